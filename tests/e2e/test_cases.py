@@ -1,0 +1,79 @@
+"""Programs that break function tracers behave as they do untraced, with every call counted.
+
+A case is a folder in tests/programs/cases with sources and a case.json:
+
+    what     The hazard, in a sentence.
+    build    Shell commands that make ./app from $CC, $CXX and $CFLAGS.
+    exit     The status, or 128 + the signal that kills the program.
+    calls    Exact counts by function name. Rows of the report that share a name are summed.
+    skip     Optional. Maps a substring of "CC CFLAGS" to the reason why the case cannot run there.
+    cpu      Optional. A flag in /proc/cpuinfo that the case needs.
+    sources  Optional. Files of other cases that it builds too, as "case/file".
+    env      Optional. Variables added to the environment.
+    run      Optional. The command's words, if not ./app.
+
+A program writes the counts known only at run time to calls.txt, as lines of "name count".
+"""
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import harness
+
+CASES = harness.PROGRAMS / "cases"
+NAMES = sorted(path.parent.name for path in CASES.glob("*/case.json"))
+
+
+def skip_if_unsupported(case, cc, flags):
+    for pattern, reason in case.get("skip", {}).items():
+        if pattern in f"{cc} {flags}":
+            pytest.skip(reason)
+    if "cpu" in case and case["cpu"] not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"This processor lacks {case['cpu']}.")
+
+
+def sources_of(name, case):
+    own = [path for path in (CASES / name).iterdir() if path.name != "case.json"]
+    borrowed = [CASES / path for path in case.get("sources", [])]
+    return [*CASES.glob("*.h"), *own, *borrowed]
+
+
+def expected_calls(case, folder):
+    expected = dict(case["calls"])
+    counts_file = folder / "calls.txt"
+    if counts_file.exists():
+        lines = counts_file.read_text().splitlines()
+        expected.update((name, int(count)) for name, count in map(str.split, lines))
+    return expected
+
+
+@pytest.mark.parametrize("mode", harness.MODES)
+@pytest.mark.parametrize("cc", harness.CXX)
+@pytest.mark.parametrize("name", NAMES)
+def test_case(tmp_path, name, cc, mode):
+    case = json.loads((CASES / name / "case.json").read_text())
+    flags = harness.MODES[mode]
+    skip_if_unsupported(case, cc, flags)
+    # A folder for each run, as some programs replace their own files.
+    untraced_folder, traced_folder = tmp_path / "untraced", tmp_path / "traced"
+    for folder in (untraced_folder, traced_folder):
+        harness.build(folder, sources_of(name, case), case["build"], cc, flags)
+    command = case.get("run", ["./app"])
+    environment = {**os.environ, **case.get("env", {})}
+
+    untraced = harness.run(command, untraced_folder, env=environment)
+    assert untraced.status == case["exit"], f"fails even untraced: {untraced.err}"
+
+    traced = harness.ftr(traced_folder, "record", *command, env=environment)
+    assert traced.status == case["exit"], traced.err
+    assert traced.out == untraced.out
+    assert not list(traced_folder.rglob("gmon.out"))
+
+    profile = harness.report(traced_folder)
+    seen = harness.call_counts(profile)
+    expected = expected_calls(case, traced_folder)
+    assert {function: seen[function] for function in expected} == expected
+    assert profile["complete"] is True
+    assert profile["lost"] == 0
