@@ -1,5 +1,4 @@
-/* Over-aligned locals plus alloca leave only a copy of the return address above the frame pointer.
- */
+/* Over-aligned locals plus alloca leave just a copy of the return address above the frame base. */
 #include "case.h"
 
 #include <alloca.h>
