@@ -1,0 +1,48 @@
+/* The trap flag runs a traced handler after every instruction, those of hooks too. */
+#include "case.h"
+
+#include <signal.h>
+
+enum { TRAP_FLAG = 0x100 };
+
+static volatile long traps;
+
+COUNTED(inner)
+COUNTED(count_trap)
+
+KEEP long outer(long value)
+{
+    return inner(inner(value) - 1);
+}
+
+KEEP void on_trap(int signo)
+{
+    (void)signo;
+    traps = count_trap(traps);
+}
+
+/* Steps over the red zone, which pushf would overwrite. */
+static UNTRACED void toggle_single_step(void)
+{
+    __asm__ volatile("lea -128(%%rsp), %%rsp\n"
+                     "pushfq\n"
+                     "xorq %0, (%%rsp)\n"
+                     "popfq\n"
+                     "lea 128(%%rsp), %%rsp"
+                     :
+                     : "i"(TRAP_FLAG)
+                     : "cc", "memory");
+}
+
+int main(void)
+{
+    signal(SIGTRAP, on_trap);
+    toggle_single_step();
+    call_times(outer, 10);
+    toggle_single_step();
+    CHECK(traps > 30);
+    expect_calls("on_trap", traps);
+    expect_calls("count_trap", traps);
+    puts("stepped through");
+    return 0;
+}
