@@ -1,0 +1,20 @@
+/* The ifunc is hidden, so it is resolved once, while this library is relocated. */
+#include "case.h"
+
+static KEEP long chosen(long value)
+{
+    EFFECT();
+    return value + 1;
+}
+
+static KEEP long (*choose(void))(long)
+{
+    return chosen;
+}
+
+long dispatch(long value) __attribute__((ifunc("choose"), visibility("hidden")));
+
+KEEP long library_step(long value)
+{
+    return dispatch(value);
+}
