@@ -1,0 +1,60 @@
+VERSION := 0.1.0
+ARCH := x86_64
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+# Debian packages: to build, then to test, lint and measure.
+PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev libbsd-dev \
+	libjansson-dev \
+	clang clang-format clang-tidy libclang-rt-dev libcmocka-dev duktape-dev nlohmann-json3-dev \
+	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace
+
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
+LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lm -pthread
+
+# The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
+# and none of the user's own instrumentation.
+RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only \
+	-mno-red-zone -ffreestanding -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+	-fasynchronous-unwind-tables -Wno-missing-prototypes $(filter -Werror,$(CFLAGS))
+RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs
+
+RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
+TOOL_SOURCES := $(filter-out cmd/main.c,$(wildcard utils/*/*.c cmd/*.c cmd/*/*.c))
+RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
+TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
+
+.PHONY: all setup install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/ftr $(BUILD)/libmcount.so
+
+$(BUILD)/ftr: $(BUILD)/objects/cmd/main.c.o $(BUILD)/libftr.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/libftr.a: $(TOOL_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
+	$(CC) $(RUNTIME_LINK) $^ -o $@
+
+$(BUILD)/objects/%.o: % Makefile
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/runtime/%.o: % Makefile
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(RUNTIME_FLAGS) -MMD -MP -c $< -o $@
+
+install: all
+	install -D -m 755 $(BUILD)/ftr "$(DESTDIR)$(PREFIX)/bin/ftr"
+	install -D -m 644 $(BUILD)/libmcount.so "$(DESTDIR)$(PREFIX)/lib/ftr/libmcount.so"
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(shell find $(BUILD)/objects $(BUILD)/runtime -name '*.d' 2>/dev/null)

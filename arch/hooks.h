@@ -1,0 +1,106 @@
+/*
+ * The contract between an architecture's hooks and the rest of the runtime.
+ *
+ * A site is a pair of addresses that a hook has seen. With -pg they are the call's return address
+ * and the hook's own, and the site has a stub: code that records an exit and jumps to that return
+ * address. The entry hook swaps the return address for the stub. A stub never changes and is never
+ * freed, so it is right for any thread, any stack and any number of returns, and there is no shadow
+ * stack for longjmp, exceptions or coroutines to upset.
+ */
+#ifndef FTR_ARCH_HOOKS_H
+#define FTR_ARCH_HOOKS_H
+
+#include "libmcount/abi.h"
+
+/* A stub and its site are the same size and STUB_DISTANCE apart. Sites are named by offset. */
+#define SITE_SIZE 32
+#define MAX_SITES (1 << 20)
+#define STUB_DISTANCE (MAX_SITES * SITE_SIZE)
+#define SITE_BUCKETS (1 << 17)
+
+#define SITE_CALLER 0
+#define SITE_CALLEE 8
+#define SITE_TAG 16
+#define SITE_NEXT 20
+#define SITE_STUB 24
+#define SITE_FRAME 28
+
+#define WRITER_IMAGE 0
+#define WRITER_LIMIT 4
+#define WRITER_CHUNK 8
+
+#ifndef __ASSEMBLER__
+
+#include <ucontext.h>
+
+#pragma GCC visibility push(hidden)
+
+struct site {
+    uintptr_t caller; /* -finstrument-functions: the hook's return address, or 0 for an exit */
+    uintptr_t callee; /* -finstrument-functions: the function */
+    uint32_t tag;
+    uint32_t next; /* in its bucket */
+    uint32_t stub; /* the site whose stub to use: its own, but for a tail call */
+    int32_t frame; /* where the return address is; only the architecture reads this */
+};
+
+/* What the hooks need of a thread. They use it only while `image` equals the gate's. */
+struct writer {
+    uint32_t image;
+    uint32_t limit; /* a record fits while the chunk's `used` is below this */
+    struct chunk *chunk;
+};
+
+/* A page that the kernel zeroes in the child of any kind of fork. */
+struct gate {
+    uint32_t image;
+    uint32_t lock;
+};
+
+_Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME,
+               "the hooks know this layout");
+_Static_assert(offsetof(struct writer, chunk) == WRITER_CHUNK, "the hooks know this layout");
+
+static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
+{
+    return (caller + 2 * callee) % SITE_BUCKETS;
+}
+
+/* From the architecture. */
+extern unsigned char ftr_stubs[];
+extern struct site ftr_sites[];
+extern uint32_t ftr_site_buckets[];
+extern struct gate ftr_gate;
+/* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
+extern ptrdiff_t ftr_rseq_cs_offset;
+
+void ftr_record(uint32_t tag, uintptr_t value);
+void arch_write_stub(unsigned char *stub);
+/* A site's `frame`, for a -pg hook that found the return address at `slot`. */
+int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot);
+/* A site's `frame`, for a -finstrument-functions hook entered with these registers. */
+int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uintptr_t *frame);
+
+/* For the architecture. These keep the vector registers and errno. A null site is not traced. */
+extern __thread struct writer ftr_writer;
+void ftr_record_slowly(uint32_t tag, uintptr_t value);
+const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
+const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, uintptr_t call_site,
+                                   const uintptr_t *stack, const uintptr_t *frame);
+
+/* Functions that must be wrapped in assembly, because they depend on their caller's frame. */
+void ftr_before_vfork(void);
+int ftr_after_vfork(long result);
+/* Each of these returns the function to go on to. `slot` holds the return address. */
+void *ftr_before_dlopen(const char *path, int flags, uintptr_t *slot);
+void *ftr_before_dlmopen(long name_space, const char *path, uintptr_t *slot);
+void *ftr_before_dlsym(void *handle, const char *name, uintptr_t *slot);
+void *ftr_before_dlvsym(void *handle, const char *name, uintptr_t *slot);
+void *ftr_before_makecontext(const ucontext_t *context);
+void *ftr_before_setcontext(const ucontext_t *target);
+void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target);
+
+#pragma GCC visibility pop
+
+#endif
+#endif

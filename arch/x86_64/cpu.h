@@ -1,0 +1,86 @@
+/* What C code needs of x86-64: the counter, system calls and the layout of saved contexts. */
+#ifndef FTR_ARCH_CPU_H
+#define FTR_ARCH_CPU_H
+
+#include <setjmp.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#define ARCH_PAGE_SIZE 4096
+/* The kernel offers this clock source only while it trusts the counter. */
+#define ARCH_COUNTER_CLOCKSOURCE "tsc"
+
+static inline uint64_t arch_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* Leaves errno and the vector registers alone. A failure is a negative error number. */
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* A program that single-steps itself would be killed by a trap while SIGTRAP is blocked. */
+static inline uint64_t arch_pause_stepping(void)
+{
+    const uint64_t trap_flag = 0x100;
+    uint64_t flags = __builtin_ia32_readeflags_u64();
+
+    if (flags & trap_flag)
+        __builtin_ia32_writeeflags_u64(flags & ~trap_flag);
+    return flags & trap_flag;
+}
+
+static inline void arch_resume_stepping(uint64_t paused)
+{
+    if (paused)
+        __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | paused);
+}
+
+/* Every register that libc may change and a hook does not save: x87, SSE, AVX and AVX-512. */
+struct arch_vectors {
+    _Alignas(64) unsigned char area[4096];
+    int extended;
+};
+
+#pragma GCC visibility push(hidden)
+void arch_save_vectors(struct arch_vectors *vectors);
+void arch_restore_vectors(const struct arch_vectors *vectors);
+#pragma GCC visibility pop
+
+/* glibc keeps the stack pointer of a jump buffer rotated and xored with the pointer guard. */
+static inline uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer)
+{
+    uintptr_t mangled = buffer->__jmpbuf[6], guard;
+
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    return (mangled >> 17 | mangled << 47) ^ guard;
+}
+
+static inline uintptr_t arch_context_stack(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/*
+ * Where the return address was of the call that the unwinder has just left. The runtime cannot call
+ * the program's unwinder, so this reads libgcc's context. Another unwinder gives a value that
+ * matches no call, and the recorder infers the exit instead.
+ */
+static inline uintptr_t arch_unwound_slot(const void *context)
+{
+    const int cfa_index = 18;
+
+    return ((const uintptr_t *)context)[cfa_index] - sizeof(uintptr_t);
+}
+
+#endif

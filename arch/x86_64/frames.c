@@ -1,0 +1,124 @@
+/* Finds a function's return address, and writes the stub that stands in for it. */
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "arch/hooks.h"
+#include "cpu.h"
+
+__attribute__((visibility("hidden"))) void ftr_stub_exit(void);
+
+enum {
+    REX_B = 0x41,
+    PUSH = 0x50,
+    R10 = 2,
+    R12 = 4,
+    R13 = 5,
+    R15 = 7,
+    LONGEST_PROLOGUE = 256,
+    /* From the copying of the return address to the setting of the frame pointer. */
+    LONGEST_SETUP = 24,
+};
+
+static unsigned char *put_displacement(unsigned char *code, const void *target)
+{
+    uint32_t displacement = (uintptr_t)target - (uintptr_t)(code + 4);
+
+    for (int byte = 0; byte < 4; byte++)
+        *code++ = displacement >> 8 * byte;
+    return code;
+}
+
+void arch_write_stub(unsigned char *stub)
+{
+    unsigned char *code = stub;
+
+    *code++ = 0xe8; /* call ftr_stub_exit */
+    code = put_displacement(code, ftr_stub_exit);
+    *code++ = 0xff; /* jmp *caller(%rip) */
+    *code++ = 0x25;
+    code = put_displacement(code, stub + STUB_DISTANCE + SITE_CALLER);
+    while (code < stub + SITE_SIZE)
+        *code++ = 0xcc;
+}
+
+static bool is_readable(uintptr_t address)
+{
+    struct timespec at_once = {0, 0};
+
+    return arch_syscall(SYS_futex, address & ~3UL, FUTEX_WAIT_PRIVATE, 0, (long)&at_once, 0, 0) !=
+           -EFAULT;
+}
+
+/* The `mov %rsp, %rbp` that every function has before it calls mcount. */
+static const unsigned char *find_frame_setup(const unsigned char *hook_return)
+{
+    for (const unsigned char *code = hook_return - 8; hook_return - code < LONGEST_PROLOGUE; code--)
+        if (code[0] == 0x48 && code[1] == 0x89 && code[2] == 0xe5)
+            return code;
+    return NULL;
+}
+
+/* The register of a `push -8(%r10)` or `push -8(%r13)` just before the setup, or 0. */
+static int find_argument_pointer(const unsigned char *setup)
+{
+    uintptr_t page = (uintptr_t)setup & -ARCH_PAGE_SIZE, first = (uintptr_t)setup - LONGEST_SETUP;
+
+    if (first < page && !is_readable(first))
+        first = page;
+    for (const unsigned char *code = setup - 5; (uintptr_t)code >= first; code--)
+        if (code[0] == REX_B && code[1] == 0xff && code[3] == 0xf8 &&
+            (code[2] == (0x70 | R10) || code[2] == (0x70 | R13)))
+            return code[2] & 7;
+    return 0;
+}
+
+/*
+ * When gcc realigns a frame that also has a variable size, it copies the return address to the new
+ * frame, and saves a pointer to the old one among the pushed registers. Gives that pointer's offset
+ * from the frame pointer, or 0 for an ordinary frame.
+ */
+int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot)
+{
+    const unsigned char *end = (const unsigned char *)callee, *setup = find_frame_setup(end);
+    int pointer = setup ? find_argument_pointer(setup) : 0, pushes = 0;
+
+    if (!pointer)
+        return 0;
+    for (const unsigned char *code = setup + 3; code + 1 < end; code++) {
+        int pushed = code[1] - PUSH;
+
+        if (code[0] != REX_B || (pushed != pointer && (pushed < R12 || pushed > R15)))
+            continue;
+        pushes++;
+        if (pushed == pointer) {
+            const uintptr_t *real = (const uintptr_t *)slot[-1 - pushes] - 1;
+
+            return real > slot && is_readable((uintptr_t)real) && *real == *slot ? -8 * pushes : 0;
+        }
+    }
+    return 0;
+}
+
+/*
+ * Gives the slot's offset from the hook's stack pointer; or -1 if it is just above the frame
+ * pointer; or what arch_entry_frame gives for a realigned frame.
+ */
+int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uintptr_t *frame)
+{
+    const uintptr_t *slot = stack + 1;
+    int32_t realigned;
+
+    for (;; slot++) {
+        /* A program that calls the hook itself may pass anything. */
+        if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !is_readable((uintptr_t)slot))
+            return 0;
+        if (*slot == call_site)
+            break;
+    }
+    if (slot != frame + 1)
+        return (slot - stack) * (int32_t)sizeof *slot;
+    realigned = arch_entry_frame(*stack, slot);
+    return realigned ? realigned : -1;
+}

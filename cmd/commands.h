@@ -1,0 +1,15 @@
+/* Each command takes the arguments from its own name on, and returns the exit status. */
+#ifndef FTR_CMD_COMMANDS_H
+#define FTR_CMD_COMMANDS_H
+
+enum { EXIT_UNUSABLE = 2 };
+
+int command_record(int argc, char **argv);
+int command_live(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_info(int argc, char **argv);
+int command_dump(int argc, char **argv);
+
+#endif

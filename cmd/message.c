@@ -1,0 +1,19 @@
+#include "cmd/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "utils/base/text.h"
+
+void say(const char *format, ...)
+{
+    AUTO_FREE char *text = NULL, *printable = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    printable = printable_text(allocated(text));
+    fprintf(stderr, "ftr: %s\n", printable);
+}

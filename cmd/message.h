@@ -1,0 +1,10 @@
+/* Lines for the user, on standard error. Whatever they quote is made safe for a terminal. */
+#ifndef FTR_CMD_MESSAGE_H
+#define FTR_CMD_MESSAGE_H
+
+/* "ftr: ..." */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+#define warn(...) say("warning: " __VA_ARGS__)
+
+#endif

@@ -1,0 +1,110 @@
+#include "cmd/options.h"
+
+#include <stdarg.h>
+
+#include "cmd/message.h"
+#include "utils/base/units.h"
+
+void parse_options(const struct argp *argp, int argc, char **argv, unsigned flags, void *input,
+                   int usage_status)
+{
+    argp_err_exit_status = usage_status;
+    if (argp_parse(argp, argc, argv, flags, NULL, input))
+        exit(usage_status);
+}
+
+void usage_error(const struct argp_state *state, const char *format, ...)
+{
+    struct error error;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(error.text, sizeof error.text, format, arguments);
+    va_end(arguments);
+    say("%s", error.text);
+    fprintf(stderr, "See '%s --help'.\n", state->name);
+    exit(argp_err_exit_status);
+}
+
+int option_choice(const struct argp_state *state, const char *what, const char *value,
+                  const char *const *choices)
+{
+    struct error error;
+    int index;
+
+    if (!choose(what, value, choices, &index, &error))
+        usage_error(state, "%s", error.text);
+    return index;
+}
+
+uint64_t option_count(const struct argp_state *state, const char *option, const char *value)
+{
+    struct error error;
+    uint64_t count;
+
+    if (!parse_count(value, &count, &error))
+        usage_error(state, "%s: %s", option, error.text);
+    return count;
+}
+
+static error_t parse_view_option(int key, char *value, struct argp_state *state)
+{
+    static const char *const colors[] = {"auto", "always", "never", "yes", "no", NULL};
+    static const enum color_choice meanings[] = {COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER,
+                                                 COLOR_ALWAYS, COLOR_NEVER};
+    static const char *const styles[] = {"simple", "full", "no", NULL};
+    struct view_options *options = state->input;
+
+    switch (key) {
+    case OPTION_COLOR:
+        options->output.color = meanings[option_choice(state, "--color", value, colors)];
+        return 0;
+    case OPTION_NO_PAGER:
+        options->output.no_pager = true;
+        return 0;
+    case OPTION_DEMANGLE:
+        options->names = option_choice(state, "--demangle", value, styles);
+        return 0;
+    case 'q':
+        options->quiet = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option view_options[] = {
+    {"demangle", OPTION_DEMANGLE, "HOW", 0, "C++ and Rust names: simple (default), full or no", 0},
+    {"color", OPTION_COLOR, "WHEN", 0, "auto (default), always or never", 0},
+    {"no-pager", OPTION_NO_PAGER, NULL, 0, "Do not page the output on a terminal", 0},
+    {"quiet", 'q', NULL, 0, "Only warnings and errors on standard error", 0},
+    {0},
+};
+
+const struct argp view_argp = {.options = view_options, .parser = parse_view_option};
+
+static error_t parse_trace_option(int key, char *value, struct argp_state *state)
+{
+    paths_t *paths = state->input;
+
+    if (key != 'd' && key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    array_add(paths, value);
+    return 0;
+}
+
+static const struct argp_option trace_options[] = {
+    {"data", 'd', "FILE", 0, "The trace to read (default " DEFAULT_TRACE ")", 0},
+    {0},
+};
+
+const struct argp traces_argp = {.options = trace_options, .parser = parse_trace_option};
+
+void expect_traces(const struct argp_state *state, paths_t *paths, size_t most)
+{
+    if (!paths->count)
+        array_add(paths, DEFAULT_TRACE);
+    if (most && paths->count > most)
+        usage_error(state, "%zu traces were named, and '%s' reads %zu", paths->count, state->name,
+                    most);
+}

@@ -1,0 +1,57 @@
+/* What the commands' parsers share. A bad value ends the process with a message. */
+#ifndef FTR_CMD_OPTIONS_H
+#define FTR_CMD_OPTIONS_H
+
+#include <argp.h>
+
+#include "cmd/view/output.h"
+#include "utils/analysis/catalog.h"
+#include "utils/base/text.h"
+
+/* Keys of the options that have no letter. */
+enum {
+    OPTION_AVG_SELF = 256,
+    OPTION_AVG_TOTAL,
+    OPTION_BY_THREAD,
+    OPTION_CLOCK,
+    OPTION_COLOR,
+    OPTION_DEMANGLE,
+    OPTION_DIFF,
+    OPTION_DIFF_POLICY,
+    OPTION_DROP,
+    OPTION_FLAT,
+    OPTION_FORMAT,
+    OPTION_NO_PAGER,
+    OPTION_SORT_COLUMN,
+    OPTION_SRCLINE,
+    OPTION_TASK,
+    OPTION_TID,
+};
+
+/* Parses, and exits with `usage_status` on bad usage. */
+void parse_options(const struct argp *argp, int argc, char **argv, unsigned flags, void *input,
+                   int usage_status);
+_Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const struct argp_state *state,
+                                                                 const char *format, ...);
+
+int option_choice(const struct argp_state *state, const char *what, const char *value,
+                  const char *const *choices);
+uint64_t option_count(const struct argp_state *state, const char *option, const char *value);
+
+/* The options of every command that shows a trace. */
+struct view_options {
+    struct output_options output;
+    enum name_style names;
+    bool quiet;
+};
+extern const struct argp view_argp;
+
+/* The traces to read: -d, and the arguments. The input is an ARRAY of their paths. */
+typedef ARRAY(const char *) paths_t;
+extern const struct argp traces_argp;
+/* Call it at the end of parsing. Supplies the default; `most` is 0 for any number. */
+void expect_traces(const struct argp_state *state, paths_t *paths, size_t most);
+
+#define DEFAULT_TRACE "ftr.data"
+
+#endif

@@ -1,0 +1,100 @@
+#include "cmd/record.h"
+
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "cmd/record/launch.h"
+
+struct record_command {
+    struct record_options options;
+    const char *path;
+};
+
+static error_t parse_record_option(int key, char *value, struct argp_state *state)
+{
+    static const char *const clocks[] = {"auto", "monotonic", NULL};
+    struct record_options *options = state->input;
+
+    switch (key) {
+    case OPTION_DROP:
+        options->drop = true;
+        return 0;
+    case OPTION_CLOCK:
+        options->clock = option_choice(state, "--clock", value, clocks);
+        return 0;
+    case ARGP_KEY_ARG:
+        options->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_END:
+        if (!options->command)
+            usage_error(state, "name the program to run, as in '%s ./app'", state->name);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option record_options[] = {
+    {"drop", OPTION_DROP, NULL, 0,
+     "When the recorder falls behind, lose records instead of making the program wait", 0},
+    {"clock", OPTION_CLOCK, "CLOCK", 0,
+     "auto (default): the cycle counter, where the kernel trusts it; monotonic: clock_gettime, "
+     "which is far slower",
+     0},
+    {0},
+};
+
+const struct argp record_argp = {.options = record_options, .parser = parse_record_option};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct record_command *command = state->input;
+
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &command->options;
+    else if (key == 'd')
+        command->path = value;
+    else if (key == 'q')
+        command->options.quiet = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+int command_record(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"data", 'd', "FILE", 0,
+         "The trace to write (default " DEFAULT_TRACE "); an earlier one is kept as FILE.old", 0},
+        {"quiet", 'q', NULL, 0, "Only warnings and errors on standard error", 0},
+        {0},
+    };
+    static const struct argp_child children[] = {{&record_argp, 0, NULL, 0}, {0}};
+    static const struct argp argp = {
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "[--] PROGRAM [ARGS...]",
+        .doc = "Runs a program and writes its calls to a trace. Build the program with -pg or "
+               "-finstrument-functions.\v"
+               "Exits with the program's status, or 128 + the signal that killed it; 125 if ftr "
+               "failed, 126 if the program cannot be run, 127 if it was not found.\n\n"
+               "Examples:\n"
+               "  ftr record ./app input.txt\n"
+               "  ftr record -d new.data ./run-app.sh",
+        .children = children,
+    };
+    struct record_command command = {.path = DEFAULT_TRACE};
+    struct destination destination;
+    struct error error;
+    unsigned long calls;
+    int status;
+
+    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
+    if (!destination_init(&destination, command.path, &error)) {
+        say("%s", error.text);
+        return EXIT_FTR_FAILED;
+    }
+    status = record_run(&command.options, &destination, &calls);
+    destination_deinit(&destination);
+    return status;
+}

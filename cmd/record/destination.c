@@ -1,0 +1,100 @@
+#include "cmd/record/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "utils/trace/scanner.h"
+
+enum occupant { VACANT, EMPTY_FILE, TRACE, SOMETHING_ELSE };
+
+static enum occupant occupant_of(const char *path)
+{
+    struct stat status;
+    int descriptor;
+    bool is_trace;
+
+    if (lstat(path, &status))
+        return VACANT;
+    if (S_ISREG(status.st_mode) && status.st_size == 0)
+        return EMPTY_FILE;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return SOMETHING_ELSE;
+    descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return SOMETHING_ELSE;
+    is_trace = starts_as_trace(descriptor);
+    close(descriptor);
+    return is_trace ? TRACE : SOMETHING_ELSE;
+}
+
+static bool check_replaceable(const char *path, struct error *error)
+{
+    AUTO_FREE char *old = format_text("%s.old", path);
+    enum occupant occupant = occupant_of(path);
+
+    if (occupant == SOMETHING_ELSE)
+        return fail(error,
+                    "%s exists and is not a trace that can be read: move it, or choose "
+                    "another name with -d",
+                    path);
+    if (occupant == TRACE && occupant_of(old) == SOMETHING_ELSE)
+        return fail(error,
+                    "cannot keep the earlier trace as %s, which exists and is not a trace: "
+                    "move it, or choose another name with -d",
+                    old);
+    return true;
+}
+
+bool destination_init(struct destination *destination, const char *path, struct error *error)
+{
+    const char *folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+
+    *destination = (struct destination){.descriptor = -1, .path = path};
+    if (path && !*path)
+        return fail(error, "-d needs the name of a file");
+    if (path && !check_replaceable(path, error))
+        return false;
+    destination->temporary_path =
+        path ? format_text("%s.XXXXXX", path) : format_text("%s/ftr.XXXXXX", folder);
+    destination->descriptor = mkostemp(destination->temporary_path, O_CLOEXEC);
+    if (destination->descriptor < 0) {
+        error_set(error, "cannot create %s%s: %m", path ? "" : "a file in ", path ? path : folder);
+        destination_deinit(destination);
+        return false;
+    }
+    return path || destination_commit(destination, error);
+}
+
+bool destination_commit(struct destination *destination, struct error *error)
+{
+    const char *path = destination->path;
+
+    if (!destination->temporary_path)
+        return true;
+    if (path) {
+        AUTO_FREE char *old = format_text("%s.old", path);
+
+        if ((occupant_of(path) == TRACE && rename(path, old)) ||
+            rename(destination->temporary_path, path))
+            return fail(error, "cannot replace %s: %m", path);
+    } else {
+        unlink(destination->temporary_path);
+    }
+    free(destination->temporary_path);
+    destination->temporary_path = NULL;
+    return true;
+}
+
+void destination_deinit(struct destination *destination)
+{
+    if (destination->descriptor >= 0) {
+        close(destination->descriptor);
+        if (destination->temporary_path)
+            unlink(destination->temporary_path);
+    }
+    free(destination->temporary_path);
+    *destination = (struct destination){.descriptor = -1};
+}

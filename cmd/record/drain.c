@@ -1,0 +1,324 @@
+#include "cmd/record/drain.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "cmd/record/process.h"
+#include "cmd/record/session.h"
+#include "utils/base/units.h"
+
+/* While chunks keep coming the recorder polls, which spares the program a wake-up for each. */
+#define POLL_NS (500 * NS_PER_US)
+#define KEEP_POLLING_NS (10 * NS_PER_MS)
+#define CHECK_NS (100 * NS_PER_MS)
+/* With CHECK_NS, this bounds what a killed recorder loses. */
+#define FLUSH_NS (400 * NS_PER_MS)
+
+enum { NEW_STREAMS_PER_CHECK = 256 };
+
+static const char *const loss_causes[LOSS_CAUSES] = {
+    [LOSS_POOL_FULL] = "the recorder fell behind, and --drop was given",
+    [LOSS_NO_CHUNK] = "too many threads were alive at once",
+    [LOSS_TABLE_FULL] = "the program has too many different calls",
+    [LOSS_NO_STUB] = "the system refused executable memory; use -finstrument-functions",
+    [LOSS_BEFORE_START] = "too many calls came before the program was relocated",
+};
+
+struct drain *drain_create(struct pool *pool, const struct pool_settings *settings,
+                           struct trace_writer *writer)
+{
+    struct drain *drain = allocate(1, sizeof *drain);
+
+    drain->settings = *settings;
+    drain->context.pool = pool;
+    timebase_init(&drain->context.timebase, settings->use_counter);
+    probes_init(&drain->context.probes, pool, writer);
+    drain->checked_ns = drain->flushed_ns = drain->context.timebase.first.ns;
+    return drain;
+}
+
+void drain_destroy(struct drain *drain)
+{
+    for (struct image *image; (image = map_pop(&drain->images));)
+        image_destroy(image);
+    for (size_t i = 0; i < REMEMBERED_FORKS; i++)
+        open_calls_free(&drain->context.forks[i].calls);
+    probes_deinit(&drain->context.probes);
+    array_free(&drain->streams);
+    array_free(&drain->turns);
+    free(drain);
+}
+
+static struct image *image_of(struct drain *drain, const struct stream_origin *origin)
+{
+    struct image *image = map_get(&drain->images, origin->image);
+
+    if (!image) {
+        image = allocate(1, sizeof *image);
+        image->id = origin->image;
+        image->pid = origin->pid;
+        map_put(&drain->images, image->id, image);
+    }
+    image->streams++;
+    return image;
+}
+
+static struct stream *add_stream(struct drain *drain, const struct stream_origin *origin)
+{
+    struct stream *stream = stream_create(&drain->context, origin, image_of(drain, origin));
+    struct stream *namesake = map_get(&drain->streams_by_tid, origin->tid);
+
+    array_add(&drain->streams, stream);
+    map_put(&drain->streams_by_id, origin->id, stream);
+    if (origin->foreign)
+        return stream;
+    /* The id has come back, or there was an exec: the older of the two is over. */
+    if (namesake && namesake->origin.id > origin->id) {
+        stream->superseded = true;
+    } else {
+        if (namesake)
+            namesake->superseded = true;
+        map_put(&drain->streams_by_tid, origin->tid, stream);
+    }
+    return stream;
+}
+
+static void remove_stream(struct drain *drain, struct stream *stream)
+{
+    struct image *image = stream->tracker.image;
+
+    map_remove(&drain->streams_by_id, stream->origin.id);
+    if (map_get(&drain->streams_by_tid, stream->origin.tid) == stream)
+        map_remove(&drain->streams_by_tid, stream->origin.tid);
+    drain->too_deep += stream->tracker.too_deep;
+    stream_destroy(&drain->context, stream);
+    /* A thread that has made no call yet may still resume a coroutine. */
+    if (--image->streams == 0 && (image->replacing || RB_EMPTY(&image->parked)))
+        image_destroy(map_remove(&drain->images, image->id));
+}
+
+static bool adopt_chunk(struct drain *drain, uint32_t index)
+{
+    struct chunk chunk;
+    struct stream *stream;
+
+    memcpy(&chunk, pool_chunk(drain->context.pool, index), sizeof chunk);
+    if (!chunk.origin.id || chunk.origin.pid <= 0 || chunk.origin.tid <= 0 ||
+        chunk.used > chunk_size(index))
+        return false;
+    stream = map_get(&drain->streams_by_id, chunk.origin.id);
+    if (!stream)
+        stream = add_stream(drain, &chunk.origin);
+    stream_add_chunk(&drain->context, stream, (struct queued_chunk){index, chunk.sequence});
+    return true;
+}
+
+static void answer(struct drain *drain, uint32_t index)
+{
+    struct pool *pool = drain->context.pool;
+    struct request *shared = pool_chunk(pool, index), request;
+
+    memcpy(&request, shared, sizeof request);
+    shared->binary = probes_answer(&drain->context.probes, &request);
+    shared_store(&pool->states[index], CHUNK_ANSWERED);
+    futex_wake(&pool->states[index]);
+}
+
+static void scan_pool(struct drain *drain)
+{
+    struct pool *pool = drain->context.pool;
+
+    for (uint32_t index = 0; index < CHUNKS; index++) {
+        uint32_t state = shared_load(&pool->states[index]);
+
+        if (state <= CHUNK_CLAIMED || state == CHUNK_ANSWERED || drain->context.owners[index])
+            continue;
+        if (state == CHUNK_REQUEST) {
+            answer(drain, index);
+        } else if (state > CHUNK_ANSWERED || !adopt_chunk(drain, index)) {
+            drain->context.damaged = true;
+            shared_store(&pool->states[index], CHUNK_FREE);
+        }
+    }
+}
+
+/* There is no repairing the header: the program has most likely stopped recording by now. */
+static void check_header(struct drain *drain)
+{
+    struct pool *pool = drain->context.pool;
+
+    if (memcmp(&pool->settings, &drain->settings, sizeof drain->settings) != 0 ||
+        (!drain->released &&
+         shared_load(&pool->recorder_alive) != (uint32_t)drain->settings.recorder_pid))
+        drain->context.damaged = true;
+}
+
+static bool is_alive(const struct stream *stream)
+{
+    const struct stream_origin *origin = &stream->origin;
+
+    if (tgkill(origin->pid, origin->tid, 0) && errno == ESRCH)
+        return false;
+    return origin->pid != origin->tid || !process_is_zombie(origin->pid);
+}
+
+/* Before the round's clock is read, so that the round has all the records of a dead thread. */
+static void check_threads(struct drain *drain, uint64_t now_ns)
+{
+    bool due = shared_swap(&drain->context.pool->starved, 0) ||
+               now_ns - drain->checked_ns >= CHECK_NS ||
+               drain->streams.count >= 2 * drain->streams_at_last_check + NEW_STREAMS_PER_CHECK;
+    size_t alive = 0;
+
+    array_for_each(each, &drain->streams) {
+        struct stream *stream = *each;
+
+        stream->dead |= stream->superseded;
+        if (due && !stream->dead && !stream->origin.foreign) {
+            stream->dead = !is_alive(stream);
+            if (!stream->dead)
+                stream->alive_ns = now_ns;
+        }
+        alive += !stream->dead;
+    }
+    if (due) {
+        drain->checked_ns = now_ns;
+        drain->streams_at_last_check = alive;
+    }
+}
+
+static void drain_in_turn(struct drain *drain, struct stream *stream, uint64_t turn_ns)
+{
+    uint64_t waits_ns = stream_drain(&drain->context, stream, turn_ns);
+
+    if (waits_ns != STREAM_DRAINED)
+        heap_push(&drain->turns, (struct heap_entry){waits_ns, stream->origin.id, stream});
+}
+
+static void drain_streams(struct drain *drain)
+{
+    size_t kept = 0;
+
+    array_for_each(stream, &drain->streams)
+        drain_in_turn(drain, *stream, 0);
+    while (drain->turns.count) {
+        struct stream *earliest = heap_pop(&drain->turns).value;
+
+        drain_in_turn(drain, earliest, heap_least_key(&drain->turns));
+    }
+    array_for_each(stream, &drain->streams) {
+        if ((*stream)->dead)
+            remove_stream(drain, *stream);
+        else
+            drain->streams.items[kept++] = *stream;
+    }
+    drain->streams.count = kept;
+}
+
+static void write_loss(struct drain *drain, uint64_t records, const char *cause)
+{
+    trace_writer_add(drain->context.probes.writer, ENTRY_LOSS,
+                     &(struct loss_entry){records, cause});
+}
+
+static void flush(struct drain *drain)
+{
+    for (int cause = 0; cause < LOSS_CAUSES && !drain->context.damaged; cause++) {
+        uint64_t lost = shared_load(&drain->context.pool->lost[cause]);
+
+        if (lost > drain->lost[cause]) {
+            write_loss(drain, lost - drain->lost[cause], loss_causes[cause]);
+            drain->lost[cause] = lost;
+        }
+    }
+    if (drain->context.damaged && !drain->damage_written)
+        write_loss(drain, 0, "the program damaged the shared memory");
+    drain->damage_written = drain->context.damaged;
+    array_for_each(stream, &drain->streams)
+        encoder_flush(&(*stream)->tracker.encoder);
+    trace_writer_flush(drain->context.probes.writer);
+}
+
+static void release_program(struct drain *drain)
+{
+    check_header(drain);
+    drain->released = true;
+    shared_store(&drain->context.pool->recorder_alive, 0);
+}
+
+void drain_round(struct drain *drain)
+{
+    struct pool *pool = drain->context.pool;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+    check_threads(drain, now_ns);
+    timebase_advance(&drain->context.timebase);
+    check_header(drain);
+    scan_pool(drain);
+    drain_streams(drain);
+    shared_add(&pool->passes, 1);
+    if (shared_swap(&pool->waiting, 0))
+        futex_wake(&pool->passes);
+    if (now_ns - drain->flushed_ns >= FLUSH_NS) {
+        drain->flushed_ns = now_ns;
+        flush(drain);
+    }
+    if (drain->context.probes.writer->failure)
+        release_program(drain);
+}
+
+void drain_finish(struct drain *drain)
+{
+    release_program(drain);
+    shared_store(&drain->context.pool->starved, 1);
+    drain_round(drain);
+    array_for_each(stream, &drain->streams)
+        remove_stream(drain, *stream);
+    drain->streams.count = 0;
+    if (drain->too_deep)
+        write_loss(drain, 2 * drain->too_deep, "calls were nested too deep");
+    flush(drain);
+}
+
+void *drain_run(void *argument)
+{
+    struct drain *drain = argument;
+    struct pool *pool = drain->context.pool;
+    uint64_t busy_ns = 0;
+
+    for (;;) {
+        uint32_t doorbell = shared_load(&pool->doorbell);
+        uint64_t freed = drain->context.chunks_freed, start_ns, spent_ns;
+        bool idle;
+
+        if (shared_load(&drain->stopping))
+            break;
+        drain_round(drain);
+        start_ns = drain->context.timebase.to.ns;
+        if (drain->context.chunks_freed != freed)
+            busy_ns = start_ns;
+        idle = start_ns - busy_ns > KEEP_POLLING_NS;
+        shared_swap(&pool->recorder_asleep, idle);
+        spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+        if (idle || spent_ns < POLL_NS)
+            futex_wait(&pool->doorbell, doorbell, idle ? CHECK_NS : POLL_NS - spent_ns);
+    }
+    drain_finish(drain);
+    return NULL;
+}
+
+void drain_stop(struct drain *drain)
+{
+    shared_store(&drain->stopping, 1);
+    shared_add(&drain->context.pool->doorbell, 1);
+    futex_wake(&drain->context.pool->doorbell);
+}
+
+uint64_t drain_lost_records(const struct drain *drain)
+{
+    uint64_t lost = 2 * drain->too_deep;
+
+    for (int cause = 0; cause < LOSS_CAUSES; cause++)
+        lost += drain->lost[cause];
+    return lost;
+}

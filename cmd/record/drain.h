@@ -1,0 +1,40 @@
+/* Moves the pool's records into a trace, a round at a time. One thread does all of it. */
+#ifndef FTR_CMD_RECORD_DRAIN_H
+#define FTR_CMD_RECORD_DRAIN_H
+
+#include "cmd/record/stream.h"
+#include "utils/base/heap.h"
+
+struct drain {
+    struct stream_context context;
+    struct pool_settings settings;
+    ARRAY(struct stream *) streams;
+    struct map streams_by_id;
+    struct map streams_by_tid;
+    struct map images;
+    heap_t turns;
+    size_t streams_at_last_check;
+    uint64_t checked_ns; /* when the threads were last checked for life */
+    uint64_t flushed_ns;
+    uint64_t lost[LOSS_CAUSES]; /* as written to the trace */
+    uint64_t too_deep;          /* calls */
+    bool damage_written;
+    bool released; /* the program has been told to stop recording */
+    uint32_t stopping;
+};
+
+struct drain *drain_create(struct pool *pool, const struct pool_settings *settings,
+                           struct trace_writer *writer);
+void drain_destroy(struct drain *drain);
+
+void drain_round(struct drain *drain);
+/* Lets the program go, takes what is left, and ends every thread's calls. */
+void drain_finish(struct drain *drain);
+
+/* A thread's start function: runs rounds until drain_stop is called from another. */
+void *drain_run(void *drain);
+void drain_stop(struct drain *drain);
+
+uint64_t drain_lost_records(const struct drain *drain);
+
+#endif

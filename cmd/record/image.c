@@ -1,0 +1,44 @@
+#include "cmd/record/image.h"
+
+struct parked_stack *parked_stack_create(const struct frame *frames, size_t count)
+{
+    struct parked_stack *stack = allocate(1, sizeof *stack);
+
+    stack->count = count;
+    stack->frames = memcpy(allocate(count, sizeof *frames), frames, count * sizeof *frames);
+    stack->calls = allocate(count, sizeof *stack->calls);
+    return stack;
+}
+
+void parked_stack_destroy(struct parked_stack *stack)
+{
+    free(stack->frames);
+    free(stack->calls);
+    free(stack);
+}
+
+void image_destroy(struct image *image)
+{
+    for (struct parked_stack *stack; (stack = map_pop(&image->parked));)
+        parked_stack_destroy(stack);
+    for (struct range *range; (range = map_pop(&image->declared));)
+        free(range);
+    free(image);
+}
+
+void image_declare_stack(struct image *image, struct range range)
+{
+    struct range *other, *kept = allocate(1, sizeof *kept);
+
+    while ((other = map_at_or_below(&image->declared, range.high - 1)) && other->high > range.low)
+        free(map_remove(&image->declared, other->low));
+    *kept = range;
+    free(map_put(&image->declared, range.low, kept));
+}
+
+struct range image_declared_stack(struct image *image, uint64_t address)
+{
+    struct range *range = map_at_or_below(&image->declared, address);
+
+    return range && range_has(*range, address) ? *range : (struct range){0, 0};
+}

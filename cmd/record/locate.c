@@ -1,0 +1,129 @@
+#include "cmd/record/locate.h"
+
+/* A call this far below an open one is more likely on another stack than under a large frame. */
+enum { FAR_BYTES = 12 << 10 };
+
+#define ELSEWHERE UINT64_MAX
+
+size_t frames_at_or_above(struct place place, uint64_t address)
+{
+    size_t low = 0, high = place.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (place.frames[middle].slot >= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct place open_place(const struct tracker *tracker, size_t index)
+{
+    const struct open_calls *open = &tracker->open;
+    size_t first = open->segments.items[index].first;
+    size_t end = index + 1 < open->segments.count ? open->segments.items[index + 1].first
+                                                  : open->frames.count;
+
+    return (struct place){open->frames.items + first, end - first, index, NULL};
+}
+
+/* The open segments from the innermost out, then the parked stacks on either side of `address`. */
+static struct place candidate(struct tracker *tracker, uint64_t address, size_t index)
+{
+    size_t open = tracker->open.segments.count;
+    struct parked_stack *parked;
+
+    if (index < open)
+        return open_place(tracker, open - 1 - index);
+    parked = index == open ? map_at_or_below(&tracker->image->parked, address)
+                           : map_at_or_above(&tracker->image->parked, address + 1);
+    return parked ? (struct place){parked->frames, parked->count, 0, parked} : (struct place){0};
+}
+
+static size_t candidate_count(const struct tracker *tracker)
+{
+    return tracker->open.segments.count + 2;
+}
+
+/* The lower, the likelier that `address` is on this stack. */
+static uint64_t misfit(struct place place, uint64_t address, struct range declared)
+{
+    uint64_t innermost = place.frames[place.count - 1].slot;
+
+    if (range_has(declared, innermost))
+        return 0;
+    /* Far above the next frame down is the inside of a frame: a stack carved out of this one. */
+    if (address >= innermost)
+        return address - place.frames[frames_at_or_above(place, address + 1)].slot <= NEAR_BYTES
+                   ? 1
+                   : ELSEWHERE;
+    if (declared.high || innermost - address > (place.parked ? NEAR_BYTES : FAR_BYTES))
+        return ELSEWHERE;
+    return innermost - address;
+}
+
+struct place locate_stack(struct tracker *tracker, uint64_t address, bool jumped)
+{
+    struct range declared = range_has(tracker->signal_stack, address)
+                                ? tracker->signal_stack
+                                : image_declared_stack(tracker->image, address);
+    uint64_t least = ELSEWHERE;
+    struct place best = {0};
+
+    for (size_t i = 0; i < candidate_count(tracker) && least; i++) {
+        struct place place = candidate(tracker, address, i);
+        uint64_t found = place.count ? misfit(place, address, declared) : ELSEWHERE;
+
+        if (found < least) {
+            least = found;
+            best = place;
+        }
+    }
+    /* The thread's own stack is known, so a frame of any size fits there. */
+    if (!best.count && !declared.high && range_has(tracker->own_stack, address) &&
+        tracker->open.segments.count && tracker->open.segments.items[0].kind == STACK_OWN) {
+        struct place own = open_place(tracker, 0);
+
+        if (jumped || address < own.frames[own.count - 1].slot)
+            best = own;
+    }
+    return best;
+}
+
+/* The depth of the call that ends, or 0. Inlined and tail calls share their caller's slot. */
+static size_t match_call(struct place place, uint32_t kind, uint32_t function, uint64_t address)
+{
+    size_t nearest = frames_at_or_above(place, address);
+
+    for (size_t depth = nearest; depth; depth--) {
+        const struct frame *frame = &place.frames[depth - 1];
+
+        if (frame->slot != (kind == RECORD_EXIT_PAIRED ? place.frames[nearest - 1].slot : address))
+            break;
+        if (kind == RECORD_UNWIND ? !frame->is_paired : frame->function == function)
+            return depth;
+    }
+    return 0;
+}
+
+struct place locate_call(struct tracker *tracker, uint32_t kind, uint32_t function,
+                         uint64_t address, size_t *depth)
+{
+    uint64_t least = ELSEWHERE;
+    struct place best = {0};
+
+    for (size_t i = 0; i < candidate_count(tracker) && least; i++) {
+        struct place place = candidate(tracker, address, i);
+        size_t found = place.count ? match_call(place, kind, function, address) : 0;
+
+        if (found && place.frames[found - 1].slot - address < least) {
+            least = place.frames[found - 1].slot - address;
+            best = place;
+            *depth = found;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,52 @@
+/*
+ * Turns the runtime's probes into the trace's functions. A function is looked up, and written to
+ * the trace, when it is first called.
+ */
+#ifndef FTR_CMD_RECORD_PROBES_H
+#define FTR_CMD_RECORD_PROBES_H
+
+#include "cmd/record/files.h"
+#include "utils/base/map.h"
+#include "utils/base/text.h"
+#include "utils/symbol/binary.h"
+#include "utils/trace/writer.h"
+
+struct probe_meaning {
+    uint32_t function;
+    bool known;
+    bool inlined; /* an -finstrument-functions entry that has no frame of its own */
+};
+
+struct numbered_binary {
+    struct binary *binary; /* null if its file was not found */
+    struct module_entry module;
+    bool written;
+};
+
+struct probes {
+    ARRAY(struct probe_meaning) meanings;
+    struct pool *pool;
+    struct trace_writer *writer;
+    held_files_t files;
+    ARRAY(struct numbered_binary) binaries;
+    struct map functions; /* by binary and offset */
+    texts_t missing_files;
+};
+
+void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer);
+void probes_deinit(struct probes *probes);
+
+/* Carries out a request, which must be a private copy, and gives its answer. */
+uint32_t probes_answer(struct probes *probes, struct request *request);
+
+struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
+
+/* Not `known` if the pool has no such probe. */
+ALWAYS_INLINE struct probe_meaning probes_meaning(struct probes *probes, uint32_t id)
+{
+    if (likely(id < probes->meanings.count && probes->meanings.items[id].known))
+        return probes->meanings.items[id];
+    return probes_resolve(probes, id);
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "cmd/record/process.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static FILE *open_about(pid_t pid, const char *name)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/%s", pid, name);
+
+    return fopen(path, "re");
+}
+
+static bool read_status(pid_t pid, char *state, pid_t *parent)
+{
+    FILE *file = open_about(pid, "stat");
+    char line[256] = {0};
+    const char *after_name;
+
+    if (!file)
+        return false;
+    after_name = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return after_name && sscanf(after_name, ") %c %d", state, parent) == 2;
+}
+
+bool process_is_descendant(pid_t pid)
+{
+    const int most_retries = 16;
+    pid_t ancestor = pid;
+    char state;
+
+    for (int retries = 0; ancestor > 0 && retries < most_retries;) {
+        if (!read_status(ancestor, &state, &ancestor)) {
+            /* An ancestor has just ended, so the chain has changed. */
+            ancestor = pid;
+            retries++;
+        } else if (ancestor == getpid()) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool process_is_zombie(pid_t pid)
+{
+    pid_t parent;
+    char state;
+
+    return read_status(pid, &state, &parent) && state == 'Z';
+}
+
+void process_list_children(pids_t *children)
+{
+    FILE *file = fopen("/proc/thread-self/children", "re");
+    pid_t child;
+
+    if (!file)
+        return;
+    while (fscanf(file, "%d", &child) == 1)
+        array_add(children, child);
+    fclose(file);
+}
+
+void process_list_mappings(pid_t pid, mappings_t *mappings)
+{
+    static const char deleted[] = " (deleted)";
+    FILE *file = open_about(pid, "maps");
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+
+    if (!file)
+        return;
+    while (getline(&line, &capacity, file) > 0) {
+        struct mapping mapping;
+        char permissions[5], *path;
+        int path_at = 0;
+        size_t length;
+
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.start,
+                   &mapping.end, permissions, &mapping.inode, &path_at) != 4 ||
+            line[path_at] != '/')
+            continue;
+        path = line + path_at;
+        length = strcspn(path, "\n");
+        if (length > strlen(deleted) &&
+            memcmp(path + length - strlen(deleted), deleted, strlen(deleted)) == 0)
+            length -= strlen(deleted);
+        mapping.executable = permissions[2] == 'x';
+        mapping.path = allocated(strndup(path, length));
+        array_add(mappings, mapping);
+    }
+    fclose(file);
+}
+
+void mappings_free(mappings_t *mappings)
+{
+    array_for_each(mapping, mappings)
+        free(mapping->path);
+    array_free(mappings);
+}

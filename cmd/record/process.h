@@ -1,0 +1,32 @@
+/* What /proc says about other processes. */
+#ifndef FTR_CMD_RECORD_PROCESS_H
+#define FTR_CMD_RECORD_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "utils/base/array.h"
+
+typedef ARRAY(pid_t) pids_t;
+
+/* The recorder adopts orphans, so its whole tree stays below it. */
+bool process_is_descendant(pid_t pid);
+bool process_is_zombie(pid_t pid);
+void process_list_children(pids_t *children);
+
+/* A range of memory that maps a file. */
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t inode;
+    bool executable;
+    char *path; /* where the file was, if it has been deleted */
+};
+typedef ARRAY(struct mapping) mappings_t;
+
+/* Gives none if the process is gone, or does not let itself be inspected. */
+void process_list_mappings(pid_t pid, mappings_t *mappings);
+void mappings_free(mappings_t *mappings);
+
+#endif

@@ -1,0 +1,200 @@
+#include "cmd/record/recording.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/message.h"
+#include "cmd/record/drain.h"
+#include "cmd/record/supervise.h"
+#include "utils/base/units.h"
+#include "utils/symbol/program.h"
+
+/* A shorter wait is the usual cost of looking up a binary. */
+#define NOTABLE_STALL_NS (100 * NS_PER_MS)
+
+struct recording {
+    const struct record_options *options;
+    struct destination *destination;
+    struct program_traits traits;
+    struct launch launch;
+    struct supervisor supervisor;
+    struct session session;
+    struct trace_writer writer;
+    struct drain *drain;
+};
+
+static void start_trace(struct recording *recording)
+{
+    AUTO_FREE char *command = shell_words(recording->options->command);
+    struct utsname system;
+
+    uname(&system);
+    trace_writer_init(
+        &recording->writer, recording->destination->descriptor,
+        &(struct run_start){
+            .start_ns = clock_ns(CLOCK_MONOTONIC),
+            .date_ns = clock_ns(CLOCK_REALTIME),
+            .recorder = "ftr " FTR_VERSION,
+            .command = command,
+            .host = system.nodename,
+            .kernel = system.release,
+            .architecture = system.machine,
+            .cpus = sysconf(_SC_NPROCESSORS_ONLN),
+            .clock = recording->session.settings.use_counter ? "cycle counter" : "clock_gettime",
+        });
+}
+
+static void explain_no_calls(const char *name, const struct program_traits *traits)
+{
+    const char *rebuild = "build it with -pg or -finstrument-functions";
+
+    if (traits->is_privileged)
+        warn(
+            "no calls were recorded: %s is setuid, setgid or has capabilities, so the loader will "
+            "not preload ftr's runtime; trace a plain copy of it, as the user that it would become",
+            name);
+    else if (traits->is_elf && traits->is_32_bit)
+        warn("no calls were recorded: %s is a 32-bit program; build it for 64 bits", name);
+    else if (traits->is_elf && !traits->is_dynamic)
+        warn("no calls were recorded: %s is statically linked, so ftr's runtime cannot be "
+             "preloaded; link it without -static, and %s",
+             name, rebuild);
+    else if (traits->has_hooks)
+        warn("no calls were recorded: %s ended before it called an instrumented function", name);
+    else if (traits->is_elf)
+        warn("no calls were recorded: %s is not instrumented; %s", name, rebuild);
+    else
+        warn("no calls were recorded: %s started no program that is instrumented and dynamically "
+             "linked; %s",
+             name, rebuild);
+}
+
+static void summarise(const struct recording *recording)
+{
+    const struct trace_writer *writer = &recording->writer;
+    const struct drain *drain = recording->drain;
+    const char *path = recording->destination->path;
+    uint64_t lost = drain_lost_records(drain);
+    AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
+                                  : copy_text(drain->context.damaged ? "some lost" : "none lost");
+    AUTO_FREE char *stalls = drain->context.stalled_ns < NOTABLE_STALL_NS
+                                 ? copy_text("")
+                                 : format_text("; threads waited %s for the recorder",
+                                               duration_text(drain->context.stalled_ns).text);
+
+    array_for_each(file, &drain->context.probes.missing_files)
+        warn("cannot read %s as it was loaded, so its functions have no names", *file);
+    if (drain->context.damaged)
+        warn("the program damaged the memory that it shares with the recorder, so the trace is "
+             "incomplete; look for a stray write in it");
+    if (!writer->calls && !lost && !drain->context.damaged)
+        explain_no_calls(recording->options->command[0], &recording->traits);
+    else if (lost || (path && !recording->options->quiet))
+        say("%s call%s in %s thread%s, %s%s%s, %s%s", count_text(writer->calls).text,
+            plural(writer->calls), count_text(writer->threads).text, plural(writer->threads),
+            size_text(writer->size).text, path ? " in " : "", path ? path : "", losses, stalls);
+}
+
+/* After the launch, so that the program keeps the limit that it was given. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* The program is waiting for the pool before its first instruction, so a failure can stop it. */
+static int follow(struct recording *recording, pid_t program, struct run_end *end,
+                  struct error *error)
+{
+    pthread_t drainer;
+    int failure, status;
+
+    witness_init(&recording->supervisor.witness);
+    allow_many_files();
+    failure = pthread_create(&drainer, NULL, drain_run, recording->drain);
+    if (failure || !destination_commit(recording->destination, error)) {
+        if (failure)
+            error_set(error, "cannot start a thread: %s", strerror(failure));
+        kill(program, SIGKILL);
+        waitpid(program, NULL, 0);
+    } else {
+        status = supervise(&recording->supervisor, &recording->session, program);
+        *end =
+            (struct run_end){clock_ns(CLOCK_MONOTONIC), WIFEXITED(status) ? RUN_EXITED : RUN_KILLED,
+                             WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
+    }
+    if (!failure) {
+        drain_stop(recording->drain);
+        pthread_join(drainer, NULL);
+    }
+    return end->outcome == RUN_UNKNOWN ? EXIT_FTR_FAILED : 0;
+}
+
+static int record_in_session(struct recording *recording)
+{
+    struct trace_writer *writer = &recording->writer;
+    const char *path = recording->destination->path;
+    struct run_end end = {0};
+    struct error error;
+    pid_t program;
+    int status;
+
+    start_trace(recording);
+    recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
+    status = launch_program(&recording->launch, &program, &error);
+    if (status == 0)
+        status = follow(recording, program, &end, &error);
+    trace_writer_deinit(writer, status ? NULL : &end);
+    if (status) {
+        say("%s", error.text);
+    } else if (writer->failure) {
+        say("cannot write %s: %s; it holds the first %s of the trace, and the program ran on "
+            "untraced",
+            path ? path : "the temporary trace", strerror(writer->failure),
+            size_text(writer->size).text);
+        status = EXIT_FTR_FAILED;
+    } else {
+        summarise(recording);
+        status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
+    }
+    drain_destroy(recording->drain);
+    return status;
+}
+
+int record_run(const struct record_options *options, struct destination *destination,
+               unsigned long *calls)
+{
+    AUTO_FREE char *program = find_program(options->command[0]);
+    struct recording recording = {.options = options, .destination = destination};
+    bool use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted();
+    int status = EXIT_FTR_FAILED;
+    struct error error;
+
+    if (program)
+        recording.traits = program_inspect(program);
+    recording.launch = (struct launch){.command = options->command,
+                                       .session = recording.session.name,
+                                       .needs_asan = recording.traits.needs_asan};
+    if (!supervisor_init(&recording.supervisor, &recording.launch, &error)) {
+        say("%s", error.text);
+        return status;
+    }
+    recording.supervisor.quiet = options->quiet;
+    if (session_init(&recording.session, options->drop, use_counter, &error)) {
+        status = record_in_session(&recording);
+        session_deinit(&recording.session);
+    } else {
+        say("%s", error.text);
+    }
+    supervisor_deinit(&recording.supervisor, &recording.launch);
+    *calls = recording.writer.calls;
+    return status;
+}

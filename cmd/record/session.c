@@ -1,0 +1,164 @@
+#include "cmd/record/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "cmd/record/process.h"
+#include "utils/base/units.h"
+
+void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
+{
+    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+
+    syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+void futex_wake(uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+/* A file size limit applies to a memfd too, but not to System V memory. */
+static void *create_segment(struct session *session)
+{
+    void *memory;
+
+    close(session->memory);
+    session->memory = -1;
+    session->segment = shmget(IPC_PRIVATE, sizeof(struct pool), SHM_NORESERVE | 0600);
+    if (session->segment < 0)
+        return MAP_FAILED;
+    memory = shmat(session->segment, NULL, 0);
+    shmctl(session->segment, IPC_RMID, NULL);
+    return memory;
+}
+
+static void *create_memory(struct session *session)
+{
+    session->memory = memfd_create("ftr", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (session->memory < 0)
+        return MAP_FAILED;
+    if (ftruncate(session->memory, sizeof(struct pool)))
+        return errno == EFBIG ? create_segment(session) : MAP_FAILED;
+    /* A program that shrank it would kill the recorder with SIGBUS. */
+    fcntl(session->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    return mmap(NULL, sizeof(struct pool), PROT_READ | PROT_WRITE, MAP_SHARED, session->memory, 0);
+}
+
+static bool start_listening(struct session *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length =
+        snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
+
+    memcpy(address.sun_path + 1, session->name, length);
+    session->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return session->listener >= 0 &&
+           bind(session->listener, (struct sockaddr *)&address,
+                offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
+           listen(session->listener, SOMAXCONN) == 0;
+}
+
+static bool announce_life(struct session *session)
+{
+    session->pool->recorder_alive = session->settings.recorder_pid;
+    session->robust_entry.next = &session->robust_head.list;
+    session->robust_head.list.next = &session->robust_entry;
+    session->robust_head.futex_offset =
+        (uintptr_t)&session->pool->recorder_alive - (uintptr_t)&session->robust_entry;
+    return syscall(SYS_set_robust_list, &session->robust_head, sizeof session->robust_head) == 0;
+}
+
+bool session_init(struct session *session, bool drop, bool use_counter, struct error *error)
+{
+    struct stat pid_namespace;
+
+    if (stat("/proc/self/ns/pid", &pid_namespace))
+        return fail(error, "cannot read /proc, which recording needs: %m");
+    *session = (struct session){.settings = {.magic = POOL_MAGIC,
+                                             .pid_namespace = pid_namespace.st_ino,
+                                             .recorder_pid = getpid(),
+                                             .drop = drop,
+                                             .use_counter = use_counter},
+                                .listener = -1};
+    session->pool = create_memory(session);
+    if (session->pool == MAP_FAILED)
+        return fail(error, "cannot map %s of shared memory: %m",
+                    size_text(sizeof(struct pool)).text);
+    session->pool->settings = session->settings;
+    if (start_listening(session) && announce_life(session))
+        return true;
+    error_set(error, "cannot open a socket for the program to reach the recorder: %m");
+    session_deinit(session);
+    return false;
+}
+
+void session_deinit(struct session *session)
+{
+    shared_store(&session->pool->recorder_alive, 0);
+    syscall(SYS_set_robust_list, NULL, sizeof session->robust_head);
+    munmap(session->pool, sizeof(struct pool));
+    if (session->listener >= 0)
+        close(session->listener);
+    if (session->memory >= 0)
+        close(session->memory);
+}
+
+/* The segment's owner may attach it, and the peer may have become another user. */
+static void lend_segment(const struct session *session, uid_t user)
+{
+    struct shmid_ds status;
+
+    if (shmctl(session->segment, IPC_STAT, &status) == 0 && user != status.shm_perm.cuid) {
+        status.shm_perm.uid = user;
+        shmctl(session->segment, IPC_SET, &status);
+    }
+}
+
+static void send_pool(struct session *session, int connection, uid_t user)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = {.space = {0}};
+    struct iovec data = {&session->segment, sizeof session->segment};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+
+    if (session->memory < 0) {
+        lend_segment(session, user);
+    } else {
+        control.header.cmsg_len = CMSG_LEN(sizeof(int));
+        control.header.cmsg_level = SOL_SOCKET;
+        control.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&control.header), &session->memory, sizeof(int));
+        message.msg_control = &control;
+        message.msg_controllen = sizeof control;
+    }
+    sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void session_serve(struct session *session)
+{
+    /* Bounded, so that a flood of connections cannot keep signals waiting. */
+    for (int served = 0; served < 64; served++) {
+        int connection = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
+        struct ucred peer;
+
+        if (connection < 0)
+            return;
+        if (!getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) &&
+            process_is_descendant(peer.pid))
+            send_pool(session, connection, peer.uid);
+        close(connection);
+    }
+}

@@ -1,0 +1,35 @@
+/*
+ * The pool, and the socket that hands it to the recorder's descendants and to no one else. Neither
+ * has a name in any file system, so nothing is left behind however the recorder ends.
+ */
+#ifndef FTR_CMD_RECORD_SESSION_H
+#define FTR_CMD_RECORD_SESSION_H
+
+#include <linux/futex.h>
+
+#include "libmcount/abi.h"
+#include "utils/base/error.h"
+
+struct session {
+    struct pool *pool;
+    struct pool_settings settings; /* out of the program's reach */
+    int memory;                    /* a memfd, or -1 */
+    int segment;                   /* else a System V segment */
+    int listener;
+    char name[40];
+    /* The kernel walks this when the recorder dies, and marks the pool's recorder_alive. */
+    struct robust_list_head robust_head;
+    struct robust_list robust_entry;
+};
+
+/* Call it on the main thread, with SIGXFSZ blocked. The session must not move. */
+bool session_init(struct session *session, bool drop, bool use_counter, struct error *error);
+void session_deinit(struct session *session);
+/* Answers the connections that are waiting. */
+void session_serve(struct session *session);
+
+/* Sleeps while the word holds `value`, for at most `timeout_ns`. */
+void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
+void futex_wake(uint32_t *word);
+
+#endif

@@ -1,0 +1,315 @@
+#include "cmd/record/stream.h"
+
+#include "utils/base/units.h"
+
+/* A chunk that is claimed while the pool is scanned shows up in the round after. */
+enum { ROUNDS_TO_APPEAR = 2 };
+
+enum outcome { TAKEN, NOT_YET, NEXT_ROUND, DAMAGED };
+
+struct stream *stream_create(struct stream_context *context, const struct stream_origin *origin,
+                             struct image *image)
+{
+    struct stream *stream = allocate(1, sizeof *stream);
+    struct thread_entry thread = {
+        .pid = origin->pid, .tid = origin->tid, .name = stream->origin.name};
+
+    stream->origin = *origin;
+    stream->origin.name[THREAD_NAME_SIZE - 1] = '\0';
+    stream->offset = sizeof(struct chunk);
+    tracker_init(&stream->tracker, context->probes.writer, image, thread,
+                 (struct range){origin->stack_low, origin->stack_high});
+    return stream;
+}
+
+void stream_add_chunk(struct stream_context *context, struct stream *stream,
+                      struct queued_chunk chunk)
+{
+    size_t place = array_count_up_to(&stream->queue, sequence, chunk.sequence);
+
+    /* Never ahead of the chunk that is being read. */
+    if (place == 0 && stream->offset != sizeof(struct chunk))
+        place = 1;
+    (void)array_push(&stream->queue);
+    memmove(&stream->queue.items[place + 1], &stream->queue.items[place],
+            (stream->queue.count - 1 - place) * sizeof chunk);
+    stream->queue.items[place] = chunk;
+    context->owners[chunk.index] = stream;
+}
+
+static void follow_name(struct stream *stream, const struct chunk *chunk)
+{
+    char name[THREAD_NAME_SIZE] = {0};
+
+    memcpy(name, chunk->origin.name, sizeof name - 1);
+    if (same_text(name, stream->origin.name))
+        return;
+    memcpy(stream->origin.name, name, sizeof name);
+    if (stream->tracker.announced)
+        trace_writer_add(stream->tracker.encoder.writer, ENTRY_THREAD, &stream->tracker.thread);
+}
+
+static void release_first_chunk(struct stream_context *context, struct stream *stream)
+{
+    struct queued_chunk first = stream->queue.items[0];
+    struct chunk *chunk = pool_chunk(context->pool, first.index);
+
+    if (!stream->in_damage)
+        follow_name(stream, chunk);
+    chunk->origin.id = 0;
+    shared_store(&context->pool->states[first.index], CHUNK_FREE);
+    context->owners[first.index] = NULL;
+    context->chunks_freed++;
+    memmove(stream->queue.items, stream->queue.items + 1, --stream->queue.count * sizeof first);
+    stream->next_sequence = first.sequence + 1;
+    stream->offset = sizeof *chunk;
+}
+
+void stream_destroy(struct stream_context *context, struct stream *stream)
+{
+    /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
+    bool waited = stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
+
+    tracker_end_all(&stream->tracker, MAX(stream->last_ns, waited ? stream->alive_ns : 0),
+                    CALL_UNFINISHED);
+    while (stream->queue.count)
+        release_first_chunk(context, stream);
+    tracker_deinit(&stream->tracker);
+    array_free(&stream->queue);
+    free(stream);
+}
+
+static void note_damage(struct stream_context *context, struct stream *stream)
+{
+    stream->last_ns = MAX(stream->last_ns, context->timebase.first.ns);
+    if (!stream->in_damage)
+        tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
+    context->damaged = stream->in_damage = stream->started = true;
+}
+
+static void remember_fork(struct stream_context *context, const struct stream *stream, uint32_t id)
+{
+    struct fork_point *fork = &context->forks[context->fork_count++ % REMEMBERED_FORKS];
+
+    fork->id = id;
+    fork->pid = stream->origin.pid;
+    open_calls_copy(&fork->calls, &stream->tracker.open);
+}
+
+static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
+{
+    stream->started = true;
+    for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
+        if (context->forks[i].id == stream->origin.fork_id) {
+            stream->tracker.thread.parent_pid = context->forks[i].pid;
+            tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
+            return;
+        }
+    }
+}
+
+static bool is_call(uint32_t kind)
+{
+    return kind - RECORD_ENTER <= RECORD_EXIT_PAIRED - RECORD_ENTER;
+}
+
+static bool take_call(struct stream_context *context, struct tracker *tracker, uint64_t ns,
+                      const struct record *record)
+{
+    struct probe_meaning probe =
+        probes_meaning(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+    uint32_t kind = (uint8_t)record->tag;
+
+    if (!probe.known)
+        return false;
+    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED)
+        tracker_exit(tracker, ns, kind, probe.function, record_value(record));
+    else
+        tracker_enter(tracker, ns, kind, probe, record_value(record));
+    return true;
+}
+
+static bool take(struct stream_context *context, struct stream *stream, uint64_t ns,
+                 const struct record *record)
+{
+    uint64_t value = record_value(record), detail = record->tag >> RECORD_DETAIL_SHIFT;
+    struct range range = {value, value + detail * RECORD_STACK_UNIT};
+    struct tracker *tracker = &stream->tracker;
+    uint32_t kind = (uint8_t)record->tag;
+
+    if (!stream->started)
+        start(context, stream, ns);
+    switch (kind) {
+    case RECORD_UNWIND:
+        tracker_exit(tracker, ns, kind, 0, value);
+        return true;
+    case RECORD_JUMP:
+    case RECORD_SWITCH:
+        tracker_move(tracker, ns, kind, value);
+        return true;
+    case RECORD_STACK:
+        tracker_declare_stack(tracker, ns, range);
+        return true;
+    case RECORD_SIGNAL_STACK:
+        tracker->signal_stack = range;
+        return true;
+    case RECORD_FORK:
+        remember_fork(context, stream, value);
+        return true;
+    case RECORD_EXEC:
+    case RECORD_ALIVE:
+        /* A vfork child shares its parent's image, and leaves it as it is. */
+        if (stream->origin.pid == tracker->image->pid)
+            tracker->image->replacing = kind == RECORD_EXEC;
+        stream->replaced = kind == RECORD_EXEC;
+        return true;
+    case RECORD_STALL:
+        context->stalled_ns += timebase_duration_ns(&context->timebase, value);
+        tracker_stall(tracker, ns, timebase_duration_ns(&context->timebase, value));
+        return true;
+    case RECORD_LOST:
+        tracker_gap(tracker, stream->last_ns, ns, value);
+        return true;
+    case RECORD_THREAD_EXIT:
+        tracker_end_all(tracker, ns, CALL_UNWOUND);
+        return true;
+    default:
+        return is_call(kind) && take_call(context, tracker, ns, record);
+    }
+}
+
+static enum outcome find_time(const struct timebase *timebase, const struct record *record,
+                              uint64_t *ns)
+{
+    int64_t ticks = record_ticks_since(record, timebase->from.ticks);
+    int64_t past_round = ticks - (int64_t)(timebase->to.ticks - timebase->from.ticks);
+
+    if (past_round > 0) {
+        uint64_t ns_ahead = timebase_duration_ns(timebase, past_round);
+
+        /* No record is from the future. */
+        return timebase->to.ns + ns_ahead > clock_ns(CLOCK_MONOTONIC) + ns_ahead / 8 + NS_PER_S
+                   ? DAMAGED
+                   : NEXT_ROUND;
+    }
+    if (ticks >= 0) {
+        *ns = timebase_ns(timebase, ticks);
+        return TAKEN;
+    }
+    if ((uint64_t)-ticks > timebase->from.ticks - timebase->first.ticks)
+        return DAMAGED;
+    *ns = timebase->from.ns - MIN(timebase_duration_ns(timebase, -ticks), timebase->from.ns);
+    return TAKEN;
+}
+
+static bool needs_turn(const struct stream *stream, const struct record *record)
+{
+    uint32_t kind = (uint8_t)record->tag;
+
+    return !stream->started || kind > RECORD_JUMP ||
+           !tracker_is_private(&stream->tracker, record_value(record));
+}
+
+static enum outcome take_slowly(struct stream_context *context, struct stream *stream,
+                                struct record record, uint64_t turn_ns, uint64_t *ns)
+{
+    enum outcome outcome = find_time(&context->timebase, &record, ns);
+
+    if (outcome != TAKEN)
+        return outcome;
+    *ns = MAX(*ns, stream->last_ns);
+    if (*ns > turn_ns && needs_turn(stream, &record))
+        return NOT_YET;
+    outcome = take(context, stream, *ns, &record) ? TAKEN : DAMAGED;
+    stream->last_ns = *ns;
+    return outcome;
+}
+
+/* The hot loop. It stops at the first record that is not an ordinary entry or exit. */
+static const struct record *take_plain_calls(struct stream_context *context, struct stream *stream,
+                                             const struct record *next, const struct record *end)
+{
+    const struct timebase timebase = context->timebase;
+    const uint64_t round_ticks = timebase.to.ticks - timebase.from.ticks;
+    uint64_t last_ns = stream->last_ns;
+
+    for (; next < end; next++) {
+        struct record record = *(const volatile struct record *)next;
+        uint64_t ticks = record_ticks_since(&record, timebase.from.ticks);
+        uint64_t ns = MAX(timebase_ns(&timebase, ticks), last_ns);
+        uint32_t kind = (uint8_t)record.tag;
+        struct probe_meaning probe;
+
+        if (unlikely(ticks > round_ticks || !is_call(kind)))
+            break;
+        probe = probes_meaning(&context->probes, record.tag >> RECORD_DETAIL_SHIFT);
+        if (unlikely(!probe.known ||
+                     !tracker_take_plain(&stream->tracker, ns, kind, probe, record_value(&record))))
+            break;
+        last_ns = ns;
+    }
+    stream->last_ns = last_ns;
+    return next;
+}
+
+static enum outcome drain_chunk(struct stream_context *context, struct stream *stream,
+                                const char *chunk, uint32_t used, uint64_t turn_ns, uint64_t *ns)
+{
+    const struct record *next = (const struct record *)(chunk + stream->offset);
+    const struct record *end = (const struct record *)(chunk + used);
+    enum outcome outcome = TAKEN;
+
+    while ((next = take_plain_calls(context, stream, next, end)) < end) {
+        outcome = take_slowly(context, stream, *(const volatile struct record *)next, turn_ns, ns);
+        if (outcome == NOT_YET || outcome == NEXT_ROUND)
+            break;
+        if (outcome == DAMAGED)
+            note_damage(context, stream);
+        else
+            stream->in_damage = false;
+        outcome = TAKEN;
+        next++;
+    }
+    stream->offset = (const char *)next - chunk;
+    return outcome;
+}
+
+/* Whether the first chunk in the queue is the one to read. */
+static bool is_next(struct stream_context *context, struct stream *stream)
+{
+    if (stream->queue.items[0].sequence != stream->next_sequence) {
+        if (!stream->dead && stream->rounds_behind++ < ROUNDS_TO_APPEAR)
+            return false;
+        note_damage(context, stream);
+        stream->next_sequence = stream->queue.items[0].sequence;
+    }
+    stream->rounds_behind = 0;
+    return true;
+}
+
+uint64_t stream_drain(struct stream_context *context, struct stream *stream, uint64_t turn_ns)
+{
+    while (stream->queue.count && is_next(context, stream)) {
+        /* In this order: once a chunk is full, or has a successor, `used` is final. */
+        uint32_t index = stream->queue.items[0].index;
+        uint32_t state = shared_load(&context->pool->states[index]);
+        struct chunk *chunk = pool_chunk(context->pool, index);
+        uint32_t used = shared_load(&chunk->used);
+        uint64_t ns = 0;
+
+        if ((state != CHUNK_ACTIVE && state != CHUNK_FULL) || used < stream->offset ||
+            used > chunk_size(index) || used % RECORD_SIZE ||
+            shared_load(&chunk->origin.id) != stream->origin.id) {
+            note_damage(context, stream);
+        } else {
+            enum outcome outcome = drain_chunk(context, stream, (char *)chunk, used, turn_ns, &ns);
+
+            if (outcome == NOT_YET)
+                return ns;
+            if (outcome == NEXT_ROUND || (state == CHUNK_ACTIVE && stream->queue.count == 1))
+                break;
+        }
+        release_first_chunk(context, stream);
+    }
+    return STREAM_DRAINED;
+}

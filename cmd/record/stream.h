@@ -1,0 +1,66 @@
+/* One thread's chunks, and the reading of their records. Nothing in a chunk is trusted. */
+#ifndef FTR_CMD_RECORD_STREAM_H
+#define FTR_CMD_RECORD_STREAM_H
+
+#include "cmd/record/timebase.h"
+#include "cmd/record/tracker.h"
+
+/* A child makes its first record at once, unless it never does. */
+enum { REMEMBERED_FORKS = 256 };
+
+struct fork_point {
+    uint32_t id;
+    pid_t pid;
+    struct open_calls calls;
+};
+
+/* What the streams of a recording share. */
+struct stream_context {
+    struct pool *pool;
+    struct timebase timebase;
+    struct probes probes;
+    struct fork_point forks[REMEMBERED_FORKS];
+    size_t fork_count;
+    struct stream *owners[CHUNKS];
+    uint64_t chunks_freed;
+    uint64_t stalled_ns;
+    bool damaged;
+};
+
+struct queued_chunk {
+    uint32_t index;
+    uint32_t sequence;
+};
+
+struct stream {
+    struct stream_origin origin;
+    struct tracker tracker;
+    ARRAY(struct queued_chunk) queue; /* by sequence */
+    uint32_t next_sequence;
+    uint32_t offset;        /* of the next record in the first chunk */
+    uint32_t rounds_behind; /* for which the next chunk has been missing */
+    uint64_t last_ns;       /* of its last record */
+    uint64_t alive_ns;      /* when it was last seen to exist */
+    bool started;
+    bool replaced; /* by exec, as far as is known */
+    bool in_damage;
+    bool superseded; /* a newer stream has its thread id */
+    bool dead;
+};
+
+struct stream *stream_create(struct stream_context *context, const struct stream_origin *origin,
+                             struct image *image);
+/* Ends the open calls, and gives the chunks back. */
+void stream_destroy(struct stream_context *context, struct stream *stream);
+void stream_add_chunk(struct stream_context *context, struct stream *stream,
+                      struct queued_chunk chunk);
+
+#define STREAM_DRAINED UINT64_MAX
+
+/*
+ * Takes the records of this round. A record that may depend on another thread's, such as a move to
+ * a coroutine, waits for its turn if it is later than `turn_ns`: the result is then its time.
+ */
+uint64_t stream_drain(struct stream_context *context, struct stream *stream, uint64_t turn_ns);
+
+#endif

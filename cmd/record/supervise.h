@@ -1,0 +1,24 @@
+/* The recorder's main thread: it serves new processes, passes signals on, and waits for the end. */
+#ifndef FTR_CMD_RECORD_SUPERVISE_H
+#define FTR_CMD_RECORD_SUPERVISE_H
+
+#include "cmd/record/launch.h"
+#include "cmd/record/process.h"
+#include "cmd/record/session.h"
+#include "cmd/record/witness.h"
+
+struct supervisor {
+    int signals;
+    pids_t strangers; /* children from before the program, as a shell's >(...) leaves */
+    struct witness witness;
+    bool quiet;
+};
+
+/* Blocks the signals that it handles, and tells `launch` how things were. */
+bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error);
+void supervisor_deinit(struct supervisor *supervisor, const struct launch *launch);
+
+/* Waits for the program and its descendants. Returns the program's wait status. */
+int supervise(struct supervisor *supervisor, struct session *session, pid_t program);
+
+#endif

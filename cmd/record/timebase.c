@@ -1,0 +1,67 @@
+#include "cmd/record/timebase.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cpu.h"
+#include "utils/base/units.h"
+
+bool counter_is_trusted(void)
+{
+    FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
+    bool trusted = false;
+    char name[64];
+
+    if (!file)
+        return false;
+    while (fscanf(file, "%63s", name) == 1)
+        trusted |= strcmp(name, ARCH_COUNTER_CLOCKSOURCE) == 0;
+    fclose(file);
+    return trusted;
+}
+
+/* The best of a few tries, since one may be interrupted. */
+static struct clock_reading read_clocks(bool use_counter)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), narrowest = UINT64_MAX;
+    struct clock_reading best = {now_ns, now_ns};
+
+    for (int attempt = 0; use_counter && attempt < 4; attempt++) {
+        uint64_t before = arch_ticks(), ns = clock_ns(CLOCK_MONOTONIC), after = arch_ticks();
+
+        if (after - before < narrowest) {
+            narrowest = after - before;
+            best = (struct clock_reading){before + narrowest / 2, ns};
+        }
+    }
+    return best;
+}
+
+static uint64_t scale_between(struct clock_reading from, struct clock_reading to)
+{
+    return to.ticks > from.ticks
+               ? ((unsigned __int128)(to.ns - from.ns) << 32) / (to.ticks - from.ticks)
+               : 0;
+}
+
+void timebase_init(struct timebase *timebase, bool use_counter)
+{
+    struct clock_reading now = read_clocks(use_counter);
+
+    *timebase = (struct timebase){use_counter, now, now, now, 0};
+}
+
+void timebase_advance(struct timebase *timebase)
+{
+    timebase->from = timebase->to;
+    timebase->to = read_clocks(timebase->use_counter);
+    /* The counter starts again after the machine has slept. */
+    if (timebase->to.ticks < timebase->from.ticks)
+        timebase->first = timebase->from = timebase->to;
+    timebase->scale = scale_between(timebase->from, timebase->to);
+}
+
+uint64_t timebase_duration_ns(const struct timebase *timebase, uint64_t ticks)
+{
+    return (unsigned __int128)ticks * scale_between(timebase->first, timebase->to) >> 32;
+}

@@ -1,0 +1,113 @@
+/*
+ * Works out how one thread's calls nest, from the stack addresses in its records.
+ *
+ * Its open calls are a list of segments, one for each stack in use: the thread's own, then a
+ * coroutine's, then a signal stack. A record that does not fit the innermost call says where the
+ * thread now is. Calls below that place on the same stack have been unwound; a coroutine that was
+ * left is parked in the image, from where any thread can resume it.
+ *
+ * No count depends on this being right: every entry is one call.
+ */
+#ifndef FTR_CMD_RECORD_TRACKER_H
+#define FTR_CMD_RECORD_TRACKER_H
+
+#include "cmd/record/image.h"
+#include "cmd/record/probes.h"
+#include "utils/trace/encoder.h"
+
+enum {
+    /* Addresses this near are on one stack. */
+    NEAR_BYTES = 3 << 10,
+    /* Past this many tail calls in a row, each replaces the one before instead of nesting. */
+    MAX_TAIL_CALLS = 256,
+};
+
+enum stack_kind { STACK_OWN, STACK_COROUTINE, STACK_SIGNAL };
+
+struct segment {
+    size_t first; /* frame */
+    enum stack_kind kind;
+};
+
+struct open_calls {
+    ARRAY(struct frame) frames;
+    ARRAY(struct segment) segments;
+};
+
+struct tracker {
+    struct open_calls open; /* in step with the encoder's stack */
+    struct call_encoder encoder;
+    struct thread_entry thread;
+    bool announced; /* the thread is in the trace */
+    struct image *image;
+    struct range own_stack;
+    struct range signal_stack;
+    uint64_t too_deep; /* calls given up for want of depth */
+};
+
+void tracker_init(struct tracker *tracker, struct trace_writer *writer, struct image *image,
+                  struct thread_entry thread, struct range own_stack);
+void tracker_deinit(struct tracker *tracker);
+
+void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                   uint64_t slot);
+/* For RECORD_UNWIND, the function is ignored. */
+void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
+                  uint64_t place);
+/* For RECORD_JUMP and RECORD_SWITCH. */
+void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer);
+/* A new coroutine starts here, so whatever was parked here is over. */
+void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct range range);
+void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);
+void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns);
+void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records);
+/* Opens a forked child's copies of its parent's calls. */
+void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls);
+/* Whether a record at this address cannot involve a stack that other threads use. */
+bool tracker_is_private(const struct tracker *tracker, uint64_t address);
+
+void open_calls_copy(struct open_calls *copy, const struct open_calls *calls);
+void open_calls_free(struct open_calls *calls);
+
+ALWAYS_INLINE void tracker_push(struct tracker *tracker, uint64_t ns, struct frame frame)
+{
+    *array_push(&tracker->open.frames) = frame;
+    encoder_enter(&tracker->encoder, ns, frame.function);
+}
+
+/* Takes a call record that fits the innermost call, as nearly all do. */
+ALWAYS_INLINE bool tracker_take_plain(struct tracker *tracker, uint64_t ns, uint32_t kind,
+                                      struct probe_meaning probe, uint64_t slot)
+{
+    size_t depth = tracker->open.frames.count;
+    const struct frame *top;
+    uint64_t below;
+
+    if (unlikely(depth - 1 >= MAX_DEPTH - 1))
+        return false;
+    top = &tracker->open.frames.items[depth - 1];
+    below = top->slot - slot;
+    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED) {
+        size_t ending = top->tail_calls + 1;
+
+        if (unlikely(top->function != probe.function || top[1 - (long)ending].is_root ||
+                     below > (kind == RECORD_EXIT ? 0 : NEAR_BYTES)))
+            return false;
+        tracker->open.frames.count -= ending;
+        while (ending--)
+            encoder_leave(&tracker->encoder, ns, CALL_RETURNED);
+    } else if (kind == RECORD_ENTER_TAIL) {
+        if (unlikely(below || top->tail_calls == MAX_TAIL_CALLS))
+            return false;
+        tracker_push(tracker, ns,
+                     (struct frame){slot, probe.function, top->tail_calls + 1, false, false});
+    } else {
+        if (unlikely(below - !probe.inlined > NEAR_BYTES))
+            return false;
+        tracker_push(tracker, ns,
+                     (struct frame){slot, probe.function, 0, false, kind == RECORD_ENTER_PAIRED});
+    }
+    return true;
+}
+
+#endif

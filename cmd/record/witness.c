@@ -1,0 +1,75 @@
+#include "cmd/record/witness.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "utils/base/units.h"
+
+/* timeout(1) signals its child first and the group next. */
+#define PATIENCE_NS (100 * NS_PER_MS)
+
+static bool take_signal(int signal, uint64_t timeout_ns)
+{
+    sigset_t wanted;
+
+    sigemptyset(&wanted);
+    sigaddset(&wanted, signal);
+    return sigtimedwait(&wanted, NULL, &(struct timespec){0, timeout_ns}) == signal;
+}
+
+static _Noreturn void testify(int socket)
+{
+    unsigned char signal;
+
+    /* So that `pkill ftr` counts as a signal to the recorder alone. */
+    prctl(PR_SET_NAME, "signal-witness");
+    dup2(socket, 0);
+    close_range(1, ~0U, 0);
+    while (read(0, &signal, 1) == 1 && write(0, &(bool){take_signal(signal, PATIENCE_NS)}, 1) == 1)
+        continue;
+    _exit(0);
+}
+
+void witness_init(struct witness *witness)
+{
+    int sockets[2];
+
+    *witness = (struct witness){0};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+        return;
+    /* A child with no exit signal is left out when the recorder waits for its children. */
+    witness->pid = syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+    if (witness->pid == 0)
+        testify(sockets[1]);
+    close(sockets[1]);
+    witness->socket = sockets[0];
+    if (witness->pid < 0) {
+        close(witness->socket);
+        witness->pid = 0;
+    }
+}
+
+void witness_deinit(struct witness *witness)
+{
+    if (!witness->pid)
+        return;
+    close(witness->socket);
+    kill(witness->pid, SIGKILL);
+    waitpid(witness->pid, NULL, __WCLONE);
+}
+
+bool witness_also_got(const struct witness *witness, int signal)
+{
+    bool got = false;
+
+    if (!witness->pid || send(witness->socket, &(unsigned char){signal}, 1, MSG_NOSIGNAL) != 1 ||
+        read(witness->socket, &got, 1) != 1 || !got)
+        return false;
+    /* The recorder's copy of that same group signal may still be pending. */
+    take_signal(signal, PATIENCE_NS / 10);
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The options and the work of replay, which `live` shares. */
+#ifndef FTR_CMD_REPLAY_H
+#define FTR_CMD_REPLAY_H
+
+#include "cmd/options.h"
+#include "cmd/view/call_lines.h"
+
+struct replay_options {
+    struct view_options view;
+    struct line_layout layout;
+    bool by_thread;
+    ARRAY(uint64_t) tids;
+};
+
+/* Its input is a struct replay_options, all zero. */
+extern const struct argp replay_argp;
+
+/* Returns the exit status. */
+int replay_trace(struct trace *trace, const struct replay_options *options);
+void replay_options_free(struct replay_options *options);
+
+#endif

@@ -1,0 +1,24 @@
+/* The options that report and diff share: columns, sort keys and how a change is shown. */
+#ifndef FTR_CMD_TABLE_OPTIONS_H
+#define FTR_CMD_TABLE_OPTIONS_H
+
+#include "cmd/options.h"
+#include "cmd/view/diff_table.h"
+
+struct table_options {
+    struct view_options view;
+    paths_t paths;
+    struct table_request request;
+    struct diff_policy policy;
+    bool has_policy;
+};
+
+/* Its input is a struct table_options, all zero. */
+extern const struct argp table_argp;
+
+void table_options_free(struct table_options *options);
+
+/* Compares the two traces of `paths`. Returns the exit status. */
+int diff_traces(const struct table_options *options, const char *old, const char *new);
+
+#endif

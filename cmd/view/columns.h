@@ -1,0 +1,68 @@
+/*
+ * The columns of the reports. A column is one row of a table in columns.c, and its sort key, its
+ * text, CSV and JSON and its line in --help all follow from that.
+ */
+#ifndef FTR_CMD_VIEW_COLUMNS_H
+#define FTR_CMD_VIEW_COLUMNS_H
+
+#include "cmd/view/json.h"
+#include "utils/analysis/profile.h"
+#include "utils/base/text.h"
+
+/* A function's row has stats; a thread's has its start function, if any. */
+struct row {
+    const struct profile *profile;
+    const struct function *function;
+    const struct function_stats *stats;
+    const struct thread_stats *thread;
+};
+
+struct column {
+    const char *key;
+    const char *title;
+    enum value_kind kind;
+    number_t (*number)(const struct row *row);
+    char *(*text)(const struct row *row); /* for VALUE_TEXT; the caller frees it */
+    bool ascending;
+    bool per_call; /* has no value in a row without calls */
+};
+
+enum table_mode { MODE_SUMS, MODE_AVG_TOTAL, MODE_AVG_SELF, MODES };
+
+struct column_alias {
+    const char *alias;
+    const char *keys[MODES]; /* the first serves for all, if it is alone */
+};
+
+struct column_set {
+    const struct column *columns;       /* ends with a null key */
+    const struct column_alias *aliases; /* likewise */
+    const char *defaults[MODES];
+    const char *diff_defaults[MODES];
+    const char *always_last; /* the column that says what a row is */
+};
+
+extern const struct column_set function_columns;
+extern const struct column_set thread_columns;
+
+/* "total, self, ...", for the caller to free. */
+char *column_list(const struct column_set *set);
+bool column_find(const struct column_set *set, enum table_mode mode, const char *option,
+                 const char *key, const struct column **column, struct error *error);
+
+static inline bool column_has_value(const struct column *column, const struct row *row)
+{
+    return !column->per_call || row->stats->calls;
+}
+
+void column_add_cell(struct table *table, const struct column *column, const struct row *row);
+/* Negative if `a` comes first. */
+int column_compare(const struct column *column, const struct row *a, const struct row *b);
+
+/* Every value of a row, and for a function what identifies it. */
+void row_to_json(json_t *object, const struct column_set *set, const struct row *row);
+void function_to_json(json_t *object, const struct function *function);
+/* "file:line", as far as it is known, for the caller to free. */
+char *function_source(const struct function *function);
+
+#endif

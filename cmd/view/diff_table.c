@@ -1,0 +1,188 @@
+#include "cmd/view/diff_table.h"
+
+#include <math.h>
+
+/* A side without the function has a null one. */
+struct diff_row {
+    struct row sides[SIDES];
+};
+typedef ARRAY(struct diff_row) diff_rows_t;
+
+struct ordering {
+    const columns_t *keys;
+    const struct diff_policy *policy;
+};
+
+static const struct row *either(const struct diff_row *row)
+{
+    return &row->sides[row->sides[NEW].function ? NEW : OLD];
+}
+
+static number_t value(const struct column *column, const struct diff_row *row, enum side side)
+{
+    return row->sides[side].function ? column->number(&row->sides[side]) : 0;
+}
+
+/* A column that is a percentage already changes by points. */
+static bool in_percent(const struct column *column, const struct diff_policy *policy)
+{
+    return policy->percent && column->kind != VALUE_PERCENT;
+}
+
+static number_t change(const struct column *column, const struct diff_row *row,
+                       const struct diff_policy *policy)
+{
+    number_t old = value(column, row, OLD), difference = value(column, row, NEW) - old;
+
+    if (!in_percent(column, policy) || difference == 0)
+        return difference;
+    return old ? 100 * difference / old : INFINITY;
+}
+
+static number_t sort_value(const struct column *column, const struct diff_row *row,
+                           const struct diff_policy *policy)
+{
+    if (policy->sort_side != SORT_CHANGE)
+        return value(column, row, policy->sort_side == SORT_OLD ? OLD : NEW);
+    return policy->signed_order ? change(column, row, policy) : fabsl(change(column, row, policy));
+}
+
+static int compare_rows(const void *a, const void *b, void *argument)
+{
+    const struct ordering *ordering = argument;
+
+    array_for_each(key, ordering->keys) {
+        int order = (*key)->text ? column_compare(*key, either(a), either(b))
+                                 : COMPARE(sort_value(*key, b, ordering->policy),
+                                           sort_value(*key, a, ordering->policy));
+
+        if (order)
+            return order;
+    }
+    return 0;
+}
+
+static void collect_rows(const struct comparison *comparison, diff_rows_t *rows)
+{
+    array_for_each(pair, &comparison->pairs) {
+        struct diff_row row = {0};
+
+        for (int side = OLD; side < SIDES; side++) {
+            const struct profile *profile = comparison->profiles[side];
+            const struct function *function = pair->sides[side];
+
+            if (function && !stats_is_empty(&profile->functions.items[function->index]))
+                row.sides[side] = (struct row){profile, function,
+                                               &profile->functions.items[function->index], NULL};
+        }
+        if (either(&row)->function)
+            array_add(rows, row);
+    }
+}
+
+static void print_json(const struct output *output, const diff_rows_t *rows,
+                       struct completeness completeness)
+{
+    json_t *document = json_document(completeness), *list;
+
+    /* One run a side cannot tell a change from noise. */
+    json_set_text(document, "verdict", "unknown");
+    list = json_add_list(document, "functions");
+    array_for_each(row, rows) {
+        json_t *object = json_add_object(list);
+
+        json_set_text(object, "name", either(row)->function->name);
+        for (int side = OLD; side < SIDES; side++) {
+            json_t *values = row->sides[side].function ? allocated(json_object()) : json_null();
+
+            if (row->sides[side].function)
+                row_to_json(values, &function_columns, &row->sides[side]);
+            json_object_set_new(object, side == OLD ? "old" : "new", values);
+        }
+        json_set_text(object, "verdict", "unknown");
+    }
+    json_finish(document, output);
+}
+
+static void add_heading(struct table *table, const struct column *column, const char *part,
+                        enum value_kind kind)
+{
+    AUTO_FREE char *title = format_text("%s %s", column->title, part);
+    AUTO_FREE char *key = format_text("%s-%s", column->key, part);
+
+    table_add_heading(table, title, key, kind);
+}
+
+static void add_headings(struct table *table, const struct column *column,
+                         const struct diff_policy *policy)
+{
+    if (column->text) {
+        table_add_heading(table, column->title, column->key, column->kind);
+        return;
+    }
+    if (policy->full) {
+        add_heading(table, column, "old", column->kind);
+        add_heading(table, column, "new", column->kind);
+    }
+    add_heading(table, column, "change", in_percent(column, policy) ? VALUE_PERCENT : column->kind);
+}
+
+static void add_cells(struct table *table, const struct column *column, const struct diff_row *row,
+                      const struct diff_policy *policy)
+{
+    if (column->text) {
+        column_add_cell(table, column, either(row));
+        return;
+    }
+    for (int side = OLD; policy->full && side < SIDES; side++) {
+        if (row->sides[side].function)
+            column_add_cell(table, column, &row->sides[side]);
+        else
+            table_add_blank(table, "-");
+    }
+    if (isinf(change(column, row, policy)))
+        table_add_blank(table, "new");
+    else
+        table_add_change(table, in_percent(column, policy) ? VALUE_PERCENT : column->kind,
+                         change(column, row, policy));
+}
+
+static void print_table(const struct output *output, const struct table_plan *plan,
+                        const struct diff_policy *policy, const diff_rows_t *rows)
+{
+    struct table table = {.format = plan->format};
+
+    array_for_each(column, &plan->shown) {
+        if (same_text((*column)->key, "name"))
+            table_add_heading(&table, "Only in", "only-in", VALUE_TEXT);
+        add_headings(&table, *column, policy);
+    }
+    array_for_each(row, rows) {
+        array_for_each(column, &plan->shown) {
+            if (same_text((*column)->key, "name"))
+                table_add_text(&table, !row->sides[OLD].function   ? "new"
+                                       : !row->sides[NEW].function ? "old"
+                                                                   : "");
+            add_cells(&table, *column, row, policy);
+        }
+    }
+    table_finish(&table, output);
+}
+
+void print_diff(const struct output *output, const struct table_plan *plan,
+                const struct diff_policy *policy, const struct comparison *comparison,
+                struct completeness completeness)
+{
+    struct ordering ordering = {&plan->sort_keys, policy};
+    diff_rows_t rows = {0};
+
+    collect_rows(comparison, &rows);
+    if (rows.count)
+        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &ordering);
+    rows.count = MIN(rows.count, plan->most_rows);
+    if (plan->format == FORMAT_JSON)
+        print_json(output, &rows, completeness);
+    else
+        print_table(output, plan, policy, &rows);
+    array_free(&rows);
+}

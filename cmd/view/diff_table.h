@@ -1,0 +1,27 @@
+/* The table of a diff. A change is new minus old, and a function that a side lacks is 0 there. */
+#ifndef FTR_CMD_VIEW_DIFF_TABLE_H
+#define FTR_CMD_VIEW_DIFF_TABLE_H
+
+#include "cmd/view/table_plan.h"
+#include "utils/analysis/match.h"
+
+enum sort_side { SORT_CHANGE, SORT_OLD, SORT_NEW };
+
+/* All zero is the default: abs, no-percent, compact. */
+struct diff_policy {
+    bool signed_order;
+    bool percent;
+    bool full;
+    enum sort_side sort_side;
+};
+
+struct comparison {
+    const struct profile *profiles[SIDES];
+    function_pairs_t pairs;
+};
+
+void print_diff(const struct output *output, const struct table_plan *plan,
+                const struct diff_policy *policy, const struct comparison *comparison,
+                struct completeness completeness);
+
+#endif

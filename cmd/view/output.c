@@ -1,0 +1,83 @@
+#include "cmd/view/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+const char *const format_names[] = {"text", "csv", "json", NULL};
+
+static bool wants_color(enum color_choice choice, bool on_terminal)
+{
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+    if (choice != COLOR_AUTO)
+        return choice == COLOR_ALWAYS;
+    return on_terminal && !(no_color && *no_color) && !(terminal && same_text(terminal, "dumb"));
+}
+
+static FILE *start_pager(void)
+{
+    const char *pager = getenv("PAGER");
+    FILE *file;
+
+    if (pager && !*pager)
+        return NULL;
+    /* Quit if it fits on one screen, show colours, and leave the screen as it is. */
+    setenv("LESS", "FRX", false);
+    file = popen(pager ? pager : "command -v less >/dev/null && exec less; exec cat", "we");
+    /* Ctrl-C is the pager's: dying under it would leave the terminal to two readers. */
+    if (file)
+        signal(SIGINT, SIG_IGN);
+    return file;
+}
+
+void output_open(struct output *output, const struct output_options *options)
+{
+    bool on_terminal = isatty(STDOUT_FILENO);
+    FILE *pager = on_terminal && !options->no_pager ? start_pager() : NULL;
+
+    signal(SIGPIPE, SIG_IGN);
+    *output = (struct output){pager ? pager : stdout, wants_color(options->color, on_terminal)};
+}
+
+int output_close(struct output *output)
+{
+    int failure = fflush(output->file) || ferror(output->file) ? errno : 0;
+
+    if (output->file != stdout)
+        pclose(output->file);
+    if (!failure || failure == EPIPE)
+        return 0;
+    say("cannot write the output: %s", strerror(failure));
+    return EXIT_UNUSABLE;
+}
+
+const char *style_on(const struct output *output, enum style style)
+{
+    static const char *const codes[] = {"",         "\033[2m",  "\033[1m",
+                                        "\033[32m", "\033[33m", "\033[31m"};
+
+    return output->color ? codes[style] : "";
+}
+
+const char *style_off(const struct output *output, enum style style)
+{
+    return output->color && style != STYLE_PLAIN ? "\033[0m" : "";
+}
+
+enum style duration_style(uint64_t ns)
+{
+    return ns >= NS_PER_S ? STYLE_RED : ns >= NS_PER_MS ? STYLE_YELLOW : STYLE_PLAIN;
+}
+
+void put_printable(const struct output *output, const char *text)
+{
+    AUTO_FREE char *printable = printable_text(text);
+
+    fputs(printable, output->file);
+}

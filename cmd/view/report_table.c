@@ -1,0 +1,75 @@
+#include "cmd/view/report_table.h"
+
+typedef ARRAY(struct row) rows_t;
+
+static void collect_functions(const struct catalog *catalog, const struct profile *profile,
+                              rows_t *rows)
+{
+    array_for_each(stats, &profile->functions)
+        if (!stats_is_empty(stats))
+            array_add(rows, {profile, catalog->functions.items[stats - profile->functions.items],
+                             stats, NULL});
+}
+
+static void collect_threads(const struct catalog *catalog, const struct profile *profile,
+                            rows_t *rows)
+{
+    array_for_each(thread, &profile->threads)
+        if (thread->has_start_function)
+            array_add(rows,
+                      {profile, catalog->functions.items[thread->start_function], NULL, thread});
+}
+
+static int compare_rows(const void *left, const void *right, void *keys)
+{
+    const struct row *a = left, *b = right;
+
+    array_for_each(key, (const columns_t *)keys) {
+        int order = column_compare(*key, a, b);
+
+        if (order)
+            return order;
+    }
+    return a->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->stats, b->stats);
+}
+
+static void print_json(const struct output *output, const struct table_plan *plan,
+                       const rows_t *rows, struct completeness completeness)
+{
+    json_t *document = json_document(completeness);
+    json_t *list = json_add_list(document, plan->set == &thread_columns ? "threads" : "functions");
+
+    array_for_each(row, rows)
+        row_to_json(json_add_object(list), plan->set, row);
+    json_finish(document, output);
+}
+
+static void print_table(const struct output *output, const struct table_plan *plan,
+                        const rows_t *rows)
+{
+    struct table table = {.format = plan->format};
+
+    array_for_each(column, &plan->shown)
+        table_add_heading(&table, (*column)->title, (*column)->key, (*column)->kind);
+    array_for_each(row, rows)
+        array_for_each(column, &plan->shown)
+            column_add_cell(&table, *column, row);
+    table_finish(&table, output);
+}
+
+void print_report(const struct output *output, const struct table_plan *plan,
+                  const struct catalog *catalog, const struct profile *profile,
+                  struct completeness completeness)
+{
+    rows_t rows = {0};
+
+    (plan->set == &thread_columns ? collect_threads : collect_functions)(catalog, profile, &rows);
+    if (rows.count)
+        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, (void *)&plan->sort_keys);
+    rows.count = MIN(rows.count, plan->most_rows);
+    if (plan->format == FORMAT_JSON)
+        print_json(output, plan, &rows, completeness);
+    else
+        print_table(output, plan, &rows);
+    array_free(&rows);
+}

@@ -1,0 +1,11 @@
+/* The report: a row for each function, or each thread, as the plan's columns say. */
+#ifndef FTR_CMD_VIEW_REPORT_TABLE_H
+#define FTR_CMD_VIEW_REPORT_TABLE_H
+
+#include "cmd/view/table_plan.h"
+
+void print_report(const struct output *output, const struct table_plan *plan,
+                  const struct catalog *catalog, const struct profile *profile,
+                  struct completeness completeness);
+
+#endif

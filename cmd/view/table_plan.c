@@ -1,0 +1,101 @@
+#include "cmd/view/table_plan.h"
+
+static void add_once(columns_t *columns, const struct column *column)
+{
+    array_for_each(present, columns)
+        if (*present == column)
+            return;
+    array_add(columns, column);
+}
+
+static bool add_key(const struct table_plan *plan, enum table_mode mode, const char *option,
+                    const char *key, columns_t *columns, struct error *error)
+{
+    const struct column *column;
+
+    if (!column_find(plan->set, mode, option, key, &column, error))
+        return false;
+    add_once(columns, column);
+    return true;
+}
+
+/* For lists of our own, which cannot be wrong. */
+static void add_keys(const struct table_plan *plan, enum table_mode mode, const char *list,
+                     columns_t *columns)
+{
+    texts_t keys = {0};
+    struct error error;
+
+    split_list(list, &keys);
+    array_for_each(key, &keys)
+        add_key(plan, mode, "", *key, columns, &error);
+    texts_free(&keys);
+}
+
+static bool add_fields(struct table_plan *plan, const struct table_request *request,
+                       struct error *error)
+{
+    array_for_each(field, &request->fields) {
+        const char *key = *field + (**field == '+');
+
+        if (same_text(key, "all")) {
+            for (const struct column *column = plan->set->columns; column->key; column++)
+                add_once(&plan->shown, column);
+        } else if (!same_text(key, "none") &&
+                   !add_key(plan, request->mode, "-f", key, &plan->shown, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* In text, long texts go last so that the numbers line up. */
+static void move_to_end(columns_t *columns, const char *key)
+{
+    for (size_t i = 0; i + 1 < columns->count; i++) {
+        const struct column *column = columns->items[i];
+
+        if (same_text(column->key, key)) {
+            columns->items[i] = columns->items[i + 1];
+            columns->items[i + 1] = column;
+        }
+    }
+}
+
+bool table_plan_init(struct table_plan *plan, const struct column_set *set,
+                     const struct table_request *request, struct error *error)
+{
+    const char *defaults = (request->is_diff ? set->diff_defaults : set->defaults)[request->mode];
+    bool uses_defaults = !request->fields.count || *request->fields.items[0] == '+';
+
+    *plan =
+        (struct table_plan){.set = set, .format = request->format, .most_rows = request->most_rows};
+    array_for_each(key, &request->sort_keys)
+        if (!add_key(plan, request->mode, "-s", *key, &plan->sort_keys, error))
+            return false;
+    if (uses_defaults)
+        add_keys(plan, request->mode, defaults, &plan->shown);
+    if (!add_fields(plan, request, error))
+        return false;
+    /* An order by something that is not shown would look like no order. */
+    array_for_each(key, &plan->sort_keys)
+        if (uses_defaults)
+            add_once(&plan->shown, *key);
+    add_keys(plan, request->mode, set->always_last, &plan->shown);
+    if (request->source && set == &function_columns)
+        add_keys(plan, request->mode, "source", &plan->shown);
+    move_to_end(&plan->shown, set->always_last);
+    move_to_end(&plan->shown, "source");
+
+    if (!plan->sort_keys.count)
+        add_keys(plan, request->mode, request->mode == MODE_SUMS ? "total" : "avg",
+                 &plan->sort_keys);
+    add_keys(plan, request->mode, set == &function_columns ? "name" : "tid", &plan->sort_keys);
+    return true;
+}
+
+void table_plan_deinit(struct table_plan *plan)
+{
+    array_free(&plan->shown);
+    array_free(&plan->sort_keys);
+}

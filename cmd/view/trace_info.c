@@ -1,0 +1,227 @@
+#include "cmd/view/trace_info.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "cmd/view/json.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+/* One line about a run. */
+struct fact {
+    const char *key;
+    const char *title;
+    enum value_kind kind;
+    uint64_t number;
+    char *text;
+};
+typedef ARRAY(struct fact) facts_t;
+
+char *describe_outcome(const struct run *run)
+{
+    uint64_t code = run->end.code;
+
+    if (run->end.outcome == RUN_EXITED)
+        return format_text("exited with %" PRIu64, code);
+    if (run->end.outcome != RUN_KILLED)
+        return copy_text("unknown");
+    if (code < NSIG && sigabbrev_np(code))
+        return format_text("killed by SIG%s (%s)", sigabbrev_np(code), sigdescr_np(code));
+    return format_text("killed by signal %" PRIu64, code);
+}
+
+static char *date_text(uint64_t date_ns)
+{
+    time_t seconds = date_ns / NS_PER_S;
+    char text[64] = "";
+    struct tm parts;
+
+    if (date_ns && gmtime_r(&seconds, &parts))
+        strftime(text, sizeof text, "%FT%TZ", &parts);
+    return copy_text(text);
+}
+
+static uint64_t count_processes(const struct trace *trace, struct id_range threads)
+{
+    struct map pids = {0};
+    uint64_t count = 0;
+
+    for (uint32_t i = 0; i < threads.count; i++)
+        map_put(&pids, trace->threads.items[threads.first + i].entry.pid, &pids);
+    while (map_pop(&pids))
+        count++;
+    return count;
+}
+
+static void collect_facts(const struct trace *trace, const struct run *run,
+                          const struct profile *profile, facts_t *facts)
+{
+    uint64_t end_ns = MAX(run->end.end_ns, run->last_ns), calls = 0, stalled_ns = 0;
+    const struct run_start *start = &run->start;
+
+    for (uint32_t i = 0; i < run->threads.count; i++) {
+        calls += profile->threads.items[run->threads.first + i].calls;
+        stalled_ns += profile->threads.items[run->threads.first + i].stalled_ns;
+    }
+    const struct fact all[] = {
+        {"command", "Command", VALUE_TEXT, 0, copy_text(start->command)},
+        {"outcome", "Outcome", VALUE_TEXT, 0, describe_outcome(run)},
+        {"date", "Started", VALUE_TEXT, 0, date_text(start->date_ns)},
+        {"elapsed", "Elapsed", VALUE_TIME, end_ns - MIN(start->start_ns, end_ns), NULL},
+        {"calls", "Calls", VALUE_COUNT, calls, NULL},
+        {"functions", "Functions", VALUE_COUNT, run->functions.count, NULL},
+        {"threads", "Threads", VALUE_COUNT, run->threads.count, NULL},
+        {"processes", "Processes", VALUE_COUNT, count_processes(trace, run->threads), NULL},
+        {"stalled", "Stalled", VALUE_TIME, stalled_ns, NULL},
+        {"host", "Host", VALUE_TEXT, 0, copy_text(start->host)},
+        {"kernel", "Kernel", VALUE_TEXT, 0, copy_text(start->kernel)},
+        {"architecture", "Architecture", VALUE_TEXT, 0, copy_text(start->architecture)},
+        {"cpus", "CPUs", VALUE_COUNT, start->cpus, NULL},
+        {"clock", "Clock", VALUE_TEXT, 0, copy_text(start->clock)},
+        {"recorder", "Recorder", VALUE_TEXT, 0, copy_text(start->recorder)},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        array_add(facts, all[i]);
+}
+
+static void facts_free(facts_t *facts)
+{
+    array_for_each(fact, facts)
+        free(fact->text);
+    array_free(facts);
+}
+
+static void print_line(const struct output *output, const char *title, const char *text)
+{
+    fprintf(output->file, "%s%-14s%s", style_on(output, STYLE_BOLD), title,
+            style_off(output, STYLE_BOLD));
+    put_printable(output, text);
+    putc('\n', output->file);
+}
+
+static void print_run_text(const struct output *output, const struct trace *trace,
+                           const struct run *run, const facts_t *facts)
+{
+    putc('\n', output->file);
+    if (trace->runs.count > 1)
+        print_line(output, "Run", count_text(run - trace->runs.items + 1).text);
+    array_for_each(fact, facts)
+        print_line(output, fact->title,
+                   fact->text                 ? fact->text
+                   : fact->kind == VALUE_TIME ? duration_text(fact->number).text
+                                              : count_text(fact->number).text);
+    for (uint32_t i = 0; i < run->modules.count; i++) {
+        const struct module_entry *module = &trace->modules.items[run->modules.first + i];
+        AUTO_FREE char *text = format_text(
+            "%s%s%s", module->path, *module->build_id ? "  build-id " : "", module->build_id);
+
+        print_line(output, i ? "" : "Modules", text);
+    }
+}
+
+static void print_file_text(const struct output *output, const struct trace *trace,
+                            const struct profile *profile)
+{
+    AUTO_FREE char *size = profile->calls
+                               ? format_text("%s, %.2f bytes per call", size_text(trace->size).text,
+                                             (double)trace->size / profile->calls)
+                               : copy_text(size_text(trace->size).text);
+    AUTO_FREE char *state = format_text("%s%s%s%s", trace_is_complete(trace) ? "yes" : "no",
+                                        trace->damage.places ? ", damaged" : "",
+                                        trace_is_cut_short(trace) ? ", cut short" : "",
+                                        trace->losses.count ? ", records lost" : "");
+
+    print_line(output, "Trace", trace->path);
+    print_line(output, "Size", size);
+    print_line(output, "Complete", state);
+    array_for_each(loss, &trace->losses) {
+        AUTO_FREE char *text = format_text(
+            "%s, because %s", loss->records ? count_text(loss->records).text : "some", loss->cause);
+
+        print_line(output, "Lost records", text);
+    }
+}
+
+static void add_run_json(json_t *object, const struct trace *trace, const struct run *run,
+                         const facts_t *facts)
+{
+    json_t *modules;
+
+    array_for_each(fact, facts) {
+        if (fact->text)
+            json_set_text(object, fact->key, fact->text);
+        else
+            json_set_value(object, fact->key, fact->kind, fact->number);
+    }
+    if (run->end.outcome == RUN_EXITED || run->end.outcome == RUN_KILLED)
+        json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
+                       run->end.code);
+    json_set_count(object, "start_ns", run->start.start_ns);
+    modules = json_add_list(object, "modules");
+    for (uint32_t i = 0; i < run->modules.count; i++) {
+        json_t *module = json_add_object(modules);
+
+        json_set_text(module, "path", trace->modules.items[run->modules.first + i].path);
+        json_set_text(module, "build_id", trace->modules.items[run->modules.first + i].build_id);
+    }
+}
+
+static json_t *file_json(const struct trace *trace, const struct profile *profile)
+{
+    json_t *document =
+        json_document((struct completeness){trace_is_complete(trace), trace_lost_records(trace)});
+    json_t *losses = json_add_list(document, "losses");
+
+    array_for_each(loss, &trace->losses) {
+        json_t *object = json_add_object(losses);
+
+        json_set_count(object, "records", loss->records);
+        json_set_text(object, "cause", loss->cause);
+    }
+    json_object_set_new(document, "cut_short", json_boolean(trace_is_cut_short(trace)));
+    json_object_set_new(document, "damaged", json_boolean(trace->damage.places));
+    json_set_count(document, "size", trace->size);
+    json_set_count(document, "calls", profile->calls);
+    json_set_count(document, "stalled_ns", profile->stalled_ns);
+    return document;
+}
+
+static void add_run_row(struct table *table, const facts_t *facts)
+{
+    for (size_t i = table->columns; i < facts->count; i++)
+        table_add_heading(table, facts->items[i].title, facts->items[i].key, facts->items[i].kind);
+    array_for_each(fact, facts) {
+        if (fact->text)
+            table_add_text(table, fact->text);
+        else
+            table_add_number(table, fact->kind, fact->number);
+    }
+}
+
+void print_trace_info(const struct output *output, enum format format, const struct trace *trace,
+                      const struct profile *profile)
+{
+    json_t *document = format == FORMAT_JSON ? file_json(trace, profile) : NULL;
+    json_t *runs = document ? json_add_list(document, "runs") : NULL;
+    struct table table = {.format = FORMAT_CSV};
+
+    if (format == FORMAT_TEXT)
+        print_file_text(output, trace, profile);
+    array_for_each(run, &trace->runs) {
+        facts_t facts = {0};
+
+        collect_facts(trace, run, profile, &facts);
+        if (format == FORMAT_TEXT)
+            print_run_text(output, trace, run, &facts);
+        else if (format == FORMAT_CSV)
+            add_run_row(&table, &facts);
+        else
+            add_run_json(json_add_object(runs), trace, run, &facts);
+        facts_free(&facts);
+    }
+    if (format == FORMAT_CSV)
+        table_finish(&table, output);
+    else if (document)
+        json_finish(document, output);
+}

@@ -1,0 +1,216 @@
+/*
+ * The memory that the runtime shares with the recorder: one pool for the whole process tree.
+ *
+ * A chunk has one writer at a time, and its state says who may touch it:
+ *
+ *     FREE -> CLAIMED -> ACTIVE -> FULL -> FREE           a thread's records
+ *     FREE -> CLAIMED -> REQUEST -> ANSWERED -> FREE      a question for the recorder
+ *
+ * The recorder reads an ACTIVE chunk up to `used`, so a record is safe from the moment it is
+ * made. The program can write anywhere in the pool: neither side may take a pointer or an
+ * unchecked size from it. Both sides come from one build, so nothing here is a stable format.
+ */
+#ifndef FTR_LIBMCOUNT_ABI_H
+#define FTR_LIBMCOUNT_ABI_H
+
+/* The kind of a record is the low byte of its tag, and its detail is the rest. */
+#define RECORD_DETAIL_SHIFT 8
+#define RECORD_SIZE 16
+
+/* Calls. The value is where the return address is on the stack; the detail is a probe. */
+#define RECORD_ENTER 1
+#define RECORD_ENTER_TAIL 2 /* reached by a jump: it returns for its caller too */
+#define RECORD_EXIT 3
+#define RECORD_ENTER_PAIRED 4 /* -finstrument-functions, where the compiler adds the exit */
+#define RECORD_EXIT_PAIRED 5  /* the value is only somewhere in the call's frame */
+#define RECORD_UNWIND 6       /* the unwinder passed this call; no probe */
+
+/* Hints about stacks. */
+#define RECORD_JUMP 7          /* longjmp to the stack pointer in the value */
+#define RECORD_SWITCH 8        /* setcontext to the stack pointer in the value */
+#define RECORD_STACK 9         /* makecontext: the low end, and the size in the detail */
+#define RECORD_SIGNAL_STACK 10 /* sigaltstack, likewise */
+#define RECORD_STACK_UNIT 64
+
+/* The life of a thread. */
+#define RECORD_FORK 11        /* the value is the fork id that the child's stream will name */
+#define RECORD_EXEC 12        /* about to exec */
+#define RECORD_ALIVE 13       /* nothing but the time */
+#define RECORD_STALL 14       /* has waited for the recorder for this many ticks */
+#define RECORD_LOST 15        /* has dropped this many records */
+#define RECORD_THREAD_EXIT 16 /* has left its start function, one way or another */
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Holds the name of the recorder's abstract socket, which hands out the pool. */
+#define SESSION_VARIABLE "FTR_SESSION"
+#define RUNTIME_NAME "libmcount.so"
+#define POOL_MAGIC UINT64_C(0x316c6f6f70727466)
+
+enum {
+    /* A thread starts with a small chunk, so that thousands of quiet ones cost little. */
+    SMALL_CHUNK_SIZE = 8 << 10,
+    SMALL_CHUNKS = 16384,
+    LARGE_CHUNK_SIZE = 256 << 10,
+    LARGE_CHUNKS = 256,
+    CHUNKS = LARGE_CHUNKS + SMALL_CHUNKS, /* the large ones come first */
+
+    MAX_PROBES = 1 << 21,
+    PROBE_BUCKETS = 2 * MAX_PROBES,
+    MAX_BINARIES = 1 << 16,
+    BINARY_HEAD_SIZE = 1024,
+    THREAD_NAME_SIZE = 16,
+};
+
+enum chunk_state {
+    CHUNK_FREE,
+    CHUNK_CLAIMED,
+    CHUNK_ACTIVE,
+    CHUNK_FULL,
+    CHUNK_REQUEST,
+    CHUNK_ANSWERED,
+};
+
+/* Ticks and value are 48 bits each. */
+struct record {
+    uint32_t ticks_low;
+    uint16_t ticks_high;
+    uint16_t value_low;
+    uint32_t value_high;
+    uint32_t tag;
+};
+
+/* A stream is what one thread records in one program image. */
+struct stream_origin {
+    uint32_t id;
+    uint32_t image;   /* the address space: new after fork and exec */
+    uint32_t fork_id; /* of the RECORD_FORK whose open calls it inherits, or 0 */
+    int32_t pid;
+    int32_t tid;
+    uint32_t foreign; /* in another pid namespace, so the ids mean nothing to the recorder */
+    uint64_t stack_low;
+    uint64_t stack_high;
+    char name[THREAD_NAME_SIZE];
+};
+
+struct chunk {
+    uint32_t used; /* bytes, this header included; storing it commits a record */
+    uint32_t sequence;
+    struct stream_origin origin;
+    struct record records[];
+};
+
+enum request_kind {
+    REQUEST_HOLD_MAPPED = 1, /* open the files that the process has mapped, while they exist */
+    REQUEST_HOLD_PATH,       /* the same for a file that it is about to load */
+    REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
+};
+
+struct request {
+    uint32_t kind;
+    int32_t pid;
+    uint64_t address;
+    uint32_t binary; /* the answer */
+    unsigned char head[BINARY_HEAD_SIZE];
+    char path[4096]; /* as the loader has it; empty for the program itself */
+};
+
+/*
+ * A probe is a place in a binary that calls a hook. With -pg, `offset` is that place. With
+ * -finstrument-functions it is the function, and `distance` is from there to the hook's call.
+ */
+struct probe {
+    uint32_t offset; /* from the binary's first mapped byte */
+    uint16_t binary;
+    uint16_t distance;
+};
+enum { PROBE_FAR = UINT16_MAX };
+
+enum loss_cause {
+    LOSS_POOL_FULL,    /* --drop */
+    LOSS_NO_CHUNK,     /* more live threads than chunks */
+    LOSS_TABLE_FULL,   /* sites, probes or binaries */
+    LOSS_NO_STUB,      /* the system refused executable memory */
+    LOSS_BEFORE_START, /* too many calls before the runtime was relocated */
+    LOSS_CAUSES,
+};
+
+/* Written once by the recorder. The runtime works from a copy. */
+struct pool_settings {
+    uint64_t magic;
+    uint64_t pid_namespace; /* its inode */
+    int32_t recorder_pid;
+    uint32_t drop;
+    uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
+    uint32_t unused;
+};
+
+struct pool {
+    struct pool_settings settings;
+    /* A robust futex: it equals recorder_pid until the recorder stops, however it stops. */
+    uint32_t recorder_alive;
+    uint32_t doorbell;        /* futex that the recorder sleeps on */
+    uint32_t recorder_asleep; /* for long enough that a full chunk should ring */
+    uint32_t passes;          /* futex: counts the recorder's rounds over the pool */
+    uint32_t waiting;         /* a thread wants a wake-up on `passes` */
+    uint32_t starved;         /* a thread wants the chunks of dead threads collected */
+    uint32_t last_id;         /* of streams, images and forks */
+    uint32_t last_probe;
+    uint64_t lost[LOSS_CAUSES];
+    uint32_t states[CHUNKS];
+    uint32_t probe_buckets[PROBE_BUCKETS];
+    struct probe probes[MAX_PROBES];
+    _Alignas(65536) unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
+    unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
+};
+
+_Static_assert(sizeof(struct record) == RECORD_SIZE, "the hooks write 16 bytes");
+_Static_assert(sizeof(struct chunk) % RECORD_SIZE == 0, "records must not straddle cache lines");
+_Static_assert(sizeof(struct request) <= SMALL_CHUNK_SIZE, "a request travels in a small chunk");
+
+static inline void *pool_chunk(struct pool *pool, uint32_t index)
+{
+    return index < LARGE_CHUNKS ? pool->large[index] : pool->small[index - LARGE_CHUNKS];
+}
+
+static inline uint32_t chunk_size(uint32_t index)
+{
+    return index < LARGE_CHUNKS ? LARGE_CHUNK_SIZE : SMALL_CHUNK_SIZE;
+}
+
+static inline uint32_t record_tag(uint32_t kind, uint32_t detail)
+{
+    return kind | detail << RECORD_DETAIL_SHIFT;
+}
+
+static inline struct record record_make(uint64_t ticks, uint64_t value, uint32_t tag)
+{
+    return (struct record){(uint32_t)ticks, (uint16_t)(ticks >> 32), (uint16_t)value,
+                           (uint32_t)(value >> 16), tag};
+}
+
+static inline uint64_t record_value(const struct record *record)
+{
+    return record->value_low | (uint64_t)record->value_high << 16;
+}
+
+/* Signed, and right across the wrap of the stored bits. */
+static inline int64_t record_ticks_since(const struct record *record, uint64_t ticks)
+{
+    uint64_t stored = record->ticks_low | (uint64_t)record->ticks_high << 32;
+
+    return (int64_t)((stored - ticks) << 16) >> 16;
+}
+
+#define shared_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define shared_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define shared_add(place, value) __atomic_add_fetch(place, value, __ATOMIC_SEQ_CST)
+#define shared_swap(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+#define shared_replace(place, old, value) __sync_bool_compare_and_swap(place, old, value)
+
+#endif
+#endif

@@ -1,0 +1,105 @@
+/* Gets the pool from the recorder, once for each program image. */
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include "libmcount/runtime.h"
+
+struct attempt {
+    const char *session;
+    long result; /* the pool's address, or a negative error number */
+};
+
+static long map_descriptor(int descriptor)
+{
+    struct stat status = {0};
+    long result = -EPROTO;
+
+    /* Another size means a recorder of another version. */
+    if (SYSCALL(fstat, descriptor, &status) == 0 && status.st_size == sizeof(struct pool))
+        result = SYSCALL(mmap, NULL, sizeof(struct pool), PROT_READ | PROT_WRITE, MAP_SHARED,
+                         descriptor, 0);
+    SYSCALL(close, descriptor);
+    return result;
+}
+
+/* The reply is a memfd or, where a file size limit rules that out, a System V segment's id. */
+static long receive_pool(int connection)
+{
+    union {
+        struct cmsghdr header;
+        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+    } control = {0};
+    int segment = -1;
+    struct iovec data = {&segment, sizeof segment};
+    struct msghdr message = {.msg_iov = &data,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+
+    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof segment)
+        return -ECONNREFUSED;
+    if (message.msg_flags & MSG_CTRUNC)
+        return -EMFILE;
+    if (control.header.cmsg_type == SCM_RIGHTS)
+        return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
+    return SYSCALL(shmat, segment, NULL, 0);
+}
+
+static long fetch_pool(const char *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    long connection, result;
+    char *end;
+
+    if (text_length(session) + 2 > sizeof address.sun_path)
+        return -ENAMETOOLONG;
+    end = text_append(address.sun_path + 1, session);
+    connection = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC);
+    if (connection < 0)
+        return connection;
+    result = SYSCALL(connect, connection, &address, end - (char *)&address);
+    if (result == 0)
+        result = receive_pool(connection);
+    SYSCALL(close, connection);
+    return result;
+}
+
+static int fetch_in_helper(void *argument)
+{
+    struct attempt *attempt = argument;
+
+    SYSCALL(close, 0);
+    SYSCALL(close, 1);
+    attempt->result = fetch_pool(attempt->session);
+    return 0;
+}
+
+/* A helper that shares our memory has descriptors of its own, and may close some to make room. */
+static long fetch_without_descriptors(const char *session)
+{
+    static _Alignas(16) char stack[16 << 10];
+    struct attempt attempt = {session, -EMFILE};
+    int helper =
+        NEXT(clone)(fetch_in_helper, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &attempt);
+
+    if (helper > 0)
+        SYSCALL(wait4, helper, NULL, __WCLONE, NULL);
+    return attempt.result;
+}
+
+struct pool *connect_to_recorder(const char *session)
+{
+    long result = fetch_pool(session);
+
+    if (result == -EMFILE)
+        result = fetch_without_descriptors(session);
+    if (result < 0)
+        return NULL;
+    SYSCALL(madvise, result, sizeof(struct pool), MADV_DONTDUMP);
+    return (struct pool *)result;
+}

@@ -1,0 +1,40 @@
+/* Keeps signal handlers and other threads out of the slow paths. */
+#include <linux/futex.h>
+#include <signal.h>
+
+#include "libmcount/runtime.h"
+
+/* More than any slow path uses. */
+enum { STACK_NEEDED = 1024 };
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+void signals_block(struct guard *guard)
+{
+    uint64_t all = ~UINT64_C(0);
+
+    /* A stack overflow must come now, while the program's handler for it can still run. */
+    (void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
+    guard->stepping = arch_pause_stepping();
+    SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &guard->signal_mask, sizeof all);
+}
+
+void signals_restore(const struct guard *guard)
+{
+    SYSCALL(rt_sigprocmask, SIG_SETMASK, &guard->signal_mask, NULL, sizeof guard->signal_mask);
+    arch_resume_stepping(guard->stepping);
+}
+
+/* A fork frees the lock in the child, so the tables must be sound after every store. */
+void tables_lock(void)
+{
+    if (shared_replace(&ftr_gate.lock, UNLOCKED, LOCKED))
+        return;
+    while (shared_swap(&ftr_gate.lock, CONTENDED) != UNLOCKED)
+        SYSCALL(futex, &ftr_gate.lock, FUTEX_WAIT_PRIVATE, CONTENDED);
+}
+
+void tables_unlock(void)
+{
+    if (shared_swap(&ftr_gate.lock, UNLOCKED) == CONTENDED)
+        SYSCALL(futex, &ftr_gate.lock, FUTEX_WAKE_PRIVATE, 1);
+}

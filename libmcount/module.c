@@ -1,0 +1,95 @@
+/* Tells which binary an address is in, asking the recorder once for each. */
+#include <dlfcn.h>
+#include <link.h>
+
+#include "libmcount/runtime.h"
+
+enum { MAX_MODULES = 1024 };
+
+static struct module modules[MAX_MODULES];
+static uint32_t module_count;
+static bool unloading;
+static const struct link_map *last_permanent;
+
+void modules_start(void)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC)
+            runtime.path = map->l_name;
+        last_permanent = map;
+    }
+}
+
+static bool is_permanent(const struct link_map *map)
+{
+    for (const struct link_map *other = last_permanent; other; other = other->l_prev)
+        if (other == map)
+            return true;
+    return false;
+}
+
+/*
+ * The loader indexes a library only after running its ifunc resolvers. This thread is then inside
+ * dlopen, so the list stands still. The dynamic section is past a library's code.
+ */
+static bool find_while_loading(uintptr_t address, struct dl_find_object *found)
+{
+    for (struct link_map *map = last_permanent->l_next; map; map = map->l_next) {
+        if (map->l_addr && address >= map->l_addr && address < (uintptr_t)map->l_ld) {
+            found->dlfo_link_map = map;
+            found->dlfo_map_start = (void *)map->l_addr;
+            found->dlfo_map_end = map->l_ld;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_object(uintptr_t address, struct dl_find_object *found)
+{
+    static struct arch_vectors vectors;
+    bool indexed;
+
+    arch_save_vectors(&vectors);
+    indexed = _dl_find_object((void *)address, found) == 0;
+    arch_restore_vectors(&vectors);
+    return indexed || find_while_loading(address, found);
+}
+
+/* The loader gives a program with gaps between its segments one range for each segment. */
+static uintptr_t first_mapped_byte(const struct dl_find_object *found)
+{
+    return found->dlfo_link_map == _r_debug.r_map ? runtime.program_start
+                                                  : (uintptr_t)found->dlfo_map_start;
+}
+
+struct module module_at(uintptr_t address, bool *asked)
+{
+    struct dl_find_object found;
+    struct module module = {0};
+
+    for (uint32_t i = 0; i < module_count; i++)
+        if (address >= modules[i].start && address < modules[i].end)
+            return modules[i];
+    /* Generated code belongs to binary 0, and is known by its address. */
+    if (!find_object(address, &found))
+        return module;
+    module.start = first_mapped_byte(&found);
+    module.end = (uintptr_t)found.dlfo_map_end;
+    module.permanent = is_permanent(found.dlfo_link_map);
+    module.binary = pool_ask(REQUEST_IDENTIFY, found.dlfo_link_map->l_name, module.start);
+    *asked = true;
+    if (module_count < MAX_MODULES && (module.permanent || !unloading)) {
+        modules[module_count] = module;
+        shared_store(&module_count, module_count + 1);
+    }
+    return module;
+}
+
+void modules_forget_loaded(bool still_unloading)
+{
+    unloading = still_unloading;
+    for (uint32_t i = module_count; i-- > 0;)
+        if (!modules[i].permanent)
+            modules[i] = modules[--module_count];
+}

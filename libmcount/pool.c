@@ -1,0 +1,179 @@
+/* The runtime's side of the pool: chunks, waiting, questions and probes. */
+#include <linux/futex.h>
+#include <time.h>
+
+#include "libmcount/runtime.h"
+
+enum {
+    /* With this many chunks waiting, the recorder is behind and more memory will not help. */
+    LARGE_BACKLOG = 16,
+    SMALL_BACKLOG = SMALL_CHUNKS / 4,
+    /* The round under way, one that finds the dead threads, and one to spare. */
+    ROUNDS_TO_COLLECT = 3,
+};
+
+uint64_t pool_ticks(void)
+{
+    struct timespec now = {0, 0};
+
+    if (runtime.settings.use_counter)
+        return arch_ticks();
+    SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+uint32_t pool_new_id(void)
+{
+    /* Never 0 or all ones, which mean "none", whatever the program did to the counter. */
+    return shared_add(&runtime.pool->last_id, 1) % INT32_MAX + 1;
+}
+
+void pool_count_loss(enum loss_cause cause, uint64_t records)
+{
+    shared_add(&runtime.pool->lost[cause], records);
+}
+
+bool pool_recorder_alive(void)
+{
+    if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid)
+        runtime.phase = PHASE_DETACHED;
+    return runtime.phase == PHASE_RECORDING;
+}
+
+static void ring_doorbell(void)
+{
+    shared_add(&runtime.pool->doorbell, 1);
+    SYSCALL(futex, &runtime.pool->doorbell, FUTEX_WAKE, 1);
+}
+
+/* The timeout lets the caller notice a recorder that has died. */
+static void wait_while(uint32_t *word, uint32_t value)
+{
+    struct timespec timeout = {0, 50000000};
+
+    SYSCALL(futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+/* Takes the lowest free chunk, which keeps the memory in use small and warm. */
+static int claim_between(int first, int end, int backlog)
+{
+    uint32_t *states = runtime.pool->states;
+    int full = 0;
+
+    for (int index = first; index < end; index++) {
+        uint32_t state = shared_load(&states[index]);
+
+        if (state == CHUNK_FREE && shared_replace(&states[index], CHUNK_FREE, CHUNK_CLAIMED))
+            return index;
+        if (state == CHUNK_FULL && ++full == backlog && first == LARGE_CHUNKS)
+            break;
+    }
+    return full >= backlog ? POOL_CONGESTED : POOL_EXHAUSTED;
+}
+
+int pool_claim(bool large)
+{
+    int index = large ? claim_between(0, LARGE_CHUNKS, LARGE_BACKLOG) : POOL_EXHAUSTED;
+
+    return index == POOL_EXHAUSTED ? claim_between(LARGE_CHUNKS, CHUNKS, SMALL_BACKLOG) : index;
+}
+
+void pool_hand_over(uint32_t index)
+{
+    shared_swap(&runtime.pool->states[index], CHUNK_FULL);
+    if (shared_load(&runtime.pool->recorder_asleep) &&
+        shared_swap(&runtime.pool->recorder_asleep, 0))
+        ring_doorbell();
+}
+
+void pool_wait(bool starved)
+{
+    struct pool *pool = runtime.pool;
+    uint32_t passes = shared_load(&pool->passes);
+
+    if (starved)
+        shared_store(&pool->starved, 1);
+    shared_swap(&pool->waiting, 1);
+    ring_doorbell();
+    wait_while(&pool->passes, passes);
+    pool_recorder_alive();
+}
+
+bool pool_has_been_collected(uint32_t since_passes)
+{
+    return pool_passes() - since_passes >= ROUNDS_TO_COLLECT;
+}
+
+uint32_t pool_passes(void)
+{
+    return shared_load(&runtime.pool->passes);
+}
+
+static int claim_for_request(void)
+{
+    uint32_t passes = pool_passes();
+    int index;
+
+    /* The recorder's backlog is no reason to wait: a request is not part of it. */
+    while ((index = claim_between(LARGE_CHUNKS, CHUNKS, CHUNKS)) < 0 && pool_recorder_alive() &&
+           !pool_has_been_collected(passes))
+        pool_wait(true);
+    return index;
+}
+
+uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
+{
+    int index = pool_recorder_alive() ? claim_for_request() : POOL_EXHAUSTED;
+    struct request *request;
+    uint32_t *state, binary;
+
+    if (index < 0)
+        return 0;
+    request = pool_chunk(runtime.pool, index);
+    request->kind = kind;
+    request->pid = SYSCALL(getpid);
+    request->address = address;
+    request->binary = 0;
+    text_append(request->path, text_length(path) < sizeof request->path ? path : "?");
+    if (address)
+        __builtin_memcpy(request->head, (const void *)address, sizeof request->head);
+
+    state = &runtime.pool->states[index];
+    shared_store(state, CHUNK_REQUEST);
+    ring_doorbell();
+    while (shared_load(state) == CHUNK_REQUEST && pool_recorder_alive())
+        wait_while(state, CHUNK_REQUEST);
+    binary = shared_load(&request->binary);
+    shared_replace(state, CHUNK_ANSWERED, CHUNK_FREE);
+    return binary < MAX_BINARIES ? binary : 0;
+}
+
+/* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
+uint32_t pool_probe(struct probe probe)
+{
+    const int longest_search = 1 << 16;
+    struct pool *pool = runtime.pool;
+    /* Neighbours in the code are neighbours in the table, which touches few of its pages. */
+    uint32_t bucket = probe.offset / 4 + probe.binary * 0x9e3779b1U + probe.distance % PROBE_FAR;
+    uint32_t created = 0;
+
+    for (int step = 1; step < longest_search; bucket += step++) {
+        uint32_t *place = &pool->probe_buckets[bucket % PROBE_BUCKETS];
+        const struct probe *other;
+
+        if (!shared_load(place)) {
+            if (!created)
+                created = shared_add(&pool->last_probe, 1);
+            if (!created || created >= MAX_PROBES)
+                return 0;
+            pool->probes[created] = probe;
+            if (shared_replace(place, 0, created))
+                return created;
+        }
+        other = &pool->probes[shared_load(place) % MAX_PROBES];
+        if (other->offset == probe.offset && other->binary == probe.binary &&
+            other->distance == probe.distance)
+            return other - pool->probes;
+    }
+    return 0;
+}

@@ -1,0 +1,244 @@
+/*
+ * Adds a site the first time a hook sees it. The hooks read the table without the lock, so a site
+ * is complete before it is linked in, and it is never taken out.
+ */
+#include <sys/mman.h>
+
+#include "libmcount/runtime.h"
+
+/* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
+#define STALE ((uintptr_t)1 << 63)
+
+enum { STUBS_AT_A_TIME = 4 * ARCH_PAGE_SIZE / SITE_SIZE };
+
+static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
+static uint32_t stubs_written;
+static uint32_t unloads_under_way;
+static uint32_t unloadable[MAX_SITES]; /* the sites that the next dlclose must hide */
+static uint32_t unloadable_count;
+
+/* What a hook knows about the site that it could not find. */
+struct sighting {
+    uintptr_t caller;
+    uintptr_t callee;
+    uint32_t kind;
+    int32_t frame;
+    bool asked;
+};
+
+bool sites_exist(void)
+{
+    return last_site != 0;
+}
+
+static struct site *site_at(uint32_t offset)
+{
+    return &ftr_sites[offset / SITE_SIZE];
+}
+
+static uint32_t site_offset(const struct site *site)
+{
+    return (site - ftr_sites) * SITE_SIZE;
+}
+
+static void *give_up(enum loss_cause cause)
+{
+    if (runtime.phase == PHASE_RECORDING)
+        pool_count_loss(cause, 1);
+    return NULL;
+}
+
+/* A page is filled with stubs once, and is never writable and executable at the same time. */
+static bool write_stubs_for(uint32_t index)
+{
+    while (index >= stubs_written) {
+        unsigned char *first = ftr_stubs + (size_t)stubs_written * SITE_SIZE;
+
+        for (int i = 0; i < STUBS_AT_A_TIME; i++)
+            arch_write_stub(first + i * SITE_SIZE);
+        if (SYSCALL(mprotect, first, STUBS_AT_A_TIME * SITE_SIZE, PROT_READ | PROT_EXEC))
+            return false;
+        stubs_written += STUBS_AT_A_TIME;
+    }
+    return true;
+}
+
+/* Returns 0 if a table is full. */
+static uint32_t make_tag(struct sighting *seen, bool *permanent)
+{
+    struct module module = module_at(seen->callee, &seen->asked);
+    struct probe probe = {.offset = seen->callee - module.start, .binary = module.binary};
+    uint32_t id;
+
+    if (seen->kind == RECORD_ENTER_PAIRED || seen->kind == RECORD_EXIT_PAIRED)
+        probe.distance =
+            seen->caller - seen->callee < PROBE_FAR ? seen->caller - seen->callee : PROBE_FAR;
+    /* An inlined copy can be in another module than its function. */
+    *permanent = module.permanent && (seen->kind != RECORD_ENTER_PAIRED ||
+                                      module_at(seen->caller, &seen->asked).permanent);
+    id = pool_probe(probe);
+    return id ? record_tag(seen->kind, id) : 0;
+}
+
+/* With a tag, finds a stale site that can serve again; without, one that is in use. */
+static struct site *find(const struct sighting *seen, uint32_t tag, uint32_t stub)
+{
+    uint32_t offset = ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
+
+    for (; offset; offset = site_at(offset)->next) {
+        struct site *site = site_at(offset);
+
+        if (site->caller != seen->caller || site->callee != (seen->callee | (tag ? STALE : 0)))
+            continue;
+        if (!tag ||
+            (site->tag == tag && site->frame == seen->frame && (!stub || site->stub == stub)))
+            return site;
+    }
+    return NULL;
+}
+
+static struct site *create_stale(const struct sighting *seen, uint32_t tag, uint32_t stub)
+{
+    uint32_t *bucket = &ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
+    struct site *site;
+
+    if (last_site + 1 == MAX_SITES)
+        return give_up(LOSS_TABLE_FULL);
+    if (seen->kind == RECORD_ENTER && !write_stubs_for(last_site + 1))
+        return give_up(LOSS_NO_STUB);
+    site = &ftr_sites[++last_site];
+    *site = (struct site){.caller = seen->caller,
+                          .callee = seen->callee | STALE,
+                          .tag = tag,
+                          .next = *bucket,
+                          .stub = stub ? stub : site_offset(site),
+                          .frame = seen->frame};
+    shared_store(bucket, site_offset(site));
+    return site;
+}
+
+static struct site *find_or_add(struct sighting *seen, uint32_t stub)
+{
+    struct site *site = find(seen, 0, 0);
+    bool permanent = true;
+    uint32_t tag;
+
+    if (site)
+        return site;
+    /* Until there is a pool, a site's own number stands in for its probe. */
+    tag = runtime.phase == PHASE_EARLY ? record_tag(seen->kind, last_site + 1)
+                                       : make_tag(seen, &permanent);
+    if (!tag)
+        return give_up(LOSS_TABLE_FULL);
+    site = find(seen, tag, stub);
+    if (!site)
+        site = create_stale(seen, tag, stub);
+    /* During a dlclose the site stays hidden, and each of its calls comes here. */
+    if (!site || (!permanent && unloads_under_way))
+        return site;
+    if (!permanent)
+        unloadable[unloadable_count++] = site_offset(site);
+    shared_store(&site->callee, seen->callee);
+    return site;
+}
+
+/* A tail call finds a stub as its return address. It swaps that for the stub of a plain call. */
+static struct site *find_or_add_tail(struct sighting *seen)
+{
+    struct sighting plain = *seen;
+    struct site *site;
+
+    plain.caller = stub_site(seen->caller)->caller;
+    plain.kind = RECORD_ENTER;
+    site = find_or_add(&plain, 0);
+    seen->asked = plain.asked;
+    return site ? find_or_add(seen, site->stub) : NULL;
+}
+
+static const struct site *add_site(struct sighting *seen)
+{
+    uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
+    struct guard guard;
+    struct site *site;
+
+    signals_block(&guard);
+    tables_lock();
+    site = seen->kind == RECORD_ENTER_TAIL ? find_or_add_tail(seen) : find_or_add(seen, 0);
+    tables_unlock();
+    signals_restore(&guard);
+    if (seen->asked)
+        stream_mark_stall(start);
+    return site;
+}
+
+const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
+{
+    struct sighting seen = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0,
+                            false};
+
+    if (runtime.phase == PHASE_DETACHED)
+        return NULL;
+    if (after_prologue)
+        seen.frame = arch_entry_frame(callee, slot);
+    return add_site(&seen);
+}
+
+const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, uintptr_t call_site,
+                                   const uintptr_t *stack, const uintptr_t *frame)
+{
+    struct sighting seen = {hook_return, function,
+                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0, false};
+
+    if (runtime.phase == PHASE_DETACHED)
+        return NULL;
+    if (hook_return)
+        seen.frame = arch_paired_frame(call_site, stack, frame);
+    return add_site(&seen);
+}
+
+void sites_resolve_early(void)
+{
+    for (uint32_t index = 1; index <= last_site; index++) {
+        struct site *site = &ftr_sites[index];
+        struct sighting seen = {site->caller, site->callee, (uint8_t)site->tag, 0, false};
+        bool permanent;
+
+        site->tag = make_tag(&seen, &permanent);
+    }
+}
+
+uint32_t sites_final_tag(uint32_t early_tag)
+{
+    uint32_t probe = ftr_sites[early_tag >> RECORD_DETAIL_SHIFT].tag >> RECORD_DETAIL_SHIFT;
+
+    return record_tag((uint8_t)early_tag, probe);
+}
+
+static void count_unload(int change)
+{
+    struct guard guard;
+
+    if (runtime.phase != PHASE_RECORDING)
+        return;
+    signals_block(&guard);
+    tables_lock();
+    unloads_under_way += change;
+    for (; unloadable_count; unloadable_count--) {
+        struct site *site = site_at(unloadable[unloadable_count - 1]);
+
+        shared_store(&site->callee, site->callee | STALE);
+    }
+    modules_forget_loaded(unloads_under_way > 0);
+    tables_unlock();
+    signals_restore(&guard);
+}
+
+void sites_before_unload(void)
+{
+    count_unload(1);
+}
+
+void sites_after_unload(void)
+{
+    count_unload(-1);
+}

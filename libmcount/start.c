@@ -1,0 +1,80 @@
+/* Start and end of a program image. */
+#include <elf.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/gmon.h>
+#include <sys/mman.h>
+#include <sys/rseq.h>
+
+#include "libmcount/runtime.h"
+
+struct runtime runtime;
+
+static bool attach(void)
+{
+    runtime.pool = runtime.session ? connect_to_recorder(runtime.session) : NULL;
+    if (!runtime.pool)
+        return false;
+    runtime.settings = runtime.pool->settings;
+    /* Without the wipe, a forked child would write into its parent's chunk. */
+    return runtime.settings.magic == POOL_MAGIC &&
+           SYSCALL(madvise, &ftr_gate, ARCH_PAGE_SIZE, MADV_WIPEONFORK) == 0;
+}
+
+static void start_recording(void)
+{
+    runtime.phase = PHASE_RECORDING;
+    streams_start();
+    pool_ask(REQUEST_HOLD_MAPPED, "", 0);
+    sites_resolve_early();
+    early_flush();
+    watch_forks();
+    if (runtime.settings.use_counter && __rseq_size)
+        ftr_rseq_cs_offset = __rseq_offset + offsetof(struct rseq, rseq_cs);
+}
+
+/* The library is linked with -z initfirst, so this runs before every other constructor. */
+static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
+{
+    struct guard guard;
+
+    (void)argc;
+    signals_block(&guard);
+    runtime.initial_stack = (uintptr_t)argv;
+    runtime.main_thread = __builtin_thread_pointer();
+    /* The program headers are on the program's first page. */
+    runtime.program_start = NEXT(getauxval)(AT_PHDR) & -ARCH_PAGE_SIZE;
+    environment_start(environment);
+    modules_start();
+    if (attach())
+        start_recording();
+    else
+        runtime.phase = PHASE_DETACHED;
+    signals_restore(&guard);
+}
+
+/* The calls that are open at exit() last until here. */
+static __attribute__((destructor)) void stop(void)
+{
+    stream_mark(RECORD_ALIVE, 0);
+}
+
+/* The start-up code of -pg calls these. Doing nothing means no timer and no gmon.out. */
+EXPORT void __monstartup(unsigned long low, unsigned long high)
+{
+    (void)low;
+    (void)high;
+}
+
+EXPORT void monstartup(unsigned long low, unsigned long high)
+    __attribute__((alias("__monstartup")));
+
+EXPORT void _mcleanup(void)
+{
+}
+
+/* AddressSanitizer refuses to start when another library is loaded before it, unless told. */
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

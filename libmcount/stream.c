@@ -1,0 +1,283 @@
+/* The slow way to append a record: it starts streams, changes chunks, waits and counts losses. */
+#include <errno.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/rseq.h>
+
+#include "libmcount/runtime.h"
+
+/* Matches no image, so the hooks come here. */
+#define NO_IMAGE UINT32_MAX
+
+enum {
+    MAX_GUESTS = 64,
+    DROPS_PER_RETRY = 64,
+    /* glibc calls malloc to set a key past these. */
+    PREALLOCATED_KEYS = 32,
+};
+
+struct stream {
+    struct stream_origin origin;
+    struct chunk *chunk;
+    uint32_t index; /* of the chunk */
+    uint32_t chunks_used;
+    uint64_t stalled_since;
+    uint64_t lost; /* since the last record */
+    enum loss_cause loss_cause;
+};
+
+struct thread {
+    struct stream stream;
+    uint32_t fork_id; /* set while this thread forks */
+    uint32_t guests;  /* children that run on this same TLS */
+};
+
+__thread struct writer ftr_writer = {.image = NO_IMAGE};
+static __thread struct thread thread;
+/* The streams of children made by vfork, or by clone without a TLS of their own. */
+static struct stream guests[MAX_GUESTS];
+
+static pthread_key_t exit_key = PREALLOCATED_KEYS;
+
+static void on_thread_exit(void *unused)
+{
+    struct guard guard;
+
+    (void)unused;
+    stream_mark(RECORD_THREAD_EXIT, 0);
+    /* A thread usually gets its name after its first call. */
+    signals_block(&guard);
+    if (thread.stream.chunk && thread.stream.origin.image == ftr_gate.image)
+        SYSCALL(prctl, PR_GET_NAME, thread.stream.chunk->origin.name);
+    signals_restore(&guard);
+}
+
+void streams_start(void)
+{
+    NEXT(pthread_key_create)(&exit_key, on_thread_exit);
+}
+
+static void start_stream(struct stream *stream, int tid)
+{
+    *stream = (struct stream){0};
+    origin_describe(&stream->origin, tid);
+    stream->origin.fork_id = thread.fork_id;
+}
+
+/* A thread id can come back, but by then the recorder has taken the dead thread's chunk away. */
+static bool is_current(const struct stream *stream, int tid)
+{
+    return stream->origin.tid == tid && stream->origin.image == origin_image() &&
+           (!stream->chunk || shared_load(&stream->chunk->origin.id) == stream->origin.id);
+}
+
+static bool is_over(const struct stream *guest)
+{
+    return guest->origin.image != origin_image() || SYSCALL(kill, guest->origin.tid, 0) == -ESRCH;
+}
+
+static struct stream *guest_stream(int tid)
+{
+    struct stream *found = NULL;
+
+    tables_lock();
+    for (int i = 0; i < MAX_GUESTS && !found; i++)
+        if (is_current(&guests[i], tid))
+            found = &guests[i];
+    for (int i = 0; i < MAX_GUESTS && !found; i++)
+        if (guests[i].origin.tid == tid || is_over(&guests[i]))
+            start_stream(found = &guests[i], tid);
+    tables_unlock();
+    return found;
+}
+
+static struct stream *current_stream(void)
+{
+    int tid = SYSCALL(gettid);
+
+    if (thread.stream.origin.image != origin_image()) {
+        start_stream(&thread.stream, tid);
+        thread.fork_id = 0;
+        thread.guests = 0;
+        if (exit_key < PREALLOCATED_KEYS)
+            NEXT(pthread_setspecific)(exit_key, &thread);
+    }
+    return thread.stream.origin.tid == tid ? &thread.stream : guest_stream(tid);
+}
+
+static uint32_t chunk_limit(const struct stream *stream)
+{
+    return chunk_size(stream->index) - RECORD_SIZE + 1;
+}
+
+static bool put(struct stream *stream, uint64_t ticks, uint32_t tag, uintptr_t value)
+{
+    uint32_t used = shared_load(&stream->chunk->used);
+
+    if (used >= chunk_limit(stream) || used % RECORD_SIZE)
+        return false;
+    *(struct record *)((char *)stream->chunk + used) = record_make(ticks, value, tag);
+    shared_store(&stream->chunk->used, used + RECORD_SIZE);
+    return true;
+}
+
+static void open_chunk(struct stream *stream, uint32_t index)
+{
+    uint64_t now = pool_ticks();
+
+    stream->index = index;
+    stream->chunk = pool_chunk(runtime.pool, index);
+    SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
+    stream->chunk->origin = stream->origin;
+    stream->chunk->sequence = stream->chunks_used++;
+    stream->chunk->used = sizeof *stream->chunk;
+    if (stream->lost)
+        put(stream, now, RECORD_LOST, stream->lost);
+    else if (stream->stalled_since)
+        put(stream, now, RECORD_STALL, now - stream->stalled_since);
+    stream->lost = stream->stalled_since = 0;
+    shared_store(&runtime.pool->states[index], CHUNK_ACTIVE);
+}
+
+/* Lets the hooks append by themselves, where the kernel restarts them for this thread. */
+static void update_writer(const struct stream *stream)
+{
+    const struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+
+    if (stream != &thread.stream)
+        return;
+    ftr_writer.image = NO_IMAGE;
+    if (stream->chunk && !thread.guests && (int32_t)rseq->cpu_id >= 0)
+        ftr_writer = (struct writer){stream->origin.image, chunk_limit(stream), stream->chunk};
+}
+
+/* Returns 0, or why there is no room. `ticks` is 0 for now. */
+static int try_append(struct stream *stream, uint64_t ticks, uint32_t tag, uintptr_t value)
+{
+    int index;
+
+    if (stream->chunk && put(stream, ticks ? ticks : pool_ticks(), tag, value))
+        return 0;
+    if (stream->chunk)
+        pool_hand_over(stream->index);
+    stream->chunk = NULL;
+    if (!pool_recorder_alive())
+        return 0;
+    index = pool_claim(stream->chunks_used > 0);
+    if (index < 0)
+        return index;
+    open_chunk(stream, index);
+    put(stream, ticks ? ticks : pool_ticks(), tag, value);
+    return 0;
+}
+
+static void drop(struct stream *stream, enum loss_cause cause)
+{
+    stream->loss_cause = cause;
+    stream->stalled_since = 0;
+    shared_add(&stream->lost, 1);
+    pool_count_loss(cause, 1);
+}
+
+/* Returns 0 once the record is stored or given up, else what to wait for. */
+static int append_or_drop(uint64_t ticks, uint32_t tag, uintptr_t value, uint32_t first_pass)
+{
+    struct stream *stream = current_stream();
+    int shortage;
+
+    if (!stream) {
+        pool_count_loss(LOSS_NO_CHUNK, 1);
+        return 0;
+    }
+    shortage = try_append(stream, ticks, tag, value);
+    update_writer(stream);
+    if (!shortage)
+        return 0;
+    if (shortage == POOL_CONGESTED && runtime.settings.drop) {
+        drop(stream, LOSS_POOL_FULL);
+        return 0;
+    }
+    if (shortage == POOL_EXHAUSTED && (stream->lost || pool_has_been_collected(first_pass))) {
+        drop(stream, LOSS_NO_CHUNK);
+        return 0;
+    }
+    if (!stream->stalled_since)
+        stream->stalled_since = pool_ticks();
+    return shortage;
+}
+
+void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value)
+{
+    uint32_t first_pass = pool_passes();
+    struct guard guard;
+    int shortage;
+
+    do {
+        signals_block(&guard);
+        shortage = append_or_drop(ticks, tag, value, first_pass);
+        signals_restore(&guard);
+        /* Signals stay open during the wait, which may be long. */
+        if (shortage)
+            pool_wait(shortage == POOL_EXHAUSTED);
+    } while (shortage && runtime.phase == PHASE_RECORDING);
+}
+
+void ftr_record_slowly(uint32_t tag, uintptr_t value)
+{
+    if (runtime.phase == PHASE_EARLY)
+        early_append(tag, value);
+    else if (runtime.phase == PHASE_DETACHED)
+        return;
+    else if (thread.stream.lost % DROPS_PER_RETRY && thread.stream.origin.image == ftr_gate.image)
+        drop(&thread.stream, thread.stream.loss_cause);
+    else
+        stream_append(0, tag, value);
+}
+
+void stream_mark(uint32_t tag, uintptr_t value)
+{
+    if (runtime.phase == PHASE_RECORDING && sites_exist())
+        ftr_record(tag, value);
+}
+
+void stream_mark_stall(uint64_t since_ticks)
+{
+    stream_mark(RECORD_STALL, pool_ticks() - since_ticks);
+}
+
+void stream_before_fork(void)
+{
+    uint32_t id;
+
+    if (runtime.phase != PHASE_RECORDING)
+        return;
+    id = pool_new_id();
+    stream_mark(RECORD_FORK, id);
+    thread.fork_id = id;
+}
+
+void stream_after_fork(void)
+{
+    if (runtime.phase == PHASE_RECORDING)
+        thread.fork_id = 0;
+}
+
+void stream_share(void)
+{
+    struct guard guard;
+
+    if (runtime.phase != PHASE_RECORDING)
+        return;
+    signals_block(&guard);
+    /* Claim the TLS first, or a child that records before this thread does would own it. */
+    current_stream();
+    shared_add(&thread.guests, 1);
+    ftr_writer.image = NO_IMAGE;
+    signals_restore(&guard);
+}
+
+void stream_unshare(void)
+{
+    if (runtime.phase == PHASE_RECORDING && thread.guests)
+        shared_add(&thread.guests, -1);
+}

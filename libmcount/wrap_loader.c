@@ -1,0 +1,81 @@
+/* Keeps dlopen and its kin working, and follows the libraries that come and go. */
+#include <dlfcn.h>
+
+#include "libmcount/runtime.h"
+
+/*
+ * The loader takes RUNPATH and the lookup scope from its return address. After a tail call that is
+ * a stub, so the traced call ends here and the real address goes back.
+ */
+static void reveal_caller(uintptr_t *slot)
+{
+    const struct site *site;
+
+    if (!is_stub(*slot))
+        return;
+    site = stub_site(*slot);
+    *slot = site->caller;
+    ftr_record(site->tag - RECORD_ENTER + RECORD_EXIT, (uintptr_t)slot);
+}
+
+static bool has_slash(const char *path)
+{
+    while (*path && *path != '/')
+        path++;
+    return *path;
+}
+
+/* A generated plugin is often deleted as soon as it is loaded, before its first call. */
+static void hold_library(const char *path)
+{
+    struct guard guard;
+    uint64_t start;
+
+    if (runtime.phase != PHASE_RECORDING || !path || !has_slash(path))
+        return;
+    start = pool_ticks();
+    signals_block(&guard);
+    pool_ask(REQUEST_HOLD_PATH, path, 0);
+    signals_restore(&guard);
+    stream_mark_stall(start);
+}
+
+void *ftr_before_dlopen(const char *path, int flags, uintptr_t *slot)
+{
+    (void)flags;
+    reveal_caller(slot);
+    hold_library(path);
+    return NEXT(dlopen);
+}
+
+void *ftr_before_dlmopen(long name_space, const char *path, uintptr_t *slot)
+{
+    reveal_caller(slot);
+    if (name_space == LM_ID_BASE)
+        hold_library(path);
+    return NEXT(dlmopen);
+}
+
+void *ftr_before_dlsym(void *handle, const char *name, uintptr_t *slot)
+{
+    (void)name;
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT)
+        reveal_caller(slot);
+    return NEXT(dlsym);
+}
+
+void *ftr_before_dlvsym(void *handle, const char *name, uintptr_t *slot)
+{
+    ftr_before_dlsym(handle, name, slot);
+    return NEXT(dlvsym);
+}
+
+EXPORT int dlclose(void *handle)
+{
+    int result;
+
+    sites_before_unload();
+    result = NEXT(dlclose)(handle);
+    sites_after_unload();
+    return result;
+}

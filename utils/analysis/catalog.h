@@ -1,0 +1,44 @@
+/*
+ * The functions of one or more traces, each once. A function is its module, symbol and source
+ * file, never its display name: two static `init`s are two functions, and the same one in several
+ * runs is one. The catalog has its own copies, so it outlives the traces.
+ */
+#ifndef FTR_UTILS_ANALYSIS_CATALOG_H
+#define FTR_UTILS_ANALYSIS_CATALOG_H
+
+#include "utils/trace/trace.h"
+
+enum name_style { NAME_SHORT, NAME_FULL, NAME_MANGLED };
+
+struct function {
+    uint32_t index;
+    char *module;         /* the file's name, without its folder */
+    uint32_t module_twin; /* tells apart the modules of one run that share that name */
+    char *module_path;
+    char *build_id;
+    bool in_program;
+    char *symbol; /* empty in stripped code */
+    bool is_local;
+    char *file;
+    uint64_t line;
+    uint64_t address;
+    uint64_t offset; /* in the module */
+    uint64_t size;
+    char *name;  /* as the style gives it; several functions may share it */
+    char *label; /* printable, with just enough added to be unique */
+};
+
+struct catalog {
+    ARRAY(struct function *) functions;
+    void *tree;
+    bool merge_clones; /* foo.isra.0 is foo */
+};
+
+/* Returns, for each function of the trace, its index here. The caller frees that. */
+uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace);
+void catalog_deinit(struct catalog *catalog);
+
+/* Gives the functions their names and labels. */
+void name_functions(struct function **functions, size_t count, enum name_style style);
+
+#endif

@@ -1,0 +1,65 @@
+/* What is known of one function's calls. Everything is exact, so the order of adding is free. */
+#ifndef FTR_UTILS_ANALYSIS_STATS_H
+#define FTR_UTILS_ANALYSIS_STATS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "utils/base/array.h"
+
+/* One kind of time, over whole calls. All zero means no calls. */
+struct time_stats {
+    unsigned __int128 squares;
+    uint64_t sum_ns;
+    uint64_t max_ns;
+    uint64_t inverted_min_ns;
+};
+
+struct function_stats {
+    struct time_stats total;
+    struct time_stats self;
+    uint64_t calls;
+    /* Recursion takes from the sum of totals, and inherited calls add to both sums. */
+    uint64_t total_correction_ns;
+    uint64_t self_correction_ns;
+};
+
+ALWAYS_INLINE void time_stats_add(struct time_stats *stats, uint64_t ns)
+{
+    stats->squares += (unsigned __int128)ns * ns;
+    stats->sum_ns += ns;
+    stats->max_ns = MAX(stats->max_ns, ns);
+    stats->inverted_min_ns = MAX(stats->inverted_min_ns, ~ns);
+}
+
+ALWAYS_INLINE void stats_add_call(struct function_stats *stats, uint64_t total_ns, uint64_t self_ns)
+{
+    stats->calls++;
+    time_stats_add(&stats->total, total_ns);
+    time_stats_add(&stats->self, self_ns);
+}
+
+static inline uint64_t stats_total_ns(const struct function_stats *stats)
+{
+    return stats->total.sum_ns + stats->total_correction_ns;
+}
+
+static inline uint64_t stats_self_ns(const struct function_stats *stats)
+{
+    return stats->self.sum_ns + stats->self_correction_ns;
+}
+
+static inline bool stats_is_empty(const struct function_stats *stats)
+{
+    return !stats->calls && !stats_total_ns(stats);
+}
+
+void stats_merge(struct function_stats *into, const struct function_stats *from);
+
+/* Each of these is 0 without calls. The average is rounded to the nearest. */
+uint64_t time_average_ns(const struct time_stats *stats, uint64_t calls);
+uint64_t time_min_ns(const struct time_stats *stats, uint64_t calls);
+/* The standard deviation of the calls, in percent of their average. */
+double time_deviation_percent(const struct time_stats *stats, uint64_t calls);
+
+#endif

@@ -1,0 +1,173 @@
+#include "utils/analysis/timeline.h"
+
+struct timeline_thread {
+    ARRAY(struct calls_block) blocks;
+    size_t next_block;
+    struct call_decoder *decoder; /* null before its first event and after its last */
+    struct timeline_event next;
+    size_t context_shown; /* of the calls that are open after damage */
+    size_t context_count;
+    bool has_next;
+};
+
+void timeline_init(struct timeline *timeline, struct trace *trace, const bool *chosen,
+                   bool by_thread)
+{
+    struct scanner scanner = trace_scan(trace);
+    struct calls_block calls;
+
+    *timeline =
+        (struct timeline){.trace = trace,
+                          .by_thread = by_thread,
+                          .decompressor = allocated(ZSTD_createDCtx()),
+                          .threads = allocate(trace->threads.count, sizeof *timeline->threads)};
+    while (trace_next_calls(trace, &scanner, &calls))
+        if (!chosen || chosen[calls.thread])
+            array_add(&timeline->threads[calls.thread].blocks, calls);
+}
+
+static void release(struct timeline_thread *thread)
+{
+    if (thread->decoder)
+        decoder_deinit(thread->decoder);
+    free(thread->decoder);
+    thread->decoder = NULL;
+    thread->has_next = false;
+    array_free(&thread->blocks);
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->trace->threads.count; i++)
+        release(&timeline->threads[i]);
+    free(timeline->threads);
+    array_free(&timeline->waiting);
+    ZSTD_freeDCtx(timeline->decompressor);
+}
+
+static void set_next(struct timeline_thread *thread, const struct call_event *event, size_t depth)
+{
+    struct timeline_event *next = &thread->next;
+
+    next->kind = event->kind;
+    next->previous_ns = next->time_ns;
+    next->time_ns = thread->decoder->stack.now_ns;
+    next->depth = depth;
+    if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) {
+        next->function = event->call->function;
+        next->origin = event->call->origin;
+    }
+    if (event->kind == EVENT_LEAVE) {
+        next->end = event->end;
+        next->total_ns = event->total_ns;
+    } else if (event->kind != EVENT_ENTER) {
+        next->id = event->id;
+        next->amount = event->amount;
+    }
+}
+
+/* Returns whether that has given an event: the gap that damage has left. */
+static bool load_next_block(struct timeline *timeline, struct timeline_thread *thread)
+{
+    struct calls_block calls = thread->blocks.items[thread->next_block++];
+
+    calls.follows_damage |= thread->decoder->malformed;
+    decoder_load(thread->decoder, timeline->decompressor, timeline->trace, &calls);
+    if (!calls.follows_damage)
+        return false;
+    thread->context_shown = 0;
+    thread->context_count = thread->decoder->stack.calls.count;
+    set_next(thread, &(struct call_event){.kind = EVENT_GAP}, 0);
+    return true;
+}
+
+static void advance(struct timeline *timeline, struct timeline_thread *thread)
+{
+    struct call_decoder *decoder = thread->decoder;
+    struct call_event event = {0};
+
+    if (unlikely(thread->context_shown < thread->context_count)) {
+        event = (struct call_event){.kind = EVENT_ENTER,
+                                    .call = &decoder->stack.calls.items[thread->context_shown]};
+        set_next(thread, &event, thread->context_shown++);
+        return;
+    }
+    while (!decoder_next(decoder, &event)) {
+        if (decoder->malformed)
+            damage_add(&timeline->trace->damage,
+                       thread->blocks.items[thread->next_block - 1].block.offset);
+        if (thread->next_block == thread->blocks.count) {
+            release(thread);
+            return;
+        }
+        if (load_next_block(timeline, thread))
+            return;
+    }
+    set_next(thread, &event, decoder->stack.calls.count - (event.kind == EVENT_ENTER));
+}
+
+static void start_thread(struct timeline *timeline, struct timeline_thread *thread)
+{
+    thread->decoder = allocate(1, sizeof *thread->decoder);
+    thread->has_next = true;
+    thread->next.thread = thread - timeline->threads;
+    thread->next.time_ns = thread->blocks.items[0].block.header.begin_ns;
+    advance(timeline, thread);
+}
+
+static void enqueue(struct timeline *timeline, struct timeline_thread *thread, uint64_t time_ns)
+{
+    heap_push(&timeline->waiting, (struct heap_entry){time_ns, thread - timeline->threads, thread});
+}
+
+static bool start_next_run(struct timeline *timeline)
+{
+    struct id_range range;
+
+    if (timeline->next_run == timeline->trace->runs.count)
+        return false;
+    range = timeline->trace->runs.items[timeline->next_run++].threads;
+    for (uint32_t i = 0; i < range.count; i++) {
+        struct timeline_thread *thread = &timeline->threads[range.first + i];
+
+        if (thread->blocks.count)
+            enqueue(timeline, thread, thread->blocks.items[0].block.header.begin_ns);
+    }
+    return true;
+}
+
+static bool choose_thread(struct timeline *timeline)
+{
+    for (struct timeline_thread *thread = timeline->current;; timeline->current = thread) {
+        if (thread && thread->has_next) {
+            if (timeline->by_thread || thread->next.time_ns <= heap_least_key(&timeline->waiting))
+                return true;
+            enqueue(timeline, thread, thread->next.time_ns);
+        }
+        while (!timeline->waiting.count)
+            if (!start_next_run(timeline))
+                return false;
+        thread = heap_pop(&timeline->waiting).value;
+        if (!thread->decoder)
+            start_thread(timeline, thread);
+    }
+}
+
+bool timeline_next(struct timeline *timeline, struct timeline_event *event)
+{
+    if (!choose_thread(timeline))
+        return false;
+    *event = timeline->current->next;
+    advance(timeline, timeline->current);
+    return true;
+}
+
+const struct timeline_event *timeline_peek(const struct timeline *timeline)
+{
+    return timeline->current->has_next ? &timeline->current->next : NULL;
+}
+
+void timeline_skip(struct timeline *timeline)
+{
+    advance(timeline, timeline->current);
+}

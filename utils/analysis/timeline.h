@@ -1,0 +1,49 @@
+/*
+ * A trace's events in the order of their times, run by run: a heap over the threads. Only the
+ * threads that are alive at the moment hold a decoded block.
+ */
+#ifndef FTR_UTILS_ANALYSIS_TIMELINE_H
+#define FTR_UTILS_ANALYSIS_TIMELINE_H
+
+#include "utils/base/heap.h"
+#include "utils/trace/decoder.h"
+
+struct timeline_event {
+    enum event_kind kind;
+    enum call_origin origin;
+    enum call_end end;
+    uint32_t thread;
+    uint32_t function;
+    uint32_t depth; /* of the call, from 0; for other events, the number of open calls */
+    uint64_t time_ns;
+    uint64_t previous_ns; /* of the thread's event before */
+    uint64_t total_ns;
+    uint64_t id;
+    uint64_t amount;
+};
+
+struct timeline_thread;
+
+struct timeline {
+    struct trace *trace;
+    bool by_thread; /* one thread after another instead */
+    ZSTD_DCtx *decompressor;
+    struct timeline_thread *threads;
+    struct timeline_thread *current;
+    heap_t waiting;
+    uint32_t next_run;
+};
+
+/* `chosen` has a flag for each thread of the trace, or is null for all. */
+void timeline_init(struct timeline *timeline, struct trace *trace, const bool *chosen,
+                   bool by_thread);
+void timeline_deinit(struct timeline *timeline);
+
+/* False at the end. */
+bool timeline_next(struct timeline *timeline, struct timeline_event *event);
+/* The next event of the same thread as the last one, or null. */
+const struct timeline_event *timeline_peek(const struct timeline *timeline);
+/* Drops that event. */
+void timeline_skip(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,68 @@
+#include "utils/analysis/walk.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+enum { BYTES_WORTH_A_WORKER = 128 << 10 };
+
+struct shared {
+    struct trace *trace;
+    const struct walk *walk;
+    pthread_mutex_t lock;
+    struct scanner scanner;
+    size_t started;
+};
+
+size_t walk_worker_count(const struct trace *trace)
+{
+    cpu_set_t allowed;
+    size_t cpus =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? MAX_WORKERS : CPU_COUNT(&allowed);
+
+    return MIN(MIN(cpus, MAX_WORKERS), trace->size / BYTES_WORTH_A_WORKER + 1);
+}
+
+/* Reports on the block just done, and takes the next. */
+static bool exchange(struct shared *shared, bool malformed, struct calls_block *calls)
+{
+    bool found;
+
+    pthread_mutex_lock(&shared->lock);
+    if (malformed)
+        damage_add(&shared->trace->damage, calls->block.offset);
+    do
+        found = trace_next_calls(shared->trace, &shared->scanner, calls);
+    while (found && shared->walk->run != EVERY_RUN && calls->block.run != shared->walk->run);
+    pthread_mutex_unlock(&shared->lock);
+    return found;
+}
+
+static void *work(void *argument)
+{
+    struct shared *shared = argument;
+    void *worker = shared->walk->workers[__atomic_fetch_add(&shared->started, 1, __ATOMIC_RELAXED)];
+    ZSTD_DCtx *decompressor = allocated(ZSTD_createDCtx());
+    struct call_decoder decoder = {0};
+    struct calls_block calls = {0};
+
+    while (exchange(shared, decoder.malformed, &calls)) {
+        decoder_load(&decoder, decompressor, shared->trace, &calls);
+        shared->walk->visit(worker, &decoder, &calls);
+    }
+    decoder_deinit(&decoder);
+    ZSTD_freeDCtx(decompressor);
+    return NULL;
+}
+
+void walk_blocks(struct trace *trace, const struct walk *walk)
+{
+    struct shared shared = {trace, walk, PTHREAD_MUTEX_INITIALIZER, trace_scan(trace), 0};
+    pthread_t helpers[MAX_WORKERS];
+    size_t count = 0;
+
+    while (count + 1 < walk->worker_count && !pthread_create(&helpers[count], NULL, work, &shared))
+        count++;
+    work(&shared);
+    while (count)
+        pthread_join(helpers[--count], NULL);
+}

@@ -1,0 +1,16 @@
+/* Library code returns false and says why in an error. Only cmd/ prints it or exits. */
+#ifndef FTR_UTILS_BASE_ERROR_H
+#define FTR_UTILS_BASE_ERROR_H
+
+#include <stdbool.h>
+
+struct error {
+    char text[1024];
+};
+
+__attribute__((format(printf, 2, 3))) void error_set(struct error *error, const char *format, ...);
+
+/* `return fail(error, "%s: %m", path);` */
+#define fail(error, ...) (error_set(error, __VA_ARGS__), false)
+
+#endif

@@ -1,0 +1,21 @@
+/* An ordered map from a 64-bit key to a non-null pointer. All zero is an empty one. */
+#ifndef FTR_UTILS_BASE_MAP_H
+#define FTR_UTILS_BASE_MAP_H
+
+#include <bsd/sys/tree.h>
+#include <stddef.h>
+#include <stdint.h>
+
+RB_HEAD(map, map_node);
+
+/* Null where there is no such entry. */
+void *map_get(struct map *map, uint64_t key);
+void *map_at_or_below(struct map *map, uint64_t key);
+void *map_at_or_above(struct map *map, uint64_t key);
+/* These two return the value that the key had. */
+void *map_put(struct map *map, uint64_t key, void *value);
+void *map_remove(struct map *map, uint64_t key);
+/* Removes the entry with the least key. */
+void *map_pop(struct map *map);
+
+#endif

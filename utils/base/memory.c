@@ -1,0 +1,41 @@
+#include "utils/base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void *allocated(void *memory)
+{
+    if (!memory) {
+        fputs("ftr: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return allocated(calloc(count ? count : 1, size));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+    return allocated(reallocarray(memory, count ? count : 1, size));
+}
+
+char *copy_text(const char *text)
+{
+    return allocated(strdup(text));
+}
+
+char *format_text(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    return allocated(text);
+}

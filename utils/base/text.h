@@ -1,0 +1,56 @@
+/* Text from a trace or a user is any bytes. This makes it safe to show, and takes lists apart. */
+#ifndef FTR_UTILS_BASE_TEXT_H
+#define FTR_UTILS_BASE_TEXT_H
+
+#include <stdbool.h>
+
+#include "utils/base/array.h"
+#include "utils/base/error.h"
+
+/* Makes the C library read text as UTF-8, whatever the user's locale. Call it first. */
+void text_init(void);
+
+/* A copy that is valid UTF-8, with \xNN for the bytes that are not. */
+NEVER_NULL char *valid_text(const char *text);
+/* The same, with \xNN also for what a terminal would act on or not show. */
+NEVER_NULL char *printable_text(const char *text);
+/* The columns that a printable text takes on a terminal. */
+size_t text_width(const char *text);
+
+/* The start of `text` is `prefix`. */
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool same_text(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+typedef ARRAY(char *) texts_t;
+/* Adds the items of "a, b,c", without the spaces around them and without empty ones. */
+void split_list(const char *list, texts_t *items);
+/* "a, b, c" from a null-terminated array. */
+NEVER_NULL char *join_list(const char *const *items);
+void texts_free(texts_t *texts);
+
+/* Words as a shell would need them typed. */
+NEVER_NULL char *shell_words(char *const *words);
+
+/* Finds the candidate that a mistyped word was most likely meant to be. */
+struct suggestion {
+    const char *typed;
+    const char *best; /* null while nothing is near enough */
+    size_t distance;
+};
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+
+/*
+ * Finds `value` among the null-terminated `choices`, ignoring case, the spaces around it and the
+ * difference between - and _. `what` names the choices in the message.
+ */
+bool choose(const char *what, const char *value, const char *const *choices, int *index,
+            struct error *error);
+
+#endif

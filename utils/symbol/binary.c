@@ -1,0 +1,231 @@
+#include "utils/symbol/binary.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "utils/base/bytes.h"
+#include "utils/symbol/debug_file.h"
+#include "utils/symbol/source.h"
+
+/* What the unwind tables say of a function, which is all there is for stripped code. */
+struct outline {
+    uint64_t address;
+    uint64_t entry_offset; /* of its FDE in the file */
+};
+
+struct binary {
+    int descriptor;
+    struct timespec modified;
+    Elf *elf;
+    int debug_descriptor; /* the separate debug file, or -1 */
+    Elf *debug_elf;
+    uint64_t base;
+    char *build_id;
+    ARRAY(struct symbol) symbols;
+    ARRAY(struct outline) outlines;
+    struct source_index *sources;
+};
+
+static Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name)
+{
+    size_t names;
+    GElf_Shdr header;
+
+    if (!elf || elf_getshdrstrndx(elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *found;
+
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        found = elf_strptr(elf, names, header.sh_name);
+        if (!name || (found && strcmp(found, name) == 0))
+            return section;
+    }
+    return NULL;
+}
+
+static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
+{
+    Elf_Scn *section = find_section(elf, type, NULL);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    const char *file = "";
+    GElf_Shdr header;
+    GElf_Sym symbol;
+
+    if (!data || !gelf_getshdr(section, &header))
+        return false;
+    for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            file = name;
+        /* The linker lists hidden functions as local too, after a file with no name. */
+        else if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
+            array_add(&binary->symbols,
+                      {symbol.st_value, symbol.st_size, name, local ? file : "", local && *file});
+    }
+    return true;
+}
+
+/* Among aliases, the one that people know comes last: global, and with the fewest underscores. */
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    if (!a->size != !b->size)
+        return COMPARE(a->size, b->size);
+    if (a->local != b->local)
+        return COMPARE(b->local, a->local);
+    if (strspn(a->name, "_") != strspn(b->name, "_"))
+        return COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+    return strcmp(b->name, a->name);
+}
+
+/* .eh_frame_hdr has a sorted table of function starts, in the one encoding that linkers use. */
+static void read_outlines(struct binary *binary, const GElf_Phdr *segment)
+{
+    const uint32_t usual_header = 1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 |
+                                  DW_EH_PE_udata4 << 16 |
+                                  (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24;
+    Elf_Data *data =
+        elf_getdata_rawchunk(binary->elf, segment->p_offset, segment->p_filesz, ELF_T_BYTE);
+    struct cursor table = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+
+    if (cursor_fixed(&table, 4) != usual_header)
+        return;
+    cursor_take(&table, 4);
+    for (uint32_t left = cursor_fixed(&table, 4); left && table.left >= 8; left--) {
+        int32_t code = cursor_fixed(&table, 4), entry = cursor_fixed(&table, 4);
+
+        array_add(&binary->outlines, {segment->p_vaddr + code, segment->p_offset + entry});
+    }
+}
+
+static void read_segments(struct binary *binary)
+{
+    bool loaded = false;
+    GElf_Phdr segment;
+
+    for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++) {
+        if (segment.p_type == PT_LOAD && !loaded) {
+            binary->base = segment.p_vaddr & -(uint64_t)getpagesize();
+            loaded = true;
+        } else if (segment.p_type == PT_GNU_EH_FRAME) {
+            read_outlines(binary, &segment);
+        }
+    }
+}
+
+struct binary *binary_create(int descriptor, const char *path)
+{
+    struct binary *binary = allocate(1, sizeof *binary);
+    struct stat status;
+
+    elf_version(EV_CURRENT);
+    binary->descriptor = descriptor;
+    binary->debug_descriptor = -1;
+    binary->elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    if (!binary->elf || elf_kind(binary->elf) != ELF_K_ELF || fstat(descriptor, &status)) {
+        binary_destroy(binary);
+        return NULL;
+    }
+    binary->modified = status.st_mtim;
+    binary->build_id = build_id_text(binary->elf);
+    read_segments(binary);
+    if (!find_section(binary->elf, SHT_PROGBITS, ".debug_info"))
+        binary->debug_descriptor = open_debug_file(binary->elf, path, DEBUG_ROOT);
+    if (binary->debug_descriptor >= 0)
+        binary->debug_elf = elf_begin(binary->debug_descriptor, ELF_C_READ, NULL);
+    if (!read_symbols(binary, binary->elf, SHT_SYMTAB) &&
+        !read_symbols(binary, binary->debug_elf, SHT_SYMTAB))
+        read_symbols(binary, binary->elf, SHT_DYNSYM);
+    array_sort(&binary->symbols, compare_symbols);
+    return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+    if (!binary)
+        return;
+    source_index_destroy(binary->sources);
+    elf_end(binary->debug_elf);
+    elf_end(binary->elf);
+    if (binary->debug_descriptor >= 0)
+        close(binary->debug_descriptor);
+    close(binary->descriptor);
+    array_free(&binary->symbols);
+    array_free(&binary->outlines);
+    free(binary->build_id);
+    free(binary);
+}
+
+uint64_t binary_base(const struct binary *binary)
+{
+    return binary->base;
+}
+
+const char *binary_build_id(const struct binary *binary)
+{
+    return binary->build_id;
+}
+
+static uint64_t outline_size(const struct binary *binary, const struct outline *outline)
+{
+    uint8_t entry[16];
+    struct cursor cursor = cursor_over(entry, sizeof entry);
+
+    if (pread(binary->descriptor, entry, sizeof entry, outline->entry_offset) != sizeof entry)
+        return 0;
+    /* Its length, its CIE and the start of its code come first. */
+    cursor_take(&cursor, 12);
+    return cursor_fixed(&cursor, 4);
+}
+
+struct symbol binary_function_at(const struct binary *binary, uint64_t address)
+{
+    size_t before = array_count_up_to(&binary->symbols, address, address);
+    struct symbol outline = {address, 0, "", "", false};
+
+    if (before) {
+        const struct symbol *symbol = &binary->symbols.items[before - 1];
+
+        if (address == symbol->address || address - symbol->address < symbol->size)
+            return *symbol;
+    }
+    before = array_count_up_to(&binary->outlines, address, address);
+    if (before) {
+        const struct outline *found = &binary->outlines.items[before - 1];
+        uint64_t size = outline_size(binary, found);
+
+        if (address - found->address < size)
+            outline = (struct symbol){found->address, size, "", "", false};
+    }
+    return outline;
+}
+
+static bool is_unchanged(const struct binary *binary)
+{
+    struct stat status;
+
+    return fstat(binary->descriptor, &status) == 0 &&
+           memcmp(&status.st_mtim, &binary->modified, sizeof binary->modified) == 0;
+}
+
+char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
+{
+    bool separate = binary->debug_descriptor >= 0;
+
+    if (!separate && !is_unchanged(binary))
+        return NULL;
+    if (!binary->sources)
+        binary->sources =
+            source_index_create(separate ? binary->debug_descriptor : binary->descriptor);
+    return source_index_find(binary->sources, address, line);
+}

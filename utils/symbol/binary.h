@@ -1,0 +1,38 @@
+/*
+ * The functions of one ELF file. Addresses are the file's own, as nm shows them.
+ *
+ * Symbols are read at once, so they outlive a file that is overwritten. DWARF is read only for the
+ * functions that are asked about.
+ */
+#ifndef FTR_UTILS_SYMBOL_BINARY_H
+#define FTR_UTILS_SYMBOL_BINARY_H
+
+#include <stdint.h>
+
+#include "utils/base/error.h"
+
+struct binary;
+
+struct symbol {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* empty in stripped code */
+    const char *file; /* of a local symbol, as the symbol table has it, or empty */
+    bool local;
+};
+
+/* Takes the descriptor. `path` is for finding a separate debug file. Null if it is not ELF. */
+struct binary *binary_create(int descriptor, const char *path);
+void binary_destroy(struct binary *binary);
+
+/* The address of the first mapped byte: 0 unless the file is position-dependent. */
+uint64_t binary_base(const struct binary *binary);
+/* In hexadecimal, or empty. */
+const char *binary_build_id(const struct binary *binary);
+
+/* The function around an address. Where nothing says, one that starts there. */
+struct symbol binary_function_at(const struct binary *binary, uint64_t address);
+/* The file, for the caller to free, and line that define the function; null without DWARF. */
+char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line);
+
+#endif

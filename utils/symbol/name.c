@@ -1,0 +1,233 @@
+#include "utils/symbol/name.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <stdint.h>
+
+#include "utils/base/bytes.h"
+#include "utils/base/text.h"
+
+enum { DEEPEST_NESTING = 256 };
+
+/* A full name, with the parts that may be left out. */
+struct outline {
+    char *text;
+    uint32_t *part_end; /* at the first character of a part, where it ends; else 0 */
+    bool *shown;        /* likewise, whether it has been put back */
+    char **result;
+};
+
+size_t symbol_stem_length(const char *symbol)
+{
+    static const char *const suffixes[] = {".isra.",   ".constprop.",   ".part.",
+                                           ".cold",    ".lto_priv.",    ".llvm.",
+                                           ".__uniq.", ".specialized.", ".localalias"};
+    const char *dot = symbol;
+
+    while ((dot = strchr(dot, '.'))) {
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+            if (starts_with(dot, suffixes[i]))
+                return dot - symbol;
+        dot++;
+    }
+    return strlen(symbol);
+}
+
+/* Null if the symbol is not mangled. */
+static char *demangle(const char *symbol)
+{
+    size_t stem_length = symbol_stem_length(symbol);
+    AUTO_FREE char *stem = allocated(strndup(symbol, stem_length));
+    AUTO_FREE char *name = NULL;
+
+    if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
+        name = cplus_demangle(stem, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+    if (name && symbol[stem_length])
+        return format_text("%s [clone %s]", name, symbol + stem_length);
+    return name ? copy_text(name) : NULL;
+}
+
+char *full_name(const char *symbol)
+{
+    char *name = demangle(symbol);
+
+    return name ? name : copy_text(symbol);
+}
+
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The length of a stretch whose brackets are not a part, such as "operator<<"; or 0. */
+static size_t literal_length(const char *text, size_t at)
+{
+    static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "()", "[]", "<<",
+                                            ">>",  "<=",  ">=",  "->",  "<",  ">"};
+    const char *here = text + at;
+
+    if (starts_with(here, "(anonymous namespace)"))
+        return strlen("(anonymous namespace)");
+    if (starts_with(here, "->"))
+        return 2;
+    if (!starts_with(here, "operator") || (at && is_word_character(here[-1])))
+        return 0;
+    here += strlen("operator");
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        if (starts_with(here, operators[i]))
+            return strlen("operator") + strlen(operators[i]);
+    return 0;
+}
+
+/* Qualifiers go with the parameters before them. */
+static size_t skip_qualifiers(const char *text, size_t at)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+
+    for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+        if (starts_with(text + at, qualifiers[i]))
+            at += strlen(qualifiers[i]);
+    return at;
+}
+
+/* Where the part that this bracket opens starts, or -1 if it stays, as Rust's <T as Trait> does. */
+static long part_start(const char *text, size_t at)
+{
+    if (text[at] == '[')
+        return starts_with(text + at, "[abi:")     ? (long)at
+               : starts_with(text + at, "[clone ") ? (long)at - (at > 0)
+                                                   : -1;
+    if (text[at] == '(')
+        return at;
+    if (at == 0 || strchr("<(&", text[at - 1]) || starts_with(text + at, "<impl "))
+        return -1;
+    /* "operator< <int>", and Rust's "name::<T>". */
+    return at - (text[at - 1] == ' ' ? 1 : at >= 2 && text[at - 1] == ':' ? 2 : 0);
+}
+
+static void find_parts(struct outline *outline)
+{
+    const char *text = outline->text;
+    struct {
+        long start;
+        char closer;
+    } open[DEEPEST_NESTING];
+    size_t depth = 0;
+
+    for (size_t at = 0; text[at]; at++) {
+        size_t literal = literal_length(text, at);
+        const char *opener = strchr("<([", text[at]);
+
+        if (literal) {
+            at += literal - 1;
+        } else if (opener && depth < DEEPEST_NESTING) {
+            open[depth].start = part_start(text, at);
+            open[depth++].closer = *opener == '<' ? '>' : *opener == '(' ? ')' : ']';
+        } else if (depth && text[at] == open[depth - 1].closer && open[--depth].start >= 0) {
+            outline->part_end[open[depth].start] =
+                text[at] == ')' ? skip_qualifiers(text, at + 1) : at + 1;
+        }
+    }
+}
+
+static struct outline outline_create(const char *symbol)
+{
+    char *demangled = demangle(symbol);
+    struct outline outline = {.text = demangled ? demangled : copy_text(symbol)};
+
+    outline.part_end = allocate(strlen(outline.text) + 1, sizeof *outline.part_end);
+    outline.shown = allocate(strlen(outline.text) + 1, sizeof *outline.shown);
+    if (demangled)
+        find_parts(&outline);
+    return outline;
+}
+
+static void outline_destroy(struct outline *outline)
+{
+    free(outline->text);
+    free(outline->part_end);
+    free(outline->shown);
+}
+
+static char *render(const struct outline *outline)
+{
+    bytes_t name = {0};
+
+    for (size_t at = 0; outline->text[at];) {
+        if (outline->part_end[at] && !outline->shown[at])
+            at = outline->part_end[at];
+        else if (starts_with(outline->text + at, " >"))
+            at++;
+        else
+            *array_push(&name) = outline->text[at++];
+    }
+    *array_push(&name) = '\0';
+    return (char *)name.items;
+}
+
+char *short_name(const char *symbol)
+{
+    struct outline outline = outline_create(symbol);
+    char *name = render(&outline);
+
+    outline_destroy(&outline);
+    return name;
+}
+
+static void show_parts_around(struct outline *outline, size_t place)
+{
+    for (size_t at = 0; at <= place; at++) {
+        size_t end = outline->part_end[at];
+
+        /* "f()" differs from "f() const" just past its end. */
+        if (end > place || (end == place && end && outline->text[at] == '('))
+            outline->shown[at] = true;
+    }
+    free(*outline->result);
+    *outline->result = render(outline);
+}
+
+static int compare_results(const void *a, const void *b)
+{
+    return strcmp(*((const struct outline *)a)->result, *((const struct outline *)b)->result);
+}
+
+/* Shows the first place where the names differ, then treats those that still look alike. */
+static void tell_apart(struct outline *outlines, size_t count)
+{
+    size_t common = SIZE_MAX;
+
+    for (size_t i = 1; i < count; i++) {
+        size_t same = 0;
+
+        while (outlines[0].text[same] && outlines[0].text[same] == outlines[i].text[same])
+            same++;
+        if (outlines[0].text[same] != outlines[i].text[same])
+            common = MIN(common, same);
+    }
+    if (common == SIZE_MAX)
+        return;
+    for (size_t i = 0; i < count; i++)
+        show_parts_around(&outlines[i], common);
+    qsort(outlines, count, sizeof *outlines, compare_results);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_results(&outlines[first], &outlines[end]) == 0)
+            end++;
+        if (end - first < count)
+            tell_apart(outlines + first, end - first);
+    }
+}
+
+void distinct_names(const char *const *symbols, size_t count, char **names)
+{
+    AUTO_FREE struct outline *outlines = allocate(count, sizeof *outlines);
+
+    for (size_t i = 0; i < count; i++) {
+        outlines[i] = outline_create(symbols[i]);
+        outlines[i].result = &names[i];
+        names[i] = render(&outlines[i]);
+    }
+    tell_apart(outlines, count);
+    for (size_t i = 0; i < count; i++)
+        outline_destroy(&outlines[i]);
+}

@@ -1,0 +1,22 @@
+/*
+ * The names of functions. A short name is the demangled one without its bracketed parts:
+ * template arguments, parameters and ABI tags. Parts are put back, one by one, to tell functions
+ * apart: `vector<int>::push_back`, `area(double)`.
+ */
+#ifndef FTR_UTILS_SYMBOL_NAME_H
+#define FTR_UTILS_SYMBOL_NAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* All results are for the caller to free. A symbol that is not mangled is its own name. */
+char *full_name(const char *symbol);
+char *short_name(const char *symbol);
+
+/* Gives each of the symbols, which share a short name, the shortest name that sets it apart. */
+void distinct_names(const char *const *symbols, size_t count, char **names);
+
+/* The length of a symbol without suffixes such as .isra.0, which differ from build to build. */
+size_t symbol_stem_length(const char *symbol);
+
+#endif

@@ -1,0 +1,18 @@
+/* What an executable file says about whether, and how, it can be traced. */
+#ifndef FTR_UTILS_SYMBOL_PROGRAM_H
+#define FTR_UTILS_SYMBOL_PROGRAM_H
+
+#include <stdbool.h>
+
+struct program_traits {
+    bool is_elf;
+    bool is_32_bit;
+    bool is_dynamic;
+    bool is_privileged; /* setuid, setgid or file capabilities: the loader preloads nothing */
+    bool has_hooks;
+    bool needs_asan;
+};
+
+struct program_traits program_inspect(const char *path);
+
+#endif

@@ -1,0 +1,144 @@
+#include "utils/symbol/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+#include "utils/base/array.h"
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+    Dwarf_Die die;
+    size_t unit;
+};
+typedef ARRAY(struct range) ranges_t;
+
+struct unit {
+    Dwarf_Die contents; /* with split DWARF, not the same as the unit in this file */
+    bool indexed;
+    ranges_t functions;
+};
+
+struct source_index {
+    Dwarf *dwarf;
+    ARRAY(struct unit) units;
+    ranges_t unit_ranges; /* made here, because clang writes no .debug_aranges */
+};
+
+static int compare_ranges(const void *a, const void *b)
+{
+    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+static void add_ranges(ranges_t *ranges, Dwarf_Die *die, size_t unit)
+{
+    Dwarf_Addr base, start, end;
+
+    /* Code that the linker dropped is left at address 0. */
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start)
+            array_add(ranges, {start, end, *die, unit});
+}
+
+static struct range *find_range(ranges_t *ranges, uint64_t address)
+{
+    size_t before = array_count_up_to(ranges, start, address);
+
+    return before && address < ranges->items[before - 1].end ? &ranges->items[before - 1] : NULL;
+}
+
+struct source_index *source_index_create(int descriptor)
+{
+    struct source_index *index = allocate(1, sizeof *index);
+    Dwarf_Die die, split;
+    uint8_t type;
+
+    index->dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
+        add_ranges(&index->unit_ranges, &die, index->units.count);
+        array_add(&index->units, {.contents = type == DW_UT_skeleton && split.addr ? split : die});
+    }
+    array_sort(&index->unit_ranges, compare_ranges);
+    return index;
+}
+
+void source_index_destroy(struct source_index *index)
+{
+    if (!index)
+        return;
+    array_for_each(unit, &index->units)
+        array_free(&unit->functions);
+    array_free(&index->units);
+    array_free(&index->unit_ranges);
+    dwarf_end(index->dwarf);
+    free(index);
+}
+
+static int add_function(Dwarf_Die *function, void *functions)
+{
+    add_ranges(functions, function, 0);
+    return DWARF_CB_OK;
+}
+
+static char *absolute_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+
+    if (!file)
+        return NULL;
+    if (*file == '/' || !folder || *folder != '/')
+        return copy_text(file);
+    return format_text("%s/%s", folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
+}
+
+/* Not dwarf_decl_file, which takes DWARF 5's file 0 for none. */
+static char *declared_in(Dwarf_Die *function, uint64_t *line)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files;
+    Dwarf_Word number;
+    Dwarf_Die unit;
+    int declared;
+
+    if (dwarf_decl_line(function, &declared) ||
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &number) ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL))
+        return NULL;
+    *line = declared;
+    return absolute_path(&unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+/* For functions that have no declaration, such as the ones that the compiler makes up. */
+static char *first_line(Dwarf_Die *unit, uint64_t address, uint64_t *line)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int number;
+
+    if (dwarf_lineno(row, &number))
+        return NULL;
+    *line = number;
+    return absolute_path(unit, dwarf_linesrc(row, NULL, NULL));
+}
+
+char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line)
+{
+    struct range *covering = find_range(&index->unit_ranges, address), *function;
+    struct unit *unit;
+    char *file;
+
+    if (!covering)
+        return NULL;
+    unit = &index->units.items[covering->unit];
+    if (!unit->indexed) {
+        dwarf_getfuncs(&unit->contents, add_function, &unit->functions, 0);
+        array_sort(&unit->functions, compare_ranges);
+        unit->indexed = true;
+    }
+    function = find_range(&unit->functions, address);
+    file = function ? declared_in(&function->die, line) : NULL;
+    return file ? file : first_line(&covering->die, address, line);
+}

@@ -1,0 +1,15 @@
+/* Where functions are defined, from DWARF. A unit is read when it is first asked about. */
+#ifndef FTR_UTILS_SYMBOL_SOURCE_H
+#define FTR_UTILS_SYMBOL_SOURCE_H
+
+#include <stdint.h>
+
+struct source_index;
+
+/* Borrows the descriptor. A file without DWARF gives an index that finds nothing. */
+struct source_index *source_index_create(int descriptor);
+void source_index_destroy(struct source_index *index);
+/* The file, for the caller to free, of the function that starts at `address`; or null. */
+char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line);
+
+#endif

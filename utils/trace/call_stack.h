@@ -1,0 +1,64 @@
+/*
+ * The open calls of one thread, kept in the same way by the encoder and the decoder. Each block of
+ * calls starts with a copy, so that it can be decoded without the blocks before it.
+ *
+ * Durations are measured on a clock that stands still while the thread waits for the recorder.
+ */
+#ifndef FTR_UTILS_TRACE_CALL_STACK_H
+#define FTR_UTILS_TRACE_CALL_STACK_H
+
+#include "utils/base/bytes.h"
+#include "utils/trace/format.h"
+
+struct open_call {
+    uint64_t start_ns;
+    uint64_t stalled_before_ns; /* the stack's stalled_ns at its start */
+    uint64_t children_ns;
+    uint32_t function;
+    uint32_t origin; /* enum call_origin */
+    /* Set for CALL_RESUMED: the call, and how many pieces of it came before. */
+    uint64_t id;
+    uint64_t piece;
+};
+
+struct call_stack {
+    ARRAY(struct open_call) calls;
+    uint64_t now_ns;
+    uint64_t stalled_ns;
+};
+
+ALWAYS_INLINE struct open_call *call_stack_push(struct call_stack *stack, uint32_t function,
+                                                enum call_origin origin)
+{
+    struct open_call *call = array_push(&stack->calls);
+
+    call->start_ns = stack->now_ns;
+    call->stalled_before_ns = stack->stalled_ns;
+    call->children_ns = 0;
+    call->function = function;
+    call->origin = origin;
+    return call;
+}
+
+ALWAYS_INLINE uint64_t call_duration(const struct call_stack *stack, const struct open_call *call)
+{
+    return stack->now_ns - call->start_ns - (stack->stalled_ns - call->stalled_before_ns);
+}
+
+/* The result is valid until the next push. */
+ALWAYS_INLINE struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns)
+{
+    struct open_call *call = &stack->calls.items[--stack->calls.count];
+
+    *total_ns = call_duration(stack, call);
+    if (stack->calls.count)
+        call[-1].children_ns += *total_ns;
+    return call;
+}
+
+void call_stack_put(bytes_t *out, const struct call_stack *stack);
+/* False unless the calls nest properly and their functions are below `function_count`. */
+bool call_stack_read(struct call_stack *stack, struct cursor cursor, uint64_t now_ns,
+                     uint32_t function_count);
+
+#endif

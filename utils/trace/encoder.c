@@ -1,0 +1,109 @@
+#include "utils/trace/encoder.h"
+
+/* Most threads of a program with thousands make few calls. */
+enum { FIRST_CAPACITY = 256 };
+
+void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
+{
+    *encoder =
+        (struct call_encoder){.writer = writer, .header = {.type = BLOCK_CALLS, .thread = thread}};
+}
+
+void encoder_deinit(struct call_encoder *encoder)
+{
+    encoder_flush(encoder);
+    array_free(&encoder->stack.calls);
+    array_free(&encoder->operands);
+    array_free(&encoder->first_stack);
+    free(encoder->operations);
+    free(encoder->steps);
+}
+
+void encoder_flush(struct call_encoder *encoder)
+{
+    struct trace_writer *writer = encoder->writer;
+
+    if (!encoder->count)
+        return;
+    trace_writer_begin_block(writer);
+    trace_writer_add_section(writer, encoder->first_stack.items, encoder->first_stack.count);
+    trace_writer_add_section(writer, encoder->operations, encoder->count * sizeof(uint16_t));
+    trace_writer_add_section(writer, encoder->steps, encoder->count);
+    trace_writer_add_section(writer, encoder->operands.items, encoder->operands.count);
+    encoder->header.end_ns = encoder->stack.now_ns;
+    trace_writer_end_block(writer, encoder->header);
+
+    writer->calls += encoder->calls;
+    encoder->header.sequence++;
+    encoder->calls = encoder->count = encoder->limit = 0;
+    encoder->operands.count = encoder->first_stack.count = 0;
+}
+
+void encoder_make_room(struct call_encoder *encoder, uint64_t time_ns)
+{
+    if (encoder->count == MAX_BLOCK_EVENTS)
+        encoder_flush(encoder);
+    if (encoder->count == 0) {
+        if (encoder->header.sequence == 0)
+            encoder->stack.now_ns = time_ns;
+        encoder->header.begin_ns = encoder->stack.now_ns;
+        call_stack_put(&encoder->first_stack, &encoder->stack);
+    }
+    if (encoder->count == encoder->capacity) {
+        encoder->capacity = MAX(2 * encoder->capacity, FIRST_CAPACITY);
+        encoder->operations = reallocate(encoder->operations, encoder->capacity, sizeof(uint16_t));
+        encoder->steps = reallocate(encoder->steps, encoder->capacity, 1);
+    }
+    encoder->limit = encoder->capacity;
+}
+
+void encoder_suspend(struct call_encoder *encoder, uint64_t time_ns, uint64_t id)
+{
+    encoder_leave(encoder, time_ns, CALL_SUSPENDED);
+    bytes_put_varint(&encoder->operands, id);
+}
+
+void encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_t function, uint64_t id,
+                    uint64_t piece)
+{
+    struct open_call *call;
+
+    encoder_put(encoder, OP_RESUME, time_ns);
+    bytes_put_varint(&encoder->operands, function);
+    bytes_put_varint(&encoder->operands, id);
+    bytes_put_varint(&encoder->operands, piece);
+    call = call_stack_push(&encoder->stack, function, CALL_RESUMED);
+    call->id = id;
+    call->piece = piece;
+}
+
+void encoder_abandon(struct call_encoder *encoder, uint64_t time_ns, uint64_t id, uint64_t pieces)
+{
+    encoder_put(encoder, OP_ABANDON, time_ns);
+    bytes_put_varint(&encoder->operands, id);
+    bytes_put_varint(&encoder->operands, pieces);
+}
+
+void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
+{
+    encoder_put(encoder, OP_INHERIT, time_ns);
+    bytes_put_varint(&encoder->operands, function);
+    call_stack_push(&encoder->stack, function, CALL_INHERITED);
+}
+
+void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)
+{
+    /* Before a thread's first event there is no time to take the stall from. */
+    if (encoder->count == 0 && encoder->header.sequence == 0)
+        return;
+    duration_ns = MIN(duration_ns, time_ns - encoder->stack.now_ns);
+    encoder_put(encoder, OP_STALL, time_ns);
+    bytes_put_varint(&encoder->operands, duration_ns);
+    encoder->stack.stalled_ns += duration_ns;
+}
+
+void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records)
+{
+    encoder_put(encoder, OP_GAP, time_ns);
+    bytes_put_varint(&encoder->operands, records);
+}

@@ -1,0 +1,80 @@
+/*
+ * What a trace says besides its calls. Each entry is a list of numbers and texts. A later release
+ * may add fields at the end: a reader skips those it does not know, and reads missing ones as zero
+ * or empty. Ids count from 0 in each run. A text is any bytes but NUL, and never null once read.
+ */
+#ifndef FTR_UTILS_TRACE_ENTRY_H
+#define FTR_UTILS_TRACE_ENTRY_H
+
+#include "utils/base/bytes.h"
+#include "utils/trace/format.h"
+
+struct run_start {
+    uint64_t start_ns; /* CLOCK_MONOTONIC, as all times are */
+    uint64_t date_ns;  /* the same moment, since 1970 */
+    const char *recorder;
+    const char *command;
+    const char *host;
+    const char *kernel;
+    const char *architecture;
+    uint64_t cpus;
+    const char *clock;
+};
+
+enum run_outcome { RUN_UNKNOWN, RUN_EXITED, RUN_KILLED };
+
+struct run_end {
+    uint64_t end_ns;
+    uint64_t outcome;
+    uint64_t code; /* the exit status or the signal */
+};
+
+struct module_entry {
+    uint64_t id;
+    const char *path;
+    const char *build_id;
+    uint64_t base; /* the address of its first mapped byte, in its own terms */
+    uint64_t is_program;
+};
+
+struct function_entry {
+    uint64_t id;
+    uint64_t module;
+    uint64_t address;
+    uint64_t size;
+    const char *symbol; /* empty in stripped code */
+    uint64_t is_local;
+    const char *file;
+    uint64_t line; /* 0 if the file comes from the symbol table, or is empty */
+};
+
+struct thread_entry {
+    uint64_t id;
+    uint64_t pid;
+    uint64_t tid;
+    const char *name;
+    uint64_t parent_pid; /* of the traced process that forked it, or 0 */
+};
+
+struct loss_entry {
+    uint64_t records; /* 0 if there is no telling how many */
+    const char *cause;
+};
+
+union any_entry {
+    struct run_start run_start;
+    struct run_end run_end;
+    struct module_entry module;
+    struct function_entry function;
+    struct thread_entry thread;
+    struct loss_entry loss;
+};
+
+/* `entry` is the struct that goes with the type. Null texts are written as empty ones. */
+void entry_put(bytes_t *out, enum entry_type type, const void *entry);
+/* Gives the type, or 0 for one that is unknown. A malformed entry fails the cursor. */
+enum entry_type entry_read(struct cursor *cursor, union any_entry *entry);
+/* Frees the texts of an entry that was read. */
+void entry_free(enum entry_type type, void *entry);
+
+#endif

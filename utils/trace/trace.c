@@ -1,0 +1,353 @@
+#include "utils/trace/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "utils/base/text.h"
+
+enum {
+    /* Bounds the memory that a damaged file can claim. */
+    MAX_STAND_INS = 1 << 17,
+    MAX_LOSS_CAUSES = 64,
+};
+
+enum flaw { FLAW_DAMAGED = 1, FLAW_FOLLOWS_DAMAGE = 2, FLAW_PRECEDES_DAMAGE = 4 };
+
+struct loader {
+    struct trace *trace;
+    ZSTD_DCtx *decompressor;
+    bytes_t payload;
+    bytes_t entries;
+    uint64_t stand_ins;
+};
+
+static uintptr_t flaws_at(struct trace *trace, uint64_t offset)
+{
+    return (uintptr_t)map_get(&trace->flaws, offset);
+}
+
+static void add_flaw(struct trace *trace, uint64_t offset, enum flaw flaw)
+{
+    map_put(&trace->flaws, offset, (void *)(flaws_at(trace, offset) | flaw));
+}
+
+static union any_entry empty_entry(enum entry_type type)
+{
+    const uint8_t no_fields[] = {type, 0};
+    struct cursor cursor = cursor_over(no_fields, sizeof no_fields);
+    union any_entry entry;
+
+    entry_read(&cursor, &entry);
+    return entry;
+}
+
+static void append(struct trace *trace, enum entry_type type, union any_entry entry)
+{
+    struct run *run = array_last(&trace->runs);
+
+    if (type == ENTRY_MODULE) {
+        array_add(&trace->modules, entry.module);
+        run->modules.count++;
+    } else if (type == ENTRY_FUNCTION) {
+        entry.function.module += run->modules.first;
+        array_add(&trace->functions, entry.function);
+        run->functions.count++;
+    } else {
+        array_add(&trace->threads, {.entry = entry.thread, .run = trace->runs.count - 1});
+        run->threads.count++;
+    }
+}
+
+/* Makes sure that there are `count` entries in the range, which only damage can have prevented. */
+static bool fill_up_to(struct loader *loader, enum entry_type type, const struct id_range *range,
+                       uint64_t count)
+{
+    if (count <= range->count)
+        return true;
+    if (!loader->trace->damage.places || count - range->count > MAX_STAND_INS - loader->stand_ins)
+        return false;
+    if (type == ENTRY_FUNCTION &&
+        !fill_up_to(loader, ENTRY_MODULE, &array_last(&loader->trace->runs)->modules, 1))
+        return false;
+    while (range->count < count) {
+        union any_entry entry = empty_entry(type);
+
+        /* No two stand-ins may be taken for one function. */
+        if (type == ENTRY_FUNCTION)
+            entry.function.address = LOST_FUNCTION_ADDRESS + loader->trace->functions.count;
+        append(loader->trace, type, entry);
+        loader->stand_ins++;
+    }
+    return true;
+}
+
+static bool define(struct loader *loader, enum entry_type type, const struct id_range *range,
+                   uint64_t id, const union any_entry *entry)
+{
+    if (id < range->count || !fill_up_to(loader, type, range, id))
+        return false;
+    append(loader->trace, type, *entry);
+    return true;
+}
+
+static bool add_loss(struct trace *trace, struct loss_entry *loss)
+{
+    loss->records = MIN(loss->records, MAX_TIME_NS);
+    array_for_each(known, &trace->losses) {
+        if (same_text(known->cause, loss->cause)) {
+            known->records = MIN(known->records + loss->records, MAX_TIME_NS);
+            entry_free(ENTRY_LOSS, loss);
+            return true;
+        }
+    }
+    if (trace->losses.count == MAX_LOSS_CAUSES)
+        return false;
+    array_add(&trace->losses, *loss);
+    return true;
+}
+
+/* On success, the entry's texts are the trace's. */
+static bool take_entry(struct loader *loader, enum entry_type type, union any_entry *entry)
+{
+    struct run *run = array_last(&loader->trace->runs);
+
+    switch (type) {
+    case ENTRY_RUN_START:
+        entry_free(type, &run->start);
+        run->start = entry->run_start;
+        return true;
+    case ENTRY_RUN_END:
+        run->end = entry->run_end;
+        run->ended = true;
+        return true;
+    case ENTRY_MODULE:
+        return define(loader, type, &run->modules, entry->module.id, entry);
+    case ENTRY_FUNCTION:
+        return entry->function.module < UINT32_MAX &&
+               fill_up_to(loader, ENTRY_MODULE, &run->modules, entry->function.module + 1) &&
+               define(loader, type, &run->functions, entry->function.id, entry);
+    case ENTRY_THREAD:
+        if (entry->thread.id < run->threads.count) {
+            struct thread_entry *known =
+                &loader->trace->threads.items[run->threads.first + entry->thread.id].entry;
+
+            entry_free(type, known);
+            *known = entry->thread;
+            return true;
+        }
+        return define(loader, type, &run->threads, entry->thread.id, entry);
+    case ENTRY_LOSS:
+        return add_loss(loader->trace, &entry->loss);
+    }
+    return false;
+}
+
+static bool load_entries(struct loader *loader)
+{
+    struct cursor payload = cursor_over(loader->payload.items, loader->payload.count), entries;
+
+    if (!section_read(&payload, loader->decompressor, MAX_BLOCK_SIZE, &loader->entries))
+        return false;
+    entries = cursor_over(loader->entries.items, loader->entries.count);
+    while (entries.left) {
+        union any_entry entry;
+        enum entry_type type = entry_read(&entries, &entry);
+
+        if (type && !take_entry(loader, type, &entry)) {
+            entry_free(type, &entry);
+            return false;
+        }
+    }
+    return !entries.failed;
+}
+
+static bool note_calls(struct loader *loader, const struct block *block)
+{
+    const struct block_header *header = &block->header;
+    struct trace *trace = loader->trace;
+    struct run *run = array_last(&trace->runs);
+    struct trace_thread *thread;
+
+    if (header->begin_ns > header->end_ns || header->end_ns >= MAX_TIME_NS ||
+        !fill_up_to(loader, ENTRY_THREAD, &run->threads, header->thread + UINT64_C(1)))
+        return false;
+    thread = &trace->threads.items[run->threads.first + header->thread];
+    if (header->sequence != (thread->last_offset ? thread->last_sequence + 1 : 0)) {
+        add_flaw(trace, block->offset, FLAW_FOLLOWS_DAMAGE);
+        if (thread->last_offset)
+            add_flaw(trace, thread->last_offset, FLAW_PRECEDES_DAMAGE);
+        if (!trace->damage.places)
+            damage_add(&trace->damage, block->offset);
+    }
+    thread->last_sequence = header->sequence;
+    thread->last_offset = block->offset;
+    run->last_ns = MAX(run->last_ns, header->end_ns);
+    return true;
+}
+
+static void load_block(struct loader *loader, const struct block *block)
+{
+    struct trace *trace = loader->trace;
+    bool intact =
+        block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
+
+    if (block->run == trace->runs.count)
+        array_add(&trace->runs, {.start = empty_entry(ENTRY_RUN_START).run_start,
+                                 .modules.first = trace->modules.count,
+                                 .functions.first = trace->functions.count,
+                                 .threads.first = trace->threads.count});
+    if (intact && block->header.type == BLOCK_ENTRIES)
+        intact = load_entries(loader);
+    else if (intact && block->header.type == BLOCK_CALLS)
+        intact = block->header.number && note_calls(loader, block);
+    if (!intact) {
+        add_flaw(trace, block->offset, FLAW_DAMAGED);
+        damage_add(&trace->damage, block->offset);
+    }
+}
+
+static bool load(struct trace *trace, struct error *error)
+{
+    struct loader loader = {.trace = trace, .decompressor = allocated(ZSTD_createDCtx())};
+    struct scanner scanner = trace_scan(trace);
+    struct block block;
+
+    for (bool more = true; more;) {
+        scanner.damage = trace->damage;
+        more = scanner_next(&scanner, &block);
+        trace->damage = scanner.damage;
+        if (more)
+            load_block(&loader, &block);
+    }
+    ZSTD_freeDCtx(loader.decompressor);
+    array_free(&loader.payload);
+    array_free(&loader.entries);
+    if (scanner.refused)
+        return fail(error, "%s %s", trace->path, scanner.refusal.text);
+    if (!trace->runs.count)
+        return fail(error, "%s is %s before the end of its first block, so nothing can be read",
+                    trace->path, trace->damage.places ? "damaged" : "cut short");
+    return true;
+}
+
+/* A later format may lay out its headers in another way: only the magic and version stay. */
+static bool check_start(const struct trace *trace, struct error *error)
+{
+    uint8_t start[BLOCK_HEADER_SIZE] = {0};
+    struct block_header header;
+
+    if (trace->size == 0)
+        return fail(error, "%s is empty, not a trace", trace->path);
+    if (!starts_as_trace(trace->descriptor))
+        return fail(error, "%s is not an ftr trace", trace->path);
+    if (pread(trace->descriptor, start, sizeof start, 0) < 0)
+        return fail(error, "cannot read %s: %m", trace->path);
+    if (!block_parse_header(start, &header) && header.version > TRACE_VERSION)
+        return fail(error,
+                    "%s is damaged, or in trace format %u and needs a newer ftr: this one reads up "
+                    "to %u",
+                    trace->path, header.version, TRACE_VERSION);
+    return true;
+}
+
+static bool check_file(struct trace *trace, struct error *error)
+{
+    struct stat status;
+
+    if (fstat(trace->descriptor, &status))
+        return fail(error, "cannot read %s: %m", trace->path);
+    if (S_ISDIR(status.st_mode))
+        return fail(error, "%s is a folder, not an ftr trace", trace->path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s is not a regular file: save the trace to one first", trace->path);
+    trace->size = status.st_size;
+    return check_start(trace, error);
+}
+
+bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
+                           struct error *error)
+{
+    *trace = (struct trace){.path = copy_text(name), .descriptor = descriptor};
+    if (check_file(trace, error) && load(trace, error))
+        return true;
+    trace_close(trace);
+    return false;
+}
+
+bool trace_open(struct trace *trace, const char *path, struct error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor < 0)
+        return fail(error, "cannot open %s: %m%s", path,
+                    errno == ENOENT ? "; make a trace with 'ftr record PROGRAM'" : "");
+    return trace_open_descriptor(trace, descriptor, path, error);
+}
+
+void trace_close(struct trace *trace)
+{
+    array_for_each(run, &trace->runs)
+        entry_free(ENTRY_RUN_START, &run->start);
+    array_for_each(module, &trace->modules)
+        entry_free(ENTRY_MODULE, module);
+    array_for_each(function, &trace->functions)
+        entry_free(ENTRY_FUNCTION, function);
+    array_for_each(thread, &trace->threads)
+        entry_free(ENTRY_THREAD, &thread->entry);
+    array_for_each(loss, &trace->losses)
+        entry_free(ENTRY_LOSS, loss);
+    array_free(&trace->runs);
+    array_free(&trace->modules);
+    array_free(&trace->functions);
+    array_free(&trace->threads);
+    array_free(&trace->losses);
+    while (map_pop(&trace->flaws))
+        continue;
+    close(trace->descriptor);
+    free(trace->path);
+}
+
+bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls_block *calls)
+{
+    const struct block *block = &calls->block;
+
+    while (scanner_next(scanner, &calls->block)) {
+        uintptr_t flaws = flaws_at(trace, block->offset);
+
+        /* The last two tests matter only if the file has changed since it was opened. */
+        if (block->header.type != BLOCK_CALLS || flaws & FLAW_DAMAGED ||
+            block->run >= trace->runs.count ||
+            block->header.thread >= trace->runs.items[block->run].threads.count)
+            continue;
+        calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
+        calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
+        calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
+                         trace->threads.items[calls->thread].last_offset == block->offset;
+        return true;
+    }
+    return false;
+}
+
+uint64_t trace_lost_records(const struct trace *trace)
+{
+    uint64_t records = 0;
+
+    array_for_each(loss, &trace->losses)
+        records = MIN(records + loss->records, MAX_TIME_NS);
+    return records;
+}
+
+bool trace_is_cut_short(const struct trace *trace)
+{
+    array_for_each(run, &trace->runs)
+        if (!run->ended)
+            return true;
+    return trace->damage.cut_short;
+}
+
+bool trace_is_complete(const struct trace *trace)
+{
+    return !trace->damage.places && !trace->losses.count && !trace_is_cut_short(trace);
+}

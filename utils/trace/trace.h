@@ -1,0 +1,80 @@
+/*
+ * A trace opened for reading. Opening checks every block and loads all but the calls, which are
+ * then read a block at a time, in any order and from any thread.
+ *
+ * Modules, functions and threads are numbered across the whole file here. Where an entry was lost
+ * to damage, one without a name stands in for it.
+ */
+#ifndef FTR_UTILS_TRACE_TRACE_H
+#define FTR_UTILS_TRACE_TRACE_H
+
+#include "utils/base/map.h"
+#include "utils/trace/entry.h"
+#include "utils/trace/scanner.h"
+
+/* The functions that stand in for lost ones have addresses from here up. */
+#define LOST_FUNCTION_ADDRESS (UINT64_C(1) << 63)
+
+struct id_range {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct run {
+    struct run_start start;
+    struct run_end end;
+    bool ended;
+    uint64_t last_ns; /* of any call */
+    struct id_range modules;
+    struct id_range functions;
+    struct id_range threads;
+};
+
+struct trace_thread {
+    struct thread_entry entry;
+    uint32_t run;
+    uint32_t last_sequence; /* of its intact blocks */
+    uint64_t last_offset;   /* 0 if it has none */
+};
+
+struct trace {
+    char *path;
+    int descriptor;
+    uint64_t size;
+    ARRAY(struct run) runs;
+    ARRAY(struct module_entry) modules;
+    ARRAY(struct function_entry) functions;
+    ARRAY(struct trace_thread) threads;
+    ARRAY(struct loss_entry) losses; /* summed by cause */
+    struct damage damage;
+    struct map flaws; /* by the offset of a block of calls */
+};
+
+/* A block of calls, and whether it joins up with its thread's neighbouring blocks. */
+struct calls_block {
+    struct block block;
+    uint32_t thread;
+    bool follows_damage;
+    bool is_last; /* of its thread, or before damage: the calls still open end with it */
+};
+
+bool trace_open(struct trace *trace, const char *path, struct error *error);
+/* Takes the descriptor. `name` is for messages. */
+bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
+                           struct error *error);
+void trace_close(struct trace *trace);
+
+static inline struct scanner trace_scan(const struct trace *trace)
+{
+    return scanner_start(trace->descriptor, trace->size);
+}
+
+/* The next intact block of calls, in the order of the file. */
+bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls_block *calls);
+
+uint64_t trace_lost_records(const struct trace *trace);
+bool trace_is_cut_short(const struct trace *trace);
+/* Malformed calls are found only as they are decoded, so ask after that. */
+bool trace_is_complete(const struct trace *trace);
+
+#endif

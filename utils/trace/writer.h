@@ -1,0 +1,45 @@
+/*
+ * Writes one run to a trace. An entry reaches the file before any block of calls that was made
+ * after it, so every prefix of the file can be read. After a write fails, the rest is discarded.
+ */
+#ifndef FTR_UTILS_TRACE_WRITER_H
+#define FTR_UTILS_TRACE_WRITER_H
+
+#include "utils/trace/block.h"
+#include "utils/trace/entry.h"
+
+struct trace_writer {
+    int descriptor;
+    int failure; /* errno of the write that failed, or 0 */
+    uint64_t size;
+    uint64_t calls;
+    uint64_t suspended_calls; /* the last id given to one */
+    uint32_t run;
+    uint32_t blocks;
+    uint32_t modules;
+    uint32_t functions;
+    uint32_t threads;
+    ZSTD_CCtx *compressor;
+    bytes_t entries;
+    bytes_t payload;
+    bytes_t output;
+};
+
+/* Borrows the descriptor. */
+void trace_writer_init(struct trace_writer *writer, int descriptor, const struct run_start *start);
+/* Writes all that is pending. Without an end, the run reads as cut short. */
+void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end);
+
+/* These three give out the id. */
+uint32_t trace_writer_add_module(struct trace_writer *writer, struct module_entry module);
+uint32_t trace_writer_add_function(struct trace_writer *writer, struct function_entry function);
+uint32_t trace_writer_add_thread(struct trace_writer *writer, struct thread_entry thread);
+void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry);
+void trace_writer_flush(struct trace_writer *writer);
+
+/* For the call encoder: start a payload, add its sections, and write it. */
+void trace_writer_begin_block(struct trace_writer *writer);
+void trace_writer_add_section(struct trace_writer *writer, const void *data, size_t size);
+void trace_writer_end_block(struct trace_writer *writer, struct block_header header);
+
+#endif
