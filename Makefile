@@ -12,6 +12,8 @@ PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libibert
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
+# Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
+TUNING := -fno-tree-slp-vectorize
 LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lm -pthread
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
@@ -26,11 +28,21 @@ TOOL_SOURCES := $(filter-out cmd/main.c,$(wildcard utils/*/*.c cmd/*.c cmd/*/*.c
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
 
-.PHONY: all setup install clean
+.PHONY: all setup demo install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+# Other goals named with `setup` need its packages, so they are made afterwards, on every core.
+ifneq ($(and $(filter setup,$(MAKECMDGOALS)),$(filter-out setup,$(MAKECMDGOALS))),)
+LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: $(LATER_GOALS)
+$(LATER_GOALS): setup
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) $@
+else
+
 all: $(BUILD)/ftr $(BUILD)/libmcount.so
+
+include tests/programs/programs.mk tests/tests.mk
 
 $(BUILD)/ftr: $(BUILD)/objects/cmd/main.c.o $(BUILD)/libftr.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -44,11 +56,15 @@ $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
 
 $(BUILD)/objects/%.o: % Makefile
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c $< -o $@
 
 $(BUILD)/runtime/%.o: % Makefile
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(RUNTIME_FLAGS) -MMD -MP -c $< -o $@
+
+demo: all $(REAL)/duktape-pg
+	$(BUILD)/ftr record -d $(BUILD)/demo.data $(REAL)/duktape-pg 10
+	$(BUILD)/ftr report --no-pager -s self -n 15 $(BUILD)/demo.data
 
 install: all
 	install -D -m 755 $(BUILD)/ftr "$(DESTDIR)$(PREFIX)/bin/ftr"
@@ -57,4 +73,13 @@ install: all
 clean:
 	$(RM) -r $(BUILD)
 
+
 -include $(shell find $(BUILD)/objects $(BUILD)/runtime -name '*.d' 2>/dev/null)
+endif
+
+setup:
+	@if [ "$$(dpkg-query -W -f='$${db:Status-Status}\n' $(PACKAGES) 2>/dev/null | grep -cx installed)" \
+		-ne $(words $(PACKAGES)) ]; then \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); set -x; $$sudo apt-get update && \
+		$$sudo env DEBIAN_FRONTEND=noninteractive \
+			apt-get install -y --no-install-recommends $(PACKAGES); fi

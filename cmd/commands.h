@@ -2,8 +2,6 @@
 #ifndef FTR_CMD_COMMANDS_H
 #define FTR_CMD_COMMANDS_H
 
-enum { EXIT_UNUSABLE = 2 };
-
 int command_record(int argc, char **argv);
 int command_live(int argc, char **argv);
 int command_replay(int argc, char **argv);

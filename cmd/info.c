@@ -1,5 +1,6 @@
 #include "cmd/commands.h"
 #include "cmd/input.h"
+#include "cmd/message.h"
 #include "cmd/view/trace_info.h"
 
 struct info_command {

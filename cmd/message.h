@@ -2,6 +2,9 @@
 #ifndef FTR_CMD_MESSAGE_H
 #define FTR_CMD_MESSAGE_H
 
+/* The status of a reading command that was given bad usage or unusable input. */
+enum { EXIT_UNUSABLE = 2 };
+
 /* "ftr: ..." */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 

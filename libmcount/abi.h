@@ -193,6 +193,11 @@ static inline struct record record_make(uint64_t ticks, uint64_t value, uint32_t
                            (uint32_t)(value >> 16), tag};
 }
 
+static inline bool record_is_call(uint32_t kind)
+{
+    return kind >= RECORD_ENTER && kind <= RECORD_EXIT_PAIRED;
+}
+
 static inline uint64_t record_value(const struct record *record)
 {
     return record->value_low | (uint64_t)record->value_high << 16;

@@ -10,6 +10,8 @@
 #include "arch/hooks.h"
 
 #define RSEQ_SIGNATURE 0x53053053
+/* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
+#define PREFETCH_DISTANCE 1024
 #define RED_ZONE 56 /* what SAVE uses, rounded to align the stack after a call */
 
 .macro BEGIN name
@@ -95,6 +97,7 @@
     jae .L\name\()_slowly
     mov %rax, -48(%rsp)
     add %rax, %rcx
+    prefetchw PREFETCH_DISTANCE(%rcx)
     rdtsc
     /* Each store overwrites the unused top of the one before. */
     mov %eax, (%rcx)
@@ -302,6 +305,10 @@ HELPER entry_site, ftr_entry_site, %rcx
     .skip \size
 .endm
 
+    .data
+    .p2align 3
+TABLE ftr_rseq_cs_offset, 8
+
     .bss
     .p2align 12
 /*
@@ -322,6 +329,5 @@ TABLE ftr_stubs, STUB_DISTANCE
 TABLE ftr_sites, STUB_DISTANCE
 TABLE ftr_site_buckets, (SITE_BUCKETS * 4)
 TABLE ftr_gate, 4096
-TABLE ftr_rseq_cs_offset, 8
 
     .section .note.GNU-stack, "", @progbits

@@ -106,6 +106,8 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     uint64_t key;
     bool inlined;
 
+    if (id < probes->meanings.count && probes->meanings.items[id].known)
+        return probes->meanings.items[id];
     if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
         return (struct probe_meaning){0};
     probe = *(volatile struct probe *)&probes->pool->probes[id];

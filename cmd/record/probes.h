@@ -39,14 +39,7 @@ void probes_deinit(struct probes *probes);
 /* Carries out a request, which must be a private copy, and gives its answer. */
 uint32_t probes_answer(struct probes *probes, struct request *request);
 
-struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
-
 /* Not `known` if the pool has no such probe. */
-ALWAYS_INLINE struct probe_meaning probes_meaning(struct probes *probes, uint32_t id)
-{
-    if (likely(id < probes->meanings.count && probes->meanings.items[id].known))
-        return probes->meanings.items[id];
-    return probes_resolve(probes, id);
-}
+struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
 
 #endif

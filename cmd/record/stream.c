@@ -1,5 +1,6 @@
 #include "cmd/record/stream.h"
 
+#include "cmd/record/plain_calls.h"
 #include "utils/base/units.h"
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
@@ -108,16 +109,11 @@ static void start(struct stream_context *context, struct stream *stream, uint64_
     }
 }
 
-static bool is_call(uint32_t kind)
-{
-    return kind - RECORD_ENTER <= RECORD_EXIT_PAIRED - RECORD_ENTER;
-}
-
 static bool take_call(struct stream_context *context, struct tracker *tracker, uint64_t ns,
                       const struct record *record)
 {
     struct probe_meaning probe =
-        probes_meaning(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+        probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
     uint32_t kind = (uint8_t)record->tag;
 
     if (!probe.known)
@@ -174,7 +170,7 @@ static bool take(struct stream_context *context, struct stream *stream, uint64_t
         tracker_end_all(tracker, ns, CALL_UNWOUND);
         return true;
     default:
-        return is_call(kind) && take_call(context, tracker, ns, record);
+        return record_is_call(kind) && take_call(context, tracker, ns, record);
     }
 }
 
@@ -225,33 +221,6 @@ static enum outcome take_slowly(struct stream_context *context, struct stream *s
     return outcome;
 }
 
-/* The hot loop. It stops at the first record that is not an ordinary entry or exit. */
-static const struct record *take_plain_calls(struct stream_context *context, struct stream *stream,
-                                             const struct record *next, const struct record *end)
-{
-    const struct timebase timebase = context->timebase;
-    const uint64_t round_ticks = timebase.to.ticks - timebase.from.ticks;
-    uint64_t last_ns = stream->last_ns;
-
-    for (; next < end; next++) {
-        struct record record = *(const volatile struct record *)next;
-        uint64_t ticks = record_ticks_since(&record, timebase.from.ticks);
-        uint64_t ns = MAX(timebase_ns(&timebase, ticks), last_ns);
-        uint32_t kind = (uint8_t)record.tag;
-        struct probe_meaning probe;
-
-        if (unlikely(ticks > round_ticks || !is_call(kind)))
-            break;
-        probe = probes_meaning(&context->probes, record.tag >> RECORD_DETAIL_SHIFT);
-        if (unlikely(!probe.known ||
-                     !tracker_take_plain(&stream->tracker, ns, kind, probe, record_value(&record))))
-            break;
-        last_ns = ns;
-    }
-    stream->last_ns = last_ns;
-    return next;
-}
-
 static enum outcome drain_chunk(struct stream_context *context, struct stream *stream,
                                 const char *chunk, uint32_t used, uint64_t turn_ns, uint64_t *ns)
 {
@@ -259,7 +228,8 @@ static enum outcome drain_chunk(struct stream_context *context, struct stream *s
     const struct record *end = (const struct record *)(chunk + used);
     enum outcome outcome = TAKEN;
 
-    while ((next = take_plain_calls(context, stream, next, end)) < end) {
+    while ((next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next,
+                                    end, &stream->last_ns)) < end) {
         outcome = take_slowly(context, stream, *(const volatile struct record *)next, turn_ns, ns);
         if (outcome == NOT_YET || outcome == NEXT_ROUND)
             break;

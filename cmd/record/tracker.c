@@ -204,7 +204,8 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
     }
     if (frame.is_root)
         start_segment(tracker, ns, slot);
-    tracker_push(tracker, ns, frame);
+    array_add(&tracker->open.frames, frame);
+    encoder_enter(&tracker->encoder, ns, frame.function);
 }
 
 /* An exit that matches nothing belongs to a call from before a gap or an unseen fork. */

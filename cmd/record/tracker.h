@@ -69,45 +69,4 @@ bool tracker_is_private(const struct tracker *tracker, uint64_t address);
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls);
 void open_calls_free(struct open_calls *calls);
 
-ALWAYS_INLINE void tracker_push(struct tracker *tracker, uint64_t ns, struct frame frame)
-{
-    *array_push(&tracker->open.frames) = frame;
-    encoder_enter(&tracker->encoder, ns, frame.function);
-}
-
-/* Takes a call record that fits the innermost call, as nearly all do. */
-ALWAYS_INLINE bool tracker_take_plain(struct tracker *tracker, uint64_t ns, uint32_t kind,
-                                      struct probe_meaning probe, uint64_t slot)
-{
-    size_t depth = tracker->open.frames.count;
-    const struct frame *top;
-    uint64_t below;
-
-    if (unlikely(depth - 1 >= MAX_DEPTH - 1))
-        return false;
-    top = &tracker->open.frames.items[depth - 1];
-    below = top->slot - slot;
-    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED) {
-        size_t ending = top->tail_calls + 1;
-
-        if (unlikely(top->function != probe.function || top[1 - (long)ending].is_root ||
-                     below > (kind == RECORD_EXIT ? 0 : NEAR_BYTES)))
-            return false;
-        tracker->open.frames.count -= ending;
-        while (ending--)
-            encoder_leave(&tracker->encoder, ns, CALL_RETURNED);
-    } else if (kind == RECORD_ENTER_TAIL) {
-        if (unlikely(below || top->tail_calls == MAX_TAIL_CALLS))
-            return false;
-        tracker_push(tracker, ns,
-                     (struct frame){slot, probe.function, top->tail_calls + 1, false, false});
-    } else {
-        if (unlikely(below - !probe.inlined > NEAR_BYTES))
-            return false;
-        tracker_push(tracker, ns,
-                     (struct frame){slot, probe.function, 0, false, kind == RECORD_ENTER_PAIRED});
-    }
-    return true;
-}
-
 #endif

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cmd/commands.h"
 #include "cmd/message.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"

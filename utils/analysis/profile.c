@@ -85,7 +85,7 @@ static void fold_block(void *argument, struct call_decoder *decoder,
 
     array_for_each(call, &decoder->stack.calls)
         open_calls[indexes[call->function]]++;
-    while (decoder_next(decoder, &event)) {
+    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER) {
             open_calls[indexes[event.call->function]]++;
             continue;
@@ -94,7 +94,7 @@ static void fold_block(void *argument, struct call_decoder *decoder,
             uint32_t index = indexes[event.call->function];
 
             functions[index].total_correction_ns -= --open_calls[index] ? event.total_ns : 0;
-            if (unlikely(!decoder->stack.calls.count)) {
+            if (unlikely(event.is_outermost)) {
                 thread.run_ns += event.total_ns;
                 offer_start_function(&thread, index, event.total_ns);
             }

@@ -4,6 +4,7 @@ struct timeline_thread {
     ARRAY(struct calls_block) blocks;
     size_t next_block;
     struct call_decoder *decoder; /* null before its first event and after its last */
+    struct call_reader reader;
     struct timeline_event next;
     size_t context_shown; /* of the calls that are open after damage */
     size_t context_count;
@@ -45,13 +46,14 @@ void timeline_deinit(struct timeline *timeline)
     ZSTD_freeDCtx(timeline->decompressor);
 }
 
-static void set_next(struct timeline_thread *thread, const struct call_event *event, size_t depth)
+ALWAYS_INLINE void set_next(struct timeline_thread *thread, const struct call_event *event,
+                            size_t depth)
 {
     struct timeline_event *next = &thread->next;
 
     next->kind = event->kind;
     next->previous_ns = next->time_ns;
-    next->time_ns = thread->decoder->stack.now_ns;
+    next->time_ns = thread->reader.top.now_ns;
     next->depth = depth;
     if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) {
         next->function = event->call->function;
@@ -73,6 +75,7 @@ static bool load_next_block(struct timeline *timeline, struct timeline_thread *t
 
     calls.follows_damage |= thread->decoder->malformed;
     decoder_load(thread->decoder, timeline->decompressor, timeline->trace, &calls);
+    thread->reader = reader_begin(thread->decoder);
     if (!calls.follows_damage)
         return false;
     thread->context_shown = 0;
@@ -92,7 +95,7 @@ static void advance(struct timeline *timeline, struct timeline_thread *thread)
         set_next(thread, &event, thread->context_shown++);
         return;
     }
-    while (!decoder_next(decoder, &event)) {
+    while (!reader_next(&thread->reader, &event)) {
         if (decoder->malformed)
             damage_add(&timeline->trace->damage,
                        thread->blocks.items[thread->next_block - 1].block.offset);
@@ -103,12 +106,13 @@ static void advance(struct timeline *timeline, struct timeline_thread *thread)
         if (load_next_block(timeline, thread))
             return;
     }
-    set_next(thread, &event, decoder->stack.calls.count - (event.kind == EVENT_ENTER));
+    set_next(thread, &event, reader_depth(&thread->reader) - (event.kind == EVENT_ENTER));
 }
 
 static void start_thread(struct timeline *timeline, struct timeline_thread *thread)
 {
     thread->decoder = allocate(1, sizeof *thread->decoder);
+    thread->reader = reader_begin(thread->decoder);
     thread->has_next = true;
     thread->next.thread = thread - timeline->threads;
     thread->next.time_ns = thread->blocks.items[0].block.header.begin_ns;

@@ -33,9 +33,16 @@ char *put_duration(char *end, uint64_t ns)
         unit = " ms";
         thousandths = (ns + NS_PER_US / 2) / NS_PER_US;
     }
-    end = put_number(end, thousandths / 1000, 3, ' ');
+    if (thousandths < 10000) {
+        end = mempcpy(end, "  ", 2);
+        *end++ = '0' + thousandths / 1000;
+    } else {
+        end = put_number(end, thousandths / 1000, 3, ' ');
+    }
     *end++ = '.';
-    end = put_number(end, thousandths % 1000, 3, '0');
+    *end++ = '0' + thousandths / 100 % 10;
+    *end++ = '0' + thousandths / 10 % 10;
+    *end++ = '0' + thousandths % 10;
     return mempcpy(end, unit, 3);
 }
 

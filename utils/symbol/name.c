@@ -68,6 +68,8 @@ static size_t literal_length(const char *text, size_t at)
 
     if (starts_with(here, "(anonymous namespace)"))
         return strlen("(anonymous namespace)");
+    if (starts_with(here, "decltype(nullptr)"))
+        return strlen("decltype(nullptr)");
     if (starts_with(here, "->"))
         return 2;
     if (!starts_with(here, "operator") || (at && is_word_character(here[-1])))

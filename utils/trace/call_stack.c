@@ -1,5 +1,24 @@
 #include "utils/trace/call_stack.h"
 
+struct open_call *call_stack_push(struct call_stack *stack, uint32_t function,
+                                  enum call_origin origin)
+{
+    struct stack_top top = stack_top_take(stack, 1);
+    struct open_call *call = stack_top_push(&top, function, origin);
+
+    stack_top_put_back(stack, &top);
+    return call;
+}
+
+struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns)
+{
+    struct stack_top top = stack_top_take(stack, 0);
+    struct open_call *call = stack_top_pop(&top, total_ns);
+
+    stack_top_put_back(stack, &top);
+    return call;
+}
+
 void call_stack_put(bytes_t *out, const struct call_stack *stack)
 {
     array_for_each(call, &stack->calls) {

@@ -27,34 +27,57 @@ struct call_stack {
     uint64_t stalled_ns;
 };
 
-ALWAYS_INLINE struct open_call *call_stack_push(struct call_stack *stack, uint32_t function,
-                                                enum call_origin origin)
-{
-    struct open_call *call = array_push(&stack->calls);
+/*
+ * The stack as a hot loop holds it, in registers. Taking it sets aside room for `pushes` calls;
+ * the stack itself must be left alone until this is put back.
+ */
+struct stack_top {
+    struct open_call *first;
+    struct open_call *end;
+    uint64_t now_ns;
+    uint64_t stalled_ns;
+};
 
-    call->start_ns = stack->now_ns;
-    call->stalled_before_ns = stack->stalled_ns;
+ALWAYS_INLINE struct stack_top stack_top_take(struct call_stack *stack, size_t pushes)
+{
+    array_reserve(&stack->calls, stack->calls.count + pushes);
+    return (struct stack_top){stack->calls.items, stack->calls.items + stack->calls.count,
+                              stack->now_ns, stack->stalled_ns};
+}
+
+ALWAYS_INLINE void stack_top_put_back(struct call_stack *stack, const struct stack_top *top)
+{
+    stack->calls.count = top->end - top->first;
+    stack->now_ns = top->now_ns;
+}
+
+ALWAYS_INLINE struct open_call *stack_top_push(struct stack_top *top, uint32_t function,
+                                               enum call_origin origin)
+{
+    struct open_call *call = top->end++;
+
+    call->start_ns = top->now_ns;
+    call->stalled_before_ns = top->stalled_ns;
     call->children_ns = 0;
     call->function = function;
     call->origin = origin;
     return call;
 }
 
-ALWAYS_INLINE uint64_t call_duration(const struct call_stack *stack, const struct open_call *call)
-{
-    return stack->now_ns - call->start_ns - (stack->stalled_ns - call->stalled_before_ns);
-}
-
 /* The result is valid until the next push. */
-ALWAYS_INLINE struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns)
+ALWAYS_INLINE struct open_call *stack_top_pop(struct stack_top *top, uint64_t *total_ns)
 {
-    struct open_call *call = &stack->calls.items[--stack->calls.count];
+    struct open_call *call = --top->end;
 
-    *total_ns = call_duration(stack, call);
-    if (stack->calls.count)
+    *total_ns = top->now_ns - call->start_ns - (top->stalled_ns - call->stalled_before_ns);
+    if (likely(call != top->first))
         call[-1].children_ns += *total_ns;
     return call;
 }
+
+struct open_call *call_stack_push(struct call_stack *stack, uint32_t function,
+                                  enum call_origin origin);
+struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns);
 
 void call_stack_put(bytes_t *out, const struct call_stack *stack);
 /* False unless the calls nest properly and their functions are below `function_count`. */

@@ -68,14 +68,14 @@ static bool enter(struct call_decoder *decoder, uint64_t function, enum call_ori
     uint64_t piece = origin == CALL_RESUMED ? cursor_varint(&decoder->operands) : 0;
     struct open_call *call;
 
-    if (decoder->operands.failed || function >= decoder->functions.count ||
-        decoder->stack.calls.count == MAX_DEPTH)
+    if (decoder->operands.failed || function >= decoder->functions.count)
         return false;
     call = call_stack_push(&decoder->stack, decoder->functions.first + function, origin);
     call->id = id;
     call->piece = piece;
     event->kind = EVENT_ENTER;
     event->call = call;
+    event->is_outermost = decoder->stack.calls.count == 1;
     return true;
 }
 
@@ -85,7 +85,11 @@ static bool leave(struct call_decoder *decoder, enum call_end end, struct call_e
         event->id = cursor_varint(&decoder->operands);
     if (decoder->operands.failed || !decoder->stack.calls.count)
         return false;
-    decoder_leave(decoder, end, event);
+    event->kind = EVENT_LEAVE;
+    event->end = end;
+    event->call = call_stack_pop(&decoder->stack, &event->total_ns);
+    event->self_ns = event->total_ns - event->call->children_ns;
+    event->is_outermost = decoder->stack.calls.count == 0;
     return true;
 }
 
@@ -127,11 +131,11 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
     }
 }
 
-bool decoder_next_slowly(struct call_decoder *decoder, struct call_event *event)
+bool decoder_next(struct call_decoder *decoder, struct call_event *event)
 {
     struct call_stack *stack = &decoder->stack;
 
-    *event = (struct call_event){0};
+    *event = (struct call_event){.time_ns = stack->now_ns};
     while (decoder->next < decoder->count) {
         uint32_t operation = decoder->operations[decoder->next];
         uint64_t step_ns = decoder->steps[decoder->next++];
@@ -139,7 +143,7 @@ bool decoder_next_slowly(struct call_decoder *decoder, struct call_event *event)
         if (step_ns == STEP_ESCAPE)
             step_ns = cursor_varint(&decoder->operands);
         if (step_ns < MAX_TIME_NS && stack->now_ns + step_ns <= decoder->end_ns) {
-            stack->now_ns += step_ns;
+            event->time_ns = stack->now_ns += step_ns;
             /* Notes are room for later releases: a type, then bytes. */
             if (operation == OP_NOTE) {
                 cursor_varint(&decoder->operands);
@@ -150,7 +154,7 @@ bool decoder_next_slowly(struct call_decoder *decoder, struct call_event *event)
             }
         }
         decoder->malformed = true;
-        decoder->count = 0;
+        decoder->count = decoder->next;
     }
     if (stack->now_ns != decoder->end_ns)
         decoder->malformed = true;

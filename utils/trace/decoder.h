@@ -16,10 +16,11 @@ enum event_kind {
     EVENT_ABANDON, /* the suspended call `id`, of `amount` pieces, will not go on */
 };
 
-/* The time is the stack's now_ns, and the stack is as it is after the event. */
 struct call_event {
     enum event_kind kind;
     enum call_end end;
+    uint64_t time_ns;
+    bool is_outermost;            /* entering or leaving */
     const struct open_call *call; /* entering or leaving; its function is numbered in the trace */
     uint64_t total_ns;            /* leaving: of this piece of the call */
     uint64_t self_ns;
@@ -50,47 +51,71 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
                   const struct calls_block *calls);
 void decoder_deinit(struct call_decoder *decoder);
 
-bool decoder_next_slowly(struct call_decoder *decoder, struct call_event *event);
+/* False at the end of the block. The decoder's stack is as it is after the event. */
+bool decoder_next(struct call_decoder *decoder, struct call_event *event);
 
-ALWAYS_INLINE void decoder_leave(struct call_decoder *decoder, enum call_end end,
-                                 struct call_event *event)
+/* The same for a hot loop, which keeps this in registers. The decoder is stale until the end. */
+struct call_reader {
+    struct call_decoder *decoder;
+    struct stack_top top;
+    size_t next;
+    size_t count;
+    const uint16_t *operations;
+    const uint8_t *steps;
+    struct id_range functions;
+};
+
+ALWAYS_INLINE struct call_reader reader_begin(struct call_decoder *decoder)
 {
-    event->kind = EVENT_LEAVE;
-    event->end = end;
-    event->call = call_stack_pop(&decoder->stack, &event->total_ns);
-    event->self_ns = event->total_ns - event->call->children_ns;
+    return (struct call_reader){decoder,
+                                stack_top_take(&decoder->stack, decoder->count - decoder->next),
+                                decoder->next,
+                                decoder->count,
+                                decoder->operations,
+                                decoder->steps,
+                                decoder->functions};
 }
 
-/* False at the end of the block. */
-ALWAYS_INLINE bool decoder_next(struct call_decoder *decoder, struct call_event *event)
+/* The number of open calls, after the last event. */
+ALWAYS_INLINE size_t reader_depth(const struct call_reader *reader)
 {
+    return reader->top.end - reader->top.first;
+}
+
+ALWAYS_INLINE bool reader_next(struct call_reader *reader, struct call_event *event)
+{
+    struct stack_top *top = &reader->top;
     struct call_event rare;
-    size_t next = decoder->next;
+    bool found;
 
-    if (likely(next < decoder->count && decoder->steps[next] != STEP_ESCAPE)) {
-        uint32_t operation = decoder->operations[next], step_ns = decoder->steps[next];
-        size_t depth = decoder->stack.calls.count;
+    if (likely(reader->next < reader->count && reader->steps[reader->next] != STEP_ESCAPE)) {
+        uint32_t operation = reader->operations[reader->next];
 
-        if (operation == CALL_RETURNED && likely(depth)) {
-            decoder->next++;
-            decoder->stack.now_ns += step_ns;
-            decoder_leave(decoder, CALL_RETURNED, event);
+        if (operation == CALL_RETURNED && likely(top->end != top->first)) {
+            event->time_ns = top->now_ns += reader->steps[reader->next++];
+            event->kind = EVENT_LEAVE;
+            event->end = CALL_RETURNED;
+            event->call = stack_top_pop(top, &event->total_ns);
+            event->self_ns = event->total_ns - event->call->children_ns;
+            event->is_outermost = top->end == top->first;
             return true;
         }
-        if (likely(operation - OP_ENTER < decoder->functions.count && depth < MAX_DEPTH)) {
-            decoder->next++;
-            decoder->stack.now_ns += step_ns;
+        if (likely(operation - OP_ENTER < reader->functions.count)) {
+            event->time_ns = top->now_ns += reader->steps[reader->next++];
             event->kind = EVENT_ENTER;
-            event->call = call_stack_push(
-                &decoder->stack, decoder->functions.first + operation - OP_ENTER, CALL_ENTERED);
+            event->is_outermost = top->end == top->first;
+            event->call =
+                stack_top_push(top, reader->functions.first + operation - OP_ENTER, CALL_ENTERED);
             return true;
         }
     }
+    reader->decoder->next = reader->next;
+    stack_top_put_back(&reader->decoder->stack, top);
     /* Through a copy, so that the caller's event can stay in registers. */
-    if (!decoder_next_slowly(decoder, &rare))
-        return false;
+    found = decoder_next(reader->decoder, &rare);
     *event = rare;
-    return true;
+    *reader = reader_begin(reader->decoder);
+    return found;
 }
 
 #endif

@@ -26,20 +26,23 @@ void encoder_flush(struct call_encoder *encoder)
     if (!encoder->count)
         return;
     trace_writer_begin_block(writer);
-    trace_writer_add_section(writer, encoder->first_stack.items, encoder->first_stack.count);
-    trace_writer_add_section(writer, encoder->operations, encoder->count * sizeof(uint16_t));
-    trace_writer_add_section(writer, encoder->steps, encoder->count);
-    trace_writer_add_section(writer, encoder->operands.items, encoder->operands.count);
+    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->first_stack.items,
+                             encoder->first_stack.count);
+    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->operations,
+                             encoder->count * sizeof(uint16_t));
+    trace_writer_add_section(writer, SECTION_NOISE, encoder->steps, encoder->count);
+    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->operands.items,
+                             encoder->operands.count);
     encoder->header.end_ns = encoder->stack.now_ns;
     trace_writer_end_block(writer, encoder->header);
 
     writer->calls += encoder->calls;
     encoder->header.sequence++;
-    encoder->calls = encoder->count = encoder->limit = 0;
+    encoder->calls = encoder->count = 0;
     encoder->operands.count = encoder->first_stack.count = 0;
 }
 
-void encoder_make_room(struct call_encoder *encoder, uint64_t time_ns)
+static void make_room(struct call_encoder *encoder, uint64_t time_ns)
 {
     if (encoder->count == MAX_BLOCK_EVENTS)
         encoder_flush(encoder);
@@ -54,7 +57,35 @@ void encoder_make_room(struct call_encoder *encoder, uint64_t time_ns)
         encoder->operations = reallocate(encoder->operations, encoder->capacity, sizeof(uint16_t));
         encoder->steps = reallocate(encoder->steps, encoder->capacity, 1);
     }
-    encoder->limit = encoder->capacity;
+}
+
+static void encoder_put(struct call_encoder *encoder, uint16_t operation, uint64_t time_ns)
+{
+    make_room(encoder, time_ns);
+    encoder->steps[encoder->count] =
+        encode_step(&encoder->operands, time_ns - encoder->stack.now_ns);
+    encoder->operations[encoder->count++] = operation;
+    encoder->stack.now_ns = time_ns;
+}
+
+void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
+{
+    if (function <= OP_LAST - OP_ENTER) {
+        encoder_put(encoder, OP_ENTER + function, time_ns);
+    } else {
+        encoder_put(encoder, OP_ENTER_WIDE, time_ns);
+        bytes_put_varint(&encoder->operands, function);
+    }
+    call_stack_push(&encoder->stack, function, CALL_ENTERED);
+    encoder->calls++;
+}
+
+void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end)
+{
+    uint64_t total_ns;
+
+    encoder_put(encoder, end, time_ns);
+    call_stack_pop(&encoder->stack, &total_ns);
 }
 
 void encoder_suspend(struct call_encoder *encoder, uint64_t time_ns, uint64_t id)

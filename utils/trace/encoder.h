@@ -13,7 +13,6 @@ struct call_encoder {
     uint16_t *operations;
     uint8_t *steps;
     size_t count;
-    size_t limit; /* reaching it calls encoder_make_room; 0 between blocks */
     size_t capacity;
     uint64_t calls; /* since the last flush */
     bytes_t operands;
@@ -27,47 +26,9 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
 void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
 
-void encoder_make_room(struct call_encoder *encoder, uint64_t time_ns);
-
-ALWAYS_INLINE void encoder_put(struct call_encoder *encoder, uint16_t operation, uint64_t time_ns)
-{
-    uint64_t step_ns;
-    size_t index;
-
-    if (unlikely(encoder->count == encoder->limit))
-        encoder_make_room(encoder, time_ns);
-    step_ns = time_ns - encoder->stack.now_ns;
-    encoder->stack.now_ns = time_ns;
-    if (unlikely(step_ns >= STEP_ESCAPE)) {
-        bytes_put_varint(&encoder->operands, step_ns);
-        step_ns = STEP_ESCAPE;
-    }
-    index = encoder->count++;
-    encoder->operations[index] = operation;
-    encoder->steps[index] = step_ns;
-}
-
-ALWAYS_INLINE void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
-{
-    if (likely(function <= OP_LAST - OP_ENTER)) {
-        encoder_put(encoder, OP_ENTER + function, time_ns);
-    } else {
-        encoder_put(encoder, OP_ENTER_WIDE, time_ns);
-        bytes_put_varint(&encoder->operands, function);
-    }
-    call_stack_push(&encoder->stack, function, CALL_ENTERED);
-    encoder->calls++;
-}
-
+void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
 /* For every end but CALL_SUSPENDED. */
-ALWAYS_INLINE void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end)
-{
-    uint64_t total_ns;
-
-    encoder_put(encoder, end, time_ns);
-    call_stack_pop(&encoder->stack, &total_ns);
-}
-
+void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end);
 /* `id` is unique in the run, and the same for every piece of the call. */
 void encoder_suspend(struct call_encoder *encoder, uint64_t time_ns, uint64_t id);
 void encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_t function, uint64_t id,
@@ -79,5 +40,70 @@ void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t fu
 void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);
 /* Records were lost, up to now. End the open calls first. */
 void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records);
+
+/* Plain entries and returns, for a hot loop. The encoder must be left alone until it ends. */
+struct encoder_batch {
+    struct stack_top top;
+    uint16_t *operations;
+    uint8_t *steps;
+    size_t next;
+    size_t end; /* there is room while `next` is below this; none between blocks */
+    bytes_t *operands;
+};
+
+enum { BATCH_EVENTS = 1024, LAST_BATCH_FUNCTION = OP_LAST - OP_ENTER };
+
+ALWAYS_INLINE struct encoder_batch batch_begin(struct call_encoder *encoder)
+{
+    /* No more than it has had, so that the stack of a quiet thread stays small. */
+    size_t room = MIN(encoder->capacity - encoder->count, MIN(encoder->count, BATCH_EVENTS));
+
+    room = MIN(room, MAX_DEPTH - encoder->stack.calls.count);
+    return (struct encoder_batch){stack_top_take(&encoder->stack, room),
+                                  encoder->operations,
+                                  encoder->steps,
+                                  encoder->count,
+                                  encoder->count + room,
+                                  &encoder->operands};
+}
+
+ALWAYS_INLINE void batch_end(struct call_encoder *encoder, const struct encoder_batch *batch)
+{
+    size_t depth = batch->top.end - batch->top.first;
+
+    /* Entries less returns is the change in depth. */
+    encoder->calls += (batch->next - encoder->count + depth - encoder->stack.calls.count) / 2;
+    encoder->count = batch->next;
+    stack_top_put_back(&encoder->stack, &batch->top);
+}
+
+ALWAYS_INLINE uint8_t encode_step(bytes_t *operands, uint64_t step_ns)
+{
+    if (likely(step_ns < STEP_ESCAPE))
+        return step_ns;
+    bytes_put_varint(operands, step_ns);
+    return STEP_ESCAPE;
+}
+
+ALWAYS_INLINE void batch_put(struct encoder_batch *batch, uint16_t operation, uint64_t time_ns)
+{
+    batch->steps[batch->next] = encode_step(batch->operands, time_ns - batch->top.now_ns);
+    batch->operations[batch->next++] = operation;
+    batch->top.now_ns = time_ns;
+}
+
+ALWAYS_INLINE void batch_enter(struct encoder_batch *batch, uint64_t time_ns, uint32_t function)
+{
+    batch_put(batch, OP_ENTER + function, time_ns);
+    stack_top_push(&batch->top, function, CALL_ENTERED);
+}
+
+ALWAYS_INLINE void batch_return(struct encoder_batch *batch, uint64_t time_ns)
+{
+    uint64_t total_ns;
+
+    batch_put(batch, CALL_RETURNED, time_ns);
+    stack_top_pop(&batch->top, &total_ns);
+}
 
 #endif

@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include "utils/trace/writer.h"
 
 #include <errno.h>
@@ -22,9 +23,10 @@ static void write_output(struct trace_writer *writer)
     writer->output.count = 0;
 }
 
-void trace_writer_add_section(struct trace_writer *writer, const void *data, size_t size)
+void trace_writer_add_section(struct trace_writer *writer, enum section_kind kind, const void *data,
+                              size_t size)
 {
-    section_put(&writer->payload, writer->compressor, data, size);
+    section_put(&writer->payload, writer->compressors[kind], data, size);
 }
 
 void trace_writer_end_block(struct trace_writer *writer, struct block_header header)
@@ -41,7 +43,8 @@ static void write_entries(struct trace_writer *writer)
 {
     if (!writer->entries.count)
         return;
-    trace_writer_add_section(writer, writer->entries.items, writer->entries.count);
+    trace_writer_add_section(writer, SECTION_REPETITIVE, writer->entries.items,
+                             writer->entries.count);
     trace_writer_end_block(writer, (struct block_header){.type = BLOCK_ENTRIES});
     writer->entries.count = 0;
 }
@@ -85,11 +88,26 @@ void trace_writer_flush(struct trace_writer *writer)
     write_output(writer);
 }
 
+static ZSTD_CCtx *create_compressor(enum section_kind kind)
+{
+    ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
+
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, 1);
+    if (kind == SECTION_NOISE) {
+        /* Huffman coding alone is four times faster on time steps, and smaller. */
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, 1000);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    }
+    return compressor;
+}
+
 void trace_writer_init(struct trace_writer *writer, int descriptor, const struct run_start *start)
 {
-    *writer = (struct trace_writer){
-        .descriptor = descriptor, .run = arc4random(), .compressor = allocated(ZSTD_createCCtx())};
-    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, 1);
+    *writer = (struct trace_writer){.descriptor = descriptor, .run = arc4random()};
+    for (int kind = 0; kind < SECTION_KINDS; kind++)
+        writer->compressors[kind] = create_compressor(kind);
     trace_writer_add(writer, ENTRY_RUN_START, start);
     trace_writer_flush(writer);
 }
@@ -99,7 +117,8 @@ void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end)
     if (end)
         trace_writer_add(writer, ENTRY_RUN_END, end);
     trace_writer_flush(writer);
-    ZSTD_freeCCtx(writer->compressor);
+    for (int kind = 0; kind < SECTION_KINDS; kind++)
+        ZSTD_freeCCtx(writer->compressors[kind]);
     array_free(&writer->entries);
     array_free(&writer->payload);
     array_free(&writer->output);

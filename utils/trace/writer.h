@@ -8,6 +8,9 @@
 #include "utils/trace/block.h"
 #include "utils/trace/entry.h"
 
+/* Noise has no repeats worth a search, only bytes that are more common than others. */
+enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
+
 struct trace_writer {
     int descriptor;
     int failure; /* errno of the write that failed, or 0 */
@@ -19,7 +22,7 @@ struct trace_writer {
     uint32_t modules;
     uint32_t functions;
     uint32_t threads;
-    ZSTD_CCtx *compressor;
+    ZSTD_CCtx *compressors[SECTION_KINDS];
     bytes_t entries;
     bytes_t payload;
     bytes_t output;
@@ -39,7 +42,8 @@ void trace_writer_flush(struct trace_writer *writer);
 
 /* For the call encoder: start a payload, add its sections, and write it. */
 void trace_writer_begin_block(struct trace_writer *writer);
-void trace_writer_add_section(struct trace_writer *writer, const void *data, size_t size);
+void trace_writer_add_section(struct trace_writer *writer, enum section_kind kind, const void *data,
+                              size_t size);
 void trace_writer_end_block(struct trace_writer *writer, struct block_header header);
 
 #endif

@@ -1,0 +1,61 @@
+# Tests, linters, fuzzers and the benchmark.
+.PHONY: test test-unit test-programs test-sanitized test-reading lint bench fuzz
+
+# Debian's, which is the one that has the packages.
+PYTHON := /usr/bin/python3
+PYTEST := FTR_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
+	$(PYTHON) -m pytest -q -rs -n auto -p no:cacheprovider
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzzer.c))
+TEST_SUPPORT := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard tests/support/*.c))
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/%.c.o $(TEST_SUPPORT) $(BUILD)/libftr.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(if $(findstring _fuzzer,$@),-fsanitize=fuzzer) $^ \
+		$(LIBRARIES) -lcmocka -o $@
+
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TESTED_PROGRAMS)
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test: test-programs test-unit
+	$(PYTEST) tests/e2e
+
+test-reading: $(BUILD)/ftr $(TEST_TOOLS) test-unit
+	$(PYTEST) tests/e2e/test_read_*.py
+
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+test-sanitized:
+	$(MAKE) BUILD=build/sanitized CC=clang CFLAGS='$(SANITIZERS)' test-reading
+
+bench: all $(MEASURED_PROGRAMS)
+	PYTHONDONTWRITEBYTECODE=1 $(PYTHON) tests/bench/bench.py $(BENCH_PARTS)
+
+SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cpp')
+HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
+TIDY_FLAGS := -D_GNU_SOURCE -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
+
+# A stamp for each file, so that make shares the work out.
+build/tidy/%: % $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter tests/programs/% tests/bench/%,$<), \
+		$(TIDY_FLAGS) $(if $(filter %.cpp,$<),-std=c++20), \
+		$(PROJECT_FLAGS) $(if $(filter libmcount/% arch/%,$<),$(RUNTIME_FLAGS))) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+.PHONY: strict-gcc strict-clang compile-everything
+compile-everything: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS:$(BUILD)/%=$(BUILD)/objects/%.c.o)
+strict-gcc strict-clang: strict-%:
+	@$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='-O2 -Werror' compile-everything
+
+lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
+	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
+	tests/lint/check-layers
+	tests/lint/check-runtime build/strict-gcc/libmcount.so build/strict-clang/libmcount.so
+	shellcheck .ci/run tests/lint/*
+	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench
