@@ -75,6 +75,9 @@ extern struct gate ftr_gate;
 extern ptrdiff_t ftr_rseq_cs_offset;
 
 void ftr_record(uint32_t tag, uintptr_t value);
+void arch_empty(void);
+void arch_empty_pg(void);
+void arch_empty_paired(void);
 void arch_write_stub(unsigned char *stub);
 /* A site's `frame`, for a -pg hook that found the return address at `slot`. */
 int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot);

@@ -5,7 +5,7 @@
 
 struct dump_command {
     struct view_options view;
-    paths_t paths;
+    struct trace_choice traces;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -15,9 +15,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     (void)value;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->paths;
+        state->child_inputs[1] = &command->traces;
     } else if (key == ARGP_KEY_END) {
-        expect_traces(state, &command->paths, 1);
+        expect_traces(state, &command->traces, 1);
     }
     return ARGP_ERR_UNKNOWN;
 }
@@ -41,7 +41,7 @@ int command_dump(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.paths.items[0])) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
         struct health health = {0};
         struct output output;
 
@@ -52,6 +52,6 @@ int command_dump(int argc, char **argv)
         health_report(&health);
         trace_close(&trace);
     }
-    array_free(&command.paths);
+    array_free(&command.traces.paths);
     return status;
 }

@@ -5,7 +5,7 @@
 
 struct info_command {
     struct view_options view;
-    paths_t paths;
+    struct trace_choice traces;
     enum format format;
 };
 
@@ -15,11 +15,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->paths;
+        state->child_inputs[1] = &command->traces;
     } else if (key == OPTION_FORMAT) {
         command->format = option_choice(state, "--format", value, format_names);
     } else if (key == ARGP_KEY_END) {
-        expect_traces(state, &command->paths, 1);
+        expect_traces(state, &command->traces, 1);
     } else {
         return ARGP_ERR_UNKNOWN;
     }
@@ -50,7 +50,7 @@ int command_info(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.paths.items[0])) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
         struct summed_traces sum = {0};
         AUTO_FREE uint32_t *indexes = catalog_add(&sum.catalog, &trace);
         struct health health = {0};
@@ -65,6 +65,6 @@ int command_info(int argc, char **argv)
         summed_traces_deinit(&sum);
         trace_close(&trace);
     }
-    array_free(&command.paths);
+    array_free(&command.traces.paths);
     return status;
 }

@@ -37,27 +37,77 @@ void health_report(struct health *health)
     texts_free(&health->warnings);
 }
 
-bool input_open(struct trace *trace, const char *path)
+void note_tracer_cost(const struct profile *profile, bool rows_are_marked)
+{
+    if (tracer_cost_is_large(profile) || rows_are_marked)
+        say("about %.0f%% of this time is the tracer's own%s; --compensate subtracts it",
+            100.0 * profile_tracer_ns(profile) / profile->run_ns,
+            rows_are_marked ? ", and more than half in the rows marked *" : "");
+}
+
+/* An empty result would look like an answer. */
+static bool check_range(const struct trace *trace, struct error *error)
+{
+    const struct run *run = NULL;
+    uint64_t length_ns = 0;
+
+    array_for_each(each, &trace->runs) {
+        uint64_t end_ns = MAX(each->last_ns, each->end.end_ns);
+
+        if (each->window.from_ns <= end_ns && each->window.to_ns >= each->start.start_ns)
+            return true;
+        run = each;
+        length_ns = MAX(length_ns, end_ns - MIN(run->start.start_ns, end_ns));
+    }
+    if (run && (trace->lens.start.kind == BOUND_ABSOLUTE || trace->lens.end.kind == BOUND_ABSOLUTE))
+        return fail(error,
+                    "the range is outside %s, whose clock starts at %" PRIu64 ".%09" PRIu64
+                    "; for times from its start, give units, as in 1.5s~2s",
+                    trace->path, trace->runs.items[0].start.start_ns / NS_PER_S,
+                    trace->runs.items[0].start.start_ns % NS_PER_S);
+    return fail(error, "the range is past the end of %s, which lasts %s", trace->path,
+                duration_text(length_ns).text);
+}
+
+static bool check_hook_costs(const struct trace *trace, struct error *error)
+{
+    array_for_each(run, &trace->runs)
+        if (run->last_ns && !run->hook_costs[FUNCTION_PG].kind &&
+            !run->hook_costs[FUNCTION_PAIRED].kind)
+            return fail(error,
+                        "%s does not say what its hooks cost, so --compensate cannot be used",
+                        trace->path);
+    return true;
+}
+
+bool input_open(struct trace *trace, const char *path, const struct lens *lens)
 {
     struct error error;
 
-    if (trace_open(trace, path, &error))
-        return true;
+    if (trace_open_through(trace, path, lens, &error)) {
+        if ((!lens_has_range(lens) || check_range(trace, &error)) &&
+            (!lens->compensate || check_hook_costs(trace, &error)))
+            return true;
+        trace_close(trace);
+    }
     say("%s", error.text);
     return false;
 }
 
-bool input_sum(struct summed_traces *sum, const char *const *paths, size_t count,
-               struct health *health)
+bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health)
 {
-    for (size_t i = 0; i < count; i++) {
+    array_for_each(path, &traces->paths) {
         AUTO_FREE uint32_t *indexes = NULL;
         struct trace trace;
 
-        if (!input_open(&trace, paths[i]))
+        if (!input_open(&trace, *path, &traces->lens))
             return false;
         indexes = catalog_add(&sum->catalog, &trace);
-        profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
+        /* Once compensated, the profile has nothing to add to a tree. */
+        if (!sum->tree || !traces->lens.compensate)
+            profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
+        if (sum->tree)
+            call_tree_add(sum->tree, &trace, indexes);
         health_add(health, &trace);
         trace_close(&trace);
     }

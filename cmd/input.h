@@ -3,6 +3,8 @@
 #define FTR_CMD_INPUT_H
 
 #include "cmd/options.h"
+#include "cmd/view/json.h"
+#include "utils/analysis/call_tree.h"
 #include "utils/analysis/profile.h"
 
 /* The state of all the traces that were read. */
@@ -17,16 +19,24 @@ void health_add(struct health *health, const struct trace *trace);
 /* Prints the warnings, and frees them. */
 void health_report(struct health *health);
 
+static inline struct completeness health_summary(const struct health *health)
+{
+    return (struct completeness){!health->incomplete, health->lost};
+}
+
+/* Says so if much of the time is the tracer's own. */
+void note_tracer_cost(const struct profile *profile, bool rows_are_marked);
+
 /* Several traces, folded. */
 struct summed_traces {
     struct catalog catalog;
     struct profile profile;
+    struct call_tree *tree; /* the caller's, if it wants one */
 };
 
 /* These print the error, if any. */
-bool input_open(struct trace *trace, const char *path);
-bool input_sum(struct summed_traces *sum, const char *const *paths, size_t count,
-               struct health *health);
+bool input_open(struct trace *trace, const char *path, const struct lens *lens);
+bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health);
 void summed_traces_deinit(struct summed_traces *sum);
 
 #endif

@@ -57,13 +57,14 @@ int command_live(int argc, char **argv)
     struct destination destination;
     int status = EXIT_FTR_FAILED;
     struct error error;
-    unsigned long calls;
 
     parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
     command.record.quiet = command.replay.view.quiet;
     if (destination_init(&destination, NULL, &error)) {
-        status = record_run(&command.record, &destination, &calls);
-        if (calls && !replay_destination(&destination, &command.replay))
+        struct run_result result = record_run(&command.record, &destination);
+
+        status = result.status;
+        if (result.calls && !replay_destination(&destination, &command.replay))
             status = EXIT_FTR_FAILED;
         destination_deinit(&destination);
     } else {

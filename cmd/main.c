@@ -17,6 +17,8 @@ static const struct command {
     {"replay", command_replay, "[TRACE]", "the calls in order, nested"},
     {"report", command_report, "[TRACE...]", "a table by function, or by thread"},
     {"diff", command_diff, "OLD NEW", "what changed between two traces"},
+    {"graph", command_graph, "[TRACE...]", "the call tree, or the callers of a function"},
+    {"explain", command_explain, "FUNC [TRACE]", "why its slowest call was slow"},
     {"info", command_info, "[TRACE]", "what was recorded, where, and how completely"},
     {"dump", command_dump, "[TRACE]", "the raw records"},
 };
@@ -28,13 +30,14 @@ static void print_help(FILE *out)
           "Traces the functions of a program built with -pg or -finstrument-functions.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%-17s%s\n", commands[i].name, commands[i].arguments,
+        fprintf(out, "  %-9s%-17s%s\n", commands[i].name, commands[i].arguments,
                 commands[i].summary);
     fputs("\n'ftr COMMAND --help' lists a command's options.\n\n"
           "Examples:\n"
           "  cc -O2 -g -pg app.c -o app\n"
           "  ftr record ./app\n"
           "  ftr report --avg-self\n"
+          "  ftr explain handle_request\n"
           "  ftr diff ftr.data.old ftr.data\n",
           out);
 }

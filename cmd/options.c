@@ -47,6 +47,16 @@ uint64_t option_count(const struct argp_state *state, const char *option, const 
     return count;
 }
 
+uint64_t option_positive_count(const struct argp_state *state, const char *option,
+                               const char *value)
+{
+    uint64_t count = option_count(state, option, value);
+
+    if (!count)
+        usage_error(state, "%s must be at least 1", option);
+    return count;
+}
+
 static error_t parse_view_option(int key, char *value, struct argp_state *state)
 {
     static const char *const colors[] = {"auto", "always", "never", "yes", "no", NULL};
@@ -85,26 +95,49 @@ const struct argp view_argp = {.options = view_options, .parser = parse_view_opt
 
 static error_t parse_trace_option(int key, char *value, struct argp_state *state)
 {
-    paths_t *paths = state->input;
+    struct trace_choice *traces = state->input;
+    struct error error;
 
-    if (key != 'd' && key != ARGP_KEY_ARG)
+    switch (key) {
+    case 'd':
+    case ARGP_KEY_ARG:
+        array_add(&traces->paths, value);
+        return 0;
+    case 'r':
+        if (!lens_parse_range(&traces->lens, value, &error))
+            usage_error(state, "-r: %s", error.text);
+        return 0;
+    case OPTION_NO_SCHED:
+        traces->lens.hide_off_cpu = true;
+        return 0;
+    case OPTION_COMPENSATE:
+        traces->lens.compensate = true;
+        return 0;
+    default:
         return ARGP_ERR_UNKNOWN;
-    array_add(paths, value);
-    return 0;
+    }
 }
 
 static const struct argp_option trace_options[] = {
+    {"compensate", OPTION_COMPENSATE, NULL, 0, "Subtract the tracer's own measured cost", 0},
     {"data", 'd', "FILE", 0, "The trace to read (default " DEFAULT_TRACE ")", 0},
+    {"time-range", 'r', "START~END", 0,
+     "Only this stretch of time, as in 1.5s~2s from the start, or 800ms~ to the end. Without "
+     "units, "
+     "seconds as 'replay -f time' shows them",
+     0},
+    {"no-sched", OPTION_NO_SCHED, NULL, 0, "Leave time off the CPU in a function's self time", 0},
     {0},
 };
 
-const struct argp traces_argp = {.options = trace_options, .parser = parse_trace_option};
+const struct argp timed_traces_argp = {.options = trace_options, .parser = parse_trace_option};
+const struct argp traces_argp = {.options = trace_options + 1, .parser = parse_trace_option};
 
-void expect_traces(const struct argp_state *state, paths_t *paths, size_t most)
+void expect_traces(const struct argp_state *state, struct trace_choice *traces, size_t most)
 {
-    if (!paths->count)
-        array_add(paths, DEFAULT_TRACE);
-    if (most && paths->count > most)
-        usage_error(state, "%zu traces were named, and '%s' reads %zu", paths->count, state->name,
-                    most);
+    if (!traces->paths.count)
+        array_add(&traces->paths, DEFAULT_TRACE);
+    if (most && traces->paths.count > most)
+        usage_error(state, "%zu traces were named, and '%s' reads %zu", traces->paths.count,
+                    state->name, most);
 }

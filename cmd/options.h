@@ -10,18 +10,29 @@
 
 /* Keys of the options that have no letter. */
 enum {
-    OPTION_AVG_SELF = 256,
+    OPTION_ALL = 256,
+    OPTION_APPEND,
+    OPTION_AVG_SELF,
     OPTION_AVG_TOTAL,
     OPTION_BY_THREAD,
+    OPTION_CALL,
+    OPTION_CALLERS,
     OPTION_CLOCK,
     OPTION_COLOR,
+    OPTION_COMPENSATE,
     OPTION_DEMANGLE,
     OPTION_DIFF,
     OPTION_DIFF_POLICY,
     OPTION_DROP,
+    OPTION_FAIL_OVER,
     OPTION_FLAT,
+    OPTION_FOLD,
     OPTION_FORMAT,
+    OPTION_HISTOGRAM,
+    OPTION_NO_EVENT,
     OPTION_NO_PAGER,
+    OPTION_NO_SCHED,
+    OPTION_REPEAT,
     OPTION_SORT_COLUMN,
     OPTION_SRCLINE,
     OPTION_TASK,
@@ -37,6 +48,8 @@ _Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const struct ar
 int option_choice(const struct argp_state *state, const char *what, const char *value,
                   const char *const *choices);
 uint64_t option_count(const struct argp_state *state, const char *option, const char *value);
+uint64_t option_positive_count(const struct argp_state *state, const char *option,
+                               const char *value);
 
 /* The options of every command that shows a trace. */
 struct view_options {
@@ -46,11 +59,16 @@ struct view_options {
 };
 extern const struct argp view_argp;
 
-/* The traces to read: -d, and the arguments. The input is an ARRAY of their paths. */
-typedef ARRAY(const char *) paths_t;
+/* The traces to read, from -d and the arguments, and how to look at them. */
+struct trace_choice {
+    ARRAY(const char *) paths;
+    struct lens lens;
+};
 extern const struct argp traces_argp;
+/* The same, with --compensate. */
+extern const struct argp timed_traces_argp;
 /* Call it at the end of parsing. Supplies the default; `most` is 0 for any number. */
-void expect_traces(const struct argp_state *state, paths_t *paths, size_t most);
+void expect_traces(const struct argp_state *state, struct trace_choice *traces, size_t most);
 
 #define DEFAULT_TRACE "ftr.data"
 

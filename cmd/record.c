@@ -1,5 +1,7 @@
 #include "cmd/record.h"
 
+#include <inttypes.h>
+
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/record/launch.h"
@@ -7,6 +9,8 @@
 struct record_command {
     struct record_options options;
     const char *path;
+    uint64_t runs;
+    bool append;
 };
 
 static error_t parse_record_option(int key, char *value, struct argp_state *state)
@@ -17,6 +21,9 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
     switch (key) {
     case OPTION_DROP:
         options->drop = true;
+        return 0;
+    case OPTION_NO_EVENT:
+        options->no_switches = true;
         return 0;
     case OPTION_CLOCK:
         options->clock = option_choice(state, "--clock", value, clocks);
@@ -37,6 +44,8 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
 static const struct argp_option record_options[] = {
     {"drop", OPTION_DROP, NULL, 0,
      "When the recorder falls behind, lose records instead of making the program wait", 0},
+    {"no-sched", OPTION_NO_EVENT, NULL, 0, "Do not record time off the CPU", 0},
+    {"no-event", 0, NULL, OPTION_ALIAS, NULL, 0},
     {"clock", OPTION_CLOCK, "CLOCK", 0,
      "auto (default): the cycle counter, where the kernel trusts it; monotonic: clock_gettime, "
      "which is far slower",
@@ -54,6 +63,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         state->child_inputs[0] = &command->options;
     else if (key == 'd')
         command->path = value;
+    else if (key == OPTION_APPEND)
+        command->append = true;
+    else if (key == OPTION_REPEAT)
+        command->runs = option_positive_count(state, "--repeat", value);
     else if (key == 'q')
         command->options.quiet = true;
     else
@@ -61,11 +74,30 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     return 0;
 }
 
+static int record_runs(struct record_command *command, struct destination *destination)
+{
+    for (uint64_t run = 1;; run++) {
+        struct run_result result = record_run(&command->options, destination);
+
+        if (run == command->runs)
+            return result.status;
+        if (result.status || result.interrupted || !result.calls) {
+            warn("stopped after run %" PRIu64 " of %" PRIu64, run, command->runs);
+            return result.status;
+        }
+        command->options.no_switches |= result.switches_refused;
+    }
+}
+
 int command_record(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"data", 'd', "FILE", 0,
          "The trace to write (default " DEFAULT_TRACE "); an earlier one is kept as FILE.old", 0},
+        {"repeat", OPTION_REPEAT, "N", 0,
+         "Run the program N times, into one trace; stops at a run that fails", 0},
+        {"append", OPTION_APPEND, NULL, 0,
+         "Add to the trace, so that old and new can be run in turn", 0},
         {"quiet", 'q', NULL, 0, "Only warnings and errors on standard error", 0},
         {0},
     };
@@ -80,21 +112,22 @@ int command_record(int argc, char **argv)
                "failed, 126 if the program cannot be run, 127 if it was not found.\n\n"
                "Examples:\n"
                "  ftr record ./app input.txt\n"
-               "  ftr record -d new.data ./run-app.sh",
+               "  ftr record -d new.data ./run-app.sh\n"
+               "  ftr record --repeat 5 ./app",
         .children = children,
     };
-    struct record_command command = {.path = DEFAULT_TRACE};
+    struct record_command command = {.path = DEFAULT_TRACE, .runs = 1};
     struct destination destination;
     struct error error;
-    unsigned long calls;
     int status;
 
     parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
-    if (!destination_init(&destination, command.path, &error)) {
+    if (!(command.append ? destination_init_appending : destination_init)(&destination,
+                                                                          command.path, &error)) {
         say("%s", error.text);
         return EXIT_FTR_FAILED;
     }
-    status = record_run(&command.options, &destination, &calls);
+    status = record_runs(&command, &destination);
     destination_deinit(&destination);
     return status;
 }

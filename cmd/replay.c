@@ -8,7 +8,7 @@
 
 struct replay_command {
     struct replay_options options;
-    paths_t paths;
+    struct trace_choice traces;
 };
 
 static void add_tids(const struct argp_state *state, const char *list,
@@ -100,7 +100,7 @@ int replay_trace(struct trace *trace, const struct replay_options *options)
 {
     AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
     AUTO_FREE uint32_t *indexes = NULL;
-    struct catalog catalog = {0};
+    struct catalog catalog = {.split_off_cpu = true};
     struct health health = {0};
     struct timeline timeline;
     struct output output;
@@ -130,9 +130,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     (void)value;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &command->options;
-        state->child_inputs[1] = &command->paths;
+        state->child_inputs[1] = &command->traces;
     } else if (key == ARGP_KEY_END) {
-        expect_traces(state, &command->paths, 1);
+        expect_traces(state, &command->traces, 1);
     }
     return ARGP_ERR_UNKNOWN;
 }
@@ -156,11 +156,11 @@ int command_replay(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.paths.items[0])) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
         status = replay_trace(&trace, &command.options);
         trace_close(&trace);
     }
     replay_options_free(&command.options);
-    array_free(&command.paths);
+    array_free(&command.traces.paths);
     return status;
 }

@@ -2,19 +2,29 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/table_options.h"
+#include "cmd/view/histogram_table.h"
 #include "cmd/view/report_table.h"
+#include "utils/analysis/lookup.h"
 
 struct report_command {
     struct table_options options;
     bool by_thread;
     const char *compared;
+    const char *histogram_of;
 };
 
 static void check_combination(const struct argp_state *state, struct report_command *command)
 {
-    expect_traces(state, &command->options.paths, command->compared ? 1 : 0);
-    if (command->by_thread && (command->compared || command->options.request.mode != MODE_SUMS))
-        usage_error(state, "--task does not go with --diff, --avg-total or --avg-self");
+    expect_traces(state, &command->options.traces, command->compared ? 1 : 0);
+    if (command->by_thread &&
+        (command->compared || command->histogram_of || command->options.request.source ||
+         command->options.request.mode != MODE_SUMS))
+        usage_error(
+            state,
+            "--task does not go with --diff, --histogram, --srcline, --avg-total or --avg-self");
+    if (command->histogram_of && (command->compared || command->options.request.mode != MODE_SUMS))
+        usage_error(state, "--histogram is of one function's total time, and does not go with "
+                           "--diff, --avg-total or --avg-self");
     if (command->options.has_policy && !command->compared)
         usage_error(state, "--diff-policy and --sort-column need --diff");
 }
@@ -29,6 +39,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         command->by_thread = true;
     else if (key == OPTION_DIFF)
         command->compared = value;
+    else if (key == OPTION_HISTOGRAM)
+        command->histogram_of = value;
     else if (key == ARGP_KEY_END)
         check_combination(state, command);
     else
@@ -36,25 +48,64 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     return 0;
 }
 
-static int report(const struct table_options *options, bool by_thread)
+static int show_histogram(const struct report_command *command, const struct summed_traces *sum,
+                          const struct health *health)
 {
+    struct function **functions = sum->catalog.functions.items;
+    size_t count = sum->catalog.functions.count, first = 0;
+    AUTO_FREE bool *chosen = allocate(count, sizeof *chosen);
+    struct function_stats stats = {0};
+    struct output output;
+    struct error error;
+
+    if (!find_one_function(functions, count, command->histogram_of, chosen, &error)) {
+        say("%s", error.text);
+        return EXIT_UNUSABLE;
+    }
+    for (size_t i = count; i-- > 0;)
+        if (chosen[i])
+            stats_merge(&stats, &sum->profile.functions.items[first = i]);
+    output_open(&output, &command->options.view.output);
+    print_histogram(&output, command->options.request.format, functions[first], &stats,
+                    health_summary(health));
+    histogram_deinit(&stats.totals);
+    return output_close(&output);
+}
+
+static int show_table(const struct view_options *view, const struct table_plan *plan,
+                      const struct summed_traces *sum, const struct health *health)
+{
+    struct output output;
+    bool marked;
+    int status;
+
+    output_open(&output, &view->output);
+    marked = print_report(&output, plan, &sum->catalog, &sum->profile, health_summary(health));
+    status = output_close(&output);
+    if (!view->quiet && !output.reader_left)
+        note_tracer_cost(&sum->profile, marked);
+    return status;
+}
+
+static int report(const struct report_command *command)
+{
+    const struct table_options *options = &command->options;
     struct summed_traces sum = {0};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct table_plan plan;
-    struct output output;
     struct error error;
+    bool planned = table_plan_init(&plan, command->by_thread ? &thread_columns : &function_columns,
+                                   &options->request, &error);
 
-    if (!table_plan_init(&plan, by_thread ? &thread_columns : &function_columns, &options->request,
-                         &error)) {
+    sum.profile.wants_percentiles = command->histogram_of || table_plan_needs_percentiles(&plan);
+    if (!planned) {
         say("%s", error.text);
-    } else if (input_sum(&sum, options->paths.items, options->paths.count, &health)) {
+    } else if (input_sum(&sum, &options->traces, &health)) {
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
-        output_open(&output, &options->view.output);
-        print_report(&output, &plan, &sum.catalog, &sum.profile,
-                     (struct completeness){!health.incomplete, health.lost});
-        status = output_close(&output);
+        status = command->histogram_of ? show_histogram(command, &sum, &health)
+                                       : show_table(&options->view, &plan, &sum, &health);
     }
     health_report(&health);
     summed_traces_deinit(&sum);
@@ -67,6 +118,7 @@ int command_report(int argc, char **argv)
     static const struct argp_option options[] = {
         {"task", OPTION_TASK, NULL, 0,
          "A row for each thread. Its keys: total, calls, tid, pid, name, start, stalled", 0},
+        {"histogram", OPTION_HISTOGRAM, "FUNC", 0, "How long the calls of FUNC took", 0},
         {"diff", OPTION_DIFF, "NEW", 0, "The same as 'ftr diff TRACE NEW'", 0},
         {0},
     };
@@ -79,7 +131,7 @@ int command_report(int argc, char **argv)
                "Total time runs from entry to exit, and counts recursion once. Self time is total "
                "less the traced calls made directly.\n\n"
                "Examples:\n"
-               "  ftr report -s self -n 20\n"
+               "  ftr report --compensate -s self -n 20\n"
                "  ftr report --avg-self -s max\n"
                "  ftr report --format=csv -f all > profile.csv",
         .children = children,
@@ -88,9 +140,9 @@ int command_report(int argc, char **argv)
     int status;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    status = command.compared
-                 ? diff_traces(&command.options, command.options.paths.items[0], command.compared)
-                 : report(&command.options, command.by_thread);
+    status = command.compared ? diff_traces(&command.options, command.options.traces.paths.items[0],
+                                            command.compared)
+                              : report(&command);
     table_options_free(&command.options);
     return status;
 }

@@ -35,12 +35,13 @@ static void set_mode(const struct argp_state *state, struct table_request *reque
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+    static const char *const formats[] = {"text", "csv", "json", "markdown", NULL};
     struct table_options *options = state->input;
 
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->view;
-        state->child_inputs[1] = &options->paths;
+        state->child_inputs[1] = &options->traces;
         options->request.most_rows = SIZE_MAX;
         return 0;
     case 's':
@@ -60,7 +61,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->request.source = true;
         return 0;
     case OPTION_FORMAT:
-        options->request.format = option_choice(state, "--format", value, format_names);
+        options->request.format = option_choice(state, "--format", value, formats);
         return 0;
     case OPTION_DIFF_POLICY:
         parse_policy(state, value, &options->policy);
@@ -97,7 +98,7 @@ static const struct argp_option table_options[] = {
      "Show the average, minimum, maximum and relative deviation of a call's total time", 0},
     {"avg-self", OPTION_AVG_SELF, NULL, 0, "The same, of its self time", 0},
     {"srcline", OPTION_SRCLINE, NULL, 0, "Show where each function is defined", 0},
-    {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv or json", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv, json or markdown", 0},
     {"diff-policy", OPTION_DIFF_POLICY, "WORDS", 0,
      "In a diff: abs (default) sorts by the size of a change, no-abs by its sign too; percent or "
      "no-percent (default); compact (default) shows only changes, full also old and new",
@@ -108,7 +109,7 @@ static const struct argp_option table_options[] = {
 };
 
 static const struct argp_child children[] = {
-    {&view_argp, 0, NULL, 0}, {&traces_argp, 0, NULL, 0}, {0}};
+    {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
 
 const struct argp table_argp = {.options = table_options,
                                 .parser = parse_option,
@@ -117,7 +118,8 @@ const struct argp table_argp = {.options = table_options,
 
 void table_options_free(struct table_options *options)
 {
-    array_free(&options->paths);
+    array_free(&options->traces.paths);
+    texts_free(&options->gate.functions);
     texts_free(&options->request.fields);
     texts_free(&options->request.sort_keys);
 }

@@ -2,15 +2,18 @@
 #ifndef FTR_CMD_TABLE_OPTIONS_H
 #define FTR_CMD_TABLE_OPTIONS_H
 
+#include "cmd/gate.h"
 #include "cmd/options.h"
 #include "cmd/view/diff_table.h"
 
 struct table_options {
     struct view_options view;
-    paths_t paths;
+    struct trace_choice traces;
     struct table_request request;
     struct diff_policy policy;
     bool has_policy;
+    bool shows_all;
+    struct gate gate;
 };
 
 /* Its input is a struct table_options, all zero. */
@@ -18,7 +21,7 @@ extern const struct argp table_argp;
 
 void table_options_free(struct table_options *options);
 
-/* Compares the two traces of `paths`. Returns the exit status. */
+/* Returns the exit status. */
 int diff_traces(const struct table_options *options, const char *old, const char *new);
 
 #endif

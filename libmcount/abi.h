@@ -40,6 +40,12 @@
 #define RECORD_LOST 15        /* has dropped this many records */
 #define RECORD_THREAD_EXIT 16 /* has left its start function, one way or another */
 
+/* Between these two, calls are the runtime's own. The value is CALIBRATION_CALLS untraced, in
+ * ticks. */
+#define RECORD_CALIBRATING 17
+#define RECORD_CALIBRATED 18
+#define CALIBRATION_CALLS 2000
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>
@@ -92,6 +98,8 @@ struct stream_origin {
     int32_t pid;
     int32_t tid;
     uint32_t foreign; /* in another pid namespace, so the ids mean nothing to the recorder */
+    int32_t parent_pid;
+    uint32_t unused[3];
     uint64_t stack_low;
     uint64_t stack_high;
     char name[THREAD_NAME_SIZE];
@@ -114,6 +122,7 @@ struct request {
     uint32_t kind;
     int32_t pid;
     uint64_t address;
+    int32_t parent_pid;
     uint32_t binary; /* the answer */
     unsigned char head[BINARY_HEAD_SIZE];
     char path[4096]; /* as the loader has it; empty for the program itself */
@@ -160,11 +169,12 @@ struct pool {
     uint32_t starved;         /* a thread wants the chunks of dead threads collected */
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;
+    uint32_t calibrated;
     uint64_t lost[LOSS_CAUSES];
     uint32_t states[CHUNKS];
     uint32_t probe_buckets[PROBE_BUCKETS];
     struct probe probes[MAX_PROBES];
-    _Alignas(65536) unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
+    _Alignas(4096) unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
 };
 

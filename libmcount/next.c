@@ -69,6 +69,8 @@ static uint32_t search_gnu_hash(const struct symbols *symbols, const char *name)
 
 static uint32_t search(const struct symbols *symbols, const char *name)
 {
+    if (!symbols->table)
+        return 0;
     if (symbols->gnu_hash)
         return search_gnu_hash(symbols, name);
     for (uint32_t index = 1; symbols->hash && index < symbols->hash[1]; index++)
@@ -84,9 +86,9 @@ void *next_definition(void **cache, const char *name)
 
     if (*cache)
         return *cache;
-    while (map->l_ld != _DYNAMIC)
+    while (map && map->l_ld != _DYNAMIC)
         map = map->l_next;
-    while ((map = map->l_next)) {
+    while (map && (map = map->l_next)) {
         struct symbols symbols = read_dynamic_section(map);
         uint32_t index = search(&symbols, name);
 

@@ -71,6 +71,7 @@ void origin_describe(struct stream_origin *origin, int tid)
 {
     *origin = (struct stream_origin){
         .id = pool_new_id(), .image = origin_image(), .pid = SYSCALL(getpid), .tid = tid};
+    origin->parent_pid = SYSCALL(getppid);
     origin->foreign = is_foreign(origin->pid);
     if (__builtin_thread_pointer() == runtime.main_thread || !find_thread_stack(origin))
         find_main_stack(origin);

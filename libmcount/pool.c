@@ -132,6 +132,7 @@ uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
     request = pool_chunk(runtime.pool, index);
     request->kind = kind;
     request->pid = SYSCALL(getpid);
+    request->parent_pid = SYSCALL(getppid);
     request->address = address;
     request->binary = 0;
     text_append(request->path, text_length(path) < sizeof request->path ? path : "?");

@@ -92,6 +92,8 @@ void origin_describe(struct stream_origin *origin, int tid);
 
 /* site.c */
 bool sites_exist(void);
+/* Brackets the making of sites that sites_exist should not count. */
+void sites_count_as_own(bool own);
 void sites_resolve_early(void);
 uint32_t sites_final_tag(uint32_t early_tag);
 /* Brackets a dlclose, after which addresses may mean other functions. */
@@ -119,6 +121,9 @@ void modules_start(void);
 /* Needs the lock. Sets `asked` if it had to wait for the recorder. */
 struct module module_at(uintptr_t address, bool *asked);
 void modules_forget_loaded(bool still_unloading);
+
+/* calibrate.c */
+void calibrate_hooks(void);
 
 /* early.c */
 void early_append(uint32_t tag, uintptr_t value);

@@ -12,6 +12,7 @@
 enum { STUBS_AT_A_TIME = 4 * ARCH_PAGE_SIZE / SITE_SIZE };
 
 static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
+static uint32_t own_sites;
 static uint32_t stubs_written;
 static uint32_t unloads_under_way;
 static uint32_t unloadable[MAX_SITES]; /* the sites that the next dlclose must hide */
@@ -28,7 +29,12 @@ struct sighting {
 
 bool sites_exist(void)
 {
-    return last_site != 0;
+    return last_site != own_sites;
+}
+
+void sites_count_as_own(bool own)
+{
+    own_sites += own ? -last_site : last_site;
 }
 
 static struct site *site_at(uint32_t offset)

@@ -258,6 +258,17 @@ BEGIN __cyg_profile_func_exit
     ret
 END __cyg_profile_func_exit
 
+/* Names that the program cannot take over. */
+.macro ALIAS name, hook
+    .globl \name
+    .hidden \name
+    .set \name, \hook
+.endm
+
+ALIAS ftr_mcount, mcount
+ALIAS ftr_paired_enter, __cyg_profile_func_enter
+ALIAS ftr_paired_exit, __cyg_profile_func_exit
+
     .hidden ftr_record
 BEGIN ftr_record
     mov %edi, %r8d

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "utils/trace/scanner.h"
+#include "utils/trace/trace.h"
 
 enum occupant { VACANT, EMPTY_FILE, TRACE, SOMETHING_ELSE };
 
@@ -50,7 +51,7 @@ static bool check_replaceable(const char *path, struct error *error)
 
 bool destination_init(struct destination *destination, const char *path, struct error *error)
 {
-    const char *folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    const char *variable = getenv("TMPDIR"), *folder = variable && *variable ? variable : P_tmpdir;
 
     *destination = (struct destination){.descriptor = -1, .path = path};
     if (path && !*path)
@@ -65,7 +66,28 @@ bool destination_init(struct destination *destination, const char *path, struct 
         destination_deinit(destination);
         return false;
     }
+    flock(destination->descriptor, LOCK_EX | LOCK_NB);
     return path || destination_commit(destination, error);
+}
+
+bool destination_init_appending(struct destination *destination, const char *path,
+                                struct error *error)
+{
+    struct trace trace;
+
+    if (occupant_of(path) != TRACE)
+        return destination_init(destination, path, error);
+    /* Not after a newer format, which would hide the new run from this very ftr. */
+    if (!trace_open(&trace, path, error))
+        return false;
+    trace_close(&trace);
+    *destination = (struct destination){open(path, O_WRONLY | O_APPEND | O_CLOEXEC), path, NULL};
+    if (destination->descriptor < 0)
+        return fail(error, "cannot append to %s: %m", path);
+    if (flock(destination->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return true;
+    destination_deinit(destination);
+    return fail(error, "cannot append to %s: another recording is writing to it", path);
 }
 
 bool destination_commit(struct destination *destination, struct error *error)

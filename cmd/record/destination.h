@@ -14,6 +14,9 @@ struct destination {
 };
 
 bool destination_init(struct destination *destination, const char *path, struct error *error);
+/* The same, but a trace that is there already is added to. */
+bool destination_init_appending(struct destination *destination, const char *path,
+                                struct error *error);
 bool destination_commit(struct destination *destination, struct error *error);
 /* Removes the file, unless it was committed. */
 void destination_deinit(struct destination *destination);

@@ -16,6 +16,11 @@
 
 enum { NEW_STREAMS_PER_CHECK = 256 };
 
+struct lineage {
+    pid_t parent;
+    bool traced; /* else a shell, say, between two processes that are */
+};
+
 static const char *const loss_causes[LOSS_CAUSES] = {
     [LOSS_POOL_FULL] = "the recorder fell behind, and --drop was given",
     [LOSS_NO_CHUNK] = "too many threads were alive at once",
@@ -43,6 +48,10 @@ void drain_destroy(struct drain *drain)
         image_destroy(image);
     for (size_t i = 0; i < REMEMBERED_FORKS; i++)
         open_calls_free(&drain->context.forks[i].calls);
+    for (struct lineage *lineage; (lineage = map_pop(&drain->lineage));)
+        free(lineage);
+    switches_deinit(&drain->switches);
+    calibration_deinit(&drain->context.calibration);
     probes_deinit(&drain->context.probes);
     array_free(&drain->streams);
     array_free(&drain->turns);
@@ -63,11 +72,40 @@ static struct image *image_of(struct drain *drain, const struct stream_origin *o
     return image;
 }
 
+/* The first word on a process stands, since an orphan later names the recorder as its parent. */
+static struct lineage *lineage_of(struct drain *drain, pid_t pid, pid_t parent)
+{
+    struct lineage *lineage = map_get(&drain->lineage, pid);
+
+    if (!lineage)
+        map_put(&drain->lineage, pid, lineage = allocate(1, sizeof *lineage));
+    if (parent != drain->settings.recorder_pid)
+        lineage->parent = parent;
+    return lineage;
+}
+
+static pid_t traced_ancestor(struct drain *drain, const struct stream_origin *origin)
+{
+    const int most_generations = 64;
+    struct lineage *lineage = lineage_of(drain, origin->pid, origin->parent_pid);
+
+    lineage->traced = true;
+    for (int generation = 0; lineage && generation < most_generations; generation++) {
+        pid_t parent = lineage->parent;
+
+        lineage = map_get(&drain->lineage, parent);
+        if (lineage && lineage->traced)
+            return parent;
+    }
+    return 0;
+}
+
 static struct stream *add_stream(struct drain *drain, const struct stream_origin *origin)
 {
     struct stream *stream = stream_create(&drain->context, origin, image_of(drain, origin));
     struct stream *namesake = map_get(&drain->streams_by_tid, origin->tid);
 
+    stream->tracker.thread.parent_pid = traced_ancestor(drain, origin);
     array_add(&drain->streams, stream);
     map_put(&drain->streams_by_id, origin->id, stream);
     if (origin->foreign)
@@ -119,6 +157,7 @@ static void answer(struct drain *drain, uint32_t index)
     struct request *shared = pool_chunk(pool, index), request;
 
     memcpy(&request, shared, sizeof request);
+    lineage_of(drain, request.pid, request.parent_pid);
     shared->binary = probes_answer(&drain->context.probes, &request);
     shared_store(&pool->states[index], CHUNK_ANSWERED);
     futex_wake(&pool->states[index]);
@@ -187,6 +226,29 @@ static void check_threads(struct drain *drain, uint64_t now_ns)
     }
 }
 
+/* After the scan, so that a thread that was in a call at the time has its stream. */
+static void route_switches(struct drain *drain)
+{
+    size_t count = switches_read(&drain->switches, drain->context.timebase.to.ns);
+    ARRAY(struct stream *) superseded = {0};
+
+    array_for_each(stream, &drain->streams)
+        if (count && (*stream)->superseded)
+            array_add(&superseded, *stream);
+    for (size_t i = 0; i < count; i++) {
+        const struct context_switch *event = &drain->switches.taken.items[i];
+        struct stream *stream = map_get(&drain->streams_by_tid, event->tid);
+
+        if (stream)
+            absences_add(&stream->absences, event);
+        array_for_each(older, &superseded)
+            if ((uint32_t)(*older)->origin.tid == event->tid &&
+                (*older)->origin.pid == (*older)->origin.tid)
+                absences_add(&(*older)->absences, event);
+    }
+    array_free(&superseded);
+}
+
 static void drain_in_turn(struct drain *drain, struct stream *stream, uint64_t turn_ns)
 {
     uint64_t waits_ns = stream_drain(&drain->context, stream, turn_ns);
@@ -231,6 +293,10 @@ static void flush(struct drain *drain)
             drain->lost[cause] = lost;
         }
     }
+    if (drain->switches.lost > drain->switches_lost)
+        write_loss(drain, drain->switches.lost - drain->switches_lost,
+                   "context switches came faster than the recorder took them");
+    drain->switches_lost = drain->switches.lost;
     if (drain->context.damaged && !drain->damage_written)
         write_loss(drain, 0, "the program damaged the shared memory");
     drain->damage_written = drain->context.damaged;
@@ -255,6 +321,7 @@ void drain_round(struct drain *drain)
     timebase_advance(&drain->context.timebase);
     check_header(drain);
     scan_pool(drain);
+    route_switches(drain);
     drain_streams(drain);
     shared_add(&pool->passes, 1);
     if (shared_swap(&pool->waiting, 0))
@@ -310,13 +377,12 @@ void *drain_run(void *argument)
 void drain_stop(struct drain *drain)
 {
     shared_store(&drain->stopping, 1);
-    shared_add(&drain->context.pool->doorbell, 1);
-    futex_wake(&drain->context.pool->doorbell);
+    ring_doorbell(drain->context.pool);
 }
 
 uint64_t drain_lost_records(const struct drain *drain)
 {
-    uint64_t lost = 2 * drain->too_deep;
+    uint64_t lost = 2 * drain->too_deep + drain->switches_lost;
 
     for (int cause = 0; cause < LOSS_CAUSES; cause++)
         lost += drain->lost[cause];

@@ -12,6 +12,9 @@ struct drain {
     struct map streams_by_id;
     struct map streams_by_tid;
     struct map images;
+    struct map lineage;            /* of each process, by its id */
+    struct switch_source switches; /* the caller may open it, before the first round */
+    uint64_t switches_lost;        /* as written to the trace */
     heap_t turns;
     size_t streams_at_last_check;
     uint64_t checked_ns; /* when the threads were last checked for life */

@@ -3,6 +3,7 @@
 #define FTR_CMD_RECORD_LAUNCH_H
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "utils/base/error.h"
 
@@ -12,7 +13,9 @@ struct launch {
     char *const *command;
     const char *session;
     bool needs_asan;
-    sigset_t signal_mask; /* to give the program */
+    /* As ftr was given them. */
+    struct rlimit file_limit;
+    sigset_t signal_mask;
     bool ignores_children;
 };
 

@@ -6,7 +6,8 @@ enum { PREFETCH_RECORDS = 64 };
 /* The thread's outermost call is never ended here, so there is always a `top`. */
 static const struct record *take_batch(struct tracker *tracker, const struct probes *probes,
                                        const struct timebase *timebase, const struct record *next,
-                                       const struct record *end, uint64_t *last_ns)
+                                       const struct record *end, uint64_t until_ns,
+                                       uint64_t *last_ns)
 {
     const uint64_t from_ticks = timebase->from.ticks, from_ns = timebase->from.ns;
     const uint64_t scale = timebase->scale;
@@ -27,7 +28,8 @@ static const struct record *take_batch(struct tracker *tracker, const struct pro
         const struct probe_meaning *probe;
 
         __builtin_prefetch(next + PREFETCH_RECORDS);
-        if (unlikely(ticks > most_ticks || tag >> RECORD_DETAIL_SHIFT >= meaning_count))
+        if (unlikely(ticks > most_ticks || ns > until_ns ||
+                     tag >> RECORD_DETAIL_SHIFT >= meaning_count))
             break;
         probe = &meanings[tag >> RECORD_DETAIL_SHIFT];
         if (unlikely(!probe->known))
@@ -64,7 +66,8 @@ static const struct record *take_batch(struct tracker *tracker, const struct pro
 
 const struct record *take_plain_calls(struct tracker *tracker, const struct probes *probes,
                                       const struct timebase *timebase, const struct record *next,
-                                      const struct record *end, uint64_t *last_ns)
+                                      const struct record *end, uint64_t until_ns,
+                                      uint64_t *last_ns)
 {
     const struct record *before;
 
@@ -72,7 +75,7 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
         return next;
     do {
         before = next;
-        next = take_batch(tracker, probes, timebase, next, end, last_ns);
+        next = take_batch(tracker, probes, timebase, next, end, until_ns, last_ns);
     } while (next - before >= BATCH_EVENTS / 2);
     return next;
 }

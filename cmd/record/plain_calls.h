@@ -5,10 +5,12 @@
 #include "cmd/record/timebase.h"
 #include "cmd/record/tracker.h"
 
-/* Does what tracker_enter and tracker_exit would. Returns the first record that it leaves to them.
+/* Does what tracker_enter and tracker_exit would, up to a time. Returns the first record that it
+ * leaves to them.
  */
 const struct record *take_plain_calls(struct tracker *tracker, const struct probes *probes,
                                       const struct timebase *timebase, const struct record *next,
-                                      const struct record *end, uint64_t *last_ns);
+                                      const struct record *end, uint64_t until_ns,
+                                      uint64_t *last_ns);
 
 #endif

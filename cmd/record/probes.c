@@ -80,12 +80,13 @@ uint32_t probes_answer(struct probes *probes, struct request *request)
 }
 
 static uint32_t write_function(struct probes *probes, struct numbered_binary *numbered,
-                               const struct symbol *symbol)
+                               const struct symbol *symbol, enum function_kind kind)
 {
     struct function_entry entry = {.address = symbol->address,
                                    .size = symbol->size,
                                    .symbol = symbol->name,
-                                   .is_local = symbol->local};
+                                   .is_local = symbol->local,
+                                   .kind = kind};
     AUTO_FREE char *file =
         numbered->binary ? binary_source_of(numbered->binary, symbol->address, &entry.line) : NULL;
 
@@ -122,7 +123,8 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     function = map_get(&probes->functions, key);
     if (!function) {
         function = allocate(1, sizeof *function);
-        function->id = write_function(probes, numbered, &symbol);
+        function->id = write_function(probes, numbered, &symbol,
+                                      probe.distance ? FUNCTION_PAIRED : FUNCTION_PG);
         function->first_hook = MIN(symbol.size ? symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
         map_put(&probes->functions, key, function);
     }
@@ -131,4 +133,20 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
         function->first_hook = probe.distance;
     array_extend(&probes->meanings, id + 1);
     return probes->meanings.items[id] = (struct probe_meaning){function->id, true, inlined};
+}
+
+uint32_t probes_schedule_function(struct probes *probes, enum function_kind kind)
+{
+    if (!probes->schedule_functions) {
+        struct function_entry entry = {
+            .module =
+                trace_writer_add_module(probes->writer, (struct module_entry){.path = "[kernel]"}),
+            .symbol = SCHEDULE_SYMBOL,
+            .kind = FUNCTION_ASLEEP};
+
+        probes->schedule_functions = trace_writer_add_function(probes->writer, entry) + 1;
+        entry.kind = FUNCTION_PREEMPTED;
+        trace_writer_add_function(probes->writer, entry);
+    }
+    return probes->schedule_functions - (kind == FUNCTION_ASLEEP);
 }

@@ -25,6 +25,9 @@ struct recording {
     struct session session;
     struct trace_writer writer;
     struct drain *drain;
+    uint64_t start_ns;
+    uint64_t date_ns;
+    struct run_result result;
 };
 
 static void start_trace(struct recording *recording)
@@ -36,8 +39,9 @@ static void start_trace(struct recording *recording)
     trace_writer_init(
         &recording->writer, recording->destination->descriptor,
         &(struct run_start){
-            .start_ns = clock_ns(CLOCK_MONOTONIC),
-            .date_ns = clock_ns(CLOCK_REALTIME),
+            .start_ns = recording->start_ns,
+            .date_ns = recording->date_ns,
+            .has_switches = recording->drain->switches.rings.count > 0,
             .recorder = "ftr " FTR_VERSION,
             .command = command,
             .host = system.nodename,
@@ -99,15 +103,15 @@ static void summarise(const struct recording *recording)
             size_text(writer->size).text, path ? " in " : "", path ? path : "", losses, stalls);
 }
 
-/* After the launch, so that the program keeps the limit that it was given. */
-static void allow_many_files(void)
+static void watch_switches(struct recording *recording)
 {
-    struct rlimit limit;
+    struct error error;
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (recording->options->no_switches || switches_init(&recording->drain->switches, &error))
+        return;
+    recording->result.switches_refused = true;
+    if (!recording->options->quiet)
+        say("recording functions only, without time off the CPU (%s)", error.text);
 }
 
 /* The program is waiting for the pool before its first instruction, so a failure can stop it. */
@@ -118,7 +122,6 @@ static int follow(struct recording *recording, pid_t program, struct run_end *en
     int failure, status;
 
     witness_init(&recording->supervisor.witness);
-    allow_many_files();
     failure = pthread_create(&drainer, NULL, drain_run, recording->drain);
     if (failure || !destination_commit(recording->destination, error)) {
         if (failure)
@@ -147,12 +150,17 @@ static int record_in_session(struct recording *recording)
     pid_t program;
     int status;
 
-    start_trace(recording);
     recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
+    watch_switches(recording);
+    recording->start_ns = clock_ns(CLOCK_MONOTONIC);
+    recording->date_ns = clock_ns(CLOCK_REALTIME);
     status = launch_program(&recording->launch, &program, &error);
-    if (status == 0)
+    /* Only now, so that a program that cannot start adds nothing to a trace. */
+    if (status == 0) {
+        start_trace(recording);
         status = follow(recording, program, &end, &error);
-    trace_writer_deinit(writer, status ? NULL : &end);
+        trace_writer_deinit(writer, status ? NULL : &end);
+    }
     if (status) {
         say("%s", error.text);
     } else if (writer->failure) {
@@ -169,13 +177,13 @@ static int record_in_session(struct recording *recording)
     return status;
 }
 
-int record_run(const struct record_options *options, struct destination *destination,
-               unsigned long *calls)
+struct run_result record_run(const struct record_options *options, struct destination *destination)
 {
     AUTO_FREE char *program = find_program(options->command[0]);
-    struct recording recording = {.options = options, .destination = destination};
+    struct recording recording = {
+        .options = options, .destination = destination, .result.status = EXIT_FTR_FAILED};
     bool use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted();
-    int status = EXIT_FTR_FAILED;
+    struct rlimit *file_limit = &recording.launch.file_limit;
     struct error error;
 
     if (program)
@@ -185,16 +193,21 @@ int record_run(const struct record_options *options, struct destination *destina
                                        .needs_asan = recording.traits.needs_asan};
     if (!supervisor_init(&recording.supervisor, &recording.launch, &error)) {
         say("%s", error.text);
-        return status;
+        return recording.result;
     }
     recording.supervisor.quiet = options->quiet;
+    /* A descriptor for each binary and each CPU. */
+    getrlimit(RLIMIT_NOFILE, file_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
     if (session_init(&recording.session, options->drop, use_counter, &error)) {
-        status = record_in_session(&recording);
+        recording.result.status = record_in_session(&recording);
         session_deinit(&recording.session);
     } else {
         say("%s", error.text);
     }
     supervisor_deinit(&recording.supervisor, &recording.launch);
-    *calls = recording.writer.calls;
-    return status;
+    setrlimit(RLIMIT_NOFILE, file_limit);
+    recording.result.calls = recording.writer.calls;
+    recording.result.interrupted = recording.supervisor.interrupted;
+    return recording.result;
 }

@@ -2,6 +2,8 @@
 #ifndef FTR_CMD_RECORD_RECORDING_H
 #define FTR_CMD_RECORD_RECORDING_H
 
+#include <stdint.h>
+
 #include "cmd/record/destination.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
@@ -9,12 +11,19 @@ enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 struct record_options {
     char **command;
     bool drop;
+    bool no_switches;
     enum clock_choice clock;
     bool quiet;
 };
 
-/* Prints its own errors. Returns the exit status; `calls` says how many are in the trace. */
-int record_run(const struct record_options *options, struct destination *destination,
-               unsigned long *calls);
+struct run_result {
+    int status; /* for ftr to exit with */
+    uint64_t calls;
+    bool interrupted;
+    bool switches_refused;
+};
+
+/* Prints its own errors. */
+struct run_result record_run(const struct record_options *options, struct destination *destination);
 
 #endif

@@ -28,6 +28,12 @@ void futex_wake(uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
+void ring_doorbell(struct pool *pool)
+{
+    shared_add(&pool->doorbell, 1);
+    futex_wake(&pool->doorbell);
+}
+
 /* A file size limit applies to a memfd too, but not to System V memory. */
 static void *create_segment(struct session *session)
 {

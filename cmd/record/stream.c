@@ -5,6 +5,7 @@
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
 enum { ROUNDS_TO_APPEAR = 2 };
+enum { MOST_WAITING_ABSENCES = 256 };
 
 enum outcome { TAKEN, NOT_YET, NEXT_ROUND, DAMAGED };
 
@@ -66,13 +67,31 @@ static void release_first_chunk(struct stream_context *context, struct stream *s
     stream->offset = sizeof *chunk;
 }
 
+/* Without a chunk it is waiting for one, or dropping records; after an exec it is another program.
+ */
+static bool is_in_its_calls(const struct stream *stream)
+{
+    return stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
+}
+
+static void take_absences(struct stream_context *context, struct stream *stream, uint64_t until_ns,
+                          bool wanted)
+{
+    absences_take(&stream->absences, wanted ? &stream->tracker : NULL, &context->probes,
+                  &stream->last_ns, until_ns);
+}
+
 void stream_destroy(struct stream_context *context, struct stream *stream)
 {
-    /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
-    bool waited = stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
+    uint64_t end_ns = stream->last_ns;
 
-    tracker_end_all(&stream->tracker, MAX(stream->last_ns, waited ? stream->alive_ns : 0),
-                    CALL_UNFINISHED);
+    /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
+    if (is_in_its_calls(stream)) {
+        end_ns = MAX(end_ns, MAX(stream->alive_ns, absences_last_return_ns(&stream->absences)));
+        take_absences(context, stream, end_ns, true);
+    }
+    tracker_end_all(&stream->tracker, end_ns, CALL_UNFINISHED);
+    array_free(&stream->absences.queue);
     while (stream->queue.count)
         release_first_chunk(context, stream);
     tracker_deinit(&stream->tracker);
@@ -93,7 +112,6 @@ static void remember_fork(struct stream_context *context, const struct stream *s
     struct fork_point *fork = &context->forks[context->fork_count++ % REMEMBERED_FORKS];
 
     fork->id = id;
-    fork->pid = stream->origin.pid;
     open_calls_copy(&fork->calls, &stream->tracker.open);
 }
 
@@ -102,7 +120,6 @@ static void start(struct stream_context *context, struct stream *stream, uint64_
     stream->started = true;
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (context->forks[i].id == stream->origin.fork_id) {
-            stream->tracker.thread.parent_pid = context->forks[i].pid;
             tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
             return;
         }
@@ -135,7 +152,19 @@ static bool take(struct stream_context *context, struct stream *stream, uint64_t
 
     if (!stream->started)
         start(context, stream, ns);
+    if (stream->calibrating && kind != RECORD_CALIBRATED) {
+        calibration_add(&context->calibration, kind, ns);
+        return true;
+    }
     switch (kind) {
+    case RECORD_CALIBRATING:
+        stream->calibrating = true;
+        return true;
+    case RECORD_CALIBRATED:
+        stream->calibrating = false;
+        calibration_write(&context->calibration, context->probes.writer,
+                          timebase_duration_ns(&context->timebase, value));
+        return true;
     case RECORD_UNWIND:
         tracker_exit(tracker, ns, kind, 0, value);
         return true;
@@ -206,6 +235,19 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
            !tracker_is_private(&stream->tracker, record_value(record));
 }
 
+/* Time off the CPU during a stall or a gap is part of that. */
+static void take_absences_before(struct stream_context *context, struct stream *stream,
+                                 const struct record *record, uint64_t ns)
+{
+    uint32_t kind = (uint8_t)record->tag;
+
+    if (kind == RECORD_STALL)
+        take_absences(context, stream,
+                      ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
+                      true);
+    take_absences(context, stream, ns, kind != RECORD_STALL && kind != RECORD_LOST);
+}
+
 static enum outcome take_slowly(struct stream_context *context, struct stream *stream,
                                 struct record record, uint64_t turn_ns, uint64_t *ns)
 {
@@ -216,6 +258,7 @@ static enum outcome take_slowly(struct stream_context *context, struct stream *s
     *ns = MAX(*ns, stream->last_ns);
     if (*ns > turn_ns && needs_turn(stream, &record))
         return NOT_YET;
+    take_absences_before(context, stream, &record, *ns);
     outcome = take(context, stream, *ns, &record) ? TAKEN : DAMAGED;
     stream->last_ns = *ns;
     return outcome;
@@ -229,7 +272,8 @@ static enum outcome drain_chunk(struct stream_context *context, struct stream *s
     enum outcome outcome = TAKEN;
 
     while ((next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next,
-                                    end, &stream->last_ns)) < end) {
+                                    end, absences_next_ns(&stream->absences), &stream->last_ns)) <
+           end) {
         outcome = take_slowly(context, stream, *(const volatile struct record *)next, turn_ns, ns);
         if (outcome == NOT_YET || outcome == NEXT_ROUND)
             break;
@@ -281,5 +325,12 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
         }
         release_first_chunk(context, stream);
     }
+    /* A thread that switches often and calls nothing must not fill the recorder's memory. */
+    if (absences_count(&stream->absences) > MOST_WAITING_ABSENCES && !stream->rounds_behind)
+        take_absences(
+            context, stream,
+            stream->absences.queue.items[stream->absences.queue.count - MOST_WAITING_ABSENCES / 2]
+                .start_ns,
+            is_in_its_calls(stream));
     return STREAM_DRAINED;
 }

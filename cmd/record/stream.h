@@ -2,6 +2,8 @@
 #ifndef FTR_CMD_RECORD_STREAM_H
 #define FTR_CMD_RECORD_STREAM_H
 
+#include "cmd/record/absences.h"
+#include "cmd/record/calibration.h"
 #include "cmd/record/timebase.h"
 #include "cmd/record/tracker.h"
 
@@ -10,7 +12,6 @@ enum { REMEMBERED_FORKS = 256 };
 
 struct fork_point {
     uint32_t id;
-    pid_t pid;
     struct open_calls calls;
 };
 
@@ -19,6 +20,7 @@ struct stream_context {
     struct pool *pool;
     struct timebase timebase;
     struct probes probes;
+    struct calibration calibration;
     struct fork_point forks[REMEMBERED_FORKS];
     size_t fork_count;
     struct stream *owners[CHUNKS];
@@ -35,6 +37,7 @@ struct queued_chunk {
 struct stream {
     struct stream_origin origin;
     struct tracker tracker;
+    struct absences absences;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     uint32_t next_sequence;
     uint32_t offset;        /* of the next record in the first chunk */
@@ -42,6 +45,7 @@ struct stream {
     uint64_t last_ns;       /* of its last record */
     uint64_t alive_ns;      /* when it was last seen to exist */
     bool started;
+    bool calibrating;
     bool replaced; /* by exec, as far as is known */
     bool in_damage;
     bool superseded; /* a newer stream has its thread id */

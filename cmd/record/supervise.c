@@ -15,6 +15,7 @@
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 struct watch {
+    struct pool *pool;
     pid_t program;
     int status;
     uint64_t ended_ns; /* 0 while the program runs */
@@ -30,6 +31,7 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     *supervisor = (struct supervisor){0};
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
+    sigaddset(&handled, SIGIO);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&handled, passed_on[i]);
     supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -56,6 +58,8 @@ void supervisor_deinit(struct supervisor *supervisor, const struct launch *launc
     while (sigtimedwait(&all, NULL, &(struct timespec){0, 0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+    if (launch->ignores_children)
+        signal(SIGCHLD, SIG_IGN);
 }
 
 static bool is_stranger(const struct supervisor *supervisor, pid_t pid)
@@ -118,6 +122,8 @@ static void read_signals(const struct supervisor *supervisor, struct watch *watc
     while (read(supervisor->signals, &received, sizeof received) == sizeof received) {
         if (received.ssi_signo == SIGCHLD)
             reap(supervisor, watch);
+        else if (received.ssi_signo == SIGIO)
+            ring_doorbell(watch->pool);
         else
             handle_signal(supervisor, watch, received.ssi_signo);
     }
@@ -148,7 +154,7 @@ static int mind_stragglers(const struct supervisor *supervisor, struct watch *wa
 int supervise(struct supervisor *supervisor, struct session *session, pid_t program)
 {
     struct pollfd events[] = {{session->listener, POLLIN, 0}, {supervisor->signals, POLLIN, 0}};
-    struct watch watch = {.program = program};
+    struct watch watch = {.pool = session->pool, .program = program};
 
     while (!watch.done) {
         if (poll(events, COUNT_OF(events), mind_stragglers(supervisor, &watch)) <= 0)
@@ -158,5 +164,6 @@ int supervise(struct supervisor *supervisor, struct session *session, pid_t prog
         if (events[1].revents)
             read_signals(supervisor, &watch);
     }
+    supervisor->interrupted = watch.asked_to_stop;
     return watch.status;
 }

@@ -12,6 +12,7 @@ struct supervisor {
     pids_t strangers; /* children from before the program, as a shell's >(...) leaves */
     struct witness witness;
     bool quiet;
+    bool interrupted; /* by a signal that asks to stop */
 };
 
 /* Blocks the signals that it handles, and tells `launch` how things were. */

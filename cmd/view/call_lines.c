@@ -37,6 +37,7 @@ struct function_text {
     struct piece module;
     struct piece source;
     uint64_t address;
+    bool is_off_cpu;
 };
 
 struct printer {
@@ -122,8 +123,10 @@ static struct function_text describe(const struct function *function)
     return (struct function_text){piece_of(copy_text(label)),
                                   piece_of(format_text("%.*s%s%s", length, label,
                                                        has_parameters ? "" : "()", label + length)),
-                                  padded_name(function->module), piece_of(printable_text(source)),
-                                  function->address};
+                                  padded_name(function->module),
+                                  piece_of(printable_text(source)),
+                                  function->address,
+                                  is_off_cpu(function->kind)};
 }
 
 #define PUT_LITERAL(end, literal) ((char *)mempcpy(end, literal, sizeof(literal) - 1))
@@ -193,7 +196,8 @@ static char *start_line(const struct printer *printer, const struct timeline_eve
 }
 
 /* Adds a comment of those of the null-terminated parts that are not empty. */
-static char *put_comment(const struct printer *printer, char *end, const char *const *parts)
+static char *put_comment(const struct printer *printer, char *end, const char *before,
+                         const char *const *parts)
 {
     bool started = false;
 
@@ -202,7 +206,7 @@ static char *put_comment(const struct printer *printer, char *end, const char *c
             continue;
         end = started
                   ? PUT_LITERAL(end, ", ")
-                  : PUT_LITERAL(stpcpy(PUT_LITERAL(end, " "), style_on(printer->output, STYLE_DIM)),
+                  : PUT_LITERAL(stpcpy(stpcpy(end, before), style_on(printer->output, STYLE_DIM)),
                                 "/* ");
         end = stpcpy(end, *parts);
         started = true;
@@ -210,8 +214,8 @@ static char *put_comment(const struct printer *printer, char *end, const char *c
     return started ? stpcpy(PUT_LITERAL(end, " */"), style_off(printer->output, STYLE_DIM)) : end;
 }
 
-static const char *const origin_notes[] = {"", "resumed", "inherited"};
-static const char *const end_notes[] = {"", "unwound", "unfinished", "suspended"};
+static const char *const origin_notes[] = {"", "resumed", "inherited", "entered earlier"};
+static const char *const end_notes[] = {"", "unwound", "unfinished", "suspended", "continues"};
 
 /* `leave` is the call's exit, if it has no events inside. */
 static char *put_entry(const struct printer *printer, const struct timeline_event *event,
@@ -220,6 +224,10 @@ static char *put_entry(const struct printer *printer, const struct timeline_even
     const struct function_text *function = &printer->functions[printer->indexes[event->function]];
     char *end = start_line(printer, event, function, leave ? &leave->total_ns : NULL);
 
+    if (unlikely(function->is_off_cpu && leave))
+        return put_comment(printer, end, "",
+                           (const char *[]){function->label.text, origin_notes[event->origin],
+                                            end_notes[leave->end], NULL});
     if (printer->layout->flat)
         end = put_piece(PUT_LITERAL(end, "enter "), function->label);
     else
@@ -229,7 +237,7 @@ static char *put_entry(const struct printer *printer, const struct timeline_even
                (!leave || leave->end == CALL_RETURNED)))
         return end;
     return put_comment(
-        printer, end,
+        printer, end, " ",
         (const char *[]){origin_notes[event->origin], leave ? end_notes[leave->end] : "",
                          printer->layout->source ? function->source.text : "", NULL});
 }
@@ -240,11 +248,11 @@ static char *put_exit(const struct printer *printer, const struct timeline_event
     char *end = start_line(printer, event, function, &event->total_ns);
 
     if (printer->layout->flat)
-        return put_comment(printer, put_piece(PUT_LITERAL(end, "exit "), function->label),
+        return put_comment(printer, put_piece(PUT_LITERAL(end, "exit "), function->label), " ",
                            (const char *[]){end_notes[event->end], NULL});
     if (likely(event->end == CALL_RETURNED && !printer->output->color))
         return PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */");
-    return put_comment(printer, PUT_LITERAL(end, "}"),
+    return put_comment(printer, PUT_LITERAL(end, "}"), " ",
                        (const char *[]){function->label.text, end_notes[event->end], NULL});
 }
 

@@ -19,16 +19,21 @@ static number_t percent_of(uint64_t part, uint64_t whole)
     return whole ? 100.0L * part / whole : 0;
 }
 
+static number_t sum_of(const struct row *row, uint64_t sum)
+{
+    return row->per_run ? (number_t)sum / row->profile->runs : sum;
+}
+
 char *function_source(const struct function *function)
 {
     return function->line ? format_text("%s:%" PRIu64, function->file, function->line)
                           : copy_text(function->file);
 }
 
-NUMBER(total, stats_total_ns(row->stats))
-NUMBER(self, stats_self_ns(row->stats))
+NUMBER(total, sum_of(row, stats_total_ns(row->stats)))
+NUMBER(self, sum_of(row, stats_self_ns(row->stats)))
 NUMBER(self_percent, percent_of(stats_self_ns(row->stats), row->profile->run_ns))
-NUMBER(calls, row->stats->calls)
+NUMBER(calls, sum_of(row, row->stats->calls))
 NUMBER(total_avg, time_average_ns(&row->stats->total, row->stats->calls))
 NUMBER(total_min, time_min_ns(&row->stats->total, row->stats->calls))
 NUMBER(total_max, row->stats->total.max_ns)
@@ -37,6 +42,13 @@ NUMBER(self_avg, time_average_ns(&row->stats->self, row->stats->calls))
 NUMBER(self_min, time_min_ns(&row->stats->self, row->stats->calls))
 NUMBER(self_max, row->stats->self.max_ns)
 NUMBER(self_stdv, time_deviation_percent(&row->stats->self, row->stats->calls))
+NUMBER(p50, stats_percentile_ns(row->stats, 50))
+NUMBER(p90, stats_percentile_ns(row->stats, 90))
+NUMBER(p99, stats_percentile_ns(row->stats, 99))
+NUMBER(on_cpu, sum_of(row, stats_on_cpu_ns(row->stats)))
+NUMBER(preempted, sum_of(row, row->stats->preempted_ns))
+NUMBER(asleep, sum_of(row, row->stats->sleep_ns))
+NUMBER(tracer, sum_of(row, stats_tracer_ns(row->stats)))
 NUMBER(size, row->function->size)
 TEXT(label, copy_text(row->function ? row->function->label : ""))
 TEXT(module, copy_text(row->function->module))
@@ -47,14 +59,21 @@ static const struct column of_functions[] = {
     {"self", "Self", VALUE_TIME, .number = self},
     {"self-percent", "Self %", VALUE_PERCENT, .number = self_percent},
     {"calls", "Calls", VALUE_COUNT, .number = calls},
-    {"total-avg", "Total avg", VALUE_TIME, .number = total_avg, .per_call = true},
-    {"total-min", "Total min", VALUE_TIME, .number = total_min, .per_call = true},
-    {"total-max", "Total max", VALUE_TIME, .number = total_max, .per_call = true},
-    {"total-stdv", "Total stdv", VALUE_PERCENT, .number = total_stdv, .per_call = true},
-    {"self-avg", "Self avg", VALUE_TIME, .number = self_avg, .per_call = true},
-    {"self-min", "Self min", VALUE_TIME, .number = self_min, .per_call = true},
-    {"self-max", "Self max", VALUE_TIME, .number = self_max, .per_call = true},
-    {"self-stdv", "Self stdv", VALUE_PERCENT, .number = self_stdv, .per_call = true},
+    {"total-avg", "Total avg", VALUE_TIME, .number = total_avg, .need = NEED_CALLS},
+    {"total-min", "Total min", VALUE_TIME, .number = total_min, .need = NEED_CALLS},
+    {"total-max", "Total max", VALUE_TIME, .number = total_max, .need = NEED_CALLS},
+    {"total-stdv", "Total stdv", VALUE_PERCENT, .number = total_stdv, .need = NEED_CALLS},
+    {"self-avg", "Self avg", VALUE_TIME, .number = self_avg, .need = NEED_CALLS},
+    {"self-min", "Self min", VALUE_TIME, .number = self_min, .need = NEED_CALLS},
+    {"self-max", "Self max", VALUE_TIME, .number = self_max, .need = NEED_CALLS},
+    {"self-stdv", "Self stdv", VALUE_PERCENT, .number = self_stdv, .need = NEED_CALLS},
+    {"p50", "p50", VALUE_TIME, .number = p50, .need = NEED_PERCENTILES},
+    {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES},
+    {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES},
+    {"on-cpu", "On CPU", VALUE_TIME, .number = on_cpu, .need = NEED_SWITCHES},
+    {"preempted", "Pre-empted", VALUE_TIME, .number = preempted, .need = NEED_SWITCHES},
+    {"sleep", "Asleep", VALUE_TIME, .number = asleep, .need = NEED_SWITCHES},
+    {"tracer", "Tracer", VALUE_TIME, .number = tracer},
     {"size", "Size", VALUE_COUNT, .number = size},
     {"module", "Module", VALUE_TEXT, .text = module},
     {"source", "Source", VALUE_TEXT, .text = source},
@@ -201,6 +220,6 @@ void row_to_json(json_t *object, const struct column_set *set, const struct row 
         function_to_json(object, row->function);
     }
     for (const struct column *column = set->columns; column->key; column++)
-        if (column->number)
+        if (column->number && (column->need != NEED_SWITCHES || column_has_value(column, row)))
             json_set_value(object, column->key, column->kind, column->number(row));
 }

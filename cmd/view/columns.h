@@ -15,16 +15,20 @@ struct row {
     const struct function *function;
     const struct function_stats *stats;
     const struct thread_stats *thread;
+    bool per_run; /* sums are divided by the profile's runs */
 };
+
+/* What a row must have for a column to have a value there. */
+enum column_need { NEED_NOTHING, NEED_CALLS, NEED_PERCENTILES, NEED_SWITCHES };
 
 struct column {
     const char *key;
     const char *title;
     enum value_kind kind;
+    enum column_need need;
     number_t (*number)(const struct row *row);
     char *(*text)(const struct row *row); /* for VALUE_TEXT; the caller frees it */
     bool ascending;
-    bool per_call; /* has no value in a row without calls */
 };
 
 enum table_mode { MODE_SUMS, MODE_AVG_TOTAL, MODE_AVG_SELF, MODES };
@@ -52,7 +56,9 @@ bool column_find(const struct column_set *set, enum table_mode mode, const char 
 
 static inline bool column_has_value(const struct column *column, const struct row *row)
 {
-    return !column->per_call || row->stats->calls;
+    if (column->need == NEED_SWITCHES)
+        return !row->profile->lacks_switches;
+    return column->need == NEED_NOTHING || row->stats->calls;
 }
 
 void column_add_cell(struct table *table, const struct column *column, const struct row *row);

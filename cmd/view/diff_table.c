@@ -2,15 +2,19 @@
 
 #include <math.h>
 
+#include "cmd/view/diff_summary.h"
+
 /* A side without the function has a null one. */
 struct diff_row {
     struct row sides[SIDES];
+    const struct function_verdict *verdict;
 };
 typedef ARRAY(struct diff_row) diff_rows_t;
 
 struct ordering {
     const columns_t *keys;
     const struct diff_policy *policy;
+    bool by_verdict;
 };
 
 static const struct row *either(const struct diff_row *row)
@@ -50,7 +54,13 @@ static number_t sort_value(const struct column *column, const struct diff_row *r
 static int compare_rows(const void *a, const void *b, void *argument)
 {
     const struct ordering *ordering = argument;
+    int by_verdict = ordering->by_verdict
+                         ? compare_importance(((const struct diff_row *)a)->verdict,
+                                              ((const struct diff_row *)b)->verdict)
+                         : 0;
 
+    if (by_verdict)
+        return by_verdict;
     array_for_each(key, ordering->keys) {
         int order = (*key)->text ? column_compare(*key, either(a), either(b))
                                  : COMPARE(sort_value(*key, b, ordering->policy),
@@ -62,31 +72,47 @@ static int compare_rows(const void *a, const void *b, void *argument)
     return 0;
 }
 
-static void collect_rows(const struct comparison *comparison, diff_rows_t *rows)
+static void collect_rows(const struct judgement *judgement, diff_rows_t *rows)
 {
-    array_for_each(pair, &comparison->pairs) {
-        struct diff_row row = {0};
+    array_for_each(pair, &judgement->pairs) {
+        struct diff_row row = {.verdict = &judgement->functions[pair - judgement->pairs.items]};
 
         for (int side = OLD; side < SIDES; side++) {
-            const struct profile *profile = comparison->profiles[side];
+            const struct profile *profile = &judgement->sides[side].sum;
             const struct function *function = pair->sides[side];
 
             if (function && !stats_is_empty(&profile->functions.items[function->index]))
-                row.sides[side] = (struct row){profile, function,
-                                               &profile->functions.items[function->index], NULL};
+                row.sides[side] = (struct row){
+                    profile, function, &profile->functions.items[function->index], NULL, true};
         }
         if (either(&row)->function)
             array_add(rows, row);
     }
 }
 
-static void print_json(const struct output *output, const diff_rows_t *rows,
-                       struct completeness completeness)
+static void set_change(json_t *object, const char *key, const struct change *change)
+{
+    json_t *values = allocated(json_object());
+
+    json_set_value(values, "old", VALUE_TIME, change->old);
+    json_set_value(values, "change", VALUE_TIME, change->estimate);
+    if (change->verdict != VERDICT_UNKNOWN) {
+        json_set_value(values, "low", VALUE_TIME, change->low);
+        json_set_value(values, "high", VALUE_TIME, change->high);
+    }
+    json_object_set_new(object, key, values);
+}
+
+static void print_json(const struct output *output, const struct judgement *judgement,
+                       const diff_rows_t *rows, struct completeness completeness)
 {
     json_t *document = json_document(completeness), *list;
 
-    /* One run a side cannot tell a change from noise. */
-    json_set_text(document, "verdict", "unknown");
+    json_set_text(document, "verdict", verdict_name(judgement->program.verdict));
+    set_change(document, "program", &judgement->program);
+    json_set_count(document, "old_runs", judgement->sides[OLD].runs.count);
+    json_set_count(document, "new_runs", judgement->sides[NEW].runs.count);
+    json_set_value(document, "drift", VALUE_PERCENT, judgement->drift_percent);
     list = json_add_list(document, "functions");
     array_for_each(row, rows) {
         json_t *object = json_add_object(list);
@@ -99,7 +125,8 @@ static void print_json(const struct output *output, const diff_rows_t *rows,
                 row_to_json(values, &function_columns, &row->sides[side]);
             json_object_set_new(object, side == OLD ? "old" : "new", values);
         }
-        json_set_text(object, "verdict", "unknown");
+        json_set_text(object, "verdict", verdict_name(row->verdict->self.verdict));
+        set_change(object, "self", &row->verdict->self);
     }
     json_finish(document, output);
 }
@@ -127,6 +154,12 @@ static void add_headings(struct table *table, const struct column *column,
     add_heading(table, column, "change", in_percent(column, policy) ? VALUE_PERCENT : column->kind);
 }
 
+static bool lacks_switches(const struct diff_row *row)
+{
+    return (row->sides[OLD].function && row->sides[OLD].profile->lacks_switches) ||
+           either(row)->profile->lacks_switches;
+}
+
 static void add_cells(struct table *table, const struct column *column, const struct diff_row *row,
                       const struct diff_policy *policy)
 {
@@ -140,7 +173,9 @@ static void add_cells(struct table *table, const struct column *column, const st
         else
             table_add_blank(table, "-");
     }
-    if (isinf(change(column, row, policy)))
+    if (column->need == NEED_SWITCHES && lacks_switches(row))
+        table_add_blank(table, "-");
+    else if (isinf(change(column, row, policy)))
         table_add_blank(table, "new");
     else
         table_add_change(table, in_percent(column, policy) ? VALUE_PERCENT : column->kind,
@@ -148,21 +183,26 @@ static void add_cells(struct table *table, const struct column *column, const st
 }
 
 static void print_table(const struct output *output, const struct table_plan *plan,
-                        const struct diff_policy *policy, const diff_rows_t *rows)
+                        const struct diff_policy *policy, const diff_rows_t *rows,
+                        bool with_verdicts)
 {
     struct table table = {.format = plan->format};
 
     array_for_each(column, &plan->shown) {
+        if (same_text((*column)->key, "name") && with_verdicts)
+            table_add_heading(&table, "Verdict", "verdict", VALUE_TEXT);
         if (same_text((*column)->key, "name"))
             table_add_heading(&table, "Only in", "only-in", VALUE_TEXT);
         add_headings(&table, *column, policy);
     }
     array_for_each(row, rows) {
         array_for_each(column, &plan->shown) {
+            if (same_text((*column)->key, "name") && with_verdicts)
+                table_add_words(&table, verdict_name(row->verdict->self.verdict));
             if (same_text((*column)->key, "name"))
-                table_add_text(&table, !row->sides[OLD].function   ? "new"
-                                       : !row->sides[NEW].function ? "old"
-                                                                   : "");
+                table_add_words(&table, !row->sides[OLD].function   ? "new"
+                                        : !row->sides[NEW].function ? "old"
+                                                                    : "");
             add_cells(&table, *column, row, policy);
         }
     }
@@ -170,19 +210,19 @@ static void print_table(const struct output *output, const struct table_plan *pl
 }
 
 void print_diff(const struct output *output, const struct table_plan *plan,
-                const struct diff_policy *policy, const struct comparison *comparison,
-                struct completeness completeness)
+                const struct diff_policy *policy, const struct judgement *judgement,
+                bool by_verdict, struct completeness completeness)
 {
-    struct ordering ordering = {&plan->sort_keys, policy};
+    struct ordering ordering = {&plan->sort_keys, policy, by_verdict};
     diff_rows_t rows = {0};
 
-    collect_rows(comparison, &rows);
+    collect_rows(judgement, &rows);
     if (rows.count)
         qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &ordering);
     rows.count = MIN(rows.count, plan->most_rows);
     if (plan->format == FORMAT_JSON)
-        print_json(output, &rows, completeness);
+        print_json(output, judgement, &rows, completeness);
     else
-        print_table(output, plan, policy, &rows);
+        print_table(output, plan, policy, &rows, judgement->has_enough_runs);
     array_free(&rows);
 }

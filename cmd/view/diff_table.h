@@ -3,7 +3,7 @@
 #define FTR_CMD_VIEW_DIFF_TABLE_H
 
 #include "cmd/view/table_plan.h"
-#include "utils/analysis/match.h"
+#include "utils/analysis/verdict.h"
 
 enum sort_side { SORT_CHANGE, SORT_OLD, SORT_NEW };
 
@@ -15,13 +15,9 @@ struct diff_policy {
     enum sort_side sort_side;
 };
 
-struct comparison {
-    const struct profile *profiles[SIDES];
-    function_pairs_t pairs;
-};
-
+/* Values are per run. With `by_verdict`, what changed beyond noise comes first. */
 void print_diff(const struct output *output, const struct table_plan *plan,
-                const struct diff_policy *policy, const struct comparison *comparison,
-                struct completeness completeness);
+                const struct diff_policy *policy, const struct judgement *judgement,
+                bool by_verdict, struct completeness completeness);
 
 #endif

@@ -52,6 +52,13 @@ json_t *json_add_list(json_t *object, const char *key)
     return list;
 }
 
+void json_add_text(json_t *list, const char *text)
+{
+    AUTO_FREE char *valid = valid_text(text);
+
+    json_array_append_new(list, json_string(valid));
+}
+
 json_t *json_add_object(json_t *list)
 {
     json_t *object = allocated(json_object());

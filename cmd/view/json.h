@@ -22,6 +22,7 @@ void json_set_count(json_t *object, const char *key, uint64_t count);
 /* Under the key that machine_key makes. */
 void json_set_value(json_t *object, const char *key, enum value_kind kind, number_t value);
 json_t *json_add_list(json_t *object, const char *key);
+void json_add_text(json_t *list, const char *text);
 json_t *json_add_object(json_t *list);
 
 #endif

@@ -41,13 +41,15 @@ void output_open(struct output *output, const struct output_options *options)
     FILE *pager = on_terminal && !options->no_pager ? start_pager() : NULL;
 
     signal(SIGPIPE, SIG_IGN);
-    *output = (struct output){pager ? pager : stdout, wants_color(options->color, on_terminal)};
+    *output =
+        (struct output){pager ? pager : stdout, wants_color(options->color, on_terminal), false};
 }
 
 int output_close(struct output *output)
 {
     int failure = fflush(output->file) || ferror(output->file) ? errno : 0;
 
+    output->reader_left = failure == EPIPE && output->file == stdout;
     if (output->file != stdout)
         pclose(output->file);
     if (!failure || failure == EPIPE)

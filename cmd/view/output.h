@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
-enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
+enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN };
+/* Without Markdown, which only report and diff write. */
 extern const char *const format_names[];
 
 struct output_options {
@@ -18,6 +19,7 @@ struct output_options {
 struct output {
     FILE *file;
     bool color;
+    bool reader_left; /* known once it is closed */
 };
 
 enum style { STYLE_PLAIN, STYLE_DIM, STYLE_BOLD, STYLE_GREEN, STYLE_YELLOW, STYLE_RED };

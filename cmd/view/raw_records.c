@@ -57,8 +57,8 @@ static void print_entries(const struct dumper *dumper)
 
 static void print_event(const struct dumper *dumper, const struct call_event *event, size_t depth)
 {
-    static const char *const origins[] = {"enter", "resume", "inherit"};
-    static const char *const ends[] = {"exit", "unwind", "unfinished", "suspend"};
+    static const char *const origins[] = {"enter", "resume", "inherit", "context"};
+    static const char *const ends[] = {"exit", "unwind", "unfinished", "suspend", "continues"};
     FILE *file = dumper->output->file;
 
     if (event->kind == EVENT_ENTER)
@@ -96,7 +96,7 @@ static void print_block(void *argument, struct call_decoder *decoder,
 
 void print_raw_records(const struct output *output, struct trace *trace, enum name_style names)
 {
-    struct dumper dumper = {.output = output, .trace = trace};
+    struct dumper dumper = {.output = output, .trace = trace, .catalog.split_off_cpu = true};
 
     dumper.indexes = catalog_add(&dumper.catalog, trace);
     name_functions(dumper.catalog.functions.items, dumper.catalog.functions.count, names);

@@ -8,7 +8,7 @@ static void collect_functions(const struct catalog *catalog, const struct profil
     array_for_each(stats, &profile->functions)
         if (!stats_is_empty(stats))
             array_add(rows, {profile, catalog->functions.items[stats - profile->functions.items],
-                             stats, NULL});
+                             stats, NULL, false});
 }
 
 static void collect_threads(const struct catalog *catalog, const struct profile *profile,
@@ -16,8 +16,8 @@ static void collect_threads(const struct catalog *catalog, const struct profile 
 {
     array_for_each(thread, &profile->threads)
         if (thread->has_start_function)
-            array_add(rows,
-                      {profile, catalog->functions.items[thread->start_function], NULL, thread});
+            array_add(rows, {profile, catalog->functions.items[thread->start_function], NULL,
+                             thread, false});
 }
 
 static int compare_rows(const void *left, const void *right, void *keys)
@@ -44,24 +44,35 @@ static void print_json(const struct output *output, const struct table_plan *pla
     json_finish(document, output);
 }
 
-static void print_table(const struct output *output, const struct table_plan *plan,
+/* Returns whether it has marked a row as mostly the tracer's cost. */
+static bool print_table(const struct output *output, const struct table_plan *plan,
                         const rows_t *rows)
 {
     struct table table = {.format = plan->format};
+    bool marks = false;
 
+    array_for_each(row, rows)
+        marks |= plan->format == FORMAT_TEXT && row->stats && stats_is_mostly_tracer(row->stats);
+    if (marks)
+        table_add_heading(&table, "", "", VALUE_TEXT);
     array_for_each(column, &plan->shown)
         table_add_heading(&table, (*column)->title, (*column)->key, (*column)->kind);
-    array_for_each(row, rows)
+    array_for_each(row, rows) {
+        if (marks)
+            table_add_words(&table, stats_is_mostly_tracer(row->stats) ? "*" : "");
         array_for_each(column, &plan->shown)
             column_add_cell(&table, *column, row);
+    }
     table_finish(&table, output);
+    return marks;
 }
 
-void print_report(const struct output *output, const struct table_plan *plan,
+bool print_report(const struct output *output, const struct table_plan *plan,
                   const struct catalog *catalog, const struct profile *profile,
                   struct completeness completeness)
 {
     rows_t rows = {0};
+    bool marked = false;
 
     (plan->set == &thread_columns ? collect_threads : collect_functions)(catalog, profile, &rows);
     if (rows.count)
@@ -70,6 +81,7 @@ void print_report(const struct output *output, const struct table_plan *plan,
     if (plan->format == FORMAT_JSON)
         print_json(output, plan, &rows, completeness);
     else
-        print_table(output, plan, &rows);
+        marked = print_table(output, plan, &rows);
     array_free(&rows);
+    return marked;
 }

@@ -4,7 +4,8 @@
 
 #include "cmd/view/table_plan.h"
 
-void print_report(const struct output *output, const struct table_plan *plan,
+/* Returns whether it has marked a row as mostly the tracer's cost. */
+bool print_report(const struct output *output, const struct table_plan *plan,
                   const struct catalog *catalog, const struct profile *profile,
                   struct completeness completeness);
 

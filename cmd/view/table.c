@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "utils/base/bytes.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
@@ -30,9 +31,54 @@ void table_add_heading(struct table *table, const char *title, const char *key,
         kind == VALUE_TEXT);
 }
 
+/* In a code span nothing is markup, a link or a mention. Only the table's own bar needs escaping.
+ */
+static char *code_span(const char *text)
+{
+    size_t fence = 1;
+    bytes_t span = {0};
+
+    for (const char *next = text; *next; next += MAX(strspn(next, "`"), 1))
+        fence = MAX(fence, strspn(next, "`") + 1);
+    for (size_t i = 0; i < fence; i++)
+        bytes_put(&span, "`", 1);
+    bytes_put(&span, " ", fence > 1);
+    for (const char *next = text; *next; next++) {
+        /* A backslash of the name's own would escape the escape. */
+        if (*next == '\\' && next[1] == '|')
+            bytes_put(&span, "\\x5c", 4);
+        else
+            bytes_put(&span, *next == '|' ? "\\|" : next, *next == '|' ? 2 : 1);
+    }
+    bytes_put(&span, " ", fence > 1);
+    for (size_t i = 0; i < fence; i++)
+        bytes_put(&span, "`", 1);
+    *array_push(&span) = '\0';
+    return (char *)span.items;
+}
+
 void table_add_text(struct table *table, const char *text)
 {
-    add(table, printable_text(text), STYLE_PLAIN, true);
+    AUTO_FREE char *printable = printable_text(text);
+
+    add(table, (table->format == FORMAT_MARKDOWN && *text ? code_span : copy_text)(printable),
+        STYLE_PLAIN, true);
+}
+
+void table_add_indented(struct table *table, size_t depth, const char *text)
+{
+    /* Deeper nodes start from the left again, behind their depth. */
+    const size_t deepest = 64;
+    AUTO_FREE char *level = depth < deepest ? copy_text("") : format_text("[%zu] ", depth);
+    AUTO_FREE char *indented =
+        format_text("%s%*s%s", level, (int)(2 * (depth % deepest)), "", text);
+
+    table_add_text(table, table->format == FORMAT_TEXT ? indented : text);
+}
+
+void table_add_words(struct table *table, const char *words)
+{
+    add(table, copy_text(words), STYLE_PLAIN, true);
 }
 
 static char *number_text(const struct table *table, enum value_kind kind, number_t size,
@@ -96,6 +142,16 @@ static void print_csv(const struct table *table, FILE *file)
     }
 }
 
+static void print_markdown(const struct table *table, FILE *file)
+{
+    for (size_t i = 0; i < table->cells.count; i++) {
+        fprintf(file, "| %s %s", table->cells.items[i].text, (i + 1) % table->columns ? "" : "|\n");
+        for (size_t column = 0; i + 1 == table->columns && column <= i; column++)
+            fprintf(file, "|---%s%s", table->cells.items[column].is_text ? "" : ":",
+                    column < i ? "" : "|\n");
+    }
+}
+
 static void print_text(const struct table *table, const struct output *output)
 {
     /* One long name does not push the columns after it off the screen in every row. */
@@ -129,6 +185,8 @@ void table_finish(struct table *table, const struct output *output)
 {
     if (table->format == FORMAT_CSV)
         print_csv(table, output->file);
+    else if (table->format == FORMAT_MARKDOWN)
+        print_markdown(table, output->file);
     else
         print_text(table, output);
     array_for_each(cell, &table->cells)

@@ -1,4 +1,4 @@
-/* A table that is filled cell by cell, and printed as aligned text or as CSV. */
+/* A table that is filled cell by cell, and printed as aligned text, CSV or Markdown. */
 #ifndef FTR_CMD_VIEW_TABLE_H
 #define FTR_CMD_VIEW_TABLE_H
 
@@ -31,7 +31,12 @@ struct table {
 /* Add all the headings before any cell. `key` is for CSV, where a unit is added to it. */
 void table_add_heading(struct table *table, const char *title, const char *key,
                        enum value_kind kind);
+/* Text from a trace. */
 void table_add_text(struct table *table, const char *text);
+/* The same, as a node of a tree. */
+void table_add_indented(struct table *table, size_t depth, const char *text);
+/* Text of our own. */
+void table_add_words(struct table *table, const char *words);
 void table_add_number(struct table *table, enum value_kind kind, number_t value);
 /* With a sign, and coloured: more is worse. */
 void table_add_change(struct table *table, enum value_kind kind, number_t change);

@@ -94,6 +94,20 @@ bool table_plan_init(struct table_plan *plan, const struct column_set *set,
     return true;
 }
 
+static bool has_percentile(const columns_t *columns)
+{
+    array_for_each(column, columns)
+        if ((*column)->need == NEED_PERCENTILES)
+            return true;
+    return false;
+}
+
+bool table_plan_needs_percentiles(const struct table_plan *plan)
+{
+    return plan->format == FORMAT_JSON || has_percentile(&plan->shown) ||
+           has_percentile(&plan->sort_keys);
+}
+
 void table_plan_deinit(struct table_plan *plan)
 {
     array_free(&plan->shown);

@@ -27,6 +27,7 @@ struct table_plan {
 /* Call table_plan_deinit even if this fails. */
 bool table_plan_init(struct table_plan *plan, const struct column_set *set,
                      const struct table_request *request, struct error *error);
+bool table_plan_needs_percentiles(const struct table_plan *plan);
 void table_plan_deinit(struct table_plan *plan);
 
 #endif

@@ -53,6 +53,20 @@ static uint64_t count_processes(const struct trace *trace, struct id_range threa
     return count;
 }
 
+static uint64_t hook_ns(const struct hook_cost *cost)
+{
+    return (cost->inside_ps + cost->outside_ps + 500) / 1000;
+}
+
+static uint64_t count_functions(const struct trace *trace, struct id_range functions)
+{
+    uint64_t count = 0;
+
+    for (uint32_t i = 0; i < functions.count; i++)
+        count += !is_off_cpu(trace->functions.items[functions.first + i].kind);
+    return count;
+}
+
 static void collect_facts(const struct trace *trace, const struct run *run,
                           const struct profile *profile, facts_t *facts)
 {
@@ -69,10 +83,15 @@ static void collect_facts(const struct trace *trace, const struct run *run,
         {"date", "Started", VALUE_TEXT, 0, date_text(start->date_ns)},
         {"elapsed", "Elapsed", VALUE_TIME, end_ns - MIN(start->start_ns, end_ns), NULL},
         {"calls", "Calls", VALUE_COUNT, calls, NULL},
-        {"functions", "Functions", VALUE_COUNT, run->functions.count, NULL},
+        {"functions", "Functions", VALUE_COUNT, count_functions(trace, run->functions), NULL},
         {"threads", "Threads", VALUE_COUNT, run->threads.count, NULL},
         {"processes", "Processes", VALUE_COUNT, count_processes(trace, run->threads), NULL},
         {"stalled", "Stalled", VALUE_TIME, stalled_ns, NULL},
+        {"off-cpu", "Off the CPU", VALUE_TEXT, 0,
+         copy_text(start->has_switches ? "recorded" : "not recorded")},
+        {"pg-hook", "Cost of -pg", VALUE_TIME, hook_ns(&run->hook_costs[FUNCTION_PG]), NULL},
+        {"instrument-hook", "Cost of -finstr", VALUE_TIME,
+         hook_ns(&run->hook_costs[FUNCTION_PAIRED]), NULL},
         {"host", "Host", VALUE_TEXT, 0, copy_text(start->host)},
         {"kernel", "Kernel", VALUE_TEXT, 0, copy_text(start->kernel)},
         {"architecture", "Architecture", VALUE_TEXT, 0, copy_text(start->architecture)},
@@ -94,7 +113,7 @@ static void facts_free(facts_t *facts)
 
 static void print_line(const struct output *output, const char *title, const char *text)
 {
-    fprintf(output->file, "%s%-14s%s", style_on(output, STYLE_BOLD), title,
+    fprintf(output->file, "%s%-17s%s", style_on(output, STYLE_BOLD), title,
             style_off(output, STYLE_BOLD));
     put_printable(output, text);
     putc('\n', output->file);

@@ -25,6 +25,8 @@ static int compare_identities(const struct function *a, const struct function *b
         order = strcmp(a->file, b->file);
     if (!order)
         order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
+    if (!order && is_off_cpu(a->kind) && is_off_cpu(b->kind))
+        order = COMPARE(a->address, b->address);
     return order || *a->symbol ? order : strcmp(a->build_id, b->build_id);
 }
 
@@ -93,21 +95,24 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
         AUTO_FREE char *symbol = allocated(strndup(
             entry->symbol, catalog->merge_clones ? symbol_stem_length(entry->symbol) : SIZE_MAX));
 
-        indexes[entry - trace->functions.items] =
-            intern(catalog, &(struct function){.module = basename(module->path),
-                                               .module_twin = twins[entry->module],
-                                               .module_path = (char *)module->path,
-                                               .build_id = (char *)module->build_id,
-                                               .in_program = module->is_program,
-                                               .symbol = symbol,
-                                               /* A clone of a global function is local. */
-                                               .is_local = entry->is_local &&
-                                                           same_text(symbol, entry->symbol),
-                                               .file = (char *)entry->file,
-                                               .line = entry->line,
-                                               .address = entry->address,
-                                               .offset = entry->address - module->base,
-                                               .size = entry->size});
+        indexes[entry - trace->functions.items] = intern(
+            catalog,
+            &(struct function){.module = basename(module->path),
+                               .module_twin = twins[entry->module],
+                               .module_path = (char *)module->path,
+                               .build_id = (char *)module->build_id,
+                               .in_program = module->is_program,
+                               .symbol = symbol,
+                               /* A clone of a global function is local. */
+                               .is_local = entry->is_local && same_text(symbol, entry->symbol),
+                               .file = (char *)entry->file,
+                               .line = entry->line,
+                               .kind = entry->kind,
+                               .address = catalog->split_off_cpu && is_off_cpu(entry->kind)
+                                              ? entry->kind
+                                              : entry->address,
+                               .offset = entry->address - module->base,
+                               .size = entry->size});
     }
     return indexes;
 }

@@ -19,10 +19,11 @@ struct function {
     bool in_program;
     char *symbol; /* empty in stripped code */
     bool is_local;
+    enum function_kind kind;
     char *file;
     uint64_t line;
-    uint64_t address;
-    uint64_t offset; /* in the module */
+    uint64_t address; /* of time off the CPU: its kind if that is split, else 0 */
+    uint64_t offset;  /* in the module */
     uint64_t size;
     char *name;  /* as the style gives it; several functions may share it */
     char *label; /* printable, with just enough added to be unique */
@@ -31,7 +32,8 @@ struct function {
 struct catalog {
     ARRAY(struct function *) functions;
     void *tree;
-    bool merge_clones; /* foo.isra.0 is foo */
+    bool split_off_cpu; /* asleep and pre-empted are two functions */
+    bool merge_clones;  /* foo.isra.0 is foo */
 };
 
 /* Returns, for each function of the trace, its index here. The caller frees that. */

@@ -120,7 +120,11 @@ void name_functions(struct function **functions, size_t count, enum name_style s
         free(sorted[i]->name);
         free(sorted[i]->label);
         sorted[i]->name = make_name(sorted[i], style);
-        sorted[i]->label = copy_text(sorted[i]->name);
+        sorted[i]->label =
+            is_off_cpu(sorted[i]->kind) && sorted[i]->address
+                ? format_text("%s (%s)", sorted[i]->name,
+                              sorted[i]->kind == FUNCTION_ASLEEP ? "asleep" : "pre-empted")
+                : copy_text(sorted[i]->name);
     }
     tell_apart(sorted, count, style == NAME_SHORT ? DETAIL_SIGNATURE : DETAIL_FILE_NAME);
     for (size_t i = 0; i < count; i++) {

@@ -10,25 +10,32 @@ struct partial_call {
 
 static void add_piece(struct partial_call *call, uint32_t thread, const struct call_event *event)
 {
-    call->seen++;
+    call->sum.migrated |= call->seen++ && call->sum.thread != thread;
+    if (!call->sum.entered)
+        call->sum.thread = thread;
+    call->sum.end_ns = MAX(call->sum.end_ns, event->time_ns);
     call->sum.function = event->call->function;
     call->sum.total_ns += event->total_ns;
     call->sum.self_ns += event->self_ns;
     if (event->call->origin == CALL_ENTERED) {
         call->sum.entered = true;
-        call->sum.thread = thread;
         call->sum.start_ns = event->call->start_ns;
     } else if (event->end != CALL_SUSPENDED) {
         call->expected = event->call->piece + 1;
     }
 }
 
+uint64_t piece_key(const struct calls_block *block, const struct call_event *event)
+{
+    bool resumed = event->kind == EVENT_LEAVE && event->call->origin == CALL_RESUMED;
+
+    return (resumed ? event->call->id : event->id) + ((uint64_t)block->block.run << ID_BITS);
+}
+
 bool pieces_add(struct pieces *pieces, const struct calls_block *block,
                 const struct call_event *event, struct whole_call *whole)
 {
-    bool resumed = event->kind == EVENT_LEAVE && event->call->origin == CALL_RESUMED;
-    uint64_t key =
-        (resumed ? event->call->id : event->id) + ((uint64_t)block->block.run << ID_BITS);
+    uint64_t key = piece_key(block, event);
     struct partial_call *call;
     bool complete;
 
@@ -36,6 +43,7 @@ bool pieces_add(struct pieces *pieces, const struct calls_block *block,
     call = map_get(&pieces->calls, key);
     if (!call)
         map_put(&pieces->calls, key, call = allocate(1, sizeof *call));
+    call->sum.key = key;
     if (event->kind == EVENT_ABANDON)
         call->expected = event->amount;
     else

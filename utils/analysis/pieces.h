@@ -10,10 +10,13 @@
 #include "utils/trace/decoder.h"
 
 struct whole_call {
+    uint64_t key;
     uint32_t function;
     bool entered; /* else its first piece was lost, and it is time without a call */
     uint32_t thread;
     uint64_t start_ns;
+    uint64_t end_ns;
+    bool migrated; /* it ran on more than one thread */
     uint64_t total_ns;
     uint64_t self_ns;
 };
@@ -39,6 +42,8 @@ static inline bool is_piece(const struct call_event *event)
              (event->call->origin == CALL_ENTERED && event->end == CALL_SUSPENDED)));
 }
 
+/* The same for every piece of a call, and for no other call in the trace. */
+uint64_t piece_key(const struct calls_block *block, const struct call_event *event);
 /* Takes an event for which is_piece holds. True if that completes a call. */
 bool pieces_add(struct pieces *pieces, const struct calls_block *block,
                 const struct call_event *event, struct whole_call *whole);

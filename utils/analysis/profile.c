@@ -2,8 +2,17 @@
 
 #include "utils/analysis/pieces.h"
 
+/* What the hot loop needs of a function of the trace. */
+struct folded_function {
+    uint32_t index;
+    uint32_t kind;
+    uint32_t inside_ps;
+    uint32_t outside_ps;
+};
+
 struct fold {
-    const uint32_t *indexes;
+    const struct folded_function *functions;
+    bool wants_percentiles;
     struct pieces pieces;
     pthread_mutex_t lock; /* for the threads */
     struct thread_stats *threads;
@@ -18,10 +27,13 @@ struct worker {
 
 static void add_whole_call(struct worker *worker, const struct whole_call *call)
 {
-    struct function_stats *stats = &worker->functions[worker->fold->indexes[call->function]];
+    struct function_stats *stats =
+        &worker->functions[worker->fold->functions[call->function].index];
 
     if (call->entered) {
         stats_add_call(stats, call->total_ns, call->self_ns);
+        if (worker->fold->wants_percentiles)
+            histogram_add(&stats->totals, call->total_ns);
     } else {
         stats->total_correction_ns += call->total_ns;
         stats->self_correction_ns += call->self_ns;
@@ -66,9 +78,36 @@ static void add_to_thread(struct fold *fold, uint32_t index, const struct thread
     thread->calls += part->calls;
     thread->run_ns += part->run_ns;
     thread->stalled_ns += part->stalled_ns;
+    thread->uncharged_ns += part->uncharged_ns;
+    thread->preempted_ns += part->preempted_ns;
+    thread->sleep_ns += part->sleep_ns;
+    thread->first_ns = MIN(thread->first_ns, part->first_ns);
+    thread->last_ns = MAX(thread->last_ns, part->last_ns);
     if (part->has_start_function)
         offer_start_function(thread, part->start_function, part->start_function_ns);
     pthread_mutex_unlock(&fold->lock);
+}
+
+/* Time off the CPU is a part of every open call's total, but once only for a recursive function. */
+static void add_off_cpu(struct worker *worker, const struct open_call *outermost,
+                        struct call_event leave, struct thread_stats *thread)
+{
+    const uint32_t seen = UINT32_C(1) << 31;
+    const struct folded_function *functions = worker->fold->functions;
+    bool asleep = functions[leave.call->function].kind == FUNCTION_ASLEEP;
+
+    for (const struct open_call *call = outermost; call <= leave.call; call++) {
+        uint32_t index = functions[call->function].index;
+        struct function_stats *stats = &worker->functions[index];
+
+        if (!(worker->open_calls[index] & seen))
+            *(asleep ? &stats->sleep_ns : &stats->preempted_ns) += leave.total_ns;
+        worker->open_calls[index] |= seen;
+    }
+    for (const struct open_call *call = outermost; call <= leave.call; call++)
+        worker->open_calls[functions[call->function].index] &= ~seen;
+    *(asleep ? &thread->sleep_ns : &thread->preempted_ns) += leave.total_ns;
+    thread->calls -= leave.call->origin == CALL_ENTERED;
 }
 
 /* A call is counted where it ends, since only there is its duration known. */
@@ -76,30 +115,41 @@ static void fold_block(void *argument, struct call_decoder *decoder,
                        const struct calls_block *block)
 {
     struct worker *worker = argument;
-    const uint32_t *indexes = worker->fold->indexes;
-    struct function_stats *functions = worker->functions;
+    const struct folded_function *functions = worker->fold->functions;
+    const bool wants_percentiles = worker->fold->wants_percentiles;
+    const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
+    struct function_stats *rows = worker->functions;
     uint32_t *open_calls = worker->open_calls;
-    struct thread_stats thread = {0};
+    struct thread_stats thread = {.first_ns = decoder->stack.now_ns};
     struct call_event event;
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
-        open_calls[indexes[call->function]]++;
+        open_calls[functions[call->function].index]++;
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER) {
-            open_calls[indexes[event.call->function]]++;
+            open_calls[functions[event.call->function].index]++;
             continue;
         }
         if (likely(event.kind == EVENT_LEAVE)) {
-            uint32_t index = indexes[event.call->function];
+            const struct folded_function *function = &functions[event.call->function];
+            struct function_stats *stats = &rows[function->index];
 
-            functions[index].total_correction_ns -= --open_calls[index] ? event.total_ns : 0;
+            stats->total_correction_ns -= --open_calls[function->index] ? event.total_ns : 0;
+            if (unlikely(is_off_cpu(function->kind)))
+                add_off_cpu(worker, reader.top.first, event, &thread);
             if (unlikely(event.is_outermost)) {
                 thread.run_ns += event.total_ns;
-                offer_start_function(&thread, index, event.total_ns);
+                offer_start_function(&thread, function->index, event.total_ns);
             }
             if (likely(event.call->origin == CALL_ENTERED && event.end != CALL_SUSPENDED)) {
-                stats_add_call(&functions[index], event.total_ns, event.self_ns);
+                stats_add_call(stats, event.total_ns, event.self_ns);
+                if (wants_percentiles)
+                    histogram_add(&stats->totals, event.total_ns);
+                stats->tracer_ps += function->inside_ps;
+                if (likely(!event.is_outermost))
+                    rows[functions[event.call[-1].function].index].tracer_ps +=
+                        function->outside_ps;
                 calls++;
                 continue;
             }
@@ -107,9 +157,39 @@ static void fold_block(void *argument, struct call_decoder *decoder,
         take_rare(worker, block, event, &thread);
     }
     array_for_each(call, &decoder->stack.calls)
-        open_calls[indexes[call->function]]--;
+        open_calls[functions[call->function].index]--;
     thread.calls += calls;
+    thread.last_ns = decoder->stack.now_ns;
+    thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
     add_to_thread(worker->fold, block->thread, &thread);
+}
+
+static struct folded_function *describe_functions(const struct trace *trace,
+                                                  const uint32_t *indexes)
+{
+    struct folded_function *functions = allocate(trace->functions.count, sizeof *functions);
+
+    array_for_each(run, &trace->runs) {
+        for (uint32_t i = 0; i < run->functions.count; i++) {
+            uint32_t id = run->functions.first + i, kind = trace->functions.items[id].kind;
+            struct hook_cost cost =
+                trace->lens.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
+
+            functions[id] =
+                (struct folded_function){indexes[id], kind, cost.inside_ps, cost.outside_ps};
+        }
+    }
+    return functions;
+}
+
+static void add_runs(struct profile *profile, const struct trace *trace, uint32_t chosen)
+{
+    array_for_each(run, &trace->runs) {
+        if (chosen == EVERY_RUN || chosen == run - trace->runs.items) {
+            profile->lacks_switches |= !run->start.has_switches || trace->lens.hide_off_cpu;
+            profile->runs++;
+        }
+    }
 }
 
 static struct id_range add_threads(struct profile *profile, const struct trace *trace, uint32_t run)
@@ -119,10 +199,15 @@ static struct id_range add_threads(struct profile *profile, const struct trace *
 
     array_reserve(&profile->threads, profile->threads.count + range.count);
     for (uint32_t i = 0; i < range.count; i++) {
-        const struct thread_entry *entry = &trace->threads.items[range.first + i].entry;
+        const struct trace_thread *thread = &trace->threads.items[range.first + i];
+        const struct thread_entry *entry = &thread->entry;
 
-        array_add(&profile->threads,
-                  {.pid = entry->pid, .tid = entry->tid, .name = copy_text(entry->name)});
+        array_add(&profile->threads, {.pid = entry->pid,
+                                      .tid = entry->tid,
+                                      .parent_pid = entry->parent_pid,
+                                      .run = profile->runs + (run == EVERY_RUN ? thread->run : 0),
+                                      .first_ns = UINT64_MAX,
+                                      .name = copy_text(entry->name)});
     }
     return range;
 }
@@ -132,27 +217,35 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
 {
     size_t count = catalog->functions.count;
     struct id_range threads = add_threads(profile, trace, run);
-    struct fold fold = {indexes, PIECES_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+    AUTO_FREE struct folded_function *functions = describe_functions(trace, indexes);
+    struct fold fold = {functions,
+                        profile->wants_percentiles,
+                        PIECES_INITIALIZER,
+                        PTHREAD_MUTEX_INITIALIZER,
                         profile->threads.items + profile->threads.count - threads.count,
                         threads.first};
-    struct walk walk = {.visit = fold_block, .worker_count = walk_worker_count(trace), .run = run};
+    size_t worker_count = walk_worker_count(trace);
+    struct walk walk = {.visit = fold_block, .worker_count = worker_count, .run = run};
     struct worker workers[MAX_WORKERS], rest;
     struct whole_call whole;
 
-    for (size_t i = 0; i < walk.worker_count; i++) {
+    for (size_t i = 0; i < worker_count; i++) {
         workers[i] = (struct worker){&fold, allocate(count, sizeof(struct function_stats)),
                                      allocate(count, sizeof(uint32_t))};
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
+    add_runs(profile, trace, run);
 
     array_extend(&profile->functions, count);
     rest = (struct worker){&fold, profile->functions.items, NULL};
     while (pieces_take_rest(&fold.pieces, &whole))
         add_whole_call(&rest, &whole);
-    for (size_t i = 0; i < walk.worker_count; i++) {
-        for (size_t index = 0; index < count; index++)
+    for (size_t i = 0; i < worker_count; i++) {
+        for (size_t index = 0; index < count; index++) {
             stats_merge(&profile->functions.items[index], &workers[i].functions[index]);
+            histogram_deinit(&workers[i].functions[index].totals);
+        }
         free(workers[i].functions);
         free(workers[i].open_calls);
     }
@@ -163,8 +256,31 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
     }
 }
 
+void profile_merge(struct profile *into, const struct profile *from)
+{
+    array_extend(&into->functions, from->functions.count);
+    for (size_t index = 0; index < from->functions.count; index++)
+        stats_merge(&into->functions.items[index], &from->functions.items[index]);
+    into->lacks_switches |= from->lacks_switches;
+    into->runs += from->runs;
+    into->calls += from->calls;
+    into->run_ns += from->run_ns;
+    into->stalled_ns += from->stalled_ns;
+}
+
+uint64_t profile_tracer_ns(const struct profile *profile)
+{
+    uint64_t sum_ns = 0;
+
+    array_for_each(stats, &profile->functions)
+        sum_ns += stats_tracer_ns(stats);
+    return sum_ns;
+}
+
 void profile_deinit(struct profile *profile)
 {
+    array_for_each(stats, &profile->functions)
+        histogram_deinit(&stats->totals);
     array_for_each(thread, &profile->threads)
         free(thread->name);
     array_free(&profile->threads);

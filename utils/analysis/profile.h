@@ -9,10 +9,17 @@
 struct thread_stats {
     uint64_t pid;
     uint64_t tid;
+    uint64_t parent_pid;
+    uint32_t run; /* in the profile */
     char *name;
     uint64_t calls;
     uint64_t run_ns; /* inside any traced call */
     uint64_t stalled_ns;
+    uint64_t uncharged_ns; /* stalls, and what compensation took out */
+    uint64_t preempted_ns;
+    uint64_t sleep_ns;
+    uint64_t first_ns; /* if it has a start function */
+    uint64_t last_ns;
     uint32_t start_function; /* of its longest outermost call */
     uint64_t start_function_ns;
     bool has_start_function;
@@ -20,6 +27,9 @@ struct thread_stats {
 
 /* All zero is an empty one. Adding a trace adds to what is there. */
 struct profile {
+    bool wants_percentiles; /* set by the caller */
+    bool lacks_switches;
+    uint32_t runs;
     ARRAY(struct function_stats) functions; /* by their index in the catalog */
     ARRAY(struct thread_stats) threads;
     uint64_t calls;
@@ -30,6 +40,16 @@ struct profile {
 /* `indexes` is what catalog_add gave for the trace. `run` may be EVERY_RUN. */
 void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
                  const struct catalog *catalog, const uint32_t *indexes);
+/* Adds the rows of the functions, but not those of the threads. */
+void profile_merge(struct profile *into, const struct profile *from);
+/* The hooks' estimated part of run_ns. */
+uint64_t profile_tracer_ns(const struct profile *profile);
+/* Large enough to change which functions look hot. */
+static inline bool tracer_cost_is_large(const struct profile *profile)
+{
+    return profile_tracer_ns(profile) > profile->run_ns / 10;
+}
+
 void profile_deinit(struct profile *profile);
 
 #endif

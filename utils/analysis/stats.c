@@ -17,6 +17,19 @@ void stats_merge(struct function_stats *into, const struct function_stats *from)
     into->calls += from->calls;
     into->total_correction_ns += from->total_correction_ns;
     into->self_correction_ns += from->self_correction_ns;
+    into->tracer_ps += from->tracer_ps;
+    into->sleep_ns += from->sleep_ns;
+    into->preempted_ns += from->preempted_ns;
+    histogram_merge(&into->totals, &from->totals);
+}
+
+uint64_t stats_percentile_ns(const struct function_stats *stats, unsigned percent)
+{
+    uint32_t bucket = histogram_percentile_bucket(&stats->totals, percent);
+    uint64_t start_ns = bucket_start_ns(bucket), last_ns = bucket_start_ns(bucket + 1) - 1;
+    uint64_t middle_ns = start_ns + (last_ns - start_ns) / 2;
+
+    return MIN(MAX(middle_ns, time_min_ns(&stats->total, stats->calls)), stats->total.max_ns);
 }
 
 uint64_t time_average_ns(const struct time_stats *stats, uint64_t calls)
@@ -32,11 +45,13 @@ uint64_t time_min_ns(const struct time_stats *stats, uint64_t calls)
 double time_deviation_percent(const struct time_stats *stats, uint64_t calls)
 {
     unsigned __int128 sum_squared = (unsigned __int128)stats->sum_ns * stats->sum_ns;
+    unsigned __int128 excess;
     double spread;
 
     if (!calls || !stats->sum_ns)
         return 0;
     /* Subtracting in integers keeps a small spread of long calls from vanishing. */
-    spread = (double)(stats->squares - sum_squared / calls) - (double)(sum_squared % calls) / calls;
+    excess = stats->squares - sum_squared / calls;
+    spread = (double)excess - (double)(sum_squared % calls) / calls;
     return 100 * sqrt(MAX(spread, 0) * calls) / stats->sum_ns;
 }

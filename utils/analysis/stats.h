@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "utils/analysis/histogram.h"
 #include "utils/base/array.h"
 
 /* One kind of time, over whole calls. All zero means no calls. */
@@ -22,6 +23,11 @@ struct function_stats {
     /* Recursion takes from the sum of totals, and inherited calls add to both sums. */
     uint64_t total_correction_ns;
     uint64_t self_correction_ns;
+    uint64_t tracer_ps;      /* the hooks' estimated part of its self time */
+    struct histogram totals; /* if asked for */
+    /* Parts of its total time. */
+    uint64_t sleep_ns;
+    uint64_t preempted_ns;
 };
 
 ALWAYS_INLINE void time_stats_add(struct time_stats *stats, uint64_t ns)
@@ -54,6 +60,24 @@ static inline bool stats_is_empty(const struct function_stats *stats)
     return !stats->calls && !stats_total_ns(stats);
 }
 
+static inline uint64_t stats_tracer_ns(const struct function_stats *stats)
+{
+    return MIN(stats->tracer_ps / 1000, stats_self_ns(stats));
+}
+
+static inline bool stats_is_mostly_tracer(const struct function_stats *stats)
+{
+    return stats_tracer_ns(stats) > stats_self_ns(stats) / 2;
+}
+
+static inline uint64_t stats_on_cpu_ns(const struct function_stats *stats)
+{
+    return stats_total_ns(stats) -
+           MIN(stats->sleep_ns + stats->preempted_ns, stats_total_ns(stats));
+}
+
+/* Of a call's total time. Needs the histogram. */
+uint64_t stats_percentile_ns(const struct function_stats *stats, unsigned percent);
 void stats_merge(struct function_stats *into, const struct function_stats *from);
 
 /* Each of these is 0 without calls. The average is rounded to the nearest. */

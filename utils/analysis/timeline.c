@@ -6,7 +6,8 @@ struct timeline_thread {
     struct call_decoder *decoder; /* null before its first event and after its last */
     struct call_reader reader;
     struct timeline_event next;
-    size_t context_shown; /* of the calls that are open after damage */
+    size_t
+        context_shown; /* of the calls that are open after damage, or at the start of the range */
     size_t context_count;
     bool has_next;
 };
@@ -76,10 +77,14 @@ static bool load_next_block(struct timeline *timeline, struct timeline_thread *t
     calls.follows_damage |= thread->decoder->malformed;
     decoder_load(thread->decoder, timeline->decompressor, timeline->trace, &calls);
     thread->reader = reader_begin(thread->decoder);
-    if (!calls.follows_damage)
+    if (!calls.follows_damage && thread->next_block > 1)
         return false;
     thread->context_shown = 0;
     thread->context_count = thread->decoder->stack.calls.count;
+    if (thread->next_block == 1)
+        thread->next.time_ns = thread->reader.top.now_ns;
+    if (!calls.follows_damage)
+        return false;
     set_next(thread, &(struct call_event){.kind = EVENT_GAP}, 0);
     return true;
 }
@@ -112,11 +117,10 @@ static void advance(struct timeline *timeline, struct timeline_thread *thread)
 static void start_thread(struct timeline *timeline, struct timeline_thread *thread)
 {
     thread->decoder = allocate(1, sizeof *thread->decoder);
-    thread->reader = reader_begin(thread->decoder);
     thread->has_next = true;
     thread->next.thread = thread - timeline->threads;
-    thread->next.time_ns = thread->blocks.items[0].block.header.begin_ns;
-    advance(timeline, thread);
+    if (!load_next_block(timeline, thread))
+        advance(timeline, thread);
 }
 
 static void enqueue(struct timeline *timeline, struct timeline_thread *thread, uint64_t time_ns)

@@ -19,6 +19,8 @@ size_t walk_worker_count(const struct trace *trace)
     size_t cpus =
         sched_getaffinity(0, sizeof allowed, &allowed) ? MAX_WORKERS : CPU_COUNT(&allowed);
 
+    if (lens_is_active(&trace->lens))
+        return 1;
     return MIN(MIN(cpus, MAX_WORKERS), trace->size / BYTES_WORTH_A_WORKER + 1);
 }
 
@@ -37,19 +39,35 @@ static bool exchange(struct shared *shared, bool malformed, struct calls_block *
     return found;
 }
 
+static void destroy_decoder(struct call_decoder *decoder)
+{
+    decoder_deinit(decoder);
+    free(decoder);
+}
+
 static void *work(void *argument)
 {
     struct shared *shared = argument;
     void *worker = shared->walk->workers[__atomic_fetch_add(&shared->started, 1, __ATOMIC_RELAXED)];
     ZSTD_DCtx *decompressor = allocated(ZSTD_createDCtx());
-    struct call_decoder decoder = {0};
+    bool by_thread = lens_is_active(&shared->trace->lens), malformed = false;
+    struct map decoders = {0};
     struct calls_block calls = {0};
 
-    while (exchange(shared, decoder.malformed, &calls)) {
-        decoder_load(&decoder, decompressor, shared->trace, &calls);
-        shared->walk->visit(worker, &decoder, &calls);
+    while (exchange(shared, malformed, &calls)) {
+        uint32_t key = by_thread ? calls.thread : 0;
+        struct call_decoder *decoder = map_get(&decoders, key);
+
+        if (!decoder)
+            map_put(&decoders, key, decoder = allocate(1, sizeof *decoder));
+        decoder_load(decoder, decompressor, shared->trace, &calls);
+        shared->walk->visit(worker, decoder, &calls);
+        malformed = decoder->malformed;
+        if (by_thread && calls.is_last)
+            destroy_decoder(map_remove(&decoders, key));
     }
-    decoder_deinit(&decoder);
+    for (struct call_decoder *decoder; (decoder = map_pop(&decoders));)
+        destroy_decoder(decoder);
     ZSTD_freeDCtx(decompressor);
     return NULL;
 }

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "utils/base/memory.h"
+
 /* By hand, because replay spends most of its time here. */
 char *put_number(char *end, uint64_t value, int width, char pad)
 {
@@ -58,6 +60,23 @@ struct number_text duration_text(uint64_t ns)
     return result;
 }
 
+struct number_text brief_duration_text(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    struct number_text result;
+    double amount = ns;
+    size_t unit = 0;
+
+    for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    snprintf(result.text, sizeof result.text, "%.*f %s",
+             unit == 0 || amount >= 99.95 ? 0
+             : amount >= 9.995            ? 1
+                                          : 2,
+             amount, units[unit]);
+    return result;
+}
+
 struct number_text count_text(uint64_t count)
 {
     struct number_text result = {{0}};
@@ -98,5 +117,76 @@ bool parse_count(const char *text, uint64_t *count, struct error *error)
         return fail(error, "'%s' is not a whole number", text);
     if (errno)
         return fail(error, "%s is too large", text);
+    return true;
+}
+
+/* Digits with at most one point, in billionths. Sets `rest` to what follows, less its spaces. */
+static bool parse_decimal(const char *text, unsigned __int128 *billionths, char **rest,
+                          struct error *error)
+{
+    const char *next = text + strspn(text, " \t");
+    size_t digits = 0, length;
+    uint64_t weight = NS_PER_S;
+
+    for (*billionths = 0; isdigit((unsigned char)*next); next++, digits++) {
+        if (*billionths > (unsigned __int128)UINT64_MAX * NS_PER_S)
+            return fail(error, "%s is too large", text);
+        *billionths = *billionths * 10 + (unsigned __int128)(*next - '0') * NS_PER_S;
+    }
+    for (next += *next == '.'; isdigit((unsigned char)*next); next++, digits++)
+        *billionths += (unsigned __int128)(*next - '0') * (weight /= 10);
+    if (!digits)
+        return fail(error, "'%s' does not start with a number", text);
+    if (*next == ',')
+        return fail(error, "the comma in '%s' is ambiguous: write 1.5 or 1500", text);
+    length = strlen(next += strspn(next, " \t"));
+    while (length && isblank((unsigned char)next[length - 1]))
+        length--;
+    *rest = allocated(strndup(next, length));
+    return true;
+}
+
+bool parse_time(const char *text, uint64_t *ns, bool *has_unit, struct error *error)
+{
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } units[] = {
+        {"", NS_PER_S},         {"ns", 1},           {"nsec", 1},
+        {"us", NS_PER_US},      {"usec", NS_PER_US}, {"\u00b5s", NS_PER_US},
+        {"\u03bcs", NS_PER_US}, {"ms", NS_PER_MS},   {"msec", NS_PER_MS},
+        {"s", NS_PER_S},        {"sec", NS_PER_S},   {"min", 60 * NS_PER_S},
+        {"h", 3600 * NS_PER_S},
+    };
+    const unsigned __int128 most = (unsigned __int128)(UINT64_MAX / 4) * NS_PER_S;
+    AUTO_FREE char *unit = NULL;
+    unsigned __int128 billionths;
+
+    if (!parse_decimal(text, &billionths, &unit, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strcasecmp(unit, units[i].name) != 0)
+            continue;
+        if (billionths > most / units[i].ns)
+            return fail(error, "%s is too large", text);
+        *ns = billionths * units[i].ns / NS_PER_S;
+        *has_unit = *unit;
+        return true;
+    }
+    return fail(error, "'%s' is %s: the units are ns, us, ms, s, min and h", text,
+                strcasecmp(unit, "m") == 0 ? "ambiguous" : "not a time");
+}
+
+bool parse_percent(const char *text, double *percent, struct error *error)
+{
+    AUTO_FREE char *unit = NULL;
+    unsigned __int128 billionths;
+
+    if (!parse_decimal(text, &billionths, &unit, error))
+        return false;
+    if (strcmp(unit, "%") != 0 && (*unit || billionths))
+        return fail(error, "'%s' is %s: write it with a percent sign, as in 10%%", text,
+                    *unit ? "not a percentage" : "ambiguous");
+    *percent = (double)billionths / NS_PER_S;
     return true;
 }

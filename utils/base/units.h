@@ -25,6 +25,8 @@ char *put_number(char *end, uint64_t value, int width, char pad);
 
 /* Without padding: "1.250 ms". */
 struct number_text duration_text(uint64_t ns);
+/* With three figures, for a sentence: "1.25 ms", "50 ns". */
+struct number_text brief_duration_text(uint64_t ns);
 /* "1,250,000". */
 struct number_text count_text(uint64_t count);
 /* "1.2 MB". */
@@ -37,6 +39,11 @@ static inline const char *plural(uint64_t count)
 
 /* A whole number, with or without spaces around it. */
 bool parse_count(const char *text, uint64_t *count, struct error *error);
+
+/* "1.5ms", "100 µs". A number without a unit is taken as seconds, and the caller is told. */
+bool parse_time(const char *text, uint64_t *ns, bool *has_unit, struct error *error);
+/* "10%", "2.5 %". */
+bool parse_percent(const char *text, double *percent, struct error *error);
 
 static inline uint64_t clock_ns(clockid_t clock)
 {

@@ -1,5 +1,7 @@
 #include "utils/trace/decoder.h"
 
+#include "utils/trace/compensation.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "operations are used as they are stored");
 
 enum { FIRST_STACK, OPERATIONS, STEPS, OPERANDS };
@@ -21,41 +23,107 @@ static struct cursor section_cursor(const struct call_decoder *decoder, int sect
     return cursor_over(decoder->sections[section].items, decoder->sections[section].count);
 }
 
+static uint64_t kind_of(const struct call_decoder *decoder, uint32_t function)
+{
+    return decoder->trace->functions.items[function].kind;
+}
+
+static void restart_calls(struct call_stack *stack, enum call_origin origin)
+{
+    stack->stalled_ns = 0;
+    array_for_each(call, &stack->calls)
+        *call = (struct open_call){
+            .start_ns = stack->now_ns, .function = call->function, .origin = origin};
+}
+
+static void use_stored_stack(struct call_decoder *decoder)
+{
+    struct call_stack spare = decoder->stack, *stack = &decoder->stack;
+
+    *stack = decoder->stored_stack;
+    decoder->stored_stack = spare;
+    array_for_each(call, &stack->calls)
+        call->function += decoder->functions.first;
+    decoder->off_cpu = decoder->trace->lens.hide_off_cpu && stack->calls.count &&
+                       is_off_cpu(kind_of(decoder, array_last(&stack->calls)->function));
+    stack->calls.count -= decoder->off_cpu;
+}
+
+static uint64_t next_step_ns(const struct call_decoder *decoder, struct cursor *operands)
+{
+    uint8_t step_ns = decoder->steps[decoder->next];
+
+    return step_ns == STEP_ESCAPE ? cursor_varint(operands) : step_ns;
+}
+
+static bool take_operation(struct call_decoder *decoder, struct call_event *event);
+
+static void move_to_range(struct call_decoder *decoder)
+{
+    uint64_t from_ns = decoder->run->window.from_ns;
+    struct call_stack *stack = &decoder->stack;
+
+    while (decoder->next < decoder->count) {
+        struct cursor operands = decoder->operands;
+        struct call_event skipped;
+
+        if (next_step_ns(decoder, &operands) >= from_ns - stack->now_ns) {
+            decoder->step_done_ns = from_ns - stack->now_ns;
+            stack->now_ns = from_ns;
+            break;
+        }
+        take_operation(decoder, &skipped);
+    }
+    restart_calls(stack, CALL_CONTEXT);
+}
+
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
                   const struct calls_block *calls)
 {
-    const struct block *block = &calls->block;
-    struct call_stack *stack = &decoder->stack;
+    const struct block_header *header = &calls->block.header;
+    const struct lens *lens = &trace->lens;
+    const struct run *run = &trace->runs.items[calls->block.run];
+    bool goes_on = lens_is_active(lens) && decoder->has_thread && !decoder->malformed &&
+                   !calls->follows_damage && decoder->stack.now_ns == header->begin_ns;
 
-    decoder->functions = trace->runs.items[block->run].functions;
-    decoder->end_ns = block->header.end_ns;
+    decoder->trace = trace;
+    decoder->run = run;
+    decoder->functions = run->functions;
+    decoder->end_ns = header->end_ns;
     decoder->is_last = calls->is_last;
-    decoder->next = decoder->count = 0;
+    decoder->is_plain = !lens->compensate && !lens->hide_off_cpu &&
+                        header->begin_ns >= run->window.from_ns &&
+                        header->end_ns <= run->window.to_ns;
+    decoder->has_thread = true;
+    decoder->at_range_end = false;
+    decoder->next = decoder->count = decoder->step_done_ns = 0;
     decoder->malformed =
-        !block_read_payload(trace->descriptor, block->offset, &block->header, &decoder->payload) ||
+        !block_read_payload(trace->descriptor, calls->block.offset, header, &decoder->payload) ||
         !read_sections(decoder, decompressor) ||
-        !call_stack_read(stack, section_cursor(decoder, FIRST_STACK), block->header.begin_ns,
-                         decoder->functions.count);
+        !call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),
+                         header->begin_ns, run->functions.count);
     if (decoder->malformed) {
-        stack->calls.count = 0;
-        stack->now_ns = block->header.begin_ns;
+        decoder->stack.calls.count = 0;
+        decoder->stack.now_ns = header->begin_ns;
         return;
-    }
-    array_for_each(call, &stack->calls) {
-        call->function += decoder->functions.first;
-        if (calls->follows_damage)
-            *call = (struct open_call){
-                .start_ns = stack->now_ns, .function = call->function, .origin = CALL_INHERITED};
     }
     decoder->count = decoder->sections[STEPS].count;
     decoder->operations = (const uint16_t *)decoder->sections[OPERATIONS].items;
     decoder->steps = decoder->sections[STEPS].items;
     decoder->operands = section_cursor(decoder, OPERANDS);
+    if (goes_on)
+        return;
+    use_stored_stack(decoder);
+    if (calls->follows_damage)
+        restart_calls(&decoder->stack, CALL_INHERITED);
+    if (header->begin_ns < run->window.from_ns)
+        move_to_range(decoder);
 }
 
 void decoder_deinit(struct call_decoder *decoder)
 {
     array_free(&decoder->stack.calls);
+    array_free(&decoder->stored_stack.calls);
     array_free(&decoder->payload);
     for (size_t i = 0; i < COUNT_OF(decoder->sections); i++)
         array_free(&decoder->sections[i]);
@@ -118,8 +186,9 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
     case OP_STALL:
         event->kind = EVENT_STALL;
         event->amount = cursor_varint(operands);
-        if (operands->failed || event->amount > step_ns)
+        if (operands->failed || event->amount > step_ns + decoder->step_done_ns)
             return false;
+        event->amount = MIN(event->amount, step_ns);
         decoder->stack.stalled_ns += event->amount;
         return true;
     case OP_GAP:
@@ -131,32 +200,105 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
     }
 }
 
+/* The kind of the function that an operation enters or returns from by a hook, if any. */
+static uint64_t kind_concerned(const struct call_decoder *decoder, uint32_t operation)
+{
+    struct cursor operands = decoder->operands;
+    uint64_t function =
+        operation == OP_ENTER_WIDE ? cursor_varint(&operands) : operation - OP_ENTER;
+
+    if (operation == CALL_RETURNED && decoder->stack.calls.count && !decoder->off_cpu)
+        return kind_of(decoder, array_last(&decoder->stack.calls)->function);
+    if ((operation == OP_ENTER_WIDE || operation >= OP_ENTER) &&
+        function < decoder->functions.count)
+        return kind_of(decoder, decoder->functions.first + function);
+    return FUNCTION_OTHER;
+}
+
+static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns)
+{
+    const struct hook_cost *cost = &decoder->run->hook_costs[kind_concerned(decoder, operation)];
+    struct call_stack *stack = &decoder->stack;
+    bool returns = operation == CALL_RETURNED;
+
+    /* A chain of tail calls returns through one hook. */
+    if (operation == OP_STALL || (returns && decoder->just_returned && step_ns == 0))
+        return;
+    if (stack->calls.count)
+        stack->stalled_ns += compensate_step(
+            &decoder->trace->owed_ps[array_last(&stack->calls)->function],
+            decoder->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2, step_ns);
+    decoder->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    decoder->just_returned = returns;
+}
+
+/* Takes the operation, if it is one that no view is given. */
+static bool is_hidden(struct call_decoder *decoder, uint32_t operation)
+{
+    /* Notes are room for later releases: a type, then bytes. */
+    if (operation == OP_NOTE) {
+        cursor_varint(&decoder->operands);
+        return !cursor_sized(&decoder->operands).failed;
+    }
+    if (decoder->off_cpu && operation <= CALL_UNFINISHED) {
+        decoder->off_cpu = false;
+        return true;
+    }
+    if (!decoder->trace->lens.hide_off_cpu || operation == CALL_RETURNED ||
+        !is_off_cpu(kind_concerned(decoder, operation)))
+        return false;
+    if (operation == OP_ENTER_WIDE)
+        cursor_varint(&decoder->operands);
+    return decoder->off_cpu = true;
+}
+
+static bool stop(struct call_decoder *decoder, bool *reason)
+{
+    *reason = true;
+    decoder->count = decoder->next;
+    return false;
+}
+
+/* True if it gives an event. */
+static bool take_operation(struct call_decoder *decoder, struct call_event *event)
+{
+    uint64_t step_ns = next_step_ns(decoder, &decoder->operands) - decoder->step_done_ns;
+    uint32_t operation = decoder->operations[decoder->next++];
+    struct call_stack *stack = &decoder->stack;
+    bool shown;
+
+    if (step_ns >= MAX_TIME_NS || stack->now_ns + step_ns > decoder->end_ns)
+        return stop(decoder, &decoder->malformed);
+    if (stack->now_ns + step_ns > decoder->run->window.to_ns) {
+        if (operation == OP_STALL)
+            stack->stalled_ns +=
+                MIN(cursor_varint(&decoder->operands), decoder->run->window.to_ns - stack->now_ns);
+        stack->now_ns = decoder->run->window.to_ns;
+        return stop(decoder, &decoder->at_range_end);
+    }
+    if (decoder->trace->lens.compensate)
+        compensate(decoder, operation, step_ns);
+    stack->now_ns += step_ns;
+    shown = !is_hidden(decoder, operation);
+    if (shown && !perform(decoder, operation, step_ns, event))
+        return stop(decoder, &decoder->malformed);
+    decoder->step_done_ns = 0;
+    return shown;
+}
+
 bool decoder_next(struct call_decoder *decoder, struct call_event *event)
 {
-    struct call_stack *stack = &decoder->stack;
+    bool found = false;
 
-    *event = (struct call_event){.time_ns = stack->now_ns};
-    while (decoder->next < decoder->count) {
-        uint32_t operation = decoder->operations[decoder->next];
-        uint64_t step_ns = decoder->steps[decoder->next++];
-
-        if (step_ns == STEP_ESCAPE)
-            step_ns = cursor_varint(&decoder->operands);
-        if (step_ns < MAX_TIME_NS && stack->now_ns + step_ns <= decoder->end_ns) {
-            event->time_ns = stack->now_ns += step_ns;
-            /* Notes are room for later releases: a type, then bytes. */
-            if (operation == OP_NOTE) {
-                cursor_varint(&decoder->operands);
-                if (!cursor_sized(&decoder->operands).failed)
-                    continue;
-            } else if (perform(decoder, operation, step_ns, event)) {
-                return true;
-            }
-        }
-        decoder->malformed = true;
-        decoder->count = decoder->next;
-    }
-    if (stack->now_ns != decoder->end_ns)
+    *event = (struct call_event){0};
+    while (!found && decoder->next < decoder->count)
+        found = take_operation(decoder, event);
+    event->time_ns = decoder->stack.now_ns;
+    if (found)
+        return true;
+    if (decoder->at_range_end)
+        return leave(decoder, CALL_CONTINUES, event);
+    if (decoder->stack.now_ns != decoder->end_ns)
         decoder->malformed = true;
     return (decoder->is_last || decoder->malformed) && leave(decoder, CALL_UNFINISHED, event);
 }

@@ -39,6 +39,17 @@ struct call_decoder {
     uint64_t end_ns;
     bool is_last;
     bool malformed; /* the rest of the block was given up */
+    bool is_plain;  /* the lens changes nothing in this block */
+    /* What the lens needs. */
+    const struct trace *trace;
+    const struct run *run;
+    bool has_thread; /* the stack is as the thread's block before left it */
+    bool off_cpu;    /* in a call that is hidden */
+    bool just_returned;
+    bool at_range_end;
+    uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
+    uint64_t trailing_ps;  /* of the last hook, after its timestamp */
+    struct call_stack stored_stack;
     bytes_t payload;
     bytes_t sections[4];
 };
@@ -46,6 +57,7 @@ struct call_decoder {
 /*
  * Starts on a block; the stack then holds the calls open at its start. After damage they count as
  * inherited at that moment. A decoder is reused from block to block, and starts as all zero.
+ * With an active lens it must be given one thread's blocks only, in order.
  */
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
                   const struct calls_block *calls);
@@ -70,7 +82,7 @@ ALWAYS_INLINE struct call_reader reader_begin(struct call_decoder *decoder)
     return (struct call_reader){decoder,
                                 stack_top_take(&decoder->stack, decoder->count - decoder->next),
                                 decoder->next,
-                                decoder->count,
+                                decoder->is_plain ? decoder->count : 0,
                                 decoder->operations,
                                 decoder->steps,
                                 decoder->functions};

@@ -88,6 +88,14 @@ void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end
     call_stack_pop(&encoder->stack, &total_ns);
 }
 
+void encoder_off_cpu(struct call_encoder *encoder, uint64_t start_ns, uint64_t end_ns,
+                     uint32_t function)
+{
+    encoder_enter(encoder, start_ns, function);
+    encoder->calls--;
+    encoder_leave(encoder, end_ns, CALL_RETURNED);
+}
+
 void encoder_suspend(struct call_encoder *encoder, uint64_t time_ns, uint64_t id)
 {
     encoder_leave(encoder, time_ns, CALL_SUSPENDED);

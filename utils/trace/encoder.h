@@ -36,6 +36,9 @@ void encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_t fun
 /* A suspended call, which had this many pieces, will not go on. */
 void encoder_abandon(struct call_encoder *encoder, uint64_t time_ns, uint64_t id, uint64_t pieces);
 void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
+/* A call of a function that stands for time off the CPU. It is not counted among the calls. */
+void encoder_off_cpu(struct call_encoder *encoder, uint64_t start_ns, uint64_t end_ns,
+                     uint32_t function);
 /* The thread has waited for the recorder until now. */
 void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);
 /* Records were lost, up to now. End the open calls first. */

@@ -2,8 +2,9 @@
 
 /* A letter for each member of the entry's struct, in order: a number or a text. */
 static const char *const layouts[] = {
-    [ENTRY_RUN_START] = "nntttttnt", [ENTRY_RUN_END] = "nnn",  [ENTRY_MODULE] = "nttnn",
-    [ENTRY_FUNCTION] = "nnnntntn",   [ENTRY_THREAD] = "nnntn", [ENTRY_LOSS] = "nt",
+    [ENTRY_RUN_START] = "nntttttntn", [ENTRY_RUN_END] = "nnn",  [ENTRY_MODULE] = "nttnn",
+    [ENTRY_FUNCTION] = "nnnntntnn",   [ENTRY_THREAD] = "nnntn", [ENTRY_LOSS] = "nt",
+    [ENTRY_HOOK_COST] = "nnn",
 };
 
 union field {

@@ -19,6 +19,7 @@ struct run_start {
     const char *architecture;
     uint64_t cpus;
     const char *clock;
+    uint64_t has_switches; /* time off the CPU was recorded */
 };
 
 enum run_outcome { RUN_UNKNOWN, RUN_EXITED, RUN_KILLED };
@@ -46,6 +47,7 @@ struct function_entry {
     uint64_t is_local;
     const char *file;
     uint64_t line; /* 0 if the file comes from the symbol table, or is empty */
+    uint64_t kind; /* enum function_kind */
 };
 
 struct thread_entry {
@@ -53,7 +55,7 @@ struct thread_entry {
     uint64_t pid;
     uint64_t tid;
     const char *name;
-    uint64_t parent_pid; /* of the traced process that forked it, or 0 */
+    uint64_t parent_pid; /* of its nearest traced ancestor, or 0 */
 };
 
 struct loss_entry {
@@ -61,7 +63,15 @@ struct loss_entry {
     const char *cause;
 };
 
+/* What tracing adds to each call of one kind of function, in picoseconds. */
+struct hook_cost {
+    uint64_t kind;
+    uint64_t inside_ps;  /* between the call's entry and exit */
+    uint64_t outside_ps; /* to its caller */
+};
+
 union any_entry {
+    struct hook_cost hook_cost;
     struct run_start run_start;
     struct run_end run_end;
     struct module_entry module;

@@ -30,13 +30,33 @@ enum entry_type {
     ENTRY_FUNCTION = 4,
     ENTRY_THREAD = 5,
     ENTRY_LOSS = 6,
+    ENTRY_HOOK_COST = 7,
 };
+
+/* How a function's calls were seen. */
+enum function_kind {
+    FUNCTION_OTHER = 0,
+    FUNCTION_PG = 1,
+    FUNCTION_PAIRED = 2, /* -finstrument-functions */
+    /* Time off the CPU is stored as calls, so that every view has it. */
+    FUNCTION_ASLEEP = 3,
+    FUNCTION_PREEMPTED = 4,
+    FUNCTION_KINDS,
+};
+
+#define SCHEDULE_SYMBOL "linux:schedule"
+
+static inline int is_off_cpu(uint64_t function_kind)
+{
+    return function_kind == FUNCTION_ASLEEP || function_kind == FUNCTION_PREEMPTED;
+}
 
 /* How a call came onto a thread's stack. */
 enum call_origin {
     CALL_ENTERED = 0,
     CALL_RESUMED = 1,   /* a coroutine's call, going on from an earlier piece */
     CALL_INHERITED = 2, /* entered elsewhere: its time counts here, but it is no new call */
+    CALL_CONTEXT = 3,   /* never stored: it was open at the start of the range that is read */
 };
 
 /* How it left. These are also the first operations. */
@@ -45,6 +65,7 @@ enum call_end {
     CALL_UNWOUND = 1,
     CALL_UNFINISHED = 2, /* nothing more is known of it */
     CALL_SUSPENDED = 3,
+    CALL_CONTINUES = 4, /* never stored: it was open at the end of the range that is read */
 };
 
 enum operation {

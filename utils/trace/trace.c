@@ -52,6 +52,8 @@ static void append(struct trace *trace, enum entry_type type, union any_entry en
         run->modules.count++;
     } else if (type == ENTRY_FUNCTION) {
         entry.function.module += run->modules.first;
+        if (entry.function.kind >= FUNCTION_KINDS)
+            entry.function.kind = FUNCTION_OTHER;
         array_add(&trace->functions, entry.function);
         run->functions.count++;
     } else {
@@ -117,6 +119,7 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_RUN_START:
         entry_free(type, &run->start);
         run->start = entry->run_start;
+        run->window = lens_window(&loader->trace->lens, run->start.start_ns);
         return true;
     case ENTRY_RUN_END:
         run->end = entry->run_end;
@@ -138,6 +141,10 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
             return true;
         }
         return define(loader, type, &run->threads, entry->thread.id, entry);
+    case ENTRY_HOOK_COST:
+        if (entry->hook_cost.kind < FUNCTION_KINDS)
+            run->hook_costs[entry->hook_cost.kind] = entry->hook_cost;
+        return MAX(entry->hook_cost.inside_ps, entry->hook_cost.outside_ps) <= UINT32_MAX;
     case ENTRY_LOSS:
         return add_loss(loader->trace, &entry->loss);
     }
@@ -187,17 +194,28 @@ static bool note_calls(struct loader *loader, const struct block *block)
     return true;
 }
 
+static bool is_out_of_range(const struct trace *trace, const struct block *block)
+{
+    struct window window = trace->runs.items[block->run].window;
+
+    return block->header.type == BLOCK_CALLS &&
+           (block->header.end_ns < window.from_ns || block->header.begin_ns > window.to_ns ||
+            window.from_ns > window.to_ns);
+}
+
 static void load_block(struct loader *loader, const struct block *block)
 {
     struct trace *trace = loader->trace;
-    bool intact =
-        block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
+    bool intact;
 
     if (block->run == trace->runs.count)
         array_add(&trace->runs, {.start = empty_entry(ENTRY_RUN_START).run_start,
+                                 .window = lens_window(&trace->lens, 0),
                                  .modules.first = trace->modules.count,
                                  .functions.first = trace->functions.count,
                                  .threads.first = trace->threads.count});
+    intact = is_out_of_range(trace, block) ||
+             block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
     if (intact && block->header.type == BLOCK_ENTRIES)
         intact = load_entries(loader);
     else if (intact && block->header.type == BLOCK_CALLS)
@@ -266,24 +284,39 @@ static bool check_file(struct trace *trace, struct error *error)
     return check_start(trace, error);
 }
 
+static bool open_descriptor(struct trace *trace, int descriptor, const char *name,
+                            const struct lens *lens, struct error *error)
+{
+    *trace = (struct trace){.path = copy_text(name), .descriptor = descriptor, .lens = *lens};
+    if (!check_file(trace, error) || !load(trace, error)) {
+        trace_close(trace);
+        return false;
+    }
+    if (lens->compensate)
+        trace->owed_ps = allocate(trace->functions.count, sizeof *trace->owed_ps);
+    return true;
+}
+
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
                            struct error *error)
 {
-    *trace = (struct trace){.path = copy_text(name), .descriptor = descriptor};
-    if (check_file(trace, error) && load(trace, error))
-        return true;
-    trace_close(trace);
-    return false;
+    return open_descriptor(trace, descriptor, name, &(struct lens){0}, error);
 }
 
 bool trace_open(struct trace *trace, const char *path, struct error *error)
+{
+    return trace_open_through(trace, path, &(struct lens){0}, error);
+}
+
+bool trace_open_through(struct trace *trace, const char *path, const struct lens *lens,
+                        struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (descriptor < 0)
         return fail(error, "cannot open %s: %m%s", path,
                     errno == ENOENT ? "; make a trace with 'ftr record PROGRAM'" : "");
-    return trace_open_descriptor(trace, descriptor, path, error);
+    return open_descriptor(trace, descriptor, path, lens, error);
 }
 
 void trace_close(struct trace *trace)
@@ -306,6 +339,7 @@ void trace_close(struct trace *trace)
     while (map_pop(&trace->flaws))
         continue;
     close(trace->descriptor);
+    free(trace->owed_ps);
     free(trace->path);
 }
 
@@ -321,9 +355,12 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
             block->run >= trace->runs.count ||
             block->header.thread >= trace->runs.items[block->run].threads.count)
             continue;
+        if (is_out_of_range(trace, block))
+            continue;
         calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
         calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
+                         block->header.end_ns > trace->runs.items[block->run].window.to_ns ||
                          trace->threads.items[calls->thread].last_offset == block->offset;
         return true;
     }

@@ -10,6 +10,7 @@
 
 #include "utils/base/map.h"
 #include "utils/trace/entry.h"
+#include "utils/trace/lens.h"
 #include "utils/trace/scanner.h"
 
 /* The functions that stand in for lost ones have addresses from here up. */
@@ -25,6 +26,8 @@ struct run {
     struct run_end end;
     bool ended;
     uint64_t last_ns; /* of any call */
+    struct window window;
+    struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     struct id_range modules;
     struct id_range functions;
     struct id_range threads;
@@ -46,6 +49,8 @@ struct trace {
     ARRAY(struct function_entry) functions;
     ARRAY(struct trace_thread) threads;
     ARRAY(struct loss_entry) losses; /* summed by cause */
+    struct lens lens;
+    uint64_t *owed_ps; /* by each function, when compensating */
     struct damage damage;
     struct map flaws; /* by the offset of a block of calls */
 };
@@ -59,6 +64,9 @@ struct calls_block {
 };
 
 bool trace_open(struct trace *trace, const char *path, struct error *error);
+/* Blocks outside the lens's range are neither checked nor given. */
+bool trace_open_through(struct trace *trace, const char *path, const struct lens *lens,
+                        struct error *error);
 /* Takes the descriptor. `name` is for messages. */
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
                            struct error *error);

@@ -1,0 +1,134 @@
+#include "cmd/commands.h"
+#include "cmd/input.h"
+#include "cmd/message.h"
+#include "cmd/view/graph_table.h"
+#include "cmd/view/process_tree.h"
+#include "utils/analysis/lookup.h"
+#include "utils/base/units.h"
+
+struct graph_command {
+    struct view_options view;
+    struct trace_choice traces;
+    struct graph_request request;
+    const char *callers_of;
+    bool by_task;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct graph_command *command = state->input;
+    struct error error;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &command->view;
+        state->child_inputs[1] = &command->traces;
+        return 0;
+    case OPTION_FORMAT:
+        command->request.format = option_choice(state, "--format", value, format_names);
+        return 0;
+    case OPTION_CALLERS:
+        command->callers_of = value;
+        return 0;
+    case OPTION_TASK:
+        command->by_task = true;
+        return 0;
+    case OPTION_ALL:
+        command->request.least_percent = 0;
+        return 0;
+    case OPTION_FOLD:
+        if (!parse_percent(value, &command->request.least_percent, &error))
+            usage_error(state, "--fold: %s", error.text);
+        return 0;
+    case ARGP_KEY_END:
+        expect_traces(state, &command->traces, 0);
+        if (command->by_task && command->callers_of)
+            usage_error(state, "choose one of --task and --callers");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static bool invert(const struct graph_command *command, const struct catalog *catalog,
+                   struct call_tree *tree)
+{
+    AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
+    struct call_tree callers;
+    struct error error;
+
+    if (!find_functions(catalog->functions.items, catalog->functions.count, command->callers_of,
+                        chosen, &error)) {
+        say("%s", error.text);
+        return false;
+    }
+    call_tree_init(&callers);
+    call_tree_invert(&callers, tree, chosen, command->request.least_percent / 100);
+    call_tree_deinit(tree);
+    *tree = callers;
+    return true;
+}
+
+static int show(const struct graph_command *command, struct summed_traces *sum,
+                struct health *health)
+{
+    struct output output;
+    int status;
+
+    name_functions(sum->catalog.functions.items, sum->catalog.functions.count, command->view.names);
+    if (command->callers_of && !invert(command, &sum->catalog, sum->tree))
+        return EXIT_UNUSABLE;
+    output_open(&output, &command->view.output);
+    if (command->by_task)
+        print_process_tree(&output, command->request.format, &sum->catalog, &sum->profile,
+                           health_summary(health));
+    else
+        print_graph(&output, &command->request, sum->tree, &sum->catalog, health_summary(health));
+    status = output_close(&output);
+    if (!command->view.quiet && !command->by_task)
+        note_tracer_cost(&sum->profile, false);
+    return status;
+}
+
+int command_graph(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"callers", OPTION_CALLERS, "FUNC", 0,
+         "Turn the tree over: who calls FUNC, and who calls them", 0},
+        {"task", OPTION_TASK, NULL, 0, "The tree of processes and threads", 0},
+        {"fold", OPTION_FOLD, "PERCENT", 0,
+         "Fold the branches with less of the time than this (default 1%)", 0},
+        {"all", OPTION_ALL, NULL, 0, "Fold nothing", 0},
+        {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv or json", 0},
+        {0},
+    };
+    static const struct argp_child children[] = {
+        {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
+    static const struct argp argp = {
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "[TRACE...]",
+        .doc =
+            "Shows the call tree, merged by path and sorted by time. Several traces are summed.\v"
+            "Examples:\n"
+            "  ftr graph --compensate\n"
+            "  ftr graph --callers malloc --fold 5%",
+        .children = children,
+    };
+    struct graph_command command = {.request.least_percent = 1};
+    struct summed_traces sum = {0};
+    struct health health = {0};
+    int status = EXIT_UNUSABLE;
+    struct call_tree tree;
+
+    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
+    call_tree_init(&tree);
+    sum.tree = command.by_task ? NULL : &tree;
+    if (input_sum(&sum, &command.traces, &health))
+        status = show(&command, &sum, &health);
+    health_report(&health);
+    call_tree_deinit(&tree);
+    summed_traces_deinit(&sum);
+    array_free(&command.traces.paths);
+    return status;
+}

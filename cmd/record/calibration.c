@@ -1,0 +1,58 @@
+#include "cmd/record/calibration.h"
+
+void calibration_add(struct calibration *calibration, uint32_t kind, uint64_t ns)
+{
+    if (record_is_call(kind) && record_is_call(calibration->last_kind) &&
+        calibration->steps[kind].count < CALIBRATION_CALLS)
+        array_add(&calibration->steps[kind], ns - calibration->last_ns);
+    calibration->last_kind = kind;
+    calibration->last_ns = ns;
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* A median would be as coarse as the clock. So: the mean, without page faults and interrupts. */
+static uint64_t usual_step_ps(struct calibration *calibration, uint32_t kind)
+{
+    const uint64_t coarsest_clock_ns = 50;
+    uint64_t *steps = calibration->steps[kind].items, sum = 0;
+    size_t count = calibration->steps[kind].count, used = 0;
+
+    array_sort(&calibration->steps[kind], compare_steps);
+    while (used < count && steps[used] <= 2 * steps[count / 2] + coarsest_clock_ns)
+        sum += steps[used++];
+    return used ? sum * 1000 / used : 0;
+}
+
+static void write_cost(struct calibration *calibration, struct trace_writer *writer,
+                       enum function_kind kind, uint32_t enter, uint32_t exit, uint64_t untraced_ps)
+{
+    uint64_t inside_ps = usual_step_ps(calibration, exit);
+    uint64_t outside_ps = usual_step_ps(calibration, enter);
+
+    /* The call, the return and the loop are the program's own. */
+    if (calibration->steps[exit].count)
+        trace_writer_add(writer, ENTRY_HOOK_COST,
+                         &(struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
+                                             outside_ps - MIN(untraced_ps / 2, outside_ps)});
+}
+
+void calibration_write(struct calibration *calibration, struct trace_writer *writer,
+                       uint64_t untraced_ns)
+{
+    uint64_t untraced_ps = untraced_ns * 1000 / CALIBRATION_CALLS;
+
+    write_cost(calibration, writer, FUNCTION_PG, RECORD_ENTER, RECORD_EXIT, untraced_ps);
+    write_cost(calibration, writer, FUNCTION_PAIRED, RECORD_ENTER_PAIRED, RECORD_EXIT_PAIRED,
+               untraced_ps);
+    calibration_deinit(calibration);
+}
+
+void calibration_deinit(struct calibration *calibration)
+{
+    for (size_t kind = 0; kind < COUNT_OF(calibration->steps); kind++)
+        array_free(&calibration->steps[kind]);
+}

@@ -1,0 +1,216 @@
+#include "cmd/view/diff_summary.h"
+
+#include <math.h>
+
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+/* Of a change in self time, so much must be due to the calls, or to each call, to be named. */
+#define NOTABLE_PART 0.25
+
+typedef ARRAY(size_t) indexes_t;
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"unknown", "same", "slower", "faster"};
+
+    return names[verdict];
+}
+
+char *change_text(const struct change *change)
+{
+    double percent = change_percent(change, change->estimate);
+
+    if (isinf(percent))
+        return copy_text("up from nothing");
+    if (change->low == change->high)
+        return format_text("%+.1f%%", percent);
+    return format_text("%+.1f%% (%+.1f%% to %+.1f%%)", percent, change_percent(change, change->low),
+                       change_percent(change, change->high));
+}
+
+static struct number_text time_text(double ns)
+{
+    return brief_duration_text(MIN(MAX(ns, 0), MAX_TIME_NS));
+}
+
+static struct number_text calls_text(double calls)
+{
+    return count_text(llround(MIN(MAX(calls, 0), MAX_TIME_NS)));
+}
+
+static void print_how_to_know(const struct output *output, bool markdown)
+{
+    fprintf(output->file,
+            "For a verdict on time, record at least %d runs a side, in turn:\n%s"
+            "    for i in 1 2 3 4 5; do\n"
+            "        ftr record --append -d old.data ./old-app\n"
+            "        ftr record --append -d new.data ./new-app\n"
+            "    done\n",
+            FEWEST_RUNS, markdown ? "\n" : "");
+}
+
+void print_verdict(const struct output *output, enum format format,
+                   const struct judgement *judgement, bool with_advice)
+{
+    static const char *const leads[] = {"Verdict unknown", "Same, within noise", "Slower",
+                                        "Faster"};
+    static const enum style styles[] = {STYLE_BOLD, STYLE_BOLD, STYLE_RED, STYLE_GREEN};
+    const struct change *program = &judgement->program;
+    AUTO_FREE char *amount = change_text(program);
+    size_t olds = judgement->sides[OLD].runs.count, news = judgement->sides[NEW].runs.count;
+    bool markdown = format == FORMAT_MARKDOWN;
+
+    fprintf(output->file, "%s%s%s: %s, %s -> %s, from %zu old and %zu new run%s%s.\n",
+            markdown ? "**" : style_on(output, styles[program->verdict]), leads[program->verdict],
+            markdown ? "**" : style_off(output, styles[program->verdict]), amount,
+            time_text(program->old).text, time_text(program->old + program->estimate).text, olds,
+            news, plural(news), judgement->has_enough_runs ? "" : ", which may be noise");
+    if (!judgement->has_enough_runs && with_advice)
+        print_how_to_know(output, markdown);
+    else if (fabs(judgement->drift_percent) >= 1)
+        fprintf(output->file,
+                "The new runs were also %.1f%% %s across the board. The machine varies that much "
+                "from run to run, so it is left out.\n",
+                fabs(judgement->drift_percent), judgement->drift_percent > 0 ? "slower" : "faster");
+    if (judgement->has_enough_runs && !judgement->in_turn)
+        fputs("One side was recorded after the other, which can hide a change in the machine's "
+              "drift: run them in turn, with 'ftr record --append'.\n",
+              output->file);
+}
+
+static int compare_changes(const void *left, const void *right, void *verdicts)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    const struct function_verdict *all = verdicts;
+    int order = compare_importance(&all[a], &all[b]);
+
+    return order ? order : COMPARE(a, b);
+}
+
+/* The part of the change in self time that the change in calls would make by itself. */
+static double part_due_to_calls(const struct function_verdict *verdict)
+{
+    if (!is_flagged(verdict->calls.verdict))
+        return 0;
+    if (!is_flagged(verdict->self.verdict) || verdict->calls.old == 0)
+        return 1;
+    return verdict->calls.estimate / verdict->calls.old * verdict->self.old /
+           verdict->self.estimate;
+}
+
+static char *describe(const struct function_pair *pair, const struct function_verdict *verdict)
+{
+    const char *often = verdict->calls.estimate > 0 ? "called more often" : "called less often";
+    const char *each = verdict->self.estimate > 0 ? "slower per call" : "faster per call";
+    double part = part_due_to_calls(verdict);
+
+    if (is_off_cpu(pair_function(pair)->kind))
+        return copy_text(verdict->self.estimate > 0 ? "asleep for longer" : "asleep for less long");
+    if (verdict->calls.old == 0 && verdict->self.old == 0)
+        return copy_text("new");
+    if (verdict->calls.old > 0 && verdict->calls.estimate == -verdict->calls.old)
+        return copy_text("gone");
+    if (part > 1 - NOTABLE_PART)
+        return copy_text(often);
+    return fabs(part) < NOTABLE_PART ? copy_text(each) : format_text("%s, and %s", often, each);
+}
+
+static char *path_text(const struct change_trees *trees, size_t pair, double *share)
+{
+    const struct judgement *judgement = trees->judgement;
+    struct change_path path =
+        find_change_path(trees, pair, part_due_to_calls(&judgement->functions[pair]) > 0.5);
+    char *text = copy_text(path.is_whole || !path.count ? "" : "...");
+
+    while (path.count--) {
+        AUTO_FREE char *outer = text;
+
+        text = format_text("%s%s%s", outer, *outer ? " > " : "",
+                           pair_function(&judgement->pairs.items[path.callers[path.count]])->label);
+    }
+    *share = path.share;
+    return text;
+}
+
+static char *self_text(const struct change *self)
+{
+    AUTO_FREE char *amount = change_text(self);
+    bool on_both_sides = self->old > 0 && self->old + self->estimate > 0;
+
+    return format_text("%s -> %s%s%s%s", time_text(self->old).text,
+                       time_text(self->old + self->estimate).text, on_both_sides ? ", " : "",
+                       on_both_sides ? amount : "",
+                       on_both_sides && self->verdict == VERDICT_SAME ? ", within noise" : "");
+}
+
+static char *call_counts_text(const struct change *calls)
+{
+    if (!is_flagged(calls->verdict))
+        return copy_text(calls->old ? calls_text(calls->old).text : "");
+    return format_text("%s -> %s", calls_text(calls->old).text,
+                       calls_text(calls->old + calls->estimate).text);
+}
+
+static void print_change(const struct output *output, struct table *table,
+                         const struct change_trees *trees, size_t index)
+{
+    const struct function_pair *pair = &trees->judgement->pairs.items[index];
+    const struct function_verdict *verdict = &trees->judgement->functions[index];
+    const char *label = pair_function(pair)->label;
+    double share;
+    AUTO_FREE char *what = describe(pair, verdict), *self = self_text(&verdict->self);
+    AUTO_FREE char *calls = call_counts_text(&verdict->calls),
+                   *path = path_text(trees, index, &share);
+
+    if (table->format == FORMAT_MARKDOWN) {
+        table_add_text(table, label);
+        table_add_words(table, what);
+        table_add_words(table, self);
+        table_add_words(table, calls);
+        table_add_text(table, path);
+        return;
+    }
+    fprintf(output->file, "  %s%s%s: %s\n      self %s%s%s\n", style_on(output, STYLE_BOLD), label,
+            style_off(output, STYLE_BOLD), what, self, *calls ? "; calls " : "", calls);
+    if (*path)
+        fprintf(output->file, "      %.0f%% of it under %s\n", 100 * share, path);
+}
+
+void print_changes(const struct output *output, enum format format,
+                   const struct judgement *judgement, struct trace *traces, size_t most)
+{
+    static const char *const titles[] = {"Function", "What", "Self time", "Calls", "Mostly under"};
+    struct table table = {.format = format};
+    struct change_trees trees;
+    indexes_t changed = {0};
+    size_t listed;
+
+    for (size_t i = 0; i < judgement->pairs.count; i++)
+        if (is_flagged(judgement->functions[i].self.verdict) ||
+            is_flagged(judgement->functions[i].calls.verdict))
+            array_add(&changed, i);
+    listed = MIN(changed.count, most);
+    if (listed) {
+        qsort_r(changed.items, changed.count, sizeof *changed.items, compare_changes,
+                judgement->functions);
+        change_trees_init(&trees, judgement, traces);
+        putc('\n', output->file);
+        for (size_t i = 0; format == FORMAT_MARKDOWN && i < COUNT_OF(titles); i++)
+            table_add_heading(&table, titles[i], "", VALUE_TEXT);
+        for (size_t i = 0; i < listed; i++)
+            print_change(output, &table, &trees, changed.items[i]);
+        table_finish(&table, output);
+        change_trees_deinit(&trees);
+    }
+    putc('\n', output->file);
+    if (changed.count > listed)
+        fprintf(output->file, "%s more changed, by less. ",
+                count_text(changed.count - listed).text);
+    fprintf(output->file, "%s function%s %s; --all shows every one.\n",
+            count_text(judgement->pairs.count - changed.count).text,
+            plural(judgement->pairs.count - changed.count),
+            judgement->has_enough_runs ? "did not change beyond noise"
+                                       : "kept the same number of calls, to 1%");
+    array_free(&changed);
+}

@@ -1,0 +1,18 @@
+/* A diff in words: the verdict, then what changed and by which path. Text or Markdown. */
+#ifndef FTR_CMD_VIEW_DIFF_SUMMARY_H
+#define FTR_CMD_VIEW_DIFF_SUMMARY_H
+
+#include "cmd/view/json.h"
+#include "utils/analysis/change_path.h"
+
+void print_verdict(const struct output *output, enum format format,
+                   const struct judgement *judgement, bool with_advice);
+/* Reads the traces again, for the paths. */
+void print_changes(const struct output *output, enum format format,
+                   const struct judgement *judgement, struct trace *traces, size_t most);
+
+/* "+30.1% (+25.0% to +35.2%)", without the interval if there is none. The caller frees it. */
+char *change_text(const struct change *change);
+const char *verdict_name(enum verdict verdict);
+
+#endif

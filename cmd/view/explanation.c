@@ -1,0 +1,256 @@
+#include "cmd/view/explanation.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cmd/view/columns.h"
+#include "cmd/view/outline.h"
+#include "utils/base/units.h"
+
+/* A path with less of the call's time than this is left out of the comparison. */
+#define LEAST_SHARE 0.02
+
+enum { CALLERS_IN_TEXT = 3 };
+
+static const struct trace_thread *thread_of(const struct explanation *explanation,
+                                            const struct slow_call *slow)
+{
+    return &explanation->calls->trace->threads.items[slow->call.thread];
+}
+
+static uint64_t elapsed_ns(const struct explanation *explanation, const struct slow_call *slow)
+{
+    const struct run *run =
+        &explanation->calls->trace->runs.items[thread_of(explanation, slow)->run];
+
+    return slow->call.start_ns - MIN(run->start.start_ns, slow->call.start_ns);
+}
+
+static char *replay_command(const struct explanation *explanation)
+{
+    const struct slow_call *slow = &explanation->calls->slowest.items[explanation->rank];
+    const char *path = explanation->calls->trace->path;
+    AUTO_FREE char *file = shell_words((char *[]){"-d", (char *)path, NULL});
+    AUTO_FREE char *thread =
+        format_text(" --tid %" PRIu64, thread_of(explanation, slow)->entry.tid);
+
+    return format_text("ftr replay %s%s -r %" PRIu64 ".%09" PRIu64 "~%" PRIu64 ".%09" PRIu64, file,
+                       slow->call.migrated ? "" : thread, slow->call.start_ns / NS_PER_S,
+                       slow->call.start_ns % NS_PER_S, slow->call.end_ns / NS_PER_S,
+                       slow->call.end_ns % NS_PER_S);
+}
+
+static char *callers_text(const struct explanation *explanation, const struct slow_call *slow,
+                          size_t most)
+{
+    size_t count = MIN(slow->caller_count, most);
+    char *text = copy_text(count < slow->depth ? "..." : "");
+
+    while (count--) {
+        AUTO_FREE char *outer = text;
+
+        text = format_text("%s%s%s", outer, *outer ? " > " : "",
+                           explanation->catalog->functions.items[slow->callers[count]]->label);
+    }
+    return text;
+}
+
+static void print_slowest(const struct output *output, enum format format,
+                          const struct explanation *explanation)
+{
+    bool several_runs = explanation->calls->trace->runs.count > 1 || format == FORMAT_CSV;
+    struct table table = {.format = format};
+
+    table_add_heading(&table, "Call", "rank", VALUE_ID);
+    table_add_heading(&table, "Total", "total", VALUE_TIME);
+    if (several_runs)
+        table_add_heading(&table, "Run", "run", VALUE_ID);
+    table_add_heading(&table, "TID", "tid", VALUE_ID);
+    table_add_heading(&table, "Started at", "elapsed", VALUE_TIME);
+    table_add_heading(&table, "Callers", "callers", VALUE_TEXT);
+    for (size_t rank = 0; rank < explanation->listed; rank++) {
+        const struct slow_call *slow = &explanation->calls->slowest.items[rank];
+        AUTO_FREE char *callers =
+            callers_text(explanation, slow, format == FORMAT_CSV ? MOST_CALLERS : CALLERS_IN_TEXT);
+
+        table_add_number(&table, VALUE_ID, rank + 1);
+        table_add_number(&table, VALUE_TIME, slow->call.total_ns);
+        if (several_runs)
+            table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->run + 1);
+        table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->entry.tid);
+        table_add_number(&table, VALUE_TIME, elapsed_ns(explanation, slow));
+        table_add_text(&table, callers);
+    }
+    table_finish(&table, output);
+}
+
+/* The function itself, then the paths that matter, by how much more they took. */
+static void outline_comparison(const struct explanation *explanation, outline_t *lines)
+{
+    const struct slow_calls *calls = explanation->calls;
+    size_t count = calls->tree.nodes.count;
+    AUTO_FREE double *weights = allocate(count, sizeof *weights);
+    AUTO_FREE bool *shown = allocate(count, sizeof *shown);
+    outline_t below = {0};
+
+    for (uint32_t node = 0; node < count; node++) {
+        weights[node] = excess_total_ns(calls, node);
+        shown[node] = MAX(calls->compared.items[node].total_ns, -weights[node]) >=
+                      LEAST_SHARE * calls->compared.items[0].total_ns;
+    }
+    for (uint32_t node = explanation->cause.node; node; node = calls->tree.nodes.items[node].parent)
+        shown[node] = true;
+    make_outline(&calls->tree, weights, shown, false, &below);
+    array_add(lines, {0});
+    array_for_each(line, &below)
+        array_add(lines, {line->node, line->depth + 1, line->parent_line + 1, 0});
+    array_free(&below);
+}
+
+static void print_comparison(const struct output *output, const struct explanation *explanation,
+                             const outline_t *lines)
+{
+    const struct slow_calls *calls = explanation->calls;
+    struct table table = {.format = FORMAT_TEXT};
+
+    table_add_heading(&table, "This call", "", VALUE_TIME);
+    if (calls->typical_calls) {
+        table_add_heading(&table, "Typical", "", VALUE_TIME);
+        table_add_heading(&table, "Change", "", VALUE_TIME);
+    }
+    table_add_heading(&table, calls->typical_calls ? "Self change" : "Self", "", VALUE_TIME);
+    table_add_heading(&table, "Calls", "", VALUE_COUNT);
+    if (calls->typical_calls)
+        table_add_heading(&table, "Typical", "", VALUE_COUNT);
+    table_add_heading(&table, "Function", "", VALUE_TEXT);
+    array_for_each(line, lines) {
+        struct tree_sums slow = calls->compared.items[line->node];
+        struct tree_sums typical = calls->tree.nodes.items[line->node].sums;
+
+        table_add_number(&table, VALUE_TIME, slow.total_ns);
+        if (calls->typical_calls) {
+            table_add_number(&table, VALUE_TIME, typical_part(calls, typical.total_ns));
+            table_add_change(&table, VALUE_TIME, round(excess_total_ns(calls, line->node)));
+            table_add_change(&table, VALUE_TIME, round(excess_self_ns(calls, line->node)));
+        } else {
+            table_add_number(&table, VALUE_TIME, slow.self_ns);
+        }
+        table_add_number(&table, VALUE_COUNT, slow.calls);
+        if (calls->typical_calls)
+            table_add_number(&table, VALUE_COUNT, typical_part(calls, typical.calls));
+        table_add_indented(&table, line->depth, explained_function(explanation, line->node)->label);
+    }
+    table_finish(&table, output);
+}
+
+static void print_text(const struct output *output, const struct explanation *explanation,
+                       const outline_t *lines)
+{
+    AUTO_FREE char *answer = answer_text(explanation), *command = replay_command(explanation);
+    uint64_t typical_calls = explanation->calls->typical_calls;
+
+    fprintf(output->file, "%s%s%s\n\n", style_on(output, STYLE_BOLD), answer,
+            style_off(output, STYLE_BOLD));
+    print_slowest(output, FORMAT_TEXT, explanation);
+    if (typical_calls)
+        fprintf(output->file, "\nCall %zu against the mean of %s call%s near the median:\n",
+                explanation->rank + 1, count_text(typical_calls).text, plural(typical_calls));
+    else
+        fprintf(output->file, "\nWhere the time of call %zu went:\n", explanation->rank + 1);
+    print_comparison(output, explanation, lines);
+    fputs("\nTo see that call:\n  ", output->file);
+    put_printable(output, command);
+    putc('\n', output->file);
+}
+
+static void add_slowest(json_t *list, const struct explanation *explanation)
+{
+    for (size_t rank = 0; rank < explanation->listed; rank++) {
+        const struct slow_call *slow = &explanation->calls->slowest.items[rank];
+        json_t *object = json_add_object(list), *callers;
+
+        json_set_count(object, "rank", rank + 1);
+        json_set_count(object, "total_ns", slow->call.total_ns);
+        json_set_count(object, "self_ns", slow->call.self_ns);
+        json_set_count(object, "run", thread_of(explanation, slow)->run + 1);
+        json_set_count(object, "tid", thread_of(explanation, slow)->entry.tid);
+        json_set_count(object, "start_ns", slow->call.start_ns);
+        json_set_count(object, "end_ns", slow->call.end_ns);
+        json_set_count(object, "elapsed_ns", elapsed_ns(explanation, slow));
+        json_object_set_new(object, "finished", json_boolean(slow->finished));
+        callers = json_add_list(object, "callers");
+        for (size_t i = slow->caller_count; i-- > 0;)
+            json_add_text(callers, explanation->catalog->functions.items[slow->callers[i]]->name);
+    }
+}
+
+static void add_cause(json_t *document, const struct explanation *explanation)
+{
+    static const char *const kinds[] = {"",       "extra-callee", "more-calls", "own-code",
+                                        "asleep", "preempted",    "spread"};
+    const struct cause *cause = &explanation->cause;
+    json_t *object = cause->kind == CAUSE_NONE ? json_null() : allocated(json_object());
+
+    if (cause->kind != CAUSE_NONE) {
+        json_set_text(object, "kind", kinds[cause->kind]);
+        function_to_json(object, explained_function(explanation, cause->node));
+        json_set_value(object, "excess", VALUE_TIME, cause->excess_ns);
+    }
+    json_object_set_new(document, "cause", object);
+}
+
+static void add_comparison(json_t *list, const struct explanation *explanation,
+                           const outline_t *lines)
+{
+    const struct slow_calls *calls = explanation->calls;
+
+    array_for_each(line, lines) {
+        struct tree_sums slow = calls->compared.items[line->node];
+        struct tree_sums typical = calls->tree.nodes.items[line->node].sums;
+        json_t *object = json_add_object(list);
+
+        json_set_count(object, "id", line - lines->items + 1);
+        json_set_count(object, "parent", line->parent_line);
+        json_set_count(object, "depth", line->depth);
+        function_to_json(object, explained_function(explanation, line->node));
+        json_set_count(object, "total_ns", slow.total_ns);
+        json_set_count(object, "self_ns", slow.self_ns);
+        json_set_count(object, "calls", slow.calls);
+        json_set_value(object, "typical-total", VALUE_TIME, typical_part(calls, typical.total_ns));
+        json_set_value(object, "typical-self", VALUE_TIME, typical_part(calls, typical.self_ns));
+        json_object_set_new(object, "typical_calls", json_real(typical_part(calls, typical.calls)));
+    }
+}
+
+static void print_json(const struct output *output, const struct explanation *explanation,
+                       const outline_t *lines, struct completeness completeness)
+{
+    AUTO_FREE char *answer = answer_text(explanation), *command = replay_command(explanation);
+    json_t *document = json_document(completeness);
+
+    function_to_json(document, explanation->function);
+    json_set_text(document, "answer", answer);
+    json_set_count(document, "calls", explanation->calls->stats.calls);
+    json_set_count(document, "median_ns", stats_percentile_ns(&explanation->calls->stats, 50));
+    json_set_count(document, "rank", explanation->rank + 1);
+    add_cause(document, explanation);
+    json_set_text(document, "replay", command);
+    add_slowest(json_add_list(document, "slowest"), explanation);
+    add_comparison(json_add_list(document, "nodes"), explanation, lines);
+    json_finish(document, output);
+}
+
+void print_explanation(const struct output *output, enum format format,
+                       const struct explanation *explanation, struct completeness completeness)
+{
+    outline_t lines = {0};
+
+    outline_comparison(explanation, &lines);
+    if (format == FORMAT_JSON)
+        print_json(output, explanation, &lines, completeness);
+    else if (format == FORMAT_CSV)
+        print_slowest(output, format, explanation);
+    else
+        print_text(output, explanation, &lines);
+    array_free(&lines);
+}

@@ -1,0 +1,25 @@
+/* Why one call was slow: the answer in a sentence, and then the evidence. */
+#ifndef FTR_CMD_VIEW_EXPLANATION_H
+#define FTR_CMD_VIEW_EXPLANATION_H
+
+#include "cmd/view/json.h"
+#include "utils/analysis/cause.h"
+
+struct explanation {
+    const struct slow_calls *calls; /* compared already */
+    const struct catalog *catalog;
+    const struct function *function;
+    size_t rank;   /* of the compared call, from 0 */
+    size_t listed; /* how many of the slowest to list */
+    struct cause cause;
+};
+
+void print_explanation(const struct output *output, enum format format,
+                       const struct explanation *explanation, struct completeness completeness);
+
+/* The sentence. The caller frees it. */
+char *answer_text(const struct explanation *explanation);
+/* The function of a node of the compared tree. */
+const struct function *explained_function(const struct explanation *explanation, uint32_t node);
+
+#endif

@@ -1,0 +1,18 @@
+/* A call tree as a table: each node under its parent, heaviest first, with small ones folded. */
+#ifndef FTR_CMD_VIEW_GRAPH_TABLE_H
+#define FTR_CMD_VIEW_GRAPH_TABLE_H
+
+#include "cmd/view/json.h"
+#include "utils/analysis/call_tree.h"
+#include "utils/analysis/catalog.h"
+
+struct graph_request {
+    enum format format;
+    double least_percent; /* of the whole tree's time */
+};
+
+void print_graph(const struct output *output, const struct graph_request *request,
+                 const struct call_tree *tree, const struct catalog *catalog,
+                 struct completeness completeness);
+
+#endif

@@ -1,0 +1,215 @@
+#include "utils/analysis/call_tree.h"
+
+enum { FIRST_BUCKETS = 256 };
+
+struct worker {
+    struct call_tree *tree;
+    const uint32_t *indexes;
+};
+
+void call_tree_init(struct call_tree *tree)
+{
+    *tree = (struct call_tree){.buckets = allocate(FIRST_BUCKETS, sizeof *tree->buckets),
+                               .bucket_count = FIRST_BUCKETS};
+    array_extend(&tree->nodes, 1);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    array_free(&tree->nodes);
+    free(tree->buckets);
+}
+
+static uint32_t *bucket_for(const struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    uint64_t mixed = ((uint64_t)parent << 32 | function) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return &tree->buckets[mixed >> (64 - __builtin_ctzll(tree->bucket_count))];
+}
+
+static void link_node(struct call_tree *tree, uint32_t index)
+{
+    struct tree_node *node = &tree->nodes.items[index];
+    uint32_t *bucket = bucket_for(tree, node->parent, node->function);
+
+    node->next = *bucket;
+    *bucket = index;
+}
+
+static uint32_t add_node(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    if (2 * tree->nodes.count >= tree->bucket_count) {
+        free(tree->buckets);
+        tree->bucket_count *= 2;
+        tree->buckets = allocate(tree->bucket_count, sizeof *tree->buckets);
+        for (uint32_t index = 1; index < tree->nodes.count; index++)
+            link_node(tree, index);
+    }
+    array_add(&tree->nodes, {.parent = parent, .function = function});
+    link_node(tree, tree->nodes.count - 1);
+    return tree->nodes.count - 1;
+}
+
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+
+    for (uint32_t index = *bucket_for(tree, parent, function); index; index = nodes[index].next)
+        if (nodes[index].parent == parent && nodes[index].function == function)
+            return index;
+    return add_node(tree, parent, function);
+}
+
+static void fold_block(void *argument, struct call_decoder *decoder,
+                       const struct calls_block *block)
+{
+    const struct worker *worker = argument;
+    struct call_tree *tree = worker->tree;
+    struct call_event event;
+    uint32_t node = 0;
+
+    (void)block;
+    array_for_each(call, &decoder->stack.calls)
+        node = call_tree_child(tree, node, worker->indexes[call->function]);
+    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+        if (event.kind == EVENT_ENTER) {
+            node = call_tree_child(tree, node, worker->indexes[event.call->function]);
+        } else if (event.kind == EVENT_LEAVE) {
+            tree_sums_add(&tree->nodes.items[node].sums, tree_sums_of(&event));
+            node = tree->nodes.items[node].parent;
+            if (event.is_outermost)
+                tree->nodes.items[0].sums.total_ns += event.total_ns;
+        }
+    }
+}
+
+static void merge(struct call_tree *into, const struct call_tree *from)
+{
+    AUTO_FREE uint32_t *places = allocate(from->nodes.count, sizeof *places);
+
+    for (uint32_t index = 0; index < from->nodes.count; index++) {
+        const struct tree_node *node = &from->nodes.items[index];
+
+        if (index)
+            places[index] = call_tree_child(into, places[node->parent], node->function);
+        tree_sums_add(&into->nodes.items[places[index]].sums, node->sums);
+    }
+}
+
+void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes)
+{
+    size_t count = walk_worker_count(trace);
+    struct walk walk = {.visit = fold_block, .worker_count = count, .run = EVERY_RUN};
+    struct call_tree others[MAX_WORKERS];
+    struct worker workers[MAX_WORKERS];
+
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            call_tree_init(&others[i]);
+        workers[i] = (struct worker){i ? &others[i] : tree, indexes};
+        walk.workers[i] = &workers[i];
+    }
+    walk_blocks(trace, &walk);
+    for (size_t i = 1; i < count; i++) {
+        merge(tree, &others[i]);
+        call_tree_deinit(&others[i]);
+    }
+}
+
+/* The calls that have come up to `node`, on their way into the inverted tree at `place`. */
+struct climber {
+    uint32_t node;
+    uint32_t place;
+    struct tree_sums sums;
+};
+typedef ARRAY(struct climber) climbers_t;
+
+/* A call inside another chosen one takes its time out of that one's. */
+static void start_climbers(const struct call_tree *tree, const bool *chosen, climbers_t *climbers)
+{
+    AUTO_FREE size_t *enclosing = allocate(tree->nodes.count, sizeof *enclosing);
+
+    for (uint32_t index = 1; index < tree->nodes.count; index++) {
+        const struct tree_node *node = &tree->nodes.items[index];
+        size_t outer = enclosing[index] = enclosing[node->parent];
+
+        if (!chosen[node->function])
+            continue;
+        if (outer)
+            climbers->items[outer - 1].sums.total_ns -=
+                MIN(node->sums.total_ns, climbers->items[outer - 1].sums.total_ns);
+        array_add(climbers, {index, 0, node->sums});
+        enclosing[index] = climbers->count;
+    }
+}
+
+/* A level at a time, so that a path can be given up as soon as it is known to be small. */
+void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
+                      double least_share)
+{
+    climbers_t climbers = {0};
+
+    start_climbers(tree, chosen, &climbers);
+    array_for_each(climber, &climbers)
+        callers->nodes.items[0].sums.total_ns += climber->sums.total_ns;
+    for (int level = 0; climbers.count && level < MOST_CALLER_LEVELS; level++) {
+        size_t kept = 0;
+
+        array_for_each(climber, &climbers) {
+            const struct tree_node *node = &tree->nodes.items[climber->node];
+
+            climber->place = call_tree_child(callers, climber->place, node->function);
+            climber->node = node->parent;
+            tree_sums_add(&callers->nodes.items[climber->place].sums, climber->sums);
+        }
+        array_for_each(climber, &climbers)
+            if (climber->node && callers->nodes.items[climber->place].sums.total_ns >=
+                                     least_share * callers->nodes.items[0].sums.total_ns)
+                climbers.items[kept++] = *climber;
+        climbers.count = kept;
+    }
+    array_free(&climbers);
+}
+
+struct sibling_order {
+    const struct tree_node *nodes;
+    const double *weights;
+};
+
+static int compare_siblings(const void *left, const void *right, void *argument)
+{
+    const struct sibling_order *order = argument;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+    if (order->weights[a] != order->weights[b])
+        return COMPARE(order->weights[b], order->weights[a]);
+    return COMPARE(order->nodes[a].function, order->nodes[b].function);
+}
+
+uint32_t *call_tree_order(const struct call_tree *tree, const double *weights)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+    uint32_t count = tree->nodes.count, *order = allocate(count, sizeof *order);
+    AUTO_FREE uint32_t *below = allocate(count, sizeof *below);
+    AUTO_FREE uint32_t *offsets = allocate(count, sizeof *offsets);
+    AUTO_FREE uint32_t *taken = allocate(count, sizeof *taken);
+
+    for (uint32_t index = count; index-- > 1;) {
+        below[nodes[index].parent] += below[index] + 1;
+        order[index] = index;
+    }
+    qsort_r(order + 1, count - 1, sizeof *order, compare_siblings,
+            &(struct sibling_order){nodes, weights});
+    /* A node comes after its parent, and after its heavier siblings with all that is below them. */
+    for (uint32_t rank = 1; rank < count; rank++) {
+        uint32_t index = order[rank];
+
+        offsets[index] = taken[nodes[index].parent] + 1;
+        taken[nodes[index].parent] += below[index] + 1;
+    }
+    for (uint32_t index = 1; index < count; index++) {
+        offsets[index] += offsets[nodes[index].parent];
+        order[offsets[index]] = index;
+    }
+    return order;
+}

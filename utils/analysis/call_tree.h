@@ -1,0 +1,64 @@
+/*
+ * Calls merged by their path from the outermost. Node 0 stands above all threads, and a node always
+ * comes after its parent, so a loop over the array does what recursion would, at any depth.
+ */
+#ifndef FTR_UTILS_ANALYSIS_CALL_TREE_H
+#define FTR_UTILS_ANALYSIS_CALL_TREE_H
+
+#include "utils/analysis/walk.h"
+
+struct tree_sums {
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t self_ns;
+};
+
+struct tree_node {
+    uint32_t parent;
+    uint32_t function; /* its index in a catalog */
+    uint32_t next;     /* in its bucket */
+    struct tree_sums sums;
+};
+
+struct call_tree {
+    ARRAY(struct tree_node) nodes;
+    uint32_t *buckets;
+    size_t bucket_count;
+};
+
+void call_tree_init(struct call_tree *tree);
+void call_tree_deinit(struct call_tree *tree);
+
+/* Adds the child if it is not there. */
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+
+static inline void tree_sums_add(struct tree_sums *into, struct tree_sums from)
+{
+    into->calls += from.calls;
+    into->total_ns += from.total_ns;
+    into->self_ns += from.self_ns;
+}
+
+static inline struct tree_sums tree_sums_of(const struct call_event *leave)
+{
+    return (struct tree_sums){leave->call->origin == CALL_ENTERED, leave->total_ns, leave->self_ns};
+}
+
+/* `indexes` is what catalog_add gave for the trace. */
+void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
+
+/* The callers of a deep recursion would otherwise take time by the square of its depth. */
+enum { MOST_CALLER_LEVELS = 128 };
+
+/*
+ * Fills an empty tree with the paths that lead to the chosen functions, innermost first. Each node
+ * has the part of their calls and time that came by its path; nested calls count once.
+ * A path with less than `least_share` of their time is not followed further.
+ */
+void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
+                      double least_share);
+
+/* The nodes from the root down, the children of each by falling `weights`. The caller frees it. */
+uint32_t *call_tree_order(const struct call_tree *tree, const double *weights);
+
+#endif

@@ -1,0 +1,39 @@
+/* Names the one place that accounts for most of a call's time beyond a typical call's. */
+#ifndef FTR_UTILS_ANALYSIS_CAUSE_H
+#define FTR_UTILS_ANALYSIS_CAUSE_H
+
+#include "utils/analysis/catalog.h"
+#include "utils/analysis/slow_calls.h"
+
+enum cause_kind {
+    CAUSE_NONE, /* the call is no slower than a typical one, or there is no other */
+    CAUSE_EXTRA_CALLEE,
+    CAUSE_MORE_CALLS,
+    CAUSE_OWN_CODE,
+    CAUSE_ASLEEP,
+    CAUSE_PREEMPTED,
+    CAUSE_SPREAD, /* over several callees of the node */
+};
+
+struct cause {
+    enum cause_kind kind;
+    uint32_t node; /* for time off the CPU, the function that it is in */
+    double excess_ns;
+    /* Of the excess in callees. */
+    double sleep_ns;
+    double preempted_ns;
+};
+
+/* A typical call's share of a sum over all of them. */
+static inline double typical_part(const struct slow_calls *calls, uint64_t sum)
+{
+    return calls->typical_calls ? (double)sum / calls->typical_calls : 0;
+}
+
+double excess_total_ns(const struct slow_calls *calls, uint32_t node);
+double excess_self_ns(const struct slow_calls *calls, uint32_t node);
+
+/* The catalog must split time off the CPU. */
+struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog);
+
+#endif

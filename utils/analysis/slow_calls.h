@@ -1,0 +1,44 @@
+/*
+ * A function's slowest calls, and one of them beside a typical call, path by path. The typical call
+ * is the mean of those between the 40th and the 60th percentile. Of a recursive function, only the
+ * outermost calls count.
+ */
+#ifndef FTR_UTILS_ANALYSIS_SLOW_CALLS_H
+#define FTR_UTILS_ANALYSIS_SLOW_CALLS_H
+
+#include "utils/analysis/call_tree.h"
+#include "utils/analysis/pieces.h"
+#include "utils/analysis/stats.h"
+
+enum { MOST_CALLERS = 64 };
+
+struct slow_call {
+    struct whole_call call;
+    bool finished;
+    uint32_t callers[MOST_CALLERS]; /* innermost first, by their index in the catalog */
+    size_t caller_count;
+    size_t depth; /* how many callers it had */
+};
+
+struct slow_calls {
+    struct trace *trace;
+    const uint32_t *indexes;
+    const bool *chosen; /* by index in the catalog */
+
+    struct function_stats stats;
+    bool is_recursive;
+    ARRAY(struct slow_call) slowest; /* slowest first */
+
+    /* Node 0 is the function. The nodes' sums are of all the typical calls together. */
+    struct call_tree tree;
+    uint64_t typical_calls;
+    ARRAY(struct tree_sums) compared; /* for each node, of the one call */
+};
+
+/* Set the first three members, and the rest to zero. */
+void slow_calls_find(struct slow_calls *calls, size_t most);
+/* Fills in the tree, for one of `slowest`. */
+void slow_calls_compare(struct slow_calls *calls, size_t rank);
+void slow_calls_deinit(struct slow_calls *calls);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * Takes the hooks' cost out of the steps between events. Half of a hook's cost lies on either side
+ * of its timestamp. A step is never made negative: what it cannot pay is owed by its function, up
+ * to a small limit, so that the clock's coarseness does not bias the sums.
+ */
+#ifndef FTR_UTILS_TRACE_COMPENSATION_H
+#define FTR_UTILS_TRACE_COMPENSATION_H
+
+#include <stdint.h>
+#include <sys/param.h>
+
+enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8 };
+
+/* How many ns to take from a step that had `cost_ps` of hooks in it. */
+static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint64_t step_ns)
+{
+    uint64_t due_ps = *owed_ps + cost_ps, taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
+
+    *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(MOST_STEPS_OWED * cost_ps, *owed_ps));
+    return taken_ns;
+}
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * How a trace is looked at: a range of time, with or without the tracer's cost and the time off the
+ * CPU. The decoder applies it, so it means the same in every view. All zero shows the trace as it
+ * is.
+ */
+#ifndef FTR_UTILS_TRACE_LENS_H
+#define FTR_UTILS_TRACE_LENS_H
+
+#include <stdint.h>
+
+#include "utils/base/error.h"
+
+enum bound_kind {
+    BOUND_NONE,
+    BOUND_ELAPSED,  /* from the start of each run */
+    BOUND_ABSOLUTE, /* on the trace's clock */
+};
+
+struct time_bound {
+    enum bound_kind kind;
+    uint64_t ns;
+};
+
+struct lens {
+    struct time_bound start;
+    struct time_bound end;
+    bool compensate;
+    bool hide_off_cpu;
+};
+
+/* Both ends are included. */
+struct window {
+    uint64_t from_ns;
+    uint64_t to_ns;
+};
+
+static inline bool lens_has_range(const struct lens *lens)
+{
+    return lens->start.kind || lens->end.kind;
+}
+
+/* Through such a lens a block depends on the one before it. */
+static inline bool lens_is_active(const struct lens *lens)
+{
+    return lens_has_range(lens) || lens->compensate || lens->hide_off_cpu;
+}
+
+struct window lens_window(const struct lens *lens, uint64_t run_start_ns);
+/* "START~END", where either may be left out. A time with a unit is elapsed; without, absolute. */
+bool lens_parse_range(struct lens *lens, const char *text, struct error *error);
+
+#endif
