@@ -48,11 +48,27 @@ static bool check_replaceable(const char *path, struct error *error)
     return true;
 }
 
+/*
+ * Otherwise the trace could become standard error, and take our messages. The fillers close on
+ * exec, so the program still finds these descriptors closed.
+ */
+static void fill_standard_descriptors(void)
+{
+    int filler;
+
+    do
+        filler = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (filler >= 0 && filler <= STDERR_FILENO);
+    if (filler >= 0)
+        close(filler);
+}
+
 bool destination_init(struct destination *destination, const char *path, struct error *error)
 {
-    const char *folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
 
     *destination = (struct destination){.descriptor = -1, .path = path};
+    fill_standard_descriptors();
     if (path && !*path)
         return fail(error, "-d needs the name of a file");
     if (path && !check_replaceable(path, error))
