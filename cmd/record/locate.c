@@ -55,6 +55,9 @@ static uint64_t misfit(struct place place, uint64_t address, struct range declar
 
     if (range_has(declared, innermost))
         return 0;
+    /* Stacks given to makecontext may lie nearer to each other than any guess allows. */
+    if (place.parked && declared.high)
+        return ELSEWHERE;
     /* Far above the next frame down is the inside of a frame: a stack carved out of this one. */
     if (address >= innermost)
         return address - place.frames[frames_at_or_above(place, address + 1)].slot <= NEAR_BYTES
