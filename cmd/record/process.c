@@ -50,6 +50,27 @@ bool process_is_zombie(pid_t pid)
     return read_status(pid, &state, &parent) && state == 'Z';
 }
 
+bool process_is_runnable(pid_t pid)
+{
+    pid_t parent;
+    char state;
+
+    return read_status(pid, &state, &parent) && state == 'R';
+}
+
+void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
+{
+    AUTO_FREE char *entry = format_text("task/%d/comm", tid);
+    FILE *file = open_about(pid, entry);
+    char line[64];
+
+    if (!file)
+        return;
+    if (fgets(line, sizeof line, file))
+        snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
+    fclose(file);
+}
+
 void process_list_children(pids_t *children)
 {
     FILE *file = fopen("/proc/thread-self/children", "re");

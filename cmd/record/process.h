@@ -13,6 +13,9 @@ typedef ARRAY(pid_t) pids_t;
 /* The recorder adopts orphans, so its whole tree stays below it. */
 bool process_is_descendant(pid_t pid);
 bool process_is_zombie(pid_t pid);
+bool process_is_runnable(pid_t pid);
+/* Leaves `name` as it is if the thread is gone. */
+void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
 void process_list_children(pids_t *children);
 
 /* A range of memory that maps a file. */

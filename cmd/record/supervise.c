@@ -12,7 +12,9 @@
 /* How long descendants get, after the program's end, before the user hears of them. */
 #define GRACE_NS NS_PER_S
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+/* With the real-time ones: all that would kill the recorder, but for its own faults and limits. */
+static const int passed_on[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGABRT, SIGTERM, SIGUSR1,  SIGUSR2,
+                                SIGALRM, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR,  SIGSTKFLT};
 
 struct watch {
     pid_t program;
@@ -32,6 +34,8 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     sigaddset(&handled, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&handled, passed_on[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&handled, number);
     supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
     if (supervisor->signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1))
         return fail(error, "cannot watch the program: %m");
@@ -95,7 +99,8 @@ static void reap(const struct supervisor *supervisor, struct watch *watch)
         watch->done = true;
 }
 
-static void handle_signal(const struct supervisor *supervisor, struct watch *watch, int signal)
+static void handle_signal(const struct supervisor *supervisor, struct watch *watch, int signal,
+                          pid_t sender)
 {
     bool stops = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
     struct sigaction action;
@@ -106,7 +111,7 @@ static void handle_signal(const struct supervisor *supervisor, struct watch *wat
     watch->asked_to_stop |= stops;
     if (watch->ended_ns)
         watch->done |= stops;
-    else if (!witness_also_got(&supervisor->witness, signal) ||
+    else if (!witness_also_got(&supervisor->witness, signal, sender) ||
              getpgid(watch->program) != getpgrp())
         kill(watch->program, signal);
 }
@@ -119,7 +124,7 @@ static void read_signals(const struct supervisor *supervisor, struct watch *watc
         if (received.ssi_signo == SIGCHLD)
             reap(supervisor, watch);
         else
-            handle_signal(supervisor, watch, received.ssi_signo);
+            handle_signal(supervisor, watch, received.ssi_signo, received.ssi_pid);
     }
 }
 

@@ -7,10 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/record/process.h"
 #include "utils/base/units.h"
 
 /* timeout(1) signals its child first and the group next. */
 #define PATIENCE_NS (100 * NS_PER_MS)
+enum { MOST_ROUNDS = 10 };
 
 static bool take_signal(int signal, uint64_t timeout_ns)
 {
@@ -62,14 +64,31 @@ void witness_deinit(struct witness *witness)
     waitpid(witness->pid, NULL, __WCLONE);
 }
 
-bool witness_also_got(const struct witness *witness, int signal)
+static bool ask(const struct witness *witness, int signal)
 {
     bool got = false;
 
-    if (!witness->pid || send(witness->socket, &(unsigned char){signal}, 1, MSG_NOSIGNAL) != 1 ||
-        read(witness->socket, &got, 1) != 1 || !got)
-        return false;
-    /* The recorder's copy of that same group signal may still be pending. */
-    take_signal(signal, PATIENCE_NS / 10);
+    return witness->pid && send(witness->socket, &(unsigned char){signal}, 1, MSG_NOSIGNAL) == 1 &&
+           read(witness->socket, &got, 1) == 1 && got;
+}
+
+bool witness_also_got(const struct witness *witness, int signal, pid_t sender)
+{
+    for (int round = 1;; round++) {
+        /* On a busy machine, a parent like timeout can be held up between its two signals. */
+        bool may_follow = sender == getppid() && process_is_runnable(sender);
+
+        if (ask(witness, signal))
+            break;
+        if (!may_follow || round == MOST_ROUNDS)
+            return false;
+    }
+    /*
+     * The recorder's copy of that same group signal may still be pending. If it is of a later one
+     * instead, the witness has that too, and would take it for the next signal that it is asked
+     * about. Real-time signals queue, so each copy gets a question of its own.
+     */
+    while (signal < SIGRTMIN && take_signal(signal, PATIENCE_NS / 10) && ask(witness, signal))
+        continue;
     return true;
 }

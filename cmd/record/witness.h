@@ -17,6 +17,6 @@ struct witness {
 /* Call it with the signals blocked, before there is a second thread. */
 void witness_init(struct witness *witness);
 void witness_deinit(struct witness *witness);
-bool witness_also_got(const struct witness *witness, int signal);
+bool witness_also_got(const struct witness *witness, int signal, pid_t sender);
 
 #endif
