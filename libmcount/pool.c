@@ -148,6 +148,13 @@ uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
     return binary < MAX_BINARIES ? binary : 0;
 }
 
+/* Every process stops recording, and the recorder reports the change to this word as damage. */
+static void abandon_damaged_pool(void)
+{
+    shared_store(&runtime.pool->recorder_alive, 0);
+    runtime.phase = PHASE_DETACHED;
+}
+
 /* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
 uint32_t pool_probe(struct probe probe)
 {
@@ -160,6 +167,7 @@ uint32_t pool_probe(struct probe probe)
     for (int step = 1; step < longest_search; bucket += step++) {
         uint32_t *place = &pool->probe_buckets[bucket % PROBE_BUCKETS];
         const struct probe *other;
+        uint32_t found;
 
         if (!shared_load(place)) {
             if (!created)
@@ -170,10 +178,15 @@ uint32_t pool_probe(struct probe probe)
             if (shared_replace(place, 0, created))
                 return created;
         }
-        other = &pool->probes[shared_load(place) % MAX_PROBES];
+        found = shared_load(place);
+        if (found >= MAX_PROBES || found > shared_load(&pool->last_probe))
+            break;
+        other = &pool->probes[found];
         if (other->offset == probe.offset && other->binary == probe.binary &&
             other->distance == probe.distance)
             return other - pool->probes;
     }
+    /* The table is at most half full, and names only probes that exist. */
+    abandon_damaged_pool();
     return 0;
 }
