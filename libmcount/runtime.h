@@ -80,6 +80,7 @@ void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value);
 /* Records a hint, unless this process has made no traced call. */
 void stream_mark(uint32_t tag, uintptr_t value);
 void stream_mark_stall(uint64_t since_ticks);
+void stream_refresh_name(void);
 void stream_before_fork(void);
 void stream_after_fork(void);
 /* Brackets the life of a child that shares this thread's memory and TLS. */

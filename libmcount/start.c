@@ -57,6 +57,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 static __attribute__((destructor)) void stop(void)
 {
     stream_mark(RECORD_ALIVE, 0);
+    stream_refresh_name();
 }
 
 /* The start-up code of -pg calls these. Doing nothing means no timer and no gmon.out. */

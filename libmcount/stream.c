@@ -39,17 +39,25 @@ static struct stream guests[MAX_GUESTS];
 
 static pthread_key_t exit_key = PREALLOCATED_KEYS;
 
-static void on_thread_exit(void *unused)
+/* A thread usually gets its name after its first call. */
+void stream_refresh_name(void)
 {
     struct guard guard;
 
-    (void)unused;
-    stream_mark(RECORD_THREAD_EXIT, 0);
-    /* A thread usually gets its name after its first call. */
+    if (runtime.phase != PHASE_RECORDING)
+        return;
     signals_block(&guard);
-    if (thread.stream.chunk && thread.stream.origin.image == ftr_gate.image)
+    if (thread.stream.chunk && thread.stream.origin.image == ftr_gate.image &&
+        thread.stream.origin.tid == SYSCALL(gettid))
         SYSCALL(prctl, PR_GET_NAME, thread.stream.chunk->origin.name);
     signals_restore(&guard);
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    stream_mark(RECORD_THREAD_EXIT, 0);
+    stream_refresh_name();
 }
 
 void streams_start(void)

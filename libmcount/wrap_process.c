@@ -1,5 +1,6 @@
-/* Tells the recorder which calls a new process inherits, and which children share our memory. */
+/* Tells the recorder of new processes, of children that share our memory, and of thread names. */
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -69,4 +70,12 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     if (shares_tls && (child < 0 || flags & CLONE_VFORK))
         stream_unshare();
     return child;
+}
+
+EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int result = NEXT(pthread_setname_np)(thread, name);
+
+    stream_refresh_name();
+    return result;
 }

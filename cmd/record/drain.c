@@ -13,6 +13,8 @@
 #define CHECK_NS (100 * NS_PER_MS)
 /* With CHECK_NS, this bounds what a killed recorder loses. */
 #define FLUSH_NS (400 * NS_PER_MS)
+/* Days of doing nothing but losing records: a larger count is a stray write. */
+#define MOST_LOST (UINT64_C(1) << 48)
 
 enum { NEW_STREAMS_PER_CHECK = 256 };
 
@@ -151,6 +153,29 @@ static void check_header(struct drain *drain)
         (!drain->released &&
          shared_load(&pool->recorder_alive) != (uint32_t)drain->settings.recorder_pid))
         drain->context.damaged = true;
+    for (int cause = 0; cause < LOSS_CAUSES; cause++) {
+        uint64_t lost = shared_load(&pool->lost[cause]);
+        bool can_happen = cause != LOSS_POOL_FULL || drain->settings.drop;
+
+        if (lost < drain->lost[cause] || lost > (can_happen ? MOST_LOST : 0))
+            drain->context.damaged = true;
+    }
+}
+
+/*
+ * A thread can be named by another, and then make too few calls to start a new chunk. Looks ever
+ * more rarely, as there may be thousands. Not at a leader, which exec would have renamed.
+ */
+static void refresh_name(struct drain *drain, struct stream *stream)
+{
+    const struct stream_origin *origin = &stream->origin;
+    struct chunk *chunk;
+
+    if (origin->pid == origin->tid || !stream->queue.count ||
+        __builtin_popcount(++stream->name_checks) != 1)
+        return;
+    chunk = pool_chunk(drain->context.pool, array_last(&stream->queue)->index);
+    process_read_thread_name(origin->pid, origin->tid, chunk->origin.name, THREAD_NAME_SIZE);
 }
 
 static bool is_alive(const struct stream *stream)
@@ -176,8 +201,10 @@ static void check_threads(struct drain *drain, uint64_t now_ns)
         stream->dead |= stream->superseded;
         if (due && !stream->dead && !stream->origin.foreign) {
             stream->dead = !is_alive(stream);
-            if (!stream->dead)
+            if (!stream->dead) {
                 stream->alive_ns = now_ns;
+                refresh_name(drain, stream);
+            }
         }
         alive += !stream->dead;
     }

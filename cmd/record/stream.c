@@ -71,6 +71,11 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     bool waited = stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
 
+    /* A thread that ends without a chunk, while records are being dropped, could not say so. */
+    if (!stream->queue.count && !context->damaged &&
+        (shared_load(&context->pool->lost[LOSS_POOL_FULL]) ||
+         shared_load(&context->pool->lost[LOSS_NO_CHUNK])))
+        tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     tracker_end_all(&stream->tracker, MAX(stream->last_ns, waited ? stream->alive_ns : 0),
                     CALL_UNFINISHED);
     while (stream->queue.count)
@@ -276,6 +281,8 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
 
             if (outcome == NOT_YET)
                 return ns;
+            if (!stream->in_damage)
+                follow_name(stream, chunk);
             if (outcome == NEXT_ROUND || (state == CHUNK_ACTIVE && stream->queue.count == 1))
                 break;
         }

@@ -39,6 +39,7 @@ struct stream {
     uint32_t next_sequence;
     uint32_t offset;        /* of the next record in the first chunk */
     uint32_t rounds_behind; /* for which the next chunk has been missing */
+    uint32_t name_checks;   /* chances that there have been to read its name from /proc */
     uint64_t last_ns;       /* of its last record */
     uint64_t alive_ns;      /* when it was last seen to exist */
     bool started;
