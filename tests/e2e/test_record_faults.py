@@ -1,5 +1,6 @@
 """What goes wrong around a recording does not harm the program, and is reported."""
 import fcntl
+import json
 import os
 import resource
 import signal
@@ -56,7 +57,9 @@ def test_full_disk(tmp_path):
 
 
 def steps_on_disk(folder):
-    return '"step"' in harness.ftr(folder, "report", "--format=json").out
+    """While the trace is still being written."""
+    result = harness.ftr(folder, "report", "--format=json")
+    return 0 if result.status else harness.call_counts(json.loads(result.out))["step"]
 
 
 def start_stall(puppet):
@@ -70,7 +73,7 @@ def test_recorder_killed(tmp_path):
     with recording.puppet(tmp_path) as puppet:
         puppet.do("calls 100")
         # Too few to fill a chunk or a block: only the passing of time gets them written.
-        recording.wait_until(lambda: steps_on_disk(tmp_path))
+        recording.wait_until(lambda: steps_on_disk(tmp_path) == 100)
         os.kill(puppet.recorder, signal.SIGKILL)
         puppet.process.wait()
         puppet.do(f"other_calls {FLOOD}")
