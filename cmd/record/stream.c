@@ -67,8 +67,7 @@ static void release_first_chunk(struct stream_context *context, struct stream *s
     stream->offset = sizeof *chunk;
 }
 
-/* Without a chunk it is waiting for one, or dropping records; after an exec it is another program.
- */
+/* Without a chunk it is waiting or dropping records; after an exec it is another program. */
 static bool is_in_its_calls(const struct stream *stream)
 {
     return stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
@@ -85,6 +84,11 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
 {
     uint64_t end_ns = stream->last_ns;
 
+    /* A thread that ends without a chunk, while records are being dropped, could not say so. */
+    if (!stream->queue.count && !context->damaged &&
+        (shared_load(&context->pool->lost[LOSS_POOL_FULL]) ||
+         shared_load(&context->pool->lost[LOSS_NO_CHUNK])))
+        tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     if (is_in_its_calls(stream)) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, absences_last_return_ns(&stream->absences)));
@@ -320,6 +324,8 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
 
             if (outcome == NOT_YET)
                 return ns;
+            if (!stream->in_damage)
+                follow_name(stream, chunk);
             if (outcome == NEXT_ROUND || (state == CHUNK_ACTIVE && stream->queue.count == 1))
                 break;
         }
