@@ -21,28 +21,74 @@ static struct cursor section_cursor(const struct call_decoder *decoder, int sect
     return cursor_over(decoder->sections[section].items, decoder->sections[section].count);
 }
 
+static uint32_t function_limit(const struct call_decoder *decoder)
+{
+    return decoder->may_lack_functions ? UINT32_MAX : decoder->functions.count;
+}
+
+static uint32_t function_in_trace(const struct call_decoder *decoder, uint32_t function)
+{
+    return decoder->functions.first + MIN(function, decoder->functions.count - 1);
+}
+
+static bool read_block(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
+                       const struct trace *trace, const struct block *block)
+{
+    decoder->functions = trace->runs.items[block->run].functions;
+    decoder->may_lack_functions = trace->runs.items[block->run].may_lack_functions;
+    return block_read_payload(trace->descriptor, block->offset, &block->header,
+                              &decoder->payload) &&
+           read_sections(decoder, decompressor) &&
+           call_stack_read(&decoder->stack, section_cursor(decoder, FIRST_STACK),
+                           block->header.begin_ns, function_limit(decoder));
+}
+
+/* The calls that were open at a restart stay inherited from then, in every block that has them. */
+static void inherit_survivors(struct call_stack *stack, const struct call_stack *restart)
+{
+    const struct open_call *then = restart->calls.items;
+    size_t kept = 0;
+
+    for (; kept < MIN(stack->calls.count, restart->calls.count); kept++) {
+        struct open_call *call = &stack->calls.items[kept];
+
+        if (call->start_ns != then[kept].start_ns || call->function != then[kept].function)
+            break;
+        call->origin = CALL_INHERITED;
+        call->start_ns = restart->now_ns;
+        call->stalled_before_ns -= then[kept].stalled_before_ns;
+        call->children_ns -= then[kept].children_ns;
+    }
+    /* A child that has ended since then brought its earlier time with it. */
+    if (kept && kept < restart->calls.count)
+        stack->calls.items[kept - 1].children_ns -=
+            restart->now_ns - then[kept].start_ns + then[kept].stalled_before_ns;
+}
+
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
                   const struct calls_block *calls)
 {
     const struct block *block = &calls->block;
     struct call_stack *stack = &decoder->stack;
 
-    decoder->functions = trace->runs.items[block->run].functions;
     decoder->end_ns = block->header.end_ns;
     decoder->is_last = calls->is_last;
     decoder->next = decoder->count = 0;
-    decoder->malformed =
-        !block_read_payload(trace->descriptor, block->offset, &block->header, &decoder->payload) ||
-        !read_sections(decoder, decompressor) ||
-        !call_stack_read(stack, section_cursor(decoder, FIRST_STACK), block->header.begin_ns,
-                         decoder->functions.count);
+    decoder->malformed = !read_block(decoder, decompressor, trace, block);
     if (decoder->malformed) {
         stack->calls.count = 0;
         stack->now_ns = block->header.begin_ns;
         return;
     }
+    if (calls->restart && !calls->follows_damage) {
+        struct call_decoder restart = {0};
+
+        if (read_block(&restart, decompressor, trace, calls->restart))
+            inherit_survivors(stack, &restart.stack);
+        decoder_deinit(&restart);
+    }
     array_for_each(call, &stack->calls) {
-        call->function += decoder->functions.first;
+        call->function = function_in_trace(decoder, call->function);
         if (calls->follows_damage)
             *call = (struct open_call){
                 .start_ns = stack->now_ns, .function = call->function, .origin = CALL_INHERITED};
@@ -68,9 +114,9 @@ static bool enter(struct call_decoder *decoder, uint64_t function, enum call_ori
     uint64_t piece = origin == CALL_RESUMED ? cursor_varint(&decoder->operands) : 0;
     struct open_call *call;
 
-    if (decoder->operands.failed || function >= decoder->functions.count)
+    if (decoder->operands.failed || function >= function_limit(decoder))
         return false;
-    call = call_stack_push(&decoder->stack, decoder->functions.first + function, origin);
+    call = call_stack_push(&decoder->stack, function_in_trace(decoder, function), origin);
     call->id = id;
     call->piece = piece;
     event->kind = EVENT_ENTER;

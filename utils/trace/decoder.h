@@ -38,6 +38,7 @@ struct call_decoder {
     struct cursor operands;
     uint64_t end_ns;
     bool is_last;
+    bool may_lack_functions;
     bool malformed; /* the rest of the block was given up */
     bytes_t payload;
     bytes_t sections[4];

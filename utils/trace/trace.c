@@ -176,15 +176,31 @@ static bool note_calls(struct loader *loader, const struct block *block)
     thread = &trace->threads.items[run->threads.first + header->thread];
     if (header->sequence != (thread->last_offset ? thread->last_sequence + 1 : 0)) {
         add_flaw(trace, block->offset, FLAW_FOLLOWS_DAMAGE);
+        thread->restart = *block;
         if (thread->last_offset)
             add_flaw(trace, thread->last_offset, FLAW_PRECEDES_DAMAGE);
         if (!trace->damage.places)
             damage_add(&trace->damage, block->offset);
     }
+    if (thread->restart.offset)
+        map_put(&trace->restarts, block->offset,
+                memcpy(allocate(1, sizeof *block), &thread->restart, sizeof *block));
     thread->last_sequence = header->sequence;
     thread->last_offset = block->offset;
     run->last_ns = MAX(run->last_ns, header->end_ns);
     return true;
+}
+
+/* No later id shows that a run's last functions were lost, but its calls may still use them. */
+static void finish_run(struct loader *loader)
+{
+    struct run *run;
+
+    if (!loader->trace->runs.count)
+        return;
+    run = array_last(&loader->trace->runs);
+    run->may_lack_functions =
+        fill_up_to(loader, ENTRY_FUNCTION, &run->functions, run->functions.count + UINT64_C(1));
 }
 
 static void load_block(struct loader *loader, const struct block *block)
@@ -193,11 +209,13 @@ static void load_block(struct loader *loader, const struct block *block)
     bool intact =
         block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
 
-    if (block->run == trace->runs.count)
+    if (block->run == trace->runs.count) {
+        finish_run(loader);
         array_add(&trace->runs, {.start = empty_entry(ENTRY_RUN_START).run_start,
                                  .modules.first = trace->modules.count,
                                  .functions.first = trace->functions.count,
                                  .threads.first = trace->threads.count});
+    }
     if (intact && block->header.type == BLOCK_ENTRIES)
         intact = load_entries(loader);
     else if (intact && block->header.type == BLOCK_CALLS)
@@ -221,6 +239,7 @@ static bool load(struct trace *trace, struct error *error)
         if (more)
             load_block(&loader, &block);
     }
+    finish_run(&loader);
     ZSTD_freeDCtx(loader.decompressor);
     array_free(&loader.payload);
     array_free(&loader.entries);
@@ -305,6 +324,8 @@ void trace_close(struct trace *trace)
     array_free(&trace->losses);
     while (map_pop(&trace->flaws))
         continue;
+    for (struct block *restart; (restart = map_pop(&trace->restarts));)
+        free(restart);
     close(trace->descriptor);
     free(trace->path);
 }
@@ -322,6 +343,7 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
             block->header.thread >= trace->runs.items[block->run].threads.count)
             continue;
         calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
+        calls->restart = map_get(&trace->restarts, block->offset);
         calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
                          trace->threads.items[calls->thread].last_offset == block->offset;

@@ -24,7 +24,8 @@ struct run {
     struct run_start start;
     struct run_end end;
     bool ended;
-    uint64_t last_ns; /* of any call */
+    bool may_lack_functions; /* its last function stands in for all that would come after it */
+    uint64_t last_ns;        /* of any call */
     struct id_range modules;
     struct id_range functions;
     struct id_range threads;
@@ -35,6 +36,7 @@ struct trace_thread {
     uint32_t run;
     uint32_t last_sequence; /* of its intact blocks */
     uint64_t last_offset;   /* 0 if it has none */
+    struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
 };
 
 struct trace {
@@ -47,13 +49,15 @@ struct trace {
     ARRAY(struct trace_thread) threads;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct damage damage;
-    struct map flaws; /* by the offset of a block of calls */
+    struct map flaws;    /* by the offset of a block of calls */
+    struct map restarts; /* likewise: a copy of its thread's `restart` at that point */
 };
 
 /* A block of calls, and whether it joins up with its thread's neighbouring blocks. */
 struct calls_block {
     struct block block;
     uint32_t thread;
+    const struct block *restart; /* the thread's last block up to here that follows damage */
     bool follows_damage;
     bool is_last; /* of its thread, or before damage: the calls still open end with it */
 };
