@@ -112,11 +112,24 @@ static bool ends_with_parameters(const char *name, size_t length)
              starts_with(name + length - operator_length, "operator()"));
 }
 
+/* Details such as " [a.c]" come last. Brackets before that are the name's: "<impl [T]>::len". */
+static size_t length_without_details(const char *label)
+{
+    size_t length = strlen(label), depth = 0;
+
+    for (size_t at = length; at > 1 && (depth || label[at - 1] == ']'); at--) {
+        depth += (label[at - 1] == ']') - (label[at - 1] == '[');
+        if (!depth && label[at - 2] == ' ')
+            length = --at - 1;
+    }
+    return length;
+}
+
 static struct function_text describe(const struct function *function)
 {
     AUTO_FREE char *source = function_source(function);
-    const char *label = function->label, *detail = strstr(label, " [");
-    int length = detail ? detail - label : (int)strlen(label);
+    const char *label = function->label;
+    int length = length_without_details(label);
     bool has_parameters = ends_with_parameters(label, length);
 
     return (struct function_text){piece_of(copy_text(label)),
@@ -275,7 +288,7 @@ static void print_death(struct printer *printer)
     AUTO_FREE char *outcome = describe_outcome(run);
 
     flush(printer);
-    if (run->end.outcome == RUN_KILLED)
+    if (run->end.outcome == RUN_KILLED && printer->thread != UINT32_MAX)
         fprintf(printer->output->file,
                 "# The program was %s. The unfinished calls were open then.\n", outcome);
 }

@@ -92,6 +92,22 @@ static size_t skip_qualifiers(const char *text, size_t at)
     return at;
 }
 
+/* Whether the text before `at` ends with a name, which "operator&" and "operator<" are too. */
+static bool follows_name(const char *text, size_t at)
+{
+    const size_t length = strlen("operator");
+    size_t end = at;
+
+    while (end && at - end < 2 && strchr("<&", text[end - 1]))
+        end--;
+    if (end >= length && starts_with(text + end - length, "operator"))
+        return true;
+    /* "operator< <int>" has a space. */
+    if (at >= 2 && text[at] == '<' && starts_with(text + at - 2, "< "))
+        return true;
+    return at && !strchr("<([& ", text[at - 1]);
+}
+
 /* Where the part that this bracket opens starts, or -1 if it stays, as Rust's <T as Trait> does. */
 static long part_start(const char *text, size_t at)
 {
@@ -99,10 +115,10 @@ static long part_start(const char *text, size_t at)
         return starts_with(text + at, "[abi:")     ? (long)at
                : starts_with(text + at, "[clone ") ? (long)at - (at > 0)
                                                    : -1;
+    if (!follows_name(text, at) || starts_with(text + at, "<impl "))
+        return -1;
     if (text[at] == '(')
         return at;
-    if (at == 0 || strchr("<(&", text[at - 1]) || starts_with(text + at, "<impl "))
-        return -1;
     /* "operator< <int>", and Rust's "name::<T>". */
     return at - (text[at - 1] == ' ' ? 1 : at >= 2 && text[at - 1] == ':' ? 2 : 0);
 }
