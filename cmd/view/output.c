@@ -24,7 +24,7 @@ static FILE *start_pager(void)
     const char *pager = getenv("PAGER");
     FILE *file;
 
-    if (pager && !*pager)
+    if (pager && !pager[strspn(pager, " \t")])
         return NULL;
     /* Quit if it fits on one screen, show colours, and leave the screen as it is. */
     setenv("LESS", "FRX", false);

@@ -38,10 +38,10 @@ static bool add_fields(struct table_plan *plan, const struct table_request *requ
     array_for_each(field, &request->fields) {
         const char *key = *field + (**field == '+');
 
-        if (same_text(key, "all")) {
+        if (is_choice(key, "all")) {
             for (const struct column *column = plan->set->columns; column->key; column++)
                 add_once(&plan->shown, column);
-        } else if (!same_text(key, "none") &&
+        } else if (!is_choice(key, "none") &&
                    !add_key(plan, request->mode, "-f", key, &plan->shown, error)) {
             return false;
         }

@@ -68,6 +68,8 @@ uint64_t cursor_varint(struct cursor *cursor)
         uint8_t byte = *cursor->next++;
 
         cursor->left--;
+        if (i == LONGEST_VARINT - 1 && byte > 1)
+            break;
         value |= (uint64_t)(byte & ~MORE) << 7 * i;
         if (byte < MORE)
             return value;

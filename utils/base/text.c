@@ -156,7 +156,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     }
 }
 
-static bool is_choice(const char *value, const char *choice)
+bool is_choice(const char *value, const char *choice)
 {
     value += strspn(value, " \t");
     for (; *choice; value++, choice++)

@@ -46,10 +46,9 @@ struct suggestion {
 };
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
 
-/*
- * Finds `value` among the null-terminated `choices`, ignoring case, the spaces around it and the
- * difference between - and _. `what` names the choices in the message.
- */
+/* Ignores case, the spaces around `value` and the difference between - and _. */
+bool is_choice(const char *value, const char *choice);
+/* Finds `value` among the null-terminated `choices`. `what` names them in the message. */
 bool choose(const char *what, const char *value, const char *const *choices, int *index,
             struct error *error);
 
