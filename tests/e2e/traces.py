@@ -1,0 +1,139 @@
+"""Builds traces with exact times, through tests/tools/make_trace.c, and reads tables back."""
+import csv
+import io
+import itertools
+import subprocess
+import urllib.parse
+
+from harness import BUILD, output
+
+RETURNED, UNWOUND, UNFINISHED = range(3)
+EXITED, KILLED = 1, 2
+
+
+class Thread:
+    """A function is given as its number, or as a symbol, which is defined on first use."""
+
+    def __init__(self, trace, number):
+        self.trace, self.number = trace, number
+
+    def event(self, command, *arguments):
+        self.trace.add(command, self.number, *arguments)
+        return self
+
+    def enter(self, time, function):
+        return self.event("enter", time, self.trace.number_of(function))
+
+    def leave(self, time, end=RETURNED):
+        return self.event("leave", time, end)
+
+    def call(self, function, start, end, *children):
+        """Each child is a tuple of these same arguments."""
+        self.enter(start, function)
+        for child in children:
+            self.call(*child)
+        return self.leave(end)
+
+    def suspend(self, time, call):
+        return self.event("suspend", time, call)
+
+    def resume(self, time, function, call, pieces_before):
+        return self.event("resume", time, self.trace.number_of(function), call, pieces_before)
+
+    def abandon(self, time, call, pieces):
+        return self.event("abandon", time, call, pieces)
+
+    def inherit(self, time, function):
+        return self.event("inherit", time, self.trace.number_of(function))
+
+    def stall(self, time, duration):
+        return self.event("stall", time, duration)
+
+    def gap(self, time, records):
+        return self.event("gap", time, records)
+
+    def flush(self):
+        return self.event("flush")
+
+
+class Trace:
+    """Starts with one run, whose module 0 is the program."""
+
+    def __init__(self, **run):
+        self.lines = []
+        self.run(**run)
+
+    def add(self, command, *arguments):
+        self.lines.append("\t".join([command, *(
+            str(int(value)) if isinstance(value, int) else urllib.parse.quote(value)
+            for value in arguments)]))
+
+    def run(self, program="/bin/app", build_id="", base=0, start=0, date=0, command="./app",
+            host="host"):
+        """A run before this one is cut short, unless it was ended."""
+        self.add("run", start, date, command, host)
+        self.modules, self.functions, self.threads = (itertools.count() for _ in range(3))
+        self.symbols = {}
+        self.ended = False
+        self.module(program, build_id, base, is_program=True)
+
+    def end(self, time=0, outcome=EXITED, code=0):
+        self.add("end", time, outcome, code)
+        self.ended = True
+
+    def module(self, path, build_id="", base=0, is_program=False):
+        self.add("module", path, build_id, base, is_program)
+        return next(self.modules)
+
+    def function(self, symbol, module=0, address=None, size=16, local=False, file="", line=0):
+        number = self.symbols[symbol] = next(self.functions)
+        address = 0x1000 + 0x100 * number if address is None else address
+        self.add("function", module, address, size, symbol, local, file, line)
+        return number
+
+    def number_of(self, function):
+        if isinstance(function, int):
+            return function
+        return self.symbols[function] if function in self.symbols else self.function(function)
+
+    def thread(self, tid=100, pid=100, name="app"):
+        self.add("thread", pid, tid, name)
+        return Thread(self, next(self.threads))
+
+    def loss(self, records, cause):
+        self.add("loss", records, cause)
+
+    def write(self, folder, name="ftr.data", end=True):
+        if end and not self.ended:
+            self.end()
+        with open(folder / name, "wb") as file:
+            subprocess.run([BUILD / "tests" / "tools" / "make_trace"], stdout=file, check=True,
+                           input="\n".join(self.lines).encode())
+        return folder / name
+
+
+def in_a_row(trace, durations):
+    """Call functions one after another on a new thread, given (function, duration) pairs."""
+    thread, time = trace.thread(), 0
+    for function, duration in durations:
+        thread.call(function, time, time + duration)
+        time += duration
+    return trace
+
+
+def table(folder, *arguments):
+    """The CSV output of a command, as a dict for each row."""
+    return list(csv.DictReader(io.StringIO(output(folder, *arguments, "--format=csv"))))
+
+
+def column(folder, key, *arguments):
+    return [row[key] for row in table(folder, *arguments)]
+
+
+def pick(row, *keys):
+    return tuple(row[key] for key in keys)
+
+
+def has(row, **expected):
+    """Assert these values, whatever else the row holds."""
+    assert {key: row[key] for key in expected} == expected

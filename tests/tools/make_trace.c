@@ -1,0 +1,196 @@
+/*
+ * Writes a trace with exact times: make_trace <SCRIPT >TRACE
+ *
+ * A line is a command from the table below and its arguments, separated by tabs. In a text, %NN is
+ * a byte. Modules, functions and threads are numbered from 0 in each run, in their order.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+#include "utils/trace/encoder.h"
+
+enum { MOST_ARGUMENTS = 12 };
+
+struct script {
+    struct trace_writer writer;
+    ARRAY(struct call_encoder) threads;
+    bool in_run;
+};
+
+/* The numbers and the texts of a line, each in their order. */
+struct arguments {
+    struct call_encoder *thread;
+    uint64_t time_ns;
+    uint64_t numbers[MOST_ARGUMENTS];
+    const char *texts[MOST_ARGUMENTS];
+};
+
+static void close_run(struct script *script, const struct run_end *end)
+{
+    array_for_each(thread, &script->threads)
+        encoder_deinit(thread);
+    array_free(&script->threads);
+    if (script->in_run)
+        trace_writer_deinit(&script->writer, end);
+    script->in_run = false;
+}
+
+static void run(struct script *script, const struct arguments *line)
+{
+    close_run(script, NULL);
+    trace_writer_init(&script->writer, STDOUT_FILENO,
+                      &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
+                                          line->texts[0], line->texts[1], "6.1", "x86_64", 4,
+                                          "script"});
+    script->in_run = true;
+}
+
+static void add_thread(struct script *script, const struct arguments *line)
+{
+    struct thread_entry entry = {
+        .pid = line->numbers[0], .tid = line->numbers[1], .name = line->texts[0]};
+
+    encoder_init(array_push(&script->threads), &script->writer,
+                 trace_writer_add_thread(&script->writer, entry));
+}
+
+#define COMMAND(name, action)                                                                      \
+    static void name(struct script *script, const struct arguments *line)                          \
+    {                                                                                              \
+        (void)script;                                                                              \
+        action;                                                                                    \
+    }
+#define NUMBER(index) line->numbers[index]
+#define TEXT(index) line->texts[index]
+
+COMMAND(end, close_run(script, &(struct run_end){NUMBER(0), NUMBER(1), NUMBER(2)}))
+COMMAND(add_module,
+        trace_writer_add_module(&script->writer,
+                                (struct module_entry){0, TEXT(0), TEXT(1), NUMBER(0), NUMBER(1)}))
+COMMAND(add_function,
+        trace_writer_add_function(&script->writer,
+                                  (struct function_entry){0, NUMBER(0), NUMBER(1), NUMBER(2),
+                                                          TEXT(0), NUMBER(3), TEXT(1), NUMBER(4)}))
+COMMAND(loss,
+        trace_writer_add(&script->writer, ENTRY_LOSS, &(struct loss_entry){NUMBER(0), TEXT(0)}))
+COMMAND(enter, encoder_enter(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(leave, encoder_leave(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(suspend, encoder_suspend(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(resume, encoder_resume(line->thread, line->time_ns, NUMBER(0), NUMBER(1), NUMBER(2)))
+COMMAND(abandon, encoder_abandon(line->thread, line->time_ns, NUMBER(0), NUMBER(1)))
+COMMAND(inherit, encoder_inherit(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(stall, encoder_stall(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(gap, encoder_gap(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(flush, encoder_flush(line->thread))
+
+static const struct command {
+    const char *name;
+    const char *layout; /* n: number, t: text, T: thread, @: that thread's time */
+    void (*perform)(struct script *script, const struct arguments *line);
+    bool ends_call;
+} commands[] = {
+    {"run", "nntt", run, false},                  /* start, date, command, host */
+    {"end", "nnn", end, false},                   /* time, enum run_outcome, code */
+    {"module", "ttnn", add_module, false},        /* path, build-id, base, is_program */
+    {"function", "nnntntn", add_function, false}, /* as in struct function_entry */
+    {"thread", "nnt", add_thread, false},         /* pid, tid, name */
+    {"loss", "nt", loss, false},                  /* records, cause */
+    {"enter", "T@n", enter, false},               /* function */
+    {"leave", "T@n", leave, true},                /* enum call_end */
+    {"suspend", "T@n", suspend, true},            /* call */
+    {"resume", "T@nnn", resume, false},           /* function, call, pieces before */
+    {"abandon", "T@nn", abandon, false},          /* call, pieces */
+    {"inherit", "T@n", inherit, false},           /* function */
+    {"stall", "T@n", stall, false},               /* duration */
+    {"gap", "T@n", gap, false},                   /* records */
+    {"flush", "T", flush, false},                 /* ends the thread's block */
+};
+
+static const char *unescape(char *text)
+{
+    char *end = text;
+
+    for (const char *next = text; *next; end++) {
+        if (*next == '%' && next[1] && next[2]) {
+            *end = strtoul((char[]){next[1], next[2], '\0'}, NULL, 16);
+            next += 3;
+        } else {
+            *end = *next++;
+        }
+    }
+    *end = '\0';
+    return text;
+}
+
+static bool parse_arguments(struct script *script, const char *layout, char *rest,
+                            struct arguments *line, struct error *error)
+{
+    size_t numbers = 0, texts = 0;
+
+    for (; *layout; layout++) {
+        char *word = strsep(&rest, "\t");
+        uint64_t number = 0;
+
+        if (!word)
+            return fail(error, "too few arguments");
+        if (*layout != 't' && !parse_count(word, &number, error))
+            return false;
+        if (*layout == 't')
+            line->texts[texts++] = unescape(word);
+        else if (*layout == 'n')
+            line->numbers[numbers++] = number;
+        else if (*layout == '@')
+            line->time_ns = number;
+        else if (number < script->threads.count)
+            line->thread = &script->threads.items[number];
+        else
+            return fail(error, "no such thread");
+        if (*layout == '@' && line->thread && number < line->thread->stack.now_ns)
+            return fail(error, "the time goes back");
+    }
+    return !rest || fail(error, "too many arguments");
+}
+
+static bool perform(struct script *script, char *text, struct error *error)
+{
+    const char *name = strsep(&text, "\t");
+    struct arguments line = {0};
+
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
+        if (!same_text(command->name, name))
+            continue;
+        if (!script->in_run && command->perform != run)
+            return fail(error, "no run is open");
+        if (!parse_arguments(script, command->layout, text, &line, error))
+            return false;
+        if (command->ends_call && !(line.thread && line.thread->stack.calls.count))
+            return fail(error, "no call is open");
+        command->perform(script, &line);
+        return true;
+    }
+    return fail(error, "'%s' is unknown", name);
+}
+
+int main(void)
+{
+    struct script script = {0};
+    AUTO_FREE char *text = NULL;
+    size_t capacity = 0, number = 0;
+    struct error error;
+    bool good = true;
+
+    while (good && getline(&text, &capacity, stdin) > 0) {
+        text[strcspn(text, "\n")] = '\0';
+        number++;
+        good = perform(&script, text, &error);
+    }
+    close_run(&script, NULL);
+    if (!good)
+        fprintf(stderr, "make_trace: line %zu: %s\n", number, error.text);
+    else if (script.writer.failure)
+        fprintf(stderr, "make_trace: %s\n", strerror(script.writer.failure));
+    return !good || script.writer.failure;
+}
