@@ -1,0 +1,111 @@
+/* Each test runs in a folder of its own, on a library that is built and split there. */
+#include "tests/support/unit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "utils/base/memory.h"
+#include "utils/symbol/binary.h"
+#include "utils/symbol/debug_file.h"
+
+static void shell(const char *command)
+{
+    assert_int_equal(system(command), 0);
+}
+
+static int enter_folder(void **state)
+{
+    *state = format_text("%s/ftr-test-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    return !mkdtemp(*state) || chdir(*state) || setenv("FOLDER", *state, true);
+}
+
+static int remove_folder(void **state)
+{
+    free(*state);
+    return chdir("/") || system("rm -r \"$FOLDER\"");
+}
+
+static void build(const char *build_id)
+{
+    AUTO_FREE char *command =
+        format_text("printf '\\nstatic void hidden(void) {}' >app.c && "
+                    "gcc -g -shared -nostdlib -Wl,--build-id=%s,-Ttext=0x5000 app.c -o app && "
+                    "objcopy --only-keep-debug app app.debug && "
+                    "objcopy --strip-all --add-gnu-debuglink=app.debug app",
+                    build_id);
+
+    shell(command);
+}
+
+static bool is_found(void)
+{
+    AUTO_FREE char *path = allocated(realpath("app", NULL));
+    int descriptor = open(path, O_RDONLY);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    int found = open_debug_file(elf, path, "root");
+
+    elf_end(elf);
+    close(descriptor);
+    return found >= 0 && close(found) == 0;
+}
+
+TEST(found_by_build_id)
+{
+    build("0xabcdef01");
+    shell("mkdir -p root/.build-id/ab && mv app.debug root/.build-id/ab/cdef01.debug");
+    assert_true(is_found());
+    build("0xabcdef02");
+    shell("mv app.debug root/.build-id/ab/cdef02.debug && cd root/.build-id/ab && "
+          "mv cdef01.debug cdef02.debug");
+    assert_false(is_found());
+}
+
+TEST(found_by_debuglink)
+{
+    build("none");
+    assert_true(is_found());
+    shell("mkdir .debug && mv app.debug .debug");
+    assert_true(is_found());
+    shell("mkdir -p \"root$(pwd -P)\" && mv .debug/app.debug \"root$(pwd -P)\"");
+    assert_true(is_found());
+    shell("echo >>\"root$(pwd -P)/app.debug\"");
+    assert_false(is_found());
+    shell("mkfifo app.debug");
+    assert_false(is_found());
+}
+
+TEST(gives_names_and_lines)
+{
+    AUTO_FREE char *file = NULL;
+    struct binary *binary;
+    uint64_t line = 0;
+
+    build("0xabcdef01");
+    binary = binary_create(open("app", O_RDONLY), "app");
+    assert_string_equal(binary_build_id(binary), "abcdef01");
+    assert_string_equal(binary_function_at(binary, 0x5001).name, "hidden");
+    file = binary_source_of(binary, 0x5000, &line);
+    assert_string_equal(basename(file ?: ""), "app.c");
+    assert_int_equal(line, 2);
+    binary_destroy(binary);
+
+    shell("rm app.debug");
+    binary = binary_create(open("app", O_RDONLY), "app");
+    assert_string_equal(binary_function_at(binary, 0x5001).name, "");
+    assert_int_equal(binary_function_at(binary, 0x5001).address, 0x5000);
+    binary_destroy(binary);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(found_by_build_id, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(found_by_debuglink, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(gives_names_and_lines, enter_folder, remove_folder),
+    };
+
+    elf_version(EV_CURRENT);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

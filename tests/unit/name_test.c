@@ -1,0 +1,73 @@
+#include "tests/support/unit.h"
+
+#include "utils/base/memory.h"
+#include "utils/symbol/name.h"
+
+TEST(short_names_drop_bracketed_parts)
+{
+    static const char *const cases[][2] = {
+        {"f.isra.0", "f.isra.0"},
+        {"not(mangled)", "not(mangled)"},
+        {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
+        {"_ZN12_GLOBAL__N_11fEv", "(anonymous namespace)::f"},
+        {"_Z1fB5cxx11v", "f"},
+        {"_Z1fi.constprop.0", "f"},
+        {"_ZNKR1A1fEv", "A::f"},
+        {"_Z1fPFviE", "f"},
+        {"_ZN1AD1Ev", "A::~A"},
+        {"_Znam", "operator new[]"},
+        {"_ZNK1AcvbEv", "A::operator bool"},
+        {"_ZN1AptEv", "A::operator->"},
+        {"_ZN1AltEi", "A::operator<"},
+        {"_ZN1AaaEi", "A::operator&&"},
+        {"_ZltIiEbT_S0_", "operator<"},
+        {"_ZlsIiEbT_S0_", "operator<<"},
+        {"_ZgtIiEbT_S0_", "operator>"},
+        {"_ZanIiEbT_S0_", "operator&"},
+        {"_ZN25$LT$A$u20$as$u20$Show$GT$4show17h0123456789abcdefE", "<A as Show>::show"},
+        {"_RNvXCs1_3appThmENtB2_4Show4show", "<(u8, u32) as app::Show>::show"},
+        {"_RNCNvCs1_3app4main0B3_", "app::main::{closure#0}"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_made_text(short_name(cases[i][0]), cases[i][1]);
+}
+
+TEST(full_names_keep_them)
+{
+    assert_made_text(full_name("_Z1fIiEvT_"), "f<int>(int)");
+    assert_made_text(full_name("_Z1fi.part.0"), "f(int) [clone .part.0]");
+    assert_made_text(full_name("i"), "i");
+    assert_int_equal(symbol_stem_length("f.1.isra.0.cold"), 3);
+}
+
+TEST(just_enough_is_put_back)
+{
+    static const char *const cases[][4] = {
+        {"_ZN1A1fEv", "_ZNK1A1fEv", "A::f()", "A::f() const"},
+        {"_ZN1AIiE1fEi", "_ZN1AIiE1fEd", "A::f(int)", "A::f(double)"},
+        {"_Z1fI1BIiEEvv", "_Z1fI1CIiEEvv", "f<B>", "f<C>"},
+        {"_Z1fI1BIiEEvv", "_Z1fI1BIdEEvv", "f<B<int>>", "f<B<double>>"},
+        {"_Z1fIFviEEvv", "_Z1fIFbiEEvv", "f<void (int)>", "f<bool (int)>"},
+        {"_Z1fi", "_Z1fi.part.0", "f(int)", "f(int) [clone .part.0]"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *names[2];
+
+        distinct_names(cases[i], 2, names);
+        assert_made_text(names[0], cases[i][2]);
+        assert_made_text(names[1], cases[i][3]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(short_names_drop_bracketed_parts),
+        cmocka_unit_test(full_names_keep_them),
+        cmocka_unit_test(just_enough_is_put_back),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
