@@ -31,6 +31,18 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 test-sanitized:
 	$(MAKE) BUILD=build/sanitized CC=clang CFLAGS='$(SANITIZERS)' test-reading
 
+# `make -j3 fuzz` runs them side by side. What each has learnt, and found, stays in build/fuzz.
+FUZZ_SECONDS ?= 600
+fuzz:
+	$(MAKE) BUILD=build/fuzz CC=clang CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		$(patsubst %_fuzzer,run-fuzzer-%,$(notdir $(FUZZERS)))
+
+run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzzer $(BUILD)/tests/tools/make_seeds
+	@mkdir -p $(BUILD)/corpus/$*
+	$(BUILD)/tests/tools/make_seeds $* $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=256 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$*
+
 bench: all $(MEASURED_PROGRAMS)
 	PYTHONDONTWRITEBYTECODE=1 $(PYTHON) tests/bench/bench.py $(BENCH_PARTS)
 

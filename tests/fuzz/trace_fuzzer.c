@@ -1,0 +1,95 @@
+/* Reads the input as a trace if it starts as one, and else as a bare trace. */
+#include "cmd/view/call_lines.h"
+#include "cmd/view/raw_records.h"
+#include "cmd/view/report_table.h"
+#include "cmd/view/trace_info.h"
+#include "tests/fuzz/fuzzer.h"
+#include "tests/support/bare_trace.h"
+#include "tests/support/memory_trace.h"
+#include "utils/analysis/match.h"
+
+/* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
+enum { MOST_ENTRIES_SHOWN = 1000 };
+
+static void show_profile(const struct output *output, struct trace *trace,
+                         const struct catalog *catalog, const uint32_t *indexes)
+{
+    struct profile profile = {0};
+    struct table_plan plan;
+    struct error error;
+
+    profile_add(&profile, trace, EVERY_RUN, catalog, indexes);
+    for (enum format format = FORMAT_TEXT; format <= FORMAT_JSON; format++) {
+        struct table_request request = {.format = format, .most_rows = 4, .source = true};
+
+        if (table_plan_init(&plan, format == FORMAT_CSV ? &thread_columns : &function_columns,
+                            &request, &error))
+            print_report(output, &plan, catalog, &profile, (struct completeness){0});
+        table_plan_deinit(&plan);
+        print_trace_info(output, format, trace, &profile);
+    }
+    profile_deinit(&profile);
+}
+
+static void show_calls(const struct output *output, struct trace *trace,
+                       const struct catalog *catalog, const uint32_t *indexes)
+{
+    struct line_layout layout = {.source = true};
+    struct timeline timeline;
+
+    for (; layout.field_count < LINE_FIELDS; layout.field_count++)
+        layout.fields[layout.field_count] = layout.field_count;
+    timeline_init(&timeline, trace, NULL, false);
+    print_call_lines(output, &timeline, catalog, indexes, &layout);
+    timeline_deinit(&timeline);
+}
+
+static void match_with_itself(const struct trace *trace)
+{
+    struct catalog catalog = {.merge_clones = true};
+    function_pairs_t pairs = {0};
+    size_t matched = 0;
+
+    free(catalog_add(&catalog, trace));
+    match_functions(&catalog, &catalog, &pairs);
+    array_for_each(pair, &pairs)
+        matched += !!pair->sides[OLD] + !!pair->sides[NEW];
+    assert(matched == 2 * catalog.functions.count);
+    array_free(&pairs);
+    catalog_deinit(&catalog);
+}
+
+static void show(struct trace *trace)
+{
+    struct output output = {allocated(fopen("/dev/null", "we")), true};
+    struct catalog catalog = {0};
+    AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
+
+    name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
+    show_profile(&output, trace, &catalog, indexes);
+    show_calls(&output, trace, &catalog, indexes);
+    print_raw_records(&output, trace, NAME_FULL);
+    match_with_itself(trace);
+    catalog_deinit(&catalog);
+    fclose(output.file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    bytes_t file = {0};
+    struct trace trace;
+    struct error error;
+
+    text_init();
+    if (size >= TRACE_MAGIC_SIZE && memcmp(data, TRACE_MAGIC, TRACE_MAGIC_SIZE) == 0)
+        bytes_put(&file, data, size);
+    else
+        file = trace_from_bare(data, size);
+    if (memory_trace_open(&trace, file.items, file.count, &error)) {
+        if (trace.modules.count + trace.functions.count + trace.threads.count <= MOST_ENTRIES_SHOWN)
+            show(&trace);
+        trace_close(&trace);
+    }
+    array_free(&file);
+    return 0;
+}
