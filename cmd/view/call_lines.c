@@ -370,7 +370,8 @@ void print_call_lines(const struct output *output, struct timeline *timeline,
                               .trace = timeline->trace,
                               .indexes = indexes,
                               .functions = allocate(count, sizeof *printer.functions),
-                              .thread = UINT32_MAX};
+                              .thread = UINT32_MAX,
+                              .task = padded_name("")};
 
     for (size_t i = 0; i < count; i++) {
         struct function_text text = printer.functions[i] = describe(catalog->functions.items[i]);
