@@ -1,6 +1,5 @@
-#include "utils/trace/decoder.h"
-
-#include "utils/trace/compensation.h"
+/* Loads a block, and sets up the calls that are open where the decoding starts. */
+#include "utils/trace/operations.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "operations are used as they are stored");
 
@@ -23,9 +22,39 @@ static struct cursor section_cursor(const struct call_decoder *decoder, int sect
     return cursor_over(decoder->sections[section].items, decoder->sections[section].count);
 }
 
-static uint64_t kind_of(const struct call_decoder *decoder, uint32_t function)
+static bool read_block(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
+                       const struct trace *trace, const struct block *block)
 {
-    return decoder->trace->functions.items[function].kind;
+    decoder->trace = trace;
+    decoder->run = &trace->runs.items[block->run];
+    decoder->functions = decoder->run->functions;
+    return block_read_payload(trace->descriptor, block->offset, &block->header,
+                              &decoder->payload) &&
+           read_sections(decoder, decompressor) &&
+           call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),
+                           block->header.begin_ns, function_limit(decoder));
+}
+
+/* The calls that were open at a restart stay inherited from then, in every block that has them. */
+static void inherit_survivors(struct call_stack *stack, const struct call_stack *restart)
+{
+    const struct open_call *then = restart->calls.items;
+    size_t kept = 0;
+
+    for (; kept < MIN(stack->calls.count, restart->calls.count); kept++) {
+        struct open_call *call = &stack->calls.items[kept];
+
+        if (call->start_ns != then[kept].start_ns || call->function != then[kept].function)
+            break;
+        call->origin = CALL_INHERITED;
+        call->start_ns = restart->now_ns;
+        call->stalled_before_ns -= then[kept].stalled_before_ns;
+        call->children_ns -= then[kept].children_ns;
+    }
+    /* A child that has ended since then brought its earlier time with it. */
+    if (kept && kept < restart->calls.count)
+        stack->calls.items[kept - 1].children_ns -=
+            restart->now_ns - then[kept].start_ns + then[kept].stalled_before_ns;
 }
 
 static void restart_calls(struct call_stack *stack, enum call_origin origin)
@@ -43,20 +72,11 @@ static void use_stored_stack(struct call_decoder *decoder)
     *stack = decoder->stored_stack;
     decoder->stored_stack = spare;
     array_for_each(call, &stack->calls)
-        call->function += decoder->functions.first;
+        call->function = function_in_trace(decoder, call->function);
     decoder->off_cpu = decoder->trace->lens.hide_off_cpu && stack->calls.count &&
                        is_off_cpu(kind_of(decoder, array_last(&stack->calls)->function));
     stack->calls.count -= decoder->off_cpu;
 }
-
-static uint64_t next_step_ns(const struct call_decoder *decoder, struct cursor *operands)
-{
-    uint8_t step_ns = decoder->steps[decoder->next];
-
-    return step_ns == STEP_ESCAPE ? cursor_varint(operands) : step_ns;
-}
-
-static bool take_operation(struct call_decoder *decoder, struct call_event *event);
 
 static void move_to_range(struct call_decoder *decoder)
 {
@@ -86,9 +106,6 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
     bool goes_on = lens_is_active(lens) && decoder->has_thread && !decoder->malformed &&
                    !calls->follows_damage && decoder->stack.now_ns == header->begin_ns;
 
-    decoder->trace = trace;
-    decoder->run = run;
-    decoder->functions = run->functions;
     decoder->end_ns = header->end_ns;
     decoder->is_last = calls->is_last;
     decoder->is_plain = !lens->compensate && !lens->hide_off_cpu &&
@@ -97,11 +114,7 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
     decoder->has_thread = true;
     decoder->at_range_end = false;
     decoder->next = decoder->count = decoder->step_done_ns = 0;
-    decoder->malformed =
-        !block_read_payload(trace->descriptor, calls->block.offset, header, &decoder->payload) ||
-        !read_sections(decoder, decompressor) ||
-        !call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),
-                         header->begin_ns, run->functions.count);
+    decoder->malformed = !read_block(decoder, decompressor, trace, &calls->block);
     if (decoder->malformed) {
         decoder->stack.calls.count = 0;
         decoder->stack.now_ns = header->begin_ns;
@@ -113,6 +126,13 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
     decoder->operands = section_cursor(decoder, OPERANDS);
     if (goes_on)
         return;
+    if (calls->restart && !calls->follows_damage) {
+        struct call_decoder restart = {0};
+
+        if (read_block(&restart, decompressor, trace, calls->restart))
+            inherit_survivors(&decoder->stored_stack, &restart.stored_stack);
+        decoder_deinit(&restart);
+    }
     use_stored_stack(decoder);
     if (calls->follows_damage)
         restart_calls(&decoder->stack, CALL_INHERITED);
@@ -127,178 +147,4 @@ void decoder_deinit(struct call_decoder *decoder)
     array_free(&decoder->payload);
     for (size_t i = 0; i < COUNT_OF(decoder->sections); i++)
         array_free(&decoder->sections[i]);
-}
-
-static bool enter(struct call_decoder *decoder, uint64_t function, enum call_origin origin,
-                  struct call_event *event)
-{
-    uint64_t id = origin == CALL_RESUMED ? cursor_varint(&decoder->operands) : 0;
-    uint64_t piece = origin == CALL_RESUMED ? cursor_varint(&decoder->operands) : 0;
-    struct open_call *call;
-
-    if (decoder->operands.failed || function >= decoder->functions.count)
-        return false;
-    call = call_stack_push(&decoder->stack, decoder->functions.first + function, origin);
-    call->id = id;
-    call->piece = piece;
-    event->kind = EVENT_ENTER;
-    event->call = call;
-    event->is_outermost = decoder->stack.calls.count == 1;
-    return true;
-}
-
-static bool leave(struct call_decoder *decoder, enum call_end end, struct call_event *event)
-{
-    if (end == CALL_SUSPENDED)
-        event->id = cursor_varint(&decoder->operands);
-    if (decoder->operands.failed || !decoder->stack.calls.count)
-        return false;
-    event->kind = EVENT_LEAVE;
-    event->end = end;
-    event->call = call_stack_pop(&decoder->stack, &event->total_ns);
-    event->self_ns = event->total_ns - event->call->children_ns;
-    event->is_outermost = decoder->stack.calls.count == 0;
-    return true;
-}
-
-/* False if the operation is malformed. */
-static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns,
-                    struct call_event *event)
-{
-    struct cursor *operands = &decoder->operands;
-
-    if (operation >= OP_ENTER)
-        return enter(decoder, operation - OP_ENTER, CALL_ENTERED, event);
-    if (operation <= CALL_SUSPENDED)
-        return leave(decoder, operation, event);
-    switch (operation) {
-    case OP_ENTER_WIDE:
-        return enter(decoder, cursor_varint(operands), CALL_ENTERED, event);
-    case OP_RESUME:
-        return enter(decoder, cursor_varint(operands), CALL_RESUMED, event);
-    case OP_INHERIT:
-        return enter(decoder, cursor_varint(operands), CALL_INHERITED, event);
-    case OP_ABANDON:
-        event->kind = EVENT_ABANDON;
-        event->id = cursor_varint(operands);
-        event->amount = cursor_varint(operands);
-        return !operands->failed;
-    case OP_STALL:
-        event->kind = EVENT_STALL;
-        event->amount = cursor_varint(operands);
-        if (operands->failed || event->amount > step_ns + decoder->step_done_ns)
-            return false;
-        event->amount = MIN(event->amount, step_ns);
-        decoder->stack.stalled_ns += event->amount;
-        return true;
-    case OP_GAP:
-        event->kind = EVENT_GAP;
-        event->amount = cursor_varint(operands);
-        return !operands->failed;
-    default:
-        return false;
-    }
-}
-
-/* The kind of the function that an operation enters or returns from by a hook, if any. */
-static uint64_t kind_concerned(const struct call_decoder *decoder, uint32_t operation)
-{
-    struct cursor operands = decoder->operands;
-    uint64_t function =
-        operation == OP_ENTER_WIDE ? cursor_varint(&operands) : operation - OP_ENTER;
-
-    if (operation == CALL_RETURNED && decoder->stack.calls.count && !decoder->off_cpu)
-        return kind_of(decoder, array_last(&decoder->stack.calls)->function);
-    if ((operation == OP_ENTER_WIDE || operation >= OP_ENTER) &&
-        function < decoder->functions.count)
-        return kind_of(decoder, decoder->functions.first + function);
-    return FUNCTION_OTHER;
-}
-
-static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns)
-{
-    const struct hook_cost *cost = &decoder->run->hook_costs[kind_concerned(decoder, operation)];
-    struct call_stack *stack = &decoder->stack;
-    bool returns = operation == CALL_RETURNED;
-
-    /* A chain of tail calls returns through one hook. */
-    if (operation == OP_STALL || (returns && decoder->just_returned && step_ns == 0))
-        return;
-    if (stack->calls.count)
-        stack->stalled_ns += compensate_step(
-            &decoder->trace->owed_ps[array_last(&stack->calls)->function],
-            decoder->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2, step_ns);
-    decoder->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
-    decoder->just_returned = returns;
-}
-
-/* Takes the operation, if it is one that no view is given. */
-static bool is_hidden(struct call_decoder *decoder, uint32_t operation)
-{
-    /* Notes are room for later releases: a type, then bytes. */
-    if (operation == OP_NOTE) {
-        cursor_varint(&decoder->operands);
-        return !cursor_sized(&decoder->operands).failed;
-    }
-    if (decoder->off_cpu && operation <= CALL_UNFINISHED) {
-        decoder->off_cpu = false;
-        return true;
-    }
-    if (!decoder->trace->lens.hide_off_cpu || operation == CALL_RETURNED ||
-        !is_off_cpu(kind_concerned(decoder, operation)))
-        return false;
-    if (operation == OP_ENTER_WIDE)
-        cursor_varint(&decoder->operands);
-    return decoder->off_cpu = true;
-}
-
-static bool stop(struct call_decoder *decoder, bool *reason)
-{
-    *reason = true;
-    decoder->count = decoder->next;
-    return false;
-}
-
-/* True if it gives an event. */
-static bool take_operation(struct call_decoder *decoder, struct call_event *event)
-{
-    uint64_t step_ns = next_step_ns(decoder, &decoder->operands) - decoder->step_done_ns;
-    uint32_t operation = decoder->operations[decoder->next++];
-    struct call_stack *stack = &decoder->stack;
-    bool shown;
-
-    if (step_ns >= MAX_TIME_NS || stack->now_ns + step_ns > decoder->end_ns)
-        return stop(decoder, &decoder->malformed);
-    if (stack->now_ns + step_ns > decoder->run->window.to_ns) {
-        if (operation == OP_STALL)
-            stack->stalled_ns +=
-                MIN(cursor_varint(&decoder->operands), decoder->run->window.to_ns - stack->now_ns);
-        stack->now_ns = decoder->run->window.to_ns;
-        return stop(decoder, &decoder->at_range_end);
-    }
-    if (decoder->trace->lens.compensate)
-        compensate(decoder, operation, step_ns);
-    stack->now_ns += step_ns;
-    shown = !is_hidden(decoder, operation);
-    if (shown && !perform(decoder, operation, step_ns, event))
-        return stop(decoder, &decoder->malformed);
-    decoder->step_done_ns = 0;
-    return shown;
-}
-
-bool decoder_next(struct call_decoder *decoder, struct call_event *event)
-{
-    bool found = false;
-
-    *event = (struct call_event){0};
-    while (!found && decoder->next < decoder->count)
-        found = take_operation(decoder, event);
-    event->time_ns = decoder->stack.now_ns;
-    if (found)
-        return true;
-    if (decoder->at_range_end)
-        return leave(decoder, CALL_CONTINUES, event);
-    if (decoder->stack.now_ns != decoder->end_ns)
-        decoder->malformed = true;
-    return (decoder->is_last || decoder->malformed) && leave(decoder, CALL_UNFINISHED, event);
 }

@@ -25,7 +25,8 @@ struct run {
     struct run_start start;
     struct run_end end;
     bool ended;
-    uint64_t last_ns; /* of any call */
+    bool may_lack_functions; /* its last function stands in for all that would come after it */
+    uint64_t last_ns;        /* of any call */
     struct window window;
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     struct id_range modules;
@@ -38,6 +39,7 @@ struct trace_thread {
     uint32_t run;
     uint32_t last_sequence; /* of its intact blocks */
     uint64_t last_offset;   /* 0 if it has none */
+    struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
 };
 
 struct trace {
@@ -52,13 +54,15 @@ struct trace {
     struct lens lens;
     uint64_t *owed_ps; /* by each function, when compensating */
     struct damage damage;
-    struct map flaws; /* by the offset of a block of calls */
+    struct map flaws;    /* by the offset of a block of calls */
+    struct map restarts; /* likewise: a copy of its thread's `restart` at that point */
 };
 
 /* A block of calls, and whether it joins up with its thread's neighbouring blocks. */
 struct calls_block {
     struct block block;
     uint32_t thread;
+    const struct block *restart; /* the thread's last block up to here that follows damage */
     bool follows_damage;
     bool is_last; /* of its thread, or before damage: the calls still open end with it */
 };
