@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev libbsd-dev \
 	libjansson-dev \
 	clang clang-format clang-tidy libclang-rt-dev libcmocka-dev duktape-dev nlohmann-json3-dev \
-	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace
+	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace linux-perf time
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)

@@ -36,7 +36,7 @@
 #define RECORD_FORK 11        /* the value is the fork id that the child's stream will name */
 #define RECORD_EXEC 12        /* about to exec */
 #define RECORD_ALIVE 13       /* nothing but the time */
-#define RECORD_STALL 14       /* has waited for the recorder for this many ticks */
+#define RECORD_STALL 14       /* the runtime has held it up for this many ticks */
 #define RECORD_LOST 15        /* has dropped this many records */
 #define RECORD_THREAD_EXIT 16 /* has left its start function, one way or another */
 

@@ -63,7 +63,7 @@ static uintptr_t first_mapped_byte(const struct dl_find_object *found)
                                                   : (uintptr_t)found->dlfo_map_start;
 }
 
-struct module module_at(uintptr_t address, bool *asked)
+struct module module_at(uintptr_t address)
 {
     struct dl_find_object found;
     struct module module = {0};
@@ -78,7 +78,6 @@ struct module module_at(uintptr_t address, bool *asked)
     module.end = (uintptr_t)found.dlfo_map_end;
     module.permanent = is_permanent(found.dlfo_link_map);
     module.binary = pool_ask(REQUEST_IDENTIFY, found.dlfo_link_map->l_name, module.start);
-    *asked = true;
     if (module_count < MAX_MODULES && (module.permanent || !unloading)) {
         modules[module_count] = module;
         shared_store(&module_count, module_count + 1);

@@ -1,5 +1,6 @@
 /* The runtime's side of the pool: chunks, waiting, questions and probes. */
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "libmcount/runtime.h"
@@ -76,6 +77,16 @@ int pool_claim(bool large)
     int index = large ? claim_between(0, LARGE_CHUNKS, LARGE_BACKLOG) : POOL_EXHAUSTED;
 
     return index == POOL_EXHAUSTED ? claim_between(LARGE_CHUNKS, CHUNKS, SMALL_BACKLOG) : index;
+}
+
+/* A forked child has none of the pool's pages mapped. */
+void pool_prepare_chunk(uint32_t index)
+{
+    static uint32_t prepared_in[CHUNKS];
+
+    if (prepared_in[index] != ftr_gate.image)
+        SYSCALL(madvise, pool_chunk(runtime.pool, index), chunk_size(index), MADV_POPULATE_WRITE);
+    prepared_in[index] = ftr_gate.image;
 }
 
 void pool_hand_over(uint32_t index)

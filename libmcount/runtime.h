@@ -63,6 +63,8 @@ uint32_t pool_new_id(void);
 void pool_count_loss(enum loss_cause cause, uint64_t records);
 /* The index of a chunk, or why there is none. */
 int pool_claim(bool large);
+/* Takes the page faults of a chunk now, so that they do not fall inside calls. */
+void pool_prepare_chunk(uint32_t index);
 void pool_hand_over(uint32_t index);
 uint32_t pool_passes(void);
 /* Whether the recorder has since had time to free the chunks of dead threads. */
@@ -119,8 +121,8 @@ struct module {
     bool permanent; /* loaded with the program, so never unloaded */
 };
 void modules_start(void);
-/* Needs the lock. Sets `asked` if it had to wait for the recorder. */
-struct module module_at(uintptr_t address, bool *asked);
+/* Needs the lock. */
+struct module module_at(uintptr_t address);
 void modules_forget_loaded(bool still_unloading);
 
 /* calibrate.c */

@@ -24,7 +24,6 @@ struct sighting {
     uintptr_t callee;
     uint32_t kind;
     int32_t frame;
-    bool asked;
 };
 
 bool sites_exist(void)
@@ -72,7 +71,7 @@ static bool write_stubs_for(uint32_t index)
 /* Returns 0 if a table is full. */
 static uint32_t make_tag(struct sighting *seen, bool *permanent)
 {
-    struct module module = module_at(seen->callee, &seen->asked);
+    struct module module = module_at(seen->callee);
     struct probe probe = {.offset = seen->callee - module.start, .binary = module.binary};
     uint32_t id;
 
@@ -81,7 +80,7 @@ static uint32_t make_tag(struct sighting *seen, bool *permanent)
             seen->caller - seen->callee < PROBE_FAR ? seen->caller - seen->callee : PROBE_FAR;
     /* An inlined copy can be in another module than its function. */
     *permanent = module.permanent && (seen->kind != RECORD_ENTER_PAIRED ||
-                                      module_at(seen->caller, &seen->asked).permanent);
+                                      module_at(seen->caller).permanent);
     id = pool_probe(probe);
     return id ? record_tag(seen->kind, id) : 0;
 }
@@ -157,7 +156,6 @@ static struct site *find_or_add_tail(struct sighting *seen)
     plain.caller = stub_site(seen->caller)->caller;
     plain.kind = RECORD_ENTER;
     site = find_or_add(&plain, 0);
-    seen->asked = plain.asked;
     return site ? find_or_add(seen, site->stub) : NULL;
 }
 
@@ -172,15 +170,14 @@ static const struct site *add_site(struct sighting *seen)
     site = seen->kind == RECORD_ENTER_TAIL ? find_or_add_tail(seen) : find_or_add(seen, 0);
     tables_unlock();
     signals_restore(&guard);
-    if (seen->asked)
+    if (site)
         stream_mark_stall(start);
     return site;
 }
 
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
 {
-    struct sighting seen = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0,
-                            false};
+    struct sighting seen = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0};
 
     if (runtime.phase == PHASE_DETACHED)
         return NULL;
@@ -193,7 +190,7 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, ui
                                    const uintptr_t *stack, const uintptr_t *frame)
 {
     struct sighting seen = {hook_return, function,
-                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0, false};
+                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
 
     if (runtime.phase == PHASE_DETACHED)
         return NULL;
@@ -206,7 +203,7 @@ void sites_resolve_early(void)
 {
     for (uint32_t index = 1; index <= last_site; index++) {
         struct site *site = &ftr_sites[index];
-        struct sighting seen = {site->caller, site->callee, (uint8_t)site->tag, 0, false};
+        struct sighting seen = {site->caller, site->callee, (uint8_t)site->tag, 0};
         bool permanent;
 
         site->tag = make_tag(&seen, &permanent);

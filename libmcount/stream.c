@@ -131,14 +131,16 @@ static bool put(struct stream *stream, uint64_t ticks, uint32_t tag, uintptr_t v
 
 static void open_chunk(struct stream *stream, uint32_t index)
 {
-    uint64_t now = pool_ticks();
+    uint64_t now;
 
+    pool_prepare_chunk(index);
     stream->index = index;
     stream->chunk = pool_chunk(runtime.pool, index);
     SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
     stream->chunk->origin = stream->origin;
     stream->chunk->sequence = stream->chunks_used++;
     stream->chunk->used = sizeof *stream->chunk;
+    now = pool_ticks();
     if (stream->lost)
         put(stream, now, RECORD_LOST, stream->lost);
     else if (stream->stalled_since)
@@ -166,6 +168,9 @@ static int try_append(struct stream *stream, uint64_t ticks, uint32_t tag, uintp
 
     if (stream->chunk && put(stream, ticks ? ticks : pool_ticks(), tag, value))
         return 0;
+    /* Even a change of chunk without a wait is the tracer's time, not the program's. */
+    if (!stream->stalled_since && !ticks)
+        stream->stalled_since = pool_ticks();
     if (stream->chunk)
         pool_hand_over(stream->index);
     stream->chunk = NULL;
@@ -209,8 +214,6 @@ static int append_or_drop(uint64_t ticks, uint32_t tag, uintptr_t value, uint32_
         drop(stream, LOSS_NO_CHUNK);
         return 0;
     }
-    if (!stream->stalled_since)
-        stream->stalled_since = pool_ticks();
     return shortage;
 }
 

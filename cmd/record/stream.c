@@ -235,6 +235,8 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
 
+    if (stream->started && kind == RECORD_STALL)
+        return false;
     return !stream->started || kind > RECORD_JUMP ||
            !tracker_is_private(&stream->tracker, record_value(record));
 }

@@ -4,6 +4,8 @@
 
 /* Stacks that interrupt each other this deep are a sign of records that make no sense. */
 enum { MAX_SEGMENTS = 64 };
+/* Less is routine: a call seen for the first time, or a new chunk. */
+enum { SHORTEST_STALL_NS = 2000000 };
 
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls)
 {
@@ -253,7 +255,7 @@ void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct range ra
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
 {
     if (tracker->announced)
-        encoder_stall(&tracker->encoder, ns, duration_ns);
+        (duration_ns < SHORTEST_STALL_NS ? encoder_pause : encoder_stall)(&tracker->encoder, ns, duration_ns);
 }
 
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records)

@@ -7,9 +7,21 @@ VARIANT_pg := -O2 -g -pg
 VARIANT_instrument := -O2 -g -finstrument-functions
 VARIANT_gcov := -O0 -g -pg --coverage
 
-$(REAL)/duktape-%: tests/programs/real/duktape_driver.c $(DUKTAPE)/duktape.c
+WORKLOAD := tests/programs/real/duktape_workload.h
+
+$(REAL)/duktape-%.o: $(DUKTAPE)/duktape.c
 	@mkdir -p $(@D)
-	gcc $(VARIANT_$*) -I$(DUKTAPE) $^ -lm -o $@
+	gcc $(VARIANT_$*) -c $< -o $@
+
+$(REAL)/duktape-%: tests/programs/real/duktape_driver.c $(REAL)/duktape-%.o $(WORKLOAD)
+	gcc $(VARIANT_$*) -I$(DUKTAPE) $(filter-out %.h,$^) -lm -o $@
+
+$(REAL)/planted-%: tests/bench/planted.c $(REAL)/duktape-%.o $(WORKLOAD)
+	gcc $(VARIANT_$*) -I$(DUKTAPE) $(filter-out %.h,$^) -lm -o $@
+
+$(REAL)/halves-%: tests/bench/halves.c
+	@mkdir -p $(@D)
+	gcc $(VARIANT_$*) $^ -o $@
 
 $(REAL)/json-%: tests/programs/real/json_driver.cpp
 	@mkdir -p $(@D)
@@ -21,4 +33,4 @@ $(REAL)/loop-%: tests/bench/tight_loop.c
 
 TESTED_PROGRAMS := $(REAL)/duktape-gcov $(REAL)/json-gcov
 MEASURED_PROGRAMS := $(addprefix $(REAL)/,duktape-plain duktape-pg json-plain json-pg \
-	loop-plain loop-pg loop-instrument)
+	loop-plain loop-pg loop-instrument halves-plain halves-pg halves-instrument planted-pg)

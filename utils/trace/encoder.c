@@ -130,15 +130,25 @@ void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t fu
     call_stack_push(&encoder->stack, function, CALL_INHERITED);
 }
 
-void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)
+static void put_uncharged(struct call_encoder *encoder, enum operation operation, uint64_t time_ns, uint64_t duration_ns)
 {
     /* Before a thread's first event there is no time to take the stall from. */
     if (encoder->count == 0 && encoder->header.sequence == 0)
         return;
     duration_ns = MIN(duration_ns, time_ns - encoder->stack.now_ns);
-    encoder_put(encoder, OP_STALL, time_ns);
+    encoder_put(encoder, operation, time_ns);
     bytes_put_varint(&encoder->operands, duration_ns);
     encoder->stack.stalled_ns += duration_ns;
+}
+
+void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)
+{
+    put_uncharged(encoder, OP_STALL, time_ns, duration_ns);
+}
+
+void encoder_pause(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)
+{
+    put_uncharged(encoder, OP_PAUSE, time_ns, duration_ns);
 }
 
 void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records)

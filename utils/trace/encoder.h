@@ -41,6 +41,8 @@ void encoder_off_cpu(struct call_encoder *encoder, uint64_t start_ns, uint64_t e
                      uint32_t function);
 /* The thread has waited for the recorder until now. */
 void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);
+/* The same for the tracer's routine work, which views do not show. */
+void encoder_pause(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);
 /* Records were lost, up to now. End the open calls first. */
 void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records);
 

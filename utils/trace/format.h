@@ -76,6 +76,7 @@ enum operation {
     OP_STALL = 8,
     OP_GAP = 9,
     OP_NOTE = 10,
+    OP_PAUSE = 11,
     OP_ENTER = 32, /* plus the function */
     OP_LAST = UINT16_MAX,
 };

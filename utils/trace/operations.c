@@ -2,6 +2,11 @@
 
 #include "utils/trace/compensation.h"
 
+static bool is_uncharged(uint32_t operation)
+{
+    return operation == OP_STALL || operation == OP_PAUSE;
+}
+
 static bool enter(struct call_decoder *decoder, uint64_t function, enum call_origin origin,
                   struct call_event *event)
 {
@@ -57,6 +62,7 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
         event->amount = cursor_varint(operands);
         return !operands->failed;
     case OP_STALL:
+    case OP_PAUSE:
         event->kind = EVENT_STALL;
         event->amount = cursor_varint(operands);
         if (operands->failed || event->amount > step_ns + decoder->step_done_ns)
@@ -94,8 +100,11 @@ static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_
     struct call_stack *stack = &decoder->stack;
     bool returns = operation == CALL_RETURNED;
 
+    /* Its step has no hook of its own, and the last one's cost is left for the next. */
+    if (is_uncharged(operation))
+        return;
     /* A chain of tail calls returns through one hook. */
-    if (operation == OP_STALL || (returns && decoder->just_returned && step_ns == 0))
+    if (returns && decoder->just_returned && step_ns == 0)
         return;
     if (stack->calls.count)
         stack->stalled_ns += compensate_step(
@@ -142,7 +151,7 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
     if (step_ns >= MAX_TIME_NS || stack->now_ns + step_ns > decoder->end_ns)
         return stop(decoder, &decoder->malformed);
     if (stack->now_ns + step_ns > decoder->run->window.to_ns) {
-        if (operation == OP_STALL)
+        if (is_uncharged(operation))
             stack->stalled_ns +=
                 MIN(cursor_varint(&decoder->operands), decoder->run->window.to_ns - stack->now_ns);
         stack->now_ns = decoder->run->window.to_ns;
@@ -155,7 +164,7 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
     if (shown && !perform(decoder, operation, step_ns, event))
         return stop(decoder, &decoder->malformed);
     decoder->step_done_ns = 0;
-    return shown;
+    return shown && operation != OP_PAUSE;
 }
 
 bool decoder_next(struct call_decoder *decoder, struct call_event *event)

@@ -1,0 +1,29 @@
+"""The benchmark: bench.py [PART...]. Run it on an idle machine. See doc/performance.md."""
+import os
+import sys
+import tempfile
+
+import speed
+import truth
+from measuring import Scoreboard
+
+PARTS = {part.__name__: part for part in (
+    speed.hook, speed.peers, speed.long_trace, speed.start_up,
+    truth.halves, truth.against_perf, truth.verdicts)}
+
+
+def main() -> None:
+    chosen = sys.argv[1:] or list(PARTS)
+    if set(chosen) - set(PARTS):
+        sys.exit(f"The parts are: {' '.join(PARTS)}")
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in chosen:
+            print(f"{name}: {PARTS[name].__doc__}", flush=True)
+            PARTS[name](board)
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""ftr beside uftrace. The two take turns, so that a change in the machine's speed hits both."""
+import shutil
+import time
+from pathlib import Path
+from statistics import median
+
+from measuring import FTR, REAL, ROUNDS, Scoreboard, ftr_json, output, peak_megabytes, seconds
+
+LOOP_TURNS = 10_000_000
+
+
+def hook(board: Scoreboard) -> None:
+    """The cost of a call, with the recorder running."""
+    for variant, flag in (("pg", "-pg"), ("instrument", "-finstrument-functions")):
+        added, reads = [], []
+        for _ in range(9):
+            reads.append(float(output(REAL / "loop-plain", "counter", LOOP_TURNS)))
+            untraced = float(output(REAL / "loop-plain", "calls", LOOP_TURNS))
+            traced = float(output(FTR, "record", REAL / f"loop-{variant}", "calls", LOOP_TURNS))
+            added.append(traced - untraced)
+        ratio = median(added) / median(reads)
+        board.check(f"added per call, {flag}",
+                    f"{ratio:.2f}x ({median(added):.1f} ns; two reads {median(reads):.1f} ns)",
+                    "at most 1.4x", ratio <= 1.4)
+
+
+def compare(board: Scoreboard, what: str, ours: float, theirs: float, target: int) -> None:
+    board.check(what, f"{theirs / ours:.1f}x ({ours:.3f} s; uftrace {theirs:.3f} s)",
+                f"{target}x faster", theirs / ours >= target)
+
+
+def real_program(board: Scoreboard, name: str) -> None:
+    program = (REAL / f"{name}-pg", ROUNDS[name])
+    ours, theirs = [], []
+    for _ in range(5):
+        Path("ftr.data").unlink(missing_ok=True)
+        shutil.rmtree("uftrace.data", ignore_errors=True)
+        ours.append(seconds(FTR, "record", *program))
+        theirs.append(seconds("uftrace", "record", "--no-libcall", *program))
+    info = ftr_json("info")
+    untraced = median(seconds(REAL / f"{name}-plain", ROUNDS[name]) for _ in range(3))
+    board.note(name, f"{info['calls'] / 1e6:.1f} M calls, {untraced:.3f} s uninstrumented")
+    compare(board, f"{name}: record", median(ours), median(theirs), 3)
+
+    size = info["size"] / info["calls"]
+    their_size = sum(file.stat().st_size for file in Path("uftrace.data").iterdir()) / info["calls"]
+    board.check(f"{name}: bytes per call", f"{size:.2f} (uftrace {their_size:.0f})", "at most 2",
+                size <= 2)
+    for command, target in (("report", 25), ("replay", 5)):
+        before = seconds(FTR, command)
+        their_time = seconds("uftrace", command, "--no-libcall")
+        compare(board, f"{name}: {command}",
+                median([before, seconds(FTR, command), seconds(FTR, command)]), their_time, target)
+    shutil.rmtree("uftrace.data")
+
+
+def peers(board: Scoreboard) -> None:
+    """Both real programs, without library calls."""
+    for name in ROUNDS:
+        real_program(board, name)
+
+
+def long_trace(board: Scoreboard) -> None:
+    """Memory, and the cost of a range, on 100 million calls."""
+    output(FTR, "record", REAL / "duktape-pg", 225)
+    run = ftr_json("info")["runs"][0]
+    peak = peak_megabytes(FTR, "report")
+    board.check(f"report's memory, {run['calls'] / 1e6:.0f} M calls", f"{peak:.1f} MB",
+                "under 64 MB", peak < 64)
+    middle = run["elapsed_ns"] // 2
+    whole = median(seconds(FTR, "report") for _ in range(3))
+    part = median(seconds(FTR, "report", "-r", f"{middle}ns~{middle + 1_000_000}ns")
+                  for _ in range(5))
+    board.check("report of 1 ms of them", f"1/{whole / part:.0f} ({part * 1e3:.1f} ms; "
+                f"whole {whole * 1e3:.0f} ms)", "under 1/20", part < whole / 20)
+
+
+def start_up(board: Scoreboard) -> None:
+    """An empty program."""
+    def added_ms(pause_s: float, tries: int, *options: str) -> float:
+        extra = []
+        for _ in range(tries):
+            time.sleep(pause_s)
+            extra.append(seconds(FTR, "record", *options, REAL / "loop-pg")
+                         - seconds(REAL / "loop-plain"))
+        return median(extra) * 1e3
+
+    # A second after its last perf event closes, the kernel switches them off for the scheduler.
+    for what, added in (("one after another", added_ms(0, 21)),
+                        ("after a pause", added_ms(1.2, 9)),
+                        ("after a pause, --no-sched", added_ms(1.2, 5, "--no-sched"))):
+        board.check(f"empty program, {what}", f"+{added:.1f} ms", "under 15 ms", added < 15)
