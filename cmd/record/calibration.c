@@ -15,23 +15,37 @@ static int compare_steps(const void *a, const void *b)
 }
 
 /* A median would be as coarse as the clock. So: the mean, without page faults and interrupts. */
-static uint64_t usual_step_ps(struct calibration *calibration, uint32_t kind)
+static uint64_t usual_step_ps(uint64_t *steps, size_t count)
 {
     const uint64_t coarsest_clock_ns = 50;
-    uint64_t *steps = calibration->steps[kind].items, sum = 0;
-    size_t count = calibration->steps[kind].count, used = 0;
+    uint64_t sum;
+    size_t used = 1;
 
-    array_sort(&calibration->steps[kind], compare_steps);
-    while (used < count && steps[used] <= 2 * steps[count / 2] + coarsest_clock_ns)
+    qsort(steps, count, sizeof *steps, compare_steps);
+    for (sum = steps[0]; used < count && steps[used] <= 2 * steps[count / 2] + coarsest_clock_ns;)
         sum += steps[used++];
-    return used ? sum * 1000 / used : 0;
+    return sum * 1000 / used;
+}
+
+/* A new process starts cold, so the best stretch is the one that is like the rest of the run. */
+static uint64_t best_step_ps(struct calibration *calibration, uint32_t kind)
+{
+    const size_t stretch = CALIBRATION_CALLS / 10;
+    uint64_t best_ps = 0;
+
+    for (size_t first = 0; first + stretch <= calibration->steps[kind].count; first += stretch) {
+        uint64_t step_ps = usual_step_ps(calibration->steps[kind].items + first, stretch);
+
+        best_ps = first ? MIN(best_ps, step_ps) : step_ps;
+    }
+    return best_ps;
 }
 
 static void write_cost(struct calibration *calibration, struct trace_writer *writer,
                        enum function_kind kind, uint32_t enter, uint32_t exit, uint64_t untraced_ps)
 {
-    uint64_t inside_ps = usual_step_ps(calibration, exit);
-    uint64_t outside_ps = usual_step_ps(calibration, enter);
+    uint64_t inside_ps = best_step_ps(calibration, exit);
+    uint64_t outside_ps = best_step_ps(calibration, enter);
 
     /* The call, the return and the loop are the program's own. */
     if (calibration->steps[exit].count)

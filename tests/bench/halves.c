@@ -1,19 +1,35 @@
 /*
  * Spends half its untraced time in short calls and half in long ones.
- * The arguments are the turns of work in a short call, and the number of rounds.
+ * The arguments are the kind of work, its turns in a short call, and the number of rounds.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SHORT_CALLS_PER_LONG = 1000 };
 
-/* A chain of dependent multiplications, which takes the same time however it is cut up. */
-static inline __attribute__((always_inline, no_instrument_function)) unsigned long
+static int is_chain;
+
+/*
+ * A chain of dependent multiplications leaves the processor free to run a hook alongside it.
+ * Independent sums keep the processor busy, so a hook adds all its time. Short and long calls
+ * share this one copy, since a loop's speed depends on where it lies.
+ */
+static __attribute__((noinline, no_instrument_function, aligned(64))) unsigned long
 work(unsigned long state, long turns)
 {
-    for (long turn = 0; turn < turns; turn++) {
+    unsigned long a = 1, b = 2, c = 3;
+
+    for (long turn = is_chain ? turns : 0; turn > 0; turn--) {
         state = state * 6364136223846793005UL + 1;
         __asm__ volatile("" : "+r"(state));
+    }
+    for (long turn = is_chain ? 0 : turns; turn > 0; turn--) {
+        state += turn;
+        a ^= turn;
+        b -= turn;
+        c += turn;
+        __asm__ volatile("" : "+r"(state), "+r"(a), "+r"(b), "+r"(c));
     }
     return state;
 }
@@ -37,10 +53,11 @@ static __attribute__((noinline)) unsigned long short_calls(unsigned long state, 
 
 int main(int argc, char **argv)
 {
-    long turns = argc > 2 ? strtol(argv[1], NULL, 10) : 0;
-    long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    long turns = argc > 3 ? strtol(argv[2], NULL, 10) : 0;
+    long rounds = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
     unsigned long state = 1;
 
+    is_chain = argc > 1 && strcmp(argv[1], "chain") == 0;
     for (long round = 0; round < rounds; round++)
         state = long_call(short_calls(state, turns), turns);
     printf("%lu\n", state);

@@ -20,20 +20,25 @@ def self_shares(*options: str) -> Shares:
     return {symbol: 100 * time / sum(times.values()) for symbol, time in times.items()}
 
 
-def halves(board: Scoreboard) -> None:
-    """A program with half its time in 50 ns calls and half in 50 us calls."""
-    rounds, guess = 3000, 40
-    short_ns = min(seconds(REAL / "halves-plain", guess, rounds) for _ in range(3)) / rounds * 5e5
-    turns = round(guess * 50 / short_ns)
+def short_share(board: Scoreboard, work: str) -> None:
+    rounds, guess = 2000, 40
+    untraced = min(seconds(REAL / "halves-plain", work, guess, rounds) for _ in range(3))
+    turns = round(guess * 50e-9 / (untraced / rounds / 2000))
     for variant in ("pg", "instrument"):
         measured, compensated = [], []
         for _ in range(5):
-            output(FTR, "record", REAL / f"halves-{variant}", turns, rounds)
+            output(FTR, "record", REAL / f"halves-{variant}", work, turns, rounds)
             measured.append(100 - self_shares()["long_call"])
             compensated.append(100 - self_shares("--compensate")["long_call"])
-        board.check(f"share of the short calls, {variant}",
+        board.check(f"share of the short calls, {work}, {variant}",
                     f"{median(compensated):.1f}% ({median(measured):.1f}% as measured)",
                     "40% to 60%", abs(median(compensated) - 50) <= 10)
+
+
+def halves(board: Scoreboard) -> None:
+    """A program with half its time in 50 ns calls and half in 50 us calls."""
+    short_share(board, "chain")
+    short_share(board, "sums")
 
 
 def stem(symbol: str) -> str:
@@ -43,7 +48,7 @@ def stem(symbol: str) -> str:
 def sampled_shares(name: str, traced: set[str]) -> Shares:
     """perf's profile. As in a trace, time in code that is not traced goes to its nearest caller."""
     output("perf", "record", "-e", "cpu-clock:u", "-F", 5000, "--call-graph", "dwarf,2048",
-           "-o", "perf.data", REAL / f"{name}-plain", 8 * ROUNDS[name])
+           "-o", "perf.data", REAL / f"{name}-plain", 4 * ROUNDS[name])
     counts: Shares = collections.defaultdict(float)
     script = output("perf", "script", "-F", "ip,sym", "--no-demangle", "--no-inline")
     for sample in script.split("\n\n"):
