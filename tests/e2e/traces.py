@@ -2,13 +2,16 @@
 import csv
 import io
 import itertools
+import json
 import subprocess
 import urllib.parse
 
-from harness import BUILD, output
+from harness import BUILD, ftr, output
 
 RETURNED, UNWOUND, UNFINISHED = range(3)
 EXITED, KILLED = 1, 2
+OTHER, PG, PAIRED, ASLEEP, PREEMPTED = range(5)
+SCHEDULE = "linux:schedule"
 
 
 class Thread:
@@ -69,9 +72,9 @@ class Trace:
             for value in arguments)]))
 
     def run(self, program="/bin/app", build_id="", base=0, start=0, date=0, command="./app",
-            host="host"):
+            host="host", has_switches=False):
         """A run before this one is cut short, unless it was ended."""
-        self.add("run", start, date, command, host)
+        self.add("run", start, date, command, host, has_switches)
         self.modules, self.functions, self.threads = (itertools.count() for _ in range(3))
         self.symbols = {}
         self.ended = False
@@ -85,19 +88,29 @@ class Trace:
         self.add("module", path, build_id, base, is_program)
         return next(self.modules)
 
-    def function(self, symbol, module=0, address=None, size=16, local=False, file="", line=0):
+    def function(self, symbol, module=0, address=None, size=16, local=False, file="", line=0,
+                 kind=PG):
         number = self.symbols[symbol] = next(self.functions)
         address = 0x1000 + 0x100 * number if address is None else address
-        self.add("function", module, address, size, symbol, local, file, line)
+        self.add("function", module, address, size, symbol, local, file, line, kind)
         return number
+
+    def off_cpu(self):
+        """The functions that stand for sleep and for pre-emption."""
+        kernel = self.module("[kernel]")
+        return [self.function(SCHEDULE, kernel, address=0, size=0, kind=kind)
+                for kind in (ASLEEP, PREEMPTED)]
+
+    def hook_cost(self, inside_ns, outside_ns, kind=PG):
+        self.add("cost", kind, round(1000 * inside_ns), round(1000 * outside_ns))
 
     def number_of(self, function):
         if isinstance(function, int):
             return function
         return self.symbols[function] if function in self.symbols else self.function(function)
 
-    def thread(self, tid=100, pid=100, name="app"):
-        self.add("thread", pid, tid, name)
+    def thread(self, tid=100, pid=100, name="app", parent_pid=0):
+        self.add("thread", pid, tid, name, parent_pid)
         return Thread(self, next(self.threads))
 
     def loss(self, records, cause):
@@ -119,6 +132,32 @@ def in_a_row(trace, durations):
         thread.call(function, time, time + duration)
         time += duration
     return trace
+
+
+def play(thread, time, function, self_ns, *children):
+    """A call that does its own work, then calls its children, given alike. Returns its end."""
+    thread.enter(time, function)
+    time += self_ns
+    for child in children:
+        time = play(thread, time, *child)
+    thread.leave(time)
+    return time
+
+
+def document(folder, *arguments):
+    return json.loads(output(folder, *arguments, "--format=json"))
+
+
+def functions(folder, *arguments):
+    """The rows of the JSON report, by name."""
+    return {row["name"]: row for row in document(folder, "report", *arguments)["functions"]}
+
+
+def refusal(folder, *arguments):
+    """The message of a reading command that must refuse."""
+    result = ftr(folder, *arguments)
+    assert result.status == 2, result
+    return result.err
 
 
 def table(folder, *arguments):

@@ -43,14 +43,16 @@ static void run(struct script *script, const struct arguments *line)
     trace_writer_init(&script->writer, STDOUT_FILENO,
                       &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
                                           line->texts[0], line->texts[1], "6.1", "x86_64", 4,
-                                          "script"});
+                                          "script", line->numbers[2]});
     script->in_run = true;
 }
 
 static void add_thread(struct script *script, const struct arguments *line)
 {
-    struct thread_entry entry = {
-        .pid = line->numbers[0], .tid = line->numbers[1], .name = line->texts[0]};
+    struct thread_entry entry = {.pid = line->numbers[0],
+                                 .tid = line->numbers[1],
+                                 .name = line->texts[0],
+                                 .parent_pid = line->numbers[2]};
 
     encoder_init(array_push(&script->threads), &script->writer,
                  trace_writer_add_thread(&script->writer, entry));
@@ -70,9 +72,11 @@ COMMAND(add_module,
         trace_writer_add_module(&script->writer,
                                 (struct module_entry){0, TEXT(0), TEXT(1), NUMBER(0), NUMBER(1)}))
 COMMAND(add_function,
-        trace_writer_add_function(&script->writer,
-                                  (struct function_entry){0, NUMBER(0), NUMBER(1), NUMBER(2),
-                                                          TEXT(0), NUMBER(3), TEXT(1), NUMBER(4)}))
+        trace_writer_add_function(&script->writer, (struct function_entry){
+                                                       0, NUMBER(0), NUMBER(1), NUMBER(2), TEXT(0),
+                                                       NUMBER(3), TEXT(1), NUMBER(4), NUMBER(5)}))
+COMMAND(hook_cost, trace_writer_add(&script->writer, ENTRY_HOOK_COST,
+                                    &(struct hook_cost){NUMBER(0), NUMBER(1), NUMBER(2)}))
 COMMAND(loss,
         trace_writer_add(&script->writer, ENTRY_LOSS, &(struct loss_entry){NUMBER(0), TEXT(0)}))
 COMMAND(enter, encoder_enter(line->thread, line->time_ns, NUMBER(0)))
@@ -91,21 +95,22 @@ static const struct command {
     void (*perform)(struct script *script, const struct arguments *line);
     bool ends_call;
 } commands[] = {
-    {"run", "nntt", run, false},                  /* start, date, command, host */
-    {"end", "nnn", end, false},                   /* time, enum run_outcome, code */
-    {"module", "ttnn", add_module, false},        /* path, build-id, base, is_program */
-    {"function", "nnntntn", add_function, false}, /* as in struct function_entry */
-    {"thread", "nnt", add_thread, false},         /* pid, tid, name */
-    {"loss", "nt", loss, false},                  /* records, cause */
-    {"enter", "T@n", enter, false},               /* function */
-    {"leave", "T@n", leave, true},                /* enum call_end */
-    {"suspend", "T@n", suspend, true},            /* call */
-    {"resume", "T@nnn", resume, false},           /* function, call, pieces before */
-    {"abandon", "T@nn", abandon, false},          /* call, pieces */
-    {"inherit", "T@n", inherit, false},           /* function */
-    {"stall", "T@n", stall, false},               /* duration */
-    {"gap", "T@n", gap, false},                   /* records */
-    {"flush", "T", flush, false},                 /* ends the thread's block */
+    {"run", "nnttn", run, false},                  /* start, date, command, host, has_switches */
+    {"end", "nnn", end, false},                    /* time, enum run_outcome, code */
+    {"module", "ttnn", add_module, false},         /* path, build-id, base, is_program */
+    {"function", "nnntntnn", add_function, false}, /* as in struct function_entry */
+    {"thread", "nntn", add_thread, false},         /* pid, tid, name, parent_pid */
+    {"cost", "nnn", hook_cost, false},             /* as in struct hook_cost */
+    {"loss", "nt", loss, false},                   /* records, cause */
+    {"enter", "T@n", enter, false},                /* function */
+    {"leave", "T@n", leave, true},                 /* enum call_end */
+    {"suspend", "T@n", suspend, true},             /* call */
+    {"resume", "T@nnn", resume, false},            /* function, call, pieces before */
+    {"abandon", "T@nn", abandon, false},           /* call, pieces */
+    {"inherit", "T@n", inherit, false},            /* function */
+    {"stall", "T@n", stall, false},                /* duration */
+    {"gap", "T@n", gap, false},                    /* records */
+    {"flush", "T", flush, false},                  /* ends the thread's block */
 };
 
 static const char *unescape(char *text)
