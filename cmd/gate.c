@@ -22,9 +22,16 @@ bool gate_parse_limit(struct gate *gate, const char *text, struct error *error)
     return limit->is_set = parse_percent(colon ? colon + 1 : text, &limit->percent, error);
 }
 
-static bool pick_subjects(const struct gate *gate, const function_pairs_t *pairs,
+/* A trace also names the functions that ran only outside the range that is read. */
+static bool ran(const struct run_set *side, const struct function *function)
+{
+    return function && !stats_is_empty(&side->sum.functions.items[function->index]);
+}
+
+static bool pick_subjects(const struct gate *gate, const struct judgement *judgement,
                           subjects_t *subjects, struct error *error)
 {
+    const function_pairs_t *pairs = &judgement->pairs;
     AUTO_FREE struct function **functions = allocate(pairs->count, sizeof *functions);
     AUTO_FREE bool *chosen = allocate(pairs->count, sizeof *chosen);
 
@@ -34,9 +41,11 @@ static bool pick_subjects(const struct gate *gate, const function_pairs_t *pairs
         if (!find_functions(functions, pairs->count, *typed, chosen, error))
             return false;
     for (size_t i = 0; i < pairs->count; i++) {
-        if (chosen[i] && !pairs->items[i].sides[NEW])
-            return fail(error, "%s is not called in the new trace; was it renamed or inlined?",
-                        functions[i]->label);
+        if (chosen[i] && !ran(&judgement->sides[NEW], pairs->items[i].sides[NEW]))
+            return fail(
+                error,
+                "%s is not called in the new trace; is it renamed, inlined, or outside the range?",
+                functions[i]->label);
         if (chosen[i])
             array_add(subjects, &pairs->items[i]);
     }
@@ -84,7 +93,7 @@ int gate_check(const struct gate *gate, const struct judgement *judgement, bool 
     bool over = false;
 
     if (!can_decide(gate, judgement, complete, &error) ||
-        !pick_subjects(gate, &judgement->pairs, &subjects, &error)) {
+        !pick_subjects(gate, judgement, &subjects, &error)) {
         say("--fail-over cannot decide: %s", error.text);
         array_free(&subjects);
         return EXIT_UNUSABLE;

@@ -1,0 +1,112 @@
+"""diff's verdicts and its gate, on runs with seeded noise."""
+import random
+import re
+
+import pytest
+
+from harness import ftr, output
+from traces import Trace, document, in_a_row, play, refusal
+
+WORK = {"hot": 2_000_000, **{f"f{number}": 400_000 for number in range(20)}}
+BOTH = ("diff", "old", "new")
+
+
+def record(folder, seed=0, slower=None, runs=(5, 5), drift=0.0, end=True):
+    """The sides run in turn. Each function has 2% of noise, and `drift` moves a whole run."""
+    chance = random.Random(seed)
+    for side, name in enumerate(("old", "new")):
+        trace = Trace(date=side)
+        for run in range(runs[side]):
+            if run:
+                trace.end()
+                trace.run(date=2 * run + side)
+            speed = chance.lognormvariate(0, drift)
+            factors = slower if side and slower else {}
+            play(trace.thread(), 0, "main", 1000, *(
+                (function, int(time * speed * factors.get(function, 1) * chance.gauss(1, 0.02)))
+                for function, time in WORK.items()))
+        trace.write(folder, name, end=end or not side)
+
+
+def verdicts(folder):
+    diff = document(folder, *BOTH)
+    return diff["verdict"], [(row["name"], row["verdict"]) for row in diff["functions"]
+                             if row["verdict"] in ("slower", "faster")]
+
+
+@pytest.mark.parametrize("drift", [0, 0.1])
+def test_false_alarms_are_rare(tmp_path, drift):
+    alarms = 0
+    for seed in range(20):
+        record(tmp_path, seed, drift=drift)
+        alarms += verdicts(tmp_path) != ("same", [])
+    assert alarms <= 1
+
+
+def test_a_planted_slowdown_comes_first(tmp_path):
+    found = 0
+    for seed in range(20):
+        record(tmp_path, seed, {"hot": 1.3}, drift=0.05)
+        found += verdicts(tmp_path)[1][:1] == [("hot", "slower")]
+    assert found >= 19
+    assert "hot: slower per call" in output(tmp_path, *BOTH)
+    assert "f19" not in output(tmp_path, *BOTH) and "f19" in output(tmp_path, *BOTH, "--all")
+
+
+@pytest.mark.parametrize("factor, runs, verdict", [
+    (1.5, (5, 5), "slower"), (0.5, (3, 8), "faster"), (1.5, (2, 8), "unknown")])
+def test_a_uniform_change_is_not_drift(tmp_path, factor, runs, verdict):
+    record(tmp_path, slower=dict.fromkeys(WORK, factor), runs=runs, drift=0.01)
+    assert verdicts(tmp_path)[0] == verdict
+    assert ("record --append" in output(tmp_path, *BOTH)) == (verdict == "unknown")
+
+
+def test_changes_in_calls_come_with_their_path(tmp_path):
+    for name, times, only in [("old", 10, "before"), ("new", 30, "after")]:
+        trace = Trace()
+        play(trace.thread(), 0, "main", 10, ("steady", 10, *[("get", 100)] * 50),
+             ("load", 10, *[("get", 100)] * times), (only, 500))
+        trace.write(tmp_path, name)
+    text = output(tmp_path, *BOTH)
+    assert re.search(r"get: called more often\n.*calls 60 -> 80\n +100% of it under main > load",
+                     text)
+    assert "after: new" in text and "before: gone" in text
+    for options, status in [(["calls:10%"], 1), (["calls:40%"], 0), (["calls:0", "-F", "load"], 0),
+                            (["calls:33%", "-F", "get"], 1), (["calls:34%", "-F", "get"], 0),
+                            (["calls:500%", "-F", "after"], 1)]:
+        assert ftr(tmp_path, *BOTH, "--fail-over", *options).status == status, options
+    for options, cause in [(["10%"], "at least 3 runs"), (["10"], "percent sign"),
+                           (["cals:1%"], "calls"), (["calls:1%", "-F", "before"], "not called"),
+                           (["calls:1%", "-F", "laod"], "did you mean 'load'"),
+                           (["calls:1%", "-F", "load", "-r", "~1us"], "load")]:
+        assert cause in refusal(tmp_path, *BOTH, "--fail-over", *options)
+    assert "--fail-over" in refusal(tmp_path, *BOTH, "-F", "get")
+
+
+def test_the_gate_on_time(tmp_path):
+    record(tmp_path, slower={"hot": 1.3})
+    for options, status in [(["2%"], 1), (["10%"], 0), (["time:10 %", "-F", "hot"], 1),
+                            (["40%", "-F", "hot"], 0), (["10%", "-F", "f1"], 0)]:
+        assert ftr(tmp_path, *BOTH, "--fail-over", *options).status == status, options
+    assert ftr(tmp_path, "diff", "new", "old", "--fail-over", "2%").status == 0
+
+
+def test_the_gate_never_passes_for_want_of_data(tmp_path):
+    record(tmp_path, end=False)
+    assert "cannot decide: a trace is incomplete" in refusal(tmp_path, *BOTH, "--fail-over", "9%")
+    Trace().write(tmp_path, "new")
+    assert "has no calls" in refusal(tmp_path, *BOTH, "--fail-over", "calls:9%")
+    record(tmp_path)
+    assert "cannot decide" in refusal(tmp_path, *BOTH, "--fail-over", "calls:9%", "-F", "f19",
+                                      "-r", "~1ms")
+
+
+@pytest.mark.parametrize("name, cell", [("a|b", r"`a\|b`"), ("`x`", "`` `x` ``"),
+                                        ("<img src=x>[a](b)", "`<img src=x>[a](b)`")])
+def test_markdown_keeps_names_as_text(tmp_path, name, cell):
+    in_a_row(Trace(), [("f", 10)]).write(tmp_path, "old")
+    in_a_row(Trace(), [("f", 10), (name, 500), ("two\n# lines", 9)]).write(tmp_path, "new")
+    for options in ([], ["--all"]):
+        text = output(tmp_path, *BOTH, "--format=markdown", *options)
+        assert text.startswith("**Verdict unknown**") and f"| {cell} |" in text
+        assert "\n# lines" not in text
