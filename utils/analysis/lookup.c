@@ -52,7 +52,8 @@ static char *tidy(const char *typed, bool without_brackets)
 bool find_functions(struct function *const *functions, size_t count, const char *typed,
                     bool *chosen, struct error *error)
 {
-    struct suggestion suggestion = {.typed = typed};
+    AUTO_FREE char *bare = tidy(typed, true);
+    struct suggestion suggestion = {.typed = bare};
 
     for (int attempt = 0; attempt < 4; attempt++) {
         AUTO_FREE char *name = tidy(typed, attempt >= 2);

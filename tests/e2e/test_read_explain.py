@@ -1,0 +1,81 @@
+"""explain: which call was slow, and why."""
+import shlex
+
+import pytest
+
+from harness import output
+from traces import Trace, column, document, has, in_a_row, play, refusal
+
+USUAL = (100, ("parse", 200, ("alloc", 100)), ("send", 100), ("log", 100))
+
+
+def serve(folder, slow_calls, name="ftr.data"):
+    """Fifty calls of handle; `slow_calls` gives the odd ones by their place."""
+    trace = Trace(start=7_000_000_000, has_switches=True)
+    trace.symbols["sleep"], trace.symbols["preempt"] = trace.off_cpu()
+    thread, time = trace.thread().enter(7_000_000_000, "main"), 7_000_000_000
+    for place in range(50):
+        time = play(thread, time + 10, "handle", *slow_calls.get(place, USUAL))
+    thread.leave(time + 10)
+    trace.thread(101).call("other", 7_000_000_000, time)
+    trace.write(folder, name)
+
+
+@pytest.mark.parametrize("parse, rest, kind, name, words", [
+    ((200, ("alloc", 100, ("gc", 9000))), 100, "extra-callee", "gc", "in gc, under alloc"),
+    ((200, *[("alloc", 100)] * 91), 100, "more-calls", "alloc", "91 times against 1"),
+    ((9200, ("alloc", 100)), 100, "own-code", "parse", "code of parse itself"),
+    ((200, ("alloc", 100, ("sleep", 9000))), 100, "asleep", "alloc", "asleep in alloc"),
+    ((200, ("alloc", 100), ("preempt", 9000)), 100, "preempted", "parse", "pre-empted in parse"),
+    ((3200, ("alloc", 100)), 3100, "spread", "handle", "spread over"),
+])
+def test_causes(tmp_path, parse, rest, kind, name, words):
+    serve(tmp_path, {20: (100, ("parse", *parse), ("send", rest), ("log", rest))})
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["cause"], kind=kind, name=name, excess_ns=9000)
+    has(answer["slowest"][0], total_ns=9600, elapsed_ns=20 * 610 + 10, tid=100, callers=["main"])
+    assert words in answer["answer"]
+    assert output(tmp_path, "explain", "handle").startswith(answer["answer"])
+
+
+def test_a_chosen_call_and_its_replay_command(tmp_path):
+    serve(tmp_path, {5: (9000,), 9: (100, ("gc", 5000))}, "it's mine")
+    answer = document(tmp_path, "explain", "handle()", "--call", "2", "it's mine")
+    has(answer["cause"], name="gc", excess_ns=5000)
+    lines = output(tmp_path, *shlex.split(answer["replay"])[1:])
+    assert [lines.count(f"{name}()") for name in ("handle", "gc", "parse", "other")] == [1, 1, 0, 0]
+    assert column(tmp_path, "total_ns", "explain", "handle", "-n", "3", "it's mine") == [
+        "9000", "5100", "600"]
+    assert "not unusual" in output(tmp_path, "explain", "handle", "--call", "3", "it's mine")
+    assert "no call 51" in refusal(tmp_path, "explain", "handle", "--call", "51", "it's mine")
+
+
+def test_one_call_with_recursion(tmp_path):
+    trace = Trace()
+    play(trace.thread(), 0, "f", 10, ("f", 20, ("f", 30)))
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "f")
+    has(answer, calls=1, cause=None)
+    assert "its only outermost call took 60 ns" in answer["answer"]
+
+
+def test_a_call_in_pieces_is_one_call(tmp_path):
+    trace = in_a_row(Trace(), [("task", 100)] * 9)
+    trace.thread(101).enter(1000, "task").call("gc", 1050, 1450).suspend(1450, 1)
+    trace.thread(102).resume(9000, "task", 1, 1).call("gc", 9000, 9500).leave(9550)
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "task")
+    has(answer["slowest"][0], total_ns=1000, start_ns=1000, end_ns=9550)
+    has(answer["cause"], name="gc", excess_ns=900)
+    assert answer["calls"] == 10 and "--tid" not in answer["replay"]
+
+
+def test_names(tmp_path):
+    in_a_row(Trace(), [("_ZN1A3runEv", 5), ("_ZN1B3runEv", 7), ("work", 1), ("work.part.0", 2)]
+             ).write(tmp_path)
+    assert document(tmp_path, "explain", " B::run() ")["median_ns"] == 7
+    assert document(tmp_path, "explain", "work")["calls"] == 2
+    message = refusal(tmp_path, "explain", "run")
+    assert "A::run" in message and "B::run" in message
+    for typed in ("wrok", "  wrok() "):
+        assert "did you mean 'work'" in refusal(tmp_path, "explain", typed)
