@@ -77,6 +77,16 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     return output_close(&output);
 }
 
+static void note_tracer_share(struct trace *trace, const struct catalog *catalog,
+                              const uint32_t *indexes)
+{
+    struct profile profile = {0};
+
+    profile_add(&profile, trace, EVERY_RUN, catalog, indexes);
+    note_tracer_cost(&profile, false);
+    profile_deinit(&profile);
+}
+
 static int explain(const struct explain_command *command, struct trace *trace)
 {
     struct catalog catalog = {.split_off_cpu = true};
@@ -91,6 +101,8 @@ static int explain(const struct explain_command *command, struct trace *trace)
     if (find_one_function(catalog.functions.items, catalog.functions.count, command->function,
                           chosen, &error)) {
         status = show(command, &calls, &catalog, &health);
+        if (status == 0 && !command->view.quiet && !trace->lens.compensate)
+            note_tracer_share(trace, &catalog, indexes);
     } else {
         say("%s", error.text);
         health_add(&health, trace);

@@ -66,7 +66,9 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
     call_tree_invert(&callers, tree, chosen, command->request.least_percent / 100);
     call_tree_deinit(tree);
     *tree = callers;
-    return true;
+    if (tree->nodes.count == 1)
+        say("%s is not called in this part of the trace", command->callers_of);
+    return tree->nodes.count > 1;
 }
 
 static int show(const struct graph_command *command, struct summed_traces *sum,

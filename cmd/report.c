@@ -57,6 +57,7 @@ static int show_histogram(const struct report_command *command, const struct sum
     struct function_stats stats = {0};
     struct output output;
     struct error error;
+    int status;
 
     if (!find_one_function(functions, count, command->histogram_of, chosen, &error)) {
         say("%s", error.text);
@@ -65,11 +66,19 @@ static int show_histogram(const struct report_command *command, const struct sum
     for (size_t i = count; i-- > 0;)
         if (chosen[i])
             stats_merge(&stats, &sum->profile.functions.items[first = i]);
+    if (!stats.calls) {
+        say("no call of %s starts in this part of the trace", functions[first]->label);
+        histogram_deinit(&stats.totals);
+        return EXIT_UNUSABLE;
+    }
     output_open(&output, &command->options.view.output);
     print_histogram(&output, command->options.request.format, functions[first], &stats,
                     health_summary(health));
     histogram_deinit(&stats.totals);
-    return output_close(&output);
+    status = output_close(&output);
+    if (!command->options.view.quiet && !output.reader_left)
+        note_tracer_cost(&sum->profile, false);
+    return status;
 }
 
 static int show_table(const struct view_options *view, const struct table_plan *plan,

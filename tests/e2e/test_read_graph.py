@@ -1,0 +1,54 @@
+"""graph: the merged tree, its callers and its processes."""
+from harness import output
+from traces import Trace, document, has, pick, play, refusal, table
+
+
+def nodes(folder, *options):
+    return [pick(node, "depth", "name", "total_ns", "calls")
+            for node in document(folder, "graph", *options)["nodes"]]
+
+
+def test_merging_order_and_folding(tmp_path):
+    trace = Trace()
+    play(trace.thread(), 0, "main", 95, ("x", 2), ("y", 3), ("a", 100, ("c", 100)), ("b", 400))
+    play(trace.thread(101), 0, "main", 0, ("a", 100, ("c", 200)))
+    trace.write(tmp_path)
+    large = [(0, "main", 1000, 2), (1, "a", 500, 2), (2, "c", 300, 2), (1, "b", 400, 1)]
+    assert nodes(tmp_path) == large + [(1, None, 5, 2)]
+    assert nodes(tmp_path, "--all") == large + [(1, "y", 3, 1), (1, "x", 2, 1)]
+    assert nodes(tmp_path, "--fold", "60%") == [large[0], (1, None, 905, 5)]
+    assert nodes(tmp_path, "ftr.data", "ftr.data")[0] == (0, "main", 2000, 4)
+    assert "(2 more)" in output(tmp_path, "graph")
+    has(table(tmp_path, "graph")[2], id="3", parent="2", name="c", self_ns="300")
+    assert "percent sign" in refusal(tmp_path, "graph", "--fold", "5")
+
+
+def test_callers_count_recursion_once(tmp_path):
+    trace = Trace()
+    play(trace.thread(), 0, "main", 5, ("a", 5, ("f", 100, ("f", 30))), ("f", 60))
+    trace.write(tmp_path)
+    assert nodes(tmp_path, "--callers", "f") == [
+        (0, "f", 190, 3), (1, "a", 100, 1), (2, "main", 100, 1), (1, "main", 60, 1),
+        (1, "f", 30, 1), (2, "a", 30, 1), (3, "main", 30, 1)]
+    assert "did you mean 'main'" in refusal(tmp_path, "graph", "--callers", "mian")
+
+
+def test_processes_and_threads(tmp_path):
+    trace = Trace()
+    for start, (tid, pid, parent) in enumerate([(1, 1, 0), (2, 2, 1), (3, 1, 0), (4, 4, 2)]):
+        trace.thread(tid, pid, parent_pid=parent).call("main", start, 10)
+    trace.write(tmp_path)
+    assert [pick(row, "tid", "depth") for row in document(tmp_path, "graph", "--task")["threads"]
+            ] == [(1, 0), (2, 1), (4, 2), (3, 1)]
+
+
+def test_deep_recursion(tmp_path):
+    trace, depth = Trace(), 100_000
+    trace.function("f")
+    trace.thread()
+    trace.lines += [f"enter\t0\t{time}\t0" for time in range(depth)]
+    trace.lines += [f"leave\t0\t{depth + time}\t0" for time in range(depth)]
+    trace.write(tmp_path)
+    last = output(tmp_path, "graph", "--all", "--format=csv").splitlines()[-1]
+    assert last.startswith("100000,99999,99999,1,1,")
+    assert nodes(tmp_path, "--callers", "f")[0] == (0, "f", 2 * depth - 1, depth)

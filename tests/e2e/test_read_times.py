@@ -1,0 +1,102 @@
+"""Percentiles, histograms, the tracer's own cost, and time off the CPU."""
+import random
+
+import pytest
+
+from harness import ftr, output
+from traces import (PAIRED, SCHEDULE, Trace, column, document, functions, has, in_a_row, pick,
+                    play, refusal)
+
+
+@pytest.mark.parametrize("scale", [10, 1e4, 1e10])
+def test_percentiles_and_histogram_follow_the_calls(tmp_path, scale):
+    chance = random.Random(1)
+    times = [int(scale * chance.lognormvariate(0, 1.5)) for _ in range(1000)]
+    in_a_row(Trace(), [("f", time) for time in times]).write(tmp_path)
+    row = functions(tmp_path)["f"]
+    for percent in (50, 90, 99):
+        assert row[f"p{percent}_ns"] == pytest.approx(sorted(times)[10 * percent - 1], rel=0.03)
+    bars = document(tmp_path, "report", "--histogram", "f")["buckets"]
+    assert len(bars) <= 24 and sum(bar["calls"] for bar in bars) == 1000
+    for bar in bars:
+        assert bar["calls"] == sum(bar["from_ns"] <= time < bar["to_ns"] for time in times)
+
+
+def test_percentiles_as_sort_keys(tmp_path):
+    in_a_row(Trace(), [("even", 500)] * 100 + [("tail", 10)] * 80 + [("tail", 900)] * 20
+             + [("spike", 20)] * 98 + [("spike", 5000)] * 2).write(tmp_path)
+    for key, order in [("p50", "even spike tail"), ("p90", "tail even spike"),
+                       ("p99", "spike tail even")]:
+        assert column(tmp_path, "name", "report", "-s", key) == order.split()
+    assert "did you mean 'spike'" in refusal(tmp_path, "report", "--histogram", "spiek")
+
+
+def hooked(folder, inside=20, outside=40, name="ftr.data"):
+    """With the usual costs, tiny works for 10 ns a call and big for 5,000."""
+    trace = Trace()
+    trace.hook_cost(inside, outside)
+    thread = trace.thread().enter(0, "main")
+    for start in range(100, 10_100, 100):
+        thread.call("tiny", start, start + 30)
+    thread.call("big", 10_100, 15_120).leave(15_220)
+    trace.write(folder, name)
+
+
+def test_a_large_tracer_share_is_told(tmp_path):
+    hooked(tmp_path)
+    result = ftr(tmp_path, "report")
+    assert [line.strip(" *").split()[-1] for line in result.out.splitlines()
+            if "*" in line] == ["main", "tiny"]
+    for command in (["report"], ["graph"], ["diff", "ftr.data", "ftr.data"],
+                    ["report", "--histogram", "tiny"], ["explain", "tiny"]):
+        assert "about 40% of this time is the tracer's" in ftr(tmp_path, *command).err, command
+        assert ftr(tmp_path, *command, "-q").err == ""
+        assert ftr(tmp_path, *command, "--compensate").err == ""
+    hooked(tmp_path, 1, 1)
+    result = ftr(tmp_path, "report")
+    assert result.err == "" and "*" not in result.out
+
+
+@pytest.mark.parametrize("costs, tiny, big, main", [((20, 40), 1000, 5000, 3140),
+                                                    ((10_000, 10_000), 0, 0, 0)])
+def test_every_command_compensates_alike(tmp_path, costs, tiny, big, main):
+    hooked(tmp_path, *costs)
+    views = [functions(tmp_path, "--compensate").values(),
+             document(tmp_path, "graph", "--all", "--compensate")["nodes"],
+             [row["new"] for row in document(tmp_path, "diff", "--compensate", "ftr.data",
+                                             "ftr.data")["functions"]],
+             document(tmp_path, "explain", "main", "--compensate")["nodes"]]
+    for rows in views:
+        assert {row["name"]: pick(row, "self_ns", "total_ns") for row in rows} == {
+            "tiny": (tiny, tiny), "big": (big, big), "main": (main, main + tiny + big)}
+
+
+def test_each_kind_of_hook_has_its_cost(tmp_path):
+    trace = Trace()
+    trace.hook_cost(10, 0)
+    trace.hook_cost(30, 0, PAIRED)
+    trace.function("paired", kind=PAIRED)
+    in_a_row(trace, [("pg", 100), ("paired", 100)]).write(tmp_path)
+    rows = functions(tmp_path, "--compensate")
+    assert (rows["pg"]["self_ns"], rows["paired"]["self_ns"]) == (90, 70)
+    in_a_row(Trace(), [("f", 1)]).write(tmp_path)
+    assert "what its hooks cost" in refusal(tmp_path, "report", "--compensate")
+
+
+def test_time_off_the_cpu(tmp_path):
+    trace = Trace(has_switches=True)
+    asleep, preempted = trace.off_cpu()
+    play(trace.thread(), 0, "main", 1, (preempted, 20),
+         ("wait", 300, (asleep, 4000), ("wait", 0, (preempted, 50_000))))
+    trace.write(tmp_path)
+    rows = functions(tmp_path)
+    has(rows["main"], self_ns=1, on_cpu_ns=301, preempted_ns=50_020, sleep_ns=4000)
+    has(rows["wait"], self_ns=300, on_cpu_ns=300, preempted_ns=50_000, sleep_ns=4000)
+    has(rows[SCHEDULE], calls=3, total_ns=54_020)
+    assert {name: row["self_ns"] for name, row in functions(tmp_path, "--no-sched").items()} == {
+        "main": 21, "wait": 54_300}
+    for command in (["replay"], ["graph"], ["explain", "main"]):
+        assert SCHEDULE in output(tmp_path, *command)
+        assert SCHEDULE not in output(tmp_path, *command, "--no-sched")
+    in_a_row(Trace(), [("f", 1)]).write(tmp_path)
+    assert "sleep_ns" not in functions(tmp_path)["f"]
