@@ -1,7 +1,10 @@
 /* Gives the input to each parser of an option's value. */
+#include "cmd/gate.h"
 #include "cmd/view/call_lines.h"
 #include "cmd/view/table_plan.h"
 #include "tests/fuzz/fuzzer.h"
+#include "tests/support/memory_trace.h"
+#include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
 
 static void plan_table(const struct column_set *set, const struct table_request *request)
@@ -44,6 +47,56 @@ static void quote(char *value)
         assert((unsigned char)*next >= ' ');
 }
 
+static void parse_as_amounts(const char *value)
+{
+    struct lens lens = {0};
+    struct gate gate = {0};
+    struct error error;
+    double percent;
+    bool has_unit;
+    uint64_t ns;
+
+    if (parse_time(value, &ns, &has_unit, &error))
+        assert(ns <= MAX_TIME_NS && has_unit == !!value[strspn(value, " \t.0123456789")]);
+    if (parse_percent(value, &percent, &error))
+        assert(percent == 0 || (percent > 0 && strchr(value, '%')));
+    if (lens_parse_range(&lens, value, &error))
+        assert(lens_window(&lens, 0).from_ns <= lens_window(&lens, 0).to_ns);
+    if (gate_parse_limit(&gate, value, &error))
+        assert(gate.time.is_set != gate.calls.is_set);
+}
+
+static const struct catalog *sample_catalog(void)
+{
+    static struct catalog catalog;
+    static struct trace trace;
+    struct error error;
+    bytes_t file;
+
+    if (catalog.functions.count)
+        return &catalog;
+    file = sample_trace();
+    if (!memory_trace_open(&trace, file.items, file.count, &error))
+        abort();
+    free(catalog_add(&catalog, &trace));
+    name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
+    array_free(&file);
+    return &catalog;
+}
+
+static void look_up(const char *value)
+{
+    const struct catalog *catalog = sample_catalog();
+    size_t count = catalog->functions.count;
+    AUTO_FREE bool *chosen = allocate(count, sizeof *chosen);
+    struct error error;
+    bool found = find_functions(catalog->functions.items, count, value, chosen, &error);
+
+    assert(found == !!memchr(chosen, true, count));
+    if (find_one_function(catalog->functions.items, count, value, chosen, &error))
+        assert(found);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *value = allocated(strndup((const char *)data, size));
@@ -57,6 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (parse_line_fields(value, &layout, &error))
         assert(layout.field_count <= LINE_FIELDS);
     parse_as_columns(value);
+    parse_as_amounts(value);
+    look_up(value);
     quote(value);
     return 0;
 }

@@ -1,5 +1,8 @@
 /* Reads the input as a trace if it starts as one, and else as a bare trace. */
 #include "cmd/view/call_lines.h"
+#include "cmd/view/diff_summary.h"
+#include "cmd/view/explanation.h"
+#include "cmd/view/graph_table.h"
 #include "cmd/view/raw_records.h"
 #include "cmd/view/report_table.h"
 #include "cmd/view/trace_info.h"
@@ -59,9 +62,81 @@ static void match_with_itself(const struct trace *trace)
     catalog_deinit(&catalog);
 }
 
+static void show_tree(const struct output *output, struct trace *trace,
+                      const struct catalog *catalog, const uint32_t *indexes, const bool *chosen)
+{
+    struct graph_request request = {.format = FORMAT_TEXT, .least_percent = 1};
+    struct call_tree tree, callers;
+
+    call_tree_init(&tree);
+    call_tree_init(&callers);
+    call_tree_add(&tree, trace, indexes);
+    for (uint32_t node = 1; node < tree.nodes.count; node++)
+        assert(tree.nodes.items[node].parent < node);
+    call_tree_invert(&callers, &tree, chosen, 0.01);
+    print_graph(output, &request, &tree, catalog, (struct completeness){0});
+    print_graph(output, &request, &callers, catalog, (struct completeness){0});
+    call_tree_deinit(&tree);
+    call_tree_deinit(&callers);
+}
+
+static void explain(const struct output *output, struct trace *trace, const struct catalog *catalog,
+                    const uint32_t *indexes, const bool *chosen)
+{
+    struct slow_calls calls = {.trace = trace, .indexes = indexes, .chosen = chosen};
+    struct explanation explanation = {.calls = &calls, .catalog = catalog};
+
+    slow_calls_find(&calls, 3);
+    if (calls.slowest.count) {
+        slow_calls_compare(&calls, 0);
+        explanation.function =
+            catalog->functions.items[indexes[calls.slowest.items[0].call.function]];
+        explanation.listed = calls.slowest.count;
+        explanation.cause = find_cause(&calls, catalog);
+        print_explanation(output, FORMAT_TEXT, &explanation, (struct completeness){0});
+    }
+    slow_calls_deinit(&calls);
+}
+
+static void judge_against_itself(const struct output *output, struct trace *trace)
+{
+    struct run_set sides[SIDES];
+    struct judgement judgement;
+
+    run_set_init(&sides[OLD], trace, true);
+    run_set_init(&sides[NEW], trace, false);
+    judgement_init(&judgement, sides);
+    assert(!is_flagged(judgement.program_calls.verdict));
+    print_verdict(output, FORMAT_MARKDOWN, &judgement, true);
+    judgement_deinit(&judgement);
+    run_set_deinit(&sides[OLD]);
+    run_set_deinit(&sides[NEW]);
+}
+
+static void show_answers(const struct output *output, struct trace *trace,
+                         const struct catalog *catalog, const uint32_t *indexes)
+{
+    AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
+
+    for (size_t i = 1; i < catalog->functions.count; i += 2)
+        chosen[i] = true;
+    show_tree(output, trace, catalog, indexes, chosen);
+    explain(output, trace, catalog, indexes, chosen);
+    judge_against_itself(output, trace);
+}
+
+/* The size picks the lens, so that the input stays a plain trace. */
+static struct lens lens_for(size_t size)
+{
+    return (struct lens){.start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, size & 4 ? 3010 : 0},
+                         .end = {size & 8 ? BOUND_ELAPSED : BOUND_NONE, size & 8 ? 6020 : 0},
+                         .compensate = size & 1,
+                         .hide_off_cpu = size & 2};
+}
+
 static void show(struct trace *trace)
 {
-    struct output output = {allocated(fopen("/dev/null", "we")), true};
+    struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
 
@@ -69,6 +144,7 @@ static void show(struct trace *trace)
     show_profile(&output, trace, &catalog, indexes);
     show_calls(&output, trace, &catalog, indexes);
     print_raw_records(&output, trace, NAME_FULL);
+    show_answers(&output, trace, &catalog, indexes);
     match_with_itself(trace);
     catalog_deinit(&catalog);
     fclose(output.file);
@@ -76,6 +152,7 @@ static void show(struct trace *trace)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    struct lens lens = lens_for(size);
     bytes_t file = {0};
     struct trace trace;
     struct error error;
@@ -85,7 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bytes_put(&file, data, size);
     else
         file = trace_from_bare(data, size);
-    if (memory_trace_open(&trace, file.items, file.count, &error)) {
+    if (memory_trace_open_through(&trace, file.items, file.count, &lens, &error)) {
         if (trace.modules.count + trace.functions.count + trace.threads.count <= MOST_ENTRIES_SHOWN)
             show(&trace);
         trace_close(&trace);

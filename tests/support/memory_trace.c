@@ -22,13 +22,29 @@ bytes_t memory_writer_finish(struct trace_writer *writer)
     return file;
 }
 
-bool memory_trace_open(struct trace *trace, const void *data, size_t size, struct error *error)
+static int file_holding(const void *data, size_t size)
 {
     int descriptor = memfd_create("trace", MFD_CLOEXEC);
 
     if (descriptor < 0 || (size && write(descriptor, data, size) != (ssize_t)size))
         abort();
-    return trace_open_descriptor(trace, descriptor, "trace", error);
+    return descriptor;
+}
+
+bool memory_trace_open(struct trace *trace, const void *data, size_t size, struct error *error)
+{
+    return trace_open_descriptor(trace, file_holding(data, size), "trace", error);
+}
+
+bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
+                               const struct lens *lens, struct error *error)
+{
+    int descriptor = file_holding(data, size);
+    AUTO_FREE char *path = format_text("/proc/self/fd/%d", descriptor);
+    bool opened = trace_open_through(trace, path, lens, error);
+
+    close(descriptor);
+    return opened;
 }
 
 events_t read_events(struct trace *trace)

@@ -12,6 +12,9 @@ void memory_writer_init(struct trace_writer *writer);
 bytes_t memory_writer_finish(struct trace_writer *writer);
 bool memory_trace_open(struct trace *trace, const void *data, size_t size, struct error *error);
 
+bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
+                               const struct lens *lens, struct error *error);
+
 /* Every event, one thread after another. */
 events_t read_events(struct trace *trace);
 

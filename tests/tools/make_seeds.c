@@ -18,10 +18,43 @@ static bool save(const char *folder, size_t number, const void *data, size_t siz
     return false;
 }
 
-static bool save_traces(const char *folder)
+/* A run with hook costs and time off the CPU. */
+static bytes_t scheduled_trace(void)
 {
-    bytes_t file = sample_trace(), bare = trace_to_bare(&file);
-    bool saved = save(folder, 0, file.items, file.count) && save(folder, 1, bare.items, bare.count);
+    struct trace_writer writer;
+    struct call_encoder thread;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/bin/app", .is_program = 1});
+    for (uint64_t kind = 0; kind < FUNCTION_KINDS; kind++) {
+        trace_writer_add_function(
+            &writer, (struct function_entry){.address = 16 * kind,
+                                             .symbol = is_off_cpu(kind) ? SCHEDULE_SYMBOL : "work",
+                                             .kind = kind});
+        if (kind == FUNCTION_PG || kind == FUNCTION_PAIRED)
+            trace_writer_add(&writer, ENTRY_HOOK_COST, &(struct hook_cost){kind, 4500, 7500});
+    }
+    encoder_init(&thread, &writer,
+                 trace_writer_add_thread(&writer, (struct thread_entry){.tid = 1}));
+    encoder_enter(&thread, 10, FUNCTION_OTHER);
+    for (uint64_t turn = 1; turn <= 8; turn++) {
+        encoder_enter(&thread, 1000 * turn, FUNCTION_PG + turn % 2);
+        encoder_enter(&thread, 1000 * turn + 5, FUNCTION_ASLEEP + turn % 2);
+        if (turn % 3 == 0)
+            encoder_flush(&thread);
+        encoder_leave(&thread, 1050 * turn, CALL_RETURNED);
+        encoder_leave(&thread, 1100 * turn, CALL_RETURNED);
+    }
+    encoder_deinit(&thread);
+    return memory_writer_finish(&writer);
+}
+
+/* As it is, and bare. Frees the file. */
+static bool save_trace(const char *folder, size_t number, bytes_t file)
+{
+    bytes_t bare = trace_to_bare(&file);
+    bool saved = save(folder, 2 * number, file.items, file.count) &&
+                 save(folder, 2 * number + 1, bare.items, bare.count);
 
     array_free(&file);
     array_free(&bare);
@@ -56,8 +89,10 @@ static bool save_steps(const char *folder)
 
 static bool save_values(const char *folder)
 {
-    static const char *const values[] = {"total, Self_Max,call", "+all,none", "+elapsed,addr,task",
-                                         " 18446744073709551615 ", "it's \xc3\xa9\x1b\xff"};
+    static const char *const values[] = {
+        "total, Self_Max,call",  "+all,none",   "+elapsed,addr,task", " 18446744073709551615 ",
+        "it's \xc3\xa9\x1b\xff", "1.5ms ~ 2 s", "5.000000100~",       "calls:12.5%",
+        " Box::get() "};
     bool saved = true;
 
     for (size_t i = 0; saved && i < COUNT_OF(values); i++)
@@ -68,7 +103,8 @@ static bool save_values(const char *folder)
 int main(int argc, char **argv)
 {
     if (argc == 3 && same_text(argv[1], "trace"))
-        return !save_traces(argv[2]);
+        return !save_trace(argv[2], 0, sample_trace()) ||
+               !save_trace(argv[2], 1, scheduled_trace());
     if (argc == 3 && same_text(argv[1], "chunks"))
         return !save_steps(argv[2]);
     if (argc == 3 && same_text(argv[1], "options"))
