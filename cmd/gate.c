@@ -59,11 +59,18 @@ static bool can_decide(const struct gate *gate, const struct judgement *judgemen
 {
     if (!complete)
         return fail(error, "a trace is incomplete; record it again");
-    for (int side = OLD; side < SIDES; side++)
-        array_for_each(run, &judgement->sides[side].runs)
+    for (int side = OLD; side < SIDES; side++) {
+        array_for_each(run, &judgement->sides[side].runs) {
+            const struct run_end *first = &judgement->sides[OLD].runs.items[0].end;
+
             if (!run->calls)
                 return fail(error, "a run of the %s trace has no calls",
                             side == OLD ? "old" : "new");
+            /* A run that crashes early looks fast. */
+            if (run->end.outcome != first->outcome || run->end.code != first->code)
+                return fail(error, "the runs did not all end alike; 'ftr info' shows how each did");
+        }
+    }
     if (gate->time.is_set && !judgement->has_enough_runs)
         return fail(error,
                     "time needs at least %d runs a side ('ftr record --append'); with fewer, "

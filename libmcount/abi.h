@@ -44,7 +44,7 @@
  * ticks. */
 #define RECORD_CALIBRATING 17
 #define RECORD_CALIBRATED 18
-#define CALIBRATION_CALLS 4000
+#define CALIBRATION_CALLS 1000
 
 #ifndef __ASSEMBLER__
 

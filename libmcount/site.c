@@ -79,8 +79,8 @@ static uint32_t make_tag(struct sighting *seen, bool *permanent)
         probe.distance =
             seen->caller - seen->callee < PROBE_FAR ? seen->caller - seen->callee : PROBE_FAR;
     /* An inlined copy can be in another module than its function. */
-    *permanent = module.permanent && (seen->kind != RECORD_ENTER_PAIRED ||
-                                      module_at(seen->caller).permanent);
+    *permanent = module.permanent &&
+                 (seen->kind != RECORD_ENTER_PAIRED || module_at(seen->caller).permanent);
     id = pool_probe(probe);
     return id ? record_tag(seen->kind, id) : 0;
 }

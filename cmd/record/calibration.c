@@ -30,7 +30,7 @@ static uint64_t usual_step_ps(uint64_t *steps, size_t count)
 /* A new process starts cold, so the best stretch is the one that is like the rest of the run. */
 static uint64_t best_step_ps(struct calibration *calibration, uint32_t kind)
 {
-    const size_t stretch = CALIBRATION_CALLS / 10;
+    const size_t stretch = CALIBRATION_CALLS / 8;
     uint64_t best_ps = 0;
 
     for (size_t first = 0; first + stretch <= calibration->steps[kind].count; first += stretch) {

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LARGEST_RING = 2 << 20, SMALLEST_RING = 32 << 10, ALL_RINGS = 16 << 20 };
+enum { LARGEST_RING = 1 << 20, SMALLEST_RING = 32 << 10, ALL_RINGS = 16 << 20 };
 
 /* The two records that the rings hold, given the sample_type below. */
 union ring_record {

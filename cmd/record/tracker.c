@@ -255,7 +255,8 @@ void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct range ra
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
 {
     if (tracker->announced)
-        (duration_ns < SHORTEST_STALL_NS ? encoder_pause : encoder_stall)(&tracker->encoder, ns, duration_ns);
+        (duration_ns < SHORTEST_STALL_NS ? encoder_pause : encoder_stall)(&tracker->encoder, ns,
+                                                                          duration_ns);
 }
 
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records)

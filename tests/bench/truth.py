@@ -89,7 +89,7 @@ def record_in_turn(rounds: int, old_bytes: int, new_bytes: int) -> None:
 
 def verdicts(board: Scoreboard) -> None:
     """Duktape, and a function that takes a fifth of the time, with five runs a side."""
-    rounds, size = 6, 1_000_000
+    rounds, size = 8, 4_000_000
     for _ in range(2):
         output(FTR, "record", "--repeat", 3, REAL / "planted-pg", rounds, size)
         share = self_shares()["checksum"]

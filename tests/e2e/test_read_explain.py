@@ -79,3 +79,16 @@ def test_names(tmp_path):
     assert "A::run" in message and "B::run" in message
     for typed in ("wrok", "  wrok() "):
         assert "did you mean 'work'" in refusal(tmp_path, "explain", typed)
+
+
+def test_a_recursive_cause_is_not_split_over_its_depths(tmp_path):
+    def walk(each):
+        return ("walk", each, ("walk", each, ("walk", each, ("walk", each))))
+    trace = Trace(has_switches=True)
+    thread, time = trace.thread(), 0
+    for place in range(10):
+        time = play(thread, time, "handle", 10, walk(1100 if place == 7 else 100))
+    trace.write(tmp_path)
+    explained = document(tmp_path, "explain", "handle")
+    has(explained["cause"], kind="own-code", name="walk", excess_ns=4000)
+    has(explained["nodes"][1], name="walk", calls=4, total_ns=4400, self_ns=4400)

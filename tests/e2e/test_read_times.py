@@ -32,7 +32,7 @@ def test_percentiles_as_sort_keys(tmp_path):
 
 
 def hooked(folder, inside=20, outside=40, name="ftr.data"):
-    """With the usual costs, tiny works for 10 ns a call and big for 5,000."""
+    """With the usual costs, tiny works for 10 ns a call. A step as long as big's pays half."""
     trace = Trace()
     trace.hook_cost(inside, outside)
     thread = trace.thread().enter(0, "main")
@@ -57,7 +57,7 @@ def test_a_large_tracer_share_is_told(tmp_path):
     assert result.err == "" and "*" not in result.out
 
 
-@pytest.mark.parametrize("costs, tiny, big, main", [((20, 40), 1000, 5000, 3140),
+@pytest.mark.parametrize("costs, tiny, big, main", [((20, 40), 1000, 5010, 3170),
                                                     ((10_000, 10_000), 0, 0, 0)])
 def test_every_command_compensates_alike(tmp_path, costs, tiny, big, main):
     hooked(tmp_path, *costs)
@@ -71,14 +71,22 @@ def test_every_command_compensates_alike(tmp_path, costs, tiny, big, main):
             "tiny": (tiny, tiny), "big": (big, big), "main": (main, main + tiny + big)}
 
 
+def test_a_longer_step_hides_up_to_half_of_a_hook(tmp_path):
+    trace = Trace()
+    trace.hook_cost(20, 0)
+    in_a_row(trace, [("short", 40), ("between", 50), ("long", 500)]).write(tmp_path)
+    assert {name: row["self_ns"] for name, row in functions(tmp_path, "--compensate").items()} == {
+        "short": 20, "between": 35, "long": 490}
+
+
 def test_each_kind_of_hook_has_its_cost(tmp_path):
     trace = Trace()
     trace.hook_cost(10, 0)
     trace.hook_cost(30, 0, PAIRED)
     trace.function("paired", kind=PAIRED)
-    in_a_row(trace, [("pg", 100), ("paired", 100)]).write(tmp_path)
+    in_a_row(trace, [("pg", 20), ("paired", 50)]).write(tmp_path)
     rows = functions(tmp_path, "--compensate")
-    assert (rows["pg"]["self_ns"], rows["paired"]["self_ns"]) == (90, 70)
+    assert (rows["pg"]["self_ns"], rows["paired"]["self_ns"]) == (10, 20)
     in_a_row(Trace(), [("f", 1)]).write(tmp_path)
     assert "what its hooks cost" in refusal(tmp_path, "report", "--compensate")
 
@@ -100,3 +108,11 @@ def test_time_off_the_cpu(tmp_path):
         assert SCHEDULE not in output(tmp_path, *command, "--no-sched")
     in_a_row(Trace(), [("f", 1)]).write(tmp_path)
     assert "sleep_ns" not in functions(tmp_path)["f"]
+
+
+def test_a_pause_is_charged_to_no_call_and_not_shown(tmp_path):
+    trace = Trace()
+    trace.thread().enter(0, "f").event("pause", 900, 800).leave(1000)
+    trace.write(tmp_path)
+    assert functions(tmp_path)["f"]["total_ns"] == 200
+    assert output(tmp_path, "replay", "-f", "duration").splitlines()[1:] == ["   0.200 us | f();"]

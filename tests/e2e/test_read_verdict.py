@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import ftr, output
-from traces import Trace, document, in_a_row, play, refusal
+from traces import KILLED, Trace, document, in_a_row, play, refusal
 
 WORK = {"hot": 2_000_000, **{f"f{number}": 400_000 for number in range(20)}}
 BOTH = ("diff", "old", "new")
@@ -59,6 +59,28 @@ def test_a_uniform_change_is_not_drift(tmp_path, factor, runs, verdict):
     record(tmp_path, slower=dict.fromkeys(WORK, factor), runs=runs, drift=0.01)
     assert verdicts(tmp_path)[0] == verdict
     assert ("record --append" in output(tmp_path, *BOTH)) == (verdict == "unknown")
+
+
+def test_one_disturbed_run_does_not_hide_a_slowdown(tmp_path):
+    for name, times in [("old", [1000, 1010, 3000, 990, 1005]),
+                        ("new", [1300, 1310, 1290, 1305, 1295])]:
+        trace = Trace()
+        for run, time in enumerate(times):
+            if run:
+                trace.end()
+                trace.run()
+            in_a_row(trace, [("hot", time * 1000)])
+        trace.write(tmp_path, name)
+    assert verdicts(tmp_path) == ("slower", [("hot", "slower")])
+
+
+def test_a_crash_does_not_pass_the_gate(tmp_path):
+    in_a_row(Trace(), [("f", 10), ("f", 10)]).write(tmp_path, "old")
+    crashed = in_a_row(Trace(), [("f", 10)])
+    crashed.end(outcome=KILLED, code=11)
+    crashed.write(tmp_path, "new")
+    result = ftr(tmp_path, *BOTH, "--fail-over", "calls:10%")
+    assert result.status == 2 and "did not all end alike" in result.err
 
 
 def test_changes_in_calls_come_with_their_path(tmp_path):

@@ -86,6 +86,7 @@ COMMAND(resume, encoder_resume(line->thread, line->time_ns, NUMBER(0), NUMBER(1)
 COMMAND(abandon, encoder_abandon(line->thread, line->time_ns, NUMBER(0), NUMBER(1)))
 COMMAND(inherit, encoder_inherit(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(stall, encoder_stall(line->thread, line->time_ns, NUMBER(0)))
+COMMAND(add_pause, encoder_pause(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(gap, encoder_gap(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(flush, encoder_flush(line->thread))
 
@@ -109,6 +110,7 @@ static const struct command {
     {"abandon", "T@nn", abandon, false},           /* call, pieces */
     {"inherit", "T@n", inherit, false},            /* function */
     {"stall", "T@n", stall, false},                /* duration */
+    {"pause", "T@n", add_pause, false},            /* duration */
     {"gap", "T@n", gap, false},                    /* records */
     {"flush", "T", flush, false},                  /* ends the thread's block */
 };

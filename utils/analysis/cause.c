@@ -1,6 +1,7 @@
 #include "utils/analysis/cause.h"
 
-/* With less of an excess than this, a callee or a function's own code is one cause among others. */
+/* With less of the call's excess than this, a callee or a function's own code is one cause among
+ * others. */
 #define LEADING_SHARE 0.4
 /* Most typical calls do not make such a call at all. */
 #define RARE_CALLS 0.5
@@ -71,6 +72,8 @@ struct cause find_cause(const struct slow_calls *calls, const struct catalog *ca
     AUTO_FREE uint32_t *leaders = leading_children(calls);
     struct cause cause = {CAUSE_NONE, 0, excess_total_ns(calls, 0), 0, 0};
 
+    double leading_ns = LEADING_SHARE * cause.excess_ns;
+
     if (!calls->typical_calls || cause.excess_ns <= 0)
         return cause;
     while (cause.kind == CAUSE_NONE) {
@@ -78,7 +81,7 @@ struct cause find_cause(const struct slow_calls *calls, const struct catalog *ca
         double own_ns = excess_self_ns(calls, cause.node);
         double leader_ns = leader ? excess_total_ns(calls, leader) : 0;
 
-        if (MAX(own_ns, leader_ns) < LEADING_SHARE * cause.excess_ns) {
+        if (MAX(own_ns, leader_ns) < leading_ns) {
             cause.kind = CAUSE_SPREAD;
         } else if (!leader || own_ns >= leader_ns) {
             return (struct cause){CAUSE_OWN_CODE, cause.node, own_ns, 0, 0};

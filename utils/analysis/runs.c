@@ -46,8 +46,8 @@ void run_set_init(struct run_set *set, struct trace *trace, bool wants_percentil
         for (size_t i = 0; i < set->catalog.functions.count; i++)
             functions[i] =
                 function_values(set->catalog.functions.items[i], &profile.functions.items[i]);
-        array_add(&set->runs, {trace->runs.items[run].start.date_ns, program_time(&profile),
-                               profile.calls, functions});
+        array_add(&set->runs, {trace->runs.items[run].start.date_ns, trace->runs.items[run].end,
+                               program_time(&profile), profile.calls, functions});
         profile_merge(&set->sum, &profile);
         profile_deinit(&profile);
     }

@@ -19,6 +19,7 @@ struct run_function {
 
 struct run_values {
     uint64_t date_ns;
+    struct run_end end;
     struct split_time program; /* from its first event to its last */
     double calls;
     struct run_function *functions; /* by index in the catalog */

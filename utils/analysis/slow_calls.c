@@ -13,6 +13,7 @@ struct scratch {
 struct thread_state {
     size_t depth; /* below the start of the chosen call; 0 outside one */
     uint32_t node;
+    ARRAY(uint32_t) path; /* the nodes of its callers */
     struct scratch scratch;
 };
 
@@ -30,13 +31,18 @@ struct pass {
     uint32_t last_bucket;
 };
 
+static bool is_zero(struct tree_sums sums)
+{
+    return !sums.calls && !sums.total_ns && !sums.self_ns;
+}
+
 static void scratch_add(struct scratch *scratch, uint32_t node, struct tree_sums sums)
 {
     struct tree_sums *into;
 
     array_extend(&scratch->sums, node + 1);
     into = &scratch->sums.items[node];
-    if (!into->calls && !into->total_ns && (sums.calls || sums.total_ns))
+    if (is_zero(*into) && !is_zero(sums))
         array_add(&scratch->touched, node);
     tree_sums_add(into, sums);
 }
@@ -146,6 +152,33 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
     scratch_clear(scratch);
 }
 
+/* A function that calls itself stays at its node, or its time would be split over every depth. */
+static void descend(struct slow_calls *calls, struct thread_state *thread, uint32_t function)
+{
+    array_add(&thread->path, thread->node);
+    if (thread->node ? calls->tree.nodes.items[thread->node].function != function
+                     : !calls->chosen[function])
+        thread->node = call_tree_child(&calls->tree, thread->node, function);
+}
+
+static void ascend(struct thread_state *thread, struct tree_sums sums)
+{
+    uint32_t node = thread->node;
+
+    if (thread->path.count) {
+        thread->node = thread->path.items[--thread->path.count];
+        sums.total_ns = thread->node == node ? 0 : sums.total_ns;
+    }
+    scratch_add(&thread->scratch, node, sums);
+}
+
+static void thread_state_free(struct thread_state *thread)
+{
+    scratch_free(&thread->scratch);
+    array_free(&thread->path);
+    thread->depth = 0;
+}
+
 static void enter(struct pass *pass, struct thread_state *thread, const struct open_call *call)
 {
     struct slow_calls *calls = pass->calls;
@@ -155,7 +188,7 @@ static void enter(struct pass *pass, struct thread_state *thread, const struct o
         thread->depth++;
         calls->is_recursive |= calls->chosen[function];
         if (pass->compared)
-            thread->node = call_tree_child(&calls->tree, thread->node, function);
+            descend(calls, thread, function);
     } else if (calls->chosen[function] &&
                (call->origin == CALL_ENTERED || call->origin == CALL_RESUMED)) {
         thread->depth = 1;
@@ -174,20 +207,16 @@ static void visit(void *argument, struct call_decoder *decoder, const struct cal
         if (event.kind == EVENT_ENTER) {
             enter(pass, thread, event.call);
         } else if (event.kind == EVENT_LEAVE && thread->depth) {
-            if (pass->compared) {
-                scratch_add(&thread->scratch, thread->node, tree_sums_of(&event));
-                thread->node = pass->calls->tree.nodes.items[thread->node].parent;
-            }
+            if (pass->compared)
+                ascend(thread, tree_sums_of(&event));
             if (--thread->depth == 0)
                 end_chosen_call(pass, block, &event, reader_depth(&reader));
         } else if (event.kind == EVENT_ABANDON && pieces_add(&pass->pieces, block, &event, &call)) {
             take_pieced_call(pass, &call, NULL, 0);
         }
     }
-    if (block->is_last || decoder->malformed) {
-        scratch_free(&thread->scratch);
-        thread->depth = 0;
-    }
+    if (block->is_last || decoder->malformed)
+        thread_state_free(thread);
 }
 
 static void run_pass(struct pass *pass)
@@ -201,7 +230,7 @@ static void run_pass(struct pass *pass)
     while (pieces_take_rest(&pass->pieces, &call))
         take_pieced_call(pass, &call, NULL, 0);
     for (size_t i = 0; i < trace->threads.count; i++)
-        scratch_free(&pass->threads[i].scratch);
+        thread_state_free(&pass->threads[i]);
     free(pass->threads);
 }
 

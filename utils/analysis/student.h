@@ -22,6 +22,8 @@ struct difference {
 double sample_mean(struct sample sample);
 /* Welch's: the samples may differ in spread. One of a single value is taken as exact. */
 struct difference difference_of_means(struct sample old, struct sample new);
+/* Yuen's: the same without the highest and the lowest fifth, so one wild value does not hide it. */
+struct difference difference_of_trimmed_means(struct sample old, struct sample new);
 /* Half the width of the interval that misses the true difference with this probability. */
 double difference_margin(struct difference difference, double probability);
 

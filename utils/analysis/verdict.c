@@ -4,8 +4,9 @@
 
 #include "utils/analysis/student.h"
 
-/* The chance of a false alarm, for the program, and again for all the functions together. */
+/* The chance of a false alarm: for one question, and for all the functions together. */
 #define FALSE_ALARM 0.01
+#define FUNCTIONS_FALSE_ALARM 0.03
 /* Where code and data happen to lie moves times by this much, in the same way in every run. */
 #define LEAST_PROGRAM_CHANGE 0.01
 #define LEAST_FUNCTION_CHANGE 0.03
@@ -52,20 +53,11 @@ static double value_in_run(const struct question *question, enum side side,
     return question->measure == CALLS ? values.calls : time.working_ns / slowness + time.asleep_ns;
 }
 
-static struct difference difference_of_runs(const struct run_set *sides, const double *values)
+/* A value for each run, the old ones first. The caller frees them. */
+static double *values_in_runs(const struct run_set *sides, const struct question *question,
+                              const double *drift)
 {
-    size_t olds = sides[OLD].runs.count;
-
-    return difference_of_means((struct sample){values, olds},
-                               (struct sample){values + olds, sides[NEW].runs.count});
-}
-
-static struct difference measure(const struct judgement *judgement, const struct question *question,
-                                 const double *drift)
-{
-    const struct run_set *sides = judgement->sides;
-    AUTO_FREE double *values =
-        allocate(sides[OLD].runs.count + sides[NEW].runs.count, sizeof *values);
+    double *values = allocate(sides[OLD].runs.count + sides[NEW].runs.count, sizeof *values);
     size_t index = 0;
 
     for (int side = OLD; side < SIDES; side++) {
@@ -74,28 +66,63 @@ static struct difference measure(const struct judgement *judgement, const struct
             index++;
         }
     }
-    return difference_of_runs(sides, values);
+    return values;
+}
+
+static struct sample sample_of(const struct run_set *sides, const double *values, enum side side)
+{
+    return (struct sample){values + (side == NEW ? sides[OLD].runs.count : 0),
+                           sides[side].runs.count};
+}
+
+static struct difference measure(const struct run_set *sides, const struct question *question)
+{
+    AUTO_FREE double *values = values_in_runs(sides, question, NULL);
+
+    return difference_of_means(sample_of(sides, values, OLD), sample_of(sides, values, NEW));
+}
+
+/*
+ * Plain means see the most in well-behaved runs, and trimmed ones when a run was disturbed. Each
+ * gets half the chance of a false alarm, so the narrower interval may be taken. `allowance` is a
+ * standard deviation that the runs do not show.
+ */
+static struct change estimate(const struct run_set *sides, const double *values, double allowance,
+                              double false_alarm)
+{
+    struct sample old = sample_of(sides, values, OLD), new = sample_of(sides, values, NEW);
+    struct difference both[] = {difference_of_means(old, new),
+                                difference_of_trimmed_means(old, new)};
+    double margins[COUNT_OF(both)];
+    size_t best;
+
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i].variance += allowance * allowance;
+        margins[i] = difference_margin(both[i], false_alarm / COUNT_OF(both));
+    }
+    best = margins[1] < margins[0];
+    return (struct change){both[best].old, both[best].estimate, both[best].estimate - margins[best],
+                           both[best].estimate + margins[best], VERDICT_SAME};
 }
 
 static struct change judge(const struct judgement *judgement, struct question question)
 {
     bool of_time = question.measure != CALLS;
-    struct difference raw = measure(judgement, &question, NULL), difference = raw;
-    struct change change = {raw.old, raw.estimate, raw.estimate, raw.estimate, VERDICT_UNKNOWN};
-    double margin = 0, least;
+    struct difference raw = measure(judgement->sides, &question);
+    struct change change = {raw.old, raw.estimate, raw.estimate, raw.estimate,
+                            of_time ? VERDICT_UNKNOWN : VERDICT_SAME};
+    double least;
 
-    if (of_time && !judgement->has_enough_runs)
+    if (judgement->has_enough_runs) {
+        AUTO_FREE double *values = values_in_runs(judgement->sides, &question, judgement->drift);
+        bool drift_is_unseen = of_time && !judgement->drift && !judgement->in_turn;
+
+        change = estimate(judgement->sides, values, drift_is_unseen ? BATCH_DRIFT * raw.old : 0,
+                          question.false_alarm);
+        change.low = MAX(change.low, -change.old);
+    } else if (of_time) {
         return change;
-    if (of_time && judgement->drift)
-        difference = measure(judgement, &question, judgement->drift);
-    else if (of_time && !judgement->in_turn)
-        difference.variance += pow(BATCH_DRIFT * raw.old, 2);
-    if (judgement->has_enough_runs)
-        margin = difference_margin(difference, question.false_alarm);
-
-    change = (struct change){difference.old, difference.estimate,
-                             MAX(difference.estimate - margin, -difference.old),
-                             difference.estimate + margin, VERDICT_SAME};
+    }
     least = MAX(question.least_share * change.old, question.least_amount);
     /* What stands out only against the rest, and did not itself move that way, has not changed. */
     if (change.low > least && raw.estimate > 0)
@@ -109,14 +136,12 @@ static struct change judge(const struct judgement *judgement, struct question qu
 static void allow_for_drift(struct judgement *judgement)
 {
     double *drift = estimate_drift(judgement->sides, &judgement->pairs);
-    struct difference shift;
+    struct change shift;
 
     if (!drift)
         return;
-    shift = difference_of_runs(judgement->sides, drift);
-    if (!judgement->in_turn)
-        shift.variance += pow(BATCH_DRIFT, 2);
-    if (fabs(shift.estimate) > difference_margin(shift, FALSE_ALARM) + LEAST_PROGRAM_CHANGE) {
+    shift = estimate(judgement->sides, drift, judgement->in_turn ? 0 : BATCH_DRIFT, FALSE_ALARM);
+    if (shift.low > LEAST_PROGRAM_CHANGE || shift.high < -LEAST_PROGRAM_CHANGE) {
         free(drift);
         return;
     }
@@ -129,7 +154,7 @@ static void allow_for_drift(struct judgement *judgement)
 
 static double mean_self_ns(const struct judgement *judgement, const struct function_pair *pair)
 {
-    struct difference raw = measure(judgement, &(struct question){.pair = pair}, NULL);
+    struct difference raw = measure(judgement->sides, &(struct question){.pair = pair});
 
     return raw.old + raw.estimate / 2;
 }
@@ -147,7 +172,7 @@ static void judge_functions(struct judgement *judgement)
         double share = MAX(mean_self_ns(judgement, pair), 1) / MAX(all_ns, 1);
 
         judgement->functions[pair - pairs->items] = (struct function_verdict){
-            judge(judgement, (struct question){pair, SELF_TIME, FALSE_ALARM * share,
+            judge(judgement, (struct question){pair, SELF_TIME, FUNCTIONS_FALSE_ALARM * share,
                                                LEAST_FUNCTION_CHANGE, LEAST_IMPACT * all_ns}),
             judge_calls(judgement, pair, pairs->count)};
     }

@@ -6,7 +6,6 @@
 #ifndef FTR_UTILS_TRACE_COMPENSATION_H
 #define FTR_UTILS_TRACE_COMPENSATION_H
 
-#include <stdlib.h>
 #include <stdint.h>
 #include <sys/param.h>
 
@@ -14,20 +13,22 @@ enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8 };
 
 /*
  * The processor runs a hook alongside the program's own work, where there is any. So a step that is
- * nearly all hook costs what was measured on an empty function, and a longer one costs less.
+ * nearly all hook costs what was measured on an empty function. A longer one costs anything
+ * between that and nothing, and is charged half.
  */
 static inline uint64_t exposed_cost_ps(uint64_t cost_ps, uint64_t step_ns)
 {
     uint64_t step_ps = MIN(step_ns, UINT32_MAX) * PS_PER_NS;
     uint64_t hidden_ps = (step_ps - MIN(2 * cost_ps, step_ps)) / 2;
 
-    return cost_ps - MIN(hidden_ps, cost_ps * atoi(getenv("HID")) / 4);
+    return cost_ps - MIN(hidden_ps, cost_ps / 2);
 }
 
 /* How many ns to take from a step that had `cost_ps` of hooks in it. */
 static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint64_t step_ns)
 {
-    uint64_t due_ps = *owed_ps + exposed_cost_ps(cost_ps, step_ns), taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
+    uint64_t due_ps = *owed_ps + exposed_cost_ps(cost_ps, step_ns),
+             taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
 
     *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(MOST_STEPS_OWED * cost_ps, *owed_ps));
     return taken_ns;

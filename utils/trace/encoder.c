@@ -130,7 +130,8 @@ void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t fu
     call_stack_push(&encoder->stack, function, CALL_INHERITED);
 }
 
-static void put_uncharged(struct call_encoder *encoder, enum operation operation, uint64_t time_ns, uint64_t duration_ns)
+static void put_uncharged(struct call_encoder *encoder, enum operation operation, uint64_t time_ns,
+                          uint64_t duration_ns)
 {
     /* Before a thread's first event there is no time to take the stall from. */
     if (encoder->count == 0 && encoder->header.sequence == 0)
