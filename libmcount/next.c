@@ -69,8 +69,6 @@ static uint32_t search_gnu_hash(const struct symbols *symbols, const char *name)
 
 static uint32_t search(const struct symbols *symbols, const char *name)
 {
-    if (!symbols->table)
-        return 0;
     if (symbols->gnu_hash)
         return search_gnu_hash(symbols, name);
     for (uint32_t index = 1; symbols->hash && index < symbols->hash[1]; index++)
@@ -90,8 +88,11 @@ void *next_definition(void **cache, const char *name)
         map = map->l_next;
     while (map && (map = map->l_next)) {
         struct symbols symbols = read_dynamic_section(map);
-        uint32_t index = search(&symbols, name);
+        uint32_t index;
 
+        if (!symbols.table)
+            continue;
+        index = search(&symbols, name);
         if (index)
             return *cache = (void *)(map->l_addr + symbols.table[index].st_value);
     }

@@ -129,6 +129,7 @@ static void start_climbers(const struct call_tree *tree, const bool *chosen, cli
 {
     AUTO_FREE size_t *enclosing = allocate(tree->nodes.count, sizeof *enclosing);
 
+    array_reserve(climbers, 1);
     for (uint32_t index = 1; index < tree->nodes.count; index++) {
         const struct tree_node *node = &tree->nodes.items[index];
         size_t outer = enclosing[index] = enclosing[node->parent];

@@ -112,7 +112,7 @@ static void take_pieced_call(struct pass *pass, const struct whole_call *call,
         rank_call(pass, call, leave, depth);
     if (!scratch)
         return;
-    if (call->entered)
+    if (call->entered && pass->compared)
         compare_call(pass, call, scratch);
     scratch_free(scratch);
 }

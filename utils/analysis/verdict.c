@@ -98,7 +98,7 @@ static struct change estimate(const struct run_set *sides, const double *values,
 
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         both[i].variance += allowance * allowance;
-        margins[i] = difference_margin(both[i], false_alarm / COUNT_OF(both));
+        margins[i] = difference_margin(both[i], false_alarm / 2);
     }
     best = margins[1] < margins[0];
     return (struct change){both[best].old, both[best].estimate, both[best].estimate - margins[best],

@@ -51,7 +51,8 @@ static inline NEVER_NULL void *array_storage(void *items, size_t *capacity, size
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
-#define array_free(array) (free((array)->items), memset(array, 0, sizeof *(array)))
+#define array_free(array)                                                                          \
+    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
 #define array_sort(array, compare)                                                                 \
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
