@@ -75,6 +75,7 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
                 struct health *health)
 {
     struct output output;
+    bool marked = false;
     int status;
 
     name_functions(sum->catalog.functions.items, sum->catalog.functions.count, command->view.names);
@@ -85,10 +86,11 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
         print_process_tree(&output, command->request.format, &sum->catalog, &sum->profile,
                            health_summary(health));
     else
-        print_graph(&output, &command->request, sum->tree, &sum->catalog, health_summary(health));
+        marked = print_graph(&output, &command->request, sum->tree, &sum->catalog, &sum->profile,
+                             health_summary(health));
     status = output_close(&output);
-    if (!command->view.quiet && !command->by_task)
-        note_tracer_cost(&sum->profile, false);
+    if (!command->view.quiet && !command->by_task && !output.reader_left)
+        note_tracer_cost(&sum->profile, marked);
     return status;
 }
 

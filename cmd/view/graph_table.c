@@ -6,7 +6,9 @@
 struct graph {
     const struct call_tree *tree;
     const struct catalog *catalog;
+    const struct profile *profile;
     outline_t lines;
+    bool marks;
 };
 
 static number_t percent_of_whole(const struct graph *graph, uint64_t ns)
@@ -21,7 +23,15 @@ static const struct function *function_at(const struct graph *graph, uint32_t no
     return graph->catalog->functions.items[graph->tree->nodes.items[node].function];
 }
 
-/* Each node's own sums, or those of the branches folded below it. */
+static bool is_marked(const struct graph *graph, const struct outline_line *line)
+{
+    uint32_t function = graph->tree->nodes.items[line->node].function;
+
+    return !line->folded && function < graph->profile->functions.count &&
+           stats_is_mostly_tracer(&graph->profile->functions.items[function]);
+}
+
+/* For each node, the sums of the branches that are folded below it. */
 static struct tree_sums *folded_sums(const struct graph *graph, const bool *shown)
 {
     const struct call_tree *tree = graph->tree;
@@ -39,6 +49,8 @@ static void add_row(struct table *table, const struct graph *graph, const struct
     AUTO_FREE char *name = line->folded ? format_text("(%zu more)", line->folded)
                                         : copy_text(function_at(graph, line->node)->label);
 
+    if (graph->marks)
+        table_add_words(table, is_marked(graph, line) ? "*" : "");
     if (table->format == FORMAT_CSV) {
         table_add_number(table, VALUE_ID, line - graph->lines.items + 1);
         table_add_number(table, VALUE_ID, line->parent_line);
@@ -74,8 +86,10 @@ static void add_object(json_t *list, const struct graph *graph, const struct out
     json_set_count(object, "calls", sums.calls);
 }
 
-static void add_headings(struct table *table)
+static void add_headings(struct table *table, bool marks)
 {
+    if (marks)
+        table_add_heading(table, "", "", VALUE_TEXT);
     if (table->format == FORMAT_CSV) {
         table_add_heading(table, "", "id", VALUE_ID);
         table_add_heading(table, "", "parent", VALUE_ID);
@@ -88,16 +102,16 @@ static void add_headings(struct table *table)
     table_add_heading(table, "Function", "name", VALUE_TEXT);
 }
 
-void print_graph(const struct output *output, const struct graph_request *request,
+bool print_graph(const struct output *output, const struct graph_request *request,
                  const struct call_tree *tree, const struct catalog *catalog,
-                 struct completeness completeness)
+                 const struct profile *profile, struct completeness completeness)
 {
     AUTO_FREE double *weights = allocate(tree->nodes.count, sizeof *weights);
     AUTO_FREE bool *shown = allocate(tree->nodes.count, sizeof *shown);
     AUTO_FREE struct tree_sums *folded = NULL;
     json_t *document = request->format == FORMAT_JSON ? json_document(completeness) : NULL;
     json_t *list = document ? json_add_list(document, "nodes") : NULL;
-    struct graph graph = {tree, catalog, {0}};
+    struct graph graph = {tree, catalog, profile, {0}, false};
     struct table table = {.format = request->format};
 
     for (uint32_t node = 0; node < tree->nodes.count; node++) {
@@ -106,8 +120,10 @@ void print_graph(const struct output *output, const struct graph_request *reques
     }
     make_outline(tree, weights, shown, true, &graph.lines);
     folded = folded_sums(&graph, shown);
+    array_for_each(line, &graph.lines)
+        graph.marks |= request->format == FORMAT_TEXT && is_marked(&graph, line);
     if (!document)
-        add_headings(&table);
+        add_headings(&table, graph.marks);
     array_for_each(line, &graph.lines) {
         struct tree_sums sums =
             line->folded ? folded[line->node] : tree->nodes.items[line->node].sums;
@@ -122,4 +138,5 @@ void print_graph(const struct output *output, const struct graph_request *reques
     else
         table_finish(&table, output);
     array_free(&graph.lines);
+    return graph.marks;
 }

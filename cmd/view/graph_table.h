@@ -4,15 +4,16 @@
 
 #include "cmd/view/json.h"
 #include "utils/analysis/call_tree.h"
-#include "utils/analysis/catalog.h"
+#include "utils/analysis/profile.h"
 
 struct graph_request {
     enum format format;
     double least_percent; /* of the whole tree's time */
 };
 
-void print_graph(const struct output *output, const struct graph_request *request,
+/* Returns whether it has marked a function as mostly the tracer's cost, going by the profile. */
+bool print_graph(const struct output *output, const struct graph_request *request,
                  const struct call_tree *tree, const struct catalog *catalog,
-                 struct completeness completeness);
+                 const struct profile *profile, struct completeness completeness);
 
 #endif

@@ -71,6 +71,13 @@ def test_every_command_compensates_alike(tmp_path, costs, tiny, big, main):
             "tiny": (tiny, tiny), "big": (big, big), "main": (main, main + tiny + big)}
 
 
+def test_graph_marks_what_is_mostly_the_tracer(tmp_path):
+    hooked(tmp_path)
+    assert [line.split()[-1] for line in output(tmp_path, "graph").splitlines()
+            if "*" in line] == ["main", "tiny"]
+    assert "*" not in output(tmp_path, "graph", "--compensate")
+
+
 def test_a_longer_step_hides_up_to_half_of_a_hook(tmp_path):
     trace = Trace()
     trace.hook_cost(20, 0)
