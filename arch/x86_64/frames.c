@@ -34,6 +34,10 @@ void arch_write_stub(unsigned char *stub)
 {
     unsigned char *code = stub;
 
+    *code++ = 0x44; /* mov tag(%rip), %r11d */
+    *code++ = 0x8b;
+    *code++ = 0x1d;
+    code = put_displacement(code, stub + STUB_DISTANCE + SITE_TAG);
     *code++ = 0xe8; /* call ftr_stub_exit */
     code = put_displacement(code, ftr_stub_exit);
     *code++ = 0xff; /* jmp *caller(%rip) */

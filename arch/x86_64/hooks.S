@@ -4,15 +4,15 @@
  * The -pg hooks change only %r11 and the flags, as a call through the PLT may. They keep the
  * registers they need in the red zone:
  *
- *     %rsi  where the return address is: the record's value     %r11  the site
- *     %r8d  the record's tag                                    %rax, %rcx, %rdx  scratch
+ *     %rsi  where the return address is: the record's value     %rax, %rcx, %rdx  scratch
+ *     %r11  the table of sites, then the record's tag
  */
 #include "arch/hooks.h"
 
 #define RSEQ_SIGNATURE 0x53053053
 /* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
 #define PREFETCH_DISTANCE 1024
-#define RED_ZONE 56 /* what SAVE uses, rounded to align the stack after a call */
+#define RED_ZONE 40 /* what the hooks use of it; this also aligns the stack for a call */
 
 .macro BEGIN name
     .globl \name
@@ -27,20 +27,16 @@
     .size \name, . - \name
 .endm
 
-.macro SAVE
+.macro SAVE_SCRATCH
     mov %rax, -8(%rsp)
     mov %rcx, -16(%rsp)
     mov %rdx, -24(%rsp)
-    mov %rsi, -32(%rsp)
-    mov %r8, -40(%rsp)
 .endm
 
-.macro RESTORE
+.macro RESTORE_SCRATCH
     mov -8(%rsp), %rax
     mov -16(%rsp), %rcx
     mov -24(%rsp), %rdx
-    mov -32(%rsp), %rsi
-    mov -40(%rsp), %r8
 .endm
 
 /* Calls a helper below, stepping over the saved registers. */
@@ -52,17 +48,16 @@
     .cfi_adjust_cfa_offset -RED_ZONE
 .endm
 
-/* Sets %r11 to the site of (caller, callee), and %r8 to the table of sites. Uses %rax. */
+/* Finds the site of (caller, callee), at (%r11, %rax). */
 .macro FIND_SITE name, caller, callee
     lea (\caller, \callee, 2), %eax
     and $SITE_BUCKETS - 1, %eax
-    lea ftr_sites(%rip), %r8
-    mov STUB_DISTANCE(%r8, %rax, 4), %r11d
+    lea ftr_sites(%rip), %r11
+    mov STUB_DISTANCE(%r11, %rax, 4), %eax
 .L\name\()_compare:
-    add %r8, %r11
-    cmp \caller, SITE_CALLER(%r11)
+    cmp \caller, SITE_CALLER(%r11, %rax)
     jne .L\name\()_next
-    cmp \callee, SITE_CALLEE(%r11)
+    cmp \callee, SITE_CALLEE(%r11, %rax)
     jne .L\name\()_next
 .L\name\()_found:
 .endm
@@ -70,9 +65,16 @@
 /* The cold half of FIND_SITE. It falls through when there is no such site. */
 .macro FIND_SITE_NEXT name
 .L\name\()_next:
-    mov SITE_NEXT(%r11), %r11d
-    test %r11d, %r11d
+    mov SITE_NEXT(%r11, %rax), %eax
+    test %eax, %eax
     jnz .L\name\()_compare
+.endm
+
+/* Goes on with the site that C has returned, or falls through if that is null. */
+.macro USE_NEW_SITE name
+    lea ftr_sites(%rip), %r11
+    sub %r11, %rax
+    jae .L\name\()_found
 .endm
 
 /*
@@ -80,7 +82,7 @@
  * store, the kernel resumes at the abort label, so a handler never meets a half-made record and a
  * half-made record never meets a handler's. Uses %rax, %rcx, %rdx.
  */
-.macro APPEND name
+.macro APPEND name, value=%rsi
     mov ftr_rseq_cs_offset(%rip), %rdx
     test %rdx, %rdx
     jz .L\name\()_slowly
@@ -95,16 +97,16 @@
     mov (%rax), %ecx
     cmp %fs:WRITER_LIMIT(%rdx), %ecx
     jae .L\name\()_slowly
-    mov %rax, -48(%rsp)
+    mov %rax, -40(%rsp)
     add %rax, %rcx
     prefetchw PREFETCH_DISTANCE(%rcx)
     rdtsc
     /* Each store overwrites the unused top of the one before. */
     mov %eax, (%rcx)
     mov %edx, 4(%rcx)
-    mov %rsi, 6(%rcx)
-    mov %r8d, 12(%rcx)
-    mov -48(%rsp), %rax
+    mov \value, 6(%rcx)
+    mov %r11d, 12(%rcx)
+    mov -40(%rsp), %rax
     addl $RECORD_SIZE, (%rax)
 .L\name\()_done:
 
@@ -117,9 +119,10 @@
 .endm
 
 /* The cold half of APPEND. An abort does not retry, so that single-stepping gets past it. */
-.macro APPEND_SLOWLY name
+.macro APPEND_SLOWLY name, value=%rsi
     .long RSEQ_SIGNATURE
 .L\name\()_slowly:
+    mov \value, %rdx
     CALL_HELPER record_slowly
     jmp .L\name\()_done
 .endm
@@ -127,8 +130,8 @@
 /* The slot holds only a copy. The frame has a pointer to just above the real one. */
 .macro REALIGNED name
 .L\name\()_realigned:
-    movslq SITE_FRAME(%r11), %rax
-    mov (%rbp, %rax), %rsi
+    movslq SITE_FRAME(%r11, %rax), %rsi
+    mov (%rbp, %rsi), %rsi
     sub $8, %rsi
     jmp .L\name\()_located
 .endm
@@ -140,17 +143,18 @@
     mov (%rsp), %rcx
     FIND_SITE \name, %rdx, %rcx
 .if \after_prologue
-    cmpl $0, SITE_FRAME(%r11)
+    cmpl $0, SITE_FRAME(%r11, %rax)
     jne .L\name\()_realigned
 .L\name\()_located:
 .endif
-    mov SITE_STUB(%r11), %eax
-    lea -STUB_DISTANCE(%r8, %rax), %rax
-    mov %rax, (%rsi)
-    mov SITE_TAG(%r11), %r8d
+    mov SITE_STUB(%r11, %rax), %ecx
+    lea -STUB_DISTANCE(%r11, %rcx), %rcx
+    mov %rcx, (%rsi)
+    mov SITE_TAG(%r11, %rax), %r11d
     APPEND \name
 .L\name\()_leave:
-    RESTORE
+    RESTORE_SCRATCH
+    mov -32(%rsp), %rsi
     ret
 
     APPEND_SLOWLY \name
@@ -168,9 +172,7 @@
 .endif
     mov $\after_prologue, %edx
     CALL_HELPER entry_site
-    mov %rax, %r11
-    test %rax, %rax
-    jnz .L\name\()_found
+    USE_NEW_SITE \name
     jmp .L\name\()_leave
 .if \after_prologue
     REALIGNED \name
@@ -180,7 +182,8 @@
     .text
 
 BEGIN mcount
-    SAVE
+    SAVE_SCRATCH
+    mov %rsi, -32(%rsp)
     lea 8(%rbp), %rsi
     ENTER mcount, 1
 END mcount
@@ -188,7 +191,8 @@ END mcount
     .set _mcount, mcount
 
 BEGIN __fentry__
-    SAVE
+    SAVE_SCRATCH
+    mov %rsi, -32(%rsp)
     lea 8(%rsp), %rsi
     ENTER fentry, 0
 END __fentry__
@@ -198,33 +202,29 @@ BEGIN __return__
     ret
 END __return__
 
-/* Called by a stub, so its return address leads to the site and lies where the stub's did. */
+/* Called by a stub with its site's tag, so its own return address lies where the stub's did. */
     .hidden ftr_stub_exit
 BEGIN ftr_stub_exit
-    SAVE
-    mov %rsp, %rsi
-    mov (%rsp), %rax
-    and $-SITE_SIZE, %rax
-    mov STUB_DISTANCE + SITE_TAG(%rax), %r8d
-    add $RECORD_EXIT - RECORD_ENTER, %r8d
-    APPEND exit
-    RESTORE
+    SAVE_SCRATCH
+    add $RECORD_EXIT - RECORD_ENTER, %r11d
+    APPEND exit, %rsp
+    RESTORE_SCRATCH
     ret
-    APPEND_SLOWLY exit
+    APPEND_SLOWLY exit, %rsp
 END ftr_stub_exit
 
 /* (function, call site). See arch_paired_frame for where the return address is. */
 BEGIN __cyg_profile_func_enter
     mov (%rsp), %rcx
     FIND_SITE paired, %rcx, %rdi
-    movslq SITE_FRAME(%r11), %rax
-    lea (%rsp, %rax), %rsi
+    movslq SITE_FRAME(%r11, %rax), %rcx
+    lea (%rsp, %rcx), %rsi
     lea 8(%rbp), %rdx
-    cmp $-1, %eax
+    cmp $-1, %ecx
     cmove %rdx, %rsi
     jl .Lpaired_realigned
 .Lpaired_located:
-    mov SITE_TAG(%r11), %r8d
+    mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired
     ret
     APPEND_SLOWLY paired
@@ -234,9 +234,7 @@ BEGIN __cyg_profile_func_enter
     mov %rsp, %rcx
     mov %rbp, %r8
     CALL_HELPER ftr_paired_site
-    mov %rax, %r11
-    test %rax, %rax
-    jnz .Lpaired_found
+    USE_NEW_SITE paired
     ret
     REALIGNED paired
 END __cyg_profile_func_enter
@@ -244,17 +242,14 @@ END __cyg_profile_func_enter
 BEGIN __cyg_profile_func_exit
     xor %ecx, %ecx
     FIND_SITE paired_exit, %rcx, %rdi
-    mov %rsp, %rsi
-    mov SITE_TAG(%r11), %r8d
-    APPEND paired_exit
+    mov SITE_TAG(%r11, %rax), %r11d
+    APPEND paired_exit, %rsp
     ret
-    APPEND_SLOWLY paired_exit
+    APPEND_SLOWLY paired_exit, %rsp
     FIND_SITE_NEXT paired_exit
     xor %esi, %esi
     CALL_HELPER ftr_paired_site
-    mov %rax, %r11
-    test %rax, %rax
-    jnz .Lpaired_exit_found
+    USE_NEW_SITE paired_exit
     ret
 END __cyg_profile_func_exit
 
@@ -271,14 +266,14 @@ ALIAS ftr_paired_exit, __cyg_profile_func_exit
 
     .hidden ftr_record
 BEGIN ftr_record
-    mov %edi, %r8d
+    mov %edi, %r11d
     APPEND record
     ret
     APPEND_SLOWLY record
 END ftr_record
 
 /* Calls C on an aligned stack, keeping all but %rax, %rcx and %rdx. */
-.macro HELPER name, function, first
+.macro HELPER name, function, first, second
     .type \name, @function
 \name:
     .cfi_startproc
@@ -292,6 +287,7 @@ END ftr_record
     .endr
     and $-16, %rsp
     mov \first, %rdi
+    mov \second, %rsi
     call \function
     lea -48(%rbp), %rsp
     .irp register, r11, r10, r9, r8, rdi, rsi
@@ -304,8 +300,8 @@ END ftr_record
 END \name
 .endm
 
-HELPER record_slowly, ftr_record_slowly, %r8
-HELPER entry_site, ftr_entry_site, %rcx
+HELPER record_slowly, ftr_record_slowly, %r11, %rdx
+HELPER entry_site, ftr_entry_site, %rcx, %rsi
 
 .macro TABLE name, size
     .globl \name
