@@ -74,8 +74,9 @@ static void show_tree(const struct output *output, struct trace *trace,
     for (uint32_t node = 1; node < tree.nodes.count; node++)
         assert(tree.nodes.items[node].parent < node);
     call_tree_invert(&callers, &tree, chosen, 0.01);
-    print_graph(output, &request, &tree, catalog, (struct completeness){0});
-    print_graph(output, &request, &callers, catalog, (struct completeness){0});
+    print_graph(output, &request, &tree, catalog, &(struct profile){0}, (struct completeness){0});
+    print_graph(output, &request, &callers, catalog, &(struct profile){0},
+                (struct completeness){0});
     call_tree_deinit(&tree);
     call_tree_deinit(&callers);
 }

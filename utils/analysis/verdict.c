@@ -105,6 +105,16 @@ static struct change estimate(const struct run_set *sides, const double *values,
                            both[best].estimate + margins[best], VERDICT_SAME};
 }
 
+/* Whether the values as measured went in this direction, by either kind of mean. */
+static bool moved(const struct run_set *sides, const struct question *question, int direction)
+{
+    AUTO_FREE double *values = values_in_runs(sides, question, NULL);
+    struct sample old = sample_of(sides, values, OLD), new = sample_of(sides, values, NEW);
+
+    return direction * difference_of_means(old, new).estimate > 0 ||
+           direction * difference_of_trimmed_means(old, new).estimate > 0;
+}
+
 static struct change judge(const struct judgement *judgement, struct question question)
 {
     bool of_time = question.measure != CALLS;
@@ -125,9 +135,9 @@ static struct change judge(const struct judgement *judgement, struct question qu
     }
     least = MAX(question.least_share * change.old, question.least_amount);
     /* What stands out only against the rest, and did not itself move that way, has not changed. */
-    if (change.low > least && raw.estimate > 0)
+    if (change.low > least && moved(judgement->sides, &question, 1))
         change.verdict = VERDICT_SLOWER;
-    else if (change.high < -least && raw.estimate < 0)
+    else if (change.high < -least && moved(judgement->sides, &question, -1))
         change.verdict = VERDICT_FASTER;
     return change;
 }
