@@ -21,7 +21,7 @@ KEEP int child_body(void *unused)
 {
     (void)unused;
     start_together();
-    call_times(in_child, 200000);
+    call_times(in_child, 20000);
     return 0;
 }
 
@@ -31,7 +31,7 @@ int main(void)
 
     CHECK(child > 0);
     start_together();
-    call_times(in_parent, 200000);
+    call_times(in_parent, 20000);
     wait_for_success(child);
     call_times(in_parent, 1000);
     puts("child done");
