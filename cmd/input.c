@@ -1,6 +1,7 @@
 #include "cmd/input.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cmd/message.h"
 #include "utils/base/units.h"
@@ -39,7 +40,9 @@ void health_report(struct health *health)
 
 void note_tracer_cost(const struct profile *profile, bool rows_are_marked)
 {
-    if (tracer_cost_is_large(profile) || rows_are_marked)
+    if (!tracer_cost_is_large(profile) && rows_are_marked && isatty(STDOUT_FILENO))
+        say("* marks self time that is mostly the tracer's own; --compensate subtracts it");
+    if (tracer_cost_is_large(profile))
         say("about %.0f%% of this time is the tracer's own%s; --compensate subtracts it",
             100.0 * profile_tracer_ns(profile) / profile->run_ns,
             rows_are_marked ? ", and more than half in the rows marked *" : "");

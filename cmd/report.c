@@ -138,7 +138,8 @@ int command_report(int argc, char **argv)
         .args_doc = "[TRACE...]",
         .doc = "Shows where the time went, by function. Several traces are summed.\v"
                "Total time runs from entry to exit, and counts recursion once. Self time is total "
-               "less the traced calls made directly.\n\n"
+               "less the traced calls made directly; a * marks one that is mostly the tracer's "
+               "own.\n\n"
                "Examples:\n"
                "  ftr report --compensate -s self -n 20\n"
                "  ftr report --avg-self -s max\n"

@@ -72,6 +72,13 @@ enum {
     THREAD_NAME_SIZE = 16,
 };
 
+/* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
+ */
+struct welcome {
+    int32_t segment;
+    int32_t pid; /* the process's, as the recorder sees it */
+};
+
 enum chunk_state {
     CHUNK_FREE,
     CHUNK_CLAIMED,

@@ -27,27 +27,27 @@ static long map_descriptor(int descriptor)
     return result;
 }
 
-/* The reply is a memfd or, where a file size limit rules that out, a System V segment's id. */
 static long receive_pool(int connection)
 {
     union {
         struct cmsghdr header;
         int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
     } control = {0};
-    int segment = -1;
-    struct iovec data = {&segment, sizeof segment};
+    struct welcome welcome = {0};
+    struct iovec data = {&welcome, sizeof welcome};
     struct msghdr message = {.msg_iov = &data,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
 
-    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof segment)
+    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof welcome)
         return -ECONNREFUSED;
+    runtime.connected_pid = welcome.pid;
     if (message.msg_flags & MSG_CTRUNC)
         return -EMFILE;
     if (control.header.cmsg_type == SCM_RIGHTS)
         return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
-    return SYSCALL(shmat, segment, NULL, 0);
+    return SYSCALL(shmat, welcome.segment, NULL, 0);
 }
 
 static long fetch_pool(const char *session)

@@ -35,6 +35,13 @@ static bool is_foreign(int pid)
     return foreign;
 }
 
+int origin_pid_for_recorder(void)
+{
+    int pid = SYSCALL(getpid);
+
+    return is_foreign(pid) ? runtime.connected_pid : pid;
+}
+
 /*
  * glibc puts a thread's descriptor at the top of its stack, and in it the stack's address and size,
  * side by side. Asking for them would call malloc, so look for the pair that fits.

@@ -142,8 +142,8 @@ uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
         return 0;
     request = pool_chunk(runtime.pool, index);
     request->kind = kind;
-    request->pid = SYSCALL(getpid);
-    request->parent_pid = SYSCALL(getppid);
+    request->pid = origin_pid_for_recorder();
+    request->parent_pid = request->pid == SYSCALL(getpid) ? SYSCALL(getppid) : 0;
     request->address = address;
     request->binary = 0;
     text_append(request->path, text_length(path) < sizeof request->path ? path : "?");

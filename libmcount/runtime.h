@@ -34,6 +34,7 @@ struct runtime {
     enum phase phase;
     struct pool *pool;
     struct pool_settings settings;
+    int connected_pid; /* of the process that fetched the pool, as the recorder sees it */
     uintptr_t initial_stack;
     uintptr_t program_start;
     void *main_thread;   /* its thread pointer */
@@ -91,6 +92,8 @@ void stream_unshare(void);
 
 /* origin.c */
 uint32_t origin_image(void);
+/* A process with this one's files mapped, by an id that means something to the recorder. */
+int origin_pid_for_recorder(void);
 void origin_describe(struct stream_origin *origin, int tid);
 
 /* site.c */

@@ -74,14 +74,14 @@ static struct image *image_of(struct drain *drain, const struct stream_origin *o
     return image;
 }
 
-/* The first word on a process stands, since an orphan later names the recorder as its parent. */
+/* An orphan names the recorder as its parent, and keeps the one that it had. */
 static struct lineage *lineage_of(struct drain *drain, pid_t pid, pid_t parent)
 {
     struct lineage *lineage = map_get(&drain->lineage, pid);
 
     if (!lineage)
         map_put(&drain->lineage, pid, lineage = allocate(1, sizeof *lineage));
-    if (parent != drain->settings.recorder_pid)
+    if (parent && parent != drain->settings.recorder_pid)
         lineage->parent = parent;
     return lineage;
 }

@@ -131,17 +131,18 @@ static void lend_segment(const struct session *session, uid_t user)
     }
 }
 
-static void send_pool(struct session *session, int connection, uid_t user)
+static void send_pool(struct session *session, int connection, const struct ucred *peer)
 {
     union {
         struct cmsghdr header;
         char space[CMSG_SPACE(sizeof(int))];
     } control = {.space = {0}};
-    struct iovec data = {&session->segment, sizeof session->segment};
+    struct welcome welcome = {session->segment, peer->pid};
+    struct iovec data = {&welcome, sizeof welcome};
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 
     if (session->memory < 0) {
-        lend_segment(session, user);
+        lend_segment(session, peer->uid);
     } else {
         control.header.cmsg_len = CMSG_LEN(sizeof(int));
         control.header.cmsg_level = SOL_SOCKET;
@@ -164,7 +165,7 @@ void session_serve(struct session *session)
             return;
         if (!getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) &&
             process_is_descendant(peer.pid))
-            send_pool(session, connection, peer.uid);
+            send_pool(session, connection, &peer);
         close(connection);
     }
 }

@@ -111,3 +111,13 @@ def test_thread_named_by_another(tmp_path):
         recording.wait_until(lambda: "given" in harness.ftr(tmp_path, "report", "--task").out)
         assert harness.finish(process).status == 0
     assert "given" in harness.output(tmp_path, "report", "--task")
+
+
+def test_names_in_another_pid_namespace(tmp_path):
+    sandbox = ["unshare", "--map-root-user", "--pid", "--fork"]
+    trial = harness.run([*sandbox, "true"], tmp_path)
+    if trial.status:
+        pytest.skip(f"A pid namespace is refused here: {trial.err.strip()}")
+    recording.build(tmp_path, "simple.c", "gcc", "-O2 -pg -gdwarf-4", [COMPILE])
+    recording.record(tmp_path, *sandbox, "./app")
+    check_names_and_lines(tmp_path)
