@@ -18,11 +18,6 @@
 
 enum { NEW_STREAMS_PER_CHECK = 256 };
 
-struct lineage {
-    pid_t parent;
-    bool traced; /* else a shell, say, between two processes that are */
-};
-
 static const char *const loss_causes[LOSS_CAUSES] = {
     [LOSS_POOL_FULL] = "the recorder fell behind, and --drop was given",
     [LOSS_NO_CHUNK] = "too many threads were alive at once",
@@ -50,8 +45,7 @@ void drain_destroy(struct drain *drain)
         image_destroy(image);
     for (size_t i = 0; i < REMEMBERED_FORKS; i++)
         open_calls_free(&drain->context.forks[i].calls);
-    for (struct lineage *lineage; (lineage = map_pop(&drain->lineage));)
-        free(lineage);
+    lineage_deinit(&drain->lineage);
     switches_deinit(&drain->switches);
     calibration_deinit(&drain->context.calibration);
     probes_deinit(&drain->context.probes);
@@ -74,40 +68,13 @@ static struct image *image_of(struct drain *drain, const struct stream_origin *o
     return image;
 }
 
-/* An orphan names the recorder as its parent, and keeps the one that it had. */
-static struct lineage *lineage_of(struct drain *drain, pid_t pid, pid_t parent)
-{
-    struct lineage *lineage = map_get(&drain->lineage, pid);
-
-    if (!lineage)
-        map_put(&drain->lineage, pid, lineage = allocate(1, sizeof *lineage));
-    if (parent && parent != drain->settings.recorder_pid)
-        lineage->parent = parent;
-    return lineage;
-}
-
-static pid_t traced_ancestor(struct drain *drain, const struct stream_origin *origin)
-{
-    const int most_generations = 64;
-    struct lineage *lineage = lineage_of(drain, origin->pid, origin->parent_pid);
-
-    lineage->traced = true;
-    for (int generation = 0; lineage && generation < most_generations; generation++) {
-        pid_t parent = lineage->parent;
-
-        lineage = map_get(&drain->lineage, parent);
-        if (lineage && lineage->traced)
-            return parent;
-    }
-    return 0;
-}
-
 static struct stream *add_stream(struct drain *drain, const struct stream_origin *origin)
 {
     struct stream *stream = stream_create(&drain->context, origin, image_of(drain, origin));
     struct stream *namesake = map_get(&drain->streams_by_tid, origin->tid);
 
-    stream->tracker.thread.parent_pid = traced_ancestor(drain, origin);
+    stream->tracker.thread.parent_pid =
+        lineage_add_traced(&drain->lineage, origin->pid, origin->parent_pid);
     array_add(&drain->streams, stream);
     map_put(&drain->streams_by_id, origin->id, stream);
     if (origin->foreign)
@@ -159,7 +126,7 @@ static void answer(struct drain *drain, uint32_t index)
     struct request *shared = pool_chunk(pool, index), request;
 
     memcpy(&request, shared, sizeof request);
-    lineage_of(drain, request.pid, request.parent_pid);
+    lineage_add(&drain->lineage, request.pid, request.parent_pid);
     shared->binary = probes_answer(&drain->context.probes, &request);
     shared_store(&pool->states[index], CHUNK_ANSWERED);
     futex_wake(&pool->states[index]);

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_DRAIN_H
 #define FTR_CMD_RECORD_DRAIN_H
 
+#include "cmd/record/lineage.h"
 #include "cmd/record/stream.h"
 #include "utils/base/heap.h"
 
@@ -12,7 +13,7 @@ struct drain {
     struct map streams_by_id;
     struct map streams_by_tid;
     struct map images;
-    struct map lineage;            /* of each process, by its id */
+    struct lineage lineage;
     struct switch_source switches; /* the caller may open it, before the first round */
     uint64_t switches_lost;        /* as written to the trace */
     heap_t turns;

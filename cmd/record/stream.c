@@ -193,8 +193,9 @@ static bool take(struct stream_context *context, struct stream *stream, uint64_t
         stream->replaced = kind == RECORD_EXEC;
         return true;
     case RECORD_STALL:
-        context->stalled_ns += timebase_duration_ns(&context->timebase, value);
-        tracker_stall(tracker, ns, timebase_duration_ns(&context->timebase, value));
+        value = timebase_duration_ns(&context->timebase, value);
+        context->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
+        tracker_stall(tracker, ns, value);
         return true;
     case RECORD_LOST:
         tracker_gap(tracker, stream->last_ns, ns, value);

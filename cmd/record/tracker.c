@@ -4,8 +4,6 @@
 
 /* Stacks that interrupt each other this deep are a sign of records that make no sense. */
 enum { MAX_SEGMENTS = 64 };
-/* Less is routine: a call seen for the first time, or a new chunk. */
-enum { SHORTEST_STALL_NS = 2000000 };
 
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls)
 {

@@ -1,0 +1,20 @@
+/* Who started whom, so that a traced process finds its traced ancestor through a shell. */
+#ifndef FTR_CMD_RECORD_LINEAGE_H
+#define FTR_CMD_RECORD_LINEAGE_H
+
+#include <sys/types.h>
+
+#include "utils/base/map.h"
+
+/* All zero is an empty one. */
+struct lineage {
+    struct map processes;
+};
+
+/* `parent` is 0 if it is not known. */
+void lineage_add(struct lineage *lineage, pid_t pid, pid_t parent);
+/* Returns its nearest traced ancestor, or 0. */
+pid_t lineage_add_traced(struct lineage *lineage, pid_t pid, pid_t parent);
+void lineage_deinit(struct lineage *lineage);
+
+#endif
