@@ -6,15 +6,17 @@ CFLAGS ?= -O2 -g
 
 # Debian packages: to build, then to test, lint and measure.
 PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev libbsd-dev \
-	libjansson-dev \
+	libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev libipt-dev libncurses-dev \
 	clang clang-format clang-tidy libclang-rt-dev libcmocka-dev duktape-dev nlohmann-json3-dev \
-	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace linux-perf time
+	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace linux-perf time \
+	valgrind tmux graphviz sqlite3 golang-go chromium qemu-system-x86 busybox-static cpio
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
 # Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
 TUNING := -fno-tree-slp-vectorize
-LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lm -pthread
+LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lcapstone -ltracefs -ltraceevent -lipt \
+	-lncursesw -lm -pthread
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
 # and none of the user's own instrumentation.
@@ -24,7 +26,8 @@ RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgen
 RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs
 
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
-TOOL_SOURCES := $(filter-out cmd/main.c,$(wildcard utils/*/*.c cmd/*.c cmd/*/*.c))
+TOOL_SOURCES := $(filter-out cmd/main.c,$(sort $(shell find utils cmd -name '*.c'))) \
+	$(wildcard arch/$(ARCH)/tool/*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
 
@@ -42,7 +45,7 @@ else
 
 all: $(BUILD)/ftr $(BUILD)/libmcount.so
 
-include tests/programs/programs.mk tests/tests.mk
+include $(wildcard cmd/*/*.mk cmd/*/*/*.mk tests/*/*.mk tests/*/*/*.mk) tests/tests.mk
 
 $(BUILD)/ftr: $(BUILD)/objects/cmd/main.c.o $(BUILD)/libftr.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -72,7 +75,6 @@ install: all
 
 clean:
 	$(RM) -r $(BUILD)
-
 
 -include $(shell find $(BUILD)/objects $(BUILD)/runtime -name '*.d' 2>/dev/null)
 endif
