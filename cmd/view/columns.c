@@ -171,6 +171,23 @@ bool column_find(const struct column_set *set, enum table_mode mode, const char 
     return false;
 }
 
+bool column_has_data(const struct column *column, const struct row *row)
+{
+    return column->need != NEED_SWITCHES || !row->profile->lacks_switches;
+}
+
+bool column_has_value(const struct column *column, const struct row *row)
+{
+    if (column->need == NEED_CALLS || column->need == NEED_PERCENTILES)
+        return row->stats->calls;
+    return column_has_data(column, row);
+}
+
+number_t column_number(const struct column *column, const struct row *row)
+{
+    return column->number(row);
+}
+
 void column_add_cell(struct table *table, const struct column *column, const struct row *row)
 {
     if (column->text) {
@@ -178,7 +195,7 @@ void column_add_cell(struct table *table, const struct column *column, const str
 
         table_add_text(table, text);
     } else if (column_has_value(column, row)) {
-        table_add_number(table, column->kind, column->number(row));
+        table_add_number(table, column->kind, column_number(column, row));
     } else {
         table_add_blank(table, "-");
     }
@@ -193,8 +210,8 @@ int column_compare(const struct column *column, const struct row *a, const struc
 
         return strcmp(first_text, second_text);
     }
-    first = column->number(a);
-    second = column->number(b);
+    first = column_number(column, a);
+    second = column_number(column, b);
     return column->ascending ? COMPARE(first, second) : COMPARE(second, first);
 }
 
@@ -220,6 +237,6 @@ void row_to_json(json_t *object, const struct column_set *set, const struct row 
         function_to_json(object, row->function);
     }
     for (const struct column *column = set->columns; column->key; column++)
-        if (column->number && (column->need != NEED_SWITCHES || column_has_value(column, row)))
-            json_set_value(object, column->key, column->kind, column->number(row));
+        if (!column->text && column_has_data(column, row))
+            json_set_value(object, column->key, column->kind, column_number(column, row));
 }

@@ -54,12 +54,11 @@ char *column_list(const struct column_set *set);
 bool column_find(const struct column_set *set, enum table_mode mode, const char *option,
                  const char *key, const struct column **column, struct error *error);
 
-static inline bool column_has_value(const struct column *column, const struct row *row)
-{
-    if (column->need == NEED_SWITCHES)
-        return !row->profile->lacks_switches;
-    return column->need == NEED_NOTHING || row->stats->calls;
-}
+/* False if what the column shows was not recorded. */
+bool column_has_data(const struct column *column, const struct row *row);
+/* Also false for an average of no calls, and the like. */
+bool column_has_value(const struct column *column, const struct row *row);
+number_t column_number(const struct column *column, const struct row *row);
 
 void column_add_cell(struct table *table, const struct column *column, const struct row *row);
 /* Negative if `a` comes first. */
