@@ -89,12 +89,10 @@ int diff_traces(const struct table_options *options, const char *old, const char
     request.is_diff = true;
     if (!table_plan_init(&plan, &function_columns, &request, &error)) {
         say("%s", error.text);
-    } else if (input_open(&traces[OLD], old, &options->traces.lens)) {
-        if (input_open(&traces[NEW], new, &options->traces.lens)) {
-            status = compare_traces(options, &plan, traces);
-            trace_close(&traces[NEW]);
-        }
+    } else if (input_open_pair(traces, old, new, &options->traces)) {
+        status = compare_traces(options, &plan, traces);
         trace_close(&traces[OLD]);
+        trace_close(&traces[NEW]);
     }
     table_plan_deinit(&plan);
     return status;

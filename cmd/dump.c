@@ -41,7 +41,7 @@ int command_dump(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
         struct health health = {0};
         struct output output;
 
@@ -52,6 +52,6 @@ int command_dump(int argc, char **argv)
         health_report(&health);
         trace_close(&trace);
     }
-    array_free(&command.traces.paths);
+    trace_choice_free(&command.traces);
     return status;
 }

@@ -138,10 +138,10 @@ int command_explain(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
         status = explain(&command, &trace);
         trace_close(&trace);
     }
-    array_free(&command.traces.paths);
+    trace_choice_free(&command.traces);
     return status;
 }

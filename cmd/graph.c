@@ -133,6 +133,6 @@ int command_graph(int argc, char **argv)
     health_report(&health);
     call_tree_deinit(&tree);
     summed_traces_deinit(&sum);
-    array_free(&command.traces.paths);
+    trace_choice_free(&command.traces);
     return status;
 }

@@ -50,7 +50,7 @@ int command_info(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
         struct summed_traces sum = {0};
         AUTO_FREE uint32_t *indexes = catalog_add(&sum.catalog, &trace);
         struct health health = {0};
@@ -65,6 +65,6 @@ int command_info(int argc, char **argv)
         summed_traces_deinit(&sum);
         trace_close(&trace);
     }
-    array_free(&command.traces.paths);
+    trace_choice_free(&command.traces);
     return status;
 }

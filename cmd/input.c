@@ -83,8 +83,9 @@ static bool check_hook_costs(const struct trace *trace, struct error *error)
     return true;
 }
 
-bool input_open(struct trace *trace, const char *path, const struct lens *lens)
+bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice)
 {
+    const struct lens *lens = &choice->lens;
     struct error error;
 
     if (trace_open_through(trace, path, lens, &error)) {
@@ -97,13 +98,24 @@ bool input_open(struct trace *trace, const char *path, const struct lens *lens)
     return false;
 }
 
+bool input_open_pair(struct trace *traces, const char *old, const char *new,
+                     const struct trace_choice *choice)
+{
+    if (!input_open(&traces[0], old, choice))
+        return false;
+    if (input_open(&traces[1], new, choice))
+        return true;
+    trace_close(&traces[0]);
+    return false;
+}
+
 bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health)
 {
     array_for_each(path, &traces->paths) {
         AUTO_FREE uint32_t *indexes = NULL;
         struct trace trace;
 
-        if (!input_open(&trace, *path, &traces->lens))
+        if (!input_open(&trace, *path, traces))
             return false;
         indexes = catalog_add(&sum->catalog, &trace);
         /* Once compensated, the profile has nothing to add to a tree. */

@@ -35,7 +35,10 @@ struct summed_traces {
 };
 
 /* These print the error, if any. */
-bool input_open(struct trace *trace, const char *path, const struct lens *lens);
+bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice);
+/* The two sides of a diff. A function that either has muted is hidden in both. */
+bool input_open_pair(struct trace *traces, const char *old, const char *new,
+                     const struct trace_choice *choice);
 bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health);
 void summed_traces_deinit(struct summed_traces *sum);
 

@@ -141,3 +141,8 @@ void expect_traces(const struct argp_state *state, struct trace_choice *traces, 
         usage_error(state, "%zu traces were named, and '%s' reads %zu", traces->paths.count,
                     state->name, most);
 }
+
+void trace_choice_free(struct trace_choice *traces)
+{
+    array_free(&traces->paths);
+}

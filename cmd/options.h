@@ -70,6 +70,8 @@ extern const struct argp timed_traces_argp;
 /* Call it at the end of parsing. Supplies the default; `most` is 0 for any number. */
 void expect_traces(const struct argp_state *state, struct trace_choice *traces, size_t most);
 
+void trace_choice_free(struct trace_choice *traces);
+
 #define DEFAULT_TRACE "ftr.data"
 
 #endif

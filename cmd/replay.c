@@ -156,11 +156,11 @@ int command_replay(int argc, char **argv)
     struct trace trace;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces.lens)) {
+    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
         status = replay_trace(&trace, &command.options);
         trace_close(&trace);
     }
     replay_options_free(&command.options);
-    array_free(&command.traces.paths);
+    trace_choice_free(&command.traces);
     return status;
 }

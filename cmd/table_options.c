@@ -118,7 +118,7 @@ const struct argp table_argp = {.options = table_options,
 
 void table_options_free(struct table_options *options)
 {
-    array_free(&options->traces.paths);
+    trace_choice_free(&options->traces);
     texts_free(&options->gate.functions);
     texts_free(&options->request.fields);
     texts_free(&options->request.sort_keys);

@@ -36,8 +36,11 @@ struct function_text {
     struct piece call; /* the label, with () unless it has parameters */
     struct piece module;
     struct piece source;
+    size_t brackets_at; /* in `call`, where its arguments go */
+    size_t brackets_length;
     uint64_t address;
     bool is_off_cpu;
+    enum mark_color color;
 };
 
 struct printer {
@@ -138,8 +141,11 @@ static struct function_text describe(const struct function *function)
                                                        has_parameters ? "" : "()", label + length)),
                                   padded_name(function->module),
                                   piece_of(printable_text(source)),
+                                  length,
+                                  has_parameters ? 0 : 2,
                                   function->address,
-                                  is_off_cpu(function->kind)};
+                                  is_off_cpu(function->kind),
+                                  function->color};
 }
 
 #define PUT_LITERAL(end, literal) ((char *)mempcpy(end, literal, sizeof(literal) - 1))
@@ -227,6 +233,50 @@ static char *put_comment(const struct printer *printer, char *end, const char *b
     return started ? stpcpy(PUT_LITERAL(end, " */"), style_off(printer->output, STYLE_DIM)) : end;
 }
 
+/* Values can be of any length, so they do not go through the buffer. */
+static char *put_fields(const struct printer *printer, char *end, struct cursor fields,
+                        const char *separator)
+{
+    AUTO_FREE char *text = fields_text(fields, separator);
+
+    fwrite(printer->buffer, 1, end - printer->buffer, printer->output->file);
+    put_printable(printer->output, text);
+    return printer->buffer;
+}
+
+static char *put_result(const struct printer *printer, char *end,
+                        const struct timeline_event *leave)
+{
+    return leave->values.left ? put_fields(printer, PUT_LITERAL(end, " = "), leave->values, ", ")
+                              : end;
+}
+
+static char *put_rich_call(const struct printer *printer, char *end,
+                           const struct function_text *function, struct cursor arguments)
+{
+    static const char *const colors[MARK_COLORS] = {"",         "\033[31m", "\033[32m",
+                                                    "\033[33m", "\033[34m", "\033[35m",
+                                                    "\033[36m", "\033[1m",  "\033[90m"};
+    bool colored = printer->output->color && function->color;
+
+    end = mempcpy(stpcpy(end, colored ? colors[function->color] : ""), function->call.text,
+                  function->brackets_at);
+    end = stpcpy(end, colored ? style_off(printer->output, STYLE_BOLD) : "");
+    if (!arguments.left)
+        return stpcpy(end, function->call.text + function->brackets_at);
+    end = PUT_LITERAL(put_fields(printer, PUT_LITERAL(end, "("), arguments, ", "), ")");
+    return stpcpy(end, function->call.text + function->brackets_at + function->brackets_length);
+}
+
+static char *put_mark(const struct printer *printer, const struct timeline_event *event)
+{
+    char *end =
+        stpcpy(start_line(printer, event, NULL, NULL), style_on(printer->output, STYLE_DIM));
+
+    end = put_fields(printer, PUT_LITERAL(end, "/* "), event->values, " ");
+    return stpcpy(PUT_LITERAL(end, " */"), style_off(printer->output, STYLE_DIM));
+}
+
 static const char *const origin_notes[] = {"", "resumed", "inherited", "entered earlier"};
 static const char *const end_notes[] = {"", "unwound", "unfinished", "suspended", "continues"};
 
@@ -242,10 +292,15 @@ static char *put_entry(const struct printer *printer, const struct timeline_even
                            (const char *[]){function->label.text, origin_notes[event->origin],
                                             end_notes[leave->end], NULL});
     if (printer->layout->flat)
-        end = put_piece(PUT_LITERAL(end, "enter "), function->label);
+        end = PUT_LITERAL(end, "enter ");
+    if (unlikely(event->values.left || (function->color && !printer->layout->flat)))
+        end = put_rich_call(printer, end, function, event->values);
     else
-        end = leave ? PUT_LITERAL(put_piece(end, function->call), ";")
-                    : PUT_LITERAL(put_piece(end, function->call), " {");
+        end = put_piece(end, printer->layout->flat ? function->label : function->call);
+    if (leave)
+        end = PUT_LITERAL(put_result(printer, end, leave), ";");
+    else if (!printer->layout->flat)
+        end = PUT_LITERAL(end, " {");
     if (likely(event->origin == CALL_ENTERED && !printer->layout->source &&
                (!leave || leave->end == CALL_RETURNED)))
         return end;
@@ -260,12 +315,14 @@ static char *put_exit(const struct printer *printer, const struct timeline_event
     const struct function_text *function = &printer->functions[printer->indexes[event->function]];
     char *end = start_line(printer, event, function, &event->total_ns);
 
-    if (printer->layout->flat)
-        return put_comment(printer, put_piece(PUT_LITERAL(end, "exit "), function->label), " ",
-                           (const char *[]){end_notes[event->end], NULL});
-    if (likely(event->end == CALL_RETURNED && !printer->output->color))
+    if (printer->layout->flat) {
+        end = put_result(printer, put_piece(PUT_LITERAL(end, "exit "), function->label), event);
+        return put_comment(printer, end, " ", (const char *[]){end_notes[event->end], NULL});
+    }
+    if (likely(event->end == CALL_RETURNED && !printer->output->color && !event->values.left))
         return PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */");
-    return put_comment(printer, PUT_LITERAL(end, "}"), " ",
+    end = put_result(printer, PUT_LITERAL(end, "}"), event);
+    return put_comment(printer, stpcpy(end, event->values.left ? ";" : ""), " ",
                        (const char *[]){function->label.text, end_notes[event->end], NULL});
 }
 
@@ -353,6 +410,8 @@ static void print_events(struct printer *printer, struct timeline *timeline)
             end = put_exit(printer, &event);
         } else if (event.kind == EVENT_ABANDON) {
             continue;
+        } else if (event.kind == EVENT_NOTE) {
+            end = put_mark(printer, &event);
         } else {
             end = put_notice(printer, &event);
         }
@@ -388,6 +447,7 @@ void print_call_lines(const struct output *output, struct timeline *timeline,
     }
     printer.end = printer.buffer =
         allocate(FLUSH_SIZE + LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest_task + longest, 1);
+    timeline->skips_counters = true;
     print_heading(output, layout);
     print_events(&printer, timeline);
     for (size_t i = 0; i < count; i++) {

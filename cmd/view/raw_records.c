@@ -67,6 +67,8 @@ static void print_event(const struct dumper *dumper, const struct call_event *ev
     else if (event->kind == EVENT_LEAVE)
         fprintf(file, "%-10s depth=%zu %s\n", ends[event->end], depth,
                 function_of(dumper, event->call->function)->label);
+    else if (event->kind == EVENT_NOTE)
+        fprintf(file, "%-10s type=%u size=%zu\n", "note", event->note_type, event->note.left);
     else if (event->kind == EVENT_ABANDON)
         fprintf(file, "%-10s call=%" PRIu64 " pieces=%" PRIu64 "\n", "abandon", event->id,
                 event->amount);

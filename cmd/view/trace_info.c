@@ -1,5 +1,6 @@
 #include "cmd/view/trace_info.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <signal.h>
 
@@ -8,14 +9,14 @@
 #include "utils/base/units.h"
 
 /* One line about a run. */
-struct fact {
+struct run_line {
     const char *key;
     const char *title;
     enum value_kind kind;
     uint64_t number;
     char *text;
 };
-typedef ARRAY(struct fact) facts_t;
+typedef ARRAY(struct run_line) run_lines_t;
 
 char *describe_outcome(const struct run *run)
 {
@@ -63,12 +64,12 @@ static uint64_t count_functions(const struct trace *trace, struct id_range funct
     uint64_t count = 0;
 
     for (uint32_t i = 0; i < functions.count; i++)
-        count += !is_off_cpu(trace->functions.items[functions.first + i].kind);
+        count += !is_kernel_side(trace->functions.items[functions.first + i].kind);
     return count;
 }
 
-static void collect_facts(const struct trace *trace, const struct run *run,
-                          const struct profile *profile, facts_t *facts)
+static void collect_lines(const struct trace *trace, const struct run *run,
+                          const struct profile *profile, run_lines_t *lines)
 {
     uint64_t end_ns = MAX(run->end.end_ns, run->last_ns), calls = 0, stalled_ns = 0;
     const struct run_start *start = &run->start;
@@ -77,7 +78,7 @@ static void collect_facts(const struct trace *trace, const struct run *run,
         calls += profile->threads.items[run->threads.first + i].calls;
         stalled_ns += profile->threads.items[run->threads.first + i].stalled_ns;
     }
-    const struct fact all[] = {
+    const struct run_line all[] = {
         {"command", "Command", VALUE_TEXT, 0, copy_text(start->command)},
         {"outcome", "Outcome", VALUE_TEXT, 0, describe_outcome(run)},
         {"date", "Started", VALUE_TEXT, 0, date_text(start->date_ns)},
@@ -101,14 +102,14 @@ static void collect_facts(const struct trace *trace, const struct run *run,
     };
 
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        array_add(facts, all[i]);
+        array_add(lines, all[i]);
 }
 
-static void facts_free(facts_t *facts)
+static void lines_free(run_lines_t *lines)
 {
-    array_for_each(fact, facts)
-        free(fact->text);
-    array_free(facts);
+    array_for_each(line, lines)
+        free(line->text);
+    array_free(lines);
 }
 
 static void print_line(const struct output *output, const char *title, const char *text)
@@ -119,17 +120,48 @@ static void print_line(const struct output *output, const char *title, const cha
     putc('\n', output->file);
 }
 
+static void print_fact(const struct output *output, const struct fact_entry *fact, bool is_first)
+{
+    AUTO_FREE char *title = printable_text(is_first ? fact->topic : "");
+    AUTO_FREE char *text =
+        format_text("%s%s%s", fact->name, *fact->name && *fact->text ? ": " : "", fact->text);
+
+    *title = toupper((unsigned char)*title);
+    print_line(output, title, text);
+}
+
+static int compare_facts(const void *left, const void *right)
+{
+    const struct fact_entry *a = *(const struct fact_entry *const *)left;
+    const struct fact_entry *b = *(const struct fact_entry *const *)right;
+    int order = strcmp(a->topic, b->topic);
+
+    return order ? order : COMPARE(a, b);
+}
+
+static void print_facts(const struct output *output, const struct trace *trace,
+                        struct id_range range)
+{
+    AUTO_FREE const struct fact_entry **facts = allocate(range.count, sizeof *facts);
+
+    for (uint32_t i = 0; i < range.count; i++)
+        facts[i] = &trace->facts.items[range.first + i];
+    qsort(facts, range.count, sizeof *facts, compare_facts);
+    for (uint32_t i = 0; i < range.count; i++)
+        print_fact(output, facts[i], !i || !same_text(facts[i]->topic, facts[i - 1]->topic));
+}
+
 static void print_run_text(const struct output *output, const struct trace *trace,
-                           const struct run *run, const facts_t *facts)
+                           const struct run *run, const run_lines_t *lines)
 {
     putc('\n', output->file);
     if (trace->runs.count > 1)
         print_line(output, "Run", count_text(run - trace->runs.items + 1).text);
-    array_for_each(fact, facts)
-        print_line(output, fact->title,
-                   fact->text                 ? fact->text
-                   : fact->kind == VALUE_TIME ? duration_text(fact->number).text
-                                              : count_text(fact->number).text);
+    array_for_each(line, lines)
+        print_line(output, line->title,
+                   line->text                 ? line->text
+                   : line->kind == VALUE_TIME ? duration_text(line->number).text
+                                              : count_text(line->number).text);
     for (uint32_t i = 0; i < run->modules.count; i++) {
         const struct module_entry *module = &trace->modules.items[run->modules.first + i];
         AUTO_FREE char *text = format_text(
@@ -137,6 +169,7 @@ static void print_run_text(const struct output *output, const struct trace *trac
 
         print_line(output, i ? "" : "Modules", text);
     }
+    print_facts(output, trace, run->facts);
 }
 
 static void print_file_text(const struct output *output, const struct trace *trace,
@@ -163,15 +196,15 @@ static void print_file_text(const struct output *output, const struct trace *tra
 }
 
 static void add_run_json(json_t *object, const struct trace *trace, const struct run *run,
-                         const facts_t *facts)
+                         const run_lines_t *lines)
 {
-    json_t *modules;
+    json_t *modules, *facts;
 
-    array_for_each(fact, facts) {
-        if (fact->text)
-            json_set_text(object, fact->key, fact->text);
+    array_for_each(line, lines) {
+        if (line->text)
+            json_set_text(object, line->key, line->text);
         else
-            json_set_value(object, fact->key, fact->kind, fact->number);
+            json_set_value(object, line->key, line->kind, line->number);
     }
     if (run->end.outcome == RUN_EXITED || run->end.outcome == RUN_KILLED)
         json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
@@ -183,6 +216,16 @@ static void add_run_json(json_t *object, const struct trace *trace, const struct
 
         json_set_text(module, "path", trace->modules.items[run->modules.first + i].path);
         json_set_text(module, "build_id", trace->modules.items[run->modules.first + i].build_id);
+    }
+    facts = json_add_list(object, "facts");
+    for (uint32_t i = 0; i < run->facts.count; i++) {
+        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
+        json_t *item = json_add_object(facts);
+
+        json_set_text(item, "topic", fact->topic);
+        json_set_text(item, "name", fact->name);
+        json_set_text(item, "text", fact->text);
+        json_set_count(item, "number", fact->number);
     }
 }
 
@@ -206,15 +249,15 @@ static json_t *file_json(const struct trace *trace, const struct profile *profil
     return document;
 }
 
-static void add_run_row(struct table *table, const facts_t *facts)
+static void add_run_row(struct table *table, const run_lines_t *lines)
 {
-    for (size_t i = table->columns; i < facts->count; i++)
-        table_add_heading(table, facts->items[i].title, facts->items[i].key, facts->items[i].kind);
-    array_for_each(fact, facts) {
-        if (fact->text)
-            table_add_text(table, fact->text);
+    for (size_t i = table->columns; i < lines->count; i++)
+        table_add_heading(table, lines->items[i].title, lines->items[i].key, lines->items[i].kind);
+    array_for_each(line, lines) {
+        if (line->text)
+            table_add_text(table, line->text);
         else
-            table_add_number(table, fact->kind, fact->number);
+            table_add_number(table, line->kind, line->number);
     }
 }
 
@@ -228,16 +271,16 @@ void print_trace_info(const struct output *output, enum format format, const str
     if (format == FORMAT_TEXT)
         print_file_text(output, trace, profile);
     array_for_each(run, &trace->runs) {
-        facts_t facts = {0};
+        run_lines_t lines = {0};
 
-        collect_facts(trace, run, profile, &facts);
+        collect_lines(trace, run, profile, &lines);
         if (format == FORMAT_TEXT)
-            print_run_text(output, trace, run, &facts);
+            print_run_text(output, trace, run, &lines);
         else if (format == FORMAT_CSV)
-            add_run_row(&table, &facts);
+            add_run_row(&table, &lines);
         else
-            add_run_json(json_add_object(runs), trace, run, &facts);
-        facts_free(&facts);
+            add_run_json(json_add_object(runs), trace, run, &lines);
+        lines_free(&lines);
     }
     if (format == FORMAT_CSV)
         table_finish(&table, output);

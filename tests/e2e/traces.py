@@ -10,7 +10,10 @@ from harness import BUILD, ftr, output
 
 RETURNED, UNWOUND, UNFINISHED = range(3)
 EXITED, KILLED = 1, 2
-OTHER, PG, PAIRED, ASLEEP, PREEMPTED = range(5)
+OTHER, PG, PAIRED, ASLEEP, PREEMPTED, LIBRARY, PATCHED, SPAN = range(8)
+SYSCALL, FAULT, IRQ, SOFTIRQ, KERNEL = range(8, 13)
+ARGUMENTS, RESULT, MARK, COUNTERS, HIDDEN_COST = range(1, 6)
+MUTED = 1
 SCHEDULE = "linux:schedule"
 
 
@@ -54,6 +57,31 @@ class Thread:
 
     def gap(self, time, records):
         return self.event("gap", time, records)
+
+    def note(self, time, kind, *fields):
+        """A field is (name, value); an int value is a number. Arguments count from arg1."""
+        for position, (name, value) in enumerate(fields, 1):
+            is_number = isinstance(value, int)
+            self.trace.add("field", name, str(value), position if kind == ARGUMENTS else 0,
+                           is_number, value % 2**64 if is_number else 0)
+        return self.event("note", time, kind)
+
+    def arguments(self, time, **values):
+        """Of the entry that comes next."""
+        return self.note(time, ARGUMENTS, *values.items())
+
+    def result(self, time, value):
+        """Of the return that comes next."""
+        return self.note(time, RESULT, ("", value))
+
+    def mark(self, time, name, /, **values):
+        return self.note(time, MARK, ("", name), *values.items())
+
+    def numbers(self, time, kind, *numbers):
+        """A note of COUNTERS or HIDDEN_COST."""
+        for number in numbers:
+            self.trace.add("varint", number)
+        return self.event("note", time, kind)
 
     def flush(self):
         return self.event("flush")
@@ -115,6 +143,12 @@ class Trace:
 
     def loss(self, records, cause):
         self.add("loss", records, cause)
+
+    def fact(self, topic, name="", text="", number=0):
+        self.add("fact", topic, name, text, number)
+
+    def mute(self, function):
+        self.add("trait", self.number_of(function), MUTED, 0)
 
     def write(self, folder, name="ftr.data", end=True):
         if end and not self.ended:

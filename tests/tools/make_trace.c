@@ -17,6 +17,7 @@ struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
     bool in_run;
+    bytes_t note; /* the next one, so far */
 };
 
 /* The numbers and the texts of a line, each in their order. */
@@ -90,6 +91,20 @@ COMMAND(add_pause, encoder_pause(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(gap, encoder_gap(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(flush, encoder_flush(line->thread))
 
+COMMAND(add_fact, trace_writer_add(&script->writer, ENTRY_FACT,
+                                   &(struct fact_entry){TEXT(0), TEXT(1), TEXT(2), NUMBER(0)}))
+COMMAND(add_trait, trace_writer_add(&script->writer, ENTRY_TRAIT,
+                                    &(struct trait_entry){NUMBER(0), NUMBER(1), NUMBER(2)}))
+COMMAND(add_field,
+        field_put(&script->note, (struct field){TEXT(0), TEXT(1), NUMBER(0), NUMBER(1), NUMBER(2)}))
+COMMAND(add_varint, bytes_put_varint(&script->note, NUMBER(0)))
+
+static void add_note(struct script *script, const struct arguments *line)
+{
+    encoder_note(line->thread, line->time_ns, NUMBER(0), script->note.items, script->note.count);
+    array_free(&script->note);
+}
+
 static const struct command {
     const char *name;
     const char *layout; /* n: number, t: text, T: thread, @: that thread's time */
@@ -112,6 +127,11 @@ static const struct command {
     {"stall", "T@n", stall, false},                /* duration */
     {"pause", "T@n", add_pause, false},            /* duration */
     {"gap", "T@n", gap, false},                    /* records */
+    {"fact", "tttn", add_fact, false},             /* as in struct fact_entry */
+    {"trait", "nnn", add_trait, false},            /* as in struct trait_entry */
+    {"field", "ttnnn", add_field, false},          /* of the next note, as in struct field */
+    {"varint", "n", add_varint, false},            /* of the next note */
+    {"note", "T@n", add_note, false},              /* enum note_type */
     {"flush", "T", flush, false},                  /* ends the thread's block */
 };
 

@@ -46,8 +46,10 @@ static uint32_t intern(struct catalog *catalog, const struct function *wanted)
         tsearch(wanted, &catalog->tree, catalog->merge_clones ? compare_stems : compare_exactly));
     struct function *function;
 
-    if (*found != wanted)
+    if (*found != wanted) {
+        (*found)->muted |= wanted->muted;
         return (*found)->index;
+    }
     function = *found = allocate(1, sizeof *function);
     *function = *wanted;
     function->index = catalog->functions.count;
@@ -92,6 +94,7 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
         number_twins(trace, run->modules, twins);
     array_for_each(entry, &trace->functions) {
         const struct module_entry *module = &trace->modules.items[entry->module];
+        const struct function_traits *traits = &trace->traits.items[entry - trace->functions.items];
         AUTO_FREE char *symbol = allocated(strndup(
             entry->symbol, catalog->merge_clones ? symbol_stem_length(entry->symbol) : SIZE_MAX));
 
@@ -108,6 +111,8 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .file = (char *)entry->file,
                                .line = entry->line,
                                .kind = entry->kind,
+                               .muted = traits->muted,
+                               .color = traits->color,
                                .address = catalog->split_off_cpu && is_off_cpu(entry->kind)
                                               ? entry->kind
                                               : entry->address,

@@ -20,6 +20,8 @@ struct function {
     char *symbol; /* empty in stripped code */
     bool is_local;
     enum function_kind kind;
+    bool muted; /* in some run: its numbers are only what was seen before that */
+    enum mark_color color;
     char *file;
     uint64_t line;
     uint64_t address; /* of time off the CPU: its kind if that is split, else 0 */

@@ -10,6 +10,9 @@ struct timeline_thread {
         context_shown; /* of the calls that are open after damage, or at the start of the range */
     size_t context_count;
     bool has_next;
+    /* For the event that was given, the one that is skipped and the one after. */
+    bytes_t values[3];
+    size_t values_kept;
 };
 
 void timeline_init(struct timeline *timeline, struct trace *trace, const bool *chosen,
@@ -40,8 +43,11 @@ static void release(struct timeline_thread *thread)
 
 void timeline_deinit(struct timeline *timeline)
 {
-    for (size_t i = 0; i < timeline->trace->threads.count; i++)
+    for (size_t i = 0; i < timeline->trace->threads.count; i++) {
         release(&timeline->threads[i]);
+        for (size_t j = 0; j < COUNT_OF(timeline->threads[i].values); j++)
+            array_free(&timeline->threads[i].values[j]);
+    }
     free(timeline->threads);
     array_free(&timeline->waiting);
     ZSTD_freeDCtx(timeline->decompressor);
@@ -89,18 +95,44 @@ static bool load_next_block(struct timeline *timeline, struct timeline_thread *t
     return true;
 }
 
+/* Returns whether the note is an event of its own. */
+static bool take_note(const struct timeline *timeline, struct timeline_thread *thread,
+                      struct call_event event)
+{
+    bool is_event = event.note_type == NOTE_MARK ||
+                    (event.note_type == NOTE_COUNTERS && !timeline->skips_counters);
+    bytes_t *copy;
+
+    if (!is_event && event.note_type != NOTE_ARGUMENTS && event.note_type != NOTE_RESULT)
+        return false;
+    /* Only a malformed trace has two notes for one event. */
+    thread->values_kept += !thread->next.values.left;
+    copy = &thread->values[thread->values_kept % COUNT_OF(thread->values)];
+    copy->count = 0;
+    bytes_put(copy, event.note.next, event.note.left);
+    thread->next.values = cursor_over(copy->items, copy->count);
+    thread->next.note_type = event.note_type;
+    return is_event;
+}
+
 static void advance(struct timeline *timeline, struct timeline_thread *thread)
 {
     struct call_decoder *decoder = thread->decoder;
     struct call_event event = {0};
 
+    thread->next.values.left = 0;
     if (unlikely(thread->context_shown < thread->context_count)) {
         event = (struct call_event){.kind = EVENT_ENTER,
                                     .call = &decoder->stack.calls.items[thread->context_shown]};
         set_next(thread, &event, thread->context_shown++);
         return;
     }
-    while (!reader_next(&thread->reader, &event)) {
+    for (;;) {
+        if (likely(reader_next(&thread->reader, &event))) {
+            if (likely(event.kind != EVENT_NOTE) || take_note(timeline, thread, event))
+                break;
+            continue;
+        }
         if (decoder->malformed)
             damage_add(&timeline->trace->damage,
                        thread->blocks.items[thread->next_block - 1].block.offset);

@@ -20,13 +20,17 @@ struct timeline_event {
     uint64_t total_ns;
     uint64_t id;
     uint64_t amount;
+    enum note_type note_type; /* NOTE_MARK or NOTE_COUNTERS */
+    /* That note, an entry's arguments or a return's result; valid until the next timeline_next. */
+    struct cursor values;
 };
 
 struct timeline_thread;
 
 struct timeline {
     struct trace *trace;
-    bool by_thread; /* one thread after another instead */
+    bool by_thread;      /* one thread after another instead */
+    bool skips_counters; /* the caller may set it, before the first event */
     ZSTD_DCtx *decompressor;
     struct timeline_thread *threads;
     struct timeline_thread *current;

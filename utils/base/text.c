@@ -62,6 +62,15 @@ size_t text_width(const char *text)
     return width;
 }
 
+char *trimmed_text(const char *text)
+{
+    size_t length = strlen(text += strspn(text, " \t"));
+
+    while (length && isblank((unsigned char)text[length - 1]))
+        length--;
+    return allocated(strndup(text, length));
+}
+
 void split_list(const char *list, texts_t *items)
 {
     while (*(list += strspn(list, ", \t"))) {

@@ -28,6 +28,9 @@ static inline bool same_text(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
+/* A copy without the blanks around it. */
+NEVER_NULL char *trimmed_text(const char *text);
+
 typedef ARRAY(char *) texts_t;
 /* Adds the items of "a, b,c", without the spaces around them and without empty ones. */
 void split_list(const char *list, texts_t *items);

@@ -218,14 +218,26 @@ static bool is_unchanged(const struct binary *binary)
            memcmp(&status.st_mtim, &binary->modified, sizeof binary->modified) == 0;
 }
 
+const struct symbol *binary_symbols(const struct binary *binary, size_t *count)
+{
+    *count = binary->symbols.count;
+    return binary->symbols.items;
+}
+
+int binary_dwarf_descriptor(const struct binary *binary)
+{
+    if (binary->debug_descriptor >= 0)
+        return binary->debug_descriptor;
+    return is_unchanged(binary) ? binary->descriptor : -1;
+}
+
 char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
 {
-    bool separate = binary->debug_descriptor >= 0;
+    int descriptor = binary_dwarf_descriptor(binary);
 
-    if (!separate && !is_unchanged(binary))
+    if (descriptor < 0)
         return NULL;
     if (!binary->sources)
-        binary->sources =
-            source_index_create(separate ? binary->debug_descriptor : binary->descriptor);
+        binary->sources = source_index_create(descriptor);
     return source_index_find(binary->sources, address, line);
 }

@@ -7,6 +7,7 @@
 #ifndef FTR_UTILS_SYMBOL_BINARY_H
 #define FTR_UTILS_SYMBOL_BINARY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "utils/base/error.h"
@@ -30,6 +31,10 @@ uint64_t binary_base(const struct binary *binary);
 /* In hexadecimal, or empty. */
 const char *binary_build_id(const struct binary *binary);
 
+/* Every function symbol, by address. Among aliases, the one that people know comes last. */
+const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
+/* The file that has its DWARF, if any has; -1 if it has changed since it was loaded. */
+int binary_dwarf_descriptor(const struct binary *binary);
 /* The function around an address. Where nothing says, one that starts there. */
 struct symbol binary_function_at(const struct binary *binary, uint64_t address);
 /* The file, for the caller to free, and line that define the function; null without DWARF. */

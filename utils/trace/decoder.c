@@ -28,7 +28,7 @@ static bool read_block(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
     decoder->trace = trace;
     decoder->run = &trace->runs.items[block->run];
     decoder->functions = decoder->run->functions;
-    return block_read_payload(trace->descriptor, block->offset, &block->header,
+    return block_read_payload(trace->calls_descriptor, block->offset, &block->header,
                               &decoder->payload) &&
            read_sections(decoder, decompressor) &&
            call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),

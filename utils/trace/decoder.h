@@ -6,6 +6,7 @@
 #define FTR_UTILS_TRACE_DECODER_H
 
 #include "utils/trace/call_stack.h"
+#include "utils/trace/note.h"
 #include "utils/trace/trace.h"
 
 enum event_kind {
@@ -14,6 +15,7 @@ enum event_kind {
     EVENT_STALL,   /* `amount` ns spent waiting for the recorder, until now */
     EVENT_GAP,     /* `amount` records lost, until now; 0 if there is no telling */
     EVENT_ABANDON, /* the suspended call `id`, of `amount` pieces, will not go on */
+    EVENT_NOTE,
 };
 
 struct call_event {
@@ -26,6 +28,8 @@ struct call_event {
     uint64_t self_ns;
     uint64_t id; /* suspending or abandoning */
     uint64_t amount;
+    enum note_type note_type; /* may be one of a later release */
+    struct cursor note;       /* valid until the next block is loaded */
 };
 
 struct call_decoder {

@@ -15,6 +15,7 @@ void encoder_deinit(struct call_encoder *encoder)
     array_free(&encoder->stack.calls);
     array_free(&encoder->operands);
     array_free(&encoder->first_stack);
+    array_free(&encoder->attached);
     free(encoder->operations);
     free(encoder->steps);
 }
@@ -68,8 +69,38 @@ static void encoder_put(struct call_encoder *encoder, uint16_t operation, uint64
     encoder->stack.now_ns = time_ns;
 }
 
+void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type type,
+                  const void *data, size_t size)
+{
+    if (size > MAX_NOTE_SIZE)
+        return;
+    /* The operation that follows may belong with it. */
+    if (encoder->count + 1 >= MAX_BLOCK_EVENTS || encoder->operands.count > MAX_NOTE_SIZE)
+        encoder_flush(encoder);
+    encoder_put(encoder, OP_NOTE, time_ns);
+    bytes_put_varint(&encoder->operands, type);
+    bytes_put_sized(&encoder->operands, data, size);
+}
+
+void encoder_attach(struct call_encoder *encoder, enum note_type type, const void *data,
+                    size_t size)
+{
+    encoder->attached_type = type;
+    encoder->attached.count = 0;
+    bytes_put(&encoder->attached, data, size);
+}
+
+static void put_attached(struct call_encoder *encoder, uint64_t time_ns, enum note_type type)
+{
+    if (encoder->attached_type != type)
+        return;
+    encoder_note(encoder, time_ns, type, encoder->attached.items, encoder->attached.count);
+    encoder->attached_type = 0;
+}
+
 void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
 {
+    put_attached(encoder, time_ns, NOTE_ARGUMENTS);
     if (function <= OP_LAST - OP_ENTER) {
         encoder_put(encoder, OP_ENTER + function, time_ns);
     } else {
@@ -80,10 +111,18 @@ void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t func
     encoder->calls++;
 }
 
+void encoder_enter_kernel(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
+{
+    encoder_enter(encoder, time_ns, function);
+    encoder->calls--;
+}
+
 void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end)
 {
     uint64_t total_ns;
 
+    if (end == CALL_RETURNED)
+        put_attached(encoder, time_ns, NOTE_RESULT);
     encoder_put(encoder, end, time_ns);
     call_stack_pop(&encoder->stack, &total_ns);
 }
@@ -91,8 +130,7 @@ void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end
 void encoder_off_cpu(struct call_encoder *encoder, uint64_t start_ns, uint64_t end_ns,
                      uint32_t function)
 {
-    encoder_enter(encoder, start_ns, function);
-    encoder->calls--;
+    encoder_enter_kernel(encoder, start_ns, function);
     encoder_leave(encoder, end_ns, CALL_RETURNED);
 }
 

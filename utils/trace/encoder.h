@@ -6,6 +6,7 @@
 #define FTR_UTILS_TRACE_ENCODER_H
 
 #include "utils/trace/call_stack.h"
+#include "utils/trace/note.h"
 #include "utils/trace/writer.h"
 
 struct call_encoder {
@@ -17,6 +18,8 @@ struct call_encoder {
     uint64_t calls; /* since the last flush */
     bytes_t operands;
     bytes_t first_stack;
+    enum note_type attached_type; /* 0 for none */
+    bytes_t attached;
     struct block_header header;
     struct trace_writer *writer;
 };
@@ -27,6 +30,8 @@ void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
 
 void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
+/* The same for a function that is_kernel_side, which is not counted among the calls. */
+void encoder_enter_kernel(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
 /* For every end but CALL_SUSPENDED. */
 void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end);
 /* `id` is unique in the run, and the same for every piece of the call. */
@@ -45,6 +50,16 @@ void encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t dura
 void encoder_pause(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);
 /* Records were lost, up to now. End the open calls first. */
 void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records);
+
+/* A note past MAX_NOTE_SIZE is left out. */
+void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type type,
+                  const void *data, size_t size);
+/*
+ * Keeps NOTE_ARGUMENTS for the next entry, or NOTE_RESULT for the next CALL_RETURNED, whatever
+ * other calls end first. Type 0 drops one that found no taker.
+ */
+void encoder_attach(struct call_encoder *encoder, enum note_type type, const void *data,
+                    size_t size);
 
 /* Plain entries and returns, for a hot loop. The encoder must be left alone until it ends. */
 struct encoder_batch {

@@ -70,7 +70,23 @@ struct hook_cost {
     uint64_t outside_ps; /* to its caller */
 };
 
+/* Anything else that a run has to say. doc/format.md lists the topics. */
+struct fact_entry {
+    const char *topic;
+    const char *name;
+    const char *text;
+    uint64_t number;
+};
+
+struct trait_entry {
+    uint64_t function;
+    uint64_t trait; /* enum trait */
+    uint64_t value;
+};
+
 union any_entry {
+    struct fact_entry fact;
+    struct trait_entry trait;
     struct hook_cost hook_cost;
     struct run_start run_start;
     struct run_end run_end;

@@ -21,6 +21,7 @@ enum {
 enum block_type {
     BLOCK_ENTRIES = 1,
     BLOCK_CALLS = 2,
+    BLOCK_KERNEL = 3,
 };
 
 enum entry_type {
@@ -31,6 +32,26 @@ enum entry_type {
     ENTRY_THREAD = 5,
     ENTRY_LOSS = 6,
     ENTRY_HOOK_COST = 7,
+    ENTRY_FACT = 8,
+    ENTRY_TRAIT = 9,
+};
+
+enum trait {
+    TRAIT_MUTED = 1,
+    TRAIT_COLOR = 2, /* the value is an enum mark_color */
+};
+
+enum mark_color {
+    MARK_NONE,
+    MARK_RED,
+    MARK_GREEN,
+    MARK_YELLOW,
+    MARK_BLUE,
+    MARK_MAGENTA,
+    MARK_CYAN,
+    MARK_BOLD,
+    MARK_GRAY,
+    MARK_COLORS,
 };
 
 /* How a function's calls were seen. */
@@ -41,6 +62,15 @@ enum function_kind {
     /* Time off the CPU is stored as calls, so that every view has it. */
     FUNCTION_ASLEEP = 3,
     FUNCTION_PREEMPTED = 4,
+    FUNCTION_LIBRARY = 5, /* seen by its caller */
+    FUNCTION_PATCHED = 6,
+    FUNCTION_SPAN = 7, /* of ftr.h */
+    /* So is the kernel's work. */
+    FUNCTION_SYSCALL = 8,
+    FUNCTION_FAULT = 9,
+    FUNCTION_IRQ = 10,
+    FUNCTION_SOFTIRQ = 11, /* and the other bottom halves */
+    FUNCTION_KERNEL = 12,  /* a function of the kernel itself */
     FUNCTION_KINDS,
 };
 
@@ -49,6 +79,13 @@ enum function_kind {
 static inline int is_off_cpu(uint64_t function_kind)
 {
     return function_kind == FUNCTION_ASLEEP || function_kind == FUNCTION_PREEMPTED;
+}
+
+/* What the kernel did to a thread is not counted among the thread's calls. */
+static inline int is_kernel_side(uint64_t function_kind)
+{
+    return is_off_cpu(function_kind) ||
+           (function_kind >= FUNCTION_SYSCALL && function_kind <= FUNCTION_KERNEL);
 }
 
 /* How a call came onto a thread's stack. */

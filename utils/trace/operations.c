@@ -74,6 +74,11 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
         event->kind = EVENT_GAP;
         event->amount = cursor_varint(operands);
         return !operands->failed;
+    case OP_NOTE:
+        event->kind = EVENT_NOTE;
+        event->note_type = cursor_varint(operands);
+        event->note = cursor_sized(operands);
+        return !operands->failed;
     default:
         return false;
     }
@@ -94,6 +99,16 @@ static uint64_t kind_concerned(const struct call_decoder *decoder, uint32_t oper
     return FUNCTION_OTHER;
 }
 
+static uint64_t hidden_cost_ns(const struct call_decoder *decoder)
+{
+    struct cursor operands = decoder->operands, note;
+
+    if (cursor_varint(&operands) != NOTE_HIDDEN_COST)
+        return 0;
+    note = cursor_sized(&operands);
+    return cursor_varint(&note);
+}
+
 static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns)
 {
     const struct hook_cost *cost = &decoder->run->hook_costs[kind_concerned(decoder, operation)];
@@ -103,6 +118,13 @@ static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_
     /* Its step has no hook of its own, and the last one's cost is left for the next. */
     if (is_uncharged(operation))
         return;
+    if (operation == OP_NOTE) {
+        uint64_t hidden_ns = hidden_cost_ns(decoder);
+
+        hidden_ns = MIN(hidden_ns, step_ns);
+        stack->stalled_ns += hidden_ns;
+        step_ns -= hidden_ns;
+    }
     /* A chain of tail calls returns through one hook. */
     if (returns && decoder->just_returned && step_ns == 0)
         return;
@@ -117,11 +139,6 @@ static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_
 /* Takes the operation, if it is one that no view is given. */
 static bool is_hidden(struct call_decoder *decoder, uint32_t operation)
 {
-    /* Notes are room for later releases: a type, then bytes. */
-    if (operation == OP_NOTE) {
-        cursor_varint(&decoder->operands);
-        return !cursor_sized(&decoder->operands).failed;
-    }
     if (decoder->off_cpu && operation <= CALL_UNFINISHED) {
         decoder->off_cpu = false;
         return true;

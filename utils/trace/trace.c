@@ -55,6 +55,7 @@ static void append(struct trace *trace, enum entry_type type, union any_entry en
         if (entry.function.kind >= FUNCTION_KINDS)
             entry.function.kind = FUNCTION_OTHER;
         array_add(&trace->functions, entry.function);
+        array_add(&trace->traits, {0});
         run->functions.count++;
     } else {
         array_add(&trace->threads, {.entry = entry.thread, .run = trace->runs.count - 1});
@@ -110,6 +111,19 @@ static bool add_loss(struct trace *trace, struct loss_entry *loss)
     return true;
 }
 
+static bool add_trait(struct trace *trace, const struct run *run, const struct trait_entry *entry)
+{
+    struct function_traits *traits;
+
+    if (entry->function >= run->functions.count)
+        return trace->damage.places;
+    traits = &trace->traits.items[run->functions.first + entry->function];
+    traits->muted |= entry->trait == TRAIT_MUTED;
+    if (entry->trait == TRAIT_COLOR && entry->value < MARK_COLORS)
+        traits->color = entry->value;
+    return true;
+}
+
 /* On success, the entry's texts are the trace's. */
 static bool take_entry(struct loader *loader, enum entry_type type, union any_entry *entry)
 {
@@ -147,6 +161,12 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
         return MAX(entry->hook_cost.inside_ps, entry->hook_cost.outside_ps) <= UINT32_MAX;
     case ENTRY_LOSS:
         return add_loss(loader->trace, &entry->loss);
+    case ENTRY_FACT:
+        array_add(&loader->trace->facts, entry->fact);
+        run->facts.count++;
+        return true;
+    case ENTRY_TRAIT:
+        return add_trait(loader->trace, run, &entry->trait);
     }
     return false;
 }
@@ -230,7 +250,8 @@ static void load_block(struct loader *loader, const struct block *block)
                                  .window = lens_window(&trace->lens, 0),
                                  .modules.first = trace->modules.count,
                                  .functions.first = trace->functions.count,
-                                 .threads.first = trace->threads.count});
+                                 .threads.first = trace->threads.count,
+                                 .facts.first = trace->facts.count});
     }
     intact = is_out_of_range(trace, block) ||
              block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
@@ -299,14 +320,17 @@ static bool check_file(struct trace *trace, struct error *error)
         return fail(error, "%s is a folder, not an ftr trace", trace->path);
     if (!S_ISREG(status.st_mode))
         return fail(error, "%s is not a regular file: save the trace to one first", trace->path);
-    trace->size = status.st_size;
+    trace->size = trace->calls_size = status.st_size;
     return check_start(trace, error);
 }
 
 static bool open_descriptor(struct trace *trace, int descriptor, const char *name,
                             const struct lens *lens, struct error *error)
 {
-    *trace = (struct trace){.path = copy_text(name), .descriptor = descriptor, .lens = *lens};
+    *trace = (struct trace){.path = copy_text(name),
+                            .descriptor = descriptor,
+                            .calls_descriptor = descriptor,
+                            .lens = *lens};
     if (!check_file(trace, error) || !load(trace, error)) {
         trace_close(trace);
         return false;
@@ -350,6 +374,10 @@ void trace_close(struct trace *trace)
         entry_free(ENTRY_THREAD, &thread->entry);
     array_for_each(loss, &trace->losses)
         entry_free(ENTRY_LOSS, loss);
+    array_for_each(fact, &trace->facts)
+        entry_free(ENTRY_FACT, fact);
+    array_free(&trace->facts);
+    array_free(&trace->traits);
     array_free(&trace->runs);
     array_free(&trace->modules);
     array_free(&trace->functions);
@@ -359,6 +387,8 @@ void trace_close(struct trace *trace)
         continue;
     for (struct block *restart; (restart = map_pop(&trace->restarts));)
         free(restart);
+    if (trace->calls_descriptor != trace->descriptor)
+        close(trace->calls_descriptor);
     close(trace->descriptor);
     free(trace->owed_ps);
     free(trace->path);
@@ -387,6 +417,18 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
         return true;
     }
     return false;
+}
+
+const struct fact_entry *trace_fact(const struct trace *trace, const struct run *run,
+                                    const char *topic, const char *name)
+{
+    for (uint32_t i = 0; i < run->facts.count; i++) {
+        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
+
+        if (same_text(fact->topic, topic) && (!name || same_text(fact->name, name)))
+            return fact;
+    }
+    return NULL;
 }
 
 uint64_t trace_lost_records(const struct trace *trace)

@@ -32,11 +32,18 @@ struct run {
     struct id_range modules;
     struct id_range functions;
     struct id_range threads;
+    struct id_range facts;
+};
+
+struct function_traits {
+    bool muted;
+    enum mark_color color;
 };
 
 struct trace_thread {
     struct thread_entry entry;
     uint32_t run;
+    bool is_hidden;         /* a filter has left nothing of it */
     uint32_t last_sequence; /* of its intact blocks */
     uint64_t last_offset;   /* 0 if it has none */
     struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
@@ -46,10 +53,15 @@ struct trace {
     char *path;
     int descriptor;
     uint64_t size;
+    /* Where the calls are read from: the same file, unless they have been filtered. */
+    int calls_descriptor;
+    uint64_t calls_size;
     ARRAY(struct run) runs;
     ARRAY(struct module_entry) modules;
     ARRAY(struct function_entry) functions;
+    ARRAY(struct function_traits) traits; /* of each function */
     ARRAY(struct trace_thread) threads;
+    ARRAY(struct fact_entry) facts;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct lens lens;
     uint64_t *owed_ps; /* by each function, when compensating */
@@ -76,10 +88,21 @@ bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name
                            struct error *error);
 void trace_close(struct trace *trace);
 
+/* For trace_next_calls. */
 static inline struct scanner trace_scan(const struct trace *trace)
+{
+    return scanner_start(trace->calls_descriptor, trace->calls_size);
+}
+
+/* For the blocks of other types, which are read from `descriptor`. */
+static inline struct scanner trace_scan_file(const struct trace *trace)
 {
     return scanner_start(trace->descriptor, trace->size);
 }
+
+/* The run's first fact with this topic and name, or null. A null name is any. */
+const struct fact_entry *trace_fact(const struct trace *trace, const struct run *run,
+                                    const char *topic, const char *name);
 
 /* The next intact block of calls, in the order of the file. */
 bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls_block *calls);

@@ -1,0 +1,55 @@
+/*
+ * Picks functions as people type them: an exact name, else a regular expression or a glob, with
+ * `@module` to narrow it. Whether one function matches never depends on the others, so a pattern
+ * means the same for a library that is loaded later. It remembers enough to say why it found none.
+ */
+#ifndef FTR_UTILS_SYMBOL_PATTERN_H
+#define FTR_UTILS_SYMBOL_PATTERN_H
+
+#include <regex.h>
+
+#include "utils/base/text.h"
+
+enum match_style { MATCH_REGEX, MATCH_GLOB };
+enum { NEAREST_NAMES = 3 };
+
+struct near_name {
+    char *name;
+    size_t distance;
+};
+
+struct pattern {
+    char *typed;
+    char *name;
+    char *squeezed; /* the name without spaces */
+    char *module;   /* null for any */
+    regex_t *regex; /* null for a glob or a plain name */
+    bool is_glob;
+    bool has_matched;
+    char *other_module; /* where the name did match */
+    struct near_name nearest[NEAREST_NAMES];
+};
+
+/* A function's names, worked out once for all the patterns that it is offered to. */
+struct function_names {
+    const char *symbol;
+    const char *module; /* without its folder */
+    char *stem;         /* the symbol without a clone's suffix */
+    char *brief;
+    char *full;
+};
+
+/* Borrows the texts. Stripped code has an empty symbol, which `.` and `*` match. */
+void function_names_init(struct function_names *names, const char *symbol, const char *module_path);
+void function_names_deinit(struct function_names *names);
+
+bool pattern_init(struct pattern *pattern, const char *text, enum match_style style,
+                  struct error *error);
+void pattern_deinit(struct pattern *pattern);
+/* `libfoo`, `libfoo.so` and `libfoo.so.1` all name libfoo.so.1.2. True if it names no module. */
+bool pattern_fits_module(const struct pattern *pattern, const char *module_path);
+bool pattern_matches(struct pattern *pattern, const struct function_names *names);
+/* "-F 'prase' matches no WHAT; the nearest: parse, parser". The caller frees it. */
+char *pattern_complaint(const struct pattern *pattern, const char *option, const char *what);
+
+#endif

@@ -1,0 +1,35 @@
+/* What a thread says between its entries and exits. A note is a type and some bytes. */
+#ifndef FTR_UTILS_TRACE_NOTE_H
+#define FTR_UTILS_TRACE_NOTE_H
+
+#include "utils/base/bytes.h"
+
+enum note_type {
+    /* Lists of fields. The first two come just before their entry or return, in its block. */
+    NOTE_ARGUMENTS = 1,
+    NOTE_RESULT = 2,
+    NOTE_MARK = 3, /* an instant, named by the text of its first field */
+    /* A varint for each counter: its increase since the last such note, inside the open calls. */
+    NOTE_COUNTERS = 4,
+    /* A varint: how many ns of this step were the hooks of calls that a filter has taken out. */
+    NOTE_HIDDEN_COST = 5,
+};
+
+enum { MAX_NOTE_SIZE = 1 << 20 };
+
+struct field {
+    const char *name;  /* may be empty */
+    const char *text;  /* the value as it is shown, but any bytes */
+    uint32_t position; /* N for argN, else 0 */
+    bool is_number;
+    int64_t number;
+};
+
+/* A text past MAX_TEXT_LENGTH is cut, and a field that would overfill the note is left out. */
+void field_put(bytes_t *note, struct field field);
+/* False at the end, or if it is malformed. The texts point into the note. */
+bool field_read(struct cursor *note, struct field *field);
+/* "a=1, b=2", not yet made printable. The caller frees it. */
+char *fields_text(struct cursor note, const char *separator);
+
+#endif
