@@ -71,6 +71,7 @@ demo: all $(REAL)/duktape-pg
 
 install: all
 	install -D -m 755 $(BUILD)/ftr "$(DESTDIR)$(PREFIX)/bin/ftr"
+	install -D -m 644 libmcount/ftr.h "$(DESTDIR)$(PREFIX)/include/ftr.h"
 	install -D -m 644 $(BUILD)/libmcount.so "$(DESTDIR)$(PREFIX)/lib/ftr/libmcount.so"
 
 clean:

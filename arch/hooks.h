@@ -25,7 +25,15 @@
 #define SITE_STUB 24
 #define SITE_FRAME 28
 
-#define WRITER_IMAGE 0
+/* In a site's `stub`: it leaves the fast path, for its plan's actions or because it is muted. */
+#define STUB_SPECIAL 0x80000000
+#define STUB_MUTED 0x40000000
+#define STUB_FLAGS (STUB_SPECIAL | STUB_MUTED)
+/* In its `tag`: so does its exit. */
+#define TAG_ACTS 0x80000000
+
+#define GATE_PASS 8
+#define WRITER_PASS 0
 #define WRITER_LIMIT 4
 #define WRITER_CHUNK 8
 
@@ -44,9 +52,9 @@ struct site {
     int32_t frame; /* where the return address is; only the architecture reads this */
 };
 
-/* What the hooks need of a thread. They use it only while `image` equals the gate's. */
+/* What the hooks need of a thread. They use it only while `pass` equals the gate's. */
 struct writer {
-    uint32_t image;
+    uint32_t pass;
     uint32_t limit; /* a record fits while the chunk's `used` is below this */
     struct chunk *chunk;
 };
@@ -55,11 +63,21 @@ struct writer {
 struct gate {
     uint32_t image;
     uint32_t lock;
+    uint32_t pass; /* new each time that tracing is turned on; 0 until then */
 };
+
+struct code_byte {
+    unsigned char *place;
+    unsigned char value;
+};
+
+struct arch_registers;
 
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME,
                "the hooks know this layout");
-_Static_assert(offsetof(struct writer, chunk) == WRITER_CHUNK, "the hooks know this layout");
+_Static_assert(offsetof(struct writer, chunk) == WRITER_CHUNK &&
+                   offsetof(struct gate, pass) == GATE_PASS,
+               "the hooks know this layout");
 
 static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
 {
@@ -74,7 +92,17 @@ extern struct gate ftr_gate;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
 extern ptrdiff_t ftr_rseq_cs_offset;
 
+extern bool ftr_is_off;
+extern const unsigned char ftr_hooks[], ftr_hooks_end[];
+
 void ftr_record(uint32_t tag, uintptr_t value);
+/* Puts whole records in front of it, with nothing between. */
+void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
+/* A hook to call with a function's return address on top of the stack. It keeps every register. */
+void ftr_patched_entry(void);
+bool arch_is_readable(uintptr_t address);
+/* The change that takes out the call of a hook, safely while threads run; null if there is none. */
+struct code_byte arch_disable_call(uintptr_t hook_return);
 void arch_empty(void);
 void arch_empty_pg(void);
 void arch_empty_paired(void);
@@ -87,6 +115,11 @@ int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uin
 /* For the architecture. These keep the vector registers and errno. A null site is not traced. */
 extern __thread struct writer ftr_writer;
 void ftr_record_slowly(uint32_t tag, uintptr_t value);
+void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
+/* These two swap the return address and record, in place of the hook. */
+void ftr_entry_action(const struct site *site, uintptr_t *slot,
+                      const struct arch_registers *registers);
+void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers);
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
 const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, uintptr_t call_site,
                                    const uintptr_t *stack, const uintptr_t *frame);

@@ -45,6 +45,15 @@
 #define RECORD_CALIBRATING 17
 #define RECORD_CALIBRATED 18
 #define CALIBRATION_CALLS 1000
+/* A payload of `detail` bytes follows, and then the record that it is for. Its time is when the
+ * runtime began to gather it. */
+#define RECORD_DATA 19
+/* Of ftr.h. The first two have a name in their payload. */
+#define RECORD_MARK 20
+#define RECORD_SPAN 21
+#define RECORD_SPAN_END 22
+#define RECORD_OFF 23    /* the whole process records nothing from here on */
+#define RECORD_RESUME 24 /* this thread's first since then */
 
 #ifndef __ASSEMBLER__
 
@@ -70,6 +79,12 @@ enum {
     MAX_BINARIES = 1 << 16,
     BINARY_HEAD_SIZE = 1024,
     THREAD_NAME_SIZE = 16,
+    REQUEST_DATA_SIZE = SMALL_CHUNK_SIZE - 64,
+    MAX_PAYLOAD_SIZE = SMALL_CHUNK_SIZE / 2,
+    PART_ALIGNMENT = 8,
+    PLAN_SPACE = 16 << 20,
+    PLAN_ALIGNMENT = 8,
+    SIGNAL_COUNT = 65,
 };
 
 /* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
@@ -123,6 +138,7 @@ enum request_kind {
     REQUEST_HOLD_MAPPED = 1, /* open the files that the process has mapped, while they exist */
     REQUEST_HOLD_PATH,       /* the same for a file that it is about to load */
     REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
+    REQUEST_PLAN,            /* fill in the plan of the probe that is the data */
 };
 
 struct request {
@@ -131,8 +147,47 @@ struct request {
     uint64_t address;
     int32_t parent_pid;
     uint32_t binary; /* the answer */
-    unsigned char head[BINARY_HEAD_SIZE];
-    char path[4096]; /* as the loader has it; empty for the program itself */
+    union {
+        struct {
+            unsigned char head[BINARY_HEAD_SIZE];
+            char path[4096]; /* as the loader has it; empty for the program itself */
+        };
+        unsigned char data[REQUEST_DATA_SIZE]; /* for pool_exchange, both ways */
+    };
+};
+
+enum action {
+    ACTION_TRACE_ON = 1 << 0,
+    ACTION_TRACE_OFF = 1 << 1,
+    ACTION_FINISH = 1 << 2,
+    ACTION_SNAPSHOT = 1 << 3,
+    ACTION_TIMED = 1 << 4, /* a snapshot if the call lasts longer than `limit_ticks` */
+};
+
+/* What to do at a probe besides recording it. `program_size` bytes follow it. */
+struct plan {
+    uint64_t limit_ticks;
+    uint16_t actions;
+    uint16_t payload_size; /* the most that its parts can need */
+    uint32_t program_size;
+};
+
+/* Beside the offset in an item of the pool's `plans`. */
+enum { PLAN_MADE = 1, PLAN_MUTED = 2 };
+
+enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
+
+/* A payload is a list of parts, each padded to PART_ALIGNMENT. */
+struct part_header {
+    uint32_t part;
+    uint32_t size;
+};
+
+enum snapshot_cause {
+    SNAPSHOT_TRIGGER = 1, /* the detail is a probe */
+    SNAPSHOT_SLOW_CALL,   /* likewise */
+    SNAPSHOT_SIGNAL,      /* the detail is its number */
+    SNAPSHOT_PROGRAM,
 };
 
 /*
@@ -162,7 +217,11 @@ struct pool_settings {
     int32_t recorder_pid;
     uint32_t drop;
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
-    uint32_t unused;
+    uint32_t asks_for_plans;
+    uint32_t starts_off;
+    uint32_t ring_chunks; /* that each thread keeps; 0 without --ring */
+    uint32_t ring_space;  /* chunks, after the pool */
+    uint8_t signal_actions[SIGNAL_COUNT + 3];
 };
 
 struct pool {
@@ -177,10 +236,15 @@ struct pool {
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;
     uint32_t calibrated;
+    uint32_t finish_asked;
+    uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
+    uint32_t mutings;        /* counts the changes to PLAN_MUTED */
     uint64_t lost[LOSS_CAUSES];
     uint32_t states[CHUNKS];
     uint32_t probe_buckets[PROBE_BUCKETS];
     struct probe probes[MAX_PROBES];
+    uint32_t plans[MAX_PROBES]; /* offsets in plan_space, or 0 */
+    _Alignas(PLAN_ALIGNMENT) unsigned char plan_space[PLAN_SPACE];
     _Alignas(4096) unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
 };

@@ -27,14 +27,16 @@ void early_append(uint32_t tag, uintptr_t value)
 
 void early_flush(void)
 {
+    if (runtime.settings.starts_off)
+        return;
     for (uint64_t i = 0; i < count && i < MAX_EARLY; i++) {
         uint64_t ns = records[i].time.tv_sec * UINT64_C(1000000000) + records[i].time.tv_nsec;
 
         stream_append(runtime.settings.use_counter ? records[i].ticks : ns,
-                      sites_final_tag(records[i].tag), records[i].value);
+                      sites_final_tag(records[i].tag), records[i].value, NULL, 0);
     }
     if (count > MAX_EARLY) {
         pool_count_loss(LOSS_BEFORE_START, count - MAX_EARLY);
-        stream_append(0, RECORD_LOST, count - MAX_EARLY);
+        stream_append(0, RECORD_LOST, count - MAX_EARLY, NULL, 0);
     }
 }

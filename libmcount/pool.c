@@ -36,12 +36,15 @@ void pool_count_loss(enum loss_cause cause, uint64_t records)
 
 bool pool_recorder_alive(void)
 {
-    if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid)
+    if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid) {
         runtime.phase = PHASE_DETACHED;
+        ftr_is_off = true;
+        shared_store(&ftr_gate.pass, 0);
+    }
     return runtime.phase == PHASE_RECORDING;
 }
 
-static void ring_doorbell(void)
+void pool_ring_doorbell(void)
 {
     shared_add(&runtime.pool->doorbell, 1);
     SYSCALL(futex, &runtime.pool->doorbell, FUTEX_WAKE, 1);
@@ -94,7 +97,7 @@ void pool_hand_over(uint32_t index)
     shared_swap(&runtime.pool->states[index], CHUNK_FULL);
     if (shared_load(&runtime.pool->recorder_asleep) &&
         shared_swap(&runtime.pool->recorder_asleep, 0))
-        ring_doorbell();
+        pool_ring_doorbell();
 }
 
 void pool_wait(bool starved)
@@ -105,7 +108,7 @@ void pool_wait(bool starved)
     if (starved)
         shared_store(&pool->starved, 1);
     shared_swap(&pool->waiting, 1);
-    ring_doorbell();
+    pool_ring_doorbell();
     wait_while(&pool->passes, passes);
     pool_recorder_alive();
 }
@@ -132,32 +135,93 @@ static int claim_for_request(void)
     return index;
 }
 
-uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
+static struct request *start_request(enum request_kind kind, int *index)
 {
-    int index = pool_recorder_alive() ? claim_for_request() : POOL_EXHAUSTED;
     struct request *request;
-    uint32_t *state, binary;
 
-    if (index < 0)
-        return 0;
-    request = pool_chunk(runtime.pool, index);
+    *index = pool_recorder_alive() ? claim_for_request() : POOL_EXHAUSTED;
+    if (*index < 0)
+        return NULL;
+    request = pool_chunk(runtime.pool, *index);
     request->kind = kind;
     request->pid = origin_pid_for_recorder();
     request->parent_pid = request->pid == SYSCALL(getpid) ? SYSCALL(getppid) : 0;
-    request->address = address;
+    request->address = 0;
     request->binary = 0;
+    return request;
+}
+
+static bool await_answer(int index)
+{
+    uint32_t *state = &runtime.pool->states[index];
+
+    shared_store(state, CHUNK_REQUEST);
+    pool_ring_doorbell();
+    while (shared_load(state) == CHUNK_REQUEST && pool_recorder_alive())
+        wait_while(state, CHUNK_REQUEST);
+    return shared_load(state) == CHUNK_ANSWERED;
+}
+
+static void end_request(int index)
+{
+    shared_replace(&runtime.pool->states[index], CHUNK_ANSWERED, CHUNK_FREE);
+}
+
+uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
+{
+    int index;
+    struct request *request = start_request(kind, &index);
+    uint32_t binary;
+
+    if (!request)
+        return 0;
+    request->address = address;
     text_append(request->path, text_length(path) < sizeof request->path ? path : "?");
     if (address)
         __builtin_memcpy(request->head, (const void *)address, sizeof request->head);
-
-    state = &runtime.pool->states[index];
-    shared_store(state, CHUNK_REQUEST);
-    ring_doorbell();
-    while (shared_load(state) == CHUNK_REQUEST && pool_recorder_alive())
-        wait_while(state, CHUNK_REQUEST);
+    await_answer(index);
     binary = shared_load(&request->binary);
-    shared_replace(state, CHUNK_ANSWERED, CHUNK_FREE);
+    end_request(index);
     return binary < MAX_BINARIES ? binary : 0;
+}
+
+bool pool_exchange(enum request_kind kind, void *data, size_t size)
+{
+    int index;
+    struct request *request = start_request(kind, &index);
+    bool answered;
+
+    if (!request)
+        return false;
+    copy_bytes(request->data, data, size);
+    answered = await_answer(index);
+    if (answered)
+        copy_bytes(data, request->data, size);
+    end_request(index);
+    return answered;
+}
+
+uint32_t pool_plan_word(uint32_t probe)
+{
+    uint32_t asked = probe, *word = &runtime.pool->plans[probe % MAX_PROBES];
+
+    if (runtime.settings.asks_for_plans && !(shared_load(word) & PLAN_MADE))
+        pool_exchange(REQUEST_PLAN, &asked, sizeof asked);
+    return shared_load(word);
+}
+
+struct plan pool_plan(uint32_t probe, const unsigned char **program)
+{
+    uint32_t offset = shared_load(&runtime.pool->plans[probe % MAX_PROBES]) & -PLAN_ALIGNMENT;
+    struct plan plan = {0};
+
+    if (offset && offset <= PLAN_SPACE - sizeof plan)
+        plan = *(const volatile struct plan *)(runtime.pool->plan_space + offset);
+    if (plan.payload_size > MAX_PAYLOAD_SIZE ||
+        plan.program_size > PLAN_SPACE - sizeof plan - offset)
+        return (struct plan){0};
+    *program = runtime.pool->plan_space + offset + sizeof plan;
+    return plan;
 }
 
 /* Every process stops recording, and the recorder reports the change to this word as damage. */

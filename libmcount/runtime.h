@@ -75,11 +75,60 @@ void pool_wait(bool starved);
 bool pool_recorder_alive(void);
 /* Waits for the answer; 0 means none. */
 uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address);
+/* Sends at most REQUEST_DATA_SIZE bytes, which the answer replaces. False if there is none. */
+bool pool_exchange(enum request_kind kind, void *data, size_t size);
+void pool_ring_doorbell(void);
 uint32_t pool_probe(struct probe probe);
+/* Its item of `plans`, for which the recorder may have to be asked. */
+uint32_t pool_plan_word(uint32_t probe);
+/* All zero if it has none. The program's bytes stay in shared memory: check them as they are read.
+ */
+struct plan pool_plan(uint32_t probe, const unsigned char **program);
+
+/* action.c */
+struct hooked_call {
+    uint32_t tag;
+    bool is_entry;
+    uintptr_t *slot; /* for RECORD_EXIT_PAIRED, only somewhere in the frame */
+    const struct arch_registers *registers; /* of no use for the paired kinds */
+    struct plan plan;
+    const unsigned char *program;
+};
+
+struct payload {
+    struct record *records;
+    unsigned char *next;
+    unsigned char *end;
+    uint64_t start_ticks;
+};
+
+struct payload payload_start(struct record *records, size_t count);
+/* Room for a part's bytes, or null. */
+void *payload_add(struct payload *payload, enum payload_part part, size_t size);
+void payload_record(struct payload *payload, uint32_t tag, uintptr_t value);
+
+/* deadline.c */
+void deadline_start(const struct hooked_call *call);
+void deadline_check(const struct hooked_call *call);
+
+/* control.c */
+void control_start(void);
+/* The gate's pass, or 0 while tracing is off. Call it with signals blocked. */
+uint32_t control_pass(void);
+void control_switch(bool on);
+void control_finish(void);
+void control_snapshot(enum snapshot_cause cause, uint32_t detail);
+
+/* mute.c */
+void mute_hook_call(uintptr_t hook_return);
 
 /* stream.c */
 void streams_start(void);
-void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value);
+/* `ticks` is 0 for now. `size` bytes of whole records go in front. */
+void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value, const struct record *data,
+                   size_t size);
+/* A clock that stands still while the runtime holds this thread up. */
+uint64_t stream_own_ticks(void);
 /* Records a hint, unless this process has made no traced call. */
 void stream_mark(uint32_t tag, uintptr_t value);
 void stream_mark_stall(uint64_t since_ticks);
@@ -101,6 +150,8 @@ bool sites_exist(void);
 /* Brackets the making of sites that sites_exist should not count. */
 void sites_count_as_own(bool own);
 void sites_resolve_early(void);
+/* Catches up with what the recorder has muted. Call it with signals blocked. */
+void sites_follow_muting(void);
 uint32_t sites_final_tag(uint32_t early_tag);
 /* Brackets a dlclose, after which addresses may mean other functions. */
 void sites_before_unload(void);
@@ -157,6 +208,7 @@ void environment_extend(char *const *environment, char **entries, char *text);
 void watch_forks(void);
 
 /* text.c: libc's string functions may be the program's, or not yet relocated. */
+void copy_bytes(void *to, const void *from, size_t size);
 size_t text_length(const char *text);
 /* What follows `prefix`, or null if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);

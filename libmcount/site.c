@@ -13,6 +13,8 @@ enum { STUBS_AT_A_TIME = 4 * ARCH_PAGE_SIZE / SITE_SIZE };
 
 static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
 static uint32_t own_sites;
+static bool making_own;
+static uint32_t mutings_seen;
 static uint32_t stubs_written;
 static uint32_t unloads_under_way;
 static uint32_t unloadable[MAX_SITES]; /* the sites that the next dlclose must hide */
@@ -33,6 +35,7 @@ bool sites_exist(void)
 
 void sites_count_as_own(bool own)
 {
+    making_own = own;
     own_sites += own ? -last_site : last_site;
 }
 
@@ -95,8 +98,8 @@ static struct site *find(const struct sighting *seen, uint32_t tag, uint32_t stu
 
         if (site->caller != seen->caller || site->callee != (seen->callee | (tag ? STALE : 0)))
             continue;
-        if (!tag ||
-            (site->tag == tag && site->frame == seen->frame && (!stub || site->stub == stub)))
+        if (!tag || ((site->tag & ~TAG_ACTS) == tag && site->frame == seen->frame &&
+                     (!stub || (site->stub & ~STUB_FLAGS) == stub)))
             return site;
     }
     return NULL;
@@ -122,10 +125,62 @@ static struct site *create_stale(const struct sighting *seen, uint32_t tag, uint
     return site;
 }
 
+static void give_actions(struct site *site)
+{
+    shared_store(&site->stub, site->stub | STUB_SPECIAL);
+    shared_store(&site->tag, site->tag | TAG_ACTS);
+}
+
+static uint32_t probe_of(const struct site *site)
+{
+    return (site->tag & ~TAG_ACTS) >> RECORD_DETAIL_SHIFT;
+}
+
+static void mute(struct site *site)
+{
+    uint8_t kind = site->tag;
+
+    shared_store(&site->stub, site->stub | STUB_FLAGS);
+    /* Not in code that may be gone, or that the program makes itself. */
+    if (kind != RECORD_EXIT_PAIRED && !(site->callee & STALE) &&
+        runtime.pool->probes[probe_of(site) % MAX_PROBES].binary)
+        mute_hook_call(kind == RECORD_ENTER_PAIRED ? site->caller : site->callee);
+}
+
+/* Returns whether the site is to be muted. */
+static bool follow_plan(struct site *site)
+{
+    uint32_t word;
+
+    if (runtime.phase != PHASE_RECORDING || making_own)
+        return false;
+    word = pool_plan_word(probe_of(site));
+    if (word >= PLAN_ALIGNMENT)
+        give_actions(site);
+    if (word & PLAN_MUTED)
+        shared_store(&site->stub, site->stub | STUB_FLAGS);
+    return word & PLAN_MUTED;
+}
+
+void sites_follow_muting(void)
+{
+    uint32_t mutings = shared_load(&runtime.pool->mutings);
+
+    if (mutings == mutings_seen)
+        return;
+    tables_lock();
+    mutings_seen = mutings;
+    for (struct site *site = &ftr_sites[1]; site <= &ftr_sites[last_site]; site++)
+        if (!(site->stub & STUB_MUTED) &&
+            shared_load(&runtime.pool->plans[probe_of(site) % MAX_PROBES]) & PLAN_MUTED)
+            mute(site);
+    tables_unlock();
+}
+
 static struct site *find_or_add(struct sighting *seen, uint32_t stub)
 {
     struct site *site = find(seen, 0, 0);
-    bool permanent = true;
+    bool permanent = true, muted;
     uint32_t tag;
 
     if (site)
@@ -138,12 +193,15 @@ static struct site *find_or_add(struct sighting *seen, uint32_t stub)
     site = find(seen, tag, stub);
     if (!site)
         site = create_stale(seen, tag, stub);
+    muted = site && follow_plan(site);
     /* During a dlclose the site stays hidden, and each of its calls comes here. */
     if (!site || (!permanent && unloads_under_way))
         return site;
     if (!permanent)
         unloadable[unloadable_count++] = site_offset(site);
     shared_store(&site->callee, seen->callee);
+    if (muted)
+        mute(site);
     return site;
 }
 
@@ -156,7 +214,10 @@ static struct site *find_or_add_tail(struct sighting *seen)
     plain.caller = stub_site(seen->caller)->caller;
     plain.kind = RECORD_ENTER;
     site = find_or_add(&plain, 0);
-    return site ? find_or_add(seen, site->stub) : NULL;
+    /* The call that is replaced may be a timed one, which must still be seen to end. */
+    if (site && stub_site(seen->caller)->tag & TAG_ACTS)
+        give_actions(site);
+    return site ? find_or_add(seen, site->stub & ~STUB_FLAGS) : NULL;
 }
 
 static const struct site *add_site(struct sighting *seen)
@@ -207,12 +268,14 @@ void sites_resolve_early(void)
         bool permanent;
 
         site->tag = make_tag(&seen, &permanent);
+        if (follow_plan(site))
+            mute(site);
     }
 }
 
 uint32_t sites_final_tag(uint32_t early_tag)
 {
-    uint32_t probe = ftr_sites[early_tag >> RECORD_DETAIL_SHIFT].tag >> RECORD_DETAIL_SHIFT;
+    uint32_t probe = probe_of(&ftr_sites[early_tag >> RECORD_DETAIL_SHIFT]);
 
     return record_tag((uint8_t)early_tag, probe);
 }

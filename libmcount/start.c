@@ -32,6 +32,7 @@ static void start_recording(void)
     if (runtime.settings.use_counter && __rseq_size)
         ftr_rseq_cs_offset = __rseq_offset + offsetof(struct rseq, rseq_cs);
     calibrate_hooks();
+    control_start();
 }
 
 /* The library is linked with -z initfirst, so this runs before every other constructor. */

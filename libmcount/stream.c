@@ -6,8 +6,8 @@
 
 #include "libmcount/runtime.h"
 
-/* Matches no image, so the hooks come here. */
-#define NO_IMAGE UINT32_MAX
+/* Matches no pass, so the hooks come here. */
+#define NO_PASS UINT32_MAX
 
 enum {
     MAX_GUESTS = 64,
@@ -21,18 +21,29 @@ struct stream {
     struct chunk *chunk;
     uint32_t index; /* of the chunk */
     uint32_t chunks_used;
+    uint32_t pass; /* of its last call */
     uint64_t stalled_since;
     uint64_t lost; /* since the last record */
     enum loss_cause loss_cause;
 };
 
+/* `size` bytes of whole records go in front of the one that the rest describes. */
+struct appendage {
+    uint64_t ticks; /* 0 for now */
+    uint32_t tag;
+    uintptr_t value;
+    const struct record *data;
+    size_t size;
+};
+
 struct thread {
     struct stream stream;
+    uint64_t stalled_ticks;
     uint32_t fork_id; /* set while this thread forks */
     uint32_t guests;  /* children that run on this same TLS */
 };
 
-__thread struct writer ftr_writer = {.image = NO_IMAGE};
+__thread struct writer ftr_writer = {.pass = NO_PASS};
 static __thread struct thread thread;
 /* The streams of children made by vfork, or by clone without a TLS of their own. */
 static struct stream guests[MAX_GUESTS];
@@ -118,14 +129,17 @@ static uint32_t chunk_limit(const struct stream *stream)
     return chunk_size(stream->index) - RECORD_SIZE + 1;
 }
 
-static bool put(struct stream *stream, uint64_t ticks, uint32_t tag, uintptr_t value)
+static bool put(struct stream *stream, struct appendage what)
 {
     uint32_t used = shared_load(&stream->chunk->used);
+    char *place = (char *)stream->chunk + used;
 
-    if (used >= chunk_limit(stream) || used % RECORD_SIZE)
+    if (used + what.size >= chunk_limit(stream) || used % RECORD_SIZE)
         return false;
-    *(struct record *)((char *)stream->chunk + used) = record_make(ticks, value, tag);
-    shared_store(&stream->chunk->used, used + RECORD_SIZE);
+    copy_bytes(place, what.data, what.size);
+    *(struct record *)(place + what.size) =
+        record_make(what.ticks ? what.ticks : pool_ticks(), what.value, what.tag);
+    shared_store(&stream->chunk->used, used + what.size + RECORD_SIZE);
     return true;
 }
 
@@ -142,9 +156,11 @@ static void open_chunk(struct stream *stream, uint32_t index)
     stream->chunk->used = sizeof *stream->chunk;
     now = pool_ticks();
     if (stream->lost)
-        put(stream, now, RECORD_LOST, stream->lost);
+        put(stream, (struct appendage){now, RECORD_LOST, stream->lost, NULL, 0});
     else if (stream->stalled_since)
-        put(stream, now, RECORD_STALL, now - stream->stalled_since);
+        put(stream, (struct appendage){now, RECORD_STALL, now - stream->stalled_since, NULL, 0});
+    if (stream->stalled_since)
+        thread.stalled_ticks += now - stream->stalled_since;
     stream->lost = stream->stalled_since = 0;
     shared_store(&runtime.pool->states[index], CHUNK_ACTIVE);
 }
@@ -156,32 +172,54 @@ static void update_writer(const struct stream *stream)
 
     if (stream != &thread.stream)
         return;
-    ftr_writer.image = NO_IMAGE;
-    if (stream->chunk && !thread.guests && (int32_t)rseq->cpu_id >= 0)
-        ftr_writer = (struct writer){stream->origin.image, chunk_limit(stream), stream->chunk};
+    ftr_writer.pass = NO_PASS;
+    if (stream->chunk && stream->pass && !thread.guests && (int32_t)rseq->cpu_id >= 0)
+        ftr_writer = (struct writer){stream->pass, chunk_limit(stream), stream->chunk};
 }
 
-/* Returns 0, or why there is no room. `ticks` is 0 for now. */
-static int try_append(struct stream *stream, uint64_t ticks, uint32_t tag, uintptr_t value)
+/* Returns 0, or why there is no room. */
+static int try_append(struct stream *stream, struct appendage what)
 {
     int index;
 
-    if (stream->chunk && put(stream, ticks ? ticks : pool_ticks(), tag, value))
+    if (stream->chunk && put(stream, what))
         return 0;
     /* Even a change of chunk without a wait is the tracer's time, not the program's. */
-    if (!stream->stalled_since && !ticks)
+    if (!stream->stalled_since && !what.ticks)
         stream->stalled_since = pool_ticks();
     if (stream->chunk)
         pool_hand_over(stream->index);
     stream->chunk = NULL;
     if (!pool_recorder_alive())
         return 0;
+    sites_follow_muting();
     index = pool_claim(stream->chunks_used > 0);
     if (index < 0)
         return index;
     open_chunk(stream, index);
-    put(stream, ticks ? ticks : pool_ticks(), tag, value);
+    put(stream, what);
     return 0;
+}
+
+/* What the recorder must know even of a process that records no calls. */
+static bool is_kept_while_off(uint8_t kind)
+{
+    return kind == RECORD_OFF || kind == RECORD_STACK || kind == RECORD_SIGNAL_STACK;
+}
+
+static int try_append_if_on(struct stream *stream, struct appendage what)
+{
+    uint32_t pass = control_pass();
+    int shortage = 0;
+
+    if (!pass)
+        return is_kept_while_off(what.tag) ? try_append(stream, what) : 0;
+    if (stream->pass && stream->pass != pass)
+        shortage = try_append(stream, (struct appendage){.tag = RECORD_RESUME});
+    if (shortage)
+        return shortage;
+    stream->pass = pass;
+    return try_append(stream, what);
 }
 
 static void drop(struct stream *stream, enum loss_cause cause)
@@ -193,7 +231,7 @@ static void drop(struct stream *stream, enum loss_cause cause)
 }
 
 /* Returns 0 once the record is stored or given up, else what to wait for. */
-static int append_or_drop(uint64_t ticks, uint32_t tag, uintptr_t value, uint32_t first_pass)
+static int append_or_drop(struct appendage what, uint32_t first_pass)
 {
     struct stream *stream = current_stream();
     int shortage;
@@ -202,7 +240,7 @@ static int append_or_drop(uint64_t ticks, uint32_t tag, uintptr_t value, uint32_
         pool_count_loss(LOSS_NO_CHUNK, 1);
         return 0;
     }
-    shortage = try_append(stream, ticks, tag, value);
+    shortage = try_append_if_on(stream, what);
     update_writer(stream);
     if (!shortage)
         return 0;
@@ -217,7 +255,8 @@ static int append_or_drop(uint64_t ticks, uint32_t tag, uintptr_t value, uint32_
     return shortage;
 }
 
-void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value)
+void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value, const struct record *data,
+                   size_t size)
 {
     uint32_t first_pass = pool_passes();
     struct guard guard;
@@ -225,7 +264,7 @@ void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value)
 
     do {
         signals_block(&guard);
-        shortage = append_or_drop(ticks, tag, value, first_pass);
+        shortage = append_or_drop((struct appendage){ticks, tag, value, data, size}, first_pass);
         signals_restore(&guard);
         /* Signals stay open during the wait, which may be long. */
         if (shortage)
@@ -233,16 +272,26 @@ void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value)
     } while (shortage && runtime.phase == PHASE_RECORDING);
 }
 
-void ftr_record_slowly(uint32_t tag, uintptr_t value)
+void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size)
 {
     if (runtime.phase == PHASE_EARLY)
         early_append(tag, value);
-    else if (runtime.phase == PHASE_DETACHED)
+    else if (runtime.phase == PHASE_DETACHED || (ftr_is_off && !is_kept_while_off(tag)))
         return;
     else if (thread.stream.lost % DROPS_PER_RETRY && thread.stream.origin.image == ftr_gate.image)
         drop(&thread.stream, thread.stream.loss_cause);
     else
-        stream_append(0, tag, value);
+        stream_append(0, tag, value, data, size);
+}
+
+void ftr_record_slowly(uint32_t tag, uintptr_t value)
+{
+    ftr_record_slowly_with(tag, value, NULL, 0);
+}
+
+uint64_t stream_own_ticks(void)
+{
+    return pool_ticks() - thread.stalled_ticks;
 }
 
 void stream_mark(uint32_t tag, uintptr_t value)
@@ -253,7 +302,13 @@ void stream_mark(uint32_t tag, uintptr_t value)
 
 void stream_mark_stall(uint64_t since_ticks)
 {
-    stream_mark(RECORD_STALL, pool_ticks() - since_ticks);
+    uint64_t ticks;
+
+    if (runtime.phase != PHASE_RECORDING)
+        return;
+    ticks = pool_ticks() - since_ticks;
+    thread.stalled_ticks += ticks;
+    stream_mark(RECORD_STALL, ticks);
 }
 
 void stream_before_fork(void)
@@ -283,7 +338,7 @@ void stream_share(void)
     /* Claim the TLS first, or a child that records before this thread does would own it. */
     current_stream();
     shared_add(&thread.guests, 1);
-    ftr_writer.image = NO_IMAGE;
+    ftr_writer.pass = NO_PASS;
     signals_restore(&guard);
 }
 

@@ -1,5 +1,12 @@
 #include "libmcount/runtime.h"
 
+void copy_bytes(void *to, const void *from, size_t size)
+{
+    /* Volatile, or the compiler would make this a call of memcpy. */
+    for (size_t i = 0; i < size; i++)
+        ((volatile unsigned char *)to)[i] = ((const unsigned char *)from)[i];
+}
+
 size_t text_length(const char *text)
 {
     size_t length = 0;

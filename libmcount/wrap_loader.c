@@ -15,7 +15,7 @@ static void reveal_caller(uintptr_t *slot)
         return;
     site = stub_site(*slot);
     *slot = site->caller;
-    ftr_record(site->tag - RECORD_ENTER + RECORD_EXIT, (uintptr_t)slot);
+    ftr_record((site->tag & ~TAG_ACTS) - RECORD_ENTER + RECORD_EXIT, (uintptr_t)slot);
 }
 
 static bool has_slash(const char *path)

@@ -46,6 +46,11 @@ static inline void arch_resume_stepping(uint64_t paused)
         __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | paused);
 }
 
+/* As they were when a hook was called, in the order of DWARF's numbers. */
+struct arch_registers {
+    uint64_t rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15;
+};
+
 /* Every register that libc may change and a hook does not save: x87, SSE, AVX and AVX-512. */
 struct arch_vectors {
     _Alignas(64) unsigned char area[4096];

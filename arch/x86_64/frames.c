@@ -34,10 +34,6 @@ void arch_write_stub(unsigned char *stub)
 {
     unsigned char *code = stub;
 
-    *code++ = 0x44; /* mov tag(%rip), %r11d */
-    *code++ = 0x8b;
-    *code++ = 0x1d;
-    code = put_displacement(code, stub + STUB_DISTANCE + SITE_TAG);
     *code++ = 0xe8; /* call ftr_stub_exit */
     code = put_displacement(code, ftr_stub_exit);
     *code++ = 0xff; /* jmp *caller(%rip) */
@@ -47,7 +43,7 @@ void arch_write_stub(unsigned char *stub)
         *code++ = 0xcc;
 }
 
-static bool is_readable(uintptr_t address)
+bool arch_is_readable(uintptr_t address)
 {
     struct timespec at_once = {0, 0};
 
@@ -69,7 +65,7 @@ static int find_argument_pointer(const unsigned char *setup)
 {
     uintptr_t page = (uintptr_t)setup & -ARCH_PAGE_SIZE, first = (uintptr_t)setup - LONGEST_SETUP;
 
-    if (first < page && !is_readable(first))
+    if (first < page && !arch_is_readable(first))
         first = page;
     for (const unsigned char *code = setup - 5; (uintptr_t)code >= first; code--)
         if (code[0] == REX_B && code[1] == 0xff && code[3] == 0xf8 &&
@@ -99,7 +95,8 @@ int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot)
         if (pushed == pointer) {
             const uintptr_t *real = (const uintptr_t *)slot[-1 - pushes] - 1;
 
-            return real > slot && is_readable((uintptr_t)real) && *real == *slot ? -8 * pushes : 0;
+            return real > slot && arch_is_readable((uintptr_t)real) && *real == *slot ? -8 * pushes
+                                                                                      : 0;
         }
     }
     return 0;
@@ -116,7 +113,7 @@ int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uin
 
     for (;; slot++) {
         /* A program that calls the hook itself may pass anything. */
-        if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !is_readable((uintptr_t)slot))
+        if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !arch_is_readable((uintptr_t)slot))
             return 0;
         if (*slot == call_site)
             break;

@@ -1,8 +1,8 @@
 /*
  * The hot path. Each hook finds its site, appends one record and returns; all else is in C.
  *
- * The -pg hooks change only %r11 and the flags, as a call through the PLT may. They keep the
- * registers they need in the red zone:
+ * The -pg hooks and the stubs change only the flags, since the caller of a patched function may keep
+ * a value in any register. They keep those that they need in the red zone:
  *
  *     %rsi  where the return address is: the record's value     %rax, %rcx, %rdx  scratch
  *     %r11  the table of sites, then the record's tag
@@ -12,7 +12,9 @@
 #define RSEQ_SIGNATURE 0x53053053
 /* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
 #define PREFETCH_DISTANCE 1024
-#define RED_ZONE 40 /* what the hooks use of it; this also aligns the stack for a call */
+#define RED_ZONE 56 /* what the hooks use of it; this also aligns the stack for a call */
+#define STUB_CALL_SIZE 5
+#define REGISTERS_SIZE 128
 
 .macro BEGIN name
     .globl \name
@@ -31,12 +33,14 @@
     mov %rax, -8(%rsp)
     mov %rcx, -16(%rsp)
     mov %rdx, -24(%rsp)
+    mov %r11, -48(%rsp)
 .endm
 
 .macro RESTORE_SCRATCH
     mov -8(%rsp), %rax
     mov -16(%rsp), %rcx
     mov -24(%rsp), %rdx
+    mov -48(%rsp), %r11
 .endm
 
 /* Calls a helper below, stepping over the saved registers. */
@@ -82,7 +86,7 @@
  * store, the kernel resumes at the abort label, so a handler never meets a half-made record and a
  * half-made record never meets a handler's. Uses %rax, %rcx, %rdx.
  */
-.macro APPEND name, value=%rsi
+.macro START_APPEND name
     mov ftr_rseq_cs_offset(%rip), %rdx
     test %rdx, %rdx
     jz .L\name\()_slowly
@@ -90,11 +94,14 @@
     mov %rax, %fs:(%rdx)
 .L\name\()_start:
     mov ftr_writer@gottpoff(%rip), %rdx
-    mov ftr_gate(%rip), %eax
-    cmp %eax, %fs:WRITER_IMAGE(%rdx)
+    mov ftr_gate + GATE_PASS(%rip), %eax
+    cmp %eax, %fs:WRITER_PASS(%rdx)
     jne .L\name\()_slowly
     mov %fs:WRITER_CHUNK(%rdx), %rax
     mov (%rax), %ecx
+.endm
+
+.macro END_APPEND name, value, size
     cmp %fs:WRITER_LIMIT(%rdx), %ecx
     jae .L\name\()_slowly
     mov %rax, -40(%rsp)
@@ -107,7 +114,7 @@
     mov \value, 6(%rcx)
     mov %r11d, 12(%rcx)
     mov -40(%rsp), %rax
-    addl $RECORD_SIZE, (%rax)
+    addl \size, (%rax)
 .L\name\()_done:
 
     .pushsection .data.rel.ro, "aw"
@@ -118,13 +125,32 @@
     .popsection
 .endm
 
+.macro APPEND name, value=%rsi
+    START_APPEND \name
+    END_APPEND \name, \value, $RECORD_SIZE
+.endm
+
 /* The cold half of APPEND. An abort does not retry, so that single-stepping gets past it. */
-.macro APPEND_SLOWLY name, value=%rsi
+.macro APPEND_SLOWLY name, value=%rsi, while_off=0
     .long RSEQ_SIGNATURE
 .L\name\()_slowly:
+.if !\while_off
+    cmpb $0, ftr_is_off(%rip)
+    jne .L\name\()_done
+.endif
     mov \value, %rdx
     CALL_HELPER record_slowly
     jmp .L\name\()_done
+.endm
+
+/* Calls an action with (%rcx, %rsi, the registers), once the scratch ones have been saved. */
+.macro ACT function
+    sub $RED_ZONE, %rsp
+    .cfi_adjust_cfa_offset RED_ZONE
+    lea \function(%rip), %rax
+    call act
+    add $RED_ZONE, %rsp
+    .cfi_adjust_cfa_offset -RED_ZONE
 .endm
 
 /* The slot holds only a copy. The frame has a pointer to just above the real one. */
@@ -137,7 +163,7 @@
 .endm
 
 /* The rest of a -pg entry, with the slot in %rsi. */
-.macro ENTER name, after_prologue
+.macro ENTER name, after_prologue, may_be_nested=0
 .L\name\()_again:
     mov (%rsi), %rdx
     mov (%rsp), %rcx
@@ -148,6 +174,8 @@
 .L\name\()_located:
 .endif
     mov SITE_STUB(%r11, %rax), %ecx
+    test %ecx, %ecx
+    js .L\name\()_special
     lea -STUB_DISTANCE(%r11, %rcx), %rcx
     mov %rcx, (%rsi)
     mov SITE_TAG(%r11, %rax), %r11d
@@ -157,9 +185,16 @@
     mov -32(%rsp), %rsi
     ret
 
+.L\name\()_special:
+    test $STUB_MUTED, %ecx
+    jnz .L\name\()_leave
+    lea (%r11, %rax), %rcx
+    ACT ftr_entry_action
+    jmp .L\name\()_leave
+
     APPEND_SLOWLY \name
     FIND_SITE_NEXT \name
-.if !\after_prologue
+.if \may_be_nested
     /* A nested function pushes its static chain around the hook, and follows it with pop %r10. */
     lea 8(%rsp), %rax
     cmp %rax, %rsi
@@ -181,6 +216,10 @@
 
     .text
 
+    .globl ftr_hooks, ftr_hooks_end
+    .hidden ftr_hooks, ftr_hooks_end
+ftr_hooks:
+
 BEGIN mcount
     SAVE_SCRATCH
     mov %rsi, -32(%rsp)
@@ -194,22 +233,42 @@ BEGIN __fentry__
     SAVE_SCRATCH
     mov %rsi, -32(%rsp)
     lea 8(%rsp), %rsi
-    ENTER fentry, 0
+    ENTER fentry, 0, 1
 END __fentry__
+
+    .hidden ftr_patched_entry
+BEGIN ftr_patched_entry
+    SAVE_SCRATCH
+    mov %rsi, -32(%rsp)
+    lea 8(%rsp), %rsi
+    ENTER patched, 0
+END ftr_patched_entry
 
 /* The stub records the exit, which also serves the objects built without this hook. */
 BEGIN __return__
     ret
 END __return__
 
-/* Called by a stub with its site's tag, so its own return address lies where the stub's did. */
+/* Called by a stub, so its own return address lies where the stub's did. */
     .hidden ftr_stub_exit
 BEGIN ftr_stub_exit
     SAVE_SCRATCH
+    mov (%rsp), %r11
+    mov STUB_DISTANCE - STUB_CALL_SIZE + SITE_TAG(%r11), %r11d
     add $RECORD_EXIT - RECORD_ENTER, %r11d
+    js .Lexit_special
     APPEND exit, %rsp
     RESTORE_SCRATCH
     ret
+
+.Lexit_special:
+    mov %rsi, -32(%rsp)
+    mov %r11d, %ecx
+    mov %rsp, %rsi
+    ACT ftr_exit_action
+    mov -32(%rsp), %rsi
+    jmp .Lexit_done
+
     APPEND_SLOWLY exit, %rsp
 END ftr_stub_exit
 
@@ -224,8 +283,17 @@ BEGIN __cyg_profile_func_enter
     cmove %rdx, %rsi
     jl .Lpaired_realigned
 .Lpaired_located:
+    cmpl $0, SITE_STUB(%r11, %rax)
+    js .Lpaired_special
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired
+    ret
+
+.Lpaired_special:
+    testl $STUB_MUTED, SITE_STUB(%r11, %rax)
+    jnz .Lpaired_done
+    lea (%r11, %rax), %rcx
+    ACT ftr_entry_action
     ret
     APPEND_SLOWLY paired
     FIND_SITE_NEXT paired
@@ -242,8 +310,18 @@ END __cyg_profile_func_enter
 BEGIN __cyg_profile_func_exit
     xor %ecx, %ecx
     FIND_SITE paired_exit, %rcx, %rdi
+    cmpl $0, SITE_STUB(%r11, %rax)
+    js .Lpaired_exit_special
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired_exit, %rsp
+    ret
+
+.Lpaired_exit_special:
+    testl $STUB_MUTED, SITE_STUB(%r11, %rax)
+    jnz .Lpaired_exit_done
+    mov SITE_TAG(%r11, %rax), %ecx
+    mov %rsp, %rsi
+    ACT ftr_exit_action
     ret
     APPEND_SLOWLY paired_exit, %rsp
     FIND_SITE_NEXT paired_exit
@@ -252,6 +330,8 @@ BEGIN __cyg_profile_func_exit
     USE_NEW_SITE paired_exit
     ret
 END __cyg_profile_func_exit
+
+ftr_hooks_end:
 
 /* Names that the program cannot take over. */
 .macro ALIAS name, hook
@@ -269,8 +349,80 @@ BEGIN ftr_record
     mov %edi, %r11d
     APPEND record
     ret
-    APPEND_SLOWLY record
+    APPEND_SLOWLY record, %rsi, 1
 END ftr_record
+
+    .hidden ftr_record_with
+BEGIN ftr_record_with
+    mov %edi, %r11d
+    mov %rdx, %r8
+    mov %rcx, %r9
+    lea RECORD_SIZE(%rcx), %r10d
+    START_APPEND with
+    lea (%rax, %rcx), %rdi
+    add %r9, %rcx
+    mov %fs:WRITER_LIMIT(%rdx), %edx
+    cmp %rdx, %rcx
+    jae .Lwith_slowly
+    mov %rax, -40(%rsp)
+    mov %r9, %rdx
+1:  mov -8(%r8, %rdx), %rax
+    mov %rax, -8(%rdi, %rdx)
+    sub $8, %rdx
+    jnz 1b
+    mov -40(%rsp), %rax
+    mov ftr_writer@gottpoff(%rip), %rdx
+    END_APPEND with, %rsi, %r10d
+    ret
+
+    .long RSEQ_SIGNATURE
+.Lwith_slowly:
+    mov %r11d, %edi
+    mov %r8, %rdx
+    mov %r9, %rcx
+    jmp ftr_record_slowly_with
+END ftr_record_with
+
+/* For ACT. The saved scratch registers are just above its return address. */
+#define SAVED(offset) 16 + RED_ZONE - offset(%rbp)
+    .type act, @function
+act:
+    .cfi_startproc
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    .irp register, r15, r14, r13, r12
+    push %\register
+    .endr
+    push SAVED(48)
+    .irp register, r10, r9, r8
+    push %\register
+    .endr
+    lea SAVED(0), %rdx
+    add $8, %rdx
+    push %rdx
+    push (%rbp)
+    push %rdi
+    push SAVED(32)
+    push %rbx
+    push SAVED(16)
+    push SAVED(24)
+    push SAVED(8)
+    mov %rcx, %rdi
+    mov %rsp, %rdx
+    and $-16, %rsp
+    call *%rax
+    mov -REGISTERS_SIZE + 5 * 8(%rbp), %rdi
+    mov -REGISTERS_SIZE + 8 * 8(%rbp), %r8
+    mov -REGISTERS_SIZE + 9 * 8(%rbp), %r9
+    mov -REGISTERS_SIZE + 10 * 8(%rbp), %r10
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    ret
+END act
 
 /* Calls C on an aligned stack, keeping all but %rax, %rcx and %rdx. */
 .macro HELPER name, function, first, second
@@ -315,6 +467,7 @@ HELPER entry_site, ftr_entry_site, %rcx, %rsi
     .data
     .p2align 3
 TABLE ftr_rseq_cs_offset, 8
+    TABLE ftr_is_off, 1
 
     .bss
     .p2align 12

@@ -60,6 +60,8 @@ void calibration_write(struct calibration *calibration, struct trace_writer *wri
     uint64_t untraced_ps = untraced_ns * 1000 / CALIBRATION_CALLS;
 
     write_cost(calibration, writer, FUNCTION_PG, RECORD_ENTER, RECORD_EXIT, untraced_ps);
+    write_cost(calibration, writer, FUNCTION_LIBRARY, RECORD_ENTER, RECORD_EXIT, untraced_ps);
+    write_cost(calibration, writer, FUNCTION_PATCHED, RECORD_ENTER, RECORD_EXIT, untraced_ps);
     write_cost(calibration, writer, FUNCTION_PAIRED, RECORD_ENTER_PAIRED, RECORD_EXIT_PAIRED,
                untraced_ps);
     calibration_deinit(calibration);

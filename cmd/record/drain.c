@@ -35,6 +35,8 @@ struct drain *drain_create(struct pool *pool, const struct pool_settings *settin
     drain->context.pool = pool;
     timebase_init(&drain->context.timebase, settings->use_counter);
     probes_init(&drain->context.probes, pool, writer);
+    drain->context.plans.probes = &drain->context.probes;
+    drain->context.plans.timebase = &drain->context.timebase;
     drain->checked_ns = drain->flushed_ns = drain->context.timebase.first.ns;
     return drain;
 }
@@ -48,8 +50,10 @@ void drain_destroy(struct drain *drain)
     lineage_deinit(&drain->lineage);
     switches_deinit(&drain->switches);
     calibration_deinit(&drain->context.calibration);
+    plans_deinit(&drain->context.plans);
+    spans_deinit(&drain->context.spans);
     probes_deinit(&drain->context.probes);
-    array_free(&drain->streams);
+    array_free(&drain->context.streams);
     array_free(&drain->turns);
     free(drain);
 }
@@ -75,7 +79,7 @@ static struct stream *add_stream(struct drain *drain, const struct stream_origin
 
     stream->tracker.thread.parent_pid =
         lineage_add_traced(&drain->lineage, origin->pid, origin->parent_pid);
-    array_add(&drain->streams, stream);
+    array_add(&drain->context.streams, stream);
     map_put(&drain->streams_by_id, origin->id, stream);
     if (origin->foreign)
         return stream;
@@ -127,7 +131,12 @@ static void answer(struct drain *drain, uint32_t index)
 
     memcpy(&request, shared, sizeof request);
     lineage_add(&drain->lineage, request.pid, request.parent_pid);
-    shared->binary = probes_answer(&drain->context.probes, &request);
+    if (request.kind == REQUEST_PLAN && drain->settings.asks_for_plans)
+        plans_answer(&drain->context.plans,
+                     cursor_fixed(&(struct cursor){request.data, 4, false}, 4));
+    else
+        shared->binary = probes_answer(&drain->context.probes, &request);
+    memcpy(shared->data, request.data, sizeof request.data);
     shared_store(&pool->states[index], CHUNK_ANSWERED);
     futex_wake(&pool->states[index]);
 }
@@ -196,12 +205,12 @@ static bool is_alive(const struct stream *stream)
 /* Before the round's clock is read, so that the round has all the records of a dead thread. */
 static void check_threads(struct drain *drain, uint64_t now_ns)
 {
-    bool due = shared_swap(&drain->context.pool->starved, 0) ||
-               now_ns - drain->checked_ns >= CHECK_NS ||
-               drain->streams.count >= 2 * drain->streams_at_last_check + NEW_STREAMS_PER_CHECK;
+    bool due =
+        shared_swap(&drain->context.pool->starved, 0) || now_ns - drain->checked_ns >= CHECK_NS ||
+        drain->context.streams.count >= 2 * drain->streams_at_last_check + NEW_STREAMS_PER_CHECK;
     size_t alive = 0;
 
-    array_for_each(each, &drain->streams) {
+    array_for_each(each, &drain->context.streams) {
         struct stream *stream = *each;
 
         stream->dead |= stream->superseded;
@@ -226,7 +235,7 @@ static void route_switches(struct drain *drain)
     size_t count = switches_read(&drain->switches, drain->context.timebase.to.ns);
     ARRAY(struct stream *) superseded = {0};
 
-    array_for_each(stream, &drain->streams)
+    array_for_each(stream, &drain->context.streams)
         if (count && (*stream)->superseded)
             array_add(&superseded, *stream);
     for (size_t i = 0; i < count; i++) {
@@ -255,20 +264,20 @@ static void drain_streams(struct drain *drain)
 {
     size_t kept = 0;
 
-    array_for_each(stream, &drain->streams)
+    array_for_each(stream, &drain->context.streams)
         drain_in_turn(drain, *stream, 0);
     while (drain->turns.count) {
         struct stream *earliest = heap_pop(&drain->turns).value;
 
         drain_in_turn(drain, earliest, heap_least_key(&drain->turns));
     }
-    array_for_each(stream, &drain->streams) {
+    array_for_each(stream, &drain->context.streams) {
         if ((*stream)->dead)
             remove_stream(drain, *stream);
         else
-            drain->streams.items[kept++] = *stream;
+            drain->context.streams.items[kept++] = *stream;
     }
-    drain->streams.count = kept;
+    drain->context.streams.count = kept;
 }
 
 static void write_loss(struct drain *drain, uint64_t records, const char *cause)
@@ -294,7 +303,7 @@ static void flush(struct drain *drain)
     if (drain->context.damaged && !drain->damage_written)
         write_loss(drain, 0, "the program damaged the shared memory");
     drain->damage_written = drain->context.damaged;
-    array_for_each(stream, &drain->streams)
+    array_for_each(stream, &drain->context.streams)
         encoder_flush(&(*stream)->tracker.encoder);
     trace_writer_flush(drain->context.probes.writer);
 }
@@ -333,9 +342,9 @@ void drain_finish(struct drain *drain)
     release_program(drain);
     shared_store(&drain->context.pool->starved, 1);
     drain_round(drain);
-    array_for_each(stream, &drain->streams)
+    array_for_each(stream, &drain->context.streams)
         remove_stream(drain, *stream);
-    drain->streams.count = 0;
+    drain->context.streams.count = 0;
     if (drain->too_deep)
         write_loss(drain, 2 * drain->too_deep, "calls were nested too deep");
     flush(drain);

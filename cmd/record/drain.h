@@ -9,7 +9,6 @@
 struct drain {
     struct stream_context context;
     struct pool_settings settings;
-    ARRAY(struct stream *) streams;
     struct map streams_by_id;
     struct map streams_by_tid;
     struct map images;

@@ -41,6 +41,7 @@ struct image {
     uint32_t id;
     pid_t pid;
     size_t streams;
+    bool is_off;         /* its tracing */
     bool replacing;      /* an exec is under way, or done */
     struct map parked;   /* by the slot of the innermost frame */
     struct map declared; /* the ranges given to makecontext, by their low end */

@@ -9,6 +9,7 @@
 
 #include "cmd/message.h"
 #include "cmd/record/drain.h"
+#include "cmd/record/sieve.h"
 #include "cmd/record/supervise.h"
 #include "utils/base/units.h"
 #include "utils/symbol/program.h"
@@ -17,7 +18,8 @@
 #define NOTABLE_STALL_NS (100 * NS_PER_MS)
 
 struct recording {
-    const struct record_options *options;
+    struct record_options *options;
+    struct sieve sieve;
     struct destination *destination;
     struct program_traits traits;
     struct launch launch;
@@ -158,7 +160,9 @@ static int record_in_session(struct recording *recording)
     /* Only now, so that a program that cannot start adds nothing to a trace. */
     if (status == 0) {
         start_trace(recording);
+        sieve_init(&recording->sieve, recording->options, writer, &recording->drain->context);
         status = follow(recording, program, &end, &error);
+        sieve_deinit(&recording->sieve);
         trace_writer_deinit(writer, status ? NULL : &end);
     }
     if (status) {
@@ -177,12 +181,21 @@ static int record_in_session(struct recording *recording)
     return status;
 }
 
-struct run_result record_run(const struct record_options *options, struct destination *destination)
+static struct pool_settings settings_for(const struct record_options *options)
+{
+    return (struct pool_settings){
+        .drop = options->drop,
+        .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
+        .asks_for_plans = plans_are_needed(options),
+        .starts_off = options->filters.starts_off,
+    };
+}
+
+struct run_result record_run(struct record_options *options, struct destination *destination)
 {
     AUTO_FREE char *program = find_program(options->command[0]);
     struct recording recording = {
         .options = options, .destination = destination, .result.status = EXIT_FTR_FAILED};
-    bool use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted();
     struct rlimit *file_limit = &recording.launch.file_limit;
     struct error error;
 
@@ -199,7 +212,7 @@ struct run_result record_run(const struct record_options *options, struct destin
     /* A descriptor for each binary and each CPU. */
     getrlimit(RLIMIT_NOFILE, file_limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
-    if (session_init(&recording.session, options->drop, use_counter, &error)) {
+    if (session_init(&recording.session, settings_for(options), &error)) {
         recording.result.status = record_in_session(&recording);
         session_deinit(&recording.session);
     } else {

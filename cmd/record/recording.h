@@ -5,11 +5,13 @@
 #include <stdint.h>
 
 #include "cmd/record/destination.h"
+#include "utils/analysis/rules.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 
 struct record_options {
     char **command;
+    struct filters filters;
     bool drop;
     bool no_switches;
     enum clock_choice clock;
@@ -24,6 +26,6 @@ struct run_result {
 };
 
 /* Prints its own errors. */
-struct run_result record_run(const struct record_options *options, struct destination *destination);
+struct run_result record_run(struct record_options *options, struct destination *destination);
 
 #endif

@@ -85,18 +85,16 @@ static bool announce_life(struct session *session)
     return syscall(SYS_set_robust_list, &session->robust_head, sizeof session->robust_head) == 0;
 }
 
-bool session_init(struct session *session, bool drop, bool use_counter, struct error *error)
+bool session_init(struct session *session, struct pool_settings settings, struct error *error)
 {
     struct stat pid_namespace;
 
     if (stat("/proc/self/ns/pid", &pid_namespace))
         return fail(error, "cannot read /proc, which recording needs: %m");
-    *session = (struct session){.settings = {.magic = POOL_MAGIC,
-                                             .pid_namespace = pid_namespace.st_ino,
-                                             .recorder_pid = getpid(),
-                                             .drop = drop,
-                                             .use_counter = use_counter},
-                                .listener = -1};
+    settings.magic = POOL_MAGIC;
+    settings.pid_namespace = pid_namespace.st_ino;
+    settings.recorder_pid = getpid();
+    *session = (struct session){.settings = settings, .listener = -1};
     session->pool = create_memory(session);
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",

@@ -23,7 +23,7 @@ struct session {
 };
 
 /* Call it on the main thread, with SIGXFSZ blocked. The session must not move. */
-bool session_init(struct session *session, bool drop, bool use_counter, struct error *error);
+bool session_init(struct session *session, struct pool_settings settings, struct error *error);
 void session_deinit(struct session *session);
 /* Answers the connections that are waiting. */
 void session_serve(struct session *session);

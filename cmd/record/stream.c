@@ -1,5 +1,6 @@
 #include "cmd/record/stream.h"
 
+#include "cmd/record/payload.h"
 #include "cmd/record/plain_calls.h"
 #include "utils/base/units.h"
 
@@ -70,7 +71,8 @@ static void release_first_chunk(struct stream_context *context, struct stream *s
 /* Without a chunk it is waiting or dropping records; after an exec it is another program. */
 static bool is_in_its_calls(const struct stream *stream)
 {
-    return stream->queue.count && !stream->replaced && !stream->tracker.image->replacing;
+    return stream->queue.count && !stream->replaced && !stream->tracker.image->replacing &&
+           !stream->tracker.image->is_off;
 }
 
 static void take_absences(struct stream_context *context, struct stream *stream, uint64_t until_ns,
@@ -122,6 +124,8 @@ static void remember_fork(struct stream_context *context, const struct stream *s
 static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
 {
     stream->started = true;
+    stream->last_ns = ns;
+    stream->tracker.image->is_off = false;
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (context->forks[i].id == stream->origin.fork_id) {
             tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
@@ -146,6 +150,21 @@ static bool take_call(struct stream_context *context, struct tracker *tracker, u
     return true;
 }
 
+/* Every thread's records from before have been taken, and those after wait behind RECORD_RESUME. */
+static void turn_off(struct stream_context *context, struct image *image, uint64_t ns)
+{
+    image->is_off = true;
+    array_for_each(each, &context->streams) {
+        struct stream *stream = *each;
+
+        if (stream->tracker.image != image)
+            continue;
+        take_absences(context, stream, ns, true);
+        stream->last_ns = MAX(stream->last_ns, ns);
+        tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
+    }
+}
+
 static bool take(struct stream_context *context, struct stream *stream, uint64_t ns,
                  const struct record *record)
 {
@@ -154,8 +173,6 @@ static bool take(struct stream_context *context, struct stream *stream, uint64_t
     struct tracker *tracker = &stream->tracker;
     uint32_t kind = (uint8_t)record->tag;
 
-    if (!stream->started)
-        start(context, stream, ns);
     if (stream->calibrating && kind != RECORD_CALIBRATED) {
         calibration_add(&context->calibration, kind, ns);
         return true;
@@ -199,6 +216,19 @@ static bool take(struct stream_context *context, struct stream *stream, uint64_t
         return true;
     case RECORD_LOST:
         tracker_gap(tracker, stream->last_ns, ns, value);
+        return true;
+    case RECORD_MARK:
+    case RECORD_SPAN:
+        return true;
+    case RECORD_SPAN_END:
+        spans_end(&context->spans, tracker, ns);
+        return true;
+    case RECORD_OFF:
+        turn_off(context, tracker->image, ns);
+        return true;
+    case RECORD_RESUME:
+        tracker->image->is_off = false;
+        tracker_end_all(tracker, stream->last_ns, CALL_UNFINISHED);
         return true;
     case RECORD_THREAD_EXIT:
         tracker_end_all(tracker, ns, CALL_UNWOUND);
@@ -252,23 +282,65 @@ static void take_absences_before(struct stream_context *context, struct stream *
         take_absences(context, stream,
                       ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
                       true);
-    take_absences(context, stream, ns, kind != RECORD_STALL && kind != RECORD_LOST);
+    take_absences(context, stream, ns,
+                  kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }
 
-static enum outcome take_slowly(struct stream_context *context, struct stream *stream,
-                                struct record record, uint64_t turn_ns, uint64_t *ns)
+/* Gathering a payload is the tracer's work, so it is charged to no call. */
+static bool take_with_payload(struct stream_context *context, struct stream *stream, uint64_t ns,
+                              const struct record *record, const struct record *data, size_t size)
 {
-    enum outcome outcome = find_time(&context->timebase, &record, ns);
+    unsigned char payload[MAX_PAYLOAD_SIZE];
+    uint64_t start_ns = ns;
+    bool taken;
 
-    if (outcome != TAKEN)
-        return outcome;
+    memcpy(payload, data + 1, size);
+    find_time(&context->timebase, data, &start_ns);
+    start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
+    take_absences(context, stream, start_ns, true);
+    take_absences(context, stream, ns, false);
+    if (stream->tracker.open.frames.count)
+        encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
+    taken = payload_take(context, stream, ns, record, cursor_over(payload, size)) &&
+            take(context, stream, ns, record);
+    encoder_attach(&stream->tracker.encoder, 0, NULL, 0);
+    return taken;
+}
+
+/* Moves `next` on, unless the record must wait. */
+static enum outcome take_slowly(struct stream_context *context, struct stream *stream,
+                                const struct record **next, const struct record *end,
+                                uint64_t turn_ns, uint64_t *ns)
+{
+    const struct record *first = *next, *last = first;
+    struct record record = *(const volatile struct record *)first;
+    size_t size = (uint8_t)record.tag == RECORD_DATA ? record.tag >> RECORD_DETAIL_SHIFT : 0;
+    enum outcome outcome;
+    bool taken;
+
+    if (size && size <= MAX_PAYLOAD_SIZE && end - first > 1 + (long)howmany(size, RECORD_SIZE)) {
+        last += 1 + howmany(size, RECORD_SIZE);
+        record = *(const volatile struct record *)last;
+    }
+    outcome = find_time(&context->timebase, &record, ns);
     *ns = MAX(*ns, stream->last_ns);
-    if (*ns > turn_ns && needs_turn(stream, &record))
-        return NOT_YET;
-    take_absences_before(context, stream, &record, *ns);
-    outcome = take(context, stream, *ns, &record) ? TAKEN : DAMAGED;
+    if (outcome == TAKEN && *ns > turn_ns && needs_turn(stream, &record))
+        outcome = NOT_YET;
+    if (outcome == NOT_YET || outcome == NEXT_ROUND)
+        return outcome;
+    *next = last + 1;
+    if (outcome == DAMAGED)
+        return outcome;
+    if (!stream->started)
+        start(context, stream, *ns);
+    if (last == first) {
+        take_absences_before(context, stream, &record, *ns);
+        taken = take(context, stream, *ns, &record);
+    } else {
+        taken = take_with_payload(context, stream, *ns, &record, first, size);
+    }
     stream->last_ns = *ns;
-    return outcome;
+    return taken ? TAKEN : DAMAGED;
 }
 
 static enum outcome drain_chunk(struct stream_context *context, struct stream *stream,
@@ -281,7 +353,7 @@ static enum outcome drain_chunk(struct stream_context *context, struct stream *s
     while ((next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next,
                                     end, absences_next_ns(&stream->absences), &stream->last_ns)) <
            end) {
-        outcome = take_slowly(context, stream, *(const volatile struct record *)next, turn_ns, ns);
+        outcome = take_slowly(context, stream, &next, end, turn_ns, ns);
         if (outcome == NOT_YET || outcome == NEXT_ROUND)
             break;
         if (outcome == DAMAGED)
@@ -289,7 +361,6 @@ static enum outcome drain_chunk(struct stream_context *context, struct stream *s
         else
             stream->in_damage = false;
         outcome = TAKEN;
-        next++;
     }
     stream->offset = (const char *)next - chunk;
     return outcome;

@@ -4,6 +4,8 @@
 
 #include "cmd/record/absences.h"
 #include "cmd/record/calibration.h"
+#include "cmd/record/plans.h"
+#include "cmd/record/spans.h"
 #include "cmd/record/timebase.h"
 #include "cmd/record/tracker.h"
 
@@ -20,6 +22,9 @@ struct stream_context {
     struct pool *pool;
     struct timebase timebase;
     struct probes probes;
+    struct plans plans; /* the caller may give it options, before the first round */
+    struct spans spans;
+    ARRAY(struct stream *) streams;
     struct calibration calibration;
     struct fork_point forks[REMEMBERED_FORKS];
     size_t fork_count;

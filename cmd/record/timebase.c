@@ -65,3 +65,10 @@ uint64_t timebase_duration_ns(const struct timebase *timebase, uint64_t ticks)
 {
     return (unsigned __int128)ticks * scale_between(timebase->first, timebase->to) >> 32;
 }
+
+uint64_t timebase_ticks(const struct timebase *timebase, uint64_t duration_ns)
+{
+    uint64_t scale = scale_between(timebase->first, timebase->to);
+
+    return scale ? ((unsigned __int128)duration_ns << 32) / scale : 0;
+}

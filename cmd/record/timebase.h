@@ -28,6 +28,7 @@ bool counter_is_trusted(void);
 void timebase_init(struct timebase *timebase, bool use_counter);
 void timebase_advance(struct timebase *timebase);
 uint64_t timebase_duration_ns(const struct timebase *timebase, uint64_t ticks);
+uint64_t timebase_ticks(const struct timebase *timebase, uint64_t duration_ns);
 
 /* For a time in this round, given in ticks since `from`. */
 static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)

@@ -33,8 +33,7 @@ void tracker_deinit(struct tracker *tracker)
     open_calls_free(&tracker->open);
 }
 
-/* A thread that never has a call stays out of the trace. */
-static void announce(struct tracker *tracker)
+void tracker_announce(struct tracker *tracker)
 {
     if (tracker->announced)
         return;
@@ -64,7 +63,7 @@ void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end)
 
 static void abandon(struct tracker *tracker, uint64_t ns, struct parked_stack *stack)
 {
-    announce(tracker);
+    tracker_announce(tracker);
     for (size_t i = 0; i < stack->count; i++)
         if (stack->calls[i].id)
             encoder_abandon(&tracker->encoder, ns, stack->calls[i].id, stack->calls[i].pieces);
@@ -135,7 +134,7 @@ static bool go_to(struct tracker *tracker, uint64_t ns, struct place place, size
     if (!place.parked) {
         leave_segments(tracker, ns, place.segment + 1);
     } else {
-        announce(tracker);
+        tracker_announce(tracker);
         map_remove(&tracker->image->parked, parked_stack_key(place.parked));
         leave_other_stacks(tracker, ns);
         if (!live || tracker->open.frames.count + place.count > MAX_DEPTH) {
@@ -185,7 +184,7 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
     struct place place = locate_stack(tracker, slot, false);
     size_t live = frames_at_or_above(place, slot + !shares_slot(place, kind, probe, slot));
 
-    announce(tracker);
+    tracker_announce(tracker);
     frame.is_root = !place.count || !go_to(tracker, ns, place, live);
     if (!frame.is_root && array_last(&tracker->open.frames)->slot == slot) {
         const struct frame *caller = array_last(&tracker->open.frames);
@@ -259,7 +258,7 @@ void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
 
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records)
 {
-    announce(tracker);
+    tracker_announce(tracker);
     tracker_end_all(tracker, from_ns, CALL_UNFINISHED);
     encoder_gap(&tracker->encoder, to_ns, records);
 }
@@ -268,7 +267,7 @@ void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_cal
 {
     open_calls_copy(&tracker->open, calls);
     array_for_each(frame, &calls->frames) {
-        announce(tracker);
+        tracker_announce(tracker);
         encoder_inherit(&tracker->encoder, ns, frame->function);
     }
 }

@@ -51,6 +51,9 @@ void tracker_init(struct tracker *tracker, struct trace_writer *writer, struct i
                   struct thread_entry thread, struct range own_stack);
 void tracker_deinit(struct tracker *tracker);
 
+/* Puts the thread in the trace. One that never has a call or a note stays out. */
+void tracker_announce(struct tracker *tracker);
+
 void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                    uint64_t slot);
 /* For RECORD_UNWIND, the function is ignored. */

@@ -59,6 +59,8 @@ void trace_writer_add(struct trace_writer *writer, enum entry_type type, const v
     entry_put(&writer->entries, type, entry);
     if (writer->entries.count >= PENDING_ENTRIES)
         write_entries(writer);
+    if (writer->hooks.on_entry)
+        writer->hooks.on_entry(writer->hooks.context, type, entry);
 }
 
 uint32_t trace_writer_add_module(struct trace_writer *writer, struct module_entry module)

@@ -11,7 +11,18 @@
 /* Noise has no repeats worth a search, only bytes that are more common than others. */
 enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
 
+struct call_encoder;
+
+/* Stands between the recorder and the file. All zero is none. */
+struct writer_hooks {
+    void *context;
+    void (*on_entry)(void *context, enum entry_type type, const void *entry);
+    /* Returns true if it has taken the encoder's pending calls, so that they are not written. */
+    bool (*on_calls)(void *context, struct call_encoder *encoder);
+};
+
 struct trace_writer {
+    struct writer_hooks hooks;
     int descriptor;
     int failure; /* errno of the write that failed, or 0 */
     uint64_t size;

@@ -1,0 +1,48 @@
+/*
+ * Recognises a call to a hook, and turns it into a `test` of the same length. One byte changes, so
+ * a thread that is running there sees either instruction whole.
+ */
+#include "arch/hooks.h"
+#include "cpu.h"
+
+enum {
+    CALL = 0xe8,
+    INDIRECT = 0xff,
+    CALL_THROUGH_SLOT = 0x15,
+    JUMP_THROUGH_SLOT = 0x25,
+    BOUND_PREFIX = 0xf2,
+    TEST_IMMEDIATE = 0xa9,
+    TEST_MEMORY = 0x85,
+};
+
+static bool is_hook(uintptr_t address)
+{
+    return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);
+}
+
+static bool is_plt_entry(const unsigned char *code)
+{
+    if (code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa) /* endbr64 */
+        code += 4;
+    code += *code == BOUND_PREFIX;
+    return code[0] == INDIRECT && code[1] == JUMP_THROUGH_SLOT;
+}
+
+struct code_byte arch_disable_call(uintptr_t hook_return)
+{
+    unsigned char *end = (unsigned char *)hook_return;
+    int32_t displacement;
+    uintptr_t target;
+
+    if (!arch_is_readable(hook_return - 6))
+        return (struct code_byte){0};
+    __builtin_memcpy(&displacement, end - 4, sizeof displacement);
+    target = hook_return + displacement;
+    if (!arch_is_readable(target) || !arch_is_readable(target + 7))
+        return (struct code_byte){0};
+    if (end[-5] == CALL && (is_hook(target) || is_plt_entry((const unsigned char *)target)))
+        return (struct code_byte){end - 5, TEST_IMMEDIATE};
+    if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT && is_hook(*(const uintptr_t *)target))
+        return (struct code_byte){end - 6, TEST_MEMORY};
+    return (struct code_byte){0};
+}

@@ -1,0 +1,69 @@
+#include "cmd/record/plans.h"
+
+bool plans_are_needed(const struct record_options *options)
+{
+    return filters_need_runtime(&options->filters);
+}
+
+static uint32_t actions_of(const struct function_rule *rule)
+{
+    return (rule->effects & EFFECT_TRACE_ON ? ACTION_TRACE_ON : 0) |
+           (rule->effects & EFFECT_TRACE_OFF ? ACTION_TRACE_OFF : 0) |
+           (rule->effects & EFFECT_FINISH ? ACTION_FINISH : 0) |
+           (rule->effects & EFFECT_SNAPSHOT ? ACTION_SNAPSHOT : 0) |
+           (rule->effects & EFFECT_SNAPSHOT_OVER ? ACTION_TIMED : 0);
+}
+
+/* Returns its offset, or 0. */
+static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *program)
+{
+    uint32_t offset = MAX(plans->space_used, PLAN_ALIGNMENT);
+    size_t size = roundup(sizeof plan + program->count, PLAN_ALIGNMENT);
+    unsigned char *place = plans->probes->pool->plan_space + offset;
+
+    if (size > PLAN_SPACE - offset) {
+        plans->ran_out = true;
+        return 0;
+    }
+    plan.program_size = program->count;
+    memcpy(place, &plan, sizeof plan);
+    if (program->count)
+        memcpy(place + sizeof plan, program->items, program->count);
+    plans->space_used = offset + size;
+    return offset;
+}
+
+static uint32_t make_plan(struct plans *plans, uint32_t probe)
+{
+    struct probe_meaning meaning = probes_resolve(plans->probes, probe);
+    const struct function_rule *rule;
+    bytes_t program = {0};
+    struct plan plan;
+    uint32_t offset;
+
+    if (!meaning.known)
+        return 0;
+    rule = &plans->rules->functions.items[meaning.function];
+    if (rule_needs_no_calls(rule))
+        return PLAN_MUTED;
+    plan = (struct plan){.actions = actions_of(rule),
+                         .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
+    offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
+    array_free(&program);
+    return offset;
+}
+
+void plans_answer(struct plans *plans, uint32_t probe)
+{
+    if (probe >= MAX_PROBES)
+        return;
+    array_extend(&plans->planned, probe + 1);
+    if (!plans->planned.items[probe])
+        plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
+    shared_store(&plans->probes->pool->plans[probe], plans->planned.items[probe]);
+}
+
+void plans_deinit(struct plans *plans)
+{
+    array_free(&plans->planned);
+}

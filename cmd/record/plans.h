@@ -1,0 +1,24 @@
+/* Tells the runtime what to do at each probe besides recording it. */
+#ifndef FTR_CMD_RECORD_PLANS_H
+#define FTR_CMD_RECORD_PLANS_H
+
+#include "cmd/record/probes.h"
+#include "cmd/record/recording.h"
+#include "cmd/record/timebase.h"
+
+struct plans {
+    const struct record_options *options;
+    const struct rulebook *rules;
+    struct probes *probes;
+    const struct timebase *timebase;
+    ARRAY(uint32_t) planned; /* by probe: what the pool's `plans` should hold, plus PLAN_MADE */
+    uint32_t space_used;
+    bool ran_out;
+};
+
+/* Whether the runtime must ask about each new probe. */
+bool plans_are_needed(const struct record_options *options);
+void plans_answer(struct plans *plans, uint32_t probe);
+void plans_deinit(struct plans *plans);
+
+#endif

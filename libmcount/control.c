@@ -1,0 +1,78 @@
+/* Turns this process's tracing on and off, ends the recording, and asks for snapshots. */
+#include <signal.h>
+
+#include "libmcount/runtime.h"
+
+static bool finished;
+
+uint32_t control_pass(void)
+{
+    if (!shared_load(&ftr_gate.pass) && !ftr_is_off) {
+        tables_lock();
+        if (!ftr_gate.pass && !ftr_is_off)
+            shared_store(&ftr_gate.pass, pool_new_id());
+        tables_unlock();
+    }
+    return shared_load(&ftr_gate.pass);
+}
+
+void control_switch(bool on)
+{
+    struct guard guard;
+    bool turned_off;
+
+    if (runtime.phase != PHASE_RECORDING || on != ftr_is_off)
+        return;
+    signals_block(&guard);
+    tables_lock();
+    turned_off = !on && !ftr_is_off;
+    shared_store(&ftr_is_off, !on || finished);
+    if (turned_off)
+        shared_swap(&ftr_gate.pass, 0);
+    tables_unlock();
+    signals_restore(&guard);
+    if (turned_off)
+        stream_append(0, RECORD_OFF, 0, NULL, 0);
+}
+
+void control_finish(void)
+{
+    if (runtime.phase != PHASE_RECORDING || shared_swap(&finished, true))
+        return;
+    control_switch(false);
+    shared_store(&runtime.pool->finish_asked, 1);
+    pool_ring_doorbell();
+}
+
+void control_snapshot(enum snapshot_cause cause, uint32_t detail)
+{
+    /* One that is asked for already will have this moment too. */
+    if (runtime.phase == PHASE_RECORDING && runtime.settings.ring_chunks &&
+        !shared_load(&runtime.pool->snapshot_asked) &&
+        shared_replace(&runtime.pool->snapshot_asked, 0, record_tag(cause, detail)))
+        pool_ring_doorbell();
+}
+
+static void on_signal(int number)
+{
+    uint32_t actions = runtime.settings.signal_actions[number];
+
+    if (actions & ACTION_FINISH)
+        control_finish();
+    else if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+        control_switch(!(actions & ACTION_TRACE_OFF));
+    if (actions & ACTION_SNAPSHOT)
+        control_snapshot(SNAPSHOT_SIGNAL, number);
+}
+
+void control_start(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
+
+    ftr_is_off = runtime.settings.starts_off;
+    if (ftr_is_off)
+        ftr_gate.pass = 0;
+    for (int number = 1; number < SIGNAL_COUNT; number++)
+        if (runtime.settings.signal_actions[number])
+            NEXT(sigaction)(number, &action, NULL);
+}

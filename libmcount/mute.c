@@ -1,0 +1,23 @@
+/* Takes a muted function's hook out of the code, where the system allows that. */
+#include <sys/mman.h>
+
+#include "libmcount/runtime.h"
+
+/* The page stays executable throughout, since other threads may be running on it. */
+void mute_hook_call(uintptr_t hook_return)
+{
+    struct code_byte change = arch_disable_call(hook_return);
+    uintptr_t page = (uintptr_t)change.place & -ARCH_PAGE_SIZE;
+    bool was_writable;
+
+    if (!change.place)
+        return;
+    /* A program that has made its own code writable must find it so afterwards. */
+    was_writable = SYSCALL(madvise, page, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE) == 0;
+    if (!was_writable &&
+        SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return;
+    shared_store(change.place, change.value);
+    if (!was_writable)
+        SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC);
+}

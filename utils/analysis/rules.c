@@ -1,0 +1,215 @@
+#include "utils/analysis/rules.h"
+
+#include <fnmatch.h>
+
+bool filters_compile(struct filters *filters, struct error *error)
+{
+    array_for_each(trigger, &filters->triggers) {
+        struct error reason;
+
+        if (!pattern_init(&trigger->pattern, trigger->pattern_text, filters->match, &reason))
+            return fail(error, "%s: %s", trigger->option, reason.text);
+    }
+    return true;
+}
+
+static void selectors_free(selectors_t *selectors)
+{
+    array_for_each(selector, selectors)
+        free(selector->text);
+    array_free(selectors);
+}
+
+void filters_deinit(struct filters *filters)
+{
+    array_for_each(trigger, &filters->triggers) {
+        free(trigger->pattern_text);
+        pattern_deinit(&trigger->pattern);
+        condition_deinit(&trigger->condition);
+    }
+    array_free(&filters->triggers);
+    selectors_free(&filters->locations);
+    selectors_free(&filters->tids);
+    selectors_free(&filters->thread_names);
+}
+
+uint32_t filters_effects(const struct filters *filters)
+{
+    uint32_t effects = 0;
+
+    array_for_each(trigger, &filters->triggers)
+        effects |= trigger->rule.effects;
+    return effects;
+}
+
+bool filters_change_calls(const struct filters *filters)
+{
+    return filters_effects(filters) & ~(EFFECT_COLOR | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
+           filters->depth || filters->least_ns || filters->least_size || filters->locations.count ||
+           filters->tids.count || filters->thread_names.count || filters->no_library_calls ||
+           filters->kernel_only;
+}
+
+bool filters_need_runtime(const struct filters *filters)
+{
+    return filters_effects(filters) & (EFFECT_HIDE | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
+           filters->least_size || filters->locations.count;
+}
+
+/* The kernel keeps 15 bytes of a thread's name. */
+static bool is_thread_name(const char *typed, const char *name)
+{
+    const size_t kept = 15;
+
+    return same_text(typed, name) || fnmatch(typed, name, 0) == 0 ||
+           (strlen(name) == kept && starts_with(typed, name));
+}
+
+bool filters_keep_thread(struct filters *filters, const struct thread_entry *thread)
+{
+    bool kept = !filters->tids.count && !filters->thread_names.count;
+
+    array_for_each(tid, &filters->tids)
+        if (tid->number == thread->tid)
+            kept = tid->has_matched = true;
+    array_for_each(name, &filters->thread_names)
+        if (is_thread_name(name->text, thread->name))
+            kept = name->has_matched = true;
+    return kept;
+}
+
+/* Whole parts of the path: `src/net`, `net.c` and `*.h` all find a file, but `et.c` does not. */
+static bool is_in_location(const char *file, const char *location)
+{
+    for (const char *part = file; part; part = strchr(part, '/'), part += part != NULL) {
+        size_t length = strlen(location);
+
+        if ((starts_with(part, location) && (!part[length] || part[length] == '/')) ||
+            fnmatch(location, part, FNM_LEADING_DIR) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_left_out(struct filters *filters, const struct function_entry *function)
+{
+    bool located = !filters->locations.count;
+
+    if (is_kernel_side(function->kind))
+        return false;
+    array_for_each(location, &filters->locations)
+        if (*function->file && is_in_location(function->file, location->text))
+            located = location->has_matched = true;
+    /* Nothing says how large a span or a library's function is. */
+    return !located || (function->size && function->size < filters->least_size) ||
+           filters->kernel_only ||
+           (filters->no_library_calls && function->kind == FUNCTION_LIBRARY);
+}
+
+static void add_effects(struct function_rule *rule, const struct function_rule *added)
+{
+    rule->effects |= added->effects;
+    if (added->effects & EFFECT_DEPTH)
+        rule->depth = added->depth;
+    if (added->effects & EFFECT_TIME)
+        rule->least_ns = added->least_ns;
+    if (added->effects & EFFECT_SNAPSHOT_OVER)
+        rule->over_ns = added->over_ns;
+    if (added->effects & EFFECT_COLOR)
+        rule->color = added->color;
+}
+
+static void apply_triggers(struct rulebook *book, struct function_rule *rule, const char *symbol,
+                           const char *module_path)
+{
+    struct function_names names;
+
+    function_names_init(&names, symbol, module_path);
+    array_for_each(trigger, &book->filters->triggers) {
+        if (!pattern_matches(&trigger->pattern, &names))
+            continue;
+        if (trigger->condition.position)
+            array_add(&rule->conditional, trigger);
+        else
+            add_effects(rule, &trigger->rule);
+    }
+    if (book->effects & EFFECT_BACKTRACE)
+        rule->name = copy_text(*names.brief ? names.brief : "?");
+    function_names_deinit(&names);
+}
+
+void rulebook_init(struct rulebook *book, struct filters *filters)
+{
+    *book = (struct rulebook){.filters = filters, .effects = filters_effects(filters)};
+}
+
+void rulebook_deinit(struct rulebook *book)
+{
+    array_for_each(rule, &book->functions) {
+        free(rule->name);
+        array_free(&rule->conditional);
+    }
+    array_free(&book->functions);
+}
+
+struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
+                                   const char *module_path)
+{
+    struct function_entry entry = *function;
+    struct function_rule *rule;
+
+    entry.file = entry.file ? entry.file : "";
+    array_add(&book->functions, {.effects = is_left_out(book->filters, &entry) ? EFFECT_HIDE : 0,
+                                 .kind = entry.kind});
+    rule = array_last(&book->functions);
+    if (book->filters->triggers.count)
+        apply_triggers(book, rule, entry.symbol ? entry.symbol : "", module_path);
+    /* Without them a caller's sleep would count as time on the CPU. */
+    if (is_kernel_side(entry.kind) && entry.kind != FUNCTION_KERNEL &&
+        !book->filters->carries_nothing)
+        rule->effects = (rule->effects & ~(EFFECT_HIDE | EFFECT_NOTRACE)) | EFFECT_CARRIED;
+    return rule;
+}
+
+static bool has_matched(const selectors_t *selectors, const char *format, texts_t *complaints)
+{
+    bool any = false;
+
+    array_for_each(selector, selectors) {
+        any |= selector->has_matched;
+        if (!selector->has_matched)
+            array_add(complaints, format_text(format, selector->text));
+    }
+    return any;
+}
+
+bool filters_complain(const struct filters *filters, texts_t *complaints)
+{
+    uint32_t wanted = filters_effects(filters) & (EFFECT_FILTER | EFFECT_CALLER), found = 0;
+    bool located = has_matched(&filters->locations,
+                               "-L '%s' has no function that was called; it needs a build with -g, "
+                               "and 'ftr report --srcline' lists the files",
+                               complaints);
+    bool has_thread = has_matched(
+        &filters->tids, "the trace has no thread %s; 'ftr report --task' lists its threads",
+        complaints);
+
+    has_thread |= has_matched(
+        &filters->thread_names,
+        "no thread is named '%s'; 'ftr report --task' lists those of a whole trace", complaints);
+    array_for_each(trigger, &filters->triggers) {
+        const struct condition *condition = &trigger->condition;
+
+        if (!trigger->pattern.has_matched)
+            array_add(complaints, pattern_complaint(&trigger->pattern, trigger->option,
+                                                    "function that was called"));
+        else if (condition->position && !condition->has_seen_value)
+            array_add(complaints,
+                      format_text("%s '%s': no call has a value for arg%u; record with -a or -A",
+                                  trigger->option, trigger->pattern_text, condition->position));
+        else
+            found |= trigger->rule.effects;
+    }
+    return wanted & ~found || (filters->locations.count && !located) ||
+           (filters->tids.count + filters->thread_names.count && !has_thread);
+}
