@@ -4,13 +4,6 @@
 
 #include "cmd/view/diff_summary.h"
 
-/* A side without the function has a null one. */
-struct diff_row {
-    struct row sides[SIDES];
-    const struct function_verdict *verdict;
-};
-typedef ARRAY(struct diff_row) diff_rows_t;
-
 struct ordering {
     const columns_t *keys;
     const struct diff_policy *policy;
@@ -24,7 +17,7 @@ static const struct row *either(const struct diff_row *row)
 
 static number_t value(const struct column *column, const struct diff_row *row, enum side side)
 {
-    return row->sides[side].function ? column->number(&row->sides[side]) : 0;
+    return row->sides[side].function ? column_number(column, &row->sides[side]) : 0;
 }
 
 /* A column that is a percentage already changes by points. */
@@ -90,6 +83,18 @@ static void collect_rows(const struct judgement *judgement, diff_rows_t *rows)
     }
 }
 
+diff_rows_t diff_rows(const struct judgement *judgement, const columns_t *sort_keys,
+                      const struct diff_policy *policy, bool by_verdict)
+{
+    struct ordering ordering = {sort_keys, policy, by_verdict};
+    diff_rows_t rows = {0};
+
+    collect_rows(judgement, &rows);
+    if (rows.count)
+        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &ordering);
+    return rows;
+}
+
 static void set_change(json_t *object, const char *key, const struct change *change)
 {
     json_t *values = allocated(json_object());
@@ -140,8 +145,8 @@ static void add_heading(struct table *table, const struct column *column, const 
     table_add_heading(table, title, key, kind);
 }
 
-static void add_headings(struct table *table, const struct column *column,
-                         const struct diff_policy *policy)
+void diff_add_headings(struct table *table, const struct column *column,
+                       const struct diff_policy *policy)
 {
     if (column->text) {
         table_add_heading(table, column->title, column->key, column->kind);
@@ -154,14 +159,14 @@ static void add_headings(struct table *table, const struct column *column,
     add_heading(table, column, "change", in_percent(column, policy) ? VALUE_PERCENT : column->kind);
 }
 
-static bool lacks_switches(const struct diff_row *row)
+static bool lacks_data(const struct column *column, const struct diff_row *row)
 {
-    return (row->sides[OLD].function && row->sides[OLD].profile->lacks_switches) ||
-           either(row)->profile->lacks_switches;
+    return (row->sides[OLD].function && !column_has_data(column, &row->sides[OLD])) ||
+           !column_has_data(column, either(row));
 }
 
-static void add_cells(struct table *table, const struct column *column, const struct diff_row *row,
-                      const struct diff_policy *policy)
+void diff_add_cells(struct table *table, const struct column *column, const struct diff_row *row,
+                    const struct diff_policy *policy)
 {
     if (column->text) {
         column_add_cell(table, column, either(row));
@@ -173,7 +178,7 @@ static void add_cells(struct table *table, const struct column *column, const st
         else
             table_add_blank(table, "-");
     }
-    if (column->need == NEED_SWITCHES && lacks_switches(row))
+    if (lacks_data(column, row))
         table_add_blank(table, "-");
     else if (isinf(change(column, row, policy)))
         table_add_blank(table, "new");
@@ -193,7 +198,7 @@ static void print_table(const struct output *output, const struct table_plan *pl
             table_add_heading(&table, "Verdict", "verdict", VALUE_TEXT);
         if (same_text((*column)->key, "name"))
             table_add_heading(&table, "Only in", "only-in", VALUE_TEXT);
-        add_headings(&table, *column, policy);
+        diff_add_headings(&table, *column, policy);
     }
     array_for_each(row, rows) {
         array_for_each(column, &plan->shown) {
@@ -203,7 +208,7 @@ static void print_table(const struct output *output, const struct table_plan *pl
                 table_add_words(&table, !row->sides[OLD].function   ? "new"
                                         : !row->sides[NEW].function ? "old"
                                                                     : "");
-            add_cells(&table, *column, row, policy);
+            diff_add_cells(&table, *column, row, policy);
         }
     }
     table_finish(&table, output);
@@ -213,12 +218,8 @@ void print_diff(const struct output *output, const struct table_plan *plan,
                 const struct diff_policy *policy, const struct judgement *judgement,
                 bool by_verdict, struct completeness completeness)
 {
-    struct ordering ordering = {&plan->sort_keys, policy, by_verdict};
-    diff_rows_t rows = {0};
+    diff_rows_t rows = diff_rows(judgement, &plan->sort_keys, policy, by_verdict);
 
-    collect_rows(judgement, &rows);
-    if (rows.count)
-        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, &ordering);
     rows.count = MIN(rows.count, plan->most_rows);
     if (plan->format == FORMAT_JSON)
         print_json(output, judgement, &rows, completeness);

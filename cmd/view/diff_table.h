@@ -15,7 +15,22 @@ struct diff_policy {
     enum sort_side sort_side;
 };
 
+/* A side without the function has a null one. */
+struct diff_row {
+    struct row sides[SIDES];
+    const struct function_verdict *verdict;
+};
+typedef ARRAY(struct diff_row) diff_rows_t;
+
 /* Values are per run. With `by_verdict`, what changed beyond noise comes first. */
+diff_rows_t diff_rows(const struct judgement *judgement, const columns_t *sort_keys,
+                      const struct diff_policy *policy, bool by_verdict);
+/* A column takes one cell, or three under the policy `full`. */
+void diff_add_headings(struct table *table, const struct column *column,
+                       const struct diff_policy *policy);
+void diff_add_cells(struct table *table, const struct column *column, const struct diff_row *row,
+                    const struct diff_policy *policy);
+
 void print_diff(const struct output *output, const struct table_plan *plan,
                 const struct diff_policy *policy, const struct judgement *judgement,
                 bool by_verdict, struct completeness completeness);
