@@ -10,6 +10,7 @@ struct graph_command {
     struct view_options view;
     struct trace_choice traces;
     struct graph_request request;
+    struct table_request columns;
     const char *callers_of;
     bool by_task;
 };
@@ -26,6 +27,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_FORMAT:
         command->request.format = option_choice(state, "--format", value, format_names);
+        return 0;
+    case 's':
+    case 'f':
+        split_list(value, key == 's' ? &command->columns.sort_keys : &command->columns.fields);
         return 0;
     case OPTION_CALLERS:
         command->callers_of = value;
@@ -44,6 +49,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         expect_traces(state, &command->traces, 0);
         if (command->by_task && command->callers_of)
             usage_error(state, "choose one of --task and --callers");
+        if (command->by_task && (command->columns.sort_keys.count || command->columns.fields.count))
+            usage_error(state, "-s and -f do not go with --task; 'ftr report --task' has them");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -51,7 +58,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 }
 
 static bool invert(const struct graph_command *command, const struct catalog *catalog,
-                   struct call_tree *tree)
+                   struct call_tree *tree, bool *is_whole)
 {
     AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
     struct call_tree callers;
@@ -63,7 +70,10 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
         return false;
     }
     call_tree_init(&callers);
-    call_tree_invert(&callers, tree, chosen, command->request.least_percent / 100);
+    /* A path with little of the time may have much of a part of it. */
+    *is_whole = call_tree_invert(
+        &callers, tree, chosen,
+        graph_is_by_part(command->request.plan) ? 0 : command->request.least_percent / 100);
     call_tree_deinit(tree);
     *tree = callers;
     if (tree->nodes.count == 1)
@@ -75,11 +85,11 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
                 struct health *health)
 {
     struct output output;
-    bool marked = false;
+    bool marked = false, is_whole = true;
     int status;
 
     name_functions(sum->catalog.functions.items, sum->catalog.functions.count, command->view.names);
-    if (command->callers_of && !invert(command, &sum->catalog, sum->tree))
+    if (command->callers_of && !invert(command, &sum->catalog, sum->tree, &is_whole))
         return EXIT_UNUSABLE;
     output_open(&output, &command->view.output);
     if (command->by_task)
@@ -89,9 +99,22 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
         marked = print_graph(&output, &command->request, sum->tree, &sum->catalog, &sum->profile,
                              health_summary(health));
     status = output_close(&output);
-    if (!command->view.quiet && !command->by_task && !output.reader_left)
+    if (!command->view.quiet && !command->by_task && !output.reader_left) {
         note_tracer_cost(&sum->profile, marked);
+        note_muted(&sum->catalog);
+    }
+    if (!is_whole)
+        warn("some paths go on past the limit of %d levels; their outer callers are not shown",
+             MOST_CALLER_LEVELS);
     return status;
+}
+
+static char *list_columns(int key, const char *text, void *input)
+{
+    AUTO_FREE char *names = key == 's' ? column_list(&graph_columns) : NULL;
+
+    (void)input;
+    return names ? format_text("%s: %s", text, names) : (char *)text;
 }
 
 int command_graph(int argc, char **argv)
@@ -103,6 +126,9 @@ int command_graph(int argc, char **argv)
         {"fold", OPTION_FOLD, "PERCENT", 0,
          "Fold the branches with less of the time than this (default 1%)", 0},
         {"all", OPTION_ALL, NULL, 0, "Fold nothing", 0},
+        {"sort", 's', "KEYS", 0, "Sort each function's branches by these keys, largest first", 0},
+        {"output-fields", 'f', "KEYS", 0,
+         "Show these columns, or all, or none. With a leading +, add them to the default", 0},
         {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv or json", 0},
         {0},
     };
@@ -116,23 +142,34 @@ int command_graph(int argc, char **argv)
             "Shows the call tree, merged by path and sorted by time. Several traces are summed.\v"
             "Examples:\n"
             "  ftr graph --compensate\n"
+            "  ftr graph -s sleep -f +on-cpu,syscall\n"
             "  ftr graph --callers malloc --fold 5%",
         .children = children,
+        .help_filter = list_columns,
     };
     struct graph_command command = {.request.least_percent = 1};
     struct summed_traces sum = {0};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct call_tree tree;
+    struct table_plan plan;
+    struct error error;
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
     call_tree_init(&tree);
+    tree.wants_parts = true;
     sum.tree = command.by_task ? NULL : &tree;
-    if (input_sum(&sum, &command.traces, &health))
+    command.request.plan = &plan;
+    if (!table_plan_init(&plan, &graph_columns, &command.columns, &error))
+        say("%s", error.text);
+    else if (input_sum(&sum, &command.traces, &health))
         status = show(&command, &sum, &health);
     health_report(&health);
     call_tree_deinit(&tree);
     summed_traces_deinit(&sum);
+    table_plan_deinit(&plan);
+    texts_free(&command.columns.sort_keys);
+    texts_free(&command.columns.fields);
     trace_choice_free(&command.traces);
     return status;
 }

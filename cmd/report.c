@@ -5,6 +5,7 @@
 #include "cmd/view/histogram_table.h"
 #include "cmd/view/report_table.h"
 #include "utils/analysis/lookup.h"
+#include "utils/base/units.h"
 
 struct report_command {
     struct table_options options;
@@ -78,7 +79,20 @@ static int show_histogram(const struct report_command *command, const struct sum
     status = output_close(&output);
     if (!command->options.view.quiet && !output.reader_left)
         note_tracer_cost(&sum->profile, false);
+    if (functions[first]->muted && !command->options.view.quiet && !output.reader_left)
+        say("%s was muted: these are only its calls before that", functions[first]->label);
     return status;
+}
+
+static void warn_of_counters(const struct profile *profile)
+{
+    array_for_each(counter, &profile->counters) {
+        if (counter->runs != profile->runs)
+            warn("only some of the runs counted %s, so it has no sum", counter->name);
+        else if (counter->unknowns)
+            warn("%s could not be read %s time%s; the functions that were open then show '-'",
+                 counter->name, count_text(counter->unknowns).text, plural(counter->unknowns));
+    }
 }
 
 static int show_table(const struct view_options *view, const struct table_plan *plan,
@@ -91,8 +105,32 @@ static int show_table(const struct view_options *view, const struct table_plan *
     output_open(&output, &view->output);
     marked = print_report(&output, plan, &sum->catalog, &sum->profile, health_summary(health));
     status = output_close(&output);
-    if (!view->quiet && !output.reader_left)
+    if (!view->quiet && !output.reader_left) {
         note_tracer_cost(&sum->profile, marked);
+        note_muted(&sum->catalog);
+    }
+    if (!plan->set->of_threads)
+        warn_of_counters(&sum->profile);
+    return status;
+}
+
+static int show(const struct report_command *command, const struct summed_traces *sum,
+                const struct health *health)
+{
+    struct table_request request = command->options.request;
+    int status = EXIT_UNUSABLE;
+    struct table_plan plan;
+    struct error error;
+
+    request.profile = &sum->profile;
+    if (!table_plan_init(&plan, command->by_thread ? &thread_columns : &function_columns, &request,
+                         &error))
+        say("%s", error.text);
+    else if (command->histogram_of)
+        status = show_histogram(command, sum, health);
+    else
+        status = show_table(&command->options.view, &plan, sum, health);
+    table_plan_deinit(&plan);
     return status;
 }
 
@@ -102,23 +140,16 @@ static int report(const struct report_command *command)
     struct summed_traces sum = {0};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
-    struct table_plan plan;
-    struct error error;
-    bool planned = table_plan_init(&plan, command->by_thread ? &thread_columns : &function_columns,
-                                   &options->request, &error);
 
-    sum.profile.wants_percentiles = command->histogram_of || table_plan_needs_percentiles(&plan);
-    if (!planned) {
-        say("%s", error.text);
-    } else if (input_sum(&sum, &options->traces, &health)) {
+    sum.profile.wants_percentiles =
+        command->histogram_of || table_request_needs_percentiles(&options->request);
+    if (input_sum(&sum, &options->traces, &health)) {
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
-        status = command->histogram_of ? show_histogram(command, &sum, &health)
-                                       : show_table(&options->view, &plan, &sum, &health);
+        status = show(command, &sum, &health);
     }
     health_report(&health);
     summed_traces_deinit(&sum);
-    table_plan_deinit(&plan);
     return status;
 }
 
@@ -126,7 +157,7 @@ int command_report(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"task", OPTION_TASK, NULL, 0,
-         "A row for each thread. Its keys: total, calls, tid, pid, name, start, stalled", 0},
+         "A row for each thread. Its keys: total, calls, tid, pid, name, host, start, stalled", 0},
         {"histogram", OPTION_HISTOGRAM, "FUNC", 0, "How long the calls of FUNC took", 0},
         {"diff", OPTION_DIFF, "NEW", 0, "The same as 'ftr diff TRACE NEW'", 0},
         {0},
@@ -139,7 +170,8 @@ int command_report(int argc, char **argv)
         .doc = "Shows where the time went, by function. Several traces are summed.\v"
                "Total time runs from entry to exit, and counts recursion once. Self time is total "
                "less the traced calls made directly; a * marks one that is mostly the tracer's "
-               "own.\n\n"
+               "own. A trace recorded with --counter NAME also has the keys total-NAME and "
+               "self-NAME.\n\n"
                "Examples:\n"
                "  ftr report --compensate -s self -n 20\n"
                "  ftr report --avg-self -s max\n"

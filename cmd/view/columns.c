@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "cmd/message.h"
+#include "utils/base/units.h"
+
 #define NUMBER(name, expression)                                                                   \
     static number_t name(const struct row *row)                                                    \
     {                                                                                              \
@@ -54,6 +57,17 @@ TEXT(label, copy_text(row->function ? row->function->label : ""))
 TEXT(module, copy_text(row->function->module))
 TEXT(source, function_source(row->function))
 
+/* clang-format off */
+#define PART_COLUMNS                                                                               \
+    {"on-cpu", "On CPU", VALUE_TIME, .number = on_cpu, .need = NEED_SWITCHES},                     \
+    {"preempted", "Pre-empted", VALUE_TIME, .number = preempted, .need = NEED_SWITCHES},           \
+    {"sleep", "Asleep", VALUE_TIME, .number = asleep, .need = NEED_SWITCHES},                      \
+    {"syscall", "Syscall", VALUE_TIME, .need = NEED_MODE, .mode = IN_SYSCALL},                     \
+    {"fault", "Fault", VALUE_TIME, .need = NEED_MODE, .mode = IN_FAULT},                           \
+    {"irq", "IRQ", VALUE_TIME, .need = NEED_MODE, .mode = IN_IRQ},                                 \
+    {"softirq", "Soft IRQ", VALUE_TIME, .need = NEED_MODE, .mode = IN_SOFTIRQ}
+/* clang-format on */
+
 static const struct column of_functions[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
@@ -70,9 +84,7 @@ static const struct column of_functions[] = {
     {"p50", "p50", VALUE_TIME, .number = p50, .need = NEED_PERCENTILES},
     {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES},
     {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES},
-    {"on-cpu", "On CPU", VALUE_TIME, .number = on_cpu, .need = NEED_SWITCHES},
-    {"preempted", "Pre-empted", VALUE_TIME, .number = preempted, .need = NEED_SWITCHES},
-    {"sleep", "Asleep", VALUE_TIME, .number = asleep, .need = NEED_SWITCHES},
+    PART_COLUMNS,
     {"tracer", "Tracer", VALUE_TIME, .number = tracer},
     {"size", "Size", VALUE_COUNT, .number = size},
     {"module", "Module", VALUE_TEXT, .text = module},
@@ -101,12 +113,34 @@ const struct column_set function_columns = {
     .always_last = "name",
 };
 
+NUMBER(total_percent, percent_of(stats_total_ns(row->stats), row->profile->run_ns))
+
+static const struct column of_nodes[] = {
+    {"total", "Total", VALUE_TIME, .number = total},
+    {"self", "Self", VALUE_TIME, .number = self},
+    {"percent", "Total %", VALUE_PERCENT, .number = total_percent},
+    {"calls", "Calls", VALUE_COUNT, .number = calls},
+    PART_COLUMNS,
+    {"name", "Function", VALUE_TEXT, .text = label},
+    {0},
+};
+
+static const struct column_alias node_aliases[] = {{"call", {"calls"}}, {"func", {"name"}}, {0}};
+
+const struct column_set graph_columns = {
+    .columns = of_nodes,
+    .aliases = node_aliases,
+    .defaults = {"total,self,percent,calls"},
+    .always_last = "name",
+};
+
 NUMBER(run_time, row->thread->run_ns)
 NUMBER(thread_calls, row->thread->calls)
 NUMBER(stalled, row->thread->stalled_ns)
 NUMBER(tid, row->thread->tid)
 NUMBER(pid, row->thread->pid)
 TEXT(thread_name, copy_text(row->thread->name))
+TEXT(host, copy_text(row->thread->host))
 
 static const struct column of_threads[] = {
     {"total", "Run time", VALUE_TIME, .number = run_time},
@@ -115,6 +149,7 @@ static const struct column of_threads[] = {
     {"tid", "TID", VALUE_ID, .number = tid, .ascending = true},
     {"pid", "PID", VALUE_ID, .number = pid, .ascending = true},
     {"name", "Name", VALUE_TEXT, .text = thread_name},
+    {"host", "Host", VALUE_TEXT, .text = host},
     {"start", "Start function", VALUE_TEXT, .text = label},
     {0},
 };
@@ -127,7 +162,73 @@ const struct column_set thread_columns = {
     .aliases = thread_aliases,
     .defaults = {"total,calls,tid,pid,name"},
     .always_last = "start",
+    .of_threads = true,
 };
+
+static struct column counter_column(const struct counter_profile *counter, bool of_self)
+{
+    AUTO_FREE char *name = printable_text(counter->name);
+
+    return (struct column){format_text("%s-%s", of_self ? "self" : "total", name),
+                           format_text("%s %s", of_self ? "Self" : "Total", name),
+                           counter->is_time ? VALUE_TIME : VALUE_COUNT,
+                           .need = NEED_COUNTER,
+                           .counter = copy_text(counter->name),
+                           .of_self = of_self};
+}
+
+struct column_set *column_set_create(const struct column_set *base, const struct profile *profile)
+{
+    struct column_set *set = allocate(1, sizeof *set);
+    ARRAY(struct column) columns = {0};
+    const struct column *column = base->columns;
+
+    for (; column->key && !column->text; column++)
+        array_add(&columns, *column);
+    if (profile && base->columns == of_functions) {
+        array_for_each(counter, &profile->counters) {
+            array_add(&columns, counter_column(counter, false));
+            array_add(&columns, counter_column(counter, true));
+        }
+    }
+    for (; column->key; column++)
+        array_add(&columns, *column);
+    array_add(&columns, {0});
+    *set = *base;
+    set->columns = columns.items;
+    return set;
+}
+
+void column_set_destroy(struct column_set *set)
+{
+    for (const struct column *column = set->columns; column->key; column++) {
+        if (column->counter) {
+            free((char *)column->key);
+            free((char *)column->title);
+            free((char *)column->counter);
+        }
+    }
+    free((struct column *)set->columns);
+    free(set);
+}
+
+void note_muted(const struct catalog *catalog)
+{
+    size_t count = 0;
+
+    array_for_each(function, &catalog->functions)
+        count += (*function)->muted;
+    if (count)
+        say("%s function%s muted: the numbers of one are only what was seen before that, and its "
+            "later time is in its callers",
+            count_text(count).text, count == 1 ? " was" : "s were");
+}
+
+char *marked_label(const struct function *function, enum format format)
+{
+    return format_text("%s%s", function->label,
+                       function->muted && format != FORMAT_CSV ? MUTED_MARK : "");
+}
 
 typedef ARRAY(const char *) keys_t;
 
@@ -158,6 +259,10 @@ bool column_find(const struct column_set *set, enum table_mode mode, const char 
     int index;
     bool found;
 
+    /* A counter's name alone is its total. */
+    for (*column = set->columns; (*column)->key; ++*column)
+        if ((*column)->counter && is_choice(key, (*column)->counter))
+            return true;
     list_keys(set, &keys);
     found = choose(option, key, keys.items, &index, error);
     key = found ? keys.items[index] : "";
@@ -171,9 +276,33 @@ bool column_find(const struct column_set *set, enum table_mode mode, const char 
     return false;
 }
 
+/* Null unless every run has the counter, and every reading that the row needs was good. */
+static const struct counted *counted_in(const struct column *column, const struct row *row)
+{
+    const struct counter_profile *counter = counter_find(&row->profile->counters, column->counter);
+    const struct counter_sums *sums;
+
+    /* Counters are read by the hooks, which the kernel's work does not pass through. */
+    if (!counter || counter->runs != row->profile->runs || is_kernel_side(row->function->kind))
+        return NULL;
+    sums = &counter->functions.items[row->function->index];
+    if (column->of_self)
+        return sums->self.unknowns ? NULL : &sums->self;
+    return sums->total.unknowns ? NULL : &sums->total;
+}
+
 bool column_has_data(const struct column *column, const struct row *row)
 {
-    return column->need != NEED_SWITCHES || !row->profile->lacks_switches;
+    switch (column->need) {
+    case NEED_SWITCHES:
+        return !row->profile->lacks_switches;
+    case NEED_MODE:
+        return !(row->profile->lacking_modes >> column->mode & 1);
+    case NEED_COUNTER:
+        return counted_in(column, row);
+    default:
+        return true;
+    }
 }
 
 bool column_has_value(const struct column *column, const struct row *row)
@@ -185,13 +314,22 @@ bool column_has_value(const struct column *column, const struct row *row)
 
 number_t column_number(const struct column *column, const struct row *row)
 {
-    return column->number(row);
+    const struct counted *counted;
+
+    if (column->need == NEED_MODE)
+        return sum_of(row, row->stats->mode_ns[column->mode]);
+    if (column->need != NEED_COUNTER)
+        return column->number(row);
+    counted = counted_in(column, row);
+    return counted ? sum_of(row, counted->amount) : 0;
 }
 
 void column_add_cell(struct table *table, const struct column *column, const struct row *row)
 {
     if (column->text) {
-        AUTO_FREE char *text = column->text(row);
+        AUTO_FREE char *text = column->text == label && row->stats
+                                   ? marked_label(row->function, table->format)
+                                   : column->text(row);
 
         table_add_text(table, text);
     } else if (column_has_value(column, row)) {
@@ -210,8 +348,9 @@ int column_compare(const struct column *column, const struct row *a, const struc
 
         return strcmp(first_text, second_text);
     }
-    first = column_number(column, a);
-    second = column_number(column, b);
+    /* What is not known comes last. */
+    first = column_has_data(column, a) ? column_number(column, a) : -1;
+    second = column_has_data(column, b) ? column_number(column, b) : -1;
     return column->ascending ? COMPARE(first, second) : COMPARE(second, first);
 }
 
@@ -226,17 +365,27 @@ void function_to_json(json_t *object, const struct function *function)
         json_set_count(object, "line", function->line);
     else
         json_object_set_new(object, "line", json_null());
+    json_object_set_new(object, "muted", json_boolean(function->muted));
+}
+
+void values_to_json(json_t *object, const struct column_set *base, const struct row *row)
+{
+    struct column_set *set = column_set_create(base, row->profile);
+
+    for (const struct column *column = set->columns; column->key; column++)
+        if (!column->text && column_has_data(column, row))
+            json_set_value(object, column->key, column->kind, column_number(column, row));
+    column_set_destroy(set);
 }
 
 void row_to_json(json_t *object, const struct column_set *set, const struct row *row)
 {
     if (row->thread) {
         json_set_text(object, "name", row->thread->name);
+        json_set_text(object, "host", row->thread->host);
         json_set_text(object, "start", row->function ? row->function->name : "");
     } else {
         function_to_json(object, row->function);
     }
-    for (const struct column *column = set->columns; column->key; column++)
-        if (!column->text && column_has_data(column, row))
-            json_set_value(object, column->key, column->kind, column_number(column, row));
+    values_to_json(object, set, row);
 }

@@ -19,7 +19,14 @@ struct row {
 };
 
 /* What a row must have for a column to have a value there. */
-enum column_need { NEED_NOTHING, NEED_CALLS, NEED_PERCENTILES, NEED_SWITCHES };
+enum column_need {
+    NEED_NOTHING,
+    NEED_CALLS,
+    NEED_PERCENTILES,
+    NEED_SWITCHES,
+    NEED_MODE,
+    NEED_COUNTER,
+};
 
 struct column {
     const char *key;
@@ -29,6 +36,10 @@ struct column {
     number_t (*number)(const struct row *row);
     char *(*text)(const struct row *row); /* for VALUE_TEXT; the caller frees it */
     bool ascending;
+    /* These take the place of `number`. */
+    enum kernel_mode mode;
+    const char *counter;
+    bool of_self;
 };
 
 enum table_mode { MODE_SUMS, MODE_AVG_TOTAL, MODE_AVG_SELF, MODES };
@@ -44,10 +55,24 @@ struct column_set {
     const char *defaults[MODES];
     const char *diff_defaults[MODES];
     const char *always_last; /* the column that says what a row is */
+    bool of_threads;
 };
 
 extern const struct column_set function_columns;
 extern const struct column_set thread_columns;
+/* A node's row has only the sums in its stats, and the whole tree's time as its profile's. */
+extern const struct column_set graph_columns;
+
+/* The set, and if it is of functions, two columns for each counter. `profile` may be null. */
+struct column_set *column_set_create(const struct column_set *base, const struct profile *profile);
+void column_set_destroy(struct column_set *set);
+
+#define MUTED_MARK " (muted)"
+#define MUTED_NOTE "Muted: its numbers stop where it was muted; its later time is in its callers"
+/* Says on standard error what the mark means, if any function has it. */
+void note_muted(const struct catalog *catalog);
+/* In text, a muted function's has the mark. The caller frees it. */
+char *marked_label(const struct function *function, enum format format);
 
 /* "total, self, ...", for the caller to free. */
 char *column_list(const struct column_set *set);
@@ -66,6 +91,7 @@ int column_compare(const struct column *column, const struct row *a, const struc
 
 /* Every value of a row, and for a function what identifies it. */
 void row_to_json(json_t *object, const struct column_set *set, const struct row *row);
+void values_to_json(json_t *object, const struct column_set *set, const struct row *row);
 void function_to_json(json_t *object, const struct function *function);
 /* "file:line", as far as it is known, for the caller to free. */
 char *function_source(const struct function *function);

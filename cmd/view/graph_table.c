@@ -1,26 +1,149 @@
 #include "cmd/view/graph_table.h"
 
-#include "cmd/view/columns.h"
 #include "cmd/view/outline.h"
+
+struct branch {
+    struct tree_sums sums;
+    struct time_parts parts;
+};
 
 struct graph {
     const struct call_tree *tree;
     const struct catalog *catalog;
     const struct profile *profile;
+    const struct table_plan *plan;
+    struct profile whole; /* as the columns need it */
     outline_t lines;
+    ARRAY(struct branch) folded; /* by line: the branches that it stands for */
     bool marks;
+    bool has_muted;
 };
-
-static number_t percent_of_whole(const struct graph *graph, uint64_t ns)
-{
-    uint64_t whole_ns = graph->tree->nodes.items[0].sums.total_ns;
-
-    return whole_ns ? 100.0L * ns / whole_ns : 0;
-}
 
 static const struct function *function_at(const struct graph *graph, uint32_t node)
 {
-    return graph->catalog->functions.items[graph->tree->nodes.items[node].function];
+    return node ? graph->catalog->functions.items[graph->tree->nodes.items[node].function] : NULL;
+}
+
+static struct branch branch_at(const struct graph *graph, uint32_t node)
+{
+    const struct call_tree *tree = graph->tree;
+
+    return (struct branch){tree->nodes.items[node].sums, node < tree->parts.count
+                                                             ? tree->parts.items[node]
+                                                             : (struct time_parts){0}};
+}
+
+/* `stats` is room for what the row points to. */
+static struct row make_row(const struct graph *graph, uint32_t node, struct branch branch,
+                           struct function_stats *stats)
+{
+    *stats = (struct function_stats){.calls = branch.sums.calls,
+                                     .total.sum_ns = branch.sums.total_ns,
+                                     .self.sum_ns = branch.sums.self_ns,
+                                     .sleep_ns = branch.parts.sleep_ns,
+                                     .preempted_ns = branch.parts.preempted_ns};
+    memcpy(stats->mode_ns, branch.parts.mode_ns, sizeof stats->mode_ns);
+    return (struct row){&graph->whole, function_at(graph, node), stats, NULL, false};
+}
+
+static struct row node_row(const struct graph *graph, uint32_t node, struct function_stats *stats)
+{
+    return make_row(graph, node, branch_at(graph, node), stats);
+}
+
+static struct row line_row(const struct graph *graph, const struct outline_line *line,
+                           struct function_stats *stats)
+{
+    return line->folded ? make_row(graph, 0, graph->folded.items[line - graph->lines.items], stats)
+                        : node_row(graph, line->node, stats);
+}
+
+bool graph_is_by_part(const struct table_plan *plan)
+{
+    enum column_need need = plan->sort_keys.items[0]->need;
+
+    return need == NEED_SWITCHES || need == NEED_MODE;
+}
+
+static bool *choose_branches(const struct graph *graph, double least_percent)
+{
+    bool *shown = allocate(graph->tree->nodes.count, sizeof *shown);
+    const struct column *measure = graph->plan->sort_keys.items[0];
+    struct function_stats stats;
+    struct row row = node_row(graph, 0, &stats);
+    number_t whole;
+
+    if (!graph_is_by_part(graph->plan) || !column_has_data(measure, &row) ||
+        !column_number(measure, &row))
+        measure = &graph_columns.columns[0];
+    whole = column_number(measure, &row);
+    shown[0] = true;
+    for (uint32_t node = 1; node < graph->tree->nodes.count; node++) {
+        row = node_row(graph, node, &stats);
+        shown[node] = shown[graph->tree->nodes.items[node].parent] &&
+                      (whole ? 100 * column_number(measure, &row) / whole : 0) >= least_percent;
+    }
+    return shown;
+}
+
+static int compare_nodes(const void *left, const void *right, void *argument)
+{
+    const struct graph *graph = argument;
+    const struct tree_node *nodes = graph->tree->nodes.items;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const columns_t *keys = &graph->plan->sort_keys;
+    struct function_stats a_stats, b_stats;
+    struct row a_row, b_row;
+    int order = COMPARE(nodes[a].parent, nodes[b].parent);
+
+    if (order)
+        return order;
+    a_row = node_row(graph, a, &a_stats);
+    b_row = node_row(graph, b, &b_stats);
+    /* Time breaks a tie before the plan's name does. */
+    for (size_t i = 0; !order && i < MAX(keys->count - 1, 1); i++)
+        order = column_compare(keys->items[i], &a_row, &b_row);
+    if (!order)
+        order = COMPARE(nodes[b].sums.total_ns, nodes[a].sums.total_ns);
+    return order ? order : COMPARE(nodes[a].function, nodes[b].function);
+}
+
+/* Weights that put siblings in the plan's order, and the folded ones last. */
+static double *rank_branches(const struct graph *graph, const bool *shown)
+{
+    double *weights = allocate(graph->tree->nodes.count, sizeof *weights);
+    ARRAY(uint32_t) order = {0};
+
+    for (uint32_t node = 1; node < graph->tree->nodes.count; node++)
+        if (shown[node])
+            array_add(&order, node);
+    if (order.count)
+        qsort_r(order.items, order.count, sizeof *order.items, compare_nodes, (void *)graph);
+    for (size_t rank = 0; rank < order.count; rank++)
+        weights[order.items[rank]] = order.count - rank;
+    array_free(&order);
+    return weights;
+}
+
+static void sum_folded(struct graph *graph, const bool *shown)
+{
+    const struct call_tree *tree = graph->tree;
+    AUTO_FREE uint32_t *line_below = allocate(tree->nodes.count, sizeof *line_below);
+
+    array_extend(&graph->folded, graph->lines.count);
+    array_for_each(line, &graph->lines)
+        if (line->folded)
+            line_below[line->node] = line - graph->lines.items;
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        uint32_t parent = tree->nodes.items[node].parent;
+
+        if (!shown[node] && shown[parent]) {
+            struct branch branch = branch_at(graph, node);
+
+            tree_sums_add(&graph->folded.items[line_below[parent]].sums, branch.sums);
+            time_parts_add(&graph->folded.items[line_below[parent]].parts, &branch.parts);
+        }
+    }
 }
 
 static bool is_marked(const struct graph *graph, const struct outline_line *line)
@@ -31,23 +154,17 @@ static bool is_marked(const struct graph *graph, const struct outline_line *line
            stats_is_mostly_tracer(&graph->profile->functions.items[function]);
 }
 
-/* For each node, the sums of the branches that are folded below it. */
-static struct tree_sums *folded_sums(const struct graph *graph, const bool *shown)
+static bool is_muted(const struct graph *graph, const struct outline_line *line)
 {
-    const struct call_tree *tree = graph->tree;
-    struct tree_sums *sums = allocate(tree->nodes.count, sizeof *sums);
-
-    for (uint32_t node = 1; node < tree->nodes.count; node++)
-        if (!shown[node])
-            tree_sums_add(&sums[tree->nodes.items[node].parent], tree->nodes.items[node].sums);
-    return sums;
+    return !line->folded && function_at(graph, line->node)->muted;
 }
 
-static void add_row(struct table *table, const struct graph *graph, const struct outline_line *line,
-                    struct tree_sums sums)
+static void add_row(struct table *table, const struct graph *graph, const struct outline_line *line)
 {
+    struct function_stats stats;
+    struct row row = line_row(graph, line, &stats);
     AUTO_FREE char *name = line->folded ? format_text("(%zu more)", line->folded)
-                                        : copy_text(function_at(graph, line->node)->label);
+                                        : marked_label(row.function, table->format);
 
     if (graph->marks)
         table_add_words(table, is_marked(graph, line) ? "*" : "");
@@ -56,87 +173,92 @@ static void add_row(struct table *table, const struct graph *graph, const struct
         table_add_number(table, VALUE_ID, line->parent_line);
         table_add_number(table, VALUE_ID, line->depth);
     }
-    table_add_number(table, VALUE_TIME, sums.total_ns);
-    if (line->folded)
-        table_add_blank(table, "");
-    else
-        table_add_number(table, VALUE_TIME, sums.self_ns);
-    table_add_number(table, VALUE_PERCENT, percent_of_whole(graph, sums.total_ns));
-    table_add_number(table, VALUE_COUNT, sums.calls);
-    table_add_indented(table, line->depth, name);
+    array_for_each(column, &graph->plan->shown) {
+        if ((*column)->text)
+            table_add_indented(table, line->depth, name);
+        else if (line->folded && same_text((*column)->key, "self"))
+            table_add_blank(table, "");
+        else
+            column_add_cell(table, *column, &row);
+    }
+    if (graph->has_muted)
+        table_add_words(table, is_muted(graph, line) ? "true" : "false");
 }
 
-static void add_object(json_t *list, const struct graph *graph, const struct outline_line *line,
-                       struct tree_sums sums)
+static void print_table(const struct output *output, enum format format, struct graph *graph)
 {
-    json_t *object = json_add_object(list);
+    struct table table = {.format = format};
 
-    json_set_count(object, "id", line - graph->lines.items + 1);
-    json_set_count(object, "parent", line->parent_line);
-    json_set_count(object, "depth", line->depth);
-    if (line->folded) {
-        json_set_text(object, "name", "");
-        json_set_count(object, "folded", line->folded);
-    } else {
-        function_to_json(object, function_at(graph, line->node));
-        json_set_count(object, "self_ns", sums.self_ns);
+    array_for_each(line, &graph->lines) {
+        graph->marks |= format == FORMAT_TEXT && is_marked(graph, line);
+        graph->has_muted |= format == FORMAT_CSV && is_muted(graph, line);
     }
-    json_set_count(object, "total_ns", sums.total_ns);
-    json_set_value(object, "percent", VALUE_PERCENT, percent_of_whole(graph, sums.total_ns));
-    json_set_count(object, "calls", sums.calls);
+    if (graph->marks)
+        table_add_heading(&table, "", "", VALUE_TEXT);
+    if (format == FORMAT_CSV) {
+        table_add_heading(&table, "", "id", VALUE_ID);
+        table_add_heading(&table, "", "parent", VALUE_ID);
+        table_add_heading(&table, "", "depth", VALUE_ID);
+    }
+    array_for_each(column, &graph->plan->shown)
+        table_add_heading(&table, (*column)->title, (*column)->key, (*column)->kind);
+    if (graph->has_muted)
+        table_add_heading(&table, "", "muted", VALUE_TEXT);
+    array_for_each(line, &graph->lines)
+        add_row(&table, graph, line);
+    table_finish(&table, output);
 }
 
-static void add_headings(struct table *table, bool marks)
+static void print_json(const struct output *output, const struct graph *graph,
+                       struct completeness completeness)
 {
-    if (marks)
-        table_add_heading(table, "", "", VALUE_TEXT);
-    if (table->format == FORMAT_CSV) {
-        table_add_heading(table, "", "id", VALUE_ID);
-        table_add_heading(table, "", "parent", VALUE_ID);
-        table_add_heading(table, "", "depth", VALUE_ID);
+    json_t *document = json_document(completeness), *list = json_add_list(document, "nodes");
+
+    array_for_each(line, &graph->lines) {
+        json_t *object = json_add_object(list);
+        struct function_stats stats;
+        struct row row = line_row(graph, line, &stats);
+
+        json_set_count(object, "id", line - graph->lines.items + 1);
+        json_set_count(object, "parent", line->parent_line);
+        json_set_count(object, "depth", line->depth);
+        if (line->folded) {
+            json_set_text(object, "name", "");
+            json_set_count(object, "folded", line->folded);
+        } else {
+            function_to_json(object, row.function);
+        }
+        values_to_json(object, &graph_columns, &row);
+        if (line->folded)
+            json_object_del(object, "self_ns");
     }
-    table_add_heading(table, "Total", "total", VALUE_TIME);
-    table_add_heading(table, "Self", "self", VALUE_TIME);
-    table_add_heading(table, "Total %", "percent", VALUE_PERCENT);
-    table_add_heading(table, "Calls", "calls", VALUE_COUNT);
-    table_add_heading(table, "Function", "name", VALUE_TEXT);
+    json_finish(document, output);
 }
 
 bool print_graph(const struct output *output, const struct graph_request *request,
                  const struct call_tree *tree, const struct catalog *catalog,
                  const struct profile *profile, struct completeness completeness)
 {
-    AUTO_FREE double *weights = allocate(tree->nodes.count, sizeof *weights);
-    AUTO_FREE bool *shown = allocate(tree->nodes.count, sizeof *shown);
-    AUTO_FREE struct tree_sums *folded = NULL;
-    json_t *document = request->format == FORMAT_JSON ? json_document(completeness) : NULL;
-    json_t *list = document ? json_add_list(document, "nodes") : NULL;
-    struct graph graph = {tree, catalog, profile, {0}, false};
-    struct table table = {.format = request->format};
+    struct table_plan usual;
+    struct graph graph = {tree, catalog, profile, request->plan ? request->plan : &usual,
+                          .whole = {.lacks_switches = tree->lacks_switches || !tree->wants_parts,
+                                    .lacking_modes = tree->wants_parts ? tree->lacking_modes : ~0U,
+                                    .run_ns = tree->nodes.items[0].sums.total_ns}};
+    AUTO_FREE bool *shown = NULL;
+    AUTO_FREE double *weights = NULL;
+    struct error error;
 
-    for (uint32_t node = 0; node < tree->nodes.count; node++) {
-        weights[node] = tree->nodes.items[node].sums.total_ns;
-        shown[node] = percent_of_whole(&graph, weights[node]) >= request->least_percent;
-    }
+    table_plan_init(&usual, &graph_columns, &(struct table_request){0}, &error);
+    shown = choose_branches(&graph, request->least_percent);
+    weights = rank_branches(&graph, shown);
     make_outline(tree, weights, shown, true, &graph.lines);
-    folded = folded_sums(&graph, shown);
-    array_for_each(line, &graph.lines)
-        graph.marks |= request->format == FORMAT_TEXT && is_marked(&graph, line);
-    if (!document)
-        add_headings(&table, graph.marks);
-    array_for_each(line, &graph.lines) {
-        struct tree_sums sums =
-            line->folded ? folded[line->node] : tree->nodes.items[line->node].sums;
-
-        if (document)
-            add_object(list, &graph, line, sums);
-        else
-            add_row(&table, &graph, line, sums);
-    }
-    if (document)
-        json_finish(document, output);
+    sum_folded(&graph, shown);
+    if (request->format == FORMAT_JSON)
+        print_json(output, &graph, completeness);
     else
-        table_finish(&table, output);
+        print_table(output, request->format, &graph);
     array_free(&graph.lines);
+    array_free(&graph.folded);
+    table_plan_deinit(&usual);
     return graph.marks;
 }

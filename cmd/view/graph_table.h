@@ -2,14 +2,18 @@
 #ifndef FTR_CMD_VIEW_GRAPH_TABLE_H
 #define FTR_CMD_VIEW_GRAPH_TABLE_H
 
-#include "cmd/view/json.h"
+#include "cmd/view/table_plan.h"
 #include "utils/analysis/call_tree.h"
 #include "utils/analysis/profile.h"
 
 struct graph_request {
     enum format format;
-    double least_percent; /* of the whole tree's time */
+    double least_percent; /* of the whole tree's time, or of the part of it that is sorted by */
+    const struct table_plan *plan; /* of graph_columns; null for the default */
 };
+
+/* Whether branches are sorted, and so folded, by a part of their time. */
+bool graph_is_by_part(const struct table_plan *plan);
 
 /* Returns whether it has marked a function as mostly the tracer's cost, going by the profile. */
 bool print_graph(const struct output *output, const struct graph_request *request,

@@ -4,6 +4,12 @@
 
 #include "cmd/view/table_plan.h"
 
+typedef ARRAY(struct row) rows_t;
+
+/* All of them, in the plan's order. */
+rows_t report_rows(const struct table_plan *plan, const struct catalog *catalog,
+                   const struct profile *profile);
+
 /* Returns whether it has marked a row as mostly the tracer's cost. */
 bool print_report(const struct output *output, const struct table_plan *plan,
                   const struct catalog *catalog, const struct profile *profile,

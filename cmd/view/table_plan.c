@@ -13,7 +13,7 @@ static bool add_key(const struct table_plan *plan, enum table_mode mode, const c
 {
     const struct column *column;
 
-    if (!column_find(plan->set, mode, option, key, &column, error))
+    if (!column_find(plan->choice, mode, option, key, &column, error))
         return false;
     add_once(columns, column);
     return true;
@@ -39,7 +39,7 @@ static bool add_fields(struct table_plan *plan, const struct table_request *requ
         const char *key = *field + (**field == '+');
 
         if (is_choice(key, "all")) {
-            for (const struct column *column = plan->set->columns; column->key; column++)
+            for (const struct column *column = plan->choice->columns; column->key; column++)
                 add_once(&plan->shown, column);
         } else if (!is_choice(key, "none") &&
                    !add_key(plan, request->mode, "-f", key, &plan->shown, error)) {
@@ -62,19 +62,48 @@ static void move_to_end(columns_t *columns, const char *key)
     }
 }
 
+static bool has_several_hosts(const struct profile *profile)
+{
+    array_for_each(thread, &profile->threads)
+        if (!same_text(thread->host, profile->threads.items[0].host))
+            return true;
+    return false;
+}
+
+/* The default columns that depend on what the traces hold. */
+static void add_found_columns(struct table_plan *plan, const struct table_request *request)
+{
+    if (!request->profile || request->mode != MODE_SUMS)
+        return;
+    if (plan->set->of_threads && has_several_hosts(request->profile))
+        add_keys(plan, request->mode, "host", &plan->shown);
+    for (const struct column *column = plan->choice->columns; column->key; column++)
+        if (column->counter)
+            add_once(&plan->shown, column);
+}
+
+static void add_tie_break(struct table_plan *plan)
+{
+    add_keys(plan, MODE_SUMS, plan->set->of_threads ? "tid" : "name", &plan->sort_keys);
+}
+
 bool table_plan_init(struct table_plan *plan, const struct column_set *set,
                      const struct table_request *request, struct error *error)
 {
     const char *defaults = (request->is_diff ? set->diff_defaults : set->defaults)[request->mode];
     bool uses_defaults = !request->fields.count || *request->fields.items[0] == '+';
 
-    *plan =
-        (struct table_plan){.set = set, .format = request->format, .most_rows = request->most_rows};
+    *plan = (struct table_plan){.set = set,
+                                .choice = column_set_create(set, request->profile),
+                                .format = request->format,
+                                .most_rows = request->most_rows};
     array_for_each(key, &request->sort_keys)
         if (!add_key(plan, request->mode, "-s", *key, &plan->sort_keys, error))
             return false;
-    if (uses_defaults)
+    if (uses_defaults) {
         add_keys(plan, request->mode, defaults, &plan->shown);
+        add_found_columns(plan, request);
+    }
     if (!add_fields(plan, request, error))
         return false;
     /* An order by something that is not shown would look like no order. */
@@ -90,8 +119,57 @@ bool table_plan_init(struct table_plan *plan, const struct column_set *set,
     if (!plan->sort_keys.count)
         add_keys(plan, request->mode, request->mode == MODE_SUMS ? "total" : "avg",
                  &plan->sort_keys);
-    add_keys(plan, request->mode, set == &function_columns ? "name" : "tid", &plan->sort_keys);
+    add_tie_break(plan);
     return true;
+}
+
+const struct column *table_plan_name_column(const struct table_plan *plan)
+{
+    const struct column *column;
+    struct error error;
+
+    column_find(plan->choice, MODE_SUMS, "", plan->set->always_last, &column, &error);
+    return column;
+}
+
+void table_plan_show(struct table_plan *plan, const struct column *column, bool shown)
+{
+    if (shown) {
+        add_once(&plan->shown, column);
+    } else if (column != table_plan_name_column(plan)) {
+        move_to_end(&plan->shown, column->key);
+        plan->shown.count -= *array_last(&plan->shown) == column;
+    }
+    move_to_end(&plan->shown, plan->set->always_last);
+}
+
+void table_plan_sort_by(struct table_plan *plan, const struct column *column)
+{
+    table_plan_show(plan, column, true);
+    plan->sort_keys.count = 0;
+    array_add(&plan->sort_keys, column);
+    add_tie_break(plan);
+}
+
+static bool names_percentile(const texts_t *keys)
+{
+    array_for_each(each, keys) {
+        const char *key = *each + (**each == '+');
+        const struct column *column;
+        struct error error;
+
+        if (is_choice(key, "all") ||
+            (column_find(&function_columns, MODE_SUMS, "", key, &column, &error) &&
+             column->need == NEED_PERCENTILES))
+            return true;
+    }
+    return false;
+}
+
+bool table_request_needs_percentiles(const struct table_request *request)
+{
+    return request->format == FORMAT_JSON || names_percentile(&request->fields) ||
+           names_percentile(&request->sort_keys);
 }
 
 static bool has_percentile(const columns_t *columns)
@@ -110,6 +188,7 @@ bool table_plan_needs_percentiles(const struct table_plan *plan)
 
 void table_plan_deinit(struct table_plan *plan)
 {
+    column_set_destroy(plan->choice);
     array_free(&plan->shown);
     array_free(&plan->sort_keys);
 }

@@ -12,12 +12,14 @@ struct table_request {
     size_t most_rows;
     bool source;
     bool is_diff;
+    const struct profile *profile; /* if it is known yet: it brings the counters and hosts */
 };
 
 typedef ARRAY(const struct column *) columns_t;
 
 struct table_plan {
-    const struct column_set *set;
+    const struct column_set *set; /* as it was given */
+    struct column_set *choice;    /* the same with the counters; its columns are the ones below */
     enum format format;
     size_t most_rows;
     columns_t shown;
@@ -27,6 +29,13 @@ struct table_plan {
 /* Call table_plan_deinit even if this fails. */
 bool table_plan_init(struct table_plan *plan, const struct column_set *set,
                      const struct table_request *request, struct error *error);
+const struct column *table_plan_name_column(const struct table_plan *plan);
+/* The column that says what a row is stays, and stays last. */
+void table_plan_show(struct table_plan *plan, const struct column *column, bool shown);
+/* Also shows it. */
+void table_plan_sort_by(struct table_plan *plan, const struct column *column);
+/* For a request that cannot be planned until the traces have been read. */
+bool table_request_needs_percentiles(const struct table_request *request);
 bool table_plan_needs_percentiles(const struct table_plan *plan);
 void table_plan_deinit(struct table_plan *plan);
 

@@ -2,6 +2,13 @@
 
 enum { FIRST_BUCKETS = 256 };
 
+/*
+ * For the parts of time, a worker's tree has a kernel-side function's kind in the top bits of its
+ * index. The parts then follow from that tree, at no cost to the loop over the calls.
+ */
+enum { KIND_SHIFT = 28, INDEX_MASK = (1 << KIND_SHIFT) - 1 };
+_Static_assert(FUNCTION_KINDS <= 1 << (32 - KIND_SHIFT), "a kind must fit above an index");
+
 struct worker {
     struct call_tree *tree;
     const uint32_t *indexes;
@@ -17,6 +24,7 @@ void call_tree_init(struct call_tree *tree)
 void call_tree_deinit(struct call_tree *tree)
 {
     array_free(&tree->nodes);
+    array_free(&tree->parts);
     free(tree->buckets);
 }
 
@@ -83,36 +91,106 @@ static void fold_block(void *argument, struct call_decoder *decoder,
     }
 }
 
-static void merge(struct call_tree *into, const struct call_tree *from)
+uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from)
 {
-    AUTO_FREE uint32_t *places = allocate(from->nodes.count, sizeof *places);
+    uint32_t *places = allocate(from->nodes.count, sizeof *places);
 
-    for (uint32_t index = 0; index < from->nodes.count; index++) {
+    for (uint32_t index = 1; index < from->nodes.count; index++) {
         const struct tree_node *node = &from->nodes.items[index];
 
-        if (index)
-            places[index] = call_tree_child(into, places[node->parent], node->function);
-        tree_sums_add(&into->nodes.items[places[index]].sums, node->sums);
+        places[index] = call_tree_child(into, places[node->parent], node->function & INDEX_MASK);
     }
+    return places;
+}
+
+static void add_parts(struct call_tree *into, const struct call_tree *from, const uint32_t *places)
+{
+    AUTO_FREE struct time_parts *parts = allocate(from->nodes.count, sizeof *parts);
+    AUTO_FREE uint8_t *modes = allocate(from->nodes.count, sizeof *modes);
+
+    modes[0] = KERNEL_MODES;
+    for (uint32_t index = 1; index < from->nodes.count; index++) {
+        const struct tree_node *node = &from->nodes.items[index];
+        uint32_t kind = node->function >> KIND_SHIFT;
+
+        modes[index] = kind == FUNCTION_KERNEL ? modes[node->parent] : mode_of_kind(kind);
+        if (modes[index] != KERNEL_MODES)
+            parts[index].mode_ns[modes[index]] = node->sums.self_ns;
+        else if (kind == FUNCTION_ASLEEP)
+            parts[index].sleep_ns = node->sums.total_ns;
+        else if (kind == FUNCTION_PREEMPTED)
+            parts[index].preempted_ns = node->sums.total_ns;
+    }
+    array_extend(&into->parts, into->nodes.count);
+    for (uint32_t index = from->nodes.count; index-- > 0;) {
+        time_parts_add(&into->parts.items[places[index]], &parts[index]);
+        if (index)
+            time_parts_add(&parts[from->nodes.items[index].parent], &parts[index]);
+    }
+}
+
+static void merge(struct call_tree *into, const struct call_tree *from)
+{
+    AUTO_FREE uint32_t *places = call_tree_graft(into, from);
+
+    for (uint32_t index = 0; index < from->nodes.count; index++)
+        tree_sums_add(&into->nodes.items[places[index]].sums, from->nodes.items[index].sums);
+    if (into->wants_parts)
+        add_parts(into, from, places);
+}
+
+static uint32_t *indexes_with_kinds(const struct trace *trace, const uint32_t *indexes)
+{
+    uint32_t *tagged = allocate(trace->functions.count, sizeof *tagged);
+
+    for (size_t i = 0; i < trace->functions.count; i++) {
+        uint32_t kind = trace->functions.items[i].kind;
+
+        tagged[i] = indexes[i] | (is_kernel_side(kind) ? kind << KIND_SHIFT : 0);
+    }
+    return tagged;
 }
 
 void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes)
 {
-    size_t count = walk_worker_count(trace);
+    size_t count = walk_worker_count(trace), first_other = tree->wants_parts ? 0 : 1;
     struct walk walk = {.visit = fold_block, .worker_count = count, .run = EVERY_RUN};
+    AUTO_FREE uint32_t *tagged = tree->wants_parts ? indexes_with_kinds(trace, indexes) : NULL;
     struct call_tree others[MAX_WORKERS];
     struct worker workers[MAX_WORKERS];
 
     for (size_t i = 0; i < count; i++) {
-        if (i)
+        if (i >= first_other)
             call_tree_init(&others[i]);
-        workers[i] = (struct worker){i ? &others[i] : tree, indexes};
+        workers[i] =
+            (struct worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = first_other; i < count; i++) {
         merge(tree, &others[i]);
         call_tree_deinit(&others[i]);
+    }
+    array_for_each(run, &trace->runs) {
+        tree->lacks_switches |= run_lacks_switches(trace, run);
+        tree->lacking_modes |= unrecorded_modes(trace, run);
+    }
+}
+
+void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen)
+{
+    AUTO_FREE uint32_t *places = allocate(tree->nodes.count, sizeof *places);
+
+    for (uint32_t index = 1; index < tree->nodes.count; index++) {
+        const struct tree_node *node = &tree->nodes.items[index];
+        uint32_t above = places[node->parent];
+
+        if (!above && !chosen[node->function])
+            continue;
+        places[index] = call_tree_child(callees, above, node->function);
+        tree_sums_add(&callees->nodes.items[places[index]].sums, node->sums);
+        if (!above)
+            callees->nodes.items[0].sums.total_ns += node->sums.total_ns;
     }
 }
 
@@ -121,6 +199,7 @@ struct climber {
     uint32_t node;
     uint32_t place;
     struct tree_sums sums;
+    struct time_parts parts;
 };
 typedef ARRAY(struct climber) climbers_t;
 
@@ -136,23 +215,42 @@ static void start_climbers(const struct call_tree *tree, const bool *chosen, cli
 
         if (!chosen[node->function])
             continue;
-        if (outer)
-            climbers->items[outer - 1].sums.total_ns -=
-                MIN(node->sums.total_ns, climbers->items[outer - 1].sums.total_ns);
-        array_add(climbers, {index, 0, node->sums});
+        array_add(climbers, {.node = index, .sums = node->sums});
+        if (tree->wants_parts)
+            array_last(climbers)->parts = tree->parts.items[index];
+        if (outer) {
+            struct climber *around = &climbers->items[outer - 1];
+
+            around->sums.total_ns -= MIN(node->sums.total_ns, around->sums.total_ns);
+            time_parts_subtract(&around->parts, &array_last(climbers)->parts);
+        }
         enclosing[index] = climbers->count;
     }
 }
 
+static void add_climber_parts(struct call_tree *callers, const struct climber *climber)
+{
+    if (!callers->wants_parts)
+        return;
+    array_extend(&callers->parts, callers->nodes.count);
+    time_parts_add(&callers->parts.items[climber->place], &climber->parts);
+}
+
 /* A level at a time, so that a path can be given up as soon as it is known to be small. */
-void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
+bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
                       double least_share)
 {
     climbers_t climbers = {0};
+    bool is_whole;
 
+    callers->wants_parts = tree->wants_parts;
+    callers->lacks_switches = tree->lacks_switches;
+    callers->lacking_modes = tree->lacking_modes;
     start_climbers(tree, chosen, &climbers);
-    array_for_each(climber, &climbers)
+    array_for_each(climber, &climbers) {
         callers->nodes.items[0].sums.total_ns += climber->sums.total_ns;
+        add_climber_parts(callers, climber);
+    }
     for (int level = 0; climbers.count && level < MOST_CALLER_LEVELS; level++) {
         size_t kept = 0;
 
@@ -162,6 +260,7 @@ void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
             climber->place = call_tree_child(callers, climber->place, node->function);
             climber->node = node->parent;
             tree_sums_add(&callers->nodes.items[climber->place].sums, climber->sums);
+            add_climber_parts(callers, climber);
         }
         array_for_each(climber, &climbers)
             if (climber->node && callers->nodes.items[climber->place].sums.total_ns >=
@@ -169,7 +268,9 @@ void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
                 climbers.items[kept++] = *climber;
         climbers.count = kept;
     }
+    is_whole = !climbers.count;
     array_free(&climbers);
+    return is_whole;
 }
 
 struct sibling_order {

@@ -5,6 +5,7 @@
 #ifndef FTR_UTILS_ANALYSIS_CALL_TREE_H
 #define FTR_UTILS_ANALYSIS_CALL_TREE_H
 
+#include "utils/analysis/time_parts.h"
 #include "utils/analysis/walk.h"
 
 struct tree_sums {
@@ -24,6 +25,11 @@ struct call_tree {
     ARRAY(struct tree_node) nodes;
     uint32_t *buckets;
     size_t bucket_count;
+    /* The caller may set this while the tree is empty. The rest is as in a profile. */
+    bool wants_parts;
+    ARRAY(struct time_parts) parts; /* of each node's total */
+    bool lacks_switches;
+    unsigned lacking_modes;
 };
 
 void call_tree_init(struct call_tree *tree);
@@ -47,15 +53,22 @@ static inline struct tree_sums tree_sums_of(const struct call_event *leave)
 /* `indexes` is what catalog_add gave for the trace. */
 void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
 
+/* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
+uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);
+
+/* Fills an empty tree with the chosen functions' outermost calls, and all that is below them. */
+void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen);
+
 /* The callers of a deep recursion would otherwise take time by the square of its depth. */
 enum { MOST_CALLER_LEVELS = 128 };
 
 /*
  * Fills an empty tree with the paths that lead to the chosen functions, innermost first. Each node
  * has the part of their calls and time that came by its path; nested calls count once.
- * A path with less than `least_share` of their time is not followed further.
+ * A path with less than `least_share` of their time is not followed further. Returns false if one
+ * that is large enough goes on past MOST_CALLER_LEVELS.
  */
-void call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
+bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
                       double least_share);
 
 /* The nodes from the root down, the children of each by falling `weights`. The caller frees it. */

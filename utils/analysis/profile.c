@@ -2,6 +2,9 @@
 
 #include "utils/analysis/pieces.h"
 
+/* No real one is deeper, and it bounds the search for the mode that a kernel function is in. */
+enum { DEEPEST_KERNEL_STACK = 1024 };
+
 /* What the hot loop needs of a function of the trace. */
 struct folded_function {
     uint32_t index;
@@ -17,12 +20,16 @@ struct fold {
     pthread_mutex_t lock; /* for the threads */
     struct thread_stats *threads;
     uint32_t first_thread;
+    bool is_compensated;
+    const struct run_counters *run_counters; /* by run, from first_run on */
+    uint32_t first_run;
 };
 
 struct worker {
     struct fold *fold;
     struct function_stats *functions;
     uint32_t *open_calls; /* of each function, for recursion */
+    struct meters meters;
 };
 
 static void add_whole_call(struct worker *worker, const struct whole_call *call)
@@ -110,11 +117,64 @@ static void add_off_cpu(struct worker *worker, const struct open_call *outermost
     thread->calls -= leave.call->origin == CALL_ENTERED;
 }
 
-/* A call is counted where it ends, since only there is its duration known. */
-static void fold_block(void *argument, struct call_decoder *decoder,
-                       const struct calls_block *block)
+/* `open` is how many calls there are from `outermost` on. */
+static void take_note(struct worker *worker, const struct calls_block *block,
+                      const struct open_call *outermost, size_t open, struct call_event event)
 {
-    struct worker *worker = argument;
+    const struct fold *fold = worker->fold;
+    uint32_t index;
+
+    if (!open)
+        return;
+    index = fold->functions[outermost[open - 1].function].index;
+    if (event.note_type == NOTE_COUNTERS) {
+        meters_count(&worker->meters, &fold->run_counters[block->block.run - fold->first_run],
+                     index, event.note);
+    } else if (event.note_type == NOTE_HIDDEN_COST && !fold->is_compensated) {
+        uint64_t cost_ns = cursor_varint(&event.note);
+
+        worker->functions[index].tracer_ps += cost_ns * 1000;
+    }
+}
+
+static void add_kernel_time(struct worker *worker, const struct open_call *outermost,
+                            struct call_event leave, struct thread_stats *thread)
+{
+    const struct folded_function *functions = worker->fold->functions;
+    const struct open_call *call = leave.call;
+    enum kernel_mode mode;
+
+    while (functions[call->function].kind == FUNCTION_KERNEL && call != outermost &&
+           leave.call - call < DEEPEST_KERNEL_STACK)
+        call--;
+    mode = mode_of_kind(functions[call->function].kind);
+    if (mode != KERNEL_MODES)
+        worker->meters.mode_ns[mode] += leave.self_ns;
+    thread->calls -= leave.call->origin == CALL_ENTERED;
+}
+
+ALWAYS_INLINE void open_call(struct worker *worker, uint32_t *open_calls, uint32_t index,
+                             bool is_metered)
+{
+    if (!open_calls[index]++ && is_metered)
+        meters_read(&worker->meters, index, &worker->functions[index], -1);
+}
+
+/* Returns whether the function has another call open. */
+ALWAYS_INLINE bool close_call(struct worker *worker, uint32_t *open_calls, uint32_t index,
+                              bool is_metered)
+{
+    bool is_nested = --open_calls[index];
+
+    if (is_metered && !is_nested)
+        meters_read(&worker->meters, index, &worker->functions[index], 1);
+    return is_nested;
+}
+
+/* A call is counted where it ends, since only there is its duration known. */
+ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder,
+                              const struct calls_block *block, bool is_metered)
+{
     const struct folded_function *functions = worker->fold->functions;
     const bool wants_percentiles = worker->fold->wants_percentiles;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
@@ -125,17 +185,20 @@ static void fold_block(void *argument, struct call_decoder *decoder,
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
-        open_calls[functions[call->function].index]++;
+        open_call(worker, open_calls, functions[call->function].index, is_metered);
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER) {
-            open_calls[functions[event.call->function].index]++;
+            open_call(worker, open_calls, functions[event.call->function].index, is_metered);
             continue;
         }
         if (likely(event.kind == EVENT_LEAVE)) {
             const struct folded_function *function = &functions[event.call->function];
             struct function_stats *stats = &rows[function->index];
 
-            stats->total_correction_ns -= --open_calls[function->index] ? event.total_ns : 0;
+            if (is_metered && is_kernel_side(function->kind) && !is_off_cpu(function->kind))
+                add_kernel_time(worker, reader.top.first, event, &thread);
+            stats->total_correction_ns -=
+                close_call(worker, open_calls, function->index, is_metered) ? event.total_ns : 0;
             if (unlikely(is_off_cpu(function->kind)))
                 add_off_cpu(worker, reader.top.first, event, &thread);
             if (unlikely(event.is_outermost)) {
@@ -154,14 +217,38 @@ static void fold_block(void *argument, struct call_decoder *decoder,
                 continue;
             }
         }
-        take_rare(worker, block, event, &thread);
+        if (event.kind == EVENT_NOTE)
+            take_note(worker, block, reader.top.first, reader_depth(&reader), event);
+        else
+            take_rare(worker, block, event, &thread);
     }
     array_for_each(call, &decoder->stack.calls)
-        open_calls[functions[call->function].index]--;
+        close_call(worker, open_calls, functions[call->function].index, is_metered);
     thread.calls += calls;
     thread.last_ns = decoder->stack.now_ns;
     thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
     add_to_thread(worker->fold, block->thread, &thread);
+}
+
+/* Two copies of the loop, so that a trace with nothing to meter pays nothing for it. */
+static void fold_plain_block(void *worker, struct call_decoder *decoder,
+                             const struct calls_block *block)
+{
+    fold_block(worker, decoder, block, false);
+}
+
+static void fold_metered_block(void *worker, struct call_decoder *decoder,
+                               const struct calls_block *block)
+{
+    fold_block(worker, decoder, block, true);
+}
+
+static bool has_kernel_work(const struct trace *trace)
+{
+    array_for_each(function, &trace->functions)
+        if (is_kernel_side(function->kind) && !is_off_cpu(function->kind))
+            return true;
+    return false;
 }
 
 static struct folded_function *describe_functions(const struct trace *trace,
@@ -182,14 +269,21 @@ static struct folded_function *describe_functions(const struct trace *trace,
     return functions;
 }
 
-static void add_runs(struct profile *profile, const struct trace *trace, uint32_t chosen)
+/* Returns the counters of each. */
+static struct run_counters *add_runs(struct profile *profile, const struct trace *trace,
+                                     struct id_range runs)
 {
-    array_for_each(run, &trace->runs) {
-        if (chosen == EVERY_RUN || chosen == run - trace->runs.items) {
-            profile->lacks_switches |= !run->start.has_switches || trace->lens.hide_off_cpu;
-            profile->runs++;
-        }
+    struct run_counters *counters = allocate(runs.count, sizeof *counters);
+
+    for (uint32_t i = 0; i < runs.count; i++) {
+        const struct run *run = &trace->runs.items[runs.first + i];
+
+        profile->lacks_switches |= run_lacks_switches(trace, run);
+        profile->lacking_modes |= unrecorded_modes(trace, run);
+        profile->runs++;
+        counters[i] = counters_add_run(&profile->counters, trace, run);
     }
+    return counters;
 }
 
 static struct id_range add_threads(struct profile *profile, const struct trace *trace, uint32_t run)
@@ -207,7 +301,9 @@ static struct id_range add_threads(struct profile *profile, const struct trace *
                                       .parent_pid = entry->parent_pid,
                                       .run = profile->runs + (run == EVERY_RUN ? thread->run : 0),
                                       .first_ns = UINT64_MAX,
-                                      .name = copy_text(entry->name)});
+                                      .name = copy_text(entry->name),
+                                      .host = copy_text(trace->runs.items[thread->run].start.host),
+                                      .is_hidden = thread->is_hidden});
     }
     return range;
 }
@@ -217,28 +313,38 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
 {
     size_t count = catalog->functions.count;
     struct id_range threads = add_threads(profile, trace, run);
+    struct id_range runs =
+        run == EVERY_RUN ? (struct id_range){0, trace->runs.count} : (struct id_range){run, 1};
+    AUTO_FREE struct run_counters *run_counters = add_runs(profile, trace, runs);
     AUTO_FREE struct folded_function *functions = describe_functions(trace, indexes);
     struct fold fold = {functions,
                         profile->wants_percentiles,
                         PIECES_INITIALIZER,
                         PTHREAD_MUTEX_INITIALIZER,
                         profile->threads.items + profile->threads.count - threads.count,
-                        threads.first};
+                        threads.first,
+                        trace->lens.compensate,
+                        run_counters,
+                        runs.first};
     size_t worker_count = walk_worker_count(trace);
-    struct walk walk = {.visit = fold_block, .worker_count = worker_count, .run = run};
+    bool is_metered = profile->counters.count || has_kernel_work(trace);
+    struct walk walk = {.visit = is_metered ? fold_metered_block : fold_plain_block,
+                        .worker_count = worker_count,
+                        .run = run};
     struct worker workers[MAX_WORKERS], rest;
     struct whole_call whole;
 
     for (size_t i = 0; i < worker_count; i++) {
-        workers[i] = (struct worker){&fold, allocate(count, sizeof(struct function_stats)),
-                                     allocate(count, sizeof(uint32_t))};
+        workers[i] = (struct worker){.fold = &fold,
+                                     .functions = allocate(count, sizeof(struct function_stats)),
+                                     .open_calls = allocate(count, sizeof(uint32_t))};
+        meters_init(&workers[i].meters, count, profile->counters.count);
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
-    add_runs(profile, trace, run);
 
     array_extend(&profile->functions, count);
-    rest = (struct worker){&fold, profile->functions.items, NULL};
+    rest = (struct worker){.fold = &fold, .functions = profile->functions.items};
     while (pieces_take_rest(&fold.pieces, &whole))
         add_whole_call(&rest, &whole);
     for (size_t i = 0; i < worker_count; i++) {
@@ -246,6 +352,7 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
             stats_merge(&profile->functions.items[index], &workers[i].functions[index]);
             histogram_deinit(&workers[i].functions[index].totals);
         }
+        meters_finish(&workers[i].meters, &profile->counters);
         free(workers[i].functions);
         free(workers[i].open_calls);
     }
@@ -262,6 +369,8 @@ void profile_merge(struct profile *into, const struct profile *from)
     for (size_t index = 0; index < from->functions.count; index++)
         stats_merge(&into->functions.items[index], &from->functions.items[index]);
     into->lacks_switches |= from->lacks_switches;
+    into->lacking_modes |= from->lacking_modes;
+    counters_merge(&into->counters, &from->counters);
     into->runs += from->runs;
     into->calls += from->calls;
     into->run_ns += from->run_ns;
@@ -281,8 +390,11 @@ void profile_deinit(struct profile *profile)
 {
     array_for_each(stats, &profile->functions)
         histogram_deinit(&stats->totals);
-    array_for_each(thread, &profile->threads)
+    array_for_each(thread, &profile->threads) {
         free(thread->name);
+        free(thread->host);
+    }
+    counters_free(&profile->counters);
     array_free(&profile->threads);
     array_free(&profile->functions);
 }

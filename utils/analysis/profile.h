@@ -3,7 +3,7 @@
 #define FTR_UTILS_ANALYSIS_PROFILE_H
 
 #include "utils/analysis/catalog.h"
-#include "utils/analysis/stats.h"
+#include "utils/analysis/meters.h"
 #include "utils/analysis/walk.h"
 
 struct thread_stats {
@@ -12,6 +12,8 @@ struct thread_stats {
     uint64_t parent_pid;
     uint32_t run; /* in the profile */
     char *name;
+    char *host;
+    bool is_hidden;
     uint64_t calls;
     uint64_t run_ns; /* inside any traced call */
     uint64_t stalled_ns;
@@ -29,9 +31,11 @@ struct thread_stats {
 struct profile {
     bool wants_percentiles; /* set by the caller */
     bool lacks_switches;
+    unsigned lacking_modes; /* a bit for each kernel mode that some run did not record */
     uint32_t runs;
     ARRAY(struct function_stats) functions; /* by their index in the catalog */
     ARRAY(struct thread_stats) threads;
+    counter_profiles_t counters;
     uint64_t calls;
     uint64_t run_ns; /* of all threads, which is also the sum of all self times */
     uint64_t stalled_ns;

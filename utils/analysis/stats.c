@@ -20,6 +20,8 @@ void stats_merge(struct function_stats *into, const struct function_stats *from)
     into->tracer_ps += from->tracer_ps;
     into->sleep_ns += from->sleep_ns;
     into->preempted_ns += from->preempted_ns;
+    for (int mode = 0; mode < KERNEL_MODES; mode++)
+        into->mode_ns[mode] += from->mode_ns[mode];
     histogram_merge(&into->totals, &from->totals);
 }
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "utils/analysis/histogram.h"
-#include "utils/base/array.h"
+#include "utils/analysis/time_parts.h"
 
 /* One kind of time, over whole calls. All zero means no calls. */
 struct time_stats {
@@ -28,6 +28,7 @@ struct function_stats {
     /* Parts of its total time. */
     uint64_t sleep_ns;
     uint64_t preempted_ns;
+    uint64_t mode_ns[KERNEL_MODES]; /* these are on the CPU */
 };
 
 ALWAYS_INLINE void time_stats_add(struct time_stats *stats, uint64_t ns)
