@@ -139,6 +139,7 @@ enum request_kind {
     REQUEST_HOLD_PATH,       /* the same for a file that it is about to load */
     REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
     REQUEST_PLAN,            /* fill in the plan of the probe that is the data */
+    REQUEST_PATCH,           /* a step of abi_patch.h */
 };
 
 struct request {
