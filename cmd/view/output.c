@@ -10,13 +10,14 @@
 
 const char *const format_names[] = {"text", "csv", "json", NULL};
 
-static bool wants_color(enum color_choice choice, bool on_terminal)
+bool output_wants_color(const struct output_options *options)
 {
     const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
 
-    if (choice != COLOR_AUTO)
-        return choice == COLOR_ALWAYS;
-    return on_terminal && !(no_color && *no_color) && !(terminal && same_text(terminal, "dumb"));
+    if (options->color != COLOR_AUTO)
+        return options->color == COLOR_ALWAYS;
+    return isatty(STDOUT_FILENO) && !(no_color && *no_color) &&
+           !(terminal && same_text(terminal, "dumb"));
 }
 
 static FILE *start_pager(void)
@@ -41,8 +42,7 @@ void output_open(struct output *output, const struct output_options *options)
     FILE *pager = on_terminal && !options->no_pager ? start_pager() : NULL;
 
     signal(SIGPIPE, SIG_IGN);
-    *output =
-        (struct output){pager ? pager : stdout, wants_color(options->color, on_terminal), false};
+    *output = (struct output){pager ? pager : stdout, output_wants_color(options), false};
 }
 
 int output_close(struct output *output)

@@ -24,6 +24,7 @@ struct output {
 
 enum style { STYLE_PLAIN, STYLE_DIM, STYLE_BOLD, STYLE_GREEN, STYLE_YELLOW, STYLE_RED };
 
+bool output_wants_color(const struct output_options *options);
 void output_open(struct output *output, const struct output_options *options);
 /* Returns the exit status, having said what went wrong. A reader that has left is no failure. */
 int output_close(struct output *output);

@@ -65,10 +65,14 @@ ALWAYS_INLINE void set_next(struct timeline_thread *thread, const struct call_ev
     if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) {
         next->function = event->call->function;
         next->origin = event->call->origin;
+        if (unlikely(next->origin == CALL_RESUMED))
+            next->id = event->call->id;
     }
     if (event->kind == EVENT_LEAVE) {
         next->end = event->end;
         next->total_ns = event->total_ns;
+        if (unlikely(event->end == CALL_SUSPENDED))
+            next->id = event->id;
     } else if (event->kind != EVENT_ENTER) {
         next->id = event->id;
         next->amount = event->amount;

@@ -18,7 +18,7 @@ struct timeline_event {
     uint64_t time_ns;
     uint64_t previous_ns; /* of the thread's event before */
     uint64_t total_ns;
-    uint64_t id;
+    uint64_t id; /* of a call that is suspended, resumed or abandoned */
     uint64_t amount;
     enum note_type note_type; /* NOTE_MARK or NOTE_COUNTERS */
     /* That note, an entry's arguments or a return's result; valid until the next timeline_next. */
