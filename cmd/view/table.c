@@ -13,7 +13,7 @@ char *machine_key(const char *key, enum value_kind kind)
                                : kind == VALUE_PERCENT && !strstr(key, "percent") ? "_percent"
                                                                                   : "");
 
-    for (char *dash = result; (dash = strchr(dash, '-'));)
+    for (char *dash = result; (dash = strpbrk(dash, "-:"));)
         *dash = '_';
     return result;
 }
