@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/patch.h"
 
 enum { MAX_MODULES = 1024 };
 
@@ -51,7 +51,7 @@ static bool find_object(uintptr_t address, struct dl_find_object *found)
     bool indexed;
 
     arch_save_vectors(&vectors);
-    indexed = _dl_find_object((void *)address, found) == 0;
+    indexed = NEXT(_dl_find_object)((void *)address, found) == 0;
     arch_restore_vectors(&vectors);
     return indexed || find_while_loading(address, found);
 }
@@ -63,14 +63,24 @@ static uintptr_t first_mapped_byte(const struct dl_find_object *found)
                                                   : (uintptr_t)found->dlfo_map_start;
 }
 
+static bool recall(uintptr_t address, struct module *module)
+{
+    for (uint32_t i = 0; i < module_count; i++) {
+        if (address >= modules[i].start && address < modules[i].end) {
+            *module = modules[i];
+            return true;
+        }
+    }
+    return patch_module_at(address, module);
+}
+
 struct module module_at(uintptr_t address)
 {
     struct dl_find_object found;
     struct module module = {0};
 
-    for (uint32_t i = 0; i < module_count; i++)
-        if (address >= modules[i].start && address < modules[i].end)
-            return modules[i];
+    if (recall(address, &module))
+        return module;
     /* Generated code belongs to binary 0, and is known by its address. */
     if (!find_object(address, &found))
         return module;
@@ -82,6 +92,19 @@ struct module module_at(uintptr_t address)
         modules[module_count] = module;
         shared_store(&module_count, module_count + 1);
     }
+    return module;
+}
+
+struct module module_known_at(uintptr_t address)
+{
+    struct module module = {0};
+
+    if (recall(address, &module))
+        return module;
+    for (const struct link_map *map = last_permanent; map; map = map->l_prev)
+        if (address >= (map->l_prev ? map->l_addr : runtime.program_start) &&
+            address < (uintptr_t)map->l_ld)
+            return module_at(address);
     return module;
 }
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/rseq.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/patch.h"
 
 struct runtime runtime;
 
@@ -33,6 +33,7 @@ static void start_recording(void)
         ftr_rseq_cs_offset = __rseq_offset + offsetof(struct rseq, rseq_cs);
     calibrate_hooks();
     control_start();
+    patches_start();
 }
 
 /* The library is linked with -z initfirst, so this runs before every other constructor. */

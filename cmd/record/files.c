@@ -16,13 +16,19 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+bool files_is_unchanged(const struct held_file *file)
+{
+    struct stat now;
+
+    return fstat(file->descriptor, &now) == 0 && is_same_file(&now, &file->status);
+}
+
 static bool has_head(const struct held_file *file, const unsigned char *head)
 {
     unsigned char found[BINARY_HEAD_SIZE];
-    struct stat now;
     ssize_t size;
 
-    if (fstat(file->descriptor, &now) || !is_same_file(&now, &file->status))
+    if (!files_is_unchanged(file))
         return false;
     size = pread(file->descriptor, found, sizeof found, 0);
     return size > 0 && memcmp(found, head, size) == 0;
@@ -49,6 +55,19 @@ static void make_room(held_files_t *files)
     files->count--;
 }
 
+/* A memfd has no path, but its link in /proc has the name that it was given. */
+static char *name_of(const char *route)
+{
+    char *path = realpath(route, NULL), link[PATH_MAX] = "";
+
+    if (path)
+        return path;
+    if (readlink(route, link, sizeof link - 1) <= 0)
+        return copy_text(route);
+    path = strstr(link, " (deleted)");
+    return allocated(strndup(link, path ? (size_t)(path - link) : sizeof link));
+}
+
 /* Opens `route`, which it frees. `path` is what to call the file; null to ask the system. */
 static struct held_file *hold(held_files_t *files, char *route, const char *path)
 {
@@ -64,9 +83,7 @@ static struct held_file *hold(held_files_t *files, char *route, const char *path
     if (file.descriptor < 0)
         return NULL;
     fstat(file.descriptor, &file.status);
-    file.path = path ? copy_text(path) : realpath(owned_route, NULL);
-    if (!file.path)
-        file.path = copy_text(owned_route);
+    file.path = path ? copy_text(path) : name_of(owned_route);
     make_room(files);
     array_add(files, file);
     return array_last(files);

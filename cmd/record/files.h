@@ -24,6 +24,7 @@ void files_hold_mapped(held_files_t *files, pid_t pid);
 void files_hold_path(held_files_t *files, pid_t pid, const char *path);
 /* Null if it cannot be found. The result is valid until the next call here. */
 struct held_file *files_find(held_files_t *files, const struct request *request);
+bool files_is_unchanged(const struct held_file *file);
 void files_free(held_files_t *files);
 
 #endif

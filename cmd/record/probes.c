@@ -1,7 +1,5 @@
 #include "cmd/record/probes.h"
 
-#include <fcntl.h>
-
 /* How far into a function of unknown size its own hook can be. */
 enum { LONGEST_PROLOGUE = 256 };
 
@@ -10,123 +8,124 @@ struct known_function {
     uint32_t first_hook; /* its own entry hook comes before any inlined copy of itself */
 };
 
-static uint32_t add_binary(struct probes *probes, struct binary *binary, const char *path,
-                           bool is_program)
-{
-    array_add(&probes->binaries, {.binary = binary,
-                                  .module = {.path = copy_text(path),
-                                             .build_id = binary ? binary_build_id(binary) : "",
-                                             .base = binary ? binary_base(binary) : 0,
-                                             .is_program = is_program}});
-    return probes->binaries.count - 1;
-}
-
 void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer)
 {
-    *probes = (struct probes){.pool = pool, .writer = writer};
-    add_binary(probes, NULL, "[unknown]", false);
+    *probes = (struct probes){.pool = pool,
+                              .writer = writer,
+                              .patcher = {.binaries = &probes->binaries, .writer = writer}};
+    binaries_init(&probes->binaries);
 }
 
 void probes_deinit(struct probes *probes)
 {
     for (void *function; (function = map_pop(&probes->functions));)
         free(function);
-    array_for_each(numbered, &probes->binaries) {
-        binary_destroy(numbered->binary);
-        free((char *)numbered->module.path);
-    }
-    array_free(&probes->binaries);
+    patcher_deinit(&probes->patcher);
+    binaries_deinit(&probes->binaries);
     array_free(&probes->meanings);
     texts_free(&probes->missing_files);
-    files_free(&probes->files);
 }
 
-static uint32_t number_missing(struct probes *probes, const struct request *request)
+static void answer_patch_step(struct probes *probes, struct request *request)
 {
-    const char *path = *request->path ? request->path : "[program]";
+    struct patch_request step;
 
-    array_for_each(numbered, &probes->binaries)
-        if (!numbered->binary && same_text(numbered->module.path, path))
-            return numbered - probes->binaries.items;
-    array_add(&probes->missing_files, copy_text(path));
-    return add_binary(probes, NULL, path, !*request->path);
-}
-
-static uint32_t identify(struct probes *probes, const struct request *request)
-{
-    struct held_file *file = files_find(&probes->files, request);
-    struct binary *binary;
-
-    if (file && file->binary)
-        return file->binary;
-    if (probes->binaries.count == MAX_BINARIES)
-        return 0;
-    binary = file ? binary_create(fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0), file->path) : NULL;
-    if (!binary)
-        return number_missing(probes, request);
-    return file->binary = add_binary(probes, binary, file->path, !*request->path);
+    memcpy(&step, request->data, sizeof step);
+    patcher_answer(&probes->patcher, &step);
+    memcpy(request->data, &step, sizeof step);
 }
 
 uint32_t probes_answer(struct probes *probes, struct request *request)
 {
     request->path[sizeof request->path - 1] = '\0';
     if (request->kind == REQUEST_HOLD_MAPPED)
-        files_hold_mapped(&probes->files, request->pid);
+        files_hold_mapped(&probes->binaries.files, request->pid);
     else if (request->kind == REQUEST_HOLD_PATH)
-        files_hold_path(&probes->files, request->pid, request->path);
+        files_hold_path(&probes->binaries.files, request->pid, request->path);
     else if (request->kind == REQUEST_IDENTIFY)
-        return identify(probes, request);
+        return binaries_identify(&probes->binaries, request, &probes->missing_files);
+    else if (request->kind == REQUEST_PATCH)
+        answer_patch_step(probes, request);
     return 0;
 }
 
-static uint32_t write_function(struct probes *probes, struct numbered_binary *numbered,
-                               const struct symbol *symbol, enum function_kind kind)
+struct probe_target probes_target(struct probes *probes, uint32_t id)
 {
+    const struct trampoline *trampoline;
+    const struct patch_plan *plan;
+    struct numbered_binary *binary;
+    struct probe probe;
+
+    if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
+        return (struct probe_target){0};
+    probe = *(volatile struct probe *)&probes->pool->probes[id];
+    binary = binaries_get(&probes->binaries, probe.binary);
+    plan = patcher_plan(&probes->patcher, probe.binary);
+    trampoline = plan ? plan_trampoline(plan, probe.offset) : NULL;
+    if (trampoline)
+        return (struct probe_target){trampoline->kind, trampoline->binary, trampoline->symbol,
+                                     probe};
+    if (plan || !binary || !probe.offset)
+        return (struct probe_target){0};
+    return (struct probe_target){
+        probe.distance ? FUNCTION_PAIRED : FUNCTION_PG, binary,
+        numbered_symbols(binary)
+            ? binary_function_at(binary->symbols, binary->module.base + probe.offset)
+            : (struct symbol){probe.offset, 0, "", "", false},
+        probe};
+}
+
+/* Reading libc's DWARF for a library call would take longer than most programs run. */
+static uint32_t write_function(struct probes *probes, const struct probe_target *target)
+{
+    struct numbered_binary *binary = target->binary;
+    const struct symbol *symbol = &target->symbol;
     struct function_entry entry = {.address = symbol->address,
                                    .size = symbol->size,
                                    .symbol = symbol->name,
                                    .is_local = symbol->local,
-                                   .kind = kind};
-    AUTO_FREE char *file =
-        numbered->binary ? binary_source_of(numbered->binary, symbol->address, &entry.line) : NULL;
+                                   .kind = target->kind};
+    AUTO_FREE char *file = binary->symbols && target->kind != FUNCTION_LIBRARY
+                               ? binary_source_of(binary->symbols, symbol->address, &entry.line)
+                               : NULL;
 
-    if (!numbered->written)
-        numbered->module.id = trace_writer_add_module(probes->writer, numbered->module);
-    numbered->written = true;
-    entry.module = numbered->module.id;
+    if (!binary->written)
+        binary->module.id = trace_writer_add_module(probes->writer, binary->module);
+    binary->written = true;
+    entry.module = binary->module.id;
     entry.file = file ? file : symbol->file;
     return trace_writer_add_function(probes->writer, entry);
 }
 
+/* Several names of a library can share an address, and an ifunc has none. */
+static uint64_t key_of(const struct probe_target *target)
+{
+    if (target->kind == FUNCTION_LIBRARY)
+        return (uint64_t)target->probe.binary << 32 | target->probe.offset;
+    return (uint64_t)target->binary->number << 32 |
+           (uint32_t)(target->symbol.address - target->binary->module.base);
+}
+
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
 {
-    struct numbered_binary *numbered;
     struct known_function *function;
-    struct symbol symbol;
+    struct probe_target target;
     struct probe probe;
-    uint64_t key;
     bool inlined;
 
     if (id < probes->meanings.count && probes->meanings.items[id].known)
         return probes->meanings.items[id];
-    if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
+    target = probes_target(probes, id);
+    if (!target.binary)
         return (struct probe_meaning){0};
-    probe = *(volatile struct probe *)&probes->pool->probes[id];
-    if (probe.binary >= probes->binaries.count || !probe.offset)
-        return (struct probe_meaning){0};
-
-    numbered = &probes->binaries.items[probe.binary];
-    symbol = numbered->binary
-                 ? binary_function_at(numbered->binary, numbered->module.base + probe.offset)
-                 : (struct symbol){probe.offset, 0, "", "", false};
-    key = (uint64_t)probe.binary << 32 | (uint32_t)(symbol.address - numbered->module.base);
-    function = map_get(&probes->functions, key);
+    probe = target.probe;
+    function = map_get(&probes->functions, key_of(&target));
     if (!function) {
         function = allocate(1, sizeof *function);
-        function->id = write_function(probes, numbered, &symbol,
-                                      probe.distance ? FUNCTION_PAIRED : FUNCTION_PG);
-        function->first_hook = MIN(symbol.size ? symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
-        map_put(&probes->functions, key, function);
+        function->id = write_function(probes, &target);
+        function->first_hook =
+            MIN(target.symbol.size ? target.symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
+        map_put(&probes->functions, key_of(&target), function);
     }
     inlined = probe.distance > function->first_hook;
     if (probe.distance && !inlined)

@@ -5,11 +5,8 @@
 #ifndef FTR_CMD_RECORD_PROBES_H
 #define FTR_CMD_RECORD_PROBES_H
 
-#include "cmd/record/files.h"
+#include "cmd/record/patch/patcher.h"
 #include "utils/base/map.h"
-#include "utils/base/text.h"
-#include "utils/symbol/binary.h"
-#include "utils/trace/writer.h"
 
 struct probe_meaning {
     uint32_t function;
@@ -17,18 +14,21 @@ struct probe_meaning {
     bool inlined; /* an -finstrument-functions entry that has no frame of its own */
 };
 
-struct numbered_binary {
-    struct binary *binary; /* null if its file was not found */
-    struct module_entry module;
-    bool written;
+/* The function that a probe is in, or that it stands before. */
+struct probe_target {
+    enum function_kind kind;
+    struct numbered_binary *binary; /* null if the pool has no such probe */
+    /* A library function has the name that it is called by, and no address if it is an ifunc. */
+    struct symbol symbol;
+    struct probe probe;
 };
 
 struct probes {
     ARRAY(struct probe_meaning) meanings;
     struct pool *pool;
     struct trace_writer *writer;
-    held_files_t files;
-    ARRAY(struct numbered_binary) binaries;
+    struct binaries binaries;
+    struct patcher patcher;
     struct map functions; /* by binary and offset */
     texts_t missing_files;
     uint32_t schedule_functions; /* the first of two, plus 1; or 0 */
@@ -40,6 +40,7 @@ void probes_deinit(struct probes *probes);
 /* Carries out a request, which must be a private copy, and gives its answer. */
 uint32_t probes_answer(struct probes *probes, struct request *request);
 
+struct probe_target probes_target(struct probes *probes, uint32_t id);
 /* Not `known` if the pool has no such probe. */
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
 /* The function that stands for FUNCTION_ASLEEP or FUNCTION_PREEMPTED. */

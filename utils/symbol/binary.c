@@ -16,6 +16,11 @@ struct outline {
     uint64_t entry_offset; /* of its FDE in the file */
 };
 
+struct code_segment {
+    GElf_Phdr header;
+    Elf_Data *data; /* null until it is read */
+};
+
 struct binary {
     int descriptor;
     struct timespec modified;
@@ -24,8 +29,10 @@ struct binary {
     Elf *debug_elf;
     uint64_t base;
     char *build_id;
+    bool is_stripped;
     ARRAY(struct symbol) symbols;
     ARRAY(struct outline) outlines;
+    ARRAY(struct code_segment) code;
     struct source_index *sources;
 };
 
@@ -114,6 +121,8 @@ static void read_segments(struct binary *binary)
     GElf_Phdr segment;
 
     for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            array_add(&binary->code, {segment, NULL});
         if (segment.p_type == PT_LOAD && !loaded) {
             binary->base = segment.p_vaddr & -(uint64_t)getpagesize();
             loaded = true;
@@ -143,8 +152,9 @@ struct binary *binary_create(int descriptor, const char *path)
         binary->debug_descriptor = open_debug_file(binary->elf, path, DEBUG_ROOT);
     if (binary->debug_descriptor >= 0)
         binary->debug_elf = elf_begin(binary->debug_descriptor, ELF_C_READ, NULL);
-    if (!read_symbols(binary, binary->elf, SHT_SYMTAB) &&
-        !read_symbols(binary, binary->debug_elf, SHT_SYMTAB))
+    binary->is_stripped = !read_symbols(binary, binary->elf, SHT_SYMTAB) &&
+                          !read_symbols(binary, binary->debug_elf, SHT_SYMTAB);
+    if (binary->is_stripped)
         read_symbols(binary, binary->elf, SHT_DYNSYM);
     array_sort(&binary->symbols, compare_symbols);
     return binary;
@@ -162,6 +172,7 @@ void binary_destroy(struct binary *binary)
     close(binary->descriptor);
     array_free(&binary->symbols);
     array_free(&binary->outlines);
+    array_free(&binary->code);
     free(binary->build_id);
     free(binary);
 }
@@ -218,6 +229,11 @@ static bool is_unchanged(const struct binary *binary)
            memcmp(&status.st_mtim, &binary->modified, sizeof binary->modified) == 0;
 }
 
+bool binary_is_stripped(const struct binary *binary)
+{
+    return binary->is_stripped;
+}
+
 const struct symbol *binary_symbols(const struct binary *binary, size_t *count)
 {
     *count = binary->symbols.count;
@@ -231,7 +247,7 @@ int binary_dwarf_descriptor(const struct binary *binary)
     return is_unchanged(binary) ? binary->descriptor : -1;
 }
 
-char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
+struct source_index *binary_debug_info(struct binary *binary)
 {
     int descriptor = binary_dwarf_descriptor(binary);
 
@@ -239,5 +255,27 @@ char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
         return NULL;
     if (!binary->sources)
         binary->sources = source_index_create(descriptor);
-    return source_index_find(binary->sources, address, line);
+    return binary->sources;
+}
+
+const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *start, size_t *size)
+{
+    array_for_each(segment, &binary->code) {
+        if (address - segment->header.p_vaddr >= segment->header.p_filesz)
+            continue;
+        if (!segment->data && is_unchanged(binary))
+            segment->data = elf_getdata_rawchunk(binary->elf, segment->header.p_offset,
+                                                 segment->header.p_filesz, ELF_T_BYTE);
+        *start = segment->header.p_vaddr;
+        *size = segment->header.p_filesz;
+        return segment->data ? segment->data->d_buf : NULL;
+    }
+    return NULL;
+}
+
+char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
+{
+    struct source_index *sources = binary_debug_info(binary);
+
+    return sources ? source_index_find(sources, address, line) : NULL;
 }

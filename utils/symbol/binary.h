@@ -13,6 +13,7 @@
 #include "utils/base/error.h"
 
 struct binary;
+struct source_index;
 
 struct symbol {
     uint64_t address;
@@ -31,12 +32,18 @@ uint64_t binary_base(const struct binary *binary);
 /* In hexadecimal, or empty. */
 const char *binary_build_id(const struct binary *binary);
 
+/* It names only what it exports, and no debug file names more. */
+bool binary_is_stripped(const struct binary *binary);
 /* Every function symbol, by address. Among aliases, the one that people know comes last. */
 const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
 /* The file that has its DWARF, if any has; -1 if it has changed since it was loaded. */
 int binary_dwarf_descriptor(const struct binary *binary);
 /* The function around an address. Where nothing says, one that starts there. */
 struct symbol binary_function_at(const struct binary *binary, uint64_t address);
+/* Null if the file has changed since it was loaded. */
+struct source_index *binary_debug_info(struct binary *binary);
+/* The executable segment around an address, which is read once and kept; or null. */
+const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *start, size_t *size);
 /* The file, for the caller to free, and line that define the function; null without DWARF. */
 char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "utils/base/text.h"
+#include "utils/symbol/linkage.h"
 
 static bool is_privileged(const char *path)
 {
@@ -19,23 +20,15 @@ static bool is_privileged(const char *path)
            (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-static void read_imports(Elf *elf, Elf_Scn *section, struct program_traits *traits)
+bool is_entry_hook(const char *name)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Shdr header;
-    GElf_Sym symbol;
+    return same_text(name, "mcount") || same_text(name, "_mcount") ||
+           same_text(name, "__fentry__") || same_text(name, "__cyg_profile_func_enter");
+}
 
-    gelf_getshdr(section, &header);
-    for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-        if (!name || symbol.st_shndx != SHN_UNDEF)
-            continue;
-        traits->has_hooks |= same_text(name, "mcount") || same_text(name, "_mcount") ||
-                             same_text(name, "__fentry__") ||
-                             same_text(name, "__cyg_profile_func_enter");
-        traits->needs_asan |= same_text(name, "__asan_init");
-    }
+static bool starts_asan(const char *name)
+{
+    return same_text(name, "__asan_init");
 }
 
 struct program_traits program_inspect(const char *path)
@@ -43,7 +36,7 @@ struct program_traits program_inspect(const char *path)
     struct program_traits traits = {.is_privileged = is_privileged(path)};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     GElf_Phdr segment;
-    GElf_Shdr header;
+    struct linkage linkage;
     Elf *elf;
 
     if (descriptor < 0)
@@ -55,9 +48,10 @@ struct program_traits program_inspect(const char *path)
         traits.is_32_bit = gelf_getclass(elf) == ELFCLASS32;
         for (int index = 0; gelf_getphdr(elf, index, &segment); index++)
             traits.is_dynamic |= segment.p_type == PT_INTERP;
-        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-            if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM)
-                read_imports(elf, section, &traits);
+        linkage_init(&linkage, elf);
+        traits.has_hooks = linkage_imports(&linkage, is_entry_hook);
+        traits.needs_asan = linkage_imports(&linkage, starts_asan);
+        linkage_deinit(&linkage);
     }
     elf_end(elf);
     close(descriptor);

@@ -14,5 +14,7 @@ struct program_traits {
 };
 
 struct program_traits program_inspect(const char *path);
+/* Whether it is a function that compilers make instrumented code call on entry. */
+bool is_entry_hook(const char *name);
 
 #endif

@@ -1,0 +1,331 @@
+#include "arch/x86_64/tool/instruction.h"
+
+#include <capstone/capstone.h>
+
+#include "utils/symbol/program.h"
+
+#define FAMILY(number, a, b, c, d)                                                                 \
+    [X86_REG_##a] = (number) + 1, [X86_REG_##b] = (number) + 1, [X86_REG_##c] = (number) + 1,      \
+    [X86_REG_##d] = (number) + 1
+#define NUMBERED(name) FAMILY(name, name, name##D, name##W, name##B)
+
+/* The whole register that a name is part of, plus one. */
+static const int8_t families[X86_REG_ENDING] = {
+    FAMILY(RAX, RAX, EAX, AX, AL),
+    FAMILY(RDX, RDX, EDX, DX, DL),
+    FAMILY(RCX, RCX, ECX, CX, CL),
+    FAMILY(RBX, RBX, EBX, BX, BL),
+    FAMILY(RSI, RSI, ESI, SI, SIL),
+    FAMILY(RDI, RDI, EDI, DI, DIL),
+    FAMILY(RBP, RBP, EBP, BP, BPL),
+    FAMILY(RSP, RSP, ESP, SP, SPL),
+    NUMBERED(R8),
+    NUMBERED(R9),
+    NUMBERED(R10),
+    NUMBERED(R11),
+    NUMBERED(R12),
+    NUMBERED(R13),
+    NUMBERED(R14),
+    NUMBERED(R15),
+    [X86_REG_AH] = RAX + 1,
+    [X86_REG_DH] = RDX + 1,
+    [X86_REG_CH] = RCX + 1,
+    [X86_REG_BH] = RBX + 1,
+};
+
+static int family(unsigned name)
+{
+    return name < X86_REG_ENDING ? families[name] - 1 : NO_REGISTER;
+}
+
+static void mention(struct instruction *instruction, unsigned name)
+{
+    if (family(name) != NO_REGISTER)
+        instruction->mentions |= 1 << family(name);
+}
+
+struct disassembler *disassembler_create(struct loadable *file, const struct linkage *linkage)
+{
+    struct disassembler *code = allocate(1, sizeof *code);
+    imports_t imports = {0};
+
+    *code = (struct disassembler){.file = file, .linkage = linkage};
+    arch_find_imports(linkage, &imports);
+    array_for_each(import, &imports)
+        if (is_entry_hook(import->symbol.name))
+            array_add(&code->hook_slots, import->slot);
+    array_free(&imports);
+    return code;
+}
+
+void disassembler_destroy(struct disassembler *code)
+{
+    if (!code)
+        return;
+    if (code->decoded) {
+        cs_free(code->decoded, 1);
+        cs_close(&code->capstone);
+    }
+    array_free(&code->hook_slots);
+    free(code);
+}
+
+/* Capstone 4 misplaces some displacements, so look for it: only an immediate can come after. */
+static void read_relative_operand(struct instruction *instruction, int64_t displacement)
+{
+    const uint8_t mode_and_base = 0xc7, rip_relative = 0x05;
+    static const int immediate_sizes[] = {0, 1, 2, 4};
+    int found = 0;
+
+    instruction->operand = end_of(instruction) + displacement;
+    for (size_t i = 0; i < COUNT_OF(immediate_sizes); i++) {
+        int at = instruction->size - 4 - immediate_sizes[i];
+
+        if (at >= 2 && (instruction->bytes[at - 1] & mode_and_base) == rip_relative &&
+            displacement_at(instruction->bytes + at) == displacement) {
+            instruction->operand_at = at;
+            found++;
+        }
+    }
+    instruction->is_fixed |= found != 1;
+}
+
+static void read_memory_operand(struct instruction *instruction, const x86_op_mem *memory)
+{
+    mention(instruction, memory->base);
+    mention(instruction, memory->index);
+    if (memory->base == X86_REG_RIP) {
+        read_relative_operand(instruction, memory->disp);
+    } else if (memory->base == X86_REG_EIP) {
+        instruction->is_fixed = true;
+    } else if (memory->base == X86_REG_INVALID) {
+        instruction->constant = memory->disp;
+    } else if (memory->index == X86_REG_INVALID) {
+        instruction->base = family(memory->base);
+        instruction->offset = memory->disp;
+    }
+}
+
+static bool replaces_first_operand(const cs_insn *decoded)
+{
+    const cs_x86_op *operands = decoded->detail->x86.operands;
+
+    if (operands[0].type != X86_OP_REG || operands[0].size < 4)
+        return false;
+    switch (decoded->id) {
+    case X86_INS_MOV:
+    case X86_INS_MOVABS:
+    case X86_INS_MOVZX:
+    case X86_INS_MOVSX:
+    case X86_INS_MOVSXD:
+    case X86_INS_LEA:
+    case X86_INS_POP:
+        return true;
+    case X86_INS_XOR:
+        return operands[1].type == X86_OP_REG && operands[1].reg == operands[0].reg;
+    default:
+        return false;
+    }
+}
+
+static void read_operands(struct instruction *instruction, const cs_insn *decoded)
+{
+    const cs_detail *detail = decoded->detail;
+    int first = 0;
+
+    if (detail->x86.op_count && replaces_first_operand(decoded)) {
+        instruction->replaces = family(detail->x86.operands[0].reg);
+        first = decoded->id == X86_INS_XOR ? 2 : 1;
+    }
+    for (int i = first; i < detail->x86.op_count; i++) {
+        const cs_x86_op *operand = &detail->x86.operands[i];
+
+        if (operand->type == X86_OP_REG) {
+            mention(instruction, operand->reg);
+        } else if (operand->type == X86_OP_IMM) {
+            instruction->constant = operand->imm;
+        } else if (operand->type == X86_OP_MEM) {
+            read_memory_operand(instruction, &operand->mem);
+            instruction->copies_word =
+                operand->size == 8 && (decoded->id == X86_INS_MOV || decoded->id == X86_INS_PUSH);
+        }
+    }
+    for (int i = 0; i < detail->regs_read_count; i++)
+        mention(instruction, detail->regs_read[i]);
+    for (int i = 0; i < detail->regs_write_count; i++)
+        mention(instruction, detail->regs_write[i]);
+}
+
+static void read_transfer(struct instruction *instruction, const cs_x86 *x86, enum flow direct,
+                          enum flow indirect)
+{
+    const uint8_t operand_size_prefix = 0x66;
+
+    if (x86->operands[0].type == X86_OP_IMM) {
+        instruction->flow = direct;
+        instruction->target = instruction->constant;
+        instruction->constant = 0;
+        /* Processors disagree about a 16-bit one. */
+        instruction->is_fixed |= x86->prefix[2] == operand_size_prefix && !x86->rex;
+        return;
+    }
+    instruction->flow = indirect;
+    instruction->modrm_at = (const uint8_t *)memchr(instruction->bytes, 0xff, instruction->size) +
+                            1 - instruction->bytes;
+    if (x86->operands[0].type == X86_OP_REG)
+        instruction->through = family(x86->operands[0].reg);
+}
+
+static void read_branch(struct instruction *instruction, const cs_x86 *x86)
+{
+    read_transfer(instruction, x86, FLOW_BRANCH, FLOW_BRANCH);
+    if ((x86->opcode[0] & 0xf0) == 0x70)
+        instruction->condition = x86->opcode[0] & 0xf;
+    else if (x86->opcode[0] == 0x0f && (x86->opcode[1] & 0xf0) == 0x80)
+        instruction->condition = x86->opcode[1] & 0xf;
+    else
+        instruction->is_fixed = true; /* loop, jrcxz and xbegin have no long form */
+}
+
+static void read_flow(struct instruction *instruction, const struct disassembler *code)
+{
+    const cs_x86 *x86 = &code->decoded->detail->x86;
+
+    switch (code->decoded->id) {
+    case X86_INS_JMP:
+        read_transfer(instruction, x86, FLOW_JUMP, FLOW_INDIRECT_JUMP);
+        break;
+    case X86_INS_CALL:
+        read_transfer(instruction, x86, FLOW_CALL, FLOW_INDIRECT_CALL);
+        break;
+    case X86_INS_RET:
+        instruction->flow = FLOW_RETURN;
+        break;
+    case X86_INS_UD2:
+    case X86_INS_HLT:
+        instruction->flow = FLOW_TRAP;
+        break;
+    case X86_INS_LJMP:
+    case X86_INS_LCALL:
+    case X86_INS_SYSCALL: /* the kernel, and handlers that cancel it, go by where it is */
+        instruction->is_fixed = true;
+        break;
+    case X86_INS_LOOP:
+    case X86_INS_LOOPE:
+    case X86_INS_LOOPNE:
+    case X86_INS_XBEGIN:
+        read_branch(instruction, x86);
+        break;
+    default:
+        if (cs_insn_group(code->capstone, code->decoded, CS_GRP_JUMP) &&
+            x86->operands[0].type == X86_OP_IMM)
+            read_branch(instruction, x86);
+    }
+}
+
+bool decode(struct disassembler *code, uint64_t address, struct instruction *instruction)
+{
+    struct cursor bytes = loadable_bytes_at(code->file, address);
+    unsigned id;
+
+    if (!code->decoded) {
+        if (cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone) != CS_ERR_OK)
+            return false;
+        cs_option(code->capstone, CS_OPT_DETAIL, CS_OPT_ON);
+        code->decoded = allocated(cs_malloc(code->capstone));
+    }
+    *instruction = (struct instruction){.address = address,
+                                        .bytes = bytes.next,
+                                        .base = NO_REGISTER,
+                                        .through = NO_REGISTER,
+                                        .replaces = NO_REGISTER};
+    if (!bytes.left ||
+        !cs_disasm_iter(code->capstone, &bytes.next, &bytes.left, &address, code->decoded))
+        return false;
+    id = code->decoded->id;
+    instruction->size = code->decoded->size;
+    instruction->is_padding = id == X86_INS_NOP || id == X86_INS_INT3;
+    instruction->is_landing = id == X86_INS_ENDBR64;
+    instruction->is_lea = id == X86_INS_LEA;
+    instruction->is_pop = id == X86_INS_POP;
+    if (id != X86_INS_NOP)
+        read_operands(instruction, code->decoded);
+    read_flow(instruction, code);
+    return true;
+}
+
+bool decode_range(struct disassembler *code, uint64_t address, uint64_t size, instructions_t *body)
+{
+    struct instruction instruction;
+
+    body->count = 0;
+    for (uint64_t next = address; next - address < size; next += instruction.size) {
+        if (!decode(code, next, &instruction) || end_of(&instruction) - address > size)
+            return false;
+        array_add(body, instruction);
+    }
+    return true;
+}
+
+const struct instruction *instruction_at(const instructions_t *body, uint64_t address)
+{
+    size_t before = array_count_up_to(body, address, address);
+
+    return before && body->items[before - 1].address == address ? &body->items[before - 1] : NULL;
+}
+
+static bool is_hook_slot(const struct disassembler *code, uint64_t address)
+{
+    array_for_each(slot, &code->hook_slots)
+        if (*slot == address)
+            return true;
+    return false;
+}
+
+static bool is_hook_entry(struct disassembler *code, uint64_t address)
+{
+    const struct section *section = loadable_section_at(code->file, address);
+    struct instruction jump;
+
+    if (!section || !section->is_plt || !decode(code, address, &jump) ||
+        (jump.is_landing && !decode(code, end_of(&jump), &jump)))
+        return false;
+    return is_hook_slot(code, jump.operand);
+}
+
+/* The large code model has the hook's address as a constant. */
+bool calls_hook(struct disassembler *code, const instructions_t *body)
+{
+    if (code->hook_slots.count)
+        array_for_each(instruction, body)
+            if (is_hook_slot(code, instruction->operand) ||
+                is_hook_entry(code, instruction->target) ||
+                (instruction->size == 10 && is_hook_entry(code, instruction->constant)))
+                return true;
+    return false;
+}
+
+bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t size)
+{
+    instructions_t body = {0};
+    bool found;
+
+    if (!code->hook_slots.count)
+        return false;
+    decode_range(code, address, size, &body);
+    found = calls_hook(code, &body);
+    array_free(&body);
+    return found;
+}
+
+void arch_find_choices(struct disassembler *code, uint64_t address, uint64_t size,
+                       addresses_t *choices)
+{
+    instructions_t body = {0};
+
+    decode_range(code, address, size, &body);
+    array_for_each(instruction, &body)
+        if (instruction->is_lea && instruction->operand)
+            array_add(choices, instruction->operand);
+    array_free(&body);
+}

@@ -1,0 +1,120 @@
+#include "arch/x86_64/tool/prologue.h"
+
+/* A loop that starts in the first bytes moves whole, up to this size. */
+enum { MOST_MOVED = 512 };
+
+static bool lands_in(const struct instruction *instruction, uint64_t start, uint64_t end)
+{
+    return is_jump(instruction) && instruction->target >= start && instruction->target < end;
+}
+
+/* Takes in every jump back to the moved code, since the original of that is never run again. */
+static uint64_t end_of_loops(const instructions_t *body, uint64_t start, uint64_t end)
+{
+    for (uint64_t before = 0; before != end && end - start <= MOST_MOVED;) {
+        before = end;
+        array_for_each(instruction, body)
+            if (end_of(instruction) > end && lands_in(instruction, start, before))
+                end = end_of(instruction);
+    }
+    return end;
+}
+
+static bool is_target(const instructions_t *body, uint64_t address)
+{
+    array_for_each(instruction, body)
+        if (lands_in(instruction, address, address + 1))
+            return true;
+    return false;
+}
+
+static bool is_padded(struct disassembler *code, uint64_t address, uint64_t end)
+{
+    struct instruction padding;
+
+    for (; address < end; address += padding.size)
+        if (!decode(code, address, &padding) || !padding.is_padding)
+            return false;
+    return true;
+}
+
+static const char *check_moved(struct disassembler *code, const instructions_t *body,
+                               uint64_t start, uint64_t end)
+{
+    bool is_reached = true;
+
+    array_for_each(each, body) {
+        if (lands_in(each, body->items->address, end) &&
+            (each->address >= end || each->target < start || !instruction_at(body, each->target)))
+            return JUMPED_INTO;
+        if (each->address < start || each->address >= end)
+            continue;
+        /* What nothing here leads to is reached from a table: a case, or a handler. */
+        is_reached = is_reached || is_target(body, each->address);
+        if (!is_reached && !each->is_padding)
+            return JUMPED_INTO;
+        if (returns_to_original(each, start) && end_of(each) < end)
+            return JUMPED_INTO;
+        if (each->is_fixed ||
+            (each->operand &&
+             (each->operand < code->file->base || each->operand > code->file->end)) ||
+            (each->target && !loadable_section_at(code->file, each->target)))
+            return "it starts with an instruction that cannot be moved";
+        is_reached = is_reached && goes_on(each);
+    }
+    return NULL;
+}
+
+const char *choose_moved_code(struct disassembler *code, const instructions_t *body, uint64_t limit,
+                              struct candidate *function)
+{
+    const struct instruction *first = body->items, *last = first;
+    uint64_t start = first->is_landing ? end_of(first) : first->address;
+
+    array_for_each(each, body) {
+        if (each->flow == FLOW_CALL && each->target > first->address &&
+            each->target < end_of(array_last(body)))
+            return "it calls into its own middle";
+        if (each->address < start + JUMP_SIZE)
+            last = each;
+    }
+    if (end_of(last) < start + JUMP_SIZE && (goes_on(last) || start + JUMP_SIZE > limit ||
+                                             !is_padded(code, end_of(last), start + JUMP_SIZE)))
+        return "it is too short for a jump";
+    function->moved_start = start;
+    function->moved_end = end_of_loops(body, start, end_of(last));
+    if (function->moved_end - start > MOST_MOVED)
+        return JUMPED_INTO;
+    return check_moved(code, body, start, function->moved_end);
+}
+
+bool is_entered_by_call(struct disassembler *code, uint64_t address)
+{
+    struct frame_rule rule;
+
+    if (address == code->file->entry)
+        return false;
+    return !loadable_frame_at(code->file, address, &rule) ||
+           (rule.has_caller && rule.base == RSP && rule.offset == 8);
+}
+
+bool uses_return_address(struct disassembler *code, const instructions_t *body)
+{
+    struct frame_rule rule = {0};
+
+    array_for_each(each, body) {
+        int base = each->is_pop ? RSP : each->base;
+        int64_t offset = each->is_pop ? 0 : each->offset;
+
+        if (!each->is_pop && !(each->copies_word && (base == RSP || base == RBP) && offset >= 0))
+            continue;
+        if (each->address >= rule.end && !loadable_frame_at(code->file, each->address, &rule))
+            rule = (struct frame_rule){UINT64_MAX, each == body->items ? RSP : FRAME_COMPUTED, 8,
+                                       true};
+        /* A realigned frame has a copy above its frame pointer, where a plain one has the real. */
+        if (rule.base == FRAME_COMPUTED ? base == RBP && offset == 8
+                                        : base == rule.base && offset == rule.offset - 8)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,36 @@
+/*
+ * Unwind information for trampolines, in the form of .eh_frame and .eh_frame_hdr.
+ *
+ * A function's trampoline is described as if it were a signal handler that had interrupted the
+ * original instruction, with all registers as they are. The unwinder then goes on with the
+ * function's own rules and exception table, whatever the moved instructions have done so far.
+ */
+#ifndef FTR_ARCH_TOOL_UNWIND_TABLE_H
+#define FTR_ARCH_TOOL_UNWIND_TABLE_H
+
+#include "arch/patching.h"
+
+/* From `offset` in the plan on, the code stands for the instruction at `original` in the module. */
+struct unwind_row {
+    uint32_t offset;
+    uint32_t original;
+    bool has_pushed; /* the return address of a moved call */
+};
+
+/* One with no rows is at a function's first instruction throughout. */
+struct unwind_range {
+    uint32_t start;
+    uint32_t end;
+    size_t first_row;
+    size_t row_count;
+};
+
+struct unwind_table {
+    ARRAY(struct unwind_range) ranges;
+    ARRAY(struct unwind_row) rows;
+};
+
+/* Returns the offset of the header. */
+uint32_t unwind_table_put(const struct unwind_table *table, struct plan_image *plan);
+
+#endif

@@ -1,0 +1,9 @@
+/* The options for library calls and patching. The input is a struct patch_choice. */
+#ifndef FTR_CMD_PATCH_OPTIONS_H
+#define FTR_CMD_PATCH_OPTIONS_H
+
+#include <argp.h>
+
+extern const struct argp patch_argp;
+
+#endif

@@ -1,0 +1,109 @@
+#include "cmd/record/patch/functions.h"
+
+/* The runtime calls the first of these from inside a hook. The others switch stacks. */
+static const char *const untouchable[] = {"_dl_find_object", "pthread_setspecific", "__morestack",
+                                          "__morestack_non_split", "__morestack_large_model"};
+
+static bool applies(const struct pattern *pattern, const struct numbered_binary *binary,
+                    bool is_chosen_program)
+{
+    return pattern->module ? pattern_fits_module(pattern, binary->module.path) : is_chosen_program;
+}
+
+bool patterns_reach(const struct patch_choice *choice, const struct numbered_binary *binary,
+                    bool is_chosen_program)
+{
+    array_for_each(pattern, &choice->wanted.compiled)
+        if (applies(pattern, binary, is_chosen_program))
+            return true;
+    return false;
+}
+
+static bool has_match(struct patch_patterns *patterns, const struct function_names *names)
+{
+    bool found = false;
+
+    array_for_each(pattern, &patterns->compiled)
+        found |= pattern_matches(pattern, names);
+    return found;
+}
+
+bool is_excluded(struct patch_choice *choice, const char *symbol, const char *module_path)
+{
+    struct function_names names;
+    bool found;
+
+    if (!choice->excluded.compiled.count)
+        return false;
+    function_names_init(&names, symbol, module_path);
+    found = has_match(&choice->excluded, &names);
+    function_names_deinit(&names);
+    return found;
+}
+
+/* gcc and clang end the name with .cold, to which a number or another suffix may be added. */
+static bool is_fragment(const char *symbol)
+{
+    const char *suffix = strstr(symbol, ".cold");
+
+    return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.');
+}
+
+static const char *refusal_of_all(const struct numbered_binary *binary)
+{
+    if (binary->linkage.relocates_code)
+        return "the loader changes the code of its binary (text relocations)";
+    if (binary->file.is_go)
+        return "Go's runtime reads return addresses";
+    return NULL;
+}
+
+/* A function is wanted, or not, by any of its names. */
+static void offer(struct patch_choice *choice, const struct numbered_binary *binary,
+                  bool is_chosen_program, struct candidate *function)
+{
+    struct function_names names;
+
+    function->is_fragment |= is_fragment(function->symbol.name);
+    if (function->is_fragment) {
+        function->is_wanted = false;
+        return;
+    }
+    function_names_init(&names, function->symbol.name, binary->module.path);
+    array_for_each(pattern, &choice->wanted.compiled)
+        if (applies(pattern, binary, is_chosen_program))
+            function->is_wanted |= pattern_matches(pattern, &names);
+    if (has_match(&choice->excluded, &names))
+        function->refusal = "-U excludes it";
+    for (size_t i = 0; i < COUNT_OF(untouchable); i++)
+        if (same_text(function->symbol.name, untouchable[i]))
+            function->refusal = "the hook depends on it";
+    function_names_deinit(&names);
+}
+
+void choose_functions(struct patch_choice *choice, struct numbered_binary *binary,
+                      bool is_chosen_program, struct disassembler *code, candidates_t *functions)
+{
+    size_t count = 0, kept = 0;
+    const struct symbol *symbols =
+        numbered_symbols(binary) ? binary_symbols(binary->symbols, &count) : NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct section *section = loadable_section_at(&binary->file, symbols[i].address);
+
+        if (!section || !section->is_code || section->is_plt)
+            continue;
+        if (!functions->count || array_last(functions)->symbol.address != symbols[i].address)
+            array_add(functions, {.refusal = refusal_of_all(binary)});
+        array_last(functions)->symbol = symbols[i];
+        offer(choice, binary, is_chosen_program, array_last(functions));
+    }
+    array_for_each(function, functions)
+        if (!function->refusal && function->symbol.size < choice->filters->least_size)
+            function->refusal = "it is smaller than -Z allows";
+    arch_survey(code, functions);
+    array_for_each(function, functions)
+        if (function->is_wanted)
+            functions->items[kept++] = *function;
+    functions->count = kept;
+}

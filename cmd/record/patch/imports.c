@@ -1,0 +1,42 @@
+#include "cmd/record/patch/imports.h"
+
+#include <fnmatch.h>
+
+#include "utils/symbol/program.h"
+
+static const char *const left_alone[] = {
+    /* Instrumentation, ours and others'. */
+    "__cyg_profile_func_exit", "__return__", "ftr_*", "__*san_*", "__sanitizer_*",
+    /* The compiler's start-up and shut-down code, and its access to thread-local variables. */
+    "__libc_start_main", "__gmon_start__", "__monstartup", "_mcleanup", "__cxa_atexit",
+    "__cxa_finalize", "_ITM_*", "__tls_get_addr", "_dl_*",
+    /* These act on their return address, where they would find the exit stub. */
+    "dlopen", "dlmopen", "dlsym", "dlvsym", "_Unwind_*", "*getcontext", "unw_*", "_U*_init_local*",
+    "__morestack*", "__splitstack_*"};
+
+static bool is_left_alone(const struct dynamic_symbol *symbol)
+{
+    for (size_t i = 0; i < COUNT_OF(left_alone); i++)
+        if (fnmatch(left_alone[i], symbol->name, 0) == 0)
+            return true;
+    return is_entry_hook(symbol->name) || same_text(symbol->version, "GLIBC_PRIVATE");
+}
+
+static struct symbol function_at(void *binary, uint64_t address)
+{
+    return numbered_symbols(binary) ? binary_function_at(numbered_symbols(binary), address)
+                                    : (struct symbol){0};
+}
+
+void find_library_calls(struct numbered_binary *binary, struct disassembler *code,
+                        imports_t *imports, slot_uses_t *uses)
+{
+    size_t kept = 0;
+
+    arch_find_imports(&binary->linkage, imports);
+    array_for_each(import, imports)
+        if (!is_left_alone(&import->symbol))
+            imports->items[kept++] = *import;
+    imports->count = kept;
+    arch_find_slot_uses(code, imports, function_at, binary, uses);
+}

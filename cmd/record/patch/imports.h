@@ -1,0 +1,12 @@
+/* Which library calls are recorded. */
+#ifndef FTR_CMD_RECORD_PATCH_IMPORTS_H
+#define FTR_CMD_RECORD_PATCH_IMPORTS_H
+
+#include "arch/patching.h"
+#include "cmd/record/binaries.h"
+
+/* Leaves out the imports whose calls must not be recorded, or are of no interest. */
+void find_library_calls(struct numbered_binary *binary, struct disassembler *code,
+                        imports_t *imports, slot_uses_t *uses);
+
+#endif

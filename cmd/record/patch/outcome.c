@@ -1,0 +1,151 @@
+#include "cmd/record/patch/outcome.h"
+
+#include "cmd/message.h"
+#include "utils/base/units.h"
+#include "utils/symbol/name.h"
+
+static const char *const failures[PATCH_OUTCOMES] = {
+    [PATCH_NO_ROOM] = "there is no free memory within 2 GB of it",
+    [PATCH_NOT_ALLOWED] = "the system does not allow code to be changed",
+    [PATCH_CODE_DIFFERS] = "its code in memory differs from its file",
+    [PATCH_NO_NEWS] = "the loader cannot be watched",
+    [PATCH_TOO_MANY] = "a process has more than 2,000 at once",
+};
+
+#define SOME_LIBRARIES "some libraries"
+
+static void add_fact(const struct patcher *patcher, const char *topic, const char *name,
+                     const char *text, uint64_t number)
+{
+    trace_writer_add(patcher->writer, ENTRY_FACT, &(struct fact_entry){topic, name, text, number});
+}
+
+static const char *name_of(const struct study *study)
+{
+    return basename(study->binary->module.path);
+}
+
+static bool was_applied(const struct study *study)
+{
+    return study && study->outcomes & 1 << PATCH_APPLIED;
+}
+
+static void note_functions(const struct patcher *patcher, const struct study *study)
+{
+    AUTO_FREE char *text =
+        format_text("%s of %s function%s patched", count_text(study->patchable).text,
+                    count_text(study->functions.count).text, plural(study->functions.count));
+
+    add_fact(patcher, "patching", name_of(study), text, study->patchable);
+    array_for_each(function, &study->functions) {
+        AUTO_FREE char *name = function->refusal ? short_name(function->symbol.name) : NULL;
+        AUTO_FREE char *placed = name && !study->binary->module.is_program
+                                     ? format_text("%s@%s", name, name_of(study))
+                                     : NULL;
+
+        if (name)
+            add_fact(patcher, "not patched", placed ? placed : name, function->refusal,
+                     function->symbol.size);
+    }
+}
+
+static void note_escapes(const struct patcher *patcher, const struct study *study)
+{
+    AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(study));
+
+    array_for_each(import, &study->imports) {
+        AUTO_FREE char *name = import->escapes ? short_name(import->symbol.name) : NULL;
+
+        if (name)
+            add_fact(patcher, "not seen", name, text, 0);
+    }
+}
+
+void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
+                  enum patch_outcome outcome)
+{
+    struct study *study = plan ? plan->study : NULL;
+    uint32_t *outcomes = study ? &study->outcomes : &patcher->outcomes;
+
+    if (*outcomes & 1 << outcome)
+        return;
+    *outcomes |= 1 << outcome;
+    if (outcome != PATCH_APPLIED) {
+        add_fact(patcher, "not patched", study ? name_of(study) : SOME_LIBRARIES, failures[outcome],
+                 0);
+    } else if (study && numbered_is_intact(study->binary)) {
+        if (study->functions.count)
+            note_functions(patcher, study);
+        note_escapes(patcher, study);
+    }
+}
+
+static void warn_of_failures(const char *name, uint32_t outcomes)
+{
+    for (int outcome = PATCH_APPLIED + 1; outcome < PATCH_OUTCOMES; outcome++)
+        if (outcomes & 1 << outcome)
+            warn("cannot patch %s, so library calls and -P miss their calls: %s", name,
+                 failures[outcome]);
+}
+
+static void warn_of_unmatched(const struct patch_patterns *patterns, const char *option)
+{
+    array_for_each(pattern, &patterns->compiled) {
+        const char *what = pattern->module || !same_text(option, "-P")
+                               ? "function"
+                               : "function of the program (for a library's, add @LIB)";
+        AUTO_FREE char *complaint = pattern_complaint(pattern, option, what);
+
+        if (!pattern->has_matched)
+            warn("%s", complaint);
+    }
+}
+
+static void say_what_is_unseen(const struct patcher *patcher, const struct study *program,
+                               bool has_calls)
+{
+    struct binary *symbols = numbered_symbols(program->binary);
+    bool is_stripped = !symbols || binary_is_stripped(symbols);
+
+    if (program->functions.count && is_stripped)
+        say("%s is stripped, so -P knows only the functions that it exports; install its debug "
+            "symbols for the rest",
+            name_of(program));
+    else if (has_calls && !program->functions.count && !patcher->choice->filters->no_library_calls)
+        say("%s is not instrumented, so the trace has its library calls but not its own functions; "
+            "%s",
+            name_of(program),
+            is_stripped ? "install its debug symbols and add -P ., or build it with -pg"
+                        : "add -P . or build it with -pg");
+}
+
+void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
+{
+    size_t patched = 0, wanted = 0;
+    bool has_helper = false;
+
+    if (!patcher->choice)
+        return;
+    warn_of_failures(SOME_LIBRARIES, patcher->outcomes);
+    array_for_each(each, &patcher->studies) {
+        const struct study *study = *each;
+
+        if (study)
+            warn_of_failures(name_of(study), study->outcomes);
+        has_helper |= study && study->binary->module.is_program && !study->plans.count;
+        if (!was_applied(study))
+            continue;
+        patched += study->patchable;
+        wanted += study->functions.count;
+        if (!quiet && study->is_named && !study->binary->has_hooks)
+            say_what_is_unseen(patcher, study, has_calls);
+    }
+    warn_of_unmatched(&patcher->choice->wanted, "-P");
+    warn_of_unmatched(&patcher->choice->excluded, "-U");
+    if (has_helper && !has_calls && !quiet && !patcher->choice->filters->no_library_calls)
+        say("shells, interpreters of scripts and other helpers have their library calls recorded "
+            "only with --force");
+    if (wanted && !quiet)
+        say("patched %s of %s function%s%s", count_text(patched).text, count_text(wanted).text,
+            plural(wanted), patched < wanted ? "; 'ftr info' lists the others, and why" : "");
+}

@@ -1,0 +1,13 @@
+/* Says what was patched and what could not be seen: in the trace, and to the user. */
+#ifndef FTR_CMD_RECORD_PATCH_OUTCOME_H
+#define FTR_CMD_RECORD_PATCH_OUTCOME_H
+
+#include "cmd/record/patch/patcher.h"
+
+/* `plan` is null for what concerns a whole process. */
+void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
+                  enum patch_outcome outcome);
+/* Prints the warnings and, unless `quiet`, the notes. */
+void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet);
+
+#endif

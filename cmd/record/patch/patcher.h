@@ -1,0 +1,70 @@
+/*
+ * Plans the patches of each module that the runtime asks about; libmcount/abi_patch.h has the
+ * steps.
+ *
+ * A binary is studied once. Its plan also depends on which libraries define its imports, so
+ * processes share a plan only where those are the same.
+ */
+#ifndef FTR_CMD_RECORD_PATCH_PATCHER_H
+#define FTR_CMD_RECORD_PATCH_PATCHER_H
+
+#include "arch/patching.h"
+#include "cmd/record/binaries.h"
+#include "cmd/record/patch/choice.h"
+#include "utils/trace/writer.h"
+
+/* What a trampoline's calls are calls of. */
+struct trampoline {
+    uint32_t callee; /* the offset in its plan that its hook returns to */
+    enum function_kind kind;
+    struct numbered_binary *binary; /* that defines the function; number 0 if none is known to */
+    struct symbol symbol;
+    const struct import *import; /* of a library call */
+};
+
+struct patch_plan {
+    uint32_t number;
+    struct study *study;
+    uint32_t *bindings; /* for each import, the binary that its calls are recorded for */
+    ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
+    struct plan_image image;
+    bool awaits_library;
+};
+
+/* What is known of one binary. */
+struct study {
+    struct numbered_binary *binary;
+    struct disassembler *code;
+    bool is_named; /* the program on the command line */
+    bool has_functions;
+    candidates_t functions; /* those that -P names */
+    size_t patchable;
+    bool has_imports;
+    imports_t imports;
+    slot_uses_t uses;
+    ARRAY(struct patch_plan *) plans;
+    uint32_t outcomes; /* a bit for each enum patch_outcome that a process has told */
+};
+
+struct patcher {
+    struct patch_choice *choice; /* null to patch nothing */
+    struct stat named_program;
+    struct binaries *binaries;
+    struct trace_writer *writer;
+    ARRAY(struct study *) studies;    /* by binary; null for most */
+    ARRAY(struct patch_plan *) plans; /* likewise */
+    uint32_t outcomes;                /* of no plan */
+};
+
+/* Call it before the first request. `program` is null if it was not found. */
+void patcher_choose(struct patcher *patcher, struct patch_choice *choice, const char *program);
+void patcher_deinit(struct patcher *patcher);
+
+/* Answers in place. */
+void patcher_answer(struct patcher *patcher, struct patch_request *request);
+/* Null if `binary` is not a plan's number. */
+const struct patch_plan *patcher_plan(const struct patcher *patcher, uint32_t binary);
+/* Null if no hook returns there. */
+const struct trampoline *plan_trampoline(const struct patch_plan *plan, uint32_t callee);
+
+#endif

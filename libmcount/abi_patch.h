@@ -1,0 +1,91 @@
+/*
+ * How the runtime fetches a module's patches, as the steps of REQUEST_PATCH.
+ *
+ * The recorder does all the thinking. A plan is a block of memory, which the runtime maps near the
+ * module and fills from the recorder:
+ *
+ *     hooks    a pointer for each trampoline, through which it calls the hook; stays writable
+ *     code     the trampolines and their unwind table; becomes executable
+ *     edits    what to change in the module's code; unmapped once that is done
+ *
+ * A plan is numbered like a binary, so a trampoline's hook is a probe like any other.
+ */
+#ifndef FTR_LIBMCOUNT_ABI_PATCH_H
+#define FTR_LIBMCOUNT_ABI_PATCH_H
+
+#include <stdint.h>
+
+enum {
+    PATCH_PIECE_SIZE = 4000,
+    MAX_PATCH_SCOPE = PATCH_PIECE_SIZE / sizeof(uint16_t),
+    MAX_EDIT_SIZE = 5,
+    /* A module and its plan together span less than this. */
+    PATCH_REACH = INT32_MAX,
+};
+
+struct code_edit {
+    uint32_t offset; /* from the module's first mapped byte */
+    uint16_t size;
+    uint8_t before[MAX_EDIT_SIZE];
+    uint8_t after[MAX_EDIT_SIZE];
+};
+
+/* Offsets are from the start of the plan. The code and the edits start on a page. */
+struct patch_layout {
+    uint32_t hook_count;
+    uint32_t code;
+    uint32_t unwind_table;
+    uint32_t edits;
+    uint32_t edit_count;
+};
+
+enum patch_step {
+    PATCH_ASK_NEEDS = 1, /* of the process whose program is `binary` */
+    PATCH_ASK_PLAN,      /* for the module `binary` */
+    PATCH_ASK_PIECE,     /* of the plan `binary` */
+    PATCH_TELL_OUTCOME,  /* of applying the plan `binary` */
+    PATCH_ASK_DOUBLED,   /* which of the plan's library calls a new library traces itself */
+};
+
+enum patch_needs {
+    PATCH_NEEDS_PROGRAM = 1,
+    PATCH_NEEDS_LIBRARIES = 2,
+    PATCH_NEEDS_NEWS = 4, /* of the libraries that are loaded later */
+};
+
+enum patch_outcome {
+    PATCH_APPLIED,
+    PATCH_NO_ROOM,
+    PATCH_NOT_ALLOWED,
+    PATCH_CODE_DIFFERS,
+    PATCH_NO_NEWS, /* of no plan: the loader cannot be watched */
+    PATCH_TOO_MANY,
+    PATCH_OUTCOMES,
+};
+
+struct patch_request {
+    uint32_t step;
+    uint32_t binary;
+    uint32_t answer; /* the needs, the plan's number, or how many hooks are doubled */
+    union {
+        struct {
+            struct patch_layout layout;
+            uint32_t needs;
+            uint32_t scope_size;
+            uint16_t scope[MAX_PATCH_SCOPE]; /* binaries as the loader searches them */
+        } plan;
+        struct {
+            uint64_t module_start;
+            uint64_t plan_start;
+            uint32_t offset;
+            uint8_t bytes[PATCH_PIECE_SIZE];
+        } piece;
+        struct {
+            uint32_t library;
+            uint32_t hooks[PATCH_PIECE_SIZE / sizeof(uint32_t)];
+        } doubled;
+        uint32_t outcome;
+    };
+};
+
+#endif

@@ -1,0 +1,133 @@
+/* Finds room beside a module, and changes its code. No page is ever writable and executable. */
+#include <sys/mman.h>
+
+#include "libmcount/patch.h"
+
+enum { SEARCH_STEP = 8 << 20, LOWEST_ADDRESS = 1 << 20 };
+
+static uintptr_t page_below(uintptr_t address)
+{
+    return address & -(uintptr_t)ARCH_PAGE_SIZE;
+}
+
+static uintptr_t page_above(uintptr_t address)
+{
+    return page_below(address + ARCH_PAGE_SIZE - 1);
+}
+
+bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias)
+{
+    const ElfW(Ehdr) *header = (const void *)start;
+
+    if (SYSCALL(madvise, start, ARCH_PAGE_SIZE, MADV_POPULATE_READ) ||
+        !text_after((const char *)header->e_ident, ELFMAG) ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
+        return false;
+    *extent = (struct extent){start, start, bias, (const void *)(start + header->e_phoff),
+                              header->e_phnum};
+    for (int i = 0; i < extent->segment_count; i++)
+        if (extent->segments[i].p_type == PT_LOAD)
+            extent->end = bias + extent->segments[i].p_vaddr + extent->segments[i].p_memsz;
+    return true;
+}
+
+static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_t size, int flags)
+{
+    long mapped = SYSCALL(mmap, hint, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    uintptr_t start = mapped;
+
+    if (mapped < 0)
+        return 0;
+    if (start < extent->start ? extent->end - start < PATCH_REACH
+                              : start + size - extent->start < PATCH_REACH)
+        return start;
+    SYSCALL(munmap, start, size);
+    return 0;
+}
+
+/* Just below the module, or where the kernel likes; else from far above, to leave the heap room. */
+uintptr_t extent_map_near(const struct extent *extent, size_t size)
+{
+    uintptr_t found = 0;
+
+    if (extent->start >= LOWEST_ADDRESS + size)
+        found = map_in_reach(extent, extent->start - size, size, 0);
+    for (intptr_t hint = page_below(extent->start + PATCH_REACH - SEARCH_STEP - size);
+         !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - PATCH_REACH;
+         hint -= SEARCH_STEP)
+        found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
+    return found;
+}
+
+static bool is_plain_code(const ElfW(Phdr) * segment)
+{
+    return segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X);
+}
+
+static bool fits(const struct extent *extent, const struct code_edit *edit)
+{
+    const uint8_t *code = (const uint8_t *)extent->start + edit->offset;
+    bool is_inside = false;
+
+    for (int i = 0; i < extent->segment_count; i++) {
+        const ElfW(Phdr) *segment = &extent->segments[i];
+        uintptr_t offset = (uintptr_t)code - (extent->bias + segment->p_vaddr);
+
+        is_inside |= is_plain_code(segment) && offset < segment->p_filesz &&
+                     edit->size <= segment->p_filesz - offset;
+    }
+    if (!is_inside || edit->size > MAX_EDIT_SIZE)
+        return false;
+    for (int i = 0; i < edit->size; i++)
+        if (code[i] != edit->before[i])
+            return false;
+    return true;
+}
+
+/* A policy such as SELinux's can forbid running a file's pages once they have been written. */
+static void replace_with_copy(uintptr_t start, size_t size)
+{
+    long copy =
+        SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (copy < 0)
+        return;
+    copy_bytes((void *)copy, (const void *)start, size);
+    SYSCALL(mprotect, copy, size, PROT_READ | PROT_EXEC);
+    SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+}
+
+/* Returns whether all of the segments took it. */
+static bool protect_code(const struct extent *extent, int protection)
+{
+    bool done = true;
+
+    for (int i = 0; i < extent->segment_count; i++) {
+        const ElfW(Phdr) *segment = &extent->segments[i];
+        uintptr_t start = page_below(extent->bias + segment->p_vaddr);
+        size_t size = page_above(extent->bias + segment->p_vaddr + segment->p_filesz) - start;
+
+        if (!is_plain_code(segment) || SYSCALL(mprotect, start, size, protection) == 0)
+            continue;
+        done = false;
+        if (protection & PROT_EXEC)
+            replace_with_copy(start, size);
+    }
+    return done;
+}
+
+enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
+                               size_t count)
+{
+    bool is_writable;
+
+    for (size_t i = 0; i < count; i++)
+        if (!fits(extent, &edits[i]))
+            return PATCH_CODE_DIFFERS;
+    is_writable = protect_code(extent, PROT_READ | PROT_WRITE);
+    for (size_t i = 0; is_writable && i < count; i++)
+        copy_bytes((void *)(extent->start + edits[i].offset), edits[i].after, edits[i].size);
+    protect_code(extent, PROT_READ | PROT_EXEC);
+    return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
+}

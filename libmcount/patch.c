@@ -1,0 +1,325 @@
+/*
+ * Patches each module before any of its code runs. Later libraries are announced by the function
+ * that the loader calls for debuggers, with its lock held, so only one thread at a time is here.
+ */
+#include "libmcount/patch.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+struct loaded {
+    struct link_map *map; /* null in a free entry */
+    struct extent extent;
+    uint32_t binary;
+    bool permanent;
+    bool is_new;
+    bool is_gone;
+    bool awaits_library; /* for a function that it calls and nothing defines yet */
+    uint32_t plan;
+    uint32_t plan_size; /* stored last, for those who read without the lock */
+    uintptr_t plan_start;
+    struct patch_layout layout;
+};
+
+static struct loaded loaded[MAX_PATCH_SCOPE];
+static uint32_t loaded_count;
+static uint32_t needs;
+static uintptr_t kernel_module;
+static struct patch_request request;
+
+_Static_assert(sizeof request <= REQUEST_DATA_SIZE, "a step is one exchange");
+
+#define for_each_loaded(each)                                                                      \
+    for (struct loaded * (each) = loaded; (each) < loaded + shared_load(&loaded_count); (each)++)  \
+        if ((each)->map)
+
+/* Returns 0 if there is no answer. */
+static uint32_t ask(enum patch_step step, uint32_t binary)
+{
+    request.step = step;
+    request.binary = binary;
+    request.answer = 0;
+    return pool_exchange(REQUEST_PATCH, &request, sizeof request) ? request.answer : 0;
+}
+
+static void tell(uint32_t plan, enum patch_outcome outcome)
+{
+    request.outcome = outcome;
+    ask(PATCH_TELL_OUTCOME, plan);
+}
+
+static struct loaded *plan_around(uintptr_t address)
+{
+    for_each_loaded(each)
+    {
+        uint32_t size = shared_load(&each->plan_size);
+
+        if (address - each->plan_start < size)
+            return each;
+    }
+    return NULL;
+}
+
+bool patch_is_trampoline(uintptr_t address)
+{
+    return plan_around(address);
+}
+
+bool patch_module_at(uintptr_t address, struct module *module)
+{
+    const struct loaded *owner = plan_around(address);
+
+    if (owner) {
+        *module = (struct module){owner->plan_start, owner->plan_start + owner->plan_size,
+                                  owner->plan, owner->permanent};
+        return true;
+    }
+    for_each_loaded(each)
+    {
+        if (address >= each->extent.start && address < each->extent.end) {
+            *module = (struct module){each->extent.start, each->extent.end, each->binary,
+                                      each->permanent};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool patch_take_out(uintptr_t callee)
+{
+    if (!plan_around(callee))
+        return false;
+    shared_store(arch_hook_pointer(callee), arch_skip_hook);
+    return true;
+}
+
+/* Unwinders ask this where the unwind table for an address is. */
+EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
+{
+    const struct loaded *owner;
+
+    if (NEXT(_dl_find_object)(address, found) == 0)
+        return 0;
+    owner = plan_around((uintptr_t)address);
+    if (!owner)
+        return -1;
+    found->dlfo_flags = 0;
+    found->dlfo_map_start = (void *)owner->plan_start;
+    found->dlfo_map_end = (void *)(owner->plan_start + owner->plan_size);
+    found->dlfo_link_map = owner->map;
+    found->dlfo_eh_frame = (void *)(owner->plan_start + owner->layout.unwind_table);
+    return 0;
+}
+
+static bool is_sound(const struct patch_layout *layout)
+{
+    return layout->hook_count <= layout->code / sizeof(hook_t *) &&
+           layout->code < layout->unwind_table && layout->unwind_table < layout->edits &&
+           (layout->code | layout->edits) % ARCH_PAGE_SIZE == 0;
+}
+
+static bool fetch(const struct loaded *module, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += PATCH_PIECE_SIZE) {
+        request.piece.module_start = module->extent.start;
+        request.piece.plan_start = module->plan_start;
+        request.piece.offset = offset;
+        if (!ask(PATCH_ASK_PIECE, module->plan))
+            return false;
+        copy_bytes((void *)(module->plan_start + offset), request.piece.bytes,
+                   size - offset < PATCH_PIECE_SIZE ? size - offset : PATCH_PIECE_SIZE);
+    }
+    return true;
+}
+
+/* The trampolines come first: where executable memory is refused, the module stays untouched. */
+static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
+{
+    const struct patch_layout *layout = &module->layout;
+    uintptr_t start = module->plan_start;
+
+    if (!is_sound(layout) || !fetch(module, size))
+        return PATCH_CODE_DIFFERS;
+    for (uint32_t i = 0; i < layout->hook_count; i++)
+        ((hook_t **)start)[i] = ftr_patched_entry;
+    if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
+                PROT_READ | PROT_EXEC))
+        return PATCH_NOT_ALLOWED;
+    return extent_edit(&module->extent, (const void *)(start + layout->edits), layout->edit_count);
+}
+
+static enum patch_outcome apply(struct loaded *module)
+{
+    size_t size = module->layout.edits + module->layout.edit_count * sizeof(struct code_edit);
+    size_t mapped = (size + ARCH_PAGE_SIZE - 1) & -(size_t)ARCH_PAGE_SIZE;
+    enum patch_outcome outcome;
+
+    if (!module->layout.hook_count)
+        return PATCH_APPLIED;
+    module->plan_start = extent_map_near(&module->extent, mapped);
+    if (!module->plan_start)
+        return PATCH_NO_ROOM;
+    outcome = fill_and_edit(module, size);
+    if (outcome == PATCH_APPLIED)
+        shared_store(&module->plan_size, module->layout.edits);
+    SYSCALL(munmap, module->plan_start + module->plan_size, mapped - module->plan_size);
+    return outcome;
+}
+
+/* The loader searches what came with the program, and then what came with the module. */
+static void list_scope(void)
+{
+    request.plan.scope_size = 0;
+    for (int rank = 0; rank < 3; rank++)
+        for_each_loaded(each) if (rank == (each->permanent ? 0
+                                           : each->is_new  ? 1
+                                                           : 2))
+            request.plan.scope[request.plan.scope_size++] = each->binary;
+}
+
+static void patch(struct loaded *module)
+{
+    list_scope();
+    module->plan = ask(PATCH_ASK_PLAN, module->binary);
+    if (!module->plan || module->plan >= MAX_BINARIES)
+        return;
+    module->layout = request.plan.layout;
+    module->awaits_library = request.plan.needs & PATCH_NEEDS_NEWS;
+    needs |= request.plan.needs & PATCH_NEEDS_NEWS;
+    tell(module->plan, apply(module));
+}
+
+static void take_out_doubled(const struct loaded *caller, const struct loaded *library)
+{
+    const size_t most = sizeof request.doubled.hooks / sizeof *request.doubled.hooks;
+    uint32_t count;
+
+    request.doubled.library = library->binary;
+    count = ask(PATCH_ASK_DOUBLED, caller->plan);
+    for (uint32_t i = 0; i < count && i < most; i++)
+        if (request.doubled.hooks[i] < caller->layout.hook_count)
+            shared_store((hook_t **)caller->plan_start + request.doubled.hooks[i], arch_skip_hook);
+}
+
+static void add(struct link_map *map, bool permanent)
+{
+    struct loaded module = {.permanent = permanent, .is_new = true}, *place = loaded;
+    uintptr_t start = map == _r_debug.r_map ? runtime.program_start : map->l_addr;
+
+    if (map->l_ld == _DYNAMIC || start == kernel_module || start == _r_debug.r_ldbase ||
+        !extent_read(&module.extent, start, map->l_addr))
+        return;
+    while (place < loaded + loaded_count && place->map)
+        place++;
+    if (place == loaded + MAX_PATCH_SCOPE) {
+        tell(0, PATCH_TOO_MANY);
+        return;
+    }
+    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, start);
+    *place = module;
+    shared_store(&place->map, map);
+    if (place == loaded + loaded_count)
+        shared_store(&loaded_count, loaded_count + 1);
+}
+
+static struct loaded *find(const struct link_map *map)
+{
+    for_each_loaded(each) if (each->map == map) return each;
+    return NULL;
+}
+
+static void patch_new_modules(bool permanent)
+{
+    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (!find(map))
+            add(map, permanent);
+    for_each_loaded(each)
+    {
+        if (!each->is_new)
+            continue;
+        if (needs & (each == loaded ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
+            patch(each);
+        for_each_loaded(caller) if (caller->awaits_library && caller->plan_size && !caller->is_new)
+            take_out_doubled(caller, each);
+    }
+    for_each_loaded(each) each->is_new = false;
+}
+
+/* libc unloads some libraries by itself, without a call of dlclose. */
+static void forget_unloaded(void)
+{
+    bool any = false;
+
+    for_each_loaded(each) each->is_gone = true;
+    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        struct loaded *module = find(map);
+
+        if (module)
+            module->is_gone = false;
+    }
+    tables_lock();
+    for_each_loaded(each)
+    {
+        if (!each->is_gone)
+            continue;
+        any = true;
+        SYSCALL(munmap, each->plan_start, shared_swap(&each->plan_size, 0));
+        each->map = NULL;
+    }
+    tables_unlock();
+    if (any) {
+        sites_before_unload();
+        sites_after_unload();
+    }
+}
+
+static void on_loader_news(void)
+{
+    struct guard guard;
+    uint64_t start;
+
+    if (runtime.phase != PHASE_RECORDING || _r_debug.r_state != RT_CONSISTENT)
+        return;
+    start = pool_ticks();
+    signals_block(&guard);
+    forget_unloaded();
+    patch_new_modules(false);
+    signals_restore(&guard);
+    stream_mark_stall(start);
+}
+
+static bool watch_loader(void)
+{
+    struct code_edit edit = {.offset = _r_debug.r_brk - _r_debug.r_ldbase};
+    struct extent loader;
+
+    return extent_read(&loader, _r_debug.r_ldbase, _r_debug.r_ldbase) &&
+           arch_divert_empty_function((const uint8_t *)_r_debug.r_brk, on_loader_news, &edit) &&
+           extent_edit(&loader, &edit, 1) == PATCH_APPLIED;
+}
+
+/* Where a policy refuses executable memory, the loader's code could not be made so again. */
+static bool may_make_code(void)
+{
+    long page = SYSCALL(mmap, NULL, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool allowed = page > 0 && SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
+
+    SYSCALL(munmap, page, ARCH_PAGE_SIZE);
+    return allowed;
+}
+
+void patches_start(void)
+{
+    kernel_module = NEXT(getauxval)(AT_SYSINFO_EHDR);
+    if (!ask(PATCH_ASK_NEEDS, 0))
+        return;
+    add(_r_debug.r_map, true);
+    needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded[0].binary) : 0;
+    if (!needs)
+        return;
+    patch_new_modules(true);
+    if (needs & PATCH_NEEDS_NEWS && !(may_make_code() && watch_loader()))
+        tell(0, PATCH_NO_NEWS);
+}

@@ -1,0 +1,44 @@
+/* Applies the recorder's plans: see abi_patch.h. */
+#ifndef FTR_LIBMCOUNT_PATCH_H
+#define FTR_LIBMCOUNT_PATCH_H
+
+#include <link.h>
+
+#include "arch/trampolines.h"
+#include "libmcount/runtime.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A module's memory, from its first mapped byte. */
+struct extent {
+    uintptr_t start;
+    uintptr_t end;
+    uintptr_t bias; /* what the loader added to the file's addresses */
+    const ElfW(Phdr) * segments;
+    int segment_count;
+};
+
+/* patch.c */
+/* Patches what is loaded, and what will be. Call it with signals blocked and only one thread. */
+void patches_start(void);
+/* For an address in a plan, or in a module that has been numbered for one. */
+bool patch_module_at(uintptr_t address, struct module *module);
+bool patch_is_trampoline(uintptr_t address);
+/*
+ * Makes a trampoline skip its hook, with one store that is safe while other threads run it. Open
+ * calls still record their exits. False if `callee` is in no trampoline.
+ */
+bool patch_take_out(uintptr_t callee);
+
+/* code_memory.c */
+/* False if there is no ELF header at `start`. */
+bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
+/* Writable memory within PATCH_REACH of all of a module; or 0. */
+uintptr_t extent_map_near(const struct extent *extent, size_t size);
+/* Makes all of the edits or none. No other thread may be running the module's code. */
+enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
+                               size_t count);
+
+#pragma GCC visibility pop
+
+#endif

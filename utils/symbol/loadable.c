@@ -1,0 +1,107 @@
+#include "utils/symbol/loadable.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <unistd.h>
+
+#include "utils/base/text.h"
+
+static int compare_sections(const void *a, const void *b)
+{
+    return COMPARE(((const struct section *)a)->address, ((const struct section *)b)->address);
+}
+
+static void read_sections(struct loadable *file)
+{
+    size_t names = 0, size = 0;
+    const uint8_t *contents = (const uint8_t *)elf_rawfile(file->elf, &size);
+    GElf_Shdr header;
+
+    elf_getshdrstrndx(file->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name;
+
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+            header.sh_type == SHT_NOBITS || !header.sh_size || header.sh_offset > size ||
+            header.sh_size > size - header.sh_offset || header.sh_addr < file->base ||
+            header.sh_addr > file->end || header.sh_size > file->end - header.sh_addr)
+            continue;
+        name = elf_strptr(file->elf, names, header.sh_name);
+        file->is_go |= name && starts_with(name, ".go.buildinfo");
+        array_add(&file->sections,
+                  {header.sh_addr, header.sh_size, contents + header.sh_offset,
+                   header.sh_flags & SHF_EXECINSTR, name && starts_with(name, ".plt")});
+    }
+    array_sort(&file->sections, compare_sections);
+}
+
+bool loadable_init(struct loadable *file, int descriptor)
+{
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+
+    elf_version(EV_CURRENT);
+    *file = (struct loadable){.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL)};
+    if (gelf_getclass(file->elf) != ELFCLASS64 || !gelf_getehdr(file->elf, &header)) {
+        loadable_deinit(file);
+        return false;
+    }
+    file->entry = header.e_entry;
+    for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        if (!file->end)
+            file->base = segment.p_vaddr & -(uint64_t)getpagesize();
+        file->end = segment.p_vaddr + segment.p_memsz;
+    }
+    read_sections(file);
+    return true;
+}
+
+void loadable_deinit(struct loadable *file)
+{
+    if (file->frames)
+        dwarf_cfi_end(file->frames);
+    elf_end(file->elf);
+    array_free(&file->sections);
+    *file = (struct loadable){0};
+}
+
+const struct section *loadable_section_at(const struct loadable *file, uint64_t address)
+{
+    size_t before = array_count_up_to(&file->sections, address, address);
+    const struct section *section = before ? &file->sections.items[before - 1] : NULL;
+
+    return section && address - section->address < section->size ? section : NULL;
+}
+
+struct cursor loadable_bytes_at(const struct loadable *file, uint64_t address)
+{
+    const struct section *section = loadable_section_at(file, address);
+
+    return section ? cursor_over(section->bytes + (address - section->address),
+                                 section->size - (address - section->address))
+                   : cursor_over(NULL, 0);
+}
+
+bool loadable_frame_at(struct loadable *file, uint64_t address, struct frame_rule *rule)
+{
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    Dwarf_Op room[3], *steps;
+    size_t count;
+    int return_address;
+
+    if (!file->frames)
+        file->frames = dwarf_getcfi_elf(file->elf);
+    if (!file->frames || dwarf_cfi_addrframe(file->frames, address, &frame))
+        return false;
+    *rule = (struct frame_rule){.base = FRAME_COMPUTED};
+    return_address = dwarf_frame_info(frame, NULL, &rule->end, NULL);
+    if (dwarf_frame_cfa(frame, &steps, &count) == 0 && count == 1 && steps->atom == DW_OP_bregx) {
+        rule->base = steps->number;
+        rule->offset = steps->number2;
+    }
+    rule->has_caller =
+        dwarf_frame_register(frame, return_address, room, &steps, &count) == 0 && count > 0;
+    return true;
+}
