@@ -1,0 +1,40 @@
+/* The kinds of page. A function is the number of its pair. */
+#ifndef FTR_CMD_VIEW_TUI_PAGES_H
+#define FTR_CMD_VIEW_TUI_PAGES_H
+
+#include "cmd/view/table_plan.h"
+#include "cmd/view/tui/page.h"
+#include "utils/analysis/call_sketch.h"
+
+struct page *call_tree_page(struct subject *subject);
+struct page *callers_page(struct subject *subject, uint32_t function);
+struct page *callees_page(struct subject *subject, uint32_t function);
+
+/* Of functions or of threads. Null if the request names a column that there is not. */
+struct page *table_page(struct subject *subject, const struct column_set *set,
+                        const struct table_request *request, struct error *error);
+
+/* These open a page, or say why there is none. */
+struct reaction open_slowest_calls(struct subject *subject, enum side side, uint32_t function);
+/* Of the function's call of this rank, from 0. */
+struct reaction open_explanation(struct subject *subject, enum side side, uint32_t function,
+                                 size_t rank);
+struct reaction open_replay(struct subject *subject, enum side side, const struct call_place *call);
+
+struct page *help_page(struct subject *subject);
+struct page *overview_page(struct subject *subject);
+struct page *details_page(struct subject *subject, uint32_t function);
+
+/* Collects what a command would print. It must stay in place until it is finished. */
+struct printout {
+    struct output output;
+    char *text;
+    size_t size;
+};
+void printout_start(struct printout *printout);
+/* The caller frees the text. */
+char *printout_finish(struct printout *printout);
+/* Takes both texts. */
+struct page *text_page(struct subject *subject, char *title, char *text);
+
+#endif

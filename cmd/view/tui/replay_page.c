@@ -1,0 +1,156 @@
+/* One call, with the calls inside it in their order. */
+#include <inttypes.h>
+
+#include "cmd/view/tui/pages.h"
+#include "utils/base/units.h"
+
+/* A replay starts all open if it is this short; else a call does if it has this much of the time.
+ */
+enum { SHORT_REPLAY = 100 };
+#define OPEN_SHARE 0.25
+
+struct replay_page {
+    struct page page;
+    enum side side;
+    struct call_sketch sketch;
+    uint64_t total_ns;
+};
+
+static const struct replay_page *replay_of(const struct page *page)
+{
+    return (const struct replay_page *)page;
+}
+
+static const struct function *function_in(const struct subject *subject, enum side which,
+                                          uint32_t number)
+{
+    const struct subject_side *side = &subject->sides[which];
+
+    return side->split.functions.items[side->split_indexes[number]];
+}
+
+static void add_headings(struct page *page, struct table *table)
+{
+    (void)page;
+    table_add_heading(table, "Duration", "", VALUE_TIME);
+    table_add_heading(table, "Self", "", VALUE_TIME);
+    table_add_heading(table, "Starts at", "", VALUE_TIME);
+}
+
+static void add_cells(const struct page *page, uint32_t item, struct table *table)
+{
+    const struct stroke *strokes = replay_of(page)->sketch.strokes.items, *stroke = &strokes[item];
+
+    if (stroke->kind == STROKE_MARK)
+        table_add_blank(table, "");
+    else
+        table_add_number(table, VALUE_TIME, stroke->total_ns);
+    if (stroke->total_ns > replay_of(page)->total_ns / 10)
+        array_last(&table->cells)->style = STYLE_BOLD;
+    if (stroke->kind == STROKE_CALL)
+        table_add_number(table, VALUE_TIME, stroke->total_ns - stroke->children_ns);
+    else
+        table_add_blank(table, "");
+    table_add_number(table, VALUE_TIME, stroke->place.start_ns - strokes[0].place.start_ns);
+}
+
+static char *call_text(const struct page *page, const struct stroke *call)
+{
+    static const char *const origins[] = {"", " (resumed)", " (inherited)", " (entered earlier)"};
+    static const char *const ends[] = {"", " (unwound)", " (unfinished)", " (suspended)",
+                                       " (continues)"};
+
+    return format_text(
+        "%s%s%s%s%s%s%s%s",
+        function_in(page->subject, replay_of(page)->side, call->place.function)->label,
+        call->arguments ? "(" : "", call->arguments ? call->arguments : "",
+        call->arguments ? ")" : "", call->result ? " = " : "", call->result ? call->result : "",
+        origins[call->origin], ends[call->end]);
+}
+
+static char *name_of(const struct page *page, uint32_t item)
+{
+    const struct stroke *stroke = &replay_of(page)->sketch.strokes.items[item];
+
+    switch (stroke->kind) {
+    case STROKE_CALL:
+        return call_text(page, stroke);
+    case STROKE_MARK:
+        return format_text("/* %s */", stroke->arguments ? stroke->arguments : "");
+    case STROKE_STALL:
+        return copy_text("/* stall: waited for the recorder */");
+    default:
+        if (!stroke->marks)
+            return format_text("(%s short call%s)", count_text(stroke->calls).text,
+                               plural(stroke->calls));
+        return format_text("(%s short call%s, %s mark%s)", count_text(stroke->calls).text,
+                           plural(stroke->calls), count_text(stroke->marks).text,
+                           plural(stroke->marks));
+    }
+}
+
+static uint32_t function_of(const struct page *page, uint32_t item)
+{
+    const struct replay_page *replay = replay_of(page);
+    const struct stroke *stroke = &replay->sketch.strokes.items[item];
+
+    return stroke->kind == STROKE_CALL
+               ? page->subject->sides[replay->side].pair_in_trace[stroke->place.function]
+               : NO_FUNCTION;
+}
+
+static struct reaction react(struct page *page, int key)
+{
+    const struct replay_page *replay = replay_of(page);
+    const struct stroke *stroke = &replay->sketch.strokes.items[page_selected(page)->item];
+
+    if (key != 'r')
+        return (struct reaction){0};
+    if (stroke->kind != STROKE_CALL)
+        return (struct reaction){.message = copy_text("Select a call to replay")};
+    return open_replay(page->subject, replay->side, &stroke->place);
+}
+
+static void deinit(struct page *page)
+{
+    call_sketch_deinit(&((struct replay_page *)page)->sketch);
+}
+
+struct reaction open_replay(struct subject *subject, enum side side, const struct call_place *call)
+{
+    static const struct page_kind kind = {
+        "Enter fold  Esc back  H hottest  r replay this call  / search  e edit",
+        add_headings,
+        add_cells,
+        name_of,
+        .function = function_of,
+        .react = react,
+        .deinit = deinit,
+    };
+    struct trace *trace = subject->sides[side].trace;
+    struct replay_page *replay =
+        page_create(sizeof *replay, &kind, subject,
+                    format_text("Replay of %s, thread %" PRIu64,
+                                function_in(subject, side, call->function)->label,
+                                trace->threads.items[call->thread].entry.tid));
+    struct call_sketch *sketch = &replay->sketch;
+    struct page *page = &replay->page;
+
+    replay->side = side;
+    call_sketch_init(sketch, subject_rewind(subject, side), call);
+    if (!sketch->strokes.count) {
+        page_destroy(page);
+        return (struct reaction){.message = copy_text("The trace no longer has that call")};
+    }
+    array_for_each(stroke, &sketch->strokes) {
+        page_add_line(page, stroke - sketch->strokes.items, stroke->level, stroke->total_ns);
+        replay->total_ns += stroke->level ? 0 : stroke->total_ns;
+    }
+    page->is_of_single_calls = true;
+    if (sketch->merged_below_ns)
+        page->note = format_text("Calls under %s are merged; r replays one call in more detail.",
+                                 brief_duration_text(sketch->merged_below_ns).text);
+    page_open_from_weight(page,
+                          page->lines.count <= SHORT_REPLAY ? 0 : OPEN_SHARE * replay->total_ns);
+    return (struct reaction){.opens = page};
+}

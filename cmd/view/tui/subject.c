@@ -1,0 +1,104 @@
+#include "cmd/view/tui/subject.h"
+
+/* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
+static void fold_lone_trace(struct subject *subject, struct trace *trace)
+{
+    struct run_set *set = &subject->sets[NEW];
+
+    set->sum.wants_percentiles = true;
+    set->indexes = catalog_add(&set->catalog, trace);
+    profile_add(&set->sum, trace, EVERY_RUN, &set->catalog, set->indexes);
+    array_for_each(function, &set->catalog.functions)
+        array_add(&subject->judgement.pairs, {{NULL, *function}});
+}
+
+static void add_side(struct subject *subject, enum side which, struct trace *trace,
+                     enum name_style names)
+{
+    const function_pairs_t *pairs = &subject->judgement.pairs;
+    const struct run_set *set = &subject->sets[which];
+    struct subject_side *side = &subject->sides[which];
+
+    side->trace = trace;
+    side->pair_of = allocate(set->catalog.functions.count, sizeof *side->pair_of);
+    side->pair_in_trace = allocate(trace->functions.count, sizeof *side->pair_in_trace);
+    array_for_each(pair, pairs)
+        if (pair->sides[which])
+            side->pair_of[pair->sides[which]->index] = pair - pairs->items;
+    for (size_t i = 0; i < trace->functions.count; i++)
+        side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
+    call_tree_init(&side->tree);
+    call_tree_add(&side->tree, subject_rewind(subject, which), side->pair_in_trace);
+
+    side->split.split_off_cpu = true;
+    side->split_indexes = catalog_add(&side->split, trace);
+    name_functions(side->split.functions.items, side->split.functions.count, names);
+}
+
+void subject_init(struct subject *subject, struct trace *old, struct trace *new,
+                  enum name_style names)
+{
+    const struct catalog *catalog = &subject->sets[NEW].catalog;
+
+    *subject = (struct subject){.first_side = old ? OLD : NEW};
+    if (old) {
+        run_set_init(&subject->sets[OLD], old, true);
+        run_set_init(&subject->sets[NEW], new, true);
+        judgement_init(&subject->judgement, subject->sets);
+        name_pairs(&subject->judgement.pairs, names);
+        add_side(subject, OLD, old, names);
+    } else {
+        fold_lone_trace(subject, new);
+        name_functions(catalog->functions.items, catalog->functions.count, names);
+    }
+    add_side(subject, NEW, new, names);
+}
+
+void subject_deinit(struct subject *subject)
+{
+    judgement_deinit(&subject->judgement);
+    for (int which = subject->first_side; which < SIDES; which++) {
+        struct subject_side *side = &subject->sides[which];
+
+        free(side->pair_of);
+        free(side->pair_in_trace);
+        free(side->split_indexes);
+        catalog_deinit(&side->split);
+        call_tree_deinit(&side->tree);
+        run_set_deinit(&subject->sets[which]);
+    }
+}
+
+struct trace *subject_rewind(const struct subject *subject, enum side side)
+{
+    struct trace *trace = subject->sides[side].trace;
+
+    if (trace->owed_ps)
+        memset(trace->owed_ps, 0, trace->functions.count * sizeof *trace->owed_ps);
+    return trace;
+}
+
+struct row subject_row(const struct subject *subject, uint32_t pair, enum side side)
+{
+    const struct function *function = subject->judgement.pairs.items[pair].sides[side];
+    const struct profile *profile = &subject->sets[side].sum;
+
+    if (!function || stats_is_empty(&profile->functions.items[function->index]))
+        return (struct row){0};
+    return (struct row){profile, function, &profile->functions.items[function->index], NULL,
+                        subject_is_diff(subject)};
+}
+
+bool subject_is_muted(const struct subject *subject, uint32_t pair)
+{
+    struct function *const *sides = subject->judgement.pairs.items[pair].sides;
+
+    return (sides[OLD] && sides[OLD]->muted) || (sides[NEW] && sides[NEW]->muted);
+}
+
+bool subject_is_mostly_tracer(const struct subject *subject, uint32_t pair)
+{
+    struct row row = subject_row(subject, pair, NEW);
+
+    return row.function && stats_is_mostly_tracer(row.stats);
+}

@@ -1,0 +1,55 @@
+/*
+ * What is being browsed: one trace, or the two sides of a diff. A lone trace is the new side. The
+ * browser knows a function by the number of its pair.
+ */
+#ifndef FTR_CMD_VIEW_TUI_SUBJECT_H
+#define FTR_CMD_VIEW_TUI_SUBJECT_H
+
+#include "cmd/view/columns.h"
+#include "utils/analysis/call_tree.h"
+#include "utils/analysis/verdict.h"
+
+#define NO_FUNCTION UINT32_MAX
+
+struct subject_side {
+    struct trace *trace;
+    uint32_t *pair_of;       /* by index in the set's catalog */
+    uint32_t *pair_in_trace; /* by a function's number in the trace */
+    struct call_tree tree;   /* of pairs */
+    /* For single calls, in which sleep and pre-emption are told apart. */
+    struct catalog split;
+    uint32_t *split_indexes;
+};
+
+struct subject {
+    enum side first_side;
+    struct subject_side sides[SIDES];
+    struct run_set sets[SIDES]; /* a lone trace's has no runs */
+    struct judgement judgement; /* a lone trace's has only the pairs */
+    const texts_t *warnings;    /* set by the caller */
+};
+
+/* Reads all the calls. `old` is null for a lone trace. */
+void subject_init(struct subject *subject, struct trace *old, struct trace *new,
+                  enum name_style names);
+void subject_deinit(struct subject *subject);
+
+static inline bool subject_is_diff(const struct subject *subject)
+{
+    return subject->first_side == OLD;
+}
+
+static inline const struct function *subject_function(const struct subject *subject, uint32_t pair)
+{
+    return pair_function(&subject->judgement.pairs.items[pair]);
+}
+
+/* The side's trace, for reading it again with the same result. */
+struct trace *subject_rewind(const struct subject *subject, enum side side);
+
+/* Its function is null if the side has no calls of it. */
+struct row subject_row(const struct subject *subject, uint32_t pair, enum side side);
+bool subject_is_muted(const struct subject *subject, uint32_t pair);
+bool subject_is_mostly_tracer(const struct subject *subject, uint32_t pair);
+
+#endif

@@ -1,0 +1,283 @@
+/* The table of functions, of threads or of a diff, and the page that picks its columns. */
+#include "cmd/view/diff_summary.h"
+#include "cmd/view/diff_table.h"
+#include "cmd/view/report_table.h"
+#include "cmd/view/tui/pages.h"
+
+struct table_page {
+    struct page page;
+    struct table_plan plan;
+    bool is_diff;
+    struct diff_policy policy;
+    bool by_verdict;
+    bool reversed;
+    /* One of the two is in use. */
+    rows_t rows;
+    diff_rows_t changes;
+};
+
+struct picker_page {
+    struct page page;
+    struct table_page *table;
+};
+
+static const struct table_page *table_of(const struct page *page)
+{
+    return (const struct table_page *)page;
+}
+
+static const struct column *name_column(const struct table_page *table)
+{
+    return table_plan_name_column(&table->plan);
+}
+
+static const struct row *row_of(const struct table_page *table, uint32_t item, enum side *side)
+{
+    *side = table->is_diff && !table->changes.items[item].sides[NEW].function ? OLD : NEW;
+    return table->is_diff ? &table->changes.items[item].sides[*side] : &table->rows.items[item];
+}
+
+static bool shows_verdicts(const struct table_page *table)
+{
+    return table->is_diff && table->page.subject->judgement.has_enough_runs;
+}
+
+static void add_headings(struct page *page, struct table *cells)
+{
+    const struct table_page *table = table_of(page);
+
+    page->key_column = SIZE_MAX;
+    if (shows_verdicts(table))
+        table_add_heading(cells, "Verdict", "", VALUE_TEXT);
+    array_for_each(column, &table->plan.shown) {
+        if (*column == name_column(table))
+            continue;
+        if (table->is_diff)
+            diff_add_headings(cells, *column, &table->policy);
+        else
+            table_add_heading(cells, (*column)->title, "", (*column)->kind);
+        if (*column == table->plan.sort_keys.items[0])
+            page->key_column = cells->columns - 1;
+    }
+    page->key_column = MIN(page->key_column, cells->columns);
+}
+
+static void add_cells(const struct page *page, uint32_t item, struct table *cells)
+{
+    const struct table_page *table = table_of(page);
+
+    if (shows_verdicts(table))
+        table_add_words(cells, verdict_name(table->changes.items[item].verdict->self.verdict));
+    array_for_each(column, &table->plan.shown) {
+        if (*column == name_column(table))
+            continue;
+        if (table->is_diff)
+            diff_add_cells(cells, *column, &table->changes.items[item], &table->policy);
+        else
+            column_add_cell(cells, *column, &table->rows.items[item]);
+    }
+}
+
+static char *name_of(const struct page *page, uint32_t item)
+{
+    const struct table_page *table = table_of(page);
+    enum side side;
+    const struct row *row = row_of(table, item, &side);
+    bool is_new = table->is_diff && !table->changes.items[item].sides[OLD].function;
+
+    return format_text("%s%s", row->function->label,
+                       side == OLD ? " (only in old)"
+                       : is_new    ? " (only in new)"
+                                   : "");
+}
+
+static uint32_t function_of(const struct page *page, uint32_t item)
+{
+    enum side side;
+    const struct row *row = row_of(table_of(page), item, &side);
+
+    return page->subject->sides[side].pair_of[row->function->index];
+}
+
+static void sort_rows(struct table_page *table)
+{
+    struct page *page = &table->page;
+    const struct run_set *set = &page->subject->sets[NEW];
+    size_t count;
+
+    array_free(&table->rows);
+    array_free(&table->changes);
+    if (table->is_diff)
+        table->changes = diff_rows(&page->subject->judgement, &table->plan.sort_keys,
+                                   &table->policy, table->by_verdict);
+    else
+        table->rows = report_rows(&table->plan, &set->catalog, &set->sum);
+    count = table->rows.count + table->changes.count;
+    page->lines.count = page->widths.count = page->cursor = 0;
+    for (size_t i = 0; i < count; i++)
+        page_add_line(page, table->reversed ? count - 1 - i : i, 0, 0);
+    page_refresh(page);
+    free(page->title);
+    page->title =
+        format_text("%s by %s%s%s",
+                    table->plan.set->of_threads ? "Threads"
+                    : table->is_diff            ? "Changes"
+                                                : "Functions",
+                    table->by_verdict ? "verdict and " : "", table->plan.sort_keys.items[0]->key,
+                    table->reversed ? ", reversed" : "");
+}
+
+static size_t place_of(const columns_t *columns, const struct column *column)
+{
+    size_t place = 0;
+
+    while (place < columns->count && columns->items[place] != column)
+        place++;
+    return place;
+}
+
+static bool is_shown(const struct table_page *table, const struct column *column)
+{
+    return place_of(&table->plan.shown, column) < table->plan.shown.count;
+}
+
+static void sort_by(struct table_page *table, const struct column *column)
+{
+    table_plan_sort_by(&table->plan, column);
+    table->by_verdict = table->reversed = false;
+    sort_rows(table);
+}
+
+static const struct column *picked_column(const struct page *page, uint32_t item)
+{
+    return &((const struct picker_page *)page)->table->plan.choice->columns[item];
+}
+
+static void add_picker_headings(struct page *page, struct table *cells)
+{
+    (void)page;
+    table_add_heading(cells, "Shown", "", VALUE_TEXT);
+}
+
+static void add_picker_cells(const struct page *page, uint32_t item, struct table *cells)
+{
+    const struct table_page *table = ((const struct picker_page *)page)->table;
+
+    table_add_words(cells, is_shown(table, picked_column(page, item)) ? "[x]" : "[ ]");
+}
+
+static char *picker_name(const struct page *page, uint32_t item)
+{
+    return copy_text(picked_column(page, item)->key);
+}
+
+static struct reaction react_in_picker(struct page *page, int key)
+{
+    struct table_page *table = ((struct picker_page *)page)->table;
+    const struct column *column = picked_column(page, page_selected(page)->item);
+
+    if (key == PRESS_ENTER) {
+        sort_by(table, column);
+    } else if (key == ' ') {
+        table_plan_show(&table->plan, column, !is_shown(table, column));
+        table->page.widths.count = 0;
+    }
+    return (struct reaction){.is_handled = key == ' ', .closes = key == PRESS_ENTER || key == 'o'};
+}
+
+static struct page *picker_page(struct table_page *table)
+{
+    static const struct page_kind kind = {"Enter sort by it  Space show or hide  Esc back",
+                                          add_picker_headings, add_picker_cells, picker_name,
+                                          .react = react_in_picker};
+    const struct column *columns = table->plan.choice->columns;
+    struct picker_page *picker =
+        page_create(sizeof *picker, &kind, table->page.subject, copy_text("Columns"));
+
+    picker->table = table;
+    picker->page.name_heading = "Column";
+    picker->page.key_column = SIZE_MAX;
+    for (uint32_t i = 0; columns[i].key; i++)
+        page_add_line(&picker->page, i, 0, 0);
+    page_select(&picker->page, table->plan.sort_keys.items[0] - columns);
+    return &picker->page;
+}
+
+static struct reaction react(struct page *page, int key)
+{
+    struct table_page *table = (struct table_page *)page;
+    const columns_t *shown = &table->plan.shown;
+    size_t place = place_of(shown, table->plan.sort_keys.items[0]);
+
+    if (key == 'o')
+        return (struct reaction){.opens = picker_page(table)};
+    if (key == PRESS_ENTER && page_selected(page))
+        return (struct reaction){
+            .opens = callees_page(page->subject, page_function(page, page_selected(page)))};
+    if (key == PRESS_RIGHT || key == 'l' || key == '>') {
+        sort_by(table, shown->items[(place + 1) % shown->count]);
+    } else if (key == PRESS_LEFT || key == 'h' || key == '<') {
+        sort_by(table, shown->items[(place + shown->count - 1) % shown->count]);
+    } else if (key == 'r' || (table->is_diff && (key == '%' || key == 'b'))) {
+        table->reversed ^= key == 'r';
+        table->policy.percent ^= key == '%';
+        table->policy.full ^= key == 'b';
+        sort_rows(table);
+    } else {
+        return (struct reaction){0};
+    }
+    return (struct reaction){.is_handled = true};
+}
+
+static void deinit(struct page *page)
+{
+    struct table_page *table = (struct table_page *)page;
+
+    table_plan_deinit(&table->plan);
+    array_free(&table->rows);
+    array_free(&table->changes);
+}
+
+static char *verdict_text(const struct judgement *judgement)
+{
+    struct printout printout;
+    char *text;
+
+    printout_start(&printout);
+    print_verdict(&printout.output, FORMAT_TEXT, judgement, false);
+    text = printout_finish(&printout);
+    text[strcspn(text, "\n")] = '\0';
+    return text;
+}
+
+struct page *table_page(struct subject *subject, const struct column_set *set,
+                        const struct table_request *asked, struct error *error)
+{
+    static const struct page_kind kind = {
+        "< > sort  o columns  t tree  c callers  d callees  s slowest  / search  e edit",
+        add_headings,
+        add_cells,
+        name_of,
+        .function = function_of,
+        .react = react,
+        .deinit = deinit,
+    };
+    struct table_page *table = page_create(sizeof *table, &kind, subject, NULL);
+    struct table_request request = *asked;
+    char *self = "self";
+
+    request.is_diff = table->is_diff = subject_is_diff(subject) && !set->of_threads;
+    request.profile = &subject->sets[NEW].sum;
+    table->by_verdict = shows_verdicts(table) && !request.sort_keys.count;
+    /* The call tree has the totals already. */
+    if (!request.sort_keys.count)
+        request.sort_keys = (texts_t){&self, 1, 1};
+    if (!table_plan_init(&table->plan, set, &request, error)) {
+        page_destroy(&table->page);
+        return NULL;
+    }
+    table->page.name_heading = name_column(table)->title;
+    table->page.note = table->is_diff ? verdict_text(&subject->judgement) : NULL;
+    sort_rows(table);
+    return &table->page;
+}

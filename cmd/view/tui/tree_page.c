@@ -1,0 +1,209 @@
+/* The call tree, and a function's callers and callees. In a diff, both sides' trees are overlaid.
+ */
+#include <math.h>
+
+#include "cmd/view/outline.h"
+#include "cmd/view/tui/pages.h"
+
+/* A branch with this much of the time starts open. */
+#define OPEN_SHARE 0.25
+#define CALLERS_NOTE "A line has the part of the function's time and calls that came by its path."
+
+struct tree_page {
+    struct page page;
+    struct call_tree shape;
+    ARRAY(struct tree_sums) sums[SIDES]; /* by node of the shape */
+};
+
+static const struct tree_page *tree_of(const struct page *page)
+{
+    return (const struct tree_page *)page;
+}
+
+static number_t per_run(const struct page *page, enum side side, uint64_t sum)
+{
+    return (number_t)sum / MAX(page->subject->sets[side].sum.runs, 1);
+}
+
+static number_t change_of(const struct page *page, uint64_t old, uint64_t new)
+{
+    return roundl(per_run(page, NEW, new) - per_run(page, OLD, old));
+}
+
+static void add_headings(struct page *page, struct table *table)
+{
+    if (subject_is_diff(page->subject)) {
+        table_add_heading(table, "Total change", "", VALUE_TIME);
+        table_add_heading(table, "Self change", "", VALUE_TIME);
+        table_add_heading(table, "Calls change", "", VALUE_COUNT);
+        table_add_heading(table, "Old total", "", VALUE_TIME);
+        table_add_heading(table, "New total", "", VALUE_TIME);
+    } else {
+        table_add_heading(table, "Total %", "", VALUE_PERCENT);
+        table_add_heading(table, "Total", "", VALUE_TIME);
+        table_add_heading(table, "Self", "", VALUE_TIME);
+        table_add_heading(table, "Calls", "", VALUE_COUNT);
+    }
+}
+
+static void add_changes(const struct page *page, uint32_t node, struct table *table)
+{
+    struct tree_sums sums[SIDES] = {tree_of(page)->sums[OLD].items[node],
+                                    tree_of(page)->sums[NEW].items[node]};
+
+    table_add_change(table, VALUE_TIME, change_of(page, sums[OLD].total_ns, sums[NEW].total_ns));
+    table_add_change(table, VALUE_TIME, change_of(page, sums[OLD].self_ns, sums[NEW].self_ns));
+    table_add_change(table, VALUE_COUNT, change_of(page, sums[OLD].calls, sums[NEW].calls));
+    for (int side = OLD; side < SIDES; side++) {
+        if (sums[side].calls || sums[side].total_ns)
+            table_add_number(table, VALUE_TIME, per_run(page, side, sums[side].total_ns));
+        else
+            table_add_blank(table, "-");
+    }
+}
+
+static void add_cells(const struct page *page, uint32_t node, struct table *table)
+{
+    const struct tree_sums *sums = tree_of(page)->sums[NEW].items;
+    number_t percent = 100.0L * sums[node].total_ns / MAX(sums[0].total_ns, 1);
+
+    if (subject_is_diff(page->subject)) {
+        add_changes(page, node, table);
+        return;
+    }
+    table_add_number(table, VALUE_PERCENT, percent);
+    array_last(&table->cells)->style = percent >= 10  ? STYLE_BOLD
+                                       : percent >= 1 ? STYLE_PLAIN
+                                                      : STYLE_DIM;
+    table_add_number(table, VALUE_TIME, sums[node].total_ns);
+    table_add_number(table, VALUE_TIME, sums[node].self_ns);
+    table_add_number(table, VALUE_COUNT, sums[node].calls);
+}
+
+static uint32_t function_of(const struct page *page, uint32_t node)
+{
+    return tree_of(page)->shape.nodes.items[node].function;
+}
+
+static char *name_of(const struct page *page, uint32_t node)
+{
+    return copy_text(subject_function(page->subject, function_of(page, node))->label);
+}
+
+static void deinit(struct page *page)
+{
+    struct tree_page *tree = (struct tree_page *)page;
+
+    call_tree_deinit(&tree->shape);
+    array_free(&tree->sums[OLD]);
+    array_free(&tree->sums[NEW]);
+}
+
+static const struct page_kind tree_kind = {
+    "Enter fold  f functions  c callers  d callees  s slowest  / search  H hottest  e edit",
+    add_headings,
+    add_cells,
+    name_of,
+    .function = function_of,
+    .deinit = deinit,
+};
+
+static struct tree_page *start_page(struct subject *subject, char *title)
+{
+    struct tree_page *tree = page_create(sizeof *tree, &tree_kind, subject, title);
+
+    call_tree_init(&tree->shape);
+    return tree;
+}
+
+static void add_side(struct tree_page *tree, enum side side, const struct call_tree *from)
+{
+    AUTO_FREE uint32_t *places = call_tree_graft(&tree->shape, from);
+
+    array_extend(&tree->sums[OLD], subject_is_diff(tree->page.subject) * tree->shape.nodes.count);
+    array_extend(&tree->sums[NEW], tree->shape.nodes.count);
+    for (size_t node = 0; node < from->nodes.count; node++)
+        tree->sums[side].items[places[node]] = from->nodes.items[node].sums;
+}
+
+/* In a diff a node weighs as much as the largest change at or below it, as changes can cancel. */
+static double *weigh(const struct tree_page *tree)
+{
+    size_t count = tree->shape.nodes.count;
+    double *weights = allocate(count, sizeof *weights);
+
+    for (size_t node = count; node-- > 0;) {
+        uint64_t new_ns = tree->sums[NEW].items[node].total_ns;
+        double *above = &weights[tree->shape.nodes.items[node].parent];
+        double own =
+            subject_is_diff(tree->page.subject)
+                ? fabsl(change_of(&tree->page, tree->sums[OLD].items[node].total_ns, new_ns))
+                : new_ns;
+
+        weights[node] = MAX(weights[node], own);
+        *above = MAX(*above, weights[node]);
+    }
+    return weights;
+}
+
+static struct page *finish_page(struct tree_page *tree)
+{
+    size_t count = tree->shape.nodes.count;
+    AUTO_FREE double *weights = weigh(tree);
+    AUTO_FREE bool *shown = memset(allocate(count, sizeof *shown), true, count);
+    outline_t outline = {0};
+
+    make_outline(&tree->shape, weights, shown, false, &outline);
+    array_for_each(line, &outline)
+        page_add_line(&tree->page, line->node, line->depth, weights[line->node]);
+    array_free(&outline);
+    page_open_from_weight(&tree->page, MAX(OPEN_SHARE * weights[0], 1));
+    return &tree->page;
+}
+
+struct page *call_tree_page(struct subject *subject)
+{
+    struct tree_page *tree = start_page(subject, copy_text("Call tree"));
+
+    for (int side = subject->first_side; side < SIDES; side++)
+        add_side(tree, side, &subject->sides[side].tree);
+    return finish_page(tree);
+}
+
+static struct page *relatives_page(struct subject *subject, uint32_t function, bool callers)
+{
+    AUTO_FREE bool *chosen = allocate(subject->judgement.pairs.count, sizeof *chosen);
+    struct tree_page *tree =
+        start_page(subject, format_text("%s of %s", callers ? "Callers" : "Callees",
+                                        subject_function(subject, function)->label));
+    bool is_whole = true;
+
+    chosen[function] = true;
+    for (int side = subject->first_side; side < SIDES; side++) {
+        struct call_tree relatives;
+
+        call_tree_init(&relatives);
+        if (callers)
+            is_whole &= call_tree_invert(&relatives, &subject->sides[side].tree, chosen, 0);
+        else
+            call_tree_descend(&relatives, &subject->sides[side].tree, chosen);
+        add_side(tree, side, &relatives);
+        call_tree_deinit(&relatives);
+    }
+    if (!is_whole)
+        tree->page.note =
+            format_text(CALLERS_NOTE " Paths stop at %d levels; some go on.", MOST_CALLER_LEVELS);
+    else if (callers)
+        tree->page.note = copy_text(CALLERS_NOTE);
+    return finish_page(tree);
+}
+
+struct page *callers_page(struct subject *subject, uint32_t function)
+{
+    return relatives_page(subject, function, true);
+}
+
+struct page *callees_page(struct subject *subject, uint32_t function)
+{
+    return relatives_page(subject, function, false);
+}
