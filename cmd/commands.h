@@ -11,5 +11,6 @@ int command_graph(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_dump(int argc, char **argv);
+int command_import(int argc, char **argv);
 
 #endif

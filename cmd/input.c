@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cmd/foreign_input.h"
 #include "cmd/message.h"
 #include "utils/base/units.h"
 
@@ -83,12 +84,23 @@ static bool check_hook_costs(const struct trace *trace, struct error *error)
     return true;
 }
 
+static bool open_any(struct trace *trace, const char *path, const struct lens *lens,
+                     struct error *error)
+{
+    int descriptor;
+
+    if (!is_uftrace_folder(path))
+        return trace_open_through(trace, path, lens, error);
+    descriptor = open_converted(path, error);
+    return descriptor >= 0 && trace_open_descriptor_through(trace, descriptor, path, lens, error);
+}
+
 bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice)
 {
     const struct lens *lens = &choice->lens;
     struct error error;
 
-    if (trace_open_through(trace, path, lens, &error)) {
+    if (open_any(trace, path, lens, &error)) {
         if ((!lens_has_range(lens) || check_range(trace, &error)) &&
             (!lens->compensate || check_hook_costs(trace, &error)))
             return true;

@@ -21,6 +21,7 @@ static const struct command {
     {"explain", command_explain, "FUNC [TRACE]", "why its slowest call was slow"},
     {"info", command_info, "[TRACE]", "what was recorded, where, and how completely"},
     {"dump", command_dump, "[TRACE]", "the raw records"},
+    {"import", command_import, "INPUT...", "convert a uftrace recording or an Intel PT trace"},
 };
 
 static void print_help(FILE *out)

@@ -324,8 +324,8 @@ static bool check_file(struct trace *trace, struct error *error)
     return check_start(trace, error);
 }
 
-static bool open_descriptor(struct trace *trace, int descriptor, const char *name,
-                            const struct lens *lens, struct error *error)
+bool trace_open_descriptor_through(struct trace *trace, int descriptor, const char *name,
+                                   const struct lens *lens, struct error *error)
 {
     *trace = (struct trace){.path = copy_text(name),
                             .descriptor = descriptor,
@@ -343,7 +343,7 @@ static bool open_descriptor(struct trace *trace, int descriptor, const char *nam
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
                            struct error *error)
 {
-    return open_descriptor(trace, descriptor, name, &(struct lens){0}, error);
+    return trace_open_descriptor_through(trace, descriptor, name, &(struct lens){0}, error);
 }
 
 bool trace_open(struct trace *trace, const char *path, struct error *error)
@@ -359,7 +359,7 @@ bool trace_open_through(struct trace *trace, const char *path, const struct lens
     if (descriptor < 0)
         return fail(error, "cannot open %s: %m%s", path,
                     errno == ENOENT ? "; make a trace with 'ftr record PROGRAM'" : "");
-    return open_descriptor(trace, descriptor, path, lens, error);
+    return trace_open_descriptor_through(trace, descriptor, path, lens, error);
 }
 
 void trace_close(struct trace *trace)

@@ -86,6 +86,8 @@ bool trace_open_through(struct trace *trace, const char *path, const struct lens
 /* Takes the descriptor. `name` is for messages. */
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
                            struct error *error);
+bool trace_open_descriptor_through(struct trace *trace, int descriptor, const char *name,
+                                   const struct lens *lens, struct error *error);
 void trace_close(struct trace *trace);
 
 /* For trace_next_calls. */
