@@ -4,6 +4,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/message.h"
+#include "cmd/patch_options.h"
 #include "cmd/record/launch.h"
 
 struct record_command {
@@ -19,6 +20,10 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
     struct record_options *options = state->input;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        options->patching.filters = &options->filters;
+        state->child_inputs[0] = &options->patching;
+        return 0;
     case OPTION_DROP:
         options->drop = true;
         return 0;
@@ -53,7 +58,10 @@ static const struct argp_option record_options[] = {
     {0},
 };
 
-const struct argp record_argp = {.options = record_options, .parser = parse_record_option};
+static const struct argp_child record_children[] = {{&patch_argp, 0, NULL, 0}, {0}};
+
+const struct argp record_argp = {
+    .options = record_options, .parser = parse_record_option, .children = record_children};
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -107,7 +115,7 @@ int command_record(int argc, char **argv)
         .parser = parse_option,
         .args_doc = "[--] PROGRAM [ARGS...]",
         .doc = "Runs a program and writes its calls to a trace. Build the program with -pg or "
-               "-finstrument-functions.\v"
+               "-finstrument-functions, or add -P . to patch an ordinary build.\v"
                "Exits with the program's status, or 128 + the signal that killed it; 125 if ftr "
                "failed, 126 if the program cannot be run, 127 if it was not found.\n\n"
                "Examples:\n"

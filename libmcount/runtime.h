@@ -177,6 +177,8 @@ struct module {
 void modules_start(void);
 /* Needs the lock. */
 struct module module_at(uintptr_t address);
+/* The same for an address that may be garbage: zero unless it is permanent or has been seen. */
+struct module module_known_at(uintptr_t address);
 void modules_forget_loaded(bool still_unloading);
 
 /* calibrate.c */

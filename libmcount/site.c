@@ -4,7 +4,7 @@
  */
 #include <sys/mman.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/patch.h"
 
 /* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
 #define STALE ((uintptr_t)1 << 63)
@@ -143,7 +143,7 @@ static void mute(struct site *site)
     shared_store(&site->stub, site->stub | STUB_FLAGS);
     /* Not in code that may be gone, or that the program makes itself. */
     if (kind != RECORD_EXIT_PAIRED && !(site->callee & STALE) &&
-        runtime.pool->probes[probe_of(site) % MAX_PROBES].binary)
+        runtime.pool->probes[probe_of(site) % MAX_PROBES].binary && !patch_take_out(site->callee))
         mute_hook_call(kind == RECORD_ENTER_PAIRED ? site->caller : site->callee);
 }
 

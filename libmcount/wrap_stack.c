@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unwind.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/patch.h"
 
 enum { FRAMES_ON_STACK = 136 };
 
@@ -75,7 +75,7 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
     return result;
 }
 
-/* The unwinder sees a stub as a frame of its own, above nearly every real one. */
+/* The unwinder sees a stub as a frame of its own, above nearly every real one; a trampoline too. */
 EXPORT int backtrace(void **frames, int size)
 {
     size_t room = size > 0 ? 2 * (size_t)size + 2 : 0, bytes = room * sizeof *frames;
@@ -94,7 +94,7 @@ EXPORT int backtrace(void **frames, int size)
     count = NEXT(backtrace)(found, room < INT32_MAX ? room : INT32_MAX);
     /* The first frame is this function's. */
     for (int i = 1; i < count && kept < size; i++)
-        if (!is_stub((uintptr_t)found[i]))
+        if (!is_stub((uintptr_t)found[i]) && !patch_is_trampoline((uintptr_t)found[i]))
             frames[kept++] = found[i];
     if (found != nearby)
         SYSCALL(munmap, found, bytes);

@@ -9,6 +9,7 @@
 
 #include "cmd/message.h"
 #include "cmd/record/drain.h"
+#include "cmd/record/patch/outcome.h"
 #include "cmd/record/sieve.h"
 #include "cmd/record/supervise.h"
 #include "utils/base/units.h"
@@ -21,6 +22,7 @@ struct recording {
     struct record_options *options;
     struct sieve sieve;
     struct destination *destination;
+    const char *program; /* its path, or null */
     struct program_traits traits;
     struct launch launch;
     struct supervisor supervisor;
@@ -56,7 +58,7 @@ static void start_trace(struct recording *recording)
 
 static void explain_no_calls(const char *name, const struct program_traits *traits)
 {
-    const char *rebuild = "build it with -pg or -finstrument-functions";
+    const char *rebuild = "build it with -pg or -finstrument-functions, or add -P .";
 
     if (traits->is_privileged)
         warn(
@@ -97,6 +99,7 @@ static void summarise(const struct recording *recording)
     if (drain->context.damaged)
         warn("the program damaged the memory that it shares with the recorder, so the trace is "
              "incomplete; look for a stray write in it");
+    summarise_patching(&drain->context.probes.patcher, writer->calls, recording->options->quiet);
     if (!writer->calls && !lost && !drain->context.damaged)
         explain_no_calls(recording->options->command[0], &recording->traits);
     else if (lost || (path && !recording->options->quiet))
@@ -153,6 +156,8 @@ static int record_in_session(struct recording *recording)
     int status;
 
     recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
+    patcher_choose(&recording->drain->context.probes.patcher, &recording->options->patching,
+                   recording->program);
     watch_switches(recording);
     recording->start_ns = clock_ns(CLOCK_MONOTONIC);
     recording->date_ns = clock_ns(CLOCK_REALTIME);
@@ -194,8 +199,10 @@ static struct pool_settings settings_for(const struct record_options *options)
 struct run_result record_run(struct record_options *options, struct destination *destination)
 {
     AUTO_FREE char *program = find_program(options->command[0]);
-    struct recording recording = {
-        .options = options, .destination = destination, .result.status = EXIT_FTR_FAILED};
+    struct recording recording = {.options = options,
+                                  .destination = destination,
+                                  .program = program,
+                                  .result.status = EXIT_FTR_FAILED};
     struct rlimit *file_limit = &recording.launch.file_limit;
     struct error error;
 

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "cmd/record/destination.h"
+#include "cmd/record/patch/choice.h"
 #include "utils/analysis/rules.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
@@ -12,6 +13,7 @@ enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 struct record_options {
     char **command;
     struct filters filters;
+    struct patch_choice patching;
     bool drop;
     bool no_switches;
     enum clock_choice clock;

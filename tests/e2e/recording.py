@@ -24,8 +24,10 @@ def build(folder, source, cc="gcc", flags=PG, commands=None):
     harness.build(folder, [SOURCES / source, *HEADERS], commands or [usual], cc, flags)
 
 
-def record(folder, *arguments, status=0, **options):
-    result = harness.ftr(folder, "record", *arguments, **options)
+def record(folder, *arguments, status=0, library_calls=False, **options):
+    """Library calls depend on the compiler and on libc, so only the tests about them have them."""
+    result = harness.ftr(folder, "record", *([] if library_calls else ["--no-libcall"]),
+                         *arguments, **options)
     assert result.status == status, result.err
     return result
 
@@ -42,6 +44,12 @@ def counts(folder, *arguments):
 
 def info(folder):
     return json.loads(harness.output(folder, "info", "--format=json"))
+
+
+def facts(folder, topic):
+    """The first run's texts on a topic, by name."""
+    return {fact["name"]: fact["text"] for fact in info(folder)["runs"][0]["facts"]
+            if fact["topic"] == topic}
 
 
 def lines_with(text, part):
@@ -114,6 +122,6 @@ class Puppet:
 @contextlib.contextmanager
 def puppet(folder, *record_options, through=(), **options):
     build(folder, "puppet.c")
-    with running([*through, harness.FTR, "record", *record_options, "./app"], folder,
-                 **options) as process:
+    with running([*through, harness.FTR, "record", "--no-libcall", *record_options, "./app"],
+                 folder, **options) as process:
         yield Puppet(process)

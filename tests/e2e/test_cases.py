@@ -12,6 +12,12 @@ A case is a folder in tests/programs/cases with sources and a case.json:
     env      Optional. Variables added to the environment.
     run      Optional. The command's words, if not ./app.
 
+Library calls are recorded in every mode. In the mode "patched" a case is built plain, and the
+program and its *.so files are traced with -P. Two more keys are for that:
+
+    libraries  Optional. Other names under which it loads a library.
+    unpatched  Optional. The functions in `calls` that ftr may refuse to patch.
+
 A program writes the counts known only at run time to calls.txt, as lines of "name count".
 """
 import json
@@ -21,9 +27,12 @@ from pathlib import Path
 import pytest
 
 import harness
+import recording
 
 CASES = harness.PROGRAMS / "cases"
 NAMES = sorted(path.parent.name for path in CASES.glob("*/case.json"))
+
+MODES = {**harness.MODES, "patched": "-O2 -g"}
 
 
 def skip_if_unsupported(case, cc, flags):
@@ -40,6 +49,13 @@ def sources_of(name, case):
     return [*CASES.glob("*.h"), *own, *borrowed]
 
 
+def options_for(case, mode, folder):
+    if mode != "patched":
+        return []
+    libraries = {*case.get("libraries", []), *(path.name for path in folder.rglob("*.so"))}
+    return ["-P", ".", *(f"-P.@{name}" for name in sorted(libraries))]
+
+
 def expected_calls(case, folder):
     expected = dict(case["calls"])
     counts_file = folder / "calls.txt"
@@ -49,12 +65,12 @@ def expected_calls(case, folder):
     return expected
 
 
-@pytest.mark.parametrize("mode", harness.MODES)
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("cc", harness.CXX)
 @pytest.mark.parametrize("name", NAMES)
 def test_case(tmp_path, name, cc, mode):
     case = json.loads((CASES / name / "case.json").read_text())
-    flags = harness.MODES[mode]
+    flags = MODES[mode]
     skip_if_unsupported(case, cc, flags)
     # A folder for each run, as some programs replace their own files.
     untraced_folder, traced_folder = tmp_path / "untraced", tmp_path / "traced"
@@ -66,7 +82,8 @@ def test_case(tmp_path, name, cc, mode):
     untraced = harness.run(command, untraced_folder, env=environment)
     assert untraced.status == case["exit"], f"fails even untraced: {untraced.err}"
 
-    traced = harness.ftr(traced_folder, "record", *command, env=environment)
+    traced = harness.ftr(traced_folder, "record", *options_for(case, mode, traced_folder), *command,
+                         env=environment)
     assert traced.status == case["exit"], traced.err
     assert traced.out == untraced.out
     assert not list(traced_folder.rglob("gmon.out"))
@@ -74,6 +91,9 @@ def test_case(tmp_path, name, cc, mode):
     profile = harness.report(traced_folder)
     seen = harness.call_counts(profile)
     expected = expected_calls(case, traced_folder)
+    if mode == "patched" and "unpatched" in case:
+        refused = {name.split("@")[0] for name in recording.facts(traced_folder, "not patched")}
+        expected.update(dict.fromkeys(refused.intersection(case["unpatched"]), 0))
     assert {function: seen[function] for function in expected} == expected
     assert profile["complete"] is True
     assert profile["lost"] == 0

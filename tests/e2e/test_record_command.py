@@ -194,7 +194,7 @@ def test_gprof_is_switched_off(tmp_path):
 
 @pytest.mark.parametrize("command", [[], ["live"]])
 def test_record_and_replay_in_one_step(folder, command):
-    result = harness.ftr(folder, *command, "./app", 4)
+    result = harness.ftr(folder, *command, "--no-libcall", "./app", 4)
     own, replay = result.out.split("\n", 1)
     assert (result.status, own) == (4, "ran")
     assert call_tree.shape(*call_tree.parse(replay)) == "main(step step step)"
@@ -221,7 +221,8 @@ def test_installed_copy_finds_its_runtime(folder, name):
                        env={"PATH": os.environ["PATH"]})
     assert made.status == 0, made.err
     (folder / "link").symlink_to(prefix / "bin" / "ftr")
-    result = harness.run(["./link", "record", "sh", "-c", "./app; env -i ./app"], folder)
+    result = harness.run(["./link", "record", "--no-libcall", "sh", "-c", "./app; env -i ./app"],
+                         folder)
     assert result.status == 0 and "LD_PRELOAD" not in result.err
     assert recording.counts(folder) == {name: 2 * calls for name, calls in SIMPLE.items()}
 
