@@ -1,0 +1,38 @@
+/* Turns the records of perf's rings into kernel events. They must come in the order of time. */
+#ifndef FTR_CMD_RECORD_KERNEL_PERF_RECORDS_H
+#define FTR_CMD_RECORD_KERNEL_PERF_RECORDS_H
+
+#include "cmd/record/kernel/perf_rings.h"
+#include "cmd/record/kernel/threads.h"
+#include "cmd/record/kernel/tracepoints.h"
+
+enum sample_source { FROM_TRACEPOINT, FROM_FAULT, FROM_MINOR_FAULT, FROM_MAJOR_FAULT, FROM_TIMER };
+
+/* What the samples of an attached event mean. */
+struct sample_meaning {
+    enum sample_source source;
+    struct tracepoint *tracepoint;
+};
+
+/* All zero is ready. */
+struct perf_decoder {
+    bool is_system_wide;
+    bool was_throttled;
+    struct kernel_names names;
+    struct known_threads threads;
+    ARRAY(struct kernel_thread) running; /* by CPU: only the ids */
+    struct map own_requests;             /* the program's, to block devices */
+    uint32_t ended_tid;                  /* to forget, once its last event has been used */
+    bytes_t fields;
+    struct kernel_symbol *stack[MOST_STACK_FRAMES];
+};
+
+/* What an event must ask for, for its samples to be decoded. */
+struct perf_event_attr sample_attributes(const struct sample_meaning *meaning);
+
+/* Fills in all but the time. False if it is no event. The result lasts until the next call. */
+bool perf_decode(struct perf_decoder *decoder, struct perf_rings *rings, struct perf_ring *ring,
+                 const struct perf_event_header *record, struct kernel_event *event);
+void perf_decoder_deinit(struct perf_decoder *decoder);
+
+#endif

@@ -1,0 +1,226 @@
+#include "cmd/record/kernel/perf_rings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
+
+static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
+{
+    attributes.size = sizeof attributes;
+    attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attributes.sample_id_all = 1;
+    attributes.exclude_hv = 1;
+    attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    /* Off in the recorder, and on in each child from its exec. */
+    attributes.disabled = 1;
+    attributes.inherit = attributes.enable_on_exec = !cpu_wide;
+    return syscall(SYS_perf_event_open, &attributes, cpu_wide ? -1 : 0, cpu, -1,
+                   PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool open_ring(struct perf_ring *ring, const struct perf_ring_options *options)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .context_switch = 1,
+        .task = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .mmap = options->reports_mappings,
+        .mmap2 = options->reports_mappings,
+        .exclude_kernel = 1,
+        .watermark = 1,
+        .wakeup_watermark = options->size / 8,
+    };
+
+    ring->size = options->size;
+    ring->descriptor = open_event(attributes, options->cpu_wide, ring->cpu);
+    ring->header = ring->descriptor < 0
+                       ? MAP_FAILED
+                       : mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                              ring->descriptor, 0);
+    if (ring->header == MAP_FAILED)
+        return false;
+    fcntl(ring->descriptor, F_SETOWN, getpid());
+    fcntl(ring->descriptor, F_SETFL, O_ASYNC);
+    return true;
+}
+
+void perf_rings_close(struct perf_rings *rings)
+{
+    /* Closing a tracepoint is slow, and the others would go on firing meanwhile. */
+    array_for_each(descriptor, &rings->cpu_wide)
+        ioctl(*descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    array_for_each(descriptor, &rings->attached)
+        close(*descriptor);
+    array_for_each(ring, &rings->all) {
+        munmap(ring->header, getpagesize() + ring->size);
+        close(ring->descriptor);
+    }
+    while (map_pop(&rings->meanings))
+        continue;
+    array_free(&rings->all);
+    array_free(&rings->attached);
+    array_free(&rings->cpu_wide);
+    array_free(&rings->wrapped);
+}
+
+/* Returns 0, or errno. `mapping` says which step failed. */
+static int open_all(struct perf_rings *rings, const struct perf_ring_options *options,
+                    bool *mapping)
+{
+    int cpus = sysconf(_SC_NPROCESSORS_CONF);
+
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        struct perf_ring ring = {.cpu = cpu};
+        int failure;
+
+        if (open_ring(&ring, options)) {
+            array_add(&rings->all, ring);
+            if (options->cpu_wide)
+                array_add(&rings->cpu_wide, ring.descriptor);
+            continue;
+        }
+        failure = errno;
+        *mapping = ring.descriptor >= 0;
+        if (*mapping)
+            close(ring.descriptor);
+        else if (failure == ENODEV) /* This CPU is offline. */
+            continue;
+        perf_rings_close(rings);
+        return failure;
+    }
+    return 0;
+}
+
+bool perf_explain(int failure, int level, struct error *error)
+{
+    if (failure == EMFILE)
+        return fail(error, "%s: raise ulimit -n", strerror(failure));
+    if (failure == ENOSYS || failure == ENOENT)
+        return fail(error, "%s: the kernel needs CONFIG_PERF_EVENTS", strerror(failure));
+    if (failure != EACCES && failure != EPERM)
+        return fail(error, "perf_event_open: %s", strerror(failure));
+    if (level == 2)
+        return fail(error,
+                    "%s: kernel.perf_event_paranoid must be 2 or less, and perf_event_open allowed",
+                    strerror(failure));
+    return fail(error,
+                "%s: it needs root, CAP_PERFMON, or kernel.perf_event_paranoid at %d or less",
+                strerror(failure), level);
+}
+
+bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
+                     struct error *error)
+{
+    bool mapping = false;
+    int failure;
+
+    /* The rings are locked memory, of which a user may have little. */
+    while ((failure = open_all(rings, &options, &mapping)) && mapping && options.may_shrink &&
+           options.size > SMALLEST_RING)
+        options.size /= 2;
+    if (failure && mapping)
+        return fail(error, "%s: raise ulimit -l%s", strerror(failure),
+                    options.may_shrink ? "" : ", or lower --kernel-buffer");
+    return !failure || perf_explain(failure, options.cpu_wide ? 0 : 2, error);
+}
+
+int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
+                      void *meaning)
+{
+    attributes.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    array_for_each(ring, &rings->all) {
+        int descriptor = open_event(attributes, cpu_wide, ring->cpu);
+        uint64_t id;
+
+        if (descriptor < 0)
+            return errno;
+        array_add(&rings->attached, descriptor);
+        if (cpu_wide)
+            array_add(&rings->cpu_wide, descriptor);
+        if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) ||
+            ioctl(descriptor, PERF_EVENT_IOC_ID, &id))
+            return errno;
+        map_put(&rings->meanings, id, meaning);
+    }
+    return 0;
+}
+
+void perf_rings_enable(const struct perf_rings *rings)
+{
+    array_for_each(descriptor, &rings->cpu_wide)
+        ioctl(*descriptor, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+int perf_probe(bool cpu_wide)
+{
+    int descriptor = open_event(
+        (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+        cpu_wide, sched_getcpu());
+
+    return descriptor < 0 ? errno : close(descriptor);
+}
+
+/* Records are made of 64-bit words, and no word is split by the end of the ring. */
+static const void *ring_at(const struct perf_ring *ring, uint64_t position)
+{
+    return (const char *)ring->header + ring->header->data_offset + (position & (ring->size - 1));
+}
+
+uint64_t perf_ring_peek(struct perf_ring *ring)
+{
+    const struct perf_event_header *header = ring_at(ring, ring->tail);
+    size_t time_at;
+
+    if (ring->tail == ring->head)
+        ring->head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+    if (ring->tail == ring->head)
+        return UINT64_MAX;
+    /* A loss starts with the record before it. */
+    if (header->type == PERF_RECORD_LOST)
+        return ring->last_ns;
+    time_at = header->type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t)
+              : header->type == PERF_RECORD_THROTTLE || header->type == PERF_RECORD_UNTHROTTLE
+                  ? sizeof *header
+                  : header->size - sizeof(uint64_t);
+    /* An interrupt can put its records before one that had its time already. */
+    return MAX(ring->last_ns, *(const uint64_t *)ring_at(ring, ring->tail + time_at));
+}
+
+const struct perf_event_header *perf_ring_take(struct perf_rings *rings, struct perf_ring *ring)
+{
+    const struct perf_event_header *header = ring_at(ring, ring->tail);
+    size_t before_end = ring->size - (ring->tail & (ring->size - 1));
+
+    ring->last_ns = perf_ring_peek(ring);
+    ring->tail += header->size;
+    ring->largest_record = MAX(ring->largest_record, header->size);
+    if (header->size <= before_end)
+        return header;
+    rings->wrapped.count = 0;
+    bytes_put(&rings->wrapped, header, before_end);
+    bytes_put(&rings->wrapped, ring_at(ring, 0), header->size - before_end);
+    return (const void *)rings->wrapped.items;
+}
+
+bool perf_ring_has_overflowed(const struct perf_ring *ring)
+{
+    return ring->tail == ring->head &&
+           ring->head - ring->header->data_tail + ring->largest_record + LOST_RECORD_SIZE >=
+               ring->size;
+}
+
+void perf_ring_release(struct perf_ring *ring)
+{
+    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,68 @@
+/*
+ * perf's rings, one for each CPU, on the clock of the trace. Each belongs to an event that reports
+ * switches and tasks; other events are attached to it. An event is either the whole CPU's, or
+ * follows the programs that this thread starts, from their exec.
+ */
+#ifndef FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
+#define FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
+
+#include <linux/perf_event.h>
+
+#include "utils/base/bytes.h"
+#include "utils/base/error.h"
+#include "utils/base/map.h"
+
+struct perf_ring {
+    int descriptor;
+    uint32_t cpu;
+    struct perf_event_mmap_page *header;
+    size_t size; /* of the data */
+    uint64_t tail;
+    uint64_t head;
+    uint64_t last_ns;
+    size_t largest_record;
+    bool was_full; /* a loss has been reported, and the kernel has yet to say how large */
+};
+
+/* All zero has no rings. */
+struct perf_rings {
+    ARRAY(struct perf_ring) all;
+    ARRAY(int) attached;
+    ARRAY(int) cpu_wide; /* of either kind */
+    struct map meanings; /* by an attached event's id */
+    bytes_t wrapped;
+};
+
+struct perf_ring_options {
+    bool cpu_wide;
+    bool reports_mappings;
+    size_t size;     /* a power of two */
+    bool may_shrink; /* if there is too little memory that may be locked */
+};
+
+/* The error says what is missing. A filling ring sends SIGIO. */
+bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
+                     struct error *error);
+void perf_rings_close(struct perf_rings *rings);
+
+/* Its samples start with an id, a pid, a tid and a time. Returns 0, or errno. */
+int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
+                      void *meaning);
+/* Starts the CPU-wide events. */
+void perf_rings_enable(const struct perf_rings *rings);
+
+/* Returns 0 if this user may open events of the kernel's side, else errno. */
+int perf_probe(bool cpu_wide);
+/* Says what is missing, where an event needs `level` as kernel.perf_event_paranoid. */
+bool perf_explain(int failure, int level, struct error *error);
+
+/* The time of the ring's next record, or UINT64_MAX. */
+uint64_t perf_ring_peek(struct perf_ring *ring);
+/* Gives that record, until the next call here. */
+const struct perf_event_header *perf_ring_take(struct perf_rings *rings, struct perf_ring *ring);
+/* Whether it is empty now, after it has been too full to take more. */
+bool perf_ring_has_overflowed(const struct perf_ring *ring);
+/* Lets the kernel write over what has been taken. */
+void perf_ring_release(struct perf_ring *ring);
+
+#endif

@@ -1,0 +1,282 @@
+#include "cmd/record/kernel/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "utils/base/units.h"
+
+enum {
+    QUIET_RING = 1 << 20,
+    ALL_QUIET_RINGS = 16 << 20,
+    /* For tens of milliseconds of the fastest system calls. */
+    BUSY_RING = 16 << 20,
+    ALL_BUSY_RINGS = 256 << 20,
+    LEAST_DEFAULT_RING = 32 << 10,
+};
+/* The inode of the machine's first pid namespace. */
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
+
+static size_t ring_size(const struct kernel_request *request)
+{
+    bool is_quiet = kernel_request_is_empty(request);
+    size_t size = is_quiet ? QUIET_RING : BUSY_RING, cpus = sysconf(_SC_NPROCESSORS_CONF);
+
+    if (request->buffer_size) {
+        for (size = getpagesize(); size < request->buffer_size;)
+            size *= 2;
+        return size;
+    }
+    while (size > LEAST_DEFAULT_RING && size * cpus > (is_quiet ? ALL_QUIET_RINGS : ALL_BUSY_RINGS))
+        size /= 2;
+    return size;
+}
+
+static bool blame(const char *what, const struct error *cause, struct error *error)
+{
+    return fail(error, "%s: %.900s", what, cause->text);
+}
+
+static bool blame_perf(const char *what, int failure, int level, struct error *error)
+{
+    struct error cause;
+
+    return perf_explain(failure, level, &cause) || blame(what, &cause, error);
+}
+
+/* Tracepoints and ftrace give the machine's ids, and perf hides the tasks outside. */
+static bool check_namespace(const struct kernel_request *request, struct error *error)
+{
+    const char *what = request->system_wide                    ? "--system-wide"
+                       : request->function_depth               ? "kernel functions"
+                       : request->categories & CATEGORY_WAKEUP ? "wakeup"
+                                                               : NULL;
+    struct stat status;
+
+    if (!what || stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE)
+        return true;
+    return fail(error, "%s: ftr must run in the machine's own pid namespace, not in a container's",
+                what);
+}
+
+static bool open_rings(struct kernel_source *source, const struct kernel_request *request,
+                       struct error *error)
+{
+    struct perf_ring_options options = {
+        .cpu_wide = request->system_wide,
+        .reports_mappings =
+            request->sample_hz || request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
+        .size = ring_size(request),
+        .may_shrink = !request->buffer_size,
+    };
+    struct error cause;
+
+    if (kernel_request_is_empty(request))
+        return perf_rings_open(&source->rings, options, error);
+    return perf_rings_open(&source->rings, options, &cause) ||
+           blame(request->system_wide ? "--system-wide" : "kernel events", &cause, error);
+}
+
+static struct sample_meaning *add_meaning(struct kernel_source *source, enum sample_source from,
+                                          struct tracepoint *tracepoint)
+{
+    struct sample_meaning *meaning = allocate(1, sizeof *meaning);
+
+    *meaning = (struct sample_meaning){from, tracepoint};
+    array_add(&source->meanings, meaning);
+    return meaning;
+}
+
+/* Never with exclude_kernel, under which a tracepoint opens for anyone and then sends nothing. */
+static bool attach_tracepoints(struct kernel_source *source, bool system_wide, struct error *error)
+{
+    array_for_each(tracepoint, &source->tracepoints) {
+        struct sample_meaning *meaning = add_meaning(source, FROM_TRACEPOINT, tracepoint);
+        int failure =
+            perf_rings_attach(&source->rings, sample_attributes(meaning),
+                              system_wide || tracepoint->categories & CPU_WIDE_CATEGORIES, meaning);
+
+        if (failure == EPERM && !geteuid())
+            return fail(error, "%s: the kernel does not let perf record %s", tracepoint->asked_as,
+                        tracepoint->name);
+        if (failure)
+            return blame_perf(tracepoint->asked_as, failure, -1, error);
+    }
+    return true;
+}
+
+/* Takes the events in user code alone, if this user may have no others. Returns 0, or errno. */
+static int attach_software(struct kernel_source *source, enum sample_source from, uint64_t period,
+                           bool system_wide, bool *lacks_kernel)
+{
+    struct sample_meaning *meaning = add_meaning(source, from, NULL);
+    struct perf_event_attr attributes = sample_attributes(meaning);
+
+    *lacks_kernel = perf_probe(system_wide) != 0;
+    attributes.exclude_kernel = attributes.exclude_callchain_kernel = *lacks_kernel;
+    attributes.sample_period = period;
+    return perf_rings_attach(&source->rings, attributes, system_wide, meaning);
+}
+
+static bool attach_faults(struct kernel_source *source, bool system_wide, struct error *error)
+{
+    int failure = 0;
+
+    for (enum sample_source from = FROM_FAULT; from <= FROM_MAJOR_FAULT && !failure; from++)
+        failure = attach_software(source, from, 1, system_wide, &source->lacks_kernel_faults);
+    return !failure || blame_perf("fault", failure, 2, error);
+}
+
+static bool attach_timer(struct kernel_source *source, const struct kernel_request *request,
+                         struct error *error)
+{
+    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+    uint64_t most_hz;
+    bool is_too_fast =
+        file && fscanf(file, "%" SCNu64, &most_hz) == 1 && request->sample_hz > most_hz;
+    int failure;
+
+    if (file)
+        fclose(file);
+    if (is_too_fast)
+        return fail(error, "samples: kernel.perf_event_max_sample_rate allows %" PRIu64 " a second",
+                    most_hz);
+    failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz,
+                              request->system_wide, &source->lacks_kernel_samples);
+    return !failure || blame_perf("samples", failure, 2, error);
+}
+
+static bool needs_function_names(const struct kernel_source *source,
+                                 const struct kernel_request *request)
+{
+    return request->categories & (CATEGORY_TASKLET | CATEGORY_TIMER | CATEGORY_WORKQUEUE) ||
+           request->tracepoints.count || request->function_depth ||
+           (request->sample_hz && !source->lacks_kernel_samples);
+}
+
+static bool open_graph(struct kernel_source *source, const struct kernel_request *request,
+                       struct error *error)
+{
+    struct error cause;
+
+    return (tracing_folder_open(&source->folder, &cause) &&
+            function_graph_open(&source->graph, &source->folder, request->function_depth,
+                                ring_size(request), &cause)) ||
+           blame("kernel functions", &cause, error);
+}
+
+bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
+                        struct error *error)
+{
+    source->decoder.is_system_wide = request->system_wide;
+    if (!check_namespace(request, error) ||
+        (request->function_depth && !open_graph(source, request, error)) ||
+        !tracepoints_find(&source->tracepoints, request, &source->folder, error) ||
+        !open_rings(source, request, error) ||
+        !attach_tracepoints(source, request->system_wide, error) ||
+        (request->categories & CATEGORY_FAULT &&
+         !attach_faults(source, request->system_wide, error)) ||
+        (request->sample_hz && !attach_timer(source, request, error)))
+        return false;
+    source->lacks_function_names =
+        needs_function_names(source, request) && !names_load_functions(&source->decoder.names);
+    if (source->lacks_function_names && request->function_depth)
+        return fail(error, "kernel functions: " HIDDEN_ADDRESSES);
+    perf_rings_enable(&source->rings);
+    return true;
+}
+
+bool kernel_source_close(struct kernel_source *source)
+{
+    bool is_restored = function_graph_close(&source->graph);
+
+    perf_rings_close(&source->rings);
+    perf_decoder_deinit(&source->decoder);
+    array_for_each(meaning, &source->meanings)
+        free(*meaning);
+    array_free(&source->meanings);
+    tracepoints_free(&source->tracepoints);
+    tracing_folder_close(&source->folder);
+    array_free(&source->waiting);
+    return is_restored;
+}
+
+/* The feeds are the rings, and then ftrace's pipes. */
+static uint64_t peek(struct kernel_source *source, size_t feed)
+{
+    struct perf_ring *ring;
+    uint64_t next_ns;
+
+    if (feed >= source->rings.all.count)
+        return graph_pipe_peek(&source->graph,
+                               &source->graph.pipes.items[feed - source->rings.all.count]);
+    ring = &source->rings.all.items[feed];
+    next_ns = perf_ring_peek(ring);
+    /* The kernel tells of a loss only with its next record, and there may be none. */
+    return next_ns == UINT64_MAX && perf_ring_has_overflowed(ring) ? ring->last_ns : next_ns;
+}
+
+static bool take_from_ring(struct kernel_source *source, struct perf_ring *ring,
+                           struct kernel_event *event)
+{
+    if (ring->tail != ring->head)
+        return perf_decode(&source->decoder, &source->rings, ring,
+                           perf_ring_take(&source->rings, ring), event);
+    perf_ring_release(ring);
+    ring->was_full = true;
+    *event = (struct kernel_event){
+        .kind = KERNEL_LOST, .cpu = ring->cpu, .value = 1, .id = clock_ns(CLOCK_MONOTONIC)};
+    return true;
+}
+
+static bool take_from_pipe(struct kernel_source *source, struct graph_pipe *pipe,
+                           struct kernel_event *event)
+{
+    struct known_thread *known;
+    uint32_t tid = 0;
+
+    if (!graph_pipe_take(&source->graph, pipe, &source->decoder.names, event, &tid))
+        return false;
+    if (event->kind == KERNEL_LOST)
+        return true;
+    known = map_get(&source->decoder.threads.by_tid, tid);
+    if (!known || known->has_exited)
+        return false;
+    event->thread = &known->thread;
+    return true;
+}
+
+void kernel_source_read(struct kernel_source *source, uint64_t until_ns,
+                        void (*take)(void *context, const struct kernel_event *event),
+                        void *context)
+{
+    size_t rings = source->rings.all.count;
+
+    for (size_t feed = 0; feed < rings + source->graph.pipes.count; feed++) {
+        uint64_t next_ns = peek(source, feed);
+
+        if (next_ns <= until_ns)
+            heap_push(&source->waiting, (struct heap_entry){next_ns, feed, NULL});
+    }
+    while (source->waiting.count) {
+        struct heap_entry next = heap_pop(&source->waiting);
+        uint64_t turn_ns = MIN(heap_least_key(&source->waiting), until_ns);
+        struct kernel_event event;
+
+        do {
+            if (next.rank < rings
+                    ? take_from_ring(source, &source->rings.all.items[next.rank], &event)
+                    : take_from_pipe(source, &source->graph.pipes.items[next.rank - rings],
+                                     &event)) {
+                event.time_ns = source->last_ns = MAX(source->last_ns, next.key);
+                take(context, &event);
+            }
+            next.key = peek(source, next.rank);
+        } while (next.key <= turn_ns);
+        if (next.key <= until_ns)
+            heap_push(&source->waiting, next);
+    }
+    array_for_each(ring, &source->rings.all)
+        perf_ring_release(ring);
+}

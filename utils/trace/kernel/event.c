@@ -1,0 +1,95 @@
+#include "utils/trace/kernel/event.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct kernel_symbol *a = left, *b = right;
+    int order = COMPARE(a->address, b->address);
+
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(a->module, b->module);
+}
+
+struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols, struct kernel_symbol wanted)
+{
+    struct kernel_symbol **found = tfind(&wanted, &symbols->tree, compare_symbols), *symbol;
+
+    if (found)
+        return *found;
+    symbol = allocate(1, sizeof *symbol);
+    *symbol = (struct kernel_symbol){.name = copy_text(wanted.name),
+                                     .module = copy_text(wanted.module),
+                                     .address = wanted.address,
+                                     .size = wanted.size,
+                                     .index = symbols->all.count};
+    array_add(&symbols->all, symbol);
+    allocated(tsearch(symbol, &symbols->tree, compare_symbols));
+    return symbol;
+}
+
+struct kernel_symbol *kernel_symbol_named(struct kernel_symbols *symbols, const char *name)
+{
+    return kernel_symbol_add(symbols,
+                             (struct kernel_symbol){.name = name, .module = KERNEL_MODULE});
+}
+
+static void free_symbol(void *item)
+{
+    struct kernel_symbol *symbol = item;
+
+    free((char *)symbol->name);
+    free((char *)symbol->module);
+    free(symbol);
+}
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols)
+{
+    tdestroy(symbols->tree, free_symbol);
+    array_free(&symbols->all);
+    symbols->tree = NULL;
+}
+
+void kernel_thread_rename(struct kernel_thread *thread, const void *name, size_t size)
+{
+    memset(thread->name, 0, sizeof thread->name);
+    if (size)
+        memcpy(thread->name, name, strnlen(name, MIN(size, sizeof thread->name - 1)));
+    thread->slot = (struct block_slot){0};
+}
+
+const char *mode_name(enum mode mode)
+{
+    static const char *const names[] = {"",        "syscall", "fault",   "irq",  "softirq",
+                                        "tasklet", "timer",   "hrtimer", "work", "function"};
+
+    return mode < MODES ? names[mode] : "";
+}
+
+/* The kernel's own codes, with which a call ends before a signal handler runs or it starts again.
+ */
+static const char *restart_name(int code)
+{
+    static const char *const names[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+                                        "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"};
+    const int first = 512;
+
+    return code >= first && code < first + (int)COUNT_OF(names) ? names[code - first] : NULL;
+}
+
+struct result_text system_call_result(int64_t result)
+{
+    struct result_text text;
+    const char *name = NULL;
+
+    if (is_error_result(result))
+        name = restart_name(-result) ? restart_name(-result) : strerrorname_np(-result);
+    if (name)
+        snprintf(text.text, sizeof text.text, "-%s", name);
+    else
+        snprintf(text.text, sizeof text.text, result > UINT32_MAX ? "0x%" PRIx64 : "%" PRId64,
+                 result);
+    return text;
+}

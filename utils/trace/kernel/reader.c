@@ -1,0 +1,207 @@
+#include "utils/trace/kernel/reader.h"
+
+void kernel_reader_init(struct kernel_reader *reader, struct trace *trace)
+{
+    *reader = (struct kernel_reader){.trace = trace,
+                                     .scanner = trace_scan_file(trace),
+                                     .decompressor = allocated(ZSTD_createDCtx())};
+}
+
+void kernel_reader_deinit(struct kernel_reader *reader)
+{
+    ZSTD_freeDCtx(reader->decompressor);
+    kernel_symbols_deinit(&reader->symbols);
+    array_free(&reader->payload);
+    for (int i = 0; i < KERNEL_SECTIONS; i++)
+        array_free(&reader->sections[i]);
+    array_free(&reader->threads);
+    array_free(&reader->block_symbols);
+}
+
+static struct cursor section(const struct kernel_reader *reader, enum kernel_section which)
+{
+    return cursor_over(reader->sections[which].items, reader->sections[which].count);
+}
+
+static bool load_threads(struct kernel_reader *reader)
+{
+    struct cursor rows = section(reader, SECTION_THREADS);
+
+    reader->threads.count = 0;
+    while (rows.left) {
+        struct kernel_thread thread = {0};
+        struct cursor name;
+
+        thread.pid = cursor_varint(&rows);
+        thread.tid = cursor_varint(&rows);
+        thread.is_kernel = cursor_varint(&rows) & 1;
+        name = cursor_sized(&rows);
+        kernel_thread_rename(&thread, name.next, name.left);
+        array_add(&reader->threads, thread);
+    }
+    return !rows.failed;
+}
+
+static char *read_text(struct cursor *rows)
+{
+    struct cursor text = cursor_sized(rows);
+
+    return text.left ? allocated(strndup((const char *)text.next, MIN(text.left, MAX_TEXT_LENGTH)))
+                     : copy_text("");
+}
+
+static bool load_symbols(struct kernel_reader *reader)
+{
+    struct cursor rows = section(reader, SECTION_SYMBOLS);
+
+    reader->block_symbols.count = 0;
+    while (rows.left) {
+        AUTO_FREE char *name = read_text(&rows);
+        AUTO_FREE char *module = read_text(&rows);
+        struct kernel_symbol symbol = {.name = name, .module = module};
+
+        symbol.address = cursor_varint(&rows);
+        symbol.size = cursor_varint(&rows);
+        array_add(&reader->block_symbols, kernel_symbol_add(&reader->symbols, symbol));
+    }
+    return !rows.failed;
+}
+
+static bool load_sections(struct kernel_reader *reader, const struct block_header *header)
+{
+    struct cursor payload = cursor_over(reader->payload.items, reader->payload.count);
+
+    for (int i = 0; i < KERNEL_SECTIONS; i++)
+        if (!section_read(&payload, reader->decompressor, MAX_BLOCK_SIZE, &reader->sections[i]))
+            return false;
+    reader->events = section(reader, SECTION_EVENTS);
+    reader->times = section(reader, SECTION_TIMES);
+    return header->begin_ns <= header->end_ns && header->end_ns < MAX_TIME_NS &&
+           load_threads(reader) && load_symbols(reader);
+}
+
+static struct window window_of(const struct kernel_reader *reader, const struct block *block)
+{
+    return reader->trace->runs.items[block->run].window;
+}
+
+static bool load_next_block(struct kernel_reader *reader)
+{
+    struct trace *trace = reader->trace;
+    struct block block;
+
+    while (scanner_next(&reader->scanner, &block)) {
+        const struct block_header *header = &block.header;
+
+        /* Opening the trace has counted the blocks that cannot be read. */
+        if (header->type != BLOCK_KERNEL || block.run >= trace->runs.count ||
+            MAX(header->begin_ns, window_of(reader, &block).from_ns) >
+                MIN(header->end_ns, window_of(reader, &block).to_ns) ||
+            !block_read_payload(trace->descriptor, block.offset, header, &reader->payload))
+            continue;
+        if (!load_sections(reader, header)) {
+            damage_add(&trace->damage, block.offset);
+            continue;
+        }
+        reader->must_stop = reader->started && (block.run != reader->block.run ||
+                                                header->begin_ns != reader->covered_ns);
+        reader->block = block;
+        reader->now_ns = header->begin_ns;
+        return true;
+    }
+    reader->must_stop = reader->started;
+    return false;
+}
+
+static int64_t read_signed(struct cursor *cursor)
+{
+    uint64_t folded = cursor_varint(cursor);
+
+    return folded >> 1 ^ -(folded & 1);
+}
+
+static uint64_t read_up_to(struct cursor *cursor, uint64_t most)
+{
+    uint64_t number = cursor_varint(cursor);
+
+    return number <= most ? number : cursor_fail(cursor);
+}
+
+static struct kernel_symbol *read_symbol(struct kernel_reader *reader)
+{
+    uint64_t number = read_up_to(&reader->events, reader->block_symbols.count);
+
+    return number ? reader->block_symbols.items[number - 1] : NULL;
+}
+
+/* False if it is malformed. An event of a later release gets the kind 0. */
+static bool read_event(struct kernel_reader *reader, struct kernel_event *event)
+{
+    struct cursor *events = &reader->events;
+    uint64_t kind = cursor_varint(events), mode = cursor_varint(events), thread;
+
+    reader->now_ns += read_up_to(&reader->times, reader->block.header.end_ns - reader->now_ns);
+    event->time_ns = reader->now_ns;
+    event->kind = kind < KERNEL_EVENT_KINDS && mode < MODES ? kind : 0;
+    event->mode = mode < MODES ? mode : MODE_NONE;
+    event->flags = cursor_varint(events);
+    event->cpu = read_up_to(events, MOST_CPUS - 1);
+    thread = read_up_to(events, reader->threads.count);
+    event->thread = thread ? &reader->threads.items[thread - 1] : NULL;
+    event->symbol = read_symbol(reader);
+    event->id = read_signed(events);
+    event->value = read_signed(events);
+    event->address = read_signed(events);
+    event->fields = cursor_sized(events);
+    event->stack = reader->stack;
+    event->stack_size = read_up_to(events, MOST_STACK_FRAMES);
+    for (size_t i = 0; i < event->stack_size; i++)
+        if (!(reader->stack[i] = read_symbol(reader)))
+            return false;
+    if (event->kind == KERNEL_ENTER && (!event->symbol || !event->mode))
+        return false;
+    return !events->failed && !reader->times.failed &&
+           (event->thread || !event->kind || event->kind == KERNEL_LOST);
+}
+
+static bool give_edge(struct kernel_reader *reader, struct kernel_event *event, bool is_start,
+                      uint64_t time_ns)
+{
+    struct window window = reader->trace->runs.items[reader->run].window;
+
+    reader->started = is_start;
+    reader->must_stop = false;
+    *event = (struct kernel_event){.kind = is_start ? KERNEL_START : KERNEL_STOP,
+                                   .time_ns = MIN(MAX(time_ns, window.from_ns), window.to_ns)};
+    return true;
+}
+
+bool kernel_reader_next(struct kernel_reader *reader, struct kernel_event *event)
+{
+    for (;;) {
+        if (!reader->has_block)
+            reader->has_block = load_next_block(reader);
+        if (reader->must_stop)
+            return give_edge(reader, event, false, reader->covered_ns);
+        if (!reader->has_block)
+            return false;
+        if (!reader->started) {
+            reader->run = reader->block.run;
+            return give_edge(reader, event, true, reader->covered_ns = reader->now_ns);
+        }
+        if (!reader->events.left) {
+            reader->covered_ns = reader->block.header.end_ns;
+            reader->has_block = false;
+        } else if (!read_event(reader, event)) {
+            damage_add(&reader->trace->damage, reader->block.offset);
+            reader->has_block = false;
+            return give_edge(reader, event, false, reader->covered_ns);
+        } else {
+            struct window window = window_of(reader, &reader->block);
+
+            reader->covered_ns = event->time_ns;
+            if (event->kind && event->time_ns >= window.from_ns && event->time_ns <= window.to_ns)
+                return true;
+        }
+    }
+}
