@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cmd/commands.h"
+#include "cmd/kernel_options.h"
 #include "cmd/message.h"
 #include "cmd/patch_options.h"
 #include "cmd/record/launch.h"
@@ -23,6 +24,7 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
     case ARGP_KEY_INIT:
         options->patching.filters = &options->filters;
         state->child_inputs[0] = &options->patching;
+        state->child_inputs[1] = &options->kernel;
         return 0;
     case OPTION_DROP:
         options->drop = true;
@@ -58,7 +60,8 @@ static const struct argp_option record_options[] = {
     {0},
 };
 
-static const struct argp_child record_children[] = {{&patch_argp, 0, NULL, 0}, {0}};
+static const struct argp_child record_children[] = {
+    {&patch_argp, 0, NULL, 0}, {&kernel_argp, 0, "Kernel events:", 3}, {0}};
 
 const struct argp record_argp = {
     .options = record_options, .parser = parse_record_option, .children = record_children};

@@ -48,7 +48,7 @@ void drain_destroy(struct drain *drain)
     for (size_t i = 0; i < REMEMBERED_FORKS; i++)
         open_calls_free(&drain->context.forks[i].calls);
     lineage_deinit(&drain->lineage);
-    switches_deinit(&drain->switches);
+    kernel_recorder_destroy(drain->kernel);
     calibration_deinit(&drain->context.calibration);
     plans_deinit(&drain->context.plans);
     spans_deinit(&drain->context.spans);
@@ -229,29 +229,6 @@ static void check_threads(struct drain *drain, uint64_t now_ns)
     }
 }
 
-/* After the scan, so that a thread that was in a call at the time has its stream. */
-static void route_switches(struct drain *drain)
-{
-    size_t count = switches_read(&drain->switches, drain->context.timebase.to.ns);
-    ARRAY(struct stream *) superseded = {0};
-
-    array_for_each(stream, &drain->context.streams)
-        if (count && (*stream)->superseded)
-            array_add(&superseded, *stream);
-    for (size_t i = 0; i < count; i++) {
-        const struct context_switch *event = &drain->switches.taken.items[i];
-        struct stream *stream = map_get(&drain->streams_by_tid, event->tid);
-
-        if (stream)
-            absences_add(&stream->absences, event);
-        array_for_each(older, &superseded)
-            if ((uint32_t)(*older)->origin.tid == event->tid &&
-                (*older)->origin.pid == (*older)->origin.tid)
-                absences_add(&(*older)->absences, event);
-    }
-    array_free(&superseded);
-}
-
 static void drain_in_turn(struct drain *drain, struct stream *stream, uint64_t turn_ns)
 {
     uint64_t waits_ns = stream_drain(&drain->context, stream, turn_ns);
@@ -296,10 +273,7 @@ static void flush(struct drain *drain)
             drain->lost[cause] = lost;
         }
     }
-    if (drain->switches.lost > drain->switches_lost)
-        write_loss(drain, drain->switches.lost - drain->switches_lost,
-                   "context switches came faster than the recorder took them");
-    drain->switches_lost = drain->switches.lost;
+    kernel_recorder_flush(drain->kernel, false);
     if (drain->context.damaged && !drain->damage_written)
         write_loss(drain, 0, "the program damaged the shared memory");
     drain->damage_written = drain->context.damaged;
@@ -324,7 +298,8 @@ void drain_round(struct drain *drain)
     timebase_advance(&drain->context.timebase);
     check_header(drain);
     scan_pool(drain);
-    route_switches(drain);
+    kernel_recorder_round(drain->kernel, drain->context.timebase.to.ns, &drain->streams_by_tid,
+                          drain->context.streams.items, drain->context.streams.count);
     drain_streams(drain);
     shared_add(&pool->passes, 1);
     if (shared_swap(&pool->waiting, 0))
@@ -345,6 +320,7 @@ void drain_finish(struct drain *drain)
     array_for_each(stream, &drain->context.streams)
         remove_stream(drain, *stream);
     drain->context.streams.count = 0;
+    kernel_recorder_flush(drain->kernel, true);
     if (drain->too_deep)
         write_loss(drain, 2 * drain->too_deep, "calls were nested too deep");
     flush(drain);
@@ -371,7 +347,9 @@ void *drain_run(void *argument)
         shared_swap(&pool->recorder_asleep, idle);
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
         if (idle || spent_ns < POLL_NS)
-            futex_wait(&pool->doorbell, doorbell, idle ? CHECK_NS : POLL_NS - spent_ns);
+            futex_wait(&pool->doorbell, doorbell,
+                       idle ? kernel_recorder_patience_ns(drain->kernel, CHECK_NS)
+                            : POLL_NS - spent_ns);
     }
     drain_finish(drain);
     return NULL;
@@ -385,7 +363,7 @@ void drain_stop(struct drain *drain)
 
 uint64_t drain_lost_records(const struct drain *drain)
 {
-    uint64_t lost = 2 * drain->too_deep + drain->switches_lost;
+    uint64_t lost = 2 * drain->too_deep + kernel_recorder_lost(drain->kernel);
 
     for (int cause = 0; cause < LOSS_CAUSES; cause++)
         lost += drain->lost[cause];

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_DRAIN_H
 #define FTR_CMD_RECORD_DRAIN_H
 
+#include "cmd/record/kernel/recorder.h"
 #include "cmd/record/lineage.h"
 #include "cmd/record/stream.h"
 #include "utils/base/heap.h"
@@ -13,8 +14,7 @@ struct drain {
     struct map streams_by_tid;
     struct map images;
     struct lineage lineage;
-    struct switch_source switches; /* the caller may open it, before the first round */
-    uint64_t switches_lost;        /* as written to the trace */
+    struct kernel_recorder *kernel; /* the caller may start one, before the first round */
     heap_t turns;
     size_t streams_at_last_check;
     uint64_t checked_ns; /* when the threads were last checked for life */

@@ -98,8 +98,9 @@ void process_list_mappings(pid_t pid, mappings_t *mappings)
         int path_at = 0;
         size_t length;
 
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.start,
-                   &mapping.end, permissions, &mapping.inode, &path_at) != 4 ||
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
+                   &path_at) != 5 ||
             line[path_at] != '/')
             continue;
         path = line + path_at;

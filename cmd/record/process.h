@@ -22,6 +22,7 @@ void process_list_children(pids_t *children);
 struct mapping {
     uint64_t start;
     uint64_t end;
+    uint64_t offset;
     uint64_t inode;
     bool executable;
     char *path; /* where the file was, if it has been deleted */

@@ -45,7 +45,7 @@ static void start_trace(struct recording *recording)
         &(struct run_start){
             .start_ns = recording->start_ns,
             .date_ns = recording->date_ns,
-            .has_switches = recording->drain->switches.rings.count > 0,
+            .has_switches = recording->drain->kernel && !recording->options->no_switches,
             .recorder = "ftr " FTR_VERSION,
             .command = command,
             .host = system.nodename,
@@ -93,6 +93,11 @@ static void summarise(const struct recording *recording)
                                  ? copy_text("")
                                  : format_text("; threads waited %s for the recorder",
                                                duration_text(drain->context.stalled_ns).text);
+    bool wants_events = !kernel_request_is_empty(&recording->options->kernel);
+    AUTO_FREE char *events =
+        wants_events ? format_text("%s kernel events, ",
+                                   count_text(kernel_recorder_events(drain->kernel)).text)
+                     : copy_text("");
 
     array_for_each(file, &drain->context.probes.missing_files)
         warn("cannot read %s as it was loaded, so its functions have no names", *file);
@@ -100,23 +105,33 @@ static void summarise(const struct recording *recording)
         warn("the program damaged the memory that it shares with the recorder, so the trace is "
              "incomplete; look for a stray write in it");
     summarise_patching(&drain->context.probes.patcher, writer->calls, recording->options->quiet);
-    if (!writer->calls && !lost && !drain->context.damaged)
+    if (!writer->calls && !lost && !drain->context.damaged && !wants_events)
         explain_no_calls(recording->options->command[0], &recording->traits);
     else if (lost || (path && !recording->options->quiet))
-        say("%s call%s in %s thread%s, %s%s%s, %s%s", count_text(writer->calls).text,
+        say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
             plural(writer->calls), count_text(writer->threads).text, plural(writer->threads),
-            size_text(writer->size).text, path ? " in " : "", path ? path : "", losses, stalls);
+            events, size_text(writer->size).text, path ? " in " : "", path ? path : "", losses,
+            stalls);
 }
 
-static void watch_switches(struct recording *recording)
+/* Only what the user has asked for by name is a reason to stop. */
+static bool watch_kernel(struct recording *recording, struct error *error)
 {
-    struct error error;
+    const struct record_options *options = recording->options;
+    bool is_default = kernel_request_is_empty(&options->kernel);
+    struct drain *drain = recording->drain;
 
-    if (recording->options->no_switches || switches_init(&recording->drain->switches, &error))
-        return;
+    if (is_default && options->no_switches)
+        return true;
+    drain->kernel = kernel_recorder_create(&options->kernel, !options->no_switches, error);
+    if (kernel_recorder_helper(drain->kernel))
+        array_add(&recording->supervisor.strangers, kernel_recorder_helper(drain->kernel));
+    if (drain->kernel || !is_default)
+        return drain->kernel;
     recording->result.switches_refused = true;
-    if (!recording->options->quiet)
-        say("recording functions only, without time off the CPU (%s)", error.text);
+    if (!options->quiet)
+        say("recording functions only, without time off the CPU (%s)", error->text);
+    return true;
 }
 
 /* The program is waiting for the pool before its first instruction, so a failure can stop it. */
@@ -158,7 +173,11 @@ static int record_in_session(struct recording *recording)
     recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
     patcher_choose(&recording->drain->context.probes.patcher, &recording->options->patching,
                    recording->program);
-    watch_switches(recording);
+    if (!watch_kernel(recording, &error)) {
+        say("cannot record %s", error.text);
+        drain_destroy(recording->drain);
+        return EXIT_FTR_FAILED;
+    }
     recording->start_ns = clock_ns(CLOCK_MONOTONIC);
     recording->date_ns = clock_ns(CLOCK_REALTIME);
     status = launch_program(&recording->launch, &program, &error);
@@ -166,6 +185,7 @@ static int record_in_session(struct recording *recording)
     if (status == 0) {
         start_trace(recording);
         sieve_init(&recording->sieve, recording->options, writer, &recording->drain->context);
+        kernel_recorder_start(recording->drain->kernel, writer, program, recording->start_ns);
         status = follow(recording, program, &end, &error);
         sieve_deinit(&recording->sieve);
         trace_writer_deinit(writer, status ? NULL : &end);

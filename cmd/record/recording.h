@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "cmd/record/destination.h"
+#include "cmd/record/kernel/request.h"
 #include "cmd/record/patch/choice.h"
 #include "utils/analysis/rules.h"
 
@@ -14,6 +15,7 @@ struct record_options {
     char **command;
     struct filters filters;
     struct patch_choice patching;
+    struct kernel_request kernel;
     bool drop;
     bool no_switches;
     enum clock_choice clock;

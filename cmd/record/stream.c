@@ -6,7 +6,6 @@
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
 enum { ROUNDS_TO_APPEAR = 2 };
-enum { MOST_WAITING_ABSENCES = 256 };
 
 enum outcome { TAKEN, NOT_YET, NEXT_ROUND, DAMAGED };
 
@@ -75,11 +74,9 @@ static bool is_in_its_calls(const struct stream *stream)
            !stream->tracker.image->is_off;
 }
 
-static void take_absences(struct stream_context *context, struct stream *stream, uint64_t until_ns,
-                          bool wanted)
+static void take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
 {
-    absences_take(&stream->absences, wanted ? &stream->tracker : NULL, &context->probes,
-                  &stream->last_ns, until_ns);
+    absences_take(&stream->absences, wanted ? &stream->tracker : NULL, &stream->last_ns, until_ns);
 }
 
 void stream_destroy(struct stream_context *context, struct stream *stream)
@@ -93,11 +90,11 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
         tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     if (is_in_its_calls(stream)) {
-        end_ns = MAX(end_ns, MAX(stream->alive_ns, absences_last_return_ns(&stream->absences)));
-        take_absences(context, stream, end_ns, true);
+        end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->absences.last_return_ns));
+        take_absences(stream, end_ns, true);
     }
     tracker_end_all(&stream->tracker, end_ns, CALL_UNFINISHED);
-    array_free(&stream->absences.queue);
+    absences_deinit(&stream->absences);
     while (stream->queue.count)
         release_first_chunk(context, stream);
     tracker_deinit(&stream->tracker);
@@ -123,6 +120,7 @@ static void remember_fork(struct stream_context *context, const struct stream *s
 
 static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
 {
+    take_absences(stream, ns, false);
     stream->started = true;
     stream->last_ns = ns;
     stream->tracker.image->is_off = false;
@@ -159,7 +157,7 @@ static void turn_off(struct stream_context *context, struct image *image, uint64
 
         if (stream->tracker.image != image)
             continue;
-        take_absences(context, stream, ns, true);
+        take_absences(stream, ns, true);
         stream->last_ns = MAX(stream->last_ns, ns);
         tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
     }
@@ -279,11 +277,10 @@ static void take_absences_before(struct stream_context *context, struct stream *
     uint32_t kind = (uint8_t)record->tag;
 
     if (kind == RECORD_STALL)
-        take_absences(context, stream,
+        take_absences(stream,
                       ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
                       true);
-    take_absences(context, stream, ns,
-                  kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
+    take_absences(stream, ns, kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }
 
 /* Gathering a payload is the tracer's work, so it is charged to no call. */
@@ -297,8 +294,8 @@ static bool take_with_payload(struct stream_context *context, struct stream *str
     memcpy(payload, data + 1, size);
     find_time(&context->timebase, data, &start_ns);
     start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
-    take_absences(context, stream, start_ns, true);
-    take_absences(context, stream, ns, false);
+    take_absences(stream, start_ns, true);
+    take_absences(stream, ns, false);
     if (stream->tracker.open.frames.count)
         encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
     taken = payload_take(context, stream, ns, record, cursor_over(payload, size)) &&
@@ -406,11 +403,7 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
         release_first_chunk(context, stream);
     }
     /* A thread that switches often and calls nothing must not fill the recorder's memory. */
-    if (absences_count(&stream->absences) > MOST_WAITING_ABSENCES && !stream->rounds_behind)
-        take_absences(
-            context, stream,
-            stream->absences.queue.items[stream->absences.queue.count - MOST_WAITING_ABSENCES / 2]
-                .start_ns,
-            is_in_its_calls(stream));
+    if (!stream->rounds_behind)
+        take_absences(stream, absences_overflow_ns(&stream->absences), is_in_its_calls(stream));
     return STREAM_DRAINED;
 }

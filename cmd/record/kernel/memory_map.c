@@ -1,0 +1,143 @@
+#include "cmd/record/kernel/memory_map.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmcount/abi.h"
+#include "utils/base/text.h"
+#include "utils/symbol/binary.h"
+
+struct code_file {
+    char *path;
+    uint64_t inode;
+    bool was_opened;
+    struct binary *binary; /* null if the file is gone, or is another one by now */
+    ARRAY(GElf_Phdr) segments;
+};
+
+struct memory_map *memory_map_create(const struct memory_map *parent)
+{
+    struct memory_map *map = allocate(1, sizeof *map);
+
+    map->users = 1;
+    if (parent) {
+        map->runtime = parent->runtime;
+        array_for_each(range, &parent->ranges)
+            array_add(&map->ranges, *range);
+    }
+    return map;
+}
+
+void memory_map_release(struct memory_map *map)
+{
+    if (map && --map->users == 0) {
+        array_free(&map->ranges);
+        free(map);
+    }
+}
+
+static struct code_file *file_of(struct code_files *files, const struct mapping *mapping)
+{
+    struct code_file *file;
+
+    array_for_each(known, &files->all)
+        if ((*known)->inode == mapping->inode && same_text((*known)->path, mapping->path))
+            return *known;
+    file = allocate(1, sizeof *file);
+    file->path = copy_text(mapping->path);
+    file->inode = mapping->inode;
+    array_add(&files->all, file);
+    return file;
+}
+
+void memory_map_add(struct memory_map *map, struct code_files *files, const struct mapping *mapping)
+{
+    struct code_range added = {mapping->start, mapping->end, mapping->offset, NULL};
+    size_t kept = 0;
+
+    array_for_each(range, &map->ranges)
+        if (range->start < added.start || range->end > added.end)
+            map->ranges.items[kept++] = *range;
+    map->ranges.count = kept;
+    if (starts_with(mapping->path, "//anon"))
+        return;
+    added.file = file_of(files, mapping);
+    array_add(&map->ranges, added);
+    if (same_text(basename(mapping->path), RUNTIME_NAME))
+        map->runtime = added;
+}
+
+static int open_if_same(const char *path, uint64_t inode)
+{
+    struct stat status;
+
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_ino != inode)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static void open_file(struct code_file *file, pid_t pid)
+{
+    AUTO_FREE char *under_root = format_text("/proc/%d/root%s", pid, file->path);
+    int descriptor = open_if_same(file->path, file->inode);
+    GElf_Phdr segment;
+    Elf *elf;
+
+    file->was_opened = true;
+    if (descriptor < 0)
+        descriptor = open_if_same(under_root, file->inode);
+    if (descriptor < 0)
+        return;
+    elf_version(EV_CURRENT);
+    elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            array_add(&file->segments, segment);
+    elf_end(elf);
+    file->binary = binary_create(descriptor, file->path);
+}
+
+static struct kernel_symbol symbol_in(const struct code_file *file, uint64_t offset)
+{
+    array_for_each(segment, &file->segments) {
+        if (file->binary && offset - segment->p_offset < segment->p_filesz) {
+            struct symbol found =
+                binary_function_at(file->binary, offset - segment->p_offset + segment->p_vaddr);
+
+            return (struct kernel_symbol){.name = found.name,
+                                          .module = file->path,
+                                          .address = found.address,
+                                          .size = found.size};
+        }
+    }
+    return (struct kernel_symbol){.name = "", .module = file->path};
+}
+
+struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
+                                        struct kernel_symbols *symbols)
+{
+    for (size_t i = map->ranges.count; i-- > 0;) {
+        const struct code_range *range = &map->ranges.items[i];
+
+        if (address < range->start || address >= range->end)
+            continue;
+        if (!range->file->was_opened)
+            open_file(range->file, pid);
+        return kernel_symbol_add(symbols,
+                                 symbol_in(range->file, address - range->start + range->offset));
+    }
+    return NULL;
+}
+
+void code_files_deinit(struct code_files *files)
+{
+    array_for_each(file, &files->all) {
+        binary_destroy((*file)->binary);
+        array_free(&(*file)->segments);
+        free((*file)->path);
+        free(*file);
+    }
+    array_free(&files->all);
+}

@@ -1,0 +1,179 @@
+#include "cmd/record/kernel/recorder.h"
+
+#include "cmd/message.h"
+#include "cmd/record/kernel/routing.h"
+#include "cmd/record/kernel/source.h"
+#include "utils/base/units.h"
+#include "utils/trace/kernel/writer.h"
+
+/* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */
+#define POLL_NS (5 * NS_PER_MS)
+
+struct kernel_recorder {
+    const struct kernel_request *request;
+    struct kernel_source source;
+    struct routing routing;
+    struct kernel_writer out;
+    uint64_t start_ns;
+    uint64_t until_ns;
+    uint64_t lost;
+    uint64_t lost_written;
+};
+
+struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
+                                               bool shows_switches, struct error *error)
+{
+    struct kernel_recorder *recorder = allocate(1, sizeof *recorder);
+
+    recorder->request = request;
+    recorder->routing.shows_switches = shows_switches;
+    recorder->routing.shows_tasks = request->categories || request->tracepoints.count;
+    if (!kernel_source_open(&recorder->source, request, error)) {
+        kernel_recorder_destroy(recorder);
+        return NULL;
+    }
+    if (recorder->source.lacks_kernel_samples || recorder->source.lacks_kernel_faults)
+        warn("%s only in user code: the kernel's side needs root, CAP_PERFMON, or "
+             "kernel.perf_event_paranoid at 1 or less",
+             !recorder->source.lacks_kernel_faults    ? "samples are taken"
+             : !recorder->source.lacks_kernel_samples ? "faults are seen"
+                                                      : "samples and faults are seen");
+    if (recorder->source.lacks_function_names)
+        warn("the kernel's functions will have no names, as " HIDDEN_ADDRESSES);
+    return recorder;
+}
+
+void kernel_recorder_destroy(struct kernel_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    kernel_writer_deinit(&recorder->out);
+    routing_deinit(&recorder->routing);
+    if (!kernel_source_close(&recorder->source))
+        warn("ftrace could not be put back as it was; see current_tracer in tracefs");
+    free(recorder);
+}
+
+pid_t kernel_recorder_helper(const struct kernel_recorder *recorder)
+{
+    return recorder ? recorder->source.graph.lease.guardian : 0;
+}
+
+static void add_fact(struct trace_writer *writer, const char *name, const char *words,
+                     uint64_t number, bool lacks_kernel)
+{
+    AUTO_FREE char *text =
+        format_text("%s%s%s%s", number ? count_text(number).text : "", number ? " " : "", words,
+                    lacks_kernel ? ", " USER_CODE_ONLY : "");
+
+    trace_writer_add(writer, ENTRY_FACT, &(struct fact_entry){EVENTS_TOPIC, name, text, number});
+}
+
+static void write_facts(const struct kernel_recorder *recorder, struct trace_writer *writer)
+{
+    const struct kernel_request *request = recorder->request;
+    const struct kernel_source *source = &recorder->source;
+
+    for (const struct category_row *row = category_rows; !is_group(row); row++)
+        if (request->categories & row->categories)
+            add_fact(writer, row->name, row->summary, 0,
+                     row->categories == CATEGORY_FAULT && source->lacks_kernel_faults);
+    if (request->system_wide)
+        add_fact(writer, "system-wide", "CPUs", source->rings.all.count, false);
+    if (request->sample_hz)
+        add_fact(writer, "sample", "a second", request->sample_hz, source->lacks_kernel_samples);
+    if (request->function_depth)
+        add_fact(writer, "function", "deep", request->function_depth, false);
+    array_for_each(tracepoint, &source->tracepoints)
+        if (tracepoint->kind == KERNEL_TRACEPOINT)
+            trace_writer_add(writer, ENTRY_FACT,
+                             &(struct fact_entry){TRACEPOINTS_TOPIC, tracepoint->name, "", 0});
+}
+
+static void add_loss(struct kernel_recorder *recorder, uint64_t events, const char *cause)
+{
+    trace_writer_add(recorder->out.writer, ENTRY_LOSS, &(struct loss_entry){events, cause});
+}
+
+void kernel_recorder_start(struct kernel_recorder *recorder, struct trace_writer *writer,
+                           pid_t program, uint64_t start_ns)
+{
+    struct error error;
+
+    if (!recorder)
+        return;
+    recorder->start_ns = start_ns;
+    kernel_writer_init(&recorder->out, writer, start_ns);
+    routing_init(&recorder->routing, start_ns, recorder->request->system_wide);
+    write_facts(recorder, writer);
+    if (recorder->request->function_depth &&
+        !function_graph_start(&recorder->source.graph, program, &error)) {
+        warn("%s", error.text);
+        add_loss(recorder, 0, "ftrace could not be started");
+    }
+}
+
+static void take(void *context, const struct kernel_event *event)
+{
+    struct kernel_recorder *recorder = context;
+    struct kernel_event at_start;
+
+    if (event->time_ns < recorder->start_ns) {
+        /* The CPU-wide events start one by one, so until then there were only some. */
+        if (event->kind != KERNEL_LOST)
+            return;
+        at_start = *event;
+        at_start.time_ns = recorder->start_ns;
+        event = &at_start;
+    }
+    if (event->kind == KERNEL_LOST)
+        recorder->lost += MAX(event->value, 1);
+    if (!recorder->request->only_among_calls)
+        kernel_writer_add(&recorder->out, event);
+    routing_add(&recorder->routing, event);
+}
+
+void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns,
+                           struct map *streams_by_tid, struct stream *const *streams, size_t count)
+{
+    if (!recorder)
+        return;
+    recorder->until_ns = until_ns;
+    routing_begin_round(&recorder->routing, streams_by_tid, streams, count);
+    kernel_source_read(&recorder->source, until_ns, take, recorder);
+}
+
+void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
+{
+    if (!recorder)
+        return;
+    if (recorder->lost > recorder->lost_written)
+        add_loss(recorder, recorder->lost - recorder->lost_written,
+                 kernel_request_is_empty(recorder->request)
+                     ? "context switches came faster than the recorder took them"
+                     : "kernel events came faster than the recorder took them; raise "
+                       "--kernel-buffer, or ask for fewer");
+    recorder->lost_written = recorder->lost;
+    if (recorder->source.decoder.was_throttled)
+        add_loss(recorder, 0, "the kernel throttled sampling; lower the rate of --sample");
+    recorder->source.decoder.was_throttled = false;
+    if (is_last)
+        kernel_writer_finish(&recorder->out, recorder->until_ns);
+    else
+        kernel_writer_flush(&recorder->out);
+}
+
+uint64_t kernel_recorder_patience_ns(const struct kernel_recorder *recorder, uint64_t usual_ns)
+{
+    return recorder && recorder->source.meanings.count ? MIN(POLL_NS, usual_ns) : usual_ns;
+}
+
+uint64_t kernel_recorder_events(const struct kernel_recorder *recorder)
+{
+    return recorder ? recorder->out.events : 0;
+}
+
+uint64_t kernel_recorder_lost(const struct kernel_recorder *recorder)
+{
+    return recorder ? recorder->lost : 0;
+}

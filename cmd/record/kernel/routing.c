@@ -1,0 +1,173 @@
+#include "cmd/record/kernel/routing.h"
+
+#include "cmd/record/stream.h"
+#include "utils/base/units.h"
+#include "utils/trace/kernel/description.h"
+
+struct waker {
+    char *name;
+    uint32_t tid; /* 0 for an interrupt */
+};
+
+/* The thread's streams one by one, from `*next` at 0, and then null. */
+static struct absences *next_absences(struct routing *routing, uint32_t tid, size_t *next)
+{
+    struct stream *stream;
+
+    while (*next < routing->superseded.count) {
+        stream = routing->superseded.items[(*next)++];
+        if ((uint32_t)stream->origin.tid == tid)
+            return &stream->absences;
+    }
+    if ((*next)++ > routing->superseded.count || !routing->streams_by_tid)
+        return NULL;
+    stream = map_get(routing->streams_by_tid, tid);
+    return stream ? &stream->absences : NULL;
+}
+
+static bool is_shown(const struct routing *routing, const struct mode_frame *frame)
+{
+    return frame->mode < MODES || routing->shows_switches;
+}
+
+static void start_mark(struct routing *routing, const char *name)
+{
+    routing->note.count = 0;
+    put_text_field(&routing->note, "", name);
+}
+
+static void send_mark(struct routing *routing, uint32_t tid, uint64_t time_ns)
+{
+    struct absences *absences;
+
+    for (size_t next = 0; (absences = next_absences(routing, tid, &next));)
+        absences_mark(absences, time_ns, &routing->note);
+}
+
+static void free_waker(struct waker *waker)
+{
+    if (waker)
+        free(waker->name);
+    free(waker);
+}
+
+static void on_enter(void *context, const struct task *task, const struct mode_frame *frame)
+{
+    struct routing *routing = context;
+    struct absences *absences;
+
+    for (size_t next = 0;
+         is_shown(routing, frame) && (absences = next_absences(routing, task->thread.tid, &next));)
+        absences_enter(absences, frame, task->frames.count,
+                       kernel_function_of(&routing->functions, frame));
+}
+
+/* The mark follows the sleep, so that it stays when sleeps are hidden. */
+static void mark_wakeup(struct routing *routing, const struct task *task,
+                        const struct mode_frame *sleep, uint64_t end_ns)
+{
+    struct waker *waker = map_remove(&routing->wakers, task->thread.tid);
+
+    if (waker && frame_is_exact(sleep)) {
+        start_mark(routing, KERNEL_MARK_PREFIX "woken");
+        put_text_field(&routing->note, "by", waker->name);
+        if (waker->tid)
+            put_number_field(&routing->note, "tid", waker->tid);
+        field_put(&routing->note,
+                  (struct field){.name = "latency",
+                                 .text = duration_text(end_ns - task->woken_ns).text,
+                                 .is_number = true,
+                                 .number = end_ns - task->woken_ns});
+        send_mark(routing, task->thread.tid, end_ns);
+    }
+    free_waker(waker);
+}
+
+static void on_leave(void *context, const struct task *task, const struct mode_frame *frame,
+                     uint64_t end_ns)
+{
+    struct routing *routing = context;
+    struct absences *absences;
+
+    for (size_t next = 0;
+         is_shown(routing, frame) && (absences = next_absences(routing, task->thread.tid, &next));)
+        absences_leave(absences, frame, task->frames.count, end_ns);
+    if (frame->mode == MODE_ASLEEP && task->woken_ns)
+        mark_wakeup(routing, task, frame, end_ns);
+}
+
+void routing_init(struct routing *routing, uint64_t start_ns, bool system_wide)
+{
+    routing->modes = (struct modes){.listener = {routing, on_enter, on_leave, NULL},
+                                    .is_system_wide = system_wide,
+                                    .forgets_exited = true};
+    modes_add(&routing->modes, &(struct kernel_event){.kind = KERNEL_START, .time_ns = start_ns});
+}
+
+void routing_deinit(struct routing *routing)
+{
+    modes_deinit(&routing->modes);
+    kernel_functions_deinit(&routing->functions);
+    for (struct waker *waker; (waker = map_pop(&routing->wakers));)
+        free_waker(waker);
+    array_free(&routing->superseded);
+    array_free(&routing->note);
+}
+
+void routing_begin_round(struct routing *routing, struct map *streams_by_tid,
+                         struct stream *const *streams, size_t count)
+{
+    routing->streams_by_tid = streams_by_tid;
+    routing->superseded.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (streams[i]->superseded && streams[i]->origin.pid == streams[i]->origin.tid)
+            array_add(&routing->superseded, streams[i]);
+}
+
+static char *interrupt_name(const struct routing *routing, uint32_t cpu)
+{
+    const struct task *task = modes_current(&routing->modes, cpu);
+    const struct mode_frame *frame = task && task->frames.count ? array_last(&task->frames) : NULL;
+
+    return frame && frame->mode >= MODE_IRQ && frame->mode <= MODE_HRTIMER
+               ? kernel_function_name(frame->mode, frame->symbol)
+               : copy_text("interrupt");
+}
+
+/* Before the modes have the event, so that the first wake-up of a sleep is the one that is kept. */
+static void remember_waker(struct routing *routing, const struct kernel_event *event)
+{
+    const struct task *woken = map_get(&routing->modes.tasks, event->id);
+    struct waker *waker;
+
+    if (!woken || !task_is_asleep(woken) || !map_get(routing->streams_by_tid, event->id))
+        return;
+    waker = allocate(1, sizeof *waker);
+    *waker = event->flags & FLAG_INTERRUPT
+                 ? (struct waker){interrupt_name(routing, event->cpu), 0}
+                 : (struct waker){copy_text(event->thread->name), event->thread->tid};
+    free_waker(map_put(&routing->wakers, event->id, waker));
+}
+
+static void mark_event(struct routing *routing, const struct kernel_event *event)
+{
+    AUTO_FREE char *kind = kernel_event_kind_text(event);
+    AUTO_FREE char *name = format_text(KERNEL_MARK_PREFIX "%s", kind);
+
+    start_mark(routing, event->kind == KERNEL_TRACEPOINT ? event->symbol->name : name);
+    kernel_event_describe(event, &routing->note);
+    send_mark(routing, event->thread->tid, event->time_ns);
+}
+
+void routing_add(struct routing *routing, const struct kernel_event *event)
+{
+    bool is_mark =
+        event->kind == KERNEL_TRACEPOINT || event->kind == KERNEL_BLOCK_ISSUE ||
+        (routing->shows_tasks && (event->kind == KERNEL_FORK || event->kind == KERNEL_RENAME));
+
+    if (event->kind == KERNEL_WAKE)
+        remember_waker(routing, event);
+    modes_add(&routing->modes, event);
+    if (is_mark && map_get(routing->streams_by_tid, event->thread->tid))
+        mark_event(routing, event);
+}
