@@ -99,7 +99,7 @@ static double part_due_to_calls(const struct function_verdict *verdict)
            verdict->self.estimate;
 }
 
-static char *describe(const struct function_pair *pair, const struct function_verdict *verdict)
+char *describe_change(const struct function_pair *pair, const struct function_verdict *verdict)
 {
     const char *often = verdict->calls.estimate > 0 ? "called more often" : "called less often";
     const char *each = verdict->self.estimate > 0 ? "slower per call" : "faster per call";
@@ -116,7 +116,7 @@ static char *describe(const struct function_pair *pair, const struct function_ve
     return fabs(part) < NOTABLE_PART ? copy_text(each) : format_text("%s, and %s", often, each);
 }
 
-static char *path_text(const struct change_trees *trees, size_t pair, double *share)
+char *change_path_text(const struct change_trees *trees, size_t pair, double *share)
 {
     const struct judgement *judgement = trees->judgement;
     struct change_path path =
@@ -133,7 +133,7 @@ static char *path_text(const struct change_trees *trees, size_t pair, double *sh
     return text;
 }
 
-static char *self_text(const struct change *self)
+char *self_change_text(const struct change *self)
 {
     AUTO_FREE char *amount = change_text(self);
     bool on_both_sides = self->old > 0 && self->old + self->estimate > 0;
@@ -159,9 +159,9 @@ static void print_change(const struct output *output, struct table *table,
     const struct function_verdict *verdict = &trees->judgement->functions[index];
     const char *label = pair_function(pair)->label;
     double share;
-    AUTO_FREE char *what = describe(pair, verdict), *self = self_text(&verdict->self);
+    AUTO_FREE char *what = describe_change(pair, verdict), *self = self_change_text(&verdict->self);
     AUTO_FREE char *calls = call_counts_text(&verdict->calls),
-                   *path = path_text(trees, index, &share);
+                   *path = change_path_text(trees, index, &share);
 
     if (table->format == FORMAT_MARKDOWN) {
         table_add_text(table, label);

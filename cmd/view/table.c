@@ -119,25 +119,29 @@ void table_add_blank(struct table *table, const char *text)
 }
 
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-static void print_csv_cell(const struct cell *cell, FILE *file)
+char *csv_cell(const char *text, bool is_text)
 {
-    const char *start = cell->text + strspn(cell->text, " ");
-    bool quoted = strpbrk(cell->text, ",;\"");
+    const char *start = text + strspn(text, " ");
+    bool quoted = strpbrk(text, ",;\"");
+    bytes_t cell = {0};
 
-    fputs(quoted ? "\"" : "", file);
-    fputs(cell->is_text && *start && strchr("=+-@", *start) ? "'" : "", file);
-    for (const char *next = cell->text; *next; next++) {
-        if (*next == '"')
-            putc('"', file);
-        putc(*next, file);
+    bytes_put(&cell, "\"", quoted);
+    bytes_put(&cell, "'", is_text && *start && strchr("=+-@", *start));
+    for (const char *next = text; *next; next++) {
+        bytes_put(&cell, "\"", *next == '"');
+        array_add(&cell, *next);
     }
-    fputs(quoted ? "\"" : "", file);
+    bytes_put(&cell, "\"", quoted);
+    array_add(&cell, 0);
+    return (char *)cell.items;
 }
 
 static void print_csv(const struct table *table, FILE *file)
 {
     for (size_t i = 0; i < table->cells.count; i++) {
-        print_csv_cell(&table->cells.items[i], file);
+        AUTO_FREE char *cell = csv_cell(table->cells.items[i].text, table->cells.items[i].is_text);
+
+        fputs(cell, file);
         putc((i + 1) % table->columns ? ',' : '\n', file);
     }
 }

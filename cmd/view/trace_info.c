@@ -31,7 +31,7 @@ char *describe_outcome(const struct run *run)
     return format_text("killed by signal %" PRIu64, code);
 }
 
-static char *date_text(uint64_t date_ns)
+char *date_text(uint64_t date_ns)
 {
     time_t seconds = date_ns / NS_PER_S;
     char text[64] = "";

@@ -11,5 +11,7 @@ void print_trace_info(const struct output *output, enum format format, const str
 
 /* "exited with 0", "killed by SIGSEGV (Segmentation fault)". The caller frees it. */
 char *describe_outcome(const struct run *run);
+/* In UTC; empty for 0. The caller frees it. */
+char *date_text(uint64_t date_ns);
 
 #endif

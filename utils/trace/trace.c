@@ -414,6 +414,8 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
                          block->header.end_ns > trace->runs.items[block->run].window.to_ns ||
                          trace->threads.items[calls->thread].last_offset == block->offset;
+        if (trace->watcher.notify)
+            trace->watcher.notify(trace->watcher.context, block->offset);
         return true;
     }
     return false;

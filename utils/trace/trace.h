@@ -49,6 +49,12 @@ struct trace_thread {
     struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
 };
 
+/* Is told where each block of calls is, as it is given out: for a progress display. */
+struct trace_watcher {
+    void (*notify)(void *context, uint64_t offset);
+    void *context;
+};
+
 struct trace {
     char *path;
     int descriptor;
@@ -65,6 +71,7 @@ struct trace {
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct lens lens;
     uint64_t *owed_ps; /* by each function, when compensating */
+    struct trace_watcher watcher;
     struct damage damage;
     struct map flaws;    /* by the offset of a block of calls */
     struct map restarts; /* likewise: a copy of its thread's `restart` at that point */
