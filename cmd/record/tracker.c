@@ -51,6 +51,9 @@ static void drop_frame(struct open_calls *open)
 static void end_calls(struct tracker *tracker, uint64_t ns, size_t kept, enum call_end end)
 {
     while (tracker->open.frames.count > kept) {
+        if (tracker->watcher.notify && end == CALL_RETURNED)
+            tracker->watcher.notify(tracker->watcher.context, &tracker->encoder,
+                                    array_last(&tracker->open.frames)->function);
         drop_frame(&tracker->open);
         encoder_leave(&tracker->encoder, ns, end);
     }
@@ -214,10 +217,14 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
     size_t depth = 0;
     struct place found = locate_call(tracker, kind, function, place, &depth);
 
+    /* A function whose result is recorded keeps its own stub across its tail calls. */
+    while (kind == RECORD_EXIT && depth < found.count && found.frames[depth].tail_calls)
+        depth++;
     if (found.count && go_to(tracker, ns, found, depth))
         end_calls(tracker, ns,
                   tracker->open.frames.count - 1 - array_last(&tracker->open.frames)->tail_calls,
                   kind == RECORD_UNWIND ? CALL_UNWOUND : CALL_RETURNED);
+    tracker->watcher.notify = NULL;
 }
 
 void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer)

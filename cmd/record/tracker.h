@@ -36,7 +36,14 @@ struct open_calls {
     ARRAY(struct segment) segments;
 };
 
+/* Told of each call that the next exit ends, just before: there are several after tail calls. */
+struct exit_watcher {
+    void (*notify)(void *context, struct call_encoder *encoder, uint32_t function);
+    void *context;
+};
+
 struct tracker {
+    struct exit_watcher watcher;
     struct open_calls open; /* in step with the encoder's stack */
     struct call_encoder encoder;
     struct thread_entry thread;

@@ -33,6 +33,10 @@ CASES = harness.PROGRAMS / "cases"
 NAMES = sorted(path.parent.name for path in CASES.glob("*/case.json"))
 
 MODES = {**harness.MODES, "patched": "-O2 -g"}
+# To save time, only the cases that are about generated code are patched under both compilers.
+ABOUT_CODE = ("abi_", "exception_", "ifunc_", "link_", "longjmp_", "return_", "stack_", "tail_")
+RUNS = [(name, cc, mode) for name in NAMES for cc in harness.CXX for mode in MODES
+        if mode != "patched" or cc == "gcc" or name.startswith(ABOUT_CODE)]
 
 
 def skip_if_unsupported(case, cc, flags):
@@ -65,9 +69,7 @@ def expected_calls(case, folder):
     return expected
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("cc", harness.CXX)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name, cc, mode", RUNS)
 def test_case(tmp_path, name, cc, mode):
     case = json.loads((CASES / name / "case.json").read_text())
     flags = MODES[mode]

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "utils/base/bytes.h"
+#include "utils/base/text.h"
 #include "utils/symbol/debug_file.h"
 #include "utils/symbol/source.h"
 
@@ -30,7 +31,8 @@ struct binary {
     uint64_t base;
     char *build_id;
     bool is_stripped;
-    ARRAY(struct symbol) symbols;
+    symbols_t symbols;
+    texts_t shortened; /* names */
     ARRAY(struct outline) outlines;
     ARRAY(struct code_segment) code;
     struct source_index *sources;
@@ -55,6 +57,17 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name)
     return NULL;
 }
 
+/* A symbol table can have the current version of a function as NAME@@VERSION. */
+static const char *without_version(struct binary *binary, const char *name)
+{
+    const char *version = strstr(name, "@@");
+
+    if (!version)
+        return name;
+    array_add(&binary->shortened, allocated(strndup(name, version - name)));
+    return *array_last(&binary->shortened);
+}
+
 static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
 {
     Elf_Scn *section = find_section(elf, type, NULL);
@@ -74,12 +87,12 @@ static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
         /* The linker lists hidden functions as local too, after a file with no name. */
         else if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
             array_add(&binary->symbols,
-                      {symbol.st_value, symbol.st_size, name, local ? file : "", local && *file});
+                      {symbol.st_value, symbol.st_size, without_version(binary, name), local ? file : "", local && *file});
     }
     return true;
 }
 
-/* Among aliases, the one that people know comes last: global, and with the fewest underscores. */
+/* Among aliases, the one that people know comes last: current, global, and with the fewest underscores. */
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
@@ -88,6 +101,8 @@ static int compare_symbols(const void *left, const void *right)
         return COMPARE(a->address, b->address);
     if (!a->size != !b->size)
         return COMPARE(a->size, b->size);
+    if (!strchr(a->name, '@') != !strchr(b->name, '@'))
+        return strchr(a->name, '@') ? -1 : 1;
     if (a->local != b->local)
         return COMPARE(b->local, a->local);
     if (strspn(a->name, "_") != strspn(b->name, "_"))
@@ -171,6 +186,7 @@ void binary_destroy(struct binary *binary)
         close(binary->debug_descriptor);
     close(binary->descriptor);
     array_free(&binary->symbols);
+    texts_free(&binary->shortened);
     array_free(&binary->outlines);
     array_free(&binary->code);
     free(binary->build_id);
@@ -219,6 +235,16 @@ struct symbol binary_function_at(const struct binary *binary, uint64_t address)
             outline = (struct symbol){found->address, size, "", "", false};
     }
     return outline;
+}
+
+void binary_add_unnamed(const struct binary *binary, symbols_t *functions)
+{
+    array_for_each(outline, &binary->outlines) {
+        struct symbol found = binary_function_at(binary, outline->address);
+
+        if (!*found.name && found.size)
+            array_add(functions, found);
+    }
 }
 
 static bool is_unchanged(const struct binary *binary)

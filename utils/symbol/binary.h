@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "utils/base/array.h"
 #include "utils/base/error.h"
 
 struct binary;
@@ -22,6 +23,7 @@ struct symbol {
     const char *file; /* of a local symbol, as the symbol table has it, or empty */
     bool local;
 };
+typedef ARRAY(struct symbol) symbols_t;
 
 /* Takes the descriptor. `path` is for finding a separate debug file. Null if it is not ELF. */
 struct binary *binary_create(int descriptor, const char *path);
@@ -36,6 +38,8 @@ const char *binary_build_id(const struct binary *binary);
 bool binary_is_stripped(const struct binary *binary);
 /* Every function symbol, by address. Among aliases, the one that people know comes last. */
 const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
+/* Adds the code that only the unwind table knows of, by address. */
+void binary_add_unnamed(const struct binary *binary, symbols_t *functions);
 /* The file that has its DWARF, if any has; -1 if it has changed since it was loaded. */
 int binary_dwarf_descriptor(const struct binary *binary);
 /* The function around an address. Where nothing says, one that starts there. */

@@ -4,7 +4,7 @@
 #include "arch/x86_64/tool/unwind_table.h"
 #include "cpu.h"
 
-enum { JUMP = 0xe9, TRAP = 0xcc, TRAMPOLINE_ALIGNMENT = 16 };
+enum { TRAP = 0xcc, TRAMPOLINE_ALIGNMENT = 16 };
 
 /* Ends with a displacement, which is made to lead to a place in the plan. */
 struct pending_edit {
@@ -163,7 +163,7 @@ static bool put_moved(struct assembler *assembler, const struct instruction *ins
     }
     if (is_jump(instruction))
         put_jump(assembler, instruction);
-    else if (!instruction->is_padding || instruction->bytes[0] == TRAP)
+    else
         put_copy(assembler, instruction);
     return goes_on(instruction);
 }
@@ -185,8 +185,10 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
     callee = put_hook_call(plan);
     array_for_each(instruction, &assembler->moved) {
         copies[instruction - assembler->moved.items] = here(plan);
-        if (!instruction->is_padding)
-            stand_for(assembler, instruction->address, false);
+        runs_on = true;
+        if (instruction->is_padding && instruction->bytes[0] != TRAP)
+            continue;
+        stand_for(assembler, instruction->address, false);
         runs_on = put_moved(assembler, instruction, function->moved_start);
     }
     if (runs_on) {

@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include "arch/x86_64/tool/vector_instruction.h"
 #include "utils/symbol/program.h"
 
 #define FAMILY(number, a, b, c, d)                                                                 \
@@ -239,9 +240,9 @@ bool decode(struct disassembler *code, uint64_t address, struct instruction *ins
                                         .base = NO_REGISTER,
                                         .through = NO_REGISTER,
                                         .replaces = NO_REGISTER};
-    if (!bytes.left ||
+    if (!bytes.left || *bytes.next == EVEX ||
         !cs_disasm_iter(code->capstone, &bytes.next, &bytes.left, &address, code->decoded))
-        return false;
+        return decode_vector_instruction(bytes, instruction);
     id = code->decoded->id;
     instruction->size = code->decoded->size;
     instruction->is_padding = id == X86_INS_NOP || id == X86_INS_INT3;
@@ -324,8 +325,11 @@ void arch_find_choices(struct disassembler *code, uint64_t address, uint64_t siz
     instructions_t body = {0};
 
     decode_range(code, address, size, &body);
-    array_for_each(instruction, &body)
-        if (instruction->is_lea && instruction->operand)
+    array_for_each(instruction, &body) {
+        const struct section *section = loadable_section_at(code->file, instruction->operand);
+
+        if (instruction->is_lea && section && section->is_code)
             array_add(choices, instruction->operand);
+    }
     array_free(&body);
 }

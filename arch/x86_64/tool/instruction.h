@@ -6,7 +6,7 @@
 
 /* As DWARF numbers them. */
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
-enum { NO_REGISTER = -1, JUMP_SIZE = 5 };
+enum { NO_REGISTER = -1, JUMP_SIZE = 5, CALL = 0xe8, JUMP = 0xe9 };
 
 enum flow {
     FLOW_NEXT,

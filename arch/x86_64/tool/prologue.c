@@ -98,22 +98,52 @@ bool is_entered_by_call(struct disassembler *code, uint64_t address)
            (rule.has_caller && rule.base == RSP && rule.offset == 8);
 }
 
+/* `rule` is the one that was last looked up, for an earlier address of the same function. */
+static bool is_return_slot(struct loadable *file, struct frame_rule *rule, uint64_t function,
+                           uint64_t address, int base, int64_t offset)
+{
+    if ((base != RSP && base != RBP) || offset < 0)
+        return false;
+    if (address >= rule->end && !loadable_frame_at(file, address, rule))
+        *rule = address == function ? (struct frame_rule){address + 1, RSP, 8, true}
+                                    : (struct frame_rule){UINT64_MAX, FRAME_COMPUTED, 0, true};
+    /* A realigned frame has a copy above its frame pointer, where a plain one has the real. */
+    return rule->base == FRAME_COMPUTED ? base == RBP && offset == 8
+                                        : base == rule->base && offset == rule->offset - 8;
+}
+
 bool uses_return_address(struct disassembler *code, const instructions_t *body)
 {
     struct frame_rule rule = {0};
 
-    array_for_each(each, body) {
-        int base = each->is_pop ? RSP : each->base;
-        int64_t offset = each->is_pop ? 0 : each->offset;
+    array_for_each(each, body)
+        if ((each->is_pop || each->copies_word) &&
+            is_return_slot(code->file, &rule, body->items->address, each->address,
+                           each->is_pop ? RSP : each->base, each->is_pop ? 0 : each->offset))
+            return true;
+    return false;
+}
 
-        if (!each->is_pop && !(each->copies_word && (base == RSP || base == RBP) && offset >= 0))
+bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
+{
+    const uint8_t wide = 0x48, any_register = 0x04, load = 0x8b, stack_pointer_alone = 0x24;
+    struct cursor code = loadable_bytes_at(file, address);
+    struct frame_rule rule = {0};
+
+    for (uint64_t at = 0; at + 4 <= MIN(size, code.left); at++) {
+        const uint8_t *bytes = code.next + at;
+        int mode = bytes[2] >> 6, base = bytes[2] & 7;
+        bool by_stack_pointer = base == 4 && bytes[3] == stack_pointer_alone && mode != 3;
+        struct cursor offset;
+
+        if ((bytes[0] & ~any_register) != wide || bytes[1] != load ||
+            !(by_stack_pointer || (base == 5 && mode == 1)))
             continue;
-        if (each->address >= rule.end && !loadable_frame_at(code->file, each->address, &rule))
-            rule = (struct frame_rule){UINT64_MAX, each == body->items ? RSP : FRAME_COMPUTED, 8,
-                                       true};
-        /* A realigned frame has a copy above its frame pointer, where a plain one has the real. */
-        if (rule.base == FRAME_COMPUTED ? base == RBP && offset == 8
-                                        : base == rule.base && offset == rule.offset - 8)
+        offset = cursor_over(bytes + 3 + by_stack_pointer, code.left - at - 3 - by_stack_pointer);
+        if (is_return_slot(file, &rule, address, address + at, by_stack_pointer ? RSP : RBP,
+                           mode == 1 ? (int8_t)cursor_fixed(&offset, 1)
+                           : mode    ? (int32_t)cursor_fixed(&offset, 4)
+                                     : 0))
             return true;
     }
     return false;

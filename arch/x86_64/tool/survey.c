@@ -98,8 +98,8 @@ static void follow_table(const struct survey *survey, struct candidate *function
         const struct candidate *other = function_around(survey, target);
 
         /* A case that cannot happen points just past the function. */
-        if (target - function->symbol.address > function->symbol.size &&
-            !(other && other->is_fragment))
+        if (!instruction_at(&survey->body, target) && !(other && other->is_fragment) &&
+            target != function->symbol.address + function->symbol.size)
             break;
         if (is_in_patch(function, target))
             refuse(function, JUMPED_INTO);
@@ -228,13 +228,37 @@ static void find_early_functions(struct survey *survey)
     array_free(&relocations);
 }
 
+/* Code with no name may be a fragment, unless there are bytes that call it. */
+static void find_unnamed_fragments(const struct survey *survey)
+{
+    bool any = false;
+
+    array_for_each(function, survey->functions)
+        if (!*function->symbol.name)
+            any = function->is_fragment = true;
+    array_for_each(section, &survey->code->file->sections) {
+        for (uint64_t at = 0; any && section->is_code && at + JUMP_SIZE <= section->size; at++) {
+            uint64_t target =
+                section->address + at + JUMP_SIZE + displacement_at(section->bytes + at + 1);
+            struct candidate *called =
+                section->bytes[at] == CALL ? function_before(survey, target) : NULL;
+
+            if (called && called->symbol.address == target && !*called->symbol.name)
+                called->is_fragment = false;
+        }
+    }
+    array_for_each(function, survey->functions)
+        if (function->is_fragment)
+            refuse(function, "it has no name and no direct call, so it may be part of another");
+}
+
 static void search_for_long_jumps(const struct survey *survey, const struct section *section)
 {
     for (uint64_t at = 0; at + JUMP_SIZE <= section->size; at++) {
         const uint8_t *byte = section->bytes + at;
         const struct candidate *function;
 
-        if (*byte != 0xe8 && *byte != 0xe9 && !(at && byte[-1] == 0x0f && (*byte & 0xf0) == 0x80))
+        if (*byte != CALL && *byte != JUMP && !(at && byte[-1] == 0x0f && (*byte & 0xf0) == 0x80))
             continue;
         function = function_around(survey, section->address + at);
         if (function && findings_of(survey, function)->is_decoded)
@@ -290,6 +314,7 @@ void arch_survey(struct disassembler *code, candidates_t *functions)
                             .functions = functions,
                             .findings = allocate(functions->count + 1, sizeof *survey.findings)};
 
+    find_unnamed_fragments(&survey);
     find_early_functions(&survey);
     array_for_each(function, functions) {
         if (function->is_wanted && !function->refusal)

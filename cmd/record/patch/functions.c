@@ -81,23 +81,43 @@ static void offer(struct patch_choice *choice, const struct numbered_binary *bin
     function_names_deinit(&names);
 }
 
+static void add_function(struct patch_choice *choice, const struct numbered_binary *binary,
+                         bool is_chosen_program, const struct symbol *symbol,
+                         candidates_t *functions)
+{
+    const struct section *section = loadable_section_at(&binary->file, symbol->address);
+
+    if (!section || !section->is_code || section->is_plt)
+        return;
+    if (!functions->count || array_last(functions)->symbol.address != symbol->address)
+        array_add(functions, {.refusal = refusal_of_all(binary)});
+    array_last(functions)->symbol = *symbol;
+    offer(choice, binary, is_chosen_program, array_last(functions));
+}
+
+static int compare_functions(const void *a, const void *b)
+{
+    return COMPARE(((const struct candidate *)a)->symbol.address,
+                   ((const struct candidate *)b)->symbol.address);
+}
+
 void choose_functions(struct patch_choice *choice, struct numbered_binary *binary,
                       bool is_chosen_program, struct disassembler *code, candidates_t *functions)
 {
-    size_t count = 0, kept = 0;
-    const struct symbol *symbols =
-        numbered_symbols(binary) ? binary_symbols(binary->symbols, &count) : NULL;
+    const struct symbol *named;
+    symbols_t unnamed = {0};
+    size_t count, kept = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        const struct section *section = loadable_section_at(&binary->file, symbols[i].address);
-
-        if (!section || !section->is_code || section->is_plt)
-            continue;
-        if (!functions->count || array_last(functions)->symbol.address != symbols[i].address)
-            array_add(functions, {.refusal = refusal_of_all(binary)});
-        array_last(functions)->symbol = symbols[i];
-        offer(choice, binary, is_chosen_program, array_last(functions));
-    }
+    if (!numbered_symbols(binary))
+        return;
+    named = binary_symbols(binary->symbols, &count);
+    for (size_t i = 0; i < count; i++)
+        add_function(choice, binary, is_chosen_program, &named[i], functions);
+    binary_add_unnamed(binary->symbols, &unnamed);
+    array_for_each(symbol, &unnamed)
+        add_function(choice, binary, is_chosen_program, symbol, functions);
+    array_free(&unnamed);
+    array_sort(functions, compare_functions);
     array_for_each(function, functions)
         if (!function->refusal && function->symbol.size < choice->filters->least_size)
             function->refusal = "it is smaller than -Z allows";

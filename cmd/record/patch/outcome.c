@@ -1,5 +1,7 @@
 #include "cmd/record/patch/outcome.h"
 
+#include <inttypes.h>
+
 #include "cmd/message.h"
 #include "utils/base/units.h"
 #include "utils/symbol/name.h"
@@ -30,6 +32,18 @@ static bool was_applied(const struct study *study)
     return study && study->outcomes & 1 << PATCH_APPLIED;
 }
 
+/* As the views name it, and with its library as a pattern would have that. */
+static char *function_label(const struct study *study, const struct symbol *symbol)
+{
+    AUTO_FREE char *name = short_name(symbol->name);
+
+    if (!*name)
+        return format_text("%s+0x%" PRIx64, name_of(study),
+                           symbol->address - study->binary->module.base);
+    return study->binary->module.is_program ? copy_text(name)
+                                            : format_text("%s@%s", name, name_of(study));
+}
+
 static void note_functions(const struct patcher *patcher, const struct study *study)
 {
     AUTO_FREE char *text =
@@ -38,26 +52,22 @@ static void note_functions(const struct patcher *patcher, const struct study *st
 
     add_fact(patcher, "patching", name_of(study), text, study->patchable);
     array_for_each(function, &study->functions) {
-        AUTO_FREE char *name = function->refusal ? short_name(function->symbol.name) : NULL;
-        AUTO_FREE char *placed = name && !study->binary->module.is_program
-                                     ? format_text("%s@%s", name, name_of(study))
-                                     : NULL;
+        AUTO_FREE char *label = function->refusal ? function_label(study, &function->symbol) : NULL;
 
-        if (name)
-            add_fact(patcher, "not patched", placed ? placed : name, function->refusal,
-                     function->symbol.size);
+        if (label)
+            add_fact(patcher, "not patched", label, function->refusal, function->symbol.size);
     }
 }
 
-static void note_escapes(const struct patcher *patcher, const struct study *study)
+static void note_unseen_calls(const struct patcher *patcher, const struct study *study)
 {
     AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(study));
 
     array_for_each(import, &study->imports) {
-        AUTO_FREE char *name = import->escapes ? short_name(import->symbol.name) : NULL;
+        AUTO_FREE char *name = import->escapes || import->sees_caller ? short_name(import->symbol.name) : NULL;
 
         if (name)
-            add_fact(patcher, "not seen", name, text, 0);
+            add_fact(patcher, "not seen", name, import->sees_caller ? "it uses its return address" : text, 0);
     }
 }
 
@@ -76,7 +86,7 @@ void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
     } else if (study && numbered_is_intact(study->binary)) {
         if (study->functions.count)
             note_functions(patcher, study);
-        note_escapes(patcher, study);
+        note_unseen_calls(patcher, study);
     }
 }
 
@@ -104,19 +114,15 @@ static void warn_of_unmatched(const struct patch_patterns *patterns, const char 
 static void say_what_is_unseen(const struct patcher *patcher, const struct study *program,
                                bool has_calls)
 {
-    struct binary *symbols = numbered_symbols(program->binary);
-    bool is_stripped = !symbols || binary_is_stripped(symbols);
-
-    if (program->functions.count && is_stripped)
-        say("%s is stripped, so -P knows only the functions that it exports; install its debug "
+    if (patcher->choice->wanted.compiled.count && program->binary->symbols &&
+        binary_is_stripped(program->binary->symbols))
+        say("%s is stripped, so only the functions that it exports have names; install its debug "
             "symbols for the rest",
             name_of(program));
     else if (has_calls && !program->functions.count && !patcher->choice->filters->no_library_calls)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
-            "%s",
-            name_of(program),
-            is_stripped ? "install its debug symbols and add -P ., or build it with -pg"
-                        : "add -P . or build it with -pg");
+            "add -P . or build it with -pg",
+            name_of(program));
 }
 
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)

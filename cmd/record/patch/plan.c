@@ -98,26 +98,38 @@ static bool traces_function(struct study *library, uint64_t address, uint64_t si
     return library->binary->has_hooks && arch_is_instrumented(code_of(library), address, size);
 }
 
+static bool traces_every_choice(struct study *library, const struct dynamic_symbol *resolver)
+{
+    addresses_t choices = {0};
+    bool found;
+
+    if (!library->binary->symbols || !(library->binary->has_hooks || library->patchable))
+        return false;
+    arch_find_choices(code_of(library), resolver->address, resolver->size, &choices);
+    found = choices.count;
+    array_for_each(choice, &choices)
+        found &= traces_function(library, *choice,
+                                 binary_function_at(library->binary->symbols, *choice).size);
+    array_free(&choices);
+    return found;
+}
+
 static bool traces_itself(struct patcher *patcher, struct study *library,
                           const struct dynamic_symbol *symbol)
 {
-    addresses_t choices = {0};
-    bool found = false;
-
     /* A program's PLT entry, which has a trampoline of its own. */
     if (!symbol->is_defined)
         return true;
     study_functions(patcher, library);
-    if (symbol->type != STT_GNU_IFUNC)
-        return traces_function(library, symbol->address, symbol->size);
-    if (!library->binary->symbols || !(library->binary->has_hooks || library->patchable))
-        return false;
-    arch_find_choices(code_of(library), symbol->address, symbol->size, &choices);
-    array_for_each(choice, &choices)
-        found |= traces_function(library, *choice,
-                                 binary_function_at(library->binary->symbols, *choice).size);
-    array_free(&choices);
-    return found;
+    return symbol->type == STT_GNU_IFUNC ? traces_every_choice(library, symbol)
+                                         : traces_function(library, symbol->address, symbol->size);
+}
+
+/* Those of glibc that mind are left alone by name. setjmp and its kin only return there later. */
+static bool sees_caller(struct study *library, const struct dynamic_symbol *symbol)
+{
+    return !starts_with(symbol->version, "GLIBC_") &&
+           arch_may_load_return_address(&library->binary->file, symbol->address, symbol->size);
 }
 
 static bool defines(const struct study *library, const struct import *import,
@@ -128,7 +140,7 @@ static bool defines(const struct study *library, const struct import *import,
 }
 
 static uint32_t bind(struct patcher *patcher, const struct study *caller,
-                     const struct import *import, const scope_t *scope)
+                     struct import *import, const scope_t *scope)
 {
     struct dynamic_symbol found;
 
@@ -142,7 +154,10 @@ static uint32_t bind(struct patcher *patcher, const struct study *caller,
         if (is_excluded(patcher->choice, import->symbol.name, library->module.path) ||
             traces_itself(patcher, *each, &found))
             return NOT_RECORDED;
-        return library->number;
+        if (!sees_caller(*each, &found))
+            return library->number;
+        import->sees_caller = true;
+        return NOT_RECORDED;
     }
     return is_excluded(patcher->choice, import->symbol.name, "") ? NOT_RECORDED : 0;
 }
@@ -166,7 +181,7 @@ bool bind_late(struct patcher *patcher, struct trampoline *trampoline, struct st
 
     if (!defines(library, trampoline->import, &found))
         return false;
-    if (traces_itself(patcher, library, &found))
+    if (traces_itself(patcher, library, &found) || sees_caller(library, &found))
         return true;
     if (!trampoline->binary->number)
         set_definition(trampoline, library->binary);

@@ -15,8 +15,8 @@ bool is_traced_program(struct patcher *patcher, struct study *program);
 /* `scope` starts with the program. Null if there is nothing to patch and nothing to report. */
 struct patch_plan *plan_for(struct patcher *patcher, struct study *study, const scope_t *scope);
 /*
- * Tells a library call with no definition of a library that may have one. Returns whether that
- * library records the call itself.
+ * Tells a library call with no definition of a library that may have one. Returns whether the
+ * trampoline must then skip its hook, as when that library records the call itself.
  */
 bool bind_late(struct patcher *patcher, struct trampoline *trampoline, struct study *library);
 

@@ -1,0 +1,1 @@
+TESTED_PROGRAMS += build/real/duktape-plain build/real/json-plain
