@@ -1,0 +1,133 @@
+/* A row for each call, or each piece of one, written where it ends. */
+#include <inttypes.h>
+
+#include "cmd/view/export/feed.h"
+#include "cmd/view/table.h"
+#include "utils/base/units.h"
+
+struct open_row {
+    uint64_t id;
+    uint64_t start_ns;
+    uint32_t function; /* in the trace */
+    enum call_origin origin;
+    char *arguments;
+};
+
+struct csv_thread {
+    ARRAY(struct open_row) rows;
+    ARRAY(uint32_t) open_calls; /* of each function, for recursion */
+};
+
+struct csv {
+    const struct export_job *job;
+    struct csv_thread *threads;
+    char **labels; /* as cells */
+    uint64_t last_id;
+};
+
+static char *text_cell(const char *text)
+{
+    AUTO_FREE char *printable = printable_text(text);
+
+    return csv_cell(printable, true);
+}
+
+/* A negative number is no formula, and stays a number. */
+static char *values_cell(struct cursor values)
+{
+    AUTO_FREE char *text = fields_text(values, ", ");
+    const char *digits = text + (*text == '-');
+
+    return *digits && !digits[strspn(digits, "0123456789.")] ? copy_text(text) : text_cell(text);
+}
+
+static char *put_count(char *end, uint64_t count)
+{
+    end = put_number(end, count, 0, ' ');
+    *end = ',';
+    return end + 1;
+}
+
+static char *put_word(char *end, const char *word)
+{
+    end = stpcpy(end, word);
+    *end = ',';
+    return end + 1;
+}
+
+static void put_row(const struct csv *csv, struct csv_thread *thread, const struct fed_event *leave)
+{
+    const struct trace *trace = csv->job->trace;
+    const struct trace_thread *task = &trace->threads.items[leave->thread];
+    const struct open_row *row = &thread->rows.items[--thread->rows.count];
+    uint32_t index = csv->job->indexes[row->function];
+    AUTO_FREE char *arguments = row->arguments;
+    AUTO_FREE char *result = leave->values.left ? values_cell(leave->values) : NULL;
+    FILE *file = csv->job->file;
+    char text[256], *end;
+
+    end = put_count(text, row->id);
+    end = put_count(end, thread->rows.count ? row[-1].id : 0);
+    end = put_count(end, task->entry.tid);
+    fwrite_unlocked(text, 1, end - text, file);
+    fputs_unlocked(csv->labels[index], file);
+    end = put_count(put_word(text, ""), row->start_ns);
+    end = put_count(end, leave->decoded->total_ns);
+    end = put_count(end, leave->decoded->self_ns);
+    end = put_count(end, leave->depth);
+    end = put_count(end, --thread->open_calls.items[index] > 0);
+    end = put_count(end, task->entry.pid);
+    end = put_count(end, task->run + 1);
+    end = put_word(end, kind_word(trace->functions.items[row->function].kind));
+    end = put_word(end, origin_word(row->origin));
+    end = put_word(end, end_word(leave->decoded->end));
+    fwrite_unlocked(text, 1, end - text, file);
+    if (arguments)
+        fputs_unlocked(arguments, file);
+    putc_unlocked(',', file);
+    if (result)
+        fputs_unlocked(result, file);
+    putc_unlocked('\n', file);
+}
+
+static void release(struct csv_thread *thread)
+{
+    array_free(&thread->rows);
+    array_free(&thread->open_calls);
+}
+
+static void take(void *argument, const struct fed_event *event)
+{
+    struct csv *csv = argument;
+    struct csv_thread *thread = &csv->threads[event->thread];
+
+    if (event->kind == FED_ENTER) {
+        const struct open_call *call = event->decoded->call;
+        uint32_t index = csv->job->indexes[call->function];
+
+        array_extend(&thread->open_calls, (size_t)index + 1);
+        thread->open_calls.items[index]++;
+        array_add(&thread->rows, {++csv->last_id, event->time_ns, call->function, call->origin,
+                                  event->values.left ? values_cell(event->values) : NULL});
+    } else if (event->kind == FED_LEAVE) {
+        put_row(csv, thread, event);
+    } else if (event->kind == FED_THREAD_END && !event->depth) {
+        release(thread);
+    }
+}
+
+void export_csv(struct export_job *job)
+{
+    AUTO_FREE struct csv_thread *threads = allocate(job->trace->threads.count, sizeof *threads);
+    texts_t labels = {0};
+
+    array_for_each(function, &job->catalog->functions)
+        array_add(&labels, text_cell((*function)->label));
+    fputs("id,parent,thread,function,start_ns,duration_ns,self_ns,depth,nested,pid,run,kind,"
+          "origin,ending,arguments,result\n",
+          job->file);
+    feed_events(job, take, &(struct csv){job, threads, labels.items, 0});
+    for (size_t i = 0; i < job->trace->threads.count; i++)
+        release(&threads[i]);
+    texts_free(&labels);
+}

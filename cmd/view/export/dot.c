@@ -1,0 +1,78 @@
+/* The call graph for Graphviz. The exact numbers are attributes too, for gvpr and scripts. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cmd/view/columns.h"
+#include "cmd/view/export/export.h"
+#include "utils/base/units.h"
+
+/* Graphviz refuses a string of 16 KB, and a box that wide is no use either. */
+enum { LONGEST_LABEL = 200 };
+
+/* Graphviz reads entities and backslashes in a label. */
+static void put_label(FILE *file, const char *text)
+{
+    AUTO_FREE char *clipped = clipped_text(text, LONGEST_LABEL);
+
+    put_replacing(file, clipped, "\"\\&", (const char *[]){"\\\"", "\\\\", "&amp;"});
+}
+
+static void put_node(FILE *file, const struct function *function, struct tree_sums sums,
+                     double all_ns)
+{
+    fprintf(file, "  f%" PRIu32 " [label=\"", function->index);
+    put_label(file, function->label);
+    fprintf(
+        file,
+        "%s\\ntotal %s (%.1f%%)\\nself %s (%.1f%%)\\n%s call%s\", "
+        "fillcolor=\"%s %.3f 1\", calls=%" PRIu64 ", total_ns=%" PRIu64 ", self_ns=%" PRIu64 "];\n",
+        function->muted ? MUTED_MARK : "", duration_text(sums.total_ns).text,
+        100 * sums.total_ns / all_ns, duration_text(sums.self_ns).text, 100 * sums.self_ns / all_ns,
+        count_text(sums.calls).text, plural(sums.calls),
+        is_kernel_side(function->kind) ? "0.6" : "0.07",
+        0.04 + 0.7 * sqrt(MIN(sums.self_ns / all_ns, 1)), sums.calls, sums.total_ns, sums.self_ns);
+}
+
+static void put_edge(FILE *file, const struct call_edge *edge, double all_ns)
+{
+    fprintf(file,
+            "  f%" PRIu32 " -> f%" PRIu32 " [label=\" %s\\n %sx\", penwidth=%.2f, calls=%" PRIu64
+            ", total_ns=%" PRIu64 "];\n",
+            edge->caller, edge->callee, brief_duration_text(edge->total_ns).text,
+            count_text(edge->calls).text, 0.6 + 4 * MIN(edge->total_ns / all_ns, 1), edge->calls,
+            edge->total_ns);
+}
+
+void export_dot(struct export_job *job)
+{
+    size_t count = job->catalog->functions.count, left_out = 0;
+    double all_ns = MAX(job->tree->nodes.items[0].sums.total_ns, 1);
+    AUTO_FREE bool *shown = allocate(count, sizeof *shown);
+    AUTO_FREE char *title = trace_title(job->trace);
+    const struct call_graph *graph = job->graph;
+
+    fputs("digraph calls {\n"
+          "  node [shape=box, style=\"filled,rounded\", color=gray50, fontname=Helvetica, "
+          "fontsize=11];\n"
+          "  edge [color=gray45, fontname=Helvetica, fontsize=9];\n",
+          job->file);
+    for (size_t index = 0; index < count; index++) {
+        struct tree_sums sums = graph->functions[index];
+
+        if (!sums.calls && !sums.total_ns)
+            continue;
+        shown[index] = 100.0 * sums.total_ns >= job->least_percent * all_ns;
+        left_out += !shown[index];
+        if (shown[index])
+            put_node(job->file, job_function(job, index), sums, all_ns);
+    }
+    array_for_each(edge, &graph->edges)
+        if (edge->caller != NO_CALLER && shown[edge->caller] && shown[edge->callee])
+            put_edge(job->file, edge, all_ns);
+    fputs("  fontname=Helvetica; labelloc=t; label=\"", job->file);
+    put_label(job->file, title);
+    if (left_out)
+        fprintf(job->file, "\\nLeft out: %s function%s with under %g%% of the time",
+                count_text(left_out).text, plural(left_out), job->least_percent);
+    fprintf(job->file, "%s\";\n}\n", job->warnings->count ? "\\nThe trace is incomplete" : "");
+}

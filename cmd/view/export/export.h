@@ -1,0 +1,63 @@
+/* What every export is given. Each has a file of its own, and a row in cmd/export.c. */
+#ifndef FTR_CMD_VIEW_EXPORT_EXPORT_H
+#define FTR_CMD_VIEW_EXPORT_EXPORT_H
+
+#include <stdio.h>
+
+#include "utils/analysis/catalog.h"
+#include "utils/analysis/paths.h"
+#include "utils/base/text.h"
+
+struct export_job {
+    struct trace *trace;
+    const struct catalog *catalog; /* named */
+    const uint32_t *indexes;
+    const char *command; /* as it was typed, so that a page can say how it was filtered */
+    double least_percent;
+    FILE *file;
+    texts_t remarks; /* for the user, about what the format could not hold */
+    /* For the formats that are made of sums. */
+    const struct call_tree *tree;
+    bool is_shortened;              /* the tree, by shorten_recursion */
+    const struct call_graph *graph; /* from before that */
+    const texts_t *warnings;        /* about the trace */
+};
+
+void export_perfetto(struct export_job *job);
+void export_chrome(struct export_job *job);
+void export_pprof(struct export_job *job);
+void export_callgrind(struct export_job *job);
+void export_folded(struct export_job *job);
+void export_svg(struct export_job *job);
+void export_dot(struct export_job *job);
+void export_csv(struct export_job *job);
+void export_html(struct export_job *job);
+
+static inline const struct function *job_function(const struct export_job *job, uint32_t index)
+{
+    return job->catalog->functions.items[index];
+}
+
+static inline uint64_t run_length_ns(const struct run *run)
+{
+    return MAX(MAX(run->end.end_ns, run->last_ns), run->start.start_ns) - run->start.start_ns;
+}
+
+/* The first run's command, printable, or else the trace's name. The caller frees it. */
+char *trace_title(const struct trace *trace);
+
+/* "ftr export ...", from a command's arguments before they are parsed. The caller frees it. */
+char *typed_command(char *const *argv);
+
+/* The words that exports use for the trace's enums. */
+const char *kind_word(enum function_kind kind);
+const char *origin_word(enum call_origin origin);
+const char *end_word(enum call_end end);
+
+/* Writes `text`, with `replacements[i]` for each `special[i]`. */
+void put_replacing(FILE *file, const char *text, const char *special,
+                   const char *const *replacements);
+/* A printable copy, cut to about `most` bytes with an ellipsis. */
+char *clipped_text(const char *text, size_t most);
+
+#endif

@@ -1,0 +1,286 @@
+/*
+ * Perfetto's protobuf. Each thread is a sequence of packets with its own track, interned names and
+ * incremental clock, so an event needs little more than its type and its step.
+ */
+#include "cmd/view/export/protobuf.h"
+#include "cmd/view/export/slices.h"
+
+enum {
+    TRACE_PACKET = 1,
+    PACKET_CLOCKS = 6,
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_DEFAULTS = 59,
+    PACKET_TRACK = 60,
+};
+enum { STATE_CLEARED = 1 };
+enum { DEFAULTS_EVENT = 11, DEFAULTS_CLOCK = 58 };
+enum { CLOCKS_CLOCK = 1, CLOCK_NUMBER = 1, CLOCK_TIME = 2, CLOCK_IS_INCREMENTAL = 3 };
+enum { TRACE_CLOCK = 6, THREAD_CLOCK = 64 };
+enum {
+    TRACK_ID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8
+};
+enum { TASK_PID = 1, TASK_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
+enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_ID = 1, INTERNED_TEXT = 2 };
+enum {
+    EVENT_CATEGORY_ID = 3,
+    EVENT_ANNOTATION = 4,
+    EVENT_TYPE = 9,
+    EVENT_NAME_ID = 10,
+    EVENT_TRACK = 11,
+    EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 30,
+};
+enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
+enum { ANNOTATION_NUMBER = 4, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
+
+enum { BATCH_SIZE = 256 << 10, TRACKS_OF_A_THREAD = 1 + MOST_SLICE_COUNTERS };
+
+struct perfetto {
+    FILE *file;
+    bytes_t out;
+    uint32_t sequences;
+};
+
+struct sequence {
+    uint32_t id;
+    uint64_t now_ns;
+    uint64_t described_counters; /* a bit for each */
+    ARRAY(uint8_t) interned;     /* a bit for each name */
+};
+
+static uint64_t thread_track(const struct slice_thread *thread)
+{
+    return (uint64_t)thread->index * TRACKS_OF_A_THREAD + 1;
+}
+
+static uint64_t process_track(const struct slice_thread *thread)
+{
+    return UINT64_C(1) << 62 | (uint64_t)thread->run << 32 | thread->pid;
+}
+
+static void flush(struct perfetto *perfetto)
+{
+    if (perfetto->out.count)
+        fwrite(perfetto->out.items, 1, perfetto->out.count, perfetto->file);
+    perfetto->out.count = 0;
+}
+
+ALWAYS_INLINE size_t begin_packet(struct perfetto *perfetto, const struct sequence *sequence)
+{
+    size_t start;
+
+    if (unlikely(perfetto->out.count >= BATCH_SIZE))
+        flush(perfetto);
+    start = proto_begin(&perfetto->out, TRACE_PACKET);
+    proto_number(&perfetto->out, PACKET_SEQUENCE, sequence->id);
+    return start;
+}
+
+static void put_clock(bytes_t *out, unsigned clock, uint64_t time_ns)
+{
+    size_t start = proto_begin(out, CLOCKS_CLOCK);
+
+    proto_number(out, CLOCK_NUMBER, clock);
+    proto_number(out, CLOCK_TIME, time_ns);
+    proto_number(out, CLOCK_IS_INCREMENTAL, clock == THREAD_CLOCK);
+    proto_end(out, start);
+}
+
+static void put_defaults(struct perfetto *perfetto, const struct slice_thread *thread)
+{
+    const struct sequence *sequence = thread->state;
+    bytes_t *out = &perfetto->out;
+    size_t packet = begin_packet(perfetto, sequence), part, event;
+
+    proto_number(out, PACKET_FLAGS, STATE_CLEARED);
+    part = proto_begin(out, PACKET_CLOCKS);
+    put_clock(out, TRACE_CLOCK, sequence->now_ns);
+    put_clock(out, THREAD_CLOCK, sequence->now_ns);
+    proto_end(out, part);
+    part = proto_begin(out, PACKET_DEFAULTS);
+    proto_number(out, DEFAULTS_CLOCK, THREAD_CLOCK);
+    event = proto_begin(out, DEFAULTS_EVENT);
+    proto_number(out, EVENT_TRACK, thread_track(thread));
+    proto_end(out, event);
+    proto_end(out, part);
+    proto_end(out, packet);
+}
+
+static void describe_task(struct perfetto *perfetto, const struct slice_thread *thread,
+                          bool as_process)
+{
+    bytes_t *out = &perfetto->out;
+    size_t packet = begin_packet(perfetto, thread->state), track = proto_begin(out, PACKET_TRACK);
+    size_t task = proto_begin(out, as_process ? TRACK_PROCESS : TRACK_THREAD);
+
+    proto_number(out, TASK_PID, thread->pid);
+    if (!as_process)
+        proto_number(out, TASK_TID, thread->tid);
+    proto_text(out, as_process ? PROCESS_NAME : THREAD_NAME, thread->name);
+    proto_end(out, task);
+    proto_number(out, TRACK_ID, as_process ? process_track(thread) : thread_track(thread));
+    proto_end(out, track);
+    proto_number(out, PACKET_TIME, 0);
+    proto_end(out, packet);
+}
+
+static void start_thread(void *self, struct slice_thread *thread, uint64_t time_ns)
+{
+    struct perfetto *perfetto = self;
+    struct sequence *sequence = thread->state = allocate(1, sizeof *sequence);
+
+    *sequence = (struct sequence){.id = ++perfetto->sequences, .now_ns = time_ns};
+    put_defaults(perfetto, thread);
+    if (thread->pid == thread->tid)
+        describe_task(perfetto, thread, true);
+    describe_task(perfetto, thread, false);
+}
+
+static void end_thread(void *self, struct slice_thread *thread)
+{
+    struct sequence *sequence = thread->state;
+
+    (void)self;
+    array_free(&sequence->interned);
+    free(sequence);
+}
+
+static void put_annotations(bytes_t *out, struct cursor values)
+{
+    for (struct field field; field_read(&values, &field);) {
+        size_t start = proto_begin(out, EVENT_ANNOTATION);
+
+        proto_text(out, ANNOTATION_NAME, field.name);
+        if (is_plain_number(&field))
+            proto_number(out, ANNOTATION_NUMBER, field.number);
+        else
+            proto_text(out, ANNOTATION_TEXT, field.text);
+        proto_end(out, start);
+    }
+}
+
+struct open_event {
+    size_t packet;
+    size_t event;
+};
+
+ALWAYS_INLINE struct open_event begin_event(struct perfetto *perfetto, struct sequence *sequence,
+                                            uint64_t time_ns, unsigned type, struct cursor values)
+{
+    struct open_event open = {.packet = begin_packet(perfetto, sequence)};
+
+    proto_number(&perfetto->out, PACKET_TIME, time_ns - sequence->now_ns);
+    sequence->now_ns = time_ns;
+    open.event = proto_begin(&perfetto->out, PACKET_EVENT);
+    proto_number(&perfetto->out, EVENT_TYPE, type);
+    if (unlikely(values.left))
+        put_annotations(&perfetto->out, values);
+    return open;
+}
+
+ALWAYS_INLINE void end_event(struct perfetto *perfetto, struct open_event open)
+{
+    proto_end(&perfetto->out, open.event);
+    proto_end(&perfetto->out, open.packet);
+}
+
+static void put_interned(bytes_t *out, unsigned field, uint32_t id, const char *text)
+{
+    size_t start = proto_begin(out, field);
+
+    proto_number(out, INTERNED_ID, id + 1);
+    proto_text(out, INTERNED_TEXT, text);
+    proto_end(out, start);
+}
+
+static void intern(struct perfetto *perfetto, struct sequence *sequence,
+                   const struct slice_name *name)
+{
+    bytes_t *out = &perfetto->out;
+    size_t packet = begin_packet(perfetto, sequence), data = proto_begin(out, PACKET_INTERNED);
+
+    put_interned(out, INTERNED_NAME, name->id, name->text);
+    if (name->category)
+        put_interned(out, INTERNED_CATEGORY, name->id, name->category);
+    proto_end(out, data);
+    proto_end(out, packet);
+    sequence->interned.items[name->id / CHAR_BIT] |= 1 << name->id % CHAR_BIT;
+}
+
+static void begin(void *self, struct slice_thread *thread, uint64_t time_ns,
+                  const struct slice_name *name, struct cursor values)
+{
+    struct perfetto *perfetto = self;
+    struct sequence *sequence = thread->state;
+    struct open_event open;
+
+    array_extend(&sequence->interned, name->id / CHAR_BIT + 1);
+    if (unlikely(!(sequence->interned.items[name->id / CHAR_BIT] >> name->id % CHAR_BIT & 1)))
+        intern(perfetto, sequence, name);
+    open = begin_event(perfetto, sequence, time_ns, TYPE_BEGIN, values);
+    proto_number(&perfetto->out, EVENT_NAME_ID, name->id + 1);
+    if (name->category)
+        proto_number(&perfetto->out, EVENT_CATEGORY_ID, name->id + 1);
+    end_event(perfetto, open);
+}
+
+static void end(void *self, struct slice_thread *thread, uint64_t time_ns, struct cursor values)
+{
+    end_event(self, begin_event(self, thread->state, time_ns, TYPE_END, values));
+}
+
+static void instant(void *self, struct slice_thread *thread, uint64_t time_ns, const char *name,
+                    struct cursor values)
+{
+    struct perfetto *perfetto = self;
+    struct open_event open = begin_event(perfetto, thread->state, time_ns, TYPE_INSTANT, values);
+
+    proto_text(&perfetto->out, EVENT_NAME, name);
+    end_event(perfetto, open);
+}
+
+static void count(void *self, struct slice_thread *thread, uint64_t time_ns, uint32_t counter,
+                  const char *name, uint64_t value)
+{
+    struct perfetto *perfetto = self;
+    struct sequence *sequence = thread->state;
+    uint64_t id = thread_track(thread) + 1 + counter;
+    bytes_t *out = &perfetto->out;
+    struct open_event open;
+
+    if (!(sequence->described_counters >> counter & 1)) {
+        size_t packet = begin_packet(perfetto, sequence), track = proto_begin(out, PACKET_TRACK);
+
+        proto_number(out, TRACK_ID, id);
+        proto_number(out, TRACK_PARENT, thread_track(thread));
+        proto_text(out, TRACK_NAME, name);
+        proto_end(out, proto_begin(out, TRACK_COUNTER));
+        proto_end(out, track);
+        proto_end(out, packet);
+        sequence->described_counters |= UINT64_C(1) << counter;
+    }
+    open = begin_event(perfetto, sequence, time_ns, TYPE_COUNTER, (struct cursor){0});
+    proto_number(out, EVENT_TRACK, id);
+    proto_number(out, EVENT_COUNTER_VALUE, value);
+    end_event(perfetto, open);
+}
+
+void export_perfetto(struct export_job *job)
+{
+    static const struct slice_writer writer = {start_thread, end_thread, begin,
+                                               end,          instant,    count};
+    struct perfetto perfetto = {.file = job->file};
+
+    write_slices(job, &writer, &perfetto);
+    flush(&perfetto);
+    array_free(&perfetto.out);
+}

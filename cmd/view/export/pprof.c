@@ -1,0 +1,206 @@
+/* pprof's profile.proto, gzipped: a sample for each path, with its calls and its self time. */
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "cmd/view/export/export.h"
+#include "cmd/view/export/protobuf.h"
+
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2 };
+enum {
+    ID = 1,
+    MAPPING_LIMIT = 3,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
+    MAPPING_HAS_FUNCTIONS = 7
+};
+enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4, LINE_NUMBER = 2 };
+enum { FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE = 5 };
+
+enum { GZIP_WINDOW = 16 + MAX_WBITS, BATCH_SIZE = 64 << 10 };
+
+struct pprof {
+    const struct export_job *job;
+    z_stream gzip;
+    bytes_t out;
+    uint64_t strings;
+};
+
+static void compress_out(struct pprof *pprof, int flush)
+{
+    uint8_t packed[BATCH_SIZE];
+
+    pprof->gzip.next_in = pprof->out.items;
+    pprof->gzip.avail_in = pprof->out.count;
+    do {
+        pprof->gzip.next_out = packed;
+        pprof->gzip.avail_out = sizeof packed;
+        deflate(&pprof->gzip, flush);
+        fwrite(packed, 1, sizeof packed - pprof->gzip.avail_out, pprof->job->file);
+    } while (!pprof->gzip.avail_out);
+    pprof->out.count = 0;
+}
+
+/* Only between messages. Returns its number. */
+static uint64_t add_string(struct pprof *pprof, const char *text)
+{
+    if (!*text && pprof->strings)
+        return 0;
+    proto_text(&pprof->out, PROFILE_STRING, text);
+    return pprof->strings++;
+}
+
+static void put_value_type(struct pprof *pprof, unsigned field, const char *type, const char *unit)
+{
+    uint64_t type_string = add_string(pprof, type), unit_string = add_string(pprof, unit);
+    size_t start = proto_begin(&pprof->out, field);
+
+    proto_number(&pprof->out, VALUE_TYPE, type_string);
+    proto_number(&pprof->out, VALUE_UNIT, unit_string);
+    proto_end(&pprof->out, start);
+}
+
+static void put_header(struct pprof *pprof)
+{
+    const struct trace *trace = pprof->job->trace;
+    AUTO_FREE char *title = trace_title(trace);
+    uint64_t duration_ns = 0;
+
+    add_string(pprof, "");
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "calls", "count");
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+    put_value_type(pprof, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
+    proto_number(&pprof->out, PROFILE_PERIOD, 1);
+    proto_number(&pprof->out, PROFILE_COMMENT, add_string(pprof, title));
+    array_for_each(warning, pprof->job->warnings)
+        proto_number(&pprof->out, PROFILE_COMMENT, add_string(pprof, *warning));
+    array_for_each(run, &trace->runs) {
+        uint64_t from_ns = MAX(run->start.start_ns, run->window.from_ns);
+        uint64_t to_ns = MIN(run->start.start_ns + run_length_ns(run), run->window.to_ns);
+
+        duration_ns += MAX(to_ns, from_ns) - from_ns;
+    }
+    proto_number(&pprof->out, PROFILE_TIME,
+                 trace->runs.count ? trace->runs.items[0].start.date_ns : 0);
+    proto_number(&pprof->out, PROFILE_DURATION, duration_ns);
+}
+
+static void put_mapping(struct pprof *pprof, const struct function *function, uint64_t id,
+                        uint64_t limit)
+{
+    uint64_t file = add_string(pprof, function->module_path);
+    uint64_t build_id = add_string(pprof, function->build_id);
+    size_t start = proto_begin(&pprof->out, PROFILE_MAPPING);
+
+    proto_number(&pprof->out, ID, id);
+    proto_number(&pprof->out, MAPPING_LIMIT, limit);
+    proto_number(&pprof->out, MAPPING_FILE, file);
+    proto_number(&pprof->out, MAPPING_BUILD_ID, build_id);
+    proto_number(&pprof->out, MAPPING_HAS_FUNCTIONS, true);
+    proto_end(&pprof->out, start);
+}
+
+static void put_function(struct pprof *pprof, const struct function *function, uint64_t mapping)
+{
+    uint64_t name = add_string(pprof, function->label), file = add_string(pprof, function->file);
+    /* pprof would shorten a name that is the same as its symbol, and looks like C++. */
+    uint64_t symbol =
+        add_string(pprof, same_text(function->symbol, function->label) ? "" : function->symbol);
+    bytes_t *out = &pprof->out;
+    size_t start = proto_begin(out, PROFILE_FUNCTION), line;
+
+    proto_number(out, ID, function->index + 1);
+    proto_number(out, FUNCTION_NAME, name);
+    proto_number(out, FUNCTION_SYMBOL, symbol);
+    proto_number(out, FUNCTION_FILE, file);
+    proto_number(out, FUNCTION_LINE, function->line);
+    proto_end(out, start);
+
+    start = proto_begin(out, PROFILE_LOCATION);
+    proto_number(out, ID, function->index + 1);
+    proto_number(out, LOCATION_MAPPING, mapping);
+    proto_number(out, LOCATION_ADDRESS, function->offset);
+    line = proto_begin(out, LOCATION_LINE);
+    proto_number(out, ID, function->index + 1);
+    proto_number(out, LINE_NUMBER, function->line);
+    proto_end(out, line);
+    proto_end(out, start);
+}
+
+/* The first mapping is taken to be the program. */
+static int compare_modules(const void *left, const void *right)
+{
+    const struct function *a = *(struct function *const *)left,
+                          *b = *(struct function *const *)right;
+    int order = COMPARE(b->in_program, a->in_program);
+
+    if (!order)
+        order = strcmp(a->module_path, b->module_path);
+    return order ? order : strcmp(a->build_id, b->build_id);
+}
+
+static void put_functions(struct pprof *pprof)
+{
+    size_t count = pprof->job->catalog->functions.count;
+    AUTO_FREE const struct function **sorted = allocate(count, sizeof *sorted);
+    uint64_t mapping = 1, limit = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = job_function(pprof->job, i);
+    qsort(sorted, count, sizeof *sorted, compare_modules);
+    for (size_t i = 0; i < count; i++) {
+        put_function(pprof, sorted[i], mapping);
+        limit = MAX(limit, sorted[i]->offset + MAX(sorted[i]->size, 1));
+        if (i + 1 == count || compare_modules(&sorted[i], &sorted[i + 1])) {
+            put_mapping(pprof, sorted[i], mapping++, limit);
+            limit = 0;
+        }
+    }
+}
+
+static void put_sample(struct pprof *pprof, const struct tour *tour)
+{
+    bytes_t *out = &pprof->out;
+    size_t start = proto_begin(out, PROFILE_SAMPLE), list = proto_begin(out, SAMPLE_LOCATIONS);
+
+    for (size_t depth = tour->path.count; depth-- > 0;)
+        proto_varint(out, tour->tree->nodes.items[tour->path.items[depth]].function + 1);
+    proto_end(out, list);
+    proto_number(out, SAMPLE_VALUES, tour->node->sums.calls);
+    proto_number(out, SAMPLE_VALUES, tour->node->sums.self_ns);
+    proto_end(out, start);
+}
+
+void export_pprof(struct export_job *job)
+{
+    struct pprof pprof = {.job = job};
+    struct tour tour;
+
+    if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        allocated(NULL);
+    put_header(&pprof);
+    put_functions(&pprof);
+    for (tour_init(&tour, job->tree); tour_next(&tour);) {
+        if (tour.entering)
+            put_sample(&pprof, &tour);
+        if (pprof.out.count >= BATCH_SIZE)
+            compress_out(&pprof, Z_NO_FLUSH);
+    }
+    compress_out(&pprof, Z_FINISH);
+    deflateEnd(&pprof.gzip);
+    array_free(&pprof.out);
+}

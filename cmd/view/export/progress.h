@@ -1,0 +1,20 @@
+/* A percentage on standard error, if that is a terminal, while the calls of a trace are read. */
+#ifndef FTR_CMD_VIEW_EXPORT_PROGRESS_H
+#define FTR_CMD_VIEW_EXPORT_PROGRESS_H
+
+#include "utils/trace/trace.h"
+
+struct progress {
+    uint64_t size;
+    unsigned passes;
+    unsigned passes_done;
+    uint64_t offset;
+    int shown_percent; /* -1 before the first */
+};
+
+/* `passes` is how often the calls will be read, at most. */
+void progress_start(struct progress *progress, struct trace *trace, unsigned passes);
+/* Wipes the line. */
+void progress_stop(const struct progress *progress, struct trace *trace);
+
+#endif

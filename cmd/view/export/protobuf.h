@@ -1,0 +1,44 @@
+/* Writes protocol buffers. A message is built in place, and gets its size when it is ended. */
+#ifndef FTR_CMD_VIEW_EXPORT_PROTOBUF_H
+#define FTR_CMD_VIEW_EXPORT_PROTOBUF_H
+
+#include "utils/base/bytes.h"
+
+enum { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_BITS = 3, ONE_BYTE_VARINTS = 128 };
+
+ALWAYS_INLINE void proto_varint(bytes_t *out, uint64_t value)
+{
+    if (likely(value < ONE_BYTE_VARINTS && out->count < out->capacity))
+        out->items[out->count++] = value;
+    else
+        bytes_put_varint(out, value);
+}
+
+ALWAYS_INLINE void proto_number(bytes_t *out, unsigned field, uint64_t value)
+{
+    proto_varint(out, field << WIRE_BITS | WIRE_VARINT);
+    proto_varint(out, value);
+}
+
+/* The result is for proto_end. */
+ALWAYS_INLINE size_t proto_begin(bytes_t *out, unsigned field)
+{
+    proto_varint(out, field << WIRE_BITS | WIRE_SIZED);
+    proto_varint(out, 0);
+    return out->count;
+}
+
+void proto_end_long(bytes_t *out, size_t start);
+
+ALWAYS_INLINE void proto_end(bytes_t *out, size_t start)
+{
+    if (likely(out->count - start < ONE_BYTE_VARINTS))
+        out->items[start - 1] = out->count - start;
+    else
+        proto_end_long(out, start);
+}
+
+/* Made printable, since a string must be UTF-8 and some viewers run in a terminal. */
+void proto_text(bytes_t *out, unsigned field, const char *text);
+
+#endif

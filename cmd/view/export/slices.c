@@ -1,0 +1,214 @@
+#include "cmd/view/export/slices.h"
+
+#include <inttypes.h>
+
+#include "cmd/view/export/feed.h"
+#include "utils/base/units.h"
+
+/* Perfetto drops a slice more than 512 deep, and then gives its end to the wrong one. */
+enum { DEEPEST_SLICE = 500 };
+
+struct sliced_thread {
+    struct slice_thread thread;
+    bool is_started;
+    uint64_t shift_ns;
+    uint64_t last_ns;
+    ARRAY(uint64_t) counters;
+};
+
+struct slicer {
+    const struct trace *trace;
+    const struct slice_writer *writer;
+    void *self;
+    struct slice_name *names;
+    struct sliced_thread *threads;
+    bytes_t values;
+    uint64_t too_deep;
+};
+
+bool is_plain_number(const struct field *field)
+{
+    char digits[sizeof(struct number_text)];
+
+    snprintf(digits, sizeof digits, "%" PRId64, field->number);
+    return field->is_number && same_text(digits, field->text);
+}
+
+/* Names the fields that have no name, and adds one if there is a `text`. */
+static struct cursor named_values(struct slicer *slicer, struct cursor values, const char *unnamed,
+                                  const char *name, const char *text)
+{
+    struct field field;
+
+    slicer->values.count = 0;
+    for (uint32_t count = 1; field_read(&values, &field); count++) {
+        char made[sizeof(struct number_text)];
+
+        snprintf(made, sizeof made, "arg%" PRIu32, field.position ? field.position : count);
+        if (!*field.name)
+            field.name = unnamed ? unnamed : made;
+        field_put(&slicer->values, field);
+    }
+    if (text)
+        field_put(&slicer->values, (struct field){.name = name, .text = text});
+    return cursor_over(slicer->values.items, slicer->values.count);
+}
+
+static void put_counters(const struct slicer *slicer, struct sliced_thread *thread,
+                         struct cursor increases, uint64_t time_ns)
+{
+    struct id_range facts = slicer->trace->runs.items[thread->thread.run].facts;
+    uint32_t counter = 0;
+
+    for (uint32_t i = 0; i < facts.count && increases.left && counter < MOST_SLICE_COUNTERS; i++) {
+        const struct fact_entry *fact = &slicer->trace->facts.items[facts.first + i];
+        uint64_t increase;
+
+        if (!same_text(fact->topic, "counter"))
+            continue;
+        increase = cursor_varint(&increases);
+        array_extend(&thread->counters, counter + 1);
+        thread->counters.items[counter] += increase;
+        if (increase)
+            slicer->writer->count(slicer->self, &thread->thread, time_ns, counter, fact->name,
+                                  thread->counters.items[counter]);
+        counter++;
+    }
+}
+
+static void put_gap(struct slicer *slicer, struct slice_thread *thread, uint64_t time_ns,
+                    uint64_t records)
+{
+    AUTO_FREE char *digits = format_text("%" PRIu64, records);
+
+    slicer->values.count = 0;
+    if (records)
+        field_put(&slicer->values, (struct field){"lost", digits, 0, true, records});
+    slicer->writer->instant(slicer->self, thread, time_ns, "ftr:gap",
+                            cursor_over(slicer->values.items, slicer->values.count));
+}
+
+static void end_thread(const struct slicer *slicer, struct sliced_thread *thread)
+{
+    if (thread->is_started)
+        slicer->writer->end_thread(slicer->self, &thread->thread);
+    thread->is_started = false;
+}
+
+static void take_rare(struct slicer *slicer, struct sliced_thread *thread,
+                      const struct fed_event *event, uint64_t time_ns)
+{
+    const struct slice_writer *writer = slicer->writer;
+    struct cursor values = event->values;
+    struct field name;
+
+    if (event->kind == FED_STALL || (event->kind == FED_PAUSE && event->depth)) {
+        writer->begin(slicer->self, &thread->thread,
+                      time_ns - MIN(event->amount, time_ns - thread->last_ns),
+                      &slicer->names[slicer->trace->functions.count], (struct cursor){0});
+        writer->end(slicer->self, &thread->thread, time_ns, (struct cursor){0});
+    } else if (event->kind == FED_MARK && field_read(&values, &name)) {
+        writer->instant(slicer->self, &thread->thread, time_ns, name.text,
+                        named_values(slicer, values, NULL, NULL, NULL));
+    } else if (event->kind == FED_COUNTERS) {
+        put_counters(slicer, thread, values, time_ns);
+    } else if (event->kind == FED_GAP) {
+        put_gap(slicer, &thread->thread, time_ns, event->amount);
+    } else if (event->kind == FED_THREAD_END) {
+        end_thread(slicer, thread);
+    }
+}
+
+static void take(void *argument, const struct fed_event *event)
+{
+    struct slicer *slicer = argument;
+    struct sliced_thread *thread = &slicer->threads[event->thread];
+    uint64_t time_ns = event->time_ns + thread->shift_ns;
+    struct cursor values = event->values;
+
+    if (unlikely(!thread->is_started)) {
+        if (event->kind == FED_THREAD_END)
+            return;
+        thread->is_started = true;
+        thread->last_ns =
+            time_ns -
+            (event->kind == FED_STALL ? MIN(event->amount, time_ns - thread->last_ns) : 0);
+        slicer->writer->start_thread(slicer->self, &thread->thread, thread->last_ns);
+    }
+    if (unlikely(event->depth >= DEEPEST_SLICE) &&
+        (event->kind == FED_ENTER || event->kind == FED_LEAVE)) {
+        slicer->too_deep += event->kind == FED_ENTER;
+    } else if (event->kind == FED_ENTER) {
+        const struct open_call *call = event->decoded->call;
+
+        if (unlikely(values.left || call->origin))
+            values = named_values(slicer, values, NULL, "ftr:origin",
+                                  call->origin ? origin_word(call->origin) : NULL);
+        slicer->writer->begin(slicer->self, &thread->thread, time_ns,
+                              &slicer->names[call->function], values);
+    } else if (event->kind == FED_LEAVE) {
+        enum call_end end = event->decoded->end;
+
+        if (unlikely(values.left || end))
+            values = named_values(slicer, values, "result", "ftr:end", end ? end_word(end) : NULL);
+        slicer->writer->end(slicer->self, &thread->thread, time_ns, values);
+    } else {
+        take_rare(slicer, thread, event, time_ns);
+    }
+    thread->last_ns = time_ns;
+}
+
+static struct slice_name *name_slices(const struct export_job *job)
+{
+    uint32_t count = job->trace->functions.count;
+    struct slice_name *names = allocate(count + 1, sizeof *names);
+
+    for (uint32_t id = 0; id < count; id++) {
+        const char *kind = kind_word(job->trace->functions.items[id].kind);
+
+        names[id] = (struct slice_name){id, job_function(job, job->indexes[id])->label,
+                                        same_text(kind, kind_word(FUNCTION_PG)) ? NULL : kind};
+    }
+    names[count] = (struct slice_name){count, "ftr:stall", "tracer"};
+    return names;
+}
+
+/* A run from another boot or machine may overlap the one before; it is moved behind that. */
+static struct sliced_thread *place_threads(const struct trace *trace)
+{
+    struct sliced_thread *threads = allocate(trace->threads.count, sizeof *threads);
+    uint64_t free_ns = 0;
+
+    array_for_each(run, &trace->runs) {
+        uint64_t start_ns = MAX(run->start.start_ns, MIN(free_ns, MAX_TIME_NS));
+
+        for (uint32_t id = run->threads.first; id < run->threads.first + run->threads.count; id++) {
+            const struct thread_entry *entry = &trace->threads.items[id].entry;
+
+            threads[id].thread = (struct slice_thread){
+                id, run - trace->runs.items, entry->pid, entry->tid, entry->name, NULL};
+            threads[id].shift_ns = start_ns - run->start.start_ns;
+        }
+        free_ns = start_ns + run_length_ns(run);
+    }
+    return threads;
+}
+
+void write_slices(struct export_job *job, const struct slice_writer *writer, void *self)
+{
+    AUTO_FREE struct slice_name *names = name_slices(job);
+    AUTO_FREE struct sliced_thread *threads = place_threads(job->trace);
+    struct slicer slicer = {job->trace, writer, self, names, .threads = threads};
+
+    feed_events(job, take, &slicer);
+    for (size_t i = 0; i < job->trace->threads.count; i++) {
+        end_thread(&slicer, &threads[i]);
+        array_free(&threads[i].counters);
+    }
+    if (slicer.too_deep)
+        array_add(&job->remarks, format_text("left out %s call%s more than %d deep, which Perfetto "
+                                             "cannot nest; the time is in the callers",
+                                             count_text(slicer.too_deep).text,
+                                             plural(slicer.too_deep), DEEPEST_SLICE));
+    array_free(&slicer.values);
+}

@@ -1,0 +1,46 @@
+/*
+ * A trace as timeline viewers see it: nested slices, instants and counters on threads. Slices have
+ * their real times, so time that is charged to no call is a slice of its own, "ftr:stall".
+ */
+#ifndef FTR_CMD_VIEW_EXPORT_SLICES_H
+#define FTR_CMD_VIEW_EXPORT_SLICES_H
+
+#include "cmd/view/export/export.h"
+
+/* One for each function of the trace, and a last one for stalls. */
+struct slice_name {
+    uint32_t id;
+    const char *text;
+    const char *category; /* null for the program's own functions */
+};
+
+struct slice_thread {
+    uint32_t index;
+    uint32_t run;
+    uint32_t pid;
+    uint32_t tid;
+    const char *name;
+    void *state; /* the writer's */
+};
+
+/* Values are lists of fields, each with a name. A thread may be started again after its end. */
+struct slice_writer {
+    void (*start_thread)(void *self, struct slice_thread *thread, uint64_t time_ns);
+    void (*end_thread)(void *self, struct slice_thread *thread);
+    void (*begin)(void *self, struct slice_thread *thread, uint64_t time_ns,
+                  const struct slice_name *name, struct cursor values);
+    void (*end)(void *self, struct slice_thread *thread, uint64_t time_ns, struct cursor values);
+    void (*instant)(void *self, struct slice_thread *thread, uint64_t time_ns, const char *name,
+                    struct cursor values);
+    void (*count)(void *self, struct slice_thread *thread, uint64_t time_ns, uint32_t counter,
+                  const char *name, uint64_t value);
+};
+
+enum { MOST_SLICE_COUNTERS = 64 };
+
+void write_slices(struct export_job *job, const struct slice_writer *writer, void *self);
+
+/* Its text says no more than its number does. */
+bool is_plain_number(const struct field *field);
+
+#endif

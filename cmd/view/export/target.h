@@ -1,0 +1,23 @@
+/* Where an export goes. A file takes its name only when it is whole, and never replaces a trace. */
+#ifndef FTR_CMD_VIEW_EXPORT_TARGET_H
+#define FTR_CMD_VIEW_EXPORT_TARGET_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "utils/base/error.h"
+
+struct target {
+    FILE *file;
+    const char *name; /* as it was typed; null for standard output */
+    char *path;       /* behind any link */
+    char *temporary_path;
+    uint64_t size; /* of a file, once it is closed */
+};
+
+/* A null name, or "-", is standard output. One target at a time. */
+bool target_open(struct target *target, const char *name, struct error *error);
+/* Removes the file if it could not be written. A reader that has left is no failure. */
+bool target_close(struct target *target, struct error *error);
+
+#endif

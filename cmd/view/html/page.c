@@ -1,0 +1,222 @@
+#include "cmd/view/html/page.h"
+
+#include <resolv.h>
+#include <stdarg.h>
+#include <zlib.h>
+
+#include "cmd/view/export/export.h"
+#include "cmd/view/html/assets.h"
+#include "cmd/view/trace_info.h"
+#include "utils/base/units.h"
+
+enum {
+    /* With base64 and the page's own files, that is under 10 MB. */
+    MOST_PACKED_BYTES = 7300000,
+    MOST_HALVINGS = 20,
+    LONGEST_TEXT = 1000,
+    MOST_WARNINGS = 20,
+    PAGE_PATHS = 50000,
+};
+
+void page_begin_column(struct page *page, json_t *table, const char *key, size_t count)
+{
+    json_set_count(page_add_object(table, key), "column", page->column_count++);
+    bytes_put_varint(&page->columns, count);
+}
+
+json_t *page_add_object(json_t *parent, const char *key)
+{
+    json_t *object = allocated(json_object());
+
+    json_object_set_new(parent, key, object);
+    return object;
+}
+
+static json_t *clipped_string(const char *text)
+{
+    AUTO_FREE char *clipped = clipped_text(text, LONGEST_TEXT);
+
+    return json_string(clipped);
+}
+
+void page_set_text(json_t *object, const char *key, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list arguments;
+    int length;
+
+    va_start(arguments, format);
+    length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    json_object_set_new(object, key, clipped_string(allocated(length < 0 ? NULL : text)));
+}
+
+void page_add_pair(json_t *list, const char *name, const char *text)
+{
+    if (*text)
+        json_array_append_new(list, json_pack("[oo]", clipped_string(name), clipped_string(text)));
+}
+
+void page_add_warnings(struct page *page, const texts_t *warnings)
+{
+    json_t *list = json_add_list(page->document, "warnings");
+
+    for (size_t i = 0; i < MIN(warnings->count, MOST_WARNINGS); i++)
+        json_array_append_new(list, clipped_string(warnings->items[i]));
+}
+
+void page_describe_runs(json_t *facts, const struct trace *trace, const char *prefix)
+{
+    static const struct run none = {.start = {.host = "", .kernel = "", .recorder = ""}};
+    const struct run *run = trace->runs.count ? trace->runs.items : &none;
+    AUTO_FREE char *date = date_text(run->start.date_ns), *outcome = describe_outcome(run);
+    struct number_text runs = count_text(trace->runs.count), cpus = count_text(run->start.cpus);
+    struct number_text elapsed = duration_text(run_length_ns(run));
+    bool is_one = trace->runs.count == 1;
+    const char *const all[][2] = {
+        {"Runs", is_one ? "" : runs.text},
+        {"Started", date},
+        {"Elapsed", is_one ? elapsed.text : ""},
+        {"Outcome", is_one ? outcome : ""},
+        {"Host", run->start.host},
+        {"Kernel", run->start.kernel},
+        {"CPUs", run->start.cpus ? cpus.text : ""},
+        {"Recorder", run->start.recorder},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        AUTO_FREE char *name = format_text("%s%s", prefix, all[i][0]);
+
+        page_add_pair(facts, name, all[i][1]);
+    }
+}
+
+uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all)
+{
+    uint32_t *places = allocate(all, sizeof *places);
+
+    for (size_t index = 0; index < all; index++)
+        places[index] = PAGE_FUNCTIONS;
+    for (size_t place = 0; place < count; place++)
+        places[ranked[place]] = place;
+    return places;
+}
+
+void page_name_function(json_t *object, const struct function *function)
+{
+    AUTO_FREE char *source = function_source(function);
+
+    page_set_text(object, "label", "%s", function->label);
+    page_set_text(object, "kind", "%s",
+                  is_off_cpu(function->kind) ? "schedule" : kind_word(function->kind));
+    page_set_text(object, "module", "%s", function->module);
+    page_set_text(object, "source", "%s", source);
+    json_object_set_new(object, "muted", json_boolean(function->muted));
+}
+
+void page_set_numbers(json_t *object, const char *key, const struct row *row)
+{
+    json_t *numbers = page_add_object(object, key);
+
+    for (const struct column *column = function_columns.columns; column->key; column++)
+        if (!column->text && column->kind != VALUE_PERCENT && column_has_value(column, row) &&
+            (column->need != NEED_PERCENTILES || row->profile->wants_percentiles))
+            json_set_value(numbers, column->key, column->kind, column_number(column, row));
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)b, *(const double *)a);
+}
+
+/* The greatest weight that there is no room for, or -1. */
+static double weight_left_out(const double *weights, size_t count, size_t room)
+{
+    AUTO_FREE double *sorted = NULL;
+
+    if (count <= room)
+        return -1;
+    sorted = memcpy(allocate(count, sizeof *sorted), weights, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_falling);
+    return sorted[room];
+}
+
+void page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+                   const struct tree_sums *old, const uint32_t *places)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+    size_t all = tree->nodes.count, count = 1;
+    AUTO_FREE double *weights = allocate(all, sizeof *weights);
+    AUTO_FREE uint32_t *depths = allocate(all, sizeof *depths), *order = NULL;
+    json_t *table = page_add_object(page->document, key);
+    double least;
+
+    for (size_t index = 0; index < all; index++)
+        weights[index] = MAX(nodes[index].sums.total_ns, old ? old[index].total_ns : 0);
+    least = weight_left_out(weights, all, page_room(page, PAGE_PATHS));
+    order = call_tree_order(tree, weights);
+    for (size_t rank = 1; rank < all; rank++) {
+        uint32_t index = order[rank], parent = nodes[index].parent;
+
+        if (weights[index] > least && (!parent || depths[parent])) {
+            depths[index] = depths[parent] + 1;
+            order[count++] = index;
+        }
+    }
+    json_set_count(table, "left_out", all - count);
+    json_set_count(table, "least", MIN(MAX(least, 0), (double)MAX_TIME_NS));
+    page_add_column(page, table, "depth", count, depths[order[i]]);
+    page_add_column(page, table, "function", count, i ? places[nodes[order[i]].function] : 0);
+    page_add_column(page, table, "calls", count, nodes[order[i]].sums.calls);
+    page_add_column(page, table, "total", count, nodes[order[i]].sums.total_ns);
+    page_add_column(page, table, "self", count, nodes[order[i]].sums.self_ns);
+    if (old) {
+        page_add_column(page, table, "old_calls", count, old[order[i]].calls);
+        page_add_column(page, table, "old_total", count, old[order[i]].total_ns);
+        page_add_column(page, table, "old_self", count, old[order[i]].self_ns);
+    }
+}
+
+void page_note_shortening(struct page *page, bool is_shortened)
+{
+    page_set_text(page->document, "tree_note",
+                  is_shortened ? " Below %d calls deep, a path names each caller only once." : "",
+                  DEEPEST_PATH);
+}
+
+/* Frees the page. */
+static void pack(struct page *page, bytes_t *packed)
+{
+    AUTO_FREE char *text = allocated(json_dumps(page->document, JSON_COMPACT));
+    bytes_t plain = {0};
+    uLongf size;
+
+    json_decref(page->document);
+    bytes_put_sized(&plain, text, strlen(text));
+    bytes_put(&plain, page->columns.items, page->columns.count);
+    array_free(&page->columns);
+    size = compressBound(plain.count);
+    array_reserve(packed, size);
+    if (compress(packed->items, &size, plain.items, plain.count) != Z_OK)
+        allocated(NULL);
+    packed->count = size;
+    array_free(&plain);
+}
+
+void write_page(FILE *file, void (*fill)(struct page *page, void *context), void *context)
+{
+    AUTO_FREE char *base64 = NULL;
+    unsigned halvings = 0;
+    bytes_t packed = {0};
+
+    do {
+        struct page page = {.document = allocated(json_object()), .halvings = halvings};
+
+        fill(&page, context);
+        pack(&page, &packed);
+    } while (packed.count > MOST_PACKED_BYTES && ++halvings <= MOST_HALVINGS);
+    base64 = allocate(packed.count / 3 + 2, 4);
+    b64_ntop(packed.items, packed.count, base64, (packed.count / 3 + 2) * 4);
+    write_assets(file, base64);
+    array_free(&packed);
+}

@@ -1,0 +1,63 @@
+/*
+ * The data of a web page, which page/data.js describes and reads: a JSON document behind a varint
+ * of its size, then long lists of numbers, each a varint count and varints. All of it is deflated
+ * and written as base64, so no text of a trace is ever seen by the HTML parser.
+ */
+#ifndef FTR_CMD_VIEW_HTML_PAGE_H
+#define FTR_CMD_VIEW_HTML_PAGE_H
+
+#include "cmd/view/columns.h"
+#include "utils/analysis/call_tree.h"
+
+struct page {
+    json_t *document;
+    bytes_t columns;
+    size_t column_count;
+    unsigned halvings; /* of every limit */
+};
+
+/* `fill` is called again, with halved limits, for as long as the page is too large. */
+void write_page(FILE *file, void (*fill)(struct page *page, void *context), void *context);
+
+/* How many items of some kind there is room for, given the number that there usually is. */
+static inline size_t page_room(const struct page *page, size_t usual)
+{
+    return MAX(usual >> page->halvings, 1);
+}
+
+enum { PAGE_FUNCTIONS = 10000 };
+
+void page_begin_column(struct page *page, json_t *table, const char *key, size_t count);
+
+/* Adds a column of `count` numbers; `value` is an expression in `i`. */
+#define page_add_column(page, table, key, count, value)                                            \
+    do {                                                                                           \
+        page_begin_column(page, table, key, count);                                                \
+        for (size_t i = 0; i < (count); i++)                                                       \
+            bytes_put_varint(&(page)->columns, value);                                             \
+    } while (0)
+
+json_t *page_add_object(json_t *parent, const char *key);
+/* The text is made printable, and cut if it is very long. */
+__attribute__((format(printf, 3, 4))) void page_set_text(json_t *object, const char *key,
+                                                         const char *format, ...);
+void page_add_pair(json_t *list, const char *name, const char *text);
+void page_add_warnings(struct page *page, const texts_t *warnings);
+/* Facts about the first run, and how many there are. Their names start with `prefix`. */
+void page_describe_runs(json_t *facts, const struct trace *trace, const char *prefix);
+/* For each of `all` functions its place among the `count` ranked ones, or else PAGE_FUNCTIONS. */
+uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all);
+/* Its label, kind, module and source, and whether it is muted. */
+void page_name_function(json_t *object, const struct function *function);
+/* The numbers of its row in a report. */
+void page_set_numbers(json_t *object, const char *key, const struct row *row);
+
+/*
+ * Adds the longest paths of a tree. `places` gives each function's place on the page. In a diff,
+ * `old` has the old side's sums for each node.
+ */
+void page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+                   const struct tree_sums *old, const uint32_t *places);
+void page_note_shortening(struct page *page, bool is_shortened);
+
+#endif

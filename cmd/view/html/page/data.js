@@ -1,0 +1,165 @@
+// What ftr has put into the page; cmd/view/html/page.h gives the encoding. Times are nanoseconds.
+"use strict";
+
+/**
+ * @typedef {object} Named
+ * @property {string} label
+ * @property {string} kind
+ * @property {string | null} [module]
+ * @property {string | null} [source]
+ * @property {boolean} [muted]
+ */
+
+/**
+ * A row of `ftr report --format=json`.
+ * @typedef {{calls: number, total_ns: number, self_ns: number} &
+ *     Record<string, number | undefined>} Numbers
+ */
+
+/**
+ * @typedef {object} SlowCall
+ * @property {number} [lane] missing if its thread is not on the timeline
+ * @property {number} tid
+ * @property {number} depth
+ * @property {number} start
+ * @property {number} end
+ * @property {number} total
+ * @property {string | null} values
+ */
+
+/**
+ * `bounds` has one more item than `counts`.
+ * @typedef {Named & {numbers: Numbers, bounds: number[], counts: number[], slowest: SlowCall[],
+ *     counters: [string, string][]}} ReportFunction
+ */
+
+/**
+ * Nodes from the root down, each before its callees. A diff has the old side's sums too.
+ * @typedef {Record<"depth" | "function" | "calls" | "total" | "self", Float64Array> &
+ *     Partial<Record<"old_calls" | "old_total" | "old_self", Float64Array>> &
+ *     {left_out: number, least: number}} TreeData
+ */
+
+/**
+ * @typedef {object} LaneData
+ * @property {string | null} name
+ * @property {number} pid
+ * @property {number} tid
+ * @property {number} run
+ * @property {number} origin where its run starts on the timeline
+ * @property {number} calls
+ */
+
+/**
+ * `lead` is the time from the end of the span before it in its row. `merged` is 0 for one call.
+ * @typedef {Record<"lead" | "length" | "uncharged" | "self" | "merged" | "off_cpu" | "kernel" |
+ *     "function" | "kind" | "origin" | "end" | "has_values", Float64Array>} SpanData
+ */
+
+/**
+ * @typedef {object} Instant
+ * @property {"mark" | "gap" | "stall"} kind
+ * @property {number} lane
+ * @property {number} time
+ * @property {number} count how many it stands for
+ * @property {string} text
+ */
+
+/**
+ * @typedef {object} TimelineData
+ * @property {LaneData[]} lanes
+ * @property {Record<"lane" | "depth" | "count", Float64Array>} rows
+ * @property {SpanData} spans
+ * @property {string[]} values of the spans that have some, in their order
+ * @property {Instant[]} instants
+ * @property {string[]} kinds
+ * @property {string[]} origins
+ * @property {string[]} ends
+ * @property {string} note
+ */
+
+/**
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {string} subtitle
+ * @property {[string, string][]} figures
+ * @property {[string, string][]} facts
+ * @property {string[]} warnings
+ * @property {string} table_note
+ * @property {string} tree_note
+ */
+
+/**
+ * @typedef {PageData & {
+ *     page: "report", functions: ReportFunction[], run_ns: number, has_all_edges: boolean,
+ *     edges: Record<"caller" | "callee" | "calls" | "total", Float64Array>,
+ *     top_down: TreeData, bottom_up: TreeData, timeline: TimelineData}} ReportData
+ */
+
+/**
+ * @typedef {Named & {old?: Numbers, new?: Numbers, verdict: string, what: string | null,
+ *     change_ns: number, interval: string, path: string | null}} DiffFunction
+ */
+
+/**
+ * @typedef {PageData & {
+ *     page: "diff", functions: DiffFunction[], verdict: string, verdict_text: string,
+ *     old_runs: number, new_runs: number, top_down: TreeData}} DiffData
+ */
+
+/** Stands for the functions that the page has no room for. @type {Named} */
+const OTHER_FUNCTIONS = {label: "[other functions]", kind: "merged"};
+
+class ByteReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  varint() {
+    for (let value = 0, scale = 1; ; scale *= 128) {
+      const byte = this.bytes[this.at++];
+      value += (byte & 127) * scale;
+      if (!(byte & 128)) return value;
+    }
+  }
+
+  column() {
+    const numbers = new Float64Array(this.varint());
+    for (let i = 0; i < numbers.length; i++) numbers[i] = this.varint();
+    return numbers;
+  }
+}
+
+/**
+ * Replaces each {"column": N} in the objects under `parent`.
+ * @param {Record<string, any>} parent
+ * @param {Float64Array[]} columns
+ */
+function attachColumns(parent, columns) {
+  for (const [key, value] of Object.entries(parent)) {
+    if (value?.constructor !== Object) continue;
+    if ("column" in value) parent[key] = columns[value.column];
+    else attachColumns(value, columns);
+  }
+}
+
+/**
+ * @param {string} base64
+ * @returns {Promise<ReportData | DiffData>}
+ */
+async function unpack(base64) {
+  const binary = atob(base64);
+  const packed = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const reader = new ByteReader(new Uint8Array(await new Response(stream).arrayBuffer()));
+  const size = reader.varint();
+  const text = new TextDecoder().decode(reader.bytes.subarray(reader.at, reader.at += size));
+  const data = JSON.parse(text);
+  const columns = [];
+  while (reader.at < reader.bytes.length) columns.push(reader.column());
+  attachColumns(data, columns);
+  return data;
+}

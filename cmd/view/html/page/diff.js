@@ -1,0 +1,109 @@
+// The page of a diff. A change is new minus old, and values are per run.
+"use strict";
+
+/** @implements {Details} */
+class DiffPage {
+  /** @param {DiffData} data */
+  constructor(data) {
+    const [verdict, ...remarks] = typeset(data.verdict_text).trim().split("\n");
+    const tree = data.top_down;
+
+    this.data = data;
+    this.shell = new Shell(data, data.functions);
+    this.views = [
+      new TableView(this.shell, this.columns(data.functions), null, data.table_note),
+      new FlameView(this.shell, [
+        this.flame("New widths", tree.total, tree.self),
+        this.flame("Old widths", tree.old_total ?? tree.total, tree.old_self ?? tree.self),
+      ]),
+    ];
+    byId("banners").prepend(make("div", {className: `banner verdict ${data.verdict}`},
+      make("h2", {}, verdict), remarks.length > 0 && make("p", {}, remarks.join("\n"))));
+  }
+
+  /** @param {DiffFunction[]} functions @returns {Column[]} */
+  columns(functions) {
+    const verdicts = ["unknown", "same", "faster", "slower"];
+    /** @param {"old" | "new"} side @param {string} key @returns {Column["value"]} */
+    const of = (side, key) => index => functions[index][side]?.[key];
+    /** @param {string} key @returns {Column["value"]} */
+    const change = key => index => (of("new", key)(index) ?? 0) - (of("old", key)(index) ?? 0);
+    /** @param {number} index */
+    const tone = index => ["slower", "faster"].includes(functions[index].verdict) ? functions[index].verdict : "soft";
+
+    return [
+      {title: "Verdict", value: index => verdicts.indexOf(functions[index].verdict), text: rank => verdicts[rank], tone},
+      {title: "Old self", value: of("old", "self_ns"), text: timeText},
+      {title: "New self", value: of("new", "self_ns"), text: timeText},
+      {title: "Self change", value: change("self_ns"), text: ns => signed(ns, timeText), tone, isWide: true},
+      {title: "Total change", value: change("total_ns"), text: ns => signed(ns, timeText), isWide: true},
+      {title: "New calls", value: of("new", "calls"), text: countText},
+      {title: "Calls change", value: change("calls"), text: calls => signed(calls, countText), isWide: true},
+    ];
+  }
+
+  /** @param {string} title @param {Float64Array} widths @param {Float64Array} own @returns {FlameMode} */
+  flame(title, widths, own) {
+    const {top_down: tree, old_runs, new_runs, tree_note} = this.data;
+    /** @param {"total" | "self" | "calls"} key @param {number} node */
+    const sides = (key, node) => [(tree[`old_${key}`]?.[node] ?? 0) / old_runs, tree[key][node] / new_runs];
+    const changes = tree.self.map((_, node) => sides("self", node).reduce((before, after) => after - before));
+    const largest = changes.reduce((most, change) => Math.max(most, Math.abs(change)), 1);
+    /** @param {number[]} values @param {(value: number) => string} format */
+    const text = ([before, after], format) => `${format(before)} → ${format(after)} (${signed(after - before, format)})`;
+
+    return {
+      title,
+      tree,
+      widths,
+      own,
+      note: "Width is total time; colour is the change in self time on that path, as measured, noise included. " +
+        `What is gone shows only with the old widths.${mergedPathsText(tree)}${tree_note}`,
+      change: node => Math.sign(changes[node]) * Math.sqrt(Math.abs(changes[node]) / largest),
+      facts: node => [
+        ["Total", text(sides("total", node), briefTimeText)],
+        ...node ? /** @type {[string, string][]} */ (
+          [["Self", text(sides("self", node), briefTimeText)], ["Calls", text(sides("calls", node), countText)]]) : [],
+      ],
+    };
+  }
+
+  ofTrace() {
+    const {functions, facts} = this.data;
+    const changed = [...functions.keys()].filter(index => functions[index].what);
+    const largest = Math.max(...changed.map(index => Math.abs(functions[index].change_ns)));
+    return [
+      linkList("What changed", changed.map(index => ({
+        label: labelOf(functions[index]),
+        remark: "",
+        figure: signed(functions[index].change_ns, briefTimeText),
+        share: Math.abs(functions[index].change_ns) / largest,
+        follow: () => this.shell.select(index, null),
+      })), 10) || make("p", {}, "No function is known to have changed."),
+      make("h3", {}, "Recordings"),
+      factList(facts),
+    ];
+  }
+
+  /** @param {number} index @param {Child} context */
+  ofFunction(index, context) {
+    const named = this.data.functions[index];
+    /** @param {string} title @param {string} key @param {(value: number) => string} format */
+    const row = (title, key, format) => make("tr", {}, make("th", {scope: "row"}, title),
+      ...[named.old?.[key], named.new?.[key]].map(value => make("td", {}, value === undefined ? "–" : format(value))));
+
+    return [
+      ...functionHeading(named),
+      card(`Verdict: ${named.verdict}`,
+        named.what && make("p", {className: named.verdict}, named.what[0].toUpperCase() + named.what.slice(1)),
+        make("p", {}, `Self time: ${typeset(named.interval)}`),
+        named.path && make("p", {className: "soft"}, named.path)),
+      context,
+      card("Per run", make("table", {className: "sides"},
+        make("tr", {}, make("td"), make("th", {scope: "col"}, "Old"), make("th", {scope: "col"}, "New")),
+        row("Total", "total_ns", timeText), row("Self", "self_ns", timeText), row("Calls", "calls", countText),
+        row("Average", "total_avg_ns", timeText), row("Max", "total_max_ns", timeText),
+        row("Asleep", "sleep_ns", timeText), row("Pre-empted", "preempted_ns", timeText))),
+    ];
+  }
+}

@@ -1,0 +1,163 @@
+// The page of one trace.
+"use strict";
+
+/** @param {Numbers} numbers */
+function isMostlyTracer(numbers) {
+  return (numbers.tracer_ns ?? 0) > numbers.self_ns / 2;
+}
+
+/** @implements {Details} */
+class ReportPage {
+  /** @param {ReportData} data */
+  constructor(data) {
+    const columns = this.columns(data);
+    const hasStars = data.functions.some(named => isMostlyTracer(named.numbers));
+    const starNote = " * marks self time that is mostly the tracer's own; --compensate subtracts it.";
+
+    this.data = data;
+    this.shell = new Shell(data, data.functions);
+    this.timeline = new TimelineView(this.shell, data.timeline);
+    this.views = [
+      new FlameView(this.shell, [this.topDown(data), this.bottomUp(data)]),
+      new TableView(this.shell, columns, columns[1], data.table_note + (hasStars ? starNote : "")),
+      this.timeline,
+    ];
+  }
+
+  /** @param {ReportData} data @returns {Column[]} */
+  columns({functions, run_ns}) {
+    /** @param {string} key @returns {Column["value"]} */
+    const of = key => index => functions[index].numbers[key];
+    const mostSelf = Math.max(...functions.map(named => named.numbers.self_ns));
+    /** @param {number} index */
+    const tone = index => isMostlyTracer(functions[index].numbers) ? "starred" : "";
+
+    return [
+      {title: "Total", value: of("total_ns"), text: timeText},
+      {title: "Self", value: of("self_ns"), text: timeText, tone},
+      {title: "Self %", value: of("self_ns"), text: ns => percentText(ns, run_ns), share: ns => ns / mostSelf},
+      {title: "Calls", value: of("calls"), text: countText},
+      {title: "Median", value: of("p50_ns"), text: briefTimeText},
+      {title: "p99", value: of("p99_ns"), text: briefTimeText},
+      {title: "Max", value: of("total_max_ns"), text: timeText},
+    ];
+  }
+
+  /** @param {ReportData} data @returns {FlameMode} */
+  topDown({top_down: tree, tree_note}) {
+    return {
+      title: "Top-down",
+      tree,
+      widths: tree.total,
+      own: tree.self,
+      note: `Callers above their callees; width is total time. Double-click to zoom.${mergedPathsText(tree)}${tree_note}`,
+      facts: node => [
+        ["Total", `${timeText(tree.total[node])} (${percentText(tree.total[node], tree.total[0])})`],
+        ...node ? /** @type {[string, string][]} */ (
+          [["Self", timeText(tree.self[node])], ["Calls", countText(tree.calls[node])]]) : [],
+      ],
+    };
+  }
+
+  /** @param {ReportData} data @returns {FlameMode} */
+  bottomUp({bottom_up: tree}) {
+    return {
+      title: "Bottom-up",
+      tree,
+      widths: tree.total,
+      own: null,
+      note: `Functions by self time, above the callers that led to them. Small and very long paths stop early.${
+        mergedPathsText(tree)}`,
+      facts: node => [
+        [tree.depth[node] > 1 ? "Self time of the top function" : "Self",
+          `${timeText(tree.total[node])} (${percentText(tree.total[node], tree.total[0])})`],
+      ],
+    };
+  }
+
+  ofTrace() {
+    const {functions, run_ns, facts} = this.data;
+    const hottest = [...functions.keys()].sort((a, b) => functions[b].numbers.self_ns - functions[a].numbers.self_ns);
+    return [
+      linkList("Most self time", hottest.slice(0, 10).map(index => ({
+        label: labelOf(functions[index]),
+        remark: percentText(functions[index].numbers.self_ns, run_ns),
+        figure: briefTimeText(functions[index].numbers.self_ns),
+        share: functions[index].numbers.self_ns / functions[hottest[0]].numbers.self_ns,
+        follow: () => this.shell.select(index, null),
+      })), 10),
+      make("h3", {}, "Recording"),
+      factList(facts),
+    ];
+  }
+
+  /** @param {number} index @param {Child} context */
+  ofFunction(index, context) {
+    const named = this.data.functions[index];
+    return [
+      ...functionHeading(named),
+      context,
+      card("All its calls", make("dl", {className: "tiles"}, ...tiles([...this.figures(named.numbers), ...named.counters]))),
+      this.histogram(named),
+      linkList("Slowest calls", named.slowest.map(call => ({
+        label: `at ${momentText(call.start, Math.max(call.start / 1e4, 1))}${call.values ? ` ${call.values}` : ""}`,
+        remark: `thread ${call.tid}`,
+        figure: timeText(call.total),
+        share: call.total / named.slowest[0].total,
+        follow: call.lane === undefined ? null : () => this.timeline.goTo(index, call),
+      }))),
+      linkList("Callers", this.neighbours(index, "callee", "caller")),
+      linkList("Callees", this.neighbours(index, "caller", "callee")),
+      !this.data.has_all_edges && make("p", {className: "soft"}, "The smallest callers and callees are left out."),
+    ];
+  }
+
+  /** @param {Numbers} numbers @returns {[string, string][]} */
+  figures(numbers) {
+    /** @type {[string, number | undefined, (value: number) => string][]} */
+    const figures = [
+      ["Total", numbers.total_ns, timeText],
+      ["Self", numbers.self_ns, timeText],
+      ["Calls", numbers.calls, countText],
+      ["Min", numbers.total_min_ns, timeText],
+      ["Average", numbers.total_avg_ns, timeText],
+      ["Max", numbers.total_max_ns, timeText],
+      ["Median", numbers.p50_ns, briefTimeText],
+      ["p90", numbers.p90_ns, briefTimeText],
+      ["p99", numbers.p99_ns, briefTimeText],
+      ["Asleep", numbers.sleep_ns || undefined, timeText],
+      ["Pre-empted", numbers.preempted_ns || undefined, timeText],
+      ["System calls", numbers.syscall_ns || undefined, timeText],
+      ["Page faults", numbers.fault_ns || undefined, timeText],
+      ["Interrupts", numbers.irq_ns || undefined, timeText],
+      ["Soft interrupts", numbers.softirq_ns || undefined, timeText],
+      ["Tracer in self", numbers.tracer_ns || undefined, ns => `≈ ${briefTimeText(ns)}`],
+    ];
+    return figures.flatMap(([name, value, format]) => value === undefined ? [] : [[name, format(value)]]);
+  }
+
+  /** Both scales are logarithmic, so that one slow call among millions shows. @param {ReportFunction} named */
+  histogram({counts, bounds}) {
+    const most = Math.max(...counts);
+    const bars = counts.map((count, bar) => withShare(
+      make("div", {title: `${counted(count, "call")} from ${timeText(bounds[bar])} to under ${timeText(bounds[bar + 1])}`}),
+      Math.log1p(count) / Math.log1p(most)));
+
+    return counts.length > 1 && make("section", {ariaLabel: "Durations"},
+      make("h3", {}, "Durations, on log scales"),
+      make("div", {className: "histogram"}, ...bars),
+      make("div", {className: "axis"}, soft(briefTimeText(bounds[0])), soft(briefTimeText(bounds[counts.length]))));
+  }
+
+  /** @param {number} index @param {"caller" | "callee"} own @param {"caller" | "callee"} other @returns {Link[]} */
+  neighbours(index, own, other) {
+    const {edges, functions} = this.data;
+    return [...edges[own].keys()].filter(edge => edges[own][edge] === index).map(edge => ({
+      label: labelOf(functions[edges[other][edge]]),
+      remark: `${countText(edges.calls[edge])}×`,
+      figure: briefTimeText(edges.total[edge]),
+      share: edges.total[edge] / functions[index].numbers.total_ns,
+      follow: () => this.shell.select(edges[other][edge], null),
+    }));
+  }
+}

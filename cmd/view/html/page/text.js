@@ -1,0 +1,90 @@
+// Numbers as ftr prints them, and what a search means.
+"use strict";
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+const COUNT_FORMAT = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
+
+/** @type {Record<string, string>} */
+const KIND_TITLES = {
+  function: "function",
+  library: "library call",
+  span: "span",
+  syscall: "system call",
+  fault: "page fault",
+  irq: "interrupt",
+  softirq: "soft interrupt",
+  kernel: "kernel",
+  schedule: "off the CPU",
+  asleep: "asleep",
+  preempted: "pre-empted",
+  merged: "merged",
+};
+
+/** @param {number} ns */
+function unitFor(ns) {
+  return TIME_UNITS.find(([size]) => Math.abs(ns) >= size * 0.9999995) ?? TIME_UNITS[3];
+}
+
+/** @param {number} ns */
+function timeText(ns) {
+  const [size, unit] = unitFor(ns);
+  return `${(ns / size).toFixed(size > 1 ? 3 : 0)} ${unit}`;
+}
+
+/** With three figures. @param {number} ns */
+function briefTimeText(ns) {
+  const rounded = Number(ns.toPrecision(3));
+  const [size, unit] = unitFor(rounded);
+  return `${size > 1 && rounded < 1e12 ? (rounded / size).toPrecision(3) : Math.round(rounded / size)} ${unit}`;
+}
+
+/**
+ * A point in time, with the decimals that tell it from one `step` away.
+ * @param {number} ns
+ * @param {number} step
+ * @param {number} [scale] picks the unit
+ */
+function momentText(ns, step, scale = ns) {
+  const [size, unit] = unitFor(scale);
+  return `${(ns / size).toFixed(Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9)))} ${unit}`;
+}
+
+/** One of ftr's own sentences, with the signs that a terminal lacks. @param {string} text */
+function typeset(text) {
+  return text.replace(/(\d) us\b/g, "$1 µs").replaceAll(" -> ", " → ");
+}
+
+/** @param {number} count */
+function countText(count) {
+  return COUNT_FORMAT.format(count);
+}
+
+/** "1 call", "2 calls". @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${countText(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
+}
+
+/** @param {number} part @param {number} whole */
+function percentText(part, whole) {
+  return `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
+}
+
+/** @param {number} change @param {(size: number) => string} format */
+function signed(change, format) {
+  return (change > 0 ? "+" : change < 0 ? "−" : "") + format(Math.abs(change));
+}
+
+/**
+ * Text is looked for as it is, in any case; /text/ is a regular expression. Null for no search.
+ * @param {string} typed
+ * @returns {((label: string) => boolean) | null}
+ * @throws {SyntaxError}
+ */
+function searchFor(typed) {
+  const text = typed.trim().toLowerCase();
+  if (!text) return null;
+  if (!/^\/.+\/$/.test(text)) return label => label.toLowerCase().includes(text);
+  const pattern = new RegExp(typed.trim().slice(1, -1), "i");
+  return label => pattern.test(label);
+}

@@ -1,0 +1,359 @@
+// The timeline: what is in view and selected, and how the mouse and the keys change that.
+"use strict";
+
+/** `span` is null for a call that is known only as one of the slowest.
+ * @typedef {{lane: Lane, depth: number, span: number | null, start: number, end: number}} Place */
+
+const NARROWEST_VIEW_NS = 20;
+const ZOOM_STEP = 1.6;
+
+/** @implements {View} */
+class TimelineView {
+  /** @param {Shell} shell @param {TimelineData} data */
+  constructor(shell, data) {
+    this.title = "Timeline";
+    this.shell = shell;
+    this.lanes = new Lanes(data);
+    this.from = this.lanes.from;
+    this.to = this.lanes.to;
+    /** @type {Place | null} */
+    this.selection = null;
+    /** @type {Instant | null} */
+    this.instant = null;
+    /** The pixels being dragged over on the ruler. @type {[number, number] | null} */
+    this.brush = null;
+    /** @type {Surface} */
+    this.surface = new Surface("Timeline. Arrow keys select, Enter zooms, W and S zoom, A and D pan.", () => {
+      this.arrange();
+      new TimelinePainter(this).paint();
+    });
+    this.reset = make("button", {onclick: () => this.showAll()}, "Reset zoom");
+    this.range = make("output", {className: "soft", ariaLive: "off"});
+    this.legend = make("div", {className: "legend"});
+    this.element = make("div", {},
+      make("div", {className: "tools"},
+        make("div", {className: "choice"},
+          make("button", {onclick: () => this.zoom(ZOOM_STEP), ariaLabel: "Zoom out", title: "Zoom out (S)"}, "−"),
+          make("button", {onclick: () => this.zoom(1 / ZOOM_STEP), ariaLabel: "Zoom in", title: "Zoom in (W)"}, "+")),
+        this.reset, this.range, this.legend),
+      this.surface.element, make("p", {className: "note"}, typeset(data.note)));
+    this.listenToMouse(this.surface.element);
+    this.listenToKeys(this.surface.element);
+    this.showAll();
+  }
+
+  /** @param {HTMLElement} element */
+  listenToMouse(element) {
+    element.onpointermove = event => {
+      const {lane, place, instant, isTitle} = this.hit(event);
+      element.style.cursor = place || instant || isTitle ? "pointer" : lane ? "grab" : "col-resize";
+      showTooltip(event, instant ? this.describeInstant(instant) : place && this.describe(place));
+    };
+    this.surface.canvas.onpointerdown = event => this.drag(event);
+    element.ondblclick = event => this.hit(event).place && this.showSelection();
+    element.addEventListener("wheel", event => {
+      const {x, y} = this.surface.point(event);
+      const sideways = event.shiftKey ? event.deltaX + event.deltaY : event.deltaX;
+      if (event.ctrlKey || event.metaKey || y < RULER_HEIGHT)
+        this.zoom(Math.exp(Math.max(-50, Math.min(event.deltaY, 50)) / 110), this.timeAt(x));
+      else if (event.shiftKey || Math.abs(sideways) > Math.abs(event.deltaY))
+        this.pan(sideways / this.surface.width);
+      else
+        return;
+      event.preventDefault();
+    }, {passive: false});
+  }
+
+  /** @param {HTMLElement} element */
+  listenToKeys(element) {
+    element.onkeydown = event => onKey(event, {
+      "w": () => this.zoom(1 / ZOOM_STEP),
+      "s": () => this.zoom(ZOOM_STEP),
+      "+": () => this.zoom(1 / ZOOM_STEP),
+      "-": () => this.zoom(ZOOM_STEP),
+      "a": () => this.pan(-0.2),
+      "d": () => this.pan(0.2),
+      "c": () => this.selection && this.collapse(this.selection.lane),
+      "m": () => this.nextInstant(),
+      "[": () => this.move(-1, 0, 0),
+      "]": () => this.move(1, 0, 0),
+      "ArrowUp": () => this.move(0, -1, 0),
+      "ArrowDown": () => this.move(0, 1, 0),
+      "ArrowLeft": () => this.move(0, 0, -1),
+      "ArrowRight": () => this.move(0, 0, 1),
+      "Enter": () => this.showSelection(),
+      "Escape": () => this.showAll(),
+    });
+  }
+
+  /** A press that goes nowhere is a click. @param {PointerEvent} press */
+  drag(press) {
+    const {surface, from, to} = this;
+    const {canvas, top} = surface;
+    const start = surface.point(press);
+    let hasMoved = false;
+
+    if (press.button) return;
+    canvas.setPointerCapture(press.pointerId);
+    canvas.onpointermove = event => {
+      const {x, y} = surface.point(event);
+      hasMoved ||= Math.hypot(x - start.x, y - start.y) > 3;
+      if (!hasMoved) return;
+      event.stopPropagation();
+      showTooltip(event, null);
+      if (start.y < RULER_HEIGHT) {
+        this.brush = [Math.min(x, start.x), Math.max(x, start.x)];
+        surface.redraw();
+      } else {
+        const shift = (start.x - x) / surface.width * (to - from);
+        surface.element.scrollTop = top + start.y - y;
+        this.show(from + shift, to + shift);
+      }
+    };
+    canvas.onpointerup = canvas.onpointercancel = event => {
+      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+      if (this.brush) this.show(this.timeAt(this.brush[0]), this.timeAt(this.brush[1]));
+      else if (!hasMoved && event.type === "pointerup") this.click(event);
+      this.brush = null;
+    };
+  }
+
+  /** @param {MouseEvent} event */
+  click(event) {
+    const {lane, place, instant, isTitle} = this.hit(event);
+    if (lane && isTitle) this.collapse(lane);
+    else if (instant) this.selectInstant(instant);
+    else this.select(place ?? null);
+  }
+
+  /**
+   * @param {MouseEvent} event
+   * @returns {{lane?: Lane, isTitle?: boolean, instant?: Instant, place: Place | null}}
+   */
+  hit(event) {
+    const point = this.surface.point(event);
+    const y = point.y + this.surface.top;
+    const time = this.timeAt(point.x);
+    const pixel = (this.to - this.from) / this.surface.width;
+    const lane = this.lanes.all.find(each => y >= each.top && y < each.top + each.height);
+
+    if (!lane || point.y < RULER_HEIGHT) return {place: null};
+    if (y < lane.top + LANE_TITLE_HEIGHT) return {lane, isTitle: true, place: null};
+    if (y < lane.top + LANE_HEAD_HEIGHT) {
+      const near = lane.instants.filter(instant => Math.abs(instant.time - time) <= 5 * pixel)
+        .sort((a, b) => Math.abs(a.time - time) - Math.abs(b.time - time));
+      return {lane, instant: near.find(instant => instant.kind === "gap") ?? near[0], place: null};
+    }
+    return {lane, place: this.placeNear(lane, Math.floor((y - this.lanes.rowTop(lane, 0)) / ROW_HEIGHT), time, 2 * pixel)};
+  }
+
+  /** @param {Lane} lane @param {number} depth @param {number} time @param {number} reach */
+  placeNear(lane, depth, time, reach) {
+    const span = this.lanes.nearest(lane.rows[depth], time, reach);
+    return span === null ? null : this.place(lane, depth, span);
+  }
+
+  /** @param {Lane} lane @param {number} depth @param {number} span @returns {Place} */
+  place(lane, depth, span) {
+    return {lane, depth, span, start: this.lanes.starts[span], end: this.lanes.ends[span]};
+  }
+
+  /** @param {number} x */
+  timeAt(x) {
+    return this.from + x / this.surface.width * (this.to - this.from);
+  }
+
+  /** @param {number} from @param {number} to */
+  show(from, to) {
+    const {lanes} = this;
+    const length = Math.min(Math.max(to - from, NARROWEST_VIEW_NS), lanes.to - lanes.from);
+
+    this.from = Math.max(lanes.from, Math.min((from + to - length) / 2, lanes.to - length));
+    this.to = this.from + length;
+    this.reset.disabled = length === lanes.to - lanes.from;
+    this.range.textContent = `${briefTimeText(length)} from ${momentText(this.from, Math.max(length / 100, 1), this.to)}`;
+    this.surface.redraw();
+  }
+
+  showAll() {
+    this.show(this.lanes.from, this.lanes.to);
+  }
+
+  showSelection() {
+    if (!this.selection) return;
+    const {start, end} = this.selection;
+    this.show(start - (end - start) / 4, end + (end - start) / 4);
+  }
+
+  /** About the selection, if that is in view. @param {number} factor @param {number} [fixed] */
+  zoom(factor, fixed) {
+    const middle = this.selection ? (this.selection.start + this.selection.end) / 2 : NaN;
+    const centre = fixed ?? (middle > this.from && middle < this.to ? middle : (this.from + this.to) / 2);
+    const allowed = Math.max(factor, NARROWEST_VIEW_NS / (this.to - this.from));
+    this.show(centre - (centre - this.from) * allowed, centre + (this.to - centre) * allowed);
+  }
+
+  /** @param {number} screens */
+  pan(screens) {
+    const shift = screens * (this.to - this.from);
+    this.show(this.from + shift, this.to + shift);
+  }
+
+  /** @param {number} start @param {number} end */
+  panTo(start, end) {
+    if (end < this.from || start > this.to) this.pan((start - this.from) / (this.to - this.from) - 0.5);
+  }
+
+  arrange() {
+    this.surface.setContentHeight(Math.max(this.lanes.arrange(), this.surface.height));
+  }
+
+  /** @param {Lane} lane */
+  collapse(lane) {
+    lane.isCollapsed = !lane.isCollapsed;
+    this.surface.redraw();
+  }
+
+  /** @param {Place} place */
+  reveal({lane, depth}) {
+    lane.isCollapsed = false;
+    this.arrange();
+    this.surface.reveal(this.lanes.rowTop(lane, depth), RULER_HEIGHT + LANE_HEAD_HEIGHT);
+  }
+
+  /** @param {number} byLanes @param {number} byDepth @param {number} bySpans */
+  move(byLanes, byDepth, bySpans) {
+    const place = this.neighbour(byLanes, byDepth, bySpans);
+    if (!place) return;
+    this.select(place);
+    this.reveal(place);
+    this.panTo(place.start, place.end);
+  }
+
+  /** @param {number} byLanes @param {number} byDepth @param {number} bySpans */
+  neighbour(byLanes, byDepth, bySpans) {
+    const lanes = this.lanes.all.filter(lane => lane.rows.length);
+    if (!this.selection) return lanes[0] && this.placeNear(lanes[0], 0, (this.from + this.to) / 2, Infinity);
+    const {lane, depth, span, start, end} = this.selection;
+    const middle = (start + end) / 2;
+
+    if (byLanes) {
+      const other = lanes[lanes.indexOf(lane) + byLanes];
+      return other && this.placeNear(other, 0, middle, Infinity);
+    }
+    if (byDepth || span === null) return this.placeNear(lane, depth + byDepth, middle, (end - start) / 2);
+    const row = lane.rows[depth];
+    return span + bySpans >= row.first && span + bySpans < row.end ? this.place(lane, depth, span + bySpans) : null;
+  }
+
+  nextInstant() {
+    const {instants} = this.lanes.data;
+    const instant = instants[(this.instant ? instants.indexOf(this.instant) + 1 : 0) % instants.length];
+    if (!instant) return;
+    this.selectInstant(instant);
+    this.surface.reveal(this.lanes.all[instant.lane].top, RULER_HEIGHT);
+    this.panTo(instant.time, instant.time);
+  }
+
+  /** @param {number} span */
+  label(span) {
+    const {spans, values} = this.lanes;
+    const named = this.shell.named(spans.function[span]);
+    const kind = this.lanes.kind(span);
+
+    if (kind === "merged") return `${countText(spans.merged[span])} merged`;
+    return kind === "asleep" || kind === "preempted" ? KIND_TITLES[kind] : labelOf(named) + (values.get(span) ?? "");
+  }
+
+  /** @param {Place} place @returns {[string, string][]} */
+  facts({lane, span, start, end}) {
+    const {spans, data} = this.lanes;
+    /** @type {[string, string | 0][]} */
+    const facts = [["Thread", this.lanes.title(lane)], ["Start", momentText(start, 1)]];
+
+    if (span !== null) {
+      const duration = timeText(end - start - spans.uncharged[span]);
+      if (spans.merged[span]) {
+        facts.push(["Time in them", duration], ["The longest", labelOf(this.shell.named(spans.function[span]))],
+          ["Off the CPU", spans.off_cpu[span] && timeText(spans.off_cpu[span])],
+          ["In the kernel", spans.kernel[span] && timeText(spans.kernel[span])]);
+      } else {
+        facts.push(["Duration", duration], ["Self", timeText(spans.self[span])],
+          ["Tracer, not counted", spans.uncharged[span] && timeText(spans.uncharged[span])],
+          ["Note", [data.origins[spans.origin[span]], data.ends[spans.end[span]]].filter(Boolean).join(", ")]);
+      }
+    }
+    return /** @type {[string, string][]} */ (facts.filter(([, text]) => text));
+  }
+
+  /** @param {Place} place */
+  describe(place) {
+    return [place.span === null ? "" : this.label(place.span), ...this.facts(place).slice(1).map(fact => fact.join(": "))];
+  }
+
+  /** @param {Instant} instant */
+  describeInstant(instant) {
+    return [instant.kind === "mark" ? instant.text : typeset(instant.text), `At ${momentText(instant.time, 1)}`,
+      ...instant.count > 1 ? [`It stands for ${counted(instant.count, instant.kind)}.`] : []];
+  }
+
+  /** @param {Instant} instant */
+  selectInstant(instant) {
+    const lines = this.describeInstant(instant);
+    this.instant = instant;
+    this.shell.select(null, card(instant.kind, ...lines.map(line => make("p", {}, line))));
+    this.shell.speak(lines);
+  }
+
+  /** @param {Place} place @param {[string, string][]} facts @param {string | null | undefined} values */
+  callCard({lane, start, end, span}, facts, values) {
+    return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
+      values && make("p", {className: "values"}, values), factList(facts),
+      make("code", {}, `ftr replay --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
+  }
+
+  /** @param {Place | null} place */
+  select(place) {
+    const {spans, values} = this.lanes;
+
+    this.selection = place;
+    this.surface.redraw();
+    if (!place || place.span === null) return this.shell.select(null, null);
+    this.shell.select(spans.merged[place.span] ? null : spans.function[place.span],
+      this.callCard(place, this.facts(place), values.get(place.span)));
+    this.shell.speak(this.describe(place));
+  }
+
+  /** @param {number} index of its function @param {SlowCall} call */
+  goTo(index, call) {
+    const lane = this.lanes.all[call.lane ?? 0];
+    const found = this.placeNear(lane, call.depth, (call.start + call.end) / 2, 0);
+    const isDrawn = found?.start === call.start && found.end === call.end && !this.lanes.spans.merged[found.span ?? 0];
+    const place = isDrawn ? found
+      : {lane, depth: Math.min(call.depth, lane.rows.length - 1), span: null, start: call.start, end: call.end};
+
+    this.shell.open(this);
+    this.selection = place;
+    this.shell.select(index, this.callCard(place,
+      isDrawn ? this.facts(place) : [...this.facts(place), ["Duration", timeText(call.total)]], call.values));
+    this.showSelection();
+    this.arrange();
+    this.surface.element.scrollTop =
+      Math.max(lane.top - RULER_HEIGHT, this.lanes.rowTop(lane, place.depth) - this.surface.height / 2);
+    this.reveal(place);
+    this.focus();
+  }
+
+  focus() {
+    this.surface.element.focus();
+  }
+
+  refresh() {
+    const palette = this.surface.palette = new Palette();
+    const kinds = new Set(this.lanes.data.instants.map(instant => instant.kind));
+
+    fill(this.legend, [...palette.legend(this.lanes.kinds),
+      ...[...kinds].map(kind => legendItem(instantColor(palette, kind), kind))]);
+    this.surface.redraw();
+  }
+}

@@ -1,0 +1,157 @@
+// Draws the part of the timeline that is in view. The work is bounded by pixels, not by spans.
+"use strict";
+
+class TimelinePainter {
+  /** @param {TimelineView} view */
+  constructor(view) {
+    this.view = view;
+    this.surface = view.surface;
+    this.palette = view.surface.palette;
+    this.lanes = view.lanes;
+    this.width = view.surface.width;
+    this.height = view.surface.height;
+    this.top = view.surface.top;
+    this.nsPerPixel = (view.to - view.from) / this.width;
+  }
+
+  /** @param {number} time */
+  x(time) {
+    return (time - this.view.from) / this.nsPerPixel;
+  }
+
+  paint() {
+    const {view, surface, palette} = this;
+    const least = Math.max(1, 130 * this.nsPerPixel);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+    const ticks = [];
+
+    for (let time = Math.ceil(view.from / step) * step; time <= view.to && ticks.length < 99; time += step)
+      ticks.push(time);
+    for (const time of ticks) surface.rectangle(Math.round(this.x(time)), 0, 1, this.height, palette.raised);
+    for (const lane of this.lanes.all)
+      if (lane.top + lane.height > this.top && lane.top < this.top + this.height) this.paintLane(lane);
+    if (view.selection && !view.selection.lane.isCollapsed) {
+      const {lane, depth, start, end} = view.selection;
+      surface.outline(this.x(start), this.x(end), this.lanes.rowTop(lane, depth) - this.top);
+    }
+    this.paintRuler(ticks, step);
+  }
+
+  /** @param {number[]} ticks @param {number} step */
+  paintRuler(ticks, step) {
+    const {view, surface, palette} = this;
+
+    surface.rectangle(0, 0, this.width, RULER_HEIGHT, palette.page);
+    surface.rectangle(0, RULER_HEIGHT - 1, this.width, 1, palette.line);
+    for (const time of ticks) {
+      const x = Math.round(this.x(time));
+      const text = momentText(time, step, view.to);
+      surface.rectangle(x, 6, 1, RULER_HEIGHT - 6, palette.line);
+      surface.context.fillStyle = palette.soft;
+      if (x + 5 + text.length * surface.letterWidth < this.width) surface.context.fillText(text, x + 5, 13);
+    }
+    if (view.brush) {
+      surface.context.globalAlpha = 0.2;
+      surface.rectangle(view.brush[0], 0, view.brush[1] - view.brush[0], this.height, palette.accent);
+      surface.context.globalAlpha = 1;
+    }
+  }
+
+  /** @param {Lane} lane */
+  paintLane(lane) {
+    const {surface, palette} = this;
+    const {context} = surface;
+    const y = lane.top - this.top;
+    const title = `${lane.isCollapsed ? "▸" : "▾"} ${this.lanes.title(lane)}`;
+    const remarks = [`process ${lane.pid}`, counted(lane.calls, "call")];
+
+    if (this.lanes.hasRuns) remarks.unshift(`run ${lane.run + 1}`);
+    if (!lane.isCollapsed) lane.rows.forEach((row, depth) => this.paintRow(row, this.lanes.rowTop(lane, depth) - this.top));
+    surface.rectangle(0, y, this.width, LANE_TITLE_HEIGHT, palette.panel);
+    context.save();
+    context.font = `600 12px ${palette.sans}`;
+    context.fillStyle = palette.text;
+    context.fillText(title, 6, y + 12);
+    const titleWidth = context.measureText(title).width;
+    context.font = `11px ${palette.sans}`;
+    context.fillStyle = palette.soft;
+    context.fillText(remarks.join(" · "), titleWidth + 18, y + 12);
+    context.restore();
+    this.paintStates(lane, y + LANE_TITLE_HEIGHT + 6);
+    this.paintInstants(lane, y + LANE_TITLE_HEIGHT);
+  }
+
+  /** @param {Row} row @param {number} y */
+  paintRow(row, y) {
+    const {lanes, view} = this;
+    if (y < 0 || y > this.height) return;
+    for (let span = lanes.firstReaching(row.first, row, view.from); span < row.end && lanes.starts[span] <= view.to;) {
+      const index = lanes.spans.function[span];
+      const named = view.shell.named(index);
+      const kind = lanes.kind(span);
+      const left = this.x(lanes.starts[span]);
+      const right = this.x(lanes.ends[span]);
+      const isThin = right - left < 1;
+      const x = isThin ? Math.floor(left) : left;
+
+      this.surface.box(x, isThin ? x + 1 : right, y, this.palette.color(kind, named),
+        right - left > 20 ? view.label(span) : "", view.shell.isDimmed(index));
+      span = isThin ? lanes.firstReaching(span + 1, row, view.from + (x + 1.5) * this.nsPerPixel) : span + 1;
+    }
+  }
+
+  /** A strip that shows when the thread was off the CPU, by each pixel's share. @param {Lane} lane @param {number} y */
+  paintStates(lane, y) {
+    const {lanes, surface, palette, width} = this;
+    const left = Math.max(this.x(lane.from), 0);
+    const shares = {asleep: new Float32Array(width), preempted: new Float32Array(width), merged: new Float32Array(width)};
+    const {offCpu} = lane;
+
+    surface.rectangle(left, y + 1, Math.max(Math.min(this.x(lane.to), width) - left, 0), 3, palette.color("function"));
+    for (let i = firstPassing(0, offCpu.length, at => lanes.ends[offCpu[at]] >= this.view.from); i < offCpu.length; i++) {
+      const span = offCpu[i];
+      const from = Math.max(this.x(lanes.starts[span]), 0);
+      const to = Math.min(this.x(lanes.ends[span]), width);
+      const kind = /** @type {keyof shares} */ (lanes.kind(span));
+      const density = kind === "merged" ? lanes.spans.off_cpu[span] / lanes.spans.length[span] : 1;
+      if (from >= width) break;
+      for (let x = Math.floor(from); x < to; x++) shares[kind][x] += density * (Math.min(to, x + 1) - Math.max(from, x));
+    }
+    for (const [kind, pixels] of Object.entries(shares)) {
+      const color = palette.color(kind === "merged" ? "schedule" : kind);
+      pixels.forEach((share, x) => {
+        if (share < 0.01) return;
+        surface.context.globalAlpha = Math.min(Math.sqrt(share), 1);
+        surface.rectangle(x, y - 1, 1, 7, color);
+      });
+    }
+    surface.context.globalAlpha = 1;
+  }
+
+  /** @param {Lane} lane @param {number} y */
+  paintInstants(lane, y) {
+    const {surface, palette} = this;
+    const {context} = surface;
+    let lastMark = -Infinity;
+
+    for (const instant of lane.instants) {
+      const x = Math.round(this.x(instant.time));
+      if (x < -5 || x > this.width + 5 || (instant.kind === "mark" && x < lastMark + 3)) continue;
+      if (instant.kind === "mark") lastMark = x;
+      const color = instantColor(palette, instant.kind);
+      if (instant.kind === "gap") surface.rectangle(x - 1, y, 2, lane.height - LANE_TITLE_HEIGHT, color);
+      context.fillStyle = color;
+      context.beginPath();
+      context.moveTo(x - 4, y + 1);
+      context.lineTo(x + 4, y + 1);
+      context.lineTo(x, y + 9);
+      context.fill();
+    }
+  }
+}
+
+/** @param {Palette} palette @param {Instant["kind"]} kind */
+function instantColor(palette, kind) {
+  return {mark: "#2a9d68", gap: palette.slower, stall: palette.soft}[kind];
+}

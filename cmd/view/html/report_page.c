@@ -1,0 +1,193 @@
+/* The page of one trace. */
+#include "cmd/view/html/timeline_data.h"
+#include "utils/base/units.h"
+
+enum { PAGE_EDGES = 60000, MOST_BARS = 40 };
+/* Of all the time: a path of callers with less is not followed. */
+#define LEAST_SHARE_OF_CALLERS 1e-5
+
+struct report {
+    const struct export_job *job;
+    struct profile profile;
+    struct survey survey;
+    struct call_tree callers;
+    ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
+};
+
+static void add_figures(struct page *page, const struct report *report)
+{
+    const struct profile *profile = &report->profile;
+    json_t *figures = json_add_list(page->document, "figures");
+    uint64_t threads = 0, off_cpu_ns = 0;
+    AUTO_FREE char *off_cpu = NULL;
+    AUTO_FREE char *tracer =
+        format_text("≈ %.0f%%", 100.0 * profile_tracer_ns(profile) / MAX(profile->run_ns, 1));
+
+    array_for_each(thread, &profile->threads) {
+        threads += thread->has_start_function;
+        off_cpu_ns += thread->sleep_ns + thread->preempted_ns;
+    }
+    off_cpu = format_text("%.1f%%", 100.0 * off_cpu_ns / MAX(profile->run_ns, 1));
+    page_add_pair(figures, threads > 1 ? "Time, all threads" : "Time",
+                  brief_duration_text(profile->run_ns).text);
+    page_add_pair(figures, "Off the CPU", profile->lacks_switches ? "" : off_cpu);
+    page_add_pair(figures, "Tracer's own", tracer_cost_is_large(profile) ? tracer : "");
+    page_add_pair(figures, "Calls", count_text(profile->calls).text);
+    page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
+    page_add_pair(figures, "Threads", count_text(threads).text);
+}
+
+static void add_heading(struct page *page, const struct report *report)
+{
+    const struct trace *trace = report->job->trace;
+    AUTO_FREE char *title = trace_title(trace);
+    json_t *facts = json_add_list(page->document, "facts");
+
+    page_set_text(page->document, "page", "report");
+    page_set_text(page->document, "title", "%s", title);
+    page_set_text(page->document, "subtitle", "%s", report->job->command);
+    page_add_warnings(page, report->job->warnings);
+    add_figures(page, report);
+    page_describe_runs(facts, trace, "");
+    page_add_pair(facts, "Tracer's cost", trace->lens.compensate ? "subtracted" : "");
+}
+
+static void add_histogram(json_t *object, const struct histogram *histogram)
+{
+    json_t *counts = json_add_list(object, "counts"), *bounds = json_add_list(object, "bounds");
+    uint32_t first = 0, end = histogram->count, step;
+
+    while (first < end && !histogram->counts[first])
+        first++;
+    while (first < end && !histogram->counts[end - 1])
+        end--;
+    step = howmany(end - first, MOST_BARS);
+    for (; first < end; first += step) {
+        uint64_t count = 0;
+
+        for (uint32_t i = first; i < MIN(first + step, end); i++)
+            count += histogram->counts[i];
+        json_array_append_new(counts, json_integer(count));
+        json_array_append_new(bounds, json_integer(bucket_start_ns(histogram->first + first)));
+    }
+    json_array_append_new(bounds, json_integer(bucket_start_ns(histogram->first + end)));
+}
+
+static void add_counters(json_t *list, const struct column_set *columns, const struct row *row)
+{
+    for (const struct column *column = columns->columns; column->key; column++) {
+        if (column->counter && column_has_value(column, row)) {
+            uint64_t amount = column_number(column, row);
+
+            page_add_pair(list, column->title,
+                          (column->kind == VALUE_TIME ? duration_text : count_text)(amount).text);
+        }
+    }
+}
+
+static void add_functions(struct page *page, const struct report *report,
+                          const struct lane_plan *lanes, size_t count)
+{
+    json_t *list = json_add_list(page->document, "functions");
+    struct column_set *columns = column_set_create(&function_columns, &report->profile);
+    size_t left_out = report->ranked.count - count;
+
+    for (size_t place = 0; place < count; place++) {
+        uint32_t index = report->ranked.items[place];
+        struct row row = {&report->profile, job_function(report->job, index),
+                          .stats = &report->profile.functions.items[index]};
+        json_t *object = json_add_object(list);
+
+        page_name_function(object, row.function);
+        page_set_numbers(object, "numbers", &row);
+        add_counters(json_add_list(object, "counters"), columns, &row);
+        add_histogram(object, &row.stats->totals);
+        page_add_slowest(json_add_list(object, "slowest"), lanes, &report->survey.slowest[index]);
+    }
+    column_set_destroy(columns);
+    json_set_count(page->document, "run_ns", report->profile.run_ns);
+    page_set_text(page->document, "table_note",
+                  left_out ? "%s Left out: the %s with the least total time." : "%s",
+                  "Every call counts here. Total has a recursive function's nested calls once; "
+                  "the median and p99 are right to 1.6%.",
+                  count_text(left_out).text);
+}
+
+static void add_edges(struct page *page, const struct report *report, const uint32_t *places,
+                      size_t function_count)
+{
+    json_t *table = page_add_object(page->document, "edges");
+    ARRAY(struct call_edge) edges = {0};
+    bool has_all = true;
+
+    array_for_each(edge, &report->job->graph->edges) {
+        if (edge->caller == NO_CALLER)
+            continue;
+        if (edges.count < page_room(page, PAGE_EDGES) &&
+            MAX(places[edge->caller], places[edge->callee]) < function_count)
+            array_add(&edges, *edge);
+        else
+            has_all &= !edge->calls && !edge->total_ns;
+    }
+    json_object_set_new(page->document, "has_all_edges", json_boolean(has_all));
+    page_add_column(page, table, "caller", edges.count, places[edges.items[i].caller]);
+    page_add_column(page, table, "callee", edges.count, places[edges.items[i].callee]);
+    page_add_column(page, table, "calls", edges.count, edges.items[i].calls);
+    page_add_column(page, table, "total", edges.count, edges.items[i].total_ns);
+    array_free(&edges);
+}
+
+static void fill(struct page *page, void *context)
+{
+    struct report *report = context;
+    const struct export_job *job = report->job;
+    size_t count = MIN(report->ranked.count, page_room(page, PAGE_FUNCTIONS));
+    AUTO_FREE uint32_t *places =
+        page_places(report->ranked.items, count, job->catalog->functions.count);
+    struct lane_plan lanes;
+
+    lane_plan_init(&lanes, page, job->trace, &report->profile);
+    add_heading(page, report);
+    page_add_timeline(page, &lanes, job, &report->profile, &report->survey, places);
+    add_functions(page, report, &lanes, count);
+    add_edges(page, report, places, count);
+    page_add_tree(page, "top_down", job->tree, NULL, places);
+    page_add_tree(page, "bottom_up", &report->callers, NULL, places);
+    page_note_shortening(page, job->is_shortened);
+    lane_plan_deinit(&lanes);
+}
+
+static int compare_totals(const void *left, const void *right, void *functions)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct function_stats *all = functions;
+    int order = COMPARE(stats_total_ns(&all[b]), stats_total_ns(&all[a]));
+
+    return order ? order : COMPARE(a, b);
+}
+
+void export_html(struct export_job *job)
+{
+    size_t count = job->catalog->functions.count;
+    struct report report = {job, .profile.wants_percentiles = true};
+    AUTO_FREE bool *everyone = memset(allocate(count, sizeof *everyone), true, count);
+
+    profile_add(&report.profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
+    array_reserve(&report.ranked, 1);
+    for (uint32_t index = 0; index < count; index++)
+        if (!stats_is_empty(&report.profile.functions.items[index]))
+            array_add(&report.ranked, index);
+    qsort_r(report.ranked.items, report.ranked.count, sizeof(uint32_t), compare_totals,
+            report.profile.functions.items);
+    survey_init(&report.survey, job);
+    /* With every function chosen, what is left to each is its self time. */
+    call_tree_init(&report.callers);
+    call_tree_invert(&report.callers, job->tree, everyone, LEAST_SHARE_OF_CALLERS);
+
+    write_page(job->file, fill, &report);
+
+    call_tree_deinit(&report.callers);
+    survey_deinit(&report.survey);
+    profile_deinit(&report.profile);
+    array_free(&report.ranked);
+}

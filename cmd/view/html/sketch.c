@@ -1,0 +1,356 @@
+/*
+ * Each call gets a score: the share of the screen that it would take when a slowest call around it
+ * is in view, or its best callee's score. One pass counts the scores, and the next keeps the best.
+ */
+#include "cmd/view/html/sketch.h"
+
+#include "utils/base/heap.h"
+#include "utils/base/units.h"
+
+#define WHOLE_SCREEN (UINT64_C(1) << 24)
+#define SCORE_OF_SLOWEST (WHOLE_SCREEN << 1)
+#define SCORE_OF_LONG (WHOLE_SCREEN << 2)
+
+enum { LEAST_MARGIN_NS = 500, LONGEST_VALUES = 200, LONG_CALLS_FOR_A_MERGED_SPAN = 4 };
+
+struct view {
+    uint64_t from_ns;
+    uint64_t to_ns;
+    uint64_t scale_ns;
+};
+
+struct frame {
+    uint64_t start_ns;
+    uint64_t score;
+    /* Of the calls inside. */
+    uint64_t calls;
+    uint64_t off_cpu_ns;
+    uint64_t kernel_ns;
+    size_t arguments; /* where its own start */
+    struct span merging;
+};
+
+struct drawn_thread {
+    ARRAY(struct frame) frames; /* the first stands for the thread */
+    bytes_t arguments;          /* of the open calls */
+    ARRAY(struct view) views;   /* by their starts */
+    size_t next_view;
+    heap_t open_views;                   /* the narrowest first */
+    size_t last_instants[INSTANT_KINDS]; /* counted from 1 */
+};
+
+struct drawing {
+    struct sketch *sketch;
+    struct drawn_thread *threads;
+    struct histogram scores;
+    uint64_t least_score;
+    uint64_t longest_merged_ns;
+};
+
+static int compare_views(const void *a, const void *b)
+{
+    return COMPARE(((const struct view *)a)->from_ns, ((const struct view *)b)->from_ns);
+}
+
+static void place_views(const struct sketch *sketch, struct drawn_thread *threads)
+{
+    for (size_t index = 0; index < sketch->survey->function_count; index++) {
+        const struct slowest *slowest = &sketch->survey->slowest[index];
+
+        for (size_t rank = 0; sketch->detailed[index] && rank < slowest->count; rank++) {
+            const struct noted_call *call = &slowest->calls[rank];
+            uint64_t margin_ns = MAX((call->end_ns - call->start_ns) / 2, LEAST_MARGIN_NS);
+
+            array_add(&threads[call->thread].views,
+                      {call->start_ns - MIN(margin_ns, call->start_ns), call->end_ns + margin_ns,
+                       margin_ns * (rank + 1)});
+        }
+    }
+    for (size_t i = 0; i < sketch->job->trace->threads.count; i++)
+        array_sort(&threads[i].views, compare_views);
+}
+
+ALWAYS_INLINE uint64_t share_of_view(struct drawn_thread *thread, uint64_t now_ns,
+                                     uint64_t length_ns)
+{
+    heap_t *open = &thread->open_views;
+
+    for (; thread->next_view < thread->views.count &&
+           thread->views.items[thread->next_view].from_ns <= now_ns;
+         thread->next_view++) {
+        struct view *view = &thread->views.items[thread->next_view];
+
+        heap_push(open, (struct heap_entry){view->scale_ns, thread->next_view, view});
+    }
+    while (open->count && ((const struct view *)open->items[0].value)->to_ns < now_ns)
+        heap_pop(open);
+    if (!open->count)
+        return 0;
+    return WHOLE_SCREEN * MIN((double)length_ns / open->items[0].key, 1);
+}
+
+/* The call among its function's slowest that this is, or is the first piece of. */
+ALWAYS_INLINE struct noted_call *noted_as(const struct sketch *sketch,
+                                          const struct fed_event *event)
+{
+    const struct call_event *leave = event->decoded;
+    struct slowest *slowest;
+
+    if (leave->call->origin != CALL_ENTERED)
+        return NULL;
+    slowest = &sketch->survey->slowest[sketch->job->indexes[leave->call->function]];
+    if (likely(leave->total_ns < slowest->calls[SLOWEST_CALLS - 1].total_ns &&
+               leave->end != CALL_SUSPENDED))
+        return NULL;
+    for (struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count; call++)
+        if (call->start_ns == leave->call->start_ns && call->thread == event->thread &&
+            (call->total_ns == leave->total_ns || leave->end == CALL_SUSPENDED))
+            return call;
+    return NULL;
+}
+
+ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct fed_event *event)
+{
+    struct frame *frame;
+
+    array_extend(&thread->frames, 1);
+    frame = array_push(&thread->frames);
+    frame->start_ns = event->time_ns;
+    frame->score = frame->calls = frame->off_cpu_ns = frame->kernel_ns = frame->merging.merged = 0;
+    frame->arguments = thread->arguments.count;
+}
+
+/* Pops the call's frame, with its score filled in. */
+ALWAYS_INLINE struct frame *pop_frame(const struct sketch *sketch, struct drawn_thread *thread,
+                                      const struct fed_event *event, bool is_slowest)
+{
+    struct frame *frame = &thread->frames.items[--thread->frames.count];
+    uint64_t length_ns = event->time_ns - frame->start_ns, score;
+
+    if (length_ns >= sketch->least_ns)
+        score = SCORE_OF_LONG;
+    else if (is_slowest && sketch->detailed[sketch->job->indexes[event->decoded->call->function]])
+        score = SCORE_OF_SLOWEST;
+    else
+        score = share_of_view(thread, event->time_ns, length_ns);
+    frame->score = MAX(frame->score, score);
+    frame[-1].score = MAX(frame[-1].score, frame->score);
+    return frame;
+}
+
+static void count_score(void *argument, const struct fed_event *event)
+{
+    struct drawing *drawing = argument;
+    struct drawn_thread *thread = &drawing->threads[event->thread];
+
+    if (event->kind == FED_ENTER) {
+        push_frame(thread, event);
+    } else if (event->kind == FED_LEAVE) {
+        const struct frame *frame =
+            pop_frame(drawing->sketch, thread, event, noted_as(drawing->sketch, event));
+
+        if (frame->score && event->depth < TIMELINE_ROWS &&
+            drawing->sketch->lanes[event->thread] != NO_LANE)
+            histogram_add(&drawing->scores, frame->score);
+    }
+}
+
+static void add_span(struct sketch *sketch, struct span span)
+{
+    span.order = sketch->spans.count;
+    array_add(&sketch->spans, span);
+}
+
+static void finish_merging(struct sketch *sketch, struct span *merging)
+{
+    if (merging->merged)
+        add_span(sketch, *merging);
+    sketch->merged_calls += merging->merged;
+    merging->merged = 0;
+}
+
+/* "(a=1, b=2) = 3", or null. */
+static char *values_text(const struct drawn_thread *thread, const struct frame *frame,
+                         struct cursor result)
+{
+    size_t size = thread->arguments.count - frame->arguments;
+    AUTO_FREE char *given = NULL, *returned = NULL, *text = NULL;
+
+    if (!size && !result.left)
+        return NULL;
+    given = fields_text(cursor_over(size ? thread->arguments.items + frame->arguments : NULL, size),
+                        ", ");
+    returned = fields_text(result, ", ");
+    text = format_text("(%s)%s%s", given, result.left ? " = " : "", returned);
+    return clipped_text(text, LONGEST_VALUES);
+}
+
+static void keep(struct sketch *sketch, const struct drawn_thread *thread, struct frame *frame,
+                 const struct fed_event *event)
+{
+    const struct call_event *leave = event->decoded;
+    bool has_room = event->time_ns - frame->start_ns >= sketch->least_with_values_ns;
+
+    finish_merging(sketch, &frame->merging);
+    finish_merging(sketch, &frame[-1].merging);
+    add_span(sketch, (struct span){
+                         frame->start_ns, event->time_ns, leave->total_ns, leave->self_ns,
+                         .values = has_room ? values_text(thread, frame, event->values) : NULL,
+                         .lane = sketch->lanes[event->thread], .function = leave->call->function,
+                         .depth = event->depth, .origin = leave->call->origin, .end = leave->end});
+}
+
+/* A span is finished early only inside a caller that is long enough to be kept. */
+ALWAYS_INLINE void merge(const struct drawing *drawing, struct frame *frame,
+                         const struct fed_event *event)
+{
+    const struct call_event *leave = event->decoded;
+    struct span *merging = &frame[-1].merging;
+
+    if (merging->merged && event->time_ns - merging->start_ns > drawing->longest_merged_ns)
+        finish_merging(drawing->sketch, merging);
+    if (!merging->merged)
+        *merging = (struct span){frame->start_ns, .lane = drawing->sketch->lanes[event->thread],
+                                 .depth = event->depth};
+    if (leave->total_ns >= merging->self_ns) {
+        merging->self_ns = leave->total_ns;
+        merging->function = leave->call->function;
+    }
+    merging->end_ns = event->time_ns;
+    merging->total_ns += leave->total_ns;
+    merging->merged += frame->calls;
+    merging->off_cpu_ns += frame->off_cpu_ns;
+    merging->kernel_ns += frame->kernel_ns;
+}
+
+ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread *thread,
+                             const struct fed_event *event)
+{
+    struct sketch *sketch = drawing->sketch;
+    const struct call_event *leave = event->decoded;
+    uint64_t kind = sketch->job->trace->functions.items[leave->call->function].kind;
+    struct noted_call *noted = noted_as(sketch, event);
+    struct frame *frame = pop_frame(sketch, thread, event, noted);
+
+    if (unlikely(is_kernel_side(kind)))
+        *(is_off_cpu(kind) ? &frame->off_cpu_ns : &frame->kernel_ns) += leave->self_ns;
+    frame[-1].calls += ++frame->calls;
+    frame[-1].off_cpu_ns += frame->off_cpu_ns;
+    frame[-1].kernel_ns += frame->kernel_ns;
+    if (unlikely(noted)) {
+        noted->depth = event->depth;
+        noted->end_ns = event->time_ns;
+        free(noted->values);
+        noted->values = values_text(thread, frame, event->values);
+    }
+    if (sketch->lanes[event->thread] != NO_LANE && event->depth <= TIMELINE_ROWS) {
+        if (frame->score >= drawing->least_score && event->depth < TIMELINE_ROWS)
+            keep(sketch, thread, frame, event);
+        else
+            merge(drawing, frame, event);
+    }
+    thread->arguments.count = frame->arguments;
+}
+
+static char *instant_text(const struct fed_event *event)
+{
+    AUTO_FREE char *text = NULL;
+
+    if (event->kind == FED_STALL)
+        return format_text("Waited %s for the recorder, charged to no function",
+                           duration_text(event->amount).text);
+    if (event->kind == FED_GAP)
+        return format_text("%s record%s lost",
+                           event->amount ? count_text(event->amount).text : "Some",
+                           plural(event->amount));
+    text = fields_text(event->values, " ");
+    return clipped_text(text, LONGEST_VALUES);
+}
+
+static void draw_instant(struct sketch *sketch, struct drawn_thread *thread,
+                         const struct fed_event *event, enum instant_kind kind)
+{
+    size_t *last = &thread->last_instants[kind];
+    bool is_crowded = sketch->survey->instants[kind] > sketch->limits.instants;
+
+    if (is_crowded && *last &&
+        event->time_ns - sketch->instants.items[*last - 1].time_ns <=
+            sketch->lanes_ns / sketch->limits.instants) {
+        sketch->instants.items[*last - 1].count++;
+        sketch->merges_instants = true;
+        return;
+    }
+    array_add(&sketch->instants,
+              {kind, sketch->lanes[event->thread], event->time_ns, 1, instant_text(event)});
+    *last = sketch->instants.count;
+}
+
+static void draw(void *argument, const struct fed_event *event)
+{
+    const struct drawing *drawing = argument;
+    struct drawn_thread *thread = &drawing->threads[event->thread];
+    enum instant_kind instant = instant_kind_of(event);
+
+    if (event->kind == FED_ENTER) {
+        push_frame(thread, event);
+        if (unlikely(event->values.left))
+            bytes_put(&thread->arguments, event->values.next, event->values.left);
+    } else if (event->kind == FED_LEAVE) {
+        draw_call(drawing, thread, event);
+    } else if (instant != INSTANT_KINDS && drawing->sketch->lanes[event->thread] != NO_LANE) {
+        draw_instant(drawing->sketch, thread, event, instant);
+    }
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    if (a->lane != b->lane)
+        return COMPARE(a->lane, b->lane);
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->order, b->order);
+}
+
+void sketch_draw(struct sketch *sketch)
+{
+    const struct sketch_limits *limits = &sketch->limits;
+    size_t count = sketch->job->trace->threads.count;
+    AUTO_FREE struct drawn_thread *threads = allocate(count, sizeof *threads);
+    struct drawing drawing = {sketch, threads, .least_score = 1};
+
+    if (least_with_room(&sketch->survey->lengths, limits->calls))
+        sketch->least_ns = least_with_room(&sketch->survey->lengths, limits->long_calls);
+    sketch->least_with_values_ns =
+        least_with_room(&sketch->survey->lengths_with_values, limits->calls_with_values);
+    drawing.longest_merged_ns =
+        MAX(sketch->least_ns, sketch->lanes_ns / limits->long_calls * LONG_CALLS_FOR_A_MERGED_SPAN);
+    if (sketch->least_ns) {
+        place_views(sketch, threads);
+        feed_events(sketch->job, count_score, &drawing);
+        drawing.least_score =
+            MIN(MAX(least_with_room(&drawing.scores, limits->calls), 1), SCORE_OF_LONG);
+        histogram_deinit(&drawing.scores);
+        for (size_t i = 0; i < count; i++)
+            threads[i].next_view = threads[i].open_views.count = 0;
+    }
+    feed_events(sketch->job, draw, &drawing);
+    for (struct drawn_thread *thread = threads; thread < threads + count; thread++) {
+        if (thread->frames.count)
+            finish_merging(sketch, &thread->frames.items[0].merging);
+        array_free(&thread->frames);
+        array_free(&thread->arguments);
+        array_free(&thread->views);
+        array_free(&thread->open_views);
+    }
+    array_sort(&sketch->spans, compare_spans);
+}
+
+void sketch_deinit(struct sketch *sketch)
+{
+    array_for_each(span, &sketch->spans)
+        free(span->values);
+    array_for_each(instant, &sketch->instants)
+        free(instant->text);
+    array_free(&sketch->spans);
+    array_free(&sketch->instants);
+}

@@ -1,0 +1,117 @@
+#include "cmd/view/html/survey.h"
+
+#include "utils/analysis/pieces.h"
+
+struct surveyor {
+    struct survey *survey;
+    const uint32_t *indexes;
+    struct pieces pieces;
+    bool (*has_arguments)[TIMELINE_ROWS]; /* for each thread */
+};
+
+static void offer(struct slowest *slowest, struct noted_call call)
+{
+    size_t place = slowest->count;
+
+    while (place && slowest->calls[place - 1].total_ns < call.total_ns)
+        place--;
+    if (place == SLOWEST_CALLS)
+        return;
+    slowest->count += slowest->count < SLOWEST_CALLS;
+    memmove(&slowest->calls[place + 1], &slowest->calls[place],
+            (slowest->count - place - 1) * sizeof call);
+    slowest->calls[place] = call;
+}
+
+static void offer_whole(struct surveyor *surveyor, const struct whole_call *call)
+{
+    if (call->entered)
+        offer(&surveyor->survey->slowest[surveyor->indexes[call->function]],
+              (struct noted_call){call->total_ns, call->start_ns, call->end_ns,
+                                  .thread = call->thread});
+}
+
+static void take_piece(struct surveyor *surveyor, const struct fed_event *event)
+{
+    struct whole_call whole;
+
+    if (pieces_add(&surveyor->pieces, event->block, event->decoded, &whole))
+        offer_whole(surveyor, &whole);
+}
+
+static void take_leave(struct surveyor *surveyor, const struct fed_event *event)
+{
+    const struct call_event *leave = event->decoded;
+    uint64_t length_ns = event->time_ns - leave->call->start_ns;
+    struct survey *survey = surveyor->survey;
+    struct slowest *slowest;
+
+    if (likely(event->depth < TIMELINE_ROWS)) {
+        histogram_add(&survey->lengths, length_ns);
+        if (event->values.left || surveyor->has_arguments[event->thread][event->depth])
+            histogram_add(&survey->lengths_with_values, length_ns);
+    } else {
+        survey->is_deeper = true;
+    }
+    if (unlikely(is_piece(leave))) {
+        take_piece(surveyor, event);
+    } else if (leave->call->origin == CALL_ENTERED) {
+        slowest = &survey->slowest[surveyor->indexes[leave->call->function]];
+        if (unlikely(leave->total_ns > slowest->calls[SLOWEST_CALLS - 1].total_ns ||
+                     slowest->count < SLOWEST_CALLS))
+            offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns,
+                                               event->time_ns, .thread = event->thread});
+    }
+}
+
+static void take(void *argument, const struct fed_event *event)
+{
+    struct surveyor *surveyor = argument;
+
+    if (event->kind == FED_ENTER) {
+        if (event->depth < TIMELINE_ROWS)
+            surveyor->has_arguments[event->thread][event->depth] = event->values.left;
+    } else if (event->kind == FED_LEAVE) {
+        take_leave(surveyor, event);
+    } else if (event->kind == FED_ABANDON) {
+        take_piece(surveyor, event);
+    } else if (instant_kind_of(event) != INSTANT_KINDS) {
+        surveyor->survey->instants[instant_kind_of(event)]++;
+    }
+}
+
+void survey_init(struct survey *survey, const struct export_job *job)
+{
+    size_t count = job->catalog->functions.count;
+    struct surveyor surveyor = {
+        survey, job->indexes, PIECES_INITIALIZER,
+        allocate(job->trace->threads.count, sizeof *surveyor.has_arguments)};
+
+    *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
+    feed_events(job, take, &surveyor);
+    for (struct whole_call whole; pieces_take_rest(&surveyor.pieces, &whole);)
+        offer_whole(&surveyor, &whole);
+    free(surveyor.has_arguments);
+}
+
+void survey_deinit(struct survey *survey)
+{
+    for (size_t index = 0; index < survey->function_count; index++)
+        for (size_t i = 0; i < SLOWEST_CALLS; i++)
+            free(survey->slowest[index].calls[i].values);
+    free(survey->slowest);
+    histogram_deinit(&survey->lengths);
+    histogram_deinit(&survey->lengths_with_values);
+}
+
+uint64_t least_with_room(const struct histogram *histogram, size_t room)
+{
+    uint64_t count = 0;
+
+    for (uint32_t i = histogram->count; i-- > 0;) {
+        count += histogram->counts[i];
+        if (count > room)
+            return bucket_start_ns(histogram->first + i + 1);
+    }
+    return 0;
+}

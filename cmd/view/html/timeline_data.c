@@ -1,0 +1,259 @@
+#include "cmd/view/html/timeline_data.h"
+
+#include "cmd/view/html/sketch.h"
+#include "utils/base/units.h"
+
+enum {
+    PAGE_LANES = 1000,
+    PAGE_LONG_CALLS = 100000,
+    PAGE_CALLS = 200000,
+    PAGE_CALLS_WITH_VALUES = 30000,
+    PAGE_INSTANTS = 10000,
+    PAGE_DETAILED_FUNCTIONS = 1000,
+};
+
+static int compare_run_times(const void *left, const void *right, void *threads)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct thread_stats *all = threads;
+
+    return all[a].run_ns != all[b].run_ns ? COMPARE(all[b].run_ns, all[a].run_ns) : COMPARE(a, b);
+}
+
+static int compare_places(const void *left, const void *right, void *threads)
+{
+    uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
+    const struct thread_stats *all = threads, *a = &all[first], *b = &all[second];
+
+    if (a->run != b->run)
+        return COMPARE(a->run, b->run);
+    if (a->pid != b->pid)
+        return COMPARE(a->pid, b->pid);
+    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(first, second);
+}
+
+void lane_plan_init(struct lane_plan *plan, const struct page *page, const struct trace *trace,
+                    const struct profile *profile)
+{
+    *plan = (struct lane_plan){trace, allocate(trace->threads.count, sizeof *plan->lanes),
+                               .origins_ns = allocate(trace->runs.count, sizeof *plan->origins_ns)};
+    for (size_t run = 1; run < trace->runs.count; run++)
+        plan->origins_ns[run] =
+            plan->origins_ns[run - 1] + run_length_ns(&trace->runs.items[run - 1]);
+    array_reserve(&plan->threads, 1);
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        const struct thread_stats *stats = &profile->threads.items[thread];
+
+        plan->lanes[thread] = NO_LANE;
+        if (!trace->threads.items[thread].is_hidden && stats->first_ns <= stats->last_ns)
+            array_add(&plan->threads, thread);
+    }
+    qsort_r(plan->threads.items, plan->threads.count, sizeof(uint32_t), compare_run_times,
+            profile->threads.items);
+    plan->left_out = plan->threads.count - MIN(plan->threads.count, page_room(page, PAGE_LANES));
+    plan->threads.count -= plan->left_out;
+    qsort_r(plan->threads.items, plan->threads.count, sizeof(uint32_t), compare_places,
+            profile->threads.items);
+    array_for_each(thread, &plan->threads)
+        plan->lanes[*thread] = thread - plan->threads.items;
+}
+
+void lane_plan_deinit(struct lane_plan *plan)
+{
+    free(plan->lanes);
+    free(plan->origins_ns);
+    array_free(&plan->threads);
+}
+
+static uint64_t page_time(const struct lane_plan *plan, uint32_t thread, uint64_t time_ns)
+{
+    uint32_t run = plan->trace->threads.items[thread].run;
+
+    return plan->origins_ns[run] + time_ns -
+           MIN(plan->trace->runs.items[run].start.start_ns, time_ns);
+}
+
+void page_add_slowest(json_t *list, const struct lane_plan *plan, const struct slowest *slowest)
+{
+    for (const struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count;
+         call++) {
+        json_t *object = json_add_object(list);
+
+        if (plan->lanes[call->thread] != NO_LANE)
+            json_set_count(object, "lane", plan->lanes[call->thread]);
+        json_set_count(object, "tid", plan->trace->threads.items[call->thread].entry.tid);
+        json_set_count(object, "depth", call->depth);
+        json_set_count(object, "start", page_time(plan, call->thread, call->start_ns));
+        json_set_count(object, "end", page_time(plan, call->thread, call->end_ns));
+        json_set_count(object, "total", call->total_ns);
+        json_set_text(object, "values", call->values ? call->values : "");
+    }
+}
+
+/* Returns the sum of their lengths. */
+static uint64_t add_lanes(json_t *timeline, const struct lane_plan *plan,
+                          const struct profile *profile)
+{
+    json_t *list = json_add_list(timeline, "lanes");
+    uint64_t sum_ns = 0;
+
+    array_for_each(thread, &plan->threads) {
+        const struct thread_stats *stats = &profile->threads.items[*thread];
+        json_t *lane = json_add_object(list);
+
+        page_set_text(lane, "name", "%s", *stats->name ? stats->name : "thread");
+        json_set_count(lane, "pid", stats->pid);
+        json_set_count(lane, "tid", stats->tid);
+        json_set_count(lane, "run", stats->run);
+        json_set_count(lane, "origin", plan->origins_ns[stats->run]);
+        json_set_count(lane, "calls", stats->calls);
+        sum_ns = MIN(sum_ns + stats->last_ns - stats->first_ns, MAX_TIME_NS);
+    }
+    return sum_ns;
+}
+
+static bool starts_row(const struct span *spans, size_t i)
+{
+    return !i || spans[i].lane != spans[i - 1].lane || spans[i].depth != spans[i - 1].depth;
+}
+
+static void add_rows(struct page *page, json_t *timeline, const struct sketch *sketch)
+{
+    json_t *table = page_add_object(timeline, "rows");
+    const struct span *spans = sketch->spans.items;
+    ARRAY(size_t) firsts = {0};
+
+    for (size_t i = 0; i < sketch->spans.count; i++)
+        if (starts_row(spans, i))
+            array_add(&firsts, i);
+    array_add(&firsts, sketch->spans.count);
+    page_add_column(page, table, "lane", firsts.count - 1, spans[firsts.items[i]].lane);
+    page_add_column(page, table, "depth", firsts.count - 1, spans[firsts.items[i]].depth);
+    page_add_column(page, table, "count", firsts.count - 1, firsts.items[i + 1] - firsts.items[i]);
+    array_free(&firsts);
+}
+
+static void add_spans(struct page *page, json_t *timeline, const struct lane_plan *plan,
+                      const struct sketch *sketch, const uint32_t *places)
+{
+    json_t *table = page_add_object(timeline, "spans"), *values = json_add_list(timeline, "values");
+    const struct function_entry *functions = plan->trace->functions.items;
+    struct span *spans = sketch->spans.items;
+    size_t count = sketch->spans.count;
+
+    array_for_each(span, &sketch->spans) {
+        span->start_ns = page_time(plan, plan->threads.items[span->lane], span->start_ns);
+        span->end_ns = page_time(plan, plan->threads.items[span->lane], span->end_ns);
+        span->total_ns = MIN(span->total_ns, span->end_ns - span->start_ns);
+        if (span->values)
+            json_add_text(values, span->values);
+    }
+    page_add_column(page, table, "lead", count,
+                    spans[i].start_ns - (starts_row(spans, i) ? 0 : spans[i - 1].end_ns));
+    page_add_column(page, table, "length", count, spans[i].end_ns - spans[i].start_ns);
+    page_add_column(page, table, "uncharged", count,
+                    spans[i].end_ns - spans[i].start_ns - spans[i].total_ns);
+    page_add_column(page, table, "self", count, spans[i].merged ? 0 : spans[i].self_ns);
+    page_add_column(page, table, "merged", count, spans[i].merged);
+    page_add_column(page, table, "off_cpu", count, spans[i].off_cpu_ns);
+    page_add_column(page, table, "kernel", count, spans[i].kernel_ns);
+    page_add_column(page, table, "function", count,
+                    places[sketch->job->indexes[spans[i].function]]);
+    page_add_column(page, table, "kind", count,
+                    spans[i].merged ? 0 : functions[spans[i].function].kind);
+    page_add_column(page, table, "origin", count, spans[i].origin);
+    page_add_column(page, table, "end", count, spans[i].end);
+    page_add_column(page, table, "has_values", count, spans[i].values != NULL);
+}
+
+static void add_instants(json_t *timeline, const struct lane_plan *plan,
+                         const struct sketch *sketch)
+{
+    static const char *const kinds[] = {"mark", "gap", "stall"};
+    json_t *list = json_add_list(timeline, "instants");
+
+    array_for_each(instant, &sketch->instants) {
+        json_t *object = json_add_object(list);
+
+        json_set_text(object, "kind", kinds[instant->kind]);
+        json_set_count(object, "lane", instant->lane);
+        json_set_count(object, "time",
+                       page_time(plan, plan->threads.items[instant->lane], instant->time_ns));
+        json_set_count(object, "count", instant->count);
+        page_set_text(object, "text", "%s", instant->text);
+    }
+}
+
+static void add_words(json_t *timeline)
+{
+    json_t *kinds = json_add_list(timeline, "kinds"), *ends = json_add_list(timeline, "ends");
+    json_t *origins = json_add_list(timeline, "origins");
+
+    for (int kind = 0; kind < FUNCTION_KINDS; kind++)
+        json_add_text(kinds, kind_word(kind));
+    for (int origin = 0; origin <= CALL_CONTEXT; origin++)
+        json_add_text(origins, origin == CALL_CONTEXT ? "entered earlier"
+                               : origin               ? origin_word(origin)
+                                                      : "");
+    for (int end = 0; end <= CALL_CONTINUES; end++)
+        json_add_text(ends, end ? end_word(end) : "");
+}
+
+static void add_note(json_t *timeline, const struct lane_plan *plan, const struct sketch *sketch)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *note = allocated(open_memstream(&text, &size));
+
+    if (sketch->merged_calls)
+        fprintf(note,
+                "%s calls are merged into grey boxes:", count_text(sketch->merged_calls).text);
+    else if (!plan->left_out)
+        fputs("Every call is drawn.", note);
+    if (sketch->merged_calls && sketch->least_ns)
+        fprintf(note, " those under %s, except around each function's slowest calls%s",
+                duration_text(sketch->least_ns).text, sketch->survey->is_deeper ? ", and" : ".");
+    if (sketch->merged_calls && sketch->survey->is_deeper)
+        fprintf(note, " those more than %d deep.", TIMELINE_ROWS);
+    if (sketch->least_with_values_ns)
+        fprintf(note, " Calls under %s are without their arguments.",
+                duration_text(sketch->least_with_values_ns).text);
+    if (sketch->merges_instants)
+        fputs(" Marks that are close together are merged.", note);
+    if (plan->left_out)
+        fprintf(note, " Left out: the %s thread%s with the least time.",
+                count_text(plan->left_out).text, plural(plan->left_out));
+    if (plan->trace->lens.compensate)
+        fputs(" Boxes have their real widths; their numbers are compensated.", note);
+    if (sketch->merged_calls && sketch->least_ns)
+        fputs(" For all of a stretch, export it with -r.", note);
+    fclose(note);
+    page_set_text(timeline, "note", "%s", text);
+}
+
+void page_add_timeline(struct page *page, const struct lane_plan *plan,
+                       const struct export_job *job, const struct profile *profile,
+                       struct survey *survey, const uint32_t *places)
+{
+    json_t *timeline = page_add_object(page->document, "timeline");
+    AUTO_FREE bool *detailed = allocate(survey->function_count, sizeof *detailed);
+    struct sketch sketch = {
+        .job = job,
+        .survey = survey,
+        .limits = {page_room(page, PAGE_LONG_CALLS), page_room(page, PAGE_CALLS),
+                   page_room(page, PAGE_CALLS_WITH_VALUES), page_room(page, PAGE_INSTANTS)},
+        .lanes = plan->lanes,
+        .lanes_ns = add_lanes(timeline, plan, profile),
+        .detailed = detailed,
+    };
+
+    for (size_t index = 0; index < survey->function_count; index++)
+        detailed[index] = places[index] < page_room(page, PAGE_DETAILED_FUNCTIONS);
+    sketch_draw(&sketch);
+    add_rows(page, timeline, &sketch);
+    add_spans(page, timeline, plan, &sketch, places);
+    add_instants(timeline, plan, &sketch);
+    add_words(timeline);
+    add_note(timeline, plan, &sketch);
+    sketch_deinit(&sketch);
+}

@@ -1,0 +1,26 @@
+/* The timeline of a page. Its clock starts with the first run, and the runs follow each other. */
+#ifndef FTR_CMD_VIEW_HTML_TIMELINE_DATA_H
+#define FTR_CMD_VIEW_HTML_TIMELINE_DATA_H
+
+#include "cmd/view/html/page.h"
+#include "cmd/view/html/survey.h"
+
+struct lane_plan {
+    const struct trace *trace;
+    uint32_t *lanes;      /* of each thread */
+    uint64_t *origins_ns; /* of each run */
+    ARRAY(uint32_t) threads;
+    size_t left_out;
+};
+
+void lane_plan_init(struct lane_plan *plan, const struct page *page, const struct trace *trace,
+                    const struct profile *profile);
+void lane_plan_deinit(struct lane_plan *plan);
+
+/* `places` gives each function's place on the page. Completes the survey's slowest calls. */
+void page_add_timeline(struct page *page, const struct lane_plan *plan,
+                       const struct export_job *job, const struct profile *profile,
+                       struct survey *survey, const uint32_t *places);
+void page_add_slowest(json_t *list, const struct lane_plan *plan, const struct slowest *slowest);
+
+#endif

@@ -1,0 +1,42 @@
+"""The traces that each consumer is tried on, and a browser."""
+import collections
+
+import pytest
+from browser import HERE, Browser
+from export_subjects import expected, varied
+from harness import build, ftr
+
+Subject = collections.namedtuple("Subject", "folder options report")
+OPTIONS = {
+    "varied": [],
+    "range": ["--no-sched", "-r", "3us~30us"],
+    "recorded": [],
+}
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """A folder with a real recording of a threaded program."""
+    folder = tmp_path_factory.mktemp("recorded")
+    build(folder, [HERE / "server.c"], ["$CC $CFLAGS -pthread server.c -o server"], flags="-O1 -g -pg")
+    assert ftr(folder, "record", "./server").status == 0
+    return folder
+
+
+@pytest.fixture(params=OPTIONS)
+def subject(request, tmp_path):
+    if request.param == "recorded":
+        (tmp_path / "ftr.data").symlink_to(request.getfixturevalue("recorded") / "ftr.data")
+    else:
+        varied().write(tmp_path)
+    options = OPTIONS[request.param]
+    report = expected(tmp_path, *options)
+    assert len(report) > 5
+    return Subject(tmp_path, options, report)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    opened = Browser()
+    yield opened
+    opened.close()

@@ -1,0 +1,88 @@
+"""The perfetto and chrome exports, in Perfetto's trace processor."""
+import collections
+import json
+
+import pytest
+from browser import HERE, TOOLS
+from export_subjects import SCRIPT_TAG, START, deep, expected, export, varied
+from harness import ftr, run
+
+SLICES = """select id, parent_id, name, dur, extract_arg(arg_set_id, '{0}.ftr:origin') from slice
+            where name not in ('checkpoint', 'ftr:gap') order by depth"""
+PROBLEMS = "select name, value from stats where value > 0 and severity != 'info' or " \
+           "value > 0 and name glob '*track_event*' or value > 0 and name glob '*misplaced*'"
+PREFIX = {"perfetto": "debug", "chrome": "args"}
+
+both = pytest.mark.parametrize("form", PREFIX)
+
+
+def query(path, *queries):
+    result = run(["node", HERE / "trace_processor.js", TOOLS / "perfetto", path, PROBLEMS, *queries],
+                 path.parent)
+    assert result.status == 0, result.err[-2000:]
+    problems, *tables = json.loads(result.out)
+    assert problems == []
+    return tables
+
+
+def profile(slices):
+    """Calls, total and self time by name, from the nesting that Perfetto has found."""
+    sums = collections.defaultdict(lambda: [0, 0, 0])
+    paths = {None: ()}
+    for number, parent, name, duration, origin in slices:
+        callers = paths[parent]
+        paths[number] = (*callers, name)
+        if callers:
+            sums[callers[-1]][2] -= duration
+        if name == "ftr:stall":
+            for caller in set(callers):
+                sums[caller][1] -= duration
+            continue
+        sums[name][0] += origin is None
+        sums[name][1] += 0 if name in callers else duration
+        sums[name][2] += duration
+    return {name: tuple(row) for name, row in sums.items()}
+
+
+@both
+def test_slices_add_up_to_the_report(subject, form):
+    slices, = query(export(subject.folder, form, *subject.options), SLICES.format(PREFIX[form]))
+    assert profile(slices) == subject.report
+
+
+@both
+def test_threads_values_instants_and_counters(tmp_path, form):
+    varied().write(tmp_path)
+    threads, values, kinds, instants, counters, starts = query(
+        export(tmp_path, form),
+        """select distinct pid, process.name, tid, thread.name from thread_track
+           join thread using (utid) join process using (upid) order by tid""",
+        """select name, key, coalesce(string_value, int_value) from slice join args using (arg_set_id)
+           where name in ('read', 'sys_read', 'throws', 'checkpoint', 'ftr:gap') and key glob '*.*'""",
+        "select name, category from slice where category is not null order by ts",
+        "select name, dur from slice where name in ('checkpoint', 'ftr:gap') order by ts",
+        "select name, value from counter join counter_track t on t.id = track_id order by ts",
+        "select ts from slice where name = 'serve'")
+
+    assert threads == [[100, "app", 100, "app"], [100, "app", 101, "worker"],
+                       [200, "child", 200, "child"]]
+    assert {(name, key.split(".")[1]): value for name, key, value in values} == {
+        ("read", "fd"): 3, ("read", "path"): SCRIPT_TAG, ("read", "result"): -1,
+        ("sys_read", "result"): "-EAGAIN", ("throws", "ftr:end"): "unwound",
+        ("checkpoint", "step"): 4, ("ftr:gap", "lost"): 12}
+    assert kinds == [["read", "library"], ["sys_read", "syscall"], ["linux:schedule", "asleep"],
+                     ["ftr:stall", "tracer"], ["linux:schedule", "preempted"], ["linux:fault", "fault"]]
+    assert instants == [["checkpoint", 0], ["ftr:gap", 0]]
+    assert [(name.split()[0], value) for name, value in counters] == [
+        ("page-faults", 5), ("page-faults", 7)]
+    assert starts == [[START + 500]]
+
+
+@both
+def test_calls_that_are_too_deep_do_not_upset_the_others(tmp_path, form):
+    deep(600).write(tmp_path)
+    assert "left out 100 calls" in ftr(tmp_path, "export", f"--format={form}", "-o", "out").err
+    slices, = query(tmp_path / "out", SLICES.format(PREFIX[form]))
+    assert len(slices) == 500
+    assert {name: total for name, (_, total, _) in profile(slices).items()} == {
+        name: total for name, (_, total, _) in expected(tmp_path).items()}
