@@ -1,10 +1,8 @@
 #include "utils/symbol/source.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <stdbool.h>
 
-#include "utils/base/array.h"
+#include "utils/symbol/dwarf_type.h"
 
 struct range {
     uint64_t start;
@@ -24,6 +22,7 @@ struct source_index {
     Dwarf *dwarf;
     ARRAY(struct unit) units;
     ranges_t unit_ranges; /* made here, because clang writes no .debug_aranges */
+    struct type_store types;
 };
 
 static int compare_ranges(const void *a, const void *b)
@@ -72,6 +71,7 @@ void source_index_destroy(struct source_index *index)
         array_free(&unit->functions);
     array_free(&index->units);
     array_free(&index->unit_ranges);
+    type_store_deinit(&index->types);
     dwarf_end(index->dwarf);
     free(index);
 }
@@ -124,21 +124,55 @@ static char *first_line(Dwarf_Die *unit, uint64_t address, uint64_t *line)
     return absolute_path(unit, dwarf_linesrc(row, NULL, NULL));
 }
 
-char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line)
+static struct range *find_function(struct source_index *index, const struct range *covering,
+                                   uint64_t address)
 {
-    struct range *covering = find_range(&index->unit_ranges, address), *function;
-    struct unit *unit;
-    char *file;
+    struct unit *unit = &index->units.items[covering->unit];
 
-    if (!covering)
-        return NULL;
-    unit = &index->units.items[covering->unit];
     if (!unit->indexed) {
         dwarf_getfuncs(&unit->contents, add_function, &unit->functions, 0);
         array_sort(&unit->functions, compare_ranges);
         unit->indexed = true;
     }
-    function = find_range(&unit->functions, address);
+    return find_range(&unit->functions, address);
+}
+
+char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line)
+{
+    struct range *covering = find_range(&index->unit_ranges, address), *function;
+    char *file;
+
+    if (!covering)
+        return NULL;
+    function = find_function(index, covering, address);
     file = function ? declared_in(&function->die, line) : NULL;
     return file ? file : first_line(&covering->die, address, line);
+}
+
+bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function,
+                           Dwarf_Die *unit)
+{
+    struct range *covering = find_range(&index->unit_ranges, address);
+    struct range *found = covering ? find_function(index, covering, address) : NULL;
+    Dwarf_Addr base, entry, end;
+
+    /* The cold part of a function is a later range of the same entry. */
+    if (!found || dwarf_ranges(&found->die, 0, &base, &entry, &end) <= 0 || entry != address)
+        return false;
+    *function = found->die;
+    *unit = covering->die;
+    return true;
+}
+
+bool source_index_same_unit(struct source_index *index, uint64_t address, uint64_t other)
+{
+    const struct range *first = find_range(&index->unit_ranges, address);
+    const struct range *second = find_range(&index->unit_ranges, other);
+
+    return first && second && first->unit == second->unit;
+}
+
+struct type_store *source_index_types(struct source_index *index)
+{
+    return &index->types;
 }

@@ -2,14 +2,23 @@
 #ifndef FTR_UTILS_SYMBOL_SOURCE_H
 #define FTR_UTILS_SYMBOL_SOURCE_H
 
+#include <elfutils/libdw.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct source_index;
+struct type_store;
 
 /* Borrows the descriptor. A file without DWARF gives an index that finds nothing. */
 struct source_index *source_index_create(int descriptor);
 void source_index_destroy(struct source_index *index);
 /* The file, for the caller to free, of the function that starts at `address`; or null. */
 char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line);
+/* The entries of the function that starts at `address`, and of the unit that has its lines. */
+bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function,
+                           Dwarf_Die *unit);
+bool source_index_same_unit(struct source_index *index, uint64_t address, uint64_t other);
+/* For the types of this file's DWARF. */
+struct type_store *source_index_types(struct source_index *index);
 
 #endif

@@ -1,0 +1,65 @@
+/*
+ * What the recorder needs of an architecture to find arguments and results: where its calling
+ * convention puts them, and what a function's code does with them. Registers have their DWARF
+ * numbers.
+ */
+#ifndef FTR_ARCH_CALLING_H
+#define FTR_ARCH_CALLING_H
+
+#include "utils/symbol/signature.h"
+
+/* The executable segment of a file. */
+struct code {
+    const uint8_t *bytes;
+    uint64_t start;
+    size_t size;
+};
+
+/* One placement for each parameter. From a type that is not known on, they stay unknown. */
+void arch_place_call(const struct signature *signature, struct placement *parameters,
+                     struct placement *result);
+/* The number of a register that carries arguments, by its name; or -1. */
+int arch_argument_register(const char *name);
+bool arch_is_argument_register(unsigned number);
+/* How many of a register's bytes the runtime can read. */
+unsigned arch_register_size(unsigned number);
+/* The offset from the canonical frame address of `%stack+word`. */
+int32_t arch_stack_word(unsigned word);
+
+/* Where a function has copied things, between its start and some point in its first lines. */
+struct prologue;
+struct prologue *prologue_to_body(const struct code *code, uint64_t start, uint64_t size,
+                                  uint64_t body);
+/* Up to the call that returns to `hook_return`. */
+struct prologue *prologue_to_hook(const struct code *code, uint64_t start, uint64_t hook_return);
+void prologue_destroy(struct prologue *prologue);
+/* Where the byte that is now at `now` was at the start. */
+struct origin prologue_source_of(const struct prologue *prologue, struct origin now);
+/* Where the byte that was at `start` is now. */
+struct origin prologue_whereabouts(const struct prologue *prologue, struct origin start);
+/* Whether the code from there to `end` names any of these bytes of its caller's. */
+bool prologue_is_followed_by_use(const struct prologue *prologue, uint64_t end, int32_t offset,
+                                 int64_t size);
+
+enum register_use {
+    REGISTER_UNUSED, /* as far as could be seen */
+    REGISTER_RETURNED,
+    REGISTER_READ,
+};
+/* What the code from `address` on does with the value that a register has there. */
+enum register_use arch_register_use(const struct code *code, uint64_t address, unsigned number);
+/* Past the NOPs that open a function, and a call there: that is a hook, and changes nothing. */
+uint64_t arch_skip_entry_hook(const struct code *code, uint64_t start);
+bool arch_writes_register(const struct code *code, uint64_t start, uint64_t size, unsigned number);
+
+struct direct_call {
+    uint32_t target; /* both from the start of the code */
+    uint32_t next;   /* the instruction after it */
+    bool is_jump;
+};
+typedef ARRAY(struct direct_call) direct_calls_t;
+/* Whatever looks like a call or a jump to one of the addresses that `is_function` accepts. */
+void arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
+                     void *context, direct_calls_t *calls);
+
+#endif

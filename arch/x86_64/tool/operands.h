@@ -1,0 +1,32 @@
+/* Decodes instructions for the code that follows values through registers. */
+#ifndef FTR_ARCH_TOOL_OPERANDS_H
+#define FTR_ARCH_TOOL_OPERANDS_H
+
+#include <capstone/capstone.h>
+
+#include "arch/calling.h"
+#include "arch/x86_64/dwarf_registers.h"
+
+enum { NO_REGISTER = -1 };
+
+struct code_reader {
+    const struct code *code;
+    csh capstone;
+    cs_insn *instruction;
+    const cs_x86_op *operands; /* the destination comes first */
+    int operand_count;
+};
+
+void code_reader_init(struct code_reader *reader, const struct code *code);
+void code_reader_deinit(struct code_reader *reader);
+/* Reads the instruction at `address`, and moves that past it. */
+bool code_reader_next(struct code_reader *reader, uint64_t *address);
+bool code_reader_in_group(const struct code_reader *reader, int group);
+/* A bit for each register that the instruction may change, by its DWARF number. */
+uint64_t code_reader_written(const struct code_reader *reader);
+
+/* The DWARF number of the register that this one is a part of. */
+int dwarf_register(unsigned capstone_register);
+int operand_register(const cs_x86_op *operand);
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * What is recorded at one end of a call: the values to show, and the program that copies their
+ * bytes. The steps that read through a pointer are not tied to a value; whoever meets the pointer
+ * describes the step again, and looks it up.
+ */
+#ifndef FTR_CMD_RECORD_VALUES_CAPTURE_H
+#define FTR_CMD_RECORD_VALUES_CAPTURE_H
+
+#include "libmcount/abi_capture.h"
+#include "utils/base/array.h"
+#include "utils/symbol/placement.h"
+#include "utils/symbol/type.h"
+
+/* As an item's number, these say that a byte is not in the payload. */
+enum { BYTE_UNKNOWN = 0xff, BYTE_CONSTANT = 0xfe };
+enum { DEEPEST_MEMBER = 6 };
+
+/* Where each byte of a value is in the payload. For a constant, `at` is the byte. */
+struct layout {
+    struct item_word bytes[MOST_VALUE_BYTES];
+};
+
+struct captured_value {
+    char *name;
+    unsigned position;
+    const struct type *type; /* null for the `...` of a variadic function */
+    bool indirect;
+    bool is_opaque;          /* what it points to is not ready to be read */
+    struct item_word length; /* of text without a NUL, unless BYTE_UNKNOWN */
+    struct layout layout;
+};
+
+/* Set the first two members, and the rest to zero. */
+struct capture {
+    unsigned string_length;
+    bool follows_pointers;
+    ARRAY(struct captured_value) values;
+    ARRAY(struct capture_step) steps;
+};
+
+/* `hook_offset` is from the function's address to its hook's return address, or 0. */
+struct layout capture_place(struct capture *capture, const struct placement *placement, size_t size,
+                            int64_t hook_offset);
+/* Once all values are there: adds the steps that read through their pointers. */
+void capture_follow_pointers(struct capture *capture);
+/* How many steps the two start with alike. */
+size_t capture_common_steps(const struct capture *a, const struct capture *b);
+/* The most that the payload can take. */
+size_t capture_payload_size(const struct capture *capture);
+void capture_deinit(struct capture *capture);
+
+/* False unless the eight bytes from `offset` on lie together in one item. */
+bool layout_word(const struct layout *layout, uint64_t offset, struct item_word *word);
+struct layout layout_of_item(unsigned item, size_t size);
+
+/* The step that reads what a value of this type at `offset` refers to. Its kind is 0 for none. */
+struct capture_step step_behind(const struct capture *capture, const struct type *type,
+                                const struct layout *layout, uint64_t offset);
+/* The same for a whole value, which may be passed by its address or be counted text. */
+struct capture_step step_behind_value(const struct capture *capture,
+                                      const struct captured_value *value);
+/* Its number, or -1. */
+int capture_find(const struct capture *capture, struct capture_step step);
+
+#endif

@@ -1,0 +1,238 @@
+#include "cmd/record/values/scalar_text.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "utils/base/text.h"
+
+/* Past this, a value of no known type is more likely an address or a set of bits than a count. */
+enum { LARGEST_PLAIN_WORD = 999999 };
+
+static bool is_signed(const struct type *type)
+{
+    return type->kind == TYPE_SIGNED || type->kind == TYPE_WORD || type->kind == TYPE_CHAR ||
+           (type->kind == TYPE_ENUM && type->is_signed);
+}
+
+static wide_t low_bits(wide_t value, unsigned bits)
+{
+    return bits < 128 ? value & (((wide_t)1 << bits) - 1) : value;
+}
+
+wide_t widen(const struct type *type, wide_t value, unsigned bits)
+{
+    bool negative = is_signed(type) && bits && value >> (bits - 1) & 1;
+
+    return negative ? value | ~low_bits(~(wide_t)0, bits) : low_bits(value, bits);
+}
+
+ALWAYS_INLINE void put_digits(bytes_t *out, const char *prefix, wide_t value, unsigned base)
+{
+    char digits[48], *first = digits + sizeof digits;
+    uint64_t rest;
+
+    for (; value >> 64; value /= base)
+        *--first = "0123456789abcdef"[value % base];
+    rest = value;
+    do
+        *--first = "0123456789abcdef"[rest % base];
+    while (rest /= base);
+    put_word(out, prefix);
+    bytes_put(out, first, digits + sizeof digits - first);
+}
+
+static void put_decimal(bytes_t *out, const struct type *type, wide_t value)
+{
+    bool negative = is_signed(type) && value >> 127;
+
+    put_digits(out, negative ? "-" : "", negative ? -value : value, 10);
+}
+
+static void put_hex(bytes_t *out, wide_t value)
+{
+    put_digits(out, value ? "0x" : "", value, 16);
+}
+
+static void put_escaped(bytes_t *out, uint8_t byte, char quote)
+{
+    static const char plain[] = "\\\n\t\r", letters[] = "\\ntr0";
+    const char *special = memchr(plain, byte, sizeof plain);
+
+    if (special || byte == quote) {
+        *array_push(out) = '\\';
+        *array_push(out) = special ? letters[special - plain] : quote;
+    } else if (byte < ' ' || byte == 0x7f) {
+        put_digits(out, byte < 16 ? "\\x0" : "\\x", byte, 16);
+    } else {
+        *array_push(out) = byte;
+    }
+}
+
+/* Without the start of a UTF-8 character whose end was cut off. */
+static size_t whole_characters(const uint8_t *text, size_t size)
+{
+    for (size_t back = 1; back <= MIN(size, 3); back++) {
+        unsigned leading_ones = __builtin_clz(~((unsigned)text[size - back] << 24));
+
+        if (leading_ones != 1)
+            return leading_ones > back && leading_ones <= 4 ? size - back : size;
+    }
+    return size;
+}
+
+void put_quoted(bytes_t *out, const uint8_t *text, size_t size, bool is_cut)
+{
+    size_t start = out->count;
+    uint8_t all_bits = 0;
+
+    size = is_cut ? whole_characters(text, size) : size;
+    *array_push(out) = '"';
+    for (size_t i = 0; i < size; i++) {
+        put_escaped(out, text[i], '"');
+        all_bits |= text[i];
+    }
+    if (all_bits & 0x80) {
+        AUTO_FREE char *printable = NULL;
+
+        *array_push(out) = '\0';
+        printable = printable_text((const char *)out->items + start);
+        out->count = start;
+        put_word(out, printable);
+    }
+    put_word(out, is_cut ? "\"..." : "\"");
+}
+
+static void put_character(bytes_t *out, const struct type *type, wide_t value)
+{
+    if (value > 0x7f) {
+        put_decimal(out, type, value);
+        return;
+    }
+    *array_push(out) = '\'';
+    put_escaped(out, value, '\'');
+    *array_push(out) = '\'';
+}
+
+/* False if no name applies. */
+static bool put_flags(bytes_t *out, const struct type *type, wide_t value)
+{
+    uint64_t all = low_bits(value, 8 * type->size), left = all;
+    size_t start = out->count;
+
+    for (const struct enumerator *flag = type->enumerators; flag < type->enumerators + type->count;
+         flag++) {
+        if (flag->mask ? (all & flag->mask) != flag->value
+                       : !flag->value || (left & flag->value) != flag->value)
+            continue;
+        put_word(out, out->count > start ? "|" : "");
+        put_word(out, flag->name);
+        left &= ~flag->value;
+    }
+    if (left && out->count > start)
+        put_digits(out, "|0x", left, 16);
+    return out->count > start;
+}
+
+static void put_enum(bytes_t *out, const struct type *type, wide_t value)
+{
+    for (size_t i = 0; i < type->count; i++) {
+        if (!low_bits(type->enumerators[i].value ^ value, 8 * type->size)) {
+            put_word(out, type->enumerators[i].name);
+            return;
+        }
+    }
+    if (!type->is_flags || !put_flags(out, type, value))
+        put_decimal(out, type, value);
+}
+
+/* For the two IEEE formats that C has no portable type for. */
+static long double decode_float(wide_t bits, unsigned size)
+{
+    int fraction_bits = size == 2 ? 10 : 112, top = size == 2 ? 0x1f : 0x7fff;
+    int exponent = bits >> fraction_bits & top;
+    wide_t fraction = low_bits(bits, fraction_bits);
+    long double magnitude;
+
+    if (exponent == top)
+        magnitude = fraction ? NAN : INFINITY;
+    else
+        magnitude = ldexpl(fraction | (wide_t)(exponent != 0) << fraction_bits,
+                           MAX(exponent, 1) - top / 2 - fraction_bits);
+    return bits >> (8 * size - 1) & 1 ? -magnitude : magnitude;
+}
+
+/* With as few digits as give the same value back. */
+static void put_float(bytes_t *out, const struct type *type, wide_t bits)
+{
+    union {
+        wide_t bits;
+        float single;
+        double twice;
+        long double extended;
+    } value = {bits};
+    char text[64];
+
+    if (type->size == sizeof(float)) {
+        for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++)
+            if (snprintf(text, sizeof text, "%.*g", digits, value.single) &&
+                strtof(text, NULL) == value.single)
+                break;
+    } else if (type->size == sizeof(double)) {
+        for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++)
+            if (snprintf(text, sizeof text, "%.*g", digits, value.twice) &&
+                strtod(text, NULL) == value.twice)
+                break;
+    } else {
+        if (type->kind == TYPE_FLOAT)
+            value.extended = decode_float(bits, type->size);
+        for (int digits = LDBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++)
+            if (snprintf(text, sizeof text, "%.*Lg", digits, value.extended) &&
+                strtold(text, NULL) == value.extended)
+                break;
+    }
+    put_word(out, text);
+}
+
+void put_scalar(bytes_t *out, const struct type *type, wide_t widened)
+{
+    switch (type->kind) {
+    case TYPE_SIGNED:
+    case TYPE_UNSIGNED:
+        put_decimal(out, type, widened);
+        break;
+    case TYPE_HEX:
+        put_hex(out, widened);
+        break;
+    case TYPE_OCTAL:
+        put_digits(out, widened ? "0" : "", widened, 8);
+        break;
+    case TYPE_WORD:
+        if (widened + LARGEST_PLAIN_WORD <= 2 * LARGEST_PLAIN_WORD)
+            put_decimal(out, type, widened);
+        else
+            put_hex(out, low_bits(widened, 8 * type->size));
+        break;
+    case TYPE_BOOL:
+        if (widened > 1)
+            put_decimal(out, type, widened);
+        else
+            put_word(out, widened ? "true" : "false");
+        break;
+    case TYPE_CHAR:
+        put_character(out, type, widened);
+        break;
+    case TYPE_ENUM:
+        put_enum(out, type, widened);
+        break;
+    case TYPE_FLOAT:
+    case TYPE_LONG_DOUBLE:
+        put_float(out, type, widened);
+        break;
+    default:
+        if (widened)
+            put_hex(out, widened);
+        else
+            put_word(out, "NULL");
+    }
+}

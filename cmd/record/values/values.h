@@ -1,0 +1,26 @@
+/*
+ * Arguments and return values, in the recorder. When a function is first called, it makes the
+ * program that the runtime will run there; it then turns each payload into a note.
+ */
+#ifndef FTR_CMD_RECORD_VALUES_VALUES_H
+#define FTR_CMD_RECORD_VALUES_VALUES_H
+
+#include "cmd/record/tracker.h"
+#include "cmd/record/values/requests.h"
+
+struct values;
+
+/* Null if nothing is asked for. Call it before the program starts. */
+struct values *values_create(struct value_requests *requests, struct probes *probes);
+void values_destroy(struct values *values);
+
+/* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
+size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
+/* Takes the PART_VALUES of a record, just before the record itself. False if it should have none.
+ */
+bool values_take(struct values *values, struct tracker *tracker, uint32_t tag,
+                 struct cursor payload);
+/* Tells the user, and the trace, what could not be recorded. */
+void values_summarise(const struct values *values);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * Decides where a function's arguments and result really are. The calling convention says so only
+ * where the compiler had to keep to it. Elsewhere a byte is known if DWARF or the code shows where
+ * it is, and otherwise not at all.
+ */
+#ifndef FTR_CMD_RECORD_VALUES_WHEREABOUTS_H
+#define FTR_CMD_RECORD_VALUES_WHEREABOUTS_H
+
+#include "arch/calling.h"
+#include "utils/symbol/binary.h"
+
+/* The direct calls of one file, found when they are first needed. All zero is an empty one. */
+struct call_index {
+    const uint8_t *code; /* that they were found in */
+    direct_calls_t calls;
+};
+
+struct subject {
+    struct binary *binary; /* null if there is no code to look at */
+    struct call_index *calls;
+    struct symbol symbol;
+    uint64_t hook_return; /* of a hook that the compiler put into the function; else 0 */
+};
+
+/* gcc's name for a copy of a function with another signature. */
+bool is_clone(const char *symbol);
+
+/* As the function starts, and as it returns. `parameters` has room for each. */
+void locate_values(const struct subject *subject, const struct signature *signature,
+                   struct placement *parameters, struct placement *result);
+
+/* For following arguments from the function's start to its hook. Null if they are the same. */
+struct prologue *subject_prologue(const struct subject *subject);
+
+#endif
