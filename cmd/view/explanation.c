@@ -55,12 +55,41 @@ static char *callers_text(const struct explanation *explanation, const struct sl
     return text;
 }
 
+static char *values_text(const bytes_t *fields)
+{
+    return fields_text(cursor_over(fields->items, fields->count), ", ");
+}
+
+static bool has_values(const struct call_values *values)
+{
+    return values->arguments.count || values->result.count;
+}
+
+/* "(a=1, b=2) = 0" */
+static char *call_text(const struct call_values *values)
+{
+    AUTO_FREE char *arguments = values_text(&values->arguments),
+                   *result = values_text(&values->result);
+
+    return format_text("(%s)%s%s", arguments, *result ? " = " : "", result);
+}
+
+static void add_values(struct table *table, const struct call_values *values)
+{
+    AUTO_FREE char *text = has_values(values) ? call_text(values) : copy_text("");
+
+    table_add_text(table, text);
+}
+
 static void print_slowest(const struct output *output, enum format format,
                           const struct explanation *explanation)
 {
     bool several_runs = explanation->calls->trace->runs.count > 1 || format == FORMAT_CSV;
     struct table table = {.format = format};
+    bool any_values = false;
 
+    for (size_t rank = 0; rank < explanation->listed; rank++)
+        any_values |= has_values(&explanation->calls->slowest.items[rank].values);
     table_add_heading(&table, "Call", "rank", VALUE_ID);
     table_add_heading(&table, "Total", "total", VALUE_TIME);
     if (several_runs)
@@ -68,6 +97,8 @@ static void print_slowest(const struct output *output, enum format format,
     table_add_heading(&table, "TID", "tid", VALUE_ID);
     table_add_heading(&table, "Started at", "elapsed", VALUE_TIME);
     table_add_heading(&table, "Callers", "callers", VALUE_TEXT);
+    if (any_values)
+        table_add_heading(&table, "Values", "values", VALUE_TEXT);
     for (size_t rank = 0; rank < explanation->listed; rank++) {
         const struct slow_call *slow = &explanation->calls->slowest.items[rank];
         AUTO_FREE char *callers =
@@ -80,6 +111,8 @@ static void print_slowest(const struct output *output, enum format format,
         table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->entry.tid);
         table_add_number(&table, VALUE_TIME, elapsed_ns(explanation, slow));
         table_add_text(&table, callers);
+        if (any_values)
+            add_values(&table, &slow->values);
     }
     table_finish(&table, output);
 }
@@ -152,6 +185,13 @@ static void print_text(const struct output *output, const struct explanation *ex
     fprintf(output->file, "%s%s%s\n\n", style_on(output, STYLE_BOLD), answer,
             style_off(output, STYLE_BOLD));
     print_slowest(output, FORMAT_TEXT, explanation);
+    if (has_values(&explanation->calls->typical_values)) {
+        AUTO_FREE char *typical = call_text(&explanation->calls->typical_values);
+
+        fputs("\nA call near the median had ", output->file);
+        put_printable(output, typical);
+        putc('\n', output->file);
+    }
     if (typical_calls)
         fprintf(output->file, "\nCall %zu against the mean of %s call%s near the median:\n",
                 explanation->rank + 1, count_text(typical_calls).text, plural(typical_calls));
@@ -161,6 +201,29 @@ static void print_text(const struct output *output, const struct explanation *ex
     fputs("\nTo see that call:\n  ", output->file);
     put_printable(output, command);
     putc('\n', output->file);
+}
+
+static void field_to_json(json_t *object, const struct field *field)
+{
+    json_set_text(object, "name", field->name);
+    json_set_text(object, "text", field->text);
+    json_object_set_new(object, "number",
+                        field->is_number ? json_integer(field->number) : json_null());
+}
+
+static void add_call_values(json_t *object, const struct call_values *values)
+{
+    struct cursor arguments = cursor_over(values->arguments.items, values->arguments.count);
+    struct cursor result = cursor_over(values->result.items, values->result.count);
+    json_t *list = arguments.left ? json_add_list(object, "arguments") : NULL;
+    struct field field;
+
+    while (field_read(&arguments, &field))
+        field_to_json(json_add_object(list), &field);
+    if (field_read(&result, &field)) {
+        json_object_set_new(object, "result", allocated(json_object()));
+        field_to_json(json_object_get(object, "result"), &field);
+    }
 }
 
 static void add_slowest(json_t *list, const struct explanation *explanation)
@@ -178,6 +241,7 @@ static void add_slowest(json_t *list, const struct explanation *explanation)
         json_set_count(object, "end_ns", slow->call.end_ns);
         json_set_count(object, "elapsed_ns", elapsed_ns(explanation, slow));
         json_object_set_new(object, "finished", json_boolean(slow->finished));
+        add_call_values(object, &slow->values);
         callers = json_add_list(object, "callers");
         for (size_t i = slow->caller_count; i-- > 0;)
             json_add_text(callers, explanation->catalog->functions.items[slow->callers[i]]->name);
@@ -236,6 +300,10 @@ static void print_json(const struct output *output, const struct explanation *ex
     add_cause(document, explanation);
     json_set_text(document, "replay", command);
     add_slowest(json_add_list(document, "slowest"), explanation);
+    if (has_values(&explanation->calls->typical_values)) {
+        json_object_set_new(document, "typical", allocated(json_object()));
+        add_call_values(json_object_get(document, "typical"), &explanation->calls->typical_values);
+    }
     add_comparison(json_add_list(document, "nodes"), explanation, lines);
     json_finish(document, output);
 }

@@ -4,8 +4,9 @@
 
 enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
 
-/* One call's sums by node, until its duration says whether they are wanted. */
+/* One call's values and sums by node, until its duration says whether they are wanted. */
 struct scratch {
+    struct call_values values;
     ARRAY(struct tree_sums) sums;
     ARRAY(uint32_t) touched;
 };
@@ -36,6 +37,20 @@ static bool is_zero(struct tree_sums sums)
     return !sums.calls && !sums.total_ns && !sums.self_ns;
 }
 
+static void values_add(struct call_values *into, const struct call_values *values)
+{
+    if (!into->arguments.count)
+        bytes_put(&into->arguments, values->arguments.items, values->arguments.count);
+    if (!into->result.count)
+        bytes_put(&into->result, values->result.items, values->result.count);
+}
+
+static void values_free(struct call_values *values)
+{
+    array_free(&values->arguments);
+    array_free(&values->result);
+}
+
 static void scratch_add(struct scratch *scratch, uint32_t node, struct tree_sums sums)
 {
     struct tree_sums *into;
@@ -51,11 +66,12 @@ static void scratch_clear(struct scratch *scratch)
 {
     array_for_each(node, &scratch->touched)
         scratch->sums.items[*node] = (struct tree_sums){0};
-    scratch->touched.count = 0;
+    scratch->touched.count = scratch->values.arguments.count = scratch->values.result.count = 0;
 }
 
 static void scratch_free(struct scratch *scratch)
 {
+    values_free(&scratch->values);
     array_free(&scratch->sums);
     array_free(&scratch->touched);
 }
@@ -75,6 +91,8 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
         calls->typical_calls++;
     else
         return;
+    if (!is_compared && calls->typical_calls == 1)
+        values_add(&calls->typical_values, &scratch->values);
     array_for_each(node, &scratch->touched)
         tree_sums_add(is_compared ? &calls->compared.items[*node]
                                   : &calls->tree.nodes.items[*node].sums,
@@ -83,7 +101,7 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
 
 /* `leave` is null for a call that was left suspended. */
 static void rank_call(struct pass *pass, const struct whole_call *call,
-                      const struct call_event *leave, size_t depth)
+                      const struct scratch *scratch, const struct call_event *leave, size_t depth)
 {
     struct slow_calls *calls = pass->calls;
     struct slow_call *slow;
@@ -95,6 +113,9 @@ static void rank_call(struct pass *pass, const struct whole_call *call,
     slow = pass->slowest.count == pass->most ? heap_pop(&pass->slowest).value
                                              : allocate(1, sizeof *slow);
     slow->call = *call;
+    values_free(&slow->values);
+    if (scratch)
+        values_add(&slow->values, &scratch->values);
     slow->finished = leave && (leave->end == CALL_RETURNED || leave->end == CALL_UNWOUND);
     slow->depth = depth;
     slow->caller_count = leave ? MIN(depth, MOST_CALLERS) : 0;
@@ -109,7 +130,7 @@ static void take_pieced_call(struct pass *pass, const struct whole_call *call,
     AUTO_FREE struct scratch *scratch = map_remove(&pass->suspended, call->key);
 
     if (call->entered && !pass->compared)
-        rank_call(pass, call, leave, depth);
+        rank_call(pass, call, scratch, leave, depth);
     if (!scratch)
         return;
     if (call->entered && pass->compared)
@@ -123,6 +144,7 @@ static void set_aside(struct pass *pass, uint64_t key, const struct scratch *pie
 
     if (!whole)
         map_put(&pass->suspended, key, whole = allocate(1, sizeof *whole));
+    values_add(&whole->values, &piece->values);
     array_for_each(node, &piece->touched)
         scratch_add(whole, *node, piece->sums.items[*node]);
 }
@@ -140,14 +162,14 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
                               .self_ns = leave->self_ns};
 
     if (is_piece(leave)) {
-        if (pass->compared)
+        if (pass->compared || scratch->values.arguments.count || scratch->values.result.count)
             set_aside(pass, piece_key(block, leave), scratch);
         if (pieces_add(&pass->pieces, block, leave, &call))
             take_pieced_call(pass, &call, leave, depth);
     } else if (pass->compared) {
         compare_call(pass, &call, scratch);
     } else {
-        rank_call(pass, &call, leave, depth);
+        rank_call(pass, &call, scratch, leave, depth);
     }
     scratch_clear(scratch);
 }
@@ -179,7 +201,9 @@ static void thread_state_free(struct thread_state *thread)
     thread->depth = 0;
 }
 
-static void enter(struct pass *pass, struct thread_state *thread, const struct open_call *call)
+/* `note` is what came just before. */
+static void enter(struct pass *pass, struct thread_state *thread, const struct open_call *call,
+                  const struct call_event *note)
 {
     struct slow_calls *calls = pass->calls;
     uint32_t function = calls->indexes[call->function];
@@ -193,6 +217,8 @@ static void enter(struct pass *pass, struct thread_state *thread, const struct o
                (call->origin == CALL_ENTERED || call->origin == CALL_RESUMED)) {
         thread->depth = 1;
         thread->node = 0;
+        if (note->note_type == NOTE_ARGUMENTS)
+            bytes_put(&thread->scratch.values.arguments, note->note.next, note->note.left);
     }
 }
 
@@ -200,20 +226,27 @@ static void visit(void *argument, struct call_decoder *decoder, const struct cal
 {
     struct pass *pass = argument;
     struct thread_state *thread = &pass->threads[block->thread];
-    struct call_event event;
+    struct call_event event, note = {0};
     struct whole_call call;
 
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER) {
-            enter(pass, thread, event.call);
+            enter(pass, thread, event.call, &note);
         } else if (event.kind == EVENT_LEAVE && thread->depth) {
             if (pass->compared)
                 ascend(thread, tree_sums_of(&event));
+            if (thread->depth == 1 && note.note_type == NOTE_RESULT)
+                bytes_put(&thread->scratch.values.result, note.note.next, note.note.left);
             if (--thread->depth == 0)
                 end_chosen_call(pass, block, &event, reader_depth(&reader));
         } else if (event.kind == EVENT_ABANDON && pieces_add(&pass->pieces, block, &event, &call)) {
             take_pieced_call(pass, &call, NULL, 0);
         }
+        if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE)
+            note.note_type = 0;
+        else if (event.kind == EVENT_NOTE &&
+                 (event.note_type == NOTE_ARGUMENTS || event.note_type == NOTE_RESULT))
+            note = event;
     }
     if (block->is_last || decoder->malformed)
         thread_state_free(thread);
@@ -268,6 +301,9 @@ void slow_calls_deinit(struct slow_calls *calls)
 {
     histogram_deinit(&calls->stats.totals);
     call_tree_deinit(&calls->tree);
+    array_for_each(slow, &calls->slowest)
+        values_free(&slow->values);
+    values_free(&calls->typical_values);
     array_free(&calls->slowest);
     array_free(&calls->compared);
 }

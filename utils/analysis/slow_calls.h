@@ -9,11 +9,19 @@
 #include "utils/analysis/call_tree.h"
 #include "utils/analysis/pieces.h"
 #include "utils/analysis/stats.h"
+#include "utils/base/bytes.h"
 
 enum { MOST_CALLERS = 64 };
 
+/* Lists of fields, which are empty where none were recorded. */
+struct call_values {
+    bytes_t arguments;
+    bytes_t result;
+};
+
 struct slow_call {
     struct whole_call call;
+    struct call_values values;
     bool finished;
     uint32_t callers[MOST_CALLERS]; /* innermost first, by their index in the catalog */
     size_t caller_count;
@@ -32,7 +40,8 @@ struct slow_calls {
     /* Node 0 is the function. The nodes' sums are of all the typical calls together. */
     struct call_tree tree;
     uint64_t typical_calls;
-    ARRAY(struct tree_sums) compared; /* for each node, of the one call */
+    struct call_values typical_values; /* of the first of them */
+    ARRAY(struct tree_sums) compared;  /* for each node, of the one call */
 };
 
 /* Set the first three members, and the rest to zero. */
