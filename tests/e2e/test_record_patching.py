@@ -45,10 +45,10 @@ def run_prologues(folder, flags, names, *options, **environment):
 
 @pytest.mark.parametrize("flags", ["-pie", "-no-pie"])
 def test_prologues(tmp_path, flags):
-    result = run_prologues(tmp_path, flags, [*MOVABLE, *REFUSED], "-P", ".")
+    result = run_prologues(tmp_path, flags, [*MOVABLE, *REFUSED, "own_tail_call"], "-P", ".")
     calls, refused = recording.counts(tmp_path), recording.facts(tmp_path, "not patched")
     assert {name: calls.get(name) for name in MOVABLE} == dict.fromkeys(MOVABLE, 3)
-    assert (calls["callback"], calls["labs"]) == (9, 3)
+    assert (calls["callback"], calls["labs"], calls["own_tail_call"]) == (9, 3, 6)
     assert {name: refused.get(name) for name in REFUSED} == REFUSED
     assert not set(calls) & set(refused) and not any(".cold" in name for name in calls)
     patched, total = map(int, re.search(r"patched (\d+) of (\d+) functions", result.err).groups())

@@ -3,9 +3,25 @@
 /* A loop that starts in the first bytes moves whole, up to this size. */
 enum { MOST_MOVED = 512 };
 
-static bool lands_in(const struct instruction *instruction, uint64_t start, uint64_t end)
+static const struct instruction *past_landing(const instructions_t *body)
 {
-    return is_jump(instruction) && instruction->target >= start && instruction->target < end;
+    return body->items + (body->items->is_landing && body->count > 1);
+}
+
+/* No loop takes in the making of a frame, so a jump back to that is a tail call like any other. */
+static bool calls_itself(const instructions_t *body, const struct instruction *jump)
+{
+    const struct instruction *first = past_landing(body);
+
+    return jump->target == body->items->address && first->flow == FLOW_NEXT &&
+           first->mentions >> RSP & 1 && first->base != RSP;
+}
+
+static bool lands_in(const instructions_t *body, const struct instruction *instruction,
+                     uint64_t start, uint64_t end)
+{
+    return is_jump(instruction) && instruction->target >= start && instruction->target < end &&
+           !calls_itself(body, instruction);
 }
 
 /* Takes in every jump back to the moved code, since the original of that is never run again. */
@@ -14,7 +30,7 @@ static uint64_t end_of_loops(const instructions_t *body, uint64_t start, uint64_
     for (uint64_t before = 0; before != end && end - start <= MOST_MOVED;) {
         before = end;
         array_for_each(instruction, body)
-            if (end_of(instruction) > end && lands_in(instruction, start, before))
+            if (end_of(instruction) > end && lands_in(body, instruction, start, before))
                 end = end_of(instruction);
     }
     return end;
@@ -23,7 +39,7 @@ static uint64_t end_of_loops(const instructions_t *body, uint64_t start, uint64_
 static bool is_target(const instructions_t *body, uint64_t address)
 {
     array_for_each(instruction, body)
-        if (lands_in(instruction, address, address + 1))
+        if (lands_in(body, instruction, address, address + 1))
             return true;
     return false;
 }
@@ -44,7 +60,7 @@ static const char *check_moved(struct disassembler *code, const instructions_t *
     bool is_reached = true;
 
     array_for_each(each, body) {
-        if (lands_in(each, body->items->address, end) &&
+        if (lands_in(body, each, body->items->address, end) &&
             (each->address >= end || each->target < start || !instruction_at(body, each->target)))
             return JUMPED_INTO;
         if (each->address < start || each->address >= end)

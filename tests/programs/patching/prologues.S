@@ -157,6 +157,16 @@ FUNCTION loop_near_start
     ret
 END loop_near_start
 
+FUNCTION own_tail_call
+    SAVE rbx
+    call helper
+    RESTORE rbx
+    mov %rax, %rdi
+    cmp $14, %rax
+    jl own_tail_call
+    ret
+END own_tail_call
+
 FUNCTION padded
     mov %edi, %eax
     ret
