@@ -17,6 +17,7 @@ def record(folder, *arguments, **options):
     ("gcc", "-Wl,-z,lazy"), ("gcc", "-Wl,-z,now"), ("gcc", "-fno-plt"), ("clang", "-fno-plt"),
     ("clang", "-fno-plt -O0"), ("gcc", "-fno-plt -s"), ("gcc", "-fno-pie -no-pie"),
     ("gcc", "-fcf-protection=full -Wl,-z,ibtplt"), ("gcc", "-pg"), ("gcc", "-fuse-ld=gold"),
+    ("gcc", "-no-pie -Wl,-Ttext-segment=0x20000"),  # No room below it.
     ("clang", "-finstrument-functions"), ("gcc", "-Wl,-z,noseparate-code,--hash-style=sysv")])
 def test_ways_to_link(tmp_path, cc, flags):
     patching.build_caller(tmp_path, cc, flags)
@@ -39,7 +40,7 @@ def test_calls_between_libraries(tmp_path, flags):
     ("", ["-P", ".@libdemo"])])
 def test_call_into_a_traced_library_is_one_call(tmp_path, flags, options):
     patching.build_caller(tmp_path, library_flags=flags)
-    record(tmp_path, *options, "./app", "finds-a-stub")
+    record(tmp_path, *options, "./app", 10)
     calls = patching.counts_in(tmp_path, "libdemo.so")
     assert (calls["plain"], calls["calls_libc"], calls["chosen"]) == (11, 1, 1)
     assert "dispatched" not in calls
@@ -67,6 +68,14 @@ def test_calls_from_a_library_that_is_loaded_later(tmp_path):
     record(tmp_path, "-l", "./app")
     libc = patching.counts_in(tmp_path, "libc.so.6")
     assert (libc["getppid"], libc["getpgrp"]) == (21, 3)
+
+
+def test_many_outermost_calls(tmp_path):
+    """They take another way through the recorder than the calls inside a call do."""
+    patching.build_caller(tmp_path)
+    record(tmp_path, "-P", "in_tail_position", "./app", 3000)
+    [calls] = call_tree.shapes(tmp_path)
+    assert f"address_in_library {'plain ' * 3000}in_tail_position(plain) versioned" in calls
 
 
 def test_turning_them_off(tmp_path):

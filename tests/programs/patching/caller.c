@@ -35,14 +35,13 @@ static void check_no_writable_code(void)
 int main(int argc, char **argv)
 {
     void *volatile own_pointer = (void *)pointed_to;
-    volatile long rounds = 10;
+    long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 10;
     Dl_info caller;
 
     /* A library that is built with -pg finds the stub, so the test then gives an argument. */
     CHECK(argc > 1 || (dladdr(who_called(), &caller) && strstr(caller.dli_fname, "app")));
-    (void)argv;
     CHECK(own_pointer == address_in_library() && own_pointer == dlsym(RTLD_DEFAULT, "pointed_to"));
-    CHECK(in_a_loop(rounds) == 10 && in_tail_position(1) == 2);
+    CHECK(in_a_loop(rounds) == rounds && in_tail_position(1) == 2);
     CHECK(versioned(1) == 201 && old_versioned(1) == 101);
     CHECK(dispatched(1) == 8 && calls_libc(1) == 2);
     check_no_writable_code();
