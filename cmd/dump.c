@@ -1,21 +1,26 @@
 #include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
+#include "cmd/view/event_rows.h"
 #include "cmd/view/raw_records.h"
 
 struct dump_command {
     struct view_options view;
     struct trace_choice traces;
+    enum format format;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+    static const char *const formats[] = {"text", "csv", NULL};
     struct dump_command *command = state->input;
 
-    (void)value;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &command->view;
         state->child_inputs[1] = &command->traces;
+    } else if (key == OPTION_FORMAT) {
+        command->format = option_choice(state, "--format", value, formats);
+        return 0;
     } else if (key == ARGP_KEY_END) {
         expect_traces(state, &command->traces, 1);
     }
@@ -24,15 +29,22 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 int command_dump(int argc, char **argv)
 {
+    static const struct argp_option options[] = {
+        {"format", OPTION_FORMAT, "FORMAT", 0,
+         "text (default), or csv: a row for every event, in the order of time", 0},
+        {0},
+    };
     static const struct argp_child children[] = {
         {&view_argp, 0, NULL, 0}, {&traces_argp, 0, NULL, 0}, {0}};
     static const struct argp argp = {
+        .options = options,
         .parser = parse_option,
         .args_doc = "[TRACE]",
         .doc = "Shows a trace's modules, functions and threads, then each block of calls with its "
-               "records, in the order of the file.\v"
+               "records, in the order of the file, and then the kernel's events.\v"
                "Examples:\n"
                "  ftr dump | less\n"
+               "  ftr dump --format=csv > events.csv\n"
                "  ftr dump --demangle=no old.data",
         .children = children,
     };
@@ -46,7 +58,8 @@ int command_dump(int argc, char **argv)
         struct output output;
 
         output_open(&output, &command.view.output);
-        print_raw_records(&output, &trace, command.view.names);
+        (command.format == FORMAT_CSV ? print_event_rows : print_raw_records)(&output, &trace,
+                                                                              command.view.names);
         status = output_close(&output);
         health_add(&health, &trace);
         health_report(&health);

@@ -34,7 +34,7 @@ void absences_leave(struct absences *absences, const struct mode_frame *frame, s
     if (!absences->open.count || array_last(&absences->open)->level != level)
         return;
     number = absences->open.items[--absences->open.count].number;
-    if (frame->ended || frame->mode < MODES)
+    if (frame->ended || frame->mode < STORED_MODES)
         absences->last_return_ns = end_ns;
     if (number < absences->removed + absences->first)
         return;

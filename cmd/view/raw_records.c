@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "cmd/view/columns.h"
+#include "cmd/view/event_words.h"
 #include "utils/analysis/walk.h"
 #include "utils/base/units.h"
+#include "utils/trace/kernel/reader.h"
 
 struct dumper {
     const struct output *output;
@@ -55,20 +57,37 @@ static void print_entries(const struct dumper *dumper)
     }
 }
 
-static void print_event(const struct dumper *dumper, const struct call_event *event, size_t depth)
+static void print_start(const struct output *output, uint64_t time_ns, uint64_t tid)
 {
-    static const char *const origins[] = {"enter", "resume", "inherit", "context"};
-    static const char *const ends[] = {"exit", "unwind", "unfinished", "suspend", "continues"};
+    fprintf(output->file, "%" PRIu64 ".%09" PRIu64 " %7" PRIu64 " ", time_ns / NS_PER_S,
+            time_ns % NS_PER_S, tid);
+}
+
+/* Frees the words. */
+static void print_words(const struct output *output, const char *place, struct event_words words)
+{
+    AUTO_FREE char *line =
+        format_text("%-10s%s%s%s%s%s", words.kind, place, *words.symbol ? " " : "", words.symbol,
+                    *words.fields ? " " : "", words.fields);
+
+    finish_line(output, line);
+    event_words_free(&words);
+}
+
+static void print_event(const struct dumper *dumper, const struct call_event *event,
+                        uint32_t thread, size_t depth)
+{
     FILE *file = dumper->output->file;
 
     if (event->kind == EVENT_ENTER)
-        fprintf(file, "%-10s depth=%zu %s\n", origins[event->call->origin], depth - 1,
+        fprintf(file, "%-10s depth=%zu %s\n", origin_word(event->call->origin), depth - 1,
                 function_of(dumper, event->call->function)->label);
     else if (event->kind == EVENT_LEAVE)
-        fprintf(file, "%-10s depth=%zu %s\n", ends[event->end], depth,
+        fprintf(file, "%-10s depth=%zu %s\n", end_word(event->end), depth,
                 function_of(dumper, event->call->function)->label);
     else if (event->kind == EVENT_NOTE)
-        fprintf(file, "%-10s type=%u size=%zu\n", "note", event->note_type, event->note.left);
+        print_words(dumper->output, "",
+                    note_words(event->note_type, event->note, dumper->trace, thread));
     else if (event->kind == EVENT_ABANDON)
         fprintf(file, "%-10s call=%" PRIu64 " pieces=%" PRIu64 "\n", "abandon", event->id,
                 event->amount);
@@ -89,11 +108,31 @@ static void print_block(void *argument, struct call_decoder *decoder,
             calls->block.offset, calls->block.header.size, calls->thread, decoder->count,
             decoder->stack.calls.count);
     while (!ferror(file) && decoder_next(decoder, &event)) {
-        fprintf(file, "%" PRIu64 ".%09" PRIu64 " %7" PRIu64 " ", decoder->stack.now_ns / NS_PER_S,
-                decoder->stack.now_ns % NS_PER_S,
-                dumper->trace->threads.items[calls->thread].entry.tid);
-        print_event(dumper, &event, decoder->stack.calls.count);
+        print_start(dumper->output, decoder->stack.now_ns,
+                    dumper->trace->threads.items[calls->thread].entry.tid);
+        print_event(dumper, &event, calls->thread, decoder->stack.calls.count);
     }
+}
+
+static void print_kernel_events(const struct output *output, struct trace *trace,
+                                enum name_style names)
+{
+    struct kernel_reader reader;
+    struct kernel_event event;
+    char place[16];
+
+    kernel_reader_init(&reader, trace);
+    while (!ferror(output->file) && kernel_reader_next(&reader, &event)) {
+        if (event.kind == KERNEL_START)
+            fprintf(output->file, "kernel run=%" PRIu32 " start=%" PRIu64 "\n", reader.run,
+                    event.time_ns);
+        if (!is_dumped(trace, &event))
+            continue;
+        print_start(output, event.time_ns, event.thread ? event.thread->tid : 0);
+        snprintf(place, sizeof place, " cpu=%" PRIu32, event.cpu);
+        print_words(output, place, kernel_event_words(&event, names));
+    }
+    kernel_reader_deinit(&reader);
 }
 
 void print_raw_records(const struct output *output, struct trace *trace, enum name_style names)
@@ -104,6 +143,7 @@ void print_raw_records(const struct output *output, struct trace *trace, enum na
     name_functions(dumper.catalog.functions.items, dumper.catalog.functions.count, names);
     print_entries(&dumper);
     walk_blocks(trace, &(struct walk){print_block, {&dumper}, 1, EVERY_RUN});
+    print_kernel_events(output, trace, names);
     free(dumper.indexes);
     catalog_deinit(&dumper.catalog);
 }

@@ -99,20 +99,20 @@ static void open_file(struct code_file *file, pid_t pid)
     file->binary = binary_create(descriptor, file->path);
 }
 
-static struct kernel_symbol symbol_in(const struct code_file *file, uint64_t offset)
+static struct kernel_symbol *symbol_in(const struct code_file *file, uint64_t offset,
+                                       struct kernel_symbols *symbols)
 {
-    array_for_each(segment, &file->segments) {
-        if (file->binary && offset - segment->p_offset < segment->p_filesz) {
-            struct symbol found =
-                binary_function_at(file->binary, offset - segment->p_offset + segment->p_vaddr);
+    struct symbol found = {.name = ""};
+    AUTO_FREE char *unversioned = NULL;
 
-            return (struct kernel_symbol){.name = found.name,
-                                          .module = file->path,
-                                          .address = found.address,
-                                          .size = found.size};
-        }
-    }
-    return (struct kernel_symbol){.name = "", .module = file->path};
+    array_for_each(segment, &file->segments)
+        if (file->binary && offset - segment->p_offset < segment->p_filesz)
+            found = binary_function_at(file->binary, offset - segment->p_offset + segment->p_vaddr);
+    unversioned = allocated(strndup(found.name, strcspn(found.name, "@")));
+    return kernel_symbol_add(symbols, (struct kernel_symbol){.name = unversioned,
+                                                             .module = file->path,
+                                                             .address = found.address,
+                                                             .size = found.size});
 }
 
 struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
@@ -125,8 +125,7 @@ struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid,
             continue;
         if (!range->file->was_opened)
             open_file(range->file, pid);
-        return kernel_symbol_add(symbols,
-                                 symbol_in(range->file, address - range->start + range->offset));
+        return symbol_in(range->file, address - range->start + range->offset, symbols);
     }
     return NULL;
 }

@@ -27,7 +27,7 @@ static struct absences *next_absences(struct routing *routing, uint32_t tid, siz
 
 static bool is_shown(const struct routing *routing, const struct mode_frame *frame)
 {
-    return frame->mode < MODES || routing->shows_switches;
+    return frame->mode < STORED_MODES || routing->shows_switches;
 }
 
 static void start_mark(struct routing *routing, const char *name)

@@ -42,7 +42,7 @@ static void hold(struct task *task, uint32_t cpu, enum task_state state, uint64_
 static void charge(struct modes *modes, struct task *task, uint32_t cpu, enum task_state state,
                    uint64_t ns)
 {
-    task->ns[state] += ns;
+    task->totals.ns[state] += ns;
     modes->cpus.items[cpu]->ns[state] += ns;
 }
 
@@ -92,7 +92,7 @@ static void advance(struct modes *modes, struct task *task, uint64_t now_ns)
     if (top)
         top->own_ns += ns;
     if (!task->on_cpu)
-        task->ns[absent_state(modes, task)] += task->exited ? 0 : ns;
+        task->totals.ns[absent_state(modes, task)] += task->exited ? 0 : ns;
     else if (state == STATE_FAULT ||
              (state == STATE_USER && modes->has_system_calls && !task->knows_base))
         hold(task, task->cpu, state, ns);
@@ -150,6 +150,12 @@ static void pop_to(struct modes *modes, struct task *task, size_t depth)
         pop(modes, task);
 }
 
+static void cut_frames(struct task *task)
+{
+    array_for_each(frame, &task->frames)
+        frame->is_cut = true;
+}
+
 static void pop_ended(struct modes *modes, struct task *task)
 {
     while (task->frames.count && top_of(task)->ended)
@@ -200,7 +206,7 @@ static struct task *add_task(struct modes *modes, const struct kernel_thread *th
 
     if (earlier)
         retire(modes, earlier, now_ns);
-    *task = (struct task){.thread = *thread, .since_ns = now_ns};
+    *task = (struct task){.thread = *thread, .serial = ++modes->serials, .since_ns = now_ns};
     map_put(&modes->tasks, thread->tid, task);
     return task;
 }
@@ -240,11 +246,8 @@ static void end_absence(struct modes *modes, struct task *task, bool was_seen)
     struct mode_frame *absence = top_of(task);
 
     absence->ended = was_seen;
-    if (task->woken_ns && frame_is_exact(absence)) {
-        task->wakeups++;
-        task->wake_total_ns += task->since_ns - task->woken_ns;
-        task->wake_max_ns = MAX(task->wake_max_ns, task->since_ns - task->woken_ns);
-    }
+    if (task->woken_ns && frame_is_exact(absence))
+        spread_add(&task->totals.wakeups, task->since_ns - task->woken_ns);
     pop(modes, task);
     task->woken_ns = 0;
     pop_ended(modes, task);
@@ -271,7 +274,7 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
         since_ns - cpu->since_ns;
     cpu->has_lost = cpu->is_switching = false;
     cpu->current = task;
-    task->migrations += task->has_run && task->cpu != event->cpu;
+    task->totals.migrations += task->has_run && task->cpu != event->cpu;
     task->cpu = event->cpu;
     task->has_run = task->on_cpu = true;
     task->is_new = false;
@@ -401,7 +404,7 @@ static void switch_out(struct modes *modes, struct task *task, bool sleeps)
         push(modes, task,
              (struct mode_frame){.mode = sleeps ? MODE_ASLEEP : MODE_PREEMPTED,
                                  .state = sleeps ? STATE_ASLEEP : STATE_PREEMPTED});
-    *(sleeps ? &task->sleeps : &task->preemptions) += !task->exited;
+    *(sleeps ? &task->totals.sleeps : &task->totals.preemptions) += !task->exited;
     modes->cpus.items[task->cpu]->is_switching = modes->is_system_wide;
     leave_cpu(modes, task);
 }
@@ -429,6 +432,7 @@ static void take_own_event(struct modes *modes, const struct kernel_event *event
     } else if (event->kind == KERNEL_FORK) {
         add_child(modes, event);
     } else if (event->kind == KERNEL_EXIT && task->thread.tid) {
+        cut_frames(task);
         pop_to(modes, task, 0);
         task->exited = true;
         /* Only the CPU's own events go on after this. */
@@ -506,8 +510,10 @@ static void start(struct modes *modes, uint64_t now_ns)
 
 static void stop(struct modes *modes, uint64_t now_ns)
 {
-    for (struct task *task; (task = map_at_or_above(&modes->tasks, 0));)
+    for (struct task *task; (task = map_at_or_above(&modes->tasks, 0));) {
+        cut_frames(task);
         retire(modes, task, now_ns);
+    }
     array_for_each(cpu, &modes->cpus) {
         if (*cpu) {
             lose_track(modes, &(*cpu)->idle, now_ns);

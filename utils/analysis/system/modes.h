@@ -8,6 +8,7 @@
 #ifndef FTR_UTILS_ANALYSIS_SYSTEM_MODES_H
 #define FTR_UTILS_ANALYSIS_SYSTEM_MODES_H
 
+#include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
 
@@ -42,6 +43,7 @@ struct mode_frame {
     uint64_t preempted_ns;
     uint64_t asleep_ns;
     bool ended;    /* its end was seen */
+    bool is_cut;   /* it lasted until its thread or the events ended */
     bool doubtful; /* events were lost while it was open */
 };
 
@@ -56,16 +58,19 @@ struct held_time {
     uint64_t ns;
 };
 
-struct task {
-    struct kernel_thread thread;
-    ARRAY(struct mode_frame) frames;
+struct task_totals {
     uint64_t ns[STATES];
     uint64_t sleeps;
     uint64_t preemptions;
     uint64_t migrations;
-    uint64_t wakeups; /* those that were followed until it ran */
-    uint64_t wake_total_ns;
-    uint64_t wake_max_ns;
+    struct spread wakeups; /* from each until it ran */
+};
+
+struct task {
+    struct kernel_thread thread;
+    uint32_t serial; /* counts the tasks from 1, as ids come back; 0 for an idle task */
+    ARRAY(struct mode_frame) frames;
+    struct task_totals totals;
     uint64_t woken_ns; /* in its present sleep, or 0 */
     uint64_t since_ns; /* charged up to here */
     /* Time whose state a later event decides: in a fault, or before it is seen in user code. */
@@ -111,6 +116,7 @@ struct modes {
     bool forgets_exited;           /* at once, to bound the memory of a long recording */
     ARRAY(struct mode_cpu *) cpus; /* null for one without events */
     struct map tasks;
+    uint32_t serials;
     uint64_t start_ns;
     uint64_t blind_until_ns; /* the end of the last loss */
     uint64_t covered_ns;     /* from each start to its stop */

@@ -61,7 +61,7 @@ void put_number_field(bytes_t *note, const char *name, int64_t number)
 
 static void describe_mode(const struct kernel_event *event, bytes_t *note)
 {
-    static const char *const id_names[MODES] = {
+    static const char *const id_names[STORED_MODES] = {
         "id", "number", "address", "irq", "vector", "tasklet", "timer", "timer", "work", "depth",
     };
     bool is_address =

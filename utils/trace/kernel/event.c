@@ -65,7 +65,7 @@ const char *mode_name(enum mode mode)
     static const char *const names[] = {"",        "syscall", "fault",   "irq",  "softirq",
                                         "tasklet", "timer",   "hrtimer", "work", "function"};
 
-    return mode < MODES ? names[mode] : "";
+    return mode < STORED_MODES ? names[mode] : "";
 }
 
 /* The kernel's own codes, with which a call ends before a signal handler runs or it starts again.

@@ -51,9 +51,9 @@ enum mode {
     MODE_HRTIMER = 7, /* `value` is on its own clock: when it is due, or when it runs */
     MODE_WORK = 8,
     MODE_FUNCTION = 9, /* `id` is its depth */
-    MODES,
+    STORED_MODES,
     /* Never stored. */
-    MODE_ASLEEP = MODES,
+    MODE_ASLEEP = STORED_MODES,
     MODE_PREEMPTED,
 };
 

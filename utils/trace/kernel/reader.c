@@ -142,8 +142,8 @@ static bool read_event(struct kernel_reader *reader, struct kernel_event *event)
 
     reader->now_ns += read_up_to(&reader->times, reader->block.header.end_ns - reader->now_ns);
     event->time_ns = reader->now_ns;
-    event->kind = kind < KERNEL_EVENT_KINDS && mode < MODES ? kind : 0;
-    event->mode = mode < MODES ? mode : MODE_NONE;
+    event->kind = kind < KERNEL_EVENT_KINDS && mode < STORED_MODES ? kind : 0;
+    event->mode = mode < STORED_MODES ? mode : MODE_NONE;
     event->flags = cursor_varint(events);
     event->cpu = read_up_to(events, MOST_CPUS - 1);
     thread = read_up_to(events, reader->threads.count);

@@ -1,0 +1,29 @@
+/* An event of a trace, as both forms of `dump` give it. */
+#ifndef FTR_CMD_VIEW_EVENT_WORDS_H
+#define FTR_CMD_VIEW_EVENT_WORDS_H
+
+#include "utils/analysis/catalog.h"
+#include "utils/trace/decoder.h"
+#include "utils/trace/kernel/event.h"
+
+struct event_words {
+    char *kind;
+    char *symbol;
+    char *fields; /* "a=1 b=2" */
+};
+
+const char *origin_word(enum call_origin origin);
+const char *end_word(enum call_end end);
+
+/* None of the words is printable yet. */
+struct event_words note_words(enum note_type type, struct cursor note, const struct trace *trace,
+                              uint32_t thread);
+struct event_words kernel_event_words(const struct kernel_event *event, enum name_style names);
+void event_words_free(struct event_words *words);
+
+/* Whether a kernel event is one to show, given how the trace is looked at. */
+bool is_dumped(const struct trace *trace, const struct kernel_event *event);
+/* The caller frees it. */
+char *styled_symbol_text(const struct kernel_symbol *symbol, enum name_style names);
+
+#endif

@@ -1,0 +1,164 @@
+#include "utils/analysis/system/samples.h"
+
+#include <search.h>
+
+#include "utils/base/text.h"
+
+void samples_init(struct samples *samples, struct trace *trace, struct kernel_symbols *symbols)
+{
+    *samples = (struct samples){.trace = trace, .symbols = symbols};
+    samples->open_calls = allocate(trace->threads.count + 1, sizeof *samples->open_calls);
+    samples->function_symbols =
+        allocate(trace->functions.count + 1, sizeof *samples->function_symbols);
+    calls_in_step_init(&samples->calls, trace);
+}
+
+static void free_count(void *item)
+{
+    free(((struct stack_count *)item)->frames);
+    free(item);
+}
+
+static void free_counts(struct stack_counts *counts)
+{
+    tdestroy(counts->tree, free_count);
+    array_free(&counts->all);
+}
+
+void samples_deinit(struct samples *samples)
+{
+    for (struct sample_group *group; (group = map_pop(&samples->by_key));) {
+        free_counts(&group->functions);
+        free_counts(&group->stacks);
+        free(group);
+    }
+    array_free(&samples->groups);
+    while (map_pop(&samples->threads))
+        continue;
+    for (size_t i = 0; i < samples->trace->threads.count; i++)
+        array_free(&samples->open_calls[i]);
+    free(samples->open_calls);
+    free(samples->function_symbols);
+    array_free(&samples->stack);
+    calls_in_step_deinit(&samples->calls);
+}
+
+static void follow_calls(struct samples *samples, uint32_t run, uint64_t until_ns)
+{
+    for (const struct timeline_event *event;
+         (event = calls_in_step_next(&samples->calls, run, until_ns));) {
+        const struct trace_thread *thread = &samples->trace->threads.items[event->thread];
+        open_functions_t *open = &samples->open_calls[event->thread];
+
+        if (event->kind == EVENT_LEAVE) {
+            open->count = MIN(open->count, event->depth);
+        } else if (event->kind == EVENT_ENTER) {
+            if (!open->count)
+                map_put(&samples->threads,
+                        (uint64_t)thread->run << 32 | (uint32_t)thread->entry.tid, open);
+            array_add(open, event->function);
+        }
+    }
+}
+
+static const struct kernel_symbol *symbol_of(struct samples *samples, uint32_t function)
+{
+    const struct function_entry *entry = &samples->trace->functions.items[function];
+
+    if (!samples->function_symbols[function])
+        samples->function_symbols[function] = kernel_symbol_add(
+            samples->symbols,
+            (struct kernel_symbol){.name = entry->symbol,
+                                   .module = samples->trace->modules.items[entry->module].path,
+                                   .address = entry->address,
+                                   .size = entry->size});
+    return samples->function_symbols[function];
+}
+
+/* A library call is named after what was called, which need not be where the code is. */
+static bool is_among(const struct kernel_symbol *frame, const symbol_stack_t *stack, size_t first)
+{
+    for (size_t i = first; i < stack->count; i++)
+        if (stack->items[i] == frame ||
+            (*frame->name && same_text(stack->items[i]->name, frame->name)))
+            return true;
+    return false;
+}
+
+static void build_stack(struct samples *samples, uint32_t run, const struct kernel_event *sample)
+{
+    const open_functions_t *open =
+        map_get(&samples->threads, (uint64_t)run << 32 | sample->thread->tid);
+    symbol_stack_t *stack = &samples->stack;
+    size_t kept = MIN(sample->id, sample->stack_size);
+
+    stack->count = 0;
+    for (size_t i = 0; i < sample->stack_size; i++)
+        array_add(stack, sample->stack[i]);
+    for (size_t i = open ? open->count : 0;
+         i-- > 0 && stack->count < 2 * (size_t)MOST_STACK_FRAMES;)
+        if (!is_kernel_side(samples->trace->functions.items[open->items[i]].kind))
+            array_add(stack, symbol_of(samples, open->items[i]));
+    while (kept < sample->stack_size && !is_among(sample->stack[kept], stack, sample->stack_size))
+        kept++;
+    if (kept < sample->stack_size) {
+        memmove(stack->items + kept, stack->items + sample->stack_size,
+                (stack->count - sample->stack_size) * sizeof *stack->items);
+        stack->count -= sample->stack_size - kept;
+    }
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct stack_count *a = left, *b = right;
+
+    return a->size != b->size ? COMPARE(a->size, b->size)
+                              : memcmp(a->frames, b->frames, a->size * sizeof *a->frames);
+}
+
+static void count_stack(struct stack_counts *counts, const struct kernel_symbol **frames,
+                        size_t size)
+{
+    struct stack_count wanted = {0, size, frames}, *count;
+    struct stack_count **found = tfind(&wanted, &counts->tree, compare_stacks);
+
+    if (found) {
+        (*found)->samples++;
+        return;
+    }
+    count = allocate(1, sizeof *count);
+    *count = (struct stack_count){1, size, allocate(size, sizeof *frames)};
+    memcpy(count->frames, frames, size * sizeof *frames);
+    allocated(tsearch(count, &counts->tree, compare_stacks));
+    array_add(&counts->all, count);
+}
+
+struct sample_group *samples_group(struct samples *samples, uint32_t key)
+{
+    struct sample_group *group = map_get(&samples->by_key, key);
+
+    if (!group) {
+        group = allocate(1, sizeof *group);
+        group->key = key;
+        map_put(&samples->by_key, key, group);
+        array_add(&samples->groups, group);
+    }
+    return group;
+}
+
+void samples_add(struct samples *samples, uint32_t key, uint32_t run,
+                 const struct kernel_event *sample)
+{
+    struct sample_group *group = samples_group(samples, key);
+
+    group->samples++;
+    group->places[!sample->thread->tid        ? SAMPLE_IDLE
+                  : sample->flags & FLAG_USER ? SAMPLE_USER
+                                              : SAMPLE_KERNEL]++;
+    if (!sample->stack_size)
+        return;
+    follow_calls(samples, run, sample->time_ns);
+    build_stack(samples, run, sample);
+    count_stack(&group->functions, (const struct kernel_symbol **)sample->stack, 1);
+    count_stack(&group->stacks, samples->stack.items, samples->stack.count);
+}
