@@ -5,6 +5,8 @@
 
 #include "cmd/foreign_input.h"
 #include "cmd/message.h"
+#include "utils/analysis/filtered_trace.h"
+#include "utils/base/scratch.h"
 #include "utils/base/units.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -84,40 +86,137 @@ static bool check_hook_costs(const struct trace *trace, struct error *error)
     return true;
 }
 
-static bool open_any(struct trace *trace, const char *path, const struct lens *lens,
-                     struct error *error)
+/* A trace is read more than once, and not in order. */
+static int save_standard_input(struct error *error)
 {
+    int descriptor = open_scratch_file(error);
+    FILE *copy = descriptor < 0 ? NULL : allocated(fdopen(dup(descriptor), "we"));
+    char buffer[BUFSIZ];
+    bool failed;
+    size_t size;
+
+    if (!copy)
+        return -1;
+    while ((size = fread(buffer, 1, sizeof buffer, stdin)) && fwrite(buffer, 1, size, copy))
+        continue;
+    failed = ferror(copy) || ferror(stdin);
+    if (fclose(copy) == 0 && !failed)
+        return descriptor;
+    error_set(error, "cannot keep standard input in a temporary file: %m");
+    close(descriptor);
+    return -1;
+}
+
+static bool open_source(struct trace *trace, const char *path, const struct lens *lens,
+                        struct error *error)
+{
+    bool is_piped = same_text(path, "-") && !isatty(STDIN_FILENO) && access(path, F_OK);
     int descriptor;
 
-    if (!is_uftrace_folder(path))
+    if (!is_piped && !is_uftrace_folder(path))
         return trace_open_through(trace, path, lens, error);
-    descriptor = open_converted(path, error);
-    return descriptor >= 0 && trace_open_descriptor_through(trace, descriptor, path, lens, error);
+    descriptor = is_piped ? save_standard_input(error) : open_converted(path, error);
+    return descriptor >= 0 &&
+           trace_open_descriptor_through(trace, descriptor, is_piped ? "standard input" : path,
+                                         lens, error);
+}
+
+static bool open_unfiltered(struct trace *trace, const char *path,
+                            const struct trace_choice *choice)
+{
+    struct error error;
+
+    if (open_source(trace, path, &choice->lens, &error))
+        return true;
+    say("%s", error.text);
+    return false;
+}
+
+/* On failure it says why, and closes the trace. */
+static bool apply_choice(struct trace *trace, const struct trace_choice *choice,
+                         const struct muted_set *hidden)
+{
+    /* The filters only note what they have matched. */
+    struct filters *filters = (struct filters *)&choice->filters;
+    const struct lens *lens = &choice->lens;
+    struct error error;
+    bool good = (!lens_has_range(lens) || check_range(trace, &error)) &&
+                (!lens->compensate || check_hook_costs(trace, &error));
+
+    if (good && (hidden->count || trace_needs_filtering(trace, filters)))
+        good = trace_filter(trace, filters, hidden, &error);
+    if (!good) {
+        say("%s", error.text);
+        trace_close(trace);
+    }
+    return good;
+}
+
+/* After the last trace, as a name may be in only one. An empty result would look like an answer. */
+static bool check_filters(const struct trace_choice *choice)
+{
+    texts_t complaints = {0};
+    bool leaves_nothing = filters_complain(&choice->filters, &complaints);
+
+    array_for_each(complaint, &complaints)
+        say("%s%s", leaves_nothing ? "" : "warning: ", *complaint);
+    texts_free(&complaints);
+    return !leaves_nothing;
+}
+
+static bool open_one_of_several(struct trace *trace, const char *path,
+                                const struct trace_choice *choice)
+{
+    return open_unfiltered(trace, path, choice) &&
+           apply_choice(trace, choice, &(struct muted_set){0});
 }
 
 bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice)
 {
-    const struct lens *lens = &choice->lens;
-    struct error error;
-
-    if (open_any(trace, path, lens, &error)) {
-        if ((!lens_has_range(lens) || check_range(trace, &error)) &&
-            (!lens->compensate || check_hook_costs(trace, &error)))
-            return true;
-        trace_close(trace);
-    }
-    say("%s", error.text);
+    if (!open_one_of_several(trace, path, choice))
+        return false;
+    if (check_filters(choice))
+        return true;
+    trace_close(trace);
     return false;
+}
+
+/* How much of such a function is seen depends on when it was muted, not on the program. */
+static void find_muted(const struct trace *traces, struct muted_set *muted)
+{
+    size_t counts[2];
+
+    for (int side = 0; side < 2; side++) {
+        struct muted_set own = {0};
+
+        muted_set_add(&own, &traces[side]);
+        muted_set_add(muted, &traces[side]);
+        counts[side] = own.count;
+        muted_set_deinit(&own);
+    }
+    if (MIN(counts[0], counts[1]) < muted->count)
+        warn("the traces have not muted the same functions, so the cost of their hooks differs; "
+             "record both with --mute-from. The %zu muted in either count as part of their callers",
+             muted->count);
 }
 
 bool input_open_pair(struct trace *traces, const char *old, const char *new,
                      const struct trace_choice *choice)
 {
-    if (!input_open(&traces[0], old, choice))
-        return false;
-    if (input_open(&traces[1], new, choice))
+    struct muted_set muted = {0};
+    bool is_open[2] = {open_unfiltered(&traces[0], old, choice), false};
+
+    is_open[1] = is_open[0] && open_unfiltered(&traces[1], new, choice);
+    if (is_open[1])
+        find_muted(traces, &muted);
+    for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)
+        is_open[side] = apply_choice(&traces[side], choice, &muted);
+    muted_set_deinit(&muted);
+    if (is_open[0] && is_open[1] && check_filters(choice))
         return true;
-    trace_close(&traces[0]);
+    for (int side = 0; side < 2; side++)
+        if (is_open[side])
+            trace_close(&traces[side]);
     return false;
 }
 
@@ -127,7 +226,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         AUTO_FREE uint32_t *indexes = NULL;
         struct trace trace;
 
-        if (!input_open(&trace, *path, traces))
+        if (!open_one_of_several(&trace, *path, traces))
             return false;
         indexes = catalog_add(&sum->catalog, &trace);
         /* Once compensated, the profile has nothing to add to a tree. */
@@ -138,7 +237,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         health_add(health, &trace);
         trace_close(&trace);
     }
-    return true;
+    return check_filters(traces);
 }
 
 void summed_traces_deinit(struct summed_traces *sum)

@@ -59,6 +59,7 @@ int command_live(int argc, char **argv)
     struct error error;
 
     parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
+    command.record.filters.carries_nothing = true;
     command.record.quiet = command.replay.view.quiet;
     if (destination_init(&destination, NULL, &error)) {
         struct run_result result = record_run(&command.record, &destination);
@@ -70,6 +71,6 @@ int command_live(int argc, char **argv)
     } else {
         say("%s", error.text);
     }
-    replay_options_free(&command.replay);
+    record_options_free(&command.record);
     return status;
 }

@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 
+#include "cmd/filter_options.h"
 #include "cmd/message.h"
+#include "cmd/option_file.h"
 #include "utils/base/units.h"
 
 void parse_options(const struct argp *argp, int argc, char **argv, unsigned flags, void *input,
@@ -57,6 +59,55 @@ uint64_t option_positive_count(const struct argp_state *state, const char *optio
     return count;
 }
 
+uint64_t option_time(const struct argp_state *state, const char *option, const char *value)
+{
+    struct error error;
+    bool has_unit;
+    uint64_t ns;
+
+    if (!parse_time(value, &ns, &has_unit, &error))
+        usage_error(state, "%s: %s", option, error.text);
+    if (ns && !has_unit)
+        usage_error(state, "%s: '%s' is ambiguous: give a unit, ns, us, ms, s, min or h", option,
+                    value);
+    return ns;
+}
+
+uint64_t option_size(const struct argp_state *state, const char *option, const char *value)
+{
+    struct error error;
+    uint64_t bytes;
+
+    if (!parse_size(value, &bytes, &error))
+        usage_error(state, "%s: %s", option, error.text);
+    return bytes;
+}
+
+const struct argp_option *find_option(const struct argp *argp, int letter, struct suggestion *typed)
+{
+    const struct argp_option *found = NULL;
+
+    for (const struct argp_option *option = argp->options, *real = option;
+         option && (option->name || option->key || option->doc || option->group); option++) {
+        real = option->flags & OPTION_ALIAS ? real : option;
+        if (letter ? option->key == letter : option->name && same_text(option->name, typed->typed))
+            return real;
+        if (!letter && option->name && starts_with(option->name, typed->typed))
+            found = real;
+        if (!letter && option->name)
+            suggestion_offer(typed, option->name);
+    }
+    for (const struct argp_child *child = argp->children; child && child->argp; child++) {
+        const struct argp_option *other = find_option(child->argp, letter, typed);
+
+        if (other && letter)
+            return other;
+        if (other && (!found || (other->name && same_text(other->name, typed->typed))))
+            found = other;
+    }
+    return found;
+}
+
 static error_t parse_view_option(int key, char *value, struct argp_state *state)
 {
     static const char *const colors[] = {"auto", "always", "never", "yes", "no", NULL};
@@ -99,6 +150,21 @@ static error_t parse_trace_option(int key, char *value, struct argp_state *state
     struct error error;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &traces->filters;
+        return 0;
+    case OPTION_KERNEL_ONLY:
+        traces->filters.kernel_only = true;
+        return 0;
+    case OPTION_KERNEL_FULL:
+        traces->filters.kernel_full = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (filters_effects(&traces->filters) & SNAPSHOT_EFFECTS)
+            usage_error(state, "-T: snapshot is for recording with --ring");
+        if (traces->filters.starts_off && !(filters_effects(&traces->filters) & EFFECT_TRACE_ON))
+            usage_error(state, "--trace=off leaves nothing without a -T FUNC@trace_on");
+        return 0;
     case 'd':
     case ARGP_KEY_ARG:
         array_add(&traces->paths, value);
@@ -127,11 +193,18 @@ static const struct argp_option trace_options[] = {
      "seconds as 'replay -f time' shows them",
      0},
     {"no-sched", OPTION_NO_SCHED, NULL, 0, "Leave time off the CPU in a function's self time", 0},
+    {"kernel-only", OPTION_KERNEL_ONLY, NULL, 0, "Only what the kernel did", 0},
+    {"kernel-full", OPTION_KERNEL_FULL, NULL, 0, "Kernel functions outside traced calls too", 0},
     {0},
 };
 
-const struct argp timed_traces_argp = {.options = trace_options, .parser = parse_trace_option};
-const struct argp traces_argp = {.options = trace_options + 1, .parser = parse_trace_option};
+static const struct argp_child trace_children[] = {
+    {&filter_argp, 0, "Filters and triggers:", 4}, {&option_file_argp, 0, NULL, 0}, {0}};
+
+const struct argp timed_traces_argp = {
+    .options = trace_options, .parser = parse_trace_option, .children = trace_children};
+const struct argp traces_argp = {
+    .options = trace_options + 1, .parser = parse_trace_option, .children = trace_children};
 
 void expect_traces(const struct argp_state *state, struct trace_choice *traces, size_t most)
 {
@@ -145,4 +218,5 @@ void expect_traces(const struct argp_state *state, struct trace_choice *traces, 
 void trace_choice_free(struct trace_choice *traces)
 {
     array_free(&traces->paths);
+    filters_deinit(&traces->filters);
 }

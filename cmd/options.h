@@ -6,6 +6,7 @@
 
 #include "cmd/view/output.h"
 #include "utils/analysis/catalog.h"
+#include "utils/analysis/rules.h"
 #include "utils/base/text.h"
 
 /* Keys of the options that have no letter. */
@@ -29,14 +30,16 @@ enum {
     OPTION_FOLD,
     OPTION_FORMAT,
     OPTION_HISTOGRAM,
+    OPTION_KERNEL_FULL,
+    OPTION_KERNEL_ONLY,
     OPTION_NO_EVENT,
     OPTION_NO_PAGER,
     OPTION_NO_SCHED,
     OPTION_REPEAT,
+    OPTION_ROTATE,
     OPTION_SORT_COLUMN,
     OPTION_SRCLINE,
     OPTION_TASK,
-    OPTION_TID,
 };
 
 /* Parses, and exits with `usage_status` on bad usage. */
@@ -50,6 +53,11 @@ int option_choice(const struct argp_state *state, const char *what, const char *
 uint64_t option_count(const struct argp_state *state, const char *option, const char *value);
 uint64_t option_positive_count(const struct argp_state *state, const char *option,
                                const char *value);
+uint64_t option_time(const struct argp_state *state, const char *option, const char *value);
+uint64_t option_size(const struct argp_state *state, const char *option, const char *value);
+/* By its letter, or else by the start of the name that `typed` has, which is offered the others. */
+const struct argp_option *find_option(const struct argp *argp, int letter,
+                                      struct suggestion *typed);
 
 /* The options of every command that shows a trace. */
 struct view_options {
@@ -63,6 +71,7 @@ extern const struct argp view_argp;
 struct trace_choice {
     ARRAY(const char *) paths;
     struct lens lens;
+    struct filters filters;
 };
 extern const struct argp traces_argp;
 /* The same, with --compensate. */

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "cmd/bound_options.h"
 #include "cmd/commands.h"
+#include "cmd/filter_options.h"
 #include "cmd/kernel_options.h"
 #include "cmd/message.h"
+#include "cmd/option_file.h"
 #include "cmd/patch_options.h"
 #include "cmd/record/launch.h"
 
@@ -25,6 +28,8 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
         options->patching.filters = &options->filters;
         state->child_inputs[0] = &options->patching;
         state->child_inputs[1] = &options->kernel;
+        state->child_inputs[2] = &options->filters;
+        state->child_inputs[3] = options;
         return 0;
     case OPTION_DROP:
         options->drop = true;
@@ -60,11 +65,39 @@ static const struct argp_option record_options[] = {
     {0},
 };
 
-static const struct argp_child record_children[] = {
-    {&patch_argp, 0, NULL, 0}, {&kernel_argp, 0, "Kernel events:", 3}, {0}};
+static const struct argp_child record_children[] = {{&patch_argp, 0, NULL, 0},
+                                                    {&kernel_argp, 0, "Kernel events:", 3},
+                                                    {&filter_argp, 0, "Filters and triggers:", 4},
+                                                    {&bound_argp, 0, "Long runs:", 5},
+                                                    {&option_file_argp, 0, NULL, 0},
+                                                    {0}};
 
 const struct argp record_argp = {
     .options = record_options, .parser = parse_record_option, .children = record_children};
+
+void record_options_free(struct record_options *options)
+{
+    filters_deinit(&options->filters);
+    muted_set_deinit(&options->muting.from);
+}
+
+static void parse_rotation(const struct argp_state *state, const char *value,
+                           struct rotation *rotation)
+{
+    const char *comma = strchr(value, ',');
+    AUTO_FREE char *size = allocated(strndup(value, strcspn(value, ",")));
+
+    rotation->size = option_file_size(state, "--rotate", size);
+    rotation->kept = comma ? option_positive_count(state, "--rotate", comma + 1) : 0;
+}
+
+static void check_combination(const struct argp_state *state, const struct record_command *command)
+{
+    if (command->options.rotation.size &&
+        (command->append || command->runs > 1 || command->options.ring_size ||
+         same_text(command->path, "-")))
+        usage_error(state, "--rotate does not go with --append, --repeat, --ring or -d -");
+}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -78,6 +111,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         command->append = true;
     else if (key == OPTION_REPEAT)
         command->runs = option_positive_count(state, "--repeat", value);
+    else if (key == OPTION_ROTATE)
+        parse_rotation(state, value, &command->options.rotation);
+    else if (key == ARGP_KEY_END)
+        check_combination(state, command);
     else if (key == 'q')
         command->options.quiet = true;
     else
@@ -100,11 +137,33 @@ static int record_runs(struct record_command *command, struct destination *desti
     }
 }
 
+static int record(struct record_command *command)
+{
+    struct destination destination;
+    struct error error;
+    AUTO_FREE char *path = command->options.rotation.size ? series_first_path(command->path, &error)
+                                                          : copy_text(command->path);
+    int status;
+
+    if (!path || !(command->append ? destination_init_appending : destination_init)(&destination,
+                                                                                    path, &error)) {
+        say("%s", error.text);
+        return EXIT_FTR_FAILED;
+    }
+    status = record_runs(command, &destination);
+    destination_deinit(&destination);
+    return status;
+}
+
 int command_record(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"data", 'd', "FILE", 0,
-         "The trace to write (default " DEFAULT_TRACE "); an earlier one is kept as FILE.old", 0},
+         "The trace to write (default " DEFAULT_TRACE
+         "); an earlier one is kept as FILE.old. %h is the host, %p the pid, and - standard output",
+         0},
+        {"rotate", OPTION_ROTATE, "SIZE[,COUNT]", 0,
+         "Write FILE.0001, FILE.0002, ... of about SIZE each, and keep the last COUNT", 0},
         {"repeat", OPTION_REPEAT, "N", 0,
          "Run the program N times, into one trace; stops at a run that fails", 0},
         {"append", OPTION_APPEND, NULL, 0,
@@ -128,17 +187,10 @@ int command_record(int argc, char **argv)
         .children = children,
     };
     struct record_command command = {.path = DEFAULT_TRACE, .runs = 1};
-    struct destination destination;
-    struct error error;
     int status;
 
     parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
-    if (!(command.append ? destination_init_appending : destination_init)(&destination,
-                                                                          command.path, &error)) {
-        say("%s", error.text);
-        return EXIT_FTR_FAILED;
-    }
-    status = record_runs(&command, &destination);
-    destination_deinit(&destination);
+    status = record(&command);
+    record_options_free(&command.options);
     return status;
 }

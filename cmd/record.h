@@ -8,4 +8,6 @@
 /* Its input is a struct record_options. Parse with ARGP_IN_ORDER: the rest is the program's. */
 extern const struct argp record_argp;
 
+void record_options_free(struct record_options *options);
+
 #endif

@@ -1,7 +1,5 @@
 #include "cmd/replay.h"
 
-#include <inttypes.h>
-
 #include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
@@ -10,19 +8,6 @@ struct replay_command {
     struct replay_options options;
     struct trace_choice traces;
 };
-
-static void add_tids(const struct argp_state *state, const char *list,
-                     struct replay_options *options)
-{
-    texts_t items = {0};
-
-    split_list(list, &items);
-    if (!items.count)
-        usage_error(state, "--tid needs a thread id");
-    array_for_each(item, &items)
-        array_add(&options->tids, option_count(state, "--tid", *item));
-    texts_free(&items);
-}
 
 static error_t parse_replay_option(int key, char *value, struct argp_state *state)
 {
@@ -37,9 +22,6 @@ static error_t parse_replay_option(int key, char *value, struct argp_state *stat
     case 'f':
         if (!parse_line_fields(value, &options->layout, &error))
             usage_error(state, "%s", error.text);
-        return 0;
-    case OPTION_TID:
-        add_tids(state, value, options);
         return 0;
     case OPTION_FLAT:
         options->layout.flat = true;
@@ -60,7 +42,6 @@ static const struct argp_option replay_options[] = {
      "Columns, from duration, tid, time, delta, elapsed, addr, task and module; or none. With a "
      "leading +, they are added to the default, duration,tid",
      0},
-    {"tid", OPTION_TID, "TID,...", 0, "Only these threads", 0},
     {"by-thread", OPTION_BY_THREAD, NULL, 0, "One thread after another, not interleaved by time",
      0},
     {"flat", OPTION_FLAT, NULL, 0, "A line for each entry and each exit, with its depth", 0},
@@ -73,32 +54,8 @@ static const struct argp_child replay_children[] = {{&view_argp, 0, NULL, 0}, {0
 const struct argp replay_argp = {
     .options = replay_options, .parser = parse_replay_option, .children = replay_children};
 
-void replay_options_free(struct replay_options *options)
-{
-    array_free(&options->tids);
-}
-
-static bool choose_threads(const struct trace *trace, const struct replay_options *options,
-                           bool *chosen)
-{
-    array_for_each(tid, &options->tids) {
-        bool found = false;
-
-        array_for_each(thread, &trace->threads)
-            if (thread->entry.tid == *tid)
-                found = chosen[thread - trace->threads.items] = true;
-        if (!found) {
-            say("%s has no thread %" PRIu64 "; 'ftr report --task' lists its threads", trace->path,
-                *tid);
-            return false;
-        }
-    }
-    return true;
-}
-
 int replay_trace(struct trace *trace, const struct replay_options *options)
 {
-    AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
     AUTO_FREE uint32_t *indexes = NULL;
     struct catalog catalog = {.split_off_cpu = true};
     struct health health = {0};
@@ -106,11 +63,9 @@ int replay_trace(struct trace *trace, const struct replay_options *options)
     struct output output;
     int status;
 
-    if (!choose_threads(trace, options, chosen))
-        return EXIT_UNUSABLE;
     indexes = catalog_add(&catalog, trace);
     name_functions(catalog.functions.items, catalog.functions.count, options->view.names);
-    timeline_init(&timeline, trace, options->tids.count ? chosen : NULL, options->by_thread);
+    timeline_init(&timeline, trace, NULL, options->by_thread);
 
     output_open(&output, &options->view.output);
     print_call_lines(&output, &timeline, &catalog, indexes, &options->layout);
@@ -151,7 +106,7 @@ int command_replay(int argc, char **argv)
                "  ftr replay --by-thread --srcline old.data",
         .children = children,
     };
-    struct replay_command command = {0};
+    struct replay_command command = {.traces.filters.carries_nothing = true};
     int status = EXIT_UNUSABLE;
     struct trace trace;
 
@@ -160,7 +115,6 @@ int command_replay(int argc, char **argv)
         status = replay_trace(&trace, &command.options);
         trace_close(&trace);
     }
-    replay_options_free(&command.options);
     trace_choice_free(&command.traces);
     return status;
 }

@@ -9,7 +9,6 @@ struct replay_options {
     struct view_options view;
     struct line_layout layout;
     bool by_thread;
-    ARRAY(uint64_t) tids;
 };
 
 /* Its input is a struct replay_options, all zero. */
@@ -17,6 +16,5 @@ extern const struct argp replay_argp;
 
 /* Returns the exit status. */
 int replay_trace(struct trace *trace, const struct replay_options *options);
-void replay_options_free(struct replay_options *options);
 
 #endif

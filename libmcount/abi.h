@@ -85,13 +85,16 @@ enum {
     PLAN_SPACE = 16 << 20,
     PLAN_ALIGNMENT = 8,
     SIGNAL_COUNT = 65,
+    MAX_RING_SPACE = 1 << 18,
 };
 
 /* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
  */
 struct welcome {
     int32_t segment;
-    int32_t pid; /* the process's, as the recorder sees it */
+    int32_t pid;     /* the process's, as the recorder sees it */
+    uint64_t size;   /* of the pool with its rings */
+    uint64_t layout; /* sizeof(struct pool): another means a recorder of another version */
 };
 
 enum chunk_state {
@@ -130,6 +133,10 @@ struct stream_origin {
 struct chunk {
     uint32_t used; /* bytes, this header included; storing it commits a record */
     uint32_t sequence;
+    /* In a ring. */
+    uint32_t next;
+    uint32_t context; /* how many records at its start only say which calls are open */
+    uint64_t opened_ticks;
     struct stream_origin origin;
     struct record records[];
 };
@@ -241,7 +248,9 @@ struct pool {
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
     uint32_t mutings;        /* counts the changes to PLAN_MUTED */
     uint64_t lost[LOSS_CAUSES];
+    uint32_t ring_end; /* no chunk from here on has been taken */
     uint32_t states[CHUNKS];
+    uint32_t ring_taken[MAX_RING_SPACE];
     uint32_t probe_buckets[PROBE_BUCKETS];
     struct probe probes[MAX_PROBES];
     uint32_t plans[MAX_PROBES]; /* offsets in plan_space, or 0 */

@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -16,13 +15,9 @@ struct attempt {
 
 static long map_descriptor(int descriptor)
 {
-    struct stat status = {0};
-    long result = -EPROTO;
+    long result =
+        SYSCALL(mmap, NULL, runtime.pool_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
 
-    /* Another size means a recorder of another version. */
-    if (SYSCALL(fstat, descriptor, &status) == 0 && status.st_size == sizeof(struct pool))
-        result = SYSCALL(mmap, NULL, sizeof(struct pool), PROT_READ | PROT_WRITE, MAP_SHARED,
-                         descriptor, 0);
     SYSCALL(close, descriptor);
     return result;
 }
@@ -43,11 +38,13 @@ static long receive_pool(int connection)
     if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof welcome)
         return -ECONNREFUSED;
     runtime.connected_pid = welcome.pid;
+    /* Nothing can be mapped for a recorder of another version. */
+    runtime.pool_size = welcome.layout == sizeof(struct pool) ? welcome.size : 0;
     if (message.msg_flags & MSG_CTRUNC)
         return -EMFILE;
     if (control.header.cmsg_type == SCM_RIGHTS)
         return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
-    return SYSCALL(shmat, welcome.segment, NULL, 0);
+    return runtime.pool_size ? SYSCALL(shmat, welcome.segment, NULL, 0) : -EPROTO;
 }
 
 static long fetch_pool(const char *session)
@@ -100,6 +97,6 @@ struct pool *connect_to_recorder(const char *session)
         result = fetch_without_descriptors(session);
     if (result < 0)
         return NULL;
-    SYSCALL(madvise, result, sizeof(struct pool), MADV_DONTDUMP);
+    SYSCALL(madvise, result, runtime.pool_size, MADV_DONTDUMP);
     return (struct pool *)result;
 }

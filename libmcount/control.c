@@ -1,6 +1,7 @@
 /* Turns this process's tracing on and off, ends the recording, and asks for snapshots. */
 #include <signal.h>
 
+#include "libmcount/abi_ring.h"
 #include "libmcount/runtime.h"
 
 static bool finished;
@@ -69,6 +70,9 @@ void control_start(void)
 {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
 
+    if (runtime.settings.ring_chunks && runtime.settings.ring_space &&
+        pool_size(&runtime.settings) == runtime.pool_size)
+        streams_start_rings();
     ftr_is_off = runtime.settings.starts_off;
     if (ftr_is_off)
         ftr_gate.pass = 0;

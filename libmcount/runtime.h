@@ -33,7 +33,9 @@ enum phase {
 struct runtime {
     enum phase phase;
     struct pool *pool;
+    size_t pool_size;
     struct pool_settings settings;
+    bool uses_rings;   /* from the end of its start-up */
     int connected_pid; /* of the process that fetched the pool, as the recorder sees it */
     uintptr_t initial_stack;
     uintptr_t program_start;
@@ -122,8 +124,30 @@ void control_snapshot(enum snapshot_cause cause, uint32_t detail);
 /* mute.c */
 void mute_hook_call(uintptr_t hook_return);
 
+/* ring.c */
+struct ring_place {
+    const struct chunk *chunk; /* null for none */
+    uint32_t stream;
+    uint32_t sequence;
+    uint32_t used;
+};
+
+struct ring {
+    uint32_t count;
+    uint32_t oldest;
+    uint32_t newest;
+    struct ring_place inherited; /* where its parent was at the fork */
+};
+
+struct ring_place ring_place(const struct ring *ring);
+/* A new chunk, ready for records; null if there is none to be had. */
+struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin,
+                           uint32_t sequence);
+
 /* stream.c */
 void streams_start(void);
+/* What has been recorded so far, such as the calibration, goes to the recorder as usual. */
+void streams_start_rings(void);
 /* `ticks` is 0 for now. `size` bytes of whole records go in front. */
 void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value, const struct record *data,
                    size_t size);
@@ -152,6 +176,8 @@ void sites_count_as_own(bool own);
 void sites_resolve_early(void);
 /* Catches up with what the recorder has muted. Call it with signals blocked. */
 void sites_follow_muting(void);
+/* For a program that goes on after the recording. Likewise. */
+void sites_mute_all(void);
 uint32_t sites_final_tag(uint32_t early_tag);
 /* Brackets a dlclose, after which addresses may mean other functions. */
 void sites_before_unload(void);

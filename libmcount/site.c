@@ -162,19 +162,37 @@ static bool follow_plan(struct site *site)
     return word & PLAN_MUTED;
 }
 
+/* A new inlined copy of a muted function would have an entry, but no exit. */
+static bool has_muted_exit(const struct sighting *seen)
+{
+    const struct site *exit = seen->kind == RECORD_ENTER_PAIRED
+                                  ? find(&(struct sighting){.callee = seen->callee}, 0, 0)
+                                  : NULL;
+
+    return exit && exit->stub & STUB_MUTED;
+}
+
+static void mute_sites(bool all)
+{
+    tables_lock();
+    for (struct site *site = &ftr_sites[1]; site <= &ftr_sites[last_site]; site++)
+        if (!(site->stub & STUB_MUTED) &&
+            (all || shared_load(&runtime.pool->plans[probe_of(site) % MAX_PROBES]) & PLAN_MUTED))
+            mute(site);
+    tables_unlock();
+}
+
 void sites_follow_muting(void)
 {
     uint32_t mutings = shared_load(&runtime.pool->mutings);
 
-    if (mutings == mutings_seen)
-        return;
-    tables_lock();
-    mutings_seen = mutings;
-    for (struct site *site = &ftr_sites[1]; site <= &ftr_sites[last_site]; site++)
-        if (!(site->stub & STUB_MUTED) &&
-            shared_load(&runtime.pool->plans[probe_of(site) % MAX_PROBES]) & PLAN_MUTED)
-            mute(site);
-    tables_unlock();
+    if (shared_load(&mutings_seen) != mutings && shared_swap(&mutings_seen, mutings) != mutings)
+        mute_sites(false);
+}
+
+void sites_mute_all(void)
+{
+    mute_sites(true);
 }
 
 static struct site *find_or_add(struct sighting *seen, uint32_t stub)
@@ -193,7 +211,7 @@ static struct site *find_or_add(struct sighting *seen, uint32_t stub)
     site = find(seen, tag, stub);
     if (!site)
         site = create_stale(seen, tag, stub);
-    muted = site && follow_plan(site);
+    muted = site && (follow_plan(site) || has_muted_exit(seen));
     /* During a dlclose the site stays hidden, and each of its calls comes here. */
     if (!site || (!permanent && unloads_under_way))
         return site;

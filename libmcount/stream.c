@@ -19,7 +19,8 @@ enum {
 struct stream {
     struct stream_origin origin;
     struct chunk *chunk;
-    uint32_t index; /* of the chunk */
+    uint32_t index; /* of the chunk; in a ring, that of any large one */
+    struct ring ring;
     uint32_t chunks_used;
     uint32_t pass; /* of its last call */
     uint64_t stalled_since;
@@ -40,7 +41,8 @@ struct thread {
     struct stream stream;
     uint64_t stalled_ticks;
     uint32_t fork_id; /* set while this thread forks */
-    uint32_t guests;  /* children that run on this same TLS */
+    struct ring_place fork_place;
+    uint32_t guests; /* children that run on this same TLS */
 };
 
 __thread struct writer ftr_writer = {.pass = NO_PASS};
@@ -76,11 +78,23 @@ void streams_start(void)
     NEXT(pthread_key_create)(&exit_key, on_thread_exit);
 }
 
+void streams_start_rings(void)
+{
+    if (thread.stream.chunk)
+        pool_hand_over(thread.stream.index);
+    thread.stream = (struct stream){0};
+    ftr_writer.pass = NO_PASS;
+    runtime.uses_rings = true;
+}
+
 static void start_stream(struct stream *stream, int tid)
 {
     *stream = (struct stream){0};
     origin_describe(&stream->origin, tid);
-    stream->origin.fork_id = thread.fork_id;
+    if (!runtime.uses_rings)
+        stream->origin.fork_id = thread.fork_id;
+    else if (thread.fork_id)
+        stream->ring.inherited = thread.fork_place;
 }
 
 /* A thread id can come back, but by then the recorder has taken the dead thread's chunk away. */
@@ -143,18 +157,10 @@ static bool put(struct stream *stream, struct appendage what)
     return true;
 }
 
-static void open_chunk(struct stream *stream, uint32_t index)
+static void explain_delay(struct stream *stream)
 {
-    uint64_t now;
+    uint64_t now = pool_ticks();
 
-    pool_prepare_chunk(index);
-    stream->index = index;
-    stream->chunk = pool_chunk(runtime.pool, index);
-    SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
-    stream->chunk->origin = stream->origin;
-    stream->chunk->sequence = stream->chunks_used++;
-    stream->chunk->used = sizeof *stream->chunk;
-    now = pool_ticks();
     if (stream->lost)
         put(stream, (struct appendage){now, RECORD_LOST, stream->lost, NULL, 0});
     else if (stream->stalled_since)
@@ -162,7 +168,36 @@ static void open_chunk(struct stream *stream, uint32_t index)
     if (stream->stalled_since)
         thread.stalled_ticks += now - stream->stalled_since;
     stream->lost = stream->stalled_since = 0;
+}
+
+/* These two return 0, or why there is no chunk. */
+static int open_ring_chunk(struct stream *stream)
+{
+    SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
+    stream->chunk = ring_advance(&stream->ring, &stream->origin, stream->chunks_used);
+    if (!stream->chunk)
+        return POOL_EXHAUSTED;
+    stream->chunks_used++;
+    explain_delay(stream);
+    return 0;
+}
+
+static int open_chunk(struct stream *stream)
+{
+    int index = pool_claim(stream->chunks_used > 0);
+
+    if (index < 0)
+        return index;
+    pool_prepare_chunk(index);
+    stream->index = index;
+    stream->chunk = pool_chunk(runtime.pool, index);
+    SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
+    stream->chunk->origin = stream->origin;
+    stream->chunk->sequence = stream->chunks_used++;
+    stream->chunk->used = sizeof *stream->chunk;
+    explain_delay(stream);
     shared_store(&runtime.pool->states[index], CHUNK_ACTIVE);
+    return 0;
 }
 
 /* Lets the hooks append by themselves, where the kernel restarts them for this thread. */
@@ -180,25 +215,26 @@ static void update_writer(const struct stream *stream)
 /* Returns 0, or why there is no room. */
 static int try_append(struct stream *stream, struct appendage what)
 {
-    int index;
+    int shortage;
 
     if (stream->chunk && put(stream, what))
         return 0;
     /* Even a change of chunk without a wait is the tracer's time, not the program's. */
     if (!stream->stalled_since && !what.ticks)
         stream->stalled_since = pool_ticks();
-    if (stream->chunk)
+    if (stream->chunk && !runtime.uses_rings)
         pool_hand_over(stream->index);
     stream->chunk = NULL;
-    if (!pool_recorder_alive())
+    if (!pool_recorder_alive()) {
+        if (shared_load(&runtime.pool->finish_asked))
+            sites_mute_all();
         return 0;
+    }
     sites_follow_muting();
-    index = pool_claim(stream->chunks_used > 0);
-    if (index < 0)
-        return index;
-    open_chunk(stream, index);
-    put(stream, what);
-    return 0;
+    shortage = runtime.uses_rings ? open_ring_chunk(stream) : open_chunk(stream);
+    if (!shortage)
+        put(stream, what);
+    return shortage;
 }
 
 /* What the recorder must know even of a process that records no calls. */
@@ -319,6 +355,8 @@ void stream_before_fork(void)
         return;
     id = pool_new_id();
     stream_mark(RECORD_FORK, id);
+    if (runtime.uses_rings)
+        thread.fork_place = ring_place(&thread.stream.ring);
     thread.fork_id = id;
 }
 

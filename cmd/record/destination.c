@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "utils/base/scratch.h"
+#include "utils/base/text.h"
 #include "utils/trace/trace.h"
 
 enum occupant { VACANT, EMPTY_FILE, TRACE, SOMETHING_ELSE };
@@ -64,41 +67,78 @@ static void fill_standard_descriptors(void)
         close(filler);
 }
 
+char *expand_path(const char *path, pid_t pid)
+{
+    AUTO_FREE char *number = format_text("%d", pid);
+    struct utsname system;
+    bytes_t result = {0};
+
+    uname(&system);
+    for (; *path; path++) {
+        const char *value = starts_with(path, "%h")   ? system.nodename
+                            : starts_with(path, "%p") ? number
+                            : starts_with(path, "%%") ? "%"
+                                                      : NULL;
+
+        bytes_put(&result, value ? value : path, value ? strlen(value) : 1);
+        path += value != NULL;
+    }
+    array_add(&result, 0);
+    return (char *)result.items;
+}
+
+static bool take_standard_output(struct destination *destination, struct error *error)
+{
+    if (isatty(STDOUT_FILENO))
+        return fail(error,
+                    "-d - would write the trace to the terminal; send it to a file or a pipe");
+    destination->is_stream = true;
+    destination->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (destination->descriptor < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return fail(error, "cannot write the trace to standard output: %m");
+    return true;
+}
+
 bool destination_init(struct destination *destination, const char *path, struct error *error)
 {
-    const char *variable = getenv("TMPDIR"), *folder = variable && *variable ? variable : P_tmpdir;
-
-    *destination = (struct destination){.descriptor = -1, .path = path};
+    *destination = (struct destination){.descriptor = -1, .typed_path = path};
+    if (path && same_text(path, "-"))
+        return take_standard_output(destination, error);
     fill_standard_descriptors();
-    if (path && !*path)
+    if (!path)
+        return (destination->descriptor = open_scratch_file(error)) >= 0;
+    if (!*path)
         return fail(error, "-d needs the name of a file");
-    if (path && !check_replaceable(path, error))
-        return false;
-    destination->temporary_path =
-        path ? format_text("%s.XXXXXX", path) : format_text("%s/ftr.XXXXXX", folder);
-    destination->descriptor = mkostemp(destination->temporary_path, O_CLOEXEC);
+    destination->path = expand_path(path, getpid());
+    destination->temporary_path = format_text("%s.XXXXXX", destination->path);
+    if (check_replaceable(destination->path, error)) {
+        destination->descriptor = mkostemp(destination->temporary_path, O_CLOEXEC);
+        if (destination->descriptor < 0)
+            error_set(error, "cannot create %s: %m", destination->path);
+    }
     if (destination->descriptor < 0) {
-        error_set(error, "cannot create %s%s: %m", path ? "" : "a file in ", path ? path : folder);
         destination_deinit(destination);
         return false;
     }
     flock(destination->descriptor, LOCK_EX | LOCK_NB);
-    return path || destination_commit(destination, error);
+    return true;
 }
 
-bool destination_init_appending(struct destination *destination, const char *path,
+bool destination_init_appending(struct destination *destination, const char *typed_path,
                                 struct error *error)
 {
+    AUTO_FREE char *path = expand_path(typed_path, getpid());
     struct trace trace;
 
-    if (occupant_of(path) != TRACE)
-        return destination_init(destination, path, error);
+    if (occupant_of(path) != TRACE || same_text(path, "-"))
+        return destination_init(destination, typed_path, error);
     fill_standard_descriptors();
     /* Not after a newer format, which would hide the new run from this very ftr. */
     if (!trace_open(&trace, path, error))
         return false;
     trace_close(&trace);
-    *destination = (struct destination){open(path, O_WRONLY | O_APPEND | O_CLOEXEC), path, NULL};
+    *destination = (struct destination){.descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC),
+                                        .path = copy_text(path)};
     if (destination->descriptor < 0)
         return fail(error, "cannot append to %s: %m", path);
     if (flock(destination->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
@@ -107,21 +147,26 @@ bool destination_init_appending(struct destination *destination, const char *pat
     return fail(error, "cannot append to %s: another recording is writing to it", path);
 }
 
+bool destination_commit_for(struct destination *destination, pid_t program, struct error *error)
+{
+    if (!destination->temporary_path)
+        return true;
+    free(destination->path);
+    destination->path = expand_path(destination->typed_path, program);
+    return check_replaceable(destination->path, error) && destination_commit(destination, error);
+}
+
 bool destination_commit(struct destination *destination, struct error *error)
 {
     const char *path = destination->path;
+    AUTO_FREE char *old = NULL;
 
     if (!destination->temporary_path)
         return true;
-    if (path) {
-        AUTO_FREE char *old = format_text("%s.old", path);
-
-        if ((occupant_of(path) == TRACE && rename(path, old)) ||
-            rename(destination->temporary_path, path))
-            return fail(error, "cannot replace %s: %m", path);
-    } else {
-        unlink(destination->temporary_path);
-    }
+    old = format_text("%s.old", path);
+    if ((occupant_of(path) == TRACE && rename(path, old)) ||
+        rename(destination->temporary_path, path))
+        return fail(error, "cannot replace %s: %m", path);
     free(destination->temporary_path);
     destination->temporary_path = NULL;
     return true;
@@ -135,5 +180,6 @@ void destination_deinit(struct destination *destination)
             unlink(destination->temporary_path);
     }
     free(destination->temporary_path);
+    free(destination->path);
     *destination = (struct destination){.descriptor = -1};
 }

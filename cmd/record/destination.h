@@ -5,19 +5,29 @@
 #ifndef FTR_CMD_RECORD_DESTINATION_H
 #define FTR_CMD_RECORD_DESTINATION_H
 
+#include <sys/types.h>
+
 #include "utils/base/error.h"
 
 struct destination {
     int descriptor;
-    const char *path; /* null for a file that never has a name */
+    char *path; /* null for a file that never has a name */
     char *temporary_path;
+    const char *typed_path; /* with its %h and %p */
+    bool is_stream;
 };
 
+/* With %h as the host, %p as the pid and %% as %. The caller frees it. */
+char *expand_path(const char *path, pid_t pid);
+
+/* "-" is standard output, which standard error then replaces. */
 bool destination_init(struct destination *destination, const char *path, struct error *error);
 /* The same, but a trace that is there already is added to. */
 bool destination_init_appending(struct destination *destination, const char *path,
                                 struct error *error);
 bool destination_commit(struct destination *destination, struct error *error);
+/* The same, with the program's pid for a %p. */
+bool destination_commit_for(struct destination *destination, pid_t program, struct error *error);
 /* Removes the file, unless it was committed. */
 void destination_deinit(struct destination *destination);
 

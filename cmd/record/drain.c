@@ -35,6 +35,9 @@ struct drain *drain_create(struct pool *pool, const struct pool_settings *settin
     drain->context.pool = pool;
     timebase_init(&drain->context.timebase, settings->use_counter);
     probes_init(&drain->context.probes, pool, writer);
+    drain->deadline_ns = UINT64_MAX;
+    drain->snapshots.rings =
+        (struct rings){.context = &drain->context, .space = settings->ring_space};
     drain->context.plans.probes = &drain->context.probes;
     drain->context.plans.timebase = &drain->context.timebase;
     drain->checked_ns = drain->flushed_ns = drain->context.timebase.first.ns;
@@ -47,6 +50,7 @@ void drain_destroy(struct drain *drain)
         image_destroy(image);
     for (size_t i = 0; i < REMEMBERED_FORKS; i++)
         open_calls_free(&drain->context.forks[i].calls);
+    snapshots_deinit(&drain->snapshots);
     lineage_deinit(&drain->lineage);
     kernel_recorder_destroy(drain->kernel);
     calibration_deinit(&drain->context.calibration);
@@ -108,19 +112,24 @@ static void remove_stream(struct drain *drain, struct stream *stream)
         image_destroy(map_remove(&drain->images, image->id));
 }
 
+static struct stream *stream_of(void *argument, const struct stream_origin *origin)
+{
+    struct drain *drain = argument;
+    struct stream *stream = map_get(&drain->streams_by_id, origin->id);
+
+    return stream ? stream : add_stream(drain, origin);
+}
+
 static bool adopt_chunk(struct drain *drain, uint32_t index)
 {
     struct chunk chunk;
-    struct stream *stream;
 
     memcpy(&chunk, pool_chunk(drain->context.pool, index), sizeof chunk);
     if (!chunk.origin.id || chunk.origin.pid <= 0 || chunk.origin.tid <= 0 ||
         chunk.used > chunk_size(index))
         return false;
-    stream = map_get(&drain->streams_by_id, chunk.origin.id);
-    if (!stream)
-        stream = add_stream(drain, &chunk.origin);
-    stream_add_chunk(&drain->context, stream, (struct queued_chunk){index, chunk.sequence});
+    stream_add_chunk(&drain->context, stream_of(drain, &chunk.origin),
+                     (struct queued_chunk){index, chunk.sequence, NULL});
     return true;
 }
 
@@ -203,10 +212,10 @@ static bool is_alive(const struct stream *stream)
 }
 
 /* Before the round's clock is read, so that the round has all the records of a dead thread. */
-static void check_threads(struct drain *drain, uint64_t now_ns)
+static void check_threads(struct drain *drain, uint64_t now_ns, bool is_urgent)
 {
     bool due =
-        shared_swap(&drain->context.pool->starved, 0) || now_ns - drain->checked_ns >= CHECK_NS ||
+        is_urgent || now_ns - drain->checked_ns >= CHECK_NS ||
         drain->context.streams.count >= 2 * drain->streams_at_last_check + NEW_STREAMS_PER_CHECK;
     size_t alive = 0;
 
@@ -237,9 +246,16 @@ static void drain_in_turn(struct drain *drain, struct stream *stream, uint64_t t
         heap_push(&drain->turns, (struct heap_entry){waits_ns, stream->origin.id, stream});
 }
 
-static void drain_streams(struct drain *drain)
+/* After the scan, so that a thread that was in a call at the time has its stream. */
+static void take_kernel_events(struct drain *drain)
 {
-    size_t kept = 0;
+    kernel_recorder_round(drain->kernel, drain->context.timebase.to.ns, &drain->streams_by_tid,
+                          drain->context.streams.items, drain->context.streams.count);
+}
+
+static void drain_streams(void *argument)
+{
+    struct drain *drain = argument;
 
     array_for_each(stream, &drain->context.streams)
         drain_in_turn(drain, *stream, 0);
@@ -248,8 +264,14 @@ static void drain_streams(struct drain *drain)
 
         drain_in_turn(drain, earliest, heap_least_key(&drain->turns));
     }
+}
+
+static void remove_dead_streams(struct drain *drain)
+{
+    size_t kept = 0;
+
     array_for_each(stream, &drain->context.streams) {
-        if ((*stream)->dead)
+        if ((*stream)->dead && !(*stream)->is_kept)
             remove_stream(drain, *stream);
         else
             drain->context.streams.items[kept++] = *stream;
@@ -289,34 +311,84 @@ static void release_program(struct drain *drain)
     shared_store(&drain->context.pool->recorder_alive, 0);
 }
 
-void drain_round(struct drain *drain)
+/* The copies are made first, so that the round's clock is read after their last record. */
+static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
 {
+    struct snapshots *snapshots = &drain->snapshots;
+
+    rings_survey(&snapshots->rings, stream_of, drain);
+    rings_copy(&snapshots->rings);
+    shared_store(&drain->context.pool->snapshot_asked, 0);
+    timebase_advance(&drain->context.timebase);
+    snapshots_note_time(snapshots, &drain->context.timebase);
+    scan_pool(drain);
+    take_kernel_events(drain);
+    snapshots_replay(snapshots, drain_streams, drain);
+    rings_end_window(&snapshots->rings, now_ns);
+    remove_dead_streams(drain);
+    flush(drain);
+    snapshots_describe(snapshots, cause, now_ns);
+    trace_writer_flush(drain->context.probes.writer);
+}
+
+static void take_records(struct drain *drain, bool is_starved)
+{
+    struct snapshots *snapshots = &drain->snapshots;
+
+    timebase_advance(&drain->context.timebase);
+    scan_pool(drain);
+    if (drain->settings.ring_chunks) {
+        snapshots_note_time(snapshots, &drain->context.timebase);
+        rings_survey(&snapshots->rings, stream_of, drain);
+    }
+    take_kernel_events(drain);
+    drain_streams(drain);
+    if (drain->settings.ring_chunks)
+        rings_trim(&snapshots->rings, is_starved);
+    remove_dead_streams(drain);
+}
+
+static void run_round(struct drain *drain, bool is_last)
+{
+    struct trace_writer *writer = drain->context.probes.writer;
     struct pool *pool = drain->context.pool;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint32_t cause = drain->settings.ring_chunks ? snapshots_due(&drain->snapshots, is_last) : 0;
+    bool is_starved = shared_swap(&pool->starved, 0);
 
-    check_threads(drain, now_ns);
-    timebase_advance(&drain->context.timebase);
+    /* A snapshot must know which of its threads are dead, even those that are new. */
+    if (cause)
+        rings_survey(&drain->snapshots.rings, stream_of, drain);
+    check_threads(drain, now_ns, is_starved || is_last || cause);
     check_header(drain);
-    scan_pool(drain);
-    kernel_recorder_round(drain->kernel, drain->context.timebase.to.ns, &drain->streams_by_tid,
-                          drain->context.streams.items, drain->context.streams.count);
-    drain_streams(drain);
+    if (cause)
+        take_snapshot(drain, cause, now_ns);
+    else
+        take_records(drain, is_starved);
     shared_add(&pool->passes, 1);
     if (shared_swap(&pool->waiting, 0))
         futex_wake(&pool->passes);
-    if (now_ns - drain->flushed_ns >= FLUSH_NS) {
+    if (now_ns - drain->flushed_ns >= FLUSH_NS || series_is_due(&drain->series, writer)) {
         drain->flushed_ns = now_ns;
         flush(drain);
+        if (series_is_due(&drain->series, writer) && !is_last && !writer->is_full &&
+            !writer->failure)
+            series_advance(&drain->series, writer, drain->context.timebase.to.ns);
     }
-    if (drain->context.probes.writer->failure)
+    if (writer->failure)
         release_program(drain);
+}
+
+void drain_round(struct drain *drain)
+{
+    run_round(drain, false);
 }
 
 void drain_finish(struct drain *drain)
 {
     release_program(drain);
-    shared_store(&drain->context.pool->starved, 1);
-    drain_round(drain);
+    run_round(drain, true);
+    kernel_recorder_flush(drain->kernel, true);
     array_for_each(stream, &drain->context.streams)
         remove_stream(drain, *stream);
     drain->context.streams.count = 0;
@@ -326,10 +398,21 @@ void drain_finish(struct drain *drain)
     flush(drain);
 }
 
-void *drain_run(void *argument)
+static const char *limit_reached(const struct drain *drain)
 {
-    struct drain *drain = argument;
+    if (drain->context.probes.writer->is_full)
+        return "it has reached --max-size";
+    if (clock_ns(CLOCK_MONOTONIC) >= drain->deadline_ns)
+        return "its --duration is over";
+    if (drain->may_be_finished && shared_load(&drain->context.pool->finish_asked))
+        return "it was told to finish";
+    return NULL;
+}
+
+const char *drain_run(struct drain *drain)
+{
     struct pool *pool = drain->context.pool;
+    const char *limit = NULL;
     uint64_t busy_ns = 0;
 
     for (;;) {
@@ -337,7 +420,7 @@ void *drain_run(void *argument)
         uint64_t freed = drain->context.chunks_freed, start_ns, spent_ns;
         bool idle;
 
-        if (shared_load(&drain->stopping))
+        if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
             break;
         drain_round(drain);
         start_ns = drain->context.timebase.to.ns;
@@ -348,11 +431,15 @@ void *drain_run(void *argument)
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
         if (idle || spent_ns < POLL_NS)
             futex_wait(&pool->doorbell, doorbell,
-                       idle ? kernel_recorder_patience_ns(drain->kernel, CHECK_NS)
-                            : POLL_NS - spent_ns);
+                       MIN(idle ? kernel_recorder_patience_ns(drain->kernel, CHECK_NS)
+                                : POLL_NS - spent_ns,
+                           drain->deadline_ns - MIN(start_ns + spent_ns, drain->deadline_ns)));
     }
+    /* The program may then take its hooks out. */
+    if (limit)
+        shared_store(&pool->finish_asked, 1);
     drain_finish(drain);
-    return NULL;
+    return drain->context.probes.writer->is_full ? limit_reached(drain) : limit;
 }
 
 void drain_stop(struct drain *drain)

@@ -4,7 +4,7 @@
 
 #include "cmd/record/kernel/recorder.h"
 #include "cmd/record/lineage.h"
-#include "cmd/record/stream.h"
+#include "cmd/record/snapshots.h"
 #include "utils/base/heap.h"
 
 struct drain {
@@ -15,6 +15,12 @@ struct drain {
     struct map images;
     struct lineage lineage;
     struct kernel_recorder *kernel; /* the caller may start one, before the first round */
+    /* It may set these too. */
+    struct snapshots snapshots;
+    struct series series;
+    uint64_t deadline_ns;
+    bool may_be_finished; /* by a trigger or a signal */
+
     heap_t turns;
     size_t streams_at_last_check;
     uint64_t checked_ns; /* when the threads were last checked for life */
@@ -34,8 +40,8 @@ void drain_round(struct drain *drain);
 /* Lets the program go, takes what is left, and ends every thread's calls. */
 void drain_finish(struct drain *drain);
 
-/* A thread's start function: runs rounds until drain_stop is called from another. */
-void *drain_run(void *drain);
+/* Runs rounds until another thread calls drain_stop. If a limit comes first, it says which. */
+const char *drain_run(struct drain *drain);
 void drain_stop(struct drain *drain);
 
 uint64_t drain_lost_records(const struct drain *drain);

@@ -2,16 +2,16 @@
 
 bool plans_are_needed(const struct record_options *options)
 {
-    return filters_need_runtime(&options->filters);
+    return filters_need_runtime(&options->filters) || options->muting.from.count;
 }
 
-static uint32_t actions_of(const struct function_rule *rule)
+uint32_t actions_for(uint32_t effects)
 {
-    return (rule->effects & EFFECT_TRACE_ON ? ACTION_TRACE_ON : 0) |
-           (rule->effects & EFFECT_TRACE_OFF ? ACTION_TRACE_OFF : 0) |
-           (rule->effects & EFFECT_FINISH ? ACTION_FINISH : 0) |
-           (rule->effects & EFFECT_SNAPSHOT ? ACTION_SNAPSHOT : 0) |
-           (rule->effects & EFFECT_SNAPSHOT_OVER ? ACTION_TIMED : 0);
+    return (effects & EFFECT_TRACE_ON ? ACTION_TRACE_ON : 0) |
+           (effects & EFFECT_TRACE_OFF ? ACTION_TRACE_OFF : 0) |
+           (effects & EFFECT_FINISH ? ACTION_FINISH : 0) |
+           (effects & EFFECT_SNAPSHOT ? ACTION_SNAPSHOT : 0) |
+           (effects & EFFECT_SNAPSHOT_OVER ? ACTION_TIMED : 0);
 }
 
 /* Returns its offset, or 0. */
@@ -46,7 +46,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     rule = &plans->rules->functions.items[meaning.function];
     if (rule_needs_no_calls(rule))
         return PLAN_MUTED;
-    plan = (struct plan){.actions = actions_of(rule),
+    plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);
@@ -61,6 +61,26 @@ void plans_answer(struct plans *plans, uint32_t probe)
     if (!plans->planned.items[probe])
         plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
     shared_store(&plans->probes->pool->plans[probe], plans->planned.items[probe]);
+}
+
+void plans_follow_rules(struct plans *plans)
+{
+    const struct probes *probes = plans->probes;
+    bool changed = false;
+
+    array_extend(&plans->planned, probes->meanings.count);
+    for (size_t probe = 0; probe < probes->meanings.count; probe++) {
+        struct probe_meaning meaning = probes->meanings.items[probe];
+        uint32_t *word = &plans->planned.items[probe];
+
+        if (meaning.known && !(*word & PLAN_MUTED) &&
+            plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED) {
+            shared_store(&probes->pool->plans[probe], *word |= PLAN_MADE | PLAN_MUTED);
+            changed = true;
+        }
+    }
+    if (changed)
+        shared_add(&probes->pool->mutings, 1);
 }
 
 void plans_deinit(struct plans *plans)

@@ -18,6 +18,10 @@ struct plans {
 
 /* Whether the runtime must ask about each new probe. */
 bool plans_are_needed(const struct record_options *options);
+/* The runtime's actions for these effects. */
+uint32_t actions_for(uint32_t effects);
+/* Mutes the probes of the functions that the rules have muted since. */
+void plans_follow_rules(struct plans *plans);
 void plans_answer(struct plans *plans, uint32_t probe);
 void plans_deinit(struct plans *plans);
 

@@ -9,14 +9,10 @@
 
 #include "cmd/message.h"
 #include "cmd/record/drain.h"
-#include "cmd/record/patch/outcome.h"
-#include "cmd/record/sieve.h"
+#include "cmd/record/summary.h"
 #include "cmd/record/supervise.h"
 #include "utils/base/units.h"
 #include "utils/symbol/program.h"
-
-/* A shorter wait is the usual cost of looking up a binary. */
-#define NOTABLE_STALL_NS (100 * NS_PER_MS)
 
 struct recording {
     struct record_options *options;
@@ -29,89 +25,68 @@ struct recording {
     struct session session;
     struct trace_writer writer;
     struct drain *drain;
-    uint64_t start_ns;
-    uint64_t date_ns;
+    struct utsname system;
+    struct run_start start;
+    uint64_t stopped_ns; /* if before the program's end */
     struct run_result result;
 };
 
 static void start_trace(struct recording *recording)
 {
-    AUTO_FREE char *command = shell_words(recording->options->command);
-    struct utsname system;
+    struct record_options *options = recording->options;
+    struct run_start *start = &recording->start;
+    struct drain *drain = recording->drain;
 
-    uname(&system);
-    trace_writer_init(
-        &recording->writer, recording->destination->descriptor,
-        &(struct run_start){
-            .start_ns = recording->start_ns,
-            .date_ns = recording->date_ns,
-            .has_switches = recording->drain->kernel && !recording->options->no_switches,
-            .recorder = "ftr " FTR_VERSION,
-            .command = command,
-            .host = system.nodename,
-            .kernel = system.release,
-            .architecture = system.machine,
-            .cpus = sysconf(_SC_NPROCESSORS_ONLN),
-            .clock = recording->session.settings.use_counter ? "cycle counter" : "clock_gettime",
-        });
+    uname(&recording->system);
+    start->has_switches = drain->kernel && !options->no_switches;
+    start->recorder = "ftr " FTR_VERSION;
+    start->command = shell_words(options->command);
+    start->host = recording->system.nodename;
+    start->kernel = recording->system.release;
+    start->architecture = recording->system.machine;
+    start->cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    start->clock = recording->session.settings.use_counter ? "cycle counter" : "clock_gettime";
+    trace_writer_init(&recording->writer, recording->destination->descriptor, start);
+    trace_writer_bound(&recording->writer, options->most_bytes, options->rotation.size);
+    series_init(&drain->series, options->rotation, recording->destination, start);
+    sieve_init(&recording->sieve, options, &recording->writer, &drain->context.plans);
+    drain->snapshots.most = options->most_snapshots;
+    drain->deadline_ns = options->duration_ns ? start->start_ns + options->duration_ns : UINT64_MAX;
+    drain->may_be_finished = filters_effects(&options->filters) & EFFECT_FINISH;
+    for (int number = 0; number < SIGNAL_COUNT; number++)
+        drain->may_be_finished |= options->signal_actions[number] & ACTION_FINISH;
 }
 
-static void explain_no_calls(const char *name, const struct program_traits *traits)
+/* For messages. Null if the trace is not kept. */
+static char *place_of(const struct recording *recording)
 {
-    const char *rebuild = "build it with -pg or -finstrument-functions, or add -P .";
+    const struct destination *destination = recording->destination;
+    uint64_t files = recording->drain->series.number;
 
-    if (traits->is_privileged)
-        warn(
-            "no calls were recorded: %s is setuid, setgid or has capabilities, so the loader will "
-            "not preload ftr's runtime; trace a plain copy of it, as the user that it would become",
-            name);
-    else if (traits->is_elf && traits->is_32_bit)
-        warn("no calls were recorded: %s is a 32-bit program; build it for 64 bits", name);
-    else if (traits->is_elf && !traits->is_dynamic)
-        warn("no calls were recorded: %s is statically linked, so ftr's runtime cannot be "
-             "preloaded; link it without -static, and %s",
-             name, rebuild);
-    else if (traits->has_hooks)
-        warn("no calls were recorded: %s ended before it called an instrumented function", name);
-    else if (traits->is_elf)
-        warn("no calls were recorded: %s is not instrumented; %s", name, rebuild);
-    else
-        warn("no calls were recorded: %s started no program that is instrumented and dynamically "
-             "linked; %s",
-             name, rebuild);
+    if (files > 1)
+        return format_text("%s files, from %s", count_text(files).text, destination->path);
+    if (destination->is_stream)
+        return copy_text("standard output");
+    return destination->path ? copy_text(destination->path) : NULL;
 }
 
-static void summarise(const struct recording *recording)
+/* If the program outlasts the recording, the trace must be whole without waiting for it. */
+static void *run_drainer(void *argument)
 {
-    const struct trace_writer *writer = &recording->writer;
-    const struct drain *drain = recording->drain;
-    const char *path = recording->destination->path;
-    uint64_t lost = drain_lost_records(drain);
-    AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
-                                  : copy_text(drain->context.damaged ? "some lost" : "none lost");
-    AUTO_FREE char *stalls = drain->context.stalled_ns < NOTABLE_STALL_NS
-                                 ? copy_text("")
-                                 : format_text("; threads waited %s for the recorder",
-                                               duration_text(drain->context.stalled_ns).text);
-    bool wants_events = !kernel_request_is_empty(&recording->options->kernel);
-    AUTO_FREE char *events =
-        wants_events ? format_text("%s kernel events, ",
-                                   count_text(kernel_recorder_events(drain->kernel)).text)
-                     : copy_text("");
+    struct recording *recording = argument;
+    struct trace_writer *writer = &recording->writer;
+    const char *reason = drain_run(recording->drain);
 
-    array_for_each(file, &drain->context.probes.missing_files)
-        warn("cannot read %s as it was loaded, so its functions have no names", *file);
-    if (drain->context.damaged)
-        warn("the program damaged the memory that it shares with the recorder, so the trace is "
-             "incomplete; look for a stray write in it");
-    summarise_patching(&drain->context.probes.patcher, writer->calls, recording->options->quiet);
-    if (!writer->calls && !lost && !drain->context.damaged && !wants_events)
-        explain_no_calls(recording->options->command[0], &recording->traits);
-    else if (lost || (path && !recording->options->quiet))
-        say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
-            plural(writer->calls), count_text(writer->threads).text, plural(writer->threads),
-            events, size_text(writer->size).text, path ? " in " : "", path ? path : "", losses,
-            stalls);
+    if (!reason)
+        return NULL;
+    recording->stopped_ns = recording->drain->context.timebase.to.ns;
+    trace_writer_close_run(writer,
+                           &(struct fact_entry){"stopped", "", reason, recording->stopped_ns},
+                           &(struct run_end){.end_ns = recording->stopped_ns});
+    if (!recording->options->quiet && !writer->failure)
+        say("the recording has stopped, as %s; the trace is ready, and the program goes on",
+            reason);
+    return NULL;
 }
 
 /* Only what the user has asked for by name is a reason to stop. */
@@ -142,8 +117,8 @@ static int follow(struct recording *recording, pid_t program, struct run_end *en
     int failure, status;
 
     witness_init(&recording->supervisor.witness);
-    failure = pthread_create(&drainer, NULL, drain_run, recording->drain);
-    if (failure || !destination_commit(recording->destination, error)) {
+    failure = pthread_create(&drainer, NULL, run_drainer, recording);
+    if (failure || !destination_commit_for(recording->destination, program, error)) {
         if (failure)
             error_set(error, "cannot start a thread: %s", strerror(failure));
         kill(program, SIGKILL);
@@ -158,13 +133,15 @@ static int follow(struct recording *recording, pid_t program, struct run_end *en
         drain_stop(recording->drain);
         pthread_join(drainer, NULL);
     }
+    if (recording->stopped_ns)
+        end->end_ns = MIN(end->end_ns, recording->stopped_ns);
     return end->outcome == RUN_UNKNOWN ? EXIT_FTR_FAILED : 0;
 }
 
 static int record_in_session(struct recording *recording)
 {
     struct trace_writer *writer = &recording->writer;
-    const char *path = recording->destination->path;
+    AUTO_FREE char *place = NULL;
     struct run_end end = {0};
     struct error error;
     pid_t program;
@@ -178,42 +155,53 @@ static int record_in_session(struct recording *recording)
         drain_destroy(recording->drain);
         return EXIT_FTR_FAILED;
     }
-    recording->start_ns = clock_ns(CLOCK_MONOTONIC);
-    recording->date_ns = clock_ns(CLOCK_REALTIME);
+    recording->start.start_ns = clock_ns(CLOCK_MONOTONIC);
+    recording->start.date_ns = clock_ns(CLOCK_REALTIME);
     status = launch_program(&recording->launch, &program, &error);
     /* Only now, so that a program that cannot start adds nothing to a trace. */
     if (status == 0) {
         start_trace(recording);
-        sieve_init(&recording->sieve, recording->options, writer, &recording->drain->context);
-        kernel_recorder_start(recording->drain->kernel, writer, program, recording->start_ns);
+        kernel_recorder_start(recording->drain->kernel, writer, program, recording->start.start_ns);
         status = follow(recording, program, &end, &error);
-        sieve_deinit(&recording->sieve);
         trace_writer_deinit(writer, status ? NULL : &end);
+        place = place_of(recording);
     }
     if (status) {
         say("%s", error.text);
     } else if (writer->failure) {
         say("cannot write %s: %s; it holds the first %s of the trace, and the program ran on "
             "untraced",
-            path ? path : "the temporary trace", strerror(writer->failure),
+            place ? place : "the temporary trace", strerror(writer->failure),
             size_text(writer->size).text);
         status = EXIT_FTR_FAILED;
     } else {
-        summarise(recording);
+        summarise(&(struct run_summary){recording->options, &recording->traits, recording->drain,
+                                        &recording->sieve, place,
+                                        end.end_ns - recording->start.start_ns});
         status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
     }
+    sieve_deinit(&recording->sieve);
     drain_destroy(recording->drain);
+    free((char *)recording->start.command);
     return status;
 }
 
 static struct pool_settings settings_for(const struct record_options *options)
 {
-    return (struct pool_settings){
+    /* Room for the rings of this many busy threads, twice over. It is only address space. */
+    const uint64_t busy_threads = 64, least_space = 4096;
+    uint64_t chunks = options->ring_size ? MAX(options->ring_size / LARGE_CHUNK_SIZE, 2) : 0;
+    struct pool_settings settings = {
         .drop = options->drop,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
         .asks_for_plans = plans_are_needed(options),
         .starts_off = options->filters.starts_off,
+        .ring_chunks = chunks,
+        .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
+
+    memcpy(settings.signal_actions, options->signal_actions, sizeof options->signal_actions);
+    return settings;
 }
 
 struct run_result record_run(struct record_options *options, struct destination *destination)
@@ -236,6 +224,7 @@ struct run_result record_run(struct record_options *options, struct destination 
         return recording.result;
     }
     recording.supervisor.quiet = options->quiet;
+    recording.supervisor.signal_actions = options->signal_actions;
     /* A descriptor for each binary and each CPU. */
     getrlimit(RLIMIT_NOFILE, file_limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});

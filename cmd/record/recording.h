@@ -7,15 +7,32 @@
 #include "cmd/record/destination.h"
 #include "cmd/record/kernel/request.h"
 #include "cmd/record/patch/choice.h"
+#include "cmd/record/series.h"
+#include "libmcount/abi.h"
+#include "utils/analysis/muted.h"
 #include "utils/analysis/rules.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
+
+struct muting_options {
+    uint64_t calls; /* 0 without --auto-mute */
+    uint64_t mean_ns;
+    struct muted_set from;
+};
 
 struct record_options {
     char **command;
     struct filters filters;
     struct patch_choice patching;
     struct kernel_request kernel;
+    struct muting_options muting;
+    /* Each is 0 for none. */
+    uint64_t ring_size;
+    uint64_t most_snapshots;
+    uint64_t duration_ns;
+    uint64_t most_bytes;
+    struct rotation rotation;
+    uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
     bool drop;
     bool no_switches;
     enum clock_choice clock;

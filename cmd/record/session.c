@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "cmd/record/process.h"
+#include "libmcount/abi_ring.h"
 #include "utils/base/units.h"
 
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
@@ -41,7 +42,7 @@ static void *create_segment(struct session *session)
 
     close(session->memory);
     session->memory = -1;
-    session->segment = shmget(IPC_PRIVATE, sizeof(struct pool), SHM_NORESERVE | 0600);
+    session->segment = shmget(IPC_PRIVATE, pool_size(&session->settings), SHM_NORESERVE | 0600);
     if (session->segment < 0)
         return MAP_FAILED;
     memory = shmat(session->segment, NULL, 0);
@@ -54,11 +55,12 @@ static void *create_memory(struct session *session)
     session->memory = memfd_create("ftr", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (session->memory < 0)
         return MAP_FAILED;
-    if (ftruncate(session->memory, sizeof(struct pool)))
+    if (ftruncate(session->memory, pool_size(&session->settings)))
         return errno == EFBIG ? create_segment(session) : MAP_FAILED;
     /* A program that shrank it would kill the recorder with SIGBUS. */
     fcntl(session->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
-    return mmap(NULL, sizeof(struct pool), PROT_READ | PROT_WRITE, MAP_SHARED, session->memory, 0);
+    return mmap(NULL, pool_size(&session->settings), PROT_READ | PROT_WRITE, MAP_SHARED,
+                session->memory, 0);
 }
 
 static bool start_listening(struct session *session)
@@ -98,7 +100,7 @@ bool session_init(struct session *session, struct pool_settings settings, struct
     session->pool = create_memory(session);
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",
-                    size_text(sizeof(struct pool)).text);
+                    size_text(pool_size(&session->settings)).text);
     session->pool->settings = session->settings;
     if (start_listening(session) && announce_life(session))
         return true;
@@ -111,7 +113,7 @@ void session_deinit(struct session *session)
 {
     shared_store(&session->pool->recorder_alive, 0);
     syscall(SYS_set_robust_list, NULL, sizeof session->robust_head);
-    munmap(session->pool, sizeof(struct pool));
+    munmap(session->pool, pool_size(&session->settings));
     if (session->listener >= 0)
         close(session->listener);
     if (session->memory >= 0)
@@ -135,7 +137,8 @@ static void send_pool(struct session *session, int connection, const struct ucre
         struct cmsghdr header;
         char space[CMSG_SPACE(sizeof(int))];
     } control = {.space = {0}};
-    struct welcome welcome = {session->segment, peer->pid};
+    struct welcome welcome = {session->segment, peer->pid, pool_size(&session->settings),
+                              sizeof(struct pool)};
     struct iovec data = {&welcome, sizeof welcome};
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 

@@ -1,30 +1,129 @@
 #include "cmd/record/sieve.h"
 
-static void on_entry(void *context, enum entry_type type, const void *any)
+struct sieved_thread {
+    struct thread_filter filter;
+    bool is_chosen;
+    bool has_missed; /* calls, while it had another name */
+};
+
+static void add_function(struct sieve *sieve, const struct function_entry *function)
 {
-    const union any_entry *entry = any;
+    const struct module_entry *module = &sieve->modules.items[function->module];
+    struct function_rule *rule = rulebook_add(&sieve->rules, function, module->path);
+
+    if (rule->effects & EFFECT_COLOR)
+        trace_writer_add(sieve->writer, ENTRY_TRAIT,
+                         &(struct trait_entry){function->id, TRAIT_COLOR, rule->color});
+    if (muted_set_has(&sieve->options->muting.from, function, module))
+        muting_add(&sieve->muting, function->id);
+}
+
+static void add_thread(struct sieve *sieve, const struct thread_entry *entry)
+{
+    struct sieved_thread *thread = map_get(&sieve->threads, entry->id);
+
+    if (!thread) {
+        map_put(&sieve->threads, entry->id, thread = allocate(1, sizeof *thread));
+        filter_init(&thread->filter, &sieve->rules, sieve->costs, sieve->writer, entry->id);
+    }
+    thread->is_chosen = filters_keep_thread(sieve->rules.filters, entry);
+}
+
+static void on_entry(void *context, enum entry_type type, const void *entry)
+{
+    const struct module_entry *module = entry;
+    const struct hook_cost *cost = entry;
     struct sieve *sieve = context;
 
     if (type == ENTRY_MODULE)
-        array_add(&sieve->module_paths, copy_text(entry->module.path));
+        array_add(&sieve->modules, {.path = copy_text(module->path),
+                                    .build_id = copy_text(module->build_id ? module->build_id : ""),
+                                    .is_program = module->is_program});
     else if (type == ENTRY_FUNCTION)
-        rulebook_add(&sieve->rules, &entry->function,
-                     sieve->module_paths.items[entry->function.module]);
+        add_function(sieve, entry);
+    else if (type == ENTRY_THREAD && sieve->writer->hooks.on_calls)
+        add_thread(sieve, entry);
+    else if (type == ENTRY_HOOK_COST)
+        sieve->costs[cost->kind] = *cost;
+}
+
+static void catch_up(struct sieved_thread *thread, const struct call_encoder *encoder)
+{
+    struct call_stack stack = {0};
+
+    encoder_first_stack(encoder, &stack);
+    array_for_each(call, &stack.calls)
+        filter_take(&thread->filter, (struct stored_event){.operation = OP_INHERIT,
+                                                           .function = call->function,
+                                                           .time_ns = stack.now_ns});
+    array_free(&stack.calls);
+    thread->has_missed = false;
+}
+
+static void sift(struct sieved_thread *thread, const struct call_encoder *encoder)
+{
+    struct stored_event event;
+
+    if (!thread->is_chosen) {
+        filter_end_calls(&thread->filter, thread->filter.now_ns);
+        thread->has_missed = true;
+        return;
+    }
+    if (thread->has_missed)
+        catch_up(thread, encoder);
+    for (struct pending_events pending = pending_events_of(encoder);
+         pending_events_next(&pending, &event);)
+        filter_take(&thread->filter, event);
+}
+
+static void thread_destroy(struct sieved_thread *thread)
+{
+    filter_deinit(&thread->filter);
+    free(thread);
+}
+
+static void on_calls(void *context, const struct call_encoder *encoder, enum flush_reason reason)
+{
+    struct sieve *sieve = context;
+    struct sieved_thread *thread = map_get(&sieve->threads, encoder->header.thread);
+
+    if (!thread)
+        return;
+    if (encoder->count) {
+        sift(thread, encoder);
+        muting_watch(&sieve->muting, encoder);
+        filter_settle(&thread->filter);
+    }
+    if (reason == FLUSH_ASKED)
+        encoder_flush(&thread->filter.backlog.encoder);
+    else if (reason == FLUSH_LAST)
+        thread_destroy(map_remove(&sieve->threads, encoder->header.thread));
 }
 
 void sieve_init(struct sieve *sieve, struct record_options *options, struct trace_writer *writer,
-                struct stream_context *context)
+                struct plans *plans)
 {
-    *sieve = (struct sieve){.writer = writer};
+    struct filters wanted = options->filters;
+
+    *sieve = (struct sieve){.options = options, .writer = writer};
     rulebook_init(&sieve->rules, &options->filters);
-    writer->hooks = (struct writer_hooks){.context = sieve, .on_entry = on_entry};
-    context->plans.options = options;
-    context->plans.rules = &sieve->rules;
+    muting_init(&sieve->muting, &options->muting, &sieve->rules, plans);
+    /* Library calls that are not wanted are never made visible, so they need no filter. */
+    wanted.no_library_calls = false;
+    writer->hooks = (struct writer_hooks){
+        sieve, on_entry, filters_change_calls(&wanted) || options->muting.calls ? on_calls : NULL};
+    plans->options = options;
+    plans->rules = &sieve->rules;
 }
 
 void sieve_deinit(struct sieve *sieve)
 {
-    sieve->writer->hooks = (struct writer_hooks){0};
+    /* Only threads without an event are left, which write nothing. */
+    for (struct sieved_thread *thread; (thread = map_pop(&sieve->threads));)
+        thread_destroy(thread);
+    muting_deinit(&sieve->muting);
     rulebook_deinit(&sieve->rules);
-    texts_free(&sieve->module_paths);
+    array_for_each(module, &sieve->modules)
+        entry_free(ENTRY_MODULE, module);
+    array_free(&sieve->modules);
 }

@@ -39,6 +39,18 @@ void stream_add_chunk(struct stream_context *context, struct stream *stream,
     context->owners[chunk.index] = stream;
 }
 
+void stream_add_copy(struct stream *stream, struct chunk *copy)
+{
+    array_add(&stream->queue, {0, stream->next_sequence + stream->queue.count, copy});
+}
+
+static struct chunk *first_chunk(const struct stream_context *context, const struct stream *stream)
+{
+    const struct queued_chunk *first = stream->queue.items;
+
+    return first->copy ? first->copy : pool_chunk(context->pool, first->index);
+}
+
 static void follow_name(struct stream *stream, const struct chunk *chunk)
 {
     char name[THREAD_NAME_SIZE] = {0};
@@ -54,14 +66,18 @@ static void follow_name(struct stream *stream, const struct chunk *chunk)
 static void release_first_chunk(struct stream_context *context, struct stream *stream)
 {
     struct queued_chunk first = stream->queue.items[0];
-    struct chunk *chunk = pool_chunk(context->pool, first.index);
+    struct chunk *chunk = first_chunk(context, stream);
 
     if (!stream->in_damage)
         follow_name(stream, chunk);
-    chunk->origin.id = 0;
-    shared_store(&context->pool->states[first.index], CHUNK_FREE);
-    context->owners[first.index] = NULL;
-    context->chunks_freed++;
+    if (first.copy) {
+        free(first.copy);
+    } else {
+        chunk->origin.id = 0;
+        shared_store(&context->pool->states[first.index], CHUNK_FREE);
+        context->owners[first.index] = NULL;
+        context->chunks_freed++;
+    }
     memmove(stream->queue.items, stream->queue.items + 1, --stream->queue.count * sizeof first);
     stream->next_sequence = first.sequence + 1;
     stream->offset = sizeof *chunk;
@@ -70,8 +86,8 @@ static void release_first_chunk(struct stream_context *context, struct stream *s
 /* Without a chunk it is waiting or dropping records; after an exec it is another program. */
 static bool is_in_its_calls(const struct stream *stream)
 {
-    return stream->queue.count && !stream->replaced && !stream->tracker.image->replacing &&
-           !stream->tracker.image->is_off;
+    return (stream->queue.count || stream->has_ring) && !stream->replaced &&
+           !stream->tracker.image->replacing && !stream->tracker.image->is_off;
 }
 
 static void take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
@@ -84,12 +100,12 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
     uint64_t end_ns = stream->last_ns;
 
     /* A thread that ends without a chunk, while records are being dropped, could not say so. */
-    if (!stream->queue.count && !context->damaged &&
+    if (!stream->queue.count && !stream->has_ring && !context->damaged &&
         (shared_load(&context->pool->lost[LOSS_POOL_FULL]) ||
          shared_load(&context->pool->lost[LOSS_NO_CHUNK])))
         tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
-    if (is_in_its_calls(stream)) {
+    if (is_in_its_calls(stream) && !stream->is_cut) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->absences.last_return_ns));
         take_absences(stream, end_ns, true);
     }
@@ -98,8 +114,48 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
     while (stream->queue.count)
         release_first_chunk(context, stream);
     tracker_deinit(&stream->tracker);
+    open_calls_free(&stream->window_calls);
     array_free(&stream->queue);
     free(stream);
+}
+
+void stream_open_window(struct stream_context *context, struct stream *stream,
+                        const struct record *open, size_t count)
+{
+    struct open_calls *calls = &stream->window_calls;
+
+    tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
+    stream->started = false;
+    calls->frames.count = calls->segments.count = 0;
+    for (const struct record *entry = open; entry < open + count; entry++) {
+        struct probe_meaning probe =
+            probes_resolve(&context->probes, entry->tag >> RECORD_DETAIL_SHIFT);
+        const struct frame *caller = calls->frames.count ? array_last(&calls->frames) : NULL;
+        bool is_tail = (uint8_t)entry->tag == RECORD_ENTER_TAIL && caller &&
+                       caller->slot == record_value(entry);
+
+        if (probe.known)
+            array_add(&calls->frames, {.slot = record_value(entry),
+                                       .function = probe.function,
+                                       .tail_calls = is_tail ? caller->tail_calls + 1 : 0,
+                                       .is_root = !caller,
+                                       .is_paired = (uint8_t)entry->tag == RECORD_ENTER_PAIRED});
+    }
+    if (calls->frames.count)
+        array_add(&calls->segments, {0, STACK_OWN});
+}
+
+void stream_forget_absences(struct stream *stream, uint64_t until_ns)
+{
+    absences_take_until(&stream->absences, NULL, &stream->last_ns, until_ns);
+}
+
+void stream_last_until(struct stream *stream, uint64_t ns)
+{
+    if (!is_in_its_calls(stream) || !stream->tracker.open.frames.count || ns <= stream->last_ns)
+        return;
+    absences_take_until(&stream->absences, &stream->tracker, &stream->last_ns, ns);
+    encoder_pause(&stream->tracker.encoder, stream->last_ns = ns, 0);
 }
 
 static void note_damage(struct stream_context *context, struct stream *stream)
@@ -120,10 +176,12 @@ static void remember_fork(struct stream_context *context, const struct stream *s
 
 static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
 {
-    take_absences(stream, ns, false);
+    stream_forget_absences(stream, ns);
     stream->started = true;
     stream->last_ns = ns;
     stream->tracker.image->is_off = false;
+    if (stream->has_ring)
+        tracker_inherit(&stream->tracker, ns, &stream->window_calls);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (context->forks[i].id == stream->origin.fork_id) {
             tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
@@ -381,13 +439,14 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
     while (stream->queue.count && is_next(context, stream)) {
         /* In this order: once a chunk is full, or has a successor, `used` is final. */
         uint32_t index = stream->queue.items[0].index;
-        uint32_t state = shared_load(&context->pool->states[index]);
-        struct chunk *chunk = pool_chunk(context->pool, index);
+        uint32_t state =
+            stream->queue.items[0].copy ? CHUNK_FULL : shared_load(&context->pool->states[index]);
+        struct chunk *chunk = first_chunk(context, stream);
         uint32_t used = shared_load(&chunk->used);
         uint64_t ns = 0;
 
         if ((state != CHUNK_ACTIVE && state != CHUNK_FULL) || used < stream->offset ||
-            used > chunk_size(index) || used % RECORD_SIZE ||
+            (used > chunk_size(index) && !stream->queue.items[0].copy) || used % RECORD_SIZE ||
             shared_load(&chunk->origin.id) != stream->origin.id) {
             note_damage(context, stream);
         } else {
@@ -403,7 +462,7 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
         release_first_chunk(context, stream);
     }
     /* A thread that switches often and calls nothing must not fill the recorder's memory. */
-    if (!stream->rounds_behind)
+    if (!stream->rounds_behind && !stream->has_ring)
         take_absences(stream, absences_overflow_ns(&stream->absences), is_in_its_calls(stream));
     return STREAM_DRAINED;
 }

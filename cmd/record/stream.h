@@ -37,6 +37,7 @@ struct stream_context {
 struct queued_chunk {
     uint32_t index;
     uint32_t sequence;
+    struct chunk *copy; /* from a ring, in place of the index */
 };
 
 struct stream {
@@ -45,11 +46,15 @@ struct stream {
     struct absences absences;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     uint32_t next_sequence;
-    uint32_t offset;        /* of the next record in the first chunk */
-    uint32_t rounds_behind; /* for which the next chunk has been missing */
-    uint32_t name_checks;   /* chances that there have been to read its name from /proc */
-    uint64_t last_ns;       /* of its last record */
-    uint64_t alive_ns;      /* when it was last seen to exist */
+    uint32_t offset;                /* of the next record in the first chunk */
+    uint32_t rounds_behind;         /* for which the next chunk has been missing */
+    uint32_t name_checks;           /* chances that there have been to read its name from /proc */
+    uint64_t last_ns;               /* of its last record */
+    uint64_t alive_ns;              /* when it was last seen to exist */
+    struct open_calls window_calls; /* open where its window of a ring starts */
+    bool has_ring;
+    bool is_cut;  /* its ring has records that were never taken */
+    bool is_kept; /* even when dead, for a snapshot */
     bool started;
     bool calibrating;
     bool replaced; /* by exec, as far as is known */
@@ -64,6 +69,16 @@ struct stream *stream_create(struct stream_context *context, const struct stream
 void stream_destroy(struct stream_context *context, struct stream *stream);
 void stream_add_chunk(struct stream_context *context, struct stream *stream,
                       struct queued_chunk chunk);
+
+/* For rings. A window is a stretch of records without a hole; `open` has its first calls' entries.
+ */
+void stream_open_window(struct stream_context *context, struct stream *stream,
+                        const struct record *open, size_t count);
+/* Takes the copy. */
+void stream_add_copy(struct stream *stream, struct chunk *copy);
+void stream_forget_absences(struct stream *stream, uint64_t until_ns);
+/* The thread has made no record from its last until now. */
+void stream_last_until(struct stream *stream, uint64_t ns);
 
 #define STREAM_DRAINED UINT64_MAX
 

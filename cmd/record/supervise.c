@@ -120,6 +120,26 @@ static void handle_signal(const struct supervisor *supervisor, struct watch *wat
         kill(watch->program, signal);
 }
 
+/* Tracing is switched on and off in each process, so those signals go on to the program. */
+static void act_on_signal(const struct supervisor *supervisor, struct watch *watch, int signal,
+                          pid_t sender)
+{
+    uint8_t actions = supervisor->signal_actions[signal];
+
+    if (witness_also_got(&supervisor->witness, signal, sender) && !watch->ended_ns &&
+        getpgid(watch->program) == getpgrp())
+        return;
+    if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF) && !watch->ended_ns) {
+        kill(watch->program, signal);
+        return;
+    }
+    if (actions & ACTION_SNAPSHOT)
+        shared_replace(&watch->pool->snapshot_asked, 0, record_tag(SNAPSHOT_SIGNAL, signal));
+    if (actions & ACTION_FINISH)
+        shared_store(&watch->pool->finish_asked, 1);
+    ring_doorbell(watch->pool);
+}
+
 static void read_signals(const struct supervisor *supervisor, struct watch *watch)
 {
     struct signalfd_siginfo received;
@@ -129,6 +149,8 @@ static void read_signals(const struct supervisor *supervisor, struct watch *watc
             reap(supervisor, watch);
         else if (received.ssi_signo == SIGIO)
             ring_doorbell(watch->pool);
+        else if (supervisor->signal_actions[received.ssi_signo])
+            act_on_signal(supervisor, watch, received.ssi_signo, received.ssi_pid);
         else
             handle_signal(supervisor, watch, received.ssi_signo, received.ssi_pid);
     }

@@ -11,6 +11,7 @@ struct supervisor {
     int signals;
     pids_t strangers; /* children from before the program, as a shell's >(...) leaves */
     struct witness witness;
+    const uint8_t *signal_actions; /* enum action, by signal */
     bool quiet;
     bool interrupted; /* by a signal that asks to stop */
 };

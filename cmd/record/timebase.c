@@ -61,6 +61,13 @@ void timebase_advance(struct timebase *timebase)
     timebase->scale = scale_between(timebase->from, timebase->to);
 }
 
+void timebase_set(struct timebase *timebase, struct clock_reading from, struct clock_reading to)
+{
+    timebase->from = from;
+    timebase->to = to;
+    timebase->scale = scale_between(from, to);
+}
+
 uint64_t timebase_duration_ns(const struct timebase *timebase, uint64_t ticks)
 {
     return (unsigned __int128)ticks * scale_between(timebase->first, timebase->to) >> 32;

@@ -27,6 +27,8 @@ bool counter_is_trusted(void);
 
 void timebase_init(struct timebase *timebase, bool use_counter);
 void timebase_advance(struct timebase *timebase);
+/* To an earlier round. */
+void timebase_set(struct timebase *timebase, struct clock_reading from, struct clock_reading to);
 uint64_t timebase_duration_ns(const struct timebase *timebase, uint64_t ticks);
 uint64_t timebase_ticks(const struct timebase *timebase, uint64_t duration_ns);
 

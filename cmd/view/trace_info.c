@@ -48,7 +48,8 @@ static uint64_t count_processes(const struct trace *trace, struct id_range threa
     uint64_t count = 0;
 
     for (uint32_t i = 0; i < threads.count; i++)
-        map_put(&pids, trace->threads.items[threads.first + i].entry.pid, &pids);
+        if (!trace->threads.items[threads.first + i].is_hidden)
+            map_put(&pids, trace->threads.items[threads.first + i].entry.pid, &pids);
     while (map_pop(&pids))
         count++;
     return count;
@@ -71,10 +72,11 @@ static uint64_t count_functions(const struct trace *trace, struct id_range funct
 static void collect_lines(const struct trace *trace, const struct run *run,
                           const struct profile *profile, run_lines_t *lines)
 {
-    uint64_t end_ns = MAX(run->end.end_ns, run->last_ns), calls = 0, stalled_ns = 0;
+    uint64_t end_ns = MAX(run->end.end_ns, run->last_ns), calls = 0, stalled_ns = 0, threads = 0;
     const struct run_start *start = &run->start;
 
     for (uint32_t i = 0; i < run->threads.count; i++) {
+        threads += !trace->threads.items[run->threads.first + i].is_hidden;
         calls += profile->threads.items[run->threads.first + i].calls;
         stalled_ns += profile->threads.items[run->threads.first + i].stalled_ns;
     }
@@ -85,7 +87,7 @@ static void collect_lines(const struct trace *trace, const struct run *run,
         {"elapsed", "Elapsed", VALUE_TIME, end_ns - MIN(start->start_ns, end_ns), NULL},
         {"calls", "Calls", VALUE_COUNT, calls, NULL},
         {"functions", "Functions", VALUE_COUNT, count_functions(trace, run->functions), NULL},
-        {"threads", "Threads", VALUE_COUNT, run->threads.count, NULL},
+        {"threads", "Threads", VALUE_COUNT, threads, NULL},
         {"processes", "Processes", VALUE_COUNT, count_processes(trace, run->threads), NULL},
         {"stalled", "Stalled", VALUE_TIME, stalled_ns, NULL},
         {"off-cpu", "Off the CPU", VALUE_TEXT, 0,

@@ -133,7 +133,7 @@ static void apply_triggers(struct rulebook *book, struct function_rule *rule, co
         else
             add_effects(rule, &trigger->rule);
     }
-    if (book->effects & EFFECT_BACKTRACE)
+    if (book->effects & (EFFECT_BACKTRACE | SNAPSHOT_EFFECTS))
         rule->name = copy_text(*names.brief ? names.brief : "?");
     function_names_deinit(&names);
 }

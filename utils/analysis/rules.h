@@ -41,7 +41,7 @@ struct function_rule {
     uint64_t over_ns;
     enum mark_color color;
     enum function_kind kind;
-    char *name;                          /* if any rule wants backtraces */
+    char *name;                          /* if any rule wants backtraces or snapshots */
     ARRAY(struct trigger *) conditional; /* those that depend on its arguments */
 };
 

@@ -177,6 +177,33 @@ bool parse_time(const char *text, uint64_t *ns, bool *has_unit, struct error *er
                 strcasecmp(unit, "m") == 0 ? "ambiguous" : "not a time");
 }
 
+bool parse_size(const char *text, uint64_t *bytes, struct error *error)
+{
+    static const char prefixes[] = "kmgt";
+    AUTO_FREE char *unit = NULL;
+    unsigned __int128 billionths;
+    const char *prefix, *rest;
+
+    if (!parse_decimal(text, &billionths, &unit, error))
+        return false;
+    prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    rest = unit + (prefix != NULL);
+    if (prefix && isupper((unsigned char)*unit) && strcmp(rest, "b") == 0)
+        return fail(error, "'%s' is ambiguous: for bytes write %cB or %ciB", text, *unit, *unit);
+    if (*rest && strcasecmp(rest, "b") != 0 &&
+        (prefix ? strcasecmp(rest, "ib") != 0 && strcasecmp(rest, "i") != 0
+                : strcasecmp(rest, "bytes") != 0))
+        return fail(error, "'%s' is not a size: the units are K, M, G and T, as in 64M", text);
+    if (!prefix && billionths % NS_PER_S)
+        return fail(error, "'%s' is not a whole number of bytes; give a unit, as in 1.5M", text);
+    for (const char *step = prefixes; prefix && step <= prefix && billionths >> 100 == 0; step++)
+        billionths *= strcasecmp(rest, "b") == 0 ? 1000 : 1024;
+    if (billionths / NS_PER_S > INT64_MAX)
+        return fail(error, "%s is too large", text);
+    *bytes = billionths / NS_PER_S;
+    return true;
+}
+
 bool parse_percent(const char *text, double *percent, struct error *error)
 {
     AUTO_FREE char *unit = NULL;

@@ -42,6 +42,8 @@ bool parse_count(const char *text, uint64_t *count, struct error *error);
 
 /* "1.5ms", "100 µs". A number without a unit is taken as seconds, and the caller is told. */
 bool parse_time(const char *text, uint64_t *ns, bool *has_unit, struct error *error);
+/* "64M" and "64 MiB" count in 1024s, "64MB" in thousands. Without a unit, bytes. */
+bool parse_size(const char *text, uint64_t *bytes, struct error *error);
 /* "10%", "2.5 %". */
 bool parse_percent(const char *text, double *percent, struct error *error);
 

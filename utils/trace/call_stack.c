@@ -19,6 +19,14 @@ struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns)
     return call;
 }
 
+void call_stack_restart(struct call_stack *stack, enum call_origin origin)
+{
+    stack->stalled_ns = 0;
+    array_for_each(call, &stack->calls)
+        *call = (struct open_call){
+            .start_ns = stack->now_ns, .function = call->function, .origin = origin};
+}
+
 void call_stack_put(bytes_t *out, const struct call_stack *stack)
 {
     array_for_each(call, &stack->calls) {

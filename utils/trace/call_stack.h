@@ -79,6 +79,9 @@ struct open_call *call_stack_push(struct call_stack *stack, uint32_t function,
                                   enum call_origin origin);
 struct open_call *call_stack_pop(struct call_stack *stack, uint64_t *total_ns);
 
+/* The open calls start afresh now. */
+void call_stack_restart(struct call_stack *stack, enum call_origin origin);
+
 void call_stack_put(bytes_t *out, const struct call_stack *stack);
 /* False unless the calls nest properly and their functions are below `function_count`. */
 bool call_stack_read(struct call_stack *stack, struct cursor cursor, uint64_t now_ns,

@@ -57,14 +57,6 @@ static void inherit_survivors(struct call_stack *stack, const struct call_stack 
             restart->now_ns - then[kept].start_ns + then[kept].stalled_before_ns;
 }
 
-static void restart_calls(struct call_stack *stack, enum call_origin origin)
-{
-    stack->stalled_ns = 0;
-    array_for_each(call, &stack->calls)
-        *call = (struct open_call){
-            .start_ns = stack->now_ns, .function = call->function, .origin = origin};
-}
-
 static void use_stored_stack(struct call_decoder *decoder)
 {
     struct call_stack spare = decoder->stack, *stack = &decoder->stack;
@@ -94,7 +86,7 @@ static void move_to_range(struct call_decoder *decoder)
         }
         take_operation(decoder, &skipped);
     }
-    restart_calls(stack, CALL_CONTEXT);
+    call_stack_restart(stack, CALL_CONTEXT);
 }
 
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
@@ -135,7 +127,7 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
     }
     use_stored_stack(decoder);
     if (calls->follows_damage)
-        restart_calls(&decoder->stack, CALL_INHERITED);
+        call_stack_restart(&decoder->stack, CALL_INHERITED);
     if (header->begin_ns < run->window.from_ns)
         move_to_range(decoder);
 }

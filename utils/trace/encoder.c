@@ -2,6 +2,8 @@
 
 /* Most threads of a program with thousands make few calls. */
 enum { FIRST_CAPACITY = 256 };
+/* Past this, notes end a block early. */
+enum { NOTE_BYTES_PER_EVENT = 8 };
 
 void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
 {
@@ -9,23 +11,10 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
         (struct call_encoder){.writer = writer, .header = {.type = BLOCK_CALLS, .thread = thread}};
 }
 
-void encoder_deinit(struct call_encoder *encoder)
-{
-    encoder_flush(encoder);
-    array_free(&encoder->stack.calls);
-    array_free(&encoder->operands);
-    array_free(&encoder->first_stack);
-    array_free(&encoder->attached);
-    free(encoder->operations);
-    free(encoder->steps);
-}
-
-void encoder_flush(struct call_encoder *encoder)
+static void write_block(struct call_encoder *encoder)
 {
     struct trace_writer *writer = encoder->writer;
 
-    if (!encoder->count)
-        return;
     trace_writer_begin_block(writer);
     trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->first_stack.items,
                              encoder->first_stack.count);
@@ -36,23 +25,72 @@ void encoder_flush(struct call_encoder *encoder)
                              encoder->operands.count);
     encoder->header.end_ns = encoder->stack.now_ns;
     trace_writer_end_block(writer, encoder->header);
-
-    writer->calls += encoder->calls;
     encoder->header.sequence++;
+    if (writer->is_full)
+        return;
+    writer->calls += encoder->calls;
+    writer->active_threads += !encoder->has_written;
+    encoder->has_written = true;
+}
+
+static bool is_diverted(const struct call_encoder *encoder)
+{
+    return encoder->has_started && encoder->writer->hooks.on_calls && !encoder->is_final;
+}
+
+static void flush(struct call_encoder *encoder, enum flush_reason reason)
+{
+    if (is_diverted(encoder))
+        encoder->writer->hooks.on_calls(encoder->writer->hooks.context, encoder, reason);
+    else if (encoder->count)
+        write_block(encoder);
     encoder->calls = encoder->count = 0;
     encoder->operands.count = encoder->first_stack.count = 0;
 }
 
+void encoder_flush(struct call_encoder *encoder)
+{
+    flush(encoder, FLUSH_ASKED);
+}
+
+void encoder_deinit(struct call_encoder *encoder)
+{
+    flush(encoder, FLUSH_LAST);
+    array_free(&encoder->stack.calls);
+    array_free(&encoder->operands);
+    array_free(&encoder->first_stack);
+    array_free(&encoder->attached);
+    free(encoder->operations);
+    free(encoder->steps);
+}
+
+void encoder_first_stack(const struct call_encoder *encoder, struct call_stack *stack)
+{
+    call_stack_read(stack, cursor_over(encoder->first_stack.items, encoder->first_stack.count),
+                    encoder->header.begin_ns, UINT32_MAX);
+}
+
+static void start_block(struct call_encoder *encoder, uint64_t time_ns)
+{
+    if (!encoder->has_started)
+        encoder->stack.now_ns = time_ns;
+    encoder->has_started = true;
+    /* The file before has counted the open calls, and their time so far. */
+    if (encoder->file != encoder->writer->file && !is_diverted(encoder)) {
+        encoder->file = encoder->writer->file;
+        encoder->header.sequence = 0;
+        call_stack_restart(&encoder->stack, CALL_INHERITED);
+    }
+    encoder->header.begin_ns = encoder->stack.now_ns;
+    call_stack_put(&encoder->first_stack, &encoder->stack);
+}
+
 static void make_room(struct call_encoder *encoder, uint64_t time_ns)
 {
-    if (encoder->count == MAX_BLOCK_EVENTS)
-        encoder_flush(encoder);
-    if (encoder->count == 0) {
-        if (encoder->header.sequence == 0)
-            encoder->stack.now_ns = time_ns;
-        encoder->header.begin_ns = encoder->stack.now_ns;
-        call_stack_put(&encoder->first_stack, &encoder->stack);
-    }
+    if (encoder->count >= encoder->writer->block_events)
+        flush(encoder, FLUSH_FULL);
+    if (encoder->count == 0)
+        start_block(encoder, time_ns);
     if (encoder->count == encoder->capacity) {
         encoder->capacity = MAX(2 * encoder->capacity, FIRST_CAPACITY);
         encoder->operations = reallocate(encoder->operations, encoder->capacity, sizeof(uint16_t));
@@ -75,8 +113,9 @@ void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type
     if (size > MAX_NOTE_SIZE)
         return;
     /* The operation that follows may belong with it. */
-    if (encoder->count + 1 >= MAX_BLOCK_EVENTS || encoder->operands.count > MAX_NOTE_SIZE)
-        encoder_flush(encoder);
+    if (encoder->count + 1 >= encoder->writer->block_events ||
+        encoder->operands.count > encoder->writer->block_events * NOTE_BYTES_PER_EVENT)
+        flush(encoder, FLUSH_FULL);
     encoder_put(encoder, OP_NOTE, time_ns);
     bytes_put_varint(&encoder->operands, type);
     bytes_put_sized(&encoder->operands, data, size);
@@ -172,7 +211,7 @@ static void put_uncharged(struct call_encoder *encoder, enum operation operation
                           uint64_t duration_ns)
 {
     /* Before a thread's first event there is no time to take the stall from. */
-    if (encoder->count == 0 && encoder->header.sequence == 0)
+    if (!encoder->has_started)
         return;
     duration_ns = MIN(duration_ns, time_ns - encoder->stack.now_ns);
     encoder_put(encoder, operation, time_ns);

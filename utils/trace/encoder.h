@@ -20,6 +20,10 @@ struct call_encoder {
     bytes_t first_stack;
     enum note_type attached_type; /* 0 for none */
     bytes_t attached;
+    bool has_started;
+    bool has_written;
+    bool is_final; /* it writes to the file, past the writer's hooks */
+    uint32_t file;
     struct block_header header;
     struct trace_writer *writer;
 };
@@ -28,6 +32,8 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
 /* Writes what is pending. Calls that are still open read as unfinished. */
 void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
+/* The calls that were open before its pending events. */
+void encoder_first_stack(const struct call_encoder *encoder, struct call_stack *stack);
 
 void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
 /* The same for a function that is_kernel_side, which is not counted among the calls. */

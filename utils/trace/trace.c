@@ -335,8 +335,10 @@ bool trace_open_descriptor_through(struct trace *trace, int descriptor, const ch
         trace_close(trace);
         return false;
     }
-    if (lens->compensate)
-        trace->owed_ps = allocate(trace->functions.count, sizeof *trace->owed_ps);
+    trace_set_lens(trace, lens);
+    array_for_each(thread, &trace->threads)
+        thread->is_hidden =
+            !thread->last_offset && !trace->damage.places && trace->runs.items[thread->run].ended;
     return true;
 }
 
@@ -362,6 +364,44 @@ bool trace_open_through(struct trace *trace, const char *path, const struct lens
     return trace_open_descriptor_through(trace, descriptor, path, lens, error);
 }
 
+static void forget_flaws(struct trace *trace)
+{
+    while (map_pop(&trace->flaws))
+        continue;
+    for (struct block *restart; (restart = map_pop(&trace->restarts));)
+        free(restart);
+}
+
+void trace_set_lens(struct trace *trace, const struct lens *lens)
+{
+    trace->lens = *lens;
+    array_for_each(run, &trace->runs)
+        run->window = lens_window(lens, run->start.start_ns);
+    if (lens->compensate && !trace->owed_ps)
+        trace->owed_ps = allocate(trace->functions.count, sizeof *trace->owed_ps);
+}
+
+void trace_replace_calls(struct trace *trace, int descriptor)
+{
+    struct block block;
+
+    forget_flaws(trace);
+    trace->calls_descriptor = descriptor;
+    trace->calls_size = lseek(descriptor, 0, SEEK_END);
+    array_for_each(thread, &trace->threads)
+        thread->is_hidden = true;
+    for (struct scanner scanner = trace_scan(trace); scanner_next(&scanner, &block);) {
+        struct trace_thread *thread;
+
+        if (block.header.type != BLOCK_CALLS)
+            continue;
+        thread =
+            &trace->threads.items[trace->runs.items[block.run].threads.first + block.header.thread];
+        thread->last_offset = block.offset;
+        thread->is_hidden = false;
+    }
+}
+
 void trace_close(struct trace *trace)
 {
     array_for_each(run, &trace->runs)
@@ -383,10 +423,7 @@ void trace_close(struct trace *trace)
     array_free(&trace->functions);
     array_free(&trace->threads);
     array_free(&trace->losses);
-    while (map_pop(&trace->flaws))
-        continue;
-    for (struct block *restart; (restart = map_pop(&trace->restarts));)
-        free(restart);
+    forget_flaws(trace);
     if (trace->calls_descriptor != trace->descriptor)
         close(trace->calls_descriptor);
     close(trace->descriptor);

@@ -96,6 +96,9 @@ bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name
 bool trace_open_descriptor_through(struct trace *trace, int descriptor, const char *name,
                                    const struct lens *lens, struct error *error);
 void trace_close(struct trace *trace);
+void trace_set_lens(struct trace *trace, const struct lens *lens);
+/* Takes the descriptor: an intact trace with the same runs and ids, which has the calls to read. */
+void trace_replace_calls(struct trace *trace, int descriptor);
 
 /* For trace_next_calls. */
 static inline struct scanner trace_scan(const struct trace *trace)

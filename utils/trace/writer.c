@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PENDING_ENTRIES = 256 << 10, PENDING_OUTPUT = 256 << 10 };
+enum { PENDING_ENTRIES = 256 << 10, PENDING_OUTPUT = 256 << 10, CLOSING_BYTES = 512 };
 
 static void write_output(struct trace_writer *writer)
 {
@@ -31,9 +31,15 @@ void trace_writer_add_section(struct trace_writer *writer, enum section_kind kin
 
 void trace_writer_end_block(struct trace_writer *writer, struct block_header header)
 {
+    writer->is_full |=
+        trace_writer_size(writer) + BLOCK_HEADER_SIZE + writer->payload.count + CLOSING_BYTES >
+        writer->most_bytes;
     header.run = writer->run;
-    header.number = writer->blocks++;
-    block_put(&writer->output, header, &writer->payload);
+    header.number = writer->blocks;
+    if (!writer->is_full) {
+        block_put(&writer->output, header, &writer->payload);
+        writer->blocks++;
+    }
     writer->payload.count = 0;
     if (writer->output.count >= PENDING_OUTPUT)
         write_output(writer);
@@ -57,6 +63,9 @@ void trace_writer_begin_block(struct trace_writer *writer)
 void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry)
 {
     entry_put(&writer->entries, type, entry);
+    if (writer->keeps_names && type != ENTRY_RUN_START && type != ENTRY_RUN_END &&
+        type != ENTRY_LOSS)
+        entry_put(&writer->names, type, entry);
     if (writer->entries.count >= PENDING_ENTRIES)
         write_entries(writer);
     if (writer->hooks.on_entry)
@@ -107,20 +116,79 @@ static ZSTD_CCtx *create_compressor(enum section_kind kind)
 
 void trace_writer_init(struct trace_writer *writer, int descriptor, const struct run_start *start)
 {
-    *writer = (struct trace_writer){.descriptor = descriptor, .run = arc4random()};
+    *writer = (struct trace_writer){.descriptor = descriptor,
+                                    .start_ns = start->start_ns,
+                                    .most_bytes = UINT64_MAX,
+                                    .block_events = MAX_BLOCK_EVENTS,
+                                    .run = arc4random()};
     for (int kind = 0; kind < SECTION_KINDS; kind++)
         writer->compressors[kind] = create_compressor(kind);
     trace_writer_add(writer, ENTRY_RUN_START, start);
     trace_writer_flush(writer);
 }
 
+void trace_writer_bound(struct trace_writer *writer, uint64_t most_bytes, uint64_t file_bytes)
+{
+    const uint64_t least_blocks = 16;
+
+    writer->most_bytes = most_bytes ? most_bytes : UINT64_MAX;
+    writer->keeps_names = file_bytes;
+    while (writer->block_events * least_blocks >
+           MIN(writer->most_bytes, file_bytes ? file_bytes : UINT64_MAX))
+        writer->block_events /= 2;
+}
+
+void trace_writer_close_run(struct trace_writer *writer, const struct fact_entry *fact,
+                            const struct run_end *end)
+{
+    uint64_t most_bytes = writer->most_bytes;
+    bool was_full;
+
+    write_entries(writer);
+    was_full = writer->is_full;
+    writer->most_bytes = UINT64_MAX;
+    writer->is_full = false;
+    if (fact)
+        trace_writer_add(writer, ENTRY_FACT, fact);
+    trace_writer_add(writer, ENTRY_RUN_END, end);
+    trace_writer_flush(writer);
+    writer->most_bytes = most_bytes;
+    writer->is_full = was_full;
+}
+
+uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
+                                const struct run_start *start)
+{
+    uint64_t size;
+
+    trace_writer_close_run(writer, NULL, &(struct run_end){.end_ns = start->start_ns});
+    size = writer->size;
+    writer->descriptor = descriptor;
+    writer->run = arc4random();
+    writer->blocks = 0;
+    writer->file++;
+    trace_writer_add(writer, ENTRY_RUN_START, start);
+    for (struct cursor names = cursor_over(writer->names.items, writer->names.count); names.left;) {
+        const uint8_t *entry = names.next;
+
+        cursor_varint(&names);
+        cursor_sized(&names);
+        bytes_put(&writer->entries, entry, names.next - entry);
+        if (writer->entries.count >= PENDING_ENTRIES)
+            write_entries(writer);
+    }
+    trace_writer_flush(writer);
+    return size;
+}
+
 void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end)
 {
     if (end)
-        trace_writer_add(writer, ENTRY_RUN_END, end);
+        trace_writer_close_run(writer, NULL, end);
     trace_writer_flush(writer);
     for (int kind = 0; kind < SECTION_KINDS; kind++)
         ZSTD_freeCCtx(writer->compressors[kind]);
+    array_free(&writer->names);
     array_free(&writer->entries);
     array_free(&writer->payload);
     array_free(&writer->output);

@@ -13,19 +13,28 @@ enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
 
 struct call_encoder;
 
+enum flush_reason { FLUSH_FULL, FLUSH_ASKED, FLUSH_LAST };
+
 /* Stands between the recorder and the file. All zero is none. */
 struct writer_hooks {
     void *context;
     void (*on_entry)(void *context, enum entry_type type, const void *entry);
-    /* Returns true if it has taken the encoder's pending calls, so that they are not written. */
-    bool (*on_calls)(void *context, struct call_encoder *encoder);
+    /* Takes an encoder's pending calls, if it has any, in place of the file. */
+    void (*on_calls)(void *context, const struct call_encoder *encoder, enum flush_reason reason);
 };
 
 struct trace_writer {
     struct writer_hooks hooks;
     int descriptor;
     int failure; /* errno of the write that failed, or 0 */
-    uint64_t size;
+    uint64_t start_ns;
+    uint64_t size; /* of all its files */
+    uint64_t most_bytes;
+    bool is_full; /* only the end of the run is still written */
+    size_t block_events;
+    uint32_t file;
+    bool keeps_names;
+    bytes_t names; /* the entries that a new file needs again */
     uint64_t calls;
     uint64_t suspended_calls; /* the last id given to one */
     uint32_t run;
@@ -33,6 +42,7 @@ struct trace_writer {
     uint32_t modules;
     uint32_t functions;
     uint32_t threads;
+    uint32_t active_threads; /* those that have calls in the trace */
     ZSTD_CCtx *compressors[SECTION_KINDS];
     bytes_t entries;
     bytes_t payload;
@@ -43,6 +53,20 @@ struct trace_writer {
 void trace_writer_init(struct trace_writer *writer, int descriptor, const struct run_start *start);
 /* Writes all that is pending. Without an end, the run reads as cut short. */
 void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end);
+
+/* Of all that is written, and of each file. 0 is no bound. Blocks are made small enough to fit. */
+void trace_writer_bound(struct trace_writer *writer, uint64_t most_bytes, uint64_t file_bytes);
+/* Ends the run, and goes on in a new one that has the same names. Returns the size in between. */
+uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
+                                const struct run_start *start);
+/* Written even to a full trace. The fact may be null. A later end replaces this one. */
+void trace_writer_close_run(struct trace_writer *writer, const struct fact_entry *fact,
+                            const struct run_end *end);
+
+static inline uint64_t trace_writer_size(const struct trace_writer *writer)
+{
+    return writer->size + writer->output.count;
+}
 
 /* These three give out the id. */
 uint32_t trace_writer_add_module(struct trace_writer *writer, struct module_entry module);

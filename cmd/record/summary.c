@@ -1,0 +1,121 @@
+#include "cmd/record/summary.h"
+
+#include "cmd/message.h"
+#include "cmd/record/patch/outcome.h"
+#include "utils/base/units.h"
+
+/* A shorter wait is the usual cost of looking up a binary. */
+#define NOTABLE_STALL_NS (100 * NS_PER_MS)
+#define NOTABLE_COST_NS (200 * NS_PER_MS)
+
+static void explain_no_calls(const char *name, const struct program_traits *traits)
+{
+    const char *rebuild = "build it with -pg or -finstrument-functions, or add -P .";
+
+    if (traits->is_privileged)
+        warn(
+            "no calls were recorded: %s is setuid, setgid or has capabilities, so the loader will "
+            "not preload ftr's runtime; trace a plain copy of it, as the user that it would become",
+            name);
+    else if (traits->is_elf && traits->is_32_bit)
+        warn("no calls were recorded: %s is a 32-bit program; build it for 64 bits", name);
+    else if (traits->is_elf && !traits->is_dynamic)
+        warn("no calls were recorded: %s is statically linked, so ftr's runtime cannot be "
+             "preloaded; link it without -static, and %s",
+             name, rebuild);
+    else if (traits->has_hooks)
+        warn("no calls were recorded: %s ended before it called an instrumented function", name);
+    else if (traits->is_elf)
+        warn("no calls were recorded: %s is not instrumented; %s", name, rebuild);
+    else
+        warn("no calls were recorded: %s started no program that is instrumented and dynamically "
+             "linked; %s",
+             name, rebuild);
+}
+
+static void warn_of_faults(const struct run_summary *summary)
+{
+    const struct stream_context *context = &summary->drain->context;
+    texts_t complaints = {0};
+
+    array_for_each(file, &context->probes.missing_files)
+        warn("cannot read %s as it was loaded, so its functions have no names", *file);
+    if (context->damaged)
+        warn("the program damaged the memory that it shares with the recorder, so the trace is "
+             "incomplete; look for a stray write in it");
+    if (context->plans.ran_out)
+        warn("there was no room for the triggers or values of some functions; name fewer");
+    if (summary->drain->snapshots.has_refused)
+        warn("more snapshots were asked for than the %s allowed; --snapshots raises that",
+             count_text(summary->options->most_snapshots).text);
+    if (context->probes.writer->functions)
+        filters_complain(&summary->options->filters, &complaints);
+    array_for_each(complaint, &complaints)
+        warn("%s", *complaint);
+    texts_free(&complaints);
+}
+
+static char *extras_text(const struct run_summary *summary)
+{
+    uint64_t stalled_ns = summary->drain->context.stalled_ns, muted = summary->sieve->muting.count;
+    uint64_t snapshots = summary->drain->snapshots.taken;
+    AUTO_FREE char *stalls =
+        format_text("; threads waited %s for the recorder", duration_text(stalled_ns).text);
+    AUTO_FREE char *muting =
+        format_text("; %s function%s muted", count_text(muted).text, plural(muted));
+    AUTO_FREE char *saved =
+        format_text("; %s snapshot%s", count_text(snapshots).text, plural(snapshots));
+
+    return format_text("%s%s%s", stalled_ns < NOTABLE_STALL_NS ? "" : stalls,
+                       muted || summary->options->muting.calls ? muting : "",
+                       snapshots ? saved : "");
+}
+
+static void suggest_muting(const struct run_summary *summary)
+{
+    const struct hook_cost *cost = &summary->sieve->costs[FUNCTION_PG];
+    const struct record_options *options = summary->options;
+    uint64_t cost_ns =
+        summary->drain->context.probes.writer->calls * (cost->inside_ps + cost->outside_ps) / 1000;
+
+    if (cost_ns >= MAX(NOTABLE_COST_NS, summary->elapsed_ns / 4) && !options->muting.calls &&
+        !options->muting.from.count && !options->ring_size)
+        say("the hooks took about %s; --auto-mute drops the frequent, short functions, and most "
+            "of that cost",
+            brief_duration_text(cost_ns).text);
+}
+
+void summarise(const struct run_summary *summary)
+{
+    const struct record_options *options = summary->options;
+    const struct drain *drain = summary->drain;
+    const struct trace_writer *writer = drain->context.probes.writer;
+    const char *place = summary->place;
+    uint64_t lost = drain_lost_records(drain);
+    bool wants_events = !kernel_request_is_empty(&options->kernel);
+    bool is_empty = !writer->calls && !lost && !drain->context.damaged && !wants_events;
+    AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
+                                  : copy_text(drain->context.damaged ? "some lost" : "none lost");
+    AUTO_FREE char *events =
+        wants_events ? format_text("%s kernel events, ",
+                                   count_text(kernel_recorder_events(drain->kernel)).text)
+                     : copy_text("");
+    AUTO_FREE char *extras = extras_text(summary);
+
+    warn_of_faults(summary);
+    summarise_patching(&drain->context.probes.patcher, writer->calls, options->quiet);
+    if (is_empty && options->filters.starts_off)
+        warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
+             "is kept");
+    else if (is_empty && writer->functions)
+        warn("no calls were recorded: the filters or limits have left none");
+    else if (is_empty)
+        explain_no_calls(options->command[0], summary->traits);
+    else if (lost || (place && !options->quiet))
+        say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
+            plural(writer->calls), count_text(writer->active_threads).text,
+            plural(writer->active_threads), events, size_text(writer->size).text,
+            place ? " in " : "", place ? place : "", losses, extras);
+    if (!options->quiet)
+        suggest_muting(summary);
+}

@@ -1,0 +1,20 @@
+/* What `record` says when a run is over. */
+#ifndef FTR_CMD_RECORD_SUMMARY_H
+#define FTR_CMD_RECORD_SUMMARY_H
+
+#include "cmd/record/drain.h"
+#include "cmd/record/sieve.h"
+#include "utils/symbol/program.h"
+
+struct run_summary {
+    const struct record_options *options;
+    const struct program_traits *traits;
+    const struct drain *drain;
+    const struct sieve *sieve;
+    const char *place; /* where the trace is, or null if it is not kept */
+    uint64_t elapsed_ns;
+};
+
+void summarise(const struct run_summary *summary);
+
+#endif

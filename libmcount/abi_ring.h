@@ -1,0 +1,70 @@
+/*
+ * --ring. The chunks after the pool stay with their threads, which write over their oldest. The
+ * recorder only copies them, and checks afterwards that a chunk is still the one that it was. Each
+ * starts with the entries of the calls that are open at that point, so it can be read alone.
+ */
+#ifndef FTR_LIBMCOUNT_ABI_RING_H
+#define FTR_LIBMCOUNT_ABI_RING_H
+
+#include "libmcount/abi.h"
+
+enum { MOST_CONTEXT = LARGE_CHUNK_SIZE / 2 / RECORD_SIZE, LONGEST_CHAIN = 256 };
+
+static inline struct chunk *ring_chunk(struct pool *pool, uint32_t index)
+{
+    return (struct chunk *)((char *)(pool + 1) + (size_t)index * LARGE_CHUNK_SIZE);
+}
+
+static inline size_t pool_size(const struct pool_settings *settings)
+{
+    return sizeof(struct pool) + (size_t)settings->ring_space * LARGE_CHUNK_SIZE;
+}
+
+/*
+ * Copies to `open` the entries of the calls on the thread's own stack that are open after these
+ * records, and returns how many: at most MOST_CONTEXT, the outermost.
+ */
+static inline uint32_t find_open_calls(const struct record *next, const struct record *end,
+                                       const struct stream_origin *origin, struct record *open)
+{
+    const uint64_t low = origin->stack_low, size = origin->stack_high - low;
+    uint64_t top = UINT64_MAX; /* the innermost one's slot */
+    uint32_t count = 0;
+
+    for (; next < end; next++) {
+        uint32_t tag = next->tag, kind = (uint8_t)tag;
+        uint64_t slot = record_value(next), lowest_alive;
+        bool enters =
+            kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
+
+        if (__builtin_expect(kind > RECORD_JUMP, 0)) {
+            if (kind == RECORD_DATA)
+                next += ((tag >> RECORD_DETAIL_SHIFT) % (MAX_PAYLOAD_SIZE + 1) + RECORD_SIZE - 1) /
+                        RECORD_SIZE;
+            if (kind != RECORD_LOST && kind != RECORD_RESUME && kind != RECORD_THREAD_EXIT)
+                continue;
+            count = 0;
+            top = UINT64_MAX;
+        }
+        if (slot - low >= size)
+            continue;
+        lowest_alive =
+            slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
+        while (top < lowest_alive && count)
+            top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
+        /* An endless chain of tail calls must not fill the list. */
+        if (kind == RECORD_ENTER_TAIL && count > LONGEST_CHAIN &&
+            record_value(&open[count - LONGEST_CHAIN]) == slot)
+            count--;
+        if (enters && count < MOST_CONTEXT) {
+            open[count++] = *next;
+            top = slot;
+        } else if (kind == RECORD_EXIT_PAIRED && count && count < MOST_CONTEXT &&
+                   (uint8_t)open[count - 1].tag == RECORD_ENTER_PAIRED) {
+            top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
+        }
+    }
+    return count;
+}
+
+#endif

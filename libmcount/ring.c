@@ -1,0 +1,99 @@
+/* --ring: a thread's chunks are a queue of its own, and the oldest is written over. */
+#include <sys/mman.h>
+
+#include "libmcount/abi_ring.h"
+#include "libmcount/runtime.h"
+
+static struct chunk *chunk_at(uint32_t index)
+{
+    return ring_chunk(runtime.pool, index % runtime.settings.ring_space);
+}
+
+static int claim(void)
+{
+    struct pool *pool = runtime.pool;
+
+    for (uint32_t index = 0; index < runtime.settings.ring_space; index++) {
+        if (shared_load(&pool->ring_taken[index]) ||
+            !shared_replace(&pool->ring_taken[index], 0, 1))
+            continue;
+        for (uint32_t end; (end = shared_load(&pool->ring_end)) <= index;)
+            shared_replace(&pool->ring_end, end, index + 1);
+        return index;
+    }
+    return POOL_EXHAUSTED;
+}
+
+static uint32_t take_oldest(struct ring *ring)
+{
+    uint32_t index = ring->oldest;
+
+    ring->oldest = shared_load(&chunk_at(index)->next) % runtime.settings.ring_space;
+    ring->count--;
+    shared_swap(&chunk_at(index)->origin.id, 0);
+    return index;
+}
+
+/* While a snapshot is awaited the ring grows, so that it neither waits nor loses that moment. */
+static int next_index(struct ring *ring)
+{
+    uint32_t most = runtime.settings.ring_chunks << !!shared_load(&runtime.pool->snapshot_asked);
+    int index;
+
+    while (ring->count > most)
+        shared_store(&runtime.pool->ring_taken[take_oldest(ring)], 0);
+    index = ring->count < most ? claim() : POOL_EXHAUSTED;
+    /* Most threads of a program with thousands never fill their first. */
+    if (index >= 0 && ring->count)
+        SYSCALL(madvise, chunk_at(index), LARGE_CHUNK_SIZE, MADV_POPULATE_WRITE);
+    return index < 0 && ring->count > 1 ? (int)take_oldest(ring) : index;
+}
+
+struct ring_place ring_place(const struct ring *ring)
+{
+    const struct chunk *chunk = chunk_at(ring->newest);
+
+    return ring->count ? (struct ring_place){chunk, chunk->origin.id, chunk->sequence, chunk->used}
+                       : ring->inherited;
+}
+
+/* A forked child reads its parent's chunk, which may be written over meanwhile. */
+static uint32_t copy_context(struct ring_place from, const struct stream_origin *origin,
+                             struct chunk *chunk)
+{
+    uint32_t count;
+
+    if (!from.chunk || from.used > LARGE_CHUNK_SIZE)
+        return 0;
+    count = find_open_calls(from.chunk->records,
+                            (const struct record *)((const char *)from.chunk + from.used), origin,
+                            chunk->records);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return from.chunk->origin.id == from.stream && from.chunk->sequence == from.sequence ? count
+                                                                                         : 0;
+}
+
+struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t sequence)
+{
+    struct ring_place before = ring_place(ring);
+    struct stream_origin unpublished = *origin;
+    int index = next_index(ring);
+    struct chunk *chunk;
+
+    if (index < 0)
+        return NULL;
+    chunk = chunk_at(index);
+    unpublished.id = 0;
+    chunk->origin = unpublished;
+    chunk->sequence = sequence;
+    chunk->context = copy_context(before, origin, chunk);
+    chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;
+    chunk->opened_ticks = pool_ticks();
+    shared_store(&chunk->origin.id, origin->id);
+    if (ring->count++)
+        chunk_at(ring->newest)->next = index;
+    else
+        ring->oldest = index;
+    ring->newest = index;
+    return chunk;
+}

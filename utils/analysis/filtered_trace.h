@@ -1,0 +1,16 @@
+/*
+ * Filters a trace for reading. The calls that are kept go to a temporary file, which takes the
+ * place of the trace's own, so no view knows of filters and each can still read on every core.
+ */
+#ifndef FTR_UTILS_ANALYSIS_FILTERED_TRACE_H
+#define FTR_UTILS_ANALYSIS_FILTERED_TRACE_H
+
+#include "utils/analysis/muted.h"
+#include "utils/analysis/rules.h"
+
+bool trace_needs_filtering(const struct trace *trace, const struct filters *filters);
+/* The lens applies to what is left. The `hidden` functions are as under -H. */
+bool trace_filter(struct trace *trace, struct filters *filters, const struct muted_set *hidden,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/* One operation of a block with its operands, for code that passes a thread's events on. */
+#ifndef FTR_UTILS_TRACE_STORED_EVENT_H
+#define FTR_UTILS_TRACE_STORED_EVENT_H
+
+#include "utils/trace/encoder.h"
+
+struct stored_event {
+    uint32_t operation; /* an enum call_end or enum operation; every plain entry is OP_ENTER */
+    uint32_t function;
+    uint64_t time_ns;
+    uint64_t id;     /* of a coroutine's call, or the type of a note */
+    uint64_t amount; /* pieces, a duration, or lost records */
+    struct cursor note;
+};
+
+static inline bool operation_enters(uint32_t operation)
+{
+    return operation == OP_ENTER || operation == OP_RESUME || operation == OP_INHERIT;
+}
+
+static inline bool operation_leaves(uint32_t operation)
+{
+    return operation <= CALL_SUSPENDED;
+}
+
+void encoder_put_event(struct call_encoder *encoder, const struct stored_event *event);
+
+/* Reads back what an encoder has not yet written. */
+struct pending_events {
+    const struct call_encoder *encoder;
+    size_t next;
+    uint64_t now_ns;
+    struct cursor operands;
+};
+
+struct pending_events pending_events_of(const struct call_encoder *encoder);
+bool pending_events_next(struct pending_events *pending, struct stored_event *event);
+
+#endif
