@@ -23,7 +23,8 @@ void disassembler_destroy(struct disassembler *code);
 
 /* Whether a function that a library exports calls a compiler's hook. */
 bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t size);
-/* Goes by bytes and frame rules alone, so it is quick enough for every function that is imported. */
+/* Goes by bytes and frame rules alone, so it is quick enough for every function that is imported.
+ */
 bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size);
 /* The functions among which an ifunc resolver chooses. */
 void arch_find_choices(struct disassembler *code, uint64_t address, uint64_t size,
@@ -49,9 +50,9 @@ struct import {
     struct dynamic_symbol symbol;
     bool is_address; /* the slot also serves to take the symbol's address */
     bool is_called;
-    bool escapes;  /* the code also keeps the address, and may call through that unseen */
+    bool escapes;     /* the code also keeps the address, and may call through that unseen */
     bool sees_caller; /* its definition would find the exit stub in place of its caller */
-    uint32_t cell; /* where in the plan its trampoline's address is; 0 for none */
+    uint32_t cell;    /* where in the plan its trampoline's address is; 0 for none */
 };
 typedef ARRAY(struct import) imports_t;
 

@@ -15,10 +15,12 @@ JUMPED_INTO = "a jump lands in the bytes that would be moved"
 MOVABLE = ["landing_pad", "relative_load", "relative_with_immediate", "relative_vector",
            "short_branch", "long_branch", "short_jump", "only_a_jump", "direct_call",
            "relative_call", "library_call", "register_call", "call_that_ends_early",
-           "call_by_stack", "loop_at_start", "loop_near_start", "padded", "enters_another"]
+           "call_by_stack", "loop_at_start", "loop_near_start", "padded", "enters_another",
+           "outer"]
 REFUSED = {
     "loop_with_call": JUMPED_INTO,
     "entered_from_outside": JUMPED_INTO,
+    "inner": JUMPED_INTO,
     "case_at_start": JUMPED_INTO,
     "label_at_start": JUMPED_INTO,
     "loop_through_cold": JUMPED_INTO,
@@ -94,7 +96,8 @@ def test_choosing_functions(tmp_path, options, expected, refused):
 
 def test_patterns_that_are_wrong(tmp_path):
     patching.build_caller(tmp_path)
-    result = recording.record(tmp_path, "-P", "in_a_lop", "-P", "plain", "./app")
+    result = recording.record(tmp_path, "-P", "in_a_lop", "-P", "plain", "-P", ".@libdemon", "./app")
+    assert "-P '.@libdemon' matches nothing: no libdemon was loaded" in result.err
     assert result.out == "ran\n" and "the nearest: in_a_loop" in result.err
     assert "-P 'plain' matches no function of the program (for a library's" in result.err
     result = recording.record(tmp_path, "-P", "(", "./app", status=125)

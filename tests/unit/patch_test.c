@@ -42,17 +42,17 @@ TEST(finds_sizes_and_displacements)
         size_t size;
         int operand_at;
     } samples[] = {
-        {BYTES("\x48\x8b\x05\x10\0\0\0"), 3},                     /* mov */
-        {BYTES("\x66\x81\x3d\x10\0\0\0\x10\0"), 3},               /* cmpw $0x10 */
-        {BYTES("\xc7\x05\x10\0\0\0\x10\0\0\0"), 2},               /* movl $0x10 */
-        {BYTES("\xc5\xf9\x70\x05\x10\0\0\0\x01"), 4},             /* vpshufd $1 */
-        {BYTES("\x62\xf1\x7c\x48\x10\x05\x10\0\0\0"), 6},         /* vmovups to %zmm0 */
-        {BYTES("\x62\xf3\x7d\x48\x25\x05\x10\0\0\0\xff"), 6},     /* vpternlogd $0xff */
-        {BYTES("\x62\xf1\x7c\x48\x10\x44\x24\x01"), 0},           /* vmovups 0x40(%rsp) */
-        {BYTES("\x62\xf1\x7c\x48\x10\x04\x85\x10\0\0\0"), 0},     /* vmovups 0x10(,%rax,4) */
-        {BYTES("\x62\xf1\x7c\x18\x58\xc1"), 0},                   /* vaddps {rn-sae} */
-        {BYTES("\x62\xf1\x7c\x48\xc2\x88\x10\x01\0\0\x02"), 0},   /* vcmpleps 0x110(%rax) */
-        {BYTES("\xc5\xfb\x93\xc1"), 0},                           /* kmovd */
+        {BYTES("\x48\x8b\x05\x10\0\0\0"), 3},                   /* mov */
+        {BYTES("\x66\x81\x3d\x10\0\0\0\x10\0"), 3},             /* cmpw $0x10 */
+        {BYTES("\xc7\x05\x10\0\0\0\x10\0\0\0"), 2},             /* movl $0x10 */
+        {BYTES("\xc5\xf9\x70\x05\x10\0\0\0\x01"), 4},           /* vpshufd $1 */
+        {BYTES("\x62\xf1\x7c\x48\x10\x05\x10\0\0\0"), 6},       /* vmovups to %zmm0 */
+        {BYTES("\x62\xf3\x7d\x48\x25\x05\x10\0\0\0\xff"), 6},   /* vpternlogd $0xff */
+        {BYTES("\x62\xf1\x7c\x48\x10\x44\x24\x01"), 0},         /* vmovups 0x40(%rsp) */
+        {BYTES("\x62\xf1\x7c\x48\x10\x04\x85\x10\0\0\0"), 0},   /* vmovups 0x10(,%rax,4) */
+        {BYTES("\x62\xf1\x7c\x18\x58\xc1"), 0},                 /* vaddps {rn-sae} */
+        {BYTES("\x62\xf1\x7c\x48\xc2\x88\x10\x01\0\0\x02"), 0}, /* vcmpleps 0x110(%rax) */
+        {BYTES("\xc5\xfb\x93\xc1"), 0},                         /* kmovd */
     };
     struct sample sample;
 
@@ -86,13 +86,13 @@ TEST(redirects_a_slot_only_where_it_is_just_called)
         size_t size;
         bool is_redirected;
     } samples[] = {
-        {BYTES("\x90\xff\x15\0\x01\0\0\xc3"), true},              /* call *slot */
-        {BYTES(TO_RBX "\xff\xd3\x75\xfc\x5b\xc3"), true},         /* called in a loop, popped */
-        {BYTES(TO_RBX "\xff\xd3\x48\x39\xd8\x5b\xc3"), false},    /* compared afterwards */
+        {BYTES("\x90\xff\x15\0\x01\0\0\xc3"), true},               /* call *slot */
+        {BYTES(TO_RBX "\xff\xd3\x75\xfc\x5b\xc3"), true},          /* called in a loop, popped */
+        {BYTES(TO_RBX "\xff\xd3\x48\x39\xd8\x5b\xc3"), false},     /* compared afterwards */
         {BYTES(TO_RBX "\x74\x04\xff\xd3\x5b\xc3\x53\xc3"), false}, /* pushed on another path */
-        {BYTES(TO_RBX "\xff\xd3\xff\xe0"), false},                /* alive at a jump by table */
-        {BYTES(TO_RDI "\xff\xd7\xc3"), false},                    /* an argument too */
-        {BYTES("\xb8\xff\x15\0\x01\0\0\x90\xc3"), false},         /* bytes of other instructions */
+        {BYTES(TO_RBX "\xff\xd3\xff\xe0"), false},                 /* alive at a jump by table */
+        {BYTES(TO_RDI "\xff\xd7\xc3"), false},                     /* an argument too */
+        {BYTES("\xb8\xff\x15\0\x01\0\0\x90\xc3"), false},          /* bytes of other instructions */
     };
     struct sample sample;
 
@@ -140,8 +140,8 @@ TEST(binds_as_the_loader_does)
         old_versions += symbol.is_hidden;
     }
     assert_true(old_versions > 10);
-    assert_false(linkage_find(&linkage, &(struct dynamic_symbol){.name = "puts", .version = "V1"},
-                              &found));
+    assert_false(
+        linkage_find(&linkage, &(struct dynamic_symbol){.name = "puts", .version = "V1"}, &found));
     linkage_deinit(&linkage);
     loadable_deinit(&file);
     close(descriptor);

@@ -87,12 +87,14 @@ static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
         /* The linker lists hidden functions as local too, after a file with no name. */
         else if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
             array_add(&binary->symbols,
-                      {symbol.st_value, symbol.st_size, without_version(binary, name), local ? file : "", local && *file});
+                      {symbol.st_value, symbol.st_size, without_version(binary, name),
+                       local ? file : "", local && *file});
     }
     return true;
 }
 
-/* Among aliases, the one that people know comes last: current, global, and with the fewest underscores. */
+/* Among aliases, the one that people know comes last: current, global, and with the fewest
+ * underscores. */
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;

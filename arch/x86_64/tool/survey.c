@@ -114,7 +114,9 @@ static void follow_instructions(struct survey *survey, struct candidate *functio
         struct candidate *other = is_jump(each) ? function_around(survey, each->target) : NULL;
 
         findings->jumps_indirectly |= each->flow == FLOW_INDIRECT_JUMP && !each->operand;
-        if (each->target && !contains(function, each->target))
+        /* In assembly one function can lie inside another. */
+        if (each->target && (!contains(function, each->target) ||
+                             function_before(survey, each->target) != function))
             array_add(&survey->arrivals, each->target);
         if (each->is_lea && each->operand)
             array_add(&survey->arrivals, each->operand);

@@ -20,8 +20,9 @@ static int read_map(struct cursor *bytes)
 
 static bool has_immediate(int map, uint8_t opcode)
 {
-    return map == MAP_0F3A || (map == MAP_0F && ((opcode >= 0x70 && opcode <= 0x73) ||
-                                                 opcode == 0xc2 || (opcode >= 0xc4 && opcode <= 0xc6)));
+    return map == MAP_0F3A ||
+           (map == MAP_0F && ((opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 ||
+                              (opcode >= 0xc4 && opcode <= 0xc6)));
 }
 
 bool decode_vector_instruction(struct cursor bytes, struct instruction *instruction)

@@ -64,10 +64,12 @@ static void note_unseen_calls(const struct patcher *patcher, const struct study 
     AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(study));
 
     array_for_each(import, &study->imports) {
-        AUTO_FREE char *name = import->escapes || import->sees_caller ? short_name(import->symbol.name) : NULL;
+        AUTO_FREE char *name =
+            import->escapes || import->sees_caller ? short_name(import->symbol.name) : NULL;
 
         if (name)
-            add_fact(patcher, "not seen", name, import->sees_caller ? "it uses its return address" : text, 0);
+            add_fact(patcher, "not seen", name,
+                     import->sees_caller ? "it uses its return address" : text, 0);
     }
 }
 
@@ -98,15 +100,27 @@ static void warn_of_failures(const char *name, uint32_t outcomes)
                  failures[outcome]);
 }
 
-static void warn_of_unmatched(const struct patch_patterns *patterns, const char *option)
+static bool was_loaded(const struct patcher *patcher, const struct pattern *pattern)
+{
+    array_for_each(binary, &patcher->binaries->all)
+        if (pattern_fits_module(pattern, (*binary)->module.path))
+            return true;
+    return false;
+}
+
+static void warn_of_unmatched(const struct patcher *patcher, const struct patch_patterns *patterns,
+                              const char *option)
 {
     array_for_each(pattern, &patterns->compiled) {
-        const char *what = pattern->module || !same_text(option, "-P")
-                               ? "function"
-                               : "function of the program (for a library's, add @LIB)";
-        AUTO_FREE char *complaint = pattern_complaint(pattern, option, what);
+        bool is_for_program = !pattern->module && patterns == &patcher->choice->wanted;
+        AUTO_FREE char *complaint = pattern_complaint(
+            pattern, option,
+            is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
 
-        if (!pattern->has_matched)
+        if (!was_loaded(patcher, pattern))
+            warn("%s '%s' matches nothing: no %s was loaded", option, pattern->typed,
+                 pattern->module);
+        else if (!pattern->has_matched)
             warn("%s", complaint);
     }
 }
@@ -146,8 +160,8 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
         if (!quiet && study->is_named && !study->binary->has_hooks)
             say_what_is_unseen(patcher, study, has_calls);
     }
-    warn_of_unmatched(&patcher->choice->wanted, "-P");
-    warn_of_unmatched(&patcher->choice->excluded, "-U");
+    warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
+    warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");
     if (has_helper && !has_calls && !quiet && !patcher->choice->filters->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "
             "only with --force");

@@ -139,8 +139,8 @@ static bool defines(const struct study *library, const struct import *import,
            (found->is_defined || import->is_address);
 }
 
-static uint32_t bind(struct patcher *patcher, const struct study *caller,
-                     struct import *import, const scope_t *scope)
+static uint32_t bind(struct patcher *patcher, const struct study *caller, struct import *import,
+                     const scope_t *scope)
 {
     struct dynamic_symbol found;
 

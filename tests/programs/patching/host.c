@@ -1,4 +1,5 @@
-/* Loads plugin.c: first to unload it again, then to call it through a PLT entry that was unbound. */
+/* Loads plugin.c: first to unload it again, then to call it through a PLT entry that was unbound.
+ */
 #include "case.h"
 
 #include <dlfcn.h>

@@ -189,6 +189,19 @@ FUNCTION entered_from_outside
     ret
 END entered_from_outside
 
+FUNCTION outer
+    mov $20, %eax
+    test %edi, %edi
+    jz 1f
+    .globl inner
+    .type inner, @function
+inner:
+    mov %edi, %eax
+1:  add $30, %rax
+    ret
+    .size inner, . - inner
+END outer
+
 FUNCTION case_at_start
     xor %eax, %eax
 .Lcase_again:
