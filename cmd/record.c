@@ -4,6 +4,7 @@
 
 #include "cmd/bound_options.h"
 #include "cmd/commands.h"
+#include "cmd/counter_options.h"
 #include "cmd/filter_options.h"
 #include "cmd/kernel_options.h"
 #include "cmd/message.h"
@@ -28,8 +29,9 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
         options->patching.filters = &options->filters;
         state->child_inputs[0] = &options->patching;
         state->child_inputs[1] = &options->kernel;
-        state->child_inputs[2] = &options->filters;
-        state->child_inputs[3] = options;
+        state->child_inputs[2] = &options->counters;
+        state->child_inputs[3] = &options->filters;
+        state->child_inputs[4] = options;
         return 0;
     case OPTION_DROP:
         options->drop = true;
@@ -67,6 +69,7 @@ static const struct argp_option record_options[] = {
 
 static const struct argp_child record_children[] = {{&patch_argp, 0, NULL, 0},
                                                     {&kernel_argp, 0, "Kernel events:", 3},
+                                                    {&counter_argp, 0, NULL, 3},
                                                     {&filter_argp, 0, "Filters and triggers:", 4},
                                                     {&bound_argp, 0, "Long runs:", 5},
                                                     {&option_file_argp, 0, NULL, 0},

@@ -61,6 +61,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libmcount/abi_counters.h"
+
 /* Holds the name of the recorder's abstract socket, which hands out the pool. */
 #define SESSION_VARIABLE "FTR_SESSION"
 #define RUNTIME_NAME "libmcount.so"
@@ -230,6 +232,7 @@ struct pool_settings {
     uint32_t ring_chunks; /* that each thread keeps; 0 without --ring */
     uint32_t ring_space;  /* chunks, after the pool */
     uint8_t signal_actions[SIGNAL_COUNT + 3];
+    struct counter_settings counters;
 };
 
 struct pool {
@@ -245,8 +248,9 @@ struct pool {
     uint32_t last_probe;
     uint32_t calibrated;
     uint32_t finish_asked;
-    uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
-    uint32_t mutings;        /* counts the changes to PLAN_MUTED */
+    uint32_t snapshot_asked;  /* a tag of enum snapshot_cause, until the rings are copied */
+    uint32_t mutings;         /* counts the changes to PLAN_MUTED */
+    uint32_t counter_failure; /* why a thread last could not open one: an error number */
     uint64_t lost[LOSS_CAUSES];
     uint32_t ring_end; /* no chunk from here on has been taken */
     uint32_t states[CHUNKS];

@@ -1,5 +1,5 @@
 /* The hooks come here for a site whose plan has actions: triggers, and values to record. */
-#include "libmcount/runtime.h"
+#include "libmcount/counters.h"
 
 /* Rounds up, and leaves room for the RECORD_DATA in front. */
 static size_t records_for(size_t size)
@@ -44,6 +44,7 @@ static __attribute__((noinline)) void record_with_payload(const struct hooked_ca
     struct record records[count];
     struct payload payload = payload_start(records, count);
 
+    counters_add(&payload);
     payload_record(&payload, call->tag, (uintptr_t)call->slot);
 }
 

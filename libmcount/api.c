@@ -1,7 +1,7 @@
 /* The runtime's end of ftr.h. An event of a later release is ignored. */
 #define FTR_DISABLE /* only the numbers are wanted */
+#include "libmcount/counters.h"
 #include "libmcount/ftr.h"
-#include "libmcount/runtime.h"
 
 enum { LONGEST_NAME = 255 };
 
@@ -26,6 +26,7 @@ EXPORT void ftr_event(int event, const char *name)
 
     if (runtime.phase != PHASE_RECORDING)
         return;
+    counters_mark(true);
     if (event == FTR_EVENT_TRACE_ON || event == FTR_EVENT_TRACE_OFF)
         control_switch(event == FTR_EVENT_TRACE_ON);
     else if (event == FTR_EVENT_SNAPSHOT)

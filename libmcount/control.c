@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "libmcount/abi_ring.h"
-#include "libmcount/runtime.h"
+#include "libmcount/counters.h"
 
 static bool finished;
 
@@ -24,6 +24,7 @@ void control_switch(bool on)
 
     if (runtime.phase != PHASE_RECORDING || on != ftr_is_off)
         return;
+    counters_mark(false);
     signals_block(&guard);
     tables_lock();
     turned_off = !on && !ftr_is_off;

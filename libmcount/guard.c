@@ -2,7 +2,7 @@
 #include <linux/futex.h>
 #include <signal.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/counters.h"
 
 /* More than any slow path uses. */
 enum { STACK_NEEDED = 1024 };
@@ -16,10 +16,13 @@ void signals_block(struct guard *guard)
     (void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
     guard->stepping = arch_pause_stepping();
     SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &guard->signal_mask, sizeof all);
+    guard->paused_counters = counter_count() && counters_pause();
 }
 
 void signals_restore(const struct guard *guard)
 {
+    if (guard->paused_counters)
+        counters_resume();
     SYSCALL(rt_sigprocmask, SIG_SETMASK, &guard->signal_mask, NULL, sizeof guard->signal_mask);
     arch_resume_stepping(guard->stepping);
 }

@@ -49,6 +49,7 @@ extern struct runtime runtime;
 struct guard {
     uint64_t signal_mask;
     uint64_t stepping;
+    bool paused_counters;
 };
 void signals_block(struct guard *guard);
 void signals_restore(const struct guard *guard);
@@ -162,6 +163,7 @@ void stream_after_fork(void);
 /* Brackets the life of a child that shares this thread's memory and TLS. */
 void stream_share(void);
 void stream_unshare(void);
+bool stream_is_guest(void);
 
 /* origin.c */
 uint32_t origin_image(void);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/rseq.h>
 
+#include "libmcount/counters.h"
 #include "libmcount/patch.h"
 
 struct runtime runtime;
@@ -25,6 +26,7 @@ static void start_recording(void)
 {
     runtime.phase = PHASE_RECORDING;
     streams_start();
+    counters_start();
     pool_ask(REQUEST_HOLD_MAPPED, "", 0);
     sites_resolve_early();
     early_flush();

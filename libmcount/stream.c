@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/rseq.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/counters.h"
 
 /* Matches no pass, so the hooks come here. */
 #define NO_PASS UINT32_MAX
@@ -303,8 +303,10 @@ void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value, const struct r
         shortage = append_or_drop((struct appendage){ticks, tag, value, data, size}, first_pass);
         signals_restore(&guard);
         /* Signals stay open during the wait, which may be long. */
-        if (shortage)
+        if (shortage) {
             pool_wait(shortage == POOL_EXHAUSTED);
+            counters_skip();
+        }
     } while (shortage && runtime.phase == PHASE_RECORDING);
 }
 
@@ -332,8 +334,11 @@ uint64_t stream_own_ticks(void)
 
 void stream_mark(uint32_t tag, uintptr_t value)
 {
-    if (runtime.phase == PHASE_RECORDING && sites_exist())
-        ftr_record(tag, value);
+    if (runtime.phase != PHASE_RECORDING || !sites_exist())
+        return;
+    if (tag != RECORD_STALL)
+        counters_mark(false);
+    ftr_record(tag, value);
 }
 
 void stream_mark_stall(uint64_t since_ticks)
@@ -378,6 +383,12 @@ void stream_share(void)
     shared_add(&thread.guests, 1);
     ftr_writer.pass = NO_PASS;
     signals_restore(&guard);
+}
+
+bool stream_is_guest(void)
+{
+    return thread.guests && thread.stream.origin.image == ftr_gate.image &&
+           thread.stream.origin.tid != SYSCALL(gettid);
 }
 
 void stream_unshare(void)

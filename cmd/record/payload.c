@@ -8,6 +8,8 @@ static bool take_part(struct stream_context *context, struct stream *stream, uin
     switch (part) {
     case PART_NAME:
         return spans_take_named(&context->spans, &stream->tracker, ns, record, bytes);
+    case PART_COUNTERS:
+        return counters_take(&stream->counters, &stream->tracker, ns, bytes);
     default:
         return false;
     }

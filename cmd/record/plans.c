@@ -2,7 +2,8 @@
 
 bool plans_are_needed(const struct record_options *options)
 {
-    return filters_need_runtime(&options->filters) || options->muting.from.count;
+    return options->counters.settings.count || filters_need_runtime(&options->filters) ||
+           options->muting.from.count;
 }
 
 uint32_t actions_for(uint32_t effects)
@@ -48,6 +49,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
         return PLAN_MUTED;
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
+    plan.payload_size += counters_part_size(&plans->options->counters);
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);
     return offset;

@@ -161,6 +161,7 @@ static int record_in_session(struct recording *recording)
     /* Only now, so that a program that cannot start adds nothing to a trace. */
     if (status == 0) {
         start_trace(recording);
+        counters_write_facts(&recording->options->counters, writer);
         kernel_recorder_start(recording->drain->kernel, writer, program, recording->start.start_ns);
         status = follow(recording, program, &end, &error);
         trace_writer_deinit(writer, status ? NULL : &end);
@@ -175,6 +176,7 @@ static int record_in_session(struct recording *recording)
             size_text(writer->size).text);
         status = EXIT_FTR_FAILED;
     } else {
+        counters_warn(recording->session.pool);
         summarise(&(struct run_summary){recording->options, &recording->traits, recording->drain,
                                         &recording->sieve, place,
                                         end.end_ns - recording->start.start_ns});
@@ -193,6 +195,7 @@ static struct pool_settings settings_for(const struct record_options *options)
     uint64_t chunks = options->ring_size ? MAX(options->ring_size / LARGE_CHUNK_SIZE, 2) : 0;
     struct pool_settings settings = {
         .drop = options->drop,
+        .counters = options->counters.settings,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
         .asks_for_plans = plans_are_needed(options),
         .starts_off = options->filters.starts_off,

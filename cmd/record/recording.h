@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "cmd/record/counters.h"
 #include "cmd/record/destination.h"
 #include "cmd/record/kernel/request.h"
 #include "cmd/record/patch/choice.h"
@@ -33,6 +34,7 @@ struct record_options {
     uint64_t most_bytes;
     struct rotation rotation;
     uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
+    struct counter_choice counters;
     bool drop;
     bool no_switches;
     enum clock_choice clock;

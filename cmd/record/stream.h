@@ -44,6 +44,7 @@ struct stream {
     struct stream_origin origin;
     struct tracker tracker;
     struct absences absences;
+    struct thread_counters counters;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     uint32_t next_sequence;
     uint32_t offset;                /* of the next record in the first chunk */

@@ -3,12 +3,13 @@ import os
 import sys
 import tempfile
 
+import counters
 import speed
 import truth
 from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
-    speed.hook, speed.peers, speed.long_trace, speed.start_up,
+    speed.hook, speed.peers, speed.long_trace, speed.start_up, counters.counters,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 
