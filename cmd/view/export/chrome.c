@@ -4,6 +4,9 @@
 #include "cmd/view/export/slices.h"
 #include "utils/base/units.h"
 
+/* Every event needs a thread. No real one has an id from here up. */
+enum { IDLE_TIDS = 1 << 30 };
+
 struct chrome {
     FILE *file;
     const char *separator;
@@ -65,9 +68,9 @@ static void name_task(struct chrome *chrome, const struct slice_thread *thread, 
 
 static void start_thread(void *self, struct slice_thread *thread, uint64_t time_ns)
 {
-    thread->state =
-        format_text("\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", thread->pid, thread->tid);
-    if (thread->pid == thread->tid)
+    thread->state = format_text("\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", thread->pid,
+                                thread->is_idle ? IDLE_TIDS + thread->idle_cpu : thread->tid);
+    if (thread->pid == thread->tid && !thread->is_idle)
         name_task(self, thread, "process", time_ns);
     name_task(self, thread, "thread", time_ns);
 }
@@ -126,7 +129,7 @@ static void count(void *self, struct slice_thread *thread, uint64_t time_ns, uin
 void export_chrome(struct export_job *job)
 {
     static const struct slice_writer writer = {start_thread, end_thread, begin,
-                                               end,          instant,    count};
+                                               end,          instant,    .count = count};
 
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", job->file);
     write_slices(job, &writer, &(struct chrome){job->file, "\n"});

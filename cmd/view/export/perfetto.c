@@ -7,6 +7,7 @@
 
 enum {
     TRACE_PACKET = 1,
+    PACKET_FTRACE = 1,
     PACKET_CLOCKS = 6,
     PACKET_TIME = 8,
     PACKET_SEQUENCE = 10,
@@ -42,7 +43,19 @@ enum {
 enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum { ANNOTATION_NUMBER = 4, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 
-enum { BATCH_SIZE = 256 << 10, TRACKS_OF_A_THREAD = 1 + MOST_SLICE_COUNTERS };
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
+enum { FTRACE_TIME = 1, FTRACE_TID = 2, FTRACE_SWITCH = 4, FTRACE_WAKING = 20 };
+enum {
+    SWITCH_LAST_NAME = 1,
+    SWITCH_LAST_TID = 2,
+    SWITCH_LAST_STATE = 4,
+    SWITCH_NEXT_NAME = 5,
+    SWITCH_NEXT_TID = 6
+};
+enum { WAKING_NAME = 1, WAKING_TID = 2 };
+enum { TASK_RUNNABLE = 0, TASK_SLEEPING = 1, TASK_DEAD = 16 };
+
+enum { BATCH_SIZE = 256 << 10, FTRACE_SEQUENCE = 1, TRACKS_OF_A_THREAD = 1 + MOST_SLICE_COUNTERS };
 
 struct perfetto {
     FILE *file;
@@ -133,6 +146,17 @@ static void describe_task(struct perfetto *perfetto, const struct slice_thread *
     proto_end(out, packet);
 }
 
+static void describe_idle_cpu(struct perfetto *perfetto, const struct slice_thread *thread)
+{
+    bytes_t *out = &perfetto->out;
+    size_t packet = begin_packet(perfetto, thread->state), track = proto_begin(out, PACKET_TRACK);
+
+    proto_number(out, TRACK_ID, thread_track(thread));
+    proto_text(out, TRACK_NAME, thread->name);
+    proto_end(out, track);
+    proto_end(out, packet);
+}
+
 static void start_thread(void *self, struct slice_thread *thread, uint64_t time_ns)
 {
     struct perfetto *perfetto = self;
@@ -140,6 +164,10 @@ static void start_thread(void *self, struct slice_thread *thread, uint64_t time_
 
     *sequence = (struct sequence){.id = ++perfetto->sequences, .now_ns = time_ns};
     put_defaults(perfetto, thread);
+    if (thread->is_idle) {
+        describe_idle_cpu(perfetto, thread);
+        return;
+    }
     if (thread->pid == thread->tid)
         describe_task(perfetto, thread, true);
     describe_task(perfetto, thread, false);
@@ -274,11 +302,66 @@ static void count(void *self, struct slice_thread *thread, uint64_t time_ns, uin
     end_event(perfetto, open);
 }
 
+struct open_ftrace {
+    size_t starts[4];
+};
+
+static struct open_ftrace begin_ftrace(struct perfetto *perfetto, uint32_t cpu, uint64_t time_ns,
+                                       uint32_t tid, unsigned field)
+{
+    bytes_t *out = &perfetto->out;
+    struct open_ftrace open = {{begin_packet(perfetto, &(struct sequence){.id = FTRACE_SEQUENCE})}};
+
+    open.starts[1] = proto_begin(out, PACKET_FTRACE);
+    proto_number(out, BUNDLE_CPU, cpu);
+    open.starts[2] = proto_begin(out, BUNDLE_EVENT);
+    proto_number(out, FTRACE_TIME, time_ns);
+    proto_number(out, FTRACE_TID, tid);
+    open.starts[3] = proto_begin(out, field);
+    return open;
+}
+
+static void end_ftrace(struct perfetto *perfetto, struct open_ftrace open)
+{
+    for (size_t i = COUNT_OF(open.starts); i-- > 0;)
+        proto_end(&perfetto->out, open.starts[i]);
+}
+
+static void switch_cpu(void *self, uint32_t cpu, uint64_t time_ns, const struct kernel_thread *last,
+                       enum kernel_event_kind why, const struct kernel_thread *next)
+{
+    struct perfetto *perfetto = self;
+    struct open_ftrace open = begin_ftrace(perfetto, cpu, time_ns, last->tid, FTRACE_SWITCH);
+    bytes_t *out = &perfetto->out;
+
+    proto_text(out, SWITCH_LAST_NAME, last->tid ? last->name : "swapper");
+    proto_number(out, SWITCH_LAST_TID, last->tid);
+    proto_number(out, SWITCH_LAST_STATE,
+                 why == KERNEL_SLEEP  ? TASK_SLEEPING
+                 : why == KERNEL_EXIT ? TASK_DEAD
+                                      : TASK_RUNNABLE);
+    proto_text(out, SWITCH_NEXT_NAME, next->tid ? next->name : "swapper");
+    proto_number(out, SWITCH_NEXT_TID, next->tid);
+    end_ftrace(perfetto, open);
+}
+
+static void wake(void *self, const struct kernel_event *event, uint64_t time_ns)
+{
+    struct perfetto *perfetto = self;
+    struct open_ftrace open =
+        begin_ftrace(perfetto, event->cpu, time_ns, event->thread->tid, FTRACE_WAKING);
+
+    if (event->symbol)
+        proto_text(&perfetto->out, WAKING_NAME, event->symbol->name);
+    proto_number(&perfetto->out, WAKING_TID, event->id);
+    end_ftrace(perfetto, open);
+}
+
 void export_perfetto(struct export_job *job)
 {
-    static const struct slice_writer writer = {start_thread, end_thread, begin,
-                                               end,          instant,    count};
-    struct perfetto perfetto = {.file = job->file};
+    static const struct slice_writer writer = {start_thread, end_thread, begin,      end,
+                                               instant,      count,      switch_cpu, wake};
+    struct perfetto perfetto = {.file = job->file, .sequences = FTRACE_SEQUENCE};
 
     write_slices(job, &writer, &perfetto);
     flush(&perfetto);

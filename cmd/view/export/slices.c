@@ -174,22 +174,29 @@ static struct slice_name *name_slices(const struct export_job *job)
 }
 
 /* A run from another boot or machine may overlap the one before; it is moved behind that. */
-static struct sliced_thread *place_threads(const struct trace *trace)
+static uint64_t *shift_runs(const struct trace *trace)
 {
-    struct sliced_thread *threads = allocate(trace->threads.count, sizeof *threads);
-    uint64_t free_ns = 0;
+    uint64_t *shifts_ns = allocate(trace->runs.count, sizeof *shifts_ns), free_ns = 0;
 
     array_for_each(run, &trace->runs) {
         uint64_t start_ns = MAX(run->start.start_ns, MIN(free_ns, MAX_TIME_NS));
 
-        for (uint32_t id = run->threads.first; id < run->threads.first + run->threads.count; id++) {
-            const struct thread_entry *entry = &trace->threads.items[id].entry;
-
-            threads[id].thread = (struct slice_thread){
-                id, run - trace->runs.items, entry->pid, entry->tid, entry->name, NULL};
-            threads[id].shift_ns = start_ns - run->start.start_ns;
-        }
+        shifts_ns[run - trace->runs.items] = start_ns - run->start.start_ns;
         free_ns = start_ns + run_length_ns(run);
+    }
+    return shifts_ns;
+}
+
+static struct sliced_thread *place_threads(const struct trace *trace, const uint64_t *shifts_ns)
+{
+    struct sliced_thread *threads = allocate(trace->threads.count, sizeof *threads);
+
+    for (uint32_t index = 0; index < trace->threads.count; index++) {
+        const struct trace_thread *thread = &trace->threads.items[index];
+
+        threads[index].thread = (struct slice_thread){
+            index, thread->run, thread->entry.pid, thread->entry.tid, .name = thread->entry.name};
+        threads[index].shift_ns = shifts_ns[thread->run];
     }
     return threads;
 }
@@ -197,7 +204,8 @@ static struct sliced_thread *place_threads(const struct trace *trace)
 void write_slices(struct export_job *job, const struct slice_writer *writer, void *self)
 {
     AUTO_FREE struct slice_name *names = name_slices(job);
-    AUTO_FREE struct sliced_thread *threads = place_threads(job->trace);
+    AUTO_FREE uint64_t *shifts_ns = shift_runs(job->trace);
+    AUTO_FREE struct sliced_thread *threads = place_threads(job->trace, shifts_ns);
     struct slicer slicer = {job->trace, writer, self, names, .threads = threads};
 
     feed_events(job, take, &slicer);
@@ -205,6 +213,7 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
         end_thread(&slicer, &threads[i]);
         array_free(&threads[i].counters);
     }
+    write_kernel_slices(job, writer, self, shifts_ns);
     if (slicer.too_deep)
         array_add(&job->remarks, format_text("left out %s call%s more than %d deep, which Perfetto "
                                              "cannot nest; the time is in the callers",

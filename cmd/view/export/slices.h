@@ -6,8 +6,9 @@
 #define FTR_CMD_VIEW_EXPORT_SLICES_H
 
 #include "cmd/view/export/export.h"
+#include "utils/trace/kernel/event.h"
 
-/* One for each function of the trace, and a last one for stalls. */
+/* Ids count from 0. The text is printable. */
 struct slice_name {
     uint32_t id;
     const char *text;
@@ -19,7 +20,9 @@ struct slice_thread {
     uint32_t run;
     uint32_t pid;
     uint32_t tid;
-    const char *name;
+    const char *name; /* only while it is being started */
+    bool is_idle;     /* no thread, but what a CPU does while it has none */
+    uint32_t idle_cpu;
     void *state; /* the writer's */
 };
 
@@ -34,11 +37,19 @@ struct slice_writer {
                     struct cursor values);
     void (*count)(void *self, struct slice_thread *thread, uint64_t time_ns, uint32_t counter,
                   const char *name, uint64_t value);
+    /* Null where the format has no CPUs. A thread's tid is 0 for none. */
+    void (*switch_cpu)(void *self, uint32_t cpu, uint64_t time_ns, const struct kernel_thread *last,
+                       enum kernel_event_kind why, const struct kernel_thread *next);
+    void (*wake)(void *self, const struct kernel_event *event, uint64_t time_ns);
 };
 
 enum { MOST_SLICE_COUNTERS = 64 };
 
 void write_slices(struct export_job *job, const struct slice_writer *writer, void *self);
+
+/* Its second half. Each run's times are moved by its shift. */
+void write_kernel_slices(const struct export_job *job, const struct slice_writer *writer,
+                         void *self, const uint64_t *shifts_ns);
 
 /* Its text says no more than its number does. */
 bool is_plain_number(const struct field *field);
