@@ -52,6 +52,19 @@ static void join_block(const struct feed *feed, struct fed_event event,
     }
 }
 
+/* Uses up the values. */
+ALWAYS_INLINE void give_call(const struct feed *feed, struct fed_event *event, enum fed_kind kind,
+                             struct cursor *values)
+{
+    if (likely(!values->left)) {
+        give(feed, event, kind, event->decoded->time_ns);
+        return;
+    }
+    event->values = *values;
+    give(feed, event, kind, event->decoded->time_ns);
+    event->values = *values = (struct cursor){0};
+}
+
 static void give_rare(const struct feed *feed, struct fed_event event)
 {
     const struct call_event *decoded = event.decoded;
@@ -100,13 +113,9 @@ static void feed_block(void *argument, struct call_decoder *decoder,
             uncharged_ns = reader.top.stalled_ns;
         }
         if (decoded.kind == EVENT_ENTER) {
-            event.values = arguments;
-            arguments.left = 0;
-            give(feed, &event, FED_ENTER, decoded.time_ns);
+            give_call(feed, &event, FED_ENTER, &arguments);
         } else if (decoded.kind == EVENT_LEAVE) {
-            event.values = result;
-            result.left = 0;
-            give(feed, &event, FED_LEAVE, decoded.time_ns);
+            give_call(feed, &event, FED_LEAVE, &result);
         } else if (decoded.kind == EVENT_NOTE && decoded.note_type == NOTE_ARGUMENTS) {
             arguments = decoded.note;
         } else if (decoded.kind == EVENT_NOTE && decoded.note_type == NOTE_RESULT) {

@@ -87,7 +87,7 @@ static void flush(struct perfetto *perfetto)
     perfetto->out.count = 0;
 }
 
-ALWAYS_INLINE size_t begin_packet(struct perfetto *perfetto, const struct sequence *sequence)
+static size_t begin_packet(struct perfetto *perfetto, const struct sequence *sequence)
 {
     size_t start;
 
@@ -201,8 +201,8 @@ struct open_event {
     size_t event;
 };
 
-ALWAYS_INLINE struct open_event begin_event(struct perfetto *perfetto, struct sequence *sequence,
-                                            uint64_t time_ns, unsigned type, struct cursor values)
+static struct open_event begin_event(struct perfetto *perfetto, struct sequence *sequence,
+                                     uint64_t time_ns, unsigned type, struct cursor values)
 {
     struct open_event open = {.packet = begin_packet(perfetto, sequence)};
 
@@ -210,12 +210,11 @@ ALWAYS_INLINE struct open_event begin_event(struct perfetto *perfetto, struct se
     sequence->now_ns = time_ns;
     open.event = proto_begin(&perfetto->out, PACKET_EVENT);
     proto_number(&perfetto->out, EVENT_TYPE, type);
-    if (unlikely(values.left))
-        put_annotations(&perfetto->out, values);
+    put_annotations(&perfetto->out, values);
     return open;
 }
 
-ALWAYS_INLINE void end_event(struct perfetto *perfetto, struct open_event open)
+static void end_event(struct perfetto *perfetto, struct open_event open)
 {
     proto_end(&perfetto->out, open.event);
     proto_end(&perfetto->out, open.packet);
@@ -230,8 +229,8 @@ static void put_interned(bytes_t *out, unsigned field, uint32_t id, const char *
     proto_end(out, start);
 }
 
-static void intern(struct perfetto *perfetto, struct sequence *sequence,
-                   const struct slice_name *name)
+static __attribute__((noinline)) void intern(struct perfetto *perfetto, struct sequence *sequence,
+                                             const struct slice_name *name)
 {
     bytes_t *out = &perfetto->out;
     size_t packet = begin_packet(perfetto, sequence), data = proto_begin(out, PACKET_INTERNED);
@@ -241,29 +240,71 @@ static void intern(struct perfetto *perfetto, struct sequence *sequence,
         put_interned(out, INTERNED_CATEGORY, name->id, name->category);
     proto_end(out, data);
     proto_end(out, packet);
+    array_extend(&sequence->interned, name->id / CHAR_BIT + 1);
     sequence->interned.items[name->id / CHAR_BIT] |= 1 << name->id % CHAR_BIT;
+}
+
+/* Nearly all of a trace: a begin or an end without values. */
+ALWAYS_INLINE void put_plain(struct perfetto *perfetto, struct sequence *sequence, uint64_t time_ns,
+                             const struct slice_name *name)
+{
+    uint8_t *packet, *event, *end;
+
+    if (unlikely(perfetto->out.count >= BATCH_SIZE))
+        flush(perfetto);
+    packet = proto_begin_at(perfetto->out.items + perfetto->out.count, TRACE_PACKET);
+    end = proto_number_at(packet, PACKET_SEQUENCE, sequence->id);
+    end = proto_number_at(end, PACKET_TIME, time_ns - sequence->now_ns);
+    event = proto_begin_at(end, PACKET_EVENT);
+    end = proto_number_at(event, EVENT_TYPE, name ? TYPE_BEGIN : TYPE_END);
+    if (name)
+        end = proto_number_at(end, EVENT_NAME_ID, name->id + 1);
+    if (name && name->category)
+        end = proto_number_at(end, EVENT_CATEGORY_ID, name->id + 1);
+    event[-1] = end - event;
+    packet[-1] = end - packet;
+    perfetto->out.count = end - perfetto->out.items;
+    sequence->now_ns = time_ns;
+}
+
+static bool is_interned(const struct sequence *sequence, uint32_t id)
+{
+    return id / CHAR_BIT < sequence->interned.count &&
+           sequence->interned.items[id / CHAR_BIT] >> id % CHAR_BIT & 1;
+}
+
+static __attribute__((noinline)) void put_with_values(struct perfetto *perfetto,
+                                                      struct sequence *sequence, uint64_t time_ns,
+                                                      const struct slice_name *name,
+                                                      const struct cursor *values)
+{
+    struct open_event open =
+        begin_event(perfetto, sequence, time_ns, name ? TYPE_BEGIN : TYPE_END, *values);
+
+    if (name)
+        proto_number(&perfetto->out, EVENT_NAME_ID, name->id + 1);
+    if (name && name->category)
+        proto_number(&perfetto->out, EVENT_CATEGORY_ID, name->id + 1);
+    end_event(perfetto, open);
 }
 
 static void begin(void *self, struct slice_thread *thread, uint64_t time_ns,
                   const struct slice_name *name, struct cursor values)
 {
-    struct perfetto *perfetto = self;
-    struct sequence *sequence = thread->state;
-    struct open_event open;
-
-    array_extend(&sequence->interned, name->id / CHAR_BIT + 1);
-    if (unlikely(!(sequence->interned.items[name->id / CHAR_BIT] >> name->id % CHAR_BIT & 1)))
-        intern(perfetto, sequence, name);
-    open = begin_event(perfetto, sequence, time_ns, TYPE_BEGIN, values);
-    proto_number(&perfetto->out, EVENT_NAME_ID, name->id + 1);
-    if (name->category)
-        proto_number(&perfetto->out, EVENT_CATEGORY_ID, name->id + 1);
-    end_event(perfetto, open);
+    if (unlikely(!is_interned(thread->state, name->id)))
+        intern(self, thread->state, name);
+    if (likely(!values.left))
+        put_plain(self, thread->state, time_ns, name);
+    else
+        put_with_values(self, thread->state, time_ns, name, &values);
 }
 
 static void end(void *self, struct slice_thread *thread, uint64_t time_ns, struct cursor values)
 {
-    end_event(self, begin_event(self, thread->state, time_ns, TYPE_END, values));
+    if (likely(!values.left))
+        put_plain(self, thread->state, time_ns, NULL);
+    else
+        put_with_values(self, thread->state, time_ns, NULL, &values);
 }
 
 static void instant(void *self, struct slice_thread *thread, uint64_t time_ns, const char *name,
@@ -363,6 +404,8 @@ void export_perfetto(struct export_job *job)
                                                instant,      count,      switch_cpu, wake};
     struct perfetto perfetto = {.file = job->file, .sequences = FTRACE_SEQUENCE};
 
+    /* With room for one plain event past a full batch. */
+    array_reserve(&perfetto.out, BATCH_SIZE + ONE_BYTE_VARINTS);
     write_slices(job, &writer, &perfetto);
     flush(&perfetto);
     array_free(&perfetto.out);

@@ -14,6 +14,23 @@ ALWAYS_INLINE void proto_varint(bytes_t *out, uint64_t value)
         bytes_put_varint(out, value);
 }
 
+/* For a hot loop that has reserved the room. Returns the end. */
+ALWAYS_INLINE uint8_t *proto_number_at(uint8_t *end, unsigned small_field, uint64_t value)
+{
+    *end++ = small_field << WIRE_BITS | WIRE_VARINT;
+    for (; value >= ONE_BYTE_VARINTS; value >>= 7)
+        *end++ = value | ONE_BYTE_VARINTS;
+    *end++ = value;
+    return end;
+}
+
+/* Likewise. The caller puts the size, under 128, in the byte before the result. */
+ALWAYS_INLINE uint8_t *proto_begin_at(uint8_t *end, unsigned small_field)
+{
+    *end = small_field << WIRE_BITS | WIRE_SIZED;
+    return end + 2;
+}
+
 ALWAYS_INLINE void proto_number(bytes_t *out, unsigned field, uint64_t value)
 {
     proto_varint(out, field << WIRE_BITS | WIRE_VARINT);

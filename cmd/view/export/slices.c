@@ -119,42 +119,56 @@ static void take_rare(struct slicer *slicer, struct sliced_thread *thread,
     }
 }
 
-static void take(void *argument, const struct fed_event *event)
+static void take_call(struct slicer *slicer, struct slice_thread *thread,
+                      const struct fed_event *event, uint64_t time_ns)
 {
-    struct slicer *slicer = argument;
-    struct sliced_thread *thread = &slicer->threads[event->thread];
-    uint64_t time_ns = event->time_ns + thread->shift_ns;
-    struct cursor values = event->values;
+    const struct open_call *call = event->decoded->call;
+    enum call_end end = event->decoded->end;
 
-    if (unlikely(!thread->is_started)) {
-        if (event->kind == FED_THREAD_END)
-            return;
+    if (event->depth >= DEEPEST_SLICE)
+        slicer->too_deep += event->kind == FED_ENTER;
+    else if (event->kind == FED_ENTER)
+        slicer->writer->begin(slicer->self, thread, time_ns, &slicer->names[call->function],
+                              named_values(slicer, event->values, NULL, "ftr:origin",
+                                           call->origin ? origin_word(call->origin) : NULL));
+    else
+        slicer->writer->end(
+            slicer->self, thread, time_ns,
+            named_values(slicer, event->values, "result", "ftr:end", end ? end_word(end) : NULL));
+}
+
+static __attribute__((noinline)) void take_any(struct slicer *slicer, struct sliced_thread *thread,
+                                               const struct fed_event *event, uint64_t time_ns)
+{
+    if (!thread->is_started && event->kind != FED_THREAD_END) {
         thread->is_started = true;
         thread->last_ns =
             time_ns -
             (event->kind == FED_STALL ? MIN(event->amount, time_ns - thread->last_ns) : 0);
         slicer->writer->start_thread(slicer->self, &thread->thread, thread->last_ns);
     }
-    if (unlikely(event->depth >= DEEPEST_SLICE) &&
-        (event->kind == FED_ENTER || event->kind == FED_LEAVE)) {
-        slicer->too_deep += event->kind == FED_ENTER;
-    } else if (event->kind == FED_ENTER) {
-        const struct open_call *call = event->decoded->call;
-
-        if (unlikely(values.left || call->origin))
-            values = named_values(slicer, values, NULL, "ftr:origin",
-                                  call->origin ? origin_word(call->origin) : NULL);
-        slicer->writer->begin(slicer->self, &thread->thread, time_ns,
-                              &slicer->names[call->function], values);
-    } else if (event->kind == FED_LEAVE) {
-        enum call_end end = event->decoded->end;
-
-        if (unlikely(values.left || end))
-            values = named_values(slicer, values, "result", "ftr:end", end ? end_word(end) : NULL);
-        slicer->writer->end(slicer->self, &thread->thread, time_ns, values);
-    } else {
+    if (event->kind == FED_ENTER || event->kind == FED_LEAVE)
+        take_call(slicer, &thread->thread, event, time_ns);
+    else
         take_rare(slicer, thread, event, time_ns);
-    }
+}
+
+static void take(void *argument, const struct fed_event *event)
+{
+    static const struct cursor none;
+    struct slicer *slicer = argument;
+    struct sliced_thread *thread = &slicer->threads[event->thread];
+    uint64_t time_ns = event->time_ns + thread->shift_ns;
+    bool is_plain = thread->is_started && !event->values.left && event->depth < DEEPEST_SLICE;
+
+    if (event->kind == FED_ENTER &&
+        likely(is_plain && event->decoded->call->origin == CALL_ENTERED))
+        slicer->writer->begin(slicer->self, &thread->thread, time_ns,
+                              &slicer->names[event->decoded->call->function], none);
+    else if (likely(event->kind == FED_LEAVE && is_plain && event->decoded->end == CALL_RETURNED))
+        slicer->writer->end(slicer->self, &thread->thread, time_ns, none);
+    else
+        take_any(slicer, thread, event, time_ns);
     thread->last_ns = time_ns;
 }
 

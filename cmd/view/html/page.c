@@ -18,10 +18,13 @@ enum {
     PAGE_PATHS = 50000,
 };
 
-void page_begin_column(struct page *page, json_t *table, const char *key, size_t count)
+void page_end_column(struct page *page, json_t *table, const char *key, size_t from, size_t count)
 {
-    json_set_count(page_add_object(table, key), "column", page->column_count++);
-    bytes_put_varint(&page->columns, count);
+    json_t *column = page_add_object(table, key);
+
+    json_set_count(column, "count", count);
+    json_set_count(column, "from", from);
+    json_set_count(column, "to", page->columns.count);
 }
 
 json_t *page_add_object(json_t *parent, const char *key)
@@ -192,7 +195,7 @@ static void pack(struct page *page, bytes_t *packed)
     uLongf size;
 
     json_decref(page->document);
-    bytes_put_sized(&plain, text, strlen(text));
+    bytes_put(&plain, text, strlen(text) + 1);
     bytes_put(&plain, page->columns.items, page->columns.count);
     array_free(&page->columns);
     size = compressBound(plain.count);

@@ -1,7 +1,7 @@
 /*
- * The data of a web page, which page/data.js describes and reads: a JSON document behind a varint
- * of its size, then long lists of numbers, each a varint count and varints. All of it is deflated
- * and written as base64, so no text of a trace is ever seen by the HTML parser.
+ * The data of a web page, which page/data.js describes and reads: a JSON document, a NUL, and long
+ * lists of numbers as varints, for which the document has {"count", "from", "to"}. All of it is
+ * deflated and written as base64, so no text of a trace is ever seen by the HTML parser.
  */
 #ifndef FTR_CMD_VIEW_HTML_PAGE_H
 #define FTR_CMD_VIEW_HTML_PAGE_H
@@ -12,7 +12,6 @@
 struct page {
     json_t *document;
     bytes_t columns;
-    size_t column_count;
     unsigned halvings; /* of every limit */
 };
 
@@ -27,14 +26,16 @@ static inline size_t page_room(const struct page *page, size_t usual)
 
 enum { PAGE_FUNCTIONS = 10000 };
 
-void page_begin_column(struct page *page, json_t *table, const char *key, size_t count);
+/* Names the numbers that have been added from the byte `from` on. */
+void page_end_column(struct page *page, json_t *table, const char *key, size_t from, size_t count);
 
-/* Adds a column of `count` numbers; `value` is an expression in `i`. */
-#define page_add_column(page, table, key, count, value)                                            \
+/* Adds a column of `length` numbers; `value` is an expression in `i`. */
+#define page_add_column(page, table, key, length, value)                                           \
     do {                                                                                           \
-        page_begin_column(page, table, key, count);                                                \
-        for (size_t i = 0; i < (count); i++)                                                       \
+        size_t from_ = (page)->columns.count;                                                      \
+        for (size_t i = 0; i < (length); i++)                                                      \
             bytes_put_varint(&(page)->columns, value);                                             \
+        page_end_column(page, table, key, from_, length);                                          \
     } while (0)
 
 json_t *page_add_object(json_t *parent, const char *key);

@@ -1,6 +1,8 @@
 // What ftr has put into the page; cmd/view/html/page.h gives the encoding. Times are nanoseconds.
 "use strict";
 
+/** @typedef {Uint8Array | Float64Array} NumberList */
+
 /**
  * @typedef {object} Named
  * @property {string} label
@@ -35,8 +37,8 @@
 
 /**
  * Nodes from the root down, each before its callees. A diff has the old side's sums too.
- * @typedef {Record<"depth" | "function" | "calls" | "total" | "self", Float64Array> &
- *     Partial<Record<"old_calls" | "old_total" | "old_self", Float64Array>> &
+ * @typedef {Record<"depth" | "function" | "calls" | "total" | "self", NumberList> &
+ *     Partial<Record<"old_calls" | "old_total" | "old_self", NumberList>> &
  *     {left_out: number, least: number}} TreeData
  */
 
@@ -53,7 +55,7 @@
 /**
  * `lead` is the time from the end of the span before it in its row. `merged` is 0 for one call.
  * @typedef {Record<"lead" | "length" | "uncharged" | "self" | "merged" | "off_cpu" | "kernel" |
- *     "function" | "kind" | "origin" | "end" | "has_values", Float64Array>} SpanData
+ *     "function" | "kind" | "origin" | "end" | "has_values", NumberList>} SpanData
  */
 
 /**
@@ -68,7 +70,7 @@
 /**
  * @typedef {object} TimelineData
  * @property {LaneData[]} lanes
- * @property {Record<"lane" | "depth" | "count", Float64Array>} rows
+ * @property {Record<"lane" | "depth" | "count", NumberList>} rows
  * @property {SpanData} spans
  * @property {string[]} values of the spans that have some, in their order
  * @property {Instant[]} instants
@@ -92,7 +94,7 @@
 /**
  * @typedef {PageData & {
  *     page: "report", functions: ReportFunction[], run_ns: number, has_all_edges: boolean,
- *     edges: Record<"caller" | "callee" | "calls" | "total", Float64Array>,
+ *     edges: Record<"caller" | "callee" | "calls" | "total", NumberList>,
  *     top_down: TreeData, bottom_up: TreeData, timeline: TimelineData}} ReportData
  */
 
@@ -110,38 +112,29 @@
 /** Stands for the functions that the page has no room for. @type {Named} */
 const OTHER_FUNCTIONS = {label: "[other functions]", kind: "merged"};
 
-class ByteReader {
-  /** @param {Uint8Array} bytes */
-  constructor(bytes) {
-    this.bytes = bytes;
-    this.at = 0;
+/** Where each takes one byte, the bytes are the numbers. @param {Uint8Array} bytes @param {number} count */
+function readVarints(bytes, count) {
+  if (bytes.length === count) return bytes;
+  const numbers = new Float64Array(count);
+  for (let i = 0, at = 0; i < count; i++) {
+    let byte = bytes[at++];
+    let value = byte & 127;
+    for (let scale = 128; byte > 127; scale *= 128) value += ((byte = bytes[at++]) & 127) * scale;
+    numbers[i] = value;
   }
-
-  varint() {
-    for (let value = 0, scale = 1; ; scale *= 128) {
-      const byte = this.bytes[this.at++];
-      value += (byte & 127) * scale;
-      if (!(byte & 128)) return value;
-    }
-  }
-
-  column() {
-    const numbers = new Float64Array(this.varint());
-    for (let i = 0; i < numbers.length; i++) numbers[i] = this.varint();
-    return numbers;
-  }
+  return numbers;
 }
 
 /**
- * Replaces each {"column": N} in the objects under `parent`.
+ * Puts the lists of numbers into the objects under `parent`.
  * @param {Record<string, any>} parent
- * @param {Float64Array[]} columns
+ * @param {Uint8Array} bytes
  */
-function attachColumns(parent, columns) {
+function attachColumns(parent, bytes) {
   for (const [key, value] of Object.entries(parent)) {
     if (value?.constructor !== Object) continue;
-    if ("column" in value) parent[key] = columns[value.column];
-    else attachColumns(value, columns);
+    if ("from" in value) parent[key] = readVarints(bytes.subarray(value.from, value.to), value.count);
+    else attachColumns(value, bytes);
   }
 }
 
@@ -153,13 +146,10 @@ async function unpack(base64) {
   const binary = atob(base64);
   const packed = new Uint8Array(binary.length);
   for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const reader = new ByteReader(new Uint8Array(await new Response(stream).arrayBuffer()));
-  const size = reader.varint();
-  const text = new TextDecoder().decode(reader.bytes.subarray(reader.at, reader.at += size));
-  const data = JSON.parse(text);
-  const columns = [];
-  while (reader.at < reader.bytes.length) columns.push(reader.column());
-  attachColumns(data, columns);
+  const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("deflate"));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const end = bytes.indexOf(0);
+  const data = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  attachColumns(data, bytes.subarray(end + 1));
   return data;
 }

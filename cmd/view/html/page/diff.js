@@ -42,12 +42,12 @@ class DiffPage {
     ];
   }
 
-  /** @param {string} title @param {Float64Array} widths @param {Float64Array} own @returns {FlameMode} */
+  /** @param {string} title @param {NumberList} widths @param {NumberList} own @returns {FlameMode} */
   flame(title, widths, own) {
     const {top_down: tree, old_runs, new_runs, tree_note} = this.data;
     /** @param {"total" | "self" | "calls"} key @param {number} node */
     const sides = (key, node) => [(tree[`old_${key}`]?.[node] ?? 0) / old_runs, tree[key][node] / new_runs];
-    const changes = tree.self.map((_, node) => sides("self", node).reduce((before, after) => after - before));
+    const changes = Array.from(tree.self, (_, node) => sides("self", node).reduce((before, after) => after - before));
     const largest = changes.reduce((most, change) => Math.max(most, Math.abs(change)), 1);
     /** @param {number[]} values @param {(value: number) => string} format */
     const text = ([before, after], format) => `${format(before)} → ${format(after)} (${signed(after - before, format)})`;

@@ -6,8 +6,8 @@
  * @typedef {object} FlameMode
  * @property {string} title
  * @property {TreeData} tree
- * @property {Float64Array} widths
- * @property {Float64Array | null} own the part of each width that is in no callee, if that is known
+ * @property {NumberList} widths
+ * @property {NumberList | null} own the part of each width that is in no callee, if that is known
  * @property {string} note
  * @property {(node: number) => [string, string][]} facts
  * @property {(node: number) => number} [change] for its colour, from -1 to 1
