@@ -78,9 +78,9 @@ static void put_row(const struct csv *csv, struct csv_thread *thread, const stru
     end = put_count(end, --thread->open_calls.items[index] > 0);
     end = put_count(end, task->entry.pid);
     end = put_count(end, task->run + 1);
-    end = put_word(end, kind_word(trace->functions.items[row->function].kind));
-    end = put_word(end, origin_word(row->origin));
-    end = put_word(end, end_word(leave->decoded->end));
+    end = put_word(end, kind_term(trace->functions.items[row->function].kind));
+    end = put_word(end, origin_term(row->origin));
+    end = put_word(end, end_term(leave->decoded->end));
     fwrite_unlocked(text, 1, end - text, file);
     if (arguments)
         fputs_unlocked(arguments, file);

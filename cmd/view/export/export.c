@@ -16,7 +16,7 @@ char *typed_command(char *const *argv)
     return format_text("%s %s", argv[0], arguments);
 }
 
-const char *kind_word(enum function_kind kind)
+const char *kind_term(enum function_kind kind)
 {
     static const char *const words[FUNCTION_KINDS] = {
         [FUNCTION_ASLEEP] = "asleep",   [FUNCTION_PREEMPTED] = "preempted",
@@ -29,14 +29,14 @@ const char *kind_word(enum function_kind kind)
     return words[kind] ? words[kind] : "function";
 }
 
-const char *origin_word(enum call_origin origin)
+const char *origin_term(enum call_origin origin)
 {
     static const char *const words[] = {"entered", "resumed", "inherited", "earlier"};
 
     return words[origin];
 }
 
-const char *end_word(enum call_end end)
+const char *end_term(enum call_end end)
 {
     static const char *const words[] = {"returned", "unwound", "unfinished", "suspended",
                                         "continues"};

@@ -50,9 +50,9 @@ char *trace_title(const struct trace *trace);
 char *typed_command(char *const *argv);
 
 /* The words that exports use for the trace's enums. */
-const char *kind_word(enum function_kind kind);
-const char *origin_word(enum call_origin origin);
-const char *end_word(enum call_end end);
+const char *kind_term(enum function_kind kind);
+const char *origin_term(enum call_origin origin);
+const char *end_term(enum call_end end);
 
 /* Writes `text`, with `replacements[i]` for each `special[i]`. */
 void put_replacing(FILE *file, const char *text, const char *special,

@@ -79,7 +79,7 @@ static const struct slice_name *name_of(struct kernel_slicer *slicer,
     name->id = slicer->next_name++;
     if (frame->mode >= MODE_ASLEEP) {
         name->category =
-            kind_word(frame->mode == MODE_ASLEEP ? FUNCTION_ASLEEP : FUNCTION_PREEMPTED);
+            kind_term(frame->mode == MODE_ASLEEP ? FUNCTION_ASLEEP : FUNCTION_PREEMPTED);
         text = copy_text(SCHEDULE_SYMBOL);
     } else {
         name->category = mode_name(frame->mode);
@@ -123,7 +123,7 @@ static void leave(void *context, const struct task *task, const struct mode_fram
     if (!other)
         return;
     if (!frame_is_exact(frame))
-        put_text_field(&slicer->values, "ftr:end", end_word(CALL_UNFINISHED));
+        put_text_field(&slicer->values, "ftr:end", end_term(CALL_UNFINISHED));
     else if (frame->mode == MODE_SYSCALL && !(frame->flags & FLAG_NO_RESULT))
         field_put(&slicer->values, (struct field){"result", system_call_result(frame->result).text,
                                                   0, true, frame->result});

@@ -130,11 +130,11 @@ static void take_call(struct slicer *slicer, struct slice_thread *thread,
     else if (event->kind == FED_ENTER)
         slicer->writer->begin(slicer->self, thread, time_ns, &slicer->names[call->function],
                               named_values(slicer, event->values, NULL, "ftr:origin",
-                                           call->origin ? origin_word(call->origin) : NULL));
+                                           call->origin ? origin_term(call->origin) : NULL));
     else
         slicer->writer->end(
             slicer->self, thread, time_ns,
-            named_values(slicer, event->values, "result", "ftr:end", end ? end_word(end) : NULL));
+            named_values(slicer, event->values, "result", "ftr:end", end ? end_term(end) : NULL));
 }
 
 static __attribute__((noinline)) void take_any(struct slicer *slicer, struct sliced_thread *thread,
@@ -178,10 +178,10 @@ static struct slice_name *name_slices(const struct export_job *job)
     struct slice_name *names = allocate(count + 1, sizeof *names);
 
     for (uint32_t id = 0; id < count; id++) {
-        const char *kind = kind_word(job->trace->functions.items[id].kind);
+        const char *kind = kind_term(job->trace->functions.items[id].kind);
 
         names[id] = (struct slice_name){id, job_function(job, job->indexes[id])->label,
-                                        same_text(kind, kind_word(FUNCTION_PG)) ? NULL : kind};
+                                        same_text(kind, kind_term(FUNCTION_PG)) ? NULL : kind};
     }
     names[count] = (struct slice_name){count, "ftr:stall", "tracer"};
     return names;

@@ -111,7 +111,7 @@ void page_name_function(json_t *object, const struct function *function)
 
     page_set_text(object, "label", "%s", function->label);
     page_set_text(object, "kind", "%s",
-                  is_off_cpu(function->kind) ? "schedule" : kind_word(function->kind));
+                  is_off_cpu(function->kind) ? "schedule" : kind_term(function->kind));
     page_set_text(object, "module", "%s", function->module);
     page_set_text(object, "source", "%s", source);
     json_object_set_new(object, "muted", json_boolean(function->muted));

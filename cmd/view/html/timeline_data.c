@@ -190,13 +190,13 @@ static void add_words(json_t *timeline)
     json_t *origins = json_add_list(timeline, "origins");
 
     for (int kind = 0; kind < FUNCTION_KINDS; kind++)
-        json_add_text(kinds, kind_word(kind));
+        json_add_text(kinds, kind_term(kind));
     for (int origin = 0; origin <= CALL_CONTEXT; origin++)
         json_add_text(origins, origin == CALL_CONTEXT ? "entered earlier"
-                               : origin               ? origin_word(origin)
+                               : origin               ? origin_term(origin)
                                                       : "");
     for (int end = 0; end <= CALL_CONTINUES; end++)
-        json_add_text(ends, end ? end_word(end) : "");
+        json_add_text(ends, end ? end_term(end) : "");
 }
 
 static void add_note(json_t *timeline, const struct lane_plan *plan, const struct sketch *sketch)
