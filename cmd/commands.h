@@ -9,6 +9,7 @@ int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_graph(int argc, char **argv);
 int command_explain(int argc, char **argv);
+int command_system(int argc, char **argv);
 int command_tui(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_dump(int argc, char **argv);

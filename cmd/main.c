@@ -19,6 +19,7 @@ static const struct command {
     {"diff", command_diff, "OLD NEW", "what changed between two traces"},
     {"graph", command_graph, "[TRACE...]", "the call tree, or the callers of a function"},
     {"explain", command_explain, "FUNC [TRACE]", "why its slowest call was slow"},
+    {"system", command_system, "[TRACE]", "kernel events by CPU, thread, system call and more"},
     {"tui", command_tui, "[TRACE]", "browse a trace, or a diff of two, in the terminal"},
     {"info", command_info, "[TRACE]", "what was recorded, where, and how completely"},
     {"dump", command_dump, "[TRACE]", "the raw records"},
