@@ -100,6 +100,9 @@ void ftr_record(uint32_t tag, uintptr_t value);
 void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
 /* A hook to call with a function's return address on top of the stack. It keeps every register. */
 void ftr_patched_entry(void);
+/* By its DWARF number. False if there is no such register of that size, or it is empty. */
+bool arch_read_register(const struct arch_registers *registers, unsigned number, void *to,
+                        size_t size);
 bool arch_is_readable(uintptr_t address);
 /* The change that takes out the call of a hook, safely while threads run; null if there is none. */
 struct code_byte arch_disable_call(uintptr_t hook_return);
@@ -132,6 +135,8 @@ void *ftr_before_dlopen(const char *path, int flags, uintptr_t *slot);
 void *ftr_before_dlmopen(long name_space, const char *path, uintptr_t *slot);
 void *ftr_before_dlsym(void *handle, const char *name, uintptr_t *slot);
 void *ftr_before_dlvsym(void *handle, const char *name, uintptr_t *slot);
+void *ftr_before_prctl(int option);
+void *ftr_before_syscall(long number, int first);
 void *ftr_before_makecontext(const ucontext_t *context);
 void *ftr_before_setcontext(const ucontext_t *target);
 void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target);

@@ -11,6 +11,7 @@
 #include "cmd/option_file.h"
 #include "cmd/patch_options.h"
 #include "cmd/record/launch.h"
+#include "cmd/value_options.h"
 
 struct record_command {
     struct record_options options;
@@ -18,6 +19,17 @@ struct record_command {
     uint64_t runs;
     bool append;
 };
+
+static void ask_for_tested_values(const struct argp_state *state, struct record_options *options)
+{
+    struct error error;
+
+    array_for_each(trigger, &options->filters.triggers)
+        if (trigger->condition.position &&
+            !value_requests_add_argument(&options->values, trigger->pattern_text,
+                                         trigger->condition.position, &error))
+            usage_error(state, "%s: %s", trigger->option, error.text);
+}
 
 static error_t parse_record_option(int key, char *value, struct argp_state *state)
 {
@@ -30,8 +42,9 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
         state->child_inputs[0] = &options->patching;
         state->child_inputs[1] = &options->kernel;
         state->child_inputs[2] = &options->counters;
-        state->child_inputs[3] = &options->filters;
-        state->child_inputs[4] = options;
+        state->child_inputs[3] = options;
+        state->child_inputs[4] = &options->filters;
+        state->child_inputs[5] = options;
         return 0;
     case OPTION_DROP:
         options->drop = true;
@@ -47,6 +60,7 @@ static error_t parse_record_option(int key, char *value, struct argp_state *stat
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
+        ask_for_tested_values(state, options);
         if (!options->command)
             usage_error(state, "name the program to run, as in '%s ./app'", state->name);
         return 0;
@@ -67,13 +81,15 @@ static const struct argp_option record_options[] = {
     {0},
 };
 
-static const struct argp_child record_children[] = {{&patch_argp, 0, NULL, 0},
-                                                    {&kernel_argp, 0, "Kernel events:", 3},
-                                                    {&counter_argp, 0, NULL, 3},
-                                                    {&filter_argp, 0, "Filters and triggers:", 4},
-                                                    {&bound_argp, 0, "Long runs:", 5},
-                                                    {&option_file_argp, 0, NULL, 0},
-                                                    {0}};
+static const struct argp_child record_children[] = {
+    {&patch_argp, 0, NULL, 0},
+    {&kernel_argp, 0, "Kernel events:", 3},
+    {&counter_argp, 0, NULL, 3},
+    {&values_argp, 0, "Arguments and return values:", 2},
+    {&filter_argp, 0, "Filters and triggers:", 4},
+    {&bound_argp, 0, "Long runs:", 5},
+    {&option_file_argp, 0, NULL, 0},
+    {0}};
 
 const struct argp record_argp = {
     .options = record_options, .parser = parse_record_option, .children = record_children};

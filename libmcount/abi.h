@@ -250,6 +250,7 @@ struct pool {
     uint32_t finish_asked;
     uint32_t snapshot_asked;  /* a tag of enum snapshot_cause, until the rings are copied */
     uint32_t mutings;         /* counts the changes to PLAN_MUTED */
+    uint32_t sandboxed;       /* some process is under a seccomp filter */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
     uint64_t lost[LOSS_CAUSES];
     uint32_t ring_end; /* no chunk from here on has been taken */

@@ -1,4 +1,5 @@
 /* The hooks come here for a site whose plan has actions: triggers, and values to record. */
+#include "libmcount/capture.h"
 #include "libmcount/counters.h"
 
 /* Rounds up, and leaves room for the RECORD_DATA in front. */
@@ -45,6 +46,7 @@ static __attribute__((noinline)) void record_with_payload(const struct hooked_ca
     struct payload payload = payload_start(records, count);
 
     counters_add(&payload);
+    capture_values(call, &payload);
     payload_record(&payload, call->tag, (uintptr_t)call->slot);
 }
 
@@ -72,6 +74,7 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
     struct hooked_call call = describe(site->tag, slot, true, registers);
     uint32_t actions = call.plan.actions;
 
+    call.hook_return = site_hook_return(site);
     if (actions & ACTION_FINISH)
         control_finish();
     else if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))

@@ -94,6 +94,7 @@ struct hooked_call {
     bool is_entry;
     uintptr_t *slot; /* for RECORD_EXIT_PAIRED, only somewhere in the frame */
     const struct arch_registers *registers; /* of no use for the paired kinds */
+    uintptr_t hook_return;                  /* at an entry */
     struct plan plan;
     const unsigned char *program;
 };
@@ -184,6 +185,8 @@ uint32_t sites_final_tag(uint32_t early_tag);
 /* Brackets a dlclose, after which addresses may mean other functions. */
 void sites_before_unload(void);
 void sites_after_unload(void);
+
+uintptr_t site_hook_return(const struct site *site);
 
 static inline bool is_stub(uintptr_t address)
 {

@@ -4,6 +4,7 @@
  */
 #include <sys/mman.h>
 
+#include "libmcount/capture.h"
 #include "libmcount/patch.h"
 
 /* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
@@ -131,6 +132,11 @@ static void give_actions(struct site *site)
     shared_store(&site->tag, site->tag | TAG_ACTS);
 }
 
+uintptr_t site_hook_return(const struct site *site)
+{
+    return site->callee & ~STALE;
+}
+
 static uint32_t probe_of(const struct site *site)
 {
     return (site->tag & ~TAG_ACTS) >> RECORD_DETAIL_SHIFT;
@@ -232,6 +238,8 @@ static struct site *find_or_add_tail(struct sighting *seen)
     plain.caller = stub_site(seen->caller)->caller;
     plain.kind = RECORD_ENTER;
     site = find_or_add(&plain, 0);
+    if (site && capture_needs_exit_of(probe_of(stub_site(seen->caller)), probe_of(site)))
+        site = stub_site(seen->caller);
     /* The call that is replaced may be a timed one, which must still be seen to end. */
     if (site && stub_site(seen->caller)->tag & TAG_ACTS)
         give_actions(site);

@@ -10,6 +10,8 @@ static bool take_part(struct stream_context *context, struct stream *stream, uin
         return spans_take_named(&context->spans, &stream->tracker, ns, record, bytes);
     case PART_COUNTERS:
         return counters_take(&stream->counters, &stream->tracker, ns, bytes);
+    case PART_VALUES:
+        return values_take(context->plans.values, &stream->tracker, record->tag, bytes);
     default:
         return false;
     }

@@ -3,7 +3,7 @@
 bool plans_are_needed(const struct record_options *options)
 {
     return options->counters.settings.count || filters_need_runtime(&options->filters) ||
-           options->muting.from.count;
+           options->muting.from.count || wants_values(&options->values);
 }
 
 uint32_t actions_for(uint32_t effects)
@@ -50,6 +50,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
     plan.payload_size += counters_part_size(&plans->options->counters);
+    plan.payload_size += values_plan(plans->values, probe, &program);
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);
     return offset;
@@ -87,5 +88,6 @@ void plans_follow_rules(struct plans *plans)
 
 void plans_deinit(struct plans *plans)
 {
+    values_destroy(plans->values);
     array_free(&plans->planned);
 }

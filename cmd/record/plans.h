@@ -5,12 +5,14 @@
 #include "cmd/record/probes.h"
 #include "cmd/record/recording.h"
 #include "cmd/record/timebase.h"
+#include "cmd/record/values/values.h"
 
 struct plans {
     const struct record_options *options;
     const struct rulebook *rules;
     struct probes *probes;
     const struct timebase *timebase;
+    struct values *values;   /* null if none are asked for */
     ARRAY(uint32_t) planned; /* by probe: what the pool's `plans` should hold, plus PLAN_MADE */
     uint32_t space_used;
     bool ran_out;

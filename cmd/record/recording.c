@@ -155,6 +155,8 @@ static int record_in_session(struct recording *recording)
         drain_destroy(recording->drain);
         return EXIT_FTR_FAILED;
     }
+    recording->drain->context.plans.values =
+        values_create(&recording->options->values, &recording->drain->context.probes);
     recording->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     recording->start.date_ns = clock_ns(CLOCK_REALTIME);
     status = launch_program(&recording->launch, &program, &error);
@@ -164,6 +166,7 @@ static int record_in_session(struct recording *recording)
         counters_write_facts(&recording->options->counters, writer);
         kernel_recorder_start(recording->drain->kernel, writer, program, recording->start.start_ns);
         status = follow(recording, program, &end, &error);
+        values_summarise(recording->drain->context.plans.values);
         trace_writer_deinit(writer, status ? NULL : &end);
         place = place_of(recording);
     }

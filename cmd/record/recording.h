@@ -9,6 +9,7 @@
 #include "cmd/record/kernel/request.h"
 #include "cmd/record/patch/choice.h"
 #include "cmd/record/series.h"
+#include "cmd/record/values/requests.h"
 #include "libmcount/abi.h"
 #include "utils/analysis/muted.h"
 #include "utils/analysis/rules.h"
@@ -35,6 +36,7 @@ struct record_options {
     struct rotation rotation;
     uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
     struct counter_choice counters;
+    struct value_requests values;
     bool drop;
     bool no_switches;
     enum clock_choice clock;

@@ -1,0 +1,186 @@
+#include "libmcount/capture.h"
+
+#include "libmcount/abi_capture.h"
+
+typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
+typedef uint16_t unaligned_head __attribute__((aligned(1), may_alias));
+
+struct run {
+    const struct hooked_call *call;
+    struct peeker peeker;
+    unsigned char *items;
+    unsigned count;
+    uint16_t starts[MAX_CAPTURE_STEPS + 1]; /* of each item's head, and of the next one's */
+};
+
+static bool item_word(const struct run *run, struct item_word word, uint64_t *value)
+{
+    size_t at;
+
+    if (word.item >= run->count)
+        return false;
+    at = run->starts[word.item] + ITEM_HEAD_SIZE + word.at;
+    if (at + sizeof *value > run->starts[word.item + 1])
+        return false;
+    *value = *(const unaligned_word *)(run->items + at);
+    return true;
+}
+
+static size_t within_page(uintptr_t address, size_t size)
+{
+    size_t left = ARCH_PAGE_SIZE - address % ARCH_PAGE_SIZE;
+
+    return size < left ? size : left;
+}
+
+/* These give the item's head. */
+static unsigned read_memory(struct run *run, __typeof__(peek) *read, unsigned char *to,
+                            uintptr_t address, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = within_page(address + done, size - done);
+        if (!read(&run->peeker, to + done, address + done, part))
+            return ITEM_FAILED;
+    }
+    return size;
+}
+
+/* It has room for one byte more than `most`. */
+static unsigned read_text(struct run *run, unsigned char *to, uintptr_t address, size_t most)
+{
+    for (size_t done = 0; done <= most;) {
+        size_t end = done + within_page(address + done, most + 1 - done);
+
+        if (!peek(&run->peeker, to + done, address + done, end - done))
+            return done ? done | ITEM_CUT : ITEM_FAILED;
+        for (; done < end; done++)
+            if (!to[done])
+                return done;
+    }
+    return most | ITEM_CUT;
+}
+
+static unsigned read_counted(struct run *run, unsigned char *to, uintptr_t address, size_t most,
+                             struct item_word counter)
+{
+    uint64_t length;
+
+    if (!address || !item_word(run, counter, &length))
+        return ITEM_FAILED;
+    return length > most ? read_memory(run, peek, to, address, most) | ITEM_CUT
+                         : read_memory(run, peek, to, address, length);
+}
+
+/* Only now can an address be tied to a file: the library may be unloaded by the time it is read. */
+static unsigned place_code(unsigned char *to, uintptr_t address)
+{
+    struct code_place place;
+    struct module module;
+    struct guard guard;
+
+    if (!address)
+        return ITEM_FAILED;
+    signals_block(&guard);
+    tables_lock();
+    module = module_known_at(address);
+    tables_unlock();
+    signals_restore(&guard);
+    place = (struct code_place){module.binary, address - module.start};
+    copy_bytes(to, &place, sizeof place);
+    return module.binary ? sizeof place : ITEM_FAILED;
+}
+
+static unsigned take_step(struct run *run, struct capture_step step, unsigned char *to, size_t room)
+{
+    bool is_text = step.kind == CAPTURE_TEXT || step.kind == CAPTURE_COUNTED;
+    uint64_t pointer = 0;
+
+    if (room < (is_text ? 1 : step.size) ||
+        (step.kind >= CAPTURE_MEMORY && !item_word(run, step.pointer, &pointer)))
+        return ITEM_FAILED;
+    switch (step.kind) {
+    case CAPTURE_REGISTER:
+        return arch_read_register(run->call->registers, step.offset, to, step.size) ? step.size
+                                                                                    : ITEM_FAILED;
+    case CAPTURE_STACK:
+        return read_memory(run, peek_stack, to, (uintptr_t)(run->call->slot + 1) + step.offset,
+                           step.size);
+    case CAPTURE_ADDRESS:
+        if (step.size != sizeof pointer)
+            return ITEM_FAILED;
+        *(unaligned_word *)to = run->call->hook_return + step.offset;
+        return step.size;
+    case CAPTURE_MEMORY:
+        return read_memory(run, peek, to, pointer, step.size);
+    case CAPTURE_TEXT:
+        return read_text(run, to, pointer, step.size < room ? step.size : room - 1);
+    case CAPTURE_COUNTED:
+        return read_counted(run, to, pointer, step.size < room ? step.size : room, step.length);
+    case CAPTURE_CODE:
+        return step.size == sizeof(struct code_place) ? place_code(to, pointer) : ITEM_FAILED;
+    default:
+        return ITEM_FAILED;
+    }
+}
+
+/* Returns the size of the items. Steps that find no room for their head add nothing. */
+static size_t take_steps(const struct hooked_call *call, const volatile struct capture_step *steps,
+                         unsigned count, unsigned char *items, size_t room)
+{
+    struct run run;
+    size_t used = 0;
+
+    run.call = call;
+    run.peeker = (struct peeker){.stack = call->slot};
+    run.items = items;
+    run.starts[0] = 0;
+    for (run.count = 0; run.count < count && used + ITEM_HEAD_SIZE <= room; run.count++) {
+        unsigned char *bytes = items + used + ITEM_HEAD_SIZE;
+        unsigned head = take_step(&run, steps[run.count], bytes, items + room - bytes);
+
+        *(unaligned_head *)(items + used) = head;
+        used += ITEM_HEAD_SIZE + (head & ITEM_SIZE_MASK);
+        run.starts[run.count + 1] = used;
+    }
+    return used;
+}
+
+void capture_values(const struct hooked_call *call, struct payload *payload)
+{
+    const volatile struct capture_header *shared = (const void *)call->program;
+    size_t room = (payload->end - payload->next) & -PART_ALIGNMENT, first, count;
+    struct capture_header header;
+
+    if (call->plan.program_size < sizeof header || room < sizeof(struct part_header))
+        return;
+    header = *shared;
+    first = call->is_entry || !header.entry ? 0 : header.entry - 1;
+    count = call->is_entry ? header.entry : header.exit;
+    if (!count-- || count > MAX_CAPTURE_STEPS ||
+        sizeof header + (first + count) * sizeof(struct capture_step) > call->plan.program_size)
+        return;
+    /* The items are written first, just past where the part's header then goes. */
+    payload_add(payload, PART_VALUES,
+                take_steps(call, (const volatile struct capture_step *)(shared + 1) + first, count,
+                           payload->next + sizeof(struct part_header),
+                           room - sizeof(struct part_header)));
+}
+
+static bool records_result(struct plan plan, const unsigned char *program)
+{
+    return plan.program_size >= sizeof(struct capture_header) &&
+           ((const volatile struct capture_header *)program)->exit;
+}
+
+bool capture_needs_exit_of(uint32_t caller_probe, uint32_t callee_probe)
+{
+    const unsigned char *caller_program = NULL, *callee_program = NULL;
+    struct plan caller, callee;
+
+    if (runtime.phase != PHASE_RECORDING)
+        return false;
+    caller = pool_plan(caller_probe, &caller_program);
+    callee = pool_plan(callee_probe, &callee_program);
+    return records_result(caller, caller_program) && !records_result(callee, callee_program) &&
+           !(callee.actions & ACTION_TIMED);
+}
