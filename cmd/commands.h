@@ -11,6 +11,7 @@ int command_graph(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_system(int argc, char **argv);
 int command_tui(int argc, char **argv);
+int command_export(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_import(int argc, char **argv);

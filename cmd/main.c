@@ -21,6 +21,7 @@ static const struct command {
     {"explain", command_explain, "FUNC [TRACE]", "why its slowest call was slow"},
     {"system", command_system, "[TRACE]", "kernel events by CPU, thread, system call and more"},
     {"tui", command_tui, "[TRACE]", "browse a trace, or a diff of two, in the terminal"},
+    {"export", command_export, "[TRACE]", "a web page, or a file for another viewer"},
     {"info", command_info, "[TRACE]", "what was recorded, where, and how completely"},
     {"dump", command_dump, "[TRACE]", "the raw records"},
     {"import", command_import, "INPUT...", "convert a uftrace recording or an Intel PT trace"},

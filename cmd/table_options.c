@@ -35,8 +35,9 @@ static void set_mode(const struct argp_state *state, struct table_request *reque
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    static const char *const formats[] = {"text", "csv", "json", "markdown", NULL};
     struct table_options *options = state->input;
+    const char *const formats[] = {
+        "text", "csv", "json", "markdown", options->takes_html ? "html" : NULL, NULL};
 
     switch (key) {
     case ARGP_KEY_INIT:
@@ -98,7 +99,8 @@ static const struct argp_option table_options[] = {
     {"avg-self", OPTION_AVG_SELF, NULL, 0,
      "Show the average, minimum, maximum and relative deviation of a call's self time", 0},
     {"srcline", OPTION_SRCLINE, NULL, 0, "Show where each function is defined", 0},
-    {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv, json or markdown", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0,
+     "text (default), csv, json or markdown; for 'ftr diff' also html", 0},
     {"diff-policy", OPTION_DIFF_POLICY, "WORDS", 0,
      "In a diff: abs (default) sorts by the size of a change, no-abs by its sign too; percent or "
      "no-percent (default); compact (default) shows only changes, full also old and new",

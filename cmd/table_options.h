@@ -13,6 +13,7 @@ struct table_options {
     struct diff_policy policy;
     bool has_policy;
     bool shows_all;
+    bool takes_html; /* set by the command */
     struct gate gate;
 };
 
