@@ -8,9 +8,11 @@
 #define NOTABLE_STALL_NS (100 * NS_PER_MS)
 #define NOTABLE_COST_NS (200 * NS_PER_MS)
 
-static void explain_no_calls(const char *name, const struct program_traits *traits)
+static void explain_no_calls(const char *name, const struct program_traits *traits,
+                             bool is_patching)
 {
-    const char *rebuild = "build it with -pg or -finstrument-functions, or add -P .";
+    const char *rebuild = is_patching ? "build it with -pg or -finstrument-functions"
+                                      : "build it with -pg or -finstrument-functions, or add -P .";
 
     if (traits->is_privileged)
         warn(
@@ -110,7 +112,8 @@ void summarise(const struct run_summary *summary)
     else if (is_empty && writer->functions)
         warn("no calls were recorded: the filters or limits have left none");
     else if (is_empty)
-        explain_no_calls(options->command[0], summary->traits);
+        explain_no_calls(options->command[0], summary->traits,
+                         options->patching.wanted.compiled.count);
     else if (lost || (place && !options->quiet))
         say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
             plural(writer->calls), count_text(writer->active_threads).text,

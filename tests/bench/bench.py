@@ -4,12 +4,14 @@ import sys
 import tempfile
 
 import counters
+import patched
 import speed
 import truth
 from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
-    speed.hook, speed.peers, speed.long_trace, speed.start_up, counters.counters,
+    speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
+    counters.counters,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 

@@ -35,7 +35,7 @@ def real_program(board: Scoreboard, name: str) -> None:
     for _ in range(5):
         Path("ftr.data").unlink(missing_ok=True)
         shutil.rmtree("uftrace.data", ignore_errors=True)
-        ours.append(seconds(FTR, "record", *program))
+        ours.append(seconds(FTR, "record", "--no-libcall", *program))
         theirs.append(seconds("uftrace", "record", "--no-libcall", *program))
     info = ftr_json("info")
     untraced = median(seconds(REAL / f"{name}-plain", ROUNDS[name]) for _ in range(3))
@@ -62,7 +62,7 @@ def peers(board: Scoreboard) -> None:
 
 def long_trace(board: Scoreboard) -> None:
     """Memory, and the cost of a range, on 100 million calls."""
-    output(FTR, "record", REAL / "duktape-pg", 225)
+    output(FTR, "record", "--no-libcall", REAL / "duktape-pg", 225)
     run = ftr_json("info")["runs"][0]
     peak = peak_megabytes(FTR, "report")
     board.check(f"report's memory, {run['calls'] / 1e6:.0f} M calls", f"{peak:.1f} MB",

@@ -66,7 +66,7 @@ def against_perf(board: Scoreboard) -> None:
     """Self times beside perf's samples of an uninstrumented build."""
     for name, rounds in ROUNDS.items():
         untraced = median(seconds(REAL / f"{name}-plain", rounds) for _ in range(3))
-        output(FTR, "record", REAL / f"{name}-pg", rounds)
+        output(FTR, "record", "--no-libcall", REAL / f"{name}-pg", rounds)
         reference = sampled_shares(name, {stem(symbol) for symbol in self_shares()})
         for what, options in (("as measured", ()), ("--compensate", ("--compensate",))):
             shares: Shares = collections.defaultdict(float)
