@@ -1,29 +1,11 @@
 #include "cmd/record/kernel/functions.h"
 
-#include "utils/trace/kernel/description.h"
-
-static enum function_kind kind_of(const struct mode_frame *frame)
-{
-    switch (frame->mode) {
-    case MODE_ASLEEP:
-        return FUNCTION_ASLEEP;
-    case MODE_PREEMPTED:
-        return FUNCTION_PREEMPTED;
-    case MODE_SYSCALL:
-        return FUNCTION_SYSCALL;
-    case MODE_FAULT:
-        return FUNCTION_FAULT;
-    case MODE_FUNCTION:
-        return FUNCTION_KERNEL;
-    default:
-        return frame->state == STATE_IRQ ? FUNCTION_IRQ : FUNCTION_SOFTIRQ;
-    }
-}
+#include "utils/analysis/system/mode_names.h"
 
 struct kernel_function *kernel_function_of(struct kernel_functions *functions,
                                            const struct mode_frame *frame)
 {
-    enum function_kind kind = kind_of(frame);
+    enum function_kind kind = frame_function_kind(frame);
     uint64_t key =
         (uint64_t)(frame->symbol ? frame->symbol->index : 0) << 16 | frame->mode << 8 | kind;
     struct kernel_function *function = map_get(&functions->all, key);
@@ -34,17 +16,6 @@ struct kernel_function *kernel_function_of(struct kernel_functions *functions,
         map_put(&functions->all, key, function);
     }
     return function;
-}
-
-char *kernel_function_name(enum mode mode, const struct kernel_symbol *symbol)
-{
-    AUTO_FREE char *name = symbol ? kernel_symbol_text(symbol) : copy_text(SCHEDULE_SYMBOL);
-
-    if (mode == MODE_FAULT)
-        return format_text(KERNEL_MARK_PREFIX "%s", name);
-    if (mode >= MODE_IRQ && mode <= MODE_WORK)
-        return format_text("%s:%s", mode_name(mode), name);
-    return copy_text(name);
 }
 
 static void write_function(struct kernel_function *function, struct trace_writer *writer)

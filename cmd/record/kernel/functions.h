@@ -23,8 +23,6 @@ struct kernel_functions {
 struct kernel_function *kernel_function_of(struct kernel_functions *functions,
                                            const struct mode_frame *frame);
 uint32_t kernel_function_id(struct kernel_function *function, struct trace_writer *writer);
-/* "openat", "irq:virtio0". The caller frees it. */
-char *kernel_function_name(enum mode mode, const struct kernel_symbol *symbol);
 void kernel_functions_deinit(struct kernel_functions *functions);
 
 #endif

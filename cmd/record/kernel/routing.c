@@ -1,6 +1,7 @@
 #include "cmd/record/kernel/routing.h"
 
 #include "cmd/record/stream.h"
+#include "utils/analysis/system/mode_names.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
 

@@ -32,7 +32,6 @@ static const struct setting {
 /* Not changed, but each would show another user, or hide functions. */
 static const struct setting signs[] = {
     {"events/enable", "0", false},
-    {"set_ftrace_notrace", "#", true},
     {"set_ftrace_notrace_pid", "no pid", true},
     {"tracing_thresh", "0", false},
 };

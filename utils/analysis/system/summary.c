@@ -61,16 +61,16 @@ static void add_sample(struct system_summary *summary, const struct kernel_event
                     summary->reader.run, sample);
 }
 
+void modes_expect_run(struct modes *modes, const struct trace *trace, uint32_t run)
+{
+    modes->has_system_calls = trace_fact(trace, &trace->runs.items[run], EVENTS_TOPIC, "syscall");
+    modes->is_system_wide = trace_fact(trace, &trace->runs.items[run], EVENTS_TOPIC, "system-wide");
+}
+
 static void add_event(struct system_summary *summary, const struct kernel_event *event)
 {
-    const struct trace *trace = summary->reader.trace;
-
-    if (event->kind == KERNEL_START) {
-        const struct run *run = &trace->runs.items[summary->reader.run];
-
-        summary->modes.has_system_calls = trace_fact(trace, run, EVENTS_TOPIC, "syscall");
-        summary->modes.is_system_wide = trace_fact(trace, run, EVENTS_TOPIC, "system-wide");
-    }
+    if (event->kind == KERNEL_START)
+        modes_expect_run(&summary->modes, summary->reader.trace, summary->reader.run);
     summary->events += event->kind < KERNEL_EVENT_KINDS;
     modes_add(&summary->modes, event);
     if (summary->request.kind == BY_IRQ)

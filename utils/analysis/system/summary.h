@@ -26,6 +26,8 @@ enum recorded {
     HAS_HANDLERS = HAS_IRQS | HAS_SOFTIRQS | HAS_TASKLETS | HAS_TIMERS | HAS_WORK,
 };
 uint32_t trace_recorded(const struct trace *trace);
+/* Tells the modes what the run has recorded. Call it at each KERNEL_START. */
+void modes_expect_run(struct modes *modes, const struct trace *trace, uint32_t run);
 
 enum summary_kind { BY_CPU, BY_THREAD, BY_SYSCALL, BY_IRQ, BY_BLOCK, BY_SAMPLE };
 enum grouping { PER_TRACE, PER_CPU, PER_THREAD };

@@ -1,5 +1,8 @@
 #include "utils/trace/kernel/reader.h"
 
+/* Of threads or symbols: more than a block that is written can have. */
+enum { MOST_ROWS = 1 << 19 };
+
 void kernel_reader_init(struct kernel_reader *reader, struct trace *trace)
 {
     *reader = (struct kernel_reader){.trace = trace,
@@ -28,7 +31,7 @@ static bool load_threads(struct kernel_reader *reader)
     struct cursor rows = section(reader, SECTION_THREADS);
 
     reader->threads.count = 0;
-    while (rows.left) {
+    while (rows.left && reader->threads.count < MOST_ROWS) {
         struct kernel_thread thread = {0};
         struct cursor name;
 
@@ -39,7 +42,7 @@ static bool load_threads(struct kernel_reader *reader)
         kernel_thread_rename(&thread, name.next, name.left);
         array_add(&reader->threads, thread);
     }
-    return !rows.failed;
+    return !rows.failed && !rows.left;
 }
 
 static char *read_text(struct cursor *rows)
@@ -55,7 +58,7 @@ static bool load_symbols(struct kernel_reader *reader)
     struct cursor rows = section(reader, SECTION_SYMBOLS);
 
     reader->block_symbols.count = 0;
-    while (rows.left) {
+    while (rows.left && reader->block_symbols.count < MOST_ROWS) {
         AUTO_FREE char *name = read_text(&rows);
         AUTO_FREE char *module = read_text(&rows);
         struct kernel_symbol symbol = {.name = name, .module = module};
@@ -64,7 +67,7 @@ static bool load_symbols(struct kernel_reader *reader)
         symbol.size = cursor_varint(&rows);
         array_add(&reader->block_symbols, kernel_symbol_add(&reader->symbols, symbol));
     }
-    return !rows.failed;
+    return !rows.failed && !rows.left;
 }
 
 static bool load_sections(struct kernel_reader *reader, const struct block_header *header)

@@ -1,0 +1,210 @@
+"""system and dump, on kernel events with exact times."""
+import csv
+import json
+import subprocess
+
+import pytest
+
+from harness import BUILD, ftr, output
+
+USER, RUNTIME, VECTOR, READ, WRITE, REQUEUED = 1, 2, 16, 32, 64, 128
+FACTS = "syscall fault wakeup irq softirq tasklet timer workqueue block sample system-wide".split()
+EVENTS = f"""
+    thread 0 0 idle
+    thread 10 10 =app\x1b
+    thread 7 7 kworker 1
+    100 0 10 syscall-enter id=257 symbol=openat
+    110 0 10 syscall-exit id=257 value=-2
+    120 0 10 syscall-enter id=257 symbol=openat
+    150 0 10 syscall-exit id=257 value=3
+    160 0 10 syscall-enter id=14 symbol=rt_sigprocmask flags={RUNTIME}
+    170 0 10 syscall-exit id=14
+    180 0 10 sample flags={USER} stack=big/4096,main/100
+    181 0 10 sample flags={USER} stack=big/4096,main/100
+    182 0 10 sample flags={USER} stack=small/64,main/100
+    200 0 10 syscall-enter id=0 symbol=read
+    205 0 10 sample id=1 stack=vfs_read,main/100
+    210 0 10 block-issue id=8 value=4096 flags={READ} symbol=vda
+    212 0 10 block-issue id=8 value=512 flags={READ} symbol=vda
+    213 0 10 block-issue id=64 value=1024 flags={WRITE} symbol=vda
+    214 0 10 block-done id=64 flags={REQUEUED} symbol=vda
+    215 0 10 work-raise id=99 symbol=flush
+    216 0 10 hrtimer-raise id=5 value=7000 symbol=tick
+    220 0 10 sleep
+    220 0 0 run
+    flush
+    300 1 0 preempt
+    300 1 7 run
+    310 1 7 work-enter id=99 symbol=flush
+    315 1 7 block-issue id=64 value=1024 flags={WRITE} symbol=vda
+    320 1 7 irq-enter id=236 flags={VECTOR} symbol=local_timer
+    321 1 7 hrtimer-enter id=5 value=7003 symbol=tick
+    325 1 7 hrtimer-exit id=5
+    330 1 7 irq-exit id=236 flags={VECTOR}
+    360 1 7 work-exit id=99
+    400 1 7 sleep
+    400 1 0 run
+    flush
+    500 0 0 irq-enter id=24 symbol=disk
+    502 0 0 softirq-raise id=6 symbol=TASKLET
+    504 0 0 softirq-raise id=6 symbol=TASKLET
+    510 0 0 irq-exit id=24
+    512 0 0 softirq-enter id=6 symbol=TASKLET
+    515 0 0 tasklet-enter id=3 symbol=finish
+    520 0 0 block-done id=8 symbol=vda
+    522 0 0 block-done id=8 symbol=vda
+    525 0 0 block-done id=64 value=-5 symbol=vda
+    526 0 0 block-done id=1000 symbol=vda
+    530 0 0 wakeup id=10 symbol=app
+    535 0 0 tasklet-exit id=3
+    540 0 0 softirq-exit id=6
+    590 1 0 sample stack=halt
+    600 0 0 preempt
+    600 0 10 run
+    700 0 10 syscall-exit id=0 value=1
+    800 0 10 fault-enter id=4096 flags={USER} symbol=page-fault
+    830 0 10 fault-exit id=4096
+    900 0 10 block-issue id=0 symbol=vda
+    910 0 10 block-done id=0 symbol=vda
+    end 1000
+"""
+
+
+def make(folder, facts=FACTS, events=EVENTS):
+    script = "".join(f"fact {fact}\n" for fact in facts) + events
+    made = subprocess.run([BUILD / "tests" / "tools" / "make_kernel_trace"], input=script.encode(),
+                          stdout=subprocess.PIPE, check=True)
+    (folder / "ftr.data").write_bytes(made.stdout)
+    return folder
+
+
+@pytest.fixture
+def trace(tmp_path):
+    return make(tmp_path)
+
+
+def system(folder, *arguments):
+    return json.loads(output(folder, "system", "--format=json", *arguments))
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def test_cpus(trace):
+    table = system(trace)
+    keys = "user_ns system_ns irq_ns softirq_ns idle_ns unknown_ns busy_percent".split()
+    assert pick(table["cpus"], "cpu", *keys) == [
+        (0, 420, 200, 10, 28, 342, 0, 65.8), (1, 0, 90, 10, 0, 900, 0, 10.0)]
+    assert pick([table["all"]], *keys) == [(420, 290, 20, 28, 1242, 0, 37.9)]
+    assert table["elapsed_ns"] == 1000
+
+
+def test_threads(trace):
+    assert system(trace, "--by=thread", "--tid=10")["threads"] == [{
+        "on_cpu_ns": 620, "user_ns": 420, "system_ns": 170, "fault_ns": 30, "irq_ns": 0,
+        "softirq_ns": 0, "preempted_ns": 0, "waiting_ns": 70, "sleep_ns": 310, "unknown_ns": 0,
+        "switches": 1, "preemptions": 0, "migrations": 0, "wakeups": 1, "wake_avg_ns": 70,
+        "wake_max_ns": 70, "pid": 10, "tid": 10, "name": "=app\x1b"}]
+
+
+def test_system_calls(trace):
+    rows = system(trace, "--by=syscall")["syscalls"]
+    assert pick(rows, "name", "calls", "errors", "total_ns", "avg_ns", "max_ns", "running_ns",
+                "sleep_ns", "error_codes") == [
+        ("read", 1, 0, 500, 500, 500, 120, 380, {}),
+        ("openat", 2, 1, 40, 20, 30, 40, 0, {"ENOENT": 1})]
+    assert pick(system(trace, "--by=syscall", "--per=thread", "-n1")["syscalls"], "tid") == [(10,)]
+
+
+def test_handlers(trace):
+    rows = system(trace, "--by=irq")["handlers"]
+    assert pick(rows, "kind", "name", "irq", "cpu", "count", "total_ns", "cpu_percent",
+                "latency_max_ns") == [
+        ("work", "flush", None, 1, 1, 40, 4.0, 95), ("tasklet", "finish", None, 0, 1, 20, 2.0, 13),
+        ("irq", "disk", 24, 0, 1, 10, 1.0, None), ("softirq", "TASKLET", None, 0, 1, 8, 0.8, 10),
+        ("irq", "local_timer", None, 1, 1, 6, 0.6, None), ("hrtimer", "tick", None, 1, 1, 4, 0.4, 3)]
+
+
+def test_devices(trace):
+    assert system(trace, "--by=block")["devices"] == [{
+        "name": "vda", "reads": 2, "read_bytes": 4608, "writes": 1, "written_bytes": 1024,
+        "others": 1, "errors": 1, "busy_ns": 325, "busy_percent": 32.5, "latency_avg_ns": 210,
+        "latency_max_ns": 310}]
+
+
+def test_samples(trace):
+    table = system(trace, "--by=sample")
+    assert pick([table], "samples", "user", "kernel", "idle") == [(5, 3, 1, 1)]
+    assert pick(table["functions"][:1], "name", "samples", "samples_percent") == [("big", 2, 40.0)]
+    assert table["stacks"][0]["frames"] == ["main", "big"]
+    dense = system(trace, "--by=sample", "--weight=size")["functions"][0]
+    assert (dense["name"], dense["per_kib"]) == ("small", 16)
+    assert pick(system(trace, "--by=sample", "--per=cpu")["cpus"], "cpu", "samples") == [
+        (0, 4), (1, 1)]
+    assert pick(system(trace, "--by=sample", "--per=thread")["threads"], "tid", "samples") == [
+        (10, 4), (0, 1)]
+
+
+def test_a_column_needs_its_events(tmp_path):
+    make(tmp_path, ["timer"])
+    assert set(system(tmp_path)["threads"][0]) == {
+        "on_cpu_ns", "preempted_ns", "sleep_ns", "unknown_ns", "switches", "preemptions",
+        "migrations", "pid", "tid", "name"}
+    assert not {"latency_avg_ns", "cpu_percent"} & set(system(tmp_path, "--by=irq")["handlers"][0])
+    for table, option in [("cpu", "--system-wide"), ("syscall", "-E syscall"),
+                          ("block", "-E block"), ("sample", "--sample")]:
+        result = ftr(tmp_path, "system", f"--by={table}")
+        assert (result.status, result.out) == (2, "") and option in result.err
+
+
+def test_range(trace):
+    table = system(trace, "-r", "650ns~850ns")
+    assert pick(table["cpus"], "user_ns", "system_ns") == [(120, 80)]
+    assert table["elapsed_ns"] == 200
+
+
+def test_runs_add_up(trace):
+    once = (trace / "ftr.data").read_bytes()
+    (trace / "ftr.data").write_bytes(once + (make(trace) / "ftr.data").read_bytes())
+    assert system(trace)["all"]["idle_ns"] == 2 * 1242
+    assert pick(system(trace, "--by=syscall")["syscalls"], "calls") == [(2,), (4,)]
+
+
+def test_a_damaged_block_leaves_a_hole(trace):
+    data = bytearray((trace / "ftr.data").read_bytes())
+    middle = [at for at in range(len(data)) if data[at:at + 8] == b"\x89FTR\1\0\3\0"][1]
+    data[middle + 60] ^= 1
+    (trace / "ftr.data").write_bytes(data)
+    table = system(trace, "--by=syscall")
+    assert not table["complete"] and table["elapsed_ns"] == 820
+    assert ("read", 20) in pick(table["syscalls"], "name", "total_ns")
+
+
+@pytest.mark.parametrize("table", ["cpu", "thread", "syscall --per=thread", "irq", "block",
+                                   "sample --per=thread"])
+def test_text_and_csv(trace, table):
+    arguments = f"--by={table}".split()
+    assert "\x1b" not in output(trace, "system", *arguments)
+    rows = list(csv.reader(output(trace, "system", "--format=csv", *arguments).splitlines()))
+    assert len(rows) > 1 and {len(row) for row in rows} == {len(set(rows[0]))}
+    assert not [cell for row in rows for cell in row if cell.startswith("=")]
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ("--by=sycall", "syscall"), ("--by=irq --per=cpu", "--by=sample"),
+    ("--weight=size", "--by=sample"), ("--by=cpu --tid=10", "--by=thread"), ("--tid=11", "'11'"),
+    ("-r 950ns~960ns", "no kernel events")])
+def test_bad_usage(trace, arguments, complaint):
+    result = ftr(trace, "system", *arguments.split())
+    assert (result.status, result.out) == (2, "") and complaint in result.err
+
+
+def test_dump(trace):
+    rows = output(trace, "dump", "--format=csv").splitlines()
+    assert rows[:3] == ["time_ns,cpu,tid,kind,address,symbol,fields",
+                        "100,0,10,syscall-enter,,openat,number=257",
+                        "110,0,10,syscall-exit,,,number=257 result=-ENOENT"]
+    assert len(rows) == 1 + sum(line.strip()[:1].isdigit() for line in EVENTS.splitlines())
+    assert "0.000000180 10 sample cpu=0 in=user stack=main;big" in [
+        " ".join(line.split()) for line in output(trace, "dump").splitlines()]

@@ -1,0 +1,144 @@
+"""Kernel events of the tests' own children. What needs the whole machine is in tests/guest."""
+import collections
+import os
+from pathlib import Path
+
+import pytest
+
+import harness
+from kernel import SOURCE, by_name, callees, events, nested_counts, system
+from recording import lines_with, record
+
+
+def build(folder, flags=harness.MODES["O2-pg"]):
+    harness.build(folder, [SOURCE], [f"$CC $CFLAGS -Wall -Wextra -Werror -I'{SOURCE.parent}' "
+                                     "visits.c -pthread -rdynamic -Wl,-z,now -o app"], flags=flags)
+    return folder
+
+
+@pytest.fixture
+def app(tmp_path):
+    return build(tmp_path)
+
+
+def record_events(folder, *arguments, **options):
+    result = harness.ftr(folder, "record", "--no-libcall", *arguments, **options)
+    for refusal in "needs root", "perf_event_paranoid", "needs CONFIG_":
+        if refusal in result.err:
+            pytest.skip(result.err)
+    assert result.status == 0, result.err
+    return result
+
+
+def test_exact_counts_inside_the_right_functions(app):
+    record_events(app, "-E", "syscall,fault", "./app", "spins", "sleeps", "asks", "fails",
+                  "touches", "alternates")
+    counts = nested_counts(app)
+    assert callees(counts, "sleeps") == {"nanosleep": 5}
+    assert callees(counts, "asks") == {"getppid": 100, "gettid": 1, "rt_sigprocmask": 1}
+    assert callees(counts, "fails") == {"openat": 7, "fchdir": 3, "syscall 9999": 1}
+    assert counts["touch", "linux:page-fault"] == 300
+    # None of what the runtime does to change chunks is the program's.
+    assert callees(counts, "alternates") == {"leaf": 400000, "one_call": 2000}
+    assert callees(counts, "one_call") == {"getpgrp": 2000}
+    assert callees(counts, "leaf", but="linux:schedule") == {}
+
+    replay = harness.output(app, "replay", "-r", "0s~")
+    assert len(lines_with(replay, "= -ENOENT;")) == 7
+
+    calls = by_name(system(app, "--by=syscall")["syscalls"])
+    assert (calls["fchdir"]["calls"], calls["fchdir"]["error_codes"]) == (3, {"EBADF": 3})
+    assert [calls[name]["calls"] for name in ("getppid", "gettid", "rt_sigprocmask")] == [100, 1, 1]
+    assert calls["nanosleep"]["total_ns"] >= 50e6 and calls["nanosleep"]["sleep_ns"] > 0
+
+    rows = by_name(harness.report(app)["functions"])
+    for name in "main", "spins", "sleeps", "touches":
+        parts = sum(rows[name][key] for key in ("on_cpu_ns", "preempted_ns", "sleep_ns"))
+        assert parts == pytest.approx(rows[name]["total_ns"], rel=0.01)
+    # The program spins until the kernel has charged it this much.
+    assert rows["spins"]["on_cpu_ns"] > 190e6
+
+
+def test_the_clocks_stay_together(app):
+    seconds = int(os.environ.get("SECONDS_TO_LAST", 2))
+    record_events(app, "-E", "syscall", "./app", "lasts",
+                  env={**os.environ, "SECONDS_TO_LAST": str(seconds)})
+    counts = nested_counts(app)
+    assert callees(counts, "one_call") == {"getpgrp": 200 * seconds}
+    assert callees(counts, "leaf") == {}
+    assert counts["lasts", "clock_nanosleep"] == 200 * seconds
+
+
+def test_tasks_are_recorded_by_default(app):
+    record_events(app, "./app", "converses", "forks")
+    rows = events(app)
+    kinds = collections.Counter(row["kind"] for row in rows)
+    assert [kinds[f"task-{kind}"] for kind in ("new", "exit", "name", "exec")] == [2, 3, 1, 2]
+    assert [int(row["time_ns"]) for row in rows] == sorted(int(row["time_ns"]) for row in rows)
+    assert not [row for row in rows if row["symbol"].startswith("linux:")]
+    threads = system(app)["threads"]
+    assert sorted(thread["name"] for thread in threads) == ["=answerer", "app", "exe"]
+    assert by_name(threads)["=answerer"]["switches"] >= 20
+
+    record(app, "--no-sched", "./app", "sleeps")
+    assert {row["kind"] for row in events(app)} <= {"enter", "exit", "stall"}
+    assert harness.ftr(app, "system").status == 2
+
+
+def test_tracepoints_children_and_signals(app):
+    record_events(app, "-E", " Syscall, fault,", "-E", "sched:sched_process_f*", "./app", "forks",
+                  "survives")
+    replay = harness.output(app, "replay")
+    assert len(lines_with(replay, "/* sched:sched_process_fork parent_comm=app parent_pid=")) == 1
+    assert not lines_with(replay, "0.000 us [")[1:], "only the fault that failed has no length"
+    counts = nested_counts(app)
+    assert counts["one_call", "getpgrp"] == 1 and counts["fails", "openat"] == 7
+    assert counts["survives", "rt_sigreturn"] == 1
+    survives = by_name(harness.report(app)["functions"])["survives"]
+    assert survives["self_ns"] > survives["fault_ns"]
+
+
+@pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
+def test_samples_show_code_that_is_not_instrumented(tmp_path, mode):
+    record_events(build(tmp_path, harness.MODES[mode]), "--sample=2000", "./app", "spins")
+    table = system(tmp_path, "--by=sample")
+    assert table["samples"] == table["user"] + table["kernel"] > 100
+    assert table["functions"][0]["name"] == "unseen_loop"
+    assert table["stacks"][0]["frames"] == ["main", "spins", "unseen_loop"]
+
+
+def test_lost_events_are_counted(app):
+    result = record_events(app, "-E", "syscall", "--kernel-buffer=65536", "./app", "floods", "asks")
+    table = system(app, "--by=syscall")
+    calls = by_name(table["syscalls"])
+    assert not table["complete"] and f"{table['lost']:,} records lost" in result.err
+    seen = sum(row["symbol"] == "getpgrp" for row in events(app))
+    assert 0 < seen < 40000 <= seen + table["lost"]
+    assert calls["getpgrp"]["calls"] < 20000
+    assert system(app)["threads"][0]["unknown_ns"] > 0
+    assert "--kernel-buffer" in harness.ftr(app, "report").err
+
+
+def test_a_program_without_hooks(tmp_path):
+    result = record_events(tmp_path, "-E", "syscall", "true")
+    assert "kernel events" in result.err and "warning" not in result.err
+    assert by_name(system(tmp_path, "--by=syscall")["syscalls"])["exit_group"]["calls"] == 1
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ("-E sycall", "syscall"), ("-E ,", "--list-events"), ("-K 0", "at least 1"),
+    ("--sample=1000000", "at most"), ("--sample 99", "--sample=99"),
+    ("--kernel-buffer=1", "between")])
+def test_bad_usage(tmp_path, arguments, complaint):
+    result = harness.ftr(tmp_path, "record", *arguments.split(), "touch", "ran")
+    assert result.status == 125 and complaint in result.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_event_that_cannot_be_had_stops_the_recording(tmp_path):
+    (tmp_path / "ftr.data").write_text("")
+    mounts = Path("/proc/mounts").read_text().count("tracefs")
+    result = harness.ftr(tmp_path, "record", "-E", "sched:sched_swich", "touch", "ran")
+    assert result.status == 125 and [path.name for path in tmp_path.iterdir()] == ["ftr.data"]
+    assert "did you mean sched:sched_switch" in result.err or "needs root" in result.err
+    assert Path("/proc/mounts").read_text().count("tracefs") == mounts
