@@ -184,6 +184,13 @@ static void step(struct prologue *prologue, const struct code_reader *reader)
     }
 }
 
+/* Before the body, this is how a bool is made ready for its place in the frame. */
+static bool cleans_bool(const struct code_reader *reader)
+{
+    return reader->instruction->id == X86_INS_AND && reader->operands[0].size == 1 &&
+           reader->operands[1].type == X86_OP_IMM && reader->operands[1].imm == 1;
+}
+
 /* With `before_hook`, stops short of the last instruction. */
 static struct prologue *run(const struct code *code, uint64_t start, uint64_t end, bool before_hook)
 {
@@ -204,7 +211,8 @@ static struct prologue *run(const struct code *code, uint64_t start, uint64_t en
         /* No compiler's arguments are safe from a call that comes before the hook's. */
         if (before_hook && reader.instruction->id == X86_INS_CALL)
             forget_registers(prologue, ~(uint64_t)KEPT_BY_CALLS);
-        step(prologue, &reader);
+        if (before_hook || !cleans_bool(&reader))
+            step(prologue, &reader);
         if (stack != prologue->registers[DWARF_RSP].address)
             prologue->frame_made = address;
     }

@@ -5,7 +5,7 @@
 #include "cmd/record/values/scalar_text.h"
 #include "utils/trace/note.h"
 
-enum { MOST_MEMBERS = 16 };
+enum { MOST_MEMBERS = 16, MOST_ALTERNATIVES = 2 };
 /* The rest of an x87 long double is padding. */
 enum { LONG_DOUBLE_BITS = LDBL_MANT_DIG == 64 ? 80 : 128 };
 
@@ -65,11 +65,35 @@ static int read_byte(const struct printer *printer, const struct layout *layout,
     return printer->items[place.item].is_there ? printer->items[place.item].bytes[place.at] : -1;
 }
 
+/* The usual case: whole bytes, side by side in one item. */
+static bool read_word(const struct printer *printer, struct part part, uint64_t *word)
+{
+    uint64_t offset = part.bit_offset / 8, size = part.type->size;
+    const struct item_word *places = &part.layout->bytes[MIN(offset, MOST_VALUE_BYTES - 1)];
+    const struct item *item = &printer->items[MIN(places->item, MAX_CAPTURE_STEPS - 1)];
+
+    if (part.bit_size || size > sizeof *word || offset + size > MOST_VALUE_BYTES ||
+        places->item >= MAX_CAPTURE_STEPS || !item->is_there)
+        return false;
+    *word = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (places[i].item != places->item)
+            return false;
+        *word |= (uint64_t)item->bytes[places[i].at] << 8 * i;
+    }
+    return true;
+}
+
 static bool read_scalar(const struct printer *printer, struct part part, wide_t *value)
 {
     unsigned bits = part.bit_size ?: 8 * MIN(part.type->size, sizeof *value);
     unsigned shift = part.bit_offset % 8;
+    uint64_t word;
 
+    if (read_word(printer, part, &word)) {
+        *value = widen(part.type, word, bits);
+        return true;
+    }
     if (part.type->kind == TYPE_LONG_DOUBLE)
         bits = LONG_DOUBLE_BITS;
     *value = 0;
@@ -216,6 +240,20 @@ static void put_characters(struct printer *printer, struct part part)
         put_quoted(printer->out, text, size, byte < 0);
 }
 
+/* A union of many members is shown as one number, not as that many readings of it. */
+static void put_bits(struct printer *printer, struct part part)
+{
+    struct type bits = SCALAR_TYPE(TYPE_HEX, part.type->size);
+
+    part.type = &bits;
+    put_word(printer->out, "{");
+    if (bits.size <= sizeof(wide_t))
+        put_leaf(printer, part, (struct capture_step){0});
+    else
+        put_word(printer->out, "...");
+    put_word(printer->out, "}");
+}
+
 static bool is_any_known(const struct printer *printer, struct part part)
 {
     for (uint64_t at = 0; at < MIN(part.type->size, MOST_VALUE_BYTES); at++)
@@ -227,7 +265,9 @@ static bool is_any_known(const struct printer *printer, struct part part)
 static void put_part(struct printer *printer, struct part part)
 {
     struct capture_step behind =
-        step_behind(printer->capture, part.type, part.layout, part.bit_offset / 8);
+        part.type->kind >= TYPE_POINTER && part.type->kind <= TYPE_STRING
+            ? step_behind(printer->capture, part.type, part.layout, part.bit_offset / 8)
+            : (struct capture_step){0};
     const struct item *item = part.type->kind == TYPE_STRING ? item_of(printer, behind) : NULL;
 
     if (!is_aggregate(part.type)) {
@@ -242,6 +282,8 @@ static void put_part(struct printer *printer, struct part part)
         put_word(printer->out, "?");
     } else if (part.type->kind == TYPE_ARRAY && part.type->target->kind == TYPE_CHAR) {
         put_characters(printer, part);
+    } else if (part.type->kind == TYPE_UNION && part.type->count > MOST_ALTERNATIVES) {
+        put_bits(printer, part);
     } else {
         put_word(printer->out, "{");
         (part.type->target ? put_elements : put_members)(printer, part);
@@ -265,8 +307,8 @@ static void put_value(struct printer *printer, const struct captured_value *valu
         put_leaf(printer, whole, behind);
 }
 
-void write_fields(struct field_writer *writer, const struct capture *capture, struct cursor payload,
-                  size_t items, bytes_t *note)
+static void format_fields(struct field_writer *writer, const struct capture *capture,
+                          struct cursor payload, size_t items, bytes_t *note)
 {
     struct printer printer;
 
@@ -289,4 +331,43 @@ void write_fields(struct field_writer *writer, const struct capture *capture, st
         field.text = (const char *)writer->text.items;
         field_put(note, field);
     }
+}
+
+static size_t place_among_recent(const struct capture *capture, struct cursor payload)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (uintptr_t)capture * golden_ratio, word;
+
+    /* A short last word overlaps the one before. */
+    for (size_t at = 0; payload.left >= sizeof word && at < payload.left; at += sizeof word) {
+        memcpy(&word, payload.next + MIN(at, payload.left - sizeof word), sizeof word);
+        hash = ((hash >> 32 | hash << 32) ^ word) * golden_ratio;
+    }
+    return hash >> (64 - REMEMBERED_BITS);
+}
+
+const bytes_t *write_fields(struct field_writer *writer, const struct capture *capture,
+                            struct cursor payload, size_t items)
+{
+    struct remembered_note *recent = &writer->recent[place_among_recent(capture, payload)];
+
+    if (recent->capture == capture && recent->items == items &&
+        recent->payload.count == payload.left &&
+        (!payload.left || memcmp(recent->payload.items, payload.next, payload.left) == 0))
+        return &recent->note;
+    recent->capture = capture;
+    recent->items = items;
+    recent->payload.count = recent->note.count = 0;
+    bytes_put(&recent->payload, payload.next, payload.left);
+    format_fields(writer, capture, payload, items, &recent->note);
+    return &recent->note;
+}
+
+void field_writer_deinit(struct field_writer *writer)
+{
+    for (size_t i = 0; i < REMEMBERED_NOTES; i++) {
+        array_free(&writer->recent[i].payload);
+        array_free(&writer->recent[i].note);
+    }
+    array_free(&writer->text);
 }

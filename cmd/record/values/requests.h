@@ -35,6 +35,7 @@ struct value_requests {
     ARRAY(struct value_request) list;
     bool everything;
     bool no_pointers;
+    bool was_reported;      /* what could not be had, by an earlier run of --repeat */
     unsigned string_length; /* 0 for the default */
 };
 

@@ -38,7 +38,8 @@ ALWAYS_INLINE void put_digits(bytes_t *out, const char *prefix, wide_t value, un
     do
         *--first = "0123456789abcdef"[rest % base];
     while (rest /= base);
-    put_word(out, prefix);
+    for (size_t left = strlen(prefix); left--;)
+        *--first = prefix[left];
     bytes_put(out, first, digits + sizeof digits - first);
 }
 

@@ -9,7 +9,11 @@ typedef unsigned __int128 wide_t;
 
 static inline void put_word(bytes_t *out, const char *word)
 {
-    bytes_put(out, word, strlen(word));
+    size_t length = strlen(word);
+
+    array_reserve(out, out->count + length);
+    memcpy(out->items + out->count, word, length);
+    out->count += length;
 }
 
 /* The low `bits` of a value, widened as its type has it. */

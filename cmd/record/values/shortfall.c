@@ -21,14 +21,17 @@ void shortfall_add_missing(struct shortfall *shortfall, const char *function,
     shortfall_add(shortfall, SHORT_OF_PARAMETER, example);
 }
 
-static void tell(struct trace_writer *writer, const char *name, char *text, uint64_t count)
+static void tell(const struct value_requests *requests, struct trace_writer *writer,
+                 const char *name, char *text, uint64_t count)
 {
-    warn("%s", text);
+    if (!requests->was_reported)
+        warn("%s", text);
     trace_writer_add(writer, ENTRY_FACT, &(struct fact_entry){"values", name, text, count});
     free(text);
 }
 
-static void report_causes(const struct shortfall *shortfall, struct trace_writer *writer)
+static void report_causes(const struct shortfall *shortfall, const struct value_requests *requests,
+                          struct trace_writer *writer)
 {
     static const struct {
         const char *name;
@@ -47,30 +50,32 @@ static void report_causes(const struct shortfall *shortfall, struct trace_writer
         uint64_t count = shortfall->causes[cause].count;
 
         if (count)
-            tell(writer, causes[cause].name,
+            tell(requests, writer, causes[cause].name,
                  format_text(causes[cause].sentence, count_text(count).text, plural(count),
                              shortfall->causes[cause].example),
                  count);
     }
 }
 
-void shortfall_report(const struct shortfall *shortfall, const struct value_requests *requests,
+void shortfall_report(const struct shortfall *shortfall, struct value_requests *requests,
                       bool is_sandboxed, struct trace_writer *writer)
 {
     array_for_each(request, &requests->list) {
         AUTO_FREE char *complaint = NULL;
 
-        if (request->pattern.has_matched || request->source == ASKED_BY_FILTER)
+        if (requests->was_reported || request->pattern.has_matched ||
+            request->source == ASKED_BY_FILTER)
             continue;
         complaint = pattern_complaint(&request->pattern, request_option(request), "traced call");
         warn("%s", complaint);
     }
-    report_causes(shortfall, writer);
+    report_causes(shortfall, requests, writer);
     if (is_sandboxed && !requests->no_pointers)
-        tell(writer, "seccomp",
+        tell(requests, writer, "seccomp",
              copy_text("a seccomp filter could punish reading through pointers, so under it "
                        "strings and structs show only as addresses"),
              0);
+    requests->was_reported = true;
 }
 
 void shortfall_deinit(struct shortfall *shortfall)

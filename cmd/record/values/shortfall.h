@@ -18,7 +18,7 @@ struct shortfall {
 void shortfall_add(struct shortfall *shortfall, enum shortfall_cause cause, const char *function);
 void shortfall_add_missing(struct shortfall *shortfall, const char *function,
                            const struct value_spec *spec);
-void shortfall_report(const struct shortfall *shortfall, const struct value_requests *requests,
+void shortfall_report(const struct shortfall *shortfall, struct value_requests *requests,
                       bool is_sandboxed, struct trace_writer *writer);
 void shortfall_deinit(struct shortfall *shortfall);
 

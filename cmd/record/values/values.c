@@ -22,7 +22,6 @@ struct values {
     struct map function_names;      /* by binary and address */
     texts_t parameter_names;
     struct field_writer writer;
-    bytes_t note;
     /* Of the exit that is being taken. */
     const struct capture *exit_source;
     bytes_t exit_payload;
@@ -56,7 +55,8 @@ struct values *values_create(struct value_requests *requests, struct probes *pro
     values = allocate(1, sizeof *values);
     values->requests = requests;
     values->probes = probes;
-    values->writer = (struct field_writer){.name_function = name_function, .context = values};
+    values->writer.name_function = name_function;
+    values->writer.context = values;
     if (!requests->no_pointers && !own_memory_can_be_read())
         shared_store(&probes->pool->sandboxed, 1);
     return values;
@@ -80,8 +80,7 @@ void values_destroy(struct values *values)
     array_free(&values->by_probe);
     array_free(&values->by_function);
     array_free(&values->calls);
-    array_free(&values->writer.text);
-    array_free(&values->note);
+    field_writer_deinit(&values->writer);
     array_free(&values->exit_payload);
     texts_free(&values->parameter_names);
     shortfall_deinit(&values->shortfall);
@@ -198,10 +197,10 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
 static void attach(struct values *values, struct call_encoder *encoder, enum note_type type,
                    const struct capture *capture, struct cursor payload, size_t items)
 {
-    values->note.count = 0;
-    write_fields(&values->writer, capture, payload, items, &values->note);
-    if (values->note.count)
-        encoder_attach(encoder, type, values->note.items, values->note.count);
+    const bytes_t *note = write_fields(&values->writer, capture, payload, items);
+
+    if (note->count)
+        encoder_attach(encoder, type, note->items, note->count);
 }
 
 /* After tail calls the same registers hold the result of each, though one function's steps ran. */

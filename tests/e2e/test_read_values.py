@@ -1,0 +1,36 @@
+"""explain shows the values of the calls that it lists."""
+from harness import output
+from traces import Trace, column, document
+
+
+def test_explain_shows_slow_and_typical_values(tmp_path):
+    trace = Trace()
+    thread = trace.thread().enter(0, "main")
+    for place in range(9):
+        start, length = 10_000 * (place + 1), 5000 if place == 4 else 100
+        thread.arguments(start, size=length, name='"\x1b"').enter(start, "handle")
+        thread.arguments(start + 1, inner=1).enter(start + 1, "helper")
+        thread.result(start + 2, "inner").leave(start + 2)
+        thread.result(start + length, -length).leave(start + length)
+    thread.call("handle", 200_000, 201_000).leave(300_000)
+    trace.write(tmp_path)
+
+    text = output(tmp_path, "explain", "handle")
+    assert r'(size=5000, name="\x1b") = -5000' in text
+    assert r'A call near the median had (size=100, name="\x1b") = -100' in text
+    assert "inner" not in text
+    answer = document(tmp_path, "explain", "handle")
+    slowest, without_values = answer["slowest"][:2]
+    assert slowest["arguments"][0] == {"name": "size", "text": "5000", "number": 5000}
+    assert slowest["result"] == {"name": None, "text": "-5000", "number": -5000}
+    assert "arguments" not in without_values and "result" not in without_values
+    assert answer["typical"]["result"]["number"] == -100
+    assert column(tmp_path, "values", "explain", "handle")[1] == ""
+
+
+def test_a_coroutine_call_keeps_the_arguments_of_its_first_piece(tmp_path):
+    trace = Trace()
+    thread = trace.thread().arguments(10, job=7).enter(10, "work").suspend(20, 1)
+    thread.resume(30, "work", 1, 1).result(50, 8).leave(50)
+    trace.write(tmp_path)
+    assert column(tmp_path, "values", "explain", "work") == ["(job=7) = 8"]

@@ -1,0 +1,87 @@
+"""The values that ftr shows equal those that generated programs print.
+
+FTR_SEEDS=1-50 tries other programs than the usual one.
+"""
+import os
+import re
+
+import pytest
+
+import harness
+import signatures
+
+FIRST_SEED, _, LAST_SEED = os.environ.get("FTR_SEEDS", "1").partition("-")
+SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
+FUNCTIONS = {"c": 100, "c++": 40}
+# The flags of the traced functions, and what to record them with.
+HOOKS = {"pg": ("-pg", []), "fentry": ("-pg -mfentry", []), "patched": ("", ["-P", "^f[0-9]+"])}
+BUILDS = [(language, level, "pg") for language in FUNCTIONS for level in ("-O0", "-O2")] + [
+    ("c", "-O2", "fentry"), ("c", "-O2", "patched")]
+
+
+def parse(text):
+    """'a=1, b={x=2}' as [('a', '1'), ('b', [('x', '2')])]. A pointer's address is a first item."""
+    stack, name = [[]], ""
+    for token in re.findall(r'\w+=|0x\w+ \{|[{}]|"[^"]*"|[^,{} ]+', text):
+        if token.endswith("{"):
+            stack[-1].append((name, [("", token[:-2])] if token != "{" else []))
+            stack.append(stack[-1][-1][1])
+        elif token == "}":
+            stack.pop()
+        elif not token.endswith("="):
+            stack[-1].append((name, token))
+        name = token[:-1] if token.endswith("=") else ""
+    return stack[0]
+
+
+def agrees(shown, printed):
+    """Equal, but for parts that are shown as unknown."""
+    if isinstance(shown, str) or isinstance(printed, str):
+        return shown in (printed, "?")
+    return len(shown) == len(printed) and all(
+        a[0] == b[0] and agrees(a[1], b[1]) for a, b in zip(shown, printed))
+
+
+def shown_calls(folder):
+    replay = harness.output(folder, "replay", "--flat")
+    results = dict(re.findall(r"exit (f\d+)\b[^=\n]* = (.*)", replay))
+    return {name: (parse(arguments), parse(results.get(name, "")))
+            for name, arguments in re.findall(r"enter (f\d+)\b[^(\n]*\((.*)\)", replay)}
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("language, level, hook", BUILDS)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, level, hook, cc):
+    program = signatures.Program(f"{seed} {language} {hook}", FUNCTIONS[language], language == "c++")
+    for name, text in program.sources().items():
+        (tmp_path / name).write_text(text)
+    compiler = "$CC -w" if language == "c" else "$CXX -w -std=gnu++17 -Wno-narrowing -x c++"
+    harness.build(tmp_path, [tmp_path / name for name in program.sources()],
+                  [f"{compiler} -Wno-psabi $CFLAGS -c near.c",
+                   f"{compiler} -Wno-psabi -g main.c -x none near.o -o app"],
+                  cc, f"{level} -g {HOOKS[hook][0]} {os.environ.get('FTR_SEED_FLAGS', '')}")
+    result = harness.ftr(tmp_path, "record", "-a", "--no-sched", "--no-libcall", *HOOKS[hook][1], "./app")
+    assert result.status == 0, result.err
+
+    shown, values, known = shown_calls(tmp_path), 0, 0
+    for function, line in zip(program.functions, result.out.splitlines(), strict=True):
+        arguments, returned = re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?", line).groups("")
+        found = dict(shown[function.name][0] + [("result", value) for _, value in shown[function.name][1]])
+        printed = parse(arguments) + [("result", value) for _, value in parse(returned)]
+        assert [name for name, _ in printed if name in found] == list(found), line
+        # Only an optimiser that sees the callers, or that knows a value to be unused, may lose it.
+        for name, wanted in printed:
+            # clang's DWARF leaves out some parameters that are never used.
+            got = found.get(name, "?" if name in function.partly_unused else "nothing")
+            where = f"{function.linkage} {function.name}: {name} is {got}, not {wanted}"
+            assert agrees(got, wanted), where
+            is_used = name not in function.partly_unused
+            keeps_abi = len(found) == len(printed) and (level == "-O0" or function.linkage == "far")
+            if keeps_abi and (is_used or cc == "gcc"):
+                assert got == wanted, where
+            elif is_used:
+                values += 1
+                known += got == wanted
+    print(f"known: {known} of {values}")
+    assert known >= 0.75 * values
