@@ -4,6 +4,7 @@ import sys
 import tempfile
 
 import counters
+import long_runs
 import patched
 import speed
 import truth
@@ -11,7 +12,7 @@ from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
-    counters.counters,
+    counters.counters, long_runs.muting, long_runs.ring,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 

@@ -150,12 +150,12 @@ class Trace:
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)
 
-    def write(self, folder, name="ftr.data", end=True):
+    def write(self, folder, name="ftr.data", end=True, filters=()):
         if end and not self.ended:
             self.end()
         with open(folder / name, "wb") as file:
-            subprocess.run([BUILD / "tests" / "tools" / "make_trace"], stdout=file, check=True,
-                           input="\n".join(self.lines).encode())
+            subprocess.run([BUILD / "tests" / "tools" / "make_trace", *filters], stdout=file,
+                           check=True, input="\n".join(self.lines).encode())
         return folder / name
 
 

@@ -31,6 +31,15 @@ $(REAL)/loop-%: tests/bench/tight_loop.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) -D_GNU_SOURCE -Iarch/$(ARCH) $^ -o $@
 
+$(REAL)/long_run-%: tests/programs/recording/long_run.c
+	@mkdir -p $(@D)
+	gcc $(VARIANT_$*) -Itests/programs/cases $^ -pthread -rdynamic -o $@
+
+$(REAL)/empty_hook.so: tests/bench/empty_hook.c
+	@mkdir -p $(@D)
+	gcc -shared $^ -o $@
+
 TESTED_PROGRAMS := $(REAL)/duktape-gcov $(REAL)/json-gcov
 MEASURED_PROGRAMS := $(addprefix $(REAL)/,duktape-plain duktape-pg json-plain json-pg \
-	loop-plain loop-pg loop-instrument halves-plain halves-pg halves-instrument planted-pg)
+	loop-plain loop-pg loop-instrument halves-plain halves-pg halves-instrument planted-pg \
+	long_run-pg empty_hook.so)

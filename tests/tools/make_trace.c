@@ -1,5 +1,7 @@
 /*
- * Writes a trace with exact times: make_trace <SCRIPT >TRACE
+ * Writes a trace with exact times: make_trace [FILTER...] <SCRIPT >TRACE
+ *
+ * The filters are applied by the recorder's own code.
  *
  * A line is a command from the table below and its arguments, separated by tabs. In a text, %NN is
  * a byte. Modules, functions and threads are numbered from 0 in each run, in their order.
@@ -7,6 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cmd/filter_options.h"
+#include "cmd/record/sieve.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/encoder.h"
@@ -16,6 +20,9 @@ enum { MOST_ARGUMENTS = 12 };
 struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
+    struct record_options options;
+    struct sieve sieve;
+    struct plans plans;
     bool in_run;
     bytes_t note; /* the next one, so far */
 };
@@ -33,8 +40,10 @@ static void close_run(struct script *script, const struct run_end *end)
     array_for_each(thread, &script->threads)
         encoder_deinit(thread);
     array_free(&script->threads);
-    if (script->in_run)
+    if (script->in_run) {
         trace_writer_deinit(&script->writer, end);
+        sieve_deinit(&script->sieve);
+    }
     script->in_run = false;
 }
 
@@ -45,6 +54,7 @@ static void run(struct script *script, const struct arguments *line)
                       &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
                                           line->texts[0], line->texts[1], "6.1", "x86_64", 4,
                                           "script", line->numbers[2]});
+    sieve_init(&script->sieve, &script->options, &script->writer, &script->plans);
     script->in_run = true;
 }
 
@@ -201,7 +211,7 @@ static bool perform(struct script *script, char *text, struct error *error)
     return fail(error, "'%s' is unknown", name);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct script script = {0};
     AUTO_FREE char *text = NULL;
@@ -209,12 +219,14 @@ int main(void)
     struct error error;
     bool good = true;
 
+    argp_parse(&filter_argp, argc, argv, 0, NULL, &script.options.filters);
     while (good && getline(&text, &capacity, stdin) > 0) {
         text[strcspn(text, "\n")] = '\0';
         number++;
         good = perform(&script, text, &error);
     }
     close_run(&script, NULL);
+    filters_deinit(&script.options.filters);
     if (!good)
         fprintf(stderr, "make_trace: line %zu: %s\n", number, error.text);
     else if (script.writer.failure)

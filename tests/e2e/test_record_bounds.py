@@ -1,0 +1,194 @@
+"""The ring, limits on time and size, rotation, and where a trace can go."""
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+
+import call_tree
+import harness
+import recording
+from recording import counts, record
+
+RECORDS_PER_MIB = 65536
+
+
+@pytest.fixture
+def app(tmp_path):
+    recording.build(tmp_path, "long_run.c")
+    return tmp_path
+
+
+def snapshots(folder):
+    return list(recording.facts(folder, "snapshot").values())
+
+
+def inherited(folder):
+    """The calls that each thread's window starts in."""
+    nodes, lines = {}, harness.output(folder, "replay", "-D", "400", "-N", "tiny").splitlines()
+    for fields in map(call_tree.LINE.fullmatch, lines):
+        if fields and "inherited" in fields["text"]:
+            nodes.setdefault(fields["tid"], []).append(fields["text"].split("(")[0])
+    return list(nodes.values())
+
+
+@pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
+@pytest.mark.parametrize("death", [signal.SIGSEGV, signal.SIGKILL])
+def test_the_ring_has_the_last_calls_and_the_whole_stack(tmp_path, mode, death):
+    recording.build(tmp_path, "long_run.c", flags=harness.MODES[mode])
+    record(tmp_path, "--ring", "1M", "./app", "crash", int(death), status=128 + death)
+    seen = counts(tmp_path)
+    assert RECORDS_PER_MIB // 3 < seen["tiny"] <= RECORDS_PER_MIB // 2
+    assert seen["after"] == 1 and "before" not in seen
+    assert inherited(tmp_path) == [["main", "crash", *["deep"] * 301, "die", "query"]]
+    assert harness.report(tmp_path)["complete"]
+
+
+@pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
+def test_a_slow_request_is_saved_and_explained(tmp_path, mode):
+    """So slow that a busy machine cannot make another request take as long."""
+    recording.build(tmp_path, "long_run.c", flags=harness.MODES[mode])
+    record(tmp_path, "--ring", "8M", "--snapshot-over", "handle=900ms", "./app", "server", 20000,
+           1_000_000)
+    assert "handle took over 900 ms" in snapshots(tmp_path)
+    assert counts(tmp_path)["handle"] < 30000
+    explanation = json.loads(harness.output(tmp_path, "explain", "handle", "--format=json"))
+    assert "reindex" in explanation["answer"] and "sleep" in explanation["answer"]
+
+
+def burst_recording(app, *options):
+    command = [harness.FTR, "record", "--no-libcall", "--ring", "1M", "-T", "start@snapshot"]
+    return recording.running([*command, *options], app)
+
+
+@pytest.mark.parametrize("calls, windows", [(1000, 1), (200000, 2)])
+def test_snapshots_share_a_file_and_count_no_call_twice(app, calls, windows):
+    with burst_recording(app, "./app", "bursts", calls) as process:
+        for taken in (1, 2):
+            assert recording.read_line(process.stdout) == "waiting"
+            recording.wait_until(lambda: len(snapshots(app)) == taken)
+            assert harness.report(app)["complete"]
+            process.stdin.write(b"\n")
+        assert harness.finish(process).status == 0
+    assert snapshots(app)[:3] == ["start was called"] * 2 + ["the program asked for it"]
+    assert counts(app)["start"] == 2
+    if windows == 1:
+        assert counts(app)["tiny"] == 2 * calls and inherited(app) == []
+    else:
+        assert inherited(app) == [["main", "bursts", "query"] * 2]
+
+
+def test_the_number_of_snapshots_is_bounded(app):
+    with burst_recording(app, "--snapshots", "1", "./app", "bursts", 10) as process:
+        assert recording.read_line(process.stdout) == "waiting"
+        recording.wait_until(lambda: snapshots(app))
+        process.stdin.write(b"\n\n")
+        assert "--snapshots" in harness.finish(process).err
+    assert snapshots(app) == ["start was called", "the end of the recording"]
+
+
+@pytest.mark.parametrize("receiver", ["program", "recorder"])
+def test_nothing_is_written_until_a_signal_asks(app, receiver):
+    command = [harness.FTR, "record", "--no-libcall", "--ring=512K", "--signal", "USR2@snapshot",
+               "./app", "on_request"]
+    with recording.running(command, app) as process:
+        process.stdin.write(b"1000000\n")
+        pid = int(recording.read_line(process.stdout))
+        assert (app / "ftr.data").stat().st_size < 2000
+        recording.wait_until(lambda: recording.process_status(pid, "State") == "S")
+        os.kill(pid if receiver == "program" else process.pid, signal.SIGUSR2)
+        recording.wait_until(lambda: snapshots(app) == ["SIGUSR2"])
+        assert 8000 < counts(app)["during"] <= RECORDS_PER_MIB // 4
+        assert harness.finish(process).status == 0
+    row, = [row for row in recording.rows(app) if row["name"] == "on_request"]
+    assert row["sleep_ns"] > 0
+
+
+def test_a_forked_child_has_its_stack_in_the_ring(app):
+    record(app, "--ring", "512K", "./app", "forks")
+    assert inherited(app) == [["main", "forks", "fork_worker", "query"]]
+
+
+def test_the_rings_of_dead_threads_are_given_back(app):
+    record(app, "--ring", "512K", "./app", "many_threads", 6000)
+    assert 100 < counts(app)["short_lived"] < 6000 and harness.report(app)["complete"]
+
+
+def test_filters_apply_to_a_snapshot(app):
+    record(app, "--ring", "1M", "-N", "query", "./app", "crash", 9, status=137)
+    assert counts(app) == {"main": 0, "crash": 0, "deep": 0, "die": 0, "after": 1}
+
+
+@pytest.mark.parametrize("limit, words", [("--duration=200ms", "duration"),
+                                          ("--max-size=64k", "max-size")])
+def test_a_limit_stops_the_recording_and_not_the_program(app, limit, words):
+    command = [harness.FTR, "record", "--no-libcall", limit, "./app", "on_request"]
+    with recording.running(command, app) as process:
+        process.stdin.write(b"2000000\n")
+        assert recording.read_line(process.stdout)
+        assert words in recording.read_line(process.stderr)
+        stopped = harness.report(app)
+        process.stdin.write(b"100000\n")
+        assert recording.read_line(process.stdout)
+        assert harness.finish(process).status == 0
+    assert stopped["complete"] and harness.report(app) == stopped
+    assert recording.info(app)["runs"][0]["exit_status"] == 0
+    assert words in recording.facts(app, "stopped")[""]
+    if words == "max-size":
+        assert 48 << 10 < (app / "ftr.data").stat().st_size <= 64 << 10
+
+
+@pytest.mark.parametrize("options", [[], ["-H", "reply", "-D", "50"]])
+def test_rotated_files_read_alone_and_add_up(app, options):
+    record(app, "--rotate", "200k", *options, "./app", "server", 20000, 0)
+    files = sorted(path.name for path in app.glob("ftr.data*"))
+    assert len(files) > 2 and files[:2] == ["ftr.data.0001", "ftr.data.0002"]
+    for name in files:
+        alone = harness.report(app, name)
+        assert alone["complete"] and all("+0x" not in row["name"] for row in alone["functions"])
+    total = counts(app, *files)
+    assert (total["main"], total["handle"], total["tiny"]) == (1, 40000, 4000000)
+    assert "earlier series" in record(app, "--rotate", "1M", "./app", status=125).err
+
+
+def test_rotation_keeps_the_last_files(app):
+    record(app, "--rotate", "100k,2", "./app", "server", 20000, 0)
+    older, newer = sorted(int(path.suffix[1:]) for path in app.glob("ftr.data*"))
+    assert 1 < older == newer - 1
+
+
+def test_a_trace_streams_through_a_pipe(app):
+    result = harness.run(["sh", "-c", '"$0" record --no-libcall -d - ./app busy 5 | '
+                          '"$0" report --format=json -', harness.FTR], app)
+    assert harness.call_counts(json.loads(result.out))["brief"] == 15
+    assert "0 0\n" in result.err and "in standard output" in result.err
+    assert not list(app.glob("ftr.data*"))
+
+
+def test_a_trace_is_not_sent_to_a_terminal(app):
+    master, slave = os.openpty()
+    result = harness.ftr(app, "record", "-d", "-", "./app", stdout=slave)
+    os.close(master)
+    os.close(slave)
+    assert result.status == 125 and "terminal" in result.err
+
+
+def test_a_reader_that_leaves_does_not_hurt_the_program(app):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = harness.ftr(app, "record", "-d", "-", "./app", "busy", 100000, stdout=writer,
+                         stderr=subprocess.PIPE)
+    os.close(writer)
+    assert result.status == 125 and "0 0\n" in result.err and "Broken pipe" in result.err
+
+
+def test_a_file_for_each_host_and_process(app):
+    for _ in range(2):
+        record(app, "-d", "%h-%p-100%%.data", "./app", "busy", 5)
+    files = [path.name for path in app.glob("*.data")]
+    threads = harness.report(app, "--task", *files)["threads"]
+    assert {f"{thread['host']}-{thread['pid']}-100%.data" for thread in threads} == set(files)
+    assert len(files) == 2 and threads[0]["host"] == socket.gethostname()
+    assert counts(app, *files)["brief"] == 30
