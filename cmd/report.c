@@ -5,7 +5,6 @@
 #include "cmd/view/histogram_table.h"
 #include "cmd/view/report_table.h"
 #include "utils/analysis/lookup.h"
-#include "utils/base/units.h"
 
 struct report_command {
     struct table_options options;
@@ -86,13 +85,22 @@ static int show_histogram(const struct report_command *command, const struct sum
 
 static void warn_of_counters(const struct profile *profile)
 {
+    ARRAY(const char *) unread = {0};
+
     array_for_each(counter, &profile->counters) {
         if (counter->runs != profile->runs)
             warn("only some of the runs counted %s, so it has no sum", counter->name);
         else if (counter->unknowns)
-            warn("%s could not be read %s time%s; the functions that were open then show '-'",
-                 counter->name, count_text(counter->unknowns).text, plural(counter->unknowns));
+            array_add(&unread, counter->name);
     }
+    if (unread.count) {
+        AUTO_FREE char *names = NULL;
+
+        array_add(&unread, NULL);
+        names = join_list(unread.items);
+        warn("some readings of %s failed; the functions that were open then have no count", names);
+    }
+    array_free(&unread);
 }
 
 static int show_table(const struct view_options *view, const struct table_plan *plan,

@@ -121,7 +121,7 @@ def test_a_failed_reading_is_no_number(tmp_path):
     assert [sorted(key for key in rows[name] if "task_clock" in key)
             for name in ("main", "other", "walk")] == [
         ["self_task_clock_ns"], [], ["self_task_clock_ns", "total_task_clock_ns"]]
-    assert "task-clock could not be read 1 time;" in ftr(tmp_path, "report").err
+    assert "some readings of page-faults:u, task-clock failed" in ftr(tmp_path, "report").err
 
 
 def test_runs_with_other_counters(tmp_path):
