@@ -42,7 +42,8 @@ def test_the_table_sorts_and_leads_to_callers_and_callees(tmp_path):
     server().write(tmp_path)
     with Terminal(tmp_path, "tui") as screen:
         screen.press("f").shows("Functions by self", "7.000 us 5.000 us 50.00% 1 gc$",
-                                "linux:schedule$", "1.400 us 1.100 us 11.00% 5 parse$")
+                                r"linux:schedule \(asleep\)$",
+                                "1.400 us 1.100 us 11.00% 5 parse$")
         screen.press("<").shows("by total", "main$", "handle$", "alloc$")
         screen.press("r").shows("reversed", "needle$", "setup$", "main$")
         screen.press("o").search("total-max").press("Enter")
@@ -54,7 +55,17 @@ def test_the_table_sorts_and_leads_to_callers_and_callees(tmp_path):
         screen.press("Down", "d").shows("Callees of handle", "100.00% 8.300 us .* 4 - handle$",
                                         "alloc$", "0.800 us .* 4 parse$", without="setup")
         screen.press("i").shows("Details of handle", "/bin/app", "calls 4$", "sleep 2.000 us$")
-        screen.press("T").shows("Threads", "10.000 us 14 100 100 app main$")
+        screen.quit()
+
+
+def test_threads_and_the_tree_of_one(tmp_path):
+    trace = server()
+    play(trace.thread(101, name="helper"), 0, "serve", 100, ("parse", 300))
+    trace.write(tmp_path)
+    with Terminal(tmp_path, "tui") as screen:
+        screen.press("T").shows("Threads", "10.000 us 14 100 100 app main$", "helper serve$")
+        screen.press("Down", "Enter").shows("Call tree of thread 101, helper", "100.00% .* serve$",
+                                            "75.00% .* parse$", without="main")
         screen.quit()
 
 

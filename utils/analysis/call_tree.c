@@ -1,6 +1,7 @@
 #include "utils/analysis/call_tree.h"
 
 enum { FIRST_BUCKETS = 256 };
+#define EVERY_THREAD UINT32_MAX
 
 /*
  * For the parts of time, a worker's tree has a kernel-side function's kind in the top bits of its
@@ -12,6 +13,7 @@ _Static_assert(FUNCTION_KINDS <= 1 << (32 - KIND_SHIFT), "a kind must fit above 
 struct worker {
     struct call_tree *tree;
     const uint32_t *indexes;
+    uint32_t thread;
 };
 
 void call_tree_init(struct call_tree *tree)
@@ -76,7 +78,11 @@ static void fold_block(void *argument, struct call_decoder *decoder,
     struct call_event event;
     uint32_t node = 0;
 
-    (void)block;
+    if (worker->thread != EVERY_THREAD && worker->thread != block->thread) {
+        for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);)
+            continue;
+        return;
+    }
     array_for_each(call, &decoder->stack.calls)
         node = call_tree_child(tree, node, worker->indexes[call->function]);
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
@@ -151,7 +157,8 @@ static uint32_t *indexes_with_kinds(const struct trace *trace, const uint32_t *i
     return tagged;
 }
 
-void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes)
+void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uint32_t *indexes,
+                          uint32_t thread)
 {
     size_t count = walk_worker_count(trace), first_other = tree->wants_parts ? 0 : 1;
     struct walk walk = {.visit = fold_block, .worker_count = count, .run = EVERY_RUN};
@@ -162,8 +169,8 @@ void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *
     for (size_t i = 0; i < count; i++) {
         if (i >= first_other)
             call_tree_init(&others[i]);
-        workers[i] =
-            (struct worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
+        workers[i] = (struct worker){i >= first_other ? &others[i] : tree,
+                                     tagged ? tagged : indexes, thread};
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
@@ -175,6 +182,11 @@ void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *
         tree->lacks_switches |= run_lacks_switches(trace, run);
         tree->lacking_modes |= unrecorded_modes(trace, run);
     }
+}
+
+void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes)
+{
+    call_tree_add_thread(tree, trace, indexes, EVERY_THREAD);
 }
 
 void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen)

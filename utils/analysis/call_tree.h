@@ -52,6 +52,9 @@ static inline struct tree_sums tree_sums_of(const struct call_event *leave)
 
 /* `indexes` is what catalog_add gave for the trace. */
 void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
+/* The same for one of its threads. */
+void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uint32_t *indexes,
+                          uint32_t thread);
 
 /* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);

@@ -166,6 +166,21 @@ static void draw_name(const struct page *page, const struct layout *layout, size
                   (struct look){.reversed = selected});
 }
 
+static void draw_name_heading(const struct page *page, const struct layout *layout)
+{
+    size_t row = layout->first_row - 1, left_out = 0;
+    AUTO_FREE char *hint = NULL;
+
+    for (size_t i = 0; i < layout->table.columns; i++)
+        left_out += !layout->shown[i];
+    hint = format_text("(%zu more column%s) ", left_out, plural(left_out));
+    screen_put(row, layout->name_column, page->name_heading,
+               (struct look){STYLE_BOLD, false, page->key_column == layout->table.columns});
+    if (left_out &&
+        strlen(page->name_heading) + GAP + strlen(hint) <= room_from(layout->name_column))
+        screen_put(row, room_from(strlen(hint)), hint, (struct look){.style = STYLE_DIM});
+}
+
 static void draw_table(struct page *page, struct layout *layout)
 {
     page->kind->add_headings(page, &layout->table);
@@ -173,8 +188,7 @@ static void draw_table(struct page *page, struct layout *layout)
         page->kind->add_cells(page, line_on_screen(page, i)->item, &layout->table);
     choose_columns(page, layout);
     draw_cells(page, layout, 0, false);
-    screen_put(layout->first_row - 1, layout->name_column, page->name_heading,
-               (struct look){STYLE_BOLD, false, page->key_column == layout->table.columns});
+    draw_name_heading(page, layout);
     if (layout->line_count)
         follow_depth(page, layout);
     for (size_t i = 0; i < layout->line_count; i++) {

@@ -7,6 +7,8 @@
 #include "utils/analysis/call_sketch.h"
 
 struct page *call_tree_page(struct subject *subject);
+/* Of a lone trace. */
+struct page *thread_tree_page(struct subject *subject, uint32_t thread);
 struct page *callers_page(struct subject *subject, uint32_t function);
 struct page *callees_page(struct subject *subject, uint32_t function);
 

@@ -5,6 +5,7 @@ static void fold_lone_trace(struct subject *subject, struct trace *trace)
 {
     struct run_set *set = &subject->sets[NEW];
 
+    set->catalog.split_off_cpu = true;
     set->sum.wants_percentiles = true;
     set->indexes = catalog_add(&set->catalog, trace);
     profile_add(&set->sum, trace, EVERY_RUN, &set->catalog, set->indexes);

@@ -203,6 +203,17 @@ static struct page *picker_page(struct table_page *table)
     return &picker->page;
 }
 
+static struct page *selected_tree(const struct table_page *table)
+{
+    const struct page *page = &table->page;
+    enum side side;
+    const struct row *row = row_of(table, page_selected(page)->item, &side);
+
+    if (row->thread)
+        return thread_tree_page(page->subject, row->thread - row->profile->threads.items);
+    return callees_page(page->subject, page_function(page, page_selected(page)));
+}
+
 static struct reaction react(struct page *page, int key)
 {
     struct table_page *table = (struct table_page *)page;
@@ -212,8 +223,7 @@ static struct reaction react(struct page *page, int key)
     if (key == 'o')
         return (struct reaction){.opens = picker_page(table)};
     if (key == PRESS_ENTER && page_selected(page))
-        return (struct reaction){
-            .opens = callees_page(page->subject, page_function(page, page_selected(page)))};
+        return (struct reaction){.opens = selected_tree(table)};
     if (key == PRESS_RIGHT || key == 'l' || key == '>') {
         sort_by(table, shown->items[(place + 1) % shown->count]);
     } else if (key == PRESS_LEFT || key == 'h' || key == '<') {
@@ -254,7 +264,8 @@ struct page *table_page(struct subject *subject, const struct column_set *set,
                         const struct table_request *asked, struct error *error)
 {
     static const struct page_kind kind = {
-        "< > sort  o columns  t tree  c callers  d callees  s slowest  / search  e edit",
+        "Enter open  < > sort  o columns  t tree  c callers  d callees  s slowest  / search  e "
+        "edit",
         add_headings,
         add_cells,
         name_of,

@@ -105,7 +105,7 @@ struct page *help_page(struct subject *subject)
         "  < >          sort by another column; Left and Right too\n"
         "  r            reverse the order\n"
         "  o            choose the columns, or any sort key\n"
-        "  Enter        the function's callees\n"
+        "  Enter        the function's callees, or the thread's call tree\n"
         "\n"
         "In a diff, a change is new minus old, for one run\n"
         "  b            show both sides in the table\n"

@@ -1,5 +1,6 @@
 /* The call tree, and a function's callers and callees. In a diff, both sides' trees are overlaid.
  */
+#include <inttypes.h>
 #include <math.h>
 
 #include "cmd/view/outline.h"
@@ -167,6 +168,21 @@ struct page *call_tree_page(struct subject *subject)
 
     for (int side = subject->first_side; side < SIDES; side++)
         add_side(tree, side, &subject->sides[side].tree);
+    return finish_page(tree);
+}
+
+struct page *thread_tree_page(struct subject *subject, uint32_t thread)
+{
+    struct trace *trace = subject_rewind(subject, NEW);
+    const struct thread_entry *entry = &trace->threads.items[thread].entry;
+    struct tree_page *tree = start_page(
+        subject, format_text("Call tree of thread %" PRIu64 ", %s", entry->tid, entry->name));
+    struct call_tree calls;
+
+    call_tree_init(&calls);
+    call_tree_add_thread(&calls, trace, subject->sides[NEW].pair_in_trace, thread);
+    add_side(tree, NEW, &calls);
+    call_tree_deinit(&calls);
     return finish_page(tree);
 }
 
