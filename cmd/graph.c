@@ -102,6 +102,7 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
         note_tracer_cost(&sum->profile, marked);
         note_muted(&sum->catalog);
+        note_unrecorded(command->request.plan, sum->tree->lacking_modes);
     }
     if (!is_whole)
         warn("some paths go on past the limit of %d levels; their outer callers are not shown",

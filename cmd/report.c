@@ -116,6 +116,7 @@ static int show_table(const struct view_options *view, const struct table_plan *
     if (!view->quiet && !output.reader_left) {
         note_tracer_cost(&sum->profile, marked);
         note_muted(&sum->catalog);
+        note_unrecorded(plan, sum->profile.lacking_modes);
     }
     if (!plan->set->of_threads)
         warn_of_counters(&sum->profile);

@@ -1,11 +1,19 @@
 #include "cmd/view/table_plan.h"
 
-static void add_once(columns_t *columns, const struct column *column)
+#include "cmd/message.h"
+
+static bool has_column(const columns_t *columns, const struct column *column)
 {
     array_for_each(present, columns)
         if (*present == column)
-            return;
-    array_add(columns, column);
+            return true;
+    return false;
+}
+
+static void add_once(columns_t *columns, const struct column *column)
+{
+    if (!has_column(columns, column))
+        array_add(columns, column);
 }
 
 static bool add_key(const struct table_plan *plan, enum table_mode mode, const char *option,
@@ -149,6 +157,22 @@ void table_plan_sort_by(struct table_plan *plan, const struct column *column)
     plan->sort_keys.count = 0;
     array_add(&plan->sort_keys, column);
     add_tie_break(plan);
+}
+
+void note_unrecorded(const struct table_plan *plan, unsigned lacking_modes)
+{
+    AUTO_FREE char *list = copy_text("");
+
+    for (const struct column *column = plan->choice->columns; column->key; column++) {
+        if (column->need == NEED_MODE && lacking_modes >> column->mode & 1 &&
+            (has_column(&plan->shown, column) || has_column(&plan->sort_keys, column))) {
+            AUTO_FREE char *before = list;
+
+            list = format_text("%s%s%s", before, *before ? "," : "", column->key);
+        }
+    }
+    if (*list)
+        say("some columns were not recorded; 'ftr record -E %s' gives them", list);
 }
 
 static bool names_percentile(const texts_t *keys)

@@ -34,6 +34,8 @@ const struct column *table_plan_name_column(const struct table_plan *plan);
 void table_plan_show(struct table_plan *plan, const struct column *column, bool shown);
 /* Also shows it. */
 void table_plan_sort_by(struct table_plan *plan, const struct column *column);
+/* Says on standard error how to record the kernel's columns that are shown empty, if any are. */
+void note_unrecorded(const struct table_plan *plan, unsigned lacking_modes);
 /* For a request that cannot be planned until the traces have been read. */
 bool table_request_needs_percentiles(const struct table_request *request);
 bool table_plan_needs_percentiles(const struct table_plan *plan);

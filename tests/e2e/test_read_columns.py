@@ -85,6 +85,7 @@ def test_what_was_not_recorded_is_not_zero(tmp_path, command, rows):
     row = document(tmp_path, command)[rows][0]
     assert row["syscall_ns"] == 300 and not {"fault_ns", "irq_ns", "softirq_ns"} & set(row)
     assert output(tmp_path, command, "-f", "fault").splitlines()[1].split() == ["-", "main"]
+    assert "record -E fault,irq'" in ftr(tmp_path, command, "-s", "irq", "-f", "syscall,fault").err
     assert set(column(tmp_path, "irq_ns", command, "-f", "irq")) == {""}
     assert "syscall_ns" not in document(tmp_path, command, "ftr.data", "plain.data")[rows][0]
 
