@@ -44,7 +44,7 @@ static size_t hanging_indent(const char *text, size_t most)
     return indent;
 }
 
-void wrap_text(const char *text, size_t width, texts_t *lines)
+void wrap_text(const char *text, size_t width, texts_t *wrapped)
 {
     /* The widest character must fit, or there would be no end. */
     const size_t narrowest = 2;
@@ -56,7 +56,7 @@ void wrap_text(const char *text, size_t width, texts_t *lines)
 
         if (space && (size_t)(space - text) > length / 2)
             length = space - text;
-        array_add(lines, format_text("%*s%.*s", (int)indent, "", (int)length, text));
+        array_add(wrapped, format_text("%*s%.*s", (int)indent, "", (int)length, text));
         text += length + strspn(text + length, " ");
         indent = later_indent;
     } while (*text);

@@ -10,6 +10,6 @@ size_t fitting_length(const char *text, size_t width);
  */
 NEVER_NULL char *shortened(const char *text, size_t width);
 /* Adds the lines that the text takes, broken at spaces where it has any. */
-void wrap_text(const char *text, size_t width, texts_t *lines);
+void wrap_text(const char *text, size_t width, texts_t *wrapped);
 
 #endif

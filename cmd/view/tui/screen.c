@@ -3,6 +3,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <term.h>
 #include <unistd.h>
 
 #include "cmd/view/tui/fit.h"
@@ -17,16 +18,25 @@ bool screen_is_there(struct error *error)
     return true;
 }
 
-bool screen_open(bool color, struct error *error)
+static bool check_type(struct error *error)
 {
     const char *name = getenv("TERM");
+    bool can_move;
+    int status;
 
-    if (!newterm(NULL, stdout, stdin))
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
         return fail(error, "the terminal's type, TERM='%s', is unknown", name ? name : "");
-    if (!tigetstr("cup")) {
-        screen_close();
-        return fail(error, "the terminal, TERM='%s', cannot move its cursor", name);
-    }
+    can_move = tigetstr("cup");
+    del_curterm(cur_term);
+    return can_move || fail(error, "the terminal, TERM='%s', cannot move its cursor", name);
+}
+
+bool screen_open(bool color, struct error *error)
+{
+    if (!check_type(error))
+        return false;
+    if (!newterm(NULL, stdout, stdin))
+        return fail(error, "cannot set up the terminal");
     cbreak();
     noecho();
     keypad(stdscr, true);
