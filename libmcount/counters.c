@@ -92,6 +92,10 @@ static void read_all(struct sighting *sightings, bool is_start)
     static const uint8_t finest_first[] = {SOURCE_HARDWARE, SOURCE_CPU_TIME, SOURCE_SOFTWARE,
                                            SOURCE_SWITCHES};
 
+    for (size_t i = 0; i < MAX_COUNTERS; i++) {
+        sightings[i].raw.count = 0;
+        sightings[i].is_good = false;
+    }
     for (size_t turn = 0; turn < sizeof finest_first; turn++) {
         uint8_t source = finest_first[is_start ? sizeof finest_first - 1 - turn : turn];
 
@@ -117,7 +121,7 @@ static void measure_empty_stretch(void)
 
     if (shared_swap(&is_measured, true))
         return;
-    for (size_t i = 0; i < counter_count(); i++)
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
         least[i] = UINT64_MAX;
     for (int trial = 0; trial < EMPTY_STRETCHES; trial++) {
         read_all(counting.starts, true);

@@ -14,20 +14,20 @@
 
 enum { EVERYWHERE = COUNT_USER | COUNT_KERNEL, LONGEST_RAW_CODE = 16 };
 
-#define SOFTWARE(event) SOURCE_SOFTWARE, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
-#define HARDWARE(event) SOURCE_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
+#define SOFTWARE(event) PERF_COUNT_SW_##event, SOURCE_SOFTWARE, PERF_TYPE_SOFTWARE
+#define HARDWARE(event) PERF_COUNT_HW_##event, SOURCE_HARDWARE, PERF_TYPE_HARDWARE
 
 /* The names are perf's. */
 static const struct known_counter {
     const char *name;
     const char *alias;
+    uint64_t config;
     enum counter_source source;
     uint16_t type;
-    uint64_t config;
     bool is_the_kernels; /* it never happens in user code */
 } known[] = {
     {"task-clock", "cpu-clock", .source = SOURCE_CPU_TIME},
-    {"context-switches", "cs", SOURCE_SWITCHES, .is_the_kernels = true},
+    {"context-switches", "cs", .source = SOURCE_SWITCHES, .is_the_kernels = true},
     {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), true},
     {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), false},
     {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN), false},

@@ -283,7 +283,8 @@ static const struct counted *counted_in(const struct column *column, const struc
     const struct counter_sums *sums;
 
     /* Counters are read by the hooks, which the kernel's work does not pass through. */
-    if (!counter || counter->runs != row->profile->runs || is_kernel_side(row->function->kind))
+    if (!counter || counter->runs != row->profile->runs || row->thread ||
+        is_kernel_side(row->function->kind))
         return NULL;
     sums = &counter->functions.items[row->function->index];
     if (column->of_self)

@@ -35,11 +35,11 @@ struct column {
     enum column_need need;
     number_t (*number)(const struct row *row);
     char *(*text)(const struct row *row); /* for VALUE_TEXT; the caller frees it */
-    bool ascending;
-    /* These take the place of `number`. */
-    enum kernel_mode mode;
+    /* Under NEED_COUNTER and NEED_MODE, these take the place of `number`. */
     const char *counter;
+    enum kernel_mode mode;
     bool of_self;
+    bool ascending;
 };
 
 enum table_mode { MODE_SUMS, MODE_AVG_TOTAL, MODE_AVG_SELF, MODES };

@@ -139,7 +139,8 @@ def test_runs_with_other_counters(tmp_path):
 
 def test_hidden_cost_is_the_tracers(tmp_path):
     trace = Trace()
-    trace.thread().enter(0, "main").enter(10, "f").numbers(90, HIDDEN_COST, 60).leave(100).leave(110)
+    thread = trace.thread().enter(0, "main").enter(10, "f").numbers(90, HIDDEN_COST, 60)
+    thread.leave(100).leave(110)
     trace.write(tmp_path)
     assert [functions(tmp_path)[name]["tracer_ns"] for name in ("main", "f")] == [0, 60]
 
@@ -158,6 +159,21 @@ def test_muted(tmp_path, command, rows):
         ("main", False), ("hot", True)]
     assert [pick(row, "name", "muted") for row in table(tmp_path, command)] == [
         ("main", "false"), ("hot", "true")]
+
+
+def test_counts_stay_with_the_calls_that_a_filter_leaves(tmp_path):
+    counted_trace().write(tmp_path)
+    for options in ["-N", "walk"], ["-D", "1"], ["-t", "30ns"]:
+        has(functions(tmp_path, *options)["main"], total_page_faults_u=23, self_page_faults_u=23)
+    has(functions(tmp_path, "-F", "walk")["walk"], total_page_faults_u=6)
+
+
+def test_a_thread_that_is_filtered_out_has_no_row(tmp_path):
+    trace = Trace()
+    for tid in 100, 101:
+        trace.thread(tid).call("main", 0, 10)
+    trace.write(tmp_path)
+    assert column(tmp_path, "tid", "report", "--task", "--tid", "101") == ["101"]
 
 
 def test_hosts(tmp_path):

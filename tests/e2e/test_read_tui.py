@@ -146,8 +146,8 @@ def test_any_size_and_long_names(tmp_path):
         screen.press("G").shows(r" first_漢.*\.\.\..*_last$")
         screen.resize(40, 12).shows(r"^ 11.11% first_.*\.\.\..*_last$", without="Calls")
         for size in (1, 1), (3, 2), (9, 4), (2, 30), (300, 3):
-            screen.resize(*size).press("f", "o", "o", "t", "i", "NPage", "?", "t", "s", "Enter", "t")
-            screen.search("x")
+            screen.resize(*size).press("f", "o", "o", "t", "i", "NPage", "?", "t", "s", "Enter")
+            screen.press("t").search("x")
         screen.resize(100, 40).press("G", "i").shows("Details", "^ Name first_", "字_last$")
         screen.quit()
 

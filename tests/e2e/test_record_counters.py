@@ -38,6 +38,14 @@ def test_exact_counts_without_the_runtimes_own(tmp_path, mode):
     assert table(tmp_path, "report", "-s", "self-page-faults:u")[0]["name"] == "touch"
 
 
+@pytest.mark.parametrize("options, own", [(["-N", "touch"], 1007), (["-F", "outer"], 7),
+                                          (["-D", "3"], 1007)])
+def test_what_a_filter_leaves_out_counts_for_its_caller(tmp_path, options, own):
+    recording.build(tmp_path, "counted.c")
+    recording.record(tmp_path, "--counter", "page-faults:u", *options, "./app", "known_counts")
+    assert pick(functions(tmp_path)["outer"], *FAULTS) == (1007, own)
+
+
 @needs_root
 def test_user_and_kernel_add_up(tmp_path):
     rows, _ = counted(tmp_path, "known_counts", counters="page-faults:u,page-faults:k,minor-faults")

@@ -130,7 +130,7 @@ static void draw(struct artist *artist, const struct timeline_event *event)
     if (event->kind == EVENT_ENTER) {
         add_stroke(artist, STROKE_CALL, event)->is_open = true;
         array_add(&artist->open, sketch->strokes.count - 1);
-    } else if (event->kind == EVENT_LEAVE) {
+    } else if (event->kind == EVENT_LEAVE && artist->open.count) {
         leave(artist, event);
     } else if (event->kind == EVENT_NOTE) {
         add_stroke(artist, STROKE_MARK, event);

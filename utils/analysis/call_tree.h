@@ -25,11 +25,11 @@ struct call_tree {
     ARRAY(struct tree_node) nodes;
     uint32_t *buckets;
     size_t bucket_count;
-    /* The caller may set this while the tree is empty. The rest is as in a profile. */
-    bool wants_parts;
-    ARRAY(struct time_parts) parts; /* of each node's total */
-    bool lacks_switches;
+    ARRAY(struct time_parts) parts; /* of each node's total, if wanted */
+    /* As in a profile. */
     unsigned lacking_modes;
+    bool lacks_switches;
+    bool wants_parts; /* the caller may set it while the tree is empty */
 };
 
 void call_tree_init(struct call_tree *tree);

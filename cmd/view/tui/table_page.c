@@ -78,25 +78,24 @@ static void add_cells(const struct page *page, uint32_t item, struct table *cell
     }
 }
 
-static char *name_of(const struct page *page, uint32_t item)
-{
-    const struct table_page *table = table_of(page);
-    enum side side;
-    const struct row *row = row_of(table, item, &side);
-    bool is_new = table->is_diff && !table->changes.items[item].sides[OLD].function;
-
-    return format_text("%s%s", row->function->label,
-                       side == OLD ? " (only in old)"
-                       : is_new    ? " (only in new)"
-                                   : "");
-}
-
 static uint32_t function_of(const struct page *page, uint32_t item)
 {
     enum side side;
     const struct row *row = row_of(table_of(page), item, &side);
 
     return page->subject->sides[side].pair_of[row->function->index];
+}
+
+static char *name_of(const struct page *page, uint32_t item)
+{
+    const struct table_page *table = table_of(page);
+    const struct row *sides = table->is_diff ? table->changes.items[item].sides : NULL;
+
+    return format_text("%s%s", subject_function(page->subject, function_of(page, item))->label,
+                       !sides                 ? ""
+                       : !sides[NEW].function ? " (only in old)"
+                       : !sides[OLD].function ? " (only in new)"
+                                              : "");
 }
 
 static void sort_rows(struct table_page *table)
