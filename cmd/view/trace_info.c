@@ -16,6 +16,9 @@ struct run_line {
     uint64_t number;
     char *text;
 };
+
+/* The number of a line that the trace has no value for. */
+#define UNKNOWN UINT64_MAX
 typedef ARRAY(struct run_line) run_lines_t;
 
 char *describe_outcome(const struct run *run)
@@ -57,7 +60,7 @@ static uint64_t count_processes(const struct trace *trace, struct id_range threa
 
 static uint64_t hook_ns(const struct hook_cost *cost)
 {
-    return (cost->inside_ps + cost->outside_ps + 500) / 1000;
+    return cost->kind ? (cost->inside_ps + cost->outside_ps + 500) / 1000 : UNKNOWN;
 }
 
 static uint64_t count_functions(const struct trace *trace, struct id_range functions)
@@ -160,10 +163,11 @@ static void print_run_text(const struct output *output, const struct trace *trac
     if (trace->runs.count > 1)
         print_line(output, "Run", count_text(run - trace->runs.items + 1).text);
     array_for_each(line, lines)
-        print_line(output, line->title,
-                   line->text                 ? line->text
-                   : line->kind == VALUE_TIME ? duration_text(line->number).text
-                                              : count_text(line->number).text);
+        if (line->number != UNKNOWN)
+            print_line(output, line->title,
+                       line->text                 ? line->text
+                       : line->kind == VALUE_TIME ? duration_text(line->number).text
+                                                  : count_text(line->number).text);
     for (uint32_t i = 0; i < run->modules.count; i++) {
         const struct module_entry *module = &trace->modules.items[run->modules.first + i];
         AUTO_FREE char *text = format_text(
@@ -205,7 +209,7 @@ static void add_run_json(json_t *object, const struct trace *trace, const struct
     array_for_each(line, lines) {
         if (line->text)
             json_set_text(object, line->key, line->text);
-        else
+        else if (line->number != UNKNOWN)
             json_set_value(object, line->key, line->kind, line->number);
     }
     if (run->end.outcome == RUN_EXITED || run->end.outcome == RUN_KILLED)
@@ -258,6 +262,8 @@ static void add_run_row(struct table *table, const run_lines_t *lines)
     array_for_each(line, lines) {
         if (line->text)
             table_add_text(table, line->text);
+        else if (line->number == UNKNOWN)
+            table_add_blank(table, "-");
         else
             table_add_number(table, line->kind, line->number);
     }

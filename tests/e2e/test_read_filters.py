@@ -119,7 +119,7 @@ def test_times_as_people_type_them(simple, time):
     (["-Z", "1Mb"], "ambiguous"), (["-Z", "1.5"], "whole number"), (["-D", "0"], "at least 1"),
     (["-F", ""], "names no function"), (["-F", "*parse"], "--match glob"),
     (["-F", "parse@"], "no module"), (["-T", "parse"], "no action"),
-    (["-T", "parse@trace_of"], "trace_off"), (["-T", "parse@depth"], "needs a value"),
+    (["-T", "parse@finsh"], "finish"), (["-T", "parse@depth"], "needs a value"),
     (["-T", "parse@snapshot"], "--ring"), (["--trace=off"], "trace_on"),
     (["-F", "parse@if:x"], "not a condition"), (["-F", "x" * 5000], "at most"),
     (["-F", "prase"], "the nearest: parse"), (["-C", "token"], "the nearest: next_token"),

@@ -135,7 +135,7 @@ def test_a_limit_stops_the_recording_and_not_the_program(app, limit, words):
         assert harness.finish(process).status == 0
     assert stopped["complete"] and harness.report(app) == stopped
     assert recording.info(app)["runs"][0]["exit_status"] == 0
-    assert words in recording.facts(app, "stopped")[""]
+    assert words in "".join(recording.facts(app, "stopped").values())
     if words == "max-size":
         assert 48 << 10 < (app / "ftr.data").stat().st_size <= 64 << 10
 

@@ -70,7 +70,8 @@ def test_a_pattern_matches_a_library_that_is_loaded_later(tmp_path):
     assert harness.run(["sh", "-c", "gcc -pg -shared -fPIC plugin.c -o libplugin.so && "
                         "gcc -pg main.c -o app"], tmp_path).status == 0
     record(tmp_path, "-F", "outer@libplugin", "./app")
-    assert shapes(tmp_path) == ["outer(inner)"]
+    assert {(row["name"], row["module"], row["calls"]) for row in recording.rows(tmp_path)} == {
+        ("outer", "libplugin.so", 1), ("inner", "libplugin.so", 1)}
 
 
 def test_a_condition_records_the_argument_that_it_needs(app):
