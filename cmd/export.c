@@ -9,27 +9,24 @@
 #include "cmd/view/export/target.h"
 #include "utils/base/units.h"
 
-enum source { EACH_CALL, PATHS, EDGES };
-
 static const struct export_format {
     const char *name;
     void (*write)(struct export_job *job);
     const char *extensions; /* that stand for it */
-    enum source source;
-    unsigned passes; /* over the calls */
+    unsigned passes;        /* over the calls */
     bool is_binary;
     bool has_only_real_times;
 } formats[] = {
-    {"html", export_html, ".html,.htm", PATHS, 5, .is_binary = true},
-    {"perfetto", export_perfetto, ".pftrace,.perfetto-trace,.perfetto", EACH_CALL, 1,
-     .is_binary = true, .has_only_real_times = true},
-    {"chrome", export_chrome, ".json", EACH_CALL, 1, .has_only_real_times = true},
-    {"pprof", export_pprof, ".pb.gz,.pprof", PATHS, 1, .is_binary = true},
-    {"callgrind", export_callgrind, ".callgrind", EDGES, .passes = 1},
-    {"folded", export_folded, ".folded", PATHS, .passes = 1},
-    {"svg", export_svg, ".svg", PATHS, .passes = 1},
-    {"dot", export_dot, ".dot,.gv", EDGES, .passes = 1},
-    {"csv", export_csv, ".csv", EACH_CALL, .passes = 1},
+    {"html", export_html, ".html,.htm", 5, .is_binary = true},
+    {"perfetto", export_perfetto, ".pftrace,.perfetto-trace,.perfetto", 1, .is_binary = true,
+     .has_only_real_times = true},
+    {"chrome", export_chrome, ".json", 1, .has_only_real_times = true},
+    {"pprof", export_pprof, ".pb.gz,.pprof", 1, .is_binary = true},
+    {"callgrind", export_callgrind, ".callgrind", .passes = 1},
+    {"folded", export_folded, ".folded", .passes = 1},
+    {"svg", export_svg, ".svg", .passes = 1},
+    {"dot", export_dot, ".dot,.gv", .passes = 1},
+    {"csv", export_csv, ".csv", .passes = 1},
 };
 
 struct export_command {
@@ -111,36 +108,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     }
 }
 
-static void write_export(const struct export_format *format, struct export_job *job,
-                         struct health *health)
-{
-    struct call_graph graph;
-    struct call_tree tree;
-
-    if (format->source == EACH_CALL) {
-        format->write(job);
-        health_add(health, job->trace);
-        return;
-    }
-    call_tree_init(&tree);
-    call_tree_add(&tree, job->trace, job->indexes);
-    health_add(health, job->trace);
-    call_graph_init(&graph, &tree, job->catalog->functions.count);
-    job->is_shortened =
-        format->source == PATHS && shorten_recursion(&tree, job->catalog->functions.count);
-    if (job->is_shortened)
-        array_add(
-            &job->remarks,
-            format_text("below %d calls deep, a path names each caller only once", DEEPEST_PATH));
-    job->tree = &tree;
-    job->graph = &graph;
-    format->write(job);
-    job->tree = NULL;
-    job->graph = NULL;
-    call_graph_deinit(&graph);
-    call_tree_deinit(&tree);
-}
-
 static int export_trace(const struct export_command *command, struct trace *trace,
                         struct target *target)
 {
@@ -161,7 +128,11 @@ static int export_trace(const struct export_command *command, struct trace *trac
     name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
     if (!command->view.quiet && !isatty(fileno(target->file)))
         progress_start(&progress, trace, command->format->passes);
-    write_export(command->format, &job, &health);
+    health_add(&health, trace);
+    command->format->write(&job);
+    /* Malformed calls are found only as they are read. */
+    texts_free(&health.warnings);
+    health_add(&health, trace);
     written = target_close(target, &error);
     progress_stop(&progress, trace);
     health_report(&health);

@@ -270,7 +270,7 @@ def test_a_deep_an_empty_and_an_incomplete_trace(browser, tmp_path):
 
 def test_diff(browser, tmp_path):
     two_builds(tmp_path)
-    output(tmp_path, "diff", "--format=html", "-o", "diff.html", "old.data", "new.data")
+    output(tmp_path, "diff", "-o", "diff.html", "old.data", "new.data")
     browser.open(tmp_path / "diff.html")
     verdict = output(tmp_path, "diff", "old.data", "new.data").split("\n")[0]
     assert verdict.startswith("Slower")
@@ -285,7 +285,7 @@ def test_diff(browser, tmp_path):
     assert red > blue + 100
     click_at(browser, 0.3, 3.5 * ROW)
     assert browser.facts("aside .facts")["Self"] == "100 µs → 200 µs (+100 µs)"
-    browser.click("text=Old widths")
+    browser.click("button >> text=Old widths")
     click_at(browser, 0.76, 2.5 * ROW)
     red, _, blue, _ = browser.pixel(0.79, 2.2 * ROW)
     assert selected(browser) == "legacy" and blue > red

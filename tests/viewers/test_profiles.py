@@ -73,11 +73,14 @@ def first_line(shape):
     return next(step["text"] for step in shape["_ldraw_"] if step["op"] == "T")
 
 
-def test_dot(subject):
-    graph = drawn(subject.folder, "--all", *subject.options)
-    assert {first_line(node).removesuffix(" (muted)"):
+def drawn_profile(folder, *options):
+    return {first_line(node).removesuffix(" (muted)"):
             tuple(int(node[key]) for key in ("calls", "total_ns", "self_ns"))
-            for node in graph["objects"]} == subject.report
+            for node in drawn(folder, "--all", *options)["objects"]}
+
+
+def test_dot(subject):
+    assert drawn_profile(subject.folder, *subject.options) == subject.report
 
 
 def test_dot_has_edges_and_says_what_it_leaves_out(tmp_path):

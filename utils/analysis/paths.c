@@ -1,11 +1,42 @@
 #include "utils/analysis/paths.h"
 
-void tour_init(struct tour *tour, const struct call_tree *tree)
+double *path_totals(const struct call_tree *tree)
 {
-    AUTO_FREE double *weights = allocate(tree->nodes.count, sizeof *weights);
+    double *totals = allocate(tree->nodes.count, sizeof *totals);
 
     for (size_t index = 0; index < tree->nodes.count; index++)
-        weights[index] = tree->nodes.items[index].sums.total_ns;
+        totals[index] = tree->nodes.items[index].sums.total_ns;
+    return totals;
+}
+
+void total_up(struct call_tree *tree)
+{
+    array_for_each(node, &tree->nodes)
+        node->sums.total_ns = node->sums.self_ns;
+    for (struct tree_node *node = array_last(&tree->nodes); node > tree->nodes.items; node--)
+        tree->nodes.items[node->parent].sums.total_ns += node->sums.total_ns;
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)b, *(const double *)a);
+}
+
+double weight_left_out(const double *weights, size_t count, size_t room)
+{
+    AUTO_FREE double *sorted = NULL;
+
+    if (count <= room)
+        return -1;
+    sorted = memcpy(allocate(count, sizeof *sorted), weights, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_falling);
+    return sorted[room];
+}
+
+void tour_init(struct tour *tour, const struct call_tree *tree)
+{
+    AUTO_FREE double *weights = path_totals(tree);
+
     *tour = (struct tour){.tree = tree, .order = call_tree_order(tree, weights), .next = 1};
     array_reserve(&tour->path, 1);
 }
@@ -55,7 +86,6 @@ bool shorten_recursion(struct call_tree *tree, size_t function_count)
     call_tree_init(&shorter);
     for (tour_init(&tour, tree); tour_next(&tour);) {
         uint32_t function = tour.node->function, stem = stems[tour.node->parent], place = stem;
-        struct tree_sums sums = tour.node->sums;
         bool is_repeated;
 
         open[function] += tour.entering ? 1 : -1;
@@ -65,11 +95,9 @@ bool shorten_recursion(struct call_tree *tree, size_t function_count)
         if (!is_repeated || shorter.nodes.items[stem].function != function)
             place = call_tree_child(&shorter, stem, function);
         stems[tour.index] = is_repeated ? stem : place;
-        sums.total_ns = sums.self_ns;
-        tree_sums_add(&shorter.nodes.items[place].sums, sums);
+        tree_sums_add(&shorter.nodes.items[place].sums, tour.node->sums);
     }
-    for (struct tree_node *node = array_last(&shorter.nodes); node > shorter.nodes.items; node--)
-        shorter.nodes.items[node->parent].sums.total_ns += node->sums.total_ns;
+    total_up(&shorter);
     call_tree_deinit(tree);
     *tree = shorter;
     return true;
@@ -89,23 +117,28 @@ struct open_edge {
     uint32_t open;
 };
 
-void call_graph_init(struct call_graph *graph, const struct call_tree *tree, size_t function_count)
+void call_graph_init(struct call_graph *graph, size_t function_count)
 {
-    AUTO_FREE uint32_t *open = allocate(function_count, sizeof *open);
-    struct map edges = {0};
+    *graph = (struct call_graph){.functions = allocate(function_count, sizeof *graph->functions),
+                                 .function_count = function_count};
+}
+
+void call_graph_add(struct call_graph *graph, const struct call_tree *tree)
+{
+    AUTO_FREE uint32_t *open = allocate(graph->function_count, sizeof *open);
     struct tour tour;
 
-    *graph = (struct call_graph){.functions = allocate(function_count, sizeof *graph->functions)};
+    graph->total_ns += tree->nodes.items[0].sums.total_ns;
     for (tour_init(&tour, tree); tour_next(&tour);) {
         uint32_t callee = tour.node->function;
         uint32_t caller =
             tour.node->parent ? tree->nodes.items[tour.node->parent].function : NO_CALLER;
         uint64_t key = (uint64_t)caller << 32 | callee;
-        struct open_edge *found = map_get(&edges, key);
+        struct open_edge *found = map_get(&graph->open_edges, key);
         struct tree_sums sums = tour.node->sums;
 
         if (!found) {
-            map_put(&edges, key, found = allocate(1, sizeof *found));
+            map_put(&graph->open_edges, key, found = allocate(1, sizeof *found));
             found->edge = (struct call_edge){.caller = caller, .callee = callee};
         }
         found->open += tour.entering ? 1 : -1;
@@ -118,7 +151,11 @@ void call_graph_init(struct call_graph *graph, const struct call_tree *tree, siz
         found->edge.outermost_ns += sums.total_ns;
         tree_sums_add(&graph->functions[callee], sums);
     }
-    for (struct open_edge *found; (found = map_pop(&edges)); free(found))
+}
+
+void call_graph_finish(struct call_graph *graph)
+{
+    for (struct open_edge *found; (found = map_pop(&graph->open_edges)); free(found))
         array_add(&graph->edges, found->edge);
     array_sort(&graph->edges, compare_edges);
 }

@@ -19,6 +19,13 @@ void tour_init(struct tour *tour, const struct call_tree *tree);
 /* False at the end, where it has freed the tour. */
 bool tour_next(struct tour *tour);
 
+/* The total time of each node, for the caller to free. */
+double *path_totals(const struct call_tree *tree);
+/* Sets those from the self times. */
+void total_up(struct call_tree *tree);
+/* The greatest weight that there is no room for, or -1. */
+double weight_left_out(const double *weights, size_t count, size_t room);
+
 /* Writing every path of a deep recursion would take space by the square of its depth. */
 enum { DEEPEST_PATH = 512 };
 
@@ -40,11 +47,16 @@ struct call_edge {
 };
 
 struct call_graph {
-    ARRAY(struct call_edge) edges; /* the longest first */
+    ARRAY(struct call_edge) edges; /* the longest first, once it is finished */
     struct tree_sums *functions;
+    size_t function_count;
+    uint64_t total_ns;
+    struct map open_edges;
 };
 
-void call_graph_init(struct call_graph *graph, const struct call_tree *tree, size_t function_count);
+void call_graph_init(struct call_graph *graph, size_t function_count);
+void call_graph_add(struct call_graph *graph, const struct call_tree *tree);
+void call_graph_finish(struct call_graph *graph);
 void call_graph_deinit(struct call_graph *graph);
 
 #endif

@@ -1,7 +1,7 @@
 /* Callgrind's format, with nanoseconds as the cost. All of a function's is on its first line. */
 #include <inttypes.h>
 
-#include "cmd/view/export/export.h"
+#include "cmd/view/export/tree_parts.h"
 
 struct callgrind {
     const struct export_job *job;
@@ -69,20 +69,19 @@ void export_callgrind(struct export_job *job)
     AUTO_FREE bool *is_named = allocate(count + 2, sizeof *is_named);
     AUTO_FREE char *title = trace_title(job->trace);
     struct callgrind out = {job, is_named};
-    struct call_graph graph = {.functions = job->graph->functions};
+    struct call_graph graph;
 
-    array_for_each(edge, &job->graph->edges)
-        array_add(&graph.edges, *edge);
+    read_tree_parts(job, (struct tree_reading){.graph = &graph});
     array_sort(&graph.edges, compare_callers);
     fprintf(job->file,
             "# callgrind format\nversion: 1\ncreator: ftr " FTR_VERSION "\ncmd: %s\n%s"
             "positions: line\nevent: ns : Time in nanoseconds\nevents: ns\nsummary: %" PRIu64 "\n",
-            title, job->warnings->count ? "desc: Warning: the trace is incomplete\n" : "",
-            job->tree->nodes.items[0].sums.total_ns);
+            title, !trace_is_complete(job->trace) ? "desc: Warning: the trace is incomplete\n" : "",
+            graph.total_ns);
     for (uint32_t index = 0; index < count; index++)
         if (graph.functions[index].calls || graph.functions[index].total_ns ||
             (next < graph.edges.count && graph.edges.items[next].caller == index))
             next = put_calls(&out, &graph, next, index, graph.functions[index].self_ns);
     put_calls(&out, &graph, next, NO_CALLER, 0);
-    array_free(&graph.edges);
+    call_graph_deinit(&graph);
 }

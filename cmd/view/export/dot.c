@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cmd/view/columns.h"
-#include "cmd/view/export/export.h"
+#include "cmd/view/export/tree_parts.h"
 #include "utils/base/units.h"
 
 /* Graphviz refuses a string of 16 KB, and a box that wide is no use either. */
@@ -43,13 +43,12 @@ static void put_edge(FILE *file, const struct call_edge *edge, double all_ns)
             edge->total_ns);
 }
 
-void export_dot(struct export_job *job)
+static void put_graph(const struct export_job *job, const struct call_graph *graph)
 {
     size_t count = job->catalog->functions.count, left_out = 0;
-    double all_ns = MAX(job->tree->nodes.items[0].sums.total_ns, 1);
+    double all_ns = MAX(graph->total_ns, 1);
     AUTO_FREE bool *shown = allocate(count, sizeof *shown);
     AUTO_FREE char *title = trace_title(job->trace);
-    const struct call_graph *graph = job->graph;
 
     fputs("digraph calls {\n"
           "  node [shape=box, style=\"filled,rounded\", color=gray50, fontname=Helvetica, "
@@ -74,5 +73,15 @@ void export_dot(struct export_job *job)
     if (left_out)
         fprintf(job->file, "\\nLeft out: %s function%s with under %g%% of the time",
                 count_text(left_out).text, plural(left_out), job->least_percent);
-    fprintf(job->file, "%s\";\n}\n", job->warnings->count ? "\\nThe trace is incomplete" : "");
+    fprintf(job->file, "%s\";\n}\n",
+            !trace_is_complete(job->trace) ? "\\nThe trace is incomplete" : "");
+}
+
+void export_dot(struct export_job *job)
+{
+    struct call_graph graph;
+
+    read_tree_parts(job, (struct tree_reading){.graph = &graph});
+    put_graph(job, &graph);
+    call_graph_deinit(&graph);
 }

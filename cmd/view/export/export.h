@@ -15,12 +15,8 @@ struct export_job {
     const char *command; /* as it was typed, so that a page can say how it was filtered */
     double least_percent;
     FILE *file;
-    texts_t remarks; /* for the user, about what the format could not hold */
-    /* For the formats that are made of sums. */
-    const struct call_tree *tree;
-    bool is_shortened;              /* the tree, by shorten_recursion */
-    const struct call_graph *graph; /* from before that */
-    const texts_t *warnings;        /* about the trace */
+    texts_t remarks;         /* for the user, about what the format could not hold */
+    const texts_t *warnings; /* about the trace, as far as is known before its calls are read */
 };
 
 void export_perfetto(struct export_job *job);

@@ -1,21 +1,26 @@
 /* Folded stacks: a line for each path, with its self time in nanoseconds. */
 #include <inttypes.h>
 
-#include "cmd/view/export/export.h"
+#include "cmd/view/export/tree_parts.h"
 
-void export_folded(struct export_job *job)
+static void put_part(void *argument, const struct call_tree *part)
 {
+    const struct export_job *job = argument;
     struct tour tour;
 
-    for (tour_init(&tour, job->tree); tour_next(&tour);) {
+    for (tour_init(&tour, part); tour_next(&tour);) {
         if (!tour.entering || !tour.node->sums.self_ns)
             continue;
         array_for_each(index, &tour.path) {
             fputs_unlocked(index == tour.path.items ? "" : ";", job->file);
-            put_replacing(job->file,
-                          job_function(job, job->tree->nodes.items[*index].function)->label, ";",
-                          (const char *[]){"\\x3b"});
+            put_replacing(job->file, job_function(job, part->nodes.items[*index].function)->label,
+                          ";", (const char *[]){"\\x3b"});
         }
         fprintf(job->file, " %" PRIu64 "\n", tour.node->sums.self_ns);
     }
+}
+
+void export_folded(struct export_job *job)
+{
+    read_tree_parts(job, (struct tree_reading){NULL, put_part, job});
 }

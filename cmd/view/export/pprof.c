@@ -2,8 +2,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "cmd/view/export/export.h"
 #include "cmd/view/export/protobuf.h"
+#include "cmd/view/export/tree_parts.h"
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -184,22 +184,29 @@ static void put_sample(struct pprof *pprof, const struct tour *tour)
     proto_end(out, start);
 }
 
+static void put_part(void *argument, const struct call_tree *part)
+{
+    struct pprof *pprof = argument;
+    struct tour tour;
+
+    for (tour_init(&tour, part); tour_next(&tour);) {
+        if (tour.entering && (tour.node->sums.calls || tour.node->sums.self_ns))
+            put_sample(pprof, &tour);
+        if (pprof->out.count >= BATCH_SIZE)
+            compress_out(pprof, Z_NO_FLUSH);
+    }
+}
+
 void export_pprof(struct export_job *job)
 {
     struct pprof pprof = {.job = job};
-    struct tour tour;
 
     if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         allocated(NULL);
     put_header(&pprof);
     put_functions(&pprof);
-    for (tour_init(&tour, job->tree); tour_next(&tour);) {
-        if (tour.entering)
-            put_sample(&pprof, &tour);
-        if (pprof.out.count >= BATCH_SIZE)
-            compress_out(&pprof, Z_NO_FLUSH);
-    }
+    read_tree_parts(job, (struct tree_reading){NULL, put_part, &pprof});
     compress_out(&pprof, Z_FINISH);
     deflateEnd(&pprof.gzip);
     array_free(&pprof.out);

@@ -2,7 +2,7 @@
 #include <zlib.h>
 
 #include "cmd/view/columns.h"
-#include "cmd/view/export/export.h"
+#include "cmd/view/export/tree_parts.h"
 #include "utils/base/units.h"
 
 enum { WIDTH = 1200, MARGIN = 12, HEADING = 52, ROW = 17, LONGEST_LABEL = 1000 };
@@ -12,6 +12,7 @@ enum { WIDTH = 1200, MARGIN = 12, HEADING = 52, ROW = 17, LONGEST_LABEL = 1000 }
 struct picture {
     FILE *file;
     uint64_t all_ns;
+    uint64_t doubt_ns;
     double scale; /* pixels a nanosecond */
 };
 
@@ -78,17 +79,22 @@ static void put_heading(const struct export_job *job, const struct picture *pict
     put_markup_free(job->file, title);
     fprintf(job->file, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#626676\">%s in all threads.",
             MARGIN, duration_text(picture->all_ns).text);
-    if (left_out)
+    if (picture->doubt_ns)
+        fprintf(job->file, " There are too many paths to count them all: each may lack up to %s.",
+                brief_duration_text(picture->doubt_ns).text);
+    else if (left_out)
         fprintf(job->file, " Left out: %s path%s too narrow to see.", count_text(left_out).text,
                 plural(left_out));
-    fprintf(job->file, "%s</text>\n", job->warnings->count ? " The trace is incomplete." : "");
+    fprintf(job->file, "%s</text>\n",
+            !trace_is_complete(job->trace) ? " The trace is incomplete." : "");
 }
 
-void export_svg(struct export_job *job)
+static void put_picture(const struct export_job *job, const struct long_paths *paths)
 {
-    const struct call_tree *tree = job->tree;
+    const struct call_tree *tree = &paths->tree;
     uint64_t all_ns = tree->nodes.items[0].sums.total_ns;
-    struct picture picture = {job->file, all_ns, (WIDTH - 2.0 * MARGIN) / MAX(all_ns, 1)};
+    struct picture picture = {job->file, all_ns, paths->doubt_ns,
+                              (WIDTH - 2.0 * MARGIN) / MAX(all_ns, 1)};
     AUTO_FREE uint64_t *free_ns = allocate(tree->nodes.count, sizeof *free_ns);
     size_t rows = 0, left_out = 0;
     struct tour tour;
@@ -109,4 +115,14 @@ void export_svg(struct export_job *job)
                 free_ns[tour.index], tour.path.count - 1);
     }
     fputs("</svg>\n", job->file);
+}
+
+void export_svg(struct export_job *job)
+{
+    struct long_paths paths = {0};
+
+    call_tree_init(&paths.tree);
+    read_tree_parts(job, (struct tree_reading){NULL, long_paths_add, &paths});
+    put_picture(job, &paths);
+    call_tree_deinit(&paths.tree);
 }

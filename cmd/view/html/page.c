@@ -127,25 +127,8 @@ void page_set_numbers(json_t *object, const char *key, const struct row *row)
             json_set_value(numbers, column->key, column->kind, column_number(column, row));
 }
 
-static int compare_falling(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)b, *(const double *)a);
-}
-
-/* The greatest weight that there is no room for, or -1. */
-static double weight_left_out(const double *weights, size_t count, size_t room)
-{
-    AUTO_FREE double *sorted = NULL;
-
-    if (count <= room)
-        return -1;
-    sorted = memcpy(allocate(count, sizeof *sorted), weights, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_falling);
-    return sorted[room];
-}
-
-void page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
-                   const struct tree_sums *old, const uint32_t *places)
+json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+                      const struct tree_sums *old, const uint32_t *places)
 {
     const struct tree_node *nodes = tree->nodes.items;
     size_t all = tree->nodes.count, count = 1;
@@ -178,6 +161,7 @@ void page_add_tree(struct page *page, const char *key, const struct call_tree *t
         page_add_column(page, table, "old_total", count, old[order[i]].total_ns);
         page_add_column(page, table, "old_self", count, old[order[i]].self_ns);
     }
+    return table;
 }
 
 void page_note_shortening(struct page *page, bool is_shortened)

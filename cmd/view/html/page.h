@@ -55,10 +55,10 @@ void page_set_numbers(json_t *object, const char *key, const struct row *row);
 
 /*
  * Adds the longest paths of a tree. `places` gives each function's place on the page. In a diff,
- * `old` has the old side's sums for each node.
+ * `old` has the old side's sums for each node. Returns the object that holds them.
  */
-void page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
-                   const struct tree_sums *old, const uint32_t *places);
+json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+                      const struct tree_sums *old, const uint32_t *places);
 void page_note_shortening(struct page *page, bool is_shortened);
 
 #endif

@@ -1,16 +1,21 @@
 /* The page of one trace. */
+#include "cmd/view/export/tree_parts.h"
 #include "cmd/view/html/timeline_data.h"
 #include "utils/base/units.h"
 
 enum { PAGE_EDGES = 60000, MOST_BARS = 40 };
 /* Of all the time: a path of callers with less is not followed. */
-#define LEAST_SHARE_OF_CALLERS 1e-5
+#define LEAST_SHARE_OF_CALLERS 1e-4
 
 struct report {
     const struct export_job *job;
     struct profile profile;
     struct survey survey;
-    struct call_tree callers;
+    struct call_graph graph;
+    struct long_paths callees;
+    struct long_paths callers;
+    size_t parts;
+    bool is_shortened;
     ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
 };
 
@@ -47,6 +52,9 @@ static void add_heading(struct page *page, const struct report *report)
     page_set_text(page->document, "title", "%s", title);
     page_set_text(page->document, "subtitle", "%s", report->job->command);
     page_add_warnings(page, report->job->warnings);
+    if (!report->job->warnings->count && !trace_is_complete(trace))
+        json_add_text(json_object_get(page->document, "warnings"),
+                      "The trace is damaged; this is what is intact");
     add_figures(page, report);
     page_describe_runs(facts, trace, "");
     page_add_pair(facts, "Tracer's cost", trace->lens.compensate ? "subtracted" : "");
@@ -120,7 +128,7 @@ static void add_edges(struct page *page, const struct report *report, const uint
     ARRAY(struct call_edge) edges = {0};
     bool has_all = true;
 
-    array_for_each(edge, &report->job->graph->edges) {
+    array_for_each(edge, &report->graph.edges) {
         if (edge->caller == NO_CALLER)
             continue;
         if (edges.count < page_room(page, PAGE_EDGES) &&
@@ -151,9 +159,11 @@ static void fill(struct page *page, void *context)
     page_add_timeline(page, &lanes, job, &report->profile, &report->survey, places);
     add_functions(page, report, &lanes, count);
     add_edges(page, report, places, count);
-    page_add_tree(page, "top_down", job->tree, NULL, places);
-    page_add_tree(page, "bottom_up", &report->callers, NULL, places);
-    page_note_shortening(page, job->is_shortened);
+    json_set_count(page_add_tree(page, "top_down", &report->callees.tree, NULL, places), "doubt",
+                   report->callees.doubt_ns);
+    json_set_count(page_add_tree(page, "bottom_up", &report->callers.tree, NULL, places), "doubt",
+                   report->callers.doubt_ns);
+    page_note_shortening(page, report->is_shortened);
     lane_plan_deinit(&lanes);
 }
 
@@ -166,11 +176,37 @@ static int compare_totals(const void *left, const void *right, void *functions)
     return order ? order : COMPARE(a, b);
 }
 
+/* With every function chosen, what the inversion leaves to each is its self time. */
+static void take_part(void *argument, const struct call_tree *part)
+{
+    struct report *report = argument;
+    size_t count = report->job->catalog->functions.count;
+    AUTO_FREE bool *everyone = memset(allocate(count, sizeof *everyone), true, count);
+    struct call_tree callers;
+
+    call_tree_init(&callers);
+    call_tree_invert(&callers, part, everyone, LEAST_SHARE_OF_CALLERS);
+    long_paths_add(&report->callers, &callers);
+    call_tree_deinit(&callers);
+    long_paths_add(&report->callees, part);
+    report->parts++;
+}
+
+static void read_paths(struct report *report, struct export_job *job)
+{
+    call_tree_init(&report->callees.tree);
+    call_tree_init(&report->callers.tree);
+    report->is_shortened =
+        read_tree_parts(job, (struct tree_reading){&report->graph, take_part, report});
+    /* A path of callers may have been followed in one part and not in another. */
+    if (report->parts > 1)
+        report->callers.doubt_ns += LEAST_SHARE_OF_CALLERS * report->graph.total_ns + 1;
+}
+
 void export_html(struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
     struct report report = {job, .profile.wants_percentiles = true};
-    AUTO_FREE bool *everyone = memset(allocate(count, sizeof *everyone), true, count);
 
     profile_add(&report.profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
     array_reserve(&report.ranked, 1);
@@ -180,13 +216,13 @@ void export_html(struct export_job *job)
     qsort_r(report.ranked.items, report.ranked.count, sizeof(uint32_t), compare_totals,
             report.profile.functions.items);
     survey_init(&report.survey, job);
-    /* With every function chosen, what is left to each is its self time. */
-    call_tree_init(&report.callers);
-    call_tree_invert(&report.callers, job->tree, everyone, LEAST_SHARE_OF_CALLERS);
+    read_paths(&report, job);
 
     write_page(job->file, fill, &report);
 
-    call_tree_deinit(&report.callers);
+    call_tree_deinit(&report.callers.tree);
+    call_tree_deinit(&report.callees.tree);
+    call_graph_deinit(&report.graph);
     survey_deinit(&report.survey);
     profile_deinit(&report.profile);
     array_free(&report.ranked);

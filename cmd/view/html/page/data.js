@@ -37,9 +37,10 @@
 
 /**
  * Nodes from the root down, each before its callees. A diff has the old side's sums too.
+ * A node's time may lack up to `doubt`.
  * @typedef {Record<"depth" | "function" | "calls" | "total" | "self", NumberList> &
  *     Partial<Record<"old_calls" | "old_total" | "old_self", NumberList>> &
- *     {left_out: number, least: number}} TreeData
+ *     {left_out: number, least: number, doubt?: number}} TreeData
  */
 
 /**

@@ -116,7 +116,7 @@ class FlameView {
       if (matches) sum += widths[node];
       node = matches ? this.layout.ends[node] : node + 1;
     }
-    return `${tree.left_out ? "at least " : ""}${percentText(sum, widths[0])} of the time`;
+    return `${tree.left_out || tree.doubt ? "at least " : ""}${percentText(sum, widths[0])} of the time`;
   }
 
   /** @param {number} node */
@@ -225,5 +225,7 @@ class FlameView {
 
 /** @param {TreeData} tree */
 function mergedPathsText(tree) {
+  if (tree.doubt)
+    return ` There are too many paths to count them all: each may lack up to ${briefTimeText(tree.doubt)}, with its calls.`;
   return tree.left_out ? ` ${counted(tree.left_out, "path")} of up to ${briefTimeText(tree.least)} each are merged.` : "";
 }

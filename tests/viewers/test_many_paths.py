@@ -1,0 +1,33 @@
+"""A call tree that is too large to hold at once."""
+from browser import HERE
+from export_subjects import expected, export
+from harness import FTR, build, ftr, run
+from test_profiles import drawn_profile
+
+
+def record(folder, depth):
+    build(folder, [HERE / "branching.c"], ["$CC $CFLAGS branching.c -o branching"], flags="-O0 -pg")
+    assert ftr(folder, "record", "--no-libcall", "./branching", depth).status == 0
+    return expected(folder)
+
+
+def test_the_parts_add_up(browser, tmp_path):
+    report = record(tmp_path, 18)
+    assert drawn_profile(tmp_path) == report
+    selves = dict.fromkeys(report, 0)
+    for line in export(tmp_path, "folded").open():
+        name, ns = line.rpartition(";")[2].split()
+        selves[name] += int(ns)
+    assert selves == {name: own for name, (_, _, own) in report.items()}
+
+    browser.open(export(tmp_path, "html"))
+    assert "too many paths to count them all" in browser.text(".view:visible .note")
+    assert browser.evaluate("unpack(byId('data').textContent).then(data => data.top_down.total[1])") \
+        == report["main"][1]
+
+
+def test_memory_does_not_grow_with_the_paths(tmp_path):
+    """Four million paths take 160 MB as one tree."""
+    record(tmp_path, 21)
+    result = run(["/usr/bin/time", "-f", "%M", FTR, "export", "-q", "-o", "out.svg"], tmp_path)
+    assert result.status == 0 and int(result.err) < 120_000
