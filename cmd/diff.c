@@ -1,10 +1,22 @@
+#include <unistd.h>
+
 #include "cmd/commands.h"
+#include "cmd/filter_options.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/table_options.h"
 #include "cmd/view/diff_summary.h"
+#include "cmd/view/export/export.h"
+#include "cmd/view/export/target.h"
+#include "cmd/view/html/diff_page.h"
 
 enum { ROWS_IN_SUMMARY = 10 };
+
+struct diff_command {
+    struct table_options options;
+    const char *output;
+    const char *typed;
+};
 
 static bool asks_for_table(const struct table_options *options)
 {
@@ -48,9 +60,25 @@ static int show_diff(const struct table_options *options, const struct table_pla
     return output_close(&output);
 }
 
-static int compare_traces(const struct table_options *options, const struct table_plan *plan,
+static int write_html(const struct diff_command *command, const struct judgement *judgement,
+                      struct trace *traces, const struct health *health)
+{
+    struct target target;
+    struct error error;
+
+    if (target_open(&target, command->output, &error)) {
+        write_diff_page(target.file, judgement, traces, &health->warnings, command->typed);
+        if (target_close(&target, &error))
+            return 0;
+    }
+    say("%s", error.text);
+    return EXIT_UNUSABLE;
+}
+
+static int compare_traces(const struct diff_command *command, const struct table_plan *plan,
                           struct trace *traces)
 {
+    const struct table_options *options = &command->options;
     struct run_set sides[SIDES];
     struct judgement judgement;
     struct health health = {0};
@@ -66,7 +94,8 @@ static int compare_traces(const struct table_options *options, const struct tabl
                             "by that; --no-sched compares like with like"));
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
-    status = show_diff(options, plan, &judgement, traces, &health);
+    status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
+                                         : show_diff(options, plan, &judgement, traces, &health);
     if (!options->view.quiet)
         note_tracer_cost(&sides[NEW].sum, false);
     health_report(&health);
@@ -78,8 +107,9 @@ static int compare_traces(const struct table_options *options, const struct tabl
     return status;
 }
 
-int diff_traces(const struct table_options *options, const char *old, const char *new)
+static int run_diff(const struct diff_command *command, const char *old, const char *new)
 {
+    const struct table_options *options = &command->options;
     struct table_request request = options->request;
     struct trace traces[SIDES];
     int status = EXIT_UNUSABLE;
@@ -90,7 +120,7 @@ int diff_traces(const struct table_options *options, const char *old, const char
     if (!table_plan_init(&plan, &function_columns, &request, &error)) {
         say("%s", error.text);
     } else if (input_open_pair(traces, old, new, &options->traces)) {
-        status = compare_traces(options, &plan, traces);
+        status = compare_traces(command, &plan, traces);
         trace_close(&traces[OLD]);
         trace_close(&traces[NEW]);
     }
@@ -98,9 +128,33 @@ int diff_traces(const struct table_options *options, const char *old, const char
     return status;
 }
 
+int diff_traces(const struct table_options *options, const char *old, const char *new)
+{
+    return run_diff(&(struct diff_command){.options = *options}, old, new);
+}
+
+static void check_page_options(const struct argp_state *state, struct diff_command *command)
+{
+    struct table_options *options = &command->options;
+    const char *extension = command->output ? strrchr(command->output, '.') : NULL;
+
+    if (extension && !strcasecmp(extension, ".html") && options->request.format == FORMAT_TEXT)
+        options->request.format = FORMAT_HTML;
+    if (command->output && options->request.format != FORMAT_HTML)
+        usage_error(state, "-o is for --format=html; the other formats go to standard output");
+    if (options->request.format != FORMAT_HTML)
+        return;
+    if (asks_for_table(options) || options->request.most_rows != SIZE_MAX)
+        usage_error(state, "the page has every function and sorts its own table, so --format=html "
+                           "takes no options for rows or columns");
+    if (!command->output && isatty(STDOUT_FILENO))
+        usage_error(state, "--format=html is not for a terminal: name a file with -o");
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    struct table_options *options = state->input;
+    struct diff_command *command = state->input;
+    struct table_options *options = &command->options;
     struct error error;
 
     switch (key) {
@@ -114,6 +168,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (!gate_parse_limit(&options->gate, value, &error))
             usage_error(state, "--fail-over: %s", error.text);
         return 0;
+    case 'o':
+        command->output = value;
+        return 0;
     case 'F':
         array_add(&options->gate.functions, copy_text(value));
         return 0;
@@ -121,8 +178,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (options->traces.paths.count != SIDES)
             usage_error(state, "name two traces, as in 'ftr diff " DEFAULT_TRACE
                                ".old " DEFAULT_TRACE "'");
-        if (options->gate.functions.count && !gate_is_set(&options->gate))
-            usage_error(state, "-F picks the functions that --fail-over checks, so it needs that");
+        if (!gate_is_set(&options->gate))
+            array_for_each(function, &options->gate.functions)
+                add_trigger(state, &options->traces.filters, "-F", *function,
+                            (struct function_rule){.effects = EFFECT_FILTER});
+        check_page_options(state, command);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -140,7 +200,11 @@ int command_diff(int argc, char **argv)
          "Exit with 1 if the program is slower by more than LIMIT, as in 10%, beyond noise; or, "
          "with calls:10%, if it makes that many more calls",
          0},
-        {"filter", 'F', "FUNC", 0, "Apply --fail-over to FUNC's total time or calls instead", 0},
+        {"filter", 'F', "FUNC", 0,
+         "Only FUNC and what it calls. With --fail-over: check FUNC's total time or calls instead "
+         "of the program's",
+         0},
+        {"output", 'o', "FILE", 0, "With --format=html, the file to write", 0},
         {0},
     };
     static const struct argp_child children[] = {{&table_argp, 0, NULL, 0}, {0}};
@@ -154,15 +218,17 @@ int command_diff(int argc, char **argv)
                "Examples:\n"
                "  ftr diff ftr.data.old ftr.data\n"
                "  ftr diff --fail-over 10% --format=markdown old.data new.data\n"
+               "  ftr diff --format=html -o diff.html old.data new.data\n"
                "  ftr diff -s self --diff-policy full,percent old.data new.data",
         .children = children,
     };
-    struct table_options options = {0};
+    AUTO_FREE char *typed = typed_command(argv);
+    struct diff_command command = {.options.takes_html = true, .typed = typed};
+    const struct trace_choice *traces = &command.options.traces;
     int status;
 
-    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &options, EXIT_UNUSABLE);
-    status =
-        diff_traces(&options, options.traces.paths.items[OLD], options.traces.paths.items[NEW]);
-    table_options_free(&options);
+    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_UNUSABLE);
+    status = run_diff(&command, traces->paths.items[OLD], traces->paths.items[NEW]);
+    table_options_free(&command.options);
     return status;
 }

@@ -10,6 +10,7 @@ Subject = collections.namedtuple("Subject", "folder options report")
 OPTIONS = {
     "varied": [],
     "range": ["--no-sched", "-r", "3us~30us"],
+    "filtered": ["-t", "300ns", "-N", "work", "-H", "read", "--tid=100,101"],
     "recorded": [],
 }
 
@@ -19,7 +20,7 @@ def recorded(tmp_path_factory):
     """A folder with a real recording of a threaded program."""
     folder = tmp_path_factory.mktemp("recorded")
     build(folder, [HERE / "server.c"], ["$CC $CFLAGS -pthread server.c -o server"], flags="-O1 -g -pg")
-    assert ftr(folder, "record", "./server").status == 0
+    assert ftr(folder, "record", "-a", "./server").status == 0
     return folder
 
 

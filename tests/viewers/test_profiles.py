@@ -60,9 +60,9 @@ def test_callgrind(subject):
     assert {name: tuple(row) for name, row in times.items()} == {
         name: row[1:] for name, row in subject.report.items()}
     # Time needs a call here, even where it has none: that of a resumed coroutine, or of a range.
-    extra = {"coroutine", *(["main", "serve"] if subject.options else [])}
     for name, (count, _, _) in subject.report.items():
-        assert calls[name] - count in ((0, 1) if name in extra else (0,))
+        may_lack_one = name == "coroutine" or "-r" in subject.options
+        assert count <= calls[name] <= count + may_lack_one
 
 
 def drawn(folder, *options):

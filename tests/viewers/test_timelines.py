@@ -6,6 +6,7 @@ import pytest
 from browser import HERE, TOOLS
 from export_subjects import SCRIPT_TAG, START, deep, expected, export, varied
 from harness import ftr, run
+from test_read_system import make, system
 
 SLICES = """select id, parent_id, name, dur, extract_arg(arg_set_id, '{0}.ftr:origin') from slice
             where name not in ('checkpoint', 'ftr:gap') order by depth"""
@@ -80,9 +81,37 @@ def test_threads_values_instants_and_counters(tmp_path, form):
 
 @both
 def test_calls_that_are_too_deep_do_not_upset_the_others(tmp_path, form):
-    deep(600).write(tmp_path)
-    assert "left out 100 calls" in ftr(tmp_path, "export", f"--format={form}", "-o", "out").err
+    deep(300).write(tmp_path)
+    assert "left out 50 calls" in ftr(tmp_path, "export", f"--format={form}", "-o", "out").err
     slices, = query(tmp_path / "out", SLICES.format(PREFIX[form]))
-    assert len(slices) == 500
+    assert len(slices) == 250
     assert {name: total for name, (_, total, _) in profile(slices).items()} == {
         name: total for name, (_, total, _) in expected(tmp_path).items()}
+
+
+@both
+def test_the_kernels_work_in_threads_without_calls(tmp_path, form):
+    make(tmp_path)
+    calls, others = query(
+        export(tmp_path, form),
+        f"""select name, count(*), sum(extract_arg(arg_set_id, '{PREFIX[form]}.result') is '-ENOENT')
+            from slice where category = 'syscall' and name != 'rt_sigprocmask'
+            group by name order by name""",
+        "select name, ts, dur, depth from slice where category glob '*irq' order by ts")
+    assert calls == sorted([row["name"], row["calls"], row["errors"]]
+                           for row in system(tmp_path, "--by=syscall")["syscalls"]
+                           if row["name"] in ("openat", "read"))
+    assert others == [
+        ["work:flush", 310, 50, 0], ["irq:local_timer", 320, 10, 1], ["hrtimer:tick", 321, 4, 2],
+        ["irq:disk", 500, 10, 0], ["softirq:TASKLET", 512, 28, 0], ["tasklet:finish", 515, 20, 1]]
+
+
+def test_scheduling(tmp_path):
+    make(tmp_path)
+    running, states = query(
+        export(tmp_path, "perfetto"),
+        "select tid, cpu, ts, dur from sched join thread using (utid) where tid order by ts",
+        "select state, dur from thread_state join thread using (utid) where tid = 10 and dur > 0")
+    assert running == [[10, 0, 100, 120], [7, 1, 300, 100], [10, 0, 600, 400]]
+    thread, = system(tmp_path, "--by=thread", "--tid=10")["threads"]
+    assert states[1:3] == [["S", thread["sleep_ns"]], ["R", thread["waiting_ns"]]]

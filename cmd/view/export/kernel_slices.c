@@ -3,11 +3,10 @@
  * that have no calls. In the others, that work is among the calls already.
  */
 #include "cmd/view/export/slices.h"
-#include "utils/analysis/system/modes.h"
+#include "utils/analysis/system/mode_names.h"
+#include "utils/analysis/system/summary.h"
 #include "utils/trace/kernel/description.h"
 #include "utils/trace/kernel/reader.h"
-
-enum { NAMES_OF_A_SYMBOL = MODE_PREEMPTED + 1 };
 
 struct other_thread {
     struct slice_thread thread;
@@ -68,24 +67,17 @@ static struct other_thread *thread_of(struct kernel_slicer *slicer, const struct
 static const struct slice_name *name_of(struct kernel_slicer *slicer,
                                         const struct mode_frame *frame)
 {
-    uint64_t key =
-        (frame->symbol ? frame->symbol->index + UINT64_C(1) : 0) * NAMES_OF_A_SYMBOL + frame->mode;
+    enum function_kind kind = frame_function_kind(frame);
+    uint64_t symbol = frame->symbol ? frame->symbol->index + UINT64_C(1) : 0;
+    uint64_t key = (symbol * (MODE_PREEMPTED + 1) + frame->mode) * FUNCTION_KINDS + kind;
     struct slice_name *name = map_get(&slicer->names, key);
-    AUTO_FREE char *text = NULL;
 
-    if (name)
-        return name;
-    map_put(&slicer->names, key, name = allocate(1, sizeof *name));
-    name->id = slicer->next_name++;
-    if (frame->mode >= MODE_ASLEEP) {
-        name->category =
-            kind_term(frame->mode == MODE_ASLEEP ? FUNCTION_ASLEEP : FUNCTION_PREEMPTED);
-        text = copy_text(SCHEDULE_SYMBOL);
-    } else {
-        name->category = mode_name(frame->mode);
-        text = frame->symbol ? kernel_symbol_text(frame->symbol) : copy_text(name->category);
+    if (!name) {
+        AUTO_FREE char *text = kernel_function_name(frame->mode, frame->symbol);
+
+        map_put(&slicer->names, key, name = allocate(1, sizeof *name));
+        *name = (struct slice_name){slicer->next_name++, printable_text(text), kind_term(kind)};
     }
-    name->text = printable_text(text);
     return name;
 }
 
@@ -199,12 +191,8 @@ static void start_run(struct kernel_slicer *slicer, uint32_t index, uint64_t shi
 
     slicer->run = index;
     slicer->shift_ns = shift_ns;
-    slicer->modes = (struct modes){
-        {slicer, enter, leave, retire},
-        .has_system_calls = trace_fact(slicer->trace, run, EVENTS_TOPIC, "syscall"),
-        .is_system_wide = trace_fact(slicer->trace, run, EVENTS_TOPIC, "system-wide"),
-        .forgets_exited = true,
-    };
+    slicer->modes = (struct modes){{slicer, enter, leave, retire}, .forgets_exited = true};
+    modes_expect_run(&slicer->modes, slicer->trace, index);
     for (uint32_t i = 0; i < run->threads.count; i++) {
         struct trace_thread *thread = &slicer->trace->threads.items[run->threads.first + i];
 

@@ -5,8 +5,8 @@
 #include "cmd/view/export/feed.h"
 #include "utils/base/units.h"
 
-/* Perfetto drops a slice more than 512 deep, and then gives its end to the wrong one. */
-enum { DEEPEST_SLICE = 500 };
+/* Perfetto drops a slice more than 255 deep, and then gives its end to the wrong one. */
+enum { DEEPEST_SLICE = 250 };
 
 struct sliced_thread {
     struct slice_thread thread;
