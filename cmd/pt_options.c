@@ -128,7 +128,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct pt_request *request = &options->request;
 
     options->are_given |= key >= KEY_SYMFS && key <= KEY_CPU_MODEL;
+    options->has_mtc_period |= key == KEY_MTC_PERIOD;
     switch (key) {
+    case ARGP_KEY_END:
+        if (options->has_mtc_period != (request->processor.tsc_ticks != 0))
+            usage_error(state, "--tsc-ratio and --mtc-period go together: one alone gives wrong times");
+        return 0;
     case KEY_SYMFS:
         if (access(value, X_OK))
             usage_error(state, "--symfs: cannot open %s: %m", value);

@@ -9,6 +9,7 @@
 struct pt_options {
     struct pt_request request;
     bool are_given;
+    bool has_mtc_period;
 };
 
 extern const struct argp pt_argp;

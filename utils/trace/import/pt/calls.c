@@ -128,7 +128,10 @@ static void take_gap(struct conversion *conversion, struct lane *lane)
     /* A thread that has paused may have come back within the gap. */
     nesting_gap(follow_owner(conversion, lane));
     import_loss(import, 0, causes[lane->flow.gap_cause]);
-    if (++conversion->gaps <= MOST_GAP_WARNINGS)
+    conversion->gaps++;
+    /* Without any of the code, the list of what is missing says it all. */
+    if (conversion->gaps <= MOST_GAP_WARNINGS &&
+        (conversion->capture->instructions || lane->flow.gap_cause != GAP_NO_CODE))
         import_warn(import, "%s", lane->flow.gap.text);
     else if (conversion->gaps <= MOST_GAP_FACTS)
         trace_writer_add(
@@ -225,7 +228,7 @@ uint64_t convert_calls(struct capture *capture)
     array_free(&waiting);
     for (size_t i = 0; i < capture->streams.count; i++)
         flow_deinit(&lanes[i].flow);
-    if (conversion.gaps > MOST_GAP_WARNINGS)
+    if (conversion.gaps > MOST_GAP_WARNINGS && capture->instructions)
         import_warn(capture->import, "there are %" PRIu64 " gaps in all; 'ftr info' lists more",
                     conversion.gaps);
     return end_tracks(&conversion);

@@ -68,7 +68,6 @@ struct capture {
     bool lacks_kernel;
     bool lacks_image;
     bool lacks_time;
-    bool lacks_clock_facts;
 };
 
 bool capture_open(struct capture *capture, struct error *error);

@@ -109,7 +109,7 @@ static void change_space(struct flow *flow, uint64_t cr3)
     come_back(flow);
 }
 
-static void set_time(struct flow *flow, uint64_t tsc, uint32_t lost_mtc)
+static void set_time(struct flow *flow, uint64_t tsc)
 {
     uint64_t time_ns;
 
@@ -119,18 +119,16 @@ static void set_time(struct flow *flow, uint64_t tsc, uint32_t lost_mtc)
     flow->tsc = tsc;
     flow->time_ns = MAX(flow->time_ns, time_ns);
     flow->has_time = true;
-    flow->capture->lacks_clock_facts |= lost_mtc && !flow->capture->processor.tsc_ticks;
     if (time_ns > flow->repeated_until_ns)
         flow->repeated_until_ns = 0;
 }
 
 static void read_time(struct flow *flow)
 {
-    uint32_t lost_mtc = 0;
     uint64_t tsc;
 
-    if (pt_insn_time(flow->decoder, &tsc, &lost_mtc, NULL) >= 0)
-        set_time(flow, tsc, lost_mtc);
+    if (pt_insn_time(flow->decoder, &tsc, NULL, NULL) >= 0)
+        set_time(flow, tsc);
 }
 
 static bool make_gap(struct flow *flow, enum gap_cause cause, const char *why)
@@ -188,7 +186,7 @@ static bool take_event(struct flow *flow)
     if (flow->status < 0)
         return false;
     if (event.has_tsc)
-        set_time(flow, event.tsc, event.lost_mtc);
+        set_time(flow, event.tsc);
     switch (event.type) {
     case ptev_enabled:
         come_back(flow);

@@ -6,7 +6,7 @@
 #include "utils/trace/import/pt/flow.h"
 #include "utils/trace/import/pt/outputs.h"
 
-enum { DETAIL_SIZE = 96 };
+enum { DETAIL_SIZE = 96, PACKETS_SEARCHED = 100000 };
 
 static const char *const names[] = {
     [ppt_invalid] = "invalid", [ppt_unknown] = "unknown", [ppt_pad] = "PAD",
@@ -160,4 +160,25 @@ void list_packets(struct capture *capture)
         }
     }
     list_line(capture, "%s packet%s", count_text(count).text, plural(count));
+}
+
+bool has_packets_of(const struct capture *capture, enum pt_packet_type type)
+{
+    struct pt_packet packet = {0};
+
+    array_for_each(stream, &capture->streams) {
+        struct pt_packet_decoder *decoder;
+        struct pt_config config;
+        int status;
+
+        if (packet.type == type || !stream->stretches.count)
+            continue;
+        config = decoder_config(capture, &stream->stretches.items[0]);
+        decoder = pt_pkt_alloc_decoder(&config);
+        status = pt_pkt_sync_forward(decoder);
+        for (int left = PACKETS_SEARCHED; left && status >= 0 && packet.type != type; left--)
+            status = pt_pkt_next(decoder, &packet, sizeof packet);
+        pt_pkt_free_decoder(decoder);
+    }
+    return packet.type == type;
 }
