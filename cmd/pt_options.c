@@ -132,7 +132,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_END:
         if (options->has_mtc_period != (request->processor.tsc_ticks != 0))
-            usage_error(state, "--tsc-ratio and --mtc-period go together: one alone gives wrong times");
+            usage_error(state,
+                        "--tsc-ratio and --mtc-period go together: one alone gives wrong times");
         return 0;
     case KEY_SYMFS:
         if (access(value, X_OK))

@@ -43,7 +43,7 @@ def pieces(cpu, stream, missing, tid):
 
 def events(machine, streams, missing, tid):
     shift = 10
-    info = [PT_TYPE, shift, (1000 << shift) // pt.TSC_MHZ, pt.ZERO_NS, 1, 0x400, 0x800, 3, 0,
+    info = [PT_TYPE, shift, (1000 << shift) // pt.TSC_MHZ, pt.ZERO_NS, 1, 0x400, 0x800, 2, 0,
             not tid, 0x200, 0x3c000, pt.TSC_RATIO, 1, 2, pt.NOMINAL_RATIO, 0]
     data = [record(AUXTRACE_INFO, struct.pack(f"<Q{len(info)}Q", 1, *info))]
     if machine.kernel:

@@ -52,11 +52,11 @@ class Cpu:
         self.is_muted = False
 
     def put(self, name, *numbers):
+        if self.machine.timing == "cyc" and name in (None, "tip", "pge", "pgd"):
+            self.count_cycles()
         if self.bits and not self.is_muted:
             self.lines.append(f"tnt {len(self.bits)} {int(''.join(self.bits), 2):x}")
         self.bits = []
-        if name in ("tip", "pge", "pgd", "mtc") and self.machine.timing == "cyc":
-            self.count_cycles()
         if name and not self.is_muted:
             self.lines.append(" ".join([name, *(f"{number:x}" for number in numbers)]))
 

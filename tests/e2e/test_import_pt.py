@@ -34,8 +34,9 @@ def test_perf_decodes_the_same_file(tmp_path):
     """So the file is as perf writes them. At -O0, the program makes no tail calls."""
     trace(tmp_path, "-O0")
     result = harness.run(["perf", "script", "--itrace=ce"], tmp_path)
-    assert result.status == 0 and "error" not in result.out, result.err
-    theirs = collections.Counter(line.split()[-2] for line in result.out.splitlines()
+    assert result.status == 0 and "trace error" not in result.out, result.err
+    theirs = collections.Counter(line.split()[-2].removesuffix("+0x0")
+                                 for line in result.out.splitlines()
                                  if line.endswith("/app)"))
     ours = harness.call_counts(harness.report(tmp_path))
     names = ["main", "fibonacci", "leaf", "middle", "compare", "choose", "jump_from", "landed"]

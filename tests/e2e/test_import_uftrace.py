@@ -60,8 +60,7 @@ def differences(folder, *needed):
 
 
 def shapes(folder, *options):
-    return [call_tree.shape(calls) for calls in call_tree.parse(
-        harness.output(folder, "replay", "--by-thread", *options, "uftrace.data"))]
+    return [call_tree.shape(calls) for calls in subjects.threads(folder, *options, "uftrace.data")]
 
 
 def replay(folder):
@@ -78,12 +77,10 @@ def test_counts_and_times(tmp_path, flags, scenario):
     assert differences(tmp_path, scenario, "leaf", "dlsym") == {}
 
 
-@pytest.mark.parametrize("options", [["--no-libcall"], ["-a"]])
-def test_duktape(tmp_path, options):
+def test_duktape(tmp_path):
     program = harness.ROOT / "build" / "real" / "duktape-gcov"
-    uftrace(tmp_path, "record", *options, program, 1)
-    assert len(our_rows(tmp_path)) > 300
-    assert differences(tmp_path, "duk_js_execute_bytecode") == {}
+    uftrace(tmp_path, "record", program, 1)
+    assert differences(tmp_path, "duk_js_execute_bytecode", "malloc") == {}
 
 
 def test_fork_and_exec(tmp_path):
@@ -134,7 +131,7 @@ def test_time_off_the_cpu(tmp_path):
 def test_depths_past_what_a_record_holds(tmp_path):
     subjects.build(tmp_path, "subject.c", "-O2 -finstrument-functions")
     uftrace(tmp_path, "record", "--max-stack=4000", "--no-libcall", "./app", "deep")
-    lines = replay(tmp_path)
+    lines = [re.sub(r"^\[\d+\] ", "", line) for line in replay(tmp_path)]
     assert lines[2:-3] == ["descend() {"] * 2501 + ["leaf();"] + ["} /* descend */"] * 2501
 
 

@@ -226,7 +226,7 @@ def test_an_overflow(tmp_path, run):
 def test_a_damaged_stream(tmp_path, run):
     machine = Machine(run.log, cpus=1)
     stream, = machine.streams()
-    damaged = [stream[:3000] + b"\x02\xff" * 20 + stream[3040:]]
+    damaged = [stream[:3000] + b"\xc9" * 40 + stream[3040:]]
     arguments = [*machine.save_raw(tmp_path, damaged), *CLOCK_OPTIONS]
     assert 2990 <= assert_gap(tmp_path, convert(tmp_path, *arguments), r"\w") <= 3200
     packets = harness.output(tmp_path, "import", "--packets", "cpu0.pt")

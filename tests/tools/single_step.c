@@ -85,7 +85,8 @@ static void list_mappings(pid_t tid)
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %4095[^\n]", &start, &end,
                    rights, &offset, path) == 5 &&
             rights[2] == 'x' && path[0] == '/')
-            printf("%x map %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", tid, start, end, offset, path);
+            printf("%x map %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", tid, start, end, offset,
+                   path);
     fclose(maps);
 }
 

@@ -64,8 +64,8 @@ KEEP void sort(int *numbers, size_t count)
 
 __attribute__((cold)) MARKER(rarely)
 
-/* Optimised, it has a part of its own for the unlikely branch, and a table of jumps. */
-KEEP void choose(int way)
+    /* Optimised, it has a part of its own for the unlikely branch, and a table of jumps. */
+    KEEP void choose(int way)
 {
     switch (way) {
     case 0:

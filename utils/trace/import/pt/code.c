@@ -5,6 +5,9 @@
 #include <search.h>
 #include <unistd.h>
 
+/* A trace keeps the addresses from 2^63 up for itself. Offsets in the kernel stay right. */
+#define STORED_ADDRESS_BITS (UINT64_MAX >> 1)
+
 enum { LAZY_STUB_SIZE = 16, PUSH_FROM_MEMORY = 0x35ff };
 
 static int compare_files(const void *left, const void *right)
@@ -156,8 +159,10 @@ static enum code_role role_of(const struct symbol *symbol)
 
     if (cold && (!cold[strlen(".cold")] || cold[strlen(".cold")] == '.'))
         return CODE_COLD_PART;
-    if (starts_with(symbol->name, "__x86_indirect_") || strstr(symbol->name, "_return_thunk") ||
-        starts_with(symbol->name, "__llvm_retpoline_") || strstr(symbol->name, "_safe_ret"))
+    if (strstr(symbol->name, "_return_thunk") || strstr(symbol->name, "_safe_ret"))
+        return CODE_RETURN_STUB;
+    if (starts_with(symbol->name, "__x86_indirect_") ||
+        starts_with(symbol->name, "__llvm_retpoline_"))
         return CODE_STUB;
     if (same_text(symbol->name, "__switch_to"))
         return CODE_SWITCH;
@@ -229,12 +234,13 @@ static bool is_program(const struct code_function *function)
 static uint32_t module_id(const struct code_function *function, struct import *import)
 {
     struct code_file *file = function->file;
-    struct module_entry entry = {.path = function->is_kernel ? "[kernel]"
-                                         : file->name        ? file->name
-                                                             : "[unknown]",
-                                 .build_id = file->binary ? binary_build_id(file->binary) : "",
-                                 .base = file->binary ? binary_base(file->binary) : 0,
-                                 .is_program = is_program(function)};
+    struct module_entry entry = {
+        .path = function->is_kernel ? "[kernel]"
+                : file->name        ? file->name
+                                    : "[unknown]",
+        .build_id = file->binary ? binary_build_id(file->binary) : "",
+        .base = file->binary ? binary_base(file->binary) & STORED_ADDRESS_BITS : 0,
+        .is_program = is_program(function)};
 
     if (!file->module)
         file->module = trace_writer_add_module(&import->writer, entry) + 1;
@@ -251,7 +257,7 @@ uint32_t code_function_id(struct code_function *function, struct import *import,
     if (!function->ids[is_kernel_side]) {
         const struct symbol *symbol = &function->symbol;
         struct function_entry entry = {.module = module_id(function, import),
-                                       .address = symbol->address,
+                                       .address = symbol->address & STORED_ADDRESS_BITS,
                                        .size = symbol->size,
                                        .symbol = symbol->name,
                                        .is_local = symbol->local};

@@ -15,11 +15,12 @@ static inline bool is_kernel_address(uint64_t address)
 
 enum code_role {
     CODE_FUNCTION,
-    CODE_UNKNOWN,   /* nothing says where its function starts or ends */
-    CODE_COLD_PART, /* of the function whose name its own starts with */
-    CODE_STUB,      /* passes a call on: a PLT entry, or a thunk */
-    CODE_LAZY_STUB, /* the PLT's way into the loader */
-    CODE_SWITCH,    /* the kernel has just changed to another thread's stack */
+    CODE_UNKNOWN,     /* nothing says where its function starts or ends */
+    CODE_COLD_PART,   /* of the function whose name its own starts with */
+    CODE_STUB,        /* passes a call on: a PLT entry, or a thunk */
+    CODE_LAZY_STUB,   /* the PLT's way into the loader */
+    CODE_RETURN_STUB, /* returns for the function that jumped to it */
+    CODE_SWITCH,      /* the kernel has just changed to another thread's stack */
 };
 
 struct code_function {

@@ -35,7 +35,8 @@ static bool is_on_top(const struct nesting *nesting, enum frame_type type)
 
 static bool is_stub(const struct code_function *function)
 {
-    return function->role == CODE_STUB || function->role == CODE_LAZY_STUB;
+    return function->role == CODE_STUB || function->role == CODE_LAZY_STUB ||
+           function->role == CODE_RETURN_STUB;
 }
 
 static bool is_start(const struct place *place)
@@ -204,6 +205,8 @@ static void take_return(struct nesting *nesting, const struct place *place)
 
     if (return_to(nesting, place->address))
         return;
+    while (nesting->function->role == CODE_RETURN_STUB && top(nesting) && !top(nesting)->function)
+        nesting->frames.count--;
     if (is_on_top(nesting, FRAME_LOCAL)) {
         nesting->frames.count--;
         take_jump(nesting, place);

@@ -56,7 +56,8 @@ static void warn_of_lacks(struct capture *capture)
         import_warn(import, "the rate of the timestamps is unknown, so a tick counts as 1 ns%s",
                     capture->is_raw ? ": give --tsc-mhz" : "");
     if (capture->is_raw && !capture->processor.nominal_ratio && has_packets_of(capture, ppt_cyc))
-        import_warn(import, "times may be coarse, since CYC packets are read without --nominal-ratio");
+        import_warn(import,
+                    "times may be coarse, since CYC packets are read without --nominal-ratio");
     if (capture->is_raw && !capture->processor.tsc_ticks && has_packets_of(capture, ppt_mtc))
         import_warn(import, "times are coarse, since MTC packets cannot be read without "
                             "--tsc-ratio and --mtc-period");
