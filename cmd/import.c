@@ -1,8 +1,12 @@
+#include <sys/sendfile.h>
+#include <unistd.h>
+
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/options.h"
 #include "cmd/pt_options.h"
 #include "cmd/record/destination.h"
+#include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/trace/import/uftrace.h"
 
@@ -87,23 +91,45 @@ static int list(struct import_command *command)
     return conclude(&import, is_done || output.reader_left, &error) ?: status;
 }
 
+/* The conversion may take long, so it is made in a file that an interrupt leaves nothing of. */
+static bool save(const struct import *import, const char *path, struct error *error)
+{
+    struct destination destination;
+    bool is_saved = destination_init(&destination, path, error);
+
+    for (off_t offset = 0; is_saved && (uint64_t)offset < import->writer.size;)
+        if (sendfile(destination.descriptor, import->descriptor, &offset,
+                     import->writer.size - offset) <= 0)
+            is_saved = fail(error, "cannot write %s: %m", path);
+    is_saved = is_saved && destination_commit(&destination, error);
+    destination_deinit(&destination);
+    return is_saved;
+}
+
+static bool can_save(const char *path, struct error *error)
+{
+    struct destination destination;
+    bool can = destination_init(&destination, path, error);
+
+    destination_deinit(&destination);
+    return can;
+}
+
 static int convert(const struct import_command *command)
 {
     const struct pt_request *request = &command->pt.request;
     const char *path = command->path ? command->path : DEFAULT_TRACE;
-    struct destination destination;
-    struct import import = {0};
+    struct import import = {.descriptor = -1};
     const struct trace_writer *written = &import.writer;
     struct error error;
-    bool is_done = destination_init(&destination, path, &error);
+    bool is_done = can_save(path, &error) && (import.descriptor = open_scratch_file(&error)) >= 0 &&
+                   (command->is_uftrace ? import_uftrace(&import, request->inputs.items[0], &error)
+                                        : import_pt(&import, request, &error)) &&
+                   save(&import, path, &error);
     int status;
 
-    import.descriptor = destination.descriptor;
-    is_done = is_done &&
-              (command->is_uftrace ? import_uftrace(&import, request->inputs.items[0], &error)
-                                   : import_pt(&import, request, &error)) &&
-              destination_commit(&destination, &error);
-    destination_deinit(&destination);
+    if (import.descriptor >= 0)
+        close(import.descriptor);
     status = conclude(&import, is_done, &error);
     if (is_done && !command->quiet)
         say("%s call%s in %s thread%s, %s in %s%s", count_text(written->calls).text,

@@ -30,8 +30,8 @@ def single_step(folder, *command):
 def build_kernel(folder):
     """Make ./vmlinux, and give its symbols as they are once it is loaded."""
     harness.build(folder, [subjects.SOURCES / "kernel.s"],
-                  [f"$CC -nostdlib -static -Wl,-n,-e,_text,-Ttext={LINKED_KERNEL:#x},--build-id=none"
-                   " kernel.s -o vmlinux"])
+                  [f"$CC -nostdlib -static -Wl,-n,-e,_text,-Ttext={LINKED_KERNEL:#x}"
+                   " -Wl,--build-id=none kernel.s -o vmlinux"])
     lines = harness.run(["nm", "vmlinux"], folder).out.splitlines()
     return {name: int(address, 16) - LINKED_KERNEL + LOADED_KERNEL
             for address, _, name in map(str.split, lines)}

@@ -1,4 +1,4 @@
-"""Builds the programs in tests/programs/importing, which other tracers record, and reads their calls."""
+"""Builds the programs in tests/programs/importing, and reads their calls."""
 import re
 
 import call_tree

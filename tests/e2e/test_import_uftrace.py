@@ -55,7 +55,7 @@ def differences(folder, *needed):
     ours, theirs = our_rows(folder), their_rows(folder)
     assert needed and set(needed) <= set(ours)
     return {name: (ours.get(name, [0])[0], theirs.get(name, [0])[0])
-            for name in {*ours, *theirs} 
+            for name in {*ours, *theirs}
             if ours.get(name) != theirs.get(name) and not name.startswith("linux:schedule")}
 
 
@@ -131,16 +131,18 @@ def test_time_off_the_cpu(tmp_path):
 def test_depths_past_what_a_record_holds(tmp_path):
     subjects.build(tmp_path, "subject.c", "-O2 -finstrument-functions")
     uftrace(tmp_path, "record", "--max-stack=4000", "--no-libcall", "./app", "deep")
-    lines = [re.sub(r"^\[\d+\] ", "", line) for line in replay(tmp_path)]
+    lines = [re.sub(r"^\[\d+\] +", "", line) for line in replay(tmp_path)]
     assert lines[2:-3] == ["descend() {"] * 2501 + ["leaf();"] + ["} /* descend */"] * 2501
 
 
 @pytest.mark.parametrize("options, expected", [
-    (["-a"], ["paint(arg1=GREEN, arg2='x', arg3=-7, arg4=\"a \\\"b\\\"\\n\\x1b\", arg5=NULL) = BLUE;",
+    (["-a"], ["paint(arg1=GREEN, arg2='x', arg3=-7, "
+              "arg4=\"a \\\"b\\\"\\n\\x1b\", arg5=NULL) = BLUE;",
               "measure(fparg1=1.5, fparg2=-2.25, fparg3=1000.125) = 999.375;",
               "weigh(arg1={...}, arg2=40) = 42;",
               'access(arg1="/no/such/file", arg2=W_OK|R_OK) = -1;']),
-    (["-A", "^pai@arg2/c,arg1/c", "-A", "paint@arg3/i32,arg1/x8", "-A", "p.int@arg1/s", "-R", "gh$"],
+    (["-A", "^pai@arg2/c,arg1/c", "-A", "paint@arg3/i32,arg1/x8", "-A", "p.int@arg1/s",
+      "-R", "gh$"],
      ["paint(arg2='x', arg1=0x5, arg3=-7);", "weigh() = 42;", "measure();"]),
     (["-a", "-A", "paint@app,arg3/i16", "-A", "weigh@libc,arg1/s"],
      ["paint(arg3=-7) = BLUE;", "weigh(arg1={...}, arg2=40) = 42;"]),

@@ -66,7 +66,7 @@ def own_shapes(folder):
 
 
 def total_ns(folder, name):
-    return [row["total_ns"] for row in harness.report(folder)["functions"] if row["name"] == name][0]
+    return {row["name"]: row["total_ns"] for row in harness.report(folder)["functions"]}[name]
 
 
 def assert_whole(folder):
@@ -273,7 +273,7 @@ def test_the_instruction_flow(tmp_path, family):
     machine.cpus[0].sync()
     listing = harness.output(tmp_path, "import", "--disassemble", *machine.save_raw(tmp_path),
                              *KERNEL, *CLOCK_OPTIONS)
-    assert re.search(r"\nfunction after_exec \(app\)\n +500\.\d{9}  0000\w{12}  other +\w+", listing)
+    assert re.search(r"\nfunction after_exec \(app\)\n +500\.\d{9}  0000\w{12}  other +\w", listing)
     assert re.search(r"far-call +syscall\nkernel space\nfunction entry_SYSCALL_64 \(vmlinux\)\n"
                      rf" +[\d.]+  {machine.kernel['entry_SYSCALL_64']:x}  other +swapgs\n", listing)
     assert re.search(r"far-return +sysretq\nuser space\n", listing)
@@ -306,7 +306,8 @@ def test_packets(tmp_path):
 
 
 def test_code_that_jumps_to_itself_ends(tmp_path):
-    assert "loops for ever" in convert(tmp_path, *by_hand(tmp_path, b"\xeb\xfe", "tnt 1 1", "pgd 0"))
+    arguments = by_hand(tmp_path, b"\xeb\xfe", "tnt 1 1", "pgd 0")
+    assert "loops for ever" in convert(tmp_path, *arguments)
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_WARNINGS = 40 };
+enum { MAX_WARNINGS = 100 };
 
 void import_begin(struct import *import, const struct run_start *start)
 {

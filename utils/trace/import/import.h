@@ -18,7 +18,7 @@ void import_begin(struct import *import, const struct run_start *start);
 /* Keeps the warnings in the trace too. False if it could not be written. */
 bool import_end(struct import *import, const struct run_end *end, struct error *error);
 
-/* Says each thing once, and no more than a screenful. */
+/* Says each thing once, and no more than a hundred. */
 __attribute__((format(printf, 2, 3))) void import_warn(struct import *import, const char *format,
                                                        ...);
 /* Makes the trace incomplete. `cause` follows "because", and a trace holds only a few. */

@@ -126,7 +126,7 @@ static void take_gap(struct conversion *conversion, struct lane *lane)
     struct import *import = conversion->capture->import;
 
     /* A thread that has paused may have come back within the gap. */
-    nesting_gap(follow_owner(conversion, lane));
+    nesting_gap(follow_owner(conversion, lane), lane->flow.time_ns);
     import_loss(import, 0, causes[lane->flow.gap_cause]);
     conversion->gaps++;
     /* Without any of the code, the list of what is missing says it all. */

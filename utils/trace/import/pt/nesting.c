@@ -332,9 +332,10 @@ void nesting_pause(struct nesting *nesting, uint64_t time_ns, const struct place
     nesting->departure = LEFT_UNSEEN;
 }
 
-void nesting_gap(struct nesting *nesting)
+void nesting_gap(struct nesting *nesting, uint64_t time_ns)
 {
     forget_frames(nesting);
+    advance(nesting, time_ns);
     nesting->departure = LEFT_UNSEEN;
     nesting->is_in_kernel = nesting->is_leaving_handler = false;
     nesting->has_gap = true;

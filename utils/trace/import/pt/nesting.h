@@ -43,6 +43,6 @@ void nesting_arrive(struct nesting *nesting, uint64_t time_ns, const struct plac
 void nesting_depart(struct nesting *nesting, enum departure departure, uint64_t next_address);
 /* Tracing stops. The place, if it has a function, is where the last branch went. */
 void nesting_pause(struct nesting *nesting, uint64_t time_ns, const struct place *place);
-void nesting_gap(struct nesting *nesting);
+void nesting_gap(struct nesting *nesting, uint64_t time_ns);
 
 #endif
