@@ -30,8 +30,8 @@ struct counter_settings {
 };
 
 /*
- * PART_COUNTERS is one of these for each counter, or empty if the thread cannot have any. Both
- * numbers only rise, so it does no harm if a signal handler's reading overtakes another.
+ * PART_COUNTERS is one of these for each counter. Both numbers only rise, so it does no harm if a
+ * signal handler's reading overtakes another.
  */
 struct counter_reading {
     uint64_t amount;   /* what the program has caused in this thread */

@@ -174,10 +174,14 @@ bool counters_pause(void)
 {
     if (!is_counting())
         return false;
-    if (counting.image != ftr_gate.image)
-        start_thread(); /* in a forked child, to which the pages were not copied */
-    else if (!counting.is_waiting)
+    if (counting.image != ftr_gate.image) {
+        /* A forked child has none of the pages, and its parent's failures are not its own. */
+        for (size_t i = 0; i < counter_count(); i++)
+            counting.readings[i].failures = 0;
+        start_thread();
+    } else if (!counting.is_waiting) {
         end_stretch();
+    }
     counting.is_running = counting.is_waiting = false;
     return true;
 }
@@ -199,13 +203,17 @@ void counters_skip(void)
 
 void counters_add(struct payload *payload)
 {
-    struct counter_reading *readings;
+    static uint64_t guest_readings;
+    size_t count = counter_count();
+    struct counter_reading *readings =
+        count ? payload_add(payload, PART_COUNTERS, count * sizeof *readings) : NULL;
     struct guard guard;
 
-    if (!counter_count())
+    if (!readings)
         return;
     if (stream_is_guest()) {
-        payload_add(payload, PART_COUNTERS, 0);
+        for (size_t i = 0; i < count; i++)
+            readings[i] = (struct counter_reading){0, shared_add(&guest_readings, 1)};
         return;
     }
     signals_block(&guard);
@@ -213,8 +221,7 @@ void counters_add(struct payload *payload)
         start_thread();
         guard.paused_counters = true;
     }
-    readings = payload_add(payload, PART_COUNTERS, counter_count() * sizeof *readings);
-    for (size_t i = 0; readings && i < counter_count(); i++)
+    for (size_t i = 0; i < count; i++)
         readings[i] = counting.readings[i];
     signals_restore(&guard);
 }

@@ -41,31 +41,43 @@ void counters_warn(const struct pool *pool)
              failure_cause(failure));
 }
 
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t increase = now - MIN(*last, now);
+
+    *last += increase;
+    return increase;
+}
+
 bool counters_take(struct thread_counters *counters, struct tracker *tracker, uint64_t ns,
                    struct cursor part)
 {
     size_t count = part.left / sizeof *counters->last;
-    bool is_known = count > 0, has_news = !count;
+    struct counter_reading increases[MAX_COUNTERS];
+    bool has_risen = false, has_failed = false;
     bytes_t note = {0};
 
     if (count > MAX_COUNTERS || part.left % sizeof *counters->last)
         return false;
-    for (struct counter_reading *last = counters->last; part.left; last++) {
-        uint64_t amount = cursor_fixed(&part, sizeof amount);
-        uint64_t failures = cursor_fixed(&part, sizeof failures);
+    for (size_t i = 0; i < count; i++) {
+        struct counter_reading *last = &counters->last[i];
 
-        /* A note stops before the first counter that is not known. */
-        is_known &= failures <= last->failures;
-        has_news |= !is_known || amount > last->amount;
-        if (is_known)
-            bytes_put_varint(&note, amount - MIN(last->amount, amount));
-        *last = (struct counter_reading){MAX(amount, last->amount), MAX(failures, last->failures)};
+        /* A first reading is only the base for the next. */
+        increases[i].amount =
+            advance(&last->amount, cursor_fixed(&part, sizeof last->amount)) * counters->has_last;
+        increases[i].failures =
+            advance(&last->failures, cursor_fixed(&part, sizeof last->failures));
+        has_risen |= increases[i].amount > 0;
+        has_failed |= increases[i].failures > 0;
     }
-    /* A first reading is only the base for the next, and what lies outside all calls is no one's.
-     */
-    if (has_news && (counters->has_last || !count) && tracker->open.frames.count)
-        encoder_note(&tracker->encoder, ns, NOTE_COUNTERS, note.items, note.count);
-    counters->has_last |= count > 0;
+    counters->has_last = true;
+    if (!(has_risen || has_failed) || !tracker->open.frames.count)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        bytes_put_varint(&note, increases[i].amount);
+    for (size_t i = 0; has_failed && i < count; i++)
+        bytes_put_varint(&note, increases[i].failures);
+    encoder_note(&tracker->encoder, ns, NOTE_COUNTERS, note.items, note.count);
     array_free(&note);
     return true;
 }

@@ -98,7 +98,7 @@ def counted_trace(lost=False):
     thread.numbers(10, COUNTERS, 1, 100).enter(10, "walk")
     thread.numbers(20, COUNTERS, 2, 200).enter(20, "walk").flush()
     thread.numbers(30, COUNTERS, 4, 400).leave(30).leave(35).enter(40, "other")
-    thread.numbers(50, COUNTERS, *(() if lost else (0, 800))).leave(50)
+    thread.numbers(50, COUNTERS, 0, 800, *((0, 1) if lost else ())).leave(50)
     thread.numbers(60, COUNTERS, 16, 1600).leave(60)
     return trace
 
@@ -116,13 +116,15 @@ def test_counters(tmp_path):
     assert "did you mean 'self-task-clock'" in refusal(tmp_path, "report", "-s", "self-taskclock")
 
 
-def test_a_failed_reading_is_no_number(tmp_path):
+@pytest.mark.parametrize("options, other", [([], []), (["-N", "walk"], []), (["-D", "1"], None)])
+def test_a_failed_reading_is_no_number(tmp_path, options, other):
     counted_trace(lost=True).write(tmp_path)
-    rows = functions(tmp_path)
-    assert [sorted(key for key in rows[name] if "task_clock" in key)
-            for name in ("main", "other", "walk")] == [
-        ["self_task_clock_ns"], [], ["self_task_clock_ns", "total_task_clock_ns"]]
-    assert "some readings of page-faults:u, task-clock failed" in ftr(tmp_path, "report").err
+    rows = functions(tmp_path, *options)
+    clocks = {name: [key for key in row if "task_clock" in key] for name, row in rows.items()}
+    assert clocks.get("other") == other
+    assert clocks["main"] == (["self_task_clock_ns"] if "other" in rows else [])
+    assert rows["main"]["total_page_faults_u"] == 23
+    assert "some readings of task-clock failed" in ftr(tmp_path, "report", *options).err
 
 
 def test_runs_with_other_counters(tmp_path):

@@ -92,9 +92,9 @@ def test_a_vfork_child_has_no_counts(tmp_path):
 def test_a_sandboxed_thread_runs_without_counts(tmp_path):
     if recording.process_status("self", "Seccomp") != "0":
         pytest.skip("Under a seccomp filter, one more cannot be told.")
-    rows, said = counted(tmp_path, "sandboxed")
+    rows, said = counted(tmp_path, "sandboxed", counters="page-faults:u,task-clock")
     assert "seccomp" in said and not set(FAULTS) & set(rows["touch"])
-    assert rows["fill"]["total_page_faults_u"] == 0
+    assert rows["fill"]["total_page_faults_u"] == 0 and "total_task_clock_ns" in rows["touch"]
 
 
 @pytest.mark.parametrize("counters, cause", [

@@ -15,7 +15,7 @@ static struct counter_profile *intern(counter_profiles_t *counters, const char *
 {
     struct counter_profile *counter = counter_find(counters, name);
 
-    if (counter || counters->count == MOST_COUNTERS)
+    if (counter || counters->count == MOST_SUMMED_COUNTERS)
         return counter;
     array_add(counters, {.name = copy_text(name), .is_time = is_time});
     return array_last(counters);
@@ -26,7 +26,7 @@ struct run_counters counters_add_run(counter_profiles_t *counters, const struct 
 {
     struct run_counters found = {0};
 
-    for (uint32_t i = 0; i < run->facts.count && found.count < MOST_COUNTERS; i++) {
+    for (uint32_t i = 0; i < run->facts.count && found.count < MOST_SUMMED_COUNTERS; i++) {
         const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
         struct counter_profile *counter;
 
@@ -35,7 +35,7 @@ struct run_counters counters_add_run(counter_profiles_t *counters, const struct 
         counter = intern(counters, fact->name, same_text(fact->text, "ns"));
         if (counter && memchr(found.places, counter - counters->items, found.count))
             counter = NULL;
-        found.places[found.count++] = counter ? counter - counters->items : MOST_COUNTERS;
+        found.places[found.count++] = counter ? counter - counters->items : MOST_SUMMED_COUNTERS;
         if (counter)
             counter->runs++;
     }
@@ -99,14 +99,19 @@ void meters_finish(struct meters *meters, counter_profiles_t *counters)
 void meters_count(struct meters *meters, const struct run_counters *run, uint32_t function,
                   struct cursor note)
 {
+    struct counted increases[MOST_SUMMED_COUNTERS];
+
     for (size_t i = 0; i < run->count; i++) {
-        uint64_t amount = cursor_varint(&note);
-        struct counted increase = {amount, note.failed};
+        increases[i].amount = cursor_varint(&note);
+        increases[i].unknowns = note.failed;
+    }
+    for (size_t i = 0; i < run->count; i++) {
         size_t place = run->places[i];
 
-        if (place == MOST_COUNTERS)
+        increases[i].unknowns |= note.left && cursor_varint(&note);
+        if (place == MOST_SUMMED_COUNTERS)
             continue;
-        counted_add(&meters->counted[place], increase);
-        counted_add(&meters->sums[function * meters->counter_count + place].self, increase);
+        counted_add(&meters->counted[place], increases[i]);
+        counted_add(&meters->sums[function * meters->counter_count + place].self, increases[i]);
     }
 }

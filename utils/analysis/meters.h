@@ -10,7 +10,7 @@
 #include "utils/analysis/stats.h"
 
 /* Of all the runs in a profile together. Further ones are left out. */
-enum { MOST_COUNTERS = 32 };
+enum { MOST_SUMMED_COUNTERS = 32 };
 
 struct counted {
     uint64_t amount;
@@ -31,10 +31,10 @@ struct counter_profile {
 };
 typedef ARRAY(struct counter_profile) counter_profiles_t;
 
-/* For each of a run's counters, its place among the profile's, or MOST_COUNTERS. */
+/* For each of a run's counters, its place among the profile's, or MOST_SUMMED_COUNTERS. */
 struct run_counters {
     uint8_t count;
-    uint8_t places[MOST_COUNTERS];
+    uint8_t places[MOST_SUMMED_COUNTERS];
 };
 
 struct counter_profile *counter_find(const counter_profiles_t *counters, const char *name);
@@ -46,7 +46,7 @@ void counters_free(counter_profiles_t *counters);
 /* One worker's. */
 struct meters {
     uint64_t mode_ns[KERNEL_MODES];
-    struct counted counted[MOST_COUNTERS];
+    struct counted counted[MOST_SUMMED_COUNTERS];
     size_t counter_count;
     size_t function_count;
     struct counter_sums *sums; /* by function, then by counter */
