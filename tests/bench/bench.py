@@ -4,6 +4,7 @@ import sys
 import tempfile
 
 import counters
+import importing
 import long_runs
 import patched
 import speed
@@ -13,6 +14,7 @@ from measuring import Scoreboard
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
     counters.counters, long_runs.muting, long_runs.ring,
+    importing.uftrace_folder,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 
