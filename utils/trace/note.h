@@ -9,7 +9,10 @@ enum note_type {
     NOTE_ARGUMENTS = 1,
     NOTE_RESULT = 2,
     NOTE_MARK = 3, /* an instant, named by the text of its first field */
-    /* A varint for each counter: its increase since the last such note, inside the open calls. */
+    /*
+     * A varint for each counter: its increase since the last such note, inside the open calls. A
+     * second one for each may follow: how many of its readings failed, so that this is too little.
+     */
     NOTE_COUNTERS = 4,
     /* A varint: how many ns of this step were the hooks of calls that a filter has taken out. */
     NOTE_HIDDEN_COST = 5,
