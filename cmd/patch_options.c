@@ -3,7 +3,7 @@
 #include "cmd/options.h"
 #include "cmd/record/patch/choice.h"
 
-enum { OPTION_FORCE = 0x7000, OPTION_NO_LIBRARY_CALLS };
+enum { OPTION_FORCE = 0x7000 };
 
 static void compile(const struct argp_state *state, const char *option,
                     struct patch_patterns *patterns, enum match_style style)
@@ -27,9 +27,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_FORCE:
         choice->traces_helpers = true;
         return 0;
-    case OPTION_NO_LIBRARY_CALLS:
-        choice->filters->no_library_calls = true;
-        return 0;
     case 'P':
         array_add(&choice->wanted.typed, value);
         return 0;
@@ -48,7 +45,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-    {"no-libcall", OPTION_NO_LIBRARY_CALLS, NULL, 0, "Leave out calls into libraries", 0},
     {"nest-libcall", 'l', NULL, 0, "Also record the calls from one library to another", 0},
     {"force", OPTION_FORCE, NULL, 0,
      "Also record the library calls of shells and other helpers that are not instrumented", 0},

@@ -12,8 +12,8 @@ A case is a folder in tests/programs/cases with sources and a case.json:
     env      Optional. Variables added to the environment.
     run      Optional. The command's words, if not ./app.
 
-Library calls are recorded in every mode. In the mode "patched" a case is built plain, and the
-program and its *.so files are traced with -P. Two more keys are for that:
+Library calls are recorded in every mode, and arguments in "O2-pg". In the mode "patched" a case is
+built plain, and the program and its *.so files are traced with -P. Two more keys are for that:
 
     libraries  Optional. Other names under which it loads a library.
     unpatched  Optional. The functions in `calls` that ftr may refuse to patch.
@@ -55,7 +55,7 @@ def sources_of(name, case):
 
 def options_for(case, mode, folder):
     if mode != "patched":
-        return []
+        return ["-a"] if mode == "O2-pg" else []
     libraries = {*case.get("libraries", []), *(path.name for path in folder.rglob("*.so"))}
     return ["-P", ".", *(f"-P.@{name}" for name in sorted(libraries))]
 

@@ -2,7 +2,6 @@
 import pytest
 
 import call_tree
-import harness
 import patching
 import recording
 
@@ -80,12 +79,21 @@ def test_many_outermost_calls(tmp_path):
 
 def test_turning_them_off(tmp_path):
     patching.build_caller(tmp_path, flags="-pg")
+    record(tmp_path, "./app")
+    assert {row["module"] for row in recording.rows(tmp_path, "--no-libcall")} == {"app"}
     record(tmp_path, "--no-libcall", "./app")
     assert {row["module"] for row in recording.rows(tmp_path)} == {"app"}
     record(tmp_path, "-U", "plain", "-U", ".@libc", "./app")
     assert {row["module"] for row in recording.rows(tmp_path)} == {"app", "libdemo.so"}
     assert set(DEMO) - set(patching.counts_in(tmp_path, "libdemo.so")) == {"plain"}
     assert "--no-libcall" in record(tmp_path, "-l", "--no-libcall", "./app", status=125).err
+
+
+def test_filtered_call_is_taken_out(tmp_path):
+    patching.build_caller(tmp_path)
+    assert record(tmp_path, "-P", ".", "-H", "plain", "-H", "in_a_loop", "./app").out == "ran\n"
+    calls = recording.counts(tmp_path)
+    assert calls["in_tail_position"] == 1 and not {"plain", "in_a_loop"} & set(calls)
 
 
 def test_stripped_program_says_what_is_not_seen(tmp_path):

@@ -96,7 +96,8 @@ def test_choosing_functions(tmp_path, options, expected, refused):
 
 def test_patterns_that_are_wrong(tmp_path):
     patching.build_caller(tmp_path)
-    result = recording.record(tmp_path, "-P", "in_a_lop", "-P", "plain", "-P", ".@libdemon", "./app")
+    result = recording.record(tmp_path, "-P", "in_a_lop", "-P", "plain", "-P", ".@libdemon",
+                              "./app")
     assert "-P '.@libdemon' matches nothing: no libdemon was loaded" in result.err
     assert result.out == "ran\n" and "the nearest: in_a_loop" in result.err
     assert "-P 'plain' matches no function of the program (for a library's" in result.err
