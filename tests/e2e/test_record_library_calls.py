@@ -111,6 +111,15 @@ def test_calls_that_cannot_be_seen_are_noted(tmp_path):
         "who_called": "it uses its return address"}
 
 
+@pytest.mark.parametrize("cc, flags", [("clang", ""), ("gcc", "-static-libasan")])
+def test_sanitizer_in_the_program_is_left_alone(tmp_path, cc, flags):
+    recording.build(tmp_path, "simple.c", cc, f"-O2 -fsanitize=address {flags}")
+    assert "a sanitizer's runtime is linked into it" in record(tmp_path, "-P", ".", "./app").err
+    calls = recording.counts(tmp_path)
+    assert calls["step"] == 3 and not [name for name in calls if "lsan" in name]
+    assert not patching.counts_in(tmp_path, "libc.so.6")
+
+
 def test_helpers_stay_out_unless_forced(tmp_path):
     recording.build(tmp_path, "simple.c")
     command = ["sh", "-c", "./app | cat"]

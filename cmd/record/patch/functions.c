@@ -1,8 +1,23 @@
 #include "cmd/record/patch/functions.h"
 
-/* The runtime calls the first of these from inside a hook. The others switch stacks. */
-static const char *const untouchable[] = {"_dl_find_object", "pthread_setspecific", "__morestack",
-                                          "__morestack_non_split", "__morestack_large_model"};
+#include <fnmatch.h>
+
+#define USED_BY_HOOK "the hook depends on it"
+#define OF_SANITIZER "it is part of a sanitizer"
+
+static const struct {
+    const char *symbol;
+    const char *reason;
+} untouchable[] = {
+    {"_dl_find_object", USED_BY_HOOK},
+    {"pthread_setspecific", USED_BY_HOOK},
+    {"__morestack*", "it moves its caller to another stack"},
+    /* To look for leaks it freezes threads, perhaps inside a hook, and runs on in their place. */
+    {"*__sanitizer*", OF_SANITIZER},
+    {"*__[almt]san*", OF_SANITIZER},
+    {"*__ubsan*", OF_SANITIZER},
+    {"*__intercept[io][or]*", OF_SANITIZER},
+};
 
 static bool applies(const struct pattern *pattern, const struct numbered_binary *binary,
                     bool is_chosen_program)
@@ -76,8 +91,8 @@ static void offer(struct patch_choice *choice, const struct numbered_binary *bin
     if (has_match(&choice->excluded, &names))
         function->refusal = "-U excludes it";
     for (size_t i = 0; i < COUNT_OF(untouchable); i++)
-        if (same_text(function->symbol.name, untouchable[i]))
-            function->refusal = "the hook depends on it";
+        if (fnmatch(untouchable[i].symbol, function->symbol.name, 0) == 0)
+            function->refusal = untouchable[i].reason;
     function_names_deinit(&names);
 }
 

@@ -28,15 +28,35 @@ static struct symbol function_at(void *binary, uint64_t address)
                                     : (struct symbol){0};
 }
 
-void find_library_calls(struct numbered_binary *binary, struct disassembler *code,
-                        imports_t *imports, slot_uses_t *uses)
+static bool is_sanitizer_option(const char *name)
+{
+    return same_text(name, "__sanitizer_symbolize_code");
+}
+
+/* To look for leaks it freezes threads, perhaps inside a hook, and then makes library calls. */
+static bool contains_sanitizer(const struct linkage *linkage)
+{
+    const struct dynamic_symbol part = {.name = "__sanitizer_set_report_path", .version = ""};
+    struct dynamic_symbol found;
+
+    return linkage_imports(linkage, is_sanitizer_option) ||
+           (linkage_find(linkage, &part, &found) && found.is_defined);
+}
+
+const char *find_library_calls(struct numbered_binary *binary, struct disassembler *code,
+                               imports_t *imports, slot_uses_t *uses)
 {
     size_t kept = 0;
 
+    if (binary->linkage.relocates_code)
+        return "the loader changes its code (text relocations)";
+    if (contains_sanitizer(&binary->linkage))
+        return "a sanitizer's runtime is linked into it";
     arch_find_imports(&binary->linkage, imports);
     array_for_each(import, imports)
         if (!is_left_alone(&import->symbol))
             imports->items[kept++] = *import;
     imports->count = kept;
     arch_find_slot_uses(code, imports, function_at, binary, uses);
+    return NULL;
 }

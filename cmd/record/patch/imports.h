@@ -5,8 +5,11 @@
 #include "arch/patching.h"
 #include "cmd/record/binaries.h"
 
-/* Leaves out the imports whose calls must not be recorded, or are of no interest. */
-void find_library_calls(struct numbered_binary *binary, struct disassembler *code,
-                        imports_t *imports, slot_uses_t *uses);
+/*
+ * Leaves out the imports whose calls must not be recorded, or are of no interest. Returns null, or
+ * why that is all of them.
+ */
+const char *find_library_calls(struct numbered_binary *binary, struct disassembler *code,
+                               imports_t *imports, slot_uses_t *uses);
 
 #endif

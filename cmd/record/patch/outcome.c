@@ -62,7 +62,10 @@ static void note_functions(const struct patcher *patcher, const struct study *st
 static void note_unseen_calls(const struct patcher *patcher, const struct study *study)
 {
     AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(study));
+    AUTO_FREE char *all = format_text("the library calls of %s", name_of(study));
 
+    if (study->why_no_imports)
+        add_fact(patcher, "not seen", all, study->why_no_imports, 0);
     array_for_each(import, &study->imports) {
         AUTO_FREE char *name =
             import->escapes || import->sees_caller ? short_name(import->symbol.name) : NULL;
@@ -157,7 +160,10 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
             continue;
         patched += study->patchable;
         wanted += study->functions.count;
-        if (!quiet && study->is_named && !study->binary->has_hooks)
+        if (!quiet && study->why_no_imports && study->binary->module.is_program)
+            say("the library calls of %s are not recorded: %s", name_of(study),
+                study->why_no_imports);
+        else if (!quiet && study->is_named && !study->binary->has_hooks)
             say_what_is_unseen(patcher, study, has_calls);
     }
     warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");

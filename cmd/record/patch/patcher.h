@@ -40,6 +40,7 @@ struct study {
     candidates_t functions; /* those that -P names */
     size_t patchable;
     bool has_imports;
+    const char *why_no_imports;
     imports_t imports;
     slot_uses_t uses;
     ARRAY(struct patch_plan *) plans;

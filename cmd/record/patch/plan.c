@@ -220,7 +220,7 @@ static void assemble(struct patcher *patcher, struct patch_plan *plan)
 static bool records_library_calls(struct patcher *patcher, struct study *study,
                                   const scope_t *scope)
 {
-    return !patcher->choice->filters->no_library_calls && !study->binary->linkage.relocates_code &&
+    return !patcher->choice->filters->no_library_calls &&
            (study == scope->items[0] || patcher->choice->nested_library_calls) &&
            is_traced_program(patcher, scope->items[0]);
 }
@@ -238,7 +238,8 @@ struct patch_plan *plan_for(struct patcher *patcher, struct study *study, const 
     /* Even where they are not recorded, so that the imports are the same for all of its plans. */
     if (!study->has_imports && !patcher->choice->filters->no_library_calls &&
         (study->binary->module.is_program || patcher->choice->nested_library_calls))
-        find_library_calls(study->binary, code_of(study), &study->imports, &study->uses);
+        study->why_no_imports =
+            find_library_calls(study->binary, code_of(study), &study->imports, &study->uses);
     study->has_imports = true;
     bindings = allocate(study->imports.count + 1, sizeof *bindings);
     for (size_t i = 0; i < study->imports.count; i++)
