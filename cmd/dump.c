@@ -27,6 +27,21 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     return ARGP_ERR_UNKNOWN;
 }
 
+/* A filter speaks of calls, so it leaves only those of the kernel's events that are among them. */
+static void print_trace(const struct dump_command *command, const struct output *output,
+                        struct trace *trace)
+{
+    bool reads_kernel_blocks = !filters_change_calls(&command->traces.filters);
+
+    if (command->format == FORMAT_CSV) {
+        print_event_rows(output, trace, command->view.names, reads_kernel_blocks);
+        return;
+    }
+    print_raw_records(output, trace, command->view.names);
+    if (reads_kernel_blocks)
+        print_kernel_records(output, trace, command->view.names);
+}
+
 int command_dump(int argc, char **argv)
 {
     static const struct argp_option options[] = {
@@ -58,8 +73,7 @@ int command_dump(int argc, char **argv)
         struct output output;
 
         output_open(&output, &command.view.output);
-        (command.format == FORMAT_CSV ? print_event_rows : print_raw_records)(&output, &trace,
-                                                                              command.view.names);
+        print_trace(&command, &output, &trace);
         status = output_close(&output);
         health_add(&health, &trace);
         health_report(&health);

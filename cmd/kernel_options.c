@@ -26,7 +26,7 @@ static uint64_t count_up_to(const struct argp_state *state, const char *option, 
 
 static uint64_t buffer_size(const struct argp_state *state, const char *value)
 {
-    uint64_t size = option_count(state, "--kernel-buffer", value);
+    uint64_t size = option_size(state, "--kernel-buffer", value);
 
     if (size < 4096 || size > LARGEST_BUFFER)
         usage_error(state, "--kernel-buffer must be between 4K and 1G");

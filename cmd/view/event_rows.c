@@ -121,25 +121,24 @@ static void add_calls_until(struct row_printer *printer, uint32_t run, uint64_t 
         add_call_event(printer, event);
 }
 
-static bool *find_kernel_blocks(const struct trace *trace)
+static void find_kernel_blocks(const struct trace *trace, bool *found)
 {
-    bool *found = allocate(trace->runs.count, sizeof *found);
     struct block block;
 
     for (struct scanner scanner = trace_scan_file(trace); scanner_next(&scanner, &block);)
         if (block.header.type == BLOCK_KERNEL && block.run < trace->runs.count)
             found[block.run] = true;
-    return found;
 }
 
-void print_event_rows(const struct output *output, struct trace *trace, enum name_style names)
+void print_event_rows(const struct output *output, struct trace *trace, enum name_style names,
+                      bool reads_kernel_blocks)
 {
     static const char *const headings[] = {"time_ns", "cpu",    "tid",   "kind",
                                            "address", "symbol", "fields"};
     struct row_printer printer = {.output = output,
                                   .trace = trace,
                                   .catalog.split_off_cpu = true,
-                                  .has_kernel_blocks = find_kernel_blocks(trace),
+                                  .has_kernel_blocks = allocate(trace->runs.count, sizeof(bool)),
                                   .table.format = FORMAT_CSV};
     struct kernel_reader reader;
     struct kernel_event event;
@@ -148,9 +147,11 @@ void print_event_rows(const struct output *output, struct trace *trace, enum nam
     name_functions(printer.catalog.functions.items, printer.catalog.functions.count, names);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         table_add_heading(&printer.table, headings[i], headings[i], VALUE_TEXT);
+    if (reads_kernel_blocks)
+        find_kernel_blocks(trace, printer.has_kernel_blocks);
     calls_in_step_init(&printer.calls, trace);
     kernel_reader_init(&reader, trace);
-    while (!ferror(output->file) && kernel_reader_next(&reader, &event)) {
+    while (reads_kernel_blocks && !ferror(output->file) && kernel_reader_next(&reader, &event)) {
         if (!is_dumped(trace, &event))
             continue;
         add_calls_until(&printer, reader.run, event.time_ns);

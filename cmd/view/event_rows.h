@@ -5,6 +5,8 @@
 #include "cmd/view/output.h"
 #include "utils/analysis/catalog.h"
 
-void print_event_rows(const struct output *output, struct trace *trace, enum name_style names);
+/* Without the kernel's blocks, its events are those that are among the calls. */
+void print_event_rows(const struct output *output, struct trace *trace, enum name_style names,
+                      bool reads_kernel_blocks);
 
 #endif

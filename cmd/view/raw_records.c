@@ -114,8 +114,7 @@ static void print_block(void *argument, struct call_decoder *decoder,
     }
 }
 
-static void print_kernel_events(const struct output *output, struct trace *trace,
-                                enum name_style names)
+void print_kernel_records(const struct output *output, struct trace *trace, enum name_style names)
 {
     struct kernel_reader reader;
     struct kernel_event event;
@@ -143,7 +142,6 @@ void print_raw_records(const struct output *output, struct trace *trace, enum na
     name_functions(dumper.catalog.functions.items, dumper.catalog.functions.count, names);
     print_entries(&dumper);
     walk_blocks(trace, &(struct walk){print_block, {&dumper}, 1, EVERY_RUN});
-    print_kernel_events(output, trace, names);
     free(dumper.indexes);
     catalog_deinit(&dumper.catalog);
 }

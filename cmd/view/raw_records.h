@@ -6,5 +6,6 @@
 #include "utils/analysis/catalog.h"
 
 void print_raw_records(const struct output *output, struct trace *trace, enum name_style names);
+void print_kernel_records(const struct output *output, struct trace *trace, enum name_style names);
 
 #endif

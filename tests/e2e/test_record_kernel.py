@@ -46,6 +46,9 @@ def test_exact_counts_inside_the_right_functions(app):
     replay = harness.output(app, "replay", "-r", "0s~")
     assert len(lines_with(replay, "= -ENOENT;")) == 7
 
+    assert {row["symbol"] for row in events(app, "-F", "asks")} - {
+        "linux:schedule", "linux:page-fault", ""} == {"asks", "getppid", "gettid", "rt_sigprocmask"}
+
     calls = by_name(system(app, "--by=syscall")["syscalls"])
     assert (calls["fchdir"]["calls"], calls["fchdir"]["error_codes"]) == (3, {"EBADF": 3})
     assert [calls[name]["calls"] for name in ("getppid", "gettid", "rt_sigprocmask")] == [100, 1, 1]
@@ -108,7 +111,7 @@ def test_samples_show_code_that_is_not_instrumented(tmp_path, mode):
 
 
 def test_lost_events_are_counted(app):
-    result = record_events(app, "-E", "syscall", "--kernel-buffer=65536", "./app", "floods", "asks")
+    result = record_events(app, "-E", "syscall", "--kernel-buffer=64K", "./app", "floods", "asks")
     table = system(app, "--by=syscall")
     calls = by_name(table["syscalls"])
     assert not table["complete"] and f"{table['lost']:,} records lost" in result.err
@@ -116,7 +119,8 @@ def test_lost_events_are_counted(app):
     assert 0 < seen < 40000 <= seen + table["lost"]
     assert calls["getpgrp"]["calls"] < 20000
     assert system(app)["threads"][0]["unknown_ns"] > 0
-    assert "--kernel-buffer" in harness.ftr(app, "report").err
+    replay = harness.ftr(app, "replay")
+    assert "--kernel-buffer" in replay.err and "/* linux:events-lost */" in replay.out
 
 
 def test_a_program_without_hooks(tmp_path):

@@ -132,7 +132,7 @@ static void show_everything(struct trace *trace, const struct output *output)
         shows[kind](&(struct system_view){.output = output}, &summary);
         system_summary_deinit(&summary);
     }
-    print_event_rows(output, trace, NAME_SHORT);
+    print_event_rows(output, trace, NAME_SHORT, true);
 }
 
 TEST(malformed_blocks_are_damage_and_no_more)

@@ -27,15 +27,20 @@ static bool find_format(struct function_graph *graph, const char *name, struct g
     return format->function && format->depth;
 }
 
-static bool is_offered(struct function_graph *graph)
+static bool check_offered(struct function_graph *graph, struct error *error)
 {
     AUTO_FREE char *tracers =
         tracefs_instance_file_read(graph->folder->top, "available_tracers", NULL);
 
-    return tracers && strstr(tracers, "function_graph") &&
-           tracefs_file_exists(graph->folder->top, "set_graph_function") &&
-           find_format(graph, "ftrace:funcgraph_entry", &graph->entry) &&
-           find_format(graph, "ftrace:funcgraph_exit", &graph->exit);
+    if (!tracers)
+        return fail(error, "cannot read ftrace's available_tracers: it needs root");
+    if (!strstr(tracers, "function_graph") ||
+        !tracefs_file_exists(graph->folder->top, "set_graph_function"))
+        return fail(error, "this kernel has no function_graph tracer: it needs "
+                           "CONFIG_FUNCTION_GRAPH_TRACER and CONFIG_DYNAMIC_FTRACE");
+    return (find_format(graph, "ftrace:funcgraph_entry", &graph->entry) &&
+            find_format(graph, "ftrace:funcgraph_exit", &graph->exit)) ||
+           fail(error, "cannot read the format of function_graph's events in tracefs");
 }
 
 static bool set_roots(const struct function_graph *graph, const char *file, struct error *error)
@@ -103,10 +108,7 @@ bool function_graph_open(struct function_graph *graph, const struct tracing_fold
                          uint64_t depth, size_t buffer_size, struct error *error)
 {
     graph->folder = folder;
-    if (!is_offered(graph))
-        return fail(error, "this kernel has no function_graph tracer: it needs "
-                           "CONFIG_FUNCTION_GRAPH_TRACER and CONFIG_DYNAMIC_FTRACE");
-    return tracer_lease_take(&graph->lease, folder, error) &&
+    return check_offered(graph, error) && tracer_lease_take(&graph->lease, folder, error) &&
            configure(graph, depth, buffer_size, error) && open_pipes(graph, error);
 }
 
@@ -114,6 +116,20 @@ bool function_graph_start(struct function_graph *graph, pid_t program, struct er
 {
     return set_number(graph, "set_ftrace_pid", program, error) &&
            tracer_set(graph->folder, "tracing_on", "1", error);
+}
+
+uint64_t function_graph_lost(const struct function_graph *graph)
+{
+    uint64_t lost = 0;
+
+    array_for_each(pipe, &graph->pipes) {
+        AUTO_FREE char *file = format_text("per_cpu/cpu%u/stats", pipe->cpu);
+        AUTO_FREE char *stats = tracefs_instance_file_read(graph->folder->top, file, NULL);
+        const char *line = stats ? strstr(stats, "\noverrun:") : NULL;
+
+        lost += line ? strtoull(line + strlen("\noverrun:"), NULL, 10) : 0;
+    }
+    return lost;
 }
 
 bool function_graph_close(struct function_graph *graph)

@@ -38,6 +38,8 @@ bool function_graph_open(struct function_graph *graph, const struct tracing_fold
                          uint64_t depth, size_t buffer_size, struct error *error);
 /* Follows the process and its descendants. */
 bool function_graph_start(struct function_graph *graph, pid_t program, struct error *error);
+/* All the events that were written over, which the pipes do not always count. */
+uint64_t function_graph_lost(const struct function_graph *graph);
 /* False if ftrace could not be put back as it was. */
 bool function_graph_close(struct function_graph *graph);
 

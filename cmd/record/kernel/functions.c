@@ -28,10 +28,9 @@ static void write_function(struct kernel_function *function, struct trace_writer
         owner->module =
             trace_writer_add_module(writer, (struct module_entry){.path = KERNEL_MODULE}) + 1;
     entry.module = owner->module - 1;
-    if (function->mode == MODE_FUNCTION) {
-        entry.address = function->symbol->address;
+    /* Without its address, which differs from boot to boot. */
+    if (function->mode == MODE_FUNCTION)
         entry.size = function->symbol->size;
-    }
     function->id = trace_writer_add_function(writer, entry) + 1;
 }
 

@@ -159,13 +159,11 @@ static bool decode_tracepoint(struct perf_decoder *decoder, struct tracepoint *t
                               struct kernel_event *event)
 {
     bool is_sifted = !decoder->is_system_wide && tracepoint->categories & CPU_WIDE_CATEGORIES;
-    bool is_wanted;
 
     read_64(body); /* the period */
-    is_wanted = tracepoint_decode(tracepoint, cursor_take(body, read_32(body)), &decoder->names,
-                                  &decoder->fields, event) &&
-                (!is_sifted || concerns_program(decoder, known, event));
-    return is_wanted && event->kind != KERNEL_BLOCK_QUEUE;
+    return tracepoint_decode(tracepoint, cursor_take(body, read_32(body)), &decoder->names,
+                             &decoder->fields, event) &&
+           (!is_sifted || concerns_program(decoder, known, event));
 }
 
 static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings, bool in_user_code,

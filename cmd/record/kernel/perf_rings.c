@@ -13,6 +13,8 @@ enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
 
 static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
 {
+    int descriptor;
+
     attributes.size = sizeof attributes;
     attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attributes.sample_id_all = 1;
@@ -22,8 +24,13 @@ static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
     /* Off in the recorder, and on in each child from its exec. */
     attributes.disabled = 1;
     attributes.inherit = attributes.enable_on_exec = !cpu_wide;
-    return syscall(SYS_perf_event_open, &attributes, cpu_wide ? -1 : 0, cpu, -1,
-                   PERF_FLAG_FD_CLOEXEC);
+    /* Kernels before 6.0 do not count an event's losses. */
+    for (attributes.read_format = PERF_FORMAT_LOST;; attributes.read_format = 0) {
+        descriptor = syscall(SYS_perf_event_open, &attributes, cpu_wide ? -1 : 0, cpu, -1,
+                             PERF_FLAG_FD_CLOEXEC);
+        if (descriptor >= 0 || errno != EINVAL || !attributes.read_format)
+            return descriptor;
+    }
 }
 
 static bool open_ring(struct perf_ring *ring, const struct perf_ring_options *options)
@@ -160,6 +167,27 @@ void perf_rings_enable(const struct perf_rings *rings)
 {
     array_for_each(descriptor, &rings->cpu_wide)
         ioctl(*descriptor, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static uint64_t lost_by(int descriptor)
+{
+    struct {
+        uint64_t count;
+        uint64_t lost;
+    } values = {0};
+
+    return read(descriptor, &values, sizeof values) == sizeof values ? values.lost : 0;
+}
+
+uint64_t perf_rings_lost(const struct perf_rings *rings)
+{
+    uint64_t lost = 0;
+
+    array_for_each(ring, &rings->all)
+        lost += lost_by(ring->descriptor);
+    array_for_each(descriptor, &rings->attached)
+        lost += lost_by(*descriptor);
+    return lost;
 }
 
 int perf_probe(bool cpu_wide)

@@ -50,6 +50,8 @@ int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attribute
                       void *meaning);
 /* Starts the CPU-wide events. */
 void perf_rings_enable(const struct perf_rings *rings);
+/* All the records that found no room, reported or not; 0 if the kernel does not say. */
+uint64_t perf_rings_lost(const struct perf_rings *rings);
 
 /* Returns 0 if this user may open events of the kernel's side, else errno. */
 int perf_probe(bool cpu_wide);

@@ -147,6 +147,13 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
 {
     if (!recorder)
         return;
+    /* A buffer that is full to the end never gets to say how much it has lost. */
+    if (is_last && recorder->lost) {
+        uint64_t lost =
+            perf_rings_lost(&recorder->source.rings) + function_graph_lost(&recorder->source.graph);
+
+        recorder->lost = MAX(recorder->lost, lost);
+    }
     if (recorder->lost > recorder->lost_written)
         add_loss(recorder, recorder->lost - recorder->lost_written,
                  kernel_request_is_empty(recorder->request)

@@ -160,12 +160,28 @@ static void mark_event(struct routing *routing, const struct kernel_event *event
     send_mark(routing, event->thread->tid, event->time_ns);
 }
 
+/* The mark goes to the thread that had the CPU, after the calls that the loss has ended. */
+static void lose(struct routing *routing, const struct kernel_event *event)
+{
+    const struct task *task = modes_current(&routing->modes, event->cpu);
+    uint32_t tid = task ? task->thread.tid : 0;
+
+    modes_add(&routing->modes, event);
+    start_mark(routing, KERNEL_MARK_PREFIX "events-lost");
+    send_mark(routing, tid, event->time_ns);
+}
+
 void routing_add(struct routing *routing, const struct kernel_event *event)
 {
     bool is_mark =
-        event->kind == KERNEL_TRACEPOINT || event->kind == KERNEL_BLOCK_ISSUE ||
+        event->kind == KERNEL_TRACEPOINT || event->kind == KERNEL_BLOCK_QUEUE ||
+        event->kind == KERNEL_BLOCK_ISSUE ||
         (routing->shows_tasks && (event->kind == KERNEL_FORK || event->kind == KERNEL_RENAME));
 
+    if (event->kind == KERNEL_LOST) {
+        lose(routing, event);
+        return;
+    }
     if (event->kind == KERNEL_WAKE)
         remember_waker(routing, event);
     modes_add(&routing->modes, event);

@@ -541,6 +541,7 @@ void modes_add(struct modes *modes, const struct kernel_event *event)
     case KERNEL_RENAME:
         rename_task(modes, event->thread);
         break;
+    case KERNEL_BLOCK_QUEUE:
     case KERNEL_BLOCK_ISSUE:
     case KERNEL_BLOCK_DONE:
     case KERNEL_RAISE:

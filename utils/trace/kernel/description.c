@@ -25,6 +25,7 @@ char *kernel_event_kind_text(const struct kernel_event *event)
         [KERNEL_SAMPLE] = "sample",
         [KERNEL_TRACEPOINT] = "tracepoint",
         [KERNEL_LOST] = "lost",
+        [KERNEL_BLOCK_QUEUE] = "block-queue",
     };
 
     if (event->kind >= KERNEL_ENTER && event->kind <= KERNEL_RAISE)
@@ -88,7 +89,7 @@ static void describe_block(const struct kernel_event *event, bytes_t *note)
                    : event->flags & FLAG_WRITE ? "write"
                                                : "other");
     put_number_field(note, "sector", event->id);
-    if (event->kind == KERNEL_BLOCK_ISSUE)
+    if (event->kind != KERNEL_BLOCK_DONE)
         put_number_field(note, "bytes", event->value);
     else
         put_text_field(note, "result",
@@ -136,6 +137,7 @@ void kernel_event_describe(const struct kernel_event *event, bytes_t *note)
         if (event->flags & FLAG_INTERRUPT)
             put_text_field(note, "by", "interrupt");
         break;
+    case KERNEL_BLOCK_QUEUE:
     case KERNEL_BLOCK_ISSUE:
     case KERNEL_BLOCK_DONE:
         describe_block(event, note);

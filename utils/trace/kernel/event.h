@@ -32,12 +32,12 @@ enum kernel_event_kind {
     KERNEL_BLOCK_DONE = 13,  /* `value` is the error, or 0 */
     KERNEL_SAMPLE = 14,      /* the first `id` frames of the stack are the kernel's */
     KERNEL_TRACEPOINT = 15,
-    KERNEL_LOST = 16, /* `value` events, or 0 if unknown, from now until the time `id` */
+    KERNEL_LOST = 16,        /* `value` events, or 0 if unknown, from now until the time `id` */
+    KERNEL_BLOCK_QUEUE = 17, /* as an issue; a request may skip the queue */
     KERNEL_EVENT_KINDS,
     /* Never stored: the ends of a stretch of time that the events cover. */
     KERNEL_START,
     KERNEL_STOP,
-    KERNEL_BLOCK_QUEUE, /* nor this, which tells the recorder whose request it is */
 };
 
 enum mode {

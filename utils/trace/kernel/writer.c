@@ -33,7 +33,8 @@ void kernel_writer_flush(struct kernel_writer *out)
 void kernel_writer_finish(struct kernel_writer *out, uint64_t end_ns)
 {
     out->header.end_ns = MAX(out->header.end_ns, end_ns);
-    if (out->events)
+    if (out->sections[SECTION_EVENTS].count ||
+        (out->events && out->header.end_ns > out->header.begin_ns))
         write_block(out);
 }
 

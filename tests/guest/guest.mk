@@ -1,0 +1,16 @@
+# What must not be done to a real machine is done to Debian's kernel in QEMU.
+.PHONY: test-guest
+
+GUEST := build/guest
+
+$(GUEST)/kernel/vmlinuz: tests/guest/fetch-kernel
+	tests/guest/fetch-kernel $(@D)
+
+$(GUEST)/app: tests/programs/kernel/visits.c tests/programs/cases/case.h
+	@mkdir -p $(@D)
+	gcc -O2 -g -pg -Wall -Wextra -Werror $< -pthread -rdynamic -Wl,-z,now -o $@
+
+test-guest: all $(GUEST)/kernel/vmlinuz $(GUEST)/app
+	tests/guest/boot $(GUEST)/kernel $(GUEST)/results tests/guest/job \
+		$(BUILD)/ftr $(BUILD)/libmcount.so $(GUEST)/app
+	PYTHONPATH=tests/e2e $(PYTEST) tests/guest
