@@ -141,7 +141,7 @@ static bool has_answer(const struct system_command *command, const struct system
     if (!summary->events) {
         say(lens_has_range(&trace->lens)
                 ? "%s has no kernel events in that range"
-                : "%s has no kernel events; record it anew, without --no-sched",
+                : "%s has no kernel events; record it anew, without --no-sched or --ring",
             trace->path);
         return false;
     }

@@ -81,7 +81,12 @@ def test_tasks_are_recorded_by_default(app):
     assert not [row for row in rows if row["symbol"].startswith("linux:")]
     threads = system(app)["threads"]
     assert sorted(thread["name"] for thread in threads) == ["=answerer", "app", "exe"]
-    assert by_name(threads)["=answerer"]["switches"] >= 20
+    answerer = by_name(threads)["=answerer"]
+    born, ended = (int(row["time_ns"]) for row in rows
+                   if row["fields"].endswith(f"tid={answerer['tid']}") or
+                   (row["kind"], row["tid"]) == ("task-exit", str(answerer["tid"])))
+    assert answerer["switches"] >= 20
+    assert sum(answerer[key] for key in ("on_cpu_ns", "preempted_ns", "sleep_ns")) == ended - born
 
     record(app, "--no-sched", "./app", "sleeps")
     assert {row["kind"] for row in events(app)} <= {"enter", "exit", "stall"}

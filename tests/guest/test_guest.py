@@ -230,7 +230,8 @@ def test_deeper_kernel_functions():
 def test_reading_kernel_functions():
     only = replay("shallow", "--kernel-only")
     assert "__x64_sys_getppid" in only and "asks" not in only
-    assert len(replay("shallow", "--kernel-full")) >= len(replay("shallow"))
+    after_main = "__x64_sys_exit_group"
+    assert after_main in replay("deep", "--kernel-full") and after_main not in replay("deep")
 
 
 def test_lost_kernel_functions():

@@ -252,6 +252,26 @@ TEST(a_reused_id_is_a_new_thread)
     finish(&rig);
 }
 
+TEST(a_thread_that_execs_goes_on_as_its_leader)
+{
+    struct rig rig;
+
+    start(&rig, false);
+    rig.threads[B].pid = A;
+    AT(0, A, KERNEL_RUN);
+    AT(10, A, KERNEL_EXIT);
+    rig.cpu = 1;
+    ENTER(20, B, MODE_SYSCALL, 59);
+    AT(30, A, KERNEL_EXEC);
+    LEAVE(35, A, MODE_SYSCALL, 59);
+    stop(&rig, 100);
+
+    assert_int_equal(rig.tasks.count, 3);
+    assert_times(rig.tasks.items[1].ns, [STATE_SYSTEM] = 5, [STATE_USER] = 65);
+    assert_times(rig.tasks.items[2].ns, [STATE_SYSTEM] = 10);
+    finish(&rig);
+}
+
 TEST(functions_that_straddle_a_mode_still_nest)
 {
     struct rig rig;
@@ -337,6 +357,7 @@ int main(void)
         cmocka_unit_test(a_loss_makes_time_unknown),
         cmocka_unit_test(unknown_ids_change_nothing),
         cmocka_unit_test(a_reused_id_is_a_new_thread),
+        cmocka_unit_test(a_thread_that_execs_goes_on_as_its_leader),
         cmocka_unit_test(functions_that_straddle_a_mode_still_nest),
         cmocka_unit_test(depth_is_bounded),
         cmocka_unit_test(any_events_add_up),

@@ -253,6 +253,19 @@ static void end_absence(struct modes *modes, struct task *task, bool was_seen)
     pop_ended(modes, task);
 }
 
+/* Another task has its CPU, and no switch was seen. */
+static void displace(struct modes *modes, struct task *task, const struct task *by, uint64_t now_ns)
+{
+    /* A thread that execs goes on under its leader's id, and never exits under its own. */
+    bool has_become_it =
+        by->thread.tid && by->thread.tid == task->thread.pid && (by->exited || !by->has_run);
+
+    if (has_become_it)
+        cut_frames(task);
+    lose_track(modes, task, now_ns);
+    task->exited |= has_become_it;
+}
+
 /* From `since_ns`, which is not before the last that was known of either. */
 static void put_on_cpu(struct modes *modes, struct task *task, const struct kernel_event *event,
                        uint64_t since_ns)
@@ -261,7 +274,7 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
     bool was_seen = event->kind == KERNEL_RUN;
 
     if (cpu->current)
-        lose_track(modes, cpu->current, since_ns);
+        displace(modes, cpu->current, task, since_ns);
     if (task->on_cpu)
         lose_track(modes, task, since_ns);
     if (!was_seen && is_absence(top_of(task)))
