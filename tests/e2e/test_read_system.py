@@ -123,7 +123,8 @@ def test_handlers(trace):
                 "latency_max_ns") == [
         ("work", "flush", None, 1, 1, 40, 4.0, 95), ("tasklet", "finish", None, 0, 1, 20, 2.0, 13),
         ("irq", "disk", 24, 0, 1, 10, 1.0, None), ("softirq", "TASKLET", None, 0, 1, 8, 0.8, 10),
-        ("irq", "local_timer", None, 1, 1, 6, 0.6, None), ("hrtimer", "tick", None, 1, 1, 4, 0.4, 3)]
+        ("irq", "local_timer", None, 1, 1, 6, 0.6, None),
+        ("hrtimer", "tick", None, 1, 1, 4, 0.4, 3)]
 
 
 def test_devices(trace):
