@@ -207,13 +207,17 @@ def test_kernel_functions():
     counts = nested_counts(RESULTS, trace("shallow"))
     assert callees(counts, "asks") == {"getppid": 100, "gettid": 1, "rt_sigprocmask": 1}
     assert counts["getppid", "__x64_sys_getppid"] == 100
-    assert counts["rt_sigprocmask", "__x64_sys_rt_sigprocmask"] == 1 + 4, "and two for a thread"
+    assert counts["gettid", "__x64_sys_gettid"] == 1, "and none of the runtime's"
     # Half of them are in a child, after its exec.
     assert counts["fails", "openat"] == counts["openat", "__x64_sys_openat"] == 14
     assert counts["touch", "linux:page-fault"] == 300
     assert counts["linux:page-fault", "handle_mm_fault"] >= 300
     assert counts["__x64_sys_nanosleep", "linux:schedule"] >= 1
     assert not callees(counts, "__x64_sys_openat")
+
+
+def test_a_major_fault():
+    assert len(lines_with(replay("shallow", "-F", "maps_disk"), "= major;")) == 1
 
 
 def test_deeper_kernel_functions():

@@ -227,6 +227,16 @@ KEEP void uses_disk(void)
     close(disk);
 }
 
+KEEP void maps_disk(void)
+{
+    const char *path = getenv("SCRATCH_DISK");
+    volatile char *page =
+        mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(path ? path : "", O_RDONLY), 0);
+
+    CHECK(page != MAP_FAILED);
+    sink += *page;
+}
+
 KEEP void sends(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
