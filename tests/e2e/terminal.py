@@ -41,6 +41,11 @@ class Terminal:
             env={**environment, "LC_ALL": "C.UTF-8"}, check=True, capture_output=True,
             encoding="utf-8").stdout
 
+    def pid(self):
+        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
+        with open(f"/proc/{shell}/task/{shell}/children") as children:
+            return int(children.read())
+
     def press(self, *keys):
         self.tmux("send-keys", *keys)
         return self

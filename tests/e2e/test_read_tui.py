@@ -1,11 +1,12 @@
 """The terminal browser, in tmux."""
 import os
-import time
+import signal
 
 import pytest
 
-from harness import TIMEOUT_S, ftr
-from terminal import POLL_S, Terminal
+from harness import ftr
+from recording import wait_until
+from terminal import Terminal
 from traces import COUNTERS, Trace, play, refusal
 
 
@@ -95,6 +96,7 @@ def test_a_replay_has_values_marks_and_all_the_pieces_of_a_call(tmp_path):
         screen.press("s", "Enter").shows(
             r"task\(n=3\) \(suspended\)$", r"/\* ready k=1 \*/$", r"task = 9 \(resumed\)$", "step$",
             without="other")
+        screen.press("i").shows("Values", r"^ task\(n=3\)")
         screen.quit()
 
 
@@ -109,7 +111,7 @@ def test_a_long_replay_merges_short_calls(tmp_path):
     trace.write(tmp_path)
     with Terminal(tmp_path, "tui") as screen:
         screen.press("s", "Enter").shows("are merged", r"1.000 ms .*\(250,000 short calls\)$",
-                                         "2.500 ms .* big$", r"\(1 short call\)$")
+                                         "2.500 ms .* big$", r"\(1 short call: tiny\)$")
         screen.quit()
 
 
@@ -216,14 +218,15 @@ def test_refusals(tmp_path):
             screen.shows(message, "^exit 2$")
 
 
+def test_a_signal_leaves_the_terminal_as_it_was(tmp_path):
+    server().write(tmp_path)
+    with Terminal(tmp_path, "tui") as screen:
+        os.kill(screen.pid(), signal.SIGTERM)
+        screen.shows("exit 143$", without="Call tree")
+
+
 def test_it_ends_with_its_terminal_even_if_hangups_are_ignored(tmp_path):
     server().write(tmp_path)
     with Terminal(tmp_path, "tui", wrapper=["env", "--ignore-signal=HUP"]) as screen:
-        screen.shows("Call tree")
-        shell = screen.tmux("display", "-p", "#{pane_pid}").strip()
-        with open(f"/proc/{shell}/task/{shell}/children") as children:
-            browser = children.read().strip()
-    deadline = time.monotonic() + TIMEOUT_S
-    while os.path.exists(f"/proc/{browser}/exe"):
-        assert time.monotonic() < deadline
-        time.sleep(POLL_S)
+        browser = screen.pid()
+    wait_until(lambda: not os.path.exists(f"/proc/{browser}/exe"))

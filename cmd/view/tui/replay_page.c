@@ -80,6 +80,10 @@ static char *name_of(const struct page *page, uint32_t item)
     case STROKE_STALL:
         return copy_text("/* stall: waited for the recorder */");
     default:
+        if (!stroke->marks && stroke->calls == 1)
+            return format_text(
+                "(1 short call: %s)",
+                function_in(page->subject, replay_of(page)->side, stroke->place.function)->label);
         if (!stroke->marks)
             return format_text("(%s short call%s)", count_text(stroke->calls).text,
                                plural(stroke->calls));
@@ -104,6 +108,12 @@ static struct reaction react(struct page *page, int key)
     const struct replay_page *replay = replay_of(page);
     const struct stroke *stroke = &replay->sketch.strokes.items[page_selected(page)->item];
 
+    if (key == 'i' && (stroke->arguments || stroke->result)) {
+        AUTO_FREE char *line = name_of(page, page_selected(page)->item);
+
+        return (struct reaction){
+            .opens = text_page(page->subject, copy_text("Values"), printable_text(line))};
+    }
     if (key != 'r')
         return (struct reaction){0};
     if (stroke->kind != STROKE_CALL)

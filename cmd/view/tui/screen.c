@@ -3,6 +3,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <signal.h>
 #include <term.h>
 #include <unistd.h>
 
@@ -31,10 +32,28 @@ static bool check_type(struct error *error)
     return can_move || fail(error, "the terminal, TERM='%s', cannot move its cursor", name);
 }
 
+static void end_by_signal(int number)
+{
+    endwin();
+    raise(number);
+}
+
+/* ncurses would restore the terminal too, but then exit with 1, which hides the signal. */
+static void restore_at(int number)
+{
+    struct sigaction action;
+
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(number,
+                  &(struct sigaction){.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND}, NULL);
+}
+
 bool screen_open(bool color, struct error *error)
 {
     if (!check_type(error))
         return false;
+    restore_at(SIGINT);
+    restore_at(SIGTERM);
     if (!newterm(NULL, stdout, stdin))
         return fail(error, "cannot set up the terminal");
     cbreak();

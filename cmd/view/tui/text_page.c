@@ -100,6 +100,7 @@ struct page *help_page(struct subject *subject)
         "  + -          open or fold all that is below\n"
         "  H            follow the hottest path down\n"
         "  r            in a replay: replay the selected call, in more detail\n"
+        "  i            in a replay: the selected line's values, whole\n"
         "\n"
         "In a table\n"
         "  < >          sort by another column; Left and Right too\n"
