@@ -5,9 +5,9 @@
 #include "cmd/message.h"
 #include "utils/base/scratch.h"
 
-int open_converted(const char *folder, struct error *error)
+static int convert(const char *folder, bool skips_values, struct error *error)
 {
-    struct import import = {.descriptor = open_scratch_file(error)};
+    struct import import = {.descriptor = open_scratch_file(error), .skips_values = skips_values};
     bool is_converted;
 
     if (import.descriptor < 0)
@@ -20,4 +20,14 @@ int open_converted(const char *folder, struct error *error)
         return import.descriptor;
     close(import.descriptor);
     return -1;
+}
+
+int open_converted(const char *folder, struct error *error)
+{
+    return convert(folder, false, error);
+}
+
+int open_converted_calls(const char *folder, struct error *error)
+{
+    return convert(folder, true, error);
 }

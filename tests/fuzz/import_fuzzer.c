@@ -95,7 +95,7 @@ static bool import_streams(struct import *import, const char *folder, enum pt_ta
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char folder[] = P_tmpdir "/ftr-fuzz.XXXXXX";
-    struct import import = {.descriptor = -1};
+    struct import import = {.skips_values = size % 2};
     texts_t paths = {0};
     struct error error;
 

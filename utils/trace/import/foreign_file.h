@@ -31,16 +31,24 @@ static inline struct cursor foreign_bytes(const struct foreign_file *file)
 /* Failed unless all of it is in the file. */
 struct cursor foreign_part(const struct foreign_file *file, uint64_t offset, uint64_t size);
 
-/* cursor_fixed(cursor, 8) for a hot loop. */
+/* For a hot loop: cursor_take() without its result, and cursor_fixed() of 8 bytes. */
+ALWAYS_INLINE void cursor_skip(struct cursor *cursor, size_t size)
+{
+    if (unlikely(size > cursor->left)) {
+        cursor_fail(cursor);
+    } else if (size) {
+        cursor->next += size;
+        cursor->left -= size;
+    }
+}
+
 ALWAYS_INLINE uint64_t cursor_word(struct cursor *cursor)
 {
-    uint64_t word;
+    uint64_t word = 0;
 
-    if (unlikely(cursor->left < sizeof word))
-        return cursor_fail(cursor);
-    memcpy(&word, cursor->next, sizeof word);
-    cursor->next += sizeof word;
-    cursor->left -= sizeof word;
+    if (likely(cursor->left >= sizeof word))
+        memcpy(&word, cursor->next, sizeof word);
+    cursor_skip(cursor, sizeof word);
     return le64toh(word);
 }
 

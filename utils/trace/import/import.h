@@ -5,9 +5,10 @@
 #include "utils/base/text.h"
 #include "utils/trace/encoder.h"
 
-/* The caller sets the descriptor, which is borrowed, and frees the warnings. */
+/* The caller sets the first two and frees the warnings. The descriptor is borrowed. */
 struct import {
     int descriptor;
+    bool skips_values; /* for a reader that shows no arguments or results */
     texts_t warnings;
     struct trace_writer writer; /* its counts outlast import_end() */
     bool has_losses;

@@ -22,6 +22,9 @@ struct pt_config decoder_config(const struct capture *capture, const struct stre
             (struct pt_cpu){pcv_intel, processor->family, processor->model, processor->stepping};
         /* A model that it does not know has no errata to work round. */
         pt_cpu_errata(&config.errata, &config.cpu);
+    } else {
+        /* Many models put a stray FUP before a TIP.PGE, and looking for one does no harm. */
+        config.errata.bdm70 = 1;
     }
     return config;
 }

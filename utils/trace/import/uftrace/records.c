@@ -25,7 +25,7 @@ void record_reader_deinit(struct record_reader *reader)
     free(reader->cache);
 }
 
-static bool starts_with_record(const struct record_reader *reader, struct cursor bytes)
+ALWAYS_INLINE bool starts_with_record(const struct record_reader *reader, struct cursor bytes)
 {
     uint64_t time_ns = cursor_word(&bytes), word = cursor_word(&bytes);
 
@@ -95,10 +95,28 @@ static const value_specs_t *known_specs(struct uftrace_recording *recording,
 
     array_extend(&recording->specs, function->id + 1);
     known = &recording->specs.items[function->id];
-    if (!known->is_known[side])
+    if (!known->is_known[side]) {
         known->specs[side] = specs_of(&recording->rules, function, side);
+        known->fixed_size[side] = uftrace_fixed_size(&known->specs[side]);
+    }
     known->is_known[side] = true;
     return &known->specs[side];
+}
+
+size_t record_values_size(const struct record_reader *reader, uint32_t function,
+                          enum value_side side, struct cursor bytes)
+{
+    const struct known_specs *known;
+    struct cursor after = bytes;
+
+    if (function >= reader->recording->specs.count)
+        return 0;
+    known = &reader->recording->specs.items[function];
+    if (known->fixed_size[side])
+        cursor_skip(&after, known->fixed_size[side]);
+    else
+        uftrace_read_values(&after, &known->specs[side], NULL);
+    return starts_with_record(reader, after) ? bytes.left - after.left : 0;
 }
 
 /* Values are believed only if a record follows where their specs say that they end. */

@@ -30,6 +30,7 @@ enum {
 struct known_specs {
     bool is_known[VALUE_SIDES];
     value_specs_t specs[VALUE_SIDES];
+    size_t fixed_size[VALUE_SIDES]; /* 0 if it depends on a text, or is unknown */
 };
 
 /* All that is known of a recording besides its records. */
@@ -77,6 +78,9 @@ void record_reader_init(struct record_reader *reader, struct uftrace_recording *
                         uint32_t pid, struct cursor bytes);
 void record_reader_deinit(struct record_reader *reader);
 bool record_reader_next(struct record_reader *reader, struct uftrace_record *record);
+/* The size of the values at the start of `bytes`; 0 unless their specs are known and fit. */
+size_t record_values_size(const struct record_reader *reader, uint32_t function,
+                          enum value_side side, struct cursor bytes);
 
 ALWAYS_INLINE struct cached_address *cache_place(struct cached_address *cache, uint64_t address)
 {

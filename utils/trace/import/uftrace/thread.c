@@ -220,6 +220,7 @@ static void take_record(struct thread *thread, struct uftrace_record *record)
 static bool take_plain_records(struct thread *thread)
 {
     const uint64_t shape_bits = (1 << WORD_ADDRESS_SHIFT) - 1;
+    const uint64_t skipped_bit = thread->import->skips_values ? WORD_HAS_DATA : 0;
     struct record_reader *reader = &thread->reader;
     struct cached_address *cache = reader->cache;
     struct encoder_batch batch = batch_begin(&thread->encoder);
@@ -240,6 +241,15 @@ static bool take_plain_records(struct thread *thread)
         if (unlikely(time_ns < batch.top.now_ns || time_ns >= end_ns ||
                      cached->address != word >> WORD_ADDRESS_SHIFT || !cached->function))
             break;
+        if (unlikely(word & skipped_bit)) {
+            size_t size = record_values_size(reader, cached->function->id,
+                                             word & UFTRACE_EXIT ? RESULT : ARGUMENTS, rest);
+
+            if (!size)
+                break;
+            cursor_skip(&rest, size);
+            word ^= skipped_bit;
+        }
         if ((word & shape_bits) == entry_shape && cached->function->id <= LAST_BATCH_FUNCTION) {
             batch_enter(&batch, time_ns, cached->function->id);
             depth[1] = depth[0] + 1;
@@ -268,6 +278,8 @@ static void take_records(struct thread *thread)
     struct uftrace_record record;
 
     while (record_reader_next(&thread->reader, &record)) {
+        if (thread->import->skips_values)
+            record.specs = NULL;
         take_record(thread, &record);
         while (thread->knows_callers && !record.specs && take_plain_records(thread))
             continue;

@@ -1,6 +1,5 @@
 #include "utils/trace/import/uftrace/values.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,7 +13,12 @@ enum { LEAST_GUESSED_INT = -65536, VALUE_TEXT_SIZE = 512 };
 
 static void skip_padding(struct cursor *cursor, size_t size, size_t unit)
 {
-    cursor_take(cursor, -size % unit);
+    cursor_skip(cursor, -size & (unit - 1));
+}
+
+static bool is_text(const struct value_spec *spec)
+{
+    return spec->format == 's' || spec->format == 'S';
 }
 
 static void put_quoted(char *out, struct cursor text, char quote)
@@ -150,7 +154,7 @@ static void put_value(bytes_t *note, const struct value_spec *spec, struct curso
         put_real(text, data);
     } else if (spec->format == 'c') {
         put_quoted(text, cursor_take(&data, 1), '\'');
-    } else if (tolower(spec->format) != 's') {
+    } else if (!is_text(spec)) {
         put_integer(text, spec, cursor_fixed(&data, MIN(data.left, 8)), &field);
     } else {
         put_quoted(text, data, '"');
@@ -166,14 +170,26 @@ void uftrace_read_values(struct cursor *records, const value_specs_t *specs, byt
     size_t start = records->left;
 
     array_for_each(spec, specs) {
-        bool is_text = spec->format == 's' || spec->format == 'S';
-        struct cursor data = cursor_take(records, is_text ? cursor_fixed(records, 2) : spec->size);
+        struct cursor data =
+            cursor_take(records, is_text(spec) ? cursor_fixed(records, 2) : spec->size);
 
         skip_padding(records, start - records->left, 4);
         if (note)
             put_value(note, spec, data);
     }
     skip_padding(records, start - records->left, 8);
+}
+
+size_t uftrace_fixed_size(const value_specs_t *specs)
+{
+    size_t size = 0;
+
+    array_for_each(spec, specs) {
+        if (is_text(spec))
+            return 0;
+        size += roundup(spec->size, 4);
+    }
+    return roundup(size, 8);
 }
 
 struct cursor uftrace_take_event_data(struct cursor *records)
