@@ -21,6 +21,8 @@ void arch_place_call(const struct signature *signature, struct placement *parame
 /* The number of a register that carries arguments, by its name; or -1. */
 int arch_argument_register(const char *name);
 bool arch_is_argument_register(unsigned number);
+/* Of two argument registers. False if they are of different kinds. */
+bool arch_is_filled_before(unsigned number, unsigned other);
 /* How many of a register's bytes the runtime can read. */
 unsigned arch_register_size(unsigned number);
 /* The offset from the canonical frame address of `%stack+word`. */

@@ -64,6 +64,27 @@ def test_classes(tmp_path, cc, level):
         assert part in replay
 
 
+@pytest.mark.parametrize("cc, flags, options, lines", [
+    ("gcc", "-O3 -g -pg", [], ["swapped(a=1, b=2) = 13;", "lessened(n=10, unused=?, factor=3) = 27;",
+                               'ignored(label="same", n=1) = ?;']),
+    ("clang", "-O2 -g", ["-P", "."], ["swapped(a=?, b=?) = 13;",
+                                      "lessened(n=?, unused=?, factor=3) = 27;",
+                                      "ignored(label=?, n=1) = ?;"]),
+])
+def test_what_the_optimiser_took_is_unknown(tmp_path, cc, flags, options, lines):
+    build(tmp_path, "optimised.c", cc, flags)
+    record(tmp_path, "-a", *options, "./app")
+    shown = replayed(tmp_path, "swapped", "lessened", "ignored", "old_style")[::2]
+    assert [re.sub(r"(\.[a-z]+\.\d)+", "", line) for line in shown] == [
+        *lines, "old_style(weight=2.5, n=1) = 3;"]
+
+
+def test_a_filter_asks_for_the_argument_that_it_tests(tmp_path):
+    build(tmp_path)
+    record(tmp_path, "-F", "parse@if:arg2==3", "./app", "ordinary")
+    assert replayed(tmp_path, "parse", "draw") == ["parse(len=3);"]
+
+
 def test_strings_are_escaped_and_capped(tmp_path):
     build(tmp_path)
     record(tmp_path, "-A", "echo", "--max-string", "8", "./app", "strings", "", "12345678",

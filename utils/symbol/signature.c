@@ -143,6 +143,7 @@ static bool is_optional(const char *name)
 static void read_parameters(struct type_store *types, Dwarf_Die *function, uint64_t address,
                             bool prototyped, struct signature *signature)
 {
+    static const struct type widened = SCALAR_TYPE(TYPE_FLOAT, sizeof(double));
     Dwarf_Die origin = abstract_origin(*function);
     entries_t declared = {0}, instances = {0};
 
@@ -157,10 +158,12 @@ static void read_parameters(struct type_store *types, Dwarf_Die *function, uint6
 
         if (!type || (!instance && is_optional(parameter.name)))
             continue;
-        if (instance)
+        /* Without a prototype a float is passed as a double, which gcc's DWARF overlooks. */
+        if (!prototyped && type->kind == TYPE_FLOAT && type->size < widened.size)
+            parameter.type = &widened;
+        else if (instance)
             read_location(function, address, instance, &parameter);
         parameter.is_artificial = entry_flag(entry, DW_AT_artificial);
-        parameter.is_widened = !prototyped && type->kind == TYPE_FLOAT && type->size == 4;
         parameter.is_unconstructed =
             parameter.is_artificial && type->target &&
             names_constructor(entry_name(function), type->target->name ?: "");

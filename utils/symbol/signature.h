@@ -15,7 +15,6 @@ struct parameter {
     struct placement location;
     uint64_t located_from;   /* the address from which that holds; 0 for a constant */
     bool has_fixed_location; /* one for the whole body, so also for after the prologue */
-    bool is_widened;         /* a float that is passed as a double, for want of a prototype */
     bool is_artificial;
     bool is_unconstructed; /* a constructor's `this` */
     uint8_t length_in;     /* for text that has no NUL: which parameter, from 1, counts it */

@@ -39,12 +39,24 @@ int arch_argument_register(const char *name)
     return -1;
 }
 
-bool arch_is_argument_register(unsigned number)
+static int integer_rank(unsigned number)
 {
     for (int i = 0; i < INTEGER_REGISTERS; i++)
         if (number == integer_registers[i].number)
-            return true;
-    return number - DWARF_XMM0 < VECTOR_REGISTERS;
+            return i;
+    return -1;
+}
+
+bool arch_is_argument_register(unsigned number)
+{
+    return integer_rank(number) >= 0 || number - DWARF_XMM0 < VECTOR_REGISTERS;
+}
+
+bool arch_is_filled_before(unsigned number, unsigned other)
+{
+    if (number >= DWARF_XMM0)
+        return other >= DWARF_XMM0 && number < other;
+    return other < DWARF_XMM0 && integer_rank(number) < integer_rank(other);
 }
 
 unsigned arch_register_size(unsigned number)
@@ -243,11 +255,7 @@ void arch_place_call(const struct signature *signature, struct placement *parame
 
     if (signature->result && !place_result(&assignment, signature->result, result))
         return;
-    array_for_each(parameter, &signature->parameters) {
-        if (!place_parameter(&assignment, parameter->type, parameters))
+    array_for_each(parameter, &signature->parameters)
+        if (!place_parameter(&assignment, parameter->type, parameters++))
             return;
-        if (parameter->is_widened)
-            *parameters = (struct placement){0};
-        parameters++;
-    }
 }

@@ -177,22 +177,30 @@ static bool starts_register(struct origin origin)
     return origin.kind == ORIGIN_REGISTER && origin.offset == 0;
 }
 
-/* After `a = b` as a first statement, DWARF puts both in b's register. */
-static void forget_shared_registers(struct placement *seen, size_t count)
+static bool is_out_of_order(const struct placement *later, unsigned number, bool keeps_order)
 {
-    for (size_t i = 0; i < count; i++) {
-        for (int at = 0; at < MOST_VALUE_BYTES; at++) {
-            struct origin origin = seen[i].bytes[at];
-            bool is_shared = false;
+    for (int at = 0; at < MOST_VALUE_BYTES; at++)
+        if (later->bytes[at].kind == ORIGIN_REGISTER &&
+            (later->bytes[at].base == number ||
+             (keeps_order && arch_is_filled_before(later->bytes[at].base, number))))
+            return true;
+    return false;
+}
 
-            for (size_t other = i + 1; starts_register(origin) && other < count; other++) {
-                is_shared |= uses_register(&seen[other], origin.base);
-                forget_register(&seen[other], origin.base);
-            }
-            if (is_shared)
-                forget_register(&seen[i], origin.base);
-        }
-    }
+/* After `a = b` or a swap as its first statement, clang's DWARF has a parameter in another's place.
+ */
+static void forget_reassigned(struct placement *seen, size_t count, bool keeps_order)
+{
+    AUTO_FREE bool *is_suspect = allocate(count + 1, sizeof *is_suspect);
+
+    for (size_t i = 0; i < count; i++)
+        for (int at = 0; at < MOST_VALUE_BYTES; at++)
+            for (size_t later = i + 1; starts_register(seen[i].bytes[at]) && later < count; later++)
+                if (is_out_of_order(&seen[later], seen[i].bytes[at].base, keeps_order))
+                    is_suspect[i] = is_suspect[later] = true;
+    for (size_t i = 0; i < count; i++)
+        if (is_suspect[i])
+            seen[i] = (struct placement){0};
 }
 
 /* Whether the function's code reads the register or any of the bytes of the stack that start here.
@@ -347,7 +355,7 @@ void locate_values(const struct subject *subject, const struct signature *signat
             !signature->is_incomplete && contradicts(&seen[i], &parameters[i]))
             convention = CONVENTION_UNKNOWN;
     }
-    forget_shared_registers(seen, count);
+    forget_reassigned(seen, count, signature->compiler == COMPILER_CLANG && signature->is_standard);
     for (size_t i = 0; i < count; i++) {
         if (convention == CONVENTION_UNKNOWN || signature->is_incomplete ||
             !is_placed(&parameters[i]))
