@@ -57,6 +57,10 @@ def say(text):
     return f'fputs("{text}", stdout);'
 
 
+def in_braces(shows):
+    return say("{") + say(", ").join(shows) + say("}")
+
+
 def integer(name, size, signed):
     def value(rng):
         high, low = rng.getrandbits(64), rng.getrandbits(rng.choice([4, 64]))
@@ -85,7 +89,7 @@ def word(rng):
 def sequence(name, size, alignment, element, places, value=None):
     return Type(name, size,
                 value or (lambda rng: "{" + ", ".join(element.value(rng) for _ in places) + "}"),
-                say("{") + say(", ").join(element.show.replace("@", at) for at in places) + say("}"),
+                in_braces(element.show.replace("@", at) for at in places),
                 [use.replace("@", at) for at in places for use in element.uses], alignment)
 
 
@@ -181,7 +185,7 @@ class Program:
     def record(self, name, size, alignment, members, value):
         shows = [say(f"{label}=") + kind.show.replace("@", f"@.{label}") for label, kind in members]
         uses = [use.replace("@", f"@.{label}") for label, kind in members for use in kind.uses]
-        return Type(name, size, value, say("{") + say(", ").join(shows) + say("}"), uses, alignment)
+        return Type(name, size, value, in_braces(shows), uses, alignment)
 
     def union(self):
         name = self.fresh("union u")
@@ -270,7 +274,8 @@ class Program:
         self.prints.append(
             say(f"{name}(") + say(", ").join(shows + [say("...")] * is_variadic) + say(")") +
             (say(" = ") + result.show.replace("@", returned) if result else "") + say("\\n"))
-        return Function(name, linkage, {label for label, (_, is_whole) in zip(labels, uses) if not is_whole})
+        return Function(name, linkage,
+                        {label for label, (_, is_whole) in zip(labels, uses) if not is_whole})
 
     def sources(self):
         include = '#include "types.h"'

@@ -1,6 +1,6 @@
 """The values that ftr shows equal those that generated programs print.
 
-FTR_SEEDS=1-50 tries other programs than the usual one.
+FTR_SEEDS=1-50 tries other programs than the usual ones; FTR_SEED_FLAGS adds compiler flags.
 """
 import os
 import re
@@ -42,10 +42,14 @@ def agrees(shown, printed):
         a[0] == b[0] and agrees(a[1], b[1]) for a, b in zip(shown, printed))
 
 
+def values_of(arguments, result):
+    return parse(arguments) + [("result", value) for _, value in parse(result)]
+
+
 def shown_calls(folder):
     replay = harness.output(folder, "replay", "--flat")
     results = dict(re.findall(r"exit (f\d+)\b[^=\n]* = (.*)", replay))
-    return {name: (parse(arguments), parse(results.get(name, "")))
+    return {name: dict(values_of(arguments, results.get(name, "")))
             for name, arguments in re.findall(r"enter (f\d+)\b[^(\n]*\((.*)\)", replay)}
 
 
@@ -53,7 +57,8 @@ def shown_calls(folder):
 @pytest.mark.parametrize("language, level, hook", BUILDS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, level, hook, cc):
-    program = signatures.Program(f"{seed} {language} {hook}", FUNCTIONS[language], language == "c++")
+    program = signatures.Program(f"{seed} {language} {hook}", FUNCTIONS[language],
+                                 language == "c++")
     for name, text in program.sources().items():
         (tmp_path / name).write_text(text)
     compiler = "$CC -w" if language == "c" else "$CXX -w -std=gnu++17 -Wno-narrowing -x c++"
@@ -61,14 +66,14 @@ def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, le
                   [f"{compiler} -Wno-psabi $CFLAGS -c near.c",
                    f"{compiler} -Wno-psabi -g main.c -x none near.o -o app"],
                   cc, f"{level} -g {HOOKS[hook][0]} {os.environ.get('FTR_SEED_FLAGS', '')}")
-    result = harness.ftr(tmp_path, "record", "-a", "--no-sched", "--no-libcall", *HOOKS[hook][1], "./app")
+    result = harness.ftr(tmp_path, "record", "-a", "--no-sched", "--no-libcall", *HOOKS[hook][1],
+                         "./app")
     assert result.status == 0, result.err
 
     shown, values, known = shown_calls(tmp_path), 0, 0
     for function, line in zip(program.functions, result.out.splitlines(), strict=True):
-        arguments, returned = re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?", line).groups("")
-        found = dict(shown[function.name][0] + [("result", value) for _, value in shown[function.name][1]])
-        printed = parse(arguments) + [("result", value) for _, value in parse(returned)]
+        printed = values_of(*re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?", line).groups(""))
+        found = shown[function.name]
         assert [name for name, _ in printed if name in found] == list(found), line
         # Only an optimiser that sees the callers, or that knows a value to be unused, may lose it.
         for name, wanted in printed:

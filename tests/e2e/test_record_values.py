@@ -12,17 +12,24 @@ PG = harness.MODES["O2-pg"]
 
 def build(folder, source="everyday.c", cc="gcc", flags=PG):
     compiler = "$CXX" if source.endswith(".cpp") else "$CC"
+    includes = f"-I. -I'{SOURCES}' -I'{harness.ROOT}'"
     harness.build(folder, [SOURCES / source, SOURCES / "plugin.c", *recording.HEADERS],
-                  [f"{compiler} $CFLAGS {source} -pthread -rdynamic -o app",
+                  [f"{compiler} $CFLAGS {includes} {source} -pthread -rdynamic -o app",
                    "$CC $CFLAGS -shared -fPIC plugin.c -o libplugin.so"], cc, flags)
 
 
 def replayed(folder, *names):
-    """The lines of those functions, with each address that the system chose as ADDRESS."""
-    lines = [line.split("| ", 1)[1].strip()
-             for line in harness.output(folder, "replay").splitlines() if "| " in line]
-    return [re.sub(r"0x[0-9a-f]{11,12}\b", "ADDRESS", line) for line in lines
-            if re.search(rf"(^|/\* )({'|'.join(names)})\b", line)]
+    """Their calls, a line each, with the addresses that the system chose as ADDRESS."""
+    calls, stack = [], []
+    replay = harness.output(folder, "replay", "--flat")
+    for word, rest in re.findall(r"\] (enter|exit) (.*)", replay):
+        if word == "enter":
+            stack.append(len(calls))
+            calls.append(rest if "(" in rest else f"{rest}()")
+        else:
+            calls[stack.pop()] += "".join(rest.partition(" = ")[1:]) + ";"
+    return [re.sub(r"0x[0-9a-f]{11,12}\b", "ADDRESS", call) for call in calls
+            if re.match(rf"({'|'.join(names)})\b", call)]
 
 
 def record(folder, *arguments, **options):
@@ -57,7 +64,7 @@ def test_classes(tmp_path, cc, level):
     build(tmp_path, "classes.cpp", cc, f"{level} -g -pg -fno-ipa-sra -fno-ipa-cp -w"
           if cc == "gcc" else f"{level} -g -pg")
     record(tmp_path, "-A", "^shop::", "-R", "^shop::", "./app")
-    replay = re.sub(r"0x\w+", "ADDRESS", harness.output(tmp_path, "replay"))
+    replay = "".join(replayed(tmp_path, "shop"))
     for part in ('Item(this=ADDRESS, label="tea", amount=2)',
                  'fits(this=ADDRESS {name="tea", count=2}, size=Large, spare=5) = true;',
                  r'greet(whom="a\0b", extra=ADDRESS)', r'= "a\0b!";'):
@@ -65,10 +72,11 @@ def test_classes(tmp_path, cc, level):
 
 
 @pytest.mark.parametrize("cc, flags, options, lines", [
-    ("gcc", "-O3 -g -pg", [], ["swapped(a=1, b=2) = 13;", "lessened(n=10, unused=?, factor=3) = 27;",
+    ("gcc", "-O3 -g -pg", [], ["swapped(a=1, b=2) = 13;",
+                               "lessened(n=10, unused=?, factor=3) = 27;",
                                'ignored(label="same", n=1) = ?;']),
     ("clang", "-O2 -g", ["-P", "."], ["swapped(a=?, b=?) = 13;",
-                                      "lessened(n=?, unused=?, factor=3) = 27;",
+                                      "lessened(n=10, unused=?, factor=3) = 27;",
                                       "ignored(label=?, n=1) = ?;"]),
 ])
 def test_what_the_optimiser_took_is_unknown(tmp_path, cc, flags, options, lines):
@@ -116,10 +124,10 @@ def test_a_page_may_vanish_while_it_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("options, lines", [
-    (["-a"], ['relay(text="abc") {', 'echo(text="bc") = "bc";', '} = "bc"; /* relay */']),
-    (["-R", "relay"], ["relay() {", "echo();", '} = "bc"; /* relay */']),
-    (["-R", "relay", "-A", "echo"], ["relay() {", 'echo(text="bc");', '} = "bc"; /* relay */']),
-    (["-R", "echo"], ["relay() {", 'echo() = "bc";', "} /* relay */"]),
+    (["-a"], ['relay(text="abc") = "bc";', 'echo(text="bc") = "bc";']),
+    (["-R", "relay"], ['relay() = "bc";', "echo();"]),
+    (["-R", "relay", "-A", "echo"], ['relay() = "bc";', 'echo(text="bc");']),
+    (["-R", "echo"], ["relay();", 'echo() = "bc";']),
 ])
 def test_a_tail_call_returns_for_its_caller(tmp_path, options, lines):
     build(tmp_path)
@@ -129,7 +137,8 @@ def test_a_tail_call_returns_for_its_caller(tmp_path, options, lines):
 
 @pytest.mark.parametrize("options, line", [
     (["-A", "parse@arg3,arg1/s,arg2/x"], 'parse(mode=STRICT, text="a,b", len=0x3);'),
-    (["-A", "parse@app,arg1/x8", "-A", "parse @ ARG1 / s , arg3/i64"], 'parse(text="a,b", mode=1);'),
+    (["-A", "parse@app,arg1/x8", "-A", "parse @ ARG1 / s , arg3/i64"],
+     'parse(text="a,b", mode=1);'),
     (["-a", "-A", "parse@arg2/o"], "parse(len=03) = 0;"),
     (["-A", "scale@arg1,fparg2", "-R", "scale"], "scale(times=3, bias=0.1) = 0.40000000149011616;"),
     (["-A", "sum@arg2,fparg1,arg3/s"], 'sum(10, 0.5, "more");'),

@@ -1,5 +1,5 @@
 /* Calls with the kinds of values that programs have, and with the ones that they should not. */
-#include "scenario.h"
+#include "../recording/scenario.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Programs that make it dangerous to record values. */
-#include "scenario.h"
+#include "../recording/scenario.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "abi.h"
+#include "../../../libmcount/abi.h"
 
 KEEP long measure(const char *text, long double weight)
 {

@@ -1,0 +1,97 @@
+/* A payload comes from the traced program, so any bytes must give fields and nothing worse. */
+#include "cmd/record/values/fields.h"
+#include "tests/support/unit.h"
+#include "utils/base/text.h"
+#include "utils/trace/note.h"
+
+static const struct type text = SCALAR_TYPE(TYPE_TEXT, 8), real = SCALAR_TYPE(TYPE_LONG_DOUBLE, 16);
+static const struct type number = SCALAR_TYPE(TYPE_SIGNED, 4), string = STD_STRING_TYPE;
+static const struct type code = SCALAR_TYPE(TYPE_FUNCTION_POINTER, 8);
+static const struct member members[] = {
+    {.name = "text", .type = &text},
+    {.name = "bits", .type = &number, .bit_offset = 67, .bit_size = 9},
+    {.name = "real", .type = &real, .bit_offset = 128},
+    {.name = "string", .type = &string, .bit_offset = 256},
+};
+static const struct type record = {
+    .kind = TYPE_STRUCT, .size = 64, .count = COUNT_OF(members), .members = members};
+static const struct type pointer = {.kind = TYPE_POINTER, .size = 8, .target = &record};
+
+static const char *name_function(void *context, struct code_place place)
+{
+    (void)context;
+    return place.binary % 2 ? "function" : NULL;
+}
+
+static void add_argument(struct capture *capture, const struct type *type)
+{
+    struct placement placement = {0};
+
+    place_bytes(&placement, 0, type->size,
+                (struct origin){ORIGIN_STACK, 0, 8 * capture->values.count});
+    array_add(&capture->values, {.name = copy_text("a"),
+                                 .type = type,
+                                 .length = {BYTE_UNKNOWN, 0},
+                                 .layout = capture_place(capture, &placement, type->size, 0)});
+}
+
+/* Mostly well formed, or few would get past the first item. */
+static void make_payload(const struct capture *capture, unsigned *seed, bytes_t *payload)
+{
+    payload->count = 0;
+    array_for_each(step, &capture->steps) {
+        unsigned head =
+            rand_r(seed) % 8 ? step->size : rand_r(seed) & (ITEM_CUT | ITEM_FAILED | 0x7f);
+
+        bytes_put_fixed(payload, head, ITEM_HEAD_SIZE);
+        for (unsigned left = head & ITEM_SIZE_MASK; left; left--)
+            bytes_put_fixed(payload, rand_r(seed), 1);
+    }
+    payload->count -= rand_r(seed) % 4 ? 0 : rand_r(seed) % payload->count;
+}
+
+static void any_payload_gives_every_field(void **state)
+{
+    AUTO_FREE struct field_writer *writer = allocate(1, sizeof *writer);
+    struct capture capture = {.string_length = 20, .follows_pointers = true};
+    size_t followed = 0, unknown = 0;
+    bytes_t payload = {0};
+    unsigned seed = 1;
+
+    (void)state;
+    writer->name_function = name_function;
+    add_argument(&capture, &pointer);
+    add_argument(&capture, &code);
+    add_argument(&capture, &text);
+    capture_follow_pointers(&capture);
+    for (int round = 0; round < 5000; round++) {
+        const bytes_t *note;
+        struct cursor fields;
+        struct field field;
+        size_t count = 0;
+
+        make_payload(&capture, &seed, &payload);
+        note = write_fields(writer, &capture, cursor_over(payload.items, payload.count),
+                            capture.steps.count);
+        for (fields = cursor_over(note->items, note->count); field_read(&fields, &field); count++) {
+            AUTO_FREE char *printable = printable_text(field.text);
+
+            assert_string_equal(field.text, printable);
+            followed += strstr(field.text, "string=\"") != NULL;
+            unknown += same_text(field.text, "?");
+        }
+        assert_int_equal(count, capture.values.count);
+    }
+    assert_true(followed > 100 && unknown > 100);
+    array_free(&payload);
+    capture_deinit(&capture);
+    field_writer_deinit(writer);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_payload_gives_every_field)};
+
+    text_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
