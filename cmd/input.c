@@ -141,10 +141,9 @@ static bool apply_choice(struct trace *trace, const struct trace_choice *choice,
     const struct lens *lens = &choice->lens;
     struct error error;
     bool good = (!lens_has_range(lens) || check_range(trace, &error)) &&
-                (!lens->compensate || check_hook_costs(trace, &error));
+                (!lens->compensate || check_hook_costs(trace, &error)) &&
+                trace_filter(trace, filters, hidden, &error);
 
-    if (good && (hidden->count || trace_needs_filtering(trace, filters)))
-        good = trace_filter(trace, filters, hidden, &error);
     if (!good) {
         say("%s", error.text);
         trace_close(trace);

@@ -310,7 +310,8 @@ static void count_unload(int change)
 {
     struct guard guard;
 
-    if (runtime.phase != PHASE_RECORDING)
+    /* Even once detached, as another thread may be taking hooks out of this library. */
+    if (runtime.phase == PHASE_EARLY || !runtime.pool)
         return;
     signals_block(&guard);
     tables_lock();

@@ -64,7 +64,7 @@ static char *place_of(const struct recording *recording)
     uint64_t files = recording->drain->series.number;
 
     if (files > 1)
-        return format_text("%s files, from %s", count_text(files).text, destination->path);
+        return series_text(&recording->drain->series);
     if (destination->is_stream)
         return copy_text("standard output");
     return destination->path ? copy_text(destination->path) : NULL;

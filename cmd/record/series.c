@@ -51,6 +51,17 @@ static char *path_of(const struct series *series, uint64_t number)
     return format_text("%.*s%0*" PRIu64, (int)strlen(first) - DIGITS, first, DIGITS, number);
 }
 
+char *series_text(const struct series *series)
+{
+    uint64_t kept = series->rotation.kept;
+    AUTO_FREE char *first = path_of(series, 1), *last = path_of(series, series->number);
+
+    if (kept && kept < series->number)
+        return format_text("%s to %s, of which %" PRIu64 " %s kept", first, last, kept,
+                           kept == 1 ? "is" : "are");
+    return format_text("%s to %s", first, last);
+}
+
 void series_advance(struct series *series, struct trace_writer *writer, uint64_t now_ns)
 {
     AUTO_FREE char *path = path_of(series, series->number + 1);

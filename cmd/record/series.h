@@ -29,6 +29,8 @@ static inline bool series_is_due(const struct series *series, const struct trace
     return series->rotation.size && trace_writer_size(writer) >= series->end_size;
 }
 
+/* "ftr.data.0001 to ftr.data.0007". The caller frees it. */
+char *series_text(const struct series *series);
 /* Every encoder must have been flushed. A failure is the writer's. */
 void series_advance(struct series *series, struct trace_writer *writer, uint64_t now_ns);
 

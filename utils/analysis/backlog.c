@@ -35,6 +35,13 @@ static void write_counters(struct backlog *backlog, uint64_t ns, const uint64_t 
     put_note(backlog, ns, NOTE_COUNTERS);
 }
 
+static void put_event(struct call_encoder *encoder, const struct stored_event *event,
+                      bool is_counted)
+{
+    encoder_put_event(encoder, event);
+    encoder->calls -= event->operation == OP_ENTER && !is_counted;
+}
+
 static void write_event(struct backlog *backlog, const struct held_event *held,
                         const uint64_t *counters)
 {
@@ -56,8 +63,7 @@ static void write_event(struct backlog *backlog, const struct held_event *held,
     if (encoder->stack.calls.count && paused_ns)
         encoder_pause(encoder, until_ns, paused_ns);
     write_counters(backlog, until_ns, counters, held->counter_count);
-    encoder_put_event(encoder, event);
-    encoder->calls -= event->operation == OP_ENTER && !held->is_counted;
+    put_event(encoder, event, held->is_counted);
 }
 
 static struct held_event describe(const struct backlog *backlog, const struct stored_event *event,
@@ -71,8 +77,16 @@ static struct held_event describe(const struct backlog *backlog, const struct st
 void backlog_write(struct backlog *backlog, const struct stored_event *event, uint32_t own_hook_ps,
                    bool is_counted)
 {
-    struct held_event held = describe(backlog, event, own_hook_ps, is_counted);
+    struct held_event held;
 
+    /* As a rule, nothing has gone on since the event before. */
+    if (likely(backlog->sums.hooks_ps - own_hook_ps == backlog->written.hooks_ps &&
+               backlog->sums.paused_ns == backlog->written.paused_ns && !backlog->counter_count)) {
+        backlog->written.hooks_ps = backlog->sums.hooks_ps;
+        put_event(&backlog->encoder, event, is_counted);
+        return;
+    }
+    held = describe(backlog, event, own_hook_ps, is_counted);
     write_event(backlog, &held, backlog->counters);
 }
 

@@ -1,7 +1,5 @@
 #include "utils/analysis/filter.h"
 
-#include "utils/trace/compensation.h"
-
 enum { LONGEST_BACKTRACE = 64 };
 
 void filter_init(struct thread_filter *filter, const struct rulebook *rules,
@@ -16,6 +14,7 @@ void filter_deinit(struct thread_filter *filter)
     filter_end_calls(filter, filter->now_ns);
     backlog_deinit(&filter->backlog);
     array_free(&filter->calls);
+    array_free(&filter->skimmed);
     array_free(&filter->attached);
 }
 
@@ -58,23 +57,6 @@ static void emit_with_note(struct thread_filter *filter, const struct stored_eve
     if (has_note)
         emit_note(filter, type, &filter->attached, hook_ps);
     emit(filter, event, has_note ? 0 : hook_ps);
-}
-
-/* What --compensate would take from the step before this hook. */
-static uint32_t charge_hook(struct thread_filter *filter, enum function_kind kind, bool returns)
-{
-    const struct hook_cost *cost = &filter->costs[kind];
-    uint64_t step_ns = own_ns(filter) - filter->hook_ns;
-    uint64_t cost_ps = filter->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
-
-    /* A chain of tail calls returns through one hook. */
-    if (returns && !step_ns)
-        return 0;
-    cost_ps = exposed_cost_ps(cost_ps, step_ns);
-    filter->hook_ns = own_ns(filter);
-    filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
-    filter->backlog.sums.hooks_ps += cost_ps;
-    return cost_ps;
 }
 
 static bool is_undecided(const struct thread_filter *filter, size_t depth)
@@ -151,7 +133,7 @@ static struct filtered_call judge(const struct thread_filter *filter,
 }
 
 /* The callers that the other filters may be hiding. */
-static void emit_backtrace(struct thread_filter *filter)
+static void emit_backtrace(struct thread_filter *filter, uint32_t hook_ps)
 {
     size_t count = filter->calls.count, first = count - MIN(count, LONGEST_BACKTRACE);
     bytes_t note = {0};
@@ -163,11 +145,11 @@ static void emit_backtrace(struct thread_filter *filter)
         field_put(&note, (struct field){
                              .text = rule_of(filter, filter->calls.items[depth].function)->name});
     }
-    emit_note(filter, NOTE_MARK, &note, 0);
+    emit_note(filter, NOTE_MARK, &note, hook_ps);
     array_free(&note);
 }
 
-static void enter(struct thread_filter *filter, const struct stored_event *event)
+static void enter(struct thread_filter *filter, const struct stored_event *event, uint32_t hook_ps)
 {
     const struct function_rule *rule = rule_of(filter, event->function);
     uint32_t effects = effects_on_call(filter, rule);
@@ -175,7 +157,6 @@ static void enter(struct thread_filter *filter, const struct stored_event *event
     /* How long a coroutine's call lasts is not known from one piece. */
     bool is_wanted = judged.is_candidate &&
                      (!judged.least_ns || effects & EFFECT_TRACE || event->operation == OP_RESUME);
-    uint32_t hook_ps = 0;
 
     call = array_push(&filter->calls);
     *call = judged;
@@ -186,10 +167,10 @@ static void enter(struct thread_filter *filter, const struct stored_event *event
     filter->undecided += is_undecided(filter, filter->calls.count - 1);
     filter->visible += call->is_visible;
     call->held_from = backlog_end(&filter->backlog);
-    if (unlikely(call->is_visible && effects & EFFECT_BACKTRACE))
-        emit_backtrace(filter);
-    if (event->operation == OP_ENTER)
-        hook_ps = charge_hook(filter, rule->kind, false);
+    if (unlikely(call->is_visible && effects & EFFECT_BACKTRACE)) {
+        emit_backtrace(filter, hook_ps);
+        hook_ps = 0;
+    }
     if (call->is_visible)
         emit_with_note(filter, event, NOTE_ARGUMENTS, hook_ps);
     call->held_end = backlog_end(&filter->backlog);
@@ -238,10 +219,10 @@ static void close_if_muted(struct thread_filter *filter)
 
 static void leave(struct thread_filter *filter, const struct stored_event *event)
 {
-    enum function_kind kind = rule_of(filter, array_last(&filter->calls)->function)->kind;
+    uint32_t function = array_last(&filter->calls)->function;
 
     close_call(filter, event,
-               event->operation == CALL_RETURNED ? charge_hook(filter, kind, true) : 0);
+               event->operation == CALL_RETURNED ? filter_charge_hook(filter, function, true) : 0);
     filter->calls.count--;
     filter->decided = MIN(filter->decided, filter->calls.count);
     filter->attached_type = 0;
@@ -256,8 +237,9 @@ static void add_counters(struct backlog *backlog, struct cursor note)
     }
 }
 
-static void take_note(struct thread_filter *filter, struct stored_event *event)
+static void take_note(struct thread_filter *filter, const struct stored_event *event)
 {
+    struct cursor note = event->note;
     bool picks_calls = filter->rules->effects & (EFFECT_FILTER | EFFECT_CALLER);
 
     if (event->id == NOTE_ARGUMENTS || event->id == NOTE_RESULT) {
@@ -267,45 +249,82 @@ static void take_note(struct thread_filter *filter, struct stored_event *event)
     } else if (event->id == NOTE_COUNTERS) {
         add_counters(&filter->backlog, event->note);
     } else if (event->id == NOTE_HIDDEN_COST) {
-        filter->backlog.sums.hooks_ps += cursor_varint(&event->note) * PS_PER_NS;
+        filter->backlog.sums.hooks_ps += cursor_varint(&note) * PS_PER_NS;
     } else if (filter->calls.count ? filter->visible : !picks_calls) {
         emit(filter, event, 0);
     }
 }
 
-void filter_take(struct thread_filter *filter, struct stored_event event)
+static void judge_skimmed(struct thread_filter *filter)
 {
-    filter->now_ns = event.time_ns = MAX(event.time_ns, filter->now_ns);
-    if (operation_enters(event.operation)) {
-        enter(filter, &event);
-        filter->attached_type = 0;
-    } else if (operation_leaves(event.operation)) {
-        if (filter->calls.count)
-            leave(filter, &event);
-    } else if (event.operation == OP_NOTE) {
-        take_note(filter, &event);
-    } else if (event.operation == OP_PAUSE) {
-        filter->uncharged_ns += event.amount;
-        filter->backlog.sums.paused_ns += event.amount;
-    } else {
-        filter->uncharged_ns += event.operation == OP_STALL ? event.amount : 0;
-        if (event.operation == OP_GAP || filter->visible || filter->backlog.encoder.has_started)
-            emit(filter, &event, 0);
+    uint64_t now_ns = filter->now_ns, hooks_ps = filter->backlog.sums.hooks_ps;
+
+    array_for_each(call, &filter->skimmed) {
+        filter->now_ns = call->time_ns;
+        filter->backlog.sums.hooks_ps = call->hooks_ps;
+        enter(filter,
+              &(struct stored_event){
+                  .operation = OP_ENTER, .function = call->function, .time_ns = call->time_ns},
+              call->own_hook_ps);
     }
+    filter->skimmed.count = 0;
+    filter->now_ns = now_ns;
+    filter->backlog.sums.hooks_ps = hooks_ps;
+}
+
+static uint64_t skim_ns(const struct thread_filter *filter)
+{
+    struct filtered_call outside = outside_any_call(filter);
+    const struct filtered_call *call = filter->calls.count ? array_last(&filter->calls) : &outside;
+
+    if (filter->attached_type)
+        return 0;
+    if (call->is_blocked || !call->is_inside || !call->levels ||
+        filter->rules->effects & EFFECT_CALLER)
+        return UINT64_MAX;
+    return call->least_ns;
+}
+
+void filter_take_slowly(struct thread_filter *filter, const struct stored_event *event)
+{
+    if (filter->skimmed.count)
+        judge_skimmed(filter);
+    if (operation_enters(event->operation)) {
+        enter(filter, event,
+              event->operation == OP_ENTER ? filter_charge_hook(filter, event->function, false)
+                                           : 0);
+        filter->attached_type = 0;
+    } else if (operation_leaves(event->operation)) {
+        if (filter->calls.count)
+            leave(filter, event);
+    } else if (event->operation == OP_NOTE) {
+        take_note(filter, event);
+    } else if (event->operation == OP_PAUSE) {
+        filter->uncharged_ns += event->amount;
+        filter->backlog.sums.paused_ns += event->amount;
+    } else {
+        filter->uncharged_ns += event->operation == OP_STALL ? event->amount : 0;
+        if (event->operation == OP_GAP || filter->visible || filter->backlog.encoder.has_started)
+            emit(filter, event, 0);
+    }
+    filter->skim_ns = skim_ns(filter);
 }
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns)
 {
-    while (filter->calls.count)
+    while (filter->calls.count || filter->skimmed.count)
         filter_take(filter, (struct stored_event){.operation = CALL_UNFINISHED, .time_ns = ns});
 }
 
 void filter_settle(struct thread_filter *filter)
 {
-    uint64_t end = backlog_end(&filter->backlog);
     size_t undecided = 0;
+    uint64_t end;
 
+    judge_skimmed(filter);
     close_if_muted(filter);
+    filter->skim_ns = skim_ns(filter);
+    end = backlog_end(&filter->backlog);
     for (size_t depth = filter->calls.count; depth-- > filter->decided;) {
         if (has_lasted(filter, &filter->calls.items[depth])) {
             backlog_release(&filter->backlog, end);

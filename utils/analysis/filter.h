@@ -4,12 +4,16 @@
  * Whether a call is *visible* is known at its entry, from its callers: -F, -N, -H, -D. Whether it
  * is *wanted* may be known only at its end: -t, -C. A visible call is kept if it, or any call
  * inside it, is wanted.
+ *
+ * Most calls that are left out have no rule, and nothing but such calls inside. They are only
+ * *skimmed*: their entries wait in a list, and are judged only if something else comes of them.
  */
 #ifndef FTR_UTILS_ANALYSIS_FILTER_H
 #define FTR_UTILS_ANALYSIS_FILTER_H
 
 #include "utils/analysis/backlog.h"
 #include "utils/analysis/rules.h"
+#include "utils/trace/compensation.h"
 
 struct filtered_call {
     uint64_t start_ns; /* on a clock that stops for the tracer */
@@ -26,11 +30,20 @@ struct filtered_call {
     bool is_candidate; /* wanted if it lasts long enough */
 };
 
+struct skimmed_call {
+    uint64_t time_ns;
+    uint64_t hooks_ps; /* the running sum, with its own */
+    uint32_t own_hook_ps;
+    uint32_t function;
+};
+
 struct thread_filter {
     const struct rulebook *rules;
     const struct hook_cost *costs; /* by kind of function */
     struct backlog backlog;
     ARRAY(struct filtered_call) calls;
+    ARRAY(struct skimmed_call) skimmed; /* inside those */
+    uint64_t skim_ns; /* a call without a rule is left out here if it is shorter */
     size_t visible;
     size_t undecided; /* of the visible calls; while there are any, events are held back */
     size_t decided;   /* the calls before this one are not among them */
@@ -47,8 +60,53 @@ void filter_init(struct thread_filter *filter, const struct rulebook *rules,
 /* Open calls end at the last event. */
 void filter_deinit(struct thread_filter *filter);
 
+void filter_take_slowly(struct thread_filter *filter, const struct stored_event *event);
+
+/* What --compensate would take from the step before this hook. */
+ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t function,
+                                          bool returns)
+{
+    const struct hook_cost *cost = &filter->costs[filter->rules->functions.items[function].kind];
+    uint64_t own_ns = filter->now_ns - filter->uncharged_ns, step_ns = own_ns - filter->hook_ns;
+    uint64_t cost_ps = filter->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
+
+    /* A chain of tail calls returns through one hook. */
+    cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost_ps, step_ns);
+    filter->hook_ns = own_ns;
+    filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    filter->backlog.sums.hooks_ps += cost_ps;
+    return cost_ps;
+}
+
+ALWAYS_INLINE bool filter_skim(struct thread_filter *filter, const struct stored_event *event)
+{
+    if (event->operation == OP_ENTER) {
+        const struct function_rule *rule = &filter->rules->functions.items[event->function];
+        uint32_t hook_ps;
+
+        if (!filter->skim_ns || rule->effects & ~(EFFECT_HIDE | EFFECT_MUTED) ||
+            rule->conditional.count)
+            return false;
+        hook_ps = filter_charge_hook(filter, event->function, false);
+        *array_push(&filter->skimmed) = (struct skimmed_call){
+            filter->now_ns, filter->backlog.sums.hooks_ps, hook_ps, event->function};
+        return true;
+    }
+    if (event->operation != CALL_RETURNED || !filter->skimmed.count ||
+        filter->now_ns - array_last(&filter->skimmed)->time_ns >= filter->skim_ns)
+        return false;
+    filter_charge_hook(filter, filter->skimmed.items[--filter->skimmed.count].function, true);
+    return true;
+}
+
 /* An exit with no call open is ignored. */
-void filter_take(struct thread_filter *filter, struct stored_event event);
+ALWAYS_INLINE void filter_take(struct thread_filter *filter, struct stored_event event)
+{
+    filter->now_ns = event.time_ns = MAX(event.time_ns, filter->now_ns);
+    if (!filter_skim(filter, &event))
+        filter_take_slowly(filter, &event);
+}
+
 void filter_end_calls(struct thread_filter *filter, uint64_t ns);
 /* Call it between blocks: it lets go of the open calls that have lasted long enough already. */
 void filter_settle(struct thread_filter *filter);

@@ -24,12 +24,14 @@ struct filtering {
     struct trace_writer writer;
 };
 
-bool trace_needs_filtering(const struct trace *trace, const struct filters *filters)
+/* A choice of threads takes no copy: their blocks are passed over. */
+static bool needs_copy(const struct trace *trace, struct filters filters)
 {
     array_for_each(function, &trace->functions)
-        if (function->kind == FUNCTION_KERNEL && !filters->kernel_full)
+        if (function->kind == FUNCTION_KERNEL && !filters.kernel_full)
             return true;
-    return filters_change_calls(filters) || filters->triggers.count || filters->starts_off;
+    filters.tids.count = filters.thread_names.count = 0;
+    return filters_change_calls(&filters) || filters.triggers.count || filters.starts_off;
 }
 
 static struct filtered_thread *thread_of(struct filtering *filtering, uint32_t index)
@@ -53,7 +55,7 @@ static void thread_destroy(struct filtered_thread *thread)
 }
 
 /* A call that returns at the moment of a switch was over before it. */
-static void take(struct filtered_thread *thread, struct stored_event event)
+ALWAYS_INLINE void take(struct filtered_thread *thread, struct stored_event event)
 {
     bool is_earlier = operation_leaves(event.operation) ||
                       (event.operation == OP_NOTE && event.id == NOTE_RESULT);
@@ -124,8 +126,6 @@ static void filter_block(void *argument, struct call_decoder *decoder,
     struct call_event event = {0};
     bool is_new;
 
-    if (filtering->trace->threads.items[calls->thread].is_hidden)
-        return;
     is_new = !map_get(&filtering->threads, calls->thread);
     thread = thread_of(filtering, calls->thread);
     if (is_new || calls->follows_damage)
@@ -152,7 +152,7 @@ static void filter_block(void *argument, struct call_decoder *decoder,
 static void make_rules(struct filtering *filtering, const struct muted_set *hidden)
 {
     struct trace *trace = filtering->trace;
-    struct id_range functions = filtering->run->functions, threads = filtering->run->threads;
+    struct id_range functions = filtering->run->functions;
 
     for (uint32_t i = functions.first; i < functions.first + functions.count; i++) {
         const struct function_entry *function = &trace->functions.items[i];
@@ -164,9 +164,14 @@ static void make_rules(struct filtering *filtering, const struct muted_set *hidd
         if (rule->effects & EFFECT_COLOR)
             trace->traits.items[i].color = rule->color;
     }
-    for (uint32_t i = threads.first; i < threads.first + threads.count; i++)
+}
+
+/* After the search for switches, which act from any thread. */
+static void choose_threads(struct trace *trace, struct id_range range, struct filters *filters)
+{
+    for (uint32_t i = range.first; i < range.first + range.count; i++)
         trace->threads.items[i].is_hidden |=
-            !filters_keep_thread(filtering->rules.filters, &trace->threads.items[i].entry);
+            !filters_keep_thread(filters, &trace->threads.items[i].entry);
 }
 
 /* Returns 0, or the errno of a failed write. */
@@ -178,6 +183,7 @@ static int filter_run(struct trace *trace, uint32_t run, struct filters *filters
     rulebook_init(&filtering.rules, filters);
     make_rules(&filtering, hidden);
     switching_find(&filtering.processes, trace, run, &filtering.rules);
+    choose_threads(trace, filtering.run->threads, filters);
     trace_writer_init(&filtering.writer, descriptor, &(struct run_start){0});
     walk_blocks(trace, &(struct walk){filter_block, {&filtering}, 1, run});
     for (struct filtered_thread *thread; (thread = map_pop(&filtering.threads));)
@@ -191,9 +197,14 @@ static int filter_run(struct trace *trace, uint32_t run, struct filters *filters
 bool trace_filter(struct trace *trace, struct filters *filters, const struct muted_set *hidden,
                   struct error *error)
 {
-    int descriptor = open_scratch_file(error), failure = 0;
     struct lens lens = trace->lens;
+    int descriptor, failure = 0;
 
+    if (!hidden->count && !needs_copy(trace, *filters)) {
+        choose_threads(trace, (struct id_range){0, trace->threads.count}, filters);
+        return true;
+    }
+    descriptor = open_scratch_file(error);
     if (descriptor < 0)
         return false;
     /* How long a call lasts, and what it leads to, can be told only from the whole trace. */

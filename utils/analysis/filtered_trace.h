@@ -8,7 +8,6 @@
 #include "utils/analysis/muted.h"
 #include "utils/analysis/rules.h"
 
-bool trace_needs_filtering(const struct trace *trace, const struct filters *filters);
 /* The lens applies to what is left. The `hidden` functions are as under -H. */
 bool trace_filter(struct trace *trace, struct filters *filters, const struct muted_set *hidden,
                   struct error *error);

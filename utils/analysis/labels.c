@@ -33,7 +33,10 @@ static char *detail_text(const struct function *function, enum detail detail)
     case DETAIL_FILE_NAME:
         return copy_text(basename(function->file));
     case DETAIL_MODULE:
-        return copy_text(function->module);
+        /* "[kernel]" has brackets of its own. */
+        return *function->module == '['
+                   ? allocated(strndup(function->module + 1, strcspn(function->module + 1, "]")))
+                   : copy_text(function->module);
     case DETAIL_FILE_PATH:
         return copy_text(function->file);
     case DETAIL_MODULE_PATH:

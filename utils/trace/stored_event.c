@@ -37,28 +37,10 @@ void encoder_put_event(struct call_encoder *encoder, const struct stored_event *
     }
 }
 
-struct pending_events pending_events_of(const struct call_encoder *encoder)
+void stored_event_read(struct stored_event *event, struct cursor *operands)
 {
-    return (struct pending_events){encoder, 0, encoder->header.begin_ns,
-                                   cursor_over(encoder->operands.items, encoder->operands.count)};
-}
+    uint32_t operation = event->operation;
 
-bool pending_events_next(struct pending_events *pending, struct stored_event *event)
-{
-    struct cursor *operands = &pending->operands;
-    uint32_t operation;
-    uint8_t step_ns;
-
-    if (pending->next == pending->encoder->count)
-        return false;
-    step_ns = pending->encoder->steps[pending->next];
-    operation = pending->encoder->operations[pending->next++];
-    pending->now_ns += step_ns == STEP_ESCAPE ? cursor_varint(operands) : step_ns;
-    *event = (struct stored_event){.operation = MIN(operation, OP_ENTER),
-                                   .function = operation - OP_ENTER,
-                                   .time_ns = pending->now_ns};
-    if (likely(operation >= OP_ENTER || operation < CALL_SUSPENDED))
-        return true;
     if (operation == OP_ENTER_WIDE || operation == OP_RESUME || operation == OP_INHERIT)
         event->function = cursor_varint(operands);
     if (operation == CALL_SUSPENDED || operation == OP_RESUME || operation == OP_ABANDON ||
@@ -70,5 +52,4 @@ bool pending_events_next(struct pending_events *pending, struct stored_event *ev
         event->operation = OP_ENTER;
     else if (operation != CALL_SUSPENDED && operation != OP_INHERIT)
         event->amount = cursor_varint(operands);
-    return true;
 }

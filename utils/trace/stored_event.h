@@ -33,7 +33,37 @@ struct pending_events {
     struct cursor operands;
 };
 
-struct pending_events pending_events_of(const struct call_encoder *encoder);
-bool pending_events_next(struct pending_events *pending, struct stored_event *event);
+/* Fills in an event that is not a plain entry or return. */
+void stored_event_read(struct stored_event *event, struct cursor *operands);
+
+static inline struct pending_events pending_events_of(const struct call_encoder *encoder)
+{
+    return (struct pending_events){encoder, 0, encoder->header.begin_ns,
+                                   cursor_over(encoder->operands.items, encoder->operands.count)};
+}
+
+ALWAYS_INLINE bool pending_events_next(struct pending_events *pending, struct stored_event *event)
+{
+    uint32_t operation;
+    uint8_t step_ns;
+
+    if (pending->next == pending->encoder->count)
+        return false;
+    step_ns = pending->encoder->steps[pending->next];
+    operation = pending->encoder->operations[pending->next++];
+    pending->now_ns +=
+        unlikely(step_ns == STEP_ESCAPE) ? cursor_varint(&pending->operands) : step_ns;
+    *event = (struct stored_event){.operation = MIN(operation, OP_ENTER),
+                                   .function = operation - OP_ENTER,
+                                   .time_ns = pending->now_ns};
+    if (unlikely(operation < OP_ENTER && operation >= CALL_SUSPENDED)) {
+        /* Through a copy, so that the caller's event can stay in registers. */
+        struct stored_event rare = *event;
+
+        stored_event_read(&rare, &pending->operands);
+        *event = rare;
+    }
+    return true;
+}
 
 #endif

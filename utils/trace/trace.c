@@ -446,6 +446,8 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
         if (is_out_of_range(trace, block))
             continue;
         calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
+        if (trace->threads.items[calls->thread].is_hidden)
+            continue;
         calls->restart = map_get(&trace->restarts, block->offset);
         calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
