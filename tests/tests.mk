@@ -68,6 +68,6 @@ lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
 	tests/lint/check-layers
 	tests/lint/check-runtime build/strict-gcc/libmcount.so build/strict-clang/libmcount.so
-	shellcheck .ci/run tests/lint/*
+	shellcheck .ci/run tests/lint/* $(addprefix tests/guest/,boot fetch-kernel init job)
 	$(PYTHON) -m flake8 tests
 	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench

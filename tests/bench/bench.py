@@ -6,6 +6,7 @@ import tempfile
 import counters
 import importing
 import long_runs
+import kernel_cost
 import patched
 import speed
 import truth
@@ -13,7 +14,7 @@ from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
-    counters.counters, long_runs.muting, long_runs.ring,
+    counters.counters, kernel_cost.kernel_events, long_runs.muting, long_runs.ring,
     importing.uftrace_folder,
     truth.halves, truth.against_perf, truth.verdicts)}
 

@@ -1,6 +1,7 @@
 /* Reads the input as a trace if it starts as one, and else as a bare trace. */
 #include "cmd/view/call_lines.h"
 #include "cmd/view/diff_summary.h"
+#include "cmd/view/event_rows.h"
 #include "cmd/view/explanation.h"
 #include "cmd/view/graph_table.h"
 #include "cmd/view/raw_records.h"
@@ -145,6 +146,7 @@ static void show(struct trace *trace)
     show_profile(&output, trace, &catalog, indexes);
     show_calls(&output, trace, &catalog, indexes);
     print_raw_records(&output, trace, NAME_FULL);
+    print_event_rows(&output, trace, NAME_FULL, true);
     show_answers(&output, trace, &catalog, indexes);
     match_with_itself(trace);
     catalog_deinit(&catalog);
