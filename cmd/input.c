@@ -107,26 +107,31 @@ static int save_standard_input(struct error *error)
     return -1;
 }
 
+/* Converting a recording is faster without its arguments and results. */
+enum values_use { VALUES_UNUSED, VALUES_SHOWN };
+
 static bool open_source(struct trace *trace, const char *path, const struct lens *lens,
-                        struct error *error)
+                        enum values_use values, struct error *error)
 {
     bool is_piped = same_text(path, "-") && !isatty(STDIN_FILENO) && access(path, F_OK);
     int descriptor;
 
     if (!is_piped && !is_uftrace_folder(path))
         return trace_open_through(trace, path, lens, error);
-    descriptor = is_piped ? save_standard_input(error) : open_converted(path, error);
+    descriptor = is_piped                 ? save_standard_input(error)
+                 : values == VALUES_SHOWN ? open_converted(path, error)
+                                          : open_converted_calls(path, error);
     return descriptor >= 0 &&
            trace_open_descriptor_through(trace, descriptor, is_piped ? "standard input" : path,
                                          lens, error);
 }
 
 static bool open_unfiltered(struct trace *trace, const char *path,
-                            const struct trace_choice *choice)
+                            const struct trace_choice *choice, enum values_use values)
 {
     struct error error;
 
-    if (open_source(trace, path, &choice->lens, &error))
+    if (open_source(trace, path, &choice->lens, values, &error))
         return true;
     say("%s", error.text);
     return false;
@@ -164,15 +169,15 @@ static bool check_filters(const struct trace_choice *choice)
 }
 
 static bool open_one_of_several(struct trace *trace, const char *path,
-                                const struct trace_choice *choice)
+                                const struct trace_choice *choice, enum values_use values)
 {
-    return open_unfiltered(trace, path, choice) &&
+    return open_unfiltered(trace, path, choice, values) &&
            apply_choice(trace, choice, &(struct muted_set){0});
 }
 
 bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice)
 {
-    if (!open_one_of_several(trace, path, choice))
+    if (!open_one_of_several(trace, path, choice, VALUES_SHOWN))
         return false;
     if (check_filters(choice))
         return true;
@@ -203,9 +208,9 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
                      const struct trace_choice *choice)
 {
     struct muted_set muted = {0};
-    bool is_open[2] = {open_unfiltered(&traces[0], old, choice), false};
+    bool is_open[2] = {open_unfiltered(&traces[0], old, choice, VALUES_UNUSED), false};
 
-    is_open[1] = is_open[0] && open_unfiltered(&traces[1], new, choice);
+    is_open[1] = is_open[0] && open_unfiltered(&traces[1], new, choice, VALUES_UNUSED);
     if (is_open[1])
         find_muted(traces, &muted);
     for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)
@@ -225,7 +230,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         AUTO_FREE uint32_t *indexes = NULL;
         struct trace trace;
 
-        if (!open_one_of_several(&trace, *path, traces))
+        if (!open_one_of_several(&trace, *path, traces, VALUES_UNUSED))
             return false;
         indexes = catalog_add(&sum->catalog, &trace);
         /* Once compensated, the profile has nothing to add to a tree. */
