@@ -40,6 +40,12 @@ static void add_keys(const struct table_plan *plan, enum table_mode mode, const 
     texts_free(&keys);
 }
 
+/* Only a trace with kernel events has their columns, so a script's columns do not move. */
+static bool is_among_all(const struct column *column, const struct profile *profile)
+{
+    return column->need != NEED_MODE || (profile && !(profile->lacking_modes >> column->mode & 1));
+}
+
 static bool add_fields(struct table_plan *plan, const struct table_request *request,
                        struct error *error)
 {
@@ -48,7 +54,8 @@ static bool add_fields(struct table_plan *plan, const struct table_request *requ
 
         if (is_choice(key, "all")) {
             for (const struct column *column = plan->choice->columns; column->key; column++)
-                add_once(&plan->shown, column);
+                if (is_among_all(column, request->profile))
+                    add_once(&plan->shown, column);
         } else if (!is_choice(key, "none") &&
                    !add_key(plan, request->mode, "-f", key, &plan->shown, error)) {
             return false;

@@ -10,12 +10,14 @@ import kernel_cost
 import patched
 import speed
 import truth
+import viewers
 from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
     counters.counters, kernel_cost.kernel_events, long_runs.muting, long_runs.ring,
     importing.uftrace_folder,
+    viewers.perfetto, viewers.page,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 

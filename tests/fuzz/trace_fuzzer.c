@@ -3,6 +3,7 @@
 #include "cmd/view/diff_summary.h"
 #include "cmd/view/event_rows.h"
 #include "cmd/view/explanation.h"
+#include "cmd/view/export/export.h"
 #include "cmd/view/graph_table.h"
 #include "cmd/view/raw_records.h"
 #include "cmd/view/report_table.h"
@@ -127,6 +128,17 @@ static void show_answers(const struct output *output, struct trace *trace,
     judge_against_itself(output, trace);
 }
 
+/* One format for each input: all of them would slow the search for everything else. */
+static void export_one(struct export_job job)
+{
+    static void (*const formats[])(struct export_job *) = {
+        export_html,   export_perfetto, export_chrome, export_pprof, export_callgrind,
+        export_folded, export_svg,      export_dot,    export_csv};
+
+    formats[job.trace->size % COUNT_OF(formats)](&job);
+    texts_free(&job.remarks);
+}
+
 /* The size picks the lens, so that the input stays a plain trace. */
 static struct lens lens_for(size_t size)
 {
@@ -148,6 +160,8 @@ static void show(struct trace *trace)
     print_raw_records(&output, trace, NAME_FULL);
     print_event_rows(&output, trace, NAME_FULL, true);
     show_answers(&output, trace, &catalog, indexes);
+    export_one((struct export_job){trace, &catalog, indexes, "", .file = output.file,
+                                   .warnings = &(texts_t){0}});
     match_with_itself(trace);
     catalog_deinit(&catalog);
     fclose(output.file);
