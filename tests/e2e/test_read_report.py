@@ -214,6 +214,6 @@ def test_trace_without_calls(tmp_path):
 
 
 def test_all_columns_of_a_plain_trace_keep_their_places(tmp_path):
-    traces.in_a_row(Trace(), [("f", 1)]).write(tmp_path)
+    in_a_row(Trace(), [("f", 1)]).write(tmp_path)
     assert list(table(tmp_path, "report", "-f", "all")[0])[15:] == [
         "on_cpu_ns", "preempted_ns", "sleep_ns", "tracer_ns", "size", "module", "name", "source"]
