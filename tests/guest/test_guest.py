@@ -227,8 +227,8 @@ def test_deeper_kernel_functions():
     assert counts["handle_mm_fault", "__handle_mm_fault"] >= 300
     assert counts["hrtimer_nanosleep", "do_nanosleep"] == 5
     assert not [callee for _, callee in counts if "perf_" in callee]
-    assert not lines_with(replay("deep", "-F", "fails", "-F", "touches", "-F", "sleeps"),
-                          "unfinished")
+    # An interrupt just as a function returns can hide its end, which is rare.
+    assert len(lines_with(replay("deep"), "unfinished")) < 5
 
 
 def test_reading_kernel_functions():

@@ -72,6 +72,18 @@ static uint32_t hidden_in_text(const struct sheet *sheet)
     return hidden;
 }
 
+static void add_to_table(struct table *table, enum value_kind kind, const struct sheet_cell *cell)
+{
+    if (cell->is_number)
+        table_add_number(table, kind, cell->number);
+    else if (kind == VALUE_TEXT)
+        table_add_text(table, cell->text ? cell->text : "");
+    else if (cell->text)
+        table_add_words(table, cell->text);
+    else
+        table_add_blank(table, "-");
+}
+
 void sheet_print(struct sheet *sheet, const struct output *output, enum format format)
 {
     uint32_t hidden = sheet->unsupported | (format == FORMAT_TEXT ? hidden_in_text(sheet) : 0);
@@ -81,21 +93,10 @@ void sheet_print(struct sheet *sheet, const struct output *output, enum format f
         if (!(hidden >> i & 1))
             table_add_heading(&table, sheet->columns[i].title, sheet->columns[i].key,
                               sheet->columns[i].kind);
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        const struct sheet_cell *cell = &sheet->cells.items[i];
-        enum value_kind kind = sheet->columns[i % sheet->width].kind;
-
-        if (hidden >> i % sheet->width & 1)
-            continue;
-        if (cell->is_number)
-            table_add_number(&table, kind, cell->number);
-        else if (kind == VALUE_TEXT)
-            table_add_text(&table, cell->text ? cell->text : "");
-        else if (cell->text)
-            table_add_words(&table, cell->text);
-        else
-            table_add_blank(&table, "-");
-    }
+    for (size_t first = 0; first < sheet->cells.count; first += sheet->width)
+        for (size_t i = 0; i < sheet->width; i++)
+            if (!(hidden >> i & 1))
+                add_to_table(&table, sheet->columns[i].kind, &sheet->cells.items[first + i]);
     table_finish(&table, output);
     sheet_free(sheet);
 }
