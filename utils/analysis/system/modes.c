@@ -127,7 +127,7 @@ static void add_to_parent(struct mode_frame *parent, const struct mode_frame *fr
 
 static void pop(struct modes *modes, struct task *task)
 {
-    const struct mode_frame *frame = top_of(task);
+    const struct mode_frame *frame = array_last(&task->frames);
     struct mode_frame *parent;
 
     if (modes->listener.leave)
