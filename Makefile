@@ -1,7 +1,11 @@
 VERSION := 0.1.0
-ARCH := x86_64
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+endif
+ARCH := $(if $(CROSS_COMPILE),$(firstword $(subst -, ,$(notdir $(CROSS_COMPILE)))),$(shell uname -m))
 PREFIX ?= /usr/local
-BUILD ?= build
+BUILD ?= build$(if $(CROSS_COMPILE),/$(ARCH))
 CFLAGS ?= -O2 -g
 
 # Debian packages: to build, then to test, lint and measure.
@@ -9,28 +13,31 @@ PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libibert
 	libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev libipt-dev libncurses-dev \
 	clang clang-format clang-tidy libclang-rt-dev libcmocka-dev duktape-dev nlohmann-json3-dev \
 	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace linux-perf time \
-	libc6-dbg rustc valgrind tmux graphviz sqlite3 golang-go chromium qemu-system-x86 busybox-static cpio
+	libc6-dbg rustc valgrind tmux graphviz sqlite3 golang-go chromium qemu-system-x86 busybox-static cpio \
+	qemu-user g++-aarch64-linux-gnu
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
 # Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
 TUNING := -fno-tree-slp-vectorize
-LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lcapstone -ltracefs -ltraceevent -lipt \
+LIBRARIES := -ldw -lelf -lzstd -lz -liberty -ljansson -lcapstone -ltracefs -ltraceevent \
 	-lncursesw -lm -pthread
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
 # and none of the user's own instrumentation.
 RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only \
-	-mno-red-zone -ffreestanding -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+	-ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fasynchronous-unwind-tables -Wno-missing-prototypes $(filter -Werror,$(CFLAGS))
 RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs
 
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 TOOL_SOURCES := $(filter-out cmd/main.c,$(sort $(shell find utils cmd -name '*.c'))) \
 	$(wildcard arch/$(ARCH)/tool/*.c)
+include arch/$(ARCH)/arch.mk
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
 
+.DEFAULT_GOAL := all
 .PHONY: all setup demo install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -57,7 +64,7 @@ $(BUILD)/libftr.a: $(TOOL_OBJECTS)
 $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
 	$(CC) $(RUNTIME_LINK) $^ -o $@
 
-$(BUILD)/objects/%.o: % Makefile
+$(BUILD)/objects/%.o: % Makefile | $(FETCHED_LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c $< -o $@
 

@@ -6,6 +6,9 @@
  * address. The entry hook swaps the return address for the stub. A stub never changes and is never
  * freed, so it is right for any thread, any stack and any number of returns, and there is no shadow
  * stack for longjmp, exceptions or coroutines to upset.
+ *
+ * A call's slot is the word below the stack pointer that its caller had. On x86-64 the return
+ * address is there; where it comes in a register, the slot only names the call.
  */
 #ifndef FTR_ARCH_HOOKS_H
 #define FTR_ARCH_HOOKS_H
@@ -39,7 +42,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include <ucontext.h>
+#include "cpu.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -66,12 +69,10 @@ struct gate {
     uint32_t pass; /* new each time that tracing is turned on; 0 until then */
 };
 
-struct code_byte {
-    unsigned char *place;
-    unsigned char value;
+struct code_change {
+    code_unit_t *place;
+    code_unit_t value;
 };
-
-struct arch_registers;
 
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME,
                "the hooks know this layout");
@@ -105,7 +106,7 @@ bool arch_read_register(const struct arch_registers *registers, unsigned number,
                         size_t size);
 bool arch_is_readable(uintptr_t address);
 /* The change that takes out the call of a hook, safely while threads run; null if there is none. */
-struct code_byte arch_disable_call(uintptr_t hook_return);
+struct code_change arch_disable_call(uintptr_t hook_return);
 void arch_empty(void);
 void arch_empty_pg(void);
 void arch_empty_paired(void);

@@ -3,10 +3,39 @@
 #include <signal.h>
 
 #include "libmcount/counters.h"
+#include "libmcount/emulation.h"
 
 /* More than any slow path uses. */
 enum { STACK_NEEDED = 1024 };
 enum { UNLOCKED, LOCKED, CONTENDED };
+
+/* 0 if the kernel wipes the gate. Else the process that it is for, negated during a wipe. */
+static int gate_owner;
+
+/* Does what MADV_WIPEONFORK would have done, where an emulator has only pretended to take it. */
+static void wipe_gate_after_fork(void)
+{
+    int pid = SYSCALL(getpid), owner;
+
+    while ((owner = shared_load(&gate_owner)) != pid) {
+        if (owner == -pid || !shared_replace(&gate_owner, owner, -pid))
+            continue;
+        ftr_gate = (struct gate){0};
+        shared_store(&gate_owner, pid);
+    }
+}
+
+/* A kernel refuses advice that does not exist. */
+bool advice_is_ignored(void)
+{
+    return SYSCALL(madvise, &ftr_gate, ARCH_PAGE_SIZE, -1) == 0;
+}
+
+void gate_watch_forks(void)
+{
+    if (advice_is_ignored())
+        gate_owner = SYSCALL(getpid);
+}
 
 void signals_block(struct guard *guard)
 {
@@ -16,6 +45,8 @@ void signals_block(struct guard *guard)
     (void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
     guard->stepping = arch_pause_stepping();
     SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &guard->signal_mask, sizeof all);
+    if (gate_owner)
+        wipe_gate_after_fork();
     guard->paused_counters = counter_count() && counters_pause();
 }
 

@@ -8,7 +8,7 @@
 
 enum {
     LARGEST_STACK = 1 << 30,
-    /* glibc's thread descriptor is larger than this. */
+    /* glibc's thread descriptor is about this large. */
     DESCRIPTOR_WORDS = 2048 / sizeof(uintptr_t),
 };
 
@@ -48,14 +48,15 @@ int origin_pid_for_recorder(void)
  */
 static bool find_thread_stack(struct stream_origin *origin)
 {
-    const uintptr_t *words = __builtin_thread_pointer();
+    const uintptr_t *words = (void *)((char *)__builtin_thread_pointer() + ARCH_DESCRIPTOR_OFFSET);
     uintptr_t descriptor = (uintptr_t)words;
 
     for (size_t i = 0; i + 1 < DESCRIPTOR_WORDS; i++) {
         uintptr_t low = words[i], size = words[i + 1];
 
         if (low >= ARCH_PAGE_SIZE && low < descriptor && size < descriptor &&
-            low + size - descriptor - 1 < 4 * (uintptr_t)ARCH_PAGE_SIZE) {
+            low + size - descriptor - 1 <
+                4 * (uintptr_t)ARCH_PAGE_SIZE + ARCH_TLS_ABOVE_DESCRIPTOR) {
             origin->stack_low = low;
             origin->stack_high = descriptor;
             return true;

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "libmcount/emulation.h"
 #include "libmcount/runtime.h"
 
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
@@ -18,6 +19,7 @@ static void start_child(void)
 /* Handlers also see the forks inside daemon() and forkpty(), which a wrapper would miss. */
 void watch_forks(void)
 {
+    gate_watch_forks();
     __register_atfork(stream_before_fork, stream_after_fork, start_child, NULL);
 }
 

@@ -9,6 +9,13 @@
 #define ARCH_PAGE_SIZE 4096
 /* The kernel offers this clock source only while it trusts the counter. */
 #define ARCH_COUNTER_CLOCKSOURCE "tsc"
+#define ARCH_JUMP_REACH INT32_MAX
+/* glibc's thread descriptor starts at the thread pointer, and static TLS lies below it. */
+#define ARCH_DESCRIPTOR_OFFSET 0
+#define ARCH_TLS_ABOVE_DESCRIPTOR 0
+
+/* As much code as can be changed while threads run it. */
+typedef unsigned char code_unit_t;
 
 static inline uint64_t arch_ticks(void)
 {
@@ -86,6 +93,21 @@ static inline uintptr_t arch_unwound_slot(const void *context)
     const int cfa_index = 18;
 
     return ((const uintptr_t *)context)[cfa_index] - sizeof(uintptr_t);
+}
+
+/* Makes the function that has called an entry hook return to `stub`. */
+static inline void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot,
+                                      uintptr_t stub)
+{
+    (void)registers;
+    *slot = stub;
+}
+
+/* Moves what a number in a plan points at. */
+static inline uint64_t arch_fix_up(uint64_t stored, unsigned size, uint64_t distance)
+{
+    (void)size;
+    return stored + distance;
 }
 
 #endif

@@ -28,21 +28,21 @@ static bool is_plt_entry(const unsigned char *code)
     return code[0] == INDIRECT && code[1] == JUMP_THROUGH_SLOT;
 }
 
-struct code_byte arch_disable_call(uintptr_t hook_return)
+struct code_change arch_disable_call(uintptr_t hook_return)
 {
     unsigned char *end = (unsigned char *)hook_return;
     int32_t displacement;
     uintptr_t target;
 
     if (!arch_is_readable(hook_return - 6))
-        return (struct code_byte){0};
+        return (struct code_change){0};
     __builtin_memcpy(&displacement, end - 4, sizeof displacement);
     target = hook_return + displacement;
     if (!arch_is_readable(target) || !arch_is_readable(target + 7))
-        return (struct code_byte){0};
+        return (struct code_change){0};
     if (end[-5] == CALL && (is_hook(target) || is_plt_entry((const unsigned char *)target)))
-        return (struct code_byte){end - 5, TEST_IMMEDIATE};
+        return (struct code_change){end - 5, TEST_IMMEDIATE};
     if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT && is_hook(*(const uintptr_t *)target))
-        return (struct code_byte){end - 6, TEST_MEMORY};
-    return (struct code_byte){0};
+        return (struct code_change){end - 6, TEST_MEMORY};
+    return (struct code_change){0};
 }

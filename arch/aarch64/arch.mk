@@ -1,0 +1,15 @@
+# Outlined atomics would call getauxval. Hooks and wrappers have no landing pads.
+RUNTIME_FLAGS += -mno-outline-atomics -mbranch-protection=none
+PROJECT_FLAGS += -fsigned-char -DWITHOUT_LIBIPT
+TOOL_SOURCES := $(filter-out utils/trace/import/pt/%,$(TOOL_SOURCES))
+
+# A cross build unpacks Debian's arm64 libraries here. Set it to nothing to use the toolchain's own.
+LIBRARY_ROOT ?= $(if $(CROSS_COMPILE),build/arm64-libraries)
+ifneq ($(LIBRARY_ROOT),)
+FETCHED_LIBRARIES := $(LIBRARY_ROOT)/lib
+PROJECT_FLAGS += -isystem $(LIBRARY_ROOT)/include -isystem $(LIBRARY_ROOT)/include/traceevent
+LIBRARIES += -L$(LIBRARY_ROOT)/lib -Wl,-rpath-link,$(LIBRARY_ROOT)/lib
+
+$(FETCHED_LIBRARIES):
+	arch/aarch64/fetch-libraries $(LIBRARY_ROOT)
+endif

@@ -1,0 +1,144 @@
+/* What the hooks of hooks.S do. There is no restartable sequence: every record is a slow one. */
+#include "arch/aarch64/encoding.h"
+#include "arch/aarch64/frames.h"
+#include "arch/hooks.h"
+
+_Static_assert(sizeof(struct arch_registers) == 272 &&
+                   offsetof(struct arch_registers, flags) == 232,
+               "the hooks know this layout");
+
+void ftr_record(uint32_t tag, uintptr_t value)
+{
+    ftr_record_slowly(tag, value);
+}
+
+void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size)
+{
+    ftr_record_slowly_with(tag, value, data, size);
+}
+
+static const struct site *find_site(uintptr_t caller, uintptr_t callee)
+{
+    uint32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
+
+    for (; offset; offset = ftr_sites[offset / SITE_SIZE].next) {
+        const struct site *site = &ftr_sites[offset / SITE_SIZE];
+
+        if (site->caller == caller && shared_load(&site->callee) == callee)
+            return site;
+    }
+    return NULL;
+}
+
+/* These are hints, which a processor without pointer authentication skips. */
+static uintptr_t sign(uintptr_t address, const uintptr_t *slot, enum key key)
+{
+    register uintptr_t pointer __asm__("x17") = address;
+    register uintptr_t modifier __asm__("x16") = (uintptr_t)(slot + 1);
+
+    if (key == KEY_A)
+        __asm__ volatile("hint #8" : "+r"(pointer) : "r"(modifier)); /* pacia1716 */
+    else if (key == KEY_B)
+        __asm__ volatile("hint #10" : "+r"(pointer) : "r"(modifier)); /* pacib1716 */
+    return pointer;
+}
+
+void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot, uintptr_t stub)
+{
+    if (registers->return_place)
+        *registers->return_place = sign(stub, slot, registers->key);
+}
+
+static void enter(const struct site *site, uintptr_t *slot, const struct arch_registers *registers)
+{
+    uint32_t stub = shared_load(&site->stub);
+
+    if (stub & STUB_MUTED)
+        return;
+    if (stub & STUB_SPECIAL) {
+        ftr_entry_action(site, slot, registers);
+    } else {
+        arch_divert_return(registers, slot, (uintptr_t)ftr_stubs + stub);
+        ftr_record(site->tag & ~TAG_ACTS, (uintptr_t)slot);
+    }
+}
+
+static void leave(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers)
+{
+    if (tag & TAG_ACTS)
+        ftr_exit_action(tag, slot, registers);
+    else
+        ftr_record(tag, (uintptr_t)slot);
+}
+
+/* Of a frame that is not known, the hook's own slot stands in. */
+static uintptr_t *slot_of(const struct site *site, struct arch_registers *registers)
+{
+    uintptr_t *base = site->frame && !(site->frame & FRAME_FROM_SP) ? registers->frame_pointer
+                                                                    : &registers->hook_return + 1;
+
+    return base + (site->frame & ~FRAME_FLAGS) / sizeof *base - 1;
+}
+
+void ftr_on_mcount(struct arch_registers *registers)
+{
+    uintptr_t *place = registers->frame_pointer + 1, caller = *place & ADDRESS_MASK, *slot;
+    const struct site *site = find_site(caller, registers->hook_return);
+
+    if (!site)
+        site = ftr_entry_site(registers->hook_return, &caller, true);
+    if (!site)
+        return;
+    slot = slot_of(site, registers);
+    registers->key = site->frame & FRAME_KEY;
+    /* Unless the signature can be made again, the call is counted but returns unseen. */
+    registers->return_place =
+        site->frame && sign(caller, slot, registers->key) == *place ? place : NULL;
+    enter(site, slot, registers);
+}
+
+/* The trampoline has pushed x16 and x30. */
+void ftr_on_patched_entry(struct arch_registers *registers)
+{
+    uintptr_t *slot = (uintptr_t *)(registers + 1) + 1;
+    const struct site *site = find_site(*slot, registers->hook_return);
+
+    if (!site)
+        site = ftr_entry_site(registers->hook_return, slot, false);
+    registers->key = KEY_NONE;
+    registers->return_place = slot;
+    if (site)
+        enter(site, slot, registers);
+}
+
+/* The hook then returns straight to the stub's caller. */
+void ftr_on_stub_exit(struct arch_registers *registers)
+{
+    uintptr_t *slot = &registers->hook_return;
+    const struct site *site = &ftr_sites[(*slot - (uintptr_t)ftr_stubs) / SITE_SIZE];
+
+    leave(shared_load(&site->tag) + RECORD_EXIT - RECORD_ENTER, slot, registers);
+    *slot = site->caller;
+}
+
+void ftr_on_paired_enter(struct arch_registers *registers)
+{
+    const struct site *site = find_site(registers->hook_return, registers->x[0]);
+
+    if (!site)
+        site = ftr_paired_site(registers->x[0], registers->hook_return, registers->x[1],
+                               &registers->hook_return, registers->frame_pointer);
+    registers->return_place = NULL;
+    if (site)
+        enter(site, slot_of(site, registers), registers);
+}
+
+void ftr_on_paired_exit(struct arch_registers *registers)
+{
+    const struct site *site = find_site(0, registers->x[0]);
+
+    if (!site)
+        site = ftr_paired_site(registers->x[0], 0, 0, NULL, NULL);
+    if (site && !(shared_load(&site->stub) & STUB_MUTED))
+        leave(shared_load(&site->tag), &registers->hook_return, registers);
+}

@@ -1,0 +1,104 @@
+/* The instructions that the runtime writes itself, and its view of the recorder's trampolines. */
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "arch/aarch64/encoding.h"
+#include "arch/hooks.h"
+#include "arch/trampolines.h"
+
+__attribute__((visibility("hidden"))) void ftr_stub_exit(void);
+
+static uint32_t branch(uint32_t kind, uintptr_t from, uintptr_t to)
+{
+    return arch_fix_up(kind, INSTRUCTION_SIZE, to - from);
+}
+
+void arch_write_stub(unsigned char *stub)
+{
+    uint32_t *code = (uint32_t *)stub;
+
+    code[0] = branch(OP_BL, (uintptr_t)stub, (uintptr_t)ftr_stub_exit);
+    for (size_t i = 1; i < SITE_SIZE / sizeof *code; i++)
+        code[i] = OP_BRK;
+    __builtin___clear_cache((char *)stub, (char *)stub + SITE_SIZE);
+}
+
+static bool is_hook(uintptr_t address)
+{
+    return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);
+}
+
+static bool is_plt_entry(const uint32_t *code)
+{
+    if (!arch_is_readable((uintptr_t)code) || !arch_is_readable((uintptr_t)(code + 2)))
+        return false;
+    code += *code == OP_BTI_C;
+    return loaded_address(code[0], (uintptr_t)code, code[1]);
+}
+
+/* The architecture lets a bl become a nop while threads run it, but not a blr. */
+struct code_change arch_disable_call(uintptr_t hook_return)
+{
+    uint32_t *call = (uint32_t *)hook_return - 1;
+    uintptr_t target = arch_is_readable((uintptr_t)call) && is_bl(*call)
+                           ? branch_target(*call, (uintptr_t)call)
+                           : 0;
+
+    if (target && (is_hook(target) || is_plt_entry((const uint32_t *)target)))
+        return (struct code_change){call, OP_NOP};
+    return (struct code_change){0};
+}
+
+void arch_skip_hook(void)
+{
+}
+
+/* The call is adrp, ldr, blr. */
+hook_t **arch_hook_pointer(uintptr_t callee)
+{
+    const uint32_t *call = (const uint32_t *)callee - 3;
+
+    return (hook_t **)loaded_address(call[0], (uintptr_t)call, call[1]);
+}
+
+/* The runtime's own tables can put it out of a jump's reach, so the jump may go by a veneer. */
+static uintptr_t within_reach(uintptr_t from, uintptr_t target)
+{
+    const uint32_t load_x16 = 0x58000050, jump_to_x16 = 0xd61f0200;
+    const long step = 1 << 20, size = ARCH_PAGE_SIZE;
+
+    if (target - from + ARCH_JUMP_REACH < 2 * ARCH_JUMP_REACH)
+        return target;
+    for (long distance = step - ARCH_JUMP_REACH; distance < ARCH_JUMP_REACH; distance += step) {
+        long wanted = (from & -step) + distance;
+        long page = arch_syscall(SYS_mmap, wanted, size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+        if (page == wanted) {
+            ((uint32_t *)page)[0] = load_x16;
+            ((uint32_t *)page)[1] = jump_to_x16;
+            ((uintptr_t *)page)[1] = target;
+            __builtin___clear_cache((char *)page, (char *)page + size);
+            if (arch_syscall(SYS_mprotect, page, size, PROT_READ | PROT_EXEC, 0, 0, 0) == 0)
+                return page;
+        }
+        if (page > 0)
+            arch_syscall(SYS_munmap, page, size, 0, 0, 0, 0);
+    }
+    return 0;
+}
+
+bool arch_divert_empty_function(const uint8_t *function, hook_t *target, struct code_edit *edit)
+{
+    const uint32_t *code = (const uint32_t *)function;
+    bool is_empty = code[code[0] == OP_BTI_C] == OP_RET;
+    uintptr_t next = is_empty ? within_reach((uintptr_t)function, (uintptr_t)target) : 0;
+    uint32_t jump = branch(OP_B, (uintptr_t)function, next);
+
+    edit->size = INSTRUCTION_SIZE;
+    for (int i = 0; i < INSTRUCTION_SIZE; i++) {
+        edit->before[i] = function[i];
+        edit->after[i] = jump >> 8 * i;
+    }
+    return next;
+}

@@ -1,0 +1,105 @@
+/* What C code needs of AArch64: the counter, system calls and the layout of saved contexts. */
+#ifndef FTR_ARCH_CPU_H
+#define FTR_ARCH_CPU_H
+
+#include <setjmp.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* The kernel chooses among 4, 16 and 64 KiB. Only the runtime can ask. */
+#define ARCH_PAGE_SIZE arch_page_size()
+#define ARCH_LARGEST_PAGE 65536
+#define ARCH_JUMP_REACH (128 << 20)
+#define ARCH_COUNTER_CLOCKSOURCE "arch_sys_counter"
+/* glibc's thread descriptor ends at the thread pointer, and static TLS lies above that. */
+#define ARCH_DESCRIPTOR_OFFSET (-2048)
+#define ARCH_TLS_ABOVE_DESCRIPTOR (1 << 20)
+
+/* As much code as can be changed while threads run it. */
+typedef uint32_t code_unit_t;
+
+static inline uint64_t arch_ticks(void)
+{
+    uint64_t ticks;
+
+    /* Or the counter could be read ahead of the instructions before it. */
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+/* Leaves errno and the vector registers alone. A failure is a negative error number. */
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = a;
+    register long x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d;
+    register long x4 __asm__("x4") = e;
+    register long x5 __asm__("x5") = f;
+
+    __asm__ volatile("svc #0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
+    return x0;
+}
+
+/* A program cannot single-step itself here. */
+static inline uint64_t arch_pause_stepping(void)
+{
+    return 0;
+}
+
+static inline void arch_resume_stepping(uint64_t paused)
+{
+    (void)paused;
+}
+
+/* A hook's frame: the registers as they were when it was called. */
+struct arch_registers {
+    uint64_t x[29];
+    uint64_t flags;
+    /* Of an entry: where the function keeps its return address, or null; and how it signs it. */
+    uintptr_t *return_place;
+    uint64_t key;
+    uintptr_t *frame_pointer;
+    uintptr_t hook_return;
+};
+
+struct arch_vectors {
+    _Alignas(16) unsigned char registers[32][16];
+    uint64_t status;
+};
+
+#pragma GCC visibility push(hidden)
+uintptr_t arch_page_size(void);
+void arch_save_vectors(struct arch_vectors *vectors);
+void arch_restore_vectors(const struct arch_vectors *vectors);
+uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer);
+/* Makes the function that has called an entry hook return to `stub`. */
+void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot, uintptr_t stub);
+#pragma GCC visibility pop
+
+static inline uintptr_t arch_context_stack(const ucontext_t *context)
+{
+    return context->uc_mcontext.sp;
+}
+
+/* The slot of the call that the unwinder has just left, if the context is libgcc's. */
+static inline uintptr_t arch_unwound_slot(const void *context)
+{
+    const int cfa_index = 98;
+
+    return ((const uintptr_t *)context)[cfa_index] - sizeof(uintptr_t);
+}
+
+/* Moves what a number in a plan points at. One of four bytes is a jump, which counts words. */
+static inline uint64_t arch_fix_up(uint64_t stored, unsigned size, uint64_t distance)
+{
+    const uint64_t field = (1 << 26) - 1;
+
+    return size == 4 ? (stored & ~field) | ((stored + distance / 4) & field) : stored + distance;
+}
+
+#endif

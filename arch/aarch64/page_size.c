@@ -1,0 +1,20 @@
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "arch/hooks.h"
+
+/* A hook may need it before libc can be called. Even for no bytes, mprotect checks alignment. */
+uintptr_t arch_page_size(void)
+{
+    static int found;
+    int size = __atomic_load_n(&found, __ATOMIC_RELAXED);
+
+    if (size)
+        return size;
+    for (size = 4096; size < ARCH_LARGEST_PAGE; size *= 4)
+        if (arch_syscall(SYS_mprotect, ((long)&ftr_gate & -ARCH_LARGEST_PAGE) + size, 0,
+                         PROT_READ | PROT_WRITE, 0, 0, 0) == 0)
+            break;
+    __atomic_store_n(&found, size, __ATOMIC_RELAXED);
+    return size;
+}

@@ -1,0 +1,221 @@
+/*
+ * Writes trampolines, and the edits that lead to them. A function or a PLT entry gives its first
+ * instruction up for a jump to this:
+ *
+ *     stp x16, x30, [sp, #-16]!      so the return address is in the call's slot
+ *     adrp, ldr, blr x16             the hook
+ *     ldp x16, x30, [sp], #16
+ *     the instruction, and a jump back
+ */
+#include <dwarf.h>
+
+#include "arch/aarch64/frame_walk.h"
+#include "arch/aarch64/tool/disassembler.h"
+#include "cpu.h"
+
+#define OP_PUSH 0xa9bf7bf0U
+#define OP_POP 0xa8c17bf0U
+#define OP_ADRP_X16 0x90000010U
+#define OP_LOAD_X16 0xf9400210U
+#define OP_CALL_X16 0xd63f0200U
+#define OP_LOAD_NEARBY 0x58000000U
+
+struct diversion {
+    uint64_t address;
+    uint32_t trampoline;
+};
+
+struct assembler {
+    struct loadable *file;
+    const slot_uses_t *uses;
+    struct plan_image plan;
+    ARRAY(struct diversion) diversions;
+    bytes_t frame_rules; /* of one FDE for all trampolines */
+    uint32_t ruled_up_to;
+};
+
+struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines)
+{
+    struct assembler *assembler = allocate(1, sizeof *assembler);
+    uint32_t start = roundup(trampolines * sizeof(uint64_t), ARCH_LARGEST_PAGE);
+
+    *assembler = (struct assembler){
+        .file = code->file, .uses = uses, .plan.layout.code = start, .ruled_up_to = start};
+    array_extend(&assembler->plan.bytes, start);
+    return assembler;
+}
+
+static uint32_t position(const struct assembler *assembler)
+{
+    return assembler->plan.bytes.count;
+}
+
+static void put(struct assembler *assembler, uint32_t word)
+{
+    bytes_put_fixed(&assembler->plan.bytes, word, sizeof word);
+}
+
+static void put_jump(struct assembler *assembler, uint64_t address)
+{
+    uint32_t from = position(assembler);
+
+    array_add(&assembler->plan.fixups, {from, INSTRUCTION_SIZE, 1, -1});
+    put(assembler, arch_fix_up(OP_B, INSTRUCTION_SIZE, address - assembler->file->base - from));
+}
+
+/* From here on the frame has this size, and x30 follows this rule. */
+static void put_rule(struct assembler *assembler, uint64_t frame_size, const uint8_t *link_rule,
+                     size_t size)
+{
+    uint32_t advance = (position(assembler) - assembler->ruled_up_to) / INSTRUCTION_SIZE;
+    const uint8_t head[] = {DW_CFA_advance_loc | advance, DW_CFA_def_cfa_offset};
+
+    bytes_put(&assembler->frame_rules, head, sizeof head);
+    bytes_put_varint(&assembler->frame_rules, frame_size);
+    bytes_put(&assembler->frame_rules, link_rule, size);
+    assembler->ruled_up_to = position(assembler);
+}
+
+static const uint8_t link_in_slot[] = {DW_CFA_offset | LINK, 1};
+static const uint8_t link_as_it_is[] = {DW_CFA_same_value, LINK};
+static const uint8_t link_signed[] = {
+    DW_CFA_val_expression, LINK,      6,           DW_OP_breg0 + LINK, 0,
+    DW_OP_lit16,           DW_OP_shl, DW_OP_lit16, DW_OP_shr};
+
+static void put_moved(struct assembler *assembler, uint64_t address)
+{
+    uint32_t op = instruction_at(assembler->file, address);
+    uint64_t next = address + INSTRUCTION_SIZE;
+    struct frame_walk walk = FRAME_WALK_START;
+    int width = condition_offset_bits(op);
+
+    if (is_b(op)) {
+        put_jump(assembler, branch_target(op, address));
+    } else if (width) {
+        put(assembler, op ^ (bits(op, 5, width) ^ 2) << 5);
+        put_jump(assembler, next);
+        put_jump(assembler, branch_target(op, address));
+    } else if (is_adr_or_adrp(op)) {
+        put(assembler, OP_LOAD_NEARBY | 2 << 5 | rd_of(op));
+        put_jump(assembler, next);
+        array_add(&assembler->plan.fixups, {position(assembler), sizeof(uint64_t), 1, 0});
+        bytes_put_fixed(&assembler->plan.bytes, adr_value(op, address) - assembler->file->base,
+                        sizeof(uint64_t));
+    } else {
+        put(assembler, op);
+        walk_step(&walk, op);
+        put_rule(assembler, -walk.values[STACK_POINTER], link_signed,
+                 signing_key(op) ? sizeof link_signed : 0);
+        put_jump(assembler, next);
+        put_rule(assembler, 0, link_as_it_is, sizeof link_as_it_is);
+    }
+}
+
+static uint32_t divert(struct assembler *assembler, uint64_t address)
+{
+    uint32_t hook = assembler->plan.layout.hook_count++ * sizeof(uint64_t), pages, callee;
+
+    array_add(&assembler->diversions, {address, position(assembler)});
+    put(assembler, OP_PUSH);
+    put_rule(assembler, 16, link_in_slot, sizeof link_in_slot);
+    pages = (hook >> 12) - (position(assembler) >> 12);
+    put(assembler, OP_ADRP_X16 | bits(pages, 0, 2) << 29 | bits(pages, 2, 19) << 5);
+    put(assembler, OP_LOAD_X16 | bits(hook, 3, 9) << 10);
+    put(assembler, OP_CALL_X16);
+    callee = position(assembler);
+    put(assembler, OP_POP);
+    put_rule(assembler, 0, link_as_it_is, sizeof link_as_it_is);
+    put_moved(assembler, address);
+    return callee;
+}
+
+uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import)
+{
+    const struct slot_use *use = assembler->uses->items;
+
+    while (use->import != import)
+        use++;
+    return divert(assembler, use->operand);
+}
+
+uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function)
+{
+    return divert(assembler, function->moved_start);
+}
+
+/* An .eh_frame_hdr with one entry, and the .eh_frame that it points to. */
+static void put_unwind_table(struct assembler *assembler)
+{
+    enum { HEADER_SIZE = 20, NEARBY = DW_EH_PE_pcrel | DW_EH_PE_sdata4, MINUS_EIGHT = 0x78 };
+    static const uint8_t encodings[] = {1, NEARBY, DW_EH_PE_udata4,
+                                        DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    static const uint8_t common[] = {16,
+                                     0,
+                                     0,
+                                     0,
+                                     0,
+                                     0,
+                                     0,
+                                     0,
+                                     1,
+                                     'z',
+                                     'R',
+                                     0,
+                                     INSTRUCTION_SIZE,
+                                     MINUS_EIGHT,
+                                     LINK,
+                                     1,
+                                     NEARBY,
+                                     DW_CFA_def_cfa,
+                                     STACK_POINTER,
+                                     0};
+    struct plan_image *plan = &assembler->plan;
+    uint32_t header = position(assembler), rules = roundup(1 + assembler->frame_rules.count, 4);
+
+    plan->layout.unwind_table = header;
+    bytes_put(&plan->bytes, encodings, sizeof encodings);
+    put(assembler, HEADER_SIZE - sizeof encodings);
+    put(assembler, 1);
+    put(assembler, plan->layout.code - header);
+    put(assembler, HEADER_SIZE + sizeof common);
+    bytes_put(&plan->bytes, common, sizeof common);
+    put(assembler, 3 * sizeof(uint32_t) + rules);
+    put(assembler, position(assembler) - (header + HEADER_SIZE));
+    put(assembler, plan->layout.code - position(assembler));
+    put(assembler, header - plan->layout.code);
+    bytes_put_varint(&plan->bytes, 0);
+    array_extend(&assembler->frame_rules, rules - 1);
+    bytes_put(&plan->bytes, assembler->frame_rules.items, rules - 1);
+    put(assembler, 0);
+}
+
+static void put_edit(struct assembler *assembler, const struct diversion *diversion)
+{
+    struct code_edit edit = {
+        diversion->address - assembler->file->base, INSTRUCTION_SIZE, {0}, {0}};
+    uint32_t before = instruction_at(assembler->file, diversion->address);
+    uint32_t after = arch_fix_up(OP_B, edit.size, (uint64_t)diversion->trampoline - edit.offset);
+
+    memcpy(edit.before, &before, sizeof before);
+    memcpy(edit.after, &after, sizeof after);
+    array_add(&assembler->plan.fixups,
+              {position(assembler) + offsetof(struct code_edit, after), edit.size, -1, 1});
+    bytes_put(&assembler->plan.bytes, &edit, sizeof edit);
+}
+
+struct plan_image assembler_finish(struct assembler *assembler)
+{
+    struct plan_image plan;
+
+    put_unwind_table(assembler);
+    array_extend(&assembler->plan.bytes, roundup(position(assembler), ARCH_LARGEST_PAGE));
+    assembler->plan.layout.edits = position(assembler);
+    assembler->plan.layout.edit_count = assembler->diversions.count;
+    array_for_each(diversion, &assembler->diversions)
+        put_edit(assembler, diversion);
+    plan = assembler->plan;
+    array_free(&assembler->diversions);
+    array_free(&assembler->frame_rules);
+    free(assembler);
+    return plan;
+}

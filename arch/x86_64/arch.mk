@@ -1,0 +1,2 @@
+RUNTIME_FLAGS += -mno-red-zone -fcf-protection=none
+LIBRARIES += -lipt

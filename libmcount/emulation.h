@@ -1,0 +1,15 @@
+/* qemu-user reports success for any madvise, and does nothing. It has no rseq either. */
+#ifndef FTR_LIBMCOUNT_EMULATION_H
+#define FTR_LIBMCOUNT_EMULATION_H
+
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+bool advice_is_ignored(void);
+/* If so, every slow path from now on checks whether the process has forked. */
+void gate_watch_forks(void);
+
+#pragma GCC visibility pop
+
+#endif
