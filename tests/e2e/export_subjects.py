@@ -78,14 +78,16 @@ def export(folder, form, *options, name=None):
 
 
 def two_builds(folder, runs=3):
-    """`parse` takes twice as long, `retry` is new and `legacy` is gone."""
+    """`parse` takes twice as long, `retry` is new and `legacy` is gone. The machine is busy."""
     for name, parse_ns, extra in (("old.data", 100_000, "legacy"), ("new.data", 200_000, "retry")):
         trace = None
         for run in range(runs):
-            start = dict(date=2 * run + (name == "new.data"))
+            start = dict(date=2 * run + (name == "new.data"), has_switches=True)
             trace = trace or Trace(**start)
             if run:
                 trace.run(**start)
-            trace.end(play(trace.thread(), 0, "main", 50_000, ("load", 1000, ("parse", parse_ns + run)),
-                           (SCRIPT_TAG, 80_000), (extra, 20_000)))
+            _, preempted = trace.off_cpu()
+            trace.end(play(trace.thread(), 0, "main", 50_000,
+                           ("load", 1000, ("parse", parse_ns + run)),
+                           (SCRIPT_TAG, 80_000, (preempted, 9 * parse_ns)), (extra, 20_000)))
         trace.write(folder, name)

@@ -1,5 +1,6 @@
 """The page and the SVG picture, in headless Chromium."""
 import collections
+import random
 import re
 
 import pytest
@@ -251,6 +252,23 @@ def test_a_long_trace_is_merged_but_not_around_the_slowest_call(browser, tmp_pat
     assert browser.facts("aside .facts")["Duration"] == "1.900 µs" and in_view(browser)[0] == 2850
     click_at(browser, 0.5, FIRST_CALL_ROW + 2 * ROW)
     assert selected(browser) == "step"
+
+
+def test_a_page_that_would_be_too_large_says_what_it_leaves_out(browser, tmp_path):
+    trace, noise = Trace(), random.Random(1)
+    for number in range(12_000):
+        if number % 10 == 0:
+            thread = trace.thread(tid=1000 + number)
+        name = f"f{number}_{noise.randbytes(490).hex()}"
+        thread.call(trace.function(name, file=noise.randbytes(400).hex()), 10**6 * number,
+                    10**6 * number + number + 1)
+    show(browser, tmp_path, trace)
+    assert (tmp_path / "out.html").stat().st_size < 10**7
+    browser.press("2")
+    assert "Left out: the 7,000 with the least" in browser.text(NOTE)
+    assert browser.text(f"{NAMES} >> nth=0").startswith("f11999_")
+    browser.press("3")
+    assert "Left out: the 700 threads" in browser.text(NOTE)
 
 
 def test_a_deep_an_empty_and_an_incomplete_trace(browser, tmp_path):

@@ -18,7 +18,7 @@ both = pytest.mark.parametrize("form", PREFIX)
 
 
 def query(path, *queries):
-    result = run(["node", HERE / "trace_processor.js", TOOLS / "perfetto", path, PROBLEMS, *queries],
+    result = run(["node", "--liftoff-only", HERE / "trace_processor.js", TOOLS / "perfetto", path, PROBLEMS, *queries],
                  path.parent)
     assert result.status == 0, result.err[-2000:]
     problems, *tables = json.loads(result.out)

@@ -10,10 +10,10 @@ enum { MOST_PATHS = 100 };
 
 struct diff {
     const struct judgement *judgement;
-    const struct trace *traces;
+    struct trace *traces;
     const texts_t *warnings;
     const char *command;
-    struct change_trees trees;
+    struct call_tree trees[SIDES];
     ARRAY(uint32_t) ranked; /* the pairs that have a row, the most important first */
     texts_t paths;          /* of the first of those */
     struct tree_sums *old;  /* for each node of the new tree, which has the old paths too */
@@ -92,7 +92,7 @@ static void fill(struct page *page, void *context)
     const struct diff *diff = context;
     size_t count = MIN(diff->ranked.count, page_room(page, PAGE_FUNCTIONS));
     AUTO_FREE uint32_t *places =
-        page_places(diff->ranked.items, count, diff->judgement->pairs.count);
+        page_places(diff->ranked.items, count, diff->judgement->pairs.count + 1);
     json_t *list = json_add_list(page->document, "functions");
 
     add_heading(page, diff);
@@ -103,7 +103,7 @@ static void fill(struct page *page, void *context)
                   "A change is new minus old, per run and as measured. The verdict is on self "
                   "time, and allows for noise and for the machine's drift.",
                   count_text(diff->ranked.count - count).text);
-    page_add_tree(page, "top_down", &diff->trees.trees[NEW], diff->old, places);
+    page_add_tree(page, "top_down", &diff->trees[NEW], diff->old, places);
     page_note_shortening(page, diff->is_shortened);
 }
 
@@ -111,8 +111,10 @@ static int compare_pairs(const void *left, const void *right, void *verdicts)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct function_verdict *all = verdicts;
-    int order = compare_importance(&all[a], &all[b]);
+    int order = COMPARE(has_changed(&all[b]), has_changed(&all[a]));
 
+    if (!order)
+        order = compare_importance(&all[a], &all[b]);
     return order ? order : COMPARE(a, b);
 }
 
@@ -126,26 +128,62 @@ static void rank_pairs(struct diff *diff)
             array_add(&diff->ranked, pair);
     qsort_r(diff->ranked.items, diff->ranked.count, sizeof(uint32_t), compare_pairs,
             judgement->functions);
+}
+
+static void find_paths(struct diff *diff)
+{
+    struct change_trees trees = {0};
+
     for (size_t place = 0; place < MIN(diff->ranked.count, MOST_PATHS); place++) {
         uint32_t pair = diff->ranked.items[place];
-        double share = 0;
-        AUTO_FREE char *path = has_changed(&judgement->functions[pair])
-                                   ? change_path_text(&diff->trees, pair, &share)
-                                   : copy_text("");
+        AUTO_FREE char *path = NULL;
+        double share;
 
+        if (!has_changed(&diff->judgement->functions[pair]))
+            break;
+        if (!trees.judgement)
+            change_trees_init(&trees, diff->judgement, diff->traces);
+        path = change_path_text(&trees, pair, &share);
         array_add(&diff->paths,
                   *path ? format_text("%.0f%% of it under %s", 100 * share, path) : copy_text(""));
     }
+    if (trees.judgement)
+        change_trees_deinit(&trees);
+}
+
+/* Pre-emption is noise to the verdict, and would take the picture's strongest colours. */
+static void read_tree(struct diff *diff, enum side side)
+{
+    const function_pairs_t *pairs = &diff->judgement->pairs;
+    const struct run_set *set = &diff->judgement->sides[side];
+    struct trace *trace = &diff->traces[side];
+    AUTO_FREE uint32_t *indexes = allocate(trace->functions.count, sizeof *indexes);
+    AUTO_FREE uint32_t *pair_of = allocate(set->catalog.functions.count, sizeof *pair_of);
+    struct call_tree *tree = &diff->trees[side];
+    uint32_t preempted = pairs->count;
+
+    for (uint32_t pair = 0; pair < pairs->count; pair++)
+        if (pairs->items[pair].sides[side])
+            pair_of[pairs->items[pair].sides[side]->index] = pair;
+    array_for_each(function, &trace->functions)
+        indexes[function - trace->functions.items] =
+            function->kind == FUNCTION_PREEMPTED
+                ? preempted
+                : pair_of[set->indexes[function - trace->functions.items]];
+    call_tree_init(tree);
+    call_tree_add(tree, trace, indexes);
+    array_for_each(node, &tree->nodes)
+        if (node->function == preempted)
+            node->sums = (struct tree_sums){0};
+    total_up(tree);
+    diff->is_shortened |= shorten_recursion(tree, pairs->count + 1);
 }
 
 static void unite_trees(struct diff *diff)
 {
-    struct call_tree *old = &diff->trees.trees[OLD], *new = &diff->trees.trees[NEW];
-    AUTO_FREE uint32_t *places = NULL;
+    struct call_tree *old = &diff->trees[OLD], *new = &diff->trees[NEW];
+    AUTO_FREE uint32_t *places = allocate(old->nodes.count, sizeof *places);
 
-    diff->is_shortened = shorten_recursion(old, diff->judgement->pairs.count);
-    diff->is_shortened |= shorten_recursion(new, diff->judgement->pairs.count);
-    places = allocate(old->nodes.count, sizeof *places);
     diff->old = allocate(old->nodes.count + new->nodes.count, sizeof *diff->old);
     for (uint32_t index = 0; index < old->nodes.count; index++) {
         const struct tree_node *node = &old->nodes.items[index];
@@ -161,11 +199,14 @@ void write_diff_page(FILE *file, const struct judgement *judgement, struct trace
 {
     struct diff diff = {judgement, traces, warnings, .command = command};
 
-    change_trees_init(&diff.trees, judgement, traces);
     rank_pairs(&diff);
+    find_paths(&diff);
+    read_tree(&diff, OLD);
+    read_tree(&diff, NEW);
     unite_trees(&diff);
     write_page(file, fill, &diff);
-    change_trees_deinit(&diff.trees);
+    call_tree_deinit(&diff.trees[OLD]);
+    call_tree_deinit(&diff.trees[NEW]);
     texts_free(&diff.paths);
     array_free(&diff.ranked);
     free(diff.old);

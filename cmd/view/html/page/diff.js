@@ -57,7 +57,7 @@ class DiffPage {
       tree,
       widths,
       own,
-      note: "Width is total time; colour is the change in self time on that path, as measured, noise included. " +
+      note: "Width is total time; colour is the change in self time on that path, as measured. Time pre-empted is left out. " +
         `What is gone shows only with the old widths.${mergedPathsText(tree)}${tree_note}`,
       change: node => Math.sign(changes[node]) * Math.sqrt(Math.abs(changes[node]) / largest),
       facts: node => [

@@ -97,6 +97,11 @@ class Lanes {
     return lane.top + LANE_HEAD_HEIGHT + depth * ROW_HEIGHT;
   }
 
+  /** A title stays under the ruler while its lane scrolls by. @param {Lane} lane @param {number} scrolled */
+  titleTop(lane, scrolled) {
+    return Math.max(lane.top, Math.min(scrolled + RULER_HEIGHT, lane.top + lane.height - LANE_TITLE_HEIGHT));
+  }
+
   /** The first span from `first` on that ends at `time` or later. @param {number} first @param {Row} row @param {number} time */
   firstReaching(first, row, time) {
     return firstPassing(first, row.end, span => this.ends[span] >= time);

@@ -101,7 +101,7 @@ class ReportPage {
       this.histogram(named),
       linkList("Slowest calls", named.slowest.map(call => ({
         label: `at ${momentText(call.start, Math.max(call.start / 1e4, 1))}${call.values ? ` ${call.values}` : ""}`,
-        remark: `thread ${call.tid}`,
+        remark: call.values ? "" : `thread ${call.tid}`,
         figure: timeText(call.total),
         share: call.total / named.slowest[0].total,
         follow: call.lane === undefined ? null : () => this.timeline.goTo(index, call),

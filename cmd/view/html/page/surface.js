@@ -8,7 +8,7 @@ const KIND_COLORS = {
   function: [10, 38, 82],
   library: [158, 24, 46],
   span: [88, 24, 48],
-  kernel: [256, 34, 62],
+  kernel: [250, 24, 58],
   schedule: [212, 0, 52],
   asleep: [212, 0, 52],
   preempted: [338, 0, 62],

@@ -138,7 +138,7 @@ class TimelineView {
     const lane = this.lanes.all.find(each => y >= each.top && y < each.top + each.height);
 
     if (!lane || point.y < RULER_HEIGHT) return {place: null};
-    if (y < lane.top + LANE_TITLE_HEIGHT) return {lane, isTitle: true, place: null};
+    if (y < this.lanes.titleTop(lane, this.surface.top) + LANE_TITLE_HEIGHT) return {lane, isTitle: true, place: null};
     if (y < lane.top + LANE_HEAD_HEIGHT) {
       const near = lane.instants.filter(instant => Math.abs(instant.time - time) <= 5 * pixel)
         .sort((a, b) => Math.abs(a.time - time) - Math.abs(b.time - time));

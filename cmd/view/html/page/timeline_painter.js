@@ -60,14 +60,22 @@ class TimelinePainter {
 
   /** @param {Lane} lane */
   paintLane(lane) {
+    const y = lane.top + LANE_TITLE_HEIGHT - this.top;
+
+    if (!lane.isCollapsed) lane.rows.forEach((row, depth) => this.paintRow(row, this.lanes.rowTop(lane, depth) - this.top));
+    this.paintStates(lane, y + 6);
+    this.paintInstants(lane, y);
+    this.paintTitle(lane, this.lanes.titleTop(lane, this.top) - this.top);
+  }
+
+  /** @param {Lane} lane @param {number} y */
+  paintTitle(lane, y) {
     const {surface, palette} = this;
     const {context} = surface;
-    const y = lane.top - this.top;
     const title = `${lane.isCollapsed ? "▸" : "▾"} ${this.lanes.title(lane)}`;
     const remarks = [`process ${lane.pid}`, counted(lane.calls, "call")];
 
     if (this.lanes.hasRuns) remarks.unshift(`run ${lane.run + 1}`);
-    if (!lane.isCollapsed) lane.rows.forEach((row, depth) => this.paintRow(row, this.lanes.rowTop(lane, depth) - this.top));
     surface.rectangle(0, y, this.width, LANE_TITLE_HEIGHT, palette.panel);
     context.save();
     context.font = `600 12px ${palette.sans}`;
@@ -78,8 +86,6 @@ class TimelinePainter {
     context.fillStyle = palette.soft;
     context.fillText(remarks.join(" · "), titleWidth + 18, y + 12);
     context.restore();
-    this.paintStates(lane, y + LANE_TITLE_HEIGHT + 6);
-    this.paintInstants(lane, y + LANE_TITLE_HEIGHT);
   }
 
   /** @param {Row} row @param {number} y */
