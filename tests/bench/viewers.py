@@ -42,9 +42,10 @@ def page(board: Scoreboard) -> None:
                f"{time.perf_counter() - start:.1f} s, in {peak:.0f} MB")
     size = Path("long.html").stat().st_size / 1e6
     board.check("its size", f"{size:.1f} MB", "under 10 MB", size < 10)
-    opening = median(float(output("env", f"NODE_PATH={BUILD}/viewers/node_modules", "node", OPEN_PAGE,
-                                  shutil.which("chromium") or "chromium", Path("long.html").resolve()))
-                     for _ in range(3))
-    board.check("opening it in Chromium, to the timeline", f"{opening:.2f} s", "about 2 s", opening < 2.5)
+    command = ("env", f"NODE_PATH={BUILD}/viewers/node_modules", "node", OPEN_PAGE,
+               shutil.which("chromium") or "chromium", Path("long.html").resolve())
+    opening = median(float(output(*command)) for _ in range(3))
+    board.check("opening it in Chromium, to the timeline", f"{opening:.2f} s", "about 2 s",
+                opening < 2.5)
     peak = peak_megabytes(FTR, "export", "--format=perfetto")
     board.check("memory of the Perfetto export", f"{peak:.1f} MB", "under 64 MB", peak < 64)

@@ -41,7 +41,8 @@ def varied():
     worker = trace.thread(tid=101, name="worker").enter(START + 500, "serve")
     worker.call("leaf", START + 600, START + 1400).call("leaf", START + 1400, START + 1400)
     worker.resume(time + 7000, "coroutine", 1, 1).leave(time + 7700)
-    worker.leave(time + 8000, UNFINISHED).gap(time + 8500, 12).call("leaf", time + 8600, time + 8700)
+    worker.leave(time + 8000, UNFINISHED).gap(time + 8500, 12)
+    worker.call("leaf", time + 8600, time + 8700)
     child = trace.thread(tid=200, pid=200, name="child", parent_pid=100)
     child.inherit(time, "main").call("leaf", time + 10, time + 50).leave(time + 100)
     trace.end(time + 9000)
@@ -58,7 +59,8 @@ def deep(levels):
     trace = Trace()
     thread = trace.thread()
     for level in range(levels):
-        thread.enter(10 * level, "middle" if level == levels * 3 // 4 else ("ping", "pong")[level % 2])
+        name = "middle" if level == levels * 3 // 4 else ("ping", "pong")[level % 2]
+        thread.enter(10 * level, name)
     for level in range(levels):
         thread.leave(10 * levels + 7 * level)
     return trace

@@ -28,7 +28,8 @@ def names_in(folder):
 
 def page_data(path):
     """The JSON part of a page's data."""
-    plain = zlib.decompress(base64.b64decode(re.search(r'stream">(.*?)<', path.read_text(), re.S)[1]))
+    packed = re.search(r'stream">(.*?)<', path.read_text(), re.S)[1]
+    plain = zlib.decompress(base64.b64decode(packed))
     return json.loads(plain.partition(b"\0")[0])
 
 
@@ -43,7 +44,8 @@ def test_any_trace_exports_and_a_broken_one_is_said_to_be(tmp_path, form):
     (tmp_path / "cut.data").write_bytes(whole[:len(whole) // 2])
     places = [match.start() for match in re.finditer(b"\x89FTR", whole)]
     for number, place in enumerate(places[1:4]):
-        (tmp_path / f"{number}.data").write_bytes(whole[:place + 60] + b"\xaa" * 4 + whole[place + 64:])
+        damaged = whole[:place + 60] + b"\xaa" * 4 + whole[place + 64:]
+        (tmp_path / f"{number}.data").write_bytes(damaged)
 
     assert ftr(tmp_path, "export", f"--format={form}", "empty.data").status == 0
     for name in ("cut.data", "0.data", "1.data", "2.data"):

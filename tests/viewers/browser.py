@@ -31,7 +31,8 @@ class Browser:
 
     def settle(self):
         """Wait until what was asked for has been drawn."""
-        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def open(self, path, theme="light"):
         self.chain(["emulateMedia", {"colorScheme": theme}])

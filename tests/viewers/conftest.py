@@ -19,7 +19,8 @@ OPTIONS = {
 def recorded(tmp_path_factory):
     """A folder with a real recording of a threaded program."""
     folder = tmp_path_factory.mktemp("recorded")
-    build(folder, [HERE / "server.c"], ["$CC $CFLAGS -pthread server.c -o server"], flags="-O1 -g -pg")
+    build(folder, [HERE / "server.c"], ["$CC $CFLAGS -pthread server.c -o server"],
+          flags="-O1 -g -pg")
     assert ftr(folder, "record", "-a", "./server").status == 0
     return folder
 

@@ -22,8 +22,8 @@ def test_the_parts_add_up(browser, tmp_path):
 
     browser.open(export(tmp_path, "html"))
     assert "too many paths to count them all" in browser.text(".view:visible .note")
-    assert browser.evaluate("unpack(byId('data').textContent).then(data => data.top_down.total[1])") \
-        == report["main"][1]
+    assert report["main"][1] == browser.evaluate(
+        "unpack(byId('data').textContent).then(data => data.top_down.total[1])")
 
 
 def test_memory_does_not_grow_with_the_paths(tmp_path):

@@ -64,7 +64,8 @@ def test_the_table_and_the_timeline_add_up_to_the_report(browser, subject):
         row => [row.querySelector(".name"), ...row.cells].map(cell => cell.textContent))""")
     assert {name: (int(calls.replace(",", "")), ns(total), ns(own))
             for name, _, total, own, _, calls, *_ in rows} == {
-        name: (calls, about(total), about(own)) for name, (calls, total, own) in subject.report.items()}
+        name: (calls, about(total), about(own))
+        for name, (calls, total, own) in subject.report.items()}
 
     for table in ("timeline.spans", "top_down"):
         assert browser.evaluate(WITH_DATA.format(f"""data => {{
@@ -106,7 +107,8 @@ def test_flame_graph_by_mouse(browser, tmp_path):
     click_at(browser, 0.61, 2.5 * ROW, "dblclick")
     assert selected(browser) == "render" and browser.pixel(0.4, 3.2 * ROW)[3] == 255
     click_at(browser, 0.6, 3.5 * ROW)
-    assert browser.facts("aside .facts") == {"Total": "10.000 µs (10.00%)", "Self": "10.000 µs", "Calls": "1"}
+    assert browser.facts("aside .facts") == {
+        "Total": "10.000 µs (10.00%)", "Self": "10.000 µs", "Calls": "1"}
     browser.click("button:visible >> text=Reset zoom")
     assert browser.pixel(0.4, 3.2 * ROW)[3] == 0
 
@@ -182,7 +184,7 @@ def test_timeline_has_the_kernel_marks_and_gaps(browser, tmp_path):
     show(browser, tmp_path, varied())
     browser.press("3")
     assert browser.texts(".view:visible .legend span") == [
-        "function", "library call", "kernel", "asleep", "pre-empted", "mark", "stall", "gap"]
+        "function", "library", "kernel", "asleep", "pre-empted", "mark", "stall", "gap"]
     click_at(browser, 0.55, FIRST_CALL_ROW + 3 * ROW)
     assert selected(browser).startswith("linux:schedule")
     assert browser.facts("aside .facts")["Duration"] == "20.000 µs"
@@ -205,7 +207,8 @@ def test_keyboard_alone(browser, tmp_path):
     assert browser.pixel(0.4, 3.2 * ROW)[3] == 0
 
     browser.press("2", "/", "t", "Backspace", "r", "Enter", "Home", "ArrowDown")
-    assert browser.texts(NAMES) == ["parse", SCRIPT_TAG, "render"] and selected(browser) == SCRIPT_TAG
+    assert browser.texts(NAMES) == ["parse", SCRIPT_TAG, "render"]
+    assert selected(browser) == SCRIPT_TAG
     browser.press("Tab", "Tab", "Enter")
     assert in_view(browser) == (30_000, 70_000)
     browser.press("ArrowLeft", "ArrowUp", "ArrowLeft")
@@ -235,13 +238,16 @@ def test_a_long_trace_is_merged_but_not_around_the_slowest_call(browser, tmp_pat
     trace = Trace()
     thread, time = trace.thread().enter(0, "main"), 0
     for request in range(55_000):
-        steps = [("step", 20), ("step", 20), ("step", 20)]
-        time = play(thread, time, "request", 100 + request % 500, *steps * (30 if request == 31_000 else 1))
+        steps = [("step", 20)] * (90 if request == 31_000 else 3)
+        time = play(thread, time, "request", 100 + request % 500, *steps)
     thread.leave(time)
     show(browser, tmp_path, trace)
-    drawn, merged, steps = browser.evaluate(WITH_DATA.format("""({timeline: {spans}, functions}) => [
-        spans.merged.filter(count => !count).length, spans.merged.reduce((sum, count) => sum + count),
-        spans.merged.filter((count, at) => !count && functions[spans.function[at]].label === "step").length]"""))
+    drawn, merged, steps = browser.evaluate(WITH_DATA.format("""({timeline, functions}) => {
+        const {merged, function: places} = timeline.spans;
+        const drawn = [...places].filter((_, at) => !merged[at]);
+        return [drawn.length, merged.reduce((sum, count) => sum + count),
+                drawn.filter(place => functions[place].label === "step").length];
+    }"""))
     assert drawn + merged == sum(row[0] for row in expected(tmp_path).values())
 
     browser.press("2")
@@ -269,6 +275,12 @@ def test_a_page_that_would_be_too_large_says_what_it_leaves_out(browser, tmp_pat
     assert browser.text(f"{NAMES} >> nth=0").startswith("f11999_")
     browser.press("3")
     assert "Left out: the 700 threads" in browser.text(NOTE)
+
+
+def test_a_long_qualified_name_keeps_its_end(browser, tmp_path):
+    show(browser, tmp_path, halves())
+    assert browser.evaluate("[30, 14, 6].map(room => fitted('alpha::beta::run(a::b)', room))") == [
+        "alpha::beta::run(a::b)", "…ta::run(a::b)", "…run(…"]
 
 
 def test_a_deep_an_empty_and_an_incomplete_trace(browser, tmp_path):

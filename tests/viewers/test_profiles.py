@@ -101,11 +101,13 @@ def test_dot_has_edges_and_says_what_it_leaves_out(tmp_path):
 
 def test_csv(subject):
     path = export(subject.folder, "csv", *subject.options)
-    text = quietly(subject.folder, "sqlite3", "-json", ":memory:", f".import --csv {path.name} calls", """
+    text = quietly(subject.folder, "sqlite3", "-json", ":memory:",
+                   f".import --csv {path.name} calls", """
         select function, sum(origin = 'entered') as calls,
                sum(iif(nested = '0', duration_ns, 0)) as total, sum(self_ns) as self,
                sum(duration_ns - coalesce(inside, 0)) as rest
-        from calls left join (select parent as id, sum(duration_ns) as inside from calls group by parent)
+        from calls
+        left join (select parent as id, sum(duration_ns) as inside from calls group by parent)
         using (id) group by function""")
     found = json.loads(text)
     assert {row["function"].removeprefix("'"): (row["calls"], row["total"], row["self"])

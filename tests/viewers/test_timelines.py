@@ -18,8 +18,9 @@ both = pytest.mark.parametrize("form", PREFIX)
 
 
 def query(path, *queries):
-    result = run(["node", "--liftoff-only", HERE / "trace_processor.js", TOOLS / "perfetto", path, PROBLEMS, *queries],
-                 path.parent)
+    # Without the optimising compiler, which would take five times as long as the queries.
+    result = run(["node", "--liftoff-only", HERE / "trace_processor.js", TOOLS / "perfetto", path,
+                  PROBLEMS, *queries], path.parent)
     assert result.status == 0, result.err[-2000:]
     problems, *tables = json.loads(result.out)
     assert problems == []
@@ -58,8 +59,9 @@ def test_threads_values_instants_and_counters(tmp_path, form):
         export(tmp_path, form),
         """select distinct pid, process.name, tid, thread.name from thread_track
            join thread using (utid) join process using (upid) order by tid""",
-        """select name, key, coalesce(string_value, int_value) from slice join args using (arg_set_id)
-           where name in ('read', 'sys_read', 'throws', 'checkpoint', 'ftr:gap') and key glob '*.*'""",
+        """select name, key, coalesce(string_value, int_value)
+           from slice join args using (arg_set_id) where key glob '*.*'
+           and name in ('read', 'sys_read', 'throws', 'checkpoint', 'ftr:gap')""",
         "select name, category from slice where category is not null order by ts",
         "select name, dur from slice where name in ('checkpoint', 'ftr:gap') order by ts",
         "select name, value from counter join counter_track t on t.id = track_id order by ts",
@@ -72,7 +74,8 @@ def test_threads_values_instants_and_counters(tmp_path, form):
         ("sys_read", "result"): "-EAGAIN", ("throws", "ftr:end"): "unwound",
         ("checkpoint", "step"): 4, ("ftr:gap", "lost"): 12}
     assert kinds == [["read", "library"], ["sys_read", "syscall"], ["linux:schedule", "asleep"],
-                     ["ftr:stall", "tracer"], ["linux:schedule", "preempted"], ["linux:fault", "fault"]]
+                     ["ftr:stall", "tracer"], ["linux:schedule", "preempted"],
+                     ["linux:fault", "fault"]]
     assert instants == [["checkpoint", 0], ["ftr:gap", 0]]
     assert [(name.split()[0], value) for name, value in counters] == [
         ("page-faults", 5), ("page-faults", 7)]
@@ -94,7 +97,8 @@ def test_the_kernels_work_in_threads_without_calls(tmp_path, form):
     make(tmp_path)
     calls, others = query(
         export(tmp_path, form),
-        f"""select name, count(*), sum(extract_arg(arg_set_id, '{PREFIX[form]}.result') is '-ENOENT')
+        f"""select name, count(*),
+                   sum(extract_arg(arg_set_id, '{PREFIX[form]}.result') is '-ENOENT')
             from slice where category = 'syscall' and name != 'rt_sigprocmask'
             group by name order by name""",
         "select name, ts, dur, depth from slice where category glob '*irq' order by ts")

@@ -36,6 +36,16 @@ static void put_color(FILE *file, const struct function *function)
         fprintf(file, "#f4%02x%02x", 150 + first, 108 + second);
 }
 
+/* A qualified name that is too long loses its scope first. */
+static char *fitted(const char *label, size_t room)
+{
+    const char *colon = memrchr(label, ':', strcspn(label, "(<[ "));
+
+    if (text_width(label) > room && colon && colon > label && colon[-1] == ':')
+        label = colon + 1;
+    return clipped_text(label, text_width(label) > room ? room - 1 : SIZE_MAX);
+}
+
 static void put_box(const struct picture *picture, const struct function *function,
                     struct tree_sums sums, uint64_t left_ns, size_t depth)
 {
@@ -54,7 +64,7 @@ static void put_box(const struct picture *picture, const struct function *functi
     put_color(file, function);
     fputs("\"/>", file);
     if (room >= 3) {
-        AUTO_FREE char *shown = clipped_text(label, text_width(label) > room ? room - 1 : SIZE_MAX);
+        AUTO_FREE char *shown = fitted(label, room);
 
         fprintf(file, "<text x=\"%.2f\" y=\"%zu\">", x + 3, y + ROW - 5);
         put_markup_free(file, shown);

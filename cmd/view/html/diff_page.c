@@ -65,7 +65,6 @@ static void add_heading(struct page *page, const struct diff *diff)
     AUTO_FREE char *old = trace_title(&diff->traces[OLD]), *new = trace_title(&diff->traces[NEW]);
     AUTO_FREE char *verdict = NULL;
     json_t *figures = json_add_list(page->document, "figures");
-    json_t *facts = json_add_list(page->document, "facts");
     size_t size;
     struct output words = {.file = allocated(open_memstream(&verdict, &size))};
 
@@ -83,7 +82,8 @@ static void add_heading(struct page *page, const struct diff *diff)
         json_set_count(page->document, side == OLD ? "old_runs" : "new_runs", set->runs.count);
         page_add_pair(figures, side == OLD ? "Old calls a run" : "New calls a run",
                       count_text(set->sum.calls / MAX(set->runs.count, 1)).text);
-        page_describe_runs(facts, &diff->traces[side], side == OLD ? "Old: " : "New: ");
+        page_describe_runs(json_add_list(page->document, side == OLD ? "old_facts" : "facts"),
+                           &diff->traces[side]);
     }
 }
 

@@ -68,7 +68,7 @@ void page_add_warnings(struct page *page, const texts_t *warnings)
         json_array_append_new(list, clipped_string(warnings->items[i]));
 }
 
-void page_describe_runs(json_t *facts, const struct trace *trace, const char *prefix)
+void page_describe_runs(json_t *facts, const struct trace *trace)
 {
     static const struct run none = {.start = {.host = "", .kernel = "", .recorder = ""}};
     const struct run *run = trace->runs.count ? trace->runs.items : &none;
@@ -87,11 +87,8 @@ void page_describe_runs(json_t *facts, const struct trace *trace, const char *pr
         {"Recorder", run->start.recorder},
     };
 
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        AUTO_FREE char *name = format_text("%s%s", prefix, all[i][0]);
-
-        page_add_pair(facts, name, all[i][1]);
-    }
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        page_add_pair(facts, all[i][0], all[i][1]);
 }
 
 uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all)
@@ -166,9 +163,10 @@ json_t *page_add_tree(struct page *page, const char *key, const struct call_tree
 
 void page_note_shortening(struct page *page, bool is_shortened)
 {
-    page_set_text(page->document, "tree_note",
-                  is_shortened ? " Below %d calls deep, a path names each caller only once." : "",
-                  DEEPEST_PATH);
+    AUTO_FREE char *note =
+        format_text(" Below %d calls deep, a path names each caller only once.", DEEPEST_PATH);
+
+    page_set_text(page->document, "tree_note", "%s", is_shortened ? note : "");
 }
 
 /* Frees the page. */

@@ -44,8 +44,8 @@ __attribute__((format(printf, 3, 4))) void page_set_text(json_t *object, const c
                                                          const char *format, ...);
 void page_add_pair(json_t *list, const char *name, const char *text);
 void page_add_warnings(struct page *page, const texts_t *warnings);
-/* Facts about the first run, and how many there are. Their names start with `prefix`. */
-void page_describe_runs(json_t *facts, const struct trace *trace, const char *prefix);
+/* Facts about the first run, and how many there are. */
+void page_describe_runs(json_t *facts, const struct trace *trace);
 /* For each of `all` functions its place among the `count` ranked ones, or else PAGE_FUNCTIONS. */
 uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all);
 /* Its label, kind, module and source, and whether it is muted. */

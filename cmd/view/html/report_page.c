@@ -56,7 +56,7 @@ static void add_heading(struct page *page, const struct report *report)
         json_add_text(json_object_get(page->document, "warnings"),
                       "The trace is damaged; this is what is intact");
     add_figures(page, report);
-    page_describe_runs(facts, trace, "");
+    page_describe_runs(facts, trace);
     page_add_pair(facts, "Tracer's cost", trace->lens.compensate ? "subtracted" : "");
 }
 

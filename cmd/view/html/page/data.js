@@ -107,7 +107,7 @@
 /**
  * @typedef {PageData & {
  *     page: "diff", functions: DiffFunction[], verdict: string, verdict_text: string,
- *     old_runs: number, new_runs: number, top_down: TreeData}} DiffData
+ *     old_facts: [string, string][], old_runs: number, new_runs: number, top_down: TreeData}} DiffData
  */
 
 /** Stands for the functions that the page has no room for. @type {Named} */

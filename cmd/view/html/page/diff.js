@@ -36,8 +36,8 @@ class DiffPage {
       {title: "Old self", value: of("old", "self_ns"), text: timeText},
       {title: "New self", value: of("new", "self_ns"), text: timeText},
       {title: "Self change", value: change("self_ns"), text: ns => signed(ns, timeText), tone, isWide: true},
-      {title: "Total change", value: change("total_ns"), text: ns => signed(ns, timeText), isWide: true},
-      {title: "New calls", value: of("new", "calls"), text: countText},
+      {title: "Total change", value: change("total_ns"), text: ns => signed(ns, timeText), isWide: true, isOptional: true},
+      {title: "New calls", value: of("new", "calls"), text: countText, isOptional: true},
       {title: "Calls change", value: change("calls"), text: calls => signed(calls, countText), isWide: true},
     ];
   }
@@ -69,7 +69,7 @@ class DiffPage {
   }
 
   ofTrace() {
-    const {functions, facts} = this.data;
+    const {functions, facts, old_facts} = this.data;
     const changed = [...functions.keys()].filter(index => functions[index].what);
     const largest = Math.max(...changed.map(index => Math.abs(functions[index].change_ns)));
     return [
@@ -80,7 +80,9 @@ class DiffPage {
         share: Math.abs(functions[index].change_ns) / largest,
         follow: () => this.shell.select(index, null),
       })), 10) || make("p", {}, "No function is known to have changed."),
-      make("h3", {}, "Recordings"),
+      make("h3", {}, "Old recording"),
+      factList(old_facts),
+      make("h3", {}, "New recording"),
       factList(facts),
     ];
   }

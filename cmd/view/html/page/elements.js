@@ -41,6 +41,11 @@ function withShare(element, share) {
   return element;
 }
 
+/** A qualified name that is too long loses its start, which many share. @param {string} label */
+function nameElement(label) {
+  return make("span", {className: scopeLength(label) ? "name qualified" : "name"}, make("bdi", {dir: "ltr"}, label));
+}
+
 /** @param {[string, string][]} facts */
 function factList(facts) {
   return make("dl", {className: "facts"},
@@ -72,7 +77,7 @@ function linkList(title, links, shown = 8) {
   /** @param {Link} link */
   const button = link => withShare(
     make("button", {title: link.label, onclick: link.follow, disabled: !link.follow},
-      make("span", {className: "name"}, link.label), soft(link.remark),
+      nameElement(link.label), soft(link.remark),
       make("span", {className: "figure"}, link.figure)), link.share);
   const more = make("button", {className: "soft"}, `${countText(links.length - shown)} more…`);
 

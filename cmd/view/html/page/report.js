@@ -37,8 +37,8 @@ class ReportPage {
       {title: "Self", value: of("self_ns"), text: timeText, tone},
       {title: "Self %", value: of("self_ns"), text: ns => percentText(ns, run_ns), share: ns => ns / mostSelf},
       {title: "Calls", value: of("calls"), text: countText},
-      {title: "Median", value: of("p50_ns"), text: briefTimeText},
-      {title: "p99", value: of("p99_ns"), text: briefTimeText},
+      {title: "Median", value: of("p50_ns"), text: briefTimeText, isOptional: true},
+      {title: "p99", value: of("p99_ns"), text: briefTimeText, isOptional: true},
       {title: "Max", value: of("total_max_ns"), text: timeText},
     ];
   }

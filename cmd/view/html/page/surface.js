@@ -166,8 +166,7 @@ class Surface {
     this.context.globalAlpha = 1;
     if (room < 3) return;
     this.context.fillStyle = isDimmed ? this.palette.soft : this.palette.ink;
-    this.context.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
-      x + 4, y + ROW_HEIGHT / 2, width - 6);
+    this.context.fillText(fitted(label, room), x + 4, y + ROW_HEIGHT / 2, width - 6);
   }
 
   /** @param {number} left @param {number} right @param {number} y */

@@ -11,7 +11,13 @@ const ROWS_AT_A_TIME = 150;
  * @property {(value: number) => number} [share] for a bar
  * @property {(index: number) => string} [tone] a class for its cell
  * @property {boolean} [isWide]
+ * @property {boolean} [isOptional] it makes room for the names in a narrow window
  */
+
+/** @param {Column} column */
+function columnClasses(column) {
+  return `${column.isWide ? "wide" : ""} ${column.isOptional ? "optional" : ""}`;
+}
 
 /** @implements {View} */
 class TableView {
@@ -41,7 +47,7 @@ class TableView {
       }),
     });
     this.headings = new Map(/** @type {const} */ (["name", ...columns]).map(column => [column,
-      make("th", {scope: "col", className: column !== "name" && column.isWide ? "wide" : ""},
+      make("th", {scope: "col", className: column === "name" ? "" : columnClasses(column)},
         make("button", {onclick: () => this.sortBy(column)}, column === "name" ? "Function" : column.title))]));
     this.empty = make("p", {className: "empty"}, "No function matches.");
     this.scroller = make("div", {className: "scroller"},
@@ -92,13 +98,14 @@ class TableView {
     const named = this.shell.functions[index];
     const cells = this.columns.map(column => {
       const value = column.value(index);
-      if (value === undefined) return make("td", {className: "soft"}, "–");
-      const cell = make("td", {className: column.share ? "share" : column.tone?.(index) ?? ""}, column.text(value, index));
-      return column.share ? withShare(cell, column.share(value)) : cell;
+      const tone = value === undefined ? "soft" : column.share ? "share" : column.tone?.(index) ?? "";
+      const cell = make("td", {className: `${columnClasses(column)} ${tone}`},
+        value === undefined ? "–" : column.text(value, index));
+      return column.share ? withShare(cell, column.share(value ?? 0)) : cell;
     });
     return make("tr", {tabIndex: -1, onclick: () => this.shell.select(index, null)},
       make("td", {title: named.label},
-        make("div", {className: "labelled"}, make("span", {className: "name"}, named.label), ...badges(named))),
+        make("div", {className: "labelled"}, nameElement(named.label), ...badges(named))),
       ...cells);
   }
 

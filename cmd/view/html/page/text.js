@@ -8,7 +8,7 @@ const COUNT_FORMAT = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
 /** @type {Record<string, string>} */
 const KIND_TITLES = {
   function: "function",
-  library: "library call",
+  library: "library",
   span: "span",
   syscall: "system call",
   fault: "page fault",
@@ -73,6 +73,19 @@ function percentText(part, whole) {
 /** @param {number} change @param {(size: number) => string} format */
 function signed(change, format) {
   return (change > 0 ? "+" : change < 0 ? "−" : "") + format(Math.abs(change));
+}
+
+/** Of "std::vector" in "std::vector::at(int)". @param {string} label */
+function scopeLength(label) {
+  return Math.max(label.split(/[(<[ ]/, 1)[0].lastIndexOf("::"), 0);
+}
+
+/** Shortens a label to `room` letters, its scope first. @param {string} label @param {number} room */
+function fitted(label, room) {
+  if (label.length <= room) return label;
+  const dropped = Math.min(scopeLength(label), label.length - room + 1);
+  const text = dropped ? `…${label.slice(dropped).replace(/^::/, "")}` : label;
+  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
 }
 
 /**
