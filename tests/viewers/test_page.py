@@ -137,7 +137,7 @@ def test_table_and_details(browser, tmp_path):
     assert browser.texts(NAMES)[0] == "leaf"
     browser.click("th >> text=Function")
     browser.click("th >> text=Function")
-    assert browser.texts(NAMES) == sorted(expected(tmp_path), reverse=True)
+    assert browser.on(NAMES, "allTextContents") == sorted(expected(tmp_path), reverse=True)
     browser.search("no such")
     assert browser.texts(NAMES) == [] and browser.on(".empty", "isVisible")
 

@@ -80,11 +80,12 @@ bool target_open(struct target *target, const char *name, struct error *error)
 {
     struct stat status;
 
-    *target = (struct target){.file = stdout, .name = name && !same_text(name, "-") ? name : NULL};
+    *target = (struct target){.file = stdout};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    if (!target->name)
+    if (!name || same_text(name, "-"))
         return true;
+    target->name = name;
     if (!*name)
         return fail(error, "-o needs the name of a file");
     if (stat(name, &status))

@@ -41,9 +41,12 @@ function withShare(element, share) {
   return element;
 }
 
-/** A qualified name that is too long loses its start, which many share. @param {string} label */
+/** A qualified name that is too long loses its scope first. @param {string} label */
 function nameElement(label) {
-  return make("span", {className: scopeLength(label) ? "name qualified" : "name"}, make("bdi", {dir: "ltr"}, label));
+  const length = scopeLength(label);
+  return length
+    ? make("span", {className: "name qualified"}, soft(label.slice(0, length)), make("span", {}, label.slice(length)))
+    : make("span", {className: "name"}, label);
 }
 
 /** @param {[string, string][]} facts */
