@@ -47,7 +47,7 @@ static void make_payload(const struct capture *capture, unsigned *seed, bytes_t 
         for (unsigned left = head & ITEM_SIZE_MASK; left; left--)
             bytes_put_fixed(payload, rand_r(seed), 1);
     }
-    payload->count -= rand_r(seed) % 4 ? 0 : rand_r(seed) % payload->count;
+    payload->count -= rand_r(seed) % 4 ? 0 : rand_r(seed) % (payload->count + 1);
 }
 
 static void any_payload_gives_every_field(void **state)

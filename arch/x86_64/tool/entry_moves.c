@@ -130,23 +130,19 @@ static bool step_address(struct prologue *prologue, const struct code_reader *re
     const cs_x86_op *operands = reader->operands;
     int number = reader->operand_count == 2 ? operand_register(operands) : NO_REGISTER;
     unsigned id = reader->instruction->id;
+    bool is_adjusted;
     int64_t address;
 
     if (number == NO_REGISTER || operands[0].size != WORD || prologue->has_branched)
         return false;
     address = prologue->registers[number].address;
-    if (id == X86_INS_LEA) {
-        if (!stack_address(prologue, &operands[1], &address))
-            return false;
-    } else if (!prologue->registers[number].is_address || operands[1].type != X86_OP_IMM) {
-        return false;
-    } else if (id == X86_INS_SUB || id == X86_INS_ADD) {
+    is_adjusted = prologue->registers[number].is_address && operands[1].type == X86_OP_IMM;
+    if (is_adjusted && (id == X86_INS_SUB || id == X86_INS_ADD))
         address += id == X86_INS_ADD ? operands[1].imm : -operands[1].imm;
-    } else if (id == X86_INS_AND && address > -LARGEST_FRAME) {
+    else if (is_adjusted && id == X86_INS_AND && address > -LARGEST_FRAME)
         address = REALIGNED;
-    } else {
+    else if (id != X86_INS_LEA || !stack_address(prologue, &operands[1], &address))
         return false;
-    }
     prologue->registers[number] = (struct register_state){.is_address = true, .address = address};
     return true;
 }

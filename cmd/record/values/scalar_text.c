@@ -55,14 +55,14 @@ static void put_hex(bytes_t *out, wide_t value)
     put_digits(out, value ? "0x" : "", value, 16);
 }
 
-static void put_escaped(bytes_t *out, uint8_t byte, char quote)
+static void put_escaped(bytes_t *out, uint8_t byte, uint8_t quote)
 {
     static const char plain[] = "\\\n\t\r", letters[] = "\\ntr0";
     const char *special = memchr(plain, byte, sizeof plain);
 
     if (special || byte == quote) {
         *array_push(out) = '\\';
-        *array_push(out) = special ? letters[special - plain] : quote;
+        *array_push(out) = special ? (uint8_t)letters[special - plain] : quote;
     } else if (byte < ' ' || byte == 0x7f) {
         put_digits(out, byte < 16 ? "\\x0" : "\\x", byte, 16);
     } else {
