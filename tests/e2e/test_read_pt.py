@@ -3,6 +3,7 @@ import collections
 import json
 import re
 import shutil
+import struct
 
 import pytest
 
@@ -236,6 +237,14 @@ def test_a_damaged_stream(tmp_path, run):
 def test_pieces_that_perf_lost(tmp_path, run):
     warnings = convert(tmp_path, save_perf(tmp_path, Machine(run.log, cpus=1), missing=[(0, 1)]))
     assert assert_gap(tmp_path, warnings, "perf's buffer was full") == 2 * perf_data.PIECE_SIZE
+
+
+def test_a_buffer_that_the_kernel_found_full(tmp_path, run):
+    machine = Machine(run.log, cpus=1)
+    truncated = 1
+    machine.record(pt.AUX, struct.pack("<3Q", 100, 3900, truncated), *machine.threads.values())
+    warnings = convert(tmp_path, save_perf(tmp_path, machine))
+    assert assert_gap(tmp_path, warnings, "perf's buffer was full") == 4000
 
 
 def test_a_perf_data_that_is_cut_short(tmp_path, run):

@@ -54,13 +54,14 @@ static bool covers(const struct mapping *mapping, uint64_t address)
 const struct mapping *mapping_at(const struct space *space, uint64_t address, uint64_t time_ns)
 {
     uint64_t until_ns = time_ns;
+    const struct space *each = space;
 
-    for (const struct space *each = space; each; each = each->inherited) {
+    do {
         for (size_t i = array_count_up_to(&each->mappings, time_ns, until_ns); i--;)
             if (covers(&each->mappings.items[i], address))
                 return &each->mappings.items[i];
         until_ns = each->start_ns;
-    }
+    } while ((each = each->inherited));
     array_for_each(mapping, &space->mappings)
         if (covers(mapping, address))
             return mapping;

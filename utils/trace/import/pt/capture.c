@@ -146,6 +146,14 @@ static bool add_raw_stream(struct capture *capture, const char *path, struct err
     return true;
 }
 
+static bool has_raw_options(const struct pt_request *request)
+{
+    const struct processor_facts *processor = &request->processor;
+
+    return request->images.count || request->kernel_cr3s.count || processor->tsc_hz ||
+           processor->tsc_ticks || processor->nominal_ratio || processor->family;
+}
+
 static bool add_input(struct capture *capture, const char *path, struct error *error)
 {
     const struct pt_request *request = capture->request;
@@ -161,8 +169,7 @@ static bool add_input(struct capture *capture, const char *path, struct error *e
         return add_raw_stream(capture, path, error);
     if (request->inputs.count > 1)
         return fail(error, "%s is a perf.data, which is imported alone", path);
-    if (request->images.count || request->kernel_cr3s.count ||
-        memcmp(&request->processor, &(struct processor_facts){0}, sizeof request->processor) != 0)
+    if (has_raw_options(request))
         return fail(error,
                     "%s is a perf.data, which has its own mappings and clock: the options "
                     "for raw streams do not apply",

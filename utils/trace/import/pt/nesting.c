@@ -184,10 +184,11 @@ static void take_jump(struct nesting *nesting, const struct place *place)
         return;
     while (is_on_top(nesting, FRAME_LOCAL))
         nesting->frames.count--;
-    if (!top(nesting) || top(nesting)->is_kernel != nesting->is_in_kernel)
+    if (!top(nesting) || top(nesting)->is_kernel != nesting->is_in_kernel) {
         find_place(nesting, place, false);
-    else if (is_start(place) || is_on_top(nesting, FRAME_STUB) ||
-             is_on_top(nesting, FRAME_RESOLVER))
+        return;
+    }
+    if (is_start(place) || is_on_top(nesting, FRAME_STUB) || is_on_top(nesting, FRAME_RESOLVER))
         take_tail_call(nesting, place, true);
     else if (to->role == CODE_UNKNOWN ? to->file == from->file && !is_stub(from)
                                       : unwind_to(nesting, place))
