@@ -209,7 +209,8 @@ def test_kernel_functions():
     assert counts["getppid", "__x64_sys_getppid"] == 100
     assert counts["gettid", "__x64_sys_gettid"] == 1, "and none of the runtime's"
     # Half of them are in a child, after its exec.
-    assert counts["fails", "openat"] == counts["openat", "__x64_sys_openat"] == 14
+    assert counts["fails", "openat"] == 14
+    assert counts["openat", "__x64_sys_openat"] == 14 + counts["maps_disk", "openat"]
     assert counts["touch", "linux:page-fault"] == 300
     assert counts["linux:page-fault", "handle_mm_fault"] >= 300
     assert counts["__x64_sys_nanosleep", "linux:schedule"] >= 1
