@@ -46,8 +46,9 @@ def test_exact_counts_inside_the_right_functions(app):
     replay = harness.output(app, "replay", "-r", "0s~")
     assert len(lines_with(replay, "= -ENOENT;")) == 7
 
-    assert {row["symbol"] for row in events(app, "-F", "asks")} - {
-        "linux:schedule", "linux:page-fault", ""} == {"asks", "getppid", "gettid", "rt_sigprocmask"}
+    assert {row["symbol"] for row in events(app, "-F", "asks")
+            if row["kind"] == "enter" and not row["symbol"].startswith("linux:")} == {
+        "asks", "getppid", "gettid", "rt_sigprocmask"}
 
     calls = by_name(system(app, "--by=syscall")["syscalls"])
     assert (calls["fchdir"]["calls"], calls["fchdir"]["error_codes"]) == (3, {"EBADF": 3})

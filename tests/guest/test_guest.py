@@ -213,7 +213,7 @@ def test_kernel_functions():
     assert counts["openat", "__x64_sys_openat"] == 14 + counts["maps_disk", "openat"]
     assert counts["touch", "linux:page-fault"] == 300
     assert counts["linux:page-fault", "handle_mm_fault"] >= 300
-    assert counts["__x64_sys_nanosleep", "linux:schedule"] >= 1
+    assert counts["__x64_sys_nanosleep", "linux:schedule (asleep)"] >= 1
     assert not callees(counts, "__x64_sys_openat")
 
 
