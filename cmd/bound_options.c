@@ -6,6 +6,7 @@
 #include "cmd/message.h"
 #include "cmd/options.h"
 #include "cmd/record/plans.h"
+#include "cmd/record/supervise.h"
 #include "utils/base/units.h"
 
 enum {
@@ -86,21 +87,19 @@ static int signal_number(const char *name)
 
 static void parse_signal(const struct argp_state *state, const char *value, uint8_t *actions)
 {
-    static const int unfit[] = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL,
-                                SIGFPE,  SIGTRAP, SIGCHLD, SIGIO};
     const char *at = strchr(value, '@');
     AUTO_FREE char *before = allocated(strndup(value, strcspn(value, "@")));
     AUTO_FREE char *name = trimmed_text(before);
     int number = signal_number(name);
-    bool is_fit = number < SIGSYS || number >= SIGRTMIN;
 
     if (!at || !number)
         usage_error(state, "--signal: '%s' is not SIGNAL@ACTION, as in SIGUSR1@trace_on", value);
-    for (size_t i = 0; i < COUNT_OF(unfit); i++)
-        is_fit &= number != unfit[i];
-    if (!is_fit)
+    if (!supervisor_can_act_on(number))
         usage_error(state, "--signal: %s has another use; take SIGUSR1 or SIGUSR2", name);
     actions[number] |= actions_for(option_signal_effect(state, at + 1));
+    if (actions[number] & ACTION_TRACE_ON && actions[number] & ACTION_TRACE_OFF)
+        usage_error(state, "--signal: %s cannot turn tracing both on and off; take two signals",
+                    name);
 }
 
 static void parse_snapshot_over(const struct argp_state *state, const char *value,
@@ -125,6 +124,9 @@ static void check_combination(const struct argp_state *state, struct record_opti
         wants_snapshots |= options->signal_actions[number] & ACTION_SNAPSHOT;
     if (wants_snapshots && !options->ring_size)
         usage_error(state, "a snapshot is of a ring, so add --ring, as in --ring 8M");
+    if (options->ring_size && options->most_bytes)
+        usage_error(state,
+                    "--max-size would cut the end off a snapshot; bound them with --snapshots");
     if (options->ring_size && options->muting.calls)
         usage_error(state, "--auto-mute needs to see every call, so it does not go with --ring; "
                            "record once with it, then use --mute-from");

@@ -112,6 +112,9 @@ static void parse_rotation(const struct argp_state *state, const char *value,
 
 static void check_combination(const struct argp_state *state, const struct record_command *command)
 {
+    if (same_text(command->path, "-") && command->runs > 1 &&
+        (command->options.duration_ns || command->options.most_bytes))
+        usage_error(state, "a limit ends the stream of -d -, so it does not go with --repeat");
     if (command->options.rotation.size &&
         (command->append || command->runs > 1 || command->options.ring_size ||
          same_text(command->path, "-")))

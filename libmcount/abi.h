@@ -198,6 +198,7 @@ enum snapshot_cause {
     SNAPSHOT_SLOW_CALL,   /* likewise */
     SNAPSHOT_SIGNAL,      /* the detail is its number */
     SNAPSHOT_PROGRAM,
+    SNAPSHOT_COPYING, /* no request: the recorder is at work on the last one */
 };
 
 /*

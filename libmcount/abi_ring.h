@@ -20,6 +20,15 @@ static inline size_t pool_size(const struct pool_settings *settings)
     return sizeof(struct pool) + (size_t)settings->ring_space * LARGE_CHUNK_SIZE;
 }
 
+/* False if one is asked for already, which will have this moment too. */
+static inline bool pool_ask_for_snapshot(struct pool *pool, uint32_t cause)
+{
+    for (uint32_t old; !(old = shared_load(&pool->snapshot_asked)) || old == SNAPSHOT_COPYING;)
+        if (shared_replace(&pool->snapshot_asked, old, cause))
+            return true;
+    return false;
+}
+
 /*
  * Copies to `open` the entries of the calls on the thread's own stack that are open after these
  * records, and returns how many: at most MOST_CONTEXT, the outermost.

@@ -84,8 +84,7 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
             *slot = (uintptr_t)ftr_stubs + (site->stub & ~STUB_FLAGS);
         record_call(&call);
     }
-    if (actions & ACTION_TIMED)
-        deadline_start(&call);
+    deadline_start(&call);
     if (actions & ACTION_SNAPSHOT)
         control_snapshot(SNAPSHOT_TRIGGER, call.tag >> RECORD_DETAIL_SHIFT);
 }

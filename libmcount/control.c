@@ -39,19 +39,22 @@ void control_switch(bool on)
 
 void control_finish(void)
 {
+    struct guard guard;
+
     if (runtime.phase != PHASE_RECORDING || shared_swap(&finished, true))
         return;
     control_switch(false);
     shared_store(&runtime.pool->finish_asked, 1);
     pool_ring_doorbell();
+    signals_block(&guard);
+    sites_mute_all();
+    signals_restore(&guard);
 }
 
 void control_snapshot(enum snapshot_cause cause, uint32_t detail)
 {
-    /* One that is asked for already will have this moment too. */
     if (runtime.phase == PHASE_RECORDING && runtime.settings.ring_chunks &&
-        !shared_load(&runtime.pool->snapshot_asked) &&
-        shared_replace(&runtime.pool->snapshot_asked, 0, record_tag(cause, detail)))
+        pool_ask_for_snapshot(runtime.pool, record_tag(cause, detail)))
         pool_ring_doorbell();
 }
 

@@ -16,16 +16,19 @@ static __thread uint32_t count;
 void deadline_start(const struct hooked_call *call)
 {
     uintptr_t slot = (uintptr_t)call->slot;
-    struct timed_call timed = {slot, stream_own_ticks() + call->plan.limit_ticks,
-                               call->tag >> RECORD_DETAIL_SHIFT};
     /* Tail calls and inlined ones share their caller's slot. */
     uintptr_t lowest_alive = slot + ((uint8_t)call->tag == RECORD_ENTER);
     uint32_t place = count;
+    struct timed_call timed;
 
+    /* Even a call that is not timed shows which were unwound, and must not end in their stead. */
     while (place && calls[place - 1].slot < lowest_alive)
         place--;
-    if (place == MOST_TIMED)
+    count = place;
+    if (place == MOST_TIMED || !(call->plan.actions & ACTION_TIMED))
         return;
+    timed = (struct timed_call){slot, stream_own_ticks() + call->plan.limit_ticks,
+                                call->tag >> RECORD_DETAIL_SHIFT};
     /* A signal handler may take the place before it is counted, but not after. */
     calls[place] = timed;
     shared_store(&count, place + 1);

@@ -48,7 +48,7 @@ bench: all $(MEASURED_PROGRAMS)
 
 SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cpp')
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
-TIDY_FLAGS := -D_GNU_SOURCE -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
+TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
 
 # A stamp for each file, so that make shares the work out.
 build/tidy/%: % $(HEADERS) .clang-tidy

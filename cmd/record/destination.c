@@ -172,6 +172,16 @@ bool destination_commit(struct destination *destination, struct error *error)
     return true;
 }
 
+void destination_end_stream(const struct destination *destination)
+{
+    int nothing = destination->is_stream ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+
+    if (nothing < 0)
+        return;
+    dup3(nothing, destination->descriptor, O_CLOEXEC);
+    close(nothing);
+}
+
 void destination_deinit(struct destination *destination)
 {
     if (destination->descriptor >= 0) {

@@ -28,6 +28,8 @@ bool destination_init_appending(struct destination *destination, const char *pat
 bool destination_commit(struct destination *destination, struct error *error);
 /* The same, with the program's pid for a %p. */
 bool destination_commit_for(struct destination *destination, pid_t program, struct error *error);
+/* Lets a pipe's reader see the end. Whatever is written later is dropped. */
+void destination_end_stream(const struct destination *destination);
 /* Removes the file, unless it was committed. */
 void destination_deinit(struct destination *destination);
 

@@ -316,9 +316,11 @@ static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
 {
     struct snapshots *snapshots = &drain->snapshots;
 
+    /* A request from here on may be for records that the survey misses, so it gets its own. */
+    shared_swap(&drain->context.pool->snapshot_asked, SNAPSHOT_COPYING);
     rings_survey(&snapshots->rings, stream_of, drain);
     rings_copy(&snapshots->rings);
-    shared_store(&drain->context.pool->snapshot_asked, 0);
+    shared_replace(&drain->context.pool->snapshot_asked, SNAPSHOT_COPYING, 0);
     timebase_advance(&drain->context.timebase);
     snapshots_note_time(snapshots, &drain->context.timebase);
     scan_pool(drain);

@@ -20,6 +20,7 @@ void muting_add(struct muting *muting, uint32_t function)
         rule->kind == FUNCTION_SPAN)
         return;
     rule->effects = EFFECT_MUTED;
+    muting->rules->filters->has_met_muting = true;
     muting->count++;
     trace_writer_add(muting->plans->probes->writer, ENTRY_TRAIT,
                      &(struct trait_entry){function, TRAIT_MUTED, 0});

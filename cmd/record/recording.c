@@ -49,6 +49,9 @@ static void start_trace(struct recording *recording)
     trace_writer_init(&recording->writer, recording->destination->descriptor, start);
     trace_writer_bound(&recording->writer, options->most_bytes, options->rotation.size);
     series_init(&drain->series, options->rotation, recording->destination, start);
+    if (options->rotation.size)
+        trace_writer_add(&recording->writer, ENTRY_FACT,
+                         &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
     sieve_init(&recording->sieve, options, &recording->writer, &drain->context.plans);
     drain->snapshots.most = options->most_snapshots;
     drain->deadline_ns = options->duration_ns ? start->start_ns + options->duration_ns : UINT64_MAX;
@@ -83,6 +86,7 @@ static void *run_drainer(void *argument)
     trace_writer_close_run(writer,
                            &(struct fact_entry){"stopped", "", reason, recording->stopped_ns},
                            &(struct run_end){.end_ns = recording->stopped_ns});
+    destination_end_stream(recording->destination);
     if (!recording->options->quiet && !writer->failure)
         say("the recording has stopped, as %s; the trace is ready, and the program goes on",
             reason);
@@ -180,9 +184,9 @@ static int record_in_session(struct recording *recording)
         status = EXIT_FTR_FAILED;
     } else {
         counters_warn(recording->session.pool);
-        summarise(&(struct run_summary){recording->options, &recording->traits, recording->drain,
-                                        &recording->sieve, place,
-                                        end.end_ns - recording->start.start_ns});
+        summarise(&(struct run_summary){
+            recording->options, &recording->traits, recording->drain, &recording->sieve, place,
+            end.end_ns - recording->start.start_ns, recording->stopped_ns != 0});
         status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
     }
     sieve_deinit(&recording->sieve);

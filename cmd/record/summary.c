@@ -105,11 +105,12 @@ void summarise(const struct run_summary *summary)
     AUTO_FREE char *extras = extras_text(summary);
 
     warn_of_faults(summary);
-    summarise_patching(&drain->context.probes.patcher, writer->calls, options->quiet);
+    if (writer->calls || !summary->was_stopped)
+        summarise_patching(&drain->context.probes.patcher, writer->calls, options->quiet);
     if (is_empty && options->filters.starts_off)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
-    else if (is_empty && writer->functions)
+    else if (is_empty && (writer->functions || summary->was_stopped))
         warn("no calls were recorded: the filters or limits have left none");
     else if (is_empty)
         explain_no_calls(options->command[0], summary->traits,

@@ -13,6 +13,7 @@ struct run_summary {
     const struct sieve *sieve;
     const char *place; /* where the trace is, or null if it is not kept */
     uint64_t elapsed_ns;
+    bool was_stopped;
 };
 
 void summarise(const struct run_summary *summary);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
+#include "libmcount/abi_ring.h"
 #include "utils/base/units.h"
 
 /* How long descendants get, after the program's end, before the user hears of them. */
@@ -25,6 +26,14 @@ struct watch {
     bool told_user;
     bool done;
 };
+
+bool supervisor_can_act_on(int signal)
+{
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        if (signal == passed_on[i])
+            return signal != SIGIO && signal != SIGABRT;
+    return signal >= SIGRTMIN && signal <= SIGRTMAX;
+}
 
 bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error)
 {
@@ -134,7 +143,7 @@ static void act_on_signal(const struct supervisor *supervisor, struct watch *wat
         return;
     }
     if (actions & ACTION_SNAPSHOT)
-        shared_replace(&watch->pool->snapshot_asked, 0, record_tag(SNAPSHOT_SIGNAL, signal));
+        pool_ask_for_snapshot(watch->pool, record_tag(SNAPSHOT_SIGNAL, signal));
     if (actions & ACTION_FINISH)
         shared_store(&watch->pool->finish_asked, 1);
     ring_doorbell(watch->pool);

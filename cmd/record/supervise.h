@@ -16,6 +16,9 @@ struct supervisor {
     bool interrupted; /* by a signal that asks to stop */
 };
 
+/* Whether --signal may take this one: it must have no use of its own to the recorder or the kernel.
+ */
+bool supervisor_can_act_on(int signal);
 /* Blocks the signals that it handles, and tells `launch` how things were. */
 bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error);
 void supervisor_deinit(struct supervisor *supervisor, const struct launch *launch);

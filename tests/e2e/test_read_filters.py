@@ -122,7 +122,8 @@ def test_times_as_people_type_them(simple, time):
     (["-T", "parse@finsh"], "finish"), (["-T", "parse@depth"], "needs a value"),
     (["-T", "parse@snapshot"], "--ring"), (["--trace=off"], "trace_on"),
     (["-F", "parse@if:x"], "not a condition"), (["-F", "x" * 5000], "at most"),
-    (["-F", "prase"], "the nearest: parse"), (["-C", "token"], "the nearest: next_token"),
+    (["-F", "prase"], "the nearest: parse"), (["-F", "int parse(char)"], "the nearest: parse"),
+     (["-C", "token"], "the nearest: next_token"),
     (["-F", "parse@libz"], "matches in app"), (["-L", "nowhere.c"], "-g"),
     (["--thread", "nobody"], "no thread is named"), (["-F", "parse@if:arg1==1"], "-a or -A")])
 def test_bad_and_unmatched_filters_are_explained(simple, options, words):
@@ -144,14 +145,17 @@ def test_a_name_need_be_in_only_one_of_several_traces(simple):
 SYMBOLS = {"foo": "foo", "clone": "foo.isra.0", "foobar": "foobar", "area_d": "_Z4aread",
            "area_s": "_Z4areaPKc", "method": "_ZNK2ns6Parser5parseEv", "plus": "_ZN3VecplERKS_",
            "minus": "_ZN3VecmiERKS_", "call": "_ZN3VecclEv", "max_i": "_Z3maxIiET_S0_S0_",
-           "max_d": "_Z3maxIdET_S0_S0_", "library": "foo"}
+           "max_d": "_Z3maxIdET_S0_S0_", "library": "foo",
+           "area_t": "_Z4areaRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEj"}
 
 
 @pytest.mark.parametrize("options, expected", [
     (["foo"], "foo clone library"), (["foo()"], "foo clone library"), (["foo.isra.0"], "clone"),
     (["foo@libfoo"], "library"), (["foo@libfoo.so.1"], "library"), (["foo@app"], "foo clone"),
-    (["^foo.+r$"], "foobar"), (["bar$|^area"], "foobar area_d area_s"),
-    (["area"], "area_d area_s"), (["area(double)"], "area_d"), (["area(char const *)"], "area_s"),
+    (["^foo.+r$"], "foobar"), (["bar$|^area"], "foobar area_d area_s area_t"),
+    (["area"], "area_d area_s area_t"), (["area(double)"], "area_d"), (["area(char const *)"], "area_s"),
+    (["area(const char*)"], "area_s"), (["::area(const std::string &, unsigned)"], "area_t"),
+    (["^Vec::operator[+-]"], "plus minus"), (["foo([a-z])"], "foobar"),
     (["parse"], "method"), (["Parser::parse"], "method"), (["ns::Parser::parse() const"], "method"),
     (["^ns::"], "method"), (["Vec::operator+"], "plus"), (["operator()"], "call"),
     (["max<int>"], "max_i"), (["max"], "max_i max_d"), (["_Z4aread"], "area_d"),
@@ -309,3 +313,26 @@ def test_a_damaged_trace_is_filtered_and_still_incomplete(tmp_path):
     assert {row["name"]: (row["calls"], row["total_ns"]) for row in filtered["functions"]} == {
         name: (row["calls"], row["total_ns"]) for name, row in functions(tmp_path).items()
         if name != "inner"}
+
+
+@pytest.mark.parametrize("options", [["-F", "tiny"], ["-N", "tiny"], ["-D", "2"]])
+def test_a_filter_that_muting_makes_inexact_says_so(tmp_path, options):
+    trace = Trace()
+    trace.thread().call("main", 0, 9, ("tiny", 1, 4, ("rare", 2, 3)), ("rare", 5, 6))
+    trace.mute("tiny")
+    trace.write(tmp_path)
+    assert "warning" in ftr(tmp_path, "report", *options).err
+    assert "warning" not in ftr(tmp_path, "report", "-F", "rare").err
+
+
+def test_a_call_that_spans_rotated_files_passes_a_time_filter(tmp_path):
+    first, second = Trace(), Trace()
+    first.thread().call("short", 0, 1).enter(2, "request").leave(8, traces.UNFINISHED)
+    second.thread().inherit(8, "request").leave(14)
+    for name, trace in (("1", first), ("2", second)):
+        trace.fact("series")
+        trace.write(tmp_path, name)
+    rows = functions(tmp_path, "-t", "10ns", "1", "2")
+    assert {name: (row["calls"], row["total_ns"]) for name, row in rows.items()} == {
+        "request": (1, 12)}
+    assert "filtered alone" in ftr(tmp_path, "report", "-T", "short@finish", "1", "2").err

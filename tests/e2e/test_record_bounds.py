@@ -192,3 +192,27 @@ def test_a_file_for_each_host_and_process(app):
     assert {f"{thread['host']}-{thread['pid']}-100%.data" for thread in threads} == set(files)
     assert len(files) == 2 and threads[0]["host"] == socket.gethostname()
     assert counts(app, *files)["brief"] == 30
+
+
+@pytest.mark.parametrize("calls_between", [20000, 100000, 300000])
+def test_a_request_during_a_snapshot_is_not_lost(app, calls_between):
+    command = [harness.FTR, "record", "--ring=32M", "./app", "asks_twice", calls_between]
+    with recording.running(command, app) as process:
+        assert recording.read_line(process.stdout) == "waiting"
+        recording.wait_until(lambda: snapshots(app) and counts(app).get("after") == 1)
+        process.stdin.write(b"\n")
+        assert harness.finish(process).status == 0
+
+
+def test_an_unwound_call_is_not_taken_for_a_slow_one(app):
+    record(app, "--ring=1M", "--snapshot-over", "timed=10ms", "-T", "start@trace_on", "./app",
+           "unwinds_then_returns")
+    assert snapshots(app) == ["the end of the recording"]
+
+
+def test_a_limit_ends_the_stream(app):
+    command = [harness.FTR, "record", "-d", "-", "--duration=100ms", "./app", "on_request"]
+    with recording.running(command, app) as process:
+        (app / "ftr.data").write_bytes(process.stdout.read())
+        assert process.poll() is None and harness.report(app)["complete"]
+        assert harness.finish(process).status == 0

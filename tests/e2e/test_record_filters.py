@@ -201,6 +201,8 @@ def test_mute_from_and_what_is_never_muted(app):
 @pytest.mark.parametrize("options, words", [
     (["--tid", "5"], "--thread"), (["-T", "f@snapshot"], "--ring"), (["--ring", "8"], "unit"),
     (["--ring", "8M", "--auto-mute"], "--mute-from"), (["--auto-mute=100,5"], "ambiguous"),
+    (["--signal", "XCPU@finish"], "another use"), (["--ring=1M", "--max-size=1M"], "--snapshots"),
+    (["--signal=USR1@trace_on", "--signal=USR1@trace_off"], "two signals"),
     (["--signal", "SIGKILL@finish"], "another use"), (["--signal", "USR1"], "SIGNAL@ACTION"),
     (["--signal", "USR1@depth=1"], "trace_on"), (["--duration", "10"], "ambiguous"),
     (["--max-size", "100"], "unit"), (["--rotate", "1M", "--repeat", "2"], "does not go"),
@@ -208,3 +210,7 @@ def test_mute_from_and_what_is_never_muted(app):
 def test_bad_options_stop_before_the_program_starts(tmp_path, options, words):
     assert words in record(tmp_path, *options, "touch", "ran", status=125).err
     assert not list(tmp_path.iterdir())
+
+
+def test_finish_takes_the_hooks_out(app):
+    assert record(app, "-T", "rare@finish", "./app", "busy", 10).out == "1 0\n"

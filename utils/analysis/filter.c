@@ -1,6 +1,9 @@
 #include "utils/analysis/filter.h"
 
 enum { LONGEST_BACKTRACE = 64 };
+/* Past this, calls that carry so much are kept, since waiting longer would take ever more memory.
+ */
+enum { MOST_HELD = 1 << 17 };
 
 void filter_init(struct thread_filter *filter, const struct rulebook *rules,
                  const struct hook_cost *costs, struct trace_writer *writer, uint32_t thread)
@@ -149,14 +152,21 @@ static void emit_backtrace(struct thread_filter *filter, uint32_t hook_ps)
     array_free(&note);
 }
 
+/* How long such a call lasts is not known from this piece of it. */
+static bool is_piece(const struct thread_filter *filter, uint32_t operation)
+{
+    return operation == OP_RESUME || operation == CALL_SUSPENDED ||
+           (filter->rules->is_of_series &&
+            (operation == OP_INHERIT || operation == CALL_UNFINISHED));
+}
+
 static void enter(struct thread_filter *filter, const struct stored_event *event, uint32_t hook_ps)
 {
     const struct function_rule *rule = rule_of(filter, event->function);
     uint32_t effects = effects_on_call(filter, rule);
     struct filtered_call judged = judge(filter, rule, effects), *call;
-    /* How long a coroutine's call lasts is not known from one piece. */
-    bool is_wanted = judged.is_candidate &&
-                     (!judged.least_ns || effects & EFFECT_TRACE || event->operation == OP_RESUME);
+    bool is_wanted = judged.is_candidate && (!judged.least_ns || effects & EFFECT_TRACE ||
+                                             is_piece(filter, event->operation));
 
     call = array_push(&filter->calls);
     *call = judged;
@@ -188,7 +198,7 @@ static void close_call(struct thread_filter *filter, const struct stored_event *
     struct filtered_call *call = array_last(&filter->calls);
     struct backlog *backlog = &filter->backlog;
 
-    if (has_lasted(filter, call) || (call->is_candidate && event->operation == CALL_SUSPENDED))
+    if (has_lasted(filter, call) || (call->is_candidate && is_piece(filter, event->operation)))
         keep_open_calls(filter);
     filter->visible -= call->is_visible;
     if (is_undecided(filter, filter->calls.count - 1)) {
@@ -307,6 +317,8 @@ void filter_take_slowly(struct thread_filter *filter, const struct stored_event 
         if (event->operation == OP_GAP || filter->visible || filter->backlog.encoder.has_started)
             emit(filter, event, 0);
     }
+    if (filter->backlog.held.count > MOST_HELD + filter->calls.count)
+        keep_open_calls(filter);
     filter->skim_ns = skim_ns(filter);
 }
 

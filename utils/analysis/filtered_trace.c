@@ -157,7 +157,8 @@ static void make_rules(struct filtering *filtering, const struct muted_set *hidd
     for (uint32_t i = functions.first; i < functions.first + functions.count; i++) {
         const struct function_entry *function = &trace->functions.items[i];
         const struct module_entry *module = &trace->modules.items[function->module];
-        struct function_rule *rule = rulebook_add(&filtering->rules, function, module->path);
+        struct function_rule *rule =
+            rulebook_add(&filtering->rules, function, module->path, trace->traits.items[i].muted);
 
         if (muted_set_has(hidden, function, module))
             rule->effects |= EFFECT_HIDE;
@@ -181,6 +182,8 @@ static int filter_run(struct trace *trace, uint32_t run, struct filters *filters
     struct filtering filtering = {.trace = trace, .run = &trace->runs.items[run]};
 
     rulebook_init(&filtering.rules, filters);
+    filtering.rules.is_of_series = trace_fact(trace, filtering.run, "series", NULL);
+    filters->has_met_series |= filtering.rules.is_of_series;
     make_rules(&filtering, hidden);
     switching_find(&filtering.processes, trace, run, &filtering.rules);
     choose_threads(trace, filtering.run->threads, filters);

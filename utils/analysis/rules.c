@@ -120,7 +120,7 @@ static void add_effects(struct function_rule *rule, const struct function_rule *
 }
 
 static void apply_triggers(struct rulebook *book, struct function_rule *rule, const char *symbol,
-                           const char *module_path)
+                           const char *module_path, bool is_muted)
 {
     struct function_names names;
 
@@ -128,6 +128,8 @@ static void apply_triggers(struct rulebook *book, struct function_rule *rule, co
     array_for_each(trigger, &book->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;
+        trigger->has_matched_muted |=
+            is_muted && trigger->rule.effects & ~(EFFECT_HIDE | EFFECT_COLOR);
         if (trigger->condition.position)
             array_add(&rule->conditional, trigger);
         else
@@ -153,7 +155,7 @@ void rulebook_deinit(struct rulebook *book)
 }
 
 struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const char *module_path)
+                                   const char *module_path, bool is_muted)
 {
     struct function_entry entry = *function;
     struct function_rule *rule;
@@ -163,7 +165,8 @@ struct function_rule *rulebook_add(struct rulebook *book, const struct function_
                                  .kind = entry.kind});
     rule = array_last(&book->functions);
     if (book->filters->triggers.count)
-        apply_triggers(book, rule, entry.symbol ? entry.symbol : "", module_path);
+        apply_triggers(book, rule, entry.symbol ? entry.symbol : "", module_path, is_muted);
+    book->filters->has_met_muting |= is_muted;
     /* Without them a caller's sleep would count as time on the CPU. */
     if (is_kernel_side(entry.kind) && entry.kind != FUNCTION_KERNEL &&
         !book->filters->carries_nothing)
@@ -181,6 +184,27 @@ static bool has_matched(const selectors_t *selectors, const char *format, texts_
             array_add(complaints, format_text(format, selector->text));
     }
     return any;
+}
+
+static void complain_of_inexactness(const struct filters *filters, texts_t *complaints)
+{
+    uint32_t effects = filters_effects(filters);
+
+    array_for_each(trigger, &filters->triggers)
+        if (trigger->has_matched_muted)
+            array_add(
+                complaints,
+                format_text("%s '%s' matches a muted function, so it applies only to the calls "
+                            "that were seen; give it to 'ftr record' instead",
+                            trigger->option, trigger->pattern_text));
+    if (filters->has_met_muting && (filters->depth || effects & EFFECT_DEPTH))
+        array_add(complaints, copy_text("a muted function is no level, so a limit on depth keeps "
+                                        "more of the calls below it once it is muted"));
+    if (filters->has_met_series && effects & (SWITCHING_EFFECTS | EFFECT_CALLER))
+        array_add(
+            complaints,
+            copy_text("each file of a series is filtered alone, so -C, trace_on, trace_off and "
+                      "finish miss what is in the others; give them to 'ftr record' instead"));
 }
 
 bool filters_complain(const struct filters *filters, texts_t *complaints)
@@ -210,6 +234,7 @@ bool filters_complain(const struct filters *filters, texts_t *complaints)
         else
             found |= trigger->rule.effects;
     }
+    complain_of_inexactness(filters, complaints);
     return wanted & ~found || (filters->locations.count && !located) ||
            (filters->tids.count + filters->thread_names.count && !has_thread);
 }

@@ -52,6 +52,7 @@ struct trigger {
     struct pattern pattern;
     struct function_rule rule;
     struct condition condition;
+    bool has_matched_muted;
 };
 
 /* One -L, --tid or --thread. */
@@ -78,12 +79,17 @@ struct filters {
     bool kernel_only;
     bool kernel_full;
     bool carries_nothing; /* for a replay, which adds nothing up */
+
+    /* What they have met that makes their result inexact. */
+    bool has_met_muting;
+    bool has_met_series;
 };
 
 /* The rule of each function of a trace, in the order of their ids. */
 struct rulebook {
     struct filters *filters;
-    uint32_t effects; /* of all the triggers */
+    uint32_t effects;  /* of all the triggers */
+    bool is_of_series; /* a call that is open at either end goes on in another file */
     ARRAY(struct function_rule) functions;
 };
 
@@ -102,7 +108,7 @@ bool filters_complain(const struct filters *filters, texts_t *complaints);
 void rulebook_init(struct rulebook *book, struct filters *filters);
 void rulebook_deinit(struct rulebook *book);
 struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const char *module_path);
+                                   const char *module_path, bool is_muted);
 
 /* Its calls are left out and have no effect, so its hooks can be taken out. */
 static inline bool rule_needs_no_calls(const struct function_rule *rule)

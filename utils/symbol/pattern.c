@@ -9,21 +9,6 @@
 /* Compiling a regular expression can take time and memory far beyond its length. */
 enum { LONGEST_PATTERN = 4096 };
 
-void function_names_init(struct function_names *names, const char *symbol, const char *module_path)
-{
-    char *stem = allocated(strndup(symbol, symbol_stem_length(symbol)));
-
-    *names = (struct function_names){symbol, basename(module_path), stem, short_name(stem),
-                                     full_name(stem)};
-}
-
-void function_names_deinit(struct function_names *names)
-{
-    free(names->stem);
-    free(names->brief);
-    free(names->full);
-}
-
 static char *without_spaces(const char *text)
 {
     char *copy = copy_text(text), *end = copy;
@@ -35,12 +20,73 @@ static char *without_spaces(const char *text)
     return copy;
 }
 
+static void replace_all(char *text, const char *old, const char *shorter)
+{
+    for (char *at = text; (at = strstr(at, old)); at += strlen(shorter)) {
+        memmove(at + strlen(shorter), at + strlen(old), strlen(at + strlen(old)) + 1);
+        memcpy(at, shorter, strlen(shorter)); /* NOLINT(bugprone-not-null-terminated-result) */
+    }
+}
+
+/* Spells the commonest types as people do. */
+static void shorten_types(char *name)
+{
+    replace_all(name,
+                "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+                "std::string");
+    replace_all(name, "std::__cxx11::", "std::");
+    replace_all(name, "unsigned int", "unsigned");
+}
+
+static const char *end_of_type(const char *type)
+{
+    for (int depth = 0; *type && (depth || !strchr("*&,)>", *type)); type++)
+        depth += (*type == '<') - (*type == '>');
+    return type;
+}
+
+/* Without spaces, and with `const` behind its type, where the demangler puts it. */
+static char *as_demangled(const char *typed)
+{
+    AUTO_FREE char *name = copy_text(typed + (starts_with(typed, "::") ? 2 : 0));
+    const size_t length = strlen("const ");
+
+    shorten_types(name);
+    for (char *at = name; (at = strpbrk(at, "(,<"));) {
+        at += 1 + strspn(at + 1, " ");
+        if (starts_with(at, "const ")) {
+            size_t type_length = end_of_type(at + length) - (at + length);
+
+            memmove(at, at + length, type_length);
+            memcpy(at + type_length, " const",
+                   length); /* NOLINT(bugprone-not-null-terminated-result) */
+        }
+    }
+    return without_spaces(name);
+}
+
+void function_names_init(struct function_names *names, const char *symbol, const char *module_path)
+{
+    char *stem = allocated(strndup(symbol, symbol_stem_length(symbol)));
+
+    *names = (struct function_names){symbol, basename(module_path), stem, short_name(stem),
+                                     full_name(stem)};
+    shorten_types(names->full);
+}
+
+void function_names_deinit(struct function_names *names)
+{
+    free(names->stem);
+    free(names->brief);
+    free(names->full);
+}
+
 /* `operator*` and `area(char *)` are names, though they would compile as patterns. */
 static bool is_surely_a_name(const char *name)
 {
     const char *word = strstr(name, "operator"), *bracket = strchr(name, '(');
 
-    if (strstr(name, ".*") || strpbrk(name, "\\$"))
+    if (*name == '^' || strstr(name, ".*") || strstr(name, "([") || strpbrk(name, "\\$"))
         return false;
     if (word && *(word += strlen("operator")) && strchr(" +-*/%^&|~!=<>,([", *word))
         return true;
@@ -83,8 +129,8 @@ bool pattern_init(struct pattern *pattern, const char *text, enum match_style st
     if (strlen(text) > LONGEST_PATTERN)
         return fail(error, "a pattern may have at most %d characters", LONGEST_PATTERN);
     *pattern = (struct pattern){.typed = copy_text(text),
-                                .name = trimmed_text(name),
-                                .squeezed = without_spaces(name),
+                                .name = trimmed_text(name + (starts_with(name, "::") ? 2 : 0)),
+                                .squeezed = as_demangled(name),
                                 .module = at ? trimmed_text(basename(at + 1)) : NULL};
     if (!*pattern->name)
         error_set(error, "'%s' names no function; '%s' matches every one", text,
@@ -176,17 +222,20 @@ static bool fits(const struct pattern *pattern, const char *name)
     return pattern->regex && regexec(pattern->regex, *name ? name : "?", 0, NULL, 0) == 0;
 }
 
-static void remember_if_near(struct pattern *pattern, const char *name)
+/* For a pattern with parameters or a return type, the overloads of its name are the nearest. */
+static void remember_if_near(struct pattern *pattern, const struct function_names *names)
 {
-    const char *colon = strrchr(name, ':');
-    struct suggestion suggestion = {.typed = pattern->name};
+    size_t length = strcspn(pattern->name, "("), place = 0;
+    AUTO_FREE char *head = allocated(strndup(pattern->name, length));
+    const char *colon = strrchr(names->brief, ':'), *space = strrchr(head, ' ');
+    const char *name = pattern->name[length] ? names->full : names->brief;
+    struct suggestion suggestion = {.typed = space && space[1] ? space + 1 : head};
     struct near_name *nearest = pattern->nearest;
-    size_t place = 0;
 
-    suggestion_offer(&suggestion, name);
+    suggestion_offer(&suggestion, names->brief);
     if (colon)
         suggestion_offer(&suggestion, colon + 1);
-    if (!suggestion.best && !(strlen(pattern->name) > 2 && strcasestr(name, pattern->name)))
+    if (!suggestion.best && !(length > 2 && strcasestr(names->brief, head)))
         return;
     if (!suggestion.best)
         suggestion.distance = strlen(name);
@@ -213,7 +262,7 @@ bool pattern_matches(struct pattern *pattern, const struct function_names *names
     if (named && !pattern->other_module)
         pattern->other_module = copy_text(names->module);
     if (!pattern->has_matched && !named)
-        remember_if_near(pattern, names->brief);
+        remember_if_near(pattern, names);
     return false;
 }
 

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -236,6 +237,35 @@ KEEP void bursts(void)
         CHECK(getchar() == '\n');
     }
     ftr_snapshot();
+}
+
+/* The second request comes while the first is being copied, or soon before or after. */
+KEEP void asks_twice(void)
+{
+    query(1000000);
+    ftr_snapshot();
+    query(argument(0));
+    after();
+    ftr_snapshot();
+    puts("waiting");
+    fflush(stdout);
+    CHECK(getchar() == '\n');
+}
+
+static jmp_buf way_out;
+
+KEEP void timed(void)
+{
+    longjmp(way_out, 1);
+}
+
+KEEP void unwinds_then_returns(void)
+{
+    if (!setjmp(way_out))
+        timed();
+    usleep(20000);
+    start();
+    EFFECT();
 }
 
 KEEP void fork_worker(void)
