@@ -46,9 +46,11 @@ void arch_write_stub(unsigned char *stub)
 bool arch_is_readable(uintptr_t address)
 {
     struct timespec at_once = {0, 0};
+    /* A word that has this value costs a sleep of the timer's slack. */
+    const long unusual = 0x6b9d31e7;
 
-    return arch_syscall(SYS_futex, address & ~3UL, FUTEX_WAIT_PRIVATE, 0, (long)&at_once, 0, 0) !=
-           -EFAULT;
+    return arch_syscall(SYS_futex, address & ~3UL, FUTEX_WAIT_PRIVATE, unusual, (long)&at_once, 0,
+                        0) != -EFAULT;
 }
 
 /* The `mov %rsp, %rbp` that every function has before it calls mcount. */

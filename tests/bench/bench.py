@@ -10,6 +10,7 @@ import kernel_cost
 import patched
 import speed
 import truth
+import values
 import viewers
 from measuring import Scoreboard
 
@@ -18,6 +19,7 @@ PARTS = {part.__name__: part for part in (
     counters.counters, kernel_cost.kernel_events, long_runs.muting, long_runs.ring,
     importing.uftrace_folder,
     viewers.perfetto, viewers.page,
+    values.values,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 
