@@ -19,8 +19,6 @@ enum {
     PATCH_PIECE_SIZE = 4000,
     MAX_PATCH_SCOPE = PATCH_PIECE_SIZE / sizeof(uint16_t),
     MAX_EDIT_SIZE = 5,
-    /* A module and its plan together span less than this. */
-    PATCH_REACH = INT32_MAX,
 };
 
 struct code_edit {

@@ -39,8 +39,8 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
 
     if (mapped < 0)
         return 0;
-    if (start < extent->start ? extent->end - start < PATCH_REACH
-                              : start + size - extent->start < PATCH_REACH)
+    if (start < extent->start ? extent->end - start < ARCH_JUMP_REACH
+                              : start + size - extent->start < ARCH_JUMP_REACH)
         return start;
     SYSCALL(munmap, start, size);
     return 0;
@@ -53,8 +53,8 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
 
     if (extent->start >= LOWEST_ADDRESS + size)
         found = map_in_reach(extent, extent->start - size, size, 0);
-    for (intptr_t hint = page_below(extent->start + PATCH_REACH - SEARCH_STEP - size);
-         !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - PATCH_REACH;
+    for (intptr_t hint = page_below(extent->start + ARCH_JUMP_REACH - SEARCH_STEP - size);
+         !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - ARCH_JUMP_REACH;
          hint -= SEARCH_STEP)
         found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
     return found;
@@ -94,6 +94,7 @@ static void replace_with_copy(uintptr_t start, size_t size)
     if (copy < 0)
         return;
     copy_bytes((void *)copy, (const void *)start, size);
+    __builtin___clear_cache((char *)copy, (char *)copy + size);
     SYSCALL(mprotect, copy, size, PROT_READ | PROT_EXEC);
     SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
 }
@@ -126,8 +127,12 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
         if (!fits(extent, &edits[i]))
             return PATCH_CODE_DIFFERS;
     is_writable = protect_code(extent, PROT_READ | PROT_WRITE);
-    for (size_t i = 0; is_writable && i < count; i++)
-        copy_bytes((void *)(extent->start + edits[i].offset), edits[i].after, edits[i].size);
+    for (size_t i = 0; is_writable && i < count; i++) {
+        char *code = (char *)extent->start + edits[i].offset;
+
+        copy_bytes(code, edits[i].after, edits[i].size);
+        __builtin___clear_cache(code, code + edits[i].size);
+    }
     protect_code(extent, PROT_READ | PROT_EXEC);
     return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
 }

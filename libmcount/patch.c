@@ -143,6 +143,7 @@ static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
         return PATCH_CODE_DIFFERS;
     for (uint32_t i = 0; i < layout->hook_count; i++)
         ((hook_t **)start)[i] = ftr_patched_entry;
+    __builtin___clear_cache((char *)start + layout->code, (char *)start + layout->unwind_table);
     if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
                 PROT_READ | PROT_EXEC))
         return PATCH_NOT_ALLOWED;

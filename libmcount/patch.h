@@ -33,7 +33,7 @@ bool patch_take_out(uintptr_t callee);
 /* code_memory.c */
 /* False if there is no ELF header at `start`. */
 bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
-/* Writable memory within PATCH_REACH of all of a module; or 0. */
+/* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size);
 /* Makes all of the edits or none. No other thread may be running the module's code. */
 enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,

@@ -10,7 +10,7 @@
 /* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
 #define STALE ((uintptr_t)1 << 63)
 
-enum { STUBS_AT_A_TIME = 4 * ARCH_PAGE_SIZE / SITE_SIZE };
+#define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
 
 static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
 static uint32_t own_sites;

@@ -84,7 +84,9 @@ static bool announce_life(struct session *session)
     session->robust_head.list.next = &session->robust_entry;
     session->robust_head.futex_offset =
         (uintptr_t)&session->pool->recorder_alive - (uintptr_t)&session->robust_entry;
-    return syscall(SYS_set_robust_list, &session->robust_head, sizeof session->robust_head) == 0;
+    /* qemu-user has no robust lists. */
+    return syscall(SYS_set_robust_list, &session->robust_head, sizeof session->robust_head) == 0 ||
+           errno == ENOSYS;
 }
 
 bool session_init(struct session *session, struct pool_settings settings, struct error *error)

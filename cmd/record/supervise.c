@@ -1,5 +1,6 @@
 #include "cmd/record/supervise.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -48,7 +49,8 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&handled, number);
     supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (supervisor->signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1))
+    /* qemu-user does not know this option. */
+    if (supervisor->signals < 0 || (prctl(PR_SET_CHILD_SUBREAPER, 1) && errno != EINVAL))
         return fail(error, "cannot watch the program: %m");
     /* Blocked, these two are errors from write() instead. */
     blocked = handled;

@@ -2,6 +2,7 @@
 
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/plan.h"
+#include "cpu.h"
 
 /* Whoever names one of these wants to see the program that it starts. */
 static bool is_launcher(const char *path)
@@ -104,9 +105,9 @@ static bool give_piece(const struct plan_image *image, struct patch_request *req
          next++) {
         const struct fixup *fixup = &image->fixups.items[next];
         struct cursor stored = cursor_over(image->bytes.items + fixup->offset, fixup->size);
-        uint64_t value = cursor_fixed(&stored, fixup->size) +
-                         fixup->module_times * request->piece.module_start +
-                         fixup->plan_times * request->piece.plan_start;
+        uint64_t value = arch_fix_up(cursor_fixed(&stored, fixup->size), fixup->size,
+                                     fixup->module_times * request->piece.module_start +
+                                         fixup->plan_times * request->piece.plan_start);
 
         for (uint64_t at = fixup->offset; at < fixup->offset + fixup->size; at++, value >>= 8)
             if (at >= start && at < end)
