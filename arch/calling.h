@@ -18,6 +18,8 @@ struct code {
 /* One placement for each parameter. From a type that is not known on, they stay unknown. */
 void arch_place_call(const struct signature *signature, struct placement *parameters,
                      struct placement *result);
+/* Whether a caller passes the address of a copy. */
+bool arch_is_passed_by_address(const struct type *type);
 /* The number of a register that carries arguments, by its name; or -1. */
 int arch_argument_register(const char *name);
 bool arch_is_argument_register(unsigned number);

@@ -66,6 +66,11 @@ unsigned arch_register_size(unsigned number)
     return number >= DWARF_XMM0 && number <= DWARF_ST1 ? 2 * EIGHTBYTE : 0;
 }
 
+bool arch_is_passed_by_address(const struct type *type)
+{
+    return type->passing == PASS_BY_ADDRESS;
+}
+
 int32_t arch_stack_word(unsigned word)
 {
     return EIGHTBYTE * ((int32_t)word - 1);

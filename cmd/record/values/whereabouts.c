@@ -123,7 +123,7 @@ static struct placement by_dwarf(const struct inquiry *inquiry, const struct par
         place_bytes(&location, 0, POINTER_SIZE, (struct origin){ORIGIN_REGISTER, first.base, 0});
     }
     /* Where clang passes members in the place of the address, its DWARF is not told. */
-    if (!location.indirect && parameter->type->passing == PASS_BY_ADDRESS &&
+    if (!location.indirect && arch_is_passed_by_address(parameter->type) &&
         inquiry->signature->compiler == COMPILER_CLANG)
         return found;
     found.indirect = location.indirect;
