@@ -1,7 +1,6 @@
 #include "cmd/patch_options.h"
 
 #include "cmd/options.h"
-#include "cmd/record/patch/choice.h"
 
 enum { OPTION_FORCE = 0x7000 };
 
@@ -14,6 +13,19 @@ static void compile(const struct argp_state *state, const char *option,
         if (!pattern_init(array_push(&patterns->compiled), *text, style, &error))
             usage_error(state, "%s: %s", option, error.text);
     array_free(&patterns->typed);
+}
+
+static void patterns_free(struct patch_patterns *patterns)
+{
+    array_for_each(pattern, &patterns->compiled)
+        pattern_deinit(pattern);
+    array_free(&patterns->compiled);
+}
+
+void patch_choice_deinit(struct patch_choice *choice)
+{
+    patterns_free(&choice->wanted);
+    patterns_free(&choice->excluded);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

@@ -4,6 +4,10 @@
 
 #include <argp.h>
 
+#include "cmd/record/patch/choice.h"
+
 extern const struct argp patch_argp;
+
+void patch_choice_deinit(struct patch_choice *choice);
 
 #endif

@@ -97,6 +97,7 @@ const struct argp record_argp = {
 void record_options_free(struct record_options *options)
 {
     filters_deinit(&options->filters);
+    patch_choice_deinit(&options->patching);
     value_requests_deinit(&options->values);
     muted_set_deinit(&options->muting.from);
 }

@@ -230,9 +230,9 @@ struct pool_settings {
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
     uint32_t asks_for_plans;
     uint32_t starts_off;
-    uint32_t ring_chunks; /* that each thread keeps; 0 without --ring */
-    uint32_t ring_space;  /* chunks, after the pool */
-    uint8_t signal_actions[SIGNAL_COUNT + 3];
+    uint32_t ring_chunks;                     /* that each thread keeps; 0 without --ring */
+    uint32_t ring_space;                      /* chunks, after the pool */
+    uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
 

@@ -21,6 +21,7 @@ struct counter_spec {
     uint16_t type;
     uint8_t source;
     uint8_t where;
+    uint32_t unused; /* in place of padding, as the settings are compared as bytes */
 };
 
 struct counter_settings {

@@ -20,12 +20,12 @@ struct stream {
     struct stream_origin origin;
     struct chunk *chunk;
     uint32_t index; /* of the chunk; in a ring, that of any large one */
+    enum loss_cause loss_cause;
     struct ring ring;
     uint32_t chunks_used;
     uint32_t pass; /* of its last call */
     uint64_t stalled_since;
     uint64_t lost; /* since the last record */
-    enum loss_cause loss_cause;
 };
 
 /* `size` bytes of whole records go in front of the one that the rest describes. */

@@ -50,10 +50,13 @@ SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cp
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
 TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
 
+# The analyzer's own bound on the paths of one function makes it nine times slower.
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 # A stamp for each file, so that make shares the work out.
 build/tidy/%: % $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(if $(filter tests/programs/% tests/bench/%,$<), \
+	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) $(if $(filter tests/programs/% tests/bench/%,$<), \
 		$(TIDY_FLAGS) $(if $(filter %.cpp,$<),-std=c++20), \
 		$(PROJECT_FLAGS) $(if $(filter $(RUNTIME_SOURCES),$<),$(RUNTIME_FLAGS))) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
@@ -61,8 +64,9 @@ build/tidy/%: % $(HEADERS) .clang-tidy
 
 .PHONY: strict-gcc strict-clang compile-everything
 compile-everything: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS:$(BUILD)/%=$(BUILD)/objects/%.c.o)
+# Only gcc's warnings depend on the optimiser.
 strict-gcc strict-clang: strict-%:
-	@$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='-O2 -Werror' compile-everything
+	@$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='$(if $(filter gcc,$*),-O2) -Werror' compile-everything
 
 lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)

@@ -133,19 +133,3 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     array_extend(&probes->meanings, id + 1);
     return probes->meanings.items[id] = (struct probe_meaning){function->id, true, inlined};
 }
-
-uint32_t probes_schedule_function(struct probes *probes, enum function_kind kind)
-{
-    if (!probes->schedule_functions) {
-        struct function_entry entry = {
-            .module =
-                trace_writer_add_module(probes->writer, (struct module_entry){.path = "[kernel]"}),
-            .symbol = SCHEDULE_SYMBOL,
-            .kind = FUNCTION_ASLEEP};
-
-        probes->schedule_functions = trace_writer_add_function(probes->writer, entry) + 1;
-        entry.kind = FUNCTION_PREEMPTED;
-        trace_writer_add_function(probes->writer, entry);
-    }
-    return probes->schedule_functions - (kind == FUNCTION_ASLEEP);
-}

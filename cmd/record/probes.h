@@ -31,7 +31,6 @@ struct probes {
     struct patcher patcher;
     struct map functions; /* by binary and offset */
     texts_t missing_files;
-    uint32_t schedule_functions; /* the first of two, plus 1; or 0 */
 };
 
 void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer);
@@ -43,7 +42,5 @@ uint32_t probes_answer(struct probes *probes, struct request *request);
 struct probe_target probes_target(struct probes *probes, uint32_t id);
 /* Not `known` if the pool has no such probe. */
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
-/* The function that stands for FUNCTION_ASLEEP or FUNCTION_PREEMPTED. */
-uint32_t probes_schedule_function(struct probes *probes, enum function_kind kind);
 
 #endif

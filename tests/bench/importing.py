@@ -8,7 +8,8 @@ from speed import compare
 
 def uftrace_folder(board: Scoreboard) -> None:
     """Both reports, on one recording that uftrace made."""
-    for what, options, rounds in (("Duktape", [], ROUNDS["duktape"]), ("Duktape, -a", ["-a"], 10)):
+    for what, options, rounds in (("Duktape", ["--no-libcall"], ROUNDS["duktape"]),
+                                  ("Duktape, -a", ["-a"], 10)):
         output("uftrace", "record", *options, REAL / "duktape-pg", rounds)
         ours, theirs = [], []
         for _ in range(3):

@@ -15,7 +15,7 @@ class Call:
 
 def random_calls(chance, clock, depth=0):
     calls = []
-    for _ in range(chance.randint(3, 6) if depth == 0 else chance.randint(0, max(0, 4 - depth // 2))):
+    for _ in range(chance.randint(0, max(0, 4 - depth // 2)) if depth else chance.randint(3, 6)):
         start = clock[0] = clock[0] + chance.randint(1, 30)
         children = random_calls(chance, clock, depth + 1) if chance.random() < 0.7 else []
         clock[0] += chance.choice([1, 5, 20, 400])
@@ -57,7 +57,8 @@ class Filters:
         self.times = {name: chance.choice([0, 50, 800]) for name in sorted(some(0.3 * timed))}
         self.traced = some(0.2 * timed)
         switches = chance.sample(names, 3) if chance.random() < 0.3 and len(names) > 2 else []
-        self.switches = dict(zip(switches, ["trace_on", "trace_off", "finish"][:chance.randint(1, 3)]))
+        actions = ["trace_on", "trace_off", "finish"][:chance.randint(1, 3)]
+        self.switches = dict(zip(switches, actions))
         self.starts_off = bool(self.switches) and chance.random() < 0.5
 
     def options(self):

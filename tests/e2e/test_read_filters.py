@@ -123,7 +123,7 @@ def test_times_as_people_type_them(simple, time):
     (["-T", "parse@snapshot"], "--ring"), (["--trace=off"], "trace_on"),
     (["-F", "parse@if:x"], "not a condition"), (["-F", "x" * 5000], "at most"),
     (["-F", "prase"], "the nearest: parse"), (["-F", "int parse(char)"], "the nearest: parse"),
-     (["-C", "token"], "the nearest: next_token"),
+    (["-C", "token"], "the nearest: next_token"),
     (["-F", "parse@libz"], "matches in app"), (["-L", "nowhere.c"], "-g"),
     (["--thread", "nobody"], "no thread is named"), (["-F", "parse@if:arg1==1"], "-a or -A")])
 def test_bad_and_unmatched_filters_are_explained(simple, options, words):
@@ -153,13 +153,15 @@ SYMBOLS = {"foo": "foo", "clone": "foo.isra.0", "foobar": "foobar", "area_d": "_
     (["foo"], "foo clone library"), (["foo()"], "foo clone library"), (["foo.isra.0"], "clone"),
     (["foo@libfoo"], "library"), (["foo@libfoo.so.1"], "library"), (["foo@app"], "foo clone"),
     (["^foo.+r$"], "foobar"), (["bar$|^area"], "foobar area_d area_s area_t"),
-    (["area"], "area_d area_s area_t"), (["area(double)"], "area_d"), (["area(char const *)"], "area_s"),
+    (["area"], "area_d area_s area_t"), (["area(double)"], "area_d"),
+    (["area(char const *)"], "area_s"),
     (["area(const char*)"], "area_s"), (["::area(const std::string &, unsigned)"], "area_t"),
     (["^Vec::operator[+-]"], "plus minus"), (["foo([a-z])"], "foobar"),
     (["parse"], "method"), (["Parser::parse"], "method"), (["ns::Parser::parse() const"], "method"),
     (["^ns::"], "method"), (["Vec::operator+"], "plus"), (["operator()"], "call"),
     (["max<int>"], "max_i"), (["max"], "max_i max_d"), (["_Z4aread"], "area_d"),
-    (["foo?*", "--match", "glob"], "foobar clone"), (["Vec::*", "--match=glob"], "plus minus call")])
+    (["foo?*", "--match", "glob"], "foobar clone"),
+    (["Vec::*", "--match=glob"], "plus minus call")])
 def test_patterns(tmp_path, options, expected):
     trace = Trace()
     library = trace.module("/lib/libfoo.so.1.2")

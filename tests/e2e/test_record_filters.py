@@ -206,7 +206,8 @@ def test_mute_from_and_what_is_never_muted(app):
     (["--signal", "SIGKILL@finish"], "another use"), (["--signal", "USR1"], "SIGNAL@ACTION"),
     (["--signal", "USR1@depth=1"], "trace_on"), (["--duration", "10"], "ambiguous"),
     (["--max-size", "100"], "unit"), (["--rotate", "1M", "--repeat", "2"], "does not go"),
-    (["--mute-from", "missing"], "cannot open"), (["--ring=1M", "--snapshot-over", "f"], "FUNC=TIME")])
+    (["--mute-from", "missing"], "cannot open"),
+    (["--ring=1M", "--snapshot-over", "f"], "FUNC=TIME")])
 def test_bad_options_stop_before_the_program_starts(tmp_path, options, words):
     assert words in record(tmp_path, *options, "touch", "ran", status=125).err
     assert not list(tmp_path.iterdir())

@@ -106,7 +106,7 @@ static void write_held(struct backlog *backlog, struct held_event held)
     size_t size = held.counter_count * sizeof(uint64_t);
     uint64_t counters[MOST_COUNTERS];
 
-    if (size)
+    if (held.counter_count)
         memcpy(counters, backlog->bytes.items + held.bytes_at, size);
     if (held.event.note.left)
         held.event.note.next = backlog->bytes.items + held.bytes_at + size;
