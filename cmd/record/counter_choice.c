@@ -135,7 +135,7 @@ static bool add_counter(struct counter_choice *choice, const char *typed, struct
         return fail(error, "--counter: at most %d can be read at once", MAX_COUNTERS);
     memcpy(choice->names[settings->count], name, sizeof name);
     settings->specs[settings->count++] =
-        (struct counter_spec){counter.config, counter.type, counter.source, where};
+        (struct counter_spec){counter.config, counter.type, counter.source, where, 0};
     return true;
 }
 
@@ -167,7 +167,7 @@ static bool explain_refusal(struct counter_spec spec, const char *name, struct e
     /* Without the right to count in the kernel, it is not yet known whether there is a PMU. */
     if (failure == EACCES && spec.where & COUNT_KERNEL) {
         int descriptor =
-            open_event((struct counter_spec){spec.config, spec.type, spec.source, COUNT_USER});
+            open_event((struct counter_spec){spec.config, spec.type, spec.source, COUNT_USER, 0});
 
         failure = descriptor < 0 ? errno : 0;
         if (descriptor >= 0)

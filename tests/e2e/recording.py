@@ -12,15 +12,16 @@ import harness
 
 SOURCES = harness.PROGRAMS / "recording"
 HEADERS = [SOURCES / "scenario.h", harness.PROGRAMS / "cases" / "case.h",
-           harness.PROGRAMS / "cases" / "switch_stack.h", harness.ROOT / "libmcount" / "abi.h"]
+           harness.PROGRAMS / "cases" / "switch_stack.h", harness.ROOT / "libmcount" / "ftr.h",
+           *(harness.ROOT / "libmcount").glob("abi*.h")]
 PG = harness.MODES["O2-pg"]
 
 
 def build(folder, source, cc="gcc", flags=PG, commands=None):
     """Make ./app. Binding at load keeps the loader's large frames off small stacks."""
     compiler = "$CXX" if source.endswith(".cpp") else "$CC"
-    usual = (f"{compiler} $CFLAGS -Wall -Wextra -Werror -I'{SOURCES}' {source} -pthread -rdynamic "
-             "-Wl,-z,now -o app")
+    usual = (f"{compiler} $CFLAGS -Wall -Wextra -Werror -I'{harness.ROOT}' {source} -pthread "
+             "-rdynamic -Wl,-z,now -o app")
     harness.build(folder, [SOURCES / source, *HEADERS], commands or [usual], cc, flags)
 
 

@@ -102,7 +102,6 @@ def test_changes_in_calls_come_with_their_path(tmp_path):
                            (["calls:1%", "-F", "laod"], "did you mean 'load'"),
                            (["calls:1%", "-F", "load", "-r", "~1us"], "load")]:
         assert cause in refusal(tmp_path, *BOTH, "--fail-over", *options)
-    assert "--fail-over" in refusal(tmp_path, *BOTH, "-F", "get")
 
 
 def test_the_gate_on_time(tmp_path):

@@ -33,7 +33,7 @@ $(REAL)/loop-%: tests/bench/tight_loop.c
 
 $(REAL)/long_run-%: tests/programs/recording/long_run.c
 	@mkdir -p $(@D)
-	gcc $(VARIANT_$*) -Itests/programs/cases $^ -pthread -rdynamic -o $@
+	gcc $(VARIANT_$*) -I. -Itests/programs/cases $^ -pthread -rdynamic -o $@
 
 $(REAL)/empty_hook.so: tests/bench/empty_hook.c
 	@mkdir -p $(@D)

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "../../../libmcount/ftr.h"
+#include "libmcount/ftr.h"
 
 COUNTED(tiny)
 MARKER(rare)

@@ -6,7 +6,7 @@
 
 #include <signal.h>
 
-#include "../../../libmcount/abi.h"
+#include "libmcount/abi.h"
 
 #define PART(name, member)                                                                         \
     {                                                                                              \

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../../../libmcount/abi.h"
+#include "libmcount/abi.h"
 
 KEEP long measure(const char *text, long double weight)
 {
