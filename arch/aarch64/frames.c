@@ -64,8 +64,7 @@ static const uint32_t *find_start(const uint32_t *save)
 {
     const uint32_t *code = save;
 
-    while (save - code < LONGEST_PROLOGUE && !signing_key(*code) && has_previous(code) &&
-           !ends_run(code[-1]))
+    while (save - code < LONGEST_PROLOGUE && has_previous(code) && !ends_run(code[-1]))
         code--;
     return code;
 }
@@ -74,13 +73,15 @@ static const uint32_t *find_start(const uint32_t *save)
 static struct frame read_prologue(const uint32_t *save, const uint32_t *end)
 {
     const uint32_t *code = find_start(save);
-    struct frame frame = {.key = signing_key(*code)};
+    struct frame frame = {0};
     struct frame_walk walk = FRAME_WALK_START;
     int64_t offset;
 
     for (; code < end && !ends_run(*code); code++) {
         if (code == save && saves_link(*code, &offset) && walk_knows_address(&walk, STACK_POINTER))
             frame.saved_link = walk.values[STACK_POINTER] + offset;
+        if (signing_key(*code))
+            frame.key = signing_key(*code);
         walk_step(&walk, *code);
         if (walk_knows_address(&walk, FRAME_POINTER) && frame.saved_link &&
             walk.values[FRAME_POINTER] + 8 == frame.saved_link) {

@@ -3,17 +3,17 @@
 
 #include "arch/hooks.h"
 
-/* A hook may need it before libc can be called. Even for no bytes, mprotect checks alignment. */
+/* A hook may need it before libc can be called. Even for no bytes, madvise checks alignment. */
 uintptr_t arch_page_size(void)
 {
-    static int found;
-    int size = __atomic_load_n(&found, __ATOMIC_RELAXED);
+    static uintptr_t found;
+    uintptr_t size = __atomic_load_n(&found, __ATOMIC_RELAXED);
 
     if (size)
         return size;
     for (size = 4096; size < ARCH_LARGEST_PAGE; size *= 4)
-        if (arch_syscall(SYS_mprotect, ((long)&ftr_gate & -ARCH_LARGEST_PAGE) + size, 0,
-                         PROT_READ | PROT_WRITE, 0, 0, 0) == 0)
+        if (arch_syscall(SYS_madvise, ((long)&ftr_gate & -ARCH_LARGEST_PAGE) + size, 0, MADV_NORMAL,
+                         0, 0, 0) == 0)
             break;
     __atomic_store_n(&found, size, __ATOMIC_RELAXED);
     return size;

@@ -31,6 +31,11 @@ bool arch_is_argument_register(unsigned number)
     return number < ARGUMENT_REGISTERS || number - FIRST_VECTOR < ARGUMENT_REGISTERS;
 }
 
+bool arch_is_filled_before(unsigned number, unsigned other)
+{
+    return (number < FIRST_VECTOR) == (other < FIRST_VECTOR) && number < other;
+}
+
 unsigned arch_register_size(unsigned number)
 {
     if (number < FRAME_POINTER)
@@ -116,6 +121,15 @@ static bool place_in_registers(unsigned *next, unsigned first, unsigned count, u
     return fits;
 }
 
+bool arch_is_passed_by_address(const struct type *type)
+{
+    struct elements elements = {0};
+
+    gather(type, &elements);
+    return type->passing == PASS_BY_ADDRESS ||
+           (type->size > 2 * WORD && !count_elements(type, &elements));
+}
+
 static bool place_value(struct assignment *assignment, const struct type *type,
                         struct placement *placement)
 {
@@ -127,7 +141,7 @@ static bool place_value(struct assignment *assignment, const struct type *type,
     vectors = count_elements(type, &elements);
     if (type->passing == PASS_UNKNOWN || (elements.is_unclear && size <= MOST_VALUE_BYTES))
         return false;
-    if (type->passing == PASS_BY_ADDRESS || (!vectors && size > 2 * WORD)) {
+    if (arch_is_passed_by_address(type)) {
         placement->indirect = true;
         size = alignment = WORD;
     } else if (vectors) {
@@ -153,11 +167,7 @@ void arch_place_call(const struct signature *signature, struct placement *parame
     /* A result in memory has its address in x8, which the function need not keep. */
     if (signature->result && place_value(&returned, signature->result, result) && result->indirect)
         *result = (struct placement){0};
-    array_for_each(parameter, &signature->parameters) {
-        if (!place_value(&assignment, parameter->type, parameters))
+    array_for_each(parameter, &signature->parameters)
+        if (!place_value(&assignment, parameter->type, parameters++))
             return;
-        if (parameter->is_widened)
-            *parameters = (struct placement){0};
-        parameters++;
-    }
 }
