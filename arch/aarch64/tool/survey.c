@@ -93,6 +93,7 @@ static bool is_entered_by_call(struct loadable *file, const struct candidate *fu
                                uint8_t findings)
 {
     const struct symbol *symbol = &function->symbol;
+    uint32_t first = instruction_at(file, symbol->address);
     struct frame_rule rule;
 
     if (symbol->address == file->entry || starts_with(symbol->name, "OUTLINED_FUNCTION_") ||
@@ -100,8 +101,9 @@ static bool is_entered_by_call(struct loadable *file, const struct candidate *fu
         return false;
     if (loadable_frame_at(file, symbol->address, &rule))
         return rule.base == STACK_POINTER && rule.offset == 0;
-    return !strstr(symbol->name, "_veneer") && (findings & IS_CALLED || !symbol->local ||
-                                                instruction_at(file, symbol->address) == OP_NOP);
+    /* gcc starts the rules only after the room that it leaves for a patch. */
+    return !strstr(symbol->name, "_veneer") &&
+           (findings & IS_CALLED || !symbol->local || first == OP_NOP || first == OP_BTI_C);
 }
 
 static const char *judge(struct loadable *file, const struct candidate *function, uint8_t findings)
