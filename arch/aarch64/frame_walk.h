@@ -55,6 +55,8 @@ static inline void walk_step(struct frame_walk *walk, uint32_t op)
     unsigned to = rd_of(op), from = rn_of(op), other = rm_of(op);
     struct transfer transfer = decode_transfer(op);
     bool is_logical = (op & 0x1f800000) == 0x12000000;
+    bool is_arithmetic = bits(op, 26, 3) == 4 || bits(op, 25, 3) == 5;
+    bool adds_vector_length = (op & 0xffa0f800) == 0x04205000; /* SVE's addvl and addpl */
     int64_t added;
 
     if (transfer.count) {
@@ -79,10 +81,7 @@ static inline void walk_step(struct frame_walk *walk, uint32_t op)
     } else if (is_logical && bits(op, 29, 2) != 3) {
         walk_set(walk, to, logical_constant(op), false,
                  bits(op, 29, 2) == 1 && from == STACK_POINTER && logical_constant(op));
-    } else if ((op & 0xffa0f800) == 0x04205000) {
-        /* addvl and addpl depend on the length of SVE's vectors. */
-        walk_forget(walk, 1U << to);
-    } else if (to != STACK_POINTER && (bits(op, 26, 3) == 4 || bits(op, 25, 3) == 5)) {
+    } else if (adds_vector_length || (is_arithmetic && to != STACK_POINTER)) {
         walk_forget(walk, 1U << to);
     }
 }

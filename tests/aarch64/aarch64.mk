@@ -12,7 +12,7 @@ test-aarch64: all cross-aarch64
 build/tidy/arch/aarch64/%: arch/aarch64/% $(wildcard arch/*.h arch/aarch64/*.h arch/aarch64/*/*.h) \
 		.clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- --target=aarch64-linux-gnu -Iarch/aarch64 $(PROJECT_FLAGS) \
-		$(if $(findstring /tool/,$<),,-ffreestanding -Wno-missing-prototypes) \
+	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) --target=aarch64-linux-gnu -Iarch/aarch64 \
+		$(PROJECT_FLAGS) $(if $(findstring /tool/,$<),,-ffreestanding -Wno-missing-prototypes) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@

@@ -1,11 +1,10 @@
 """The machine's own ftr, which reads what the emulated one has recorded."""
 import ctypes
 import json
-from pathlib import Path
 
 import harness
 
-SOURCES = Path(__file__).resolve().parent
+SOURCES = harness.PROGRAMS / "aarch64"
 NATIVE_FTR = harness.ROOT / "build" / "ftr"
 PROTECTED = "-mbranch-protection=standard"
 

@@ -66,6 +66,8 @@ def build(folder, name, case, cc, flags):
 def test_case(tmp_path, name, cc, mode):
     if name in X86_ONLY:
         pytest.skip(f"{name} is about {X86_ONLY[name]}, which only x86 has.")
+    if (name, cc) == ("longjmp_builtin", "clang"):
+        pytest.skip("clang has no __builtin_longjmp for aarch64.")
     if name in NOT_TRACEABLE:
         pytest.skip(f"{name} cannot be traced here: {NOT_TRACEABLE[name]}.")
     if name in FAILS_UNTRACED and not ALL_MODES:
