@@ -49,7 +49,8 @@ static const char *end_of_type(const char *type)
 static char *as_demangled(const char *typed)
 {
     AUTO_FREE char *name = copy_text(typed + (starts_with(typed, "::") ? 2 : 0));
-    const size_t length = strlen("const ");
+    static const char behind[] = {' ', 'c', 'o', 'n', 's', 't'};
+    const size_t length = sizeof behind;
 
     shorten_types(name);
     for (char *at = name; (at = strpbrk(at, "(,<"));) {
@@ -58,8 +59,7 @@ static char *as_demangled(const char *typed)
             size_t type_length = end_of_type(at + length) - (at + length);
 
             memmove(at, at + length, type_length);
-            memcpy(at + type_length, " const",
-                   length); /* NOLINT(bugprone-not-null-terminated-result) */
+            memcpy(at + type_length, behind, sizeof behind);
         }
     }
     return without_spaces(name);
