@@ -14,7 +14,7 @@ PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libibert
 	clang clang-format clang-tidy libclang-rt-dev libcmocka-dev duktape-dev nlohmann-json3-dev \
 	python3 python3-pytest python3-pytest-xdist flake8 mypy shellcheck uftrace linux-perf time \
 	libc6-dbg rustc valgrind tmux graphviz sqlite3 golang-go chromium qemu-system-x86 busybox-static cpio \
-	qemu-user g++-aarch64-linux-gnu
+	qemu-user g++-aarch64-linux-gnu $(if $(shell command -v npm),,npm)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)

@@ -104,7 +104,7 @@ void backlog_hold(struct backlog *backlog, const struct stored_event *event, uin
 static void write_held(struct backlog *backlog, struct held_event held)
 {
     size_t size = held.counter_count * sizeof(uint64_t);
-    uint64_t counters[MOST_COUNTERS];
+    uint64_t counters[MOST_COUNTERS] = {0};
 
     if (held.counter_count)
         memcpy(counters, backlog->bytes.items + held.bytes_at, size);

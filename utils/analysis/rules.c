@@ -81,14 +81,16 @@ bool filters_keep_thread(struct filters *filters, const struct thread_entry *thr
 /* Whole parts of the path: `src/net`, `net.c` and `*.h` all find a file, but `et.c` does not. */
 static bool is_in_location(const char *file, const char *location)
 {
-    for (const char *part = file; part; part = strchr(part, '/'), part += part != NULL) {
-        size_t length = strlen(location);
+    size_t length = strlen(location);
 
+    for (const char *part = file;; part++) {
         if ((starts_with(part, location) && (!part[length] || part[length] == '/')) ||
             fnmatch(location, part, FNM_LEADING_DIR) == 0)
             return true;
+        part = strchr(part, '/');
+        if (!part)
+            return false;
     }
-    return false;
 }
 
 static bool is_left_out(struct filters *filters, const struct function_entry *function)

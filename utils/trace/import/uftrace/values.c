@@ -31,7 +31,7 @@ static void put_quoted(char *out, struct cursor text, char quote)
         uint8_t byte = cursor_fixed(&text, 1);
         const char *control = byte ? strchr(controls, byte) : NULL;
 
-        if (control || byte == quote)
+        if (control || byte == (uint8_t)quote)
             out += sprintf(out, "\\%c", control ? letters[control - controls] : quote);
         else if (byte < ' ' || (quote == '\'' && byte > '~'))
             out += sprintf(out, "\\x%02x", byte);
