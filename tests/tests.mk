@@ -3,8 +3,10 @@
 
 # Debian's, which is the one that has the packages.
 PYTHON := /usr/bin/python3
+# One more than there are cores, as many tests spend part of their time waiting.
+WORKERS := $(shell echo $$(($$(nproc) + 1)))
 PYTEST := FTR_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
-	$(PYTHON) -m pytest -q -rs -n auto -p no:cacheprovider
+	$(PYTHON) -m pytest -q -rs -n $(WORKERS) -p no:cacheprovider
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))

@@ -35,11 +35,11 @@ $(REAL)/long_run-%: tests/programs/recording/long_run.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) -I. -Itests/programs/cases $^ -pthread -rdynamic -o $@
 
-$(REAL)/empty_hook.so: tests/bench/empty_hook.c
+$(REAL)/%.so: tests/bench/%.c
 	@mkdir -p $(@D)
-	gcc -shared $^ -o $@
+	gcc -shared -fPIC $^ -o $@
 
 TESTED_PROGRAMS := $(REAL)/duktape-gcov $(REAL)/json-gcov
 MEASURED_PROGRAMS := $(addprefix $(REAL)/,duktape-plain duktape-pg json-plain json-pg \
 	loop-plain loop-pg loop-instrument halves-plain halves-pg halves-instrument planted-pg \
-	long_run-pg empty_hook.so)
+	long_run-pg empty_hook.so fixed_time.so)
