@@ -1,5 +1,6 @@
 # Tests, linters, fuzzers and the benchmark.
 .PHONY: test test-unit test-programs test-sanitized test-reading lint bench fuzz
+.PHONY: compile-everything strict-gcc strict-clang
 
 # Debian's, which is the one that has the packages.
 PYTHON := /usr/bin/python3
@@ -29,9 +30,18 @@ test: test-programs test-unit
 test-reading: $(BUILD)/ftr $(TEST_TOOLS) test-unit
 	$(PYTEST) tests/e2e/test_read_*.py
 
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-test-sanitized:
-	$(MAKE) BUILD=build/sanitized CC=clang CFLAGS='$(SANITIZERS)' test-reading
+compile-everything: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS:$(BUILD)/%=$(BUILD)/objects/%.c.o)
+
+# One build serves the sanitizers and shows clang's warnings.
+SANITIZERS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+SANITIZED := BUILD=build/sanitized CC=clang CFLAGS='$(SANITIZERS) -Werror'
+
+strict-clang:
+	@$(MAKE) -s $(SANITIZED) compile-everything
+
+test-sanitized: strict-clang
+	@$(MAKE) $(SANITIZED) test-reading
 
 # `make -j3 fuzz` runs them side by side. What each has learnt, and found, stays in build/fuzz.
 FUZZ_SECONDS ?= 600
@@ -50,6 +60,7 @@ bench: all $(MEASURED_PROGRAMS)
 
 SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cpp')
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests)
 TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
 
 # The analyzer's own bound on the paths of one function makes it nine times slower.
@@ -64,16 +75,20 @@ build/tidy/%: % $(HEADERS) .clang-tidy
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-.PHONY: strict-gcc strict-clang compile-everything
-compile-everything: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS:$(BUILD)/%=$(BUILD)/objects/%.c.o)
-# Only gcc's warnings depend on the optimiser.
-strict-gcc strict-clang: strict-%:
-	@$(MAKE) -s BUILD=build/$@ CC=$* CFLAGS='$(if $(filter gcc,$*),-O2) -Werror' compile-everything
+# CI makes the ordinary build with -Werror, which saves making another.
+ifeq ($(and $(filter -Werror,$(CFLAGS)),$(filter cc gcc,$(CC))),)
+STRICT_GCC := build/strict-gcc
+strict-gcc:
+	@$(MAKE) -s BUILD=$(STRICT_GCC) CC=gcc CFLAGS='-O2 -Werror' compile-everything
+else
+STRICT_GCC := $(BUILD)
+strict-gcc: compile-everything
+endif
 
 lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
 	tests/lint/check-layers
-	tests/lint/check-runtime build/strict-gcc/libmcount.so build/strict-clang/libmcount.so
-	shellcheck .ci/run tests/lint/* $(addprefix tests/guest/,boot fetch-kernel init job)
+	tests/lint/check-runtime $(STRICT_GCC)/libmcount.so build/sanitized/libmcount.so
+	shellcheck $(SHELL_SCRIPTS)
 	$(PYTHON) -m flake8 tests
 	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench

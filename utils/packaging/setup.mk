@@ -1,0 +1,56 @@
+# `make setup GOAL...` installs the Debian packages that the goals need, and then makes the goals.
+# By itself, `make setup` installs what the build and the demo need.
+.PHONY: setup
+
+BUILD_PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev \
+	libbsd-dev libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev libncurses-dev \
+	$(if $(filter x86_64,$(ARCH)),libipt-dev) duktape-dev
+PYTEST_PACKAGES := python3 python3-pytest python3-pytest-xdist libcmocka-dev
+CLANG_PACKAGES := clang libclang-rt-dev
+# Debian's npm conflicts with other builds of Node.js.
+NPM_PACKAGES := $(if $(shell command -v npm),,npm)
+
+PACKAGES_dist := git
+PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
+	libc6-dbg rustc valgrind tmux
+PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
+PACKAGES_test-install := $(PYTEST_PACKAGES) git
+PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
+PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium golang-go graphviz sqlite3 \
+	valgrind time
+PACKAGES_test-aarch64 := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) qemu-user g++-aarch64-linux-gnu
+PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shellcheck flake8 mypy \
+	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu
+PACKAGES_fuzz := $(PYTEST_PACKAGES) $(CLANG_PACKAGES)
+PACKAGES_bench := $(CLANG_PACKAGES) $(NPM_PACKAGES) python3 nlohmann-json3-dev uftrace linux-perf \
+	time chromium
+
+PACKAGES := $(sort $(BUILD_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
+MISSING_PACKAGES = $(patsubst %=installed,%,$(filter-out \
+	$(shell dpkg-query -W -f='$${Package}=$${db:Status-Status} ' $(PACKAGES) 2>/dev/null), \
+	$(PACKAGES:%=%=installed)))
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+INSTALL_PACKAGES = $(AS_ROOT) apt-get update && $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive \
+	apt-get install -y --no-install-recommends $(MISSING_PACKAGES)
+
+setup:
+	$(if $(MISSING_PACKAGES),$(INSTALL_PACKAGES),@:)
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+GOALS_AFTER_SETUP := $(filter-out setup,$(MAKECMDGOALS))
+else ifeq ($(MAKELEVEL)$(filter clean uninstall,$(MAKECMDGOALS)),0)
+ifneq ($(and $(wildcard /etc/debian_version),$(MISSING_PACKAGES)),)
+$(warning `make setup $(or $(MAKECMDGOALS),all)` would install what is missing: $(MISSING_PACKAGES))
+endif
+endif
+
+# Another make sees what was installed. Without -j it takes the goals in turn, each on every core.
+ifdef GOALS_AFTER_SETUP
+.PHONY: after-setup $(GOALS_AFTER_SETUP)
+$(GOALS_AFTER_SETUP): after-setup
+	@:
+after-setup: setup
+	@$(if $(filter -j%,$(MAKEFLAGS)),$(MAKE) --no-print-directory $(GOALS_AFTER_SETUP), \
+		set -e; for goal in $(GOALS_AFTER_SETUP); do \
+			$(MAKE) --no-print-directory -j$$(nproc) $$goal; done)
+endif
