@@ -39,6 +39,28 @@ TEST(cursor_fails_for_good)
     }
 }
 
+TEST(signed_numbers_and_text_come_back_from_bytes)
+{
+    static const int64_t numbers[] = {0, -1, 1, -64, 64, INT64_MIN, INT64_MAX};
+    bytes_t bytes = {0};
+    struct cursor cursor;
+    char *line;
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        bytes_put_signed(&bytes, numbers[i]);
+    assert_memory_equal(bytes.items, "\0\1\2\x7f\x80\1", 6);
+    bytes_put_text(&bytes, "one\ntwo");
+    bytes_as_text(&bytes);
+    cursor = cursor_over(bytes.items, bytes.count);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        assert_int_equal(cursor_signed(&cursor), numbers[i]);
+    assert_string_equal(line = cursor_line(&cursor), "one");
+    assert_string_equal(cursor.next, "two");
+    assert_int_equal(cursor.left, 3);
+    free(line);
+    array_free(&bytes);
+}
+
 TEST(heap_orders_by_key_then_rank)
 {
     uint64_t seed = 1, last = 0;
@@ -152,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_come_back_from_bytes),
         cmocka_unit_test(cursor_fails_for_good),
+        cmocka_unit_test(signed_numbers_and_text_come_back_from_bytes),
         cmocka_unit_test(heap_orders_by_key_then_rank),
         cmocka_unit_test(map_finds_neighbours),
         cmocka_unit_test(sorted_array_is_searched),

@@ -1,6 +1,6 @@
 #include "utils/base/bytes.h"
 
-enum { LONGEST_VARINT = 10, MORE = 0x80 };
+enum { LONGEST_VARINT = 10 };
 
 void bytes_put(bytes_t *bytes, const void *data, size_t size)
 {
@@ -17,11 +17,11 @@ void bytes_put_fixed(bytes_t *bytes, uint64_t value, size_t size)
         *array_push(bytes) = value >> 8 * i;
 }
 
-void bytes_put_varint(bytes_t *bytes, uint64_t value)
+void bytes_put_long_varint(bytes_t *bytes, uint64_t value)
 {
     array_reserve(bytes, bytes->count + LONGEST_VARINT);
-    for (; value >= MORE; value >>= 7)
-        bytes->items[bytes->count++] = value | MORE;
+    for (; value >= VARINT_MORE; value >>= 7)
+        bytes->items[bytes->count++] = value | VARINT_MORE;
     bytes->items[bytes->count++] = value;
 }
 
@@ -31,18 +31,16 @@ void bytes_put_sized(bytes_t *bytes, const void *data, size_t size)
     bytes_put(bytes, data, size);
 }
 
-struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+void bytes_put_text(bytes_t *bytes, const char *text)
 {
-    struct cursor part = cursor_over(cursor->next, size);
+    bytes_put(bytes, text, strlen(text));
+}
 
-    if (cursor->failed || size > cursor->left) {
-        cursor_fail(cursor);
-        cursor_fail(&part);
-    } else if (size) {
-        cursor->next += size;
-        cursor->left -= size;
-    }
-    return part;
+char *bytes_as_text(bytes_t *bytes)
+{
+    array_reserve(bytes, bytes->count + 1);
+    bytes->items[bytes->count] = '\0';
+    return (char *)bytes->items;
 }
 
 struct cursor cursor_sized(struct cursor *cursor)
@@ -50,17 +48,7 @@ struct cursor cursor_sized(struct cursor *cursor)
     return cursor_take(cursor, cursor_varint(cursor));
 }
 
-uint64_t cursor_fixed(struct cursor *cursor, size_t size)
-{
-    struct cursor part = cursor_take(cursor, size);
-    uint64_t value = 0;
-
-    for (size_t i = 0; i < part.left; i++)
-        value |= (uint64_t)part.next[i] << 8 * i;
-    return value;
-}
-
-uint64_t cursor_varint(struct cursor *cursor)
+uint64_t cursor_long_varint(struct cursor *cursor)
 {
     uint64_t value = 0;
 
@@ -70,9 +58,27 @@ uint64_t cursor_varint(struct cursor *cursor)
         cursor->left--;
         if (i == LONGEST_VARINT - 1 && byte > 1)
             break;
-        value |= (uint64_t)(byte & ~MORE) << 7 * i;
-        if (byte < MORE)
+        value |= (uint64_t)(byte & ~VARINT_MORE) << 7 * i;
+        if (byte < VARINT_MORE)
             return value;
     }
     return cursor_fail(cursor);
+}
+
+char *cursor_text(struct cursor cursor)
+{
+    return copy_prefix(cursor.left ? (const char *)cursor.next : "", cursor.left);
+}
+
+char *cursor_line(struct cursor *cursor)
+{
+    const uint8_t *end;
+    struct cursor line;
+
+    if (!cursor->left)
+        return NULL;
+    end = memchr(cursor->next, '\n', cursor->left);
+    line = cursor_take(cursor, end ? (size_t)(end - cursor->next) : cursor->left);
+    cursor_take(cursor, end != NULL);
+    return cursor_text(line);
 }

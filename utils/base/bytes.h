@@ -1,11 +1,13 @@
 /*
  * Writing bytes, and reading them back through a checked cursor. Fixed-size numbers are
- * little-endian, and varints are unsigned LEB128. A read past the end gives zero and marks the
- * cursor as failed for good, so a parser checks once, at the end.
+ * little-endian, and varints are unsigned LEB128; a signed one has its sign in the lowest bit
+ * (zigzag). A read past the end gives zero and marks the cursor as failed for good, so a parser
+ * checks once, at the end.
  */
 #ifndef FTR_UTILS_BASE_BYTES_H
 #define FTR_UTILS_BASE_BYTES_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,9 +17,29 @@ typedef ARRAY(uint8_t) bytes_t;
 
 void bytes_put(bytes_t *bytes, const void *data, size_t size);
 void bytes_put_fixed(bytes_t *bytes, uint64_t value, size_t size);
-void bytes_put_varint(bytes_t *bytes, uint64_t value);
 /* A varint of the size, then the data. */
 void bytes_put_sized(bytes_t *bytes, const void *data, size_t size);
+/* Without its NUL. */
+void bytes_put_text(bytes_t *bytes, const char *text);
+/* Puts a NUL after the bytes, without counting it. Freeing the result frees them. */
+NEVER_NULL char *bytes_as_text(bytes_t *bytes);
+
+enum { VARINT_MORE = 0x80 };
+
+void bytes_put_long_varint(bytes_t *bytes, uint64_t value);
+
+static inline void bytes_put_varint(bytes_t *bytes, uint64_t value)
+{
+    if (likely(value < VARINT_MORE && bytes->items && bytes->count < bytes->capacity))
+        bytes->items[bytes->count++] = value;
+    else
+        bytes_put_long_varint(bytes, value);
+}
+
+static inline void bytes_put_signed(bytes_t *bytes, int64_t value)
+{
+    bytes_put_varint(bytes, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
+}
 
 struct cursor {
     const uint8_t *next;
@@ -37,10 +59,68 @@ static inline uint64_t cursor_fail(struct cursor *cursor)
     return 0;
 }
 
+ALWAYS_INLINE void cursor_skip(struct cursor *cursor, uint64_t size)
+{
+    if (unlikely(size > cursor->left)) {
+        cursor_fail(cursor);
+    } else if (size) {
+        cursor->next += size;
+        cursor->left -= size;
+    }
+}
+
 /* A cursor over the next `size` bytes, which this one then skips. */
-struct cursor cursor_take(struct cursor *cursor, uint64_t size);
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+{
+    struct cursor part = cursor_over(cursor->next, size);
+
+    if (unlikely(cursor->failed || size > cursor->left)) {
+        cursor_fail(cursor);
+        cursor_fail(&part);
+    } else {
+        cursor_skip(cursor, size);
+    }
+    return part;
+}
+
 struct cursor cursor_sized(struct cursor *cursor);
-uint64_t cursor_fixed(struct cursor *cursor, size_t size);
-uint64_t cursor_varint(struct cursor *cursor);
+
+/* Of at most 8 bytes. */
+ALWAYS_INLINE uint64_t cursor_fixed(struct cursor *cursor, size_t size)
+{
+    uint64_t value = 0;
+
+    if (likely(size && size <= cursor->left))
+        memcpy(&value, cursor->next, MIN(size, sizeof value));
+    cursor_skip(cursor, size);
+    return le64toh(value);
+}
+
+ALWAYS_INLINE uint64_t cursor_word(struct cursor *cursor)
+{
+    return cursor_fixed(cursor, sizeof(uint64_t));
+}
+
+uint64_t cursor_long_varint(struct cursor *cursor);
+
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    if (unlikely(!cursor->left || *cursor->next >= VARINT_MORE))
+        return cursor_long_varint(cursor);
+    cursor->left--;
+    return *cursor->next++;
+}
+
+static inline int64_t cursor_signed(struct cursor *cursor)
+{
+    uint64_t folded = cursor_varint(cursor);
+
+    return folded >> 1 ^ -(folded & 1);
+}
+
+/* These are for the caller to free. All that is left, up to any NUL. */
+NEVER_NULL char *cursor_text(struct cursor cursor);
+/* The next line without its end, or null after the last. */
+char *cursor_line(struct cursor *cursor);
 
 #endif

@@ -76,3 +76,10 @@ void *map_pop(struct map *map)
 {
     return take(map, RB_MIN(map, map));
 }
+
+void map_clear(struct map *map, void (*free_value)(void *value))
+{
+    for (void *value; (value = map_pop(map));)
+        if (free_value)
+            free_value(value);
+}

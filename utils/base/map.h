@@ -17,5 +17,7 @@ void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 /* Removes the entry with the least key. */
 void *map_pop(struct map *map);
+/* Removes them all. `free_value` may be null. */
+void map_clear(struct map *map, void (*free_value)(void *value));
 
 #endif

@@ -28,6 +28,11 @@ char *copy_text(const char *text)
     return allocated(strdup(text));
 }
 
+char *copy_prefix(const char *text, size_t length)
+{
+    return allocated(strndup(text, length));
+}
+
 char *format_text(const char *format, ...)
 {
     va_list arguments;

@@ -1,5 +1,4 @@
-/* Allocation that aborts when memory runs out. Sizes from input are checked before they get here.
- */
+/* Allocation that aborts when memory runs out. Callers check the sizes that come from input. */
 #ifndef FTR_UTILS_BASE_MEMORY_H
 #define FTR_UTILS_BASE_MEMORY_H
 
@@ -13,6 +12,8 @@ NEVER_NULL void *allocated(void *memory);
 NEVER_NULL void *allocate(size_t count, size_t size);
 NEVER_NULL void *reallocate(void *memory, size_t count, size_t size);
 NEVER_NULL char *copy_text(const char *text);
+/* Of `length` bytes, or up to the end of the text if that comes first. */
+NEVER_NULL char *copy_prefix(const char *text, size_t length);
 NEVER_NULL __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
 
 static inline void free_pointee(void *pointer)

@@ -38,8 +38,7 @@ static char *escape(const char *text, bool for_terminal)
             bytes_put(&result, code, snprintf(code, sizeof code, "\\x%02x", (unsigned char)*text));
         }
     }
-    *array_push(&result) = '\0';
-    return (char *)result.items;
+    return bytes_as_text(&result);
 }
 
 char *valid_text(const char *text)
@@ -68,7 +67,7 @@ char *trimmed_text(const char *text)
 
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    return allocated(strndup(text, length));
+    return copy_prefix(text, length);
 }
 
 void split_list(const char *list, texts_t *items)
@@ -78,7 +77,7 @@ void split_list(const char *list, texts_t *items)
 
         while (isblank((unsigned char)list[length - 1]))
             length--;
-        array_add(items, allocated(strndup(list, length)));
+        array_add(items, copy_prefix(list, length));
         list += length;
     }
 }
@@ -91,8 +90,7 @@ char *join_list(const char *const *items)
         bytes_put(&list, ", ", item == items ? 0 : 2);
         bytes_put(&list, *item, strlen(*item));
     }
-    *array_push(&list) = '\0';
-    return (char *)list.items;
+    return bytes_as_text(&list);
 }
 
 void texts_free(texts_t *texts)
@@ -100,6 +98,11 @@ void texts_free(texts_t *texts)
     array_for_each(text, texts)
         free(*text);
     array_free(texts);
+}
+
+int compare_text_items(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static bool needs_quotes(const char *word)
@@ -126,8 +129,7 @@ char *shell_words(char *const *words)
         }
         bytes_put(&result, "'", quoted);
     }
-    *array_push(&result) = '\0';
-    return (char *)result.items;
+    return bytes_as_text(&result);
 }
 
 /* Insertions, deletions, changes and swaps of neighbours, ignoring case. */

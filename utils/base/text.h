@@ -37,6 +37,8 @@ void split_list(const char *list, texts_t *items);
 /* "a, b, c" from a null-terminated array. */
 NEVER_NULL char *join_list(const char *const *items);
 void texts_free(texts_t *texts);
+/* For sorting or searching an array of texts. */
+int compare_text_items(const void *a, const void *b);
 
 /* Words as a shell would need them typed. */
 NEVER_NULL char *shell_words(char *const *words);

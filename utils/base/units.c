@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "utils/base/memory.h"
+#include "utils/base/text.h"
 
 /* By hand, because replay spends most of its time here. */
 char *put_number(char *end, uint64_t value, int width, char pad)
@@ -125,7 +125,7 @@ static bool parse_decimal(const char *text, unsigned __int128 *billionths, char 
                           struct error *error)
 {
     const char *next = text + strspn(text, " \t");
-    size_t digits = 0, length;
+    size_t digits = 0;
     uint64_t weight = NS_PER_S;
 
     for (*billionths = 0; isdigit((unsigned char)*next); next++, digits++) {
@@ -139,10 +139,7 @@ static bool parse_decimal(const char *text, unsigned __int128 *billionths, char 
         return fail(error, "'%s' does not start with a number", text);
     if (*next == ',')
         return fail(error, "the comma in '%s' is ambiguous: write 1.5 or 1500", text);
-    length = strlen(next += strspn(next, " \t"));
-    while (length && isblank((unsigned char)next[length - 1]))
-        length--;
-    *rest = allocated(strndup(next, length));
+    *rest = trimmed_text(next);
     return true;
 }
 

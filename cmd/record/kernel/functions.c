@@ -43,6 +43,5 @@ uint32_t kernel_function_id(struct kernel_function *function, struct trace_write
 
 void kernel_functions_deinit(struct kernel_functions *functions)
 {
-    for (struct kernel_function *function; (function = map_pop(&functions->all));)
-        free(function);
+    map_clear(&functions->all, free);
 }

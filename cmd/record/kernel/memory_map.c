@@ -108,7 +108,7 @@ static struct kernel_symbol *symbol_in(const struct code_file *file, uint64_t of
     array_for_each(segment, &file->segments)
         if (file->binary && offset - segment->p_offset < segment->p_filesz)
             found = binary_function_at(file->binary, offset - segment->p_offset + segment->p_vaddr);
-    unversioned = allocated(strndup(found.name, strcspn(found.name, "@")));
+    unversioned = copy_prefix(found.name, strcspn(found.name, "@"));
     return kernel_symbol_add(symbols, (struct kernel_symbol){.name = unversioned,
                                                              .module = file->path,
                                                              .address = found.address,

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "arch/system_calls.h"
-#include "utils/base/text.h"
 
 enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, DEVICES };
 enum { MINOR_BITS = 20, LARGEST_FUNCTION = 1 << 20 };
@@ -55,8 +54,7 @@ bool names_load_functions(struct kernel_names *names)
 
 void names_deinit(struct kernel_names *names)
 {
-    while (map_pop(&names->numbered))
-        continue;
+    map_clear(&names->numbered, NULL);
     kernel_symbols_deinit(&names->symbols);
     array_free(&names->addresses);
     array_free(&names->texts);

@@ -44,11 +44,6 @@ static uint32_t read_32(struct cursor *body)
     return cursor_fixed(body, sizeof(uint32_t));
 }
 
-static uint64_t read_64(struct cursor *body)
-{
-    return cursor_fixed(body, sizeof(uint64_t));
-}
-
 static struct known_thread *thread_on(struct perf_decoder *decoder, uint32_t cpu, uint32_t pid,
                                       uint32_t tid)
 {
@@ -81,8 +76,8 @@ static void decode_stack(struct perf_decoder *decoder, struct known_thread *know
 
     event->kind = KERNEL_SAMPLE;
     event->stack = decoder->stack;
-    for (uint64_t left = read_64(body); left-- && event->stack_size < MOST_STACK_FRAMES;) {
-        uint64_t address = read_64(body);
+    for (uint64_t left = cursor_word(body); left-- && event->stack_size < MOST_STACK_FRAMES;) {
+        uint64_t address = cursor_word(body);
         struct kernel_symbol *symbol;
 
         if (address >= PERF_CONTEXT_MAX) {
@@ -113,9 +108,9 @@ static void decode_stack(struct perf_decoder *decoder, struct known_thread *know
 static void decode_user_address(struct perf_decoder *decoder, struct known_thread *known,
                                 struct cursor *body, struct kernel_event *event)
 {
-    uint64_t abi = read_64(body);
+    uint64_t abi = cursor_word(body);
 
-    event->address = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : read_64(body);
+    event->address = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : cursor_word(body);
     if (event->address &&
         memory_map_is_runtime(threads_memory(&decoder->threads, known), event->address))
         event->flags |= FLAG_RUNTIME;
@@ -160,7 +155,7 @@ static bool decode_tracepoint(struct perf_decoder *decoder, struct tracepoint *t
 {
     bool is_sifted = !decoder->is_system_wide && tracepoint->categories & CPU_WIDE_CATEGORIES;
 
-    read_64(body); /* the period */
+    cursor_word(body); /* the period */
     return tracepoint_decode(tracepoint, cursor_take(body, read_32(body)), &decoder->names,
                              &decoder->fields, event) &&
            (!is_sifted || concerns_program(decoder, known, event));
@@ -169,10 +164,10 @@ static bool decode_tracepoint(struct perf_decoder *decoder, struct tracepoint *t
 static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings, bool in_user_code,
                           struct cursor *body, struct kernel_event *event)
 {
-    const struct sample_meaning *meaning = map_get(&rings->meanings, read_64(body));
+    const struct sample_meaning *meaning = map_get(&rings->meanings, cursor_word(body));
     struct known_thread *known = read_thread(decoder, body, event);
 
-    read_64(body); /* the time */
+    cursor_word(body); /* the time */
     if (!meaning)
         return false;
     if (meaning->source == FROM_TRACEPOINT) {
@@ -186,7 +181,7 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
         event->mode = MODE_FAULT;
         event->flags =
             (in_user_code ? FLAG_USER : 0) | (meaning->source == FROM_MAJOR_FAULT ? FLAG_MAJOR : 0);
-        event->id = read_64(body);
+        event->id = cursor_word(body);
         event->symbol = kernel_symbol_named(&decoder->names.symbols, "page-fault");
     }
     if (has_user_address(meaning))
@@ -244,13 +239,13 @@ static void decode_mapping(struct perf_decoder *decoder, struct cursor *body,
                            struct kernel_event *event)
 {
     struct known_thread *known = read_thread(decoder, body, event);
-    struct mapping mapping = {.start = read_64(body)};
+    struct mapping mapping = {.start = cursor_word(body)};
 
-    mapping.end = mapping.start + read_64(body);
-    mapping.offset = read_64(body);
-    read_64(body); /* the device */
-    mapping.inode = read_64(body);
-    cursor_take(body, 2 * sizeof(uint64_t)); /* the generation, protection and flags */
+    mapping.end = mapping.start + cursor_word(body);
+    mapping.offset = cursor_word(body);
+    cursor_word(body); /* the device */
+    mapping.inode = cursor_word(body);
+    cursor_skip(body, 2 * sizeof(uint64_t)); /* the generation, protection and flags */
     mapping.path = (char *)body->next;
     if (body->left && memchr(body->next, '\0', body->left))
         memory_map_add(threads_memory(&decoder->threads, known), &decoder->threads.files, &mapping);
@@ -259,10 +254,10 @@ static void decode_mapping(struct perf_decoder *decoder, struct cursor *body,
 static void decode_loss(struct perf_ring *ring, struct cursor *body, struct kernel_event *event)
 {
     event->kind = KERNEL_LOST;
-    read_64(body); /* the id */
-    event->value = read_64(body) - ring->was_full;
-    read_64(body); /* the thread */
-    event->id = read_64(body);
+    cursor_word(body); /* the id */
+    event->value = cursor_word(body) - ring->was_full;
+    cursor_word(body); /* the thread */
+    event->id = cursor_word(body);
     /* Then its end is known better than from the next event, which may be long after. */
     if (ring->was_full)
         event->id = 0;
@@ -276,7 +271,7 @@ bool perf_decode(struct perf_decoder *decoder, struct perf_rings *rings, struct 
     struct cursor body = cursor_over(record + 1, record->size - sizeof *record), ids = body;
 
     /* The ring's own event ends each record with the current thread and the time. */
-    cursor_take(&ids, ids.left - ids_size);
+    cursor_skip(&ids, ids.left - ids_size);
     if (decoder->ended_tid)
         threads_forget(&decoder->threads, decoder->ended_tid);
     decoder->ended_tid = 0;
@@ -313,8 +308,7 @@ void perf_decoder_deinit(struct perf_decoder *decoder)
 {
     threads_deinit(&decoder->threads);
     names_deinit(&decoder->names);
-    while (map_pop(&decoder->own_requests))
-        continue;
+    map_clear(&decoder->own_requests, NULL);
     array_free(&decoder->running);
     array_free(&decoder->fields);
 }

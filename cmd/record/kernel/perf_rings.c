@@ -73,8 +73,7 @@ void perf_rings_close(struct perf_rings *rings)
         munmap(ring->header, getpagesize() + ring->size);
         close(ring->descriptor);
     }
-    while (map_pop(&rings->meanings))
-        continue;
+    map_clear(&rings->meanings, NULL);
     array_free(&rings->all);
     array_free(&rings->attached);
     array_free(&rings->cpu_wide);

@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 
-#include "utils/trace/kernel/description.h"
 #include "utils/trace/note.h"
 
 static struct cursor part_of(struct cursor record, size_t offset, size_t size)
 {
-    cursor_take(&record, offset);
+    cursor_skip(&record, offset);
     return cursor_take(&record, size);
 }
 
@@ -26,7 +25,7 @@ int64_t raw_number(const struct tep_format_field *field, struct cursor record)
 {
     if (!field)
         return 0;
-    cursor_take(&record, field->offset);
+    cursor_skip(&record, field->offset);
     return take_number(&record, field->size, field->flags & TEP_FIELD_IS_SIGNED);
 }
 
@@ -46,9 +45,7 @@ static struct cursor data_of(const struct tep_format_field *field, struct cursor
 
 char *raw_text(const struct tep_format_field *field, struct cursor record)
 {
-    struct cursor data = data_of(field, record);
-
-    return data.left ? allocated(strndup((const char *)data.next, data.left)) : copy_text("");
+    return cursor_text(data_of(field, record));
 }
 
 /* libtraceevent takes an array of any kind of byte for a string. */
@@ -70,10 +67,10 @@ static char *array_text(const struct tep_format_field *field, struct cursor reco
         AUTO_FREE char *item = format_text(size == 1 ? "%s%" PRIu64 : "%s%#" PRIx64,
                                            text.count > 1 ? " " : "", cursor_fixed(&data, size));
 
-        bytes_put(&text, item, strlen(item));
+        bytes_put_text(&text, item);
     }
-    bytes_put(&text, "]", sizeof "]");
-    return (char *)text.items;
+    bytes_put_text(&text, "]");
+    return bytes_as_text(&text);
 }
 
 static char *number_text(const struct tep_format_field *field, int64_t number,

@@ -50,7 +50,7 @@ static char *value_to_restore(const struct tracing_folder *folder, const struct 
     const char *chosen = strpbrk(text, "[:");
 
     chosen = chosen ? chosen + 1 + (chosen[1] == ' ') : text;
-    return allocated(strndup(chosen, strcspn(chosen, "])\n")));
+    return copy_prefix(chosen, strcspn(chosen, "])\n"));
 }
 
 static bool is_unused(const struct tracing_folder *folder, const struct setting *setting,

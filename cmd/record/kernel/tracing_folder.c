@@ -62,11 +62,6 @@ void tracing_folder_close(struct tracing_folder *folder)
     *folder = (struct tracing_folder){0};
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void tracing_folder_list(const struct tracing_folder *folder, const char *pattern, texts_t *names)
 {
     AUTO_FREE char *wanted = copy_text(pattern);
@@ -84,7 +79,7 @@ void tracing_folder_list(const struct tracing_folder *folder, const char *patter
         tracefs_list_free(events);
     }
     tracefs_list_free(systems);
-    array_sort(names, compare_names);
+    array_sort(names, compare_text_items);
 }
 
 struct tep_event *tracing_folder_format(const struct tracing_folder *folder, const char *name)

@@ -65,24 +65,6 @@ struct cursor foreign_part(const struct foreign_file *file, uint64_t offset, uin
 {
     struct cursor all = foreign_bytes(file);
 
-    cursor_take(&all, offset);
+    cursor_skip(&all, offset);
     return cursor_take(&all, size);
-}
-
-char *cursor_text(struct cursor cursor)
-{
-    return allocated(strndup(cursor.left ? (const char *)cursor.next : "", cursor.left));
-}
-
-char *cursor_line(struct cursor *cursor)
-{
-    const uint8_t *end;
-    struct cursor line;
-
-    if (!cursor->left)
-        return NULL;
-    end = memchr(cursor->next, '\n', cursor->left);
-    line = cursor_take(cursor, end ? (size_t)(end - cursor->next) : cursor->left);
-    cursor_take(cursor, end != NULL);
-    return cursor_text(line);
 }

@@ -2,8 +2,6 @@
 #ifndef FTR_UTILS_TRACE_IMPORT_FOREIGN_FILE_H
 #define FTR_UTILS_TRACE_IMPORT_FOREIGN_FILE_H
 
-#include <endian.h>
-
 #include "utils/base/bytes.h"
 #include "utils/base/error.h"
 
@@ -30,31 +28,5 @@ static inline struct cursor foreign_bytes(const struct foreign_file *file)
 
 /* Failed unless all of it is in the file. */
 struct cursor foreign_part(const struct foreign_file *file, uint64_t offset, uint64_t size);
-
-/* For a hot loop: cursor_take() without its result, and cursor_fixed() of 8 bytes. */
-ALWAYS_INLINE void cursor_skip(struct cursor *cursor, size_t size)
-{
-    if (unlikely(size > cursor->left)) {
-        cursor_fail(cursor);
-    } else if (size) {
-        cursor->next += size;
-        cursor->left -= size;
-    }
-}
-
-ALWAYS_INLINE uint64_t cursor_word(struct cursor *cursor)
-{
-    uint64_t word = 0;
-
-    if (likely(cursor->left >= sizeof word))
-        memcpy(&word, cursor->next, sizeof word);
-    cursor_skip(cursor, sizeof word);
-    return le64toh(word);
-}
-
-/* These are for the caller to free. All that is left, up to any NUL. */
-NEVER_NULL char *cursor_text(struct cursor cursor);
-/* The next line without its end, or null after the last. */
-char *cursor_line(struct cursor *cursor);
 
 #endif

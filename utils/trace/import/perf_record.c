@@ -32,7 +32,7 @@ void perf_record_identify(struct perf_record *record, uint64_t sample_type)
     if (sample_type & PERF_SAMPLE_TIME)
         record->time_ns = cursor_fixed(&end, 8);
     record->time_ns = MIN(record->time_ns, MAX_TIME_NS - 1);
-    cursor_take(&end, 8 * __builtin_popcountll(sample_type & ids));
+    cursor_skip(&end, 8 * __builtin_popcountll(sample_type & ids));
     if (sample_type & PERF_SAMPLE_CPU)
         record->cpu = cursor_fixed(&end, 4);
 }

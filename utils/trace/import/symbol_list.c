@@ -1,7 +1,5 @@
 #include "utils/trace/import/symbol_list.h"
 
-#include "utils/trace/import/foreign_file.h"
-
 static bool is_code(char type)
 {
     return strchr("TtWwPi", type);
@@ -28,7 +26,7 @@ static void read_line(symbol_list_t *list, char *line, bool has_sizes)
     symbol.type = rest[1];
     /* A kernel module's name follows a tab. */
     if (is_code(symbol.type))
-        symbol.name = allocated(strndup(rest + 3, strcspn(rest + 3, "\t\r")));
+        symbol.name = copy_prefix(rest + 3, strcspn(rest + 3, "\t\r"));
     array_add(list, symbol);
 }
 

@@ -1,7 +1,5 @@
 #include "utils/trace/import/tasks.h"
 
-#include "utils/trace/import/foreign_file.h"
-
 struct task *task_of(struct tasks *tasks, uint32_t tid)
 {
     struct task *task = map_get(&tasks->by_tid, tid);

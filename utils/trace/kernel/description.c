@@ -104,15 +104,14 @@ static void describe_sample(const struct kernel_event *event, bytes_t *note)
     for (size_t i = event->stack_size; i-- > 0;) {
         AUTO_FREE char *name = kernel_symbol_text(event->stack[i]);
 
-        bytes_put(&stack, name, strlen(name));
+        bytes_put_text(&stack, name);
         bytes_put(&stack, ";", i > 0);
     }
-    *array_push(&stack) = '\0';
     put_text_field(note, "in",
                    !event->thread->tid        ? "idle"
                    : event->flags & FLAG_USER ? "user"
                                               : "kernel");
-    put_text_field(note, "stack", (char *)stack.items);
+    put_text_field(note, "stack", bytes_as_text(&stack));
     array_free(&stack);
 }
 

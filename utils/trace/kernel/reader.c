@@ -49,8 +49,7 @@ static char *read_text(struct cursor *rows)
 {
     struct cursor text = cursor_sized(rows);
 
-    return text.left ? allocated(strndup((const char *)text.next, MIN(text.left, MAX_TEXT_LENGTH)))
-                     : copy_text("");
+    return cursor_text(cursor_take(&text, MIN(text.left, MAX_TEXT_LENGTH)));
 }
 
 static bool load_symbols(struct kernel_reader *reader)
@@ -116,13 +115,6 @@ static bool load_next_block(struct kernel_reader *reader)
     return false;
 }
 
-static int64_t read_signed(struct cursor *cursor)
-{
-    uint64_t folded = cursor_varint(cursor);
-
-    return folded >> 1 ^ -(folded & 1);
-}
-
 static uint64_t read_up_to(struct cursor *cursor, uint64_t most)
 {
     uint64_t number = cursor_varint(cursor);
@@ -152,9 +144,9 @@ static bool read_event(struct kernel_reader *reader, struct kernel_event *event)
     thread = read_up_to(events, reader->threads.count);
     event->thread = thread ? &reader->threads.items[thread - 1] : NULL;
     event->symbol = read_symbol(reader);
-    event->id = read_signed(events);
-    event->value = read_signed(events);
-    event->address = read_signed(events);
+    event->id = cursor_signed(events);
+    event->value = cursor_signed(events);
+    event->address = cursor_signed(events);
     event->fields = cursor_sized(events);
     event->stack = reader->stack;
     event->stack_size = read_up_to(events, MOST_STACK_FRAMES);

@@ -85,12 +85,6 @@ static uint32_t symbol_number(struct kernel_writer *out, struct kernel_symbol *s
     return symbol ? symbol->slot.index : 0;
 }
 
-/* Small negative numbers are short too, and so are the kernel's addresses. */
-static void put_signed(bytes_t *bytes, int64_t number)
-{
-    bytes_put_varint(bytes, (uint64_t)number << 1 ^ -(uint64_t)(number < 0));
-}
-
 void kernel_writer_add(struct kernel_writer *out, const struct kernel_event *event)
 {
     bytes_t *events = &out->sections[SECTION_EVENTS];
@@ -103,9 +97,9 @@ void kernel_writer_add(struct kernel_writer *out, const struct kernel_event *eve
     bytes_put_varint(events, event->cpu);
     bytes_put_varint(events, thread_number(out, event->thread));
     bytes_put_varint(events, symbol_number(out, event->symbol));
-    put_signed(events, event->id);
-    put_signed(events, event->value);
-    put_signed(events, event->address);
+    bytes_put_signed(events, event->id);
+    bytes_put_signed(events, event->value);
+    bytes_put_signed(events, event->address);
     bytes_put_sized(events, event->fields.next, event->fields.left);
     bytes_put_varint(events, event->stack_size);
     for (size_t i = 0; i < event->stack_size; i++)

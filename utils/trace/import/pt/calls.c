@@ -189,8 +189,7 @@ static uint64_t end_tracks(struct conversion *conversion)
         free(track);
     }
     array_free(&conversion->tracks);
-    while (map_pop(&conversion->latest_tracks))
-        continue;
+    map_clear(&conversion->latest_tracks, NULL);
     return end_ns;
 }
 

@@ -217,8 +217,7 @@ void capture_close(struct capture *capture)
     }
     array_for_each(file, &capture->files)
         foreign_close(file);
-    while (map_pop(&capture->spaces_by_cr3))
-        continue;
+    map_clear(&capture->spaces_by_cr3, NULL);
     array_free(&capture->streams);
     array_free(&capture->files);
     array_free(&capture->kernel.mappings);

@@ -110,8 +110,7 @@ bool code_file_open(struct code_file *file)
 
 static void file_deinit(struct code_file *file)
 {
-    for (void *function; (function = map_pop(&file->functions));)
-        free(function);
+    map_clear(&file->functions, free);
     binary_destroy(file->binary);
     foreign_close(&file->bytes);
     array_free(&file->segments);
@@ -140,7 +139,7 @@ struct cursor code_bytes(const struct mapping *mapping, uint64_t address)
     file->was_needed = true;
     code_file_open(file);
     bytes = foreign_bytes(&file->bytes);
-    cursor_take(&bytes, mapping->offset + (address - mapping->start));
+    cursor_skip(&bytes, mapping->offset + (address - mapping->start));
     return cursor_take(&bytes, MIN(bytes.left, mapping->end - address));
 }
 

@@ -86,11 +86,11 @@ static void add_kind(struct perf_file *perf, struct cursor attr, struct cursor i
 {
     struct event_kind kind = {.type = cursor_fixed(&attr, 4)};
 
-    cursor_take(&attr, 4);
+    cursor_skip(&attr, 4);
     kind.config = cursor_word(&attr);
-    cursor_take(&attr, 8);
+    cursor_skip(&attr, 8);
     kind.sample_type = cursor_word(&attr);
-    cursor_take(&attr, 8);
+    cursor_skip(&attr, 8);
     if (!(cursor_word(&attr) & ATTR_SAMPLE_ID_ALL))
         kind.sample_type = 0;
     array_add(&perf->kinds, kind);
@@ -106,7 +106,7 @@ static uint64_t sample_type_of(struct perf_file *perf, struct cursor body)
     if (!perf->kinds.count)
         return 0;
     if (perf->kinds.items[0].sample_type & PERF_SAMPLE_IDENTIFIER) {
-        cursor_take(&body, body.left - 8);
+        cursor_skip(&body, body.left - 8);
         number = (uintptr_t)map_get(&perf->kinds_by_id, cursor_word(&body));
     }
     return perf->kinds.items[number ? number - 1 : 0].sample_type;
@@ -117,7 +117,7 @@ static void add_build(struct perf_file *perf, struct perf_record record)
     struct cursor id;
     size_t size;
 
-    cursor_take(&record.body, 4);
+    cursor_skip(&record.body, 4);
     id = cursor_take(&record.body, BUILD_ID_SIZE);
     size = cursor_fixed(&record.body, 4) & UINT8_MAX;
     if (record.misc & BUILD_ID_HAS_SIZE)
@@ -172,7 +172,7 @@ static void take_piece(struct perf_file *perf, struct cursor body, struct cursor
     struct aux_piece piece = {.offset = cursor_word(&body)};
 
     piece.tsc = cursor_word(&body);
-    cursor_take(&body, 4);
+    cursor_skip(&body, 4);
     piece.tid = cursor_fixed(&body, 4);
     piece.cpu = cursor_fixed(&body, 4);
     piece.packets = cursor_take(records, MIN(size, records->left));
@@ -188,12 +188,12 @@ static void take_record(struct perf_file *perf, struct perf_record record, struc
 
     switch (record.type) {
     case RECORD_ATTR:
-        cursor_take(&body, 4);
+        cursor_skip(&body, 4);
         attr = cursor_take(&record.body, cursor_fixed(&body, 4));
         add_kind(perf, attr, record.body);
         break;
     case RECORD_TRACING_DATA:
-        cursor_take(records, cursor_fixed(&body, 4));
+        cursor_skip(records, cursor_fixed(&body, 4));
         break;
     case RECORD_BUILD_ID:
         add_build(perf, record);
@@ -207,7 +207,7 @@ static void take_record(struct perf_file *perf, struct perf_record record, struc
         take_piece(perf, body, records);
         break;
     case RECORD_FEATURE:
-        cursor_take(&record.body, 8);
+        cursor_skip(&record.body, 8);
         take_feature(perf, cursor_word(&body), record.body);
         break;
     case RECORD_COMPRESSED:
@@ -228,7 +228,7 @@ static struct cursor read_header(struct perf_file *perf, const struct foreign_fi
     struct cursor header = foreign_bytes(file), attrs, records, rest = header;
     uint64_t attr_size, size;
 
-    cursor_take(&header, 8);
+    cursor_skip(&header, 8);
     if (cursor_word(&header) == PIPE_HEADER_SIZE)
         return header;
     attr_size = cursor_word(&header);
@@ -237,7 +237,7 @@ static struct cursor read_header(struct perf_file *perf, const struct foreign_fi
 
         add_kind(perf, attr, take_section(file, &attrs));
     }
-    cursor_take(&rest, cursor_word(&header));
+    cursor_skip(&rest, cursor_word(&header));
     size = cursor_word(&header);
     /* perf writes the size last of all. */
     if (!size || size > rest.left) {
@@ -245,7 +245,7 @@ static struct cursor read_header(struct perf_file *perf, const struct foreign_fi
         return rest;
     }
     records = cursor_take(&rest, size);
-    cursor_take(&header, SECTION_SIZE);
+    cursor_skip(&header, SECTION_SIZE);
     for (size_t word = 0; word < FEATURE_WORDS; word++)
         for (uint64_t bits = cursor_word(&header); bits; bits &= bits - 1)
             take_feature(perf, 64 * word + __builtin_ctzll(bits), take_section(file, &rest));
@@ -300,8 +300,7 @@ bool perf_data_read(struct capture *capture, const struct foreign_file *file, co
     struct perf_file perf = {.capture = capture};
     bool is_read = read_file(&perf, file, path, error);
 
-    while (map_pop(&perf.kinds_by_id))
-        continue;
+    map_clear(&perf.kinds_by_id, NULL);
     array_free(&perf.kinds);
     sideband_deinit(&perf.sideband);
     return is_read;

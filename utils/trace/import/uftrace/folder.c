@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "utils/base/units.h"
-#include "utils/trace/import/foreign_file.h"
 #include "utils/trace/import/uftrace.h"
 #include "utils/trace/import/uftrace/thread.h"
 
@@ -96,7 +95,7 @@ static void begin_run(struct uftrace_recording *recording)
     const char *version = uftrace_info_value(info, "uftrace_version:");
     const char *build = strstr(version, "( ") ? strstr(version, "( ") + 2 : "";
     AUTO_FREE char *recorder = format_text("uftrace %.*s", (int)strcspn(version, " "), version);
-    AUTO_FREE char *architecture = allocated(strndup(build, strcspn(build, " ")));
+    AUTO_FREE char *architecture = copy_prefix(build, strcspn(build, " "));
     uint64_t start_ns = recording->history.start_ns;
 
     import_begin(

@@ -41,7 +41,7 @@ static char *path_after(const char *line, const char *key)
 {
     const char *start = value_after(line, key), *end = strrchr(start, '"');
 
-    return allocated(strndup(start, end ? (size_t)(end - start) : SIZE_MAX));
+    return copy_prefix(start, end ? (size_t)(end - start) : SIZE_MAX);
 }
 
 static uint64_t time_of(const char *line)
@@ -204,7 +204,6 @@ void uftrace_history_deinit(struct uftrace_history *history)
 {
     spaces_deinit(&history->spaces);
     tasks_deinit(&history->tasks);
-    while (map_pop(&history->listed))
-        continue;
+    map_clear(&history->listed, NULL);
     array_free(&history->tids);
 }

@@ -23,7 +23,7 @@ bool uftrace_info_read(struct uftrace_info *info, const char *folder, struct err
     byte_order = cursor_fixed(&header, 1);
     class = cursor_fixed(&header, 1);
     info->features = cursor_fixed(&header, 8);
-    cursor_take(&header, 8);
+    cursor_skip(&header, 8);
     info->max_depth = cursor_fixed(&header, 2);
 
     if (header.failed || magic != UFTRACE_MAGIC)
@@ -37,7 +37,7 @@ bool uftrace_info_read(struct uftrace_info *info, const char *folder, struct err
     if (!(info->features & FEATURE_RELATIVE_SYMBOLS))
         return fail(error, "%s has symbols at absolute addresses, from an uftrace too old for ftr",
                     folder);
-    cursor_take(&text, header_size);
+    cursor_skip(&text, header_size);
     for (char *line; (line = cursor_line(&text));)
         array_add(&info->lines, line);
     return true;

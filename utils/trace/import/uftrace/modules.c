@@ -189,8 +189,7 @@ void uftrace_modules_deinit(struct uftrace_modules *modules)
     array_for_each(each, &modules->all) {
         struct uftrace_module *module = *each;
 
-        for (void *function; (function = map_pop(&module->functions));)
-            free(function);
+        map_clear(&module->functions, free);
         for (void *description; (description = map_pop(&module->descriptions));)
             description_destroy(description);
         symbol_list_free(&module->symbols);

@@ -1,7 +1,6 @@
 #include "utils/trace/import/uftrace/records.h"
 
 #include "utils/base/units.h"
-#include "utils/trace/import/foreign_file.h"
 #include "utils/trace/import/uftrace/values.h"
 
 /* uftrace dates some events, and estimated returns, a little before the record before. */
@@ -61,7 +60,7 @@ static bool surely_starts_with_record(const struct record_reader *reader, struct
 static void skip_to_record(struct record_reader *reader, size_t step)
 {
     while (reader->bytes.left && !surely_starts_with_record(reader, reader->bytes))
-        cursor_take(&reader->bytes, MIN(step, reader->bytes.left));
+        cursor_skip(&reader->bytes, MIN(step, reader->bytes.left));
 }
 
 static void follow_mappings(struct record_reader *reader)

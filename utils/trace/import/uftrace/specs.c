@@ -37,7 +37,7 @@ static void split_at_semicolons(const char *list, texts_t *parts)
 {
     for (size_t length; *list; list += length + (list[length] == ';'))
         if ((length = strcspn(list, ";")))
-            array_add(parts, allocated(strndup(list, length)));
+            array_add(parts, copy_prefix(list, length));
 }
 
 /* regcomp() expands counted repeats, at a cost that a short text can make huge. */

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "utils/base/units.h"
-#include "utils/trace/import/foreign_file.h"
 #include "utils/trace/note.h"
 
 /* Nothing says whether such a register held an int or a long, so only these are taken as an int. */
