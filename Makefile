@@ -28,6 +28,10 @@ include arch/$(ARCH)/arch.mk
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
 
+# A line for each file that is built; with V=1, the whole command.
+IS_SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+BRIEFLY = $(if $(V),,@$(if $(IS_SILENT),,echo '  $@';))
+
 .DEFAULT_GOAL := all
 .PHONY: all demo clean
 .DELETE_ON_ERROR:
@@ -38,26 +42,26 @@ ifndef GOALS_AFTER_SETUP
 
 all: $(BUILD)/ftr $(BUILD)/libmcount.so
 
-include $(wildcard cmd/*.mk cmd/*/*.mk cmd/*/*/*.mk tests/*/*.mk tests/*/*/*.mk) tests/tests.mk \
+include $(wildcard cmd/*/*.mk cmd/*/*/*.mk tests/*/*.mk tests/*/*/*.mk) tests/tests.mk \
 	utils/packaging/packaging.mk
 
 $(BUILD)/ftr: $(BUILD)/objects/cmd/main.c.o $(BUILD)/libftr.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	$(BRIEFLY)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/libftr.a: $(TOOL_OBJECTS)
-	$(RM) $@
-	$(AR) rcs $@ $^
+	@$(RM) $@
+	$(BRIEFLY)$(AR) rcs $@ $^
 
 $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
-	$(CC) $(RUNTIME_LINK) $^ -o $@
+	$(BRIEFLY)$(CC) $(RUNTIME_LINK) $^ -o $@
 
 $(BUILD)/objects/%.o: % $(BUILD)/flags | $(FETCHED_LIBRARIES)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c $< -o $@
+	$(BRIEFLY)$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c $< -o $@
 
 $(BUILD)/runtime/%.o: % $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(RUNTIME_FLAGS) -MMD -MP -c $< -o $@
+	$(BRIEFLY)$(CC) $(PROJECT_FLAGS) $(RUNTIME_FLAGS) -MMD -MP -c $< -o $@
 
 # Other flags rebuild everything, but `sudo make install` takes the build as it is.
 ALL_FLAGS := $(strip $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) $(LDFLAGS) $(LIBRARIES) \
@@ -72,7 +76,7 @@ $(BUILD)/flags:
 
 demo: all $(REAL)/duktape-pg
 	$(BUILD)/ftr record -d $(BUILD)/demo.data $(REAL)/duktape-pg 10
-	$(BUILD)/ftr report --no-pager -s self -n 15 $(BUILD)/demo.data
+	$(BUILD)/ftr report --no-pager --compensate -s self -n 15 $(BUILD)/demo.data
 
 clean:
 	$(RM) -r $(BUILD)

@@ -16,7 +16,7 @@ TEST_SUPPORT := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard tests/support/*.c))
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.c.o $(TEST_SUPPORT) $(BUILD)/libftr.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(if $(findstring _fuzzer,$@),-fsanitize=fuzzer) $^ \
+	$(BRIEFLY)$(CC) $(CFLAGS) $(LDFLAGS) $(if $(findstring _fuzzer,$@),-fsanitize=fuzzer) $^ \
 		$(LIBRARIES) -lcmocka -o $@
 
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TESTED_PROGRAMS)
@@ -60,7 +60,8 @@ bench: all $(MEASURED_PROGRAMS)
 
 SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cpp')
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
-SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests) \
+	$(wildcard cmd/*/*.bash)
 TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
 
 # The analyzer's own bound on the paths of one function makes it nine times slower.
