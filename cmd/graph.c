@@ -149,7 +149,7 @@ int command_graph(int argc, char **argv)
         .help_filter = list_columns,
     };
     struct graph_command command = {.request.least_percent = 1};
-    struct summed_traces sum = {0};
+    struct summed_traces sum = {.profile.wants_only_sums = true};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct call_tree tree;

@@ -51,7 +51,7 @@ int command_info(int argc, char **argv)
 
     parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
     if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        struct summed_traces sum = {0};
+        struct summed_traces sum = {.profile.wants_only_sums = true};
         AUTO_FREE uint32_t *indexes = catalog_add(&sum.catalog, &trace);
         struct health health = {0};
         struct output output;

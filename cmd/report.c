@@ -152,6 +152,7 @@ static int report(const struct report_command *command)
 
     sum.profile.wants_percentiles =
         command->histogram_of || table_request_needs_percentiles(&options->request);
+    sum.profile.wants_only_sums = !table_request_needs_spread(&options->request);
     if (input_sum(&sum, &options->traces, &health)) {
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);

@@ -182,7 +182,7 @@ void note_unrecorded(const struct table_plan *plan, unsigned lacking_modes)
         say("some columns were not recorded; 'ftr record -E %s' gives them", list);
 }
 
-static bool names_percentile(const texts_t *keys)
+static bool names_column_with(const texts_t *keys, enum column_need need)
 {
     array_for_each(each, keys) {
         const char *key = *each + (**each == '+');
@@ -191,16 +191,26 @@ static bool names_percentile(const texts_t *keys)
 
         if (is_choice(key, "all") ||
             (column_find(&function_columns, MODE_SUMS, "", key, &column, &error) &&
-             column->need == NEED_PERCENTILES))
+             column->need == need))
             return true;
     }
     return false;
 }
 
+static bool request_has(const struct table_request *request, enum column_need need)
+{
+    return request->format == FORMAT_JSON || names_column_with(&request->fields, need) ||
+           names_column_with(&request->sort_keys, need);
+}
+
 bool table_request_needs_percentiles(const struct table_request *request)
 {
-    return request->format == FORMAT_JSON || names_percentile(&request->fields) ||
-           names_percentile(&request->sort_keys);
+    return request_has(request, NEED_PERCENTILES);
+}
+
+bool table_request_needs_spread(const struct table_request *request)
+{
+    return request->mode != MODE_SUMS || request_has(request, NEED_CALLS);
 }
 
 static bool has_percentile(const columns_t *columns)

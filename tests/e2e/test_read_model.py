@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from harness import output, report
-from traces import RETURNED, UNWOUND, Trace, has
+from traces import RETURNED, UNWOUND, Trace, column, document, functions, has
 
 # The size from which utils/analysis/walk.c shares a trace out.
 BYTES_WORTH_A_WORKER = 128 << 10
@@ -104,3 +104,44 @@ def test_trace_for_several_workers(tmp_path):
     assert size > BYTES_WORTH_A_WORKER
     check_report(tmp_path, model)
     check_replay(tmp_path, model)
+
+
+def test_a_column_is_the_same_alone_as_among_all(tmp_path):
+    Model(0, longest_step=1000).write(tmp_path, runs=1, threads=1, calls=300)
+    among_all = output(tmp_path, "report", "--format=csv", "-f", "all", "-s", "name").splitlines()
+    titles, *rows = (line.split(",") for line in among_all)
+    for key in (f"{kind}-{measure}" for kind in ("total", "self")
+                for measure in ("avg", "min", "max", "stdv")):
+        place = next(place for place, title in enumerate(titles)
+                     if title.startswith(key.replace("-", "_")))
+        alone = output(tmp_path, "report", "--format=csv", "-f", key, "-s", "name").splitlines()
+        assert [line.split(",")[0] for line in alone[1:]] == [row[place] for row in rows]
+        assert column(tmp_path, "name", "report", "-s", key) == column(
+            tmp_path, "name", "report", "-s", key, "-f", "all")
+
+
+@pytest.mark.parametrize("lens", [[], ["--compensate"], ["--no-sched"],
+                                  ["--compensate", "--no-sched"]], ids=" ".join)
+def test_hot_loops_agree_with_the_general_decoder(tmp_path, lens):
+    """A block that a range cuts, even where it has no calls, is decoded without the hot loops."""
+    chance, trace = random.Random(1), Trace()
+    trace.hook_cost(9, 14)
+    asleep, _ = trace.off_cpu()
+    thread, now, depth = trace.thread(), 1000, 0
+    thread.mark(1, "before the range")
+    for left in range(9000, 0, -1):
+        now += chance.choice([0, 7, 20, 40, 254, 255, 3000])
+        if chance.random() < 0.002:
+            thread.call(asleep, now, now := now + 500)
+        # Down past the depth that the report's loop keeps to itself, and up again.
+        elif not depth or chance.random() < (0.6 if left > 4500 else 0.4):
+            thread.enter(now, f"f{chance.randrange(9)}")
+            depth += 1
+        else:
+            thread.leave(now)
+            depth -= 1
+    trace.write(tmp_path)
+    assert functions(tmp_path, *lens) == functions(tmp_path, *lens, "-r", "1us~")
+    nodes = [document(tmp_path, "graph", "--all", *lens, *cut)["nodes"]
+             for cut in ([], ["-r", "1us~"])]
+    assert nodes[0] == nodes[1] and max(node["depth"] for node in nodes[0]) > 512

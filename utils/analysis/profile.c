@@ -1,21 +1,14 @@
 #include "utils/analysis/profile.h"
 
 #include "utils/analysis/pieces.h"
+#include "utils/analysis/plain_fold.h"
 
 /* No real one is deeper, and it bounds the search for the mode that a kernel function is in. */
 enum { DEEPEST_KERNEL_STACK = 1024 };
 
-/* What the hot loop needs of a function of the trace. */
-struct folded_function {
-    uint32_t index;
-    uint32_t kind;
-    uint32_t inside_ps;
-    uint32_t outside_ps;
-};
-
 struct fold {
     const struct folded_function *functions;
-    bool wants_percentiles;
+    enum stats_detail detail;
     struct pieces pieces;
     pthread_mutex_t lock; /* for the threads */
     struct thread_stats *threads;
@@ -38,9 +31,7 @@ static void add_whole_call(struct worker *worker, const struct whole_call *call)
         &worker->functions[worker->fold->functions[call->function].index];
 
     if (call->entered) {
-        stats_add_call(stats, call->total_ns, call->self_ns);
-        if (worker->fold->wants_percentiles)
-            histogram_add(&stats->totals, call->total_ns);
+        stats_add_call(stats, call->total_ns, call->self_ns, worker->fold->detail);
     } else {
         stats->total_correction_ns += call->total_ns;
         stats->self_correction_ns += call->self_ns;
@@ -176,17 +167,22 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
                               const struct calls_block *block, bool is_metered)
 {
     const struct folded_function *functions = worker->fold->functions;
-    const bool wants_percentiles = worker->fold->wants_percentiles;
+    const enum stats_detail detail = worker->fold->detail;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
     struct function_stats *rows = worker->functions;
     uint32_t *open_calls = worker->open_calls;
+    const struct plain_fold plain = {functions, rows, open_calls, detail};
     struct thread_stats thread = {.first_ns = decoder->stack.now_ns};
     struct call_event event;
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
         open_call(worker, open_calls, functions[call->function].index, is_metered);
-    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+    for (struct call_reader reader = reader_begin(decoder);;) {
+        if (!is_metered && plain_fold_can_start(&reader))
+            calls += fold_plain_calls(&plain, &reader);
+        if (!reader_next(&reader, &event))
+            break;
         if (event.kind == EVENT_ENTER) {
             open_call(worker, open_calls, functions[event.call->function].index, is_metered);
             continue;
@@ -195,20 +191,18 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
             const struct folded_function *function = &functions[event.call->function];
             struct function_stats *stats = &rows[function->index];
 
-            if (is_metered && is_kernel_side(function->kind) && !is_off_cpu(function->kind))
+            if (is_metered && is_kernel_side(function->kind) && !function->is_off_cpu)
                 add_kernel_time(worker, reader.top.first, event, &thread);
             stats->total_correction_ns -=
                 close_call(worker, open_calls, function->index, is_metered) ? event.total_ns : 0;
-            if (unlikely(is_off_cpu(function->kind)))
+            if (unlikely(function->is_off_cpu))
                 add_off_cpu(worker, reader.top.first, event, &thread);
             if (unlikely(event.is_outermost)) {
                 thread.run_ns += event.total_ns;
                 offer_start_function(&thread, function->index, event.total_ns);
             }
             if (likely(event.call->origin == CALL_ENTERED && event.end != CALL_SUSPENDED)) {
-                stats_add_call(stats, event.total_ns, event.self_ns);
-                if (wants_percentiles)
-                    histogram_add(&stats->totals, event.total_ns);
+                stats_add_call(stats, event.total_ns, event.self_ns, detail);
                 stats->tracer_ps += function->inside_ps;
                 if (likely(!event.is_outermost))
                     rows[functions[event.call[-1].function].index].tracer_ps +=
@@ -262,8 +256,8 @@ static struct folded_function *describe_functions(const struct trace *trace,
             struct hook_cost cost =
                 trace->lens.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
 
-            functions[id] =
-                (struct folded_function){indexes[id], kind, cost.inside_ps, cost.outside_ps};
+            functions[id] = (struct folded_function){indexes[id], kind, is_off_cpu(kind),
+                                                     cost.inside_ps, cost.outside_ps};
         }
     }
     return functions;
@@ -308,6 +302,13 @@ static struct id_range add_threads(struct profile *profile, const struct trace *
     return range;
 }
 
+static enum stats_detail detail_wanted(const struct profile *profile)
+{
+    if (profile->wants_percentiles)
+        return DETAIL_PERCENTILES;
+    return profile->wants_only_sums ? DETAIL_SUMS : DETAIL_SPREAD;
+}
+
 void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
                  const struct catalog *catalog, const uint32_t *indexes)
 {
@@ -318,7 +319,7 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
     AUTO_FREE struct run_counters *run_counters = add_runs(profile, trace, runs);
     AUTO_FREE struct folded_function *functions = describe_functions(trace, indexes);
     struct fold fold = {functions,
-                        profile->wants_percentiles,
+                        detail_wanted(profile),
                         PIECES_INITIALIZER,
                         PTHREAD_MUTEX_INITIALIZER,
                         profile->threads.items + profile->threads.count - threads.count,

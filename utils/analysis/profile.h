@@ -29,7 +29,10 @@ struct thread_stats {
 
 /* All zero is an empty one. Adding a trace adds to what is there. */
 struct profile {
-    bool wants_percentiles; /* set by the caller */
+    /* Set by the caller. */
+    bool wants_percentiles;
+    bool wants_only_sums; /* and no minimum, maximum or deviation */
+
     bool lacks_switches;
     unsigned lacking_modes; /* a bit for each kernel mode that some run did not record */
     uint32_t runs;

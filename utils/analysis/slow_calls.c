@@ -106,8 +106,7 @@ static void rank_call(struct pass *pass, const struct whole_call *call,
     struct slow_calls *calls = pass->calls;
     struct slow_call *slow;
 
-    stats_add_call(&calls->stats, call->total_ns, call->self_ns);
-    histogram_add(&calls->stats.totals, call->total_ns);
+    stats_add_call(&calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
     if (pass->slowest.count == pass->most && call->total_ns <= heap_least_key(&pass->slowest))
         return;
     slow = pass->slowest.count == pass->most ? heap_pop(&pass->slowest).value

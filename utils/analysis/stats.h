@@ -31,19 +31,29 @@ struct function_stats {
     uint64_t mode_ns[KERNEL_MODES]; /* these are on the CPU */
 };
 
-ALWAYS_INLINE void time_stats_add(struct time_stats *stats, uint64_t ns)
+/* How much is kept of the calls. Each costs more time than the one before. */
+enum stats_detail { DETAIL_SUMS, DETAIL_SPREAD, DETAIL_PERCENTILES };
+
+ALWAYS_INLINE void time_stats_add(struct time_stats *stats, uint64_t ns, enum stats_detail detail)
 {
-    stats->squares += (unsigned __int128)ns * ns;
     stats->sum_ns += ns;
-    stats->max_ns = MAX(stats->max_ns, ns);
-    stats->inverted_min_ns = MAX(stats->inverted_min_ns, ~ns);
+    if (detail == DETAIL_SUMS)
+        return;
+    stats->squares += (unsigned __int128)ns * ns;
+    if (unlikely(ns > stats->max_ns))
+        stats->max_ns = ns;
+    if (unlikely(~ns > stats->inverted_min_ns))
+        stats->inverted_min_ns = ~ns;
 }
 
-ALWAYS_INLINE void stats_add_call(struct function_stats *stats, uint64_t total_ns, uint64_t self_ns)
+ALWAYS_INLINE void stats_add_call(struct function_stats *stats, uint64_t total_ns, uint64_t self_ns,
+                                  enum stats_detail detail)
 {
     stats->calls++;
-    time_stats_add(&stats->total, total_ns);
-    time_stats_add(&stats->self, self_ns);
+    time_stats_add(&stats->total, total_ns, detail);
+    time_stats_add(&stats->self, self_ns, detail);
+    if (detail == DETAIL_PERCENTILES)
+        histogram_add(&stats->totals, total_ns);
 }
 
 static inline uint64_t stats_total_ns(const struct function_stats *stats)

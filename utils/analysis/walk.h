@@ -7,7 +7,7 @@
 
 #include "utils/trace/decoder.h"
 
-enum { MAX_WORKERS = 8 };
+enum { MAX_WORKERS = 64 };
 #define EVERY_RUN UINT32_MAX
 
 struct walk {

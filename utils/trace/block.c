@@ -1,14 +1,15 @@
 #include "utils/trace/block.h"
 
+#include <libdeflate.h>
 #include <unistd.h>
-#include <zlib.h>
 
 /* Below this, zstd's own framing costs more than it saves. */
 enum { SMALLEST_COMPRESSED = 64 };
 
+/* zlib gives the same, ten times more slowly. */
 static uint32_t checksum(const uint8_t *data, size_t size)
 {
-    return crc32_z(0, data, size);
+    return libdeflate_crc32(0, data, size);
 }
 
 void block_put(bytes_t *out, struct block_header header, const bytes_t *payload)

@@ -49,6 +49,7 @@ ALWAYS_INLINE void stack_top_put_back(struct call_stack *stack, const struct sta
 {
     stack->calls.count = top->end - top->first;
     stack->now_ns = top->now_ns;
+    stack->stalled_ns = top->stalled_ns;
 }
 
 ALWAYS_INLINE struct open_call *stack_top_push(struct stack_top *top, uint32_t function,

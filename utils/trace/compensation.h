@@ -6,10 +6,20 @@
 #ifndef FTR_UTILS_TRACE_COMPENSATION_H
 #define FTR_UTILS_TRACE_COMPENSATION_H
 
-#include <stdint.h>
-#include <sys/param.h>
+#include "utils/trace/entry.h"
 
 enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8 };
+
+/* Follows one thread. */
+struct compensator {
+    const struct hook_cost *costs; /* by the kind of function */
+    uint64_t *owed_ps;             /* by function; the threads share it */
+    uint64_t trailing_ps;          /* of the last hook, after its timestamp */
+    bool just_returned;
+};
+
+/* In place of a function, between outermost calls. */
+#define NO_PAYER UINT32_MAX
 
 /*
  * The processor runs a hook alongside the program's own work, where there is any. So a step that is
@@ -32,6 +42,22 @@ static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint
 
     *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(MOST_STEPS_OWED * cost_ps, *owed_ps));
     return taken_ns;
+}
+
+/* The same for a step in `payer` that ends at an entry or a return of this kind of function. */
+ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t payer,
+                                       uint64_t kind, bool returns, uint64_t step_ns)
+{
+    const struct hook_cost *cost = &compensator->costs[kind];
+    uint64_t cost_ps =
+        compensator->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
+
+    /* A chain of tail calls returns through one hook. */
+    if (returns && unlikely(step_ns == 0) && compensator->just_returned)
+        return 0;
+    compensator->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    compensator->just_returned = returns;
+    return payer == NO_PAYER ? 0 : compensate_step(&compensator->owed_ps[payer], cost_ps, step_ns);
 }
 
 #endif

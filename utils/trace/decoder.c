@@ -89,8 +89,8 @@ static void move_to_range(struct call_decoder *decoder)
     call_stack_restart(stack, CALL_CONTEXT);
 }
 
-void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
-                  const struct calls_block *calls)
+static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
+                           const struct trace *trace, const struct calls_block *calls)
 {
     const struct block_header *header = &calls->block.header;
     const struct lens *lens = &trace->lens;
@@ -100,12 +100,12 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
 
     decoder->end_ns = header->end_ns;
     decoder->is_last = calls->is_last;
-    decoder->is_plain = !lens->compensate && !lens->hide_off_cpu &&
-                        header->begin_ns >= run->window.from_ns &&
-                        header->end_ns <= run->window.to_ns;
+    decoder->is_cut = header->begin_ns < run->window.from_ns || header->end_ns > run->window.to_ns;
+    decoder->compensator.costs = run->hook_costs;
+    decoder->compensator.owed_ps = trace->owed_ps;
     decoder->has_thread = true;
     decoder->at_range_end = false;
-    decoder->next = decoder->count = decoder->step_done_ns = 0;
+    decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;
     decoder->malformed = !read_block(decoder, decompressor, trace, &calls->block);
     if (decoder->malformed) {
         decoder->stack.calls.count = 0;
@@ -130,6 +130,13 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
         call_stack_restart(&decoder->stack, CALL_INHERITED);
     if (header->begin_ns < run->window.from_ns)
         move_to_range(decoder);
+}
+
+void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
+                  const struct calls_block *calls)
+{
+    start_decoding(decoder, decompressor, trace, calls);
+    find_plain_stretch(decoder);
 }
 
 void decoder_deinit(struct call_decoder *decoder)

@@ -6,6 +6,7 @@
 #define FTR_UTILS_TRACE_DECODER_H
 
 #include "utils/trace/call_stack.h"
+#include "utils/trace/compensation.h"
 #include "utils/trace/note.h"
 #include "utils/trace/trace.h"
 
@@ -44,16 +45,16 @@ struct call_decoder {
     bool is_last;
     bool may_lack_functions;
     bool malformed; /* the rest of the block was given up */
-    bool is_plain;  /* the lens changes nothing in this block */
     /* What the lens needs. */
     const struct trace *trace;
     const struct run *run;
     bool has_thread; /* the stack is as the thread's block before left it */
     bool off_cpu;    /* in a call that is hidden */
-    bool just_returned;
+    bool is_cut;     /* by an end of the range */
     bool at_range_end;
     uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
-    uint64_t trailing_ps;  /* of the last hook, after its timestamp */
+    size_t plain_end;      /* up to this operation, the lens hides and cuts nothing */
+    struct compensator compensator;
     struct call_stack stored_stack;
     bytes_t payload;
     bytes_t sections[4];
@@ -80,6 +81,7 @@ struct call_reader {
     const uint16_t *operations;
     const uint8_t *steps;
     struct id_range functions;
+    bool compensates;
 };
 
 ALWAYS_INLINE struct call_reader reader_begin(struct call_decoder *decoder)
@@ -87,16 +89,31 @@ ALWAYS_INLINE struct call_reader reader_begin(struct call_decoder *decoder)
     return (struct call_reader){decoder,
                                 stack_top_take(&decoder->stack, decoder->count - decoder->next),
                                 decoder->next,
-                                decoder->is_plain ? decoder->count : 0,
+                                MIN(decoder->plain_end, decoder->count),
                                 decoder->operations,
                                 decoder->steps,
-                                decoder->functions};
+                                decoder->functions,
+                                decoder->trace->lens.compensate};
 }
 
 /* The number of open calls, after the last event. */
 ALWAYS_INLINE size_t reader_depth(const struct call_reader *reader)
 {
     return reader->top.end - reader->top.first;
+}
+
+/* Moves on to the entry or return of `function` that is next. Returns its time. */
+ALWAYS_INLINE uint64_t reader_step(struct call_reader *reader, uint32_t function, bool returns)
+{
+    struct call_decoder *decoder = reader->decoder;
+    struct stack_top *top = &reader->top;
+    uint8_t step_ns = reader->steps[reader->next++];
+
+    if (unlikely(reader->compensates))
+        top->stalled_ns += compensate_hook(
+            &decoder->compensator, top->end == top->first ? NO_PAYER : top->end[-1].function,
+            decoder->trace->functions.items[function].kind, returns, step_ns);
+    return top->now_ns += step_ns;
 }
 
 ALWAYS_INLINE bool reader_next(struct call_reader *reader, struct call_event *event)
@@ -109,7 +126,7 @@ ALWAYS_INLINE bool reader_next(struct call_reader *reader, struct call_event *ev
         uint32_t operation = reader->operations[reader->next];
 
         if (operation == CALL_RETURNED && likely(top->end != top->first)) {
-            event->time_ns = top->now_ns += reader->steps[reader->next++];
+            event->time_ns = reader_step(reader, top->end[-1].function, true);
             event->kind = EVENT_LEAVE;
             event->end = CALL_RETURNED;
             event->call = stack_top_pop(top, &event->total_ns);
@@ -118,11 +135,12 @@ ALWAYS_INLINE bool reader_next(struct call_reader *reader, struct call_event *ev
             return true;
         }
         if (likely(operation - OP_ENTER < reader->functions.count)) {
-            event->time_ns = top->now_ns += reader->steps[reader->next++];
+            uint32_t function = reader->functions.first + operation - OP_ENTER;
+
+            event->time_ns = reader_step(reader, function, false);
             event->kind = EVENT_ENTER;
             event->is_outermost = top->end == top->first;
-            event->call =
-                stack_top_push(top, reader->functions.first + operation - OP_ENTER, CALL_ENTERED);
+            event->call = stack_top_push(top, function, CALL_ENTERED);
             return true;
         }
     }

@@ -1,7 +1,5 @@
 #include "utils/trace/operations.h"
 
-#include "utils/trace/compensation.h"
-
 static bool is_uncharged(uint32_t operation)
 {
     return operation == OP_STALL || operation == OP_PAUSE;
@@ -111,9 +109,7 @@ static uint64_t hidden_cost_ns(const struct call_decoder *decoder)
 
 static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns)
 {
-    const struct hook_cost *cost = &decoder->run->hook_costs[kind_concerned(decoder, operation)];
     struct call_stack *stack = &decoder->stack;
-    bool returns = operation == CALL_RETURNED;
 
     /* Its step has no hook of its own, and the last one's cost is left for the next. */
     if (is_uncharged(operation))
@@ -125,15 +121,9 @@ static void compensate(struct call_decoder *decoder, uint32_t operation, uint64_
         stack->stalled_ns += hidden_ns;
         step_ns -= hidden_ns;
     }
-    /* A chain of tail calls returns through one hook. */
-    if (returns && decoder->just_returned && step_ns == 0)
-        return;
-    if (stack->calls.count)
-        stack->stalled_ns += compensate_step(
-            &decoder->trace->owed_ps[array_last(&stack->calls)->function],
-            decoder->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2, step_ns);
-    decoder->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
-    decoder->just_returned = returns;
+    stack->stalled_ns += compensate_hook(
+        &decoder->compensator, stack->calls.count ? array_last(&stack->calls)->function : NO_PAYER,
+        kind_concerned(decoder, operation), operation == CALL_RETURNED, step_ns);
 }
 
 /* Takes the operation, if it is one that no view is given. */
@@ -184,6 +174,31 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
     return shown && operation != OP_PAUSE;
 }
 
+void find_plain_stretch(struct call_decoder *decoder)
+{
+    const struct function_entry *functions =
+        decoder->trace->functions.items + decoder->functions.first;
+    size_t end = decoder->next;
+
+    if (decoder->is_cut || decoder->off_cpu) {
+        end = 0;
+    } else if (!decoder->trace->lens.hide_off_cpu) {
+        end = decoder->count;
+    } else if (end < decoder->plain_end) {
+        return;
+    } else if (decoder->functions.count) {
+        for (; end < decoder->count; end++) {
+            uint32_t function = decoder->operations[end] - OP_ENTER;
+
+            /* Without a branch on whether it is an entry, which could not be predicted. */
+            if ((function < decoder->functions.count) &
+                is_off_cpu(functions[function < decoder->functions.count ? function : 0].kind))
+                break;
+        }
+    }
+    decoder->plain_end = end;
+}
+
 bool decoder_next(struct call_decoder *decoder, struct call_event *event)
 {
     bool found = false;
@@ -192,6 +207,7 @@ bool decoder_next(struct call_decoder *decoder, struct call_event *event)
     while (!found && decoder->next < decoder->count)
         found = take_operation(decoder, event);
     event->time_ns = decoder->stack.now_ns;
+    find_plain_stretch(decoder);
     if (found)
         return true;
     if (decoder->at_range_end)

@@ -28,5 +28,7 @@ static inline uint64_t next_step_ns(const struct call_decoder *decoder, struct c
 
 /* True if it gives an event. */
 bool take_operation(struct call_decoder *decoder, struct call_event *event);
+/* Brings `plain_end` up to date. */
+void find_plain_stretch(struct call_decoder *decoder);
 
 #endif

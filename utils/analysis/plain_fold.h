@@ -1,0 +1,37 @@
+/*
+ * The profile's hot loop: calls of ordinary functions that are entered and return with nothing
+ * unusual in between. All else is left to the reader, which it leaves as if it had read them.
+ */
+#ifndef FTR_UTILS_ANALYSIS_PLAIN_FOLD_H
+#define FTR_UTILS_ANALYSIS_PLAIN_FOLD_H
+
+#include "utils/analysis/stats.h"
+#include "utils/trace/decoder.h"
+
+/* What is needed of a function of the trace. */
+struct folded_function {
+    uint32_t index;
+    uint16_t kind;
+    bool is_off_cpu;
+    uint32_t inside_ps;
+    uint32_t outside_ps;
+};
+
+struct plain_fold {
+    const struct folded_function *functions;
+    struct function_stats *rows;
+    uint32_t *open_calls; /* of each row, for recursion */
+    enum stats_detail detail;
+};
+
+/* Whether the next event is an entry inside another call, which is where the loop can start. */
+ALWAYS_INLINE bool plain_fold_can_start(const struct call_reader *reader)
+{
+    return reader->next < reader->count && reader->operations[reader->next] >= OP_ENTER &&
+           reader_depth(reader);
+}
+
+/* Returns how many calls it has added to the rows. */
+uint64_t fold_plain_calls(const struct plain_fold *fold, struct call_reader *reader);
+
+#endif
