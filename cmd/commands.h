@@ -1,19 +1,51 @@
-/* Each command takes the arguments from its own name on, and returns the exit status. */
+/* The commands: what each does, and all that its help and its manual page say of it. */
 #ifndef FTR_CMD_COMMANDS_H
 #define FTR_CMD_COMMANDS_H
 
-int command_record(int argc, char **argv);
-int command_live(int argc, char **argv);
-int command_replay(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_diff(int argc, char **argv);
-int command_graph(int argc, char **argv);
-int command_explain(int argc, char **argv);
-int command_system(int argc, char **argv);
-int command_tui(int argc, char **argv);
-int command_export(int argc, char **argv);
-int command_info(int argc, char **argv);
-int command_dump(int argc, char **argv);
-int command_import(int argc, char **argv);
+#include "cmd/options/table.h"
+
+#define DEFAULT_TRACE "ftr.data"
+
+struct term {
+    const char *name;
+    const char *meaning;
+};
+#define TERMS(...) ((const struct term[]){__VA_ARGS__, {0}})
+
+enum argument_kind {
+    ARGUMENTS_FILES,
+    ARGUMENTS_FUNCTION_AND_FILES,
+    ARGUMENTS_PROGRAM, /* the options end there, and the exit status is the program's */
+};
+
+struct command {
+    const char *name;
+    int (*run)(struct parser *parser); /* returns the exit status */
+    const struct option_group *options;
+    enum argument_kind arguments;
+    const char *usage; /* its arguments, as in "[TRACE...]" */
+    const char *summary;
+    const char *description;
+    const struct term *examples;
+    /* The short help leaves out the rest. */
+    const char *details;
+    const struct term *statuses;
+    const char *const *variables; /* of the environment */
+    const char *const *related;   /* commands */
+    const char *const *pages;     /* in doc/ */
+};
+
+extern const struct command record_command, live_command, replay_command, report_command,
+    diff_command, graph_command, explain_command, system_command, tui_command, export_command,
+    info_command, dump_command, import_command;
+
+/* Null-terminated. */
+extern const struct command *const commands[];
+/* Null if there is none of that name. */
+const struct command *find_command(const char *name);
+
+/* ftr as a whole. It only describes, and has no options or `run`. */
+extern const struct command overview;
+extern const struct term recording_statuses[], reading_statuses[], variables[];
 
 #endif

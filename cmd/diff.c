@@ -1,28 +1,33 @@
+#include "cmd/diff.h"
+
 #include <unistd.h>
 
-#include "cmd/commands.h"
-#include "cmd/filter_options.h"
+#include "cmd/gate.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
-#include "cmd/table_options.h"
+#include "cmd/options/filters.h"
 #include "cmd/view/diff_summary.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/target.h"
 #include "cmd/view/html/diff_page.h"
 
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER };
 enum { ROWS_IN_SUMMARY = 10 };
 
 struct diff_command {
     struct table_options options;
+    struct gate gate;
+    bool shows_all;
     const char *output;
     const char *typed;
 };
 
-static bool asks_for_table(const struct table_options *options)
+static bool asks_for_table(const struct diff_command *command)
 {
+    const struct table_options *options = &command->options;
     const struct table_request *request = &options->request;
 
-    return options->shows_all || options->has_policy || request->mode != MODE_SUMS ||
+    return command->shows_all || options->has_policy || request->mode != MODE_SUMS ||
            request->fields.count || request->sort_keys.count || request->source;
 }
 
@@ -39,10 +44,11 @@ static void print_summary(const struct output *output, struct table_plan plan,
     print_changes(output, plan.format, judgement, traces, plan.most_rows);
 }
 
-static int show_diff(const struct table_options *options, const struct table_plan *plan,
+static int show_diff(const struct diff_command *command, const struct table_plan *plan,
                      const struct judgement *judgement, struct trace *traces,
                      const struct health *health)
 {
+    const struct table_options *options = &command->options;
     bool in_words = plan->format == FORMAT_TEXT || plan->format == FORMAT_MARKDOWN;
     bool by_verdict = judgement->has_enough_runs && !options->request.sort_keys.count &&
                       !options->has_policy && options->request.mode == MODE_SUMS;
@@ -50,8 +56,8 @@ static int show_diff(const struct table_options *options, const struct table_pla
 
     output_open(&output, &options->view.output);
     if (in_words)
-        print_verdict(&output, plan->format, judgement, !asks_for_table(options));
-    if (in_words && !asks_for_table(options)) {
+        print_verdict(&output, plan->format, judgement, !asks_for_table(command));
+    if (in_words && !asks_for_table(command)) {
         print_summary(&output, *plan, judgement, traces);
     } else {
         fputs(in_words ? "\n" : "", output.file);
@@ -95,12 +101,12 @@ static int compare_traces(const struct diff_command *command, const struct table
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
     status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
-                                         : show_diff(options, plan, &judgement, traces, &health);
+                                         : show_diff(command, plan, &judgement, traces, &health);
     if (!options->view.quiet)
         note_tracer_cost(&sides[NEW].sum, false);
     health_report(&health);
-    if (status == 0 && gate_is_set(&options->gate))
-        status = gate_check(&options->gate, &judgement, !health.incomplete, options->view.quiet);
+    if (status == 0 && gate_is_set(&command->gate))
+        status = gate_check(&command->gate, &judgement, !health.incomplete, options->view.quiet);
     judgement_deinit(&judgement);
     run_set_deinit(&sides[OLD]);
     run_set_deinit(&sides[NEW]);
@@ -133,7 +139,7 @@ int diff_traces(const struct table_options *options, const char *old, const char
     return run_diff(&(struct diff_command){.options = *options}, old, new);
 }
 
-static void check_page_options(const struct argp_state *state, struct diff_command *command)
+static void check_page_options(const struct parser *parser, struct diff_command *command)
 {
     struct table_options *options = &command->options;
     const char *extension = command->output ? strrchr(command->output, '.') : NULL;
@@ -141,94 +147,114 @@ static void check_page_options(const struct argp_state *state, struct diff_comma
     if (extension && !strcasecmp(extension, ".html") && options->request.format == FORMAT_TEXT)
         options->request.format = FORMAT_HTML;
     if (command->output && options->request.format != FORMAT_HTML)
-        usage_error(state, "-o is for --format=html; the other formats go to standard output");
+        usage_error(parser, "-o is for --format=html; the other formats go to standard output");
     if (options->request.format != FORMAT_HTML)
         return;
-    if (asks_for_table(options) || options->request.most_rows != SIZE_MAX)
-        usage_error(state, "the page has every function and sorts its own table, so --format=html "
-                           "takes no options for rows or columns");
+    if (asks_for_table(command) || options->request.most_rows != SIZE_MAX)
+        usage_error(parser, "the page has every function and sorts its own table, so --format=html "
+                            "takes no options for rows or columns");
     if (!command->output && isatty(STDOUT_FILENO))
-        usage_error(state, "--format=html is not for a terminal: name a file with -o");
+        usage_error(parser, "--format=html is not for a terminal: name a file with -o");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct diff_command *command = state->input;
-    struct table_options *options = &command->options;
+    struct diff_command *command = input;
     struct error error;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = options;
-        return 0;
-    case OPTION_ALL:
-        options->shows_all = true;
-        return 0;
-    case OPTION_FAIL_OVER:
-        if (!gate_parse_limit(&options->gate, value, &error))
-            usage_error(state, "--fail-over: %s", error.text);
-        return 0;
+    case KEY_ALL:
+        command->shows_all = true;
+        break;
+    case KEY_FAIL_OVER:
+        if (!gate_parse_limit(&command->gate, value, &error))
+            usage_error(parser, "--fail-over: %s", error.text);
+        break;
     case 'o':
         command->output = value;
-        return 0;
+        break;
     case 'F':
-        array_add(&options->gate.functions, copy_text(value));
-        return 0;
-    case ARGP_KEY_END:
-        if (options->traces.paths.count != SIDES)
-            usage_error(state, "name two traces, as in 'ftr diff " DEFAULT_TRACE
-                               ".old " DEFAULT_TRACE "'");
-        if (!gate_is_set(&options->gate))
-            array_for_each(function, &options->gate.functions)
-                add_trigger(state, &options->traces.filters, "-F", *function,
-                            (struct function_rule){.effects = EFFECT_FILTER});
-        check_page_options(state, command);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
+        array_add(&command->gate.functions, copy_text(value));
+        break;
     }
 }
 
-int command_diff(int argc, char **argv)
+static void finish(const struct parser *parser, void *input)
 {
-    static const struct argp_option own_options[] = {
-        {"all", OPTION_ALL, NULL, 0,
-         "A table of every function, noise included. -s, -f, --avg-* and --diff-policy give that "
-         "table too",
-         0},
-        {"fail-over", OPTION_FAIL_OVER, "LIMIT", 0,
-         "Exit with 1 if the program is slower by more than LIMIT, as in 10%, beyond noise; or, "
-         "with calls:10%, if it makes that many more calls",
-         0},
-        {"filter", 'F', "FUNC", 0,
-         "Only FUNC and what it calls. With --fail-over: check FUNC's total time or calls instead "
-         "of the program's",
-         0},
-        {"output", 'o', "FILE", 0, "With --format=html, the file to write", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {{&table_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = own_options,
-        .parser = parse_option,
-        .args_doc = "OLD NEW",
-        .doc = "Shows what changed between two traces, which may be of different builds.\v"
-               "A change is new minus old, so a positive time is slower. A verdict on time needs "
-               "three or more runs a side: see 'ftr record --append'.\n\n"
-               "Examples:\n"
-               "  ftr diff ftr.data.old ftr.data\n"
-               "  ftr diff --fail-over 10% --format=markdown old.data new.data\n"
-               "  ftr diff --format=html -o diff.html old.data new.data\n"
-               "  ftr diff -s self --diff-policy full,percent old.data new.data",
-        .children = children,
-    };
-    AUTO_FREE char *typed = typed_command(argv);
-    struct diff_command command = {.options.takes_html = true, .typed = typed};
+    struct diff_command *command = input;
+    struct trace_choice *traces = &command->options.traces;
+
+    if (traces->paths.count != SIDES)
+        usage_error(parser,
+                    "name two traces, as in 'ftr diff " DEFAULT_TRACE ".old " DEFAULT_TRACE "'");
+    if (!gate_is_set(&command->gate))
+        array_for_each(function, &command->gate.functions)
+            add_trigger(parser, &traces->filters, "-F", *function,
+                        (struct function_rule){.effects = EFFECT_FILTER});
+    check_page_options(parser, command);
+}
+
+static int run(struct parser *parser)
+{
+    AUTO_FREE char *typed = typed_command(parser->argv);
+    struct diff_command command = {.options.request.most_rows = SIZE_MAX, .typed = typed};
     const struct trace_choice *traces = &command.options.traces;
     int status;
 
-    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_UNUSABLE);
+    parse_options(parser, &command);
     status = run_diff(&command, traces->paths.items[OLD], traces->paths.items[NEW]);
-    table_options_free(&command.options);
+    table_options_deinit(&command.options);
+    texts_free(&command.gate.functions);
     return status;
 }
+
+static const struct option_row rows[] = {
+    {"all", KEY_ALL, .help = "A table of every function, noise included",
+     .details = "-s, -f, --avg-total, --avg-self and --diff-policy give that table too."},
+    {"fail-over", KEY_FAIL_OVER, "LIMIT",
+     .help = "Exit with 1 if the program is slower by more than LIMIT, as in 10%, beyond noise",
+     .details = "With calls:10%, the limit is on the number of calls, and one run a side will do."},
+    {"filter", 'F', "FUNC", .help = "Only FUNC and what it calls",
+     .details = "With --fail-over it filters nothing, and the limit is on FUNC's total time or "
+                "calls instead of the program's."},
+    {"output", 'o', "FILE", TAKES_FILE, .help = "With --format=html, the file to write"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = finish,
+    .parts =
+        PARTS({FORMAT_OPTION(NAMES("text", "csv", "json", "markdown", "html"),
+                             "text (default), csv, json, markdown or html"),
+               .offset = offsetof(struct diff_command, options.request.format)},
+              {&table_options, .offset = offsetof(struct diff_command, options), .is_rare = true}),
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .run = run,
+    .options = &own_options,
+    .usage = "OLD NEW",
+    .summary = "what changed between two traces",
+    .description = "Shows what changed between two traces, which may be of different builds. A "
+                   "change is new minus old, so a positive time is slower. A verdict on time needs "
+                   "three or more runs a side: see 'ftr record --append'. The options for rows, "
+                   "columns and filters are those of 'ftr report'.",
+    .details = "With several runs a side, values are per run. Functions are matched by module, "
+               "symbol and source file, whatever their addresses.",
+    .examples =
+        TERMS({"ftr diff ftr.data.old ftr.data", "The last two recordings"},
+              {"ftr diff --fail-over 10% --format=markdown old.data new.data", "A gate for CI"},
+              {"ftr diff -o diff.html old.data new.data", "A web page"},
+              {"ftr diff -s self --diff-policy full,percent old.data new.data",
+               "Every function, with old, new and the change in percent"}),
+    .statuses =
+        TERMS({"0", "There is a result, and no limit is passed"},
+              {"1", "The limit of --fail-over is passed"},
+              {"2", "Bad usage, unusable input, or too little data for --fail-over to decide"}),
+    .variables = viewing_variables,
+    .related = NAMES("record", "report", "tui"),
+    .pages = NAMES("answers.md", "commands.md"),
+};

@@ -1,10 +1,10 @@
-#include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/view/explanation.h"
 #include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
 
+enum { KEY_CALL = FIRST_LONG_KEY };
 enum { MOST_LISTED = 100000 };
 
 struct explain_command {
@@ -16,39 +16,32 @@ struct explain_command {
     uint64_t call; /* from 1 */
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct explain_command *command = state->input;
+    struct explain_command *command = input;
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->traces;
-        return 0;
-    case OPTION_FORMAT:
-        command->format = option_choice(state, "--format", value, format_names);
-        return 0;
-    case 'n':
-        command->listed = option_positive_count(state, "-n", value);
-        return 0;
-    case OPTION_CALL:
-        command->call = option_positive_count(state, "--call", value);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (command->function)
-            return ARGP_ERR_UNKNOWN;
-        command->function = value;
-        return 0;
-    case ARGP_KEY_END:
-        if (!command->function)
-            usage_error(state, "name a function; 'ftr report -s max' lists those with a slow call");
-        if (MAX(command->listed, command->call) > MOST_LISTED)
-            usage_error(state, "-n and --call go up to %d", MOST_LISTED);
-        expect_traces(state, &command->traces, 1);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    if (key == 'n')
+        command->listed = option_count_in(parser, "-n", value, 1, MOST_LISTED);
+    else
+        command->call = option_count_in(parser, "--call", value, 1, MOST_LISTED);
+}
+
+static void take_argument(void *input, char *argument)
+{
+    struct explain_command *command = input;
+
+    if (command->function)
+        array_add(&command->traces.paths, argument);
+    else
+        command->function = argument;
+}
+
+static void check_function(const struct parser *parser, void *input)
+{
+    const struct explain_command *command = input;
+
+    if (!command->function)
+        usage_error(parser, "name a function; 'ftr report -s max' lists those with a slow call");
 }
 
 static int show(const struct explain_command *command, struct slow_calls *calls,
@@ -87,8 +80,9 @@ static void note_tracer_share(struct trace *trace, const struct catalog *catalog
     profile_deinit(&profile);
 }
 
-static int explain(const struct explain_command *command, struct trace *trace)
+static int explain(void *input, struct trace *trace)
 {
+    const struct explain_command *command = input;
     struct catalog catalog = {.split_off_cpu = true};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     AUTO_FREE bool *chosen = allocate(catalog.functions.count, sizeof *chosen);
@@ -113,35 +107,53 @@ static int explain(const struct explain_command *command, struct trace *trace)
     return status;
 }
 
-int command_explain(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_option options[] = {
-        {"rows", 'n', "N", 0, "List the N slowest calls (default 5)", 0},
-        {"call", OPTION_CALL, "N", 0, "Explain call N of that list (default 1, the slowest)", 0},
-        {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv (the list) or json", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "FUNC [TRACE]",
-        .doc = "Says why a function's slowest call was slow, by comparing it with a typical one.\v"
-               "Examples:\n"
-               "  ftr explain handle_request\n"
-               "  ftr explain --call 2 -r 10s~20s Parser::parse",
-        .children = children,
-    };
-    struct explain_command command = {.listed = 5, .call = 1};
-    int status = EXIT_UNUSABLE;
-    struct trace trace;
+    struct explain_command command = {.traces.most = 1, .listed = 5, .call = 1};
+    int status;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        status = explain(&command, &trace);
-        trace_close(&trace);
-    }
-    trace_choice_free(&command.traces);
+    parse_options(parser, &command);
+    status = input_show(&command.traces, explain, &command);
+    trace_choice_deinit(&command.traces);
     return status;
 }
+
+static const struct option_row rows[] = {
+    {"rows", 'n', "N", .help = "List the N slowest calls (default 5)"},
+    {"call", KEY_CALL, "N", .help = "Explain call N of that list (default 1)"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .take_argument = take_argument,
+    .finish = check_function,
+    .parts =
+        PARTS({FORMAT_OPTION(format_names, "text (default), csv (the list) or json"),
+               .offset = offsetof(struct explain_command, format)},
+              {&compensate_option, .offset = offsetof(struct explain_command, traces)},
+              {&trace_options, .offset = offsetof(struct explain_command, traces)},
+              {&call_options, .offset = offsetof(struct explain_command, traces), .is_rare = true},
+              {&view_options, .offset = offsetof(struct explain_command, view)}),
+};
+
+const struct command explain_command = {
+    .name = "explain",
+    .run = run,
+    .options = &own_options,
+    .arguments = ARGUMENTS_FUNCTION_AND_FILES,
+    .usage = "FUNC [TRACE]",
+    .summary = "why a function's slowest call was slow",
+    .description =
+        "Says why a function's slowest call was slow, by comparing it with a typical one.",
+    .details = "FUNC is a name as 'ftr report' shows it, a symbol, or the end of a qualified name. "
+               "'ftr report -s max' lists the functions that had a slow call.",
+    .examples = TERMS(
+        {"ftr explain handle_request", "Its slowest call"},
+        {"ftr explain --call 2 -r 1s~ Parser::parse", "The second slowest after the first second"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("report", "replay", "graph"),
+    .pages = NAMES("answers.md"),
+};

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/view/columns.h"
@@ -9,24 +8,29 @@
 #include "cmd/view/export/target.h"
 #include "utils/base/units.h"
 
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT };
+
 static const struct export_format {
     const char *name;
     void (*write)(struct export_job *job);
     const char *extensions; /* that stand for it */
-    unsigned passes;        /* over the calls */
+    const char *summary;
+    unsigned passes; /* over the calls */
     bool is_binary;
     bool has_only_real_times;
 } formats[] = {
-    {"html", export_html, ".html,.htm", 5, .is_binary = true},
-    {"perfetto", export_perfetto, ".pftrace,.perfetto-trace,.perfetto", 1, .is_binary = true,
+    {"html", export_html, ".html, .htm", "flame graph, functions and timeline", 5,
+     .is_binary = true},
+    {"perfetto", export_perfetto, ".pftrace, .perfetto-trace, .perfetto",
+     "every call, for Perfetto", 1, .is_binary = true, .has_only_real_times = true},
+    {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", 1,
      .has_only_real_times = true},
-    {"chrome", export_chrome, ".json", 1, .has_only_real_times = true},
-    {"pprof", export_pprof, ".pb.gz,.pprof", 1, .is_binary = true},
-    {"callgrind", export_callgrind, ".callgrind", .passes = 1},
-    {"folded", export_folded, ".folded", .passes = 1},
-    {"svg", export_svg, ".svg", .passes = 1},
-    {"dot", export_dot, ".dot,.gv", .passes = 1},
-    {"csv", export_csv, ".csv", .passes = 1},
+    {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", 1, .is_binary = true},
+    {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .passes = 1},
+    {"folded", export_folded, ".folded", "for flame graph tools and speedscope", .passes = 1},
+    {"svg", export_svg, ".svg", "a flame graph as a picture", .passes = 1},
+    {"dot", export_dot, ".dot, .gv", "the call graph, for Graphviz", .passes = 1},
+    {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", .passes = 1},
 };
 
 struct export_command {
@@ -56,55 +60,59 @@ static const struct export_format *format_of_file(const char *path)
     return found;
 }
 
-static void check_usage(const struct argp_state *state, struct export_command *command,
-                        const char *const *names)
+struct format_names {
+    const char *items[COUNT_OF(formats) + 1];
+};
+
+static struct format_names name_formats(void)
 {
-    expect_traces(state, &command->traces, 1);
+    struct format_names names = {0};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names.items[i] = formats[i].name;
+    return names;
+}
+
+static char *list_formats(void)
+{
+    return join_list(name_formats().items);
+}
+
+static char *describe_format(size_t index)
+{
+    return format_text("%s (%s)", formats[index].summary, formats[index].extensions);
+}
+
+static void check_usage(const struct parser *parser, void *input)
+{
+    struct export_command *command = input;
+
     if (!command->format)
         command->format = format_of_file(command->output);
     if (!command->format)
-        usage_error(state, "choose a --format: %s", join_list(names));
+        usage_error(parser, "choose a --format: %s", list_formats());
     if (command->has_least_percent && command->format->write != export_dot)
-        usage_error(state, "--fold and --all are for --format=dot");
+        usage_error(parser, "--fold and --all are for --format=dot");
     if (command->traces.lens.compensate && command->format->has_only_real_times)
-        usage_error(state,
+        usage_error(parser,
                     "--format=%s places calls at their real times, so it cannot --compensate",
                     command->format->name);
     if (!command->output && command->format->is_binary && isatty(STDOUT_FILENO))
-        usage_error(state, "--format=%s is not for a terminal: name a file with -o",
+        usage_error(parser, "--format=%s is not for a terminal: name a file with -o",
                     command->format->name);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct export_command *command = state->input;
-    const char *names[COUNT_OF(formats) + 1] = {0};
-    struct error error;
+    struct export_command *command = input;
 
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        names[i] = formats[i].name;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->traces;
-        return 0;
-    case OPTION_FORMAT:
-        command->format = &formats[option_choice(state, "--format", value, names)];
-        return 0;
-    case 'o':
+    if (key == KEY_FORMAT) {
+        command->format = &formats[option_choice(parser, "--format", value, name_formats().items)];
+    } else if (key == 'o') {
         command->output = value;
-        return 0;
-    case OPTION_ALL:
-    case OPTION_FOLD:
-        if (!parse_percent(key == OPTION_ALL ? "0%" : value, &command->least_percent, &error))
-            usage_error(state, "--fold: %s", error.text);
+    } else {
+        command->least_percent = key == KEY_ALL ? 0 : option_percent(parser, "--fold", value);
         command->has_least_percent = true;
-        return 0;
-    case ARGP_KEY_END:
-        check_usage(state, command, names);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
 }
 
@@ -149,55 +157,64 @@ static int export_trace(const struct export_command *command, struct trace *trac
     return written ? 0 : EXIT_UNUSABLE;
 }
 
-int command_export(int argc, char **argv)
+static int write_target(void *input, struct trace *trace)
 {
-    static const struct argp_option options[] = {
-        {"format", OPTION_FORMAT, "FORMAT", 0,
-         "One of those below. Without it, the extension of FILE decides", 0},
-        {"output", 'o', "FILE", 0, "The file to write (default: standard output)", 0},
-        {"fold", OPTION_FOLD, "PERCENT", 0,
-         "In dot, leave out the functions with less of the time than this (default 1%)", 0},
-        {"all", OPTION_ALL, NULL, 0, "In dot, leave out nothing", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE]",
-        .doc = "Writes a trace as one web page, or for another viewer.\v"
-               "Formats:\n"
-               "  html       .html       flame graph, functions and timeline, for a browser\n"
-               "  perfetto   .pftrace    every call, for Perfetto\n"
-               "  chrome     .json       every call, as Trace Event JSON\n"
-               "  pprof      .pb.gz      for pprof and profile stores\n"
-               "  callgrind  .callgrind  for KCachegrind\n"
-               "  folded     .folded     for flame graph tools and speedscope\n"
-               "  svg        .svg        a flame graph as a picture\n"
-               "  dot        .dot        the call graph, for Graphviz\n"
-               "  csv        .csv        a row for each call, for SQL or pandas\n\n"
-               "Examples:\n"
-               "  ftr export -o report.html\n"
-               "  ftr export --format=perfetto -r 1.5s~2s -o slow.pftrace\n"
-               "  ftr export --format=dot | dot -Tpdf > calls.pdf",
-        .children = children,
-    };
-    AUTO_FREE char *typed = typed_command(argv);
-    struct export_command command = {.typed = typed, .least_percent = 1};
-    int status = EXIT_UNUSABLE;
+    const struct export_command *command = input;
     struct target target;
     struct error error;
-    struct trace trace;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        if (target_open(&target, command.output, &error))
-            status = export_trace(&command, &trace, &target);
-        else
-            say("%s", error.text);
-        trace_close(&trace);
-    }
-    trace_choice_free(&command.traces);
+    if (target_open(&target, command->output, &error))
+        return export_trace(command, trace, &target);
+    say("%s", error.text);
+    return EXIT_UNUSABLE;
+}
+
+static int run(struct parser *parser)
+{
+    AUTO_FREE char *typed = typed_command(parser->argv);
+    struct export_command command = {.traces.most = 1, .typed = typed, .least_percent = 1};
+    int status;
+
+    parse_options(parser, &command);
+    status = input_show(&command.traces, write_target, &command);
+    trace_choice_deinit(&command.traces);
     return status;
 }
+
+static const struct option_row rows[] = {
+    {"output", 'o', "FILE", TAKES_FILE, .help = "The file to write (default: standard output)"},
+    {"format", KEY_FORMAT, "FORMAT", .list = list_formats, .describe = describe_format,
+     .help = "What to write", .details = "Without it, the extension of FILE decides:"},
+    {"fold", KEY_FOLD, "PERCENT",
+     .help = "In dot, leave out the functions with less of the time than this (default 1%)"},
+    {"all", KEY_ALL, .help = "In dot, leave out nothing"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = check_usage,
+    .parts = PARTS({&compensate_option, .offset = offsetof(struct export_command, traces)},
+                   {&trace_options, .offset = offsetof(struct export_command, traces)},
+                   {&call_options, .offset = offsetof(struct export_command, traces)},
+                   {&view_options, .offset = offsetof(struct export_command, view)}),
+};
+
+const struct command export_command = {
+    .name = "export",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE]",
+    .summary = "a web page, or a file for another viewer",
+    .description = "Writes a trace as one web page, or for another viewer. The extension of the "
+                   "file is enough to choose the format.",
+    .examples = TERMS(
+        {"ftr export -o report.html", "A flame graph, the functions and a timeline, for a browser"},
+        {"ftr export -r 1.5s~2s -o slow.pftrace", "Half a second of calls, for Perfetto"},
+        {"ftr export --format=dot | dot -Tpdf > calls.pdf", "The call graph, drawn by Graphviz"}),
+    .statuses = reading_statuses,
+    .variables = NAMES("TMPDIR"),
+    .related = NAMES("report", "graph", "tui"),
+    .pages = NAMES("viewers.md", "filters.md"),
+};

@@ -12,7 +12,7 @@ bool gate_parse_limit(struct gate *gate, const char *text, struct error *error)
 {
     static const char *const kinds[] = {"time", "calls", NULL};
     const char *colon = strchr(text, ':');
-    AUTO_FREE char *kind = colon ? allocated(strndup(text, colon - text)) : copy_text(kinds[0]);
+    AUTO_FREE char *kind = colon ? copy_prefix(text, colon - text) : copy_text(kinds[0]);
     struct limit *limit;
     int index;
 

@@ -1,10 +1,11 @@
-#include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
+#include "cmd/options/columns.h"
 #include "cmd/view/graph_table.h"
 #include "cmd/view/process_tree.h"
 #include "utils/analysis/lookup.h"
-#include "utils/base/units.h"
+
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_TASK };
 
 struct graph_command {
     struct view_options view;
@@ -15,46 +16,27 @@ struct graph_command {
     bool by_task;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct graph_command *command = state->input;
-    struct error error;
+    struct graph_command *command = input;
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->traces;
-        return 0;
-    case OPTION_FORMAT:
-        command->request.format = option_choice(state, "--format", value, format_names);
-        return 0;
-    case 's':
-    case 'f':
-        split_list(value, key == 's' ? &command->columns.sort_keys : &command->columns.fields);
-        return 0;
-    case OPTION_CALLERS:
+    if (key == KEY_CALLERS)
         command->callers_of = value;
-        return 0;
-    case OPTION_TASK:
+    else if (key == KEY_TASK)
         command->by_task = true;
-        return 0;
-    case OPTION_ALL:
-        command->request.least_percent = 0;
-        return 0;
-    case OPTION_FOLD:
-        if (!parse_percent(value, &command->request.least_percent, &error))
-            usage_error(state, "--fold: %s", error.text);
-        return 0;
-    case ARGP_KEY_END:
-        expect_traces(state, &command->traces, 0);
-        if (command->by_task && command->callers_of)
-            usage_error(state, "choose one of --task and --callers");
-        if (command->by_task && (command->columns.sort_keys.count || command->columns.fields.count))
-            usage_error(state, "-s and -f do not go with --task; 'ftr report --task' has them");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    else
+        command->request.least_percent =
+            key == KEY_ALL ? 0 : option_percent(parser, "--fold", value);
+}
+
+static void check_combination(const struct parser *parser, void *input)
+{
+    const struct graph_command *command = input;
+
+    if (command->by_task && command->callers_of)
+        usage_error(parser, "choose one of --task and --callers");
+    if (command->by_task && (command->columns.sort_keys.count || command->columns.fields.count))
+        usage_error(parser, "-s and -f do not go with --task; 'ftr report --task' has them");
 }
 
 static bool invert(const struct graph_command *command, const struct catalog *catalog,
@@ -110,44 +92,8 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
     return status;
 }
 
-static char *list_columns(int key, const char *text, void *input)
+static int run(struct parser *parser)
 {
-    AUTO_FREE char *names = key == 's' ? column_list(&graph_columns) : NULL;
-
-    (void)input;
-    return names ? format_text("%s: %s", text, names) : (char *)text;
-}
-
-int command_graph(int argc, char **argv)
-{
-    static const struct argp_option options[] = {
-        {"callers", OPTION_CALLERS, "FUNC", 0,
-         "Turn the tree over: who calls FUNC, and who calls them", 0},
-        {"task", OPTION_TASK, NULL, 0, "The tree of processes and threads", 0},
-        {"fold", OPTION_FOLD, "PERCENT", 0,
-         "Fold the branches with less of the time than this (default 1%)", 0},
-        {"all", OPTION_ALL, NULL, 0, "Fold nothing", 0},
-        {"sort", 's', "KEYS", 0, "Sort each function's branches by these keys, largest first", 0},
-        {"output-fields", 'f', "KEYS", 0,
-         "Show these columns, or all, or none. With a leading +, add them to the default", 0},
-        {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv or json", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE...]",
-        .doc =
-            "Shows the call tree, merged by path and sorted by time. Several traces are summed.\v"
-            "Examples:\n"
-            "  ftr graph --compensate\n"
-            "  ftr graph -s sleep -f +on-cpu,syscall\n"
-            "  ftr graph --callers malloc --fold 5%",
-        .children = children,
-        .help_filter = list_columns,
-    };
     struct graph_command command = {.request.least_percent = 1};
     struct summed_traces sum = {.profile.wants_only_sums = true};
     struct health health = {0};
@@ -156,7 +102,7 @@ int command_graph(int argc, char **argv)
     struct table_plan plan;
     struct error error;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
+    parse_options(parser, &command);
     call_tree_init(&tree);
     tree.wants_parts = true;
     sum.tree = command.by_task ? NULL : &tree;
@@ -169,8 +115,54 @@ int command_graph(int argc, char **argv)
     call_tree_deinit(&tree);
     summed_traces_deinit(&sum);
     table_plan_deinit(&plan);
-    texts_free(&command.columns.sort_keys);
-    texts_free(&command.columns.fields);
-    trace_choice_free(&command.traces);
+    table_request_free_keys(&command.columns);
+    trace_choice_deinit(&command.traces);
     return status;
 }
+
+static char *graph_keys(void)
+{
+    return column_list(&graph_columns);
+}
+
+static const struct option_row rows[] = {
+    {"callers", KEY_CALLERS, "FUNC", .help = "Turn the tree over: who calls FUNC, and so on up"},
+    {"task", KEY_TASK, .help = "The tree of processes and threads"},
+    {"fold", KEY_FOLD, "PERCENT", .help = "Fold branches with less of the time (default 1%)"},
+    {"all", KEY_ALL, .help = "Fold nothing"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = check_combination,
+    .parts = PARTS({KEY_OPTIONS(graph_keys, "Sort each function's branches by these keys",
+                                "Sorted by a part of the time, such as sleep, it folds the "
+                                "branches that have little of that part."),
+                    .offset = offsetof(struct graph_command, columns)},
+                   {FORMAT_OPTION(format_names, "text (default), csv or json"),
+                    .offset = offsetof(struct graph_command, request.format)},
+                   {&compensate_option, .offset = offsetof(struct graph_command, traces)},
+                   {&trace_options, .offset = offsetof(struct graph_command, traces)},
+                   {&call_options, .offset = offsetof(struct graph_command, traces)},
+                   {&view_options, .offset = offsetof(struct graph_command, view)}),
+};
+
+const struct command graph_command = {
+    .name = "graph",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE...]",
+    .summary = "the call tree, or the callers of a function",
+    .description =
+        "Shows the call tree, merged by path and sorted by time. Several traces are summed.",
+    .examples =
+        TERMS({"ftr graph --compensate", "Where the time went, without the tracer's own cost"},
+              {"ftr graph -s sleep -f +on-cpu", "Where the program waited"},
+              {"ftr graph --callers malloc --fold 5%", "Who calls malloc"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("report", "explain", "tui", "export"),
+    .pages = NAMES("answers.md", "commands.md", "filters.md"),
+};

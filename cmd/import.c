@@ -1,14 +1,15 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "cmd/commands.h"
 #include "cmd/message.h"
-#include "cmd/options.h"
-#include "cmd/pt_options.h"
+#include "cmd/options/intel_pt.h"
+#include "cmd/options/reading.h"
 #include "cmd/record/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/trace/import/uftrace.h"
+
+enum { KEY_NO_PAGER = FIRST_LONG_KEY };
 
 struct import_command {
     struct pt_options pt;
@@ -18,42 +19,40 @@ struct import_command {
     bool is_uftrace;
 };
 
-static void check_command(const struct argp_state *state, struct import_command *command)
+static void check_command(const struct parser *parser, void *input)
 {
+    struct import_command *command = input;
     const struct pt_request *request = &command->pt.request;
 
     if (!request->inputs.count)
-        usage_error(state, "name what to import: a uftrace.data, a perf.data or raw streams");
-    array_for_each(input, &request->inputs)
-        command->is_uftrace |= is_uftrace_folder(*input);
+        usage_error(parser, "name what to import: a uftrace.data, a perf.data or raw streams");
+    array_for_each(path, &request->inputs)
+        command->is_uftrace |= is_uftrace_folder(*path);
     if (command->is_uftrace && request->inputs.count > 1)
-        usage_error(state, "a uftrace recording is imported alone; -d names the trace to write");
+        usage_error(parser, "a uftrace recording is imported alone; -d names the trace to write");
     if (command->is_uftrace && command->pt.are_given)
-        usage_error(state, "%s is a uftrace recording: the options for Intel PT do not apply",
+        usage_error(parser, "%s is a uftrace recording: the options for Intel PT do not apply",
                     request->inputs.items[0]);
     if (command->path && request->task != CONVERT_CALLS)
-        usage_error(state, "a listing goes to standard output, and writes no trace: leave out -d");
+        usage_error(parser, "a listing goes to standard output, and writes no trace: leave out -d");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct import_command *command = state->input;
+    struct import_command *command = input;
 
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &command->pt;
-    else if (key == 'd')
+    (void)parser;
+    if (key == 'd')
         command->path = value;
-    else if (key == 'q')
-        command->quiet = true;
-    else if (key == OPTION_NO_PAGER)
-        command->output.no_pager = true;
-    else if (key == ARGP_KEY_ARG)
-        array_add(&command->pt.request.inputs, value);
-    else if (key == ARGP_KEY_END)
-        check_command(state, command);
     else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        command->output.no_pager = true;
+}
+
+static void take_argument(void *input, char *path)
+{
+    struct import_command *command = input;
+
+    array_add(&command->pt.request.inputs, path);
 }
 
 static bool print_line(void *context, const char *line)
@@ -139,33 +138,49 @@ static int convert(const struct import_command *command)
     return status;
 }
 
-int command_import(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_option options[] = {
-        {"data", 'd', "FILE", 0, "The trace to write (default " DEFAULT_TRACE ")", 0},
-        {"no-pager", OPTION_NO_PAGER, NULL, 0, "Do not page a listing on a terminal", 0},
-        {"quiet", 'q', NULL, 0, "Only warnings and errors on standard error", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {{&pt_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "INPUT...",
-        .doc = "Converts a uftrace recording, or an Intel Processor Trace, into a trace. The "
-               "reading commands also take a uftrace recording as it is.\v"
-               "Examples:\n"
-               "  ftr import -d old.data uftrace.data\n"
-               "  ftr import --symfs ./binaries perf.data\n"
-               "  ftr import --image app@0x400000 --tsc-mhz 2400 cpu0.pt cpu1.pt\n"
-               "  ftr import --disassemble perf.data",
-        .children = children,
-    };
     struct import_command command = {0};
     int status;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
+    parse_options(parser, &command);
     status = command.pt.request.task == CONVERT_CALLS ? convert(&command) : list(&command);
     pt_options_deinit(&command.pt);
     return status;
 }
+
+static const struct option_row rows[] = {
+    {"data", 'd', "FILE", TAKES_FILE, .help = "The trace to write (default " DEFAULT_TRACE ")"},
+    {"no-pager", KEY_NO_PAGER, .flags = IS_RARE, .help = "Do not page a listing on a terminal"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .take_argument = take_argument,
+    .finish = check_command,
+    .parts = PARTS({&pt_options, .offset = offsetof(struct import_command, pt)},
+                   {&quiet_option, .offset = offsetof(struct import_command, quiet)}),
+};
+
+const struct command import_command = {
+    .name = "import",
+    .run = run,
+    .options = &own_options,
+    .usage = "INPUT...",
+    .summary = "convert a uftrace recording or an Intel PT trace",
+    .description =
+        "Converts a uftrace recording, or an Intel Processor Trace as a perf.data or raw streams, "
+        "into a trace. The reading commands also take a uftrace recording as it is.",
+    .examples = TERMS({"ftr import -d old.data uftrace.data", "A uftrace recording"},
+                      {"ftr import --symfs ./binaries perf.data",
+                       "A 'perf record -e intel_pt//' from another machine"},
+                      {"ftr import --image app@0x400000 --tsc-mhz 2400 cpu0.pt cpu1.pt",
+                       "Raw streams of two CPUs"},
+                      {"ftr import --disassemble perf.data", "Every instruction that ran"}),
+    .statuses = reading_statuses,
+    .variables = NAMES("HOME", "TMPDIR", "PAGER", "LESS"),
+    .related = NAMES("info", "report"),
+    .pages = NAMES("importing.md"),
+};

@@ -1,6 +1,4 @@
-#include "cmd/commands.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/view/trace_info.h"
 
 struct info_command {
@@ -9,62 +7,56 @@ struct info_command {
     enum format format;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int show(void *input, struct trace *trace)
 {
-    struct info_command *command = state->input;
+    const struct info_command *command = input;
+    struct summed_traces sum = {.profile.wants_only_sums = true};
+    AUTO_FREE uint32_t *indexes = catalog_add(&sum.catalog, trace);
+    struct health health = {0};
+    struct output output;
+    int status;
 
-    if (key == ARGP_KEY_INIT) {
-        state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->traces;
-    } else if (key == OPTION_FORMAT) {
-        command->format = option_choice(state, "--format", value, format_names);
-    } else if (key == ARGP_KEY_END) {
-        expect_traces(state, &command->traces, 1);
-    } else {
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
-}
-
-int command_info(int argc, char **argv)
-{
-    static const struct argp_option options[] = {
-        {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv (a row for each run) or json",
-         0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&view_argp, 0, NULL, 0}, {&traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE]",
-        .doc = "Shows what was recorded, where, and how completely.\v"
-               "Examples:\n"
-               "  ftr info\n"
-               "  ftr info --format=json old.data",
-        .children = children,
-    };
-    struct info_command command = {0};
-    int status = EXIT_UNUSABLE;
-    struct trace trace;
-
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        struct summed_traces sum = {.profile.wants_only_sums = true};
-        AUTO_FREE uint32_t *indexes = catalog_add(&sum.catalog, &trace);
-        struct health health = {0};
-        struct output output;
-
-        profile_add(&sum.profile, &trace, EVERY_RUN, &sum.catalog, indexes);
-        output_open(&output, &command.view.output);
-        print_trace_info(&output, command.format, &trace, &sum.profile);
-        status = output_close(&output);
-        health_add(&health, &trace);
-        health_report(&health);
-        summed_traces_deinit(&sum);
-        trace_close(&trace);
-    }
-    trace_choice_free(&command.traces);
+    profile_add(&sum.profile, trace, EVERY_RUN, &sum.catalog, indexes);
+    output_open(&output, &command->view.output);
+    print_trace_info(&output, command->format, trace, &sum.profile);
+    status = output_close(&output);
+    health_add(&health, trace);
+    health_report(&health);
+    summed_traces_deinit(&sum);
     return status;
 }
+
+static int run(struct parser *parser)
+{
+    struct info_command command = {.traces.most = 1};
+    int status;
+
+    parse_options(parser, &command);
+    status = input_show(&command.traces, show, &command);
+    trace_choice_deinit(&command.traces);
+    return status;
+}
+
+static const struct option_group own_options = {
+    .parts =
+        PARTS({FORMAT_OPTION(format_names, "text (default), csv (a row for each run) or json"),
+               .offset = offsetof(struct info_command, format)},
+              {&trace_options, .offset = offsetof(struct info_command, traces)},
+              {&call_options, .offset = offsetof(struct info_command, traces), .is_rare = true},
+              {&view_options, .offset = offsetof(struct info_command, view)}),
+};
+
+const struct command info_command = {
+    .name = "info",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE]",
+    .summary = "what was recorded, where, and how completely",
+    .description = "Shows what was recorded, where, and how completely.",
+    .examples = TERMS({"ftr info", "The last recording"},
+                      {"ftr info --format=json old.data", "Another, for a script"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("record", "dump"),
+    .pages = NAMES("commands.md"),
+};

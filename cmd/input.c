@@ -185,6 +185,19 @@ bool input_open(struct trace *trace, const char *path, const struct trace_choice
     return false;
 }
 
+int input_show(const struct trace_choice *choice, int (*show)(void *command, struct trace *trace),
+               void *command)
+{
+    struct trace trace;
+    int status;
+
+    if (!input_open(&trace, choice->paths.items[0], choice))
+        return EXIT_UNUSABLE;
+    status = show(command, &trace);
+    trace_close(&trace);
+    return status;
+}
+
 /* How much of such a function is seen depends on when it was muted, not on the program. */
 static void find_muted(const struct trace *traces, struct muted_set *muted)
 {

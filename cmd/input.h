@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_INPUT_H
 #define FTR_CMD_INPUT_H
 
-#include "cmd/options.h"
+#include "cmd/options/reading.h"
 #include "cmd/view/json.h"
 #include "utils/analysis/call_tree.h"
 #include "utils/analysis/profile.h"
@@ -36,6 +36,9 @@ struct summed_traces {
 
 /* These print the error, if any. */
 bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice);
+/* Opens the one trace that was chosen, and returns the exit status that `show` gives for it. */
+int input_show(const struct trace_choice *choice, int (*show)(void *command, struct trace *trace),
+               void *command);
 /* The two sides of a diff. A function that either has muted is hidden in both. */
 bool input_open_pair(struct trace *traces, const char *old, const char *new,
                      const struct trace_choice *choice);

@@ -1,8 +1,7 @@
 #include <unistd.h>
 
-#include "cmd/commands.h"
 #include "cmd/message.h"
-#include "cmd/record.h"
+#include "cmd/options/recording.h"
 #include "cmd/record/launch.h"
 #include "cmd/replay.h"
 
@@ -10,18 +9,6 @@ struct live_command {
     struct record_options record;
     struct replay_options replay;
 };
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct live_command *command = state->input;
-
-    (void)value;
-    if (key == ARGP_KEY_INIT) {
-        state->child_inputs[0] = &command->record;
-        state->child_inputs[1] = &command->replay;
-    }
-    return ARGP_ERR_UNKNOWN;
-}
 
 static bool replay_destination(const struct destination *destination,
                                const struct replay_options *options)
@@ -39,38 +26,72 @@ static bool replay_destination(const struct destination *destination,
     return status == 0;
 }
 
-int command_live(int argc, char **argv)
+static int record_and_replay(struct live_command *command)
 {
-    static const struct argp_child children[] = {
-        {&record_argp, 0, "Recording:", 1}, {&replay_argp, 0, "Replay:", 2}, {0}};
-    static const struct argp argp = {
-        .parser = parse_option,
-        .args_doc = "[--] PROGRAM [ARGS...]",
-        .doc = "Runs a program, then shows its calls. Keeps no file.\v"
-               "Exits as 'ftr record' does.\n\n"
-               "Examples:\n"
-               "  ftr ./app\n"
-               "  ftr -f +module --srcline ./app input.txt",
-        .children = children,
-    };
-    struct live_command command = {0};
     struct destination destination;
-    int status = EXIT_FTR_FAILED;
+    struct run_result result;
     struct error error;
 
-    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_FTR_FAILED);
-    command.record.filters.carries_nothing = true;
-    command.record.quiet = command.replay.view.quiet;
-    if (destination_init(&destination, NULL, &error)) {
-        struct run_result result = record_run(&command.record, &destination);
-
-        status = result.status;
-        if (result.calls && !replay_destination(&destination, &command.replay))
-            status = EXIT_FTR_FAILED;
-        destination_deinit(&destination);
-    } else {
+    if (!destination_init(&destination, NULL, &error)) {
         say("%s", error.text);
+        return EXIT_FTR_FAILED;
     }
-    record_options_free(&command.record);
+    result = record_run(&command->record, &destination);
+    if (result.calls && !replay_destination(&destination, &command->replay))
+        result.status = EXIT_FTR_FAILED;
+    destination_deinit(&destination);
+    return result.status;
+}
+
+/* As in `ftr -q report`. */
+static bool is_misplaced_command(const char *word)
+{
+    AUTO_FREE char *program = find_program(word);
+
+    return find_command(word) && !program && access(word, F_OK);
+}
+
+static int run(struct parser *parser)
+{
+    struct live_command command = {.record.filters.carries_nothing = true,
+                                   .replay.layout = default_line_layout()};
+    int status = EXIT_NOT_FOUND;
+
+    parse_options(parser, &command);
+    command.record.quiet = command.replay.view.quiet;
+    if (is_misplaced_command(*parser->program))
+        say("'%s' is not a program; for the command, put it first: 'ftr %s [OPTION...]'",
+            *parser->program, *parser->program);
+    else
+        status = record_and_replay(&command);
+    record_options_deinit(&command.record);
     return status;
 }
+
+static const struct option_group own_options = {
+    .parts = PARTS({&replay_options, .offset = offsetof(struct live_command, replay)},
+                   {&recording_options, .offset = offsetof(struct live_command, record)},
+                   {&view_options, .offset = offsetof(struct live_command, replay.view)}),
+};
+
+const struct command live_command = {
+    .name = "live",
+    .run = run,
+    .options = &own_options,
+    .arguments = ARGUMENTS_PROGRAM,
+    .usage = "[--] PROGRAM [ARGS...]",
+    .summary = "record, then replay; keeps no file",
+    .description = "Runs a program, then shows its calls in order. It keeps no file. The word live "
+                   "may be left out.",
+    .details = "It takes the options of 'ftr record', but for those about the file, and those of "
+               "'ftr replay' for how calls are shown. Options end at PROGRAM; all that follows is "
+               "the program's.",
+    .examples = TERMS(
+        {"ftr ./app input.txt", "Every call"},
+        {"ftr -a -F handle_request ./app", "One function and what it calls, with their arguments"},
+        {"ftr -P . -t 1ms ./app", "The slow calls of an ordinary build"}),
+    .statuses = recording_statuses,
+    .variables = NAMES("PATH", "PAGER", "LESS", "NO_COLOR", "TERM", "TMPDIR"),
+    .related = NAMES("record", "replay"),
+    .pages = NAMES("recording.md", "filters.md", "patching.md", "arguments.md"),
+};

@@ -1,58 +1,53 @@
 #include "cmd/replay.h"
 
-#include "cmd/commands.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
+
+enum { KEY_BY_THREAD = FIRST_LONG_KEY, KEY_FLAT, KEY_SRCLINE };
 
 struct replay_command {
     struct replay_options options;
     struct trace_choice traces;
 };
 
-static error_t parse_replay_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct replay_options *options = state->input;
+    struct replay_options *options = input;
     struct error error;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->view;
-        options->layout = default_line_layout();
-        return 0;
     case 'f':
         if (!parse_line_fields(value, &options->layout, &error))
-            usage_error(state, "%s", error.text);
-        return 0;
-    case OPTION_FLAT:
+            usage_error(parser, "%s", error.text);
+        break;
+    case KEY_FLAT:
         options->layout.flat = true;
-        return 0;
-    case OPTION_SRCLINE:
+        break;
+    case KEY_SRCLINE:
         options->layout.source = true;
-        return 0;
-    case OPTION_BY_THREAD:
+        break;
+    case KEY_BY_THREAD:
         options->by_thread = true;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
+        break;
     }
 }
 
-static const struct argp_option replay_options[] = {
-    {"output-fields", 'f', "FIELDS", 0,
-     "Columns, from duration, tid, time, delta, elapsed, addr, task and module; or none. With a "
-     "leading +, they are added to the default, duration,tid",
-     0},
-    {"by-thread", OPTION_BY_THREAD, NULL, 0, "One thread after another, not interleaved by time",
-     0},
-    {"flat", OPTION_FLAT, NULL, 0, "A line for each entry and each exit, with its depth", 0},
-    {"srcline", OPTION_SRCLINE, NULL, 0, "Show where each function is defined", 0},
+static char *list_fields(void)
+{
+    return join_list(
+        NAMES("duration", "tid", "time", "delta", "elapsed", "addr", "task", "module", "none"));
+}
+
+static const struct option_row rows[] = {
+    {"output-fields", 'f', "FIELDS", TAKES_LIST, .list = list_fields, .help = "Show these columns",
+     .details = "With a leading +, they are added to the default, duration,tid."},
+    {"by-thread", KEY_BY_THREAD, .help = "One thread after another, not interleaved by time"},
+    {"flat", KEY_FLAT, .flags = IS_RARE,
+     .help = "A line for each entry and each exit, with its depth"},
+    {"srcline", KEY_SRCLINE, .help = "Show where each function is defined"},
     {0},
 };
 
-static const struct argp_child replay_children[] = {{&view_argp, 0, NULL, 0}, {0}};
-
-const struct argp replay_argp = {
-    .options = replay_options, .parser = parse_replay_option, .children = replay_children};
+const struct option_group replay_options = {.rows = rows, .take = take_option};
 
 int replay_trace(struct trace *trace, const struct replay_options *options)
 {
@@ -78,43 +73,46 @@ int replay_trace(struct trace *trace, const struct replay_options *options)
     return status;
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int show(void *command, struct trace *trace)
 {
-    struct replay_command *command = state->input;
-
-    (void)value;
-    if (key == ARGP_KEY_INIT) {
-        state->child_inputs[0] = &command->options;
-        state->child_inputs[1] = &command->traces;
-    } else if (key == ARGP_KEY_END) {
-        expect_traces(state, &command->traces, 1);
-    }
-    return ARGP_ERR_UNKNOWN;
+    return replay_trace(trace, &((struct replay_command *)command)->options);
 }
 
-int command_replay(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_child children[] = {
-        {&replay_argp, 0, NULL, 0}, {&traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .parser = parse_option,
-        .args_doc = "[TRACE]",
-        .doc = "Shows the calls in order, nested, with their durations.\v"
-               "Examples:\n"
-               "  ftr replay\n"
-               "  ftr replay -f +elapsed,module --tid 4021\n"
-               "  ftr replay --by-thread --srcline old.data",
-        .children = children,
-    };
-    struct replay_command command = {.traces.filters.carries_nothing = true};
-    int status = EXIT_UNUSABLE;
-    struct trace trace;
+    struct replay_command command = {.options.layout = default_line_layout(),
+                                     .traces = {.most = 1, .filters.carries_nothing = true}};
+    int status;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        status = replay_trace(&trace, &command.options);
-        trace_close(&trace);
-    }
-    trace_choice_free(&command.traces);
+    parse_options(parser, &command);
+    status = input_show(&command.traces, show, &command);
+    trace_choice_deinit(&command.traces);
     return status;
 }
+
+static const struct option_group own_options = {
+    .parts = PARTS({&replay_options, .offset = offsetof(struct replay_command, options)},
+                   {&trace_options, .offset = offsetof(struct replay_command, traces)},
+                   {&call_options, .offset = offsetof(struct replay_command, traces)},
+                   {&view_options, .offset = offsetof(struct replay_command, options.view)}),
+};
+
+const struct command replay_command = {
+    .name = "replay",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE]",
+    .summary = "the calls in order, nested",
+    .description = "Shows the calls in order, nested, with their durations.",
+    .details = "A comment marks a call that did not simply return: unwound by an exception or "
+               "longjmp, unfinished at an exit, a death or a gap, or suspended as a coroutine.",
+    .examples =
+        TERMS({"ftr replay -t 1ms", "Only the slow calls, with their callers"},
+              {"ftr replay -F handle_request -D 2", "One function and what it calls directly"},
+              {"ftr replay -f +elapsed,module --by-thread old.data",
+               "Another trace, a thread at a time, with more columns"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("record", "graph", "explain"),
+    .pages = NAMES("commands.md", "filters.md"),
+};

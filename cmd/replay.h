@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_REPLAY_H
 #define FTR_CMD_REPLAY_H
 
-#include "cmd/options.h"
+#include "cmd/options/reading.h"
 #include "cmd/view/call_lines.h"
 
 struct replay_options {
@@ -11,8 +11,8 @@ struct replay_options {
     bool by_thread;
 };
 
-/* Its input is a struct replay_options, all zero. */
-extern const struct argp replay_argp;
+/* Its input is a struct replay_options with the default layout. */
+extern const struct option_group replay_options;
 
 /* Returns the exit status. */
 int replay_trace(struct trace *trace, const struct replay_options *options);

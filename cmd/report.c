@@ -1,10 +1,11 @@
-#include "cmd/commands.h"
+#include "cmd/diff.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
-#include "cmd/table_options.h"
 #include "cmd/view/histogram_table.h"
 #include "cmd/view/report_table.h"
 #include "utils/analysis/lookup.h"
+
+enum { KEY_DIFF = FIRST_LONG_KEY, KEY_HISTOGRAM, KEY_TASK };
 
 struct report_command {
     struct table_options options;
@@ -13,39 +14,35 @@ struct report_command {
     const char *histogram_of;
 };
 
-static void check_combination(const struct argp_state *state, struct report_command *command)
+static void check_combination(const struct parser *parser, void *input)
 {
-    expect_traces(state, &command->options.traces, command->compared ? 1 : 0);
+    struct report_command *command = input;
+
+    command->options.traces.most = command->compared ? 1 : 0;
     if (command->by_thread &&
         (command->compared || command->histogram_of || command->options.request.source ||
          command->options.request.mode != MODE_SUMS))
         usage_error(
-            state,
+            parser,
             "--task does not go with --diff, --histogram, --srcline, --avg-total or --avg-self");
     if (command->histogram_of && (command->compared || command->options.request.mode != MODE_SUMS))
-        usage_error(state, "--histogram is of one function's total time, and does not go with "
-                           "--diff, --avg-total or --avg-self");
+        usage_error(parser, "--histogram is of one function's total time, and does not go with "
+                            "--diff, --avg-total or --avg-self");
     if (command->options.has_policy && !command->compared)
-        usage_error(state, "--diff-policy and --sort-column need --diff");
+        usage_error(parser, "--diff-policy and --sort-column need --diff");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    struct report_command *command = state->input;
+    struct report_command *command = input;
 
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &command->options;
-    else if (key == OPTION_TASK)
+    (void)parser;
+    if (key == KEY_TASK)
         command->by_thread = true;
-    else if (key == OPTION_DIFF)
+    else if (key == KEY_DIFF)
         command->compared = value;
-    else if (key == OPTION_HISTOGRAM)
-        command->histogram_of = value;
-    else if (key == ARGP_KEY_END)
-        check_combination(state, command);
     else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        command->histogram_of = value;
 }
 
 static int show_histogram(const struct report_command *command, const struct summed_traces *sum,
@@ -163,38 +160,59 @@ static int report(const struct report_command *command)
     return status;
 }
 
-int command_report(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_option options[] = {
-        {"task", OPTION_TASK, NULL, 0,
-         "A row for each thread. Its keys: total, calls, tid, pid, name, host, start, stalled", 0},
-        {"histogram", OPTION_HISTOGRAM, "FUNC", 0, "How long the calls of FUNC took", 0},
-        {"diff", OPTION_DIFF, "NEW", 0, "The same as 'ftr diff TRACE NEW'", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {{&table_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE...]",
-        .doc = "Shows where the time went, by function. Several traces are summed.\v"
-               "Total time runs from entry to exit, and counts recursion once. Self time is total "
-               "less the traced calls made directly; a * marks one that is mostly the tracer's "
-               "own. A trace recorded with --counter NAME also has the keys total-NAME and "
-               "self-NAME.\n\n"
-               "Examples:\n"
-               "  ftr report --compensate -s self -n 20\n"
-               "  ftr report --avg-self -s max\n"
-               "  ftr report --format=csv -f all > profile.csv",
-        .children = children,
-    };
-    struct report_command command = {0};
+    struct report_command command = {.options.request.most_rows = SIZE_MAX};
     int status;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
+    parse_options(parser, &command);
     status = command.compared ? diff_traces(&command.options, command.options.traces.paths.items[0],
                                             command.compared)
                               : report(&command);
-    table_options_free(&command.options);
+    table_options_deinit(&command.options);
     return status;
 }
+
+static char *thread_keys(void)
+{
+    return column_list(&thread_columns);
+}
+
+static const struct option_row rows[] = {
+    {"task", KEY_TASK, .list = thread_keys, .help = "A row for each thread, with its own keys"},
+    {"histogram", KEY_HISTOGRAM, "FUNC", .help = "How long the calls of FUNC took"},
+    {"diff", KEY_DIFF, "NEW", IS_RARE | TAKES_FILE, .help = "The same as 'ftr diff TRACE NEW'"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = check_combination,
+    .parts = PARTS({&table_options, .offset = offsetof(struct report_command, options)},
+                   {FORMAT_OPTION(NAMES("text", "csv", "json", "markdown"),
+                                  "text (default), csv, json or markdown"),
+                    .offset = offsetof(struct report_command, options.request.format)}),
+};
+
+const struct command report_command = {
+    .name = "report",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE...]",
+    .summary = "a table by function, or by thread",
+    .description = "Shows where the time went, by function. Total time runs from entry to exit, "
+                   "and counts recursion once. Self time is total less the traced calls made "
+                   "directly. Several traces are summed.",
+    .details = "A * marks a self time that is mostly the tracer's own. Time off the CPU is a child "
+               "named linux:schedule. A call that never returned counts, and ends where its thread "
+               "was last seen. In CSV and JSON, times are whole nanoseconds.",
+    .examples = TERMS(
+        {"ftr report --compensate -s self -n 20", "The hot spots, without the tracer's own cost"},
+        {"ftr report --avg-total -s max", "The functions with the slowest single calls"},
+        {"ftr report --format=csv -f all > profile.csv", "Every column, for a spreadsheet"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("record", "graph", "explain", "diff", "tui"),
+    .pages = NAMES("commands.md", "answers.md", "filters.md"),
+};

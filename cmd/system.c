@@ -1,9 +1,9 @@
-#include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
+#include "cmd/options/filters.h"
 #include "cmd/view/system/tables.h"
 
-enum { OPTION_BY = 0x4100, OPTION_PER, OPTION_WEIGHT, OPTION_OF_TID, OPTION_OF_THREAD };
+enum { KEY_BY = FIRST_LONG_KEY, KEY_PER, KEY_WEIGHT, KEY_TID, KEY_THREAD };
 
 /* In the order of enum summary_kind. */
 static const struct table_kind {
@@ -23,6 +23,7 @@ static const struct table_kind {
 static const char *const kind_names[] = {"cpu",   "thread", "syscall", "irq",
                                          "block", "sample", NULL};
 static const char *const grouping_names[] = {"cpu", "thread", NULL};
+static const char *const weights[] = {"none", "size", NULL};
 
 struct system_command {
     struct view_options view;
@@ -38,79 +39,57 @@ static bool chooses_threads(const struct system_command *command)
     return command->threads.tids.count || command->threads.thread_names.count;
 }
 
-static void add_selectors(const struct argp_state *state, const char *list, bool are_ids,
-                          selectors_t *selectors)
+static void add_thread_names(const struct parser *parser, const char *list, selectors_t *names)
 {
     texts_t items = {0};
 
     split_list(list, &items);
     if (!items.count)
-        usage_error(state, "%s needs a thread", are_ids ? "--tid" : "--thread");
+        usage_error(parser, "--thread needs a thread's name; --by=thread lists them");
     array_for_each(item, &items)
-        array_add(selectors, {*item, are_ids ? option_count(state, "--tid", *item) : 0, false});
+        array_add(names, {.text = *item});
     array_free(&items);
 }
 
-static void check_options(const struct argp_state *state, const struct system_command *command)
+static void check_options(const struct parser *parser, void *input)
 {
+    const struct system_command *command = input;
     enum grouping per = command->request.per;
     const struct table_kind *kind = &kinds[command->request.kind];
 
     if (per && !(kind->groupings & 1 << per))
-        usage_error(state, "--per=%s goes with %s--by=sample", grouping_names[per - 1],
+        usage_error(parser, "--per=%s goes with %s--by=sample", grouping_names[per - 1],
                     per == PER_THREAD ? "--by=syscall or " : "");
     if (command->look.weighs_by_size && command->request.kind != BY_SAMPLE)
-        usage_error(state, "--weight goes with --by=sample");
+        usage_error(parser, "--weight goes with --by=sample");
     if (chooses_threads(command) && !kind->knows_threads)
-        usage_error(state, "--tid and --thread go with --by=thread, syscall or sample");
+        usage_error(parser, "--tid and --thread go with --by=thread, syscall or sample");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void take_option(struct parser *parser, void *input, int key, char *value)
 {
-    static const char *const weights[] = {"none", "size", NULL};
-    struct system_command *command = state->input;
-    struct error error;
+    struct system_command *command = input;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &command->view;
-        return 0;
-    case 'd':
-    case ARGP_KEY_ARG:
-        array_add(&command->traces.paths, value);
-        return 0;
-    case 'r':
-        if (!lens_parse_range(&command->traces.lens, value, &error))
-            usage_error(state, "-r: %s", error.text);
-        return 0;
     case 'n':
-        command->look.most_rows = option_positive_count(state, "-n", value);
-        return 0;
-    case OPTION_BY:
-        command->request.kind = option_choice(state, "--by", value, kind_names);
+        command->look.most_rows = option_positive_count(parser, "-n", value);
+        break;
+    case KEY_BY:
+        command->request.kind = option_choice(parser, "--by", value, kind_names);
         command->has_kind = true;
-        return 0;
-    case OPTION_PER:
-        command->request.per = PER_CPU + option_choice(state, "--per", value, grouping_names);
-        return 0;
-    case OPTION_WEIGHT:
-        command->look.weighs_by_size = option_choice(state, "--weight", value, weights);
-        return 0;
-    case OPTION_FORMAT:
-        command->look.format = option_choice(state, "--format", value, format_names);
-        return 0;
-    case OPTION_OF_TID:
-        add_selectors(state, value, true, &command->threads.tids);
-        return 0;
-    case OPTION_OF_THREAD:
-        add_selectors(state, value, false, &command->threads.thread_names);
-        return 0;
-    case ARGP_KEY_END:
-        expect_traces(state, &command->traces, 1);
-        check_options(state, command);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
+        break;
+    case KEY_PER:
+        command->request.per = PER_CPU + option_choice(parser, "--per", value, grouping_names);
+        break;
+    case KEY_WEIGHT:
+        command->look.weighs_by_size = option_choice(parser, "--weight", value, weights);
+        break;
+    case KEY_TID:
+        add_tids(parser, value, &command->threads.tids);
+        break;
+    case KEY_THREAD:
+        add_thread_names(parser, value, &command->threads.thread_names);
+        break;
     }
 }
 
@@ -188,8 +167,9 @@ static int show_summary(struct system_command *command, const struct system_summ
     return status;
 }
 
-static int summarise(struct system_command *command, struct trace *trace)
+static int summarise(void *input, struct trace *trace)
 {
+    struct system_command *command = input;
     struct system_summary summary;
     struct health health = {0};
     int status = EXIT_UNUSABLE;
@@ -205,46 +185,58 @@ static int summarise(struct system_command *command, struct trace *trace)
     return status;
 }
 
-int command_system(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_option options[] = {
-        {"by", OPTION_BY, "WHAT", 0,
-         "cpu (default with --system-wide), thread (default without), syscall, irq, block or "
-         "sample",
-         0},
-        {"per", OPTION_PER, "WHAT", 0, "Split system calls by thread, or samples by cpu or thread",
-         0},
-        {"weight", OPTION_WEIGHT, "HOW", 0, "size: rank functions by samples per KiB of code", 0},
-        {"rows", 'n', "N", 0, "Show only the first N rows", 0},
-        {"tid", OPTION_OF_TID, "LIST", 0, "Only the threads with these ids", 0},
-        {"thread", OPTION_OF_THREAD, "LIST", 0, "Only the threads with these names", 0},
-        {"data", 'd', "FILE", 0, "The trace to read (default " DEFAULT_TRACE ")", 0},
-        {"time-range", 'r', "START~END", 0, "Only this stretch of time, as in 1.5s~2s", 0},
-        {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), csv or json", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {{&view_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE]",
-        .doc = "Adds up a trace's kernel events.\v"
-               "Examples:\n"
-               "  ftr record -E syscall ./app && ftr system --by=syscall\n"
-               "  ftr record --sample ./app && ftr system --by=sample --per=thread\n"
-               "  ftr record --system-wide -E all sleep 5 && ftr system --by=irq",
-        .children = children,
-    };
-    struct system_command command = {.request = {BY_THREAD, PER_TRACE, &command.threads}};
-    int status = EXIT_UNUSABLE;
-    struct trace trace;
+    struct system_command command = {.traces.most = 1,
+                                     .request = {BY_THREAD, PER_TRACE, &command.threads}};
+    int status;
 
-    parse_options(&argp, argc, argv, 0, &command, EXIT_UNUSABLE);
-    if (input_open(&trace, command.traces.paths.items[0], &command.traces)) {
-        status = summarise(&command, &trace);
-        trace_close(&trace);
-    }
+    parse_options(parser, &command);
+    status = input_show(&command.traces, summarise, &command);
     filters_deinit(&command.threads);
-    trace_choice_free(&command.traces);
+    trace_choice_deinit(&command.traces);
     return status;
 }
+
+static const struct option_row rows[] = {
+    {"by", KEY_BY, "WHAT", .choices = kind_names,
+     .help = "A row for each cpu, thread, syscall, irq, block or sample",
+     .details = "The default is cpu for a trace recorded with --system-wide, and else thread."},
+    {"per", KEY_PER, "WHAT", .choices = grouping_names,
+     .help = "Split system calls by thread, or samples by cpu or thread"},
+    {"weight", KEY_WEIGHT, "size", .choices = weights,
+     .help = "Rank functions by samples per KiB of code"},
+    {"rows", 'n', "N", .help = "Show only the first N rows"},
+    {"tid", KEY_TID, "TID,...", .help = "Only the threads with these ids"},
+    {"thread", KEY_THREAD, "NAME,...", .help = "Only the threads with these names"},
+    {0},
+};
+
+static const struct option_group own_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = check_options,
+    .parts = PARTS({FORMAT_OPTION(format_names, "text (default), csv or json"),
+                    .offset = offsetof(struct system_command, look.format)},
+                   {&trace_options, .offset = offsetof(struct system_command, traces)},
+                   {&view_options, .offset = offsetof(struct system_command, view)}),
+};
+
+const struct command system_command = {
+    .name = "system",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE]",
+    .summary = "kernel events by CPU, thread, system call and more",
+    .description = "Adds up a trace's kernel events. Every trace has each thread's time on and off "
+                   "the CPU; the other tables need more options of 'ftr record'.",
+    .examples =
+        TERMS({"ftr system --by=syscall", "System calls, after 'ftr record -E syscall'"},
+              {"ftr system --by=sample --per=thread",
+               "Each thread's hottest code, after 'ftr record --sample'"},
+              {"ftr system --by=irq", "Interrupts, after 'ftr record --system-wide -E irq,bh'"}),
+    .statuses = reading_statuses,
+    .variables = viewing_variables,
+    .related = NAMES("record", "report", "dump"),
+    .pages = NAMES("kernel.md"),
+};

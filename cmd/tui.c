@@ -1,6 +1,6 @@
-#include "cmd/commands.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
+#include "cmd/options/columns.h"
 #include "cmd/view/tui/browser.h"
 #include "cmd/view/tui/screen.h"
 
@@ -9,27 +9,6 @@ struct tui_command {
     struct trace_choice traces;
     struct table_request request;
 };
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct tui_command *command = state->input;
-
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &command->view;
-        state->child_inputs[1] = &command->traces;
-        return 0;
-    case 's':
-    case 'f':
-        split_list(value, key == 's' ? &command->request.sort_keys : &command->request.fields);
-        return 0;
-    case ARGP_KEY_END:
-        expect_traces(state, &command->traces, SIDES);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
 
 static int show(const struct tui_command *command, struct trace *traces, size_t count)
 {
@@ -53,37 +32,16 @@ static int show(const struct tui_command *command, struct trace *traces, size_t 
     return shown ? 0 : EXIT_UNUSABLE;
 }
 
-int command_tui(int argc, char **argv)
+static int run(struct parser *parser)
 {
-    static const struct argp_option options[] = {
-        {"sort", 's', "KEYS", 0,
-         "Start in the table of functions, sorted by these keys of report's", 0},
-        {"output-fields", 'f', "KEYS", 0, "Start there with these columns; a leading + adds them",
-         0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&view_argp, 0, NULL, 0}, {&timed_traces_argp, 0, NULL, 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[TRACE]\nOLD NEW",
-        .doc = "Browses a trace, or what changed between two, in the terminal. Press ? there for "
-               "the keys.\v"
-               "Examples:\n"
-               "  ftr tui --compensate\n"
-               "  ftr tui -s sleep\n"
-               "  ftr tui ftr.data.old ftr.data",
-        .children = children,
-    };
-    struct tui_command command = {0};
+    struct tui_command command = {.traces.most = SIDES};
     struct trace traces[SIDES];
     int status = EXIT_UNUSABLE;
     struct error error;
     const char **paths;
     size_t count;
 
-    parse_options(&argp, argc, argv, ARGP_IN_ORDER, &command, EXIT_UNUSABLE);
+    parse_options(parser, &command);
     paths = command.traces.paths.items;
     count = command.traces.paths.count;
     if (!screen_is_there(&error))
@@ -91,8 +49,34 @@ int command_tui(int argc, char **argv)
     else if (count == SIDES ? input_open_pair(traces, paths[OLD], paths[NEW], &command.traces)
                             : input_open(traces, paths[0], &command.traces))
         status = show(&command, traces, count);
-    trace_choice_free(&command.traces);
-    texts_free(&command.request.sort_keys);
-    texts_free(&command.request.fields);
+    trace_choice_deinit(&command.traces);
+    table_request_free_keys(&command.request);
     return status;
 }
+
+static const struct option_group own_options = {
+    .parts = PARTS(
+        {KEY_OPTIONS(function_keys, "Start in the table of functions, sorted by these keys", NULL),
+         .offset = offsetof(struct tui_command, request)},
+        {&compensate_option, .offset = offsetof(struct tui_command, traces)},
+        {&trace_options, .offset = offsetof(struct tui_command, traces)},
+        {&call_options, .offset = offsetof(struct tui_command, traces)},
+        {&view_options, .offset = offsetof(struct tui_command, view)}),
+};
+
+const struct command tui_command = {
+    .name = "tui",
+    .run = run,
+    .options = &own_options,
+    .usage = "[TRACE | OLD NEW]",
+    .summary = "browse a trace, or a diff of two, in the terminal",
+    .description = "Browses a trace, or what changed between two, in the terminal. Press ? there "
+                   "for the keys.",
+    .examples = TERMS({"ftr tui --compensate", "The last recording, without the tracer's own cost"},
+                      {"ftr tui -s sleep", "Start with the functions that waited longest"},
+                      {"ftr tui ftr.data.old ftr.data", "What changed"}),
+    .statuses = reading_statuses,
+    .variables = NAMES("TERM", "NO_COLOR", "EDITOR", "TMPDIR"),
+    .related = NAMES("report", "graph", "diff", "export"),
+    .pages = NAMES("tui.md"),
+};

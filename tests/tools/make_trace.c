@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cmd/filter_options.h"
+#include "cmd/options/filters.h"
 #include "cmd/record/sieve.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -115,12 +115,12 @@ static void add_note(struct script *script, const struct arguments *line)
     array_free(&script->note);
 }
 
-static const struct command {
+static const struct verb {
     const char *name;
     const char *layout; /* n: number, t: text, T: thread, @: that thread's time */
     void (*perform)(struct script *script, const struct arguments *line);
     bool ends_call;
-} commands[] = {
+} verbs[] = {
     {"run", "nnttn", run, false},                  /* start, date, command, host, has_switches */
     {"end", "nnn", end, false},                    /* time, enum run_outcome, code */
     {"module", "ttnn", add_module, false},         /* path, build-id, base, is_program */
@@ -195,8 +195,7 @@ static bool perform(struct script *script, char *text, struct error *error)
     const char *name = strsep(&text, "\t");
     struct arguments line = {0};
 
-    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
-         command++) {
+    for (const struct verb *command = verbs; command < verbs + COUNT_OF(verbs); command++) {
         if (!same_text(command->name, name))
             continue;
         if (!script->in_run && command->perform != run)
@@ -213,13 +212,17 @@ static bool perform(struct script *script, char *text, struct error *error)
 
 int main(int argc, char **argv)
 {
+    static const struct command tool = {.name = "make_trace", .options = &filter_options};
     struct script script = {0};
+    struct parser parser;
     AUTO_FREE char *text = NULL;
     size_t capacity = 0, number = 0;
     struct error error;
     bool good = true;
 
-    argp_parse(&filter_argp, argc, argv, 0, NULL, &script.options.filters);
+    (void)argc;
+    parser_init(&parser, &tool, argv);
+    parse_options(&parser, &script.options.filters);
     while (good && getline(&text, &capacity, stdin) > 0) {
         text[strcspn(text, "\n")] = '\0';
         number++;
@@ -227,6 +230,7 @@ int main(int argc, char **argv)
     }
     close_run(&script, NULL);
     filters_deinit(&script.options.filters);
+    parser_deinit(&parser);
     if (!good)
         fprintf(stderr, "make_trace: line %zu: %s\n", number, error.text);
     else if (script.writer.failure)

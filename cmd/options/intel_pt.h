@@ -1,9 +1,8 @@
 /* The options of `ftr import` that describe an Intel Processor Trace. */
-#ifndef FTR_CMD_PT_OPTIONS_H
-#define FTR_CMD_PT_OPTIONS_H
+#ifndef FTR_CMD_OPTIONS_INTEL_PT_H
+#define FTR_CMD_OPTIONS_INTEL_PT_H
 
-#include <argp.h>
-
+#include "cmd/options/table.h"
 #include "utils/trace/import/processor_trace.h"
 
 struct pt_options {
@@ -12,7 +11,7 @@ struct pt_options {
     bool has_mtc_period;
 };
 
-extern const struct argp pt_argp;
+extern const struct option_group pt_options;
 void pt_options_deinit(struct pt_options *options);
 
 #endif

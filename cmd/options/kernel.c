@@ -1,0 +1,114 @@
+/* The options of recording that ask for kernel events. */
+#include "cmd/options/recording.h"
+#include "cmd/record/kernel/offers.h"
+#include "cmd/record/kernel/request.h"
+#include "cmd/view/output.h"
+
+enum { KEY_KERNEL_BUFFER = FIRST_LONG_KEY, KEY_LIST_EVENTS, KEY_SAMPLE, KEY_SYSTEM_WIDE };
+enum {
+    /* Prime, so that it does not keep step with the kernel's tick or a program's own timer. */
+    DEFAULT_SAMPLE_HZ = 997,
+    MOST_SAMPLE_HZ = 100000,
+    DEEPEST_FUNCTIONS = 50,
+    LARGEST_BUFFER = 1 << 30,
+};
+
+static uint64_t buffer_size(const struct parser *parser, const char *value)
+{
+    uint64_t size = option_size(parser, "--kernel-buffer", value);
+
+    if (size < 4096 || size > LARGEST_BUFFER)
+        usage_error(parser, "--kernel-buffer must be between 4K and 1G");
+    return size;
+}
+
+/* An optional value must be joined to its option, or it would be taken for the program. */
+static uint64_t sample_rate(const struct parser *parser, const char *value)
+{
+    const char *next = parser->next_word;
+
+    if (!value && *next && !next[strspn(next, "0123456789")])
+        usage_error(parser, "write the rate as --sample=%s", next);
+    return value ? option_count_in(parser, "--sample", value, 1, MOST_SAMPLE_HZ)
+                 : DEFAULT_SAMPLE_HZ;
+}
+
+static _Noreturn void list_events(const struct parser *parser)
+{
+    struct output output;
+
+    output_open(&output, &(struct output_options){0});
+    print_offered_events(output.file);
+    exit(output_close(&output) ? usage_status(parser) : 0);
+}
+
+static void take_option(struct parser *parser, void *input, int key, char *value)
+{
+    struct kernel_request *request = &((struct record_options *)input)->kernel;
+    struct error error;
+
+    switch (key) {
+    case 'E':
+        if (!kernel_request_add(request, value, &error))
+            usage_error(parser, "-E: %s", error.text);
+        break;
+    case 'k':
+    case 'K':
+        request->function_depth = value ? option_count_in(parser, "-K", value, 1, DEEPEST_FUNCTIONS)
+                                        : MAX(request->function_depth, 1);
+        /* Only these tell the runtime's own visits to the kernel from the program's. */
+        request->categories |= CATEGORY_SYSCALL | CATEGORY_FAULT;
+        break;
+    case KEY_SYSTEM_WIDE:
+        request->system_wide = true;
+        break;
+    case KEY_SAMPLE:
+        request->sample_hz = sample_rate(parser, value);
+        break;
+    case KEY_KERNEL_BUFFER:
+        request->buffer_size = buffer_size(parser, value);
+        break;
+    case KEY_LIST_EVENTS:
+        list_events(parser);
+    }
+}
+
+static char *list_categories(void)
+{
+    ARRAY(const char *) names = {0};
+    char *list;
+
+    for (const struct category_row *row = category_rows; row->name; row++)
+        array_add(&names, row->name);
+    array_add(&names, NULL);
+    list = join_list(names.items);
+    array_free(&names);
+    return list;
+}
+
+static char *describe_category(size_t index)
+{
+    return copy_text(category_rows[index].summary);
+}
+
+static const struct option_row rows[] = {
+    {"event", 'E', "LIST", TAKES_LIST, .list = list_categories, .describe = describe_category,
+     .help = "Record these kernel events",
+     .details = "Each is a tracepoint, as subsystem:name, or a category:"},
+    {"list-events", KEY_LIST_EVENTS, .flags = IS_RARE,
+     .help = "Show the events that this machine offers"},
+    {"system-wide", KEY_SYSTEM_WIDE, .flags = IS_RARE,
+     .help = "Take events and samples from all tasks and CPUs"},
+    {"sample", KEY_SAMPLE, "HZ", MAY_LACK_VALUE,
+     .help = "Sample user and kernel stacks (default 997 Hz)"},
+    {"kernel", 'k', .flags = IS_RARE,
+     .help = "Record the kernel's functions for system calls and faults",
+     .details = "It implies -E syscall,fault."},
+    {"kernel-depth", 'K', "DEPTH", IS_RARE, .help = "As -k, to this depth instead of 1"},
+    {"kernel-buffer", KEY_KERNEL_BUFFER, "SIZE", IS_RARE,
+     .help = "Room for kernel events on each CPU"},
+    {0},
+};
+
+const struct option_group kernel_options = {
+    .title = "Kernel events", .rows = rows, .take = take_option};

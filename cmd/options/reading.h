@@ -1,0 +1,43 @@
+/* The options that the reading commands share: which traces, what part, and how it is shown. */
+#ifndef FTR_CMD_OPTIONS_READING_H
+#define FTR_CMD_OPTIONS_READING_H
+
+#include "cmd/options/convert.h"
+#include "cmd/view/output.h"
+#include "utils/analysis/catalog.h"
+#include "utils/analysis/rules.h"
+
+struct view_options {
+    struct output_options output;
+    enum name_style names;
+    bool quiet;
+};
+extern const struct option_group view_options;
+/* The variables that such a command heeds. */
+extern const char *const viewing_variables[];
+
+/* Its input is a bool. */
+extern const struct option_group quiet_option;
+
+/* Its input is an enum format, and `names` are the first so many of those. */
+#define FORMAT_OPTION(names, text)                                                                 \
+    (&(const struct option_group){                                                                 \
+        .take = take_format,                                                                       \
+        .rows = ROWS({"format", FIRST_LONG_KEY, "FORMAT", .choices = (names), .help = (text)})})
+void take_format(struct parser *parser, void *input, int key, char *value);
+
+/* The traces to read, from -d and the arguments, and how to look at them. */
+struct trace_choice {
+    size_t most; /* set by the command; 0 for any number */
+    ARRAY(const char *) paths;
+    struct lens lens;
+    struct filters filters;
+};
+/* The input of each of these. */
+extern const struct option_group trace_options; /* which traces, and -r */
+extern const struct option_group call_options;  /* which of their calls */
+extern const struct option_group compensate_option;
+
+void trace_choice_deinit(struct trace_choice *traces);
+
+#endif

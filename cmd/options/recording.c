@@ -1,0 +1,70 @@
+#include "cmd/options/recording.h"
+
+#include "cmd/options/file.h"
+#include "cmd/options/filters.h"
+
+enum { KEY_CLOCK = FIRST_LONG_KEY, KEY_DROP, KEY_NO_SCHED };
+
+static const char *const clocks[] = {"auto", "monotonic", NULL};
+
+static void take_option(struct parser *parser, void *input, int key, char *value)
+{
+    struct record_options *options = input;
+
+    if (key == KEY_DROP)
+        options->drop = true;
+    else if (key == KEY_NO_SCHED)
+        options->no_switches = true;
+    else
+        options->clock = option_choice(parser, "--clock", value, clocks);
+}
+
+static void finish(const struct parser *parser, void *input)
+{
+    struct record_options *options = input;
+
+    options->command = parser->program;
+    options->filters.kernel_full = true;
+    if (!options->command)
+        usage_error(parser, "name the program to run, as in '%s ./app'", parser->argv[0]);
+    if (options->filters.tids.count)
+        usage_error(parser, "thread ids are not known before the program runs; use --thread NAME");
+}
+
+static const struct option_row rows[] = {
+    {"drop", KEY_DROP, .flags = IS_RARE,
+     .help = "When the recorder falls behind, lose records instead of making the program wait"},
+    {"no-sched", KEY_NO_SCHED, .flags = IS_RARE, .alias = "no-event",
+     .help = "Do not record time off the CPU"},
+    {"clock", KEY_CLOCK, "CLOCK", IS_RARE, .choices = clocks,
+     .help = "Where times come from: auto (default) or monotonic",
+     .details = "auto is the cycle counter, where the kernel trusts it. monotonic is "
+                "clock_gettime, which is far slower."},
+    {0},
+};
+
+const struct option_group recording_options = {
+    .rows = rows,
+    .take = take_option,
+    .finish = finish,
+    .parts = PARTS({.group = &patch_options}, {.group = &value_options},
+                   {&filter_options, .offset = offsetof(struct record_options, filters)},
+                   {.group = &kernel_options}, {.group = &bound_options},
+                   {.group = &counter_options}, {.group = &file_options}),
+};
+
+static void patterns_deinit(struct patch_patterns *patterns)
+{
+    array_for_each(pattern, &patterns->compiled)
+        pattern_deinit(pattern);
+    array_free(&patterns->compiled);
+}
+
+void record_options_deinit(struct record_options *options)
+{
+    filters_deinit(&options->filters);
+    patterns_deinit(&options->patching.wanted);
+    patterns_deinit(&options->patching.excluded);
+    value_requests_deinit(&options->values);
+    muted_set_deinit(&options->muting.from);
+}

@@ -1,0 +1,66 @@
+/* The options that record arguments and return values. */
+#include "cmd/options/recording.h"
+
+enum { KEY_MAX_STRING = FIRST_LONG_KEY, KEY_NO_DEREF };
+
+static void take_option(struct parser *parser, void *input, int key, char *value)
+{
+    struct value_requests *requests = &((struct record_options *)input)->values;
+    struct error error;
+
+    switch (key) {
+    case 'a':
+        requests->everything = true;
+        break;
+    case 'A':
+    case 'R':
+        if (!value_requests_add(requests, key == 'A' ? ASKED_ARGUMENTS : ASKED_RESULT, value,
+                                &error))
+            usage_error(parser, "-%c: %s", key, error.text);
+        break;
+    case KEY_MAX_STRING:
+        requests->string_length =
+            MIN(option_positive_count(parser, "--max-string", value), LONGEST_STRING + 1);
+        if (requests->string_length > LONGEST_STRING)
+            usage_error(parser, "--max-string: %s is more than the limit of %d", value,
+                        LONGEST_STRING);
+        break;
+    case KEY_NO_DEREF:
+        requests->no_pointers = true;
+        break;
+    }
+}
+
+static void finish(const struct parser *parser, void *input)
+{
+    struct record_options *options = input;
+    struct error error;
+
+    /* A filter's condition needs the argument that it tests. */
+    array_for_each(trigger, &options->filters.triggers)
+        if (trigger->condition.position &&
+            !value_requests_add_argument(&options->values, trigger->pattern_text,
+                                         trigger->condition.position, &error))
+            usage_error(parser, "%s: %s", trigger->option, error.text);
+    if (!value_requests_compile(&options->values, options->filters.match, &error))
+        usage_error(parser, "%s", error.text);
+}
+
+static const struct option_row rows[] = {
+    {"auto-args", 'a', .help = "Record all arguments and return values",
+     .details = "That is, those of the functions built with -g, and of common ones of the C "
+                "library."},
+    {"argument", 'A', "FUNC[@SPECS]", IS_RARE, .help = "Record these functions' arguments",
+     .details = "A spec is argN or fpargN, then perhaps /FORMAT (one of d i u x o c s S f p, and a "
+                "size in bits) and %REGISTER or %stack+N, as in 'parse@arg1/s,arg3/x32'."},
+    {"retval", 'R', "FUNC[@SPEC]", IS_RARE, .help = "Record these functions' return values",
+     .details = "The spec is retval[/FORMAT]."},
+    {"max-string", KEY_MAX_STRING, "BYTES", IS_RARE,
+     .help = "Cut recorded strings at this length (default 64)"},
+    {"no-deref", KEY_NO_DEREF, .flags = IS_RARE,
+     .help = "Record pointers, but nothing that they point to"},
+    {0},
+};
+
+const struct option_group value_options = {
+    .title = "Arguments and return values", .rows = rows, .take = take_option, .finish = finish};
