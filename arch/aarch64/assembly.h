@@ -53,6 +53,12 @@
     \operation x6, x7, [sp, #48]
 .endm
 
+.macro EACH_VECTOR macro
+    .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+    \macro \n
+    .endr
+.endm
+
     .section .note.GNU-stack, "", %progbits
     .text
 

@@ -64,7 +64,7 @@ hook_t **arch_hook_pointer(uintptr_t callee)
 /* The runtime's own tables can put it out of a jump's reach, so the jump may go by a veneer. */
 static uintptr_t within_reach(uintptr_t from, uintptr_t target)
 {
-    const uint32_t load_x16 = 0x58000050, jump_to_x16 = 0xd61f0200;
+    const uint32_t load_x16 = 0x58000050, jump_to_x16 = OP_BR | 16 << 5;
     const long step = 1 << 20, size = ARCH_PAGE_SIZE;
 
     if (target - from + ARCH_JUMP_REACH < 2 * ARCH_JUMP_REACH)

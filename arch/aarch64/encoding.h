@@ -13,6 +13,7 @@ enum { INSTRUCTION_SIZE = 4, VECTOR_SIZE = 16 };
 #define OP_BTI_C 0xd503245fU
 #define OP_B 0x14000000U
 #define OP_BL 0x94000000U
+#define OP_BR 0xd61f0000U
 #define OP_RET 0xd65f03c0U
 #define OP_BRK 0xd4200000U
 
@@ -60,6 +61,12 @@ static inline bool is_bl(uint32_t op)
 static inline bool is_register_branch(uint32_t op)
 {
     return (op & 0xfe000000) == 0xd6000000;
+}
+
+/* br and blr. */
+static inline bool is_plain_register_branch(uint32_t op)
+{
+    return (op & 0xffdffc1f) == OP_BR;
 }
 
 static inline bool is_call(uint32_t op)
@@ -114,10 +121,16 @@ static inline uint64_t adr_value(uint32_t op, uint64_t address)
     return is_adrp(op) ? (address & ~UINT64_C(0xfff)) + offset * 0x1000 : address + offset;
 }
 
+/* ldr of 64 bits, at a constant offset from its base. */
+static inline bool is_pointer_load(uint32_t op)
+{
+    return (op & 0xffc00000) == 0xf9400000;
+}
+
 /* The address that `load` reads a pointer from, if its base is what `adrp` has set; else 0. */
 static inline uint64_t loaded_address(uint32_t adrp, uint64_t address, uint32_t load)
 {
-    return is_adrp(adrp) && (load & 0xffc00000) == 0xf9400000 && rn_of(load) == rd_of(adrp)
+    return is_adrp(adrp) && is_pointer_load(load) && rn_of(load) == rd_of(adrp)
                ? adr_value(adrp, address) + 8 * bits(load, 10, 12)
                : 0;
 }

@@ -1,6 +1,7 @@
 /*
  * Each hook saves the registers as a struct arch_registers, and leaves the rest to calls.c. It
- * changes none of them: that code keeps away from the vector registers.
+ * changes none of them: that code keeps away from the vector registers, and scalable.S saves what
+ * its system calls would spoil.
  */
 #include "arch/aarch64/assembly.h"
 #include "arch/hooks.h"
@@ -29,7 +30,8 @@ BEGIN \name
     mrs x0, nzcv
     stp x28, x0, [sp, #224]
     mov x0, sp
-    bl \function
+    adr x1, \function
+    bl ftr_call_keeping_scalable
     ldr x0, [sp, #232]
     msr nzcv, x0
     SCRATCH ldp

@@ -1,12 +1,6 @@
 /* Saves the vector registers around the few calls that a hook makes into libc, and reads them. */
 #include "arch/aarch64/assembly.h"
 
-.macro EACH_VECTOR macro
-    .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
-    \macro \n
-    .endr
-.endm
-
 .macro SAVE n
     str q\n, [x0], #16
 .endm

@@ -41,10 +41,9 @@ FAILS_UNTRACED = {
     "spawn_empty_env": "qemu-user's vfork is a fork, so posix_spawn cannot report a failure",
     "threads_churn": "it does not survive its 20,000 threads under qemu-user",
 }
-NOT_TRACEABLE = {
-    "exec_exact_env": "qemu-user reverses the environment, so ftr's variables stay in it",
-    "exec_one_descriptor": "the runtime's helper needs a vfork that shares memory",
-}
+# Without a free descriptor the runtime needs a vfork that shares memory, which qemu-user lacks. The
+# program must be unharmed, but only its first image is traced.
+CALLS_SEEN = {"exec_one_descriptor": {"main": 1, "after_exec": 0}}
 EXTRA_FLAGS = {"fork_system_call": "-DFORK=syscall(SYS_clone,SIGCHLD,0,0,0,0)",
                "abi_wide_scalars": "-D__float128=__typeof__(1.0L)"}
 # qemu-user ignores the limit that these set for themselves.
@@ -68,8 +67,8 @@ def test_case(tmp_path, name, cc, mode):
         pytest.skip(f"{name} is about {X86_ONLY[name]}, which only x86 has.")
     if (name, cc) == ("longjmp_builtin", "clang"):
         pytest.skip("clang has no __builtin_longjmp for aarch64.")
-    if name in NOT_TRACEABLE:
-        pytest.skip(f"{name} cannot be traced here: {NOT_TRACEABLE[name]}.")
+    if name == "exec_exact_env":
+        pytest.skip("qemu-user reverses the environment, so ftr's variables stay in it.")
     if name in FAILS_UNTRACED and not ALL_MODES:
         pytest.skip(f"{name} fails untraced too: {FAILS_UNTRACED[name]}.")
     case = json.loads((cases.CASES / name / "case.json").read_text())
@@ -89,6 +88,7 @@ def test_case(tmp_path, name, cc, mode):
                          env=environment, preexec_fn=emulation.adopt_orphans)
     assert (traced.status, traced.out) == (untraced.status, untraced.out), traced.err
     profile, expected = emulation.report(folder), cases.expected_calls(case, folder)
+    expected.update(CALLS_SEEN.get(name, {}))
     if mode == "patched" and "unpatched" in case:
         refused = {function.split("@")[0] for function in emulation.facts(folder, "not patched")}
         expected.update((function, 0) for function in case["unpatched"] if function in refused)

@@ -9,7 +9,9 @@ import pytest
 import call_tree
 import emulation
 import harness
+import patching
 import signatures
+import test_record_library_calls as library_calls
 import test_record_signatures as values
 from emulation import PROTECTED
 
@@ -17,12 +19,13 @@ B_KEY = "-mbranch-protection=pac-ret+leaf+b-key"
 
 
 def build(folder, names, flags, cc="gcc", commands=None):
-    sources = [harness.PROGRAMS / "cases" / "case.h", *(emulation.SOURCES / name for name in names)]
+    sources = [harness.PROGRAMS / "cases" / "case.h",
+               *(emulation.SOURCES / name for name in [*names, "macros.h"])]
     harness.build(folder, sources, commands or [f"$CC $CFLAGS {' '.join(names)} -o app"], cc, flags)
 
 
-def record(folder, *options):
-    result = harness.ftr(folder, "record", *options, "./app")
+def record(folder, *options, **how):
+    result = harness.ftr(folder, "record", *options, "./app", **how)
     assert result.status == 0, result.err
     return result.out
 
@@ -67,6 +70,47 @@ def test_code_on_guarded_pages(tmp_path, flags, options):
     assert shape(tmp_path) == "main(outer(inner inner getppid))"
 
 
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "-Wl,-z,lazy"), ("gcc", "-fno-plt"), ("gcc", "-fno-plt -O0 -s"), ("clang", "-fno-plt"),
+    ("gcc", f"-fno-plt -pg {PROTECTED}")])
+def test_library_calls_however_linked(tmp_path, cc, flags):
+    patching.build_caller(tmp_path, cc, flags)
+    assert record(tmp_path) == "ran\n"
+    assert patching.counts_in(tmp_path, "libdemo.so") == library_calls.DEMO
+    assert "pointed_to" in emulation.facts(tmp_path, "not seen")
+    assert "plain" not in emulation.facts(tmp_path, "not seen")
+
+
+def test_a_call_through_a_register_is_named_by_where_it_goes(tmp_path):
+    build(tmp_path, ["shared_call.c", "shared_call.S"], "-O2")
+    record(tmp_path, "-P", "main")
+    assert shape(tmp_path) == "main(getpid getppid getpid)"
+    assert "getuid" in emulation.facts(tmp_path, "not seen")
+
+
+def record_scalable(folder, cpu, modes, *options):
+    build(folder, ["scalable.c", "scalable.S"], "-O2", commands=[
+        "$CC -DLIBRARY -shared scalable.S -Wl,-z,now -o libscalable.so",
+        "$CC $CFLAGS scalable.c scalable.S -L. -lscalable -Wl,-z,now,-rpath,'$ORIGIN' -o app"])
+    record(folder, *options,
+           env={**os.environ, "QEMU_CPU": f"max,pauth-impdef=on,{cpu}", "MODES": modes})
+    calls = harness.call_counts(emulation.report(folder))
+    return [calls[f"idle_{way}"] for way in ("pg", "patched", "imported")]
+
+
+def test_scalable_registers_are_kept(tmp_path):
+    """Unlike Linux's, qemu-user's system calls spare them outside streaming mode. Without patches,
+    the runtime itself spoils them when it first meets the library."""
+    assert record_scalable(tmp_path, "sve-default-vector-length=256", "n",
+                           "--no-libcall") == [1, 0, 0]
+
+
+def test_streaming_mode_is_kept(tmp_path):
+    assert record_scalable(tmp_path, "sme-default-vector-length=128", "nsn", "-P", "idle_patched",
+                           "-A", "idle_patched@arg1/x64%d3") == [3, 3, 3]
+    assert emulation.native(tmp_path, "replay").count("0x303030303030303") == 3
+
+
 @pytest.mark.parametrize("flags, changed", [("-pg", 1), ("-fpatchable-function-entry=2", 0)])
 def test_muting_and_the_virtual_counter(tmp_path, flags, changed):
     build(tmp_path, ["busy.c"], f"-O2 {flags} {PROTECTED}")
@@ -100,15 +144,18 @@ def agrees(shown, printed):
     return len(shown) == len(printed) and all(agrees(a[1], b[1]) for a, b in zip(shown, printed))
 
 
-@pytest.mark.parametrize("cc, flags", [("gcc", f"-O2 -pg {PROTECTED}"), ("gcc", "-O0 -pg"),
-                                       ("clang", "-O2 -pg"), ("gcc", "-O2")])
-def test_values_equal_those_that_the_program_prints(tmp_path, cc, flags):
-    program = signatures.Program(f"{os.environ.get('FTR_SEEDS', 1)} {cc} {flags}", 60, False)
+@pytest.mark.parametrize("cc, flags, is_cxx", [
+    ("gcc", f"-O2 -pg {PROTECTED}", False), ("gcc", "-O0 -pg", False), ("clang", "-O2 -pg", False),
+    ("gcc", "-O2", False), ("gcc", "-O2 -pg", True)])
+def test_values_equal_those_that_the_program_prints(tmp_path, cc, flags, is_cxx):
+    program = signatures.Program(f"{os.environ.get('FTR_SEEDS', 1)} {cc} {flags}", 60, is_cxx)
+    compiler = "$CXX -std=gnu++17 -Wno-narrowing -x c++" if is_cxx else "$CC"
     for name, text in program.sources().items():
         (tmp_path / name).write_text(text)
     harness.build(tmp_path, [tmp_path / name for name in program.sources()],
-                  ["$CC -w -Wno-psabi -fsigned-char -g $CFLAGS -c near.c",
-                   "$CC -w -Wno-psabi -fsigned-char -g main.c near.o -o app"], cc, flags)
+                  [f"{compiler} -w -Wno-psabi -fsigned-char -g $CFLAGS -c near.c",
+                   f"{compiler} -w -Wno-psabi -fsigned-char -g main.c -x none near.o -o app"],
+                  cc, flags)
     lines = record(tmp_path, "-a", "--no-libcall", "-P", "^f[0-9]+").splitlines()
     shown, compared = values.shown_calls(tmp_path), []
     for function, line in zip(program.functions, lines, strict=True):

@@ -6,6 +6,9 @@
  *     adrp, ldr, blr x16             the hook
  *     ldp x16, x30, [sp], #16
  *     the instruction, and a jump back
+ *
+ * A call through a register, as -fno-plt makes, is sent to a dispatcher. That goes to an import's
+ * trampoline if the register holds what is in the import's slot, and else where the register says.
  */
 #include <dwarf.h>
 
@@ -19,10 +22,16 @@
 #define OP_LOAD_X16 0xf9400210U
 #define OP_CALL_X16 0xd63f0200U
 #define OP_LOAD_NEARBY 0x58000000U
+#define OP_PUSH_SCRATCH 0xa9bf47f0U /* x16 and x17 */
+#define OP_POP_SCRATCH 0xa8c147f0U
+#define OP_LOAD 0xf9400000U
+#define OP_EOR 0xca000000U
+#define OP_CBNZ 0xb5000000U
 
 struct diversion {
     uint64_t address;
     uint32_t trampoline;
+    uint32_t branch; /* OP_B or OP_BL */
 };
 
 struct assembler {
@@ -68,9 +77,9 @@ static void put_rule(struct assembler *assembler, uint64_t frame_size, const uin
                      size_t size)
 {
     uint32_t advance = (position(assembler) - assembler->ruled_up_to) / INSTRUCTION_SIZE;
-    const uint8_t head[] = {DW_CFA_advance_loc | advance, DW_CFA_def_cfa_offset};
 
-    bytes_put(&assembler->frame_rules, head, sizeof head);
+    array_add(&assembler->frame_rules, DW_CFA_advance_loc | advance);
+    array_add(&assembler->frame_rules, DW_CFA_def_cfa_offset);
     bytes_put_varint(&assembler->frame_rules, frame_size);
     bytes_put(&assembler->frame_rules, link_rule, size);
     assembler->ruled_up_to = position(assembler);
@@ -81,6 +90,26 @@ static const uint8_t link_as_it_is[] = {DW_CFA_same_value, LINK};
 static const uint8_t link_signed[] = {
     DW_CFA_val_expression, LINK,      6,           DW_OP_breg0 + LINK, 0,
     DW_OP_lit16,           DW_OP_shl, DW_OP_lit16, DW_OP_shr};
+
+static void put_address(struct assembler *assembler, uint64_t address)
+{
+    array_add(&assembler->plan.fixups, {position(assembler), sizeof(uint64_t), 1, 0});
+    bytes_put_fixed(&assembler->plan.bytes, address - assembler->file->base, sizeof(uint64_t));
+}
+
+static void put_own_jump(struct assembler *assembler, uint32_t to)
+{
+    put(assembler, arch_fix_up(OP_B, INSTRUCTION_SIZE, (uint64_t)to - position(assembler)));
+}
+
+/* Sets a register to what is in a GOT slot. */
+static void put_slot_load(struct assembler *assembler, unsigned number, uint64_t slot)
+{
+    put(assembler, OP_LOAD_NEARBY | 2 << 5 | number);
+    put_own_jump(assembler, position(assembler) + INSTRUCTION_SIZE + sizeof slot);
+    put_address(assembler, slot);
+    put(assembler, OP_LOAD | number << 5 | number);
+}
 
 static void put_moved(struct assembler *assembler, uint64_t address)
 {
@@ -98,9 +127,7 @@ static void put_moved(struct assembler *assembler, uint64_t address)
     } else if (is_adr_or_adrp(op)) {
         put(assembler, OP_LOAD_NEARBY | 2 << 5 | rd_of(op));
         put_jump(assembler, next);
-        array_add(&assembler->plan.fixups, {position(assembler), sizeof(uint64_t), 1, 0});
-        bytes_put_fixed(&assembler->plan.bytes, adr_value(op, address) - assembler->file->base,
-                        sizeof(uint64_t));
+        put_address(assembler, adr_value(op, address));
     } else {
         put(assembler, op);
         walk_step(&walk, op);
@@ -111,11 +138,11 @@ static void put_moved(struct assembler *assembler, uint64_t address)
     }
 }
 
-static uint32_t divert(struct assembler *assembler, uint64_t address)
+/* Gives the address that the hook returns to. */
+static uint32_t put_hook_call(struct assembler *assembler)
 {
     uint32_t hook = assembler->plan.layout.hook_count++ * sizeof(uint64_t), pages, callee;
 
-    array_add(&assembler->diversions, {address, position(assembler)});
     put(assembler, OP_PUSH);
     put_rule(assembler, 16, link_in_slot, sizeof link_in_slot);
     pages = (hook >> 12) - (position(assembler) >> 12);
@@ -125,22 +152,89 @@ static uint32_t divert(struct assembler *assembler, uint64_t address)
     callee = position(assembler);
     put(assembler, OP_POP);
     put_rule(assembler, 0, link_as_it_is, sizeof link_as_it_is);
-    put_moved(assembler, address);
     return callee;
+}
+
+static bool is_plt_entry(const struct assembler *assembler, const struct slot_use *use)
+{
+    return is_adrp(instruction_at(assembler->file, use->operand));
 }
 
 uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import)
 {
     const struct slot_use *use = assembler->uses->items;
+    uint32_t callee;
 
+    import->cell = position(assembler);
+    callee = put_hook_call(assembler);
+    if (import->is_address) {
+        put_slot_load(assembler, 16, import->slot);
+        put(assembler, OP_BR | 16 << 5);
+        return callee;
+    }
+    /* Lazy binding needs the rest of the PLT entry. */
     while (use->import != import)
         use++;
-    return divert(assembler, use->operand);
+    put_moved(assembler, use->operand);
+    return callee;
+}
+
+/* Falls through, with nothing changed, unless `holder` has the import's address. */
+static void put_dispatch(struct assembler *assembler, unsigned holder, const struct import *import)
+{
+    unsigned scratch = holder == 16 ? 17 : 16;
+
+    put(assembler, OP_PUSH_SCRATCH);
+    put_rule(assembler, 16, NULL, 0);
+    put_slot_load(assembler, scratch, import->slot);
+    put(assembler, OP_EOR | holder << 16 | scratch << 5 | scratch);
+    put(assembler, OP_CBNZ | 3 << 5 | scratch);
+    put(assembler, OP_POP_SCRATCH);
+    put_rule(assembler, 0, NULL, 0);
+    put_own_jump(assembler, import->cell);
+    put_rule(assembler, 16, NULL, 0);
+    put(assembler, OP_POP_SCRATCH);
+    put_rule(assembler, 0, NULL, 0);
+}
+
+/* Takes the uses at one address, which paths with different imports may share. */
+static void put_dispatcher(struct assembler *assembler, const struct slot_use *first,
+                           const struct slot_use *end)
+{
+    uint32_t op = instruction_at(assembler->file, first->operand), start = position(assembler);
+
+    for (const struct slot_use *use = first; use < end; use++)
+        if (use->import->cell && (use == first || use->import != use[-1].import))
+            put_dispatch(assembler, rn_of(op), use->import);
+    if (position(assembler) == start)
+        return;
+    put(assembler, OP_BR | rn_of(op) << 5);
+    array_add(&assembler->diversions, {first->operand, start, is_call(op) ? OP_BL : OP_B});
+}
+
+static void put_dispatchers(struct assembler *assembler)
+{
+    const slot_uses_t *uses = assembler->uses;
+
+    for (size_t first = 0, end; first < uses->count; first = end) {
+        const struct slot_use *use = &uses->items[first];
+
+        end = array_count_up_to(uses, operand, use->operand);
+        if (!is_plt_entry(assembler, use))
+            put_dispatcher(assembler, use, uses->items + end);
+        else if (use->import->cell)
+            array_add(&assembler->diversions, {use->operand, use->import->cell, OP_B});
+    }
 }
 
 uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function)
 {
-    return divert(assembler, function->moved_start);
+    uint32_t callee;
+
+    array_add(&assembler->diversions, {function->moved_start, position(assembler), OP_B});
+    callee = put_hook_call(assembler);
+    put_moved(assembler, function->moved_start);
+    return callee;
 }
 
 /* An .eh_frame_hdr with one entry, and the .eh_frame that it points to. */
@@ -149,15 +243,8 @@ static void put_unwind_table(struct assembler *assembler)
     enum { HEADER_SIZE = 20, NEARBY = DW_EH_PE_pcrel | DW_EH_PE_sdata4, MINUS_EIGHT = 0x78 };
     static const uint8_t encodings[] = {1, NEARBY, DW_EH_PE_udata4,
                                         DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    static const uint8_t common[] = {16,
-                                     0,
-                                     0,
-                                     0,
-                                     0,
-                                     0,
-                                     0,
-                                     0,
-                                     1,
+    /* The CIE, after its length and its id of 0. */
+    static const uint8_t common[] = {1,
                                      'z',
                                      'R',
                                      0,
@@ -177,7 +264,9 @@ static void put_unwind_table(struct assembler *assembler)
     put(assembler, HEADER_SIZE - sizeof encodings);
     put(assembler, 1);
     put(assembler, plan->layout.code - header);
-    put(assembler, HEADER_SIZE + sizeof common);
+    put(assembler, HEADER_SIZE + 2 * sizeof(uint32_t) + sizeof common);
+    put(assembler, sizeof(uint32_t) + sizeof common);
+    put(assembler, 0);
     bytes_put(&plan->bytes, common, sizeof common);
     put(assembler, 3 * sizeof(uint32_t) + rules);
     put(assembler, position(assembler) - (header + HEADER_SIZE));
@@ -194,7 +283,8 @@ static void put_edit(struct assembler *assembler, const struct diversion *divers
     struct code_edit edit = {
         diversion->address - assembler->file->base, INSTRUCTION_SIZE, {0}, {0}};
     uint32_t before = instruction_at(assembler->file, diversion->address);
-    uint32_t after = arch_fix_up(OP_B, edit.size, (uint64_t)diversion->trampoline - edit.offset);
+    uint32_t after =
+        arch_fix_up(diversion->branch, edit.size, (uint64_t)diversion->trampoline - edit.offset);
 
     memcpy(edit.before, &before, sizeof before);
     memcpy(edit.after, &after, sizeof after);
@@ -207,6 +297,7 @@ struct plan_image assembler_finish(struct assembler *assembler)
 {
     struct plan_image plan;
 
+    put_dispatchers(assembler);
     put_unwind_table(assembler);
     array_extend(&assembler->plan.bytes, roundup(position(assembler), ARCH_LARGEST_PAGE));
     assembler->plan.layout.edits = position(assembler);

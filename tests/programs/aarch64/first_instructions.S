@@ -1,15 +1,6 @@
 /* Functions that start with each kind of instruction that depends on its own address. */
-.macro FUNCTION name
-    .globl \name
-    .type \name, %function
-\name:
-.endm
+#include "macros.h"
 
-.macro END name
-    .size \name, . - \name
-.endm
-
-    .text
 FUNCTION by_adrp
     adrp x0, seven
     ldr x0, [x0, :lo12:seven]
@@ -53,5 +44,3 @@ END looping
     .p2align 3
 seven:
     .quad 7
-
-    .section .note.GNU-stack, "", %progbits
