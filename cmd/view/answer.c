@@ -68,9 +68,8 @@ char *answer_text(const struct explanation *explanation)
     const struct slow_calls *calls = explanation->calls;
     const struct slow_call *slow = &calls->slowest.items[explanation->rank];
     uint64_t median_ns = stats_percentile_ns(&calls->stats, 50);
-    char *text = NULL;
-    size_t size;
-    FILE *out = allocated(open_memstream(&text, &size));
+    struct printout sentence;
+    FILE *out = printout_start(&sentence);
 
     fprintf(out, "%s: ", explanation->function->label);
     if (calls->stats.calls == 1)
@@ -92,6 +91,5 @@ char *answer_text(const struct explanation *explanation)
     else if (explanation->cause.kind != CAUSE_NONE)
         put_cause(out, explanation);
     fputc('.', out);
-    fclose(out);
-    return allocated(text);
+    return printout_finish(&sentence);
 }

@@ -1,10 +1,11 @@
 #include "cmd/view/call_lines.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
-#include "cmd/view/columns.h"
+#include "cmd/view/call_words.h"
+#include "cmd/view/line_pieces.h"
 #include "cmd/view/trace_info.h"
+#include "utils/base/text.h"
 #include "utils/base/units.h"
 
 enum {
@@ -14,33 +15,13 @@ enum {
     TID_WIDTH = 7,
     TIME_WIDTH = 17,
     ADDRESS_WIDTH = 12,
-    NAME_WIDTH = 15,
     /* Of a line, apart from its indentation and the texts of the trace. */
     LINE_OVERHEAD = 1024,
 };
 
-static const char *const field_names[] = {"duration", "tid",  "time",   "delta", "elapsed",
-                                          "addr",     "task", "module", "none",  NULL};
 static const char *const field_headings[LINE_FIELDS] = {
     "  DURATION", "    TID  ",    "             TIME", "     DELTA",
     "   ELAPSED", "     ADDRESS", "           TASK",   "         MODULE",
-};
-
-struct piece {
-    char *text;
-    size_t length;
-};
-
-struct function_text {
-    struct piece label;
-    struct piece call; /* the label, with () unless it has parameters */
-    struct piece module;
-    struct piece source;
-    size_t brackets_at; /* in `call`, where its arguments go */
-    size_t brackets_length;
-    uint64_t address;
-    bool is_off_cpu;
-    enum mark_color color;
 };
 
 struct printer {
@@ -59,105 +40,11 @@ struct printer {
     struct piece task;
 };
 
-struct line_layout default_line_layout(void)
-{
-    return (struct line_layout){.fields = {FIELD_DURATION, FIELD_TID}, .field_count = 2};
-}
-
-static void add_field(struct line_layout *layout, enum line_field field)
-{
-    for (size_t i = 0; i < layout->field_count; i++)
-        if (layout->fields[i] == field)
-            return;
-    layout->fields[layout->field_count++] = field;
-}
-
-bool parse_line_fields(const char *list, struct line_layout *layout, struct error *error)
-{
-    texts_t names = {0};
-    bool known = true;
-
-    split_list(list, &names);
-    if (!names.count || *names.items[0] != '+')
-        layout->field_count = 0;
-    for (size_t i = 0; known && i < names.count; i++) {
-        int field;
-
-        known = choose("-f", names.items[i] + (*names.items[i] == '+'), field_names, &field, error);
-        if (known && field < LINE_FIELDS)
-            add_field(layout, field);
-    }
-    texts_free(&names);
-    return known;
-}
-
-static struct piece piece_of(char *text)
-{
-    return (struct piece){text, strlen(text)};
-}
-
-static struct piece padded_name(const char *name)
-{
-    AUTO_FREE char *printable = printable_text(name);
-
-    return piece_of(format_text("%*s%s", (int)(NAME_WIDTH - MIN(text_width(printable), NAME_WIDTH)),
-                                "", printable));
-}
-
-/* Qualifiers may follow them. The brackets of "operator()" are its name. */
-static bool ends_with_parameters(const char *name, size_t length)
-{
-    const size_t operator_length = strlen("operator()");
-
-    while (length && (islower((unsigned char)name[length - 1]) || strchr(" &", name[length - 1])))
-        length--;
-    return length && name[length - 1] == ')' &&
-           !(length >= operator_length &&
-             starts_with(name + length - operator_length, "operator()"));
-}
-
-/* Details such as " [a.c]" come last. Brackets before that are the name's: "<impl [T]>::len". */
-static size_t length_without_details(const char *label)
-{
-    size_t length = strlen(label), depth = 0;
-
-    for (size_t at = length; at > 1 && (depth || label[at - 1] == ']'); at--) {
-        depth += (label[at - 1] == ']') - (label[at - 1] == '[');
-        if (!depth && label[at - 2] == ' ')
-            length = --at - 1;
-    }
-    return length;
-}
-
-static struct function_text describe(const struct function *function)
-{
-    AUTO_FREE char *source = function_source(function);
-    const char *label = function->label;
-    int length = length_without_details(label);
-    bool has_parameters = ends_with_parameters(label, length);
-
-    return (struct function_text){piece_of(copy_text(label)),
-                                  piece_of(format_text("%.*s%s%s", length, label,
-                                                       has_parameters ? "" : "()", label + length)),
-                                  padded_name(function->module),
-                                  piece_of(printable_text(source)),
-                                  length,
-                                  has_parameters ? 0 : 2,
-                                  function->address,
-                                  is_off_cpu(function->kind),
-                                  function->color};
-}
-
 #define PUT_LITERAL(end, literal) ((char *)mempcpy(end, literal, sizeof(literal) - 1))
 
-static char *put_piece(char *end, struct piece piece)
+static const struct function_text *text_of(const struct printer *printer, uint32_t function)
 {
-    return mempcpy(end, piece.text, piece.length);
-}
-
-static char *put_spaces(char *end, size_t count)
-{
-    return (char *)memset(end, ' ', count) + count;
+    return &printer->functions[printer->indexes[function]];
 }
 
 static char *put_styled_duration(const struct output *output, char *end, uint64_t ns)
@@ -277,20 +164,18 @@ static char *put_mark(const struct printer *printer, const struct timeline_event
     return stpcpy(PUT_LITERAL(end, " */"), style_off(printer->output, STYLE_DIM));
 }
 
-static const char *const origin_notes[] = {"", "resumed", "inherited", "entered earlier"};
-static const char *const end_notes[] = {"", "unwound", "unfinished", "suspended", "continues"};
-
 /* `leave` is the call's exit, if it has no events inside. */
 static char *put_entry(const struct printer *printer, const struct timeline_event *event,
                        const struct timeline_event *leave)
 {
-    const struct function_text *function = &printer->functions[printer->indexes[event->function]];
+    const struct function_text *function = text_of(printer, event->function);
     char *end = start_line(printer, event, function, leave ? &leave->total_ns : NULL);
 
     if (unlikely(function->is_off_cpu && leave))
         return put_comment(printer, end, "",
-                           (const char *[]){function->label.text, origin_notes[event->origin],
-                                            end_notes[leave->end], NULL});
+                           (const char *[]){function->label.text,
+                                            origin_words[event->origin].remark,
+                                            end_words[leave->end].remark, NULL});
     if (printer->layout->flat)
         end = PUT_LITERAL(end, "enter ");
     if (unlikely(event->values.left || (function->color && !printer->layout->flat)))
@@ -304,26 +189,27 @@ static char *put_entry(const struct printer *printer, const struct timeline_even
     if (likely(event->origin == CALL_ENTERED && !printer->layout->source &&
                (!leave || leave->end == CALL_RETURNED)))
         return end;
-    return put_comment(
-        printer, end, " ",
-        (const char *[]){origin_notes[event->origin], leave ? end_notes[leave->end] : "",
-                         printer->layout->source ? function->source.text : "", NULL});
+    return put_comment(printer, end, " ",
+                       (const char *[]){origin_words[event->origin].remark,
+                                        leave ? end_words[leave->end].remark : "",
+                                        printer->layout->source ? function->source.text : "",
+                                        NULL});
 }
 
 static char *put_exit(const struct printer *printer, const struct timeline_event *event)
 {
-    const struct function_text *function = &printer->functions[printer->indexes[event->function]];
+    const struct function_text *function = text_of(printer, event->function);
     char *end = start_line(printer, event, function, &event->total_ns);
 
     if (printer->layout->flat) {
         end = put_result(printer, put_piece(PUT_LITERAL(end, "exit "), function->label), event);
-        return put_comment(printer, end, " ", (const char *[]){end_notes[event->end], NULL});
+        return put_comment(printer, end, " ", (const char *[]){end_words[event->end].remark, NULL});
     }
     if (likely(event->end == CALL_RETURNED && !printer->output->color && !event->values.left))
         return PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */");
     end = put_result(printer, PUT_LITERAL(end, "}"), event);
     return put_comment(printer, stpcpy(end, event->values.left ? ";" : ""), " ",
-                       (const char *[]){function->label.text, end_notes[event->end], NULL});
+                       (const char *[]){function->label.text, end_words[event->end].remark, NULL});
 }
 
 static char *put_notice(const struct printer *printer, const struct timeline_event *event)
@@ -390,32 +276,118 @@ static void print_heading(const struct output *output, const struct line_layout 
     fprintf(output->file, "   FUNCTION%s\n", style_off(output, STYLE_BOLD));
 }
 
+/* The usual layout, with nothing to colour. */
+static bool has_plain_lines(const struct printer *printer)
+{
+    const struct line_layout *layout = printer->layout;
+
+    return layout->field_count == 2 && layout->fields[0] == FIELD_DURATION &&
+           layout->fields[1] == FIELD_TID && !layout->flat && !layout->source &&
+           !printer->output->color;
+}
+
+/* With a null `total_ns` for a call that goes on in the next lines. */
+ALWAYS_INLINE char *start_plain_line(const struct printer *printer, char *end, size_t depth,
+                                     const uint64_t *total_ns)
+{
+    memset(end, ' ', 1 + DURATION_WIDTH);
+    end = total_ns ? put_duration(end + 1, *total_ns) : end + 1 + DURATION_WIDTH;
+    end = PUT_LITERAL(end, " ");
+    memcpy(end, printer->tid, sizeof printer->tid);
+    return put_spaces(PUT_LITERAL(end + printer->tid_length, " | "), 2 * depth);
+}
+
+ALWAYS_INLINE bool is_plain(const struct call_event *event, size_t depth)
+{
+    return (event->kind == EVENT_ENTER ||
+            (event->kind == EVENT_LEAVE && event->end == CALL_RETURNED)) &&
+           event->call->origin == CALL_ENTERED && depth < DEEPEST_INDENT;
+}
+
+/*
+ * Nearly all of a replay: the lines that put_entry and put_exit would give, for as long as they are
+ * plain. An entry waits for the event after it. Returns whether `entry` is one that still does.
+ */
+static bool put_plain_lines(struct printer *printer, struct timeline *timeline,
+                            struct timeline_turn turn, struct timeline_event *entry)
+{
+    const struct function_text *waiting = text_of(printer, entry->function);
+    char *end = printer->end, *full = printer->buffer + FLUSH_SIZE;
+    struct call_event event = {0};
+    struct call_reader reader = turn.reader;
+    bool found;
+
+    while ((found = reader_next(&reader, &event)) && is_plain(&event, reader_depth(&reader))) {
+        const struct function_text *function = text_of(printer, event.call->function);
+        size_t depth = reader_depth(&reader);
+
+        if (event.time_ns > turn.end_ns || end >= full || function->is_off_cpu)
+            break;
+        if (event.kind == EVENT_LEAVE) {
+            end = start_plain_line(printer, end, depth, &event.total_ns);
+            end = waiting
+                      ? PUT_LITERAL(put_piece(end, function->call), ";\n")
+                      : PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */\n");
+            waiting = NULL;
+            continue;
+        }
+        if (waiting)
+            end = PUT_LITERAL(
+                put_piece(start_plain_line(printer, end, depth - 2, NULL), waiting->call), " {\n");
+        waiting = function;
+        entry->function = event.call->function;
+        entry->depth = depth - 1;
+    }
+    printer->end = end;
+    timeline_take_back(timeline, reader, event, found);
+    return waiting;
+}
+
+/* Takes a leaf's exit too. */
+static char *put_event(const struct printer *printer, struct timeline *timeline,
+                       const struct timeline_event *event)
+{
+    const struct timeline_event *next = timeline_peek(timeline);
+    char *end;
+
+    if (event->kind == EVENT_LEAVE)
+        return put_exit(printer, event);
+    if (event->kind != EVENT_ENTER)
+        return (event->kind == EVENT_NOTE ? put_mark : put_notice)(printer, event);
+    if (!next || next->kind != EVENT_LEAVE || printer->layout->flat)
+        return put_entry(printer, event, NULL);
+    end = put_entry(printer, event, next);
+    timeline_skip(timeline);
+    return end;
+}
+
+static void try_plain_lines(struct printer *printer, struct timeline *timeline)
+{
+    const struct timeline_event *next = timeline_peek(timeline);
+    struct timeline_event entry;
+    struct timeline_turn turn;
+
+    if (!next || next->kind != EVENT_ENTER || next->origin != CALL_ENTERED || next->values.left ||
+        next->depth >= DEEPEST_INDENT || !timeline_lend(timeline, &turn))
+        return;
+    entry = *next;
+    if (put_plain_lines(printer, timeline, turn, &entry))
+        printer->end = PUT_LITERAL(put_event(printer, timeline, &entry), "\n");
+}
+
 static void print_events(struct printer *printer, struct timeline *timeline)
 {
+    bool is_usual = has_plain_lines(printer);
     struct timeline_event event;
 
     while (timeline_next(timeline, &event)) {
-        const struct timeline_event *next = timeline_peek(timeline);
-        char *end;
-
         if (unlikely(event.thread != printer->thread))
             switch_thread(printer, event.thread);
-        if (event.kind == EVENT_ENTER) {
-            bool is_leaf = next && next->kind == EVENT_LEAVE && !printer->layout->flat;
-
-            end = put_entry(printer, &event, is_leaf ? next : NULL);
-            if (is_leaf)
-                timeline_skip(timeline);
-        } else if (event.kind == EVENT_LEAVE) {
-            end = put_exit(printer, &event);
-        } else if (event.kind == EVENT_ABANDON) {
+        if (event.kind == EVENT_ABANDON)
             continue;
-        } else if (event.kind == EVENT_NOTE) {
-            end = put_mark(printer, &event);
-        } else {
-            end = put_notice(printer, &event);
-        }
-        printer->end = PUT_LITERAL(end, "\n");
+        printer->end = PUT_LITERAL(put_event(printer, timeline, &event), "\n");
+        if (is_usual && printer->end - printer->buffer < FLUSH_SIZE)
+            try_plain_lines(printer, timeline);
         if (printer->end - printer->buffer >= FLUSH_SIZE) {
             flush(printer);
             if (ferror(printer->output->file))
@@ -441,21 +413,19 @@ void print_call_lines(const struct output *output, struct timeline *timeline,
                               .task = padded_name("")};
 
     for (size_t i = 0; i < count; i++) {
-        struct function_text text = printer.functions[i] = describe(catalog->functions.items[i]);
+        struct function_text *text = &printer.functions[i];
 
-        longest = MAX(longest, text.call.length + text.module.length + text.source.length);
+        function_text_init(text, catalog->functions.items[i]);
+        longest = MAX(longest, text->call.length + text->module.length + text->source.length);
     }
+    /* Once it is full, the entry that was waiting may still follow. */
     printer.end = printer.buffer =
-        allocate(FLUSH_SIZE + LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest_task + longest, 1);
+        allocate(FLUSH_SIZE + 2 * (LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest) + longest_task, 1);
     timeline->skips_counters = true;
     print_heading(output, layout);
     print_events(&printer, timeline);
-    for (size_t i = 0; i < count; i++) {
-        free(printer.functions[i].label.text);
-        free(printer.functions[i].call.text);
-        free(printer.functions[i].module.text);
-        free(printer.functions[i].source.text);
-    }
+    for (size_t i = 0; i < count; i++)
+        function_text_deinit(&printer.functions[i]);
     free(printer.functions);
     free(printer.task.text);
     free(printer.buffer);

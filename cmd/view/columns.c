@@ -252,7 +252,7 @@ char *column_list(const struct column_set *set)
     return list;
 }
 
-bool column_find(const struct column_set *set, enum table_mode mode, const char *option,
+bool column_find(const struct column_set *set, enum table_mode mode, enum key_use use,
                  const char *key, const struct column **column, struct error *error)
 {
     keys_t keys = {0};
@@ -263,8 +263,12 @@ bool column_find(const struct column_set *set, enum table_mode mode, const char 
     for (*column = set->columns; (*column)->key; ++*column)
         if ((*column)->counter && is_choice(key, (*column)->counter))
             return true;
+    if (use == KEY_TO_SHOW) {
+        array_add(&keys, "all");
+        array_add(&keys, "none");
+    }
     list_keys(set, &keys);
-    found = choose(option, key, keys.items, &index, error);
+    found = choose(use == KEY_TO_SHOW ? "-f" : "-s", key, keys.items, &index, error);
     key = found ? keys.items[index] : "";
     array_free(&keys);
     for (const struct column_alias *alias = set->aliases; alias->alias; alias++)

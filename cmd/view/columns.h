@@ -76,7 +76,10 @@ char *marked_label(const struct function *function, enum format format);
 
 /* "total, self, ...", for the caller to free. */
 char *column_list(const struct column_set *set);
-bool column_find(const struct column_set *set, enum table_mode mode, const char *option,
+enum key_use { KEY_TO_SHOW, KEY_TO_SORT_BY };
+
+/* The caller deals with `all` and `none`, which are suggested for a mistyped key to show. */
+bool column_find(const struct column_set *set, enum table_mode mode, enum key_use use,
                  const char *key, const struct column **column, struct error *error);
 
 /* False if what the column shows was not recorded. */

@@ -2,13 +2,15 @@
 
 #include <math.h>
 
+#include "cmd/view/call_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
 /* Of a change in self time, so much must be due to the calls, or to each call, to be named. */
 #define NOTABLE_PART 0.25
 
-typedef ARRAY(size_t) indexes_t;
+/* An interval that reaches this far, in percent, does not show that nothing has changed. */
+#define WIDE_INTERVAL 10
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -66,6 +68,11 @@ void print_verdict(const struct output *output, enum format format,
             markdown ? "**" : style_off(output, styles[program->verdict]), amount,
             time_text(program->old).text, time_text(program->old + program->estimate).text, olds,
             news, plural(news), judgement->has_enough_runs ? "" : ", which may be noise");
+    if (program->verdict == VERDICT_SAME &&
+        change_percent(program, MAX(program->high, -program->low)) >= WIDE_INTERVAL)
+        fputs("The runs vary too much to rule out a large change: record more of them, or on a "
+              "quieter machine.\n",
+              output->file);
     if (!judgement->has_enough_runs && with_advice)
         print_how_to_know(output, markdown);
     else if (fabs(judgement->drift_percent) >= 1)
@@ -77,15 +84,6 @@ void print_verdict(const struct output *output, enum format format,
         fputs("One side was recorded after the other, which can hide a change in the machine's "
               "drift: run them in turn, with 'ftr record --append'.\n",
               output->file);
-}
-
-static int compare_changes(const void *left, const void *right, void *verdicts)
-{
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    const struct function_verdict *all = verdicts;
-    int order = compare_importance(&all[a], &all[b]);
-
-    return order ? order : COMPARE(a, b);
 }
 
 /* The part of the change in self time that the change in calls would make by itself. */
@@ -116,32 +114,41 @@ char *describe_change(const struct function_pair *pair, const struct function_ve
     return fabs(part) < NOTABLE_PART ? copy_text(each) : format_text("%s, and %s", often, each);
 }
 
-char *change_path_text(const struct change_trees *trees, size_t pair, double *share)
+/* "main > parse". */
+static char *change_path_text(const struct change_trees *trees, size_t pair, double *share)
 {
     const struct judgement *judgement = trees->judgement;
     struct change_path path =
         find_change_path(trees, pair, part_due_to_calls(&judgement->functions[pair]) > 0.5);
-    char *text = copy_text(path.is_whole || !path.count ? "" : "...");
+    const char *labels[LONGEST_CHANGE_PATH];
 
-    while (path.count--) {
-        AUTO_FREE char *outer = text;
-
-        text = format_text("%s%s%s", outer, *outer ? " > " : "",
-                           pair_function(&judgement->pairs.items[path.callers[path.count]])->label);
-    }
+    for (size_t i = 0; i < path.count; i++)
+        labels[i] = pair_function(&judgement->pairs.items[path.callers[i]])->label;
     *share = path.share;
-    return text;
+    return caller_chain_text(labels, path.count, path.is_whole);
+}
+
+char *change_source_text(const struct change_trees *trees, size_t pair)
+{
+    double share;
+    AUTO_FREE char *path = change_path_text(trees, pair, &share);
+
+    return *path ? format_text("%.0f%% of it under %s", 100 * share, path) : copy_text("");
 }
 
 char *self_change_text(const struct change *self)
 {
+    AUTO_FREE char *times = format_text("%s -> %s", time_text(self->old).text,
+                                        time_text(self->old + self->estimate).text);
     AUTO_FREE char *amount = change_text(self);
-    bool on_both_sides = self->old > 0 && self->old + self->estimate > 0;
 
-    return format_text("%s -> %s%s%s%s", time_text(self->old).text,
-                       time_text(self->old + self->estimate).text, on_both_sides ? ", " : "",
-                       on_both_sides ? amount : "",
-                       on_both_sides && self->verdict == VERDICT_SAME ? ", within noise" : "");
+    if (self->old <= 0 || self->old + self->estimate <= 0)
+        return copy_text(times);
+    /* A small function's interval can be thousands of percent wide, and says no more than this. */
+    if (self->verdict == VERDICT_SAME && change_percent(self, self->high - self->low) > 100)
+        return format_text("%s, within noise", times);
+    return format_text("%s, %s%s", times, amount,
+                       self->verdict == VERDICT_SAME ? ", within noise" : "");
 }
 
 static char *call_counts_text(const struct change *calls)
@@ -158,12 +165,11 @@ static void print_change(const struct output *output, struct table *table,
     const struct function_pair *pair = &trees->judgement->pairs.items[index];
     const struct function_verdict *verdict = &trees->judgement->functions[index];
     const char *label = pair_function(pair)->label;
-    double share;
     AUTO_FREE char *what = describe_change(pair, verdict), *self = self_change_text(&verdict->self);
-    AUTO_FREE char *calls = call_counts_text(&verdict->calls),
-                   *path = change_path_text(trees, index, &share);
+    AUTO_FREE char *calls = call_counts_text(&verdict->calls), *path = NULL;
 
     if (table->format == FORMAT_MARKDOWN) {
+        path = change_path_text(trees, index, &(double){0});
         table_add_text(table, label);
         table_add_words(table, what);
         table_add_words(table, self);
@@ -171,46 +177,46 @@ static void print_change(const struct output *output, struct table *table,
         table_add_text(table, path);
         return;
     }
+    path = change_source_text(trees, index);
     fprintf(output->file, "  %s%s%s: %s\n      self %s%s%s\n", style_on(output, STYLE_BOLD), label,
             style_off(output, STYLE_BOLD), what, self, *calls ? "; calls " : "", calls);
     if (*path)
-        fprintf(output->file, "      %.0f%% of it under %s\n", 100 * share, path);
+        fprintf(output->file, "      %s\n", path);
+}
+
+static void list_changes(const struct output *output, enum format format,
+                         const struct judgement *judgement, struct trace *traces, size_t count)
+{
+    static const char *const titles[] = {"Function", "What", "Self time", "Calls", "Mostly under"};
+    AUTO_FREE uint32_t *ranked = rank_pairs(judgement);
+    struct table table = {.format = format};
+    struct change_trees trees;
+
+    change_trees_init(&trees, judgement, traces);
+    putc('\n', output->file);
+    for (size_t i = 0; format == FORMAT_MARKDOWN && i < COUNT_OF(titles); i++)
+        table_add_heading(&table, titles[i], "", VALUE_TEXT);
+    for (size_t i = 0; i < count; i++)
+        print_change(output, &table, &trees, ranked[i]);
+    table_finish(&table, output);
+    change_trees_deinit(&trees);
 }
 
 void print_changes(const struct output *output, enum format format,
                    const struct judgement *judgement, struct trace *traces, size_t most)
 {
-    static const char *const titles[] = {"Function", "What", "Self time", "Calls", "Mostly under"};
-    struct table table = {.format = format};
-    struct change_trees trees;
-    indexes_t changed = {0};
-    size_t listed;
+    size_t changed = 0, others;
 
     for (size_t i = 0; i < judgement->pairs.count; i++)
-        if (is_flagged(judgement->functions[i].self.verdict) ||
-            is_flagged(judgement->functions[i].calls.verdict))
-            array_add(&changed, i);
-    listed = MIN(changed.count, most);
-    if (listed) {
-        qsort_r(changed.items, changed.count, sizeof *changed.items, compare_changes,
-                judgement->functions);
-        change_trees_init(&trees, judgement, traces);
-        putc('\n', output->file);
-        for (size_t i = 0; format == FORMAT_MARKDOWN && i < COUNT_OF(titles); i++)
-            table_add_heading(&table, titles[i], "", VALUE_TEXT);
-        for (size_t i = 0; i < listed; i++)
-            print_change(output, &table, &trees, changed.items[i]);
-        table_finish(&table, output);
-        change_trees_deinit(&trees);
-    }
+        changed += has_changed(&judgement->functions[i]);
+    others = judgement->pairs.count - changed;
+    if (MIN(changed, most))
+        list_changes(output, format, judgement, traces, MIN(changed, most));
     putc('\n', output->file);
-    if (changed.count > listed)
-        fprintf(output->file, "%s more changed, by less. ",
-                count_text(changed.count - listed).text);
-    fprintf(output->file, "%s function%s %s; --all shows every one.\n",
-            count_text(judgement->pairs.count - changed.count).text,
-            plural(judgement->pairs.count - changed.count),
+    if (changed > most)
+        fprintf(output->file, "%s more changed, by less. ", count_text(changed - most).text);
+    fprintf(output->file, "%s function%s %s; --all shows every one.\n", count_text(others).text,
+            plural(others),
             judgement->has_enough_runs ? "did not change beyond noise"
                                        : "kept the same number of calls, to 1%");
-    array_free(&changed);
 }

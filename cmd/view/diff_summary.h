@@ -13,10 +13,11 @@ void print_changes(const struct output *output, enum format format,
 
 /* "+30.1% (+25.0% to +35.2%)", without the interval if there is none. The caller frees it. */
 char *change_text(const struct change *change);
-/* These three too: "slower per call"; "1.00 ms -> 1.30 ms, +30.0%"; "main > parse". */
+/* These too: "slower per call"; "1.00 ms -> 1.30 ms, +30.0%"; "90% of it under main > parse". */
 char *describe_change(const struct function_pair *pair, const struct function_verdict *verdict);
 char *self_change_text(const struct change *self);
-char *change_path_text(const struct change_trees *trees, size_t pair, double *share);
+char *change_source_text(const struct change_trees *trees, size_t pair);
+
 const char *verdict_name(enum verdict verdict);
 
 #endif

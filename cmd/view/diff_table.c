@@ -65,19 +65,24 @@ static int compare_rows(const void *a, const void *b, void *argument)
     return 0;
 }
 
+struct row side_row(const struct run_set *sides, const struct function_pair *pair, enum side side)
+{
+    const struct function *function = pair->sides[side];
+    const struct profile *profile = &sides[side].sum;
+
+    if (!function || stats_is_empty(&profile->functions.items[function->index]))
+        return (struct row){0};
+    return (struct row){profile, function, &profile->functions.items[function->index],
+                        .per_run = true};
+}
+
 static void collect_rows(const struct judgement *judgement, diff_rows_t *rows)
 {
     array_for_each(pair, &judgement->pairs) {
-        struct diff_row row = {.verdict = &judgement->functions[pair - judgement->pairs.items]};
+        struct diff_row row = {
+            {side_row(judgement->sides, pair, OLD), side_row(judgement->sides, pair, NEW)},
+            &judgement->functions[pair - judgement->pairs.items]};
 
-        for (int side = OLD; side < SIDES; side++) {
-            const struct profile *profile = &judgement->sides[side].sum;
-            const struct function *function = pair->sides[side];
-
-            if (function && !stats_is_empty(&profile->functions.items[function->index]))
-                row.sides[side] = (struct row){
-                    profile, function, &profile->functions.items[function->index], NULL, true};
-        }
         if (either(&row)->function)
             array_add(rows, row);
     }

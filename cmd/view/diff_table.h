@@ -22,6 +22,8 @@ struct diff_row {
 };
 typedef ARRAY(struct diff_row) diff_rows_t;
 
+/* All zero if the side has no calls of the function. */
+struct row side_row(const struct run_set *sides, const struct function_pair *pair, enum side side);
 /* Values are per run. With `by_verdict`, what changed beyond noise comes first. */
 diff_rows_t diff_rows(const struct judgement *judgement, const columns_t *sort_keys,
                       const struct diff_policy *policy, bool by_verdict);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/event_words.h"
 #include "cmd/view/table.h"
 #include "utils/analysis/system/calls_in_step.h"
@@ -51,14 +52,14 @@ static void add_row(struct row_printer *printer, uint64_t time_ns, uint64_t cpu,
         table_finish(table, printer->output);
 }
 
-static struct event_words call_words(const struct timeline_event *event,
-                                     const struct function *function)
+static struct event_words words_of_call(const struct timeline_event *event,
+                                        const struct function *function)
 {
     bool is_entry = event->kind == EVENT_ENTER;
     AUTO_FREE char *values = fields_text(event->values, " ");
 
     return (struct event_words){
-        copy_text(is_entry ? origin_word(event->origin) : end_word(event->end)),
+        copy_text(is_entry ? origin_words[event->origin].event : end_words[event->end].event),
         copy_text(function->label),
         format_text("depth=%" PRIu32 "%s%s", event->depth,
                     !*values   ? ""
@@ -99,8 +100,8 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
         if (has_copy && is_kernel_side(entry->kind))
             return;
         address = entry->address;
-        words =
-            call_words(event, printer->catalog.functions.items[printer->indexes[event->function]]);
+        words = words_of_call(event,
+                              printer->catalog.functions.items[printer->indexes[event->function]]);
     } else if (event->kind == EVENT_NOTE) {
         words = note_words(event->note_type, event->values, trace, event->thread);
         if (has_copy && is_kernel_mark(trace, thread->run, words.symbol)) {

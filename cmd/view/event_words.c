@@ -4,20 +4,6 @@
 #include "utils/symbol/name.h"
 #include "utils/trace/kernel/description.h"
 
-const char *origin_word(enum call_origin origin)
-{
-    static const char *const words[] = {"enter", "resume", "inherit", "context"};
-
-    return words[origin];
-}
-
-const char *end_word(enum call_end end)
-{
-    static const char *const words[] = {"exit", "unwind", "unfinished", "suspend", "continues"};
-
-    return words[end];
-}
-
 static char *take_fields_text(bytes_t *note)
 {
     char *text = fields_text(cursor_over(note->items, note->count), " ");

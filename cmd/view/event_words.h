@@ -12,9 +12,6 @@ struct event_words {
     char *fields; /* "a=1 b=2" */
 };
 
-const char *origin_word(enum call_origin origin);
-const char *end_word(enum call_end end);
-
 /* None of the words is printable yet. */
 struct event_words note_words(enum note_type type, struct cursor note, const struct trace *trace,
                               uint32_t thread);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/columns.h"
 #include "cmd/view/outline.h"
 #include "utils/base/units.h"
@@ -44,20 +45,11 @@ static char *callers_text(const struct explanation *explanation, const struct sl
                           size_t most)
 {
     size_t count = MIN(slow->caller_count, most);
-    char *text = copy_text(count < slow->depth ? "..." : "");
+    const char *labels[MOST_CALLERS];
 
-    while (count--) {
-        AUTO_FREE char *outer = text;
-
-        text = format_text("%s%s%s", outer, *outer ? " > " : "",
-                           explanation->catalog->functions.items[slow->callers[count]]->label);
-    }
-    return text;
-}
-
-static char *values_text(const bytes_t *fields)
-{
-    return fields_text(cursor_over(fields->items, fields->count), ", ");
+    for (size_t i = 0; i < count; i++)
+        labels[i] = explanation->catalog->functions.items[slow->callers[i]]->label;
+    return caller_chain_text(labels, count, count == slow->depth);
 }
 
 static bool has_values(const struct call_values *values)
@@ -65,18 +57,15 @@ static bool has_values(const struct call_values *values)
     return values->arguments.count || values->result.count;
 }
 
-/* "(a=1, b=2) = 0" */
 static char *call_text(const struct call_values *values)
 {
-    AUTO_FREE char *arguments = values_text(&values->arguments),
-                   *result = values_text(&values->result);
-
-    return format_text("(%s)%s%s", arguments, *result ? " = " : "", result);
+    return call_values_text(cursor_over(values->arguments.items, values->arguments.count),
+                            cursor_over(values->result.items, values->result.count));
 }
 
 static void add_values(struct table *table, const struct call_values *values)
 {
-    AUTO_FREE char *text = has_values(values) ? call_text(values) : copy_text("");
+    AUTO_FREE char *text = call_text(values);
 
     table_add_text(table, text);
 }

@@ -2,11 +2,15 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/message.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
+
+/* A shell exits with this plus the number of the signal that killed its command. */
+enum { FIRST_SIGNAL_STATUS = 128 };
 
 const char *const format_names[] = {"text", "csv", "json", NULL};
 
@@ -22,6 +26,13 @@ bool output_wants_color(const struct output_options *options)
 
 static FILE *start_pager(void)
 {
+    static const char usual[] = "command -v less >/dev/null && exec less; exec cat";
+    /* 126 and 127 are the shell's statuses for a command that it cannot run. */
+    static const char chosen[] =
+        "trap : INT QUIT; /bin/sh -c \"$PAGER\"; "
+        "status=$?; case $status in 126 | 127) "
+        "echo 'ftr: warning: cannot run $PAGER; change it, or use --no-pager' >&2; exec cat; "
+        "esac; exit $status";
     const char *pager = getenv("PAGER");
     FILE *file;
 
@@ -29,7 +40,7 @@ static FILE *start_pager(void)
         return NULL;
     /* Quit if it fits on one screen, show colours, and leave the screen as it is. */
     setenv("LESS", "FRX", false);
-    file = popen(pager ? pager : "command -v less >/dev/null && exec less; exec cat", "we");
+    file = popen(pager ? chosen : usual, "we");
     /* Ctrl-C is the pager's: dying under it would leave the terminal to two readers. */
     if (file)
         signal(SIGINT, SIG_IGN);
@@ -48,14 +59,30 @@ void output_open(struct output *output, const struct output_options *options)
 int output_close(struct output *output)
 {
     int failure = fflush(output->file) || ferror(output->file) ? errno : 0;
+    bool is_paged = output->file != stdout;
+    int pager_status = is_paged ? pclose(output->file) : 0;
 
-    output->reader_left = failure == EPIPE && output->file == stdout;
-    if (output->file != stdout)
-        pclose(output->file);
+    output->reader_left = failure == EPIPE && !is_paged;
+    if (pager_status > 0 && WIFEXITED(pager_status) &&
+        WEXITSTATUS(pager_status) < FIRST_SIGNAL_STATUS)
+        warn("the pager exited with %d; if it showed nothing, change $PAGER or use --no-pager",
+             WEXITSTATUS(pager_status));
     if (!failure || failure == EPIPE)
         return 0;
     say("cannot write the output: %s", strerror(failure));
     return EXIT_UNUSABLE;
+}
+
+FILE *printout_start(struct printout *printout)
+{
+    *printout = (struct printout){0};
+    return printout->output.file = allocated(open_memstream(&printout->text, &printout->size));
+}
+
+char *printout_finish(struct printout *printout)
+{
+    fclose(printout->output.file);
+    return allocated(printout->text);
 }
 
 const char *style_on(const struct output *output, enum style style)

@@ -29,6 +29,17 @@ void output_open(struct output *output, const struct output_options *options);
 /* Returns the exit status, having said what went wrong. A reader that has left is no failure. */
 int output_close(struct output *output);
 
+/* Collects what is printed, as a text. It must stay in place until it is finished. */
+struct printout {
+    struct output output;
+    char *text;
+    size_t size;
+};
+/* Returns its output's file. */
+FILE *printout_start(struct printout *printout);
+/* The caller frees the text. */
+char *printout_finish(struct printout *printout);
+
 /* The codes that turn a style on and off; empty without colour. */
 const char *style_on(const struct output *output, enum style style);
 const char *style_off(const struct output *output, enum style style);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/columns.h"
 #include "cmd/view/event_words.h"
 #include "utils/analysis/walk.h"
@@ -80,10 +81,10 @@ static void print_event(const struct dumper *dumper, const struct call_event *ev
     FILE *file = dumper->output->file;
 
     if (event->kind == EVENT_ENTER)
-        fprintf(file, "%-10s depth=%zu %s\n", origin_word(event->call->origin), depth - 1,
+        fprintf(file, "%-10s depth=%zu %s\n", origin_words[event->call->origin].event, depth - 1,
                 function_of(dumper, event->call->function)->label);
     else if (event->kind == EVENT_LEAVE)
-        fprintf(file, "%-10s depth=%zu %s\n", end_word(event->end), depth,
+        fprintf(file, "%-10s depth=%zu %s\n", end_words[event->end].event, depth,
                 function_of(dumper, event->call->function)->label);
     else if (event->kind == EVENT_NOTE)
         print_words(dumper->output, "",

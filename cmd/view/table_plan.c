@@ -16,12 +16,12 @@ static void add_once(columns_t *columns, const struct column *column)
         array_add(columns, column);
 }
 
-static bool add_key(const struct table_plan *plan, enum table_mode mode, const char *option,
+static bool add_key(const struct table_plan *plan, enum table_mode mode, enum key_use use,
                     const char *key, columns_t *columns, struct error *error)
 {
     const struct column *column;
 
-    if (!column_find(plan->choice, mode, option, key, &column, error))
+    if (!column_find(plan->choice, mode, use, key, &column, error))
         return false;
     add_once(columns, column);
     return true;
@@ -36,7 +36,7 @@ static void add_keys(const struct table_plan *plan, enum table_mode mode, const 
 
     split_list(list, &keys);
     array_for_each(key, &keys)
-        add_key(plan, mode, "", *key, columns, &error);
+        add_key(plan, mode, KEY_TO_SHOW, *key, columns, &error);
     texts_free(&keys);
 }
 
@@ -57,7 +57,7 @@ static bool add_fields(struct table_plan *plan, const struct table_request *requ
                 if (is_among_all(column, request->profile))
                     add_once(&plan->shown, column);
         } else if (!is_choice(key, "none") &&
-                   !add_key(plan, request->mode, "-f", key, &plan->shown, error)) {
+                   !add_key(plan, request->mode, KEY_TO_SHOW, key, &plan->shown, error)) {
             return false;
         }
     }
@@ -88,7 +88,9 @@ static bool has_several_hosts(const struct profile *profile)
 /* The default columns that depend on what the traces hold. */
 static void add_found_columns(struct table_plan *plan, const struct table_request *request)
 {
-    if (!request->profile || request->mode != MODE_SUMS)
+    /* A script counts on the columns of a diff's CSV, which has counters only when asked. */
+    if (!request->profile || request->mode != MODE_SUMS ||
+        (request->is_diff && request->format == FORMAT_CSV))
         return;
     if (plan->set->of_threads && has_several_hosts(request->profile))
         add_keys(plan, request->mode, "host", &plan->shown);
@@ -113,7 +115,7 @@ bool table_plan_init(struct table_plan *plan, const struct column_set *set,
                                 .format = request->format,
                                 .most_rows = request->most_rows};
     array_for_each(key, &request->sort_keys)
-        if (!add_key(plan, request->mode, "-s", *key, &plan->sort_keys, error))
+        if (!add_key(plan, request->mode, KEY_TO_SORT_BY, *key, &plan->sort_keys, error))
             return false;
     if (uses_defaults) {
         add_keys(plan, request->mode, defaults, &plan->shown);
@@ -143,7 +145,7 @@ const struct column *table_plan_name_column(const struct table_plan *plan)
     const struct column *column;
     struct error error;
 
-    column_find(plan->choice, MODE_SUMS, "", plan->set->always_last, &column, &error);
+    column_find(plan->choice, MODE_SUMS, KEY_TO_SHOW, plan->set->always_last, &column, &error);
     return column;
 }
 
@@ -190,7 +192,7 @@ static bool names_column_with(const texts_t *keys, enum column_need need)
         struct error error;
 
         if (is_choice(key, "all") ||
-            (column_find(&function_columns, MODE_SUMS, "", key, &column, &error) &&
+            (column_find(&function_columns, MODE_SUMS, KEY_TO_SHOW, key, &column, &error) &&
              column->need == need))
             return true;
     }

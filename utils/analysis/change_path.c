@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "utils/analysis/paths.h"
+
 /* A part of the change, and the node that it has been followed up to. */
 struct strand {
     const struct tree_node *nodes;
@@ -10,23 +12,31 @@ struct strand {
 };
 typedef ARRAY(struct strand) strands_t;
 
+static void read_tree(struct call_tree *tree, const struct judgement *judgement, enum side side,
+                      struct trace *trace)
+{
+    AUTO_FREE uint32_t *pair_of = pairs_by_function(&judgement->pairs, side);
+    AUTO_FREE uint32_t *indexes = allocate(trace->functions.count, sizeof *indexes);
+    uint32_t preempted = judgement->pairs.count;
+
+    for (size_t i = 0; i < trace->functions.count; i++)
+        indexes[i] = trace->functions.items[i].kind == FUNCTION_PREEMPTED
+                         ? preempted
+                         : pair_of[judgement->sides[side].indexes[i]];
+    call_tree_init(tree);
+    call_tree_add(tree, trace, indexes);
+    array_for_each(node, &tree->nodes)
+        if (node->function == preempted)
+            node->sums = (struct tree_sums){0};
+    total_up(tree);
+}
+
 void change_trees_init(struct change_trees *trees, const struct judgement *judgement,
                        struct trace *traces)
 {
     trees->judgement = judgement;
-    for (int side = OLD; side < SIDES; side++) {
-        const struct run_set *set = &judgement->sides[side];
-        AUTO_FREE uint32_t *pair_of = allocate(set->catalog.functions.count, sizeof *pair_of);
-        AUTO_FREE uint32_t *indexes = allocate(traces[side].functions.count, sizeof *indexes);
-
-        array_for_each(pair, &judgement->pairs)
-            if (pair->sides[side])
-                pair_of[pair->sides[side]->index] = pair - judgement->pairs.items;
-        for (size_t i = 0; i < traces[side].functions.count; i++)
-            indexes[i] = pair_of[set->indexes[i]];
-        call_tree_init(&trees->trees[side]);
-        call_tree_add(&trees->trees[side], &traces[side], indexes);
-    }
+    for (int side = OLD; side < SIDES; side++)
+        read_tree(&trees->trees[side], judgement, side, &traces[side]);
 }
 
 void change_trees_deinit(struct change_trees *trees)

@@ -14,7 +14,10 @@ struct change_path {
     double share;  /* of the change, up to 1 */
 };
 
-/* The call trees of both sides. Their functions are the judgement's pairs. */
+/*
+ * The call trees of both sides. Their functions are the judgement's pairs. Pre-emption is noise to
+ * the verdict, so it has no time here, and the number after the last pair's.
+ */
 struct change_trees {
     const struct judgement *judgement;
     struct call_tree trees[SIDES];

@@ -204,3 +204,13 @@ void name_pairs(const function_pairs_t *pairs, enum name_style style)
     name_functions(shown.items, shown.count, style);
     array_free(&shown);
 }
+
+uint32_t *pairs_by_function(const function_pairs_t *pairs, enum side side)
+{
+    uint32_t *numbers = allocate(pairs->count, sizeof *numbers);
+
+    array_for_each(pair, pairs)
+        if (pair->sides[side])
+            numbers[pair->sides[side]->index] = pair - pairs->items;
+    return numbers;
+}

@@ -22,6 +22,9 @@ void match_functions(const struct catalog *old, const struct catalog *new, funct
 /* Names every function, with labels that tell the pairs apart. */
 void name_pairs(const function_pairs_t *pairs, enum name_style style);
 
+/* The number of the pair that each function of a side is in, by its index. The caller frees it. */
+uint32_t *pairs_by_function(const function_pairs_t *pairs, enum side side);
+
 static inline struct function *pair_function(const struct function_pair *pair)
 {
     return pair->sides[NEW] ? pair->sides[NEW] : pair->sides[OLD];

@@ -6,8 +6,8 @@ struct timeline_thread {
     struct call_decoder *decoder; /* null before its first event and after its last */
     struct call_reader reader;
     struct timeline_event next;
-    size_t
-        context_shown; /* of the calls that are open after damage, or at the start of the range */
+    /* Of the calls that are open after damage, or at the start of the range. */
+    size_t context_shown;
     size_t context_count;
     bool has_next;
     /* For the event that was given, the one that is skipped and the one after. */
@@ -119,25 +119,17 @@ static bool take_note(const struct timeline *timeline, struct timeline_thread *t
     return is_event;
 }
 
-static void advance(struct timeline *timeline, struct timeline_thread *thread)
+/* Goes on from a read that has `found` this event, or has reached the end of its block. */
+ALWAYS_INLINE void advance_from(struct timeline *timeline, struct timeline_thread *thread,
+                                struct call_event event, bool found)
 {
-    struct call_decoder *decoder = thread->decoder;
-    struct call_event event = {0};
-
-    thread->next.values.left = 0;
-    if (unlikely(thread->context_shown < thread->context_count)) {
-        event = (struct call_event){.kind = EVENT_ENTER,
-                                    .call = &decoder->stack.calls.items[thread->context_shown]};
-        set_next(thread, &event, thread->context_shown++);
-        return;
-    }
-    for (;;) {
-        if (likely(reader_next(&thread->reader, &event))) {
+    for (;; found = reader_next(&thread->reader, &event)) {
+        if (likely(found)) {
             if (likely(event.kind != EVENT_NOTE) || take_note(timeline, thread, event))
                 break;
             continue;
         }
-        if (decoder->malformed)
+        if (thread->decoder->malformed)
             damage_add(&timeline->trace->damage,
                        thread->blocks.items[thread->next_block - 1].block.offset);
         if (thread->next_block == thread->blocks.count) {
@@ -148,6 +140,23 @@ static void advance(struct timeline *timeline, struct timeline_thread *thread)
             return;
     }
     set_next(thread, &event, reader_depth(&thread->reader) - (event.kind == EVENT_ENTER));
+}
+
+static void advance(struct timeline *timeline, struct timeline_thread *thread)
+{
+    struct call_event event = {0};
+    bool found;
+
+    thread->next.values.left = 0;
+    if (unlikely(thread->context_shown < thread->context_count)) {
+        event =
+            (struct call_event){.kind = EVENT_ENTER,
+                                .call = &thread->decoder->stack.calls.items[thread->context_shown]};
+        set_next(thread, &event, thread->context_shown++);
+        return;
+    }
+    found = reader_next(&thread->reader, &event);
+    advance_from(timeline, thread, event, found);
 }
 
 static void start_thread(struct timeline *timeline, struct timeline_thread *thread)
@@ -180,11 +189,16 @@ static bool start_next_run(struct timeline *timeline)
     return true;
 }
 
+static uint64_t turn_end_ns(const struct timeline *timeline)
+{
+    return timeline->by_thread ? UINT64_MAX : heap_least_key(&timeline->waiting);
+}
+
 static bool choose_thread(struct timeline *timeline)
 {
     for (struct timeline_thread *thread = timeline->current;; timeline->current = thread) {
         if (thread && thread->has_next) {
-            if (timeline->by_thread || thread->next.time_ns <= heap_least_key(&timeline->waiting))
+            if (thread->next.time_ns <= turn_end_ns(timeline))
                 return true;
             enqueue(timeline, thread, thread->next.time_ns);
         }
@@ -214,4 +228,21 @@ const struct timeline_event *timeline_peek(const struct timeline *timeline)
 void timeline_skip(struct timeline *timeline)
 {
     advance(timeline, timeline->current);
+}
+
+bool timeline_lend(const struct timeline *timeline, struct timeline_turn *turn)
+{
+    const struct timeline_thread *thread = timeline->current;
+
+    turn->reader = thread->reader;
+    turn->end_ns = turn_end_ns(timeline);
+    return thread->context_shown == thread->context_count && thread->next.time_ns <= turn->end_ns;
+}
+
+void timeline_take_back(struct timeline *timeline, struct call_reader reader,
+                        struct call_event event, bool found)
+{
+    timeline->current->reader = reader;
+    timeline->current->next.values.left = 0;
+    advance_from(timeline, timeline->current, event, found);
 }

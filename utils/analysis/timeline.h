@@ -50,4 +50,17 @@ const struct timeline_event *timeline_peek(const struct timeline *timeline);
 /* Drops that event. */
 void timeline_skip(struct timeline *timeline);
 
+/* For a hot loop, which reads the thread by itself. */
+struct timeline_turn {
+    struct call_reader reader; /* past the event that was peeked at */
+    uint64_t end_ns;           /* after this, another thread's event comes first */
+};
+
+/* There must be an event to peek at, which is the caller's if this succeeds. */
+bool timeline_lend(const struct timeline *timeline, struct timeline_turn *turn);
+/* Ends the turn, with the last read, which the caller has not used. Its `previous_ns` is too early.
+ */
+void timeline_take_back(struct timeline *timeline, struct call_reader reader,
+                        struct call_event event, bool found);
+
 #endif

@@ -40,6 +40,27 @@ int compare_importance(const struct function_verdict *a, const struct function_v
     return COMPARE(fabs(b->self.estimate), fabs(a->self.estimate));
 }
 
+static int compare_pairs(const void *left, const void *right, void *verdicts)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct function_verdict *all = verdicts;
+    int order = COMPARE(has_changed(&all[b]), has_changed(&all[a]));
+
+    if (!order)
+        order = compare_importance(&all[a], &all[b]);
+    return order ? order : COMPARE(a, b);
+}
+
+uint32_t *rank_pairs(const struct judgement *judgement)
+{
+    uint32_t *ranked = allocate(judgement->pairs.count, sizeof *ranked);
+
+    for (uint32_t pair = 0; pair < judgement->pairs.count; pair++)
+        ranked[pair] = pair;
+    qsort_r(ranked, judgement->pairs.count, sizeof *ranked, compare_pairs, judgement->functions);
+    return ranked;
+}
+
 static double value_in_run(const struct question *question, enum side side,
                            const struct run_values *run, double slowness)
 {

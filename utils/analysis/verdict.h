@@ -53,6 +53,14 @@ static inline bool is_flagged(enum verdict verdict)
     return verdict == VERDICT_SLOWER || verdict == VERDICT_FASTER;
 }
 
+static inline bool has_changed(const struct function_verdict *verdict)
+{
+    return is_flagged(verdict->self.verdict) || is_flagged(verdict->calls.verdict);
+}
+
+/* The numbers of all the pairs: those that have changed first, by importance. The caller frees it.
+ */
+uint32_t *rank_pairs(const struct judgement *judgement);
 /* Negative if `a` matters more: it changed beyond noise, or else by more time. */
 int compare_importance(const struct function_verdict *a, const struct function_verdict *b);
 /* Infinite for something new. */

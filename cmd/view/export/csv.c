@@ -1,6 +1,7 @@
 /* A row for each call, or each piece of one, written where it ends. */
 #include <inttypes.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/export/feed.h"
 #include "cmd/view/table.h"
 #include "utils/base/units.h"
@@ -79,8 +80,8 @@ static void put_row(const struct csv *csv, struct csv_thread *thread, const stru
     end = put_count(end, task->entry.pid);
     end = put_count(end, task->run + 1);
     end = put_word(end, kind_term(trace->functions.items[row->function].kind));
-    end = put_word(end, origin_term(row->origin));
-    end = put_word(end, end_term(leave->decoded->end));
+    end = put_word(end, origin_words[row->origin].term);
+    end = put_word(end, end_words[leave->decoded->end].term);
     fwrite_unlocked(text, 1, end - text, file);
     if (arguments)
         fputs_unlocked(arguments, file);

@@ -29,21 +29,6 @@ const char *kind_term(enum function_kind kind)
     return words[kind] ? words[kind] : "function";
 }
 
-const char *origin_term(enum call_origin origin)
-{
-    static const char *const words[] = {"entered", "resumed", "inherited", "earlier"};
-
-    return words[origin];
-}
-
-const char *end_term(enum call_end end)
-{
-    static const char *const words[] = {"returned", "unwound", "unfinished", "suspended",
-                                        "continues"};
-
-    return words[end];
-}
-
 void put_replacing(FILE *file, const char *text, const char *special,
                    const char *const *replacements)
 {

@@ -45,10 +45,8 @@ char *trace_title(const struct trace *trace);
 /* "ftr export ...", from a command's arguments before they are parsed. The caller frees it. */
 char *typed_command(char *const *argv);
 
-/* The words that exports use for the trace's enums. */
+/* The word that exports use for a kind of function. */
 const char *kind_term(enum function_kind kind);
-const char *origin_term(enum call_origin origin);
-const char *end_term(enum call_end end);
 
 /* Writes `text`, with `replacements[i]` for each `special[i]`. */
 void put_replacing(FILE *file, const char *text, const char *special,

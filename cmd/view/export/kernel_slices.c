@@ -2,6 +2,7 @@
  * What only a trace's kernel events tell: who had each CPU, and the kernel's work in the threads
  * that have no calls. In the others, that work is among the calls already.
  */
+#include "cmd/view/call_words.h"
 #include "cmd/view/export/slices.h"
 #include "utils/analysis/system/mode_names.h"
 #include "utils/analysis/system/summary.h"
@@ -115,7 +116,7 @@ static void leave(void *context, const struct task *task, const struct mode_fram
     if (!other)
         return;
     if (!frame_is_exact(frame))
-        put_text_field(&slicer->values, "ftr:end", end_term(CALL_UNFINISHED));
+        put_text_field(&slicer->values, "ftr:end", end_words[CALL_UNFINISHED].term);
     else if (frame->mode == MODE_SYSCALL && !(frame->flags & FLAG_NO_RESULT))
         field_put(&slicer->values, (struct field){"result", system_call_result(frame->result).text,
                                                   0, true, frame->result});

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/export/feed.h"
 #include "utils/base/units.h"
 
@@ -130,11 +131,11 @@ static void take_call(struct slicer *slicer, struct slice_thread *thread,
     else if (event->kind == FED_ENTER)
         slicer->writer->begin(slicer->self, thread, time_ns, &slicer->names[call->function],
                               named_values(slicer, event->values, NULL, "ftr:origin",
-                                           call->origin ? origin_term(call->origin) : NULL));
+                                           call->origin ? origin_words[call->origin].term : NULL));
     else
-        slicer->writer->end(
-            slicer->self, thread, time_ns,
-            named_values(slicer, event->values, "result", "ftr:end", end ? end_term(end) : NULL));
+        slicer->writer->end(slicer->self, thread, time_ns,
+                            named_values(slicer, event->values, "result", "ftr:end",
+                                         end ? end_words[end].term : NULL));
 }
 
 static __attribute__((noinline)) void take_any(struct slicer *slicer, struct sliced_thread *thread,

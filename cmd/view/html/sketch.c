@@ -4,6 +4,7 @@
  */
 #include "cmd/view/html/sketch.h"
 
+#include "cmd/view/call_words.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
 
@@ -174,14 +175,12 @@ static char *values_text(const struct drawn_thread *thread, const struct frame *
                          struct cursor result)
 {
     size_t size = thread->arguments.count - frame->arguments;
-    AUTO_FREE char *given = NULL, *returned = NULL, *text = NULL;
+    AUTO_FREE char *text = NULL;
 
     if (!size && !result.left)
         return NULL;
-    given = fields_text(cursor_over(size ? thread->arguments.items + frame->arguments : NULL, size),
-                        ", ");
-    returned = fields_text(result, ", ");
-    text = format_text("(%s)%s%s", given, result.left ? " = " : "", returned);
+    text = call_values_text(
+        cursor_over(size ? thread->arguments.items + frame->arguments : NULL, size), result);
     return clipped_text(text, LONGEST_VALUES);
 }
 

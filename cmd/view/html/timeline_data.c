@@ -1,5 +1,6 @@
 #include "cmd/view/html/timeline_data.h"
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/html/sketch.h"
 #include "utils/base/units.h"
 
@@ -192,18 +193,16 @@ static void add_words(json_t *timeline)
     for (int kind = 0; kind < FUNCTION_KINDS; kind++)
         json_add_text(kinds, kind_term(kind));
     for (int origin = 0; origin <= CALL_CONTEXT; origin++)
-        json_add_text(origins, origin == CALL_CONTEXT ? "entered earlier"
-                               : origin               ? origin_term(origin)
-                                                      : "");
+        json_add_text(origins, origin_words[origin].remark);
     for (int end = 0; end <= CALL_CONTINUES; end++)
-        json_add_text(ends, end ? end_term(end) : "");
+        json_add_text(ends, end_words[end].remark);
 }
 
 static void add_note(json_t *timeline, const struct lane_plan *plan, const struct sketch *sketch)
 {
     AUTO_FREE char *text = NULL;
-    size_t size;
-    FILE *note = allocated(open_memstream(&text, &size));
+    struct printout printout;
+    FILE *note = printout_start(&printout);
 
     if (sketch->merged_calls)
         fprintf(note,
@@ -227,7 +226,7 @@ static void add_note(json_t *timeline, const struct lane_plan *plan, const struc
         fputs(" Boxes have their real widths; their numbers are compensated.", note);
     if (sketch->merged_calls && sketch->least_ns)
         fputs(" For all of a stretch, export it with -r.", note);
-    fclose(note);
+    text = printout_finish(&printout);
     page_set_text(timeline, "note", "%s", text);
 }
 

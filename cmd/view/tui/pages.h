@@ -27,15 +27,6 @@ struct page *help_page(struct subject *subject);
 struct page *overview_page(struct subject *subject);
 struct page *details_page(struct subject *subject, uint32_t function);
 
-/* Collects what a command would print. It must stay in place until it is finished. */
-struct printout {
-    struct output output;
-    char *text;
-    size_t size;
-};
-void printout_start(struct printout *printout);
-/* The caller frees the text. */
-char *printout_finish(struct printout *printout);
 /* Takes both texts. */
 struct page *text_page(struct subject *subject, char *title, char *text);
 

@@ -1,6 +1,7 @@
 /* One call, with the calls inside it in their order. */
 #include <inttypes.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/tui/pages.h"
 #include "utils/base/units.h"
 
@@ -56,16 +57,19 @@ static void add_cells(const struct page *page, uint32_t item, struct table *tabl
 
 static char *call_text(const struct page *page, const struct stroke *call)
 {
-    static const char *const origins[] = {"", " (resumed)", " (inherited)", " (entered earlier)"};
-    static const char *const ends[] = {"", " (unwound)", " (unfinished)", " (suspended)",
-                                       " (continues)"};
+    const char *remarks[] = {origin_words[call->origin].remark, end_words[call->end].remark};
+    struct printout line;
+    FILE *file = printout_start(&line);
 
-    return format_text(
-        "%s%s%s%s%s%s%s%s",
-        function_in(page->subject, replay_of(page)->side, call->place.function)->label,
-        call->arguments ? "(" : "", call->arguments ? call->arguments : "",
-        call->arguments ? ")" : "", call->result ? " = " : "", call->result ? call->result : "",
-        origins[call->origin], ends[call->end]);
+    fputs(function_in(page->subject, replay_of(page)->side, call->place.function)->label, file);
+    if (call->arguments)
+        fprintf(file, "(%s)", call->arguments);
+    if (call->result)
+        fprintf(file, " = %s", call->result);
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (*remarks[i])
+            fprintf(file, " (%s)", remarks[i]);
+    return printout_finish(&line);
 }
 
 static char *name_of(const struct page *page, uint32_t item)

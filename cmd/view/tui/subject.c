@@ -1,5 +1,7 @@
 #include "cmd/view/tui/subject.h"
 
+#include "cmd/view/diff_table.h"
+
 /* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
 static void fold_lone_trace(struct subject *subject, struct trace *trace)
 {
@@ -16,16 +18,12 @@ static void fold_lone_trace(struct subject *subject, struct trace *trace)
 static void add_side(struct subject *subject, enum side which, struct trace *trace,
                      enum name_style names)
 {
-    const function_pairs_t *pairs = &subject->judgement.pairs;
     const struct run_set *set = &subject->sets[which];
     struct subject_side *side = &subject->sides[which];
 
     side->trace = trace;
-    side->pair_of = allocate(set->catalog.functions.count, sizeof *side->pair_of);
+    side->pair_of = pairs_by_function(&subject->judgement.pairs, which);
     side->pair_in_trace = allocate(trace->functions.count, sizeof *side->pair_in_trace);
-    array_for_each(pair, pairs)
-        if (pair->sides[which])
-            side->pair_of[pair->sides[which]->index] = pair - pairs->items;
     for (size_t i = 0; i < trace->functions.count; i++)
         side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
     call_tree_init(&side->tree);
@@ -81,13 +79,10 @@ struct trace *subject_rewind(const struct subject *subject, enum side side)
 
 struct row subject_row(const struct subject *subject, uint32_t pair, enum side side)
 {
-    const struct function *function = subject->judgement.pairs.items[pair].sides[side];
-    const struct profile *profile = &subject->sets[side].sum;
+    struct row row = side_row(subject->sets, &subject->judgement.pairs.items[pair], side);
 
-    if (!function || stats_is_empty(&profile->functions.items[function->index]))
-        return (struct row){0};
-    return (struct row){profile, function, &profile->functions.items[function->index], NULL,
-                        subject_is_diff(subject)};
+    row.per_run = subject_is_diff(subject);
+    return row;
 }
 
 bool subject_is_muted(const struct subject *subject, uint32_t pair)

@@ -11,18 +11,6 @@ struct text_page {
     texts_t wrapped;
 };
 
-void printout_start(struct printout *printout)
-{
-    *printout = (struct printout){0};
-    printout->output.file = allocated(open_memstream(&printout->text, &printout->size));
-}
-
-char *printout_finish(struct printout *printout)
-{
-    fclose(printout->output.file);
-    return allocated(printout->text);
-}
-
 static void fit(struct page *page, size_t width)
 {
     struct text_page *text = (struct text_page *)page;
