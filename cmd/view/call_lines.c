@@ -308,8 +308,10 @@ ALWAYS_INLINE bool is_plain(const struct call_event *event, size_t depth)
  * Nearly all of a replay: the lines that put_entry and put_exit would give, for as long as they are
  * plain. An entry waits for the event after it. Returns whether `entry` is one that still does.
  */
-static bool put_plain_lines(struct printer *printer, struct timeline *timeline,
-                            struct timeline_turn turn, struct timeline_event *entry)
+static __attribute__((noinline, hot)) bool put_plain_lines(struct printer *printer,
+                                                           struct timeline *timeline,
+                                                           struct timeline_turn turn,
+                                                           struct timeline_event *entry)
 {
     const struct function_text *waiting = text_of(printer, entry->function);
     char *end = printer->end, *full = printer->buffer + FLUSH_SIZE;

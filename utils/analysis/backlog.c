@@ -79,9 +79,7 @@ void backlog_write(struct backlog *backlog, const struct stored_event *event, ui
 {
     struct held_event held;
 
-    /* As a rule, nothing has gone on since the event before. */
-    if (likely(backlog->sums.hooks_ps - own_hook_ps == backlog->written.hooks_ps &&
-               backlog->sums.paused_ns == backlog->written.paused_ns && !backlog->counter_count)) {
+    if (likely(backlog_owes_nothing(backlog, own_hook_ps))) {
         backlog->written.hooks_ps = backlog->sums.hooks_ps;
         put_event(&backlog->encoder, event, is_counted);
         return;

@@ -44,6 +44,13 @@ struct backlog {
 void backlog_init(struct backlog *backlog, struct trace_writer *writer, uint32_t thread);
 void backlog_deinit(struct backlog *backlog);
 
+/* Nothing has gone on since the last event that was written, apart from this much of a hook. */
+static inline bool backlog_owes_nothing(const struct backlog *backlog, uint32_t own_hook_ps)
+{
+    return backlog->sums.hooks_ps - own_hook_ps == backlog->written.hooks_ps &&
+           backlog->sums.paused_ns == backlog->written.paused_ns && !backlog->counter_count;
+}
+
 /* Only while nothing is held. `own_hook_ps` is the part of the sums that is this event's. */
 void backlog_write(struct backlog *backlog, const struct stored_event *event, uint32_t own_hook_ps,
                    bool is_counted);

@@ -289,16 +289,13 @@ static uint64_t skim_ns(const struct thread_filter *filter)
 
     if (filter->attached_type)
         return 0;
-    if (call->is_blocked || !call->is_inside || !call->levels ||
-        filter->rules->effects & EFFECT_CALLER)
+    if (!reaches_callees(call) || filter->rules->effects & EFFECT_CALLER)
         return UINT64_MAX;
     return call->least_ns;
 }
 
-void filter_take_slowly(struct thread_filter *filter, const struct stored_event *event)
+static void take(struct thread_filter *filter, const struct stored_event *event)
 {
-    if (filter->skimmed.count)
-        judge_skimmed(filter);
     if (operation_enters(event->operation)) {
         enter(filter, event,
               event->operation == OP_ENTER ? filter_charge_hook(filter, event->function, false)
@@ -317,9 +314,46 @@ void filter_take_slowly(struct thread_filter *filter, const struct stored_event 
         if (event->operation == OP_GAP || filter->visible || filter->backlog.encoder.has_started)
             emit(filter, event, 0);
     }
+}
+
+static void try_passing(struct thread_filter *filter)
+{
+    filter->is_passing = !filter->skim_ns && !filter->attached_type && !filter->undecided &&
+                         filter->calls.count && backlog_owes_nothing(&filter->backlog, 0);
+    if (!filter->is_passing)
+        return;
+    filter->batch = batch_begin(&filter->backlog.encoder);
+    filter->depth_before_passing = filter->calls.count;
+}
+
+/* The hooks of calls that are kept are not added up, as the trace still has them. */
+void filter_stop_passing(struct thread_filter *filter)
+{
+    struct call_encoder *encoder = &filter->backlog.encoder;
+    const struct encoder_batch *batch = &filter->batch;
+    bool returned;
+
+    filter->is_passing = false;
+    if (batch->next == encoder->count)
+        return;
+    returned = batch->operations[batch->next - 1] == CALL_RETURNED;
+    filter_follow_hook(filter, filter->calls.items[filter->calls.count - !returned].function,
+                       returned, batch->top.now_ns);
+    filter->visible += filter->calls.count - filter->depth_before_passing;
+    filter->decided = filter->calls.count;
+    filter->skim_ns = skim_ns(filter);
+    batch_end(encoder, batch);
+}
+
+void filter_take_slowly(struct thread_filter *filter, struct stored_event event)
+{
+    if (filter->skimmed.count)
+        judge_skimmed(filter);
+    take(filter, &event);
     if (filter->backlog.held.count > MOST_HELD + filter->calls.count)
         keep_open_calls(filter);
     filter->skim_ns = skim_ns(filter);
+    try_passing(filter);
 }
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns)
@@ -333,6 +367,8 @@ void filter_settle(struct thread_filter *filter)
     size_t undecided = 0;
     uint64_t end;
 
+    if (filter->is_passing)
+        filter_stop_passing(filter);
     judge_skimmed(filter);
     close_if_muted(filter);
     filter->skim_ns = skim_ns(filter);

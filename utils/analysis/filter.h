@@ -7,6 +7,8 @@
  *
  * Most calls that are left out have no rule, and nothing but such calls inside. They are only
  * *skimmed*: their entries wait in a list, and are judged only if something else comes of them.
+ * Most calls that are kept have no rule either. While nothing is held back, they *pass* straight
+ * to the encoder.
  */
 #ifndef FTR_UTILS_ANALYSIS_FILTER_H
 #define FTR_UTILS_ANALYSIS_FILTER_H
@@ -53,6 +55,10 @@ struct thread_filter {
     uint64_t trailing_ps;
     enum note_type attached_type;
     bytes_t attached;
+    /* While calls pass, the encoder and what follows from the calls and their hooks is stale. */
+    bool is_passing;
+    struct encoder_batch batch;
+    size_t depth_before_passing;
 };
 
 void filter_init(struct thread_filter *filter, const struct rulebook *rules,
@@ -60,20 +66,35 @@ void filter_init(struct thread_filter *filter, const struct rulebook *rules,
 /* Open calls end at the last event. */
 void filter_deinit(struct thread_filter *filter);
 
-void filter_take_slowly(struct thread_filter *filter, const struct stored_event *event);
+void filter_stop_passing(struct thread_filter *filter);
+void filter_take_slowly(struct thread_filter *filter, struct stored_event event);
+
+ALWAYS_INLINE const struct hook_cost *filter_hook_cost(const struct thread_filter *filter,
+                                                       uint32_t function)
+{
+    return &filter->costs[filter->rules->functions.items[function].kind];
+}
+
+ALWAYS_INLINE void filter_follow_hook(struct thread_filter *filter, uint32_t function, bool returns,
+                                      uint64_t time_ns)
+{
+    const struct hook_cost *cost = filter_hook_cost(filter, function);
+
+    filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    filter->hook_ns = time_ns - filter->uncharged_ns;
+}
 
 /* What --compensate would take from the step before this hook. */
 ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t function,
                                           bool returns)
 {
-    const struct hook_cost *cost = &filter->costs[filter->rules->functions.items[function].kind];
-    uint64_t own_ns = filter->now_ns - filter->uncharged_ns, step_ns = own_ns - filter->hook_ns;
+    const struct hook_cost *cost = filter_hook_cost(filter, function);
+    uint64_t step_ns = filter->now_ns - filter->uncharged_ns - filter->hook_ns;
     uint64_t cost_ps = filter->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
 
     /* A chain of tail calls returns through one hook. */
     cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost_ps, step_ns);
-    filter->hook_ns = own_ns;
-    filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    filter_follow_hook(filter, function, returns, filter->now_ns);
     filter->backlog.sums.hooks_ps += cost_ps;
     return cost_ps;
 }
@@ -99,16 +120,58 @@ ALWAYS_INLINE bool filter_skim(struct thread_filter *filter, const struct stored
     return true;
 }
 
+/* Whether its callees are visible, unless they have a rule. */
+ALWAYS_INLINE bool reaches_callees(const struct filtered_call *call)
+{
+    return call->is_inside && !call->is_blocked && call->levels;
+}
+
+ALWAYS_INLINE bool filter_pass(struct thread_filter *filter, const struct stored_event *event)
+{
+    const struct function_rule *rules = filter->rules->functions.items;
+    const struct filtered_call *call = array_last(&filter->calls);
+    uint32_t function = event->function, levels = call->levels;
+
+    if (filter->batch.next == filter->batch.end || call->least_ns)
+        return false;
+    if (event->operation == OP_ENTER) {
+        if (!reaches_callees(call) || rules[function].effects ||
+            rules[function].conditional.count || is_kernel_side(rules[function].kind) ||
+            function > LAST_BATCH_FUNCTION)
+            return false;
+        *array_push(&filter->calls) = (struct filtered_call){.function = function,
+                                                             .levels = levels - 1,
+                                                             .is_inside = true,
+                                                             .has_user_caller = true,
+                                                             .is_visible = true,
+                                                             .is_candidate = true};
+        batch_enter(&filter->batch, event->time_ns, function);
+        return true;
+    }
+    if (event->operation != CALL_RETURNED || !call->is_visible || !call->is_candidate ||
+        filter->calls.count == 1 || rules[call[-1].function].effects & EFFECT_MUTED)
+        return false;
+    filter->calls.count--;
+    batch_return(&filter->batch, event->time_ns);
+    return true;
+}
+
 /* An exit with no call open is ignored. */
 ALWAYS_INLINE void filter_take(struct thread_filter *filter, struct stored_event event)
 {
     filter->now_ns = event.time_ns = MAX(event.time_ns, filter->now_ns);
+    if (filter->is_passing) {
+        if (likely(filter_pass(filter, &event)))
+            return;
+        filter_stop_passing(filter);
+    }
     if (!filter_skim(filter, &event))
-        filter_take_slowly(filter, &event);
+        filter_take_slowly(filter, event);
 }
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns);
-/* Call it between blocks: it lets go of the open calls that have lasted long enough already. */
+/* Call it after each block, before the encoder is used. It lets go of the open calls that have
+ * lasted long enough already. */
 void filter_settle(struct thread_filter *filter);
 
 #endif

@@ -55,7 +55,7 @@ static void thread_destroy(struct filtered_thread *thread)
 }
 
 /* A call that returns at the moment of a switch was over before it. */
-ALWAYS_INLINE void take(struct filtered_thread *thread, struct stored_event event)
+static void take(struct filtered_thread *thread, struct stored_event event)
 {
     bool is_earlier = operation_leaves(event.operation) ||
                       (event.operation == OP_NOTE && event.id == NOTE_RESULT);
@@ -71,6 +71,14 @@ ALWAYS_INLINE void take(struct filtered_thread *thread, struct stored_event even
     }
     if (!thread->is_off)
         filter_take(&thread->filter, event);
+}
+
+/* The decoder shows pauses only in its clock. */
+static void take_pause(struct filtered_thread *thread, uint64_t end_ns, uint64_t amount)
+{
+    if (amount)
+        take(thread,
+             (struct stored_event){.operation = OP_PAUSE, .time_ns = end_ns, .amount = amount});
 }
 
 ALWAYS_INLINE struct stored_event as_stored(const struct call_event *event, uint32_t first_function)
@@ -121,29 +129,34 @@ static void filter_block(void *argument, struct call_decoder *decoder,
                          const struct calls_block *calls)
 {
     struct filtering *filtering = argument;
-    struct filtered_thread *thread;
+    bool is_new = !map_get(&filtering->threads, calls->thread);
+    struct filtered_thread *thread = thread_of(filtering, calls->thread);
+    uint32_t first_function = decoder->functions.first;
     uint64_t uncharged_ns = 0;
+    bool has_switches = true;
     struct call_event event = {0};
-    bool is_new;
 
-    is_new = !map_get(&filtering->threads, calls->thread);
-    thread = thread_of(filtering, calls->thread);
     if (is_new || calls->follows_damage)
         take_context(thread, decoder, calls->follows_damage);
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
-        /* The decoder shows pauses only in its clock. */
-        uncharged_ns += event.kind == EVENT_STALL ? event.amount : 0;
-        if (unlikely(reader.top.stalled_ns != uncharged_ns))
-            take(thread, (struct stored_event){.operation = OP_PAUSE,
-                                               .time_ns = event.time_ns,
-                                               .amount = reader.top.stalled_ns - uncharged_ns});
-        uncharged_ns = reader.top.stalled_ns;
-        take(thread, as_stored(&event, decoder->functions.first));
+        bool is_plain = !has_switches && reader.top.stalled_ns == uncharged_ns;
+
+        if (likely(is_plain && event.kind == EVENT_ENTER && event.call->origin == CALL_ENTERED)) {
+            filter_take(&thread->filter,
+                        (struct stored_event){OP_ENTER, event.call->function - first_function,
+                                              .time_ns = event.time_ns});
+        } else if (likely(is_plain && event.kind == EVENT_LEAVE && event.end == CALL_RETURNED)) {
+            filter_take(&thread->filter,
+                        (struct stored_event){CALL_RETURNED, .time_ns = event.time_ns});
+        } else {
+            uncharged_ns += event.kind == EVENT_STALL ? event.amount : 0;
+            take_pause(thread, event.time_ns, reader.top.stalled_ns - uncharged_ns);
+            uncharged_ns = reader.top.stalled_ns;
+            take(thread, as_stored(&event, first_function));
+            has_switches = thread->is_off || thread->next_point < thread->points->count;
+        }
     }
-    if (decoder->stack.stalled_ns != uncharged_ns)
-        take(thread, (struct stored_event){.operation = OP_PAUSE,
-                                           .time_ns = decoder->stack.now_ns,
-                                           .amount = decoder->stack.stalled_ns - uncharged_ns});
+    take_pause(thread, decoder->stack.now_ns, decoder->stack.stalled_ns - uncharged_ns);
     filter_settle(&thread->filter);
     if (filtering->trace->threads.items[calls->thread].last_offset == calls->block.offset)
         thread_destroy(map_remove(&filtering->threads, calls->thread));
@@ -222,5 +235,8 @@ bool trace_filter(struct trace *trace, struct filters *filters, const struct mut
     }
     trace_replace_calls(trace, descriptor);
     trace_set_lens(trace, &lens);
+    filters->has_copied_calls = true;
+    array_for_each(thread, &trace->threads)
+        filters->has_kept_calls |= !thread->is_hidden;
     return true;
 }

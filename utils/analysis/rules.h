@@ -83,6 +83,9 @@ struct filters {
     /* What they have met that makes their result inexact. */
     bool has_met_muting;
     bool has_met_series;
+    /* When reading. */
+    bool has_copied_calls;
+    bool has_kept_calls;
 };
 
 /* The rule of each function of a trace, in the order of their ids. */

@@ -97,7 +97,7 @@ static void release(struct csv_thread *thread)
     array_free(&thread->open_calls);
 }
 
-static void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
 {
     struct csv *csv = argument;
     struct csv_thread *thread = &csv->threads[event->thread];
@@ -117,6 +117,8 @@ static void take(void *argument, const struct fed_event *event)
     }
 }
 
+FEEDER(row_feeder, take);
+
 void export_csv(struct export_job *job)
 {
     AUTO_FREE struct csv_thread *threads = allocate(job->trace->threads.count, sizeof *threads);
@@ -127,7 +129,7 @@ void export_csv(struct export_job *job)
     fputs("id,parent,thread,function,start_ns,duration_ns,self_ns,depth,nested,pid,run,kind,"
           "origin,ending,arguments,result\n",
           job->file);
-    feed_events(job, take, &(struct csv){job, threads, labels.items, 0});
+    feed_events(job, &row_feeder, &(struct csv){job, threads, labels.items, 0});
     for (size_t i = 0; i < job->trace->threads.count; i++)
         release(&threads[i]);
     texts_free(&labels);

@@ -1,141 +1,113 @@
 #include "cmd/view/export/feed.h"
 
-struct fed_thread {
-    uint64_t now_ns;
-    uint32_t depth;
-};
+#include "utils/analysis/rewind.h"
 
-struct feed {
-    const struct export_job *job;
-    void (*take)(void *, const struct fed_event *);
-    void *context;
-    struct fed_thread *threads;
-};
-
-/* Blocks of one thread can overlap only in a file that was tampered with. */
-ALWAYS_INLINE void give(const struct feed *feed, struct fed_event *event, enum fed_kind kind,
-                        uint64_t time_ns)
+static void give(const struct feed *feed, struct fed_event event, enum fed_kind kind,
+                 uint64_t time_ns)
 {
-    struct fed_thread *thread = &feed->threads[event->thread];
-
-    event->kind = kind;
-    event->time_ns = thread->now_ns = MAX(thread->now_ns, time_ns);
-    thread->depth -= kind == FED_LEAVE;
-    event->depth = thread->depth;
-    thread->depth += kind == FED_ENTER;
-    feed->take(feed->context, event);
+    event.thread = feed->thread - feed->threads;
+    event.block = feed->block;
+    fed_event_place(&event, feed->thread, kind, time_ns);
+    feed->feeder->take(feed->context, &event);
 }
 
 /* What was open at the end of a block is open at the start of the next, in any sound file. */
-static void close_calls(const struct feed *feed, struct fed_event event, size_t kept)
+static void close_calls(const struct feed *feed, size_t kept)
 {
     static const struct open_call unknown = {.origin = CALL_INHERITED};
     static const struct call_event leave = {
         .kind = EVENT_LEAVE, .end = CALL_UNFINISHED, .call = &unknown};
 
-    event.decoded = &leave;
-    while (feed->threads[event.thread].depth > kept)
-        give(feed, &event, FED_LEAVE, 0);
+    while (feed->thread->depth > kept)
+        give(feed, (struct fed_event){.decoded = &leave}, FED_LEAVE, 0);
 }
 
-static void join_block(const struct feed *feed, struct fed_event event,
-                       const struct call_stack *stack)
+bool feed_start_block(struct feed *feed, const struct call_decoder *decoder,
+                      const struct calls_block *block)
 {
-    close_calls(feed, event, stack->calls.count);
-    if (event.block->follows_damage)
-        give(feed, &event, FED_GAP, stack->now_ns);
-    for (size_t depth = feed->threads[event.thread].depth; depth < stack->calls.count; depth++) {
-        struct call_event entry = {.kind = EVENT_ENTER, .call = &stack->calls.items[depth]};
+    const struct call_stack *stack = &decoder->stack;
 
-        event.decoded = &entry;
-        give(feed, &event, FED_ENTER, entry.call->start_ns);
+    if (ferror(feed->job->file))
+        return false;
+    feed->block = block;
+    feed->thread = &feed->threads[block->thread];
+    feed->uncharged_ns = stack->stalled_ns;
+    feed->arguments = feed->result = (struct cursor){0};
+    close_calls(feed, stack->calls.count);
+    if (block->follows_damage)
+        give(feed, (struct fed_event){0}, FED_GAP, stack->now_ns);
+    while (feed->thread->depth < stack->calls.count) {
+        struct call_event entry = {.kind = EVENT_ENTER,
+                                   .call = &stack->calls.items[feed->thread->depth]};
+
+        give(feed, (struct fed_event){.decoded = &entry}, FED_ENTER, entry.call->start_ns);
     }
+    return true;
+}
+
+static void give_pause(const struct feed *feed, uint64_t end_ns, uint64_t amount)
+{
+    if (amount && !feed->skips_pauses)
+        give(feed, (struct fed_event){.amount = amount}, FED_PAUSE, end_ns);
 }
 
 /* Uses up the values. */
-ALWAYS_INLINE void give_call(const struct feed *feed, struct fed_event *event, enum fed_kind kind,
-                             struct cursor *values)
+static void give_call(const struct feed *feed, const struct call_event *decoded, enum fed_kind kind,
+                      struct cursor *values)
 {
-    if (likely(!values->left)) {
-        give(feed, event, kind, event->decoded->time_ns);
-        return;
-    }
-    event->values = *values;
-    give(feed, event, kind, event->decoded->time_ns);
-    event->values = *values = (struct cursor){0};
+    give(feed, (struct fed_event){.values = *values, .decoded = decoded}, kind, decoded->time_ns);
+    *values = (struct cursor){0};
 }
 
-static void give_rare(const struct feed *feed, struct fed_event event)
+static void take_note(struct feed *feed, const struct call_event *decoded)
 {
-    const struct call_event *decoded = event.decoded;
+    struct fed_event event = {.values = decoded->note, .decoded = decoded};
 
-    event.amount = decoded->amount;
-    event.values = decoded->note;
-    if (decoded->kind == EVENT_STALL)
-        give(feed, &event, FED_STALL, decoded->time_ns);
-    else if (decoded->kind == EVENT_GAP)
-        give(feed, &event, FED_GAP, decoded->time_ns);
-    else if (decoded->kind == EVENT_ABANDON)
-        give(feed, &event, FED_ABANDON, decoded->time_ns);
+    if (decoded->note_type == NOTE_ARGUMENTS)
+        feed->arguments = decoded->note;
+    else if (decoded->note_type == NOTE_RESULT)
+        feed->result = decoded->note;
     else if (decoded->note_type == NOTE_MARK)
-        give(feed, &event, FED_MARK, decoded->time_ns);
+        give(feed, event, FED_MARK, decoded->time_ns);
     else if (decoded->note_type == NOTE_COUNTERS)
-        give(feed, &event, FED_COUNTERS, decoded->time_ns);
+        give(feed, event, FED_COUNTERS, decoded->time_ns);
 }
 
-static void give_pause(const struct feed *feed, struct fed_event event, uint64_t end_ns,
-                       uint64_t amount)
+void feed_any(struct feed *feed, struct call_event decoded, uint64_t uncharged_ns)
 {
-    event.amount = amount;
-    if (amount && !feed->job->trace->lens.compensate)
-        give(feed, &event, FED_PAUSE, end_ns);
+    static const enum fed_kind others[] = {
+        [EVENT_STALL] = FED_STALL, [EVENT_GAP] = FED_GAP, [EVENT_ABANDON] = FED_ABANDON};
+    uint64_t stall_ns = decoded.kind == EVENT_STALL ? decoded.amount : 0;
+
+    give_pause(feed, decoded.time_ns - stall_ns, uncharged_ns - feed->uncharged_ns - stall_ns);
+    feed->uncharged_ns = uncharged_ns;
+    if (decoded.kind == EVENT_ENTER)
+        give_call(feed, &decoded, FED_ENTER, &feed->arguments);
+    else if (decoded.kind == EVENT_LEAVE)
+        give_call(feed, &decoded, FED_LEAVE, &feed->result);
+    else if (decoded.kind == EVENT_NOTE)
+        take_note(feed, &decoded);
+    else
+        give(feed, (struct fed_event){.amount = decoded.amount, .decoded = &decoded},
+             others[decoded.kind], decoded.time_ns);
 }
 
-static void feed_block(void *argument, struct call_decoder *decoder,
-                       const struct calls_block *block)
+void feed_end_block(struct feed *feed, const struct call_decoder *decoder)
 {
-    const struct feed *feed = argument;
-    struct fed_event event = {.thread = block->thread, .block = block};
-    uint64_t uncharged_ns = decoder->stack.stalled_ns;
-    struct cursor arguments = {0}, result = {0};
-    struct call_event decoded;
-
-    if (ferror(feed->job->file))
-        return;
-    join_block(feed, event, &decoder->stack);
-    event.decoded = &decoded;
-    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &decoded);) {
-        if (unlikely(reader.top.stalled_ns != uncharged_ns)) {
-            uint64_t stall_ns = decoded.kind == EVENT_STALL ? decoded.amount : 0;
-
-            give_pause(feed, event, decoded.time_ns - stall_ns,
-                       reader.top.stalled_ns - uncharged_ns - stall_ns);
-            uncharged_ns = reader.top.stalled_ns;
-        }
-        if (decoded.kind == EVENT_ENTER) {
-            give_call(feed, &event, FED_ENTER, &arguments);
-        } else if (decoded.kind == EVENT_LEAVE) {
-            give_call(feed, &event, FED_LEAVE, &result);
-        } else if (decoded.kind == EVENT_NOTE && decoded.note_type == NOTE_ARGUMENTS) {
-            arguments = decoded.note;
-        } else if (decoded.kind == EVENT_NOTE && decoded.note_type == NOTE_RESULT) {
-            result = decoded.note;
-        } else {
-            give_rare(feed, event);
-        }
-    }
-    give_pause(feed, event, decoder->stack.now_ns, decoder->stack.stalled_ns - uncharged_ns);
-    if (block->is_last)
-        give(feed, &event, FED_THREAD_END, 0);
+    give_pause(feed, decoder->stack.now_ns, decoder->stack.stalled_ns - feed->uncharged_ns);
+    if (feed->block->is_last)
+        give(feed, (struct fed_event){0}, FED_THREAD_END, 0);
 }
 
-void feed_events(const struct export_job *job, void (*take)(void *, const struct fed_event *),
-                 void *context)
+void feed_events(const struct export_job *job, const struct feeder *feeder, void *context)
 {
-    AUTO_FREE struct fed_thread *threads = allocate(job->trace->threads.count, sizeof *threads);
-    struct feed feed = {job, take, context, threads};
+    struct trace *trace = job->trace;
+    AUTO_FREE struct fed_thread *threads = allocate(trace->threads.count, sizeof *threads);
+    struct feed feed = {job, feeder, context, threads, .skips_pauses = trace->lens.compensate};
 
-    walk_blocks(job->trace, &(struct walk){feed_block, {&feed}, 1, EVERY_RUN});
-    for (uint32_t thread = 0; thread < job->trace->threads.count; thread++)
-        close_calls(&feed, (struct fed_event){.thread = thread}, 0);
+    rewind_trace(trace);
+    walk_blocks(trace, &(struct walk){feeder->take_block, {&feed}, 1, EVERY_RUN});
+    feed.block = NULL;
+    for (feed.thread = threads; feed.thread < threads + trace->threads.count; feed.thread++)
+        close_calls(&feed, 0);
 }

@@ -31,8 +31,88 @@ struct fed_event {
     const struct calls_block *block;
 };
 
+struct feeder {
+    void (*take)(void *context, const struct fed_event *event);
+    void (*take_block)(void *feed, struct call_decoder *decoder, const struct calls_block *block);
+};
+
+/* Defines a feeder whose loop has `take`, which is ALWAYS_INLINE, inside it. */
+#define FEEDER(name, take)                                                                         \
+    static void name##_block(void *feed, struct call_decoder *decoder,                             \
+                             const struct calls_block *block)                                      \
+    {                                                                                              \
+        void *context = ((struct feed *)feed)->context;                                            \
+        struct fed_event event = {.thread = block->thread, .block = block};                        \
+        struct call_event decoded;                                                                 \
+                                                                                                   \
+        if (!feed_start_block(feed, decoder, block))                                               \
+            return;                                                                                \
+        for (struct call_reader reader = reader_begin(decoder);                                    \
+             feed_next_call(feed, &reader, &decoded, &event);)                                     \
+            take(context, &event);                                                                 \
+    }                                                                                              \
+    static const struct feeder name = {take, name##_block}
+
 /* Stops early if the job's file has failed. Under --compensate there are no pauses. */
-void feed_events(const struct export_job *job, void (*take)(void *, const struct fed_event *),
-                 void *context);
+void feed_events(const struct export_job *job, const struct feeder *feeder, void *context);
+
+/* The rest is for FEEDER. */
+
+struct fed_thread {
+    uint64_t now_ns;
+    uint32_t depth;
+};
+
+struct feed {
+    const struct export_job *job;
+    const struct feeder *feeder;
+    void *context;
+    struct fed_thread *threads;
+    /* Of the block that is being read. */
+    const struct calls_block *block;
+    struct fed_thread *thread;
+    uint64_t uncharged_ns;
+    bool skips_pauses;
+    struct cursor arguments; /* for the next entry */
+    struct cursor result;
+};
+
+bool feed_start_block(struct feed *feed, const struct call_decoder *decoder,
+                      const struct calls_block *block);
+void feed_any(struct feed *feed, struct call_event decoded, uint64_t uncharged_ns);
+void feed_end_block(struct feed *feed, const struct call_decoder *decoder);
+
+/* Blocks of one thread can overlap only in a file that was tampered with. */
+ALWAYS_INLINE void fed_event_place(struct fed_event *event, struct fed_thread *thread,
+                                   enum fed_kind kind, uint64_t time_ns)
+{
+    event->kind = kind;
+    event->time_ns = thread->now_ns = MAX(thread->now_ns, time_ns);
+    thread->depth -= kind == FED_LEAVE;
+    event->depth = thread->depth;
+    thread->depth += kind == FED_ENTER;
+}
+
+/* Finds the next entry or exit that has no values, and feeds all that comes before it. */
+ALWAYS_INLINE bool feed_next_call(struct feed *feed, struct call_reader *reader,
+                                  struct call_event *decoded, struct fed_event *event)
+{
+    event->decoded = decoded;
+    while (reader_next(reader, decoded)) {
+        if (likely(reader->top.stalled_ns == feed->uncharged_ns || feed->skips_pauses)) {
+            if (decoded->kind == EVENT_ENTER && likely(!feed->arguments.left)) {
+                fed_event_place(event, feed->thread, FED_ENTER, decoded->time_ns);
+                return true;
+            }
+            if (likely(decoded->kind == EVENT_LEAVE && !feed->result.left)) {
+                fed_event_place(event, feed->thread, FED_LEAVE, decoded->time_ns);
+                return true;
+            }
+        }
+        feed_any(feed, *decoded, reader->top.stalled_ns);
+    }
+    feed_end_block(feed, reader->decoder);
+    return false;
+}
 
 #endif

@@ -154,7 +154,7 @@ static __attribute__((noinline)) void take_any(struct slicer *slicer, struct sli
         take_rare(slicer, thread, event, time_ns);
 }
 
-static void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
 {
     static const struct cursor none;
     struct slicer *slicer = argument;
@@ -172,6 +172,8 @@ static void take(void *argument, const struct fed_event *event)
         take_any(slicer, thread, event, time_ns);
     thread->last_ns = time_ns;
 }
+
+FEEDER(slice_feeder, take);
 
 static struct slice_name *name_slices(const struct export_job *job)
 {
@@ -223,7 +225,7 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
     AUTO_FREE struct sliced_thread *threads = place_threads(job->trace, shifts_ns);
     struct slicer slicer = {job->trace, writer, self, names, .threads = threads};
 
-    feed_events(job, take, &slicer);
+    feed_events(job, &slice_feeder, &slicer);
     for (size_t i = 0; i < job->trace->threads.count; i++) {
         end_thread(&slicer, &threads[i]);
         array_free(&threads[i].counters);

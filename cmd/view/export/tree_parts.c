@@ -32,7 +32,7 @@ static void finish_part(struct builder *builder)
     builder->thread = NO_THREAD;
 }
 
-static void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
 {
     struct builder *builder = argument;
     functions_t *stack = &builder->stacks[event->thread];
@@ -58,6 +58,8 @@ static void take(void *argument, const struct fed_event *event)
     }
 }
 
+FEEDER(tree_feeder, take);
+
 bool read_tree_parts(struct export_job *job, struct tree_reading reading)
 {
     AUTO_FREE functions_t *stacks = allocate(job->trace->threads.count, sizeof *stacks);
@@ -66,7 +68,7 @@ bool read_tree_parts(struct export_job *job, struct tree_reading reading)
     if (reading.graph)
         call_graph_init(reading.graph, job->catalog->functions.count);
     call_tree_init(&builder.part);
-    feed_events(job, take, &builder);
+    feed_events(job, &tree_feeder, &builder);
     finish_part(&builder);
     if (reading.graph)
         call_graph_finish(reading.graph);

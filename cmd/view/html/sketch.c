@@ -4,6 +4,8 @@
  */
 #include "cmd/view/html/sketch.h"
 
+#include <math.h>
+
 #include "cmd/view/call_words.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
@@ -36,7 +38,9 @@ struct drawn_thread {
     bytes_t arguments;          /* of the open calls */
     ARRAY(struct view) views;   /* by their starts */
     size_t next_view;
-    heap_t open_views;                   /* the narrowest first */
+    heap_t open_views; /* the narrowest first */
+    double scale_ns;   /* of that one, until `view_ends_ns` */
+    uint64_t view_ends_ns;
     size_t last_instants[INSTANT_KINDS]; /* counted from 1 */
 };
 
@@ -71,23 +75,31 @@ static void place_views(const struct sketch *sketch, struct drawn_thread *thread
         array_sort(&threads[i].views, compare_views);
 }
 
-ALWAYS_INLINE uint64_t share_of_view(struct drawn_thread *thread, uint64_t now_ns,
-                                     uint64_t length_ns)
+static void follow_views(struct drawn_thread *thread, uint64_t now_ns)
 {
     heap_t *open = &thread->open_views;
+    struct view *views = thread->views.items;
 
-    for (; thread->next_view < thread->views.count &&
-           thread->views.items[thread->next_view].from_ns <= now_ns;
-         thread->next_view++) {
-        struct view *view = &thread->views.items[thread->next_view];
-
-        heap_push(open, (struct heap_entry){view->scale_ns, thread->next_view, view});
-    }
+    for (; thread->next_view < thread->views.count && views[thread->next_view].from_ns <= now_ns;
+         thread->next_view++)
+        heap_push(open, (struct heap_entry){views[thread->next_view].scale_ns, thread->next_view,
+                                            &views[thread->next_view]});
     while (open->count && ((const struct view *)open->items[0].value)->to_ns < now_ns)
         heap_pop(open);
-    if (!open->count)
-        return 0;
-    return WHOLE_SCREEN * MIN((double)length_ns / open->items[0].key, 1);
+    thread->view_ends_ns =
+        thread->next_view < thread->views.count ? views[thread->next_view].from_ns : UINT64_MAX;
+    thread->scale_ns = open->count ? (double)open->items[0].key : INFINITY;
+    if (open->count)
+        thread->view_ends_ns =
+            MIN(thread->view_ends_ns, ((const struct view *)open->items[0].value)->to_ns + 1);
+}
+
+ALWAYS_INLINE uint64_t share_of_view(struct drawn_thread *thread, uint64_t now_ns,
+                                     int64_t length_ns)
+{
+    if (unlikely(now_ns >= thread->view_ends_ns))
+        follow_views(thread, now_ns);
+    return (int64_t)(WHOLE_SCREEN * MIN(length_ns / thread->scale_ns, 1));
 }
 
 /* The call among its function's slowest that this is, or is the first piece of. */
@@ -114,7 +126,8 @@ ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct fed_even
 {
     struct frame *frame;
 
-    array_extend(&thread->frames, 1);
+    if (unlikely(!thread->frames.count))
+        array_extend(&thread->frames, 1);
     frame = array_push(&thread->frames);
     frame->start_ns = event->time_ns;
     frame->score = frame->calls = frame->off_cpu_ns = frame->kernel_ns = frame->merging.merged = 0;
@@ -139,7 +152,7 @@ ALWAYS_INLINE struct frame *pop_frame(const struct sketch *sketch, struct drawn_
     return frame;
 }
 
-static void count_score(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
 {
     struct drawing *drawing = argument;
     struct drawn_thread *thread = &drawing->threads[event->thread];
@@ -155,6 +168,8 @@ static void count_score(void *argument, const struct fed_event *event)
             histogram_add(&drawing->scores, frame->score);
     }
 }
+
+FEEDER(score_feeder, count_score);
 
 static void add_span(struct sketch *sketch, struct span span)
 {
@@ -284,7 +299,7 @@ static void draw_instant(struct sketch *sketch, struct drawn_thread *thread,
     *last = sketch->instants.count;
 }
 
-static void draw(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void draw(void *argument, const struct fed_event *event)
 {
     const struct drawing *drawing = argument;
     struct drawn_thread *thread = &drawing->threads[event->thread];
@@ -300,6 +315,8 @@ static void draw(void *argument, const struct fed_event *event)
         draw_instant(drawing->sketch, thread, event, instant);
     }
 }
+
+FEEDER(drawing_feeder, draw);
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -325,14 +342,14 @@ void sketch_draw(struct sketch *sketch)
         MAX(sketch->least_ns, sketch->lanes_ns / limits->long_calls * LONG_CALLS_FOR_A_MERGED_SPAN);
     if (sketch->least_ns) {
         place_views(sketch, threads);
-        feed_events(sketch->job, count_score, &drawing);
+        feed_events(sketch->job, &score_feeder, &drawing);
         drawing.least_score =
             MIN(MAX(least_with_room(&drawing.scores, limits->calls), 1), SCORE_OF_LONG);
         histogram_deinit(&drawing.scores);
         for (size_t i = 0; i < count; i++)
-            threads[i].next_view = threads[i].open_views.count = 0;
+            threads[i].next_view = threads[i].open_views.count = threads[i].view_ends_ns = 0;
     }
-    feed_events(sketch->job, draw, &drawing);
+    feed_events(sketch->job, &drawing_feeder, &drawing);
     for (struct drawn_thread *thread = threads; thread < threads + count; thread++) {
         if (thread->frames.count)
             finish_merging(sketch, &thread->frames.items[0].merging);

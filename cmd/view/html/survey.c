@@ -39,7 +39,7 @@ static void take_piece(struct surveyor *surveyor, const struct fed_event *event)
         offer_whole(surveyor, &whole);
 }
 
-static void take_leave(struct surveyor *surveyor, const struct fed_event *event)
+ALWAYS_INLINE void take_leave(struct surveyor *surveyor, const struct fed_event *event)
 {
     const struct call_event *leave = event->decoded;
     uint64_t length_ns = event->time_ns - leave->call->start_ns;
@@ -64,7 +64,7 @@ static void take_leave(struct surveyor *surveyor, const struct fed_event *event)
     }
 }
 
-static void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
 {
     struct surveyor *surveyor = argument;
 
@@ -80,6 +80,8 @@ static void take(void *argument, const struct fed_event *event)
     }
 }
 
+FEEDER(survey_feeder, take);
+
 void survey_init(struct survey *survey, const struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
@@ -88,7 +90,7 @@ void survey_init(struct survey *survey, const struct export_job *job)
         allocate(job->trace->threads.count, sizeof *surveyor.has_arguments)};
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
-    feed_events(job, take, &surveyor);
+    feed_events(job, &survey_feeder, &surveyor);
     for (struct whole_call whole; pieces_take_rest(&surveyor.pieces, &whole);)
         offer_whole(&surveyor, &whole);
     free(surveyor.has_arguments);

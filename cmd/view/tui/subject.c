@@ -68,15 +68,6 @@ void subject_deinit(struct subject *subject)
     }
 }
 
-struct trace *subject_rewind(const struct subject *subject, enum side side)
-{
-    struct trace *trace = subject->sides[side].trace;
-
-    if (trace->owed_ps)
-        memset(trace->owed_ps, 0, trace->functions.count * sizeof *trace->owed_ps);
-    return trace;
-}
-
 struct row subject_row(const struct subject *subject, uint32_t pair, enum side side)
 {
     struct row row = side_row(subject->sets, &subject->judgement.pairs.items[pair], side);

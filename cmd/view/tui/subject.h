@@ -7,6 +7,7 @@
 
 #include "cmd/view/columns.h"
 #include "utils/analysis/call_tree.h"
+#include "utils/analysis/rewind.h"
 #include "utils/analysis/verdict.h"
 
 #define NO_FUNCTION UINT32_MAX
@@ -45,7 +46,10 @@ static inline const struct function *subject_function(const struct subject *subj
 }
 
 /* The side's trace, for reading it again with the same result. */
-struct trace *subject_rewind(const struct subject *subject, enum side side);
+static inline struct trace *subject_rewind(const struct subject *subject, enum side side)
+{
+    return rewind_trace(subject->sides[side].trace);
+}
 
 /* Its function is null if the side has no calls of it. */
 struct row subject_row(const struct subject *subject, uint32_t pair, enum side side);
