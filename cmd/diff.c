@@ -81,23 +81,41 @@ static int write_html(const struct diff_command *command, const struct judgement
     return EXIT_UNUSABLE;
 }
 
-static int compare_traces(const struct diff_command *command, const struct table_plan *plan,
-                          struct trace *traces)
+/* What follows the program's name, which may be another for the new build. */
+static const char *arguments_of(const struct trace *trace)
+{
+    const char *command = trace->runs.count ? trace->runs.items[0].start.command : "";
+
+    return command + strcspn(command, " ");
+}
+
+/* Differences between the recordings that would pass for changes in the program. */
+static void warn_of_unlike_sides(const struct run_set *sides, const struct trace *traces,
+                                 texts_t *warnings)
+{
+    if (sides[OLD].sum.lacks_switches != sides[NEW].sum.lacks_switches)
+        array_add(warnings, copy_text("only one trace has time off the CPU, so self times differ "
+                                      "by that; --no-sched compares like with like"));
+    if (sides[OLD].sum.lacking_modes != sides[NEW].sum.lacking_modes)
+        array_add(warnings, copy_text("the traces have different kernel events, which look like "
+                                      "changes; record both with the same -E"));
+    if (!same_text(arguments_of(&traces[OLD]), arguments_of(&traces[NEW])))
+        array_add(
+            warnings,
+            copy_text("the two programs were given different arguments; 'ftr info' shows them"));
+}
+
+static int judge_sides(const struct diff_command *command, const struct table_plan *plan,
+                       const struct run_set *sides, struct trace *traces)
 {
     const struct table_options *options = &command->options;
-    struct run_set sides[SIDES];
     struct judgement judgement;
     struct health health = {0};
     int status;
 
-    for (int side = OLD; side < SIDES; side++) {
-        run_set_init(&sides[side], &traces[side], table_plan_needs_percentiles(plan));
-        health_add(&health, &traces[side]);
-    }
-    if (sides[OLD].sum.lacks_switches != sides[NEW].sum.lacks_switches)
-        array_add(&health.warnings,
-                  copy_text("only one trace has time off the CPU, so self times differ "
-                            "by that; --no-sched compares like with like"));
+    health_add(&health, &traces[OLD]);
+    health_add(&health, &traces[NEW]);
+    warn_of_unlike_sides(sides, traces, &health.warnings);
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
     status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
@@ -108,6 +126,31 @@ static int compare_traces(const struct diff_command *command, const struct table
     if (status == 0 && gate_is_set(&command->gate))
         status = gate_check(&command->gate, &judgement, !health.incomplete, options->view.quiet);
     judgement_deinit(&judgement);
+    return status;
+}
+
+/* The table is planned once the traces are read, since they bring the counters. */
+static int compare_traces(const struct diff_command *command, struct trace *traces)
+{
+    struct table_request request = command->options.request;
+    enum stats_detail detail =
+        table_request_needs_percentiles(&request)                               ? DETAIL_PERCENTILES
+        : table_request_needs_spread(&request) || request.format == FORMAT_HTML ? DETAIL_SPREAD
+                                                                                : DETAIL_SUMS;
+    int status = EXIT_UNUSABLE;
+    struct run_set sides[SIDES];
+    struct table_plan plan;
+    struct error error;
+
+    for (int side = OLD; side < SIDES; side++)
+        run_set_init(&sides[side], &traces[side], detail);
+    request.is_diff = true;
+    request.profile = &sides[NEW].sum;
+    if (table_plan_init(&plan, &function_columns, &request, &error))
+        status = judge_sides(command, &plan, sides, traces);
+    else
+        say("%s", error.text);
+    table_plan_deinit(&plan);
     run_set_deinit(&sides[OLD]);
     run_set_deinit(&sides[NEW]);
     return status;
@@ -115,22 +158,14 @@ static int compare_traces(const struct diff_command *command, const struct table
 
 static int run_diff(const struct diff_command *command, const char *old, const char *new)
 {
-    const struct table_options *options = &command->options;
-    struct table_request request = options->request;
     struct trace traces[SIDES];
-    int status = EXIT_UNUSABLE;
-    struct table_plan plan;
-    struct error error;
+    int status;
 
-    request.is_diff = true;
-    if (!table_plan_init(&plan, &function_columns, &request, &error)) {
-        say("%s", error.text);
-    } else if (input_open_pair(traces, old, new, &options->traces)) {
-        status = compare_traces(command, &plan, traces);
-        trace_close(&traces[OLD]);
-        trace_close(&traces[NEW]);
-    }
-    table_plan_deinit(&plan);
+    if (!input_open_pair(traces, old, new, &command->options.traces))
+        return EXIT_UNUSABLE;
+    status = compare_traces(command, traces);
+    trace_close(&traces[OLD]);
+    trace_close(&traces[NEW]);
     return status;
 }
 

@@ -44,12 +44,23 @@ static void check_function(const struct parser *parser, void *input)
         usage_error(parser, "name a function; 'ftr report -s max' lists those with a slow call");
 }
 
+static void note_tracer_share(const struct explanation *explanation)
+{
+    const struct slow_calls *calls = explanation->calls;
+    uint64_t total_ns = calls->slowest.items[explanation->rank].call.total_ns;
+    uint64_t tracer_ns = compared_tracer_ns(calls, explanation->catalog, explanation->rank);
+
+    if (tracer_ns > total_ns / 10)
+        say("about %.0f%% of that call's time is the tracer's own; --compensate subtracts it",
+            100.0 * tracer_ns / total_ns);
+}
+
 static int show(const struct explain_command *command, struct slow_calls *calls,
                 const struct catalog *catalog, struct health *health)
 {
-    struct explanation explanation = {
-        .calls = calls, .catalog = catalog, .rank = command->call - 1};
+    struct explanation explanation;
     struct output output;
+    int status;
 
     slow_calls_find(calls, MAX(command->listed, command->call));
     health_add(health, calls->trace);
@@ -59,25 +70,13 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
             count_text(command->call).text);
         return EXIT_UNUSABLE;
     }
-    slow_calls_compare(calls, explanation.rank);
-    explanation.function =
-        catalog->functions
-            .items[calls->indexes[calls->slowest.items[explanation.rank].call.function]];
-    explanation.listed = MIN(command->listed, calls->slowest.count);
-    explanation.cause = find_cause(calls, catalog);
+    explanation = explain_call(calls, catalog, command->call - 1, command->listed);
     output_open(&output, &command->view.output);
     print_explanation(&output, command->format, &explanation, health_summary(health));
-    return output_close(&output);
-}
-
-static void note_tracer_share(struct trace *trace, const struct catalog *catalog,
-                              const uint32_t *indexes)
-{
-    struct profile profile = {0};
-
-    profile_add(&profile, trace, EVERY_RUN, catalog, indexes);
-    note_tracer_cost(&profile, false);
-    profile_deinit(&profile);
+    status = output_close(&output);
+    if (status == 0 && !command->view.quiet)
+        note_tracer_share(&explanation);
+    return status;
 }
 
 static int explain(void *input, struct trace *trace)
@@ -95,8 +94,6 @@ static int explain(void *input, struct trace *trace)
     if (find_one_function(catalog.functions.items, catalog.functions.count, command->function,
                           chosen, &error)) {
         status = show(command, &calls, &catalog, &health);
-        if (status == 0 && !command->view.quiet && !trace->lens.compensate)
-            note_tracer_share(trace, &catalog, indexes);
     } else {
         say("%s", error.text);
         health_add(&health, trace);

@@ -57,8 +57,7 @@ static void put_cause(FILE *out, const struct explanation *explanation)
                 count_text(
                     llround(typical_part(calls, calls->tree.nodes.items[cause->node].sums.calls)))
                     .text);
-    if (cause->kind == CAUSE_OWN_CODE &&
-        (!run->start.has_switches || calls->trace->lens.hide_off_cpu))
+    if (cause->kind == CAUSE_OWN_CODE && run_lacks_switches(calls->trace, run))
         fputs(" (or off the CPU there, which is not shown)", out);
     put_off_cpu(out, cause);
 }

@@ -62,14 +62,16 @@ void print_verdict(const struct output *output, enum format format,
     AUTO_FREE char *amount = change_text(program);
     size_t olds = judgement->sides[OLD].runs.count, news = judgement->sides[NEW].runs.count;
     bool markdown = format == FORMAT_MARKDOWN;
+    bool is_noisy = program->verdict == VERDICT_SAME &&
+                    change_percent(program, MAX(program->high, -program->low)) >= WIDE_INTERVAL;
 
     fprintf(output->file, "%s%s%s: %s, %s -> %s, from %zu old and %zu new run%s%s.\n",
-            markdown ? "**" : style_on(output, styles[program->verdict]), leads[program->verdict],
+            markdown ? "**" : style_on(output, styles[program->verdict]),
+            is_noisy ? "No change shown" : leads[program->verdict],
             markdown ? "**" : style_off(output, styles[program->verdict]), amount,
             time_text(program->old).text, time_text(program->old + program->estimate).text, olds,
             news, plural(news), judgement->has_enough_runs ? "" : ", which may be noise");
-    if (program->verdict == VERDICT_SAME &&
-        change_percent(program, MAX(program->high, -program->low)) >= WIDE_INTERVAL)
+    if (is_noisy)
         fputs("The runs vary too much to rule out a large change: record more of them, or on a "
               "quieter machine.\n",
               output->file);

@@ -7,10 +7,12 @@
 #include "cmd/view/table.h"
 #include "utils/analysis/system/calls_in_step.h"
 #include "utils/base/text.h"
+#include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
 #include "utils/trace/kernel/reader.h"
 
-enum { CELLS_AT_ONCE = 4096 };
+/* Of the cells of a row that come before its symbol, or after it in a call without values. */
+enum { LONGEST_NUMBERS = 128 };
 #define NONE UINT64_MAX
 
 struct row_printer {
@@ -20,36 +22,50 @@ struct row_printer {
     uint32_t *indexes;
     struct calls_in_step calls;
     bool *has_kernel_blocks; /* of each run */
-    struct table table;
+    texts_t places;          /* the address and symbol cells of each function of the trace */
 };
 
-static void add_number(struct table *table, uint64_t number)
+static char *put_number_cell(char *end, uint64_t number)
 {
-    if (number == NONE)
-        table_add_blank(table, "");
-    else
-        table_add_number(table, VALUE_ID, number);
+    return stpcpy(number == NONE ? end : put_number(end, number, 0, ' '), ",");
+}
+
+static char *put_address_cell(char *end, uint64_t address)
+{
+    return address ? end + sprintf(end, "0x%" PRIx64 ",", address) : stpcpy(end, ",");
 }
 
 /* Frees the words. */
-static void add_row(struct row_printer *printer, uint64_t time_ns, uint64_t cpu, uint64_t tid,
+static void add_row(const struct row_printer *printer, uint64_t time_ns, uint64_t cpu, uint64_t tid,
                     uint64_t address, struct event_words words)
 {
-    struct table *table = &printer->table;
-    char hexadecimal[24] = "";
+    AUTO_FREE char *kind = csv_cell(words.kind, true);
+    AUTO_FREE char *symbol = csv_text_cell(words.symbol), *fields = csv_text_cell(words.fields);
+    char numbers[LONGEST_NUMBERS], place[LONGEST_NUMBERS];
 
-    if (address)
-        snprintf(hexadecimal, sizeof hexadecimal, "0x%" PRIx64, address);
-    add_number(table, time_ns);
-    add_number(table, cpu);
-    add_number(table, tid);
-    table_add_words(table, words.kind);
-    table_add_words(table, hexadecimal);
-    table_add_text(table, words.symbol);
-    table_add_text(table, words.fields);
+    put_number_cell(put_number_cell(put_number_cell(numbers, time_ns), cpu), tid);
+    put_address_cell(place, address);
+    fprintf(printer->output->file, "%s%s,%s%s,%s\n", numbers, kind, place, symbol, fields);
     event_words_free(&words);
-    if (table->cells.count >= CELLS_AT_ONCE)
-        table_finish(table, printer->output);
+}
+
+static const char *kind_of_call(const struct timeline_event *event)
+{
+    return (event->kind == EVENT_ENTER ? origin_words[event->origin] : end_words[event->end]).event;
+}
+
+/* Nearly every row: what add_row would give for a call without values. */
+static void add_plain_call(const struct row_printer *printer, const struct timeline_event *event,
+                           uint64_t tid)
+{
+    FILE *file = printer->output->file;
+    char text[LONGEST_NUMBERS];
+    char *end = put_number_cell(put_number_cell(put_number_cell(text, event->time_ns), NONE), tid);
+
+    fwrite_unlocked(text, 1, stpcpy(stpcpy(end, kind_of_call(event)), ",") - text, file);
+    fputs_unlocked(printer->places.items[event->function], file);
+    end = stpcpy(put_number(stpcpy(text, ",depth="), event->depth, 0, ' '), "\n");
+    fwrite_unlocked(text, 1, end - text, file);
 }
 
 static struct event_words words_of_call(const struct timeline_event *event,
@@ -58,25 +74,12 @@ static struct event_words words_of_call(const struct timeline_event *event,
     bool is_entry = event->kind == EVENT_ENTER;
     AUTO_FREE char *values = fields_text(event->values, " ");
 
-    return (struct event_words){
-        copy_text(is_entry ? origin_words[event->origin].event : end_words[event->end].event),
-        copy_text(function->label),
-        format_text("depth=%" PRIu32 "%s%s", event->depth,
-                    !*values   ? ""
-                    : is_entry ? " "
-                               : " result=",
-                    values)};
-}
-
-static struct event_words other_words(const struct timeline_event *event)
-{
-    if (event->kind == EVENT_ABANDON)
-        return (struct event_words){
-            copy_text("abandon"), copy_text(""),
-            format_text("call=%" PRIu64 " pieces=%" PRIu64, event->id, event->amount)};
-    return (struct event_words){
-        copy_text(event->kind == EVENT_STALL ? "stall" : "gap"), copy_text(""),
-        format_text("%s=%" PRIu64, event->kind == EVENT_STALL ? "ns" : "records", event->amount)};
+    return (struct event_words){copy_text(kind_of_call(event)), copy_text(function->label),
+                                format_text("depth=%" PRIu32 "%s%s", event->depth,
+                                            !*values   ? ""
+                                            : is_entry ? " "
+                                                       : " result=",
+                                            values)};
 }
 
 static bool is_kernel_mark(const struct trace *trace, uint32_t run, const char *name)
@@ -99,6 +102,10 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
 
         if (has_copy && is_kernel_side(entry->kind))
             return;
+        if (likely(!event->values.left)) {
+            add_plain_call(printer, event, thread->entry.tid);
+            return;
+        }
         address = entry->address;
         words = words_of_call(event,
                               printer->catalog.functions.items[printer->indexes[event->function]]);
@@ -109,7 +116,7 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
             return;
         }
     } else {
-        words = other_words(event);
+        words = break_words(event->kind, event->id, event->amount);
     }
     add_row(printer, event->time_ns, NONE, thread->entry.tid, address, words);
 }
@@ -117,7 +124,7 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
 static void add_calls_until(struct row_printer *printer, uint32_t run, uint64_t until_ns)
 {
     for (const struct timeline_event *event;
-         !ferror(printer->output->file) &&
+         !ferror_unlocked(printer->output->file) &&
          (event = calls_in_step_next(&printer->calls, run, until_ns));)
         add_call_event(printer, event);
 }
@@ -131,23 +138,32 @@ static void find_kernel_blocks(const struct trace *trace, bool *found)
             found[block.run] = true;
 }
 
+static void make_places(struct row_printer *printer)
+{
+    for (size_t i = 0; i < printer->trace->functions.count; i++) {
+        AUTO_FREE char *label =
+            csv_text_cell(printer->catalog.functions.items[printer->indexes[i]]->label);
+        char address[LONGEST_NUMBERS];
+
+        put_address_cell(address, printer->trace->functions.items[i].address);
+        array_add(&printer->places, format_text("%s%s", address, label));
+    }
+}
+
 void print_event_rows(const struct output *output, struct trace *trace, enum name_style names,
                       bool reads_kernel_blocks)
 {
-    static const char *const headings[] = {"time_ns", "cpu",    "tid",   "kind",
-                                           "address", "symbol", "fields"};
     struct row_printer printer = {.output = output,
                                   .trace = trace,
                                   .catalog.split_off_cpu = true,
-                                  .has_kernel_blocks = allocate(trace->runs.count, sizeof(bool)),
-                                  .table.format = FORMAT_CSV};
+                                  .has_kernel_blocks = allocate(trace->runs.count, sizeof(bool))};
     struct kernel_reader reader;
     struct kernel_event event;
 
     printer.indexes = catalog_add(&printer.catalog, trace);
     name_functions(printer.catalog.functions.items, printer.catalog.functions.count, names);
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add_heading(&printer.table, headings[i], headings[i], VALUE_TEXT);
+    make_places(&printer);
+    fputs("time_ns,cpu,tid,kind,address,symbol,fields\n", output->file);
     if (reads_kernel_blocks)
         find_kernel_blocks(trace, printer.has_kernel_blocks);
     calls_in_step_init(&printer.calls, trace);
@@ -161,7 +177,7 @@ void print_event_rows(const struct output *output, struct trace *trace, enum nam
                 kernel_event_words(&event, names));
     }
     add_calls_until(&printer, UINT32_MAX, 0);
-    table_finish(&printer.table, output);
+    texts_free(&printer.places);
     kernel_reader_deinit(&reader);
     calls_in_step_deinit(&printer.calls);
     free(printer.has_kernel_blocks);

@@ -1,5 +1,7 @@
 #include "cmd/view/event_words.h"
 
+#include <inttypes.h>
+
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
 #include "utils/trace/kernel/description.h"
@@ -48,6 +50,16 @@ struct event_words note_words(enum note_type type, struct cursor note, const str
         return (struct event_words){copy_text("note"), copy_text(""),
                                     format_text("type=%u size=%zu", type, note.left)};
     }
+}
+
+struct event_words break_words(enum event_kind kind, uint64_t id, uint64_t amount)
+{
+    if (kind == EVENT_ABANDON)
+        return (struct event_words){copy_text("abandon"), copy_text(""),
+                                    format_text("call=%" PRIu64 " pieces=%" PRIu64, id, amount)};
+    return (struct event_words){
+        copy_text(kind == EVENT_STALL ? "stall" : "gap"), copy_text(""),
+        format_text("%s=%" PRIu64, kind == EVENT_STALL ? "ns" : "records", amount)};
 }
 
 char *styled_symbol_text(const struct kernel_symbol *symbol, enum name_style names)

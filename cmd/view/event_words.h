@@ -15,6 +15,8 @@ struct event_words {
 /* None of the words is printable yet. */
 struct event_words note_words(enum note_type type, struct cursor note, const struct trace *trace,
                               uint32_t thread);
+/* Of a stall, a gap or an abandoned call. */
+struct event_words break_words(enum event_kind kind, uint64_t id, uint64_t amount);
 struct event_words kernel_event_words(const struct kernel_event *event, enum name_style names);
 void event_words_free(struct event_words *words);
 

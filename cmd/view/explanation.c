@@ -13,18 +13,35 @@
 
 enum { CALLERS_IN_TEXT = 3 };
 
+struct explanation explain_call(struct slow_calls *calls, const struct catalog *catalog,
+                                size_t rank, size_t most_listed)
+{
+    uint32_t function = calls->indexes[calls->slowest.items[rank].call.function];
+
+    slow_calls_compare(calls, rank);
+    return (struct explanation){calls,
+                                catalog,
+                                catalog->functions.items[function],
+                                rank,
+                                MIN(most_listed, calls->slowest.count),
+                                find_cause(calls, catalog)};
+}
+
 static const struct trace_thread *thread_of(const struct explanation *explanation,
                                             const struct slow_call *slow)
 {
     return &explanation->calls->trace->threads.items[slow->call.thread];
 }
 
+static const struct run *run_of(const struct explanation *explanation, const struct slow_call *slow)
+{
+    return &explanation->calls->trace->runs.items[thread_of(explanation, slow)->run];
+}
+
 static uint64_t elapsed_ns(const struct explanation *explanation, const struct slow_call *slow)
 {
-    const struct run *run =
-        &explanation->calls->trace->runs.items[thread_of(explanation, slow)->run];
-
-    return slow->call.start_ns - MIN(run->start.start_ns, slow->call.start_ns);
+    return slow->call.start_ns -
+           MIN(run_of(explanation, slow)->start.start_ns, slow->call.start_ns);
 }
 
 static char *replay_command(const struct explanation *explanation)
@@ -75,12 +92,17 @@ static void print_slowest(const struct output *output, enum format format,
 {
     bool several_runs = explanation->calls->trace->runs.count > 1 || format == FORMAT_CSV;
     struct table table = {.format = format};
-    bool any_values = false;
+    bool any_values = false, any_preempted = false;
 
-    for (size_t rank = 0; rank < explanation->listed; rank++)
+    for (size_t rank = 0; rank < explanation->listed; rank++) {
         any_values |= has_values(&explanation->calls->slowest.items[rank].values);
+        any_preempted |=
+            format == FORMAT_TEXT && explanation->calls->slowest.items[rank].preempted_ns;
+    }
     table_add_heading(&table, "Call", "rank", VALUE_ID);
     table_add_heading(&table, "Total", "total", VALUE_TIME);
+    if (any_preempted)
+        table_add_heading(&table, "Pre-empted", "", VALUE_TIME);
     if (several_runs)
         table_add_heading(&table, "Run", "run", VALUE_ID);
     table_add_heading(&table, "TID", "tid", VALUE_ID);
@@ -95,6 +117,8 @@ static void print_slowest(const struct output *output, enum format format,
 
         table_add_number(&table, VALUE_ID, rank + 1);
         table_add_number(&table, VALUE_TIME, slow->call.total_ns);
+        if (any_preempted)
+            table_add_number(&table, VALUE_TIME, slow->preempted_ns);
         if (several_runs)
             table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->run + 1);
         table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->entry.tid);
@@ -165,6 +189,26 @@ static void print_comparison(const struct output *output, const struct explanati
     table_finish(&table, output);
 }
 
+/* Pre-emption says nothing of the program, so this points to a call that may. */
+static void print_other_call(const struct output *output, const struct explanation *explanation)
+{
+    const struct slow_call *slowest = explanation->calls->slowest.items;
+    size_t best = 0;
+
+    for (size_t rank = 1; rank < explanation->listed; rank++)
+        if (slowest[rank].call.total_ns - slowest[rank].preempted_ns >
+            slowest[best].call.total_ns - slowest[best].preempted_ns)
+            best = rank;
+    fputs("The CPUs had other work then. ", output->file);
+    if (best != explanation->rank && slowest[best].preempted_ns < slowest[best].call.total_ns / 2)
+        fprintf(output->file,
+                "Apart from that, call %zu is the slowest of these: --call %zu explains it.\n\n",
+                best + 1, best + 1);
+    else
+        fputs("To get past that, list more calls with -n, or record on a quieter machine.\n\n",
+              output->file);
+}
+
 static void print_text(const struct output *output, const struct explanation *explanation,
                        const outline_t *lines)
 {
@@ -173,6 +217,8 @@ static void print_text(const struct output *output, const struct explanation *ex
 
     fprintf(output->file, "%s%s%s\n\n", style_on(output, STYLE_BOLD), answer,
             style_off(output, STYLE_BOLD));
+    if (explanation->cause.kind == CAUSE_PREEMPTED)
+        print_other_call(output, explanation);
     print_slowest(output, FORMAT_TEXT, explanation);
     if (has_values(&explanation->calls->typical_values)) {
         AUTO_FREE char *typical = call_text(&explanation->calls->typical_values);
@@ -224,6 +270,8 @@ static void add_slowest(json_t *list, const struct explanation *explanation)
         json_set_count(object, "rank", rank + 1);
         json_set_count(object, "total_ns", slow->call.total_ns);
         json_set_count(object, "self_ns", slow->call.self_ns);
+        if (!run_lacks_switches(explanation->calls->trace, run_of(explanation, slow)))
+            json_set_count(object, "preempted_ns", slow->preempted_ns);
         json_set_count(object, "run", thread_of(explanation, slow)->run + 1);
         json_set_count(object, "tid", thread_of(explanation, slow)->entry.tid);
         json_set_count(object, "start_ns", slow->call.start_ns);

@@ -14,6 +14,9 @@ struct explanation {
     struct cause cause;
 };
 
+/* Compares the call of this rank, which slow_calls_find has found. */
+struct explanation explain_call(struct slow_calls *calls, const struct catalog *catalog,
+                                size_t rank, size_t most_listed);
 void print_explanation(const struct output *output, enum format format,
                        const struct explanation *explanation, struct completeness completeness);
 

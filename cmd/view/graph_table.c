@@ -5,6 +5,7 @@
 struct branch {
     struct tree_sums sums;
     struct time_parts parts;
+    uint32_t node; /* of folded branches, the last */
 };
 
 struct graph {
@@ -28,9 +29,9 @@ static struct branch branch_at(const struct graph *graph, uint32_t node)
 {
     const struct call_tree *tree = graph->tree;
 
-    return (struct branch){tree->nodes.items[node].sums, node < tree->parts.count
-                                                             ? tree->parts.items[node]
-                                                             : (struct time_parts){0}};
+    return (struct branch){
+        tree->nodes.items[node].sums,
+        node < tree->parts.count ? tree->parts.items[node] : (struct time_parts){0}, node};
 }
 
 /* `stats` is room for what the row points to. */
@@ -138,10 +139,12 @@ static void sum_folded(struct graph *graph, const bool *shown)
         uint32_t parent = tree->nodes.items[node].parent;
 
         if (!shown[node] && shown[parent]) {
-            struct branch branch = branch_at(graph, node);
+            struct branch branch = branch_at(graph, node),
+                          *folded = &graph->folded.items[line_below[parent]];
 
-            tree_sums_add(&graph->folded.items[line_below[parent]].sums, branch.sums);
-            time_parts_add(&graph->folded.items[line_below[parent]].parts, &branch.parts);
+            tree_sums_add(&folded->sums, branch.sums);
+            time_parts_add(&folded->parts, &branch.parts);
+            folded->node = node;
         }
     }
 }
@@ -159,12 +162,23 @@ static bool is_muted(const struct graph *graph, const struct outline_line *line)
     return !line->folded && function_at(graph, line->node)->muted;
 }
 
+static char *folded_text(const struct graph *graph, const struct outline_line *line,
+                         enum format format)
+{
+    uint32_t node = graph->folded.items[line - graph->lines.items].node;
+
+    if (line->folded == 1 && format == FORMAT_TEXT)
+        return format_text("(1 more: %s)", function_at(graph, node)->label);
+    return format_text("(%zu more)", line->folded);
+}
+
 static void add_row(struct table *table, const struct graph *graph, const struct outline_line *line)
 {
     struct function_stats stats;
     struct row row = line_row(graph, line, &stats);
-    AUTO_FREE char *name = line->folded ? format_text("(%zu more)", line->folded)
+    AUTO_FREE char *name = line->folded ? folded_text(graph, line, table->format)
                                         : marked_label(row.function, table->format);
+    size_t first_cell = table->cells.count;
 
     if (graph->marks)
         table_add_words(table, is_marked(graph, line) ? "*" : "");
@@ -183,6 +197,8 @@ static void add_row(struct table *table, const struct graph *graph, const struct
     }
     if (graph->has_muted)
         table_add_words(table, is_muted(graph, line) ? "true" : "false");
+    for (size_t i = first_cell; line->folded && i < table->cells.count; i++)
+        table->cells.items[i].style = STYLE_DIM;
 }
 
 static void print_table(const struct output *output, enum format format, struct graph *graph)

@@ -35,8 +35,7 @@ static void build_tree(const threads_t *threads, struct call_tree *tree)
         if (leads)
             map_put(&processes, process_key(thread, thread->pid), (void *)node);
     }
-    while (map_pop(&processes))
-        continue;
+    map_clear(&processes, NULL);
 }
 
 static void add_row(struct table *table, const struct row *row, uint32_t depth)

@@ -9,6 +9,9 @@
 #include "utils/base/units.h"
 #include "utils/trace/kernel/reader.h"
 
+/* Of a line, up to the name of its function. */
+enum { LONGEST_START = 128, KIND_WIDTH = 10 };
+
 struct dumper {
     const struct output *output;
     const struct trace *trace;
@@ -58,60 +61,70 @@ static void print_entries(const struct dumper *dumper)
     }
 }
 
+static char *put_start(char *end, uint64_t time_ns, uint64_t tid)
+{
+    end = stpcpy(put_number(end, time_ns / NS_PER_S, 0, ' '), ".");
+    end = stpcpy(put_number(end, time_ns % NS_PER_S, 9, '0'), " ");
+    return stpcpy(put_number(end, tid, 7, ' '), " ");
+}
+
 static void print_start(const struct output *output, uint64_t time_ns, uint64_t tid)
 {
-    fprintf(output->file, "%" PRIu64 ".%09" PRIu64 " %7" PRIu64 " ", time_ns / NS_PER_S,
-            time_ns % NS_PER_S, tid);
+    char text[LONGEST_START];
+
+    fwrite(text, 1, put_start(text, time_ns, tid) - text, output->file);
 }
 
 /* Frees the words. */
 static void print_words(const struct output *output, const char *place, struct event_words words)
 {
     AUTO_FREE char *line =
-        format_text("%-10s%s%s%s%s%s", words.kind, place, *words.symbol ? " " : "", words.symbol,
-                    *words.fields ? " " : "", words.fields);
+        format_text("%-*s%s%s%s%s%s", KIND_WIDTH, words.kind, place, *words.symbol ? " " : "",
+                    words.symbol, *words.fields ? " " : "", words.fields);
 
     finish_line(output, line);
     event_words_free(&words);
 }
 
-static void print_event(const struct dumper *dumper, const struct call_event *event,
-                        uint32_t thread, size_t depth)
+/* Without printf, which would take most of the time. */
+static void print_call(const struct dumper *dumper, const struct call_event *event, uint64_t tid,
+                       size_t open)
 {
+    bool enters = event->kind == EVENT_ENTER;
+    const char *kind = (enters ? origin_words[event->call->origin] : end_words[event->end]).event;
+    char text[LONGEST_START], *end = put_start(text, event->time_ns, tid);
     FILE *file = dumper->output->file;
 
-    if (event->kind == EVENT_ENTER)
-        fprintf(file, "%-10s depth=%zu %s\n", origin_words[event->call->origin].event, depth - 1,
-                function_of(dumper, event->call->function)->label);
-    else if (event->kind == EVENT_LEAVE)
-        fprintf(file, "%-10s depth=%zu %s\n", end_words[event->end].event, depth,
-                function_of(dumper, event->call->function)->label);
-    else if (event->kind == EVENT_NOTE)
-        print_words(dumper->output, "",
-                    note_words(event->note_type, event->note, dumper->trace, thread));
-    else if (event->kind == EVENT_ABANDON)
-        fprintf(file, "%-10s call=%" PRIu64 " pieces=%" PRIu64 "\n", "abandon", event->id,
-                event->amount);
-    else
-        fprintf(file, "%-10s %s=%" PRIu64 "\n", event->kind == EVENT_STALL ? "stall" : "gap",
-                event->kind == EVENT_STALL ? "ns" : "records", event->amount);
+    memcpy(memset(end, ' ', KIND_WIDTH), kind, strlen(kind));
+    end = stpcpy(put_number(stpcpy(end + KIND_WIDTH, " depth="), open - enters, 0, ' '), " ");
+    fwrite_unlocked(text, 1, end - text, file);
+    fputs_unlocked(function_of(dumper, event->call->function)->label, file);
+    putc_unlocked('\n', file);
 }
 
 static void print_block(void *argument, struct call_decoder *decoder,
                         const struct calls_block *calls)
 {
     const struct dumper *dumper = argument;
+    uint64_t tid = dumper->trace->threads.items[calls->thread].entry.tid;
     FILE *file = dumper->output->file;
-    struct call_event event;
+    struct call_event event = {0};
 
     fprintf(file,
             "block offset=%" PRIu64 " size=%" PRIu32 " thread=%" PRIu32 " events=%zu open=%zu\n",
             calls->block.offset, calls->block.header.size, calls->thread, decoder->count,
             decoder->stack.calls.count);
-    while (!ferror(file) && decoder_next(decoder, &event)) {
-        print_start(dumper->output, decoder->stack.now_ns,
-                    dumper->trace->threads.items[calls->thread].entry.tid);
-        print_event(dumper, &event, calls->thread, decoder->stack.calls.count);
+    for (struct call_reader reader = reader_begin(decoder);
+         !ferror_unlocked(file) && reader_next(&reader, &event);) {
+        if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE) {
+            print_call(dumper, &event, tid, reader_depth(&reader));
+            continue;
+        }
+        print_start(dumper->output, event.time_ns, tid);
+        print_words(dumper->output, "",
+                    event.kind == EVENT_NOTE
+                        ? note_words(event.note_type, event.note, dumper->trace, calls->thread)
+                        : break_words(event.kind, event.id, event.amount));
     }
 }
 

@@ -31,8 +31,7 @@ void table_add_heading(struct table *table, const char *title, const char *key,
         kind == VALUE_TEXT);
 }
 
-/* In a code span nothing is markup, a link or a mention. Only the table's own bar needs escaping.
- */
+/* In a code span nothing is markup, a link or a mention. Only the table's bar needs escaping. */
 static char *code_span(const char *text)
 {
     size_t fence = 1;
@@ -53,8 +52,7 @@ static char *code_span(const char *text)
     bytes_put(&span, " ", fence > 1);
     for (size_t i = 0; i < fence; i++)
         bytes_put(&span, "`", 1);
-    *array_push(&span) = '\0';
-    return (char *)span.items;
+    return bytes_as_text(&span);
 }
 
 void table_add_text(struct table *table, const char *text)
@@ -132,8 +130,14 @@ char *csv_cell(const char *text, bool is_text)
         array_add(&cell, *next);
     }
     bytes_put(&cell, "\"", quoted);
-    array_add(&cell, 0);
-    return (char *)cell.items;
+    return bytes_as_text(&cell);
+}
+
+char *csv_text_cell(const char *text)
+{
+    AUTO_FREE char *printable = printable_text(text);
+
+    return csv_cell(printable, true);
 }
 
 static void print_csv(const struct table *table, FILE *file)

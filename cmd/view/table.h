@@ -48,6 +48,8 @@ void table_finish(struct table *table, const struct output *output);
 
 /* A printable text or a number, as CSV needs it written. The caller frees it. */
 char *csv_cell(const char *text, bool is_text);
+/* The same for any text. */
+char *csv_text_cell(const char *text);
 
 /* "total-avg" of a time is "total_avg_ns" in CSV and JSON. The caller frees it. */
 char *machine_key(const char *key, enum value_kind kind);

@@ -215,20 +215,6 @@ bool table_request_needs_spread(const struct table_request *request)
     return request->mode != MODE_SUMS || request_has(request, NEED_CALLS);
 }
 
-static bool has_percentile(const columns_t *columns)
-{
-    array_for_each(column, columns)
-        if ((*column)->need == NEED_PERCENTILES)
-            return true;
-    return false;
-}
-
-bool table_plan_needs_percentiles(const struct table_plan *plan)
-{
-    return plan->format == FORMAT_JSON || has_percentile(&plan->shown) ||
-           has_percentile(&plan->sort_keys);
-}
-
 void table_plan_deinit(struct table_plan *plan)
 {
     column_set_destroy(plan->choice);

@@ -114,6 +114,20 @@ def test_counters(tmp_path):
     assert "Self page-faults:u" in output(tmp_path, "report")
     has(functions(tmp_path, "ftr.data", "ftr.data")["walk"], total_page_faults_u=12)
     assert "did you mean 'self-task-clock'" in refusal(tmp_path, "report", "-s", "self-taskclock")
+    assert "did you mean 'none'" in refusal(tmp_path, "report", "-f", "noen")
+
+
+def test_counters_in_a_diff(tmp_path):
+    counted_trace().write(tmp_path)
+    trace = Trace()
+    trace.fact("counter", "page-faults:u")
+    trace.thread().enter(0, "main").numbers(5, COUNTERS, 30).leave(5)
+    trace.write(tmp_path, "new")
+    both = "diff", "ftr.data", "new"
+    assert "Self page-faults:u change" in output(tmp_path, *both, "--all")
+    has(table(tmp_path, *both, "-s", "self-page-faults:u")[0], name="main",
+        self_page_faults_u_change="13")
+    assert "self_page_faults_u_change" not in table(tmp_path, *both)[0]
 
 
 @pytest.mark.parametrize("options, other", [([], []), (["-N", "walk"], []), (["-D", "1"], None)])

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from harness import output
+from harness import ftr, output
 from traces import Trace, column, document, has, in_a_row, play, refusal
 
 USUAL = (100, ("parse", 200, ("alloc", 100)), ("send", 100), ("log", 100))
@@ -92,3 +92,41 @@ def test_a_recursive_cause_is_not_split_over_its_depths(tmp_path):
     explained = document(tmp_path, "explain", "handle")
     has(explained["cause"], kind="own-code", name="walk", excess_ns=4000)
     has(explained["nodes"][1], name="walk", calls=4, total_ns=4400, self_ns=4400)
+
+
+def test_a_callee_that_was_only_preempted_is_not_the_cause(tmp_path):
+    serve(tmp_path, {7: (*USUAL, ("grow", 50, ("preempt", 9000))), 9: (*USUAL, ("gc", 5000))})
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["cause"], kind="preempted", name="grow", excess_ns=9000)
+    assert [call["preempted_ns"] for call in answer["slowest"][:2]] == [9000, 0]
+    assert "--call 2 explains it" in output(tmp_path, "explain", "handle")
+    assert "quieter machine" in output(tmp_path, "explain", "handle", "-n", "1")
+    assert "--call" not in output(tmp_path, "explain", "handle", "--call", "2")
+
+
+def test_calls_are_found_in_any_block(tmp_path):
+    trace = Trace()
+    thread = trace.thread()
+    for place, length in enumerate((10, 10, 500, 10)):
+        start = 1000 * place
+        thread.call("other", start, start + 5).flush()
+        thread.enter(start + 10, "handle").flush()
+        thread.call("work", start + 20, start + 20 + length).flush()
+        thread.leave(start + 30 + length).flush()
+    trace.write(tmp_path)
+    has(document(tmp_path, "explain", "handle")["cause"], name="work", excess_ns=490)
+
+
+def test_the_tracers_share_is_that_of_the_call(tmp_path):
+    trace = Trace()
+    trace.hook_cost(20, 40)
+    play(trace.thread(), 0, "main", 1_000_000, ("busy", 500, *[("tiny", 50)] * 10))
+    trace.write(tmp_path)
+    assert "about 62% of that call's time" in ftr(tmp_path, "explain", "busy").err
+    assert "of that call's time" in ftr(tmp_path, "explain", "busy", "-N", "tiny").err
+    assert ftr(tmp_path, "explain", "main").err == ""
+
+
+def test_a_part_of_a_name_gets_a_suggestion(tmp_path):
+    in_a_row(Trace(), [("str_gsub_helper", 5), ("str_gsub", 5)]).write(tmp_path)
+    assert "did you mean 'str_gsub'" in refusal(tmp_path, "explain", "gsub")

@@ -211,3 +211,16 @@ def test_diff_takes_a_filter(tmp_path):
     two_builds(tmp_path)
     changes = document(tmp_path, "diff", "-F", "load", "old.data", "new.data")["functions"]
     assert [row["name"] for row in changes] == ["parse", "load"]
+
+
+def test_a_compensated_page_finds_its_slowest_calls_in_every_pass(tmp_path):
+    trace = Trace()
+    trace.hook_cost(20, 40)
+    thread = trace.thread().enter(0, "main").arguments(100, size=1).call("f", 100, 1100)
+    thread.call("f", 1200, 1201).leave(2000)
+    trace.write(tmp_path, "my trace")
+    data = page_data(export(tmp_path, "html", "--compensate", "my trace"))
+    row, = (row for row in data["functions"] if row["label"] == "f")
+    assert row["slowest"][0]["values"] == "(size=1)"
+    assert row["slowest"][0]["total"] == row["numbers"]["total_max_ns"]
+    assert data["timeline"]["replay"] == "ftr replay -d 'my trace'"

@@ -338,3 +338,10 @@ def test_a_call_that_spans_rotated_files_passes_a_time_filter(tmp_path):
     assert {name: (row["calls"], row["total_ns"]) for name, row in rows.items()} == {
         "request": (1, 12)}
     assert "filtered alone" in ftr(tmp_path, "report", "-T", "short@finish", "1", "2").err
+
+
+def test_filters_that_leave_nothing_say_so(tmp_path):
+    traces.in_a_row(Trace(), [("f", 10)]).write(tmp_path)
+    result = ftr(tmp_path, "report", "-t", "1s")
+    assert result.status == 0 and "no call passes the filters" in result.err
+    assert ftr(tmp_path, "report", "-t", "5ns").err == ""

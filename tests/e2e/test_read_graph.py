@@ -19,6 +19,7 @@ def test_merging_order_and_folding(tmp_path):
     assert nodes(tmp_path, "--fold", "60%") == [large[0], (1, None, 905, 5)]
     assert nodes(tmp_path, "ftr.data", "ftr.data")[0] == (0, "main", 2000, 4)
     assert "(2 more)" in output(tmp_path, "graph")
+    assert "(1 more: x)" in output(tmp_path, "graph", "--fold", "0.25%")
     has(table(tmp_path, "graph")[2], id="3", parent="2", name="c", self_ns="300")
     assert "percent sign" in refusal(tmp_path, "graph", "--fold", "5")
 

@@ -1,6 +1,7 @@
 """replay: its lines and fields, and how it treats a terminal and a pipe."""
 import os
 import pty
+import re
 import tty
 
 import pytest
@@ -118,13 +119,13 @@ def test_indentation_is_bounded(tmp_path):
     assert bare(tmp_path)[1023:1026] == [" " * 2046 + "f() {", "[1024] f() {", "[1025]   f() {"]
 
 
-def on_terminal(folder, *options, **variables):
+def on_terminal(folder, *options, warning="", **variables):
     environment = {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
     environment.update({"TERM": "xterm", "PAGER": "sed s/^/paged:/", **variables})
     reader, terminal = pty.openpty()
     tty.setraw(terminal)
     result = ftr(folder, "replay", *options, stdout=terminal, env=environment)
-    assert result.status == 0, result.err
+    assert result.status == 0 and warning in result.err, result.err
     os.write(terminal, b"\0")
     text = b""
     while not text.endswith(b"\0"):
@@ -149,6 +150,26 @@ def test_terminal(sample, options, variables, coloured, paged):
     assert "leaf();" in text
     assert ("\033[33m  2.000 ms\033[0m" in text, "\033" in text) == (coloured, coloured)
     assert text.startswith("paged:") == paged
+
+
+@pytest.mark.parametrize("pager, warning, is_shown", [
+    ("no-such-pager", "cannot run $PAGER", True), ("/dev/null", "cannot run $PAGER", True),
+    ("exit 3", "the pager exited with 3", False)])
+def test_a_pager_that_fails(sample, pager, warning, is_shown):
+    assert ("leaf();" in on_terminal(sample, warning=warning, PAGER=pager)) == is_shown
+
+
+def test_the_usual_lines_are_like_any_others(tmp_path):
+    """They have a loop of their own, which colour turns off."""
+    trace = Trace()
+    threads = trace.thread(), trace.thread(101)
+    for start in range(0, 3_000_000, 1000):
+        thread = threads[start % 7000 == 0].enter(start, "outer").enter(start + 1, "x" * 100)
+        thread.call("leaf", start + 2, start + 3).enter(start + 4, "last")
+        thread.leave(start + 5, UNWOUND if start % 3000 else 0).leave(start + 6).leave(start + 999)
+    trace.write(tmp_path)
+    coloured = output(tmp_path, "replay", "--color=always")
+    assert output(tmp_path, "replay") == re.sub("\033.*?m", "", coloured)
 
 
 @pytest.mark.parametrize("command", ["replay", "dump", "report"])

@@ -1,5 +1,6 @@
 """Percentiles, histograms, the tracer's own cost, and time off the CPU."""
 import random
+import re
 
 import pytest
 
@@ -48,8 +49,8 @@ def test_a_large_tracer_share_is_told(tmp_path):
     assert [line.strip(" *").split()[-1] for line in result.out.splitlines()
             if "*" in line] == ["main", "tiny"]
     for command in (["report"], ["graph"], ["diff", "ftr.data", "ftr.data"],
-                    ["report", "--histogram", "tiny"], ["explain", "tiny"]):
-        assert "about 40% of this time is the tracer's" in ftr(tmp_path, *command).err, command
+                    ["report", "--histogram", "tiny"], ["explain", "main"]):
+        assert re.search("about 40% of .* time is the tracer's", ftr(tmp_path, *command).err)
         assert ftr(tmp_path, *command, "-q").err == ""
         assert ftr(tmp_path, *command, "--compensate").err == ""
     hooked(tmp_path, 1, 1)

@@ -131,3 +131,43 @@ def test_markdown_keeps_names_as_text(tmp_path, name, cell):
         text = output(tmp_path, *BOTH, "--format=markdown", *options)
         assert text.startswith("**Verdict unknown**") and f"| {cell} |" in text
         assert "\n# lines" not in text
+
+
+def write_runs(folder, name, calls, **run):
+    """A run for each of `calls`, which are the children of main."""
+    trace = Trace(has_switches=True, **run)
+    for number, children in enumerate(calls):
+        if number:
+            trace.end()
+            trace.run(has_switches=True, **run)
+        trace.symbols["sleep"], trace.symbols["preempt"] = trace.off_cpu()
+        play(trace.thread(), 0, "main", 10, *children)
+    trace.write(folder, name)
+
+
+def test_noisy_runs_are_not_called_the_same(tmp_path):
+    write_runs(tmp_path, "old", [[("f", 1000)], [("f", 1010)], [("f", 1020)]])
+    write_runs(tmp_path, "new", [[("f", 1000)], [("f", 2000)], [("f", 3000)]])
+    assert verdicts(tmp_path) == ("same", [])
+    assert re.match("No change shown: .*\nThe runs vary too much", output(tmp_path, *BOTH))
+    record(tmp_path)
+    assert re.match("Same, within noise: .*\n(?!The runs vary)", output(tmp_path, *BOTH))
+
+
+def test_the_path_of_a_longer_sleep_leaves_out_preemption(tmp_path):
+    for name, asleep, preempted in ("old", 1000, 1), ("new", 5000, 90_000):
+        calls = [("wait", 10, ("sleep", asleep)), ("work", 10, ("preempt", preempted))]
+        write_runs(tmp_path, name, [calls] * 3)
+    assert re.search("asleep for longer\n.*\n +100% of it under main > wait",
+                     output(tmp_path, *BOTH))
+
+
+def test_unlike_recordings_get_a_warning(tmp_path):
+    write_runs(tmp_path, "old", [[]], command="./old-app 10")
+    write_runs(tmp_path, "new", [[]], command="./new-app 10")
+    assert ftr(tmp_path, *BOTH).err == ""
+    trace = Trace(has_switches=True, command="./new-app 20")
+    trace.fact("events", "syscall")
+    in_a_row(trace, [("main", 10)]).write(tmp_path, "new")
+    warnings = ftr(tmp_path, *BOTH).err
+    assert "different arguments" in warnings and "different kernel events" in warnings

@@ -1,10 +1,18 @@
 #include "utils/analysis/cause.h"
 
-/* With less of the call's excess than this, a callee or a function's own code is one cause among
- * others. */
+#include "utils/trace/compensation.h"
+
+/* With less of the excess than this, a callee or own code is one cause among others. */
 #define LEADING_SHARE 0.4
 /* Most typical calls do not make such a call at all. */
 #define RARE_CALLS 0.5
+/* With this much of its excess pre-empted, a callee only happened to be running then. */
+#define BYSTANDER_SHARE 0.9
+
+struct off_cpu {
+    double sleep_ns;
+    double preempted_ns;
+};
 
 double excess_total_ns(const struct slow_calls *calls, uint32_t node)
 {
@@ -52,24 +60,27 @@ static enum cause_kind judge_callee(const struct slow_calls *calls, uint32_t nod
                : CAUSE_NONE;
 }
 
-static void add_off_cpu(const struct slow_calls *calls, const struct catalog *catalog,
-                        struct cause *cause)
+/* For each node, the excess in the time off the CPU below it. The caller frees it. */
+static struct off_cpu *excess_off_cpu(const struct slow_calls *calls, const struct catalog *catalog)
 {
-    AUTO_FREE bool *inside = allocate(calls->tree.nodes.count, sizeof *inside);
+    struct off_cpu *below = allocate(calls->tree.nodes.count, sizeof *below);
 
-    inside[cause->node] = true;
-    for (uint32_t node = cause->node + 1; node < calls->tree.nodes.count; node++) {
-        inside[node] = inside[calls->tree.nodes.items[node].parent];
-        if (inside[node] && kind_at(calls, catalog, node) == FUNCTION_ASLEEP)
-            cause->sleep_ns += excess_total_ns(calls, node);
-        if (inside[node] && kind_at(calls, catalog, node) == FUNCTION_PREEMPTED)
-            cause->preempted_ns += excess_total_ns(calls, node);
+    for (uint32_t node = calls->tree.nodes.count; node-- > 1;) {
+        struct off_cpu *parent = &below[calls->tree.nodes.items[node].parent];
+        enum function_kind kind = kind_at(calls, catalog, node);
+
+        parent->sleep_ns +=
+            kind == FUNCTION_ASLEEP ? excess_total_ns(calls, node) : below[node].sleep_ns;
+        parent->preempted_ns +=
+            kind == FUNCTION_PREEMPTED ? excess_total_ns(calls, node) : below[node].preempted_ns;
     }
+    return below;
 }
 
 struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog)
 {
     AUTO_FREE uint32_t *leaders = leading_children(calls);
+    AUTO_FREE struct off_cpu *off_cpu = excess_off_cpu(calls, catalog);
     struct cause cause = {CAUSE_NONE, 0, excess_total_ns(calls, 0), 0, 0};
 
     double leading_ns = LEADING_SHARE * cause.excess_ns;
@@ -91,9 +102,34 @@ struct cause find_cause(const struct slow_calls *calls, const struct catalog *ca
             return (struct cause){asleep ? CAUSE_ASLEEP : CAUSE_PREEMPTED, cause.node, leader_ns, 0,
                                   0};
         } else {
-            cause = (struct cause){judge_callee(calls, leader), leader, leader_ns, 0, 0};
+            bool is_bystander = off_cpu[leader].preempted_ns >= BYSTANDER_SHARE * leader_ns;
+
+            cause = (struct cause){is_bystander ? CAUSE_NONE : judge_callee(calls, leader), leader,
+                                   leader_ns, 0, 0};
         }
     }
-    add_off_cpu(calls, catalog, &cause);
+    cause.sleep_ns = off_cpu[cause.node].sleep_ns;
+    cause.preempted_ns = off_cpu[cause.node].preempted_ns;
     return cause;
+}
+
+uint64_t compared_tracer_ns(const struct slow_calls *calls, const struct catalog *catalog,
+                            size_t rank)
+{
+    const struct trace *trace = calls->trace;
+    const struct whole_call *call = &calls->slowest.items[rank].call;
+    const struct run *run = &trace->runs.items[trace->threads.items[call->thread].run];
+    AUTO_FREE uint64_t *hooks_ps = allocate(calls->tree.nodes.count, sizeof *hooks_ps);
+    uint64_t sum_ns = calls->hidden_hooks_ns;
+
+    for (uint32_t node = calls->tree.nodes.count; node-- > 0;) {
+        struct tree_sums sums = calls->compared.items[node];
+        const struct hook_cost *cost =
+            &run->hook_costs[node ? kind_at(calls, catalog, node)
+                                  : trace->functions.items[call->function].kind];
+
+        sum_ns += MIN((hooks_ps[node] + sums.calls * cost->inside_ps) / PS_PER_NS, sums.self_ns);
+        hooks_ps[calls->tree.nodes.items[node].parent] += sums.calls * cost->outside_ps;
+    }
+    return trace->lens.compensate ? 0 : MIN(sum_ns, call->total_ns);
 }

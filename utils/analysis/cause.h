@@ -33,6 +33,9 @@ static inline double typical_part(const struct slow_calls *calls, uint64_t sum)
 double excess_total_ns(const struct slow_calls *calls, uint32_t node);
 double excess_self_ns(const struct slow_calls *calls, uint32_t node);
 
+/* The hooks' estimated part of the compared call, which has this rank. 0 once compensated. */
+uint64_t compared_tracer_ns(const struct slow_calls *calls, const struct catalog *catalog,
+                            size_t rank);
 /* The catalog must split time off the CPU. */
 struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog);
 

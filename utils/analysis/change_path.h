@@ -5,7 +5,7 @@
 #include "utils/analysis/call_tree.h"
 #include "utils/analysis/verdict.h"
 
-enum { LONGEST_CHANGE_PATH = 8 };
+enum { LONGEST_CHANGE_PATH = 4 };
 
 struct change_path {
     size_t callers[LONGEST_CHANGE_PATH]; /* pairs, innermost first */

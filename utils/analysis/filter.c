@@ -1,8 +1,7 @@
 #include "utils/analysis/filter.h"
 
 enum { LONGEST_BACKTRACE = 64 };
-/* Past this, calls that carry so much are kept, since waiting longer would take ever more memory.
- */
+/* Calls that carry more than this are kept, since waiting would take ever more memory. */
 enum { MOST_HELD = 1 << 17 };
 
 void filter_init(struct thread_filter *filter, const struct rulebook *rules,

@@ -12,8 +12,7 @@
 enum {
     OCTAVE_BITS = 5,
     OCTAVE_BUCKETS = 1 << OCTAVE_BITS,
-    OCTAVES = 64 - OCTAVE_BITS + 1,
-    BUCKETS = OCTAVES * OCTAVE_BUCKETS,
+
 };
 
 struct histogram {

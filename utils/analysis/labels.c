@@ -35,7 +35,7 @@ static char *detail_text(const struct function *function, enum detail detail)
     case DETAIL_MODULE:
         /* "[kernel]" has brackets of its own. */
         return *function->module == '['
-                   ? allocated(strndup(function->module + 1, strcspn(function->module + 1, "]")))
+                   ? copy_prefix(function->module + 1, strcspn(function->module + 1, "]"))
                    : copy_text(function->module);
     case DETAIL_FILE_PATH:
         return copy_text(function->file);

@@ -3,7 +3,7 @@
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
 
-enum { MOST_LISTED = 8 };
+enum { MOST_LISTED = 8, SHORTEST_PART = 3 };
 
 static const char *last_part(const char *name)
 {
@@ -46,7 +46,19 @@ static char *tidy(const char *typed, bool without_brackets)
         length--;
     if (without_brackets && length > 2 && starts_with(typed + length - 2, "()"))
         length -= 2;
-    return allocated(strndup(typed, length));
+    return copy_prefix(typed, length);
+}
+
+static const char *shortest_containing(struct function *const *functions, size_t count,
+                                       const char *part)
+{
+    const char *best = NULL;
+
+    for (size_t i = 0; strlen(part) >= SHORTEST_PART && i < count; i++)
+        if (strcasestr(functions[i]->name, part) &&
+            (!best || strlen(functions[i]->name) < strlen(best)))
+            best = functions[i]->name;
+    return best;
 }
 
 bool find_functions(struct function *const *functions, size_t count, const char *typed,
@@ -69,6 +81,8 @@ bool find_functions(struct function *const *functions, size_t count, const char 
         suggestion_offer(&suggestion, functions[i]->name);
         suggestion_offer(&suggestion, last_part(functions[i]->name));
     }
+    if (!suggestion.best)
+        suggestion.best = shortest_containing(functions, count, bare);
     if (suggestion.best)
         return fail(error, "no function '%s' was called; did you mean '%s'?", typed,
                     suggestion.best);

@@ -132,11 +132,6 @@ static void add_alone(const struct candidate *candidate, function_pairs_t *pairs
     array_last(pairs)->sides[candidate->side] = candidate->function;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Leaves out the static functions whose source file is on both sides: those are new, or gone. */
 static void settle_known_files(candidates_t *left, const struct catalog *const *catalogs,
                                function_pairs_t *pairs)
@@ -147,14 +142,14 @@ static void settle_known_files(candidates_t *left, const struct catalog *const *
     for (int side = OLD; side < SIDES; side++) {
         array_for_each(function, &catalogs[side]->functions)
             array_add(&files[side], basename((*function)->file));
-        array_sort(&files[side], compare_texts);
+        array_sort(&files[side], compare_text_items);
     }
     array_for_each(candidate, left) {
         const char *file = basename(candidate->function->file);
         const __typeof__(*files) *others = &files[!candidate->side];
 
         if (candidate->function->is_local && candidate->function->line && others->count &&
-            bsearch(&file, others->items, others->count, sizeof file, compare_texts))
+            bsearch(&file, others->items, others->count, sizeof file, compare_text_items))
             add_alone(candidate, pairs);
         else
             left->items[kept++] = *candidate;

@@ -1,7 +1,6 @@
 #include "utils/analysis/runs.h"
 
-/* With several threads, one's sleep or pre-emption is another's work, and belongs to the program.
- */
+/* With several threads, one's time off the CPU is another's work, and belongs to the program. */
 static struct split_time program_time(const struct profile *profile)
 {
     uint64_t first_ns = UINT64_MAX, last_ns = 0, uncharged_ns = 0, asleep_ns = 0, preempted_ns = 0;
@@ -34,12 +33,13 @@ static struct run_function function_values(const struct function *function,
     return (struct run_function){{stats_self_ns(stats), 0}, total, stats->calls};
 }
 
-void run_set_init(struct run_set *set, struct trace *trace, bool wants_percentiles)
+void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail)
 {
     *set = (struct run_set){.catalog.merge_clones = true};
     set->indexes = catalog_add(&set->catalog, trace);
     for (uint32_t run = 0; run < trace->runs.count; run++) {
-        struct profile profile = {.wants_percentiles = wants_percentiles};
+        struct profile profile = {.wants_percentiles = detail == DETAIL_PERCENTILES,
+                                  .wants_only_sums = detail == DETAIL_SUMS};
         struct run_function *functions = allocate(set->catalog.functions.count, sizeof *functions);
 
         profile_add(&profile, trace, run, &set->catalog, set->indexes);

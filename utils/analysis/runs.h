@@ -4,8 +4,7 @@
 
 #include "utils/analysis/profile.h"
 
-/* A time, in the two parts that a slower machine does and does not stretch. Pre-emption is noise.
- */
+/* The parts of a time that a slower machine does and does not stretch. Pre-emption is noise. */
 struct split_time {
     double working_ns;
     double asleep_ns;
@@ -32,7 +31,7 @@ struct run_set {
     ARRAY(struct run_values) runs;
 };
 
-void run_set_init(struct run_set *set, struct trace *trace, bool wants_percentiles);
+void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail);
 void run_set_deinit(struct run_set *set);
 
 #endif

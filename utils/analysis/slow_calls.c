@@ -1,5 +1,6 @@
 #include "utils/analysis/slow_calls.h"
 
+#include "utils/analysis/rewind.h"
 #include "utils/base/heap.h"
 
 enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
@@ -7,6 +8,8 @@ enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
 /* One call's values and sums by node, until its duration says whether they are wanted. */
 struct scratch {
     struct call_values values;
+    uint64_t preempted_ns;
+    uint64_t hidden_hooks_ns;
     ARRAY(struct tree_sums) sums;
     ARRAY(uint32_t) touched;
 };
@@ -18,11 +21,20 @@ struct thread_state {
     struct scratch scratch;
 };
 
+/* What the hot loop needs of a function of the trace. */
+struct passed_function {
+    uint32_t index;
+    bool is_chosen;
+    bool is_preemption;
+};
+
 struct pass {
     struct slow_calls *calls;
     struct thread_state *threads;
     struct pieces pieces;
     struct map suspended; /* the scratch of calls that are in pieces */
+    const struct passed_function *functions;
+    size_t blocks; /* so far */
     /* The first pass keeps the slowest. */
     size_t most;
     heap_t slowest;
@@ -51,7 +63,7 @@ static void values_free(struct call_values *values)
     array_free(&values->result);
 }
 
-static void scratch_add(struct scratch *scratch, uint32_t node, struct tree_sums sums)
+ALWAYS_INLINE void scratch_add(struct scratch *scratch, uint32_t node, struct tree_sums sums)
 {
     struct tree_sums *into;
 
@@ -67,10 +79,12 @@ static void scratch_clear(struct scratch *scratch)
     array_for_each(node, &scratch->touched)
         scratch->sums.items[*node] = (struct tree_sums){0};
     scratch->touched.count = scratch->values.arguments.count = scratch->values.result.count = 0;
+    scratch->preempted_ns = scratch->hidden_hooks_ns = 0;
 }
 
 static void scratch_free(struct scratch *scratch)
 {
+    scratch_clear(scratch);
     values_free(&scratch->values);
     array_free(&scratch->sums);
     array_free(&scratch->touched);
@@ -91,7 +105,9 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
         calls->typical_calls++;
     else
         return;
-    if (!is_compared && calls->typical_calls == 1)
+    if (is_compared)
+        calls->hidden_hooks_ns = scratch->hidden_hooks_ns;
+    else if (calls->typical_calls == 1)
         values_add(&calls->typical_values, &scratch->values);
     array_for_each(node, &scratch->touched)
         tree_sums_add(is_compared ? &calls->compared.items[*node]
@@ -112,6 +128,7 @@ static void rank_call(struct pass *pass, const struct whole_call *call,
     slow = pass->slowest.count == pass->most ? heap_pop(&pass->slowest).value
                                              : allocate(1, sizeof *slow);
     slow->call = *call;
+    slow->preempted_ns = scratch ? scratch->preempted_ns : 0;
     values_free(&slow->values);
     if (scratch)
         values_add(&slow->values, &scratch->values);
@@ -144,6 +161,8 @@ static void set_aside(struct pass *pass, uint64_t key, const struct scratch *pie
     if (!whole)
         map_put(&pass->suspended, key, whole = allocate(1, sizeof *whole));
     values_add(&whole->values, &piece->values);
+    whole->preempted_ns += piece->preempted_ns;
+    whole->hidden_hooks_ns += piece->hidden_hooks_ns;
     array_for_each(node, &piece->touched)
         scratch_add(whole, *node, piece->sums.items[*node]);
 }
@@ -161,7 +180,8 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
                               .self_ns = leave->self_ns};
 
     if (is_piece(leave)) {
-        if (pass->compared || scratch->values.arguments.count || scratch->values.result.count)
+        if (pass->compared || scratch->preempted_ns || scratch->values.arguments.count ||
+            scratch->values.result.count)
             set_aside(pass, piece_key(block, leave), scratch);
         if (pieces_add(&pass->pieces, block, leave, &call))
             take_pieced_call(pass, &call, leave, depth);
@@ -174,7 +194,7 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
 }
 
 /* A function that calls itself stays at its node, or its time would be split over every depth. */
-static void descend(struct slow_calls *calls, struct thread_state *thread, uint32_t function)
+ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread, uint32_t function)
 {
     array_add(&thread->path, thread->node);
     if (thread->node ? calls->tree.nodes.items[thread->node].function != function
@@ -182,7 +202,7 @@ static void descend(struct slow_calls *calls, struct thread_state *thread, uint3
         thread->node = call_tree_child(&calls->tree, thread->node, function);
 }
 
-static void ascend(struct thread_state *thread, struct tree_sums sums)
+ALWAYS_INLINE void ascend(struct thread_state *thread, struct tree_sums sums)
 {
     uint32_t node = thread->node;
 
@@ -200,65 +220,128 @@ static void thread_state_free(struct thread_state *thread)
     thread->depth = 0;
 }
 
-/* `note` is what came just before. */
-static void enter(struct pass *pass, struct thread_state *thread, const struct open_call *call,
-                  const struct call_event *note)
+/* `values` is the note that came just before, if any. */
+static void start_chosen_call(struct thread_state *thread, const struct call_event *values)
 {
-    struct slow_calls *calls = pass->calls;
-    uint32_t function = calls->indexes[call->function];
-
-    if (thread->depth) {
-        thread->depth++;
-        calls->is_recursive |= calls->chosen[function];
-        if (pass->compared)
-            descend(calls, thread, function);
-    } else if (calls->chosen[function] &&
-               (call->origin == CALL_ENTERED || call->origin == CALL_RESUMED)) {
-        thread->depth = 1;
-        thread->node = 0;
-        if (note->note_type == NOTE_ARGUMENTS)
-            bytes_put(&thread->scratch.values.arguments, note->note.next, note->note.left);
-    }
+    thread->depth = 1;
+    thread->node = 0;
+    if (values->note_type == NOTE_ARGUMENTS)
+        bytes_put(&thread->scratch.values.arguments, values->note.next, values->note.left);
 }
 
-static void visit(void *argument, struct call_decoder *decoder, const struct calls_block *block)
+static void finish_chosen_call(struct pass *pass, const struct calls_block *block,
+                               struct call_event leave, const struct call_event *values,
+                               size_t depth)
 {
-    struct pass *pass = argument;
+    if (values->note_type == NOTE_RESULT)
+        bytes_put(&pass->threads[block->thread].scratch.values.result, values->note.next,
+                  values->note.left);
+    end_chosen_call(pass, block, &leave, depth);
+}
+
+/* An event that is no entry or exit. */
+static void take_rare(struct pass *pass, const struct calls_block *block, struct call_event event,
+                      struct call_event *values)
+{
     struct thread_state *thread = &pass->threads[block->thread];
-    struct call_event event, note = {0};
     struct whole_call call;
+
+    if (event.kind == EVENT_ABANDON && pieces_add(&pass->pieces, block, &event, &call))
+        take_pieced_call(pass, &call, NULL, 0);
+    if (event.kind != EVENT_NOTE)
+        return;
+    if (event.note_type == NOTE_ARGUMENTS || event.note_type == NOTE_RESULT)
+        *values = event;
+    else if (event.note_type == NOTE_HIDDEN_COST && thread->depth)
+        thread->scratch.hidden_hooks_ns += cursor_varint(&event.note);
+}
+
+/* Returns whether the block has any part of a chosen call. */
+ALWAYS_INLINE bool read_block(struct pass *pass, struct call_decoder *decoder,
+                              const struct calls_block *block, bool compares)
+{
+    struct thread_state *thread = &pass->threads[block->thread];
+    const struct passed_function *functions = pass->functions;
+    struct call_event event = {0}, values = {0};
+    bool has_calls = thread->depth;
 
     for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER) {
-            enter(pass, thread, event.call, &note);
-        } else if (event.kind == EVENT_LEAVE && thread->depth) {
-            if (pass->compared)
+            const struct passed_function *function = &functions[event.call->function];
+
+            if (thread->depth) {
+                thread->depth++;
+                pass->calls->is_recursive |= function->is_chosen;
+                if (compares)
+                    descend(pass->calls, thread, function->index);
+            } else if (unlikely(function->is_chosen) &&
+                       (event.call->origin == CALL_ENTERED || event.call->origin == CALL_RESUMED)) {
+                start_chosen_call(thread, &values);
+                has_calls = true;
+            }
+        } else if (unlikely(event.kind != EVENT_LEAVE)) {
+            has_calls |= event.kind == EVENT_ABANDON;
+            take_rare(pass, block, event, &values);
+            continue;
+        } else if (thread->depth) {
+            if (compares)
                 ascend(thread, tree_sums_of(&event));
-            if (thread->depth == 1 && note.note_type == NOTE_RESULT)
-                bytes_put(&thread->scratch.values.result, note.note.next, note.note.left);
+            else if (unlikely(functions[event.call->function].is_preemption))
+                thread->scratch.preempted_ns += event.total_ns;
             if (--thread->depth == 0)
-                end_chosen_call(pass, block, &event, reader_depth(&reader));
-        } else if (event.kind == EVENT_ABANDON && pieces_add(&pass->pieces, block, &event, &call)) {
-            take_pieced_call(pass, &call, NULL, 0);
+                finish_chosen_call(pass, block, event, &values, reader_depth(&reader));
         }
-        if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE)
-            note.note_type = 0;
-        else if (event.kind == EVENT_NOTE &&
-                 (event.note_type == NOTE_ARGUMENTS || event.note_type == NOTE_RESULT))
-            note = event;
+        values.note_type = 0;
     }
     if (block->is_last || decoder->malformed)
         thread_state_free(thread);
+    return has_calls;
+}
+
+static void rank_block(void *argument, struct call_decoder *decoder,
+                       const struct calls_block *block)
+{
+    struct pass *pass = argument;
+
+    array_add(&pass->calls->has_calls, read_block(pass, decoder, block, false));
+}
+
+static void compare_block(void *argument, struct call_decoder *decoder,
+                          const struct calls_block *block)
+{
+    struct pass *pass = argument;
+    const struct slow_calls *calls = pass->calls;
+    size_t number = pass->blocks++;
+
+    /* Through a lens, a block depends on the one before it. */
+    if (lens_is_active(&calls->trace->lens) || number >= calls->has_calls.count ||
+        calls->has_calls.items[number])
+        read_block(pass, decoder, block, true);
+}
+
+static struct passed_function *describe_functions(const struct slow_calls *calls)
+{
+    const struct trace *trace = calls->trace;
+    struct passed_function *functions = allocate(trace->functions.count, sizeof *functions);
+
+    for (size_t i = 0; i < trace->functions.count; i++)
+        functions[i] =
+            (struct passed_function){calls->indexes[i], calls->chosen[calls->indexes[i]],
+                                     trace->functions.items[i].kind == FUNCTION_PREEMPTED};
+    return functions;
 }
 
 static void run_pass(struct pass *pass)
 {
-    struct trace *trace = pass->calls->trace;
+    struct trace *trace = rewind_trace(pass->calls->trace);
+    AUTO_FREE struct passed_function *functions = describe_functions(pass->calls);
     struct whole_call call;
 
+    pass->functions = functions;
     pass->threads = allocate(trace->threads.count, sizeof *pass->threads);
     pass->pieces = (struct pieces)PIECES_INITIALIZER;
-    walk_blocks(trace, &(struct walk){visit, {pass}, 1, EVERY_RUN});
+    walk_blocks(trace,
+                &(struct walk){pass->compared ? compare_block : rank_block, {pass}, 1, EVERY_RUN});
     while (pieces_take_rest(&pass->pieces, &call))
         take_pieced_call(pass, &call, NULL, 0);
     for (size_t i = 0; i < trace->threads.count; i++)
@@ -289,9 +372,6 @@ void slow_calls_compare(struct slow_calls *calls, size_t rank)
                         .first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
                         .last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
 
-    /* Compensation must take from each call what it took the first time. */
-    if (calls->trace->owed_ps)
-        memset(calls->trace->owed_ps, 0, calls->trace->functions.count * sizeof(uint64_t));
     run_pass(&pass);
     array_extend(&calls->compared, calls->tree.nodes.count);
 }
@@ -304,5 +384,6 @@ void slow_calls_deinit(struct slow_calls *calls)
         values_free(&slow->values);
     values_free(&calls->typical_values);
     array_free(&calls->slowest);
+    array_free(&calls->has_calls);
     array_free(&calls->compared);
 }

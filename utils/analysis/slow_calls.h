@@ -22,6 +22,7 @@ struct call_values {
 struct slow_call {
     struct whole_call call;
     struct call_values values;
+    uint64_t preempted_ns;
     bool finished;
     uint32_t callers[MOST_CALLERS]; /* innermost first, by their index in the catalog */
     size_t caller_count;
@@ -36,12 +37,14 @@ struct slow_calls {
     struct function_stats stats;
     bool is_recursive;
     ARRAY(struct slow_call) slowest; /* slowest first */
+    ARRAY(bool) has_calls; /* of each block, so that the comparison can pass over the others */
 
     /* Node 0 is the function. The nodes' sums are of all the typical calls together. */
     struct call_tree tree;
     uint64_t typical_calls;
     struct call_values typical_values; /* of the first of them */
     ARRAY(struct tree_sums) compared;  /* for each node, of the one call */
+    uint64_t hidden_hooks_ns;          /* in that call, of the calls that filters have taken out */
 };
 
 /* Set the first three members, and the rest to zero. */

@@ -35,7 +35,7 @@ double student_critical_value(double probability, double freedom)
     return high;
 }
 
-double sample_mean(struct sample sample)
+static double sample_mean(struct sample sample)
 {
     double sum = 0;
 

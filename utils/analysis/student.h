@@ -19,7 +19,6 @@ struct difference {
     double freedom;
 };
 
-double sample_mean(struct sample sample);
 /* Welch's: the samples may differ in spread. One of a single value is taken as exact. */
 struct difference difference_of_means(struct sample old, struct sample new);
 /* Yuen's: the same without the highest and the lowest fifth, so one wild value does not hide it. */

@@ -26,20 +26,14 @@ struct csv {
     uint64_t last_id;
 };
 
-static char *text_cell(const char *text)
-{
-    AUTO_FREE char *printable = printable_text(text);
-
-    return csv_cell(printable, true);
-}
-
 /* A negative number is no formula, and stays a number. */
 static char *values_cell(struct cursor values)
 {
     AUTO_FREE char *text = fields_text(values, ", ");
     const char *digits = text + (*text == '-');
 
-    return *digits && !digits[strspn(digits, "0123456789.")] ? copy_text(text) : text_cell(text);
+    return *digits && !digits[strspn(digits, "0123456789.")] ? copy_text(text)
+                                                             : csv_text_cell(text);
 }
 
 static char *put_count(char *end, uint64_t count)
@@ -125,7 +119,7 @@ void export_csv(struct export_job *job)
     texts_t labels = {0};
 
     array_for_each(function, &job->catalog->functions)
-        array_add(&labels, text_cell((*function)->label));
+        array_add(&labels, csv_text_cell((*function)->label));
     fputs("id,parent,thread,function,start_ns,duration_ns,self_ns,depth,nested,pid,run,kind,"
           "origin,ending,arguments,result\n",
           job->file);

@@ -182,8 +182,7 @@ static void end_run(struct kernel_slicer *slicer)
     modes_deinit(&slicer->modes);
     for (struct other_thread *other; (other = map_pop(&slicer->others));)
         end_other(slicer, other);
-    while (map_pop(&slicer->traced))
-        continue;
+    map_clear(&slicer->traced, NULL);
 }
 
 static void start_run(struct kernel_slicer *slicer, uint32_t index, uint64_t shift_ns)

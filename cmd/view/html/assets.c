@@ -1,6 +1,8 @@
 #include "cmd/view/html/assets.h"
 
-#include "utils/base/text.h"
+#include <string.h>
+
+#include "utils/base/memory.h"
 
 /* clang-format off */
 #define SCRIPTS(EACH)                                                                              \

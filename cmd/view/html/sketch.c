@@ -4,8 +4,6 @@
  */
 #include "cmd/view/html/sketch.h"
 
-#include <math.h>
-
 #include "cmd/view/call_words.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
@@ -14,7 +12,12 @@
 #define SCORE_OF_SLOWEST (WHOLE_SCREEN << 1)
 #define SCORE_OF_LONG (WHOLE_SCREEN << 2)
 
-enum { LEAST_MARGIN_NS = 500, LONGEST_VALUES = 200, LONG_CALLS_FOR_A_MERGED_SPAN = 4 };
+enum {
+    LEAST_MARGIN_NS = 500,
+    LONGEST_VALUES = 200,
+    LONG_CALLS_FOR_A_MERGED_SPAN = 4,
+    SCORES_BETWEEN_RAISES = 1 << 14,
+};
 
 struct view {
     uint64_t from_ns;
@@ -39,16 +42,25 @@ struct drawn_thread {
     ARRAY(struct view) views;   /* by their starts */
     size_t next_view;
     heap_t open_views; /* the narrowest first */
-    double scale_ns;   /* of that one, until `view_ends_ns` */
+    uint64_t scale_ns; /* of that one, until `view_ends_ns` */
     uint64_t view_ends_ns;
+    uint64_t least_scoring_ns;           /* a shorter call has too little of that view to be kept */
     size_t last_instants[INSTANT_KINDS]; /* counted from 1 */
+};
+
+/* What the hot loops need of a function of the trace. */
+struct drawn_function {
+    uint64_t least_noted_ns; /* no shorter call is among its slowest */
+    uint64_t kind;
 };
 
 struct drawing {
     struct sketch *sketch;
+    const struct drawn_function *functions;
     struct drawn_thread *threads;
     struct histogram scores;
-    uint64_t least_score;
+    uint64_t scored_calls;
+    uint64_t least_score; /* it rises while the scores are counted */
     uint64_t longest_merged_ns;
 };
 
@@ -75,7 +87,7 @@ static void place_views(const struct sketch *sketch, struct drawn_thread *thread
         array_sort(&threads[i].views, compare_views);
 }
 
-static void follow_views(struct drawn_thread *thread, uint64_t now_ns)
+static void follow_views(struct drawn_thread *thread, uint64_t now_ns, uint64_t least_score)
 {
     heap_t *open = &thread->open_views;
     struct view *views = thread->views.items;
@@ -88,33 +100,39 @@ static void follow_views(struct drawn_thread *thread, uint64_t now_ns)
         heap_pop(open);
     thread->view_ends_ns =
         thread->next_view < thread->views.count ? views[thread->next_view].from_ns : UINT64_MAX;
-    thread->scale_ns = open->count ? (double)open->items[0].key : INFINITY;
-    if (open->count)
-        thread->view_ends_ns =
-            MIN(thread->view_ends_ns, ((const struct view *)open->items[0].value)->to_ns + 1);
+    thread->least_scoring_ns = UINT64_MAX;
+    if (!open->count)
+        return;
+    thread->view_ends_ns =
+        MIN(thread->view_ends_ns, ((const struct view *)open->items[0].value)->to_ns + 1);
+    thread->scale_ns = open->items[0].key;
+    thread->least_scoring_ns =
+        (double)thread->scale_ns * MIN(least_score - 1, WHOLE_SCREEN) / WHOLE_SCREEN;
 }
 
-ALWAYS_INLINE uint64_t share_of_view(struct drawn_thread *thread, uint64_t now_ns,
-                                     int64_t length_ns)
+ALWAYS_INLINE uint64_t share_of_view(const struct drawing *drawing, struct drawn_thread *thread,
+                                     uint64_t now_ns, uint64_t length_ns)
 {
     if (unlikely(now_ns >= thread->view_ends_ns))
-        follow_views(thread, now_ns);
-    return (int64_t)(WHOLE_SCREEN * MIN(length_ns / thread->scale_ns, 1));
+        follow_views(thread, now_ns, drawing->least_score);
+    if (likely(length_ns < thread->least_scoring_ns))
+        return 0;
+    return WHOLE_SCREEN * MIN((double)length_ns / thread->scale_ns, 1);
 }
 
 /* The call among its function's slowest that this is, or is the first piece of. */
-ALWAYS_INLINE struct noted_call *noted_as(const struct sketch *sketch,
+ALWAYS_INLINE struct noted_call *noted_as(const struct drawing *drawing,
                                           const struct fed_event *event)
 {
     const struct call_event *leave = event->decoded;
     struct slowest *slowest;
 
-    if (leave->call->origin != CALL_ENTERED)
+    if (likely(leave->total_ns < drawing->functions[leave->call->function].least_noted_ns &&
+               leave->end != CALL_SUSPENDED) ||
+        leave->call->origin != CALL_ENTERED)
         return NULL;
-    slowest = &sketch->survey->slowest[sketch->job->indexes[leave->call->function]];
-    if (likely(leave->total_ns < slowest->calls[SLOWEST_CALLS - 1].total_ns &&
-               leave->end != CALL_SUSPENDED))
-        return NULL;
+    slowest =
+        &drawing->sketch->survey->slowest[drawing->sketch->job->indexes[leave->call->function]];
     for (struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count; call++)
         if (call->start_ns == leave->call->start_ns && call->thread == event->thread &&
             (call->total_ns == leave->total_ns || leave->end == CALL_SUSPENDED))
@@ -135,9 +153,10 @@ ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct fed_even
 }
 
 /* Pops the call's frame, with its score filled in. */
-ALWAYS_INLINE struct frame *pop_frame(const struct sketch *sketch, struct drawn_thread *thread,
+ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct drawn_thread *thread,
                                       const struct fed_event *event, bool is_slowest)
 {
+    const struct sketch *sketch = drawing->sketch;
     struct frame *frame = &thread->frames.items[--thread->frames.count];
     uint64_t length_ns = event->time_ns - frame->start_ns, score;
 
@@ -146,10 +165,27 @@ ALWAYS_INLINE struct frame *pop_frame(const struct sketch *sketch, struct drawn_
     else if (is_slowest && sketch->detailed[sketch->job->indexes[event->decoded->call->function]])
         score = SCORE_OF_SLOWEST;
     else
-        score = share_of_view(thread, event->time_ns, length_ns);
+        score = share_of_view(drawing, thread, event->time_ns, length_ns);
     frame->score = MAX(frame->score, score);
     frame[-1].score = MAX(frame[-1].score, frame->score);
     return frame;
+}
+
+/* More calls can only raise it, so lower scores need no counting from here on. */
+static void raise_least_score(struct drawing *drawing)
+{
+    uint64_t least = least_with_room(&drawing->scores, drawing->sketch->limits.calls);
+
+    drawing->least_score = MAX(drawing->least_score, MIN(least, SCORE_OF_LONG));
+}
+
+static void add_score(struct drawing *drawing, struct drawn_thread *thread, uint64_t score)
+{
+    histogram_add(&drawing->scores, score);
+    if (++drawing->scored_calls % SCORES_BETWEEN_RAISES)
+        return;
+    raise_least_score(drawing);
+    thread->view_ends_ns = 0;
 }
 
 ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
@@ -160,12 +196,11 @@ ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
     if (event->kind == FED_ENTER) {
         push_frame(thread, event);
     } else if (event->kind == FED_LEAVE) {
-        const struct frame *frame =
-            pop_frame(drawing->sketch, thread, event, noted_as(drawing->sketch, event));
+        const struct frame *frame = pop_frame(drawing, thread, event, noted_as(drawing, event));
 
-        if (frame->score && event->depth < TIMELINE_ROWS &&
+        if (unlikely(frame->score >= drawing->least_score) && event->depth < TIMELINE_ROWS &&
             drawing->sketch->lanes[event->thread] != NO_LANE)
-            histogram_add(&drawing->scores, frame->score);
+            add_score(drawing, thread, frame->score);
     }
 }
 
@@ -242,9 +277,9 @@ ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread 
 {
     struct sketch *sketch = drawing->sketch;
     const struct call_event *leave = event->decoded;
-    uint64_t kind = sketch->job->trace->functions.items[leave->call->function].kind;
-    struct noted_call *noted = noted_as(sketch, event);
-    struct frame *frame = pop_frame(sketch, thread, event, noted);
+    uint64_t kind = drawing->functions[leave->call->function].kind;
+    struct noted_call *noted = noted_as(drawing, event);
+    struct frame *frame = pop_frame(drawing, thread, event, noted);
 
     if (unlikely(is_kernel_side(kind)))
         *(is_off_cpu(kind) ? &frame->off_cpu_ns : &frame->kernel_ns) += leave->self_ns;
@@ -327,12 +362,25 @@ static int compare_spans(const void *left, const void *right)
     return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->order, b->order);
 }
 
+static struct drawn_function *describe_functions(const struct sketch *sketch)
+{
+    const struct trace *trace = sketch->job->trace;
+    struct drawn_function *functions = allocate(trace->functions.count, sizeof *functions);
+
+    for (size_t i = 0; i < trace->functions.count; i++)
+        functions[i] = (struct drawn_function){
+            sketch->survey->slowest[sketch->job->indexes[i]].calls[SLOWEST_CALLS - 1].total_ns,
+            trace->functions.items[i].kind};
+    return functions;
+}
+
 void sketch_draw(struct sketch *sketch)
 {
     const struct sketch_limits *limits = &sketch->limits;
     size_t count = sketch->job->trace->threads.count;
     AUTO_FREE struct drawn_thread *threads = allocate(count, sizeof *threads);
-    struct drawing drawing = {sketch, threads, .least_score = 1};
+    AUTO_FREE struct drawn_function *functions = describe_functions(sketch);
+    struct drawing drawing = {sketch, functions, threads, .least_score = 1};
 
     if (least_with_room(&sketch->survey->lengths, limits->calls))
         sketch->least_ns = least_with_room(&sketch->survey->lengths, limits->long_calls);
@@ -343,8 +391,7 @@ void sketch_draw(struct sketch *sketch)
     if (sketch->least_ns) {
         place_views(sketch, threads);
         feed_events(sketch->job, &score_feeder, &drawing);
-        drawing.least_score =
-            MIN(MAX(least_with_room(&drawing.scores, limits->calls), 1), SCORE_OF_LONG);
+        raise_least_score(&drawing);
         histogram_deinit(&drawing.scores);
         for (size_t i = 0; i < count; i++)
             threads[i].next_view = threads[i].open_views.count = threads[i].view_ends_ns = 0;

@@ -198,6 +198,13 @@ static void add_words(json_t *timeline)
         json_add_text(ends, end_words[end].remark);
 }
 
+static void add_replay_command(json_t *timeline, const struct trace *trace)
+{
+    AUTO_FREE char *command = shell_words((char *[]){"ftr", "replay", "-d", trace->path, NULL});
+
+    page_set_text(timeline, "replay", "%s", command);
+}
+
 static void add_note(json_t *timeline, const struct lane_plan *plan, const struct sketch *sketch)
 {
     AUTO_FREE char *text = NULL;
@@ -253,6 +260,7 @@ void page_add_timeline(struct page *page, const struct lane_plan *plan,
     add_spans(page, timeline, plan, &sketch, places);
     add_instants(timeline, plan, &sketch);
     add_words(timeline);
+    add_replay_command(timeline, job->trace);
     add_note(timeline, plan, &sketch);
     sketch_deinit(&sketch);
 }

@@ -3,7 +3,6 @@
 
 #include "cmd/view/event_words.h"
 #include "cmd/view/system/tables.h"
-#include "utils/base/text.h"
 #include "utils/base/units.h"
 
 enum { SHOWN_FUNCTIONS = 20, SHOWN_STACKS = 10 };
@@ -92,7 +91,7 @@ static struct sheet_cell stack_cell(const struct showing *showing, const struct 
                                                   showing->view->names);
 
         bytes_put(&text, separator, i ? strlen(separator) : 0);
-        bytes_put(&text, name, strlen(name));
+        bytes_put_text(&text, name);
         if (list)
             json_add_text(list, name);
     }

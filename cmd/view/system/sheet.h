@@ -49,8 +49,7 @@ static inline struct sheet_cell ratio_cell(number_t part, number_t whole)
 struct sheet_cell *sheet_add_row(struct sheet *sheet);
 /* Leaves out the columns from `first` to `last`, unless `is_supported`. */
 void sheet_support(struct sheet *sheet, size_t first, size_t last, bool is_supported);
-/* The largest first. Equal rows stay in their order. Then keeps at most `most`, unless that is 0.
- */
+/* The largest first. Equal rows stay in their order. Keeps at most `most`, unless that is 0. */
 void sheet_rank(struct sheet *sheet, size_t column, size_t most);
 
 /* These two free the sheet. */

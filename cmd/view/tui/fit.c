@@ -25,7 +25,7 @@ char *shortened(const char *text, size_t width)
     const char *end;
 
     if (whole <= width || tail < 2)
-        return allocated(strndup(text, fitting_length(text, width)));
+        return copy_prefix(text, fitting_length(text, width));
     end = text + fitting_length(text, whole - tail);
     /* A wide character lay across the cut. */
     if (text_width(end) > tail)

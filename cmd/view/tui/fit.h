@@ -6,8 +6,7 @@
 
 /* How many bytes at the start of the text fit. */
 size_t fitting_length(const char *text, size_t width);
-/* Leaves out the middle, since a long name differs from others at both ends. The caller frees it.
- */
+/* Leaves out the middle, since long names differ at both ends. The caller frees it. */
 NEVER_NULL char *shortened(const char *text, size_t width);
 /* Adds the lines that the text takes, broken at spaces where it has any. */
 void wrap_text(const char *text, size_t width, texts_t *wrapped);

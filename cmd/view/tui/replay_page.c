@@ -5,8 +5,7 @@
 #include "cmd/view/tui/pages.h"
 #include "utils/base/units.h"
 
-/* A replay starts all open if it is this short; else a call does if it has this much of the time.
- */
+/* A replay this short starts all open. In a longer one, a call with this share of the time does. */
 enum { SHORT_REPLAY = 100 };
 #define OPEN_SHARE 0.25
 

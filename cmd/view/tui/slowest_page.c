@@ -25,8 +25,8 @@ static void find_calls(struct slow_calls *calls, const struct subject *subject, 
 
     for (size_t i = 0; i < side->trace->functions.count; i++)
         chosen[side->split_indexes[i]] |= side->pair_in_trace[i] == function;
-    *calls = (struct slow_calls){
-        .trace = subject_rewind(subject, which), .indexes = side->split_indexes, .chosen = chosen};
+    *calls =
+        (struct slow_calls){.trace = side->trace, .indexes = side->split_indexes, .chosen = chosen};
     slow_calls_find(calls, most);
 }
 
@@ -54,7 +54,7 @@ struct reaction open_explanation(struct subject *subject, enum side which, uint3
 {
     const struct subject_side *side = &subject->sides[which];
     struct slow_calls calls;
-    struct explanation explanation = {.calls = &calls, .catalog = &side->split, .rank = rank};
+    struct explanation explanation;
     struct printout printout;
 
     find_calls(&calls, subject, which, function, MAX(rank + 1, LISTED_IN_EXPLANATION));
@@ -62,11 +62,7 @@ struct reaction open_explanation(struct subject *subject, enum side which, uint3
         forget_calls(&calls);
         return no_calls(subject, which, function);
     }
-    slow_calls_compare(&calls, rank);
-    explanation.function =
-        side->split.functions.items[calls.indexes[calls.slowest.items[rank].call.function]];
-    explanation.listed = MIN(calls.slowest.count, LISTED_IN_EXPLANATION);
-    explanation.cause = find_cause(&calls, &side->split);
+    explanation = explain_call(&calls, &side->split, rank, LISTED_IN_EXPLANATION);
     printout_start(&printout);
     print_explanation(&printout.output, FORMAT_TEXT, &explanation, (struct completeness){0});
     forget_calls(&calls);

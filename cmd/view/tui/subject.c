@@ -41,8 +41,8 @@ void subject_init(struct subject *subject, struct trace *old, struct trace *new,
 
     *subject = (struct subject){.first_side = old ? OLD : NEW};
     if (old) {
-        run_set_init(&subject->sets[OLD], old, true);
-        run_set_init(&subject->sets[NEW], new, true);
+        run_set_init(&subject->sets[OLD], old, DETAIL_PERCENTILES);
+        run_set_init(&subject->sets[NEW], new, DETAIL_PERCENTILES);
         judgement_init(&subject->judgement, subject->sets);
         name_pairs(&subject->judgement.pairs, names);
         add_side(subject, OLD, old, names);

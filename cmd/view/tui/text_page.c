@@ -20,7 +20,7 @@ static void fit(struct page *page, size_t width)
     text->width = width;
     texts_free(&text->wrapped);
     for (const char *next = text->text; *next; next += *next == '\n') {
-        AUTO_FREE char *line = allocated(strndup(next, strcspn(next, "\n")));
+        AUTO_FREE char *line = copy_prefix(next, strcspn(next, "\n"));
         AUTO_FREE char *printable = printable_text(line);
 
         wrap_text(printable, width, &text->wrapped);

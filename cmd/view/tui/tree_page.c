@@ -1,5 +1,4 @@
-/* The call tree, and a function's callers and callees. In a diff, both sides' trees are overlaid.
- */
+/* The call tree, and a function's callers and callees. A diff overlays the trees of both sides. */
 #include <inttypes.h>
 #include <math.h>
 

@@ -103,7 +103,6 @@ void devices_add(struct devices *devices, const struct kernel_event *event)
 void devices_deinit(struct devices *devices)
 {
     forget_in_flight(devices);
-    for (struct device_row *row; (row = map_pop(&devices->by_symbol));)
-        free(row);
+    map_clear(&devices->by_symbol, free);
     array_free(&devices->rows);
 }

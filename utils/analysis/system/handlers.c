@@ -71,8 +71,7 @@ static void start_handler(struct handlers *handlers, const struct kernel_event *
 static void forget_raised(struct handlers *handlers)
 {
     for (int mode = 0; mode < STORED_MODES; mode++)
-        while (map_pop(&handlers->raised[mode]))
-            continue;
+        map_clear(&handlers->raised[mode], NULL);
     handlers->softirq_raised_ns.count = 0;
 }
 

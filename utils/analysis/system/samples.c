@@ -33,8 +33,7 @@ void samples_deinit(struct samples *samples)
         free(group);
     }
     array_free(&samples->groups);
-    while (map_pop(&samples->threads))
-        continue;
+    map_clear(&samples->threads, NULL);
     for (size_t i = 0; i < samples->trace->threads.count; i++)
         array_free(&samples->open_calls[i]);
     free(samples->open_calls);

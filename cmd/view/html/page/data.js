@@ -78,6 +78,7 @@
  * @property {string[]} kinds
  * @property {string[]} origins
  * @property {string[]} ends
+ * @property {string} replay the start of the command that prints this trace
  * @property {string} note
  */
 

@@ -309,7 +309,8 @@ class TimelineView {
   callCard({lane, start, end, span}, facts, values) {
     return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
       values && make("p", {className: "values"}, values), factList(facts),
-      make("code", {}, `ftr replay --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
+      make("code", {},
+        `${this.lanes.data.replay} --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
   }
 
   /** @param {Place | null} place */
