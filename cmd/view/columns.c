@@ -232,12 +232,16 @@ char *marked_label(const struct function *function, enum format format)
 
 typedef ARRAY(const char *) keys_t;
 
-static void list_keys(const struct column_set *set, keys_t *keys)
+static void list_keys(const struct column_set *set, enum key_use use, keys_t *keys)
 {
     for (const struct column *column = set->columns; column->key; column++)
         array_add(keys, column->key);
     for (const struct column_alias *alias = set->aliases; alias->alias; alias++)
         array_add(keys, alias->alias);
+    if (use == KEY_TO_SHOW) {
+        array_add(keys, "all");
+        array_add(keys, "none");
+    }
     array_add(keys, NULL);
 }
 
@@ -246,7 +250,7 @@ char *column_list(const struct column_set *set)
     keys_t keys = {0};
     char *list;
 
-    list_keys(set, &keys);
+    list_keys(set, KEY_TO_SORT_BY, &keys);
     list = join_list(keys.items);
     array_free(&keys);
     return list;
@@ -263,11 +267,7 @@ bool column_find(const struct column_set *set, enum table_mode mode, enum key_us
     for (*column = set->columns; (*column)->key; ++*column)
         if ((*column)->counter && is_choice(key, (*column)->counter))
             return true;
-    if (use == KEY_TO_SHOW) {
-        array_add(&keys, "all");
-        array_add(&keys, "none");
-    }
-    list_keys(set, &keys);
+    list_keys(set, use, &keys);
     found = choose(use == KEY_TO_SHOW ? "-f" : "-s", key, keys.items, &index, error);
     key = found ? keys.items[index] : "";
     array_free(&keys);

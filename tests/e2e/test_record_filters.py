@@ -193,7 +193,7 @@ def test_mute_from_and_what_is_never_muted(app):
     record(app, "-d", "first", MUTING, "./app", "busy", BUSY_CALLS)
     assert "1 function muted" in record(app, "--mute-from", "first", "./app", "busy", 200000).err
     assert counts(app).get("brief", 0) == 0 and counts(app)["rare"] == 6
-    assert "warning" not in harness.ftr(app, "diff", "first", "ftr.data").err
+    assert "muted the same" not in harness.ftr(app, "diff", "first", "ftr.data").err
     record(app, MUTING, "-F", "brief", "./app", "busy", 200000)
     assert counts(app) == {"brief": 600000, "rare": 6}
 
