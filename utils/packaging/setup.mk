@@ -14,7 +14,7 @@ PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
-PACKAGES_test-install := $(PYTEST_PACKAGES) git
+PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
 PACKAGES_fixtures := $(PACKAGES_test-guest)
 PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium golang-go graphviz sqlite3 \
