@@ -58,7 +58,7 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzzer $(BUILD)/tests/tools/make_seeds
 bench: all $(MEASURED_PROGRAMS)
 	PYTHONDONTWRITEBYTECODE=1 $(PYTHON) tests/bench/bench.py $(BENCH_PARTS)
 
-SOURCES = $(shell find arch cmd libmcount utils tests -name '*.c' -o -name '*.cpp')
+SOURCES = $(shell find arch cmd doc libmcount utils tests -name '*.c' -o -name '*.cpp')
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests) \
 	$(wildcard cmd/*/*.bash)
@@ -70,7 +70,7 @@ ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
 # A stamp for each file, so that make shares the work out.
 build/tidy/%: % $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) $(if $(filter tests/programs/% tests/bench/%,$<), \
+	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) $(if $(filter doc/% tests/programs/% tests/bench/%,$<), \
 		$(TIDY_FLAGS) $(if $(filter %.cpp,$<),-std=c++20), \
 		$(PROJECT_FLAGS) $(if $(filter $(RUNTIME_SOURCES),$<),$(RUNTIME_FLAGS))) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
@@ -89,7 +89,8 @@ endif
 lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
 	tests/lint/check-layers
+	tests/lint/check-links
 	tests/lint/check-runtime $(STRICT_GCC)/libmcount.so build/sanitized/libmcount.so
 	shellcheck $(SHELL_SCRIPTS)
-	$(PYTHON) -m flake8 tests
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench
+	$(PYTHON) -m flake8 tests tests/lint/check-links
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench tests/lint/check-links
