@@ -78,6 +78,7 @@ static void fold_block(void *argument, struct call_decoder *decoder,
     struct call_event event;
     uint32_t node = 0;
 
+    decoder->skips_values = true;
     if (worker->thread != EVERY_THREAD && worker->thread != block->thread) {
         for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);)
             continue;

@@ -178,6 +178,7 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
 
     array_for_each(call, &decoder->stack.calls)
         open_call(worker, open_calls, functions[call->function].index, is_metered);
+    decoder->skips_values = true;
     for (struct call_reader reader = reader_begin(decoder);;) {
         if (!is_metered && plain_fold_can_start(&reader))
             calls += fold_plain_calls(&plain, &reader);

@@ -1,7 +1,5 @@
 #include "utils/base/bytes.h"
 
-enum { LONGEST_VARINT = 10 };
-
 void bytes_put(bytes_t *bytes, const void *data, size_t size)
 {
     if (size == 0)
@@ -20,9 +18,7 @@ void bytes_put_fixed(bytes_t *bytes, uint64_t value, size_t size)
 void bytes_put_long_varint(bytes_t *bytes, uint64_t value)
 {
     array_reserve(bytes, bytes->count + LONGEST_VARINT);
-    for (; value >= VARINT_MORE; value >>= 7)
-        bytes->items[bytes->count++] = value | VARINT_MORE;
-    bytes->items[bytes->count++] = value;
+    bytes->count = store_varint(bytes->items + bytes->count, value) - bytes->items;
 }
 
 void bytes_put_sized(bytes_t *bytes, const void *data, size_t size)

@@ -24,7 +24,16 @@ void bytes_put_text(bytes_t *bytes, const char *text);
 /* Puts a NUL after the bytes, without counting it. Freeing the result frees them. */
 NEVER_NULL char *bytes_as_text(bytes_t *bytes);
 
-enum { VARINT_MORE = 0x80 };
+enum { VARINT_MORE = 0x80, LONGEST_VARINT = 10 };
+
+/* Gives its end. */
+static inline uint8_t *store_varint(uint8_t *to, uint64_t value)
+{
+    for (; value >= VARINT_MORE; value >>= 7)
+        *to++ = value | VARINT_MORE;
+    *to = value;
+    return to + 1;
+}
 
 void bytes_put_long_varint(bytes_t *bytes, uint64_t value);
 

@@ -144,6 +144,8 @@ void decoder_deinit(struct call_decoder *decoder)
     array_free(&decoder->stack.calls);
     array_free(&decoder->stored_stack.calls);
     array_free(&decoder->payload);
+    unpacked_fields_deinit(&decoder->arguments);
+    unpacked_fields_deinit(&decoder->result);
     for (size_t i = 0; i < COUNT_OF(decoder->sections); i++)
         array_free(&decoder->sections[i]);
 }

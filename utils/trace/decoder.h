@@ -7,7 +7,7 @@
 
 #include "utils/trace/call_stack.h"
 #include "utils/trace/compensation.h"
-#include "utils/trace/note.h"
+#include "utils/trace/packed_fields.h"
 #include "utils/trace/trace.h"
 
 enum event_kind {
@@ -30,7 +30,7 @@ struct call_event {
     uint64_t id; /* suspending or abandoning */
     uint64_t amount;
     enum note_type note_type; /* may be one of a later release */
-    struct cursor note;       /* valid until the next block is loaded */
+    struct cursor note;       /* valid until the next note of its type, or block */
 };
 
 struct call_decoder {
@@ -58,6 +58,9 @@ struct call_decoder {
     struct call_stack stored_stack;
     bytes_t payload;
     bytes_t sections[4];
+    bool skips_values; /* set by a reader that has no use for them, so that they stay packed */
+    struct unpacked_fields arguments;
+    struct unpacked_fields result;
 };
 
 /*

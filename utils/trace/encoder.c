@@ -2,8 +2,6 @@
 
 /* Most threads of a program with thousands make few calls. */
 enum { FIRST_CAPACITY = 256 };
-/* Past this, notes end a block early. */
-enum { NOTE_BYTES_PER_EVENT = 8 };
 
 void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
 {
@@ -114,7 +112,7 @@ void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type
         return;
     /* The operation that follows may belong with it. */
     if (encoder->count + 1 >= encoder->writer->block_events ||
-        encoder->operands.count > encoder->writer->block_events * NOTE_BYTES_PER_EVENT)
+        encoder->operands.count > encoder_most_operands(encoder))
         flush(encoder, FLUSH_FULL);
     encoder_put(encoder, OP_NOTE, time_ns);
     bytes_put_varint(&encoder->operands, type);

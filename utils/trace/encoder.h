@@ -57,6 +57,12 @@ void encoder_pause(struct call_encoder *encoder, uint64_t time_ns, uint64_t dura
 /* Records were lost, up to now. End the open calls first. */
 void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t records);
 
+/* Past this many bytes of operands, the next note starts a new block. */
+static inline size_t encoder_most_operands(const struct call_encoder *encoder)
+{
+    return 8 * (size_t)encoder->writer->block_events;
+}
+
 /* A note past MAX_NOTE_SIZE is left out. */
 void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type type,
                   const void *data, size_t size);

@@ -84,7 +84,18 @@ struct trait_entry {
     uint64_t value;
 };
 
+/* Of a packed field. */
+struct pattern_entry {
+    uint64_t id;
+    uint64_t goes_on; /* the pattern with the next id is for the note's next field */
+    uint64_t position;
+    uint64_t has_number; /* from its first conversion */
+    const char *name;
+    const char *pattern;
+};
+
 union any_entry {
+    struct pattern_entry pattern;
     struct fact_entry fact;
     struct trait_entry trait;
     struct hook_cost hook_cost;

@@ -34,6 +34,7 @@ enum entry_type {
     ENTRY_HOOK_COST = 7,
     ENTRY_FACT = 8,
     ENTRY_TRAIT = 9,
+    ENTRY_PATTERN = 10,
 };
 
 enum trait {

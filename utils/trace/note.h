@@ -16,6 +16,9 @@ enum note_type {
     NOTE_COUNTERS = 4,
     /* A varint: how many ns of this step were the hooks of calls that a filter has taken out. */
     NOTE_HIDDEN_COST = 5,
+    /* A varint of the first pattern's id, and data: the decoder gives these as the first two. */
+    NOTE_PACKED_ARGUMENTS = 6,
+    NOTE_PACKED_RESULT = 7,
 };
 
 enum { MAX_NOTE_SIZE = 1 << 20 };

@@ -37,6 +37,20 @@ static bool leave(struct call_decoder *decoder, enum call_end end, struct call_e
     return true;
 }
 
+static void unpack_note(struct call_decoder *decoder, struct call_event *event)
+{
+    const struct run *run = decoder->run;
+    bool is_result = event->note_type == NOTE_PACKED_RESULT;
+    uint64_t id = cursor_varint(&event->note);
+    size_t up_to = array_count_up_to(&run->patterns, id, id);
+    bool is_known = up_to && run->patterns.items[up_to - 1].id == id;
+
+    event->note_type = is_result ? NOTE_RESULT : NOTE_ARGUMENTS;
+    event->note = unpack_fields(is_result ? &decoder->result : &decoder->arguments,
+                                is_known ? &run->patterns.items[up_to - 1] : NULL,
+                                is_known ? run->patterns.count - up_to + 1 : 0, event->note);
+}
+
 /* False if the operation is malformed. */
 static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t step_ns,
                     struct call_event *event)
@@ -76,6 +90,9 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
         event->kind = EVENT_NOTE;
         event->note_type = cursor_varint(operands);
         event->note = cursor_sized(operands);
+        if (!decoder->skips_values &&
+            (event->note_type == NOTE_PACKED_ARGUMENTS || event->note_type == NOTE_PACKED_RESULT))
+            unpack_note(decoder, event);
         return !operands->failed;
     default:
         return false;

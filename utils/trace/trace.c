@@ -167,6 +167,11 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
         return true;
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
+    case ENTRY_PATTERN:
+        if (run->patterns.count && entry->pattern.id <= array_last(&run->patterns)->id)
+            return false;
+        array_add(&run->patterns, entry->pattern);
+        return true;
     }
     return false;
 }
@@ -404,8 +409,12 @@ void trace_replace_calls(struct trace *trace, int descriptor)
 
 void trace_close(struct trace *trace)
 {
-    array_for_each(run, &trace->runs)
+    array_for_each(run, &trace->runs) {
         entry_free(ENTRY_RUN_START, &run->start);
+        array_for_each(pattern, &run->patterns)
+            entry_free(ENTRY_PATTERN, pattern);
+        array_free(&run->patterns);
+    }
     array_for_each(module, &trace->modules)
         entry_free(ENTRY_MODULE, module);
     array_for_each(function, &trace->functions)

@@ -33,6 +33,7 @@ struct run {
     struct id_range functions;
     struct id_range threads;
     struct id_range facts;
+    ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
 };
 
 struct function_traits {
