@@ -45,8 +45,8 @@
 #define RECORD_CALIBRATING 17
 #define RECORD_CALIBRATED 18
 #define CALIBRATION_CALLS 1000
-/* A payload of `detail` bytes follows, and then the record that it is for. Its time is when the
- * runtime began to gather it. */
+/* A payload of `detail` bytes follows, and then the record that it is for. Unless its value is 0,
+ * its time is when the runtime began on the slow part of gathering it. */
 #define RECORD_DATA 19
 /* Of ftr.h. The first two have a name in their payload. */
 #define RECORD_MARK 20

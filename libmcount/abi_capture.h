@@ -9,6 +9,7 @@
 #ifndef FTR_LIBMCOUNT_ABI_CAPTURE_H
 #define FTR_LIBMCOUNT_ABI_CAPTURE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -44,6 +45,11 @@ struct capture_step {
     struct item_word length;
     int32_t offset;
 };
+
+static inline bool is_text_step(const struct capture_step *step)
+{
+    return step->kind == CAPTURE_TEXT || step->kind == CAPTURE_COUNTED;
+}
 
 /* A plan's program: this, the entry's steps, and the exit's. */
 struct capture_header {

@@ -13,12 +13,16 @@
 #ifndef FTR_LIBMCOUNT_ABI_PATCH_H
 #define FTR_LIBMCOUNT_ABI_PATCH_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 enum {
     PATCH_PIECE_SIZE = 4000,
     MAX_PATCH_SCOPE = PATCH_PIECE_SIZE / sizeof(uint16_t),
     MAX_EDIT_SIZE = 5,
+    MAX_CALL_SITES = 24,
+    ANY_SYSTEM_CALL = -1,
 };
 
 struct code_edit {
@@ -43,12 +47,23 @@ enum patch_step {
     PATCH_ASK_PIECE,     /* of the plan `binary` */
     PATCH_TELL_OUTCOME,  /* of applying the plan `binary` */
     PATCH_ASK_DOUBLED,   /* which of the plan's library calls a new library traces itself */
+    PATCH_ASK_CALLS,     /* the system calls in the code of the module `binary` */
 };
 
 enum patch_needs {
     PATCH_NEEDS_PROGRAM = 1,
     PATCH_NEEDS_LIBRARIES = 2,
-    PATCH_NEEDS_NEWS = 4, /* of the libraries that are loaded later */
+    PATCH_NEEDS_NEWS = 4,      /* of the libraries that are loaded later */
+    PATCH_NEEDS_SCREENING = 8, /* of each module's system calls, as pointers are followed */
+};
+
+/* What a module may do with system calls that are not diverted. */
+enum call_effect { CALLS_CHANGE_MAPPINGS = 1, CALLS_INSTALL_FILTER = 2 };
+
+/* A system call to divert. */
+struct call_site {
+    uint32_t offset; /* from the module's first mapped byte */
+    int32_t number;
 };
 
 enum patch_outcome {
@@ -82,8 +97,36 @@ struct patch_request {
             uint32_t library;
             uint32_t hooks[PATCH_PIECE_SIZE / sizeof(uint32_t)];
         } doubled;
+        struct {
+            uint32_t effects;
+            uint32_t site_count;
+            struct call_site sites[MAX_CALL_SITES];
+        } calls;
         uint32_t outcome;
     };
 };
+
+/* Whether a system call can make a page unreadable, at once or later. */
+static inline bool changes_mappings(long number)
+{
+    switch (number) {
+    case SYS_brk:
+    case SYS_io_uring_setup:
+    case SYS_madvise:
+    case SYS_mmap:
+    case SYS_mprotect:
+    case SYS_mremap:
+    case SYS_munmap:
+    case SYS_pkey_mprotect:
+    case SYS_process_madvise:
+    case SYS_remap_file_pages:
+    case SYS_shmat:
+    case SYS_shmdt:
+    case SYS_userfaultfd:
+        return true;
+    default:
+        return false;
+    }
+}
 
 #endif

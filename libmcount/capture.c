@@ -1,17 +1,30 @@
 #include "libmcount/capture.h"
 
 #include "libmcount/abi_capture.h"
+#include "libmcount/peek.h"
 
 typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 typedef uint16_t unaligned_head __attribute__((aligned(1), may_alias));
 
+/* Up to this, copying takes less time than timing it would. */
+enum { LONGEST_UNTIMED_TEXT = 128 };
+/* On every architecture, those up to here are general ones. */
+enum { ARGUMENT_REGISTERS = 10 };
+
 struct run {
     const struct hooked_call *call;
-    struct peeker peeker;
+    struct payload *payload;
     unsigned char *items;
     unsigned count;
     uint16_t starts[MAX_CAPTURE_STEPS + 1]; /* of each item's head, and of the next one's */
 };
+
+/* From here on, the time is charged to no call. */
+static void start_timing(const struct run *run)
+{
+    if (!run->payload->start_ticks)
+        run->payload->start_ticks = pool_ticks();
+}
 
 static bool item_word(const struct run *run, struct item_word word, uint64_t *value)
 {
@@ -33,13 +46,29 @@ static size_t within_page(uintptr_t address, size_t size)
     return size < left ? size : left;
 }
 
+/* The page that the call's frame starts in is in use, so it needs no asking about. */
+static bool read_in_page(const struct run *run, __typeof__(peek) *read, void *to, uintptr_t address,
+                         size_t size)
+{
+    if (address < ARCH_PAGE_SIZE)
+        return false;
+    if (pages_read(to, address, size))
+        return true;
+    if ((address ^ (uintptr_t)run->call->slot) < ARCH_PAGE_SIZE) {
+        copy_bytes(to, (const void *)address, size);
+        return true;
+    }
+    start_timing(run);
+    return read(to, address, size);
+}
+
 /* These give the item's head. */
 static unsigned read_memory(struct run *run, __typeof__(peek) *read, unsigned char *to,
                             uintptr_t address, size_t size)
 {
     for (size_t done = 0, part; done < size; done += part) {
         part = within_page(address + done, size - done);
-        if (!read(&run->peeker, to + done, address + done, part))
+        if (!read_in_page(run, read, to + done, address + done, part))
             return ITEM_FAILED;
     }
     return size;
@@ -51,7 +80,7 @@ static unsigned read_text(struct run *run, unsigned char *to, uintptr_t address,
     for (size_t done = 0; done <= most;) {
         size_t end = done + within_page(address + done, most + 1 - done);
 
-        if (!peek(&run->peeker, to + done, address + done, end - done))
+        if (!read_in_page(run, peek, to + done, address + done, end - done))
             return done ? done | ITEM_CUT : ITEM_FAILED;
         for (; done < end; done++)
             if (!to[done])
@@ -90,14 +119,16 @@ static unsigned place_code(unsigned char *to, uintptr_t address)
     return module.binary ? sizeof place : ITEM_FAILED;
 }
 
-static unsigned take_step(struct run *run, struct capture_step step, unsigned char *to, size_t room)
+static __attribute__((noinline)) unsigned take_step(struct run *run, struct capture_step step,
+                                                    unsigned char *to, size_t room)
 {
-    bool is_text = step.kind == CAPTURE_TEXT || step.kind == CAPTURE_COUNTED;
     uint64_t pointer = 0;
 
-    if (room < (is_text ? 1 : step.size) ||
+    if (room < (is_text_step(&step) ? 1 : step.size) ||
         (step.kind >= CAPTURE_MEMORY && !item_word(run, step.pointer, &pointer)))
         return ITEM_FAILED;
+    if (step.size > LONGEST_UNTIMED_TEXT || (step.kind == CAPTURE_CODE && pointer))
+        start_timing(run);
     switch (step.kind) {
     case CAPTURE_REGISTER:
         return arch_read_register(run->call->registers, step.offset, to, step.size) ? step.size
@@ -123,47 +154,65 @@ static unsigned take_step(struct run *run, struct capture_step step, unsigned ch
     }
 }
 
-/* Returns the size of the items. Steps that find no room for their head add nothing. */
-static size_t take_steps(const struct hooked_call *call, const volatile struct capture_step *steps,
-                         unsigned count, unsigned char *items, size_t room)
-{
-    struct run run;
-    size_t used = 0;
-
-    run.call = call;
-    run.peeker = (struct peeker){.stack = call->slot};
-    run.items = items;
-    run.starts[0] = 0;
-    for (run.count = 0; run.count < count && used + ITEM_HEAD_SIZE <= room; run.count++) {
-        unsigned char *bytes = items + used + ITEM_HEAD_SIZE;
-        unsigned head = take_step(&run, steps[run.count], bytes, items + room - bytes);
-
-        *(unaligned_head *)(items + used) = head;
-        used += ITEM_HEAD_SIZE + (head & ITEM_SIZE_MASK);
-        run.starts[run.count + 1] = used;
-    }
-    return used;
-}
-
-void capture_values(const struct hooked_call *call, struct payload *payload)
+struct capture_program capture_program_of(const struct hooked_call *call)
 {
     const volatile struct capture_header *shared = (const void *)call->program;
-    size_t room = (payload->end - payload->next) & -PART_ALIGNMENT, first, count;
     struct capture_header header;
+    size_t first, count;
 
-    if (call->plan.program_size < sizeof header || room < sizeof(struct part_header))
-        return;
+    if (call->plan.program_size < sizeof header)
+        return (struct capture_program){0};
     header = *shared;
     first = call->is_entry || !header.entry ? 0 : header.entry - 1;
     count = call->is_entry ? header.entry : header.exit;
     if (!count-- || count > MAX_CAPTURE_STEPS ||
         sizeof header + (first + count) * sizeof(struct capture_step) > call->plan.program_size)
+        return (struct capture_program){0};
+    return (struct capture_program){(const volatile struct capture_step *)(shared + 1) + first,
+                                    count};
+}
+
+/* The usual step. `struct arch_registers` starts with these, by their DWARF numbers. */
+static bool is_general_register(struct capture_step step)
+{
+    return step.kind == CAPTURE_REGISTER && step.size == sizeof(uint64_t) &&
+           (uint32_t)step.offset < ARGUMENT_REGISTERS;
+}
+
+/* Steps that find no room for their head add nothing. */
+void capture_values(const struct hooked_call *call, struct capture_program program,
+                    struct payload *payload)
+{
+    size_t room = (payload->end - payload->next) & -PART_ALIGNMENT, used = 0;
+    const unaligned_word *registers = (const void *)call->registers;
+    /* They are written first, just past where the part's header then goes. */
+    unsigned char *items = payload->next + sizeof(struct part_header);
+    struct run run;
+
+    if (!program.steps || room < sizeof(struct part_header))
         return;
-    /* The items are written first, just past where the part's header then goes. */
-    payload_add(payload, PART_VALUES,
-                take_steps(call, (const volatile struct capture_step *)(shared + 1) + first, count,
-                           payload->next + sizeof(struct part_header),
-                           room - sizeof(struct part_header)));
+    room -= sizeof(struct part_header);
+    run.call = call;
+    run.payload = payload;
+    run.items = items;
+    run.starts[0] = 0;
+    for (size_t i = 0; i < program.count && used + ITEM_HEAD_SIZE <= room; i++) {
+        const volatile struct capture_step *shared = &program.steps[i];
+        struct capture_step step = {shared->kind, shared->size, .offset = shared->offset};
+        unsigned char *bytes = items + used + ITEM_HEAD_SIZE;
+        unsigned head = sizeof(uint64_t);
+
+        if (is_general_register(step) && used + ITEM_HEAD_SIZE + head <= room) {
+            *(unaligned_word *)bytes = registers[step.offset];
+        } else {
+            run.count = i;
+            head = take_step(&run, *shared, bytes, items + room - bytes);
+        }
+        *(unaligned_head *)(items + used) = head;
+        used += ITEM_HEAD_SIZE + (head & ITEM_SIZE_MASK);
+        run.starts[i + 1] = used;
+    }
+    payload_add(payload, PART_VALUES, used);
 }
 
 static bool records_result(struct plan plan, const unsigned char *program)

@@ -1,7 +1,7 @@
 /* Finds room beside a module, and changes its code. No page is ever writable and executable. */
 #include <sys/mman.h>
 
-#include "libmcount/patch.h"
+#include "libmcount/peek.h"
 
 enum { SEARCH_STEP = 8 << 20, LOWEST_ADDRESS = 1 << 20 };
 
@@ -42,7 +42,7 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
     if (start < extent->start ? extent->end - start < ARCH_JUMP_REACH
                               : start + size - extent->start < ARCH_JUMP_REACH)
         return start;
-    SYSCALL(munmap, start, size);
+    pages_unmap(start, size);
     return 0;
 }
 
@@ -135,4 +135,14 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
     }
     protect_code(extent, PROT_READ | PROT_EXEC);
     return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
+}
+
+bool may_make_code(void)
+{
+    long page = SYSCALL(mmap, NULL, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool allowed = page > 0 && SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
+
+    pages_unmap(page, ARCH_PAGE_SIZE);
+    return allowed;
 }

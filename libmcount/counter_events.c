@@ -12,6 +12,7 @@
 
 #include "libmcount/abi_perf.h"
 #include "libmcount/counters.h"
+#include "libmcount/peek.h"
 
 /* A quarter of the kernel's usual limit on mappings, which the program needs too. */
 enum { MOST_MAPPINGS = 16384, MOST_NAPS = 20000 };
@@ -122,7 +123,7 @@ void counter_events_close(counter_page_t **pages)
 {
     for (size_t i = 0; i < counter_count(); i++) {
         if (pages[i]) {
-            SYSCALL(munmap, pages[i], mapping_size(i));
+            pages_unmap((uintptr_t)pages[i], mapping_size(i));
             shared_add(&mappings, -1);
         }
         pages[i] = NULL;

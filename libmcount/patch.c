@@ -8,6 +8,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "libmcount/peek.h"
+
 struct loaded {
     struct link_map *map; /* null in a free entry */
     struct extent extent;
@@ -164,7 +166,7 @@ static enum patch_outcome apply(struct loaded *module)
     outcome = fill_and_edit(module, size);
     if (outcome == PATCH_APPLIED)
         shared_store(&module->plan_size, module->layout.edits);
-    SYSCALL(munmap, module->plan_start + module->plan_size, mapped - module->plan_size);
+    pages_unmap(module->plan_start + module->plan_size, mapped - module->plan_size);
     return outcome;
 }
 
@@ -203,17 +205,34 @@ static void take_out_doubled(const struct loaded *caller, const struct loaded *l
             shared_store((hook_t **)caller->plan_start + request.doubled.hooks[i], arch_skip_hook);
 }
 
+static void screen(const struct extent *extent, uint32_t binary, bool permanent)
+{
+    bool is_answered = ask(PATCH_ASK_CALLS, binary);
+
+    if (is_answered && request.calls.effects & CALLS_INSTALL_FILTER)
+        forbid_peeking();
+    if (!is_answered || request.calls.effects ||
+        (request.calls.site_count && !(permanent && may_make_code())))
+        pages_give_up();
+    else if (request.calls.site_count)
+        mappings_watch(extent, request.calls.sites, request.calls.site_count);
+}
+
 static void add(struct link_map *map, bool permanent)
 {
     struct loaded module = {.permanent = permanent, .is_new = true}, *place = loaded;
     uintptr_t start = map == _r_debug.r_map ? runtime.program_start : map->l_addr;
 
-    if (map->l_ld == _DYNAMIC || start == kernel_module || start == _r_debug.r_ldbase ||
-        !extent_read(&module.extent, start, map->l_addr))
+    if (map->l_ld == _DYNAMIC || start == kernel_module || start == _r_debug.r_ldbase)
         return;
+    if (!extent_read(&module.extent, start, map->l_addr)) {
+        pages_give_up();
+        return;
+    }
     while (place < loaded + loaded_count && place->map)
         place++;
     if (place == loaded + MAX_PATCH_SCOPE) {
+        pages_give_up();
         tell(0, PATCH_TOO_MANY);
         return;
     }
@@ -241,6 +260,8 @@ static void patch_new_modules(bool permanent)
             continue;
         if (needs & (each == loaded ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
             patch(each);
+        if (needs & PATCH_NEEDS_SCREENING)
+            screen(&each->extent, each->binary, permanent);
         for_each_loaded(caller) if (caller->awaits_library && caller->plan_size && !caller->is_new)
             take_out_doubled(caller, each);
     }
@@ -265,7 +286,7 @@ static void forget_unloaded(void)
         if (!each->is_gone)
             continue;
         any = true;
-        SYSCALL(munmap, each->plan_start, shared_swap(&each->plan_size, 0));
+        pages_unmap(each->plan_start, shared_swap(&each->plan_size, 0));
         each->map = NULL;
     }
     tables_unlock();
@@ -273,6 +294,16 @@ static void forget_unloaded(void)
         sites_before_unload();
         sites_after_unload();
     }
+}
+
+/* Modules in another namespace are not seen. The loader raises the version with the first. */
+static void end_screening(void)
+{
+    if (!(needs & PATCH_NEEDS_SCREENING))
+        return;
+    if (_r_debug.r_version > 1)
+        pages_give_up();
+    mappings_settle();
 }
 
 static void on_loader_news(void)
@@ -286,6 +317,7 @@ static void on_loader_news(void)
     signals_block(&guard);
     forget_unloaded();
     patch_new_modules(false);
+    end_screening();
     signals_restore(&guard);
     stream_mark_stall(start);
 }
@@ -300,15 +332,17 @@ static bool watch_loader(void)
            extent_edit(&loader, &edit, 1) == PATCH_APPLIED;
 }
 
-/* Where a policy refuses executable memory, the loader's code could not be made so again. */
-static bool may_make_code(void)
+static void screen_loader(void)
 {
-    long page = SYSCALL(mmap, NULL, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool allowed = page > 0 && SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
+    const struct link_map *map = _r_debug.r_map;
+    struct extent loader;
 
-    SYSCALL(munmap, page, ARCH_PAGE_SIZE);
-    return allowed;
+    while (map && map->l_addr != _r_debug.r_ldbase)
+        map = map->l_next;
+    if (map && extent_read(&loader, map->l_addr, map->l_addr))
+        screen(&loader, pool_ask(REQUEST_IDENTIFY, map->l_name, loader.start), true);
+    else
+        pages_give_up();
 }
 
 void patches_start(void)
@@ -318,9 +352,15 @@ void patches_start(void)
         return;
     add(_r_debug.r_map, true);
     needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded[0].binary) : 0;
+    if (shared_load(&runtime.pool->sandboxed))
+        needs &= ~PATCH_NEEDS_SCREENING;
     if (!needs)
         return;
     patch_new_modules(true);
-    if (needs & PATCH_NEEDS_NEWS && !(may_make_code() && watch_loader()))
+    if (needs & (PATCH_NEEDS_NEWS | PATCH_NEEDS_SCREENING) &&
+        !(may_make_code() && watch_loader()) && needs & PATCH_NEEDS_NEWS)
         tell(0, PATCH_NO_NEWS);
+    if (needs & PATCH_NEEDS_SCREENING)
+        screen_loader();
+    end_screening();
 }

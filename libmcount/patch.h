@@ -35,6 +35,8 @@ bool patch_take_out(uintptr_t callee);
 bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
 /* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size);
+/* Where a policy refuses executable memory, code that is edited could not be made so again. */
+bool may_make_code(void);
 /* Makes all of the edits or none. No other thread may be running the module's code. */
 enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
                                size_t count);

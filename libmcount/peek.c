@@ -1,24 +1,23 @@
 /*
- * Reads through the program's pointers. The kernel does the copying, so a pointer may be wild, or
- * its page be unmapped by another thread at any moment, and no signal comes of it.
- *
- * A seccomp filter may kill a process for that system call, and even for asking whether there is a
- * filter. So the two ways to install one are watched, and after that pointers are not followed.
+ * A seccomp filter may kill a process for the system call that reads, and even for asking whether
+ * there is a filter. So the ways to install one are watched, and after that pointers are not
+ * followed.
  */
+#include "libmcount/peek.h"
+
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "libmcount/capture.h"
-
 enum permission { PEEK_UNDECIDED, PEEK_ALLOWED, PEEK_FORBIDDEN };
 
 static uint32_t permission;
 
-static void forbid_peeking(void)
+void forbid_peeking(void)
 {
+    pages_give_up();
     shared_store(&permission, PEEK_FORBIDDEN);
     if (runtime.pool)
         shared_store(&runtime.pool->sandboxed, 1);
@@ -33,35 +32,44 @@ static bool may_peek(void)
     return shared_load(&permission) == PEEK_ALLOWED;
 }
 
-static bool is_beside_stack(const struct peeker *peeker, uintptr_t address)
+/* Not by the process's id: its first thread may be gone. */
+static long read_own_memory(void *to, uintptr_t address, size_t size)
 {
-    return (address ^ (uintptr_t)peeker->stack) < ARCH_PAGE_SIZE;
+    struct iovec local = {to, size}, remote = {(void *)address, size};
+    long thread = SYSCALL(gettid);
+
+    return SYSCALL(process_vm_readv, thread, &local, 1, &remote, 1, 0);
 }
 
-bool peek_stack(struct peeker *peeker, void *to, uintptr_t address, size_t size)
+bool peek_through_kernel(void *to, uintptr_t address, size_t size)
 {
-    if (!is_beside_stack(peeker, address) && !arch_is_readable(address))
+    return read_own_memory(to, address, size) == (long)size;
+}
+
+bool peek(void *to, uintptr_t address, size_t size)
+{
+    uint64_t generation = pages_generation();
+    long copied;
+
+    if (!may_peek())
         return false;
-    copy_bytes(to, (const void *)address, size);
+    copied = read_own_memory(to, address, size);
+    if (copied == -EPERM || copied == -EACCES || copied == -ENOSYS)
+        forbid_peeking();
+    if (copied != (long)size)
+        return false;
+    pages_learn(address, generation);
     return true;
 }
 
-bool peek(struct peeker *peeker, void *to, uintptr_t address, size_t size)
+bool peek_stack(void *to, uintptr_t address, size_t size)
 {
-    struct iovec local = {to, size}, remote = {(void *)address, size};
-    long copied;
-
-    if (is_beside_stack(peeker, address))
-        return peek_stack(peeker, to, address, size);
-    if (address < ARCH_PAGE_SIZE || !may_peek())
+    if (pages_generation() && peek(to, address, size))
+        return true;
+    if (!arch_is_readable(address))
         return false;
-    /* Not the process's id: its first thread may be gone. */
-    if (!peeker->thread)
-        peeker->thread = SYSCALL(gettid);
-    copied = SYSCALL(process_vm_readv, peeker->thread, &local, 1, &remote, 1, 0);
-    if (copied == -EPERM || copied == -EACCES || copied == -ENOSYS)
-        forbid_peeking();
-    return copied == (long)size;
+    copy_bytes(to, (const void *)address, size);
+    return true;
 }
 
 void *ftr_before_prctl(int option)

@@ -2,8 +2,13 @@
 
 void copy_bytes(void *to, const void *from, size_t size)
 {
-    /* Volatile, or the compiler would make this a call of memcpy. */
-    for (size_t i = 0; i < size; i++)
+    typedef uint64_t word_t __attribute__((aligned(1), may_alias));
+    size_t i = 0;
+
+    /* Volatile, or the compiler would make these calls of memcpy. */
+    for (; i + sizeof(word_t) <= size; i += sizeof(word_t))
+        *(volatile word_t *)((char *)to + i) = *(const word_t *)((const char *)from + i);
+    for (; i < size; i++)
         ((volatile unsigned char *)to)[i] = ((const unsigned char *)from)[i];
 }
 

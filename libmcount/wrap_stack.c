@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unwind.h>
 
-#include "libmcount/patch.h"
+#include "libmcount/peek.h"
 
 enum { FRAMES_ON_STACK = 136 };
 
@@ -97,6 +97,6 @@ EXPORT int backtrace(void **frames, int size)
         if (!is_stub((uintptr_t)found[i]) && !patch_is_trampoline((uintptr_t)found[i]))
             frames[kept++] = found[i];
     if (found != nearby)
-        SYSCALL(munmap, found, bytes);
+        pages_unmap((uintptr_t)found, bytes);
     return kept;
 }

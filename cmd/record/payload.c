@@ -11,7 +11,8 @@ static bool take_part(struct stream_context *context, struct stream *stream, uin
     case PART_COUNTERS:
         return counters_take(&stream->counters, &stream->tracker, ns, bytes);
     case PART_VALUES:
-        return values_take(context->plans.values, &stream->tracker, record->tag, bytes);
+        return context->plans.values && notes_take(values_notes(context->plans.values),
+                                                   &stream->tracker, record->tag, bytes);
     default:
         return false;
     }

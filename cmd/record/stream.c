@@ -350,11 +350,12 @@ static bool take_with_payload(struct stream_context *context, struct stream *str
     bool taken;
 
     memcpy(payload, data + 1, size);
-    find_time(&context->timebase, data, &start_ns);
+    if (record_value(data))
+        find_time(&context->timebase, data, &start_ns);
     start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
     take_absences(stream, start_ns, true);
     take_absences(stream, ns, false);
-    if (stream->tracker.open.frames.count)
+    if (stream->tracker.open.frames.count && start_ns < ns)
         encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
     taken = payload_take(context, stream, ns, record, cursor_over(payload, size)) &&
             take(context, stream, ns, record);
@@ -398,6 +399,19 @@ static enum outcome take_slowly(struct stream_context *context, struct stream *s
     return taken ? TAKEN : DAMAGED;
 }
 
+static const struct record *take_quickly(struct stream_context *context, struct stream *stream,
+                                         const struct record *next, const struct record *end)
+{
+    uint64_t until_ns = absences_next_ns(&stream->absences);
+
+    next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next, end,
+                            until_ns, &stream->last_ns);
+    if (!context->plans.values)
+        return next;
+    return notes_take_calls(values_notes(context->plans.values), &stream->tracker, &context->probes,
+                            &context->timebase, next, end, until_ns, &stream->last_ns);
+}
+
 static enum outcome drain_chunk(struct stream_context *context, struct stream *stream,
                                 const char *chunk, uint32_t used, uint64_t turn_ns, uint64_t *ns)
 {
@@ -405,9 +419,7 @@ static enum outcome drain_chunk(struct stream_context *context, struct stream *s
     const struct record *end = (const struct record *)(chunk + used);
     enum outcome outcome = TAKEN;
 
-    while ((next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next,
-                                    end, absences_next_ns(&stream->absences), &stream->last_ns)) <
-           end) {
+    while ((next = take_quickly(context, stream, next, end)) < end) {
         outcome = take_slowly(context, stream, &next, end, turn_ns, ns);
         if (outcome == NOT_YET || outcome == NEXT_ROUND)
             break;

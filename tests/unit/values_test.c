@@ -53,38 +53,40 @@ static void make_payload(const struct capture *capture, unsigned *seed, bytes_t 
 static void any_payload_gives_every_field(void **state)
 {
     AUTO_FREE struct field_writer *writer = allocate(1, sizeof *writer);
-    struct capture capture = {.string_length = 20, .follows_pointers = true};
+    struct shown_values values = {.capture = {.string_length = 20, .follows_pointers = true}};
+    struct capture *capture = &values.capture;
     size_t followed = 0, unknown = 0;
     bytes_t payload = {0};
     unsigned seed = 1;
 
     (void)state;
     writer->name_function = name_function;
-    add_argument(&capture, &pointer);
-    add_argument(&capture, &code);
-    add_argument(&capture, &text);
-    capture_follow_pointers(&capture);
+    add_argument(capture, &pointer);
+    add_argument(capture, &code);
+    add_argument(capture, &text);
+    capture_follow_pointers(capture);
     for (int round = 0; round < 5000; round++) {
-        const bytes_t *note;
         struct cursor fields;
         struct field field;
         size_t count = 0;
 
-        make_payload(&capture, &seed, &payload);
-        note = write_fields(writer, &capture, cursor_over(payload.items, payload.count),
-                            capture.steps.count);
-        for (fields = cursor_over(note->items, note->count); field_read(&fields, &field); count++) {
+        make_payload(capture, &seed, &payload);
+        array_reserve(&payload, payload.count + PAYLOAD_SLACK);
+        fields = write_fields(
+            writer, &values,
+            (struct value_payload){payload.items, payload.count, capture->steps.count});
+        for (; field_read(&fields, &field); count++) {
             AUTO_FREE char *printable = printable_text(field.text);
 
             assert_string_equal(field.text, printable);
             followed += strstr(field.text, "string=\"") != NULL;
             unknown += same_text(field.text, "?");
         }
-        assert_int_equal(count, capture.values.count);
+        assert_int_equal(count, capture->values.count);
     }
     assert_true(followed > 100 && unknown > 100);
     array_free(&payload);
-    capture_deinit(&capture);
+    shown_values_deinit(&values);
     field_writer_deinit(writer);
 }
 

@@ -22,7 +22,7 @@ static bool is_left_alone(const struct dynamic_symbol *symbol)
     return is_entry_hook(symbol->name) || same_text(symbol->version, "GLIBC_PRIVATE");
 }
 
-static struct symbol function_at(void *binary, uint64_t address)
+struct symbol numbered_function_at(void *binary, uint64_t address)
 {
     return numbered_symbols(binary) ? binary_function_at(numbered_symbols(binary), address)
                                     : (struct symbol){0};
@@ -57,6 +57,6 @@ const char *find_library_calls(struct numbered_binary *binary, struct disassembl
         if (!is_left_alone(&import->symbol))
             imports->items[kept++] = *import;
     imports->count = kept;
-    arch_find_slot_uses(code, imports, function_at, binary, uses);
+    arch_find_slot_uses(code, imports, numbered_function_at, binary, uses);
     return NULL;
 }

@@ -11,5 +11,7 @@
  */
 const char *find_library_calls(struct numbered_binary *binary, struct disassembler *code,
                                imports_t *imports, slot_uses_t *uses);
+/* A function_finder_t for a numbered binary, whose symbols it reads only when it is called. */
+struct symbol numbered_function_at(void *binary, uint64_t address);
 
 #endif

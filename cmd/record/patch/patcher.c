@@ -2,6 +2,7 @@
 
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/plan.h"
+#include "cmd/record/patch/screening.h"
 #include "cpu.h"
 
 /* Whoever names one of these wants to see the program that it starts. */
@@ -157,4 +158,10 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request)
 void patcher_answer(struct patcher *patcher, struct patch_request *request)
 {
     request->answer = patcher->choice ? answer(patcher, request) : 0;
+    if (patcher->screens_system_calls && request->step == PATCH_ASK_NEEDS)
+        request->answer |= PATCH_NEEDS_SCREENING;
+    if (patcher->screens_system_calls && request->step == PATCH_ASK_CALLS) {
+        screen_system_calls(study_of(patcher, request->binary), request);
+        request->answer = 1;
+    }
 }

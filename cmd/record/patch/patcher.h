@@ -8,7 +8,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_PATCHER_H
 #define FTR_CMD_RECORD_PATCH_PATCHER_H
 
-#include "arch/patching.h"
+#include "arch/inline_calls.h"
 #include "cmd/record/binaries.h"
 #include "cmd/record/patch/choice.h"
 #include "utils/trace/writer.h"
@@ -43,12 +43,16 @@ struct study {
     const char *why_no_imports;
     imports_t imports;
     slot_uses_t uses;
+    bool is_screened;
+    uint32_t call_effects;
+    call_sites_t call_sites;
     ARRAY(struct patch_plan *) plans;
     uint32_t outcomes; /* a bit for each enum patch_outcome that a process has told */
 };
 
 struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
+    bool screens_system_calls;
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;

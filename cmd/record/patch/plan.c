@@ -47,10 +47,11 @@ void study_destroy(struct study *study)
     array_free(&study->functions);
     array_free(&study->imports);
     array_free(&study->uses);
+    array_free(&study->call_sites);
     free(study);
 }
 
-static struct disassembler *code_of(struct study *study)
+struct disassembler *code_of(struct study *study)
 {
     if (!study->code)
         study->code = disassembler_create(&study->binary->file, &study->binary->linkage);

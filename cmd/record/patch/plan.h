@@ -9,6 +9,7 @@ typedef ARRAY(struct study *) scope_t;
 /* Null unless the binary's file can be read. */
 struct study *study_of(struct patcher *patcher, uint32_t binary);
 void study_destroy(struct study *study);
+struct disassembler *code_of(struct study *study);
 /* Whether the library calls of this program, and of its libraries with -l, are recorded. */
 bool is_traced_program(struct patcher *patcher, struct study *program);
 

@@ -78,7 +78,8 @@ struct layout capture_place(struct capture *capture, const struct placement *pla
     return layout;
 }
 
-bool layout_word(const struct layout *layout, uint64_t offset, struct item_word *word)
+/* False unless the eight bytes from `offset` on lie together in one item. */
+static bool layout_word(const struct layout *layout, uint64_t offset, struct item_word *word)
 {
     if (offset > MOST_VALUE_BYTES - POINTER_SIZE)
         return false;

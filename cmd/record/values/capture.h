@@ -49,8 +49,6 @@ size_t capture_common_steps(const struct capture *a, const struct capture *b);
 size_t capture_payload_size(const struct capture *capture);
 void capture_deinit(struct capture *capture);
 
-/* False unless the eight bytes from `offset` on lie together in one item. */
-bool layout_word(const struct layout *layout, uint64_t offset, struct item_word *word);
 struct layout layout_of_item(unsigned item, size_t size);
 
 /* The step that reads what a value of this type at `offset` refers to. Its kind is 0 for none. */

@@ -1,32 +1,44 @@
-/* Turns a payload into the fields of a note. The payload may hold anything. */
+/* Turns a payload into a note. The payload may hold anything, and change while it is read. */
 #ifndef FTR_CMD_RECORD_VALUES_FIELDS_H
 #define FTR_CMD_RECORD_VALUES_FIELDS_H
 
-#include "cmd/record/values/capture.h"
-#include "utils/base/bytes.h"
+#include "cmd/record/values/form.h"
+#include "utils/trace/writer.h"
 
-enum { REMEMBERED_BITS = 11, REMEMBERED_NOTES = 1 << REMEMBERED_BITS };
-
-struct remembered_note {
-    const struct capture *capture;
-    size_t items;
-    bytes_t payload;
-    bytes_t note;
+/* A capture, and the forms that its calls have needed. */
+struct shown_values {
+    struct capture capture;
+    ARRAY(struct form) forms;
 };
+
+struct value_payload {
+    const uint8_t *bytes; /* with PAYLOAD_SLACK more after them that can be read */
+    uint32_t size;
+    uint32_t items; /* how many of the first are those of the capture's steps */
+};
+enum { PAYLOAD_SLACK = 16 };
 
 /* Set the first two members, and the rest to zero. */
 struct field_writer {
     /* The name of the function that starts there, or null. */
     const char *(*name_function)(void *context, struct code_place place);
     void *context;
-    bytes_t text;
-    /* Most calls repeat the values of a recent one, and comparing is faster than formatting. */
-    struct remembered_note recent[REMEMBERED_NOTES];
+    uint32_t pattern_count; /* in the trace */
+    bytes_t packed;
+    struct unpacked_fields unpacked;
 };
 
-/* Only the payload's first `items` are those of this capture's steps. Valid until the next call. */
-const bytes_t *write_fields(struct field_writer *writer, const struct capture *capture,
-                            struct cursor payload, size_t items);
+/* The fields, as text. They are valid until the next call. */
+struct cursor write_fields(struct field_writer *writer, struct shown_values *values,
+                           struct value_payload payload);
+/*
+ * Appends the operands of a note of this type, packed if it can be, and puts in the trace any
+ * patterns that it lacks.
+ */
+void put_packed_note(struct field_writer *writer, struct trace_writer *trace,
+                     struct shown_values *values, struct value_payload payload, enum note_type type,
+                     bytes_t *operands);
 void field_writer_deinit(struct field_writer *writer);
+void shown_values_deinit(struct shown_values *values);
 
 #endif

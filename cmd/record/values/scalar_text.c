@@ -27,27 +27,12 @@ wide_t widen(const struct type *type, wide_t value, unsigned bits)
     return negative ? value | ~low_bits(~(wide_t)0, bits) : low_bits(value, bits);
 }
 
-ALWAYS_INLINE void put_digits(bytes_t *out, const char *prefix, wide_t value, unsigned base)
-{
-    char digits[48], *first = digits + sizeof digits;
-    uint64_t rest;
-
-    for (; value >> 64; value /= base)
-        *--first = "0123456789abcdef"[value % base];
-    rest = value;
-    do
-        *--first = "0123456789abcdef"[rest % base];
-    while (rest /= base);
-    for (size_t left = strlen(prefix); left--;)
-        *--first = prefix[left];
-    bytes_put(out, first, digits + sizeof digits - first);
-}
-
 static void put_decimal(bytes_t *out, const struct type *type, wide_t value)
 {
-    bool negative = is_signed(type) && value >> 127;
-
-    put_digits(out, negative ? "-" : "", negative ? -value : value, 10);
+    if (value >> 127 && is_signed(type))
+        put_digits(out, "-", -value, 10);
+    else
+        put_digits(out, "", value, 10);
 }
 
 static void put_hex(bytes_t *out, wide_t value)
@@ -90,7 +75,10 @@ void put_quoted(bytes_t *out, const uint8_t *text, size_t size, bool is_cut)
     size = is_cut ? whole_characters(text, size) : size;
     *array_push(out) = '"';
     for (size_t i = 0; i < size; i++) {
-        put_escaped(out, text[i], '"');
+        if (likely(text[i] >= ' ' && text[i] != '"' && text[i] != '\\' && text[i] != 0x7f))
+            *array_push(out) = text[i];
+        else
+            put_escaped(out, text[i], '"');
         all_bits |= text[i];
     }
     if (all_bits & 0x80) {
@@ -99,9 +87,9 @@ void put_quoted(bytes_t *out, const uint8_t *text, size_t size, bool is_cut)
         *array_push(out) = '\0';
         printable = printable_text((const char *)out->items + start);
         out->count = start;
-        put_word(out, printable);
+        bytes_put_text(out, printable);
     }
-    put_word(out, is_cut ? "\"..." : "\"");
+    bytes_put_text(out, is_cut ? "\"..." : "\"");
 }
 
 static void put_character(bytes_t *out, const struct type *type, wide_t value)
@@ -126,8 +114,8 @@ static bool put_flags(bytes_t *out, const struct type *type, wide_t value)
         if (flag->mask ? (all & flag->mask) != flag->value
                        : !flag->value || (left & flag->value) != flag->value)
             continue;
-        put_word(out, out->count > start ? "|" : "");
-        put_word(out, flag->name);
+        bytes_put_text(out, out->count > start ? "|" : "");
+        bytes_put_text(out, flag->name);
         left &= ~flag->value;
     }
     if (left && out->count > start)
@@ -139,7 +127,7 @@ static void put_enum(bytes_t *out, const struct type *type, wide_t value)
 {
     for (size_t i = 0; i < type->count; i++) {
         if (!low_bits(type->enumerators[i].value ^ value, 8 * type->size)) {
-            put_word(out, type->enumerators[i].name);
+            bytes_put_text(out, type->enumerators[i].name);
             return;
         }
     }
@@ -163,6 +151,11 @@ static long double decode_float(wide_t bits, unsigned size)
     return bits >> (8 * size - 1) & 1 ? -magnitude : magnitude;
 }
 
+static bool is_small_integer(double value)
+{
+    return fabs(value) < 1e15 && value == (double)(int64_t)value;
+}
+
 /* With as few digits as give the same value back. */
 static void put_float(bytes_t *out, const struct type *type, wide_t bits)
 {
@@ -174,6 +167,10 @@ static void put_float(bytes_t *out, const struct type *type, wide_t bits)
     } value = {bits};
     char text[64];
 
+    if (type->size == sizeof(double) && is_small_integer(value.twice)) {
+        put_digits(out, signbit(value.twice) ? "-" : "", (uint64_t)fabs(value.twice), 10);
+        return;
+    }
     if (type->size == sizeof(float)) {
         for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++)
             if (snprintf(text, sizeof text, "%.*g", digits, value.single) &&
@@ -192,7 +189,7 @@ static void put_float(bytes_t *out, const struct type *type, wide_t bits)
                 strtold(text, NULL) == value.extended)
                 break;
     }
-    put_word(out, text);
+    bytes_put_text(out, text);
 }
 
 void put_scalar(bytes_t *out, const struct type *type, wide_t widened)
@@ -218,7 +215,7 @@ void put_scalar(bytes_t *out, const struct type *type, wide_t widened)
         if (widened > 1)
             put_decimal(out, type, widened);
         else
-            put_word(out, widened ? "true" : "false");
+            bytes_put_text(out, widened ? "true" : "false");
         break;
     case TYPE_CHAR:
         put_character(out, type, widened);
@@ -234,6 +231,6 @@ void put_scalar(bytes_t *out, const struct type *type, wide_t widened)
         if (widened)
             put_hex(out, widened);
         else
-            put_word(out, "NULL");
+            bytes_put_text(out, "NULL");
     }
 }

@@ -2,19 +2,8 @@
 #ifndef FTR_CMD_RECORD_VALUES_SCALAR_TEXT_H
 #define FTR_CMD_RECORD_VALUES_SCALAR_TEXT_H
 
-#include "utils/base/bytes.h"
+#include "utils/base/digits.h"
 #include "utils/symbol/type.h"
-
-typedef unsigned __int128 wide_t;
-
-static inline void put_word(bytes_t *out, const char *word)
-{
-    size_t length = strlen(word);
-
-    array_reserve(out, out->count + length);
-    memcpy(out->items + out->count, word, length);
-    out->count += length;
-}
 
 /* The low `bits` of a value, widened as its type has it. */
 wide_t widen(const struct type *type, wide_t value, unsigned bits);

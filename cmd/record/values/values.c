@@ -1,31 +1,19 @@
 #include "cmd/record/values/values.h"
 
 #include "cmd/record/values/choice.h"
-#include "cmd/record/values/fields.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/sandbox.h"
 #include "cmd/record/values/shortfall.h"
 #include "utils/symbol/name.h"
 
-struct function_values {
-    struct capture entry;
-    struct capture exit;
-};
-typedef ARRAY(struct function_values *) value_table_t;
-
 struct values {
     struct value_requests *requests;
     struct probes *probes;
-    value_table_t by_probe;
-    value_table_t by_function;
     ARRAY(struct call_index) calls; /* by binary */
     struct map function_names;      /* by binary and address */
     texts_t parameter_names;
-    struct field_writer writer;
-    /* Of the exit that is being taken. */
-    const struct capture *exit_source;
-    bytes_t exit_payload;
     struct shortfall shortfall;
+    struct value_notes notes;
 };
 
 static const char *name_function(void *context, struct code_place place)
@@ -55,10 +43,13 @@ struct values *values_create(struct value_requests *requests, struct probes *pro
     values = allocate(1, sizeof *values);
     values->requests = requests;
     values->probes = probes;
-    values->writer.name_function = name_function;
-    values->writer.context = values;
+    values->notes.writer.name_function = name_function;
+    values->notes.writer.context = values;
+    values->notes.trace = probes->writer;
     if (!requests->no_pointers && !own_memory_can_be_read())
         shared_store(&probes->pool->sandboxed, 1);
+    else
+        probes->patcher.screens_system_calls = !requests->no_pointers;
     return values;
 }
 
@@ -66,22 +57,12 @@ void values_destroy(struct values *values)
 {
     if (!values)
         return;
-    array_for_each(function, &values->by_probe) {
-        if (*function) {
-            capture_deinit(&(*function)->entry);
-            capture_deinit(&(*function)->exit);
-        }
-        free(*function);
-    }
     array_for_each(index, &values->calls)
         array_free(&index->calls);
     for (char *name; (name = map_pop(&values->function_names));)
         free(name);
-    array_free(&values->by_probe);
-    array_free(&values->by_function);
     array_free(&values->calls);
-    field_writer_deinit(&values->writer);
-    array_free(&values->exit_payload);
+    notes_deinit(&values->notes);
     texts_free(&values->parameter_names);
     shortfall_deinit(&values->shortfall);
     free(values);
@@ -118,11 +99,11 @@ static struct function_values *choose_for(struct values *values, const struct pr
     subject.calls = &values->calls.items[target->binary->number];
     if (target->kind == FUNCTION_PG)
         subject.hook_return = target->binary->module.base + target->probe.offset;
-    function->entry = function->exit =
+    function->entry.capture = function->exit.capture =
         (struct capture){.string_length = values->requests->string_length ?: DEFAULT_STRING_LENGTH,
                          .follows_pointers = !values->requests->no_pointers};
-    missing = choose_values(wishes, &subject, is_known ? &signature : NULL, &function->entry,
-                            &function->exit);
+    missing = choose_values(wishes, &subject, is_known ? &signature : NULL,
+                            &function->entry.capture, &function->exit.capture);
     if (missing)
         shortfall_add_missing(&values->shortfall, name, missing);
     /* -a promises library functions only as far as the table goes. */
@@ -140,30 +121,19 @@ static uint16_t put_steps(const struct capture *capture, bytes_t *program)
     return capture->values.count ? capture->steps.count + 1 : 0;
 }
 
-static size_t write_program(const struct function_values *function, bytes_t *program)
+static size_t write_program(const struct capture *entry, const struct capture *exit,
+                            bytes_t *program)
 {
-    size_t size =
-        MAX(capture_payload_size(&function->entry), capture_payload_size(&function->exit));
+    size_t size = MAX(capture_payload_size(entry), capture_payload_size(exit));
     struct capture_header header = {0};
 
-    if (!function->entry.values.count && !function->exit.values.count)
+    if (!entry->values.count && !exit->values.count)
         return 0;
     bytes_put(program, &header, sizeof header);
-    header.entry = put_steps(&function->entry, program);
-    header.exit = put_steps(&function->exit, program);
+    header.entry = put_steps(entry, program);
+    header.exit = put_steps(exit, program);
     memcpy(program->items, &header, sizeof header);
     return sizeof(struct part_header) + roundup(size, PART_ALIGNMENT);
-}
-
-static void set_entry(value_table_t *table, size_t index, struct function_values *function)
-{
-    array_extend(table, index + 1);
-    table->items[index] = function;
-}
-
-static struct function_values *get_entry(const value_table_t *table, size_t index)
-{
-    return index < table->count ? table->items[index] : NULL;
 }
 
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
@@ -189,51 +159,14 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
     function_names_deinit(&names);
     if (!function)
         return 0;
-    set_entry(&values->by_probe, probe, function);
-    set_entry(&values->by_function, probes_resolve(values->probes, probe).function, function);
-    return write_program(function, program);
+    notes_add_probe(&values->notes, probe, probes_resolve(values->probes, probe).function,
+                    function);
+    return write_program(&function->entry.capture, &function->exit.capture, program);
 }
 
-static void attach(struct values *values, struct call_encoder *encoder, enum note_type type,
-                   const struct capture *capture, struct cursor payload, size_t items)
+struct value_notes *values_notes(struct values *values)
 {
-    const bytes_t *note = write_fields(&values->writer, capture, payload, items);
-
-    if (note->count)
-        encoder_attach(encoder, type, note->items, note->count);
-}
-
-/* After tail calls the same registers hold the result of each, though one function's steps ran. */
-static void attach_result(void *context, struct call_encoder *encoder, uint32_t id)
-{
-    struct values *values = context;
-    const struct function_values *function = get_entry(&values->by_function, id);
-
-    if (function)
-        attach(values, encoder, NOTE_RESULT, &function->exit,
-               cursor_over(values->exit_payload.items, values->exit_payload.count),
-               capture_common_steps(&function->exit, values->exit_source));
-}
-
-bool values_take(struct values *values, struct tracker *tracker, uint32_t tag,
-                 struct cursor payload)
-{
-    const struct function_values *function =
-        values ? get_entry(&values->by_probe, tag >> RECORD_DETAIL_SHIFT) : NULL;
-    uint8_t kind = tag;
-
-    if (function && (kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL)) {
-        attach(values, &tracker->encoder, NOTE_ARGUMENTS, &function->entry, payload,
-               function->entry.steps.count);
-        return true;
-    }
-    if (!function || kind != RECORD_EXIT)
-        return false;
-    values->exit_source = &function->exit;
-    values->exit_payload.count = 0;
-    bytes_put(&values->exit_payload, payload.next, payload.left);
-    tracker->watcher = (struct exit_watcher){attach_result, values};
-    return true;
+    return values ? &values->notes : NULL;
 }
 
 void values_summarise(const struct values *values)

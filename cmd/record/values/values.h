@@ -5,7 +5,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_VALUES_H
 #define FTR_CMD_RECORD_VALUES_VALUES_H
 
-#include "cmd/record/tracker.h"
+#include "cmd/record/values/notes.h"
 #include "cmd/record/values/requests.h"
 
 struct values;
@@ -16,10 +16,8 @@ void values_destroy(struct values *values);
 
 /* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
-/* Takes the PART_VALUES of a record, just before the record itself. False if it should have none.
- */
-bool values_take(struct values *values, struct tracker *tracker, uint32_t tag,
-                 struct cursor payload);
+/* Null if `values` is. */
+struct value_notes *values_notes(struct values *values);
 /* Tells the user, and the trace, what could not be recorded. */
 void values_summarise(const struct values *values);
 

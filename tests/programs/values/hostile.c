@@ -14,6 +14,18 @@ KEEP long measure(const char *text, long double weight)
     return (long)strlen(text) + (long)weight;
 }
 
+#define CALL_INLINE(number, first, second, third)                                                  \
+    ({                                                                                             \
+        long result;                                                                               \
+        __asm__ volatile("syscall"                                                                 \
+                         : "=a"(result)                                                            \
+                         : "0"((long)(number)), "D"((long)(first)), "S"((long)(second)),           \
+                           "d"(third)                                                              \
+                         : "rcx", "r11", "memory");                                                \
+        result;                                                                                    \
+    })
+#define EXPANDED(macro, ...) macro(__VA_ARGS__)
+
 static UNTRACED void forbid_reading(const char *way)
 {
     struct sock_filter rules[] = {
@@ -23,9 +35,16 @@ static UNTRACED void forbid_reading(const char *way)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    __typeof__(&prctl) own_prctl = dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
 
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    if (strcmp(way, "prctl") == 0)
+#ifdef INLINE_CALL
+    CHECK(EXPANDED(CALL_INLINE, INLINE_CALL, &filter) == 0);
+    return;
+#endif
+    if (strcmp(way, "unseen") == 0)
+        CHECK(own_prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    else if (strcmp(way, "prctl") == 0)
         CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
     else
         CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
@@ -36,7 +55,7 @@ KEEP void once(void)
     CHECK(measure("text", 1) == 5);
 }
 
-/* sandbox prctl|seccomp [COMMAND...] */
+/* sandbox prctl|seccomp|unseen|inline [COMMAND...] */
 KEEP void sandbox(void)
 {
     once();

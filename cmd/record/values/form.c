@@ -1,0 +1,367 @@
+#include "cmd/record/values/form.h"
+
+#include <float.h>
+
+enum { MOST_MEMBERS = 16, MOST_ALTERNATIVES = 2, NO_ITEM = -1 };
+/* The rest of an x87 long double is padding. */
+enum { LONG_DOUBLE_BITS = LDBL_MANT_DIG == 64 ? 80 : 128 };
+
+struct printer {
+    const struct capture *capture;
+    struct form *form;
+    /* Of the field. */
+    bytes_t pattern;
+    int members_left;
+    bool in_union;
+    bool wants_number; /* its first, unless that is a member */
+    bool has_number;
+};
+
+/* A part of a value. */
+struct part {
+    const struct type *type;
+    const struct layout *layout;
+    uint64_t bit_offset;
+    uint64_t bit_size; /* 0 for all of the type */
+    int depth;
+};
+
+static void put_part(struct printer *printer, struct part part);
+
+static void put_word(struct printer *printer, const char *word)
+{
+    for (; *word; word++) {
+        if (*word == '%')
+            array_add(&printer->pattern, '%');
+        array_add(&printer->pattern, *word);
+    }
+}
+
+/* `size` is 0 for a conversion that has none. */
+static void put_conversion(struct printer *printer, enum conversion letter, unsigned size)
+{
+    bytes_put(&printer->pattern, (const char[]){'%', letter, '0' + size}, size ? 3 : 2);
+}
+
+static void put_packing(struct printer *printer, enum packing_kind kind, int item,
+                        const struct leaf *leaf)
+{
+    struct form *form = printer->form;
+
+    array_add(&form->packings, {.kind = kind, .item = MAX(item, 0), .leaf = form->leaves.count});
+    array_add(&form->leaves, *leaf);
+    if (kind == PACK_NUMBER)
+        put_conversion(printer, CONVERT_NUMBER, 0);
+    else if (kind != PACK_WORD)
+        put_conversion(printer, CONVERT_TEXT, 0);
+}
+
+static bool is_there(const struct printer *printer, unsigned item)
+{
+    return item < printer->capture->steps.count && !(printer->form->missing >> item & 1);
+}
+
+static bool is_known(const struct printer *printer, const struct layout *layout, uint64_t offset)
+{
+    return offset < MOST_VALUE_BYTES && (layout->bytes[offset].item == BYTE_CONSTANT ||
+                                         is_there(printer, layout->bytes[offset].item));
+}
+
+/* A part's first bytes, as far as they are known. */
+static struct leaf leaf_of(const struct printer *printer, struct part part, uint64_t size)
+{
+    struct leaf leaf = {.type = *part.type};
+    uint64_t offset = part.bit_offset / 8;
+
+    for (; leaf.place_count < size && is_known(printer, part.layout, offset); offset++)
+        leaf.places[leaf.place_count++] = part.layout->bytes[offset];
+    leaf.is_cut = leaf.place_count < size;
+    return leaf;
+}
+
+static struct leaf scalar_of(const struct printer *printer, struct part part)
+{
+    unsigned bits = MIN(part.bit_size ?: 8 * MIN(part.type->size, sizeof(wide_t)), 128);
+    unsigned shift = part.bit_offset % 8;
+    struct leaf leaf;
+
+    if (part.type->kind == TYPE_LONG_DOUBLE)
+        bits = LONG_DOUBLE_BITS;
+    leaf = leaf_of(printer, part, howmany(shift + bits, 8));
+    leaf.shift = shift;
+    leaf.bits = bits;
+    return leaf;
+}
+
+/* Whether it is whole bytes, side by side in one item. */
+static bool lies_together(const struct leaf *leaf)
+{
+    for (unsigned i = 0; i < leaf->place_count; i++)
+        if (leaf->places[i].item != leaf->places->item ||
+            leaf->places[i].at != leaf->places->at + i)
+            return false;
+    return !leaf->shift && leaf->bits % 8 == 0 && leaf->places->item != BYTE_CONSTANT;
+}
+
+/* The conversion that shows it as put_scalar would, or 0. */
+static enum conversion conversion_for(const struct leaf *leaf)
+{
+    if (!leaf->bits || leaf->bits > 64)
+        return 0;
+    switch (leaf->type.kind) {
+    case TYPE_SIGNED:
+        return CONVERT_SIGNED;
+    case TYPE_UNSIGNED:
+        return CONVERT_UNSIGNED;
+    case TYPE_HEX:
+        return CONVERT_HEX;
+    case TYPE_POINTER:
+    case TYPE_REFERENCE:
+    case TYPE_FUNCTION_POINTER:
+    case TYPE_TEXT:
+        return CONVERT_POINTER;
+    default:
+        return 0;
+    }
+}
+
+static void put_number(struct printer *printer, const struct leaf *leaf, enum conversion letter)
+{
+    struct form *form = printer->form;
+    struct packing *last = form->packings.count ? array_last(&form->packings) : NULL;
+    struct item_word first = leaf->places[0];
+
+    if (!lies_together(leaf)) {
+        put_packing(printer, PACK_WORD, NO_ITEM, leaf);
+        put_conversion(printer, letter, sizeof(uint64_t));
+        return;
+    }
+    if (last && last->kind == PACK_BYTES && last->item == first.item &&
+        last->at + last->size == first.at)
+        last->size += leaf->place_count;
+    else
+        array_add(&form->packings, {PACK_BYTES, first.item, first.at, leaf->place_count, 0});
+    put_conversion(printer, letter, leaf->place_count);
+}
+
+static int item_of(const struct printer *printer, struct capture_step step)
+{
+    int found = step.kind && !printer->in_union ? capture_find(printer->capture, step) : NO_ITEM;
+
+    return found >= 0 && is_there(printer, found) ? found : NO_ITEM;
+}
+
+static void put_item(struct printer *printer, int item, const struct type *type)
+{
+    struct layout layout = layout_of_item(item, printer->capture->steps.items[item].size);
+
+    put_part(printer, (struct part){.type = type, .layout = &layout});
+}
+
+/* `item` is the string or function that it points to, which is shown in its place. */
+static void put_scalar_leaf(struct printer *printer, const struct leaf *leaf, int item)
+{
+    enum conversion letter = item == NO_ITEM ? conversion_for(leaf) : 0;
+    bool gives_number = printer->wants_number && !is_floating(&leaf->type);
+
+    printer->has_number |= gives_number;
+    printer->wants_number = false;
+    if (letter) {
+        put_number(printer, leaf, letter);
+        return;
+    }
+    if (gives_number)
+        put_packing(printer, PACK_NUMBER, NO_ITEM, leaf);
+    if (item == NO_ITEM)
+        put_packing(printer, PACK_SCALAR, item, leaf);
+    else
+        put_packing(printer, leaf->type.kind == TYPE_TEXT ? PACK_STRING : PACK_FUNCTION, item,
+                    leaf);
+}
+
+/* Where nothing could be read behind a pointer, its address is all that is shown. */
+static void put_leaf(struct printer *printer, struct part part, struct capture_step behind)
+{
+    const struct type *type = part.type;
+    struct leaf leaf = scalar_of(printer, part);
+    int item = item_of(printer, behind);
+
+    if (item != NO_ITEM && type->kind == TYPE_REFERENCE && type->target->kind != TYPE_STRUCT) {
+        put_item(printer, item, type->target);
+    } else if (type->kind == TYPE_UNKNOWN || leaf.is_cut) {
+        put_word(printer, "?");
+    } else if (item != NO_ITEM && behind.kind == CAPTURE_MEMORY) {
+        put_scalar_leaf(printer, &leaf, NO_ITEM);
+        put_word(printer, " ");
+        put_item(printer, item, type->target);
+    } else {
+        put_scalar_leaf(printer, &leaf, item);
+    }
+}
+
+static bool is_empty(const struct type *type)
+{
+    if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
+        return type->kind == TYPE_ARRAY && !type->count;
+    for (size_t i = 0; i < type->count; i++)
+        if (!type->members[i].is_artificial && !is_empty(type->members[i].type))
+            return false;
+    return true;
+}
+
+/* Starts the next member or element. False, after "...", if no more of them are shown. */
+static bool start_next(struct printer *printer, struct part part)
+{
+    if (printer->members_left < 0)
+        return false;
+    put_word(printer, *array_last(&printer->pattern) == '{' ? "" : ", ");
+    if (printer->members_left && part.bit_offset / 8 < MOST_VALUE_BYTES &&
+        part.depth <= DEEPEST_MEMBER) {
+        printer->members_left -= !is_aggregate(part.type) || part.type->kind == TYPE_STRING;
+        return true;
+    }
+    put_word(printer, "...");
+    printer->members_left = -1;
+    return false;
+}
+
+/* The members of a base class or an anonymous struct are listed as the object's own. */
+static void put_members(struct printer *printer, struct part whole)
+{
+    bool was_in_union = printer->in_union;
+
+    printer->in_union |= whole.type->kind == TYPE_UNION;
+    for (size_t i = 0; i < whole.type->count; i++) {
+        const struct member *member = &whole.type->members[i];
+        struct part part = {member->type, whole.layout, whole.bit_offset + member->bit_offset,
+                            member->bit_size, whole.depth + 1};
+
+        if (member->is_artificial || is_empty(member->type))
+            continue;
+        if (!*member->name && member->type->kind == TYPE_STRUCT && part.depth <= DEEPEST_MEMBER) {
+            put_members(printer, part);
+        } else if (start_next(printer, part)) {
+            put_word(printer, member->name);
+            put_word(printer, *member->name ? "=" : "");
+            put_part(printer, part);
+        }
+    }
+    printer->in_union = was_in_union;
+}
+
+static void put_elements(struct printer *printer, struct part whole)
+{
+    struct part part = {whole.type->target, whole.layout, whole.bit_offset, 0, whole.depth + 1};
+
+    for (size_t i = 0; i < whole.type->count && start_next(printer, part); i++) {
+        put_part(printer, part);
+        part.bit_offset += 8 * part.type->size;
+    }
+}
+
+static void put_characters(struct printer *printer, struct part part)
+{
+    struct leaf leaf = leaf_of(printer, part, part.type->count);
+
+    if (leaf.is_cut && !leaf.place_count)
+        put_word(printer, "?");
+    else
+        put_packing(printer, PACK_CHARACTERS, NO_ITEM, &leaf);
+}
+
+/* A union of many members is shown as one number, not as that many readings of it. */
+static void put_bits(struct printer *printer, struct part part)
+{
+    struct type bits = SCALAR_TYPE(TYPE_HEX, part.type->size);
+
+    part.type = &bits;
+    put_word(printer, "{");
+    if (bits.size <= sizeof(wide_t))
+        put_leaf(printer, part, (struct capture_step){0});
+    else
+        put_word(printer, "...");
+    put_word(printer, "}");
+}
+
+static bool is_any_known(const struct printer *printer, struct part part)
+{
+    for (uint64_t at = 0; at < MIN(part.type->size, MOST_VALUE_BYTES); at++)
+        if (is_known(printer, part.layout, part.bit_offset / 8 + at))
+            return true;
+    return false;
+}
+
+static void put_part(struct printer *printer, struct part part)
+{
+    struct capture_step behind =
+        part.type->kind >= TYPE_POINTER && part.type->kind <= TYPE_STRING
+            ? step_behind(printer->capture, part.type, part.layout, part.bit_offset / 8)
+            : (struct capture_step){0};
+    int item = part.type->kind == TYPE_STRING ? item_of(printer, behind) : NO_ITEM;
+
+    if (!is_aggregate(part.type)) {
+        put_leaf(printer, part, behind);
+        return;
+    }
+    printer->wants_number = false;
+    if (item != NO_ITEM) {
+        put_packing(printer, PACK_STRING, item, &(struct leaf){0});
+    } else if (part.type->kind == TYPE_STRING ||
+               (!is_any_known(printer, part) && !is_empty(part.type))) {
+        put_word(printer, "?");
+    } else if (part.type->kind == TYPE_ARRAY && part.type->target->kind == TYPE_CHAR) {
+        put_characters(printer, part);
+    } else if (part.type->kind == TYPE_UNION && part.type->count > MOST_ALTERNATIVES) {
+        put_bits(printer, part);
+    } else {
+        put_word(printer, "{");
+        (part.type->target ? put_elements : put_members)(printer, part);
+        put_word(printer, "}");
+    }
+}
+
+static void put_value(struct printer *printer, const struct captured_value *value)
+{
+    struct part whole = {.type = value->type, .layout = &value->layout};
+    struct capture_step behind = step_behind_value(printer->capture, value);
+    int item = value->indirect ? item_of(printer, behind) : NO_ITEM;
+
+    if (item != NO_ITEM)
+        put_item(printer, item, value->type);
+    else if (value->indirect)
+        put_word(printer, "?");
+    else if (is_aggregate(value->type))
+        put_part(printer, whole);
+    else
+        put_leaf(printer, whole, behind);
+}
+
+void form_init(struct form *form, const struct capture *capture, wide_t missing)
+{
+    *form = (struct form){.missing = missing};
+    array_for_each(value, &capture->values) {
+        struct printer printer = {
+            .capture = capture, .form = form, .members_left = MOST_MEMBERS, .wants_number = true};
+
+        if (value->type)
+            put_value(&printer, value);
+        else
+            put_word(&printer, "...");
+        form->is_too_long |= printer.pattern.count > MAX_TEXT_LENGTH;
+        array_add(&form->patterns, {.id = form->patterns.count,
+                                    .goes_on = value != array_last(&capture->values),
+                                    .position = value->position,
+                                    .has_number = printer.has_number,
+                                    .name = value->name,
+                                    .pattern = bytes_as_text(&printer.pattern)});
+    }
+}
+
+void form_deinit(struct form *form)
+{
+    array_for_each(entry, &form->patterns)
+        free((char *)entry->pattern);
+    array_free(&form->patterns);
+    array_free(&form->packings);
+    array_free(&form->leaves);
+}

@@ -1,0 +1,39 @@
+/* Puts the values that come with records into a thread's notes. */
+#ifndef FTR_CMD_RECORD_VALUES_NOTES_H
+#define FTR_CMD_RECORD_VALUES_NOTES_H
+
+#include "cmd/record/timebase.h"
+#include "cmd/record/tracker.h"
+#include "cmd/record/values/fields.h"
+
+struct function_values {
+    struct shown_values entry;
+    struct shown_values exit;
+};
+typedef ARRAY(struct function_values *) value_table_t;
+
+/* Start with zero, and set the last two members. */
+struct value_notes {
+    value_table_t by_probe;
+    value_table_t by_function;
+    bytes_t payload; /* of the record that is being taken slowly */
+    const struct function_values *exiting;
+    struct trace_writer *trace;
+    struct field_writer writer;
+};
+
+/* Takes `values`. */
+void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t function,
+                     struct function_values *values);
+void notes_deinit(struct value_notes *notes);
+
+/* Takes a record's PART_VALUES, just before the record itself. False if it should have none. */
+bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag,
+                struct cursor payload);
+/* As take_plain_calls, for calls with and without values. */
+const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
+                                      const struct probes *probes, const struct timebase *timebase,
+                                      const struct record *next, const struct record *end,
+                                      uint64_t until_ns, uint64_t *last_ns);
+
+#endif

@@ -1,0 +1,140 @@
+/*
+ * A known page has an entry with the generation in which the kernel read it. To forget all pages is
+ * to start a new generation, and then to wait for the threads that are still copying from one.
+ */
+#include <time.h>
+
+#include "libmcount/peek.h"
+
+enum {
+    ADDRESS_BITS = 47,
+    INDEX_BITS = 16,
+    TAG_SHIFT = __builtin_ctz(ARCH_PAGE_SIZE) + INDEX_BITS,
+    /* An entry is a generation, with the top of the page's address in its low bits. */
+    GENERATION_STEP = 1 << (ADDRESS_BITS - TAG_SHIFT),
+    /* Further threads read through the kernel. */
+    MAX_READERS = 1024,
+    CACHE_LINE = 64,
+};
+
+struct reader {
+    _Alignas(CACHE_LINE) uint32_t reading;
+    uintptr_t sequence; /* where its thread's rseq_cs is; a later thread may have the same */
+};
+
+uint64_t ftr_page_generation = GENERATION_STEP;
+static uint64_t entries[1 << INDEX_BITS];
+static uint32_t suspensions = 1;
+static bool has_given_up;
+static uintptr_t excluded_low = UINTPTR_MAX, excluded_high;
+static struct reader readers[MAX_READERS];
+static __thread struct reader *own_reader;
+
+static uint64_t *entry_of(uintptr_t address)
+{
+    return &entries[address / ARCH_PAGE_SIZE % (1 << INDEX_BITS)];
+}
+
+bool pages_read(void *to, uintptr_t address, size_t size)
+{
+    return own_reader && !(address >> ADDRESS_BITS) &&
+           arch_copy_directly(to, address, size,
+                              shared_load(entry_of(address)) ^ address >> TAG_SHIFT,
+                              &own_reader->reading);
+}
+
+uint64_t pages_generation(void)
+{
+    uint64_t generation = shared_load(&ftr_page_generation);
+
+    return shared_load(&suspensions) ? 0 : generation;
+}
+
+static uintptr_t own_sequence(void)
+{
+    return (uintptr_t)__builtin_thread_pointer() + ftr_rseq_cs_offset;
+}
+
+static void become_reader(void)
+{
+    if (shared_load(&readers[MAX_READERS - 1].sequence))
+        return;
+    for (struct reader *each = readers; !own_reader && each < readers + MAX_READERS; each++)
+        if (shared_load(&each->sequence) == own_sequence() ||
+            (!shared_load(&each->sequence) && shared_replace(&each->sequence, 0, own_sequence())))
+            own_reader = each;
+}
+
+void pages_learn(uintptr_t address, uint64_t generation)
+{
+    if (!generation || !ftr_rseq_cs_offset || address >> ADDRESS_BITS ||
+        pages_are_excluded(address))
+        return;
+    if (!own_reader)
+        become_reader();
+    shared_store(entry_of(address), generation ^ address >> TAG_SHIFT);
+}
+
+/*
+ * A signal leaves `reading` set, and its handler may never return; but the kernel then clears
+ * rseq_cs. A forked child has the flags of threads that it does not have, with another image.
+ */
+static bool is_copying(const struct reader *reader)
+{
+    uint32_t reading = shared_load(&reader->reading);
+    uintptr_t sequence = 0;
+
+    return reading && reading == ftr_gate.image && reader->sequence != own_sequence() &&
+           peek_through_kernel(&sequence, reader->sequence, sizeof sequence) &&
+           sequence == (uintptr_t)arch_copy_sequence;
+}
+
+/* Restarting the readers would not do: one may be in a page fault, which then ends in a signal. */
+void pages_suspend(void)
+{
+    const struct timespec moment = {0, 10000};
+
+    shared_add(&suspensions, 1);
+    if (shared_load(&has_given_up))
+        return;
+    shared_add(&ftr_page_generation, GENERATION_STEP);
+    for (size_t i = 0; i < MAX_READERS && shared_load(&readers[i].sequence); i++)
+        while (is_copying(&readers[i]))
+            SYSCALL(nanosleep, &moment, NULL);
+}
+
+void pages_resume(void)
+{
+    shared_add(&suspensions, -1);
+}
+
+void pages_give_up(void)
+{
+    if (shared_load(&has_given_up))
+        return;
+    pages_suspend();
+    shared_store(&has_given_up, true);
+}
+
+/* One range around them all. */
+void pages_exclude(uintptr_t start, size_t size)
+{
+    uintptr_t end = (start + size + ARCH_PAGE_SIZE - 1) & -(uintptr_t)ARCH_PAGE_SIZE, old;
+
+    while (start < (old = shared_load(&excluded_low)))
+        shared_replace(&excluded_low, old, start);
+    while (end > (old = shared_load(&excluded_high)))
+        shared_replace(&excluded_high, old, end);
+}
+
+bool pages_are_excluded(uintptr_t address)
+{
+    return address >= shared_load(&excluded_low) && address < shared_load(&excluded_high);
+}
+
+void pages_unmap(uintptr_t start, size_t size)
+{
+    pages_suspend();
+    SYSCALL(munmap, start, size);
+    pages_resume();
+}
