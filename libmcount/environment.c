@@ -33,23 +33,38 @@ static size_t entry_count(char *const *environment)
     return count;
 }
 
+static bool is_added_pair(const char *preload, const char *session)
+{
+    return text_after(preload, PRELOAD) && text_after(session, SESSION ADDED);
+}
+
+static void remove_added(char **environment)
+{
+    size_t count = entry_count(environment);
+
+    /* qemu-user reverses the list. */
+    if (count >= 2 && is_added_pair(environment[1], environment[0])) {
+        for (size_t i = 2; i < count; i++)
+            environment[i - 2] = environment[i];
+    } else if (count < 2 || !is_added_pair(environment[count - 2], environment[count - 1])) {
+        return;
+    }
+    /* The auxiliary vector follows the list, so the two freed words become an entry of it. */
+    environment[count - 2] = NULL;
+    environment[count - 1] = (char *)AT_IGNORE;
+}
+
 void environment_start(char **environment)
 {
     /* The program may overwrite its environment, as daemons do to set their title. */
     static char session[64];
     const char *value = last_value(environment, SESSION);
-    size_t count = entry_count(environment);
 
     if (!value || text_length(value) >= sizeof session)
         return;
     if (text_after(value, ADDED)) {
         value = text_after(value, ADDED);
-        /* The auxiliary vector follows the list, so the two freed words become an entry of it. */
-        if (count >= 2 && text_after(environment[count - 1], SESSION) &&
-            text_after(environment[count - 2], PRELOAD)) {
-            environment[count - 2] = NULL;
-            environment[count - 1] = (char *)AT_IGNORE;
-        }
+        remove_added(environment);
     }
     text_append(session, value);
     runtime.session = session;

@@ -67,8 +67,6 @@ def test_case(tmp_path, name, cc, mode):
         pytest.skip(f"{name} is about {X86_ONLY[name]}, which only x86 has.")
     if (name, cc) == ("longjmp_builtin", "clang"):
         pytest.skip("clang has no __builtin_longjmp for aarch64.")
-    if name == "exec_exact_env":
-        pytest.skip("qemu-user reverses the environment, so ftr's variables stay in it.")
     if name in FAILS_UNTRACED and not ALL_MODES:
         pytest.skip(f"{name} fails untraced too: {FAILS_UNTRACED[name]}.")
     case = json.loads((cases.CASES / name / "case.json").read_text())
