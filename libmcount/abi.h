@@ -227,12 +227,13 @@ struct pool_settings {
     uint64_t pid_namespace; /* its inode */
     int32_t recorder_pid;
     uint32_t drop;
+    uint32_t backlog;     /* with this many large chunks waiting, more memory will not help */
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
     uint32_t asks_for_plans;
     uint32_t starts_off;
     uint32_t ring_chunks;                     /* that each thread keeps; 0 without --ring */
     uint32_t ring_space;                      /* chunks, after the pool */
-    uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
+    uint8_t signal_actions[SIGNAL_COUNT + 7]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
 

@@ -7,7 +7,6 @@
 
 enum {
     /* With this many chunks waiting, the recorder is behind and more memory will not help. */
-    LARGE_BACKLOG = 16,
     SMALL_BACKLOG = SMALL_CHUNKS / 4,
     /* The round under way, one that finds the dead threads, and one to spare. */
     ROUNDS_TO_COLLECT = 3,
@@ -77,7 +76,7 @@ static int claim_between(int first, int end, int backlog)
 
 int pool_claim(bool large)
 {
-    int index = large ? claim_between(0, LARGE_CHUNKS, LARGE_BACKLOG) : POOL_EXHAUSTED;
+    int index = large ? claim_between(0, LARGE_CHUNKS, runtime.settings.backlog) : POOL_EXHAUSTED;
 
     return index == POOL_EXHAUSTED ? claim_between(LARGE_CHUNKS, CHUNKS, SMALL_BACKLOG) : index;
 }

@@ -5,6 +5,7 @@
 
 #include "cmd/record/process.h"
 #include "cmd/record/session.h"
+#include "utils/base/cpus.h"
 #include "utils/base/units.h"
 
 /* While chunks keep coming the recorder polls, which spares the program a wake-up for each. */
@@ -16,7 +17,7 @@
 /* Days of doing nothing but losing records: a larger count is a stray write. */
 #define MOST_LOST (UINT64_C(1) << 48)
 
-enum { NEW_STREAMS_PER_CHECK = 256 };
+enum { NEW_STREAMS_PER_CHECK = 256, MOST_HANDS = 32 };
 
 static const char *const loss_causes[LOSS_CAUSES] = {
     [LOSS_POOL_FULL] = "the recorder fell behind, and --drop was given",
@@ -35,6 +36,7 @@ struct drain *drain_create(struct pool *pool, const struct pool_settings *settin
     drain->context.pool = pool;
     timebase_init(&drain->context.timebase, settings->use_counter);
     probes_init(&drain->context.probes, pool, writer);
+    crew_init(&drain->crew, MIN(usable_cpus(), MOST_HANDS));
     drain->deadline_ns = UINT64_MAX;
     drain->snapshots.rings =
         (struct rings){.context = &drain->context, .space = settings->ring_space};
@@ -58,6 +60,8 @@ void drain_destroy(struct drain *drain)
     spans_deinit(&drain->context.spans);
     probes_deinit(&drain->context.probes);
     array_free(&drain->context.streams);
+    crew_deinit(&drain->crew);
+    array_free(&drain->busy_streams);
     array_free(&drain->turns);
     free(drain);
 }
@@ -253,12 +257,31 @@ static void take_kernel_events(struct drain *drain)
                           drain->context.streams.items, drain->context.streams.count);
 }
 
+static void drain_busy_stream(void *argument, size_t job, struct hand *hand)
+{
+    struct drain *drain = argument;
+    struct stream *stream = drain->busy_streams.items[job];
+
+    stream->tracker.hand = hand;
+    drain_in_turn(drain, stream, 0);
+    stream->tracker.hand = NULL;
+}
+
+/* Up to its first record that needs a turn, each stream can go ahead of the others. */
 static void drain_streams(void *argument)
 {
     struct drain *drain = argument;
 
-    array_for_each(stream, &drain->context.streams)
-        drain_in_turn(drain, *stream, 0);
+    drain->busy_streams.count = 0;
+    array_for_each(stream, &drain->context.streams) {
+        if (stream_is_busy(*stream))
+            array_add(&drain->busy_streams, *stream);
+        else
+            drain_in_turn(drain, *stream, 0);
+    }
+    if (drain->busy_streams.count)
+        crew_run(&drain->crew,
+                 (struct crew_work){drain_busy_stream, drain, drain->busy_streams.count});
     while (drain->turns.count) {
         struct stream *earliest = heap_pop(&drain->turns).value;
 

@@ -1,4 +1,4 @@
-/* Moves the pool's records into a trace, a round at a time. One thread does all of it. */
+/* Moves the pool's records into a trace, a round at a time. One thread runs the rounds. */
 #ifndef FTR_CMD_RECORD_DRAIN_H
 #define FTR_CMD_RECORD_DRAIN_H
 
@@ -21,6 +21,8 @@ struct drain {
     uint64_t deadline_ns;
     bool may_be_finished; /* by a trigger or a signal */
 
+    struct crew crew;
+    ARRAY(struct stream *) busy_streams;
     heap_t turns;
     size_t streams_at_last_check;
     uint64_t checked_ns; /* when the threads were last checked for life */

@@ -1,99 +1,127 @@
 #include "cmd/record/plain_calls.h"
 
-/* The records are in another core's cache. */
-enum { PREFETCH_RECORDS = 64 };
+enum {
+    /* The records are in another core's cache. */
+    PREFETCH_RECORDS = 64,
+    /* A stretch of plain calls this long is taken for the start of one that is worth a lock. */
+    TRIAL_RECORDS = 64,
+};
 
-/* With no coroutine about, a call anywhere further down the thread's own stack is a plain one. */
-static bool has_one_stack(const struct tracker *tracker)
+/* What the loop reads, and no other thread changes while it runs. */
+struct surroundings {
+    struct tracker *tracker;
+    const struct probe_meaning *meanings;
+    const struct timebase *timebase;
+    uint64_t until_ns;
+    /* With no coroutine about, a call anywhere further down the thread's own stack is plain. */
+    bool has_no_coroutines;
+};
+
+static bool has_one_stack(const struct surroundings *around)
 {
-    return tracker->open.segments.count == 1 && tracker->open.segments.items->kind == STACK_OWN &&
-           RB_EMPTY(&tracker->image->parked) && RB_EMPTY(&tracker->image->declared);
+    const struct open_calls *open = &around->tracker->open;
+
+    return open->segments.count == 1 && open->segments.items->kind == STACK_OWN &&
+           around->has_no_coroutines;
 }
 
-static bool is_further_down(const struct tracker *tracker, const struct frame *top, uint64_t slot)
+static bool is_further_down(const struct surroundings *around, const struct frame *top,
+                            uint64_t slot)
 {
-    return slot < top->slot && range_has(tracker->own_stack, slot) &&
-           !range_has(tracker->signal_stack, slot) && has_one_stack(tracker);
+    return slot < top->slot && range_has(around->tracker->own_stack, slot) &&
+           !range_has(around->tracker->signal_stack, slot) && has_one_stack(around);
+}
+
+ALWAYS_INLINE uint64_t load_word(const struct record *record, size_t offset)
+{
+    uint64_t word;
+
+    memcpy(&word, (const char *)record + offset, sizeof word);
+    return word;
 }
 
 /*
  * It starts inside a call. Between outermost calls, which is what most are in a program that is not
  * instrumented, `top` is a frame that no record fits.
  */
-static const struct record *take_batch(struct tracker *tracker, const struct probes *probes,
-                                       const struct timebase *timebase, const struct record *next,
-                                       const struct record *end, uint64_t until_ns,
-                                       uint64_t *last_ns)
+static __attribute__((noinline)) const struct record *
+take_batch(const struct surroundings *around, const struct record *next, const struct record *end)
 {
-    const uint64_t from_ticks = timebase->from.ticks, from_ns = timebase->from.ns;
-    const uint64_t scale = timebase->scale;
+    struct tracker *tracker = around->tracker;
+    const struct timebase *timebase = around->timebase;
     /* Below this the conversion fits in 64 bits. */
-    const uint64_t most_ticks = MIN(timebase->to.ticks - from_ticks, UINT64_MAX / (scale | 1));
-    const struct probe_meaning *meanings = probes->meanings.items;
-    const size_t meaning_count = probes->meanings.count;
+    const uint64_t most_ticks =
+        MIN(timebase->to.ticks - timebase->from.ticks, UINT64_MAX / (timebase->scale | 1));
+    const struct probe_meaning *meanings = around->meanings;
     struct encoder_batch batch = batch_begin(&tracker->encoder);
     struct frame outside = {.slot = UINT64_MAX, .function = UINT32_MAX}, *top;
 
     array_reserve(&tracker->open.frames, tracker->open.frames.count + batch.end - batch.next);
     top = array_last(&tracker->open.frames);
-    while (next < end && batch.next < batch.end) {
-        uint64_t ticks = record_ticks_since(next, from_ticks), slot = record_value(next);
-        uint64_t ns = MAX(from_ns + (ticks * scale >> 32), batch.top.now_ns);
-        uint64_t below = top->slot - slot;
-        uint32_t tag = __atomic_load_n(&next->tag, __ATOMIC_RELAXED), kind = (uint8_t)tag;
+    /* From here on there is room for an event for each record that is left. */
+    end = next + MIN((size_t)(end - next), batch.end - batch.next);
+    for (; next < end; next++) {
+        uint64_t ticks = (load_word(next, 0) - timebase->from.ticks) << 16 >> 16;
+        uint64_t ns = timebase->from.ns + (ticks * timebase->scale >> 32);
+        uint64_t slot = load_word(next, offsetof(struct record, ticks_high)) >> 16;
+        uint32_t tag = __atomic_load_n(&next->tag, __ATOMIC_RELAXED);
         const struct probe_meaning *probe;
+        uint8_t kind = tag;
 
         __builtin_prefetch(next + PREFETCH_RECORDS);
-        if (unlikely(ticks > most_ticks || ns > until_ns ||
-                     tag >> RECORD_DETAIL_SHIFT >= meaning_count))
+        if (unlikely(ticks > most_ticks))
+            break;
+        if (unlikely(ns > around->until_ns))
+            break;
+        if (unlikely(ns < batch.top.now_ns) || unlikely(tag >= record_tag(0, MAX_PROBES)))
             break;
         probe = &meanings[tag >> RECORD_DETAIL_SHIFT];
-        if (unlikely(!probe->known))
+        if (unlikely(!shared_load(&probe->known)))
             break;
         if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED) {
-            size_t ending = top->tail_calls + 1;
-
-            if (unlikely(top->function != probe->function ||
-                         below > (kind == RECORD_EXIT ? 0 : NEAR_BYTES) ||
-                         ending > batch.end - batch.next))
+            if (unlikely(top->function != probe->function))
                 break;
-            if (likely(!top[1 - (long)ending].is_root))
-                top -= ending;
-            else if (has_one_stack(tracker))
-                top = &outside;
-            else
+            if (top->slot != slot && (kind == RECORD_EXIT || top->slot - slot > NEAR_BYTES))
                 break;
-            do
-                batch_return(&batch, ns);
-            while (unlikely(--ending));
-        } else {
-            uint32_t tail_calls = kind == RECORD_ENTER_TAIL ? top->tail_calls + 1 : 0;
-            bool fits = kind == RECORD_ENTER_TAIL ? !below && tail_calls <= MAX_TAIL_CALLS
-                                                  : below - !probe->inlined <= NEAR_BYTES;
+            if (unlikely(top->tail_calls | top->is_root)) {
+                size_t tail_calls = top->tail_calls;
 
-            if (unlikely(!record_is_call(kind) || probe->function > LAST_BATCH_FUNCTION))
-                break;
-            if (likely(fits)) {
-                *++top = (struct frame){slot, probe->function, tail_calls, false,
-                                        kind == RECORD_ENTER_PAIRED};
-            } else if (kind == RECORD_ENTER && is_further_down(tracker, top, slot)) {
-                bool is_root = top == &outside;
-
-                top = is_root ? tracker->open.frames.items : top + 1;
-                *top = (struct frame){slot, probe->function, 0, is_root, false};
+                if (tail_calls >= (size_t)(end - next) ||
+                    (top[-tail_calls].is_root && !has_one_stack(around)))
+                    break;
+                top = top[-tail_calls].is_root ? &outside : top - tail_calls - 1;
+                for (end -= tail_calls; tail_calls; tail_calls--)
+                    batch_return(&batch, ns);
             } else {
-                break;
+                top--;
             }
-            batch_enter(&batch, ns, probe->function);
+            batch_return(&batch, ns);
+            continue;
         }
-        next++;
+        if (unlikely(probe->function > LAST_BATCH_FUNCTION))
+            break;
+        if (likely((kind == RECORD_ENTER || kind == RECORD_ENTER_PAIRED) &&
+                   top->slot - slot - !probe->inlined <= NEAR_BYTES)) {
+            *++top = (struct frame){slot, probe->function, 0, false, kind == RECORD_ENTER_PAIRED};
+        } else if (kind == RECORD_ENTER_TAIL && top->slot == slot &&
+                   top->tail_calls < MAX_TAIL_CALLS) {
+            top[1] = (struct frame){slot, probe->function, top->tail_calls + 1, false, false};
+            top++;
+        } else if (kind == RECORD_ENTER && is_further_down(around, top, slot)) {
+            bool is_root = top == &outside;
+
+            top = is_root ? tracker->open.frames.items : top + 1;
+            *top = (struct frame){slot, probe->function, 0, is_root, false};
+        } else {
+            break;
+        }
+        batch_enter(&batch, ns, probe->function);
     }
     if (top == &outside)
         tracker->open.frames.count = tracker->open.segments.count = 0;
     else
         tracker->open.frames.count = top + 1 - tracker->open.frames.items;
     batch_end(&tracker->encoder, &batch);
-    *last_ns = MAX(*last_ns, batch.top.now_ns);
     return next;
 }
 
@@ -102,12 +130,22 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
                                       const struct record *end, uint64_t until_ns,
                                       uint64_t *last_ns)
 {
-    while (tracker->open.frames.count) {
-        const struct record *before = next;
+    const struct surroundings around = {tracker, probes->meanings.items, timebase, until_ns,
+                                        RB_EMPTY(&tracker->image->parked) &&
+                                            RB_EMPTY(&tracker->image->declared)};
+    const struct record *first = next;
 
-        next = take_batch(tracker, probes, timebase, next, end, until_ns, last_ns);
-        if (next - before < BATCH_EVENTS / 2)
-            break;
+    if (!tracker->open.frames.count)
+        return next;
+    next = take_batch(&around, next, next + MIN(end - next, TRIAL_RECORDS));
+    if (next - first >= TRIAL_RECORDS / 2) {
+        hand_go_alone(tracker->hand);
+        for (const struct record *before = first; next > before && tracker->open.frames.count;)
+            next = take_batch(&around, before = next, end);
+        if (tracker->hand)
+            encoder_pack_if_full(&tracker->encoder, &tracker->hand->compressors);
+        hand_come_back(tracker->hand);
     }
+    *last_ns = MAX(*last_ns, tracker->encoder.stack.now_ns);
     return next;
 }

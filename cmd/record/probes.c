@@ -13,6 +13,7 @@ void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *
     *probes = (struct probes){.pool = pool,
                               .writer = writer,
                               .patcher = {.binaries = &probes->binaries, .writer = writer}};
+    probes->meanings.items = allocate(MAX_PROBES, sizeof *probes->meanings.items);
     binaries_init(&probes->binaries);
 }
 
@@ -109,6 +110,7 @@ static uint64_t key_of(const struct probe_target *target)
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
 {
     struct known_function *function;
+    struct probe_meaning *meaning;
     struct probe_target target;
     struct probe probe;
     bool inlined;
@@ -130,6 +132,10 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     inlined = probe.distance > function->first_hook;
     if (probe.distance && !inlined)
         function->first_hook = probe.distance;
-    array_extend(&probes->meanings, id + 1);
-    return probes->meanings.items[id] = (struct probe_meaning){function->id, true, inlined};
+    probes->meanings.count = MAX(probes->meanings.count, id + 1);
+    meaning = &probes->meanings.items[id];
+    meaning->function = function->id;
+    meaning->inlined = inlined;
+    shared_store(&meaning->known, true);
+    return *meaning;
 }

@@ -24,6 +24,7 @@ struct probe_target {
 };
 
 struct probes {
+    /* All MAX_PROBES are there from the start, as the hot loop reads them without the lock. */
     ARRAY(struct probe_meaning) meanings;
     struct pool *pool;
     struct trace_writer *writer;

@@ -11,6 +11,7 @@
 #include "cmd/record/drain.h"
 #include "cmd/record/summary.h"
 #include "cmd/record/supervise.h"
+#include "utils/base/cpus.h"
 #include "utils/base/units.h"
 #include "utils/symbol/program.h"
 
@@ -199,9 +200,11 @@ static struct pool_settings settings_for(const struct record_options *options)
 {
     /* Room for the rings of this many busy threads, twice over. It is only address space. */
     const uint64_t busy_threads = 64, least_space = 4096;
+    const size_t chunks_per_cpu = 8;
     uint64_t chunks = options->ring_size ? MAX(options->ring_size / LARGE_CHUNK_SIZE, 2) : 0;
     struct pool_settings settings = {
         .drop = options->drop,
+        .backlog = MIN(MAX(usable_cpus(), 2) * chunks_per_cpu, LARGE_CHUNKS / 2),
         .counters = options->counters.settings,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
         .asks_for_plans = plans_are_needed(options),

@@ -6,6 +6,7 @@
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
 enum { ROUNDS_TO_APPEAR = 2 };
+enum { BUSY_SMALL_CHUNKS = 16 };
 
 enum outcome { TAKEN, NOT_YET, NEXT_ROUND, DAMAGED };
 
@@ -444,6 +445,12 @@ static bool is_next(struct stream_context *context, struct stream *stream)
     }
     stream->rounds_behind = 0;
     return true;
+}
+
+bool stream_is_busy(const struct stream *stream)
+{
+    return stream->queue.count >= BUSY_SMALL_CHUNKS ||
+           (stream->queue.count > 1 && stream->queue.items[0].index < LARGE_CHUNKS);
 }
 
 uint64_t stream_drain(struct stream_context *context, struct stream *stream, uint64_t turn_ns)

@@ -81,6 +81,9 @@ void stream_forget_absences(struct stream *stream, uint64_t until_ns);
 /* The thread has made no record from its last until now. */
 void stream_last_until(struct stream *stream, uint64_t ns);
 
+/* Whether it has enough records waiting to be worth waking a thread for. */
+bool stream_is_busy(const struct stream *stream);
+
 #define STREAM_DRAINED UINT64_MAX
 
 /*

@@ -11,6 +11,7 @@
 #ifndef FTR_CMD_RECORD_TRACKER_H
 #define FTR_CMD_RECORD_TRACKER_H
 
+#include "cmd/record/crew.h"
 #include "cmd/record/image.h"
 #include "cmd/record/probes.h"
 #include "utils/trace/encoder.h"
@@ -49,6 +50,7 @@ struct tracker {
     struct thread_entry thread;
     bool announced; /* the thread is in the trace */
     struct image *image;
+    struct hand *hand; /* that drains it, while other hands drain other threads; else null */
     struct range own_stack;
     struct range signal_stack;
     uint64_t too_deep; /* calls given up for want of depth */

@@ -199,11 +199,56 @@ TEST(record_that_makes_no_sense_is_a_gap)
     trace_close(&trace);
 }
 
+/* More than a block for each thread, so that the hands compress too. */
+enum { BUSY_RECORDS = MAX_BLOCK_EVENTS + 20000, BUSY_DEPTH = 8 };
+
+/* Functions come in gradually, so that one hand adds them while the others are in their loops. */
+static uint32_t busy_function(uint32_t thread, uint32_t record)
+{
+    return 1 + (record * 7 + thread) % (1 + record * (PLAIN_PROBES - 1) / BUSY_RECORDS);
+}
+
+TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
+{
+    struct plain_pool plain;
+    struct trace trace;
+    events_t events;
+
+    plain_pool_init(&plain);
+    plain.drain->crew.most_hands = PLAIN_THREADS;
+    for (uint32_t thread = 0; thread < PLAIN_THREADS; thread++) {
+        for (uint32_t record = 0; record < BUSY_RECORDS; record++) {
+            uint32_t turn = record % (2 * BUSY_DEPTH), depth = MIN(turn, 2 * BUSY_DEPTH - 1 - turn);
+
+            plain_pool_record(&plain, thread, turn < BUSY_DEPTH ? RECORD_ENTER : RECORD_EXIT,
+                              busy_function(thread, record - turn + depth),
+                              plain_stack_top(thread) - UINT64_C(64) * (depth + 1));
+        }
+    }
+    drain_round(plain.drain);
+    assert_int_equal(plain.drain->crew.hands.count, PLAIN_THREADS);
+    events = finish(&plain, &trace);
+    assert_true(trace_is_complete(&trace));
+    assert_int_equal(events.count, PLAIN_THREADS * BUSY_RECORDS);
+    for (size_t i = 0; i < events.count; i++) {
+        const struct timeline_event *event = &events.items[i];
+        uint32_t thread = trace.threads.items[event->thread].entry.tid - 1;
+        uint32_t record = i % BUSY_RECORDS, turn = record % (2 * BUSY_DEPTH);
+
+        assert_int_equal(event->kind, turn < BUSY_DEPTH ? EVENT_ENTER : EVENT_LEAVE);
+        assert_int_equal(trace.functions.items[event->function].address,
+                         busy_function(thread, record - turn + event->depth));
+    }
+    array_free(&events);
+    trace_close(&trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_programs_nest_as_the_model_says),
         cmocka_unit_test(record_that_makes_no_sense_is_a_gap),
+        cmocka_unit_test(busy_threads_drained_side_by_side_keep_their_own_calls),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,8 @@
 #include "utils/analysis/walk.h"
 
 #include <pthread.h>
-#include <sched.h>
+
+#include "utils/base/cpus.h"
 
 /* Each worker has a row for every function, which must be set up and merged. */
 enum { BYTES_WORTH_A_WORKER = 128 << 10, BYTES_WORTH_A_ROW = 32 };
@@ -16,14 +17,11 @@ struct shared {
 
 size_t walk_worker_count(const struct trace *trace)
 {
-    cpu_set_t allowed;
-    size_t cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? MAX_WORKERS : CPU_COUNT(&allowed);
     size_t worth_one = BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count;
 
     if (lens_is_active(&trace->lens))
         return 1;
-    return MIN(MIN(cpus, MAX_WORKERS), trace->size / worth_one + 1);
+    return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
 }
 
 /* Reports on the block just done, and takes the next. */

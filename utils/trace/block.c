@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include "utils/trace/block.h"
 
 #include <libdeflate.h>
@@ -59,6 +60,33 @@ bool block_read_payload(int descriptor, uint64_t header_offset, const struct blo
     return pread(descriptor, payload->items, header->size, header_offset + BLOCK_HEADER_SIZE) ==
                header->size &&
            checksum(payload->items, payload->count) == header->checksum;
+}
+
+static ZSTD_CCtx *create_compressor(enum section_kind kind)
+{
+    ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
+
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, 1);
+    if (kind == SECTION_NOISE) {
+        /* Huffman coding alone is four times faster on time steps, and smaller. */
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, 1000);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    }
+    return compressor;
+}
+
+void compressors_init(struct compressors *compressors)
+{
+    for (int kind = 0; kind < SECTION_KINDS; kind++)
+        compressors->by_kind[kind] = create_compressor(kind);
+}
+
+void compressors_deinit(struct compressors *compressors)
+{
+    for (int kind = 0; kind < SECTION_KINDS; kind++)
+        ZSTD_freeCCtx(compressors->by_kind[kind]);
 }
 
 void section_put(bytes_t *out, ZSTD_CCtx *compressor, const void *data, size_t size)

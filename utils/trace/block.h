@@ -28,6 +28,16 @@ bool block_parse_header(const uint8_t *bytes, struct block_header *header);
 bool block_read_payload(int descriptor, uint64_t header_offset, const struct block_header *header,
                         bytes_t *payload);
 
+/* Noise has no repeats worth a search, only bytes that are more common than others. */
+enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
+
+struct compressors {
+    ZSTD_CCtx *by_kind[SECTION_KINDS];
+};
+
+void compressors_init(struct compressors *compressors);
+void compressors_deinit(struct compressors *compressors);
+
 void section_put(bytes_t *out, ZSTD_CCtx *compressor, const void *data, size_t size);
 /* False if the section is malformed or has more than `limit` bytes. */
 bool section_read(struct cursor *payload, ZSTD_DCtx *decompressor, size_t limit, bytes_t *data);

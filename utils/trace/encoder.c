@@ -9,18 +9,27 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
         (struct call_encoder){.writer = writer, .header = {.type = BLOCK_CALLS, .thread = thread}};
 }
 
+static void pack(const struct call_encoder *encoder, const struct compressors *compressors,
+                 bytes_t *payload)
+{
+    ZSTD_CCtx *repetitive = compressors->by_kind[SECTION_REPETITIVE];
+
+    section_put(payload, repetitive, encoder->first_stack.items, encoder->first_stack.count);
+    section_put(payload, repetitive, encoder->operations, encoder->count * sizeof(uint16_t));
+    section_put(payload, compressors->by_kind[SECTION_NOISE], encoder->steps, encoder->count);
+    section_put(payload, repetitive, encoder->operands.items, encoder->operands.count);
+}
+
 static void write_block(struct call_encoder *encoder)
 {
     struct trace_writer *writer = encoder->writer;
 
     trace_writer_begin_block(writer);
-    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->first_stack.items,
-                             encoder->first_stack.count);
-    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->operations,
-                             encoder->count * sizeof(uint16_t));
-    trace_writer_add_section(writer, SECTION_NOISE, encoder->steps, encoder->count);
-    trace_writer_add_section(writer, SECTION_REPETITIVE, encoder->operands.items,
-                             encoder->operands.count);
+    if (encoder->packed.count)
+        bytes_put(&writer->payload, encoder->packed.items, encoder->packed.count);
+    else
+        pack(encoder, &writer->compressors, &writer->payload);
+    array_free(&encoder->packed);
     encoder->header.end_ns = encoder->stack.now_ns;
     trace_writer_end_block(writer, encoder->header);
     encoder->header.sequence++;
@@ -34,6 +43,14 @@ static void write_block(struct call_encoder *encoder)
 static bool is_diverted(const struct call_encoder *encoder)
 {
     return encoder->has_started && encoder->writer->hooks.on_calls && !encoder->is_final;
+}
+
+void encoder_pack_if_full(struct call_encoder *encoder, const struct compressors *compressors)
+{
+    /* Then neither a batch nor any other event can be added before a flush. */
+    if (encoder->count == encoder->capacity && encoder->count >= encoder->writer->block_events &&
+        !is_diverted(encoder) && !encoder->packed.count)
+        pack(encoder, compressors, &encoder->packed);
 }
 
 static void flush(struct call_encoder *encoder, enum flush_reason reason)

@@ -18,6 +18,7 @@ struct call_encoder {
     uint64_t calls; /* since the last flush */
     bytes_t operands;
     bytes_t first_stack;
+    bytes_t packed;               /* the payload of the pending events, if it was made ahead */
     enum note_type attached_type; /* 0 for none */
     bytes_t attached;
     bool has_started;
@@ -32,6 +33,8 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
 /* Writes what is pending. Calls that are still open read as unfinished. */
 void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
+/* Does the slow part of the next flush now, without touching the writer. */
+void encoder_pack_if_full(struct call_encoder *encoder, const struct compressors *compressors);
 /* The calls that were open before its pending events. */
 void encoder_first_stack(const struct call_encoder *encoder, struct call_stack *stack);
 

@@ -1,4 +1,3 @@
-#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include "utils/trace/writer.h"
 
 #include <errno.h>
@@ -26,7 +25,7 @@ static void write_output(struct trace_writer *writer)
 void trace_writer_add_section(struct trace_writer *writer, enum section_kind kind, const void *data,
                               size_t size)
 {
-    section_put(&writer->payload, writer->compressors[kind], data, size);
+    section_put(&writer->payload, writer->compressors.by_kind[kind], data, size);
 }
 
 void trace_writer_end_block(struct trace_writer *writer, struct block_header header)
@@ -99,21 +98,6 @@ void trace_writer_flush(struct trace_writer *writer)
     write_output(writer);
 }
 
-static ZSTD_CCtx *create_compressor(enum section_kind kind)
-{
-    ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
-
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, 1);
-    if (kind == SECTION_NOISE) {
-        /* Huffman coding alone is four times faster on time steps, and smaller. */
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, 1000);
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
-    }
-    return compressor;
-}
-
 void trace_writer_init(struct trace_writer *writer, int descriptor, const struct run_start *start)
 {
     *writer = (struct trace_writer){.descriptor = descriptor,
@@ -121,8 +105,7 @@ void trace_writer_init(struct trace_writer *writer, int descriptor, const struct
                                     .most_bytes = UINT64_MAX,
                                     .block_events = MAX_BLOCK_EVENTS,
                                     .run = arc4random()};
-    for (int kind = 0; kind < SECTION_KINDS; kind++)
-        writer->compressors[kind] = create_compressor(kind);
+    compressors_init(&writer->compressors);
     trace_writer_add(writer, ENTRY_RUN_START, start);
     trace_writer_flush(writer);
 }
@@ -186,8 +169,7 @@ void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end)
     if (end)
         trace_writer_close_run(writer, NULL, end);
     trace_writer_flush(writer);
-    for (int kind = 0; kind < SECTION_KINDS; kind++)
-        ZSTD_freeCCtx(writer->compressors[kind]);
+    compressors_deinit(&writer->compressors);
     array_free(&writer->names);
     array_free(&writer->entries);
     array_free(&writer->payload);

@@ -8,9 +8,6 @@
 #include "utils/trace/block.h"
 #include "utils/trace/entry.h"
 
-/* Noise has no repeats worth a search, only bytes that are more common than others. */
-enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
-
 struct call_encoder;
 
 enum flush_reason { FLUSH_FULL, FLUSH_ASKED, FLUSH_LAST };
@@ -43,7 +40,7 @@ struct trace_writer {
     uint32_t functions;
     uint32_t threads;
     uint32_t active_threads; /* those that have calls in the trace */
-    ZSTD_CCtx *compressors[SECTION_KINDS];
+    struct compressors compressors;
     bytes_t entries;
     bytes_t payload;
     bytes_t output;
