@@ -165,6 +165,8 @@ TEST(lists_and_choices_forgive_typing)
     assert_int_equal(index, 1);
     assert_false(choose("-s", "ttoal", choices, &index, &error));
     assert_string_equal(error.text, "-s: 'ttoal' is unknown; did you mean 'total'?");
+    assert_false(choose("-s", "Sel", choices, &index, &error));
+    assert_string_equal(error.text, "-s: 'Sel' is unknown; did you mean 'self-max'?");
     assert_false(choose("-s", "", choices, &index, &error));
     assert_string_equal(error.text, "-s: '' is unknown; choose from total, self-max");
 }

@@ -7,7 +7,7 @@
 
 #include "utils/base/bytes.h"
 
-enum { LAST_CHARACTER = 0x10ffff, LONGEST_SUGGESTION = 64 };
+enum { LAST_CHARACTER = 0x10ffff, LONGEST_SUGGESTION = 64, SHORTEST_START = 3 };
 
 void text_init(void)
 {
@@ -153,15 +153,27 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return cost[a_length][b_length];
 }
 
+/* SIZE_MAX if it is too far. A longer name that starts with the word ranks after any near miss. */
+static size_t distance_to(const char *typed, const char *candidate)
+{
+    size_t typed_length = strlen(typed), length = strlen(candidate);
+
+    if (MAX(typed_length, length) <= LONGEST_SUGGESTION) {
+        size_t distance = edit_distance(typed, typed_length, candidate, length);
+
+        if (distance <= (typed_length + 1) / 3)
+            return distance;
+    }
+    if (typed_length >= SHORTEST_START && strncasecmp(typed, candidate, typed_length) == 0)
+        return length;
+    return SIZE_MAX;
+}
+
 void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
-    size_t typed_length = strlen(suggestion->typed), length = strlen(candidate), distance;
+    size_t distance = distance_to(suggestion->typed, candidate);
 
-    if (MAX(typed_length, length) > LONGEST_SUGGESTION)
-        return;
-    distance = edit_distance(suggestion->typed, typed_length, candidate, length);
-    if (distance <= (typed_length + 1) / 3 &&
-        (!suggestion->best || distance < suggestion->distance)) {
+    if (distance < (suggestion->best ? suggestion->distance : SIZE_MAX)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
     }

@@ -43,7 +43,7 @@ int compare_text_items(const void *a, const void *b);
 /* Words as a shell would need them typed. */
 NEVER_NULL char *shell_words(char *const *words);
 
-/* Finds the candidate that a mistyped word was most likely meant to be. */
+/* Finds the candidate that a mistyped or shortened word was most likely meant to be. */
 struct suggestion {
     const char *typed;
     const char *best; /* null while nothing is near enough */
