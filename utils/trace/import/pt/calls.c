@@ -94,14 +94,11 @@ static void leave_track(struct lane *lane)
     lane->track = NULL;
 }
 
-static struct nesting *follow_owner(struct conversion *conversion, struct lane *lane)
+static void change_track(struct conversion *conversion, struct lane *lane)
 {
     const struct flow *flow = &lane->flow;
-    struct track *track = lane->track;
+    struct track *track;
 
-    if (likely(track && track->owner.space == flow->owner.space &&
-               track->owner.tid == flow->owner.tid))
-        return &track->nesting;
     leave_track(lane);
     track = conversion->capture->is_raw ? find_raw_track(conversion, lane)
                                         : find_track(conversion, lane);
@@ -112,7 +109,16 @@ static struct nesting *follow_owner(struct conversion *conversion, struct lane *
     track->is_running = true;
     track->last_lane = lane;
     lane->track = track;
-    return &track->nesting;
+}
+
+ALWAYS_INLINE struct nesting *follow_owner(struct conversion *conversion, struct lane *lane)
+{
+    const struct owner *owner = &lane->flow.owner;
+
+    if (unlikely(!lane->track || lane->track->owner.space != owner->space ||
+                 lane->track->owner.tid != owner->tid))
+        change_track(conversion, lane);
+    return &lane->track->nesting;
 }
 
 static void take_gap(struct conversion *conversion, struct lane *lane)

@@ -5,6 +5,8 @@
 #include <search.h>
 #include <unistd.h>
 
+#include "utils/trace/kernel/event.h"
+
 /* A trace keeps the addresses from 2^63 up for itself. Offsets in the kernel stay right. */
 #define STORED_ADDRESS_BITS (UINT64_MAX >> 1)
 
@@ -131,7 +133,7 @@ void code_deinit(struct code *code)
     symbol_list_free(&code->kallsyms);
 }
 
-struct cursor code_bytes(const struct mapping *mapping, uint64_t address)
+struct cursor code_bytes(const struct mapping *mapping)
 {
     struct code_file *file = mapping->file;
     struct cursor bytes;
@@ -139,8 +141,8 @@ struct cursor code_bytes(const struct mapping *mapping, uint64_t address)
     file->was_needed = true;
     code_file_open(file);
     bytes = foreign_bytes(&file->bytes);
-    cursor_skip(&bytes, mapping->offset + (address - mapping->start));
-    return cursor_take(&bytes, MIN(bytes.left, mapping->end - address));
+    cursor_skip(&bytes, mapping->offset);
+    return cursor_take(&bytes, MIN(bytes.left, mapping->end - mapping->start));
 }
 
 /* As nm shows it. */
@@ -234,7 +236,7 @@ static uint32_t module_id(const struct code_function *function, struct import *i
 {
     struct code_file *file = function->file;
     struct module_entry entry = {
-        .path = function->is_kernel ? "[kernel]"
+        .path = function->is_kernel ? KERNEL_MODULE
                 : file->name        ? file->name
                                     : "[unknown]",
         .build_id = file->binary ? binary_build_id(file->binary) : "",

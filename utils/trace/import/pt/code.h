@@ -78,8 +78,8 @@ void code_deinit(struct code *code);
 
 /* `mapping` may be null. Its file is a struct code_file. */
 struct place code_place(struct code *code, const struct mapping *mapping, uint64_t address);
-/* From the address to the end of the mapping; empty if there is no file. */
-struct cursor code_bytes(const struct mapping *mapping, uint64_t address);
+/* As many as its file has. */
+struct cursor code_bytes(const struct mapping *mapping);
 
 /* Whether this code is that function, or a part of it. */
 bool code_belongs_to(const struct code_function *code, const struct code_function *function);

@@ -29,7 +29,7 @@ struct pt_config decoder_config(const struct capture *capture, const struct stre
     return config;
 }
 
-static const struct mapping *find_mapping(struct flow *flow, uint64_t address)
+ALWAYS_INLINE const struct mapping *find_mapping(struct flow *flow, uint64_t address)
 {
     const struct mapping *mapping = flow->mapping;
 
@@ -40,24 +40,33 @@ static const struct mapping *find_mapping(struct flow *flow, uint64_t address)
                           address, flow->time_ns);
 }
 
+/* libipt asks for every instruction, each time that it runs. */
 static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, uint64_t address,
                      void *context)
 {
     struct flow *flow = context;
     const struct mapping *mapping = find_mapping(flow, address);
-    struct cursor bytes = mapping ? code_bytes(mapping, address) : (struct cursor){0};
+    struct cursor bytes;
 
     (void)space;
-    if (!bytes.left) {
+    if (unlikely(mapping != flow->read_mapping)) {
+        flow->read_mapping = mapping;
+        flow->code = mapping ? code_bytes(mapping) : (struct cursor){0};
+    }
+    bytes = flow->code;
+    cursor_skip(&bytes, mapping ? address - mapping->start : 0);
+    if (unlikely(!bytes.left)) {
         flow->unread_address = address;
         return -pte_nomap;
     }
-    bytes = cursor_take(&bytes, MIN(size, bytes.left));
-    memcpy(buffer, bytes.next, bytes.left);
-    return bytes.left;
+    if (likely(size == pt_max_insn_size && size <= bytes.left))
+        memcpy(buffer, bytes.next, pt_max_insn_size);
+    else
+        memcpy(buffer, bytes.next, size = MIN(size, bytes.left));
+    return size;
 }
 
-static void move_to(struct flow *flow, uint64_t address)
+ALWAYS_INLINE void move_to(struct flow *flow, uint64_t address)
 {
     struct place *place = &flow->place;
 
@@ -96,7 +105,8 @@ static void find_owner(struct flow *flow, bool threads_change_here)
 static void come_back(struct flow *flow)
 {
     find_owner(flow, true);
-    flow->mapping = NULL;
+    flow->mapping = flow->read_mapping = NULL;
+    flow->code = (struct cursor){0};
     flow->place.function = NULL;
 }
 

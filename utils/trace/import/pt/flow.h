@@ -49,7 +49,9 @@ struct flow {
     bool is_pausing;
     bool is_coming_back;
     uint64_t repeated_until_ns;
-    const struct mapping *mapping; /* the last one used, or null */
+    const struct mapping *mapping;      /* the last one used, or null */
+    const struct mapping *read_mapping; /* whose bytes `code` has */
+    struct cursor code;
     uint64_t unread_address;
     uint64_t instructions;
     uint64_t checked_offset;

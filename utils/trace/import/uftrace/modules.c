@@ -181,6 +181,8 @@ const struct uftrace_function *uftrace_function_at(struct uftrace_modules *modul
                                 .kind =
                                     function->is_library_call ? FUNCTION_LIBRARY : FUNCTION_OTHER});
     map_put(&module->functions, symbol.address, function);
+    array_extend(&modules->by_id, function->id + 1);
+    modules->by_id.items[function->id] = function;
     return function;
 }
 
@@ -198,4 +200,5 @@ void uftrace_modules_deinit(struct uftrace_modules *modules)
         free(module);
     }
     array_free(&modules->all);
+    array_free(&modules->by_id);
 }

@@ -42,6 +42,7 @@ struct uftrace_modules {
     const texts_t *file_names;
     bool has_sizes;
     ARRAY(struct uftrace_module *) all;
+    ARRAY(const struct uftrace_function *) by_id;
 };
 
 /* The same one for the same path and build-id, which may be empty. */

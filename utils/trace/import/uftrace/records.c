@@ -1,10 +1,6 @@
 #include "utils/trace/import/uftrace/records.h"
 
-#include "utils/base/units.h"
 #include "utils/trace/import/uftrace/values.h"
-
-/* uftrace dates some events, and estimated returns, a little before the record before. */
-#define LONGEST_STEP_BACK_NS NS_PER_S
 
 enum { RECORD_SIZE = 16, FIRST_EVENT = 100000, LAST_EVENT = 2000000 };
 
@@ -22,18 +18,6 @@ void record_reader_init(struct record_reader *reader, struct uftrace_recording *
 void record_reader_deinit(struct record_reader *reader)
 {
     free(reader->cache);
-}
-
-ALWAYS_INLINE bool starts_with_record(const struct record_reader *reader, struct cursor bytes)
-{
-    uint64_t time_ns = cursor_word(&bytes), word = cursor_word(&bytes);
-
-    if ((word & WORD_MAGIC_BITS) != WORD_MAGIC)
-        return false;
-    if ((word & WORD_TYPE) == UFTRACE_LOST && !time_ns)
-        return !(word & WORD_HAS_DATA);
-    return time_ns <= reader->recording->latest_ns &&
-           time_ns + LONGEST_STEP_BACK_NS >= reader->time_ns;
 }
 
 /* For a search through unknown bytes, which can look like a record by chance. */
@@ -77,13 +61,15 @@ static void follow_mappings(struct record_reader *reader)
 static const struct uftrace_function *function_at(struct record_reader *reader, uint64_t address)
 {
     struct cached_address *cached = cache_place(reader->cache, address);
+    struct uftrace_modules *modules = &reader->recording->modules;
 
-    if (cached->address != address || !cached->function)
+    if (cached->key != address + 1) {
+        const struct mapping *mapping = mapping_at(reader->space, address, reader->time_ns);
+
         *cached = (struct cached_address){
-            address,
-            uftrace_function_at(&reader->recording->modules,
-                                mapping_at(reader->space, address, reader->time_ns), address)};
-    return cached->function;
+            .key = address + 1, .function = uftrace_function_at(modules, mapping, address)->id};
+    }
+    return modules->by_id.items[cached->function];
 }
 
 static const value_specs_t *known_specs(struct uftrace_recording *recording,
@@ -94,28 +80,26 @@ static const value_specs_t *known_specs(struct uftrace_recording *recording,
 
     array_extend(&recording->specs, function->id + 1);
     known = &recording->specs.items[function->id];
-    if (!known->is_known[side]) {
+    if (!known->is_known[side])
         known->specs[side] = specs_of(&recording->rules, function, side);
-        known->fixed_size[side] = uftrace_fixed_size(&known->specs[side]);
-    }
     known->is_known[side] = true;
     return &known->specs[side];
 }
 
-size_t record_values_size(const struct record_reader *reader, uint32_t function,
-                          enum value_side side, struct cursor bytes)
+size_t record_values_size(const struct record_reader *reader, struct cached_address *cached,
+                          enum value_side side, const uint8_t *bytes, size_t size)
 {
-    const struct known_specs *known;
-    struct cursor after = bytes;
+    struct cursor after = cursor_over(bytes, size);
+    const value_specs_t *specs;
+    size_t fixed_size;
 
-    if (function >= reader->recording->specs.count)
+    if (cached->function >= reader->recording->specs.count)
         return 0;
-    known = &reader->recording->specs.items[function];
-    if (known->fixed_size[side])
-        cursor_skip(&after, known->fixed_size[side]);
-    else
-        uftrace_read_values(&after, &known->specs[side], NULL);
-    return starts_with_record(reader, after) ? bytes.left - after.left : 0;
+    specs = &reader->recording->specs.items[cached->function].specs[side];
+    fixed_size = uftrace_fixed_size(specs);
+    cached->values_size[side] = fixed_size <= UINT16_MAX ? fixed_size : 0;
+    uftrace_read_values(&after, specs, NULL);
+    return after.failed ? 0 : size - after.left;
 }
 
 /* Values are believed only if a record follows where their specs say that they end. */

@@ -5,8 +5,12 @@
 #ifndef FTR_UTILS_TRACE_IMPORT_UFTRACE_RECORDS_H
 #define FTR_UTILS_TRACE_IMPORT_UFTRACE_RECORDS_H
 
+#include "utils/base/units.h"
 #include "utils/trace/import/uftrace/history.h"
 #include "utils/trace/import/uftrace/specs.h"
+
+/* uftrace dates some events, and estimated returns, a little before the record before. */
+#define LONGEST_STEP_BACK_NS NS_PER_S
 
 enum uftrace_record_type {
     UFTRACE_ENTRY,
@@ -30,7 +34,6 @@ enum {
 struct known_specs {
     bool is_known[VALUE_SIDES];
     value_specs_t specs[VALUE_SIDES];
-    size_t fixed_size[VALUE_SIDES]; /* 0 if it depends on a text, or is unknown */
 };
 
 /* All that is known of a recording besides its records. */
@@ -47,9 +50,11 @@ struct uftrace_recording {
 
 enum { CACHED_ADDRESS_BITS = 13 };
 
+/* All that the hot loop needs of a function. */
 struct cached_address {
-    uint64_t address;
-    const struct uftrace_function *function; /* null while the place is free */
+    uint64_t key; /* the address plus 1; 0 while the place is free */
+    uint32_t function;
+    uint16_t values_size[VALUE_SIDES]; /* 0 unless it is known to be fixed */
 };
 
 struct record_reader {
@@ -78,9 +83,21 @@ void record_reader_init(struct record_reader *reader, struct uftrace_recording *
                         uint32_t pid, struct cursor bytes);
 void record_reader_deinit(struct record_reader *reader);
 bool record_reader_next(struct record_reader *reader, struct uftrace_record *record);
-/* The size of the values at the start of `bytes`; 0 unless their specs are known and fit. */
-size_t record_values_size(const struct record_reader *reader, uint32_t function,
-                          enum value_side side, struct cursor bytes);
+/* The size of the values at the start of some bytes; 0 unless their specs are known and fit. */
+size_t record_values_size(const struct record_reader *reader, struct cached_address *cached,
+                          enum value_side side, const uint8_t *bytes, size_t size);
+
+ALWAYS_INLINE bool starts_with_record(const struct record_reader *reader, struct cursor bytes)
+{
+    uint64_t time_ns = cursor_word(&bytes), word = cursor_word(&bytes);
+
+    if ((word & WORD_MAGIC_BITS) != WORD_MAGIC)
+        return false;
+    if ((word & WORD_TYPE) == UFTRACE_LOST && !time_ns)
+        return !(word & WORD_HAS_DATA);
+    return time_ns <= reader->recording->latest_ns &&
+           time_ns + LONGEST_STEP_BACK_NS >= reader->time_ns;
+}
 
 ALWAYS_INLINE struct cached_address *cache_place(struct cached_address *cache, uint64_t address)
 {

@@ -9,6 +9,8 @@
 
 #define DAMAGE_CAUSE "a file in the folder is damaged or cut short"
 
+enum { PREFETCH_DISTANCE = 1024 };
+
 struct thread {
     struct uftrace_recording *recording;
     struct import *import;
@@ -236,26 +238,28 @@ static bool take_plain_records(struct thread *thread)
         struct cursor rest = bytes;
         uint64_t time_ns = cursor_word(&rest), word = cursor_word(&rest);
         uint64_t entry_shape = (uint64_t)*depth << WORD_DEPTH_SHIFT | WORD_MAGIC;
-        const struct cached_address *cached = cache_place(cache, word >> WORD_ADDRESS_SHIFT);
+        struct cached_address *cached = cache_place(cache, word >> WORD_ADDRESS_SHIFT);
 
+        __builtin_prefetch((const void *)((uintptr_t)bytes.next + PREFETCH_DISTANCE));
         if (unlikely(time_ns < batch.top.now_ns || time_ns >= end_ns ||
-                     cached->address != word >> WORD_ADDRESS_SHIFT || !cached->function))
+                     cached->key != (word >> WORD_ADDRESS_SHIFT) + 1))
             break;
-        if (unlikely(word & skipped_bit)) {
-            size_t size = record_values_size(reader, cached->function->id,
-                                             word & UFTRACE_EXIT ? RESULT : ARGUMENTS, rest);
+        if (word & skipped_bit) {
+            enum value_side side = word & UFTRACE_EXIT ? RESULT : ARGUMENTS;
+            size_t size = cached->values_size[side]
+                              ?: record_values_size(reader, cached, side, rest.next, rest.left);
 
-            if (!size)
-                break;
             cursor_skip(&rest, size);
+            if (unlikely(!size || !starts_with_record(reader, rest)))
+                break;
             word ^= skipped_bit;
         }
-        if ((word & shape_bits) == entry_shape && cached->function->id <= LAST_BATCH_FUNCTION) {
-            batch_enter(&batch, time_ns, cached->function->id);
+        if ((word & shape_bits) == entry_shape && cached->function <= LAST_BATCH_FUNCTION) {
+            batch_enter(&batch, time_ns, cached->function);
             depth[1] = depth[0] + 1;
             depth++;
         } else if ((word & shape_bits) == entry_shape - (1 << WORD_DEPTH_SHIFT) + UFTRACE_EXIT &&
-                   batch.top.end[-1].function == cached->function->id) {
+                   batch.top.end[-1].function == cached->function) {
             batch_return(&batch, time_ns);
             depth--;
         } else {
