@@ -66,6 +66,10 @@ def test_a_range_and_time_off_the_cpu(tmp_path):
     assert rows["inner"]["self_ns"] == 60
     assert times(tmp_path, "old", "--no-sched") == PLAIN_TIMES
     assert times(tmp_path, "old", "-r", "450ns~650ns")["puts"] == (1, 100, 100)
+    thread, = json.loads(harness.output(tmp_path, "system", "--by=thread", "--format=json",
+                                        "old"))["threads"]
+    assert [thread[key] for key in ("tid", "sleep_ns", "preempted_ns", "switches", "migrations")
+            ] == [uf.PID, 40, 10, 2, 1]
 
 
 def test_lost_records_make_a_gap(tmp_path):

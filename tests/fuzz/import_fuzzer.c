@@ -9,9 +9,9 @@
 
 #include "tests/fuzz/fuzzer.h"
 #include "utils/analysis/profile.h"
-#include "utils/trace/import/foreign_file.h"
 #include "utils/trace/import/processor_trace.h"
 #include "utils/trace/import/uftrace.h"
+#include "utils/trace/kernel/reader.h"
 
 #define MARKER "\n--file "
 
@@ -25,7 +25,7 @@ static void unpack(const char *folder, struct cursor input, texts_t *paths)
         struct cursor contents;
         FILE *file;
 
-        cursor_take(&input, strlen(MARKER));
+        cursor_skip(&input, strlen(MARKER));
         if (!(name = cursor_line(&input)) || strchr(name, '/'))
             return;
         end = input.left ? memmem(input.next, input.left, MARKER, strlen(MARKER)) : NULL;
@@ -36,6 +36,17 @@ static void unpack(const char *folder, struct cursor input, texts_t *paths)
             fclose(file);
         }
     }
+}
+
+static void read_kernel_events(struct trace *trace)
+{
+    struct kernel_reader reader;
+    struct kernel_event event;
+
+    kernel_reader_init(&reader, trace);
+    while (kernel_reader_next(&reader, &event))
+        continue;
+    kernel_reader_deinit(&reader);
 }
 
 static void read_back(int descriptor)
@@ -50,6 +61,7 @@ static void read_back(int descriptor)
     assert(is_open);
     indexes = catalog_add(&catalog, &trace);
     profile_add(&profile, &trace, EVERY_RUN, &catalog, indexes);
+    read_kernel_events(&trace);
     assert(!trace.damage.places && !trace_is_cut_short(&trace));
     profile_deinit(&profile);
     catalog_deinit(&catalog);

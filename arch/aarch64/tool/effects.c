@@ -127,7 +127,7 @@ static struct effects of_scalar(uint32_t op)
 /* dup, ins, smov and umov. */
 static struct effects of_element(uint32_t op)
 {
-    enum { DUPLICATE, DUPLICATE_GENERAL, INSERT_GENERAL = 3, MOVE_SIGNED = 5, MOVE_UNSIGNED = 7 };
+    enum { DUPLICATE, DUPLICATE_GENERAL, INSERT_GENERAL = 3 };
     unsigned size = rm_of(op) & -rm_of(op), byte = (rm_of(op) - size) / 2, kind = bits(op, 11, 4);
     unsigned to = FIRST_VECTOR + rd_of(op), from = FIRST_VECTOR + rn_of(op);
     struct copy extraction = {.size = size, .from_byte = byte};

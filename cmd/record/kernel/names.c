@@ -5,7 +5,7 @@
 
 #include "arch/system_calls.h"
 
-enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, DEVICES };
+enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, FAULTS, DEVICES };
 enum { MINOR_BITS = 20, LARGEST_FUNCTION = 1 << 20 };
 
 static uint32_t keep_text(struct kernel_names *names, const char *text)
@@ -117,6 +117,8 @@ static char *make_name(enum numbering numbering, uint32_t number)
 {
     if (numbering == SOFTIRQS)
         return softirq_name(number);
+    if (numbering == FAULTS)
+        return copy_text("page-fault");
     if (numbering == DEVICES)
         return device_name(number);
     if (numbering == SYSTEM_CALLS && arch_system_call_name(number))
@@ -147,6 +149,11 @@ struct kernel_symbol *names_system_call(struct kernel_names *names, int64_t numb
 struct kernel_symbol *names_softirq(struct kernel_names *names, uint32_t number)
 {
     return numbered(names, SOFTIRQS, number);
+}
+
+struct kernel_symbol *names_fault(struct kernel_names *names)
+{
+    return numbered(names, FAULTS, 0);
 }
 
 struct kernel_symbol *names_device(struct kernel_names *names, uint32_t device)

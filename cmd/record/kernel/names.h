@@ -34,6 +34,7 @@ struct kernel_symbol *names_find_function(struct kernel_names *names, uint64_t a
 struct kernel_symbol *names_function(struct kernel_names *names, uint64_t address);
 struct kernel_symbol *names_system_call(struct kernel_names *names, int64_t number, bool is_32_bit);
 struct kernel_symbol *names_softirq(struct kernel_names *names, uint32_t number);
+struct kernel_symbol *names_fault(struct kernel_names *names);
 /* As the kernel numbers it inside, not a dev_t. */
 struct kernel_symbol *names_device(struct kernel_names *names, uint32_t device);
 

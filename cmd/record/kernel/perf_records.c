@@ -182,7 +182,7 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
         event->flags =
             (in_user_code ? FLAG_USER : 0) | (meaning->source == FROM_MAJOR_FAULT ? FLAG_MAJOR : 0);
         event->id = cursor_word(body);
-        event->symbol = kernel_symbol_named(&decoder->names.symbols, "page-fault");
+        event->symbol = names_fault(&decoder->names);
     }
     if (has_user_address(meaning))
         decode_user_address(decoder, known, body, event);
@@ -195,9 +195,7 @@ static void decode_switch(struct perf_decoder *decoder, uint16_t misc, struct cu
     struct known_thread *known = read_thread(decoder, ids, event);
 
     known->is_followed = true;
-    event->kind = !(misc & PERF_RECORD_MISC_SWITCH_OUT)        ? KERNEL_RUN
-                  : misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? KERNEL_PREEMPT
-                                                               : KERNEL_SLEEP;
+    event->kind = kernel_switch_kind(misc);
     if (known->has_exited && event->kind == KERNEL_SLEEP)
         decoder->ended_tid = known->thread.tid;
 }

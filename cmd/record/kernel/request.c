@@ -29,7 +29,7 @@ static bool add_item(struct kernel_request *request, const char *item, struct er
     for (size_t i = 0; i < COUNT_OF(names); i++)
         names[i] = category_rows[i].name;
     if (!choose("event category", item, names, &index, &unknown))
-        return fail(error, "%.800s; a tracepoint is written subsystem:name", unknown.text);
+        return fail(error, "%.800s (a tracepoint is written subsystem:name)", unknown.text);
     request->categories |= category_rows[index].categories;
     return true;
 }

@@ -1,5 +1,4 @@
-/* Which kernel events the user has asked for, beyond the switches and tasks that are the default.
- */
+/* Which kernel events the user has asked for, beyond the default switches and tasks. */
 #ifndef FTR_CMD_RECORD_KERNEL_REQUEST_H
 #define FTR_CMD_RECORD_KERNEL_REQUEST_H
 

@@ -23,8 +23,10 @@ static void look_up(struct kernel_thread *thread)
     thread->is_kernel = flags & KERNEL_THREAD_FLAG;
 }
 
-static void destroy(struct known_thread *thread)
+static void destroy(void *item)
 {
+    struct known_thread *thread = item;
+
     if (thread)
         memory_map_release(thread->memory);
     free(thread);
@@ -106,7 +108,6 @@ struct memory_map *threads_memory(struct known_threads *threads, struct known_th
 
 void threads_deinit(struct known_threads *threads)
 {
-    for (struct known_thread *thread; (thread = map_pop(&threads->by_tid));)
-        destroy(thread);
+    map_clear(&threads->by_tid, destroy);
     code_files_deinit(&threads->files);
 }

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "utils/trace/kernel/event.h"
+
 enum { MAX_WARNINGS = 100 };
 
 void import_begin(struct import *import, const struct run_start *start)
@@ -51,7 +53,7 @@ uint32_t import_schedule_function(struct import *import, enum function_kind kind
         struct function_entry entry = {.symbol = SCHEDULE_SYMBOL, .kind = FUNCTION_ASLEEP};
 
         entry.module =
-            trace_writer_add_module(&import->writer, (struct module_entry){.path = "[kernel]"});
+            trace_writer_add_module(&import->writer, (struct module_entry){.path = KERNEL_MODULE});
         trace_writer_add_function(&import->writer, entry);
         entry.kind = FUNCTION_PREEMPTED;
         import->schedule_functions = trace_writer_add_function(&import->writer, entry);

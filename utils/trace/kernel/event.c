@@ -1,8 +1,11 @@
 #include "utils/trace/kernel/event.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <search.h>
 #include <stdio.h>
+
+#include "utils/base/units.h"
 
 static int compare_symbols(const void *left, const void *right)
 {
@@ -60,6 +63,13 @@ void kernel_thread_rename(struct kernel_thread *thread, const void *name, size_t
     thread->slot = (struct block_slot){0};
 }
 
+enum kernel_event_kind kernel_switch_kind(uint16_t misc)
+{
+    if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
+        return KERNEL_RUN;
+    return misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? KERNEL_PREEMPT : KERNEL_SLEEP;
+}
+
 const char *mode_name(enum mode mode)
 {
     static const char *const names[] = {"",        "syscall", "fault",   "irq",  "softirq",
@@ -68,8 +78,7 @@ const char *mode_name(enum mode mode)
     return mode < STORED_MODES ? names[mode] : "";
 }
 
-/* The kernel's own codes, with which a call ends before a signal handler runs or it starts again.
- */
+/* The kernel's own codes, for a call that a signal handler interrupts or that starts again. */
 static const char *restart_name(int code)
 {
     static const char *const names[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
@@ -85,11 +94,12 @@ struct result_text system_call_result(int64_t result)
     const char *name = NULL;
 
     if (is_error_result(result))
-        name = restart_name(-result) ? restart_name(-result) : strerrorname_np(-result);
+        name = restart_name(-result) ?: strerrorname_np(-result);
     if (name)
         snprintf(text.text, sizeof text.text, "-%s", name);
+    else if (result < 0 || result > UINT32_MAX)
+        snprintf(text.text, sizeof text.text, result < 0 ? "%" PRId64 : "0x%" PRIx64, result);
     else
-        snprintf(text.text, sizeof text.text, result > UINT32_MAX ? "0x%" PRIx64 : "%" PRId64,
-                 result);
+        *put_number(text.text, result, 0, ' ') = '\0';
     return text;
 }

@@ -125,6 +125,9 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* Any bytes, up to a NUL or `size`. */
 void kernel_thread_rename(struct kernel_thread *thread, const void *name, size_t size);
 
+/* Of one of perf's switch records, by the `misc` of its header. */
+enum kernel_event_kind kernel_switch_kind(uint16_t misc);
+
 const char *mode_name(enum mode mode);
 
 static inline bool is_error_result(int64_t result)

@@ -6,6 +6,8 @@
 #include "utils/base/units.h"
 #include "utils/trace/import/pt/perf_data.h"
 
+#define WHAT_TO_GIVE "give a uftrace.data folder, a perf.data or raw Intel PT streams"
+
 enum { BUS_HZ = 100000000, PAGE_BYTES = 4096, SYNC_POINT_SIZE = 16 };
 
 const char *capture_keep(struct capture *capture, char *text)
@@ -159,10 +161,13 @@ static bool add_input(struct capture *capture, const char *path, struct error *e
     const struct pt_request *request = capture->request;
     AUTO_FREE char *inside = format_text("%s/data", path);
     struct stat status;
-    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_folder;
 
+    if (stat(path, &status))
+        return fail(error, "cannot open %s: %m; " WHAT_TO_GIVE, path);
+    is_folder = S_ISDIR(status.st_mode);
     if (is_folder && access(inside, F_OK))
-        return fail(error, "%s is a folder, but neither uftrace's nor perf's", path);
+        return fail(error, "%s is a folder, but neither uftrace's nor perf's; " WHAT_TO_GIVE, path);
     if (!foreign_open(array_push(&capture->files), is_folder ? inside : path, error))
         return false;
     if (!is_perf_data(foreign_bytes(array_last(&capture->files))))

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "utils/base/units.h"
+#include "utils/trace/import/scheduling.h"
 #include "utils/trace/import/uftrace.h"
 #include "utils/trace/import/uftrace/thread.h"
 
@@ -128,6 +129,9 @@ static bool end_run(struct uftrace_recording *recording, struct error *error)
     }
     if (recording->history.is_damaged || recording->history.tasks.has_losses)
         import_loss(recording->import, 0, "uftrace's scheduler events are not whole");
+    else if (recording->history.tasks.has_switches)
+        write_scheduling(&recording->import->writer, &recording->history.perf_records,
+                         &recording->history.tasks, end.end_ns);
     return import_end(recording->import, &end, error);
 }
 

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "utils/base/units.h"
-#include "utils/trace/import/foreign_file.h"
 
 /* A position-independent program is never mapped this low. */
 #define FIXED_ADDRESSES_END (UINT64_C(1) << 32)
@@ -150,41 +149,40 @@ static void read_task_lines(struct uftrace_history *history, struct uftrace_modu
     array_free(&lines);
 }
 
-static void read_scheduler_events(struct uftrace_history *history, struct uftrace_modules *modules)
+static void read_perf_file(struct uftrace_history *history, struct uftrace_modules *modules,
+                           const char *name)
 {
-    ARRAY(struct foreign_file) files = {0};
-    perf_records_t records = {0};
+    struct foreign_file *file = array_push(&history->perf_files);
+    uint32_t cpu = id_after(name, "perf-cpu");
     struct perf_record record;
+    struct cursor bytes;
     struct error error;
 
-    array_for_each(name, modules->file_names) {
-        struct cursor bytes;
-
-        if (fnmatch("perf-cpu*.dat", *name, 0))
-            continue;
-        if (!foreign_open_in(array_push(&files), modules->folder, *name, &error)) {
-            import_warn(modules->import, "%s", error.text);
-            history->is_damaged = true;
-        }
-        for (bytes = foreign_bytes(array_last(&files)); perf_record_read(&bytes, &record);) {
-            perf_record_identify(&record, PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
-            array_add(&records, record);
-        }
-        if (bytes.failed) {
-            import_warn(modules->import,
-                        "%s/%s is damaged or cut short: some time off the CPU is "
-                        "not shown",
-                        modules->folder, *name);
-            history->is_damaged = true;
-        }
+    if (!foreign_open_in(file, modules->folder, name, &error)) {
+        import_warn(modules->import, "%s", error.text);
+        history->is_damaged = true;
     }
-    perf_records_sort(&records);
-    array_for_each(each, &records)
-        tasks_note(&history->tasks, each);
-    array_free(&records);
-    array_for_each(file, &files)
-        foreign_close(file);
-    array_free(&files);
+    for (bytes = foreign_bytes(file); perf_record_read(&bytes, &record);) {
+        perf_record_identify(&record, PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
+        record.cpu = cpu;
+        array_add(&history->perf_records, record);
+    }
+    if (bytes.failed) {
+        import_warn(modules->import,
+                    "%s/%s is damaged or cut short: some time off the CPU is not shown",
+                    modules->folder, name);
+        history->is_damaged = true;
+    }
+}
+
+static void read_scheduler_events(struct uftrace_history *history, struct uftrace_modules *modules)
+{
+    array_for_each(name, modules->file_names)
+        if (fnmatch("perf-cpu*.dat", *name, 0) == 0)
+            read_perf_file(history, modules, *name);
+    perf_records_sort(&history->perf_records);
+    array_for_each(record, &history->perf_records)
+        tasks_note(&history->tasks, record);
 }
 
 bool uftrace_history_read(struct uftrace_history *history, struct uftrace_modules *modules,
@@ -206,4 +204,8 @@ void uftrace_history_deinit(struct uftrace_history *history)
     tasks_deinit(&history->tasks);
     map_clear(&history->listed, NULL);
     array_free(&history->tids);
+    array_free(&history->perf_records);
+    array_for_each(file, &history->perf_files)
+        foreign_close(file);
+    array_free(&history->perf_files);
 }

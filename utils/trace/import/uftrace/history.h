@@ -2,6 +2,7 @@
 #ifndef FTR_UTILS_TRACE_IMPORT_UFTRACE_HISTORY_H
 #define FTR_UTILS_TRACE_IMPORT_UFTRACE_HISTORY_H
 
+#include "utils/trace/import/foreign_file.h"
 #include "utils/trace/import/tasks.h"
 #include "utils/trace/import/uftrace/modules.h"
 
@@ -11,6 +12,8 @@ struct uftrace_history {
     struct tasks tasks;
     struct map listed;    /* the tids in task.txt */
     ARRAY(uint32_t) tids; /* the same, in the order of their starts */
+    ARRAY(struct foreign_file) perf_files;
+    perf_records_t perf_records; /* of those, in the order of time */
     uint64_t start_ns;
     bool is_damaged;
 };
