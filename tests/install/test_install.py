@@ -153,4 +153,4 @@ def test_the_package_depends_on_each_library_that_ftr_names():
     assert len(names) > 5
     for name in names:
         owners = shell("/", "dpkg", "--search", f"*/{name.decode()}")
-        assert set(re.findall(r"^[^:]+", owners, re.M)) & set(re.split(r"[ ,]+", depends.strip())), name
+        assert set(re.findall(r"^[^:]+", owners, re.M)) & set(re.split(r"[\s,]+", depends)), name
