@@ -44,9 +44,10 @@ const struct command overview = {
     .summary = "a function tracer",
     .description =
         "Traces every call of a program's functions, and answers three questions: where did the "
-        "time go, why was this call slow, and did my change make it slower?",
-    .details = "Build the program with -g, and with -pg or -finstrument-functions; or let 'ftr "
-               "record -P .' patch an ordinary build. Without a command, ftr runs the program as "
+        "time go, why was this call slow, and did my change make it slower? Build the program with "
+        "-g, and with -pg or -finstrument-functions; or let 'ftr record -P .' patch an ordinary "
+        "build.",
+    .details = "Without a command, ftr runs the program as "
                "'ftr live' does.\n"
                "A reading command takes its trace as an argument or by -d, and defaults to "
                "ftr.data. Results go to standard output. Notes and warnings go to standard error, "

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/view/explanation.h"
@@ -42,6 +44,10 @@ static void check_function(const struct parser *parser, void *input)
 
     if (!command->function)
         usage_error(parser, "name a function; 'ftr report -s max' lists those with a slow call");
+    if (command->traces.paths.count == 1 && access(command->traces.paths.items[0], F_OK) &&
+        strchr(command->function, '.') && access(command->function, F_OK) == 0)
+        usage_error(parser, "the function comes first: 'ftr explain %s %s'",
+                    command->traces.paths.items[0], command->function);
 }
 
 static void note_tracer_share(const struct explanation *explanation)
@@ -65,8 +71,9 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     slow_calls_find(calls, MAX(command->listed, command->call));
     health_add(health, calls->trace);
     if (command->call > calls->slowest.count) {
-        say("%s has %s outermost call%s here, so there is no call %s to explain", command->function,
-            count_text(calls->stats.calls).text, plural(calls->stats.calls),
+        say("%s has %s outermost call%s here, so there is no call %s to explain; lower --call, or "
+            "widen the range and the filters",
+            command->function, count_text(calls->stats.calls).text, plural(calls->stats.calls),
             count_text(command->call).text);
         return EXIT_UNUSABLE;
     }

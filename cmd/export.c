@@ -90,7 +90,10 @@ static void check_usage(const struct parser *parser, void *input)
     if (!command->format)
         command->format = format_of_file(command->output);
     if (!command->format)
-        usage_error(parser, "choose a --format: %s", list_formats());
+        usage_error(parser,
+                    "name a file with -o, as in -o report.html, whose extension gives the format; "
+                    "or choose a --format: %s",
+                    list_formats());
     if (command->has_least_percent && command->format->write != export_dot)
         usage_error(parser, "--fold and --all are for --format=dot");
     if (command->traces.lens.compensate && command->format->has_only_real_times)

@@ -64,7 +64,9 @@ static bool can_decide(const struct gate *gate, const struct judgement *judgemen
             const struct run_end *first = &judgement->sides[OLD].runs.items[0].end;
 
             if (!run->calls)
-                return fail(error, "a run of the %s trace has no calls",
+                return fail(error,
+                            "a run of the %s trace has no calls; widen the range and the filters, "
+                            "or record it again",
                             side == OLD ? "old" : "new");
             /* A run that crashes early looks fast. */
             if (run->end.outcome != first->outcome || run->end.code != first->code)

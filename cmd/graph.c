@@ -59,7 +59,8 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
     call_tree_deinit(tree);
     *tree = callers;
     if (tree->nodes.count == 1)
-        say("%s is not called in this part of the trace", command->callers_of);
+        say("%s is not called in this part of the trace; widen the range or the filters",
+            command->callers_of);
     return tree->nodes.count > 1;
 }
 

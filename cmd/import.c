@@ -99,7 +99,8 @@ static bool save(const struct import *import, const char *path, struct error *er
     for (off_t offset = 0; is_saved && (uint64_t)offset < import->writer.size;)
         if (sendfile(destination.descriptor, import->descriptor, &offset,
                      import->writer.size - offset) <= 0)
-            is_saved = fail(error, "cannot write %s: %m", path);
+            is_saved = fail(
+                error, "cannot write %s: %m; make room, or choose another place with -d", path);
     is_saved = is_saved && destination_commit(&destination, error);
     destination_deinit(&destination);
     return is_saved;

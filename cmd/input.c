@@ -71,8 +71,8 @@ static bool check_range(const struct trace *trace, struct error *error)
                     "; for times from its start, give units, as in 1.5s~2s",
                     trace->path, trace->runs.items[0].start.start_ns / NS_PER_S,
                     trace->runs.items[0].start.start_ns % NS_PER_S);
-    return fail(error, "the range is past the end of %s, which lasts %s", trace->path,
-                duration_text(length_ns).text);
+    return fail(error, "the range is past the end of %s, which lasts %s; start it earlier",
+                trace->path, duration_text(length_ns).text);
 }
 
 static bool check_hook_costs(const struct trace *trace, struct error *error)
@@ -80,9 +80,10 @@ static bool check_hook_costs(const struct trace *trace, struct error *error)
     array_for_each(run, &trace->runs)
         if (run->last_ns && !run->hook_costs[FUNCTION_PG].kind &&
             !run->hook_costs[FUNCTION_PAIRED].kind)
-            return fail(error,
-                        "%s does not say what its hooks cost, so --compensate cannot be used",
-                        trace->path);
+            return fail(
+                error,
+                "%s does not say what its hooks cost, so --compensate cannot be used; leave it out",
+                trace->path);
     return true;
 }
 
@@ -102,7 +103,8 @@ static int save_standard_input(struct error *error)
     failed = ferror(copy) || ferror(stdin);
     if (fclose(copy) == 0 && !failed)
         return descriptor;
-    error_set(error, "cannot keep standard input in a temporary file: %m");
+    error_set(error, "cannot keep standard input in a temporary file: %m; set TMPDIR to a folder "
+                     "with room, or name a file");
     close(descriptor);
     return -1;
 }

@@ -64,7 +64,8 @@ static int show_histogram(const struct report_command *command, const struct sum
         if (chosen[i])
             stats_merge(&stats, &sum->profile.functions.items[first = i]);
     if (!stats.calls) {
-        say("no call of %s starts in this part of the trace", functions[first]->label);
+        say("no call of %s starts in this part of the trace; widen the range or the filters",
+            functions[first]->label);
         histogram_deinit(&stats.totals);
         return EXIT_UNUSABLE;
     }

@@ -119,7 +119,7 @@ static bool has_answer(const struct system_command *command, const struct system
     }
     if (!summary->events) {
         say(lens_has_range(&trace->lens)
-                ? "%s has no kernel events in that range"
+                ? "%s has no kernel events in that range; widen it, or leave out -r"
                 : "%s has no kernel events; record it anew, without --no-sched or --ring",
             trace->path);
         return false;
@@ -162,7 +162,7 @@ static int show_summary(struct system_command *command, const struct system_summ
         json_finish(look->document, &output);
     look->output = NULL;
     status = output_close(&output);
-    if (!command->view.quiet)
+    if (!command->view.quiet && !output.reader_left)
         explain_table(summary);
     return status;
 }
@@ -228,8 +228,9 @@ const struct command system_command = {
     .options = &own_options,
     .usage = "[TRACE]",
     .summary = "kernel events by CPU, thread, system call and more",
-    .description = "Adds up a trace's kernel events. Every trace has each thread's time on and off "
-                   "the CPU; the other tables need more options of 'ftr record'.",
+    .description =
+        "Adds up a trace's kernel events. A usual trace has each thread's time on and off "
+        "the CPU; the other tables need more options of 'ftr record'.",
     .examples =
         TERMS({"ftr system --by=syscall", "System calls, after 'ftr record -E syscall'"},
               {"ftr system --by=sample --per=thread",

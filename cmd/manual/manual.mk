@@ -34,3 +34,5 @@ $(BUILD)/share/bash-completion/completions/ftr: $(MANUAL_WRITER) cmd/manual/comp
 $(BUILD)/share/zsh/site-functions/_ftr: $(MANUAL_WRITER) cmd/manual/completion.zsh
 	@mkdir -p $(@D)
 	{ cat cmd/manual/completion.zsh && $< zsh; } >$@
+
+test-programs: manuals

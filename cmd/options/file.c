@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "cmd/options/help.h"
-#include "cmd/options/parser.h"
+#include "cmd/options/lookup.h"
 #include "utils/base/bytes.h"
 
 enum { LARGEST_FILE = 1 << 20, MOST_FILES = 32 };

@@ -208,7 +208,8 @@ const struct option_group help_options = {
     .title = GENERAL_TITLE,
     .take = take_option,
     .rows = ROWS({"help", 'h', "all", MAY_LACK_VALUE | IS_RARE, .choices = NAMES("all"),
-                  .help = "Describe the usual options, or all of them"},
+                  .help = "Describe the usual options, or all of them",
+                  .details = "-? is the same as -h."},
                  {"usage", KEY_USAGE, .flags = IS_RARE, .help = "Only name the options"},
                  {"version", KEY_VERSION, .flags = IS_RARE, .help = "Show the version of ftr"}),
 };

@@ -6,6 +6,7 @@
 
 #include "cmd/message.h"
 #include "cmd/options/help.h"
+#include "cmd/options/lookup.h"
 #include "cmd/record/launch.h"
 
 /* What getopt returns for an argument that is not an option. */
@@ -54,97 +55,6 @@ void usage_error(const struct parser *parser, const char *format, ...)
     exit(usage_status(parser));
 }
 
-static bool is_named(const struct option_row *row, const char *name)
-{
-    return same_text(row->name, name) || (row->alias && same_text(row->alias, name));
-}
-
-static const struct option_row *row_named(const struct option_table *table, const char *name)
-{
-    array_for_each(option, &table->options)
-        if (is_named(option->row, name))
-            return option->row;
-    return NULL;
-}
-
-/* "; it is one of record, live" if other commands have the option, or else "". */
-static char *whereabouts(const char *name, int letter)
-{
-    ARRAY(const char *) owners = {0};
-    AUTO_FREE char *list = NULL;
-
-    for (const struct command *const *command = commands; *command; command++) {
-        struct option_table table = {0};
-
-        list_options(*command, &table);
-        array_for_each(option, &table.options)
-            if (name ? is_named(option->row, name) : option->row->key == letter)
-                array_add(&owners, (*command)->name);
-        option_table_deinit(&table);
-    }
-    array_add(&owners, NULL);
-    list = join_list(owners.items);
-    array_free(&owners);
-    return format_text("%s%s", *list ? "; it is an option of " : "", list);
-}
-
-static _Noreturn void refuse_long_option(const struct parser *parser, const char *name)
-{
-    struct suggestion suggestion = {.typed = name};
-    AUTO_FREE char *elsewhere = whereabouts(name, 0);
-
-    array_for_each(option, &parser->table.options) {
-        suggestion_offer(&suggestion, option->row->name);
-        if (option->row->alias)
-            suggestion_offer(&suggestion, option->row->alias);
-    }
-    /* As in --sort-by and --help-all. */
-    array_for_each(option, &parser->table.options)
-        if (!suggestion.best && starts_with(name, option->row->name))
-            suggestion.best = option->row->name;
-    if (suggestion.best && !*elsewhere)
-        usage_error(parser, "there is no option --%s; did you mean --%s?", name, suggestion.best);
-    usage_error(parser, "'%s' has no option --%s%s", parser->argv[0], name, elsewhere);
-}
-
-const struct option_row *find_long_option(const struct parser *parser, const char *name)
-{
-    const struct option_row *found = row_named(&parser->table, name);
-    AUTO_FREE char *candidates = NULL;
-    size_t count = 0;
-
-    if (found)
-        return found;
-    array_for_each(option, &parser->table.options) {
-        const struct option_row *row = option->row;
-        const char *full = row->alias && starts_with(row->alias, name) ? row->alias : row->name;
-
-        if (*name && starts_with(full, name)) {
-            AUTO_FREE char *before = candidates;
-
-            candidates = format_text("%s%s--%s", before ? before : "", before ? ", " : "", full);
-            found = row;
-            count++;
-        }
-    }
-    if (!found)
-        refuse_long_option(parser, name);
-    if (count > 1)
-        usage_error(parser, "--%s is ambiguous; write one of %s", name, candidates);
-    return found;
-}
-
-const struct option_row *find_letter(const struct parser *parser, int letter)
-{
-    AUTO_FREE char *elsewhere = NULL;
-
-    array_for_each(option, &parser->table.options)
-        if (option->row->key == letter)
-            return option->row;
-    elsewhere = whereabouts(NULL, letter);
-    usage_error(parser, "'%s' has no option -%c%s", parser->argv[0], letter, elsewhere);
-}
-
 /* getopt has refused `word`, and this says why. */
 static _Noreturn void refuse(const struct parser *parser, const char *word, bool lacks_value)
 {
@@ -155,6 +65,8 @@ static _Noreturn void refuse(const struct parser *parser, const char *word, bool
 
     if (!lacks_value)
         usage_error(parser, "--%s takes no value", row->name);
+    if (row->choices && !row->list)
+        usage_error(parser, "%s needs a value; choose from %s", word, join_list(row->choices));
     usage_error(parser, "%s needs a value, as in --%s=%s", word, row->name, row->value);
 }
 
@@ -163,7 +75,7 @@ static void warn_of_single_dash(const struct parser *parser, const char *word)
 {
     AUTO_FREE char *name = copy_prefix(word + 1, strcspn(word + 1, "="));
 
-    if (row_named(&parser->table, name))
+    if (option_named(&parser->table, name))
         warn("%s is read as -%c and more; did you mean -%s?", word, word[1], word);
 }
 

@@ -30,10 +30,6 @@ void parse_options(struct parser *parser, void *input);
 /* More words, in the middle of that. Like an argv they start with a name and end with a null. */
 void parse_words(struct parser *parser, char **words);
 
-/* Both refuse an option that the command does not have. `name` may be abbreviated. */
-const struct option_row *find_long_option(const struct parser *parser, const char *name);
-const struct option_row *find_letter(const struct parser *parser, int letter);
-
 int usage_status(const struct parser *parser);
 _Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const struct parser *parser,
                                                                  const char *format, ...);

@@ -1,5 +1,7 @@
 #include "cmd/options/reading.h"
 
+#include <unistd.h>
+
 #include "cmd/options/file.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/help.h"
@@ -132,11 +134,22 @@ const struct option_group trace_options = {
     .finish = finish_traces,
 };
 
-static void check_triggers(const struct parser *parser, void *input)
+/* As in `ftr graph main`, which is how uftrace asks for one function's tree. */
+static bool looks_like_function(const struct parser *parser, const char *path)
+{
+    return parser->command->arguments == ARGUMENTS_FILES && *path && !strpbrk(path, "/.-") &&
+           access(path, F_OK) && access(DEFAULT_TRACE, F_OK) == 0;
+}
+
+static void check_calls(const struct parser *parser, void *input)
 {
     const struct trace_choice *traces = input;
     uint32_t effects = filters_effects(&traces->filters);
 
+    if (traces->paths.count == 1 && looks_like_function(parser, traces->paths.items[0]))
+        usage_error(parser,
+                    "cannot open %s: there is no such file; if it is a function, write -F %s",
+                    traces->paths.items[0], traces->paths.items[0]);
     if (effects & SNAPSHOT_EFFECTS)
         usage_error(parser, "-T: snapshot is for recording with --ring");
     if (traces->filters.starts_off && !(effects & EFFECT_TRACE_ON))
@@ -156,7 +169,7 @@ static const struct option_row call_rows[] = {
 const struct option_group call_options = {
     .rows = call_rows,
     .take = take_trace_option,
-    .finish = check_triggers,
+    .finish = check_calls,
     .parts = PARTS({&filter_options, .offset = offsetof(struct trace_choice, filters)},
                    {.group = &file_options}),
 };
