@@ -120,7 +120,8 @@ void add_tids(const struct parser *parser, const char *list, selectors_t *tids)
     if (!items.count)
         usage_error(parser, "--tid needs a thread id; 'ftr report --task' lists them");
     array_for_each(item, &items)
-        array_add(tids, {copy_text(*item), option_count(parser, "--tid", *item), false});
+        array_add(tids,
+                  {copy_text(*item), option_count(parser, "--tid", *item), .has_matched = false});
     texts_free(&items);
 }
 

@@ -345,3 +345,13 @@ def test_filters_that_leave_nothing_say_so(tmp_path):
     result = ftr(tmp_path, "report", "-t", "1s")
     assert result.status == 0 and "no call passes the filters" in result.err
     assert ftr(tmp_path, "report", "-t", "5ns").err == ""
+
+
+def test_a_mistyped_thread_or_file_gets_a_suggestion(tmp_path):
+    trace = Trace()
+    trace.function("f", file="/src/parser.c", line=1)
+    for tid, name in enumerate(("workers", "worker", "main"), 100):
+        trace.thread(tid, name=name).call("f", 0, 10)
+    trace.write(tmp_path)
+    assert "did you mean 'worker'?" in refusal(tmp_path, "report", "--thread", "wroker")
+    assert "did you mean 'parser.c'?" in refusal(tmp_path, "report", "-L", "parsre.c")

@@ -15,8 +15,10 @@ bool filters_compile(struct filters *filters, struct error *error)
 
 static void selectors_free(selectors_t *selectors)
 {
-    array_for_each(selector, selectors)
+    array_for_each(selector, selectors) {
         free(selector->text);
+        free(selector->nearest);
+    }
     array_free(selectors);
 }
 
@@ -56,6 +58,21 @@ bool filters_need_runtime(const struct filters *filters)
            filters->least_size || filters->locations.count;
 }
 
+static void note_miss(struct selector *selector, const char *name)
+{
+    struct suggestion suggestion = {.typed = selector->text};
+
+    if (selector->has_matched || !*name)
+        return;
+    if (selector->nearest)
+        suggestion_offer(&suggestion, selector->nearest);
+    suggestion_offer(&suggestion, name);
+    if (suggestion.best == name) {
+        free(selector->nearest);
+        selector->nearest = copy_text(name);
+    }
+}
+
 /* The kernel keeps 15 bytes of a thread's name. */
 static bool is_thread_name(const char *typed, const char *name)
 {
@@ -75,6 +92,8 @@ bool filters_keep_thread(struct filters *filters, const struct thread_entry *thr
     array_for_each(name, &filters->thread_names)
         if (is_thread_name(name->text, thread->name))
             kept = name->has_matched = true;
+        else
+            note_miss(name, thread->name);
     return kept;
 }
 
@@ -102,6 +121,8 @@ static bool is_left_out(struct filters *filters, const struct function_entry *fu
     array_for_each(location, &filters->locations)
         if (*function->file && is_in_location(function->file, location->text))
             located = location->has_matched = true;
+        else
+            note_miss(location, basename(function->file));
     /* Nothing says how large a span or a library's function is. */
     return !located || (function->size && function->size < filters->least_size) ||
            filters->kernel_only ||
@@ -176,6 +197,14 @@ struct function_rule *rulebook_add(struct rulebook *book, const struct function_
     return rule;
 }
 
+static char *selector_complaint(const struct selector *selector, const char *format)
+{
+    AUTO_FREE char *complaint = format_text(format, selector->text);
+
+    return selector->nearest ? format_text("%s; did you mean '%s'?", complaint, selector->nearest)
+                             : copy_text(complaint);
+}
+
 static bool has_matched(const selectors_t *selectors, const char *format, texts_t *complaints)
 {
     bool any = false;
@@ -183,7 +212,7 @@ static bool has_matched(const selectors_t *selectors, const char *format, texts_
     array_for_each(selector, selectors) {
         any |= selector->has_matched;
         if (!selector->has_matched)
-            array_add(complaints, format_text(format, selector->text));
+            array_add(complaints, selector_complaint(selector, format));
     }
     return any;
 }

@@ -60,6 +60,7 @@ struct selector {
     char *text;
     uint64_t number;
     bool has_matched;
+    char *nearest; /* of the names that it has not matched; may be null */
 };
 
 typedef ARRAY(struct selector) selectors_t;
