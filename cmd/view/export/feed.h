@@ -37,7 +37,10 @@ struct feeder {
 };
 
 /* Defines a feeder whose loop has `take`, which is ALWAYS_INLINE, inside it. */
-#define FEEDER(name, take)                                                                         \
+#define FEEDER(name, take) FEEDER_WITH(name, take, (void)0)
+
+/* The same with a statement after each event, which may use `context`, `event` and `reader`. */
+#define FEEDER_WITH(name, take, statement)                                                         \
     static void name##_block(void *feed, struct call_decoder *decoder,                             \
                              const struct calls_block *block)                                      \
     {                                                                                              \
@@ -48,8 +51,10 @@ struct feeder {
         if (!feed_start_block(feed, decoder, block))                                               \
             return;                                                                                \
         for (struct call_reader reader = reader_begin(decoder);                                    \
-             feed_next_call(feed, &reader, &decoded, &event);)                                     \
+             feed_next_call(feed, &reader, &decoded, &event);) {                                   \
             take(context, &event);                                                                 \
+            statement;                                                                             \
+        }                                                                                          \
     }                                                                                              \
     static const struct feeder name = {take, name##_block}
 

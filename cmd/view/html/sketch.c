@@ -5,6 +5,7 @@
 #include "cmd/view/html/sketch.h"
 
 #include "cmd/view/call_words.h"
+#include "utils/analysis/skim.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
 
@@ -41,6 +42,8 @@ struct drawn_thread {
     bytes_t arguments;          /* of the open calls */
     ARRAY(struct view) views;   /* by their starts */
     size_t next_view;
+    ARRAY(uint64_t) noted_starts_ns; /* in order, and then UINT64_MAX */
+    size_t next_noted;
     heap_t open_views; /* the narrowest first */
     uint64_t scale_ns; /* of that one, until `view_ends_ns` */
     uint64_t view_ends_ns;
@@ -62,6 +65,7 @@ struct drawing {
     uint64_t scored_calls;
     uint64_t least_score; /* it rises while the scores are counted */
     uint64_t longest_merged_ns;
+    struct skimmer skimmer;
 };
 
 static int compare_views(const void *a, const void *b)
@@ -69,22 +73,32 @@ static int compare_views(const void *a, const void *b)
     return COMPARE(((const struct view *)a)->from_ns, ((const struct view *)b)->from_ns);
 }
 
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 static void place_views(const struct sketch *sketch, struct drawn_thread *threads)
 {
     for (size_t index = 0; index < sketch->survey->function_count; index++) {
         const struct slowest *slowest = &sketch->survey->slowest[index];
 
-        for (size_t rank = 0; sketch->detailed[index] && rank < slowest->count; rank++) {
+        for (size_t rank = 0; rank < slowest->count; rank++) {
             const struct noted_call *call = &slowest->calls[rank];
             uint64_t margin_ns = MAX((call->end_ns - call->start_ns) / 2, LEAST_MARGIN_NS);
 
-            array_add(&threads[call->thread].views,
-                      {call->start_ns - MIN(margin_ns, call->start_ns), call->end_ns + margin_ns,
-                       margin_ns * (rank + 1)});
+            array_add(&threads[call->thread].noted_starts_ns, call->start_ns);
+            if (sketch->detailed[index])
+                array_add(&threads[call->thread].views,
+                          {call->start_ns - MIN(margin_ns, call->start_ns),
+                           call->end_ns + margin_ns, margin_ns * (rank + 1)});
         }
     }
-    for (size_t i = 0; i < sketch->job->trace->threads.count; i++)
+    for (size_t i = 0; i < sketch->job->trace->threads.count; i++) {
         array_sort(&threads[i].views, compare_views);
+        array_add(&threads[i].noted_starts_ns, UINT64_MAX);
+        array_sort(&threads[i].noted_starts_ns, compare_times);
+    }
 }
 
 static void follow_views(struct drawn_thread *thread, uint64_t now_ns, uint64_t least_score)
@@ -171,6 +185,26 @@ ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct draw
     return frame;
 }
 
+/* Most calls are inside one that is too short to be kept, and need only be counted. */
+ALWAYS_INLINE void skim(struct drawing *drawing, const struct fed_event *event,
+                        struct call_reader *reader)
+{
+    struct drawn_thread *thread = &drawing->threads[event->thread];
+    const struct open_call *call = event->decoded->call;
+    uint64_t now_ns = event->time_ns, limit_ns;
+
+    if (event->kind != FED_ENTER || !drawing->sketch->least_ns || now_ns != call->start_ns ||
+        is_kernel_side(drawing->functions[call->function].kind))
+        return;
+    if (unlikely(now_ns >= thread->view_ends_ns))
+        follow_views(thread, now_ns, drawing->least_score);
+    while (unlikely(thread->noted_starts_ns.items[thread->next_noted] < now_ns))
+        thread->next_noted++;
+    limit_ns = MIN(now_ns + MIN(drawing->sketch->least_ns, thread->least_scoring_ns),
+                   MIN(thread->view_ends_ns, thread->noted_starts_ns.items[thread->next_noted]));
+    array_last(&thread->frames)->calls = skim_call(&drawing->skimmer, reader, limit_ns);
+}
+
 /* More calls can only raise it, so lower scores need no counting from here on. */
 static void raise_least_score(struct drawing *drawing)
 {
@@ -204,7 +238,7 @@ ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
     }
 }
 
-FEEDER(score_feeder, count_score);
+FEEDER_WITH(score_feeder, count_score, skim(context, &event, &reader));
 
 static void add_span(struct sketch *sketch, struct span span)
 {
@@ -351,7 +385,7 @@ ALWAYS_INLINE void draw(void *argument, const struct fed_event *event)
     }
 }
 
-FEEDER(drawing_feeder, draw);
+FEEDER_WITH(drawing_feeder, draw, skim(context, &event, &reader));
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -394,7 +428,8 @@ void sketch_draw(struct sketch *sketch)
         raise_least_score(&drawing);
         histogram_deinit(&drawing.scores);
         for (size_t i = 0; i < count; i++)
-            threads[i].next_view = threads[i].open_views.count = threads[i].view_ends_ns = 0;
+            threads[i].next_view = threads[i].next_noted = threads[i].open_views.count =
+                threads[i].view_ends_ns = 0;
     }
     feed_events(sketch->job, &drawing_feeder, &drawing);
     for (struct drawn_thread *thread = threads; thread < threads + count; thread++) {
@@ -403,8 +438,10 @@ void sketch_draw(struct sketch *sketch)
         array_free(&thread->frames);
         array_free(&thread->arguments);
         array_free(&thread->views);
+        array_free(&thread->noted_starts_ns);
         array_free(&thread->open_views);
     }
+    skimmer_deinit(&drawing.skimmer);
     array_sort(&sketch->spans, compare_spans);
 }
 

@@ -5,6 +5,7 @@
 struct surveyor {
     struct survey *survey;
     const uint32_t *indexes;
+    uint64_t *least_ns; /* by function of the trace: no shorter call is among its slowest */
     struct pieces pieces;
     bool (*has_arguments)[TIMELINE_ROWS]; /* for each thread */
 };
@@ -55,12 +56,14 @@ ALWAYS_INLINE void take_leave(struct surveyor *surveyor, const struct fed_event 
     }
     if (unlikely(is_piece(leave))) {
         take_piece(surveyor, event);
-    } else if (leave->call->origin == CALL_ENTERED) {
+    } else if (unlikely(leave->total_ns >= surveyor->least_ns[leave->call->function]) &&
+               leave->call->origin == CALL_ENTERED) {
         slowest = &survey->slowest[surveyor->indexes[leave->call->function]];
-        if (unlikely(leave->total_ns > slowest->calls[SLOWEST_CALLS - 1].total_ns ||
-                     slowest->count < SLOWEST_CALLS))
-            offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns,
-                                               event->time_ns, .thread = event->thread});
+        offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns, event->time_ns,
+                                           .thread = event->thread});
+        if (slowest->count == SLOWEST_CALLS)
+            surveyor->least_ns[leave->call->function] =
+                slowest->calls[SLOWEST_CALLS - 1].total_ns + 1;
     }
 }
 
@@ -85,8 +88,9 @@ FEEDER(survey_feeder, take);
 void survey_init(struct survey *survey, const struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
+    AUTO_FREE uint64_t *least_ns = allocate(job->trace->functions.count, sizeof *least_ns);
     struct surveyor surveyor = {
-        survey, job->indexes, PIECES_INITIALIZER,
+        survey, job->indexes, least_ns, PIECES_INITIALIZER,
         allocate(job->trace->threads.count, sizeof *surveyor.has_arguments)};
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
