@@ -18,6 +18,13 @@ const struct call_word end_words[] = {
     [CALL_CONTINUES] = {"continues", "continues", "continues"},
 };
 
+size_t scope_length(const char *label)
+{
+    const char *colon = memrchr(label, ':', strcspn(label, "(<[ "));
+
+    return colon && colon > label && colon[-1] == ':' ? colon + 1 - label : 0;
+}
+
 char *call_values_text(struct cursor arguments, struct cursor result)
 {
     AUTO_FREE char *given = fields_text(arguments, ", "), *returned = fields_text(result, ", ");

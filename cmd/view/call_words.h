@@ -14,6 +14,8 @@ struct call_word {
 extern const struct call_word origin_words[CALL_CONTEXT + 1];
 extern const struct call_word end_words[CALL_CONTINUES + 1];
 
+/* The length of "std::vector::" in "std::vector::at(int)". */
+size_t scope_length(const char *label);
 /* "(a=1, b=2) = 0", not yet printable; empty without values. The caller frees it. */
 char *call_values_text(struct cursor arguments, struct cursor result);
 /* "... > parse > alloc", from labels that start with the innermost. The caller frees it. */

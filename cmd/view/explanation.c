@@ -202,7 +202,7 @@ static void print_other_call(const struct output *output, const struct explanati
     fputs("The CPUs had other work then. ", output->file);
     if (best != explanation->rank && slowest[best].preempted_ns < slowest[best].call.total_ns / 2)
         fprintf(output->file,
-                "Apart from that, call %zu is the slowest of these: --call %zu explains it.\n\n",
+                "Leaving that out, call %zu is the slowest of these: --call %zu explains it.\n\n",
                 best + 1, best + 1);
     else
         fputs("To get past that, list more calls with -n, or record on a quieter machine.\n\n",

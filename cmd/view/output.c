@@ -69,7 +69,7 @@ int output_close(struct output *output)
              WEXITSTATUS(pager_status));
     if (!failure || failure == EPIPE)
         return 0;
-    say("cannot write the output: %s", strerror(failure));
+    say("cannot write the output: %s; send it elsewhere", strerror(failure));
     return EXIT_UNUSABLE;
 }
 

@@ -1,6 +1,7 @@
 /* A flame graph as a picture, with no script: callers above their callees, as on the HTML page. */
 #include <zlib.h>
 
+#include "cmd/view/call_words.h"
 #include "cmd/view/columns.h"
 #include "cmd/view/export/tree_parts.h"
 #include "utils/base/units.h"
@@ -39,10 +40,8 @@ static void put_color(FILE *file, const struct function *function)
 /* A qualified name that is too long loses its scope first. */
 static char *fitted(const char *label, size_t room)
 {
-    const char *colon = memrchr(label, ':', strcspn(label, "(<[ "));
-
-    if (text_width(label) > room && colon && colon > label && colon[-1] == ':')
-        label = colon + 1;
+    if (text_width(label) > room)
+        label += scope_length(label);
     return clipped_text(label, text_width(label) > room ? room - 1 : SIZE_MAX);
 }
 

@@ -67,7 +67,7 @@ static bool open_temporary(struct target *target, mode_t mode, struct error *err
     remove_on_signals(target->temporary_path);
     descriptor = mkostemp(target->temporary_path, O_CLOEXEC);
     if (descriptor < 0) {
-        error_set(error, "cannot create %s: %m", target->name);
+        error_set(error, "cannot create %s: %m; name another place with -o", target->name);
         forget_paths(target);
         return false;
     }
@@ -96,7 +96,7 @@ bool target_open(struct target *target, const char *name, struct error *error)
         return open_temporary(target, status.st_mode & ACCESSPERMS, error);
     /* A device or a pipe has no half-written state to hide. */
     target->file = fopen(name, "we");
-    return target->file || fail(error, "cannot write %s: %m", name);
+    return target->file || fail(error, "cannot write %s: %m; name another file with -o", name);
 }
 
 bool target_close(struct target *target, struct error *error)
@@ -113,6 +113,8 @@ bool target_close(struct target *target, struct error *error)
         unlink(target->temporary_path);
     forget_paths(target);
     return !failure || failure == EPIPE ||
-           fail(error, "cannot write %s: %s", target->name ? target->name : "the output",
-                strerror(failure));
+           fail(error,
+                "cannot write %s: %s; write it elsewhere with -o, or export less with -r or a "
+                "filter",
+                target->name ? target->name : "the output", strerror(failure));
 }

@@ -65,7 +65,7 @@ static void add_heading(struct page *page, const struct diff *diff)
         const struct run_set *set = &judgement->sides[side];
 
         json_set_count(page->document, side == OLD ? "old_runs" : "new_runs", set->runs.count);
-        page_add_pair(figures, side == OLD ? "Old calls a run" : "New calls a run",
+        page_add_pair(figures, side == OLD ? "Old calls per run" : "New calls per run",
                       count_text(set->sum.calls / MAX(set->runs.count, 1)).text);
         page_describe_runs(json_add_list(page->document, side == OLD ? "old_facts" : "facts"),
                            &diff->traces[side]);

@@ -158,12 +158,14 @@ static void draw_name(const struct page *page, const struct layout *layout, size
                                                                           : "+ ");
     AUTO_FREE char *marked = format_text("%s%s", name, is_muted ? MUTED_MARK : "");
     size_t column = layout->name_column + strlen(before);
+    AUTO_FREE char *printable = printable_text(marked);
+    AUTO_FREE char *fitted =
+        shortened_name(printable, page->cuts_name_ends ? SIZE_MAX : room_from(column));
 
     if (function != NO_FUNCTION && subject_is_mostly_tracer(page->subject, function))
         screen_put(row, 0, "*", (struct look){STYLE_DIM, selected, false});
     screen_put(row, layout->name_column, before, (struct look){STYLE_DIM, selected, false});
-    put_shortened(row, column, page->cuts_name_ends ? SIZE_MAX : room_from(column), marked,
-                  (struct look){.reversed = selected});
+    screen_put(row, column, fitted, (struct look){.reversed = selected});
 }
 
 static void draw_name_heading(const struct page *page, const struct layout *layout)

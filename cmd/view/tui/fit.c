@@ -2,6 +2,8 @@
 
 #include <wchar.h>
 
+#include "cmd/view/call_words.h"
+
 #define ELLIPSIS "..."
 
 size_t fitting_length(const char *text, size_t width)
@@ -31,6 +33,18 @@ char *shortened(const char *text, size_t width)
     if (text_width(end) > tail)
         end += fitting_length(end, 2);
     return format_text("%.*s" ELLIPSIS "%s", (int)fitting_length(text, kept - tail), text, end);
+}
+
+char *shortened_name(const char *name, size_t width)
+{
+    size_t whole = text_width(name), scope = scope_length(name), dropped;
+    AUTO_FREE char *rest = NULL;
+
+    if (whole <= width || scope <= strlen(ELLIPSIS))
+        return shortened(name, width);
+    dropped = MIN(fitting_length(name, whole - width + strlen(ELLIPSIS)), scope);
+    rest = format_text(ELLIPSIS "%s", name + dropped);
+    return shortened(rest, width);
 }
 
 /* After the last wide space near the start, as in a list of terms and their meanings. */

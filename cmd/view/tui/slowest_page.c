@@ -10,6 +10,7 @@ struct slowest_page {
     enum side side;
     uint32_t function;
     struct slow_calls calls;
+    bool shows_preemption;
 };
 
 static const struct slowest_page *slowest_of(const struct page *page)
@@ -79,6 +80,8 @@ static void add_headings(struct page *page, struct table *table)
     table_add_heading(table, "Call", "", VALUE_ID);
     table_add_heading(table, "Total", "", VALUE_TIME);
     table_add_heading(table, "Self", "", VALUE_TIME);
+    if (slowest_of(page)->shows_preemption)
+        table_add_heading(table, "Pre-empted", "", VALUE_TIME);
     if (slowest_of(page)->calls.trace->runs.count > 1)
         table_add_heading(table, "Run", "", VALUE_ID);
     table_add_heading(table, "TID", "", VALUE_ID);
@@ -95,6 +98,9 @@ static void add_cells(const struct page *page, uint32_t rank, struct table *tabl
     table_add_number(table, VALUE_ID, rank + 1);
     table_add_number(table, VALUE_TIME, call->total_ns);
     table_add_number(table, VALUE_TIME, call->self_ns);
+    if (slowest_of(page)->shows_preemption)
+        table_add_number(table, VALUE_TIME,
+                         slowest_of(page)->calls.slowest.items[rank].preempted_ns);
     if (trace->runs.count > 1)
         table_add_number(table, VALUE_ID, thread->run + 1);
     table_add_number(table, VALUE_ID, thread->entry.tid);
@@ -174,8 +180,10 @@ struct reaction open_slowest_calls(struct subject *subject, enum side side, uint
     page->note = format_text("%s %scall%s; the median takes %s.", count_text(stats->calls).text,
                              slowest->calls.is_recursive ? "outermost " : "", plural(stats->calls),
                              brief_duration_text(stats_percentile_ns(stats, 50)).text);
-    for (size_t rank = 0; rank < slowest->calls.slowest.count; rank++)
+    for (size_t rank = 0; rank < slowest->calls.slowest.count; rank++) {
         page_add_line(page, rank, 0, 0);
+        slowest->shows_preemption |= slowest->calls.slowest.items[rank].preempted_ns > 0;
+    }
     page_refresh(page);
     return (struct reaction){.opens = page};
 }

@@ -45,7 +45,9 @@ function withShare(element, share) {
 function nameElement(label) {
   const length = scopeLength(label);
   return length
-    ? make("span", {className: "name qualified"}, soft(label.slice(0, length)), make("span", {}, label.slice(length)))
+    ? make("span", {className: "name qualified"},
+      make("span", {className: "soft"}, make("bdi", {dir: "ltr"}, label.slice(0, length))),
+      make("span", {}, label.slice(length)))
     : make("span", {className: "name"}, label);
 }
 
