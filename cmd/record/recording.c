@@ -9,6 +9,7 @@
 
 #include "cmd/message.h"
 #include "cmd/record/drain.h"
+#include "cmd/record/shrinking.h"
 #include "cmd/record/summary.h"
 #include "cmd/record/supervise.h"
 #include "utils/base/cpus.h"
@@ -121,6 +122,7 @@ static int follow(struct recording *recording, pid_t program, struct run_end *en
     pthread_t drainer;
     int failure, status;
 
+    survive_shrinking_files();
     witness_init(&recording->supervisor.witness);
     failure = pthread_create(&drainer, NULL, run_drainer, recording);
     if (failure || !destination_commit_for(recording->destination, program, error)) {

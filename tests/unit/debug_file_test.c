@@ -6,9 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/record/shrinking.h"
 #include "utils/base/memory.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/debug_file.h"
+#include "utils/symbol/source.h"
 
 static void shell(const char *command)
 {
@@ -98,12 +100,29 @@ TEST(gives_names_and_lines)
     binary_destroy(binary);
 }
 
+TEST(may_shrink_while_it_is_read)
+{
+    struct source_index *sources;
+    uint64_t line = 0;
+    int descriptor;
+
+    build("0xabcdef01");
+    descriptor = open("app.debug", O_RDONLY);
+    sources = source_index_create(descriptor);
+    survive_shrinking_files();
+    shell(": >app.debug");
+    assert_null(source_index_find(sources, 0x5000, &line));
+    source_index_destroy(sources);
+    close(descriptor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(found_by_build_id, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(found_by_debuglink, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(gives_names_and_lines, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(may_shrink_while_it_is_read, enter_folder, remove_folder),
     };
 
     elf_version(EV_CURRENT);

@@ -268,21 +268,18 @@ const struct symbol *binary_symbols(const struct binary *binary, size_t *count)
     return binary->symbols.items;
 }
 
-int binary_dwarf_descriptor(const struct binary *binary)
+static bool has_debug_info_still(const struct binary *binary)
 {
-    if (binary->debug_descriptor >= 0)
-        return binary->debug_descriptor;
-    return is_unchanged(binary) ? binary->descriptor : -1;
+    return binary->debug_descriptor >= 0 || is_unchanged(binary);
 }
 
 struct source_index *binary_debug_info(struct binary *binary)
 {
-    int descriptor = binary_dwarf_descriptor(binary);
-
-    if (descriptor < 0)
+    if (!has_debug_info_still(binary))
         return NULL;
     if (!binary->sources)
-        binary->sources = source_index_create(descriptor);
+        binary->sources = source_index_create(
+            binary->debug_descriptor >= 0 ? binary->debug_descriptor : binary->descriptor);
     return binary->sources;
 }
 
@@ -304,6 +301,12 @@ const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *st
 char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
 {
     struct source_index *sources = binary_debug_info(binary);
+    char *file = sources ? source_index_find(sources, address, line) : NULL;
 
-    return sources ? source_index_find(sources, address, line) : NULL;
+    if (has_debug_info_still(binary))
+        return file;
+    /* It was overwritten while it was read. */
+    free(file);
+    *line = 0;
+    return NULL;
 }

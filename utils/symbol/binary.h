@@ -40,8 +40,6 @@ bool binary_is_stripped(const struct binary *binary);
 const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
 /* Adds the code that only the unwind table knows of, by address. */
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions);
-/* The file that has its DWARF, if any has; -1 if it has changed since it was loaded. */
-int binary_dwarf_descriptor(const struct binary *binary);
 /* The function around an address. Where nothing says, one that starts there. */
 struct symbol binary_function_at(const struct binary *binary, uint64_t address);
 /* Null if the file has changed since it was loaded. */
