@@ -8,18 +8,19 @@ import importing
 import long_runs
 import kernel_cost
 import patched
+import scale
 import speed
 import truth
 import values
 import viewers
+import xray
 from measuring import Scoreboard
 
 PARTS = {part.__name__: part for part in (
-    speed.hook, speed.peers, speed.long_trace, speed.start_up, patched.patched_call,
-    counters.counters, kernel_cost.kernel_events, long_runs.muting, long_runs.ring,
-    importing.uftrace_folder,
-    viewers.perfetto, viewers.page,
-    values.values,
+    speed.hook, speed.peers, xray.xray, speed.long_trace, speed.start_up,
+    scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
+    patched.patched_call, counters.counters, kernel_cost.kernel_events, values.values,
+    long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     truth.halves, truth.against_perf, truth.verdicts)}
 
 

@@ -50,6 +50,10 @@ class Scoreboard:
         self.misses += not met
         self.note(what, f"{figure:<44}{'met' if met else 'MISSED'}: {target}")
 
+    def aim(self, target: str, met: bool) -> None:
+        """A further target for the figure that was just checked."""
+        self.check("", "", f"the aim of {target}", met)
+
     def finish(self) -> None:
         print(f"{self.misses} targets missed, on {os.cpu_count()} CPUs")
         sys.exit(1 if self.misses else 0)

@@ -22,6 +22,7 @@ def hook(board: Scoreboard) -> None:
         board.check(f"added per call, {flag}",
                     f"{ratio:.2f}x ({median(added):.1f} ns; two reads {median(reads):.1f} ns)",
                     "at most 1.4x", ratio <= 1.4)
+        board.aim("1.15x", ratio <= 1.15)
 
 
 def compare(board: Scoreboard, what: str, ours: float, theirs: float, target: int) -> None:
@@ -46,11 +47,14 @@ def real_program(board: Scoreboard, name: str) -> None:
     their_size = sum(file.stat().st_size for file in Path("uftrace.data").iterdir()) / info["calls"]
     board.check(f"{name}: bytes per call", f"{size:.2f} (uftrace {their_size:.0f})", "at most 2",
                 size <= 2)
+    board.aim("1", size <= 1)
     for command, target in (("report", 25), ("replay", 5)):
         before = seconds(FTR, command)
         their_time = seconds("uftrace", command, "--no-libcall")
-        compare(board, f"{name}: {command}",
-                median([before, seconds(FTR, command), seconds(FTR, command)]), their_time, target)
+        our_time = median([before, seconds(FTR, command), seconds(FTR, command)])
+        compare(board, f"{name}: {command}", our_time, their_time, target)
+        if command == "report":
+            board.aim("50x", their_time / our_time >= 50)
     shutil.rmtree("uftrace.data")
 
 

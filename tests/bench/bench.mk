@@ -1,0 +1,24 @@
+# The programs that only the benchmark runs.
+build/real/system-calls: tests/bench/system_calls.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -finstrument-functions $< -o $@
+
+build/real/threads-%: tests/bench/threads.c
+	@mkdir -p $(@D)
+	gcc $(VARIANT_$*) $< -pthread -o $@
+
+build/real/many-functions: tests/bench/many_functions.c
+	@mkdir -p $(@D)
+	gcc $(VARIANT_pg) -c $< -o $@.o
+	gcc $(VARIANT_pg) -DWITH_MAIN $< $$(yes $@.o | head -n 99) -o $@
+
+# For the comparison with XRay, both tracers get clang's code, with every function instrumented.
+CLANG_pg := -O2 -g -pg
+CLANG_xray := -O2 -g -fxray-instrument -fxray-instruction-threshold=1 \
+	tests/bench/xray_flight_recorder.cpp -lstdc++
+build/real/clang-duktape-%: tests/programs/real/duktape_driver.c
+	@mkdir -p $(@D)
+	clang $(CLANG_$*) -I$(DUKTAPE) $< $(DUKTAPE)/duktape.c -lm -o $@
+
+bench: $(addprefix build/real/,system-calls threads-plain threads-pg many-functions \
+	clang-duktape-pg clang-duktape-xray)

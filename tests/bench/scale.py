@@ -1,0 +1,74 @@
+"""How time and memory grow with the threads, the calls and the functions of a program."""
+import os
+from statistics import median
+
+from measuring import FTR, REAL, Scoreboard, Word, ftr_json, peak_megabytes, seconds
+
+THREADS = REAL / "threads-pg"
+
+
+def recording_adds(count: int, calls: int) -> float:
+    """Seconds, to a run of that many threads with that many calls each."""
+    return median(seconds(FTR, "record", "--no-libcall", THREADS, count, calls)
+                  - seconds(REAL / "threads-plain", count, calls) for _ in range(5))
+
+
+def check_whole(board: Scoreboard, count: int, calls: int) -> None:
+    rows = ftr_json("report")["functions"]
+    found = sum(row["calls"] for row in rows if row["name"] in ("branch", "leaf"))
+    board.check("calls in the trace", f"{found:,}", f"{count * calls:,}", found == count * calls)
+
+
+def busy_threads(board: Scoreboard) -> None:
+    """A thread on every core does nothing but call, so the recorder has no core of its own."""
+    cores, calls = len(os.sched_getaffinity(0)), 10_000_000
+    alone, together = recording_adds(1, calls), recording_adds(cores, calls)
+    check_whole(board, cores, calls)
+    board.note(f"added per call, {cores} threads",
+               f"{together / calls * 1e9:.1f} ns (one thread: {alone / calls * 1e9:.1f} ns)")
+    ours = seconds(FTR, "record", "--no-libcall", THREADS, cores, calls)
+    theirs = seconds("uftrace", "record", "--no-libcall", THREADS, cores, calls)
+    board.note("record", f"{theirs / ours:.1f}x ({ours:.3f} s; uftrace {theirs:.3f} s)")
+
+
+def many_threads(board: Scoreboard) -> None:
+    """2,000 threads are alive at once, and each makes 10,000 calls."""
+    count, calls = 2000, 10_000
+    added = recording_adds(count, calls)
+    check_whole(board, count, calls)
+    board.note("added per call", f"{added / (count * calls) * 1e9:.1f} ns")
+    for command in (("record", "--no-libcall", THREADS, count, calls), ("report",), ("replay",)):
+        board.note(str(command[0]),
+                   f"{seconds(FTR, *command):.3f} s, {peak_megabytes(FTR, *command):.1f} MB")
+
+
+def cost(*arguments: Word) -> tuple[float, float]:
+    return (median(seconds(FTR, *arguments) for _ in range(3)),
+            median(peak_megabytes(FTR, *arguments) for _ in range(3)))
+
+
+def growth(board: Scoreboard) -> None:
+    """Duktape with 200 M calls against 20 M."""
+    # Memory that is the same can still differ by a few of the pool's chunks, or by a buffer.
+    slack_mb = 1
+    costs = [{"record": cost("record", "--no-libcall", "-d", trace, REAL / "duktape-pg", rounds),
+              **{command: cost(command, trace) for command in ("report", "graph", "replay")}}
+             for trace, rounds in (("short", 44), ("long", 440))]
+    short, long = (ftr_json("info", trace)["calls"] for trace in ("short", "long"))
+    board.note("calls", f"{long / short:.2f}x ({long / 1e6:.1f} M; {short / 1e6:.1f} M)")
+    for command in costs[0]:
+        (short_s, short_mb), (long_s, long_mb) = (each[command] for each in costs)
+        board.check(f"{command}: time", f"{long_s / short_s:.1f}x ({long_s:.2f} s; {short_s:.2f} s)",
+                    "at most as the calls", long_s / short_s <= long / short)
+        board.check(f"{command}: memory", f"{long_mb:.1f} MB; {short_mb:.1f} MB",
+                    "the same", long_mb < short_mb + slack_mb)
+
+
+def many_functions(board: Scoreboard) -> None:
+    """A program of 200,000 functions calls ten of them."""
+    program = (REAL / "many-functions", 1)
+    ours = median(seconds(FTR, "record", *program) for _ in range(5))
+    theirs = median(seconds("uftrace", "record", *program) for _ in range(5))
+    named = sum(row["name"].startswith("function_") for row in ftr_json("report")["functions"])
+    board.check("record", f"{ours:.3f} s (uftrace {theirs:.3f} s)",
+                "under 0.5 s, and ten names", ours < 0.5 and named == 10)
