@@ -53,6 +53,7 @@ static int show_diff(const struct diff_command *command, const struct table_plan
     bool by_verdict = judgement->has_enough_runs && !options->request.sort_keys.count &&
                       !options->has_policy && options->request.mode == MODE_SUMS;
     struct output output;
+    int status;
 
     output_open(&output, &options->view.output);
     if (in_words)
@@ -63,7 +64,10 @@ static int show_diff(const struct diff_command *command, const struct table_plan
         fputs(in_words ? "\n" : "", output.file);
         print_diff(&output, plan, &options->policy, judgement, by_verdict, health_summary(health));
     }
-    return output_close(&output);
+    status = output_close(&output);
+    if (!options->view.quiet && !output.reader_left)
+        note_distortions(&judgement->sides[NEW].sum, false);
+    return status;
 }
 
 static int write_html(const struct diff_command *command, const struct judgement *judgement,
@@ -74,8 +78,11 @@ static int write_html(const struct diff_command *command, const struct judgement
 
     if (target_open(&target, command->output, &error)) {
         write_diff_page(target.file, judgement, traces, &health->warnings, command->typed);
-        if (target_close(&target, &error))
+        if (target_close(&target, &error)) {
+            if (!command->options.view.quiet && !target.reader_left)
+                note_distortions(&judgement->sides[NEW].sum, false);
             return 0;
+        }
     }
     say("%s", error.text);
     return EXIT_UNUSABLE;
@@ -120,8 +127,6 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     name_pairs(&judgement.pairs, options->view.names);
     status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
                                          : show_diff(command, plan, &judgement, traces, &health);
-    if (!options->view.quiet)
-        note_tracer_cost(&sides[NEW].sum, false);
     health_report(&health);
     if (status == 0 && gate_is_set(&command->gate))
         status = gate_check(&command->gate, &judgement, !health.incomplete, options->view.quiet);

@@ -81,7 +81,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     output_open(&output, &command->view.output);
     print_explanation(&output, command->format, &explanation, health_summary(health));
     status = output_close(&output);
-    if (status == 0 && !command->view.quiet)
+    if (status == 0 && !command->view.quiet && !output.reader_left)
         note_tracer_share(&explanation);
     return status;
 }

@@ -83,7 +83,7 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
                              health_summary(health));
     status = output_close(&output);
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
-        note_tracer_cost(&sum->profile, marked);
+        note_distortions(&sum->profile, marked);
         note_muted(&sum->catalog);
         note_unrecorded(command->request.plan, sum->tree->lacking_modes);
     }

@@ -41,8 +41,12 @@ void health_report(struct health *health)
     texts_free(&health->warnings);
 }
 
-void note_tracer_cost(const struct profile *profile, bool rows_are_marked)
+void note_distortions(const struct profile *profile, bool rows_are_marked)
 {
+    if (preemption_is_large(profile) && isatty(STDOUT_FILENO))
+        say("for %.0f%% of this time the program waited for a CPU, which is in linux:schedule; "
+            "-f +on-cpu shows the time without it",
+            100.0 * profile_preempted_ns(profile) / profile->run_ns);
     if (!tracer_cost_is_large(profile) && rows_are_marked && isatty(STDOUT_FILENO))
         say("* marks self time that is mostly the tracer's own; --compensate subtracts it");
     if (tracer_cost_is_large(profile))

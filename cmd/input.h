@@ -24,8 +24,8 @@ static inline struct completeness health_summary(const struct health *health)
     return (struct completeness){!health->incomplete, health->lost};
 }
 
-/* Says so if much of the time is the tracer's own. */
-void note_tracer_cost(const struct profile *profile, bool rows_are_marked);
+/* Says so if much of the time is the tracer's own, or went to other programs. */
+void note_distortions(const struct profile *profile, bool rows_are_marked);
 
 /* Several traces, folded. */
 struct summed_traces {

@@ -75,7 +75,7 @@ static int show_histogram(const struct report_command *command, const struct sum
     histogram_deinit(&stats.totals);
     status = output_close(&output);
     if (!command->options.view.quiet && !output.reader_left)
-        note_tracer_cost(&sum->profile, false);
+        note_distortions(&sum->profile, false);
     if (functions[first]->muted && !command->options.view.quiet && !output.reader_left)
         say("%s was muted: these are only its calls before that", functions[first]->label);
     return status;
@@ -112,7 +112,7 @@ static int show_table(const struct view_options *view, const struct table_plan *
     marked = print_report(&output, plan, &sum->catalog, &sum->profile, health_summary(health));
     status = output_close(&output);
     if (!view->quiet && !output.reader_left) {
-        note_tracer_cost(&sum->profile, marked);
+        note_distortions(&sum->profile, marked);
         note_muted(&sum->catalog);
         note_unrecorded(plan, sum->profile.lacking_modes);
     }

@@ -44,7 +44,11 @@ _ftr() {
 
     case $arguments in
     program) specs+=('(-)1:program: _command_names -e' '*::argument: _normal') ;;
-    function) specs+=('1:function: ' '*:trace:_files') ;;
+    function)
+        # A mere message about the word would keep an option from being inserted.
+        [[ $PREFIX == -* ]] || specs+=('1:function: ')
+        specs+=('*:trace:_files')
+        ;;
     *) specs+=('*:file:_files') ;;
     esac
     _arguments -s -S : "$specs[@]"

@@ -17,22 +17,22 @@ $(MANUAL_WRITER):
 		CFLAGS=-O0 CPPFLAGS= LDFLAGS= $@
 else
 $(MANUAL_WRITER): $(MANUAL_OBJECTS) $(BUILD)/libftr.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	$(BRIEFLY)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 endif
 
 # It comes last, and so stands for the commands' pages too.
 $(BUILD)/share/man/man1/ftr.1: $(MANUAL_WRITER)
-	$(RM) -r $(@D)
+	@$(RM) -r $(@D)
 	@mkdir -p $(@D)
 	@set -e; names=$$($< names); for name in $$names; do $< page $$name >$(@D)/ftr-$$name.1; done
-	$< page >$@
+	$(BRIEFLY)$< page >$@
 
 $(BUILD)/share/bash-completion/completions/ftr: $(MANUAL_WRITER) cmd/manual/completion.bash
 	@mkdir -p $(@D)
-	{ cat cmd/manual/completion.bash && $< bash; } >$@
+	$(BRIEFLY){ cat cmd/manual/completion.bash && $< bash; } >$@
 
 $(BUILD)/share/zsh/site-functions/_ftr: $(MANUAL_WRITER) cmd/manual/completion.zsh
 	@mkdir -p $(@D)
-	{ cat cmd/manual/completion.zsh && $< zsh; } >$@
+	$(BRIEFLY){ cat cmd/manual/completion.zsh && $< zsh; } >$@
 
 test-programs: manuals

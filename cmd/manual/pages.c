@@ -46,7 +46,7 @@ static void put_head(const char *name, const struct command *command)
         *next = toupper((unsigned char)*next);
     put_between(".TH ", title, " 1 \"\" \"ftr " FTR_VERSION "\" \"ftr Manual\"\n");
     /* An option that is hyphenated could not be searched for. */
-    puts(".nh\n.ad l\n.SH NAME");
+    puts(".nr HY 0\n.nh\n.ad l\n.SH NAME");
     put_between("", name, " \\- ");
     put_between("", command->summary, "\n.SH SYNOPSIS\n");
 }

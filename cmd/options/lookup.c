@@ -33,8 +33,7 @@ const struct option_row *option_named(const struct option_table *table, const ch
     return NULL;
 }
 
-/* Each of these gives advice for the caller to free, or null. Without a name it is of the letter.
- */
+/* These give advice for the caller to free, or null. Without a name, it is about the letter. */
 static char *habit_advice(const struct command *command, const char *name, int letter)
 {
     for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++)

@@ -24,6 +24,7 @@ enum option_flag {
     HIDES_LIST = 1 << 5, /* the help has it at the option before */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows are written in this order */
 struct option_row {
     const char *name;
     int key;
@@ -34,8 +35,7 @@ struct option_row {
     const char *details; /* whole sentences, which the short help leaves out */
     /* Values to complete, which the help speaks of in its own words. Null-terminated. */
     const char *const *choices;
-    /* More of them, from a table elsewhere, which the help lists: "a, b", for the caller to free.
-     */
+    /* More, from a table elsewhere, which the help lists: "a, b", for the caller to free. */
     char *(*list)(void);
     /* What the item of that list at `index` means, for the caller to free. */
     char *(*describe)(size_t index);

@@ -53,7 +53,7 @@ SETUPS = {
         fpath=('{SHARE}/zsh/site-functions' $fpath)
         autoload -U compinit && compinit -u -D
         compdef 'compadd -- --its-own' mytool
-        show() {{ printf '<<%s>>\n' "$BUFFER"; BUFFER=; }}
+        show() {{ printf '<<%s>>\n' "$BUFFER"; BUFFER=; zle reset-prompt; }}
         zle -N show && bindkey -e && bindkey '^T' show
         PS1='ready '
         """),

@@ -1,4 +1,7 @@
 """The columns for the kernel's time and for counters, muted functions, and hosts."""
+import os
+import pty
+
 import pytest
 
 from harness import ftr, output
@@ -213,3 +216,16 @@ def test_callers_say_where_they_stop(tmp_path, depth):
     trace.write(tmp_path)
     result = ftr(tmp_path, "graph", "--callers", f"f{depth - 1}")
     assert ("limit of 128 levels" in result.err) == (depth > 128)
+
+
+def test_a_terminal_is_told_of_much_preemption(tmp_path):
+    ours, terminal = pty.openpty()
+    for waited_ns, is_told in ((50, False), (1000, True)):
+        trace = Trace()
+        play(trace.thread(), 0, "main", 1000, (trace.off_cpu()[1], waited_ns))
+        trace.write(tmp_path)
+        note = ftr(tmp_path, "report", "--no-pager", stdout=terminal).err
+        assert ("for 50% of this time the program waited for a CPU" in note) == is_told
+        assert ftr(tmp_path, "report").err == ""
+    os.close(terminal)
+    os.close(ours)

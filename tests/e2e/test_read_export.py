@@ -118,8 +118,7 @@ def test_progress_is_for_terminals_and_an_interrupt_cleans_up(tmp_path):
 
     # While the terminal is stopped, the export waits at its first percentage.
     termios.tcflow(theirs, termios.TCOOFF)
-    process = start(command, tmp_path, stderr=theirs,
-                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(command, tmp_path, stderr=theirs)
     while len(names_in(tmp_path)) == 1 and process.poll() is None:
         time.sleep(0.005)
     process.send_signal(signal.SIGINT)

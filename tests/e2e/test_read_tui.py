@@ -212,7 +212,8 @@ def test_refusals(tmp_path):
     assert "needs a terminal" in refusal(tmp_path, "tui")
     assert ftr(tmp_path, "tui", "a", "b", "c").status == 2
     for arguments, environment, message in [
-            (["missing"], {}, "missing: No such file"), (["-s", "slef"], {}, "did you mean 'self'"),
+            (["missing.data"], {}, "missing.data: No such file"),
+            (["-s", "slef"], {}, "did you mean 'self'"),
             ([], {"TERM": "nonesuch"}, "is unknown"), ([], {"TERM": "dumb"}, "cannot move")]:
         with Terminal(tmp_path, "tui", *arguments, **environment) as screen:
             screen.shows(message, "^exit 2$")

@@ -112,6 +112,13 @@ def test_the_gate_on_time(tmp_path):
     assert ftr(tmp_path, "diff", "new", "old", "--fail-over", "2%").status == 0
 
 
+def test_the_gate_says_when_noise_leaves_room_for_more(tmp_path):
+    record(tmp_path, drift=0.1)
+    for limit, is_open in (("0.1%", True), ("50%", False)):
+        result = ftr(tmp_path, *BOTH, "--fail-over", limit)
+        assert result.status == 0 and ("vary too much" in result.err) == is_open, result.err
+
+
 def test_the_gate_never_passes_for_want_of_data(tmp_path):
     record(tmp_path, end=False)
     assert "cannot decide: a trace is incomplete" in refusal(tmp_path, *BOTH, "--fail-over", "9%")

@@ -20,6 +20,8 @@ def steps():
 
 
 def steady_parts(text):
+    # That column is there only if a call was.
+    text = text.replace("Pre-empted", "")
     text = re.sub(r"^ | $", "", re.sub(r" +", " ", text), flags=re.M)
     return {part for pattern in STEADY for part in re.findall(pattern, text, re.M)}
 

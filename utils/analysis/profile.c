@@ -388,6 +388,15 @@ uint64_t profile_tracer_ns(const struct profile *profile)
     return sum_ns;
 }
 
+uint64_t profile_preempted_ns(const struct profile *profile)
+{
+    uint64_t sum_ns = 0;
+
+    array_for_each(thread, &profile->threads)
+        sum_ns += thread->preempted_ns;
+    return sum_ns;
+}
+
 void profile_deinit(struct profile *profile)
 {
     array_for_each(stats, &profile->functions)

@@ -57,6 +57,12 @@ static inline bool tracer_cost_is_large(const struct profile *profile)
     return profile_tracer_ns(profile) > profile->run_ns / 10;
 }
 
+uint64_t profile_preempted_ns(const struct profile *profile);
+static inline bool preemption_is_large(const struct profile *profile)
+{
+    return profile_preempted_ns(profile) > profile->run_ns / 10;
+}
+
 void profile_deinit(struct profile *profile);
 
 #endif

@@ -290,8 +290,10 @@ static bool load(struct trace *trace, struct error *error)
     if (scanner.refused)
         return fail(error, "%s %s", trace->path, scanner.refusal.text);
     if (!trace->runs.count)
-        return fail(error, "%s is %s before the end of its first block, so nothing can be read",
-                    trace->path, trace->damage.places ? "damaged" : "cut short");
+        return fail(
+            error,
+            "%s is %s before the end of its first block, so nothing can be read; record it again",
+            trace->path, trace->damage.places ? "damaged" : "cut short");
     return true;
 }
 
@@ -302,9 +304,13 @@ static bool check_start(const struct trace *trace, struct error *error)
     struct block_header header;
 
     if (trace->size == 0)
-        return fail(error, "%s is empty, not a trace", trace->path);
+        return fail(error, "%s is empty, not a trace; make one with 'ftr record PROGRAM'",
+                    trace->path);
     if (!starts_as_trace(trace->descriptor))
-        return fail(error, "%s is not an ftr trace", trace->path);
+        return fail(error,
+                    "%s is not an ftr trace; 'ftr record PROGRAM' makes one, and 'ftr import' "
+                    "converts others",
+                    trace->path);
     if (pread(trace->descriptor, start, sizeof start, 0) < 0)
         return fail(error, "cannot read %s: %m", trace->path);
     if (!block_parse_header(start, &header) && header.version > TRACE_VERSION)
@@ -322,7 +328,7 @@ static bool check_file(struct trace *trace, struct error *error)
     if (fstat(trace->descriptor, &status))
         return fail(error, "cannot read %s: %m", trace->path);
     if (S_ISDIR(status.st_mode))
-        return fail(error, "%s is a folder, not an ftr trace", trace->path);
+        return fail(error, "%s is a folder, not an ftr trace; name a file in it", trace->path);
     if (!S_ISREG(status.st_mode))
         return fail(error, "%s is not a regular file: save the trace to one first", trace->path);
     trace->size = trace->calls_size = status.st_size;

@@ -112,7 +112,8 @@ bool target_close(struct target *target, struct error *error)
     if (target->temporary_path && failure)
         unlink(target->temporary_path);
     forget_paths(target);
-    return !failure || failure == EPIPE ||
+    target->reader_left = failure == EPIPE;
+    return !failure || target->reader_left ||
            fail(error,
                 "cannot write %s: %s; write it elsewhere with -o, or export less with -r or a "
                 "filter",

@@ -12,7 +12,8 @@ struct target {
     const char *name; /* as it was typed; null for standard output */
     char *path;       /* behind any link */
     char *temporary_path;
-    uint64_t size; /* of a file, once it is closed */
+    uint64_t size;    /* of a file, once it is closed */
+    bool reader_left; /* likewise */
 };
 
 /* A null name, or "-", is standard output. One target at a time. */

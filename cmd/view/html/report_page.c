@@ -23,7 +23,7 @@ static void add_figures(struct page *page, const struct report *report)
 {
     const struct profile *profile = &report->profile;
     json_t *figures = json_add_list(page->document, "figures");
-    uint64_t threads = 0, off_cpu_ns = 0, preempted_ns = 0;
+    uint64_t threads = 0, off_cpu_ns = 0;
     AUTO_FREE char *off_cpu = NULL, *preempted = NULL;
     AUTO_FREE char *tracer =
         format_text("≈ %.0f%%", 100.0 * profile_tracer_ns(profile) / MAX(profile->run_ns, 1));
@@ -31,14 +31,14 @@ static void add_figures(struct page *page, const struct report *report)
     array_for_each(thread, &profile->threads) {
         threads += thread->has_start_function;
         off_cpu_ns += thread->sleep_ns + thread->preempted_ns;
-        preempted_ns += thread->preempted_ns;
     }
     off_cpu = format_text("%.1f%%", 100.0 * off_cpu_ns / MAX(profile->run_ns, 1));
-    preempted = format_text("%.1f%%", 100.0 * preempted_ns / MAX(profile->run_ns, 1));
+    preempted =
+        format_text("%.1f%%", 100.0 * profile_preempted_ns(profile) / MAX(profile->run_ns, 1));
     page_add_pair(figures, threads > 1 ? "Time, all threads" : "Time",
                   brief_duration_text(profile->run_ns).text);
     page_add_pair(figures, "Off the CPU", profile->lacks_switches ? "" : off_cpu);
-    page_add_pair(figures, "Pre-empted", preempted_ns > profile->run_ns / 10 ? preempted : "");
+    page_add_pair(figures, "Pre-empted", preemption_is_large(profile) ? preempted : "");
     page_add_pair(figures, "Tracer's own", tracer_cost_is_large(profile) ? tracer : "");
     page_add_pair(figures, "Calls", count_text(profile->calls).text);
     page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
