@@ -244,7 +244,7 @@ struct pool {
     uint32_t doorbell;        /* futex that the recorder sleeps on */
     uint32_t recorder_asleep; /* for long enough that a full chunk should ring */
     uint32_t passes;          /* futex: counts the recorder's rounds over the pool */
-    uint32_t waiting;         /* a thread wants a wake-up on `passes` */
+    uint32_t waiting;         /* threads asleep on `passes`, and any that died there */
     uint32_t starved;         /* a thread wants the chunks of dead threads collected */
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;

@@ -10,6 +10,8 @@ enum {
     SMALL_BACKLOG = SMALL_CHUNKS / 4,
     /* The round under way, one that finds the dead threads, and one to spare. */
     ROUNDS_TO_COLLECT = 3,
+    PATIENCE_MS = 50,
+    MOST_PATIENCE_MS = 2000,
 };
 
 uint64_t pool_ticks(void)
@@ -50,9 +52,9 @@ void pool_ring_doorbell(void)
 }
 
 /* The timeout lets the caller notice a recorder that has died. */
-static void wait_while(uint32_t *word, uint32_t value)
+static void wait_while(uint32_t *word, uint32_t value, long milliseconds)
 {
-    struct timespec timeout = {0, 50000000};
+    struct timespec timeout = {milliseconds / 1000, milliseconds % 1000 * 1000000};
 
     SYSCALL(futex, word, FUTEX_WAIT, value, &timeout);
 }
@@ -102,13 +104,17 @@ void pool_hand_over(uint32_t index)
 void pool_wait(bool starved)
 {
     struct pool *pool = runtime.pool;
-    uint32_t passes = shared_load(&pool->passes);
+    uint32_t passes = shared_load(&pool->passes), others;
 
     if (starved)
         shared_store(&pool->starved, 1);
-    shared_swap(&pool->waiting, 1);
-    pool_ring_doorbell();
-    wait_while(&pool->passes, passes);
+    others = shared_add(&pool->waiting, 1) - 1;
+    if (!others || shared_load(&pool->recorder_asleep))
+        pool_ring_doorbell();
+    /* Thousands of threads that kept looking would leave the recorder no CPU. */
+    wait_while(&pool->passes, passes,
+               PATIENCE_MS + (others < MOST_PATIENCE_MS ? others : MOST_PATIENCE_MS));
+    shared_add(&pool->waiting, -1);
     pool_recorder_alive();
 }
 
@@ -157,7 +163,7 @@ static bool await_answer(int index)
     shared_store(state, CHUNK_REQUEST);
     pool_ring_doorbell();
     while (shared_load(state) == CHUNK_REQUEST && pool_recorder_alive())
-        wait_while(state, CHUNK_REQUEST);
+        wait_while(state, CHUNK_REQUEST, PATIENCE_MS);
     return shared_load(state) == CHUNK_ANSWERED;
 }
 

@@ -1,7 +1,9 @@
 #include "cmd/record/drain.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "cmd/record/process.h"
 #include "cmd/record/session.h"
@@ -373,6 +375,16 @@ static void take_records(struct drain *drain, bool is_starved)
     remove_dead_streams(drain);
 }
 
+/* Only as many as there is room for. The others would find none, and take the recorder's CPU. */
+static void wake_waiters(struct drain *drain)
+{
+    struct pool *pool = drain->context.pool;
+
+    if (shared_load(&pool->waiting))
+        drain->wakings += syscall(SYS_futex, &pool->passes, FUTEX_WAKE,
+                                  drain->released ? INT_MAX : (int)drain->settings.backlog) > 0;
+}
+
 static void run_round(struct drain *drain, bool is_last)
 {
     struct trace_writer *writer = drain->context.probes.writer;
@@ -391,8 +403,7 @@ static void run_round(struct drain *drain, bool is_last)
     else
         take_records(drain, is_starved);
     shared_add(&pool->passes, 1);
-    if (shared_swap(&pool->waiting, 0))
-        futex_wake(&pool->passes);
+    wake_waiters(drain);
     if (now_ns - drain->flushed_ns >= FLUSH_NS || series_is_due(&drain->series, writer)) {
         drain->flushed_ns = now_ns;
         flush(drain);
@@ -442,14 +453,14 @@ const char *drain_run(struct drain *drain)
 
     for (;;) {
         uint32_t doorbell = shared_load(&pool->doorbell);
-        uint64_t freed = drain->context.chunks_freed, start_ns, spent_ns;
+        uint64_t work = drain->context.chunks_freed + drain->wakings, start_ns, spent_ns;
         bool idle;
 
         if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
             break;
         drain_round(drain);
         start_ns = drain->context.timebase.to.ns;
-        if (drain->context.chunks_freed != freed)
+        if (drain->context.chunks_freed + drain->wakings != work)
             busy_ns = start_ns;
         idle = start_ns - busy_ns > KEEP_POLLING_NS;
         shared_swap(&pool->recorder_asleep, idle);

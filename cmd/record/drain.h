@@ -29,6 +29,7 @@ struct drain {
     uint64_t flushed_ns;
     uint64_t lost[LOSS_CAUSES]; /* as written to the trace */
     uint64_t too_deep;          /* calls */
+    uint64_t wakings;           /* rounds that woke a thread */
     bool damage_written;
     bool released; /* the program has been told to stop recording */
     uint32_t stopping;
