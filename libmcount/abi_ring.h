@@ -29,12 +29,24 @@ static inline bool pool_ask_for_snapshot(struct pool *pool, uint32_t cause)
     return false;
 }
 
-/*
- * Copies to `open` the entries of the calls on the thread's own stack that are open after these
- * records, and returns how many: at most MOST_CONTEXT, the outermost.
- */
-static inline uint32_t find_open_calls(const struct record *next, const struct record *end,
-                                       const struct stream_origin *origin, struct record *open)
+static inline bool record_enters(uint32_t kind)
+{
+    return kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
+}
+
+static inline bool record_forgets_calls(uint32_t kind)
+{
+    return kind == RECORD_LOST || kind == RECORD_RESUME || kind == RECORD_THREAD_EXIT;
+}
+
+/* The calls whose slots are below this are over. */
+static inline uint64_t lowest_alive_after(uint32_t kind, uint64_t slot)
+{
+    return slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
+}
+
+static inline uint32_t follow_open_calls(const struct record *next, const struct record *end,
+                                         const struct stream_origin *origin, struct record *open)
 {
     const uint64_t low = origin->stack_low, size = origin->stack_high - low;
     uint64_t top = UINT64_MAX; /* the innermost one's slot */
@@ -42,30 +54,26 @@ static inline uint32_t find_open_calls(const struct record *next, const struct r
 
     for (; next < end; next++) {
         uint32_t tag = next->tag, kind = (uint8_t)tag;
-        uint64_t slot = record_value(next), lowest_alive;
-        bool enters =
-            kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
+        uint64_t slot = record_value(next);
 
         if (__builtin_expect(kind > RECORD_JUMP, 0)) {
             if (kind == RECORD_DATA)
                 next += ((tag >> RECORD_DETAIL_SHIFT) % (MAX_PAYLOAD_SIZE + 1) + RECORD_SIZE - 1) /
                         RECORD_SIZE;
-            if (kind != RECORD_LOST && kind != RECORD_RESUME && kind != RECORD_THREAD_EXIT)
+            if (!record_forgets_calls(kind))
                 continue;
             count = 0;
             top = UINT64_MAX;
         }
         if (slot - low >= size)
             continue;
-        lowest_alive =
-            slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
-        while (top < lowest_alive && count)
+        while (top < lowest_alive_after(kind, slot) && count)
             top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
         /* An endless chain of tail calls must not fill the list. */
         if (kind == RECORD_ENTER_TAIL && count > LONGEST_CHAIN &&
             record_value(&open[count - LONGEST_CHAIN]) == slot)
             count--;
-        if (enters && count < MOST_CONTEXT) {
+        if (record_enters(kind) && count < MOST_CONTEXT) {
             open[count++] = *next;
             top = slot;
         } else if (kind == RECORD_EXIT_PAIRED && count && count < MOST_CONTEXT &&
@@ -74,6 +82,50 @@ static inline uint32_t find_open_calls(const struct record *next, const struct r
         }
     }
     return count;
+}
+
+/*
+ * Seen from the end, nearly every record is below a later one, so this is several times faster. It
+ * gives up, with UINT32_MAX, at a deep stack and at what can only be read from the start.
+ */
+static inline uint32_t recall_open_calls(const struct record *first, const struct record *end,
+                                         const struct stream_origin *origin, struct record *open)
+{
+    const uint64_t low = origin->stack_low, size = origin->stack_high - low;
+    uint64_t lowest_alive = 0;
+    uint32_t count = 0;
+
+    while (end > first) {
+        const struct record *record = --end;
+        uint32_t kind = (uint8_t)record->tag;
+        uint64_t slot = record_value(record);
+
+        if (__builtin_expect(kind <= RECORD_EXIT && slot < lowest_alive, 1))
+            continue;
+        if (kind == RECORD_ENTER_PAIRED || kind == RECORD_EXIT_PAIRED || kind == RECORD_DATA ||
+            record_forgets_calls(kind) || count == LONGEST_CHAIN)
+            return UINT32_MAX;
+        if (kind > RECORD_JUMP || slot < lowest_alive || slot - low >= size)
+            continue;
+        lowest_alive = lowest_alive_after(kind, slot);
+        if (record_enters(kind))
+            open[LONGEST_CHAIN - ++count] = *record;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        open[i] = open[LONGEST_CHAIN - count + i];
+    return count;
+}
+
+/*
+ * Copies to `open` the entries of the calls on the thread's own stack that are open after these
+ * records, and returns how many: at most MOST_CONTEXT, the outermost.
+ */
+static inline uint32_t find_open_calls(const struct record *first, const struct record *end,
+                                       const struct stream_origin *origin, struct record *open)
+{
+    uint32_t count = recall_open_calls(first, end, origin, open);
+
+    return count == UINT32_MAX ? follow_open_calls(first, end, origin, open) : count;
 }
 
 #endif
