@@ -14,9 +14,10 @@ def recording_adds(count: int, calls: int) -> float:
 
 
 def check_whole(board: Scoreboard, count: int, calls: int) -> None:
-    rows = ftr_json("report")["functions"]
-    found = sum(row["calls"] for row in rows if row["name"] in ("branch", "leaf"))
-    board.check("calls in the trace", f"{found:,}", f"{count * calls:,}", found == count * calls)
+    report = ftr_json("report")
+    found = sum(row["calls"] for row in report["functions"] if row["name"] in ("branch", "leaf"))
+    board.check("calls in the trace", f"{found:,}; {'no ' * report['complete']}loss",
+                f"{count * calls:,}, no loss", found == count * calls and report["complete"])
 
 
 def busy_threads(board: Scoreboard) -> None:
