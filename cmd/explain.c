@@ -2,6 +2,7 @@
 
 #include "cmd/input.h"
 #include "cmd/message.h"
+#include "cmd/view/columns.h"
 #include "cmd/view/explanation.h"
 #include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
@@ -70,6 +71,11 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
 
     slow_calls_find(calls, MAX(command->listed, command->call));
     health_add(health, calls->trace);
+    if (!calls->slowest.count && calls->left_out_ns) {
+        say("no call of %s starts here. One of at least %s is left out: %s", command->function,
+            brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));
+        return EXIT_UNUSABLE;
+    }
     if (command->call > calls->slowest.count) {
         say("%s has %s outermost call%s here, so there is no call %s to explain; lower --call, or "
             "widen the range and the filters",
@@ -81,8 +87,15 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     output_open(&output, &command->view.output);
     print_explanation(&output, command->format, &explanation, health_summary(health));
     status = output_close(&output);
-    if (status == 0 && !command->view.quiet && !output.reader_left)
-        note_tracer_share(&explanation);
+    if (status || command->view.quiet || output.reader_left)
+        return status;
+    note_tracer_share(&explanation);
+    if (explanation.function->muted)
+        say("%s was muted: these are only its calls before that, and a later slow one shows in its "
+            "callers",
+            explanation.function->label);
+    else
+        note_muted(catalog);
     return status;
 }
 

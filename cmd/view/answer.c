@@ -32,7 +32,7 @@ static void put_off_cpu(FILE *out, const struct cause *cause)
                 asleep ? "asleep" : "pre-empted");
 }
 
-static void put_cause(FILE *out, const struct explanation *explanation)
+static void put_cause(FILE *out, const struct explanation *explanation, const struct cause *cause)
 {
     static const char *const phrases[] = {
         [CAUSE_EXTRA_CALLEE] = "in",         [CAUSE_MORE_CALLS] = "in",
@@ -40,26 +40,34 @@ static void put_cause(FILE *out, const struct explanation *explanation)
         [CAUSE_PREEMPTED] = "pre-empted in", [CAUSE_SPREAD] = "spread over the callees of",
     };
     const struct slow_calls *calls = explanation->calls;
-    const struct cause *cause = &explanation->cause;
+    uint64_t times = calls->compared.items[cause->node].calls;
+    uint64_t usual_times =
+        llround(typical_part(calls, calls->tree.nodes.items[cause->node].sums.calls));
+    bool is_inside = cause->kind == CAUSE_OWN_CODE || cause->kind == CAUSE_SPREAD;
     const struct run *run =
         &calls->trace->runs.items
              [calls->trace->threads.items[calls->slowest.items[explanation->rank].call.thread].run];
 
-    fprintf(out, "; %s more %s %s%s", brief_duration_text(cause->excess_ns).text,
+    fprintf(out, "%s more %s %s%s", brief_duration_text(cause->excess_ns).text,
             phrases[cause->kind], explained_function(explanation, cause->node)->label,
             cause->kind == CAUSE_OWN_CODE ? " itself" : "");
     put_callers(out, explanation, cause->node);
     if (cause->kind == CAUSE_EXTRA_CALLEE)
         fputs(": a typical call does not make that call", out);
-    if (cause->kind == CAUSE_MORE_CALLS)
-        fprintf(out, ": called %s times against %s",
-                count_text(calls->compared.items[cause->node].calls).text,
-                count_text(
-                    llround(typical_part(calls, calls->tree.nodes.items[cause->node].sums.calls)))
-                    .text);
+    if (cause->kind == CAUSE_MORE_CALLS || (is_inside && usual_times && times >= 2 * usual_times))
+        fprintf(out, ": called %s times against %s", count_text(times).text,
+                count_text(usual_times).text);
     if (cause->kind == CAUSE_OWN_CODE && run_lacks_switches(calls->trace, run))
         fputs(" (or off the CPU there, which is not shown)", out);
     put_off_cpu(out, cause);
+}
+
+const char *left_out_reason(const struct slow_calls *calls)
+{
+    return calls->left_out_is_inherited
+               ? "it started before its ring's window, its rotated file or its process. A larger "
+                 "--ring or --rotate would hold all of it"
+               : "it started before the range. Start -r earlier to see it";
 }
 
 char *answer_text(const struct explanation *explanation)
@@ -85,10 +93,19 @@ char *answer_text(const struct explanation *explanation)
         fputs(", so there is none to compare it with", out);
     else
         fprintf(out, " against a median of %s", brief_duration_text(median_ns).text);
-    if (calls->stats.calls > 1 && slow->call.total_ns <= (1 + ORDINARY_EXCESS) * median_ns)
+    if (calls->stats.calls > 1 && slow->call.total_ns <= (1 + ORDINARY_EXCESS) * median_ns) {
         fputs(", which is not unusual", out);
-    else if (explanation->cause.kind != CAUSE_NONE)
-        put_cause(out, explanation);
+    } else if (explanation->cause.kind != CAUSE_NONE) {
+        fputs("; ", out);
+        put_cause(out, explanation, &explanation->cause);
+    }
+    if (explanation->other_cause.kind != CAUSE_NONE) {
+        fputs(". Apart from pre-emption, ", out);
+        put_cause(out, explanation, &explanation->other_cause);
+    }
+    if (calls->left_out_ns > calls->slowest.items[0].call.total_ns)
+        fprintf(out, ". A longer call, of at least %s, is left out: %s",
+                brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));
     fputc('.', out);
     return printout_finish(&sentence);
 }

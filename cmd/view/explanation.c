@@ -13,18 +13,31 @@
 
 enum { CALLERS_IN_TEXT = 3 };
 
+/* Being switched out and in costs some time on the CPU too, so a little more explains nothing. */
+static struct cause find_other_cause(const struct explanation *explanation)
+{
+    const struct slow_calls *calls = explanation->calls;
+    const struct slow_call *slow = &calls->slowest.items[explanation->rank];
+    uint64_t rest_ns = slow->call.total_ns - MIN(slow->preempted_ns, slow->call.total_ns);
+
+    if (rest_ns < 2 * stats_percentile_ns(&calls->stats, 50) + slow->preempted_ns / 10)
+        return (struct cause){CAUSE_NONE};
+    return find_cause(calls, explanation->catalog, WITHOUT_PREEMPTION);
+}
+
 struct explanation explain_call(struct slow_calls *calls, const struct catalog *catalog,
                                 size_t rank, size_t most_listed)
 {
     uint32_t function = calls->indexes[calls->slowest.items[rank].call.function];
+    struct explanation explanation = {calls, catalog, catalog->functions.items[function], rank,
+                                      .listed = MIN(most_listed, calls->slowest.count)};
 
     slow_calls_compare(calls, rank);
-    return (struct explanation){calls,
-                                catalog,
-                                catalog->functions.items[function],
-                                rank,
-                                MIN(most_listed, calls->slowest.count),
-                                find_cause(calls, catalog)};
+    if (!is_off_cpu(explanation.function->kind))
+        explanation.cause = find_cause(calls, catalog, WITH_PREEMPTION);
+    if (explanation.cause.kind == CAUSE_PREEMPTED)
+        explanation.other_cause = find_other_cause(&explanation);
+    return explanation;
 }
 
 static const struct trace_thread *thread_of(const struct explanation *explanation,
@@ -146,11 +159,25 @@ static void outline_comparison(const struct explanation *explanation, outline_t 
     }
     for (uint32_t node = explanation->cause.node; node; node = calls->tree.nodes.items[node].parent)
         shown[node] = true;
+    for (uint32_t node = explanation->other_cause.node; node;
+         node = calls->tree.nodes.items[node].parent)
+        shown[node] = true;
     make_outline(&calls->tree, weights, shown, false, &below);
     array_add(lines, {0});
     array_for_each(line, &below)
         array_add(lines, {line->node, line->depth + 1, line->parent_line + 1, 0});
     array_free(&below);
+}
+
+/* Rounded to 0, a call that some make would seem to take time without being made. */
+static void add_typical_calls(struct table *table, double mean)
+{
+    AUTO_FREE char *fraction = format_text("%.2f", mean);
+
+    if (mean > 0 && mean < 1)
+        table_add_blank(table, mean < 0.005 ? "<0.01" : fraction);
+    else
+        table_add_number(table, VALUE_COUNT, mean);
 }
 
 static void print_comparison(const struct output *output, const struct explanation *explanation,
@@ -183,7 +210,7 @@ static void print_comparison(const struct output *output, const struct explanati
         }
         table_add_number(&table, VALUE_COUNT, slow.calls);
         if (calls->typical_calls)
-            table_add_number(&table, VALUE_COUNT, typical_part(calls, typical.calls));
+            add_typical_calls(&table, typical_part(calls, typical.calls));
         table_add_indented(&table, line->depth, explained_function(explanation, line->node)->label);
     }
     table_finish(&table, output);
@@ -199,13 +226,14 @@ static void print_other_call(const struct output *output, const struct explanati
         if (slowest[rank].call.total_ns - slowest[rank].preempted_ns >
             slowest[best].call.total_ns - slowest[best].preempted_ns)
             best = rank;
-    fputs("The CPUs had other work then. ", output->file);
     if (best != explanation->rank && slowest[best].preempted_ns < slowest[best].call.total_ns / 2)
         fprintf(output->file,
-                "Leaving that out, call %zu is the slowest of these: --call %zu explains it.\n\n",
+                "The CPUs had other work then. Leaving that out, call %zu is the slowest of these: "
+                "--call %zu explains it.\n\n",
                 best + 1, best + 1);
-    else
-        fputs("To get past that, list more calls with -n, or record on a quieter machine.\n\n",
+    else if (explanation->other_cause.kind == CAUSE_NONE)
+        fputs("The CPUs had other work then. To get past that, list more calls with -n, or record "
+              "on a quieter machine.\n\n",
               output->file);
 }
 

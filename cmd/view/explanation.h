@@ -12,6 +12,7 @@ struct explanation {
     size_t rank;   /* of the compared call, from 0 */
     size_t listed; /* how many of the slowest to list */
     struct cause cause;
+    struct cause other_cause; /* if that is pre-emption, and much is left without it */
 };
 
 /* Compares the call of this rank, which slow_calls_find has found. */
@@ -22,6 +23,8 @@ void print_explanation(const struct output *output, enum format format,
 
 /* The sentence. The caller frees it. */
 char *answer_text(const struct explanation *explanation);
+/* Why a call is left out that started earlier, and what to do. */
+const char *left_out_reason(const struct slow_calls *calls);
 /* The function of a node of the compared tree. */
 const struct function *explained_function(const struct explanation *explanation, uint32_t node);
 

@@ -130,3 +130,66 @@ def test_the_tracers_share_is_that_of_the_call(tmp_path):
 def test_a_part_of_a_name_gets_a_suggestion(tmp_path):
     in_a_row(Trace(), [("str_gsub_helper", 5), ("str_gsub", 5)]).write(tmp_path)
     assert "did you mean 'str_gsub'" in refusal(tmp_path, "explain", "gsub")
+
+
+def test_preemption_does_not_hide_that_there_were_more_calls(tmp_path):
+    allocs = [("alloc", 100)] * 45 + [("alloc", 100, ("preempt", 300))] * 46
+    serve(tmp_path, {20: (100, ("parse", 200, *allocs), *USUAL[2:])})
+    has(document(tmp_path, "explain", "handle")["cause"], kind="more-calls", name="alloc")
+
+
+def test_what_is_left_apart_from_preemption_is_explained_too(tmp_path):
+    serve(tmp_path, {20: (*USUAL, ("gc", 5000), ("preempt", 9000))})
+    text = output(tmp_path, "explain", "handle")
+    assert "pre-empted in handle. Apart from pre-emption, 5.00 us more in gc" in text
+    assert "quieter machine" not in text
+
+
+def test_more_calls_that_are_each_slower(tmp_path):
+    serve(tmp_path, {20: (100, ("parse", 200, *[("alloc", 500)] * 20), *USUAL[2:])})
+    assert "code of alloc itself, under parse: called 20 times against 1" in output(
+        tmp_path, "explain", "handle")
+
+
+def test_more_calls_of_itself(tmp_path):
+    serve(tmp_path, {20: (*USUAL, *[("handle", *USUAL)] * 9)})
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["cause"], kind="more-calls", name="handle", excess_ns=5400)
+    assert "10 times against 1" in answer["answer"]
+
+
+def test_a_call_that_some_typical_calls_make(tmp_path):
+    trace = Trace()
+    thread, time = trace.thread(), 0
+    for call in [(90, ("gc", 10)), (100,), (100,), (100,), (100, ("gc", 5000))]:
+        time = play(thread, time, "handle", *call)
+    trace.write(tmp_path)
+    assert ["1", "0.25", "gc"] in [
+        line.split()[-3:] for line in output(tmp_path, "explain", "handle").splitlines()]
+
+
+def test_a_longer_call_that_started_earlier_is_named(tmp_path):
+    trace = Trace()
+    trace.thread().inherit(0, "handle").leave(7000).call("handle", 8000, 8100)
+    trace.thread(101).inherit(0, "lone").leave(3000).call("early", 4000, 9000).call(
+        "early", 9000, 9010)
+    trace.write(tmp_path)
+    text = output(tmp_path, "explain", "handle")
+    assert "A longer call, of at least 7.00 us, is left out" in text and "--ring" in text
+    assert "--ring" in refusal(tmp_path, "explain", "lone")
+    assert "4.00 us, is left out: it started before the range" in output(
+        tmp_path, "explain", "early", "-r", "5us~")
+    assert "left out" not in output(tmp_path, "explain", "early")
+
+
+def test_time_off_the_cpu_has_no_code(tmp_path):
+    serve(tmp_path, {place: (100, ("sleep", 10 * place)) for place in (1, 2, 3, 40)})
+    has(document(tmp_path, "explain", "linux:schedule (asleep)"), calls=4, cause=None)
+
+
+def test_muting_is_noted(tmp_path):
+    trace = in_a_row(Trace(), [("tiny", 5), ("tiny", 6), ("other", 7)])
+    trace.mute("tiny")
+    trace.write(tmp_path)
+    assert "tiny was muted" in ftr(tmp_path, "explain", "tiny").err
+    assert "1 function was muted" in ftr(tmp_path, "explain", "other").err

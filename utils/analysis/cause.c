@@ -32,34 +32,6 @@ static enum function_kind kind_at(const struct slow_calls *calls, const struct c
     return catalog->functions.items[calls->tree.nodes.items[node].function]->kind;
 }
 
-/* For each node, its child with the greatest excess, or 0. */
-static uint32_t *leading_children(const struct slow_calls *calls)
-{
-    uint32_t *leaders = allocate(calls->tree.nodes.count, sizeof *leaders);
-
-    for (uint32_t node = 1; node < calls->tree.nodes.count; node++) {
-        uint32_t *leader = &leaders[calls->tree.nodes.items[node].parent];
-
-        if (!*leader || excess_total_ns(calls, node) > excess_total_ns(calls, *leader))
-            *leader = node;
-    }
-    return leaders;
-}
-
-/* CAUSE_NONE if it was called much as usual, so that the cause lies inside it. */
-static enum cause_kind judge_callee(const struct slow_calls *calls, uint32_t node)
-{
-    struct tree_sums typical = calls->tree.nodes.items[node].sums;
-    double usual_calls = typical_part(calls, typical.calls);
-    double more_calls = calls->compared.items[node].calls - usual_calls;
-
-    if (usual_calls < RARE_CALLS)
-        return CAUSE_EXTRA_CALLEE;
-    return more_calls * typical.total_ns / typical.calls >= excess_total_ns(calls, node) / 2
-               ? CAUSE_MORE_CALLS
-               : CAUSE_NONE;
-}
-
 /* For each node, the excess in the time off the CPU below it. The caller frees it. */
 static struct off_cpu *excess_off_cpu(const struct slow_calls *calls, const struct catalog *catalog)
 {
@@ -77,20 +49,78 @@ static struct off_cpu *excess_off_cpu(const struct slow_calls *calls, const stru
     return below;
 }
 
-struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog)
-{
-    AUTO_FREE uint32_t *leaders = leading_children(calls);
-    AUTO_FREE struct off_cpu *off_cpu = excess_off_cpu(calls, catalog);
-    struct cause cause = {CAUSE_NONE, 0, excess_total_ns(calls, 0), 0, 0};
+struct search {
+    const struct slow_calls *calls;
+    const struct catalog *catalog;
+    enum preemption_use preemption;
+    const struct off_cpu *off_cpu;
+};
 
+static double excess_preempted_ns(const struct search *search, uint32_t node)
+{
+    return node && kind_at(search->calls, search->catalog, node) == FUNCTION_PREEMPTED
+               ? excess_total_ns(search->calls, node)
+               : search->off_cpu[node].preempted_ns;
+}
+
+/* The part of a node's excess that is to be explained. */
+static double excess_in_question(const struct search *search, uint32_t node)
+{
+    return excess_total_ns(search->calls, node) -
+           (search->preemption == WITHOUT_PREEMPTION ? excess_preempted_ns(search, node) : 0);
+}
+
+/* For each node, its child with the greatest excess, or 0. */
+static uint32_t *leading_children(const struct search *search)
+{
+    const struct call_tree *tree = &search->calls->tree;
+    uint32_t *leaders = allocate(tree->nodes.count, sizeof *leaders);
+
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        uint32_t *leader = &leaders[tree->nodes.items[node].parent];
+
+        if (!*leader || excess_in_question(search, node) > excess_in_question(search, *leader))
+            *leader = node;
+    }
+    return leaders;
+}
+
+/* Its kind is CAUSE_NONE if it was called much as usual, so that the cause lies inside it. */
+static struct cause judge_calls_of(const struct search *search, uint32_t node)
+{
+    const struct slow_calls *calls = search->calls;
+    struct tree_sums typical = calls->tree.nodes.items[node].sums;
+    struct cause cause = {CAUSE_NONE, node, excess_in_question(search, node), 0, 0};
+    double usual_calls = typical_part(calls, typical.calls);
+    double more_calls = calls->compared.items[node].calls - usual_calls;
+    double working_ns = excess_total_ns(calls, node) - excess_preempted_ns(search, node);
+
+    if (working_ns <= (1 - BYSTANDER_SHARE) * cause.excess_ns)
+        return cause;
+    if (usual_calls < RARE_CALLS)
+        cause.kind = CAUSE_EXTRA_CALLEE;
+    else if (more_calls * typical.total_ns / typical.calls >= working_ns / 2)
+        cause.kind = CAUSE_MORE_CALLS;
+    return cause;
+}
+
+struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog,
+                        enum preemption_use preemption)
+{
+    AUTO_FREE struct off_cpu *off_cpu = excess_off_cpu(calls, catalog);
+    struct search search = {calls, catalog, preemption, off_cpu};
+    AUTO_FREE uint32_t *leaders = leading_children(&search);
+    struct cause cause = {CAUSE_NONE, 0, excess_in_question(&search, 0), 0, 0};
     double leading_ns = LEADING_SHARE * cause.excess_ns;
 
     if (!calls->typical_calls || cause.excess_ns <= 0)
         return cause;
+    /* The function may have called itself more often. */
+    cause = judge_calls_of(&search, 0);
     while (cause.kind == CAUSE_NONE) {
         uint32_t leader = leaders[cause.node];
         double own_ns = excess_self_ns(calls, cause.node);
-        double leader_ns = leader ? excess_total_ns(calls, leader) : 0;
+        double leader_ns = leader ? excess_in_question(&search, leader) : 0;
 
         if (MAX(own_ns, leader_ns) < leading_ns) {
             cause.kind = CAUSE_SPREAD;
@@ -102,14 +132,11 @@ struct cause find_cause(const struct slow_calls *calls, const struct catalog *ca
             return (struct cause){asleep ? CAUSE_ASLEEP : CAUSE_PREEMPTED, cause.node, leader_ns, 0,
                                   0};
         } else {
-            bool is_bystander = off_cpu[leader].preempted_ns >= BYSTANDER_SHARE * leader_ns;
-
-            cause = (struct cause){is_bystander ? CAUSE_NONE : judge_callee(calls, leader), leader,
-                                   leader_ns, 0, 0};
+            cause = judge_calls_of(&search, leader);
         }
     }
     cause.sleep_ns = off_cpu[cause.node].sleep_ns;
-    cause.preempted_ns = off_cpu[cause.node].preempted_ns;
+    cause.preempted_ns = preemption == WITH_PREEMPTION ? off_cpu[cause.node].preempted_ns : 0;
     return cause;
 }
 

@@ -24,6 +24,8 @@ struct cause {
     double preempted_ns;
 };
 
+enum preemption_use { WITH_PREEMPTION, WITHOUT_PREEMPTION };
+
 /* A typical call's share of a sum over all of them. */
 static inline double typical_part(const struct slow_calls *calls, uint64_t sum)
 {
@@ -37,6 +39,7 @@ double excess_self_ns(const struct slow_calls *calls, uint32_t node);
 uint64_t compared_tracer_ns(const struct slow_calls *calls, const struct catalog *catalog,
                             size_t rank);
 /* The catalog must split time off the CPU. */
-struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog);
+struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog,
+                        enum preemption_use preemption);
 
 #endif

@@ -290,6 +290,11 @@ ALWAYS_INLINE bool read_block(struct pass *pass, struct call_decoder *decoder,
                 thread->scratch.preempted_ns += event.total_ns;
             if (--thread->depth == 0)
                 finish_chosen_call(pass, block, event, &values, reader_depth(&reader));
+        } else if (unlikely(event.call->origin >= CALL_INHERITED) &&
+                   functions[event.call->function].is_chosen &&
+                   event.total_ns > pass->calls->left_out_ns) {
+            pass->calls->left_out_ns = event.total_ns;
+            pass->calls->left_out_is_inherited = event.call->origin == CALL_INHERITED;
         }
         values.note_type = 0;
     }

@@ -36,6 +36,9 @@ struct slow_calls {
 
     struct function_stats stats;
     bool is_recursive;
+    /* The longest that is no call here, as its entry is not: its time so far as it is seen. */
+    uint64_t left_out_ns;
+    bool left_out_is_inherited;      /* else it started before the range */
     ARRAY(struct slow_call) slowest; /* slowest first */
     ARRAY(bool) has_calls; /* of each block, so that the comparison can pass over the others */
 
