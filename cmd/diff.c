@@ -1,5 +1,6 @@
 #include "cmd/diff.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/gate.h"
@@ -96,10 +97,21 @@ static const char *arguments_of(const struct trace *trace)
     return command + strcspn(command, " ");
 }
 
+static bool are_one_recording(const struct trace *traces)
+{
+    struct stat old, new;
+
+    return stat(traces[OLD].path, &old) == 0 && stat(traces[NEW].path, &new) == 0 &&
+           old.st_dev == new.st_dev &&old.st_ino == new.st_ino;
+}
+
 /* Differences between the recordings that would pass for changes in the program. */
 static void warn_of_unlike_sides(const struct run_set *sides, const struct trace *traces,
                                  texts_t *warnings)
 {
+    if (are_one_recording(traces))
+        array_add(warnings, copy_text("both sides are the same recording, so nothing can differ; "
+                                      "record the new build with another -d"));
     if (sides[OLD].sum.lacks_switches != sides[NEW].sum.lacks_switches)
         array_add(warnings, copy_text("only one trace has time off the CPU, so self times differ "
                                       "by that; --no-sched compares like with like"));
@@ -148,7 +160,8 @@ static int compare_traces(const struct diff_command *command, struct trace *trac
     struct error error;
 
     for (int side = OLD; side < SIDES; side++)
-        run_set_init(&sides[side], &traces[side], detail);
+        run_set_init(&sides[side], &traces[side], detail,
+                     span_under(&command->options.traces.filters));
     request.is_diff = true;
     request.profile = &sides[NEW].sum;
     if (table_plan_init(&plan, &function_columns, &request, &error))

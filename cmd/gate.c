@@ -88,9 +88,9 @@ static bool is_over(const struct function_pair *subject, const char *measure, st
     bool over = change.low > change.old * limit.percent / 100;
 
     if (over || !quiet)
-        say("%s: the %s of %s changed by %s, and the limit is %g%%", over ? "failed" : "passed",
-            measure, subject ? pair_function(subject)->label : "the program", amount,
-            limit.percent);
+        say("%s: the %s of %s %s %s, and the limit is %g%%", over ? "failed" : "passed", measure,
+            subject ? pair_function(subject)->label : "the program",
+            change.old <= 0 && change.estimate ? "went" : "changed by", amount, limit.percent);
     if (!over && !quiet && change.high > change.old * limit.percent / 100)
         say("these runs vary too much to rule out a change past the limit; more runs narrow the "
             "range");

@@ -18,7 +18,7 @@ static int show(const struct tui_command *command, struct trace *traces, size_t 
     bool shown;
 
     subject_init(&subject, count == SIDES ? &traces[OLD] : NULL, &traces[count - 1],
-                 command->view.names);
+                 command->view.names, span_under(&command->traces.filters));
     for (size_t i = 0; i < count; i++)
         health_add(&health, &traces[i]);
     subject.warnings = &health.warnings;

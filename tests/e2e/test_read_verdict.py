@@ -178,3 +178,31 @@ def test_unlike_recordings_get_a_warning(tmp_path):
     in_a_row(trace, [("main", 10)]).write(tmp_path, "new")
     warnings = ftr(tmp_path, *BOTH).err
     assert "different arguments" in warnings and "different kernel events" in warnings
+
+
+def test_under_a_filter_the_time_between_the_calls_is_not_judged(tmp_path):
+    for name, handle, idle in [("old", 1000, 90_000), ("new", 2000, 30_000)]:
+        trace = Trace()
+        for run in range(3):
+            if run:
+                trace.end()
+                trace.run()
+            play(trace.thread(), 0, "main", 10, ("handle", handle), ("idle", idle),
+                 ("handle", handle))
+        trace.write(tmp_path, name)
+    diff = document(tmp_path, *BOTH, "-F", "handle")
+    assert (diff["verdict"], diff["program"]["old_ns"], diff["program"]["change_ns"]) == (
+        "slower", 2000, 2000)
+
+
+def test_a_trace_against_itself_is_a_warning(tmp_path):
+    record(tmp_path)
+    assert "the same recording" in ftr(tmp_path, "diff", "old", "./old").err
+    assert ftr(tmp_path, *BOTH).err == ""
+
+
+def test_a_limit_on_a_new_function(tmp_path):
+    in_a_row(Trace(), [("main", 10)]).write(tmp_path, "old")
+    in_a_row(Trace(), [("main", 10), ("audit", 10)]).write(tmp_path, "new")
+    result = ftr(tmp_path, *BOTH, "--fail-over", "calls:10%", "-F", "audit")
+    assert result.status == 1 and "the calls of audit went up from nothing" in result.err

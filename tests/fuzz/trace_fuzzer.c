@@ -106,8 +106,8 @@ static void judge_against_itself(const struct output *output, struct trace *trac
     struct run_set sides[SIDES];
     struct judgement judgement;
 
-    run_set_init(&sides[OLD], trace, DETAIL_PERCENTILES);
-    run_set_init(&sides[NEW], trace, DETAIL_SPREAD);
+    run_set_init(&sides[OLD], trace, DETAIL_PERCENTILES, SPAN_OF_EVENTS);
+    run_set_init(&sides[NEW], trace, DETAIL_SPREAD, SPAN_OF_CALLS);
     judgement_init(&judgement, sides);
     assert(!is_flagged(judgement.program_calls.verdict));
     print_verdict(output, FORMAT_MARKDOWN, &judgement, true);

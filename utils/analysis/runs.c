@@ -22,6 +22,18 @@ static struct split_time program_time(const struct profile *profile)
         MAX((double)(last_ns - first_ns) - uncharged_ns - preempted_ns - asleep_ns, 0), asleep_ns};
 }
 
+static struct split_time time_in_calls(const struct run_function *functions,
+                                       const struct catalog *catalog)
+{
+    struct split_time sum = {0, 0};
+
+    for (size_t i = 0; i < catalog->functions.count; i++) {
+        sum.working_ns += functions[i].self.working_ns;
+        sum.asleep_ns += functions[i].self.asleep_ns;
+    }
+    return sum;
+}
+
 static struct run_function function_values(const struct function *function,
                                            const struct function_stats *stats)
 {
@@ -33,7 +45,8 @@ static struct run_function function_values(const struct function *function,
     return (struct run_function){{stats_self_ns(stats), 0}, total, stats->calls};
 }
 
-void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail)
+void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail,
+                  enum program_span span)
 {
     *set = (struct run_set){.catalog.merge_clones = true};
     set->indexes = catalog_add(&set->catalog, trace);
@@ -47,7 +60,9 @@ void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail de
             functions[i] =
                 function_values(set->catalog.functions.items[i], &profile.functions.items[i]);
         array_add(&set->runs, {trace->runs.items[run].start.date_ns, trace->runs.items[run].end,
-                               program_time(&profile), profile.calls, functions});
+                               span == SPAN_OF_CALLS ? time_in_calls(functions, &set->catalog)
+                                                     : program_time(&profile),
+                               profile.calls, functions});
         profile_merge(&set->sum, &profile);
         profile_deinit(&profile);
     }

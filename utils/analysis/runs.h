@@ -3,6 +3,7 @@
 #define FTR_UTILS_ANALYSIS_RUNS_H
 
 #include "utils/analysis/profile.h"
+#include "utils/analysis/rules.h"
 
 /* The parts of a time that a slower machine does and does not stretch. Pre-emption is noise. */
 struct split_time {
@@ -19,10 +20,22 @@ struct run_function {
 struct run_values {
     uint64_t date_ns;
     struct run_end end;
-    struct split_time program; /* from its first event to its last */
+    struct split_time program;
     double calls;
     struct run_function *functions; /* by index in the catalog */
 };
+
+/* What a run's time is. */
+enum program_span {
+    SPAN_OF_EVENTS, /* from its first event to its last */
+    SPAN_OF_CALLS,  /* inside its calls, on all threads together */
+};
+
+/* Under -F the time between the calls is that of the code which was left out. */
+static inline enum program_span span_under(const struct filters *filters)
+{
+    return filters_effects(filters) & EFFECT_FILTER ? SPAN_OF_CALLS : SPAN_OF_EVENTS;
+}
 
 struct run_set {
     struct catalog catalog;
@@ -31,7 +44,8 @@ struct run_set {
     ARRAY(struct run_values) runs;
 };
 
-void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail);
+void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail,
+                  enum program_span span);
 void run_set_deinit(struct run_set *set);
 
 #endif

@@ -35,14 +35,14 @@ static void add_side(struct subject *subject, enum side which, struct trace *tra
 }
 
 void subject_init(struct subject *subject, struct trace *old, struct trace *new,
-                  enum name_style names)
+                  enum name_style names, enum program_span span)
 {
     const struct catalog *catalog = &subject->sets[NEW].catalog;
 
     *subject = (struct subject){.first_side = old ? OLD : NEW};
     if (old) {
-        run_set_init(&subject->sets[OLD], old, DETAIL_PERCENTILES);
-        run_set_init(&subject->sets[NEW], new, DETAIL_PERCENTILES);
+        run_set_init(&subject->sets[OLD], old, DETAIL_PERCENTILES, span);
+        run_set_init(&subject->sets[NEW], new, DETAIL_PERCENTILES, span);
         judgement_init(&subject->judgement, subject->sets);
         name_pairs(&subject->judgement.pairs, names);
         add_side(subject, OLD, old, names);

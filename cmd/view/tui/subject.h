@@ -32,7 +32,7 @@ struct subject {
 
 /* Reads all the calls. `old` is null for a lone trace. */
 void subject_init(struct subject *subject, struct trace *old, struct trace *new,
-                  enum name_style names);
+                  enum name_style names, enum program_span span);
 void subject_deinit(struct subject *subject);
 
 static inline bool subject_is_diff(const struct subject *subject)
