@@ -119,6 +119,20 @@ def test_flame_graph_by_mouse(browser, tmp_path):
     assert selected(browser) == "render"
 
 
+def test_flame_graph_without_the_time_off_the_cpu(browser, tmp_path):
+    trace = Trace(has_switches=True)
+    asleep, preempted = trace.off_cpu()
+    play(trace.thread(), 0, "main", 0, ("wait", 1000, (asleep, 900_000)),
+         ("work", 3000, (preempted, 5000)))
+    show(browser, tmp_path, trace)
+    browser.click("button >> text=On the CPU")
+    click_at(browser, 0.3, 2.5 * ROW)
+    assert selected(browser) == "work"
+    assert browser.facts("aside .facts")["On the CPU"] == "3.000 µs (75.00%)"
+    show(browser, tmp_path, halves())
+    assert "On the CPU" not in browser.texts(".choice button")
+
+
 def test_search(browser, tmp_path):
     show(browser, tmp_path, halves())
     assert browser.search(" COPY ") == "1 function, 40.00% of the time"

@@ -18,7 +18,7 @@ class ReportPage {
     this.shell = new Shell(data, data.functions);
     this.timeline = new TimelineView(this.shell, data.timeline);
     this.views = [
-      new FlameView(this.shell, [this.topDown(data), this.bottomUp(data)]),
+      new FlameView(this.shell, [this.topDown(data), this.bottomUp(data), ...this.onCpu(data)]),
       new TableView(this.shell, columns, columns[1], data.table_note + (hasStars ? starNote : "")),
       this.timeline,
     ];
@@ -73,6 +73,31 @@ class ReportPage {
           `${timeText(tree.total[node])} (${percentText(tree.total[node], tree.total[0])})`],
       ],
     };
+  }
+
+  /** A server's idle threads would leave its work a sliver. @param {ReportData} data @returns {FlameMode[]} */
+  onCpu(data) {
+    const topDown = this.topDown(data);
+    const {tree} = topDown;
+    const {parents} = new FlameLayout(topDown);
+    const off = new Float64Array(parents.length);
+
+    for (let node = off.length - 1; node > 0; node--) {
+      if (this.shell.named(tree.function[node]).kind === "schedule") off[node] = tree.total[node];
+      off[parents[node]] += off[node];
+    }
+    const widths = off.map((ns, node) => tree.total[node] - ns);
+    return off[0] === 0 || widths[0] === 0 ? [] : [{
+      ...topDown,
+      title: "On the CPU",
+      widths,
+      note: `Callers above their callees; width is total time less that off the CPU.${mergedPathsText(tree)}${
+        tree.left_out || tree.doubt ? " What is merged keeps its time off the CPU." : ""}${data.tree_note}`,
+      facts: node => [
+        ["On the CPU", `${timeText(widths[node])} (${percentText(widths[node], widths[0])})`],
+        ...topDown.facts(node),
+      ],
+    }];
   }
 
   ofTrace() {
