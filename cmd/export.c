@@ -89,6 +89,10 @@ static void check_usage(const struct parser *parser, void *input)
 
     if (!command->format)
         command->format = format_of_file(command->output);
+    if (!command->format && command->output)
+        usage_error(parser,
+                    "the name %s gives no format; end it in .html, or choose a --format: %s",
+                    command->output, list_formats());
     if (!command->format)
         usage_error(parser,
                     "name a file with -o, as in -o report.html, whose extension gives the format; "

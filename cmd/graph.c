@@ -84,9 +84,14 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
     status = output_close(&output);
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
         note_distortions(&sum->profile, marked);
+        note_sleep(&sum->profile, command->request.plan);
         note_muted(&sum->catalog);
         note_unrecorded(command->request.plan, sum->tree->lacking_modes);
     }
+    if (command->callers_of && command->traces.filters.depth)
+        warn("-D counts from the outermost call, so deeper calls of %s are left out; to shorten "
+             "the list of callers, raise --fold",
+             command->callers_of);
     if (!is_whole)
         warn("some paths go on past the limit of %d levels; their outer callers are not shown",
              MOST_CALLER_LEVELS);
@@ -108,6 +113,7 @@ static int run(struct parser *parser)
     tree.wants_parts = true;
     sum.tree = command.by_task ? NULL : &tree;
     command.request.plan = &plan;
+    command.request.is_of_callers = command.callers_of;
     if (!table_plan_init(&plan, &graph_columns, &command.columns, &error))
         say("%s", error.text);
     else if (input_sum(&sum, &command.traces, &health))

@@ -55,6 +55,18 @@ void note_distortions(const struct profile *profile, bool rows_are_marked)
             rows_are_marked ? ", and more than half in the rows marked *" : "");
 }
 
+void note_sleep(const struct profile *profile, const struct table_plan *plan)
+{
+    uint64_t sleep_ns = 0;
+
+    array_for_each(thread, &profile->threads)
+        sleep_ns += thread->sleep_ns;
+    if (sleep_ns > profile->run_ns / 2 && isatty(STDOUT_FILENO) && !plan->set->of_threads &&
+        same_text(plan->sort_keys.items[0]->key, "total"))
+        say("for %.0f%% of this time threads were asleep; -s on-cpu puts the work first",
+            100.0 * sleep_ns / profile->run_ns);
+}
+
 /* An empty result would look like an answer. */
 static bool check_range(const struct trace *trace, struct error *error)
 {

@@ -3,7 +3,7 @@
 #define FTR_CMD_INPUT_H
 
 #include "cmd/options/reading.h"
-#include "cmd/view/json.h"
+#include "cmd/view/table_plan.h"
 #include "utils/analysis/call_tree.h"
 #include "utils/analysis/profile.h"
 
@@ -26,6 +26,8 @@ static inline struct completeness health_summary(const struct health *health)
 
 /* Says so if much of the time is the tracer's own, or went to other programs. */
 void note_distortions(const struct profile *profile, bool rows_are_marked);
+/* Idle threads hide the working ones, unless the table is sorted by something else than time. */
+void note_sleep(const struct profile *profile, const struct table_plan *plan);
 
 /* Several traces, folded. */
 struct summed_traces {

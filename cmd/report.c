@@ -113,6 +113,7 @@ static int show_table(const struct view_options *view, const struct table_plan *
     status = output_close(&output);
     if (!view->quiet && !output.reader_left) {
         note_distortions(&sum->profile, marked);
+        note_sleep(&sum->profile, plan);
         note_muted(&sum->catalog);
         note_unrecorded(plan, sum->profile.lacking_modes);
     }

@@ -39,8 +39,12 @@ uint64_t option_file_size(const struct parser *parser, const char *option, const
 static void parse_muting(const struct parser *parser, const char *value,
                          struct muting_options *muting)
 {
+    const char *next = parser->next_word;
+    size_t digits = strspn(next, "0123456789");
     texts_t items = {0};
 
+    if (!value && digits && (!next[digits] || next[digits] == ','))
+        usage_error(parser, "write it as --auto-mute=%s", next);
     muting->calls = 2000;
     muting->mean_ns = 5 * NS_PER_US;
     split_list(value ? value : "", &items);

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cmd/message.h"
 #include "cmd/options/help.h"
@@ -77,6 +78,18 @@ static void warn_of_single_dash(const struct parser *parser, const char *word)
 
     if (option_named(&parser->table, name))
         warn("%s is read as -%c and more; did you mean -%s?", word, word[1], word);
+}
+
+/* As in `ftr record -P ./app`. What goes wrong next would not show the cause. */
+static void warn_of_program_as_value(const struct option_row *row, const char *word,
+                                     const char *value)
+{
+    struct stat file;
+
+    if (!(row->flags & TAKES_FILE) && strchr(value, '/') && stat(value, &file) == 0 &&
+        S_ISREG(file.st_mode) && file.st_mode & S_IXUSR)
+        warn("%s is a program, but is read as the value of %s; write '%s %s %s'", value, word, word,
+             row->value, value);
 }
 
 /* A long option's code is FIRST_LONG_KEY and its index; a short one's is its letter. */
@@ -167,6 +180,8 @@ static char **scan(struct parser *parser, char **words, givens_t *givens)
             refuse(parser, words[index], code == ':');
         given.option = code == PLAIN_ARGUMENT ? NULL : option_of(parser, code);
         given.next_word = words[optind] ? words[optind] : "";
+        if (parser->command->arguments == ARGUMENTS_PROGRAM && optarg && optarg == words[index + 1])
+            warn_of_program_as_value(option_of(parser, code)->row, words[index], optarg);
         /* Help is given whatever else is wrong. */
         if (given.option && given.option->place.group == &help_options)
             take(parser, &given);

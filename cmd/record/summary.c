@@ -62,7 +62,7 @@ static char *extras_text(const struct run_summary *summary)
     uint64_t stalled_ns = summary->drain->context.stalled_ns, muted = summary->sieve->muting.count;
     uint64_t snapshots = summary->drain->snapshots.taken;
     AUTO_FREE char *stalls =
-        format_text("; threads waited %s for the recorder", duration_text(stalled_ns).text);
+        format_text("; threads waited %s for the recorder", brief_duration_text(stalled_ns).text);
     AUTO_FREE char *muting =
         format_text("; %s function%s muted", count_text(muted).text, plural(muted));
     AUTO_FREE char *saved =

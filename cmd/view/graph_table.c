@@ -16,6 +16,7 @@ struct graph {
     struct profile whole; /* as the columns need it */
     outline_t lines;
     ARRAY(struct branch) folded; /* by line: the branches that it stands for */
+    bool is_of_callers;
     bool marks;
     bool has_muted;
 };
@@ -153,7 +154,8 @@ static bool is_marked(const struct graph *graph, const struct outline_line *line
 {
     uint32_t function = graph->tree->nodes.items[line->node].function;
 
-    return !line->folded && function < graph->profile->functions.count &&
+    return !line->folded && !(graph->is_of_callers && line->depth) &&
+           function < graph->profile->functions.count &&
            stats_is_mostly_tracer(&graph->profile->functions.items[function]);
 }
 
@@ -256,10 +258,14 @@ bool print_graph(const struct output *output, const struct graph_request *reques
                  const struct profile *profile, struct completeness completeness)
 {
     struct table_plan usual;
-    struct graph graph = {tree, catalog, profile, request->plan ? request->plan : &usual,
+    struct graph graph = {tree,
+                          catalog,
+                          profile,
+                          request->plan ? request->plan : &usual,
                           .whole = {.lacks_switches = tree->lacks_switches || !tree->wants_parts,
                                     .lacking_modes = tree->wants_parts ? tree->lacking_modes : ~0U,
-                                    .run_ns = tree->nodes.items[0].sums.total_ns}};
+                                    .run_ns = tree->nodes.items[0].sums.total_ns},
+                          .is_of_callers = request->is_of_callers};
     AUTO_FREE bool *shown = NULL;
     AUTO_FREE double *weights = NULL;
     struct error error;

@@ -10,6 +10,7 @@ struct graph_request {
     enum format format;
     double least_percent; /* of the whole tree's time, or of the part of it that is sorted by */
     const struct table_plan *plan; /* of graph_columns; null for the default */
+    bool is_of_callers;            /* so every line has times of the function at its root */
 };
 
 /* Whether branches are sorted, and so folded, by a part of their time. */

@@ -156,26 +156,54 @@ static void print_facts(const struct output *output, const struct trace *trace,
         print_fact(output, facts[i], !i || !same_text(facts[i]->topic, facts[i - 1]->topic));
 }
 
-static void print_run_text(const struct output *output, const struct trace *trace,
-                           const struct run *run, const run_lines_t *lines)
+/* For the caller to free. */
+static char *modules_and_facts(const struct output *output, const struct trace *trace,
+                               const struct run *run)
 {
-    putc('\n', output->file);
-    if (trace->runs.count > 1)
-        print_line(output, "Run", count_text(run - trace->runs.items + 1).text);
-    array_for_each(line, lines)
-        if (line->number != UNKNOWN)
-            print_line(output, line->title,
-                       line->text                 ? line->text
-                       : line->kind == VALUE_TIME ? duration_text(line->number).text
-                                                  : count_text(line->number).text);
+    struct printout printout;
+
+    printout_start(&printout);
+    printout.output.color = output->color;
     for (uint32_t i = 0; i < run->modules.count; i++) {
         const struct module_entry *module = &trace->modules.items[run->modules.first + i];
         AUTO_FREE char *text = format_text(
             "%s%s%s", module->path, *module->build_id ? "  build-id " : "", module->build_id);
 
-        print_line(output, i ? "" : "Modules", text);
+        print_line(&printout.output, i ? "" : "Modules", text);
     }
-    print_facts(output, trace, run->facts);
+    print_facts(&printout.output, trace, run->facts);
+    return printout_finish(&printout);
+}
+
+static bool is_same_line(const struct run_line *a, const struct run_line *b)
+{
+    return a->text ? same_text(a->text, b->text) : a->number == b->number;
+}
+
+/* A later run shows only where it differs from the first. */
+static void print_run_text(const struct output *output, const struct trace *trace,
+                           const struct run *run, const run_lines_t *lines,
+                           const run_lines_t *first_lines)
+{
+    bool is_first = run == trace->runs.items;
+    AUTO_FREE char *number = format_text("%s%s", count_text(run - trace->runs.items + 1).text,
+                                         is_first ? "" : ", where it differs from run 1");
+    AUTO_FREE char *rest = modules_and_facts(output, trace, run);
+    AUTO_FREE char *first_rest = modules_and_facts(output, trace, trace->runs.items);
+
+    putc('\n', output->file);
+    if (trace->runs.count > 1)
+        print_line(output, "Run", number);
+    array_for_each(line, lines)
+        if (is_first ? line->number != UNKNOWN
+                     : !is_same_line(line, &first_lines->items[line - lines->items]))
+            print_line(output, line->title,
+                       line->text                 ? line->text
+                       : line->number == UNKNOWN  ? "-"
+                       : line->kind == VALUE_TIME ? duration_text(line->number).text
+                                                  : count_text(line->number).text);
+    if (is_first || !same_text(rest, first_rest))
+        fputs(rest, output->file);
 }
 
 static void print_file_text(const struct output *output, const struct trace *trace,
@@ -275,7 +303,10 @@ void print_trace_info(const struct output *output, enum format format, const str
     json_t *document = format == FORMAT_JSON ? file_json(trace, profile) : NULL;
     json_t *runs = document ? json_add_list(document, "runs") : NULL;
     struct table table = {.format = FORMAT_CSV};
+    run_lines_t first_lines = {0};
 
+    if (trace->runs.count)
+        collect_lines(trace, trace->runs.items, profile, &first_lines);
     if (format == FORMAT_TEXT)
         print_file_text(output, trace, profile);
     array_for_each(run, &trace->runs) {
@@ -283,13 +314,14 @@ void print_trace_info(const struct output *output, enum format format, const str
 
         collect_lines(trace, run, profile, &lines);
         if (format == FORMAT_TEXT)
-            print_run_text(output, trace, run, &lines);
+            print_run_text(output, trace, run, &lines, &first_lines);
         else if (format == FORMAT_CSV)
             add_run_row(&table, &lines);
         else
             add_run_json(json_add_object(runs), trace, run, &lines);
         lines_free(&lines);
     }
+    lines_free(&first_lines);
     if (format == FORMAT_CSV)
         table_finish(&table, output);
     else if (document)

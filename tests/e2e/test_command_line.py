@@ -156,6 +156,14 @@ def test_abbreviations_and_order(folder):
     ("report --task -s tdi", 2, "did you mean 'tid'?"),
     ("diff old.data new.data --fail-over cals:1%", 2, "did you mean 'calls'?"),
     ("explain old.data main", 2, "'ftr explain main old.data'"),
+    ("report --top 3", 2, "-n N"),
+    ("graph -n 3", 2, "--fold"),
+    ("replay -a", 2, "'ftr record -a'"),
+    ("-v", 125, "'ftr --version'"),
+    ("record --auto-mute 1000 ./app", 125, "--auto-mute=1000"),
+    ("record -P /bin/sh", 125, "write '-P FUNC[@LIB] /bin/sh'"),
+    ("record --ring /bin/sh -c true", 125, "write '--ring SIZE /bin/sh'"),
+    ("export -o out.foo", 2, "out.foo gives no format"),
     ("export", 2, "-o report.html")])
 def test_advice(folder, words, status, advice):
     result = ftr(folder, *words.split())

@@ -229,3 +229,16 @@ def test_a_terminal_is_told_of_much_preemption(tmp_path):
         assert ftr(tmp_path, "report").err == ""
     os.close(terminal)
     os.close(ours)
+
+
+def test_a_terminal_is_told_how_to_see_past_sleep(tmp_path):
+    ours, terminal = pty.openpty()
+    trace = Trace(has_switches=True)
+    play(trace.thread(), 0, "main", 1000, (trace.off_cpu()[0], 9000))
+    trace.write(tmp_path)
+    for words, is_told in (("report", True), ("graph", True), ("graph -s on-cpu", False),
+                           ("report --task", False)):
+        note = ftr(tmp_path, *words.split(), "--no-pager", stdout=terminal).err
+        assert ("for 90% of this time threads were asleep" in note) == is_told
+    os.close(terminal)
+    os.close(ours)

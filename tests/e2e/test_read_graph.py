@@ -1,5 +1,5 @@
 """graph: the merged tree, its callers and its processes."""
-from harness import output
+from harness import ftr, output
 from traces import Trace, document, has, pick, play, refusal, table
 
 
@@ -53,3 +53,14 @@ def test_deep_recursion(tmp_path):
     last = output(tmp_path, "graph", "--all", "--format=csv").splitlines()[-1]
     assert last.startswith("100000,99999,99999,1,1,")
     assert nodes(tmp_path, "--callers", "f")[0] == (0, "f", 2 * depth - 1, depth)
+
+
+def test_callers_are_not_marked_and_depth_is_explained(tmp_path):
+    trace = Trace()
+    trace.hook_cost(20, 20)
+    play(trace.thread(), 0, "main", 1000, ("wrapper", 45, ("work", 5000)))
+    trace.write(tmp_path)
+    assert "*" in output(tmp_path, "graph")
+    assert "*" not in output(tmp_path, "graph", "--callers", "work")
+    assert "deeper calls of work are left out" in ftr(
+        tmp_path, "graph", "--callers", "work", "-D", "3").err

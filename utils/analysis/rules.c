@@ -26,6 +26,7 @@ void filters_deinit(struct filters *filters)
 {
     array_for_each(trigger, &filters->triggers) {
         free(trigger->pattern_text);
+        free(trigger->beyond_glob);
         pattern_deinit(&trigger->pattern);
         condition_deinit(&trigger->condition);
     }
@@ -142,6 +143,14 @@ static void add_effects(struct function_rule *rule, const struct function_rule *
         rule->color = added->color;
 }
 
+/* As a regular expression, parse_* matches any name with "parse" in it. */
+static bool is_beyond_glob(const struct pattern *pattern, const struct function_names *names)
+{
+    return pattern->regex && !strpbrk(pattern->name, ".^$|+?()[]{}\\") &&
+           strchr(pattern->name, '*') && fnmatch(pattern->name, names->brief, 0) &&
+           fnmatch(pattern->name, names->stem, 0);
+}
+
 static void apply_triggers(struct rulebook *book, struct function_rule *rule, const char *symbol,
                            const char *module_path, bool is_muted)
 {
@@ -151,6 +160,8 @@ static void apply_triggers(struct rulebook *book, struct function_rule *rule, co
     array_for_each(trigger, &book->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;
+        if (!trigger->beyond_glob && is_beyond_glob(&trigger->pattern, &names))
+            trigger->beyond_glob = copy_text(names.brief);
         trigger->has_matched_muted |=
             is_muted && trigger->rule.effects & ~(EFFECT_HIDE | EFFECT_COLOR);
         if (trigger->condition.position)
@@ -228,6 +239,12 @@ static void complain_of_inexactness(const struct filters *filters, texts_t *comp
                 format_text("%s '%s' matches a muted function, so it applies only to the calls "
                             "that were seen; give it to 'ftr record' instead",
                             trigger->option, trigger->pattern_text));
+    array_for_each(trigger, &filters->triggers)
+        if (trigger->beyond_glob)
+            array_add(complaints,
+                      format_text("%s '%s' is a regular expression, so it also matches %s; for a "
+                                  "glob, add --match glob",
+                                  trigger->option, trigger->pattern_text, trigger->beyond_glob));
     if (filters->has_met_muting && (filters->depth || effects & EFFECT_DEPTH))
         array_add(complaints, copy_text("a muted function is no level, so a limit on depth keeps "
                                         "more of the calls below it once it is muted"));

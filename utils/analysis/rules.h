@@ -53,6 +53,8 @@ struct trigger {
     struct function_rule rule;
     struct condition condition;
     bool has_matched_muted;
+    char
+        *beyond_glob; /* a name that it has matched, and would not as the glob that it looks like */
 };
 
 /* One -L, --tid or --thread. */
