@@ -114,7 +114,7 @@ static bool add_counter(struct counter_choice *choice, const char *typed, struct
 {
     static const char *const suffixes[] = {"", ":u", ":k", ""};
     const char *colon = strchr(typed, ':');
-    AUTO_FREE char *untrimmed = allocated(strndup(typed, strcspn(typed, ":")));
+    AUTO_FREE char *untrimmed = copy_prefix(typed, strcspn(typed, ":"));
     AUTO_FREE char *base = trimmed_text(untrimmed);
     struct counter_settings *settings = &choice->settings;
     struct known_counter counter;

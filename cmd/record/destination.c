@@ -83,8 +83,7 @@ char *expand_path(const char *path, pid_t pid)
         bytes_put(&result, value ? value : path, value ? strlen(value) : 1);
         path += value != NULL;
     }
-    array_add(&result, 0);
-    return (char *)result.items;
+    return bytes_as_text(&result);
 }
 
 static bool take_standard_output(struct destination *destination, struct error *error)

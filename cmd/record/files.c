@@ -64,8 +64,7 @@ static char *name_of(const char *route)
         return path;
     if (readlink(route, link, sizeof link - 1) <= 0)
         return copy_text(route);
-    path = strstr(link, " (deleted)");
-    return allocated(strndup(link, path ? (size_t)(path - link) : sizeof link));
+    return without_deletion_mark(link);
 }
 
 /* Opens `route`, which it frees. `path` is what to call the file; null to ask the system. */

@@ -21,8 +21,7 @@ void image_destroy(struct image *image)
 {
     for (struct parked_stack *stack; (stack = map_pop(&image->parked));)
         parked_stack_destroy(stack);
-    for (struct range *range; (range = map_pop(&image->declared));)
-        free(range);
+    map_clear(&image->declared, free);
     free(image);
 }
 

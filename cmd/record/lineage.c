@@ -47,6 +47,5 @@ pid_t lineage_add_traced(struct lineage *lineage, pid_t pid, pid_t parent)
 
 void lineage_deinit(struct lineage *lineage)
 {
-    for (struct relative *process; (process = map_pop(&lineage->processes));)
-        free(process);
+    map_clear(&lineage->processes, free);
 }

@@ -26,7 +26,7 @@ bool payload_take(struct stream_context *context, struct stream *stream, uint64_
         uint32_t size = cursor_fixed(&payload, sizeof(uint32_t));
         struct cursor bytes = cursor_take(&payload, size);
 
-        cursor_take(&payload, -size % PART_ALIGNMENT);
+        cursor_skip(&payload, -size % PART_ALIGNMENT);
         if (payload.failed || !take_part(context, stream, ns, record, part, bytes))
             return false;
     }

@@ -19,8 +19,7 @@ void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *
 
 void probes_deinit(struct probes *probes)
 {
-    for (void *function; (function = map_pop(&probes->functions));)
-        free(function);
+    map_clear(&probes->functions, free);
     patcher_deinit(&probes->patcher);
     binaries_deinit(&probes->binaries);
     array_free(&probes->meanings);

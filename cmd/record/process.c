@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "utils/base/text.h"
+
 static FILE *open_about(pid_t pid, const char *name)
 {
     AUTO_FREE char *path = format_text("/proc/%d/%s", pid, name);
@@ -83,9 +85,18 @@ void process_list_children(pids_t *children)
     fclose(file);
 }
 
+char *without_deletion_mark(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+
+    if (length > strlen(mark) && same_text(path + length - strlen(mark), mark))
+        length -= strlen(mark);
+    return copy_prefix(path, length);
+}
+
 void process_list_mappings(pid_t pid, mappings_t *mappings)
 {
-    static const char deleted[] = " (deleted)";
     FILE *file = open_about(pid, "maps");
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
@@ -94,22 +105,17 @@ void process_list_mappings(pid_t pid, mappings_t *mappings)
         return;
     while (getline(&line, &capacity, file) > 0) {
         struct mapping mapping;
-        char permissions[5], *path;
+        char permissions[5];
         int path_at = 0;
-        size_t length;
 
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
                    &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
                    &path_at) != 5 ||
             line[path_at] != '/')
             continue;
-        path = line + path_at;
-        length = strcspn(path, "\n");
-        if (length > strlen(deleted) &&
-            memcmp(path + length - strlen(deleted), deleted, strlen(deleted)) == 0)
-            length -= strlen(deleted);
+        line[strcspn(line, "\n")] = '\0';
         mapping.executable = permissions[2] == 'x';
-        mapping.path = allocated(strndup(path, length));
+        mapping.path = without_deletion_mark(line + path_at);
         array_add(mappings, mapping);
     }
     fclose(file);

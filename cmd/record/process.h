@@ -32,5 +32,7 @@ typedef ARRAY(struct mapping) mappings_t;
 /* Gives none if the process is gone, or does not let itself be inspected. */
 void process_list_mappings(pid_t pid, mappings_t *mappings);
 void mappings_free(mappings_t *mappings);
+/* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
+char *without_deletion_mark(const char *path);
 
 #endif

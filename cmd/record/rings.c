@@ -25,9 +25,15 @@ struct ring_reader {
     size_t count;
 };
 
+/* By the id of their stream. The body may release the reader. */
 #define for_each_reader(reader, rings)                                                             \
-    for (struct ring_reader * (reader) = map_at_or_above(&(rings)->readers, 0); (reader);          \
-         (reader) = map_at_or_above(&(rings)->readers, (reader)->stream->origin.id + UINT64_C(1)))
+    for (struct ring_reader * (reader) = map_at_or_above(&(rings)->readers, 0), *next_;            \
+         (reader) && (next_ = reader_after(rings, reader), true); (reader) = next_)
+
+static struct ring_reader *reader_after(struct rings *rings, const struct ring_reader *reader)
+{
+    return map_at_or_above(&rings->readers, reader->stream->origin.id + UINT64_C(1));
+}
 
 static int compare_sightings(const void *left, const void *right)
 {
@@ -83,7 +89,8 @@ void rings_survey(struct rings *rings, stream_finder_t *find, void *argument)
         if (shared_load(&pool->ring_taken[index]))
             sight(rings, index, find, argument);
     array_sort(&rings->chunks, compare_sightings);
-    for_each_reader(reader, rings) reader->count = 0;
+    for_each_reader(reader, rings)
+        reader->count = 0;
     array_for_each(seen, &rings->chunks) {
         struct ring_reader *reader = map_get(&rings->readers, seen->stream);
 
@@ -152,8 +159,7 @@ void rings_trim(struct rings *rings, bool is_starved)
     heap_t dead = {0};
     size_t dead_chunks = 0;
 
-    for_each_reader(reader, rings)
-    {
+    for_each_reader(reader, rings) {
         if (reader->count)
             trim_window(rings, reader);
         if (reader->stream->dead) {
@@ -249,17 +255,13 @@ static void copy_ring(struct rings *rings, struct ring_reader *reader)
 
 void rings_copy(struct rings *rings)
 {
-    for_each_reader(reader, rings) copy_ring(rings, reader);
+    for_each_reader(reader, rings)
+        copy_ring(rings, reader);
 }
 
 void rings_end_window(struct rings *rings, uint64_t ns)
 {
-    for (uint64_t id = 0;;) {
-        struct ring_reader *reader = map_at_or_above(&rings->readers, id);
-
-        if (!reader)
-            return;
-        id = reader->stream->origin.id + UINT64_C(1);
+    for_each_reader(reader, rings) {
         if (reader->stream->dead)
             release(rings, reader);
         else if (reader->continues)
@@ -269,7 +271,6 @@ void rings_end_window(struct rings *rings, uint64_t ns)
 
 void rings_deinit(struct rings *rings)
 {
-    for (struct ring_reader *reader; (reader = map_pop(&rings->readers));)
-        free(reader);
+    map_clear(&rings->readers, free);
     array_free(&rings->chunks);
 }

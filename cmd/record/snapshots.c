@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "utils/base/units.h"
-#include "utils/symbol/name.h"
 
 enum { MOST_READINGS = 4096 };
 

@@ -63,7 +63,7 @@ static void mark(struct tracker *tracker, uint64_t ns, const char *name)
 bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
                       const struct record *record, struct cursor name)
 {
-    AUTO_FREE char *text = allocated(strndup(name.left ? (const char *)name.next : "", name.left));
+    AUTO_FREE char *text = cursor_text(name);
 
     if (record->tag == RECORD_MARK)
         mark(tracker, ns, text);
@@ -89,7 +89,6 @@ static void span_destroy(void *span)
 
 void spans_deinit(struct spans *spans)
 {
-    while (map_pop(&spans->by_function))
-        continue;
+    map_clear(&spans->by_function, NULL);
     tdestroy(spans->by_name, span_destroy);
 }

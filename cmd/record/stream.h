@@ -71,8 +71,7 @@ void stream_destroy(struct stream_context *context, struct stream *stream);
 void stream_add_chunk(struct stream_context *context, struct stream *stream,
                       struct queued_chunk chunk);
 
-/* For rings. A window is a stretch of records without a hole; `open` has its first calls' entries.
- */
+/* For rings. A window is a stretch of records with no hole; `open` has its first calls' entries. */
 void stream_open_window(struct stream_context *context, struct stream *stream,
                         const struct record *open, size_t count);
 /* Takes the copy. */

@@ -75,6 +75,6 @@ char *cursor_line(struct cursor *cursor)
         return NULL;
     end = memchr(cursor->next, '\n', cursor->left);
     line = cursor_take(cursor, end ? (size_t)(end - cursor->next) : cursor->left);
-    cursor_take(cursor, end != NULL);
+    cursor_skip(cursor, end != NULL);
     return cursor_text(line);
 }

@@ -70,6 +70,17 @@ char *trimmed_text(const char *text)
     return copy_prefix(text, length);
 }
 
+char *without_blanks(const char *text)
+{
+    char *copy = copy_text(text), *end = copy;
+
+    for (; *text; text++)
+        if (!isblank((unsigned char)*text))
+            *end++ = *text;
+    *end = '\0';
+    return copy;
+}
+
 void split_list(const char *list, texts_t *items)
 {
     while (*(list += strspn(list, ", \t"))) {

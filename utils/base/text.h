@@ -30,6 +30,8 @@ static inline bool same_text(const char *a, const char *b)
 
 /* A copy without the blanks around it. */
 NEVER_NULL char *trimmed_text(const char *text);
+/* A copy without any. */
+NEVER_NULL char *without_blanks(const char *text);
 
 typedef ARRAY(char *) texts_t;
 /* Adds the items of "a, b,c", without the spaces around them and without empty ones. */

@@ -1,7 +1,6 @@
 #include "utils/symbol/binary.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,7 +63,7 @@ static const char *without_version(struct binary *binary, const char *name)
 
     if (!version)
         return name;
-    array_add(&binary->shortened, allocated(strndup(name, version - name)));
+    array_add(&binary->shortened, copy_prefix(name, version - name));
     return *array_last(&binary->shortened);
 }
 
@@ -93,8 +92,7 @@ static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
     return true;
 }
 
-/* Among aliases, the one that people know comes last: current, global, and with the fewest
- * underscores. */
+/* The last of several aliases is the current one, global, and with the fewest underscores. */
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
@@ -124,7 +122,7 @@ static void read_outlines(struct binary *binary, const GElf_Phdr *segment)
 
     if (cursor_fixed(&table, 4) != usual_header)
         return;
-    cursor_take(&table, 4);
+    cursor_skip(&table, 4);
     for (uint32_t left = cursor_fixed(&table, 4); left && table.left >= 8; left--) {
         int32_t code = cursor_fixed(&table, 4), entry = cursor_fixed(&table, 4);
 
@@ -213,7 +211,7 @@ static uint64_t outline_size(const struct binary *binary, const struct outline *
     if (pread(binary->descriptor, entry, sizeof entry, outline->entry_offset) != sizeof entry)
         return 0;
     /* Its length, its CIE and the start of its code come first. */
-    cursor_take(&cursor, 12);
+    cursor_skip(&cursor, 12);
     return cursor_fixed(&cursor, 4);
 }
 

@@ -7,11 +7,11 @@
 #ifndef FTR_UTILS_SYMBOL_BINARY_H
 #define FTR_UTILS_SYMBOL_BINARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "utils/base/array.h"
-#include "utils/base/error.h"
 
 struct binary;
 struct source_index;

@@ -2,10 +2,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "utils/base/memory.h"
 
@@ -28,7 +28,7 @@ static bool belongs(int descriptor, const char *build_id, GElf_Word checksum)
     size_t size = 0;
     const char *contents = elf_rawfile(elf, &size);
     bool same = *build_id ? strcmp(found, build_id) == 0
-                          : contents && crc32_z(0, (const Bytef *)contents, size) == checksum;
+                          : contents && libdeflate_crc32(0, contents, size) == checksum;
 
     elf_end(elf);
     return same;

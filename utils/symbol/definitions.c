@@ -25,8 +25,7 @@ static bool is_class(int tag)
 /* What has no name, or lies in a function, cannot be meant by another unit. */
 static void add_scope(struct definitions *definitions, Dwarf_Die *scope, uint64_t hash, int depth)
 {
-    for_each_child(child, scope)
-    {
+    for_each_child(child, scope) {
         int tag = dwarf_tag(child);
         uint64_t own;
 

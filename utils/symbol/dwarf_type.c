@@ -57,8 +57,7 @@ bool names_constructor(const char *function, const char *class_name)
 
 void type_store_deinit(struct type_store *store)
 {
-    while (map_pop(&store->by_entry))
-        continue;
+    map_clear(&store->by_entry, NULL);
     array_for_each(memory, &store->memory)
         free(*memory);
     array_free(&store->memory);
@@ -188,8 +187,7 @@ static struct type read_enum(struct type_store *store, Dwarf_Die *entry, uint64_
     if (!type.size || type.size > 8)
         return unknown;
     type.is_signed = underlying->kind != TYPE_UNSIGNED && underlying->kind != TYPE_BOOL;
-    for_each_child(child, entry)
-    {
+    for_each_child(child, entry) {
         uint64_t value = entry_number(child, DW_AT_const_value, 0);
 
         if (dwarf_tag(child) != DW_TAG_enumerator)
@@ -287,8 +285,7 @@ static int takes_own_class(Dwarf_Die *function, Dwarf_Die *owner)
     Dwarf_Die reference, target;
     int tag = 0, count = 0;
 
-    for_each_child(child, function)
-    {
+    for_each_child(child, function) {
         if (dwarf_tag(child) != DW_TAG_formal_parameter || entry_flag(child, DW_AT_artificial))
             continue;
         if (!count++ && bare_type(child, &reference) && bare_type(&reference, &target) &&
@@ -325,8 +322,7 @@ static void read_members(struct type_store *store, Dwarf_Die *entry, int depth, 
     bool is_unknown = false;
     struct member member;
 
-    for_each_child(child, entry)
-    {
+    for_each_child(child, entry) {
         int tag = dwarf_tag(child);
 
         if (tag == DW_TAG_subprogram) {

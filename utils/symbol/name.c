@@ -37,7 +37,7 @@ size_t symbol_stem_length(const char *symbol)
 static char *demangle(const char *symbol)
 {
     size_t stem_length = symbol_stem_length(symbol);
-    AUTO_FREE char *stem = allocated(strndup(symbol, stem_length));
+    AUTO_FREE char *stem = copy_prefix(symbol, stem_length);
     AUTO_FREE char *name = NULL;
 
     if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
@@ -179,8 +179,7 @@ static char *render(const struct outline *outline)
         else
             *array_push(&name) = outline->text[at++];
     }
-    *array_push(&name) = '\0';
-    return (char *)name.items;
+    return bytes_as_text(&name);
 }
 
 char *short_name(const char *symbol)

@@ -9,17 +9,6 @@
 /* Compiling a regular expression can take time and memory far beyond its length. */
 enum { LONGEST_PATTERN = 4096 };
 
-static char *without_spaces(const char *text)
-{
-    char *copy = copy_text(text), *end = copy;
-
-    for (; *text; text++)
-        if (*text != ' ')
-            *end++ = *text;
-    *end = '\0';
-    return copy;
-}
-
 static void replace_all(char *text, const char *old, const char *shorter)
 {
     for (char *at = text; (at = strstr(at, old)); at += strlen(shorter)) {
@@ -62,12 +51,12 @@ static char *as_demangled(const char *typed)
             memcpy(at + type_length, behind, sizeof behind);
         }
     }
-    return without_spaces(name);
+    return without_blanks(name);
 }
 
 void function_names_init(struct function_names *names, const char *symbol, const char *module_path)
 {
-    char *stem = allocated(strndup(symbol, symbol_stem_length(symbol)));
+    char *stem = copy_prefix(symbol, symbol_stem_length(symbol));
 
     *names = (struct function_names){symbol, basename(module_path), stem, short_name(stem),
                                      full_name(stem)};
@@ -124,7 +113,7 @@ bool pattern_init(struct pattern *pattern, const char *text, enum match_style st
                   struct error *error)
 {
     const char *at = strchr(text, '@');
-    AUTO_FREE char *name = allocated(strndup(text, at ? (size_t)(at - text) : SIZE_MAX));
+    AUTO_FREE char *name = copy_prefix(text, at ? (size_t)(at - text) : SIZE_MAX);
 
     if (strlen(text) > LONGEST_PATTERN)
         return fail(error, "a pattern may have at most %d characters", LONGEST_PATTERN);
@@ -182,7 +171,7 @@ static bool ends_in(const char *name, size_t length, const char *typed, size_t t
 /* Template arguments or parameters were typed, with whatever spaces. */
 static bool is_full_name(const struct pattern *pattern, const struct function_names *names)
 {
-    AUTO_FREE char *full = without_spaces(names->full);
+    AUTO_FREE char *full = without_blanks(names->full);
     size_t length = strlen(pattern->squeezed);
 
     for (const char *at = full; (at = strstr(at, pattern->squeezed)); at++) {
@@ -190,8 +179,8 @@ static bool is_full_name(const struct pattern *pattern, const struct function_na
         const char *place = names->full;
         int depth = 0;
 
-        for (size_t letters = at - full; letters || *place == ' '; place++) {
-            letters -= *place != ' ';
+        for (size_t letters = at - full; letters || isblank((unsigned char)*place); place++) {
+            letters -= !isblank((unsigned char)*place);
             depth += (*place == '<' || *place == '(') - (*place == '>' || *place == ')');
         }
         if (depth <= 0 && (place == names->full || place[-1] == ':') &&
@@ -226,7 +215,7 @@ static bool fits(const struct pattern *pattern, const char *name)
 static void remember_if_near(struct pattern *pattern, const struct function_names *names)
 {
     size_t length = strcspn(pattern->name, "("), place = 0;
-    AUTO_FREE char *head = allocated(strndup(pattern->name, length));
+    AUTO_FREE char *head = copy_prefix(pattern->name, length);
     const char *colon = strrchr(names->brief, ':'), *space = strrchr(head, ' ');
     const char *name = pattern->name[length] ? names->full : names->brief;
     struct suggestion suggestion = {.typed = space && space[1] ? space + 1 : head};

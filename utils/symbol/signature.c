@@ -27,8 +27,7 @@ static bool list_parameters(Dwarf_Die *function, entries_t *entries, int depth)
 {
     bool variadic = false;
 
-    for_each_child(child, function)
-    {
+    for_each_child(child, function) {
         if (dwarf_tag(child) == DW_TAG_formal_parameter && entries->count < MOST_PARAMETERS)
             array_add(entries, *child);
         else if (dwarf_tag(child) == DW_TAG_GNU_formal_parameter_pack && depth < DEEPEST_PACK)
@@ -177,10 +176,10 @@ static void read_parameters(struct type_store *types, Dwarf_Die *function, uint6
 /* -g1 and -gline-tables-only name the functions, which then all seem to be `void f(void)`. */
 static bool describes_types(Dwarf_Die *unit)
 {
-    for_each_child(child, unit) if (dwarf_hasattr(child, DW_AT_type) ||
-                                    dwarf_hasattr(child, DW_AT_prototyped) ||
-                                    (dwarf_tag(child) != DW_TAG_subprogram &&
-                                     dwarf_tag(child) != DW_TAG_variable)) return true;
+    for_each_child(child, unit)
+        if (dwarf_hasattr(child, DW_AT_type) || dwarf_hasattr(child, DW_AT_prototyped) ||
+            (dwarf_tag(child) != DW_TAG_subprogram && dwarf_tag(child) != DW_TAG_variable))
+            return true;
     return false;
 }
 

@@ -43,7 +43,6 @@ struct call_decoder {
     struct cursor operands;
     uint64_t end_ns;
     bool is_last;
-    bool may_lack_functions;
     bool malformed; /* the rest of the block was given up */
     /* What the lens needs. */
     const struct trace *trace;

@@ -46,9 +46,7 @@ static char *read_text(struct cursor *body)
 
     if (text.left > MAX_TEXT_LENGTH)
         cursor_fail(body);
-    if (body->failed || !text.left)
-        return copy_text("");
-    return allocated(strndup((const char *)text.next, text.left));
+    return body->failed ? copy_text("") : cursor_text(text);
 }
 
 enum entry_type entry_read(struct cursor *cursor, union any_entry *entry)

@@ -1,6 +1,6 @@
 #include "utils/trace/lens.h"
 
-#include "utils/base/text.h"
+#include "utils/base/array.h"
 #include "utils/base/units.h"
 #include "utils/trace/format.h"
 
@@ -31,7 +31,7 @@ static bool parse_bound(const char *text, struct time_bound *bound, struct error
 bool lens_parse_range(struct lens *lens, const char *text, struct error *error)
 {
     const char *tilde = strchr(text, '~');
-    AUTO_FREE char *start = tilde ? allocated(strndup(text, tilde - text)) : NULL;
+    AUTO_FREE char *start = tilde ? copy_prefix(text, tilde - text) : NULL;
 
     if (!tilde)
         return fail(error, "'%s' is not a range: write START~END, as in 1.5s~2s", text);

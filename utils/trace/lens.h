@@ -1,7 +1,6 @@
 /*
  * How a trace is looked at: a range of time, with or without the tracer's cost and the time off the
- * CPU. The decoder applies it, so it means the same in every view. All zero shows the trace as it
- * is.
+ * CPU. The decoder applies it, so it means the same in every view. All zero changes nothing.
  */
 #ifndef FTR_UTILS_TRACE_LENS_H
 #define FTR_UTILS_TRACE_LENS_H

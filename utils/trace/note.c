@@ -15,7 +15,7 @@ void field_put(bytes_t *note, struct field field)
 
     bytes_put_varint(note, (uint64_t)field.position << 1 | field.is_number);
     if (field.is_number)
-        bytes_put_varint(note, (uint64_t)field.number << 1 ^ -(uint64_t)(field.number < 0));
+        bytes_put_signed(note, field.number);
     put_text(note, field.name);
     put_text(note, field.text);
     if (note->count > MAX_NOTE_SIZE)
@@ -31,15 +31,14 @@ static const char *read_text(struct cursor *note)
 
 bool field_read(struct cursor *note, struct field *field)
 {
-    uint64_t head, folded;
+    uint64_t head;
 
     if (!note->left)
         return false;
     head = cursor_varint(note);
-    folded = head & 1 ? cursor_varint(note) : 0;
     field->position = head >> 1;
     field->is_number = head & 1;
-    field->number = folded >> 1 ^ -(folded & 1);
+    field->number = field->is_number ? cursor_signed(note) : 0;
     field->name = read_text(note);
     field->text = read_text(note);
     return !note->failed;
@@ -51,11 +50,10 @@ char *fields_text(struct cursor note, const char *separator)
     struct field field;
 
     for (bool first = true; field_read(&note, &field); first = false) {
-        bytes_put(&text, separator, first ? 0 : strlen(separator));
-        bytes_put(&text, field.name, strlen(field.name));
-        bytes_put(&text, "=", *field.name != '\0');
-        bytes_put(&text, field.text, strlen(field.text));
+        bytes_put_text(&text, first ? "" : separator);
+        bytes_put_text(&text, field.name);
+        bytes_put_text(&text, *field.name ? "=" : "");
+        bytes_put_text(&text, field.text);
     }
-    array_add(&text, 0);
-    return (char *)text.items;
+    return bytes_as_text(&text);
 }

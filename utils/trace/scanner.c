@@ -11,12 +11,17 @@ void damage_add(struct damage *damage, uint64_t offset)
         damage->first_offset = offset;
 }
 
-bool starts_as_trace(int descriptor)
+static bool has_magic_at(int descriptor, uint64_t offset)
 {
     char magic[TRACE_MAGIC_SIZE];
 
-    return pread(descriptor, magic, sizeof magic, 0) == sizeof magic &&
+    return pread(descriptor, magic, sizeof magic, offset) == sizeof magic &&
            memcmp(magic, TRACE_MAGIC, sizeof magic) == 0;
+}
+
+bool starts_as_trace(int descriptor)
+{
+    return has_magic_at(descriptor, 0);
 }
 
 /* The offset of the first intact header at or after `offset`, or the size of the file. */
@@ -71,12 +76,8 @@ static bool belongs(struct scanner *scanner, const struct block_header *header)
 static uint64_t block_end(const struct scanner *scanner, const struct block_header *header)
 {
     uint64_t end = scanner->offset + BLOCK_HEADER_SIZE + header->size;
-    char magic[TRACE_MAGIC_SIZE];
 
-    if (end == scanner->size ||
-        (end < scanner->size &&
-         pread(scanner->descriptor, magic, sizeof magic, end) == sizeof magic &&
-         memcmp(magic, TRACE_MAGIC, sizeof magic) == 0))
+    if (end == scanner->size || (end < scanner->size && has_magic_at(scanner->descriptor, end)))
         return end;
     return MIN(end, find_header(scanner, scanner->offset + BLOCK_HEADER_SIZE));
 }

@@ -377,10 +377,8 @@ bool trace_open_through(struct trace *trace, const char *path, const struct lens
 
 static void forget_flaws(struct trace *trace)
 {
-    while (map_pop(&trace->flaws))
-        continue;
-    for (struct block *restart; (restart = map_pop(&trace->restarts));)
-        free(restart);
+    map_clear(&trace->flaws, NULL);
+    map_clear(&trace->restarts, free);
 }
 
 void trace_set_lens(struct trace *trace, const struct lens *lens)

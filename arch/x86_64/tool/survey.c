@@ -275,7 +275,7 @@ static void search_for_labels(const struct survey *survey, const struct section 
 {
     struct cursor words = cursor_over(section->bytes, section->size);
 
-    cursor_take(&words, -section->address % 8);
+    cursor_skip(&words, -section->address % 8);
     while (words.left >= 8) {
         uint64_t word = cursor_fixed(&words, 8);
         const struct candidate *function =

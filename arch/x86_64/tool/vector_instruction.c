@@ -7,7 +7,7 @@ static int read_map(struct cursor *bytes)
 {
     switch (cursor_fixed(bytes, 1)) {
     case VEX_SHORT:
-        cursor_take(bytes, 1);
+        cursor_skip(bytes, 1);
         return MAP_0F;
     case VEX_LONG:
         return cursor_fixed(bytes, 2) & 0x1f;
@@ -39,8 +39,8 @@ bool decode_vector_instruction(struct cursor bytes, struct instruction *instruct
     if (mode != REGISTER_OPERAND && base == has_index_byte)
         base = cursor_fixed(&bytes, 1) & 7;
     if (mode == LONG_DISPLACEMENT || (mode == NO_DISPLACEMENT && base == no_base))
-        cursor_take(&bytes, 4);
-    cursor_take(&bytes, (mode == SHORT_DISPLACEMENT) + has_immediate(map, opcode));
+        cursor_skip(&bytes, 4);
+    cursor_skip(&bytes, (mode == SHORT_DISPLACEMENT) + has_immediate(map, opcode));
     if (bytes.failed)
         return false;
     instruction->size = bytes.next - instruction->bytes;

@@ -1,6 +1,5 @@
 /*
- * Plans the patches of each module that the runtime asks about; libmcount/abi_patch.h has the
- * steps.
+ * Plans the patches of each module that the runtime asks about, in the steps of abi_patch.h.
  *
  * A binary is studied once. Its plan also depends on which libraries define its imports, so
  * processes share a plan only where those are the same.

@@ -90,7 +90,7 @@ static bool parse_spec(const char *text, struct value_spec *spec, struct error *
 /* Anything else is a module. A slip such as `agr1` should not be taken for one. */
 static bool is_meant_as_spec(const char *item)
 {
-    AUTO_FREE char *word = allocated(strndup(item, strcspn(item, "0123456789/%")));
+    AUTO_FREE char *word = copy_prefix(item, strcspn(item, "0123456789/%"));
     const char *rest = item + strlen(word);
     struct suggestion suggestion = {.typed = word};
 
@@ -102,25 +102,16 @@ static bool is_meant_as_spec(const char *item)
            (!suggestion.distance || *rest || suggestion.best == spec_words[SPEC_RESULT]);
 }
 
-static void remove_spaces(char *text)
-{
-    char *end = text;
-
-    for (; *text; text++)
-        if (!isblank((unsigned char)*text))
-            *end++ = *text;
-    *end = '\0';
-}
-
-static bool add_item(struct value_request *request, char *item, struct error *error)
+static bool add_item(struct value_request *request, const char *item, struct error *error)
 {
     AUTO_FREE char *name = NULL;
     struct error cause;
 
     if (is_meant_as_spec(item) || strchr(request->text, '@')) {
-        remove_spaces(item);
-        return parse_spec(item, array_push(&request->specs), &cause) ||
-               fail(error, "'%s': %s", item, cause.text);
+        AUTO_FREE char *spec = without_blanks(item);
+
+        return parse_spec(spec, array_push(&request->specs), &cause) ||
+               fail(error, "'%s': %s", spec, cause.text);
     }
     name = request->text;
     request->text = format_text("%s@%s", name, item);

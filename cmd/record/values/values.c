@@ -59,8 +59,7 @@ void values_destroy(struct values *values)
         return;
     array_for_each(index, &values->calls)
         array_free(&index->calls);
-    for (char *name; (name = map_pop(&values->function_names));)
-        free(name);
+    map_clear(&values->function_names, free);
     array_free(&values->calls);
     notes_deinit(&values->notes);
     texts_free(&values->parameter_names);

@@ -187,8 +187,7 @@ static bool is_out_of_order(const struct placement *later, unsigned number, bool
     return false;
 }
 
-/* After `a = b` or a swap as its first statement, clang's DWARF has a parameter in another's place.
- */
+/* If a function starts with `a = b` or a swap, clang's DWARF has a parameter in another's place. */
 static void forget_reassigned(struct placement *seen, size_t count, bool keeps_order)
 {
     AUTO_FREE bool *is_suspect = allocate(count + 1, sizeof *is_suspect);
@@ -203,8 +202,7 @@ static void forget_reassigned(struct placement *seen, size_t count, bool keeps_o
             seen[i] = (struct placement){0};
 }
 
-/* Whether the function's code reads the register or any of the bytes of the stack that start here.
- */
+/* Whether the function's code reads the register, or any of the stack's `size` bytes from here. */
 static bool is_read(const struct inquiry *inquiry, struct origin origin, uint64_t size)
 {
     const struct subject *subject = inquiry->subject;
