@@ -58,10 +58,32 @@ bool names_constructor(const char *function, const char *class_name)
 void type_store_deinit(struct type_store *store)
 {
     map_clear(&store->by_entry, NULL);
+    map_clear(&store->units, free);
     array_for_each(memory, &store->memory)
         free(*memory);
     array_free(&store->memory);
     array_free(&store->definitions.classes);
+}
+
+static bool describes_types(Dwarf_Die *unit)
+{
+    for_each_child(child, unit)
+        if (dwarf_hasattr(child, DW_AT_type) || dwarf_hasattr(child, DW_AT_prototyped) ||
+            (dwarf_tag(child) != DW_TAG_subprogram && dwarf_tag(child) != DW_TAG_variable))
+            return true;
+    return false;
+}
+
+bool type_store_covers(struct type_store *store, Dwarf_Die *unit)
+{
+    bool *has_types = map_get(&store->units, (uintptr_t)unit->addr);
+
+    if (!has_types) {
+        has_types = allocate(1, sizeof *has_types);
+        *has_types = describes_types(unit);
+        map_put(&store->units, (uintptr_t)unit->addr, has_types);
+    }
+    return *has_types;
 }
 
 static void *keep(struct type_store *store, void *memory)

@@ -14,11 +14,14 @@
 /* All zero is an empty one. */
 struct type_store {
     struct map by_entry;
+    struct map units; /* by entry: a bool, whether it describes types */
     struct definitions definitions;
     ARRAY(void *) memory;
 };
 
 void type_store_deinit(struct type_store *store);
+/* -g1 and -gline-tables-only name a unit's functions, which all seem to be `void f(void)`. */
+bool type_store_covers(struct type_store *store, Dwarf_Die *unit);
 /* The type of a parameter, or the result of a function. Null for void. */
 const struct type *type_store_read(struct type_store *store, Dwarf_Die *owner);
 

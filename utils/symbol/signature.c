@@ -173,16 +173,6 @@ static void read_parameters(struct type_store *types, Dwarf_Die *function, uint6
     array_free(&instances);
 }
 
-/* -g1 and -gline-tables-only name the functions, which then all seem to be `void f(void)`. */
-static bool describes_types(Dwarf_Die *unit)
-{
-    for_each_child(child, unit)
-        if (dwarf_hasattr(child, DW_AT_type) || dwarf_hasattr(child, DW_AT_prototyped) ||
-            (dwarf_tag(child) != DW_TAG_subprogram && dwarf_tag(child) != DW_TAG_variable))
-            return true;
-    return false;
-}
-
 /* Counts back from the end of `name(int, pair<int, int>) const`. */
 static size_t count_mangled_parameters(const char *symbol)
 {
@@ -225,7 +215,8 @@ bool signature_read(struct source_index *index, uint64_t address, struct signatu
     /* After link-time optimisation, only the original unit knows its language. */
     origin = abstract_origin(function);
     language = dwarf_srclang(dwarf_diecu(&origin, &origin_unit, NULL, NULL));
-    if (language == DW_LANG_Mips_Assembler || !describes_types(&origin_unit))
+    if (language == DW_LANG_Mips_Assembler ||
+        !type_store_covers(source_index_types(index), &origin_unit))
         return false;
     signature->is_standard =
         (is_c(language) || is_cxx(language)) &&
