@@ -30,6 +30,8 @@ void tracker_init(struct tracker *tracker, struct trace_writer *writer, struct i
 void tracker_deinit(struct tracker *tracker)
 {
     encoder_deinit(&tracker->encoder);
+    if (tracker->announced)
+        trace_writer_end_thread(tracker->encoder.writer, tracker->thread.id);
     open_calls_free(&tracker->open);
 }
 

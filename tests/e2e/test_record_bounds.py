@@ -1,4 +1,5 @@
 """The ring, limits on time and size, rotation, and where a trace can go."""
+import collections
 import json
 import os
 import signal
@@ -10,6 +11,7 @@ import pytest
 import call_tree
 import harness
 import recording
+import trace_anatomy
 from recording import counts, record
 
 RECORDS_PER_MIB = 65536
@@ -157,6 +159,25 @@ def test_rotation_keeps_the_last_files(app):
     record(app, "--rotate", "100k,2", "./app", "server", 20000, 0)
     older, newer = sorted(int(path.suffix[1:]) for path in app.glob("ftr.data*"))
     assert 1 < older == newer - 1
+
+
+@pytest.mark.parametrize("options", [[], ["-H", "during"]])
+def test_a_rotated_file_does_not_list_every_thread_that_there_has_been(app, options):
+    """Each batch of threads has ended, and filled a file, before the next begins."""
+    batches, threads = 6, 500
+    with recording.running([harness.FTR, "record", "--no-libcall", "--no-sched", "--rotate", "32k",
+                            *options, "./app", "threads_on_request"], app) as process:
+        for _ in range(batches):
+            files = len(list(app.glob("ftr.data.*")))
+            process.stdin.write(f"{threads}\n".encode())
+            assert recording.read_line(process.stdout)
+            recording.wait_until(lambda: len(list(app.glob("ftr.data.*"))) > files)
+        assert harness.finish(process).status == 0
+    files = sorted(app.glob("ftr.data.*"))
+    parts = collections.Counter(trace_anatomy.parts(files[-1].read_bytes()))
+    assert parts["entry", trace_anatomy.THREAD_ENTRY] < batches * threads
+    total = harness.report(app, *files)
+    assert total["complete"] and harness.call_counts(total)["short_lived"] == batches * threads
 
 
 def test_a_trace_streams_through_a_pipe(app):

@@ -1,12 +1,13 @@
 """Takes a trace apart as doc/format.md and doc/kernel.md describe it, with none of ftr's code."""
 import ctypes
 import io
+import re
 import struct
 import zlib
 
 HEADER = struct.Struct("<4sHHIIIIQQIII")
 ENTRIES, CALLS, KERNEL_EVENTS = 1, 2, 3
-FUNCTION_ENTRY, TRAIT_ENTRY = 4, 9
+FUNCTION_ENTRY, THREAD_ENTRY, TRAIT_ENTRY, PATTERN_ENTRY = 4, 5, 9, 10
 NOTE, FIRST_SHORT_ENTER, LONG_STEP, RESUMED = 10, 32, 255, 1
 OPERAND_COUNTS = {3: 1, 4: 1, 5: 3, 6: 1, 7: 2, 8: 1, 9: 1, 11: 1}
 
@@ -63,6 +64,10 @@ def entry_parts(entries):
             yield "function", fields.number()
         elif kind == TRAIT_ENTRY:
             yield "trait", fields.numbers(2)[1]
+        elif kind == PATTERN_ENTRY:
+            fields.numbers(4), fields.text()
+            for letter in re.findall(rb"%(.)", fields.text()):
+                yield "conversion", letter.decode()
 
 
 def call_parts(open_calls, operations, steps, operands):

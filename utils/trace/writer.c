@@ -62,9 +62,8 @@ void trace_writer_begin_block(struct trace_writer *writer)
 void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry)
 {
     entry_put(&writer->entries, type, entry);
-    if (writer->keeps_names && type != ENTRY_RUN_START && type != ENTRY_RUN_END &&
-        type != ENTRY_LOSS)
-        entry_put(&writer->names, type, entry);
+    if (writer->is_series)
+        preamble_add(&writer->preamble, type, entry);
     if (writer->entries.count >= PENDING_ENTRIES)
         write_entries(writer);
     if (writer->hooks.on_entry)
@@ -87,9 +86,16 @@ uint32_t trace_writer_add_function(struct trace_writer *writer, struct function_
 
 uint32_t trace_writer_add_thread(struct trace_writer *writer, struct thread_entry thread)
 {
-    thread.id = writer->threads++;
+    if (!preamble_reuse_thread(&writer->preamble, &thread.id))
+        thread.id = writer->threads++;
     trace_writer_add(writer, ENTRY_THREAD, &thread);
     return thread.id;
+}
+
+void trace_writer_end_thread(struct trace_writer *writer, uint32_t id)
+{
+    if (writer->is_series)
+        preamble_end_thread(&writer->preamble, id);
 }
 
 void trace_writer_flush(struct trace_writer *writer)
@@ -115,7 +121,7 @@ void trace_writer_bound(struct trace_writer *writer, uint64_t most_bytes, uint64
     const uint64_t least_blocks = 16;
 
     writer->most_bytes = most_bytes ? most_bytes : UINT64_MAX;
-    writer->keeps_names = file_bytes;
+    writer->is_series = file_bytes;
     while (writer->block_events * least_blocks >
            MIN(writer->most_bytes, file_bytes ? file_bytes : UINT64_MAX))
         writer->block_events /= 2;
@@ -139,6 +145,22 @@ void trace_writer_close_run(struct trace_writer *writer, const struct fact_entry
     writer->is_full = was_full;
 }
 
+static void write_preamble(struct trace_writer *writer)
+{
+    bytes_t preamble = preamble_start_file(&writer->preamble);
+
+    for (struct cursor entries = cursor_over(preamble.items, preamble.count); entries.left;) {
+        const uint8_t *entry = entries.next;
+
+        cursor_varint(&entries);
+        cursor_sized(&entries);
+        bytes_put(&writer->entries, entry, entries.next - entry);
+        if (writer->entries.count >= PENDING_ENTRIES)
+            write_entries(writer);
+    }
+    array_free(&preamble);
+}
+
 uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
                                 const struct run_start *start)
 {
@@ -151,15 +173,7 @@ uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
     writer->blocks = 0;
     writer->file++;
     trace_writer_add(writer, ENTRY_RUN_START, start);
-    for (struct cursor names = cursor_over(writer->names.items, writer->names.count); names.left;) {
-        const uint8_t *entry = names.next;
-
-        cursor_varint(&names);
-        cursor_sized(&names);
-        bytes_put(&writer->entries, entry, names.next - entry);
-        if (writer->entries.count >= PENDING_ENTRIES)
-            write_entries(writer);
-    }
+    write_preamble(writer);
     trace_writer_flush(writer);
     return size;
 }
@@ -170,7 +184,7 @@ void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end)
         trace_writer_close_run(writer, NULL, end);
     trace_writer_flush(writer);
     compressors_deinit(&writer->compressors);
-    array_free(&writer->names);
+    preamble_deinit(&writer->preamble);
     array_free(&writer->entries);
     array_free(&writer->payload);
     array_free(&writer->output);

@@ -6,7 +6,7 @@
 #define FTR_UTILS_TRACE_WRITER_H
 
 #include "utils/trace/block.h"
-#include "utils/trace/entry.h"
+#include "utils/trace/preamble.h"
 
 struct call_encoder;
 
@@ -30,8 +30,8 @@ struct trace_writer {
     bool is_full; /* only the end of the run is still written */
     size_t block_events;
     uint32_t file;
-    bool keeps_names;
-    bytes_t names; /* the entries that a new file needs again */
+    bool is_series;
+    struct preamble preamble; /* of a series */
     uint64_t calls;
     uint64_t suspended_calls; /* the last id given to one */
     uint32_t run;
@@ -69,6 +69,8 @@ static inline uint64_t trace_writer_size(const struct trace_writer *writer)
 uint32_t trace_writer_add_module(struct trace_writer *writer, struct module_entry module);
 uint32_t trace_writer_add_function(struct trace_writer *writer, struct function_entry function);
 uint32_t trace_writer_add_thread(struct trace_writer *writer, struct thread_entry thread);
+/* Nothing more will be written with this id, until it is given out again. */
+void trace_writer_end_thread(struct trace_writer *writer, uint32_t id);
 void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry);
 void trace_writer_flush(struct trace_writer *writer);
 

@@ -288,10 +288,20 @@ KEEP void *short_lived(void *unused)
     return unused;
 }
 
+HELPER void run_short_lived(void)
+{
+    run_threads(short_lived, 1);
+}
+
 KEEP void many_threads(void)
 {
     for (long i = 0; i < argument(0); i++)
-        run_threads(short_lived, 1);
+        run_short_lived();
+}
+
+KEEP void threads_on_request(void)
+{
+    repeat_on_request(run_short_lived);
 }
 
 KEEP void on_request(void)
