@@ -247,6 +247,16 @@ void binary_add_unnamed(const struct binary *binary, symbols_t *functions)
     }
 }
 
+bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    array_for_each(segment, &binary->code) {
+        *address = offset - segment->header.p_offset + segment->header.p_vaddr;
+        if (offset - segment->header.p_offset < segment->header.p_filesz)
+            return true;
+    }
+    return false;
+}
+
 static bool is_unchanged(const struct binary *binary)
 {
     struct stat status;

@@ -42,6 +42,8 @@ const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions);
 /* The function around an address. Where nothing says, one that starts there. */
 struct symbol binary_function_at(const struct binary *binary, uint64_t address);
+/* Where a byte of the file is loaded. False unless it is in an executable segment. */
+bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 /* Null if the file has changed since it was loaded. */
 struct source_index *binary_debug_info(struct binary *binary);
 /* The executable segment around an address, which is read once and kept; or null. */

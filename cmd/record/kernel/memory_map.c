@@ -1,7 +1,6 @@
 #include "cmd/record/kernel/memory_map.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@ struct code_file {
     uint64_t inode;
     bool was_opened;
     struct binary *binary; /* null if the file is gone, or is another one by now */
-    ARRAY(GElf_Phdr) segments;
 };
 
 struct memory_map *memory_map_create(const struct memory_map *parent)
@@ -82,21 +80,12 @@ static void open_file(struct code_file *file, pid_t pid)
 {
     AUTO_FREE char *under_root = format_text("/proc/%d/root%s", pid, file->path);
     int descriptor = open_if_same(file->path, file->inode);
-    GElf_Phdr segment;
-    Elf *elf;
 
     file->was_opened = true;
     if (descriptor < 0)
         descriptor = open_if_same(under_root, file->inode);
-    if (descriptor < 0)
-        return;
-    elf_version(EV_CURRENT);
-    elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-            array_add(&file->segments, segment);
-    elf_end(elf);
-    file->binary = binary_create(descriptor, file->path);
+    if (descriptor >= 0)
+        file->binary = binary_create(descriptor, file->path);
 }
 
 static struct kernel_symbol *symbol_in(const struct code_file *file, uint64_t offset,
@@ -104,10 +93,10 @@ static struct kernel_symbol *symbol_in(const struct code_file *file, uint64_t of
 {
     struct symbol found = {.name = ""};
     AUTO_FREE char *unversioned = NULL;
+    uint64_t address;
 
-    array_for_each(segment, &file->segments)
-        if (file->binary && offset - segment->p_offset < segment->p_filesz)
-            found = binary_function_at(file->binary, offset - segment->p_offset + segment->p_vaddr);
+    if (file->binary && binary_address_of(file->binary, offset, &address))
+        found = binary_function_at(file->binary, address);
     unversioned = copy_prefix(found.name, strcspn(found.name, "@"));
     return kernel_symbol_add(symbols, (struct kernel_symbol){.name = unversioned,
                                                              .module = file->path,
@@ -134,7 +123,6 @@ void code_files_deinit(struct code_files *files)
 {
     array_for_each(file, &files->all) {
         binary_destroy((*file)->binary);
-        array_free(&(*file)->segments);
         free((*file)->path);
         free(*file);
     }
