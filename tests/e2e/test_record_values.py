@@ -5,6 +5,7 @@ import pytest
 
 import harness
 import recording
+import trace_anatomy
 
 SOURCES = harness.PROGRAMS / "values"
 PG = harness.MODES["O2-pg"]
@@ -18,10 +19,10 @@ def build(folder, source="everyday.c", cc="gcc", flags=PG):
                    "$CC $CFLAGS -shared -fPIC plugin.c -o libplugin.so"], cc, flags)
 
 
-def replayed(folder, *names):
+def replayed(folder, *names, options=()):
     """Their calls, a line each, with the addresses that the system chose as ADDRESS."""
     calls, stack = [], []
-    replay = harness.output(folder, "replay", "--flat")
+    replay = harness.output(folder, "replay", "--flat", *options)
     for word, rest in re.findall(r"\] (enter|exit) (.*)", replay):
         if word == "enter":
             stack.append(len(calls))
@@ -85,6 +86,45 @@ def test_what_the_optimiser_took_is_unknown(tmp_path, cc, flags, options, lines)
     shown = replayed(tmp_path, "swapped", "lessened", "ignored", "old_style")[::2]
     assert [re.sub(r"(\.[a-z]+\.\d)+", "", line) for line in shown] == [
         *lines, "old_style(weight=2.5, n=1) = 3;"]
+
+
+def counted_up(numbers):
+    texts = ['"even"', '"odd"']
+    return [f"negated(number={n}, parity={texts[n % 2] if n % 3 else 'NULL'}, mode=STRICT) = {-n};"
+            for n in numbers]
+
+
+@pytest.mark.parametrize("options, runs, is_packed", [
+    (["--append"], 2, True), (["--ring", "8M"], 1, True), (["-N", "echo"], 1, False)])
+def test_values_are_the_same_however_they_are_stored(tmp_path, options, runs, is_packed):
+    build(tmp_path)
+    for _ in range(runs):
+        record(tmp_path, "-a", *options, "./app", "counts_up")
+    parts = set(trace_anatomy.parts((tmp_path / "ftr.data").read_bytes()))
+    assert (("note", 6) in parts) == (("note", 7) in parts) == is_packed
+    assert replayed(tmp_path, "negated") == runs * counted_up(range(20000))
+    assert replayed(tmp_path, "negated", options=["-F", "negated@if:arg1>19997"]) == (
+        runs * counted_up([19998, 19999]))
+
+
+def test_every_rotated_file_has_the_patterns_of_its_values(tmp_path):
+    build(tmp_path)
+    with recording.running([harness.FTR, "record", "--no-libcall", "--no-sched", "-a", "--rotate",
+                            "32k", "./app", "counts_up_twice"], tmp_path) as process:
+        recording.wait_until((tmp_path / "ftr.data.0002").exists)
+        process.stdin.write(b"\n")
+        assert harness.finish(process).status == 0
+    replay = "".join(harness.output(tmp_path, "replay", "--flat", path)
+                     for path in sorted(tmp_path.glob("ftr.data.*")))
+    calls = zip(re.findall(r"enter (negated\(.*\))", replay),
+                re.findall(r"exit negated.*( = .*)", replay), strict=True)
+    assert [f"{entry}{result};" for entry, result in calls] == 2 * counted_up(range(20000))
+
+
+def test_line_tables_alone_give_no_signatures(tmp_path):
+    build(tmp_path, flags="-O2 -g1 -pg")
+    assert "without debug information" in record(tmp_path, "-a", "./app", "ordinary").err
+    assert replayed(tmp_path, "parse", "sum") == ["parse();", "parse();", "sum();"]
 
 
 def test_a_filter_asks_for_the_argument_that_it_tests(tmp_path):

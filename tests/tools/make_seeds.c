@@ -49,6 +49,43 @@ static bytes_t scheduled_trace(void)
     return memory_writer_finish(&writer);
 }
 
+#define PUT_NOTE(thread, ns, type, text) encoder_note(thread, ns, type, text, sizeof(text) - 1)
+
+/* A run with every type of note, and every conversion of a pattern. */
+static bytes_t noted_trace(void)
+{
+    static const struct pattern_entry patterns[] = {{0, true, 1, true, "at", "%p8 {%d2, %x1}"},
+                                                    {1, false, 2, true, "mode", "%n%s"},
+                                                    {2, false, 0, true, "", "%u1%%"}};
+    struct trace_writer writer;
+    struct call_encoder thread;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/bin/app", .is_program = 1});
+    trace_writer_add_function(&writer, (struct function_entry){.symbol = "work"});
+    trace_writer_add(&writer, ENTRY_FACT, &(struct fact_entry){"counter", "cycles", "", 0});
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        trace_writer_add(&writer, ENTRY_PATTERN, &patterns[i]);
+    encoder_init(&thread, &writer,
+                 trace_writer_add_thread(&writer, (struct thread_entry){.tid = 1}));
+    for (uint64_t ns = 1000; ns <= 8000; ns += 1000) {
+        PUT_NOTE(&thread, ns, NOTE_PACKED_ARGUMENTS,
+                 "\0\0\x10\0\0\0\0\0\0\xfe\xff\x2a\1\7\0\0\0\0\0\0\0SEVEN\0");
+        encoder_enter(&thread, ns, 0);
+        PUT_NOTE(&thread, ns + 5, NOTE_ARGUMENTS, "\3\4n\0two\0");
+        encoder_enter(&thread, ns + 5, 0);
+        PUT_NOTE(&thread, ns + 10, NOTE_MARK, "\0\0halfway\0");
+        PUT_NOTE(&thread, ns + 15, NOTE_COUNTERS, "\x40\1");
+        PUT_NOTE(&thread, ns + 20, NOTE_HIDDEN_COST, "\3");
+        PUT_NOTE(&thread, ns + 25, NOTE_RESULT, "\0\0NULL\0");
+        encoder_leave(&thread, ns + 25, CALL_RETURNED);
+        PUT_NOTE(&thread, ns + 30, NOTE_PACKED_RESULT, "\2\x32");
+        encoder_leave(&thread, ns + 30, CALL_RETURNED);
+    }
+    encoder_deinit(&thread);
+    return memory_writer_finish(&writer);
+}
+
 /* As it is, and bare. Frees the file. */
 static bool save_trace(const char *folder, size_t number, bytes_t file)
 {
@@ -104,7 +141,7 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && same_text(argv[1], "trace"))
         return !save_trace(argv[2], 0, sample_trace()) ||
-               !save_trace(argv[2], 1, scheduled_trace());
+               !save_trace(argv[2], 1, scheduled_trace()) || !save_trace(argv[2], 2, noted_trace());
     if (argc == 3 && same_text(argv[1], "chunks"))
         return !save_steps(argv[2]);
     if (argc == 3 && same_text(argv[1], "options"))

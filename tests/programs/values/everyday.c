@@ -93,6 +93,26 @@ KEEP void ordinary(void)
     CHECK(windows(5, 3) == 2);
 }
 
+KEEP long negated(int number, const char *parity, enum mode mode)
+{
+    USE(parity);
+    USE(mode);
+    return -number;
+}
+
+KEEP void counts_up(void)
+{
+    for (int number = 0; number < 20000; number++)
+        USE(negated(number, number % 3 ? number % 2 ? "odd" : "even" : NULL, STRICT));
+}
+
+KEEP void counts_up_twice(void)
+{
+    counts_up();
+    CHECK(getchar() == '\n');
+    counts_up();
+}
+
 KEEP void strings(void)
 {
     for (char **text = arguments; *text; text++)
