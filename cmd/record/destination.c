@@ -17,8 +17,6 @@ enum occupant { VACANT, EMPTY_FILE, TRACE, SOMETHING_ELSE };
 static enum occupant occupant_of(const char *path)
 {
     struct stat status;
-    int descriptor;
-    bool is_trace;
 
     if (lstat(path, &status))
         return VACANT;
@@ -26,12 +24,7 @@ static enum occupant occupant_of(const char *path)
         return EMPTY_FILE;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return SOMETHING_ELSE;
-    descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return SOMETHING_ELSE;
-    is_trace = starts_as_trace(descriptor);
-    close(descriptor);
-    return is_trace ? TRACE : SOMETHING_ELSE;
+    return is_trace_file(path) ? TRACE : SOMETHING_ELSE;
 }
 
 static bool check_replaceable(const char *path, struct error *error)
@@ -139,11 +132,16 @@ bool destination_init_appending(struct destination *destination, const char *typ
     *destination = (struct destination){.descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC),
                                         .path = copy_text(path)};
     if (destination->descriptor < 0)
-        return fail(error, "cannot append to %s: %m", path);
-    if (flock(destination->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        error_set(error, "cannot append to %s: %m", path);
+    else if (flock(destination->descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        error_set(error,
+                  "cannot append to %s: another recording is writing to it; wait for that, or "
+                  "choose another name with -d",
+                  path);
+    else
         return true;
     destination_deinit(destination);
-    return fail(error, "cannot append to %s: another recording is writing to it", path);
+    return false;
 }
 
 bool destination_commit_for(struct destination *destination, pid_t program, struct error *error)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "libmcount/abi.h"
-#include "utils/base/array.h"
+#include "utils/trace/scanner.h"
 
 char *find_program(const char *name)
 {
@@ -79,20 +79,42 @@ static _Noreturn void become_program(const struct launch *launch, const char *ru
     _exit(write(report, &failure, sizeof failure) < 0 ? EXIT_FTR_FAILED : EXIT_CANNOT_RUN);
 }
 
+/* What to do about a name that the system would not run, or an empty text. */
+static const char *remedy_for(const char *name, int failure)
+{
+    struct stat status;
+    bool exists = stat(name, &status) == 0;
+
+    if (exists && S_ISDIR(status.st_mode))
+        return "; it is a folder, so name a program in it";
+    if (exists && S_ISREG(status.st_mode) && is_trace_file(name))
+        return "; it is a trace, which 'ftr report' and 'ftr replay' read";
+    if (exists && S_ISREG(status.st_mode) && !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        return "; if it is a program, make it executable with chmod +x";
+    if (exists || failure != ENOENT)
+        return "";
+    if (name[strcspn(name, "=/ ")] == '=')
+        return "; set a variable before the word ftr, or run the program through env";
+    if (strchr(name, ' '))
+        return "; give its arguments as words of their own, without quotes around them all";
+    return strchr(name, '/') ? "; check the path" : "; check the name and $PATH";
+}
+
 static int explain_failure(const char *name, int failure, struct error *error)
 {
     AUTO_FREE char *found = find_program(name);
+    const char *remedy = remedy_for(name, failure);
 
     if (failure != ENOENT) {
-        error_set(error, "cannot run %s: %s", name, strerror(failure));
+        error_set(error, "cannot run %s: %s%s", name, strerror(failure), remedy);
         return EXIT_CANNOT_RUN;
     }
     if (found)
         error_set(error, "cannot run %s: its interpreter or loader does not exist", name);
-    else if (access(name, X_OK) == 0)
+    else if (!*remedy)
         error_set(error, "%s: not found in PATH; for the one in this folder, say ./%s", name, name);
     else
-        error_set(error, "%s: no such program", name);
+        error_set(error, "%s: no such program%s", name, remedy);
     return EXIT_NOT_FOUND;
 }
 

@@ -219,6 +219,15 @@ static struct pool_settings settings_for(const struct record_options *options)
     return settings;
 }
 
+/* As in a shell, a bare name is looked for in $PATH, and not in this folder. */
+static void mention_namesake(const char *name, const char *program)
+{
+    AUTO_FREE char *namesake = format_text("./%s", name);
+
+    if (!strchr(name, '/') && access(namesake, X_OK) == 0 && program_inspect(namesake).has_hooks)
+        say("running %s; for the instrumented one in this folder, say %s", program, namesake);
+}
+
 struct run_result record_run(struct record_options *options, struct destination *destination)
 {
     AUTO_FREE char *program = find_program(options->command[0]);
@@ -231,6 +240,8 @@ struct run_result record_run(struct record_options *options, struct destination 
 
     if (program)
         recording.traits = program_inspect(program);
+    if (program && !recording.traits.has_hooks && !options->quiet)
+        mention_namesake(options->command[0], program);
     recording.launch = (struct launch){.command = options->command,
                                        .session = recording.session.name,
                                        .needs_asan = recording.traits.needs_asan};

@@ -80,8 +80,12 @@ def test_quiet(folder):
     (["--no-such-option", "./app"], 125, "no-such-option"),
     (["--clock=sundial", "./app"], 125, "monotonic"),
     (["-d", "missing/out", "./app"], 125, "cannot create missing/out"),
-    (["./simple.c"], 126, "Permission denied"),
-    (["/"], 126, "cannot run /"),
+    (["./simple.c"], 126, "Permission denied; if it is a program, make it executable"),
+    (["/"], 126, "cannot run /: Permission denied; it is a folder"),
+    (["./ftr.data"], 126, "it is a trace"),
+    (["ftr.data"], 127, "it is a trace"),
+    (["LEVEL=1", "./app"], 127, "through env"),
+    (["./app --level=1"], 127, "words of their own"),
     (["./missing"], 127, "no such program"),
     (["app"], 127, "say ./app"),
     (["./orphan"], 127, "interpreter"),
@@ -94,6 +98,12 @@ def test_failure_to_start_keeps_the_earlier_trace(folder, arguments, status, mes
                               env={**os.environ, "PATH": "/usr/bin:/bin"})
     assert message in result.err
     assert [path.read_bytes() for path in folder.glob("ftr.data*")] == [earlier]
+
+
+def test_a_namesake_in_the_folder_is_mentioned_if_it_is_instrumented(folder):
+    assert "this folder" not in recording.record(folder, "true").err
+    (folder / "app").rename(folder / "true")
+    assert "in this folder, say ./true" in recording.record(folder, "true").err
 
 
 def test_options_after_the_program_are_its_own(folder):

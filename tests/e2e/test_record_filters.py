@@ -59,6 +59,7 @@ def test_a_time_filter_keeps_the_slow_call_and_its_sleep(app):
 
 def test_an_unmatched_pattern_is_reported_and_keeps_nothing(app):
     assert "the nearest: handle" in record(app, "-F", "hadnle", "./app", "server", 1, 0).err
+    assert "repeat -F" in record(app, "-F", "handle,reply", "./app", "server", 1, 0).err
     assert counts(app) == {}
 
 

@@ -266,6 +266,10 @@ char *pattern_complaint(const struct pattern *pattern, const char *option, const
     for (size_t i = 0; i < NEAREST_NAMES; i++)
         names[i] = pattern->nearest[i].name;
     list = join_list(names);
-    return format_text("%s '%s' matches no %s%s%s", option, pattern->typed, what,
-                       *list ? "; the nearest: " : "", list);
+    if (strchr(pattern->name, ',') && !strpbrk(pattern->name, "(<[{"))
+        return format_text("%s '%s' matches no %s; repeat %s for each name", option, pattern->typed,
+                           what, option);
+    return format_text("%s '%s' matches no %s; %s%s", option, pattern->typed, what,
+                       *list ? "the nearest: " : "check the name, and that it was not inlined",
+                       list);
 }

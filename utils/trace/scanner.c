@@ -1,5 +1,6 @@
 #include "utils/trace/scanner.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -22,6 +23,18 @@ static bool has_magic_at(int descriptor, uint64_t offset)
 bool starts_as_trace(int descriptor)
 {
     return has_magic_at(descriptor, 0);
+}
+
+bool is_trace_file(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_trace;
+
+    if (descriptor < 0)
+        return false;
+    is_trace = starts_as_trace(descriptor);
+    close(descriptor);
+    return is_trace;
 }
 
 /* The offset of the first intact header at or after `offset`, or the size of the file. */

@@ -42,5 +42,7 @@ void damage_add(struct damage *damage, uint64_t offset);
 
 /* Whether the file starts as a trace of any version does. */
 bool starts_as_trace(int descriptor);
+/* The same, for a regular file. False if it cannot be opened. */
+bool is_trace_file(const char *path);
 
 #endif

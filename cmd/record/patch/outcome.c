@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cmd/message.h"
+#include "cmd/record/patch/functions.h"
 #include "utils/base/units.h"
 #include "utils/symbol/name.h"
 
@@ -128,18 +129,33 @@ static void warn_of_unmatched(const struct patcher *patcher, const struct patch_
     }
 }
 
-static void say_what_is_unseen(const struct patcher *patcher, const struct study *program,
+/* For a library, only if -P has taken functions that show the lack. */
+static bool lacks_names(const struct patcher *patcher, const struct study *study)
+{
+    const struct numbered_binary *binary = study->binary;
+
+    if (!binary->symbols || !binary_is_stripped(binary->symbols))
+        return false;
+    array_for_each(function, &study->functions)
+        if (!*function->symbol.name)
+            return true;
+    return study->is_named && !binary->has_hooks && patterns_reach(patcher->choice, binary, true);
+}
+
+static void say_what_is_unseen(const struct patcher *patcher, const struct study *study,
                                bool has_calls)
 {
-    if (patcher->choice->wanted.compiled.count && program->binary->symbols &&
-        binary_is_stripped(program->binary->symbols))
+    if (study->why_no_imports && study->binary->module.is_program)
+        say("the library calls of %s are not recorded: %s", name_of(study), study->why_no_imports);
+    else if (lacks_names(patcher, study))
         say("%s is stripped, so only the functions that it exports have names; install its debug "
             "symbols for the rest",
-            name_of(program));
-    else if (has_calls && !program->functions.count && !patcher->choice->filters->no_library_calls)
+            name_of(study));
+    else if (study->is_named && !study->binary->has_hooks && has_calls && !study->functions.count &&
+             !patcher->choice->filters->no_library_calls)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
-            name_of(program));
+            name_of(study));
 }
 
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
@@ -160,10 +176,7 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
             continue;
         patched += study->patchable;
         wanted += study->functions.count;
-        if (!quiet && study->why_no_imports && study->binary->module.is_program)
-            say("the library calls of %s are not recorded: %s", name_of(study),
-                study->why_no_imports);
-        else if (!quiet && study->is_named && !study->binary->has_hooks)
+        if (!quiet)
             say_what_is_unseen(patcher, study, has_calls);
     }
     warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
