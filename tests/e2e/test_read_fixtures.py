@@ -53,6 +53,23 @@ def test_counts_are_the_programs_own(trace):
     assert {name: counts[name] for name in expected} == expected
 
 
+def test_a_lost_pattern_gives_no_wrong_value(tmp_path):
+    def fields(trace):
+        (tmp_path / "ftr.data").write_bytes(trace)
+        return {row["fields"].partition(" ")[2]
+                for row in fixtures.result_of("dump", tmp_path / "ftr.data")["rows"]}
+
+    trace = next(path for path in fixtures.TRACES if path.stem == "packed").read_bytes()
+    whole, changed, start = fields(trace), set(), 0
+    while start < len(trace):
+        header = trace_anatomy.HEADER
+        end = start + header.size + header.unpack_from(trace, start)[-3]
+        if ("entry", trace_anatomy.PATTERN_ENTRY) in trace_anatomy.parts(trace[start:end]):
+            changed |= fields(trace[:start] + trace[end:]) - whole
+        start = end
+    assert changed == {"?", "result=?"}
+
+
 def test_every_part_of_the_format_is_in_a_fixture():
     found = collections.defaultdict(set)
     for trace in fixtures.TRACES:
