@@ -1,7 +1,7 @@
 #include "cmd/record/stream.h"
 
-#include "cmd/record/payload.h"
 #include "cmd/record/plain_calls.h"
+#include "cmd/record/records.h"
 #include "utils/base/units.h"
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
@@ -91,7 +91,7 @@ static bool is_in_its_calls(const struct stream *stream)
            !stream->tracker.image->replacing && !stream->tracker.image->is_off;
 }
 
-static void take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
+void stream_take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
 {
     absences_take(&stream->absences, wanted ? &stream->tracker : NULL, &stream->last_ns, until_ns);
 }
@@ -108,7 +108,7 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     if (is_in_its_calls(stream) && !stream->is_cut) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->absences.last_return_ns));
-        take_absences(stream, end_ns, true);
+        stream_take_absences(stream, end_ns, true);
     }
     tracker_end_all(&stream->tracker, end_ns, CALL_UNFINISHED);
     absences_deinit(&stream->absences);
@@ -167,14 +167,6 @@ static void note_damage(struct stream_context *context, struct stream *stream)
     context->damaged = stream->in_damage = stream->started = true;
 }
 
-static void remember_fork(struct stream_context *context, const struct stream *stream, uint32_t id)
-{
-    struct fork_point *fork = &context->forks[context->fork_count++ % REMEMBERED_FORKS];
-
-    fork->id = id;
-    open_calls_copy(&fork->calls, &stream->tracker.open);
-}
-
 static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
 {
     stream_forget_absences(stream, ns);
@@ -188,110 +180,6 @@ static void start(struct stream_context *context, struct stream *stream, uint64_
             tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
             return;
         }
-    }
-}
-
-static bool take_call(struct stream_context *context, struct tracker *tracker, uint64_t ns,
-                      const struct record *record)
-{
-    struct probe_meaning probe =
-        probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
-    uint32_t kind = (uint8_t)record->tag;
-
-    if (!probe.known)
-        return false;
-    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED)
-        tracker_exit(tracker, ns, kind, probe.function, record_value(record));
-    else
-        tracker_enter(tracker, ns, kind, probe, record_value(record));
-    return true;
-}
-
-/* Every thread's records from before have been taken, and those after wait behind RECORD_RESUME. */
-static void turn_off(struct stream_context *context, struct image *image, uint64_t ns)
-{
-    image->is_off = true;
-    array_for_each(each, &context->streams) {
-        struct stream *stream = *each;
-
-        if (stream->tracker.image != image)
-            continue;
-        take_absences(stream, ns, true);
-        stream->last_ns = MAX(stream->last_ns, ns);
-        tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
-    }
-}
-
-static bool take(struct stream_context *context, struct stream *stream, uint64_t ns,
-                 const struct record *record)
-{
-    uint64_t value = record_value(record), detail = record->tag >> RECORD_DETAIL_SHIFT;
-    struct range range = {value, value + detail * RECORD_STACK_UNIT};
-    struct tracker *tracker = &stream->tracker;
-    uint32_t kind = (uint8_t)record->tag;
-
-    if (stream->calibrating && kind != RECORD_CALIBRATED) {
-        calibration_add(&context->calibration, kind, ns);
-        return true;
-    }
-    switch (kind) {
-    case RECORD_CALIBRATING:
-        stream->calibrating = true;
-        return true;
-    case RECORD_CALIBRATED:
-        stream->calibrating = false;
-        calibration_write(&context->calibration, context->probes.writer,
-                          timebase_duration_ns(&context->timebase, value));
-        return true;
-    case RECORD_UNWIND:
-        tracker_exit(tracker, ns, kind, 0, value);
-        return true;
-    case RECORD_JUMP:
-    case RECORD_SWITCH:
-        tracker_move(tracker, ns, kind, value);
-        return true;
-    case RECORD_STACK:
-        tracker_declare_stack(tracker, ns, range);
-        return true;
-    case RECORD_SIGNAL_STACK:
-        tracker->signal_stack = range;
-        return true;
-    case RECORD_FORK:
-        remember_fork(context, stream, value);
-        return true;
-    case RECORD_EXEC:
-    case RECORD_ALIVE:
-        /* A vfork child shares its parent's image, and leaves it as it is. */
-        if (stream->origin.pid == tracker->image->pid)
-            tracker->image->replacing = kind == RECORD_EXEC;
-        stream->replaced = kind == RECORD_EXEC;
-        return true;
-    case RECORD_STALL:
-        value = timebase_duration_ns(&context->timebase, value);
-        context->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
-        tracker_stall(tracker, ns, value);
-        return true;
-    case RECORD_LOST:
-        tracker_gap(tracker, stream->last_ns, ns, value);
-        return true;
-    case RECORD_MARK:
-    case RECORD_SPAN:
-        return true;
-    case RECORD_SPAN_END:
-        spans_end(&context->spans, tracker, ns);
-        return true;
-    case RECORD_OFF:
-        turn_off(context, tracker->image, ns);
-        return true;
-    case RECORD_RESUME:
-        tracker->image->is_off = false;
-        tracker_end_all(tracker, stream->last_ns, CALL_UNFINISHED);
-        return true;
-    case RECORD_THREAD_EXIT:
-        tracker_end_all(tracker, ns, CALL_UNWOUND);
-        return true;
-    default:
-        return record_is_call(kind) && take_call(context, tracker, ns, record);
     }
 }
 
@@ -336,10 +224,11 @@ static void take_absences_before(struct stream_context *context, struct stream *
     uint32_t kind = (uint8_t)record->tag;
 
     if (kind == RECORD_STALL)
-        take_absences(stream,
-                      ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
-                      true);
-    take_absences(stream, ns, kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
+        stream_take_absences(
+            stream, ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
+            true);
+    stream_take_absences(stream, ns,
+                         kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }
 
 /* Gathering a payload is the tracer's work, so it is charged to no call. */
@@ -354,12 +243,12 @@ static bool take_with_payload(struct stream_context *context, struct stream *str
     if (record_value(data))
         find_time(&context->timebase, data, &start_ns);
     start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
-    take_absences(stream, start_ns, true);
-    take_absences(stream, ns, false);
+    stream_take_absences(stream, start_ns, true);
+    stream_take_absences(stream, ns, false);
     if (stream->tracker.open.frames.count && start_ns < ns)
         encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
-    taken = payload_take(context, stream, ns, record, cursor_over(payload, size)) &&
-            take(context, stream, ns, record);
+    taken = record_take_payload(context, stream, ns, record, cursor_over(payload, size)) &&
+            record_take(context, stream, ns, record);
     encoder_attach(&stream->tracker.encoder, 0, NULL, 0);
     return taken;
 }
@@ -392,7 +281,7 @@ static enum outcome take_slowly(struct stream_context *context, struct stream *s
         start(context, stream, *ns);
     if (last == first) {
         take_absences_before(context, stream, &record, *ns);
-        taken = take(context, stream, *ns, &record);
+        taken = record_take(context, stream, *ns, &record);
     } else {
         taken = take_with_payload(context, stream, *ns, &record, first, size);
     }
@@ -482,6 +371,7 @@ uint64_t stream_drain(struct stream_context *context, struct stream *stream, uin
     }
     /* A thread that switches often and calls nothing must not fill the recorder's memory. */
     if (!stream->rounds_behind && !stream->has_ring)
-        take_absences(stream, absences_overflow_ns(&stream->absences), is_in_its_calls(stream));
+        stream_take_absences(stream, absences_overflow_ns(&stream->absences),
+                             is_in_its_calls(stream));
     return STREAM_DRAINED;
 }

@@ -71,6 +71,9 @@ void stream_destroy(struct stream_context *context, struct stream *stream);
 void stream_add_chunk(struct stream_context *context, struct stream *stream,
                       struct queued_chunk chunk);
 
+/* Moves past the thread's time off the CPU up to then, and if `wanted` puts that in the trace. */
+void stream_take_absences(struct stream *stream, uint64_t until_ns, bool wanted);
+
 /* For rings. A window is a stretch of records with no hole; `open` has its first calls' entries. */
 void stream_open_window(struct stream_context *context, struct stream *stream,
                         const struct record *open, size_t count);

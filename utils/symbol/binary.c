@@ -205,7 +205,7 @@ const char *binary_build_id(const struct binary *binary)
 
 static uint64_t outline_size(const struct binary *binary, const struct outline *outline)
 {
-    uint8_t entry[16];
+    uint8_t entry[16] = {0};
     struct cursor cursor = cursor_over(entry, sizeof entry);
 
     if (pread(binary->descriptor, entry, sizeof entry, outline->entry_offset) != sizeof entry)

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "utils/symbol/dwarf_type.h"
+#include "utils/symbol/dwarf_entry.h"
 
 enum { DEEPEST_SCOPE = 32 };
 

@@ -25,22 +25,4 @@ bool type_store_covers(struct type_store *store, Dwarf_Die *unit);
 /* The type of a parameter, or the result of a function. Null for void. */
 const struct type *type_store_read(struct type_store *store, Dwarf_Die *owner);
 
-/* These look through DW_AT_abstract_origin and DW_AT_specification. */
-bool entry_flag(Dwarf_Die *entry, unsigned attribute);
-uint64_t entry_number(Dwarf_Die *entry, unsigned attribute, uint64_t absent);
-/* Empty if it has none. */
-const char *entry_name(Dwarf_Die *entry);
-/* A constant in any form of up to 64 bits. */
-bool attribute_constant(Dwarf_Attribute *attribute, uint64_t *value);
-bool is_cxx(int language);
-/* Whether a member function of this name constructs the class. */
-bool names_constructor(const char *function, const char *class_name);
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name that is being declared. */
-#define for_each_child(child, parent)                                                              \
-    for (Dwarf_Die child##_storage,                                                                \
-         *child = dwarf_child(parent, &child##_storage) ? NULL : &child##_storage;                 \
-         child; child = dwarf_siblingof(child, child) ? NULL : child)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 #endif

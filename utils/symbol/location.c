@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "utils/symbol/dwarf_type.h"
+#include "utils/symbol/dwarf_entry.h"
 
 struct expression {
     Dwarf_Attribute *attribute;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "utils/base/text.h"
+#include "utils/symbol/dwarf_entry.h"
 #include "utils/symbol/dwarf_type.h"
 #include "utils/symbol/location.h"
 #include "utils/symbol/name.h"
