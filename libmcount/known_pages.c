@@ -9,7 +9,8 @@
 enum {
     ADDRESS_BITS = 47,
     INDEX_BITS = 16,
-    TAG_SHIFT = __builtin_ctz(ARCH_PAGE_SIZE) + INDEX_BITS,
+    PAGE_BITS = 12, /* of the only pages that are ever known */
+    TAG_SHIFT = PAGE_BITS + INDEX_BITS,
     /* An entry is a generation, with the top of the page's address in its low bits. */
     GENERATION_STEP = 1 << (ADDRESS_BITS - TAG_SHIFT),
     /* Further threads read through the kernel. */
@@ -32,7 +33,7 @@ static __thread struct reader *own_reader;
 
 static uint64_t *entry_of(uintptr_t address)
 {
-    return &entries[address / ARCH_PAGE_SIZE % (1 << INDEX_BITS)];
+    return &entries[(address >> PAGE_BITS) % (1 << INDEX_BITS)];
 }
 
 bool pages_read(void *to, uintptr_t address, size_t size)

@@ -87,9 +87,9 @@ take_batch(const struct surroundings *around, const struct record *next, const s
                 size_t tail_calls = top->tail_calls;
 
                 if (tail_calls >= (size_t)(end - next) ||
-                    (top[-tail_calls].is_root && !has_one_stack(around)))
+                    ((top - tail_calls)->is_root && !has_one_stack(around)))
                     break;
-                top = top[-tail_calls].is_root ? &outside : top - tail_calls - 1;
+                top = (top - tail_calls)->is_root ? &outside : top - tail_calls - 1;
                 for (end -= tail_calls; tail_calls; tail_calls--)
                     batch_return(&batch, ns);
             } else {

@@ -95,7 +95,7 @@ static void print_call(const struct dumper *dumper, const struct call_event *eve
     char text[LONGEST_START], *end = put_start(text, event->time_ns, tid);
     FILE *file = dumper->output->file;
 
-    memcpy(memset(end, ' ', KIND_WIDTH), kind, strlen(kind));
+    *stpcpy(memset(end, ' ', KIND_WIDTH), kind) = ' ';
     end = stpcpy(put_number(stpcpy(end + KIND_WIDTH, " depth="), open - enters, 0, ' '), " ");
     fwrite_unlocked(text, 1, end - text, file);
     fputs_unlocked(function_of(dumper, event->call->function)->label, file);

@@ -19,17 +19,18 @@ struct clock {
 
 /* Hands the calls that are still open to the reader, which has had the first all along. */
 static void hand_back(const struct plain_fold *fold, struct call_reader *reader,
-                      const struct frame *first, const struct frame *last)
+                      const struct frame *first, const struct frame *last, bool compensates)
 {
     struct stack_top *top = &reader->top;
 
     for (const struct frame *frame = first; frame <= last; frame++) {
-        uint64_t stalled_ns = reader->compensates ? frame->stalled_before_ns : top->stalled_ns;
+        if (frame != first) {
+            uint64_t stalled_ns = compensates ? frame->stalled_before_ns : top->stalled_ns;
 
-        if (frame != first)
             *top->end++ = (struct open_call){.start_ns = frame->start_ns + stalled_ns,
                                              .stalled_before_ns = stalled_ns,
                                              .function = frame->function - fold->functions};
+        }
         top->end[-1].children_ns = frame->children_ns;
         fold->rows[frame->function->index].tracer_ps += frame->tracer_ps;
     }
@@ -132,7 +133,7 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_rea
     top->function = function;
     top->children_ns = children_ns;
     top->tracer_ps = tracer_ps;
-    hand_back(fold, reader, frames, top);
+    hand_back(fold, reader, frames, top, compensates);
     reader->next += next - first;
     reader->top.now_ns = clock.ns + clock.stalled_ns;
     reader->top.stalled_ns = clock.stalled_ns;

@@ -24,7 +24,7 @@ static uint64_t put_number(bytes_t *text, enum conversion letter, unsigned size,
 /* Carries out the conversion after a %, and moves on past it. True if it has a number. */
 static bool convert(bytes_t *text, const char **pattern, struct cursor *data, int64_t *number)
 {
-    enum conversion letter = *(*pattern)++;
+    enum conversion letter = (unsigned char)*(*pattern)++;
     size_t size;
 
     switch (letter) {

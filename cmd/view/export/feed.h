@@ -46,7 +46,7 @@ struct feeder {
     {                                                                                              \
         void *context = ((struct feed *)feed)->context;                                            \
         struct fed_event event = {.thread = block->thread, .block = block};                        \
-        struct call_event decoded;                                                                 \
+        struct call_event decoded = {0};                                                           \
                                                                                                    \
         if (!feed_start_block(feed, decoder, block))                                               \
             return;                                                                                \

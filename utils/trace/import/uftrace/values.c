@@ -117,7 +117,7 @@ static bool put_enum(char *out, const char *enumerators, uint32_t value)
 static void put_integer(char *out, const struct value_spec *spec, uint64_t bits,
                         struct field *field)
 {
-    int unused = 64 - 8 * MIN(spec->size, 8);
+    int unused = (64 - 8 * MIN(spec->size, 8)) % 64;
     int64_t number = (int64_t)(bits << unused) >> unused;
     bool is_unsigned = spec->format && strchr("uxop", spec->format);
     bool is_untyped = !spec->format || spec->format == 'e';
