@@ -58,6 +58,7 @@ KEEP void once(void)
 /* sandbox prctl|seccomp|unseen|inline [COMMAND...] */
 KEEP void sandbox(void)
 {
+    stop_profiling_timer();
     once();
     forbid_reading(arguments[0]);
     once();
