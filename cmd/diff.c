@@ -1,5 +1,6 @@
 #include "cmd/diff.h"
 
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 #include "cmd/view/html/diff_page.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER };
-enum { ROWS_IN_SUMMARY = 10 };
+enum { ROWS_IN_SUMMARY = 10, LARGE_DRIFT_PERCENT = 10 };
 
 struct diff_command {
     struct table_options options;
@@ -136,6 +137,10 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     health_add(&health, &traces[NEW]);
     warn_of_unlike_sides(sides, traces, &health.warnings);
     judgement_init(&judgement, sides);
+    if (options->traces.lens.compensate && fabs(judgement.drift_percent) >= LARGE_DRIFT_PERCENT)
+        array_add(&health.warnings,
+                  copy_text("each run has its own estimate of the hooks' cost, which adds noise; "
+                            "the verdict is sharper without --compensate"));
     name_pairs(&judgement.pairs, options->view.names);
     status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
                                          : show_diff(command, plan, &judgement, traces, &health);

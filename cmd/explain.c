@@ -76,6 +76,10 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
             brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));
         return EXIT_UNUSABLE;
     }
+    if (!calls->slowest.count) {
+        say_not_called(catalog, calls->chosen);
+        return EXIT_UNUSABLE;
+    }
     if (command->call > calls->slowest.count) {
         say("%s has %s outermost call%s here, so there is no call %s to explain; lower --call, or "
             "widen the range and the filters",

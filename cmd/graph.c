@@ -59,8 +59,7 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
     call_tree_deinit(tree);
     *tree = callers;
     if (tree->nodes.count == 1)
-        say("%s is not called in this part of the trace; widen the range or the filters",
-            command->callers_of);
+        say_not_called(catalog, chosen);
     return tree->nodes.count > 1;
 }
 

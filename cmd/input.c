@@ -1,10 +1,13 @@
 #include "cmd/input.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "cmd/foreign_input.h"
 #include "cmd/message.h"
+#include "cmd/view/call_words.h"
 #include "utils/analysis/filtered_trace.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
@@ -65,6 +68,30 @@ void note_sleep(const struct profile *profile, const struct table_plan *plan)
         same_text(plan->sort_keys.items[0]->key, "total"))
         say("for %.0f%% of this time threads were asleep; -s on-cpu puts the work first",
             100.0 * sleep_ns / profile->run_ns);
+}
+
+void say_not_called(const struct catalog *catalog, const bool *chosen)
+{
+    struct function *const *function = catalog->functions.items;
+
+    while (!*chosen++)
+        function++;
+    if ((*function)->muted)
+        say("%s is muted here, so its calls were not seen; record without muting to see them",
+            (*function)->label);
+    else
+        say("no call of %s starts in this part of the trace; widen the range or the filters",
+            (*function)->label);
+}
+
+void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
+{
+    array_for_each(run, &trace->runs)
+        if (run->last_ns)
+            return;
+    if (choice->paths.count == 1 && trace_is_complete(trace) &&
+        !filters_change_calls(&choice->filters))
+        warn("%s has no calls; record it again, and 'ftr record' says why", trace->path);
 }
 
 /* An empty result would look like an answer. */
@@ -139,9 +166,51 @@ static bool open_source(struct trace *trace, const char *path, const struct lens
     descriptor = is_piped                 ? save_standard_input(error)
                  : values == VALUES_SHOWN ? open_converted(path, error)
                                           : open_converted_calls(path, error);
-    return descriptor >= 0 &&
-           trace_open_descriptor_through(trace, descriptor, is_piped ? "standard input" : path,
-                                         lens, error);
+    return descriptor >= 0 && trace_open_descriptor_through(
+                                  trace, descriptor, is_piped ? PIPED_TRACE : path, lens, error);
+}
+
+static bool is_trace(const char *path)
+{
+    struct error error;
+    struct trace trace;
+
+    if (!trace_open(&trace, path, &error))
+        return false;
+    trace_close(&trace);
+    return true;
+}
+
+/* For a file that is not there. Returns whether it has said what may have been meant. */
+static bool suggest_other_file(const char *path)
+{
+    const char *name = basename(path);
+    AUTO_FREE char *folder = copy_prefix(path, name - path), *series = format_text("%s.0", name);
+    AUTO_FREE char *nearest = NULL;
+    struct suggestion suggestion = {.typed = name};
+    bool has_series = false;
+    struct dirent **entries;
+    int count;
+
+    if (access(path, F_OK) == 0 || errno != ENOENT ||
+        (count = scandir(*folder ? folder : ".", &entries, NULL, alphasort)) < 0)
+        return false;
+    for (int i = 0; i < count; i++) {
+        has_series |= starts_with(entries[i]->d_name, series);
+        suggestion_offer(&suggestion, entries[i]->d_name);
+    }
+    nearest = suggestion.best ? format_text("%s%s", folder, suggestion.best) : NULL;
+    while (count--)
+        free(entries[count]);
+    free(entries);
+    if (has_series)
+        say("there is no %s, but a series of rotated files; name one, or all as %s.[0-9]*", path,
+            path);
+    else if (nearest && is_trace(nearest))
+        say("there is no %s; did you mean %s?", path, nearest);
+    else
+        return false;
+    return true;
 }
 
 static bool open_unfiltered(struct trace *trace, const char *path,
@@ -151,7 +220,8 @@ static bool open_unfiltered(struct trace *trace, const char *path,
 
     if (open_source(trace, path, &choice->lens, values, &error))
         return true;
-    say("%s", error.text);
+    if (!suggest_other_file(path))
+        say("%s", error.text);
     return false;
 }
 
@@ -270,6 +340,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         if (sum->tree)
             call_tree_add(sum->tree, &trace, indexes);
         health_add(health, &trace);
+        warn_if_empty(&trace, traces);
         trace_close(&trace);
     }
     return check_filters(traces);

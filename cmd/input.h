@@ -29,6 +29,11 @@ void note_distortions(const struct profile *profile, bool rows_are_marked);
 /* Idle threads hide the working ones, unless the table is sorted by something else than time. */
 void note_sleep(const struct profile *profile, const struct table_plan *plan);
 
+/* Says why the chosen functions, of which there is at least one, have no call to show. */
+void say_not_called(const struct catalog *catalog, const bool *chosen);
+/* A table without rows would look like a fault of the reader. */
+void warn_if_empty(const struct trace *trace, const struct trace_choice *choice);
+
 /* Several traces, folded. */
 struct summed_traces {
     struct catalog catalog;

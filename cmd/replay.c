@@ -73,9 +73,12 @@ int replay_trace(struct trace *trace, const struct replay_options *options)
     return status;
 }
 
-static int show(void *command, struct trace *trace)
+static int show(void *input, struct trace *trace)
 {
-    return replay_trace(trace, &((struct replay_command *)command)->options);
+    const struct replay_command *command = input;
+
+    warn_if_empty(trace, &command->traces);
+    return replay_trace(trace, &command->options);
 }
 
 static int run(struct parser *parser)

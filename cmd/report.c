@@ -64,8 +64,7 @@ static int show_histogram(const struct report_command *command, const struct sum
         if (chosen[i])
             stats_merge(&stats, &sum->profile.functions.items[first = i]);
     if (!stats.calls) {
-        say("no call of %s starts in this part of the trace; widen the range or the filters",
-            functions[first]->label);
+        say_not_called(&sum->catalog, chosen);
         histogram_deinit(&stats.totals);
         return EXIT_UNUSABLE;
     }

@@ -1,6 +1,7 @@
 #include "cmd/view/call_words.h"
 
 #include "cmd/view/output.h"
+#include "utils/base/text.h"
 #include "utils/trace/note.h"
 
 const struct call_word origin_words[] = {
@@ -43,4 +44,10 @@ char *caller_chain_text(const char *const *labels, size_t count, bool is_whole)
     while (count--)
         fprintf(file, "%s%s", labels[count], count ? " > " : "");
     return printout_finish(&chain);
+}
+
+char *replay_command_start(const char *path)
+{
+    return shell_words(
+        (char *[]){"ftr", "replay", "-d", same_text(path, PIPED_TRACE) ? "-" : (char *)path, NULL});
 }

@@ -21,4 +21,9 @@ char *call_values_text(struct cursor arguments, struct cursor result);
 /* "... > parse > alloc", from labels that start with the innermost. The caller frees it. */
 char *caller_chain_text(const char *const *labels, size_t count, bool is_whole);
 
+/* What the trace that is given as - is called. */
+#define PIPED_TRACE "standard input"
+/* "ftr replay -d FILE", for a shell. The caller frees it. */
+char *replay_command_start(const char *path);
+
 #endif

@@ -60,12 +60,11 @@ static uint64_t elapsed_ns(const struct explanation *explanation, const struct s
 static char *replay_command(const struct explanation *explanation)
 {
     const struct slow_call *slow = &explanation->calls->slowest.items[explanation->rank];
-    const char *path = explanation->calls->trace->path;
-    AUTO_FREE char *file = shell_words((char *[]){"-d", (char *)path, NULL});
+    AUTO_FREE char *start = replay_command_start(explanation->calls->trace->path);
     AUTO_FREE char *thread =
         format_text(" --tid %" PRIu64, thread_of(explanation, slow)->entry.tid);
 
-    return format_text("ftr replay %s%s -r %" PRIu64 ".%09" PRIu64 "~%" PRIu64 ".%09" PRIu64, file,
+    return format_text("%s%s -r %" PRIu64 ".%09" PRIu64 "~%" PRIu64 ".%09" PRIu64, start,
                        slow->call.migrated ? "" : thread, slow->call.start_ns / NS_PER_S,
                        slow->call.start_ns % NS_PER_S, slow->call.end_ns / NS_PER_S,
                        slow->call.end_ns % NS_PER_S);

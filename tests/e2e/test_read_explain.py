@@ -190,6 +190,15 @@ def test_time_off_the_cpu_has_no_code(tmp_path):
 def test_muting_is_noted(tmp_path):
     trace = in_a_row(Trace(), [("tiny", 5), ("tiny", 6), ("other", 7)])
     trace.mute("tiny")
+    trace.mute("unseen")
     trace.write(tmp_path)
+    for words in ("explain", "graph --callers", "report --histogram"):
+        assert "record without muting" in refusal(tmp_path, *words.split(), "unseen")
     assert "tiny was muted" in ftr(tmp_path, "explain", "tiny").err
-    assert "1 function was muted" in ftr(tmp_path, "explain", "other").err
+    assert "2 functions were muted" in ftr(tmp_path, "explain", "other").err
+
+
+def test_the_replay_command_of_a_piped_trace(tmp_path):
+    serve(tmp_path, {})
+    with open(tmp_path / "ftr.data", "rb") as trace:
+        assert "ftr replay -d - --tid" in ftr(tmp_path, "explain", "handle", "-", stdin=trace).out

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from harness import output
-from traces import KILLED, UNWOUND, Trace, has, table
+from harness import ftr, output
+from traces import KILLED, UNWOUND, Trace, has, in_a_row, refusal, table
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +64,21 @@ def test_dump(sample):
         "0.000001080 100 exit depth=0 main", "0.000001030 200 inherit depth=0 main",
         "0.000001035 200 abandon call=9 pieces=2", "0.000001040 200 gap records=6",
         "0.000001040 200 unfinished depth=0 main"]
+
+
+def test_a_trace_that_is_not_there(tmp_path):
+    (tmp_path / "runs").mkdir()
+    for name in ("runs/old.data", "ftr.data.0007"):
+        in_a_row(Trace(), [("main", 5)]).write(tmp_path, name)
+    (tmp_path / "notes.txt").write_text("no trace")
+    assert "did you mean runs/old.data?" in refusal(tmp_path, "info", "runs/odl.data")
+    assert "all as ftr.data.[0-9]*" in refusal(tmp_path, "report")
+    for missing in ("notes.tx", "nowhere/old.data"):
+        assert "'ftr record PROGRAM'" in refusal(tmp_path, "info", missing)
+
+
+@pytest.mark.parametrize("command", ["report", "graph", "replay"])
+def test_a_trace_without_calls_says_so(tmp_path, command):
+    Trace().write(tmp_path)
+    result = ftr(tmp_path, command)
+    assert result.status == 0 and "has no calls" in result.err

@@ -200,7 +200,7 @@ static void add_words(json_t *timeline)
 
 static void add_replay_command(json_t *timeline, const struct trace *trace)
 {
-    AUTO_FREE char *command = shell_words((char *[]){"ftr", "replay", "-d", trace->path, NULL});
+    AUTO_FREE char *command = replay_command_start(trace->path);
 
     page_set_text(timeline, "replay", "%s", command);
 }
