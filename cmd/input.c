@@ -11,6 +11,7 @@
 #include "utils/analysis/filtered_trace.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
+#include "utils/trace/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
 {
@@ -170,17 +171,6 @@ static bool open_source(struct trace *trace, const char *path, const struct lens
                                   trace, descriptor, is_piped ? PIPED_TRACE : path, lens, error);
 }
 
-static bool is_trace(const char *path)
-{
-    struct error error;
-    struct trace trace;
-
-    if (!trace_open(&trace, path, &error))
-        return false;
-    trace_close(&trace);
-    return true;
-}
-
 /* For a file that is not there. Returns whether it has said what may have been meant. */
 static bool suggest_other_file(const char *path)
 {
@@ -206,7 +196,7 @@ static bool suggest_other_file(const char *path)
     if (has_series)
         say("there is no %s, but a series of rotated files; name one, or all as %s.[0-9]*", path,
             path);
-    else if (nearest && is_trace(nearest))
+    else if (nearest && is_trace_file(nearest))
         say("there is no %s; did you mean %s?", path, nearest);
     else
         return false;

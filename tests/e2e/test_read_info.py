@@ -38,7 +38,8 @@ def test_info_json(sample):
 
 def test_info_text(sample):
     lines = {" ".join(line.split()) for line in output(sample, "info").splitlines()}
-    assert {"Complete no, records lost", "Lost records 6, because of a test", "Run 2, where it differs from run 1",
+    assert {"Complete no, records lost", "Lost records 6, because of a test",
+            "Run 2, where it differs from run 1",
             "Outcome exited with 3", "Outcome killed by SIGABRT (Aborted)", "Elapsed 2.000 us",
             "Modules /bin/app build-id beef", "Stalled 0.025 us"} <= lines
     assert output(sample, "info").count("Host") == 1

@@ -163,10 +163,10 @@ def test_the_usual_lines_are_like_any_others(tmp_path):
     """They have a loop of their own, which colour turns off."""
     trace = Trace()
     threads = trace.thread(), trace.thread(101)
-    for start in range(0, 3_000_000, 1000):
-        thread = threads[start % 7000 == 0].enter(start, "outer").enter(start + 1, "x" * 100)
-        thread.call("leaf", start + 2, start + 3).enter(start + 4, "last")
-        thread.leave(start + 5, UNWOUND if start % 3000 else 0).leave(start + 6).leave(start + 999)
+    for time in range(0, 3_000_000, 1000):
+        thread = threads[time % 7000 == 0].enter(time, "outer").enter(time + 1, "x" * 100)
+        thread.call("leaf", time + 2, time + 3).enter(time + 4, "last")
+        thread.leave(time + 5, UNWOUND if time % 3000 else 0).leave(time + 6).leave(time + 999)
     trace.write(tmp_path)
     coloured = output(tmp_path, "replay", "--color=always")
     assert output(tmp_path, "replay") == re.sub("\033.*?m", "", coloured)

@@ -87,15 +87,11 @@ static void explain(const struct output *output, struct trace *trace, const stru
                     const uint32_t *indexes, const bool *chosen)
 {
     struct slow_calls calls = {.trace = trace, .indexes = indexes, .chosen = chosen};
-    struct explanation explanation = {.calls = &calls, .catalog = catalog};
 
     slow_calls_find(&calls, 3);
     if (calls.slowest.count) {
-        slow_calls_compare(&calls, 0);
-        explanation.function =
-            catalog->functions.items[indexes[calls.slowest.items[0].call.function]];
-        explanation.listed = calls.slowest.count;
-        explanation.cause = find_cause(&calls, catalog);
+        struct explanation explanation = explain_call(&calls, catalog, 0, calls.slowest.count);
+
         print_explanation(output, FORMAT_TEXT, &explanation, (struct completeness){0});
     }
     slow_calls_deinit(&calls);

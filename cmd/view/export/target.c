@@ -31,16 +31,6 @@ static void remove_on_signals(const char *path)
             sigaction(fatal_signals[i], &action, NULL);
 }
 
-static bool is_trace(const char *path)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    bool found = descriptor >= 0 && starts_as_trace(descriptor);
-
-    if (descriptor >= 0)
-        close(descriptor);
-    return found;
-}
-
 static mode_t usual_mode(void)
 {
     mode_t mask = umask(0);
@@ -90,7 +80,7 @@ bool target_open(struct target *target, const char *name, struct error *error)
         return fail(error, "-o needs the name of a file");
     if (stat(name, &status))
         return open_temporary(target, usual_mode(), error);
-    if (S_ISREG(status.st_mode) && is_trace(name))
+    if (S_ISREG(status.st_mode) && is_trace_file(name))
         return fail(error, "%s is a trace, and is not replaced: -o names the file to write", name);
     if (S_ISREG(status.st_mode) && access(name, W_OK) == 0)
         return open_temporary(target, status.st_mode & ACCESSPERMS, error);
