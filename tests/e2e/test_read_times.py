@@ -1,6 +1,7 @@
 """Percentiles, histograms, the tracer's own cost, and time off the CPU."""
 import random
 import re
+import shutil
 
 import pytest
 
@@ -45,10 +46,11 @@ def hooked(folder, inside=20, outside=40, name="ftr.data"):
 
 def test_a_large_tracer_share_is_told(tmp_path):
     hooked(tmp_path)
+    shutil.copy(tmp_path / "ftr.data", tmp_path / "old.data")
     result = ftr(tmp_path, "report")
     assert [line.strip(" *").split()[-1] for line in result.out.splitlines()
             if "*" in line] == ["main", "tiny"]
-    for command in (["report"], ["graph"], ["diff", "ftr.data", "ftr.data"],
+    for command in (["report"], ["graph"], ["diff", "old.data", "ftr.data"],
                     ["report", "--histogram", "tiny"], ["explain", "main"]):
         assert re.search("about 40% of .* time is the tracer's", ftr(tmp_path, *command).err)
         assert ftr(tmp_path, *command, "-q").err == ""
