@@ -21,7 +21,7 @@ static struct cause find_other_cause(const struct explanation *explanation)
     uint64_t rest_ns = slow->call.total_ns - MIN(slow->preempted_ns, slow->call.total_ns);
 
     if (rest_ns < 2 * stats_percentile_ns(&calls->stats, 50) + slow->preempted_ns / 10)
-        return (struct cause){CAUSE_NONE};
+        return (struct cause){.kind = CAUSE_NONE};
     return find_cause(calls, explanation->catalog, WITHOUT_PREEMPTION);
 }
 

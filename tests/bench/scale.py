@@ -59,7 +59,8 @@ def growth(board: Scoreboard) -> None:
     board.note("calls", f"{long / short:.2f}x ({long / 1e6:.1f} M; {short / 1e6:.1f} M)")
     for command in costs[0]:
         (short_s, short_mb), (long_s, long_mb) = (each[command] for each in costs)
-        board.check(f"{command}: time", f"{long_s / short_s:.1f}x ({long_s:.2f} s; {short_s:.2f} s)",
+        board.check(f"{command}: time",
+                    f"{long_s / short_s:.1f}x ({long_s:.2f} s; {short_s:.2f} s)",
                     "at most as the calls", long_s / short_s <= long / short)
         board.check(f"{command}: memory", f"{long_mb:.1f} MB; {short_mb:.1f} MB",
                     "the same", long_mb < short_mb + slack_mb)
