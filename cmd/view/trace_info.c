@@ -180,29 +180,33 @@ static bool is_same_line(const struct run_line *a, const struct run_line *b)
     return a->text ? same_text(a->text, b->text) : a->number == b->number;
 }
 
-/* A later run shows only where it differs from the first. */
+/* A later run shows only where it differs from this one. */
+struct first_run {
+    run_lines_t lines;
+    char *rest;
+};
+
 static void print_run_text(const struct output *output, const struct trace *trace,
                            const struct run *run, const run_lines_t *lines,
-                           const run_lines_t *first_lines)
+                           const struct first_run *first)
 {
     bool is_first = run == trace->runs.items;
     AUTO_FREE char *number = format_text("%s%s", count_text(run - trace->runs.items + 1).text,
                                          is_first ? "" : ", where it differs from run 1");
     AUTO_FREE char *rest = modules_and_facts(output, trace, run);
-    AUTO_FREE char *first_rest = modules_and_facts(output, trace, trace->runs.items);
 
     putc('\n', output->file);
     if (trace->runs.count > 1)
         print_line(output, "Run", number);
     array_for_each(line, lines)
         if (is_first ? line->number != UNKNOWN
-                     : !is_same_line(line, &first_lines->items[line - lines->items]))
+                     : !is_same_line(line, &first->lines.items[line - lines->items]))
             print_line(output, line->title,
                        line->text                 ? line->text
                        : line->number == UNKNOWN  ? "-"
                        : line->kind == VALUE_TIME ? duration_text(line->number).text
                                                   : count_text(line->number).text);
-    if (is_first || !same_text(rest, first_rest))
+    if (is_first || !same_text(rest, first->rest))
         fputs(rest, output->file);
 }
 
@@ -303,10 +307,12 @@ void print_trace_info(const struct output *output, enum format format, const str
     json_t *document = format == FORMAT_JSON ? file_json(trace, profile) : NULL;
     json_t *runs = document ? json_add_list(document, "runs") : NULL;
     struct table table = {.format = FORMAT_CSV};
-    run_lines_t first_lines = {0};
+    struct first_run first = {0};
 
-    if (trace->runs.count)
-        collect_lines(trace, trace->runs.items, profile, &first_lines);
+    if (format == FORMAT_TEXT && trace->runs.count) {
+        collect_lines(trace, trace->runs.items, profile, &first.lines);
+        first.rest = modules_and_facts(output, trace, trace->runs.items);
+    }
     if (format == FORMAT_TEXT)
         print_file_text(output, trace, profile);
     array_for_each(run, &trace->runs) {
@@ -314,14 +320,15 @@ void print_trace_info(const struct output *output, enum format format, const str
 
         collect_lines(trace, run, profile, &lines);
         if (format == FORMAT_TEXT)
-            print_run_text(output, trace, run, &lines, &first_lines);
+            print_run_text(output, trace, run, &lines, &first);
         else if (format == FORMAT_CSV)
             add_run_row(&table, &lines);
         else
             add_run_json(json_add_object(runs), trace, run, &lines);
         lines_free(&lines);
     }
-    lines_free(&first_lines);
+    lines_free(&first.lines);
+    free(first.rest);
     if (format == FORMAT_CSV)
         table_finish(&table, output);
     else if (document)

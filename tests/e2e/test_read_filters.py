@@ -358,7 +358,8 @@ def test_a_mistyped_thread_or_file_gets_a_suggestion(tmp_path):
 
 
 def test_a_glob_that_is_read_as_a_regular_expression(tmp_path):
-    traces.in_a_row(Trace(), [("parse_a", 5), ("yyparse", 5), ("send_a", 5)]).write(tmp_path)
+    traces.in_a_row(Trace(), [("parse_a", 5), ("yyparse", 5), ("_ZN1A6send_aEv", 5)]
+                    ).write(tmp_path)
     assert "also matches yyparse; for a glob" in ftr(tmp_path, "report", "-F", "parse_*").err
     for options in (["send_*"], ["parse_*", "--match=glob"], ["parse.*"]):
         assert ftr(tmp_path, "report", "-F", *options).err == ""

@@ -146,9 +146,11 @@ static void add_effects(struct function_rule *rule, const struct function_rule *
 /* As a regular expression, parse_* matches any name with "parse" in it. */
 static bool is_beyond_glob(const struct pattern *pattern, const struct function_names *names)
 {
+    const char *scope_end = strrchr(names->brief, ':');
+
     return pattern->regex && !strpbrk(pattern->name, ".^$|+?()[]{}\\") &&
-           strchr(pattern->name, '*') && fnmatch(pattern->name, names->brief, 0) &&
-           fnmatch(pattern->name, names->stem, 0);
+           strchr(pattern->name, '*') && *names->brief && fnmatch(pattern->name, names->brief, 0) &&
+           fnmatch(pattern->name, scope_end ? scope_end + 1 : names->stem, 0);
 }
 
 static void apply_triggers(struct rulebook *book, struct function_rule *rule, const char *symbol,
