@@ -3,7 +3,8 @@
 #include <xray/xray_interface.h>
 #include <xray/xray_log_interface.h>
 
-namespace {
+namespace
+{
 
 [[gnu::constructor, clang::xray_never_instrument]] void start()
 {

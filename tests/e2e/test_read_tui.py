@@ -228,6 +228,8 @@ def test_a_signal_leaves_the_terminal_as_it_was(tmp_path):
 
 def test_it_ends_with_its_terminal_even_if_hangups_are_ignored(tmp_path):
     server().write(tmp_path)
-    with Terminal(tmp_path, "tui", wrapper=["env", "--ignore-signal=HUP"]) as screen:
+    # The hangup's SIGCONT can cancel the stop that LeakSanitizer waits for at exit.
+    with Terminal(tmp_path, "tui", wrapper=["env", "--ignore-signal=HUP"],
+                  ASAN_OPTIONS="detect_leaks=0") as screen:
         browser = screen.pid()
     wait_until(lambda: not os.path.exists(f"/proc/{browser}/exe"))
