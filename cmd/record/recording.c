@@ -189,7 +189,7 @@ static int record_in_session(struct recording *recording)
         counters_warn(recording->session.pool);
         summarise(&(struct run_summary){
             recording->options, &recording->traits, recording->drain, &recording->sieve, place,
-            end.end_ns - recording->start.start_ns, recording->stopped_ns != 0});
+            end.end_ns - recording->start.start_ns, recording->stopped_ns != 0, &end});
         status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
     }
     sieve_deinit(&recording->sieve);

@@ -1,5 +1,7 @@
 #include "cmd/record/summary.h"
 
+#include <signal.h>
+
 #include "cmd/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "utils/base/units.h"
@@ -87,6 +89,16 @@ static void suggest_muting(const struct run_summary *summary)
             brief_duration_text(cost_ns).text);
 }
 
+/* The shell sees only ftr's status, so it does not say this as it otherwise would. */
+static void note_death(const struct run_summary *summary, bool has_calls)
+{
+    int number = summary->end->code;
+
+    if (summary->end->outcome == RUN_KILLED && number != SIGINT && number != SIGPIPE)
+        say("the program was killed by signal %d (%s)%s", number, strsignal(number),
+            has_calls ? "; 'ftr replay' ends with the calls that were open then" : "");
+}
+
 void summarise(const struct run_summary *summary)
 {
     const struct record_options *options = summary->options;
@@ -111,7 +123,7 @@ void summarise(const struct run_summary *summary)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
     else if (is_empty && (writer->functions || summary->was_stopped))
-        warn("no calls were recorded: the filters or limits have left none");
+        warn("no calls were recorded: the filters or limits have left none; loosen them");
     else if (is_empty)
         explain_no_calls(options->command[0], summary->traits,
                          options->patching.wanted.compiled.count);
@@ -120,6 +132,10 @@ void summarise(const struct run_summary *summary)
             plural(writer->calls), count_text(writer->active_threads).text,
             plural(writer->active_threads), events, size_text(writer->size).text,
             place ? " in " : "", place ? place : "", losses, extras);
-    if (!options->quiet)
-        suggest_muting(summary);
+    if (options->quiet)
+        return;
+    suggest_muting(summary);
+    /* Without a file, the replay that follows says it. */
+    if (place || !writer->calls)
+        note_death(summary, writer->calls && !summary->was_stopped);
 }

@@ -14,6 +14,7 @@ struct run_summary {
     const char *place; /* where the trace is, or null if it is not kept */
     uint64_t elapsed_ns;
     bool was_stopped;
+    const struct run_end *end;
 };
 
 void summarise(const struct run_summary *summary);

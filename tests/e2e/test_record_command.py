@@ -239,3 +239,11 @@ def test_installed_copy_finds_its_runtime(folder, name):
     shutil.rmtree(prefix / "lib")
     result = harness.run(["./link", "record", "./app"], folder)
     assert result.status == 125 and "cannot find libmcount.so" in result.err
+
+
+def test_a_death_by_signal_is_told_as_a_shell_would(folder):
+    def said(script, status):
+        return "killed by" in recording.record(folder, "sh", "-c", script, status=status).err
+
+    assert said("./app; kill -KILL $$", 137)
+    assert not said("./app; exit 137", 137) and not said("./app; kill -INT $$", 130)
