@@ -30,7 +30,7 @@ def muting(board: Scoreboard) -> None:
                     muted / empty <= 1.3)
         board.note(f"{name}: against no instrumentation", f"{muted / plain:.2f}x ({plain:.2f} s)")
         # With the same addresses and time of day, two runs make the same calls.
-        for trace, options in (("whole", []), ("muted", ["--auto-mute"])):
+        for trace, options in {"whole": [], "muted": ["--auto-mute"]}.items():
             output("setarch", "-R", "env", f"LD_PRELOAD={REAL / 'fixed_time.so'}", FTR, "record",
                    *options, "-d", trace, *program)
         whole, kept = counts("whole"), counts("muted")

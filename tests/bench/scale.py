@@ -38,7 +38,9 @@ def many_threads(board: Scoreboard) -> None:
     added = recording_adds(count, calls)
     check_whole(board, count, calls)
     board.note("added per call", f"{added / (count * calls) * 1e9:.1f} ns")
-    for command in (("record", "--no-libcall", THREADS, count, calls), ("report",), ("replay",)):
+    commands: list[list[Word]] = [["record", "--no-libcall", THREADS, count, calls], ["report"],
+                                  ["replay"]]
+    for command in commands:
         board.note(str(command[0]),
                    f"{seconds(FTR, *command):.3f} s, {peak_megabytes(FTR, *command):.1f} MB")
 
