@@ -30,9 +30,9 @@ def muting(board: Scoreboard) -> None:
                     muted / empty <= 1.3)
         board.note(f"{name}: against no instrumentation", f"{muted / plain:.2f}x ({plain:.2f} s)")
         # With the same addresses and time of day, two runs make the same calls.
-        for trace, options in {"whole": [], "muted": ["--auto-mute"]}.items():
+        for trace, options in (("whole", ""), ("muted", "--auto-mute")):
             output("setarch", "-R", "env", f"LD_PRELOAD={REAL / 'fixed_time.so'}", FTR, "record",
-                   *options, "-d", trace, *program)
+                   *options.split(), "-d", trace, *program)
         whole, kept = counts("whole"), counts("muted")
         wrong = sum(whole.get(function) != calls for function, calls in kept.items())
         board.check(f"{name}: counts of the other functions",
