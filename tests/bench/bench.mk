@@ -15,10 +15,10 @@ build/real/many-functions: tests/bench/many_functions.c
 # For the comparison with XRay, both tracers get clang's code, with every function instrumented.
 CLANG_pg := -O2 -g -pg
 CLANG_xray := -O2 -g -fxray-instrument -fxray-instruction-threshold=1 \
-	tests/bench/xray_flight_recorder.cpp -lstdc++
-build/real/clang-duktape-%: tests/programs/real/duktape_driver.c
+	tests/bench/xray_flight_recorder.cpp
+build/real/clang-json-%: tests/programs/real/json_driver.cpp
 	@mkdir -p $(@D)
-	clang $(CLANG_$*) -I$(DUKTAPE) $< $(DUKTAPE)/duktape.c -lm -o $@
+	clang++ $(CLANG_$*) $< -o $@
 
 bench: $(addprefix build/real/,system-calls threads-plain threads-pg many-functions \
-	clang-duktape-pg clang-duktape-xray)
+	clang-json-pg clang-json-xray)

@@ -1,4 +1,4 @@
-"""ftr beside LLVM XRay, on clang's build of Duktape."""
+"""ftr beside LLVM XRay, on clang's build of nlohmann/json: it cannot follow Duktape's longjmps."""
 from pathlib import Path
 from statistics import median
 
@@ -14,12 +14,11 @@ def xray(board: Scoreboard) -> None:
     for _ in range(5):
         for old in Path().glob("xray-log.*"):
             old.unlink()
-        theirs.append(seconds(REAL / "clang-duktape-xray", ROUNDS))
-        ours.append(seconds(FTR, "record", "--no-libcall", REAL / "clang-duktape-pg", ROUNDS))
+        theirs.append(seconds(REAL / "clang-json-xray", ROUNDS))
+        ours.append(seconds(FTR, "record", "--no-libcall", REAL / "clang-json-pg", ROUNDS))
     log, = Path().glob("xray-log.*")
-    # Without --keep-going it gives up at Duktape's first longjmp.
-    account = ("llvm-xray", "account", "--keep-going", "--format=csv",
-               f"--instr_map={REAL / 'clang-duktape-xray'}", log)
+    account = ("llvm-xray", "account", "--format=csv",
+               f"--instr_map={REAL / 'clang-json-xray'}", log)
     info = ftr_json("info")
     their_calls = sum(int(row.split(",")[1]) for row in output(*account).splitlines()[1:])
     board.note("calls", f"{info['calls']:,} (XRay {their_calls:,})")

@@ -1,4 +1,4 @@
-// Runs a program under XRay's fastest mode, with buffers that hold every call, and writes them out.
+// Runs a program under XRay's fastest mode, with room for every call, and writes them out.
 #include <cstdlib>
 #include <xray/xray_interface.h>
 #include <xray/xray_log_interface.h>
@@ -8,7 +8,8 @@ namespace
 
 [[gnu::constructor, clang::xray_never_instrument]] void start()
 {
-    const char *options = "buffer_size=1048576:buffer_max=256:func_duration_threshold_us=0";
+    // One buffer, since llvm-xray 14 misreads a log of several that spans a change of second.
+    const char *options = "buffer_size=134217728:buffer_max=1:func_duration_threshold_us=0";
 
     if (__xray_log_select_mode("xray-fdr") != XRAY_REGISTRATION_OK ||
         __xray_log_init_mode("xray-fdr", options) != XRAY_LOG_INITIALIZED ||
