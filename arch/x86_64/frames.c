@@ -1,4 +1,4 @@
-/* Finds a function's return address, and writes the stub that stands in for it. */
+/* Finds a function's return address. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -6,8 +6,6 @@
 
 #include "arch/hooks.h"
 #include "cpu.h"
-
-__attribute__((visibility("hidden"))) void ftr_stub_exit(void);
 
 enum {
     REX_B = 0x41,
@@ -20,28 +18,6 @@ enum {
     /* From the copying of the return address to the setting of the frame pointer. */
     LONGEST_SETUP = 24,
 };
-
-static unsigned char *put_displacement(unsigned char *code, const void *target)
-{
-    uint32_t displacement = (uintptr_t)target - (uintptr_t)(code + 4);
-
-    for (int byte = 0; byte < 4; byte++)
-        *code++ = displacement >> 8 * byte;
-    return code;
-}
-
-void arch_write_stub(unsigned char *stub)
-{
-    unsigned char *code = stub;
-
-    *code++ = 0xe8; /* call ftr_stub_exit */
-    code = put_displacement(code, ftr_stub_exit);
-    *code++ = 0xff; /* jmp *caller(%rip) */
-    *code++ = 0x25;
-    code = put_displacement(code, stub + STUB_DISTANCE + SITE_CALLER);
-    while (code < stub + SITE_SIZE)
-        *code++ = 0xcc;
-}
 
 bool arch_is_readable(uintptr_t address)
 {

@@ -8,12 +8,12 @@
  *     %r11  the table of sites, then the record's tag
  */
 #include "arch/hooks.h"
+#include "arch/x86_64/stub.h"
 
 #define RSEQ_SIGNATURE 0x53053053
 /* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
 #define PREFETCH_DISTANCE 1024
 #define RED_ZONE 56 /* what the hooks use of it; this also aligns the stack for a call */
-#define STUB_CALL_SIZE 5
 #define REGISTERS_SIZE 128
 
 .macro BEGIN name
@@ -178,19 +178,24 @@
     js .L\name\()_special
     lea -STUB_DISTANCE(%r11, %rcx), %rcx
     mov %rcx, (%rsi)
+    sub $STUB_CALL_SIZE, %rcx
+    mov %rcx, -56(%rsp)
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND \name
-.L\name\()_leave:
     RESTORE_SCRATCH
     mov -32(%rsp), %rsi
-    ret
+    /* Returns by way of the stub's primer. */
+    jmp *-56(%rsp)
 
 .L\name\()_special:
     test $STUB_MUTED, %ecx
     jnz .L\name\()_leave
     lea (%r11, %rax), %rcx
     ACT ftr_entry_action
-    jmp .L\name\()_leave
+.L\name\()_leave:
+    RESTORE_SCRATCH
+    mov -32(%rsp), %rsi
+    ret
 
     APPEND_SLOWLY \name
     FIND_SITE_NEXT \name
@@ -472,18 +477,28 @@ TABLE ftr_rseq_cs_offset, 8
     .bss
     .p2align 12
 /*
- * Stubs are written here as they are needed. One FDE tells every unwinder how to pass them: the
- * stack pointer is unchanged, and the return address is the site's caller. libgcc tells frames
- * apart by their CFA, so the stub's is one that no real frame can have.
+ * Stubs are written here as they are needed. One FDE tells every unwinder how to pass them. In a
+ * stub the stack pointer is unchanged, and the return address is the site's caller; a primer is the
+ * end of an entry hook. libgcc tells frames apart by their CFA, so this is one that no real frame
+ * can have.
  */
+#define PLACE 0x80, 0, 0x08, SITE_SIZE - 1, 0x1a /* breg16 0; const1u; and */
+#define IF_AT(place, shift) PLACE, 0x08, place, 0x29, 0x30 + shift, 0x24, 0x22 /* eq; shl; plus */
+#define CALLERS_STACK 0x77, 0, IF_AT(PRIMER_CALL, 3), IF_AT(PRIMER_START, 4), IF_AT(PRIMER_POP, 4)
+#define CALLERS_STACK_SIZE 35
     .cfi_startproc simple
     .cfi_personality 0x1b, ftr_stub_personality
     .cfi_def_cfa %rsp, 4
-    /* val_expression %rsp: breg7 0 */
-    .cfi_escape 0x16, 7, 2, 0x77, 0
-    /* expression %rip: breg16 0; const1s -SITE_SIZE; and; const4u STUB_DISTANCE; plus */
-    .cfi_escape 0x10, 16, 11, 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a
-    .cfi_escape 0x0c, 0, 0, 0, STUB_DISTANCE >> 24, 0x22
+    /* val_expression %rsp */
+    .cfi_escape 0x16, 7, CALLERS_STACK_SIZE, CALLERS_STACK
+    /* expression %rip: const1u PRIMER_START; ge; bra to the primer's rule */
+    .cfi_escape 0x10, 16, 11 + 14 + CALLERS_STACK_SIZE + 2
+    .cfi_escape PLACE, 0x08, PRIMER_START, 0x2a, 0x28, 14, 0
+    /* breg16 0; const1s -SITE_SIZE; and; const4u STUB_DISTANCE; plus; skip to the end */
+    .cfi_escape 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a, 0x0c, 0, 0, 0, STUB_DISTANCE >> 24, 0x22
+    .cfi_escape 0x2f, CALLERS_STACK_SIZE + 2, 0
+    /* lit8; minus */
+    .cfi_escape CALLERS_STACK, 0x38, 0x1c
 TABLE ftr_stubs, STUB_DISTANCE
     .cfi_endproc
 TABLE ftr_sites, STUB_DISTANCE

@@ -29,6 +29,7 @@ RUNS = [(name, cc, mode) for name in cases.NAMES for cc in harness.CXX for mode 
 X86_ONLY = {
     "abi_avx512": "AVX-512",
     "abi_microsoft": "Microsoft's calling convention",
+    "backtrace_single_step": "the trap flag",
     "signal_single_step": "the trap flag",
 }
 # Some take long to fail, so they are tried only with FTR_ALL_MODES.

@@ -1,9 +1,8 @@
 /* The trap flag runs a traced handler after every instruction, those of hooks too. */
 #include "case.h"
+#include "single_step.h"
 
 #include <signal.h>
-
-enum { TRAP_FLAG = 0x100 };
 
 static volatile long traps;
 
@@ -19,19 +18,6 @@ KEEP void on_trap(int signo)
 {
     (void)signo;
     traps = count_trap(traps);
-}
-
-/* Steps over the red zone, which pushf would overwrite. */
-static UNTRACED void toggle_single_step(void)
-{
-    __asm__ volatile("lea -128(%%rsp), %%rsp\n"
-                     "pushfq\n"
-                     "xorq %0, (%%rsp)\n"
-                     "popfq\n"
-                     "lea 128(%%rsp), %%rsp"
-                     :
-                     : "i"(TRAP_FLAG)
-                     : "cc", "memory");
 }
 
 int main(void)

@@ -1,0 +1,22 @@
+/*
+ * The SITE_SIZE bytes of a stub end with the primer of the next one:
+ *
+ *      0  call ftr_stub_exit
+ *      5  jmp *caller(%rip)
+ *     15  notb (%rsp)          arch_paired_frame would take this copy for the return address
+ *     18  lea 16(%rsp), %rsp
+ *     23  jmp *-8(%rsp)
+ *     27  call 15
+ *
+ * An entry hook jumps to that last call in place of its `ret`. The processor then expects the next
+ * return to go to the stub, as that of a function which calls nothing will.
+ */
+#ifndef FTR_ARCH_X86_64_STUB_H
+#define FTR_ARCH_X86_64_STUB_H
+
+#define STUB_CALL_SIZE 5
+#define PRIMER_START 15
+#define PRIMER_POP 18
+#define PRIMER_CALL 27
+
+#endif
