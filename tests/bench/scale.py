@@ -1,6 +1,6 @@
 """How time and memory grow with the threads, the calls and the functions of a program."""
 import os
-from statistics import median
+from statistics import mean, median
 
 from measuring import FTR, REAL, Scoreboard, Word, ftr_json, peak_megabytes, seconds
 
@@ -45,27 +45,28 @@ def many_threads(board: Scoreboard) -> None:
                    f"{seconds(FTR, *command):.3f} s, {peak_megabytes(FTR, *command):.1f} MB")
 
 
-def cost(*arguments: Word) -> tuple[float, float]:
-    return (median(seconds(FTR, *arguments) for _ in range(3)),
-            median(peak_megabytes(FTR, *arguments) for _ in range(3)))
+def compare_lengths(board: Scoreboard, name: str, short: list[Word], long: list[Word]) -> None:
+    """Ten short runs take turns with a long one, so that both meet the same disturbances."""
+    # Memory that is the same can still differ by a few of the pool's chunks, or by a buffer.
+    slack_mb = 1
+    short_s, long_s = (median(times) for times in zip(*(
+        (mean(seconds(FTR, *short) for _ in range(10)), seconds(FTR, *long)) for _ in range(3))))
+    board.check(f"{name}: time", f"{long_s / short_s:.1f}x ({long_s:.2f} s; {short_s:.2f} s)",
+                "at most 10x", long_s / short_s <= 10)
+    short_mb, long_mb = (peak_megabytes(FTR, *arguments) for arguments in (short, long))
+    board.check(f"{name}: memory", f"{long_mb:.1f} MB; {short_mb:.1f} MB", "the same",
+                long_mb < short_mb + slack_mb)
 
 
 def growth(board: Scoreboard) -> None:
     """Duktape with 200 M calls against 20 M."""
-    # Memory that is the same can still differ by a few of the pool's chunks, or by a buffer.
-    slack_mb = 1
-    costs = [{"record": cost("record", "--no-libcall", "-d", trace, REAL / "duktape-pg", rounds),
-              **{command: cost(command, trace) for command in ("report", "graph", "replay")}}
-             for trace, rounds in (("short", 44), ("long", 440))]
+    record: list[Word] = ["record", "--no-libcall", "-d"]
+    compare_lengths(board, "record", [*record, "short", REAL / "duktape-pg", 44],
+                    [*record, "long", REAL / "duktape-pg", 440])
     short, long = (ftr_json("info", trace)["calls"] for trace in ("short", "long"))
     board.note("calls", f"{long / short:.2f}x ({long / 1e6:.1f} M; {short / 1e6:.1f} M)")
-    for command in costs[0]:
-        (short_s, short_mb), (long_s, long_mb) = (each[command] for each in costs)
-        board.check(f"{command}: time",
-                    f"{long_s / short_s:.1f}x ({long_s:.2f} s; {short_s:.2f} s)",
-                    "at most as the calls", long_s / short_s <= long / short)
-        board.check(f"{command}: memory", f"{long_mb:.1f} MB; {short_mb:.1f} MB",
-                    "the same", long_mb < short_mb + slack_mb)
+    for command in ("report", "graph", "replay"):
+        compare_lengths(board, command, [command, "short"], [command, "long"])
 
 
 def many_functions(board: Scoreboard) -> None:
