@@ -109,6 +109,7 @@ bool arch_is_readable(uintptr_t address);
 struct code_change arch_disable_call(uintptr_t hook_return);
 void arch_empty(void);
 void arch_empty_pg(void);
+void arch_nesting_pg(void); /* calls arch_empty_pg */
 void arch_empty_paired(void);
 void arch_write_stub(unsigned char *stub);
 /* A site's `frame`, for a -pg hook that found the return address at `slot`. */

@@ -26,6 +26,7 @@ void calibrate_hooks(void)
     sites_count_as_own(true);
     time_calls(arch_empty_pg);
     time_calls(arch_empty_paired);
+    time_calls(arch_nesting_pg);
     sites_count_as_own(false);
     ftr_record(RECORD_CALIBRATED, untraced);
 }

@@ -13,6 +13,15 @@ BEGIN_HIDDEN arch_empty_pg
     ret
 END arch_empty_pg
 
+BEGIN_HIDDEN arch_nesting_pg
+    OPEN_FRAME
+    mov x0, x30
+    bl ftr_mcount
+    bl arch_empty_pg
+    CLOSE_FRAME
+    ret
+END arch_nesting_pg
+
 BEGIN_HIDDEN arch_empty_paired
     OPEN_FRAME
     adr x0, arch_empty_paired

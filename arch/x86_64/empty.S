@@ -18,6 +18,14 @@ EMPTY arch_empty_pg
     pop %rbp
     ret
 
+EMPTY arch_nesting_pg
+    push %rbp
+    mov %rsp, %rbp
+    call ftr_mcount
+    call arch_empty_pg
+    pop %rbp
+    ret
+
 EMPTY arch_empty_paired
     sub $8, %rsp
     lea arch_empty_paired(%rip), %rdi

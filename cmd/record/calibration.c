@@ -1,10 +1,15 @@
 #include "cmd/record/calibration.h"
 
+/* In place of a kind, for an exit that follows another. */
+enum { NESTED_EXIT = 0 };
+
 void calibration_add(struct calibration *calibration, uint32_t kind, uint64_t ns)
 {
+    uint32_t step = kind == RECORD_EXIT && calibration->last_kind == kind ? NESTED_EXIT : kind;
+
     if (record_is_call(kind) && record_is_call(calibration->last_kind) &&
-        calibration->steps[kind].count < CALIBRATION_CALLS)
-        array_add(&calibration->steps[kind], ns - calibration->last_ns);
+        calibration->steps[step].count < CALIBRATION_CALLS)
+        array_add(&calibration->steps[step], ns - calibration->last_ns);
     calibration->last_kind = kind;
     calibration->last_ns = ns;
 }
@@ -46,12 +51,15 @@ static void write_cost(struct calibration *calibration, struct trace_writer *wri
 {
     uint64_t inside_ps = best_step_ps(calibration, exit);
     uint64_t outside_ps = best_step_ps(calibration, enter);
+    uint64_t nested_ps = exit == RECORD_EXIT ? best_step_ps(calibration, NESTED_EXIT) : 0;
 
     /* The call, the return and the loop are the program's own. */
     if (calibration->steps[exit].count)
-        trace_writer_add(writer, ENTRY_HOOK_COST,
-                         &(struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
-                                             outside_ps - MIN(untraced_ps / 2, outside_ps)});
+        trace_writer_add(
+            writer, ENTRY_HOOK_COST,
+            &(struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
+                                outside_ps - MIN(untraced_ps / 2, outside_ps),
+                                nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)});
 }
 
 void calibration_write(struct calibration *calibration, struct trace_writer *writer,

@@ -1,6 +1,7 @@
 /*
  * Works out what the hooks cost, from the records that the runtime makes of calls to an empty
  * function. Its entry to its exit is the cost inside a call; its exit to the next entry, outside.
+ * A function that only calls that one shows what a return costs more when it is not predicted.
  */
 #ifndef FTR_CMD_RECORD_CALIBRATION_H
 #define FTR_CMD_RECORD_CALIBRATION_H

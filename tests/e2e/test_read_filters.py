@@ -244,6 +244,21 @@ def test_hidden_hooks_and_counters_stay_in_the_caller(tmp_path):
     assert functions(tmp_path, "-H", "tiny", "--compensate")["main"]["self_ns"] <= 10
 
 
+def test_a_return_after_another_costs_more(tmp_path):
+    """Each step is 2 ns longer than its hooks."""
+    trace = Trace()
+    trace.hook_cost(10, 10, nested_ns=6)
+    thread = trace.thread().enter(0, "main")
+    for time in range(12, 12 + 100 * 54, 54):
+        thread.call("outer", time, time + 42, ("leaf", time + 12, time + 24))
+    thread.leave(100 * 54 + 18)
+    trace.write(tmp_path)
+    rows = functions(tmp_path, "--compensate")
+    assert (rows["leaf"]["self_ns"], rows["outer"]["self_ns"]) == (200, 400)
+    hidden = functions(tmp_path, "--compensate", "-N", "outer")["main"]["self_ns"]
+    assert abs(hidden - rows["main"]["total_ns"]) <= 20
+
+
 def test_a_coroutine_is_one_call_under_a_time_filter(tmp_path):
     trace = Trace()
     trace.thread().enter(0, "task").suspend(6, 1).resume(10, "task", 1, 1).leave(16)

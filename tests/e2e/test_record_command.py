@@ -226,7 +226,7 @@ def test_times_agree_with_the_system_clock(tmp_path, clock):
 @pytest.mark.parametrize("name", ["prefix", "a prefix", "a:prefix"])
 def test_installed_copy_finds_its_runtime(folder, name):
     prefix = folder / name
-    made = harness.run(["make", "--old-file=all", "install", f"BUILD={harness.BUILD}",
+    made = harness.run(["make", "-o", "all", "-o", "manuals", "install", f"BUILD={harness.BUILD}",
                         f"DESTDIR={folder}", f"PREFIX=/{name}"], harness.ROOT,
                        env={"PATH": os.environ["PATH"]})
     assert made.status == 0, made.err

@@ -53,6 +53,7 @@ struct thread_filter {
     uint64_t uncharged_ns;
     uint64_t hook_ns; /* the time of the last hook, on the clock of `start_ns` */
     uint64_t trailing_ps;
+    bool just_returned;
     enum note_type attached_type;
     bytes_t attached;
     /* While calls pass, the encoder and what follows from the calls and their hooks is stale. */
@@ -81,6 +82,7 @@ ALWAYS_INLINE void filter_follow_hook(struct thread_filter *filter, uint32_t fun
     const struct hook_cost *cost = filter_hook_cost(filter, function);
 
     filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    filter->just_returned = returns;
     filter->hook_ns = time_ns - filter->uncharged_ns;
 }
 
@@ -92,6 +94,8 @@ ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t
     uint64_t step_ns = filter->now_ns - filter->uncharged_ns - filter->hook_ns;
     uint64_t cost_ps = filter->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
 
+    if (returns && filter->just_returned)
+        cost_ps += cost->nested_ps;
     /* A chain of tail calls returns through one hook. */
     cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost_ps, step_ns);
     filter_follow_hook(filter, function, returns, filter->now_ns);

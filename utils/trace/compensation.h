@@ -55,6 +55,8 @@ ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t
     /* A chain of tail calls returns through one hook. */
     if (returns && unlikely(step_ns == 0) && compensator->just_returned)
         return 0;
+    if (returns && compensator->just_returned)
+        cost_ps += cost->nested_ps;
     compensator->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
     compensator->just_returned = returns;
     return payer == NO_PAYER ? 0 : compensate_step(&compensator->owed_ps[payer], cost_ps, step_ns);

@@ -146,7 +146,8 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_HOOK_COST:
         if (entry->hook_cost.kind < FUNCTION_KINDS)
             run->hook_costs[entry->hook_cost.kind] = entry->hook_cost;
-        return MAX(entry->hook_cost.inside_ps, entry->hook_cost.outside_ps) <= UINT32_MAX;
+        return (entry->hook_cost.inside_ps | entry->hook_cost.outside_ps |
+                entry->hook_cost.nested_ps) <= UINT32_MAX;
     case ENTRY_LOSS:
         return add_loss(loader->trace, &entry->loss);
     case ENTRY_FACT:
