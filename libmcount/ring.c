@@ -34,7 +34,7 @@ static uint32_t take_oldest(struct ring *ring)
     return index;
 }
 
-/* While a snapshot is awaited the ring grows, so that it neither waits nor loses that moment. */
+/* While a snapshot is awaited the ring grows, so that it need not wait at once. */
 static int next_index(struct ring *ring)
 {
     uint32_t most = runtime.settings.ring_chunks << !!shared_load(&runtime.pool->snapshot_asked);
@@ -47,6 +47,18 @@ static int next_index(struct ring *ring)
     if (index >= 0 && ring->count)
         SYSCALL(madvise, chunk_at(index), LARGE_CHUNK_SIZE, MADV_POPULATE_WRITE);
     return index < 0 && ring->count > 1 ? (int)take_oldest(ring) : index;
+}
+
+/* Only for a few of the recorder's rounds, as the program can write to `snapshot_asked` too. */
+bool ring_must_wait(struct ring *ring)
+{
+    bool was_full = ring->is_full;
+
+    ring->is_full = ring->count >= 2 * runtime.settings.ring_chunks && !runtime.settings.drop &&
+                    shared_load(&runtime.pool->snapshot_asked);
+    if (!was_full)
+        ring->full_since = pool_passes();
+    return ring->is_full && !pool_has_been_collected(ring->full_since);
 }
 
 struct ring_place ring_place(const struct ring *ring)

@@ -138,9 +138,13 @@ struct ring {
     uint32_t count;
     uint32_t oldest;
     uint32_t newest;
+    uint32_t full_since;         /* the recorder's round */
+    bool is_full;                /* of records that a snapshot wants */
     struct ring_place inherited; /* where its parent was at the fork */
 };
 
+/* Whether a new chunk would cost records that a snapshot has yet to copy. */
+bool ring_must_wait(struct ring *ring);
 struct ring_place ring_place(const struct ring *ring);
 /* A new chunk, ready for records; null if there is none to be had. */
 struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin,

@@ -173,6 +173,8 @@ static void explain_delay(struct stream *stream)
 /* These two return 0, or why there is no chunk. */
 static int open_ring_chunk(struct stream *stream)
 {
+    if (ring_must_wait(&stream->ring))
+        return POOL_CONGESTED;
     SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
     stream->chunk = ring_advance(&stream->ring, &stream->origin, stream->chunks_used);
     if (!stream->chunk)

@@ -336,6 +336,16 @@ static void release_program(struct drain *drain)
     shared_store(&drain->context.pool->recorder_alive, 0);
 }
 
+/* Only as many as there is room for. The others would find none, and take the recorder's CPU. */
+static void wake_waiters(struct drain *drain)
+{
+    struct pool *pool = drain->context.pool;
+
+    if (shared_load(&pool->waiting))
+        drain->wakings += syscall(SYS_futex, &pool->passes, FUTEX_WAKE,
+                                  drain->released ? INT_MAX : (int)drain->settings.backlog) > 0;
+}
+
 /* The copies are made first, so that the round's clock is read after their last record. */
 static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
 {
@@ -346,6 +356,7 @@ static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
     rings_survey(&snapshots->rings, stream_of, drain);
     rings_copy(&snapshots->rings);
     shared_replace(&drain->context.pool->snapshot_asked, SNAPSHOT_COPYING, 0);
+    wake_waiters(drain);
     timebase_advance(&drain->context.timebase);
     snapshots_note_time(snapshots, &drain->context.timebase);
     scan_pool(drain);
@@ -373,16 +384,6 @@ static void take_records(struct drain *drain, bool is_starved)
     if (drain->settings.ring_chunks)
         rings_trim(&snapshots->rings, is_starved);
     remove_dead_streams(drain);
-}
-
-/* Only as many as there is room for. The others would find none, and take the recorder's CPU. */
-static void wake_waiters(struct drain *drain)
-{
-    struct pool *pool = drain->context.pool;
-
-    if (shared_load(&pool->waiting))
-        drain->wakings += syscall(SYS_futex, &pool->passes, FUTEX_WAKE,
-                                  drain->released ? INT_MAX : (int)drain->settings.backlog) > 0;
 }
 
 static void run_round(struct drain *drain, bool is_last)

@@ -82,6 +82,19 @@ def test_snapshots_share_a_file_and_count_no_call_twice(app, calls, windows):
         assert inherited(app) == [["main", "bursts", "query"] * 2]
 
 
+def test_a_late_recorder_does_not_lose_the_moment(app):
+    command = [harness.FTR, "record", "--no-libcall", "--ring=512K", "./app", "asks_and_runs_on"]
+    with recording.running(command, app) as process:
+        pid = int(recording.read_line(process.stdout))
+        process.send_signal(signal.SIGSTOP)
+        process.stdin.write(b"\n")
+        assert recording.read_line(process.stdout) == "asked"
+        recording.wait_until(lambda: recording.process_status(pid, "State") in "SZ")
+        process.send_signal(signal.SIGCONT)
+        assert harness.finish(process).status == 0
+    assert counts(app)["before"] == counts(app)["after"] == 1
+
+
 def test_the_number_of_snapshots_is_bounded(app):
     with burst_recording(app, "--snapshots", "1", "./app", "bursts", 10) as process:
         assert recording.read_line(process.stdout) == "waiting"

@@ -252,6 +252,20 @@ KEEP void asks_twice(void)
     CHECK(getchar() == '\n');
 }
 
+/* The test stops the recorder meanwhile. */
+KEEP void asks_and_runs_on(void)
+{
+    printf("%d\n", getpid());
+    fflush(stdout);
+    CHECK(getchar() == '\n');
+    before();
+    ftr_snapshot();
+    puts("asked");
+    fflush(stdout);
+    query(1000000);
+    after();
+}
+
 static jmp_buf way_out;
 
 KEEP void timed(void)
