@@ -193,8 +193,6 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
 
 void find_plain_stretch(struct call_decoder *decoder)
 {
-    const struct function_entry *functions =
-        decoder->trace->functions.items + decoder->functions.first;
     size_t end = decoder->next;
 
     if (decoder->is_cut || decoder->off_cpu) {
@@ -204,6 +202,9 @@ void find_plain_stretch(struct call_decoder *decoder)
     } else if (end < decoder->plain_end) {
         return;
     } else if (decoder->functions.count) {
+        const struct function_entry *functions =
+            decoder->trace->functions.items + decoder->functions.first;
+
         for (; end < decoder->count; end++) {
             uint32_t function = decoder->operations[end] - OP_ENTER;
 
