@@ -1,9 +1,7 @@
 #include "cmd/record/drain.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "cmd/record/process.h"
 #include "cmd/record/session.h"
@@ -153,7 +151,7 @@ static void answer(struct drain *drain, uint32_t index)
         shared->binary = probes_answer(&drain->context.probes, &request);
     memcpy(shared->data, request.data, sizeof request.data);
     shared_store(&pool->states[index], CHUNK_ANSWERED);
-    futex_wake(&pool->states[index]);
+    futex_wake(&pool->states[index], INT_MAX);
 }
 
 static void scan_pool(struct drain *drain)
@@ -342,8 +340,8 @@ static void wake_waiters(struct drain *drain)
     struct pool *pool = drain->context.pool;
 
     if (shared_load(&pool->waiting))
-        drain->wakings += syscall(SYS_futex, &pool->passes, FUTEX_WAKE,
-                                  drain->released ? INT_MAX : (int)drain->settings.backlog) > 0;
+        drain->wakings +=
+            futex_wake(&pool->passes, drain->released ? INT_MAX : (int)drain->settings.backlog);
 }
 
 /* The copies are made first, so that the round's clock is read after their last record. */

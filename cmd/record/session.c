@@ -24,15 +24,15 @@ void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
     syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
 }
 
-void futex_wake(uint32_t *word)
+bool futex_wake(uint32_t *word, int most)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+    return syscall(SYS_futex, word, FUTEX_WAKE, most) > 0;
 }
 
 void ring_doorbell(struct pool *pool)
 {
     shared_add(&pool->doorbell, 1);
-    futex_wake(&pool->doorbell);
+    futex_wake(&pool->doorbell, INT_MAX);
 }
 
 /* A file size limit applies to a memfd too, but not to System V memory. */

@@ -30,7 +30,8 @@ void session_serve(struct session *session);
 
 /* Sleeps while the word holds `value`, for at most `timeout_ns`. */
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
-void futex_wake(uint32_t *word);
+/* Whether it has woken any. */
+bool futex_wake(uint32_t *word, int most);
 /* Starts a round of draining. */
 void ring_doorbell(struct pool *pool);
 

@@ -92,10 +92,8 @@ ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t
 {
     const struct hook_cost *cost = filter_hook_cost(filter, function);
     uint64_t step_ns = filter->now_ns - filter->uncharged_ns - filter->hook_ns;
-    uint64_t cost_ps = filter->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
+    uint64_t cost_ps = step_cost_ps(cost, filter->trailing_ps, returns, filter->just_returned);
 
-    if (returns && filter->just_returned)
-        cost_ps += cost->nested_ps;
     /* A chain of tail calls returns through one hook. */
     cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost_ps, step_ns);
     filter_follow_hook(filter, function, returns, filter->now_ns);

@@ -34,6 +34,14 @@ static inline uint64_t exposed_cost_ps(uint64_t cost_ps, uint64_t step_ns)
     return cost_ps - MIN(hidden_ps, cost_ps / 2);
 }
 
+/* The hooks' part of a step that ends at an entry or a return. */
+ALWAYS_INLINE uint64_t step_cost_ps(const struct hook_cost *cost, uint64_t trailing_ps,
+                                    bool returns, bool just_returned)
+{
+    return trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2 +
+           (returns && just_returned ? cost->nested_ps : 0);
+}
+
 /* How many ns to take from a step that had `cost_ps` of hooks in it. */
 static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint64_t step_ns)
 {
@@ -50,13 +58,11 @@ ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t
 {
     const struct hook_cost *cost = &compensator->costs[kind];
     uint64_t cost_ps =
-        compensator->trailing_ps + (returns ? cost->inside_ps : cost->outside_ps) / 2;
+        step_cost_ps(cost, compensator->trailing_ps, returns, compensator->just_returned);
 
     /* A chain of tail calls returns through one hook. */
     if (returns && unlikely(step_ns == 0) && compensator->just_returned)
         return 0;
-    if (returns && compensator->just_returned)
-        cost_ps += cost->nested_ps;
     compensator->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
     compensator->just_returned = returns;
     return payer == NO_PAYER ? 0 : compensate_step(&compensator->owed_ps[payer], cost_ps, step_ns);
