@@ -159,6 +159,26 @@ TEST(a_trace_starts_and_ends_inside_modes)
     finish(&rig);
 }
 
+TEST(a_trace_starts_and_ends_inside_switches)
+{
+    struct rig rig;
+
+    start(&rig, true);
+    AT(7, 0, KERNEL_RUN);
+    AT(80, 0, KERNEL_PREEMPT);
+    /* Where events were lost, the switch may have ended long ago. */
+    rig.cpu = 1;
+    AT(81, 0, KERNEL_LOST, .id = 85, .value = 9);
+    AT(85, 0, KERNEL_RUN);
+    AT(90, 0, KERNEL_PREEMPT);
+    AT(90, 0, KERNEL_LOST, .id = 100, .value = 9);
+    stop(&rig, 100);
+
+    assert_times(rig.modes.cpus.items[0]->ns, [STATE_SYSTEM] = 27, [STATE_IDLE] = 73);
+    assert_times(rig.modes.cpus.items[1]->ns, [STATE_UNKNOWN] = 95, [STATE_IDLE] = 5);
+    finish(&rig);
+}
+
 TEST(a_fault_that_fails_is_charged_nothing)
 {
     struct rig rig;
@@ -353,6 +373,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nested_time_is_charged_once),
         cmocka_unit_test(a_trace_starts_and_ends_inside_modes),
+        cmocka_unit_test(a_trace_starts_and_ends_inside_switches),
         cmocka_unit_test(a_fault_that_fails_is_charged_nothing),
         cmocka_unit_test(a_loss_makes_time_unknown),
         cmocka_unit_test(unknown_ids_change_nothing),

@@ -112,12 +112,26 @@ static void displace(struct modes *modes, struct task *task, const struct task *
     task->exited |= has_become_it;
 }
 
+/* Every switch on it is recorded, and nothing has happened there since the start. */
+static bool is_untouched(const struct modes *modes, const struct mode_cpu *cpu)
+{
+    return modes->is_system_wide && !cpu->current && !cpu->has_lost &&
+           cpu->since_ns == modes->start_ns;
+}
+
+/* The time in which no task is known to have had it. A hypervisor can stretch a switch to ms. */
+static void charge_vacancy(struct mode_cpu *cpu, bool is_switch, uint64_t until_ns)
+{
+    cpu->ns[is_switch ? STATE_SYSTEM : STATE_UNKNOWN] += until_ns - cpu->since_ns;
+}
+
 /* From `since_ns`, which is not before the last that was known of either. */
 static void put_on_cpu(struct modes *modes, struct task *task, const struct kernel_event *event,
                        uint64_t since_ns)
 {
     struct mode_cpu *cpu = modes->cpus.items[event->cpu];
     bool was_seen = event->kind == KERNEL_RUN;
+    bool ends_switch = was_seen && (cpu->is_switching || is_untouched(modes, cpu));
 
     if (cpu->current)
         displace(modes, cpu->current, task, since_ns);
@@ -129,8 +143,7 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
     task_advance(modes, task, since_ns);
     if (is_absence(task_top(task)))
         end_absence(modes, task, was_seen);
-    cpu->ns[cpu->is_switching && was_seen ? STATE_SYSTEM : STATE_UNKNOWN] +=
-        since_ns - cpu->since_ns;
+    charge_vacancy(cpu, ends_switch, since_ns);
     cpu->has_lost = cpu->is_switching = false;
     cpu->current = task;
     task->totals.migrations += task->has_run && task->cpu != event->cpu;
@@ -144,8 +157,7 @@ static struct task *take_place(struct modes *modes, const struct kernel_event *e
 {
     struct mode_cpu *cpu = cpu_of(modes, event->cpu);
     /* No switch has been seen, so it has been there from the start. */
-    bool is_first = modes->is_system_wide && !cpu->current && !cpu->has_lost &&
-                    cpu->since_ns == modes->start_ns && event->kind != KERNEL_RUN;
+    bool is_first = is_untouched(modes, cpu) && event->kind != KERNEL_RUN;
     uint64_t since_ns = is_first ? cpu->since_ns : event->time_ns;
     struct task *task = task_of(modes, cpu, event, since_ns);
 
@@ -276,7 +288,7 @@ static void stop(struct modes *modes, uint64_t now_ns)
     array_for_each(cpu, &modes->cpus) {
         if (*cpu) {
             lose_track(modes, &(*cpu)->idle, now_ns);
-            (*cpu)->ns[STATE_UNKNOWN] += now_ns - (*cpu)->since_ns;
+            charge_vacancy(*cpu, (*cpu)->is_switching, now_ns);
         }
     }
     modes->covered_ns += now_ns - modes->start_ns;
