@@ -2,6 +2,7 @@
 #include "cmd/message.h"
 #include "cmd/options/filters.h"
 #include "cmd/view/system/tables.h"
+#include "utils/base/units.h"
 
 enum { KEY_BY = FIRST_LONG_KEY, KEY_PER, KEY_WEIGHT, KEY_TID, KEY_THREAD };
 
@@ -117,7 +118,7 @@ static bool has_answer(const struct system_command *command, const struct system
             kind_names[command->request.kind], kind->how_to_record);
         return false;
     }
-    if (!summary->events) {
+    if (!summary->events || !summary->modes.covered_ns) {
         say(lens_has_range(&trace->lens)
                 ? "%s has no kernel events in that range; widen it, or leave out -r"
                 : "%s has no kernel events; record it anew, without --no-sched or --ring",
@@ -132,7 +133,13 @@ static void explain_table(const struct system_summary *summary)
 {
     enum summary_kind kind = summary->request.kind;
     uint32_t recorded = summary->recorded;
+    size_t cpus_seen = modes_cpus_seen(&summary->modes);
 
+    if (kind == BY_CPU && cpus_seen < summary->watched_cpus)
+        say("no event came from %s of the %s CPUs, whose time is unknown: each was idle "
+            "throughout, or ran one thread",
+            count_text(summary->watched_cpus - cpus_seen).text,
+            count_text(summary->watched_cpus).text);
     if (kind == BY_CPU && (~recorded & (HAS_SYSCALLS | HAS_IRQS | HAS_SOFTIRQS)))
         say("-E syscall,irq,softirq would split this time; an interrupt that was not recorded "
             "counts for what it interrupted");

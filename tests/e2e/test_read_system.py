@@ -1,6 +1,8 @@
 """system and dump, on kernel events with exact times."""
+import collections
 import csv
 import json
+import re
 import subprocess
 
 import pytest
@@ -161,8 +163,58 @@ def test_a_column_needs_its_events(tmp_path):
 
 def test_range(trace):
     table = system(trace, "-r", "650ns~850ns")
-    assert pick(table["cpus"], "user_ns", "system_ns") == [(120, 80)]
-    assert table["elapsed_ns"] == 200
+    assert pick(table["cpus"], "user_ns", "system_ns", "idle_ns") == [(120, 80, 0), (0, 0, 200)]
+    assert (table["elapsed_ns"], table["all"]["busy_percent"]) == (200, 50)
+
+
+def test_a_range_without_events_has_what_went_on(trace):
+    def rows(by, key, *columns):
+        return pick(system(trace, f"--by={by}", "-r", "340ns~350ns")[key], *columns)
+    assert rows("cpu", "cpus", "system_ns", "idle_ns", "unknown_ns") == [(0, 10, 0), (10, 0, 0)]
+    assert rows("thread", "threads", "tid", "on_cpu_ns", "sleep_ns", "switches") == [
+        (7, 10, 0, 0), (10, 0, 10, 0)]
+    assert rows("syscall", "syscalls", "name", "calls", "total_ns", "sleep_ns", "max_ns") == [
+        ("read", 0, 10, 10, None)]
+    assert rows("irq", "handlers", "name", "count", "cpu_percent") == [("flush", 0, 100)]
+    assert rows("block", "devices", "reads", "busy_percent") == [(0, 100)]
+
+
+def test_what_starts_in_a_range_is_timed_whole(trace):
+    def rows(by, key, *columns):
+        return pick(system(trace, f"--by={by}", "-r", "190ns~312ns")[key], *columns)
+    assert rows("syscall", "syscalls", "calls", "total_ns", "max_ns") == [(1, 112, 500)]
+    assert rows("irq", "handlers", "count", "total_ns", "max_ns") == [(1, 2, 40)]
+    assert rows("block", "devices", "reads", "busy_ns", "latency_max_ns") == [(2, 102, 310)]
+
+
+def test_a_range_has_only_the_threads_that_were_there(trace):
+    assert pick(system(trace, "--by=thread", "-r", "~250ns")["threads"], "tid") == [(10,)]
+    assert "has nothing of a thread '7'" in ftr(trace, "system", "--tid=7", "-r", "~250ns").err
+
+
+@pytest.mark.parametrize("loss", ["", "450 1 0 lost id=560 value=3"])
+@pytest.mark.parametrize("by, key, names", [
+    ("cpu", "cpus", ["cpu"]), ("thread", "threads", ["tid"]), ("syscall", "syscalls", ["name"]),
+    ("irq", "handlers", ["name", "cpu"]), ("block", "devices", ["name"])])
+def test_ranges_add_up_to_the_whole(tmp_path, by, key, names, loss):
+    make(tmp_path, events=EVENTS.replace("500 0 0 irq-enter", f"{loss}\n500 0 0 irq-enter"))
+
+    def sums(*arguments):
+        return collections.Counter({
+            (*pick([row], *names), column): value
+            for row in system(tmp_path, f"--by={by}", *arguments)[key]
+            for column, value in row.items() if isinstance(value, int)
+            and not re.search("^(cpu|irq|.id)$|min_|avg_|max_|percent", column)})
+    # Between events, since both ends of a range are included.
+    cuts = [0, 105, 250, 323, 470, 517, 550, 650, 815, 1000]
+    parts = [sums("-r", f"{start}ns~{end}ns") for start, end in zip(cuts, cuts[1:])]
+    assert sum(parts, collections.Counter()) == +sums() != {}
+
+
+def test_a_cpu_without_events_is_unknown(tmp_path):
+    make(tmp_path, FACTS[:-1] + ["system-wide 5 CPUs"])
+    assert system(tmp_path)["all"]["unknown_ns"] == 3000
+    assert "no event came from 3 of the 5 CPUs" in ftr(tmp_path, "system").err
 
 
 def test_runs_add_up(trace):
@@ -195,7 +247,7 @@ def test_text_and_csv(trace, table):
 @pytest.mark.parametrize("arguments, complaint", [
     ("--by=sycall", "syscall"), ("--by=irq --per=cpu", "--by=sample"),
     ("--weight=size", "--by=sample"), ("--by=cpu --tid=10", "--by=thread"), ("--tid=11", "'11'"),
-    ("-r 950ns~960ns", "no kernel events")])
+    ("--by=sample -r 950ns~960ns", "no kernel events"), ("-r 1us~", "no kernel events")])
 def test_bad_usage(trace, arguments, complaint):
     result = ftr(trace, "system", *arguments.split())
     assert (result.status, result.out) == (2, "") and complaint in result.err

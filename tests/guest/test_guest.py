@@ -143,6 +143,13 @@ def test_cpus():
         rel=0.05)
 
 
+def test_a_range_that_starts_and_ends_inside_switches():
+    runs = [int(row["time_ns"]) for row in all_events() if row["kind"] == "run"]
+    for start, end in zip(runs[::40], runs[3::40]):
+        cpus = table("all", "cpu", "-r", f"{seconds(start - 1)}~{seconds(end - 1)}")
+        assert [row["busy_ns"] + row["idle_ns"] for row in cpus["cpus"]] == [end - start] * 2
+
+
 def test_switches():
     low, high = (sum(row["kind"] == "run" and start <= int(row["time_ns"]) <= end
                      for row in all_events()) for start, end in windows())

@@ -1,7 +1,7 @@
 /*
  * make_kernel_trace < SCRIPT > TRACE: a run with kernel events at exact times, and no calls.
  *
- *   fact NAME [TEXT]        what the run has recorded
+ *   fact NAME [TEXT]        what the run has recorded; the text may start with its number
  *   thread PID TID NAME [1 if it is the kernel's]
  *   TIME CPU TID KIND [id=N] [value=N] [flags=N] [symbol=NAME] [stack=NAME/SIZE,...]
  *   flush                   ends a block
@@ -111,7 +111,7 @@ int main(void)
         if (same_text(word, "fact")) {
             word = next_word(&line);
             trace_writer_add(&maker.writer, ENTRY_FACT,
-                             &(struct fact_entry){EVENTS_TOPIC, word, line, 0});
+                             &(struct fact_entry){EVENTS_TOPIC, word, line, number(line)});
         } else if (same_text(word, "thread")) {
             add_thread(&maker, line);
         } else if (same_text(word, "flush")) {

@@ -6,6 +6,7 @@
 #define FTR_UTILS_TRACE_LENS_H
 
 #include <stdint.h>
+#include <sys/param.h>
 
 #include "utils/base/error.h"
 
@@ -32,6 +33,23 @@ struct window {
     uint64_t from_ns;
     uint64_t to_ns;
 };
+
+static inline bool window_has(struct window window, uint64_t time_ns)
+{
+    return time_ns >= window.from_ns && time_ns <= window.to_ns;
+}
+
+/* The nearest time that it has. */
+static inline uint64_t window_clamp(struct window window, uint64_t time_ns)
+{
+    return MIN(MAX(time_ns, window.from_ns), window.to_ns);
+}
+
+/* How much of the time between the two lies in it. */
+static inline uint64_t window_part(struct window window, uint64_t start_ns, uint64_t end_ns)
+{
+    return window_clamp(window, end_ns) - window_clamp(window, start_ns);
+}
 
 static inline bool lens_has_range(const struct lens *lens)
 {

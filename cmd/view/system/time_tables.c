@@ -33,8 +33,9 @@ static const struct sheet_column cpu_columns[] = {
     {"Unknown", "unknown", VALUE_TIME, true},
 };
 
+/* A CPU is charged only from the first run in which it has an event, so the unknown is the rest. */
 static void add_cpu(struct sheet *sheet, struct sheet_cell name, const uint64_t *ns,
-                    uint32_t recorded)
+                    number_t elapsed_ns, uint32_t recorded)
 {
     struct sheet_cell *row = sheet_add_row(sheet);
 
@@ -46,13 +47,14 @@ static void add_cpu(struct sheet *sheet, struct sheet_cell name, const uint64_t 
     row[CPU_IRQ] = number_cell(ns[STATE_IRQ]);
     row[CPU_SOFTIRQ] = number_cell(ns[STATE_SOFTIRQ]);
     row[CPU_IDLE] = number_cell(ns[STATE_IDLE]);
-    row[CPU_UNKNOWN] = number_cell(ns[STATE_UNKNOWN]);
+    row[CPU_UNKNOWN] = number_cell(elapsed_ns - busy_ns(ns) - ns[STATE_IDLE]);
 }
 
 void show_cpus(const struct system_view *view, const struct system_summary *summary)
 {
     struct sheet sheet = SHEET_OF(cpu_columns);
     uint64_t all[STATES] = {0};
+    number_t elapsed_ns = summary->modes.covered_ns;
 
     sheet_support(&sheet, CPU_USER, CPU_SYSTEM, summary->recorded & HAS_SYSCALLS);
     sheet_support(&sheet, CPU_IRQ, CPU_IRQ, summary->recorded & HAS_IRQS);
@@ -60,12 +62,14 @@ void show_cpus(const struct system_view *view, const struct system_summary *summ
     array_for_each(cpu, &summary->modes.cpus) {
         if (!*cpu)
             continue;
-        add_cpu(&sheet, number_cell(cpu - summary->modes.cpus.items), (*cpu)->ns,
+        add_cpu(&sheet, number_cell(cpu - summary->modes.cpus.items), (*cpu)->ns, elapsed_ns,
                 summary->recorded);
         for (int state = 0; state < STATES; state++)
             all[state] += (*cpu)->ns[state];
     }
-    add_cpu(&sheet, text_cell(copy_text("all")), all, summary->recorded);
+    add_cpu(&sheet, text_cell(copy_text("all")), all,
+            elapsed_ns * MAX(summary->watched_cpus, modes_cpus_seen(&summary->modes)),
+            summary->recorded);
     show_sheet(view, &sheet, "cpus");
     if (view->document) {
         json_t *cpus = json_object_get(view->document, "cpus");

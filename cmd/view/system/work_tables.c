@@ -67,7 +67,7 @@ void show_system_calls(const struct system_view *view, const struct system_summa
         const struct kernel_thread *thread = &summary->threads.items[call->task].thread;
         struct sheet_cell *row = sheet_add_row(&sheet);
 
-        row[CALL_TOTAL] = number_cell(call->time.total_ns);
+        row[CALL_TOTAL] = number_cell(call->total_ns);
         set_average_and_most(&row[CALL_AVERAGE], &call->time);
         row[CALL_RUNNING] = number_cell(call->running_ns);
         row[CALL_ASLEEP] = number_cell(call->asleep_ns);
@@ -128,8 +128,8 @@ void show_handlers(const struct system_view *view, const struct system_summary *
         const struct handler_row *handler = *each;
         struct sheet_cell *row = sheet_add_row(&sheet);
 
-        row[HANDLER_TOTAL] = number_cell(handler->time.total_ns);
-        row[HANDLER_SHARE] = ratio_cell(100.0L * handler->time.total_ns, summary->modes.covered_ns);
+        row[HANDLER_TOTAL] = number_cell(handler->total_ns);
+        row[HANDLER_SHARE] = ratio_cell(100.0L * handler->total_ns, summary->modes.covered_ns);
         row[HANDLER_COUNT] = number_cell(handler->count);
         if (handler->time.count)
             row[HANDLER_LEAST] = number_cell(handler->time.min_ns);
@@ -181,7 +181,7 @@ void show_devices(const struct system_view *view, const struct system_summary *s
         const struct device_row *device = *each;
         struct sheet_cell *row;
 
-        if (!device->latency.count)
+        if (!device->latency.count && !device->busy_ns)
             continue;
         row = sheet_add_row(&sheet);
         row[DEVICE_BUSY] = number_cell(device->busy_ns);

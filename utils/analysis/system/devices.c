@@ -49,7 +49,16 @@ static void add_busy_time(struct device_row *row, struct busy_time span)
         row->spans.count = 0;
 }
 
-static void finish(struct device_row *row, const struct kernel_event *event)
+static void count_request(struct device_row *row, const struct request *request,
+                          const struct kernel_event *done)
+{
+    row->requests[request->kind]++;
+    row->bytes[request->kind] += request->bytes;
+    row->errors += done->value != 0;
+    spread_add(&row->latency, done->time_ns - request->issued_ns);
+}
+
+static void finish(struct device_row *row, const struct kernel_event *event, struct window window)
 {
     struct request *newest = map_get(&row->in_flight, event->id), *oldest;
 
@@ -60,11 +69,10 @@ static void finish(struct device_row *row, const struct kernel_event *event)
     if (oldest == newest)
         map_remove(&row->in_flight, event->id);
     if (!(event->flags & FLAG_REQUEUED)) {
-        row->requests[oldest->kind]++;
-        row->bytes[oldest->kind] += oldest->bytes;
-        row->errors += event->value != 0;
-        spread_add(&row->latency, event->time_ns - oldest->issued_ns);
-        add_busy_time(row, (struct busy_time){oldest->issued_ns, event->time_ns});
+        if (window_has(window, oldest->issued_ns))
+            count_request(row, oldest, event);
+        add_busy_time(row, (struct busy_time){window_clamp(window, oldest->issued_ns),
+                                              window_clamp(window, event->time_ns)});
     }
     free(oldest);
 }
@@ -85,7 +93,7 @@ static void forget_in_flight(struct devices *devices)
     }
 }
 
-void devices_add(struct devices *devices, const struct kernel_event *event)
+void devices_add(struct devices *devices, const struct kernel_event *event, struct window window)
 {
     if (event->kind == KERNEL_STOP ||
         (event->kind == KERNEL_LOST && event->mode != MODE_FUNCTION)) {
@@ -93,7 +101,7 @@ void devices_add(struct devices *devices, const struct kernel_event *event)
         devices->blind_until_ns =
             event->kind == KERNEL_LOST ? MAX(devices->blind_until_ns, event->id) : 0;
     } else if (event->kind == KERNEL_BLOCK_DONE && event->symbol) {
-        finish(row_of(devices, event->symbol), event);
+        finish(row_of(devices, event->symbol), event, window);
     } else if (event->kind == KERNEL_BLOCK_ISSUE && event->symbol &&
                event->time_ns >= devices->blind_until_ns) {
         issue(row_of(devices, event->symbol), event);

@@ -5,6 +5,7 @@
 #include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
+#include "utils/trace/lens.h"
 
 enum request_kind { REQUEST_READ, REQUEST_WRITE, REQUEST_OTHER, REQUEST_KINDS };
 
@@ -32,7 +33,7 @@ struct devices {
 };
 
 /* Takes every event, whatever its kind. */
-void devices_add(struct devices *devices, const struct kernel_event *event);
+void devices_add(struct devices *devices, const struct kernel_event *event, struct window window);
 void devices_deinit(struct devices *devices);
 
 #endif

@@ -51,10 +51,10 @@ static void raise_handler(struct handlers *handlers, const struct kernel_event *
         map_put(raised, key_of(event), (void *)ns);
 }
 
-static void start_handler(struct handlers *handlers, const struct kernel_event *event)
+static void start_handler(struct handlers *handlers, const struct kernel_event *event,
+                          struct window window)
 {
-    struct handler_row *row =
-        row_of(handlers, event->mode, event->symbol, event->id, event->flags, event->cpu);
+    struct handler_row *row;
     uint64_t raised_ns = (uintptr_t)map_remove(&handlers->raised[event->mode], key_of(event));
     uint64_t now_ns = event->mode == MODE_HRTIMER ? (uint64_t)event->value : event->time_ns;
 
@@ -63,6 +63,9 @@ static void start_handler(struct handlers *handlers, const struct kernel_event *
         handlers->softirq_raised_ns.items[event->cpu] = raised_ns;
     else if (event->mode == MODE_TASKLET || event->mode == MODE_TIMER)
         raised_ns = handlers->softirq_raised_ns.items[event->cpu];
+    if (!window_has(window, event->time_ns))
+        return;
+    row = row_of(handlers, event->mode, event->symbol, event->id, event->flags, event->cpu);
     row->count++;
     if (raised_ns && raised_ns <= now_ns)
         spread_add(&row->latency, now_ns - raised_ns);
@@ -75,7 +78,8 @@ static void forget_raised(struct handlers *handlers)
     handlers->softirq_raised_ns.count = 0;
 }
 
-void handlers_add_event(struct handlers *handlers, const struct kernel_event *event)
+void handlers_add_event(struct handlers *handlers, const struct kernel_event *event,
+                        struct window window)
 {
     if (event->kind == KERNEL_LOST || event->kind == KERNEL_STOP)
         forget_raised(handlers);
@@ -84,19 +88,24 @@ void handlers_add_event(struct handlers *handlers, const struct kernel_event *ev
     else if (event->kind == KERNEL_STOP)
         handlers->blind_until_ns = 0;
     else if (is_handler(event->mode) && event->kind == KERNEL_ENTER)
-        start_handler(handlers, event);
+        start_handler(handlers, event, window);
     else if (is_handler(event->mode) && event->kind == KERNEL_RAISE &&
              event->time_ns >= handlers->blind_until_ns)
         raise_handler(handlers, event);
 }
 
-void handlers_add_frame(struct handlers *handlers, const struct mode_frame *frame)
+void handlers_add_frame(struct handlers *handlers, const struct mode_frame *frame,
+                        struct window window)
 {
-    if (is_handler(frame->mode) && frame_is_exact(frame))
-        spread_add(
-            &row_of(handlers, frame->mode, frame->symbol, frame->id, frame->flags, frame->cpu)
-                 ->time,
-            frame->own_ns);
+    bool starts_inside = window_has(window, frame->start_ns);
+    struct handler_row *row;
+
+    if (!is_handler(frame->mode) || !frame_is_exact(frame) || !(starts_inside || frame->own_ns))
+        return;
+    row = row_of(handlers, frame->mode, frame->symbol, frame->id, frame->flags, frame->cpu);
+    row->total_ns += frame->own_ns;
+    if (starts_inside)
+        spread_add(&row->time, frame->whole_own_ns);
 }
 
 void handlers_deinit(struct handlers *handlers)

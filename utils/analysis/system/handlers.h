@@ -17,6 +17,7 @@ struct handler_row {
     uint64_t line;
     uint32_t cpu;
     uint64_t count;
+    uint64_t total_ns; /* in the window */
     struct spread time;
     struct spread latency;
 };
@@ -31,9 +32,11 @@ struct handlers {
 };
 
 /* Takes every event, whatever its kind. */
-void handlers_add_event(struct handlers *handlers, const struct kernel_event *event);
+void handlers_add_event(struct handlers *handlers, const struct kernel_event *event,
+                        struct window window);
 /* Takes every frame, as it ends. */
-void handlers_add_frame(struct handlers *handlers, const struct mode_frame *frame);
+void handlers_add_frame(struct handlers *handlers, const struct mode_frame *frame,
+                        struct window window);
 void handlers_deinit(struct handlers *handlers);
 
 #endif

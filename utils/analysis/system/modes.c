@@ -8,6 +8,15 @@ const struct task *modes_current(const struct modes *modes, uint32_t cpu)
                                                              : NULL;
 }
 
+size_t modes_cpus_seen(const struct modes *modes)
+{
+    size_t count = 0;
+
+    array_for_each(cpu, &modes->cpus)
+        count += *cpu != NULL;
+    return count;
+}
+
 static void leave_cpu(struct modes *modes, struct task *task)
 {
     struct mode_cpu *cpu = task->on_cpu ? modes->cpus.items[task->cpu] : NULL;
@@ -92,7 +101,7 @@ static void end_absence(struct modes *modes, struct task *task, bool was_seen)
     struct mode_frame *absence = task_top(task);
 
     absence->ended = was_seen;
-    if (task->woken_ns && frame_is_exact(absence))
+    if (task->woken_ns && frame_is_exact(absence) && is_counted(modes, task->woken_ns))
         spread_add(&task->totals.wakeups, task->since_ns - task->woken_ns);
     task_pop(modes, task);
     task->woken_ns = 0;
@@ -120,9 +129,11 @@ static bool is_untouched(const struct modes *modes, const struct mode_cpu *cpu)
 }
 
 /* The time in which no task is known to have had it. A hypervisor can stretch a switch to ms. */
-static void charge_vacancy(struct mode_cpu *cpu, bool is_switch, uint64_t until_ns)
+static void charge_vacancy(const struct modes *modes, struct mode_cpu *cpu, bool is_switch,
+                           uint64_t until_ns)
 {
-    cpu->ns[is_switch ? STATE_SYSTEM : STATE_UNKNOWN] += until_ns - cpu->since_ns;
+    cpu->ns[is_switch ? STATE_SYSTEM : STATE_UNKNOWN] +=
+        charged_part(modes, cpu->since_ns, until_ns);
 }
 
 /* From `since_ns`, which is not before the last that was known of either. */
@@ -143,10 +154,11 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
     task_advance(modes, task, since_ns);
     if (is_absence(task_top(task)))
         end_absence(modes, task, was_seen);
-    charge_vacancy(cpu, ends_switch, since_ns);
+    charge_vacancy(modes, cpu, ends_switch, since_ns);
     cpu->has_lost = cpu->is_switching = false;
     cpu->current = task;
-    task->totals.migrations += task->has_run && task->cpu != event->cpu;
+    task->totals.migrations +=
+        task->has_run && task->cpu != event->cpu && is_counted(modes, since_ns);
     task->cpu = event->cpu;
     task->has_run = task->on_cpu = true;
     task->is_new = false;
@@ -175,7 +187,8 @@ static void switch_out(struct modes *modes, struct task *task, bool sleeps)
         task_push(modes, task,
                   (struct mode_frame){.mode = sleeps ? MODE_ASLEEP : MODE_PREEMPTED,
                                       .state = sleeps ? STATE_ASLEEP : STATE_PREEMPTED});
-    *(sleeps ? &task->totals.sleeps : &task->totals.preemptions) += !task->exited;
+    *(sleeps ? &task->totals.sleeps : &task->totals.preemptions) +=
+        !task->exited && is_counted(modes, task->since_ns);
     modes->cpus.items[task->cpu]->is_switching = modes->is_system_wide;
     leave_cpu(modes, task);
 }
@@ -288,10 +301,10 @@ static void stop(struct modes *modes, uint64_t now_ns)
     array_for_each(cpu, &modes->cpus) {
         if (*cpu) {
             lose_track(modes, &(*cpu)->idle, now_ns);
-            charge_vacancy(*cpu, (*cpu)->is_switching, now_ns);
+            charge_vacancy(modes, *cpu, (*cpu)->is_switching, now_ns);
         }
     }
-    modes->covered_ns += now_ns - modes->start_ns;
+    modes->covered_ns += charged_part(modes, modes->start_ns, now_ns);
 }
 
 void modes_add(struct modes *modes, const struct kernel_event *event)

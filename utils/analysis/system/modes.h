@@ -11,6 +11,7 @@
 #include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
+#include "utils/trace/lens.h"
 
 enum { DEEPEST_MODES = 256 };
 
@@ -37,14 +38,15 @@ struct mode_frame {
     uint32_t cpu;   /* at its start */
     int64_t result;
     uint64_t start_ns;
-    /* These four add up to its duration. Faults and functions inside it are its own time. */
+    /* These four add up to its time in the window. Faults and functions inside it are its own. */
     uint64_t own_ns;
     uint64_t interrupted_ns;
     uint64_t preempted_ns;
     uint64_t asleep_ns;
-    bool ended;    /* its end was seen */
-    bool is_cut;   /* it lasted until its thread or the events ended */
-    bool doubtful; /* events were lost while it was open */
+    uint64_t whole_own_ns; /* in the window or not */
+    bool ended;            /* its end was seen */
+    bool is_cut;           /* it lasted until its thread or the events ended */
+    bool doubtful;         /* events were lost while it was open */
 };
 
 static inline bool frame_is_exact(const struct mode_frame *frame)
@@ -108,9 +110,10 @@ struct mode_listener {
     void (*retire)(void *context, const struct task *task);
 };
 
-/* The caller fills in the first four, and leaves the rest zero. */
+/* The caller fills in the first five, and leaves the rest zero. */
 struct modes {
     struct mode_listener listener;
+    const struct window *window; /* times and counts have only what lies in it; null for all */
     bool has_system_calls;
     bool is_system_wide;
     bool forgets_exited;           /* at once, to bound the memory of a long recording */
@@ -128,5 +131,7 @@ void modes_deinit(struct modes *modes);
 
 /* The task that has the CPU, or null. */
 const struct task *modes_current(const struct modes *modes, uint32_t cpu);
+/* How many have had an event. */
+size_t modes_cpus_seen(const struct modes *modes);
 
 #endif

@@ -32,20 +32,24 @@ static void on_leave(void *context, const struct task *task, const struct mode_f
     struct system_summary *summary = context;
 
     if (summary->request.kind == BY_IRQ)
-        handlers_add_frame(&summary->handlers, frame);
+        handlers_add_frame(&summary->handlers, frame, *summary->modes.window);
     else if (summary->request.kind == BY_SYSCALL && frame->mode == MODE_SYSCALL &&
              is_chosen(summary, &task->thread))
         system_calls_add(&summary->system_calls,
-                         summary->request.per == PER_THREAD ? task->serial : 0, frame, end_ns);
+                         summary->request.per == PER_THREAD ? task->serial : 0, frame, end_ns,
+                         *summary->modes.window);
 }
 
 static void on_retire(void *context, const struct task *task)
 {
     struct system_summary *summary = context;
+    static const struct task_totals nothing;
+    bool was_there =
+        memcmp(&task->totals, &nothing, sizeof nothing) != 0 || summary->request.kind == BY_SAMPLE;
 
     array_extend(&summary->threads, task->serial + 1);
-    summary->threads.items[task->serial] =
-        (struct thread_summary){task->thread, task->totals, is_chosen(summary, &task->thread)};
+    summary->threads.items[task->serial] = (struct thread_summary){
+        task->thread, task->totals, was_there && is_chosen(summary, &task->thread)};
 }
 
 static void add_sample(struct system_summary *summary, const struct kernel_event *sample)
@@ -67,16 +71,28 @@ void modes_expect_run(struct modes *modes, const struct trace *trace, uint32_t r
     modes->is_system_wide = trace_fact(trace, &trace->runs.items[run], EVENTS_TOPIC, "system-wide");
 }
 
+static void start_run(struct system_summary *summary)
+{
+    const struct trace *trace = summary->reader.trace;
+    const struct run *run = &trace->runs.items[summary->reader.run];
+    const struct fact_entry *cpus = trace_fact(trace, run, EVENTS_TOPIC, "system-wide");
+
+    modes_expect_run(&summary->modes, trace, summary->reader.run);
+    summary->modes.window = &run->window;
+    if (cpus)
+        summary->watched_cpus = MAX(summary->watched_cpus, MIN(cpus->number, MOST_CPUS));
+}
+
 static void add_event(struct system_summary *summary, const struct kernel_event *event)
 {
     if (event->kind == KERNEL_START)
-        modes_expect_run(&summary->modes, summary->reader.trace, summary->reader.run);
+        start_run(summary);
     summary->events += event->kind < KERNEL_EVENT_KINDS;
     modes_add(&summary->modes, event);
     if (summary->request.kind == BY_IRQ)
-        handlers_add_event(&summary->handlers, event);
+        handlers_add_event(&summary->handlers, event, *summary->modes.window);
     else if (summary->request.kind == BY_BLOCK)
-        devices_add(&summary->devices, event);
+        devices_add(&summary->devices, event, *summary->modes.window);
     else if (summary->request.kind == BY_SAMPLE && event->kind == KERNEL_SAMPLE)
         add_sample(summary, event);
 }
@@ -91,6 +107,8 @@ void system_summary_init(struct system_summary *summary, struct trace *trace,
                                        .modes.listener = {summary, NULL, on_leave, on_retire}};
     array_add(&summary->threads, {.thread.name = "idle"});
     kernel_reader_init(&summary->reader, trace);
+    /* What went on in a range may have begun long before it, and may only show after it. */
+    summary->reader.ignores_range = request.kind != BY_SAMPLE;
     samples_init(&summary->samples, trace, &summary->reader.symbols);
     if (request.kind == BY_SAMPLE && request.per == PER_TRACE)
         samples_group(&summary->samples, 0);

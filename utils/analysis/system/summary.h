@@ -1,4 +1,7 @@
-/* Adds up a trace's kernel events in one of several ways, over all of its runs. */
+/*
+ * Adds up a trace's kernel events in one of several ways, over all of its runs. With a range,
+ * totals have the time that lies in it; counts and spreads have what starts in it, whole.
+ */
 #ifndef FTR_UTILS_ANALYSIS_SYSTEM_SUMMARY_H
 #define FTR_UTILS_ANALYSIS_SYSTEM_SUMMARY_H
 
@@ -48,7 +51,8 @@ struct thread_summary {
 struct system_summary {
     struct summary_request request;
     uint32_t recorded;
-    uint64_t events;
+    uint64_t events;       /* that were read */
+    uint64_t watched_cpus; /* with --system-wide; some may have had no event */
     struct kernel_reader reader;
     struct modes modes;                   /* has the CPUs' times */
     ARRAY(struct thread_summary) threads; /* by serial */

@@ -20,12 +20,15 @@ static void count_error(struct system_call_row *row, int code)
 }
 
 void system_calls_add(struct system_calls *calls, uint32_t task, const struct mode_frame *frame,
-                      uint64_t end_ns)
+                      uint64_t end_ns, struct window window)
 {
     uint64_t key = (uint64_t)task << 32 | frame->symbol->index;
     struct system_call_row *row = map_get(&calls->by_key, key);
+    bool starts_inside = window_has(window, frame->start_ns);
+    bool is_timed = !frame->doubtful && (frame->ended || frame->is_cut);
+    uint64_t inside_ns = is_timed ? window_part(window, frame->start_ns, end_ns) : 0;
 
-    if (frame->flags & FLAG_RUNTIME)
+    if (frame->flags & FLAG_RUNTIME || !(starts_inside || inside_ns))
         return;
     if (!row) {
         row = allocate(1, sizeof *row);
@@ -34,12 +37,15 @@ void system_calls_add(struct system_calls *calls, uint32_t task, const struct mo
         map_put(&calls->by_key, key, row);
         array_add(&calls->rows, row);
     }
-    row->calls++;
-    if (frame_is_exact(frame) && !(frame->flags & FLAG_NO_RESULT) && is_error_result(frame->result))
+    row->calls += starts_inside;
+    if (starts_inside && frame_is_exact(frame) && !(frame->flags & FLAG_NO_RESULT) &&
+        is_error_result(frame->result))
         count_error(row, -frame->result);
-    if (frame->doubtful || !(frame->ended || frame->is_cut))
+    if (!is_timed)
         return;
-    spread_add(&row->time, end_ns - frame->start_ns);
+    if (starts_inside)
+        spread_add(&row->time, end_ns - frame->start_ns);
+    row->total_ns += inside_ns;
     row->running_ns += frame->own_ns;
     row->interrupted_ns += frame->interrupted_ns;
     row->preempted_ns += frame->preempted_ns;

@@ -16,6 +16,7 @@ struct system_call_row {
     uint64_t errors;
     ARRAY(struct error_count) codes; /* the most frequent first */
     struct spread time;              /* of the calls that no loss has touched */
+    uint64_t total_ns;               /* in the window; the sum of the next four */
     uint64_t running_ns;
     uint64_t interrupted_ns;
     uint64_t preempted_ns;
@@ -29,7 +30,7 @@ struct system_calls {
 };
 
 void system_calls_add(struct system_calls *calls, uint32_t task, const struct mode_frame *frame,
-                      uint64_t end_ns);
+                      uint64_t end_ns, struct window window);
 void system_calls_deinit(struct system_calls *calls);
 
 #endif

@@ -71,10 +71,12 @@ void task_advance(struct modes *modes, struct task *task, uint64_t now_ns)
 {
     struct mode_frame *top = task_top(task);
     enum task_state state = top ? top->state : base_state(task);
-    uint64_t ns = now_ns - task->since_ns;
+    uint64_t ns = charged_part(modes, task->since_ns, now_ns);
 
-    if (top)
+    if (top) {
         top->own_ns += ns;
+        top->whole_own_ns += now_ns - task->since_ns;
+    }
     if (!task->on_cpu)
         task->totals.ns[absent_state(modes, task)] += task->exited ? 0 : ns;
     else if (state == STATE_FAULT ||
@@ -96,14 +98,16 @@ void task_push(struct modes *modes, struct task *task, struct mode_frame frame)
 
 static void add_to_parent(struct mode_frame *parent, const struct mode_frame *frame)
 {
-    if (frame->mode == MODE_ASLEEP)
+    if (frame->mode == MODE_ASLEEP) {
         parent->asleep_ns += frame->own_ns;
-    else if (frame->mode == MODE_PREEMPTED)
+    } else if (frame->mode == MODE_PREEMPTED) {
         parent->preempted_ns += frame->own_ns;
-    else if (is_interrupt(frame->state) && frame->mode != MODE_FUNCTION)
+    } else if (is_interrupt(frame->state) && frame->mode != MODE_FUNCTION) {
         parent->interrupted_ns += frame->own_ns;
-    else
+    } else {
         parent->own_ns += frame->own_ns;
+        parent->whole_own_ns += frame->whole_own_ns;
+    }
     parent->interrupted_ns += frame->interrupted_ns;
     parent->preempted_ns += frame->preempted_ns;
     parent->asleep_ns += frame->asleep_ns;

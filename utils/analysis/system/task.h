@@ -14,6 +14,17 @@ static inline bool is_absence(const struct mode_frame *frame)
     return frame && (frame->mode == MODE_ASLEEP || frame->mode == MODE_PREEMPTED);
 }
 
+static inline uint64_t charged_part(const struct modes *modes, uint64_t start_ns, uint64_t end_ns)
+{
+    return modes->window ? window_part(*modes->window, start_ns, end_ns) : end_ns - start_ns;
+}
+
+/* Whether what happens at this time is counted. */
+static inline bool is_counted(const struct modes *modes, uint64_t time_ns)
+{
+    return !modes->window || window_has(*modes->window, time_ns);
+}
+
 /* Charges its time until now. The others act at the time that it has been charged up to. */
 void task_advance(struct modes *modes, struct task *task, uint64_t now_ns);
 /* Says what its time with an empty stack has been so far, unless that is known. */

@@ -82,9 +82,10 @@ static bool load_sections(struct kernel_reader *reader, const struct block_heade
            load_threads(reader) && load_symbols(reader);
 }
 
-static struct window window_of(const struct kernel_reader *reader, const struct block *block)
+static struct window window_of(const struct kernel_reader *reader, uint32_t run)
 {
-    return reader->trace->runs.items[block->run].window;
+    return reader->ignores_range ? (struct window){0, UINT64_MAX}
+                                 : reader->trace->runs.items[run].window;
 }
 
 static bool load_next_block(struct kernel_reader *reader)
@@ -97,8 +98,8 @@ static bool load_next_block(struct kernel_reader *reader)
 
         /* Opening the trace has counted the blocks that cannot be read. */
         if (header->type != BLOCK_KERNEL || block.run >= trace->runs.count ||
-            MAX(header->begin_ns, window_of(reader, &block).from_ns) >
-                MIN(header->end_ns, window_of(reader, &block).to_ns) ||
+            MAX(header->begin_ns, window_of(reader, block.run).from_ns) >
+                MIN(header->end_ns, window_of(reader, block.run).to_ns) ||
             !block_read_payload(trace->descriptor, block.offset, header, &reader->payload))
             continue;
         if (!load_sections(reader, header)) {
@@ -162,12 +163,11 @@ static bool read_event(struct kernel_reader *reader, struct kernel_event *event)
 static bool give_edge(struct kernel_reader *reader, struct kernel_event *event, bool is_start,
                       uint64_t time_ns)
 {
-    struct window window = reader->trace->runs.items[reader->run].window;
-
     reader->started = is_start;
     reader->must_stop = false;
-    *event = (struct kernel_event){.kind = is_start ? KERNEL_START : KERNEL_STOP,
-                                   .time_ns = MIN(MAX(time_ns, window.from_ns), window.to_ns)};
+    *event =
+        (struct kernel_event){.kind = is_start ? KERNEL_START : KERNEL_STOP,
+                              .time_ns = window_clamp(window_of(reader, reader->run), time_ns)};
     return true;
 }
 
@@ -192,10 +192,8 @@ bool kernel_reader_next(struct kernel_reader *reader, struct kernel_event *event
             reader->has_block = false;
             return give_edge(reader, event, false, reader->covered_ns);
         } else {
-            struct window window = window_of(reader, &reader->block);
-
             reader->covered_ns = event->time_ns;
-            if (event->kind && event->time_ns >= window.from_ns && event->time_ns <= window.to_ns)
+            if (event->kind && window_has(window_of(reader, reader->block.run), event->time_ns))
                 return true;
         }
     }

@@ -10,6 +10,7 @@
 
 struct kernel_reader {
     struct trace *trace;
+    bool ignores_range; /* the caller may set it before the first event */
     struct kernel_symbols symbols;
     uint32_t run; /* of the last event */
     struct scanner scanner;
