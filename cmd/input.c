@@ -102,7 +102,7 @@ static bool check_range(const struct trace *trace, struct error *error)
     uint64_t length_ns = 0;
 
     array_for_each(each, &trace->runs) {
-        uint64_t end_ns = MAX(each->last_ns, each->end.end_ns);
+        uint64_t end_ns = MAX(each->end.end_ns, MAX(each->last_ns, each->kernel_end_ns));
 
         if (each->window.from_ns <= end_ns && each->window.to_ns >= each->start.start_ns)
             return true;

@@ -75,7 +75,8 @@ static uint64_t count_functions(const struct trace *trace, struct id_range funct
 static void collect_lines(const struct trace *trace, const struct run *run,
                           const struct profile *profile, run_lines_t *lines)
 {
-    uint64_t end_ns = MAX(run->end.end_ns, run->last_ns), calls = 0, stalled_ns = 0, threads = 0;
+    uint64_t end_ns = MAX(run->ended ? run->end.end_ns : run->kernel_end_ns, run->last_ns);
+    uint64_t calls = 0, stalled_ns = 0, threads = 0;
     const struct run_start *start = &run->start;
 
     for (uint32_t i = 0; i < run->threads.count; i++) {

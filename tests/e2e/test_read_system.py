@@ -211,6 +211,24 @@ def test_ranges_add_up_to_the_whole(tmp_path, by, key, names, loss):
     assert sum(parts, collections.Counter()) == +sums() != {}
 
 
+@pytest.mark.parametrize("end", ["end 800", ""])
+def test_a_range_after_the_programs_end(tmp_path, end):
+    make(tmp_path, events=EVENTS.replace("end 1000", end))
+    assert system(tmp_path, "-r", "850ns~")["elapsed_ns"] == 60
+    assert "past the end of ftr.data, which lasts 0.910 us" in ftr(
+        tmp_path, "system", "-r", "911ns~").err
+
+
+def test_a_run_that_is_cut_short_lasts_until_its_last_event(tmp_path):
+    trace = make(tmp_path, events=EVENTS.replace("end 1000", "end 800")) / "ftr.data"
+
+    def elapsed_ns():
+        return json.loads(ftr(tmp_path, "info", "--format=json").out)["runs"][0]["elapsed_ns"]
+    assert elapsed_ns() == 800
+    trace.write_bytes(trace.read_bytes()[:-1])
+    assert elapsed_ns() == 910
+
+
 def test_a_cpu_without_events_is_unknown(tmp_path):
     make(tmp_path, FACTS[:-1] + ["system-wide 5 CPUs"])
     assert system(tmp_path)["all"]["unknown_ns"] == 3000

@@ -212,6 +212,12 @@ static bool note_calls(struct loader *loader, const struct block *block)
     return true;
 }
 
+static void note_kernel_events(struct run *run, const struct block_header *header)
+{
+    if (header->end_ns < MAX_TIME_NS)
+        run->kernel_end_ns = MAX(run->kernel_end_ns, header->end_ns);
+}
+
 /* No later id shows that a run's last functions were lost, but its calls may still use them. */
 static void finish_run(struct loader *loader)
 {
@@ -244,6 +250,8 @@ static void load_block(struct loader *loader, const struct block *block)
         intact = load_entries(loader);
     else if (intact && block->header.type == BLOCK_CALLS)
         intact = block->header.number && note_calls(loader, block);
+    else if (intact && block->header.type == BLOCK_KERNEL)
+        note_kernel_events(array_last(&trace->runs), &block->header);
     if (!intact) {
         add_flaw(trace, block->offset, FLAW_DAMAGED);
         damage_add(&trace->damage, block->offset);

@@ -27,6 +27,7 @@ struct run {
     bool ended;
     bool may_lack_functions; /* its last function stands in for all that would come after it */
     uint64_t last_ns;        /* of any call */
+    uint64_t kernel_end_ns;  /* its kernel events may go on after the program's end */
     struct window window;
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     struct id_range modules;
