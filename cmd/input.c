@@ -102,12 +102,12 @@ static bool check_range(const struct trace *trace, struct error *error)
     uint64_t length_ns = 0;
 
     array_for_each(each, &trace->runs) {
-        uint64_t end_ns = MAX(each->end.end_ns, MAX(each->last_ns, each->kernel_end_ns));
+        uint64_t end_ns = each->start.start_ns + run_extent_ns(each);
 
         if (each->window.from_ns <= end_ns && each->window.to_ns >= each->start.start_ns)
             return true;
         run = each;
-        length_ns = MAX(length_ns, end_ns - MIN(run->start.start_ns, end_ns));
+        length_ns = MAX(length_ns, run_extent_ns(run));
     }
     if (run && (trace->lens.start.kind == BOUND_ABSOLUTE || trace->lens.end.kind == BOUND_ABSOLUTE))
         return fail(error,

@@ -75,7 +75,6 @@ static uint64_t count_functions(const struct trace *trace, struct id_range funct
 static void collect_lines(const struct trace *trace, const struct run *run,
                           const struct profile *profile, run_lines_t *lines)
 {
-    uint64_t end_ns = MAX(run->ended ? run->end.end_ns : run->kernel_end_ns, run->last_ns);
     uint64_t calls = 0, stalled_ns = 0, threads = 0;
     const struct run_start *start = &run->start;
 
@@ -88,7 +87,7 @@ static void collect_lines(const struct trace *trace, const struct run *run,
         {"command", "Command", VALUE_TEXT, 0, copy_text(start->command)},
         {"outcome", "Outcome", VALUE_TEXT, 0, describe_outcome(run)},
         {"date", "Started", VALUE_TEXT, 0, date_text(start->date_ns)},
-        {"elapsed", "Elapsed", VALUE_TIME, end_ns - MIN(start->start_ns, end_ns), NULL},
+        {"elapsed", "Elapsed", VALUE_TIME, run_length_ns(run), NULL},
         {"calls", "Calls", VALUE_COUNT, calls, NULL},
         {"functions", "Functions", VALUE_COUNT, count_functions(trace, run->functions), NULL},
         {"threads", "Threads", VALUE_COUNT, threads, NULL},

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ftr, output
+from test_read_export import page_data
 
 USER, RUNTIME, VECTOR, READ, WRITE, REQUEUED = 1, 2, 16, 32, 64, 128
 FACTS = "syscall fault wakeup irq softirq tasklet timer workqueue block sample system-wide".split()
@@ -227,6 +228,8 @@ def test_a_run_that_is_cut_short_lasts_until_its_last_event(tmp_path):
     assert elapsed_ns() == 800
     trace.write_bytes(trace.read_bytes()[:-1])
     assert elapsed_ns() == 910
+    output(tmp_path, "export", "-o", "page.html")
+    assert ["Elapsed", "0.910 us"] in page_data(tmp_path / "page.html")["facts"]
 
 
 def test_a_cpu_without_events_is_unknown(tmp_path):

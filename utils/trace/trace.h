@@ -27,7 +27,7 @@ struct run {
     bool ended;
     bool may_lack_functions; /* its last function stands in for all that would come after it */
     uint64_t last_ns;        /* of any call */
-    uint64_t kernel_end_ns;  /* its kernel events may go on after the program's end */
+    uint64_t kernel_end_ns;  /* 0 if it has no kernel events */
     struct window window;
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     struct id_range modules;
@@ -36,6 +36,21 @@ struct run {
     struct id_range facts;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
 };
+
+/* Until the program's end or, if that was not recorded, as long as anything was. */
+static inline uint64_t run_length_ns(const struct run *run)
+{
+    uint64_t end_ns = MAX(run->ended ? run->end.end_ns : run->kernel_end_ns, run->last_ns);
+
+    return end_ns - MIN(run->start.start_ns, end_ns);
+}
+
+/* With the kernel events that follow the program's end. */
+static inline uint64_t run_extent_ns(const struct run *run)
+{
+    return MAX(run_length_ns(run),
+               run->kernel_end_ns - MIN(run->start.start_ns, run->kernel_end_ns));
+}
 
 struct function_traits {
     bool muted;

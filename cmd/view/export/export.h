@@ -34,11 +34,6 @@ static inline const struct function *job_function(const struct export_job *job, 
     return job->catalog->functions.items[index];
 }
 
-static inline uint64_t run_length_ns(const struct run *run)
-{
-    return MAX(MAX(run->end.end_ns, run->last_ns), run->start.start_ns) - run->start.start_ns;
-}
-
 /* The first run's command, printable, or else the trace's name. The caller frees it. */
 char *trace_title(const struct trace *trace);
 

@@ -199,7 +199,7 @@ static uint64_t *shift_runs(const struct trace *trace)
         uint64_t start_ns = MAX(run->start.start_ns, MIN(free_ns, MAX_TIME_NS));
 
         shifts_ns[run - trace->runs.items] = start_ns - run->start.start_ns;
-        free_ns = start_ns + run_length_ns(run);
+        free_ns = start_ns + run_extent_ns(run);
     }
     return shifts_ns;
 }
