@@ -12,7 +12,9 @@ NPM_PACKAGES := $(if $(shell command -v npm),,npm)
 
 PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
-	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base
+	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
+	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16
+PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
 PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
@@ -21,7 +23,7 @@ PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium golang-go g
 	valgrind time
 PACKAGES_test-aarch64 := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) qemu-user g++-aarch64-linux-gnu
 PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shellcheck flake8 mypy \
-	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu
+	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev
 PACKAGES_fuzz := $(PYTEST_PACKAGES) $(CLANG_PACKAGES)
 PACKAGES_bench := $(CLANG_PACKAGES) $(NPM_PACKAGES) python3 nlohmann-json3-dev uftrace linux-perf \
 	time chromium llvm
