@@ -130,8 +130,10 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         request->kallsyms = value;
         break;
     case KEY_DISASSEMBLE:
+        require_decoder(parser, "--disassemble");
+        request->disassembles = true;
+        __attribute__((fallthrough));
     case KEY_INSTRUCTIONS:
-        request->disassembles |= key == KEY_DISASSEMBLE;
         choose_task(parser, request, LIST_INSTRUCTIONS);
         break;
     case KEY_PACKETS:

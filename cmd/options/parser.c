@@ -1,4 +1,5 @@
 #include "cmd/options/parser.h"
+#include "arch/decoder.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -53,6 +54,16 @@ void usage_error(const struct parser *parser, const char *format, ...)
         say("%s", error.text);
     fprintf(stderr, "See '%s --help%s'.\n", parser->argv[0],
             parser->option && is_rare(parser->option) ? "=all" : "");
+    exit(usage_status(parser));
+}
+
+void require_decoder(const struct parser *parser, const char *purpose)
+{
+    struct error error;
+
+    if (arch_load_decoder(&error))
+        return;
+    say("%s needs a disassembler, but %s", purpose, error.text);
     exit(usage_status(parser));
 }
 

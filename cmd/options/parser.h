@@ -33,5 +33,7 @@ void parse_words(struct parser *parser, char **words);
 int usage_status(const struct parser *parser);
 _Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const struct parser *parser,
                                                                  const char *format, ...);
+/* Ends the process if instructions cannot be decoded, as `purpose` needs. */
+void require_decoder(const struct parser *parser, const char *purpose);
 
 #endif

@@ -40,6 +40,8 @@ static void finish(const struct parser *parser, void *input)
                     "-l asks for more library calls and --no-libcall for none; leave one out");
     compile(parser, "-P", &choice->wanted, options->filters.match);
     compile(parser, "-U", &choice->excluded, options->filters.match);
+    if (choice->wanted.compiled.count)
+        require_decoder(parser, "-P");
 }
 
 static const struct option_row rows[] = {

@@ -1,5 +1,7 @@
 #include "cmd/options/recording.h"
 
+#include "arch/decoder.h"
+#include "cmd/message.h"
 #include "cmd/options/file.h"
 #include "cmd/options/filters.h"
 
@@ -62,6 +64,9 @@ static void patterns_deinit(struct patch_patterns *patterns)
 
 void record_options_deinit(struct record_options *options)
 {
+    /* Few programs need the decoder for their library calls, so only now is that known. */
+    if (arch_decoder_failure())
+        warn("some library calls may be missing: %s", arch_decoder_failure());
     filters_deinit(&options->filters);
     patterns_deinit(&options->patching.wanted);
     patterns_deinit(&options->patching.excluded);

@@ -44,6 +44,8 @@ static void finish(const struct parser *parser, void *input)
             usage_error(parser, "%s: %s", trigger->option, error.text);
     if (!value_requests_compile(&options->values, options->filters.match, &error))
         usage_error(parser, "%s", error.text);
+    if (wants_values(&options->values))
+        require_decoder(parser, "recording values");
 }
 
 static const struct option_row rows[] = {

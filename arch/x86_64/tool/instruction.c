@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include "arch/decoder.h"
 #include "arch/x86_64/tool/vector_instruction.h"
 #include "utils/symbol/program.h"
 
@@ -314,7 +315,8 @@ bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t 
     if (!code->hook_slots.count)
         return false;
     decode_range(code, address, size, &body);
-    found = calls_hook(code, &body);
+    /* Without a decoder, a call that is missed is better than one that counts twice. */
+    found = calls_hook(code, &body) || arch_decoder_failure();
     array_free(&body);
     return found;
 }
