@@ -1,4 +1,5 @@
 /* Finds room beside a module, and changes its code. No page is ever writable and executable. */
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "libmcount/peek.h"
@@ -15,6 +16,20 @@ static uintptr_t page_above(uintptr_t address)
     return page_below(address + ARCH_PAGE_SIZE - 1);
 }
 
+static struct extent extent_from(uintptr_t bias, const ElfW(Phdr) * segments, int count)
+{
+    struct extent extent = {.bias = bias, .segments = segments, .segment_count = count};
+
+    for (int i = 0; i < count; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        if (!extent.end)
+            extent.start = page_below(bias + segments[i].p_vaddr);
+        extent.end = bias + segments[i].p_vaddr + segments[i].p_memsz;
+    }
+    return extent;
+}
+
 bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias)
 {
     const ElfW(Ehdr) *header = (const void *)start;
@@ -23,11 +38,34 @@ bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias)
         !text_after((const char *)header->e_ident, ELFMAG) ||
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
         return false;
-    *extent = (struct extent){start, start, bias, (const void *)(start + header->e_phoff),
-                              header->e_phnum};
-    for (int i = 0; i < extent->segment_count; i++)
-        if (extent->segments[i].p_type == PT_LOAD)
-            extent->end = bias + extent->segments[i].p_vaddr + extent->segments[i].p_memsz;
+    *extent = extent_from(bias, (const void *)(start + header->e_phoff), header->e_phnum);
+    return true;
+}
+
+struct extent_search {
+    const struct link_map *map;
+    struct extent *extent;
+};
+
+static int take_if_sought(struct dl_phdr_info *module, size_t size, void *context)
+{
+    const struct extent_search *search = context;
+
+    (void)size;
+    if (module->dlpi_name != search->map->l_name)
+        return false;
+    *search->extent = extent_from(module->dlpi_addr, module->dlpi_phdr, module->dlpi_phnum);
+    return true;
+}
+
+/* BOLT and patchelf move the program headers, and a library's first address need not be 0. */
+bool extent_find(struct extent *extent, const struct link_map *map)
+{
+    if (map != _r_debug.r_map)
+        return extent_read(extent, map->l_addr, map->l_addr) ||
+               NEXT(dl_iterate_phdr)(take_if_sought, &(struct extent_search){map, extent});
+    *extent =
+        extent_from(map->l_addr, (const void *)NEXT(getauxval)(AT_PHDR), NEXT(getauxval)(AT_PHNUM));
     return true;
 }
 

@@ -221,11 +221,11 @@ static void screen(const struct extent *extent, uint32_t binary, bool permanent)
 static void add(struct link_map *map, bool permanent)
 {
     struct loaded module = {.permanent = permanent, .is_new = true}, *place = loaded;
-    uintptr_t start = map == _r_debug.r_map ? runtime.program_start : map->l_addr;
 
-    if (map->l_ld == _DYNAMIC || start == kernel_module || start == _r_debug.r_ldbase)
+    if (map->l_ld == _DYNAMIC || (kernel_module && map->l_addr == kernel_module) ||
+        map->l_addr == _r_debug.r_ldbase)
         return;
-    if (!extent_read(&module.extent, start, map->l_addr)) {
+    if (!extent_find(&module.extent, map)) {
         pages_give_up();
         return;
     }
@@ -236,7 +236,7 @@ static void add(struct link_map *map, bool permanent)
         tell(0, PATCH_TOO_MANY);
         return;
     }
-    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, start);
+    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
     *place = module;
     shared_store(&place->map, map);
     if (place == loaded + loaded_count)

@@ -31,8 +31,10 @@ bool patch_is_trampoline(uintptr_t address);
 bool patch_take_out(uintptr_t callee);
 
 /* code_memory.c */
-/* False if there is no ELF header at `start`. */
+/* False unless the page at `start` has an ELF header and the program headers. */
 bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
+/* For any layout. It may take the loader's lock, though not for the program. */
+bool extent_find(struct extent *extent, const struct link_map *map);
 /* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size);
 /* Where a policy refuses executable memory, code that is edited could not be made so again. */

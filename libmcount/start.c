@@ -1,7 +1,6 @@
 /* Start and end of a program image. */
 #include <elf.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/gmon.h>
 #include <sys/mman.h>
 #include <sys/rseq.h>
@@ -41,14 +40,15 @@ static void start_recording(void)
 /* The library is linked with -z initfirst, so this runs before every other constructor. */
 static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
 {
+    struct extent program;
     struct guard guard;
 
     (void)argc;
     signals_block(&guard);
     runtime.initial_stack = (uintptr_t)argv;
     runtime.main_thread = __builtin_thread_pointer();
-    /* The program headers are on the program's first page. */
-    runtime.program_start = NEXT(getauxval)(AT_PHDR) & -ARCH_PAGE_SIZE;
+    extent_find(&program, _r_debug.r_map);
+    runtime.program_start = program.start;
     environment_start(environment);
     modules_start();
     if (attach())
