@@ -1,5 +1,6 @@
 #include "cmd/record/patch/plan.h"
 
+#include "arch/decoder.h"
 #include "cmd/record/patch/functions.h"
 #include "cmd/record/patch/imports.h"
 
@@ -107,7 +108,8 @@ static bool traces_every_choice(struct study *library, const struct dynamic_symb
     if (!library->binary->symbols || !(library->binary->has_hooks || library->patchable))
         return false;
     arch_find_choices(code_of(library), resolver->address, resolver->size, &choices);
-    found = choices.count;
+    /* Without a decoder, a call that is missed is better than one that counts twice. */
+    found = choices.count || arch_decoder_failure();
     array_for_each(choice, &choices)
         found &= traces_function(library, *choice,
                                  binary_function_at(library->binary->symbols, *choice).size);
