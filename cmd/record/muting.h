@@ -4,7 +4,7 @@
 #define FTR_CMD_RECORD_MUTING_H
 
 #include "cmd/record/plans.h"
-#include "utils/trace/stored_event.h"
+#include "utils/trace/call_stack.h"
 
 /* Since the function was last judged. */
 struct recent_calls {
@@ -17,8 +17,7 @@ struct muting {
     struct rulebook *rules;
     struct plans *plans;
     ARRAY(struct recent_calls) recent; /* by function */
-    struct call_stack stack;
-    uint64_t count; /* of muted functions */
+    uint64_t count;                    /* of muted functions */
 };
 
 void muting_init(struct muting *muting, const struct muting_options *options,
@@ -26,7 +25,8 @@ void muting_init(struct muting *muting, const struct muting_options *options,
 void muting_deinit(struct muting *muting);
 /* Marks the function, unless a filter or a trigger needs to see its calls. */
 void muting_add(struct muting *muting, uint32_t function);
-/* Looks at the encoder's pending calls. */
-void muting_watch(struct muting *muting, const struct call_encoder *encoder);
+/* Takes note of a call that has ended. Returns whether its function is muted. */
+bool muting_watch(struct muting *muting, const struct open_call *call, enum call_end end,
+                  uint64_t total_ns);
 
 #endif

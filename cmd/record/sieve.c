@@ -1,7 +1,10 @@
 #include "cmd/record/sieve.h"
 
+#include "utils/trace/stored_event.h"
+
 struct sieved_thread {
     struct thread_filter filter;
+    struct call_stack stack; /* before the pending events; kept only if something needs it */
     bool is_chosen;
     bool has_missed; /* calls, while it had another name */
 };
@@ -47,16 +50,12 @@ static void on_entry(void *context, enum entry_type type, const void *entry)
         sieve->costs[cost->kind] = *cost;
 }
 
-static void catch_up(struct sieved_thread *thread, const struct call_encoder *encoder)
+static void catch_up(struct sieved_thread *thread)
 {
-    struct call_stack stack = {0};
-
-    encoder_first_stack(encoder, &stack);
-    array_for_each(call, &stack.calls)
+    array_for_each(call, &thread->stack.calls)
         filter_take(&thread->filter, (struct stored_event){.operation = OP_INHERIT,
                                                            .function = call->function,
-                                                           .time_ns = stack.now_ns});
-    array_free(&stack.calls);
+                                                           .time_ns = thread->stack.now_ns});
     thread->has_missed = false;
 }
 
@@ -70,14 +69,41 @@ static void sift(struct sieved_thread *thread, const struct call_encoder *encode
         return;
     }
     if (thread->has_missed)
-        catch_up(thread, encoder);
+        catch_up(thread);
     for (struct pending_events pending = pending_events_of(encoder);
          pending_events_next(&pending, &event);)
         filter_take(&thread->filter, event);
 }
 
+static void follow_stack(struct sieve *sieve, struct call_stack *stack,
+                         const struct call_encoder *encoder)
+{
+    struct stored_event event;
+    bool saw_muted = false;
+
+    for (struct pending_events pending = pending_events_of(encoder);
+         pending_events_next(&pending, &event);) {
+        stack->now_ns = event.time_ns;
+        if (operation_enters(event.operation)) {
+            call_stack_push(stack, event.function,
+                            event.operation == OP_ENTER ? CALL_ENTERED : CALL_INHERITED);
+        } else if (operation_leaves(event.operation)) {
+            uint64_t total_ns;
+            const struct open_call *call = call_stack_pop(stack, &total_ns);
+
+            saw_muted |= muting_watch(&sieve->muting, call, event.operation, total_ns);
+        } else if (event.operation == OP_PAUSE || event.operation == OP_STALL) {
+            stack->stalled_ns += event.amount;
+        }
+    }
+    /* Also for one that was muted before: an inlined copy has a probe of its own. */
+    if (saw_muted)
+        plans_follow_rules(sieve->muting.plans);
+}
+
 static void thread_destroy(struct sieved_thread *thread)
 {
+    array_free(&thread->stack.calls);
     filter_deinit(&thread->filter);
     free(thread);
 }
@@ -91,7 +117,8 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         return;
     if (encoder->count) {
         sift(thread, encoder);
-        muting_watch(&sieve->muting, encoder);
+        if (sieve->options->muting.calls || sieve->options->filters.thread_names.count)
+            follow_stack(sieve, &thread->stack, encoder);
         filter_settle(&thread->filter);
     }
     if (reason == FLUSH_ASKED)

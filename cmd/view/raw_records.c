@@ -111,9 +111,12 @@ static void print_block(void *argument, struct call_decoder *decoder,
     struct call_event event = {0};
 
     fprintf(file,
-            "block offset=%" PRIu64 " size=%" PRIu32 " thread=%" PRIu32 " events=%zu open=%zu\n",
+            "block offset=%" PRIu64 " size=%" PRIu32 " thread=%" PRIu32 " events=%zu open=%zu",
             calls->block.offset, calls->block.header.size, calls->thread, decoder->count,
             decoder->stack.calls.count);
+    if (calls->continuations)
+        fprintf(file, " continuations=%zu", calls->continuations->count);
+    putc_unlocked('\n', file);
     for (struct call_reader reader = reader_begin(decoder);
          !ferror_unlocked(file) && reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE) {

@@ -79,8 +79,8 @@ def entries(*typed_bodies):
     (b"", "is empty"),
     (b"\x7fELF" + bytes(100), "not an ftr trace"),
     (b"\x89FTR\x01", "cut short"),
-    (block(b"", version=2), "newer ftr"),
-    (b"\x89FTR\x02\x00 another layout", "newer ftr"),
+    (block(b"", version=3), "newer ftr"),
+    (b"\x89FTR\x03\x00 another layout", "newer ftr"),
     (block(b"", size=2**32 - 1), "past the limit")], ids=range(6))
 def test_unusable_file(folder, contents, cause):
     (folder / "bad").write_bytes(contents)

@@ -6,7 +6,7 @@ import struct
 import zlib
 
 HEADER = struct.Struct("<4sHHIIIIQQIII")
-ENTRIES, CALLS, KERNEL_EVENTS = 1, 2, 3
+ENTRIES, CALLS, KERNEL_EVENTS, CONTINUATION = 1, 2, 3, 4
 FUNCTION_ENTRY, THREAD_ENTRY, TRAIT_ENTRY, PATTERN_ENTRY = 4, 5, 9, 10
 NOTE, FIRST_SHORT_ENTER, LONG_STEP, RESUMED = 10, 32, 255, 1
 OPERAND_COUNTS = {3: 1, 4: 1, 5: 3, 6: 1, 7: 2, 8: 1, 9: 1, 11: 1}
@@ -48,7 +48,8 @@ def blocks(trace):
     while file.has_more():
         magic, version, kind, *_, size, checksum, _ = HEADER.unpack(file.read(HEADER.size))
         payload = Reader(file.read(size))
-        assert (magic, version, checksum) == (b"\x89FTR", 1, zlib.crc32(payload.getvalue()))
+        assert (magic, checksum) == (b"\x89FTR", zlib.crc32(payload.getvalue()))
+        assert version == (2 if kind == CONTINUATION else 1)
         sections = []
         while payload.has_more():
             sections.append(payload.section())
@@ -95,7 +96,8 @@ def kernel_parts(threads, symbols, events, times):
 
 def parts(trace):
     """Pairs such as ("operation", 9), for all that the trace uses."""
-    readers = {ENTRIES: entry_parts, CALLS: call_parts, KERNEL_EVENTS: kernel_parts}
+    readers = {ENTRIES: entry_parts, CALLS: call_parts, KERNEL_EVENTS: kernel_parts,
+               CONTINUATION: lambda *sections: call_parts(Reader(), *sections)}
     for kind, sections in blocks(trace):
         yield "block", kind
         yield from readers[kind](*map(Reader, sections))

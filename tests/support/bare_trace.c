@@ -2,7 +2,10 @@
 
 #include "utils/trace/block.h"
 
-enum { SECTIONS_OF_CALLS = 4 };
+static int sections_of(const struct block_header *header)
+{
+    return header->type == BLOCK_CALLS ? 4 : header->type == BLOCK_CONTINUATION ? 3 : 1;
+}
 
 bytes_t trace_to_bare(const bytes_t *file)
 {
@@ -42,7 +45,7 @@ bytes_t trace_from_bare(const void *data, size_t size)
         header.begin_ns = cursor_varint(&rest);
         header.end_ns = cursor_varint(&rest);
         payload.count = 0;
-        for (int i = 0; i < (header.type == BLOCK_CALLS ? SECTIONS_OF_CALLS : 1); i++) {
+        for (int i = 0; i < sections_of(&header); i++) {
             struct cursor section = cursor_sized(&rest);
 
             section_put(&payload, compressor, section.next, section.left);

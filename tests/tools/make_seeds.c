@@ -49,6 +49,26 @@ static bytes_t scheduled_trace(void)
     return memory_writer_finish(&writer);
 }
 
+/* A stack that is deep enough for continuations. */
+static bytes_t deep_trace(void)
+{
+    struct trace_writer writer;
+    struct call_encoder thread;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/bin/app", .is_program = 1});
+    trace_writer_add_function(&writer, (struct function_entry){.symbol = "work"});
+    encoder_init(&thread, &writer,
+                 trace_writer_add_thread(&writer, (struct thread_entry){.tid = 1}));
+    for (uint64_t ns = 1; ns <= 300; ns++) {
+        encoder_enter(&thread, 10 * ns, 0);
+        if (ns > 250 && ns % 15 == 0)
+            encoder_flush(&thread);
+    }
+    encoder_deinit(&thread);
+    return memory_writer_finish(&writer);
+}
+
 #define PUT_NOTE(thread, ns, type, text) encoder_note(thread, ns, type, text, sizeof(text) - 1)
 
 /* A run with every type of note, and every conversion of a pattern. */
@@ -141,7 +161,8 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && same_text(argv[1], "trace"))
         return !save_trace(argv[2], 0, sample_trace()) ||
-               !save_trace(argv[2], 1, scheduled_trace()) || !save_trace(argv[2], 2, noted_trace());
+               !save_trace(argv[2], 1, scheduled_trace()) ||
+               !save_trace(argv[2], 2, noted_trace()) || !save_trace(argv[2], 3, deep_trace());
     if (argc == 3 && same_text(argv[1], "chunks"))
         return !save_steps(argv[2]);
     if (argc == 3 && same_text(argv[1], "options"))

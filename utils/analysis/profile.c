@@ -18,11 +18,19 @@ struct fold {
     uint32_t first_run;
 };
 
+/* What an open call has had so far. */
+struct off_cpu_time {
+    size_t depth; /* of the call, from 1 */
+    uint64_t sleep_ns;
+    uint64_t preempted_ns;
+};
+
 struct worker {
     struct fold *fold;
     struct function_stats *functions;
     uint32_t *open_calls; /* of each function, for recursion */
     struct meters meters;
+    ARRAY(struct off_cpu_time) off_cpu; /* outermost first */
 };
 
 static void add_whole_call(struct worker *worker, const struct whole_call *call)
@@ -86,26 +94,48 @@ static void add_to_thread(struct fold *fold, uint32_t index, const struct thread
     pthread_mutex_unlock(&fold->lock);
 }
 
-/* Time off the CPU is a part of every open call's total, but once only for a recursive function. */
-static void add_off_cpu(struct worker *worker, const struct open_call *outermost,
-                        struct call_event leave, struct thread_stats *thread)
+static void owe_off_cpu(struct worker *worker, struct off_cpu_time time)
 {
-    const uint32_t seen = UINT32_C(1) << 31;
-    const struct folded_function *functions = worker->fold->functions;
-    bool asleep = functions[leave.call->function].kind == FUNCTION_ASLEEP;
+    struct off_cpu_time *last = worker->off_cpu.count ? array_last(&worker->off_cpu) : NULL;
 
-    for (const struct open_call *call = outermost; call <= leave.call; call++) {
-        uint32_t index = functions[call->function].index;
-        struct function_stats *stats = &worker->functions[index];
-
-        if (!(worker->open_calls[index] & seen))
-            *(asleep ? &stats->sleep_ns : &stats->preempted_ns) += leave.total_ns;
-        worker->open_calls[index] |= seen;
+    if (last && last->depth == time.depth) {
+        last->sleep_ns += time.sleep_ns;
+        last->preempted_ns += time.preempted_ns;
+    } else if (time.depth) {
+        array_add(&worker->off_cpu, time);
     }
-    for (const struct open_call *call = outermost; call <= leave.call; call++)
-        worker->open_calls[functions[call->function].index] &= ~seen;
+}
+
+static void add_off_cpu(struct worker *worker, size_t depth, struct call_event leave,
+                        struct thread_stats *thread)
+{
+    bool asleep = worker->fold->functions[leave.call->function].kind == FUNCTION_ASLEEP;
+
+    owe_off_cpu(worker, (struct off_cpu_time){depth, asleep ? leave.total_ns : 0,
+                                              asleep ? 0 : leave.total_ns});
     *(asleep ? &thread->sleep_ns : &thread->preempted_ns) += leave.total_ns;
     thread->calls -= leave.call->origin == CALL_ENTERED;
+}
+
+/*
+ * Time off the CPU is a part of every open call's total, but once only for a recursive function.
+ * Each call passes it to its caller when it is closed, so a sleep costs the same at any depth. The
+ * hot loop stops at a sleep, so it never closes a call that has one.
+ */
+ALWAYS_INLINE void pass_off_cpu(struct worker *worker, size_t depth, struct function_stats *stats,
+                                bool is_nested)
+{
+    struct off_cpu_time time;
+
+    if (likely(!worker->off_cpu.count || array_last(&worker->off_cpu)->depth != depth))
+        return;
+    time = worker->off_cpu.items[--worker->off_cpu.count];
+    if (!is_nested) {
+        stats->sleep_ns += time.sleep_ns;
+        stats->preempted_ns += time.preempted_ns;
+    }
+    time.depth--;
+    owe_off_cpu(worker, time);
 }
 
 /* `open` is how many calls there are from `outermost` on. */
@@ -153,10 +183,11 @@ ALWAYS_INLINE void open_call(struct worker *worker, uint32_t *open_calls, uint32
 
 /* Returns whether the function has another call open. */
 ALWAYS_INLINE bool close_call(struct worker *worker, uint32_t *open_calls, uint32_t index,
-                              bool is_metered)
+                              size_t depth, bool is_metered)
 {
     bool is_nested = --open_calls[index];
 
+    pass_off_cpu(worker, depth, &worker->functions[index], is_nested);
     if (is_metered && !is_nested)
         meters_read(&worker->meters, index, &worker->functions[index], 1);
     return is_nested;
@@ -191,13 +222,15 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
         if (likely(event.kind == EVENT_LEAVE)) {
             const struct folded_function *function = &functions[event.call->function];
             struct function_stats *stats = &rows[function->index];
+            size_t depth = reader_depth(&reader) + 1;
 
             if (is_metered && is_kernel_side(function->kind) && !function->is_off_cpu)
                 add_kernel_time(worker, reader.top.first, event, &thread);
-            stats->total_correction_ns -=
-                close_call(worker, open_calls, function->index, is_metered) ? event.total_ns : 0;
             if (unlikely(function->is_off_cpu))
-                add_off_cpu(worker, reader.top.first, event, &thread);
+                add_off_cpu(worker, depth, event, &thread);
+            stats->total_correction_ns -=
+                close_call(worker, open_calls, function->index, depth, is_metered) ? event.total_ns
+                                                                                   : 0;
             if (unlikely(event.is_outermost)) {
                 thread.run_ns += event.total_ns;
                 offer_start_function(&thread, function->index, event.total_ns);
@@ -217,8 +250,10 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
         else
             take_rare(worker, block, event, &thread);
     }
-    array_for_each(call, &decoder->stack.calls)
-        close_call(worker, open_calls, functions[call->function].index, is_metered);
+    for (size_t depth = decoder->stack.calls.count; depth; depth--)
+        close_call(worker, open_calls,
+                   functions[decoder->stack.calls.items[depth - 1].function].index, depth,
+                   is_metered);
     thread.calls += calls;
     thread.last_ns = decoder->stack.now_ns;
     thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
@@ -357,6 +392,7 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
         meters_finish(&workers[i].meters, &profile->counters);
         free(workers[i].functions);
         free(workers[i].open_calls);
+        array_free(&workers[i].off_cpu);
     }
     for (uint32_t i = 0; i < threads.count; i++) {
         profile->calls += fold.threads[i].calls;

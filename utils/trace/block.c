@@ -18,7 +18,7 @@ void block_put(bytes_t *out, struct block_header header, const bytes_t *payload)
     size_t start = out->count;
 
     bytes_put(out, TRACE_MAGIC, TRACE_MAGIC_SIZE);
-    bytes_put_fixed(out, TRACE_VERSION, 2);
+    bytes_put_fixed(out, version_of_block(header.type), 2);
     bytes_put_fixed(out, header.type, 2);
     bytes_put_fixed(out, header.run, 4);
     bytes_put_fixed(out, header.number, 4);

@@ -1,6 +1,7 @@
 /*
- * The open calls of one thread, kept in the same way by the encoder and the decoder. Each block of
- * calls starts with a copy, so that it can be decoded without the blocks before it.
+ * The open calls of one thread, kept in the same way by the encoder and the decoder. A block of
+ * calls starts with a copy, so that it can be decoded without the blocks before it. A deep stack
+ * is copied less often, and the blocks in between are continuations.
  *
  * Durations are measured on a clock that stands still while the thread waits for the recorder.
  */

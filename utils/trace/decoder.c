@@ -5,14 +5,19 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "operations are used a
 
 enum { FIRST_STACK, OPERATIONS, STEPS, OPERANDS };
 
-static bool read_sections(struct call_decoder *decoder, ZSTD_DCtx *decompressor)
+static bool read_sections(struct call_decoder *decoder, const struct block *block)
 {
     static const size_t limits[] = {MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS,
                                     MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
-    struct cursor payload = cursor_over(decoder->payload.items, decoder->payload.count);
+    struct cursor payload;
 
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        if (!section_read(&payload, decompressor, limits[i], &decoder->sections[i]))
+    if (!block_read_payload(decoder->trace->calls_descriptor, block->offset, &block->header,
+                            &decoder->payload))
+        return false;
+    payload = cursor_over(decoder->payload.items, decoder->payload.count);
+    for (size_t i = block->header.type == BLOCK_CALLS ? FIRST_STACK : OPERATIONS;
+         i < COUNT_OF(limits); i++)
+        if (!section_read(&payload, decoder->decompressor, limits[i], &decoder->sections[i]))
             return false;
     return decoder->sections[OPERATIONS].count == sizeof(uint16_t) * decoder->sections[STEPS].count;
 }
@@ -28,11 +33,42 @@ static bool read_block(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
     decoder->trace = trace;
     decoder->run = &trace->runs.items[block->run];
     decoder->functions = decoder->run->functions;
-    return block_read_payload(trace->calls_descriptor, block->offset, &block->header,
-                              &decoder->payload) &&
-           read_sections(decoder, decompressor) &&
+    decoder->decompressor = decompressor;
+    return read_sections(decoder, block) &&
            call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),
                            block->header.begin_ns, function_limit(decoder));
+}
+
+static void start_operations(struct call_decoder *decoder, const struct block_header *header)
+{
+    struct window window = decoder->run->window;
+
+    decoder->end_ns = header->end_ns;
+    decoder->is_cut = header->begin_ns < window.from_ns || header->end_ns > window.to_ns;
+    decoder->next = decoder->plain_end = 0;
+    decoder->count = decoder->sections[STEPS].count;
+    decoder->operations = (const uint16_t *)decoder->sections[OPERATIONS].items;
+    decoder->steps = decoder->sections[STEPS].items;
+    decoder->operands = section_cursor(decoder, OPERANDS);
+}
+
+bool load_continuation(struct call_decoder *decoder)
+{
+    const struct block *block = decoder->continuations;
+
+    if (!decoder->continuations_left || decoder->malformed || decoder->at_range_end)
+        return false;
+    decoder->continuations++;
+    decoder->continuations_left--;
+    decoder->malformed = decoder->stack.now_ns != decoder->end_ns ||
+                         block->header.begin_ns != decoder->end_ns ||
+                         !read_sections(decoder, block);
+    if (decoder->malformed)
+        return false;
+    start_operations(decoder, &block->header);
+    /* Now, as a reader would move the stack after it has an event that points into it. */
+    array_reserve(&decoder->stack.calls, decoder->stack.calls.count + decoder->count);
+    return true;
 }
 
 /* The calls that were open at a restart stay inherited from then, in every block that has them. */
@@ -75,7 +111,7 @@ static void move_to_range(struct call_decoder *decoder)
     uint64_t from_ns = decoder->run->window.from_ns;
     struct call_stack *stack = &decoder->stack;
 
-    while (decoder->next < decoder->count) {
+    while (has_operation(decoder)) {
         struct cursor operands = decoder->operands;
         struct call_event skipped;
 
@@ -100,7 +136,8 @@ static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor
 
     decoder->end_ns = header->end_ns;
     decoder->is_last = calls->is_last;
-    decoder->is_cut = header->begin_ns < run->window.from_ns || header->end_ns > run->window.to_ns;
+    decoder->continuations = calls->continuations ? calls->continuations->items : NULL;
+    decoder->continuations_left = calls->continuations ? calls->continuations->count : 0;
     decoder->compensator.costs = run->hook_costs;
     decoder->compensator.owed_ps = trace->owed_ps;
     decoder->has_thread = true;
@@ -112,10 +149,7 @@ static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor
         decoder->stack.now_ns = header->begin_ns;
         return;
     }
-    decoder->count = decoder->sections[STEPS].count;
-    decoder->operations = (const uint16_t *)decoder->sections[OPERATIONS].items;
-    decoder->steps = decoder->sections[STEPS].items;
-    decoder->operands = section_cursor(decoder, OPERANDS);
+    start_operations(decoder, header);
     if (goes_on)
         return;
     if (calls->restart && !calls->follows_damage) {

@@ -42,6 +42,9 @@ struct call_decoder {
     struct id_range functions;
     struct cursor operands;
     uint64_t end_ns;
+    const struct block *continuations; /* those that are still to be loaded */
+    size_t continuations_left;
+    ZSTD_DCtx *decompressor;
     bool is_last;
     bool malformed; /* the rest of the block was given up */
     /* What the lens needs. */
@@ -65,6 +68,7 @@ struct call_decoder {
 /*
  * Starts on a block; the stack then holds the calls open at its start. After damage they count as
  * inherited at that moment. A decoder is reused from block to block, and starts as all zero.
+ * It keeps the decompressor for the continuations, which it loads as it comes to them.
  * With an active lens it must be given one thread's blocks only, in order.
  */
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,

@@ -2,11 +2,11 @@
 
 /* Most threads of a program with thousands make few calls. */
 enum { FIRST_CAPACITY = 256 };
+enum { SHALLOW_STACK = 256, EVENTS_PER_OPEN_CALL = 16 };
 
 void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
 {
-    *encoder =
-        (struct call_encoder){.writer = writer, .header = {.type = BLOCK_CALLS, .thread = thread}};
+    *encoder = (struct call_encoder){.writer = writer, .header.thread = thread};
 }
 
 static void pack(const struct call_encoder *encoder, const struct compressors *compressors,
@@ -14,7 +14,8 @@ static void pack(const struct call_encoder *encoder, const struct compressors *c
 {
     ZSTD_CCtx *repetitive = compressors->by_kind[SECTION_REPETITIVE];
 
-    section_put(payload, repetitive, encoder->first_stack.items, encoder->first_stack.count);
+    if (encoder->header.type == BLOCK_CALLS)
+        section_put(payload, repetitive, encoder->first_stack.items, encoder->first_stack.count);
     section_put(payload, repetitive, encoder->operations, encoder->count * sizeof(uint16_t));
     section_put(payload, compressors->by_kind[SECTION_NOISE], encoder->steps, encoder->count);
     section_put(payload, repetitive, encoder->operands.items, encoder->operands.count);
@@ -33,6 +34,7 @@ static void write_block(struct call_encoder *encoder)
     encoder->header.end_ns = encoder->stack.now_ns;
     trace_writer_end_block(writer, encoder->header);
     encoder->header.sequence++;
+    encoder->events_since_stack += encoder->count;
     if (writer->is_full)
         return;
     writer->calls += encoder->calls;
@@ -79,10 +81,13 @@ void encoder_deinit(struct call_encoder *encoder)
     free(encoder->steps);
 }
 
-void encoder_first_stack(const struct call_encoder *encoder, struct call_stack *stack)
+/* The stack's copies must take no more space or time than the events between them do. */
+static bool is_stack_due(const struct call_encoder *encoder)
 {
-    call_stack_read(stack, cursor_over(encoder->first_stack.items, encoder->first_stack.count),
-                    encoder->header.begin_ns, UINT32_MAX);
+    size_t depth = encoder->stack.calls.count;
+
+    return !encoder->header.sequence || depth <= SHALLOW_STACK ||
+           encoder->events_since_stack >= EVENTS_PER_OPEN_CALL * depth;
 }
 
 static void start_block(struct call_encoder *encoder, uint64_t time_ns)
@@ -97,7 +102,11 @@ static void start_block(struct call_encoder *encoder, uint64_t time_ns)
         call_stack_restart(&encoder->stack, CALL_INHERITED);
     }
     encoder->header.begin_ns = encoder->stack.now_ns;
-    call_stack_put(&encoder->first_stack, &encoder->stack);
+    encoder->header.type = is_stack_due(encoder) ? BLOCK_CALLS : BLOCK_CONTINUATION;
+    if (encoder->header.type == BLOCK_CALLS && !is_diverted(encoder)) {
+        call_stack_put(&encoder->first_stack, &encoder->stack);
+        encoder->events_since_stack = 0;
+    }
 }
 
 static void make_room(struct call_encoder *encoder, uint64_t time_ns)

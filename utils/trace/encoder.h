@@ -18,6 +18,7 @@ struct call_encoder {
     uint64_t calls; /* since the last flush */
     bytes_t operands;
     bytes_t first_stack;
+    uint64_t events_since_stack;  /* in the blocks that are written */
     bytes_t packed;               /* the payload of the pending events, if it was made ahead */
     enum note_type attached_type; /* 0 for none */
     bytes_t attached;
@@ -35,8 +36,6 @@ void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
 /* Does the slow part of the next flush now, without touching the writer. */
 void encoder_pack_if_full(struct call_encoder *encoder, const struct compressors *compressors);
-/* The calls that were open before its pending events. */
-void encoder_first_stack(const struct call_encoder *encoder, struct call_stack *stack);
 
 void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
 /* The same for a function that is_kernel_side, which is not counted among the calls. */

@@ -8,7 +8,7 @@
 #define MAX_TIME_NS (UINT64_C(1) << 62)
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION = 2,
     TRACE_MAGIC_SIZE = 4,
     BLOCK_HEADER_SIZE = 52,
 
@@ -22,7 +22,14 @@ enum block_type {
     BLOCK_ENTRIES = 1,
     BLOCK_CALLS = 2,
     BLOCK_KERNEL = 3,
+    BLOCK_CONTINUATION = 4, /* calls, without the stack: that is as the block before left it */
 };
+
+/* The first that has it, so that an earlier release refuses only the traces that it cannot read. */
+static inline uint16_t version_of_block(enum block_type type)
+{
+    return type == BLOCK_CONTINUATION ? 2 : 1;
+}
 
 enum entry_type {
     ENTRY_RUN_START = 1,

@@ -184,6 +184,22 @@ static bool load_entries(struct loader *loader)
     return !entries.failed;
 }
 
+void thread_add_block(struct trace *trace, struct trace_thread *thread, const struct block *block)
+{
+    blocks_t *continuations;
+
+    thread->last_sequence = block->header.sequence;
+    if (block->header.type == BLOCK_CALLS) {
+        thread->last_offset = block->offset;
+        return;
+    }
+    continuations = map_get(&trace->continuations, thread->last_offset);
+    if (!continuations)
+        map_put(&trace->continuations, thread->last_offset,
+                continuations = allocate(1, sizeof *continuations));
+    array_add(continuations, *block);
+}
+
 static bool note_calls(struct loader *loader, const struct block *block)
 {
     const struct block_header *header = &block->header;
@@ -195,6 +211,10 @@ static bool note_calls(struct loader *loader, const struct block *block)
         !fill_up_to(loader, ENTRY_THREAD, &run->threads, header->thread + UINT64_C(1)))
         return false;
     thread = &trace->threads.items[run->threads.first + header->thread];
+    /* Without the block before, its open calls are not known. */
+    if (header->type == BLOCK_CONTINUATION &&
+        (!thread->last_offset || header->sequence != thread->last_sequence + 1))
+        return false;
     if (header->sequence != (thread->last_offset ? thread->last_sequence + 1 : 0)) {
         add_flaw(trace, block->offset, FLAW_FOLLOWS_DAMAGE);
         thread->restart = *block;
@@ -206,8 +226,7 @@ static bool note_calls(struct loader *loader, const struct block *block)
     if (thread->restart.offset)
         map_put(&trace->restarts, block->offset,
                 memcpy(allocate(1, sizeof *block), &thread->restart, sizeof *block));
-    thread->last_sequence = header->sequence;
-    thread->last_offset = block->offset;
+    thread_add_block(trace, thread, block);
     run->last_ns = MAX(run->last_ns, header->end_ns);
     return true;
 }
@@ -244,11 +263,12 @@ static void load_block(struct loader *loader, const struct block *block)
                                  .threads.first = trace->threads.count,
                                  .facts.first = trace->facts.count});
     }
-    intact = is_out_of_range(trace, block) ||
+    intact = (has_calls(block) && is_out_of_range(&trace->runs.items[block->run],
+                                                  block->header.begin_ns, block->header.end_ns)) ||
              block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
     if (intact && block->header.type == BLOCK_ENTRIES)
         intact = load_entries(loader);
-    else if (intact && block->header.type == BLOCK_CALLS)
+    else if (intact && has_calls(block))
         intact = block->header.number && note_calls(loader, block);
     else if (intact && block->header.type == BLOCK_KERNEL)
         note_kernel_events(array_last(&trace->runs), &block->header);

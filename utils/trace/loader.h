@@ -11,14 +11,19 @@ static inline uintptr_t flaws_at(struct trace *trace, uint64_t offset)
     return (uintptr_t)map_get(&trace->flaws, offset);
 }
 
-static inline bool is_out_of_range(const struct trace *trace, const struct block *block)
+static inline bool is_out_of_range(const struct run *run, uint64_t begin_ns, uint64_t end_ns)
 {
-    struct window window = trace->runs.items[block->run].window;
-
-    return block->header.type == BLOCK_CALLS &&
-           (block->header.end_ns < window.from_ns || block->header.begin_ns > window.to_ns ||
-            window.from_ns > window.to_ns);
+    return end_ns < run->window.from_ns || begin_ns > run->window.to_ns ||
+           run->window.from_ns > run->window.to_ns;
 }
+
+static inline bool has_calls(const struct block *block)
+{
+    return block->header.type == BLOCK_CALLS || block->header.type == BLOCK_CONTINUATION;
+}
+
+/* Makes it the thread's last block so far. */
+void thread_add_block(struct trace *trace, struct trace_thread *thread, const struct block *block);
 
 /* For a trace that has only its path, file and lens. It is to be closed even if this fails. */
 bool trace_load(struct trace *trace, struct error *error);

@@ -222,7 +222,7 @@ bool decoder_next(struct call_decoder *decoder, struct call_event *event)
     bool found = false;
 
     *event = (struct call_event){0};
-    while (!found && decoder->next < decoder->count)
+    while (!found && has_operation(decoder))
         found = take_operation(decoder, event);
     event->time_ns = decoder->stack.now_ns;
     find_plain_stretch(decoder);

@@ -26,6 +26,17 @@ static inline uint64_t next_step_ns(const struct call_decoder *decoder, struct c
     return step_ns == STEP_ESCAPE ? cursor_varint(operands) : step_ns;
 }
 
+/* False if there is none, or it is malformed. */
+bool load_continuation(struct call_decoder *decoder);
+
+static inline bool has_operation(struct call_decoder *decoder)
+{
+    while (decoder->next == decoder->count)
+        if (!load_continuation(decoder))
+            return false;
+    return true;
+}
+
 /* True if it gives an event. */
 bool take_operation(struct call_decoder *decoder, struct call_event *event);
 /* Brings `plain_end` up to date. */

@@ -86,8 +86,15 @@ bool trace_open_through(struct trace *trace, const char *path, const struct lens
     return trace_open_descriptor_through(trace, descriptor, path, lens, error);
 }
 
-static void forget_flaws(struct trace *trace)
+static void free_blocks(void *blocks)
 {
+    array_free((blocks_t *)blocks);
+    free(blocks);
+}
+
+static void forget_blocks(struct trace *trace)
+{
+    map_clear(&trace->continuations, free_blocks);
     map_clear(&trace->flaws, NULL);
     map_clear(&trace->restarts, free);
 }
@@ -105,7 +112,7 @@ void trace_replace_calls(struct trace *trace, int descriptor)
 {
     struct block block;
 
-    forget_flaws(trace);
+    forget_blocks(trace);
     trace->calls_descriptor = descriptor;
     trace->calls_size = lseek(descriptor, 0, SEEK_END);
     array_for_each(thread, &trace->threads)
@@ -113,11 +120,11 @@ void trace_replace_calls(struct trace *trace, int descriptor)
     for (struct scanner scanner = trace_scan(trace); scanner_next(&scanner, &block);) {
         struct trace_thread *thread;
 
-        if (block.header.type != BLOCK_CALLS)
+        if (!has_calls(&block))
             continue;
         thread =
             &trace->threads.items[trace->runs.items[block.run].threads.first + block.header.thread];
-        thread->last_offset = block.offset;
+        thread_add_block(trace, thread, &block);
         thread->is_hidden = false;
     }
 }
@@ -147,7 +154,7 @@ void trace_close(struct trace *trace)
     array_free(&trace->functions);
     array_free(&trace->threads);
     array_free(&trace->losses);
-    forget_flaws(trace);
+    forget_blocks(trace);
     if (trace->calls_descriptor != trace->descriptor)
         close(trace->calls_descriptor);
     close(trace->descriptor);
@@ -161,13 +168,16 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
 
     while (scanner_next(scanner, &calls->block)) {
         uintptr_t flaws = flaws_at(trace, block->offset);
+        uint64_t end_ns;
 
         /* The last two tests matter only if the file has changed since it was opened. */
         if (block->header.type != BLOCK_CALLS || flaws & FLAW_DAMAGED ||
             block->run >= trace->runs.count ||
             block->header.thread >= trace->runs.items[block->run].threads.count)
             continue;
-        if (is_out_of_range(trace, block))
+        calls->continuations = map_get(&trace->continuations, block->offset);
+        end_ns = (calls->continuations ? array_last(calls->continuations) : block)->header.end_ns;
+        if (is_out_of_range(&trace->runs.items[block->run], block->header.begin_ns, end_ns))
             continue;
         calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
         if (trace->threads.items[calls->thread].is_hidden)
@@ -175,7 +185,7 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
         calls->restart = map_get(&trace->restarts, block->offset);
         calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
-                         block->header.end_ns > trace->runs.items[block->run].window.to_ns ||
+                         end_ns > trace->runs.items[block->run].window.to_ns ||
                          trace->threads.items[calls->thread].last_offset == block->offset;
         if (trace->watcher.notify)
             trace->watcher.notify(trace->watcher.context, block->offset);

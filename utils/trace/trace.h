@@ -1,6 +1,7 @@
 /*
  * A trace opened for reading. Opening checks every block and loads all but the calls, which are
- * then read a block at a time, in any order and from any thread.
+ * then read a block at a time, in any order and from any thread. A block and its continuations are
+ * given out and decoded as one.
  *
  * Modules, functions and threads are numbered across the whole file here. Where an entry was lost
  * to damage, one without a name stands in for it.
@@ -62,7 +63,7 @@ struct trace_thread {
     uint32_t run;
     bool is_hidden;         /* a filter has left nothing of it */
     uint32_t last_sequence; /* of its intact blocks */
-    uint64_t last_offset;   /* 0 if it has none */
+    uint64_t last_offset;   /* of the last that is no continuation; 0 if it has none */
     struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
 };
 
@@ -90,13 +91,17 @@ struct trace {
     uint64_t *owed_ps; /* by each function, when compensating */
     struct trace_watcher watcher;
     struct damage damage;
-    struct map flaws;    /* by the offset of a block of calls */
-    struct map restarts; /* likewise: a copy of its thread's `restart` at that point */
+    struct map flaws;         /* by the offset of a block of calls */
+    struct map restarts;      /* likewise: a copy of its thread's `restart` at that point */
+    struct map continuations; /* likewise: blocks_t, for a block that has any */
 };
+
+typedef ARRAY(struct block) blocks_t;
 
 /* A block of calls, and whether it joins up with its thread's neighbouring blocks. */
 struct calls_block {
     struct block block;
+    const blocks_t *continuations; /* null if it has none */
     uint32_t thread;
     const struct block *restart; /* the thread's last block up to here that follows damage */
     bool follows_damage;
