@@ -3,14 +3,13 @@
  * a thread that is running there sees either instruction whole.
  */
 #include "arch/hooks.h"
+#include "arch/x86_64/plt.h"
 #include "cpu.h"
 
 enum {
     CALL = 0xe8,
     INDIRECT = 0xff,
     CALL_THROUGH_SLOT = 0x15,
-    JUMP_THROUGH_SLOT = 0x25,
-    BOUND_PREFIX = 0xf2,
     TEST_IMMEDIATE = 0xa9,
     TEST_MEMORY = 0x85,
 };
@@ -20,12 +19,18 @@ static bool is_hook(uintptr_t address)
     return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);
 }
 
-static bool is_plt_entry(const unsigned char *code)
+static bool read_code(const void *context, uint64_t address, uint8_t *bytes)
 {
-    if (code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa) /* endbr64 */
-        code += 4;
-    code += *code == BOUND_PREFIX;
-    return code[0] == INDIRECT && code[1] == JUMP_THROUGH_SLOT;
+    (void)context;
+    if (!arch_is_readable(address) || !arch_is_readable(address + PLT_LONGEST_INSTRUCTION - 1))
+        return false;
+    __builtin_memcpy(bytes, (const void *)address, PLT_LONGEST_INSTRUCTION);
+    return true;
+}
+
+static bool is_plt_entry(uintptr_t address)
+{
+    return plt_follow(address, read_code, NULL).source == PLT_SLOT;
 }
 
 struct code_change arch_disable_call(uintptr_t hook_return)
@@ -40,7 +45,7 @@ struct code_change arch_disable_call(uintptr_t hook_return)
     target = hook_return + displacement;
     if (!arch_is_readable(target) || !arch_is_readable(target + 7))
         return (struct code_change){0};
-    if (end[-5] == CALL && (is_hook(target) || is_plt_entry((const unsigned char *)target)))
+    if (end[-5] == CALL && (is_hook(target) || is_plt_entry(target)))
         return (struct code_change){end - 5, TEST_IMMEDIATE};
     if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT && is_hook(*(const uintptr_t *)target))
         return (struct code_change){end - 6, TEST_MEMORY};

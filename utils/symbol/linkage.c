@@ -47,9 +47,12 @@ static void read_dynamic_section(struct linkage *linkage, Elf_Data *data)
 {
     GElf_Dyn entry;
 
-    for (int index = 0; gelf_getdyn(data, index, &entry); index++)
+    for (int index = 0; gelf_getdyn(data, index, &entry); index++) {
         linkage->relocates_code |=
             entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL);
+        if (entry.d_tag == DT_PLTGOT)
+            linkage->got = entry.d_un.d_ptr;
+    }
 }
 
 void linkage_init(struct linkage *linkage, Elf *elf)

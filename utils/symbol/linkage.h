@@ -16,6 +16,7 @@ struct linkage {
     Elf_Data *gnu_hash;
     Elf_Data *symbol_versions;
     ARRAY(const char *) versions; /* by index */
+    uint64_t got;                 /* what the large code model counts offsets from */
     bool relocates_code;
 };
 

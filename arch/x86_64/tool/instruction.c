@@ -284,25 +284,52 @@ static bool is_hook_slot(const struct disassembler *code, uint64_t address)
     return false;
 }
 
-static bool is_hook_entry(struct disassembler *code, uint64_t address)
+static bool read_code(const void *file, uint64_t address, uint8_t *bytes)
 {
-    const struct section *section = loadable_section_at(code->file, address);
-    struct instruction jump;
+    const struct section *section = loadable_section_at(file, address);
+    struct cursor code = loadable_bytes_at(file, address);
 
-    if (!section || !section->is_plt || !decode(code, address, &jump) ||
-        (jump.is_landing && !decode(code, end_of(&jump), &jump)))
+    if (!section || !section->is_code)
         return false;
-    return is_hook_slot(code, jump.operand);
+    memcpy(bytes, code.next, MIN(code.left, PLT_LONGEST_INSTRUCTION));
+    return true;
 }
 
-/* The large code model has the hook's address as a constant. */
+struct plt_destination follow_stub(const struct loadable *file, uint64_t address)
+{
+    return plt_follow(address, read_code, file);
+}
+
+/* A PLT entry that cannot be followed may be the hook's, and no call may count twice. */
+static bool may_be_hook_entry(const struct disassembler *code, uint64_t address)
+{
+    const struct section *section = loadable_section_at(code->file, address);
+    struct plt_destination destination = follow_stub(code->file, address);
+
+    return destination.source == PLT_SLOT ? is_hook_slot(code, destination.slot)
+                                          : section && section->is_plt;
+}
+
+/* The large code model has the hook's address as a constant, or its offset from the GOT. */
+static bool is_hook_constant(const struct disassembler *code, uint64_t constant)
+{
+    uint64_t from_got = code->linkage->got + constant;
+
+    return is_hook_slot(code, follow_stub(code->file, constant).slot) ||
+           is_hook_slot(code, follow_stub(code->file, from_got).slot) ||
+           is_hook_slot(code, from_got);
+}
+
 bool calls_hook(struct disassembler *code, const instructions_t *body)
 {
+    const uint8_t size_of_movabs = 10;
+
     if (code->hook_slots.count)
         array_for_each(instruction, body)
             if (is_hook_slot(code, instruction->operand) ||
-                is_hook_entry(code, instruction->target) ||
-                (instruction->size == 10 && is_hook_entry(code, instruction->constant)))
+                may_be_hook_entry(code, instruction->target) ||
+                (instruction->size == size_of_movabs &&
+                 is_hook_constant(code, instruction->constant)))
                 return true;
     return false;
 }

@@ -3,6 +3,7 @@
 #define FTR_ARCH_TOOL_INSTRUCTION_H
 
 #include "arch/patching.h"
+#include "arch/x86_64/plt.h"
 
 /* As DWARF numbers them. */
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
@@ -57,6 +58,7 @@ bool decode(struct disassembler *code, uint64_t address, struct instruction *ins
 bool decode_range(struct disassembler *code, uint64_t address, uint64_t size, instructions_t *body);
 /* The one that starts at an address, or null. */
 const struct instruction *instruction_at(const instructions_t *body, uint64_t address);
+struct plt_destination follow_stub(const struct loadable *file, uint64_t address);
 bool calls_hook(struct disassembler *code, const instructions_t *body);
 
 static inline uint64_t end_of(const struct instruction *instruction)

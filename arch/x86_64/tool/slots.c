@@ -1,6 +1,6 @@
 /*
- * Finds the instructions that call through the GOT. Bytes that look like one are enough in a PLT;
- * elsewhere the function is disassembled to make sure.
+ * Finds the instructions that call through the GOT, by their bytes. To make sure, a PLT entry is
+ * followed to its end, and any other function is disassembled.
  */
 #include "arch/x86_64/tool/instruction.h"
 
@@ -80,6 +80,22 @@ static bool is_only_called(const instructions_t *body, const struct instruction 
     return is_called && !escapes;
 }
 
+/* With retpolines, a call or jump through a register is a direct one to that register's thunk. */
+static void see_through_thunks(const struct loadable *file, instructions_t *body)
+{
+    static const int8_t registers[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
+                                       R8,  R9,  R10, R11, R12, R13, R14, R15};
+
+    array_for_each(each, body) {
+        struct plt_destination thunk = follow_stub(file, each->target);
+
+        if (thunk.source != PLT_REGISTER || each->flow == FLOW_BRANCH)
+            continue;
+        each->flow = is_call(each) ? FLOW_INDIRECT_CALL : FLOW_INDIRECT_JUMP;
+        each->through = registers[thunk.holder];
+    }
+}
+
 static bool confirm(struct search *search, uint64_t operand, struct import *import)
 {
     const struct instruction *found;
@@ -88,6 +104,7 @@ static bool confirm(struct search *search, uint64_t operand, struct import *impo
     if (operand - search->function.address >= search->function.size) {
         search->function = search->function_at(search->context, operand);
         decode_range(search->code, search->function.address, search->function.size, &search->body);
+        see_through_thunks(search->code->file, &search->body);
     }
     before = array_count_up_to(&search->body, address, operand);
     found = before ? &search->body.items[before - 1] : NULL;
@@ -118,9 +135,12 @@ static void search_section(struct search *search, const struct section *section,
             (opcode != LOAD && !(opcode == CALL_OR_JUMP && (modrm == call || modrm == jump))))
             continue;
         import = import_at(search->imports, operand + 4 + displacement_at(section->bytes + at));
-        if (!import || (opcode == LOAD && (section->is_plt || import->symbol.type != STT_FUNC)))
+        if (!import || (opcode == LOAD && !section->is_plt && import->symbol.type != STT_FUNC))
             continue;
-        if (section->is_plt || confirm(search, operand, import)) {
+        if (section->is_plt
+                ? follow_stub(search->code->file, operand - 2 - (opcode == LOAD)).slot ==
+                      import->slot
+                : confirm(search, operand, import)) {
             import->is_called = true;
             array_add(uses, {operand, import, false});
         }
@@ -132,12 +152,10 @@ void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
                          void *context, slot_uses_t *uses)
 {
     struct search search = {code, imports, function_at, context, {0}, {0}};
-    bool only_by_plt = true;
 
-    array_for_each(import, imports)
-        only_by_plt &= !import->is_address;
+    /* Even a PLT's own slots may be used elsewhere, after BOLT. */
     array_for_each(section, &code->file->sections)
-        if (section->is_code && (section->is_plt || !only_by_plt))
+        if (section->is_code && imports->count)
             search_section(&search, section, uses);
     array_free(&search.body);
 }

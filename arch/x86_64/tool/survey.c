@@ -179,8 +179,10 @@ static void examine(struct survey *survey, struct candidate *function)
         decode_range(survey->code, function->symbol.address, function->symbol.size, &survey->body);
     /* -finstrument-functions passes the return address to a hook, which knows about stubs. */
     is_instrumented = calls_hook(survey->code, &survey->body);
+    /* A retpoline only replaces the return address of its own call. */
     findings->uses_return_address =
-        !is_instrumented && uses_return_address(survey->code, &survey->body);
+        !is_instrumented && uses_return_address(survey->code, &survey->body) &&
+        follow_stub(survey->code->file, function->symbol.address).source != PLT_REGISTER;
     if (function->is_wanted && !function->refusal)
         refuse(function, judge(survey, function, is_instrumented));
     follow_instructions(survey, function);

@@ -56,12 +56,18 @@ bool is_excluded(struct patch_choice *choice, const char *symbol, const char *mo
     return found;
 }
 
-/* gcc and clang end the name with .cold, to which a number or another suffix may be added. */
+static bool has_suffix(const char *symbol, const char *suffix)
+{
+    const char *found = strstr(symbol, suffix);
+
+    return found && (!found[strlen(suffix)] || found[strlen(suffix)] == '.');
+}
+
+/* As gcc, clang and BOLT name them. A number or another suffix may follow. */
 static bool is_fragment(const char *symbol)
 {
-    const char *suffix = strstr(symbol, ".cold");
-
-    return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.');
+    return has_suffix(symbol, ".cold") || has_suffix(symbol, ".warm") ||
+           has_suffix(symbol, ".__part");
 }
 
 static const char *refusal_of_all(const struct numbered_binary *binary)

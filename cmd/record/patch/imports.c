@@ -58,5 +58,9 @@ const char *find_library_calls(struct numbered_binary *binary, struct disassembl
             imports->items[kept++] = *import;
     imports->count = kept;
     arch_find_slot_uses(code, imports, numbered_function_at, binary, uses);
+    /* Such as by a vector load, or in the large code model by the slot's offset. */
+    array_for_each(import, imports)
+        import->escapes |=
+            import->is_address && import->symbol.type == STT_FUNC && !import->is_called;
     return NULL;
 }

@@ -16,6 +16,7 @@ static const char *const failures[PATCH_OUTCOMES] = {
 };
 
 #define SOME_LIBRARIES "some libraries"
+#define UNKNOWN_STUB "its PLT entry has a form that ftr does not understand"
 
 static void add_fact(const struct patcher *patcher, const char *topic, const char *name,
                      const char *text, uint64_t number)
@@ -60,6 +61,12 @@ static void note_functions(const struct patcher *patcher, const struct study *st
     }
 }
 
+/* A slot that is not for taking an address has a PLT entry. */
+static bool has_unknown_stub(const struct import *import)
+{
+    return !import->is_address && !import->is_called;
+}
+
 static void note_unseen_calls(const struct patcher *patcher, const struct study *study)
 {
     AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(study));
@@ -68,12 +75,14 @@ static void note_unseen_calls(const struct patcher *patcher, const struct study 
     if (study->why_no_imports)
         add_fact(patcher, "not seen", all, study->why_no_imports, 0);
     array_for_each(import, &study->imports) {
-        AUTO_FREE char *name =
-            import->escapes || import->sees_caller ? short_name(import->symbol.name) : NULL;
+        const char *reason = has_unknown_stub(import) ? UNKNOWN_STUB
+                             : import->sees_caller    ? "it uses its return address"
+                             : import->escapes        ? text
+                                                      : NULL;
+        AUTO_FREE char *name = reason ? short_name(import->symbol.name) : NULL;
 
         if (name)
-            add_fact(patcher, "not seen", name,
-                     import->sees_caller ? "it uses its return address" : text, 0);
+            add_fact(patcher, "not seen", name, reason, 0);
     }
 }
 
@@ -102,6 +111,18 @@ static void warn_of_failures(const char *name, uint32_t outcomes)
         if (outcomes & 1 << outcome)
             warn("cannot patch %s, so library calls and -P miss their calls: %s", name,
                  failures[outcome]);
+}
+
+static void warn_of_unknown_stubs(const struct study *study)
+{
+    size_t count = 0;
+
+    array_for_each(import, &study->imports)
+        count += has_unknown_stub(import);
+    if (count)
+        warn("the calls from %s to %s library function%s are not recorded: its PLT has a form "
+             "that ftr does not understand; 'ftr info' lists them",
+             name_of(study), count_text(count).text, plural(count));
 }
 
 static bool was_loaded(const struct patcher *patcher, const struct pattern *pattern)
@@ -142,11 +163,24 @@ static bool lacks_names(const struct patcher *patcher, const struct study *study
     return study->is_named && !binary->has_hooks && patterns_reach(patcher->choice, binary, true);
 }
 
+static bool calls_mostly_through_pointers(const struct study *study)
+{
+    size_t count = 0;
+
+    array_for_each(import, &study->imports)
+        count += import->escapes && !import->is_called;
+    return count > study->imports.count / 2;
+}
+
 static void say_what_is_unseen(const struct patcher *patcher, const struct study *study,
                                bool has_calls)
 {
     if (study->why_no_imports && study->binary->module.is_program)
         say("the library calls of %s are not recorded: %s", name_of(study), study->why_no_imports);
+    else if (study->binary->module.is_program && calls_mostly_through_pointers(study))
+        say("%s calls most library functions through pointers, and such calls are not recorded; "
+            "add -P FUNC@LIB",
+            name_of(study));
     else if (lacks_names(patcher, study))
         say("%s is stripped, so only the functions that it exports have names; install its debug "
             "symbols for the rest",
@@ -174,6 +208,7 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
         has_helper |= study && study->binary->module.is_program && !study->plans.count;
         if (!was_applied(study))
             continue;
+        warn_of_unknown_stubs(study);
         patched += study->patchable;
         wanted += study->functions.count;
         if (!quiet)
