@@ -1,6 +1,6 @@
 #include "cmd/record/binaries.h"
 
-#include <fcntl.h>
+#include <libdeflate.h>
 
 #include "utils/symbol/debug_file.h"
 #include "utils/symbol/program.h"
@@ -11,7 +11,6 @@ static struct numbered_binary *add(struct binaries *binaries, const char *path, 
 
     binary->number = binaries->all.count;
     binary->module = (struct module_entry){.path = copy_text(path), .is_program = is_program};
-    binary->held.descriptor = -1;
     array_add(&binaries->all, binary);
     return binary;
 }
@@ -19,6 +18,7 @@ static struct numbered_binary *add(struct binaries *binaries, const char *path, 
 void binaries_init(struct binaries *binaries)
 {
     *binaries = (struct binaries){0};
+    files_init(&binaries->files);
     add(binaries, "[unknown]", false);
 }
 
@@ -35,23 +35,32 @@ void binaries_deinit(struct binaries *binaries)
         free(binary);
     }
     array_free(&binaries->all);
-    files_free(&binaries->files);
+    map_clear(&binaries->missing, NULL);
+    files_deinit(&binaries->files);
 }
 
-static uint32_t number_missing(struct binaries *binaries, const struct request *request,
-                               texts_t *missing)
+static bool has_room(struct binaries *binaries)
+{
+    binaries->ran_out |= binaries->all.count == MAX_BINARIES;
+    return !binaries->ran_out;
+}
+
+static uint32_t number_missing(struct binaries *binaries, const struct request *request)
 {
     const char *path = *request->path ? request->path : "[program]";
+    uint64_t key = (uint64_t)libdeflate_crc32(0, path, strlen(path)) << 32 |
+                   libdeflate_crc32(0, request->head, sizeof request->head);
+    struct numbered_binary *binary = map_get(&binaries->missing, key);
 
-    array_for_each(each, &binaries->all)
-        if (!(*each)->file.elf && same_text((*each)->module.path, path))
-            return (*each)->number;
-    array_add(missing, copy_text(path));
-    return add(binaries, path, !*request->path)->number;
+    if (!binary && !has_room(binaries))
+        return 0;
+    if (!binary)
+        map_put(&binaries->missing, key, binary = add(binaries, path, !*request->path));
+    binary->shortage = binary->shortage ? binary->shortage : binaries->files.shortage;
+    return binary->number;
 }
 
-uint32_t binaries_identify(struct binaries *binaries, const struct request *request,
-                           texts_t *missing)
+uint32_t binaries_identify(struct binaries *binaries, const struct request *request)
 {
     struct held_file *held = files_find(&binaries->files, request);
     struct numbered_binary *binary;
@@ -59,12 +68,13 @@ uint32_t binaries_identify(struct binaries *binaries, const struct request *requ
 
     if (held && held->binary)
         return held->binary;
-    if (binaries->all.count == MAX_BINARIES)
+    if (held && !has_room(binaries))
         return 0;
-    if (!held || !loadable_init(&file, held->descriptor))
-        return number_missing(binaries, request, missing);
+    if (!held || !loadable_init(&file, held->file->elf))
+        return number_missing(binaries, request);
     binary = add(binaries, held->path, !*request->path);
-    binary->held = *held;
+    files_keep(&binaries->files, held, binary->number);
+    binary->mapped = held->file;
     binary->file = file;
     binary->module.base = file.base;
     binary->module.build_id = build_id_text(file.elf);
@@ -73,12 +83,12 @@ uint32_t binaries_identify(struct binaries *binaries, const struct request *requ
     /* Now, since a plugin may be overwritten before its calls are read. */
     if (binary->has_hooks)
         numbered_symbols(binary);
-    return held->binary = binary->number;
+    return binary->number;
 }
 
 uint32_t binaries_add_generated(struct binaries *binaries)
 {
-    return binaries->all.count == MAX_BINARIES ? 0 : add(binaries, "[generated]", false)->number;
+    return has_room(binaries) ? add(binaries, "[generated]", false)->number : 0;
 }
 
 struct numbered_binary *binaries_get(const struct binaries *binaries, uint32_t number)
@@ -89,12 +99,11 @@ struct numbered_binary *binaries_get(const struct binaries *binaries, uint32_t n
 struct binary *numbered_symbols(struct numbered_binary *binary)
 {
     if (!binary->symbols && numbered_is_intact(binary))
-        binary->symbols =
-            binary_create(fcntl(binary->held.descriptor, F_DUPFD_CLOEXEC, 0), binary->module.path);
+        binary->symbols = binary_create_from(binary->mapped, binary->module.path);
     return binary->symbols;
 }
 
 bool numbered_is_intact(const struct numbered_binary *binary)
 {
-    return binary->file.elf && files_is_unchanged(&binary->held);
+    return binary->mapped && mapped_file_is_unchanged(binary->mapped);
 }

@@ -14,7 +14,8 @@ struct numbered_binary {
     struct module_entry module;
     bool written;
     bool has_hooks;
-    struct held_file held; /* with a descriptor of -1 if its file was not found */
+    struct mapped_file *mapped; /* null if its file was not found */
+    int shortage;               /* the error number, if lack of a resource is why */
     struct loadable file;
     struct linkage linkage;
     struct binary *symbols; /* null until they are needed */
@@ -22,15 +23,17 @@ struct numbered_binary {
 
 struct binaries {
     ARRAY(struct numbered_binary *) all;
-    held_files_t files;
+    struct held_files files;
+    struct map missing; /* by their path and first bytes */
+    bool ran_out;       /* of numbers */
 };
 
+/* It must not move. */
 void binaries_init(struct binaries *binaries);
 void binaries_deinit(struct binaries *binaries);
 
-/* Answers REQUEST_IDENTIFY. The path of a file that is not found is added to `missing`, once. */
-uint32_t binaries_identify(struct binaries *binaries, const struct request *request,
-                           texts_t *missing);
+/* Answers REQUEST_IDENTIFY. */
+uint32_t binaries_identify(struct binaries *binaries, const struct request *request);
 /* A number for code that has no file. 0 if there are too many. */
 uint32_t binaries_add_generated(struct binaries *binaries);
 /* Null if there is no such number. */

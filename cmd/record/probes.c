@@ -23,7 +23,6 @@ void probes_deinit(struct probes *probes)
     patcher_deinit(&probes->patcher);
     binaries_deinit(&probes->binaries);
     array_free(&probes->meanings);
-    texts_free(&probes->missing_files);
 }
 
 static void answer_patch_step(struct probes *probes, struct request *request)
@@ -43,7 +42,7 @@ uint32_t probes_answer(struct probes *probes, struct request *request)
     else if (request->kind == REQUEST_HOLD_PATH)
         files_hold_path(&probes->binaries.files, request->pid, request->path);
     else if (request->kind == REQUEST_IDENTIFY)
-        return binaries_identify(&probes->binaries, request, &probes->missing_files);
+        return binaries_identify(&probes->binaries, request);
     else if (request->kind == REQUEST_PATCH)
         answer_patch_step(probes, request);
     return 0;

@@ -31,7 +31,6 @@ struct probes {
     struct binaries binaries;
     struct patcher patcher;
     struct map functions; /* by binary and offset */
-    texts_t missing_files;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer);

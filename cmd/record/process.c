@@ -95,30 +95,58 @@ char *without_deletion_mark(const char *path)
     return copy_prefix(path, length);
 }
 
-void process_list_mappings(pid_t pid, mappings_t *mappings)
+static bool read_mapping(FILE *file, struct mapping *mapping)
 {
-    FILE *file = open_about(pid, "maps");
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
 
-    if (!file)
-        return;
     while (getline(&line, &capacity, file) > 0) {
-        struct mapping mapping;
         char permissions[5];
         int path_at = 0;
 
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
+                   &mapping->start, &mapping->end, permissions, &mapping->offset, &mapping->inode,
                    &path_at) != 5 ||
             line[path_at] != '/')
             continue;
         line[strcspn(line, "\n")] = '\0';
-        mapping.executable = permissions[2] == 'x';
-        mapping.path = without_deletion_mark(line + path_at);
+        mapping->executable = permissions[2] == 'x';
+        mapping->path = without_deletion_mark(line + path_at);
+        return true;
+    }
+    return false;
+}
+
+void process_list_mappings(pid_t pid, mappings_t *mappings)
+{
+    FILE *file = open_about(pid, "maps");
+
+    if (!file)
+        return;
+    for (struct mapping mapping; read_mapping(file, &mapping);)
         array_add(mappings, mapping);
+    fclose(file);
+}
+
+/* The list is by address, and a new library is usually the lowest, so little of it is read. */
+bool process_find_mapping(pid_t pid, uint64_t start, struct mapping *mapping)
+{
+    FILE *file = open_about(pid, "maps");
+    struct mapping next;
+    bool is_found = false;
+
+    if (!file)
+        return false;
+    while (!is_found && read_mapping(file, &next)) {
+        is_found = next.start == start;
+        if (is_found)
+            *mapping = next;
+        else
+            free(next.path);
     }
     fclose(file);
+    errno = ENOENT;
+    return is_found;
 }
 
 void mappings_free(mappings_t *mappings)

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "utils/base/array.h"
+#include "utils/base/error.h"
 
 typedef ARRAY(pid_t) pids_t;
 
@@ -31,6 +32,8 @@ typedef ARRAY(struct mapping) mappings_t;
 
 /* Gives none if the process is gone, or does not let itself be inspected. */
 void process_list_mappings(pid_t pid, mappings_t *mappings);
+/* The one that starts at an address. The caller frees its path. False with errno set. */
+bool process_find_mapping(pid_t pid, uint64_t start, struct mapping *mapping);
 void mappings_free(mappings_t *mappings);
 /* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
 char *without_deletion_mark(const char *path);

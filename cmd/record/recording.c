@@ -9,6 +9,7 @@
 
 #include "cmd/message.h"
 #include "cmd/record/drain.h"
+#include "cmd/record/shortages.h"
 #include "cmd/record/shrinking.h"
 #include "cmd/record/summary.h"
 #include "cmd/record/supervise.h"
@@ -174,6 +175,7 @@ static int record_in_session(struct recording *recording)
         kernel_recorder_start(recording->drain->kernel, writer, program, recording->start.start_ns);
         status = follow(recording, program, &end, &error);
         values_summarise(recording->drain->context.plans.values);
+        report_unread_binaries(&recording->drain->context.probes.binaries, writer);
         trace_writer_deinit(writer, status ? NULL : &end);
         place = place_of(recording);
     }
@@ -251,7 +253,7 @@ struct run_result record_run(struct record_options *options, struct destination 
     }
     recording.supervisor.quiet = options->quiet;
     recording.supervisor.signal_actions = options->signal_actions;
-    /* A descriptor for each binary and each CPU. */
+    /* Each kernel event takes a descriptor for each CPU. */
     getrlimit(RLIMIT_NOFILE, file_limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
     if (session_init(&recording.session, settings_for(options), &error)) {

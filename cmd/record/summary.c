@@ -42,8 +42,6 @@ static void warn_of_faults(const struct run_summary *summary)
     const struct stream_context *context = &summary->drain->context;
     texts_t complaints = {0};
 
-    array_for_each(file, &context->probes.missing_files)
-        warn("cannot read %s as it was loaded, so its functions have no names", *file);
     if (context->damaged)
         warn("the program damaged the memory that it shares with the recorder, so the trace is "
              "incomplete; look for a stray write in it");
@@ -107,9 +105,9 @@ void summarise(const struct run_summary *summary)
     const char *place = summary->place;
     uint64_t lost = drain_lost_records(drain);
     bool wants_events = !kernel_request_is_empty(&options->kernel);
-    bool is_empty = !writer->calls && !lost && !drain->context.damaged && !wants_events;
+    bool is_empty = !writer->calls && !lost && !writer->has_losses && !wants_events;
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
-                                  : copy_text(drain->context.damaged ? "some lost" : "none lost");
+                                  : copy_text(writer->has_losses ? "some lost" : "none lost");
     AUTO_FREE char *events =
         wants_events ? format_text("%s kernel events, ",
                                    count_text(kernel_recorder_events(drain->kernel)).text)

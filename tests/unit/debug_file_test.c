@@ -44,13 +44,13 @@ static void build(const char *build_id)
 static bool is_found(void)
 {
     AUTO_FREE char *path = allocated(realpath("app", NULL));
-    int descriptor = open(path, O_RDONLY);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    int found = open_debug_file(elf, path, "root");
+    struct mapped_file *file = mapped_file_open(path);
+    struct mapped_file *found = open_debug_file(file->elf, path, "root");
+    bool is_there = found;
 
-    elf_end(elf);
-    close(descriptor);
-    return found >= 0 && close(found) == 0;
+    mapped_file_release(found);
+    mapped_file_release(file);
+    return is_there;
 }
 
 TEST(found_by_build_id)
@@ -104,16 +104,16 @@ TEST(may_shrink_while_it_is_read)
 {
     struct source_index *sources;
     uint64_t line = 0;
-    int descriptor;
+    struct mapped_file *file;
 
     build("0xabcdef01");
-    descriptor = open("app.debug", O_RDONLY);
-    sources = source_index_create(descriptor);
+    file = mapped_file_open("app.debug");
+    sources = source_index_create(file);
     survive_shrinking_files();
     shell(": >app.debug");
     assert_null(source_index_find(sources, 0x5000, &line));
     source_index_destroy(sources);
-    close(descriptor);
+    mapped_file_release(file);
 }
 
 int main(void)

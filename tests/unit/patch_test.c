@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch/x86_64/tool/instruction.h"
+#include "utils/symbol/mapped_file.h"
 
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
 
@@ -123,13 +124,13 @@ TEST(binds_as_the_loader_does)
 {
     Dl_info libc = find_libc();
     void *handle = dlopen(libc.dli_fname, RTLD_NOW);
-    int descriptor = open(libc.dli_fname, O_RDONLY);
+    struct mapped_file *mapped = mapped_file_open(libc.dli_fname);
     struct dynamic_symbol symbol, found;
     struct linkage linkage;
     struct loadable file;
     size_t old_versions = 0;
 
-    assert_true(loadable_init(&file, descriptor));
+    assert_true(loadable_init(&file, mapped->elf));
     linkage_init(&linkage, file.elf);
     for (size_t i = 0; linkage_symbol(&linkage, i, &symbol); i++) {
         if (!symbol.is_defined || symbol.type != STT_FUNC)
@@ -144,7 +145,7 @@ TEST(binds_as_the_loader_does)
         linkage_find(&linkage, &(struct dynamic_symbol){.name = "puts", .version = "V1"}, &found));
     linkage_deinit(&linkage);
     loadable_deinit(&file);
-    close(descriptor);
+    mapped_file_release(mapped);
 }
 
 /* The loader does not read section headers, so a program runs whatever they say. */
@@ -158,6 +159,7 @@ TEST(survives_damaged_section_headers)
 
     for (int round = 0; round < 300; round++) {
         struct dynamic_symbol found;
+        struct mapped_file *mapped;
         struct sample sample = {0};
         imports_t imports = {0};
 
@@ -166,8 +168,8 @@ TEST(survives_damaged_section_headers)
             bytes[header->e_shoff + random_below(&seed, header->e_shnum * sizeof(Elf64_Shdr))] =
                 random_below(&seed, 256);
         assert_int_equal(pwrite(copy, bytes, size, 0), size);
-        if (!loadable_init(&sample.file, copy))
-            continue;
+        mapped = mapped_file_create(dup(copy), "damaged");
+        assert_true(mapped && loadable_init(&sample.file, mapped->elf));
         linkage_init(&sample.linkage, sample.file.elf);
         sample.code = disassembler_create(&sample.file, &sample.linkage);
         arch_find_imports(&sample.linkage, &imports);
@@ -178,6 +180,7 @@ TEST(survives_damaged_section_headers)
         array_free(&imports);
         linkage_deinit(&sample.linkage);
         sample_deinit(&sample);
+        mapped_file_release(mapped);
     }
     assert_true(bound > 0);
     close(original);

@@ -2,6 +2,7 @@
 #ifndef FTR_UTILS_BASE_ERROR_H
 #define FTR_UTILS_BASE_ERROR_H
 
+#include <errno.h>
 #include <stdbool.h>
 
 struct error {
@@ -12,5 +13,11 @@ __attribute__((format(printf, 2, 3))) void error_set(struct error *error, const 
 
 /* `return fail(error, "%s: %m", path);` */
 #define fail(error, ...) (error_set(error, __VA_ARGS__), false)
+
+/* Whether an error number means that descriptors or memory have run out. */
+static inline bool is_shortage(int failure)
+{
+    return failure == EMFILE || failure == ENFILE || failure == ENOMEM || failure == ENOBUFS;
+}
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <gelf.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "utils/base/bytes.h"
@@ -18,19 +17,18 @@ struct outline {
 
 struct code_segment {
     GElf_Phdr header;
-    Elf_Data *data; /* null until it is read */
+    uint8_t *bytes; /* null until they are read */
 };
 
 struct binary {
-    int descriptor;
-    struct timespec modified;
-    Elf *elf;
-    int debug_descriptor; /* the separate debug file, or -1 */
-    Elf *debug_elf;
+    struct mapped_file *file;
+    struct mapped_file *debug_file; /* a separate one, or null */
+    int shortage;
     uint64_t base;
     char *build_id;
     bool is_stripped;
     symbols_t symbols;
+    char *names;       /* a copy of the string table */
     texts_t shortened; /* names */
     ARRAY(struct outline) outlines;
     ARRAY(struct code_segment) code;
@@ -42,7 +40,7 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name)
     size_t names;
     GElf_Shdr header;
 
-    if (!elf || elf_getshdrstrndx(elf, &names))
+    if (elf_getshdrstrndx(elf, &names))
         return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *found;
@@ -67,18 +65,31 @@ static const char *without_version(struct binary *binary, const char *name)
     return *array_last(&binary->shortened);
 }
 
-static bool read_symbols(struct binary *binary, Elf *elf, GElf_Word type)
+/* Zeros stand for what is past the end of the file, and one follows. */
+static void *copy_part(const struct mapped_file *file, uint64_t offset, size_t size)
 {
-    Elf_Scn *section = find_section(elf, type, NULL);
+    uint8_t *copy = allocate(size + 1, 1);
+
+    if (offset < file->bytes.left)
+        memcpy(copy, file->bytes.next + offset, MIN(size, file->bytes.left - offset));
+    return copy;
+}
+
+static bool read_symbols(struct binary *binary, const struct mapped_file *from, GElf_Word type)
+{
+    Elf_Scn *section = from ? find_section(from->elf, type, NULL) : NULL;
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     const char *file = "";
-    GElf_Shdr header;
+    GElf_Shdr header, names;
     GElf_Sym symbol;
 
-    if (!data || !gelf_getshdr(section, &header))
+    if (!data || !gelf_getshdr(section, &header) ||
+        !gelf_getshdr(elf_getscn(from->elf, header.sh_link), &names) ||
+        names.sh_size > from->bytes.left)
         return false;
+    binary->names = copy_part(from, names.sh_offset, names.sh_size);
     for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        const char *name = symbol.st_name < names.sh_size ? binary->names + symbol.st_name : NULL;
         bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
@@ -117,7 +128,7 @@ static void read_outlines(struct binary *binary, const GElf_Phdr *segment)
                                   DW_EH_PE_udata4 << 16 |
                                   (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24;
     Elf_Data *data =
-        elf_getdata_rawchunk(binary->elf, segment->p_offset, segment->p_filesz, ELF_T_BYTE);
+        elf_getdata_rawchunk(binary->file->elf, segment->p_offset, segment->p_filesz, ELF_T_BYTE);
     struct cursor table = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
 
     if (cursor_fixed(&table, 4) != usual_header)
@@ -135,7 +146,7 @@ static void read_segments(struct binary *binary)
     bool loaded = false;
     GElf_Phdr segment;
 
-    for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++) {
+    for (int index = 0; gelf_getphdr(binary->file->elf, index, &segment); index++) {
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
             array_add(&binary->code, {segment, NULL});
         if (segment.p_type == PT_LOAD && !loaded) {
@@ -147,32 +158,38 @@ static void read_segments(struct binary *binary)
     }
 }
 
-struct binary *binary_create(int descriptor, const char *path)
+struct binary *binary_create_from(struct mapped_file *file, const char *path)
 {
     struct binary *binary = allocate(1, sizeof *binary);
-    struct stat status;
 
-    elf_version(EV_CURRENT);
-    binary->descriptor = descriptor;
-    binary->debug_descriptor = -1;
-    binary->elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    if (!binary->elf || elf_kind(binary->elf) != ELF_K_ELF || fstat(descriptor, &status)) {
-        binary_destroy(binary);
-        return NULL;
-    }
-    binary->modified = status.st_mtim;
-    binary->build_id = build_id_text(binary->elf);
+    binary->file = mapped_file_share(file);
+    binary->build_id = build_id_text(file->elf);
     read_segments(binary);
-    if (!find_section(binary->elf, SHT_PROGBITS, ".debug_info"))
-        binary->debug_descriptor = open_debug_file(binary->elf, path, DEBUG_ROOT);
-    if (binary->debug_descriptor >= 0)
-        binary->debug_elf = elf_begin(binary->debug_descriptor, ELF_C_READ, NULL);
-    binary->is_stripped = !read_symbols(binary, binary->elf, SHT_SYMTAB) &&
-                          !read_symbols(binary, binary->debug_elf, SHT_SYMTAB);
+    if (!find_section(file->elf, SHT_PROGBITS, ".debug_info")) {
+        binary->debug_file = open_debug_file(file->elf, path, DEBUG_ROOT);
+        binary->shortage = binary->debug_file ? 0 : errno;
+    }
+    binary->is_stripped = !read_symbols(binary, file, SHT_SYMTAB) &&
+                          !read_symbols(binary, binary->debug_file, SHT_SYMTAB);
     if (binary->is_stripped)
-        read_symbols(binary, binary->elf, SHT_DYNSYM);
+        read_symbols(binary, file, SHT_DYNSYM);
     array_sort(&binary->symbols, compare_symbols);
     return binary;
+}
+
+struct binary *binary_create(int descriptor, const char *path)
+{
+    struct mapped_file *file = mapped_file_create(descriptor, path);
+    struct binary *binary = file ? binary_create_from(file, path) : NULL;
+
+    mapped_file_release(file);
+    return binary;
+}
+
+int binary_shortage(const struct binary *binary)
+{
+    return binary->shortage || !binary->sources ? binary->shortage
+                                                : source_index_shortage(binary->sources);
 }
 
 void binary_destroy(struct binary *binary)
@@ -180,11 +197,11 @@ void binary_destroy(struct binary *binary)
     if (!binary)
         return;
     source_index_destroy(binary->sources);
-    elf_end(binary->debug_elf);
-    elf_end(binary->elf);
-    if (binary->debug_descriptor >= 0)
-        close(binary->debug_descriptor);
-    close(binary->descriptor);
+    mapped_file_release(binary->debug_file);
+    mapped_file_release(binary->file);
+    array_for_each(segment, &binary->code)
+        free(segment->bytes);
+    free(binary->names);
     array_free(&binary->symbols);
     texts_free(&binary->shortened);
     array_free(&binary->outlines);
@@ -205,11 +222,9 @@ const char *binary_build_id(const struct binary *binary)
 
 static uint64_t outline_size(const struct binary *binary, const struct outline *outline)
 {
-    uint8_t entry[16] = {0};
-    struct cursor cursor = cursor_over(entry, sizeof entry);
+    struct cursor cursor = binary->file->bytes;
 
-    if (pread(binary->descriptor, entry, sizeof entry, outline->entry_offset) != sizeof entry)
-        return 0;
+    cursor_skip(&cursor, outline->entry_offset);
     /* Its length, its CIE and the start of its code come first. */
     cursor_skip(&cursor, 12);
     return cursor_fixed(&cursor, 4);
@@ -257,14 +272,6 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
     return false;
 }
 
-static bool is_unchanged(const struct binary *binary)
-{
-    struct stat status;
-
-    return fstat(binary->descriptor, &status) == 0 &&
-           memcmp(&status.st_mtim, &binary->modified, sizeof binary->modified) == 0;
-}
-
 bool binary_is_stripped(const struct binary *binary)
 {
     return binary->is_stripped;
@@ -276,18 +283,17 @@ const struct symbol *binary_symbols(const struct binary *binary, size_t *count)
     return binary->symbols.items;
 }
 
-static bool has_debug_info_still(const struct binary *binary)
+static struct mapped_file *file_with_dwarf(const struct binary *binary)
 {
-    return binary->debug_descriptor >= 0 || is_unchanged(binary);
+    return binary->debug_file ? binary->debug_file : binary->file;
 }
 
 struct source_index *binary_debug_info(struct binary *binary)
 {
-    if (!has_debug_info_still(binary))
+    if (!mapped_file_is_unchanged(file_with_dwarf(binary)))
         return NULL;
     if (!binary->sources)
-        binary->sources = source_index_create(
-            binary->debug_descriptor >= 0 ? binary->debug_descriptor : binary->descriptor);
+        binary->sources = source_index_create(file_with_dwarf(binary));
     return binary->sources;
 }
 
@@ -296,12 +302,13 @@ const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *st
     array_for_each(segment, &binary->code) {
         if (address - segment->header.p_vaddr >= segment->header.p_filesz)
             continue;
-        if (!segment->data && is_unchanged(binary))
-            segment->data = elf_getdata_rawchunk(binary->elf, segment->header.p_offset,
-                                                 segment->header.p_filesz, ELF_T_BYTE);
+        if (!segment->bytes && segment->header.p_filesz <= binary->file->bytes.left &&
+            mapped_file_is_unchanged(binary->file))
+            segment->bytes =
+                copy_part(binary->file, segment->header.p_offset, segment->header.p_filesz);
         *start = segment->header.p_vaddr;
         *size = segment->header.p_filesz;
-        return segment->data ? segment->data->d_buf : NULL;
+        return segment->bytes;
     }
     return NULL;
 }
@@ -311,7 +318,7 @@ char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
     struct source_index *sources = binary_debug_info(binary);
     char *file = sources ? source_index_find(sources, address, line) : NULL;
 
-    if (has_debug_info_still(binary))
+    if (mapped_file_is_unchanged(file_with_dwarf(binary)))
         return file;
     /* It was overwritten while it was read. */
     free(file);

@@ -14,6 +14,7 @@
 #include "utils/base/array.h"
 
 struct binary;
+struct mapped_file;
 struct source_index;
 
 struct symbol {
@@ -25,9 +26,13 @@ struct symbol {
 };
 typedef ARRAY(struct symbol) symbols_t;
 
-/* Takes the descriptor. `path` is for finding a separate debug file. Null if it is not ELF. */
+/* Closes the descriptor. `path` is for finding a separate debug file. Null if it is not ELF. */
 struct binary *binary_create(int descriptor, const char *path);
+/* The same for a file that is mapped already, which it shares. */
+struct binary *binary_create_from(struct mapped_file *file, const char *path);
 void binary_destroy(struct binary *binary);
+/* The error number, if a debug file could not be read for lack of a resource; else 0. */
+int binary_shortage(const struct binary *binary);
 
 /* The address of the first mapped byte: 0 unless the file is position-dependent. */
 uint64_t binary_base(const struct binary *binary);

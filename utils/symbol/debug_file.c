@@ -1,18 +1,21 @@
 #include "utils/symbol/debug_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "utils/base/memory.h"
+#include "utils/base/error.h"
 
-char *build_id_text(Elf *elf)
+struct search {
+    const char *build_id;
+    GElf_Word checksum;
+    struct mapped_file *found;
+    int shortage;
+};
+
+static char *hexadecimal(const void *id, ssize_t size)
 {
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
     char *text = allocate(size > 0 ? 2 * size + 1 : 1, 1);
 
     for (ssize_t i = 0; i < size; i++)
@@ -20,46 +23,79 @@ char *build_id_text(Elf *elf)
     return text;
 }
 
-/* Without a build-id, the debuglink's checksum of the whole file decides. */
-static bool belongs(int descriptor, const char *build_id, GElf_Word checksum)
+char *build_id_text(Elf *elf)
 {
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    AUTO_FREE char *found = build_id_text(elf);
-    size_t size = 0;
-    const char *contents = elf_rawfile(elf, &size);
-    bool same = *build_id ? strcmp(found, build_id) == 0
-                          : contents && libdeflate_crc32(0, contents, size) == checksum;
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
 
-    elf_end(elf);
-    return same;
+    return hexadecimal(id, size);
+}
+
+/* Without a build-id, the debuglink's checksum of the whole file decides. */
+static bool belongs(const struct mapped_file *file, const struct search *search)
+{
+    AUTO_FREE char *found = build_id_text(file->elf);
+
+    return *search->build_id
+               ? strcmp(found, search->build_id) == 0
+               : libdeflate_crc32(0, file->bytes.next, file->bytes.left) == search->checksum;
 }
 
 /* Frees the path. */
-static int try_path(char *path, const char *build_id, GElf_Word checksum)
+static void try_path(struct search *search, char *path)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (!search->found) {
+        struct mapped_file *file = mapped_file_open(path);
 
+        if (!file && is_shortage(errno))
+            search->shortage = errno;
+        if (file && belongs(file, search))
+            search->found = file;
+        else
+            mapped_file_release(file);
+    }
     free(path);
-    if (descriptor < 0 || belongs(descriptor, build_id, checksum))
-        return descriptor;
-    close(descriptor);
-    return -1;
 }
 
-int open_debug_file(Elf *elf, const char *path, const char *root)
+static struct search search_by_id(const char *id, const char *root)
 {
-    AUTO_FREE char *id = build_id_text(elf);
-    GElf_Word checksum = 0;
-    const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-    int folder = basename(path) - path, found = -1;
+    struct search search = {.build_id = id};
 
     if (*id)
-        found = try_path(format_text("%s/.build-id/%.2s/%s.debug", root, id, id + 2), id, 0);
-    if (link && found < 0)
-        found = try_path(format_text("%.*s%s", folder, path, link), id, checksum);
-    if (link && found < 0)
-        found = try_path(format_text("%.*s.debug/%s", folder, path, link), id, checksum);
-    if (link && found < 0)
-        found = try_path(format_text("%s%.*s%s", root, folder, path, link), id, checksum);
-    return found;
+        try_path(&search, format_text("%s/.build-id/%.2s/%s.debug", root, id, id + 2));
+    return search;
+}
+
+struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root)
+{
+    AUTO_FREE char *id = build_id_text(elf);
+    struct search search = search_by_id(id, root);
+    const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
+    int folder = basename(path) - path;
+
+    if (link) {
+        try_path(&search, format_text("%.*s%s", folder, path, link));
+        try_path(&search, format_text("%.*s.debug/%s", folder, path, link));
+        try_path(&search, format_text("%s%.*s%s", root, folder, path, link));
+    }
+    errno = search.shortage;
+    return search.found;
+}
+
+struct mapped_file *open_shared_debug_file(Dwarf *dwarf, const char *path, const char *root)
+{
+    const void *id_bytes = NULL;
+    const char *link = NULL;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
+    AUTO_FREE char *id = hexadecimal(id_bytes, size);
+    struct search search = search_by_id(id, root);
+    /* A relative link starts where the file really is, and .build-id holds symbolic links. */
+    AUTO_FREE char *real = size > 0 ? realpath(path, NULL) : NULL;
+    const char *start = real ? real : path;
+
+    if (size > 0)
+        try_path(&search, format_text("%.*s%s", *link == '/' ? 0 : (int)(basename(start) - start),
+                                      start, link));
+    errno = search.shortage;
+    return search.found;
 }

@@ -35,13 +35,12 @@ static void read_sections(struct loadable *file)
     array_sort(&file->sections, compare_sections);
 }
 
-bool loadable_init(struct loadable *file, int descriptor)
+bool loadable_init(struct loadable *file, Elf *elf)
 {
     GElf_Ehdr header;
     GElf_Phdr segment;
 
-    elf_version(EV_CURRENT);
-    *file = (struct loadable){.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL)};
+    *file = (struct loadable){.elf = elf};
     if (gelf_getclass(file->elf) != ELFCLASS64 || !gelf_getehdr(file->elf, &header)) {
         loadable_deinit(file);
         return false;
@@ -62,7 +61,6 @@ void loadable_deinit(struct loadable *file)
 {
     if (file->frames)
         dwarf_cfi_end(file->frames);
-    elf_end(file->elf);
     array_free(&file->sections);
     *file = (struct loadable){0};
 }

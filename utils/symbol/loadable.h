@@ -36,8 +36,8 @@ struct frame_rule {
 };
 enum { FRAME_COMPUTED = -1 };
 
-/* Borrows the descriptor. False if it is not 64-bit ELF. */
-bool loadable_init(struct loadable *file, int descriptor);
+/* Borrows `elf`. False if it is not 64-bit. */
+bool loadable_init(struct loadable *file, Elf *elf);
 void loadable_deinit(struct loadable *file);
 
 /* Null if the address is in none. */

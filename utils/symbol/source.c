@@ -1,7 +1,11 @@
 #include "utils/symbol/source.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
+#include <unistd.h>
 
+#include "utils/base/error.h"
+#include "utils/symbol/debug_file.h"
 #include "utils/symbol/dwarf_type.h"
 
 struct range {
@@ -20,6 +24,9 @@ struct unit {
 
 struct source_index {
     Dwarf *dwarf;
+    struct mapped_file *shared_file; /* of dwz, or null */
+    Dwarf *shared;
+    int shortage;
     ARRAY(struct unit) units;
     ranges_t unit_ranges; /* made here, because clang writes no .debug_aranges */
     struct type_store types;
@@ -47,20 +54,78 @@ static struct range *find_range(ranges_t *ranges, uint64_t address)
     return before && address < ranges->items[before - 1].end ? &ranges->items[before - 1] : NULL;
 }
 
-struct source_index *source_index_create(int descriptor)
+static void note_shortage(struct source_index *index)
 {
-    struct source_index *index = allocate(1, sizeof *index);
+    if (is_shortage(errno))
+        index->shortage = errno;
+}
+
+/* Returns false if a split unit's own file was not found. */
+static bool read_units(struct source_index *index)
+{
+    bool is_whole = true;
     Dwarf_Die die, split;
     uint8_t type;
 
-    index->dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+    index->units.count = index->unit_ranges.count = 0;
     for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
+         errno = 0, dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
+        if (type == DW_UT_skeleton && !split.addr) {
+            note_shortage(index);
+            is_whole = false;
+        }
         add_ranges(&index->unit_ranges, &die, index->units.count);
         array_add(&index->units, {.contents = type == DW_UT_skeleton && split.addr ? split : die});
     }
     array_sort(&index->unit_ranges, compare_ranges);
+    return is_whole;
+}
+
+/* libdw looks for split units beside a file only if it is given the file's descriptor. */
+static Dwarf *reopen(struct source_index *index, const struct mapped_file *file)
+{
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    Dwarf *dwarf = NULL;
+    struct stat status;
+
+    if (descriptor < 0) {
+        note_shortage(index);
+        return NULL;
+    }
+    if (fstat(descriptor, &status) == 0 && is_same_version(&status, &file->status))
+        dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+    if (dwarf)
+        elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD);
+    close(descriptor);
+    return dwarf;
+}
+
+struct source_index *source_index_create(struct mapped_file *file)
+{
+    struct source_index *index = allocate(1, sizeof *index);
+    Dwarf *reopened;
+
+    index->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (!index->dwarf)
+        return index;
+    if (!read_units(index) && (reopened = reopen(index, file))) {
+        dwarf_end(index->dwarf);
+        index->dwarf = reopened;
+        read_units(index);
+    }
+    /* libdw would find this one too, but would keep a descriptor for it. */
+    index->shared_file = open_shared_debug_file(index->dwarf, file->path, DEBUG_ROOT);
+    if (index->shared_file)
+        index->shared = dwarf_begin_elf(index->shared_file->elf, DWARF_C_READ, NULL);
+    else
+        note_shortage(index);
+    dwarf_setalt(index->dwarf, index->shared);
     return index;
+}
+
+int source_index_shortage(const struct source_index *index)
+{
+    return index->shortage;
 }
 
 void source_index_destroy(struct source_index *index)
@@ -73,6 +138,8 @@ void source_index_destroy(struct source_index *index)
     array_free(&index->unit_ranges);
     type_store_deinit(&index->types);
     dwarf_end(index->dwarf);
+    dwarf_end(index->shared);
+    mapped_file_release(index->shared_file);
     free(index);
 }
 

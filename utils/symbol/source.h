@@ -6,11 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct mapped_file;
 struct source_index;
 struct type_store;
 
-/* Borrows the descriptor. A file without DWARF gives an index that finds nothing. */
-struct source_index *source_index_create(int descriptor);
+/* Borrows the file. A file without DWARF gives an index that finds nothing. */
+struct source_index *source_index_create(struct mapped_file *file);
+/* The error number, if some of the DWARF could not be read for lack of a resource; else 0. */
+int source_index_shortage(const struct source_index *index);
 void source_index_destroy(struct source_index *index);
 /* The file, for the caller to free, of the function that starts at `address`; or null. */
 char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line);

@@ -62,6 +62,7 @@ void trace_writer_begin_block(struct trace_writer *writer)
 void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry)
 {
     entry_put(&writer->entries, type, entry);
+    writer->has_losses |= type == ENTRY_LOSS;
     if (writer->is_series)
         preamble_add(&writer->preamble, type, entry);
     if (writer->entries.count >= PENDING_ENTRIES)

@@ -28,6 +28,7 @@ struct trace_writer {
     uint64_t size; /* of all its files */
     uint64_t most_bytes;
     bool is_full; /* only the end of the run is still written */
+    bool has_losses;
     size_t block_events;
     uint32_t file;
     bool is_series;

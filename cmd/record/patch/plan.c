@@ -19,8 +19,7 @@ struct study *study_of(struct patcher *patcher, uint32_t number)
     if (!*study) {
         *study = allocate(1, sizeof **study);
         (*study)->binary = binary;
-        (*study)->is_named = binary->held.status.st_dev == patcher->named_program.st_dev &&
-                             binary->held.status.st_ino == patcher->named_program.st_ino;
+        (*study)->is_named = is_same_inode(&binary->mapped->status, &patcher->named_program);
     }
     return *study;
 }

@@ -1,0 +1,11 @@
+/* Tells the user, and the trace, what a run lacks because the recorder ran out of something. */
+#ifndef FTR_CMD_RECORD_SHORTAGES_H
+#define FTR_CMD_RECORD_SHORTAGES_H
+
+#include "cmd/record/binaries.h"
+#include "utils/trace/writer.h"
+
+/* Also names the binaries whose files were not found, which is no loss of calls. */
+void report_unread_binaries(struct binaries *binaries, struct trace_writer *writer);
+
+#endif
