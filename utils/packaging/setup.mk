@@ -13,7 +13,7 @@ NPM_PACKAGES := $(if $(shell command -v npm),,npm)
 PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
-	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16
+	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
 PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db

@@ -1,6 +1,6 @@
 #include "utils/trace/import/pt/code.h"
+#include "utils/symbol/mapped_file.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <search.h>
 #include <unistd.h>
@@ -70,17 +70,17 @@ static bool is_same_build(const char *recorded, const char *found)
 
 static bool try_place(struct code_file *file, const char *path)
 {
+    struct mapped_file *mapped;
     struct error error;
-    int descriptor;
-    Elf *elf;
 
     if (!foreign_open(&file->bytes, path, &error)) {
         if (!file->problem && access(path, F_OK) == 0)
             file->problem = copy_text(error.text);
         return false;
     }
-    descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    file->binary = descriptor < 0 ? NULL : binary_create(descriptor, path);
+    mapped = mapped_file_open(path);
+    file->binary = mapped ? binary_create_from(mapped, path) : NULL;
+    mapped_file_release(mapped); /* The binary still has it. */
     free(file->problem);
     file->problem = NULL;
     if (!is_same_build(file->build_id, file->binary ? binary_build_id(file->binary) : "")) {
@@ -90,10 +90,8 @@ static bool try_place(struct code_file *file, const char *path)
         foreign_close(&file->bytes);
         return false;
     }
-    if (file->binary && (elf = elf_begin(descriptor, ELF_C_READ, NULL))) {
-        read_layout(file, elf);
-        elf_end(elf);
-    }
+    if (file->binary)
+        read_layout(file, mapped->elf);
     return true;
 }
 
