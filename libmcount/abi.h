@@ -126,7 +126,8 @@ struct stream_origin {
     int32_t tid;
     uint32_t foreign; /* in another pid namespace, so the ids mean nothing to the recorder */
     int32_t parent_pid;
-    uint32_t unused[3];
+    uint32_t cpu; /* for a foreign one: it had this CPU at that time, on the recorder's clock */
+    uint64_t on_cpu_ns;
     uint64_t stack_low;
     uint64_t stack_high;
     char name[THREAD_NAME_SIZE];
@@ -224,7 +225,8 @@ enum loss_cause {
 /* Written once by the recorder. The runtime works from a copy. */
 struct pool_settings {
     uint64_t magic;
-    uint64_t pid_namespace; /* its inode */
+    uint64_t pid_namespace;  /* its inode */
+    int64_t clock_offset_ns; /* of the recorder's time namespace */
     int32_t recorder_pid;
     uint32_t drop;
     uint32_t backlog;     /* with this many large chunks waiting, more memory will not help */

@@ -30,9 +30,8 @@ void early_flush(void)
     if (runtime.settings.starts_off)
         return;
     for (uint64_t i = 0; i < count && i < MAX_EARLY; i++) {
-        uint64_t ns = records[i].time.tv_sec * UINT64_C(1000000000) + records[i].time.tv_nsec;
-
-        stream_append(runtime.settings.use_counter ? records[i].ticks : ns,
+        stream_append(runtime.settings.use_counter ? records[i].ticks
+                                                   : clock_convert(&records[i].time),
                       sites_final_tag(records[i].tag), records[i].value, NULL, 0);
     }
     if (count > MAX_EARLY) {

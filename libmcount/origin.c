@@ -75,12 +75,26 @@ static void find_main_stack(struct stream_origin *origin)
         origin->stack_high - (limit.rlim_cur < LARGEST_STACK ? limit.rlim_cur : LARGEST_STACK);
 }
 
+/* Once more if the thread has moved meanwhile. */
+static void note_cpu(struct stream_origin *origin)
+{
+    uint32_t after = 0;
+
+    SYSCALL(getcpu, &after);
+    do {
+        origin->cpu = after;
+        origin->on_cpu_ns = clock_now_ns();
+    } while (SYSCALL(getcpu, &after) == 0 && after != origin->cpu);
+}
+
 void origin_describe(struct stream_origin *origin, int tid)
 {
     *origin = (struct stream_origin){
         .id = pool_new_id(), .image = origin_image(), .pid = SYSCALL(getpid), .tid = tid};
     origin->parent_pid = SYSCALL(getppid);
     origin->foreign = is_foreign(origin->pid);
+    if (origin->foreign)
+        note_cpu(origin);
     if (__builtin_thread_pointer() == runtime.main_thread || !find_thread_stack(origin))
         find_main_stack(origin);
 }

@@ -16,12 +16,7 @@ enum {
 
 uint64_t pool_ticks(void)
 {
-    struct timespec now = {0, 0};
-
-    if (runtime.settings.use_counter)
-        return arch_ticks();
-    SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+    return runtime.settings.use_counter ? arch_ticks() : clock_now_ns();
 }
 
 uint32_t pool_new_id(void)

@@ -57,6 +57,11 @@ void signals_restore(const struct guard *guard);
 void tables_lock(void);
 void tables_unlock(void);
 
+/* clock.c: both give the recorder's CLOCK_MONOTONIC. */
+struct timespec;
+uint64_t clock_convert(const struct timespec *time);
+uint64_t clock_now_ns(void);
+
 /* connect.c */
 struct pool *connect_to_recorder(const char *session);
 

@@ -211,6 +211,7 @@ static struct pool_settings settings_for(const struct record_options *options)
         .backlog = MIN(MAX(usable_cpus(), 2) * chunks_per_cpu, LARGE_CHUNKS / 2),
         .counters = options->counters.settings,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
+        .clock_offset_ns = clock_offset_ns(),
         .asks_for_plans = plans_are_needed(options),
         .starts_off = options->filters.starts_off,
         .ring_chunks = chunks,

@@ -46,6 +46,7 @@ struct stream {
     struct absences absences;
     struct thread_counters counters;
     ARRAY(struct queued_chunk) queue; /* by sequence */
+    uint32_t kernel_tid;              /* of a foreign one, as perf has it; 0 until that is known */
     uint32_t next_sequence;
     uint32_t offset;                /* of the next record in the first chunk */
     uint32_t rounds_behind;         /* for which the next chunk has been missing */

@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cpu.h"
+#include "libmcount/abi_clock.h"
 #include "utils/base/units.h"
 
 bool counter_is_trusted(void)
@@ -18,6 +20,21 @@ bool counter_is_trusted(void)
         trusted |= strcmp(name, ARCH_COUNTER_CLOCKSOURCE) == 0;
     fclose(file);
     return trusted;
+}
+
+int64_t clock_offset_ns(void)
+{
+    char line[TIME_OFFSETS_SIZE];
+    struct stat status;
+    int64_t offset_ns;
+    FILE *file;
+
+    if (stat(TIME_NAMESPACE_PATH, &status) || status.st_ino == FIRST_TIME_NAMESPACE ||
+        !(file = fopen(TIME_OFFSETS_PATH, "re")))
+        return 0;
+    offset_ns = fgets(line, sizeof line, file) ? parse_time_offset_ns(line) : 0;
+    fclose(file);
+    return offset_ns;
 }
 
 /* The best of a few tries, since one may be interrupted. */

@@ -25,6 +25,9 @@ struct timebase {
 /* Whether the kernel trusts the cycle counter to be steady, and the same on every CPU. */
 bool counter_is_trusted(void);
 
+/* How far this process's CLOCK_MONOTONIC is ahead of the kernel's own, in a time namespace. */
+int64_t clock_offset_ns(void);
+
 void timebase_init(struct timebase *timebase, bool use_counter);
 void timebase_advance(struct timebase *timebase);
 /* To an earlier round. */

@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "utils/trace/kernel/event.h"
+
 enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
 
 static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
@@ -84,9 +86,8 @@ void perf_rings_close(struct perf_rings *rings)
 static int open_all(struct perf_rings *rings, const struct perf_ring_options *options,
                     bool *mapping)
 {
-    int cpus = sysconf(_SC_NPROCESSORS_CONF);
-
-    for (int cpu = 0; cpu < cpus; cpu++) {
+    /* A container can hide CPUs from sysconf, so go on until the kernel knows of no more. */
+    for (int cpu = 0; cpu < MOST_CPUS; cpu++) {
         struct perf_ring ring = {.cpu = cpu};
         int failure;
 
@@ -102,6 +103,8 @@ static int open_all(struct perf_rings *rings, const struct perf_ring_options *op
             close(ring.descriptor);
         else if (failure == ENODEV) /* This CPU is offline. */
             continue;
+        else if (failure == EINVAL && rings->all.count)
+            break;
         perf_rings_close(rings);
         return failure;
     }

@@ -9,6 +9,8 @@
 /* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */
 #define POLL_NS (5 * NS_PER_MS)
 
+#define NO_EVENTS "the kernel accepted the request for its events, but sent none"
+
 struct kernel_recorder {
     const struct kernel_request *request;
     struct kernel_source source;
@@ -18,6 +20,8 @@ struct kernel_recorder {
     uint64_t until_ns;
     uint64_t lost;
     uint64_t lost_written;
+    bool has_events;
+    bool has_threads; /* that are traced, and not yet reported to have no events */
 };
 
 struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
@@ -126,6 +130,7 @@ static void take(void *context, const struct kernel_event *event)
         at_start.time_ns = recorder->start_ns;
         event = &at_start;
     }
+    recorder->has_events = true;
     if (event->kind == KERNEL_LOST)
         recorder->lost += MAX(event->value, 1);
     if (!recorder->request->only_among_calls)
@@ -139,6 +144,7 @@ void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns,
     if (!recorder)
         return;
     recorder->until_ns = until_ns;
+    recorder->has_threads |= count;
     routing_begin_round(&recorder->routing, streams_by_tid, streams, count);
     kernel_source_read(&recorder->source, until_ns, take, recorder);
 }
@@ -164,6 +170,16 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
     if (recorder->source.decoder.was_throttled)
         add_loss(recorder, 0, "the kernel throttled sampling; lower the rate of --sample");
     recorder->source.decoder.was_throttled = false;
+    if (recorder->routing.foreign.given_up)
+        add_loss(recorder, 0,
+                 "a thread in another pid namespace was not found in the kernel's events");
+    recorder->routing.foreign.given_up = 0;
+    /* There is always the program's exec. */
+    if (is_last && recorder->has_threads && !recorder->has_events) {
+        warn(NO_EVENTS "; time off the CPU is in the functions' own time");
+        add_loss(recorder, 0, NO_EVENTS);
+        recorder->has_threads = false;
+    }
     if (is_last)
         kernel_writer_finish(&recorder->out, recorder->until_ns);
     else

@@ -10,6 +10,11 @@ struct waker {
     uint32_t tid; /* 0 for an interrupt */
 };
 
+static struct stream *stream_of(struct routing *routing, uint32_t tid)
+{
+    return map_get(&routing->foreign.streams, tid) ?: map_get(routing->streams_by_tid, tid);
+}
+
 /* The thread's streams one by one, from `*next` at 0, and then null. */
 static struct absences *next_absences(struct routing *routing, uint32_t tid, size_t *next)
 {
@@ -22,7 +27,7 @@ static struct absences *next_absences(struct routing *routing, uint32_t tid, siz
     }
     if ((*next)++ > routing->superseded.count || !routing->streams_by_tid)
         return NULL;
-    stream = map_get(routing->streams_by_tid, tid);
+    stream = stream_of(routing, tid);
     return stream ? &stream->absences : NULL;
 }
 
@@ -111,6 +116,7 @@ void routing_deinit(struct routing *routing)
     kernel_functions_deinit(&routing->functions);
     for (struct waker *waker; (waker = map_pop(&routing->wakers));)
         free_waker(waker);
+    foreign_threads_deinit(&routing->foreign);
     array_free(&routing->superseded);
     array_free(&routing->note);
 }
@@ -119,6 +125,7 @@ void routing_begin_round(struct routing *routing, struct map *streams_by_tid,
                          struct stream *const *streams, size_t count)
 {
     routing->streams_by_tid = streams_by_tid;
+    foreign_threads_begin_round(&routing->foreign, streams, count);
     routing->superseded.count = 0;
     for (size_t i = 0; i < count; i++)
         if (streams[i]->superseded && streams[i]->origin.pid == streams[i]->origin.tid)
@@ -141,7 +148,7 @@ static void remember_waker(struct routing *routing, const struct kernel_event *e
     const struct task *woken = map_get(&routing->modes.tasks, event->id);
     struct waker *waker;
 
-    if (!woken || !task_is_asleep(woken) || !map_get(routing->streams_by_tid, event->id))
+    if (!woken || !task_is_asleep(woken) || !stream_of(routing, event->id))
         return;
     waker = allocate(1, sizeof *waker);
     *waker = event->flags & FLAG_INTERRUPT
@@ -178,6 +185,7 @@ void routing_add(struct routing *routing, const struct kernel_event *event)
         event->kind == KERNEL_BLOCK_ISSUE ||
         (routing->shows_tasks && (event->kind == KERNEL_FORK || event->kind == KERNEL_RENAME));
 
+    foreign_threads_add(&routing->foreign, event);
     if (event->kind == KERNEL_LOST) {
         lose(routing, event);
         return;
@@ -185,6 +193,6 @@ void routing_add(struct routing *routing, const struct kernel_event *event)
     if (event->kind == KERNEL_WAKE)
         remember_waker(routing, event);
     modes_add(&routing->modes, event);
-    if (is_mark && map_get(routing->streams_by_tid, event->thread->tid))
+    if (is_mark && stream_of(routing, event->thread->tid))
         mark_event(routing, event);
 }

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_KERNEL_ROUTING_H
 #define FTR_CMD_RECORD_KERNEL_ROUTING_H
 
+#include "cmd/record/kernel/foreign_threads.h"
 #include "cmd/record/kernel/functions.h"
 
 struct stream;
@@ -13,6 +14,7 @@ struct routing {
     bool shows_switches;
     bool shows_tasks;
     struct map *streams_by_tid;
+    struct foreign_threads foreign;
     ARRAY(struct stream *) superseded; /* leaders that a newer stream has the id of */
     struct map wakers;                 /* of the threads that have yet to run, by tid */
     bytes_t note;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/record/timebase.h"
 #include "utils/base/units.h"
 
 enum {
@@ -169,6 +170,8 @@ static bool open_graph(struct kernel_source *source, const struct kernel_request
 bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
                         struct error *error)
 {
+    source->clock_offset_ns = clock_offset_ns();
+    source->last_ns = clock_ns(CLOCK_MONOTONIC) - source->clock_offset_ns;
     source->decoder.is_system_wide = request->system_wide;
     if (!check_namespace(request, error) ||
         (request->function_depth && !open_graph(source, request, error)) ||
@@ -225,8 +228,10 @@ static bool take_from_ring(struct kernel_source *source, struct perf_ring *ring,
                            perf_ring_take(&source->rings, ring), event);
     perf_ring_release(ring);
     ring->was_full = true;
-    *event = (struct kernel_event){
-        .kind = KERNEL_LOST, .cpu = ring->cpu, .value = 1, .id = clock_ns(CLOCK_MONOTONIC)};
+    *event = (struct kernel_event){.kind = KERNEL_LOST,
+                                   .cpu = ring->cpu,
+                                   .value = 1,
+                                   .id = clock_ns(CLOCK_MONOTONIC) - source->clock_offset_ns};
     return true;
 }
 
@@ -247,12 +252,21 @@ static bool take_from_pipe(struct kernel_source *source, struct graph_pipe *pipe
     return true;
 }
 
+static void set_time(struct kernel_source *source, struct kernel_event *event, uint64_t kernel_ns)
+{
+    source->last_ns = MAX(source->last_ns, kernel_ns);
+    event->time_ns = source->last_ns + source->clock_offset_ns;
+    if (event->kind == KERNEL_LOST && event->id)
+        event->id += source->clock_offset_ns;
+}
+
 void kernel_source_read(struct kernel_source *source, uint64_t until_ns,
                         void (*take)(void *context, const struct kernel_event *event),
                         void *context)
 {
     size_t rings = source->rings.all.count;
 
+    until_ns -= source->clock_offset_ns;
     for (size_t feed = 0; feed < rings + source->graph.pipes.count; feed++) {
         uint64_t next_ns = peek(source, feed);
 
@@ -269,7 +283,7 @@ void kernel_source_read(struct kernel_source *source, uint64_t until_ns,
                     ? take_from_ring(source, &source->rings.all.items[next.rank], &event)
                     : take_from_pipe(source, &source->graph.pipes.items[next.rank - rings],
                                      &event)) {
-                event.time_ns = source->last_ns = MAX(source->last_ns, next.key);
+                set_time(source, &event, next.key);
                 take(context, &event);
             }
             next.key = peek(source, next.rank);

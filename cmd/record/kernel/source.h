@@ -16,6 +16,7 @@ struct kernel_source {
     struct function_graph graph;
     heap_t waiting;
     uint64_t last_ns;
+    int64_t clock_offset_ns; /* the kernel's times are those of the first time namespace */
     /* What this user could have only in part. */
     bool lacks_kernel_faults;
     bool lacks_kernel_samples;
