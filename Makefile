@@ -19,7 +19,8 @@ LIBRARIES := -ldw -lelf -lzstd -lz -ldeflate -liberty -ljansson -ltracefs -ltrac
 RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only \
 	-ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fasynchronous-unwind-tables -Wno-missing-prototypes $(filter -Werror,$(CFLAGS))
-RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs
+RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs \
+	-Wl,-T,libmcount/runtime.ld
 
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 TOOL_SOURCES := $(filter-out cmd/main.c,$(sort $(shell find utils cmd -name '*.c'))) \
@@ -52,8 +53,8 @@ $(BUILD)/libftr.a: $(TOOL_OBJECTS)
 	@$(RM) $@
 	$(BRIEFLY)$(AR) rcs $@ $^
 
-$(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
-	$(BRIEFLY)$(CC) $(RUNTIME_LINK) $^ -o $@
+$(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) libmcount/runtime.ld
+	$(BRIEFLY)$(CC) $(RUNTIME_LINK) $(RUNTIME_OBJECTS) -o $@
 
 $(BUILD)/objects/%.o: % $(BUILD)/flags | $(FETCHED_LIBRARIES)
 	@mkdir -p $(@D)

@@ -9,16 +9,20 @@
  *
  * A call's slot is the word below the stack pointer that its caller had. On x86-64 the return
  * address is there; where it comes in a register, the slot only names the call.
+ *
+ * Stubs and sites come in blocks. The first is part of the runtime's file, so that debuggers know
+ * its stubs. Others are mapped nearby when they are needed, and unwinders learn of them by asking.
  */
 #ifndef FTR_ARCH_HOOKS_H
 #define FTR_ARCH_HOOKS_H
 
 #include "libmcount/abi.h"
 
-/* A stub and its site are the same size and STUB_DISTANCE apart. Sites are named by offset. */
+/* A stub and its site are the same size and STUB_DISTANCE apart. */
 #define SITE_SIZE 32
 #define MAX_SITES (1 << 20)
-#define STUB_DISTANCE (MAX_SITES * SITE_SIZE)
+#define BLOCK_SITES (1 << 15)
+#define STUB_DISTANCE (BLOCK_SITES * SITE_SIZE)
 #define SITE_BUCKETS (1 << 17)
 
 #define SITE_CALLER 0
@@ -29,11 +33,13 @@
 #define SITE_FRAME 28
 
 /* In a site's `stub`: it leaves the fast path, for its plan's actions or because it is muted. */
-#define STUB_SPECIAL 0x80000000
-#define STUB_MUTED 0x40000000
+#define STUB_SPECIAL 1
+#define STUB_MUTED 2
 #define STUB_FLAGS (STUB_SPECIAL | STUB_MUTED)
 /* In its `tag`: so does its exit. */
 #define TAG_ACTS 0x80000000
+
+#define UNWIND_HEADER_SIZE 20
 
 #define GATE_PASS 8
 #define WRITER_PASS 0
@@ -50,10 +56,14 @@ struct site {
     uintptr_t caller; /* -finstrument-functions: the hook's return address, or 0 for an exit */
     uintptr_t callee; /* -finstrument-functions: the function */
     uint32_t tag;
-    uint32_t next; /* in its bucket */
-    uint32_t stub; /* the site whose stub to use: its own, but for a tail call */
+    /* These two are sites, by their offsets from ftr_sites. */
+    int32_t next;  /* in its bucket */
+    int32_t stub;  /* whose stub to use: its own, but for a tail call */
     int32_t frame; /* where the return address is; only the architecture reads this */
 };
+
+/* Matches no pass, so the hooks take the slow path. */
+#define NO_PASS UINT32_MAX
 
 /* What the hooks need of a thread. They use it only while `pass` equals the gate's. */
 struct writer {
@@ -67,6 +77,7 @@ struct gate {
     uint32_t image;
     uint32_t lock;
     uint32_t pass; /* new each time that tracing is turned on; 0 until then */
+    uint32_t threads_lock;
 };
 
 struct code_change {
@@ -88,7 +99,8 @@ static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
 /* From the architecture. */
 extern unsigned char ftr_stubs[];
 extern struct site ftr_sites[];
-extern uint32_t ftr_site_buckets[];
+extern int32_t ftr_site_buckets[];
+extern const unsigned char ftr_unwind_table[], ftr_unwind_table_end[];
 extern struct gate ftr_gate;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
 extern ptrdiff_t ftr_rseq_cs_offset;
@@ -112,6 +124,13 @@ void arch_empty_pg(void);
 void arch_nesting_pg(void); /* calls arch_empty_pg */
 void arch_empty_paired(void);
 void arch_write_stub(unsigned char *stub);
+/* Completes a copy of ftr_unwind_table. */
+void arch_finish_unwind_table(unsigned char *table);
+/*
+ * For the stubs' personality routine: where the stub's address is on the stack, or null if that is
+ * not known. It may then be changed, and `must_go` says whether the unwinder needs that.
+ */
+uintptr_t *arch_unwound_slot(void *context, bool *must_go);
 /* A site's `frame`, for a -pg hook that found the return address at `slot`. */
 int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot);
 /* A site's `frame`, for a -finstrument-functions hook entered with these registers. */
@@ -119,6 +138,7 @@ int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uin
 
 /* For the architecture. These keep the vector registers and errno. A null site is not traced. */
 extern __thread struct writer ftr_writer;
+bool is_stub(uintptr_t address);
 void ftr_record_slowly(uint32_t tag, uintptr_t value);
 void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
 /* These two swap the return address and record, in place of the hook. */
@@ -142,6 +162,22 @@ void *ftr_before_syscall(long number, int first);
 void *ftr_before_makecontext(const ucontext_t *context);
 void *ftr_before_setcontext(const ucontext_t *target);
 void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target);
+
+static inline struct site *site_at(int32_t offset)
+{
+    return (struct site *)((uintptr_t)ftr_sites + offset);
+}
+
+/* The stub that a call at this site returns to. */
+static inline uintptr_t site_stub(const struct site *site)
+{
+    return (uintptr_t)ftr_stubs + (shared_load(&site->stub) & ~STUB_FLAGS);
+}
+
+static inline struct site *stub_site(uintptr_t stub)
+{
+    return (struct site *)((stub & -(uintptr_t)SITE_SIZE) + STUB_DISTANCE);
+}
 
 #pragma GCC visibility pop
 

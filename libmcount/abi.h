@@ -54,6 +54,8 @@
 #define RECORD_SPAN_END 22
 #define RECORD_OFF 23    /* the whole process records nothing from here on */
 #define RECORD_RESUME 24 /* this thread's first since then */
+/* An unwinder was at work, so the calls that the next record shows to be over ended now. */
+#define RECORD_UNWINDER 25
 
 #ifndef __ASSEMBLER__
 
@@ -77,7 +79,7 @@ enum {
     CHUNKS = LARGE_CHUNKS + SMALL_CHUNKS, /* the large ones come first */
 
     MAX_PROBES = 1 << 21,
-    PROBE_BUCKETS = 2 * MAX_PROBES,
+    PROBE_LINKS = 4,
     MAX_BINARIES = 1 << 16,
     BINARY_HEAD_SIZE = 1024,
     THREAD_NAME_SIZE = 16,
@@ -85,9 +87,11 @@ enum {
     MAX_PAYLOAD_SIZE = SMALL_CHUNK_SIZE / 2,
     PART_ALIGNMENT = 8,
     PLAN_SPACE = 16 << 20,
+    PLAN_BLOCK = 64 << 10, /* no plan crosses a multiple of this */
     PLAN_ALIGNMENT = 8,
     SIGNAL_COUNT = 65,
     MAX_RING_SPACE = 1 << 18,
+    POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
 /* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
@@ -215,10 +219,11 @@ enum { PROBE_FAR = UINT16_MAX };
 
 enum loss_cause {
     LOSS_POOL_FULL,    /* --drop */
-    LOSS_NO_CHUNK,     /* more live threads than chunks */
+    LOSS_NO_CHUNK,     /* more live threads than chunks, or no memory to map one */
     LOSS_TABLE_FULL,   /* sites, probes or binaries */
     LOSS_NO_STUB,      /* the system refused executable memory */
     LOSS_BEFORE_START, /* too many calls before the runtime was relocated */
+    LOSS_NO_MEMORY,    /* for a table */
     LOSS_CAUSES,
 };
 
@@ -259,12 +264,13 @@ struct pool {
     uint64_t lost[LOSS_CAUSES];
     uint32_t ring_end; /* no chunk from here on has been taken */
     uint32_t states[CHUNKS];
-    uint32_t ring_taken[MAX_RING_SPACE];
-    uint32_t probe_buckets[PROBE_BUCKETS];
+    /* The runtime maps only as much of each array below as it needs: see `pool_tables`. */
+    _Alignas(POOL_ALIGNMENT) uint32_t ring_taken[MAX_RING_SPACE];
+    uint32_t probe_links[MAX_PROBES][PROBE_LINKS]; /* a search tree, with probe 0 as its root */
     struct probe probes[MAX_PROBES];
     uint32_t plans[MAX_PROBES]; /* offsets in plan_space, or 0 */
-    _Alignas(PLAN_ALIGNMENT) unsigned char plan_space[PLAN_SPACE];
-    _Alignas(4096) unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
+    unsigned char plan_space[PLAN_SPACE];
+    unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
 };
 

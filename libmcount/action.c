@@ -102,7 +102,7 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
         control_switch(!(actions & ACTION_TRACE_OFF));
     if (!ftr_is_off) {
         if ((uint8_t)call.tag != RECORD_ENTER_PAIRED)
-            arch_divert_return(registers, slot, (uintptr_t)ftr_stubs + (site->stub & ~STUB_FLAGS));
+            arch_divert_return(registers, slot, site_stub(site));
         record_call(&call);
     }
     deadline_start(&call);

@@ -4,7 +4,7 @@
 
 #include "libmcount/peek.h"
 
-enum { SEARCH_STEP = 8 << 20, LOWEST_ADDRESS = 1 << 20 };
+enum { SEARCH_STEP = 8 << 20, LOWEST_ADDRESS = 1 << 20, STACK_GAP = 128 << 20 };
 
 static uintptr_t page_below(uintptr_t address)
 {
@@ -34,8 +34,7 @@ bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias)
 {
     const ElfW(Ehdr) *header = (const void *)start;
 
-    if (SYSCALL(madvise, start, ARCH_PAGE_SIZE, MADV_POPULATE_READ) ||
-        !text_after((const char *)header->e_ident, ELFMAG) ||
+    if (!arch_is_readable(start) || !text_after((const char *)header->e_ident, ELFMAG) ||
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
         return false;
     *extent = extent_from(bias, (const void *)(start + header->e_phoff), header->e_phnum);
@@ -84,6 +83,12 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
     return 0;
 }
 
+/* Without address randomisation, the libraries are this near to the main thread's stack. */
+static bool is_room_for_stack(uintptr_t address)
+{
+    return runtime.initial_stack - address < STACK_GAP;
+}
+
 /* Just below the module, or where the kernel likes; else from far above, to leave the heap room. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size)
 {
@@ -94,7 +99,8 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
     for (intptr_t hint = page_below(extent->start + ARCH_JUMP_REACH - SEARCH_STEP - size);
          !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - ARCH_JUMP_REACH;
          hint -= SEARCH_STEP)
-        found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
+        if (!is_room_for_stack(hint))
+            found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
     return found;
 }
 
@@ -126,13 +132,12 @@ static bool fits(const struct extent *extent, const struct code_edit *edit)
 /* A policy such as SELinux's can forbid running a file's pages once they have been written. */
 static void replace_with_copy(uintptr_t start, size_t size)
 {
-    long copy =
-        SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *copy = map_private(size);
 
-    if (copy < 0)
+    if (!copy)
         return;
-    copy_bytes((void *)copy, (const void *)start, size);
-    __builtin___clear_cache((char *)copy, (char *)copy + size);
+    copy_bytes(copy, (const void *)start, size);
+    __builtin___clear_cache(copy, copy + size);
     SYSCALL(mprotect, copy, size, PROT_READ | PROT_EXEC);
     SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
 }
@@ -177,10 +182,10 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
 
 bool may_make_code(void)
 {
-    long page = SYSCALL(mmap, NULL, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool allowed = page > 0 && SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
+    void *page = map_private(ARCH_PAGE_SIZE);
+    bool allowed = page && SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
 
-    pages_unmap(page, ARCH_PAGE_SIZE);
+    if (page)
+        pages_unmap((uintptr_t)page, ARCH_PAGE_SIZE);
     return allowed;
 }

@@ -1,7 +1,6 @@
 /* Gets the pool from the recorder, once for each program image. */
 #include <errno.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -10,16 +9,15 @@
 
 struct attempt {
     const char *session;
-    long result; /* the pool's address, or a negative error number */
+    long result; /* 0, or a negative error number */
 };
 
 static long map_descriptor(int descriptor)
 {
-    long result =
-        SYSCALL(mmap, NULL, runtime.pool_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    bool is_mapped = runtime.pool_size && pool_map_file(descriptor);
 
     SYSCALL(close, descriptor);
-    return result;
+    return is_mapped ? 0 : -ENOMEM;
 }
 
 static long receive_pool(int connection)
@@ -44,7 +42,7 @@ static long receive_pool(int connection)
         return -EMFILE;
     if (control.header.cmsg_type == SCM_RIGHTS)
         return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
-    return runtime.pool_size ? SYSCALL(shmat, welcome.segment, NULL, 0) : -EPROTO;
+    return runtime.pool_size && pool_map_segment(welcome.segment) ? 0 : -ENOMEM;
 }
 
 static long fetch_pool(const char *session)
@@ -89,14 +87,11 @@ static long fetch_without_descriptors(const char *session)
     return attempt.result;
 }
 
-struct pool *connect_to_recorder(const char *session)
+bool connect_to_recorder(const char *session)
 {
     long result = fetch_pool(session);
 
     if (result == -EMFILE)
         result = fetch_without_descriptors(session);
-    if (result < 0)
-        return NULL;
-    SYSCALL(madvise, result, runtime.pool_size, MADV_DONTDUMP);
-    return (struct pool *)result;
+    return result == 0;
 }

@@ -10,8 +10,23 @@
 
 #pragma GCC visibility push(hidden)
 
+struct counter_sample {
+    struct raw_count raw;
+    bool is_good;
+};
+
+struct counting {
+    uint32_t image; /* that the pages are mapped in; 0 if the thread is not counting */
+    bool is_running;
+    bool is_waiting; /* the stretch is the runtime's */
+    counter_page_t *pages[MAX_COUNTERS];
+    struct counter_sample starts[MAX_COUNTERS];
+    struct counter_reading readings[MAX_COUNTERS];
+};
+
 /* counters.c */
-void counters_start(void);
+/* If a later destructor makes a traced call, the counters start again. */
+void counters_end_thread(void);
 /* For the guards, with signals blocked. Resume if the pause returned true. */
 bool counters_pause(void);
 void counters_resume(void);

@@ -6,22 +6,32 @@
 enum { MAX_EARLY = 1 << 16 };
 
 /* Only the recorder knows which clock to use, so keep both. */
-static struct {
+struct early_record {
     uint64_t ticks;
     struct timespec time;
     uintptr_t value;
     uint32_t tag;
-} records[MAX_EARLY];
-static uint64_t count;
+};
+
+static TABLE(struct early_record) records;
+static uint32_t count;
+static uint64_t lost;
+
+void early_count_loss(void)
+{
+    lost++;
+}
 
 void early_append(uint32_t tag, uintptr_t value)
 {
-    if (count < MAX_EARLY) {
-        records[count].ticks = arch_ticks();
-        SYSCALL(clock_gettime, CLOCK_MONOTONIC, &records[count].time);
-        records[count].value = value;
-        records[count].tag = tag;
+    struct early_record *record = count < MAX_EARLY && !lost ? table_item(&records, count) : NULL;
+
+    if (!record) {
+        early_count_loss();
+        return;
     }
+    *record = (struct early_record){.ticks = arch_ticks(), .value = value, .tag = tag};
+    SYSCALL(clock_gettime, CLOCK_MONOTONIC, &record->time);
     count++;
 }
 
@@ -29,13 +39,19 @@ void early_flush(void)
 {
     if (runtime.settings.starts_off)
         return;
-    for (uint64_t i = 0; i < count && i < MAX_EARLY; i++) {
-        stream_append(runtime.settings.use_counter ? records[i].ticks
-                                                   : clock_convert(&records[i].time),
-                      sites_final_tag(records[i].tag), records[i].value, NULL, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct early_record *record = table_item(&records, i);
+        uint32_t tag = sites_final_tag(record->tag);
+
+        if (tag)
+            stream_append(runtime.settings.use_counter ? record->ticks
+                                                       : clock_convert(&record->time),
+                          tag, record->value, NULL, 0);
+        else
+            early_count_loss();
     }
-    if (count > MAX_EARLY) {
-        pool_count_loss(LOSS_BEFORE_START, count - MAX_EARLY);
-        stream_append(0, RECORD_LOST, count - MAX_EARLY, NULL, 0);
+    if (lost) {
+        pool_count_loss(LOSS_BEFORE_START, lost);
+        stream_append(0, RECORD_LOST, lost, NULL, 0);
     }
 }

@@ -59,16 +59,26 @@ void signals_restore(const struct guard *guard)
 }
 
 /* A fork frees the lock in the child, so the tables must be sound after every store. */
+void lock(uint32_t *word)
+{
+    if (shared_replace(word, UNLOCKED, LOCKED))
+        return;
+    while (shared_swap(word, CONTENDED) != UNLOCKED)
+        SYSCALL(futex, word, FUTEX_WAIT_PRIVATE, CONTENDED);
+}
+
+void unlock(uint32_t *word)
+{
+    if (shared_swap(word, UNLOCKED) == CONTENDED)
+        SYSCALL(futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
 void tables_lock(void)
 {
-    if (shared_replace(&ftr_gate.lock, UNLOCKED, LOCKED))
-        return;
-    while (shared_swap(&ftr_gate.lock, CONTENDED) != UNLOCKED)
-        SYSCALL(futex, &ftr_gate.lock, FUTEX_WAIT_PRIVATE, CONTENDED);
+    lock(&ftr_gate.lock);
 }
 
 void tables_unlock(void)
 {
-    if (shared_swap(&ftr_gate.lock, UNLOCKED) == CONTENDED)
-        SYSCALL(futex, &ftr_gate.lock, FUTEX_WAKE_PRIVATE, 1);
+    unlock(&ftr_gate.lock);
 }

@@ -23,17 +23,21 @@ struct reader {
     uintptr_t sequence; /* where its thread's rseq_cs is; a later thread may have the same */
 };
 
+struct known_pages {
+    uint64_t entries[1 << INDEX_BITS];
+    struct reader readers[MAX_READERS];
+};
+
 uint64_t ftr_page_generation = GENERATION_STEP;
-static uint64_t entries[1 << INDEX_BITS];
+static struct known_pages *known; /* mapped for the first reader */
 static uint32_t suspensions = 1;
 static bool has_given_up;
 static uintptr_t excluded_low = UINTPTR_MAX, excluded_high;
-static struct reader readers[MAX_READERS];
 static __thread struct reader *own_reader;
 
 static uint64_t *entry_of(uintptr_t address)
 {
-    return &entries[(address >> PAGE_BITS) % (1 << INDEX_BITS)];
+    return &known->entries[(address >> PAGE_BITS) % (1 << INDEX_BITS)];
 }
 
 bool pages_read(void *to, uintptr_t address, size_t size)
@@ -58,7 +62,13 @@ static uintptr_t own_sequence(void)
 
 static void become_reader(void)
 {
-    if (shared_load(&readers[MAX_READERS - 1].sequence))
+    struct known_pages *mapped = shared_load(&known) ? NULL : map_private(sizeof *known);
+    struct reader *readers;
+
+    if (mapped && !shared_replace(&known, NULL, mapped))
+        pages_unmap((uintptr_t)mapped, sizeof *mapped);
+    readers = shared_load(&known) ? known->readers : NULL;
+    if (!readers || shared_load(&readers[MAX_READERS - 1].sequence))
         return;
     for (struct reader *each = readers; !own_reader && each < readers + MAX_READERS; each++)
         if (shared_load(&each->sequence) == own_sequence() ||
@@ -73,7 +83,8 @@ void pages_learn(uintptr_t address, uint64_t generation)
         return;
     if (!own_reader)
         become_reader();
-    shared_store(entry_of(address), generation ^ address >> TAG_SHIFT);
+    if (own_reader)
+        shared_store(entry_of(address), generation ^ address >> TAG_SHIFT);
 }
 
 /*
@@ -99,8 +110,10 @@ void pages_suspend(void)
     if (shared_load(&has_given_up))
         return;
     shared_add(&ftr_page_generation, GENERATION_STEP);
-    for (size_t i = 0; i < MAX_READERS && shared_load(&readers[i].sequence); i++)
-        while (is_copying(&readers[i]))
+    if (!shared_load(&known))
+        return;
+    for (size_t i = 0; i < MAX_READERS && shared_load(&known->readers[i].sequence); i++)
+        while (is_copying(&known->readers[i]))
             SYSCALL(nanosleep, &moment, NULL);
 }
 

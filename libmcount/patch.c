@@ -96,22 +96,18 @@ bool patch_take_out(uintptr_t callee)
     return true;
 }
 
-/* Unwinders ask this where the unwind table for an address is. */
-EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
+bool patch_find_object(void *address, struct dl_find_object *found)
 {
-    const struct loaded *owner;
+    const struct loaded *owner = plan_around((uintptr_t)address);
 
-    if (NEXT(_dl_find_object)(address, found) == 0)
-        return 0;
-    owner = plan_around((uintptr_t)address);
     if (!owner)
-        return -1;
+        return false;
     found->dlfo_flags = 0;
     found->dlfo_map_start = (void *)owner->plan_start;
     found->dlfo_map_end = (void *)(owner->plan_start + owner->plan_size);
     found->dlfo_link_map = owner->map;
     found->dlfo_eh_frame = (void *)(owner->plan_start + owner->layout.unwind_table);
-    return 0;
+    return true;
 }
 
 static bool is_sound(const struct patch_layout *layout)

@@ -24,6 +24,8 @@ void patches_start(void);
 /* For an address in a plan, or in a module that has been numbered for one. */
 bool patch_module_at(uintptr_t address, struct module *module);
 bool patch_is_trampoline(uintptr_t address);
+/* Says where a trampoline's unwind table is. */
+bool patch_find_object(void *address, struct dl_find_object *found);
 /*
  * Makes a trampoline skip its hook, with one store that is safe while other threads run it. Open
  * calls still record their exits. False if `callee` is in no trampoline.

@@ -1,6 +1,7 @@
 /* The runtime's side of the pool: chunks, waiting, questions and probes. */
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "libmcount/runtime.h"
@@ -12,6 +13,8 @@ enum {
     ROUNDS_TO_COLLECT = 3,
     PATIENCE_MS = 50,
     MOST_PATIENCE_MS = 2000,
+    /* Large chunks only make recording faster, so they take little of a limited address space. */
+    ADDRESS_SPACE_SHARE = 128,
 };
 
 uint64_t pool_ticks(void)
@@ -54,6 +57,27 @@ static void wait_while(uint32_t *word, uint32_t value, long milliseconds)
     SYSCALL(futex, word, FUTEX_WAIT, value, &timeout);
 }
 
+static void *chunk_at(uint32_t index)
+{
+    return index < LARGE_CHUNKS ? (void *)table_item(&pool_tables.large, index)
+                                : (void *)table_item(&pool_tables.small, index - LARGE_CHUNKS);
+}
+
+static bool can_map(uint32_t index)
+{
+    static uint32_t most_large_mapped;
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    if (index < LARGE_CHUNKS && index > shared_load(&most_large_mapped)) {
+        SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &limit);
+        if ((uint64_t)index * LARGE_CHUNK_SIZE > limit.rlim_cur / ADDRESS_SPACE_SHARE ||
+            !chunk_at(index))
+            return false;
+        shared_store(&most_large_mapped, index);
+    }
+    return chunk_at(index);
+}
+
 /* Takes the lowest free chunk, which keeps the memory in use small and warm. */
 static int claim_between(int first, int end, int backlog)
 {
@@ -63,6 +87,9 @@ static int claim_between(int first, int end, int backlog)
     for (int index = first; index < end; index++) {
         uint32_t state = shared_load(&states[index]);
 
+        /* A chunk that the recorder has yet to read will be free soon. */
+        if (state == CHUNK_FREE && !can_map(index))
+            return full ? POOL_CONGESTED : POOL_EXHAUSTED;
         if (state == CHUNK_FREE && shared_replace(&states[index], CHUNK_FREE, CHUNK_CLAIMED))
             return index;
         if (state == CHUNK_FULL && ++full == backlog && first == LARGE_CHUNKS)
@@ -79,13 +106,16 @@ int pool_claim(bool large)
 }
 
 /* A forked child has none of the pool's pages mapped. */
-void pool_prepare_chunk(uint32_t index)
+struct chunk *pool_prepare_chunk(uint32_t index)
 {
-    static uint32_t prepared_in[CHUNKS];
+    static TABLE(uint32_t) prepared_in;
+    uint32_t *image = table_item(&prepared_in, index);
 
-    if (prepared_in[index] != ftr_gate.image)
-        SYSCALL(madvise, pool_chunk(runtime.pool, index), chunk_size(index), MADV_POPULATE_WRITE);
-    prepared_in[index] = ftr_gate.image;
+    if (image && *image != ftr_gate.image) {
+        SYSCALL(madvise, chunk_at(index), chunk_size(index), MADV_POPULATE_WRITE);
+        *image = ftr_gate.image;
+    }
+    return chunk_at(index);
 }
 
 void pool_hand_over(uint32_t index)
@@ -142,7 +172,7 @@ static struct request *start_request(enum request_kind kind, int *index)
     *index = pool_recorder_alive() ? claim_for_request() : POOL_EXHAUSTED;
     if (*index < 0)
         return NULL;
-    request = pool_chunk(runtime.pool, *index);
+    request = chunk_at(*index);
     request->kind = kind;
     request->pid = origin_pid_for_recorder();
     request->parent_pid = request->pid == SYSCALL(getpid) ? SYSCALL(getppid) : 0;
@@ -203,8 +233,10 @@ bool pool_exchange(enum request_kind kind, void *data, size_t size)
 
 uint32_t pool_plan_word(uint32_t probe)
 {
-    uint32_t asked = probe, *word = &runtime.pool->plans[probe % MAX_PROBES];
+    uint32_t asked = probe, *word = table_item(&pool_tables.plans, probe % MAX_PROBES);
 
+    if (!word)
+        return 0;
     if (runtime.settings.asks_for_plans && !(shared_load(word) & PLAN_MADE))
         pool_exchange(REQUEST_PLAN, &asked, sizeof asked);
     return shared_load(word);
@@ -212,15 +244,22 @@ uint32_t pool_plan_word(uint32_t probe)
 
 struct plan pool_plan(uint32_t probe, const unsigned char **program)
 {
-    uint32_t offset = shared_load(&runtime.pool->plans[probe % MAX_PROBES]) & -PLAN_ALIGNMENT;
-    struct plan plan = {0};
+    const uint32_t *word = table_item(&pool_tables.plans, probe % MAX_PROBES);
+    uint32_t offset = word ? shared_load(word) & -PLAN_ALIGNMENT : 0;
+    uint32_t room = PLAN_BLOCK - offset % PLAN_BLOCK;
+    const unsigned char *place;
+    struct plan plan;
 
-    if (offset && offset <= PLAN_SPACE - sizeof plan)
-        plan = *(const volatile struct plan *)(runtime.pool->plan_space + offset);
-    if (plan.payload_size > MAX_PAYLOAD_SIZE ||
-        plan.program_size > PLAN_SPACE - sizeof plan - offset)
+    if (!offset || offset >= PLAN_SPACE || room < sizeof plan)
         return (struct plan){0};
-    *program = runtime.pool->plan_space + offset + sizeof plan;
+    place = (const unsigned char *)table_item(&pool_tables.plan_space, offset / PLAN_BLOCK);
+    if (!place)
+        return (struct plan){0};
+    place += offset % PLAN_BLOCK;
+    plan = *(const volatile struct plan *)place;
+    if (plan.payload_size > MAX_PAYLOAD_SIZE || plan.program_size > room - sizeof plan)
+        return (struct plan){0};
+    *program = place + sizeof plan;
     return plan;
 }
 
@@ -231,38 +270,59 @@ static void abandon_damaged_pool(void)
     runtime.phase = PHASE_DETACHED;
 }
 
-/* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
-uint32_t pool_probe(struct probe probe)
+static bool can_reach_probe(uint32_t id)
 {
-    const int longest_search = 1 << 16;
-    struct pool *pool = runtime.pool;
-    /* Neighbours in the code are neighbours in the table, which touches few of its pages. */
-    uint32_t bucket = probe.offset / 4 + probe.binary * 0x9e3779b1U + probe.distance % PROBE_FAR;
-    uint32_t created = 0;
+    return table_item(&pool_tables.probes, id) && table_item(&pool_tables.probe_links, id) &&
+           table_item(&pool_tables.plans, id);
+}
 
-    for (int step = 1; step < longest_search; bucket += step++) {
-        uint32_t *place = &pool->probe_buckets[bucket % PROBE_BUCKETS];
-        const struct probe *other;
-        uint32_t found;
+static uint32_t create_probe(struct probe probe, enum loss_cause *cause)
+{
+    uint32_t id = shared_add(&runtime.pool->last_probe, 1);
 
-        if (!shared_load(place)) {
-            if (!created)
-                created = shared_add(&pool->last_probe, 1);
-            if (!created || created >= MAX_PROBES)
+    if (!id || id >= MAX_PROBES) {
+        *cause = LOSS_TABLE_FULL;
+        return 0;
+    }
+    if (!can_reach_probe(id))
+        return 0;
+    *table_item(&pool_tables.probes, id) = probe;
+    return id;
+}
+
+/* Different probes give different numbers, whose top bits are well mixed. */
+static uint64_t probe_path(struct probe probe)
+{
+    return (probe.offset | (uint64_t)probe.binary << 32 | (uint64_t)probe.distance << 48) *
+           UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
+uint32_t pool_probe(struct probe probe, enum loss_cause *cause)
+{
+    uint64_t path = probe_path(probe);
+    uint32_t found = 0, created = 0;
+
+    *cause = LOSS_NO_MEMORY;
+    for (int shift = 62; shift >= 0; shift -= 2) {
+        uint32_t *link =
+            &(*table_item(&pool_tables.probe_links, found))[(path >> shift) % PROBE_LINKS];
+
+        if (!shared_load(link)) {
+            if (!created && !(created = create_probe(probe, cause)))
                 return 0;
-            pool->probes[created] = probe;
-            if (shared_replace(place, 0, created))
+            if (shared_replace(link, 0, created))
                 return created;
         }
-        found = shared_load(place);
-        if (found >= MAX_PROBES || found > shared_load(&pool->last_probe))
+        found = shared_load(link);
+        if (found >= MAX_PROBES || found > shared_load(&runtime.pool->last_probe))
             break;
-        other = &pool->probes[found];
-        if (other->offset == probe.offset && other->binary == probe.binary &&
-            other->distance == probe.distance)
-            return other - pool->probes;
+        if (!can_reach_probe(found))
+            return 0;
+        if (found && probe_path(*table_item(&pool_tables.probes, found)) == path)
+            return found;
     }
-    /* The table is at most half full, and names only probes that exist. */
+    /* The tree names only probes that exist, and the end of a path can only be its own. */
     abandon_damaged_pool();
     return 0;
 }

@@ -4,9 +4,20 @@
 #include "libmcount/abi_ring.h"
 #include "libmcount/runtime.h"
 
+/* A chunk that has been claimed is mapped. Any other index is the program's stray write. */
 static struct chunk *chunk_at(uint32_t index)
 {
-    return ring_chunk(runtime.pool, index % runtime.settings.ring_space);
+    void *chunk = table_item(&pool_tables.rings, index % runtime.settings.ring_space);
+
+    return chunk ? chunk : pool_tables.rings.first;
+}
+
+static void release(uint32_t index)
+{
+    uint32_t *taken = table_item(&pool_tables.ring_taken, index);
+
+    if (taken)
+        shared_store(taken, 0);
 }
 
 static int claim(void)
@@ -14,8 +25,13 @@ static int claim(void)
     struct pool *pool = runtime.pool;
 
     for (uint32_t index = 0; index < runtime.settings.ring_space; index++) {
-        if (shared_load(&pool->ring_taken[index]) ||
-            !shared_replace(&pool->ring_taken[index], 0, 1))
+        uint32_t *taken = table_item(&pool_tables.ring_taken, index);
+
+        if (taken && shared_load(taken))
+            continue;
+        if (!taken || !table_item(&pool_tables.rings, index))
+            break;
+        if (!shared_replace(taken, 0, 1))
             continue;
         for (uint32_t end; (end = shared_load(&pool->ring_end)) <= index;)
             shared_replace(&pool->ring_end, end, index + 1);
@@ -41,7 +57,7 @@ static int next_index(struct ring *ring)
     int index;
 
     while (ring->count > most)
-        shared_store(&runtime.pool->ring_taken[take_oldest(ring)], 0);
+        release(take_oldest(ring));
     index = ring->count < most ? claim() : POOL_EXHAUSTED;
     /* Most threads of a program with thousands never fill their first. */
     if (index >= 0 && ring->count)

@@ -9,10 +9,13 @@
 #ifndef FTR_LIBMCOUNT_RUNTIME_H
 #define FTR_LIBMCOUNT_RUNTIME_H
 
+#include <dlfcn.h>
+#include <link.h>
 #include <sys/syscall.h>
 
 #include "arch/hooks.h"
 #include "cpu.h"
+#include "libmcount/table.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -32,7 +35,7 @@ enum phase {
 
 struct runtime {
     enum phase phase;
-    struct pool *pool;
+    struct pool *pool; /* only its head */
     size_t pool_size;
     struct pool_settings settings;
     bool uses_rings;   /* from the end of its start-up */
@@ -44,6 +47,10 @@ struct runtime {
     const char *session; /* the value of SESSION_VARIABLE; null when not run by a recorder */
 };
 extern struct runtime runtime;
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* of this library */
+
+/* table.c: zeroed memory, or null. */
+void *map_private(size_t size);
 
 /* guard.c */
 struct guard {
@@ -53,7 +60,10 @@ struct guard {
 };
 void signals_block(struct guard *guard);
 void signals_restore(const struct guard *guard);
-/* One lock for the process's tables. Hold it only with signals blocked. */
+/* A lock is a word in the gate. Hold one only with signals blocked. */
+void lock(uint32_t *word);
+void unlock(uint32_t *word);
+/* The one for sites and modules. */
 void tables_lock(void);
 void tables_unlock(void);
 
@@ -63,7 +73,23 @@ uint64_t clock_convert(const struct timespec *time);
 uint64_t clock_now_ns(void);
 
 /* connect.c */
-struct pool *connect_to_recorder(const char *session);
+bool connect_to_recorder(const char *session);
+
+/* pool_map.c */
+struct pool_tables {
+    TABLE(uint32_t) ring_taken;
+    TABLE(uint32_t[PROBE_LINKS]) probe_links;
+    TABLE(struct probe) probes;
+    TABLE(uint32_t) plans;
+    TABLE(unsigned char[PLAN_BLOCK]) plan_space;
+    TABLE(char[LARGE_CHUNK_SIZE]) large;
+    TABLE(char[SMALL_CHUNK_SIZE]) small;
+    TABLE(char[LARGE_CHUNK_SIZE]) rings;
+};
+extern struct pool_tables pool_tables;
+/* Even where these fail, the head may be in runtime.pool. */
+bool pool_map_file(int descriptor);
+bool pool_map_segment(int segment);
 
 /* pool.c */
 enum { POOL_CONGESTED = -1, POOL_EXHAUSTED = -2 };
@@ -72,8 +98,8 @@ uint32_t pool_new_id(void);
 void pool_count_loss(enum loss_cause cause, uint64_t records);
 /* The index of a chunk, or why there is none. */
 int pool_claim(bool large);
-/* Takes the page faults of a chunk now, so that they do not fall inside calls. */
-void pool_prepare_chunk(uint32_t index);
+/* Of a claimed chunk. It takes the page faults now, so that they do not fall inside calls. */
+struct chunk *pool_prepare_chunk(uint32_t index);
 void pool_hand_over(uint32_t index);
 uint32_t pool_passes(void);
 /* Whether the recorder has since had time to free the chunks of dead threads. */
@@ -86,7 +112,8 @@ uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address);
 /* Sends at most REQUEST_DATA_SIZE bytes, which the answer replaces. False if there is none. */
 bool pool_exchange(enum request_kind kind, void *data, size_t size);
 void pool_ring_doorbell(void);
-uint32_t pool_probe(struct probe probe);
+/* Returns 0 and the cause if there is no room. */
+uint32_t pool_probe(struct probe probe, enum loss_cause *cause);
 /* Its item of `plans`, for which the recorder may have to be asked. */
 uint32_t pool_plan_word(uint32_t probe);
 /* All zero if it has none. The program's bytes stay in shared memory: check them as they are read.
@@ -156,7 +183,6 @@ struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin
                            uint32_t sequence);
 
 /* stream.c */
-void streams_start(void);
 /* What has been recorded so far, such as the calibration, goes to the recorder as usual. */
 void streams_start_rings(void);
 /* `ticks` is 0 for now. `size` bytes of whole records go in front. */
@@ -181,6 +207,17 @@ uint32_t origin_image(void);
 int origin_pid_for_recorder(void);
 void origin_describe(struct stream_origin *origin, int tid);
 
+/* stubs.c. Sites are numbered from 1 as they are made. */
+/* These two need the lock, and take the numbers in order. */
+bool stubs_make_room(uint32_t number);
+bool stubs_write_up_to(uint32_t number);
+struct site *site_numbered(uint32_t number);
+/* As the loader would answer, were the blocks after the first its modules. */
+typedef int module_visitor_t(struct dl_phdr_info *module, size_t size, void *context);
+bool stubs_find_object(void *address, struct dl_find_object *found);
+int stubs_show_blocks(module_visitor_t *visit, void *context);
+int stubs_show_runtime(module_visitor_t *visit, void *context);
+
 /* site.c */
 bool sites_exist(void);
 /* Brackets the making of sites that sites_exist should not count. */
@@ -190,22 +227,13 @@ void sites_resolve_early(void);
 void sites_follow_muting(void);
 /* For a program that goes on after the recording. Likewise. */
 void sites_mute_all(void);
+/* 0 if the site could not be given a probe. */
 uint32_t sites_final_tag(uint32_t early_tag);
 /* Brackets a dlclose, after which addresses may mean other functions. */
 void sites_before_unload(void);
 void sites_after_unload(void);
 
 uintptr_t site_hook_return(const struct site *site);
-
-static inline bool is_stub(uintptr_t address)
-{
-    return address - (uintptr_t)ftr_stubs < STUB_DISTANCE;
-}
-
-static inline struct site *stub_site(uintptr_t stub)
-{
-    return &ftr_sites[(stub - (uintptr_t)ftr_stubs) / SITE_SIZE];
-}
 
 /* module.c */
 struct module {
@@ -226,6 +254,7 @@ void calibrate_hooks(void);
 
 /* early.c */
 void early_append(uint32_t tag, uintptr_t value);
+void early_count_loss(void);
 void early_flush(void);
 
 /* next.c: the definition that the program would reach without this library. */

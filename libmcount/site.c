@@ -2,23 +2,18 @@
  * Adds a site the first time a hook sees it. The hooks read the table without the lock, so a site
  * is complete before it is linked in, and it is never taken out.
  */
-#include <sys/mman.h>
-
 #include "libmcount/capture.h"
 #include "libmcount/patch.h"
 
 /* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
 #define STALE ((uintptr_t)1 << 63)
 
-#define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
-
 static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
 static uint32_t own_sites;
 static bool making_own;
 static uint32_t mutings_seen;
-static uint32_t stubs_written;
 static uint32_t unloads_under_way;
-static uint32_t unloadable[MAX_SITES]; /* the sites that the next dlclose must hide */
+static TABLE(struct site *) unloadable; /* the sites that the next dlclose must hide */
 static uint32_t unloadable_count;
 
 /* What a hook knows about the site that it could not find. */
@@ -40,43 +35,26 @@ void sites_count_as_own(bool own)
     own_sites += own ? -last_site : last_site;
 }
 
-static struct site *site_at(uint32_t offset)
+static int32_t site_offset(const struct site *site)
 {
-    return &ftr_sites[offset / SITE_SIZE];
-}
-
-static uint32_t site_offset(const struct site *site)
-{
-    return (site - ftr_sites) * SITE_SIZE;
+    return (uintptr_t)site - (uintptr_t)ftr_sites;
 }
 
 static void *give_up(enum loss_cause cause)
 {
     if (runtime.phase == PHASE_RECORDING)
         pool_count_loss(cause, 1);
+    else if (runtime.phase == PHASE_EARLY)
+        early_count_loss();
     return NULL;
 }
 
-/* A page is filled with stubs once, and is never writable and executable at the same time. */
-static bool write_stubs_for(uint32_t index)
-{
-    while (index >= stubs_written) {
-        unsigned char *first = ftr_stubs + (size_t)stubs_written * SITE_SIZE;
-
-        for (int i = 0; i < STUBS_AT_A_TIME; i++)
-            arch_write_stub(first + i * SITE_SIZE);
-        if (SYSCALL(mprotect, first, STUBS_AT_A_TIME * SITE_SIZE, PROT_READ | PROT_EXEC))
-            return false;
-        stubs_written += STUBS_AT_A_TIME;
-    }
-    return true;
-}
-
-/* Returns 0 if a table is full. */
+/* Returns 0, having counted the loss, if there is no room. */
 static uint32_t make_tag(struct sighting *seen, bool *permanent)
 {
     struct module module = module_at(seen->callee);
     struct probe probe = {.offset = seen->callee - module.start, .binary = module.binary};
+    enum loss_cause cause;
     uint32_t id;
 
     if (seen->kind == RECORD_ENTER_PAIRED || seen->kind == RECORD_EXIT_PAIRED)
@@ -85,14 +63,16 @@ static uint32_t make_tag(struct sighting *seen, bool *permanent)
     /* An inlined copy can be in another module than its function. */
     *permanent = module.permanent &&
                  (seen->kind != RECORD_ENTER_PAIRED || module_at(seen->caller).permanent);
-    id = pool_probe(probe);
+    id = pool_probe(probe, &cause);
+    if (!id)
+        give_up(cause);
     return id ? record_tag(seen->kind, id) : 0;
 }
 
 /* With a tag, finds a stale site that can serve again; without, one that is in use. */
-static struct site *find(const struct sighting *seen, uint32_t tag, uint32_t stub)
+static struct site *find(const struct sighting *seen, uint32_t tag, int32_t stub)
 {
-    uint32_t offset = ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
+    int32_t offset = ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
 
     for (; offset; offset = site_at(offset)->next) {
         struct site *site = site_at(offset);
@@ -106,16 +86,21 @@ static struct site *find(const struct sighting *seen, uint32_t tag, uint32_t stu
     return NULL;
 }
 
-static struct site *create_stale(const struct sighting *seen, uint32_t tag, uint32_t stub)
+static struct site *create_stale(const struct sighting *seen, uint32_t tag, int32_t stub)
 {
-    uint32_t *bucket = &ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
+    int32_t *bucket = &ftr_site_buckets[site_bucket(seen->caller, seen->callee)];
+    /* A stub needs the one before it, so the first of each block is left out. */
+    uint32_t number = last_site + 1 + ((last_site + 1) % BLOCK_SITES == 0);
     struct site *site;
 
-    if (last_site + 1 == MAX_SITES)
+    if (number >= MAX_SITES)
         return give_up(LOSS_TABLE_FULL);
-    if (seen->kind == RECORD_ENTER && !write_stubs_for(last_site + 1))
+    if (!stubs_make_room(number))
+        return give_up(LOSS_NO_MEMORY);
+    if (seen->kind == RECORD_ENTER && !stubs_write_up_to(number))
         return give_up(LOSS_NO_STUB);
-    site = &ftr_sites[++last_site];
+    last_site = number;
+    site = site_numbered(number);
     *site = (struct site){.caller = seen->caller,
                           .callee = seen->callee | STALE,
                           .tag = tag,
@@ -142,14 +127,21 @@ static uint32_t probe_of(const struct site *site)
     return (site->tag & ~TAG_ACTS) >> RECORD_DETAIL_SHIFT;
 }
 
+static bool is_in_a_binary(const struct site *site)
+{
+    const struct probe *probe = table_item(&pool_tables.probes, probe_of(site) % MAX_PROBES);
+
+    return probe && probe->binary;
+}
+
 static void mute(struct site *site)
 {
     uint8_t kind = site->tag;
 
     shared_store(&site->stub, site->stub | STUB_FLAGS);
     /* Not in code that may be gone, or that the program makes itself. */
-    if (kind != RECORD_EXIT_PAIRED && !(site->callee & STALE) &&
-        runtime.pool->probes[probe_of(site) % MAX_PROBES].binary && !patch_take_out(site->callee))
+    if (kind != RECORD_EXIT_PAIRED && !(site->callee & STALE) && is_in_a_binary(site) &&
+        !patch_take_out(site->callee))
         mute_hook_call(kind == RECORD_ENTER_PAIRED ? site->caller : site->callee);
 }
 
@@ -181,10 +173,14 @@ static bool has_muted_exit(const struct sighting *seen)
 static void mute_sites(bool all)
 {
     tables_lock();
-    for (struct site *site = &ftr_sites[1]; site <= &ftr_sites[last_site]; site++)
-        if (!(site->stub & STUB_MUTED) &&
-            (all || shared_load(&runtime.pool->plans[probe_of(site) % MAX_PROBES]) & PLAN_MUTED))
+    for (uint32_t number = 1; number <= last_site; number++) {
+        struct site *site = site_numbered(number);
+        const uint32_t *plan = table_item(&pool_tables.plans, probe_of(site) % MAX_PROBES);
+
+        if (site->tag && !(site->stub & STUB_MUTED) &&
+            (all || (plan && shared_load(plan) & PLAN_MUTED)))
             mute(site);
+    }
     tables_unlock();
 }
 
@@ -201,7 +197,18 @@ void sites_mute_all(void)
     mute_sites(true);
 }
 
-static struct site *find_or_add(struct sighting *seen, uint32_t stub)
+static bool add_unloadable(struct site *site)
+{
+    struct site **place = table_item(&unloadable, unloadable_count);
+
+    if (place) {
+        *place = site;
+        shared_store(&unloadable_count, unloadable_count + 1);
+    }
+    return place;
+}
+
+static struct site *find_or_add(struct sighting *seen, int32_t stub)
 {
     struct site *site = find(seen, 0, 0);
     bool permanent = true, muted;
@@ -210,19 +217,19 @@ static struct site *find_or_add(struct sighting *seen, uint32_t stub)
     if (site)
         return site;
     /* Until there is a pool, a site's own number stands in for its probe. */
+    if (runtime.phase == PHASE_EARLY && last_site + 1 == BLOCK_SITES)
+        return give_up(LOSS_BEFORE_START);
     tag = runtime.phase == PHASE_EARLY ? record_tag(seen->kind, last_site + 1)
                                        : make_tag(seen, &permanent);
     if (!tag)
-        return give_up(LOSS_TABLE_FULL);
+        return NULL;
     site = find(seen, tag, stub);
     if (!site)
         site = create_stale(seen, tag, stub);
     muted = site && (follow_plan(site) || has_muted_exit(seen));
     /* During a dlclose the site stays hidden, and each of its calls comes here. */
-    if (!site || (!permanent && unloads_under_way))
+    if (!site || (!permanent && (unloads_under_way || !add_unloadable(site))))
         return site;
-    if (!permanent)
-        unloadable[unloadable_count++] = site_offset(site);
     shared_store(&site->callee, seen->callee);
     if (muted)
         mute(site);
@@ -294,7 +301,9 @@ void sites_resolve_early(void)
         bool permanent;
 
         site->tag = make_tag(&seen, &permanent);
-        if (follow_plan(site))
+        if (!site->tag)
+            site->stub |= STUB_FLAGS;
+        else if (follow_plan(site))
             mute(site);
     }
 }
@@ -303,7 +312,7 @@ uint32_t sites_final_tag(uint32_t early_tag)
 {
     uint32_t probe = probe_of(&ftr_sites[early_tag >> RECORD_DETAIL_SHIFT]);
 
-    return record_tag((uint8_t)early_tag, probe);
+    return probe ? record_tag((uint8_t)early_tag, probe) : 0;
 }
 
 static void count_unload(int change)
@@ -317,7 +326,7 @@ static void count_unload(int change)
     tables_lock();
     unloads_under_way += change;
     for (; unloadable_count; unloadable_count--) {
-        struct site *site = site_at(unloadable[unloadable_count - 1]);
+        struct site *site = *table_item(&unloadable, unloadable_count - 1);
 
         shared_store(&site->callee, site->callee | STALE);
     }

@@ -5,15 +5,14 @@
 #include <sys/mman.h>
 #include <sys/rseq.h>
 
-#include "libmcount/counters.h"
 #include "libmcount/patch.h"
+#include "libmcount/thread.h"
 
 struct runtime runtime;
 
 static bool attach(void)
 {
-    runtime.pool = runtime.session ? connect_to_recorder(runtime.session) : NULL;
-    if (!runtime.pool)
+    if (!runtime.session || !connect_to_recorder(runtime.session))
         return false;
     runtime.settings = runtime.pool->settings;
     /* Without the wipe, a forked child would write into its parent's chunk. */
@@ -24,8 +23,7 @@ static bool attach(void)
 static void start_recording(void)
 {
     runtime.phase = PHASE_RECORDING;
-    streams_start();
-    counters_start();
+    threads_start();
     pool_ask(REQUEST_HOLD_MAPPED, "", 0);
     sites_resolve_early();
     early_flush();

@@ -1,32 +1,11 @@
 /* The slow way to append a record: it starts streams, changes chunks, waits and counts losses. */
 #include <errno.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/rseq.h>
 
-#include "libmcount/counters.h"
+#include "libmcount/thread.h"
 
-/* Matches no pass, so the hooks come here. */
-#define NO_PASS UINT32_MAX
-
-enum {
-    MAX_GUESTS = 64,
-    DROPS_PER_RETRY = 64,
-    /* glibc calls malloc to set a key past these. */
-    PREALLOCATED_KEYS = 32,
-};
-
-struct stream {
-    struct stream_origin origin;
-    struct chunk *chunk;
-    uint32_t index; /* of the chunk; in a ring, that of any large one */
-    enum loss_cause loss_cause;
-    struct ring ring;
-    uint32_t chunks_used;
-    uint32_t pass; /* of its last call */
-    uint64_t stalled_since;
-    uint64_t lost; /* since the last record */
-};
+enum { MAX_GUESTS = 64, DROPS_PER_RETRY = 64 };
 
 /* `size` bytes of whole records go in front of the one that the rest describes. */
 struct appendage {
@@ -37,52 +16,32 @@ struct appendage {
     size_t size;
 };
 
-struct thread {
-    struct stream stream;
-    uint64_t stalled_ticks;
-    uint32_t fork_id; /* set while this thread forks */
-    struct ring_place fork_place;
-    uint32_t guests; /* children that run on this same TLS */
-};
-
 __thread struct writer ftr_writer = {.pass = NO_PASS};
-static __thread struct thread thread;
+/* How many children run on this same TLS. */
+static __thread uint32_t guest_count;
 /* The streams of children made by vfork, or by clone without a TLS of their own. */
 static struct stream guests[MAX_GUESTS];
-
-static pthread_key_t exit_key = PREALLOCATED_KEYS;
 
 /* A thread usually gets its name after its first call. */
 void stream_refresh_name(void)
 {
     struct guard guard;
 
-    if (runtime.phase != PHASE_RECORDING)
+    if (runtime.phase != PHASE_RECORDING || !this_thread)
         return;
     signals_block(&guard);
-    if (thread.stream.chunk && thread.stream.origin.image == ftr_gate.image &&
-        thread.stream.origin.tid == SYSCALL(gettid))
-        SYSCALL(prctl, PR_GET_NAME, thread.stream.chunk->origin.name);
+    if (this_thread->stream.chunk && this_thread->stream.origin.image == ftr_gate.image &&
+        this_thread->stream.origin.tid == SYSCALL(gettid))
+        SYSCALL(prctl, PR_GET_NAME, this_thread->stream.chunk->origin.name);
     signals_restore(&guard);
-}
-
-static void on_thread_exit(void *unused)
-{
-    (void)unused;
-    stream_mark(RECORD_THREAD_EXIT, 0);
-    stream_refresh_name();
-}
-
-void streams_start(void)
-{
-    NEXT(pthread_key_create)(&exit_key, on_thread_exit);
 }
 
 void streams_start_rings(void)
 {
-    if (thread.stream.chunk)
-        pool_hand_over(thread.stream.index);
-    thread.stream = (struct stream){0};
+    if (this_thread && this_thread->stream.chunk)
+        pool_hand_over(this_thread->stream.index);
+    if (this_thread)
+        this_thread->stream = (struct stream){0};
     ftr_writer.pass = NO_PASS;
     runtime.uses_rings = true;
 }
@@ -92,9 +51,9 @@ static void start_stream(struct stream *stream, int tid)
     *stream = (struct stream){0};
     origin_describe(&stream->origin, tid);
     if (!runtime.uses_rings)
-        stream->origin.fork_id = thread.fork_id;
-    else if (thread.fork_id)
-        stream->ring.inherited = thread.fork_place;
+        stream->origin.fork_id = this_thread->fork_id;
+    else if (this_thread->fork_id)
+        stream->ring.inherited = this_thread->fork_place;
 }
 
 /* A thread id can come back, but by then the recorder has taken the dead thread's chunk away. */
@@ -128,14 +87,14 @@ static struct stream *current_stream(void)
 {
     int tid = SYSCALL(gettid);
 
-    if (thread.stream.origin.image != origin_image()) {
-        start_stream(&thread.stream, tid);
-        thread.fork_id = 0;
-        thread.guests = 0;
-        if (exit_key < PREALLOCATED_KEYS)
-            NEXT(pthread_setspecific)(exit_key, &thread);
+    if (!thread_claim())
+        return NULL;
+    if (this_thread->stream.origin.image != origin_image()) {
+        start_stream(&this_thread->stream, tid);
+        this_thread->fork_id = 0;
+        guest_count = 0;
     }
-    return thread.stream.origin.tid == tid ? &thread.stream : guest_stream(tid);
+    return this_thread->stream.origin.tid == tid ? &this_thread->stream : guest_stream(tid);
 }
 
 static uint32_t chunk_limit(const struct stream *stream)
@@ -166,7 +125,7 @@ static void explain_delay(struct stream *stream)
     else if (stream->stalled_since)
         put(stream, (struct appendage){now, RECORD_STALL, now - stream->stalled_since, NULL, 0});
     if (stream->stalled_since)
-        thread.stalled_ticks += now - stream->stalled_since;
+        this_thread->stalled_ticks += now - stream->stalled_since;
     stream->lost = stream->stalled_since = 0;
 }
 
@@ -190,9 +149,8 @@ static int open_chunk(struct stream *stream)
 
     if (index < 0)
         return index;
-    pool_prepare_chunk(index);
     stream->index = index;
-    stream->chunk = pool_chunk(runtime.pool, index);
+    stream->chunk = pool_prepare_chunk(index);
     SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
     stream->chunk->origin = stream->origin;
     stream->chunk->sequence = stream->chunks_used++;
@@ -207,10 +165,10 @@ static void update_writer(const struct stream *stream)
 {
     const struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
 
-    if (stream != &thread.stream)
+    if (stream != &this_thread->stream)
         return;
     ftr_writer.pass = NO_PASS;
-    if (stream->chunk && stream->pass && !thread.guests && (int32_t)rseq->cpu_id >= 0)
+    if (stream->chunk && stream->pass && !guest_count && (int32_t)rseq->cpu_id >= 0)
         ftr_writer = (struct writer){stream->pass, chunk_limit(stream), stream->chunk};
 }
 
@@ -245,6 +203,19 @@ static bool is_kept_while_off(uint8_t kind)
     return kind == RECORD_OFF || kind == RECORD_STACK || kind == RECORD_SIGNAL_STACK;
 }
 
+/* These are only hints, so they wait for nothing. */
+static void append_unwinding(struct stream *stream, struct unwinding *unwinding)
+{
+    uint64_t ticks = unwinding->lookup_ticks;
+    uintptr_t ended = ticks ? unwinding_take_ended(unwinding) : 0;
+
+    unwinding->lookup_ticks = 0;
+    if (ended)
+        try_append(stream, (struct appendage){ticks, RECORD_UNWIND, ended, NULL, 0});
+    if (ticks)
+        try_append(stream, (struct appendage){ticks, RECORD_UNWINDER, 0, NULL, 0});
+}
+
 static int try_append_if_on(struct stream *stream, struct appendage what)
 {
     uint32_t pass = control_pass();
@@ -257,6 +228,8 @@ static int try_append_if_on(struct stream *stream, struct appendage what)
     if (shortage)
         return shortage;
     stream->pass = pass;
+    if (stream == &this_thread->stream)
+        append_unwinding(stream, &this_thread->unwinding);
     return try_append(stream, what);
 }
 
@@ -318,8 +291,9 @@ void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *
         early_append(tag, value);
     else if (runtime.phase == PHASE_DETACHED || (ftr_is_off && !is_kept_while_off(tag)))
         return;
-    else if (thread.stream.lost % DROPS_PER_RETRY && thread.stream.origin.image == ftr_gate.image)
-        drop(&thread.stream, thread.stream.loss_cause);
+    else if (this_thread && this_thread->stream.lost % DROPS_PER_RETRY &&
+             this_thread->stream.origin.image == ftr_gate.image)
+        drop(&this_thread->stream, this_thread->stream.loss_cause);
     else
         stream_append(0, tag, value, data, size);
 }
@@ -331,7 +305,7 @@ void ftr_record_slowly(uint32_t tag, uintptr_t value)
 
 uint64_t stream_own_ticks(void)
 {
-    return pool_ticks() - thread.stalled_ticks;
+    return pool_ticks() - (this_thread ? this_thread->stalled_ticks : 0);
 }
 
 void stream_mark(uint32_t tag, uintptr_t value)
@@ -350,7 +324,8 @@ void stream_mark_stall(uint64_t since_ticks)
     if (runtime.phase != PHASE_RECORDING)
         return;
     ticks = pool_ticks() - since_ticks;
-    thread.stalled_ticks += ticks;
+    if (this_thread)
+        this_thread->stalled_ticks += ticks;
     stream_mark(RECORD_STALL, ticks);
 }
 
@@ -362,15 +337,17 @@ void stream_before_fork(void)
         return;
     id = pool_new_id();
     stream_mark(RECORD_FORK, id);
+    if (!this_thread)
+        return;
     if (runtime.uses_rings)
-        thread.fork_place = ring_place(&thread.stream.ring);
-    thread.fork_id = id;
+        this_thread->fork_place = ring_place(&this_thread->stream.ring);
+    this_thread->fork_id = id;
 }
 
 void stream_after_fork(void)
 {
-    if (runtime.phase == PHASE_RECORDING)
-        thread.fork_id = 0;
+    if (runtime.phase == PHASE_RECORDING && this_thread)
+        this_thread->fork_id = 0;
 }
 
 void stream_share(void)
@@ -382,19 +359,19 @@ void stream_share(void)
     signals_block(&guard);
     /* Claim the TLS first, or a child that records before this thread does would own it. */
     current_stream();
-    shared_add(&thread.guests, 1);
+    shared_add(&guest_count, 1);
     ftr_writer.pass = NO_PASS;
     signals_restore(&guard);
 }
 
 bool stream_is_guest(void)
 {
-    return thread.guests && thread.stream.origin.image == ftr_gate.image &&
-           thread.stream.origin.tid != SYSCALL(gettid);
+    return guest_count && this_thread && this_thread->stream.origin.image == ftr_gate.image &&
+           this_thread->stream.origin.tid != SYSCALL(gettid);
 }
 
 void stream_unshare(void)
 {
-    if (runtime.phase == PHASE_RECORDING && thread.guests)
-        shared_add(&thread.guests, -1);
+    if (runtime.phase == PHASE_RECORDING && guest_count)
+        shared_add(&guest_count, -1);
 }

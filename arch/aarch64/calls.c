@@ -19,10 +19,10 @@ void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, s
 
 static const struct site *find_site(uintptr_t caller, uintptr_t callee)
 {
-    uint32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
+    int32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
 
-    for (; offset; offset = ftr_sites[offset / SITE_SIZE].next) {
-        const struct site *site = &ftr_sites[offset / SITE_SIZE];
+    for (; offset; offset = site_at(offset)->next) {
+        const struct site *site = site_at(offset);
 
         if (site->caller == caller && shared_load(&site->callee) == callee)
             return site;
@@ -51,14 +51,14 @@ void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot,
 
 static void enter(const struct site *site, uintptr_t *slot, const struct arch_registers *registers)
 {
-    uint32_t stub = shared_load(&site->stub);
+    int32_t stub = shared_load(&site->stub);
 
     if (stub & STUB_MUTED)
         return;
     if (stub & STUB_SPECIAL) {
         ftr_entry_action(site, slot, registers);
     } else {
-        arch_divert_return(registers, slot, (uintptr_t)ftr_stubs + stub);
+        arch_divert_return(registers, slot, site_stub(site));
         ftr_record(site->tag & ~TAG_ACTS, (uintptr_t)slot);
     }
 }
@@ -115,7 +115,7 @@ void ftr_on_patched_entry(struct arch_registers *registers)
 void ftr_on_stub_exit(struct arch_registers *registers)
 {
     uintptr_t *slot = &registers->hook_return;
-    const struct site *site = &ftr_sites[(*slot - (uintptr_t)ftr_stubs) / SITE_SIZE];
+    const struct site *site = stub_site(*slot);
 
     leave(shared_load(&site->tag) + RECORD_EXIT - RECORD_ENTER, slot, registers);
     *slot = site->caller;

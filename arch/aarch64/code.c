@@ -23,6 +23,19 @@ void arch_write_stub(unsigned char *stub)
     __builtin___clear_cache((char *)stub, (char *)stub + SITE_SIZE);
 }
 
+/* The stubs have no personality routine. */
+void arch_finish_unwind_table(unsigned char *table)
+{
+    (void)table;
+}
+
+uintptr_t *arch_unwound_slot(void *context, bool *must_go)
+{
+    (void)context;
+    *must_go = false;
+    return NULL;
+}
+
 static bool is_hook(uintptr_t address)
 {
     return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);

@@ -86,12 +86,10 @@ static inline uintptr_t arch_context_stack(const ucontext_t *context)
     return context->uc_mcontext.sp;
 }
 
-/* The slot of the call that the unwinder has just left, if the context is libgcc's. */
-static inline uintptr_t arch_unwound_slot(const void *context)
+/* Of a frame that an unwinder has found, perhaps by way of a stub, whose table takes 1 off. */
+static inline void *arch_return_address(void *found)
 {
-    const int cfa_index = 98;
-
-    return ((const uintptr_t *)context)[cfa_index] - sizeof(uintptr_t);
+    return (void *)(((uintptr_t)found + 1) & -(uintptr_t)2);
 }
 
 /* Moves what a number in a plan points at. One of four bytes is a jump, which counts words. */

@@ -113,7 +113,7 @@ static bool holds_return_address(uintptr_t place, uintptr_t call_site)
 {
     uintptr_t saved = arch_is_readable(place) ? *(const uintptr_t *)place & ADDRESS_MASK : 0;
 
-    return saved == (call_site & ADDRESS_MASK) || saved - (uintptr_t)ftr_stubs < STUB_DISTANCE;
+    return saved == (call_site & ADDRESS_MASK) || is_stub(saved);
 }
 
 /* x30 also serves as a plain register, so a store of it counts only if the stack agrees. */

@@ -5,6 +5,7 @@
  */
 #include "arch/aarch64/assembly.h"
 #include "arch/hooks.h"
+#include "arch/tables.h"
 
 #define SAVED_SIZE 256
 
@@ -62,48 +63,34 @@ ALIAS ftr_mcount, _mcount
 ALIAS ftr_paired_enter, __cyg_profile_func_enter
 ALIAS ftr_paired_exit, __cyg_profile_func_exit
 
-.macro TABLE name, size
-    .globl \name
-    .hidden \name
-    .type \name, %object
-    .size \name, \size
-\name:
-    .skip \size
+/*
+ * One FDE covers the stubs: the stack pointer is unchanged, and the return address is the site's
+ * caller. libgcc tells frames apart by their CFA and by whether a signal interrupted them, so a stub
+ * is marked as a signal frame. Unwinders then expect an address inside the call, which is 1 less.
+ * But they know the end of a real handler by its exact address, `mov x8, #SYS_rt_sigreturn`.
+ *
+ * There is no personality routine, with which LLVM would take a stub for the frame that catches.
+ */
+/* def_cfa sp, 0 */
+#define CFA_RULE 0x0c, 31, 0
+/* x30 may still be signed: breg30 0; const8u ADDRESS_MASK & -SITE_SIZE; and; the sum; deref */
+#define CALLER 0x8e, 0, 0x0e, 256 - SITE_SIZE, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0, 0x1a, \
+    PLUS_STUB_DISTANCE, 0x06
+/* dup; bra +3; skip to the end: the outermost frame's is 0 */
+#define UNLESS_NULL 0x12, 0x28, 3, 0, 0x2f, 10, 0
+/* dup; deref_size 4; const4u that instruction; ne; minus */
+#define LESS_ONE 0x12, 0x94, 4, 0x0c, 0x68, 0x11, 0x80, 0xd2, 0x2e, 0x1c
+/* val_expression x30 */
+#define RETURN_RULE 0x16, 30, 19 + 7 + 10, CALLER, UNLESS_NULL, LESS_ONE
+
+.macro DESCRIBE_STUBS
+    .cfi_signal_frame
 .endm
 
-    .data
-    .p2align 3
-TABLE ftr_rseq_cs_offset, 8
-TABLE ftr_is_off, 1
+.macro COMMON_ENTRY
+    .asciz "zRS"
+    /* Code and data alignment, x30, the augmentation's size, and pcrel sdata4. */
+    .byte 4, 0x78, 30, 1, 0x1b
+.endm
 
-/*
- * DWARF for the address of a stub's site, from x30, which may still be signed:
- * breg30 0; const8u ADDRESS_MASK & -SITE_SIZE; and; const4u STUB_DISTANCE; plus
- */
-#define SITE_OF_STUB 0x8e, 0, 0x0e, 256 - SITE_SIZE, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0, 0x1a, \
-    0x0c, 0, 0, 0, STUB_DISTANCE >> 24, 0x22
-#define SITE_OF_STUB_SIZE 18
-
-    .bss
-    .p2align 16
-/*
- * Stubs are written here as they are needed, and one FDE covers them all: the stack pointer is
- * unchanged, and the return address is the site's caller. libgcc tells frames apart by their CFA, so
- * the stub's is 4 more than the stack pointer. But it also takes the CFA for the address of a signal
- * frame, so nothing is added if the caller is the `mov x8, #SYS_rt_sigreturn` that ends a handler.
- */
-    .cfi_startproc simple
-    .cfi_personality 0x1b, ftr_stub_personality
-    /* def_cfa_expression: the site; deref; unless that is 0, deref_size 4 */
-    .cfi_escape 0x0f, SITE_OF_STUB_SIZE + 21, SITE_OF_STUB, 0x06, 0x12, 0x28, 3, 0, 0x2f, 2, 0, 0x94, 4
-    /* const4u that instruction; ne; lit2; shl; breg31 0; plus */
-    .cfi_escape 0x0c, 0x68, 0x11, 0x80, 0xd2, 0x2e, 0x32, 0x24, 0x8f, 0, 0x22
-    /* val_expression sp: breg31 0 */
-    .cfi_escape 0x16, 31, 2, 0x8f, 0
-    /* expression x30: the site */
-    .cfi_escape 0x10, 30, SITE_OF_STUB_SIZE, SITE_OF_STUB
-TABLE ftr_stubs, STUB_DISTANCE
-    .cfi_endproc
-TABLE ftr_sites, STUB_DISTANCE
-TABLE ftr_site_buckets, (SITE_BUCKETS * 4)
-TABLE ftr_gate, 65536
+TABLES 65536, DESCRIBE_STUBS, COMMON_ENTRY, CFA_RULE, RETURN_RULE

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 #define ARCH_PAGE_SIZE 4096
+#define ARCH_LARGEST_PAGE ARCH_PAGE_SIZE
 /* The kernel offers this clock source only while it trusts the counter. */
 #define ARCH_COUNTER_CLOCKSOURCE "tsc"
 #define ARCH_JUMP_REACH INT32_MAX
@@ -83,16 +84,10 @@ static inline uintptr_t arch_context_stack(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RSP];
 }
 
-/*
- * Where the return address was of the call that the unwinder has just left. The runtime cannot call
- * the program's unwinder, so this reads libgcc's context. Another unwinder gives a value that
- * matches no call, and the recorder infers the exit instead.
- */
-static inline uintptr_t arch_unwound_slot(const void *context)
+/* Of a frame that an unwinder has found, perhaps by way of a stub. */
+static inline void *arch_return_address(void *found)
 {
-    const int cfa_index = 18;
-
-    return ((const uintptr_t *)context)[cfa_index] - sizeof(uintptr_t);
+    return found;
 }
 
 /* Makes the function that has called an entry hook return to `stub`. */

@@ -8,6 +8,7 @@
  *     %r11  the table of sites, then the record's tag
  */
 #include "arch/hooks.h"
+#include "arch/tables.h"
 #include "arch/x86_64/stub.h"
 
 #define RSEQ_SIGNATURE 0x53053053
@@ -57,7 +58,7 @@
     lea (\caller, \callee, 2), %eax
     and $SITE_BUCKETS - 1, %eax
     lea ftr_sites(%rip), %r11
-    mov STUB_DISTANCE(%r11, %rax, 4), %eax
+    movslq STUB_DISTANCE(%r11, %rax, 4), %rax
 .L\name\()_compare:
     cmp \caller, SITE_CALLER(%r11, %rax)
     jne .L\name\()_next
@@ -69,7 +70,7 @@
 /* The cold half of FIND_SITE. It falls through when there is no such site. */
 .macro FIND_SITE_NEXT name
 .L\name\()_next:
-    mov SITE_NEXT(%r11, %rax), %eax
+    movslq SITE_NEXT(%r11, %rax), %rax
     test %eax, %eax
     jnz .L\name\()_compare
 .endm
@@ -77,8 +78,10 @@
 /* Goes on with the site that C has returned, or falls through if that is null. */
 .macro USE_NEW_SITE name
     lea ftr_sites(%rip), %r11
+    mov %rax, %rcx
     sub %r11, %rax
-    jae .L\name\()_found
+    test %rcx, %rcx
+    jnz .L\name\()_found
 .endm
 
 /*
@@ -173,9 +176,9 @@
     jne .L\name\()_realigned
 .L\name\()_located:
 .endif
-    mov SITE_STUB(%r11, %rax), %ecx
-    test %ecx, %ecx
-    js .L\name\()_special
+    movslq SITE_STUB(%r11, %rax), %rcx
+    test $STUB_SPECIAL, %cl
+    jnz .L\name\()_special
     lea -STUB_DISTANCE(%r11, %rcx), %rcx
     mov %rcx, (%rsi)
     sub $STUB_CALL_SIZE, %rcx
@@ -288,8 +291,8 @@ BEGIN __cyg_profile_func_enter
     cmove %rdx, %rsi
     jl .Lpaired_realigned
 .Lpaired_located:
-    cmpl $0, SITE_STUB(%r11, %rax)
-    js .Lpaired_special
+    testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
+    jnz .Lpaired_special
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired
     ret
@@ -315,8 +318,8 @@ END __cyg_profile_func_enter
 BEGIN __cyg_profile_func_exit
     xor %ecx, %ecx
     FIND_SITE paired_exit, %rcx, %rdi
-    cmpl $0, SITE_STUB(%r11, %rax)
-    js .Lpaired_exit_special
+    testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
+    jnz .Lpaired_exit_special
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired_exit, %rsp
     ret
@@ -460,49 +463,39 @@ END \name
 HELPER record_slowly, ftr_record_slowly, %r11, %rdx
 HELPER entry_site, ftr_entry_site, %rcx, %rsi
 
-.macro TABLE name, size
-    .globl \name
-    .hidden \name
-    .type \name, @object
-    .size \name, \size
-\name:
-    .skip \size
-.endm
-
-    .data
-    .p2align 3
-TABLE ftr_rseq_cs_offset, 8
-    TABLE ftr_is_off, 1
-
-    .bss
-    .p2align 12
 /*
- * Stubs are written here as they are needed. One FDE tells every unwinder how to pass them. In a
- * stub the stack pointer is unchanged, and the return address is the site's caller; a primer is the
- * end of an entry hook. libgcc tells frames apart by their CFA, so this is one that no real frame
- * can have.
+ * One FDE tells every unwinder how to pass the stubs. In a stub the stack pointer is the caller's,
+ * and the return address is the site's caller; a primer is the end of an entry hook.
  */
 #define PLACE 0x80, 0, 0x08, SITE_SIZE - 1, 0x1a /* breg16 0; const1u; and */
 #define IF_AT(place, shift) PLACE, 0x08, place, 0x29, 0x30 + shift, 0x24, 0x22 /* eq; shl; plus */
 #define CALLERS_STACK 0x77, 0, IF_AT(PRIMER_CALL, 3), IF_AT(PRIMER_START, 4), IF_AT(PRIMER_POP, 4)
 #define CALLERS_STACK_SIZE 35
-    .cfi_startproc simple
+/* def_cfa_expression */
+#define CFA_RULE 0x0f, CALLERS_STACK_SIZE, CALLERS_STACK
+/* const1u PRIMER_START; ge; bra to IN_PRIMER */
+#define IF_IN_PRIMER PLACE, 0x08, PRIMER_START, 0x2a, 0x28, 14, 0
+/* breg16 0; const1s -SITE_SIZE; and; and after the sum, skip to the end */
+#define IN_STUB 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a, PLUS_STUB_DISTANCE, \
+    0x2f, CALLERS_STACK_SIZE + 2, 0
+/* lit8; minus */
+#define IN_PRIMER CALLERS_STACK, 0x38, 0x1c
+/* expression %rip */
+#define RIP_RULE 0x10, 16, 11 + 14 + CALLERS_STACK_SIZE + 2, IF_IN_PRIMER, IN_STUB, IN_PRIMER
+
+.macro DESCRIBE_STUBS
     .cfi_personality 0x1b, ftr_stub_personality
-    .cfi_def_cfa %rsp, 4
-    /* val_expression %rsp */
-    .cfi_escape 0x16, 7, CALLERS_STACK_SIZE, CALLERS_STACK
-    /* expression %rip: const1u PRIMER_START; ge; bra to the primer's rule */
-    .cfi_escape 0x10, 16, 11 + 14 + CALLERS_STACK_SIZE + 2
-    .cfi_escape PLACE, 0x08, PRIMER_START, 0x2a, 0x28, 14, 0
-    /* breg16 0; const1s -SITE_SIZE; and; const4u STUB_DISTANCE; plus; skip to the end */
-    .cfi_escape 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a, 0x0c, 0, 0, 0, STUB_DISTANCE >> 24, 0x22
-    .cfi_escape 0x2f, CALLERS_STACK_SIZE + 2, 0
-    /* lit8; minus */
-    .cfi_escape CALLERS_STACK, 0x38, 0x1c
-TABLE ftr_stubs, STUB_DISTANCE
-    .cfi_endproc
-TABLE ftr_sites, STUB_DISTANCE
-TABLE ftr_site_buckets, (SITE_BUCKETS * 4)
-TABLE ftr_gate, 4096
+.endm
+
+.macro COMMON_ENTRY
+    .asciz "zPR"
+    /* Code and data alignment, %rip, the augmentation's size, and an absolute personality. */
+    .byte 1, 0x78, 16, 10, 0
+    .org ftr_unwind_table + UNWIND_PERSONALITY
+    .8byte 0
+    .byte 0x1b
+.endm
+
+TABLES 4096, DESCRIBE_STUBS, COMMON_ENTRY, CFA_RULE, RIP_RULE
 
     .section .note.GNU-stack, "", @progbits

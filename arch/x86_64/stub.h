@@ -19,4 +19,7 @@
 #define PRIMER_POP 18
 #define PRIMER_CALL 27
 
+/* Where the personality routine's address is in ftr_unwind_table. */
+#define UNWIND_PERSONALITY (UNWIND_HEADER_SIZE + 18)
+
 #endif

@@ -21,7 +21,8 @@ enum { NEW_STREAMS_PER_CHECK = 256, MOST_HANDS = 32 };
 
 static const char *const loss_causes[LOSS_CAUSES] = {
     [LOSS_POOL_FULL] = "the recorder fell behind, and --drop was given",
-    [LOSS_NO_CHUNK] = "too many threads were alive at once",
+    [LOSS_NO_CHUNK] = "too many threads were alive at once, or the program had no memory for more",
+    [LOSS_NO_MEMORY] = "the program had no memory left for ftr's tables",
     [LOSS_TABLE_FULL] = "the program has too many different calls",
     [LOSS_NO_STUB] = "the system refused executable memory; use -finstrument-functions",
     [LOSS_BEFORE_START] = "too many calls came before the program was relocated",

@@ -109,6 +109,9 @@ static size_t match_call(struct place place, uint32_t kind, uint32_t function, u
         if (kind == RECORD_UNWIND ? !frame->is_paired : frame->function == function)
             return depth;
     }
+    /* An exit hook's return address is where that of a call was which an exception has ended. */
+    if (kind == RECORD_EXIT_PAIRED && nearest && place.frames[nearest - 1].slot == address)
+        return match_call(place, kind, function, address + 1);
     return 0;
 }
 

@@ -20,12 +20,15 @@ static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *prog
 {
     uint32_t offset = MAX(plans->space_used, PLAN_ALIGNMENT);
     size_t size = roundup(sizeof plan + program->count, PLAN_ALIGNMENT);
-    unsigned char *place = plans->probes->pool->plan_space + offset;
+    unsigned char *place;
 
-    if (size > PLAN_SPACE - offset) {
+    if (offset % PLAN_BLOCK + size > PLAN_BLOCK)
+        offset = roundup(offset, PLAN_BLOCK);
+    if (size > PLAN_BLOCK || size > PLAN_SPACE - offset) {
         plans->ran_out = true;
         return 0;
     }
+    place = plans->probes->pool->plan_space + offset;
     plan.program_size = program->count;
     memcpy(place, &plan, sizeof plan);
     if (program->count)

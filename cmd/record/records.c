@@ -63,6 +63,9 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
     case RECORD_UNWIND:
         tracker_exit(tracker, ns, kind, 0, value);
         return true;
+    case RECORD_UNWINDER:
+        stream->follows_unwinder = true;
+        return true;
     case RECORD_JUMP:
     case RECORD_SWITCH:
         tracker_move(tracker, ns, kind, value);
@@ -110,6 +113,18 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
     default:
         return record_is_call(kind) && take_call(context, tracker, ns, record);
     }
+}
+
+void record_show_unwound(struct stream_context *context, struct stream *stream,
+                         const struct record *record)
+{
+    uint32_t kind = (uint8_t)record->tag;
+    struct probe_meaning probe = {0};
+
+    if (record_is_call(kind))
+        probe = probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+    if (probe.known || kind == RECORD_UNWIND || kind == RECORD_JUMP)
+        tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
 }
 
 static bool take_part(struct stream_context *context, struct stream *stream, uint64_t ns,

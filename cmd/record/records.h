@@ -9,5 +9,8 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
 /* Hands each part of the payload to its module, just before the record itself is taken. */
 bool record_take_payload(struct stream_context *context, struct stream *stream, uint64_t ns,
                          const struct record *record, struct cursor payload);
+/* For the record after RECORD_UNWINDER: ends the calls that it shows to be over, at that time. */
+void record_show_unwound(struct stream_context *context, struct stream *stream,
+                         const struct record *record);
 
 #endif

@@ -211,7 +211,7 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
 
-    if (stream->started && kind == RECORD_STALL)
+    if (stream->started && (kind == RECORD_STALL || kind == RECORD_UNWINDER))
         return false;
     return !stream->started || kind > RECORD_JUMP ||
            !tracker_is_private(&stream->tracker, record_value(record));
@@ -253,6 +253,30 @@ static bool take_with_payload(struct stream_context *context, struct stream *str
     return taken;
 }
 
+/* Returns whether the record has been put off. */
+static bool follow_unwinder(struct stream_context *context, struct stream *stream, uint64_t ns,
+                            const struct record *record)
+{
+    struct record *stall = &stream->held_stall;
+
+    if ((uint8_t)record->tag == RECORD_STALL) {
+        *stall = record_make(0, record_value(stall) + record_value(record), RECORD_STALL);
+        stream->held_stall_ns = ns;
+        return true;
+    }
+    stream->follows_unwinder = false;
+    record_show_unwound(context, stream, record);
+    if (stall->tag) {
+        uint64_t stall_ns = MIN(MAX(stream->held_stall_ns, stream->last_ns), ns);
+
+        take_absences_before(context, stream, stall, stall_ns);
+        record_take(context, stream, stall_ns, stall);
+        stream->last_ns = stall_ns;
+        *stall = (struct record){0};
+    }
+    return false;
+}
+
 /* Moves `next` on, unless the record must wait. */
 static enum outcome take_slowly(struct stream_context *context, struct stream *stream,
                                 const struct record **next, const struct record *end,
@@ -279,6 +303,8 @@ static enum outcome take_slowly(struct stream_context *context, struct stream *s
         return outcome;
     if (!stream->started)
         start(context, stream, *ns);
+    if (stream->follows_unwinder && follow_unwinder(context, stream, *ns, &record))
+        return TAKEN;
     if (last == first) {
         take_absences_before(context, stream, &record, *ns);
         taken = record_take(context, stream, *ns, &record);
@@ -294,6 +320,8 @@ static const struct record *take_quickly(struct stream_context *context, struct 
 {
     uint64_t until_ns = absences_next_ns(&stream->absences);
 
+    if (stream->follows_unwinder)
+        return next;
     next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next, end,
                             until_ns, &stream->last_ns);
     if (!context->plans.values)

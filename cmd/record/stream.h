@@ -54,6 +54,10 @@ struct stream {
     uint64_t last_ns;               /* of its last record */
     uint64_t alive_ns;              /* when it was last seen to exist */
     struct open_calls window_calls; /* open where its window of a ring starts */
+    /* A stall after RECORD_UNWINDER waits for the record that shows in which call it was. */
+    struct record held_stall;
+    uint64_t held_stall_ns;
+    bool follows_unwinder;
     bool has_ring;
     bool is_cut;  /* its ring has records that were never taken */
     bool is_kept; /* even when dead, for a snapshot */

@@ -1,6 +1,7 @@
 #include "cmd/record/tracker.h"
 
 #include "cmd/record/locate.h"
+#include "libmcount/abi_ring.h"
 
 /* Stacks that interrupt each other this deep are a sign of records that make no sense. */
 enum { MAX_SEGMENTS = 64 };
@@ -244,6 +245,27 @@ void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t 
            place.frames[live - 2].is_paired)
         live--;
     go_to(tracker, ns, place, live);
+}
+
+void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                    uint64_t address)
+{
+    struct place place;
+    size_t live = 0;
+
+    if (record_enters(kind)) {
+        place = locate_stack(tracker, address, false);
+        live = frames_at_or_above(place, address + !shares_slot(place, kind, probe, address));
+    } else if (kind == RECORD_JUMP) {
+        place = locate_stack(tracker, address, true);
+        live = frames_at_or_above(place, address);
+    } else {
+        place = locate_call(tracker, kind, probe.function, address, &live);
+    }
+    while (live < place.count && place.frames[live].tail_calls && !record_enters(kind))
+        live++;
+    if (place.count && !place.parked && place.segment + 1 == tracker->open.segments.count)
+        end_calls(tracker, ns, array_last(&tracker->open.segments)->first + live, CALL_UNWOUND);
 }
 
 void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct range range)

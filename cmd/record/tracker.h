@@ -68,6 +68,9 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
 /* For RECORD_UNWIND, the function is ignored. */
 void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
                   uint64_t place);
+/* Ends, at an earlier time than its own, the calls that a record shows to have been unwound. */
+void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                    uint64_t address);
 /* For RECORD_JUMP and RECORD_SWITCH. */
 void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer);
 /* A new coroutine starts here, so whatever was parked here is over. */

@@ -11,9 +11,8 @@ from pathlib import Path
 import harness
 
 SOURCES = harness.PROGRAMS / "recording"
-HEADERS = [SOURCES / "scenario.h", harness.PROGRAMS / "cases" / "case.h",
-           harness.PROGRAMS / "cases" / "switch_stack.h", harness.ROOT / "libmcount" / "ftr.h",
-           *(harness.ROOT / "libmcount").glob("abi*.h")]
+HEADERS = [SOURCES / "scenario.h", *(harness.PROGRAMS / "cases").glob("*.h"),
+           harness.ROOT / "libmcount" / "ftr.h", *(harness.ROOT / "libmcount").glob("abi*.h")]
 PG = harness.MODES["O2-pg"]
 
 

@@ -252,11 +252,11 @@ def test_ctrl_c_stops_waiting_for_a_daemon(tmp_path, terminal):
 
 
 FILLS = {"zeros": 0, "ones": 0xffffffff, "random": -1, **{f"word{n}": n for n in range(1, 6)}}
-PARTS = ["everything", "settings", "alive", "futexes", "losses", "states", "buckets", "probes",
+PARTS = ["everything", "settings", "alive", "futexes", "losses", "states", "links", "probes",
          "chunk", "records"]
 SCRIBBLES = [*((part, fill) for part in PARTS for fill in ("zeros", "ones", "random")),
              # Each of these is a valid state.
-             *(("states", f"word{n}") for n in range(1, 6)), ("buckets", "word1")]
+             *(("states", f"word{n}") for n in range(1, 6)), ("links", "word1")]
 
 
 @pytest.mark.parametrize("part, fill", SCRIBBLES)

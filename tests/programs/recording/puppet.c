@@ -6,7 +6,7 @@
 
 #include <signal.h>
 
-#include "libmcount/abi.h"
+#include "find_pool.h"
 
 #define PART(name, member)                                                                         \
     {                                                                                              \
@@ -24,7 +24,7 @@ static const struct {
     PART("alive", recorder_alive),
     PART("losses", lost),
     PART("states", states),
-    PART("buckets", probe_buckets),
+    PART("links", probe_links),
     PART("probes", probes),
     PART("chunk", small[0]),
     {"records", offsetof(struct pool, small) + sizeof(struct chunk),
@@ -40,18 +40,6 @@ KEEP void work(long (*counted)(long), long times)
     EFFECT();
 }
 
-static UNTRACED char *find_pool(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512], *pool = NULL;
-
-    while (maps && fgets(line, sizeof line, maps))
-        if (strstr(line, "/memfd:ftr"))
-            pool = (char *)strtoul(line, NULL, 16);
-    CHECK(pool && fclose(maps) == 0);
-    return pool;
-}
-
 /* `fill` is a 32-bit word, or negative for the same random bytes every time. */
 static UNTRACED void scribble(const char *name, long fill)
 {
@@ -62,7 +50,7 @@ static UNTRACED void scribble(const char *name, long fill)
 
         if (strcmp(parts[i].name, name) != 0)
             continue;
-        start = find_pool() + parts[i].offset;
+        start = (char *)find_pool() + parts[i].offset;
         for (size_t done = 0; done < parts[i].size; done += sizeof(uint32_t)) {
             noise = noise * 6364136223846793005 + 1442695040888963407;
             *(uint32_t *)(start + done) = fill < 0 ? noise >> 32 : (uint64_t)fill;

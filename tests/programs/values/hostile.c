@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "libmcount/abi.h"
+#include "find_pool.h"
 
 KEEP long measure(const char *text, long double weight)
 {
@@ -64,18 +64,6 @@ KEEP void sandbox(void)
     once();
     if (arguments[1])
         CHECK(execv(arguments[1], arguments + 1) == 0);
-}
-
-static UNTRACED struct pool *find_pool(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    unsigned long start = 0;
-    char line[512];
-
-    while (maps && !start && fgets(line, sizeof line, maps))
-        start = strstr(line, "/memfd:ftr") ? strtoul(line, NULL, 16) : 0;
-    CHECK(start && fclose(maps) == 0);
-    return (struct pool *)start;
 }
 
 /* Overwrites the capture programs, mostly with small numbers, as those make plausible steps. */

@@ -1,0 +1,63 @@
+/*
+ * A thread's state. Static TLS comes out of every thread's stack, so it holds only a pointer, which
+ * is null until the thread first needs the state.
+ */
+#ifndef FTR_LIBMCOUNT_THREAD_H
+#define FTR_LIBMCOUNT_THREAD_H
+
+#include "libmcount/counters.h"
+#include "libmcount/unwind.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Calls nested deeper than this among those of --snapshot-over are not timed. */
+enum { MOST_TIMED = 16 };
+
+struct stream {
+    struct stream_origin origin;
+    struct chunk *chunk;
+    uint32_t index; /* of the chunk; in a ring, that of any large one */
+    enum loss_cause loss_cause;
+    struct ring ring;
+    uint32_t chunks_used;
+    uint32_t pass; /* of its last call */
+    uint64_t stalled_since;
+    uint64_t lost; /* since the last record */
+};
+
+struct timed_call {
+    uintptr_t slot;
+    uint64_t deadline; /* on the thread's own clock */
+    uint32_t probe;
+};
+
+struct thread {
+    struct thread *next_free;
+    struct {
+        uint32_t image; /* 0 if the state is free */
+        int pid;
+        int tid;
+    } owner;
+    uint32_t fork_id; /* set while this thread forks */
+    struct ring_place fork_place;
+    struct stream stream;
+    uint64_t stalled_ticks;
+    struct unwinding unwinding;
+    struct counting counting;
+    uint32_t timed_count;
+    struct timed_call timed[MOST_TIMED];
+};
+
+extern __thread struct thread *this_thread;
+
+void threads_start(void);
+/* This thread's state, which is made if need be; null without memory. Block signals first. */
+struct thread *thread_claim(void);
+/* Asks for a call at the thread's exit. That may come again, after a later destructor's calls. */
+void thread_watch_exit(void);
+/* Another copy of libc is coming, which gives out the same pthread keys. */
+void threads_leave_keys_alone(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,112 @@
+/*
+ * Lets unwinders pass the stubs, and tells the recorder when they do.
+ *
+ * A stub's unwind table is the truth: a frame that takes no stack. But libgcc and LLVM know the
+ * frame that catches an exception by its stack pointer, and would take the stub before it for that
+ * frame. So while they search, the stubs' personality routine puts the real return address back,
+ * and when they come again to unwind, that stub is gone. Each stub that proves not to be the last
+ * is put in again, so that the end of its call is seen.
+ */
+#include "libmcount/unwind.h"
+
+#include <execinfo.h>
+#include <unwind.h>
+
+#include "libmcount/peek.h"
+#include "libmcount/thread.h"
+
+enum { FRAMES_ON_STACK = 136 };
+
+static void remove_stub(uintptr_t *slot)
+{
+    struct unwinding *last = this_thread ? &this_thread->unwinding : &(struct unwinding){0};
+    uintptr_t stub = *slot & -(uintptr_t)SITE_SIZE;
+
+    /* The last may be from another exception, or on another stack. */
+    if ((void *)last->slot > __builtin_frame_address(0) && last->slot < slot &&
+        *last->slot == stub_site(last->stub)->caller)
+        *last->slot = last->stub;
+    last->stub = stub;
+    last->slot = slot;
+    *slot = stub_site(stub)->caller;
+}
+
+_Unwind_Reason_Code ftr_stub_personality(int version, _Unwind_Action actions,
+                                         _Unwind_Exception_Class class,
+                                         struct _Unwind_Exception *exception,
+                                         struct _Unwind_Context *context)
+{
+    bool must_go;
+    uintptr_t *slot = arch_unwound_slot(context, &must_go);
+
+    (void)version;
+    (void)class;
+    (void)exception;
+    if (slot && actions & _UA_CLEANUP_PHASE)
+        stream_mark(RECORD_UNWIND, (uintptr_t)slot);
+    else if (slot && must_go)
+        remove_stub(slot);
+    return _URC_CONTINUE_UNWIND;
+}
+
+/* The last look-up comes just before the jump to a handler, so calls without a stub end there. */
+static void note_lookup(void)
+{
+    if (runtime.phase != PHASE_RECORDING || !this_thread || !sites_exist())
+        return;
+    counters_mark(false);
+    this_thread->unwinding.lookup_ticks = pool_ticks();
+    ftr_writer.pass = NO_PASS;
+}
+
+uintptr_t unwinding_take_ended(struct unwinding *unwinding)
+{
+    uintptr_t slot = (uintptr_t)unwinding->slot;
+
+    /* The handler's first call writes over the return address. A cleanup's calls do not. */
+    if (!slot || (arch_is_readable(slot) && *unwinding->slot == stub_site(unwinding->stub)->caller))
+        return 0;
+    unwinding->slot = NULL;
+    return slot;
+}
+
+int unwind_find_object(void *address, struct dl_find_object *found)
+{
+    note_lookup();
+    return NEXT(_dl_find_object)(address, found) == 0 || stubs_find_object(address, found) ||
+                   patch_find_object(address, found)
+               ? 0
+               : -1;
+}
+
+EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
+    __attribute__((alias("unwind_find_object")));
+
+EXPORT int dl_iterate_phdr(module_visitor_t *visit, void *context)
+{
+    int result = NEXT(dl_iterate_phdr)(visit, context);
+
+    note_lookup();
+    return result ? result : stubs_show_blocks(visit, context);
+}
+
+/* The unwinder sees a stub as a frame of its own, above nearly every real one; a trampoline too. */
+EXPORT int backtrace(void **frames, int size)
+{
+    size_t room = size > 0 ? 2 * (size_t)size + 2 : 0, bytes = room * sizeof *frames;
+    void *nearby[FRAMES_ON_STACK], **found = room > FRAMES_ON_STACK ? map_private(bytes) : nearby;
+    int count, kept = 0;
+
+    if (!found) {
+        found = nearby;
+        room = FRAMES_ON_STACK;
+    }
+    count = NEXT(backtrace)(found, room < INT32_MAX ? room : INT32_MAX);
+    /* The first frame is this function's. */
+    for (int i = 1; i < count && kept < size; i++)
+        if (!is_stub((uintptr_t)found[i]) && !patch_is_trampoline((uintptr_t)found[i]))
+            frames[kept++] = arch_return_address(found[i]);
+    if (found != nearby)
+        pages_unmap((uintptr_t)found, bytes);
+    return kept;
+}
