@@ -9,12 +9,25 @@
 #ifndef FTR_ARCH_PATCHING_H
 #define FTR_ARCH_PATCHING_H
 
+#include "libmcount/abi_caller.h"
 #include "libmcount/abi_patch.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/linkage.h"
 #include "utils/symbol/loadable.h"
 
 typedef ARRAY(uint64_t) addresses_t;
+
+/* Null if the file has none that is whole. */
+static inline const struct unwind_index *unwind_index_of(const struct loadable *file)
+{
+    struct cursor bytes = loadable_bytes_at(file, file->unwind_index);
+    const struct unwind_index *index = (const void *)bytes.next;
+
+    return bytes.left >= sizeof *index &&
+                   index->count <= (bytes.left - sizeof *index) / sizeof *index->functions
+               ? index
+               : NULL;
+}
 
 /* Reads the instructions of one file. */
 struct disassembler;
@@ -23,8 +36,7 @@ void disassembler_destroy(struct disassembler *code);
 
 /* Whether a function that a library exports calls a compiler's hook. */
 bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t size);
-/* Goes by bytes and frame rules alone, so it is quick enough for every function that is imported.
- */
+/* Goes by bytes and frame rules alone, so it is quick enough for every imported function. */
 bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size);
 /* The functions among which an ifunc resolver chooses. */
 void arch_find_choices(struct disassembler *code, uint64_t address, uint64_t size,

@@ -154,6 +154,7 @@ enum request_kind {
     REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
     REQUEST_PLAN,            /* fill in the plan of the probe that is the data */
     REQUEST_PATCH,           /* a step of abi_patch.h */
+    REQUEST_CALLER,          /* the question of abi_caller.h */
 };
 
 struct request {

@@ -45,7 +45,7 @@ static bool find_while_loading(uintptr_t address, struct dl_find_object *found)
     return false;
 }
 
-static bool find_object(uintptr_t address, struct dl_find_object *found)
+bool module_find(uintptr_t address, struct dl_find_object *found)
 {
     static struct arch_vectors vectors;
     bool indexed;
@@ -53,7 +53,7 @@ static bool find_object(uintptr_t address, struct dl_find_object *found)
     arch_save_vectors(&vectors);
     indexed = NEXT(_dl_find_object)((void *)address, found) == 0;
     arch_restore_vectors(&vectors);
-    return indexed || find_while_loading(address, found);
+    return indexed;
 }
 
 /* The loader gives a program with gaps between its segments one range for each segment. */
@@ -82,7 +82,7 @@ struct module module_at(uintptr_t address)
     if (recall(address, &module))
         return module;
     /* Generated code belongs to binary 0, and is known by its address. */
-    if (!find_object(address, &found))
+    if (!module_find(address, &found) && !find_while_loading(address, &found))
         return module;
     module.start = first_mapped_byte(&found);
     module.end = (uintptr_t)found.dlfo_map_end;

@@ -247,7 +247,13 @@ void modules_start(void);
 struct module module_at(uintptr_t address);
 /* The same for an address that may be garbage: zero unless it is permanent or has been seen. */
 struct module module_known_at(uintptr_t address);
+/* As _dl_find_object, but safe in a hook. Needs the lock. */
+struct dl_find_object;
+bool module_find(uintptr_t address, struct dl_find_object *found);
 void modules_forget_loaded(bool still_unloading);
+
+/* caller.c: whether a call must keep its return address, and so go unrecorded. Needs the lock. */
+bool caller_reads_return_address(uintptr_t caller, uint32_t probe);
 
 /* calibrate.c */
 void calibrate_hooks(void);

@@ -226,6 +226,9 @@ static struct site *find_or_add(struct sighting *seen, int32_t stub)
     site = find(seen, tag, stub);
     if (!site)
         site = create_stale(seen, tag, stub);
+    if (site && seen->kind == RECORD_ENTER &&
+        caller_reads_return_address(seen->caller, probe_of(site)))
+        shared_store(&site->stub, site->stub | STUB_FLAGS);
     muted = site && (follow_plan(site) || has_muted_exit(seen));
     /* During a dlclose the site stays hidden, and each of its calls comes here. */
     if (!site || (!permanent && (unloads_under_way || !add_unloadable(site))))

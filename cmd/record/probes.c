@@ -1,5 +1,6 @@
 #include "cmd/record/probes.h"
 
+#include "cmd/record/patch/jit.h"
 /* How far into a function of unknown size its own hook can be. */
 enum { LONGEST_PROLOGUE = 256 };
 
@@ -34,6 +35,17 @@ static void answer_patch_step(struct probes *probes, struct request *request)
     memcpy(request->data, &step, sizeof step);
 }
 
+static void answer_about_caller(struct probes *probes, struct request *request)
+{
+    struct caller_request call;
+    struct probe_target callee;
+
+    memcpy(&call, request->data, sizeof call);
+    callee = probes_target(probes, call.probe);
+    call.is_left_alone = jit_leaves_alone(&probes->patcher, &call, &callee);
+    memcpy(request->data, &call, sizeof call);
+}
+
 uint32_t probes_answer(struct probes *probes, struct request *request)
 {
     request->path[sizeof request->path - 1] = '\0';
@@ -45,6 +57,8 @@ uint32_t probes_answer(struct probes *probes, struct request *request)
         return binaries_identify(&probes->binaries, request);
     else if (request->kind == REQUEST_PATCH)
         answer_patch_step(probes, request);
+    else if (request->kind == REQUEST_CALLER)
+        answer_about_caller(probes, request);
     return 0;
 }
 

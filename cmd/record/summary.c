@@ -23,6 +23,9 @@ static void explain_no_calls(const char *name, const struct program_traits *trai
             name);
     else if (traits->is_elf && traits->is_32_bit)
         warn("no calls were recorded: %s is a 32-bit program; build it for 64 bits", name);
+    else if (traits->hazard && !traits->has_hooks)
+        warn("no calls were recorded: the functions of %s cannot be traced, as %s", name,
+             traits->hazard);
     else if (traits->is_elf && !traits->is_dynamic)
         warn("no calls were recorded: %s is statically linked, so ftr's runtime cannot be "
              "preloaded; link it without -static, and %s",

@@ -111,6 +111,24 @@ def test_calls_that_cannot_be_seen_are_noted(tmp_path):
         "who_called": "it uses its return address"}
 
 
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_function_whose_tail_call_reads_the_return_address(tmp_path, cc):
+    patching.build(tmp_path, ["asker.c"], [
+        "$CC $CFLAGS -DLIBRARY -fPIC -shared asker.c -o libasker.so",
+        "$CC $CFLAGS asker.c -L. -lasker -Wl,-rpath,'$ORIGIN' -o app"], cc)
+    assert record(tmp_path, "./app").out == "./app\n"
+    assert recording.facts(tmp_path, "not seen") == {"ask": "it uses its return address"}
+
+
+def test_program_without_section_headers(tmp_path):
+    patching.build_caller(tmp_path)
+    with open(tmp_path / "app", "r+b") as program:
+        for offset, size in ((0x28, 8), (0x3c, 4)):  # e_shoff; e_shnum and e_shstrndx
+            program.seek(offset)
+            program.write(bytes(size))
+    assert "are not recorded: it has no section headers" in record(tmp_path, "./app").err
+
+
 @pytest.mark.parametrize("cc, flags", [("clang", ""), ("gcc", "-static-libasan")])
 def test_sanitizer_in_the_program_is_left_alone(tmp_path, cc, flags):
     recording.build(tmp_path, "simple.c", cc, f"-O2 -fsanitize=address {flags}")

@@ -27,7 +27,6 @@ static void read_sections(struct loadable *file)
             header.sh_addr > file->end || header.sh_size > file->end - header.sh_addr)
             continue;
         name = elf_strptr(file->elf, names, header.sh_name);
-        file->is_go |= name && starts_with(name, ".go.buildinfo");
         array_add(&file->sections,
                   {header.sh_addr, header.sh_size, contents + header.sh_offset,
                    header.sh_flags & SHF_EXECINSTR, name && starts_with(name, ".plt")});
@@ -47,6 +46,8 @@ bool loadable_init(struct loadable *file, Elf *elf)
     }
     file->entry = header.e_entry;
     for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++) {
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            file->unwind_index = segment.p_vaddr;
         if (segment.p_type != PT_LOAD)
             continue;
         if (!file->end)

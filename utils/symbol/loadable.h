@@ -22,8 +22,8 @@ struct loadable {
     uint64_t base; /* of its first mapped byte */
     uint64_t end;
     uint64_t entry;
+    uint64_t unwind_index;          /* where .eh_frame_hdr is, or 0 */
     ARRAY(struct section) sections; /* those that are loaded from the file, by address */
-    bool is_go;
     Dwarf_CFI *frames;
 };
 

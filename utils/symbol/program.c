@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "utils/base/text.h"
-#include "utils/symbol/linkage.h"
+#include "utils/symbol/language.h"
 
 static bool is_privileged(const char *path)
 {
@@ -51,6 +51,7 @@ struct program_traits program_inspect(const char *path)
         linkage_init(&linkage, elf);
         traits.has_hooks = linkage_imports(&linkage, is_entry_hook);
         traits.needs_asan = linkage_imports(&linkage, starts_asan);
+        traits.hazard = language_hazard(&linkage);
         linkage_deinit(&linkage);
     }
     elf_end(elf);

@@ -11,6 +11,7 @@ struct program_traits {
     bool is_privileged; /* setuid, setgid or file capabilities: the loader preloads nothing */
     bool has_hooks;
     bool needs_asan;
+    const char *hazard; /* why its language rules patching out, or null */
 };
 
 struct program_traits program_inspect(const char *path);

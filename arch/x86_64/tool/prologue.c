@@ -140,7 +140,7 @@ bool uses_return_address(struct disassembler *code, const instructions_t *body)
     return false;
 }
 
-bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
+static bool may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
 {
     const uint8_t wide = 0x48, any_register = 0x04, load = 0x8b, stack_pointer_alone = 0x24;
     struct cursor code = loadable_bytes_at(file, address);
@@ -161,6 +161,53 @@ bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint6
                            : mode    ? (int32_t)cursor_fixed(&offset, 4)
                                      : 0))
             return true;
+    }
+    return false;
+}
+
+/* Where the bytes at an address would jump to, or 0. */
+static uint64_t jump_target(struct cursor code, uint64_t address)
+{
+    const uint8_t short_jump = 0xeb;
+
+    if (code.left >= JUMP_SIZE && *code.next == JUMP)
+        return address + JUMP_SIZE + displacement_at(code.next + 1);
+    return code.left >= 2 && *code.next == short_jump ? address + 2 + (int8_t)code.next[1] : 0;
+}
+
+/* The size, with its padding, of the function that the unwind table has at an address; or 0. */
+static uint64_t size_of_function(const struct loadable *file, uint64_t address)
+{
+    const struct unwind_index *index = unwind_index_of(file);
+    const struct indexed_function *row =
+        index ? unwind_index_find(index, address - file->unwind_index) : NULL;
+
+    return row && file->unwind_index + row->code == address ? (int64_t)row[1].code - row->code : 0;
+}
+
+/* A tail call hands the return address on, so the first few functions reached so count too. */
+bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
+{
+    struct {
+        uint64_t address, size;
+    } reached[8] = {{address, size}};
+    size_t count = 1;
+
+    for (size_t i = 0; i < count; i++) {
+        struct cursor code = loadable_bytes_at(file, reached[i].address);
+
+        if (may_load_return_address(file, reached[i].address, reached[i].size))
+            return true;
+        for (uint64_t at = 0; at < reached[i].size && code.left && count < COUNT_OF(reached);
+             at++, cursor_skip(&code, 1)) {
+            uint64_t target = jump_target(code, reached[i].address + at);
+
+            if (!target || target - reached[i].address < reached[i].size)
+                continue;
+            reached[count].address = target;
+            reached[count].size = size_of_function(file, target);
+            count += reached[count].size > 0;
+        }
     }
     return false;
 }

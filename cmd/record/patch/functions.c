@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "cmd/record/patch/jit.h"
+
 #define USED_BY_HOOK "the hook depends on it"
 #define OF_SANITIZER "it is part of a sanitizer"
 
@@ -70,13 +72,13 @@ static bool is_fragment(const char *symbol)
            has_suffix(symbol, ".__part");
 }
 
-static const char *refusal_of_all(const struct numbered_binary *binary)
+static const char *refusal_by_place(struct study *study, uint64_t address)
 {
-    if (binary->linkage.relocates_code)
+    if (study->binary->linkage.relocates_code)
         return "the loader changes the code of its binary (text relocations)";
-    if (binary->file.is_go)
-        return "Go's runtime reads return addresses";
-    return NULL;
+    if (study->hazard)
+        return study->hazard;
+    return is_jit_code(study->binary, address) ? "a JIT generated it" : NULL;
 }
 
 /* A function is wanted, or not, by any of its names. */
@@ -102,16 +104,17 @@ static void offer(struct patch_choice *choice, const struct numbered_binary *bin
     function_names_deinit(&names);
 }
 
-static void add_function(struct patch_choice *choice, const struct numbered_binary *binary,
-                         bool is_chosen_program, const struct symbol *symbol,
-                         candidates_t *functions)
+static void add_function(struct patch_choice *choice, struct study *study, bool is_chosen_program,
+                         const struct symbol *symbol)
 {
+    const struct numbered_binary *binary = study->binary;
+    candidates_t *functions = &study->functions;
     const struct section *section = loadable_section_at(&binary->file, symbol->address);
 
     if (!section || !section->is_code || section->is_plt)
         return;
     if (!functions->count || array_last(functions)->symbol.address != symbol->address)
-        array_add(functions, {.refusal = refusal_of_all(binary)});
+        array_add(functions, {.refusal = refusal_by_place(study, symbol->address)});
     array_last(functions)->symbol = *symbol;
     offer(choice, binary, is_chosen_program, array_last(functions));
 }
@@ -122,9 +125,11 @@ static int compare_functions(const void *a, const void *b)
                    ((const struct candidate *)b)->symbol.address);
 }
 
-void choose_functions(struct patch_choice *choice, struct numbered_binary *binary,
-                      bool is_chosen_program, struct disassembler *code, candidates_t *functions)
+void choose_functions(struct patch_choice *choice, struct study *study, bool is_chosen_program,
+                      struct disassembler *code)
 {
+    struct numbered_binary *binary = study->binary;
+    candidates_t *functions = &study->functions;
     const struct symbol *named;
     symbols_t unnamed = {0};
     size_t count, kept = 0;
@@ -133,10 +138,10 @@ void choose_functions(struct patch_choice *choice, struct numbered_binary *binar
         return;
     named = binary_symbols(binary->symbols, &count);
     for (size_t i = 0; i < count; i++)
-        add_function(choice, binary, is_chosen_program, &named[i], functions);
+        add_function(choice, study, is_chosen_program, &named[i]);
     binary_add_unnamed(binary->symbols, &unnamed);
     array_for_each(symbol, &unnamed)
-        add_function(choice, binary, is_chosen_program, symbol, functions);
+        add_function(choice, study, is_chosen_program, symbol);
     array_free(&unnamed);
     array_sort(functions, compare_functions);
     array_for_each(function, functions)

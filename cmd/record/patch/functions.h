@@ -2,16 +2,14 @@
 #ifndef FTR_CMD_RECORD_PATCH_FUNCTIONS_H
 #define FTR_CMD_RECORD_PATCH_FUNCTIONS_H
 
-#include "arch/patching.h"
-#include "cmd/record/binaries.h"
-#include "cmd/record/patch/choice.h"
+#include "cmd/record/patch/patcher.h"
 
 /* Whether a pattern applies: one with no module is for the program, if `is_chosen_program`. */
 bool patterns_reach(const struct patch_choice *choice, const struct numbered_binary *binary,
                     bool is_chosen_program);
-/* Leaves only those that -P names: each has either a refusal or code to move. */
-void choose_functions(struct patch_choice *choice, struct numbered_binary *binary,
-                      bool is_chosen_program, struct disassembler *code, candidates_t *functions);
+/* Gives the study the functions that -P names: each has either a refusal or code to move. */
+void choose_functions(struct patch_choice *choice, struct study *study, bool is_chosen_program,
+                      struct disassembler *code);
 bool is_excluded(struct patch_choice *choice, const char *symbol, const char *module_path);
 
 #endif

@@ -48,6 +48,8 @@ const char *find_library_calls(struct numbered_binary *binary, struct disassembl
 {
     size_t kept = 0;
 
+    if (!binary->file.sections.count)
+        return "it has no section headers";
     if (binary->linkage.relocates_code)
         return "the loader changes its code (text relocations)";
     if (contains_sanitizer(&binary->linkage))

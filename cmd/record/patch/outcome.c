@@ -5,6 +5,7 @@
 #include "cmd/message.h"
 #include "cmd/record/patch/functions.h"
 #include "utils/base/units.h"
+#include "utils/symbol/language.h"
 #include "utils/symbol/name.h"
 
 static const char *const failures[PATCH_OUTCOMES] = {
@@ -35,15 +36,14 @@ static bool was_applied(const struct study *study)
 }
 
 /* As the views name it, and with its library as a pattern would have that. */
-static char *function_label(const struct study *study, const struct symbol *symbol)
+static char *function_label(const struct module_entry *module, const struct symbol *symbol)
 {
     AUTO_FREE char *name = short_name(symbol->name);
 
     if (!*name)
-        return format_text("%s+0x%" PRIx64, name_of(study),
-                           symbol->address - study->binary->module.base);
-    return study->binary->module.is_program ? copy_text(name)
-                                            : format_text("%s@%s", name, name_of(study));
+        return format_text("%s+0x%" PRIx64, basename(module->path), symbol->address - module->base);
+    return module->is_program ? copy_text(name)
+                              : format_text("%s@%s", name, basename(module->path));
 }
 
 static void note_functions(const struct patcher *patcher, const struct study *study)
@@ -54,7 +54,8 @@ static void note_functions(const struct patcher *patcher, const struct study *st
 
     add_fact(patcher, "patching", name_of(study), text, study->patchable);
     array_for_each(function, &study->functions) {
-        AUTO_FREE char *label = function->refusal ? function_label(study, &function->symbol) : NULL;
+        AUTO_FREE char *label =
+            function->refusal ? function_label(&study->binary->module, &function->symbol) : NULL;
 
         if (label)
             add_fact(patcher, "not patched", label, function->refusal, function->symbol.size);
@@ -76,9 +77,9 @@ static void note_unseen_calls(const struct patcher *patcher, const struct study 
         add_fact(patcher, "not seen", all, study->why_no_imports, 0);
     array_for_each(import, &study->imports) {
         const char *reason = has_unknown_stub(import) ? UNKNOWN_STUB
-                             : import->sees_caller    ? "it uses its return address"
-                             : import->escapes        ? text
-                                                      : NULL;
+                             : import->sees_caller ? study->hazard ?: "it uses its return address"
+                             : import->escapes     ? text
+                                                   : NULL;
         AUTO_FREE char *name = reason ? short_name(import->symbol.name) : NULL;
 
         if (name)
@@ -103,6 +104,16 @@ void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
             note_functions(patcher, study);
         note_unseen_calls(patcher, study);
     }
+}
+
+void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *binary,
+                         const struct symbol *callee)
+{
+    AUTO_FREE char *label = function_label(&binary->module, callee);
+
+    add_fact(patcher, "not seen", label,
+             "calls from a JIT's code, which may read their return address", 0);
+    patcher->called_by_jit_count++;
 }
 
 static void warn_of_failures(const char *name, uint32_t outcomes)
@@ -175,7 +186,11 @@ static bool calls_mostly_through_pointers(const struct study *study)
 static void say_what_is_unseen(const struct patcher *patcher, const struct study *study,
                                bool has_calls)
 {
-    if (study->why_no_imports && study->binary->module.is_program)
+    if (study->hazard && (study->is_named || study->functions.count)) {
+        /* With no calls, the summary's last line says so of the program. */
+        if (has_calls || !study->is_named || !language_hazard(&study->binary->linkage))
+            say("the functions of %s cannot be patched, as %s", name_of(study), study->hazard);
+    } else if (study->why_no_imports && study->binary->module.is_program)
         say("the library calls of %s are not recorded: %s", name_of(study), study->why_no_imports);
     else if (study->binary->module.is_program && calls_mostly_through_pointers(study))
         say("%s calls most library functions through pointers, and such calls are not recorded; "
@@ -197,7 +212,12 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
     size_t patched = 0, wanted = 0;
     bool has_helper = false;
 
-    if (!patcher->choice)
+    if (patcher->called_by_jit_count && !quiet)
+        say("calls from a JIT's code to %s function%s are not recorded, as the JIT may read their "
+            "return addresses; 'ftr info' lists them",
+            count_text(patcher->called_by_jit_count).text, plural(patcher->called_by_jit_count));
+    /* With no study, no program has loaded the runtime, and the summary says why. */
+    if (!patcher->choice || !patcher->studies.count)
         return;
     warn_of_failures(SOME_LIBRARIES, patcher->outcomes);
     array_for_each(each, &patcher->studies) {

@@ -7,6 +7,8 @@
 /* `plan` is null for what concerns a whole process. */
 void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
                   enum patch_outcome outcome);
+void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *binary,
+                         const struct symbol *callee);
 /* Prints the warnings and, unless `quiet`, the notes. */
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet);
 

@@ -33,6 +33,7 @@ void patcher_deinit(struct patcher *patcher)
         study_destroy(*study);
     array_free(&patcher->studies);
     array_free(&patcher->plans);
+    map_clear(&patcher->called_by_jit, NULL);
 }
 
 static struct patch_plan *find_plan(const struct patcher *patcher, uint32_t binary)
@@ -128,7 +129,8 @@ static uint32_t find_doubled(struct patcher *patcher, struct patch_plan *plan,
     array_for_each(trampoline, &plan->trampolines)
         if (trampoline->import &&
             !plan->bindings[trampoline->import - plan->study->imports.items] &&
-            bind_late(patcher, trampoline, library) && count < COUNT_OF(request->doubled.hooks))
+            bind_late(patcher, plan->study, trampoline, library) &&
+            count < COUNT_OF(request->doubled.hooks))
             request->doubled.hooks[count++] = trampoline - plan->trampolines.items;
     return count;
 }

@@ -10,6 +10,7 @@
 #include "arch/inline_calls.h"
 #include "cmd/record/binaries.h"
 #include "cmd/record/patch/choice.h"
+#include "utils/base/map.h"
 #include "utils/trace/writer.h"
 
 /* What a trampoline's calls are calls of. */
@@ -34,7 +35,8 @@ struct patch_plan {
 struct study {
     struct numbered_binary *binary;
     struct disassembler *code;
-    bool is_named; /* the program on the command line */
+    bool is_named;      /* the program on the command line */
+    const char *hazard; /* why its language rules patching out, or null */
     bool has_functions;
     candidates_t functions; /* those that -P names */
     size_t patchable;
@@ -58,6 +60,8 @@ struct patcher {
     ARRAY(struct study *) studies;    /* by binary; null for most */
     ARRAY(struct patch_plan *) plans; /* likewise */
     uint32_t outcomes;                /* of no plan */
+    struct map called_by_jit;         /* a set of probes */
+    size_t called_by_jit_count;
 };
 
 /* Call it before the first request. `program` is null if it was not found. */

@@ -3,6 +3,7 @@
 #include "arch/decoder.h"
 #include "cmd/record/patch/functions.h"
 #include "cmd/record/patch/imports.h"
+#include "utils/symbol/language.h"
 
 /* In place of a binary's number: the import gets no trampoline. */
 enum { NOT_RECORDED = MAX_BINARIES };
@@ -20,6 +21,7 @@ struct study *study_of(struct patcher *patcher, uint32_t number)
         *study = allocate(1, sizeof **study);
         (*study)->binary = binary;
         (*study)->is_named = is_same_inode(&binary->mapped->status, &patcher->named_program);
+        (*study)->hazard = language_hazard(&binary->linkage);
     }
     return *study;
 }
@@ -67,6 +69,18 @@ static bool takes_plain_patterns(const struct patcher *patcher, struct study *st
            numbered_symbols(binary) && (study->is_named || !binary_is_stripped(binary->symbols));
 }
 
+static const char *hazard_by_symbols(struct numbered_binary *binary)
+{
+    size_t count = 0;
+    const struct symbol *symbols =
+        numbered_symbols(binary) ? binary_symbols(binary->symbols, &count) : NULL;
+    const char *hazard = NULL;
+
+    for (size_t i = 0; i < count && !hazard; i++)
+        hazard = language_hazard_of_symbol(symbols[i].name);
+    return hazard;
+}
+
 static void study_functions(struct patcher *patcher, struct study *study)
 {
     bool is_chosen;
@@ -77,7 +91,8 @@ static void study_functions(struct patcher *patcher, struct study *study)
     is_chosen = takes_plain_patterns(patcher, study);
     if (!patterns_reach(patcher->choice, study->binary, is_chosen))
         return;
-    choose_functions(patcher->choice, study->binary, is_chosen, code_of(study), &study->functions);
+    study->hazard = study->hazard ?: hazard_by_symbols(study->binary);
+    choose_functions(patcher->choice, study, is_chosen, code_of(study));
     array_for_each(function, &study->functions)
         study->patchable += !function->refusal;
 }
@@ -128,8 +143,12 @@ static bool traces_itself(struct patcher *patcher, struct study *library,
 }
 
 /* Those of glibc that mind are left alone by name. setjmp and its kin only return there later. */
-static bool sees_caller(struct study *library, const struct dynamic_symbol *symbol)
+static bool sees_caller(const struct study *caller, struct study *library,
+                        const struct dynamic_symbol *symbol)
 {
+    /* Such a language calls C, and is called from C, in the usual way. */
+    if (caller->hazard && library->hazard)
+        return true;
     return !starts_with(symbol->version, "GLIBC_") &&
            arch_may_load_return_address(&library->binary->file, symbol->address, symbol->size);
 }
@@ -156,7 +175,7 @@ static uint32_t bind(struct patcher *patcher, const struct study *caller, struct
         if (is_excluded(patcher->choice, import->symbol.name, library->module.path) ||
             traces_itself(patcher, *each, &found))
             return NOT_RECORDED;
-        if (!sees_caller(*each, &found))
+        if (!sees_caller(caller, *each, &found))
             return library->number;
         import->sees_caller = true;
         return NOT_RECORDED;
@@ -177,13 +196,14 @@ static void set_definition(struct trampoline *trampoline, struct numbered_binary
     }
 }
 
-bool bind_late(struct patcher *patcher, struct trampoline *trampoline, struct study *library)
+bool bind_late(struct patcher *patcher, const struct study *caller, struct trampoline *trampoline,
+               struct study *library)
 {
     struct dynamic_symbol found;
 
     if (!defines(library, trampoline->import, &found))
         return false;
-    if (traces_itself(patcher, library, &found) || sees_caller(library, &found))
+    if (traces_itself(patcher, library, &found) || sees_caller(caller, library, &found))
         return true;
     if (!trampoline->binary->number)
         set_definition(trampoline, library->binary);

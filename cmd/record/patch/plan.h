@@ -19,6 +19,7 @@ struct patch_plan *plan_for(struct patcher *patcher, struct study *study, const 
  * Tells a library call with no definition of a library that may have one. Returns whether the
  * trampoline must then skip its hook, as when that library records the call itself.
  */
-bool bind_late(struct patcher *patcher, struct trampoline *trampoline, struct study *library);
+bool bind_late(struct patcher *patcher, const struct study *caller, struct trampoline *trampoline,
+               struct study *library);
 
 #endif
