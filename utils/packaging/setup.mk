@@ -15,6 +15,10 @@ PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
 	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8
+PACKAGES_test-differential := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev \
+	$(if $(shell command -v node),,nodejs) chezscheme default-jdk-headless emacs-nox erlang-base \
+	gawk gdb git golang-go guile-3.0 jq lua5.4 luajit mold mono-mcs mono-runtime ocaml openssl perl \
+	php-cli pypy3 redis-tools ruby rustc sbcl shellcheck sqlite3 swi-prolog-core tcc tcl w3m xz-utils
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
 PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
