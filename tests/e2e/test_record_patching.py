@@ -12,11 +12,11 @@ import recording
 
 REAL = harness.ROOT / "build" / "real"
 JUMPED_INTO = "a jump lands in the bytes that would be moved"
+CANNOT_MOVE = "it starts with an instruction that cannot be moved"
 MOVABLE = ["landing_pad", "relative_load", "relative_with_immediate", "relative_vector",
            "short_branch", "long_branch", "short_jump", "only_a_jump", "direct_call",
-           "relative_call", "library_call", "register_call", "call_that_ends_early",
-           "call_by_stack", "loop_at_start", "loop_near_start", "padded", "enters_another",
-           "outer"]
+           "relative_call", "library_call", "register_call", "loop_at_start",
+           "loop_near_start", "padded", "enters_another", "outer"]
 REFUSED = {
     "loop_with_call": JUMPED_INTO,
     "entered_from_outside": JUMPED_INTO,
@@ -26,7 +26,9 @@ REFUSED = {
     "loop_through_cold": JUMPED_INTO,
     "reads_return_address": "it uses its return address",
     "jumps_to_reader": "it jumps to code that uses its return address",
-    "count_branch": "it starts with an instruction that cannot be moved",
+    "count_branch": CANNOT_MOVE,
+    "call_that_ends_early": CANNOT_MOVE,
+    "call_by_stack": CANNOT_MOVE,
     "cramped": "it is too short for a jump",
 }
 
@@ -65,7 +67,7 @@ def test_jump_from_code_that_is_not_disassembled(tmp_path):
 
 def test_stack_unwinds_at_every_instruction(tmp_path):
     run_prologues(tmp_path, "-pie", MOVABLE, "-P", ".", "-U", "^on_", STEP="1")
-    assert recording.counts(tmp_path)["call_by_stack"] == 3
+    assert recording.counts(tmp_path)["register_call"] == 3
 
 
 @pytest.mark.parametrize("cc, flags", [

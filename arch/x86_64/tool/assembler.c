@@ -1,6 +1,6 @@
 /* Writes trampolines, and the edits that lead to them. */
+#include "arch/x86_64/tool/instruction.h"
 #include "arch/x86_64/tool/plan_bytes.h"
-#include "arch/x86_64/tool/prologue.h"
 #include "arch/x86_64/tool/unwind_table.h"
 #include "cpu.h"
 
@@ -154,10 +154,9 @@ static void put_call(struct assembler *assembler, const struct instruction *call
 }
 
 /* Returns whether the trampoline runs on past it. */
-static bool put_moved(struct assembler *assembler, const struct instruction *instruction,
-                      uint64_t moved_start)
+static bool put_moved(struct assembler *assembler, const struct instruction *instruction)
 {
-    if (returns_to_original(instruction, moved_start)) {
+    if (is_call(instruction)) {
         put_call(assembler, instruction);
         return false;
     }
@@ -189,7 +188,7 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
         if (instruction->is_padding && instruction->bytes[0] != TRAP)
             continue;
         stand_for(assembler, instruction->address, false);
-        runs_on = put_moved(assembler, instruction, function->moved_start);
+        runs_on = put_moved(assembler, instruction);
     }
     if (runs_on) {
         stand_for(assembler, function->moved_end, false);

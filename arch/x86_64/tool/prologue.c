@@ -1,5 +1,7 @@
 #include "arch/x86_64/tool/prologue.h"
 
+#define CANNOT_MOVE "it starts with an instruction that cannot be moved"
+
 /* A loop that starts in the first bytes moves whole, up to this size. */
 enum { MOST_MOVED = 512 };
 
@@ -54,6 +56,21 @@ static bool is_padded(struct disassembler *code, uint64_t address, uint64_t end)
     return true;
 }
 
+/*
+ * A moved call pushes its original return address, since only libgcc could unwind from one in the
+ * trampoline. So it must not return into the patch, or find its target by %rsp.
+ */
+static bool can_return_to_original(const struct instruction *call, uint64_t moved_start)
+{
+    const uint8_t mode = 0xc0, base = 0x07, has_index_byte = 0x04;
+    const uint8_t *modrm = call->bytes + call->modrm_at;
+
+    if (call->flow == FLOW_INDIRECT_CALL && (*modrm & mode) != mode &&
+        (*modrm & base) == has_index_byte && (modrm[1] & base) == has_index_byte)
+        return false;
+    return end_of(call) >= moved_start + JUMP_SIZE;
+}
+
 static const char *check_moved(struct disassembler *code, const instructions_t *body,
                                uint64_t start, uint64_t end)
 {
@@ -69,13 +86,15 @@ static const char *check_moved(struct disassembler *code, const instructions_t *
         is_reached = is_reached || is_target(body, each->address);
         if (!is_reached && !each->is_padding)
             return JUMPED_INTO;
-        if (returns_to_original(each, start) && end_of(each) < end)
+        if (is_call(each) && !can_return_to_original(each, start))
+            return CANNOT_MOVE;
+        if (is_call(each) && end_of(each) < end)
             return JUMPED_INTO;
         if (each->is_fixed ||
             (each->operand &&
              (each->operand < code->file->base || each->operand > code->file->end)) ||
             (each->target && !loadable_section_at(code->file, each->target)))
-            return "it starts with an instruction that cannot be moved";
+            return CANNOT_MOVE;
         is_reached = is_reached && goes_on(each);
     }
     return NULL;

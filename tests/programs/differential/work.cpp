@@ -3,10 +3,23 @@
 #include <iostream>
 #include <string>
 
+static void (*volatile convert)(const std::string &) = [](const std::string &text) {
+    std::stoi(text);
+};
+
+/* clang starts it with a two-byte call, which a patch would cover. */
+static __attribute__((noinline)) void call(const std::string &text,
+                                           void (*function)(const std::string &))
+{
+    function(text);
+    __asm__ volatile("nop; nop; nop");
+}
+
 static std::string parse(const std::string &text)
 {
     try {
-        return std::to_string(std::stoi(text));
+        call(text, convert);
+        return text;
     } catch (const std::exception &error) {
         return error.what();
     }
