@@ -23,7 +23,8 @@ RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodele
 	-Wl,-T,libmcount/runtime.ld
 
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
-TOOL_SOURCES := $(filter-out cmd/main.c,$(sort $(shell find utils cmd -name '*.c'))) \
+MAIN_SOURCES := cmd/main.c cmd/allocator.c
+TOOL_SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find utils cmd -name '*.c'))) \
 	$(wildcard arch/$(ARCH)/tool/*.c)
 include arch/$(ARCH)/arch.mk
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
@@ -46,7 +47,7 @@ all: $(BUILD)/ftr $(BUILD)/libmcount.so
 include $(wildcard cmd/*/*.mk cmd/*/*/*.mk tests/*/*.mk tests/*/*/*.mk) tests/tests.mk \
 	utils/packaging/packaging.mk
 
-$(BUILD)/ftr: $(BUILD)/objects/cmd/main.c.o $(BUILD)/libftr.a
+$(BUILD)/ftr: $(MAIN_SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/libftr.a
 	$(BRIEFLY)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/libftr.a: $(TOOL_OBJECTS)

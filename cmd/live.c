@@ -10,14 +10,15 @@ struct live_command {
     struct replay_options replay;
 };
 
-static bool replay_destination(const struct destination *destination,
+static bool replay_destination(struct destination *destination,
                                const struct replay_options *options)
 {
     struct error error;
     struct trace trace;
-    int status;
+    int descriptor = destination->descriptor, status;
 
-    if (!trace_open_descriptor(&trace, dup(destination->descriptor), "the trace", &error)) {
+    destination->descriptor = -1;
+    if (!trace_open_descriptor(&trace, descriptor, "the trace", &error)) {
         say("%s", error.text);
         return false;
     }
@@ -37,7 +38,7 @@ static int record_and_replay(struct live_command *command)
         return EXIT_FTR_FAILED;
     }
     result = record_run(&command->record, &destination);
-    if (result.calls && !replay_destination(&destination, &command->replay))
+    if (result.calls && !result.lacks_output && !replay_destination(&destination, &command->replay))
         result.status = EXIT_FTR_FAILED;
     destination_deinit(&destination);
     return result.status;
@@ -58,6 +59,7 @@ static int run(struct parser *parser)
     int status = EXIT_NOT_FOUND;
 
     parse_options(parser, &command);
+    command.record.keeps_output = true;
     command.record.quiet = command.replay.view.quiet;
     if (is_misplaced_command(*parser->program))
         say("'%s' is not a program; for the command, put it first: 'ftr %s [OPTION...]'",

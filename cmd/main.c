@@ -5,11 +5,20 @@
 #include "cmd/options/parser.h"
 #include "cmd/record/launch.h"
 
+static void exit_for_memory(void *context)
+{
+    const struct command *command = context;
+
+    fputs("ftr: out of memory\n", stderr);
+    _exit(command && command->arguments == ARGUMENTS_PROGRAM ? EXIT_FTR_FAILED : EXIT_UNUSABLE);
+}
+
 static int run(const struct command *command, char **argv)
 {
     struct parser parser;
     int status;
 
+    set_memory_handler((struct memory_handler){exit_for_memory, (void *)command});
     parser_init(&parser, command, argv);
     status = command->run(&parser);
     parser_deinit(&parser);
@@ -60,6 +69,8 @@ static bool is_for_live(const char *word)
 
 int main(int argc, char **argv)
 {
+    set_memory_handler(
+        (struct memory_handler){exit_for_memory, argc < 2 ? NULL : (void *)find_command(argv[1])});
     text_init();
     if (argc < 2) {
         print_overview(stderr);

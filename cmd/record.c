@@ -54,8 +54,10 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 static int record_runs(struct record_command *command, struct destination *destination)
 {
     for (uint64_t run = 1;; run++) {
-        struct run_result result = record_run(&command->options, destination);
+        struct run_result result;
 
+        command->options.has_later_runs = run < command->runs;
+        result = record_run(&command->options, destination);
         if (run == command->runs)
             return result.status;
         if (result.status || result.interrupted || !result.calls) {
@@ -79,7 +81,12 @@ static int record(struct record_command *command)
         say("%s", error.text);
         return EXIT_FTR_FAILED;
     }
+    destination.starts_series = command->options.rotation.size;
     status = record_runs(command, &destination);
+    if (!destination_finish(&destination, command->options.quiet, &error)) {
+        say("%s", error.text);
+        status = EXIT_FTR_FAILED;
+    }
     destination_deinit(&destination);
     return status;
 }

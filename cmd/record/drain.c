@@ -328,11 +328,16 @@ static void flush(struct drain *drain)
     trace_writer_flush(drain->context.probes.writer);
 }
 
+void drain_release(struct drain *drain)
+{
+    shared_store(&drain->released, true);
+    shared_store(&drain->context.pool->recorder_alive, 0);
+}
+
 static void release_program(struct drain *drain)
 {
     check_header(drain);
-    drain->released = true;
-    shared_store(&drain->context.pool->recorder_alive, 0);
+    drain_release(drain);
 }
 
 /* Only as many as there is room for. The others would find none, and take the recorder's CPU. */

@@ -40,6 +40,8 @@ struct drain *drain_create(struct pool *pool, const struct pool_settings *settin
 void drain_destroy(struct drain *drain);
 
 void drain_round(struct drain *drain);
+/* Tells the program to stop recording. Any thread may call it. */
+void drain_release(struct drain *drain);
 /* Lets the program go, takes what is left, and ends every thread's calls. */
 void drain_finish(struct drain *drain);
 

@@ -1,88 +1,235 @@
 #include "cmd/record/process.h"
 
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "utils/base/text.h"
+#include "utils/symbol/mapped_file.h"
 
-static FILE *open_about(pid_t pid, const char *name)
+enum { LONGEST_PATH = 96 };
+
+static enum answer answer_of_failure(void)
 {
-    AUTO_FREE char *path = format_text("/proc/%d/%s", pid, name);
-
-    return fopen(path, "re");
+    return errno == ENOENT || errno == ESRCH ? ANSWER_NO : ANSWER_UNKNOWN;
 }
 
-static bool read_status(pid_t pid, char *state, pid_t *parent)
+/* Reads the start of one of a thread's files, as a text. */
+static bool read_about(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
 {
-    FILE *file = open_about(pid, "stat");
-    char line[256] = {0};
-    const char *after_name;
+    char path[LONGEST_PATH];
+    ssize_t length;
+    int file;
 
-    if (!file)
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
         return false;
-    after_name = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
+    length = read(file, text, size - 1);
+    close(file);
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+static bool read_status(pid_t pid, pid_t tid, char *state, pid_t *parent)
+{
+    const char *after_name;
+    char line[256];
+
+    if (!read_about(pid, tid, "stat", line, sizeof line))
+        return false;
+    after_name = strrchr(line, ')');
+    errno = ESRCH;
     return after_name && sscanf(after_name, ") %c %d", state, parent) == 2;
 }
 
-bool process_is_descendant(pid_t pid)
+static bool has_state(pid_t pid, pid_t tid, char wanted)
+{
+    pid_t parent;
+    char state;
+
+    return read_status(pid, tid, &state, &parent) && state == wanted;
+}
+
+enum answer process_is_descendant(pid_t pid)
 {
     const int most_retries = 16;
     pid_t ancestor = pid;
     char state;
 
-    for (int retries = 0; ancestor > 0 && retries < most_retries;) {
-        if (!read_status(ancestor, &state, &ancestor)) {
-            /* An ancestor has just ended, so the chain has changed. */
+    for (int retries = 0; ancestor > 0;) {
+        if (!read_status(ancestor, ancestor, &state, &ancestor)) {
+            if (++retries == most_retries)
+                return is_shortage(errno) ? ANSWER_UNKNOWN : ANSWER_NO;
+            /* Most likely an ancestor has just ended, so the chain has changed. */
             ancestor = pid;
-            retries++;
         } else if (ancestor == getpid()) {
-            return true;
+            return ANSWER_YES;
         }
     }
-    return false;
+    return ANSWER_NO;
 }
 
 bool process_is_zombie(pid_t pid)
 {
-    pid_t parent;
-    char state;
-
-    return read_status(pid, &state, &parent) && state == 'Z';
+    return has_state(pid, pid, 'Z');
 }
 
 bool process_is_runnable(pid_t pid)
 {
-    pid_t parent;
-    char state;
-
-    return read_status(pid, &state, &parent) && state == 'R';
+    return has_state(pid, pid, 'R');
 }
 
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
 {
-    AUTO_FREE char *entry = format_text("task/%d/comm", tid);
-    FILE *file = open_about(pid, entry);
     char line[64];
 
-    if (!file)
-        return;
-    if (fgets(line, sizeof line, file))
+    if (read_about(pid, tid, "comm", line, sizeof line) && *line)
         snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
-    fclose(file);
 }
 
-void process_list_children(pids_t *children)
+/* Of the numbers that name a folder's entries. */
+static enum answer any_entry(const char *path, number_test_t *test, void *context)
 {
-    FILE *file = fopen("/proc/thread-self/children", "re");
-    pid_t child;
+    _Alignas(struct dirent64) char entries[1024];
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool passes = false;
 
-    if (!file)
-        return;
-    while (fscanf(file, "%d", &child) == 1)
-        array_add(children, child);
-    fclose(file);
+    if (folder < 0)
+        return answer_of_failure();
+    for (ssize_t size; !passes && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < size && !passes;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+
+            passes = isdigit(*entry->d_name) && test(context, strtol(entry->d_name, NULL, 10));
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+    return passes ? ANSWER_YES : ANSWER_NO;
+}
+
+/* Of the numbers in a file, each of which a space follows. */
+static enum answer any_listed(const char *path, number_test_t *test, void *context)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC), number = 0;
+    bool passes = false;
+    char text[512];
+
+    if (file < 0)
+        return answer_of_failure();
+    for (ssize_t size; !passes && (size = read(file, text, sizeof text)) > 0;) {
+        for (ssize_t i = 0; i < size && !passes; i++) {
+            passes = text[i] == ' ' && test(context, number);
+            number = isdigit(text[i]) ? 10 * number + text[i] - '0' : 0;
+        }
+    }
+    close(file);
+    return passes ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer any_thread(pid_t pid, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return any_entry(path, test, context);
+}
+
+enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    return any_entry(path, test, context);
+}
+
+enum answer process_any_own_child(number_test_t *test, void *context)
+{
+    return any_listed("/proc/thread-self/children", test, context);
+}
+
+struct descent {
+    pid_t parent;
+    number_test_t *test;
+    void *context;
+    enum answer answer;
+};
+
+static bool visit_child(void *argument, pid_t child)
+{
+    struct descent *descent = argument;
+
+    descent->answer = descent->test(descent->context, child)
+                          ? ANSWER_YES
+                          : process_any_descendant(child, descent->test, descent->context);
+    return descent->answer != ANSWER_NO;
+}
+
+static bool visit_children(void *argument, pid_t tid)
+{
+    struct descent *descent = argument;
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", descent->parent, tid);
+    if (any_listed(path, visit_child, descent) == ANSWER_UNKNOWN)
+        descent->answer = ANSWER_UNKNOWN;
+    return descent->answer != ANSWER_NO;
+}
+
+enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context)
+{
+    struct descent descent = {pid, test, context, ANSWER_NO};
+
+    return any_thread(pid, visit_children, &descent) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                       : descent.answer;
+}
+
+struct writing {
+    pid_t pid;
+    pid_t tid;
+    const struct stat *file;
+    enum answer answer;
+};
+
+/* The link's own mode says how the descriptor was opened. */
+static bool writes_to_file(void *argument, int descriptor)
+{
+    struct writing *writing = argument;
+    char link[LONGEST_PATH];
+    struct stat status;
+
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", writing->tid, descriptor);
+    if (stat(link, &status))
+        writing->answer = answer_of_failure();
+    else if (is_same_inode(&status, writing->file) && lstat(link, &status) == 0 &&
+             status.st_mode & S_IWUSR)
+        writing->answer = ANSWER_YES;
+    return writing->answer != ANSWER_NO;
+}
+
+/* A main thread that has ended has no descriptors, though the other threads do. */
+static bool ask_if_alive(void *argument, pid_t tid)
+{
+    struct writing *writing = argument;
+
+    if (has_state(writing->pid, tid, 'Z'))
+        return false;
+    writing->tid = tid;
+    if (process_any_descriptor(tid, writes_to_file, writing) == ANSWER_UNKNOWN)
+        writing->answer = ANSWER_UNKNOWN;
+    return true;
+}
+
+enum answer process_can_write_to(pid_t pid, const struct stat *file)
+{
+    struct writing writing = {pid, 0, file, ANSWER_NO};
+
+    return any_thread(pid, ask_if_alive, &writing) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                     : writing.answer;
 }
 
 char *without_deletion_mark(const char *path)
@@ -93,6 +240,13 @@ char *without_deletion_mark(const char *path)
     if (length > strlen(mark) && same_text(path + length - strlen(mark), mark))
         length -= strlen(mark);
     return copy_prefix(path, length);
+}
+
+static FILE *open_mappings(pid_t pid)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/maps", pid);
+
+    return fopen(path, "re");
 }
 
 static bool read_mapping(FILE *file, struct mapping *mapping)
@@ -119,7 +273,7 @@ static bool read_mapping(FILE *file, struct mapping *mapping)
 
 void process_list_mappings(pid_t pid, mappings_t *mappings)
 {
-    FILE *file = open_about(pid, "maps");
+    FILE *file = open_mappings(pid);
 
     if (!file)
         return;
@@ -131,7 +285,7 @@ void process_list_mappings(pid_t pid, mappings_t *mappings)
 /* The list is by address, and a new library is usually the lowest, so little of it is read. */
 bool process_find_mapping(pid_t pid, uint64_t start, struct mapping *mapping)
 {
-    FILE *file = open_about(pid, "maps");
+    FILE *file = open_mappings(pid);
     struct mapping next;
     bool is_found = false;
 

@@ -1,9 +1,10 @@
-/* What /proc says about other processes. */
+/* What /proc says about processes. Only the lists of mappings need memory to be allocated. */
 #ifndef FTR_CMD_RECORD_PROCESS_H
 #define FTR_CMD_RECORD_PROCESS_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "utils/base/array.h"
@@ -11,13 +12,24 @@
 
 typedef ARRAY(pid_t) pids_t;
 
+/* With ANSWER_UNKNOWN, errno says why. A process that is gone gives ANSWER_NO. */
+enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
+
 /* The recorder adopts orphans, so its whole tree stays below it. */
-bool process_is_descendant(pid_t pid);
+enum answer process_is_descendant(pid_t pid);
 bool process_is_zombie(pid_t pid);
 bool process_is_runnable(pid_t pid);
 /* Leaves `name` as it is if the thread is gone. */
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
-void process_list_children(pids_t *children);
+/* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */
+enum answer process_can_write_to(pid_t pid, const struct stat *file);
+
+/* Each of these calls a test with one number after another, until the test passes. */
+typedef bool number_test_t(void *context, int number);
+enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context);
+enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context);
+/* Of the recorder's main thread. */
+enum answer process_any_own_child(number_test_t *test, void *context);
 
 /* A range of memory that maps a file. */
 struct mapping {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -32,7 +34,44 @@ struct recording {
     struct run_start start;
     uint64_t stopped_ns; /* if before the program's end */
     struct run_result result;
+    pid_t recorder;
+    pid_t pid;     /* the program's, once it has one */
+    sem_t drained; /* the draining has ended, or will never go on */
+    uint32_t lacks_memory;
 };
+
+/* Whatever `ulimit -s` says: a huge one leaves room for no thread, and a small one overflows. */
+enum { THREAD_STACK_SIZE = 8 << 20 };
+
+/*
+ * Memory has run out on some thread, which may hold any lock, so nothing more can be written. The
+ * main thread still passes signals on and waits for the program, as whoever started ftr expects.
+ */
+static void give_up_for_memory(void *argument)
+{
+    struct recording *recording = argument;
+    bool has_started = recording->pid > 0;
+
+    if (!shared_swap(&recording->lacks_memory, true))
+        fputs(has_started ? "ftr: out of memory, so the trace may be incomplete; the program is "
+                            "not affected\n"
+                          : "ftr: out of memory\n",
+              stderr);
+    if (getpid() == recording->recorder)
+        destination_discard(recording->destination);
+    if (has_started && !recording->supervisor.watch.done)
+        drain_release(recording->drain);
+    if (gettid() != getpid()) {
+        sem_post(&recording->drained);
+        for (;;)
+            pause();
+    }
+    if (has_started) {
+        session_stop_serving(&recording->session);
+        supervise(&recording->supervisor, &recording->session, recording->pid);
+    }
+    _exit(EXIT_FTR_FAILED);
+}
 
 static void start_trace(struct recording *recording)
 {
@@ -77,14 +116,13 @@ static char *place_of(const struct recording *recording)
 }
 
 /* If the program outlasts the recording, the trace must be whole without waiting for it. */
-static void *run_drainer(void *argument)
+static void drain_to_end(struct recording *recording)
 {
-    struct recording *recording = argument;
     struct trace_writer *writer = &recording->writer;
     const char *reason = drain_run(recording->drain);
 
     if (!reason)
-        return NULL;
+        return;
     recording->stopped_ns = recording->drain->context.timebase.to.ns;
     trace_writer_close_run(writer,
                            &(struct fact_entry){"stopped", "", reason, recording->stopped_ns},
@@ -93,6 +131,14 @@ static void *run_drainer(void *argument)
     if (!recording->options->quiet && !writer->failure)
         say("the recording has stopped, as %s; the trace is ready, and the program goes on",
             reason);
+}
+
+static void *run_drainer(void *argument)
+{
+    struct recording *recording = argument;
+
+    drain_to_end(recording);
+    sem_post(&recording->drained);
     return NULL;
 }
 
@@ -116,34 +162,68 @@ static bool watch_kernel(struct recording *recording, struct error *error)
     return true;
 }
 
-/* The program is waiting for the pool before its first instruction, so a failure can stop it. */
-static int follow(struct recording *recording, pid_t program, struct run_end *end,
-                  struct error *error)
+static int start_drainer(struct recording *recording, pthread_t *drainer)
 {
+    pthread_attr_t attributes;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    return pthread_create(drainer, NULL, run_drainer, recording);
+}
+
+/* The program has started, and may not be waiting for the pool, so a failure must let it run. */
+static int run_untraced(struct recording *recording, const struct error *error)
+{
+    session_stop_serving(&recording->session);
+    say("%s; the program runs untraced", error->text);
+    supervise(&recording->supervisor, &recording->session, recording->pid);
+    return EXIT_FTR_FAILED;
+}
+
+static int follow(struct recording *recording, struct run_end *end)
+{
+    struct error error;
     pthread_t drainer;
     int failure, status;
 
     survive_shrinking_files();
-    witness_init(&recording->supervisor.witness);
-    failure = pthread_create(&drainer, NULL, run_drainer, recording);
-    if (failure || !destination_commit_for(recording->destination, program, error)) {
-        if (failure)
-            error_set(error, "cannot start a thread: %s", strerror(failure));
-        kill(program, SIGKILL);
-        waitpid(program, NULL, 0);
-    } else {
-        status = supervise(&recording->supervisor, &recording->session, program);
-        *end =
-            (struct run_end){clock_ns(CLOCK_MONOTONIC), WIFEXITED(status) ? RUN_EXITED : RUN_KILLED,
-                             WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
+    failure = start_drainer(recording, &drainer);
+    if (failure) {
+        error_set(&error, "cannot start a thread: %s", strerror(failure));
+        return run_untraced(recording, &error);
     }
-    if (!failure) {
-        drain_stop(recording->drain);
-        pthread_join(drainer, NULL);
-    }
+    status = supervise(&recording->supervisor, &recording->session, recording->pid);
+    *end = (struct run_end){clock_ns(CLOCK_MONOTONIC), WIFEXITED(status) ? RUN_EXITED : RUN_KILLED,
+                            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
+    drain_stop(recording->drain);
+    while (sem_wait(&recording->drained))
+        continue;
+    if (shared_load(&recording->lacks_memory))
+        _exit(EXIT_FTR_FAILED);
+    pthread_join(drainer, NULL);
     if (recording->stopped_ns)
         end->end_ns = MIN(end->end_ns, recording->stopped_ns);
-    return end->outcome == RUN_UNKNOWN ? EXIT_FTR_FAILED : 0;
+    report_untraced_processes(&recording->session, &recording->supervisor, &recording->writer);
+    return 0;
+}
+
+/* Only once the program has started, so that one which cannot start adds nothing to a trace. */
+static int launch_and_commit(struct recording *recording)
+{
+    struct error error;
+    int status = launch_program(&recording->launch, &recording->pid, &error);
+
+    if (status) {
+        recording->pid = 0;
+        say("%s", error.text);
+        return status;
+    }
+    witness_forget(&recording->supervisor.witness);
+    return destination_commit_for(recording->destination, recording->pid, &error)
+               ? 0
+               : run_untraced(recording, &error);
 }
 
 static int record_in_session(struct recording *recording)
@@ -152,7 +232,6 @@ static int record_in_session(struct recording *recording)
     AUTO_FREE char *place = NULL;
     struct run_end end = {0};
     struct error error;
-    pid_t program;
     int status;
 
     recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
@@ -167,27 +246,25 @@ static int record_in_session(struct recording *recording)
         values_create(&recording->options->values, &recording->drain->context.probes);
     recording->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     recording->start.date_ns = clock_ns(CLOCK_REALTIME);
-    status = launch_program(&recording->launch, &program, &error);
-    /* Only now, so that a program that cannot start adds nothing to a trace. */
+    status = launch_and_commit(recording);
     if (status == 0) {
         start_trace(recording);
         counters_write_facts(&recording->options->counters, writer);
-        kernel_recorder_start(recording->drain->kernel, writer, program, recording->start.start_ns);
-        status = follow(recording, program, &end, &error);
+        kernel_recorder_start(recording->drain->kernel, writer, recording->pid,
+                              recording->start.start_ns);
+        status = follow(recording, &end);
         values_summarise(recording->drain->context.plans.values);
         report_unread_binaries(&recording->drain->context.probes.binaries, writer);
         trace_writer_deinit(writer, status ? NULL : &end);
         place = place_of(recording);
     }
-    if (status) {
-        say("%s", error.text);
-    } else if (writer->failure) {
+    if (status == 0 && writer->failure) {
         say("cannot write %s: %s; it holds the first %s of the trace, and the program ran on "
             "untraced",
             place ? place : "the temporary trace", strerror(writer->failure),
             size_text(writer->size).text);
         status = EXIT_FTR_FAILED;
-    } else {
+    } else if (status == 0) {
         counters_warn(recording->session.pool);
         summarise(&(struct run_summary){
             recording->options, &recording->traits, recording->drain, &recording->sieve, place,
@@ -231,41 +308,59 @@ static void mention_namesake(const char *name, const char *program)
         say("running %s; for the instrumented one in this folder, say %s", program, namesake);
 }
 
-struct run_result record_run(struct record_options *options, struct destination *destination)
+static void supervise_and_record(struct recording *recording)
 {
-    AUTO_FREE char *program = find_program(options->command[0]);
-    struct recording recording = {.options = options,
-                                  .destination = destination,
-                                  .program = program,
-                                  .result.status = EXIT_FTR_FAILED};
-    struct rlimit *file_limit = &recording.launch.file_limit;
+    struct supervisor *supervisor = &recording->supervisor;
+    const struct record_options *options = recording->options;
     struct error error;
 
+    if (!supervisor_init(supervisor, &recording->launch, &error)) {
+        say("%s", error.text);
+        return;
+    }
+    supervisor->quiet = options->quiet;
+    supervisor->signal_actions = options->signal_actions;
+    if ((options->has_later_runs ||
+         inherited_init(&supervisor->inherited, options->keeps_output, options->quiet, &error)) &&
+        session_init(&recording->session, settings_for(options), &error)) {
+        recording->result.status = record_in_session(recording);
+        session_deinit(&recording->session);
+    } else {
+        say("%s", error.text);
+    }
+    recording->result.calls = recording->writer.calls;
+    recording->result.interrupted = supervisor->watch.asked_to_stop;
+    recording->result.lacks_output =
+        recording->result.calls && !inherited_restore_output(&supervisor->inherited);
+    supervisor_deinit(supervisor, &recording->launch);
+}
+
+struct run_result record_run(struct record_options *options, struct destination *destination)
+{
+    struct recording recording = {.options = options,
+                                  .destination = destination,
+                                  .recorder = getpid(),
+                                  .result.status = EXIT_FTR_FAILED};
+    struct memory_handler usual =
+        set_memory_handler((struct memory_handler){give_up_for_memory, &recording});
+    AUTO_FREE char *program = find_program(options->command[0]);
+    struct rlimit *file_limit = &recording.launch.file_limit;
+
+    recording.program = program;
+    recording.launch =
+        (struct launch){.command = options->command, .session = recording.session.name};
+    /* Each kernel event takes a descriptor for each CPU. */
+    getrlimit(RLIMIT_NOFILE, file_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
     if (program)
         recording.traits = program_inspect(program);
     if (program && !recording.traits.has_hooks && !options->quiet)
         mention_namesake(options->command[0], program);
-    recording.launch = (struct launch){.command = options->command,
-                                       .session = recording.session.name,
-                                       .needs_asan = recording.traits.needs_asan};
-    if (!supervisor_init(&recording.supervisor, &recording.launch, &error)) {
-        say("%s", error.text);
-        return recording.result;
-    }
-    recording.supervisor.quiet = options->quiet;
-    recording.supervisor.signal_actions = options->signal_actions;
-    /* Each kernel event takes a descriptor for each CPU. */
-    getrlimit(RLIMIT_NOFILE, file_limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
-    if (session_init(&recording.session, settings_for(options), &error)) {
-        recording.result.status = record_in_session(&recording);
-        session_deinit(&recording.session);
-    } else {
-        say("%s", error.text);
-    }
-    supervisor_deinit(&recording.supervisor, &recording.launch);
+    recording.launch.needs_asan = recording.traits.needs_asan;
+    sem_init(&recording.drained, 0, 0);
+    supervise_and_record(&recording);
+    sem_destroy(&recording.drained);
     setrlimit(RLIMIT_NOFILE, file_limit);
-    recording.result.calls = recording.writer.calls;
-    recording.result.interrupted = recording.supervisor.interrupted;
+    set_memory_handler(usual);
     return recording.result;
 }

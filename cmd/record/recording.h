@@ -41,6 +41,8 @@ struct record_options {
     bool no_switches;
     enum clock_choice clock;
     bool quiet;
+    bool has_later_runs; /* which need the descriptors that ftr was started with */
+    bool keeps_output;   /* standard output is needed afterwards */
 };
 
 struct run_result {
@@ -48,6 +50,7 @@ struct run_result {
     uint64_t calls;
     bool interrupted;
     bool switches_refused;
+    bool lacks_output; /* despite `keeps_output` */
 };
 
 /* Prints its own errors. */

@@ -103,7 +103,7 @@ bool session_init(struct session *session, struct pool_settings settings, struct
     settings.magic = POOL_MAGIC;
     settings.pid_namespace = pid_namespace.st_ino;
     settings.recorder_pid = getpid();
-    *session = (struct session){.settings = settings, .listener = -1};
+    *session = (struct session){.settings = settings, .listener = -1, .connection = -1};
     session->pool = create_memory(session);
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",
@@ -121,8 +121,7 @@ void session_deinit(struct session *session)
     shared_store(&session->pool->recorder_alive, 0);
     syscall(SYS_set_robust_list, NULL, sizeof session->robust_head);
     munmap(session->pool, pool_size(&session->settings));
-    if (session->listener >= 0)
-        close(session->listener);
+    session_stop_serving(session);
     if (session->memory >= 0)
         close(session->memory);
 }
@@ -138,7 +137,7 @@ static void lend_segment(const struct session *session, uid_t user)
     }
 }
 
-static void send_pool(struct session *session, int connection, const struct ucred *peer)
+static bool send_pool(struct session *session, int connection, const struct ucred *peer)
 {
     union {
         struct cmsghdr header;
@@ -159,21 +158,62 @@ static void send_pool(struct session *session, int connection, const struct ucre
         message.msg_control = &control;
         message.msg_controllen = sizeof control;
     }
-    sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0 || errno == EPIPE;
+}
+
+static void hang_up(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+void session_stop_serving(struct session *session)
+{
+    hang_up(&session->listener);
+    hang_up(&session->connection);
+}
+
+/* A process waits for as long as its connection is neither accepted nor refused. */
+static void bear_shortage(struct session *session)
+{
+    const unsigned most_failures = 20, pause_us = 10000;
+
+    if (++session->failures < most_failures) {
+        usleep(pause_us);
+        return;
+    }
+    session->shortage = errno;
+    session_stop_serving(session);
+}
+
+static void answer(struct session *session)
+{
+    struct ucred peer = {0};
+    enum answer is_ours;
+
+    getsockopt(session->connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    is_ours = process_is_descendant(peer.pid);
+    if (is_ours == ANSWER_UNKNOWN ||
+        (is_ours == ANSWER_YES && !send_pool(session, session->connection, &peer))) {
+        session->shortage = errno;
+        session->unserved++;
+    }
 }
 
 void session_serve(struct session *session)
 {
     /* Bounded, so that a flood of connections cannot keep signals waiting. */
     for (int served = 0; served < 64; served++) {
-        int connection = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
-        struct ucred peer;
-
-        if (connection < 0)
+        session->connection = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
+        if (session->connection < 0) {
+            /* The kernel looks for a descriptor first, so only a first failure means a process. */
+            if (!served && is_shortage(errno))
+                bear_shortage(session);
             return;
-        if (!getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) &&
-            process_is_descendant(peer.pid))
-            send_pool(session, connection, &peer);
-        close(connection);
+        }
+        session->failures = 0;
+        answer(session);
+        hang_up(&session->connection);
     }
 }

@@ -15,7 +15,11 @@ struct session {
     struct pool_settings settings; /* out of the program's reach */
     int memory;                    /* a memfd, or -1 */
     int segment;                   /* else a System V segment */
-    int listener;
+    int listener;                  /* -1 once it has been given up */
+    int connection;                /* the one that is being answered, or -1 */
+    unsigned failures;             /* to accept, in a row */
+    uint64_t unserved;             /* processes that did not get the pool, for lack of a resource */
+    int shortage;                  /* the error number of that, or of giving up */
     char name[40];
     /* The kernel walks this when the recorder dies, and marks the pool's recorder_alive. */
     struct robust_list_head robust_head;
@@ -27,6 +31,8 @@ bool session_init(struct session *session, struct pool_settings settings, struct
 void session_deinit(struct session *session);
 /* Answers the connections that are waiting. */
 void session_serve(struct session *session);
+/* Processes that start from now on run untraced, and do not wait. */
+void session_stop_serving(struct session *session);
 
 /* Sleeps while the word holds `value`, for at most `timeout_ns`. */
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);

@@ -64,3 +64,22 @@ void report_unread_binaries(struct binaries *binaries, struct trace_writer *writ
                                         "the later ones are not told apart",
                                         count_text(MAX_BINARIES - 1).text));
 }
+
+void report_untraced_processes(const struct session *session, const struct supervisor *supervisor,
+                               struct trace_writer *writer)
+{
+    if (session->listener < 0)
+        report_loss(writer, format_text("the recorder could take on no more processes (%s), so the "
+                                        "later ones ran untraced",
+                                        strerror(session->shortage)));
+    if (session->unserved)
+        report_loss(writer,
+                    format_text("the recorder could not take on %s process%s (%s), which "
+                                "ran untraced",
+                                count_text(session->unserved).text,
+                                session->unserved == 1 ? "" : "es", strerror(session->shortage)));
+    if (supervisor->shortage)
+        report_loss(writer, format_text("the recorder could not tell whether the program had left "
+                                        "processes behind (%s), and did not wait for them",
+                                        strerror(supervisor->shortage)));
+}

@@ -3,9 +3,12 @@
 #define FTR_CMD_RECORD_SHORTAGES_H
 
 #include "cmd/record/binaries.h"
+#include "cmd/record/supervise.h"
 #include "utils/trace/writer.h"
 
 /* Also names the binaries whose files were not found, which is no loss of calls. */
 void report_unread_binaries(struct binaries *binaries, struct trace_writer *writer);
+void report_untraced_processes(const struct session *session, const struct supervisor *supervisor,
+                               struct trace_writer *writer);
 
 #endif

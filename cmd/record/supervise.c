@@ -13,20 +13,11 @@
 
 /* How long descendants get, after the program's end, before the user hears of them. */
 #define GRACE_NS NS_PER_S
+enum { POLL_INSTEAD_US = 10000 };
 
 /* With the real-time ones: all that would kill the recorder, but for its own faults and limits. */
 static const int passed_on[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGABRT, SIGTERM, SIGUSR1,  SIGUSR2,
                                 SIGALRM, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR,  SIGSTKFLT};
-
-struct watch {
-    struct pool *pool;
-    pid_t program;
-    int status;
-    uint64_t ended_ns; /* 0 while the program runs */
-    bool asked_to_stop;
-    bool told_user;
-    bool done;
-};
 
 bool supervisor_can_act_on(int signal)
 {
@@ -34,6 +25,12 @@ bool supervisor_can_act_on(int signal)
         if (signal == passed_on[i])
             return signal != SIGIO && signal != SIGABRT;
     return signal >= SIGRTMIN && signal <= SIGRTMAX;
+}
+
+static bool add_stranger(void *strangers, pid_t child)
+{
+    array_add((pids_t *)strangers, child);
+    return false;
 }
 
 bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error)
@@ -58,20 +55,18 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     sigaddset(&blocked, SIGPIPE);
     sigprocmask(SIG_BLOCK, &blocked, &launch->signal_mask);
     launch->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-    process_list_children(&supervisor->strangers);
-    return true;
+    if (process_any_own_child(add_stranger, &supervisor->strangers) == ANSWER_UNKNOWN)
+        return fail(error, "cannot watch the program: %m");
+    return witness_init(&supervisor->witness, error);
 }
 
 void supervisor_deinit(struct supervisor *supervisor, const struct launch *launch)
 {
-    sigset_t all;
-
+    inherited_deinit(&supervisor->inherited);
     witness_deinit(&supervisor->witness);
     close(supervisor->signals);
     array_free(&supervisor->strangers);
-    sigfillset(&all);
-    while (sigtimedwait(&all, NULL, &(struct timespec){0, 0}) > 0)
-        continue;
+    discard_pending_signals();
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
     if (launch->ignores_children)
         signal(SIGCHLD, SIG_IGN);
@@ -85,21 +80,31 @@ static bool is_stranger(const struct supervisor *supervisor, pid_t pid)
     return pid == supervisor->witness.pid;
 }
 
-/* One of the program's descendants that is still there, or 0. */
-static pid_t find_straggler(const struct supervisor *supervisor)
-{
-    pids_t children = {0};
-    pid_t found = 0;
+/* One of the program's descendants that is still there. */
+struct straggler {
+    const struct supervisor *supervisor;
+    pid_t pid;
+};
 
-    process_list_children(&children);
-    array_for_each(child, &children)
-        if (!is_stranger(supervisor, *child))
-            found = *child;
-    array_free(&children);
-    return found;
+static bool is_straggler(void *argument, pid_t child)
+{
+    struct straggler *straggler = argument;
+
+    straggler->pid = child;
+    return !is_stranger(straggler->supervisor, child);
 }
 
-static void reap(const struct supervisor *supervisor, struct watch *watch)
+static bool has_only_strangers(struct supervisor *supervisor)
+{
+    enum answer has_more = process_any_own_child(is_straggler, &(struct straggler){supervisor, 0});
+
+    /* Waiting is no way out, as a stranger may be waiting for the recorder. */
+    if (has_more == ANSWER_UNKNOWN)
+        supervisor->shortage = errno;
+    return has_more != ANSWER_YES;
+}
+
+static void reap(struct supervisor *supervisor, struct watch *watch)
 {
     int status;
     pid_t pid;
@@ -110,7 +115,8 @@ static void reap(const struct supervisor *supervisor, struct watch *watch)
             watch->ended_ns = clock_ns(CLOCK_MONOTONIC);
         }
     }
-    if (pid < 0 || (watch->ended_ns && supervisor->strangers.count && !find_straggler(supervisor)))
+    if (pid < 0 ||
+        (watch->ended_ns && supervisor->strangers.count && has_only_strangers(supervisor)))
         watch->done = true;
 }
 
@@ -151,7 +157,7 @@ static void act_on_signal(const struct supervisor *supervisor, struct watch *wat
     ring_doorbell(watch->pool);
 }
 
-static void read_signals(const struct supervisor *supervisor, struct watch *watch)
+static void read_signals(struct supervisor *supervisor, struct watch *watch)
 {
     struct signalfd_siginfo received;
 
@@ -170,6 +176,7 @@ static void read_signals(const struct supervisor *supervisor, struct watch *watc
 /* Returns how long to wait for the next event, as poll takes it. */
 static int mind_stragglers(const struct supervisor *supervisor, struct watch *watch)
 {
+    struct straggler straggler = {supervisor, 0};
     uint64_t waited_ns;
 
     if (!watch->ended_ns || watch->told_user)
@@ -182,26 +189,36 @@ static int mind_stragglers(const struct supervisor *supervisor, struct watch *wa
         return 0;
     }
     watch->told_user = true;
-    if (!supervisor->quiet)
+    if (!supervisor->quiet && process_any_own_child(is_straggler, &straggler) == ANSWER_YES)
         say("the program has ended; waiting for process %d, which it started (Ctrl-C stops "
             "waiting and keeps the trace)",
-            find_straggler(supervisor));
+            straggler.pid);
     return -1;
 }
 
 int supervise(struct supervisor *supervisor, struct session *session, pid_t program)
 {
-    struct pollfd events[] = {{session->listener, POLLIN, 0}, {supervisor->signals, POLLIN, 0}};
-    struct watch watch = {.pool = session->pool, .program = program};
+    struct watch *watch = &supervisor->watch;
 
-    while (!watch.done) {
-        if (poll(events, COUNT_OF(events), mind_stragglers(supervisor, &watch)) <= 0)
-            continue;
+    watch->pool = session->pool;
+    watch->program = program;
+    inherited_release(&supervisor->inherited);
+    while (!watch->done) {
+        struct pollfd events[] = {{session->listener, POLLIN, 0}, {supervisor->signals, POLLIN, 0}};
+        unsigned timeout_ms = mind_stragglers(supervisor, watch);
+
+        if (inherited_check(&supervisor->inherited, watch->ended_ns))
+            timeout_ms = MIN(timeout_ms, INHERITED_CHECK_MS);
+        /* It fails if the limit on descriptors has been lowered to less than their number. */
+        if (poll(events, COUNT_OF(events), (int)timeout_ms) < 0 && errno != EINTR) {
+            usleep(POLL_INSTEAD_US);
+            events[0].revents = events[1].revents = POLLIN;
+        }
         if (events[0].revents)
             session_serve(session);
         if (events[1].revents)
-            read_signals(supervisor, &watch);
+            read_signals(supervisor, watch);
     }
-    supervisor->interrupted = watch.asked_to_stop;
-    return watch.status;
+    inherited_restore_errors(&supervisor->inherited);
+    return watch->status;
 }

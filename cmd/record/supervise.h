@@ -2,10 +2,21 @@
 #ifndef FTR_CMD_RECORD_SUPERVISE_H
 #define FTR_CMD_RECORD_SUPERVISE_H
 
+#include "cmd/record/inherited.h"
 #include "cmd/record/launch.h"
 #include "cmd/record/process.h"
 #include "cmd/record/session.h"
 #include "cmd/record/witness.h"
+
+struct watch {
+    struct pool *pool;
+    pid_t program;
+    int status;
+    uint64_t ended_ns;  /* 0 while the program runs */
+    bool asked_to_stop; /* by a signal */
+    bool told_user;
+    bool done;
+};
 
 struct supervisor {
     int signals;
@@ -13,7 +24,9 @@ struct supervisor {
     struct witness witness;
     const uint8_t *signal_actions; /* enum action, by signal */
     bool quiet;
-    bool interrupted; /* by a signal that asks to stop */
+    struct inherited inherited; /* the caller may fill it in */
+    struct watch watch;
+    int shortage; /* the error number, if it stopped without knowing that all had ended */
 };
 
 /* Whether --signal may take this one: it must have no use of its own to the recorder or the kernel.
@@ -23,7 +36,10 @@ bool supervisor_can_act_on(int signal);
 bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error);
 void supervisor_deinit(struct supervisor *supervisor, const struct launch *launch);
 
-/* Waits for the program and its descendants. Returns the program's wait status. */
+/*
+ * Waits for the program and its descendants. Returns the program's wait status. If memory runs out
+ * within it, it can be called again, and then needs none.
+ */
 int supervise(struct supervisor *supervisor, struct session *session, pid_t program);
 
 #endif

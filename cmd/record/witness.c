@@ -12,7 +12,7 @@
 
 /* timeout(1) signals its child first and the group next. */
 #define PATIENCE_NS (100 * NS_PER_MS)
-enum { MOST_ROUNDS = 10 };
+enum { MOST_ROUNDS = 10, FORGET = 0 };
 
 static bool take_signal(int signal, uint64_t timeout_ns)
 {
@@ -23,6 +23,23 @@ static bool take_signal(int signal, uint64_t timeout_ns)
     return sigtimedwait(&wanted, NULL, &(struct timespec){0, timeout_ns}) == signal;
 }
 
+void discard_pending_signals(void)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0, 0}) > 0)
+        continue;
+}
+
+static bool answer(int question)
+{
+    if (question != FORGET)
+        return take_signal(question, PATIENCE_NS);
+    discard_pending_signals();
+    return true;
+}
+
 static _Noreturn void testify(int socket)
 {
     unsigned char signal;
@@ -31,28 +48,29 @@ static _Noreturn void testify(int socket)
     prctl(PR_SET_NAME, "signal-witness");
     dup2(socket, 0);
     close_range(1, ~0U, 0);
-    while (read(0, &signal, 1) == 1 && write(0, &(bool){take_signal(signal, PATIENCE_NS)}, 1) == 1)
+    while (read(0, &signal, 1) == 1 && write(0, &(bool){answer(signal)}, 1) == 1)
         continue;
     _exit(0);
 }
 
-void witness_init(struct witness *witness)
+bool witness_init(struct witness *witness, struct error *error)
 {
     int sockets[2];
 
     *witness = (struct witness){0};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
-        return;
+        return fail(error, "cannot open a socket: %m");
     /* A child with no exit signal is left out when the recorder waits for its children. */
     witness->pid = syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
     if (witness->pid == 0)
         testify(sockets[1]);
     close(sockets[1]);
     witness->socket = sockets[0];
-    if (witness->pid < 0) {
-        close(witness->socket);
-        witness->pid = 0;
-    }
+    if (witness->pid > 0)
+        return true;
+    close(witness->socket);
+    witness->pid = 0;
+    return fail(error, "cannot start a process: %m");
 }
 
 void witness_deinit(struct witness *witness)
@@ -70,6 +88,11 @@ static bool ask(const struct witness *witness, int signal)
 
     return witness->pid && send(witness->socket, &(unsigned char){signal}, 1, MSG_NOSIGNAL) == 1 &&
            read(witness->socket, &got, 1) == 1 && got;
+}
+
+void witness_forget(const struct witness *witness)
+{
+    ask(witness, FORGET);
 }
 
 bool witness_also_got(const struct witness *witness, int signal, pid_t sender)

@@ -6,17 +6,22 @@
 #ifndef FTR_CMD_RECORD_WITNESS_H
 #define FTR_CMD_RECORD_WITNESS_H
 
-#include <stdbool.h>
 #include <sys/types.h>
 
+#include "utils/base/error.h"
+
 struct witness {
-    pid_t pid; /* 0 if it could not be started */
+    pid_t pid; /* 0 until it has been started */
     int socket;
 };
 
 /* Call it with the signals blocked, before there is a second thread. */
-void witness_init(struct witness *witness);
+bool witness_init(struct witness *witness, struct error *error);
+/* Once the program has started: it cannot have got the signals from before. */
+void witness_forget(const struct witness *witness);
 void witness_deinit(struct witness *witness);
 bool witness_also_got(const struct witness *witness, int signal, pid_t sender);
+
+void discard_pending_signals(void);
 
 #endif

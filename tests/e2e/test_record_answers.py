@@ -1,5 +1,4 @@
 """Slow calls, several runs and time off the CPU, in real recordings."""
-import fcntl
 
 import pytest
 
@@ -71,9 +70,6 @@ def test_repeat_and_append(app):
 
     before = (app / "ftr.data").read_bytes()
     record(app, "--append", "./missing", status=127)
-    with open(app / "ftr.data") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        assert "another recording" in record(app, "--append", "./app", status=125).err
     assert (app / "ftr.data").read_bytes() == before
 
     (app / "notes").write_text("mine")

@@ -4,13 +4,23 @@
 #include <stdio.h>
 #include <string.h>
 
+static struct memory_handler current_handler;
+
+struct memory_handler set_memory_handler(struct memory_handler handler)
+{
+    struct memory_handler before = current_handler;
+
+    current_handler = handler;
+    return before;
+}
+
 void *allocated(void *memory)
 {
-    if (!memory) {
-        fputs("ftr: out of memory\n", stderr);
-        abort();
-    }
-    return memory;
+    if (memory)
+        return memory;
+    if (current_handler.run)
+        current_handler.run(current_handler.context);
+    abort();
 }
 
 void *allocate(size_t count, size_t size)

@@ -1,4 +1,5 @@
-/* Allocation that aborts when memory runs out. Callers check the sizes that come from input. */
+/* Allocation that does not return when memory runs out. Callers check the sizes that come from
+ * input. */
 #ifndef FTR_UTILS_BASE_MEMORY_H
 #define FTR_UTILS_BASE_MEMORY_H
 
@@ -6,6 +7,14 @@
 #include <stdlib.h>
 
 #define NEVER_NULL __attribute__((returns_nonnull))
+
+/* What to do then, on the thread that asked. It must neither allocate nor return. */
+struct memory_handler {
+    void (*run)(void *context);
+    void *context;
+};
+/* Returns the one before. Without any, the process aborts. */
+struct memory_handler set_memory_handler(struct memory_handler handler);
 
 NEVER_NULL void *allocated(void *memory);
 /* Zeroed. */

@@ -1,0 +1,192 @@
+#include "cmd/record/inherited.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cmd/message.h"
+#include "cmd/record/process.h"
+#include "utils/base/units.h"
+#include "utils/symbol/mapped_file.h"
+
+/* A process that is running may be on its way out, on a busy machine, so it gets more checks. */
+enum { PATIENCE = 12, COST_IF_RUNNING = 1, COST_IF_ASLEEP = 4 };
+
+static bool is_inherited(int descriptor)
+{
+    return fcntl(descriptor, F_GETFD) == 0;
+}
+
+/* A lock of fcntl stays with the process through exec, so the recorder holds it for the program. */
+static bool holds_lock(int descriptor)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+
+    return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+           lock.l_pid == getpid();
+}
+
+static bool add_if_unneeded(void *argument, int descriptor)
+{
+    struct inherited *inherited = argument;
+    struct stat status;
+
+    if (descriptor == STDERR_FILENO || !is_inherited(descriptor) || holds_lock(descriptor) ||
+        (descriptor == STDOUT_FILENO && inherited->output.descriptor))
+        return false;
+    array_add(&inherited->unneeded, descriptor);
+    if (fstat(descriptor, &status) == 0 && is_same_inode(&status, &inherited->errors.status))
+        inherited->errors.outlasts_program = false;
+    return false;
+}
+
+static struct kept_output keep(int descriptor)
+{
+    struct kept_output output = {.descriptor = descriptor, .patience = PATIENCE};
+
+    if (is_inherited(descriptor) && fstat(descriptor, &output.status) == 0 &&
+        (S_ISFIFO(output.status.st_mode) || S_ISSOCK(output.status.st_mode)))
+        output.state = OUTPUT_WATCHED;
+    return output;
+}
+
+bool inherited_init(struct inherited *inherited, bool keeps_output, bool quiet, struct error *error)
+{
+    *inherited = (struct inherited){.errors = keep(STDERR_FILENO)};
+    if (keeps_output)
+        inherited->output = keep(STDOUT_FILENO);
+    /* Whoever reads nothing but messages wants the summary of a daemon too. */
+    inherited->errors.outlasts_program =
+        !quiet && !is_same_inode(&inherited->output.status, &inherited->errors.status);
+    if (process_any_descriptor(getpid(), add_if_unneeded, inherited) == ANSWER_UNKNOWN)
+        return fail(error, "cannot read /proc, which recording needs: %m");
+    inherited->filler = open("/", O_PATH | O_CLOEXEC);
+    return inherited->filler >= 0 || fail(error, "cannot open a descriptor: %m");
+}
+
+void inherited_deinit(struct inherited *inherited)
+{
+    if (inherited->filler > 0)
+        close(inherited->filler);
+    array_free(&inherited->unneeded);
+}
+
+void inherited_release(struct inherited *inherited)
+{
+    array_for_each(descriptor, &inherited->unneeded) {
+        if (*descriptor < STDERR_FILENO)
+            dup2(inherited->filler, *descriptor);
+        else
+            close(*descriptor);
+    }
+    inherited->unneeded.count = 0;
+}
+
+struct search {
+    struct kept_output *output;
+    bool saw_running;
+};
+
+/* A process that cannot be inspected may be one. */
+static bool is_writer(void *argument, pid_t pid)
+{
+    struct search *search = argument;
+
+    if (process_can_write_to(pid, &search->output->status) == ANSWER_NO) {
+        search->saw_running |= process_is_runnable(pid);
+        return false;
+    }
+    search->output->writer = pid;
+    return true;
+}
+
+static int reopen(int descriptor, int flags)
+{
+    char link[32];
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return open(link, flags | O_CLOEXEC);
+}
+
+/* A descriptor of O_PATH is no writer, but a pipe can be opened again through it. */
+static void release_output(const struct inherited *inherited, struct kept_output *output)
+{
+    int handle = reopen(output->descriptor, O_PATH);
+
+    dup2(handle >= 0 ? handle : inherited->filler, output->descriptor);
+    if (handle >= 0)
+        close(handle);
+    output->state = OUTPUT_RELEASED;
+}
+
+static void check_output(const struct inherited *inherited, struct kept_output *output)
+{
+    struct search search = {output, false};
+
+    if (output->state != OUTPUT_WATCHED)
+        return;
+    /* While ftr's parent has it too, nobody would gain by its release. */
+    if ((output->writer && is_writer(&search, output->writer)) ||
+        process_can_write_to(getppid(), &output->status) == ANSWER_YES ||
+        process_any_descendant(getpid(), is_writer, &search) != ANSWER_NO) {
+        output->patience = PATIENCE;
+        return;
+    }
+    output->writer = 0;
+    output->patience -=
+        MIN(search.saw_running ? COST_IF_RUNNING : COST_IF_ASLEEP, output->patience);
+    if (!output->patience)
+        release_output(inherited, output);
+}
+
+bool inherited_check(struct inherited *inherited, bool program_has_ended)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    struct kept_output *errors = &inherited->errors;
+
+    if (program_has_ended && errors->outlasts_program && errors->state == OUTPUT_WATCHED)
+        errors->state = OUTPUT_KEPT;
+    if (!inherited->checked_ns)
+        inherited->checked_ns = now_ns;
+    if (now_ns - inherited->checked_ns >= INHERITED_CHECK_MS * NS_PER_MS) {
+        inherited->checked_ns = now_ns;
+        check_output(inherited, &inherited->output);
+        check_output(inherited, errors);
+    }
+    return inherited->output.state == OUTPUT_WATCHED || errors->state == OUTPUT_WATCHED;
+}
+
+void inherited_restore_errors(struct inherited *inherited)
+{
+    int descriptor;
+
+    if (inherited->errors.state != OUTPUT_RELEASED || !S_ISFIFO(inherited->errors.status.st_mode))
+        return;
+    /* Its reader has most likely left, or stopped reading. */
+    signal(SIGPIPE, SIG_IGN);
+    descriptor = reopen(STDERR_FILENO, O_WRONLY | O_NONBLOCK);
+    if (descriptor >= 0) {
+        dup2(descriptor, STDERR_FILENO);
+        close(descriptor);
+    }
+}
+
+bool inherited_restore_output(const struct inherited *inherited)
+{
+    bool has_errors = inherited->errors.state != OUTPUT_RELEASED;
+    int place;
+
+    if (inherited->output.state != OUTPUT_RELEASED)
+        return true;
+    place = has_errors ? dup(STDERR_FILENO) : open("/dev/tty", O_WRONLY | O_CLOEXEC);
+    if (place < 0) {
+        warn("the program closed its output, so the calls cannot be shown; use 'ftr record'");
+        return false;
+    }
+    dup2(place, STDOUT_FILENO);
+    close(place);
+    say("the program closed standard output, so its calls are shown on %s",
+        has_errors ? "standard error" : "the terminal");
+    return true;
+}
