@@ -62,8 +62,11 @@ struct direct_call {
     bool is_jump;
 };
 typedef ARRAY(struct direct_call) direct_calls_t;
-/* Whatever looks like a call or a jump to one of the addresses that `is_function` accepts. */
-void arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
+/*
+ * Whatever looks like a call or a jump to one of the addresses that `is_function` accepts. False if
+ * some of the code is of a model that makes such calls through registers.
+ */
+bool arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
                      void *context, direct_calls_t *calls);
 
 #endif

@@ -11,6 +11,7 @@ import emulation
 import harness
 import patching
 import signatures
+import test_record_dead_stores as dead_stores
 import test_record_library_calls as library_calls
 import test_record_signatures as values
 from emulation import PROTECTED
@@ -167,3 +168,14 @@ def test_values_equal_those_that_the_program_prints(tmp_path, cc, flags, is_cxx)
     print(f"known: {sum(compared)} of {len(compared)}")
     # A struct passed by address is read only if it happens to share a page with the call.
     assert sum(compared) >= 0.6 * len(compared)
+
+
+@pytest.mark.parametrize("cc, flags", [("gcc", "-O2 -pg -fno-ipa-sra -fno-ipa-cp"),
+                                       ("gcc", "-O1 -pg"), ("clang", "-O2 -pg")])
+def test_members_are_true_or_unknown(tmp_path, cc, flags):
+    harness.build(tmp_path, [dead_stores.SOURCE], ["$CC $CFLAGS -g dead_stores.c -o app"], cc,
+                  flags)
+    printed = record(tmp_path, "-a", "--no-libcall")
+    replay = harness.output(tmp_path, "replay", "--flat")
+    dead_stores.check(printed, replay, lambda name: False)
+    assert "{used=1, other=401}" in replay or cc == "clang"

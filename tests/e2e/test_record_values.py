@@ -66,8 +66,10 @@ def test_classes(tmp_path, cc, level):
           if cc == "gcc" else f"{level} -g -pg")
     record(tmp_path, "-A", "^shop::", "-R", "^shop::", "./app")
     replay = "".join(replayed(tmp_path, "shop"))
+    # fits does not read the name, so an optimiser need not have stored it.
+    name = '"tea"' if level == "-O0" else "?"
     for part in ('Item(this=ADDRESS, label="tea", amount=2)',
-                 'fits(this=ADDRESS {name="tea", count=2}, size=Large, spare=5) = true;',
+                 f'fits(this=ADDRESS {{name={name}, count=2}}, size=Large, spare=5) = true;',
                  r'greet(whom="a\0b", extra=ADDRESS)', r'= "a\0b!";'):
         assert part in replay
 

@@ -23,6 +23,15 @@ static inline bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* The list ends with a null. */
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
 static inline bool same_text(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

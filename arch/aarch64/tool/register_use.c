@@ -53,7 +53,7 @@ bool arch_writes_register(const struct code *code, uint64_t start, uint64_t size
     return false;
 }
 
-void arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
+bool arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
                      void *context, direct_calls_t *calls)
 {
     uint32_t op;
@@ -66,4 +66,5 @@ void arch_find_calls(const struct code *code, bool (*is_function)(void *context,
         if (target && target - code->start < code->size && is_function(context, target))
             array_add(calls, {target - code->start, at + INSTRUCTION_SIZE, !is_bl(op)});
     }
+    return true;
 }

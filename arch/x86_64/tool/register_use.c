@@ -7,14 +7,6 @@
 
 enum { MOST_INSTRUCTIONS = 256, MOST_PATHS = 32 };
 
-static bool is_one_of(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (starts_with(name, *prefixes))
-            return true;
-    return false;
-}
-
 /* Many vector instructions name a register only to fill the lanes that nobody wants. */
 static bool reads_vector(const struct code_reader *reader, int number)
 {
@@ -27,8 +19,9 @@ static bool reads_vector(const struct code_reader *reader, int number)
     if (count < 2)
         return false;
     if (operand_register(&reader->operands[count - 1]) == number)
-        return is_one_of(name, unary) || is_one_of(name, binary);
-    return operand_register(&reader->operands[count - 2]) == number && is_one_of(name, binary);
+        return starts_with_any(name, unary) || starts_with_any(name, binary);
+    return operand_register(&reader->operands[count - 2]) == number &&
+           starts_with_any(name, binary);
 }
 
 static bool reads_general(const struct code_reader *reader, int number)
@@ -58,7 +51,7 @@ static bool reads_general(const struct code_reader *reader, int number)
         return (int32_t)operands[1].imm != (id == X86_INS_AND ? 0 : -1);
     if (id == X86_INS_PUSH)
         return number != DWARF_RAX;
-    return is_one_of(reader->instruction->mnemonic, updates) ||
+    return starts_with_any(reader->instruction->mnemonic, updates) ||
            (id == X86_INS_IMUL && reader->operand_count < 3);
 }
 
@@ -164,7 +157,47 @@ bool arch_writes_register(const struct code *code, uint64_t start, uint64_t size
     return found;
 }
 
-void arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
+static bool is_wide_prefix(uint8_t byte)
+{
+    return (byte & 0xfa) == 0x48;
+}
+
+/* Whether a lea from here to `end` takes the address of its own code, or of some just before. */
+static bool finds_own_address(const uint8_t *at, const uint8_t *end)
+{
+    enum { LEA = 0x8d, FROM_RIP = 0x05, LEA_SIZE = 7, FARTHEST = 128 };
+    int32_t distance;
+
+    for (; at + LEA_SIZE <= end; at++) {
+        memcpy(&distance, at + 3, sizeof distance);
+        if (is_wide_prefix(*at) && at[1] == LEA && (at[2] & 0xc7) == FROM_RIP &&
+            distance <= -LEA_SIZE && distance >= -FARTHEST)
+            return true;
+    }
+    return false;
+}
+
+/* That model has movabs load a function's address, or the distance from the code to the GOT. */
+static bool has_large_model(const struct code *code,
+                            bool (*is_function)(void *context, uint64_t address), void *context)
+{
+    enum { MOVABS = 0xb8, MOVABS_SIZE = 10, NEARBY = 24 };
+    const uint8_t *end = code->bytes + code->size;
+
+    for (const uint8_t *at = code->bytes + NEARBY; at + MOVABS_SIZE + NEARBY <= end; at++) {
+        uint64_t constant;
+
+        if (!is_wide_prefix(*at) || (at[1] & 0xf8) != MOVABS)
+            continue;
+        memcpy(&constant, at + 2, sizeof constant);
+        if ((constant - code->start < code->size && is_function(context, constant)) ||
+            (constant < INT32_MAX && finds_own_address(at - NEARBY, at + MOVABS_SIZE + NEARBY)))
+            return true;
+    }
+    return false;
+}
+
+bool arch_find_calls(const struct code *code, bool (*is_function)(void *context, uint64_t address),
                      void *context, direct_calls_t *calls)
 {
     enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, ESCAPE = 0x0f, NEAR_BRANCH = 0x80 };
@@ -186,4 +219,5 @@ void arch_find_calls(const struct code *code, bool (*is_function)(void *context,
         if (next + distance < code->size && is_function(context, code->start + next + distance))
             array_add(calls, {next + distance, next, bytes[at] != CALL});
     }
+    return !has_large_model(code, is_function, context);
 }

@@ -35,19 +35,20 @@ static size_t stack_run(const struct origin *bytes, size_t most)
     return size;
 }
 
-struct layout layout_of_item(unsigned item, size_t size)
+struct layout layout_of_item(unsigned item, size_t size, uint64_t unknown)
 {
     struct layout layout;
 
     for (size_t at = 0; at < MOST_VALUE_BYTES; at++)
-        layout.bytes[at] = (struct item_word){at < size ? item : BYTE_UNKNOWN, at};
+        layout.bytes[at] =
+            (struct item_word){at < size && !(unknown >> at & 1) ? item : BYTE_UNKNOWN, at};
     return layout;
 }
 
 struct layout capture_place(struct capture *capture, const struct placement *placement, size_t size,
                             int64_t hook_offset)
 {
-    struct layout layout = layout_of_item(0, 0);
+    struct layout layout = layout_of_item(0, 0, 0);
 
     size = placement->indirect ? POINTER_SIZE : MIN(size, MOST_VALUE_BYTES);
     for (size_t at = 0, run; at < size; at += run) {
@@ -161,10 +162,10 @@ static void follow(struct capture *capture, const struct type *type, const struc
                    uint64_t offset, int pointers_left, int depth);
 
 static void follow_step(struct capture *capture, struct capture_step step,
-                        const struct type *target, int pointers_left)
+                        const struct type *target, uint64_t unstored, int pointers_left)
 {
     int item = find_or_add(capture, step);
-    struct layout layout = layout_of_item(item, step.size);
+    struct layout layout = layout_of_item(item, step.size, unstored);
 
     if (item >= 0 && step.kind == CAPTURE_MEMORY && pointers_left > 1)
         follow(capture, target, &layout, 0, pointers_left - 1, 0);
@@ -185,7 +186,7 @@ static void follow(struct capture *capture, const struct type *type, const struc
             follow(capture, type->target, layout, offset + i * type->target->size, pointers_left,
                    depth + 1);
     else
-        follow_step(capture, step_behind(capture, type, layout, offset), type->target,
+        follow_step(capture, step_behind(capture, type, layout, offset), type->target, 0,
                     pointers_left);
 }
 
@@ -198,7 +199,8 @@ void capture_follow_pointers(struct capture *capture)
                 continue;
             if (value->indirect || !is_aggregate(value->type))
                 follow_step(capture, step_behind_value(capture, value),
-                            value->indirect ? value->type : value->type->target, pointers);
+                            value->indirect ? value->type : value->type->target, value->unstored,
+                            pointers);
             else
                 follow(capture, value->type, &value->layout, 0, pointers, 0);
         }

@@ -26,6 +26,7 @@ struct captured_value {
     const struct type *type; /* null for the `...` of a variadic function */
     bool indirect;
     bool is_opaque;          /* what it points to is not ready to be read */
+    uint64_t unstored;       /* a bit for each byte there that may be out of date */
     struct item_word length; /* of text without a NUL, unless BYTE_UNKNOWN */
     struct layout layout;
 };
@@ -49,7 +50,8 @@ size_t capture_common_steps(const struct capture *a, const struct capture *b);
 size_t capture_payload_size(const struct capture *capture);
 void capture_deinit(struct capture *capture);
 
-struct layout layout_of_item(unsigned item, size_t size);
+/* Without the bytes that have a bit in `unknown`. */
+struct layout layout_of_item(unsigned item, size_t size, uint64_t unknown);
 
 /* The step that reads what a value of this type at `offset` refers to. Its kind is 0 for none. */
 struct capture_step step_behind(const struct capture *capture, const struct type *type,

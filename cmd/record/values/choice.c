@@ -1,5 +1,7 @@
 #include "cmd/record/values/choice.h"
 
+#include "cmd/record/values/dead_stores.h"
+
 #define SIZES(kind)                                                                                \
     {                                                                                              \
         SCALAR_TYPE(kind, 1), SCALAR_TYPE(kind, 2), SCALAR_TYPE(kind, 4), SCALAR_TYPE(kind, 8)     \
@@ -129,6 +131,27 @@ static struct layout lay_out(struct choice *choice, struct capture *capture,
                          subject->hook_return ? subject->hook_return - subject->symbol.address : 0);
 }
 
+static uint64_t unstored_behind(const struct choice *choice, const struct parameter *parameter)
+{
+    return unstored_bytes(choice->subject, choice->signature, parameter->type,
+                          &choice->parameters[parameter - choice->signature->parameters.items]);
+}
+
+/* A function may return a pointer that it was given. */
+static uint64_t unstored_behind_result(const struct choice *choice)
+{
+    const struct type *result = choice->signature ? choice->signature->result : NULL;
+    uint64_t bytes = 0;
+
+    if (!result || is_aggregate(result))
+        return 0;
+    array_for_each(parameter, &choice->signature->parameters)
+        if (!is_aggregate(parameter->type) && parameter->type->target == result->target &&
+            (parameter->type->kind == TYPE_TEXT) == (result->kind == TYPE_TEXT))
+            bytes |= unstored_behind(choice, parameter);
+    return bytes;
+}
+
 static void add_value(struct choice *choice, struct capture *capture,
                       const struct candidate *candidate)
 {
@@ -142,6 +165,10 @@ static void add_value(struct choice *choice, struct capture *capture,
         .length = {BYTE_UNKNOWN, 0},
         .layout = lay_out(choice, capture, candidate->placement, candidate->type->size)};
 
+    if (capture->follows_pointers)
+        value.unstored = parameter                 ? unstored_behind(choice, parameter)
+                         : capture == choice->exit ? unstored_behind_result(choice)
+                                                   : 0;
     if (parameter && parameter->length_in) {
         struct layout length =
             lay_out(choice, capture, choice->parameters[parameter->length_in - 1], POINTER_SIZE);

@@ -12,6 +12,7 @@ struct printer {
     /* Of the field. */
     bytes_t pattern;
     int members_left;
+    uint64_t unstored; /* of the first object that it points to */
     bool in_union;
     bool wants_number; /* its first, unless that is a member */
     bool has_number;
@@ -24,6 +25,7 @@ struct part {
     uint64_t bit_offset;
     uint64_t bit_size; /* 0 for all of the type */
     int depth;
+    bool is_listed; /* member by member, even if none is known */
 };
 
 static void put_part(struct printer *printer, struct part part);
@@ -153,9 +155,11 @@ static int item_of(const struct printer *printer, struct capture_step step)
 
 static void put_item(struct printer *printer, int item, const struct type *type)
 {
-    struct layout layout = layout_of_item(item, printer->capture->steps.items[item].size);
+    struct layout layout =
+        layout_of_item(item, printer->capture->steps.items[item].size, printer->unstored);
 
-    put_part(printer, (struct part){.type = type, .layout = &layout});
+    printer->unstored = 0;
+    put_part(printer, (struct part){.type = type, .layout = &layout, .is_listed = true});
 }
 
 /* `item` is the string or function that it points to, which is shown in its place. */
@@ -188,7 +192,8 @@ static void put_leaf(struct printer *printer, struct part part, struct capture_s
 
     if (item != NO_ITEM && type->kind == TYPE_REFERENCE && type->target->kind != TYPE_STRUCT) {
         put_item(printer, item, type->target);
-    } else if (type->kind == TYPE_UNKNOWN || leaf.is_cut) {
+    } else if (type->kind == TYPE_UNKNOWN || leaf.is_cut ||
+               (item != NO_ITEM && type->kind == TYPE_TEXT && printer->unstored)) {
         put_word(printer, "?");
     } else if (item != NO_ITEM && behind.kind == CAPTURE_MEMORY) {
         put_scalar_leaf(printer, &leaf, NO_ITEM);
@@ -233,8 +238,9 @@ static void put_members(struct printer *printer, struct part whole)
     printer->in_union |= whole.type->kind == TYPE_UNION;
     for (size_t i = 0; i < whole.type->count; i++) {
         const struct member *member = &whole.type->members[i];
-        struct part part = {member->type, whole.layout, whole.bit_offset + member->bit_offset,
-                            member->bit_size, whole.depth + 1};
+        struct part part = {
+            member->type,     whole.layout,    whole.bit_offset + member->bit_offset,
+            member->bit_size, whole.depth + 1, false};
 
         if (member->is_artificial || is_empty(member->type))
             continue;
@@ -251,7 +257,8 @@ static void put_members(struct printer *printer, struct part whole)
 
 static void put_elements(struct printer *printer, struct part whole)
 {
-    struct part part = {whole.type->target, whole.layout, whole.bit_offset, 0, whole.depth + 1};
+    struct part part = {whole.type->target, whole.layout, whole.bit_offset, 0,
+                        whole.depth + 1,    false};
 
     for (size_t i = 0; i < whole.type->count && start_next(printer, part); i++) {
         put_part(printer, part);
@@ -307,7 +314,7 @@ static void put_part(struct printer *printer, struct part part)
     if (item != NO_ITEM) {
         put_packing(printer, PACK_STRING, item, &(struct leaf){0});
     } else if (part.type->kind == TYPE_STRING ||
-               (!is_any_known(printer, part) && !is_empty(part.type))) {
+               (!part.is_listed && !is_any_known(printer, part) && !is_empty(part.type))) {
         put_word(printer, "?");
     } else if (part.type->kind == TYPE_ARRAY && part.type->target->kind == TYPE_CHAR) {
         put_characters(printer, part);
@@ -340,8 +347,11 @@ void form_init(struct form *form, const struct capture *capture, wide_t missing)
 {
     *form = (struct form){.missing = missing};
     array_for_each(value, &capture->values) {
-        struct printer printer = {
-            .capture = capture, .form = form, .members_left = MOST_MEMBERS, .wants_number = true};
+        struct printer printer = {.capture = capture,
+                                  .form = form,
+                                  .unstored = value->unstored,
+                                  .members_left = MOST_MEMBERS,
+                                  .wants_number = true};
 
         if (value->type)
             put_value(&printer, value);

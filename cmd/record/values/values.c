@@ -1,6 +1,7 @@
 #include "cmd/record/values/values.h"
 
 #include "cmd/record/values/choice.h"
+#include "cmd/record/values/dead_stores.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/sandbox.h"
 #include "cmd/record/values/shortfall.h"
@@ -57,8 +58,10 @@ void values_destroy(struct values *values)
 {
     if (!values)
         return;
-    array_for_each(index, &values->calls)
+    array_for_each(index, &values->calls) {
+        dead_stores_forget(index);
         array_free(&index->calls);
+    }
     map_clear(&values->function_names, free);
     array_free(&values->calls);
     notes_deinit(&values->notes);

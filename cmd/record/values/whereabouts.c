@@ -24,62 +24,21 @@ bool is_clone(const char *symbol)
     return strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part.");
 }
 
-static struct code code_of(const struct subject *subject)
-{
-    struct code code = {0};
-
-    if (subject->binary)
-        code.bytes = binary_code(subject->binary, subject->symbol.address, &code.start, &code.size);
-    return code.bytes ? code : (struct code){0};
-}
-
 struct prologue *subject_prologue(const struct subject *subject)
 {
     struct code code;
 
     if (!subject->hook_return)
         return NULL;
-    code = code_of(subject);
+    code = subject_code(subject);
     return prologue_to_hook(&code, subject->symbol.address, subject->hook_return);
-}
-
-static bool starts_function(void *binary, uint64_t address)
-{
-    struct symbol symbol = binary_function_at(binary, address);
-
-    return symbol.address == address && symbol.size;
-}
-
-static int compare_targets(const void *a, const void *b)
-{
-    const struct direct_call *left = a, *right = b;
-
-    return COMPARE(left->target, right->target) ?: COMPARE(left->next, right->next);
-}
-
-/* Gives the first, and how many there are. */
-static const struct direct_call *direct_callers(const struct inquiry *inquiry, size_t *count)
-{
-    struct call_index *index = inquiry->subject->calls;
-    uint64_t target = inquiry->subject->symbol.address - inquiry->code.start;
-    size_t first;
-
-    if (index->code != inquiry->code.bytes) {
-        index->code = inquiry->code.bytes;
-        index->calls.count = 0;
-        arch_find_calls(&inquiry->code, starts_function, inquiry->subject->binary, &index->calls);
-        array_sort(&index->calls, compare_targets);
-    }
-    first = target ? array_count_up_to(&index->calls, target, target - 1) : 0;
-    *count = array_count_up_to(&index->calls, target, target) - first;
-    return *count ? &index->calls.items[first] : NULL;
 }
 
 static enum convention convention_of(const struct inquiry *inquiry)
 {
     const struct signature *signature = inquiry->signature;
     const struct symbol *symbol = &inquiry->subject->symbol;
-    size_t callers = 1;
+    struct callers callers;
 
     if (!signature->is_standard || is_clone(symbol->name))
         return CONVENTION_UNKNOWN;
@@ -88,9 +47,8 @@ static enum convention convention_of(const struct inquiry *inquiry)
     if (signature->is_external && !symbol->local)
         return CONVENTION_HOLLOW;
     /* clang rewrites a local function in place, unless something calls it through a pointer. */
-    if (inquiry->code.bytes)
-        direct_callers(inquiry, &callers);
-    return callers ? CONVENTION_UNKNOWN : CONVENTION_KEPT;
+    callers = subject_callers(inquiry->subject);
+    return callers.count || callers.is_partial ? CONVENTION_UNKNOWN : CONVENTION_KEPT;
 }
 
 static size_t placed_size(const struct placement *placement, const struct type *type)
@@ -131,6 +89,10 @@ static struct placement by_dwarf(const struct inquiry *inquiry, const struct par
         struct origin origin = location.bytes[at];
 
         if (is_late && origin.kind != ORIGIN_MEMORY)
+            continue;
+        /* clang also gives a constant that the function assigns before it reads the parameter. */
+        if ((origin.kind == ORIGIN_CONSTANT || origin.kind == ORIGIN_ADDRESS) &&
+            inquiry->signature->compiler != COMPILER_GCC)
             continue;
         if (origin.kind == ORIGIN_STACK || origin.kind == ORIGIN_MEMORY ||
             (origin.kind == ORIGIN_REGISTER && parameter->has_fixed_location))
@@ -237,21 +199,6 @@ static void forget_unused(const struct inquiry *inquiry, const struct parameter 
     }
 }
 
-static bool has_caller_in_sight(const struct inquiry *inquiry)
-{
-    struct source_index *index = binary_debug_info(inquiry->subject->binary);
-    size_t count = 0;
-    const struct direct_call *calls =
-        index && inquiry->code.bytes ? direct_callers(inquiry, &count) : NULL;
-
-    for (size_t i = 0; i < count; i++)
-        if (inquiry->signature->is_linked_whole ||
-            source_index_same_unit(index, inquiry->subject->symbol.address,
-                                   inquiry->code.start + calls[i].next - 1))
-            return true;
-    return false;
-}
-
 /* A caller does not fill in its copy of an object if it can see that the copy is never read. */
 static bool may_be_unmade(const struct inquiry *inquiry, const struct type *type,
                           const struct placement *placement)
@@ -264,7 +211,7 @@ static bool may_be_unmade(const struct inquiry *inquiry, const struct type *type
                                              is_aggregate(type) && word.kind == ORIGIN_STACK;
 
     return is_copy && signature->is_optimised && !is_read(inquiry, word, size) &&
-           (inquiry->subject->symbol.local || has_caller_in_sight(inquiry));
+           (inquiry->subject->symbol.local || has_caller_in_sight(inquiry->subject, signature));
 }
 
 static bool result_is_used(const struct inquiry *inquiry, unsigned number, int depth);
@@ -292,10 +239,10 @@ static bool caller_returns(const struct inquiry *callee, uint64_t address, unsig
 /* An optimiser drops a result only if no caller uses it. */
 static bool result_is_used(const struct inquiry *inquiry, unsigned number, int depth)
 {
-    size_t count = 0;
-    const struct direct_call *calls = inquiry->code.bytes ? direct_callers(inquiry, &count) : NULL;
+    struct callers callers = subject_callers(inquiry->subject);
+    const struct direct_call *calls = callers.items;
 
-    for (size_t i = 0; i < MIN(count, MOST_CALLERS_TRIED); i++) {
+    for (size_t i = 0; i < MIN(callers.count, MOST_CALLERS_TRIED); i++) {
         uint64_t next = inquiry->code.start + calls[i].next;
         enum register_use use =
             calls[i].is_jump ? REGISTER_RETURNED : arch_register_use(&inquiry->code, next, number);
@@ -332,7 +279,8 @@ static bool result_is_kept(const struct inquiry *inquiry, const struct placement
 void locate_values(const struct subject *subject, const struct signature *signature,
                    struct placement *parameters, struct placement *result)
 {
-    struct inquiry inquiry = {.subject = subject, .signature = signature, .code = code_of(subject)};
+    struct inquiry inquiry = {
+        .subject = subject, .signature = signature, .code = subject_code(subject)};
     enum convention convention = convention_of(&inquiry);
     size_t count = signature->parameters.count;
     AUTO_FREE struct placement *seen = allocate(count + 1, sizeof *seen);

@@ -6,21 +6,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_WHEREABOUTS_H
 #define FTR_CMD_RECORD_VALUES_WHEREABOUTS_H
 
-#include "arch/calling.h"
-#include "utils/symbol/binary.h"
-
-/* The direct calls of one file, found when they are first needed. All zero is an empty one. */
-struct call_index {
-    const uint8_t *code; /* that they were found in */
-    direct_calls_t calls;
-};
-
-struct subject {
-    struct binary *binary; /* null if there is no code to look at */
-    struct call_index *calls;
-    struct symbol symbol;
-    uint64_t hook_return; /* of a hook that the compiler put into the function; else 0 */
-};
+#include "cmd/record/values/callers.h"
 
 /* gcc's name for a copy of a function with another signature. */
 bool is_clone(const char *symbol);
