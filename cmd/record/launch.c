@@ -72,7 +72,7 @@ static _Noreturn void become_program(const struct launch *launch, const char *ru
         prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (launch->ignores_children)
         signal(SIGCHLD, SIG_IGN);
-    setrlimit(RLIMIT_NOFILE, &launch->file_limit);
+    limits_restore(launch->limits);
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
     execvp(launch->command[0], launch->command);
     failure = errno;

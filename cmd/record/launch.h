@@ -3,8 +3,8 @@
 #define FTR_CMD_RECORD_LAUNCH_H
 
 #include <signal.h>
-#include <sys/resource.h>
 
+#include "cmd/record/rlimits.h"
 #include "utils/base/error.h"
 
 enum { EXIT_FTR_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -14,7 +14,7 @@ struct launch {
     const char *session;
     bool needs_asan;
     /* As ftr was given them. */
-    struct rlimit file_limit;
+    const struct given_limits *limits;
     sigset_t signal_mask;
     bool ignores_children;
 };

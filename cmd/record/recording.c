@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,9 +38,6 @@ struct recording {
     sem_t drained; /* the draining has ended, or will never go on */
     uint32_t lacks_memory;
 };
-
-/* Whatever `ulimit -s` says: a huge one leaves room for no thread, and a small one overflows. */
-enum { THREAD_STACK_SIZE = 8 << 20 };
 
 /*
  * Memory has run out on some thread, which may hold any lock, so nothing more can be written. The
@@ -90,6 +86,7 @@ static void start_trace(struct recording *recording)
     start->clock = recording->session.settings.use_counter ? "cycle counter" : "clock_gettime";
     trace_writer_init(&recording->writer, recording->destination->descriptor, start);
     trace_writer_bound(&recording->writer, options->most_bytes, options->rotation.size);
+    trace_writer_spare_disk(&recording->writer);
     series_init(&drain->series, options->rotation, recording->destination, start);
     if (options->rotation.size)
         trace_writer_add(&recording->writer, ENTRY_FACT,
@@ -162,17 +159,6 @@ static bool watch_kernel(struct recording *recording, struct error *error)
     return true;
 }
 
-static int start_drainer(struct recording *recording, pthread_t *drainer)
-{
-    pthread_attr_t attributes;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    pthread_setattr_default_np(&attributes);
-    pthread_attr_destroy(&attributes);
-    return pthread_create(drainer, NULL, run_drainer, recording);
-}
-
 /* The program has started, and may not be waiting for the pool, so a failure must let it run. */
 static int run_untraced(struct recording *recording, const struct error *error)
 {
@@ -189,7 +175,7 @@ static int follow(struct recording *recording, struct run_end *end)
     int failure, status;
 
     survive_shrinking_files();
-    failure = start_drainer(recording, &drainer);
+    failure = pthread_create(&drainer, NULL, run_drainer, recording);
     if (failure) {
         error_set(&error, "cannot start a thread: %s", strerror(failure));
         return run_untraced(recording, &error);
@@ -259,10 +245,7 @@ static int record_in_session(struct recording *recording)
         place = place_of(recording);
     }
     if (status == 0 && writer->failure) {
-        say("cannot write %s: %s; it holds the first %s of the trace, and the program ran on "
-            "untraced",
-            place ? place : "the temporary trace", strerror(writer->failure),
-            size_text(writer->size).text);
+        report_failed_write(writer, place ? place : "the temporary trace");
         status = EXIT_FTR_FAILED;
     } else if (status == 0) {
         counters_warn(recording->session.pool);
@@ -344,14 +327,12 @@ struct run_result record_run(struct record_options *options, struct destination 
     struct memory_handler usual =
         set_memory_handler((struct memory_handler){give_up_for_memory, &recording});
     AUTO_FREE char *program = find_program(options->command[0]);
-    struct rlimit *file_limit = &recording.launch.file_limit;
 
     recording.program = program;
     recording.launch =
         (struct launch){.command = options->command, .session = recording.session.name};
-    /* Each kernel event takes a descriptor for each CPU. */
-    getrlimit(RLIMIT_NOFILE, file_limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){file_limit->rlim_max, file_limit->rlim_max});
+    recording.launch.limits = &options->limits;
+    limits_raise(&options->limits);
     if (program)
         recording.traits = program_inspect(program);
     if (program && !recording.traits.has_hooks && !options->quiet)
@@ -360,7 +341,6 @@ struct run_result record_run(struct record_options *options, struct destination 
     sem_init(&recording.drained, 0, 0);
     supervise_and_record(&recording);
     sem_destroy(&recording.drained);
-    setrlimit(RLIMIT_NOFILE, file_limit);
     set_memory_handler(usual);
     return recording.result;
 }

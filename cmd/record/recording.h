@@ -8,6 +8,7 @@
 #include "cmd/record/destination.h"
 #include "cmd/record/kernel/request.h"
 #include "cmd/record/patch/choice.h"
+#include "cmd/record/rlimits.h"
 #include "cmd/record/series.h"
 #include "cmd/record/values/requests.h"
 #include "libmcount/abi.h"
@@ -41,8 +42,9 @@ struct record_options {
     bool no_switches;
     enum clock_choice clock;
     bool quiet;
-    bool has_later_runs; /* which need the descriptors that ftr was started with */
-    bool keeps_output;   /* standard output is needed afterwards */
+    struct given_limits limits; /* the first run fills them in */
+    bool has_later_runs;        /* which need the descriptors that ftr was started with */
+    bool keeps_output;          /* standard output is needed afterwards */
 };
 
 struct run_result {

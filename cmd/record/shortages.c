@@ -83,3 +83,15 @@ void report_untraced_processes(const struct session *session, const struct super
                                         "processes behind (%s), and did not wait for them",
                                         strerror(supervisor->shortage)));
 }
+
+void report_failed_write(const struct trace_writer *writer, const char *place)
+{
+    AUTO_FREE char *spared = format_text(" (ftr leaves the last %s to the program)",
+                                         size_text(writer->spare_bytes).text);
+
+    say("cannot write %s: %s%s; it holds the first %s of the trace, and the program ran on "
+        "untraced",
+        place, strerror(writer->failure),
+        writer->failure == ENOSPC && writer->spare_bytes ? spared : "",
+        size_text(writer->size).text);
+}

@@ -10,5 +10,6 @@
 void report_unread_binaries(struct binaries *binaries, struct trace_writer *writer);
 void report_untraced_processes(const struct session *session, const struct supervisor *supervisor,
                                struct trace_writer *writer);
+void report_failed_write(const struct trace_writer *writer, const char *place);
 
 #endif

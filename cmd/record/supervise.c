@@ -1,6 +1,7 @@
 #include "cmd/record/supervise.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -18,6 +19,9 @@ enum { POLL_INSTEAD_US = 10000 };
 /* With the real-time ones: all that would kill the recorder, but for its own faults and limits. */
 static const int passed_on[] = {SIGHUP,  SIGINT,    SIGQUIT, SIGABRT, SIGTERM, SIGUSR1,  SIGUSR2,
                                 SIGALRM, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR,  SIGSTKFLT};
+
+/* These would not, but some servers take them as commands. */
+static const int harmless[] = {SIGWINCH, SIGURG};
 
 bool supervisor_can_act_on(int signal)
 {
@@ -43,6 +47,8 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     sigaddset(&handled, SIGIO);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&handled, passed_on[i]);
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        sigaddset(&handled, harmless[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&handled, number);
     supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -104,13 +110,33 @@ static bool has_only_strangers(struct supervisor *supervisor)
     return has_more != ANSWER_YES;
 }
 
+/*
+ * A program that reads Ctrl-Z itself may stop only itself. The shell takes the terminal back when
+ * the process that it started has stopped, and its `fg` continues the whole group.
+ */
+static void stop_with(pid_t program)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool leads_foreground = tcgetpgrp(terminal) == getpid() && getpgid(program) == getpid();
+
+    if (terminal >= 0)
+        close(terminal);
+    if (leads_foreground)
+        raise(SIGTSTP);
+}
+
 static void reap(struct supervisor *supervisor, struct watch *watch)
 {
     int status;
     pid_t pid;
 
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid == watch->program && !watch->ended_ns) {
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid != watch->program || watch->ended_ns)
+            continue;
+        if (WIFSTOPPED(status)) {
+            if (WSTOPSIG(status) == SIGTSTP)
+                stop_with(pid);
+        } else {
             watch->status = status;
             watch->ended_ns = clock_ns(CLOCK_MONOTONIC);
         }

@@ -50,10 +50,33 @@ def test_full_disk(tmp_path):
     trial = harness.run([*private, mount], tmp_path)
     if trial.status:
         pytest.skip(f"A private mount is refused here: {trial.err.strip()}")
-    script = f'{mount} && "$@"; status=$?; cp disk/* .; exit $status'
+    script = (f'{mount} && "$@"; status=$?; cp disk/* .; head -c 8192 app >disk/room || exit; '
+              'exit $status')
     with recording.puppet(tmp_path, "-d", "disk/ftr.data",
                           through=[*private, script, "sh"]) as puppet:
         check_cut_short(tmp_path, overflow_trace(puppet), "No space left")
+
+
+def test_soft_limits_are_only_the_programs(tmp_path):
+    limits = "ulimit -Sv 30000; ulimit -Sd 8000; ulimit -St 1000; ulimit -Sn 12"
+    show = ["sh", "-c", "ulimit -Sa"]
+    untraced, traced = (harness.run(["sh", "-c", f'{limits}; exec "$@"', "sh", *front, *show],
+                                    tmp_path) for front in ([], [harness.FTR, "record"]))
+    assert (traced.status, traced.out) == (0, untraced.out), traced.err
+
+
+def test_a_stream_that_does_not_block_is_waited_for(tmp_path):
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+    fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, 4096)
+    recording.build(tmp_path, "puppet.c")
+    with recording.running([harness.FTR, "record", "-d", "-", "./app"], tmp_path,
+                           stdout=theirs) as process, open(ours, "rb") as stream:
+        os.close(theirs)
+        process.stdin.write(f"calls {FLOOD}\nexit 0\n".encode())
+        (tmp_path / "ftr.data").write_bytes(stream.read())
+        assert harness.finish(process).status == 0
+    assert recording.counts(tmp_path)["step"] == FLOOD
 
 
 def steps_on_disk(folder):
@@ -162,7 +185,7 @@ def check_delivered_once(puppet, folder, number, send):
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPWR,
-                                    signal.SIGRTMIN])
+                                    signal.SIGWINCH, signal.SIGRTMIN])
 def test_signal_arrives_once(tmp_path, kill, number):
     with recording.puppet(tmp_path) as puppet:
         check_delivered_once(puppet, tmp_path, number, lambda: kill(puppet.recorder, number))
@@ -217,6 +240,19 @@ def test_ctrl_c_arrives_once(tmp_path, terminal):
     ctrl_c, options = terminal
     with recording.puppet(tmp_path, **options) as puppet:
         check_delivered_once(puppet, tmp_path, signal.SIGINT, ctrl_c)
+
+
+@pytest.mark.parametrize("whom", ["$$", "0"], ids=["itself", "its group"])
+def test_the_shell_sees_a_program_stop(tmp_path, whom):
+    recording.build(tmp_path, "simple.c")
+    keyboard, device = os.openpty()
+    with open(keyboard, "rb"), open(device, "r+b", 0) as terminal:
+        result = harness.run(
+            ["bash", "-mc", '"$@"; echo $?; fg >/dev/null; echo $?', "bash", harness.FTR, "record",
+             "sh", "-c", f"kill -TSTP {whom}; ./app 3"], tmp_path, stdin=terminal, stderr=terminal,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    assert result.out.split() == [str(128 + signal.SIGTSTP), "ran", "3"]
+    assert recording.counts(tmp_path)["step"] == 3
 
 
 def test_ctrl_c_that_kills_leaves_a_complete_trace(tmp_path, terminal):

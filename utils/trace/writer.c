@@ -1,24 +1,52 @@
 #include "utils/trace/writer.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { PENDING_ENTRIES = 256 << 10, PENDING_OUTPUT = 256 << 10, CLOSING_BYTES = 512 };
 
+/* 0 for a pipe, and on a file system that does not say. */
+static uint64_t free_bytes(const struct trace_writer *writer)
+{
+    struct statvfs disk;
+
+    return fstatvfs(writer->descriptor, &disk) ? 0 : disk.f_bavail * disk.f_frsize;
+}
+
+void trace_writer_spare_disk(struct trace_writer *writer)
+{
+    const uint64_t most_spared = 256 << 20;
+
+    writer->spare_bytes = MIN(free_bytes(writer) / 8, most_spared);
+}
+
 static void write_output(struct trace_writer *writer)
 {
-    for (size_t done = 0; done < writer->output.count && !writer->failure;) {
-        ssize_t written =
-            write(writer->descriptor, writer->output.items + done, writer->output.count - done);
+    size_t size = writer->output.count;
+
+    if (size && writer->spare_bytes) {
+        uint64_t left = free_bytes(writer);
+
+        size = MIN(size, left - MIN(left, writer->spare_bytes));
+    }
+    for (size_t done = 0; done < size && !writer->failure;) {
+        ssize_t written = write(writer->descriptor, writer->output.items + done, size - done);
 
         if (written >= 0) {
             done += written;
             writer->size += written;
+        } else if (errno == EAGAIN) {
+            /* Whoever shares standard output may have made it non-blocking. */
+            poll(&(struct pollfd){writer->descriptor, POLLOUT, 0}, 1, -1);
         } else if (errno != EINTR) {
             writer->failure = errno;
         }
     }
+    if (size < writer->output.count && !writer->failure)
+        writer->failure = ENOSPC;
     writer->output.count = 0;
 }
 

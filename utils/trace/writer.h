@@ -27,7 +27,8 @@ struct trace_writer {
     uint64_t start_ns;
     uint64_t size; /* of all its files */
     uint64_t most_bytes;
-    bool is_full; /* only the end of the run is still written */
+    uint64_t spare_bytes; /* of the disk */
+    bool is_full;         /* only the end of the run is still written */
     bool has_losses;
     size_t block_events;
     uint32_t file;
@@ -54,6 +55,8 @@ void trace_writer_deinit(struct trace_writer *writer, const struct run_end *end)
 
 /* Of all that is written, and of each file. 0 is no bound. Blocks are made small enough to fit. */
 void trace_writer_bound(struct trace_writer *writer, uint64_t most_bytes, uint64_t file_bytes);
+/* From here on the disk counts as full while some of what is free now is still left. */
+void trace_writer_spare_disk(struct trace_writer *writer);
 /* Ends the run, and goes on in a new one that has the same names. Returns the size in between. */
 uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
                                 const struct run_start *start);
