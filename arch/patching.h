@@ -37,7 +37,8 @@ void disassembler_destroy(struct disassembler *code);
 /* Whether a function that a library exports calls a compiler's hook. */
 bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t size);
 /* Goes by bytes and frame rules alone, so it is quick enough for every imported function. */
-bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size);
+bool arch_may_load_return_address(struct loadable *file, const struct linkage *linkage,
+                                  uint64_t address, uint64_t size);
 /* The functions among which an ifunc resolver chooses. */
 void arch_find_choices(struct disassembler *code, uint64_t address, uint64_t size,
                        addresses_t *choices);

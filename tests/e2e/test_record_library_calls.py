@@ -111,10 +111,12 @@ def test_calls_that_cannot_be_seen_are_noted(tmp_path):
         "who_called": "it uses its return address"}
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_function_whose_tail_call_reads_the_return_address(tmp_path, cc):
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "static"), ("clang", "static"), ("gcc", "extern"), ("gcc", "extern -fuse-ld=gold"),
+    ("clang", "extern -fuse-ld=lld"), ("clang", "extern -fuse-ld=mold")])
+def test_function_whose_tail_call_reads_the_return_address(tmp_path, cc, flags):
     patching.build(tmp_path, ["asker.c"], [
-        "$CC $CFLAGS -DLIBRARY -fPIC -shared asker.c -o libasker.so",
+        f"$CC $CFLAGS -DLINKAGE={flags} -fPIC -shared asker.c -o libasker.so",
         "$CC $CFLAGS asker.c -L. -lasker -Wl,-rpath,'$ORIGIN' -o app"], cc)
     assert record(tmp_path, "./app").out == "./app\n"
     assert recording.facts(tmp_path, "not seen") == {"ask": "it uses its return address"}

@@ -75,6 +75,9 @@ void linkage_init(struct linkage *linkage, Elf *elf)
             read_defined_versions(linkage, elf_getdata(section, NULL), &header);
         } else if (header.sh_type == SHT_GNU_verneed) {
             read_needed_versions(linkage, elf_getdata(section, NULL), &header);
+        } else if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC) {
+            /* Linkers put the PLT's last. */
+            linkage->plt_relocations = elf_getdata(section, NULL);
         } else if (header.sh_type == SHT_DYNAMIC) {
             read_dynamic_section(linkage, elf_getdata(section, NULL));
         }
@@ -106,6 +109,19 @@ bool linkage_symbol(const struct linkage *linkage, size_t index, struct dynamic_
                                       .is_defined = entry.st_shndx != SHN_UNDEF,
                                       .is_hidden = number & VERSION_HIDDEN};
     return true;
+}
+
+bool linkage_slot_symbol(const struct linkage *linkage, uint64_t slot,
+                         struct dynamic_symbol *symbol)
+{
+    GElf_Rela entry;
+    uint64_t index;
+
+    if (!gelf_getrela(linkage->plt_relocations, 0, &entry))
+        return false;
+    index = (slot - entry.r_offset) / sizeof(uint64_t);
+    return index <= INT_MAX && gelf_getrela(linkage->plt_relocations, index, &entry) &&
+           entry.r_offset == slot && linkage_symbol(linkage, GELF_R_SYM(entry.r_info), symbol);
 }
 
 static int compare_relocations(const void *a, const void *b)

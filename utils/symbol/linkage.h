@@ -15,6 +15,7 @@ struct linkage {
     size_t name_section;
     Elf_Data *gnu_hash;
     Elf_Data *symbol_versions;
+    Elf_Data *plt_relocations;
     ARRAY(const char *) versions; /* by index */
     uint64_t got;                 /* what the large code model counts offsets from */
     bool relocates_code;
@@ -43,6 +44,9 @@ void linkage_deinit(struct linkage *linkage);
 
 /* False past the last one. */
 bool linkage_symbol(const struct linkage *linkage, size_t index, struct dynamic_symbol *symbol);
+/* The symbol of a PLT's slot, in constant time. False for any other address. */
+bool linkage_slot_symbol(const struct linkage *linkage, uint64_t slot,
+                         struct dynamic_symbol *symbol);
 /* Adds those of a type, by address. */
 void linkage_relocations(const struct linkage *linkage, uint32_t type, relocations_t *found);
 /*

@@ -84,11 +84,13 @@ bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t 
 }
 
 /* For __builtin_return_address, compilers strip x30's signature; older ones only copy it. */
-bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
+bool arch_may_load_return_address(struct loadable *file, const struct linkage *linkage,
+                                  uint64_t address, uint64_t size)
 {
     const uint32_t xpaclri = 0xd50320ff, xpaci = 0xdac143e0, copy_of_link = 0xaa1e03e0;
     bool has_called = false;
 
+    (void)linkage;
     for (uint64_t end = code_end(file, address, size); address < end; address += INSTRUCTION_SIZE) {
         uint32_t op = instruction_at(file, address), any_target = op - rd_of(op);
 

@@ -42,7 +42,8 @@ static void examine(struct survey *survey, size_t index)
 
     if (arch_is_instrumented(survey->code, symbol->address, symbol->size))
         survey->findings[index] |= IS_INSTRUMENTED;
-    else if (arch_may_load_return_address(file, symbol->address, symbol->size))
+    else if (arch_may_load_return_address(file, survey->code->linkage, symbol->address,
+                                          symbol->size))
         survey->findings[index] |= USES_RETURN_ADDRESS;
     for (uint64_t at = symbol->address; at < end; at += INSTRUCTION_SIZE) {
         uint32_t op = instruction_at(file, at);

@@ -204,8 +204,24 @@ static uint64_t size_of_function(const struct loadable *file, uint64_t address)
     return row && file->unwind_index + row->code == address ? (int64_t)row[1].code - row->code : 0;
 }
 
+/* A library reaches the functions that it exports through its own PLT. */
+static uint64_t past_own_plt(const struct loadable *file, const struct linkage *linkage,
+                             uint64_t target)
+{
+    const struct section *section = loadable_section_at(file, target);
+    struct dynamic_symbol symbol;
+
+    if (!section || !section->is_plt)
+        return target;
+    return linkage_slot_symbol(linkage, follow_stub(file, target).slot, &symbol) &&
+                   symbol.is_defined
+               ? symbol.address
+               : 0;
+}
+
 /* A tail call hands the return address on, so the first few functions reached so count too. */
-bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint64_t size)
+bool arch_may_load_return_address(struct loadable *file, const struct linkage *linkage,
+                                  uint64_t address, uint64_t size)
 {
     struct {
         uint64_t address, size;
@@ -223,8 +239,8 @@ bool arch_may_load_return_address(struct loadable *file, uint64_t address, uint6
 
             if (!target || target - reached[i].address < reached[i].size)
                 continue;
-            reached[count].address = target;
-            reached[count].size = size_of_function(file, target);
+            reached[count].address = past_own_plt(file, linkage, target);
+            reached[count].size = size_of_function(file, reached[count].address);
             count += reached[count].size > 0;
         }
     }

@@ -150,7 +150,8 @@ static bool sees_caller(const struct study *caller, struct study *library,
     if (caller->hazard && library->hazard)
         return true;
     return !starts_with(symbol->version, "GLIBC_") &&
-           arch_may_load_return_address(&library->binary->file, symbol->address, symbol->size);
+           arch_may_load_return_address(&library->binary->file, &library->binary->linkage,
+                                        symbol->address, symbol->size);
 }
 
 static bool defines(const struct study *library, const struct import *import,

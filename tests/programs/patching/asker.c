@@ -1,12 +1,12 @@
-/* With -DLIBRARY, a function that leaves it to another to find out who has called it. */
+/* With -DLINKAGE=static or extern, a library function that has another one name its caller. */
 #include "case.h"
 
 #include <dlfcn.h>
 
 const char *ask(int flags);
 
-#ifdef LIBRARY
-static KEEP const char *name_caller(int flags)
+#ifdef LINKAGE
+LINKAGE KEEP const char *name_caller(int flags)
 {
     Dl_info caller;
 
