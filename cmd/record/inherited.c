@@ -45,7 +45,9 @@ static struct kept_output keep(int descriptor)
 {
     struct kept_output output = {.descriptor = descriptor, .patience = PATIENCE};
 
+    /* Not every kernel lists children, and without that no writer would ever be found. */
     if (is_inherited(descriptor) && fstat(descriptor, &output.status) == 0 &&
+        access("/proc/thread-self/children", R_OK) == 0 &&
         (S_ISFIFO(output.status.st_mode) || S_ISSOCK(output.status.st_mode)))
         output.state = OUTPUT_WATCHED;
     return output;
