@@ -78,7 +78,9 @@ void foreign_threads_add(struct foreign_threads *threads, const struct kernel_ev
         struct stream *stream = map_get(&threads->streams, event->thread->tid);
 
         add_turn(threads, event, NO_THREAD);
-        if (stream)
+        if (stream) {
+            stream->alive_ns = event->time_ns;
             stream->dead = true;
+        }
     }
 }

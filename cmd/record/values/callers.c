@@ -2,6 +2,11 @@
 
 #include "utils/symbol/source.h"
 
+bool is_clone(const char *symbol)
+{
+    return strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part.");
+}
+
 struct code subject_code(const struct subject *subject)
 {
     struct code code = {0};

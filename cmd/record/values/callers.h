@@ -11,7 +11,7 @@ struct call_index {
     const uint8_t *code; /* that the calls were found in */
     direct_calls_t calls;
     bool is_partial; /* the large code model makes calls through registers */
-    /* For dead_stores.c. */
+    /* For usage.c and dead_stores.c. */
     struct map functions; /* by address */
     uint64_t sweeps;
 };
@@ -28,6 +28,9 @@ struct callers {
     size_t count;
     bool is_partial;
 };
+
+/* gcc's name for a copy of a function with another signature. */
+bool is_clone(const char *symbol);
 
 /* All zero if there is none. */
 struct code subject_code(const struct subject *subject);

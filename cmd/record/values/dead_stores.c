@@ -1,224 +1,19 @@
 #include "cmd/record/values/dead_stores.h"
 
-#include "cmd/record/values/pointer_flow.h"
+#include "cmd/record/values/usage.h"
 #include "utils/base/text.h"
-#include "utils/symbol/call_sites.h"
 
-/* Past this, nothing is taken to be read, and everything to be left out. */
-enum { DEEPEST_CALL = 64 };
-enum { DEEPEST_TYPE = 16 };
-#define ALL_BYTES UINT64_MAX
-
-/* What a function, with its callees, does through a parameter. Each has a bit for a byte. */
-struct usage {
-    uint64_t read;
-    uint64_t indexed; /* where reads at offsets that vary start */
-    uint64_t passed;  /* to code that could read anything */
-    uint64_t written;
-};
-
-struct parameter_facts {
-    struct usage usage;
-    bool has_usage;
-    /* For an object, and for text. */
-    uint64_t unstored[2];
-    uint64_t sweep[2]; /* the last that came by, or 0 */
-};
-
-struct function {
-    struct subject subject;
-    struct signature signature; /* without its parameters; all zero if there is no DWARF */
-    struct pointer_flow flow;
-    struct parameter_facts parameters[CALL_REGISTERS];
-    bool is_searched; /* for the next */
-    bool calls_unknown_code;
-};
-
-static uint64_t shifted(uint64_t bytes, int64_t by)
-{
-    if (by <= -MOST_VALUE_BYTES || by >= MOST_VALUE_BYTES)
-        return 0;
-    return by < 0 ? bytes >> -by : bytes << by;
-}
-
-static uint64_t byte_range(int64_t offset, uint64_t size)
-{
-    return shifted(size < MOST_VALUE_BYTES ? (UINT64_C(1) << size) - 1 : ALL_BYTES, offset);
-}
+enum { DEEPEST_TYPE = 16, LEVELS_ABOVE = 2, MOST_CALLERS_ABOVE = 8 };
 
 static int64_t distance(struct pointer from, struct pointer to)
 {
     return (int64_t)((uint64_t)to.offset - from.offset);
 }
 
-/* DWARF also knows of the arguments that are passed on in the registers that they came in. */
-static void read_debug_info(struct function *function, struct source_index *index)
-{
-    uint64_t address = function->subject.symbol.address;
-    call_sites_t sites = {0};
-
-    if (signature_read(index, address, &function->signature))
-        signature_deinit(&function->signature);
-    call_sites_read(index, address, &sites);
-    array_for_each(site, &sites) {
-        size_t up_to = array_count_up_to(&function->flow.calls, address, site->address);
-        struct flow_call *call = up_to ? &function->flow.calls.items[up_to - 1] : NULL;
-
-        if (call && site->address < call->next) {
-            call->prepared |= site->registers;
-            call->name = site->callee;
-        }
-    }
-    array_free(&sites);
-}
-
-static struct function *function_at(const struct subject *any, uint64_t address)
-{
-    struct subject subject = {any->binary, any->calls, binary_function_at(any->binary, address), 0};
-    struct function *function = map_get(&any->calls->functions, subject.symbol.address);
-    struct source_index *index;
-    struct code code;
-
-    if (function)
-        return function;
-    function = allocate(1, sizeof *function);
-    function->subject = subject;
-    map_put(&any->calls->functions, subject.symbol.address, function);
-    code = subject_code(&subject);
-    if (code.bytes)
-        pointer_flow_init(&function->flow, &code, subject.symbol.address, subject.symbol.size);
-    if ((index = binary_debug_info(subject.binary)))
-        read_debug_info(function, index);
-    return function;
-}
-
-/* Not a call through the PLT or a pointer. */
-static bool is_own_call(const struct function *caller, const struct flow_call *call)
-{
-    return call->target && *binary_function_at(caller->subject.binary, call->target).name;
-}
-
 /* gcc moves a function's rare paths to a symbol of their own, which starts with its state. */
 static bool is_cold_part(const struct function *function)
 {
     return strstr(function->subject.symbol.name, ".cold");
-}
-
-/* Null if the compiler did not know what the callee does. */
-static struct function *callee_of(const struct function *caller, const struct flow_call *call)
-{
-    struct subject callee = caller->subject;
-
-    if (!is_own_call(caller, call))
-        return NULL;
-    callee.symbol = binary_function_at(callee.binary, call->target);
-    return is_in_sight(&callee, &caller->signature, call->address)
-               ? function_at(&callee, call->target)
-               : NULL;
-}
-
-/* The compiler's own calls, of its hooks for one, are not in DWARF. */
-static bool is_through_pointer(const struct function *caller, const struct flow_call *call)
-{
-    return !call->target && call->name && !*call->name && !caller->subject.calls->is_partial;
-}
-
-/* Such code could read any object but a local one. The C library's is too well known to count. */
-static bool calls_unknown_code(struct function *function, int depth)
-{
-    if (function->is_searched || depth > DEEPEST_CALL)
-        return function->calls_unknown_code;
-    function->is_searched = true;
-    array_for_each(call, &function->flow.calls) {
-        struct function *callee = callee_of(function, call);
-
-        if (callee
-                ? calls_unknown_code(callee, depth + 1)
-                : is_through_pointer(function, call) || (call->name && is_own_call(function, call)))
-            return function->calls_unknown_code = true;
-    }
-    return false;
-}
-
-static struct usage usage_of(struct function *function, uint32_t parameter, int depth);
-
-static bool is_first_argument(unsigned number)
-{
-    for (unsigned other = 0; other < CALL_REGISTERS; other++)
-        if (arch_is_argument_register(other) && arch_is_filled_before(other, number))
-            return false;
-    return true;
-}
-
-/* The compiler knows that these do not read through their first argument. */
-static bool is_overwriter(const char *name)
-{
-    static const char *const names[] = {"memset",  "memcpy", "memmove",         "strcpy",
-                                        "strncpy", "free",   "operator delete", NULL};
-
-    return name && starts_with_any(
-                       name + (starts_with(name, "__builtin_") ? strlen("__builtin_") : 0), names);
-}
-
-static struct usage usage_by_call(const struct function *caller, const struct flow_call *call,
-                                  uint32_t number, int depth)
-{
-    struct function *callee = callee_of(caller, call);
-
-    if (callee)
-        return usage_of(callee, number, depth + 1);
-    /* In the large code model, there is no telling whether the compiler saw the callee. */
-    if (!(call->prepared >> number & 1) || (!call->target && caller->subject.calls->is_partial))
-        return (struct usage){0};
-    return is_overwriter(call->name) && is_first_argument(number)
-               ? (struct usage){.written = ALL_BYTES}
-               : (struct usage){.passed = ALL_BYTES};
-}
-
-static void add_usage(struct usage *usage, struct usage part, struct pointer at)
-{
-    /* The element that it points to is somewhere from the offset on. */
-    if (at.varies) {
-        usage->indexed |=
-            part.read || part.indexed || part.passed ? byte_range(MAX(at.offset, 0), 1) : 0;
-    } else {
-        usage->read |= shifted(part.read, at.offset);
-        usage->indexed |= shifted(part.indexed, at.offset);
-        usage->passed |= shifted(part.passed, at.offset);
-    }
-    usage->written |= shifted(part.written, at.offset);
-}
-
-static struct usage usage_of(struct function *function, uint32_t parameter, int depth)
-{
-    struct parameter_facts spare = {0};
-    struct parameter_facts *facts =
-        parameter < CALL_REGISTERS ? &function->parameters[parameter] : &spare;
-    struct pointer base = {.kind = BASE_PARAMETER, .id = parameter};
-
-    if (facts->has_usage || depth > DEEPEST_CALL)
-        return facts->usage;
-    facts->has_usage = true;
-    array_for_each(access, &function->flow.accesses) {
-        uint64_t bytes = byte_range(0, access->size);
-
-        if (same_base(access->at, base))
-            add_usage(&facts->usage,
-                      access->is_store ? (struct usage){.written = bytes}
-                                       : (struct usage){.read = bytes},
-                      access->at);
-    }
-    array_for_each(call, &function->flow.calls)
-        for (uint32_t i = 0; i < CALL_REGISTERS; i++)
-            if (arch_is_argument_register(i) && same_base(call->arguments[i], base))
-                add_usage(&facts->usage, usage_by_call(function, call, i, depth),
-                          call->arguments[i]);
-    return facts->usage;
-}
-
-static bool reads_any(struct usage usage)
-{
-    return usage.read || usage.indexed || usage.passed;
 }
 
 /* What the function's steps from `first` to `end` store in an object. */
@@ -284,6 +79,34 @@ static bool is_local(const struct function *caller, struct pointer object)
             may_allocate(caller, &caller->flow.calls.items[up_to - 1]));
 }
 
+/*
+ * Stores that nothing reads show that the compiler did not look into the callee, as under `noipa`.
+ * One that serves a reader shows nothing: it may have cleared the object before the lost one.
+ */
+static bool has_no_reader(const struct function *caller, const struct function *callee,
+                          struct usage usage, struct pointer object)
+{
+    if (reads_any(usage) || usage.written || is_clone(callee->subject.symbol.name))
+        return false;
+    array_for_each(call, &caller->flow.calls)
+        for (uint32_t i = 0; i < CALL_REGISTERS; i++)
+            if (arch_is_argument_register(i) && same_base(call->arguments[i], object) &&
+                shifted(ALL_BYTES, distance(object, call->arguments[i])) & 1 &&
+                reads_any(usage_by_call(caller, call, i, 0)))
+                return false;
+    return true;
+}
+
+/* Before the call. gcc can keep a store ahead of a loop, and leave out a later one inside. */
+static uint64_t stored_once(const struct function *caller, const struct flow_call *site,
+                            struct pointer object)
+{
+    return site->earliest_after < site->step
+               ? 0
+               : stored_between(caller, object, 0, site->step) &
+                     ~stored_between(caller, object, site->step, UINT32_MAX);
+}
+
 /* Functions can call each other, so their callers are gone through until nothing changes. */
 struct sweeps {
     uint64_t first;
@@ -298,27 +121,57 @@ struct question {
     struct sweeps *sweeps;
 };
 
+/* Null if that code was not followed. */
+static const struct flow_call *call_ending_at(const struct function *caller, uint64_t next)
+{
+    size_t up_to = array_count_up_to(&caller->flow.calls, next, next);
+
+    return up_to && caller->flow.calls.items[up_to - 1].next == next
+               ? &caller->flow.calls.items[up_to - 1]
+               : NULL;
+}
+
+/* A global variable need not be passed down for a function's callers to overwrite it. */
+static uint64_t replaced_by_callers(struct function *function, struct pointer global, int levels)
+{
+    struct callers callers = subject_callers(&function->subject);
+    uint64_t start = subject_code(&function->subject).start, bytes = 0;
+
+    for (size_t i = 0;
+         levels && !calls_unknown_code(function, 0) && i < MIN(callers.count, MOST_CALLERS_ABOVE);
+         i++) {
+        uint64_t next = start + callers.items[i].next;
+        struct function *caller = function_at(&function->subject, next - 1);
+        const struct flow_call *site = call_ending_at(caller, next);
+
+        if (site && is_in_sight(&function->subject, &function->signature, next - 1))
+            bytes |= replaced_after(caller, site, global) |
+                     replaced_by_callers(caller, global, levels - 1);
+    }
+    return bytes;
+}
+
 static uint64_t unstored_by_callers(struct function *function, struct question question);
 
 /* At the call that ends at `next`. */
 static uint64_t unstored_at(struct function *callee, struct function *caller, uint64_t next,
                             struct question question)
 {
-    size_t up_to = array_count_up_to(&caller->flow.calls, next, next);
-    const struct flow_call *site = up_to ? &caller->flow.calls.items[up_to - 1] : NULL;
+    const struct flow_call *site = call_ending_at(caller, next);
     struct usage usage = usage_of(callee, question.parameter, 0);
     uint64_t replaced, above;
     struct pointer object;
 
-    if (!site || site->next != next || question.parameter >= CALL_REGISTERS || is_cold_part(caller))
+    if (!site || question.parameter >= CALL_REGISTERS || is_cold_part(caller))
         return ALL_BYTES;
     object = site->arguments[question.parameter];
-    /* A store that also serves the callee may be an earlier one, as when all is cleared first. */
     if (is_local(caller, object))
-        return reads_any(usage) ? ALL_BYTES
-                                : usage.written | ~stored_between(caller, object, 0, site->step);
+        return has_no_reader(caller, callee, usage, object) ? ~stored_once(caller, site, object)
+                                                            : ALL_BYTES;
     replaced =
         calls_unknown_code(callee, 0) ? 0 : usage.written | replaced_after(caller, site, object);
+    if (object.kind == BASE_CONSTANT && object.offset && !question.is_text)
+        return replaced | replaced_by_callers(caller, object, LEVELS_ABOVE);
     if (object.kind != BASE_PARAMETER)
         return replaced;
     question.parameter = object.id;
@@ -425,10 +278,14 @@ uint64_t unstored_bytes(const struct subject *subject, const struct signature *s
     struct usage usage;
     uint64_t bytes;
 
-    if (!subject->binary || !signature->is_optimised || parameter == UINT32_MAX ||
+    if (!subject->binary || !signature->is_optimised ||
         (target ? target->size > MOST_VALUE_BYTES && !placement->indirect
-                : type->kind != TYPE_TEXT) ||
-        !has_caller_in_sight(subject, signature))
+                : type->kind != TYPE_TEXT))
+        return 0;
+    /* A clone that was made for one address. For text, that is a literal's. */
+    if (parameter == UINT32_MAX)
+        return target ? ALL_BYTES : 0;
+    if (!has_caller_in_sight(subject, signature))
         return 0;
     function = function_at(subject, subject->symbol.address);
     usage = usage_of(function, parameter, 0);
@@ -436,17 +293,4 @@ uint64_t unstored_bytes(const struct subject *subject, const struct signature *s
     if (!target)
         return bytes & (reads_any(usage) ? ALL_BYTES : 1) ? ALL_BYTES : 0;
     return round_to_members(target, 0, bytes, usage, 0);
-}
-
-static void function_destroy(void *item)
-{
-    struct function *function = item;
-
-    pointer_flow_deinit(&function->flow);
-    free(function);
-}
-
-void dead_stores_forget(struct call_index *index)
-{
-    map_clear(&index->functions, function_destroy);
 }

@@ -11,6 +11,5 @@
 /* A bit for each of the first bytes that the parameter points to; for text, all or none. */
 uint64_t unstored_bytes(const struct subject *subject, const struct signature *signature,
                         const struct type *type, const struct placement *placement);
-void dead_stores_forget(struct call_index *index);
 
 #endif

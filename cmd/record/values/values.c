@@ -1,10 +1,10 @@
 #include "cmd/record/values/values.h"
 
 #include "cmd/record/values/choice.h"
-#include "cmd/record/values/dead_stores.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/sandbox.h"
 #include "cmd/record/values/shortfall.h"
+#include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
 
 struct values {
@@ -59,7 +59,7 @@ void values_destroy(struct values *values)
     if (!values)
         return;
     array_for_each(index, &values->calls) {
-        dead_stores_forget(index);
+        usage_forget(index);
         array_free(&index->calls);
     }
     map_clear(&values->function_names, free);

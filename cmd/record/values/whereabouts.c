@@ -19,11 +19,6 @@ struct inquiry {
     struct prologue *prologue;  /* up to the body */
 };
 
-bool is_clone(const char *symbol)
-{
-    return strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part.");
-}
-
 struct prologue *subject_prologue(const struct subject *subject)
 {
     struct code code;

@@ -8,9 +8,6 @@
 
 #include "cmd/record/values/callers.h"
 
-/* gcc's name for a copy of a function with another signature. */
-bool is_clone(const char *symbol);
-
 /* As the function starts, and as it returns. `parameters` has room for each. */
 void locate_values(const struct subject *subject, const struct signature *signature,
                    struct placement *parameters, struct placement *result);

@@ -43,6 +43,7 @@ GETTER(of_element)
 GETTER(of_either)
 GETTER(of_relayed)
 GETTER(of_reset)
+GETTER(of_relayed_global)
 GETTER(whole_fixed)
 
 __attribute__((noinline)) int of_external(struct pair *p)
@@ -70,6 +71,11 @@ CALLEE void of_overwritten(struct pair *p)
 CALLEE int relay(struct pair *p)
 {
     return of_relayed(p) + 1;
+}
+
+CALLEE int relay_global(struct pair *p)
+{
+    return of_relayed_global(p) + 1;
 }
 
 CALLEE void reset(struct pair *p)
@@ -211,6 +217,10 @@ CALLER void lasting(int n, struct pair *owned)
     }
     for (int i = 0; i < n; i++)
         SAY("of_global_in_loop" PAIR, n, i + 310);
+    global.other = n + 315;
+    sink = relay_global(&global);
+    global.other = 0;
+    SAY("of_relayed_global" PAIR, n, n + 315);
     *owned = (struct pair){n, n + 320};
     sink = of_reset(owned);
     reset(owned);
