@@ -66,10 +66,11 @@ def test_classes(tmp_path, cc, level):
           if cc == "gcc" else f"{level} -g -pg")
     record(tmp_path, "-A", "^shop::", "-R", "^shop::", "./app")
     replay = "".join(replayed(tmp_path, "shop"))
-    # fits does not read the name, so an optimiser need not have stored it.
-    name = '"tea"' if level == "-O0" else "?"
+    # An optimiser need not have stored what a function does not read.
+    name, word = ['"tea"'] * 2 if level == "-O0" else ["?", '{data="tea", size=?}']
     for part in ('Item(this=ADDRESS, label="tea", amount=2)',
                  f'fits(this=ADDRESS {{name={name}, count=2}}, size=Large, spare=5) = true;',
+                 f"initial(word={word})",
                  r'greet(whom="a\0b", extra=ADDRESS)', r'= "a\0b!";'):
         assert part in replay
 

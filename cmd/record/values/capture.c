@@ -133,10 +133,15 @@ struct capture_step step_behind(const struct capture *capture, const struct type
     else if ((type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) && is_shown_behind(type))
         step = (struct capture_step){.kind = CAPTURE_MEMORY, .size = type->target->size};
     if (!step.kind || (!capture->follows_pointers && step.kind != CAPTURE_CODE) ||
-        !layout_word(layout, offset + type->pointer_at, &step.pointer) ||
-        (type->kind == TYPE_STRING && !layout_word(layout, offset + type->length_at, &step.length)))
+        !layout_word(layout, offset + type->pointer_at, &step.pointer))
         return (struct capture_step){0};
-    return step;
+    if (type->kind != TYPE_STRING || layout_word(layout, offset + type->length_at, &step.length))
+        return step;
+    /* A string that owns its characters, unlike a view, ends them with a NUL. */
+    return type->passing == PASS_BY_ADDRESS ? (struct capture_step){.kind = CAPTURE_TEXT,
+                                                                    .size = step.size,
+                                                                    .pointer = step.pointer}
+                                            : (struct capture_step){0};
 }
 
 struct capture_step step_behind_value(const struct capture *capture,

@@ -312,7 +312,9 @@ static void put_part(struct printer *printer, struct part part)
     }
     printer->wants_number = false;
     if (item != NO_ITEM) {
+        put_word(printer, behind.kind == CAPTURE_TEXT ? "{data=" : "");
         put_packing(printer, PACK_STRING, item, &(struct leaf){0});
+        put_word(printer, behind.kind == CAPTURE_TEXT ? ", size=?}" : "");
     } else if (part.type->kind == TYPE_STRING ||
                (!part.is_listed && !is_any_known(printer, part) && !is_empty(part.type))) {
         put_word(printer, "?");

@@ -29,11 +29,18 @@ KEEP std::string greet(std::string whom, const std::vector<int> &extra)
     whom.append(extra.size(), '!');
     return whom;
 }
+
+KEEP int initial(const std::string &word)
+{
+    return *word.c_str();
+}
 } // namespace shop
 
 int main()
 {
     shop::Item item("tea", 2);
 
+    if (shop::initial(item.name) != 't')
+        return 1;
     return !item.fits(shop::Size::Large, 5) || shop::greet(std::string("a\0b", 3), {1}).size() != 4;
 }
