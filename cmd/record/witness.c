@@ -70,7 +70,8 @@ bool witness_init(struct witness *witness, struct error *error)
         return true;
     close(witness->socket);
     witness->pid = 0;
-    return fail(error, "cannot start a process: %m");
+    /* qemu-user has no such children. */
+    return errno == EINVAL || fail(error, "cannot start a process: %m");
 }
 
 void witness_deinit(struct witness *witness)

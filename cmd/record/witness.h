@@ -11,7 +11,7 @@
 #include "utils/base/error.h"
 
 struct witness {
-    pid_t pid; /* 0 until it has been started */
+    pid_t pid; /* 0 if there is none */
     int socket;
 };
 
