@@ -8,7 +8,8 @@ from kernel import callees, events, nested_counts
 from test_record_kernel import build
 
 UNSHARE = ["unshare", "--map-root-user"]
-AHEAD = [*UNSHARE, "--time", "--monotonic=3600"]
+# Older kernels move a process only at a fork, and until then let it start no thread.
+AHEAD = [*UNSHARE, "--time", "--monotonic=3600", "--fork"]
 BEHIND = [*UNSHARE, "--time", "--monotonic=-2", "--fork"]
 PIDS = [*UNSHARE, "--pid", "--fork"]
 PIDS_AND_PROC = [*PIDS, "--mount-proc"]
