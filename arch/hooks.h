@@ -128,9 +128,10 @@ void arch_write_stub(unsigned char *stub);
 void arch_finish_unwind_table(unsigned char *table);
 /*
  * For the stubs' personality routine: where the stub's address is on the stack, or null if that is
- * not known. It may then be changed, and `must_go` says whether the unwinder needs that.
+ * not known. It may then be changed. An unwinder `writes_back` if it sets a frame's instruction
+ * pointer in the place where it has read it, which must then not be a site.
  */
-uintptr_t *arch_unwound_slot(void *context, bool *must_go);
+uintptr_t *arch_unwound_slot(void *context, bool *writes_back);
 /* A site's `frame`, for a -pg hook that found the return address at `slot`. */
 int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot);
 /* A site's `frame`, for a -finstrument-functions hook entered with these registers. */
@@ -157,8 +158,7 @@ void *ftr_before_dlopen(const char *path, int flags, uintptr_t *slot);
 void *ftr_before_dlmopen(long name_space, const char *path, uintptr_t *slot);
 void *ftr_before_dlsym(void *handle, const char *name, uintptr_t *slot);
 void *ftr_before_dlvsym(void *handle, const char *name, uintptr_t *slot);
-void *ftr_before_prctl(int option);
-void *ftr_before_syscall(long number, int first);
+void *ftr_before_syscall(long number);
 void *ftr_before_makecontext(const ucontext_t *context);
 void *ftr_before_setcontext(const ucontext_t *target);
 void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target);

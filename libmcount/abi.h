@@ -67,6 +67,9 @@
 
 /* Holds the name of the recorder's abstract socket, which hands out the pool. */
 #define SESSION_VARIABLE "FTR_SESSION"
+#define SESSION_NAME_SIZE 64
+/* A process in another network namespace needs a file for the socket, which has that name here. */
+#define SOCKET_FOLDER "/tmp/"
 #define RUNTIME_NAME "libmcount.so"
 #define POOL_MAGIC UINT64_C(0x316c6f6f70727466)
 
@@ -91,6 +94,7 @@ enum {
     PLAN_ALIGNMENT = 8,
     SIGNAL_COUNT = 65,
     MAX_RING_SPACE = 1 << 18,
+    MAX_UNTRACED = 64,
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
@@ -154,6 +158,7 @@ enum request_kind {
     REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
     REQUEST_PLAN,            /* fill in the plan of the probe that is the data */
     REQUEST_PATCH,           /* a step of abi_patch.h */
+    REQUEST_SOCKET,          /* listen in SOCKET_FOLDER too */
     REQUEST_CALLER,          /* the question of abi_caller.h */
 };
 
@@ -228,9 +233,34 @@ enum loss_cause {
     LOSS_CAUSES,
 };
 
+enum untraced_cause {
+    TRACED,
+    /* Of a program that is started. */
+    UNTRACED_STATIC,
+    UNTRACED_FOREIGN,
+    UNTRACED_OTHER_LIBC,
+    UNTRACED_PRIVILEGED,
+    UNTRACED_NO_RUNTIME,
+    UNTRACED_NO_RECORDER,
+    UNTRACED_NO_MEMORY,
+    UNTRACED_IN_SANDBOX,
+    /* Of one whose tracing has ended. */
+    UNTRACED_ENTERED_SANDBOX,
+    UNTRACED_NO_COUNTER,
+    /* Of a library. */
+    UNTRACED_OWN_HOOKS,
+    UNTRACED_BEING_WRITTEN,
+};
+
+struct untraced {
+    uint32_t cause;
+    char path[252];
+};
+
 /* Written once by the recorder. The runtime works from a copy. */
 struct pool_settings {
     uint64_t magic;
+    uint64_t network;        /* the cookie of its network namespace */
     uint64_t pid_namespace;  /* its inode */
     int64_t clock_offset_ns; /* of the recorder's time namespace */
     int32_t recorder_pid;
@@ -265,6 +295,9 @@ struct pool {
     uint64_t lost[LOSS_CAUSES];
     uint32_t ring_end; /* no chunk from here on has been taken */
     uint32_t states[CHUNKS];
+    uint32_t has_more_untraced;
+    struct untraced unmapped; /* a process that could only write to the descriptor */
+    struct untraced untraced[MAX_UNTRACED];
     /* The runtime maps only as much of each array below as it needs: see `pool_tables`. */
     _Alignas(POOL_ALIGNMENT) uint32_t ring_taken[MAX_RING_SPACE];
     uint32_t probe_links[MAX_PROBES][PROBE_LINKS]; /* a search tree, with probe 0 as its root */

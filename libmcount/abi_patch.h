@@ -39,6 +39,7 @@ struct patch_layout {
     uint32_t unwind_table;
     uint32_t edits;
     uint32_t edit_count;
+    uint32_t has_functions; /* and not only library calls */
 };
 
 enum patch_step {
@@ -72,7 +73,6 @@ enum patch_outcome {
     PATCH_NOT_ALLOWED,
     PATCH_CODE_DIFFERS,
     PATCH_NO_NEWS, /* of no plan: the loader cannot be watched */
-    PATCH_TOO_MANY,
     PATCH_OUTCOMES,
 };
 

@@ -1,4 +1,4 @@
-/* Finds room beside a module, and changes its code. No page is ever writable and executable. */
+/* Finds room beside a module, and changes its code. */
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -84,9 +84,9 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
 }
 
 /* Without address randomisation, the libraries are this near to the main thread's stack. */
-static bool is_room_for_stack(uintptr_t address)
+static bool is_room_for_stack(const struct extent *extent, uintptr_t address)
 {
-    return runtime.initial_stack - address < STACK_GAP;
+    return address > extent->start && runtime.initial_stack - address < STACK_GAP;
 }
 
 /* Just below the module, or where the kernel likes; else from far above, to leave the heap room. */
@@ -99,7 +99,7 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
     for (intptr_t hint = page_below(extent->start + ARCH_JUMP_REACH - SEARCH_STEP - size);
          !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - ARCH_JUMP_REACH;
          hint -= SEARCH_STEP)
-        if (!is_room_for_stack(hint))
+        if (!is_room_for_stack(extent, hint))
             found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
     return found;
 }
@@ -178,6 +178,37 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
     }
     protect_code(extent, PROT_READ | PROT_EXEC);
     return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
+}
+
+static int protection_at(const struct extent *extent, uintptr_t address)
+{
+    int protection = PROT_NONE;
+
+    for (const ElfW(Phdr) *each = extent->segments; each < extent->segments + extent->segment_count;
+         each++) {
+        uintptr_t start = extent->bias + each->p_vaddr, end = start + each->p_memsz;
+
+        if (each->p_type == PT_GNU_RELRO && address >= page_below(start) &&
+            address < page_below(end))
+            return PROT_READ;
+        if (each->p_type == PT_LOAD && address >= start && address < end)
+            protection = PROT_READ | (each->p_flags & PF_W ? PROT_WRITE : 0) |
+                         (each->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+bool extent_store(const struct extent *extent, uintptr_t *place, uintptr_t value)
+{
+    uintptr_t page = page_below((uintptr_t)place);
+    int protection = protection_at(extent, (uintptr_t)place);
+
+    if (!protection || SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection | PROT_WRITE))
+        return false;
+    shared_store(place, value);
+    __builtin___clear_cache((char *)place, (char *)(place + 1));
+    SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection);
+    return true;
 }
 
 bool may_make_code(void)

@@ -45,19 +45,25 @@ static long receive_pool(int connection)
     return runtime.pool_size && pool_map_segment(welcome.segment) ? 0 : -ENOMEM;
 }
 
-static long fetch_pool(const char *session)
+/* Without a folder, the name is an abstract one. */
+static long connect_in(int connection, const char *folder, const char *session)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    long connection, result;
-    char *end;
+    char *end =
+        text_append(folder ? text_append(address.sun_path, folder) : address.sun_path + 1, session);
 
-    if (text_length(session) + 2 > sizeof address.sun_path)
-        return -ENAMETOOLONG;
-    end = text_append(address.sun_path + 1, session);
-    connection = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC);
+    return SYSCALL(connect, connection, &address, end - (char *)&address);
+}
+
+static long fetch_pool(const char *session)
+{
+    long connection = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC), result;
+
     if (connection < 0)
         return connection;
-    result = SYSCALL(connect, connection, &address, end - (char *)&address);
+    result = connect_in(connection, NULL, session);
+    if (result == -ECONNREFUSED)
+        result = connect_in(connection, SOCKET_FOLDER, session);
     if (result == 0)
         result = receive_pool(connection);
     SYSCALL(close, connection);

@@ -51,6 +51,13 @@ void control_finish(void)
     signals_restore(&guard);
 }
 
+void control_detach(void)
+{
+    runtime.phase = PHASE_DETACHED;
+    ftr_is_off = true;
+    shared_store(&ftr_gate.pass, 0);
+}
+
 void control_snapshot(enum snapshot_cause cause, uint32_t detail)
 {
     if (runtime.phase == PHASE_RECORDING && runtime.settings.ring_chunks &&
@@ -83,4 +90,5 @@ void control_start(void)
     for (int number = 1; number < SIGNAL_COUNT; number++)
         if (runtime.settings.signal_actions[number])
             NEXT(sigaction)(number, &action, NULL);
+    ignored_signals_start();
 }

@@ -23,7 +23,7 @@ void deadline_start(const struct hooked_call *call)
     struct timed_call timed;
     uint32_t place;
 
-    if (!thread)
+    if (!thread || runtime.phase != PHASE_RECORDING)
         return;
     place = thread->timed_count;
     /* Even a call that is not timed shows which were unwound, and must not end in their stead. */
@@ -55,7 +55,7 @@ void deadline_check(const struct hooked_call *call)
     while (place && (is_paired || thread->timed[place - 1].slot == slot)) {
         struct timed_call ended = thread->timed[--place];
 
-        if (stream_own_ticks() > ended.deadline && !ftr_is_off)
+        if (!ftr_is_off && stream_own_ticks() > ended.deadline)
             control_snapshot(SNAPSHOT_SLOW_CALL, ended.probe);
         if (is_paired)
             break;

@@ -7,8 +7,8 @@
 #pragma GCC visibility push(hidden)
 
 bool advice_is_ignored(void);
-/* If so, every slow path from now on checks whether the process has forked. */
-void gate_watch_forks(void);
+/* False unless the kernel wipes the gate. Every record must then take the slow path, which does. */
+bool gate_watch_forks(void);
 
 #pragma GCC visibility pop
 

@@ -1,10 +1,9 @@
 /*
  * Carries the runtime into a program that is started without its variables. They are added as the
- * last two entries, and the new image takes them out again: it sees only what it was given.
+ * last two entries, and the new image takes them out again: it sees only what it was given. A
+ * program that cannot load the runtime gets neither.
  */
 #include <elf.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "libmcount/runtime.h"
 
@@ -14,7 +13,7 @@
 #define ADDED "+"
 
 /* The loader goes by the last of several. */
-static const char *last_value(char *const *environment, const char *prefix)
+const char *environment_value(char *const *environment, const char *prefix)
 {
     const char *value = NULL;
 
@@ -57,8 +56,8 @@ static void remove_added(char **environment)
 void environment_start(char **environment)
 {
     /* The program may overwrite its environment, as daemons do to set their title. */
-    static char session[64];
-    const char *value = last_value(environment, SESSION);
+    static char session[SESSION_NAME_SIZE];
+    const char *value = environment_value(environment, SESSION);
 
     if (!value || text_length(value) >= sizeof session)
         return;
@@ -70,35 +69,30 @@ void environment_start(char **environment)
     runtime.session = session;
 }
 
-static bool contains(const char *text, const char *part)
+bool environment_is_ours(char *const *environment)
 {
-    for (; *text; text++)
-        if (text_after(text, part))
-            return true;
-    return false;
+    const char *session = environment_value(environment, SESSION);
+
+    return runtime.session && (!session || text_contains(session, runtime.session));
 }
 
-bool environment_lacks_runtime(char *const *environment, struct environment_room *room)
+size_t environment_room(char *const *environment, enum child_kind kind)
 {
-    const char *preload = last_value(environment, PRELOAD);
+    const char *preload = environment_value(environment, PRELOAD);
+    bool is_preloaded = preload && text_contains(preload, RUNTIME_NAME);
+    bool has_session = environment_value(environment, SESSION);
 
-    if (runtime.phase != PHASE_RECORDING || !pool_recorder_alive())
-        return false;
-    if (preload && contains(preload, RUNTIME_NAME) && last_value(environment, SESSION))
-        return false;
-    /* Naming a library that it may no longer read would make the loader complain. */
-    if (SYSCALL(faccessat, AT_FDCWD, runtime.path, R_OK))
-        return false;
-    room->entries = entry_count(environment) + 3;
-    room->text = sizeof PRELOAD ":" + text_length(runtime.path) +
-                 (preload ? text_length(preload) : 0) + sizeof SESSION ADDED +
-                 text_length(runtime.session);
-    return true;
+    if (kind == CHILD_AS_GIVEN ||
+        (kind == CHILD_WITH_RUNTIME ? is_preloaded && has_session : !is_preloaded && !has_session))
+        return 0;
+    return (entry_count(environment) + 3) * sizeof *environment + sizeof PRELOAD ":" +
+           text_length(runtime.path) + (preload ? text_length(preload) : 0) + sizeof SESSION ADDED +
+           text_length(runtime.session);
 }
 
-void environment_extend(char *const *environment, char **entries, char *text)
+static void add_runtime(char *const *environment, char **entries, char *text)
 {
-    const char *preload = last_value(environment, PRELOAD);
+    const char *preload = environment_value(environment, PRELOAD);
 
     for (; environment && *environment; environment++)
         *entries++ = *environment;
@@ -109,4 +103,50 @@ void environment_extend(char *const *environment, char **entries, char *text)
     *entries++ = ++text;
     text_append(text_append(text, SESSION ADDED), runtime.session);
     *entries = NULL;
+}
+
+static bool is_separator(char letter)
+{
+    return !letter || letter == ':' || letter == ' ';
+}
+
+/* Returns whether any library is left. */
+static bool copy_other_libraries(char *to, const char *list)
+{
+    char *end = to;
+
+    for (bool is_start = true; *list;) {
+        const char *rest = is_start ? text_after(list, runtime.path) : NULL;
+
+        if (rest && is_separator(*rest)) {
+            list = *rest ? rest + 1 : rest;
+        } else {
+            is_start = is_separator(*list);
+            *end++ = *list++;
+        }
+    }
+    *end = '\0';
+    return end > to;
+}
+
+static void remove_runtime(char *const *environment, char **entries, char *text)
+{
+    const char *preload = environment_value(environment, PRELOAD);
+
+    for (; *environment; environment++) {
+        if (!text_after(*environment, PRELOAD) && !text_after(*environment, SESSION))
+            *entries++ = *environment;
+        else if (preload && text_after(*environment, PRELOAD) == preload &&
+                 copy_other_libraries(text_append(text, PRELOAD), preload))
+            *entries++ = text;
+    }
+    *entries = NULL;
+}
+
+char **environment_adapt(char *const *environment, enum child_kind kind, void *room)
+{
+    char **entries = room, *text = (char *)(entries + entry_count(environment) + 3);
+
+    (kind == CHILD_WITH_RUNTIME ? add_runtime : remove_runtime)(environment, entries, text);
+    return entries;
 }

@@ -1,5 +1,6 @@
 /* Makes the system calls of libc and the loader that change mappings, with no page known. */
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "libmcount/peek.h"
 
@@ -92,7 +93,9 @@ static long before_any_call(long number, const long *arguments)
 {
     if (changes_mappings(number))
         pages_give_up();
-    ftr_before_syscall(number, arguments[0]);
+    /* The caller may have got past the wrapper. */
+    if (number == SYS_seccomp || (number == SYS_prctl && arguments[0] == PR_SET_SECCOMP))
+        forbid_peeking();
     return number;
 }
 

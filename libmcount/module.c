@@ -4,25 +4,22 @@
 
 #include "libmcount/patch.h"
 
-enum { MAX_MODULES = 1024 };
-
-static struct module modules[MAX_MODULES];
+static TABLE(struct module) modules;
 static uint32_t module_count;
 static bool unloading;
-static const struct link_map *last_permanent;
 
 void modules_start(void)
 {
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         if (map->l_ld == _DYNAMIC)
             runtime.path = map->l_name;
-        last_permanent = map;
+        runtime.last_permanent = map;
     }
 }
 
 static bool is_permanent(const struct link_map *map)
 {
-    for (const struct link_map *other = last_permanent; other; other = other->l_prev)
+    for (const struct link_map *other = runtime.last_permanent; other; other = other->l_prev)
         if (other == map)
             return true;
     return false;
@@ -34,7 +31,7 @@ static bool is_permanent(const struct link_map *map)
  */
 static bool find_while_loading(uintptr_t address, struct dl_find_object *found)
 {
-    for (struct link_map *map = last_permanent->l_next; map; map = map->l_next) {
+    for (struct link_map *map = runtime.last_permanent->l_next; map; map = map->l_next) {
         if (map->l_addr && address >= map->l_addr && address < (uintptr_t)map->l_ld) {
             found->dlfo_link_map = map;
             found->dlfo_map_start = (void *)map->l_addr;
@@ -65,9 +62,12 @@ static uintptr_t first_mapped_byte(const struct dl_find_object *found)
 
 static bool recall(uintptr_t address, struct module *module)
 {
-    for (uint32_t i = 0; i < module_count; i++) {
-        if (address >= modules[i].start && address < modules[i].end) {
-            *module = modules[i];
+    /* New code is most often in the newest. */
+    for (uint32_t i = shared_load(&module_count); i-- > 0;) {
+        const struct module *each = table_item(&modules, i);
+
+        if (address >= each->start && address < each->end) {
+            *module = *each;
             return true;
         }
     }
@@ -88,8 +88,8 @@ struct module module_at(uintptr_t address)
     module.end = (uintptr_t)found.dlfo_map_end;
     module.permanent = is_permanent(found.dlfo_link_map);
     module.binary = pool_ask(REQUEST_IDENTIFY, found.dlfo_link_map->l_name, module.start);
-    if (module_count < MAX_MODULES && (module.permanent || !unloading)) {
-        modules[module_count] = module;
+    if ((module.permanent || !unloading) && table_item(&modules, module_count)) {
+        *table_item(&modules, module_count) = module;
         shared_store(&module_count, module_count + 1);
     }
     return module;
@@ -101,7 +101,7 @@ struct module module_known_at(uintptr_t address)
 
     if (recall(address, &module))
         return module;
-    for (const struct link_map *map = last_permanent; map; map = map->l_prev)
+    for (const struct link_map *map = runtime.last_permanent; map; map = map->l_prev)
         if (address >= (map->l_prev ? map->l_addr : runtime.program_start) &&
             address < (uintptr_t)map->l_ld)
             return module_at(address);
@@ -112,6 +112,6 @@ void modules_forget_loaded(bool still_unloading)
 {
     unloading = still_unloading;
     for (uint32_t i = module_count; i-- > 0;)
-        if (!modules[i].permanent)
-            modules[i] = modules[--module_count];
+        if (!table_item(&modules, i)->permanent)
+            *table_item(&modules, i) = *table_item(&modules, --module_count);
 }

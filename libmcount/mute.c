@@ -16,6 +16,9 @@ void mute_hook_call(uintptr_t hook_return)
         return;
     /* A program that has made its own code writable must find it so afterwards. */
     was_writable = SYSCALL(madvise, page, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE) == 0;
+    /* Where the advice is refused even for our own data, there is no telling. */
+    if (!was_writable && SYSCALL(madvise, &ftr_gate, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE))
+        return;
     if (was_writable && advice_is_ignored()) {
         /* The emulator checks a buffer before the descriptor. Without its word, leave the code. */
         if (SYSCALL(read, -1, page, 1) != -EFAULT)

@@ -1,7 +1,4 @@
-/*
- * Patches each module before any of its code runs. Later libraries are announced by the function
- * that the loader calls for debuggers, with its lock held, so only one thread at a time is here.
- */
+/* Patches each module before any of its code runs. Only one thread at a time is here. */
 #include "libmcount/patch.h"
 
 #include <dlfcn.h>
@@ -9,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "libmcount/peek.h"
+#include "libmcount/unwind.h"
 
 struct loaded {
     struct link_map *map; /* null in a free entry */
@@ -22,9 +20,10 @@ struct loaded {
     uint32_t plan_size; /* stored last, for those who read without the lock */
     uintptr_t plan_start;
     struct patch_layout layout;
+    struct generated_code code;
 };
 
-static struct loaded loaded[MAX_PATCH_SCOPE];
+static TABLE(struct loaded) loaded;
 static uint32_t loaded_count;
 static uint32_t needs;
 static uintptr_t kernel_module;
@@ -33,8 +32,13 @@ static struct patch_request request;
 _Static_assert(sizeof request <= REQUEST_DATA_SIZE, "a step is one exchange");
 
 #define for_each_loaded(each)                                                                      \
-    for (struct loaded * (each) = loaded; (each) < loaded + shared_load(&loaded_count); (each)++)  \
-        if ((each)->map)
+    for (uint32_t each##_index = 0; each##_index < shared_load(&loaded_count); each##_index++)     \
+        for (struct loaded * (each) = table_item(&loaded, each##_index); (each) && (each)->map;    \
+             (each) = NULL)
+
+#define for_each_map(map)                                                                          \
+    for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))       \
+        for (struct link_map * (map) = state->r_map; (map); (map) = (map)->l_next)
 
 /* Returns 0 if there is no answer. */
 static uint32_t ask(enum patch_step step, uint32_t binary)
@@ -110,6 +114,19 @@ bool patch_find_object(void *address, struct dl_find_object *found)
     return true;
 }
 
+/* Only where the program's own instructions can fault. Most programs then see no stranger. */
+int patch_show_trampolines(module_visitor_t *visit, void *context)
+{
+    int result = 0;
+
+    for_each_loaded(each)
+    {
+        if (!result && shared_load(&each->plan_size) && each->layout.has_functions)
+            result = generated_code_show(&each->code, each->plan_start, visit, context);
+    }
+    return result;
+}
+
 static bool is_sound(const struct patch_layout *layout)
 {
     return layout->hook_count <= layout->code / sizeof(hook_t *) &&
@@ -160,6 +177,7 @@ static enum patch_outcome apply(struct loaded *module)
     if (!module->plan_start)
         return PATCH_NO_ROOM;
     outcome = fill_and_edit(module, size);
+    generated_code_describe(&module->code, module->layout.edits, module->layout.unwind_table);
     if (outcome == PATCH_APPLIED)
         shared_store(&module->plan_size, module->layout.edits);
     pages_unmap(module->plan_start + module->plan_size, mapped - module->plan_size);
@@ -170,11 +188,15 @@ static enum patch_outcome apply(struct loaded *module)
 static void list_scope(void)
 {
     request.plan.scope_size = 0;
-    for (int rank = 0; rank < 3; rank++)
-        for_each_loaded(each) if (rank == (each->permanent ? 0
-                                           : each->is_new  ? 1
-                                                           : 2))
-            request.plan.scope[request.plan.scope_size++] = each->binary;
+    for (int rank = 0; rank < 3; rank++) {
+        for_each_loaded(each)
+        {
+            int own_rank = each->permanent ? 0 : 2 - each->is_new;
+
+            if (own_rank == rank && request.plan.scope_size < MAX_PATCH_SCOPE)
+                request.plan.scope[request.plan.scope_size++] = each->binary;
+        }
+    }
 }
 
 static void patch(struct loaded *module)
@@ -216,7 +238,8 @@ static void screen(const struct extent *extent, uint32_t binary, bool permanent)
 
 static void add(struct link_map *map, bool permanent)
 {
-    struct loaded module = {.permanent = permanent, .is_new = true}, *place = loaded;
+    struct loaded module = {.permanent = permanent, .is_new = true}, *place;
+    uint32_t index = 0;
 
     if (map->l_ld == _DYNAMIC || (kernel_module && map->l_addr == kernel_module) ||
         map->l_addr == _r_debug.r_ldbase)
@@ -225,36 +248,43 @@ static void add(struct link_map *map, bool permanent)
         pages_give_up();
         return;
     }
-    while (place < loaded + loaded_count && place->map)
-        place++;
-    if (place == loaded + MAX_PATCH_SCOPE) {
+    while (index < loaded_count && table_item(&loaded, index)->map)
+        index++;
+    place = table_item(&loaded, index);
+    if (!place) {
         pages_give_up();
-        tell(0, PATCH_TOO_MANY);
+        tell(0, PATCH_NO_ROOM);
         return;
     }
     module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
     *place = module;
     shared_store(&place->map, map);
-    if (place == loaded + loaded_count)
+    if (index == loaded_count)
         shared_store(&loaded_count, loaded_count + 1);
 }
 
+/* Entries are mostly in the loader's order, so the search goes on from the last one found. */
 static struct loaded *find(const struct link_map *map)
 {
-    for_each_loaded(each) if (each->map == map) return each;
+    static uint32_t last_found;
+
+    for (uint32_t i = 0; i < loaded_count; i++) {
+        uint32_t index = (last_found + i) % loaded_count;
+
+        if (table_item(&loaded, index)->map == map)
+            return table_item(&loaded, last_found = index);
+    }
     return NULL;
 }
 
 static void patch_new_modules(bool permanent)
 {
-    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next)
-        if (!find(map))
-            add(map, permanent);
+    for_each_map(map) if (!find(map)) add(map, permanent);
     for_each_loaded(each)
     {
         if (!each->is_new)
             continue;
-        if (needs & (each == loaded ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
+        if (needs & (each == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
             patch(each);
         if (needs & PATCH_NEEDS_SCREENING)
             screen(&each->extent, each->binary, permanent);
@@ -270,7 +300,8 @@ static void forget_unloaded(void)
     bool any = false;
 
     for_each_loaded(each) each->is_gone = true;
-    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+    for_each_map(map)
+    {
         struct loaded *module = find(map);
 
         if (module)
@@ -292,40 +323,23 @@ static void forget_unloaded(void)
     }
 }
 
-/* Modules in another namespace are not seen. The loader raises the version with the first. */
+/* The system calls of another namespace's libc are not diverted. */
 static void end_screening(void)
 {
     if (!(needs & PATCH_NEEDS_SCREENING))
         return;
-    if (_r_debug.r_version > 1)
+    if (next_namespace(loader_state()))
         pages_give_up();
     mappings_settle();
 }
 
-static void on_loader_news(void)
+void patches_follow_loader(void)
 {
-    struct guard guard;
-    uint64_t start;
-
-    if (runtime.phase != PHASE_RECORDING || _r_debug.r_state != RT_CONSISTENT)
+    if (!needs)
         return;
-    start = pool_ticks();
-    signals_block(&guard);
     forget_unloaded();
     patch_new_modules(false);
     end_screening();
-    signals_restore(&guard);
-    stream_mark_stall(start);
-}
-
-static bool watch_loader(void)
-{
-    struct code_edit edit = {.offset = _r_debug.r_brk - _r_debug.r_ldbase};
-    struct extent loader;
-
-    return extent_read(&loader, _r_debug.r_ldbase, _r_debug.r_ldbase) &&
-           arch_divert_empty_function((const uint8_t *)_r_debug.r_brk, on_loader_news, &edit) &&
-           extent_edit(&loader, &edit, 1) == PATCH_APPLIED;
 }
 
 static void screen_loader(void)
@@ -347,14 +361,14 @@ void patches_start(void)
     if (!ask(PATCH_ASK_NEEDS, 0))
         return;
     add(_r_debug.r_map, true);
-    needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded[0].binary) : 0;
+    needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded.first->binary) : 0;
     if (shared_load(&runtime.pool->sandboxed))
         needs &= ~PATCH_NEEDS_SCREENING;
     if (!needs)
         return;
     patch_new_modules(true);
-    if (needs & (PATCH_NEEDS_NEWS | PATCH_NEEDS_SCREENING) &&
-        !(may_make_code() && watch_loader()) && needs & PATCH_NEEDS_NEWS)
+    if (needs & (PATCH_NEEDS_NEWS | PATCH_NEEDS_SCREENING) && !loader_watch(false) &&
+        needs & PATCH_NEEDS_NEWS)
         tell(0, PATCH_NO_NEWS);
     if (needs & PATCH_NEEDS_SCREENING)
         screen_loader();

@@ -6,10 +6,7 @@
 #include "libmcount/peek.h"
 
 #include <errno.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 enum permission { PEEK_UNDECIDED, PEEK_ALLOWED, PEEK_FORBIDDEN };
 
@@ -70,20 +67,4 @@ bool peek_stack(void *to, uintptr_t address, size_t size)
         return false;
     copy_bytes(to, (const void *)address, size);
     return true;
-}
-
-void *ftr_before_prctl(int option)
-{
-    if (option == PR_SET_SECCOMP)
-        forbid_peeking();
-    return NEXT(prctl);
-}
-
-void *ftr_before_syscall(long number, int first)
-{
-    if ((number == SYS_prctl && first == PR_SET_SECCOMP) ||
-        (number == SYS_seccomp &&
-         (first == SECCOMP_SET_MODE_STRICT || first == SECCOMP_SET_MODE_FILTER)))
-        forbid_peeking();
-    return NEXT(syscall);
 }

@@ -35,11 +35,8 @@ void pool_count_loss(enum loss_cause cause, uint64_t records)
 
 bool pool_recorder_alive(void)
 {
-    if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid) {
-        runtime.phase = PHASE_DETACHED;
-        ftr_is_off = true;
-        shared_store(&ftr_gate.pass, 0);
-    }
+    if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid)
+        control_detach();
     return runtime.phase == PHASE_RECORDING;
 }
 

@@ -57,11 +57,21 @@ static void share_arrays(struct source *source)
           (runtime.pool_size - sizeof(struct pool)) / LARGE_CHUNK_SIZE, LARGE_CHUNK_SIZE);
 }
 
+static void note_without_mapping(int descriptor)
+{
+    struct untraced note = {.cause = UNTRACED_NO_MEMORY};
+
+    text_append(note.path, runtime.program);
+    SYSCALL(pwrite64, descriptor, &note, sizeof note, offsetof(struct pool, unmapped));
+}
+
 bool pool_map_file(int descriptor)
 {
     struct source source = {.descriptor = descriptor};
 
     runtime.pool = (struct pool *)map_part(&source, 0, HEAD_SIZE);
+    if (!runtime.pool)
+        note_without_mapping(descriptor);
     if (runtime.pool && !table_can_grow_from(runtime.pool))
         source.whole = map_part(&source, 0, runtime.pool_size);
     if (!source.failed)

@@ -10,6 +10,7 @@
 #define FTR_LIBMCOUNT_RUNTIME_H
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <sys/syscall.h>
 
@@ -19,12 +20,28 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* SYSCALL(name, arguments...) */
-#define PAD_ARGUMENTS(name, a, b, c, d, e, f, ...)                                                 \
-    arch_syscall(name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-#define SYSCALL(name, ...) PAD_ARGUMENTS(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
-
 #pragma GCC visibility push(hidden)
+
+enum { SYSTEM_CALL_LIMIT = 512 };
+/* A bit for each that a seccomp filter may refuse: see sandbox.h. */
+extern uint64_t forbidden_calls[];
+
+static inline bool has_system_call(const uint64_t *calls, unsigned number)
+{
+    return shared_load(&calls[number / 64]) >> number % 64 & 1;
+}
+
+/* SYSCALL(name, arguments...) fails with -EPERM in place of a call that is forbidden. */
+#define SYSCALL(name, ...) PADDED_SYSCALL(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define PADDED_SYSCALL(number, a, b, c, d, e, f, ...)                                              \
+    ({                                                                                             \
+        _Static_assert((number) < SYSTEM_CALL_LIMIT, "it has a bit");                              \
+        __asm__(".pushsection ftr_system_calls, \"a\"; .2byte %c0; .popsection" : : "i"(number));  \
+        has_system_call(forbidden_calls, number)                                                   \
+            ? -EPERM                                                                               \
+            : arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e),          \
+                           (long)(f));                                                             \
+    })
 
 enum phase {
     /* An ifunc resolver can call a hook before this library is relocated: no libc, no TLS. */
@@ -42,7 +59,10 @@ struct runtime {
     int connected_pid; /* of the process that fetched the pool, as the recorder sees it */
     uintptr_t initial_stack;
     uintptr_t program_start;
-    void *main_thread;   /* its thread pointer */
+    void *main_thread; /* its thread pointer */
+    bool has_ended_in_sandbox;
+    const struct link_map *last_permanent; /* of the modules that came with the program */
+    const char *program;
     const char *path;    /* of this library */
     const char *session; /* the value of SESSION_VARIABLE; null when not run by a recorder */
 };
@@ -56,10 +76,16 @@ void *map_private(size_t size);
 struct guard {
     uint64_t signal_mask;
     uint64_t stepping;
+    bool has_blocked;
     bool paused_counters;
 };
 void signals_block(struct guard *guard);
 void signals_restore(const struct guard *guard);
+/* Waits, though not for long, until other threads have left the guards that they are in. */
+void guards_wait(void);
+/* The same even if futex is forbidden, for a filter that is not yet in force. */
+void guards_wait_by_futex(void);
+void guards_forget_other_threads(void);
 /* A lock is a word in the gate. Hold one only with signals blocked. */
 void lock(uint32_t *word);
 void unlock(uint32_t *word);
@@ -71,6 +97,14 @@ void tables_unlock(void);
 struct timespec;
 uint64_t clock_convert(const struct timespec *time);
 uint64_t clock_now_ns(void);
+
+/* ignored_signals.c */
+void ignored_signals_start(void);
+/* As a mask. None of them has a handler. */
+uint64_t ignored_signals(void);
+void signal_may_get_handler(int number);
+/* For good: code is coming that can install a handler unseen. */
+void ignored_signals_give_up(void);
 
 /* connect.c */
 bool connect_to_recorder(const char *session);
@@ -153,6 +187,8 @@ void control_start(void);
 uint32_t control_pass(void);
 void control_switch(bool on);
 void control_finish(void);
+/* The hooks do nothing from now on. */
+void control_detach(void);
 void control_snapshot(enum snapshot_cause cause, uint32_t detail);
 
 /* mute.c */
@@ -212,11 +248,12 @@ void origin_describe(struct stream_origin *origin, int tid);
 bool stubs_make_room(uint32_t number);
 bool stubs_write_up_to(uint32_t number);
 struct site *site_numbered(uint32_t number);
+/* Whether it lies within one block. */
+bool stubs_own_mapping(uintptr_t start, uintptr_t end);
 /* As the loader would answer, were the blocks after the first its modules. */
 typedef int module_visitor_t(struct dl_phdr_info *module, size_t size, void *context);
 bool stubs_find_object(void *address, struct dl_find_object *found);
 int stubs_show_blocks(module_visitor_t *visit, void *context);
-int stubs_show_runtime(module_visitor_t *visit, void *context);
 
 /* site.c */
 bool sites_exist(void);
@@ -273,13 +310,27 @@ void *next_definition(void **cache, const char *name);
 
 /* environment.c */
 void environment_start(char **environment);
-struct environment_room {
-    size_t entries;
-    size_t text;
+const char *environment_value(char *const *environment, const char *prefix);
+/* False if it is for another recorder, which the program has started. */
+bool environment_is_ours(char *const *environment);
+enum child_kind { CHILD_AS_GIVEN, CHILD_WITH_RUNTIME, CHILD_WITHOUT_RUNTIME };
+/* The bytes that environment_adapt needs, or 0 if it is right as it is. */
+size_t environment_room(char *const *environment, enum child_kind kind);
+char **environment_adapt(char *const *environment, enum child_kind kind, void *room);
+
+/* child.c */
+struct program {
+    int folder;
+    const char *path; /* empty if `folder` is the file itself */
+    bool is_searched; /* in PATH */
 };
-/* Whether a new image would lose the runtime, and if so what `environment_extend` needs. */
-bool environment_lacks_runtime(char *const *environment, struct environment_room *room);
-void environment_extend(char *const *environment, char **entries, char *text);
+enum child_kind child_judge(struct program program, char *const *environment);
+void note_untraced(enum untraced_cause cause, const char *path);
+
+/* wrap_exec.c */
+int exec_path(const char *path, char *const arguments[], char *const environment[]);
+int exec_at(int folder, const char *path, char *const arguments[], char *const environment[],
+            int flags);
 
 /* wrap_process.c */
 void watch_forks(void);
@@ -289,6 +340,7 @@ void copy_bytes(void *to, const void *from, size_t size);
 size_t text_length(const char *text);
 /* What follows `prefix`, or null if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+bool text_contains(const char *text, const char *part);
 /* Returns the new end, where it has put a NUL. */
 char *text_append(char *end, const char *text);
 

@@ -8,10 +8,13 @@
 /* Set in a site's callee, this hides it from the hooks: the code there may have been unloaded. */
 #define STALE ((uintptr_t)1 << 63)
 
+enum { REFUSALS_PER_RETRY = 256 };
+
 static uint32_t last_site; /* site 0 matches nothing, and ends every bucket */
 static uint32_t own_sites;
 static bool making_own;
 static uint32_t mutings_seen;
+static uint32_t refusals_left; /* before the next request for memory */
 static uint32_t unloads_under_way;
 static TABLE(struct site *) unloadable; /* the sites that the next dlclose must hide */
 static uint32_t unloadable_count;
@@ -46,6 +49,8 @@ static void *give_up(enum loss_cause cause)
         pool_count_loss(cause, 1);
     else if (runtime.phase == PHASE_EARLY)
         early_count_loss();
+    if (cause == LOSS_NO_MEMORY && !shared_load(&refusals_left))
+        shared_store(&refusals_left, REFUSALS_PER_RETRY);
     return NULL;
 }
 
@@ -260,8 +265,14 @@ static const struct site *add_site(struct sighting *seen)
 {
     uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
     struct guard guard;
+    uint32_t refusals = shared_load(&refusals_left);
     struct site *site;
 
+    if (refusals) {
+        give_up(LOSS_NO_MEMORY);
+        shared_replace(&refusals_left, refusals, refusals - 1);
+        return NULL;
+    }
     signals_block(&guard);
     tables_lock();
     site = seen->kind == RECORD_ENTER_TAIL ? find_or_add_tail(seen) : find_or_add(seen, 0);

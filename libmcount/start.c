@@ -1,10 +1,11 @@
 /* Start and end of a program image. */
 #include <elf.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/gmon.h>
-#include <sys/mman.h>
 #include <sys/rseq.h>
 
+#include "libmcount/emulation.h"
 #include "libmcount/patch.h"
 #include "libmcount/thread.h"
 
@@ -12,27 +13,44 @@ struct runtime runtime;
 
 static bool attach(void)
 {
-    if (!runtime.session || !connect_to_recorder(runtime.session))
+    if (!runtime.session)
         return false;
+    if (!connect_to_recorder(runtime.session)) {
+        note_untraced(UNTRACED_NO_MEMORY, runtime.program);
+        return false;
+    }
     runtime.settings = runtime.pool->settings;
-    /* Without the wipe, a forked child would write into its parent's chunk. */
-    return runtime.settings.magic == POOL_MAGIC &&
-           SYSCALL(madvise, &ftr_gate, ARCH_PAGE_SIZE, MADV_WIPEONFORK) == 0;
+    return runtime.settings.magic == POOL_MAGIC;
 }
 
 static void start_recording(void)
 {
+    /* Without the wipe, a forked child's hooks would write into its parent's chunk. */
+    bool is_wiped = gate_watch_forks();
+
     runtime.phase = PHASE_RECORDING;
     threads_start();
     pool_ask(REQUEST_HOLD_MAPPED, "", 0);
     sites_resolve_early();
     early_flush();
     watch_forks();
-    if (runtime.settings.use_counter && __rseq_size)
+    if (runtime.settings.use_counter && __rseq_size && is_wiped)
         ftr_rseq_cs_offset = __rseq_offset + offsetof(struct rseq, rseq_cs);
     calibrate_hooks();
     control_start();
     patches_start();
+}
+
+/* A daemon may write its title over the original. */
+static void keep_program_name(void)
+{
+    static char name[sizeof runtime.pool->untraced->path];
+    const char *path = (const char *)NEXT(getauxval)(AT_EXECFN);
+    size_t length = path ? text_length(path) : 0;
+
+    if (path)
+        text_append(name, length < sizeof name ? path : path + length - (sizeof name - 1));
+    runtime.program = name;
 }
 
 /* The library is linked with -z initfirst, so this runs before every other constructor. */
@@ -47,6 +65,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
     runtime.main_thread = __builtin_thread_pointer();
     extent_find(&program, _r_debug.r_map);
     runtime.program_start = program.start;
+    keep_program_name();
     environment_start(environment);
     modules_start();
     if (attach())

@@ -1,8 +1,8 @@
 /* The blocks that hold sites and their stubs: see arch/hooks.h. */
-#include <link.h>
 #include <sys/mman.h>
 
-#include "libmcount/peek.h"
+#include "libmcount/patch.h"
+#include "libmcount/unwind.h"
 
 #define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
 
@@ -14,6 +14,7 @@ enum {
 
 static unsigned char *blocks[MAX_BLOCKS];
 static uint32_t block_count;
+static struct generated_code later_block;
 static uint32_t stubs_written; /* the number of the first site that has none */
 
 static unsigned char *open_first_block(void)
@@ -33,6 +34,8 @@ static unsigned char *map_block(void)
         return NULL;
     copy_bytes(block + UNWIND_TABLE, ftr_unwind_table, ftr_unwind_table_end - ftr_unwind_table);
     arch_finish_unwind_table(block + UNWIND_TABLE);
+    if (block_count == 1)
+        generated_code_describe(&later_block, BLOCK_SIZE, UNWIND_TABLE);
     return block;
 }
 
@@ -84,6 +87,15 @@ bool is_stub(uintptr_t address)
     return block_around(address, STUB_DISTANCE);
 }
 
+bool stubs_own_mapping(uintptr_t start, uintptr_t end)
+{
+    const unsigned char *block = block_around(start, BLOCK_SIZE);
+
+    if (start >= (uintptr_t)ftr_stubs && end <= (uintptr_t)(ftr_site_buckets + SITE_BUCKETS))
+        return true;
+    return block && end <= (uintptr_t)block + BLOCK_SIZE;
+}
+
 bool stubs_find_object(void *address, struct dl_find_object *found)
 {
     unsigned char *block = block_around((uintptr_t)address, STUB_DISTANCE);
@@ -96,39 +108,11 @@ bool stubs_find_object(void *address, struct dl_find_object *found)
     return true;
 }
 
-/* Without the members that count loads, an unwinder leaves these out of its cache. */
-static int show(module_visitor_t *visit, void *context, struct dl_phdr_info module)
-{
-    return visit(&module, offsetof(struct dl_phdr_info, dlpi_adds), context);
-}
-
 int stubs_show_blocks(module_visitor_t *visit, void *context)
 {
-    static const ElfW(Phdr) segments[] = {
-        {.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = BLOCK_SIZE},
-        {.p_type = PT_GNU_EH_FRAME,
-         .p_flags = PF_R,
-         .p_vaddr = UNWIND_TABLE,
-         .p_memsz = UNWIND_HEADER_SIZE},
-    };
     int result = 0;
 
     for (uint32_t i = 1; !result && i < shared_load(&block_count); i++)
-        result = show(visit, context,
-                      (struct dl_phdr_info){.dlpi_addr = (uintptr_t)blocks[i],
-                                            .dlpi_name = runtime.path,
-                                            .dlpi_phdr = segments,
-                                            .dlpi_phnum = sizeof segments / sizeof *segments});
+        result = generated_code_show(&later_block, (uintptr_t)blocks[i], visit, context);
     return result;
-}
-
-int stubs_show_runtime(module_visitor_t *visit, void *context)
-{
-    const ElfW(Ehdr) *header = (const void *)__ehdr_start;
-
-    return show(visit, context,
-                (struct dl_phdr_info){.dlpi_addr = (uintptr_t)header,
-                                      .dlpi_name = runtime.path,
-                                      .dlpi_phdr = (const void *)(__ehdr_start + header->e_phoff),
-                                      .dlpi_phnum = header->e_phnum});
 }

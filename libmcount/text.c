@@ -29,6 +29,14 @@ const char *text_after(const char *text, const char *prefix)
     return text;
 }
 
+bool text_contains(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (text_after(text, part))
+            return true;
+    return false;
+}
+
 char *text_append(char *end, const char *text)
 {
     while ((*end = *text++))

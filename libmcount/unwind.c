@@ -5,7 +5,8 @@
  * frame that catches an exception by its stack pointer, and would take the stub before it for that
  * frame. So while they search, the stubs' personality routine puts the real return address back,
  * and when they come again to unwind, that stub is gone. Each stub that proves not to be the last
- * is put in again, so that the end of its call is seen.
+ * is put in again, so that the end of its call is seen; but not for libunwind.so.8, which would
+ * write a landing pad's address over the site's caller.
  */
 #include "libmcount/unwind.h"
 
@@ -17,13 +18,13 @@
 
 enum { FRAMES_ON_STACK = 136 };
 
-static void remove_stub(uintptr_t *slot)
+static void remove_stub(uintptr_t *slot, bool restores_last)
 {
     struct unwinding *last = this_thread ? &this_thread->unwinding : &(struct unwinding){0};
     uintptr_t stub = *slot & -(uintptr_t)SITE_SIZE;
 
     /* The last may be from another exception, or on another stack. */
-    if ((void *)last->slot > __builtin_frame_address(0) && last->slot < slot &&
+    if (restores_last && (void *)last->slot > __builtin_frame_address(0) && last->slot < slot &&
         *last->slot == stub_site(last->stub)->caller)
         *last->slot = last->stub;
     last->stub = stub;
@@ -36,16 +37,16 @@ _Unwind_Reason_Code ftr_stub_personality(int version, _Unwind_Action actions,
                                          struct _Unwind_Exception *exception,
                                          struct _Unwind_Context *context)
 {
-    bool must_go;
-    uintptr_t *slot = arch_unwound_slot(context, &must_go);
+    bool writes_back;
+    uintptr_t *slot = arch_unwound_slot(context, &writes_back);
 
     (void)version;
     (void)class;
     (void)exception;
     if (slot && actions & _UA_CLEANUP_PHASE)
         stream_mark(RECORD_UNWIND, (uintptr_t)slot);
-    else if (slot && must_go)
-        remove_stub(slot);
+    if (slot && (actions & _UA_SEARCH_PHASE || writes_back))
+        remove_stub(slot, !writes_back);
     return _URC_CONTINUE_UNWIND;
 }
 
@@ -70,7 +71,7 @@ uintptr_t unwinding_take_ended(struct unwinding *unwinding)
     return slot;
 }
 
-int unwind_find_object(void *address, struct dl_find_object *found)
+EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
 {
     note_lookup();
     return NEXT(_dl_find_object)(address, found) == 0 || stubs_find_object(address, found) ||
@@ -79,15 +80,57 @@ int unwind_find_object(void *address, struct dl_find_object *found)
                : -1;
 }
 
-EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
-    __attribute__((alias("unwind_find_object")));
+void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table)
+{
+    code->segments[0] = (ElfW(Phdr)){.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = size};
+    code->segments[1] = (ElfW(Phdr)){.p_type = PT_GNU_EH_FRAME,
+                                     .p_flags = PF_R,
+                                     .p_vaddr = unwind_table,
+                                     .p_memsz = size - unwind_table};
+}
+
+/* Without the members that count loads, an unwinder leaves these out of its cache. */
+static __attribute__((noinline)) int show(module_visitor_t *visit, void *context, uintptr_t start,
+                                          const ElfW(Phdr) * segments, int count)
+{
+    struct dl_phdr_info module = {
+        .dlpi_addr = start, .dlpi_name = runtime.path, .dlpi_phdr = segments, .dlpi_phnum = count};
+
+    return visit(&module, offsetof(struct dl_phdr_info, dlpi_adds), context);
+}
+
+int generated_code_show(const struct generated_code *code, uintptr_t start, module_visitor_t *visit,
+                        void *context)
+{
+    return show(visit, context, start, code->segments, 2);
+}
+
+static int show_generated_code(module_visitor_t *visit, void *context)
+{
+    int result = stubs_show_blocks(visit, context);
+
+    return result ? result : patch_show_trampolines(visit, context);
+}
+
+/* The loader lists the modules of its caller's namespace, so this must end in a jump. */
+int iterate_in_other_namespace(module_visitor_t *visit, void *context)
+{
+    const ElfW(Ehdr) *own = (const void *)__ehdr_start;
+    int result = show(visit, context, (uintptr_t)own, (const void *)(__ehdr_start + own->e_phoff),
+                      own->e_phnum);
+
+    note_lookup();
+    if (!result)
+        result = show_generated_code(visit, context);
+    return result ? result : NEXT(dl_iterate_phdr)(visit, context);
+}
 
 EXPORT int dl_iterate_phdr(module_visitor_t *visit, void *context)
 {
     int result = NEXT(dl_iterate_phdr)(visit, context);
 
     note_lookup();
-    return result ? result : stubs_show_blocks(visit, context);
+    return result ? result : show_generated_code(visit, context);
 }
 
 /* The unwinder sees a stub as a frame of its own, above nearly every real one; a trampoline too. */

@@ -1,4 +1,6 @@
 /* Follows the program into the programs that it starts, whatever environment it gives them. */
+#include <fcntl.h>
+#include <paths.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,16 +10,11 @@
 #include "libmcount/runtime.h"
 
 /* The memory comes from the wrapper's own frame, since the caller may be a vfork child. */
-#define WITH_RUNTIME(environment)                                                                  \
+#define ENVIRONMENT_FOR(given, ...)                                                                \
     ({                                                                                             \
-        char *const *result = (environment);                                                       \
-        struct environment_room room;                                                              \
-        if (environment_lacks_runtime(result, &room)) {                                            \
-            char **entries = __builtin_alloca(room.entries * sizeof *entries);                     \
-            environment_extend(result, entries, __builtin_alloca(room.text));                      \
-            result = entries;                                                                      \
-        }                                                                                          \
-        result;                                                                                    \
+        enum child_kind kind = child_judge((struct program){__VA_ARGS__}, given);                  \
+        size_t room = environment_room(given, kind);                                               \
+        room ? environment_adapt(given, kind, __builtin_alloca(room)) : (given);                   \
     })
 
 /* An exec that returns has failed, and the old image goes on. */
@@ -30,25 +27,25 @@
         status;                                                                                    \
     })
 
-static int exec_path(const char *path, char *const arguments[], char *const given[])
+int exec_path(const char *path, char *const arguments[], char *const given[])
 {
-    char *const *environment = WITH_RUNTIME(given);
+    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, false);
 
     return EXEC(NEXT(execve)(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const given[])
 {
-    char *const *environment = WITH_RUNTIME(given);
+    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, file, true);
 
     return EXEC(NEXT(execvpe)(file, arguments, environment));
 }
 
-static bool environ_lacks_runtime(void)
+int exec_at(int folder, const char *path, char *const arguments[], char *const given[], int flags)
 {
-    struct environment_room room;
+    char *const *environment = ENVIRONMENT_FOR(given, folder, path, false);
 
-    return environment_lacks_runtime(environ, &room);
+    return EXEC(NEXT(execveat)(folder, path, arguments, environment, flags));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -61,31 +58,34 @@ EXPORT int execvpe(const char *file, char *const arguments[], char *const enviro
     return exec_search(file, arguments, environment);
 }
 
+EXPORT int execveat(int folder, const char *path, char *const arguments[], char *const given[],
+                    int flags)
+{
+    return exec_at(folder, path, arguments, given, flags);
+}
+
+/* These two go on to their namesakes where they can, as another library may wrap those. */
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    return environ_lacks_runtime() ? exec_path(path, arguments, environ)
-                                   : EXEC(NEXT(execv)(path, arguments));
+    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, path, false);
+
+    return EXEC(environment == environ ? NEXT(execv)(path, arguments)
+                                       : NEXT(execve)(path, arguments, environment));
 }
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-    return environ_lacks_runtime() ? exec_search(file, arguments, environ)
-                                   : EXEC(NEXT(execvp)(file, arguments));
+    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, file, true);
+
+    return EXEC(environment == environ ? NEXT(execvp)(file, arguments)
+                                       : NEXT(execvpe)(file, arguments, environment));
 }
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const given[])
 {
-    char *const *environment = WITH_RUNTIME(given);
+    char *const *environment = ENVIRONMENT_FOR(given, descriptor, "", false);
 
     return EXEC(NEXT(fexecve)(descriptor, arguments, environment));
-}
-
-EXPORT int execveat(int folder, const char *path, char *const arguments[], char *const given[],
-                    int flags)
-{
-    char *const *environment = WITH_RUNTIME(given);
-
-    return EXEC(NEXT(execveat)(folder, path, arguments, environment, flags));
 }
 
 static size_t count_arguments(const char *first, va_list rest)
@@ -127,19 +127,23 @@ DEFINE_EXEC_LIST(execl, exec_path, false)
 DEFINE_EXEC_LIST(execle, exec_path, true)
 DEFINE_EXEC_LIST(execlp, exec_search, false)
 
-#define DEFINE_SPAWN(name)                                                                         \
-    EXPORT int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,     \
+/* A libc before 2.39 lacks those that give a pidfd. */
+#define DEFINE_SPAWN(name, is_searched)                                                            \
+    EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,       \
                     const posix_spawnattr_t *attributes, char *const arguments[],                  \
                     char *const given[])                                                           \
     {                                                                                              \
-        char *const *environment = WITH_RUNTIME(given);                                            \
-        return NEXT(name)(child, path, actions, attributes, arguments, environment);               \
+        char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, is_searched);            \
+        __typeof__(&(name)) spawn = NEXT(name);                                                    \
+        return spawn ? spawn(child, path, actions, attributes, arguments, environment) : ENOSYS;   \
     }
 
-DEFINE_SPAWN(posix_spawn)
-DEFINE_SPAWN(posix_spawnp)
+DEFINE_SPAWN(posix_spawn, false)
+DEFINE_SPAWN(posix_spawnp, true)
+DEFINE_SPAWN(pidfd_spawn, false)
+DEFINE_SPAWN(pidfd_spawnp, true)
 
-/* Returns the new end. Quoting can make the text four times as long, plus two. */
+/* Returns the new end. */
 static char *append_quoted(char *end, const char *text)
 {
     *end++ = '\'';
@@ -151,22 +155,43 @@ static char *append_quoted(char *end, const char *text)
     return text_append(end, "'");
 }
 
-/* The shell refuses a longer command, and the copy has to fit on the stack. */
-enum { LONGEST_COMMAND = 128 << 10, EXPORT_SYNTAX = 128 };
-
-/* system() and popen() take no environment, and changing `environ` would race with threads. */
-static size_t shell_command_size(const char *command)
+static size_t quoted_length(const char *text)
 {
-    size_t size;
+    size_t length = 2;
 
-    if (!command || !environ_lacks_runtime())
-        return 1;
-    size = EXPORT_SYNTAX + 4 * (text_length(runtime.path) + text_length(runtime.session)) +
-           text_length(command);
-    return size < LONGEST_COMMAND ? size : 1;
+    for (; *text; text++)
+        length += *text == '\'' ? 4 : 1;
+    return length;
 }
 
-static const char *with_exports(const char *command, char *buffer, size_t size)
+/* The kernel refuses a longer argument, and the copy has to fit on the stack. */
+enum { LONGEST_COMMAND = 128 << 10, SHELL_SYNTAX = 128 };
+
+/*
+ * system() and popen() take no environment. Where the shell cannot load the runtime, `environ`
+ * loses it for good, and the old list stays for other threads that are reading it. Where `environ`
+ * lacks it, the command must bring it back, and the result is that command's size; else it is 1.
+ */
+static size_t prepare_shell(const char *command)
+{
+    enum child_kind kind = child_judge((struct program){AT_FDCWD, _PATH_BSHELL, false}, environ);
+    size_t size = environment_room(environ, kind);
+    void *room = size && kind == CHILD_WITHOUT_RUNTIME ? map_private(size) : NULL;
+
+    if (room)
+        environ = environment_adapt(environ, kind, room);
+    if (!command || !size || kind != CHILD_WITH_RUNTIME)
+        return 1;
+    size = SHELL_SYNTAX + quoted_length(runtime.path) + quoted_length(runtime.session) +
+           quoted_length(command);
+    if (size < LONGEST_COMMAND)
+        return size;
+    note_untraced(UNTRACED_NO_RUNTIME, _PATH_BSHELL);
+    return 1;
+}
+
+/* The command runs in a second shell, which has the runtime and so judges what it starts. */
+static const char *with_runtime(const char *command, char *buffer, size_t size)
 {
     char *end;
 
@@ -174,20 +199,21 @@ static const char *with_exports(const char *command, char *buffer, size_t size)
         return command;
     end = append_quoted(text_append(buffer, "export LD_PRELOAD="), runtime.path);
     end = text_append(end, "\"${LD_PRELOAD:+:$LD_PRELOAD}\" " SESSION_VARIABLE "=");
-    text_append(text_append(append_quoted(end, runtime.session), "; "), command);
+    end = text_append(append_quoted(end, runtime.session), "; exec " _PATH_BSHELL " -c -- ");
+    text_append(append_quoted(end, command), " sh");
     return buffer;
 }
 
 EXPORT int system(const char *command)
 {
-    char buffer[shell_command_size(command)];
+    char buffer[prepare_shell(command)];
 
-    return NEXT(system)(with_exports(command, buffer, sizeof buffer));
+    return NEXT(system)(with_runtime(command, buffer, sizeof buffer));
 }
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    char buffer[shell_command_size(command)];
+    char buffer[prepare_shell(command)];
 
-    return NEXT(popen)(with_exports(command, buffer, sizeof buffer), mode);
+    return NEXT(popen)(with_runtime(command, buffer, sizeof buffer), mode);
 }

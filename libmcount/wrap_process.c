@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "libmcount/emulation.h"
 #include "libmcount/runtime.h"
 
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
@@ -13,13 +12,13 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 /* The inherited calls run from now, even if the child makes no new one for a long time. */
 static void start_child(void)
 {
+    guards_forget_other_threads();
     stream_mark(RECORD_ALIVE, 0);
 }
 
 /* Handlers also see the forks inside daemon() and forkpty(), which a wrapper would miss. */
 void watch_forks(void)
 {
-    gate_watch_forks();
     __register_atfork(stream_before_fork, stream_after_fork, start_child, NULL);
 }
 

@@ -29,10 +29,10 @@ void arch_finish_unwind_table(unsigned char *table)
     (void)table;
 }
 
-uintptr_t *arch_unwound_slot(void *context, bool *must_go)
+uintptr_t *arch_unwound_slot(void *context, bool *writes_back)
 {
     (void)context;
-    *must_go = false;
+    *writes_back = false;
     return NULL;
 }
 

@@ -2,10 +2,14 @@
 #ifndef FTR_ARCH_CPU_H
 #define FTR_ARCH_CPU_H
 
+#include <elf.h>
+#include <linux/audit.h>
 #include <setjmp.h>
 #include <stdint.h>
 #include <ucontext.h>
 
+#define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_AUDIT AUDIT_ARCH_AARCH64
 /* The kernel chooses among 4, 16 and 64 KiB. Only the runtime can ask. */
 #define ARCH_PAGE_SIZE arch_page_size()
 #define ARCH_LARGEST_PAGE 65536

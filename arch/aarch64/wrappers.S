@@ -38,7 +38,7 @@ BEGIN \name
 END \name
 .endm
 
-.irp name, dlopen, dlmopen, dlsym, dlvsym, makecontext, setcontext, swapcontext, prctl, syscall
+.irp name, dlopen, dlmopen, dlsym, dlvsym, makecontext, setcontext, swapcontext, syscall
 FORWARD \name
 .endr
 

@@ -2,10 +2,14 @@
 #ifndef FTR_ARCH_CPU_H
 #define FTR_ARCH_CPU_H
 
+#include <elf.h>
+#include <linux/audit.h>
 #include <setjmp.h>
 #include <stdint.h>
 #include <ucontext.h>
 
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_LARGEST_PAGE ARCH_PAGE_SIZE
 /* The kernel offers this clock source only while it trusts the counter. */

@@ -474,14 +474,18 @@ HELPER entry_site, ftr_entry_site, %rcx, %rsi
 /* def_cfa_expression */
 #define CFA_RULE 0x0f, CALLERS_STACK_SIZE, CALLERS_STACK
 /* const1u PRIMER_START; ge; bra to IN_PRIMER */
-#define IF_IN_PRIMER PLACE, 0x08, PRIMER_START, 0x2a, 0x28, 14, 0
-/* breg16 0; const1s -SITE_SIZE; and; and after the sum, skip to the end */
-#define IN_STUB 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a, PLUS_STUB_DISTANCE, \
-    0x2f, CALLERS_STACK_SIZE + 2, 0
+#define IF_IN_PRIMER PLACE, 0x08, PRIMER_START, 0x2a, 0x28, IN_STUB_SIZE, 0
+/* breg16 0; const1s -SITE_SIZE; and; the sum */
+#define ITS_SITE 0x80, 0, 0x09, 256 - SITE_SIZE, 0x1a, PLUS_STUB_DISTANCE
+/* Or the slot, if the stub has been taken out: dup; deref; breg7 -8; deref; ne; bra; drop; breg7 -8 */
+#define OR_SLOT 0x12, 0x06, 0x77, 0x78, 0x06, 0x2e, 0x28, 3, 0, 0x13, 0x77, 0x78
+/* and skip to the end */
+#define IN_STUB ITS_SITE, OR_SLOT, 0x2f, CALLERS_STACK_SIZE + 2, 0
+#define IN_STUB_SIZE 26
 /* lit8; minus */
 #define IN_PRIMER CALLERS_STACK, 0x38, 0x1c
 /* expression %rip */
-#define RIP_RULE 0x10, 16, 11 + 14 + CALLERS_STACK_SIZE + 2, IF_IN_PRIMER, IN_STUB, IN_PRIMER
+#define RIP_RULE 0x10, 16, 11 + IN_STUB_SIZE + CALLERS_STACK_SIZE + 2, IF_IN_PRIMER, IN_STUB, IN_PRIMER
 
 .macro DESCRIBE_STUBS
     .cfi_personality 0x1b, ftr_stub_personality

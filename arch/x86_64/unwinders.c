@@ -19,7 +19,7 @@ static const struct layout {
     {19, 18, LIBGCC},
 };
 
-uintptr_t *arch_unwound_slot(void *context, bool *must_go)
+uintptr_t *arch_unwound_slot(void *context, bool *writes_back)
 {
     uintptr_t *words = context;
 
@@ -31,8 +31,7 @@ uintptr_t *arch_unwound_slot(void *context, bool *must_go)
             continue;
         if (ip % SITE_SIZE >= PRIMER_START || *slot != ip)
             return NULL;
-        /* libunwind knows a frame by its instruction pointer. */
-        *must_go = layout->unwinder != LIBUNWIND;
+        *writes_back = layout->unwinder == LIBUNWIND;
         /* libgcc would read the slot again for the stub's own rules, after it has changed. */
         if (layout->unwinder == LIBGCC)
             words[LIBGCC_RIP_PLACE] = (uintptr_t)&words[layout->ip];

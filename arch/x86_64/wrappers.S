@@ -56,7 +56,7 @@ __vfork:
     .size \name, . - \name
 .endm
 
-.irp name, dlopen, dlmopen, dlsym, dlvsym, makecontext, setcontext, swapcontext, prctl, syscall
+.irp name, dlopen, dlmopen, dlsym, dlvsym, makecontext, setcontext, swapcontext, syscall
 FORWARD \name
 .endr
 

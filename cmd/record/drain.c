@@ -148,6 +148,8 @@ static void answer(struct drain *drain, uint32_t index)
     if (request.kind == REQUEST_PLAN && drain->settings.asks_for_plans)
         plans_answer(&drain->context.plans,
                      cursor_fixed(&(struct cursor){request.data, 4, false}, 4));
+    else if (request.kind == REQUEST_SOCKET && drain->session)
+        session_listen_in_folder(drain->session);
     else
         shared->binary = probes_answer(&drain->context.probes, &request);
     memcpy(shared->data, request.data, sizeof request.data);
@@ -319,6 +321,8 @@ static void flush(struct drain *drain)
             drain->lost[cause] = lost;
         }
     }
+    if (!drain->context.damaged)
+        untraced_collect(&drain->untraced, drain->context.probes.writer, drain->context.pool);
     kernel_recorder_flush(drain->kernel, false);
     if (drain->context.damaged && !drain->damage_written)
         write_loss(drain, 0, "the program damaged the shared memory");

@@ -4,7 +4,9 @@
 
 #include "cmd/record/kernel/recorder.h"
 #include "cmd/record/lineage.h"
+#include "cmd/record/session.h"
 #include "cmd/record/snapshots.h"
+#include "cmd/record/untraced.h"
 #include "utils/base/heap.h"
 
 struct drain {
@@ -14,8 +16,10 @@ struct drain {
     struct map streams_by_tid;
     struct map images;
     struct lineage lineage;
+    struct untraced_list untraced;
     struct kernel_recorder *kernel; /* the caller may start one, before the first round */
     /* It may set these too. */
+    struct session *session;
     struct snapshots snapshots;
     struct series series;
     uint64_t deadline_ns;

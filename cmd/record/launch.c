@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libmcount/abi.h"
+#include "cmd/record/untraced.h"
 #include "utils/trace/scanner.h"
 
 char *find_program(const char *name)
@@ -65,8 +65,10 @@ static _Noreturn void become_program(const struct launch *launch, const char *ru
 {
     int failure;
 
-    prepend_variable("LD_PRELOAD", runtime);
-    setenv(SESSION_VARIABLE, launch->session, true);
+    if (can_preload(launch->untraced)) {
+        prepend_variable("LD_PRELOAD", runtime);
+        setenv(SESSION_VARIABLE, launch->session, true);
+    }
     /* The runtime says this too, but the program's own defaults would win over that. */
     if (launch->needs_asan)
         prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
@@ -118,13 +120,14 @@ static int explain_failure(const char *name, int failure, struct error *error)
     return EXIT_NOT_FOUND;
 }
 
-int launch_program(const struct launch *launch, pid_t *pid, struct error *error)
+int launch_program(struct launch *launch, pid_t *pid, struct error *error)
 {
     AUTO_FREE char *runtime = find_runtime(error);
     int report[2], failure = 0;
 
     if (!runtime)
         return EXIT_FTR_FAILED;
+    launch->untraced = launch->program ? judge_own_child(launch->program, runtime) : TRACED;
     if (pipe2(report, O_CLOEXEC) || (*pid = fork()) < 0) {
         error_set(error, "cannot start a process: %m");
         return EXIT_FTR_FAILED;

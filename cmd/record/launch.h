@@ -5,12 +5,15 @@
 #include <signal.h>
 
 #include "cmd/record/rlimits.h"
+#include "libmcount/abi.h"
 #include "utils/base/error.h"
 
 enum { EXIT_FTR_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct launch {
     char *const *command;
+    const char *program;          /* its path, or null */
+    enum untraced_cause untraced; /* found out at the launch */
     const char *session;
     bool needs_asan;
     /* As ftr was given them. */
@@ -23,6 +26,6 @@ struct launch {
 char *find_program(const char *name);
 
 /* Returns 0 and sets `pid`, or the exit status that says why not. */
-int launch_program(const struct launch *launch, pid_t *pid, struct error *error);
+int launch_program(struct launch *launch, pid_t *pid, struct error *error);
 
 #endif

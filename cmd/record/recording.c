@@ -22,7 +22,6 @@ struct recording {
     struct record_options *options;
     struct sieve sieve;
     struct destination *destination;
-    const char *program; /* its path, or null */
     struct program_traits traits;
     struct launch launch;
     struct supervisor supervisor;
@@ -92,6 +91,10 @@ static void start_trace(struct recording *recording)
         trace_writer_add(&recording->writer, ENTRY_FACT,
                          &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
     sieve_init(&recording->sieve, options, &recording->writer, &drain->context.plans);
+    if (recording->launch.untraced)
+        untraced_add(&drain->untraced, &recording->writer, recording->launch.untraced,
+                     options->command[0]);
+    drain->session = &recording->session;
     drain->snapshots.most = options->most_snapshots;
     drain->deadline_ns = options->duration_ns ? start->start_ns + options->duration_ns : UINT64_MAX;
     drain->may_be_finished = filters_effects(&options->filters) & EFFECT_FINISH;
@@ -222,7 +225,7 @@ static int record_in_session(struct recording *recording)
 
     recording->drain = drain_create(recording->session.pool, &recording->session.settings, writer);
     patcher_choose(&recording->drain->context.probes.patcher, &recording->options->patching,
-                   recording->program);
+                   recording->launch.program);
     if (!watch_kernel(recording, &error)) {
         say("cannot record %s", error.text);
         drain_destroy(recording->drain);
@@ -250,8 +253,9 @@ static int record_in_session(struct recording *recording)
     } else if (status == 0) {
         counters_warn(recording->session.pool);
         summarise(&(struct run_summary){
-            recording->options, &recording->traits, recording->drain, &recording->sieve, place,
-            end.end_ns - recording->start.start_ns, recording->stopped_ns != 0, &end});
+            recording->options, &recording->traits, recording->launch.untraced, recording->drain,
+            &recording->sieve, place, end.end_ns - recording->start.start_ns,
+            recording->stopped_ns != 0, &end});
         status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
     }
     sieve_deinit(&recording->sieve);
@@ -328,9 +332,8 @@ struct run_result record_run(struct record_options *options, struct destination 
         set_memory_handler((struct memory_handler){give_up_for_memory, &recording});
     AUTO_FREE char *program = find_program(options->command[0]);
 
-    recording.program = program;
-    recording.launch =
-        (struct launch){.command = options->command, .session = recording.session.name};
+    recording.launch = (struct launch){
+        .command = options->command, .program = program, .session = recording.session.name};
     recording.launch.limits = &options->limits;
     limits_raise(&options->limits);
     if (program)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,6 +17,9 @@
 #include "cmd/record/process.h"
 #include "libmcount/abi_ring.h"
 #include "utils/base/units.h"
+
+/* In place of the second socket, once there may be none. */
+enum { CLOSED = -2 };
 
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
 {
@@ -63,18 +67,62 @@ static void *create_memory(struct session *session)
                 session->memory, 0);
 }
 
+/* Returns the socket, or -1. */
+static int listen_at(const struct sockaddr_un *address, size_t length)
+{
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (listener >= 0 && (bind(listener, (const struct sockaddr *)address,
+                               offsetof(struct sockaddr_un, sun_path) + length) ||
+                          listen(listener, SOMAXCONN))) {
+        close(listener);
+        return -1;
+    }
+    return listener;
+}
+
 static bool start_listening(struct session *session)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
+    uint64_t *network = &session->settings.network;
     int length =
         snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
 
     memcpy(address.sun_path + 1, session->name, length);
-    session->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return session->listener >= 0 &&
-           bind(session->listener, (struct sockaddr *)&address,
-                offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-           listen(session->listener, SOMAXCONN) == 0;
+    session->listener = listen_at(&address, 1 + length);
+    if (session->listener < 0)
+        return false;
+    getsockopt(session->listener, SOL_SOCKET, SO_NETNS_COOKIE, network,
+               &(socklen_t){sizeof *network});
+    return true;
+}
+
+static struct sockaddr_un file_address(const struct session *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path, sizeof address.sun_path, SOCKET_FOLDER "%s", session->name);
+    return address;
+}
+
+void session_listen_in_folder(struct session *session)
+{
+    struct sockaddr_un address = file_address(session);
+    int listener;
+
+    if (shared_load(&session->file_listener) != -1)
+        return;
+    listener = listen_at(&address, strlen(address.sun_path));
+    if (listener < 0)
+        return;
+    /* The process may have become another user. Only descendants are served all the same. */
+    if (chmod(address.sun_path, 0666) == 0 &&
+        shared_replace(&session->file_listener, -1, listener)) {
+        kill(getpid(), SIGCHLD);
+    } else {
+        unlink(address.sun_path);
+        close(listener);
+    }
 }
 
 static bool announce_life(struct session *session)
@@ -103,14 +151,16 @@ bool session_init(struct session *session, struct pool_settings settings, struct
     settings.magic = POOL_MAGIC;
     settings.pid_namespace = pid_namespace.st_ino;
     settings.recorder_pid = getpid();
-    *session = (struct session){.settings = settings, .listener = -1, .connection = -1};
+    *session = (struct session){
+        .settings = settings, .listener = -1, .file_listener = -1, .connection = -1};
     session->pool = create_memory(session);
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",
                     size_text(pool_size(&session->settings)).text);
-    session->pool->settings = session->settings;
-    if (start_listening(session) && announce_life(session))
+    if (start_listening(session) && announce_life(session)) {
+        session->pool->settings = session->settings;
         return true;
+    }
     error_set(error, "cannot open a socket for the program to reach the recorder: %m");
     session_deinit(session);
     return false;
@@ -170,6 +220,11 @@ static void hang_up(int *descriptor)
 
 void session_stop_serving(struct session *session)
 {
+    int file_listener = shared_swap(&session->file_listener, CLOSED);
+
+    if (file_listener >= 0)
+        unlink(file_address(session).sun_path);
+    hang_up(&file_listener);
     hang_up(&session->listener);
     hang_up(&session->connection);
 }
@@ -201,11 +256,11 @@ static void answer(struct session *session)
     }
 }
 
-void session_serve(struct session *session)
+void session_serve(struct session *session, int listener)
 {
     /* Bounded, so that a flood of connections cannot keep signals waiting. */
     for (int served = 0; served < 64; served++) {
-        session->connection = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC);
+        session->connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (session->connection < 0) {
             /* The kernel looks for a descriptor first, so only a first failure means a process. */
             if (!served && is_shortage(errno))

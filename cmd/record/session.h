@@ -1,6 +1,7 @@
 /*
  * The pool, and the socket that hands it to the recorder's descendants and to no one else. Neither
- * has a name in any file system, so nothing is left behind however the recorder ends.
+ * has a name in any file system, so nothing is left behind however the recorder ends. Only for a
+ * process in another network namespace is there a second socket, which is a file.
  */
 #ifndef FTR_CMD_RECORD_SESSION_H
 #define FTR_CMD_RECORD_SESSION_H
@@ -16,6 +17,7 @@ struct session {
     int memory;                    /* a memfd, or -1 */
     int segment;                   /* else a System V segment */
     int listener;                  /* -1 once it has been given up */
+    int file_listener;             /* the second socket, or -1 */
     int connection;                /* the one that is being answered, or -1 */
     unsigned failures;             /* to accept, in a row */
     uint64_t unserved;             /* processes that did not get the pool, for lack of a resource */
@@ -30,7 +32,9 @@ struct session {
 bool session_init(struct session *session, struct pool_settings settings, struct error *error);
 void session_deinit(struct session *session);
 /* Answers the connections that are waiting. */
-void session_serve(struct session *session);
+void session_serve(struct session *session, int listener);
+/* Opens the second socket, if it can, and wakes the main thread. Any one thread may call it. */
+void session_listen_in_folder(struct session *session);
 /* Processes that start from now on run untraced, and do not wait. */
 void session_stop_serving(struct session *session);
 

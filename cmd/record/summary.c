@@ -10,26 +10,22 @@
 #define NOTABLE_STALL_NS (100 * NS_PER_MS)
 #define NOTABLE_COST_NS (200 * NS_PER_MS)
 
-static void explain_no_calls(const char *name, const struct program_traits *traits,
-                             bool is_patching)
+static void explain_no_calls(const struct run_summary *summary)
 {
-    const char *rebuild = is_patching ? "build it with -pg or -finstrument-functions"
-                                      : "build it with -pg or -finstrument-functions, or add -P .";
+    const struct program_traits *traits = summary->traits;
+    const char *name = summary->options->command[0];
+    const char *rebuild = summary->options->patching.wanted.compiled.count
+                              ? "build it with -pg or -finstrument-functions"
+                              : "build it with -pg or -finstrument-functions, or add -P .";
 
-    if (traits->is_privileged)
-        warn(
-            "no calls were recorded: %s is setuid, setgid or has capabilities, so the loader will "
-            "not preload ftr's runtime; trace a plain copy of it, as the user that it would become",
-            name);
-    else if (traits->is_elf && traits->is_32_bit)
-        warn("no calls were recorded: %s is a 32-bit program; build it for 64 bits", name);
-    else if (traits->hazard && !traits->has_hooks)
+    if (traits->hazard && !traits->has_hooks)
         warn("no calls were recorded: the functions of %s cannot be traced, as %s", name,
              traits->hazard);
-    else if (traits->is_elf && !traits->is_dynamic)
-        warn("no calls were recorded: %s is statically linked, so ftr's runtime cannot be "
-             "preloaded; link it without -static, and %s",
-             name, rebuild);
+    else if (summary->untraced == UNTRACED_STATIC)
+        warn("no calls were recorded: %s %s, and %s", name, untraced_reason(summary->untraced),
+             rebuild);
+    else if (summary->untraced)
+        warn("no calls were recorded: %s %s", name, untraced_reason(summary->untraced));
     else if (traits->has_hooks)
         warn("no calls were recorded: %s ended before it called an instrumented function", name);
     else if (traits->is_elf)
@@ -118,6 +114,7 @@ void summarise(const struct run_summary *summary)
     AUTO_FREE char *extras = extras_text(summary);
 
     warn_of_faults(summary);
+    untraced_warn(&drain->untraced, is_empty && summary->untraced);
     if (writer->calls || !summary->was_stopped)
         summarise_patching(&drain->context.probes.patcher, writer->calls, options->quiet);
     if (is_empty && options->filters.starts_off)
@@ -126,8 +123,7 @@ void summarise(const struct run_summary *summary)
     else if (is_empty && (writer->functions || summary->was_stopped))
         warn("no calls were recorded: the filters or limits have left none; loosen them");
     else if (is_empty)
-        explain_no_calls(options->command[0], summary->traits,
-                         options->patching.wanted.compiled.count);
+        explain_no_calls(summary);
     else if (lost || (place && !options->quiet))
         say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
             plural(writer->calls), count_text(writer->active_threads).text,

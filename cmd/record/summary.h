@@ -9,6 +9,7 @@
 struct run_summary {
     const struct record_options *options;
     const struct program_traits *traits;
+    enum untraced_cause untraced; /* of the program itself */
     const struct drain *drain;
     const struct sieve *sieve;
     const char *place; /* where the trace is, or null if it is not kept */

@@ -230,7 +230,9 @@ int supervise(struct supervisor *supervisor, struct session *session, pid_t prog
     watch->program = program;
     inherited_release(&supervisor->inherited);
     while (!watch->done) {
-        struct pollfd events[] = {{session->listener, POLLIN, 0}, {supervisor->signals, POLLIN, 0}};
+        struct pollfd events[] = {{session->listener, POLLIN, 0},
+                                  {supervisor->signals, POLLIN, 0},
+                                  {shared_load(&session->file_listener), POLLIN, 0}};
         unsigned timeout_ms = mind_stragglers(supervisor, watch);
 
         if (inherited_check(&supervisor->inherited, watch->ended_ns))
@@ -238,10 +240,12 @@ int supervise(struct supervisor *supervisor, struct session *session, pid_t prog
         /* It fails if the limit on descriptors has been lowered to less than their number. */
         if (poll(events, COUNT_OF(events), (int)timeout_ms) < 0 && errno != EINTR) {
             usleep(POLL_INSTEAD_US);
-            events[0].revents = events[1].revents = POLLIN;
+            events[0].revents = events[1].revents = events[2].revents = POLLIN;
         }
         if (events[0].revents)
-            session_serve(session);
+            session_serve(session, session->listener);
+        if (events[2].revents)
+            session_serve(session, shared_load(&session->file_listener));
         if (events[1].revents)
             read_signals(supervisor, watch);
     }

@@ -69,10 +69,9 @@ def expected_calls(case, folder):
     return expected
 
 
-@pytest.mark.parametrize("name, cc, mode", RUNS)
-def test_case(tmp_path, name, cc, mode):
+def check_case(tmp_path, name, cc, mode, more_flags=""):
     case = json.loads((CASES / name / "case.json").read_text())
-    flags = MODES[mode]
+    flags = f"{MODES[mode]} {more_flags}".strip()
     skip_if_unsupported(case, cc, flags)
     # A folder for each run, as some programs replace their own files.
     untraced_folder, traced_folder = tmp_path / "untraced", tmp_path / "traced"
@@ -99,3 +98,8 @@ def test_case(tmp_path, name, cc, mode):
     assert {function: seen[function] for function in expected} == expected
     assert profile["complete"] is True
     assert profile["lost"] == 0
+
+
+@pytest.mark.parametrize("name, cc, mode", RUNS)
+def test_case(tmp_path, name, cc, mode):
+    check_case(tmp_path, name, cc, mode)

@@ -103,7 +103,6 @@ def test_unknown_form_is_reported_and_nothing_counts_twice(tmp_path):
 @pytest.mark.parametrize("name", [
     "dlopen_reuse", "dlsym_next", "exception_plugin", "ifunc_linked", "link_hardened",
     "link_non_pie", "longjmp_nested", "own_malloc", "tail_calls", "vfork_exec"])
-def test_case(tmp_path, monkeypatch, name, linker, cc, mode):
+def test_case(tmp_path, name, linker, cc, mode):
     """All of the cases run under bfd, which is the default."""
-    monkeypatch.setitem(test_cases.MODES, mode, f"{test_cases.MODES[mode]} {linker}")
-    test_cases.test_case(tmp_path, name, cc, mode)
+    test_cases.check_case(tmp_path, name, cc, mode, linker)

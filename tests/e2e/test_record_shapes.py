@@ -70,6 +70,21 @@ def test_exceptions(tmp_path, build, scenario):
 
 
 @every_build
+@pytest.mark.parametrize("scenario, sleepers", [
+    ("catch_directly", ["thrower", "catch_directly"]),
+    ("catch_guarded", ["thrower", "guarded", "catch_guarded"])])
+def test_time_after_a_throw_leaves_the_thrower(tmp_path, build, scenario, sleepers):
+    if (build, scenario) == ("clang-instrument", "catch_guarded"):
+        pytest.skip("clang reports nothing between a throw and a cleanup that makes no call.")
+    recording.build(tmp_path, "after_throw.cpp", *BUILDS[build])
+    recording.record(tmp_path, "./app", scenario)
+    rows = {row["name"]: row for row in recording.rows(tmp_path)}
+    own_ns = [rows[name]["total_ns"] - (rows[inner]["total_ns"] if inner else 0)
+              for inner, name in zip([None, *sleepers], sleepers)]
+    assert all(ns >= 9e6 for ns in own_ns), own_ns
+
+
+@every_build
 @pytest.mark.parametrize("way", ["exit", "cancel"])
 def test_thread_ends_inside_calls(tmp_path, build, way):
     assert trace(tmp_path, "sideways.c", build, "end_thread", way) == [

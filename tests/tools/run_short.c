@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -89,15 +90,35 @@ static bool asks_for_disk(pid_t thread, const registers_t *call)
     }
 }
 
+static bool is_in_runtime(pid_t thread, uint64_t address)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/maps", thread);
+    FILE *maps = allocated(fopen(path, "re"));
+    char line[512], *end;
+    bool found = false;
+
+    while (!found && fgets(line, sizeof line, maps))
+        found = strtoul(line, &end, 16) <= address && address < strtoul(end + 1, NULL, 16) &&
+                strstr(line, "/libmcount.so");
+    fclose(maps);
+    return found;
+}
+
+static bool runtime_asks_for_memory(pid_t thread, const registers_t *call)
+{
+    return (call->orig_rax == SYS_mmap || call->orig_rax == SYS_mremap ||
+            (call->orig_rax == SYS_mprotect && call->rdx & PROT_WRITE)) &&
+           is_in_runtime(thread, call->rip);
+}
+
 static const struct resource {
     const char *name;
     bool (*is_asked_for)(pid_t thread, const registers_t *call);
     int failure;
 } resources[] = {
-    {"descriptors", asks_for_descriptor, EMFILE},
-    {"memory", asks_for_memory, ENOMEM},
-    {"threads", asks_for_thread, EAGAIN},
-    {"disk", asks_for_disk, ENOSPC},
+    {"descriptors", asks_for_descriptor, EMFILE}, {"memory", asks_for_memory, ENOMEM},
+    {"threads", asks_for_thread, EAGAIN},         {"disk", asks_for_disk, ENOSPC},
+    {"runtime", runtime_asks_for_memory, ENOMEM},
 };
 
 struct shortage {
@@ -159,7 +180,8 @@ static int follow(struct shortage *shortage, pid_t pid)
     int status = 0;
 
     /* A child whose first stop has not been seen by the end would stay stopped. */
-    ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
+    ptrace(PTRACE_SETOPTIONS, pid, NULL,
+           PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
     ptrace(PTRACE_SYSCALL, pid, NULL, NULL);
     for (pid_t thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
         long signal = WSTOPSIG(status);
@@ -200,7 +222,8 @@ int main(int argc, char **argv)
     }
     if (waitpid(pid, &status, 0) < 0 || !WIFSTOPPED(status))
         return EXIT_BROKEN;
-    run_loader(pid);
+    if (shortage.resource->is_asked_for != runtime_asks_for_memory)
+        run_loader(pid);
     status = follow(&shortage, pid);
     requests = allocated(fopen("requests", "we"));
     fprintf(requests, "%ld\n", shortage.requests);

@@ -13,8 +13,10 @@ NPM_PACKAGES := $(if $(shell command -v npm),,npm)
 PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
-	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz
-PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8
+	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz \
+	$(if $(filter x86_64,$(ARCH)),libc6-i386)
+PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
+	libluajit-5.1-dev
 PACKAGES_test-differential := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev \
 	$(if $(shell command -v node),,nodejs) chezscheme default-jdk-headless emacs-nox erlang-base \
 	gawk gdb git golang-go guile-3.0 jq lua5.4 luajit mold mono-mcs mono-runtime ocaml openssl perl \

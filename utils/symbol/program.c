@@ -2,23 +2,10 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "utils/base/text.h"
 #include "utils/symbol/language.h"
-
-static bool is_privileged(const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status))
-        return false;
-    return (status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-           (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
-}
 
 bool is_entry_hook(const char *name)
 {
@@ -33,9 +20,8 @@ static bool starts_asan(const char *name)
 
 struct program_traits program_inspect(const char *path)
 {
-    struct program_traits traits = {.is_privileged = is_privileged(path)};
+    struct program_traits traits = {0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    GElf_Phdr segment;
     struct linkage linkage;
     Elf *elf;
 
@@ -45,9 +31,6 @@ struct program_traits program_inspect(const char *path)
     elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     traits.is_elf = elf && elf_kind(elf) == ELF_K_ELF;
     if (traits.is_elf) {
-        traits.is_32_bit = gelf_getclass(elf) == ELFCLASS32;
-        for (int index = 0; gelf_getphdr(elf, index, &segment); index++)
-            traits.is_dynamic |= segment.p_type == PT_INTERP;
         linkage_init(&linkage, elf);
         traits.has_hooks = linkage_imports(&linkage, is_entry_hook);
         traits.needs_asan = linkage_imports(&linkage, starts_asan);

@@ -6,9 +6,6 @@
 
 struct program_traits {
     bool is_elf;
-    bool is_32_bit;
-    bool is_dynamic;
-    bool is_privileged; /* setuid, setgid or file capabilities: the loader preloads nothing */
     bool has_hooks;
     bool needs_asan;
     const char *hazard; /* why its language rules patching out, or null */

@@ -21,15 +21,12 @@ static void end_entry(struct plan_image *plan, uint32_t start)
 
 static uint32_t put_common_entry(struct plan_image *plan, bool stands_in)
 {
-    const char *augmentation = stands_in ? "zRS" : "zR";
     uint32_t start = begin_entry(plan);
 
-    PUT(plan, 0, 0, 0, 0, 1);
-    bytes_put(&plan->bytes, augmentation, strlen(augmentation) + 1);
+    PUT(plan, 0, 0, 0, 0, 1, 'z', 'R', 0);
     PUT(plan, 1, MINUS_EIGHT, RIP, 1, NEAR_ADDRESS);
-    /* libgcc tells frames apart by their CFA, so a stand-in's is one that no real frame has. */
     if (stands_in)
-        PUT(plan, DW_CFA_def_cfa, RSP, 4);
+        PUT(plan, DW_CFA_def_cfa, RSP, 0);
     else
         PUT(plan, DW_CFA_def_cfa, RSP, 8, DW_CFA_offset | RIP, 1);
     end_entry(plan, start);
@@ -51,11 +48,11 @@ static void put_range(const struct unwind_table *table, const struct unwind_rang
         /* Rows are an instruction apart, so the short form has room. */
         PUT(plan, DW_CFA_advance_loc | (row->offset - reached));
         reached = row->offset;
-        if (i == 0 || row->has_pushed != row[-1].has_pushed)
-            PUT(plan, DW_CFA_val_expression, RSP, 2, DW_OP_breg0 + RSP, row->has_pushed ? 8 : 0);
+        if (i && row->has_pushed != row[-1].has_pushed)
+            PUT(plan, DW_CFA_def_cfa_offset, row->has_pushed ? 8 : 0);
         if (i == 0 || row->original != row[-1].original) {
             PUT(plan, DW_CFA_val_expression, RIP, 9, DW_OP_const8u);
-            put_module_address(plan, row->original);
+            put_module_address(plan, row->original + 1);
         }
     }
     end_entry(plan, start);

@@ -1,8 +1,8 @@
 /*
  * Unwind information for trampolines, in the form of .eh_frame and .eh_frame_hdr.
  *
- * A function's trampoline is described as if it were a signal handler that had interrupted the
- * original instruction, with all registers as they are. The unwinder then goes on with the
+ * A function's trampoline is described as a frame that takes no stack and returns to the second
+ * byte of the original instruction, as unwinders look at the byte before. They then go on with the
  * function's own rules and exception table, whatever the moved instructions have done so far.
  */
 #ifndef FTR_ARCH_TOOL_UNWIND_TABLE_H

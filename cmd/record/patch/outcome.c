@@ -13,7 +13,6 @@ static const char *const failures[PATCH_OUTCOMES] = {
     [PATCH_NOT_ALLOWED] = "the system does not allow code to be changed",
     [PATCH_CODE_DIFFERS] = "its code in memory differs from its file",
     [PATCH_NO_NEWS] = "the loader cannot be watched",
-    [PATCH_TOO_MANY] = "a process has more than 2,000 at once",
 };
 
 #define SOME_LIBRARIES "some libraries"

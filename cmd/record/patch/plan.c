@@ -238,6 +238,8 @@ static void assemble(struct patcher *patcher, struct patch_plan *plan)
                       {assembler_add_function(assembler, function), FUNCTION_PATCHED, study->binary,
                        function->symbol, NULL});
     plan->image = assembler_finish(assembler);
+    plan->image.layout.has_functions =
+        plan->trampolines.count && array_last(&plan->trampolines)->kind == FUNCTION_PATCHED;
 }
 
 static bool records_library_calls(struct patcher *patcher, struct study *study,

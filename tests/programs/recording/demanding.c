@@ -11,6 +11,10 @@ COUNTED(plugin_step)
 #include <fcntl.h>
 #include <pthread.h>
 
+#ifndef STEPS
+#define STEPS 20000
+#endif
+
 enum { THREADS = 2, STATUS = 7 };
 
 COUNTED(thread_step)
@@ -18,7 +22,7 @@ COUNTED(child_step)
 
 KEEP void *work(void *unused)
 {
-    call_times(thread_step, 20000);
+    call_times(thread_step, STEPS);
     return unused;
 }
 

@@ -1,0 +1,101 @@
+/* Decides, before an exec, whether the new program can be traced, and notes it if not. */
+#include <linux/limits.h>
+#include <sys/socket.h>
+
+#include "libmcount/sandbox.h"
+
+#include "libmcount/abi_untraced.h"
+
+void note_untraced(enum untraced_cause cause, const char *path)
+{
+    if (runtime.pool)
+        pool_note_untraced(runtime.pool, cause, path);
+}
+
+/* An abstract socket belongs to a network namespace. For any other, the recorder makes a file. */
+static bool can_reach_recorder(void)
+{
+    char path[sizeof SOCKET_FOLDER + SESSION_NAME_SIZE];
+    long probe = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC);
+    uint64_t network = runtime.settings.network;
+    struct guard guard;
+
+    if (probe >= 0) {
+        SYSCALL(getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, &network,
+                &(socklen_t){sizeof network});
+        SYSCALL(close, probe);
+    }
+    if (network == runtime.settings.network)
+        return true;
+    signals_block(&guard);
+    pool_ask(REQUEST_SOCKET, "", 0);
+    signals_restore(&guard);
+    text_append(text_append(path, SOCKET_FOLDER), runtime.session);
+    return SYSCALL(faccessat, AT_FDCWD, path, W_OK) == 0;
+}
+
+static enum child_kind judge(int folder, const char *path)
+{
+    enum untraced_cause cause;
+    struct stat status;
+
+    if (sandbox_rules_out_start()) {
+        if (runtime.phase == PHASE_RECORDING || runtime.has_ended_in_sandbox)
+            note_untraced(UNTRACED_IN_SANDBOX, path);
+        return CHILD_WITHOUT_RUNTIME;
+    }
+    if (runtime.phase != PHASE_RECORDING || !pool_recorder_alive())
+        return CHILD_WITHOUT_RUNTIME;
+    /* A shell may try every folder of its PATH. */
+    if (!is_executable(folder, path, &status))
+        return CHILD_WITH_RUNTIME;
+    cause = judge_program(folder, path, runtime.path);
+    if (!cause && !can_reach_recorder())
+        cause = UNTRACED_NO_RECORDER;
+    if (cause)
+        note_untraced(cause, path);
+    /* The program that a static one starts may be able to load it. */
+    return must_not_preload(cause) ? CHILD_WITHOUT_RUNTIME : CHILD_WITH_RUNTIME;
+}
+
+static enum child_kind judge_in_folders(const char *name, const char *folders)
+{
+    char path[text_length(folders) + text_length(name) + 2];
+    struct stat status;
+
+    do {
+        char *end = path;
+
+        while (*folders && *folders != ':')
+            *end++ = *folders++;
+        text_append(end == path ? end : text_append(end, "/"), name);
+        if (is_executable(AT_FDCWD, path, &status))
+            return judge(AT_FDCWD, path);
+    } while (*folders++);
+    return judge(AT_FDCWD, name);
+}
+
+static enum child_kind judge_descriptor(int descriptor)
+{
+    char path[sizeof "/proc/self/fd/2147483647"], *end = text_append(path, "/proc/self/fd/");
+
+    for (int scale = 1000000000; scale; scale /= 10)
+        if (descriptor >= scale || scale == 1)
+            *end++ = '0' + descriptor / scale % 10;
+    *end = '\0';
+    return judge(AT_FDCWD, path);
+}
+
+enum child_kind child_judge(struct program program, char *const *environment)
+{
+    const char *folders = environment_value(environ, "PATH=");
+
+    if (!program.path || !environment_is_ours(environment))
+        return CHILD_AS_GIVEN;
+    if (!*program.path)
+        return judge_descriptor(program.folder);
+    if (program.is_searched && !text_contains(program.path, "/") &&
+        text_length(program.path) <= NAME_MAX)
+        return judge_in_folders(program.path, folders ? folders : "/bin:/usr/bin");
+    return judge(program.folder, program.path);
+}

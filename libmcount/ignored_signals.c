@@ -1,0 +1,120 @@
+/*
+ * Knows which signals the program ignores, so that the slow path need not block them. The kernel
+ * discards an ignored signal only if its thread does not block it. Otherwise it wakes another
+ * thread, whose epoll_wait then fails with EINTR.
+ */
+#include <signal.h>
+
+#include "libmcount/runtime.h"
+
+enum {
+    FIRST_REAL_TIME = 32,
+    /* In a signal's `changes`: the low half counts those under way, the high half those made. */
+    CHANGE_MADE = (1 << 16) - 1,
+    UNDER_WAY = 0xffff,
+};
+
+static uint64_t ignored;
+static uint32_t changes[SIGNAL_COUNT];
+static bool has_given_up;
+
+static uint64_t bit_of(int number)
+{
+    return number > 0 && number < SIGNAL_COUNT ? UINT64_C(1) << (number - 1) : 0;
+}
+
+uint64_t ignored_signals(void)
+{
+    return shared_load(&has_given_up) ? 0 : __atomic_load_n(&ignored, __ATOMIC_SEQ_CST);
+}
+
+static bool is_ignored(int number)
+{
+    struct {
+        sighandler_t handler;
+        uint64_t rest[3];
+    } action = {0};
+
+    if (SYSCALL(rt_sigaction, number, NULL, &action, sizeof(uint64_t)))
+        return false;
+    return action.handler == SIG_IGN ||
+           (action.handler == SIG_DFL &&
+            (number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH));
+}
+
+void ignored_signals_start(void)
+{
+    for (int number = 1; number < FIRST_REAL_TIME; number++)
+        if (is_ignored(number))
+            ignored |= bit_of(number);
+}
+
+void ignored_signals_give_up(void)
+{
+    if (!shared_swap(&has_given_up, true))
+        guards_wait();
+}
+
+void signal_may_get_handler(int number)
+{
+    if (__atomic_fetch_and(&ignored, ~bit_of(number), __ATOMIC_SEQ_CST) & bit_of(number))
+        guards_wait();
+}
+
+static void before_change(int number, sighandler_t handler)
+{
+    if (!bit_of(number))
+        return;
+    shared_add(&changes[number], 1);
+    if (handler != SIG_IGN && handler != SIG_DFL)
+        signal_may_get_handler(number);
+}
+
+/* A vfork child has this process's memory, but handlers of its own. */
+static void after_change(int number, sighandler_t handler)
+{
+    uint32_t seen = bit_of(number) ? shared_add(&changes[number], CHANGE_MADE) : UNDER_WAY;
+
+    if (seen & UNDER_WAY || (handler != SIG_IGN && handler != SIG_DFL) ||
+        runtime.phase != PHASE_RECORDING || stream_is_guest() || !is_ignored(number))
+        return;
+    __atomic_or_fetch(&ignored, bit_of(number), __ATOMIC_SEQ_CST);
+    if (shared_load(&changes[number]) != seen)
+        signal_may_get_handler(number);
+}
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    sighandler_t handler = action ? action->sa_handler : SIG_ERR;
+    int result;
+
+    if (!action)
+        return NEXT(sigaction)(number, action, old);
+    before_change(number, handler);
+    result = NEXT(sigaction)(number, action, old);
+    after_change(number, handler);
+    return result;
+}
+
+EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old)
+    __attribute__((alias("sigaction"), nothrow, leaf));
+
+sighandler_t bsd_signal(int number, sighandler_t handler);
+
+#define DEFINE_SIGNAL(name)                                                                        \
+    EXPORT sighandler_t name(int number, sighandler_t handler)                                     \
+    {                                                                                              \
+        sighandler_t old;                                                                          \
+        before_change(number, handler);                                                            \
+        old = NEXT(name)(number, handler);                                                         \
+        after_change(number, handler);                                                             \
+        return old;                                                                                \
+    }
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+DEFINE_SIGNAL(signal)
+DEFINE_SIGNAL(bsd_signal)
+DEFINE_SIGNAL(ssignal)
+DEFINE_SIGNAL(sysv_signal)
+DEFINE_SIGNAL(__sysv_signal)
+DEFINE_SIGNAL(sigset)

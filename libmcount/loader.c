@@ -1,0 +1,68 @@
+/*
+ * Hears of libraries as they come and go, from the function that the loader calls for debuggers.
+ * The loader holds its lock then, so only one thread at a time is here.
+ */
+#include "libmcount/patch.h"
+#include "libmcount/symbols.h"
+
+/* A program that names _r_debug has a copy of it, which the loader does not keep up to date. */
+const struct r_debug *loader_state(void)
+{
+    const struct r_debug *state = (const void *)dynamic_number(_r_debug.r_map, DT_DEBUG);
+
+    return state ? state : &_r_debug;
+}
+
+const struct r_debug *next_namespace(const struct r_debug *state)
+{
+    const struct r_debug_extended *longer = (const struct r_debug_extended *)state;
+
+    /* The loader raises the version with the second namespace. */
+    return loader_state()->r_version > 1 ? (const struct r_debug *)longer->r_next : NULL;
+}
+
+static bool is_consistent(void)
+{
+    const struct r_debug *state = loader_state();
+
+    while (state && state->r_state == RT_CONSISTENT)
+        state = next_namespace(state);
+    return !state;
+}
+
+static void on_news(void)
+{
+    struct guard guard;
+    uint64_t start;
+
+    if (runtime.phase != PHASE_RECORDING || !is_consistent())
+        return;
+    start = pool_ticks();
+    signals_block(&guard);
+    namespaces_follow_loader();
+    patches_follow_loader();
+    signals_restore(&guard);
+    stream_mark_stall(start);
+}
+
+bool loader_watch(bool may_be_running)
+{
+    static bool is_watched;
+    const struct r_debug *state = loader_state();
+    struct code_edit edit = {.offset = state->r_brk - state->r_ldbase};
+    struct extent loader;
+
+    if (is_watched || !may_make_code() || !extent_read(&loader, state->r_ldbase, state->r_ldbase) ||
+        !arch_divert_empty_function((const uint8_t *)state->r_brk, on_news, &edit))
+        return is_watched;
+    if (may_be_running) {
+        /* The function is aligned, so one store changes all of the instruction. */
+        uintptr_t *code = (uintptr_t *)state->r_brk, word = *code;
+
+        copy_bytes(&word, edit.after, edit.size);
+        is_watched = state->r_brk % sizeof word == 0 && extent_store(&loader, code, word);
+    } else {
+        is_watched = extent_edit(&loader, &edit, 1) == PATCH_APPLIED;
+    }
+    return is_watched;
+}

@@ -1,0 +1,97 @@
+/* What a program can find out about the room that the runtime takes. */
+#include "scenario.h"
+
+#include <gc.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+COUNTED(step)
+
+static UNTRACED long status_kb(const char *field)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    long value = -1;
+
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, field, strlen(field)) == 0)
+            value = strtol(line + strlen(field), NULL, 10);
+    CHECK(value >= 0 && fclose(status) == 0);
+    return value;
+}
+
+static UNTRACED int add_segments(struct dl_phdr_info *module, size_t size, void *totals)
+{
+    (void)size;
+    for (const ElfW(Phdr) *each = module->dlpi_phdr; each < module->dlpi_phdr + module->dlpi_phnum;
+         each++) {
+        ((long *)totals)[0] += each->p_type == PT_LOAD && each->p_flags & PF_W ? each->p_memsz : 0;
+        ((long *)totals)[1] += each->p_type == PT_TLS ? each->p_memsz : 0;
+    }
+    return 0;
+}
+
+/* Prints the bytes of address space, of writable segments and of static TLS. */
+KEEP void measure(void)
+{
+    long totals[2] = {0, 0};
+
+    call_times(step, 100);
+    dl_iterate_phdr(add_segments, totals);
+    printf("%ld %ld %ld\n", status_kb("VmSize:") << 10, totals[0], totals[1]);
+}
+
+/* The collector lets its heap grow with the size of its roots. */
+KEEP void make_garbage(void)
+{
+    GC_INIT();
+    for (int i = 0; i < 200000; i++)
+        ESCAPE(GC_MALLOC(1000));
+    printf("%zu\n", GC_get_heap_size());
+}
+
+/* With a limit that leaves 256 KiB over the argument, which is the untraced address space. */
+KEEP void lock_memory(void)
+{
+    long own = strtol(arguments[0], NULL, 10), limit = own + (256 << 10);
+    const uid_t nobody = 65534;
+
+    call_times(step, 200000);
+    CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) == 0);
+    CHECK(getuid() != 0 || setuid(nobody) == 0);
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0 && status_kb("VmLck:") << 10 > own * 3 / 4);
+    call_times(step, 200000);
+    CHECK(mmap(NULL, limit, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+    CHECK(munlockall() == 0 && setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){own / 2, own / 2}) == 0);
+    CHECK(mlockall(MCL_CURRENT) == -1);
+}
+
+KEEP void allocate(void)
+{
+    call_times(step, 2000000);
+    CHECK(mmap(NULL, strtol(arguments[0], NULL, 10), PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
+static UNTRACED void *make_a_call(void *unused)
+{
+    call_times(step, 1);
+    return unused;
+}
+
+/* Prints the growth in kB of private memory, from the thousandth thread to the last. */
+KEEP void churn_threads(void)
+{
+    long before = 0;
+
+    for (int i = 0; i < 10000; i++) {
+        pthread_t thread;
+
+        CHECK(pthread_create(&thread, NULL, make_a_call, NULL) == 0);
+        CHECK(pthread_join(thread, NULL) == 0);
+        before = i == 1000 ? status_kb("RssAnon:") : before;
+    }
+    printf("%ld\n", status_kb("RssAnon:") - before);
+}
