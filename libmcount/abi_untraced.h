@@ -106,12 +106,18 @@ static inline bool is_named_like_a_loader(const char *path)
     return has_prefix(name, "ld-") || has_prefix(name, "ld.so") || has_prefix(name, "libc.so");
 }
 
+/* Under qemu-user, which takes any advice, the host's shell passes the runtime on. */
+static inline bool is_emulated(void)
+{
+    return SYSCALL(madvise, NULL, 0, -1) == 0;
+}
+
 static inline enum untraced_cause judge_elf(int file, const Elf64_Ehdr *header, const char *path)
 {
     char loader[PROGRAM_HEAD_SIZE] = {0};
 
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_ELF_MACHINE)
-        return UNTRACED_FOREIGN;
+        return is_emulated() ? TRACED : UNTRACED_FOREIGN;
     for (int i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr segment = {0};
 

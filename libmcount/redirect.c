@@ -51,11 +51,14 @@ void *original_function(const struct link_map *map, const ElfW(Sym) * symbol)
     return (void *)(map->l_addr + (original ? original->value : value));
 }
 
+/* 0 if this architecture has no such function. */
 static uintptr_t own_function(const char *name, bool in_other_namespace)
 {
+    const ElfW(Sym) *symbol = find_function(own_module(), name);
+
     if (in_other_namespace && text_after(name, "dl_iterate_phdr"))
         return (uintptr_t)iterate_in_other_namespace;
-    return own_module()->l_addr + find_function(own_module(), name)->st_value;
+    return symbol ? own_module()->l_addr + symbol->st_value : 0;
 }
 
 static bool redirect(const struct link_map *libc, const char *name, uintptr_t target)
@@ -64,7 +67,7 @@ static bool redirect(const struct link_map *libc, const char *name, uintptr_t ta
     struct original *original = find_original(symbol);
     struct extent extent;
 
-    if (!symbol || libc->l_addr + symbol->st_value == target)
+    if (!symbol || !target || libc->l_addr + symbol->st_value == target)
         return true;
     if (!original && !(original = table_item(&originals, original_count)))
         return false;
