@@ -2,7 +2,7 @@
 #ifndef FTR_ARCH_DIRECT_READS_H
 #define FTR_ARCH_DIRECT_READS_H
 
-#define MAX_DIVERSIONS 32
+#define MAX_DIVERSIONS 40
 #define DIVERSION_SIZE 32
 #define DIVERSION_RESUME 0
 #define DIVERSION_NUMBER 8
@@ -28,12 +28,15 @@ struct diversion {
 /* From the runtime. */
 extern uint64_t ftr_page_generation;
 
+enum { VENEER_SIZE = MOST_BETWEEN + 16 };
+
 /*
- * Fills in the bytes that send a system call to `handler`. With ANY_SYSTEM_CALL the call is still
- * made, after the handler, which must give back the number. False if it cannot be done.
+ * Fills in the bytes that send the system call at `code` to `handler`. With ANY_SYSTEM_CALL the
+ * call is still made, after the handler, which must give back the number. For code that is far from
+ * the runtime, `veneer` is room near it for more code; else null. False if it cannot be done.
  */
-bool arch_divert_system_call(const uint8_t *site, long number, call_handler_t *handler,
-                             struct code_edit *edit);
+bool arch_divert_system_call(const uint8_t *code, struct call_site site, call_handler_t *handler,
+                             uint8_t *veneer, struct code_edit *edit);
 
 /*
  * One restartable sequence, so no signal handler runs in the middle: sets `*reading` to the
@@ -43,6 +46,12 @@ bool arch_divert_system_call(const uint8_t *site, long number, call_handler_t *h
 bool arch_copy_directly(void *to, uintptr_t from, size_t size, uint64_t stamp, uint32_t *reading);
 /* What a thread's rseq_cs holds meanwhile. */
 extern const char arch_copy_sequence[];
+
+static inline long make_call(long number, const long *arguments)
+{
+    return arch_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                        arguments[4], arguments[5]);
+}
 
 #pragma GCC visibility pop
 

@@ -4,12 +4,20 @@
 
 #include "arch/patching.h"
 
-typedef struct symbol function_finder_t(void *context, uint64_t address);
+struct function_finder {
+    struct symbol (*find)(void *context, uint64_t address);
+    void *context;
+};
+
 typedef ARRAY(struct call_site) call_sites_t;
 
 /* Gives enum call_effect. A call whose number cannot be told may change mappings. */
-uint32_t arch_judge_inline_calls(struct disassembler *code, function_finder_t *function_at,
-                                 void *context);
+uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder);
+/* A quick look, which needs no decoder, for calls that install a seccomp filter. */
+bool arch_may_have_filter_calls(const struct loadable *file);
+/* Adds those calls. False if one of them cannot be diverted. */
+bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
+                            call_sites_t *sites);
 /* For glibc: adds the calls that change mappings. False if one of them cannot be diverted. */
 bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites);
 /* Likewise for the one in its function `syscall`. */

@@ -246,6 +246,7 @@ enum untraced_cause {
     UNTRACED_IN_SANDBOX,
     /* Of one whose tracing has ended. */
     UNTRACED_ENTERED_SANDBOX,
+    UNTRACED_UNSEEN_FILTER,
     UNTRACED_NO_COUNTER,
     /* Of a library. */
     UNTRACED_OWN_HOOKS,

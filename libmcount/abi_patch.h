@@ -22,6 +22,8 @@ enum {
     MAX_PATCH_SCOPE = PATCH_PIECE_SIZE / sizeof(uint16_t),
     MAX_EDIT_SIZE = 5,
     MAX_CALL_SITES = 24,
+    MOST_FILTER_CALLS = 8,
+    MOST_BETWEEN = 64,
     ANY_SYSTEM_CALL = -1,
 };
 
@@ -43,7 +45,7 @@ struct patch_layout {
 };
 
 enum patch_step {
-    PATCH_ASK_NEEDS = 1, /* of the process whose program is `binary` */
+    PATCH_ASK_NEEDS = 1, /* of the process whose program is `binary`; also its filters' calls */
     PATCH_ASK_PLAN,      /* for the module `binary` */
     PATCH_ASK_PIECE,     /* of the plan `binary` */
     PATCH_TELL_OUTCOME,  /* of applying the plan `binary` */
@@ -65,6 +67,14 @@ enum call_effect { CALLS_CHANGE_MAPPINGS = 1, CALLS_INSTALL_FILTER = 2 };
 struct call_site {
     uint32_t offset; /* from the module's first mapped byte */
     int32_t number;
+    uint8_t between;      /* bytes of other instructions, from the number's to the call */
+    uint8_t displacement; /* where one among them has an address relative to itself, or 0 */
+};
+
+struct system_calls {
+    uint32_t effects;
+    uint32_t site_count;
+    struct call_site sites[MAX_CALL_SITES];
 };
 
 enum patch_outcome {
@@ -97,11 +107,7 @@ struct patch_request {
             uint32_t library;
             uint32_t hooks[PATCH_PIECE_SIZE / sizeof(uint32_t)];
         } doubled;
-        struct {
-            uint32_t effects;
-            uint32_t site_count;
-            struct call_site sites[MAX_CALL_SITES];
-        } calls;
+        struct system_calls calls;
         uint32_t outcome;
     };
 };

@@ -37,7 +37,7 @@ static bool can_reach_recorder(void)
 static enum child_kind judge(int folder, const char *path)
 {
     enum untraced_cause cause;
-    struct stat status;
+    struct stat status = {0};
 
     if (sandbox_rules_out_start()) {
         if (runtime.phase == PHASE_RECORDING || runtime.has_ended_in_sandbox)
@@ -61,7 +61,7 @@ static enum child_kind judge(int folder, const char *path)
 static enum child_kind judge_in_folders(const char *name, const char *folders)
 {
     char path[text_length(folders) + text_length(name) + 2];
-    struct stat status;
+    struct stat status = {0};
 
     do {
         char *end = path;

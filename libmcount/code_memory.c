@@ -180,6 +180,30 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
     return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
 }
 
+bool extent_divert(const struct extent *extent, const struct system_calls *calls,
+                   call_handler_t *handler, call_handler_t *before_any)
+{
+    bool is_far = extent->start == runtime.program_start;
+    uint8_t *veneers = is_far ? (uint8_t *)extent_map_near(extent, ARCH_PAGE_SIZE) : NULL;
+    struct code_edit edits[MAX_CALL_SITES];
+
+    if (calls->site_count > MAX_CALL_SITES || (is_far && !veneers))
+        return false;
+    for (size_t i = 0; i < calls->site_count; i++) {
+        struct call_site site = calls->sites[i];
+
+        edits[i].offset = site.offset;
+        if (site.offset >= extent->end - extent->start ||
+            !arch_divert_system_call((const uint8_t *)extent->start + site.offset, site,
+                                     site.number == ANY_SYSTEM_CALL ? before_any : handler,
+                                     is_far ? veneers + i * VENEER_SIZE : NULL, &edits[i]))
+            return false;
+    }
+    if (is_far && SYSCALL(mprotect, veneers, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC))
+        return false;
+    return extent_edit(extent, edits, calls->site_count) == PATCH_APPLIED;
+}
+
 static int protection_at(const struct extent *extent, uintptr_t address)
 {
     int protection = PROT_NONE;

@@ -9,12 +9,6 @@ enum { ADDRESS, SIZE, PROTECTION, FLAGS, ADVICE = PROTECTION, NEW_SIZE = PROTECT
 /* Code has been loaded that the recorder has yet to look at. The loader's lock guards this. */
 static bool awaits_screening = true;
 
-static long make_call(long number, const long *arguments)
-{
-    return arch_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
-                        arguments[4], arguments[5]);
-}
-
 static bool is_plain_memory(long flags)
 {
     return (flags & (MAP_TYPE | MAP_ANONYMOUS | MAP_HUGETLB)) == (MAP_PRIVATE | MAP_ANONYMOUS);
@@ -99,21 +93,11 @@ static long before_any_call(long number, const long *arguments)
     return number;
 }
 
-void mappings_watch(const struct extent *extent, const struct call_site *sites, size_t count)
+void mappings_watch(const struct extent *extent, const struct system_calls *calls)
 {
     call_handler_t *handler = extent->start == _r_debug.r_ldbase ? on_loader_call : on_libc_call;
-    struct code_edit edits[MAX_CALL_SITES];
-    bool is_diverted = count <= MAX_CALL_SITES;
 
-    for (size_t i = 0; is_diverted && i < count; i++) {
-        struct call_site site = sites[i];
-
-        edits[i].offset = site.offset;
-        is_diverted = arch_divert_system_call(
-            (const uint8_t *)extent->start + site.offset, site.number,
-            site.number == ANY_SYSTEM_CALL ? before_any_call : handler, &edits[i]);
-    }
-    if (!is_diverted || extent_edit(extent, edits, count) != PATCH_APPLIED)
+    if (!extent_divert(extent, calls, handler, before_any_call))
         pages_give_up();
 }
 

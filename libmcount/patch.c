@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "libmcount/peek.h"
+#include "libmcount/sandbox.h"
 #include "libmcount/unwind.h"
 
 struct loaded {
@@ -233,7 +234,7 @@ static void screen(const struct extent *extent, uint32_t binary, bool permanent)
         (request.calls.site_count && !(permanent && may_make_code())))
         pages_give_up();
     else if (request.calls.site_count)
-        mappings_watch(extent, request.calls.sites, request.calls.site_count);
+        mappings_watch(extent, &request.calls);
 }
 
 static void add(struct link_map *map, bool permanent)
@@ -357,16 +358,19 @@ static void screen_loader(void)
 
 void patches_start(void)
 {
+    struct system_calls filters;
+
     kernel_module = NEXT(getauxval)(AT_SYSINFO_EHDR);
-    if (!ask(PATCH_ASK_NEEDS, 0))
-        return;
     add(_r_debug.r_map, true);
     needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded.first->binary) : 0;
     if (shared_load(&runtime.pool->sandboxed))
         needs &= ~PATCH_NEEDS_SCREENING;
-    if (!needs)
-        return;
-    patch_new_modules(true);
+    if (loaded_count)
+        filters = request.calls;
+    if (needs)
+        patch_new_modules(true);
+    if (loaded_count)
+        sandbox_watch(&loaded.first->extent, &filters);
     if (needs & (PATCH_NEEDS_NEWS | PATCH_NEEDS_SCREENING) && !loader_watch(false) &&
         needs & PATCH_NEEDS_NEWS)
         tell(0, PATCH_NO_NEWS);

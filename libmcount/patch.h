@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include "arch/direct_reads.h"
 #include "arch/trampolines.h"
 #include "libmcount/runtime.h"
 
@@ -56,6 +57,9 @@ bool extent_store(const struct extent *extent, uintptr_t *place, uintptr_t value
  */
 enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
                                size_t count);
+/* Likewise. See arch_divert_system_call. */
+bool extent_divert(const struct extent *extent, const struct system_calls *calls,
+                   call_handler_t *handler, call_handler_t *before_any);
 
 #pragma GCC visibility pop
 

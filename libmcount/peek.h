@@ -41,7 +41,7 @@ void pages_unmap(uintptr_t start, size_t size);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */
-void mappings_watch(const struct extent *extent, const struct call_site *sites, size_t count);
+void mappings_watch(const struct extent *extent, const struct system_calls *calls);
 /* Every module that is loaded has been watched, or screened for calls of its own. */
 void mappings_settle(void);
 

@@ -1,5 +1,8 @@
 #include "libmcount/sandbox.h"
 
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
 #include "libmcount/peek.h"
 
 enum { WORDS = SYSTEM_CALL_LIMIT / 64 };
@@ -67,7 +70,8 @@ static void find_forbidden(const struct sock_fprog *filter, uint64_t *forbidden)
     }
 }
 
-void sandbox_enter(const struct sock_fprog *filter)
+/* Null stands for a filter that forbids everything. */
+static void enter(const struct sock_fprog *filter)
 {
     bool may_wait = !has_system_call(forbidden_calls, SYS_futex);
     uint64_t forbidden[WORDS] = {0};
@@ -88,10 +92,34 @@ void sandbox_enter(const struct sock_fprog *filter)
         guards_wait_by_futex();
 }
 
-void sandbox_lose_counter(void)
+void sandbox_before_call(long number, const long *arguments)
 {
-    if (runtime.settings.use_counter)
+    const struct sock_fprog *filter = (const void *)arguments[2];
+    int first = arguments[0], second = arguments[1];
+    bool is_prctl = number == SYS_prctl, sets_mode = is_prctl && first == PR_SET_SECCOMP;
+
+    if (is_prctl ? sets_mode && second == SECCOMP_MODE_STRICT
+                 : first == SECCOMP_SET_MODE_STRICT && !second && !filter)
+        enter(NULL);
+    else if (filter && (is_prctl ? sets_mode && second == SECCOMP_MODE_FILTER
+                                 : first == SECCOMP_SET_MODE_FILTER))
+        enter(filter);
+    else if (is_prctl && first == PR_SET_TSC && second == PR_TSC_SIGSEGV &&
+             runtime.settings.use_counter)
         end_tracing(UNTRACED_NO_COUNTER);
+}
+
+static long on_inline_call(long number, const long *arguments)
+{
+    sandbox_before_call(number, arguments);
+    return make_call(number, arguments);
+}
+
+void sandbox_watch(const struct extent *program, const struct system_calls *calls)
+{
+    if (calls->effects ||
+        (calls->site_count && !extent_divert(program, calls, on_inline_call, on_inline_call)))
+        end_tracing(UNTRACED_UNSEEN_FILTER);
 }
 
 bool sandbox_rules_out_start(void)

@@ -8,15 +8,15 @@
 
 #include <linux/filter.h>
 
-#include "libmcount/runtime.h"
+#include "libmcount/patch.h"
 
 #pragma GCC visibility push(hidden)
 
 /* sandbox.c */
-/* Null stands for strict mode. */
-void sandbox_enter(const struct sock_fprog *filter);
-/* The program is about to forbid reading the cycle counter. */
-void sandbox_lose_counter(void);
+/* Call it before the program's every prctl and seccomp. */
+void sandbox_before_call(long number, const long *arguments);
+/* Diverts those in the program's own code. Call it with only one thread. */
+void sandbox_watch(const struct extent *program, const struct system_calls *calls);
 /* A filter outlives exec, and a new image would not know what to avoid. */
 bool sandbox_rules_out_start(void);
 

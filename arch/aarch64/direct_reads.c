@@ -3,10 +3,11 @@
 
 const char arch_copy_sequence[1];
 
-bool arch_divert_system_call(const uint8_t *site, long number, call_handler_t *handler,
-                             struct code_edit *edit)
+bool arch_divert_system_call(const uint8_t *code, struct call_site site, call_handler_t *handler,
+                             /* NOLINTNEXTLINE(readability-non-const-parameter) */
+                             uint8_t *veneer, struct code_edit *edit)
 {
-    (void)site, (void)number, (void)handler, (void)edit;
+    (void)code, (void)site, (void)handler, (void)veneer, (void)edit;
     return false;
 }
 

@@ -29,6 +29,8 @@ static const char *const reasons[UNTRACED_BEING_WRITTEN] = {
                             "runtime needs",
     [UNTRACED_ENTERED_SANDBOX] = "installed a seccomp filter that forbids system calls which ftr's "
                                  "runtime needs, so its trace ends there",
+    [UNTRACED_UNSEEN_FILTER] = "may install a seccomp filter by an instruction of its own, "
+                               "which ftr cannot watch",
     [UNTRACED_NO_COUNTER] = "forbade reading the cycle counter, so its trace ends there; record "
                             "with --clock=monotonic",
     [UNTRACED_OWN_HOOKS] = "was loaded by dlmopen or with RTLD_DEEPBIND, and the system refused to "

@@ -32,7 +32,8 @@ def check_ended(folder, result, reason="seccomp filter"):
 
 @every_build
 @pytest.mark.parametrize("options", [[], ["-a", "--snapshot-over", "inside=1s", "--ring", "1M"]])
-@pytest.mark.parametrize("scenario", [["strict"], ["allow_only", *PROGRAM_NEEDS]])
+@pytest.mark.parametrize("scenario", [["strict"], ["strict_inline"], ["strict_inline", "ready"],
+                                      ["allow_only", *PROGRAM_NEEDS]])
 def test_tracing_ends_at_a_narrow_filter(tmp_path, cc, flags, scenario, options):
     build(tmp_path, cc, flags)
     if flags == "-O2":

@@ -4,7 +4,7 @@
 
 #include "arch/x86_64/tool/instruction.h"
 
-enum { SYSCALL_SIZE = 2, LOAD_EAX = 0xb8, LOAD_SIZE = 5, NOT_KNOWN = -1 };
+enum { SYSCALL_SIZE = 2, LOAD_EAX = 0xb8, LOAD_SIZE = 5, LOAD_RAX_SIZE = 7, NOT_KNOWN = -1 };
 
 /* The next bytes that could be a `syscall`, from `*at` on. */
 static bool find_syscall(const struct section *section, uint64_t *at)
@@ -25,21 +25,27 @@ static bool is_jumped_to(const instructions_t *body, uint64_t after, uint64_t up
     return false;
 }
 
-/* The constant that a register holds at an instruction, if the code just before puts it there. */
-static long constant_in(const instructions_t *body, const struct instruction *at, int holder)
+/* The instruction just before `at` that puts a constant in a register, or null. */
+static const struct instruction *constant_load(const instructions_t *body,
+                                               const struct instruction *at, int holder)
 {
     for (const struct instruction *each = at; each-- > body->items;) {
         const uint8_t *opcode = each->bytes + ((*each->bytes & 0xf0) == 0x40);
         bool is_constant = (*opcode & 0xf8) == LOAD_EAX || *opcode == 0xc7;
 
         if (each->replaces == holder)
-            return is_constant && !is_jumped_to(body, each->address, at->address)
-                       ? (long)each->constant
-                       : NOT_KNOWN;
+            return is_constant && !is_jumped_to(body, each->address, at->address) ? each : NULL;
         if (each->mentions >> holder & 1 || each->is_fixed || !goes_on(each) || is_call(each))
             break;
     }
-    return NOT_KNOWN;
+    return NULL;
+}
+
+static long constant_in(const instructions_t *body, const struct instruction *at, int holder)
+{
+    const struct instruction *load = constant_load(body, at, holder);
+
+    return load ? (long)load->constant : NOT_KNOWN;
 }
 
 static uint32_t effects_of(const instructions_t *body, const struct instruction *call)
@@ -52,31 +58,120 @@ static uint32_t effects_of(const instructions_t *body, const struct instruction 
     return number == NOT_KNOWN || changes_mappings(number) ? CALLS_CHANGE_MAPPINGS : 0;
 }
 
-uint32_t arch_judge_inline_calls(struct disassembler *code, function_finder_t *function_at,
-                                 void *context)
+/* The function around some bytes that look like a `syscall`. */
+struct surroundings {
+    struct symbol function;
+    instructions_t body;
+};
+
+/* Null if no instruction starts there. */
+static const struct instruction *decode_around(struct surroundings *around,
+                                               struct disassembler *code,
+                                               struct function_finder finder, uint64_t address)
 {
-    struct symbol function = {0};
-    instructions_t body = {0};
+    if (address - around->function.address >= around->function.size) {
+        around->function = finder.find(finder.context, address);
+        decode_range(code, around->function.address, around->function.size, &around->body);
+    }
+    return instruction_at(&around->body, address);
+}
+
+uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder)
+{
+    struct surroundings around = {0};
     uint32_t effects = 0;
 
     array_for_each(section, &code->file->sections) {
         for (uint64_t at = 0; find_syscall(section, &at); at += SYSCALL_SIZE) {
             uint64_t address = section->address + at;
-            const struct instruction *call;
+            const struct instruction *call = decode_around(&around, code, finder, address);
 
-            if (address - function.address >= function.size) {
-                function = function_at(context, address);
-                decode_range(code, function.address, function.size, &body);
-            }
-            call = instruction_at(&body, address);
             if (call)
-                effects |= effects_of(&body, call);
-            else if (!body.count || end_of(array_last(&body)) <= address)
+                effects |= effects_of(&around.body, call);
+            else if (!around.body.count || end_of(array_last(&around.body)) <= address)
                 effects |= CALLS_CHANGE_MAPPINGS;
         }
     }
-    array_free(&body);
+    array_free(&around.body);
     return effects;
+}
+
+/* The next bytes that could be a `syscall` after the number of seccomp or of prctl. */
+static bool find_filter_call(const struct section *section, uint64_t *at)
+{
+    static const uint32_t numbers[] = {SYS_seccomp, SYS_prctl};
+    const uint64_t farthest_load = 64;
+
+    for (; find_syscall(section, at); *at += SYSCALL_SIZE) {
+        uint64_t back = MIN(*at, farthest_load);
+
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            if (memmem(section->bytes + *at - back, back, &numbers[i], sizeof *numbers))
+                return true;
+    }
+    return false;
+}
+
+bool arch_may_have_filter_calls(const struct loadable *file)
+{
+    array_for_each(section, &file->sections)
+        if (find_filter_call(section, &(uint64_t){0}))
+            return true;
+    return false;
+}
+
+/* False if the instructions from `load` to `call` cannot run in another place. */
+static bool describe_call(const struct instruction *load, const struct instruction *call,
+                          struct call_site *site)
+{
+    if ((load->size != LOAD_SIZE && load->size != LOAD_RAX_SIZE) ||
+        call->address - end_of(load) > MOST_BETWEEN)
+        return false;
+    site->between = call->address - end_of(load);
+    for (const struct instruction *each = load + 1; each < call; each++) {
+        if (each->target || (each->operand_at && site->displacement))
+            return false;
+        if (each->operand_at)
+            site->displacement = each->address - end_of(load) + each->operand_at;
+    }
+    return true;
+}
+
+/* A prctl whose option is not plain to see may be one too. */
+static bool add_filter_call(const instructions_t *body, const struct instruction *call,
+                            uint64_t base, call_sites_t *sites)
+{
+    const struct instruction *load = constant_load(body, call, RAX);
+    bool installs = effects_of(body, call) == CALLS_INSTALL_FILTER;
+    struct call_site site;
+
+    if (!load ||
+        !(installs || (load->constant == SYS_prctl && constant_in(body, call, RDI) == NOT_KNOWN)))
+        return true;
+    site = (struct call_site){.offset = load->address - base, .number = load->constant};
+    if (!describe_call(load, call, &site))
+        return !installs;
+    array_add(sites, site);
+    return true;
+}
+
+bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
+                            call_sites_t *sites)
+{
+    struct surroundings around = {0};
+    bool has_all = true;
+
+    array_for_each(section, &code->file->sections) {
+        for (uint64_t at = 0; find_filter_call(section, &at); at += SYSCALL_SIZE) {
+            const struct instruction *call =
+                decode_around(&around, code, finder, section->address + at);
+
+            if (call)
+                has_all &= add_filter_call(&around.body, call, code->file->base, sites);
+        }
+    }
+    array_free(&around.body);
+    return has_all;
 }
 
 /* glibc loads the number just before the call. Bytes that look like an earlier load are refused. */
@@ -96,7 +191,8 @@ bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites)
                     break;
                 if (back != LOAD_SIZE)
                     return false;
-                array_add(sites, {section->address + at - back - file->base, number});
+                array_add(sites,
+                          {.offset = section->address + at - back - file->base, .number = number});
                 break;
             }
         }
@@ -114,6 +210,7 @@ bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t 
         code.left ? memmem(code.next, MIN(size, code.left), call, sizeof call) : NULL;
 
     if (found)
-        array_add(sites, {address + (found - code.next) - file->base, ANY_SYSTEM_CALL});
+        array_add(sites, {.offset = address + (found - code.next) - file->base,
+                          .number = ANY_SYSTEM_CALL});
     return found;
 }

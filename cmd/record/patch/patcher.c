@@ -55,14 +55,11 @@ const struct trampoline *plan_trampoline(const struct patch_plan *plan, uint32_t
                : NULL;
 }
 
-/* The runtime first asks with no binary, to learn whether anything is patched at all. */
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 {
     const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_NEWS;
     struct study *program = study_of(patcher, binary);
 
-    if (!binary)
-        return PATCH_NEEDS_PROGRAM;
     if (!program)
         return 0;
     array_for_each(pattern, &patcher->choice->wanted.compiled)
@@ -160,6 +157,8 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request)
 void patcher_answer(struct patcher *patcher, struct patch_request *request)
 {
     request->answer = patcher->choice ? answer(patcher, request) : 0;
+    if (request->step == PATCH_ASK_NEEDS)
+        screen_filter_calls(study_of(patcher, request->binary), request);
     if (patcher->screens_system_calls && request->step == PATCH_ASK_NEEDS)
         request->answer |= PATCH_NEEDS_SCREENING;
     if (patcher->screens_system_calls && request->step == PATCH_ASK_CALLS) {

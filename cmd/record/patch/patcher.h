@@ -47,6 +47,9 @@ struct study {
     bool is_screened;
     uint32_t call_effects;
     call_sites_t call_sites;
+    bool has_filter_calls;
+    call_sites_t filter_calls;
+    bool hides_filter_call; /* one cannot be diverted */
     ARRAY(struct patch_plan *) plans;
     uint32_t outcomes; /* a bit for each enum patch_outcome that a process has told */
 };

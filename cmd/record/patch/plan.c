@@ -50,6 +50,7 @@ void study_destroy(struct study *study)
     array_free(&study->imports);
     array_free(&study->uses);
     array_free(&study->call_sites);
+    array_free(&study->filter_calls);
     free(study);
 }
 

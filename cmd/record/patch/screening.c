@@ -40,6 +40,18 @@ static bool find_sites(struct study *study, bool is_libc)
            study->call_sites.count <= MAX_CALL_SITES;
 }
 
+static struct function_finder finder_of(const struct study *study)
+{
+    return (struct function_finder){numbered_function_at, study->binary};
+}
+
+static void give_sites(const call_sites_t *sites, struct patch_request *request)
+{
+    request->calls.site_count = 0;
+    array_for_each(site, sites)
+        request->calls.sites[request->calls.site_count++] = *site;
+}
+
 static void screen(struct study *study)
 {
     struct dynamic_symbol symbol;
@@ -47,8 +59,7 @@ static void screen(struct study *study)
 
     study->is_screened = true;
     if (!is_libc && !find_defined(study, "_rtld_global_ro", &symbol)) {
-        study->call_effects =
-            arch_judge_inline_calls(code_of(study), numbered_function_at, study->binary);
+        study->call_effects = arch_judge_inline_calls(code_of(study), finder_of(study));
     } else if (!find_sites(study, is_libc)) {
         study->call_effects = CALLS_CHANGE_MAPPINGS;
         study->call_sites.count = 0;
@@ -67,6 +78,28 @@ void screen_system_calls(struct study *study, struct patch_request *request)
     if (!study->is_screened)
         screen(study);
     request->calls.effects = study->call_effects;
-    array_for_each(site, &study->call_sites)
-        request->calls.sites[request->calls.site_count++] = *site;
+    give_sites(&study->call_sites, request);
+}
+
+static void find_filter_calls(struct study *study)
+{
+    study->has_filter_calls = true;
+    if (!arch_may_have_filter_calls(&study->binary->file))
+        return;
+    if (!arch_find_filter_calls(code_of(study), finder_of(study), &study->filter_calls) ||
+        study->filter_calls.count > MOST_FILTER_CALLS) {
+        study->filter_calls.count = 0;
+        study->hides_filter_call = true;
+    }
+}
+
+void screen_filter_calls(struct study *study, struct patch_request *request)
+{
+    request->calls.effects = request->calls.site_count = 0;
+    if (!study)
+        return;
+    if (!study->has_filter_calls)
+        find_filter_calls(study);
+    request->calls.effects = study->hides_filter_call ? CALLS_INSTALL_FILTER : 0;
+    give_sites(&study->filter_calls, request);
 }

@@ -1,4 +1,6 @@
 // Collections and stack traces with compiled frames on the stack.
+"use strict";
+
 let last;
 for (let i = 0; i < 1e6; i++) last = {i};
 try {

@@ -34,6 +34,29 @@ KEEP void strict(void)
     syscall(SYS_exit, 0);
 }
 
+/* The first has its arguments ready before its number, and the second has not. */
+KEEP void strict_inline(void)
+{
+    static volatile int no_filter;
+    long result;
+
+    prepare();
+    if (arguments[0])
+        __asm__ volatile("mov %1, %%eax; syscall"
+                         : "=a"(result)
+                         : "i"(SYS_prctl), "D"(PR_SET_SECCOMP), "S"(SECCOMP_MODE_STRICT)
+                         : "rcx", "r11", "memory");
+    else
+        __asm__ volatile("xor %%ecx, %%ecx; mov %1, %%rax; mov %%ecx, %%edi; mov %%ecx, %%esi;"
+                         "mov %2, %%edx; syscall"
+                         : "=&a"(result)
+                         : "i"(SYS_seccomp), "m"(no_filter)
+                         : "rcx", "r11", "rdi", "rsi", "rdx", "memory");
+    CHECK(result == 0);
+    work_and_say_so();
+    syscall(SYS_exit, 0);
+}
+
 KEEP void without_counter(void)
 {
     prepare();

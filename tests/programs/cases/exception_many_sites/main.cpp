@@ -43,10 +43,11 @@ KEEP void function(task what)
     __asm__ volatile("" : : "r"(number));
 }
 
-#define FOUR(first) function<first>, function<first + 1>, function<first + 2>, function<first + 3>
-#define SIXTEEN(first) FOUR(first), FOUR(first + 4), FOUR(first + 8), FOUR(first + 12)
+#define FOUR(first)                                                                                \
+    function<first>, function<(first) + 1>, function<(first) + 2>, function<(first) + 3>
+#define SIXTEEN(first) FOUR(first), FOUR((first) + 4), FOUR((first) + 8), FOUR((first) + 12)
 #define SIXTY_FOUR(first)                                                                          \
-    SIXTEEN(first), SIXTEEN(first + 16), SIXTEEN(first + 32), SIXTEEN(first + 48)
+    SIXTEEN(first), SIXTEEN((first) + 16), SIXTEEN((first) + 32), SIXTEEN((first) + 48)
 function_t *const functions[COUNT] = {SIXTY_FOUR(0), SIXTY_FOUR(64), SIXTY_FOUR(128),
                                       SIXTY_FOUR(192)};
 
