@@ -12,6 +12,9 @@ enum {
     /* In a signal's `changes`: the low half counts those under way, the high half those made. */
     CHANGE_MADE = (1 << 16) - 1,
     UNDER_WAY = 0xffff,
+    /* A search takes several system calls, and slow paths may come in quick succession. */
+    TICKS_PER_SEARCH = 1 << 17,
+    USES_PER_SEARCH = 64,
 };
 
 static uint64_t ignored;
@@ -23,23 +26,60 @@ static uint64_t bit_of(int number)
     return number > 0 && number < SIGNAL_COUNT ? UINT64_C(1) << (number - 1) : 0;
 }
 
-uint64_t ignored_signals(void)
-{
-    return shared_load(&has_given_up) ? 0 : __atomic_load_n(&ignored, __ATOMIC_SEQ_CST);
-}
-
-static bool is_ignored(int number)
+/* SIG_ERR if the kernel does not tell. */
+static sighandler_t handler_of(int number)
 {
     struct {
         sighandler_t handler;
         uint64_t rest[3];
-    } action = {0};
+    } action = {SIG_ERR, {0}};
 
-    if (SYSCALL(rt_sigaction, number, NULL, &action, sizeof(uint64_t)))
+    SYSCALL(rt_sigaction, number, NULL, &action, sizeof(uint64_t));
+    return action.handler;
+}
+
+static bool is_ignored(int number)
+{
+    sighandler_t handler = handler_of(number);
+
+    return handler == SIG_IGN || (handler == SIG_DFL && (number == SIGCHLD || number == SIGCONT ||
+                                                         number == SIGURG || number == SIGWINCH));
+}
+
+/* The wrappers miss a system call instruction, and a function that dlsym has found in libc. */
+static void find_unseen_handlers(void)
+{
+    for (uint64_t left = shared_load(&ignored); left; left &= left - 1) {
+        int number = __builtin_ctzll(left) + 1;
+        sighandler_t handler = handler_of(number);
+
+        if (handler != SIG_IGN && handler != SIG_DFL && handler != SIG_ERR)
+            __atomic_and_fetch(&ignored, ~bit_of(number), __ATOMIC_SEQ_CST);
+    }
+}
+
+static bool is_search_due(void)
+{
+    static uint64_t last_ticks;
+    static uint32_t uses;
+    uint64_t now;
+
+    if (runtime.phase != PHASE_RECORDING || !runtime.settings.use_counter)
+        return shared_add(&uses, 1) % USES_PER_SEARCH == 0;
+    now = arch_ticks();
+    if (now - shared_load(&last_ticks) < TICKS_PER_SEARCH)
         return false;
-    return action.handler == SIG_IGN ||
-           (action.handler == SIG_DFL &&
-            (number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH));
+    shared_store(&last_ticks, now);
+    return true;
+}
+
+uint64_t ignored_signals(void)
+{
+    if (shared_load(&has_given_up))
+        return 0;
+    if (is_search_due())
+        find_unseen_handlers();
+    return __atomic_load_n(&ignored, __ATOMIC_SEQ_CST);
 }
 
 void ignored_signals_start(void)

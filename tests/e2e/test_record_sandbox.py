@@ -114,3 +114,12 @@ def test_a_handler_is_kept_out_of_the_slow_path(tmp_path):
     recording.record(tmp_path, "--clock=monotonic", "./app", "no_longer")
     assert harness.report(tmp_path)["complete"]
     assert recording.counts(tmp_path)["in_handler"] > 0
+
+
+@pytest.mark.parametrize("options, steps", [([], 10_000_000), (["--clock=monotonic"], 100_000)])
+def test_so_is_one_that_no_wrapper_has_seen(tmp_path, options, steps):
+    recording.build(tmp_path, "ignoring.c")
+    result = recording.record(tmp_path, *options, "./app", "unseen_handler", steps)
+    assert harness.report(tmp_path)["complete"]
+    calls = recording.counts(tmp_path)
+    assert (calls["in_handler"], calls["step"]) == (int(result.out), steps + 100)

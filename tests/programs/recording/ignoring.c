@@ -2,6 +2,7 @@
  */
 #include "scenario.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -79,4 +80,29 @@ KEEP void no_longer(void)
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
     wait_for_success(child);
     be_signalled(SIGWINCH);
+}
+
+static UNTRACED void *keep_signalling(void *thread)
+{
+    for (int seen = -1; !is_over; sched_yield())
+        if (seen != handled && (seen = handled) < SIGNALS)
+            pthread_kill(*(pthread_t *)thread, SIGWINCH);
+    return NULL;
+}
+
+/* Prints how often the handler ran. Python's ctypes and Free Pascal also pass the wrappers by. */
+KEEP void unseen_handler(void)
+{
+    __typeof__(&signal) set_handler = dlsym(dlopen("libc.so.6", RTLD_LAZY), "signal");
+    pthread_t self = pthread_self(), thread;
+
+    CHECK(set_handler(SIGWINCH, handle) != SIG_ERR);
+    /* The runtime has a moment to find out. */
+    usleep(20000);
+    call_times(step, 100);
+    CHECK(pthread_create(&thread, NULL, keep_signalling, &self) == 0);
+    call_times(step, strtol(arguments[0], NULL, 10));
+    is_over = 1;
+    CHECK(pthread_join(thread, NULL) == 0);
+    printf("%d\n", handled);
 }
