@@ -32,6 +32,8 @@ static unsigned char *map_block(void)
 
     if (!block)
         return NULL;
+    /* After mlockall, it would count against the program's limit. */
+    SYSCALL(munlock, block, BLOCK_SIZE);
     copy_bytes(block + UNWIND_TABLE, ftr_unwind_table, ftr_unwind_table_end - ftr_unwind_table);
     arch_finish_unwind_table(block + UNWIND_TABLE);
     if (block_count == 1)

@@ -51,8 +51,10 @@ static bool next_mapping(struct maps *maps, struct mapping *mapping)
     return mapping->end;
 }
 
-/* Returns their size, or SIZE_MAX. Locking fails for a guard page, as mlockall lets it. */
-static size_t visit_program_mappings(bool locks, int flags)
+enum task { MEASURE, LOCK_PROGRAM, UNLOCK_RUNTIME };
+
+/* Returns the program's size, or SIZE_MAX. Locking fails for a guard page, as mlockall lets it. */
+static size_t visit_mappings(enum task task, int flags)
 {
     struct maps maps = {.file = SYSCALL(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC)};
     struct mapping each;
@@ -61,12 +63,14 @@ static size_t visit_program_mappings(bool locks, int flags)
     if (maps.file < 0)
         return SIZE_MAX;
     while (next_mapping(&maps, &each)) {
-        if (each.is_pool || stubs_own_mapping(each.start, each.end))
-            continue;
-        total += each.end - each.start;
-        if (locks)
-            SYSCALL(mlock2, each.start, each.end - each.start,
-                    flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
+        bool is_own = each.is_pool || stubs_own_mapping(each.start, each.end);
+        size_t size = each.end - each.start;
+
+        total += is_own ? 0 : size;
+        if (is_own && task == UNLOCK_RUNTIME)
+            SYSCALL(munlock, each.start, size);
+        else if (!is_own && task == LOCK_PROGRAM)
+            SYSCALL(mlock2, each.start, size, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
     }
     SYSCALL(close, maps.file);
     return total;
@@ -77,14 +81,17 @@ EXPORT int mlockall(int flags)
     int error = errno, result = NEXT(mlockall)(flags);
     struct rlimit limit = {0, 0};
 
+    /* What is locked now is taken from what the program can map or lock later. */
+    if (result == 0)
+        visit_mappings(UNLOCK_RUNTIME, flags);
     if (result == 0 || errno != ENOMEM)
         return result;
     SYSCALL(prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit);
-    if (visit_program_mappings(false, flags) > limit.rlim_cur)
+    if (visit_mappings(MEASURE, flags) > limit.rlim_cur)
         return result;
     errno = error;
     if (flags & MCL_FUTURE && NEXT(mlockall)(flags & ~MCL_CURRENT))
         return -1;
-    visit_program_mappings(true, flags);
+    visit_mappings(LOCK_PROGRAM, flags);
     return 0;
 }

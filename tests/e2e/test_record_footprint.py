@@ -48,6 +48,13 @@ def test_mlockall_counts_only_the_programs_memory(folder):
     assert recording.counts(folder)["step"] == 400_000
 
 
+def test_mlockall_leaves_the_rest_of_the_limit_to_the_program(folder):
+    if harness.run(["./app", "lock_with_room"], folder).status:
+        pytest.skip("Too little memory may be locked here.")
+    (untraced,), (traced,) = both_ways(folder, "lock_with_room")
+    assert traced - untraced < MIB * 3 // 4
+
+
 def test_a_program_gets_nearly_all_of_its_ulimit(folder):
     recording.record(folder, "sh", "-c", f"ulimit -v {100 << 10}; ./app allocate {88 * MIB}")
     assert recording.counts(folder)["step"] == 2_000_000 and harness.report(folder)["complete"]

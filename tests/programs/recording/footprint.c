@@ -68,6 +68,15 @@ KEEP void lock_memory(void)
     CHECK(mlockall(MCL_CURRENT) == -1);
 }
 
+/* Prints the bytes that are locked, under a limit that has room for the runtime's too. */
+KEEP void lock_with_room(void)
+{
+    call_times(step, 200000);
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    call_times(step, 200000);
+    printf("%ld\n", status_kb("VmLck:") << 10);
+}
+
 KEEP void allocate(void)
 {
     call_times(step, 2000000);
