@@ -1,5 +1,6 @@
 /* Decides, before an exec, whether the new program can be traced, and notes it if not. */
 #include <linux/limits.h>
+#include <spawn.h>
 #include <sys/socket.h>
 
 #include "libmcount/sandbox.h"
@@ -58,7 +59,7 @@ static enum child_kind judge(int folder, const char *path)
     return must_not_preload(cause) ? CHILD_WITHOUT_RUNTIME : CHILD_WITH_RUNTIME;
 }
 
-static enum child_kind judge_in_folders(const char *name, const char *folders)
+static enum child_kind judge_in_folders(int from, const char *name, const char *folders)
 {
     char path[text_length(folders) + text_length(name) + 2];
     struct stat status = {0};
@@ -69,10 +70,10 @@ static enum child_kind judge_in_folders(const char *name, const char *folders)
         while (*folders && *folders != ':')
             *end++ = *folders++;
         text_append(end == path ? end : text_append(end, "/"), name);
-        if (is_executable(AT_FDCWD, path, &status))
-            return judge(AT_FDCWD, path);
+        if (is_executable(from, path, &status))
+            return judge(from, path);
     } while (*folders++);
-    return judge(AT_FDCWD, name);
+    return judge(from, name);
 }
 
 static enum child_kind judge_descriptor(int descriptor)
@@ -86,16 +87,60 @@ static enum child_kind judge_descriptor(int descriptor)
     return judge(AT_FDCWD, path);
 }
 
-enum child_kind child_judge(struct program program, char *const *environment)
+static enum child_kind judge_start(struct program program, char *const *environment)
 {
     const char *folders = environment_value(environ, "PATH=");
 
     if (!program.path || !environment_is_ours(environment))
         return CHILD_AS_GIVEN;
+    /* This is ldd. Nothing will run, and its list must not have the runtime in it. */
+    if (environment_value(environment, "LD_TRACE_LOADED_OBJECTS="))
+        return CHILD_WITHOUT_RUNTIME;
     if (!*program.path)
         return judge_descriptor(program.folder);
     if (program.is_searched && !text_contains(program.path, "/") &&
         text_length(program.path) <= NAME_MAX)
-        return judge_in_folders(program.path, folders ? folders : "/bin:/usr/bin");
+        return judge_in_folders(program.folder, program.path, folders ? folders : "/bin:/usr/bin");
     return judge(program.folder, program.path);
+}
+
+/* glibc keeps this to itself, and has only ever added kinds. */
+struct __spawn_action {
+    enum { CHANGES_FOLDER = 3, CHANGES_FOLDER_BY_DESCRIPTOR } kind;
+    union {
+        const char *path;
+        int descriptor;
+        uint64_t room[3];
+    };
+};
+
+static int open_folder_after(const posix_spawn_file_actions_t *actions)
+{
+    int folder = AT_FDCWD;
+
+    for (int i = 0; i < actions->__used; i++) {
+        const struct __spawn_action *action = &actions->__actions[i];
+        int last = folder;
+
+        if (action->kind == CHANGES_FOLDER)
+            folder = SYSCALL(openat, last, action->path, O_PATH | O_CLOEXEC);
+        else if (action->kind == CHANGES_FOLDER_BY_DESCRIPTOR)
+            folder = SYSCALL(openat, action->descriptor, ".", O_PATH | O_CLOEXEC);
+        if (last >= 0 && last != folder)
+            SYSCALL(close, last);
+    }
+    return folder;
+}
+
+enum child_kind child_judge(struct program program, char *const *environment)
+{
+    enum child_kind kind;
+
+    if (!program.actions)
+        return judge_start(program, environment);
+    program.folder = open_folder_after(program.actions);
+    kind = judge_start(program, environment);
+    if (program.folder >= 0)
+        SYSCALL(close, program.folder);
+    return kind;
 }

@@ -321,8 +321,9 @@ char **environment_adapt(char *const *environment, enum child_kind kind, void *r
 /* child.c */
 struct program {
     int folder;
-    const char *path; /* empty if `folder` is the file itself */
-    bool is_searched; /* in PATH */
+    const char *path;    /* empty if `folder` is the file itself */
+    bool is_searched;    /* in PATH */
+    const void *actions; /* of posix_spawn, which may change the folder first; or null */
 };
 enum child_kind child_judge(struct program program, char *const *environment);
 void note_untraced(enum untraced_cause cause, const char *path);

@@ -29,21 +29,21 @@
 
 int exec_path(const char *path, char *const arguments[], char *const given[])
 {
-    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, false);
+    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, false, NULL);
 
     return EXEC(NEXT(execve)(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const given[])
 {
-    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, file, true);
+    char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, file, true, NULL);
 
     return EXEC(NEXT(execvpe)(file, arguments, environment));
 }
 
 int exec_at(int folder, const char *path, char *const arguments[], char *const given[], int flags)
 {
-    char *const *environment = ENVIRONMENT_FOR(given, folder, path, false);
+    char *const *environment = ENVIRONMENT_FOR(given, folder, path, false, NULL);
 
     return EXEC(NEXT(execveat)(folder, path, arguments, environment, flags));
 }
@@ -67,7 +67,7 @@ EXPORT int execveat(int folder, const char *path, char *const arguments[], char 
 /* These two go on to their namesakes where they can, as another library may wrap those. */
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, path, false);
+    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, path, false, NULL);
 
     return EXEC(environment == environ ? NEXT(execv)(path, arguments)
                                        : NEXT(execve)(path, arguments, environment));
@@ -75,7 +75,7 @@ EXPORT int execv(const char *path, char *const arguments[])
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, file, true);
+    char *const *environment = ENVIRONMENT_FOR(environ, AT_FDCWD, file, true, NULL);
 
     return EXEC(environment == environ ? NEXT(execvp)(file, arguments)
                                        : NEXT(execvpe)(file, arguments, environment));
@@ -83,7 +83,7 @@ EXPORT int execvp(const char *file, char *const arguments[])
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const given[])
 {
-    char *const *environment = ENVIRONMENT_FOR(given, descriptor, "", false);
+    char *const *environment = ENVIRONMENT_FOR(given, descriptor, "", false, NULL);
 
     return EXEC(NEXT(fexecve)(descriptor, arguments, environment));
 }
@@ -133,7 +133,7 @@ DEFINE_EXEC_LIST(execlp, exec_search, false)
                     const posix_spawnattr_t *attributes, char *const arguments[],                  \
                     char *const given[])                                                           \
     {                                                                                              \
-        char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, is_searched);            \
+        char *const *environment = ENVIRONMENT_FOR(given, AT_FDCWD, path, is_searched, actions);   \
         __typeof__(&(name)) spawn = NEXT(name);                                                    \
         return spawn ? spawn(child, path, actions, attributes, arguments, environment) : ENOSYS;   \
     }
@@ -174,7 +174,8 @@ enum { LONGEST_COMMAND = 128 << 10, SHELL_SYNTAX = 128 };
  */
 static size_t prepare_shell(const char *command)
 {
-    enum child_kind kind = child_judge((struct program){AT_FDCWD, _PATH_BSHELL, false}, environ);
+    enum child_kind kind =
+        child_judge((struct program){AT_FDCWD, _PATH_BSHELL, false, NULL}, environ);
     size_t size = environment_room(environ, kind);
     void *room = size && kind == CHILD_WITHOUT_RUNTIME ? map_private(size) : NULL;
 

@@ -10,7 +10,7 @@ import recording
 
 UNSHARE = ["unshare", "--map-root-user"]
 WAYS = ["by_execv", "by_execlp", "by_fexecve", "by_execveat", "by_syscall", "by_system",
-        "by_system_without_variables", "by_posix_spawn"]
+        "by_system_without_variables", "by_posix_spawn", "by_posix_spawn_elsewhere"]
 LIBC_32 = Path("/usr/lib32/libc.so.6")
 
 
@@ -89,6 +89,12 @@ def test_a_static_child(folder):
     result = record(folder, "sh", "-c", "./static; ./static; ./child")
     assert check_named(folder, result, "statically linked") == "./static"
     assert recording.counts(folder)["child_step"] == 100
+
+
+def test_ldd_lists_only_the_programs_libraries(folder):
+    untraced, traced = ([line.split()[0] for line in result.out.splitlines()] for result in (
+        harness.run(["ldd", "child"], folder), record(folder, "ldd", "child")))
+    assert "libc.so.6" in untraced and traced == untraced
 
 
 def test_many_are_counted(folder):

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define IN_CHILD(name, call)                                                                       \
@@ -29,6 +30,24 @@ KEEP void by_posix_spawn(void)
 
     CHECK(posix_spawn(&child, arguments[0], NULL, NULL, arguments, environ) == 0);
     wait_for_success(child);
+}
+
+/* The command is found only from the folder that the actions lead to. */
+KEEP void by_posix_spawn_elsewhere(void)
+{
+    posix_spawn_file_actions_t actions;
+    int start = open(".", O_PATH), unused = dup(start);
+    pid_t child;
+
+    CHECK(close(unused) == 0 && mkdir("inner", 0700) == 0 && chdir("/") == 0);
+    CHECK(posix_spawn_file_actions_init(&actions) == 0);
+    CHECK(posix_spawn_file_actions_addfchdir_np(&actions, start) == 0);
+    CHECK(posix_spawn_file_actions_addchdir_np(&actions, "inner") == 0);
+    CHECK(posix_spawn_file_actions_addclose(&actions, start) == 0);
+    CHECK(posix_spawn_file_actions_addchdir_np(&actions, "..") == 0);
+    CHECK(posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ) == 0);
+    wait_for_success(child);
+    CHECK(dup(start) == unused && dup(start) == unused + 1);
 }
 
 /* Of glibc 2.39, or else of pidfd_spawn.c. */
