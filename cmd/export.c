@@ -17,20 +17,22 @@ static const struct export_format {
     const char *summary;
     unsigned passes; /* over the calls */
     bool is_binary;
+    bool lists_calls; /* instead of adding their times up */
     bool has_only_real_times;
 } formats[] = {
     {"html", export_html, ".html, .htm", "flame graph, functions and timeline", 5,
      .is_binary = true},
     {"perfetto", export_perfetto, ".pftrace, .perfetto-trace, .perfetto",
-     "every call, for Perfetto", 1, .is_binary = true, .has_only_real_times = true},
-    {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", 1,
+     "every call, for Perfetto", 1, .is_binary = true, .lists_calls = true,
+     .has_only_real_times = true},
+    {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", 1, .lists_calls = true,
      .has_only_real_times = true},
     {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", 1, .is_binary = true},
     {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .passes = 1},
     {"folded", export_folded, ".folded", "for flame graph tools and speedscope", .passes = 1},
     {"svg", export_svg, ".svg", "a flame graph as a picture", .passes = 1},
     {"dot", export_dot, ".dot, .gv", "the call graph, for Graphviz", .passes = 1},
-    {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", .passes = 1},
+    {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", 1, .lists_calls = true},
 };
 
 struct export_command {
@@ -86,6 +88,7 @@ static char *describe_format(size_t index)
 static void check_usage(const struct parser *parser, void *input)
 {
     struct export_command *command = input;
+    const struct lens *lens = &command->traces.lens;
 
     if (!command->format)
         command->format = format_of_file(command->output);
@@ -100,10 +103,10 @@ static void check_usage(const struct parser *parser, void *input)
                     list_formats());
     if (command->has_least_percent && command->format->write != export_dot)
         usage_error(parser, "--fold and --all are for --format=dot");
-    if (command->traces.lens.compensate && command->format->has_only_real_times)
-        usage_error(parser,
-                    "--format=%s places calls at their real times, so it cannot --compensate",
-                    command->format->name);
+    if (((lens->compensate && command->traces.lens.is_chosen) || lens->omit_off_cpu) &&
+        command->format->has_only_real_times)
+        usage_error(parser, "--format=%s places calls at their real times, so it cannot %s",
+                    command->format->name, lens->omit_off_cpu ? "take --on-cpu" : "--compensate");
     if (!command->output && command->format->is_binary && isatty(STDOUT_FILENO))
         usage_error(parser, "--format=%s is not for a terminal: name a file with -o",
                     command->format->name);
@@ -183,6 +186,8 @@ static int run(struct parser *parser)
     int status;
 
     parse_options(parser, &command);
+    if (command.format->lists_calls)
+        trace_choice_use_real_clock(&command.traces);
     status = input_show(&command.traces, write_target, &command);
     trace_choice_deinit(&command.traces);
     return status;
@@ -202,7 +207,7 @@ static const struct option_group own_options = {
     .rows = rows,
     .take = take_option,
     .finish = check_usage,
-    .parts = PARTS({&compensate_option, .offset = offsetof(struct export_command, traces)},
+    .parts = PARTS({&summing_options, .offset = offsetof(struct export_command, traces)},
                    {&trace_options, .offset = offsetof(struct export_command, traces)},
                    {&call_options, .offset = offsetof(struct export_command, traces)},
                    {&view_options, .offset = offsetof(struct export_command, view)}),

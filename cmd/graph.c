@@ -149,7 +149,7 @@ static const struct option_group own_options = {
                     .offset = offsetof(struct graph_command, columns)},
                    {FORMAT_OPTION(format_names, "text (default), csv or json"),
                     .offset = offsetof(struct graph_command, request.format)},
-                   {&compensate_option, .offset = offsetof(struct graph_command, traces)},
+                   {&summing_options, .offset = offsetof(struct graph_command, traces)},
                    {&trace_options, .offset = offsetof(struct graph_command, traces)},
                    {&call_options, .offset = offsetof(struct graph_command, traces)},
                    {&view_options, .offset = offsetof(struct graph_command, view)}),
@@ -163,10 +163,9 @@ const struct command graph_command = {
     .summary = "the call tree, or the callers of a function",
     .description =
         "Shows the call tree, merged by path and sorted by time. Several traces are summed.",
-    .examples =
-        TERMS({"ftr graph --compensate", "Where the time went, without the tracer's own cost"},
-              {"ftr graph -s sleep -f +on-cpu", "Where the program waited"},
-              {"ftr graph --callers malloc --fold 5%", "Who calls malloc"}),
+    .examples = TERMS({"ftr graph", "Where the time went"},
+                      {"ftr graph -s sleep -f +on-cpu", "Where the program waited"},
+                      {"ftr graph --callers malloc --fold 5%", "Who calls malloc"}),
     .statuses = reading_statuses,
     .variables = viewing_variables,
     .related = NAMES("report", "explain", "tui", "export"),

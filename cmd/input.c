@@ -47,16 +47,24 @@ void health_report(struct health *health)
 
 void note_distortions(const struct profile *profile, bool rows_are_marked)
 {
+    uint64_t preempted_ns = profile_preempted_ns(profile);
+
     if (preemption_is_large(profile) && isatty(STDOUT_FILENO))
-        say("for %.0f%% of this time the program waited for a CPU, which is in linux:schedule; "
-            "-f +on-cpu shows the time without it",
-            100.0 * profile_preempted_ns(profile) / profile->run_ns);
-    if (!tracer_cost_is_large(profile) && rows_are_marked && isatty(STDOUT_FILENO))
-        say("* marks self time that is mostly the tracer's own; --compensate subtracts it");
-    if (tracer_cost_is_large(profile))
-        say("about %.0f%% of this time is the tracer's own%s; --compensate subtracts it",
-            100.0 * profile_tracer_ns(profile) / profile->run_ns,
+        say("for %.0f%% of this time the program waited for a CPU, not counting sleep; that is "
+            "in linux:schedule, and --on-cpu leaves it out",
+            100.0 * preempted_ns / (preempted_ns + profile_on_cpu_ns(profile)));
+    if (tracer_cost_is_large(profile) && profile->is_compensated_unasked)
+        say("about %.0f%% of the measured CPU time is the tracer's own and has been subtracted, so "
+            "the times of short functions are estimates; --no-compensate gives them as measured",
+            profile_tracer_percent(profile));
+    else if (tracer_cost_is_large(profile) && !profile->compensated_ns)
+        say("about %.0f%% of this CPU time is the tracer's own%s; without --no-compensate "
+            "it is subtracted",
+            profile_tracer_percent(profile),
             rows_are_marked ? ", and more than half in the rows marked *" : "");
+    else if (rows_are_marked)
+        say("* marks self time that is mostly the tracer's own; without --no-compensate it is "
+            "subtracted");
 }
 
 void note_sleep(const struct profile *profile, const struct table_plan *plan)
@@ -67,7 +75,7 @@ void note_sleep(const struct profile *profile, const struct table_plan *plan)
         sleep_ns += thread->sleep_ns;
     if (sleep_ns > profile->run_ns / 2 && isatty(STDOUT_FILENO) && !plan->set->of_threads &&
         same_text(plan->sort_keys.items[0]->key, "total"))
-        say("for %.0f%% of this time threads were asleep; -s on-cpu puts the work first",
+        say("for %.0f%% of this time threads were asleep; --on-cpu leaves that out",
             100.0 * sleep_ns / profile->run_ns);
 }
 
@@ -119,16 +127,22 @@ static bool check_range(const struct trace *trace, struct error *error)
                 trace->path, duration_text(length_ns).text);
 }
 
-static bool check_hook_costs(const struct trace *trace, struct error *error)
+static bool check_lens(const struct trace *trace, const struct trace_choice *choice,
+                       struct error *error)
 {
+    const struct lens *lens = &choice->lens;
+
+    if (lens->compensate && choice->lens.is_chosen && !trace_knows_hook_costs(trace))
+        return fail(
+            error,
+            "%s does not say what its hooks cost, so --compensate cannot be used; leave it out",
+            trace->path);
     array_for_each(run, &trace->runs)
-        if (run->last_ns && !run->hook_costs[FUNCTION_PG].kind &&
-            !run->hook_costs[FUNCTION_PAIRED].kind)
-            return fail(
-                error,
-                "%s does not say what its hooks cost, so --compensate cannot be used; leave it out",
-                trace->path);
-    return true;
+        if (lens->omit_off_cpu && run->last_ns && !run->start.has_switches)
+            return fail(error,
+                        "%s was recorded without context switches, so --on-cpu cannot be used",
+                        trace->path);
+    return !lens_has_range(lens) || check_range(trace, error);
 }
 
 /* A trace is read more than once, and not in order. */
@@ -221,12 +235,10 @@ static bool apply_choice(struct trace *trace, const struct trace_choice *choice,
 {
     /* The filters only note what they have matched. */
     struct filters *filters = (struct filters *)&choice->filters;
-    const struct lens *lens = &choice->lens;
     struct error error;
-    bool good = (!lens_has_range(lens) || check_range(trace, &error)) &&
-                (!lens->compensate || check_hook_costs(trace, &error)) &&
-                trace_filter(trace, filters, hidden, &error);
+    bool good = check_lens(trace, choice, &error) && trace_filter(trace, filters, hidden, &error);
 
+    trace->lens.compensate &= trace_knows_hook_costs(trace);
     if (!good) {
         say("%s", error.text);
         trace_close(trace);
@@ -302,8 +314,12 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
     bool is_open[2] = {open_unfiltered(&traces[0], old, choice, VALUES_UNUSED), false};
 
     is_open[1] = is_open[0] && open_unfiltered(&traces[1], new, choice, VALUES_UNUSED);
-    if (is_open[1])
+    if (is_open[1]) {
         find_muted(traces, &muted);
+        /* Both are measured in the same way. */
+        traces[0].lens.compensate &= trace_knows_hook_costs(&traces[1]);
+        traces[1].lens.compensate &= trace_knows_hook_costs(&traces[0]);
+    }
     for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)
         is_open[side] = apply_choice(&traces[side], choice, &muted);
     muted_set_deinit(&muted);
@@ -324,9 +340,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         if (!open_one_of_several(&trace, *path, traces, VALUES_UNUSED))
             return false;
         indexes = catalog_add(&sum->catalog, &trace);
-        /* Once compensated, the profile has nothing to add to a tree. */
-        if (!sum->tree || !traces->lens.compensate)
-            profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
+        profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
         if (sum->tree)
             call_tree_add(sum->tree, &trace, indexes);
         health_add(health, &trace);

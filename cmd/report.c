@@ -205,13 +205,15 @@ const struct command report_command = {
     .description = "Shows where the time went, by function. Total time runs from entry to exit, "
                    "and counts recursion once. Self time is total less the traced calls made "
                    "directly. Several traces are summed.",
-    .details = "A * marks a self time that is mostly the tracer's own. Time off the CPU is a child "
-               "named linux:schedule. A call that never returned counts, and ends where its thread "
+    .details = "The tracer's own cost is subtracted; under --no-compensate, a * marks a self time "
+               "that is mostly that. Time off the CPU is a child "
+               "named linux:schedule, and percentages are of the time on the CPU. A call that "
+               "never returned counts, and ends where its thread "
                "was last seen. In CSV and JSON, times are whole nanoseconds.",
-    .examples = TERMS(
-        {"ftr report --compensate -s self -n 20", "The hot spots, without the tracer's own cost"},
-        {"ftr report --avg-total -s max", "The functions with the slowest single calls"},
-        {"ftr report --format=csv -f all > profile.csv", "Every column, for a spreadsheet"}),
+    .examples =
+        TERMS({"ftr report -s self -n 20", "The hot spots"},
+              {"ftr report --avg-total -s max", "The functions with the slowest single calls"},
+              {"ftr report --format=csv -f all > profile.csv", "Every column, for a spreadsheet"}),
     .statuses = reading_statuses,
     .variables = viewing_variables,
     .related = NAMES("record", "graph", "explain", "diff", "tui"),

@@ -58,7 +58,7 @@ static const struct option_group own_options = {
     .parts = PARTS(
         {KEY_OPTIONS(function_keys, "Start in the table of functions, sorted by these keys", NULL),
          .offset = offsetof(struct tui_command, request)},
-        {&compensate_option, .offset = offsetof(struct tui_command, traces)},
+        {&summing_options, .offset = offsetof(struct tui_command, traces)},
         {&trace_options, .offset = offsetof(struct tui_command, traces)},
         {&call_options, .offset = offsetof(struct tui_command, traces)},
         {&view_options, .offset = offsetof(struct tui_command, view)}),
@@ -72,7 +72,7 @@ const struct command tui_command = {
     .summary = "browse a trace, or a diff of two, in the terminal",
     .description = "Browses a trace, or what changed between two, in the terminal. Press ? there "
                    "for the keys.",
-    .examples = TERMS({"ftr tui --compensate", "The last recording, without the tracer's own cost"},
+    .examples = TERMS({"ftr tui", "The last recording"},
                       {"ftr tui -s sleep", "Start with the functions that waited longest"},
                       {"ftr tui ftr.data.old ftr.data", "What changed"}),
     .statuses = reading_statuses,

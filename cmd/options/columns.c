@@ -106,7 +106,7 @@ const struct option_group table_options = {
                      "trace recorded with --counter NAME also has total-NAME and self-NAME."),
          .offset = offsetof(struct table_options, request)},
         {.group = &row_options},
-        {&compensate_option, .offset = offsetof(struct table_options, traces)},
+        {&summing_options, .offset = offsetof(struct table_options, traces)},
         {&trace_options, .offset = offsetof(struct table_options, traces)},
         {&call_options, .offset = offsetof(struct table_options, traces)},
         {&view_options, .offset = offsetof(struct table_options, view)}),

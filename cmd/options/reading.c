@@ -12,8 +12,10 @@ enum {
     KEY_DEMANGLE,
     KEY_KERNEL_FULL,
     KEY_KERNEL_ONLY,
+    KEY_NO_COMPENSATE,
     KEY_NO_PAGER,
     KEY_NO_SCHED,
+    KEY_ON_CPU,
 };
 
 const char *const viewing_variables[] = {"PAGER", "LESS", "NO_COLOR", "TERM", "TMPDIR", NULL};
@@ -99,8 +101,13 @@ static void take_trace_option(struct parser *parser, void *input, int key, char 
     case KEY_NO_SCHED:
         traces->lens.hide_off_cpu = true;
         break;
+    case KEY_ON_CPU:
+        traces->lens.hide_off_cpu = traces->lens.omit_off_cpu = true;
+        break;
     case KEY_COMPENSATE:
-        traces->lens.compensate = true;
+    case KEY_NO_COMPENSATE:
+        traces->lens.compensate = key == KEY_COMPENSATE;
+        traces->lens.is_chosen = true;
         break;
     }
 }
@@ -174,10 +181,38 @@ const struct option_group call_options = {
                    {.group = &file_options}),
 };
 
+static void add_times_up(const struct parser *parser, void *input)
+{
+    struct trace_choice *traces = input;
+
+    (void)parser;
+    traces->lens.compensate |= !traces->lens.is_chosen;
+    traces->filters.keeps_thread_time = true;
+}
+
+const struct option_group summing_options = {
+    .take = take_trace_option,
+    .finish = add_times_up,
+    .rows = ROWS(
+        {"no-compensate", KEY_NO_COMPENSATE,
+         .help = "Times as measured, with the tracer's own cost"},
+        {"compensate", KEY_COMPENSATE, .flags = IS_RARE,
+         .help = "Subtract the tracer's cost (default), and fail if the trace does not say it"},
+        {"on-cpu", KEY_ON_CPU, .help = "Leave out the time that threads were off the CPU"}),
+};
+
 const struct option_group compensate_option = {
     .take = take_trace_option,
-    .rows = ROWS({"compensate", KEY_COMPENSATE, .help = "Subtract the tracer's own measured cost"}),
+    .rows = ROWS({"compensate", KEY_COMPENSATE, .help = "Subtract the tracer's own measured cost"},
+                 {"no-compensate", KEY_NO_COMPENSATE, .flags = IS_RARE,
+                  .help = "Times as measured (default)"}),
 };
+
+void trace_choice_use_real_clock(struct trace_choice *traces)
+{
+    traces->lens.compensate &= traces->lens.is_chosen;
+    traces->filters.keeps_thread_time = false;
+}
 
 void trace_choice_deinit(struct trace_choice *traces)
 {

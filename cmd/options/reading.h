@@ -36,8 +36,12 @@ struct trace_choice {
 /* The input of each of these. */
 extern const struct option_group trace_options; /* which traces, and -r */
 extern const struct option_group call_options;  /* which of their calls */
+/* A command that adds times up compensates by default; one that shows single calls does not. */
+extern const struct option_group summing_options;
 extern const struct option_group compensate_option;
 
+/* Takes back the defaults of summing_options. */
+void trace_choice_use_real_clock(struct trace_choice *traces);
 void trace_choice_deinit(struct trace_choice *traces);
 
 #endif

@@ -17,9 +17,16 @@
         return expression;                                                                         \
     }
 
-static number_t percent_of(uint64_t part, uint64_t whole)
+static bool is_time_off_cpu(const struct row *row)
 {
-    return whole ? 100.0L * part / whole : 0;
+    return row->function && is_off_cpu(row->function->kind);
+}
+
+static number_t percent_of_cpu(const struct row *row, uint64_t part_ns)
+{
+    uint64_t whole_ns = profile_on_cpu_ns(row->profile);
+
+    return whole_ns && !is_time_off_cpu(row) ? 100.0L * part_ns / whole_ns : 0;
 }
 
 static number_t sum_of(const struct row *row, uint64_t sum)
@@ -35,7 +42,7 @@ char *function_source(const struct function *function)
 
 NUMBER(total, sum_of(row, stats_total_ns(row->stats)))
 NUMBER(self, sum_of(row, stats_self_ns(row->stats)))
-NUMBER(self_percent, percent_of(stats_self_ns(row->stats), row->profile->run_ns))
+NUMBER(self_percent, percent_of_cpu(row, stats_self_ns(row->stats)))
 NUMBER(calls, sum_of(row, row->stats->calls))
 NUMBER(total_avg, time_average_ns(&row->stats->total, row->stats->calls))
 NUMBER(total_min, time_min_ns(&row->stats->total, row->stats->calls))
@@ -71,7 +78,7 @@ TEXT(source, function_source(row->function))
 static const struct column of_functions[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
-    {"self-percent", "Self %", VALUE_PERCENT, .number = self_percent},
+    {"self-percent", "Self %", VALUE_PERCENT, .number = self_percent, .need = NEED_CPU},
     {"calls", "Calls", VALUE_COUNT, .number = calls},
     {"total-avg", "Total avg", VALUE_TIME, .number = total_avg, .need = NEED_CALLS},
     {"total-min", "Total min", VALUE_TIME, .number = total_min, .need = NEED_CALLS},
@@ -113,12 +120,12 @@ const struct column_set function_columns = {
     .always_last = "name",
 };
 
-NUMBER(total_percent, percent_of(stats_total_ns(row->stats), row->profile->run_ns))
+NUMBER(total_percent, percent_of_cpu(row, stats_on_cpu_ns(row->stats)))
 
 static const struct column of_nodes[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
-    {"percent", "Total %", VALUE_PERCENT, .number = total_percent},
+    {"percent", "Total %", VALUE_PERCENT, .number = total_percent, .need = NEED_CPU},
     {"calls", "Calls", VALUE_COUNT, .number = calls},
     PART_COLUMNS,
     {"name", "Function", VALUE_TEXT, .text = label},
@@ -314,6 +321,8 @@ bool column_has_value(const struct column *column, const struct row *row)
 {
     if (column->need == NEED_CALLS || column->need == NEED_PERCENTILES)
         return row->stats->calls;
+    if (column->need == NEED_CPU)
+        return !is_time_off_cpu(row);
     return column_has_data(column, row);
 }
 

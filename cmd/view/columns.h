@@ -21,6 +21,7 @@ struct row {
 /* What a row must have for a column to have a value there. */
 enum column_need {
     NEED_NOTHING,
+    NEED_CPU, /* the row is not itself time off the CPU */
     NEED_CALLS,
     NEED_PERCENTILES,
     NEED_SWITCHES,

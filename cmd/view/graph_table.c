@@ -73,6 +73,7 @@ static bool *choose_branches(const struct graph *graph, double least_percent)
     const struct column *measure = graph->plan->sort_keys.items[0];
     struct function_stats stats;
     struct row row = node_row(graph, 0, &stats);
+    uint64_t cpu_ns = MAX(profile_on_cpu_ns(&graph->whole), 1);
     number_t whole;
 
     if (!graph_is_by_part(graph->plan) || !column_has_data(measure, &row) ||
@@ -81,9 +82,14 @@ static bool *choose_branches(const struct graph *graph, double least_percent)
     whole = column_number(measure, &row);
     shown[0] = true;
     for (uint32_t node = 1; node < graph->tree->nodes.count; node++) {
+        number_t percent;
+
         row = node_row(graph, node, &stats);
-        shown[node] = shown[graph->tree->nodes.items[node].parent] &&
-                      (whole ? 100 * column_number(measure, &row) / whole : 0) >= least_percent;
+        percent = whole ? 100 * column_number(measure, &row) / whole : 0;
+        /* Idle threads must not fold the work away. */
+        if (!graph_is_by_part(graph->plan))
+            percent = MAX(percent, 100.0L * stats_on_cpu_ns(&stats) / cpu_ns);
+        shown[node] = shown[graph->tree->nodes.items[node].parent] && percent >= least_percent;
     }
     return shown;
 }
@@ -271,6 +277,7 @@ bool print_graph(const struct output *output, const struct graph_request *reques
     struct error error;
 
     table_plan_init(&usual, &graph_columns, &(struct table_request){0}, &error);
+    graph.whole.off_cpu_ns = graph.whole.run_ns - tree_on_cpu_ns(tree, 0);
     shown = choose_branches(&graph, request->least_percent);
     weights = rank_branches(&graph, shown);
     make_outline(tree, weights, shown, true, &graph.lines);

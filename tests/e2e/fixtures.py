@@ -31,7 +31,10 @@ def expected_results(trace):
 def result_of(command, trace):
     """None if ftr refuses the command."""
     is_table = command.startswith("dump")
-    result = harness.ftr(trace.parent, *command.format(trace=trace.name).split(), trace.name,
+    words = command.format(trace=trace.name).split()
+    if words[0] in ("report", "graph", "diff") and "--compensate" not in words:
+        words.append("--no-compensate")
+    result = harness.ftr(trace.parent, *words, trace.name,
                          "--format=csv" if is_table else "--format=json")
     if result.status:
         return None

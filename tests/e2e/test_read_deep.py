@@ -1,5 +1,6 @@
 """Deep stacks, whose blocks are continuations of one another."""
 import collections
+import os
 import random
 
 import pytest
@@ -11,8 +12,8 @@ from traces import Trace, document, functions, has
 DEPTH = 400
 
 
-def wander(cuts, steps=30_000):
-    """Two threads go down to DEPTH and stay near it. Also gives each function's true sums."""
+def wander(cuts, steps=30_000, depth=DEPTH):
+    """Two threads go down to a depth and stay near it. Also gives each function's true sums."""
     chance, cutter, trace = random.Random(1), random.Random(2), Trace(has_switches=True)
     trace.hook_cost(3, 4)
     asleep, _ = trace.off_cpu()
@@ -24,7 +25,7 @@ def wander(cuts, steps=30_000):
         if stack and chance.random() < 0.02:
             thread.call(asleep, now, now := now + 500)
             sleep_ns.update(dict.fromkeys(stack, 500))
-        elif chance.random() < (0.9 if len(stack) < DEPTH else 0.4) or not stack:
+        elif chance.random() < (0.9 if len(stack) < depth else 0.4) or not stack:
             stack.append(f"f{len(stack) // 10}_{chance.randrange(2)}")
             calls[stack[-1]] += 1
             thread.arguments(now, n=len(stack)).enter(now, stack[-1])
@@ -49,6 +50,13 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module", params=[12, DEPTH])
+def large(tmp_path_factory, request):
+    folder = tmp_path_factory.mktemp("large")
+    assert wander(0.02, 60_000, request.param)[0].write(folder).stat().st_size > 256 << 10
+    return folder
+
+
 def test_counts_and_sleeps_are_the_true_ones(folder):
     _, calls, sleep_ns = wander(0)
     rows = functions(folder, "cut")
@@ -57,13 +65,29 @@ def test_counts_and_sleeps_are_the_true_ones(folder):
 
 
 @pytest.mark.parametrize("options", ["", "--no-sched", "-r 3ms~ --tid 101", "-H f3_0 -t 1us",
-                                     "-r 700us~2500us --tid 100", "--compensate --tid 100"])
+                                     "-r 700us~2500us --tid 100"])
 def test_the_cuts_change_no_result(folder, options):
     for command in "report --format=json", "graph --format=json", "replay --flat", "explain f40_0":
-        if "--compensate" not in options or "replay" not in command:
-            whole, cut = (output(folder, *command.split(), *options.split(), name)
-                          for name in ("whole", "cut"))
-            assert whole.replace("whole", "cut") == cut, command
+        words = [*command.split(), *options.split(), *["--no-compensate"] * ("replay" not in command)]
+        whole, cut = (output(folder, *words, name) for name in ("whole", "cut"))
+        assert whole.replace("whole", "cut") == cut, command
+
+
+def test_a_cut_changes_compensation_very_little(folder):
+    whole, cut = (sum(row["self_ns"] for row in functions(folder, name).values())
+                  for name in ("whole", "cut"))
+    assert abs(whole - cut) <= whole / 10_000
+
+
+@pytest.mark.parametrize("lens", [[], ["--no-sched"], ["--on-cpu", "--no-compensate"]])
+@pytest.mark.parametrize("command", [["report"], ["report", "--task"], ["graph", "--all"]])
+def test_blocks_that_are_read_side_by_side_give_the_same(large, command, lens):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("There is only one core.")
+    words = [*command, *lens, "--format=json"]
+    alone = ftr(large, *words,
+                preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    assert alone.status == 0 and output(large, *words) == alone.out
 
 
 def test_reading_goes_on_after_a_lost_continuation(folder, tmp_path):

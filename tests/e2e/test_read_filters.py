@@ -6,6 +6,7 @@ import pytest
 
 import call_tree
 import filter_model
+import harness
 import traces
 from harness import ftr, output
 from traces import Trace, document, functions, has, refusal
@@ -57,8 +58,12 @@ def sums(kept, sleeps):
 
 
 def measured(folder, *options):
+    """Without the threads' own rows, which the model does not have."""
     rows = functions(folder, "--no-sched", *options)
-    sleep = functions(folder, *options).get(traces.SCHEDULE, {"total_ns": 0})["total_ns"]
+    with_sleep = functions(folder, *options)
+    sleep = with_sleep.get(traces.SCHEDULE, {"total_ns": 0})["total_ns"]
+    for name in [name for name in rows if name.startswith("[thread ")]:
+        sleep -= rows.pop(name)["self_ns"] - with_sleep[name]["self_ns"]
     return ({name: row["calls"] for name, row in rows.items()},
             {name: row["self_ns"] for name, row in rows.items()}, sleep)
 
@@ -239,9 +244,30 @@ def test_hidden_hooks_and_counters_stay_in_the_caller(tmp_path):
         thread.enter(time, "tiny").numbers(time + 10, traces.COUNTERS, 3).leave(time + 10)
     thread.leave(2010)
     trace.write(tmp_path)
-    has(functions(tmp_path, "-H", "tiny")["main"], self_ns=2010, self_page_faults=300)
-    assert functions(tmp_path, "-H", "tiny")["main"]["tracer_ns"] >= 2000
-    assert functions(tmp_path, "-H", "tiny", "--compensate")["main"]["self_ns"] <= 10
+    as_measured = functions(tmp_path, "-H", "tiny", "--no-compensate")["main"]
+    has(as_measured, self_ns=2010, self_page_faults=300)
+    assert as_measured["tracer_ns"] >= 2000
+    assert functions(tmp_path, "-H", "tiny")["main"]["self_ns"] <= 10
+
+
+@pytest.mark.parametrize("options, own_ns", [
+    (["-H", "start"], 700), (["-H", "start|work"], 900), (["-N", "start"], 900),
+    (["-H", "start", "-D", "1"], 700), (["-H", "start", "-t", "300ns"], 900),
+    (["-F", "start", "-H", "start"], 700), (["-H", "start", "-r", "100ns~"], 600)])
+def test_time_that_has_no_caller_left_goes_to_its_thread(tmp_path, options, own_ns):
+    trace = Trace(has_switches=True)
+    asleep, _ = trace.off_cpu()
+    trace.thread(100).call("main", 0, 50)
+    for tid in 101, 102:
+        trace.thread(tid, name="pool").call("start", 0, 1000, ("work", 200, 400),
+                                            (asleep, 500, 600))
+    trace.write(tmp_path)
+    rows = functions(tmp_path, *options)
+    has(rows["[thread pool]"], calls=0, self_ns=2 * own_ns, sleep_ns=200)
+    assert "[thread app]" not in rows and "start" not in rows
+    for command in ["graph"], ["export", "--format=folded"]:
+        assert "[thread pool]" in output(tmp_path, *command, *options)
+    assert "[thread" not in harness.ftr(tmp_path, "replay", *options).out
 
 
 def test_a_return_after_another_costs_more(tmp_path):

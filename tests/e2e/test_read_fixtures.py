@@ -9,10 +9,15 @@ import harness
 import trace_anatomy
 
 
+# These were of all the time in 0.1.0, and are now of the time on the CPU.
+SHARES = ("self_percent", "percent")
+
+
 def differences(expected, found, place):
     if isinstance(expected, dict) and isinstance(found, dict):
         for key, value in expected.items():
-            yield from differences(value, found.get(key, "missing"), f"{place} .{key}")
+            if key not in SHARES:
+                yield from differences(value, found.get(key, "missing"), f"{place} .{key}")
     elif isinstance(expected, list) and isinstance(found, list):
         if len(expected) != len(found):
             yield f"{place}: {len(found)} items, not {len(expected)}"

@@ -60,7 +60,7 @@ def test_callers_are_not_marked_and_depth_is_explained(tmp_path):
     trace.hook_cost(20, 20)
     play(trace.thread(), 0, "main", 1000, ("wrapper", 45, ("work", 5000)))
     trace.write(tmp_path)
-    assert "*" in output(tmp_path, "graph")
-    assert "*" not in output(tmp_path, "graph", "--callers", "work")
+    assert "*" in output(tmp_path, "graph", "--no-compensate")
+    assert "*" not in output(tmp_path, "graph", "--no-compensate", "--callers", "work")
     assert "deeper calls of work are left out" in ftr(
         tmp_path, "graph", "--callers", "work", "-D", "3").err

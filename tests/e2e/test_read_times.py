@@ -47,11 +47,13 @@ def hooked(folder, inside=20, outside=40, name="ftr.data"):
 def test_a_large_tracer_share_is_told(tmp_path):
     hooked(tmp_path)
     shutil.copy(tmp_path / "ftr.data", tmp_path / "old.data")
-    result = ftr(tmp_path, "report")
+    result = ftr(tmp_path, "report", "--no-compensate")
     assert [line.strip(" *").split()[-1] for line in result.out.splitlines()
             if "*" in line] == ["main", "tiny"]
     for command in (["report"], ["graph"], ["diff", "old.data", "ftr.data"],
                     ["report", "--histogram", "tiny"], ["explain", "main"]):
+        assert re.search("about 40% of .* time is the tracer's",
+                         ftr(tmp_path, *command, "--no-compensate").err)
         assert re.search("about 40% of .* time is the tracer's", ftr(tmp_path, *command).err)
         assert ftr(tmp_path, *command, "-q").err == ""
         assert ftr(tmp_path, *command, "--compensate").err == ""
@@ -76,9 +78,61 @@ def test_every_command_compensates_alike(tmp_path, costs, tiny, big, main):
 
 def test_graph_marks_what_is_mostly_the_tracer(tmp_path):
     hooked(tmp_path)
-    assert [line.split()[-1] for line in output(tmp_path, "graph").splitlines()
+    assert [line.split()[-1] for line in output(tmp_path, "graph", "--no-compensate").splitlines()
             if "*" in line] == ["main", "tiny"]
-    assert "*" not in output(tmp_path, "graph", "--compensate")
+    assert "*" not in output(tmp_path, "graph")
+
+
+def test_sums_are_compensated_by_default_and_single_calls_are_not(tmp_path):
+    hooked(tmp_path)
+    for *command, is_sum in (
+            ("report", True), ("graph", True), ("report", "--task", True),
+            *(("export", f"--format={name}", True)
+              for name in ("folded", "callgrind", "dot", "svg")),
+            ("export", "--format=csv", False), ("explain", "main", "--format=csv", False)):
+        usual, compensated, measured = (output(tmp_path, *command, *options) for options in (
+            [], ["--compensate"], ["--no-compensate"]))
+        assert compensated != measured and usual == (compensated if is_sum else measured), command
+
+
+def test_a_trace_without_the_hooks_cost_reads_as_measured(tmp_path):
+    in_a_row(Trace(), [("f", 50)]).write(tmp_path)
+    assert functions(tmp_path)["f"]["self_ns"] == 50
+
+
+def idle_pool(folder):
+    trace = Trace(has_switches=True)
+    trace.hook_cost(20, 0)
+    asleep, _ = trace.off_cpu()
+    play(trace.thread(), 0, "main", 10, ("hot", 610), *[("tiny", 20)] * 30)
+    for tid in range(101, 109):
+        play(trace.thread(tid), 0, "idle", 0, (asleep, 100_000))
+    trace.write(folder)
+
+
+def test_percentages_are_of_the_time_on_the_cpu(tmp_path):
+    idle_pool(tmp_path)
+    rows = functions(tmp_path, "--no-compensate")
+    assert (rows["hot"]["self_percent"], rows[SCHEDULE]["self_percent"]) == (50, 0)
+    assert functions(tmp_path)["hot"]["self_percent"] > 95
+    assert "about 52% of this CPU time" in ftr(tmp_path, "report", "--no-compensate").err
+    nodes = {node["name"]: node for node in document(tmp_path, "graph", "--no-compensate")["nodes"]}
+    assert (nodes["hot"]["percent"], nodes["idle"]["percent"]) == (50, 0)
+
+
+def test_on_cpu_leaves_the_time_off_the_cpu_out(tmp_path):
+    idle_pool(tmp_path)
+    usual, rows = functions(tmp_path), functions(tmp_path, "--on-cpu")
+    assert SCHEDULE not in rows
+    assert {name: row["total_ns"] for name, row in rows.items()} == {
+        name: usual[name]["on_cpu_ns"] for name in rows}
+    assert functions(tmp_path, "--on-cpu", "-r", "100ns~5us")["hot"]["total_ns"] > 0
+    assert "idle" not in functions(tmp_path, "--on-cpu", "-r", "100ns~5us")
+    for command in ["graph"], ["export", "--format=folded"]:
+        assert SCHEDULE not in output(tmp_path, *command, "--on-cpu")
+    assert "real times" in refusal(tmp_path, "export", "--format=chrome", "--on-cpu")
+    in_a_row(Trace(), [("f", 1)]).write(tmp_path)
+    assert "without context switches" in refusal(tmp_path, "report", "--on-cpu")
 
 
 def test_a_longer_step_hides_up_to_half_of_a_hook(tmp_path):

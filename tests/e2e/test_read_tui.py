@@ -24,12 +24,12 @@ def test_the_call_tree_folds_and_searches(tmp_path):
     server().write(tmp_path)
     with Terminal(tmp_path, "tui") as screen:
         screen.shows("Call tree", "100.00% 10.000 us 1.000 us 1 - main$",
-                     "83.00% 8.300 us 0.400 us 4 - handle$", "- alloc$", "parse$",
-                     r"7.00% .* \+ setup$", without="needle")
+                     "78.75% 8.300 us 0.400 us 4 - handle$", "- alloc$", "parse$",
+                     r"8.75% .* \+ setup$", without="needle")
         screen.press("Down", "Enter").shows(r"\+ handle$", without="alloc")
         screen.search(" NEEDle ").shows("- setup$", "- parse$", "needle$", "^ needle app")
         screen.press("Left", "Left").shows(r"\+ parse$", without="needle")
-        screen.search("parse").shows("- handle$", "8.00% .* parse$")
+        screen.search("parse").shows("- handle$", "10.00% .* parse$")
         screen.search("nothing").shows("Not found: nothing")
         screen.press("g", "-").shows(r"\+ main$", without="handle")
         screen.press("H").shows("- gc$", "^ linux:schedule")
@@ -42,9 +42,9 @@ def test_the_call_tree_folds_and_searches(tmp_path):
 def test_the_table_sorts_and_leads_to_callers_and_callees(tmp_path):
     server().write(tmp_path)
     with Terminal(tmp_path, "tui") as screen:
-        screen.press("f").shows("Functions by self", "7.000 us 5.000 us 50.00% 1 gc$",
+        screen.press("f").shows("Functions by self", "7.000 us 5.000 us 62.50% 1 gc$",
                                 r"linux:schedule \(asleep\)$",
-                                "1.400 us 1.100 us 11.00% 5 parse$")
+                                "1.400 us 1.100 us 13.75% 5 parse$")
         screen.press("<").shows("by total", "main$", "handle$", "alloc$")
         screen.press("r").shows("reversed", "needle$", "setup$", "main$")
         screen.press("o").search("total-max").press("Enter")

@@ -219,4 +219,4 @@ def test_noise_from_compensation_is_named(tmp_path):
             in_a_row(trace, [(f"f{number}", 60) for number in range(8)])
         trace.write(tmp_path, name)
     assert "sharper without" in ftr(tmp_path, *BOTH, "--compensate").err
-    assert "sharper without" not in ftr(tmp_path, *BOTH).err
+    assert "sharper without" not in ftr(tmp_path, *BOTH, "--no-compensate").err

@@ -70,6 +70,20 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t funct
     return add_node(tree, parent, function);
 }
 
+static void add_open_parts(struct call_tree *tree, uint32_t node,
+                           const struct call_decoder *decoder)
+{
+    for (size_t depth = decoder->stack.calls.count; depth-- > 0;) {
+        struct call_event part = decoder_open_part(decoder, depth);
+
+        tree_sums_add(&tree->nodes.items[node].sums,
+                      (struct tree_sums){0, part.total_ns, part.self_ns});
+        node = tree->nodes.items[node].parent;
+        if (part.is_outermost)
+            tree->nodes.items[0].sums.total_ns += part.total_ns;
+    }
+}
+
 static void fold_block(void *argument, struct call_decoder *decoder,
                        const struct calls_block *block)
 {
@@ -96,6 +110,8 @@ static void fold_block(void *argument, struct call_decoder *decoder,
                 tree->nodes.items[0].sums.total_ns += event.total_ns;
         }
     }
+    if (decoder->gives_parts)
+        add_open_parts(tree, node, decoder);
 }
 
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from)
@@ -204,6 +220,12 @@ void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, 
         tree_sums_add(&callees->nodes.items[places[index]].sums, node->sums);
         if (!above)
             callees->nodes.items[0].sums.total_ns += node->sums.total_ns;
+        if (!tree->wants_parts)
+            continue;
+        array_extend(&callees->parts, callees->nodes.count);
+        time_parts_add(&callees->parts.items[places[index]], &tree->parts.items[index]);
+        if (!above)
+            time_parts_add(&callees->parts.items[0], &tree->parts.items[index]);
     }
 }
 

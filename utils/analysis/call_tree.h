@@ -50,6 +50,16 @@ static inline struct tree_sums tree_sums_of(const struct call_event *leave)
     return (struct tree_sums){leave->call->origin == CALL_ENTERED, leave->total_ns, leave->self_ns};
 }
 
+/* Of a node's total. It is all of that in a tree without parts. */
+static inline uint64_t tree_on_cpu_ns(const struct call_tree *tree, uint32_t node)
+{
+    uint64_t total_ns = tree->nodes.items[node].sums.total_ns;
+    struct time_parts parts =
+        node < tree->parts.count ? tree->parts.items[node] : (struct time_parts){0};
+
+    return total_ns - MIN(parts.sleep_ns + parts.preempted_ns, total_ns);
+}
+
 /* `indexes` is what catalog_add gave for the trace. */
 void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
 /* The same for one of its threads. */

@@ -104,10 +104,11 @@ static struct filtered_call judge(const struct thread_filter *filter,
 {
     struct filtered_call call =
         filter->calls.count ? *array_last(&filter->calls) : outside_any_call(filter);
-    bool is_reached;
+    bool is_reached, is_under_notrace = call.is_blocked;
 
     call.is_carried = effects & EFFECT_CARRIED && call.has_user_caller &&
                       !(effects & (EFFECT_FILTER | EFFECT_CALLER));
+    call.stands_for_thread = false;
     call.has_user_caller |= !is_kernel_side(rule->kind);
     if (call.is_carried) {
         call.is_visible = filter->visible;
@@ -128,6 +129,9 @@ static struct filtered_call judge(const struct thread_filter *filter,
     is_reached = call.is_inside && !call.is_blocked;
     call.is_visible = is_reached && call.levels && !(effects & (EFFECT_HIDE | EFFECT_MUTED));
     call.levels -= call.is_visible;
+    if (filter->thread_row && !filter->visible && call.is_inside && !is_under_notrace &&
+        effects & HIDING_EFFECTS && !is_kernel_side(rule->kind))
+        call.is_visible = call.stands_for_thread = true;
     call.is_candidate = filter->rules->effects & EFFECT_CALLER
                             ? is_reached && effects & EFFECT_CALLER
                             : call.is_visible;
@@ -176,6 +180,15 @@ static void enter(struct thread_filter *filter, const struct stored_event *event
     filter->undecided += is_undecided(filter, filter->calls.count - 1);
     filter->visible += call->is_visible;
     call->held_from = backlog_end(&filter->backlog);
+    if (unlikely(call->stands_for_thread)) {
+        emit(filter,
+             &(struct stored_event){.operation = OP_INHERIT,
+                                    .function = filter->thread_row,
+                                    .time_ns = event->time_ns},
+             0);
+        call->held_end = backlog_end(&filter->backlog);
+        return;
+    }
     if (unlikely(call->is_visible && effects & EFFECT_BACKTRACE)) {
         emit_backtrace(filter, hook_ps);
         hook_ps = 0;
@@ -206,6 +219,9 @@ static void close_call(struct thread_filter *filter, const struct stored_event *
                      filter->visible ? call->held_end : backlog_end(backlog));
         if (!--filter->undecided)
             backlog_release(backlog, backlog_end(backlog));
+    } else if (call->is_visible && call->stands_for_thread) {
+        emit(filter, &(struct stored_event){.operation = CALL_RETURNED, .time_ns = event->time_ns},
+             0);
     } else if (call->is_visible) {
         emit_with_note(filter, event, NOTE_RESULT, hook_ps);
     }
@@ -217,7 +233,8 @@ static void close_if_muted(struct thread_filter *filter)
 {
     const struct function_rule *rule;
 
-    if (!filter->calls.count || !array_last(&filter->calls)->is_visible)
+    if (!filter->calls.count || !array_last(&filter->calls)->is_visible ||
+        array_last(&filter->calls)->stands_for_thread)
         return;
     rule = rule_of(filter, array_last(&filter->calls)->function);
     if (unlikely(rule->effects & EFFECT_MUTED) && rule->kind == FUNCTION_PAIRED)

@@ -17,6 +17,8 @@
 #include "utils/analysis/rules.h"
 #include "utils/trace/compensation.h"
 
+enum { HIDING_EFFECTS = EFFECT_HIDE | EFFECT_MUTED | EFFECT_NOTRACE };
+
 struct filtered_call {
     uint64_t start_ns; /* on a clock that stops for the tracer */
     uint64_t least_ns;
@@ -29,7 +31,8 @@ struct filtered_call {
     bool has_user_caller;
     bool is_visible;
     bool is_carried;
-    bool is_candidate; /* wanted if it lasts long enough */
+    bool stands_for_thread; /* it is hidden, and the thread's row is visible in its place */
+    bool is_candidate;      /* wanted if it lasts long enough */
 };
 
 struct skimmed_call {
@@ -42,6 +45,7 @@ struct skimmed_call {
 struct thread_filter {
     const struct rulebook *rules;
     const struct hook_cost *costs; /* by kind of function */
+    uint32_t thread_row; /* a function for the time that hidden calls have no caller for; or 0 */
     struct backlog backlog;
     ARRAY(struct filtered_call) calls;
     ARRAY(struct skimmed_call) skimmed; /* inside those */
@@ -151,7 +155,8 @@ ALWAYS_INLINE bool filter_pass(struct thread_filter *filter, const struct stored
         return true;
     }
     if (event->operation != CALL_RETURNED || !call->is_visible || !call->is_candidate ||
-        filter->calls.count == 1 || rules[call[-1].function].effects & EFFECT_MUTED)
+        call->stands_for_thread || filter->calls.count == 1 ||
+        rules[call[-1].function].effects & EFFECT_MUTED)
         return false;
     filter->calls.count--;
     batch_return(&filter->batch, event->time_ns);

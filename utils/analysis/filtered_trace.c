@@ -19,6 +19,7 @@ struct filtering {
     struct trace *trace;
     const struct run *run;
     struct rulebook rules;
+    uint32_t *thread_rows; /* by thread; null if there are none */
     struct map processes;
     struct map threads;
     struct trace_writer writer;
@@ -43,6 +44,8 @@ static struct filtered_thread *thread_of(struct filtering *filtering, uint32_t i
     map_put(&filtering->threads, index, thread = allocate(1, sizeof *thread));
     filter_init(&thread->filter, &filtering->rules, filtering->run->hook_costs, &filtering->writer,
                 index - filtering->run->threads.first);
+    if (filtering->thread_rows)
+        thread->filter.thread_row = filtering->thread_rows[index - filtering->run->threads.first];
     thread->points =
         map_get(&filtering->processes, filtering->trace->threads.items[index].entry.pid);
     return thread;
@@ -180,6 +183,48 @@ static void make_rules(struct filtering *filtering, const struct muted_set *hidd
     }
 }
 
+static bool hides_any(const struct rulebook *rules)
+{
+    array_for_each(rule, &rules->functions)
+        if (rule->effects & HIDING_EFFECTS || rule->conditional.count)
+            return true;
+    return false;
+}
+
+static int compare_thread_names(const void *left, const void *right, void *threads)
+{
+    const struct trace_thread *all = threads;
+
+    return strcmp(all[*(const uint32_t *)left].entry.name,
+                  all[*(const uint32_t *)right].entry.name);
+}
+
+/* Threads of one name share a row. No pattern matches it. */
+static void add_thread_rows(struct filtering *filtering, uint32_t run)
+{
+    struct id_range range = filtering->run->threads;
+    struct trace_thread *threads = filtering->trace->threads.items + range.first;
+    AUTO_FREE uint32_t *order = allocate(range.count, sizeof *order);
+    ARRAY(struct function_entry) rows = {0};
+
+    for (uint32_t i = 0; i < range.count; i++)
+        order[i] = i;
+    qsort_r(order, range.count, sizeof *order, compare_thread_names, threads);
+    filtering->thread_rows = allocate(range.count, sizeof *filtering->thread_rows);
+    for (uint32_t i = 0; i < range.count; i++) {
+        if (!i || compare_thread_names(&order[i - 1], &order[i], threads)) {
+            array_add(&rows, {.module = filtering->run->modules.first,
+                              .kind = FUNCTION_OTHER,
+                              .symbol = format_text("[thread %s]", threads[order[i]].entry.name),
+                              .file = copy_text("")});
+            array_add(&filtering->rules.functions, {.kind = FUNCTION_OTHER});
+        }
+        filtering->thread_rows[order[i]] = filtering->run->functions.count + rows.count - 1;
+    }
+    trace_add_functions(filtering->trace, run, rows.items, rows.count);
+    array_free(&rows);
+}
+
 /* After the search for switches, which act from any thread. */
 static void choose_threads(struct trace *trace, struct id_range range, struct filters *filters)
 {
@@ -200,11 +245,15 @@ static int filter_run(struct trace *trace, uint32_t run, struct filters *filters
     make_rules(&filtering, hidden);
     switching_find(&filtering.processes, trace, run, &filtering.rules);
     choose_threads(trace, filtering.run->threads, filters);
+    if (filters->keeps_thread_time && !filtering.run->may_lack_functions &&
+        hides_any(&filtering.rules))
+        add_thread_rows(&filtering, run);
     trace_writer_init(&filtering.writer, descriptor, &(struct run_start){0});
     walk_blocks(trace, &(struct walk){filter_block, {&filtering}, 1, run});
     for (struct filtered_thread *thread; (thread = map_pop(&filtering.threads));)
         thread_destroy(thread);
     trace_writer_deinit(&filtering.writer, NULL);
+    free(filtering.thread_rows);
     switching_free(&filtering.processes);
     rulebook_deinit(&filtering.rules);
     return filtering.writer.failure;

@@ -2,6 +2,7 @@
 
 #include "utils/analysis/pieces.h"
 #include "utils/analysis/plain_fold.h"
+#include "utils/analysis/stitching.h"
 
 /* No real one is deeper, and it bounds the search for the mode that a kernel function is in. */
 enum { DEEPEST_KERNEL_STACK = 1024 };
@@ -10,6 +11,7 @@ struct fold {
     const struct folded_function *functions;
     enum stats_detail detail;
     struct pieces pieces;
+    struct stitching stitching;
     pthread_mutex_t lock; /* for the threads */
     struct thread_stats *threads;
     uint32_t first_thread;
@@ -85,6 +87,7 @@ static void add_to_thread(struct fold *fold, uint32_t index, const struct thread
     thread->run_ns += part->run_ns;
     thread->stalled_ns += part->stalled_ns;
     thread->uncharged_ns += part->uncharged_ns;
+    thread->compensated_ns += part->compensated_ns;
     thread->preempted_ns += part->preempted_ns;
     thread->sleep_ns += part->sleep_ns;
     thread->first_ns = MIN(thread->first_ns, part->first_ns);
@@ -193,18 +196,82 @@ ALWAYS_INLINE bool close_call(struct worker *worker, uint32_t *open_calls, uint3
     return is_nested;
 }
 
+ALWAYS_INLINE bool is_whole_call(const struct call_event *leave)
+{
+    return leave->call->origin == CALL_ENTERED && leave->end != CALL_SUSPENDED;
+}
+
+/* What depends on how long a call was. Returns whether that is all. */
+ALWAYS_INLINE bool add_ended_call(struct worker *worker, const struct call_event *leave,
+                                  bool is_nested, struct thread_stats *thread)
+{
+    uint32_t index = worker->fold->functions[leave->call->function].index;
+    struct function_stats *stats = &worker->functions[index];
+
+    stats->total_correction_ns -= is_nested ? leave->total_ns : 0;
+    if (unlikely(leave->is_outermost)) {
+        thread->run_ns += leave->total_ns;
+        offer_start_function(thread, index, leave->total_ns);
+    }
+    if (unlikely(!is_whole_call(leave)))
+        return false;
+    stats_add_call(stats, leave->total_ns, leave->self_ns, worker->fold->detail);
+    return true;
+}
+
+static void add_stitched_call(struct worker *worker, const struct stitched_call *whole)
+{
+    struct calls_block block = {.block.run = whole->run, .thread = whole->thread};
+    struct thread_stats thread = {.first_ns = UINT64_MAX};
+    struct call_event leave = {.kind = EVENT_LEAVE,
+                               .end = whole->end,
+                               .time_ns = whole->end_ns,
+                               .is_outermost = !whole->depth,
+                               .call = &whole->call,
+                               .total_ns = whole->total_ns,
+                               .self_ns = whole->self_ns,
+                               .id = whole->id};
+
+    if (!add_ended_call(worker, &leave, whole->is_nested, &thread))
+        take_rare(worker, &block, leave, &thread);
+    add_to_thread(worker->fold, whole->thread, &thread);
+}
+
+static void add_part(struct worker *worker, const struct calls_block *block, struct call_event part,
+                     size_t depth, bool is_nested)
+{
+    uint64_t from_ns = MAX(part.call->start_ns, block->is_first ? 0 : block->block.header.begin_ns);
+    struct stitched_call call = {block->thread,
+                                 depth,
+                                 part.time_ns - from_ns,
+                                 part.total_ns,
+                                 part.self_ns,
+                                 *part.call,
+                                 .has_ended = part.end != CALL_CONTINUES,
+                                 is_nested,
+                                 part.end,
+                                 part.time_ns,
+                                 part.id,
+                                 block->block.run};
+
+    if (stitching_add(&worker->fold->stitching, &call))
+        add_stitched_call(worker, &call);
+}
+
 /* A call is counted where it ends, since only there is its duration known. */
 ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder,
                               const struct calls_block *block, bool is_metered)
 {
     const struct folded_function *functions = worker->fold->functions;
-    const enum stats_detail detail = worker->fold->detail;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
     struct function_stats *rows = worker->functions;
     uint32_t *open_calls = worker->open_calls;
-    const struct plain_fold plain = {functions, rows, open_calls, detail};
+    const struct plain_fold plain = {functions, rows, open_calls, worker->fold->detail};
     struct thread_stats thread = {.first_ns = decoder->stack.now_ns};
     struct call_event event;
+    const uint64_t omitted_before_ns = decoder->omitted_ns;
+    /* Of the open calls, how many have parts in earlier blocks. */
+    size_t continued = decoder->gives_parts ? decoder->stack.calls.count : 0;
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
@@ -223,40 +290,44 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
             const struct folded_function *function = &functions[event.call->function];
             struct function_stats *stats = &rows[function->index];
             size_t depth = reader_depth(&reader) + 1;
+            bool is_nested;
 
             if (is_metered && is_kernel_side(function->kind) && !function->is_off_cpu)
                 add_kernel_time(worker, reader.top.first, event, &thread);
             if (unlikely(function->is_off_cpu))
                 add_off_cpu(worker, depth, event, &thread);
-            stats->total_correction_ns -=
-                close_call(worker, open_calls, function->index, depth, is_metered) ? event.total_ns
-                                                                                   : 0;
-            if (unlikely(event.is_outermost)) {
-                thread.run_ns += event.total_ns;
-                offer_start_function(&thread, function->index, event.total_ns);
-            }
-            if (likely(event.call->origin == CALL_ENTERED && event.end != CALL_SUSPENDED)) {
-                stats_add_call(stats, event.total_ns, event.self_ns, detail);
+            is_nested = close_call(worker, open_calls, function->index, depth, is_metered);
+            if (likely(is_whole_call(&event))) {
                 stats->tracer_ps += function->inside_ps;
                 if (likely(!event.is_outermost))
                     rows[functions[event.call[-1].function].index].tracer_ps +=
                         function->outside_ps;
                 calls++;
+            }
+            if (unlikely(depth <= continued)) {
+                continued--;
+                add_part(worker, block, event, depth - 1, is_nested);
                 continue;
             }
+            if (likely(add_ended_call(worker, &event, is_nested, &thread)))
+                continue;
         }
         if (event.kind == EVENT_NOTE)
             take_note(worker, block, reader.top.first, reader_depth(&reader), event);
         else
             take_rare(worker, block, event, &thread);
     }
-    for (size_t depth = decoder->stack.calls.count; depth; depth--)
+    for (size_t depth = decoder->stack.calls.count; depth; depth--) {
         close_call(worker, open_calls,
                    functions[decoder->stack.calls.items[depth - 1].function].index, depth,
                    is_metered);
+        if (decoder->gives_parts)
+            add_part(worker, block, decoder_open_part(decoder, depth - 1), depth - 1, false);
+    }
     thread.calls += calls;
     thread.last_ns = decoder->stack.now_ns;
     thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
+    thread.compensated_ns = thread.uncharged_ns - (decoder->omitted_ns - omitted_before_ns);
     add_to_thread(worker->fold, block->thread, &thread);
 }
 
@@ -310,6 +381,7 @@ static struct run_counters *add_runs(struct profile *profile, const struct trace
 
         profile->lacks_switches |= run_lacks_switches(trace, run);
         profile->lacking_modes |= unrecorded_modes(trace, run);
+        profile->is_compensated_unasked |= trace->lens.compensate && !trace->lens.is_chosen;
         profile->runs++;
         counters[i] = counters_add_run(&profile->counters, trace, run);
     }
@@ -357,6 +429,7 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
     struct fold fold = {functions,
                         detail_wanted(profile),
                         PIECES_INITIALIZER,
+                        STITCHING_INITIALIZER,
                         PTHREAD_MUTEX_INITIALIZER,
                         profile->threads.items + profile->threads.count - threads.count,
                         threads.first,
@@ -369,6 +442,7 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
                         .worker_count = worker_count,
                         .run = run};
     struct worker workers[MAX_WORKERS], rest;
+    struct stitched_call stitched;
     struct whole_call whole;
 
     for (size_t i = 0; i < worker_count; i++) {
@@ -382,6 +456,8 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
 
     array_extend(&profile->functions, count);
     rest = (struct worker){.fold = &fold, .functions = profile->functions.items};
+    while (stitching_take_rest(&fold.stitching, &stitched))
+        add_stitched_call(&rest, &stitched);
     while (pieces_take_rest(&fold.pieces, &whole))
         add_whole_call(&rest, &whole);
     for (size_t i = 0; i < worker_count; i++) {
@@ -398,6 +474,8 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
         profile->calls += fold.threads[i].calls;
         profile->run_ns += fold.threads[i].run_ns;
         profile->stalled_ns += fold.threads[i].stalled_ns;
+        profile->compensated_ns += fold.threads[i].compensated_ns;
+        profile->off_cpu_ns += fold.threads[i].sleep_ns + fold.threads[i].preempted_ns;
     }
 }
 
@@ -406,6 +484,7 @@ void profile_merge(struct profile *into, const struct profile *from)
     array_extend(&into->functions, from->functions.count);
     for (size_t index = 0; index < from->functions.count; index++)
         stats_merge(&into->functions.items[index], &from->functions.items[index]);
+    into->is_compensated_unasked |= from->is_compensated_unasked;
     into->lacks_switches |= from->lacks_switches;
     into->lacking_modes |= from->lacking_modes;
     counters_merge(&into->counters, &from->counters);
@@ -413,6 +492,8 @@ void profile_merge(struct profile *into, const struct profile *from)
     into->calls += from->calls;
     into->run_ns += from->run_ns;
     into->stalled_ns += from->stalled_ns;
+    into->compensated_ns += from->compensated_ns;
+    into->off_cpu_ns += from->off_cpu_ns;
 }
 
 uint64_t profile_tracer_ns(const struct profile *profile)
@@ -422,6 +503,12 @@ uint64_t profile_tracer_ns(const struct profile *profile)
     array_for_each(stats, &profile->functions)
         sum_ns += stats_tracer_ns(stats);
     return sum_ns;
+}
+
+double profile_tracer_percent(const struct profile *profile)
+{
+    return 100.0 * (profile_tracer_ns(profile) + profile->compensated_ns) /
+           MAX(profile_on_cpu_ns(profile) + profile->compensated_ns, 1);
 }
 
 uint64_t profile_preempted_ns(const struct profile *profile)

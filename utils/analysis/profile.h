@@ -17,7 +17,8 @@ struct thread_stats {
     uint64_t calls;
     uint64_t run_ns; /* inside any traced call */
     uint64_t stalled_ns;
-    uint64_t uncharged_ns; /* stalls, and what compensation took out */
+    uint64_t uncharged_ns;   /* stalls, and what compensation took out */
+    uint64_t compensated_ns; /* the latter alone */
     uint64_t preempted_ns;
     uint64_t sleep_ns;
     uint64_t first_ns; /* if it has a start function */
@@ -33,6 +34,7 @@ struct profile {
     bool wants_percentiles;
     bool wants_only_sums; /* and no minimum, maximum or deviation */
 
+    bool is_compensated_unasked;
     bool lacks_switches;
     unsigned lacking_modes; /* a bit for each kernel mode that some run did not record */
     uint32_t runs;
@@ -40,8 +42,10 @@ struct profile {
     ARRAY(struct thread_stats) threads;
     counter_profiles_t counters;
     uint64_t calls;
-    uint64_t run_ns; /* of all threads, which is also the sum of all self times */
+    uint64_t run_ns;     /* of all threads, which is also the sum of all self times */
+    uint64_t off_cpu_ns; /* a part of that */
     uint64_t stalled_ns;
+    uint64_t compensated_ns; /* what compensation took out */
 };
 
 /* `indexes` is what catalog_add gave for the trace. `run` may be EVERY_RUN. */
@@ -49,18 +53,28 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
                  const struct catalog *catalog, const uint32_t *indexes);
 /* Adds the rows of the functions, but not those of the threads. */
 void profile_merge(struct profile *into, const struct profile *from);
-/* The hooks' estimated part of run_ns. */
+
+/* What percentages are of. */
+static inline uint64_t profile_on_cpu_ns(const struct profile *profile)
+{
+    return profile->run_ns - MIN(profile->off_cpu_ns, profile->run_ns);
+}
+
+/* The hooks' estimated part of run_ns; 0 once that is compensated. */
 uint64_t profile_tracer_ns(const struct profile *profile);
+/* Their share of the time on the CPU as it was measured, whether or not it is compensated. */
+double profile_tracer_percent(const struct profile *profile);
 /* Large enough to change which functions look hot. */
 static inline bool tracer_cost_is_large(const struct profile *profile)
 {
-    return profile_tracer_ns(profile) > profile->run_ns / 10;
+    return profile_tracer_percent(profile) > 10;
 }
 
 uint64_t profile_preempted_ns(const struct profile *profile);
 static inline bool preemption_is_large(const struct profile *profile)
 {
-    return profile_preempted_ns(profile) > profile->run_ns / 10;
+    return profile_preempted_ns(profile) >
+           (profile_on_cpu_ns(profile) + profile_preempted_ns(profile)) / 10;
 }
 
 void profile_deinit(struct profile *profile);

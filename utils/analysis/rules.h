@@ -79,6 +79,7 @@ struct filters {
     selectors_t thread_names;
     bool starts_off;
     bool no_library_calls;
+    bool keeps_thread_time; /* what a hidden call has no caller for goes to its thread's row */
     bool kernel_only;
     bool kernel_full;
     bool carries_nothing; /* for a replay, which adds nothing up */

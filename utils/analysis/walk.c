@@ -19,7 +19,8 @@ size_t walk_worker_count(const struct trace *trace)
 {
     size_t worth_one = BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count;
 
-    if (lens_is_active(&trace->lens))
+    if (lens_is_active(&trace->lens) &&
+        (lens_has_range(&trace->lens) || !compensates_by_block(trace) || trace->damage.places))
         return 1;
     return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
 }
@@ -50,7 +51,11 @@ static void *work(void *argument)
     struct shared *shared = argument;
     void *worker = shared->walk->workers[__atomic_fetch_add(&shared->started, 1, __ATOMIC_RELAXED)];
     ZSTD_DCtx *decompressor = allocated(ZSTD_createDCtx());
-    bool by_thread = lens_is_active(&shared->trace->lens), malformed = false;
+    const struct trace *trace = shared->trace;
+    bool gives_parts = lens_is_active(&trace->lens) && shared->walk->worker_count > 1;
+    bool by_thread = lens_is_active(&trace->lens) && !gives_parts, malformed = false;
+    AUTO_FREE uint64_t *owed_ps =
+        trace->lens.compensate ? allocate(trace->functions.count, sizeof *owed_ps) : NULL;
     struct map decoders = {0};
     struct calls_block calls = {0};
 
@@ -60,6 +65,8 @@ static void *work(void *argument)
 
         if (!decoder)
             map_put(&decoders, key, decoder = allocate(1, sizeof *decoder));
+        decoder->gives_parts = gives_parts;
+        decoder->own_owed_ps = owed_ps;
         decoder_load(decoder, decompressor, shared->trace, &calls);
         shared->walk->visit(worker, decoder, &calls);
         malformed = decoder->malformed;

@@ -1,7 +1,7 @@
 /*
  * Visits a trace's blocks of calls on several threads at once. A block with its continuations
  * stands alone, so even one thread's calls are shared out. A worker's state is its own; the caller
- * combines them afterwards.
+ * combines them afterwards. With several workers and a lens, the decoder `gives_parts`.
  */
 #ifndef FTR_UTILS_ANALYSIS_WALK_H
 #define FTR_UTILS_ANALYSIS_WALK_H

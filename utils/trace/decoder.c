@@ -125,21 +125,52 @@ static void move_to_range(struct call_decoder *decoder)
     call_stack_restart(stack, CALL_CONTEXT);
 }
 
+/* The open calls keep their starts, but have no time yet. */
+static void start_parts(struct call_stack *stack)
+{
+    array_for_each(call, &stack->calls) {
+        call->stalled_before_ns = stack->stalled_ns - (stack->now_ns - call->start_ns);
+        call->children_ns = 0;
+    }
+}
+
+/* Of the functions that the block can charge, by the quicker way. */
+static void forget_debts(struct call_decoder *decoder)
+{
+    struct compensator *compensator = &decoder->compensator;
+    struct id_range functions = decoder->functions;
+    uint64_t *owed_ps = compensator->owed_ps + functions.first;
+
+    compensator->trailing_ps = 0;
+    compensator->just_returned = false;
+    if (functions.count <= 8 * decoder->count || functions.count > OP_LAST - OP_ENTER ||
+        decoder->continuations_left) {
+        memset(owed_ps, 0, functions.count * sizeof *owed_ps);
+        return;
+    }
+    array_for_each(call, &decoder->stack.calls)
+        compensator->owed_ps[call->function] = 0;
+    for (size_t i = 0; i < decoder->count; i++)
+        if ((uint32_t)decoder->operations[i] - OP_ENTER < functions.count)
+            owed_ps[decoder->operations[i] - OP_ENTER] = 0;
+}
+
 static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
                            const struct trace *trace, const struct calls_block *calls)
 {
     const struct block_header *header = &calls->block.header;
     const struct lens *lens = &trace->lens;
     const struct run *run = &trace->runs.items[calls->block.run];
-    bool goes_on = lens_is_active(lens) && decoder->has_thread && !decoder->malformed &&
-                   !calls->follows_damage && decoder->stack.now_ns == header->begin_ns;
+    bool goes_on = lens_is_active(lens) && !decoder->gives_parts && decoder->has_thread &&
+                   !decoder->malformed && !calls->follows_damage &&
+                   decoder->stack.now_ns == header->begin_ns;
 
     decoder->end_ns = header->end_ns;
     decoder->is_last = calls->is_last;
     decoder->continuations = calls->continuations ? calls->continuations->items : NULL;
     decoder->continuations_left = calls->continuations ? calls->continuations->count : 0;
     decoder->compensator.costs = run->hook_costs;
-    decoder->compensator.owed_ps = trace->owed_ps;
+    decoder->compensator.owed_ps = decoder->own_owed_ps ? decoder->own_owed_ps : trace->owed_ps;
     decoder->has_thread = true;
     decoder->at_range_end = false;
     decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;
@@ -162,6 +193,8 @@ static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor
     use_stored_stack(decoder);
     if (calls->follows_damage)
         call_stack_restart(&decoder->stack, CALL_INHERITED);
+    if (decoder->gives_parts && !calls->is_first)
+        start_parts(&decoder->stack);
     if (header->begin_ns < run->window.from_ns)
         move_to_range(decoder);
 }
@@ -170,7 +203,32 @@ void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const s
                   const struct calls_block *calls)
 {
     start_decoding(decoder, decompressor, trace, calls);
+    if (trace->lens.compensate && compensates_by_block(trace) && !decoder->malformed)
+        forget_debts(decoder);
     find_plain_stretch(decoder);
+}
+
+static uint64_t time_so_far_ns(const struct call_stack *stack, size_t depth)
+{
+    const struct open_call *call = &stack->calls.items[depth];
+
+    return stack->now_ns - call->start_ns - (stack->stalled_ns - call->stalled_before_ns);
+}
+
+struct call_event decoder_open_part(const struct call_decoder *decoder, size_t depth)
+{
+    const struct call_stack *stack = &decoder->stack;
+    const struct open_call *call = &stack->calls.items[depth];
+    uint64_t total_ns = time_so_far_ns(stack, depth);
+    uint64_t inner_ns = depth + 1 < stack->calls.count ? time_so_far_ns(stack, depth + 1) : 0;
+
+    return (struct call_event){.kind = EVENT_LEAVE,
+                               .end = CALL_CONTINUES,
+                               .time_ns = stack->now_ns,
+                               .is_outermost = !depth,
+                               .call = call,
+                               .total_ns = total_ns,
+                               .self_ns = total_ns - call->children_ns - inner_ns};
 }
 
 void decoder_deinit(struct call_decoder *decoder)

@@ -50,9 +50,14 @@ struct call_decoder {
     /* What the lens needs. */
     const struct trace *trace;
     const struct run *run;
-    bool has_thread; /* the stack is as the thread's block before left it */
-    bool off_cpu;    /* in a call that is hidden */
-    bool is_cut;     /* by an end of the range */
+    /* Set by the reader: the open calls get only this block's part of their time, through a lens.
+     */
+    bool gives_parts;
+    uint64_t *own_owed_ps; /* likewise, in place of the trace's */
+    uint64_t omitted_ns;   /* what the stack's stalled_ns has that compensation did not take */
+    bool has_thread;       /* the stack is as the thread's block before left it */
+    bool off_cpu;          /* in a call that is hidden */
+    bool is_cut;           /* by an end of the range */
     bool at_range_end;
     uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
     size_t plain_end;      /* up to this operation, the lens hides and cuts nothing */
@@ -69,11 +74,14 @@ struct call_decoder {
  * Starts on a block; the stack then holds the calls open at its start. After damage they count as
  * inherited at that moment. A decoder is reused from block to block, and starts as all zero.
  * It keeps the decompressor for the continuations, which it loads as it comes to them.
- * With an active lens it must be given one thread's blocks only, in order.
+ * With an active lens it must be given one thread's blocks only, in order, unless it `gives_parts`.
  */
 void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
                   const struct calls_block *calls);
 void decoder_deinit(struct call_decoder *decoder);
+
+/* For a call that is still open at the end of the block: its times, as if it ended there. */
+struct call_event decoder_open_part(const struct call_decoder *decoder, size_t depth);
 
 /* False at the end of the block. The decoder's stack is as it is after the event. */
 bool decoder_next(struct call_decoder *decoder, struct call_event *event);

@@ -25,7 +25,9 @@ struct lens {
     struct time_bound start;
     struct time_bound end;
     bool compensate;
+    bool is_chosen; /* the user has said whether to compensate */
     bool hide_off_cpu;
+    bool omit_off_cpu; /* with hide_off_cpu: that time is no call's, instead of its caller's */
 };
 
 /* Both ends are included. */
@@ -56,7 +58,7 @@ static inline bool lens_has_range(const struct lens *lens)
     return lens->start.kind || lens->end.kind;
 }
 
-/* Through such a lens a block depends on the one before it. */
+/* Through such a lens, the calls that are open at a block's start depend on the block before. */
 static inline bool lens_is_active(const struct lens *lens)
 {
     return lens_has_range(lens) || lens->compensate || lens->hide_off_cpu;

@@ -190,6 +190,7 @@ void thread_add_block(struct trace *trace, struct trace_thread *thread, const st
 
     thread->last_sequence = block->header.sequence;
     if (block->header.type == BLOCK_CALLS) {
+        thread->first_offset = thread->first_offset ? thread->first_offset : block->offset;
         thread->last_offset = block->offset;
         return;
     }

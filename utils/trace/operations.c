@@ -5,6 +5,17 @@ static bool is_uncharged(uint32_t operation)
     return operation == OP_STALL || operation == OP_PAUSE;
 }
 
+static bool omits_step(const struct call_decoder *decoder)
+{
+    return decoder->off_cpu && decoder->trace->lens.omit_off_cpu;
+}
+
+static void omit(struct call_decoder *decoder, uint64_t ns)
+{
+    decoder->stack.stalled_ns += ns;
+    decoder->omitted_ns += ns;
+}
+
 static bool enter(struct call_decoder *decoder, uint64_t function, enum call_origin origin,
                   struct call_event *event)
 {
@@ -80,7 +91,8 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
         if (operands->failed || event->amount > step_ns + decoder->step_done_ns)
             return false;
         event->amount = MIN(event->amount, step_ns);
-        decoder->stack.stalled_ns += event->amount;
+        if (!omits_step(decoder))
+            omit(decoder, event->amount);
         return true;
     case OP_GAP:
         event->kind = EVENT_GAP;
@@ -175,13 +187,18 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
     if (step_ns >= MAX_TIME_NS || stack->now_ns + step_ns > decoder->end_ns)
         return stop(decoder, &decoder->malformed);
     if (stack->now_ns + step_ns > decoder->run->window.to_ns) {
-        if (is_uncharged(operation))
-            stack->stalled_ns +=
-                MIN(cursor_varint(&decoder->operands), decoder->run->window.to_ns - stack->now_ns);
+        uint64_t rest_ns = decoder->run->window.to_ns - stack->now_ns;
+
+        if (omits_step(decoder))
+            omit(decoder, rest_ns);
+        else if (is_uncharged(operation))
+            omit(decoder, MIN(cursor_varint(&decoder->operands), rest_ns));
         stack->now_ns = decoder->run->window.to_ns;
         return stop(decoder, &decoder->at_range_end);
     }
-    if (decoder->trace->lens.compensate)
+    if (omits_step(decoder))
+        omit(decoder, step_ns);
+    else if (decoder->trace->lens.compensate)
         compensate(decoder, operation, step_ns);
     stack->now_ns += step_ns;
     shown = !is_hidden(decoder, operation);

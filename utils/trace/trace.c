@@ -108,6 +108,30 @@ void trace_set_lens(struct trace *trace, const struct lens *lens)
         trace->owed_ps = allocate(trace->functions.count, sizeof *trace->owed_ps);
 }
 
+void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
+                         uint32_t count)
+{
+    struct id_range *range = &trace->runs.items[run].functions;
+    size_t place = range->first + range->count, later = trace->functions.count - place;
+
+    array_extend(&trace->functions, trace->functions.count + count);
+    array_extend(&trace->traits, trace->functions.count);
+    memmove(trace->functions.items + place + count, trace->functions.items + place,
+            later * sizeof *functions);
+    memmove(trace->traits.items + place + count, trace->traits.items + place,
+            later * sizeof *trace->traits.items);
+    for (uint32_t i = 0; i < count; i++) {
+        trace->functions.items[place + i] = functions[i];
+        trace->traits.items[place + i] = (struct function_traits){0};
+    }
+    range->count += count;
+    while (++run < trace->runs.count)
+        trace->runs.items[run].functions.first += count;
+    free(trace->owed_ps);
+    trace->owed_ps = NULL;
+    trace_set_lens(trace, &trace->lens);
+}
+
 void trace_replace_calls(struct trace *trace, int descriptor)
 {
     struct block block;
@@ -115,8 +139,10 @@ void trace_replace_calls(struct trace *trace, int descriptor)
     forget_blocks(trace);
     trace->calls_descriptor = descriptor;
     trace->calls_size = lseek(descriptor, 0, SEEK_END);
-    array_for_each(thread, &trace->threads)
+    array_for_each(thread, &trace->threads) {
         thread->is_hidden = true;
+        thread->first_offset = 0;
+    }
     for (struct scanner scanner = trace_scan(trace); scanner_next(&scanner, &block);) {
         struct trace_thread *thread;
 
@@ -182,6 +208,7 @@ bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls
         calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
         if (trace->threads.items[calls->thread].is_hidden)
             continue;
+        calls->is_first = trace->threads.items[calls->thread].first_offset == block->offset;
         calls->restart = map_get(&trace->restarts, block->offset);
         calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
         calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
@@ -204,6 +231,15 @@ const struct fact_entry *trace_fact(const struct trace *trace, const struct run 
             return fact;
     }
     return NULL;
+}
+
+bool trace_knows_hook_costs(const struct trace *trace)
+{
+    array_for_each(run, &trace->runs)
+        if (run->last_ns && !run->hook_costs[FUNCTION_PG].kind &&
+            !run->hook_costs[FUNCTION_PAIRED].kind)
+            return false;
+    return true;
 }
 
 uint64_t trace_lost_records(const struct trace *trace)

@@ -63,8 +63,9 @@ struct trace_thread {
     uint32_t run;
     bool is_hidden;         /* a filter has left nothing of it */
     uint32_t last_sequence; /* of its intact blocks */
-    uint64_t last_offset;   /* of the last that is no continuation; 0 if it has none */
-    struct block restart;   /* its latest block that follows damage; at offset 0 if none does */
+    uint64_t first_offset;
+    uint64_t last_offset; /* of the last that is no continuation; 0 if it has none */
+    struct block restart; /* its latest block that follows damage; at offset 0 if none does */
 };
 
 /* Is told where each block of calls is, as it is given out: for a progress display. */
@@ -104,6 +105,7 @@ struct calls_block {
     const blocks_t *continuations; /* null if it has none */
     uint32_t thread;
     const struct block *restart; /* the thread's last block up to here that follows damage */
+    bool is_first;               /* of its thread */
     bool follows_damage;
     bool is_last; /* of its thread, or before damage: the calls still open end with it */
 };
@@ -119,8 +121,21 @@ bool trace_open_descriptor_through(struct trace *trace, int descriptor, const ch
                                    const struct lens *lens, struct error *error);
 void trace_close(struct trace *trace);
 void trace_set_lens(struct trace *trace, const struct lens *lens);
+/* Puts them after the run's own, and takes their texts. Later runs' functions get new numbers. */
+void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
+                         uint32_t count);
 /* Takes the descriptor: an intact trace with the same runs and ids, which has the calls to read. */
 void trace_replace_calls(struct trace *trace, int descriptor);
+
+/* In a large trace, no block's compensation depends on another's, so that they can be shared out.
+ */
+static inline bool compensates_by_block(const struct trace *trace)
+{
+    return trace->calls_size >= 128 << 10;
+}
+
+/* Whether every run that has calls says what its hooks cost. */
+bool trace_knows_hook_costs(const struct trace *trace);
 
 /* For trace_next_calls. */
 static inline struct scanner trace_scan(const struct trace *trace)

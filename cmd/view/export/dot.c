@@ -17,20 +17,41 @@ static void put_label(FILE *file, const char *text)
     put_replacing(file, clipped, "\"\\&", (const char *[]){"\\\"", "\\\\", "&amp;"});
 }
 
-static void put_node(FILE *file, const struct function *function, struct tree_sums sums,
-                     double all_ns)
+/* A negative share is left out. */
+static void put_time(FILE *file, const char *name, uint64_t ns, double share)
 {
+    fprintf(file, "\\n%s %s", name, duration_text(ns).text);
+    if (share >= 0)
+        fprintf(file, " (%.1f%%)", 100 * share);
+}
+
+/* Shares are of the time on the CPU, so a total has one only where no time was off it. */
+static void put_node(FILE *file, const struct function *function, struct tree_sums sums,
+                     double cpu_ns, bool is_all_on_cpu)
+{
+    double self_share = is_off_cpu(function->kind) ? -1 : sums.self_ns / cpu_ns;
+
     fprintf(file, "  f%" PRIu32 " [label=\"", function->index);
     put_label(file, function->label);
-    fprintf(
-        file,
-        "%s\\ntotal %s (%.1f%%)\\nself %s (%.1f%%)\\n%s call%s\", "
-        "fillcolor=\"%s %.3f 1\", calls=%" PRIu64 ", total_ns=%" PRIu64 ", self_ns=%" PRIu64 "];\n",
-        function->muted ? MUTED_MARK : "", duration_text(sums.total_ns).text,
-        100 * sums.total_ns / all_ns, duration_text(sums.self_ns).text, 100 * sums.self_ns / all_ns,
-        count_text(sums.calls).text, plural(sums.calls),
-        is_kernel_side(function->kind) ? "0.6" : "0.07",
-        0.04 + 0.7 * sqrt(MIN(sums.self_ns / all_ns, 1)), sums.calls, sums.total_ns, sums.self_ns);
+    fputs(function->muted ? MUTED_MARK : "", file);
+    put_time(file, "total", sums.total_ns, is_all_on_cpu ? sums.total_ns / cpu_ns : -1);
+    put_time(file, "self", sums.self_ns, self_share);
+    fprintf(file,
+            "\\n%s call%s\", fillcolor=\"%s %.3f 1\", calls=%" PRIu64 ", total_ns=%" PRIu64
+            ", self_ns=%" PRIu64 "];\n",
+            count_text(sums.calls).text, plural(sums.calls),
+            is_kernel_side(function->kind) ? "0.6" : "0.07",
+            0.04 + 0.7 * sqrt(MIN(MAX(self_share, 0), 1)), sums.calls, sums.total_ns, sums.self_ns);
+}
+
+static uint64_t on_cpu_ns(const struct export_job *job, const struct call_graph *graph)
+{
+    uint64_t ns = graph->total_ns;
+
+    for (size_t index = 0; index < job->catalog->functions.count; index++)
+        if (is_off_cpu(job_function(job, index)->kind))
+            ns -= MIN(graph->functions[index].total_ns, ns);
+    return ns;
 }
 
 static void put_edge(FILE *file, const struct call_edge *edge, double all_ns)
@@ -46,7 +67,8 @@ static void put_edge(FILE *file, const struct call_edge *edge, double all_ns)
 static void put_graph(const struct export_job *job, const struct call_graph *graph)
 {
     size_t count = job->catalog->functions.count, left_out = 0;
-    double all_ns = MAX(graph->total_ns, 1);
+    uint64_t cpu_ns = on_cpu_ns(job, graph);
+    double all_ns = MAX(cpu_ns, 1);
     AUTO_FREE bool *shown = allocate(count, sizeof *shown);
     AUTO_FREE char *title = trace_title(job->trace);
 
@@ -63,7 +85,7 @@ static void put_graph(const struct export_job *job, const struct call_graph *gra
         shown[index] = 100.0 * sums.total_ns >= job->least_percent * all_ns;
         left_out += !shown[index];
         if (shown[index])
-            put_node(job->file, job_function(job, index), sums, all_ns);
+            put_node(job->file, job_function(job, index), sums, all_ns, cpu_ns == graph->total_ns);
     }
     array_for_each(edge, &graph->edges)
         if (edge->caller != NO_CALLER && shown[edge->caller] && shown[edge->callee])
@@ -71,7 +93,7 @@ static void put_graph(const struct export_job *job, const struct call_graph *gra
     fputs("  fontname=Helvetica; labelloc=t; label=\"", job->file);
     put_label(job->file, title);
     if (left_out)
-        fprintf(job->file, "\\nLeft out: %s function%s with under %g%% of the time",
+        fprintf(job->file, "\\nLeft out: %s function%s with under %g%% of the time on the CPU",
                 count_text(left_out).text, plural(left_out), job->least_percent);
     fprintf(job->file, "%s\";\n}\n",
             !trace_is_complete(job->trace) ? "\\nThe trace is incomplete" : "");

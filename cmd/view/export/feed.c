@@ -1,7 +1,5 @@
 #include "cmd/view/export/feed.h"
 
-#include "utils/analysis/rewind.h"
-
 static void give(const struct feed *feed, struct fed_event event, enum fed_kind kind,
                  uint64_t time_ns)
 {
@@ -105,7 +103,6 @@ void feed_events(const struct export_job *job, const struct feeder *feeder, void
     AUTO_FREE struct fed_thread *threads = allocate(trace->threads.count, sizeof *threads);
     struct feed feed = {job, feeder, context, threads, .skips_pauses = trace->lens.compensate};
 
-    rewind_trace(trace);
     walk_blocks(trace, &(struct walk){feeder->take_block, {&feed}, 1, EVERY_RUN});
     feed.block = NULL;
     for (feed.thread = threads; feed.thread < threads + trace->threads.count; feed.thread++)

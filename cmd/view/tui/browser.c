@@ -189,9 +189,9 @@ static char *first_message(const struct subject *subject)
     if (subject->warnings->count)
         return copy_text("The trace is incomplete; v says how, and ? gives help");
     if (tracer_cost_is_large(profile))
-        return format_text("About %.0f%% of this time is the tracer's; --compensate subtracts it. "
-                           "? for help",
-                           100.0 * profile_tracer_ns(profile) / profile->run_ns);
+        return format_text(
+            "About %.0f%% of the CPU time %s. ? for help", profile_tracer_percent(profile),
+            profile->compensated_ns ? "is the tracer's, and is subtracted" : "is the tracer's");
     return NULL;
 }
 

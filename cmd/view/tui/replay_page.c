@@ -143,14 +143,15 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
     struct trace *trace = subject->sides[side].trace;
     struct replay_page *replay =
         page_create(sizeof *replay, &kind, subject,
-                    format_text("Replay of %s, thread %" PRIu64,
+                    format_text("Replay of %s, thread %" PRIu64 "%s",
                                 function_in(subject, side, call->function)->label,
-                                trace->threads.items[call->thread].entry.tid));
+                                trace->threads.items[call->thread].entry.tid,
+                                subject_clock_note(subject, side)));
     struct call_sketch *sketch = &replay->sketch;
     struct page *page = &replay->page;
 
     replay->side = side;
-    call_sketch_init(sketch, subject_rewind(subject, side), call);
+    call_sketch_init(sketch, subject_for_calls(subject, side), call);
     if (!sketch->strokes.count) {
         page_destroy(page);
         return (struct reaction){.message = copy_text("The trace no longer has that call")};

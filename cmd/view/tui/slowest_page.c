@@ -26,8 +26,9 @@ static void find_calls(struct slow_calls *calls, const struct subject *subject, 
 
     for (size_t i = 0; i < side->trace->functions.count; i++)
         chosen[side->split_indexes[i]] |= side->pair_in_trace[i] == function;
-    *calls =
-        (struct slow_calls){.trace = side->trace, .indexes = side->split_indexes, .chosen = chosen};
+    *calls = (struct slow_calls){.trace = subject_for_calls(subject, which),
+                                 .indexes = side->split_indexes,
+                                 .chosen = chosen};
     slow_calls_find(calls, most);
 }
 
@@ -67,12 +68,13 @@ struct reaction open_explanation(struct subject *subject, enum side which, uint3
     printout_start(&printout);
     print_explanation(&printout.output, FORMAT_TEXT, &explanation, (struct completeness){0});
     forget_calls(&calls);
-    return (struct reaction){.opens =
-                                 text_page(subject,
-                                           format_text("Why call %zu of %s was slow%s", rank + 1,
-                                                       subject_function(subject, function)->label,
-                                                       side_words(subject, which)),
-                                           printout_finish(&printout))};
+    return (struct reaction){
+        .opens =
+            text_page(subject,
+                      format_text("Why call %zu of %s was slow%s%s", rank + 1,
+                                  subject_function(subject, function)->label,
+                                  side_words(subject, which), subject_clock_note(subject, which)),
+                      printout_finish(&printout))};
 }
 
 static void add_headings(struct page *page, struct table *table)
@@ -160,10 +162,10 @@ struct reaction open_slowest_calls(struct subject *subject, enum side side, uint
         .react = react,
         .deinit = deinit,
     };
-    struct slowest_page *slowest =
-        page_create(sizeof *slowest, &kind, subject,
-                    format_text("Slowest calls of %s%s", subject_function(subject, function)->label,
-                                side_words(subject, side)));
+    struct slowest_page *slowest = page_create(
+        sizeof *slowest, &kind, subject,
+        format_text("Slowest calls of %s%s%s", subject_function(subject, function)->label,
+                    side_words(subject, side), subject_clock_note(subject, side)));
     const struct function_stats *stats = &slowest->calls.stats;
     struct page *page = &slowest->page;
 

@@ -26,8 +26,10 @@ static void add_side(struct subject *subject, enum side which, struct trace *tra
     side->pair_in_trace = allocate(trace->functions.count, sizeof *side->pair_in_trace);
     for (size_t i = 0; i < trace->functions.count; i++)
         side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
+    side->compensates = trace->lens.compensate;
     call_tree_init(&side->tree);
-    call_tree_add(&side->tree, subject_rewind(subject, which), side->pair_in_trace);
+    side->tree.wants_parts = true;
+    call_tree_add(&side->tree, trace, side->pair_in_trace);
 
     side->split.split_off_cpu = true;
     side->split_indexes = catalog_add(&side->split, trace);
@@ -66,6 +68,29 @@ void subject_deinit(struct subject *subject)
         call_tree_deinit(&side->tree);
         run_set_deinit(&subject->sets[which]);
     }
+}
+
+struct trace *subject_for_sums(const struct subject *subject, enum side side)
+{
+    struct trace *trace = subject->sides[side].trace;
+
+    trace->lens.compensate = subject->sides[side].compensates;
+    return trace;
+}
+
+struct trace *subject_for_calls(const struct subject *subject, enum side side)
+{
+    struct trace *trace = subject_for_sums(subject, side);
+
+    trace->lens.compensate &= trace->lens.is_chosen;
+    return trace;
+}
+
+const char *subject_clock_note(const struct subject *subject, enum side side)
+{
+    return subject->sides[side].compensates && !subject->sides[side].trace->lens.is_chosen
+               ? " (as measured)"
+               : "";
 }
 
 struct row subject_row(const struct subject *subject, uint32_t pair, enum side side)

@@ -7,13 +7,13 @@
 
 #include "cmd/view/columns.h"
 #include "utils/analysis/call_tree.h"
-#include "utils/analysis/rewind.h"
 #include "utils/analysis/verdict.h"
 
 #define NO_FUNCTION UINT32_MAX
 
 struct subject_side {
     struct trace *trace;
+    bool compensates;
     uint32_t *pair_of;       /* by index in the set's catalog */
     uint32_t *pair_in_trace; /* by a function's number in the trace */
     struct call_tree tree;   /* of pairs */
@@ -45,11 +45,11 @@ static inline const struct function *subject_function(const struct subject *subj
     return pair_function(&subject->judgement.pairs.items[pair]);
 }
 
-/* The side's trace, for reading it again with the same result. */
-static inline struct trace *subject_rewind(const struct subject *subject, enum side side)
-{
-    return rewind_trace(subject->sides[side].trace);
-}
+/* The side's trace. By default sums are compensated, and single calls are on the real clock. */
+struct trace *subject_for_sums(const struct subject *subject, enum side side);
+struct trace *subject_for_calls(const struct subject *subject, enum side side);
+/* For the title of a page of single calls, if its clock is not that of the sums. */
+const char *subject_clock_note(const struct subject *subject, enum side side);
 
 /* Its function is null if the side has no calls of it. */
 struct row subject_row(const struct subject *subject, uint32_t pair, enum side side);

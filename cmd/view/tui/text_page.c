@@ -102,7 +102,9 @@ struct page *help_page(struct subject *subject)
         "  S X          as s and x, in the old trace\n"
         "\n"
         "Marks\n"
-        "  *            self time that is mostly the tracer's; see --compensate\n"
+        "  *            self time that is mostly the tracer's, under --no-compensate\n"
+        "  -            no percentage, as those are of the time on the CPU\n"
+        "  (as measured)  single calls keep the tracer's cost, which sums have subtracted\n"
         "  (muted)      seen only until it was muted; later time is in its callers\n"
         "  [12]         the depth of a line that cannot be indented as it should\n";
 

@@ -12,7 +12,8 @@
 struct tree_page {
     struct page page;
     struct call_tree shape;
-    ARRAY(struct tree_sums) sums[SIDES]; /* by node of the shape */
+    ARRAY(struct tree_sums) sums[SIDES];
+    ARRAY(uint64_t) on_cpu_ns; /* of a lone trace */ /* by node of the shape */
 };
 
 static const struct tree_page *tree_of(const struct page *page)
@@ -65,13 +66,18 @@ static void add_changes(const struct page *page, uint32_t node, struct table *ta
 static void add_cells(const struct page *page, uint32_t node, struct table *table)
 {
     const struct tree_sums *sums = tree_of(page)->sums[NEW].items;
-    number_t percent = 100.0L * sums[node].total_ns / MAX(sums[0].total_ns, 1);
+    const uint64_t *on_cpu_ns = tree_of(page)->on_cpu_ns.items;
+    number_t percent = 100.0L * on_cpu_ns[node] / MAX(on_cpu_ns[0], 1);
 
     if (subject_is_diff(page->subject)) {
         add_changes(page, node, table);
         return;
     }
-    table_add_number(table, VALUE_PERCENT, percent);
+    if (is_off_cpu(
+            subject_function(page->subject, tree_of(page)->shape.nodes.items[node].function)->kind))
+        table_add_blank(table, "-");
+    else
+        table_add_number(table, VALUE_PERCENT, percent);
     array_last(&table->cells)->style = percent >= 10  ? STYLE_BOLD
                                        : percent >= 1 ? STYLE_PLAIN
                                                       : STYLE_DIM;
@@ -97,6 +103,7 @@ static void deinit(struct page *page)
     call_tree_deinit(&tree->shape);
     array_free(&tree->sums[OLD]);
     array_free(&tree->sums[NEW]);
+    array_free(&tree->on_cpu_ns);
 }
 
 static const struct page_kind tree_kind = {
@@ -122,8 +129,11 @@ static void add_side(struct tree_page *tree, enum side side, const struct call_t
 
     array_extend(&tree->sums[OLD], subject_is_diff(tree->page.subject) * tree->shape.nodes.count);
     array_extend(&tree->sums[NEW], tree->shape.nodes.count);
-    for (size_t node = 0; node < from->nodes.count; node++)
+    array_extend(&tree->on_cpu_ns, tree->shape.nodes.count);
+    for (size_t node = 0; node < from->nodes.count; node++) {
         tree->sums[side].items[places[node]] = from->nodes.items[node].sums;
+        tree->on_cpu_ns.items[places[node]] = tree_on_cpu_ns(from, node);
+    }
 }
 
 /* In a diff a node weighs as much as the largest change at or below it, as changes can cancel. */
@@ -172,13 +182,14 @@ struct page *call_tree_page(struct subject *subject)
 
 struct page *thread_tree_page(struct subject *subject, uint32_t thread)
 {
-    struct trace *trace = subject_rewind(subject, NEW);
+    struct trace *trace = subject_for_sums(subject, NEW);
     const struct thread_entry *entry = &trace->threads.items[thread].entry;
     struct tree_page *tree = start_page(
         subject, format_text("Call tree of thread %" PRIu64 ", %s", entry->tid, entry->name));
     struct call_tree calls;
 
     call_tree_init(&calls);
+    calls.wants_parts = true;
     call_tree_add_thread(&calls, trace, subject->sides[NEW].pair_in_trace, thread);
     add_side(tree, NEW, &calls);
     call_tree_deinit(&calls);
