@@ -41,7 +41,8 @@ static enum child_kind judge(int folder, const char *path)
     struct stat status = {0};
 
     if (sandbox_rules_out_start()) {
-        if (runtime.phase == PHASE_RECORDING || runtime.has_ended_in_sandbox)
+        if ((runtime.phase == PHASE_RECORDING || runtime.has_ended_in_sandbox) &&
+            SYSCALL(newfstatat, folder, path, &status, 0) != -ENOENT)
             note_untraced(UNTRACED_IN_SANDBOX, path);
         return CHILD_WITHOUT_RUNTIME;
     }

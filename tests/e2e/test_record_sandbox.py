@@ -77,6 +77,12 @@ def test_a_filter_outlives_exec(tmp_path, way, call, is_traced):
     assert bool(recording.facts(tmp_path, "not traced")) != is_traced
 
 
+def test_a_missing_program_is_not_called_untraced(tmp_path):
+    build(tmp_path)
+    result = harness.ftr(tmp_path, "record", "./app", "fail_for", "socket", "--", "./missing")
+    assert result.out == "done\n" and not recording.facts(tmp_path, "not traced")
+
+
 def test_a_program_that_forbids_the_cycle_counter(tmp_path):
     build(tmp_path)
     result = record(tmp_path, "./app", "without_counter")
