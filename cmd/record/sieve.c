@@ -91,11 +91,13 @@ static void follow_stack(struct sieve *sieve, struct call_stack *stack,
             uint64_t total_ns;
             const struct open_call *call = call_stack_pop(stack, &total_ns);
 
-            saw_muted |= muting_watch(&sieve->muting, call, event.operation, total_ns);
+            saw_muted |= muting_watch(&sieve->muting, stack, call, event.operation, total_ns);
         } else if (event.operation == OP_PAUSE || event.operation == OP_STALL) {
             stack->stalled_ns += event.amount;
         }
     }
+    saw_muted |= muting_keep_budget(&sieve->muting, encoder->count,
+                                    encoder->stack.now_ns - encoder->header.begin_ns);
     /* Also for one that was muted before: an inlined copy has a probe of its own. */
     if (saw_muted)
         plans_follow_rules(sieve->muting.plans);
