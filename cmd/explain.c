@@ -54,7 +54,7 @@ static void check_function(const struct parser *parser, void *input)
 static void note_tracer_share(const struct explanation *explanation)
 {
     const struct slow_calls *calls = explanation->calls;
-    uint64_t total_ns = calls->slowest.items[explanation->rank].call.total_ns;
+    uint64_t total_ns = calls->compared.items[0].total_ns;
     uint64_t tracer_ns = compared_tracer_ns(calls, explanation->catalog, explanation->rank);
 
     if (tracer_ns > total_ns / 10)
@@ -95,8 +95,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
         return status;
     note_tracer_share(&explanation);
     if (explanation.function->muted)
-        say("%s was muted: these are only its calls before that, and a later slow one shows in its "
-            "callers",
+        say("%s was muted; to time every call of it, add -T FUNC@trace to 'ftr record'",
             explanation.function->label);
     else
         note_muted(catalog);

@@ -294,6 +294,9 @@ struct pool {
     uint32_t sandboxed;       /* some process is under a seccomp filter */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
     uint64_t lost[LOSS_CAUSES];
+    /* The slowest call that has asked for the coming snapshot: see pool_note_slow_call. */
+    uint64_t slow_call;
+    uint64_t slow_call_end_ticks;
     uint32_t ring_end; /* no chunk from here on has been taken */
     uint32_t states[CHUNKS];
     uint32_t has_more_untraced;

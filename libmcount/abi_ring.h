@@ -29,6 +29,19 @@ static inline bool pool_ask_for_snapshot(struct pool *pool, uint32_t cause)
     return false;
 }
 
+/* One word has a call's duration, in these units, above its probe. So the greater is the slower. */
+enum { SLOW_CALL_UNIT_TICKS = 64 };
+
+static inline void pool_note_slow_call(struct pool *pool, uint32_t probe, uint64_t ticks,
+                                       uint64_t end_ticks)
+{
+    uint64_t call = ticks / SLOW_CALL_UNIT_TICKS * MAX_PROBES + probe;
+
+    for (uint64_t old; (old = shared_load(&pool->slow_call)) < call;)
+        if (shared_replace(&pool->slow_call, old, call))
+            shared_store(&pool->slow_call_end_ticks, end_ticks);
+}
+
 static inline bool record_enters(uint32_t kind)
 {
     return kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;

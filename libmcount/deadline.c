@@ -1,4 +1,5 @@
 /* --snapshot-over: times the calls of a few functions here, as the recorder sees none of them. */
+#include "libmcount/abi_ring.h"
 #include "libmcount/thread.h"
 
 /* While tracing is off, nothing else has made it. */
@@ -21,6 +22,7 @@ void deadline_start(const struct hooked_call *call)
     uintptr_t lowest_alive = slot + ((uint8_t)call->tag == RECORD_ENTER);
     struct thread *thread = call->plan.actions & ACTION_TIMED ? claim_thread() : this_thread;
     struct timed_call timed;
+    uint64_t now;
     uint32_t place;
 
     if (!thread || runtime.phase != PHASE_RECORDING)
@@ -32,7 +34,8 @@ void deadline_start(const struct hooked_call *call)
     thread->timed_count = place;
     if (place == MOST_TIMED || !(call->plan.actions & ACTION_TIMED))
         return;
-    timed = (struct timed_call){slot, stream_own_ticks() + call->plan.limit_ticks,
+    now = stream_own_ticks();
+    timed = (struct timed_call){slot, now, now + call->plan.limit_ticks,
                                 call->tag >> RECORD_DETAIL_SHIFT};
     /* A signal handler may take the place before it is counted, but not after. */
     thread->timed[place] = timed;
@@ -54,9 +57,12 @@ void deadline_check(const struct hooked_call *call)
         place--;
     while (place && (is_paired || thread->timed[place - 1].slot == slot)) {
         struct timed_call ended = thread->timed[--place];
+        uint64_t now = stream_own_ticks();
 
-        if (!ftr_is_off && stream_own_ticks() > ended.deadline)
+        if (!ftr_is_off && now > ended.deadline) {
+            pool_note_slow_call(runtime.pool, ended.probe, now - ended.start, pool_ticks());
             control_snapshot(SNAPSHOT_SLOW_CALL, ended.probe);
+        }
         if (is_paired)
             break;
     }

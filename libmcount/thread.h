@@ -27,7 +27,9 @@ struct stream {
 
 struct timed_call {
     uintptr_t slot;
-    uint64_t deadline; /* on the thread's own clock */
+    /* On the thread's own clock. */
+    uint64_t start;
+    uint64_t deadline;
     uint32_t probe;
 };
 

@@ -204,7 +204,8 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 static const struct option_row rows[] = {
     {"auto-mute", KEY_AUTO_MUTE, "CALLS,TIME", MAY_LACK_VALUE,
      .help = "Stop tracing functions that are short and frequent",
-     .details = "A function is muted after CALLS calls with a mean under TIME (default 2000,5us)."},
+     .details = "A function is muted after CALLS calls with a mean under TIME (default 2000,5us). "
+                "The outermost such functions stay for as long as they cost little."},
     {"mute-from", KEY_MUTE_FROM, "TRACE", IS_RARE | TAKES_FILE,
      .help = "Mute from the start what TRACE has muted"},
     {"ring", KEY_RING, "SIZE", .help = "Keep only each thread's latest records, as in 8M",
@@ -212,7 +213,8 @@ static const struct option_row rows[] = {
     {"snapshot-over", KEY_SNAPSHOT_OVER, "FUNC=TIME", IS_RARE,
      .help = "Take a snapshot when a call of FUNC has lasted longer than TIME"},
     {"snapshots", KEY_SNAPSHOTS, "N", IS_RARE,
-     .help = "Take at most N snapshots besides the one at the end (default 10)"},
+     .help = "Keep at most N snapshots besides the one at the end (default 10)",
+     .details = "They are the latest, and those of the slowest calls."},
     {"signal", KEY_SIGNAL, "SIG@ACTION", IS_RARE,
      .help = "At SIG, do trace_on, trace_off, finish or snapshot",
      .details = "Choose a signal that the program does not use, as in SIGUSR1@snapshot."},

@@ -358,9 +358,8 @@ static void wake_waiters(struct drain *drain)
 static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
 {
     struct snapshots *snapshots = &drain->snapshots;
+    struct snapshot snapshot = snapshots_begin(snapshots, cause, now_ns);
 
-    /* A request from here on may be for records that the survey misses, so it gets its own. */
-    shared_swap(&drain->context.pool->snapshot_asked, SNAPSHOT_COPYING);
     rings_survey(&snapshots->rings, stream_of, drain);
     rings_copy(&snapshots->rings);
     shared_replace(&drain->context.pool->snapshot_asked, SNAPSHOT_COPYING, 0);
@@ -373,8 +372,7 @@ static void take_snapshot(struct drain *drain, uint32_t cause, uint64_t now_ns)
     rings_end_window(&snapshots->rings, now_ns);
     remove_dead_streams(drain);
     flush(drain);
-    snapshots_describe(snapshots, cause, now_ns);
-    trace_writer_flush(drain->context.probes.writer);
+    snapshots_finish(snapshots, snapshot);
 }
 
 static void take_records(struct drain *drain, bool is_starved)

@@ -95,7 +95,11 @@ static void start_trace(struct recording *recording)
         untraced_add(&drain->untraced, &recording->writer, recording->launch.untraced,
                      options->command[0]);
     drain->session = &recording->session;
-    drain->snapshots.most = options->most_snapshots;
+    drain->snapshots.retention = (struct retention){.writer = &recording->writer,
+                                                    .rules = &recording->sieve.rules,
+                                                    .most = options->most_snapshots,
+                                                    .ring_size = options->ring_size,
+                                                    .is_stream = recording->destination->is_stream};
     drain->deadline_ns = options->duration_ns ? start->start_ns + options->duration_ns : UINT64_MAX;
     drain->may_be_finished = filters_effects(&options->filters) & EFFECT_FINISH;
     for (int number = 0; number < SIGNAL_COUNT; number++)

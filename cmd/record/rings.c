@@ -210,18 +210,18 @@ static void take_copy(struct rings *rings, struct ring_reader *reader, struct ch
     uint32_t offset = has_next ? MIN(MAX(reader->next.offset, first), copy->used) : first;
     const struct record *from = (const struct record *)((char *)copy + offset);
     bool opens = is_first && !(reader->continues && has_next);
+    uint64_t start_ticks = MAX(copy->opened_ticks, has_next ? reader->next.ticks : 0);
     size_t size = copy->used - offset;
 
     if (opens) {
         AUTO_FREE struct record *open = allocate(MOST_CONTEXT, sizeof *open);
 
         stream_open_window(rings->context, reader->stream, open,
-                           find_open_calls(copy->records, from, &copy->origin, open));
+                           find_open_calls(copy->records, from, &copy->origin, open), start_ticks);
     }
     memmove(copy->records + opens, from, size);
     if (opens)
-        copy->records[0] = record_make(MAX(copy->opened_ticks, has_next ? reader->next.ticks : 0),
-                                       0, RECORD_ALIVE);
+        copy->records[0] = record_make(start_ticks, 0, RECORD_ALIVE);
     reader->next =
         (struct ring_position){copy->sequence, copy->used, rings->context->timebase.to.ticks};
     reader->continues = true;

@@ -2,20 +2,11 @@
 
 #include <inttypes.h>
 
+#include "cmd/record/session.h"
+#include "libmcount/abi_ring.h"
 #include "utils/base/units.h"
 
 enum { MOST_READINGS = 4096 };
-
-uint32_t snapshots_due(struct snapshots *snapshots, bool is_end)
-{
-    uint32_t *asked = &snapshots->rings.context->pool->snapshot_asked, cause = shared_load(asked);
-
-    if (cause && snapshots->taken >= snapshots->most) {
-        snapshots->has_refused = true;
-        shared_store(asked, cause = 0);
-    }
-    return cause ? cause : is_end ? SNAPSHOT_AT_END : 0;
-}
 
 /* The older they are, the fewer are kept. */
 void snapshots_note_time(struct snapshots *snapshots, const struct timebase *timebase)
@@ -69,21 +60,90 @@ static char *cause_text(struct stream_context *context, uint32_t cause)
     return format_text("%s took over %s", rule->name, brief_duration_text(rule->over_ns).text);
 }
 
-void snapshots_describe(struct snapshots *snapshots, uint32_t cause, uint64_t ns)
+static uint64_t slow_call_ns(const struct stream_context *context, uint64_t call)
+{
+    return timebase_duration_ns(&context->timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS);
+}
+
+/* Of requests that share a snapshot, the slowest call is named. */
+static struct snapshot take_request(struct stream_context *context, uint32_t cause, uint64_t ns)
+{
+    const struct timebase *timebase = &context->timebase;
+    uint64_t call = shared_swap(&context->pool->slow_call, 0);
+    uint64_t end_ticks = shared_load(&context->pool->slow_call_end_ticks);
+    uint64_t end_ns =
+        timebase->to.ns +
+        timebase_duration_ns(timebase, end_ticks - MIN(timebase->to.ticks, end_ticks)) -
+        timebase_duration_ns(timebase, timebase->to.ticks - MIN(timebase->to.ticks, end_ticks));
+    struct snapshot snapshot = {.ns = ns,
+                                .is_last = cause == SNAPSHOT_AT_END,
+                                .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
+                                .call_ns = slow_call_ns(context, call)};
+
+    snapshot.call_start_ns = call ? end_ns - MIN(snapshot.call_ns, end_ns) : UINT64_MAX;
+    if (call && !snapshot.is_by_signal && !snapshot.is_last)
+        cause = record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES);
+    snapshot.cause = cause_text(context, cause);
+    return snapshot;
+}
+
+uint32_t snapshots_due(struct snapshots *snapshots, bool is_end)
 {
     struct stream_context *context = snapshots->rings.context;
-    struct trace_writer *writer = context->probes.writer;
-    AUTO_FREE char *text = cause_text(context, cause);
-    AUTO_FREE char *name = format_text("%" PRIu64 " at %s", ++snapshots->taken,
-                                       duration_text(ns - MIN(writer->start_ns, ns)).text);
+    uint32_t cause = shared_load(&context->pool->snapshot_asked);
+    uint64_t call = shared_load(&context->pool->slow_call), now_ns;
+    struct snapshot request;
 
-    trace_writer_add(writer, ENTRY_FACT, &(struct fact_entry){"snapshot", name, text, ns});
-    /* So the file reads as whole while the program goes on. The next one replaces it. */
-    trace_writer_add(writer, ENTRY_RUN_END, &(struct run_end){.end_ns = ns});
+    if (is_end || !cause)
+        return is_end && (!cause || retention_is_full(&snapshots->retention)) ? SNAPSHOT_AT_END
+                                                                              : cause;
+    now_ns = clock_ns(CLOCK_MONOTONIC);
+    request = (struct snapshot){.ns = now_ns,
+                                .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
+                                .call_ns = slow_call_ns(context, call)};
+    if (retention_wants(&snapshots->retention, &request))
+        return cause;
+    shared_swap(&context->pool->snapshot_asked, 0);
+    /* A slower call has ended just now, and may have found the request still standing. */
+    if (!shared_replace(&context->pool->slow_call, call, 0)) {
+        pool_ask_for_snapshot(context->pool, cause);
+        ring_doorbell(context->pool);
+        return 0;
+    }
+    request.cause =
+        cause_text(context, call ? record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES) : cause);
+    retention_refuse(&snapshots->retention, request);
+    return 0;
+}
+
+struct snapshot snapshots_begin(struct snapshots *snapshots, uint32_t cause, uint64_t ns)
+{
+    shared_swap(&snapshots->rings.context->pool->snapshot_asked, SNAPSHOT_COPYING);
+    return take_request(snapshots->rings.context, cause, ns);
+}
+
+/* Any of them may yet turn out slow. */
+static uint64_t earliest_timed_call_ns(const struct stream_context *context)
+{
+    uint64_t ns = UINT64_MAX;
+
+    array_for_each(stream, &context->streams)
+        array_for_each(call, &(*stream)->tracker.encoder.stack.calls)
+            if (context->plans.rules->functions.items[call->function].effects &
+                EFFECT_SNAPSHOT_OVER)
+                ns = MIN(ns, call->start_ns);
+    return ns;
+}
+
+void snapshots_finish(struct snapshots *snapshots, struct snapshot snapshot)
+{
+    retention_add(&snapshots->retention, snapshot,
+                  earliest_timed_call_ns(snapshots->rings.context));
 }
 
 void snapshots_deinit(struct snapshots *snapshots)
 {
     rings_deinit(&snapshots->rings);
+    retention_deinit(&snapshots->retention);
     array_free(&snapshots->readings);
 }

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_SNAPSHOTS_H
 #define FTR_CMD_RECORD_SNAPSHOTS_H
 
+#include "cmd/record/retention.h"
 #include "cmd/record/rings.h"
 
 enum { SNAPSHOT_AT_END = UINT8_MAX };
@@ -9,18 +10,19 @@ enum { SNAPSHOT_AT_END = UINT8_MAX };
 struct snapshots {
     struct rings rings;
     ARRAY(struct clock_reading) readings; /* of the rounds since the last snapshot */
-    uint64_t most;                        /* besides the last */
-    uint64_t taken;
-    bool has_refused;
+    struct retention retention;
 };
 
-/* The cause of the snapshot to take now, or 0. */
+/* The cause of the snapshot to take now, or 0. A request that is not worth one is dropped. */
 uint32_t snapshots_due(struct snapshots *snapshots, bool is_end);
+/* Takes the request. One that comes from here on may be for later records, so it gets its own. */
+struct snapshot snapshots_begin(struct snapshots *snapshots, uint32_t cause, uint64_t ns);
 /* Call it in every round. */
 void snapshots_note_time(struct snapshots *snapshots, const struct timebase *timebase);
 /* Calls `drain` for each stretch of the past, with the timebase set to it. */
 void snapshots_replay(struct snapshots *snapshots, void (*drain)(void *argument), void *argument);
-void snapshots_describe(struct snapshots *snapshots, uint32_t cause, uint64_t ns);
+/* Once its calls are written. It may take the place of an earlier one. */
+void snapshots_finish(struct snapshots *snapshots, struct snapshot snapshot);
 void snapshots_deinit(struct snapshots *snapshots);
 
 #endif

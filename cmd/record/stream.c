@@ -116,18 +116,28 @@ void stream_destroy(struct stream_context *context, struct stream *stream)
         release_first_chunk(context, stream);
     tracker_deinit(&stream->tracker);
     open_calls_free(&stream->window_calls);
+    array_free(&stream->window_ages_ns);
     array_free(&stream->queue);
     free(stream);
 }
 
+/* A record has 48 bits of the time, so the age of a call that is days old comes out too low. */
+static uint64_t age_in_ticks(const struct record *entry, uint64_t now_ticks)
+{
+    const int64_t most_skew_ticks = 1 << 30;
+    int64_t ahead = record_ticks_since(entry, now_ticks);
+
+    return ahead > most_skew_ticks ? (INT64_C(1) << 48) - ahead : MAX(-ahead, 0);
+}
+
 void stream_open_window(struct stream_context *context, struct stream *stream,
-                        const struct record *open, size_t count)
+                        const struct record *open, size_t count, uint64_t start_ticks)
 {
     struct open_calls *calls = &stream->window_calls;
 
     tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
     stream->started = false;
-    calls->frames.count = calls->segments.count = 0;
+    calls->frames.count = calls->segments.count = stream->window_ages_ns.count = 0;
     for (const struct record *entry = open; entry < open + count; entry++) {
         struct probe_meaning probe =
             probes_resolve(&context->probes, entry->tag >> RECORD_DETAIL_SHIFT);
@@ -135,12 +145,15 @@ void stream_open_window(struct stream_context *context, struct stream *stream,
         bool is_tail = (uint8_t)entry->tag == RECORD_ENTER_TAIL && caller &&
                        caller->slot == record_value(entry);
 
-        if (probe.known)
-            array_add(&calls->frames, {.slot = record_value(entry),
-                                       .function = probe.function,
-                                       .tail_calls = is_tail ? caller->tail_calls + 1 : 0,
-                                       .is_root = !caller,
-                                       .is_paired = (uint8_t)entry->tag == RECORD_ENTER_PAIRED});
+        if (!probe.known)
+            continue;
+        array_add(&stream->window_ages_ns,
+                  timebase_duration_ns(&context->timebase, age_in_ticks(entry, start_ticks)));
+        array_add(&calls->frames, {.slot = record_value(entry),
+                                   .function = probe.function,
+                                   .tail_calls = is_tail ? caller->tail_calls + 1 : 0,
+                                   .is_root = !caller,
+                                   .is_paired = (uint8_t)entry->tag == RECORD_ENTER_PAIRED});
     }
     if (calls->frames.count)
         array_add(&calls->segments, {0, STACK_OWN});
@@ -167,6 +180,24 @@ static void note_damage(struct stream_context *context, struct stream *stream)
     context->damaged = stream->in_damage = stream->started = true;
 }
 
+static void start_window(struct stream_context *context, struct stream *stream, uint64_t ns)
+{
+    struct map seen = {0};
+
+    tracker_inherit(&stream->tracker, ns, &stream->window_calls);
+    for (size_t i = 0; i < stream->window_ages_ns.count; i++) {
+        uint32_t function = stream->window_calls.frames.items[i].function;
+
+        if (map_get(&seen, function))
+            continue;
+        map_put(&seen, function, stream);
+        trace_writer_add(context->probes.writer, ENTRY_EARLY_CALL,
+                         &(struct early_call_entry){stream->tracker.encoder.header.thread, function,
+                                                    ns, stream->window_ages_ns.items[i]});
+    }
+    map_clear(&seen, NULL);
+}
+
 static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
 {
     stream_forget_absences(stream, ns);
@@ -174,7 +205,7 @@ static void start(struct stream_context *context, struct stream *stream, uint64_
     stream->last_ns = ns;
     stream->tracker.image->is_off = false;
     if (stream->has_ring)
-        tracker_inherit(&stream->tracker, ns, &stream->window_calls);
+        start_window(context, stream, ns);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (context->forks[i].id == stream->origin.fork_id) {
             tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);

@@ -54,6 +54,7 @@ struct stream {
     uint64_t last_ns;               /* of its last record */
     uint64_t alive_ns;              /* when it was last seen to exist */
     struct open_calls window_calls; /* open where its window of a ring starts */
+    ARRAY(uint64_t) window_ages_ns; /* of each of those */
     /* A stall after RECORD_UNWINDER waits for the record that shows in which call it was. */
     struct record held_stall;
     uint64_t held_stall_ns;
@@ -81,7 +82,7 @@ void stream_take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
 
 /* For rings. A window is a stretch of records with no hole; `open` has its first calls' entries. */
 void stream_open_window(struct stream_context *context, struct stream *stream,
-                        const struct record *open, size_t count);
+                        const struct record *open, size_t count, uint64_t start_ticks);
 /* Takes the copy. */
 void stream_add_copy(struct stream *stream, struct chunk *copy);
 void stream_forget_absences(struct stream *stream, uint64_t until_ns);

@@ -46,9 +46,7 @@ static void warn_of_faults(const struct run_summary *summary)
              "incomplete; look for a stray write in it");
     if (context->plans.ran_out)
         warn("there was no room for the triggers or values of some functions; name fewer");
-    if (summary->drain->snapshots.has_refused)
-        warn("more snapshots were asked for than the %s allowed; --snapshots raises that",
-             count_text(summary->options->most_snapshots).text);
+    retention_summarise(&summary->drain->snapshots.retention);
     if (context->probes.writer->functions)
         filters_complain(&summary->options->filters, &complaints);
     array_for_each(complaint, &complaints)
@@ -59,7 +57,7 @@ static void warn_of_faults(const struct run_summary *summary)
 static char *extras_text(const struct run_summary *summary)
 {
     uint64_t stalled_ns = summary->drain->context.stalled_ns, muted = summary->sieve->muting.count;
-    uint64_t snapshots = summary->drain->snapshots.taken;
+    uint64_t snapshots = summary->drain->snapshots.retention.kept.count;
     AUTO_FREE char *stalls =
         format_text("; threads waited %s for the recorder", brief_duration_text(stalled_ns).text);
     AUTO_FREE char *muting =

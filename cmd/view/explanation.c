@@ -54,7 +54,8 @@ static const struct run *run_of(const struct explanation *explanation, const str
 static uint64_t elapsed_ns(const struct explanation *explanation, const struct slow_call *slow)
 {
     return slow->call.start_ns -
-           MIN(run_of(explanation, slow)->start.start_ns, slow->call.start_ns);
+           MIN(run_of(explanation, slow)->start.start_ns + slow->before_window_ns,
+               slow->call.start_ns);
 }
 
 static char *replay_command(const struct explanation *explanation)
@@ -241,6 +242,7 @@ static void print_text(const struct output *output, const struct explanation *ex
 {
     AUTO_FREE char *answer = answer_text(explanation), *command = replay_command(explanation);
     uint64_t typical_calls = explanation->calls->typical_calls;
+    bool is_part = explanation->calls->slowest.items[explanation->rank].before_window_ns;
 
     fprintf(output->file, "%s%s%s\n\n", style_on(output, STYLE_BOLD), answer,
             style_off(output, STYLE_BOLD));
@@ -255,10 +257,12 @@ static void print_text(const struct output *output, const struct explanation *ex
         putc('\n', output->file);
     }
     if (typical_calls)
-        fprintf(output->file, "\nCall %zu against the mean of %s call%s near the median:\n",
-                explanation->rank + 1, count_text(typical_calls).text, plural(typical_calls));
+        fprintf(output->file, "\n%s %zu against the mean of %s call%s near the median:\n",
+                is_part ? "The recorded part of call" : "Call", explanation->rank + 1,
+                count_text(typical_calls).text, plural(typical_calls));
     else
-        fprintf(output->file, "\nWhere the time of call %zu went:\n", explanation->rank + 1);
+        fprintf(output->file, "\nWhere the %stime of call %zu went:\n", is_part ? "recorded " : "",
+                explanation->rank + 1);
     print_comparison(output, explanation, lines);
     fputs("\nTo see that call:\n  ", output->file);
     put_printable(output, command);
@@ -301,9 +305,12 @@ static void add_slowest(json_t *list, const struct explanation *explanation)
             json_set_count(object, "preempted_ns", slow->preempted_ns);
         json_set_count(object, "run", thread_of(explanation, slow)->run + 1);
         json_set_count(object, "tid", thread_of(explanation, slow)->entry.tid);
-        json_set_count(object, "start_ns", slow->call.start_ns);
+        json_set_count(object, "start_ns",
+                       slow->call.start_ns - MIN(slow->before_window_ns, slow->call.start_ns));
         json_set_count(object, "end_ns", slow->call.end_ns);
         json_set_count(object, "elapsed_ns", elapsed_ns(explanation, slow));
+        if (slow->before_window_ns)
+            json_set_count(object, "before_window_ns", slow->before_window_ns);
         json_object_set_new(object, "finished", json_boolean(slow->finished));
         add_call_values(object, &slow->values);
         callers = json_add_list(object, "callers");
@@ -324,7 +331,24 @@ static void add_cause(json_t *document, const struct explanation *explanation)
         function_to_json(object, explained_function(explanation, cause->node));
         json_set_value(object, "excess", VALUE_TIME, cause->excess_ns);
     }
+    if (cause->kind != CAUSE_NONE && cause->fork) {
+        json_t *peers = allocated(json_object());
+
+        function_to_json(peers, explained_function(explanation, cause->fork));
+        json_set_count(peers, "calls", explanation->calls->peers.items[cause->fork].peers);
+        json_object_set_new(object, "peers", peers);
+    }
     json_object_set_new(document, "cause", object);
+}
+
+static void add_dropped(json_t *document, const struct trace *trace)
+{
+    uint64_t dropped = 0;
+
+    array_for_each(run, &trace->runs)
+        dropped += run->has_dropped ? trace->facts.items[run->dropped_fact].number : 0;
+    if (dropped)
+        json_set_count(document, "dropped_snapshots", dropped);
 }
 
 static void add_comparison(json_t *list, const struct explanation *explanation,
@@ -362,6 +386,7 @@ static void print_json(const struct output *output, const struct explanation *ex
     json_set_count(document, "median_ns", stats_percentile_ns(&explanation->calls->stats, 50));
     json_set_count(document, "rank", explanation->rank + 1);
     add_cause(document, explanation);
+    add_dropped(document, explanation->calls->trace);
     json_set_text(document, "replay", command);
     add_slowest(json_add_list(document, "slowest"), explanation);
     if (has_values(&explanation->calls->typical_values)) {

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from harness import ftr, output
-from traces import Trace, column, document, has, in_a_row, play, refusal
+from traces import UNFINISHED, Trace, column, document, has, in_a_row, play, refusal
 
 USUAL = (100, ("parse", 200, ("alloc", 100)), ("send", 100), ("log", 100))
 
@@ -180,6 +180,74 @@ def test_a_longer_call_that_started_earlier_is_named(tmp_path):
     assert "4.00 us, is left out: it started before the range" in output(
         tmp_path, "explain", "early", "-r", "5us~")
     assert "left out" not in output(tmp_path, "explain", "early")
+
+
+def test_a_call_that_is_longer_than_its_ring(tmp_path):
+    trace = Trace()
+    thread = trace.thread().inherit(50_000, "handle", 20_000).inherit(50_000, "keys", 19_000)
+    thread.call("match", 50_000, 52_000).call("match", 52_000, 54_000).leave(55_000).leave(55_000)
+    for start in range(60_000, 61_000, 100):
+        thread.call("handle", start, start + 100)
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["slowest"][0], total_ns=25_000, before_window_ns=20_000, start_ns=30_000,
+        elapsed_ns=30_000)
+    has(answer["cause"], name="keys", excess_ns=5000)
+    assert answer["calls"] == 11 and "held only 5.00 us of it" in answer["answer"]
+    assert "only call took 24.0 us" in output(tmp_path, "explain", "keys")
+    assert "4.00 us went to match (2 calls)" in output(tmp_path, "explain", "keys")
+
+
+def test_a_call_in_two_windows_is_one_call(tmp_path):
+    trace = Trace()
+    thread = trace.thread().call("handle", 0, 10).enter(1000, "handle").leave(2000, UNFINISHED)
+    thread.inherit(8000, "handle", 7000).leave(9000)
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "handle")
+    assert answer["calls"] == 2 and [call["total_ns"] for call in answer["slowest"]] == [8000, 10]
+    has(answer["nodes"][0], total_ns=2000, calls=1)
+
+
+def select(*plan):
+    return (*USUAL, ("select", 10, ("portal", 10, ("executor", 10, *plan))))
+
+
+LOOKUP = ("index_scan", 100, ("fetch", 100))
+SCAN = ("seq_scan", 1000, *[("next_row", 100)] * 90)
+
+
+@pytest.mark.parametrize("plan, kind, name, words", [
+    (SCAN, "extra-callee", "seq_scan", "9.00 us went to next_row (90 calls)"),
+    (("index_scan", 100, *[("fetch", 100)] * 90), "more-calls", "fetch", "90 times against 1"),
+    (("index_scan", 9000, ("fetch", 100)), "own-code", "index_scan", "9 faster calls"),
+])
+def test_a_dispatcher_that_other_calls_pass_through_is_not_the_cause(tmp_path, plan, kind, name,
+                                                                     words):
+    serve(tmp_path, {**{place: select(LOOKUP) for place in range(0, 50, 5)}, 20: select(plan)})
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["cause"], kind=kind, name=name)
+    has(answer["cause"]["peers"], name="select", calls=9)
+    assert words in answer["answer"] and answer["nodes"][4]["name"] == plan[0]
+
+
+def test_calls_that_are_slow_too_are_no_peers(tmp_path):
+    serve(tmp_path, {place: select(SCAN if place % 2 else LOOKUP) for place in range(0, 50, 5)})
+    has(document(tmp_path, "explain", "handle")["cause"], name="seq_scan")
+
+
+def test_a_muted_callee_is_not_taken_for_a_rare_one(tmp_path):
+    trace = Trace()
+    thread, time = trace.thread(), 0
+    for call in [(10, ("get", 9000)), *[(100,)] * 9]:
+        time = play(thread, time, "handle", *call)
+    trace.mute("get")
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "handle")
+    has(answer["cause"], kind="own-code", name="handle", excess_ns=8910)
+    assert "handle or of muted functions that it calls" in answer["answer"]
+    assert output(tmp_path, "explain", "-q", "get").startswith(
+        "get: it was muted, so only its first calls were timed, and a later slow one is part of a "
+        "caller such as handle.")
 
 
 def test_time_off_the_cpu_has_no_code(tmp_path):

@@ -49,7 +49,10 @@ class Thread:
     def abandon(self, time, call, pieces):
         return self.event("abandon", time, call, pieces)
 
-    def inherit(self, time, function):
+    def inherit(self, time, function, age=None):
+        """A ring knows how long the call had lasted by then."""
+        if age:
+            self.event("early", self.trace.number_of(function), time, age)
         return self.event("inherit", time, self.trace.number_of(function))
 
     def stall(self, time, duration):

@@ -106,6 +106,9 @@ COMMAND(add_fact, trace_writer_add(&script->writer, ENTRY_FACT,
                                    &(struct fact_entry){TEXT(0), TEXT(1), TEXT(2), NUMBER(0)}))
 COMMAND(add_trait, trace_writer_add(&script->writer, ENTRY_TRAIT,
                                     &(struct trait_entry){NUMBER(0), NUMBER(1), NUMBER(2)}))
+COMMAND(add_early_call,
+        trace_writer_add(&script->writer, ENTRY_EARLY_CALL,
+                         &(struct early_call_entry){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)}))
 COMMAND(add_field,
         field_put(&script->note, (struct field){TEXT(0), TEXT(1), NUMBER(0), NUMBER(1), NUMBER(2)}))
 COMMAND(add_varint, bytes_put_varint(&script->note, NUMBER(0)))
@@ -140,6 +143,7 @@ static const struct verb {
     {"gap", "T@n", gap, false},                    /* records */
     {"fact", "tttn", add_fact, false},             /* as in struct fact_entry */
     {"trait", "nnn", add_trait, false},            /* as in struct trait_entry */
+    {"early", "nnnn", add_early_call, false},      /* as in struct early_call_entry */
     {"field", "ttnnn", add_field, false},          /* of the next note, as in struct field */
     {"varint", "n", add_varint, false},            /* of the next note */
     {"note", "T@n", add_note, false},              /* enum note_type */

@@ -22,7 +22,12 @@ struct cause {
     /* Of the excess in callees. */
     double sleep_ns;
     double preempted_ns;
+    /* If not 0, typical calls do not come to this node, and the measure is the peers that do. */
+    uint32_t fork;
+    double usual_calls; /* of the node, by that measure */
 };
+
+typedef ARRAY(uint32_t) nodes_t;
 
 enum preemption_use { WITH_PREEMPTION, WITHOUT_PREEMPTION };
 
@@ -38,6 +43,8 @@ double excess_self_ns(const struct slow_calls *calls, uint32_t node);
 /* The hooks' estimated part of the compared call, which has this rank. 0 once compensated. */
 uint64_t compared_tracer_ns(const struct slow_calls *calls, const struct catalog *catalog,
                             size_t rank);
+/* Adds the callees, one inside the other, that have the main part of the node's time. */
+void follow_most_time(const struct slow_calls *calls, uint32_t node, nodes_t *path);
 /* The catalog must split time off the CPU. */
 struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog,
                         enum preemption_use preemption);

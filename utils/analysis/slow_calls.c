@@ -10,6 +10,7 @@ struct scratch {
     struct call_values values;
     uint64_t preempted_ns;
     uint64_t hidden_hooks_ns;
+    uint64_t before_window_ns;
     ARRAY(struct tree_sums) sums;
     ARRAY(uint32_t) touched;
 };
@@ -19,6 +20,7 @@ struct thread_state {
     uint32_t node;
     ARRAY(uint32_t) path; /* the nodes of its callers */
     struct scratch scratch;
+    uint64_t cut_off_ns; /* when a window last ended inside a chosen call */
 };
 
 /* What the hot loop needs of a function of the trace. */
@@ -26,6 +28,7 @@ struct passed_function {
     uint32_t index;
     bool is_chosen;
     bool is_preemption;
+    bool is_muted;
 };
 
 struct pass {
@@ -34,12 +37,15 @@ struct pass {
     struct pieces pieces;
     struct map suspended; /* the scratch of calls that are in pieces */
     const struct passed_function *functions;
-    size_t blocks; /* so far */
+    ARRAY(struct early_call_entry) early_calls; /* the chosen ones, sorted */
+    size_t blocks;                              /* so far */
     /* The first pass keeps the slowest. */
     size_t most;
     heap_t slowest;
     /* The second compares. */
     const struct whole_call *compared;
+    uint64_t compared_before_window_ns;
+    bool has_met_compared;
     uint32_t first_bucket;
     uint32_t last_bucket;
 };
@@ -79,7 +85,7 @@ static void scratch_clear(struct scratch *scratch)
     array_for_each(node, &scratch->touched)
         scratch->sums.items[*node] = (struct tree_sums){0};
     scratch->touched.count = scratch->values.arguments.count = scratch->values.result.count = 0;
-    scratch->preempted_ns = scratch->hidden_hooks_ns = 0;
+    scratch->preempted_ns = scratch->hidden_hooks_ns = scratch->before_window_ns = 0;
 }
 
 static void scratch_free(struct scratch *scratch)
@@ -90,6 +96,23 @@ static void scratch_free(struct scratch *scratch)
     array_free(&scratch->touched);
 }
 
+/* Whether an earlier window of its thread, which ended at `cut_off_ns`, has the same call. */
+static bool was_seen_before(uint64_t cut_off_ns, const struct whole_call *call,
+                            uint64_t before_window_ns)
+{
+    return before_window_ns && cut_off_ns && cut_off_ns <= call->start_ns &&
+           cut_off_ns + before_window_ns >= call->start_ns;
+}
+
+static void add_peer(struct slow_calls *calls, const struct scratch *scratch)
+{
+    array_extend(&calls->peers, calls->tree.nodes.count);
+    array_for_each(node, &scratch->touched) {
+        calls->peers.items[*node].peers++;
+        tree_sums_add(&calls->peers.items[*node].sums, scratch->sums.items[*node]);
+    }
+}
+
 static void compare_call(struct pass *pass, const struct whole_call *call,
                          const struct scratch *scratch)
 {
@@ -97,8 +120,15 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
     uint32_t bucket = bucket_of(call->total_ns);
     bool is_compared = pass->compared->thread == call->thread &&
                        pass->compared->start_ns == call->start_ns &&
-                       pass->compared->end_ns == call->end_ns && !calls->compared.count;
+                       pass->compared->end_ns == call->end_ns && !pass->has_met_compared;
 
+    pass->has_met_compared |= is_compared;
+    is_compared |= pass->compared->thread == call->thread && !pass->has_met_compared &&
+                   was_seen_before(call->end_ns, pass->compared, pass->compared_before_window_ns);
+    if (!is_compared && scratch->before_window_ns)
+        return;
+    if (!is_compared && call->total_ns < pass->compared->total_ns / 2)
+        add_peer(calls, scratch);
     if (is_compared)
         array_extend(&calls->compared, calls->tree.nodes.count);
     else if (bucket >= pass->first_bucket && bucket <= pass->last_bucket)
@@ -106,7 +136,7 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
     else
         return;
     if (is_compared)
-        calls->hidden_hooks_ns = scratch->hidden_hooks_ns;
+        calls->hidden_hooks_ns += scratch->hidden_hooks_ns;
     else if (calls->typical_calls == 1)
         values_add(&calls->typical_values, &scratch->values);
     array_for_each(node, &scratch->touched)
@@ -122,12 +152,17 @@ static void rank_call(struct pass *pass, const struct whole_call *call,
     struct slow_calls *calls = pass->calls;
     struct slow_call *slow;
 
-    stats_add_call(&calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
+    if (!scratch ||
+        !was_seen_before(pass->threads[call->thread].cut_off_ns, call, scratch->before_window_ns))
+        stats_add_call(&calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
+    if (leave && leave->end == CALL_UNFINISHED)
+        pass->threads[call->thread].cut_off_ns = call->end_ns;
     if (pass->slowest.count == pass->most && call->total_ns <= heap_least_key(&pass->slowest))
         return;
     slow = pass->slowest.count == pass->most ? heap_pop(&pass->slowest).value
                                              : allocate(1, sizeof *slow);
     slow->call = *call;
+    slow->before_window_ns = scratch ? scratch->before_window_ns : 0;
     slow->preempted_ns = scratch ? scratch->preempted_ns : 0;
     values_free(&slow->values);
     if (scratch)
@@ -176,7 +211,7 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
                               .thread = block->thread,
                               .start_ns = leave->call->start_ns,
                               .end_ns = leave->time_ns,
-                              .total_ns = leave->total_ns,
+                              .total_ns = leave->total_ns + scratch->before_window_ns,
                               .self_ns = leave->self_ns};
 
     if (is_piece(leave)) {
@@ -194,12 +229,25 @@ static void end_chosen_call(struct pass *pass, const struct calls_block *block,
 }
 
 /* A function that calls itself stays at its node, or its time would be split over every depth. */
-ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread, uint32_t function)
+ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread,
+                           const struct passed_function *callee)
 {
+    uint32_t function = callee->index;
+
     array_add(&thread->path, thread->node);
+    if (callee->is_muted && !callee->is_chosen)
+        return;
     if (thread->node ? calls->tree.nodes.items[thread->node].function != function
                      : !calls->chosen[function])
         thread->node = call_tree_child(&calls->tree, thread->node, function);
+}
+
+ALWAYS_INLINE struct tree_sums sums_of(const struct passed_function *function,
+                                       const struct call_event *leave)
+{
+    return (struct tree_sums){leave->call->origin == CALL_ENTERED &&
+                                  (!function->is_muted || function->is_chosen),
+                              leave->total_ns, leave->self_ns};
 }
 
 ALWAYS_INLINE void ascend(struct thread_state *thread, struct tree_sums sums)
@@ -218,6 +266,31 @@ static void thread_state_free(struct thread_state *thread)
     scratch_free(&thread->scratch);
     array_free(&thread->path);
     thread->depth = 0;
+}
+
+static int compare_early_calls(const void *left, const void *right)
+{
+    const struct early_call_entry *a = left, *b = right;
+
+    return a->thread != b->thread       ? COMPARE(a->thread, b->thread)
+           : a->function != b->function ? COMPARE(a->function, b->function)
+                                        : COMPARE(a->inherited_ns, b->inherited_ns);
+}
+
+/* Whether it is known when the call started. If that was before its window, it notes how long. */
+static bool can_be_timed(struct pass *pass, const struct calls_block *block,
+                         const struct open_call *call)
+{
+    struct early_call_entry key = {block->thread, call->function, call->start_ns, 0};
+    const struct early_call_entry *early;
+
+    if (call->origin != CALL_INHERITED || !pass->early_calls.count)
+        return call->origin == CALL_ENTERED || call->origin == CALL_RESUMED;
+    early = bsearch(&key, pass->early_calls.items, pass->early_calls.count, sizeof key,
+                    compare_early_calls);
+    if (early)
+        pass->threads[block->thread].scratch.before_window_ns = early->age_ns;
+    return early;
 }
 
 /* `values` is the note that came just before, if any. */
@@ -273,9 +346,8 @@ ALWAYS_INLINE bool read_block(struct pass *pass, struct call_decoder *decoder,
                 thread->depth++;
                 pass->calls->is_recursive |= function->is_chosen;
                 if (compares)
-                    descend(pass->calls, thread, function->index);
-            } else if (unlikely(function->is_chosen) &&
-                       (event.call->origin == CALL_ENTERED || event.call->origin == CALL_RESUMED)) {
+                    descend(pass->calls, thread, function);
+            } else if (unlikely(function->is_chosen) && can_be_timed(pass, block, event.call)) {
                 start_chosen_call(thread, &values);
                 has_calls = true;
             }
@@ -285,7 +357,7 @@ ALWAYS_INLINE bool read_block(struct pass *pass, struct call_decoder *decoder,
             continue;
         } else if (thread->depth) {
             if (compares)
-                ascend(thread, tree_sums_of(&event));
+                ascend(thread, sums_of(&functions[event.call->function], &event));
             else if (unlikely(functions[event.call->function].is_preemption))
                 thread->scratch.preempted_ns += event.total_ns;
             if (--thread->depth == 0)
@@ -330,9 +402,9 @@ static struct passed_function *describe_functions(const struct slow_calls *calls
     struct passed_function *functions = allocate(trace->functions.count, sizeof *functions);
 
     for (size_t i = 0; i < trace->functions.count; i++)
-        functions[i] =
-            (struct passed_function){calls->indexes[i], calls->chosen[calls->indexes[i]],
-                                     trace->functions.items[i].kind == FUNCTION_PREEMPTED};
+        functions[i] = (struct passed_function){
+            calls->indexes[i], calls->chosen[calls->indexes[i]],
+            trace->functions.items[i].kind == FUNCTION_PREEMPTED, trace->traits.items[i].muted};
     return functions;
 }
 
@@ -343,6 +415,10 @@ static void run_pass(struct pass *pass)
     struct whole_call call;
 
     pass->functions = functions;
+    array_for_each(early, &trace->early_calls)
+        if (functions[early->function].is_chosen)
+            array_add(&pass->early_calls, *early);
+    array_sort(&pass->early_calls, compare_early_calls);
     pass->threads = allocate(trace->threads.count, sizeof *pass->threads);
     pass->pieces = (struct pieces)PIECES_INITIALIZER;
     walk_blocks(trace,
@@ -352,6 +428,33 @@ static void run_pass(struct pass *pass)
     for (size_t i = 0; i < trace->threads.count; i++)
         thread_state_free(&pass->threads[i]);
     free(pass->threads);
+    array_free(&pass->early_calls);
+}
+
+/* A call that is in several windows is listed once, as the last has it. */
+static void remove_earlier_parts(struct slow_calls *calls)
+{
+    struct slow_call *slowest = calls->slowest.items;
+    ARRAY(size_t) early = {0};
+    size_t kept = 0;
+
+    array_for_each(slow, &calls->slowest) {
+        bool is_part = false;
+
+        array_for_each(rank, &early)
+            is_part |= !slow->finished && slowest[*rank].call.thread == slow->call.thread &&
+                       was_seen_before(slow->call.end_ns, &slowest[*rank].call,
+                                       slowest[*rank].before_window_ns);
+        if (is_part) {
+            values_free(&slow->values);
+            continue;
+        }
+        if (slow->before_window_ns)
+            array_add(&early, kept);
+        slowest[kept++] = *slow;
+    }
+    calls->slowest.count = kept;
+    array_free(&early);
 }
 
 void slow_calls_find(struct slow_calls *calls, size_t most)
@@ -367,6 +470,9 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
         calls->slowest.items[pass.slowest.count] = *slow;
     }
     array_free(&pass.slowest);
+    remove_earlier_parts(calls);
+    array_for_each(traits, &calls->trace->traits)
+        calls->has_muting |= traits->muted;
 }
 
 void slow_calls_compare(struct slow_calls *calls, size_t rank)
@@ -374,11 +480,16 @@ void slow_calls_compare(struct slow_calls *calls, size_t rank)
     const struct histogram *totals = &calls->stats.totals;
     struct pass pass = {.calls = calls,
                         .compared = &calls->slowest.items[rank].call,
+                        .compared_before_window_ns = calls->slowest.items[rank].before_window_ns,
                         .first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
                         .last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
 
     run_pass(&pass);
     array_extend(&calls->compared, calls->tree.nodes.count);
+    array_extend(&calls->peers, calls->tree.nodes.count);
+    /* A call that windows only inherit was made once, however many of them have it. */
+    array_for_each(sums, &calls->compared)
+        sums->calls += !sums->calls && sums->total_ns;
 }
 
 void slow_calls_deinit(struct slow_calls *calls)
@@ -391,4 +502,5 @@ void slow_calls_deinit(struct slow_calls *calls)
     array_free(&calls->slowest);
     array_free(&calls->has_calls);
     array_free(&calls->compared);
+    array_free(&calls->peers);
 }

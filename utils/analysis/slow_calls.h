@@ -1,7 +1,10 @@
 /*
  * A function's slowest calls, and one of them beside a typical call, path by path. The typical call
  * is the mean of those between the 40th and the 60th percentile. Of a recursive function, only the
- * outermost calls count.
+ * outermost calls count. The call's peers are those that took under half as long: where it takes a
+ * path that typical calls do not, it can be compared with the peers that do.
+ *
+ * A muted function is part of its caller here, since only the earliest calls would show it.
  */
 #ifndef FTR_UTILS_ANALYSIS_SLOW_CALLS_H
 #define FTR_UTILS_ANALYSIS_SLOW_CALLS_H
@@ -22,11 +25,17 @@ struct call_values {
 struct slow_call {
     struct whole_call call;
     struct call_values values;
+    uint64_t before_window_ns; /* the part of its total that came before its ring's window */
     uint64_t preempted_ns;
     bool finished;
     uint32_t callers[MOST_CALLERS]; /* innermost first, by their index in the catalog */
     size_t caller_count;
     size_t depth; /* how many callers it had */
+};
+
+struct peer_sums {
+    uint64_t peers; /* that came to this node */
+    struct tree_sums sums;
 };
 
 struct slow_calls {
@@ -36,6 +45,7 @@ struct slow_calls {
 
     struct function_stats stats;
     bool is_recursive;
+    bool has_muting; /* of any function */
     /* The longest that is no call here, as its entry is not: its time so far as it is seen. */
     uint64_t left_out_ns;
     bool left_out_is_inherited;      /* else it started before the range */
@@ -47,6 +57,7 @@ struct slow_calls {
     uint64_t typical_calls;
     struct call_values typical_values; /* of the first of them */
     ARRAY(struct tree_sums) compared;  /* for each node, of the one call */
+    ARRAY(struct peer_sums) peers;     /* for each node */
     uint64_t hidden_hooks_ns;          /* in that call, of the calls that filters have taken out */
 };
 

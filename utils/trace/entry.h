@@ -95,7 +95,19 @@ struct pattern_entry {
     const char *pattern;
 };
 
+/* Of a call that a ring's window inherits: the outermost of its function there. */
+struct early_call_entry {
+    uint64_t thread;
+    uint64_t function;
+    uint64_t inherited_ns;
+    uint64_t age_ns; /* how long it had lasted by then */
+};
+
+/* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
+#define DROPPED_TOPIC "dropped"
+
 union any_entry {
+    struct early_call_entry early_call;
     struct pattern_entry pattern;
     struct fact_entry fact;
     struct trait_entry trait;

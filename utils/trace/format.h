@@ -42,6 +42,7 @@ enum entry_type {
     ENTRY_FACT = 8,
     ENTRY_TRAIT = 9,
     ENTRY_PATTERN = 10,
+    ENTRY_EARLY_CALL = 11,
 };
 
 enum trait {

@@ -112,6 +112,34 @@ static bool add_trait(struct trace *trace, const struct run *run, const struct t
     return true;
 }
 
+static void add_fact(struct trace *trace, struct run *run, const struct fact_entry *fact)
+{
+    bool counts_dropped = same_text(fact->topic, DROPPED_TOPIC);
+
+    if (counts_dropped && run->has_dropped) {
+        entry_free(ENTRY_FACT, &trace->facts.items[run->dropped_fact]);
+        trace->facts.items[run->dropped_fact] = *fact;
+        return;
+    }
+    if (counts_dropped) {
+        run->has_dropped = true;
+        run->dropped_fact = trace->facts.count;
+    }
+    array_add(&trace->facts, *fact);
+    run->facts.count++;
+}
+
+static bool add_early_call(struct trace *trace, const struct run *run, struct early_call_entry call)
+{
+    if (call.thread >= run->threads.count || call.function >= run->functions.count ||
+        call.age_ns >= MAX_TIME_NS)
+        return trace->damage.places;
+    call.thread += run->threads.first;
+    call.function += run->functions.first;
+    array_add(&trace->early_calls, call);
+    return true;
+}
+
 /* On success, the entry's texts are the trace's. */
 static bool take_entry(struct loader *loader, enum entry_type type, union any_entry *entry)
 {
@@ -151,9 +179,10 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_LOSS:
         return add_loss(loader->trace, &entry->loss);
     case ENTRY_FACT:
-        array_add(&loader->trace->facts, entry->fact);
-        run->facts.count++;
+        add_fact(loader->trace, run, &entry->fact);
         return true;
+    case ENTRY_EARLY_CALL:
+        return add_early_call(loader->trace, run, entry->early_call);
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
     case ENTRY_PATTERN:
@@ -221,7 +250,7 @@ static bool note_calls(struct loader *loader, const struct block *block)
         thread->restart = *block;
         if (thread->last_offset)
             add_flaw(trace, thread->last_offset, FLAW_PRECEDES_DAMAGE);
-        if (!trace->damage.places)
+        if (!trace->damage.places && !run->has_dropped)
             damage_add(&trace->damage, block->offset);
     }
     if (thread->restart.offset)

@@ -174,6 +174,7 @@ void trace_close(struct trace *trace)
     array_for_each(fact, &trace->facts)
         entry_free(ENTRY_FACT, fact);
     array_free(&trace->facts);
+    array_free(&trace->early_calls);
     array_free(&trace->traits);
     array_free(&trace->runs);
     array_free(&trace->modules);

@@ -35,6 +35,8 @@ struct run {
     struct id_range functions;
     struct id_range threads;
     struct id_range facts;
+    bool has_dropped; /* snapshots, so its threads may lack blocks without any damage */
+    uint32_t dropped_fact;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
 };
 
@@ -87,6 +89,7 @@ struct trace {
     ARRAY(struct function_traits) traits; /* of each function */
     ARRAY(struct trace_thread) threads;
     ARRAY(struct fact_entry) facts;
+    ARRAY(struct early_call_entry) early_calls;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct lens lens;
     uint64_t *owed_ps; /* by each function, when compensating */
