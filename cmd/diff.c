@@ -1,6 +1,5 @@
 #include "cmd/diff.h"
 
-#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +13,7 @@
 #include "cmd/view/html/diff_page.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER };
-enum { ROWS_IN_SUMMARY = 10, LARGE_DRIFT_PERCENT = 10 };
+enum { ROWS_IN_SUMMARY = 10 };
 
 struct diff_command {
     struct table_options options;
@@ -130,6 +129,7 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
 {
     const struct table_options *options = &command->options;
     struct judgement judgement;
+    struct gate_result gate;
     struct health health = {0};
     int status;
 
@@ -137,16 +137,14 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     health_add(&health, &traces[NEW]);
     warn_of_unlike_sides(sides, traces, &health.warnings);
     judgement_init(&judgement, sides);
-    if (options->traces.lens.compensate && fabs(judgement.drift_percent) >= LARGE_DRIFT_PERCENT)
-        array_add(&health.warnings,
-                  copy_text("each run has its own estimate of the hooks' cost, which adds noise; "
-                            "the verdict is sharper without --compensate"));
     name_pairs(&judgement.pairs, options->view.names);
+    gate = gate_decide(&command->gate, &judgement, traces, !health.incomplete);
     status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
                                          : show_diff(command, plan, &judgement, traces, &health);
     health_report(&health);
-    if (status == 0 && gate_is_set(&command->gate))
-        status = gate_check(&command->gate, &judgement, !health.incomplete, options->view.quiet);
+    if (status == 0)
+        status = gate_report(&gate, &judgement, options->view.quiet);
+    array_free(&gate.checks);
     judgement_deinit(&judgement);
     return status;
 }
@@ -271,7 +269,8 @@ static const struct option_row rows[] = {
      .details = "-s, -f, --avg-total, --avg-self and --diff-policy give that table too."},
     {"fail-over", KEY_FAIL_OVER, "LIMIT",
      .help = "Exit with 1 if the program is slower by more than LIMIT, as in 10%, beyond noise",
-     .details = "With calls:10%, the limit is on the number of calls, and one run a side will do."},
+     .details = "With cpu:10%, the limit is on the CPU time of all threads. With calls:10%, it is "
+                "on the number of calls, and one run a side will do."},
     {"filter", 'F', "FUNC", .help = "Only FUNC and what it calls",
      .details = "With --fail-over it filters nothing, and the limit is on FUNC's total time or "
                 "calls instead of the program's."},
@@ -308,10 +307,9 @@ const struct command diff_command = {
               {"ftr diff -o diff.html old.data new.data", "A web page"},
               {"ftr diff -s self --diff-policy full,percent old.data new.data",
                "Every function, with old, new and the change in percent"}),
-    .statuses =
-        TERMS({"0", "There is a result, and no limit is passed"},
-              {"1", "The limit of --fail-over is passed"},
-              {"2", "Bad usage, unusable input, or too little data for --fail-over to decide"}),
+    .statuses = TERMS({"0", "There is a result, and no limit is passed"},
+                      {"1", "The limit of --fail-over is passed"},
+                      {"2", "Bad usage, unusable input, or --fail-over cannot decide"}),
     .variables = viewing_variables,
     .related = NAMES("record", "report", "tui"),
     .pages = NAMES("answers.md", "commands.md"),

@@ -5,12 +5,15 @@
 #include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
 
+/* Of a limit: an error of the tracer's that is smaller than this hides nothing. */
+#define NOTABLE_ERROR 0.25
+
 /* A null one is the whole program. */
 typedef ARRAY(const struct function_pair *) subjects_t;
 
 bool gate_parse_limit(struct gate *gate, const char *text, struct error *error)
 {
-    static const char *const kinds[] = {"time", "calls", NULL};
+    static const char *const kinds[] = {"time", "cpu", "calls", NULL};
     const char *colon = strchr(text, ':');
     AUTO_FREE char *kind = colon ? copy_prefix(text, colon - text) : copy_text(kinds[0]);
     struct limit *limit;
@@ -18,7 +21,7 @@ bool gate_parse_limit(struct gate *gate, const char *text, struct error *error)
 
     if (!choose("the kind of limit", kind, kinds, &index, error))
         return false;
-    limit = index ? &gate->calls : &gate->time;
+    limit = (struct limit *[]){&gate->time, &gate->cpu, &gate->calls}[index];
     return limit->is_set = parse_percent(colon ? colon + 1 : text, &limit->percent, error);
 }
 
@@ -73,51 +76,170 @@ static bool can_decide(const struct gate *gate, const struct judgement *judgemen
                 return fail(error, "the runs did not all end alike; 'ftr info' shows how each did");
         }
     }
-    if (gate->time.is_set && !judgement->has_enough_runs)
+    if ((gate->time.is_set || gate->cpu.is_set) && !judgement->has_enough_runs)
         return fail(error,
                     "time needs at least %d runs a side ('ftr record --append'); with fewer, "
                     "use --fail-over calls:%g%%",
-                    FEWEST_RUNS, gate->time.percent);
+                    FEWEST_RUNS, gate->time.is_set ? gate->time.percent : gate->cpu.percent);
+    if (gate->cpu.is_set && !judgement->has_cpu_time)
+        return fail(error, "CPU time needs the time off the CPU of every run; record and compare "
+                           "without --no-sched");
     return true;
 }
 
-static bool is_over(const struct function_pair *subject, const char *measure, struct change change,
-                    struct limit limit, bool quiet)
+/*
+ * Whether the change would be past the limit if the hooks cost what is least in its favour. Where
+ * they matter, their time adds to the noise as well, so only half of that is allowed for.
+ */
+static bool tracer_could_hide(const struct change *change, double limit_percent)
 {
-    AUTO_FREE char *amount = change_text(&change);
-    bool over = change.low > change.old * limit.percent / 100;
+    double limit = limit_percent / 100, allowed = limit * change->old;
+    double error = change->tracer_error.above + limit * change->old_error.below;
+    double noise = error > NOTABLE_ERROR * allowed ? change->noise / 2 : change->noise;
 
-    if (over || !quiet)
-        say("%s: the %s of %s %s %s, and the limit is %g%%", over ? "failed" : "passed", measure,
-            subject ? pair_function(subject)->label : "the program",
-            change.old <= 0 && change.estimate ? "went" : "changed by", amount, limit.percent);
-    if (!over && !quiet && change.high > change.old * limit.percent / 100)
-        say("these runs vary too much to rule out a change past the limit; more runs narrow the "
-            "range");
-    return over;
+    if (!error || high_percent(change) <= limit_percent)
+        return false;
+    return change->is_blurred || change->estimate - noise + error > allowed;
 }
 
-int gate_check(const struct gate *gate, const struct judgement *judgement, bool complete,
-               bool quiet)
+static struct headline check_limit(const struct function_pair *subject, enum measure measure,
+                                   struct change change, struct limit limit)
 {
-    subjects_t subjects = {0};
-    struct error error;
-    bool over = false;
+    struct headline check = {subject, measure, change, OUTCOME_PASSED, limit.percent};
 
-    if (!can_decide(gate, judgement, complete, &error) ||
-        !pick_subjects(gate, judgement, &subjects, &error)) {
-        say("--fail-over cannot decide: %s", error.text);
-        array_free(&subjects);
-        return EXIT_UNUSABLE;
+    if (change.low > (change.old + change.old_error.above) * limit.percent / 100)
+        check.gate = OUTCOME_FAILED;
+    else if (tracer_could_hide(&change, limit.percent))
+        check.gate = OUTCOME_UNKNOWN;
+    /* Whatever the hooks cost, no change past the limit is shown. */
+    if (check.gate == OUTCOME_PASSED && change.is_blurred)
+        check.change.verdict = VERDICT_SAME;
+    check.change.is_blurred = check.gate == OUTCOME_UNKNOWN;
+    return check;
+}
+
+/* On a busy machine the threads' wait for a CPU is noise that can hide any amount of new work. */
+static struct headline check_elapsed_time(const struct judgement *judgement, struct limit limit)
+{
+    struct headline check = check_limit(NULL, TOTAL_TIME, judgement->program, limit);
+
+    if (check.gate == OUTCOME_PASSED && high_percent(&check.change) > limit.percent &&
+        (judgement->sides[OLD].has_threads || judgement->sides[NEW].has_threads) &&
+        judgement->has_cpu_time && low_percent(&judgement->program_cpu) > limit.percent)
+        check.gate = OUTCOME_UNKNOWN;
+    return check;
+}
+
+static void check_program(const struct gate *gate, const struct judgement *judgement,
+                          checks_t *checks)
+{
+    if (gate->time.is_set)
+        array_add(checks, check_elapsed_time(judgement, gate->time));
+    if (gate->cpu.is_set)
+        array_add(checks, check_limit(NULL, CPU_TIME, judgement->program_cpu, gate->cpu));
+}
+
+static void check_functions(const struct gate *gate, const struct judgement *judgement,
+                            struct trace *traces, const subjects_t *subjects, checks_t *checks)
+{
+    struct change_trees trees;
+
+    change_trees_init(&trees, judgement, traces);
+    array_for_each(subject, subjects) {
+        struct call_turnover turnover = find_turnover(&trees, *subject - judgement->pairs.items);
+
+        for (enum measure measure = TOTAL_TIME; measure <= CPU_TIME; measure++) {
+            struct limit limit = measure == CPU_TIME ? gate->cpu : gate->time;
+
+            if (limit.is_set)
+                array_add(checks, check_limit(*subject, measure,
+                                              judge_total_time(judgement, *subject, measure,
+                                                               turnover, subjects->count),
+                                              limit));
+        }
     }
-    array_for_each(subject, &subjects) {
-        if (gate->time.is_set)
-            over |= is_over(*subject, "time", judge_total_time(judgement, *subject, subjects.count),
-                            gate->time, quiet);
+    change_trees_deinit(&trees);
+}
+
+static void make_checks(const struct gate *gate, const struct judgement *judgement,
+                        struct trace *traces, const subjects_t *subjects, checks_t *checks)
+{
+    if (!gate->functions.count)
+        check_program(gate, judgement, checks);
+    else if (gate->time.is_set || gate->cpu.is_set)
+        check_functions(gate, judgement, traces, subjects, checks);
+    array_for_each(subject, subjects)
         if (gate->calls.is_set)
-            over |= is_over(*subject, "calls", judge_calls(judgement, *subject, subjects.count),
-                            gate->calls, quiet);
-    }
+            array_add(checks,
+                      check_limit(*subject, CALLS,
+                                  judge_calls(judgement, *subject, subjects->count), gate->calls));
+}
+
+static void set_headline(struct headline *headline, const struct gate_result *result)
+{
+    array_for_each(check, &result->checks)
+        if (check->gate > headline->gate)
+            *headline = *check;
+    headline->gate = result->outcome;
+    if (result->outcome == OUTCOME_UNKNOWN)
+        headline->change.verdict = VERDICT_UNKNOWN;
+    /* A limit may be smaller than the least change that gets a verdict by itself. */
+    if (result->outcome == OUTCOME_FAILED)
+        headline->change.verdict = VERDICT_SLOWER;
+}
+
+struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
+                               struct trace *traces, bool complete)
+{
+    struct gate_result result = {OUTCOME_NONE, {0}, {{0}}};
+    subjects_t subjects = {0};
+
+    if (!gate_is_set(gate))
+        return result;
+    if (can_decide(gate, judgement, complete, &result.refusal) &&
+        pick_subjects(gate, judgement, &subjects, &result.refusal))
+        make_checks(gate, judgement, traces, &subjects, &result.checks);
+    else
+        result.outcome = OUTCOME_UNKNOWN;
+    array_for_each(check, &result.checks)
+        result.outcome = MAX(result.outcome, check->gate);
+    set_headline(&judgement->headline, &result);
     array_free(&subjects);
-    return over ? EXIT_LIMIT_PASSED : 0;
+    return result;
+}
+
+static void report_check(const struct headline *check, const char *advice, bool quiet)
+{
+    static const char *const leads[] = {[OUTCOME_PASSED] = "passed",
+                                        [OUTCOME_UNKNOWN] = "--fail-over cannot decide",
+                                        [OUTCOME_FAILED] = "failed"};
+    const struct change *change = &check->change;
+    AUTO_FREE char *amount = change_text(change);
+
+    if (check->gate == OUTCOME_PASSED && quiet)
+        return;
+    say("%s: the %s of %s %s %s, and the limit is %g%%", leads[check->gate],
+        measure_name(check->measure),
+        check->pair ? pair_function(check->pair)->label : "the program",
+        change->old <= 0 && change->estimate ? "went" : "changed by", amount, check->limit_percent);
+    if (check->gate == OUTCOME_PASSED && high_percent(change) > check->limit_percent)
+        say("these runs vary too much to rule out a change past the limit; more runs narrow the "
+            "range");
+    if (check->gate == OUTCOME_UNKNOWN && change->is_blurred)
+        say("the tracer's own cost could put it on either side of the limit. %s", advice);
+    else if (check->gate == OUTCOME_UNKNOWN)
+        say("the CPU time is past the limit, and the elapsed time varies too much to tell; record "
+            "more runs, or use --fail-over cpu:%g%%",
+            check->limit_percent);
+}
+
+int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet)
+{
+    if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
+        say("--fail-over cannot decide: %s", result->refusal.text);
+    array_for_each(check, &result->checks)
+        report_check(check, recording_advice(judgement), quiet);
+    return result->outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
+           : result->outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
+                                                : 0;
 }

@@ -13,22 +13,37 @@ struct limit {
     double percent;
 };
 
+/* A limit applied to the program or to one function. */
+typedef ARRAY(struct headline) checks_t;
+
 struct gate {
     struct limit time;
+    struct limit cpu;
     struct limit calls;
     texts_t functions; /* as typed; none for the whole program */
 };
 
-/* "10%", "time:10%" or "calls:10%". */
+struct gate_result {
+    enum outcome outcome;
+    checks_t checks; /* none if the traces cannot be judged at all */
+    struct error refusal;
+};
+
+/* "10%", "time:10%", "cpu:10%" or "calls:10%". */
 bool gate_parse_limit(struct gate *gate, const char *text, struct error *error);
 
 static inline bool gate_is_set(const struct gate *gate)
 {
-    return gate->time.is_set || gate->calls.is_set;
+    return gate->time.is_set || gate->cpu.is_set || gate->calls.is_set;
 }
 
-/* Says what it finds, and returns the exit status. The judgement's pairs must be named. */
-int gate_check(const struct gate *gate, const struct judgement *judgement, bool complete,
-               bool quiet);
+/*
+ * Makes the check that decides the gate the judgement's headline. Its pairs must be named. The
+ * caller frees the checks.
+ */
+struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
+                               struct trace *traces, bool complete);
+/* Says what was found, and returns the exit status. */
+int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet);
 
 #endif

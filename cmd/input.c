@@ -9,6 +9,7 @@
 #include "cmd/message.h"
 #include "cmd/view/call_words.h"
 #include "utils/analysis/filtered_trace.h"
+#include "utils/analysis/overhead.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/trace/scanner.h"
@@ -319,6 +320,8 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
         /* Both are measured in the same way. */
         traces[0].lens.compensate &= trace_knows_hook_costs(&traces[1]);
         traces[1].lens.compensate &= trace_knows_hook_costs(&traces[0]);
+        if (traces[0].lens.compensate && traces[1].lens.compensate)
+            pool_hook_costs(traces);
     }
     for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)
         is_open[side] = apply_choice(&traces[side], choice, &muted);

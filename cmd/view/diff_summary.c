@@ -19,6 +19,11 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+const char *measure_name(enum measure measure)
+{
+    return measure == CALLS ? "calls" : measure == CPU_TIME ? "CPU time" : "time";
+}
+
 char *change_text(const struct change *change)
 {
     double percent = change_percent(change, change->estimate);
@@ -27,8 +32,8 @@ char *change_text(const struct change *change)
         return copy_text("up from nothing");
     if (change->low == change->high)
         return format_text("%+.1f%%", percent);
-    return format_text("%+.1f%% (%+.1f%% to %+.1f%%)", percent, change_percent(change, change->low),
-                       change_percent(change, change->high));
+    return format_text("%+.1f%% (%+.1f%% to %+.1f%%)", percent, low_percent(change),
+                       high_percent(change));
 }
 
 static struct number_text time_text(double ns)
@@ -52,29 +57,130 @@ static void print_how_to_know(const struct output *output, bool markdown)
             FEWEST_RUNS, markdown ? "\n" : "");
 }
 
+const char *recording_advice(const struct judgement *judgement)
+{
+    bool has_muted = false;
+
+    array_for_each(pair, &judgement->pairs)
+        for (int side = OLD; side < SIDES; side++)
+            has_muted |= pair->sides[side] && pair->sides[side]->muted;
+    return has_muted ? "For a firm verdict, use a longer workload, or mute the frequent functions "
+                       "from the start with 'ftr record --mute-from'."
+                     : "For a firm verdict, record both sides with 'ftr record --auto-mute', which "
+                       "takes the hooks out of short, frequent functions.";
+}
+
+const char *tracer_advice(const struct judgement *judgement)
+{
+    bool is_blurred = judgement->headline.change.is_blurred;
+
+    for (size_t i = 0; i < judgement->pairs.count; i++)
+        is_blurred |= judgement->functions[i].self.is_blurred;
+    return is_blurred ? recording_advice(judgement) : NULL;
+}
+
+static bool is_wide(const struct change *change)
+{
+    return MAX(high_percent(change), -low_percent(change)) >= WIDE_INTERVAL;
+}
+
+static const char *lead_of(const struct headline *headline)
+{
+    static const char *const times[] = {"Verdict unknown", "Same, within noise", "Slower",
+                                        "Faster"};
+    static const char *const calls[] = {"Verdict unknown", "As many calls", "More calls",
+                                        "Fewer calls"};
+
+    if (headline->change.verdict == VERDICT_SAME && is_wide(&headline->change))
+        return "No change shown";
+    return (headline->measure == CALLS ? calls : times)[headline->change.verdict];
+}
+
+/* "+5.5% (+2.4% to +8.6%), 195 ms -> 206 ms". */
+static void print_amounts(FILE *file, const struct change *change, enum measure measure)
+{
+    struct number_text (*text_of)(double) = measure == CALLS ? calls_text : time_text;
+    AUTO_FREE char *amount = change_text(change);
+
+    fprintf(file, "%s, %s -> %s", amount, text_of(change->old).text,
+            text_of(change->old + change->estimate).text);
+}
+
+static bool is_of_elapsed_time(const struct headline *headline)
+{
+    return !headline->pair && headline->measure == TOTAL_TIME;
+}
+
+static void print_headline(const struct output *output, const struct judgement *judgement,
+                           bool markdown)
+{
+    static const enum style styles[] = {STYLE_BOLD, STYLE_BOLD, STYLE_RED, STYLE_GREEN};
+    static const char *const endings[] = {"", " The gate passes.", " The gate cannot decide.",
+                                          " The gate fails."};
+    const struct headline *headline = &judgement->headline;
+    enum style style = styles[headline->change.verdict];
+    size_t olds = judgement->sides[OLD].runs.count, news = judgement->sides[NEW].runs.count;
+    bool may_be_noise = !judgement->has_enough_runs && headline->measure != CALLS;
+
+    fprintf(output->file, "%s%s%s: ", markdown ? "**" : style_on(output, style), lead_of(headline),
+            markdown ? "**" : style_off(output, style));
+    if (headline->pair) {
+        AUTO_FREE char *name =
+            (markdown ? code_span : copy_text)(pair_function(headline->pair)->label);
+
+        fprintf(output->file, "the %s of %s, ", measure_name(headline->measure), name);
+    } else if (headline->measure == CPU_TIME) {
+        fputs("CPU time ", output->file);
+    }
+    print_amounts(output->file, &headline->change, headline->measure);
+    fprintf(output->file, ", from %zu old and %zu new run%s%s.%s\n", olds, news, plural(news),
+            may_be_noise ? ", which may be noise" : "", endings[headline->gate]);
+}
+
+static void print_other_time(FILE *file, const char *title, const struct change *change)
+{
+    fprintf(file, "%s: ", title);
+    print_amounts(file, change, TOTAL_TIME);
+    fprintf(file, "; verdict: %s.\n", verdict_name(change->verdict));
+}
+
+/* Says why the headline is not sharper. */
+static void print_doubts(FILE *file, const struct judgement *judgement)
+{
+    const struct change *change = &judgement->headline.change;
+
+    if (change->is_blurred)
+        fprintf(file,
+                "The tracer's own cost is not known well enough to tell, with %s -> %s traced "
+                "calls a run. %s\n",
+                calls_text(judgement->program_calls.old).text,
+                calls_text(judgement->program_calls.old + judgement->program_calls.estimate).text,
+                tracer_advice(judgement));
+    else if (change->verdict != VERDICT_SAME || !is_wide(change))
+        return;
+    else if (change_percent(change, fabs(change->estimate) + change->noise) >= WIDE_INTERVAL)
+        fputs("The runs vary too much to rule out a large change: record more of them, or on a "
+              "quieter machine.\n",
+              file);
+    else
+        fputs("The tracer's own cost widens the range: 'ftr record --auto-mute' narrows it.\n",
+              file);
+}
+
 void print_verdict(const struct output *output, enum format format,
                    const struct judgement *judgement, bool with_advice)
 {
-    static const char *const leads[] = {"Verdict unknown", "Same, within noise", "Slower",
-                                        "Faster"};
-    static const enum style styles[] = {STYLE_BOLD, STYLE_BOLD, STYLE_RED, STYLE_GREEN};
-    const struct change *program = &judgement->program;
-    AUTO_FREE char *amount = change_text(program);
-    size_t olds = judgement->sides[OLD].runs.count, news = judgement->sides[NEW].runs.count;
+    const struct headline *headline = &judgement->headline;
     bool markdown = format == FORMAT_MARKDOWN;
-    bool is_noisy = program->verdict == VERDICT_SAME &&
-                    change_percent(program, MAX(program->high, -program->low)) >= WIDE_INTERVAL;
 
-    fprintf(output->file, "%s%s%s: %s, %s -> %s, from %zu old and %zu new run%s%s.\n",
-            markdown ? "**" : style_on(output, styles[program->verdict]),
-            is_noisy ? "No change shown" : leads[program->verdict],
-            markdown ? "**" : style_off(output, styles[program->verdict]), amount,
-            time_text(program->old).text, time_text(program->old + program->estimate).text, olds,
-            news, plural(news), judgement->has_enough_runs ? "" : ", which may be noise");
-    if (is_noisy)
-        fputs("The runs vary too much to rule out a large change: record more of them, or on a "
-              "quieter machine.\n",
-              output->file);
+    print_headline(output, judgement, markdown);
+    print_doubts(output->file, judgement);
+    if (!is_of_elapsed_time(headline))
+        print_other_time(output->file, "The program's time", &judgement->program);
+    if ((headline->pair || headline->measure != CPU_TIME) && judgement->has_cpu_time &&
+        judgement->has_enough_runs &&
+        (judgement->sides[OLD].has_threads || judgement->sides[NEW].has_threads))
+        print_other_time(output->file, "CPU time over all threads", &judgement->program_cpu);
     if (!judgement->has_enough_runs && with_advice)
         print_how_to_know(output, markdown);
     else if (fabs(judgement->drift_percent) >= 1)
@@ -105,12 +211,16 @@ char *describe_change(const struct function_pair *pair, const struct function_ve
     const char *each = verdict->self.estimate > 0 ? "slower per call" : "faster per call";
     double part = part_due_to_calls(verdict);
 
+    if (is_off_cpu(pair_function(pair)->kind) && verdict->self.is_blurred)
+        return copy_text("may be waiting for the hooks of other threads");
     if (is_off_cpu(pair_function(pair)->kind))
         return copy_text(verdict->self.estimate > 0 ? "asleep for longer" : "asleep for less long");
     if (verdict->calls.old == 0 && verdict->self.old == 0)
         return copy_text("new");
     if (verdict->calls.old > 0 && verdict->calls.estimate == -verdict->calls.old)
         return copy_text("gone");
+    if (verdict->self.is_blurred && !is_flagged(verdict->calls.verdict))
+        return copy_text("makes a different number of calls");
     if (part > 1 - NOTABLE_PART)
         return copy_text(often);
     return fabs(part) < NOTABLE_PART ? copy_text(each) : format_text("%s, and %s", often, each);
@@ -144,10 +254,12 @@ char *self_change_text(const struct change *self)
                                         time_text(self->old + self->estimate).text);
     AUTO_FREE char *amount = change_text(self);
 
+    if (self->is_blurred)
+        return format_text("%s, unknown: within the tracer's error", times);
     if (self->old <= 0 || self->old + self->estimate <= 0)
         return copy_text(times);
     /* A small function's interval can be thousands of percent wide, and says no more than this. */
-    if (self->verdict == VERDICT_SAME && change_percent(self, self->high - self->low) > 100)
+    if (self->verdict == VERDICT_SAME && high_percent(self) - low_percent(self) > 100)
         return format_text("%s, within noise", times);
     return format_text("%s, %s%s", times, amount,
                        self->verdict == VERDICT_SAME ? ", within noise" : "");
@@ -215,6 +327,9 @@ void print_changes(const struct output *output, enum format format,
     if (MIN(changed, most))
         list_changes(output, format, judgement, traces, MIN(changed, most));
     putc('\n', output->file);
+    if (tracer_advice(judgement) && !judgement->headline.change.is_blurred)
+        fprintf(output->file, "The tracer's own cost leaves some functions' verdicts unknown. %s\n",
+                tracer_advice(judgement));
     if (changed > most)
         fprintf(output->file, "%s more changed, by less. ", count_text(changed - most).text);
     fprintf(output->file, "%s function%s %s; --all shows every one.\n", count_text(others).text,

@@ -100,17 +100,43 @@ diff_rows_t diff_rows(const struct judgement *judgement, const columns_t *sort_k
     return rows;
 }
 
-static void set_change(json_t *object, const char *key, const struct change *change)
+/* A function that is new has no percentages. */
+static json_t *set_change(json_t *object, const char *key, const struct change *change)
 {
     json_t *values = allocated(json_object());
 
     json_set_value(values, "old", VALUE_TIME, change->old);
     json_set_value(values, "change", VALUE_TIME, change->estimate);
-    if (change->verdict != VERDICT_UNKNOWN) {
+    if (change->has_interval) {
         json_set_value(values, "low", VALUE_TIME, change->low);
         json_set_value(values, "high", VALUE_TIME, change->high);
     }
+    if (change->has_interval && change->old > 0) {
+        json_set_value(values, "low", VALUE_PERCENT, low_percent(change));
+        json_set_value(values, "high", VALUE_PERCENT, high_percent(change));
+    }
     json_object_set_new(object, key, values);
+    return values;
+}
+
+static void set_verdicts(json_t *document, const struct judgement *judgement)
+{
+    static const char *const outcomes[] = {NULL, "passed", "unknown", "failed"};
+    const struct headline *headline = &judgement->headline;
+    /* The verdict is on time, so it does not follow a limit on calls. */
+    const struct change *leading =
+        headline->measure == CALLS ? &judgement->program : &headline->change;
+
+    json_set_text(document, "verdict", verdict_name(leading->verdict));
+    if (headline->gate)
+        json_set_text(document, "gate", outcomes[headline->gate]);
+    if (tracer_advice(judgement))
+        json_set_text(document, "advice", tracer_advice(judgement));
+    json_set_text(set_change(document, "program", &judgement->program), "verdict",
+                  verdict_name(judgement->program.verdict));
+    if (judgement->has_cpu_time)
+        json_set_text(set_change(document, "cpu", &judgement->program_cpu), "verdict",
+                      verdict_name(judgement->program_cpu.verdict));
 }
 
 static void print_json(const struct output *output, const struct judgement *judgement,
@@ -118,8 +144,7 @@ static void print_json(const struct output *output, const struct judgement *judg
 {
     json_t *document = json_document(completeness), *list;
 
-    json_set_text(document, "verdict", verdict_name(judgement->program.verdict));
-    set_change(document, "program", &judgement->program);
+    set_verdicts(document, judgement);
     json_set_count(document, "old_runs", judgement->sides[OLD].runs.count);
     json_set_count(document, "new_runs", judgement->sides[NEW].runs.count);
     json_set_value(document, "drift", VALUE_PERCENT, judgement->drift_percent);

@@ -32,7 +32,7 @@ void table_add_heading(struct table *table, const char *title, const char *key,
 }
 
 /* In a code span nothing is markup, a link or a mention. Only the table's bar needs escaping. */
-static char *code_span(const char *text)
+char *code_span(const char *text)
 {
     size_t fence = 1;
     bytes_t span = {0};

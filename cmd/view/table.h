@@ -54,4 +54,7 @@ char *csv_text_cell(const char *text);
 /* "total-avg" of a time is "total_avg_ns" in CSV and JSON. The caller frees it. */
 char *machine_key(const char *key, enum value_kind kind);
 
+/* Markdown that shows printable text as it is. The caller frees it. */
+char *code_span(const char *text);
+
 #endif

@@ -3,6 +3,7 @@ import os
 import sys
 import tempfile
 
+import changes
 import counters
 import importing
 import long_runs
@@ -21,7 +22,7 @@ PARTS = {part.__name__: part for part in (
     scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
     patched.patched_call, counters.counters, kernel_cost.kernel_events, values.values,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
-    truth.halves, truth.against_perf, truth.verdicts)}
+    truth.halves, truth.against_perf, truth.verdicts, changes.changes)}
 
 
 def main() -> None:

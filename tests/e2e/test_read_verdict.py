@@ -206,17 +206,3 @@ def test_a_limit_on_a_new_function(tmp_path):
     in_a_row(Trace(), [("main", 10), ("audit", 10)]).write(tmp_path, "new")
     result = ftr(tmp_path, *BOTH, "--fail-over", "calls:10%", "-F", "audit")
     assert result.status == 1 and "the calls of audit went up from nothing" in result.err
-
-
-def test_noise_from_compensation_is_named(tmp_path):
-    for name, costs in [("old", (10, 40, 10)), ("new", (40, 10, 40))]:
-        trace = Trace()
-        for run, cost in enumerate(costs):
-            if run:
-                trace.end()
-                trace.run()
-            trace.hook_cost(cost, 0)
-            in_a_row(trace, [(f"f{number}", 60) for number in range(8)])
-        trace.write(tmp_path, name)
-    assert "sharper without" in ftr(tmp_path, *BOTH, "--compensate").err
-    assert "sharper without" not in ftr(tmp_path, *BOTH, "--no-compensate").err

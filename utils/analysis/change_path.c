@@ -105,3 +105,33 @@ struct change_path find_change_path(const struct change_trees *trees, size_t pai
     array_free(&strands);
     return path;
 }
+
+struct call_turnover find_turnover(const struct change_trees *trees, size_t pair)
+{
+    const struct judgement *judgement = trees->judgement;
+    size_t count = judgement->pairs.count;
+    AUTO_FREE double *growths = allocate(count + 1, sizeof *growths);
+    struct call_turnover turnover = {0, 0};
+    double all = 0;
+
+    for (int side = OLD; side < SIDES; side++) {
+        const struct call_tree *tree = &trees->trees[side];
+        AUTO_FREE bool *is_below = allocate(tree->nodes.count, sizeof *is_below);
+        /* Each side is weighted by the other's runs, which keeps the counts whole. */
+        double weight = judgement->sides[side == OLD ? NEW : OLD].runs.count;
+
+        for (uint32_t index = 1; index < tree->nodes.count; index++) {
+            const struct tree_node *node = &tree->nodes.items[index];
+
+            is_below[index] = node->function == pair || is_below[node->parent];
+            if (!is_below[index])
+                continue;
+            growths[node->function] += (side == OLD ? -weight : weight) * node->sums.calls;
+            all += weight * node->sums.calls;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (growths[i] && !is_kernel_side(pair_function(&judgement->pairs.items[i])->kind))
+            *(growths[i] > 0 ? &turnover.added : &turnover.removed) += fabs(growths[i]) / all;
+    return turnover;
+}

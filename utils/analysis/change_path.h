@@ -29,5 +29,7 @@ void change_trees_deinit(struct change_trees *trees);
 
 /* Of the change in a pair's calls, or else in its self time. */
 struct change_path find_change_path(const struct change_trees *trees, size_t pair, bool by_calls);
+/* Among a pair's own calls and those below it, function by function. */
+struct call_turnover find_turnover(const struct change_trees *trees, size_t pair);
 
 #endif

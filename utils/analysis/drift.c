@@ -4,6 +4,8 @@
 
 /* A smaller function is mostly noise. */
 #define LEAST_SHARE 0.001
+/* Of a function's time: if its hooks change by more, that would pass for the machine's doing. */
+#define MOST_HOOK_GROWTH 0.03
 /* The middle half of the weight decides, so one function must have no more than a quarter. */
 #define TRIMMED_SHARE 0.25
 
@@ -25,6 +27,23 @@ static double log_time_per_call(const struct run_values *run, const struct funct
                                                     : NAN;
 }
 
+static bool has_steady_hooks(const struct run_set *sides, const struct function_pair *pair)
+{
+    double hooks_ns[SIDES] = {0, 0}, time_ns[SIDES] = {0, 0}, calls[SIDES] = {0, 0};
+
+    for (int side = OLD; side < SIDES; side++) {
+        array_for_each(run, &sides[side].runs) {
+            const struct run_function *values = &run->functions[pair->sides[side]->index];
+
+            hooks_ns[side] += values->hooks_ns;
+            time_ns[side] += values->self.working_ns;
+            calls[side] += values->calls;
+        }
+    }
+    return fabs(hooks_ns[NEW] / calls[NEW] - hooks_ns[OLD] / calls[OLD]) <=
+           MOST_HOOK_GROWTH * time_ns[OLD] / calls[OLD];
+}
+
 static void find_witnesses(const struct run_set *sides, const function_pairs_t *pairs,
                            witnesses_t *witnesses)
 {
@@ -44,7 +63,7 @@ static void find_witnesses(const struct run_set *sides, const function_pairs_t *
                 time_ns += run->functions[pair->sides[side]->index].self.working_ns;
             }
         }
-        if (!isnan(sum) && time_ns > LEAST_SHARE * all_ns)
+        if (!isnan(sum) && time_ns > LEAST_SHARE * all_ns && has_steady_hooks(sides, pair))
             array_add(witnesses, {pair, sum / runs, sqrt(time_ns), 0});
     }
 }

@@ -1,4 +1,7 @@
-/* One side of a diff: a trace, folded run by run. */
+/*
+ * One side of a diff: a trace, folded run by run. A run's times are as measured, since the
+ * machine's drift stretches the hooks too. What compensation takes from them is kept beside them.
+ */
 #ifndef FTR_UTILS_ANALYSIS_RUNS_H
 #define FTR_UTILS_ANALYSIS_RUNS_H
 
@@ -15,13 +18,21 @@ struct run_function {
     struct split_time self;
     struct split_time total;
     double calls;
+    double hooks_ns; /* the calibrated cost of those in its self time */
+    double self_taken_ns;
+    double total_taken_ns;
 };
 
 struct run_values {
     uint64_t date_ns;
     struct run_end end;
     struct split_time program;
+    double cpu_ns; /* inside its calls, on all threads together */
     double calls;
+    size_t threads;
+    double program_taken_ns;
+    double cpu_taken_ns;
+    double outer_hooks_ns;          /* the calibrated cost of those outside all calls */
     struct run_function *functions; /* by index in the catalog */
 };
 
@@ -40,7 +51,9 @@ static inline enum program_span span_under(const struct filters *filters)
 struct run_set {
     struct catalog catalog;
     uint32_t *indexes;
-    struct profile sum;
+    struct profile sum; /* through the trace's lens, so compensated as a rule */
+    enum program_span span;
+    bool has_threads; /* some run has several */
     ARRAY(struct run_values) runs;
 };
 

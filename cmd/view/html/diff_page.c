@@ -46,7 +46,7 @@ static void add_function(json_t *object, const struct diff *diff, size_t place)
 static void add_heading(struct page *page, const struct diff *diff)
 {
     const struct judgement *judgement = diff->judgement;
-    const struct change *program = &judgement->program;
+    const struct change *program = &judgement->headline.change;
     AUTO_FREE char *old = trace_title(&diff->traces[OLD]), *new = trace_title(&diff->traces[NEW]);
     AUTO_FREE char *verdict = NULL;
     json_t *figures = json_add_list(page->document, "figures");

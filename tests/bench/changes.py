@@ -1,0 +1,105 @@
+"""Whether diff's verdict and its gate agree with what a change does to the untraced program."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from measuring import FTR, Scoreboard, output
+
+TRIES = int(os.environ.get("BENCH_TRIES", 20))
+RUNS_A_SIDE = 5
+TRUTH_RUNS = 31
+LIMIT = 10
+# In percent: how well the truth is known.
+TOLERANCE = 3
+
+
+class Change(NamedTuple):
+    name: str
+    old: str
+    new: str
+    source: str = "changes.c"
+    record: str = ""
+    kind: str = "time"
+
+
+HOOKED = [
+    Change("a helper is split out", "", "HELPER"),
+    Change("it is inlined, with a regression", "HELPER", "DIGEST=235"),
+    Change("memcmp becomes a slow loop", "", "BYTE_LOOP", "key_search.cpp")]
+CHANGES = [
+    *HOOKED,
+    *(change._replace(name=f"{change.name}, muted", record="--auto-mute") for change in HOOKED),
+    Change("a wide helper is inlined", "HELPER WIDE", "WIDE"),
+    Change("nothing, with few calls", "", ""),
+    Change("nothing, with many calls", "HELPER", "HELPER"),
+    Change("a regression", "", "DIGEST=250"),
+    Change("a regression, with many calls", "HELPER", "HELPER DIGEST=250"),
+    Change("a gain", "DIGEST=250", ""),
+    Change("a gain, with many calls", "HELPER DIGEST=250", "HELPER"),
+    Change("a long function is called more", "", "CHECKS=3"),
+    Change("a sleep is added", "", "PAUSE_US=8000"),
+    Change("4 threads: a regression, cpu", "WORKERS=4", "WORKERS=4 DIGEST=250", kind="cpu"),
+    Change("4 threads: a helper is split out", "WORKERS=4", "WORKERS=4 HELPER"),
+    Change("8 idle threads: a regression", "IDLERS=8", "IDLERS=8 DIGEST=250"),
+    Change("8 idle threads are added, cpu", "", "IDLERS=8", kind="cpu")]
+
+
+def build(change: Change) -> None:
+    compiler = "gcc" if change.source.endswith(".c") else "g++"
+    for side, macros in ("old", change.old), ("new", change.new):
+        for variant, flags in ("plain", []), ("pg", ["-pg"]):
+            Path(side).mkdir(exist_ok=True)
+            output(compiler, "-O2", "-g", "-pthread", *flags,
+                   *(f"-D{macro}" for macro in macros.split()),
+                   Path(__file__).with_name(change.source), "-o", f"{side}/{variant}")
+
+
+def untraced_seconds(side: str, kind: str) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen([f"{side}/plain"], stdout=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime if kind == "cpu" else time.perf_counter() - start
+
+
+def true_percent(kind: str) -> float:
+    return median(100 * (untraced_seconds("new", kind) / untraced_seconds("old", kind) - 1)
+                  for _ in range(TRUTH_RUNS))
+
+
+def try_gate(change: Change) -> Any:
+    for side in "old", "new":
+        Path(f"{side}.data").unlink(missing_ok=True)
+    for side in ("old", "new") * RUNS_A_SIDE:
+        output(FTR, "record", *change.record.split(), "--append", "-d", f"{side}.data",
+               f"{side}/pg")
+    return json.loads(subprocess.run(
+        [FTR, "diff", "--format=json", f"--fail-over={change.kind}:{LIMIT}%", "old.data",
+         "new.data"], capture_output=True, check=False).stdout)
+
+
+def contradicts(diff: Any, kind: str, truth: float) -> bool:
+    """`same` only says that the change is somewhere in the interval."""
+    interval = diff["cpu" if kind == "cpu" else "program"]
+    is_inside = interval["low_percent"] - TOLERANCE <= truth <= interval["high_percent"] + TOLERANCE
+    wrong_verdict = {"slower": truth < TOLERANCE, "faster": truth > -TOLERANCE, "same": True}
+    wrong_gate = {"failed": truth < LIMIT - TOLERANCE, "passed": truth > LIMIT + TOLERANCE}
+    return wrong_gate.get(diff["gate"], False) or (
+        wrong_verdict.get(diff["verdict"], False) and not is_inside)
+
+
+def changes(board: Scoreboard) -> None:
+    """Known changes: the untraced truth, then how often the gate at 10% gave each answer."""
+    for change in CHANGES:
+        build(change)
+        truth = true_percent(change.kind)
+        diffs = [try_gate(change) for _ in range(TRIES)]
+        gates = [diff["gate"] for diff in diffs]
+        wrong = sum(contradicts(diff, change.kind, truth) for diff in diffs)
+        board.check(change.name,
+                    f"{truth:+4.0f}% {gates.count('passed'):2} pass {gates.count('failed'):2} fail "
+                    f"{gates.count('unknown'):2} unknown {wrong:2} wrong",
+                    f"none of {TRIES} wrong", not wrong)
