@@ -85,12 +85,12 @@ ALWAYS_INLINE void filter_follow_hook(struct thread_filter *filter, uint32_t fun
 {
     const struct hook_cost *cost = filter_hook_cost(filter, function);
 
-    filter->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    filter->trailing_ps = trailing_cost_ps(cost, returns);
     filter->just_returned = returns;
     filter->hook_ns = time_ns - filter->uncharged_ns;
 }
 
-/* What --compensate would take from the step before this hook. */
+/* What compensation would take from the step before this hook. */
 ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t function,
                                           bool returns)
 {

@@ -36,9 +36,8 @@ static void hand_back(const struct plain_fold *fold, struct call_reader *reader,
     }
 }
 
-/* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the reader. */
-static __attribute__((noinline, cold)) uint64_t long_step_ns(struct call_decoder *decoder,
-                                                             uint64_t now_ns)
+__attribute__((noinline, cold)) uint64_t plain_long_step_ns(struct call_decoder *decoder,
+                                                            uint64_t now_ns)
 {
     struct cursor operands = decoder->operands;
     uint64_t step_ns = cursor_varint(&operands);
@@ -62,7 +61,7 @@ ALWAYS_INLINE bool advance(struct clock *clock, struct call_decoder *decoder, ui
     uint64_t taken_ns = 0;
 
     if (unlikely(step_ns == STEP_ESCAPE) &&
-        (step_ns = long_step_ns(decoder, clock->ns + clock->stalled_ns)) == MAX_TIME_NS)
+        (step_ns = plain_long_step_ns(decoder, clock->ns + clock->stalled_ns)) == MAX_TIME_NS)
         return false;
     if (compensates)
         taken_ns =

@@ -31,6 +31,9 @@ ALWAYS_INLINE bool plain_fold_can_start(const struct call_reader *reader)
            reader_depth(reader);
 }
 
+/* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the reader. */
+uint64_t plain_long_step_ns(struct call_decoder *decoder, uint64_t now_ns);
+
 /* Returns how many calls it has added to the rows. */
 uint64_t fold_plain_calls(const struct plain_fold *fold, struct call_reader *reader);
 

@@ -1,7 +1,7 @@
 #include "utils/analysis/profile.h"
 
+#include "utils/analysis/compensated_sums.h"
 #include "utils/analysis/pieces.h"
-#include "utils/analysis/plain_fold.h"
 #include "utils/analysis/stitching.h"
 
 /* No real one is deeper, and it bounds the search for the mode that a kernel function is in. */
@@ -32,6 +32,7 @@ struct worker {
     struct function_stats *functions;
     uint32_t *open_calls; /* of each function, for recursion */
     struct meters meters;
+    struct compensated_sums *sums;      /* null if that loop is not used */
     ARRAY(struct off_cpu_time) off_cpu; /* outermost first */
 };
 
@@ -258,6 +259,16 @@ static void add_part(struct worker *worker, const struct calls_block *block, str
         add_stitched_call(worker, &call);
 }
 
+static bool prepare_sums(struct worker *worker, const struct plain_fold *plain,
+                         const struct call_decoder *decoder)
+{
+    if (!worker->fold->is_compensated || plain->detail != DETAIL_SUMS)
+        return false;
+    if (!worker->sums)
+        worker->sums = compensated_sums_create(plain, decoder->trace, decoder->own_owed_ps);
+    return compensated_sums_prepare(worker->sums, decoder->run);
+}
+
 /* A call is counted where it ends, since only there is its duration known. */
 ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder,
                               const struct calls_block *block, bool is_metered)
@@ -272,6 +283,7 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
     const uint64_t omitted_before_ns = decoder->omitted_ns;
     /* Of the open calls, how many have parts in earlier blocks. */
     size_t continued = decoder->gives_parts ? decoder->stack.calls.count : 0;
+    const bool uses_sums = !is_metered && prepare_sums(worker, &plain, decoder);
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
@@ -279,7 +291,8 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
     decoder->skips_values = true;
     for (struct call_reader reader = reader_begin(decoder);;) {
         if (!is_metered && plain_fold_can_start(&reader))
-            calls += fold_plain_calls(&plain, &reader);
+            calls += uses_sums ? compensated_sums_take(worker->sums, &reader)
+                               : fold_plain_calls(&plain, &reader);
         if (!reader_next(&reader, &event))
             break;
         if (event.kind == EVENT_ENTER) {
@@ -461,6 +474,8 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
     while (pieces_take_rest(&fold.pieces, &whole))
         add_whole_call(&rest, &whole);
     for (size_t i = 0; i < worker_count; i++) {
+        if (workers[i].sums)
+            compensated_sums_finish(workers[i].sums);
         for (size_t index = 0; index < count; index++) {
             stats_merge(&profile->functions.items[index], &workers[i].functions[index]);
             histogram_deinit(&workers[i].functions[index].totals);

@@ -14,7 +14,7 @@ enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8 };
 struct compensator {
     const struct hook_cost *costs; /* by the kind of function */
     uint64_t *owed_ps;             /* by function; the threads share it */
-    uint64_t trailing_ps;          /* of the last hook, after its timestamp */
+    uint32_t last_kind;            /* of the last hook's function */
     bool just_returned;
 };
 
@@ -34,6 +34,18 @@ static inline uint64_t exposed_cost_ps(uint64_t cost_ps, uint64_t step_ns)
     return cost_ps - MIN(hidden_ps, cost_ps / 2);
 }
 
+/* The part of a hook that comes after its timestamp. */
+ALWAYS_INLINE uint64_t trailing_cost_ps(const struct hook_cost *cost, bool returns)
+{
+    return (returns ? cost->outside_ps : cost->inside_ps) / 2;
+}
+
+/* A chain of tail calls returns through one hook. */
+ALWAYS_INLINE bool is_same_hook(bool returns, bool just_returned, uint64_t step_ns)
+{
+    return returns && unlikely(step_ns == 0) && just_returned;
+}
+
 /* The hooks' part of a step that ends at an entry or a return. */
 ALWAYS_INLINE uint64_t step_cost_ps(const struct hook_cost *cost, uint64_t trailing_ps,
                                     bool returns, bool just_returned)
@@ -42,13 +54,13 @@ ALWAYS_INLINE uint64_t step_cost_ps(const struct hook_cost *cost, uint64_t trail
            (returns && just_returned ? cost->nested_ps : 0);
 }
 
-/* How many ns to take from a step that had `cost_ps` of hooks in it. */
-static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint64_t step_ns)
+/* How many ns to take from a step. What it cannot pay is added to its function's debt. */
+ALWAYS_INLINE uint64_t pay_for_step(uint64_t *owed_ps, uint64_t exposed_ps, uint64_t most_owed_ps,
+                                    uint64_t step_ns)
 {
-    uint64_t due_ps = *owed_ps + exposed_cost_ps(cost_ps, step_ns),
-             taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
+    uint64_t due_ps = *owed_ps + exposed_ps, taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
 
-    *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(MOST_STEPS_OWED * cost_ps, *owed_ps));
+    *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(most_owed_ps, *owed_ps));
     return taken_ns;
 }
 
@@ -56,16 +68,18 @@ static inline uint64_t compensate_step(uint64_t *owed_ps, uint64_t cost_ps, uint
 ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t payer,
                                        uint64_t kind, bool returns, uint64_t step_ns)
 {
-    const struct hook_cost *cost = &compensator->costs[kind];
+    const struct hook_cost *costs = compensator->costs;
+    bool just_returned = compensator->just_returned;
     uint64_t cost_ps =
-        step_cost_ps(cost, compensator->trailing_ps, returns, compensator->just_returned);
+        step_cost_ps(&costs[kind], trailing_cost_ps(&costs[compensator->last_kind], just_returned),
+                     returns, just_returned);
 
-    /* A chain of tail calls returns through one hook. */
-    if (returns && unlikely(step_ns == 0) && compensator->just_returned)
-        return 0;
-    compensator->trailing_ps = (returns ? cost->outside_ps : cost->inside_ps) / 2;
+    compensator->last_kind = kind;
     compensator->just_returned = returns;
-    return payer == NO_PAYER ? 0 : compensate_step(&compensator->owed_ps[payer], cost_ps, step_ns);
+    if (payer == NO_PAYER || is_same_hook(returns, just_returned, step_ns))
+        return 0;
+    return pay_for_step(&compensator->owed_ps[payer], exposed_cost_ps(cost_ps, step_ns),
+                        MOST_STEPS_OWED * cost_ps, step_ns);
 }
 
 #endif

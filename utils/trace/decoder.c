@@ -141,7 +141,7 @@ static void forget_debts(struct call_decoder *decoder)
     struct id_range functions = decoder->functions;
     uint64_t *owed_ps = compensator->owed_ps + functions.first;
 
-    compensator->trailing_ps = 0;
+    compensator->last_kind = FUNCTION_OTHER;
     compensator->just_returned = false;
     if (functions.count <= 8 * decoder->count || functions.count > OP_LAST - OP_ENTER ||
         decoder->continuations_left) {
