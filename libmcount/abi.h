@@ -158,6 +158,7 @@ enum request_kind {
     REQUEST_IDENTIFY,        /* number the binary that is mapped at `address` */
     REQUEST_PLAN,            /* fill in the plan of the probe that is the data */
     REQUEST_PATCH,           /* a step of abi_patch.h */
+    REQUEST_TELL_DELAY,      /* the runtime has just held the process up for the data's ns */
     REQUEST_SOCKET,          /* listen in SOCKET_FOLDER too */
     REQUEST_CALLER,          /* the question of abi_caller.h */
 };

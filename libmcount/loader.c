@@ -33,14 +33,16 @@ static bool is_consistent(void)
 static void on_news(void)
 {
     struct guard guard;
-    uint64_t start;
+    uint64_t start, start_ns;
 
     if (runtime.phase != PHASE_RECORDING || !is_consistent())
         return;
     start = pool_ticks();
     signals_block(&guard);
+    start_ns = clock_now_ns();
     namespaces_follow_loader();
     patches_follow_loader();
+    pool_tell_delay(start_ns);
     signals_restore(&guard);
     stream_mark_stall(start);
 }

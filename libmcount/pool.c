@@ -228,6 +228,15 @@ bool pool_exchange(enum request_kind kind, void *data, size_t size)
     return answered;
 }
 
+void pool_tell_delay(uint64_t since_ns)
+{
+    const uint64_t notable_ns = 1000000;
+    uint64_t delay_ns = clock_now_ns() - since_ns;
+
+    if (delay_ns >= notable_ns)
+        pool_exchange(REQUEST_TELL_DELAY, &delay_ns, sizeof delay_ns);
+}
+
 uint32_t pool_plan_word(uint32_t probe)
 {
     uint32_t asked = probe, *word = table_item(&pool_tables.plans, probe % MAX_PROBES);

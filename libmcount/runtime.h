@@ -145,6 +145,8 @@ bool pool_recorder_alive(void);
 uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address);
 /* Sends at most REQUEST_DATA_SIZE bytes, which the answer replaces. False if there is none. */
 bool pool_exchange(enum request_kind kind, void *data, size_t size);
+/* After work that a parent may have waited for, which is then not charged to that either. */
+void pool_tell_delay(uint64_t since_ns);
 void pool_ring_doorbell(void);
 /* Returns 0 and the cause if there is no room. */
 uint32_t pool_probe(struct probe probe, enum loss_cause *cause);

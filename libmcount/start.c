@@ -27,8 +27,10 @@ static void start_recording(void)
 {
     /* Without the wipe, a forked child's hooks would write into its parent's chunk. */
     bool is_wiped = gate_watch_forks();
+    uint64_t start_ns;
 
     runtime.phase = PHASE_RECORDING;
+    start_ns = clock_now_ns();
     threads_start();
     pool_ask(REQUEST_HOLD_MAPPED, "", 0);
     sites_resolve_early();
@@ -39,6 +41,7 @@ static void start_recording(void)
     calibrate_hooks();
     control_start();
     patches_start();
+    pool_tell_delay(start_ns);
 }
 
 /* A daemon may write its title over the original. */

@@ -18,6 +18,9 @@
 
 enum { FRAMES_ON_STACK = 136 };
 
+/* No pass has this bit, so it sends the next record down the slow path. */
+#define AFTER_LOOKUP 0x80000000
+
 static void remove_stub(uintptr_t *slot, bool restores_last)
 {
     struct unwinding *last = this_thread ? &this_thread->unwinding : &(struct unwinding){0};
@@ -32,6 +35,16 @@ static void remove_stub(uintptr_t *slot, bool restores_last)
     *slot = stub_site(stub)->caller;
 }
 
+/* This record says more than the look-up before it, so it need not take the slow path for that. */
+static void record_unwound(uintptr_t *slot)
+{
+    uint32_t pass = ftr_writer.pass;
+
+    if (pass != NO_PASS && shared_replace(&ftr_writer.pass, pass, pass & ~AFTER_LOOKUP))
+        this_thread->unwinding.lookup_ticks = 0;
+    stream_mark(RECORD_UNWIND, (uintptr_t)slot);
+}
+
 _Unwind_Reason_Code ftr_stub_personality(int version, _Unwind_Action actions,
                                          _Unwind_Exception_Class class,
                                          struct _Unwind_Exception *exception,
@@ -44,7 +57,7 @@ _Unwind_Reason_Code ftr_stub_personality(int version, _Unwind_Action actions,
     (void)class;
     (void)exception;
     if (slot && actions & _UA_CLEANUP_PHASE)
-        stream_mark(RECORD_UNWIND, (uintptr_t)slot);
+        record_unwound(slot);
     if (slot && (actions & _UA_SEARCH_PHASE || writes_back))
         remove_stub(slot, !writes_back);
     return _URC_CONTINUE_UNWIND;
@@ -57,7 +70,7 @@ static void note_lookup(void)
         return;
     counters_mark(false);
     this_thread->unwinding.lookup_ticks = pool_ticks();
-    ftr_writer.pass = NO_PASS;
+    __atomic_or_fetch(&ftr_writer.pass, AFTER_LOOKUP, __ATOMIC_RELAXED);
 }
 
 uintptr_t unwinding_take_ended(struct unwinding *unwinding)

@@ -5,6 +5,7 @@ enum { MOST_WAITING = 256, MOST_INSIDE_ONE = 1 << 20 };
 
 /* The absences that are open in the encoder, during one take. */
 struct placing {
+    struct absences *absences;
     struct tracker *tracker;
     uint64_t *last_ns;
     uint64_t until_ns;
@@ -56,6 +57,27 @@ void absences_mark(struct absences *absences, uint64_t time_ns, const bytes_t *n
         {.start_ns = time_ns, .end_ns = time_ns, .mark = copy, .depth = absences->open.count});
 }
 
+void absences_add_delay(struct absences *absences, uint64_t start_ns, uint64_t end_ns)
+{
+    array_add(&absences->delays, {start_ns, end_ns});
+}
+
+void absences_take_delays(struct absences *absences, struct tracker *tracker, uint64_t *last_ns,
+                          uint64_t until_ns)
+{
+    for (; absences->delays_taken < absences->delays.count; absences->delays_taken++) {
+        struct delay delay = absences->delays.items[absences->delays_taken];
+
+        if (delay.end_ns > until_ns)
+            return;
+        if (delay.end_ns <= *last_ns || !tracker->open.frames.count)
+            continue;
+        tracker_stall(tracker, delay.end_ns, delay.end_ns - MAX(delay.start_ns, *last_ns));
+        *last_ns = delay.end_ns;
+    }
+    absences->delays.count = absences->delays_taken = 0;
+}
+
 static void free_mark(const struct absence *absence)
 {
     if (!absence->function) {
@@ -70,6 +92,7 @@ void absences_deinit(struct absences *absences)
         free_mark(&absences->queue.items[i]);
     array_free(&absences->queue);
     array_free(&absences->open);
+    array_free(&absences->delays);
 }
 
 static void attach_result(struct call_encoder *encoder, const struct absence *absence)
@@ -107,6 +130,9 @@ static void close_innermost(struct placing *placing)
     struct call_encoder *encoder = &placing->tracker->encoder;
     bool returned = is_off_cpu(absence->function->kind) || (absence->ended && !absence->doubtful);
 
+    if (is_off_cpu(absence->function->kind))
+        absences_take_delays(placing->absences, placing->tracker, placing->last_ns,
+                             MIN(absence->end_ns, placing->until_ns));
     if (returned)
         attach_result(encoder, absence);
     encoder_leave(encoder, move_to(placing, has_no_length(absence) ? 0 : absence->end_ns),
@@ -182,6 +208,7 @@ static void take(struct absences *absences, struct tracker *tracker, uint64_t *l
 
     if (absences_next_ns(absences) >= until_ns)
         return;
+    placing.absences = absences;
     placing.tracker = tracker;
     placing.last_ns = last_ns;
     placing.until_ns = until_ns;

@@ -28,12 +28,20 @@ struct open_absence {
     size_t level;
 };
 
+/* A time for which the tracer held up a child that the thread was waiting for. */
+struct delay {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
 struct absences {
     ARRAY(struct absence) queue; /* by their starts */
     size_t first;
     uint64_t removed; /* from the front of the queue */
     ARRAY(struct open_absence) open;
-    uint64_t last_return_ns; /* the end of the last one that is over, or 0 */
+    uint64_t last_return_ns;    /* the end of the last one that is over, or 0 */
+    ARRAY(struct delay) delays; /* by their ends */
+    size_t delays_taken;
 };
 
 /* `level` is the frame's place in its stack of modes, from 1. */
@@ -42,6 +50,10 @@ void absences_enter(struct absences *absences, const struct mode_frame *frame, s
 void absences_leave(struct absences *absences, const struct mode_frame *frame, size_t level,
                     uint64_t end_ns);
 void absences_mark(struct absences *absences, uint64_t time_ns, const bytes_t *note);
+void absences_add_delay(struct absences *absences, uint64_t start_ns, uint64_t end_ns);
+/* Takes out the delays up to `until_ns`, and writes what lies after `*last_ns` as stalls. */
+void absences_take_delays(struct absences *absences, struct tracker *tracker, uint64_t *last_ns,
+                          uint64_t until_ns);
 void absences_deinit(struct absences *absences);
 
 static inline uint64_t absences_next_ns(const struct absences *absences)

@@ -138,6 +138,22 @@ static bool adopt_chunk(struct drain *drain, uint32_t index)
     return true;
 }
 
+/* An ancestor that is waiting for the process has been held up as well. */
+static void share_delay(struct drain *drain, const struct request *request)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t delay_ns = cursor_fixed(&(struct cursor){request->data, 8, false}, 8);
+    pid_t pid = request->pid;
+
+    for (int generation = 0;
+         generation < MOST_GENERATIONS && (pid = lineage_parent(&drain->lineage, pid));
+         generation++)
+        array_for_each(each, &drain->context.streams)
+            if ((*each)->origin.pid == pid && !(*each)->origin.foreign && !(*each)->has_ring &&
+                process_may_await_child(pid, (*each)->origin.tid))
+                absences_add_delay(&(*each)->absences, now_ns - MIN(delay_ns, now_ns), now_ns);
+}
+
 static void answer(struct drain *drain, uint32_t index)
 {
     struct pool *pool = drain->context.pool;
@@ -148,6 +164,8 @@ static void answer(struct drain *drain, uint32_t index)
     if (request.kind == REQUEST_PLAN && drain->settings.asks_for_plans)
         plans_answer(&drain->context.plans,
                      cursor_fixed(&(struct cursor){request.data, 4, false}, 4));
+    else if (request.kind == REQUEST_TELL_DELAY)
+        share_delay(drain, &request);
     else if (request.kind == REQUEST_SOCKET && drain->session)
         session_listen_in_folder(drain->session);
     else

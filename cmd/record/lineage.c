@@ -5,9 +5,6 @@
 
 #include "utils/base/memory.h"
 
-/* Reused ids can make a loop. */
-enum { MOST_GENERATIONS = 64 };
-
 struct relative {
     pid_t parent;
     bool traced;
@@ -43,6 +40,13 @@ pid_t lineage_add_traced(struct lineage *lineage, pid_t pid, pid_t parent)
             return ancestor;
     }
     return 0;
+}
+
+pid_t lineage_parent(struct lineage *lineage, pid_t pid)
+{
+    const struct relative *process = map_get(&lineage->processes, pid);
+
+    return process ? process->parent : 0;
 }
 
 void lineage_deinit(struct lineage *lineage)

@@ -6,6 +6,9 @@
 
 #include "utils/base/map.h"
 
+/* Reused ids can make a loop. */
+enum { MOST_GENERATIONS = 64 };
+
 /* All zero is an empty one. */
 struct lineage {
     struct map processes;
@@ -15,6 +18,8 @@ struct lineage {
 void lineage_add(struct lineage *lineage, pid_t pid, pid_t parent);
 /* Returns its nearest traced ancestor, or 0. */
 pid_t lineage_add_traced(struct lineage *lineage, pid_t pid, pid_t parent);
+/* 0 if it is not known. */
+pid_t lineage_parent(struct lineage *lineage, pid_t pid);
 void lineage_deinit(struct lineage *lineage);
 
 #endif

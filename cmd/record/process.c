@@ -1,5 +1,8 @@
 #include "cmd/record/process.h"
 
+#include "arch/system_calls.h"
+#include "utils/base/text.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
@@ -52,6 +55,36 @@ static bool has_state(pid_t pid, pid_t tid, char wanted)
     char state;
 
     return read_status(pid, tid, &state, &parent) && state == wanted;
+}
+
+static bool is_pipe(pid_t pid, int descriptor)
+{
+    char path[64];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, descriptor);
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+bool process_may_await_child(pid_t pid, pid_t tid)
+{
+    char line[256], *rest = line;
+    uint64_t arguments[5];
+    const char *name;
+    long number;
+
+    if (!read_about(pid, tid, "syscall", line, sizeof line))
+        return false;
+    number = strtol(line, &rest, 10);
+    name = rest == line ? NULL : arch_system_call_name(number);
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(rest, &rest, 16);
+    if (!name)
+        return false;
+    return starts_with(name, "wait") || same_text(name, "rt_sigsuspend") ||
+           (same_text(name, "read") && is_pipe(pid, arguments[0])) ||
+           (same_text(name, "poll") && (int)arguments[2] < 0) ||
+           (same_text(name, "ppoll") && !arguments[2]) || (strstr(name, "select") && !arguments[4]);
 }
 
 enum answer process_is_descendant(pid_t pid)

@@ -19,6 +19,8 @@ enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
 enum answer process_is_descendant(pid_t pid);
 bool process_is_zombie(pid_t pid);
 bool process_is_runnable(pid_t pid);
+/* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
+bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
 /* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */

@@ -94,6 +94,9 @@ static bool is_in_its_calls(const struct stream *stream)
 void stream_take_absences(struct stream *stream, uint64_t until_ns, bool wanted)
 {
     absences_take(&stream->absences, wanted ? &stream->tracker : NULL, &stream->last_ns, until_ns);
+    /* These are left where time off the CPU is not recorded. */
+    if (wanted)
+        absences_take_delays(&stream->absences, &stream->tracker, &stream->last_ns, until_ns);
 }
 
 void stream_destroy(struct stream_context *context, struct stream *stream)
@@ -351,7 +354,7 @@ static const struct record *take_quickly(struct stream_context *context, struct 
 {
     uint64_t until_ns = absences_next_ns(&stream->absences);
 
-    if (stream->follows_unwinder)
+    if (stream->follows_unwinder || stream->absences.delays.count)
         return next;
     next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next, end,
                             until_ns, &stream->last_ns);

@@ -145,3 +145,20 @@ def test_a_child_that_cannot_reach_the_recorder_is_named(folder):
                     "mount -t tmpfs none /tmp && unshare --net ./child")
     assert result.out == "child ran with nothing\n"
     assert check_named(folder, result, "network namespace") == "./child"
+
+
+@pytest.mark.parametrize("options", [[], ["--no-sched"]])
+@pytest.mark.parametrize("way", ["by_system", "by_pipe", "beside_a_sleeper"])
+def test_patching_a_child_is_not_charged_to_its_parent(tmp_path, way, options):
+    """Only the parts of one time are compared, so no load can change the result."""
+    recording.build(tmp_path, "waiter.c")
+    big = harness.BUILD / "real" / "duktape-plain"
+    recording.record(tmp_path, *options, "-P", ".", "./app", way, f"{big} 0 > /dev/null; true")
+    parent, *others = sorted(harness.report(tmp_path, "--task")["threads"],
+                             key=lambda thread: thread["tid"])
+    patching_ns = parent["stalled_ns"]
+    assert patching_ns > 5_000_000
+    if way == "beside_a_sleeper":
+        assert next(each for each in others if each["start"] == "nap")["total_ns"] >= 700_000_000
+    else:
+        assert parent["total_ns"] + patching_ns <= recording.info(tmp_path)["runs"][0]["elapsed_ns"]
