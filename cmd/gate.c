@@ -1,6 +1,7 @@
 #include "cmd/gate.h"
 
 #include "cmd/message.h"
+#include "cmd/view/diff_advice.h"
 #include "cmd/view/diff_summary.h"
 #include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
@@ -235,10 +236,12 @@ static void report_check(const struct headline *check, const char *advice, bool 
 
 int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet)
 {
+    AUTO_FREE char *advice = recording_advice(judgement, false);
+
     if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
         say("--fail-over cannot decide: %s", result->refusal.text);
     array_for_each(check, &result->checks)
-        report_check(check, recording_advice(judgement), quiet);
+        report_check(check, advice, quiet);
     return result->outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
            : result->outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
                                                 : 0;

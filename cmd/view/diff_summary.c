@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/view/call_words.h"
+#include "cmd/view/diff_advice.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
@@ -57,31 +58,17 @@ static void print_how_to_know(const struct output *output, bool markdown)
             FEWEST_RUNS, markdown ? "\n" : "");
 }
 
-const char *recording_advice(const struct judgement *judgement)
-{
-    bool has_muted = false;
-
-    array_for_each(pair, &judgement->pairs)
-        for (int side = OLD; side < SIDES; side++)
-            has_muted |= pair->sides[side] && pair->sides[side]->muted;
-    return has_muted ? "For a firm verdict, use a longer workload, or mute the frequent functions "
-                       "from the start with 'ftr record --mute-from'."
-                     : "For a firm verdict, record both sides with 'ftr record --auto-mute', which "
-                       "takes the hooks out of short, frequent functions.";
-}
-
-const char *tracer_advice(const struct judgement *judgement)
-{
-    bool is_blurred = judgement->headline.change.is_blurred;
-
-    for (size_t i = 0; i < judgement->pairs.count; i++)
-        is_blurred |= judgement->functions[i].self.is_blurred;
-    return is_blurred ? recording_advice(judgement) : NULL;
-}
-
 static bool is_wide(const struct change *change)
 {
     return MAX(high_percent(change), -low_percent(change)) >= WIDE_INTERVAL;
+}
+
+/* The same, without the part of the interval that is due to hooks which both sides have. */
+static bool is_vague(const struct change *change)
+{
+    double error = MAX(change->tracer_error.below, change->tracer_error.above);
+
+    return change_percent(change, fabs(change->estimate) + change->noise + error) >= WIDE_INTERVAL;
 }
 
 static const char *lead_of(const struct headline *headline)
@@ -91,7 +78,7 @@ static const char *lead_of(const struct headline *headline)
     static const char *const calls[] = {"Verdict unknown", "As many calls", "More calls",
                                         "Fewer calls"};
 
-    if (headline->change.verdict == VERDICT_SAME && is_wide(&headline->change))
+    if (headline->change.verdict == VERDICT_SAME && is_vague(&headline->change))
         return "No change shown";
     return (headline->measure == CALLS ? calls : times)[headline->change.verdict];
 }
@@ -145,17 +132,18 @@ static void print_other_time(FILE *file, const char *title, const struct change 
 }
 
 /* Says why the headline is not sharper. */
-static void print_doubts(FILE *file, const struct judgement *judgement)
+static void print_doubts(FILE *file, const struct judgement *judgement, bool markdown)
 {
+    AUTO_FREE char *advice = recording_advice(judgement, markdown);
     const struct change *change = &judgement->headline.change;
 
     if (change->is_blurred)
         fprintf(file,
                 "The tracer's own cost is not known well enough to tell, with %s -> %s traced "
-                "calls a run. %s\n",
+                "calls a run.\n%s\n",
                 calls_text(judgement->program_calls.old).text,
                 calls_text(judgement->program_calls.old + judgement->program_calls.estimate).text,
-                tracer_advice(judgement));
+                advice);
     else if (change->verdict != VERDICT_SAME || !is_wide(change))
         return;
     else if (change_percent(change, fabs(change->estimate) + change->noise) >= WIDE_INTERVAL)
@@ -163,8 +151,7 @@ static void print_doubts(FILE *file, const struct judgement *judgement)
               "quieter machine.\n",
               file);
     else
-        fputs("The tracer's own cost widens the range: 'ftr record --auto-mute' narrows it.\n",
-              file);
+        fprintf(file, "The tracer's own cost widens the range.\n%s\n", advice);
 }
 
 void print_verdict(const struct output *output, enum format format,
@@ -174,7 +161,7 @@ void print_verdict(const struct output *output, enum format format,
     bool markdown = format == FORMAT_MARKDOWN;
 
     print_headline(output, judgement, markdown);
-    print_doubts(output->file, judgement);
+    print_doubts(output->file, judgement, markdown);
     if (!is_of_elapsed_time(headline))
         print_other_time(output->file, "The program's time", &judgement->program);
     if ((headline->pair || headline->measure != CPU_TIME) && judgement->has_cpu_time &&
@@ -327,9 +314,12 @@ void print_changes(const struct output *output, enum format format,
     if (MIN(changed, most))
         list_changes(output, format, judgement, traces, MIN(changed, most));
     putc('\n', output->file);
-    if (tracer_advice(judgement) && !judgement->headline.change.is_blurred)
-        fprintf(output->file, "The tracer's own cost leaves some functions' verdicts unknown. %s\n",
-                tracer_advice(judgement));
+    if (needs_advice(judgement) && !judgement->headline.change.is_blurred) {
+        AUTO_FREE char *advice = recording_advice(judgement, format == FORMAT_MARKDOWN);
+
+        fprintf(output->file,
+                "The tracer's own cost leaves some functions' verdicts unknown.\n%s\n", advice);
+    }
     if (changed > most)
         fprintf(output->file, "%s more changed, by less. ", count_text(changed - most).text);
     fprintf(output->file, "%s function%s %s; --all shows every one.\n", count_text(others).text,

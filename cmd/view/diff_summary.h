@@ -21,9 +21,5 @@ char *change_source_text(const struct change_trees *trees, size_t pair);
 const char *verdict_name(enum verdict verdict);
 /* "time", "CPU time" or "calls". */
 const char *measure_name(enum measure measure);
-/* A sentence on how to record with less of the tracer's cost. */
-const char *recording_advice(const struct judgement *judgement);
-/* The same, or null unless that cost leaves some verdict unknown. */
-const char *tracer_advice(const struct judgement *judgement);
 
 #endif

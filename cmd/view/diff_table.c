@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cmd/view/diff_advice.h"
 #include "cmd/view/diff_summary.h"
 
 struct ordering {
@@ -130,8 +131,11 @@ static void set_verdicts(json_t *document, const struct judgement *judgement)
     json_set_text(document, "verdict", verdict_name(leading->verdict));
     if (headline->gate)
         json_set_text(document, "gate", outcomes[headline->gate]);
-    if (tracer_advice(judgement))
-        json_set_text(document, "advice", tracer_advice(judgement));
+    if (needs_advice(judgement)) {
+        AUTO_FREE char *advice = recording_advice(judgement, false);
+
+        json_set_text(document, "advice", advice);
+    }
     json_set_text(set_change(document, "program", &judgement->program), "verdict",
                   verdict_name(judgement->program.verdict));
     if (judgement->has_cpu_time)

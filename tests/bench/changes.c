@@ -30,7 +30,7 @@
 #define PAUSE_US 0
 #endif
 
-#define CALLED static __attribute__((noipa))
+#define CALLED static __attribute__((noinline))
 #define INLINED static inline __attribute__((always_inline))
 #ifdef HELPER
 #define STEP CALLED
@@ -70,19 +70,20 @@ CALLED uint64_t digest(uint64_t value)
     return mix(value, STEPS * TURNS * DIGEST / 100);
 }
 
+/* The stages differ by a turn, or the compiler would merge them. */
 CALLED uint64_t encode(uint64_t value)
 {
-    return mix(value, STEPS * TURNS);
+    return mix(value, STEPS * TURNS + 1);
 }
 
 CALLED uint64_t pack(uint64_t value)
 {
-    return mix(value, STEPS * TURNS);
+    return mix(value, STEPS * TURNS + 2);
 }
 
 CALLED uint64_t check(uint64_t value)
 {
-    return mix(value, STEPS * TURNS);
+    return mix(value, STEPS * TURNS + 3);
 }
 
 CALLED void *work(void *result)

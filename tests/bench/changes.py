@@ -22,7 +22,7 @@ class Change(NamedTuple):
     old: str
     new: str
     source: str = "changes.c"
-    record: str = ""
+    is_muted: bool = False
     kind: str = "time"
 
 
@@ -32,7 +32,7 @@ HOOKED = [
     Change("memcmp becomes a slow loop", "", "BYTE_LOOP", "key_search.cpp")]
 CHANGES = [
     *HOOKED,
-    *(change._replace(name=f"{change.name}, muted", record="--auto-mute") for change in HOOKED),
+    *(change._replace(name=f"{change.name}, muted", is_muted=True) for change in HOOKED),
     Change("a wide helper is inlined", "HELPER WIDE", "WIDE"),
     Change("nothing, with few calls", "", ""),
     Change("nothing, with many calls", "HELPER", "HELPER"),
@@ -51,18 +51,22 @@ CHANGES = [
 def build(change: Change) -> None:
     compiler = "gcc" if change.source.endswith(".c") else "g++"
     for side, macros in ("old", change.old), ("new", change.new):
-        for variant, flags in ("plain", []), ("pg", ["-pg"]):
+        for variant, flags in ("plain", "-O2 -g"), ("pg", "-O2 -g -pg"):
             Path(side).mkdir(exist_ok=True)
-            output(compiler, "-O2", "-g", "-pthread", *flags,
+            output(compiler, "-pthread", *flags.split(),
                    *(f"-D{macro}" for macro in macros.split()),
                    Path(__file__).with_name(change.source), "-o", f"{side}/{variant}")
+    Path("muted.data").unlink(missing_ok=True)
+    for side in "old", "new":
+        output(FTR, "record", "--auto-mute", "--append", "-d", "muted.data", f"{side}/pg")
 
 
 def untraced_seconds(side: str, kind: str) -> float:
     start = time.perf_counter()
     with subprocess.Popen([f"{side}/plain"], stdout=subprocess.DEVNULL) as process:
         usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime if kind == "cpu" else time.perf_counter() - start
+    cpu_seconds: float = usage.ru_utime + usage.ru_stime
+    return cpu_seconds if kind == "cpu" else time.perf_counter() - start
 
 
 def true_percent(kind: str) -> float:
@@ -71,10 +75,11 @@ def true_percent(kind: str) -> float:
 
 
 def try_gate(change: Change) -> Any:
+    muting = ["--mute-from", "muted.data"] if change.is_muted else []
     for side in "old", "new":
         Path(f"{side}.data").unlink(missing_ok=True)
     for side in ("old", "new") * RUNS_A_SIDE:
-        output(FTR, "record", *change.record.split(), "--append", "-d", f"{side}.data",
+        output(FTR, "record", *muting, "--append", "-d", f"{side}.data",
                f"{side}/pg")
     return json.loads(subprocess.run(
         [FTR, "diff", "--format=json", f"--fail-over={change.kind}:{LIMIT}%", "old.data",

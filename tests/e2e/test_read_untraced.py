@@ -75,7 +75,7 @@ def test_a_change_in_calls_does_not_fool_the_gate(tmp_path, hook_ns, old, new, t
     status, diff = gate(tmp_path, *GATE)
     assert (status, diff["verdict"], diff["gate"]) == (2, "unknown", "unknown")
     assert diff["program"]["low_percent"] < truth < diff["program"]["high_percent"]
-    assert "--auto-mute" in diff["advice"]
+    assert "ftr record -H step" in diff["advice"]
     assert function_verdicts(diff) == {
         "scan": "unknown", "step": "unknown", **({"digest": "slower"} if truth else {})}
 
@@ -85,9 +85,17 @@ def test_every_format_says_how_to_get_a_verdict(tmp_path):
     for options, lead in [([], "Verdict unknown: "), (["--all"], "Verdict unknown: "),
                           (["--format=markdown"], "**Verdict unknown**: ")]:
         text = output(tmp_path, *BOTH, *options)
-        assert text.startswith(lead) and "record --auto-mute" in text
+        assert text.startswith(lead) and "ftr record -H step" in text
     assert re.search("scan: makes a different number of calls\n.*unknown", output(tmp_path, *BOTH))
-    assert "--auto-mute" in refusal(tmp_path, *BOTH, *GATE, "-q")
+    assert "-H step" in refusal(tmp_path, *BOTH, *GATE, "-q")
+
+
+@pytest.mark.parametrize("names", [[f"f{number}" for number in range(10)], ["`rm`;*"]])
+def test_many_or_odd_functions_are_muted_instead_of_named(tmp_path, names):
+    record(tmp_path, ("main", 0, ("scan", 5000)),
+           ("main", 0, ("scan", 5000, *[(name, 0) for name in names] * 50)))
+    advice = document(tmp_path, *BOTH)["advice"]
+    assert "--mute-from" in advice and "-H" not in advice
 
 
 def test_a_change_past_the_tracers_error_gets_a_verdict(tmp_path):

@@ -57,7 +57,9 @@ static void find_witnesses(const struct run_set *sides, const function_pairs_t *
     array_for_each(pair, pairs) {
         double sum = 0, time_ns = 0;
 
-        for (int side = OLD; side < SIDES && pair->sides[OLD] && pair->sides[NEW]; side++) {
+        if (!pair->sides[OLD] || !pair->sides[NEW])
+            continue;
+        for (int side = OLD; side < SIDES; side++) {
             array_for_each(run, &sides[side].runs) {
                 sum += log_time_per_call(run, pair->sides[side]);
                 time_ns += run->functions[pair->sides[side]->index].self.working_ns;

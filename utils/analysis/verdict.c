@@ -15,8 +15,8 @@
 #define LEAST_IMPACT 0.001
 /* The standard deviation of a machine's speed between two batches, which their runs cannot show. */
 #define BATCH_DRIFT 0.05
-/* Of an old time: more is never put down to the hooks, so that a percentage stays finite. */
-#define MOST_OLD_ERROR 0.9
+/* Of an old time: the hooks of all its functions are not at their dearest together. */
+#define MOST_OLD_ERROR 0.6
 /* Of a time: if the hooks' error reaches this, nothing is called the same. */
 #define LARGE_TRACER_ERROR 0.1
 
