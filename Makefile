@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-n
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
 # Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
 TUNING := -fno-tree-slp-vectorize
-LIBRARIES := -ldw -lelf -lzstd -lz -ldeflate -liberty -ljansson -ltracefs -ltraceevent \
+LIBRARIES := -ldw -lelf -lzstd -llzma -lz -ldeflate -liberty -ljansson -ltracefs -ltraceevent \
 	-lncursesw -lm -pthread
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,

@@ -89,6 +89,11 @@ struct probe_target probes_target(struct probes *probes, uint32_t id)
 }
 
 /* Reading libc's DWARF for a library call would take longer than most programs run. */
+struct binary *probe_target_binary(const struct probe_target *target)
+{
+    return target->kind == FUNCTION_LIBRARY ? NULL : target->binary->symbols;
+}
+
 static uint32_t write_function(struct probes *probes, const struct probe_target *target)
 {
     struct numbered_binary *binary = target->binary;
@@ -98,15 +103,17 @@ static uint32_t write_function(struct probes *probes, const struct probe_target 
                                    .symbol = symbol->name,
                                    .is_local = symbol->local,
                                    .kind = target->kind};
-    AUTO_FREE char *file = binary->symbols && target->kind != FUNCTION_LIBRARY
-                               ? binary_source_of(binary->symbols, symbol->address, &entry.line)
-                               : NULL;
+    struct binary *own = probe_target_binary(target);
+    AUTO_FREE char *file = own ? binary_source_of(own, symbol->address, &entry.line) : NULL;
+    AUTO_FREE char *aliases = own ? binary_aliases(own, symbol) : NULL;
 
     if (!binary->written)
         binary->module.id = trace_writer_add_module(probes->writer, binary->module);
     binary->written = true;
     entry.module = binary->module.id;
     entry.file = file ? file : symbol->file;
+    entry.aliases = aliases;
+    entry.is_fortran = binary_is_fortran(own, symbol);
     return trace_writer_add_function(probes->writer, entry);
 }
 

@@ -40,6 +40,8 @@ void probes_deinit(struct probes *probes);
 uint32_t probes_answer(struct probes *probes, struct request *request);
 
 struct probe_target probes_target(struct probes *probes, uint32_t id);
+/* The file to ask for its source and aliases. Null for a library call, which is known by name. */
+struct binary *probe_target_binary(const struct probe_target *target);
 /* Not `known` if the pool has no such probe. */
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
 

@@ -12,7 +12,7 @@ struct sieved_thread {
 static void add_function(struct sieve *sieve, const struct function_entry *function)
 {
     const struct module_entry *module = &sieve->modules.items[function->module];
-    struct function_rule *rule = rulebook_add(&sieve->rules, function, module->path, false);
+    struct function_rule *rule = rulebook_add(&sieve->rules, function, module, false);
 
     if (rule->effects & EFFECT_COLOR)
         trace_writer_add(sieve->writer, ENTRY_TRAIT,

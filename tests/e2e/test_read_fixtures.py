@@ -58,6 +58,14 @@ def test_counts_are_the_programs_own(trace):
     assert {name: counts[name] for name in expected} == expected
 
 
+@pytest.mark.parametrize("name, symbol", [("DEMO", "MAIN__"), ("Solve", "solve_"),
+                                          ("duplicate", "copy"), ("clone(int)", "copy")])
+def test_aliases_select_their_functions(name, symbol):
+    trace = next(path for path in fixtures.TRACES if path.stem == "aliases")
+    rows = harness.report(trace.parent, trace.name, "-D", "1", "-F", name)["functions"]
+    assert [row["symbol"] for row in rows] == [symbol]
+
+
 def test_a_lost_pattern_gives_no_wrong_value(tmp_path):
     def fields(trace):
         (tmp_path / "ftr.data").write_bytes(trace)

@@ -120,10 +120,11 @@ class Trace:
         return next(self.modules)
 
     def function(self, symbol, module=0, address=None, size=16, local=False, file="", line=0,
-                 kind=PG):
+                 kind=PG, aliases="", fortran=False):
         number = self.symbols[symbol] = next(self.functions)
         address = 0x1000 + 0x100 * number if address is None else address
-        self.add("function", module, address, size, symbol, local, file, line, kind)
+        self.add("function", module, address, size, symbol, local, file, line, kind, aliases,
+                 fortran)
         return number
 
     def off_cpu(self):

@@ -83,9 +83,10 @@ COMMAND(add_module,
         trace_writer_add_module(&script->writer,
                                 (struct module_entry){0, TEXT(0), TEXT(1), NUMBER(0), NUMBER(1)}))
 COMMAND(add_function,
-        trace_writer_add_function(&script->writer, (struct function_entry){
-                                                       0, NUMBER(0), NUMBER(1), NUMBER(2), TEXT(0),
-                                                       NUMBER(3), TEXT(1), NUMBER(4), NUMBER(5)}))
+        trace_writer_add_function(&script->writer,
+                                  (struct function_entry){0, NUMBER(0), NUMBER(1), NUMBER(2),
+                                                          TEXT(0), NUMBER(3), TEXT(1), NUMBER(4),
+                                                          NUMBER(5), TEXT(2), NUMBER(6)}))
 COMMAND(hook_cost,
         trace_writer_add(&script->writer, ENTRY_HOOK_COST,
                          &(struct hook_cost){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)}))
@@ -125,29 +126,29 @@ static const struct verb {
     void (*perform)(struct script *script, const struct arguments *line);
     bool ends_call;
 } verbs[] = {
-    {"run", "nnttn", run, false},                  /* start, date, command, host, has_switches */
-    {"end", "nnn", end, false},                    /* time, enum run_outcome, code */
-    {"module", "ttnn", add_module, false},         /* path, build-id, base, is_program */
-    {"function", "nnntntnn", add_function, false}, /* as in struct function_entry */
-    {"thread", "nntn", add_thread, false},         /* pid, tid, name, parent_pid */
-    {"cost", "nnnn", hook_cost, false},            /* as in struct hook_cost */
-    {"loss", "nt", loss, false},                   /* records, cause */
-    {"enter", "T@n", enter, false},                /* function */
-    {"leave", "T@n", leave, true},                 /* enum call_end */
-    {"suspend", "T@n", suspend, true},             /* call */
-    {"resume", "T@nnn", resume, false},            /* function, call, pieces before */
-    {"abandon", "T@nn", abandon, false},           /* call, pieces */
-    {"inherit", "T@n", inherit, false},            /* function */
-    {"stall", "T@n", stall, false},                /* duration */
-    {"pause", "T@n", add_pause, false},            /* duration */
-    {"gap", "T@n", gap, false},                    /* records */
-    {"fact", "tttn", add_fact, false},             /* as in struct fact_entry */
-    {"trait", "nnn", add_trait, false},            /* as in struct trait_entry */
-    {"early", "nnnn", add_early_call, false},      /* as in struct early_call_entry */
-    {"field", "ttnnn", add_field, false},          /* of the next note, as in struct field */
-    {"varint", "n", add_varint, false},            /* of the next note */
-    {"note", "T@n", add_note, false},              /* enum note_type */
-    {"flush", "T", flush, false},                  /* ends the thread's block */
+    {"run", "nnttn", run, false},                    /* start, date, command, host, has_switches */
+    {"end", "nnn", end, false},                      /* time, enum run_outcome, code */
+    {"module", "ttnn", add_module, false},           /* path, build-id, base, is_program */
+    {"function", "nnntntnntn", add_function, false}, /* as in struct function_entry */
+    {"thread", "nntn", add_thread, false},           /* pid, tid, name, parent_pid */
+    {"cost", "nnnn", hook_cost, false},              /* as in struct hook_cost */
+    {"loss", "nt", loss, false},                     /* records, cause */
+    {"enter", "T@n", enter, false},                  /* function */
+    {"leave", "T@n", leave, true},                   /* enum call_end */
+    {"suspend", "T@n", suspend, true},               /* call */
+    {"resume", "T@nnn", resume, false},              /* function, call, pieces before */
+    {"abandon", "T@nn", abandon, false},             /* call, pieces */
+    {"inherit", "T@n", inherit, false},              /* function */
+    {"stall", "T@n", stall, false},                  /* duration */
+    {"pause", "T@n", add_pause, false},              /* duration */
+    {"gap", "T@n", gap, false},                      /* records */
+    {"fact", "tttn", add_fact, false},               /* as in struct fact_entry */
+    {"trait", "nnn", add_trait, false},              /* as in struct trait_entry */
+    {"early", "nnnn", add_early_call, false},        /* as in struct early_call_entry */
+    {"field", "ttnnn", add_field, false},            /* of the next note, as in struct field */
+    {"varint", "n", add_varint, false},              /* of the next note */
+    {"note", "T@n", add_note, false},                /* enum note_type */
+    {"flush", "T", flush, false},                    /* ends the thread's block */
 };
 
 static const char *unescape(char *text)

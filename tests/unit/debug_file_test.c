@@ -108,7 +108,7 @@ TEST(may_shrink_while_it_is_read)
 
     build("0xabcdef01");
     file = mapped_file_open("app.debug");
-    sources = source_index_create(file);
+    sources = source_index_create(file, file->path);
     survive_shrinking_files();
     shell(": >app.debug");
     assert_null(source_index_find(sources, 0x5000, &line));

@@ -57,6 +57,7 @@ static uint32_t intern(struct catalog *catalog, const struct function *wanted)
     function->module_path = copy_text(wanted->module_path);
     function->build_id = copy_text(wanted->build_id);
     function->symbol = copy_text(wanted->symbol);
+    function->aliases = copy_text(wanted->aliases ?: "");
     function->file = copy_text(wanted->file);
     array_add(&catalog->functions, function);
     return function->index;
@@ -106,6 +107,8 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .build_id = (char *)module->build_id,
                                .in_program = module->is_program,
                                .symbol = symbol,
+                               .aliases = (char *)entry->aliases,
+                               .is_fortran = entry->is_fortran,
                                /* A clone of a global function is local. */
                                .is_local = entry->is_local && same_text(symbol, entry->symbol),
                                .file = (char *)entry->file,
@@ -130,6 +133,7 @@ static void function_destroy(void *pointer)
     free(function->module_path);
     free(function->build_id);
     free(function->symbol);
+    free(function->aliases);
     free(function->file);
     free(function->name);
     free(function->label);

@@ -18,6 +18,8 @@ struct function {
     char *build_id;
     bool in_program;
     char *symbol; /* empty in stripped code */
+    char *aliases;
+    bool is_fortran;
     bool is_local;
     enum function_kind kind;
     bool muted; /* in some run: its numbers are only what was seen before that */
@@ -44,5 +46,10 @@ void catalog_deinit(struct catalog *catalog);
 
 /* Gives the functions their names and labels. */
 void name_functions(struct function **functions, size_t count, enum name_style style);
+/* Its label as it was named, or its full name. */
+bool is_label_of(const struct function *function, const char *text);
+/* For the caller to free. */
+char *name_of_lost_function(uint64_t address);
+char *label_off_cpu(const char *name, enum function_kind kind);
 
 #endif

@@ -174,7 +174,7 @@ static void make_rules(struct filtering *filtering, const struct muted_set *hidd
         const struct function_entry *function = &trace->functions.items[i];
         const struct module_entry *module = &trace->modules.items[function->module];
         struct function_rule *rule =
-            rulebook_add(&filtering->rules, function, module->path, trace->traits.items[i].muted);
+            rulebook_add(&filtering->rules, function, module, trace->traits.items[i].muted);
 
         if (muted_set_has(hidden, function, module))
             rule->effects |= EFFECT_HIDE;
@@ -272,6 +272,7 @@ bool trace_filter(struct trace *trace, struct filters *filters, const struct mut
     descriptor = open_scratch_file(error);
     if (descriptor < 0)
         return false;
+    filters_resolve_labels(filters, trace);
     /* How long a call lasts, and what it leads to, can be told only from the whole trace. */
     trace_set_lens(trace, &(struct lens){0});
     for (uint32_t run = 0; run < trace->runs.count && !failure; run++)

@@ -16,12 +16,22 @@ enum detail {
     DETAILS,
 };
 
+char *name_of_lost_function(uint64_t address)
+{
+    return format_text("[name lost %" PRIu64 "]", address - LOST_FUNCTION_ADDRESS);
+}
+
+char *label_off_cpu(const char *name, enum function_kind kind)
+{
+    return format_text("%s (%s)", name, kind == FUNCTION_ASLEEP ? "asleep" : "pre-empted");
+}
+
 static char *make_name(const struct function *function, enum name_style style)
 {
     if (function->address >= LOST_FUNCTION_ADDRESS)
-        return format_text("[name lost %" PRIu64 "]", function->address - LOST_FUNCTION_ADDRESS);
+        return name_of_lost_function(function->address);
     if (!*function->symbol)
-        return format_text("%s+0x%" PRIx64, function->module, function->offset);
+        return name_of_stripped_code(function->module, function->offset);
     if (style == NAME_MANGLED)
         return copy_text(function->symbol);
     return style == NAME_FULL ? full_name(function->symbol) : short_name(function->symbol);
@@ -114,6 +124,13 @@ static void tell_apart(struct function **functions, size_t count, enum detail de
     }
 }
 
+bool is_label_of(const struct function *function, const char *text)
+{
+    AUTO_FREE char *full = strchr(text, '(') ? full_name(function->symbol) : NULL;
+
+    return same_text(function->label, text) || (full && same_text(full, text));
+}
+
 void name_functions(struct function **functions, size_t count, enum name_style style)
 {
     AUTO_FREE struct function **sorted = allocate(count, sizeof *sorted);
@@ -123,11 +140,9 @@ void name_functions(struct function **functions, size_t count, enum name_style s
         free(sorted[i]->name);
         free(sorted[i]->label);
         sorted[i]->name = make_name(sorted[i], style);
-        sorted[i]->label =
-            is_off_cpu(sorted[i]->kind) && sorted[i]->address
-                ? format_text("%s (%s)", sorted[i]->name,
-                              sorted[i]->kind == FUNCTION_ASLEEP ? "asleep" : "pre-empted")
-                : copy_text(sorted[i]->name);
+        sorted[i]->label = is_off_cpu(sorted[i]->kind) && sorted[i]->address
+                               ? label_off_cpu(sorted[i]->name, sorted[i]->kind)
+                               : copy_text(sorted[i]->name);
     }
     tell_apart(sorted, count, style == NAME_SHORT ? DETAIL_SIGNATURE : DETAIL_FILE_NAME);
     for (size_t i = 0; i < count; i++) {

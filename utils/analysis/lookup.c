@@ -1,7 +1,7 @@
 #include "utils/analysis/lookup.h"
 
 #include "utils/base/text.h"
-#include "utils/symbol/name.h"
+#include "utils/symbol/pattern.h"
 
 enum { MOST_LISTED = 8, SHORTEST_PART = 3 };
 
@@ -16,25 +16,47 @@ static bool is_called(const struct function *function, const char *typed)
 {
     size_t length = strlen(typed);
 
-    return same_text(function->label, typed) || same_text(function->name, typed) ||
+    return is_label_of(function, typed) || same_text(function->name, typed) ||
            same_text(function->symbol, typed) ||
            (symbol_stem_length(function->symbol) == length && starts_with(function->symbol, typed));
 }
 
-static bool ends_with_scope(const char *name, const char *typed)
+static bool choose_by_own_name(struct function *const *functions, size_t count, const char *typed,
+                               bool *chosen)
 {
-    size_t length = strlen(name), typed_length = strlen(typed);
+    bool found = false;
 
-    return length > typed_length + 2 && same_text(name + length - typed_length, typed) &&
-           starts_with(name + length - typed_length - 2, "::");
+    for (size_t i = 0; *typed && i < count; i++)
+        if (is_called(functions[i], typed))
+            found = chosen[i] = true;
+    return found;
 }
 
-static bool is_also_called(const struct function *function, const char *typed)
+/* As a filter would, but for expressions. */
+static bool choose_by_any_name(struct function *const *functions, size_t count, const char *typed,
+                               bool *chosen)
 {
-    AUTO_FREE char *full = full_name(function->symbol), *brief = short_name(function->symbol);
+    struct pattern pattern;
+    struct error ignored;
+    bool found = false;
 
-    return same_text(full, typed) || same_text(brief, typed) || ends_with_scope(brief, typed) ||
-           ends_with_scope(function->label, typed);
+    if (!pattern_init(&pattern, typed, MATCH_NAME, &ignored))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct function *function = functions[i];
+        struct function_names names;
+
+        function_names_init(&names,
+                            (struct function_identity){
+                                function->symbol, function->module_path, function->aliases,
+                                function->file, .address = function->address,
+                                .offset = function->offset, .is_fortran = function->is_fortran});
+        if (pattern_matches(&pattern, &names))
+            found = chosen[i] = true;
+        function_names_deinit(&names);
+    }
+    pattern_deinit(&pattern);
+    return found;
 }
 
 /* Without the spaces around it; and replay shows a call as "name()". */
@@ -64,19 +86,14 @@ static const char *shortest_containing(struct function *const *functions, size_t
 bool find_functions(struct function *const *functions, size_t count, const char *typed,
                     bool *chosen, struct error *error)
 {
-    AUTO_FREE char *bare = tidy(typed, true);
+    AUTO_FREE char *name = tidy(typed, false), *bare = tidy(typed, true);
     struct suggestion suggestion = {.typed = bare};
 
-    for (int attempt = 0; attempt < 4; attempt++) {
-        AUTO_FREE char *name = tidy(typed, attempt >= 2);
-        bool found = false;
-
-        for (size_t i = 0; *name && i < count; i++)
-            if ((attempt % 2 ? is_also_called : is_called)(functions[i], name))
-                found = chosen[i] = true;
-        if (found)
-            return true;
-    }
+    if (choose_by_own_name(functions, count, name, chosen) ||
+        choose_by_own_name(functions, count, bare, chosen) ||
+        choose_by_any_name(functions, count, name, chosen) ||
+        choose_by_any_name(functions, count, bare, chosen))
+        return true;
     for (size_t i = 0; i < count; i++) {
         suggestion_offer(&suggestion, functions[i]->name);
         suggestion_offer(&suggestion, last_part(functions[i]->name));
@@ -105,14 +122,20 @@ bool find_one_function(struct function *const *functions, size_t count, const ch
                        bool *chosen, struct error *error)
 {
     const char *labels[MOST_LISTED + 2] = {NULL};
-    const struct function *first = NULL;
+    const struct function *first = NULL, *labelled = NULL;
     AUTO_FREE char *list = NULL;
     size_t found = 0;
     bool ambiguous = false;
 
     if (!find_functions(functions, count, typed, chosen, error))
         return false;
+    /* A label can be a bare name that others share, if it alone has no file to add. */
+    for (size_t i = 0; i < count; i++)
+        if (same_text(functions[i]->label, typed))
+            labelled = functions[i];
     for (size_t i = 0; i < count; i++) {
+        if (labelled && functions[i] != labelled && !are_clones(labelled, functions[i]))
+            chosen[i] = false;
         if (!chosen[i])
             continue;
         ambiguous |= first && !are_clones(first, functions[i]);

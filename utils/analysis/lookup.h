@@ -5,9 +5,9 @@
 #include "utils/analysis/catalog.h"
 
 /*
- * Flags the named functions that have this label, name or symbol; failing that, those whose name
- * ends in it, as `parser::parse` ends in `parse`. A name brings its compiler clones with it.
- * Fails, with the nearest name, if there are none.
+ * Flags the named functions that have this label, name or symbol; failing that, those that a
+ * filter would take it to name, as `parse` names `parser::parse`. A name brings its compiler clones
+ * with it. Fails, with the nearest name, if there are none.
  */
 bool find_functions(struct function *const *functions, size_t count, const char *typed,
                     bool *chosen, struct error *error);

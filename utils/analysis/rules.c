@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "utils/analysis/catalog.h"
+
 bool filters_compile(struct filters *filters, struct error *error)
 {
     array_for_each(trigger, &filters->triggers) {
@@ -11,6 +13,41 @@ bool filters_compile(struct filters *filters, struct error *error)
             return fail(error, "%s: %s", trigger->option, reason.text);
     }
     return true;
+}
+
+static void resolve_label(struct pattern *pattern, const struct catalog *catalog)
+{
+    bool is_shown = false;
+    const char *only = NULL;
+
+    array_for_each(item, &catalog->functions) {
+        const struct function *function = *item;
+
+        if (same_text(function->name, pattern->name)) {
+            is_shown = true;
+        } else if (is_label_of(function, pattern->name)) {
+            /* A constructor can have two symbols with one full name. */
+            is_shown |= only && !same_text(only, function->symbol);
+            only = function->symbol;
+        }
+    }
+    pattern_set_meaning(pattern, is_shown || only, is_shown ? NULL : only);
+}
+
+void filters_resolve_labels(struct filters *filters, const struct trace *trace)
+{
+    struct catalog catalog = {0};
+
+    array_for_each(trigger, &filters->triggers) {
+        if (!strpbrk(trigger->pattern.name, "<([{.+$\\"))
+            continue;
+        if (!catalog.functions.count) {
+            free(catalog_add(&catalog, trace));
+            name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
+        }
+        resolve_label(&trigger->pattern, &catalog);
+    }
+    catalog_deinit(&catalog);
 }
 
 static void selectors_free(selectors_t *selectors)
@@ -153,12 +190,27 @@ static bool is_beyond_glob(const struct pattern *pattern, const struct function_
            fnmatch(pattern->name, scope_end ? scope_end + 1 : names->stem, 0);
 }
 
-static void apply_triggers(struct rulebook *book, struct function_rule *rule, const char *symbol,
-                           const char *module_path, bool is_muted)
+/* The names that the views make up are as good as aliases. */
+static char *aliases_of(const struct function_entry *function)
 {
+    if (function->address >= LOST_FUNCTION_ADDRESS)
+        return name_of_lost_function(function->address);
+    return is_off_cpu(function->kind) ? label_off_cpu(function->symbol, function->kind)
+                                      : copy_text(function->aliases ?: "");
+}
+
+static void apply_triggers(struct rulebook *book, struct function_rule *rule,
+                           const struct function_entry *function, const struct module_entry *module,
+                           bool is_muted)
+{
+    AUTO_FREE char *aliases = aliases_of(function);
     struct function_names names;
 
-    function_names_init(&names, symbol, module_path);
+    function_names_init(&names,
+                        (struct function_identity){function->symbol, module->path, aliases,
+                                                   function->file, .address = function->address,
+                                                   .offset = function->address - module->base,
+                                                   .is_fortran = function->is_fortran});
     array_for_each(trigger, &book->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;
@@ -191,17 +243,18 @@ void rulebook_deinit(struct rulebook *book)
 }
 
 struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const char *module_path, bool is_muted)
+                                   const struct module_entry *module, bool is_muted)
 {
     struct function_entry entry = *function;
     struct function_rule *rule;
 
+    entry.symbol = entry.symbol ? entry.symbol : "";
     entry.file = entry.file ? entry.file : "";
     array_add(&book->functions, {.effects = is_left_out(book->filters, &entry) ? EFFECT_HIDE : 0,
                                  .kind = entry.kind});
     rule = array_last(&book->functions);
     if (book->filters->triggers.count)
-        apply_triggers(book, rule, entry.symbol ? entry.symbol : "", module_path, is_muted);
+        apply_triggers(book, rule, &entry, module, is_muted);
     book->filters->has_met_muting |= is_muted;
     /* Without them a caller's sleep would count as time on the CPU. */
     if (is_kernel_side(entry.kind) && entry.kind != FUNCTION_KERNEL &&
@@ -260,10 +313,11 @@ static void complain_of_inexactness(const struct filters *filters, texts_t *comp
 bool filters_complain(const struct filters *filters, texts_t *complaints)
 {
     uint32_t wanted = filters_effects(filters) & (EFFECT_FILTER | EFFECT_CALLER), found = 0;
-    bool located = has_matched(&filters->locations,
-                               "-L '%s' has no function that was called; it needs a build with -g, "
-                               "and 'ftr report --srcline' lists the files",
-                               complaints);
+    bool located =
+        has_matched(&filters->locations,
+                    "-L '%s' has no function that was called; it needs debug information (-g), "
+                    "and 'ftr report --srcline' lists the files that had it",
+                    complaints);
     bool has_thread = has_matched(
         &filters->tids, "the trace has no thread %s; 'ftr report --task' lists its threads",
         complaints);

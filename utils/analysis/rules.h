@@ -32,6 +32,7 @@ enum effect {
     SNAPSHOT_EFFECTS = EFFECT_SNAPSHOT | EFFECT_SNAPSHOT_OVER,
 };
 
+struct trace;
 struct trigger;
 
 struct function_rule {
@@ -102,6 +103,8 @@ struct rulebook {
 
 /* Call it when all the options are known. */
 bool filters_compile(struct filters *filters, struct error *error);
+/* Makes a label that the trace shows, such as `area()`, select only its own function. */
+void filters_resolve_labels(struct filters *filters, const struct trace *trace);
 void filters_deinit(struct filters *filters);
 uint32_t filters_effects(const struct filters *filters);
 /* Whether they can take out calls, or add notes. */
@@ -115,7 +118,7 @@ bool filters_complain(const struct filters *filters, texts_t *complaints);
 void rulebook_init(struct rulebook *book, struct filters *filters);
 void rulebook_deinit(struct rulebook *book);
 struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const char *module_path, bool is_muted);
+                                   const struct module_entry *module, bool is_muted);
 
 /* Its calls are left out and have no effect, so its hooks can be taken out. */
 static inline bool rule_needs_no_calls(const struct function_rule *rule)

@@ -3,7 +3,7 @@
 .PHONY: setup
 
 BUILD_PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev \
-	libdeflate-dev libbsd-dev libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev \
+	liblzma-dev libdeflate-dev libbsd-dev libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev \
 	libncurses-dev $(if $(filter x86_64,$(ARCH)),libipt-dev) duktape-dev
 PYTEST_PACKAGES := python3 python3-pytest python3-pytest-xdist libcmocka-dev
 CLANG_PACKAGES := clang libclang-rt-dev
@@ -14,6 +14,7 @@ PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
 	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz \
+	gfortran llvm xz-utils \
 	$(if $(filter x86_64,$(ARCH)),libc6-i386)
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
 	libluajit-5.1-dev

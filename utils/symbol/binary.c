@@ -1,13 +1,18 @@
 #include "utils/symbol/binary.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <unistd.h>
 
 #include "utils/base/bytes.h"
 #include "utils/base/text.h"
 #include "utils/symbol/debug_file.h"
+#include "utils/symbol/demangle.h"
+#include "utils/symbol/name.h"
+#include "utils/symbol/sections.h"
 #include "utils/symbol/source.h"
+#include "utils/symbol/source_name.h"
 
 /* What the unwind tables say of a function, which is all there is for stripped code. */
 struct outline {
@@ -27,32 +32,13 @@ struct binary {
     uint64_t base;
     char *build_id;
     bool is_stripped;
+    bool has_fortran;
     symbols_t symbols;
-    char *names;       /* a copy of the string table */
-    texts_t shortened; /* names */
+    texts_t names; /* copies of the string tables, and shortened names */
     ARRAY(struct outline) outlines;
     ARRAY(struct code_segment) code;
     struct source_index *sources;
 };
-
-static Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name)
-{
-    size_t names;
-    GElf_Shdr header;
-
-    if (elf_getshdrstrndx(elf, &names))
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *found;
-
-        if (!gelf_getshdr(section, &header) || header.sh_type != type)
-            continue;
-        found = elf_strptr(elf, names, header.sh_name);
-        if (!name || (found && strcmp(found, name) == 0))
-            return section;
-    }
-    return NULL;
-}
 
 /* A symbol table can have the current version of a function as NAME@@VERSION. */
 static const char *without_version(struct binary *binary, const char *name)
@@ -61,8 +47,8 @@ static const char *without_version(struct binary *binary, const char *name)
 
     if (!version)
         return name;
-    array_add(&binary->shortened, copy_prefix(name, version - name));
-    return *array_last(&binary->shortened);
+    array_add(&binary->names, copy_prefix(name, version - name));
+    return *array_last(&binary->names);
 }
 
 /* Zeros stand for what is past the end of the file, and one follows. */
@@ -79,7 +65,7 @@ static bool read_symbols(struct binary *binary, const struct mapped_file *from, 
 {
     Elf_Scn *section = from ? find_section(from->elf, type, NULL) : NULL;
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    const char *file = "";
+    const char *file = "", *table;
     GElf_Shdr header, names;
     GElf_Sym symbol;
 
@@ -87,11 +73,16 @@ static bool read_symbols(struct binary *binary, const struct mapped_file *from, 
         !gelf_getshdr(elf_getscn(from->elf, header.sh_link), &names) ||
         names.sh_size > from->bytes.left)
         return false;
-    binary->names = copy_part(from, names.sh_offset, names.sh_size);
+    array_add(&binary->names, copy_part(from, names.sh_offset, names.sh_size));
+    table = *array_last(&binary->names);
     for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
-        const char *name = symbol.st_name < names.sh_size ? binary->names + symbol.st_name : NULL;
+        const char *name = symbol.st_name < names.sh_size ? table + symbol.st_name : NULL;
         bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 
+        if (name && !binary->has_fortran)
+            binary->has_fortran = GELF_ST_TYPE(symbol.st_info) == STT_FILE
+                                      ? is_fortran_file(name)
+                                      : starts_with(name, "_gfortran_");
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             file = name;
         /* The linker lists hidden functions as local too, after a file with no name. */
@@ -101,6 +92,23 @@ static bool read_symbols(struct binary *binary, const struct mapped_file *from, 
                        local ? file : "", local && *file});
     }
     return true;
+}
+
+/* MiniDebugInfo: an ELF file in a section, with the functions that .dynsym lacks. */
+static bool read_embedded_symbols(struct binary *binary)
+{
+    struct mapped_file embedded = {0};
+    bytes_t image = {0};
+    bool is_read = false;
+
+    if (unpack_xz_section(binary->file->elf, ".gnu_debugdata", &image)) {
+        embedded.bytes = cursor_over(image.items, image.count);
+        embedded.elf = elf_memory((char *)image.items, image.count);
+        is_read = read_symbols(binary, &embedded, SHT_SYMTAB);
+        elf_end(embedded.elf);
+    }
+    array_free(&image);
+    return is_read;
 }
 
 /* The last of several aliases is the current one, global, and with the fewest underscores. */
@@ -171,8 +179,10 @@ struct binary *binary_create_from(struct mapped_file *file, const char *path)
     }
     binary->is_stripped = !read_symbols(binary, file, SHT_SYMTAB) &&
                           !read_symbols(binary, binary->debug_file, SHT_SYMTAB);
-    if (binary->is_stripped)
+    if (binary->is_stripped) {
         read_symbols(binary, file, SHT_DYNSYM);
+        binary->is_stripped = !read_embedded_symbols(binary);
+    }
     array_sort(&binary->symbols, compare_symbols);
     return binary;
 }
@@ -201,9 +211,8 @@ void binary_destroy(struct binary *binary)
     mapped_file_release(binary->file);
     array_for_each(segment, &binary->code)
         free(segment->bytes);
-    free(binary->names);
     array_free(&binary->symbols);
-    texts_free(&binary->shortened);
+    texts_free(&binary->names);
     array_free(&binary->outlines);
     array_free(&binary->code);
     free(binary->build_id);
@@ -293,7 +302,7 @@ struct source_index *binary_debug_info(struct binary *binary)
     if (!mapped_file_is_unchanged(file_with_dwarf(binary)))
         return NULL;
     if (!binary->sources)
-        binary->sources = source_index_create(file_with_dwarf(binary));
+        binary->sources = source_index_create(file_with_dwarf(binary), binary->file->path);
     return binary->sources;
 }
 
@@ -323,5 +332,55 @@ char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line)
     /* It was overwritten while it was read. */
     free(file);
     *line = 0;
+    return NULL;
+}
+
+bool binary_is_fortran(const struct binary *binary, const struct symbol *symbol)
+{
+    AUTO_FREE char *stem = copy_prefix(symbol->name, symbol_stem_length(symbol->name));
+    AUTO_FREE char *name = fortran_name(stem, true);
+
+    return (!binary || binary->has_fortran) && (name || same_text(stem, "MAIN__"));
+}
+
+static void add_alias(bytes_t *lines, const char *alias, const struct symbol *symbol)
+{
+    if (!*alias || same_text(alias, symbol->name) || lines->count + strlen(alias) >= LONGEST_SYMBOL)
+        return;
+    bytes_put(lines, "\n", lines->count > 0);
+    bytes_put(lines, alias, strlen(alias));
+}
+
+char *binary_aliases(struct binary *binary, const struct symbol *symbol)
+{
+    size_t before = array_count_up_to(&binary->symbols, address, symbol->address);
+    struct source_index *sources;
+    Dwarf_Die function, unit;
+    bytes_t lines = {0};
+
+    while (before && binary->symbols.items[--before].address == symbol->address)
+        add_alias(&lines, binary->symbols.items[before].name, symbol);
+    /* Only DWARF has the name of a Fortran program. */
+    if (same_text(symbol->name, "MAIN__") && (sources = binary_debug_info(binary)) &&
+        source_index_function(sources, symbol->address, &function, &unit))
+        add_alias(&lines, dwarf_diename(&function) ?: "", symbol);
+    return bytes_as_text(&lines);
+}
+
+char *binary_why_no_debug_info(struct binary *binary, uint64_t address)
+{
+    struct source_index *sources = binary_debug_info(binary);
+    const char *name = basename(binary->file->path), *link;
+    Elf *elf = binary->file->elf;
+    GElf_Word checksum;
+
+    if (!sources)
+        return format_text("%s was overwritten while it ran", name);
+    if (binary->debug_file || find_section(elf, SHT_PROGBITS, ".debug_info"))
+        return source_index_obstacle(sources, address);
+    if ((link = dwelf_elf_gnu_debuglink(elf, &checksum)))
+        return format_text("the debug file of %s, %s, is missing or of another build", name, link);
+    if (!find_section(elf, SHT_SYMTAB, NULL))
+        return format_text("%s is stripped, and no debug file for it was found", name);
     return NULL;
 }

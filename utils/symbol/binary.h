@@ -55,5 +55,11 @@ struct source_index *binary_debug_info(struct binary *binary);
 const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *start, size_t *size);
 /* The file, for the caller to free, and line that define the function; null without DWARF. */
 char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line);
+/* The function's other symbols, one a line, for the caller to free. */
+char *binary_aliases(struct binary *binary, const struct symbol *symbol);
+/* Without a binary, as for a library call, the form of the symbol decides. */
+bool binary_is_fortran(const struct binary *binary, const struct symbol *symbol);
+/* For the caller to free. Null if nothing shows that the code was built with -g. */
+char *binary_why_no_debug_info(struct binary *binary, uint64_t address);
 
 #endif

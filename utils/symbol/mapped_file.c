@@ -76,6 +76,9 @@ void mapped_file_release(struct mapped_file *file)
     if (!file || --file->users)
         return;
     elf_end(file->elf);
+    array_for_each(section, &file->unpacked)
+        free(*section);
+    array_free(&file->unpacked);
     free(file->path);
     free(file);
 }

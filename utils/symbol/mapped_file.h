@@ -18,6 +18,7 @@ struct mapped_file {
     uint32_t checksum; /* of its two ends */
     bool has_changed;
     size_t users;
+    ARRAY(void *) unpacked; /* sections that libelf could not decompress itself */
 };
 
 /* Closes the descriptor, which may be -1. Null with errno set: ENOEXEC if the file is not ELF. */

@@ -1,13 +1,11 @@
 #include "utils/symbol/name.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
-#include <stdint.h>
+#include <inttypes.h>
 
 #include "utils/base/bytes.h"
 #include "utils/base/text.h"
-
-enum { DEEPEST_NESTING = 256 };
+#include "utils/symbol/demangle.h"
 
 /* A full name, with the parts that may be left out. */
 struct outline {
@@ -38,10 +36,8 @@ static char *demangle(const char *symbol)
 {
     size_t stem_length = symbol_stem_length(symbol);
     AUTO_FREE char *stem = copy_prefix(symbol, stem_length);
-    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *name = demangle_symbol(stem);
 
-    if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
-        name = cplus_demangle(stem, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
     if (name && symbol[stem_length])
         return format_text("%s [clone %s]", name, symbol + stem_length);
     return name ? copy_text(name) : NULL;
@@ -123,14 +119,15 @@ static long part_start(const char *text, size_t at)
     return at - (text[at - 1] == ' ' ? 1 : at >= 2 && text[at - 1] == ':' ? 2 : 0);
 }
 
+struct open_bracket {
+    long start;
+    char closer;
+};
+
 static void find_parts(struct outline *outline)
 {
     const char *text = outline->text;
-    struct {
-        long start;
-        char closer;
-    } open[DEEPEST_NESTING];
-    size_t depth = 0;
+    ARRAY(struct open_bracket) open = {0};
 
     for (size_t at = 0; text[at]; at++) {
         size_t literal = literal_length(text, at);
@@ -138,14 +135,18 @@ static void find_parts(struct outline *outline)
 
         if (literal) {
             at += literal - 1;
-        } else if (opener && depth < DEEPEST_NESTING) {
-            open[depth].start = part_start(text, at);
-            open[depth++].closer = *opener == '<' ? '>' : *opener == '(' ? ')' : ']';
-        } else if (depth && text[at] == open[depth - 1].closer && open[--depth].start >= 0) {
-            outline->part_end[open[depth].start] =
-                text[at] == ')' ? skip_qualifiers(text, at + 1) : at + 1;
+        } else if (opener) {
+            array_add(&open, {part_start(text, at), *opener == '<'   ? '>'
+                                                    : *opener == '(' ? ')'
+                                                                     : ']'});
+        } else if (open.count && text[at] == array_last(&open)->closer) {
+            long start = open.items[--open.count].start;
+
+            if (start >= 0)
+                outline->part_end[start] = text[at] == ')' ? skip_qualifiers(text, at + 1) : at + 1;
         }
     }
+    array_free(&open);
 }
 
 static struct outline outline_create(const char *symbol)
@@ -189,6 +190,51 @@ char *short_name(const char *symbol)
 
     outline_destroy(&outline);
     return name;
+}
+
+char *name_of_stripped_code(const char *module, uint64_t offset)
+{
+    return format_text("%s+0x%" PRIx64, module, offset);
+}
+
+/* Whether the part that starts at `part` was typed. Rust's starts with "::<". */
+static bool opens_alike(const char *part, const char *typed)
+{
+    part += *part == ' ';
+    return strncmp(part, typed, *part == ':' ? 3 : 1) == 0;
+}
+
+static bool is_spelled_from(const struct outline *outline, size_t at, const char *typed)
+{
+    const char *text = outline->text;
+
+    while (text[at]) {
+        if (outline->part_end[at] && !opens_alike(text + at, typed)) {
+            /* People leave out the colons of Rust's name::<T>. */
+            at = text[at] == ':' && *typed == '<' ? at + 2 : outline->part_end[at];
+        } else if (text[at] == ' ') {
+            if (!*typed && !text[skip_qualifiers(text, at)])
+                return true;
+            at++;
+        } else if (text[at++] != *typed++) {
+            return false;
+        }
+    }
+    return !*typed;
+}
+
+bool name_is_spelled_as(const char *name, const char *typed)
+{
+    AUTO_FREE uint32_t *part_end = NULL;
+    struct outline outline = {.text = (char *)name};
+
+    outline.part_end = part_end = allocate(strlen(name) + 1, sizeof *part_end);
+    find_parts(&outline);
+    for (size_t at = 0; name[at]; at = part_end[at] ?: at + 1)
+        if ((!at || (at > 2 && starts_with(name + at - 2, "::"))) &&
+            is_spelled_from(&outline, at, typed))
+            return true;
+    return false;
 }
 
 static void show_parts_around(struct outline *outline, size_t place)

@@ -8,10 +8,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* All results are for the caller to free. A symbol that is not mangled is its own name. */
 char *full_name(const char *symbol);
 char *short_name(const char *symbol);
+char *name_of_stripped_code(const char *module, uint64_t offset);
+
+/* `typed`, which has no spaces, is a full name or its last scopes, with any of its parts left out.
+ */
+bool name_is_spelled_as(const char *name, const char *typed);
 
 /* Gives each of the symbols, which share a short name, the shortest name that sets it apart. */
 void distinct_names(const char *const *symbols, size_t count, char **names);

@@ -9,65 +9,16 @@
 /* Compiling a regular expression can take time and memory far beyond its length. */
 enum { LONGEST_PATTERN = 4096 };
 
-static void replace_all(char *text, const char *old, const char *shorter)
+/* What only a demangler writes: no expression has a use for these. */
+static bool has_mark_of_name(const char *name)
 {
-    for (char *at = text; (at = strstr(at, old)); at += strlen(shorter)) {
-        memmove(at + strlen(shorter), at + strlen(old), strlen(at + strlen(old)) + 1);
-        memcpy(at, shorter, strlen(shorter)); /* NOLINT(bugprone-not-null-terminated-result) */
-    }
-}
+    static const char *const marks[] = {
+        "{lambda", "{unnamed", "{closure", "{shim", "::{", "$_", "(anonymous namespace)"};
 
-/* Spells the commonest types as people do. */
-static void shorten_types(char *name)
-{
-    replace_all(name,
-                "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
-                "std::string");
-    replace_all(name, "std::__cxx11::", "std::");
-    replace_all(name, "unsigned int", "unsigned");
-}
-
-static const char *end_of_type(const char *type)
-{
-    for (int depth = 0; *type && (depth || !strchr("*&,)>", *type)); type++)
-        depth += (*type == '<') - (*type == '>');
-    return type;
-}
-
-/* Without spaces, and with `const` behind its type, where the demangler puts it. */
-static char *as_demangled(const char *typed)
-{
-    AUTO_FREE char *name = copy_text(typed + (starts_with(typed, "::") ? 2 : 0));
-    static const char behind[] = {' ', 'c', 'o', 'n', 's', 't'};
-    const size_t length = sizeof behind;
-
-    shorten_types(name);
-    for (char *at = name; (at = strpbrk(at, "(,<"));) {
-        at += 1 + strspn(at + 1, " ");
-        if (starts_with(at, "const ")) {
-            size_t type_length = end_of_type(at + length) - (at + length);
-
-            memmove(at, at + length, type_length);
-            memcpy(at + type_length, behind, sizeof behind);
-        }
-    }
-    return without_blanks(name);
-}
-
-void function_names_init(struct function_names *names, const char *symbol, const char *module_path)
-{
-    char *stem = copy_prefix(symbol, symbol_stem_length(symbol));
-
-    *names = (struct function_names){symbol, basename(module_path), stem, short_name(stem),
-                                     full_name(stem)};
-    shorten_types(names->full);
-}
-
-void function_names_deinit(struct function_names *names)
-{
-    free(names->stem);
-    free(names->brief);
-    free(names->full);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(name, marks[i]))
+            return true;
+    return false;
 }
 
 /* `operator*` and `area(char *)` are names, though they would compile as patterns. */
@@ -75,9 +26,13 @@ static bool is_surely_a_name(const char *name)
 {
     const char *word = strstr(name, "operator"), *bracket = strchr(name, '(');
 
-    if (*name == '^' || strstr(name, ".*") || strstr(name, "([") || strpbrk(name, "\\$"))
+    if (*name == '^' || strstr(name, ".*") || strchr(name, '\\') || name[strlen(name) - 1] == '$')
         return false;
-    if (word && *(word += strlen("operator")) && strchr(" +-*/%^&|~!=<>,([", *word))
+    if (has_mark_of_name(name) && !strpbrk(name, "|?"))
+        return true;
+    if (strstr(name, "([") || strstr(name, "$|") || strstr(name, "$)"))
+        return false;
+    if (word && *(word += strlen("operator")) && strchr(" +-*/%^&|~!=<>,([\"", *word))
         return true;
     if (strpbrk(name, "|^?"))
         return false;
@@ -90,8 +45,12 @@ static bool compile(struct pattern *pattern, enum match_style style, struct erro
     char reason[128];
     int failure;
 
-    if (is_surely_a_name(name) && (style == MATCH_REGEX || !strchr(name, '<')))
+    if (style == MATCH_NAME ||
+        (is_surely_a_name(name) && (style == MATCH_REGEX || !strchr(name, '<'))))
         return true;
+    if (strlen(name) > LONGEST_PATTERN)
+        return starts_with(name, "_Z") || starts_with(name, "_R") || strstr(name, "::") ||
+               fail(error, "a pattern may have at most %d characters", LONGEST_PATTERN);
     pattern->is_glob = style == MATCH_GLOB;
     /* The dot of a clone, as in foo.part.1, is part of its name. */
     if (pattern->is_glob ||
@@ -105,8 +64,27 @@ static bool compile(struct pattern *pattern, enum match_style style, struct erro
     regerror(failure, pattern->regex, reason, sizeof reason);
     free(pattern->regex);
     pattern->regex = NULL;
+    if (pattern->details.count || has_mark_of_name(name))
+        return true;
     return fail(error, "'%s' is not a regular expression (%s)%s", name, reason,
                 *name == '*' ? "; for a glob, add --match glob" : "");
+}
+
+/* Takes " [parser.c] [0x1139]" off the end of a label. */
+static void split_details(struct pattern *pattern)
+{
+    char *bare = pattern->bare = copy_text(pattern->name);
+
+    for (size_t end = strlen(bare); end && bare[end - 1] == ']';) {
+        size_t open = end - 1;
+
+        while (open && !starts_with(bare + open, " ["))
+            open--;
+        if (!open || open + 3 >= end)
+            break;
+        array_add(&pattern->details, copy_prefix(bare + open + 2, end - open - 3));
+        bare[end = open] = '\0';
+    }
 }
 
 bool pattern_init(struct pattern *pattern, const char *text, enum match_style style,
@@ -115,12 +93,10 @@ bool pattern_init(struct pattern *pattern, const char *text, enum match_style st
     const char *at = strchr(text, '@');
     AUTO_FREE char *name = copy_prefix(text, at ? (size_t)(at - text) : SIZE_MAX);
 
-    if (strlen(text) > LONGEST_PATTERN)
-        return fail(error, "a pattern may have at most %d characters", LONGEST_PATTERN);
     *pattern = (struct pattern){.typed = copy_text(text),
                                 .name = trimmed_text(name + (starts_with(name, "::") ? 2 : 0)),
-                                .squeezed = as_demangled(name),
                                 .module = at ? trimmed_text(basename(at + 1)) : NULL};
+    split_details(pattern);
     if (!*pattern->name)
         error_set(error, "'%s' names no function; '%s' matches every one", text,
                   style == MATCH_GLOB ? "*" : ".");
@@ -139,7 +115,9 @@ void pattern_deinit(struct pattern *pattern)
     free(pattern->regex);
     free(pattern->typed);
     free(pattern->name);
-    free(pattern->squeezed);
+    free(pattern->bare);
+    texts_free(&pattern->details);
+    free(pattern->only_stem);
     free(pattern->module);
     free(pattern->other_module);
     for (size_t i = 0; i < NEAREST_NAMES; i++)
@@ -159,53 +137,27 @@ bool pattern_fits_module(const struct pattern *pattern, const char *module_path)
     return !*rest || *rest == '.' || (*rest == '-' && isdigit((unsigned char)rest[1]));
 }
 
-/* The name, or its last parts: `ns::parser::parse` ends in `parser::parse`. */
-static bool ends_in(const char *name, size_t length, const char *typed, size_t typed_length)
+static bool has_details(const struct pattern *pattern, const struct function_names *names)
 {
-    const char *tail = name + length - MIN(typed_length, length);
-
-    return length >= typed_length && memcmp(tail, typed, typed_length) == 0 &&
-           (tail == name || (tail - name > 2 && starts_with(tail - 2, "::")));
-}
-
-/* Template arguments or parameters were typed, with whatever spaces. */
-static bool is_full_name(const struct pattern *pattern, const struct function_names *names)
-{
-    AUTO_FREE char *full = without_blanks(names->full);
-    size_t length = strlen(pattern->squeezed);
-
-    for (const char *at = full; (at = strstr(at, pattern->squeezed)); at++) {
-        /* Count the letters before it, to find the same place among the spaces. */
-        const char *place = names->full;
-        int depth = 0;
-
-        for (size_t letters = at - full; letters || isblank((unsigned char)*place); place++) {
-            letters -= !isblank((unsigned char)*place);
-            depth += (*place == '<' || *place == '(') - (*place == '>' || *place == ')');
-        }
-        if (depth <= 0 && (place == names->full || place[-1] == ':') &&
-            (!at[length] || strchr("(&", at[length]) || starts_with(at + length, "const")))
-            return true;
-    }
-    return false;
+    array_for_each(detail, &pattern->details)
+        if (!function_has_detail(names, *detail))
+            return false;
+    return true;
 }
 
 static bool is_exact(const struct pattern *pattern, const struct function_names *names)
 {
-    size_t length = strlen(pattern->name), brief_length = strlen(names->brief);
-
-    if (same_text(names->symbol, pattern->name) || same_text(names->stem, pattern->name) ||
-        ends_in(names->brief, brief_length, pattern->name, length))
-        return true;
-    /* replay shows every call as "name()". */
-    if (length > 2 && same_text(pattern->name + length - 2, "()") &&
-        ends_in(names->brief, brief_length, pattern->name, length - 2))
-        return true;
-    return strpbrk(pattern->name, "<([ ") && is_full_name(pattern, names);
+    if (pattern->only_stem)
+        return same_text(names->stem, pattern->only_stem) && has_details(pattern, names);
+    return function_is_named(names, pattern->name) ||
+           (pattern->details.count && function_is_named(names, pattern->bare) &&
+            has_details(pattern, names));
 }
 
 static bool fits(const struct pattern *pattern, const char *name)
 {
+    if (pattern->is_shown_name)
+        return false;
     if (pattern->is_glob)
         return fnmatch(pattern->name, name, 0) == 0;
     return pattern->regex && regexec(pattern->regex, *name ? name : "?", 0, NULL, 0) == 0;
@@ -242,17 +194,29 @@ static void remember_if_near(struct pattern *pattern, const struct function_name
 
 bool pattern_matches(struct pattern *pattern, const struct function_names *names)
 {
+    const char *symbol = names->identity.symbol;
     bool named = is_exact(pattern, names) || fits(pattern, names->brief) ||
-                 (!same_text(names->stem, names->symbol) && same_text(names->stem, names->brief) &&
-                  fits(pattern, names->symbol));
+                 (!same_text(names->stem, symbol) && same_text(names->stem, names->brief) &&
+                  fits(pattern, symbol));
 
+    /* An old version of a function is NAME@VERSION. */
+    if (pattern->module && same_text(symbol, pattern->typed))
+        return pattern->has_matched = true;
     if (named && pattern_fits_module(pattern, names->module))
         return pattern->has_matched = true;
     if (named && !pattern->other_module)
         pattern->other_module = copy_text(names->module);
-    if (!pattern->has_matched && !named)
+    if (!pattern->has_matched && !named && strlen(pattern->name) <= LONGEST_PATTERN)
         remember_if_near(pattern, names);
     return false;
+}
+
+void pattern_set_meaning(struct pattern *pattern, bool is_shown_name, const char *only_symbol)
+{
+    free(pattern->only_stem);
+    pattern->only_stem =
+        only_symbol ? copy_prefix(only_symbol, symbol_stem_length(only_symbol)) : NULL;
+    pattern->is_shown_name = is_shown_name;
 }
 
 char *pattern_complaint(const struct pattern *pattern, const char *option, const char *what)

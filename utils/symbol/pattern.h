@@ -8,9 +8,9 @@
 
 #include <regex.h>
 
-#include "utils/base/text.h"
+#include "utils/symbol/function_names.h"
 
-enum match_style { MATCH_REGEX, MATCH_GLOB };
+enum match_style { MATCH_REGEX, MATCH_GLOB, MATCH_NAME };
 enum { NEAREST_NAMES = 3 };
 
 struct near_name {
@@ -21,27 +21,17 @@ struct near_name {
 struct pattern {
     char *typed;
     char *name;
-    char *squeezed; /* the name without spaces */
-    char *module;   /* null for any */
-    regex_t *regex; /* null for a glob or a plain name */
+    char *bare;      /* the name without its details */
+    texts_t details; /* what a label has in square brackets */
+    char *only_stem; /* of the one symbol that is meant, or null */
+    char *module;    /* null for any */
+    regex_t *regex;  /* null for a glob or a plain name */
     bool is_glob;
+    bool is_shown_name; /* so it is no expression */
     bool has_matched;
     char *other_module; /* where the name did match */
     struct near_name nearest[NEAREST_NAMES];
 };
-
-/* A function's names, worked out once for all the patterns that it is offered to. */
-struct function_names {
-    const char *symbol;
-    const char *module; /* without its folder */
-    char *stem;         /* the symbol without a clone's suffix */
-    char *brief;
-    char *full;
-};
-
-/* Borrows the texts. Stripped code has an empty symbol, which `.` and `*` match. */
-void function_names_init(struct function_names *names, const char *symbol, const char *module_path);
-void function_names_deinit(struct function_names *names);
 
 bool pattern_init(struct pattern *pattern, const char *text, enum match_style style,
                   struct error *error);
@@ -49,6 +39,8 @@ void pattern_deinit(struct pattern *pattern);
 /* `libfoo`, `libfoo.so` and `libfoo.so.1` all name libfoo.so.1.2. True if it names no module. */
 bool pattern_fits_module(const struct pattern *pattern, const char *module_path);
 bool pattern_matches(struct pattern *pattern, const struct function_names *names);
+/* A reader knows all the functions, so it can say that the text is a name, and whose label. */
+void pattern_set_meaning(struct pattern *pattern, bool is_shown_name, const char *only_symbol);
 /* "-F 'prase' matches no WHAT; the nearest: parse, parser". The caller frees it. */
 char *pattern_complaint(const struct pattern *pattern, const char *option, const char *what);
 

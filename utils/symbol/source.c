@@ -1,12 +1,12 @@
 #include "utils/symbol/source.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "utils/base/error.h"
 #include "utils/symbol/debug_file.h"
 #include "utils/symbol/dwarf_type.h"
+#include "utils/symbol/sections.h"
+#include "utils/symbol/split_dwarf.h"
 
 struct range {
     uint64_t start;
@@ -18,7 +18,9 @@ typedef ARRAY(struct range) ranges_t;
 
 struct unit {
     Dwarf_Die contents; /* with split DWARF, not the same as the unit in this file */
+    bool is_skeleton;
     bool indexed;
+    char *obstacle; /* why its split unit cannot be read, or null */
     ranges_t functions;
 };
 
@@ -26,6 +28,8 @@ struct source_index {
     Dwarf *dwarf;
     struct mapped_file *shared_file; /* of dwz, or null */
     Dwarf *shared;
+    struct split_dwarf split;
+    char *obstacle; /* why none of it can be read, or null */
     int shortage;
     ARRAY(struct unit) units;
     ranges_t unit_ranges; /* made here, because clang writes no .debug_aranges */
@@ -60,63 +64,40 @@ static void note_shortage(struct source_index *index)
         index->shortage = errno;
 }
 
-/* Returns false if a split unit's own file was not found. */
-static bool read_units(struct source_index *index)
+static void read_units(struct source_index *index)
 {
-    bool is_whole = true;
-    Dwarf_Die die, split;
+    Dwarf_Die die;
     uint8_t type;
 
-    index->units.count = index->unit_ranges.count = 0;
     for (Dwarf_CU *unit = NULL;
-         errno = 0, dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
-        if (type == DW_UT_skeleton && !split.addr) {
-            note_shortage(index);
-            is_whole = false;
-        }
+         dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;) {
         add_ranges(&index->unit_ranges, &die, index->units.count);
-        array_add(&index->units, {.contents = type == DW_UT_skeleton && split.addr ? split : die});
+        array_add(&index->units, {.contents = die, .is_skeleton = type == DW_UT_skeleton});
     }
     array_sort(&index->unit_ranges, compare_ranges);
-    return is_whole;
 }
 
-/* libdw looks for split units beside a file only if it is given the file's descriptor. */
-static Dwarf *reopen(struct source_index *index, const struct mapped_file *file)
+static Dwarf *begin(struct source_index *index, struct mapped_file *file)
 {
-    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    Dwarf *dwarf = NULL;
-    struct stat status;
-
-    if (descriptor < 0) {
-        note_shortage(index);
-        return NULL;
-    }
-    if (fstat(descriptor, &status) == 0 && is_same_version(&status, &file->status))
-        dwarf = dwarf_begin(descriptor, DWARF_C_READ);
-    if (dwarf)
-        elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD);
-    close(descriptor);
-    return dwarf;
+    if (unpack_debug_sections(file))
+        return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    index->obstacle = format_text(CANNOT_UNPACK, basename(file->path));
+    return NULL;
 }
 
-struct source_index *source_index_create(struct mapped_file *file)
+struct source_index *source_index_create(struct mapped_file *file, const char *binary_path)
 {
     struct source_index *index = allocate(1, sizeof *index);
-    Dwarf *reopened;
 
-    index->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    index->split = (struct split_dwarf){.skeletons = file, .binary_path = binary_path};
+    index->dwarf = begin(index, file);
     if (!index->dwarf)
         return index;
-    if (!read_units(index) && (reopened = reopen(index, file))) {
-        dwarf_end(index->dwarf);
-        index->dwarf = reopened;
-        read_units(index);
-    }
+    read_units(index);
     /* libdw would find this one too, but would keep a descriptor for it. */
     index->shared_file = open_shared_debug_file(index->dwarf, file->path, DEBUG_ROOT);
     if (index->shared_file)
-        index->shared = dwarf_begin_elf(index->shared_file->elf, DWARF_C_READ, NULL);
+        index->shared = begin(index, index->shared_file);
     else
         note_shortage(index);
     dwarf_setalt(index->dwarf, index->shared);
@@ -132,14 +113,18 @@ void source_index_destroy(struct source_index *index)
 {
     if (!index)
         return;
-    array_for_each(unit, &index->units)
+    array_for_each(unit, &index->units) {
         array_free(&unit->functions);
+        free(unit->obstacle);
+    }
     array_free(&index->units);
     array_free(&index->unit_ranges);
     type_store_deinit(&index->types);
     dwarf_end(index->dwarf);
     dwarf_end(index->shared);
     mapped_file_release(index->shared_file);
+    split_dwarf_deinit(&index->split);
+    free(index->obstacle);
     free(index);
 }
 
@@ -197,6 +182,9 @@ static struct range *find_function(struct source_index *index, const struct rang
     struct unit *unit = &index->units.items[covering->unit];
 
     if (!unit->indexed) {
+        if (unit->is_skeleton &&
+            (unit->obstacle = split_dwarf_open(&index->split, &unit->contents)))
+            index->shortage = index->split.shortage ?: index->shortage;
         dwarf_getfuncs(&unit->contents, add_function, &unit->functions, 0);
         array_sort(&unit->functions, compare_ranges);
         unit->indexed = true;
@@ -229,6 +217,15 @@ bool source_index_function(struct source_index *index, uint64_t address, Dwarf_D
     *function = found->die;
     *unit = covering->die;
     return true;
+}
+
+char *source_index_obstacle(struct source_index *index, uint64_t address)
+{
+    const struct range *covering = find_range(&index->unit_ranges, address);
+    const char *obstacle = covering ? index->units.items[covering->unit].obstacle : NULL;
+
+    obstacle = obstacle ?: index->obstacle;
+    return obstacle ? copy_text(obstacle) : NULL;
 }
 
 bool source_index_same_unit(struct source_index *index, uint64_t address, uint64_t other)

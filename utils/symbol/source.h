@@ -10,8 +10,8 @@ struct mapped_file;
 struct source_index;
 struct type_store;
 
-/* Borrows the file. A file without DWARF gives an index that finds nothing. */
-struct source_index *source_index_create(struct mapped_file *file);
+/* Borrows the file and the path. A file without DWARF gives an index that finds nothing. */
+struct source_index *source_index_create(struct mapped_file *file, const char *binary_path);
 /* The error number, if some of the DWARF could not be read for lack of a resource; else 0. */
 int source_index_shortage(const struct source_index *index);
 void source_index_destroy(struct source_index *index);
@@ -20,6 +20,8 @@ char *source_index_find(struct source_index *index, uint64_t address, uint64_t *
 /* The entries of the function that starts at `address`, and of the unit that has its lines. */
 bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function,
                            Dwarf_Die *unit);
+/* Why DWARF that exists was not read for a function that was asked about; or null. To be freed. */
+char *source_index_obstacle(struct source_index *index, uint64_t address);
 bool source_index_same_unit(struct source_index *index, uint64_t address, uint64_t other);
 /* For the types of this file's DWARF. */
 struct type_store *source_index_types(struct source_index *index);

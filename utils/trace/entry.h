@@ -46,8 +46,10 @@ struct function_entry {
     const char *symbol; /* empty in stripped code */
     uint64_t is_local;
     const char *file;
-    uint64_t line; /* 0 if the file comes from the symbol table, or is empty */
-    uint64_t kind; /* enum function_kind */
+    uint64_t line;       /* 0 if the file comes from the symbol table, or is empty */
+    uint64_t kind;       /* enum function_kind */
+    const char *aliases; /* its other symbols, one a line */
+    uint64_t is_fortran;
 };
 
 struct thread_entry {

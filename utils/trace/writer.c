@@ -6,6 +6,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "utils/symbol/demangle.h"
+
 enum { PENDING_ENTRIES = 256 << 10, PENDING_OUTPUT = 256 << 10, CLOSING_BYTES = 512 };
 
 /* 0 for a pipe, and on a file system that does not say. */
@@ -108,6 +110,11 @@ uint32_t trace_writer_add_module(struct trace_writer *writer, struct module_entr
 
 uint32_t trace_writer_add_function(struct trace_writer *writer, struct function_entry function)
 {
+    AUTO_FREE char *abridged = function.symbol && strlen(function.symbol) > MAX_TEXT_LENGTH
+                                   ? abridged_symbol(function.symbol)
+                                   : NULL;
+
+    function.symbol = abridged ?: function.symbol;
     function.id = writer->functions++;
     trace_writer_add(writer, ENTRY_FUNCTION, &function);
     return function.id;

@@ -52,7 +52,7 @@ bool is_excluded(struct patch_choice *choice, const char *symbol, const char *mo
 
     if (!choice->excluded.compiled.count)
         return false;
-    function_names_init(&names, symbol, module_path);
+    function_names_init_in(&names, NULL, &(struct symbol){.name = symbol}, module_path);
     found = has_match(&choice->excluded, &names);
     function_names_deinit(&names);
     return found;
@@ -92,7 +92,7 @@ static void offer(struct patch_choice *choice, const struct numbered_binary *bin
         function->is_wanted = false;
         return;
     }
-    function_names_init(&names, function->symbol.name, binary->module.path);
+    function_names_init_in(&names, binary->symbols, &function->symbol, binary->module.path);
     array_for_each(pattern, &choice->wanted.compiled)
         if (applies(pattern, binary, is_chosen_program))
             function->is_wanted |= pattern_matches(pattern, &names);

@@ -136,13 +136,27 @@ static bool add_request(struct value_requests *requests, enum request_source sou
     return parsed;
 }
 
+/* As strsep at a semicolon, but Rust has one in [u8; 4]. */
+static char *next_request(char **rest)
+{
+    char *start = *rest, *end = start;
+
+    if (!start)
+        return NULL;
+    for (int depth = 0; *end && (*end != ';' || depth > 0); end++)
+        depth += (*end == '[') - (*end == ']');
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return start;
+}
+
 bool value_requests_add(struct value_requests *requests, enum request_source source,
                         const char *text, struct error *error)
 {
     AUTO_FREE char *copy = copy_text(text);
     size_t before = requests->list.count;
 
-    for (char *rest = copy, *one; (one = strsep(&rest, ";"));)
+    for (char *rest = copy, *one; (one = next_request(&rest));)
         if (one[strspn(one, " \t")] && !add_request(requests, source, one, error))
             return false;
     return requests->list.count > before || fail(error, "name a function; '.' stands for all");

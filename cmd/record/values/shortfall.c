@@ -9,6 +9,16 @@ void shortfall_add(struct shortfall *shortfall, enum shortfall_cause cause, cons
         shortfall->causes[cause].example = copy_text(*function ? function : "stripped code");
 }
 
+void shortfall_add_undescribed(struct shortfall *shortfall, const char *function,
+                               struct binary *binary, uint64_t address)
+{
+    AUTO_FREE char *cause = binary ? binary_why_no_debug_info(binary, address) : NULL;
+    AUTO_FREE char *example =
+        cause ? format_text("%s: %s", *function ? function : "stripped code", cause) : NULL;
+
+    shortfall_add(shortfall, cause ? SHORT_OF_DEBUG_FILE : SHORT_OF_SIGNATURE, example ?: function);
+}
+
 void shortfall_add_missing(struct shortfall *shortfall, const char *function,
                            const struct value_spec *spec)
 {
@@ -44,6 +54,9 @@ static void report_causes(const struct shortfall *shortfall, const struct value_
                          "build with -g, or give specs, as in -A 'NAME@arg1/s'"},
         {"no such value", "a spec names a value that is not there, in %s function%s: %s (argN "
                           "and fpargN count the floating parameters apart from the others)"},
+        {"debug information not read",
+         "no values for %s function%s whose debug information cannot be read, such as %s; "
+         "without it, give specs, as in -A 'NAME@arg1/s'"},
     };
 
     for (int cause = 0; cause < SHORTFALL_CAUSES; cause++) {

@@ -5,7 +5,13 @@
 #include "cmd/record/values/requests.h"
 #include "utils/trace/writer.h"
 
-enum shortfall_cause { SHORT_OF_HOOK, SHORT_OF_SIGNATURE, SHORT_OF_PARAMETER, SHORTFALL_CAUSES };
+enum shortfall_cause {
+    SHORT_OF_HOOK,
+    SHORT_OF_SIGNATURE,
+    SHORT_OF_PARAMETER,
+    SHORT_OF_DEBUG_FILE,
+    SHORTFALL_CAUSES
+};
 
 /* All zero is none. */
 struct shortfall {
@@ -16,6 +22,9 @@ struct shortfall {
 };
 
 void shortfall_add(struct shortfall *shortfall, enum shortfall_cause cause, const char *function);
+/* A function without a signature. The binary may be null. */
+void shortfall_add_undescribed(struct shortfall *shortfall, const char *function,
+                               struct binary *binary, uint64_t address);
 void shortfall_add_missing(struct shortfall *shortfall, const char *function,
                            const struct value_spec *spec);
 void shortfall_report(const struct shortfall *shortfall, struct value_requests *requests,

@@ -111,7 +111,7 @@ static struct function_values *choose_for(struct values *values, const struct pr
     /* -a promises library functions only as far as the table goes. */
     if (!is_known && !wishes->specs.count &&
         (target->kind != FUNCTION_LIBRARY || !values->requests->everything))
-        shortfall_add(&values->shortfall, SHORT_OF_SIGNATURE, name);
+        shortfall_add_undescribed(&values->shortfall, name, subject.binary, target->symbol.address);
     signature_deinit(&signature);
     return function;
 }
@@ -149,7 +149,8 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
 
     if (!target.binary)
         return 0;
-    function_names_init(&names, target.symbol.name, target.binary->module.path);
+    function_names_init_in(&names, probe_target_binary(&target), &target.symbol,
+                           target.binary->module.path);
     is_wanted = gather_wishes(values->requests, &names, &wishes);
     /* The runtime measures its hooks on functions of its own. */
     is_wanted &= target.kind == FUNCTION_LIBRARY || !same_text(names.module, RUNTIME_NAME);

@@ -19,7 +19,10 @@ bool edit_function(const struct function *function, struct error *error)
     int status;
 
     if (!*function->file || !function->line)
-        return fail(error, "The trace has no source line for %s; build with -g", function->label);
+        return fail(
+            error,
+            "The trace has no source line for %s: ftr found no debug information when it recorded",
+            function->label);
     if (stat(path, &file))
         return fail(error, "%m: %s", path);
     if (!S_ISREG(file.st_mode))
