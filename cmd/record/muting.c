@@ -2,10 +2,11 @@
 
 #include "utils/base/heap.h"
 
-/* The budget follows the option's CALLS and TIME. By default it is a call in each microsecond. */
+/* The budget is a call in each of the option's TIME. A stretch is CALLS calls. */
 enum {
-    SPARED_CALLS_PER_TIME = 5,
-    BURST_STRETCHES = 128,
+    BURST_STRETCHES = 64,
+    /* Of the burst, what is given back after an overrun: enough to tell who costs most. */
+    SAMPLE_STRETCHES = 4,
     /* A program with so few outermost functions is a loop over them, and they get much more. */
     MOST_HANDLERS = 3,
     HANDLER_STRETCHES = 8192,
@@ -13,10 +14,16 @@ enum {
     CALLS_TO_SEEM_SHORT = 16,
 };
 
+static uint64_t stretches(const struct muting *muting, uint64_t count)
+{
+    return MIN(muting->options->calls, UINT32_MAX) * count;
+}
+
 void muting_init(struct muting *muting, const struct muting_options *options,
                  struct rulebook *rules, struct plans *plans)
 {
     *muting = (struct muting){.options = options, .rules = rules, .plans = plans};
+    muting->burst = stretches(muting, BURST_STRETCHES);
 }
 
 void muting_deinit(struct muting *muting)
@@ -126,7 +133,7 @@ static void mute_costliest(struct muting *muting)
         calls += calls_in_period(watched);
         if (calls_in_period(watched) &&
             !(may_be_handler(watched) && handlers <= MOST_HANDLERS &&
-              watched->spared_calls / HANDLER_STRETCHES < muting->options->calls))
+              watched->spared_calls < stretches(muting, HANDLER_STRETCHES)))
             heap_push(&costliest, (struct heap_entry){~cost, *function, watched});
     }
     while (costliest.count && calls > muting->earned) {
@@ -160,11 +167,15 @@ bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed
     if (!muting->spent)
         return false;
     /* No more than it has had events, so that idle threads do not pay for a busy one. */
-    muting->earned += MIN(elapsed_ns * SPARED_CALLS_PER_TIME / muting->options->mean_ns, events);
-    if (muting->spent > muting->earned) {
-        if ((muting->spent - muting->earned) / BURST_STRETCHES < muting->options->calls)
-            return false;
+    muting->earned += MIN(elapsed_ns / muting->options->mean_ns, events);
+    if (muting->spent <= muting->earned) {
+        muting->burst =
+            MIN(muting->burst + muting->earned - muting->spent, stretches(muting, BURST_STRETCHES));
+    } else if (muting->spent - muting->earned > muting->burst) {
         mute_costliest(muting);
+        muting->burst = stretches(muting, SAMPLE_STRETCHES);
+    } else {
+        return false;
     }
     start_period(muting);
     return muting->count > muted_before;

@@ -34,6 +34,7 @@ struct muting {
     /* In calls of spared functions. A period ends when the debt is paid, or is too high. */
     uint64_t spent;
     uint64_t earned;
+    uint64_t burst; /* the highest debt */
     uint64_t count; /* of muted functions */
 };
 
