@@ -43,7 +43,7 @@ static void choose_blocks(struct copy *copy)
         if (!has_calls(&copy->blocks.items[number]) || header->thread >= copy->writer->threads)
             continue;
         if (is_of_snapshot(copy, number)) {
-            bool is_needed = header->end_ns > copy->excision->needed_from_ns &&
+            bool is_needed = header->end_ns >= copy->excision->needed_from_ns &&
                              (needed_bytes += header->size) <= copy->excision->most_needed_bytes;
 
             copy->is_cut[number] = !is_needed && !is_continued[header->thread];
@@ -210,7 +210,7 @@ bool excise(struct trace_writer *writer, const struct rulebook *rules, struct ex
             array_add(&copy.blocks, block);
     copy.is_cut = allocate(copy.blocks.count, sizeof *copy.is_cut);
     choose_blocks(&copy);
-    is_done = copy.blocks.count == writer->blocks
+    is_done = copy.blocks.count && copy.blocks.count == writer->blocks
                   ? make_copy(&copy, &status, error)
                   : fail(error, "something else has changed the trace");
     if (is_done) {

@@ -127,21 +127,32 @@ void retention_refuse(struct retention *retention, struct snapshot request)
     trace_writer_flush(retention->writer);
 }
 
-static void replace_least_wanted(struct retention *retention, uint64_t needed_from_ns)
+/* A call that was open at the snapshot has turned out slow since, or still may. */
+static uint64_t needed_from_ns(const struct retention *retention, size_t index)
+{
+    const struct snapshot *snapshot = &retention->kept.items[index];
+    const struct snapshot *latest = array_last(&retention->kept);
+    uint64_t ns = latest->open_from_ns;
+
+    for (const struct snapshot *later = snapshot + 1; later <= latest; later++)
+        ns = MIN(ns, later->call_start_ns);
+    /* The runtime starts to time a call a little after its entry. */
+    return ns <= snapshot->ns ? MIN(ns, snapshot->open_from_ns) : ns;
+}
+
+static void replace_least_wanted(struct retention *retention)
 {
     struct snapshot *kept = retention->kept.items, *latest = array_last(&retention->kept);
     size_t least = least_wanted(retention, retention->kept.count - 1, latest);
     bool is_first = retention->taken == retention->kept.count;
     struct excision excision = {.first_block = least ? kept[least - 1].end_block : 1U + !is_first,
                                 .end_block = kept[least].end_block,
-                                .needed_from_ns = needed_from_ns,
+                                .needed_from_ns = needed_from_ns(retention, least),
                                 .most_needed_bytes = retention->ring_size,
                                 .is_first = is_first};
     uint64_t start_ns = MAX(retention->rests_until_ns, latest->ns);
     struct error error;
 
-    for (const struct snapshot *later = &kept[least + 1]; later <= latest; later++)
-        excision.needed_from_ns = MIN(excision.needed_from_ns, later->call_start_ns);
     if (!excise(retention->writer, retention->rules, &excision, &error)) {
         warn("%s; so from now on only a call that is the slowest so far gets a snapshot",
              error.text);
@@ -155,7 +166,7 @@ static void replace_least_wanted(struct retention *retention, uint64_t needed_fr
     memmove(&kept[least], &kept[least + 1], (--retention->kept.count - least) * sizeof *kept);
 }
 
-void retention_add(struct retention *retention, struct snapshot snapshot, uint64_t needed_from_ns)
+void retention_add(struct retention *retention, struct snapshot snapshot)
 {
     struct trace_writer *writer = retention->writer;
     AUTO_FREE char *moment = moment_text(retention, &snapshot);
@@ -170,7 +181,7 @@ void retention_add(struct retention *retention, struct snapshot snapshot, uint64
     array_add(&retention->kept, snapshot);
     if (retention->kept.count > retention->most && !snapshot.is_last && !retention->is_stream &&
         !writer->failure)
-        replace_least_wanted(retention, needed_from_ns);
+        replace_least_wanted(retention);
     if (retention->dropped)
         write_dropped(retention);
     trace_writer_flush(writer);

@@ -17,7 +17,8 @@ struct snapshot {
     /* Of the slowest call that asked for it. If none did, 0 and UINT64_MAX. */
     uint64_t call_ns;
     uint64_t call_start_ns;
-    uint32_t end_block; /* its blocks are those from the end of the one before */
+    uint64_t open_from_ns; /* when the first of its open timed calls started, or UINT64_MAX */
+    uint32_t end_block;    /* its blocks are those from the end of the one before */
 };
 
 /* Set the first five members, and the rest to zero. */
@@ -41,10 +42,10 @@ static inline bool retention_is_full(const struct retention *retention)
 }
 
 bool retention_wants(const struct retention *retention, const struct snapshot *request);
-/* These two take the snapshot's text. */
+/* This and the next take the snapshot's text. */
 void retention_refuse(struct retention *retention, struct snapshot request);
-/* Its calls have been written. Those from `needed_from_ns` on stay, whichever snapshot has them. */
-void retention_add(struct retention *retention, struct snapshot snapshot, uint64_t needed_from_ns);
+/* Its calls have been written. */
+void retention_add(struct retention *retention, struct snapshot snapshot);
 void retention_summarise(const struct retention *retention);
 void retention_deinit(struct retention *retention);
 

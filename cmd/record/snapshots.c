@@ -122,7 +122,6 @@ struct snapshot snapshots_begin(struct snapshots *snapshots, uint32_t cause, uin
     return take_request(snapshots->rings.context, cause, ns);
 }
 
-/* Any of them may yet turn out slow. */
 static uint64_t earliest_timed_call_ns(const struct stream_context *context)
 {
     uint64_t ns = UINT64_MAX;
@@ -137,8 +136,8 @@ static uint64_t earliest_timed_call_ns(const struct stream_context *context)
 
 void snapshots_finish(struct snapshots *snapshots, struct snapshot snapshot)
 {
-    retention_add(&snapshots->retention, snapshot,
-                  earliest_timed_call_ns(snapshots->rings.context));
+    snapshot.open_from_ns = earliest_timed_call_ns(snapshots->rings.context);
+    retention_add(&snapshots->retention, snapshot);
 }
 
 void snapshots_deinit(struct snapshots *snapshots)

@@ -131,8 +131,9 @@ def test_dropping_a_snapshot_leaves_earlier_runs_and_a_true_count(app):
     assert f"ftr: {sum(counts(app).values()) - earlier_calls:,} calls" in summary
 
 
-def test_a_dropped_snapshot_leaves_the_start_of_a_slow_call(app):
-    with serving(app, "--snapshots=1", "--snapshot-over", "handle=100ms") as process:
+@pytest.mark.parametrize("options", [[], ["-t", "50ms"]])
+def test_a_dropped_snapshot_leaves_the_start_of_a_slow_call(app, options):
+    with serving(app, "--snapshots=1", "--snapshot-over", "handle=100ms", *options) as process:
         server = Server(process, app)
         wait_for_trace(app)
         server.send(SNAPSHOTS, 100)
