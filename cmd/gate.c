@@ -8,6 +8,8 @@
 
 /* Of a limit: an error of the tracer's that is smaller than this hides nothing. */
 #define NOTABLE_ERROR 0.25
+/* Of a time: runs whose noise is this large tell little. */
+#define LARGE_NOISE 0.1
 
 /* A null one is the whole program. */
 typedef ARRAY(const struct function_pair *) subjects_t;
@@ -103,6 +105,14 @@ static bool tracer_could_hide(const struct change *change, double limit_percent)
     return change->is_blurred || change->estimate - noise + error > allowed;
 }
 
+/* Whether the change is likely past the limit, although the runs vary too much to show it. */
+static bool noise_could_hide(const struct change *change, double limit_percent)
+{
+    double excess = change->estimate - change->old * limit_percent / 100;
+
+    return excess > (change->noise > LARGE_NOISE * change->old ? 0 : change->noise / 2);
+}
+
 static struct headline check_limit(const struct function_pair *subject, enum measure measure,
                                    struct change change, struct limit limit)
 {
@@ -116,17 +126,27 @@ static struct headline check_limit(const struct function_pair *subject, enum mea
     if (check.gate == OUTCOME_PASSED && change.is_blurred)
         check.change.verdict = VERDICT_SAME;
     check.change.is_blurred = check.gate == OUTCOME_UNKNOWN;
+    if (check.gate == OUTCOME_PASSED && measure != CALLS &&
+        noise_could_hide(&change, limit.percent))
+        check.gate = OUTCOME_UNKNOWN;
     return check;
 }
 
 /* On a busy machine the threads' wait for a CPU is noise that can hide any amount of new work. */
+static bool cpu_time_tells_more(const struct judgement *judgement, double limit_percent)
+{
+    const struct change *cpu = &judgement->program_cpu;
+
+    return (judgement->sides[OLD].has_threads || judgement->sides[NEW].has_threads) &&
+           cpu->verdict == VERDICT_SLOWER && change_percent(cpu, cpu->estimate) > limit_percent;
+}
+
 static struct headline check_elapsed_time(const struct judgement *judgement, struct limit limit)
 {
     struct headline check = check_limit(NULL, TOTAL_TIME, judgement->program, limit);
 
     if (check.gate == OUTCOME_PASSED && high_percent(&check.change) > limit.percent &&
-        (judgement->sides[OLD].has_threads || judgement->sides[NEW].has_threads) &&
-        judgement->has_cpu_time && low_percent(&judgement->program_cpu) > limit.percent)
+        cpu_time_tells_more(judgement, limit.percent))
         check.gate = OUTCOME_UNKNOWN;
     return check;
 }
@@ -209,13 +229,14 @@ struct gate_result gate_decide(const struct gate *gate, struct judgement *judgem
     return result;
 }
 
-static void report_check(const struct headline *check, const char *advice, bool quiet)
+static void report_check(const struct headline *check, const struct judgement *judgement,
+                         bool quiet)
 {
     static const char *const leads[] = {[OUTCOME_PASSED] = "passed",
                                         [OUTCOME_UNKNOWN] = "--fail-over cannot decide",
                                         [OUTCOME_FAILED] = "failed"};
     const struct change *change = &check->change;
-    AUTO_FREE char *amount = change_text(change);
+    AUTO_FREE char *amount = change_text(change), *advice = recording_advice(judgement, false);
 
     if (check->gate == OUTCOME_PASSED && quiet)
         return;
@@ -226,22 +247,25 @@ static void report_check(const struct headline *check, const char *advice, bool 
     if (check->gate == OUTCOME_PASSED && high_percent(change) > check->limit_percent)
         say("these runs vary too much to rule out a change past the limit; more runs narrow the "
             "range");
-    if (check->gate == OUTCOME_UNKNOWN && change->is_blurred)
+    if (check->gate != OUTCOME_UNKNOWN)
+        return;
+    if (change->is_blurred)
         say("the tracer's own cost could put it on either side of the limit. %s", advice);
-    else if (check->gate == OUTCOME_UNKNOWN)
+    else if (!check->pair && check->measure == TOTAL_TIME &&
+             cpu_time_tells_more(judgement, check->limit_percent))
         say("the CPU time is past the limit, and the elapsed time varies too much to tell; record "
             "more runs, or use --fail-over cpu:%g%%",
             check->limit_percent);
+    else
+        say("these runs vary too much to tell; record more of them, or on a quieter machine");
 }
 
 int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet)
 {
-    AUTO_FREE char *advice = recording_advice(judgement, false);
-
     if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
         say("--fail-over cannot decide: %s", result->refusal.text);
     array_for_each(check, &result->checks)
-        report_check(check, advice, quiet);
+        report_check(check, judgement, quiet);
     return result->outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
            : result->outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
                                                 : 0;

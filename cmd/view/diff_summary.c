@@ -136,6 +136,7 @@ static void print_doubts(FILE *file, const struct judgement *judgement, bool mar
 {
     AUTO_FREE char *advice = recording_advice(judgement, markdown);
     const struct change *change = &judgement->headline.change;
+    bool is_same = change->verdict == VERDICT_SAME;
 
     if (change->is_blurred)
         fprintf(file,
@@ -144,13 +145,14 @@ static void print_doubts(FILE *file, const struct judgement *judgement, bool mar
                 calls_text(judgement->program_calls.old).text,
                 calls_text(judgement->program_calls.old + judgement->program_calls.estimate).text,
                 advice);
-    else if (change->verdict != VERDICT_SAME || !is_wide(change))
+    else if (!is_same && (change->verdict != VERDICT_UNKNOWN ||
+                          change_percent(change, change->noise) < WIDE_INTERVAL))
         return;
     else if (change_percent(change, fabs(change->estimate) + change->noise) >= WIDE_INTERVAL)
         fputs("The runs vary too much to rule out a large change: record more of them, or on a "
               "quieter machine.\n",
               file);
-    else
+    else if (is_wide(change))
         fprintf(file, "The tracer's own cost widens the range.\n%s\n", advice);
 }
 

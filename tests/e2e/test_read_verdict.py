@@ -92,7 +92,7 @@ def test_changes_in_calls_come_with_their_path(tmp_path):
     text = output(tmp_path, *BOTH)
     assert re.search(r"get: called more often\n.*calls 60 -> 80\n +100% of it under main > load",
                      text)
-    assert "after: new" in text and "before: gone" in text
+    assert "vary too much" not in text and "after: new" in text and "before: gone" in text
     for options, status in [(["calls:10%"], 1), (["calls:40%"], 0), (["calls:0", "-F", "load"], 0),
                             (["calls:33%", "-F", "get"], 1), (["calls:34%", "-F", "get"], 0),
                             (["calls:500%", "-F", "after"], 1)]:
@@ -157,6 +157,8 @@ def test_noisy_runs_are_not_called_the_same(tmp_path):
     write_runs(tmp_path, "new", [[("f", 1000)], [("f", 2000)], [("f", 3000)]])
     assert verdicts(tmp_path) == ("same", [])
     assert re.match("No change shown: .*\nThe runs vary too much", output(tmp_path, *BOTH))
+    assert "vary too much to tell" in refusal(tmp_path, *BOTH, "--fail-over", "10%")
+    assert ftr(tmp_path, *BOTH, "--fail-over", "100%").status == 0
     record(tmp_path)
     assert re.match("Same, within noise: .*\n(?!The runs vary)", output(tmp_path, *BOTH))
 
