@@ -72,13 +72,18 @@ static int show_diff(const struct diff_command *command, const struct table_plan
 }
 
 static int write_html(const struct diff_command *command, const struct judgement *judgement,
-                      struct trace *traces, const struct health *health)
+                      const struct gate_result *gate, struct trace *traces,
+                      const struct health *health)
 {
     struct target target;
     struct error error;
 
     if (target_open(&target, command->output, &error)) {
-        write_diff_page(target.file, judgement, traces, &health->warnings, command->typed);
+        texts_t notes = {0};
+
+        gate_describe(&notes, gate, judgement, false);
+        write_diff_page(target.file, judgement, traces, &health->warnings, &notes, command->typed);
+        texts_free(&notes);
         if (target_close(&target, &error)) {
             if (!command->options.view.quiet && !target.reader_left)
                 note_distortions(&judgement->sides[NEW].sum, false);
@@ -139,7 +144,7 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
     gate = gate_decide(&command->gate, &judgement, traces, !health.incomplete);
-    status = plan->format == FORMAT_HTML ? write_html(command, &judgement, traces, &health)
+    status = plan->format == FORMAT_HTML ? write_html(command, &judgement, &gate, traces, &health)
                                          : show_diff(command, plan, &judgement, traces, &health);
     health_report(&health);
     if (status == 0)

@@ -3,6 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/view/diff_advice.h"
 #include "cmd/view/diff_summary.h"
+#include "cmd/view/notes.h"
 #include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
 
@@ -229,8 +230,8 @@ struct gate_result gate_decide(const struct gate *gate, struct judgement *judgem
     return result;
 }
 
-static void report_check(const struct headline *check, const struct judgement *judgement,
-                         bool quiet)
+static void describe_check(texts_t *notes, const struct headline *check,
+                           const struct judgement *judgement, bool quiet)
 {
     static const char *const leads[] = {[OUTCOME_PASSED] = "passed",
                                         [OUTCOME_UNKNOWN] = "--fail-over cannot decide",
@@ -240,32 +241,49 @@ static void report_check(const struct headline *check, const struct judgement *j
 
     if (check->gate == OUTCOME_PASSED && quiet)
         return;
-    say("%s: the %s of %s %s %s, and the limit is %g%%", leads[check->gate],
-        measure_name(check->measure),
-        check->pair ? pair_function(check->pair)->label : "the program",
-        change->old <= 0 && change->estimate ? "went" : "changed by", amount, check->limit_percent);
+    array_add(notes, format_text("%s: the %s of %s %s %s, and the limit is %g%%",
+                                 leads[check->gate], measure_name(check->measure),
+                                 check->pair ? pair_function(check->pair)->label : "the program",
+                                 change->old <= 0 && change->estimate ? "went" : "changed by",
+                                 amount, check->limit_percent));
     if (check->gate == OUTCOME_PASSED && high_percent(change) > check->limit_percent)
-        say("these runs vary too much to rule out a change past the limit; more runs narrow the "
-            "range");
+        array_add(notes, format_text("these runs vary too much to rule out a change past the "
+                                     "limit; more runs narrow the "
+                                     "range"));
     if (check->gate != OUTCOME_UNKNOWN)
         return;
     if (change->is_blurred)
-        say("the tracer's own cost could put it on either side of the limit. %s", advice);
+        array_add(notes,
+                  format_text("the tracer's own cost could put it on either side of the limit. %s",
+                              advice));
     else if (!check->pair && check->measure == TOTAL_TIME &&
              cpu_time_tells_more(judgement, check->limit_percent))
-        say("the CPU time is past the limit, and the elapsed time varies too much to tell; record "
-            "more runs, or use --fail-over cpu:%g%%",
-            check->limit_percent);
+        array_add(notes, format_text("the CPU time is past the limit, and the elapsed time varies "
+                                     "too much to tell; record "
+                                     "more runs, or use --fail-over cpu:%g%%",
+                                     check->limit_percent));
     else
-        say("these runs vary too much to tell; record more of them, or on a quieter machine");
+        array_add(
+            notes,
+            format_text(
+                "these runs vary too much to tell; record more of them, or on a quieter machine"));
+}
+
+void gate_describe(texts_t *notes, const struct gate_result *result,
+                   const struct judgement *judgement, bool quiet)
+{
+    if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
+        array_add(notes, format_text("--fail-over cannot decide: %s", result->refusal.text));
+    array_for_each(check, &result->checks)
+        describe_check(notes, check, judgement, quiet);
 }
 
 int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet)
 {
-    if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
-        say("--fail-over cannot decide: %s", result->refusal.text);
-    array_for_each(check, &result->checks)
-        report_check(check, judgement, quiet);
+    texts_t notes = {0};
+
+    gate_describe(&notes, result, judgement, quiet);
+    say_notes(&notes);
     return result->outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
            : result->outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
                                                 : 0;

@@ -43,6 +43,9 @@ static inline bool gate_is_set(const struct gate *gate)
  */
 struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
                                struct trace *traces, bool complete);
+/* Adds the sentences that say what was found. */
+void gate_describe(texts_t *notes, const struct gate_result *result,
+                   const struct judgement *judgement, bool quiet);
 /* Says what was found, and returns the exit status. */
 int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet);
 

@@ -8,6 +8,7 @@
 #include "cmd/foreign_input.h"
 #include "cmd/message.h"
 #include "cmd/view/call_words.h"
+#include "cmd/view/notes.h"
 #include "utils/analysis/filtered_trace.h"
 #include "utils/analysis/overhead.h"
 #include "utils/base/scratch.h"
@@ -48,24 +49,12 @@ void health_report(struct health *health)
 
 void note_distortions(const struct profile *profile, bool rows_are_marked)
 {
-    uint64_t preempted_ns = profile_preempted_ns(profile);
+    texts_t notes = {0};
 
-    if (preemption_is_large(profile) && isatty(STDOUT_FILENO))
-        say("for %.0f%% of this time the program waited for a CPU, not counting sleep; that is "
-            "in linux:schedule, and --on-cpu leaves it out",
-            100.0 * preempted_ns / (preempted_ns + profile_on_cpu_ns(profile)));
-    if (tracer_cost_is_large(profile) && profile->is_compensated_unasked)
-        say("about %.0f%% of the measured CPU time is the tracer's own and has been subtracted, so "
-            "the times of short functions are estimates; --no-compensate gives them as measured",
-            profile_tracer_percent(profile));
-    else if (tracer_cost_is_large(profile) && !profile->compensated_ns)
-        say("about %.0f%% of this CPU time is the tracer's own%s; without --no-compensate "
-            "it is subtracted",
-            profile_tracer_percent(profile),
-            rows_are_marked ? ", and more than half in the rows marked *" : "");
-    else if (rows_are_marked)
-        say("* marks self time that is mostly the tracer's own; without --no-compensate it is "
-            "subtracted");
+    if (isatty(STDOUT_FILENO))
+        add_preemption_note(&notes, profile);
+    add_tracer_note(&notes, profile, rows_are_marked);
+    say_notes(&notes);
 }
 
 void note_sleep(const struct profile *profile, const struct table_plan *plan)

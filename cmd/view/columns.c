@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cmd/message.h"
+#include "cmd/view/notes.h"
 #include "utils/base/units.h"
 
 #define NUMBER(name, expression)                                                                   \
@@ -221,14 +221,10 @@ void column_set_destroy(struct column_set *set)
 
 void note_muted(const struct catalog *catalog)
 {
-    size_t count = 0;
+    texts_t notes = {0};
 
-    array_for_each(function, &catalog->functions)
-        count += (*function)->muted;
-    if (count)
-        say("%s function%s muted: the numbers of one are only what was seen before that, and its "
-            "later time is in its callers",
-            count_text(count).text, count == 1 ? " was" : "s were");
+    add_muting_note(&notes, catalog);
+    say_notes(&notes);
 }
 
 char *marked_label(const struct function *function, enum format format)

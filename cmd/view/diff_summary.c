@@ -305,9 +305,21 @@ static void list_changes(const struct output *output, enum format format,
     change_trees_deinit(&trees);
 }
 
+char *functions_advice(const struct judgement *judgement, bool markdown)
+{
+    AUTO_FREE char *advice = NULL;
+
+    if (!needs_advice(judgement) || judgement->headline.change.is_blurred)
+        return NULL;
+    advice = recording_advice(judgement, markdown);
+    return format_text("The tracer's own cost leaves some functions' verdicts unknown.\n%s",
+                       advice);
+}
+
 void print_changes(const struct output *output, enum format format,
                    const struct judgement *judgement, struct trace *traces, size_t most)
 {
+    AUTO_FREE char *advice = functions_advice(judgement, format == FORMAT_MARKDOWN);
     size_t changed = 0, others;
 
     for (size_t i = 0; i < judgement->pairs.count; i++)
@@ -316,12 +328,8 @@ void print_changes(const struct output *output, enum format format,
     if (MIN(changed, most))
         list_changes(output, format, judgement, traces, MIN(changed, most));
     putc('\n', output->file);
-    if (needs_advice(judgement) && !judgement->headline.change.is_blurred) {
-        AUTO_FREE char *advice = recording_advice(judgement, format == FORMAT_MARKDOWN);
-
-        fprintf(output->file,
-                "The tracer's own cost leaves some functions' verdicts unknown.\n%s\n", advice);
-    }
+    if (advice)
+        fprintf(output->file, "%s\n", advice);
     if (changed > most)
         fprintf(output->file, "%s more changed, by less. ", count_text(changed - most).text);
     fprintf(output->file, "%s function%s %s; --all shows every one.\n", count_text(others).text,

@@ -17,6 +17,8 @@ char *change_text(const struct change *change);
 char *describe_change(const struct function_pair *pair, const struct function_verdict *verdict);
 char *self_change_text(const struct change *self);
 char *change_source_text(const struct change_trees *trees, size_t pair);
+/* Null unless the tracer leaves verdicts unknown that print_verdict says nothing of. */
+char *functions_advice(const struct judgement *judgement, bool markdown);
 
 const char *verdict_name(enum verdict verdict);
 /* "time", "CPU time" or "calls". */

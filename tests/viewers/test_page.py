@@ -67,7 +67,8 @@ def test_the_table_and_the_timeline_add_up_to_the_report(browser, subject):
         name: (calls, about(total), about(own))
         for name, (calls, total, own) in subject.report.items()}
 
-    for table in ("timeline.spans", "top_down"):
+    measured = expected(subject.folder, *subject.options, "--no-compensate")
+    for table, report in (("timeline.spans", measured), ("top_down", subject.report)):
         assert browser.evaluate(WITH_DATA.format(f"""data => {{
             const sums = {{}}, table = data.{table};
             table.self.forEach((ns, at) => {{
@@ -75,7 +76,7 @@ def test_the_table_and_the_timeline_add_up_to_the_report(browser, subject):
                 sums[name] = (sums[name] ?? 0) + ns;
             }});
             return sums;
-        }}""")) == {name: own for name, (_, _, own) in subject.report.items()}
+        }}""")) == {name: own for name, (_, _, own) in report.items()}
 
 
 def test_names_are_text_everywhere(browser, tmp_path):
@@ -322,7 +323,7 @@ def test_diff(browser, tmp_path):
     assert browser.texts(".functions tbody tr:first-child td") == [
         "parse", "slower", "100.001 µs", "200.001 µs", "+100.000 µs", "+100.000 µs", "1", "0"]
     browser.click(f"{NAMES} >> text=legacy")
-    assert "Gone" in browser.text("aside")
+    assert "VERDICT: GONE" in browser.text("aside")
 
     browser.press("2")
     red, _, blue, _ = browser.pixel(0.3, 3.2 * ROW)

@@ -4,6 +4,7 @@
 #include "cmd/view/diff_table.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/html/page.h"
+#include "cmd/view/notes.h"
 #include "utils/base/units.h"
 
 /* Finding a path takes a look at every node. */
@@ -13,6 +14,7 @@ struct diff {
     const struct judgement *judgement;
     struct trace *traces;
     const texts_t *warnings;
+    texts_t *notes;
     const char *command;
     struct change_trees changes;
     ARRAY(uint32_t) ranked; /* the pairs that have a row, the most important first */
@@ -20,6 +22,22 @@ struct diff {
     struct tree_sums *old;  /* for each node of the new tree, which has the old paths too */
     bool is_shortened;
 };
+
+/* The verdict is on self time, so "same" would hide that a small function has come or gone. */
+static const char *status_of(const struct judgement *judgement, uint32_t index)
+{
+    const struct function_pair *pair = &judgement->pairs.items[index];
+    const struct function_verdict *verdict = &judgement->functions[index];
+
+    if (!side_row(judgement->sides, pair, OLD).function)
+        return "new";
+    if (!side_row(judgement->sides, pair, NEW).function)
+        return "gone";
+    if (is_flagged(verdict->self.verdict) || verdict->self.is_blurred ||
+        !is_flagged(verdict->calls.verdict))
+        return verdict_name(verdict->self.verdict);
+    return verdict->calls.estimate > 0 ? "more calls" : "fewer calls";
+}
 
 static void add_function(json_t *object, const struct diff *diff, size_t place)
 {
@@ -39,6 +57,11 @@ static void add_function(json_t *object, const struct diff *diff, size_t place)
     json_set_text(object, "verdict", verdict_name(verdict->self.verdict));
     json_set_text(object, "what", has_changed(verdict) ? what : "");
     json_set_text(object, "interval", interval);
+    json_set_text(object, "status", status_of(diff->judgement, index));
+    json_set_value(object, "old_self", VALUE_TIME, verdict->self.old);
+    json_set_value(
+        object, "total_change", VALUE_TIME,
+        judge_total_time(diff->judgement, pair, TOTAL_TIME, (struct call_turnover){0}, 1).estimate);
     json_set_value(object, "change", VALUE_TIME, verdict->self.estimate);
     page_set_text(object, "path", "%s", place < diff->paths.count ? diff->paths.items[place] : "");
 }
@@ -59,8 +82,11 @@ static void add_heading(struct page *page, const struct diff *diff)
     json_set_text(page->document, "verdict", verdict_name(program->verdict));
     json_set_text(page->document, "verdict_text", verdict);
     page_set_text(page->document, "title", same_text(old, new) ? "%s" : "%s → %s", old, new);
+    json_object_set_new(page->document, "is_compensated",
+                        json_boolean(diff->traces[NEW].lens.compensate));
     page_set_text(page->document, "subtitle", "%s", diff->command);
-    page_add_warnings(page, diff->warnings);
+    page_add_messages(page, "warnings", diff->warnings);
+    page_add_messages(page, "notes", diff->notes);
     for (int side = OLD; side < SIDES; side++) {
         const struct run_set *set = &judgement->sides[side];
 
@@ -83,12 +109,14 @@ static void fill(struct page *page, void *context)
     add_heading(page, diff);
     for (size_t place = 0; place < count; place++)
         add_function(json_add_object(list), diff, place);
-    page_set_text(page->document, "table_note",
-                  count < diff->ranked.count ? "%s Left out: the %s that changed least." : "%s",
-                  "A change is new minus old, per run and as measured. The verdict is on self "
-                  "time, and allows for noise and for the machine's drift.",
-                  count_text(diff->ranked.count - count).text);
-    page_add_tree(page, "top_down", &diff->changes.trees[NEW], diff->old, places);
+    page_set_text(
+        page->document, "table_note",
+        count < diff->ranked.count ? "%s Left out: the %s that changed least." : "%s",
+        "A change is new minus old, per run. Times are those that are judged: without time "
+        "pre-empted and the machine's drift. Slower, faster and same are verdicts on self time; "
+        "unknown is for too few runs, or a change that the tracer's cost could explain.",
+        count_text(diff->ranked.count - count).text);
+    page_add_tree(page, "top_down", &diff->changes.trees[NEW], diff->old, NULL, places);
     page_note_shortening(page, diff->is_shortened);
 }
 
@@ -131,10 +159,15 @@ static void unite_trees(struct diff *diff)
 }
 
 void write_diff_page(FILE *file, const struct judgement *judgement, struct trace *traces,
-                     const texts_t *warnings, const char *command)
+                     const texts_t *warnings, texts_t *notes, const char *command)
 {
-    struct diff diff = {judgement, traces, warnings, .command = command};
+    struct diff diff = {judgement, traces, warnings, notes, .command = command};
+    char *advice = functions_advice(judgement, false);
 
+    if (advice)
+        array_add(notes, advice);
+    add_preemption_note(notes, &judgement->sides[NEW].sum);
+    add_tracer_note(notes, &judgement->sides[NEW].sum, false);
     choose_rows(&diff);
     change_trees_init(&diff.changes, judgement, traces);
     find_paths(&diff);

@@ -14,7 +14,7 @@ enum {
     MOST_PACKED_BYTES = 7300000,
     MOST_HALVINGS = 20,
     LONGEST_TEXT = 1000,
-    MOST_WARNINGS = 20,
+    MOST_MESSAGES = 20,
     PAGE_PATHS = 50000,
 };
 
@@ -60,12 +60,12 @@ void page_add_pair(json_t *list, const char *name, const char *text)
         json_array_append_new(list, json_pack("[oo]", clipped_string(name), clipped_string(text)));
 }
 
-void page_add_warnings(struct page *page, const texts_t *warnings)
+void page_add_messages(struct page *page, const char *key, const texts_t *messages)
 {
-    json_t *list = json_add_list(page->document, "warnings");
+    json_t *list = json_add_list(page->document, key);
 
-    for (size_t i = 0; i < MIN(warnings->count, MOST_WARNINGS); i++)
-        json_array_append_new(list, clipped_string(warnings->items[i]));
+    for (size_t i = 0; i < MIN(messages->count, MOST_MESSAGES); i++)
+        json_array_append_new(list, clipped_string(messages->items[i]));
 }
 
 void page_describe_runs(json_t *facts, const struct trace *trace)
@@ -125,7 +125,8 @@ void page_set_numbers(json_t *object, const char *key, const struct row *row)
 }
 
 json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
-                      const struct tree_sums *old, const uint32_t *places)
+                      const struct tree_sums *old, const uint64_t *off_cpu_ns,
+                      const uint32_t *places)
 {
     const struct tree_node *nodes = tree->nodes.items;
     size_t all = tree->nodes.count, count = 1;
@@ -153,6 +154,8 @@ json_t *page_add_tree(struct page *page, const char *key, const struct call_tree
     page_add_column(page, table, "calls", count, nodes[order[i]].sums.calls);
     page_add_column(page, table, "total", count, nodes[order[i]].sums.total_ns);
     page_add_column(page, table, "self", count, nodes[order[i]].sums.self_ns);
+    if (off_cpu_ns)
+        page_add_column(page, table, "off_cpu", count, off_cpu_ns[order[i]]);
     if (old) {
         page_add_column(page, table, "old_calls", count, old[order[i]].calls);
         page_add_column(page, table, "old_total", count, old[order[i]].total_ns);

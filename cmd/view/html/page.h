@@ -43,7 +43,7 @@ json_t *page_add_object(json_t *parent, const char *key);
 __attribute__((format(printf, 3, 4))) void page_set_text(json_t *object, const char *key,
                                                          const char *format, ...);
 void page_add_pair(json_t *list, const char *name, const char *text);
-void page_add_warnings(struct page *page, const texts_t *warnings);
+void page_add_messages(struct page *page, const char *key, const texts_t *messages);
 /* Facts about the first run, and how many there are. */
 void page_describe_runs(json_t *facts, const struct trace *trace);
 /* For each of `all` functions its place among the `count` ranked ones, or else PAGE_FUNCTIONS. */
@@ -55,10 +55,12 @@ void page_set_numbers(json_t *object, const char *key, const struct row *row);
 
 /*
  * Adds the longest paths of a tree. `places` gives each function's place on the page. In a diff,
- * `old` has the old side's sums for each node. Returns the object that holds them.
+ * `old` has the old side's sums for each node. It and `off_cpu_ns` may be null. Returns the object
+ * that holds them.
  */
 json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
-                      const struct tree_sums *old, const uint32_t *places);
+                      const struct tree_sums *old, const uint64_t *off_cpu_ns,
+                      const uint32_t *places);
 void page_note_shortening(struct page *page, bool is_shortened);
 
 #endif

@@ -1,6 +1,7 @@
 /* The page of one trace. */
 #include "cmd/view/export/tree_parts.h"
 #include "cmd/view/html/timeline_data.h"
+#include "cmd/view/notes.h"
 #include "utils/base/units.h"
 
 enum { PAGE_EDGES = 60000, MOST_BARS = 40 };
@@ -14,6 +15,7 @@ struct report {
     struct call_graph graph;
     struct long_paths callees;
     struct long_paths callers;
+    struct lens lens; /* of the sums; single calls are read without it */
     size_t parts;
     bool is_shortened;
     ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
@@ -23,26 +25,37 @@ static void add_figures(struct page *page, const struct report *report)
 {
     const struct profile *profile = &report->profile;
     json_t *figures = json_add_list(page->document, "figures");
-    uint64_t threads = 0, off_cpu_ns = 0;
-    AUTO_FREE char *off_cpu = NULL, *preempted = NULL;
-    AUTO_FREE char *tracer =
-        format_text("≈ %.0f%%", 100.0 * profile_tracer_ns(profile) / MAX(profile->run_ns, 1));
+    uint64_t threads = 0, on_cpu_ns = profile_on_cpu_ns(profile);
+    uint64_t preempted_ns = profile_preempted_ns(profile);
+    AUTO_FREE char *tracer = format_text("≈ %.0f%%", profile_tracer_percent(profile));
+    AUTO_FREE char *preempted =
+        format_text("%.0f%%", 100.0 * preempted_ns / MAX(preempted_ns + on_cpu_ns, 1));
 
-    array_for_each(thread, &profile->threads) {
+    array_for_each(thread, &profile->threads)
         threads += thread->has_start_function;
-        off_cpu_ns += thread->sleep_ns + thread->preempted_ns;
-    }
-    off_cpu = format_text("%.1f%%", 100.0 * off_cpu_ns / MAX(profile->run_ns, 1));
-    preempted =
-        format_text("%.1f%%", 100.0 * profile_preempted_ns(profile) / MAX(profile->run_ns, 1));
     page_add_pair(figures, threads > 1 ? "Time, all threads" : "Time",
                   brief_duration_text(profile->run_ns).text);
-    page_add_pair(figures, "Off the CPU", profile->lacks_switches ? "" : off_cpu);
+    page_add_pair(figures, "On the CPU",
+                  profile->off_cpu_ns ? brief_duration_text(on_cpu_ns).text : "");
     page_add_pair(figures, "Pre-empted", preemption_is_large(profile) ? preempted : "");
-    page_add_pair(figures, "Tracer's own", tracer_cost_is_large(profile) ? tracer : "");
+    page_add_pair(figures, report->lens.compensate ? "Tracer, subtracted" : "Tracer's own",
+                  tracer_cost_is_large(profile) ? tracer : "");
     page_add_pair(figures, "Calls", count_text(profile->calls).text);
     page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
     page_add_pair(figures, "Threads", count_text(threads).text);
+}
+
+static void add_notes(struct page *page, const struct report *report)
+{
+    texts_t notes = {0};
+
+    add_preemption_note(&notes, &report->profile);
+    add_tracer_note(&notes, &report->profile, false);
+    add_muting_note(&notes, report->job->catalog);
+    page_add_messages(page, "notes", &notes);
+    texts_free(&notes);
+    json_object_set_new(page->document, "is_compensated", json_boolean(report->lens.compensate));
+    json_object_set_new(page->document, "omits_off_cpu", json_boolean(report->lens.omit_off_cpu));
 }
 
 static void add_heading(struct page *page, const struct report *report)
@@ -54,13 +67,15 @@ static void add_heading(struct page *page, const struct report *report)
     page_set_text(page->document, "page", "report");
     page_set_text(page->document, "title", "%s", title);
     page_set_text(page->document, "subtitle", "%s", report->job->command);
-    page_add_warnings(page, report->job->warnings);
+    page_add_messages(page, "warnings", report->job->warnings);
     if (!report->job->warnings->count && !trace_is_complete(trace))
         json_add_text(json_object_get(page->document, "warnings"),
                       "The trace is damaged; this is what is intact");
+    add_notes(page, report);
     add_figures(page, report);
     page_describe_runs(facts, trace);
-    page_add_pair(facts, "Tracer's cost", trace->lens.compensate ? "subtracted" : "");
+    page_add_pair(facts, "Tracer's cost", report->lens.compensate ? "subtracted" : "");
+    page_add_pair(facts, "Off the CPU", report->lens.omit_off_cpu ? "left out" : "");
 }
 
 static void add_histogram(json_t *object, const struct histogram *histogram)
@@ -116,10 +131,11 @@ static void add_functions(struct page *page, const struct report *report,
         page_add_slowest(json_add_list(object, "slowest"), lanes, &report->survey.slowest[index]);
     }
     column_set_destroy(columns);
-    json_set_count(page->document, "run_ns", report->profile.run_ns);
+    json_set_count(page->document, "on_cpu_ns", profile_on_cpu_ns(&report->profile));
     page_set_text(page->document, "table_note",
                   left_out ? "%s Left out: the %s with the least total time." : "%s",
-                  "Every call counts here. Total has a recursive function's nested calls once; "
+                  "Every call counts here. Percentages are of the time on the CPU. Total has a "
+                  "recursive function's nested calls once; "
                   "the median and p99 are right to 1.6%.",
                   count_text(left_out).text);
 }
@@ -148,6 +164,21 @@ static void add_edges(struct page *page, const struct report *report, const uint
     array_free(&edges);
 }
 
+/* For each node, of the whole tree: the page has only the longest paths. The caller frees it. */
+static uint64_t *times_off_cpu(const struct export_job *job, const struct call_tree *tree)
+{
+    uint64_t *times_ns = allocate(tree->nodes.count, sizeof *times_ns);
+
+    for (size_t index = tree->nodes.count - 1; index > 0; index--) {
+        const struct tree_node *node = &tree->nodes.items[index];
+
+        if (is_off_cpu(job_function(job, node->function)->kind))
+            times_ns[index] = node->sums.total_ns;
+        times_ns[node->parent] += times_ns[index];
+    }
+    return times_ns;
+}
+
 static void fill(struct page *page, void *context)
 {
     struct report *report = context;
@@ -155,6 +186,7 @@ static void fill(struct page *page, void *context)
     size_t count = MIN(report->ranked.count, page_room(page, PAGE_FUNCTIONS));
     AUTO_FREE uint32_t *places =
         page_places(report->ranked.items, count, job->catalog->functions.count);
+    AUTO_FREE uint64_t *off_cpu_ns = times_off_cpu(job, &report->callees.tree);
     struct lane_plan lanes;
 
     lane_plan_init(&lanes, page, job->trace, &report->profile);
@@ -162,10 +194,10 @@ static void fill(struct page *page, void *context)
     page_add_timeline(page, &lanes, job, &report->profile, &report->survey, places);
     add_functions(page, report, &lanes, count);
     add_edges(page, report, places, count);
-    json_set_count(page_add_tree(page, "top_down", &report->callees.tree, NULL, places), "doubt",
-                   report->callees.doubt_ns);
-    json_set_count(page_add_tree(page, "bottom_up", &report->callers.tree, NULL, places), "doubt",
-                   report->callers.doubt_ns);
+    json_set_count(page_add_tree(page, "top_down", &report->callees.tree, NULL, off_cpu_ns, places),
+                   "doubt", report->callees.doubt_ns);
+    json_set_count(page_add_tree(page, "bottom_up", &report->callers.tree, NULL, NULL, places),
+                   "doubt", report->callers.doubt_ns);
     page_note_shortening(page, report->is_shortened);
     lane_plan_deinit(&lanes);
 }
@@ -209,7 +241,8 @@ static void read_paths(struct report *report, struct export_job *job)
 void export_html(struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
-    struct report report = {job, .profile.wants_percentiles = true};
+    struct report report = {job, .profile.wants_percentiles = true, .lens = job->trace->lens};
+    struct lens real_clock = report.lens;
 
     profile_add(&report.profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
     array_reserve(&report.ranked, 1);
@@ -218,10 +251,13 @@ void export_html(struct export_job *job)
             array_add(&report.ranked, index);
     qsort_r(report.ranked.items, report.ranked.count, sizeof(uint32_t), compare_totals,
             report.profile.functions.items);
-    survey_init(&report.survey, job);
     read_paths(&report, job);
 
+    real_clock.compensate = real_clock.omit_off_cpu = false;
+    trace_set_lens(job->trace, &real_clock);
+    survey_init(&report.survey, job);
     write_page(job->file, fill, &report);
+    trace_set_lens(job->trace, &report.lens);
 
     call_tree_deinit(&report.callers.tree);
     call_tree_deinit(&report.callees.tree);

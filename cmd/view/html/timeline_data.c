@@ -229,8 +229,6 @@ static void add_note(json_t *timeline, const struct lane_plan *plan, const struc
     if (plan->left_out)
         fprintf(note, " Left out: the %s thread%s with the least time.",
                 count_text(plan->left_out).text, plural(plan->left_out));
-    if (plan->trace->lens.compensate)
-        fputs(" Boxes have their real widths; their numbers are compensated.", note);
     if (sketch->merged_calls && sketch->least_ns)
         fputs(" For all of a stretch, export it with -r.", note);
     text = printout_finish(&printout);

@@ -39,7 +39,7 @@
  * Nodes from the root down, each before its callees. A diff has the old side's sums too.
  * A node's time may lack up to `doubt`.
  * @typedef {Record<"depth" | "function" | "calls" | "total" | "self", NumberList> &
- *     Partial<Record<"old_calls" | "old_total" | "old_self", NumberList>> &
+ *     Partial<Record<"off_cpu" | "old_calls" | "old_total" | "old_self", NumberList>> &
  *     {left_out: number, least: number, doubt?: number}} TreeData
  */
 
@@ -89,20 +89,23 @@
  * @property {[string, string][]} figures
  * @property {[string, string][]} facts
  * @property {string[]} warnings
+ * @property {string[]} notes
+ * @property {boolean} is_compensated
  * @property {string} table_note
  * @property {string} tree_note
  */
 
 /**
  * @typedef {PageData & {
- *     page: "report", functions: ReportFunction[], run_ns: number, has_all_edges: boolean,
+ *     page: "report", functions: ReportFunction[], on_cpu_ns: number, omits_off_cpu: boolean, has_all_edges: boolean,
  *     edges: Record<"caller" | "callee" | "calls" | "total", NumberList>,
  *     top_down: TreeData, bottom_up: TreeData, timeline: TimelineData}} ReportData
  */
 
 /**
- * @typedef {Named & {old?: Numbers, new?: Numbers, verdict: string, what: string | null,
- *     change_ns: number, interval: string, path: string | null}} DiffFunction
+ * `old` and `new` are plain averages; the other times are those that the verdict is on.
+ * @typedef {Named & {old?: Numbers, new?: Numbers, verdict: string, status: string, what: string | null,
+ *     old_self_ns: number, total_change_ns: number, change_ns: number, interval: string, path: string | null}} DiffFunction
  */
 
 /**

@@ -23,20 +23,25 @@ class DiffPage {
 
   /** @param {DiffFunction[]} functions @returns {Column[]} */
   columns(functions) {
-    const verdicts = ["unknown", "same", "faster", "slower"];
+    const verdicts = ["same", "unknown", "fewer calls", "more calls", "gone", "new", "faster", "slower"];
     /** @param {"old" | "new"} side @param {string} key @returns {Column["value"]} */
     const of = (side, key) => index => functions[index][side]?.[key];
     /** @param {string} key @returns {Column["value"]} */
     const change = key => index => (of("new", key)(index) ?? 0) - (of("old", key)(index) ?? 0);
     /** @param {number} index */
-    const tone = index => ["slower", "faster"].includes(functions[index].verdict) ? functions[index].verdict : "soft";
+    const tone = index => ["slower", "faster"].includes(functions[index].verdict) ? functions[index].verdict
+      : functions[index].what ? "" : "soft";
+    /** @param {number} ns */
+    const timeChange = ns => signed(ns, timeText);
+    /** @param {DiffFunction} named */
+    const newSelf = named => named.new && named.old_self_ns + named.change_ns;
 
     return [
-      {title: "Verdict", value: index => verdicts.indexOf(functions[index].verdict), text: rank => verdicts[rank], tone},
-      {title: "Old self", value: of("old", "self_ns"), text: timeText},
-      {title: "New self", value: of("new", "self_ns"), text: timeText},
-      {title: "Self change", value: change("self_ns"), text: ns => signed(ns, timeText), tone, isWide: true},
-      {title: "Total change", value: change("total_ns"), text: ns => signed(ns, timeText), isWide: true, isOptional: true},
+      {title: "Verdict", value: index => verdicts.indexOf(functions[index].status), text: rank => verdicts[rank], tone},
+      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: timeText},
+      {title: "New self", value: index => newSelf(functions[index]), text: timeText},
+      {title: "Self change", value: index => functions[index].change_ns, text: timeChange, tone, isWide: true},
+      {title: "Total change", value: index => functions[index].total_change_ns, text: timeChange, isWide: true, isOptional: true},
       {title: "New calls", value: of("new", "calls"), text: countText, isOptional: true},
       {title: "Calls change", value: change("calls"), text: calls => signed(calls, countText), isWide: true},
     ];
@@ -44,7 +49,7 @@ class DiffPage {
 
   /** @param {string} title @param {NumberList} widths @param {NumberList} own @returns {FlameMode} */
   flame(title, widths, own) {
-    const {top_down: tree, old_runs, new_runs, tree_note} = this.data;
+    const {top_down: tree, old_runs, new_runs, tree_note, is_compensated} = this.data;
     /** @param {"total" | "self" | "calls"} key @param {number} node */
     const sides = (key, node) => [(tree[`old_${key}`]?.[node] ?? 0) / old_runs, tree[key][node] / new_runs];
     const changes = Array.from(tree.self, (_, node) => sides("self", node).reduce((before, after) => after - before));
@@ -57,8 +62,11 @@ class DiffPage {
       tree,
       widths,
       own,
-      note: "Width is total time; colour is the change in self time on that path, as measured. Time pre-empted is left out. " +
-        `What is gone shows only with the old widths.${mergedPathsText(tree)}${tree_note}`,
+      note: `Width is total time; colour is the change in self time on that path, ${
+        is_compensated ? "less the tracer's cost" : "as measured"}. These are plain averages with no verdict, and ` +
+        `time pre-empted is left out. What is gone shows only with the old widths.${mergedPathsText(tree)}${tree_note}`,
+      matchedText: () => `${lacksPaths(tree) ? "at least " : ""}${
+        percentText(matchedTime(this.shell, tree, widths), widths[0])} of the time`,
       change: node => Math.sign(changes[node]) * Math.sqrt(Math.abs(changes[node]) / largest),
       facts: node => [
         ["Total", text(sides("total", node), briefTimeText)],
@@ -75,7 +83,7 @@ class DiffPage {
     return [
       linkList("What changed", changed.map(index => ({
         label: labelOf(functions[index]),
-        remark: "",
+        remark: functions[index].status,
         figure: signed(functions[index].change_ns, briefTimeText),
         share: Math.abs(functions[index].change_ns) / largest,
         follow: () => this.shell.select(index, null),
@@ -90,22 +98,27 @@ class DiffPage {
   /** @param {number} index @param {Child} context */
   ofFunction(index, context) {
     const named = this.data.functions[index];
+    const plainChange = (named.new?.self_ns ?? 0) - (named.old?.self_ns ?? 0);
     /** @param {string} title @param {string} key @param {(value: number) => string} format */
     const row = (title, key, format) => make("tr", {}, make("th", {scope: "row"}, title),
       ...[named.old?.[key], named.new?.[key]].map(value => make("td", {}, value === undefined ? "–" : format(value))));
 
     return [
       ...functionHeading(named),
-      card(`Verdict: ${named.verdict}`,
-        named.what && make("p", {className: named.verdict}, named.what[0].toUpperCase() + named.what.slice(1)),
+      card(`Verdict: ${named.status}`,
+        named.what && named.what !== named.status &&
+          make("p", {className: named.verdict}, named.what[0].toUpperCase() + named.what.slice(1)),
         make("p", {}, `Self time: ${typeset(named.interval)}`),
         named.path && make("p", {className: "soft"}, named.path)),
       context,
-      card("Per run", make("table", {className: "sides"},
+      card("Plain averages per run", make("table", {className: "sides"},
         make("tr", {}, make("td"), make("th", {scope: "col"}, "Old"), make("th", {scope: "col"}, "New")),
         row("Total", "total_ns", timeText), row("Self", "self_ns", timeText), row("Calls", "calls", countText),
         row("Average", "total_avg_ns", timeText), row("Max", "total_max_ns", timeText),
-        row("Asleep", "sleep_ns", timeText), row("Pre-empted", "preempted_ns", timeText))),
+        row("Asleep", "sleep_ns", timeText), row("Pre-empted", "preempted_ns", timeText)),
+      Math.abs(plainChange - named.change_ns) >= 2 && make("p", {className: "soft"},
+        `These give ${signed(plainChange, timeText)} of self time. The verdict is on ${
+          signed(named.change_ns, timeText)}, which leaves out time pre-empted, disturbed runs and the machine's drift.`)),
     ];
   }
 }

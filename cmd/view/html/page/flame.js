@@ -10,6 +10,7 @@
  * @property {NumberList | null} own the part of each width that is in no callee, if that is known
  * @property {string} note
  * @property {(node: number) => [string, string][]} facts
+ * @property {() => string} matchedText the share of the functions that the search finds
  * @property {(node: number) => number} [change] for its colour, from -1 to 1
  */
 
@@ -85,8 +86,8 @@ class FlameView {
   setMode(mode) {
     this.mode = mode;
     this.layout = new FlameLayout(mode);
-    this.selected = 0;
     this.note.textContent = mode.note;
+    this.shell.dropCard();
     this.zoom(0);
     this.shell.search();
   }
@@ -106,17 +107,19 @@ class FlameView {
     this.surface.redraw();
   }
 
-  /** Nested matches count once. */
   matchedText() {
-    const {tree, widths} = this.mode;
-    let sum = 0;
+    return this.mode.matchedText();
+  }
 
-    for (let node = 1; node < widths.length;) {
-      const matches = this.shell.matches(tree.function[node]);
-      if (matches) sum += widths[node];
-      node = matches ? this.layout.ends[node] : node + 1;
-    }
-    return `${tree.left_out || tree.doubt ? "at least " : ""}${percentText(sum, widths[0])} of the time`;
+  /** @param {boolean} isOwn */
+  markSelection(isOwn) {
+    if (!isOwn) this.selected = 0;
+    this.surface.redraw();
+  }
+
+  /** A function that was chosen elsewhere has all its boxes outlined. @param {number} node */
+  isOutlined(node) {
+    return node > 0 && (this.selected ? node === this.selected : this.mode.tree.function[node] === this.shell.selected);
   }
 
   /** @param {number} node */
@@ -135,7 +138,6 @@ class FlameView {
     this.shell.select(node ? this.mode.tree.function[node] : null,
       node > 0 && card("On this path", factList(this.mode.facts(node))));
     this.shell.speak(this.describe(node));
-    this.surface.redraw();
   }
 
   /** @param {number} node */
@@ -217,10 +219,32 @@ class FlameView {
       }
     });
     this.eachBox((node, left, right) => {
-      if (node && node === this.selected) surface.outline(left, right, tree.depth[node] * ROW_HEIGHT - top);
+      if (this.isOutlined(node)) surface.outline(left, right, tree.depth[node] * ROW_HEIGHT - top);
     });
     surface.setContentHeight(Math.max((deepest + 2) * ROW_HEIGHT, height));
   }
+}
+
+/**
+ * The time in the functions that the search finds, and in their callees. Nested matches count once.
+ * @param {Shell} shell
+ * @param {TreeData} tree a top-down one
+ * @param {NumberList} times
+ */
+function matchedTime(shell, tree, times) {
+  let sum = 0;
+
+  for (let node = 1, outermost = Infinity; node < times.length; node++) {
+    if (tree.depth[node] > outermost) continue;
+    outermost = shell.matches(tree.function[node]) ? tree.depth[node] : Infinity;
+    if (outermost < Infinity) sum += times[node];
+  }
+  return sum;
+}
+
+/** @param {TreeData} tree */
+function lacksPaths(tree) {
+  return Boolean(tree.left_out || tree.doubt);
 }
 
 /** @param {TreeData} tree */

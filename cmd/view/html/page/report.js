@@ -6,17 +6,27 @@ function isMostlyTracer(numbers) {
   return (numbers.tracer_ns ?? 0) > numbers.self_ns / 2;
 }
 
+/** @param {Named} named */
+function isOffCpu(named) {
+  return named.kind === "schedule";
+}
+
 /** @implements {Details} */
 class ReportPage {
   /** @param {ReportData} data */
   constructor(data) {
     const columns = this.columns(data);
     const hasStars = data.functions.some(named => isMostlyTracer(named.numbers));
-    const starNote = " * marks self time that is mostly the tracer's own; --compensate subtracts it.";
+    const leftOut = [data.is_compensated && "the tracer's cost", data.omits_off_cpu && "the time off the CPU"]
+      .filter(Boolean).join(" and ");
+    const starNote = " * marks self time that is mostly the tracer's own; without --no-compensate it is subtracted.";
 
     this.data = data;
     this.shell = new Shell(data, data.functions);
-    this.timeline = new TimelineView(this.shell, data.timeline);
+    this.onCpuTimes = Float64Array.from(data.top_down.total, (ns, node) => ns - (data.top_down.off_cpu?.[node] ?? 0));
+    this.hasOffCpu = this.onCpuTimes[0] < data.top_down.total[0];
+    this.clockNote = leftOut && `Single calls are on the real clock. The figures for all calls leave out ${leftOut}.`;
+    this.timeline = new TimelineView(this.shell, data.timeline, this.clockNote);
     this.views = [
       new FlameView(this.shell, [this.topDown(data), this.bottomUp(data), ...this.onCpu(data)]),
       new TableView(this.shell, columns, columns[1], data.table_note + (hasStars ? starNote : "")),
@@ -25,17 +35,19 @@ class ReportPage {
   }
 
   /** @param {ReportData} data @returns {Column[]} */
-  columns({functions, run_ns}) {
+  columns({functions, on_cpu_ns}) {
     /** @param {string} key @returns {Column["value"]} */
     const of = key => index => functions[index].numbers[key];
-    const mostSelf = Math.max(...functions.map(named => named.numbers.self_ns));
+    /** @param {number} index */
+    const selfOnCpu = index => isOffCpu(functions[index]) ? undefined : functions[index].numbers.self_ns;
+    const mostSelf = Math.max(...functions.map((_, index) => selfOnCpu(index) ?? 0));
     /** @param {number} index */
     const tone = index => isMostlyTracer(functions[index].numbers) ? "starred" : "";
 
     return [
       {title: "Total", value: of("total_ns"), text: timeText},
       {title: "Self", value: of("self_ns"), text: timeText, tone},
-      {title: "Self %", value: of("self_ns"), text: ns => percentText(ns, run_ns), share: ns => ns / mostSelf},
+      {title: "Self %", value: selfOnCpu, text: ns => percentText(ns, on_cpu_ns), share: ns => ns / mostSelf},
       {title: "Calls", value: of("calls"), text: countText},
       {title: "Median", value: of("p50_ns"), text: briefTimeText, isOptional: true},
       {title: "p99", value: of("p99_ns"), text: briefTimeText, isOptional: true},
@@ -43,24 +55,47 @@ class ReportPage {
     ];
   }
 
+  /** With its share of all the time on the CPU. @param {number} ns */
+  shareText(ns) {
+    return `${timeText(ns)} (${percentText(ns, this.data.on_cpu_ns)})`;
+  }
+
+  /** The same in every mode: the bottom-up tree lacks the small paths, so it cannot tell. */
+  matchedText() {
+    const {functions, top_down: tree, on_cpu_ns} = this.data;
+    const totals = functions.filter((_, index) => this.shell.matches(index))
+      .map(named => isOffCpu(named) ? 0 : (this.hasOffCpu ? named.numbers.on_cpu_ns : null) ?? named.numbers.total_ns);
+    const ns = totals.length === 1 ? totals[0] : Math.max(matchedTime(this.shell, tree, this.onCpuTimes), ...totals);
+
+    return `${lacksPaths(tree) && totals.length > 1 ? "at least " : ""}${percentText(ns, on_cpu_ns)} of the time${
+      this.hasOffCpu ? " on the CPU" : ""}`;
+  }
+
   /** @param {ReportData} data @returns {FlameMode} */
   topDown({top_down: tree, tree_note}) {
+    const shares = this.hasOffCpu ? " Percentages are of the time on the CPU." : "";
+
     return {
       title: "Top-down",
       tree,
       widths: tree.total,
       own: tree.self,
-      note: `Callers above their callees; width is total time. Double-click to zoom.${mergedPathsText(tree)}${tree_note}`,
-      facts: node => [
-        ["Total", `${timeText(tree.total[node])} (${percentText(tree.total[node], tree.total[0])})`],
-        ...node ? /** @type {[string, string][]} */ (
-          [["Self", timeText(tree.self[node])], ["Calls", countText(tree.calls[node])]]) : [],
-      ],
+      note: `Callers above their callees; width is total time.${shares} Double-click to zoom.${
+        mergedPathsText(tree)}${tree_note}`,
+      matchedText: () => this.matchedText(),
+      facts: node => /** @type {[string, string][]} */ ([
+        ...this.hasOffCpu ? [["Total", timeText(tree.total[node])]] : [],
+        [this.hasOffCpu ? "On the CPU" : "Total", this.shareText(this.onCpuTimes[node])],
+        ...node ? [["Self", timeText(tree.self[node])], ["Calls", countText(tree.calls[node])]] : [],
+      ]),
     };
   }
 
   /** @param {ReportData} data @returns {FlameMode} */
   bottomUp({bottom_up: tree}) {
+    /** @param {number} node */
+    const hasShare = node => node ? !isOffCpu(this.shell.named(tree.function[tree.depth.lastIndexOf(1, node)])) : !this.hasOffCpu;
+
     return {
       title: "Bottom-up",
       tree,
@@ -68,45 +103,33 @@ class ReportPage {
       own: null,
       note: `Functions by self time, above the callers that led to them. Small and very long paths stop early.${
         mergedPathsText(tree)}`,
+      matchedText: () => this.matchedText(),
       facts: node => [
         [tree.depth[node] > 1 ? "Self time of the top function" : "Self",
-          `${timeText(tree.total[node])} (${percentText(tree.total[node], tree.total[0])})`],
+          hasShare(node) ? this.shareText(tree.total[node]) : timeText(tree.total[node])],
       ],
     };
   }
 
   /** A server's idle threads would leave its work a sliver. @param {ReportData} data @returns {FlameMode[]} */
   onCpu(data) {
-    const topDown = this.topDown(data);
-    const {tree} = topDown;
-    const {parents} = new FlameLayout(topDown);
-    const off = new Float64Array(parents.length);
-
-    for (let node = off.length - 1; node > 0; node--) {
-      if (this.shell.named(tree.function[node]).kind === "schedule") off[node] = tree.total[node];
-      off[parents[node]] += off[node];
-    }
-    const widths = off.map((ns, node) => tree.total[node] - ns);
-    return off[0] === 0 || widths[0] === 0 ? [] : [{
-      ...topDown,
+    return !this.hasOffCpu || this.onCpuTimes[0] === 0 ? [] : [{
+      ...this.topDown(data),
       title: "On the CPU",
-      widths,
-      note: `Callers above their callees; width is total time less that off the CPU.${mergedPathsText(tree)}${
-        tree.left_out || tree.doubt ? " What is merged keeps its time off the CPU." : ""}${data.tree_note}`,
-      facts: node => [
-        ["On the CPU", `${timeText(widths[node])} (${percentText(widths[node], widths[0])})`],
-        ...topDown.facts(node),
-      ],
+      widths: this.onCpuTimes,
+      note: `Callers above their callees; width is total time less that off the CPU.${
+        mergedPathsText(data.top_down)}${data.tree_note}`,
     }];
   }
 
   ofTrace() {
-    const {functions, run_ns, facts} = this.data;
-    const hottest = [...functions.keys()].sort((a, b) => functions[b].numbers.self_ns - functions[a].numbers.self_ns);
+    const {functions, on_cpu_ns, facts} = this.data;
+    const hottest = [...functions.keys()].filter(index => !isOffCpu(functions[index]))
+      .sort((a, b) => functions[b].numbers.self_ns - functions[a].numbers.self_ns);
     return [
-      linkList("Most self time", hottest.slice(0, 10).map(index => ({
+      linkList(this.hasOffCpu ? "Most self time on the CPU" : "Most self time", hottest.slice(0, 10).map(index => ({
         label: labelOf(functions[index]),
-        remark: percentText(functions[index].numbers.self_ns, run_ns),
+        remark: percentText(functions[index].numbers.self_ns, on_cpu_ns),
         figure: briefTimeText(functions[index].numbers.self_ns),
         share: functions[index].numbers.self_ns / functions[hottest[0]].numbers.self_ns,
         follow: () => this.shell.select(index, null),
@@ -131,6 +154,7 @@ class ReportPage {
         share: call.total / named.slowest[0].total,
         follow: call.lane === undefined ? null : () => this.timeline.goTo(index, call),
       }))),
+      named.slowest.length > 0 && this.clockNote && make("p", {className: "soft"}, this.clockNote),
       linkList("Callers", this.neighbours(index, "callee", "caller")),
       linkList("Callees", this.neighbours(index, "caller", "callee")),
       !this.data.has_all_edges && make("p", {className: "soft"}, "The smallest callers and callees are left out."),

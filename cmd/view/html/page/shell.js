@@ -7,7 +7,7 @@
  * @property {HTMLElement} element
  * @property {() => void} refresh for a new search or theme, and on being opened
  * @property {() => void} focus
- * @property {() => void} [markSelection]
+ * @property {(isOwn: boolean) => void} markSelection after each change; `isOwn` if it was made in this view
  * @property {() => string} [matchedText]
  */
 
@@ -29,6 +29,8 @@ class Shell {
     this.details = null;
     /** @type {number | null} */
     this.selected = null;
+    /** The view that the card in the panel is true of. @type {View | null} */
+    this.cardOwner = null;
     /** Null without a search. @type {boolean[] | null} */
     this.matched = null;
     this.input = /** @type {HTMLInputElement} */ (byId("search"));
@@ -37,7 +39,10 @@ class Shell {
     byId("title").textContent = byId("title").title = data.title;
     byId("subtitle").textContent = data.subtitle;
     fill(byId("figures"), tiles(data.figures));
-    fill(byId("banners"), data.warnings.map(text => make("p", {className: "banner", role: "alert"}, text)));
+    fill(byId("banners"), [
+      ...data.warnings.map(text => make("p", {className: "banner", role: "alert"}, text)),
+      ...data.notes.map(text => make("p", {className: "remark", role: "note"}, sentence(text))),
+    ]);
   }
 
   /** @param {View[]} views @param {Details} details */
@@ -99,7 +104,13 @@ class Shell {
       tab.ariaSelected = String(each === view);
       tab.tabIndex = each === view ? 0 : -1;
     }
+    if (this.cardOwner && this.cardOwner !== view) this.dropCard();
     this.search();
+  }
+
+  /** The function stays selected. */
+  dropCard() {
+    this.select(this.selected, null);
   }
 
   search() {
@@ -133,19 +144,20 @@ class Shell {
     return this.matched !== null && !this.matches(index);
   }
 
-  /** @param {number | null} index of a function @param {Child} context what was clicked on */
+  /** @param {number | null} index of a function @param {Child} context a card for what was clicked on in the open view */
   select(index, context) {
     const panel = byId("details");
     const hadFocus = panel.contains(document.activeElement);
     const close = make("button", {onclick: () => this.select(null, null), ariaLabel: "Back to the summary"}, "✕");
 
     this.selected = index !== null && index < this.functions.length ? index : null;
+    this.cardOwner = context ? this.view : null;
     if (!this.details) return;
     fill(panel, this.selected === null
       ? [context, ...this.details.ofTrace()] : [close, ...this.details.ofFunction(this.selected, context)]);
     panel.scrollTop = 0;
     if (hadFocus) panel.focus();
-    this.view?.markSelection?.();
+    for (const view of this.tabs.keys()) view.markSelection(view === this.cardOwner);
   }
 
   /** For screen readers, which cannot see a canvas. @param {string[]} lines */

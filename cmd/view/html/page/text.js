@@ -55,6 +55,11 @@ function typeset(text) {
   return text.replace(/(\d) us\b/g, "$1 µs").replaceAll(" -> ", " → ");
 }
 
+/** One of ftr's messages, which a terminal has after "ftr: ". @param {string} text */
+function sentence(text) {
+  return `${text[0].toUpperCase()}${typeset(text.slice(1))}${text.endsWith(".") ? "" : "."}`;
+}
+
 /** @param {number} count */
 function countText(count) {
   return COUNT_FORMAT.format(count);

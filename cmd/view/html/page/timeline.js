@@ -9,10 +9,11 @@ const ZOOM_STEP = 1.6;
 
 /** @implements {View} */
 class TimelineView {
-  /** @param {Shell} shell @param {TimelineData} data */
-  constructor(shell, data) {
+  /** @param {Shell} shell @param {TimelineData} data @param {string} clockNote */
+  constructor(shell, data, clockNote) {
     this.title = "Timeline";
     this.shell = shell;
+    this.clockNote = clockNote;
     this.lanes = new Lanes(data);
     this.from = this.lanes.from;
     this.to = this.lanes.to;
@@ -36,7 +37,7 @@ class TimelineView {
           make("button", {onclick: () => this.zoom(ZOOM_STEP), ariaLabel: "Zoom out", title: "Zoom out (S)"}, "−"),
           make("button", {onclick: () => this.zoom(1 / ZOOM_STEP), ariaLabel: "Zoom in", title: "Zoom in (W)"}, "+")),
         this.reset, this.range, this.legend),
-      this.surface.element, make("p", {className: "note"}, typeset(data.note)));
+      this.surface.element, make("p", {className: "note"}, `${typeset(data.note)} ${clockNote}`.trim()));
     this.listenToMouse(this.surface.element);
     this.listenToKeys(this.surface.element);
     this.showAll();
@@ -301,6 +302,7 @@ class TimelineView {
   selectInstant(instant) {
     const lines = this.describeInstant(instant);
     this.instant = instant;
+    this.selection = null;
     this.shell.select(null, card(instant.kind, ...lines.map(line => make("p", {}, line))));
     this.shell.speak(lines);
   }
@@ -309,6 +311,7 @@ class TimelineView {
   callCard({lane, start, end, span}, facts, values) {
     return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
       values && make("p", {className: "values"}, values), factList(facts),
+      this.clockNote && make("p", {className: "soft"}, this.clockNote),
       make("code", {},
         `${this.lanes.data.replay} --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
   }
@@ -318,7 +321,6 @@ class TimelineView {
     const {spans, values} = this.lanes;
 
     this.selection = place;
-    this.surface.redraw();
     if (!place || place.span === null) return this.shell.select(null, null);
     this.shell.select(spans.merged[place.span] ? null : spans.function[place.span],
       this.callCard(place, this.facts(place), values.get(place.span)));
@@ -343,6 +345,12 @@ class TimelineView {
       Math.max(lane.top - RULER_HEIGHT, this.lanes.rowTop(lane, place.depth) - this.surface.height / 2);
     this.reveal(place);
     this.focus();
+  }
+
+  /** @param {boolean} isOwn */
+  markSelection(isOwn) {
+    if (!isOwn) this.selection = null;
+    this.surface.redraw();
   }
 
   focus() {
