@@ -10,6 +10,6 @@ FETCHED_LIBRARIES := $(LIBRARY_ROOT)/lib
 PROJECT_FLAGS += -isystem $(LIBRARY_ROOT)/include -isystem $(LIBRARY_ROOT)/include/traceevent
 LIBRARIES += -L$(LIBRARY_ROOT)/lib -Wl,-rpath-link,$(LIBRARY_ROOT)/lib
 
-$(FETCHED_LIBRARIES):
+$(FETCHED_LIBRARIES): arch/aarch64/fetch-libraries
 	arch/aarch64/fetch-libraries $(LIBRARY_ROOT)
 endif

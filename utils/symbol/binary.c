@@ -358,6 +358,9 @@ char *binary_aliases(struct binary *binary, const struct symbol *symbol)
     Dwarf_Die function, unit;
     bytes_t lines = {0};
 
+    /* Linkers fold thousands of functions into one. A list for each of them would be quadratic. */
+    if (before && binary->symbols.items[before - 1].name != symbol->name)
+        before = 0;
     while (before && binary->symbols.items[--before].address == symbol->address)
         add_alias(&lines, binary->symbols.items[before].name, symbol);
     /* Only DWARF has the name of a Fortran program. */

@@ -55,7 +55,7 @@ struct source_index *binary_debug_info(struct binary *binary);
 const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t *start, size_t *size);
 /* The file, for the caller to free, and line that define the function; null without DWARF. */
 char *binary_source_of(struct binary *binary, uint64_t address, uint64_t *line);
-/* The function's other symbols, one a line, for the caller to free. */
+/* For the symbol that names a function, its other symbols, one a line. The caller frees it. */
 char *binary_aliases(struct binary *binary, const struct symbol *symbol);
 /* Without a binary, as for a library call, the form of the symbol decides. */
 bool binary_is_fortran(const struct binary *binary, const struct symbol *symbol);

@@ -26,10 +26,7 @@ static void add_figures(struct page *page, const struct report *report)
     const struct profile *profile = &report->profile;
     json_t *figures = json_add_list(page->document, "figures");
     uint64_t threads = 0, on_cpu_ns = profile_on_cpu_ns(profile);
-    uint64_t preempted_ns = profile_preempted_ns(profile);
     AUTO_FREE char *tracer = format_text("≈ %.0f%%", profile_tracer_percent(profile));
-    AUTO_FREE char *preempted =
-        format_text("%.0f%%", 100.0 * preempted_ns / MAX(preempted_ns + on_cpu_ns, 1));
 
     array_for_each(thread, &profile->threads)
         threads += thread->has_start_function;
@@ -37,7 +34,10 @@ static void add_figures(struct page *page, const struct report *report)
                   brief_duration_text(profile->run_ns).text);
     page_add_pair(figures, "On the CPU",
                   profile->off_cpu_ns ? brief_duration_text(on_cpu_ns).text : "");
-    page_add_pair(figures, "Pre-empted", preemption_is_large(profile) ? preempted : "");
+    page_add_pair(figures, "Pre-empted",
+                  preemption_is_large(profile)
+                      ? brief_duration_text(profile_preempted_ns(profile)).text
+                      : "");
     page_add_pair(figures, report->lens.compensate ? "Tracer, subtracted" : "Tracer's own",
                   tracer_cost_is_large(profile) ? tracer : "");
     page_add_pair(figures, "Calls", count_text(profile->calls).text);

@@ -118,7 +118,8 @@ class DiffPage {
         row("Asleep", "sleep_ns", timeText), row("Pre-empted", "preempted_ns", timeText)),
       Math.abs(plainChange - named.change_ns) >= 2 && make("p", {className: "soft"},
         `These give ${signed(plainChange, timeText)} of self time. The verdict is on ${
-          signed(named.change_ns, timeText)}, which leaves out time pre-empted, disturbed runs and the machine's drift.`)),
+          signed(named.change_ns, timeText)}, which leaves out time pre-empted, disturbed runs and the machine's drift${
+          this.data.is_compensated ? ", and takes the tracer's cost from the sums instead of each call" : ""}.`)),
     ];
   }
 }
