@@ -248,8 +248,7 @@ static void describe_check(texts_t *notes, const struct headline *check,
                                  amount, check->limit_percent));
     if (check->gate == OUTCOME_PASSED && high_percent(change) > check->limit_percent)
         array_add(notes, format_text("these runs vary too much to rule out a change past the "
-                                     "limit; more runs narrow the "
-                                     "range"));
+                                     "limit; more runs narrow the range"));
     if (check->gate != OUTCOME_UNKNOWN)
         return;
     if (change->is_blurred)
@@ -258,10 +257,10 @@ static void describe_check(texts_t *notes, const struct headline *check,
                               advice));
     else if (!check->pair && check->measure == TOTAL_TIME &&
              cpu_time_tells_more(judgement, check->limit_percent))
-        array_add(notes, format_text("the CPU time is past the limit, and the elapsed time varies "
-                                     "too much to tell; record "
-                                     "more runs, or use --fail-over cpu:%g%%",
-                                     check->limit_percent));
+        array_add(notes,
+                  format_text("the CPU time is past the limit, and the elapsed time varies "
+                              "too much to tell; record more runs, or use --fail-over cpu:%g%%",
+                              check->limit_percent));
     else
         array_add(
             notes,

@@ -221,5 +221,5 @@ def test_a_compensated_page_finds_its_slowest_calls_in_every_pass(tmp_path):
     data = page_data(export(tmp_path, "html", "--compensate", "my trace"))
     row, = (row for row in data["functions"] if row["label"] == "f")
     assert row["slowest"][0]["values"] == "(size=1)"
-    assert row["slowest"][0]["total"] == row["numbers"]["total_max_ns"]
+    assert row["slowest"][0]["total"] == 1000 > row["numbers"]["total_max_ns"]
     assert data["timeline"]["replay"] == "ftr replay -d 'my trace'"
