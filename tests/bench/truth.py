@@ -28,8 +28,8 @@ def short_share(board: Scoreboard, work: str) -> None:
         measured, compensated = [], []
         for _ in range(5):
             output(FTR, "record", REAL / f"halves-{variant}", work, turns, rounds)
-            measured.append(100 - self_shares()["long_call"])
-            compensated.append(100 - self_shares("--compensate")["long_call"])
+            measured.append(100 - self_shares("--no-compensate")["long_call"])
+            compensated.append(100 - self_shares()["long_call"])
         board.check(f"share of the short calls, {work}, {variant}",
                     f"{median(compensated):.1f}% ({median(measured):.1f}% as measured)",
                     "40% to 60%", abs(median(compensated) - 50) <= 10)
@@ -68,7 +68,7 @@ def against_perf(board: Scoreboard) -> None:
         untraced = median(seconds(REAL / f"{name}-plain", rounds) for _ in range(3))
         output(FTR, "record", "--no-libcall", REAL / f"{name}-pg", rounds)
         reference = sampled_shares(name, {stem(symbol) for symbol in self_shares()})
-        for what, options in (("as measured", ()), ("--compensate", ("--compensate",))):
+        for what, options in (("as measured", ("--no-compensate",)), ("compensated", ())):
             shares: Shares = collections.defaultdict(float)
             for symbol, share in self_shares(*options).items():
                 shares[stem(symbol)] += share
