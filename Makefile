@@ -78,7 +78,7 @@ $(BUILD)/flags:
 
 demo: all $(REAL)/duktape-pg
 	$(BUILD)/ftr record -d $(BUILD)/demo.data $(REAL)/duktape-pg 10
-	$(BUILD)/ftr report --no-pager --compensate -s self -n 15 $(BUILD)/demo.data
+	$(BUILD)/ftr report --no-pager -s self -n 15 $(BUILD)/demo.data
 
 clean:
 	$(RM) -r $(BUILD)

@@ -98,7 +98,19 @@ static const struct option_row rows[] = {
 
 static const struct option_group row_options = {.rows = rows, .take = take_option};
 
+static void choose_times(const struct parser *parser, void *input)
+{
+    struct table_options *options = input;
+
+    (void)parser;
+    if (table_request_needs_measured_times(&options->request) && !options->traces.lens.is_chosen) {
+        options->traces.lens.is_chosen = true;
+        options->traces.lens.compensate = false;
+    }
+}
+
 const struct option_group table_options = {
+    .finish = choose_times,
     .parts = PARTS(
         {KEY_OPTIONS(function_keys, "Sort by these keys, largest first",
                      "avg, min, max and stdv are of total time, or of self time with --avg-self. "

@@ -92,7 +92,7 @@ static const struct column of_functions[] = {
     {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES},
     {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES},
     PART_COLUMNS,
-    {"tracer", "Tracer", VALUE_TIME, .number = tracer},
+    {"tracer", "Tracer", VALUE_TIME, .number = tracer, .need = NEED_MEASURED},
     {"size", "Size", VALUE_COUNT, .number = size},
     {"module", "Module", VALUE_TEXT, .text = module},
     {"source", "Source", VALUE_TEXT, .text = source},

@@ -21,7 +21,8 @@ struct row {
 /* What a row must have for a column to have a value there. */
 enum column_need {
     NEED_NOTHING,
-    NEED_CPU, /* the row is not itself time off the CPU */
+    NEED_CPU,      /* the row is not itself time off the CPU */
+    NEED_MEASURED, /* compensation makes it 0 */
     NEED_CALLS,
     NEED_PERCENTILES,
     NEED_SWITCHES,

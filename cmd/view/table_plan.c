@@ -191,7 +191,7 @@ static bool names_column_with(const texts_t *keys, enum column_need need)
         const struct column *column;
         struct error error;
 
-        if (is_choice(key, "all") ||
+        if ((is_choice(key, "all") && need != NEED_MEASURED) ||
             (column_find(&function_columns, MODE_SUMS, KEY_TO_SHOW, key, &column, &error) &&
              column->need == need))
             return true;
@@ -213,6 +213,12 @@ bool table_request_needs_percentiles(const struct table_request *request)
 bool table_request_needs_spread(const struct table_request *request)
 {
     return request->mode != MODE_SUMS || request_has(request, NEED_CALLS);
+}
+
+bool table_request_needs_measured_times(const struct table_request *request)
+{
+    return names_column_with(&request->fields, NEED_MEASURED) ||
+           names_column_with(&request->sort_keys, NEED_MEASURED);
 }
 
 void table_plan_deinit(struct table_plan *plan)

@@ -39,6 +39,7 @@ void note_unrecorded(const struct table_plan *plan, unsigned lacking_modes);
 /* For a request that cannot be planned until the traces have been read. */
 bool table_request_needs_percentiles(const struct table_request *request);
 bool table_request_needs_spread(const struct table_request *request);
+bool table_request_needs_measured_times(const struct table_request *request);
 void table_plan_deinit(struct table_plan *plan);
 
 #endif

@@ -95,6 +95,14 @@ def test_sums_are_compensated_by_default_and_single_calls_are_not(tmp_path):
         assert compensated != measured and usual == (compensated if is_sum else measured), command
 
 
+def test_the_tracer_column_reads_times_as_measured(tmp_path):
+    hooked(tmp_path)
+    for keys in ("-f", "+tracer"), ("-s", "tracer"):
+        usual, compensated, measured = (output(tmp_path, "report", *keys, *options) for options in (
+            [], ["--compensate"], ["--no-compensate"]))
+        assert usual == measured != compensated
+
+
 def test_a_trace_without_the_hooks_cost_reads_as_measured(tmp_path):
     in_a_row(Trace(), [("f", 50)]).write(tmp_path)
     assert functions(tmp_path)["f"]["self_ns"] == 50

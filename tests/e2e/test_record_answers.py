@@ -52,7 +52,7 @@ def test_no_sched_and_hook_costs(app):
     rows = functions(app)
     assert SCHEDULE not in rows and "sleep_ns" not in rows["step"]
     assert rows["step"]["self_ns"] > 0.9 * EXTRA_NS
-    assert functions(app, "--compensate")["main"]["total_ns"] < rows["main"]["total_ns"]
+    assert rows["main"]["total_ns"] < functions(app, "--no-compensate")["main"]["total_ns"]
 
 
 def test_a_refusing_kernel_gives_one_line(app):

@@ -35,8 +35,8 @@ struct patch_plan {
 struct study {
     struct numbered_binary *binary;
     struct disassembler *code;
-    bool is_named;      /* the program on the command line */
     const char *hazard; /* why its language rules patching out, or null */
+    bool is_named;      /* the program on the command line */
     bool has_functions;
     candidates_t functions; /* those that -P names */
     size_t patchable;
@@ -47,11 +47,11 @@ struct study {
     bool is_screened;
     uint32_t call_effects;
     call_sites_t call_sites;
-    bool has_filter_calls;
     call_sites_t filter_calls;
+    bool has_filter_calls;
     bool hides_filter_call; /* one cannot be diverted */
+    uint32_t outcomes;      /* a bit for each enum patch_outcome that a process has told */
     ARRAY(struct patch_plan *) plans;
-    uint32_t outcomes; /* a bit for each enum patch_outcome that a process has told */
 };
 
 struct patcher {
