@@ -38,11 +38,11 @@ static bool read_raw(size_t index, struct raw_count *raw)
     }
 }
 
-static void populate(const void *start, size_t size)
+static void populate(const void *start, size_t size, int advice)
 {
     uintptr_t first = (uintptr_t)start & -ARCH_PAGE_SIZE;
 
-    SYSCALL(madvise, first, (uintptr_t)start + size - first, MADV_POPULATE_READ);
+    SYSCALL(madvise, first, (uintptr_t)start + size - first, advice);
 }
 
 static void populate_table(struct table *table, uint32_t items, size_t item_size)
@@ -51,7 +51,8 @@ static void populate_table(struct table *table, uint32_t items, size_t item_size
         const char *start = table_grow(table, piece, item_size);
 
         if (start)
-            populate(start, (first_piece_items(item_size) << piece) * item_size);
+            populate(start, (first_piece_items(item_size) << piece) * item_size,
+                     MADV_POPULATE_READ);
     }
 }
 
@@ -65,8 +66,8 @@ static void populate_tables(void)
     if (image == ftr_gate.image && probes < probes_covered)
         return;
     if (image != ftr_gate.image) {
-        populate(__ehdr_start, __GNU_EH_FRAME_HDR - __ehdr_start);
-        populate(ftr_site_buckets, SITE_BUCKETS * sizeof *ftr_site_buckets);
+        populate(__ehdr_start, __GNU_EH_FRAME_HDR - __ehdr_start, MADV_POPULATE_READ);
+        populate(ftr_site_buckets, SITE_BUCKETS * sizeof *ftr_site_buckets, MADV_POPULATE_READ);
     }
     image = ftr_gate.image;
     probes = probes_covered = probes + PROBES_AHEAD;
@@ -131,6 +132,8 @@ static void measure_empty_stretch(void)
 
 static void start_thread(void)
 {
+    /* The hooks write to it outside any guard. */
+    populate(this_thread, sizeof *this_thread, MADV_POPULATE_WRITE);
     this_thread->counting.image = origin_image();
     counter_events_open(this_thread->counting.pages);
     measure_empty_stretch();
