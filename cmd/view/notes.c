@@ -3,26 +3,27 @@
 #include "cmd/message.h"
 #include "utils/base/units.h"
 
+/* To have subtracted less is not worth a note, however short the run. */
+enum { LEAST_NOTED_NS = 100000 };
+
 void add_preemption_note(texts_t *notes, const struct profile *profile)
 {
     uint64_t preempted_ns = profile_preempted_ns(profile);
 
     if (preemption_is_large(profile))
-        array_add(
-            notes,
-            format_text(
-                "for %.0f%% of this time the program waited for a CPU, not counting sleep; that is "
-                "in linux:schedule, and --on-cpu leaves it out",
-                100.0 * preempted_ns / (preempted_ns + profile_on_cpu_ns(profile))));
+        array_add(notes,
+                  format_text("for %.0f%% of its time awake the program waited for a CPU; that is "
+                              "in linux:schedule, and --on-cpu leaves it out",
+                              100.0 * preempted_ns / (preempted_ns + profile_on_cpu_ns(profile))));
 }
 
 void add_tracer_note(texts_t *notes, const struct profile *profile, bool rows_are_marked)
 {
-    if (tracer_cost_is_large(profile) && profile->is_compensated_unasked)
+    if (tracer_cost_is_large(profile) && profile->is_compensated_unasked &&
+        profile->compensated_ns >= LEAST_NOTED_NS)
         array_add(notes, format_text("about %.0f%% of the measured CPU time is the tracer's own "
-                                     "and has been subtracted, so "
-                                     "the times of short functions are estimates; --no-compensate "
-                                     "gives them as measured",
+                                     "and has been subtracted, so the times of short functions are "
+                                     "estimates; --no-compensate gives them as measured",
                                      profile_tracer_percent(profile)));
     else if (tracer_cost_is_large(profile) && !profile->compensated_ns)
         array_add(

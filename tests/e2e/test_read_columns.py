@@ -225,7 +225,7 @@ def test_a_terminal_is_told_of_much_preemption(tmp_path):
         play(trace.thread(), 0, "main", 1000, (trace.off_cpu()[1], waited_ns))
         trace.write(tmp_path)
         note = ftr(tmp_path, "report", "--no-pager", stdout=terminal).err
-        assert ("for 50% of this time the program waited for a CPU" in note) == is_told
+        assert ("for 50% of its time awake the program waited for a CPU" in note) == is_told
         assert ftr(tmp_path, "report").err == ""
     os.close(terminal)
     os.close(ours)

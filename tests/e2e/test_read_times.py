@@ -33,19 +33,25 @@ def test_percentiles_as_sort_keys(tmp_path):
     assert "did you mean 'spike'" in refusal(tmp_path, "report", "--histogram", "spiek")
 
 
-def hooked(folder, inside=20, outside=40, name="ftr.data"):
+def hooked(folder, inside=20, outside=40, name="ftr.data", threads=1):
     """With the usual costs, tiny works for 10 ns a call. A step as long as big's pays half."""
     trace = Trace()
     trace.hook_cost(inside, outside)
-    thread = trace.thread().enter(0, "main")
-    for start in range(100, 10_100, 100):
-        thread.call("tiny", start, start + 30)
-    thread.call("big", 10_100, 15_120).leave(15_220)
+    for tid in range(100, 100 + threads):
+        thread = trace.thread(tid).enter(0, "main")
+        for start in range(100, 10_100, 100):
+            thread.call("tiny", start, start + 30)
+        thread.call("big", 10_100, 15_120).leave(15_220)
     trace.write(folder, name)
 
 
-def test_a_large_tracer_share_is_told(tmp_path):
+def test_a_few_microseconds_are_subtracted_without_a_note(tmp_path):
     hooked(tmp_path)
+    assert ftr(tmp_path, "report").err == ""
+
+
+def test_a_large_tracer_share_is_told(tmp_path):
+    hooked(tmp_path, threads=20)
     shutil.copy(tmp_path / "ftr.data", tmp_path / "old.data")
     result = ftr(tmp_path, "report", "--no-compensate")
     assert [line.strip(" *").split()[-1] for line in result.out.splitlines()

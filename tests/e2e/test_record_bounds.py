@@ -99,9 +99,13 @@ def test_the_number_of_snapshots_is_bounded(app):
     with burst_recording(app, "--snapshots", "1", "./app", "bursts", 10) as process:
         assert recording.read_line(process.stdout) == "waiting"
         recording.wait_until(lambda: snapshots(app))
-        process.stdin.write(b"\n\n")
+        process.stdin.write(b"\n")
+        assert recording.read_line(process.stdout) == "waiting"
+        recording.wait_until(lambda: recording.facts(app, "dropped"))
+        process.stdin.write(b"\n")
         assert "--snapshots" in harness.finish(process).err
-    assert snapshots(app) == ["start was called", "the end of the recording"]
+    # The program's own request comes so late that it may be the last snapshot.
+    assert len(snapshots(app)) == 2 and "1" not in recording.facts(app, "snapshot")
 
 
 @pytest.mark.parametrize("receiver", ["program", "recorder"])
