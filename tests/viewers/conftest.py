@@ -6,7 +6,7 @@ from browser import HERE, Browser
 from export_subjects import expected, varied
 from harness import build, ftr
 
-Subject = collections.namedtuple("Subject", "folder options report")
+Subject = collections.namedtuple("Subject", "folder options report measured")
 OPTIONS = {
     "varied": [],
     "range": ["--no-sched", "-r", "3us~30us"],
@@ -34,7 +34,7 @@ def subject(request, tmp_path):
     options = OPTIONS[request.param]
     report = expected(tmp_path, *options)
     assert len(report) > 5
-    return Subject(tmp_path, options, report)
+    return Subject(tmp_path, options, report, expected(tmp_path, *options, "--no-compensate"))
 
 
 @pytest.fixture(scope="session")

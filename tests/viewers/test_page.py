@@ -67,8 +67,7 @@ def test_the_table_and_the_timeline_add_up_to_the_report(browser, subject):
         name: (calls, about(total), about(own))
         for name, (calls, total, own) in subject.report.items()}
 
-    measured = expected(subject.folder, *subject.options, "--no-compensate")
-    for table, report in (("timeline.spans", measured), ("top_down", subject.report)):
+    for table, report in (("timeline.spans", subject.measured), ("top_down", subject.report)):
         assert browser.evaluate(WITH_DATA.format(f"""data => {{
             const sums = {{}}, table = data.{table};
             table.self.forEach((ns, at) => {{

@@ -111,5 +111,5 @@ def test_csv(subject):
         using (id) group by function""")
     found = json.loads(text)
     assert {row["function"].removeprefix("'"): (row["calls"], row["total"], row["self"])
-            for row in found} == subject.report
+            for row in found} == subject.measured
     assert all(row["rest"] == row["self"] for row in found)

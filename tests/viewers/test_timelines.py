@@ -49,7 +49,7 @@ def profile(slices):
 @both
 def test_slices_add_up_to_the_report(subject, form):
     slices, = query(export(subject.folder, form, *subject.options), SLICES.format(PREFIX[form]))
-    assert profile(slices) == subject.report
+    assert profile(slices) == subject.measured
 
 
 @both
