@@ -68,7 +68,8 @@ def test_counts_and_sleeps_are_the_true_ones(folder):
                                      "-r 700us~2500us --tid 100"])
 def test_the_cuts_change_no_result(folder, options):
     for command in "report --format=json", "graph --format=json", "replay --flat", "explain f40_0":
-        words = [*command.split(), *options.split(), *["--no-compensate"] * ("replay" not in command)]
+        as_measured = ["--no-compensate"] * ("replay" not in command)
+        words = [*command.split(), *options.split(), *as_measured]
         whole, cut = (output(folder, *words, name) for name in ("whole", "cut"))
         assert whole.replace("whole", "cut") == cut, command
 

@@ -230,6 +230,16 @@ def test_a_dispatcher_that_other_calls_pass_through_is_not_the_cause(tmp_path, p
     assert words in answer["answer"] and answer["nodes"][4]["name"] == plan[0]
 
 
+def test_a_callee_that_hardly_any_call_reaches_is_the_cause(tmp_path):
+    trace = Trace()
+    thread, time = trace.thread(), 0
+    for size in [*[0] * 5000, 10, 20, 40, 80, 160]:
+        growth = [("grow", 10, *[("move", 100)] * size)] if size else []
+        time = play(thread, time, "handle", 100, *growth)
+    trace.write(tmp_path)
+    has(document(tmp_path, "explain", "handle")["cause"], kind="extra-callee", name="grow")
+
+
 def test_calls_that_are_slow_too_are_no_peers(tmp_path):
     serve(tmp_path, {place: select(SCAN if place % 2 else LOOKUP) for place in range(0, 50, 5)})
     has(document(tmp_path, "explain", "handle")["cause"], name="seq_scan")

@@ -10,6 +10,8 @@
 #define BYSTANDER_SHARE 0.9
 /* A call that takes this many times as long as its peers does not resemble them. */
 #define PEER_FACTOR 2.0
+/* Where fewer of the calls than this come, to come there at all is the news. */
+#define LEAST_PEER_SHARE 0.001
 
 struct off_cpu {
     double sleep_ns;
@@ -116,7 +118,7 @@ static bool outlasts_peers(const struct slow_calls *calls, uint32_t node)
 {
     struct peer_sums peers = calls->peers.items[node];
 
-    return peers.peers &&
+    return peers.peers > LEAST_PEER_SHARE * calls->stats.calls &&
            calls->compared.items[node].total_ns > PEER_FACTOR * peers.sums.total_ns / peers.peers;
 }
 
