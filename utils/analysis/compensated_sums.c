@@ -6,7 +6,7 @@ enum { DEEPEST = 512 };
 
 /* One for each function of the trace. Its size is a power of two. */
 struct payer {
-    uint64_t *owed_ps;
+    uint64_t *debt;
     uint32_t *open_calls;
     const struct step_cost_row *after_entry; /* null if the loop stops at its calls */
     size_t entry_offset;                     /* of a row that ends at its entry, among those */
@@ -36,7 +36,7 @@ struct clocks {
 };
 
 struct compensated_sums *compensated_sums_create(const struct plain_fold *fold,
-                                                 const struct trace *trace, uint64_t *owed_ps)
+                                                 const struct trace *trace, uint64_t *debts)
 {
     struct compensated_sums *sums = allocate(1, sizeof *sums);
 
@@ -52,7 +52,7 @@ struct compensated_sums *compensated_sums_create(const struct plain_fold *fold,
             const struct folded_function *function = &fold->functions[id];
             size_t hook = 2 * (classes[function->kind] % MOST_COST_CLASSES);
 
-            sums->payers[id] = (struct payer){&owed_ps[id], &fold->open_calls[function->index],
+            sums->payers[id] = (struct payer){&debts[id], &fold->open_calls[function->index],
                                               function->is_off_cpu ? NULL : sums->costs.rows[hook],
                                               .entry_offset = hook * sizeof(struct step_cost_row)};
         }
@@ -93,12 +93,8 @@ ALWAYS_INLINE void take_step(struct clocks *clocks, struct payer *payer, size_t 
                              uint32_t step_ns)
 {
     const struct step_cost_row *row = (const void *)((const char *)clocks->after_last + row_offset);
-    uint64_t *place = payer->owed_ps;
-    uint32_t owed_ps = *place, due_ps = owed_ps + row->exposed_ps[step_ns];
-    uint32_t taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
+    uint64_t taken_ns = pay_for_step(payer->debt, row->exposed[step_ns], row->most_owed, step_ns);
 
-    /* As pay_for_step, in the narrower numbers that the costs are known to fit. */
-    *place = MIN(due_ps - taken_ns * PS_PER_NS, MAX(row->most_owed_ps, owed_ps));
     clocks->real_ns += step_ns;
     clocks->ns += step_ns - taken_ns;
     payer->self_ns += step_ns - taken_ns;

@@ -10,9 +10,9 @@
 
 struct compensated_sums;
 
-/* For one worker, whose decoders all have this `owed_ps`. */
+/* For one worker, whose decoders all have this `debts`. */
 struct compensated_sums *compensated_sums_create(const struct plain_fold *fold,
-                                                 const struct trace *trace, uint64_t *owed_ps);
+                                                 const struct trace *trace, uint64_t *debts);
 /* Adds its sums to the fold's rows. */
 void compensated_sums_finish(struct compensated_sums *sums);
 

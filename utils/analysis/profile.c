@@ -265,7 +265,7 @@ static bool prepare_sums(struct worker *worker, const struct plain_fold *plain,
     if (!worker->fold->is_compensated || plain->detail != DETAIL_SUMS)
         return false;
     if (!worker->sums)
-        worker->sums = compensated_sums_create(plain, decoder->trace, decoder->own_owed_ps);
+        worker->sums = compensated_sums_create(plain, decoder->trace, decoder->own_debts);
     return compensated_sums_prepare(worker->sums, decoder->run);
 }
 

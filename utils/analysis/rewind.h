@@ -7,8 +7,8 @@
 /* Makes compensation take from each call what it took the first time. */
 static inline struct trace *rewind_trace(struct trace *trace)
 {
-    if (trace->owed_ps)
-        memset(trace->owed_ps, 0, trace->functions.count * sizeof *trace->owed_ps);
+    if (trace->debts)
+        memset(trace->debts, 0, trace->functions.count * sizeof *trace->debts);
     return trace;
 }
 

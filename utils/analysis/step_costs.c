@@ -20,7 +20,7 @@ unsigned classify_costs(const struct run *run, uint8_t *classes)
     return count;
 }
 
-static bool fill_row(struct step_costs *costs, unsigned before, unsigned after)
+static void fill_row(struct step_costs *costs, unsigned before, unsigned after)
 {
     const struct hook_cost *hooks = costs->run->hook_costs;
     struct step_cost_row *row = &costs->rows[before][after];
@@ -29,11 +29,10 @@ static bool fill_row(struct step_costs *costs, unsigned before, unsigned after)
                                     after % 2, before % 2);
 
     for (unsigned step_ns = 0; step_ns < STEP_ESCAPE; step_ns++)
-        row->exposed_ps[step_ns] = exposed_cost_ps(cost_ps, step_ns);
+        row->exposed[step_ns] = debt_of(exposed_cost_ps(cost_ps, step_ns));
     if (is_same_hook(after % 2, before % 2, 0))
-        row->exposed_ps[0] = 0;
-    row->most_owed_ps = MOST_STEPS_OWED * cost_ps;
-    return MOST_STEPS_OWED * cost_ps < INT32_MAX / 2;
+        row->exposed[0] = 0;
+    row->most_owed = debt_of(MOST_STEPS_OWED * cost_ps);
 }
 
 void step_costs_prepare(struct step_costs *costs, const struct run *run)
@@ -49,5 +48,5 @@ void step_costs_prepare(struct step_costs *costs, const struct run *run)
         costs->kinds[costs->classes[kind]] = kind;
     for (unsigned before = 0; costs->is_usable && before < 2 * count; before++)
         for (unsigned after = 0; after < 2 * count; after++)
-            costs->is_usable &= fill_row(costs, before, after);
+            fill_row(costs, before, after);
 }

@@ -8,15 +8,16 @@
 /* Kinds of function that cost the same share a class. A hook is twice that, plus 1 for a return. */
 enum { MOST_COST_CLASSES = 4, MOST_HOOKS = 2 * MOST_COST_CLASSES };
 
+/* As debts. */
 struct step_cost_row {
-    uint32_t exposed_ps[STEP_ESCAPE]; /* by the step's length */
-    uint32_t most_owed_ps;
+    uint64_t exposed[STEP_ESCAPE]; /* by the step's length */
+    uint64_t most_owed;
 };
 
 struct step_costs {
     struct step_cost_row rows[MOST_HOOKS][MOST_HOOKS]; /* by the hooks at its start and its end */
     const struct run *run;
-    bool is_usable; /* not for more classes or larger costs than any recording has */
+    bool is_usable; /* not for more classes than any recording has */
     uint8_t classes[FUNCTION_KINDS];
     uint8_t kinds[MOST_COST_CLASSES]; /* one of each class */
 };

@@ -54,8 +54,8 @@ static void *work(void *argument)
     const struct trace *trace = shared->trace;
     bool gives_parts = lens_is_active(&trace->lens) && shared->walk->worker_count > 1;
     bool by_thread = lens_is_active(&trace->lens) && !gives_parts, malformed = false;
-    AUTO_FREE uint64_t *owed_ps =
-        trace->lens.compensate ? allocate(trace->functions.count, sizeof *owed_ps) : NULL;
+    AUTO_FREE uint64_t *debts =
+        trace->lens.compensate ? allocate(trace->functions.count, sizeof *debts) : NULL;
     struct map decoders = {0};
     struct calls_block calls = {0};
 
@@ -66,7 +66,7 @@ static void *work(void *argument)
         if (!decoder)
             map_put(&decoders, key, decoder = allocate(1, sizeof *decoder));
         decoder->gives_parts = gives_parts;
-        decoder->own_owed_ps = owed_ps;
+        decoder->own_debts = debts;
         decoder_load(decoder, decompressor, shared->trace, &calls);
         shared->walk->visit(worker, decoder, &calls);
         malformed = decoder->malformed;

@@ -62,6 +62,9 @@ static size_t literal_length(const char *text, size_t at)
                                             ">>",  "<=",  ">=",  "->",  "<",  ">"};
     const char *here = text + at;
 
+    /* This is asked of every character of a name. */
+    if (*here != '(' && *here != 'd' && *here != '-' && *here != 'o')
+        return 0;
     if (starts_with(here, "(anonymous namespace)"))
         return strlen("(anonymous namespace)");
     if (starts_with(here, "decltype(nullptr)"))

@@ -8,12 +8,12 @@
 
 #include "utils/trace/entry.h"
 
-enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8 };
+enum { PS_PER_NS = 1000, MOST_STEPS_OWED = 8, DEBT_FRACTION_BITS = 38 };
 
 /* Follows one thread. */
 struct compensator {
     const struct hook_cost *costs; /* by the kind of function */
-    uint64_t *owed_ps;             /* by function; the threads share it */
+    uint64_t *debts;               /* by function; the threads share it */
     uint32_t last_kind;            /* of the last hook's function */
     bool just_returned;
 };
@@ -54,13 +54,22 @@ ALWAYS_INLINE uint64_t step_cost_ps(const struct hook_cost *cost, uint64_t trail
            (returns && just_returned ? cost->nested_ps : 0);
 }
 
+/*
+ * Debts are ns in binary fixed point, since a division would lie on the hot loop's critical path.
+ * The factor is rounded up, by 2 parts in 10^10, so that 1,000 ps make a whole ns.
+ */
+ALWAYS_INLINE uint64_t debt_of(uint64_t ps)
+{
+    return MIN(ps, UINT64_C(1) << 34) * ((UINT64_C(1) << DEBT_FRACTION_BITS) / PS_PER_NS + 1);
+}
+
 /* How many ns to take from a step. What it cannot pay is added to its function's debt. */
-ALWAYS_INLINE uint64_t pay_for_step(uint64_t *owed_ps, uint64_t exposed_ps, uint64_t most_owed_ps,
+ALWAYS_INLINE uint64_t pay_for_step(uint64_t *debt, uint64_t exposed, uint64_t most_owed,
                                     uint64_t step_ns)
 {
-    uint64_t due_ps = *owed_ps + exposed_ps, taken_ns = MIN(due_ps / PS_PER_NS, step_ns);
+    uint64_t due = *debt + exposed, taken_ns = MIN(due >> DEBT_FRACTION_BITS, step_ns);
 
-    *owed_ps = MIN(due_ps - taken_ns * PS_PER_NS, MAX(most_owed_ps, *owed_ps));
+    *debt = MIN(due - (taken_ns << DEBT_FRACTION_BITS), MAX(most_owed, *debt));
     return taken_ns;
 }
 
@@ -78,8 +87,8 @@ ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t
     compensator->just_returned = returns;
     if (payer == NO_PAYER || is_same_hook(returns, just_returned, step_ns))
         return 0;
-    return pay_for_step(&compensator->owed_ps[payer], exposed_cost_ps(cost_ps, step_ns),
-                        MOST_STEPS_OWED * cost_ps, step_ns);
+    return pay_for_step(&compensator->debts[payer], debt_of(exposed_cost_ps(cost_ps, step_ns)),
+                        debt_of(MOST_STEPS_OWED * cost_ps), step_ns);
 }
 
 #endif

@@ -139,20 +139,20 @@ static void forget_debts(struct call_decoder *decoder)
 {
     struct compensator *compensator = &decoder->compensator;
     struct id_range functions = decoder->functions;
-    uint64_t *owed_ps = compensator->owed_ps + functions.first;
+    uint64_t *debts = compensator->debts + functions.first;
 
     compensator->last_kind = FUNCTION_OTHER;
     compensator->just_returned = false;
     if (functions.count <= 8 * decoder->count || functions.count > OP_LAST - OP_ENTER ||
         decoder->continuations_left) {
-        memset(owed_ps, 0, functions.count * sizeof *owed_ps);
+        memset(debts, 0, functions.count * sizeof *debts);
         return;
     }
     array_for_each(call, &decoder->stack.calls)
-        compensator->owed_ps[call->function] = 0;
+        compensator->debts[call->function] = 0;
     for (size_t i = 0; i < decoder->count; i++)
         if ((uint32_t)decoder->operations[i] - OP_ENTER < functions.count)
-            owed_ps[decoder->operations[i] - OP_ENTER] = 0;
+            debts[decoder->operations[i] - OP_ENTER] = 0;
 }
 
 static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
@@ -170,7 +170,7 @@ static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor
     decoder->continuations = calls->continuations ? calls->continuations->items : NULL;
     decoder->continuations_left = calls->continuations ? calls->continuations->count : 0;
     decoder->compensator.costs = run->hook_costs;
-    decoder->compensator.owed_ps = decoder->own_owed_ps ? decoder->own_owed_ps : trace->owed_ps;
+    decoder->compensator.debts = decoder->own_debts ? decoder->own_debts : trace->debts;
     decoder->has_thread = true;
     decoder->at_range_end = false;
     decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;

@@ -53,11 +53,11 @@ struct call_decoder {
     /* Set by the reader: the open calls get only this block's part of their time, through a lens.
      */
     bool gives_parts;
-    uint64_t *own_owed_ps; /* likewise, in place of the trace's */
-    uint64_t omitted_ns;   /* what the stack's stalled_ns has that compensation did not take */
-    bool has_thread;       /* the stack is as the thread's block before left it */
-    bool off_cpu;          /* in a call that is hidden */
-    bool is_cut;           /* by an end of the range */
+    uint64_t *own_debts; /* likewise, in place of the trace's */
+    uint64_t omitted_ns; /* what the stack's stalled_ns has that compensation did not take */
+    bool has_thread;     /* the stack is as the thread's block before left it */
+    bool off_cpu;        /* in a call that is hidden */
+    bool is_cut;         /* by an end of the range */
     bool at_range_end;
     uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
     size_t plain_end;      /* up to this operation, the lens hides and cuts nothing */

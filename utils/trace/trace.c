@@ -104,8 +104,8 @@ void trace_set_lens(struct trace *trace, const struct lens *lens)
     trace->lens = *lens;
     array_for_each(run, &trace->runs)
         run->window = lens_window(lens, run->start.start_ns);
-    if (lens->compensate && !trace->owed_ps)
-        trace->owed_ps = allocate(trace->functions.count, sizeof *trace->owed_ps);
+    if (lens->compensate && !trace->debts)
+        trace->debts = allocate(trace->functions.count, sizeof *trace->debts);
 }
 
 void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
@@ -127,8 +127,8 @@ void trace_add_functions(struct trace *trace, uint32_t run, const struct functio
     range->count += count;
     while (++run < trace->runs.count)
         trace->runs.items[run].functions.first += count;
-    free(trace->owed_ps);
-    trace->owed_ps = NULL;
+    free(trace->debts);
+    trace->debts = NULL;
     trace_set_lens(trace, &trace->lens);
 }
 
@@ -185,7 +185,7 @@ void trace_close(struct trace *trace)
     if (trace->calls_descriptor != trace->descriptor)
         close(trace->calls_descriptor);
     close(trace->descriptor);
-    free(trace->owed_ps);
+    free(trace->debts);
     free(trace->path);
 }
 

@@ -92,7 +92,7 @@ struct trace {
     ARRAY(struct early_call_entry) early_calls;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct lens lens;
-    uint64_t *owed_ps; /* by each function, when compensating */
+    uint64_t *debts; /* by each function, when compensating */
     struct trace_watcher watcher;
     struct damage damage;
     struct map flaws;         /* by the offset of a block of calls */
