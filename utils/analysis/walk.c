@@ -79,6 +79,19 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* A new thread can queue behind its parent for milliseconds, while another CPU is idle. */
+static void move_off_this_cpu(pthread_t thread)
+{
+    cpu_set_t all, others;
+
+    if (sched_getaffinity(0, sizeof all, &all))
+        return;
+    others = all;
+    CPU_CLR(sched_getcpu(), &others);
+    pthread_setaffinity_np(thread, sizeof others, &others);
+    pthread_setaffinity_np(thread, sizeof all, &all);
+}
+
 void walk_blocks(struct trace *trace, const struct walk *walk)
 {
     struct shared shared = {trace, walk, PTHREAD_MUTEX_INITIALIZER, trace_scan(trace), 0};
@@ -86,7 +99,7 @@ void walk_blocks(struct trace *trace, const struct walk *walk)
     size_t count = 0;
 
     while (count + 1 < walk->worker_count && !pthread_create(&helpers[count], NULL, work, &shared))
-        count++;
+        move_off_this_cpu(helpers[count++]);
     work(&shared);
     while (count)
         pthread_join(helpers[--count], NULL);
