@@ -1,4 +1,5 @@
 """ftr beside uftrace. The two take turns, so that a change in the machine's speed hits both."""
+import os
 import shutil
 import time
 from pathlib import Path
@@ -48,6 +49,7 @@ def real_program(board: Scoreboard, name: str) -> None:
     board.check(f"{name}: bytes per call", f"{size:.2f} (uftrace {their_size:.0f})", "at most 2",
                 size <= 2)
     board.aim("1", size <= 1)
+    os.sync()  # Else writing uftrace's data back takes a core from the readers.
     for command, target in (("report", 25), ("replay", 5)):
         before = seconds(FTR, command)
         their_time = seconds("uftrace", command, "--no-libcall")
