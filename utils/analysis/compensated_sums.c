@@ -100,6 +100,23 @@ ALWAYS_INLINE void take_step(struct clocks *clocks, struct payer *payer, size_t 
     payer->self_ns += step_ns - taken_ns;
 }
 
+ALWAYS_INLINE const struct step_cost_row *after_return(const struct payer *payer)
+{
+    return payer->after_entry + MOST_HOOKS;
+}
+
+/* Most calls make none, and need no frame. */
+ALWAYS_INLINE void take_leaf(struct clocks *clocks, struct payer *leaf, uint32_t step_ns)
+{
+    uint64_t start_ns = clocks->ns;
+
+    take_step(clocks, leaf, leaf->entry_offset + sizeof(struct step_cost_row), step_ns);
+    clocks->after_last = after_return(leaf);
+    if (likely(!*leaf->open_calls))
+        leaf->total_ns += clocks->ns - start_ns;
+    leaf->calls++;
+}
+
 /* False if it is malformed. */
 static __attribute__((noinline, cold)) bool take_long_step(struct compensated_sums *sums,
                                                            struct call_decoder *decoder,
@@ -189,6 +206,11 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader
                 !advance(sums, reader, &clocks, payer, callee->entry_offset, steps[next]))
                 break;
             clocks.after_last = callee->after_entry;
+            if (next < -1 && operations[next + 1] == CALL_RETURNED &&
+                likely(steps[next + 1] != STEP_ESCAPE)) {
+                take_leaf(&clocks, callee, steps[++next]);
+                continue;
+            }
             *end++ = (struct frame){payer, clocks.ns, clocks.real_ns};
             payer = callee;
             ++*payer->open_calls;
@@ -197,8 +219,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader
                 !advance(sums, reader, &clocks, payer,
                          payer->entry_offset + sizeof(struct step_cost_row), steps[next]))
                 break;
-            clocks.after_last =
-                (const void *)((const char *)payer->after_entry + sizeof *sums->costs.rows);
+            clocks.after_last = after_return(payer);
             end--;
             if (likely(!--*payer->open_calls))
                 payer->total_ns += clocks.ns - end->start_ns;
