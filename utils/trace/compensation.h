@@ -68,8 +68,14 @@ ALWAYS_INLINE uint64_t pay_for_step(uint64_t *debt, uint64_t exposed, uint64_t m
                                     uint64_t step_ns)
 {
     uint64_t due = *debt + exposed, taken_ns = MIN(due >> DEBT_FRACTION_BITS, step_ns);
+    uint64_t left = due - (taken_ns << DEBT_FRACTION_BITS);
 
-    *debt = MIN(due - (taken_ns << DEBT_FRACTION_BITS), MAX(most_owed, *debt));
+    if (unlikely(left > most_owed)) {
+        /* Keeps this a branch: the next step would have to wait for a conditional move. */
+        __asm__ volatile("");
+        left = MIN(left, MAX(most_owed, *debt));
+    }
+    *debt = left;
     return taken_ns;
 }
 
