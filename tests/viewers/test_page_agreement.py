@@ -35,8 +35,9 @@ def busy_beside_idle():
     trace = Trace(has_switches=True)
     trace.hook_cost(20, 30)
     asleep, _ = trace.off_cpu()
-    play(trace.thread(), 0, "main", 1000, ("work", 4000, *[("tiny", 30)] * 100), ("rest", 2000))
-    play(trace.thread(tid=101), 0, "idle", 500, (asleep, 900_000))
+    play(trace.thread(), 0, "main", 40_000, ("work", 160_000, *[("tiny", 30)] * 4000),
+         ("rest", 80_000))
+    play(trace.thread(tid=101), 0, "idle", 20_000, (asleep, 36_000_000))
     return trace
 
 
