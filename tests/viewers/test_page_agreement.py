@@ -31,19 +31,19 @@ def plain(text):
     return " ".join(text.lower().split())
 
 
-def busy_beside_idle():
+def busy_beside_idle(scale=1):
     trace = Trace(has_switches=True)
     trace.hook_cost(20, 30)
     asleep, _ = trace.off_cpu()
-    play(trace.thread(), 0, "main", 40_000, ("work", 160_000, *[("tiny", 30)] * 4000),
-         ("rest", 80_000))
-    play(trace.thread(tid=101), 0, "idle", 20_000, (asleep, 36_000_000))
+    play(trace.thread(), 0, "main", 1000 * scale,
+         ("work", 4000 * scale, *[("tiny", 30)] * 100 * scale), ("rest", 2000 * scale))
+    play(trace.thread(tid=101), 0, "idle", 500 * scale, (asleep, 900_000 * scale))
     return trace
 
 
 @pytest.mark.parametrize("options", [[], ["--no-compensate"], ["--on-cpu"], ["--no-sched"]])
 def test_numbers_and_notes_are_those_of_report_and_graph(browser, tmp_path, options):
-    busy_beside_idle().write(tmp_path)
+    busy_beside_idle(scale=100).write(tmp_path)
     browser.open(export(tmp_path, "html", *options))
     rows = functions(tmp_path, *options)
     assert {name: (ns(total), ns(own), share) for name, (total, own, share, *_)
