@@ -243,14 +243,24 @@ const struct perf_event_header *perf_ring_take(struct perf_rings *rings, struct 
     return (const void *)rings->wrapped.items;
 }
 
+static bool is_full(const struct perf_ring *ring, uint64_t tail, uint64_t head)
+{
+    return head - tail + ring->largest_record + LOST_RECORD_SIZE >= ring->size;
+}
+
 bool perf_ring_has_overflowed(const struct perf_ring *ring)
 {
-    return ring->tail == ring->head &&
-           ring->head - ring->header->data_tail + ring->largest_record + LOST_RECORD_SIZE >=
-               ring->size;
+    return ring->tail == ring->head && ((ring->full_at && ring->full_at == ring->head) ||
+                                        is_full(ring, ring->header->data_tail, ring->head));
 }
 
 void perf_ring_release(struct perf_ring *ring)
 {
-    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_RELEASE);
+    uint64_t old_tail = ring->header->data_tail, head;
+
+    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    head = __atomic_load_n(&ring->header->data_head, __ATOMIC_SEQ_CST);
+    /* With some room made, it will no longer look full when it is read to the end. */
+    if (is_full(ring, old_tail, head))
+        ring->full_at = head;
 }

@@ -19,6 +19,7 @@ struct perf_ring {
     size_t size; /* of the data */
     uint64_t tail;
     uint64_t head;
+    uint64_t full_at; /* the head when it last had no room, until that is reported; else 0 */
     uint64_t last_ns;
     size_t largest_record;
     bool was_full; /* a loss has been reported, and the kernel has yet to say how large */

@@ -227,6 +227,7 @@ static bool take_from_ring(struct kernel_source *source, struct perf_ring *ring,
         return perf_decode(&source->decoder, &source->rings, ring,
                            perf_ring_take(&source->rings, ring), event);
     perf_ring_release(ring);
+    ring->full_at = 0;
     ring->was_full = true;
     *event = (struct kernel_event){.kind = KERNEL_LOST,
                                    .cpu = ring->cpu,
