@@ -251,6 +251,10 @@ CALLER void wholes(int n)
 
 int main(int one, char **argv)
 {
+    /* Under emulation, only the page of a call's frame can be read, so start at a page's top. */
+    volatile char *padding = __builtin_alloca((unsigned long)__builtin_frame_address(0) % 4096 + 1);
+
+    *padding = 0;
     (void)argv;
     for (int n = one; n <= 3 * one; n++) {
         locals(n);
