@@ -26,10 +26,11 @@ KEEP long in_a_loop(long times)
 static void check_no_writable_code(void)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512];
+    static char text[1 << 16];
 
-    while (fgets(line, sizeof line, maps))
-        CHECK(!strstr(line, " rwx"));
+    /* In one call, as tests compare call counts and the number of lines varies. */
+    CHECK(fread(text, 1, sizeof text - 1, maps) > 0 && feof(maps));
+    CHECK(!strstr(text, " rwx"));
 }
 
 int main(int argc, char **argv)
