@@ -1,11 +1,11 @@
 #include "cmd/options/parser.h"
-#include "arch/decoder.h"
 
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "arch/decoder.h"
 #include "cmd/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/lookup.h"

@@ -18,7 +18,7 @@ int claim_trace(const char *path, struct error *error)
 {
     for (;;) {
         int descriptor = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-        struct stat opened, named;
+        struct stat opened;
 
         if (descriptor < 0) {
             error_set(error, "cannot append to %s: %m", path);
@@ -35,7 +35,7 @@ int claim_trace(const char *path, struct error *error)
             return CLAIM_FAILED;
         }
         /* Another recording may have taken the name before the lock was ours. */
-        if (stat(path, &named) == 0 && is_same_inode(&opened, &named)) {
+        if (leads_to(path, &opened)) {
             if (!opened.st_size)
                 fchmod(descriptor, 0600);
             lseek(descriptor, 0, SEEK_END);

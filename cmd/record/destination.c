@@ -280,15 +280,20 @@ bool destination_commit(struct destination *destination, struct error *error)
     return true;
 }
 
+char *path_of_descriptor(int descriptor)
+{
+    AUTO_FREE char *link = format_text("/proc/self/fd/%d", descriptor);
+
+    return realpath(link, NULL);
+}
+
 static void warn_if_moved(const struct destination *destination)
 {
     const char *path = destination->waiting_path ? destination->waiting_path : destination->path;
-    AUTO_FREE char *link = format_text("/proc/self/fd/%d", destination->descriptor);
-    AUTO_FREE char *now = realpath(link, NULL);
-    struct stat own, named;
+    AUTO_FREE char *now = path_of_descriptor(destination->descriptor);
+    struct stat own;
 
-    if (fstat(destination->descriptor, &own) ||
-        (stat(path, &named) == 0 && is_same_inode(&own, &named)))
+    if (fstat(destination->descriptor, &own) || leads_to(path, &own))
         return;
     if (!own.st_nlink)
         warn("%s was deleted while it was being recorded, so the trace is lost", path);
@@ -332,11 +337,11 @@ void destination_end_stream(const struct destination *destination)
 
 void destination_discard(const struct destination *destination)
 {
-    struct stat own, named;
+    struct stat own;
 
     /* In the middle of a commit, the name is the earlier trace's. */
     if (destination->temporary_path && fstat(destination->descriptor, &own) == 0 &&
-        stat(destination->temporary_path, &named) == 0 && is_same_inode(&own, &named))
+        leads_to(destination->temporary_path, &own))
         unlink(destination->temporary_path);
 }
 

@@ -42,4 +42,7 @@ void destination_discard(const struct destination *destination);
 /* The same, and frees it. */
 void destination_deinit(struct destination *destination);
 
+/* Where a file is now, for the caller to free: it may have been moved. Null if it has no name. */
+char *path_of_descriptor(int descriptor);
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/record/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/text.h"
 #include "utils/trace/loader.h"
@@ -164,26 +165,19 @@ static bool copy_blocks(struct copy *copy)
     return true;
 }
 
-/* The file may have been moved, or have no name. */
-static char *name_of(int descriptor)
-{
-    AUTO_FREE char *link = format_text("/proc/self/fd/%d", descriptor);
-
-    return realpath(link, NULL);
-}
-
 static bool make_copy(struct copy *copy, const struct stat *status, struct error *error)
 {
     int original = copy->writer->descriptor;
-    AUTO_FREE char *path = name_of(original), *path_now = NULL;
+    AUTO_FREE char *path = path_of_descriptor(original), *path_now = NULL;
     AUTO_FREE char *temporary = path ? format_text("%s.XXXXXX", path) : NULL;
     bool is_done;
 
     copy->descriptor = path ? mkostemp(temporary, O_CLOEXEC) : open_scratch_file(error);
     /* The lock shows other recorders that the file is in use. */
-    is_done = copy->descriptor >= 0 && flock(copy->descriptor, LOCK_EX | LOCK_NB) == 0 &&
-              fchmod(copy->descriptor, status->st_mode) == 0 && copy_blocks(copy) &&
-              (!path || ((path_now = name_of(original)) && rename(temporary, path_now) == 0));
+    is_done =
+        copy->descriptor >= 0 && flock(copy->descriptor, LOCK_EX | LOCK_NB) == 0 &&
+        fchmod(copy->descriptor, status->st_mode) == 0 && copy_blocks(copy) &&
+        (!path || ((path_now = path_of_descriptor(original)) && rename(temporary, path_now) == 0));
     if (is_done)
         dup3(copy->descriptor, original, O_CLOEXEC);
     else

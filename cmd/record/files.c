@@ -95,13 +95,6 @@ static char *name_of(const char *route)
     return without_deletion_mark(link);
 }
 
-static bool leads_to(const char *path, const struct stat *status)
-{
-    struct stat found;
-
-    return stat(path, &found) == 0 && is_same_inode(&found, status);
-}
-
 /* Takes `path`. */
 static struct held_file *add(struct held_files *files, const char *route, char *path,
                              const struct stat *status)

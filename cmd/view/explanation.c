@@ -53,9 +53,7 @@ static const struct run *run_of(const struct explanation *explanation, const str
 
 static uint64_t elapsed_ns(const struct explanation *explanation, const struct slow_call *slow)
 {
-    return slow->call.start_ns -
-           MIN(run_of(explanation, slow)->start.start_ns + slow->before_window_ns,
-               slow->call.start_ns);
+    return slow_call_start_ns(slow, run_of(explanation, slow)->start.start_ns);
 }
 
 static char *replay_command(const struct explanation *explanation)
@@ -305,8 +303,7 @@ static void add_slowest(json_t *list, const struct explanation *explanation)
             json_set_count(object, "preempted_ns", slow->preempted_ns);
         json_set_count(object, "run", thread_of(explanation, slow)->run + 1);
         json_set_count(object, "tid", thread_of(explanation, slow)->entry.tid);
-        json_set_count(object, "start_ns",
-                       slow->call.start_ns - MIN(slow->before_window_ns, slow->call.start_ns));
+        json_set_count(object, "start_ns", slow_call_start_ns(slow, 0));
         json_set_count(object, "end_ns", slow->call.end_ns);
         json_set_count(object, "elapsed_ns", elapsed_ns(explanation, slow));
         if (slow->before_window_ns)

@@ -114,6 +114,16 @@ static void charge_alike(struct hooked_time *time)
     }
 }
 
+/* Where the hooks that came or went are just the difference between the sides. */
+static struct overhead overhead_of_growth(struct hooked_time time)
+{
+    double growth;
+
+    charge_alike(&time);
+    growth = time.calibrated[NEW] - time.calibrated[OLD];
+    return bound_errors(&time, MAX(growth, 0), MAX(-growth, 0));
+}
+
 static struct run_function values_of(const struct function_pair *pair, enum side side,
                                      const struct run_values *run)
 {
@@ -146,9 +156,7 @@ struct overhead self_overhead(const struct run_set *sides, const struct function
                  : difference.estimate;
     time.calibrated[OLD] = difference.old;
     time.calibrated[NEW] = difference.old + growth;
-    charge_alike(&time);
-    growth = time.calibrated[NEW] - time.calibrated[OLD];
-    return bound_errors(&time, MAX(growth, 0), MAX(-growth, 0));
+    return overhead_of_growth(time);
 }
 
 struct overhead total_overhead(const struct run_set *sides, const struct function_pair *pair,
@@ -211,7 +219,6 @@ void allow_for_waiting(struct overhead *overhead, const struct run_set *sides,
 static struct overhead overhead_between_calls(const struct run_set *sides)
 {
     struct hooked_time time = {0};
-    double growth;
 
     for (int side = OLD; side < SIDES; side++) {
         array_for_each(run, &sides[side].runs) {
@@ -223,9 +230,7 @@ static struct overhead overhead_between_calls(const struct run_set *sides)
         }
         time.taken[side] = time.calibrated[side];
     }
-    charge_alike(&time);
-    growth = time.calibrated[NEW] - time.calibrated[OLD];
-    return bound_errors(&time, MAX(growth, 0), MAX(-growth, 0));
+    return overhead_of_growth(time);
 }
 
 /* The busiest thread's part of what compensation took. */

@@ -33,6 +33,12 @@ struct slow_call {
     size_t depth; /* how many callers it had */
 };
 
+/* Since `origin_ns`, and with the part before its window. */
+static inline uint64_t slow_call_start_ns(const struct slow_call *slow, uint64_t origin_ns)
+{
+    return slow->call.start_ns - MIN(origin_ns + slow->before_window_ns, slow->call.start_ns);
+}
+
 struct peer_sums {
     uint64_t peers; /* that came to this node */
     struct tree_sums sums;

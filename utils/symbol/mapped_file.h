@@ -36,6 +36,13 @@ static inline bool is_same_inode(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static inline bool leads_to(const char *path, const struct stat *status)
+{
+    struct stat found;
+
+    return stat(path, &found) == 0 && is_same_inode(&found, status);
+}
+
 /* The same inode, and not written to in between. */
 bool is_same_version(const struct stat *a, const struct stat *b);
 

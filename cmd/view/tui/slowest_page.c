@@ -108,9 +108,7 @@ static void add_cells(const struct page *page, uint32_t rank, struct table *tabl
     table_add_number(table, VALUE_ID, thread->entry.tid);
     table_add_number(
         table, VALUE_TIME,
-        call->start_ns -
-            MIN(run_start_ns + slowest_of(page)->calls.slowest.items[rank].before_window_ns,
-                call->start_ns));
+        slow_call_start_ns(&slowest_of(page)->calls.slowest.items[rank], run_start_ns));
 }
 
 static char *callers_of(const struct page *page, uint32_t rank)
