@@ -11,7 +11,7 @@
 #ifndef __ASSEMBLER__
 
 #include "arch/hooks.h"
-#include "libmcount/abi_patch.h"
+#include "libmcount/abi/patch.h"
 
 #pragma GCC visibility push(hidden)
 

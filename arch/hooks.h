@@ -16,7 +16,7 @@
 #ifndef FTR_ARCH_HOOKS_H
 #define FTR_ARCH_HOOKS_H
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 
 /* A stub and its site are the same size and STUB_DISTANCE apart. */
 #define SITE_SIZE 32

@@ -9,8 +9,8 @@
 #ifndef FTR_ARCH_PATCHING_H
 #define FTR_ARCH_PATCHING_H
 
-#include "libmcount/abi_caller.h"
-#include "libmcount/abi_patch.h"
+#include "libmcount/abi/caller.h"
+#include "libmcount/abi/patch.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/linkage.h"
 #include "utils/symbol/loadable.h"

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "libmcount/abi_patch.h"
+#include "libmcount/abi/patch.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -7,7 +7,7 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/options/filters.h"
-#include "cmd/view/diff_summary.h"
+#include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/target.h"
 #include "cmd/view/html/diff_page.h"

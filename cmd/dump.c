@@ -1,6 +1,6 @@
 #include "cmd/input.h"
-#include "cmd/view/event_rows.h"
-#include "cmd/view/raw_records.h"
+#include "cmd/view/dump/event_rows.h"
+#include "cmd/view/dump/raw_records.h"
 
 struct dump_command {
     struct view_options view;

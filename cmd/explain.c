@@ -2,10 +2,10 @@
 
 #include "cmd/input.h"
 #include "cmd/message.h"
-#include "cmd/view/columns.h"
-#include "cmd/view/explanation.h"
-#include "utils/analysis/lookup.h"
+#include "cmd/view/explain/explanation.h"
+#include "cmd/view/table/columns.h"
 #include "utils/base/units.h"
+#include "utils/catalog/lookup.h"
 
 enum { KEY_CALL = FIRST_LONG_KEY };
 enum { MOST_LISTED = 100000 };

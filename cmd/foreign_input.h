@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_FOREIGN_INPUT_H
 #define FTR_CMD_FOREIGN_INPUT_H
 
-#include "utils/trace/import/uftrace.h"
+#include "utils/import/uftrace.h"
 
 /* Converts it into a file without a name, and prints any warnings. A descriptor, or -1. */
 int open_converted(const char *folder, struct error *error);

@@ -1,11 +1,11 @@
 #include "cmd/gate.h"
 
 #include "cmd/message.h"
-#include "cmd/view/diff_advice.h"
-#include "cmd/view/diff_summary.h"
-#include "cmd/view/notes.h"
-#include "utils/analysis/lookup.h"
+#include "cmd/view/diff/diff_advice.h"
+#include "cmd/view/diff/diff_summary.h"
+#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
+#include "utils/catalog/lookup.h"
 
 /* Of a limit: an error of the tracer's that is smaller than this hides nothing. */
 #define NOTABLE_ERROR 0.25

@@ -3,7 +3,7 @@
 #ifndef FTR_CMD_GATE_H
 #define FTR_CMD_GATE_H
 
-#include "utils/analysis/verdict.h"
+#include "utils/analysis/diff/verdict.h"
 #include "utils/base/text.h"
 
 enum { EXIT_LIMIT_PASSED = 1 };

@@ -1,9 +1,9 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/options/columns.h"
-#include "cmd/view/graph_table.h"
-#include "cmd/view/process_tree.h"
-#include "utils/analysis/lookup.h"
+#include "cmd/view/info/process_tree.h"
+#include "cmd/view/report/graph_table.h"
+#include "utils/catalog/lookup.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_TASK };
 

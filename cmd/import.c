@@ -7,7 +7,7 @@
 #include "cmd/record/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
-#include "utils/trace/import/uftrace.h"
+#include "utils/import/uftrace.h"
 
 enum { KEY_NO_PAGER = FIRST_LONG_KEY };
 

@@ -1,5 +1,5 @@
 #include "cmd/input.h"
-#include "cmd/view/trace_info.h"
+#include "cmd/view/info/trace_info.h"
 
 struct info_command {
     struct view_options view;

@@ -7,13 +7,13 @@
 
 #include "cmd/foreign_input.h"
 #include "cmd/message.h"
-#include "cmd/view/call_words.h"
-#include "cmd/view/notes.h"
-#include "utils/analysis/filtered_trace.h"
-#include "utils/analysis/overhead.h"
+#include "cmd/view/text/call_words.h"
+#include "cmd/view/text/notes.h"
+#include "utils/analysis/diff/overhead.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
-#include "utils/trace/scanner.h"
+#include "utils/filter/filtered_trace.h"
+#include "utils/trace/read/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
 {

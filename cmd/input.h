@@ -3,9 +3,9 @@
 #define FTR_CMD_INPUT_H
 
 #include "cmd/options/reading.h"
-#include "cmd/view/table_plan.h"
-#include "utils/analysis/call_tree.h"
-#include "utils/analysis/profile.h"
+#include "cmd/view/table/table_plan.h"
+#include "utils/analysis/profile/call_tree.h"
+#include "utils/analysis/profile/profile.h"
 
 /* The state of all the traces that were read. */
 struct health {

@@ -3,7 +3,7 @@
 #define FTR_CMD_REPLAY_H
 
 #include "cmd/options/reading.h"
-#include "cmd/view/call_lines.h"
+#include "cmd/view/replay/call_lines.h"
 
 struct replay_options {
     struct view_options view;

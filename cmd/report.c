@@ -1,9 +1,9 @@
 #include "cmd/diff.h"
 #include "cmd/input.h"
 #include "cmd/message.h"
-#include "cmd/view/histogram_table.h"
-#include "cmd/view/report_table.h"
-#include "utils/analysis/lookup.h"
+#include "cmd/view/report/histogram_table.h"
+#include "cmd/view/report/report_table.h"
+#include "utils/catalog/lookup.h"
 
 enum { KEY_DIFF = FIRST_LONG_KEY, KEY_HISTOGRAM, KEY_TASK };
 

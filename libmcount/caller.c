@@ -1,7 +1,7 @@
-/* Finds the calls whose return address a JIT may read: see abi_caller.h. */
+/* Finds the calls whose return address a JIT may read: see abi/caller.h. */
 #include <dlfcn.h>
 
-#include "libmcount/abi_caller.h"
+#include "libmcount/abi/caller.h"
 #include "libmcount/patch.h"
 
 bool caller_reads_return_address(uintptr_t caller, uint32_t probe)

@@ -1,6 +1,6 @@
 #include "libmcount/capture.h"
 
-#include "libmcount/abi_capture.h"
+#include "libmcount/abi/capture.h"
 #include "libmcount/peek.h"
 
 typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));

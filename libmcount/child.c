@@ -5,7 +5,7 @@
 
 #include "libmcount/sandbox.h"
 
-#include "libmcount/abi_untraced.h"
+#include "libmcount/abi/untraced.h"
 
 void note_untraced(enum untraced_cause cause, const char *path)
 {

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "libmcount/abi_clock.h"
+#include "libmcount/abi/clock.h"
 #include "libmcount/runtime.h"
 
 /* Without /proc, the likeliest namespace is the recorder's. */

@@ -1,7 +1,7 @@
 /* Turns this process's tracing on and off, ends the recording, and asks for snapshots. */
 #include <signal.h>
 
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "libmcount/counters.h"
 
 static bool finished;

@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
-#include "libmcount/abi_perf.h"
+#include "libmcount/abi/perf.h"
 #include "libmcount/counters.h"
 #include "libmcount/peek.h"
 

@@ -1,5 +1,5 @@
 /* --snapshot-over: times the calls of a few functions here, as the recorder sees none of them. */
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "libmcount/thread.h"
 
 /* While tracing is off, nothing else has made it. */

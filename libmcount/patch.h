@@ -1,4 +1,4 @@
-/* Applies the recorder's plans: see abi_patch.h. */
+/* Applies the recorder's plans: see abi/patch.h. */
 #ifndef FTR_LIBMCOUNT_PATCH_H
 #define FTR_LIBMCOUNT_PATCH_H
 

@@ -1,7 +1,7 @@
 /* --ring: a thread's chunks are a queue of its own, and the oldest is written over. */
 #include <sys/mman.h>
 
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "libmcount/runtime.h"
 
 /* A chunk that has been claimed is mapped. Any other index is the program's stray write. */

@@ -8,7 +8,7 @@
 #define FTR_LIBMCOUNT_TABLE_H
 
 #include "cpu.h"
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 
 #pragma GCC visibility push(hidden)
 

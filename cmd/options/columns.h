@@ -3,7 +3,7 @@
 #define FTR_CMD_OPTIONS_COLUMNS_H
 
 #include "cmd/options/reading.h"
-#include "cmd/view/diff_table.h"
+#include "cmd/view/diff/diff_table.h"
 
 /* Those of report and diff. */
 struct table_options {

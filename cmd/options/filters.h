@@ -3,7 +3,7 @@
 #define FTR_CMD_OPTIONS_FILTERS_H
 
 #include "cmd/options/convert.h"
-#include "utils/analysis/rules.h"
+#include "utils/filter/rules.h"
 
 /* Its input is a struct filters, which is compiled once all the options are known. */
 extern const struct option_group filter_options;

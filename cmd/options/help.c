@@ -1,7 +1,7 @@
 #include "cmd/options/help.h"
 
 #include "cmd/options/convert.h"
-#include "cmd/view/output.h"
+#include "cmd/view/text/output.h"
 
 enum { KEY_USAGE = FIRST_LONG_KEY, KEY_VERSION };
 enum { WIDTH = 79, MEANING_COLUMN = 28 };

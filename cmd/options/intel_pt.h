@@ -3,7 +3,7 @@
 #define FTR_CMD_OPTIONS_INTEL_PT_H
 
 #include "cmd/options/table.h"
-#include "utils/trace/import/processor_trace.h"
+#include "utils/import/processor_trace.h"
 
 struct pt_options {
     struct pt_request request;

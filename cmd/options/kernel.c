@@ -2,7 +2,7 @@
 #include "cmd/options/recording.h"
 #include "cmd/record/kernel/offers.h"
 #include "cmd/record/kernel/request.h"
-#include "cmd/view/output.h"
+#include "cmd/view/text/output.h"
 
 enum { KEY_KERNEL_BUFFER = FIRST_LONG_KEY, KEY_LIST_EVENTS, KEY_SAMPLE, KEY_SYSTEM_WIDE };
 enum {

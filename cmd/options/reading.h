@@ -3,9 +3,9 @@
 #define FTR_CMD_OPTIONS_READING_H
 
 #include "cmd/options/convert.h"
-#include "cmd/view/output.h"
-#include "utils/analysis/catalog.h"
-#include "utils/analysis/rules.h"
+#include "cmd/view/text/output.h"
+#include "utils/catalog/catalog.h"
+#include "utils/filter/rules.h"
 
 struct view_options {
     struct output_options output;

@@ -10,7 +10,7 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"
-#include "utils/trace/scanner.h"
+#include "utils/trace/read/scanner.h"
 
 #define WAITING ".waiting-"
 

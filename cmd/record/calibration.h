@@ -6,8 +6,8 @@
 #ifndef FTR_CMD_RECORD_CALIBRATION_H
 #define FTR_CMD_RECORD_CALIBRATION_H
 
-#include "libmcount/abi.h"
-#include "utils/trace/writer.h"
+#include "libmcount/abi/pool.h"
+#include "utils/trace/write/writer.h"
 
 struct calibration {
     /* The steps in ns, by the kind of the record that ends them. */

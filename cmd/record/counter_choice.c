@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cmd/record/counters.h"
-#include "libmcount/abi_perf.h"
+#include "libmcount/abi/perf.h"
 #include "utils/base/text.h"
 
 enum { EVERYWHERE = COUNT_USER | COUNT_KERNEL, LONGEST_RAW_CODE = 16 };

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_COUNTERS_H
 #define FTR_CMD_RECORD_COUNTERS_H
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/bytes.h"
 #include "utils/base/error.h"
 

@@ -14,7 +14,7 @@
 #include "utils/base/scratch.h"
 #include "utils/base/text.h"
 #include "utils/symbol/mapped_file.h"
-#include "utils/trace/trace.h"
+#include "utils/trace/read/trace.h"
 
 enum occupant { VACANT, EMPTY_FILE, TRACE, UNREADABLE, SOMETHING_ELSE };
 

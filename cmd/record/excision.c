@@ -10,7 +10,7 @@
 #include "cmd/record/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/text.h"
-#include "utils/trace/loader.h"
+#include "utils/trace/read/loader.h"
 
 struct copy {
     struct trace_writer *writer;

@@ -5,8 +5,8 @@
 #ifndef FTR_CMD_RECORD_EXCISION_H
 #define FTR_CMD_RECORD_EXCISION_H
 
-#include "utils/analysis/rules.h"
-#include "utils/trace/writer.h"
+#include "utils/filter/rules.h"
+#include "utils/trace/write/writer.h"
 
 struct excision {
     /* The snapshot's blocks, by their numbers in the run. */

@@ -10,7 +10,7 @@
 
 #include <sys/queue.h>
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/map.h"
 #include "utils/symbol/mapped_file.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/record/untraced.h"
-#include "utils/trace/scanner.h"
+#include "utils/trace/read/scanner.h"
 
 char *find_program(const char *name)
 {

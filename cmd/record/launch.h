@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "cmd/record/rlimits.h"
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/error.h"
 
 enum { EXIT_FTR_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

@@ -11,9 +11,9 @@
 #include "cmd/record/rlimits.h"
 #include "cmd/record/series.h"
 #include "cmd/record/values/requests.h"
-#include "libmcount/abi.h"
-#include "utils/analysis/muted.h"
-#include "utils/analysis/rules.h"
+#include "libmcount/abi/pool.h"
+#include "utils/filter/muted.h"
+#include "utils/filter/rules.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 

@@ -6,8 +6,8 @@
 #ifndef FTR_CMD_RECORD_RETENTION_H
 #define FTR_CMD_RECORD_RETENTION_H
 
-#include "utils/analysis/rules.h"
-#include "utils/trace/writer.h"
+#include "utils/filter/rules.h"
+#include "utils/trace/write/writer.h"
 
 struct snapshot {
     uint64_t ns;

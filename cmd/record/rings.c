@@ -1,7 +1,7 @@
 #include "cmd/record/rings.h"
 
 #include "cmd/record/process.h"
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
 

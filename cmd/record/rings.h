@@ -1,5 +1,5 @@
 /*
- * The recorder's view of the threads' rings (libmcount/abi_ring.h). Between snapshots it reads only
+ * The recorder's view of the threads' rings (libmcount/abi/ring.h). Between snapshots it reads only
  * their headers. A snapshot gives each stream copies of the records that no earlier one has taken.
  */
 #ifndef FTR_CMD_RECORD_RINGS_H

@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_SERIES_H
 
 #include "cmd/record/destination.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 struct rotation {
     uint64_t size; /* 0 for a single file */

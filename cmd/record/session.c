@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "cmd/record/process.h"
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
 /* In place of the second socket, once there may be none. */

@@ -8,7 +8,7 @@
 
 #include <linux/futex.h>
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/error.h"
 
 struct session {

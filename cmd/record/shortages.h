@@ -4,7 +4,7 @@
 
 #include "cmd/record/binaries.h"
 #include "cmd/record/supervise.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 /* Also names the binaries whose files were not found, which is no loss of calls. */
 void report_unread_binaries(struct binaries *binaries, struct trace_writer *writer);

@@ -1,6 +1,6 @@
 #include "cmd/record/sieve.h"
 
-#include "utils/trace/stored_event.h"
+#include "utils/trace/write/stored_event.h"
 
 struct sieved_thread {
     struct thread_filter filter;

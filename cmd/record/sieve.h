@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_SIEVE_H
 
 #include "cmd/record/muting.h"
-#include "utils/analysis/filter.h"
+#include "utils/filter/filter.h"
 
 struct sieve {
     const struct record_options *options;

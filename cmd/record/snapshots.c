@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cmd/record/session.h"
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
 enum { MOST_READINGS = 4096 };

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
 /* How long descendants get, after the program's end, before the user hears of them. */

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "cpu.h"
-#include "libmcount/abi_clock.h"
+#include "libmcount/abi/clock.h"
 #include "utils/base/units.h"
 
 bool counter_is_trusted(void)

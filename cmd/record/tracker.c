@@ -1,7 +1,7 @@
 #include "cmd/record/tracker.h"
 
 #include "cmd/record/locate.h"
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 
 /* Stacks that interrupt each other this deep are a sign of records that make no sense. */
 enum { MAX_SEGMENTS = 64 };

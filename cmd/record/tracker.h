@@ -14,7 +14,7 @@
 #include "cmd/record/crew.h"
 #include "cmd/record/image.h"
 #include "cmd/record/probes.h"
-#include "utils/trace/encoder.h"
+#include "utils/trace/write/encoder.h"
 
 enum {
     /* Addresses this near are on one stack. */

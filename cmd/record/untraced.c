@@ -7,7 +7,7 @@
 #include "utils/base/text.h"
 
 #define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)
-#include "libmcount/abi_untraced.h"
+#include "libmcount/abi/untraced.h"
 
 enum { MOST_WARNINGS = 5 };
 

@@ -2,8 +2,8 @@
 #ifndef FTR_CMD_RECORD_UNTRACED_H
 #define FTR_CMD_RECORD_UNTRACED_H
 
-#include "libmcount/abi.h"
-#include "utils/trace/writer.h"
+#include "libmcount/abi/pool.h"
+#include "utils/trace/write/writer.h"
 
 struct untraced_list {
     struct untraced notes[2 * MAX_UNTRACED];

@@ -8,7 +8,7 @@ import pytest
 from harness import output, report
 from traces import RETURNED, UNWOUND, Trace, column, document, functions, has
 
-# The size from which utils/analysis/walk.c shares a trace out.
+# The size from which utils/trace/read/walk.c shares a trace out.
 BYTES_WORTH_A_WORKER = 128 << 10
 
 

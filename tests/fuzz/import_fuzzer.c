@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "tests/fuzz/fuzzer.h"
-#include "utils/analysis/profile.h"
-#include "utils/trace/import/processor_trace.h"
-#include "utils/trace/import/uftrace.h"
+#include "utils/analysis/profile/profile.h"
+#include "utils/import/processor_trace.h"
+#include "utils/import/uftrace.h"
 #include "utils/trace/kernel/reader.h"
 
 #define MARKER "\n--file "

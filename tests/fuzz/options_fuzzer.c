@@ -1,11 +1,11 @@
 /* Gives the input to each parser of an option's value. */
 #include "cmd/gate.h"
-#include "cmd/view/call_lines.h"
-#include "cmd/view/table_plan.h"
+#include "cmd/view/replay/call_lines.h"
+#include "cmd/view/table/table_plan.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/memory_trace.h"
-#include "utils/analysis/lookup.h"
 #include "utils/base/units.h"
+#include "utils/catalog/lookup.h"
 
 static void plan_table(const struct column_set *set, const struct table_request *request)
 {

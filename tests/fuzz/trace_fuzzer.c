@@ -1,17 +1,17 @@
 /* Reads the input as a trace if it starts as one, and else as a bare trace. */
-#include "cmd/view/call_lines.h"
-#include "cmd/view/diff_summary.h"
-#include "cmd/view/event_rows.h"
-#include "cmd/view/explanation.h"
+#include "cmd/view/diff/diff_summary.h"
+#include "cmd/view/dump/event_rows.h"
+#include "cmd/view/dump/raw_records.h"
+#include "cmd/view/explain/explanation.h"
 #include "cmd/view/export/export.h"
-#include "cmd/view/graph_table.h"
-#include "cmd/view/raw_records.h"
-#include "cmd/view/report_table.h"
-#include "cmd/view/trace_info.h"
+#include "cmd/view/info/trace_info.h"
+#include "cmd/view/replay/call_lines.h"
+#include "cmd/view/report/graph_table.h"
+#include "cmd/view/report/report_table.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/bare_trace.h"
 #include "tests/support/memory_trace.h"
-#include "utils/analysis/match.h"
+#include "utils/analysis/diff/match.h"
 
 /* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
 enum { MOST_ENTRIES_SHOWN = 1000 };

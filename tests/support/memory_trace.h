@@ -2,8 +2,8 @@
 #ifndef FTR_TESTS_SUPPORT_MEMORY_TRACE_H
 #define FTR_TESTS_SUPPORT_MEMORY_TRACE_H
 
-#include "utils/analysis/timeline.h"
-#include "utils/trace/encoder.h"
+#include "utils/trace/read/timeline.h"
+#include "utils/trace/write/encoder.h"
 
 typedef ARRAY(struct timeline_event) events_t;
 

@@ -13,7 +13,7 @@
 #include "cmd/record/sieve.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
-#include "utils/trace/encoder.h"
+#include "utils/trace/write/encoder.h"
 
 enum { MOST_ARGUMENTS = 12 };
 

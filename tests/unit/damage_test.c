@@ -3,7 +3,7 @@
 
 #include "tests/support/bare_trace.h"
 #include "tests/support/memory_trace.h"
-#include "utils/analysis/profile.h"
+#include "utils/analysis/profile/profile.h"
 
 struct reading {
     bool opened;

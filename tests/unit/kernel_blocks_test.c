@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "cmd/view/event_rows.h"
+#include "cmd/view/dump/event_rows.h"
 #include "cmd/view/system/tables.h"
 #include "tests/support/memory_trace.h"
 

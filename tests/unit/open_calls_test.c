@@ -1,7 +1,7 @@
 /* A ring's two ways to find the open calls agree. */
 #include "tests/support/unit.h"
 
-#include "libmcount/abi_ring.h"
+#include "libmcount/abi/ring.h"
 
 enum { RECORDS = 400, LOW = 0x1000, PLACES = 12 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "utils/analysis/student.h"
+#include "utils/analysis/diff/student.h"
 
 /* From SciPy 1.10: scipy.stats.t.isf(probability / 2, freedom). */
 TEST(critical_values_match_the_table)

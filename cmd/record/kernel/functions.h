@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_KERNEL_FUNCTIONS_H
 
 #include "utils/analysis/system/modes.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 /* It is written to the trace at its first call. */
 struct kernel_function {

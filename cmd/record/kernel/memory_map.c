@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/text.h"
 #include "utils/symbol/binary.h"
 

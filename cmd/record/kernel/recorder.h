@@ -9,7 +9,7 @@
 
 #include "cmd/record/kernel/request.h"
 #include "utils/base/map.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 struct stream;
 /* Every function here takes null for a recorder of nothing. */

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_CHOICE_H
 #define FTR_CMD_RECORD_PATCH_CHOICE_H
 
-#include "utils/analysis/rules.h"
+#include "utils/filter/rules.h"
 
 /* Patterns wait as text until --match is known. */
 struct patch_patterns {

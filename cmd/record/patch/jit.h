@@ -1,9 +1,9 @@
-/* Keeps exit stubs out of the frames that a JIT walks: see libmcount/abi_caller.h. */
+/* Keeps exit stubs out of the frames that a JIT walks: see libmcount/abi/caller.h. */
 #ifndef FTR_CMD_RECORD_PATCH_JIT_H
 #define FTR_CMD_RECORD_PATCH_JIT_H
 
 #include "cmd/record/probes.h"
-#include "libmcount/abi_caller.h"
+#include "libmcount/abi/caller.h"
 
 /* Whether this is code that a JIT has generated ahead of time, into its own file. */
 bool is_jit_code(struct numbered_binary *binary, uint64_t address);

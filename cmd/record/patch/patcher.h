@@ -1,5 +1,5 @@
 /*
- * Plans the patches of each module that the runtime asks about, in the steps of abi_patch.h.
+ * Plans the patches of each module that the runtime asks about, in the steps of abi/patch.h.
  *
  * A binary is studied once. Its plan also depends on which libraries define its imports, so
  * processes share a plan only where those are the same.
@@ -11,7 +11,7 @@
 #include "cmd/record/binaries.h"
 #include "cmd/record/patch/choice.h"
 #include "utils/base/map.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 /* What a trampoline's calls are calls of. */
 struct trampoline {

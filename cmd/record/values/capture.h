@@ -6,7 +6,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_CAPTURE_H
 #define FTR_CMD_RECORD_VALUES_CAPTURE_H
 
-#include "libmcount/abi_capture.h"
+#include "libmcount/abi/capture.h"
 #include "utils/base/array.h"
 #include "utils/symbol/placement.h"
 #include "utils/symbol/type.h"

@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_VALUES_FIELDS_H
 
 #include "cmd/record/values/form.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 /* A capture, and the forms that its calls have needed. */
 struct shown_values {

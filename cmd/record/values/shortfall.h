@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_VALUES_SHORTFALL_H
 
 #include "cmd/record/values/requests.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 enum shortfall_cause {
     SHORT_OF_HOOK,

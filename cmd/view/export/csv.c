@@ -1,9 +1,9 @@
 /* A row for each call, or each piece of one, written where it ends. */
 #include <inttypes.h>
 
-#include "cmd/view/call_words.h"
 #include "cmd/view/export/feed.h"
-#include "cmd/view/table.h"
+#include "cmd/view/table/table.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 struct open_row {

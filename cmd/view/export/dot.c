@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cmd/view/columns.h"
 #include "cmd/view/export/tree_parts.h"
+#include "cmd/view/table/columns.h"
 #include "utils/base/units.h"
 
 /* Graphviz refuses a string of 16 KB, and a box that wide is no use either. */

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "utils/analysis/catalog.h"
-#include "utils/analysis/paths.h"
+#include "utils/analysis/profile/paths.h"
 #include "utils/base/text.h"
+#include "utils/catalog/catalog.h"
 
 struct export_job {
     struct trace *trace;

@@ -2,8 +2,8 @@
  * What only a trace's kernel events tell: who had each CPU, and the kernel's work in the threads
  * that have no calls. In the others, that work is among the calls already.
  */
-#include "cmd/view/call_words.h"
 #include "cmd/view/export/slices.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/analysis/system/mode_names.h"
 #include "utils/analysis/system/summary.h"
 #include "utils/trace/kernel/description.h"

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_EXPORT_PROGRESS_H
 #define FTR_CMD_VIEW_EXPORT_PROGRESS_H
 
-#include "utils/trace/trace.h"
+#include "utils/trace/read/trace.h"
 
 struct progress {
     uint64_t size;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/call_words.h"
 #include "cmd/view/export/feed.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 /* Perfetto drops a slice more than 255 deep, and then gives its end to the wrong one. */

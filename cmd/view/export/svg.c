@@ -1,9 +1,9 @@
 /* A flame graph as a picture, with no script: callers above their callees, as on the HTML page. */
 #include <zlib.h>
 
-#include "cmd/view/call_words.h"
-#include "cmd/view/columns.h"
 #include "cmd/view/export/tree_parts.h"
+#include "cmd/view/table/columns.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 enum { WIDTH = 1200, MARGIN = 12, HEADING = 52, ROW = 17, LONGEST_LABEL = 1000 };

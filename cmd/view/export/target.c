@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "utils/base/text.h"
-#include "utils/trace/scanner.h"
+#include "utils/trace/read/scanner.h"
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGABRT};
 

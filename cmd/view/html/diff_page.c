@@ -1,10 +1,10 @@
 #include "cmd/view/html/diff_page.h"
 
-#include "cmd/view/diff_summary.h"
-#include "cmd/view/diff_table.h"
+#include "cmd/view/diff/diff_summary.h"
+#include "cmd/view/diff/diff_table.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/html/page.h"
-#include "cmd/view/notes.h"
+#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 
 /* Finding a path takes a look at every node. */

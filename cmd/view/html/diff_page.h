@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "utils/analysis/verdict.h"
+#include "utils/analysis/diff/verdict.h"
 #include "utils/base/text.h"
 
 /* The pairs must be named. Reads the traces again, for the paths. Adds to the notes. */

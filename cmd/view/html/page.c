@@ -6,7 +6,7 @@
 
 #include "cmd/view/export/export.h"
 #include "cmd/view/html/assets.h"
-#include "cmd/view/trace_info.h"
+#include "cmd/view/info/trace_info.h"
 #include "utils/base/units.h"
 
 enum {

@@ -6,8 +6,8 @@
 #ifndef FTR_CMD_VIEW_HTML_PAGE_H
 #define FTR_CMD_VIEW_HTML_PAGE_H
 
-#include "cmd/view/columns.h"
-#include "utils/analysis/call_tree.h"
+#include "cmd/view/table/columns.h"
+#include "utils/analysis/profile/call_tree.h"
 
 struct page {
     json_t *document;

@@ -1,7 +1,7 @@
 /* The page of one trace. */
 #include "cmd/view/export/tree_parts.h"
 #include "cmd/view/html/timeline_data.h"
-#include "cmd/view/notes.h"
+#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 
 enum { PAGE_EDGES = 60000, MOST_BARS = 40 };

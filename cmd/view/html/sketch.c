@@ -4,10 +4,10 @@
  */
 #include "cmd/view/html/sketch.h"
 
-#include "cmd/view/call_words.h"
-#include "utils/analysis/skim.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
+#include "utils/trace/read/skim.h"
 
 #define WHOLE_SCREEN (UINT64_C(1) << 24)
 #define SCORE_OF_SLOWEST (WHOLE_SCREEN << 1)

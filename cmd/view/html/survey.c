@@ -1,6 +1,6 @@
 #include "cmd/view/html/survey.h"
 
-#include "utils/analysis/pieces.h"
+#include "utils/trace/read/pieces.h"
 
 struct surveyor {
     struct survey *survey;

@@ -3,7 +3,7 @@
 #define FTR_CMD_VIEW_HTML_SURVEY_H
 
 #include "cmd/view/export/feed.h"
-#include "utils/analysis/histogram.h"
+#include "utils/analysis/profile/histogram.h"
 
 enum { SLOWEST_CALLS = 5, TIMELINE_ROWS = 256 };
 enum instant_kind { INSTANT_MARK, INSTANT_GAP, INSTANT_STALL, INSTANT_KINDS };

@@ -1,7 +1,7 @@
 #include "cmd/view/html/timeline_data.h"
 
-#include "cmd/view/call_words.h"
 #include "cmd/view/html/sketch.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 enum {

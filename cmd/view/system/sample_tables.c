@@ -1,8 +1,8 @@
 /* The samples of the whole trace, of each CPU or of each thread. */
 #include <inttypes.h>
 
-#include "cmd/view/event_words.h"
 #include "cmd/view/system/tables.h"
+#include "cmd/view/text/event_words.h"
 #include "utils/base/units.h"
 
 enum { SHOWN_FUNCTIONS = 20, SHOWN_STACKS = 10 };

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_SYSTEM_SHEET_H
 #define FTR_CMD_VIEW_SYSTEM_SHEET_H
 
-#include "cmd/view/json.h"
+#include "cmd/view/table/json.h"
 
 struct sheet_column {
     const char *title; /* null to leave it out of text */

@@ -3,8 +3,8 @@
 #define FTR_CMD_VIEW_SYSTEM_TABLES_H
 
 #include "cmd/view/system/sheet.h"
-#include "utils/analysis/catalog.h"
 #include "utils/analysis/system/summary.h"
+#include "utils/catalog/catalog.h"
 
 struct system_view {
     const struct output *output;

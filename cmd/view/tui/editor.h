@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_TUI_EDITOR_H
 #define FTR_CMD_VIEW_TUI_EDITOR_H
 
-#include "utils/analysis/catalog.h"
+#include "utils/catalog/catalog.h"
 
 /* Lends the terminal to the editor, and waits for it. */
 bool edit_function(const struct function *function, struct error *error);

@@ -2,7 +2,7 @@
 
 #include <wchar.h>
 
-#include "cmd/view/call_words.h"
+#include "cmd/view/text/call_words.h"
 
 #define ELLIPSIS "..."
 

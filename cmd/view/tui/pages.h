@@ -2,9 +2,9 @@
 #ifndef FTR_CMD_VIEW_TUI_PAGES_H
 #define FTR_CMD_VIEW_TUI_PAGES_H
 
-#include "cmd/view/table_plan.h"
+#include "cmd/view/table/table_plan.h"
 #include "cmd/view/tui/page.h"
-#include "utils/analysis/call_sketch.h"
+#include "utils/analysis/explain/call_sketch.h"
 
 struct page *call_tree_page(struct subject *subject);
 /* Of a lone trace. */

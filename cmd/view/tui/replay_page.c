@@ -1,7 +1,7 @@
 /* One call, with the calls inside it in their order. */
 #include <inttypes.h>
 
-#include "cmd/view/call_words.h"
+#include "cmd/view/text/call_words.h"
 #include "cmd/view/tui/pages.h"
 #include "utils/base/units.h"
 

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_TUI_SCREEN_H
 #define FTR_CMD_VIEW_TUI_SCREEN_H
 
-#include "cmd/view/output.h"
+#include "cmd/view/text/output.h"
 #include "cmd/view/tui/keys.h"
 #include "utils/base/error.h"
 

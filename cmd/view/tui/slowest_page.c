@@ -1,5 +1,5 @@
 /* A function's slowest calls, and why one of them was slow. */
-#include "cmd/view/explanation.h"
+#include "cmd/view/explain/explanation.h"
 #include "cmd/view/tui/pages.h"
 #include "utils/base/units.h"
 

@@ -1,6 +1,6 @@
 #include "cmd/view/tui/subject.h"
 
-#include "cmd/view/diff_table.h"
+#include "cmd/view/diff/diff_table.h"
 
 /* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
 static void fold_lone_trace(struct subject *subject, struct trace *trace)

@@ -5,9 +5,9 @@
 #ifndef FTR_CMD_VIEW_TUI_SUBJECT_H
 #define FTR_CMD_VIEW_TUI_SUBJECT_H
 
-#include "cmd/view/columns.h"
-#include "utils/analysis/call_tree.h"
-#include "utils/analysis/verdict.h"
+#include "cmd/view/table/columns.h"
+#include "utils/analysis/diff/verdict.h"
+#include "utils/analysis/profile/call_tree.h"
 
 #define NO_FUNCTION UINT32_MAX
 

@@ -1,7 +1,7 @@
 /* The table of functions, of threads or of a diff, and the page that picks its columns. */
-#include "cmd/view/diff_summary.h"
-#include "cmd/view/diff_table.h"
-#include "cmd/view/report_table.h"
+#include "cmd/view/diff/diff_summary.h"
+#include "cmd/view/diff/diff_table.h"
+#include "cmd/view/report/report_table.h"
 #include "cmd/view/tui/pages.h"
 
 struct table_page {

@@ -1,6 +1,6 @@
 /* Pages of text, wrapped to the screen: help, an overview of the trace, a function's details. */
-#include "cmd/view/diff_summary.h"
-#include "cmd/view/trace_info.h"
+#include "cmd/view/diff/diff_summary.h"
+#include "cmd/view/info/trace_info.h"
 #include "cmd/view/tui/fit.h"
 #include "cmd/view/tui/pages.h"
 

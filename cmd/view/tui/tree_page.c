@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cmd/view/outline.h"
+#include "cmd/view/table/outline.h"
 #include "cmd/view/tui/pages.h"
 
 /* A branch with this much of the time starts open. */

@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-#include "libmcount/abi.h"
+#include "libmcount/abi/pool.h"
 
 /* Maps all of it again, from its head. */
 HELPER struct pool *find_pool(void)

@@ -2,7 +2,7 @@
 #ifndef FTR_UTILS_ANALYSIS_SYSTEM_CALLS_IN_STEP_H
 #define FTR_UTILS_ANALYSIS_SYSTEM_CALLS_IN_STEP_H
 
-#include "utils/analysis/timeline.h"
+#include "utils/trace/read/timeline.h"
 
 struct calls_in_step {
     struct timeline timeline;

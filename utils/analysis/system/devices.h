@@ -5,7 +5,7 @@
 #include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
-#include "utils/trace/lens.h"
+#include "utils/trace/read/lens.h"
 
 enum request_kind { REQUEST_READ, REQUEST_WRITE, REQUEST_OTHER, REQUEST_KINDS };
 

@@ -5,11 +5,11 @@
 #ifndef FTR_UTILS_ANALYSIS_SYSTEM_SUMMARY_H
 #define FTR_UTILS_ANALYSIS_SYSTEM_SUMMARY_H
 
-#include "utils/analysis/rules.h"
 #include "utils/analysis/system/devices.h"
 #include "utils/analysis/system/handlers.h"
 #include "utils/analysis/system/samples.h"
 #include "utils/analysis/system/system_calls.h"
+#include "utils/filter/rules.h"
 #include "utils/trace/kernel/reader.h"
 
 /* What every run of a trace has. */

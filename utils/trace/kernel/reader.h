@@ -6,7 +6,7 @@
 #define FTR_UTILS_TRACE_KERNEL_READER_H
 
 #include "utils/trace/kernel/writer.h"
-#include "utils/trace/trace.h"
+#include "utils/trace/read/trace.h"
 
 struct kernel_reader {
     struct trace *trace;

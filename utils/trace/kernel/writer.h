@@ -3,7 +3,7 @@
 #define FTR_UTILS_TRACE_KERNEL_WRITER_H
 
 #include "utils/trace/kernel/event.h"
-#include "utils/trace/writer.h"
+#include "utils/trace/write/writer.h"
 
 enum kernel_section { SECTION_THREADS, SECTION_SYMBOLS, SECTION_EVENTS, SECTION_TIMES };
 enum { KERNEL_SECTIONS = SECTION_TIMES + 1 };

@@ -1,0 +1,11 @@
+/* A trace's entries and events as they are stored, one to a line. */
+#ifndef FTR_CMD_VIEW_DUMP_RAW_RECORDS_H
+#define FTR_CMD_VIEW_DUMP_RAW_RECORDS_H
+
+#include "cmd/view/text/output.h"
+#include "utils/catalog/catalog.h"
+
+void print_raw_records(const struct output *output, struct trace *trace, enum name_style names);
+void print_kernel_records(const struct output *output, struct trace *trace, enum name_style names);
+
+#endif

@@ -1,0 +1,208 @@
+/* The sentence that an explanation leads with. */
+#include <math.h>
+
+#include "cmd/view/explain/explanation.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+/* A call within this of the median needs no explaining. */
+#define ORDINARY_EXCESS 0.1
+
+enum { PATH_END = 3 };
+
+static const struct run *explained_run(const struct explanation *explanation)
+{
+    const struct trace *trace = explanation->calls->trace;
+    uint32_t thread = explanation->calls->slowest.items[explanation->rank].call.thread;
+
+    return &trace->runs.items[trace->threads.items[thread].run];
+}
+
+const struct function *explained_function(const struct explanation *explanation, uint32_t node)
+{
+    return node ? explanation->catalog->functions
+                      .items[explanation->calls->tree.nodes.items[node].function]
+                : explanation->function;
+}
+
+static void put_callers(FILE *out, const struct explanation *explanation, uint32_t node)
+{
+    uint32_t parent = explanation->calls->tree.nodes.items[node].parent;
+
+    if (parent)
+        fprintf(out, ", under %s", explained_function(explanation, parent)->label);
+}
+
+static void put_off_cpu(FILE *out, const struct cause *cause)
+{
+    bool asleep = cause->sleep_ns > cause->preempted_ns;
+    double off_ns = MIN(asleep ? cause->sleep_ns : cause->preempted_ns, cause->excess_ns);
+
+    if (off_ns > cause->excess_ns / 4)
+        fprintf(out, "; %s of that %s", brief_duration_text(off_ns).text,
+                asleep ? "asleep" : "pre-empted");
+}
+
+/* "a > b > c". A long one keeps its start, and its end, where the work was done. */
+static void put_path(FILE *out, const struct explanation *explanation, const nodes_t *path)
+{
+    for (size_t i = 0; i < path->count; i++)
+        if (i < PATH_END || i + PATH_END >= path->count || path->count == 2 * PATH_END + 1)
+            fprintf(out, "%s%s", i ? " > " : "",
+                    explained_function(explanation, path->items[i])->label);
+        else if (i == PATH_END)
+            fputs(" > ...", out);
+}
+
+static void put_most_time(FILE *out, const struct explanation *explanation, uint32_t node)
+{
+    nodes_t path = {0};
+
+    follow_most_time(explanation->calls, node, &path);
+    /* The cause has said how much of its time was off the CPU. */
+    if (node && path.count && is_off_cpu(explained_function(explanation, *array_last(&path))->kind))
+        path.count--;
+    if (path.count) {
+        struct tree_sums last = explanation->calls->compared.items[*array_last(&path)];
+
+        fprintf(out, ". Inside it, %s went to ", brief_duration_text(last.total_ns).text);
+        put_path(out, explanation, &path);
+        if (last.calls > 1)
+            fprintf(out, " (%s calls)", count_text(last.calls).text);
+    }
+    array_free(&path);
+}
+
+/* What the call was measured by, if that is not the typical call. */
+static void put_peers(FILE *out, const struct explanation *explanation, const struct cause *cause)
+{
+    uint64_t peers = explanation->calls->peers.items[cause->fork].peers;
+
+    if (cause->kind == CAUSE_EXTRA_CALLEE && !cause->fork)
+        fputs(": a typical call does not make that call", out);
+    else if (cause->fork)
+        fprintf(out, "%s the %s faster call%s that also reach%s %s",
+                cause->kind == CAUSE_EXTRA_CALLEE ? ": that call is not usual in"
+                                                  : ", compared with",
+                count_text(peers).text, plural(peers), peers == 1 ? "es" : "",
+                explained_function(explanation, cause->fork)->label);
+}
+
+static void put_cause(FILE *out, const struct explanation *explanation, const struct cause *cause)
+{
+    static const char *const phrases[] = {
+        [CAUSE_EXTRA_CALLEE] = "in",         [CAUSE_MORE_CALLS] = "in",
+        [CAUSE_OWN_CODE] = "in the code of", [CAUSE_ASLEEP] = "asleep in",
+        [CAUSE_PREEMPTED] = "pre-empted in", [CAUSE_SPREAD] = "spread over the callees of",
+    };
+    const struct slow_calls *calls = explanation->calls;
+    uint64_t times = calls->compared.items[cause->node].calls;
+    uint64_t usual_times = llround(cause->usual_calls);
+    bool is_inside = cause->kind == CAUSE_OWN_CODE || cause->kind == CAUSE_SPREAD;
+
+    fprintf(out, "%s more %s %s", brief_duration_text(cause->excess_ns).text, phrases[cause->kind],
+            explained_function(explanation, cause->node)->label);
+    if (cause->kind == CAUSE_OWN_CODE)
+        fputs(calls->has_muting ? " or of muted functions that it calls" : " itself", out);
+    else if (calls->has_muting && (cause->kind == CAUSE_ASLEEP || cause->kind == CAUSE_PREEMPTED))
+        fputs(" or in a muted function that it calls", out);
+    put_callers(out, explanation, cause->node);
+    if (cause->kind == CAUSE_MORE_CALLS || (is_inside && usual_times && times >= 2 * usual_times))
+        fprintf(out, ": called %s times against %s", count_text(times).text,
+                count_text(usual_times).text);
+    put_peers(out, explanation, cause);
+    if (cause->kind == CAUSE_OWN_CODE &&
+        run_lacks_switches(calls->trace, explained_run(explanation)))
+        fputs(" (or off the CPU there, which is not shown)", out);
+    put_off_cpu(out, cause);
+    if (cause->kind == CAUSE_EXTRA_CALLEE || cause->kind == CAUSE_MORE_CALLS)
+        put_most_time(out, explanation, cause->node);
+}
+
+/* The calls after its muting are not there, so this comes before anything is said of the others. */
+static void put_muting(FILE *out, const struct explanation *explanation)
+{
+    const struct slow_call *slow = &explanation->calls->slowest.items[explanation->rank];
+
+    fputs("it was muted, so only its first calls were timed", out);
+    for (size_t i = 0; i < slow->caller_count; i++) {
+        const struct function *caller = explanation->catalog->functions.items[slow->callers[i]];
+
+        if (!caller->muted) {
+            fprintf(out, ", and a later slow one is part of a caller such as %s", caller->label);
+            break;
+        }
+    }
+    fputs(". Before that, ", out);
+}
+
+static void put_dropped(FILE *out, const struct trace *trace)
+{
+    array_for_each(run, &trace->runs) {
+        const struct fact_entry *fact = trace_fact(trace, run, DROPPED_TOPIC, NULL);
+        AUTO_FREE char *text = fact ? printable_text(fact->text) : NULL;
+
+        if (fact && trace->runs.count > 1)
+            fprintf(out, ". In run %zu, %s", run - trace->runs.items + 1, text);
+        else if (fact)
+            fprintf(out, ". %s", text);
+    }
+}
+
+const char *left_out_reason(const struct slow_calls *calls)
+{
+    return calls->left_out_is_inherited
+               ? "it started before its ring's window, its rotated file or its process. A larger "
+                 "--ring or --rotate would hold all of it"
+               : "it started before the range. Start -r earlier to see it";
+}
+
+char *answer_text(const struct explanation *explanation)
+{
+    const struct slow_calls *calls = explanation->calls;
+    const struct slow_call *slow = &calls->slowest.items[explanation->rank];
+    uint64_t median_ns = stats_percentile_ns(&calls->stats, 50);
+    bool is_ordinary =
+        calls->stats.calls > 1 && slow->call.total_ns <= (1 + ORDINARY_EXCESS) * median_ns;
+    struct printout sentence;
+    FILE *out = printout_start(&sentence);
+
+    fprintf(out, "%s: ", explanation->function->label);
+    if (explanation->function->muted)
+        put_muting(out, explanation);
+    if (calls->stats.calls == 1)
+        fputs("its only", out);
+    else if (explanation->rank)
+        fprintf(out, "number %zu by time of %s", explanation->rank + 1,
+                count_text(calls->stats.calls).text);
+    else
+        fprintf(out, "the slowest of %s", count_text(calls->stats.calls).text);
+    fprintf(out, "%s call%s took %s%s", calls->is_recursive ? " outermost" : "",
+            plural(calls->stats.calls), slow->finished ? "" : "at least ",
+            brief_duration_text(slow->call.total_ns).text);
+    if (calls->stats.calls == 1)
+        fputs(", so there is none to compare it with", out);
+    else
+        fprintf(out, " against a median of %s", brief_duration_text(median_ns).text);
+    if (is_ordinary)
+        fputs(", which is not unusual", out);
+    if (slow->before_window_ns)
+        fprintf(out, ". The --ring held only %s of it, up to its end",
+                brief_duration_text(calls->compared.items[0].total_ns).text);
+    if (!is_ordinary && explanation->cause.kind != CAUSE_NONE) {
+        fputs(slow->before_window_ns ? ". That part has " : "; ", out);
+        put_cause(out, explanation, &explanation->cause);
+    } else if (slow->before_window_ns) {
+        put_most_time(out, explanation, 0);
+    }
+    if (explanation->other_cause.kind != CAUSE_NONE) {
+        fputs(". Apart from pre-emption, ", out);
+        put_cause(out, explanation, &explanation->other_cause);
+    }
+    if (calls->left_out_ns > calls->slowest.items[0].call.total_ns)
+        fprintf(out, ". A longer call, of at least %s, is left out: %s",
+                brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));
+    put_dropped(out, calls->trace);
+    fputc('.', out);
+    return printout_finish(&sentence);
+}

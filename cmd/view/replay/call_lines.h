@@ -1,0 +1,15 @@
+/* The lines of a replay. They are put together by hand: printf would take most of the time. */
+#ifndef FTR_CMD_VIEW_REPLAY_CALL_LINES_H
+#define FTR_CMD_VIEW_REPLAY_CALL_LINES_H
+
+#include "cmd/view/replay/line_layout.h"
+#include "cmd/view/text/output.h"
+#include "utils/catalog/catalog.h"
+#include "utils/trace/read/timeline.h"
+
+/* `indexes` is what catalog_add gave for the timeline's trace. */
+void print_call_lines(const struct output *output, struct timeline *timeline,
+                      const struct catalog *catalog, const uint32_t *indexes,
+                      const struct line_layout *layout);
+
+#endif

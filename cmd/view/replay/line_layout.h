@@ -1,0 +1,34 @@
+/* What the user has asked to see on each line of a replay. */
+#ifndef FTR_CMD_VIEW_REPLAY_LINE_LAYOUT_H
+#define FTR_CMD_VIEW_REPLAY_LINE_LAYOUT_H
+
+#include <stddef.h>
+
+#include "utils/base/error.h"
+
+enum line_field {
+    FIELD_DURATION,
+    FIELD_TID,
+    FIELD_TIME,
+    FIELD_DELTA,
+    FIELD_ELAPSED,
+    FIELD_ADDRESS,
+    FIELD_TASK,
+    FIELD_MODULE,
+    LINE_FIELDS,
+};
+
+/* In the order of the fields, and then "none" and a null. */
+extern const char *const line_field_names[];
+
+struct line_layout {
+    enum line_field fields[LINE_FIELDS];
+    size_t field_count;
+    bool flat;
+    bool source;
+};
+
+struct line_layout default_line_layout(void);
+bool parse_line_fields(const char *list, struct line_layout *layout, struct error *error);
+
+#endif

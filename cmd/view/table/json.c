@@ -1,0 +1,68 @@
+#include "cmd/view/table/json.h"
+
+#include <math.h>
+
+#include "utils/base/text.h"
+
+json_t *json_document(struct completeness completeness)
+{
+    json_t *document = allocated(json_object());
+
+    json_object_set_new(document, "complete", json_boolean(completeness.complete));
+    json_set_count(document, "lost", completeness.lost);
+    return document;
+}
+
+void json_finish(json_t *document, const struct output *output)
+{
+    /* ASCII only, so that no control character reaches a terminal. */
+    json_dumpf(document, output->file,
+               JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    putc('\n', output->file);
+    json_decref(document);
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    AUTO_FREE char *valid = valid_text(text);
+
+    json_object_set_new(object, key, *valid ? json_string(valid) : json_null());
+}
+
+void json_set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer(MIN(count, INT64_MAX)));
+}
+
+void json_set_value(json_t *object, const char *key, enum value_kind kind, number_t value)
+{
+    AUTO_FREE char *full_key = machine_key(key, kind);
+
+    json_object_set_new(object, full_key,
+                        kind == VALUE_PERCENT
+                            ? json_real(roundl(value * 100) / 100)
+                            : json_integer(llroundl(MAX(MIN(value, INT64_MAX), -INT64_MAX))));
+}
+
+json_t *json_add_list(json_t *object, const char *key)
+{
+    json_t *list = allocated(json_array());
+
+    json_object_set_new(object, key, list);
+    return list;
+}
+
+void json_add_text(json_t *list, const char *text)
+{
+    AUTO_FREE char *valid = valid_text(text);
+
+    json_array_append_new(list, json_string(valid));
+}
+
+json_t *json_add_object(json_t *list)
+{
+    json_t *object = allocated(json_object());
+
+    json_array_append_new(list, object);
+    return object;
+}

@@ -1,0 +1,144 @@
+/*
+ * --ring. The chunks after the pool stay with their threads, which write over their oldest. The
+ * recorder only copies them, and checks afterwards that a chunk is still the one that it was. Each
+ * starts with the entries of the calls that are open at that point, so it can be read alone.
+ */
+#ifndef FTR_LIBMCOUNT_ABI_RING_H
+#define FTR_LIBMCOUNT_ABI_RING_H
+
+#include "libmcount/abi/pool.h"
+
+enum { MOST_CONTEXT = LARGE_CHUNK_SIZE / 2 / RECORD_SIZE, LONGEST_CHAIN = 256 };
+
+static inline struct chunk *ring_chunk(struct pool *pool, uint32_t index)
+{
+    return (struct chunk *)((char *)(pool + 1) + (size_t)index * LARGE_CHUNK_SIZE);
+}
+
+static inline size_t pool_size(const struct pool_settings *settings)
+{
+    return sizeof(struct pool) + (size_t)settings->ring_space * LARGE_CHUNK_SIZE;
+}
+
+/* False if one is asked for already, which will have this moment too. */
+static inline bool pool_ask_for_snapshot(struct pool *pool, uint32_t cause)
+{
+    for (uint32_t old; !(old = shared_load(&pool->snapshot_asked)) || old == SNAPSHOT_COPYING;)
+        if (shared_replace(&pool->snapshot_asked, old, cause))
+            return true;
+    return false;
+}
+
+/* One word has a call's duration, in these units, above its probe. So the greater is the slower. */
+enum { SLOW_CALL_UNIT_TICKS = 64 };
+
+static inline void pool_note_slow_call(struct pool *pool, uint32_t probe, uint64_t ticks,
+                                       uint64_t end_ticks)
+{
+    uint64_t call = ticks / SLOW_CALL_UNIT_TICKS * MAX_PROBES + probe;
+
+    for (uint64_t old; (old = shared_load(&pool->slow_call)) < call;)
+        if (shared_replace(&pool->slow_call, old, call))
+            shared_store(&pool->slow_call_end_ticks, end_ticks);
+}
+
+static inline bool record_enters(uint32_t kind)
+{
+    return kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
+}
+
+static inline bool record_forgets_calls(uint32_t kind)
+{
+    return kind == RECORD_LOST || kind == RECORD_RESUME || kind == RECORD_THREAD_EXIT;
+}
+
+/* The calls whose slots are below this are over. */
+static inline uint64_t lowest_alive_after(uint32_t kind, uint64_t slot)
+{
+    return slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
+}
+
+static inline uint32_t follow_open_calls(const struct record *next, const struct record *end,
+                                         const struct stream_origin *origin, struct record *open)
+{
+    const uint64_t low = origin->stack_low, size = origin->stack_high - low;
+    uint64_t top = UINT64_MAX; /* the innermost one's slot */
+    uint32_t count = 0;
+
+    for (; next < end; next++) {
+        uint32_t tag = next->tag, kind = (uint8_t)tag;
+        uint64_t slot = record_value(next);
+
+        if (__builtin_expect(kind > RECORD_JUMP, 0)) {
+            if (kind == RECORD_DATA)
+                next += ((tag >> RECORD_DETAIL_SHIFT) % (MAX_PAYLOAD_SIZE + 1) + RECORD_SIZE - 1) /
+                        RECORD_SIZE;
+            if (!record_forgets_calls(kind))
+                continue;
+            count = 0;
+            top = UINT64_MAX;
+        }
+        if (slot - low >= size)
+            continue;
+        while (top < lowest_alive_after(kind, slot) && count)
+            top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
+        /* An endless chain of tail calls must not fill the list. */
+        if (kind == RECORD_ENTER_TAIL && count > LONGEST_CHAIN &&
+            record_value(&open[count - LONGEST_CHAIN]) == slot)
+            count--;
+        if (record_enters(kind) && count < MOST_CONTEXT) {
+            open[count++] = *next;
+            top = slot;
+        } else if (kind == RECORD_EXIT_PAIRED && count && count < MOST_CONTEXT &&
+                   (uint8_t)open[count - 1].tag == RECORD_ENTER_PAIRED) {
+            top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
+        }
+    }
+    return count;
+}
+
+/*
+ * Seen from the end, nearly every record is below a later one, so this is several times faster. It
+ * gives up, with UINT32_MAX, at a deep stack and at what can only be read from the start.
+ */
+static inline uint32_t recall_open_calls(const struct record *first, const struct record *end,
+                                         const struct stream_origin *origin, struct record *open)
+{
+    const uint64_t low = origin->stack_low, size = origin->stack_high - low;
+    uint64_t lowest_alive = 0;
+    uint32_t count = 0;
+
+    while (end > first) {
+        const struct record *record = --end;
+        uint32_t kind = (uint8_t)record->tag;
+        uint64_t slot = record_value(record);
+
+        if (__builtin_expect(kind <= RECORD_EXIT && slot < lowest_alive, 1))
+            continue;
+        if (kind == RECORD_ENTER_PAIRED || kind == RECORD_EXIT_PAIRED || kind == RECORD_DATA ||
+            record_forgets_calls(kind) || count == LONGEST_CHAIN)
+            return UINT32_MAX;
+        if (kind > RECORD_JUMP || slot < lowest_alive || slot - low >= size)
+            continue;
+        lowest_alive = lowest_alive_after(kind, slot);
+        if (record_enters(kind))
+            open[LONGEST_CHAIN - ++count] = *record;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        open[i] = open[LONGEST_CHAIN - count + i];
+    return count;
+}
+
+/*
+ * Copies to `open` the entries of the calls on the thread's own stack that are open after these
+ * records, and returns how many: at most MOST_CONTEXT, the outermost.
+ */
+static inline uint32_t find_open_calls(const struct record *first, const struct record *end,
+                                       const struct stream_origin *origin, struct record *open)
+{
+    uint32_t count = recall_open_calls(first, end, origin, open);
+
+    return count == UINT32_MAX ? follow_open_calls(first, end, origin, open) : count;
+}
+
+#endif

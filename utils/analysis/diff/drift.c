@@ -1,0 +1,146 @@
+#include "utils/analysis/diff/drift.h"
+
+#include <math.h>
+
+/* A smaller function is mostly noise. */
+#define LEAST_SHARE 0.001
+/* Of a function's time: if its hooks change by more, that would pass for the machine's doing. */
+#define MOST_HOOK_GROWTH 0.03
+/* The middle half of the weight decides, so one function must have no more than a quarter. */
+#define TRIMMED_SHARE 0.25
+
+enum { FEWEST_WITNESSES = 4 };
+
+struct witness {
+    const struct function_pair *pair;
+    double usual; /* the mean logarithm of its time per call */
+    double weight;
+    double excess; /* over that, in one run */
+};
+typedef ARRAY(struct witness) witnesses_t;
+
+static double log_time_per_call(const struct run_values *run, const struct function *function)
+{
+    const struct run_function *values = &run->functions[function->index];
+
+    return values->calls && values->self.working_ns ? log(values->self.working_ns / values->calls)
+                                                    : NAN;
+}
+
+static bool has_steady_hooks(const struct run_set *sides, const struct function_pair *pair)
+{
+    double hooks_ns[SIDES] = {0, 0}, time_ns[SIDES] = {0, 0}, calls[SIDES] = {0, 0};
+
+    for (int side = OLD; side < SIDES; side++) {
+        array_for_each(run, &sides[side].runs) {
+            const struct run_function *values = &run->functions[pair->sides[side]->index];
+
+            hooks_ns[side] += values->hooks_ns;
+            time_ns[side] += values->self.working_ns;
+            calls[side] += values->calls;
+        }
+    }
+    return fabs(hooks_ns[NEW] / calls[NEW] - hooks_ns[OLD] / calls[OLD]) <=
+           MOST_HOOK_GROWTH * time_ns[OLD] / calls[OLD];
+}
+
+static void find_witnesses(const struct run_set *sides, const function_pairs_t *pairs,
+                           witnesses_t *witnesses)
+{
+    size_t runs = sides[OLD].runs.count + sides[NEW].runs.count;
+    double all_ns = 0;
+
+    for (int side = OLD; side < SIDES; side++)
+        array_for_each(run, &sides[side].runs)
+            for (size_t i = 0; i < sides[side].catalog.functions.count; i++)
+                all_ns += run->functions[i].self.working_ns;
+    array_for_each(pair, pairs) {
+        double sum = 0, time_ns = 0;
+
+        if (!pair->sides[OLD] || !pair->sides[NEW])
+            continue;
+        for (int side = OLD; side < SIDES; side++) {
+            array_for_each(run, &sides[side].runs) {
+                sum += log_time_per_call(run, pair->sides[side]);
+                time_ns += run->functions[pair->sides[side]->index].self.working_ns;
+            }
+        }
+        if (!isnan(sum) && time_ns > LEAST_SHARE * all_ns && has_steady_hooks(sides, pair))
+            array_add(witnesses, {pair, sum / runs, sqrt(time_ns), 0});
+    }
+}
+
+static double total_weight(const witnesses_t *witnesses)
+{
+    double sum = 0;
+
+    array_for_each(witness, witnesses)
+        sum += witness->weight;
+    return sum;
+}
+
+static void cap_weights(witnesses_t *witnesses)
+{
+    const int rounds = 64;
+
+    for (int round = 0; round < rounds; round++) {
+        double most = TRIMMED_SHARE * total_weight(witnesses);
+
+        array_for_each(witness, witnesses)
+            witness->weight = MIN(witness->weight, most);
+    }
+}
+
+static int compare_excess(const void *a, const void *b)
+{
+    return COMPARE(((const struct witness *)a)->excess, ((const struct witness *)b)->excess);
+}
+
+static double trimmed_mean(witnesses_t *witnesses)
+{
+    double all = total_weight(witnesses), low = TRIMMED_SHARE * all, high = all - low;
+    double before = 0, sum = 0;
+
+    array_sort(witnesses, compare_excess);
+    array_for_each(witness, witnesses) {
+        sum += witness->excess * MAX(MIN(before + witness->weight, high) - MAX(before, low), 0);
+        before += witness->weight;
+    }
+    return sum / (high - low);
+}
+
+double *estimate_drift(const struct run_set *sides, const function_pairs_t *pairs)
+{
+    witnesses_t witnesses = {0};
+    double *drift = NULL;
+    size_t index = 0;
+
+    find_witnesses(sides, pairs, &witnesses);
+    if (witnesses.count >= FEWEST_WITNESSES) {
+        drift = allocate(sides[OLD].runs.count + sides[NEW].runs.count, sizeof *drift);
+        cap_weights(&witnesses);
+    }
+    for (int side = OLD; drift && side < SIDES; side++) {
+        array_for_each(run, &sides[side].runs) {
+            array_for_each(witness, &witnesses)
+                witness->excess =
+                    log_time_per_call(run, witness->pair->sides[side]) - witness->usual;
+            drift[index++] = trimmed_mean(&witnesses);
+        }
+    }
+    array_free(&witnesses);
+    return drift;
+}
+
+bool were_run_in_turn(const struct run_set *sides)
+{
+    uint64_t first[SIDES] = {UINT64_MAX, UINT64_MAX}, last[SIDES] = {0, 0};
+
+    for (int side = OLD; side < SIDES; side++) {
+        array_for_each(run, &sides[side].runs) {
+            first[side] = MIN(first[side], run->date_ns);
+            last[side] = MAX(last[side], run->date_ns);
+        }
+    }
+    return first[OLD] <= last[NEW] && first[NEW] <= last[OLD];
+}

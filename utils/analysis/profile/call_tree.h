@@ -1,0 +1,90 @@
+/*
+ * Calls merged by their path from the outermost. Node 0 stands above all threads, and a node always
+ * comes after its parent, so a loop over the array does what recursion would, at any depth.
+ */
+#ifndef FTR_UTILS_ANALYSIS_PROFILE_CALL_TREE_H
+#define FTR_UTILS_ANALYSIS_PROFILE_CALL_TREE_H
+
+#include "utils/analysis/profile/time_parts.h"
+#include "utils/trace/read/walk.h"
+
+struct tree_sums {
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t self_ns;
+};
+
+struct tree_node {
+    uint32_t parent;
+    uint32_t function; /* its index in a catalog */
+    uint32_t next;     /* in its bucket */
+    struct tree_sums sums;
+};
+
+struct call_tree {
+    ARRAY(struct tree_node) nodes;
+    uint32_t *buckets;
+    size_t bucket_count;
+    ARRAY(struct time_parts) parts; /* of each node's total, if wanted */
+    /* As in a profile. */
+    unsigned lacking_modes;
+    bool lacks_switches;
+    bool wants_parts; /* the caller may set it while the tree is empty */
+};
+
+void call_tree_init(struct call_tree *tree);
+void call_tree_deinit(struct call_tree *tree);
+
+/* Adds the child if it is not there. */
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+
+static inline void tree_sums_add(struct tree_sums *into, struct tree_sums from)
+{
+    into->calls += from.calls;
+    into->total_ns += from.total_ns;
+    into->self_ns += from.self_ns;
+}
+
+static inline struct tree_sums tree_sums_of(const struct call_event *leave)
+{
+    return (struct tree_sums){leave->call->origin == CALL_ENTERED, leave->total_ns, leave->self_ns};
+}
+
+/* Of a node's total. It is all of that in a tree without parts. */
+static inline uint64_t tree_on_cpu_ns(const struct call_tree *tree, uint32_t node)
+{
+    uint64_t total_ns = tree->nodes.items[node].sums.total_ns;
+    struct time_parts parts =
+        node < tree->parts.count ? tree->parts.items[node] : (struct time_parts){0};
+
+    return total_ns - MIN(parts.sleep_ns + parts.preempted_ns, total_ns);
+}
+
+/* `indexes` is what catalog_add gave for the trace. */
+void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
+/* The same for one of its threads. */
+void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uint32_t *indexes,
+                          uint32_t thread);
+
+/* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
+uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);
+
+/* Fills an empty tree with the chosen functions' outermost calls, and all that is below them. */
+void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen);
+
+/* The callers of a deep recursion would otherwise take time by the square of its depth. */
+enum { MOST_CALLER_LEVELS = 128 };
+
+/*
+ * Fills an empty tree with the paths that lead to the chosen functions, innermost first. Each node
+ * has the part of their calls and time that came by its path; nested calls count once.
+ * A path with less than `least_share` of their time is not followed further. Returns false if one
+ * that is large enough goes on past MOST_CALLER_LEVELS.
+ */
+bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
+                      double least_share);
+
+/* The nodes from the root down, the children of each by falling `weights`. The caller frees it. */
+uint32_t *call_tree_order(const struct call_tree *tree, const double *weights);
+
+#endif

@@ -1,0 +1,167 @@
+#include "utils/analysis/profile/paths.h"
+
+double *path_totals(const struct call_tree *tree)
+{
+    double *totals = allocate(tree->nodes.count, sizeof *totals);
+
+    for (size_t index = 0; index < tree->nodes.count; index++)
+        totals[index] = tree->nodes.items[index].sums.total_ns;
+    return totals;
+}
+
+void total_up(struct call_tree *tree)
+{
+    array_for_each(node, &tree->nodes)
+        node->sums.total_ns = node->sums.self_ns;
+    for (struct tree_node *node = array_last(&tree->nodes); node > tree->nodes.items; node--)
+        tree->nodes.items[node->parent].sums.total_ns += node->sums.total_ns;
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)b, *(const double *)a);
+}
+
+double weight_left_out(const double *weights, size_t count, size_t room)
+{
+    AUTO_FREE double *sorted = NULL;
+
+    if (count <= room)
+        return -1;
+    sorted = memcpy(allocate(count, sizeof *sorted), weights, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_falling);
+    return sorted[room];
+}
+
+void tour_init(struct tour *tour, const struct call_tree *tree)
+{
+    AUTO_FREE double *weights = path_totals(tree);
+
+    *tour = (struct tour){.tree = tree, .order = call_tree_order(tree, weights), .next = 1};
+    array_reserve(&tour->path, 1);
+}
+
+bool tour_next(struct tour *tour)
+{
+    const struct tree_node *nodes = tour->tree->nodes.items;
+    uint32_t innermost;
+
+    tour->path.count -= tour->index && !tour->entering;
+    innermost = tour->path.count ? *array_last(&tour->path) : 0;
+    tour->entering =
+        tour->next < tour->tree->nodes.count && nodes[tour->order[tour->next]].parent == innermost;
+    tour->index = tour->entering ? tour->order[tour->next++] : innermost;
+    tour->node = &nodes[tour->index];
+    if (tour->entering)
+        array_add(&tour->path, tour->index);
+    if (tour->index)
+        return true;
+    free(tour->order);
+    array_free(&tour->path);
+    return false;
+}
+
+static bool is_too_deep(const struct call_tree *tree)
+{
+    AUTO_FREE uint32_t *depths = allocate(tree->nodes.count, sizeof *depths);
+
+    for (size_t index = 1; index < tree->nodes.count; index++) {
+        depths[index] = depths[tree->nodes.items[index].parent] + 1;
+        if (depths[index] > DEEPEST_PATH)
+            return true;
+    }
+    return false;
+}
+
+bool shorten_recursion(struct call_tree *tree, size_t function_count)
+{
+    AUTO_FREE uint32_t *open = allocate(function_count, sizeof *open);
+    /* For each node, where its callees go in the new tree. */
+    AUTO_FREE uint32_t *stems = allocate(tree->nodes.count, sizeof *stems);
+    struct call_tree shorter;
+    struct tour tour;
+
+    if (!is_too_deep(tree))
+        return false;
+    call_tree_init(&shorter);
+    for (tour_init(&tour, tree); tour_next(&tour);) {
+        uint32_t function = tour.node->function, stem = stems[tour.node->parent], place = stem;
+        bool is_repeated;
+
+        open[function] += tour.entering ? 1 : -1;
+        if (!tour.entering)
+            continue;
+        is_repeated = tour.path.count > DEEPEST_PATH && open[function] > 1;
+        if (!is_repeated || shorter.nodes.items[stem].function != function)
+            place = call_tree_child(&shorter, stem, function);
+        stems[tour.index] = is_repeated ? stem : place;
+        tree_sums_add(&shorter.nodes.items[place].sums, tour.node->sums);
+    }
+    total_up(&shorter);
+    call_tree_deinit(tree);
+    *tree = shorter;
+    return true;
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct call_edge *a = left, *b = right;
+
+    if (a->total_ns != b->total_ns)
+        return COMPARE(b->total_ns, a->total_ns);
+    return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
+}
+
+struct open_edge {
+    struct call_edge edge;
+    uint32_t open;
+};
+
+void call_graph_init(struct call_graph *graph, size_t function_count)
+{
+    *graph = (struct call_graph){.functions = allocate(function_count, sizeof *graph->functions),
+                                 .function_count = function_count};
+}
+
+void call_graph_add(struct call_graph *graph, const struct call_tree *tree)
+{
+    AUTO_FREE uint32_t *open = allocate(graph->function_count, sizeof *open);
+    struct tour tour;
+
+    graph->total_ns += tree->nodes.items[0].sums.total_ns;
+    for (tour_init(&tour, tree); tour_next(&tour);) {
+        uint32_t callee = tour.node->function;
+        uint32_t caller =
+            tour.node->parent ? tree->nodes.items[tour.node->parent].function : NO_CALLER;
+        uint64_t key = (uint64_t)caller << 32 | callee;
+        struct open_edge *found = map_get(&graph->open_edges, key);
+        struct tree_sums sums = tour.node->sums;
+
+        if (!found) {
+            map_put(&graph->open_edges, key, found = allocate(1, sizeof *found));
+            found->edge = (struct call_edge){.caller = caller, .callee = callee};
+        }
+        found->open += tour.entering ? 1 : -1;
+        open[callee] += tour.entering ? 1 : -1;
+        if (tour.entering)
+            continue;
+        found->edge.calls += sums.calls;
+        found->edge.total_ns += found->open ? 0 : sums.total_ns;
+        sums.total_ns = open[callee] ? 0 : sums.total_ns;
+        found->edge.outermost_ns += sums.total_ns;
+        tree_sums_add(&graph->functions[callee], sums);
+    }
+}
+
+void call_graph_finish(struct call_graph *graph)
+{
+    for (struct open_edge *found; (found = map_pop(&graph->open_edges)); free(found))
+        array_add(&graph->edges, found->edge);
+    array_sort(&graph->edges, compare_edges);
+}
+
+void call_graph_deinit(struct call_graph *graph)
+{
+    array_free(&graph->edges);
+    free(graph->functions);
+}

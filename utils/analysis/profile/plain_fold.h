@@ -1,0 +1,40 @@
+/*
+ * The profile's hot loop: calls of ordinary functions that are entered and return with nothing
+ * unusual in between. All else is left to the reader, which it leaves as if it had read them.
+ */
+#ifndef FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
+#define FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
+
+#include "utils/analysis/profile/stats.h"
+#include "utils/trace/read/decoder.h"
+
+/* What is needed of a function of the trace. */
+struct folded_function {
+    uint32_t index;
+    uint16_t kind;
+    bool is_off_cpu;
+    uint32_t inside_ps;
+    uint32_t outside_ps;
+};
+
+struct plain_fold {
+    const struct folded_function *functions;
+    struct function_stats *rows;
+    uint32_t *open_calls; /* of each row, for recursion */
+    enum stats_detail detail;
+};
+
+/* Whether the next event is an entry inside another call, which is where the loop can start. */
+ALWAYS_INLINE bool plain_fold_can_start(const struct call_reader *reader)
+{
+    return reader->next < reader->count && reader->operations[reader->next] >= OP_ENTER &&
+           reader_depth(reader);
+}
+
+/* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the reader. */
+uint64_t plain_long_step_ns(struct call_decoder *decoder, uint64_t now_ns);
+
+/* Returns how many calls it has added to the rows. */
+uint64_t fold_plain_calls(const struct plain_fold *fold, struct call_reader *reader);
+
+#endif

@@ -1,0 +1,148 @@
+#include "utils/catalog/catalog.h"
+
+#include <search.h>
+
+#include "utils/base/text.h"
+#include "utils/symbol/name.h"
+
+/* Without a name or a line, only its address tells a function from another. */
+static uint64_t identifying_address(const struct function *function, bool merge_clones)
+{
+    return !*function->symbol || (function->is_local && !function->line && !merge_clones)
+               ? function->address
+               : 0;
+}
+
+static int compare_identities(const struct function *a, const struct function *b, bool merge_clones)
+{
+    int order = strcmp(a->symbol, b->symbol);
+
+    if (!order)
+        order = strcmp(a->module, b->module);
+    if (!order)
+        order = COMPARE(a->module_twin, b->module_twin);
+    if (!order)
+        order = strcmp(a->file, b->file);
+    if (!order)
+        order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
+    if (!order && is_off_cpu(a->kind) && is_off_cpu(b->kind))
+        order = COMPARE(a->address, b->address);
+    return order || *a->symbol ? order : strcmp(a->build_id, b->build_id);
+}
+
+static int compare_exactly(const void *a, const void *b)
+{
+    return compare_identities(a, b, false);
+}
+
+static int compare_stems(const void *a, const void *b)
+{
+    return compare_identities(a, b, true);
+}
+
+static uint32_t intern(struct catalog *catalog, const struct function *wanted)
+{
+    struct function **found = allocated(
+        tsearch(wanted, &catalog->tree, catalog->merge_clones ? compare_stems : compare_exactly));
+    struct function *function;
+
+    if (*found != wanted) {
+        (*found)->muted |= wanted->muted;
+        return (*found)->index;
+    }
+    function = *found = allocate(1, sizeof *function);
+    *function = *wanted;
+    function->index = catalog->functions.count;
+    function->module = copy_text(wanted->module);
+    function->module_path = copy_text(wanted->module_path);
+    function->build_id = copy_text(wanted->build_id);
+    function->symbol = copy_text(wanted->symbol);
+    function->aliases = copy_text(wanted->aliases ?: "");
+    function->file = copy_text(wanted->file);
+    array_add(&catalog->functions, function);
+    return function->index;
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+    const struct module_entry *a = *(const struct module_entry *const *)left;
+    const struct module_entry *b = *(const struct module_entry *const *)right;
+    int order = strcmp(basename(a->path), basename(b->path));
+
+    return order ? order : strcmp(a->path, b->path);
+}
+
+static void number_twins(const struct trace *trace, struct id_range range, uint32_t *twins)
+{
+    AUTO_FREE const struct module_entry **sorted = allocate(range.count, sizeof *sorted);
+
+    for (size_t i = 0; i < range.count; i++)
+        sorted[i] = &trace->modules.items[range.first + i];
+    qsort(sorted, range.count, sizeof *sorted, compare_modules);
+    for (size_t i = 1; i < range.count; i++)
+        if (same_text(basename(sorted[i]->path), basename(sorted[i - 1]->path)))
+            twins[sorted[i] - trace->modules.items] =
+                twins[sorted[i - 1] - trace->modules.items] +
+                !same_text(sorted[i]->path, sorted[i - 1]->path);
+}
+
+uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
+{
+    uint32_t *indexes = allocate(trace->functions.count, sizeof *indexes);
+    AUTO_FREE uint32_t *twins = allocate(trace->modules.count, sizeof *twins);
+
+    array_for_each(run, &trace->runs)
+        number_twins(trace, run->modules, twins);
+    array_for_each(entry, &trace->functions) {
+        const struct module_entry *module = &trace->modules.items[entry->module];
+        const struct function_traits *traits = &trace->traits.items[entry - trace->functions.items];
+        AUTO_FREE char *symbol = allocated(strndup(
+            entry->symbol, catalog->merge_clones ? symbol_stem_length(entry->symbol) : SIZE_MAX));
+
+        indexes[entry - trace->functions.items] = intern(
+            catalog,
+            &(struct function){.module = basename(module->path),
+                               .module_twin = twins[entry->module],
+                               .module_path = (char *)module->path,
+                               .build_id = (char *)module->build_id,
+                               .in_program = module->is_program,
+                               .symbol = symbol,
+                               .aliases = (char *)entry->aliases,
+                               .is_fortran = entry->is_fortran,
+                               /* A clone of a global function is local. */
+                               .is_local = entry->is_local && same_text(symbol, entry->symbol),
+                               .file = (char *)entry->file,
+                               .line = entry->line,
+                               .kind = entry->kind,
+                               .muted = traits->muted,
+                               .color = traits->color,
+                               .address = catalog->split_off_cpu && is_off_cpu(entry->kind)
+                                              ? entry->kind
+                                              : entry->address,
+                               .offset = entry->address - module->base,
+                               .size = entry->size});
+    }
+    return indexes;
+}
+
+static void function_destroy(void *pointer)
+{
+    struct function *function = pointer;
+
+    free(function->module);
+    free(function->module_path);
+    free(function->build_id);
+    free(function->symbol);
+    free(function->aliases);
+    free(function->file);
+    free(function->name);
+    free(function->label);
+    free(function);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    tdestroy(catalog->tree, function_destroy);
+    array_free(&catalog->functions);
+    catalog->tree = NULL;
+}

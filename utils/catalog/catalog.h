@@ -1,0 +1,55 @@
+/*
+ * The functions of one or more traces, each once. A function is its module, symbol and source
+ * file, never its display name: two static `init`s are two functions, and the same one in several
+ * runs is one. The catalog has its own copies, so it outlives the traces.
+ */
+#ifndef FTR_UTILS_CATALOG_CATALOG_H
+#define FTR_UTILS_CATALOG_CATALOG_H
+
+#include "utils/trace/read/trace.h"
+
+enum name_style { NAME_SHORT, NAME_FULL, NAME_MANGLED };
+
+struct function {
+    uint32_t index;
+    char *module;         /* the file's name, without its folder */
+    uint32_t module_twin; /* tells apart the modules of one run that share that name */
+    char *module_path;
+    char *build_id;
+    bool in_program;
+    char *symbol; /* empty in stripped code */
+    char *aliases;
+    bool is_fortran;
+    bool is_local;
+    enum function_kind kind;
+    bool muted; /* in some run: its numbers are only what was seen before that */
+    enum mark_color color;
+    char *file;
+    uint64_t line;
+    uint64_t address; /* of time off the CPU: its kind if that is split, else 0 */
+    uint64_t offset;  /* in the module */
+    uint64_t size;
+    char *name;  /* as the style gives it; several functions may share it */
+    char *label; /* printable, with just enough added to be unique */
+};
+
+struct catalog {
+    ARRAY(struct function *) functions;
+    void *tree;
+    bool split_off_cpu; /* asleep and pre-empted are two functions */
+    bool merge_clones;  /* foo.isra.0 is foo */
+};
+
+/* Returns, for each function of the trace, its index here. The caller frees that. */
+uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace);
+void catalog_deinit(struct catalog *catalog);
+
+/* Gives the functions their names and labels. */
+void name_functions(struct function **functions, size_t count, enum name_style style);
+/* Its label as it was named, or its full name. */
+bool is_label_of(const struct function *function, const char *text);
+/* For the caller to free. */
+char *name_of_lost_function(uint64_t address);
+char *label_off_cpu(const char *name, enum function_kind kind);
+
+#endif

@@ -1,0 +1,131 @@
+/*
+ * What the user's filters and triggers say of each function. The same rules serve the recorder and
+ * the readers. filter.h applies them to calls.
+ */
+#ifndef FTR_UTILS_FILTER_RULES_H
+#define FTR_UTILS_FILTER_RULES_H
+
+#include "utils/filter/condition.h"
+#include "utils/symbol/pattern.h"
+#include "utils/trace/entry.h"
+
+enum effect {
+    EFFECT_FILTER = 1 << 0,  /* -F */
+    EFFECT_NOTRACE = 1 << 1, /* -N */
+    EFFECT_HIDE = 1 << 2,    /* -H, and what -Z, -L and the choice of kinds leave out */
+    EFFECT_CALLER = 1 << 3,  /* -C */
+    EFFECT_DEPTH = 1 << 4,
+    EFFECT_TIME = 1 << 5,
+    EFFECT_TRACE = 1 << 6,
+    EFFECT_BACKTRACE = 1 << 7,
+    EFFECT_COLOR = 1 << 8,
+    EFFECT_TRACE_ON = 1 << 9,
+    EFFECT_TRACE_OFF = 1 << 10,
+    EFFECT_FINISH = 1 << 11,
+    EFFECT_SNAPSHOT = 1 << 12,
+    EFFECT_SNAPSHOT_OVER = 1 << 13,
+    EFFECT_MUTED = 1 << 14, /* by an earlier trace */
+    /* It says how its caller spent time, so it stays with whichever caller is kept. */
+    EFFECT_CARRIED = 1 << 15,
+
+    SWITCHING_EFFECTS = EFFECT_TRACE_ON | EFFECT_TRACE_OFF | EFFECT_FINISH,
+    SNAPSHOT_EFFECTS = EFFECT_SNAPSHOT | EFFECT_SNAPSHOT_OVER,
+};
+
+struct trace;
+struct trigger;
+
+struct function_rule {
+    uint32_t effects;
+    uint32_t depth;
+    uint64_t least_ns;
+    uint64_t over_ns;
+    enum mark_color color;
+    enum function_kind kind;
+    char *name;                          /* if any rule wants backtraces or snapshots */
+    ARRAY(struct trigger *) conditional; /* those that depend on its arguments */
+};
+
+/* One -F, -N, -H, -C, -T or --snapshot-over. */
+struct trigger {
+    const char *option;
+    char *pattern_text;
+    struct pattern pattern;
+    struct function_rule rule;
+    struct condition condition;
+    bool has_matched_muted;
+    char
+        *beyond_glob; /* a name that it has matched, and would not as the glob that it looks like */
+};
+
+/* One -L, --tid or --thread. */
+struct selector {
+    char *text;
+    uint64_t number;
+    bool has_matched;
+    char *nearest; /* of the names that it has not matched; may be null */
+};
+
+typedef ARRAY(struct selector) selectors_t;
+
+/* All zero keeps everything. Using it marks what has matched. */
+struct filters {
+    enum match_style match;
+    ARRAY(struct trigger) triggers;
+    uint32_t depth; /* 0 for any */
+    uint64_t least_ns;
+    uint64_t least_size;
+    selectors_t locations;
+    selectors_t tids;
+    selectors_t thread_names;
+    bool starts_off;
+    bool no_library_calls;
+    bool keeps_thread_time; /* what a hidden call has no caller for goes to its thread's row */
+    bool kernel_only;
+    bool kernel_full;
+    bool carries_nothing; /* for a replay, which adds nothing up */
+
+    /* What they have met that makes their result inexact. */
+    bool has_met_muting;
+    bool has_met_series;
+    /* When reading. */
+    bool has_copied_calls;
+    bool has_kept_calls;
+};
+
+/* The rule of each function of a trace, in the order of their ids. */
+struct rulebook {
+    struct filters *filters;
+    uint32_t effects;  /* of all the triggers */
+    bool is_of_series; /* a call that is open at either end goes on in another file */
+    ARRAY(struct function_rule) functions;
+};
+
+/* Call it when all the options are known. */
+bool filters_compile(struct filters *filters, struct error *error);
+/* Makes a label that the trace shows, such as `area()`, select only its own function. */
+void filters_resolve_labels(struct filters *filters, const struct trace *trace);
+void filters_deinit(struct filters *filters);
+uint32_t filters_effects(const struct filters *filters);
+/* Whether they can take out calls, or add notes. */
+bool filters_change_calls(const struct filters *filters);
+/* Whether the traced program has a part in them. */
+bool filters_need_runtime(const struct filters *filters);
+bool filters_keep_thread(struct filters *filters, const struct thread_entry *thread);
+/* Says what has matched nothing. Returns whether that leaves no call to keep. */
+bool filters_complain(const struct filters *filters, texts_t *complaints);
+
+void rulebook_init(struct rulebook *book, struct filters *filters);
+void rulebook_deinit(struct rulebook *book);
+struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
+                                   const struct module_entry *module, bool is_muted);
+
+/* Its calls are left out and have no effect, so its hooks can be taken out. */
+static inline bool rule_needs_no_calls(const struct function_rule *rule)
+{
+    uint32_t effects = rule->effects & ~EFFECT_COLOR;
+
+    return effects && !(effects & ~(EFFECT_HIDE | EFFECT_MUTED)) && !rule->conditional.count;
+}
+
+#endif

@@ -1,0 +1,120 @@
+#include "utils/filter/switching.h"
+
+#include "utils/trace/read/walk.h"
+
+/* At one moment, a process starts before it meets a trigger. */
+enum cause { STARTED, FORKED, TURNED_ON, TURNED_OFF, FINISHED };
+
+struct moment {
+    uint64_t time_ns;
+    uint64_t order;
+    const struct thread_entry *thread;
+    enum cause cause;
+};
+
+struct search {
+    const struct trace *trace;
+    const struct rulebook *rules;
+    ARRAY(struct moment) moments;
+};
+
+static void add_moment(struct search *search, uint64_t time_ns, uint32_t thread, enum cause cause)
+{
+    array_add(&search->moments, {time_ns, cause <= FORKED ? 0 : search->moments.count + 1,
+                                 &search->trace->threads.items[thread].entry, cause});
+}
+
+static void search_block(void *argument, struct call_decoder *decoder,
+                         const struct calls_block *calls)
+{
+    struct search *search = argument;
+    const struct thread_entry *thread = &search->trace->threads.items[calls->thread].entry;
+    bool is_start = !calls->block.header.sequence && thread->pid == thread->tid;
+    struct call_event event;
+
+    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+        uint32_t effects;
+
+        if (event.kind != EVENT_ENTER)
+            continue;
+        if (is_start)
+            add_moment(search, event.time_ns, calls->thread,
+                       event.call->origin == CALL_INHERITED ? FORKED : STARTED);
+        is_start = false;
+        effects =
+            search->rules->functions.items[event.call->function - decoder->functions.first].effects;
+        if (effects & SWITCHING_EFFECTS && event.call->origin == CALL_ENTERED)
+            add_moment(search, event.time_ns, calls->thread,
+                       effects & EFFECT_FINISH      ? FINISHED
+                       : effects & EFFECT_TRACE_OFF ? TURNED_OFF
+                                                    : TURNED_ON);
+    }
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
+}
+
+static bool is_on(const switch_points_t *points)
+{
+    return !points->count || array_last(points)->on;
+}
+
+static void set(switch_points_t *points, uint64_t time_ns, bool on)
+{
+    if (on != is_on(points))
+        array_add(points, {time_ns, on});
+}
+
+/* Returns when the recording is finished. */
+static uint64_t follow(struct map *processes, const struct search *search)
+{
+    bool starts_on = !search->rules->filters->starts_off;
+
+    array_for_each(moment, &search->moments) {
+        const switch_points_t *parent = map_get(processes, moment->thread->parent_pid);
+
+        if (moment->cause == FINISHED)
+            return moment->time_ns;
+        set(map_get(processes, moment->thread->pid), moment->time_ns,
+            moment->cause > FORKED              ? moment->cause == TURNED_ON
+            : moment->cause == FORKED && parent ? is_on(parent)
+                                                : starts_on);
+    }
+    return UINT64_MAX;
+}
+
+void switching_find(struct map *processes, struct trace *trace, uint32_t run,
+                    const struct rulebook *rules)
+{
+    struct id_range range = trace->runs.items[run].threads;
+    const struct trace_thread *threads = trace->threads.items;
+    struct search search = {.trace = trace, .rules = rules};
+    uint64_t finish_ns;
+
+    for (uint32_t i = range.first; i < range.first + range.count; i++) {
+        switch_points_t *points = map_get(processes, threads[i].entry.pid);
+
+        if (!points)
+            map_put(processes, threads[i].entry.pid, points = allocate(1, sizeof *points));
+        set(points, 0, !rules->filters->starts_off);
+    }
+    if (rules->effects & SWITCHING_EFFECTS)
+        walk_blocks(trace, &(struct walk){search_block, {&search}, 1, run});
+    array_sort(&search.moments, compare_moments);
+    finish_ns = follow(processes, &search);
+    for (uint32_t i = range.first; finish_ns != UINT64_MAX && i < range.first + range.count; i++)
+        set(map_get(processes, threads[i].entry.pid), finish_ns, false);
+    array_free(&search.moments);
+}
+
+void switching_free(struct map *processes)
+{
+    for (switch_points_t *points; (points = map_pop(processes));) {
+        array_free(points);
+        free(points);
+    }
+}

@@ -1,0 +1,45 @@
+#include "utils/trace/read/lens.h"
+
+#include "utils/base/array.h"
+#include "utils/base/units.h"
+#include "utils/trace/format.h"
+
+static uint64_t bound_ns(struct time_bound bound, uint64_t run_start_ns)
+{
+    return bound.ns + (bound.kind == BOUND_ELAPSED ? MIN(run_start_ns, MAX_TIME_NS) : 0);
+}
+
+struct window lens_window(const struct lens *lens, uint64_t run_start_ns)
+{
+    return (struct window){bound_ns(lens->start, run_start_ns),
+                           lens->end.kind ? bound_ns(lens->end, run_start_ns) : UINT64_MAX};
+}
+
+static bool parse_bound(const char *text, struct time_bound *bound, struct error *error)
+{
+    bool has_unit;
+
+    *bound = (struct time_bound){BOUND_NONE, 0};
+    if (!text[strspn(text, " \t")])
+        return true;
+    if (!parse_time(text, &bound->ns, &has_unit, error))
+        return false;
+    bound->kind = has_unit || bound->ns == 0 ? BOUND_ELAPSED : BOUND_ABSOLUTE;
+    return true;
+}
+
+bool lens_parse_range(struct lens *lens, const char *text, struct error *error)
+{
+    const char *tilde = strchr(text, '~');
+    AUTO_FREE char *start = tilde ? copy_prefix(text, tilde - text) : NULL;
+
+    if (!tilde)
+        return fail(error, "'%s' is not a range: write START~END, as in 1.5s~2s", text);
+    if (!parse_bound(start, &lens->start, error) || !parse_bound(tilde + 1, &lens->end, error))
+        return false;
+    if (lens->start.ns && lens->end.kind && lens->start.kind != lens->end.kind)
+        return fail(error, "'%s' is ambiguous: give both times a unit, as in 1.5s~2s", text);
+    if (lens->end.kind == lens->start.kind && lens->end.ns < lens->start.ns)
+        return fail(error, "'%s' ends before it starts", text);
+    return true;
+}

@@ -1,0 +1,71 @@
+/*
+ * How a trace is looked at: a range of time, with or without the tracer's cost and the time off the
+ * CPU. The decoder applies it, so it means the same in every view. All zero changes nothing.
+ */
+#ifndef FTR_UTILS_TRACE_READ_LENS_H
+#define FTR_UTILS_TRACE_READ_LENS_H
+
+#include <stdint.h>
+#include <sys/param.h>
+
+#include "utils/base/error.h"
+
+enum bound_kind {
+    BOUND_NONE,
+    BOUND_ELAPSED,  /* from the start of each run */
+    BOUND_ABSOLUTE, /* on the trace's clock */
+};
+
+struct time_bound {
+    enum bound_kind kind;
+    uint64_t ns;
+};
+
+struct lens {
+    struct time_bound start;
+    struct time_bound end;
+    bool compensate;
+    bool is_chosen; /* the user has said whether to compensate */
+    bool hide_off_cpu;
+    bool omit_off_cpu; /* with hide_off_cpu: that time is no call's, instead of its caller's */
+};
+
+/* Both ends are included. */
+struct window {
+    uint64_t from_ns;
+    uint64_t to_ns;
+};
+
+static inline bool window_has(struct window window, uint64_t time_ns)
+{
+    return time_ns >= window.from_ns && time_ns <= window.to_ns;
+}
+
+/* The nearest time that it has. */
+static inline uint64_t window_clamp(struct window window, uint64_t time_ns)
+{
+    return MIN(MAX(time_ns, window.from_ns), window.to_ns);
+}
+
+/* How much of the time between the two lies in it. */
+static inline uint64_t window_part(struct window window, uint64_t start_ns, uint64_t end_ns)
+{
+    return window_clamp(window, end_ns) - window_clamp(window, start_ns);
+}
+
+static inline bool lens_has_range(const struct lens *lens)
+{
+    return lens->start.kind || lens->end.kind;
+}
+
+/* Through such a lens, the calls that are open at a block's start depend on the block before. */
+static inline bool lens_is_active(const struct lens *lens)
+{
+    return lens_has_range(lens) || lens->compensate || lens->hide_off_cpu;
+}
+
+struct window lens_window(const struct lens *lens, uint64_t run_start_ns);
+/* "START~END", where either may be left out. A time with a unit is elapsed; without, absolute. */
+bool lens_parse_range(struct lens *lens, const char *text, struct error *error);
+
+#endif

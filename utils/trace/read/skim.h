@@ -1,0 +1,67 @@
+/*
+ * Passes over all that is inside a short call, at a fraction of the cost of reading it. It goes
+ * only over plain calls of the program's own, and never through a lens that changes their times.
+ */
+#ifndef FTR_UTILS_TRACE_READ_SKIM_H
+#define FTR_UTILS_TRACE_READ_SKIM_H
+
+#include "utils/trace/read/decoder.h"
+
+/* All zero is ready for use. */
+struct skimmer {
+    const struct run *run;
+    int8_t *depth_changes; /* by operation, in that run; 0 for one that cannot be passed over */
+};
+
+void skimmer_deinit(struct skimmer *skimmer);
+void skimmer_start_run(struct skimmer *skimmer, const struct call_decoder *decoder);
+
+/* Through a copy, so that the caller's cursor can stay in registers. */
+ALWAYS_INLINE uint64_t skim_long_step(struct cursor *operands)
+{
+    struct cursor copy = *operands;
+    uint64_t step_ns = cursor_varint(&copy);
+
+    *operands = copy;
+    return copy.failed ? UINT64_MAX : step_ns;
+}
+
+/*
+ * Call it just after an entry. If that call returns before `limit_ns`, its return is the reader's
+ * next event, with all its time as self time. Gives the number of calls that were passed over.
+ */
+ALWAYS_INLINE size_t skim_call(struct skimmer *skimmer, struct call_reader *reader,
+                               uint64_t limit_ns)
+{
+    struct cursor operands = reader->decoder->operands;
+    uint64_t now_ns = reader->top.now_ns;
+    size_t first = reader->next;
+    ssize_t depth = 0;
+
+    if (reader->compensates || limit_ns <= now_ns)
+        return 0;
+    if (unlikely(skimmer->run != reader->decoder->run))
+        skimmer_start_run(skimmer, reader->decoder);
+    for (size_t at = first; at < reader->count; at++) {
+        int8_t change = skimmer->depth_changes[reader->operations[at]];
+        uint64_t step_ns = reader->steps[at];
+        struct cursor rest = operands;
+
+        if (unlikely(step_ns == STEP_ESCAPE))
+            step_ns = skim_long_step(&rest);
+        if (!change || step_ns >= limit_ns - now_ns)
+            return 0;
+        depth += change;
+        if (depth < 0) {
+            reader->next = at;
+            reader->top.now_ns = now_ns;
+            reader->decoder->operands = operands;
+            return (at - first) / 2;
+        }
+        operands = rest;
+        now_ns += step_ns;
+    }
+    return 0;
+}
+
+#endif
