@@ -4,7 +4,7 @@
 #include "cmd/message.h"
 #include "cmd/options/intel_pt.h"
 #include "cmd/options/reading.h"
-#include "cmd/record/destination.h"
+#include "cmd/record/output/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/import/uftrace.h"

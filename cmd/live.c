@@ -2,7 +2,7 @@
 
 #include "cmd/message.h"
 #include "cmd/options/recording.h"
-#include "cmd/record/launch.h"
+#include "cmd/record/target/launch.h"
 #include "cmd/replay.h"
 
 struct live_command {

@@ -3,7 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/parser.h"
-#include "cmd/record/launch.h"
+#include "cmd/record/target/launch.h"
 
 static void exit_for_memory(void *context)
 {

@@ -3,7 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/options/reading.h"
 #include "cmd/options/recording.h"
-#include "cmd/record/launch.h"
+#include "cmd/record/target/launch.h"
 
 enum { KEY_APPEND = FIRST_LONG_KEY, KEY_REPEAT, KEY_ROTATE };
 

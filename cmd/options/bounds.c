@@ -4,8 +4,8 @@
 #include "cmd/message.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/recording.h"
-#include "cmd/record/plans.h"
-#include "cmd/record/supervise.h"
+#include "cmd/record/control/plans.h"
+#include "cmd/record/target/supervisor.h"
 #include "utils/base/units.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The options of recording that ask for kernel events. */
 #include "cmd/options/recording.h"
-#include "cmd/record/kernel/offers.h"
+#include "cmd/record/kernel/event_list.h"
 #include "cmd/record/kernel/request.h"
 #include "cmd/view/text/output.h"
 
@@ -38,7 +38,7 @@ static _Noreturn void list_events(const struct parser *parser)
     struct output output;
 
     output_open(&output, &(struct output_options){0});
-    print_offered_events(output.file);
+    print_event_list(output.file);
     exit(output_close(&output) ? usage_status(parser) : 0);
 }
 

@@ -9,7 +9,7 @@
 #include "cmd/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/lookup.h"
-#include "cmd/record/launch.h"
+#include "cmd/record/target/launch.h"
 
 /* What getopt returns for an argument that is not an option. */
 enum { PLAIN_ARGUMENT = 1 };

@@ -9,18 +9,18 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "cmd/record/drain.h"
+#include "cmd/record/drain/drain.h"
 #include "cmd/record/shortages.h"
-#include "cmd/record/shrinking.h"
 #include "cmd/record/summary.h"
-#include "cmd/record/supervise.h"
+#include "cmd/record/symbols/sigbus_guard.h"
+#include "cmd/record/target/supervisor.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
 #include "utils/symbol/program.h"
 
 struct recording {
     struct record_options *options;
-    struct sieve sieve;
+    struct record_filter filter;
     struct destination *destination;
     struct program_traits traits;
     struct launch launch;
@@ -90,13 +90,13 @@ static void start_trace(struct recording *recording)
     if (options->rotation.size)
         trace_writer_add(&recording->writer, ENTRY_FACT,
                          &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
-    sieve_init(&recording->sieve, options, &recording->writer, &drain->context.plans);
+    record_filter_init(&recording->filter, options, &recording->writer, &drain->context.plans);
     if (recording->launch.untraced)
         untraced_add(&drain->untraced, &recording->writer, recording->launch.untraced,
                      options->command[0]);
     drain->session = &recording->session;
     drain->snapshots.retention = (struct retention){.writer = &recording->writer,
-                                                    .rules = &recording->sieve.rules,
+                                                    .rules = &recording->filter.rules,
                                                     .most = options->most_snapshots,
                                                     .ring_size = options->ring_size,
                                                     .is_stream = recording->destination->is_stream};
@@ -157,7 +157,7 @@ static bool watch_kernel(struct recording *recording, struct error *error)
         return true;
     drain->kernel = kernel_recorder_create(&options->kernel, !options->no_switches, error);
     if (kernel_recorder_helper(drain->kernel))
-        array_add(&recording->supervisor.strangers, kernel_recorder_helper(drain->kernel));
+        array_add(&recording->supervisor.other_children, kernel_recorder_helper(drain->kernel));
     if (drain->kernel || !is_default)
         return drain->kernel;
     recording->result.switches_refused = true;
@@ -181,7 +181,7 @@ static int follow(struct recording *recording, struct run_end *end)
     pthread_t drainer;
     int failure, status;
 
-    survive_shrinking_files();
+    sigbus_guard_install();
     failure = pthread_create(&drainer, NULL, run_drainer, recording);
     if (failure) {
         error_set(&error, "cannot start a thread: %s", strerror(failure));
@@ -213,7 +213,7 @@ static int launch_and_commit(struct recording *recording)
         say("%s", error.text);
         return status;
     }
-    witness_forget(&recording->supervisor.witness);
+    sentinel_forget(&recording->supervisor.sentinel);
     return destination_commit_for(recording->destination, recording->pid, &error)
                ? 0
                : run_untraced(recording, &error);
@@ -258,11 +258,11 @@ static int record_in_session(struct recording *recording)
         counters_warn(recording->session.pool);
         summarise(&(struct run_summary){
             recording->options, &recording->traits, recording->launch.untraced, recording->drain,
-            &recording->sieve, place, end.end_ns - recording->start.start_ns,
+            &recording->filter, place, end.end_ns - recording->start.start_ns,
             recording->stopped_ns != 0, &end});
         status = end.outcome == RUN_KILLED ? 128 + end.code : end.code;
     }
-    sieve_deinit(&recording->sieve);
+    record_filter_deinit(&recording->filter);
     drain_destroy(recording->drain);
     free((char *)recording->start.command);
     return status;
@@ -312,7 +312,8 @@ static void supervise_and_record(struct recording *recording)
     supervisor->quiet = options->quiet;
     supervisor->signal_actions = options->signal_actions;
     if ((options->has_later_runs ||
-         inherited_init(&supervisor->inherited, options->keeps_output, options->quiet, &error)) &&
+         descriptors_init(&supervisor->descriptors, options->keeps_output, options->quiet,
+                          &error)) &&
         session_init(&recording->session, settings_for(options), &error)) {
         recording->result.status = record_in_session(recording);
         session_deinit(&recording->session);
@@ -322,7 +323,7 @@ static void supervise_and_record(struct recording *recording)
     recording->result.calls = recording->writer.calls;
     recording->result.interrupted = supervisor->watch.asked_to_stop;
     recording->result.lacks_output =
-        recording->result.calls && !inherited_restore_output(&supervisor->inherited);
+        recording->result.calls && !descriptors_restore_output(&supervisor->descriptors);
     supervisor_deinit(supervisor, &recording->launch);
 }
 

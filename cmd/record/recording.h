@@ -4,12 +4,12 @@
 
 #include <stdint.h>
 
-#include "cmd/record/counters.h"
-#include "cmd/record/destination.h"
+#include "cmd/record/counters/counters.h"
 #include "cmd/record/kernel/request.h"
+#include "cmd/record/output/destination.h"
+#include "cmd/record/output/series.h"
 #include "cmd/record/patch/choice.h"
-#include "cmd/record/rlimits.h"
-#include "cmd/record/series.h"
+#include "cmd/record/target/rlimits.h"
 #include "cmd/record/values/requests.h"
 #include "libmcount/abi/pool.h"
 #include "utils/filter/muted.h"

@@ -2,8 +2,8 @@
 #ifndef FTR_CMD_RECORD_SHORTAGES_H
 #define FTR_CMD_RECORD_SHORTAGES_H
 
-#include "cmd/record/binaries.h"
-#include "cmd/record/supervise.h"
+#include "cmd/record/symbols/binaries.h"
+#include "cmd/record/target/supervisor.h"
 #include "utils/trace/write/writer.h"
 
 /* Also names the binaries whose files were not found, which is no loss of calls. */

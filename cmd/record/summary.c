@@ -56,7 +56,7 @@ static void warn_of_faults(const struct run_summary *summary)
 
 static char *extras_text(const struct run_summary *summary)
 {
-    uint64_t stalled_ns = summary->drain->context.stalled_ns, muted = summary->sieve->muting.count;
+    uint64_t stalled_ns = summary->drain->context.stalled_ns, muted = summary->filter->muting.count;
     uint64_t snapshots = summary->drain->snapshots.retention.kept.count;
     AUTO_FREE char *stalls =
         format_text("; threads waited %s for the recorder", brief_duration_text(stalled_ns).text);
@@ -72,7 +72,7 @@ static char *extras_text(const struct run_summary *summary)
 
 static void suggest_muting(const struct run_summary *summary)
 {
-    const struct hook_cost *cost = &summary->sieve->costs[FUNCTION_PG];
+    const struct hook_cost *cost = &summary->filter->costs[FUNCTION_PG];
     const struct record_options *options = summary->options;
     uint64_t cost_ns =
         summary->drain->context.probes.writer->calls * (cost->inside_ps + cost->outside_ps) / 1000;

@@ -5,7 +5,7 @@
 #ifndef FTR_TESTS_SUPPORT_PLAIN_POOL_H
 #define FTR_TESTS_SUPPORT_PLAIN_POOL_H
 
-#include "cmd/record/drain.h"
+#include "cmd/record/drain/drain.h"
 
 enum { PLAIN_PROBES = 15, PLAIN_THREADS = 4, PLAIN_STACK_SIZE = 1 << 20 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cmd/options/filters.h"
-#include "cmd/record/sieve.h"
+#include "cmd/record/output/record_filter.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/write/encoder.h"
@@ -21,7 +21,7 @@ struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
     struct record_options options;
-    struct sieve sieve;
+    struct record_filter filter;
     struct plans plans;
     bool in_run;
     bytes_t note; /* the next one, so far */
@@ -42,7 +42,7 @@ static void close_run(struct script *script, const struct run_end *end)
     array_free(&script->threads);
     if (script->in_run) {
         trace_writer_deinit(&script->writer, end);
-        sieve_deinit(&script->sieve);
+        record_filter_deinit(&script->filter);
     }
     script->in_run = false;
 }
@@ -54,7 +54,7 @@ static void run(struct script *script, const struct arguments *line)
                       &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
                                           line->texts[0], line->texts[1], "6.1", "x86_64", 4,
                                           "script", line->numbers[2]});
-    sieve_init(&script->sieve, &script->options, &script->writer, &script->plans);
+    record_filter_init(&script->filter, &script->options, &script->writer, &script->plans);
     script->in_run = true;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cmd/record/shrinking.h"
+#include "cmd/record/symbols/sigbus_guard.h"
 #include "utils/base/memory.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/debug_file.h"
@@ -109,7 +109,7 @@ TEST(may_shrink_while_it_is_read)
     build("0xabcdef01");
     file = mapped_file_open("app.debug");
     sources = source_index_create(file, file->path);
-    survive_shrinking_files();
+    sigbus_guard_install();
     shell(": >app.debug");
     assert_null(source_index_find(sources, 0x5000, &line));
     source_index_destroy(sources);

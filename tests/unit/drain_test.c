@@ -199,10 +199,10 @@ TEST(record_that_makes_no_sense_is_a_gap)
     trace_close(&trace);
 }
 
-/* More than a block for each thread, so that the hands compress too. */
+/* More than a block for each thread, so that the workers compress too. */
 enum { BUSY_RECORDS = MAX_BLOCK_EVENTS + 20000, BUSY_DEPTH = 8 };
 
-/* Functions come in gradually, so that one hand adds them while the others are in their loops. */
+/* Functions come in gradually, so that one worker adds them while the others are in their loops. */
 static uint32_t busy_function(uint32_t thread, uint32_t record)
 {
     return 1 + (record * 7 + thread) % (1 + record * (PLAIN_PROBES - 1) / BUSY_RECORDS);
@@ -215,7 +215,7 @@ TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
     events_t events;
 
     plain_pool_init(&plain);
-    plain.drain->crew.most_hands = PLAIN_THREADS;
+    plain.drain->workers.most = PLAIN_THREADS;
     for (uint32_t thread = 0; thread < PLAIN_THREADS; thread++) {
         for (uint32_t record = 0; record < BUSY_RECORDS; record++) {
             uint32_t turn = record % (2 * BUSY_DEPTH), depth = MIN(turn, 2 * BUSY_DEPTH - 1 - turn);
@@ -226,7 +226,7 @@ TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
         }
     }
     drain_round(plain.drain);
-    assert_int_equal(plain.drain->crew.hands.count, PLAIN_THREADS);
+    assert_int_equal(plain.drain->workers.all.count, PLAIN_THREADS);
     events = finish(&plain, &trace);
     assert_true(trace_is_complete(&trace));
     assert_int_equal(events.count, PLAIN_THREADS * BUSY_RECORDS);

@@ -23,7 +23,7 @@ static const char *name_function(void *context, struct code_place place)
     return place.binary % 2 ? "function" : NULL;
 }
 
-static void add_argument(struct capture *capture, const struct type *type)
+static void add_argument(struct value_capture *capture, const struct type *type)
 {
     struct placement placement = {0};
 
@@ -36,7 +36,7 @@ static void add_argument(struct capture *capture, const struct type *type)
 }
 
 /* Mostly well formed, or few would get past the first item. */
-static void make_payload(const struct capture *capture, unsigned *seed, bytes_t *payload)
+static void make_payload(const struct value_capture *capture, unsigned *seed, bytes_t *payload)
 {
     payload->count = 0;
     array_for_each(step, &capture->steps) {
@@ -54,7 +54,7 @@ static void any_payload_gives_every_field(void **state)
 {
     AUTO_FREE struct field_writer *writer = allocate(1, sizeof *writer);
     struct shown_values values = {.capture = {.string_length = 20, .follows_pointers = true}};
-    struct capture *capture = &values.capture;
+    struct value_capture *capture = &values.capture;
     size_t followed = 0, unknown = 0;
     bytes_t payload = {0};
     unsigned seed = 1;

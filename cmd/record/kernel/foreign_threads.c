@@ -1,6 +1,6 @@
 #include "cmd/record/kernel/foreign_threads.h"
 
-#include "cmd/record/stream.h"
+#include "cmd/record/streams/stream.h"
 
 #define NO_THREAD UINT32_MAX
 

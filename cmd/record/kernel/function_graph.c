@@ -11,7 +11,7 @@ static bool set_number(const struct function_graph *graph, const char *file, uin
 {
     AUTO_FREE char *text = format_text("%lu", number);
 
-    return tracer_set(graph->folder, file, text, error);
+    return ftrace_set(graph->folder, file, text, error);
 }
 
 static bool find_format(struct function_graph *graph, const char *name, struct graph_format *format)
@@ -27,7 +27,7 @@ static bool find_format(struct function_graph *graph, const char *name, struct g
     return format->function && format->depth;
 }
 
-static bool check_offered(struct function_graph *graph, struct error *error)
+static bool check_available(struct function_graph *graph, struct error *error)
 {
     AUTO_FREE char *tracers =
         tracefs_instance_file_read(graph->folder->top, "available_tracers", NULL);
@@ -45,7 +45,7 @@ static bool check_offered(struct function_graph *graph, struct error *error)
 
 static bool set_roots(const struct function_graph *graph, const char *file, struct error *error)
 {
-    if (!tracer_set(graph->folder, file, "handle_mm_fault\n", error))
+    if (!ftrace_set(graph->folder, file, "handle_mm_fault\n", error))
         return false;
     for (const char *const *pattern = arch_system_call_functions; *pattern; pattern++) {
         AUTO_FREE char *line = format_text("%s\n", *pattern);
@@ -64,20 +64,20 @@ static bool configure(const struct function_graph *graph, uint64_t depth, size_t
     const struct tracing_folder *folder = graph->folder;
     AUTO_FREE char *old_size = tracefs_instance_file_read(folder->top, "buffer_size_kb", NULL);
 
-    return tracer_set(folder, "tracing_on", "0", error) &&
-           tracer_set(folder, "trace_clock", "mono", error) &&
+    return ftrace_set(folder, "tracing_on", "0", error) &&
+           ftrace_set(folder, "trace_clock", "mono", error) &&
            (!old_size || *old_size == 'X' ||
             set_number(graph, "buffer_size_kb", buffer_size >> 10, error)) &&
            set_number(graph, "max_graph_depth", depth, error) &&
-           tracer_set(folder, "options/function-fork", "1", error) &&
-           tracer_set(folder, "options/funcgraph-irqs", "0", error) &&
+           ftrace_set(folder, "options/function-fork", "1", error) &&
+           ftrace_set(folder, "options/funcgraph-irqs", "0", error) &&
            /* With a filter the kernel patches only those functions, which is much faster. */
            (depth == 1 ? set_roots(graph, "set_ftrace_filter", error)
                        : set_roots(graph, "set_graph_function", error) &&
-                             tracer_set(folder, "set_graph_notrace", "*perf_*\n", error)) &&
+                             ftrace_set(folder, "set_graph_notrace", "*perf_*\n", error)) &&
            /* An empty list would mean everyone, and the guardian does nothing. */
-           set_number(graph, "set_ftrace_pid", graph->lease.guardian, error) &&
-           tracer_set(folder, "current_tracer", "function_graph", error);
+           set_number(graph, "set_ftrace_pid", graph->guard.guardian, error) &&
+           ftrace_set(folder, "current_tracer", "function_graph", error);
 }
 
 static bool open_pipes(struct function_graph *graph, struct error *error)
@@ -108,14 +108,14 @@ bool function_graph_open(struct function_graph *graph, const struct tracing_fold
                          uint64_t depth, size_t buffer_size, struct error *error)
 {
     graph->folder = folder;
-    return check_offered(graph, error) && tracer_lease_take(&graph->lease, folder, error) &&
+    return check_available(graph, error) && ftrace_guard_start(&graph->guard, folder, error) &&
            configure(graph, depth, buffer_size, error) && open_pipes(graph, error);
 }
 
 bool function_graph_start(struct function_graph *graph, pid_t program, struct error *error)
 {
     return set_number(graph, "set_ftrace_pid", program, error) &&
-           tracer_set(graph->folder, "tracing_on", "1", error);
+           ftrace_set(graph->folder, "tracing_on", "1", error);
 }
 
 uint64_t function_graph_lost(const struct function_graph *graph)
@@ -140,7 +140,7 @@ bool function_graph_close(struct function_graph *graph)
         free(pipe->page);
     }
     array_free(&graph->pipes);
-    return tracer_lease_end(&graph->lease);
+    return ftrace_guard_end(&graph->guard);
 }
 
 uint64_t graph_pipe_peek(const struct function_graph *graph, struct graph_pipe *pipe)

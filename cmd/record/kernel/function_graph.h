@@ -2,8 +2,8 @@
 #ifndef FTR_CMD_RECORD_KERNEL_FUNCTION_GRAPH_H
 #define FTR_CMD_RECORD_KERNEL_FUNCTION_GRAPH_H
 
+#include "cmd/record/kernel/ftrace_guard.h"
 #include "cmd/record/kernel/names.h"
-#include "cmd/record/kernel/tracer_lease.h"
 
 struct graph_pipe {
     uint32_t cpu;
@@ -24,7 +24,7 @@ struct graph_format {
 /* All zero is a closed one. */
 struct function_graph {
     const struct tracing_folder *folder;
-    struct tracer_lease lease;
+    struct ftrace_guard guard;
     ARRAY(struct graph_pipe) pipes;
     size_t page_size;
     const struct tep_format_field *type;

@@ -8,7 +8,7 @@
 #include "utils/base/text.h"
 #include "utils/symbol/binary.h"
 
-struct code_file {
+struct sampled_file {
     char *path;
     uint64_t inode;
     bool was_opened;
@@ -36,9 +36,9 @@ void memory_map_release(struct memory_map *map)
     }
 }
 
-static struct code_file *file_of(struct code_files *files, const struct mapping *mapping)
+static struct sampled_file *file_of(struct sampled_files *files, const struct file_mapping *mapping)
 {
-    struct code_file *file;
+    struct sampled_file *file;
 
     array_for_each(known, &files->all)
         if ((*known)->inode == mapping->inode && same_text((*known)->path, mapping->path))
@@ -50,7 +50,8 @@ static struct code_file *file_of(struct code_files *files, const struct mapping 
     return file;
 }
 
-void memory_map_add(struct memory_map *map, struct code_files *files, const struct mapping *mapping)
+void memory_map_add(struct memory_map *map, struct sampled_files *files,
+                    const struct file_mapping *mapping)
 {
     struct code_range added = {mapping->start, mapping->end, mapping->offset, NULL};
     size_t kept = 0;
@@ -76,7 +77,7 @@ static int open_if_same(const char *path, uint64_t inode)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static void open_file(struct code_file *file, pid_t pid)
+static void open_file(struct sampled_file *file, pid_t pid)
 {
     AUTO_FREE char *under_root = format_text("/proc/%d/root%s", pid, file->path);
     int descriptor = open_if_same(file->path, file->inode);
@@ -88,7 +89,7 @@ static void open_file(struct code_file *file, pid_t pid)
         file->binary = binary_create(descriptor, file->path);
 }
 
-static struct kernel_symbol *symbol_in(const struct code_file *file, uint64_t offset,
+static struct kernel_symbol *symbol_in(const struct sampled_file *file, uint64_t offset,
                                        struct kernel_symbols *symbols)
 {
     struct symbol found = {.name = ""};
@@ -119,7 +120,7 @@ struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid,
     return NULL;
 }
 
-void code_files_deinit(struct code_files *files)
+void sampled_files_deinit(struct sampled_files *files)
 {
     array_for_each(file, &files->all) {
         binary_destroy((*file)->binary);

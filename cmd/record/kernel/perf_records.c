@@ -237,7 +237,7 @@ static void decode_mapping(struct perf_decoder *decoder, struct cursor *body,
                            struct kernel_event *event)
 {
     struct known_thread *known = read_thread(decoder, body, event);
-    struct mapping mapping = {.start = cursor_word(body)};
+    struct file_mapping mapping = {.start = cursor_word(body)};
 
     mapping.end = mapping.start + cursor_word(body);
     mapping.offset = cursor_word(body);

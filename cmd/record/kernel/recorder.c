@@ -60,7 +60,7 @@ void kernel_recorder_destroy(struct kernel_recorder *recorder)
 
 pid_t kernel_recorder_helper(const struct kernel_recorder *recorder)
 {
-    return recorder ? recorder->source.graph.lease.guardian : 0;
+    return recorder ? recorder->source.graph.guard.guardian : 0;
 }
 
 static void add_fact(struct trace_writer *writer, const char *name, const char *words,

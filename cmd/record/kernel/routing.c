@@ -1,6 +1,6 @@
 #include "cmd/record/kernel/routing.h"
 
-#include "cmd/record/stream.h"
+#include "cmd/record/streams/stream.h"
 #include "utils/analysis/system/mode_names.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
@@ -16,19 +16,19 @@ static struct stream *stream_of(struct routing *routing, uint32_t tid)
 }
 
 /* The thread's streams one by one, from `*next` at 0, and then null. */
-static struct absences *next_absences(struct routing *routing, uint32_t tid, size_t *next)
+static struct off_cpu *next_off_cpu(struct routing *routing, uint32_t tid, size_t *next)
 {
     struct stream *stream;
 
     while (*next < routing->superseded.count) {
         stream = routing->superseded.items[(*next)++];
         if ((uint32_t)stream->origin.tid == tid)
-            return &stream->absences;
+            return &stream->off_cpu;
     }
     if ((*next)++ > routing->superseded.count || !routing->streams_by_tid)
         return NULL;
     stream = stream_of(routing, tid);
-    return stream ? &stream->absences : NULL;
+    return stream ? &stream->off_cpu : NULL;
 }
 
 static bool is_shown(const struct routing *routing, const struct mode_frame *frame)
@@ -44,10 +44,10 @@ static void start_mark(struct routing *routing, const char *name)
 
 static void send_mark(struct routing *routing, uint32_t tid, uint64_t time_ns)
 {
-    struct absences *absences;
+    struct off_cpu *off_cpu;
 
-    for (size_t next = 0; (absences = next_absences(routing, tid, &next));)
-        absences_mark(absences, time_ns, &routing->note);
+    for (size_t next = 0; (off_cpu = next_off_cpu(routing, tid, &next));)
+        off_cpu_mark(off_cpu, time_ns, &routing->note);
 }
 
 static void free_waker(struct waker *waker)
@@ -60,12 +60,12 @@ static void free_waker(struct waker *waker)
 static void on_enter(void *context, const struct task *task, const struct mode_frame *frame)
 {
     struct routing *routing = context;
-    struct absences *absences;
+    struct off_cpu *off_cpu;
 
     for (size_t next = 0;
-         is_shown(routing, frame) && (absences = next_absences(routing, task->thread.tid, &next));)
-        absences_enter(absences, frame, task->frames.count,
-                       kernel_function_of(&routing->functions, frame));
+         is_shown(routing, frame) && (off_cpu = next_off_cpu(routing, task->thread.tid, &next));)
+        off_cpu_enter(off_cpu, frame, task->frames.count,
+                      kernel_function_of(&routing->functions, frame));
 }
 
 /* The mark follows the sleep, so that it stays when sleeps are hidden. */
@@ -93,11 +93,11 @@ static void on_leave(void *context, const struct task *task, const struct mode_f
                      uint64_t end_ns)
 {
     struct routing *routing = context;
-    struct absences *absences;
+    struct off_cpu *off_cpu;
 
     for (size_t next = 0;
-         is_shown(routing, frame) && (absences = next_absences(routing, task->thread.tid, &next));)
-        absences_leave(absences, frame, task->frames.count, end_ns);
+         is_shown(routing, frame) && (off_cpu = next_off_cpu(routing, task->thread.tid, &next));)
+        off_cpu_leave(off_cpu, frame, task->frames.count, end_ns);
     if (frame->mode == MODE_ASLEEP && task->woken_ns)
         mark_wakeup(routing, task, frame, end_ns);
 }

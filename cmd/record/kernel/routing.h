@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_KERNEL_ROUTING_H
 
 #include "cmd/record/kernel/foreign_threads.h"
-#include "cmd/record/kernel/functions.h"
+#include "cmd/record/nesting/kernel_functions.h"
 
 struct stream;
 

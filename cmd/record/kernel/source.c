@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cmd/record/timebase.h"
+#include "cmd/record/host/timebase.h"
 #include "utils/base/units.h"
 
 enum {

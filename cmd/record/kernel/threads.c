@@ -109,5 +109,5 @@ struct memory_map *threads_memory(struct known_threads *threads, struct known_th
 void threads_deinit(struct known_threads *threads)
 {
     map_clear(&threads->by_tid, destroy);
-    code_files_deinit(&threads->files);
+    sampled_files_deinit(&threads->files);
 }

@@ -14,7 +14,7 @@ struct known_thread {
 /* All zero is an empty one. */
 struct known_threads {
     struct map by_tid;
-    struct code_files files;
+    struct sampled_files files;
 };
 
 /* One that is new is looked up in /proc, unless `name` gives its name. */

@@ -3,7 +3,7 @@
 #define FTR_CMD_RECORD_PATCH_IMPORTS_H
 
 #include "arch/patching.h"
-#include "cmd/record/binaries.h"
+#include "cmd/record/symbols/binaries.h"
 
 /*
  * Leaves out the imports whose calls must not be recorded, or are of no interest. Returns null, or

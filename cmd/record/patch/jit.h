@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_JIT_H
 #define FTR_CMD_RECORD_PATCH_JIT_H
 
-#include "cmd/record/probes.h"
+#include "cmd/record/symbols/probes.h"
 #include "libmcount/abi/caller.h"
 
 /* Whether this is code that a JIT has generated ahead of time, into its own file. */

@@ -4,9 +4,8 @@
 
 #include "cmd/record/patch/patcher.h"
 
-/* `plan` is null for what concerns a whole process. */
-void note_outcome(struct patcher *patcher, const struct patch_plan *plan,
-                  enum patch_outcome outcome);
+/* `set` is null for what concerns a whole process. */
+void note_outcome(struct patcher *patcher, const struct patch_set *set, enum patch_outcome outcome);
 void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *binary,
                          const struct symbol *callee);
 /* Prints the warnings and, unless `quiet`, the notes. */

@@ -1,8 +1,8 @@
 #include "cmd/record/patch/patcher.h"
 
 #include "cmd/record/patch/outcome.h"
-#include "cmd/record/patch/plan.h"
-#include "cmd/record/patch/screening.h"
+#include "cmd/record/patch/patch_set.h"
+#include "cmd/record/patch/system_calls.h"
 #include "cpu.h"
 
 /* Whoever names one of these wants to see the program that it starts. */
@@ -29,36 +29,36 @@ void patcher_choose(struct patcher *patcher, struct patch_choice *choice, const 
 
 void patcher_deinit(struct patcher *patcher)
 {
-    array_for_each(study, &patcher->studies)
-        study_destroy(*study);
-    array_free(&patcher->studies);
-    array_free(&patcher->plans);
+    array_for_each(analysis, &patcher->analyses)
+        analysis_destroy(*analysis);
+    array_free(&patcher->analyses);
+    array_free(&patcher->sets);
     map_clear(&patcher->called_by_jit, NULL);
 }
 
-static struct patch_plan *find_plan(const struct patcher *patcher, uint32_t binary)
+static struct patch_set *find_set(const struct patcher *patcher, uint32_t binary)
 {
-    return binary < patcher->plans.count ? patcher->plans.items[binary] : NULL;
+    return binary < patcher->sets.count ? patcher->sets.items[binary] : NULL;
 }
 
-const struct patch_plan *patcher_plan(const struct patcher *patcher, uint32_t binary)
+const struct patch_set *patcher_set(const struct patcher *patcher, uint32_t binary)
 {
-    return find_plan(patcher, binary);
+    return find_set(patcher, binary);
 }
 
-const struct trampoline *plan_trampoline(const struct patch_plan *plan, uint32_t callee)
+const struct trampoline *set_trampoline(const struct patch_set *set, uint32_t callee)
 {
-    size_t before = array_count_up_to(&plan->trampolines, callee, callee);
+    size_t before = array_count_up_to(&set->trampolines, callee, callee);
 
-    return before && plan->trampolines.items[before - 1].callee == callee
-               ? &plan->trampolines.items[before - 1]
+    return before && set->trampolines.items[before - 1].callee == callee
+               ? &set->trampolines.items[before - 1]
                : NULL;
 }
 
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 {
     const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_NEWS;
-    struct study *program = study_of(patcher, binary);
+    struct patch_analysis *program = analysis_of(patcher, binary);
 
     if (!program)
         return 0;
@@ -70,26 +70,26 @@ static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
     return patcher->choice->nested_library_calls ? everything : PATCH_NEEDS_PROGRAM;
 }
 
-static uint32_t give_plan(struct patcher *patcher, struct patch_request *request)
+static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
 {
-    struct study *study = study_of(patcher, request->binary);
-    const struct patch_plan *plan = NULL;
+    struct patch_analysis *analysis = analysis_of(patcher, request->binary);
+    const struct patch_set *set = NULL;
     scope_t scope = {0};
 
     for (uint32_t i = 0; i < request->plan.scope_size && i < MAX_PATCH_SCOPE; i++) {
-        struct study *library = study_of(patcher, request->plan.scope[i]);
+        struct patch_analysis *library = analysis_of(patcher, request->plan.scope[i]);
 
         if (library)
             array_add(&scope, library);
     }
-    if (study && scope.count)
-        plan = plan_for(patcher, study, &scope);
+    if (analysis && scope.count)
+        set = patch_set_for(patcher, analysis, &scope);
     array_free(&scope);
-    if (!plan)
+    if (!set)
         return 0;
-    request->plan.layout = plan->image.layout;
-    request->plan.needs = plan->awaits_library ? PATCH_NEEDS_NEWS : 0;
-    return plan->number;
+    request->plan.layout = set->image.layout;
+    request->plan.needs = set->awaits_library ? PATCH_NEEDS_NEWS : 0;
+    return set->number;
 }
 
 static bool give_piece(const struct plan_image *image, struct patch_request *request)
@@ -115,39 +115,39 @@ static bool give_piece(const struct plan_image *image, struct patch_request *req
     return true;
 }
 
-static uint32_t find_doubled(struct patcher *patcher, struct patch_plan *plan,
+static uint32_t find_doubled(struct patcher *patcher, struct patch_set *set,
                              struct patch_request *request)
 {
-    struct study *library = study_of(patcher, request->doubled.library);
+    struct patch_analysis *library = analysis_of(patcher, request->doubled.library);
     uint32_t count = 0;
 
-    if (!library || !numbered_is_intact(plan->study->binary))
+    if (!library || !numbered_is_intact(set->analysis->binary))
         return 0;
-    array_for_each(trampoline, &plan->trampolines)
+    array_for_each(trampoline, &set->trampolines)
         if (trampoline->import &&
-            !plan->bindings[trampoline->import - plan->study->imports.items] &&
-            bind_late(patcher, plan->study, trampoline, library) &&
+            !set->bindings[trampoline->import - set->analysis->imports.items] &&
+            bind_late(patcher, set->analysis, trampoline, library) &&
             count < COUNT_OF(request->doubled.hooks))
-            request->doubled.hooks[count++] = trampoline - plan->trampolines.items;
+            request->doubled.hooks[count++] = trampoline - set->trampolines.items;
     return count;
 }
 
 static uint32_t answer(struct patcher *patcher, struct patch_request *request)
 {
-    struct patch_plan *plan = find_plan(patcher, request->binary);
+    struct patch_set *set = find_set(patcher, request->binary);
 
     switch (request->step) {
     case PATCH_ASK_NEEDS:
         return find_needs(patcher, request->binary);
     case PATCH_ASK_PLAN:
-        return give_plan(patcher, request);
+        return give_set(patcher, request);
     case PATCH_ASK_PIECE:
-        return plan && give_piece(&plan->image, request);
+        return set && give_piece(&set->image, request);
     case PATCH_ASK_DOUBLED:
-        return plan ? find_doubled(patcher, plan, request) : 0;
+        return set ? find_doubled(patcher, set, request) : 0;
     case PATCH_TELL_OUTCOME:
         if (request->outcome < PATCH_OUTCOMES)
-            note_outcome(patcher, plan, request->outcome);
+            note_outcome(patcher, set, request->outcome);
         return 0;
     default:
         return 0;
@@ -158,11 +158,11 @@ void patcher_answer(struct patcher *patcher, struct patch_request *request)
 {
     request->answer = patcher->choice ? answer(patcher, request) : 0;
     if (request->step == PATCH_ASK_NEEDS)
-        screen_filter_calls(study_of(patcher, request->binary), request);
-    if (patcher->screens_system_calls && request->step == PATCH_ASK_NEEDS)
+        scan_filter_calls(analysis_of(patcher, request->binary), request);
+    if (patcher->scans_system_calls && request->step == PATCH_ASK_NEEDS)
         request->answer |= PATCH_NEEDS_SCREENING;
-    if (patcher->screens_system_calls && request->step == PATCH_ASK_CALLS) {
-        screen_system_calls(study_of(patcher, request->binary), request);
+    if (patcher->scans_system_calls && request->step == PATCH_ASK_CALLS) {
+        scan_system_calls(analysis_of(patcher, request->binary), request);
         request->answer = 1;
     }
 }

@@ -1,30 +1,30 @@
 /*
  * Plans the patches of each module that the runtime asks about, in the steps of abi/patch.h.
  *
- * A binary is studied once. Its plan also depends on which libraries define its imports, so
- * processes share a plan only where those are the same.
+ * A binary is analysed once. Its set also depends on which libraries define its imports, so
+ * processes share a set only where those are the same.
  */
 #ifndef FTR_CMD_RECORD_PATCH_PATCHER_H
 #define FTR_CMD_RECORD_PATCH_PATCHER_H
 
 #include "arch/inline_calls.h"
-#include "cmd/record/binaries.h"
 #include "cmd/record/patch/choice.h"
+#include "cmd/record/symbols/binaries.h"
 #include "utils/base/map.h"
 #include "utils/trace/write/writer.h"
 
 /* What a trampoline's calls are calls of. */
 struct trampoline {
-    uint32_t callee; /* the offset in its plan that its hook returns to */
+    uint32_t callee; /* the offset in its set that its hook returns to */
     enum function_kind kind;
     struct numbered_binary *binary; /* that defines the function; number 0 if none is known to */
     struct symbol symbol;
     const struct import *import; /* of a library call */
 };
 
-struct patch_plan {
+struct patch_set {
     uint32_t number;
-    struct study *study;
+    struct patch_analysis *analysis;
     uint32_t *bindings; /* for each import, the binary that its calls are recorded for */
     ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
     struct plan_image image;
@@ -32,7 +32,7 @@ struct patch_plan {
 };
 
 /* What is known of one binary. */
-struct study {
+struct patch_analysis {
     struct numbered_binary *binary;
     struct disassembler *code;
     const char *hazard; /* why its language rules patching out, or null */
@@ -44,26 +44,26 @@ struct study {
     const char *why_no_imports;
     imports_t imports;
     slot_uses_t uses;
-    bool is_screened;
+    bool is_scanned;
     uint32_t call_effects;
     call_sites_t call_sites;
     call_sites_t filter_calls;
     bool has_filter_calls;
     bool hides_filter_call; /* one cannot be diverted */
     uint32_t outcomes;      /* a bit for each enum patch_outcome that a process has told */
-    ARRAY(struct patch_plan *) plans;
+    ARRAY(struct patch_set *) sets;
 };
 
 struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
-    bool screens_system_calls;
+    bool scans_system_calls;
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;
-    ARRAY(struct study *) studies;    /* by binary; null for most */
-    ARRAY(struct patch_plan *) plans; /* likewise */
-    uint32_t outcomes;                /* of no plan */
-    struct map called_by_jit;         /* a set of probes */
+    ARRAY(struct patch_analysis *) analyses; /* by binary; null for most */
+    ARRAY(struct patch_set *) sets;          /* likewise */
+    uint32_t outcomes;                       /* of no set */
+    struct map called_by_jit;                /* a set of probes */
     size_t called_by_jit_count;
 };
 
@@ -73,9 +73,9 @@ void patcher_deinit(struct patcher *patcher);
 
 /* Answers in place. */
 void patcher_answer(struct patcher *patcher, struct patch_request *request);
-/* Null if `binary` is not a plan's number. */
-const struct patch_plan *patcher_plan(const struct patcher *patcher, uint32_t binary);
+/* Null if `binary` is not a set's number. */
+const struct patch_set *patcher_set(const struct patcher *patcher, uint32_t binary);
 /* Null if no hook returns there. */
-const struct trampoline *plan_trampoline(const struct patch_plan *plan, uint32_t callee);
+const struct trampoline *set_trampoline(const struct patch_set *set, uint32_t callee);
 
 #endif

@@ -7,7 +7,7 @@ bool is_clone(const char *symbol)
     return strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part.");
 }
 
-struct code subject_code(const struct subject *subject)
+struct code subject_code(const struct subject_function *subject)
 {
     struct code code = {0};
 
@@ -30,7 +30,7 @@ static int compare_targets(const void *a, const void *b)
     return COMPARE(left->target, right->target) ?: COMPARE(left->next, right->next);
 }
 
-struct callers subject_callers(const struct subject *subject)
+struct callers subject_callers(const struct subject_function *subject)
 {
     struct call_index *index = subject->calls;
     struct code code = subject_code(subject);
@@ -52,7 +52,8 @@ struct callers subject_callers(const struct subject *subject)
 }
 
 /* clang's DWARF does not tell of link-time optimisation, but that makes the symbol local. */
-bool is_in_sight(const struct subject *subject, const struct signature *signature, uint64_t address)
+bool is_in_sight(const struct subject_function *subject, const struct signature *signature,
+                 uint64_t address)
 {
     struct source_index *index = binary_debug_info(subject->binary);
 
@@ -60,7 +61,7 @@ bool is_in_sight(const struct subject *subject, const struct signature *signatur
            (index && source_index_same_unit(index, subject->symbol.address, address));
 }
 
-bool has_caller_in_sight(const struct subject *subject, const struct signature *signature)
+bool has_caller_in_sight(const struct subject_function *subject, const struct signature *signature)
 {
     struct callers callers = subject_callers(subject);
     uint64_t start = subject_code(subject).start;

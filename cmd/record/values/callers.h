@@ -16,7 +16,7 @@ struct call_index {
     uint64_t sweeps;
 };
 
-struct subject {
+struct subject_function {
     struct binary *binary; /* null if there is no code to look at */
     struct call_index *calls;
     struct symbol symbol;
@@ -33,11 +33,11 @@ struct callers {
 bool is_clone(const char *symbol);
 
 /* All zero if there is none. */
-struct code subject_code(const struct subject *subject);
-struct callers subject_callers(const struct subject *subject);
+struct code subject_code(const struct subject_function *subject);
+struct callers subject_callers(const struct subject_function *subject);
 /* Whether the compiler could see the function's body where it made a call at that address. */
-bool is_in_sight(const struct subject *subject, const struct signature *signature,
+bool is_in_sight(const struct subject_function *subject, const struct signature *signature,
                  uint64_t address);
-bool has_caller_in_sight(const struct subject *subject, const struct signature *signature);
+bool has_caller_in_sight(const struct subject_function *subject, const struct signature *signature);
 
 #endif

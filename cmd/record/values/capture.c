@@ -7,7 +7,7 @@
 /* Behind a pointer is a struct, in it a std::string, and behind that the characters. */
 enum { DEEPEST_POINTER = 3 };
 
-int capture_find(const struct capture *capture, struct capture_step step)
+int capture_find(const struct value_capture *capture, struct capture_step step)
 {
     array_for_each(known, &capture->steps)
         if (memcmp(known, &step, sizeof step) == 0)
@@ -15,7 +15,7 @@ int capture_find(const struct capture *capture, struct capture_step step)
     return -1;
 }
 
-static int find_or_add(struct capture *capture, struct capture_step step)
+static int find_or_add(struct value_capture *capture, struct capture_step step)
 {
     int found = capture_find(capture, step);
 
@@ -35,9 +35,9 @@ static size_t stack_run(const struct origin *bytes, size_t most)
     return size;
 }
 
-struct layout layout_of_item(unsigned item, size_t size, uint64_t unknown)
+struct value_layout layout_of_item(unsigned item, size_t size, uint64_t unknown)
 {
-    struct layout layout;
+    struct value_layout layout;
 
     for (size_t at = 0; at < MOST_VALUE_BYTES; at++)
         layout.bytes[at] =
@@ -45,10 +45,10 @@ struct layout layout_of_item(unsigned item, size_t size, uint64_t unknown)
     return layout;
 }
 
-struct layout capture_place(struct capture *capture, const struct placement *placement, size_t size,
-                            int64_t hook_offset)
+struct value_layout capture_place(struct value_capture *capture, const struct placement *placement,
+                                  size_t size, int64_t hook_offset)
 {
-    struct layout layout = layout_of_item(0, 0, 0);
+    struct value_layout layout = layout_of_item(0, 0, 0);
 
     size = placement->indirect ? POINTER_SIZE : MIN(size, MOST_VALUE_BYTES);
     for (size_t at = 0, run; at < size; at += run) {
@@ -80,7 +80,7 @@ struct layout capture_place(struct capture *capture, const struct placement *pla
 }
 
 /* False unless the eight bytes from `offset` on lie together in one item. */
-static bool layout_word(const struct layout *layout, uint64_t offset, struct item_word *word)
+static bool layout_word(const struct value_layout *layout, uint64_t offset, struct item_word *word)
 {
     if (offset > MOST_VALUE_BYTES - POINTER_SIZE)
         return false;
@@ -119,8 +119,8 @@ static bool is_shown_behind(const struct type *pointer)
                                            target->kind != TYPE_UNKNOWN && !is_aggregate(target));
 }
 
-struct capture_step step_behind(const struct capture *capture, const struct type *type,
-                                const struct layout *layout, uint64_t offset)
+struct capture_step step_behind(const struct value_capture *capture, const struct type *type,
+                                const struct value_layout *layout, uint64_t offset)
 {
     struct capture_step step = {0};
 
@@ -144,7 +144,7 @@ struct capture_step step_behind(const struct capture *capture, const struct type
                                             : (struct capture_step){0};
 }
 
-struct capture_step step_behind_value(const struct capture *capture,
+struct capture_step step_behind_value(const struct value_capture *capture,
                                       const struct captured_value *value)
 {
     struct capture_step step = {0};
@@ -163,22 +163,23 @@ struct capture_step step_behind_value(const struct capture *capture,
     return step;
 }
 
-static void follow(struct capture *capture, const struct type *type, const struct layout *layout,
-                   uint64_t offset, int pointers_left, int depth);
+static void follow(struct value_capture *capture, const struct type *type,
+                   const struct value_layout *layout, uint64_t offset, int pointers_left,
+                   int depth);
 
-static void follow_step(struct capture *capture, struct capture_step step,
+static void follow_step(struct value_capture *capture, struct capture_step step,
                         const struct type *target, uint64_t unstored, int pointers_left)
 {
     int item = find_or_add(capture, step);
-    struct layout layout = layout_of_item(item, step.size, unstored);
+    struct value_layout layout = layout_of_item(item, step.size, unstored);
 
     if (item >= 0 && step.kind == CAPTURE_MEMORY && pointers_left > 1)
         follow(capture, target, &layout, 0, pointers_left - 1, 0);
 }
 
 /* Nothing says which member of a union is in use, so its pointers are not followed. */
-static void follow(struct capture *capture, const struct type *type, const struct layout *layout,
-                   uint64_t offset, int pointers_left, int depth)
+static void follow(struct value_capture *capture, const struct type *type,
+                   const struct value_layout *layout, uint64_t offset, int pointers_left, int depth)
 {
     if (depth > DEEPEST_MEMBER || offset >= MOST_VALUE_BYTES)
         return;
@@ -196,7 +197,7 @@ static void follow(struct capture *capture, const struct type *type, const struc
 }
 
 /* Nearest first, so that if steps or room run out, it is the details that go. */
-void capture_follow_pointers(struct capture *capture)
+void capture_follow_pointers(struct value_capture *capture)
 {
     for (int pointers = 1; pointers <= DEEPEST_POINTER; pointers++) {
         array_for_each(value, &capture->values) {
@@ -212,7 +213,7 @@ void capture_follow_pointers(struct capture *capture)
     }
 }
 
-size_t capture_common_steps(const struct capture *a, const struct capture *b)
+size_t capture_common_steps(const struct value_capture *a, const struct value_capture *b)
 {
     size_t count = 0;
 
@@ -222,7 +223,7 @@ size_t capture_common_steps(const struct capture *a, const struct capture *b)
     return count;
 }
 
-size_t capture_payload_size(const struct capture *capture)
+size_t capture_payload_size(const struct value_capture *capture)
 {
     size_t size = 0;
 
@@ -232,7 +233,7 @@ size_t capture_payload_size(const struct capture *capture)
     return MIN(size, MAX_CAPTURE_PAYLOAD);
 }
 
-void capture_deinit(struct capture *capture)
+void capture_deinit(struct value_capture *capture)
 {
     array_for_each(value, &capture->values)
         free(value->name);

@@ -16,7 +16,7 @@ enum { BYTE_UNKNOWN = 0xff, BYTE_CONSTANT = 0xfe };
 enum { DEEPEST_MEMBER = 6 };
 
 /* Where each byte of a value is in the payload. For a constant, `at` is the byte. */
-struct layout {
+struct value_layout {
     struct item_word bytes[MOST_VALUE_BYTES];
 };
 
@@ -28,11 +28,11 @@ struct captured_value {
     bool is_opaque;          /* what it points to is not ready to be read */
     uint64_t unstored;       /* a bit for each byte there that may be out of date */
     struct item_word length; /* of text without a NUL, unless BYTE_UNKNOWN */
-    struct layout layout;
+    struct value_layout layout;
 };
 
 /* Set the first two members, and the rest to zero. */
-struct capture {
+struct value_capture {
     unsigned string_length;
     bool follows_pointers;
     ARRAY(struct captured_value) values;
@@ -40,26 +40,26 @@ struct capture {
 };
 
 /* `hook_offset` is from the function's address to its hook's return address, or 0. */
-struct layout capture_place(struct capture *capture, const struct placement *placement, size_t size,
-                            int64_t hook_offset);
+struct value_layout capture_place(struct value_capture *capture, const struct placement *placement,
+                                  size_t size, int64_t hook_offset);
 /* Once all values are there: adds the steps that read through their pointers. */
-void capture_follow_pointers(struct capture *capture);
+void capture_follow_pointers(struct value_capture *capture);
 /* How many steps the two start with alike. */
-size_t capture_common_steps(const struct capture *a, const struct capture *b);
+size_t capture_common_steps(const struct value_capture *a, const struct value_capture *b);
 /* The most that the payload can take. */
-size_t capture_payload_size(const struct capture *capture);
-void capture_deinit(struct capture *capture);
+size_t capture_payload_size(const struct value_capture *capture);
+void capture_deinit(struct value_capture *capture);
 
 /* Without the bytes that have a bit in `unknown`. */
-struct layout layout_of_item(unsigned item, size_t size, uint64_t unknown);
+struct value_layout layout_of_item(unsigned item, size_t size, uint64_t unknown);
 
 /* The step that reads what a value of this type at `offset` refers to. Its kind is 0 for none. */
-struct capture_step step_behind(const struct capture *capture, const struct type *type,
-                                const struct layout *layout, uint64_t offset);
+struct capture_step step_behind(const struct value_capture *capture, const struct type *type,
+                                const struct value_layout *layout, uint64_t offset);
 /* The same for a whole value, which may be passed by its address or be counted text. */
-struct capture_step step_behind_value(const struct capture *capture,
+struct capture_step step_behind_value(const struct value_capture *capture,
                                       const struct captured_value *value);
 /* Its number, or -1. */
-int capture_find(const struct capture *capture, struct capture_step step);
+int capture_find(const struct value_capture *capture, struct capture_step step);
 
 #endif

@@ -11,17 +11,17 @@ static const struct type word_type = SCALAR_TYPE(TYPE_WORD, 8);
 static const struct type string_type = STD_STRING_TYPE;
 
 struct choice {
-    const struct subject *subject;
+    const struct subject_function *subject;
     const struct signature *signature;
     struct placement *parameters;
     struct placement result;
     struct prologue *prologue;
-    struct capture *entry;
-    struct capture *exit;
+    struct value_capture *entry;
+    struct value_capture *exit;
 };
 
 /* A value, before it is in a capture. */
-struct candidate {
+struct value_candidate {
     const struct parameter *parameter; /* null if the signature does not have it */
     const struct type *type;
     struct placement placement;
@@ -36,33 +36,34 @@ static struct value_spec *find_spec(const value_specs_t *specs, const struct val
     return NULL;
 }
 
-static void add_request(const struct value_request *request, struct wishes *wishes, bool *has_specs)
+static void add_request(const struct value_request *request, struct wanted_values *wanted,
+                        bool *has_specs)
 {
     array_for_each(spec, &request->specs) {
-        struct value_spec *earlier = find_spec(&wishes->specs, spec);
+        struct value_spec *earlier = find_spec(&wanted->specs, spec);
 
         if (!earlier)
-            array_add(&wishes->specs, *spec);
+            array_add(&wanted->specs, *spec);
         else if (request->source != ASKED_BY_FILTER)
             *earlier = *spec;
         *has_specs |= spec->kind != SPEC_RESULT && request->source != ASKED_BY_FILTER;
     }
-    wishes->all_arguments |= !request->specs.count && request->source == ASKED_ARGUMENTS;
-    wishes->result |= !request->specs.count && request->source == ASKED_RESULT;
+    wanted->all_arguments |= !request->specs.count && request->source == ASKED_ARGUMENTS;
+    wanted->result |= !request->specs.count && request->source == ASKED_RESULT;
 }
 
-bool gather_wishes(struct value_requests *requests, const struct function_names *names,
-                   struct wishes *wishes)
+bool find_wanted_values(struct value_requests *requests, const struct function_names *names,
+                        struct wanted_values *wanted)
 {
     bool has_specs = false;
 
-    *wishes = (struct wishes){requests->everything, requests->everything, {0}};
+    *wanted = (struct wanted_values){requests->everything, requests->everything, {0}};
     array_for_each(request, &requests->list)
         if (pattern_matches(&request->pattern, names))
-            add_request(request, wishes, &has_specs);
+            add_request(request, wanted, &has_specs);
     /* Specs say which arguments are wanted, and not only how. */
-    wishes->all_arguments &= !has_specs;
-    return wishes->all_arguments || wishes->result || wishes->specs.count;
+    wanted->all_arguments &= !has_specs;
+    return wanted->all_arguments || wanted->result || wanted->specs.count;
 }
 
 static const struct type *float_type(unsigned bits)
@@ -107,7 +108,7 @@ static const struct type *type_for(const struct value_spec *spec, const struct t
 }
 
 /* A format applies to what is passed, which for some classes is their address. */
-static void apply_format(const struct value_spec *spec, struct candidate *candidate)
+static void apply_format(const struct value_spec *spec, struct value_candidate *candidate)
 {
     const struct type *declared = candidate->type;
     bool indirect = candidate->placement.indirect;
@@ -120,10 +121,10 @@ static void apply_format(const struct value_spec *spec, struct candidate *candid
         candidate->placement.bytes[at] = (struct origin){0};
 }
 
-static struct layout lay_out(struct choice *choice, struct capture *capture,
-                             struct placement placement, size_t size)
+static struct value_layout lay_out(struct choice *choice, struct value_capture *capture,
+                                   struct placement placement, size_t size)
 {
-    const struct subject *subject = choice->subject;
+    const struct subject_function *subject = choice->subject;
 
     for (int at = 0; capture == choice->entry && choice->prologue && at < MOST_VALUE_BYTES; at++)
         placement.bytes[at] = prologue_whereabouts(choice->prologue, placement.bytes[at]);
@@ -152,8 +153,8 @@ static uint64_t unstored_behind_result(const struct choice *choice)
     return bytes;
 }
 
-static void add_value(struct choice *choice, struct capture *capture,
-                      const struct candidate *candidate)
+static void add_value(struct choice *choice, struct value_capture *capture,
+                      const struct value_candidate *candidate)
 {
     const struct parameter *parameter = candidate->parameter;
     struct captured_value value = {
@@ -170,7 +171,7 @@ static void add_value(struct choice *choice, struct capture *capture,
                          : capture == choice->exit ? unstored_behind_result(choice)
                                                    : 0;
     if (parameter && parameter->length_in) {
-        struct layout length =
+        struct value_layout length =
             lay_out(choice, capture, choice->parameters[parameter->length_in - 1], POINTER_SIZE);
 
         value.length = length.bytes[0];
@@ -183,10 +184,11 @@ static enum spec_kind kind_of(const struct parameter *parameter)
     return is_floating(parameter->type) ? SPEC_FLOAT_ARGUMENT : SPEC_ARGUMENT;
 }
 
-static struct candidate declared_parameter(const struct choice *choice,
-                                           const struct parameter *parameter, unsigned position)
+static struct value_candidate declared_parameter(const struct choice *choice,
+                                                 const struct parameter *parameter,
+                                                 unsigned position)
 {
-    return (struct candidate){
+    return (struct value_candidate){
         parameter, parameter->type,
         choice->parameters[parameter - choice->signature->parameters.items],
         kind_of(parameter) == SPEC_ARGUMENT && !choice->signature->is_incomplete ? position : 0};
@@ -214,13 +216,13 @@ static struct placement place_extra(const struct choice *choice, const struct ty
 }
 
 static bool find_argument(const struct choice *choice, const struct value_spec *spec,
-                          struct candidate *found)
+                          struct value_candidate *found)
 {
     const struct signature *signature = choice->signature;
     const struct type *passed = spec->kind == SPEC_ARGUMENT ? &word_type : float_type(spec->bits);
     unsigned position = 0;
 
-    *found = (struct candidate){.position = spec->kind == SPEC_ARGUMENT ? spec->position : 0};
+    *found = (struct value_candidate){.position = spec->kind == SPEC_ARGUMENT ? spec->position : 0};
     if (spec->place != PLACE_BY_CONVENTION) {
         place_bytes(&found->placement, 0, MOST_VALUE_BYTES,
                     spec->place == PLACE_REGISTER
@@ -243,9 +245,9 @@ static bool find_argument(const struct choice *choice, const struct value_spec *
 }
 
 static bool find_result(const struct choice *choice, const struct value_spec *spec,
-                        struct candidate *found)
+                        struct value_candidate *found)
 {
-    *found = (struct candidate){.placement = choice->result};
+    *found = (struct value_candidate){.placement = choice->result};
     if (choice->signature)
         return (found->type = choice->signature->result) != NULL;
     if (!is_clone(choice->subject->symbol.name))
@@ -257,7 +259,7 @@ static bool find_result(const struct choice *choice, const struct value_spec *sp
 static bool add_spec(struct choice *choice, const struct value_spec *spec)
 {
     bool is_result = spec->kind == SPEC_RESULT;
-    struct candidate candidate;
+    struct value_candidate candidate;
 
     if (!(is_result ? find_result : find_argument)(choice, spec, &candidate))
         return false;
@@ -271,7 +273,7 @@ static void add_all_arguments(struct choice *choice)
     unsigned position = 0;
 
     array_for_each(parameter, &choice->signature->parameters) {
-        struct candidate candidate;
+        struct value_candidate candidate;
 
         position += kind_of(parameter) == SPEC_ARGUMENT;
         candidate = declared_parameter(choice, parameter, position);
@@ -279,7 +281,7 @@ static void add_all_arguments(struct choice *choice)
     }
 }
 
-static bool has_position(const struct capture *capture, const struct value_spec *spec)
+static bool has_position(const struct value_capture *capture, const struct value_spec *spec)
 {
     array_for_each(value, &capture->values)
         if (spec->kind == SPEC_ARGUMENT && value->position == spec->position)
@@ -287,9 +289,10 @@ static bool has_position(const struct capture *capture, const struct value_spec 
     return false;
 }
 
-const struct value_spec *choose_values(const struct wishes *wishes, const struct subject *subject,
-                                       const struct signature *signature, struct capture *entry,
-                                       struct capture *exit)
+const struct value_spec *choose_values(const struct wanted_values *wanted,
+                                       const struct subject_function *subject,
+                                       const struct signature *signature,
+                                       struct value_capture *entry, struct value_capture *exit)
 {
     AUTO_FREE struct placement *parameters =
         allocate(signature ? signature->parameters.count + 1 : 1, sizeof *parameters);
@@ -299,14 +302,14 @@ const struct value_spec *choose_values(const struct wishes *wishes, const struct
 
     if (signature)
         locate_values(subject, signature, parameters, &choice.result);
-    if (signature && wishes->all_arguments)
+    if (signature && wanted->all_arguments)
         add_all_arguments(&choice);
-    array_for_each(spec, &wishes->specs)
+    array_for_each(spec, &wanted->specs)
         if (!has_position(entry, spec) && !add_spec(&choice, spec))
             missing = spec;
-    if (signature && wishes->all_arguments && signature->is_variadic)
+    if (signature && wanted->all_arguments && signature->is_variadic)
         array_add(&entry->values, {.name = copy_text("")});
-    if (signature && wishes->result && !exit->values.count)
+    if (signature && wanted->result && !exit->values.count)
         add_spec(&choice, &(struct value_spec){.kind = SPEC_RESULT});
     prologue_destroy(choice.prologue);
     capture_follow_pointers(entry);

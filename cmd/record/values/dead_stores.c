@@ -11,13 +11,13 @@ static int64_t distance(struct pointer from, struct pointer to)
 }
 
 /* gcc moves a function's rare paths to a symbol of their own, which starts with its state. */
-static bool is_cold_part(const struct function *function)
+static bool is_cold_part(const struct function_facts *function)
 {
     return strstr(function->subject.symbol.name, ".cold");
 }
 
 /* What the function's steps from `first` to `end` store in an object. */
-static uint64_t stored_between(const struct function *function, struct pointer object,
+static uint64_t stored_between(const struct function_facts *function, struct pointer object,
                                uint32_t first, uint32_t end)
 {
     uint64_t bytes = 0;
@@ -30,7 +30,7 @@ static uint64_t stored_between(const struct function *function, struct pointer o
 }
 
 /* What may be overwritten or freed after a call. */
-static uint64_t replaced_after(const struct function *caller, const struct flow_call *site,
+static uint64_t replaced_after(const struct function_facts *caller, const struct flow_call *site,
                                struct pointer object)
 {
     uint64_t bytes = stored_between(caller, object, site->earliest_after, UINT32_MAX);
@@ -54,9 +54,9 @@ static uint64_t replaced_after(const struct function *caller, const struct flow_
     return bytes;
 }
 
-static bool may_allocate(const struct function *caller, const struct flow_call *call)
+static bool may_allocate(const struct function_facts *caller, const struct flow_call *call)
 {
-    const struct function *callee = callee_of(caller, call);
+    const struct function_facts *callee = callee_of(caller, call);
 
     /* gcc finds wrappers of `malloc` by itself, if they do nothing with the memory. */
     if (callee) {
@@ -70,7 +70,7 @@ static bool may_allocate(const struct function *caller, const struct flow_call *
 }
 
 /* One whose whole life the compiler may know: a variable, or what has just been allocated. */
-static bool is_local(const struct function *caller, struct pointer object)
+static bool is_local(const struct function_facts *caller, struct pointer object)
 {
     size_t up_to = array_count_up_to(&caller->flow.calls, step, object.id);
 
@@ -83,7 +83,7 @@ static bool is_local(const struct function *caller, struct pointer object)
  * Stores that nothing reads show that the compiler did not look into the callee, as under `noipa`.
  * One that serves a reader shows nothing: it may have cleared the object before the lost one.
  */
-static bool has_no_reader(const struct function *caller, const struct function *callee,
+static bool has_no_reader(const struct function_facts *caller, const struct function_facts *callee,
                           struct usage usage, struct pointer object)
 {
     if (reads_any(usage) || usage.written || is_clone(callee->subject.symbol.name))
@@ -98,7 +98,7 @@ static bool has_no_reader(const struct function *caller, const struct function *
 }
 
 /* Before the call. gcc can keep a store ahead of a loop, and leave out a later one inside. */
-static uint64_t stored_once(const struct function *caller, const struct flow_call *site,
+static uint64_t stored_once(const struct function_facts *caller, const struct flow_call *site,
                             struct pointer object)
 {
     return site->earliest_after < site->step
@@ -114,7 +114,7 @@ struct sweeps {
     bool has_changed;
 };
 
-struct question {
+struct store_query {
     uint32_t parameter;
     bool is_text;
     int depth; /* of callers */
@@ -122,7 +122,7 @@ struct question {
 };
 
 /* Null if that code was not followed. */
-static const struct flow_call *call_ending_at(const struct function *caller, uint64_t next)
+static const struct flow_call *call_ending_at(const struct function_facts *caller, uint64_t next)
 {
     size_t up_to = array_count_up_to(&caller->flow.calls, next, next);
 
@@ -132,7 +132,8 @@ static const struct flow_call *call_ending_at(const struct function *caller, uin
 }
 
 /* A global variable need not be passed down for a function's callers to overwrite it. */
-static uint64_t replaced_by_callers(struct function *function, struct pointer global, int levels)
+static uint64_t replaced_by_callers(struct function_facts *function, struct pointer global,
+                                    int levels)
 {
     struct callers callers = subject_callers(&function->subject);
     uint64_t start = subject_code(&function->subject).start, bytes = 0;
@@ -141,7 +142,7 @@ static uint64_t replaced_by_callers(struct function *function, struct pointer gl
          levels && !calls_unknown_code(function, 0) && i < MIN(callers.count, MOST_CALLERS_ABOVE);
          i++) {
         uint64_t next = start + callers.items[i].next;
-        struct function *caller = function_at(&function->subject, next - 1);
+        struct function_facts *caller = function_at(&function->subject, next - 1);
         const struct flow_call *site = call_ending_at(caller, next);
 
         if (site && is_in_sight(&function->subject, &function->signature, next - 1))
@@ -151,39 +152,39 @@ static uint64_t replaced_by_callers(struct function *function, struct pointer gl
     return bytes;
 }
 
-static uint64_t unstored_by_callers(struct function *function, struct question question);
+static uint64_t unstored_by_callers(struct function_facts *function, struct store_query query);
 
 /* At the call that ends at `next`. */
-static uint64_t unstored_at(struct function *callee, struct function *caller, uint64_t next,
-                            struct question question)
+static uint64_t unstored_at(struct function_facts *callee, struct function_facts *caller,
+                            uint64_t next, struct store_query query)
 {
     const struct flow_call *site = call_ending_at(caller, next);
-    struct usage usage = usage_of(callee, question.parameter, 0);
+    struct usage usage = usage_of(callee, query.parameter, 0);
     uint64_t replaced, above;
     struct pointer object;
 
-    if (!site || question.parameter >= CALL_REGISTERS || is_cold_part(caller))
+    if (!site || query.parameter >= CALL_REGISTERS || is_cold_part(caller))
         return ALL_BYTES;
-    object = site->arguments[question.parameter];
+    object = site->arguments[query.parameter];
     if (is_local(caller, object))
         return has_no_reader(caller, callee, usage, object) ? ~stored_once(caller, site, object)
                                                             : ALL_BYTES;
     replaced =
         calls_unknown_code(callee, 0) ? 0 : usage.written | replaced_after(caller, site, object);
-    if (object.kind == BASE_CONSTANT && object.offset && !question.is_text)
+    if (object.kind == BASE_CONSTANT && object.offset && !query.is_text)
         return replaced | replaced_by_callers(caller, object, LEVELS_ABOVE);
     if (object.kind != BASE_PARAMETER)
         return replaced;
-    question.parameter = object.id;
-    question.depth++;
-    above = unstored_by_callers(caller, question);
+    query.parameter = object.id;
+    query.depth++;
+    above = unstored_by_callers(caller, query);
     if (above && (object.varies || object.offset < 0 || object.offset >= MOST_VALUE_BYTES))
         return ALL_BYTES;
     /* What lies past the bytes that are followed is taken to be like the last of them. */
     return replaced | (above ? (uint64_t)((int64_t)above >> object.offset) : 0);
 }
 
-static bool may_read_all(const struct function *function, struct usage usage, bool is_text)
+static bool may_read_all(const struct function_facts *function, struct usage usage, bool is_text)
 {
     /* LLVM knows only whether a function reads through a pointer at all. */
     if (function->signature.compiler != COMPILER_GCC)
@@ -191,36 +192,35 @@ static bool may_read_all(const struct function *function, struct usage usage, bo
     return usage.passed == ALL_BYTES || (is_text && (usage.indexed || usage.passed));
 }
 
-static uint64_t unstored_by_callers(struct function *function, struct question question)
+static uint64_t unstored_by_callers(struct function_facts *function, struct store_query query)
 {
     struct parameter_facts spare = {0};
     struct parameter_facts *facts =
-        question.parameter < CALL_REGISTERS ? &function->parameters[question.parameter] : &spare;
-    uint64_t *bytes = &facts->unstored[question.is_text];
-    const struct subject *subject = &function->subject;
-    struct usage usage = usage_of(function, question.parameter, 0);
+        query.parameter < CALL_REGISTERS ? &function->parameters[query.parameter] : &spare;
+    uint64_t *bytes = &facts->unstored[query.is_text];
+    const struct subject_function *subject = &function->subject;
+    struct usage usage = usage_of(function, query.parameter, 0);
     uint64_t unread = ~(usage.read | usage.passed), start = subject_code(subject).start;
     struct callers callers = subject_callers(subject);
-    uint64_t *sweep = &facts->sweep[question.is_text], before = *bytes;
+    uint64_t *sweep = &facts->sweep[query.is_text], before = *bytes;
 
-    if ((*sweep && *sweep < question.sweeps->first) || *sweep == question.sweeps->current ||
-        may_read_all(function, usage, question.is_text))
+    if ((*sweep && *sweep < query.sweeps->first) || *sweep == query.sweeps->current ||
+        may_read_all(function, usage, query.is_text))
         return *bytes;
-    if (question.depth > DEEPEST_CALL || callers.is_partial)
+    if (query.depth > DEEPEST_CALL || callers.is_partial)
         return unread;
-    *sweep = question.sweeps->current;
+    *sweep = query.sweeps->current;
     for (size_t i = 0; i < callers.count && *bytes != unread; i++) {
         uint64_t next = start + callers.items[i].next;
 
         if (is_in_sight(subject, &function->signature, next - 1))
-            *bytes |=
-                unread & unstored_at(function, function_at(subject, next - 1), next, question);
+            *bytes |= unread & unstored_at(function, function_at(subject, next - 1), next, query);
     }
-    question.sweeps->has_changed |= *bytes != before && facts != &spare;
+    query.sweeps->has_changed |= *bytes != before && facts != &spare;
     return *bytes;
 }
 
-static uint64_t find_unstored(struct function *function, uint32_t parameter, bool is_text)
+static uint64_t find_unstored(struct function_facts *function, uint32_t parameter, bool is_text)
 {
     uint64_t *count = &function->subject.calls->sweeps, bytes;
     struct sweeps sweeps = {.first = *count + 1};
@@ -228,7 +228,7 @@ static uint64_t find_unstored(struct function *function, uint32_t parameter, boo
     do {
         sweeps.current = ++*count;
         sweeps.has_changed = false;
-        bytes = unstored_by_callers(function, (struct question){parameter, is_text, 0, &sweeps});
+        bytes = unstored_by_callers(function, (struct store_query){parameter, is_text, 0, &sweeps});
     } while (sweeps.has_changed);
     return bytes;
 }
@@ -268,13 +268,13 @@ static uint32_t parameter_at(const struct placement *placement)
     return first.kind == ORIGIN_STACK ? FLOW_REGISTERS + (uint32_t)first.offset : UINT32_MAX;
 }
 
-uint64_t unstored_bytes(const struct subject *subject, const struct signature *signature,
+uint64_t unstored_bytes(const struct subject_function *subject, const struct signature *signature,
                         const struct type *type, const struct placement *placement)
 {
     bool is_pointer = type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE;
     const struct type *target = placement->indirect ? type : is_pointer ? type->target : NULL;
     uint32_t parameter = parameter_at(placement);
-    struct function *function;
+    struct function_facts *function;
     struct usage usage;
     uint64_t bytes;
 

@@ -9,7 +9,7 @@
 #include "cmd/record/values/callers.h"
 
 /* A bit for each of the first bytes that the parameter points to; for text, all or none. */
-uint64_t unstored_bytes(const struct subject *subject, const struct signature *signature,
+uint64_t unstored_bytes(const struct subject_function *subject, const struct signature *signature,
                         const struct type *type, const struct placement *placement);
 
 #endif

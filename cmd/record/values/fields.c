@@ -9,7 +9,7 @@ struct item {
 };
 
 /* Gives a bit for each that is missing. */
-ALWAYS_INLINE wide_t read_items(const struct capture *capture, struct value_payload payload,
+ALWAYS_INLINE wide_t read_items(const struct value_capture *capture, struct value_payload payload,
                                 struct item *items)
 {
     const struct capture_step *steps = capture->steps.items;

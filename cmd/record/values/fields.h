@@ -7,7 +7,7 @@
 
 /* A capture, and the forms that its calls have needed. */
 struct shown_values {
-    struct capture capture;
+    struct value_capture capture;
     ARRAY(struct form) forms;
 };
 

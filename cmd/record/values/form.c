@@ -6,8 +6,8 @@ enum { MOST_MEMBERS = 16, MOST_ALTERNATIVES = 2, NO_ITEM = -1 };
 /* The rest of an x87 long double is padding. */
 enum { LONG_DOUBLE_BITS = LDBL_MANT_DIG == 64 ? 80 : 128 };
 
-struct printer {
-    const struct capture *capture;
+struct form_builder {
+    const struct value_capture *capture;
     struct form *form;
     /* Of the field. */
     bytes_t pattern;
@@ -21,67 +21,68 @@ struct printer {
 /* A part of a value. */
 struct part {
     const struct type *type;
-    const struct layout *layout;
+    const struct value_layout *layout;
     uint64_t bit_offset;
     uint64_t bit_size; /* 0 for all of the type */
     int depth;
     bool is_listed; /* member by member, even if none is known */
 };
 
-static void put_part(struct printer *printer, struct part part);
+static void put_part(struct form_builder *builder, struct part part);
 
-static void put_word(struct printer *printer, const char *word)
+static void put_word(struct form_builder *builder, const char *word)
 {
     for (; *word; word++) {
         if (*word == '%')
-            array_add(&printer->pattern, '%');
-        array_add(&printer->pattern, *word);
+            array_add(&builder->pattern, '%');
+        array_add(&builder->pattern, *word);
     }
 }
 
 /* `size` is 0 for a conversion that has none. */
-static void put_conversion(struct printer *printer, enum conversion letter, unsigned size)
+static void put_conversion(struct form_builder *builder, enum conversion letter, unsigned size)
 {
-    bytes_put(&printer->pattern, (const char[]){'%', letter, '0' + size}, size ? 3 : 2);
+    bytes_put(&builder->pattern, (const char[]){'%', letter, '0' + size}, size ? 3 : 2);
 }
 
-static void put_packing(struct printer *printer, enum packing_kind kind, int item,
+static void put_packing(struct form_builder *builder, enum packing_kind kind, int item,
                         const struct leaf *leaf)
 {
-    struct form *form = printer->form;
+    struct form *form = builder->form;
 
     array_add(&form->packings, {.kind = kind, .item = MAX(item, 0), .leaf = form->leaves.count});
     array_add(&form->leaves, *leaf);
     if (kind == PACK_NUMBER)
-        put_conversion(printer, CONVERT_NUMBER, 0);
+        put_conversion(builder, CONVERT_NUMBER, 0);
     else if (kind != PACK_WORD)
-        put_conversion(printer, CONVERT_TEXT, 0);
+        put_conversion(builder, CONVERT_TEXT, 0);
 }
 
-static bool is_there(const struct printer *printer, unsigned item)
+static bool is_there(const struct form_builder *builder, unsigned item)
 {
-    return item < printer->capture->steps.count && !(printer->form->missing >> item & 1);
+    return item < builder->capture->steps.count && !(builder->form->missing >> item & 1);
 }
 
-static bool is_known(const struct printer *printer, const struct layout *layout, uint64_t offset)
+static bool is_known(const struct form_builder *builder, const struct value_layout *layout,
+                     uint64_t offset)
 {
     return offset < MOST_VALUE_BYTES && (layout->bytes[offset].item == BYTE_CONSTANT ||
-                                         is_there(printer, layout->bytes[offset].item));
+                                         is_there(builder, layout->bytes[offset].item));
 }
 
 /* A part's first bytes, as far as they are known. */
-static struct leaf leaf_of(const struct printer *printer, struct part part, uint64_t size)
+static struct leaf leaf_of(const struct form_builder *builder, struct part part, uint64_t size)
 {
     struct leaf leaf = {.type = *part.type};
     uint64_t offset = part.bit_offset / 8;
 
-    for (; leaf.place_count < size && is_known(printer, part.layout, offset); offset++)
+    for (; leaf.place_count < size && is_known(builder, part.layout, offset); offset++)
         leaf.places[leaf.place_count++] = part.layout->bytes[offset];
     leaf.is_cut = leaf.place_count < size;
     return leaf;
 }
 
-static struct leaf scalar_of(const struct printer *printer, struct part part)
+static struct leaf scalar_of(const struct form_builder *builder, struct part part)
 {
     unsigned bits = MIN(part.bit_size ?: 8 * MIN(part.type->size, sizeof(wide_t)), 128);
     unsigned shift = part.bit_offset % 8;
@@ -89,7 +90,7 @@ static struct leaf scalar_of(const struct printer *printer, struct part part)
 
     if (part.type->kind == TYPE_LONG_DOUBLE)
         bits = LONG_DOUBLE_BITS;
-    leaf = leaf_of(printer, part, howmany(shift + bits, 8));
+    leaf = leaf_of(builder, part, howmany(shift + bits, 8));
     leaf.shift = shift;
     leaf.bits = bits;
     return leaf;
@@ -127,15 +128,16 @@ static enum conversion conversion_for(const struct leaf *leaf)
     }
 }
 
-static void put_number(struct printer *printer, const struct leaf *leaf, enum conversion letter)
+static void put_number(struct form_builder *builder, const struct leaf *leaf,
+                       enum conversion letter)
 {
-    struct form *form = printer->form;
+    struct form *form = builder->form;
     struct packing *last = form->packings.count ? array_last(&form->packings) : NULL;
     struct item_word first = leaf->places[0];
 
     if (!lies_together(leaf)) {
-        put_packing(printer, PACK_WORD, NO_ITEM, leaf);
-        put_conversion(printer, letter, sizeof(uint64_t));
+        put_packing(builder, PACK_WORD, NO_ITEM, leaf);
+        put_conversion(builder, letter, sizeof(uint64_t));
         return;
     }
     if (last && last->kind == PACK_BYTES && last->item == first.item &&
@@ -143,64 +145,64 @@ static void put_number(struct printer *printer, const struct leaf *leaf, enum co
         last->size += leaf->place_count;
     else
         array_add(&form->packings, {PACK_BYTES, first.item, first.at, leaf->place_count, 0});
-    put_conversion(printer, letter, leaf->place_count);
+    put_conversion(builder, letter, leaf->place_count);
 }
 
-static int item_of(const struct printer *printer, struct capture_step step)
+static int item_of(const struct form_builder *builder, struct capture_step step)
 {
-    int found = step.kind && !printer->in_union ? capture_find(printer->capture, step) : NO_ITEM;
+    int found = step.kind && !builder->in_union ? capture_find(builder->capture, step) : NO_ITEM;
 
-    return found >= 0 && is_there(printer, found) ? found : NO_ITEM;
+    return found >= 0 && is_there(builder, found) ? found : NO_ITEM;
 }
 
-static void put_item(struct printer *printer, int item, const struct type *type)
+static void put_item(struct form_builder *builder, int item, const struct type *type)
 {
-    struct layout layout =
-        layout_of_item(item, printer->capture->steps.items[item].size, printer->unstored);
+    struct value_layout layout =
+        layout_of_item(item, builder->capture->steps.items[item].size, builder->unstored);
 
-    printer->unstored = 0;
-    put_part(printer, (struct part){.type = type, .layout = &layout, .is_listed = true});
+    builder->unstored = 0;
+    put_part(builder, (struct part){.type = type, .layout = &layout, .is_listed = true});
 }
 
 /* `item` is the string or function that it points to, which is shown in its place. */
-static void put_scalar_leaf(struct printer *printer, const struct leaf *leaf, int item)
+static void put_scalar_leaf(struct form_builder *builder, const struct leaf *leaf, int item)
 {
     enum conversion letter = item == NO_ITEM ? conversion_for(leaf) : 0;
-    bool gives_number = printer->wants_number && !is_floating(&leaf->type);
+    bool gives_number = builder->wants_number && !is_floating(&leaf->type);
 
-    printer->has_number |= gives_number;
-    printer->wants_number = false;
+    builder->has_number |= gives_number;
+    builder->wants_number = false;
     if (letter) {
-        put_number(printer, leaf, letter);
+        put_number(builder, leaf, letter);
         return;
     }
     if (gives_number)
-        put_packing(printer, PACK_NUMBER, NO_ITEM, leaf);
+        put_packing(builder, PACK_NUMBER, NO_ITEM, leaf);
     if (item == NO_ITEM)
-        put_packing(printer, PACK_SCALAR, item, leaf);
+        put_packing(builder, PACK_SCALAR, item, leaf);
     else
-        put_packing(printer, leaf->type.kind == TYPE_TEXT ? PACK_STRING : PACK_FUNCTION, item,
+        put_packing(builder, leaf->type.kind == TYPE_TEXT ? PACK_STRING : PACK_FUNCTION, item,
                     leaf);
 }
 
 /* Where nothing could be read behind a pointer, its address is all that is shown. */
-static void put_leaf(struct printer *printer, struct part part, struct capture_step behind)
+static void put_leaf(struct form_builder *builder, struct part part, struct capture_step behind)
 {
     const struct type *type = part.type;
-    struct leaf leaf = scalar_of(printer, part);
-    int item = item_of(printer, behind);
+    struct leaf leaf = scalar_of(builder, part);
+    int item = item_of(builder, behind);
 
     if (item != NO_ITEM && type->kind == TYPE_REFERENCE && type->target->kind != TYPE_STRUCT) {
-        put_item(printer, item, type->target);
+        put_item(builder, item, type->target);
     } else if (type->kind == TYPE_UNKNOWN || leaf.is_cut ||
-               (item != NO_ITEM && type->kind == TYPE_TEXT && printer->unstored)) {
-        put_word(printer, "?");
+               (item != NO_ITEM && type->kind == TYPE_TEXT && builder->unstored)) {
+        put_word(builder, "?");
     } else if (item != NO_ITEM && behind.kind == CAPTURE_MEMORY) {
-        put_scalar_leaf(printer, &leaf, NO_ITEM);
-        put_word(printer, " ");
-        put_item(printer, item, type->target);
+        put_scalar_leaf(builder, &leaf, NO_ITEM);
+        put_word(builder, " ");
+        put_item(builder, item, type->target);
     } else {
-        put_scalar_leaf(printer, &leaf, item);
+        put_scalar_leaf(builder, &leaf, item);
     }
 }
 
@@ -215,27 +217,27 @@ static bool is_empty(const struct type *type)
 }
 
 /* Starts the next member or element. False, after "...", if no more of them are shown. */
-static bool start_next(struct printer *printer, struct part part)
+static bool start_next(struct form_builder *builder, struct part part)
 {
-    if (printer->members_left < 0)
+    if (builder->members_left < 0)
         return false;
-    put_word(printer, *array_last(&printer->pattern) == '{' ? "" : ", ");
-    if (printer->members_left && part.bit_offset / 8 < MOST_VALUE_BYTES &&
+    put_word(builder, *array_last(&builder->pattern) == '{' ? "" : ", ");
+    if (builder->members_left && part.bit_offset / 8 < MOST_VALUE_BYTES &&
         part.depth <= DEEPEST_MEMBER) {
-        printer->members_left -= !is_aggregate(part.type) || part.type->kind == TYPE_STRING;
+        builder->members_left -= !is_aggregate(part.type) || part.type->kind == TYPE_STRING;
         return true;
     }
-    put_word(printer, "...");
-    printer->members_left = -1;
+    put_word(builder, "...");
+    builder->members_left = -1;
     return false;
 }
 
 /* The members of a base class or an anonymous struct are listed as the object's own. */
-static void put_members(struct printer *printer, struct part whole)
+static void put_members(struct form_builder *builder, struct part whole)
 {
-    bool was_in_union = printer->in_union;
+    bool was_in_union = builder->in_union;
 
-    printer->in_union |= whole.type->kind == TYPE_UNION;
+    builder->in_union |= whole.type->kind == TYPE_UNION;
     for (size_t i = 0; i < whole.type->count; i++) {
         const struct member *member = &whole.type->members[i];
         struct part part = {
@@ -245,127 +247,127 @@ static void put_members(struct printer *printer, struct part whole)
         if (member->is_artificial || is_empty(member->type))
             continue;
         if (!*member->name && member->type->kind == TYPE_STRUCT && part.depth <= DEEPEST_MEMBER) {
-            put_members(printer, part);
-        } else if (start_next(printer, part)) {
-            put_word(printer, member->name);
-            put_word(printer, *member->name ? "=" : "");
-            put_part(printer, part);
+            put_members(builder, part);
+        } else if (start_next(builder, part)) {
+            put_word(builder, member->name);
+            put_word(builder, *member->name ? "=" : "");
+            put_part(builder, part);
         }
     }
-    printer->in_union = was_in_union;
+    builder->in_union = was_in_union;
 }
 
-static void put_elements(struct printer *printer, struct part whole)
+static void put_elements(struct form_builder *builder, struct part whole)
 {
     struct part part = {whole.type->target, whole.layout, whole.bit_offset, 0,
                         whole.depth + 1,    false};
 
-    for (size_t i = 0; i < whole.type->count && start_next(printer, part); i++) {
-        put_part(printer, part);
+    for (size_t i = 0; i < whole.type->count && start_next(builder, part); i++) {
+        put_part(builder, part);
         part.bit_offset += 8 * part.type->size;
     }
 }
 
-static void put_characters(struct printer *printer, struct part part)
+static void put_characters(struct form_builder *builder, struct part part)
 {
-    struct leaf leaf = leaf_of(printer, part, part.type->count);
+    struct leaf leaf = leaf_of(builder, part, part.type->count);
 
     if (leaf.is_cut && !leaf.place_count)
-        put_word(printer, "?");
+        put_word(builder, "?");
     else
-        put_packing(printer, PACK_CHARACTERS, NO_ITEM, &leaf);
+        put_packing(builder, PACK_CHARACTERS, NO_ITEM, &leaf);
 }
 
 /* A union of many members is shown as one number, not as that many readings of it. */
-static void put_bits(struct printer *printer, struct part part)
+static void put_bits(struct form_builder *builder, struct part part)
 {
     struct type bits = SCALAR_TYPE(TYPE_HEX, part.type->size);
 
     part.type = &bits;
-    put_word(printer, "{");
+    put_word(builder, "{");
     if (bits.size <= sizeof(wide_t))
-        put_leaf(printer, part, (struct capture_step){0});
+        put_leaf(builder, part, (struct capture_step){0});
     else
-        put_word(printer, "...");
-    put_word(printer, "}");
+        put_word(builder, "...");
+    put_word(builder, "}");
 }
 
-static bool is_any_known(const struct printer *printer, struct part part)
+static bool is_any_known(const struct form_builder *builder, struct part part)
 {
     for (uint64_t at = 0; at < MIN(part.type->size, MOST_VALUE_BYTES); at++)
-        if (is_known(printer, part.layout, part.bit_offset / 8 + at))
+        if (is_known(builder, part.layout, part.bit_offset / 8 + at))
             return true;
     return false;
 }
 
-static void put_part(struct printer *printer, struct part part)
+static void put_part(struct form_builder *builder, struct part part)
 {
     struct capture_step behind =
         part.type->kind >= TYPE_POINTER && part.type->kind <= TYPE_STRING
-            ? step_behind(printer->capture, part.type, part.layout, part.bit_offset / 8)
+            ? step_behind(builder->capture, part.type, part.layout, part.bit_offset / 8)
             : (struct capture_step){0};
-    int item = part.type->kind == TYPE_STRING ? item_of(printer, behind) : NO_ITEM;
+    int item = part.type->kind == TYPE_STRING ? item_of(builder, behind) : NO_ITEM;
 
     if (!is_aggregate(part.type)) {
-        put_leaf(printer, part, behind);
+        put_leaf(builder, part, behind);
         return;
     }
-    printer->wants_number = false;
+    builder->wants_number = false;
     if (item != NO_ITEM) {
-        put_word(printer, behind.kind == CAPTURE_TEXT ? "{data=" : "");
-        put_packing(printer, PACK_STRING, item, &(struct leaf){0});
-        put_word(printer, behind.kind == CAPTURE_TEXT ? ", size=?}" : "");
+        put_word(builder, behind.kind == CAPTURE_TEXT ? "{data=" : "");
+        put_packing(builder, PACK_STRING, item, &(struct leaf){0});
+        put_word(builder, behind.kind == CAPTURE_TEXT ? ", size=?}" : "");
     } else if (part.type->kind == TYPE_STRING ||
-               (!part.is_listed && !is_any_known(printer, part) && !is_empty(part.type))) {
-        put_word(printer, "?");
+               (!part.is_listed && !is_any_known(builder, part) && !is_empty(part.type))) {
+        put_word(builder, "?");
     } else if (part.type->kind == TYPE_ARRAY && part.type->target->kind == TYPE_CHAR) {
-        put_characters(printer, part);
+        put_characters(builder, part);
     } else if (part.type->kind == TYPE_UNION && part.type->count > MOST_ALTERNATIVES) {
-        put_bits(printer, part);
+        put_bits(builder, part);
     } else {
-        put_word(printer, "{");
-        (part.type->target ? put_elements : put_members)(printer, part);
-        put_word(printer, "}");
+        put_word(builder, "{");
+        (part.type->target ? put_elements : put_members)(builder, part);
+        put_word(builder, "}");
     }
 }
 
-static void put_value(struct printer *printer, const struct captured_value *value)
+static void put_value(struct form_builder *builder, const struct captured_value *value)
 {
     struct part whole = {.type = value->type, .layout = &value->layout};
-    struct capture_step behind = step_behind_value(printer->capture, value);
-    int item = value->indirect ? item_of(printer, behind) : NO_ITEM;
+    struct capture_step behind = step_behind_value(builder->capture, value);
+    int item = value->indirect ? item_of(builder, behind) : NO_ITEM;
 
     if (item != NO_ITEM)
-        put_item(printer, item, value->type);
+        put_item(builder, item, value->type);
     else if (value->indirect)
-        put_word(printer, "?");
+        put_word(builder, "?");
     else if (is_aggregate(value->type))
-        put_part(printer, whole);
+        put_part(builder, whole);
     else
-        put_leaf(printer, whole, behind);
+        put_leaf(builder, whole, behind);
 }
 
-void form_init(struct form *form, const struct capture *capture, wide_t missing)
+void form_init(struct form *form, const struct value_capture *capture, wide_t missing)
 {
     *form = (struct form){.missing = missing};
     array_for_each(value, &capture->values) {
-        struct printer printer = {.capture = capture,
-                                  .form = form,
-                                  .unstored = value->unstored,
-                                  .members_left = MOST_MEMBERS,
-                                  .wants_number = true};
+        struct form_builder builder = {.capture = capture,
+                                       .form = form,
+                                       .unstored = value->unstored,
+                                       .members_left = MOST_MEMBERS,
+                                       .wants_number = true};
 
         if (value->type)
-            put_value(&printer, value);
+            put_value(&builder, value);
         else
-            put_word(&printer, "...");
-        form->is_too_long |= printer.pattern.count > MAX_TEXT_LENGTH;
+            put_word(&builder, "...");
+        form->is_too_long |= builder.pattern.count > MAX_TEXT_LENGTH;
         array_add(&form->patterns, {.id = form->patterns.count,
                                     .goes_on = value != array_last(&capture->values),
                                     .position = value->position,
-                                    .has_number = printer.has_number,
+                                    .has_number = builder.has_number,
                                     .name = value->name,
-                                    .pattern = bytes_as_text(&printer.pattern)});
+                                    .pattern = bytes_as_text(&builder.pattern)});
     }
 }
 

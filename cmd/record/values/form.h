@@ -49,7 +49,7 @@ struct form {
     uint32_t first_id; /* in the trace */
 };
 
-void form_init(struct form *form, const struct capture *capture, wide_t missing);
+void form_init(struct form *form, const struct value_capture *capture, wide_t missing);
 void form_deinit(struct form *form);
 
 #endif

@@ -149,14 +149,14 @@ ALWAYS_INLINE void batch_note(struct encoder_batch *batch, uint64_t ns, struct v
 }
 
 /* How many calls an exit ends, or 0 if the tracker must work that out. */
-ALWAYS_INLINE size_t calls_ended(const struct frame *top, uint32_t function, uint64_t slot)
+ALWAYS_INLINE size_t calls_ended(const struct stack_frame *top, uint32_t function, uint64_t slot)
 {
     return top->function == function && top->slot == slot && !top[-(long)top->tail_calls].is_root
                ? top->tail_calls + 1
                : 0;
 }
 
-ALWAYS_INLINE bool fits_below(const struct frame *top, uint8_t kind, uint64_t slot)
+ALWAYS_INLINE bool fits_below(const struct stack_frame *top, uint8_t kind, uint64_t slot)
 {
     if (kind == RECORD_ENTER_TAIL)
         return top->slot == slot && top->tail_calls < MAX_TAIL_CALLS;
@@ -173,7 +173,7 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
     uint64_t calls = tracker->encoder.calls;
     struct valued_record call;
     struct encoder_batch batch;
-    struct frame *top;
+    struct stack_frame *top;
 
     if (!tracker->open.frames.count)
         return next;
@@ -209,8 +209,8 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
             if (call.values)
                 batch_note(&batch, ns, notes, NOTE_ARGUMENTS, &call.values->entry,
                            payload_for(&call.values->entry, call.payload));
-            top[1] = (struct frame){slot, function, kind == RECORD_ENTER ? 0 : top->tail_calls + 1,
-                                    false, false};
+            top[1] = (struct stack_frame){
+                slot, function, kind == RECORD_ENTER ? 0 : top->tail_calls + 1, false, false};
             top++;
             batch_enter(&batch, ns, function);
             calls++;

@@ -2,8 +2,8 @@
 #ifndef FTR_CMD_RECORD_VALUES_NOTES_H
 #define FTR_CMD_RECORD_VALUES_NOTES_H
 
-#include "cmd/record/timebase.h"
-#include "cmd/record/tracker.h"
+#include "cmd/record/host/timebase.h"
+#include "cmd/record/nesting/tracker.h"
 #include "cmd/record/values/fields.h"
 
 struct function_values {

@@ -4,7 +4,7 @@
 enum { SPILLS = 16, MOST_SWEEPS = 16, MOST_STEPS = 1 << 17 };
 #define NO_STEP UINT32_MAX
 
-struct state {
+struct flow_state {
     struct pointer registers[FLOW_REGISTERS];
     struct {
         int64_t place; /* in the frame; 0 for none */
@@ -13,17 +13,17 @@ struct state {
     uint32_t prepared;
 };
 
-struct place {
-    struct state *state; /* at a step that is jumped to, once it has been reached */
-    uint32_t target;     /* of a jump inside the function, or NO_STEP */
+struct flow_place {
+    struct flow_state *state; /* at a step that is jumped to, once it has been reached */
+    uint32_t target;          /* of a jump inside the function, or NO_STEP */
     uint32_t earliest_after;
     bool is_target;
 };
 
-struct run {
+struct flow_run {
     struct flow_code code;
-    struct place *places;     /* by step */
-    struct state *table_jump; /* at the jumps whose targets are not known */
+    struct flow_place *places;     /* by step */
+    struct flow_state *table_jump; /* at the jumps whose targets are not known */
     bool has_changed;
     struct pointer_flow *found; /* in the last sweep */
 };
@@ -39,7 +39,7 @@ static struct pointer either(struct pointer a, struct pointer b)
     return a;
 }
 
-static void merge_pointer(struct run *run, struct pointer *into, struct pointer from)
+static void merge_pointer(struct flow_run *run, struct pointer *into, struct pointer from)
 {
     struct pointer merged = either(*into, from);
 
@@ -47,7 +47,7 @@ static void merge_pointer(struct run *run, struct pointer *into, struct pointer 
     *into = merged;
 }
 
-static int find_spill(const struct state *state, int64_t place)
+static int find_spill(const struct flow_state *state, int64_t place)
 {
     for (int i = 0; i < SPILLS; i++)
         if (state->spills[i].place == place)
@@ -55,9 +55,9 @@ static int find_spill(const struct state *state, int64_t place)
     return -1;
 }
 
-static void merge(struct run *run, struct state **place, const struct state *from)
+static void merge(struct flow_run *run, struct flow_state **place, const struct flow_state *from)
 {
-    struct state *into = *place;
+    struct flow_state *into = *place;
 
     if (!into) {
         *place = memcpy(allocate(1, sizeof *from), from, sizeof *from);
@@ -76,12 +76,12 @@ static void merge(struct run *run, struct state **place, const struct state *fro
     into->prepared &= from->prepared;
 }
 
-static struct pointer value_of(const struct state *state, int operand)
+static struct pointer value_of(const struct flow_state *state, int operand)
 {
     return operand == NO_OPERAND ? (struct pointer){0} : state->registers[operand];
 }
 
-static struct pointer address_of(const struct state *state, const struct flow_step *step)
+static struct pointer address_of(const struct flow_state *state, const struct flow_step *step)
 {
     struct pointer at = value_of(state, step->base), index = value_of(state, step->index);
 
@@ -98,7 +98,7 @@ static bool is_spill(struct pointer at, const struct flow_step *step)
     return at.kind == BASE_FRAME && !at.varies && step->size == POINTER_SIZE;
 }
 
-static struct pointer load(const struct state *state, struct pointer at,
+static struct pointer load(const struct flow_state *state, struct pointer at,
                            const struct flow_step *step, uint32_t number)
 {
     int spill = is_spill(at, step) && at.offset < 0 ? find_spill(state, at.offset) : -1;
@@ -110,7 +110,7 @@ static struct pointer load(const struct state *state, struct pointer at,
     return (struct pointer){.kind = BASE_OTHER, .id = number};
 }
 
-static void store(struct state *state, struct pointer at, const struct flow_step *step)
+static void store(struct flow_state *state, struct pointer at, const struct flow_step *step)
 {
     struct pointer value = value_of(state, step->operand);
     int spare;
@@ -126,7 +126,8 @@ static void store(struct state *state, struct pointer at, const struct flow_step
     }
 }
 
-static void set(const struct run *run, struct state *state, int operand, struct pointer value)
+static void set(const struct flow_run *run, struct flow_state *state, int operand,
+                struct pointer value)
 {
     if (operand == NO_OPERAND)
         return;
@@ -137,7 +138,7 @@ static void set(const struct run *run, struct state *state, int operand, struct 
     state->prepared |= UINT32_C(1) << operand;
 }
 
-static void note_call(struct run *run, const struct state *state, uint32_t number)
+static void note_call(struct flow_run *run, const struct flow_state *state, uint32_t number)
 {
     const struct flow_step *step = &run->code.steps.items[number];
 
@@ -155,7 +156,7 @@ static void note_call(struct run *run, const struct state *state, uint32_t numbe
            sizeof run->found->calls.items->arguments);
 }
 
-static void jump(struct run *run, const struct state *state, uint32_t number)
+static void jump(struct flow_run *run, const struct flow_state *state, uint32_t number)
 {
     const struct flow_step *step = &run->code.steps.items[number];
     uint32_t target = run->places[number].target;
@@ -170,7 +171,7 @@ static void jump(struct run *run, const struct state *state, uint32_t number)
         note_call(run, state, number);
 }
 
-static void take_step(struct run *run, struct state *state, uint32_t number)
+static void take_step(struct flow_run *run, struct flow_state *state, uint32_t number)
 {
     const struct flow_step *step = &run->code.steps.items[number];
     bool has_address = step->kind >= STEP_ADDRESS && step->kind <= STEP_STORE;
@@ -211,9 +212,9 @@ static void take_step(struct run *run, struct state *state, uint32_t number)
     }
 }
 
-static struct state entry_state(const struct flow_code *code)
+static struct flow_state entry_state(const struct flow_code *code)
 {
-    struct state state = {0};
+    struct flow_state state = {0};
 
     for (unsigned i = 0; i < CALL_REGISTERS; i++)
         if (arch_is_argument_register(i))
@@ -223,16 +224,16 @@ static struct state entry_state(const struct flow_code *code)
     return state;
 }
 
-static void sweep(struct run *run)
+static void sweep(struct flow_run *run)
 {
-    struct state state = entry_state(&run->code);
+    struct flow_state state = entry_state(&run->code);
     bool is_reached = true, follows_jump = false;
 
     run->has_changed = false;
     for (uint32_t number = 0; number < run->code.steps.count; number++) {
-        struct place *place = &run->places[number];
+        struct flow_place *place = &run->places[number];
         /* Code that nothing else leads to is taken to be a case of a switch. */
-        const struct state *known = follows_jump ? run->table_jump : NULL;
+        const struct flow_state *known = follows_jump ? run->table_jump : NULL;
         uint8_t kind = run->code.steps.items[number].kind;
 
         if (place->is_target && is_reached)
@@ -248,13 +249,13 @@ static void sweep(struct run *run)
     }
 }
 
-static void find_places(struct run *run, uint64_t start, uint64_t size)
+static void find_places(struct flow_run *run, uint64_t start, uint64_t size)
 {
     const struct flow_step *steps = run->code.steps.items;
     uint32_t count = run->code.steps.count, earliest = count;
 
     for (uint32_t number = count; number-- > 0;) {
-        struct place *place = &run->places[number];
+        struct flow_place *place = &run->places[number];
         bool is_jump = steps[number].kind == STEP_BRANCH || steps[number].kind == STEP_JUMP;
         uint64_t target = steps[number].offset;
 
@@ -277,7 +278,7 @@ static void find_places(struct run *run, uint64_t start, uint64_t size)
 void pointer_flow_init(struct pointer_flow *flow, const struct code *code, uint64_t start,
                        uint64_t size)
 {
-    struct run run = {.has_changed = true};
+    struct flow_run run = {.has_changed = true};
 
     *flow = (struct pointer_flow){0};
     arch_read_flow(code, start, size, &run.code);

@@ -4,7 +4,7 @@
 #include "utils/symbol/call_sites.h"
 
 /* DWARF also knows of the arguments that are passed on in the registers that they came in. */
-static void read_debug_info(struct function *function, struct source_index *index)
+static void read_debug_info(struct function_facts *function, struct source_index *index)
 {
     uint64_t address = function->subject.symbol.address;
     call_sites_t sites = {0};
@@ -24,10 +24,11 @@ static void read_debug_info(struct function *function, struct source_index *inde
     array_free(&sites);
 }
 
-struct function *function_at(const struct subject *any, uint64_t address)
+struct function_facts *function_at(const struct subject_function *any, uint64_t address)
 {
-    struct subject subject = {any->binary, any->calls, binary_function_at(any->binary, address), 0};
-    struct function *function = map_get(&any->calls->functions, subject.symbol.address);
+    struct subject_function subject = {any->binary, any->calls,
+                                       binary_function_at(any->binary, address), 0};
+    struct function_facts *function = map_get(&any->calls->functions, subject.symbol.address);
     struct source_index *index;
     struct code code;
 
@@ -44,14 +45,14 @@ struct function *function_at(const struct subject *any, uint64_t address)
     return function;
 }
 
-bool is_own_call(const struct function *caller, const struct flow_call *call)
+bool is_own_call(const struct function_facts *caller, const struct flow_call *call)
 {
     return call->target && *binary_function_at(caller->subject.binary, call->target).name;
 }
 
-struct function *callee_of(const struct function *caller, const struct flow_call *call)
+struct function_facts *callee_of(const struct function_facts *caller, const struct flow_call *call)
 {
-    struct subject callee = caller->subject;
+    struct subject_function callee = caller->subject;
 
     if (!is_own_call(caller, call))
         return NULL;
@@ -61,18 +62,18 @@ struct function *callee_of(const struct function *caller, const struct flow_call
                : NULL;
 }
 
-bool is_through_pointer(const struct function *caller, const struct flow_call *call)
+bool is_through_pointer(const struct function_facts *caller, const struct flow_call *call)
 {
     return !call->target && call->name && !*call->name && !caller->subject.calls->is_partial;
 }
 
-bool calls_unknown_code(struct function *function, int depth)
+bool calls_unknown_code(struct function_facts *function, int depth)
 {
     if (function->is_searched || depth > DEEPEST_CALL)
         return function->calls_unknown_code;
     function->is_searched = true;
     array_for_each(call, &function->flow.calls) {
-        struct function *callee = callee_of(function, call);
+        struct function_facts *callee = callee_of(function, call);
 
         if (callee
                 ? calls_unknown_code(callee, depth + 1)
@@ -100,10 +101,10 @@ static bool is_overwriter(const char *name)
                        name + (starts_with(name, "__builtin_") ? strlen("__builtin_") : 0), names);
 }
 
-struct usage usage_by_call(const struct function *caller, const struct flow_call *call,
+struct usage usage_by_call(const struct function_facts *caller, const struct flow_call *call,
                            uint32_t number, int depth)
 {
-    struct function *callee = callee_of(caller, call);
+    struct function_facts *callee = callee_of(caller, call);
 
     if (callee)
         return usage_of(callee, number, depth + 1);
@@ -129,7 +130,7 @@ static void add_usage(struct usage *usage, struct usage part, struct pointer at)
     usage->written |= shifted(part.written, at.offset);
 }
 
-struct usage usage_of(struct function *function, uint32_t parameter, int depth)
+struct usage usage_of(struct function_facts *function, uint32_t parameter, int depth)
 {
     struct parameter_facts spare = {0};
     struct parameter_facts *facts =
@@ -158,7 +159,7 @@ struct usage usage_of(struct function *function, uint32_t parameter, int depth)
 
 static void function_destroy(void *item)
 {
-    struct function *function = item;
+    struct function_facts *function = item;
 
     pointer_flow_deinit(&function->flow);
     free(function);

@@ -28,8 +28,8 @@ struct parameter_facts {
     uint64_t sweep[2]; /* the last that came by, or 0 */
 };
 
-struct function {
-    struct subject subject;
+struct function_facts {
+    struct subject_function subject;
     struct signature signature; /* without its parameters; all zero if there is no DWARF */
     struct pointer_flow flow;
     struct parameter_facts parameters[CALL_REGISTERS];
@@ -37,19 +37,19 @@ struct function {
     bool calls_unknown_code;
 };
 
-struct function *function_at(const struct subject *any, uint64_t address);
+struct function_facts *function_at(const struct subject_function *any, uint64_t address);
 /* Not a call through the PLT or a pointer. */
-bool is_own_call(const struct function *caller, const struct flow_call *call);
+bool is_own_call(const struct function_facts *caller, const struct flow_call *call);
 /* Null if the compiler did not know what the callee does. */
-struct function *callee_of(const struct function *caller, const struct flow_call *call);
+struct function_facts *callee_of(const struct function_facts *caller, const struct flow_call *call);
 /* The compiler's own calls, of its hooks for one, are not in DWARF. */
-bool is_through_pointer(const struct function *caller, const struct flow_call *call);
+bool is_through_pointer(const struct function_facts *caller, const struct flow_call *call);
 /* Such code could read any object but a local one. The C library's is too well known to count. */
-bool calls_unknown_code(struct function *function, int depth);
+bool calls_unknown_code(struct function_facts *function, int depth);
 bool is_first_argument(unsigned number);
-struct usage usage_by_call(const struct function *caller, const struct flow_call *call,
+struct usage usage_by_call(const struct function_facts *caller, const struct flow_call *call,
                            uint32_t number, int depth);
-struct usage usage_of(struct function *function, uint32_t parameter, int depth);
+struct usage usage_of(struct function_facts *function, uint32_t parameter, int depth);
 void usage_forget(struct call_index *index);
 
 static inline uint64_t shifted(uint64_t bytes, int64_t by)

@@ -2,8 +2,8 @@
 
 #include "cmd/record/values/choice.h"
 #include "cmd/record/values/libc_table.h"
+#include "cmd/record/values/missing_values.h"
 #include "cmd/record/values/sandbox.h"
-#include "cmd/record/values/shortfall.h"
 #include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
 
@@ -13,7 +13,7 @@ struct values {
     ARRAY(struct call_index) calls; /* by binary */
     struct map function_names;      /* by binary and address */
     texts_t parameter_names;
-    struct shortfall shortfall;
+    struct missing_values missing;
     struct value_notes notes;
 };
 
@@ -50,7 +50,7 @@ struct values *values_create(struct value_requests *requests, struct probes *pro
     if (!requests->no_pointers && !own_memory_can_be_read())
         shared_store(&probes->pool->sandboxed, 1);
     else
-        probes->patcher.screens_system_calls = !requests->no_pointers;
+        probes->patcher.scans_system_calls = !requests->no_pointers;
     return values;
 }
 
@@ -66,13 +66,13 @@ void values_destroy(struct values *values)
     array_free(&values->calls);
     notes_deinit(&values->notes);
     texts_free(&values->parameter_names);
-    shortfall_deinit(&values->shortfall);
+    missing_values_deinit(&values->missing);
     free(values);
 }
 
 /* Sets the subject's code too, if the signature is that code's own. */
 static bool find_signature(struct values *values, const struct probe_target *target,
-                           struct subject *subject, struct signature *signature)
+                           struct subject_function *subject, struct signature *signature)
 {
     bool is_standard = is_system_library(target->binary->module.path);
     struct binary *binary;
@@ -89,10 +89,10 @@ static bool find_signature(struct values *values, const struct probe_target *tar
 }
 
 static struct function_values *choose_for(struct values *values, const struct probe_target *target,
-                                          const struct wishes *wishes, const char *name)
+                                          const struct wanted_values *wanted, const char *name)
 {
     struct function_values *function = allocate(1, sizeof *function);
-    struct subject subject = {.symbol = target->symbol};
+    struct subject_function subject = {.symbol = target->symbol};
     struct signature signature = {0};
     bool is_known = find_signature(values, target, &subject, &signature);
     const struct value_spec *missing;
@@ -101,29 +101,30 @@ static struct function_values *choose_for(struct values *values, const struct pr
     subject.calls = &values->calls.items[target->binary->number];
     if (target->kind == FUNCTION_PG)
         subject.hook_return = target->binary->module.base + target->probe.offset;
-    function->entry.capture = function->exit.capture =
-        (struct capture){.string_length = values->requests->string_length ?: DEFAULT_STRING_LENGTH,
-                         .follows_pointers = !values->requests->no_pointers};
-    missing = choose_values(wishes, &subject, is_known ? &signature : NULL,
+    function->entry.capture = function->exit.capture = (struct value_capture){
+        .string_length = values->requests->string_length ?: DEFAULT_STRING_LENGTH,
+        .follows_pointers = !values->requests->no_pointers};
+    missing = choose_values(wanted, &subject, is_known ? &signature : NULL,
                             &function->entry.capture, &function->exit.capture);
     if (missing)
-        shortfall_add_missing(&values->shortfall, name, missing);
+        missing_values_add_spec(&values->missing, name, missing);
     /* -a promises library functions only as far as the table goes. */
-    if (!is_known && !wishes->specs.count &&
+    if (!is_known && !wanted->specs.count &&
         (target->kind != FUNCTION_LIBRARY || !values->requests->everything))
-        shortfall_add_undescribed(&values->shortfall, name, subject.binary, target->symbol.address);
+        missing_values_add_undescribed(&values->missing, name, subject.binary,
+                                       target->symbol.address);
     signature_deinit(&signature);
     return function;
 }
 
-static uint16_t put_steps(const struct capture *capture, bytes_t *program)
+static uint16_t put_steps(const struct value_capture *capture, bytes_t *program)
 {
     array_for_each(step, &capture->steps)
         bytes_put(program, step, sizeof *step);
     return capture->values.count ? capture->steps.count + 1 : 0;
 }
 
-static size_t write_program(const struct capture *entry, const struct capture *exit,
+static size_t write_program(const struct value_capture *entry, const struct value_capture *exit,
                             bytes_t *program)
 {
     size_t size = MAX(capture_payload_size(entry), capture_payload_size(exit));
@@ -144,21 +145,21 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
         values ? probes_target(values->probes, probe) : (struct probe_target){0};
     struct function_values *function = NULL;
     struct function_names names;
-    struct wishes wishes;
+    struct wanted_values wanted;
     bool is_wanted;
 
     if (!target.binary)
         return 0;
     function_names_init_in(&names, probe_target_binary(&target), &target.symbol,
                            target.binary->module.path);
-    is_wanted = gather_wishes(values->requests, &names, &wishes);
+    is_wanted = find_wanted_values(values->requests, &names, &wanted);
     /* The runtime measures its hooks on functions of its own. */
     is_wanted &= target.kind == FUNCTION_LIBRARY || !same_text(names.module, RUNTIME_NAME);
     if (is_wanted && target.kind == FUNCTION_PAIRED)
-        shortfall_add(&values->shortfall, SHORT_OF_HOOK, names.brief);
+        missing_values_add(&values->missing, MISSING_HOOK, names.brief);
     else if (is_wanted)
-        function = choose_for(values, &target, &wishes, names.brief);
-    array_free(&wishes.specs);
+        function = choose_for(values, &target, &wanted, names.brief);
+    array_free(&wanted.specs);
     function_names_deinit(&names);
     if (!function)
         return 0;
@@ -175,6 +176,7 @@ struct value_notes *values_notes(struct values *values)
 void values_summarise(const struct values *values)
 {
     if (values)
-        shortfall_report(&values->shortfall, values->requests,
-                         shared_load(&values->probes->pool->sandboxed), values->probes->writer);
+        missing_values_report(&values->missing, values->requests,
+                              shared_load(&values->probes->pool->sandboxed),
+                              values->probes->writer);
 }

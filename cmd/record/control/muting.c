@@ -1,0 +1,182 @@
+#include "cmd/record/control/muting.h"
+
+#include "utils/base/heap.h"
+
+/* The budget is a call in each of the option's TIME. A stretch is CALLS calls. */
+enum {
+    BURST_STRETCHES = 64,
+    /* Of the burst, what is given back after an overrun: enough to tell who costs most. */
+    SAMPLE_STRETCHES = 4,
+    /* A program with so few outermost functions is a loop over them, and they get much more. */
+    MOST_HANDLERS = 3,
+    HANDLER_STRETCHES = 8192,
+    /* A caller that has not been judged yet counts as short after this many short calls. */
+    CALLS_TO_SEEM_SHORT = 16,
+};
+
+static uint64_t stretches(const struct muting *muting, uint64_t count)
+{
+    return MIN(muting->options->calls, UINT32_MAX) * count;
+}
+
+void muting_init(struct muting *muting, const struct muting_options *options,
+                 struct rulebook *rules, struct plans *plans)
+{
+    *muting = (struct muting){.options = options, .rules = rules, .plans = plans};
+    muting->burst = stretches(muting, BURST_STRETCHES);
+}
+
+void muting_deinit(struct muting *muting)
+{
+    array_free(&muting->functions);
+    array_free(&muting->spared);
+}
+
+static bool can_be_muted(const struct function_rule *rule)
+{
+    return !rule->effects && !rule->conditional.count && !is_kernel_side(rule->kind) &&
+           rule->kind != FUNCTION_SPAN;
+}
+
+void muting_add(struct muting *muting, uint32_t function)
+{
+    struct function_rule *rule = &muting->rules->functions.items[function];
+
+    if (!can_be_muted(rule))
+        return;
+    rule->effects = EFFECT_MUTED;
+    muting->rules->filters->has_met_muting = true;
+    muting->count++;
+    trace_writer_add(muting->plans->probes->writer, ENTRY_TRAIT,
+                     &(struct trait_entry){function, TRAIT_MUTED, 0});
+}
+
+static bool is_muted(const struct muting *muting, uint32_t function)
+{
+    return muting->rules->functions.items[function].effects & EFFECT_MUTED;
+}
+
+static bool is_under_short_call(const struct muting *muting, const struct call_stack *stack)
+{
+    const struct watched_function *caller;
+
+    if (!stack->calls.count || array_last(&stack->calls)->function >= muting->functions.count)
+        return false;
+    caller = &muting->functions.items[array_last(&stack->calls)->function];
+    return caller->is_short || (caller->count >= CALLS_TO_SEEM_SHORT &&
+                                caller->total_ns / caller->count < muting->options->mean_ns);
+}
+
+/* Each stretch of calls is judged afresh: a function gets shorter as its callees are muted. */
+static void judge(struct muting *muting, const struct call_stack *stack, uint32_t function)
+{
+    struct watched_function *watched = &muting->functions.items[function];
+
+    watched->mean_ns = watched->total_ns / watched->count;
+    watched->has_callees |= watched->calls_with_callees > watched->count / 2;
+    watched->count = watched->total_ns = watched->calls_with_callees = 0;
+    if (watched->mean_ns >= muting->options->mean_ns)
+        return;
+    watched->is_outermost = !is_under_short_call(muting, stack);
+    if (!watched->is_outermost && !watched->has_callees)
+        muting_add(muting, function);
+    else if (!watched->is_short && can_be_muted(&muting->rules->functions.items[function]))
+        array_add(&muting->spared, function);
+    watched->is_short = true;
+}
+
+bool muting_watch(struct muting *muting, const struct call_stack *stack,
+                  const struct open_call *call, enum call_end end, uint64_t total_ns)
+{
+    struct watched_function *watched;
+
+    if (!muting->options->calls)
+        return false;
+    if (is_muted(muting, call->function) || call->origin != CALL_ENTERED || end == CALL_SUSPENDED)
+        return is_muted(muting, call->function);
+    array_extend(&muting->functions, call->function + 1);
+    watched = &muting->functions.items[call->function];
+    watched->total_ns += total_ns;
+    watched->calls_with_callees += call->children_ns > 0;
+    if (watched->is_short && can_be_muted(&muting->rules->functions.items[call->function])) {
+        watched->spared_calls++;
+        muting->spent++;
+    }
+    if (++watched->count >= muting->options->calls)
+        judge(muting, stack, call->function);
+    return is_muted(muting, call->function);
+}
+
+static uint64_t calls_in_period(const struct watched_function *watched)
+{
+    return watched->spared_calls - watched->spared_before_period;
+}
+
+static bool may_be_handler(const struct watched_function *watched)
+{
+    return watched->is_outermost && watched->has_callees && calls_in_period(watched);
+}
+
+static void mute_costliest(struct muting *muting)
+{
+    const double fraction = 1 << 16;
+    uint64_t calls = 0;
+    size_t handlers = 0;
+    heap_t costliest = {0};
+
+    array_for_each(function, &muting->spared)
+        handlers += may_be_handler(&muting->functions.items[*function]);
+    array_for_each(function, &muting->spared) {
+        struct watched_function *watched = &muting->functions.items[*function];
+        uint64_t cost = fraction * calls_in_period(watched) / (watched->mean_ns + 1);
+
+        calls += calls_in_period(watched);
+        if (calls_in_period(watched) &&
+            !(may_be_handler(watched) && handlers <= MOST_HANDLERS &&
+              watched->spared_calls < stretches(muting, HANDLER_STRETCHES)))
+            heap_push(&costliest, (struct heap_entry){~cost, *function, watched});
+    }
+    while (costliest.count && calls > muting->earned) {
+        struct watched_function *watched = heap_pop(&costliest).value;
+
+        calls -= calls_in_period(watched);
+        muting_add(muting, watched - muting->functions.items);
+    }
+    array_free(&costliest);
+}
+
+static void start_period(struct muting *muting)
+{
+    size_t kept = 0;
+
+    array_for_each(function, &muting->spared) {
+        struct watched_function *watched = &muting->functions.items[*function];
+
+        watched->spared_before_period = watched->spared_calls;
+        if (!is_muted(muting, *function))
+            muting->spared.items[kept++] = *function;
+    }
+    muting->spared.count = kept;
+    muting->spent = muting->earned = 0;
+}
+
+bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed_ns)
+{
+    uint64_t muted_before = muting->count;
+
+    if (!muting->spent)
+        return false;
+    /* No more than it has had events, so that idle threads do not pay for a busy one. */
+    muting->earned += MIN(elapsed_ns / muting->options->mean_ns, events);
+    if (muting->spent <= muting->earned) {
+        muting->burst =
+            MIN(muting->burst + muting->earned - muting->spent, stretches(muting, BURST_STRETCHES));
+    } else if (muting->spent - muting->earned > muting->burst) {
+        mute_costliest(muting);
+        muting->burst = stretches(muting, SAMPLE_STRETCHES);
+    } else {
+        return false;
+    }
+    start_period(muting);
+    return muting->count > muted_before;
+}

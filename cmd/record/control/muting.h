@@ -1,0 +1,52 @@
+/*
+ * --auto-mute: finds the functions that are both frequent and short, and has their hooks taken out.
+ *
+ * A server's request handler is such a function too, and its rare slow call is what the user is
+ * after. So only a leaf under another short function is muted at once. The others are spared while
+ * their calls fit a budget, and past that those that cost most for the time they cover go first.
+ */
+#ifndef FTR_CMD_RECORD_CONTROL_MUTING_H
+#define FTR_CMD_RECORD_CONTROL_MUTING_H
+
+#include "cmd/record/control/plans.h"
+#include "utils/trace/call_stack.h"
+
+struct watched_function {
+    /* Since it was last judged. */
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t calls_with_callees;
+
+    bool is_short;
+    bool has_callees;
+    bool is_outermost; /* its caller is not short */
+    uint64_t mean_ns;
+    uint64_t spared_calls;
+    uint64_t spared_before_period;
+};
+
+struct muting {
+    const struct muting_options *options;
+    struct rulebook *rules;
+    struct plans *plans;
+    ARRAY(struct watched_function) functions;
+    ARRAY(uint32_t) spared;
+    /* In calls of spared functions. A period ends when the debt is paid, or is too high. */
+    uint64_t spent;
+    uint64_t earned;
+    uint64_t burst; /* the highest debt */
+    uint64_t count; /* of muted functions */
+};
+
+void muting_init(struct muting *muting, const struct muting_options *options,
+                 struct rulebook *rules, struct plans *plans);
+void muting_deinit(struct muting *muting);
+/* Marks the function, unless a filter or a trigger needs to see its calls. */
+void muting_add(struct muting *muting, uint32_t function);
+/* Takes note of a call that has just left the stack. Returns whether its function is muted. */
+bool muting_watch(struct muting *muting, const struct call_stack *stack,
+                  const struct open_call *call, enum call_end end, uint64_t total_ns);
+/* After a thread's events that took this long. Returns whether any function was muted. */
+bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,96 @@
+#include "cmd/record/control/plans.h"
+
+bool plans_are_needed(const struct record_options *options)
+{
+    return options->counters.settings.count || filters_need_runtime(&options->filters) ||
+           options->muting.from.count || wants_values(&options->values);
+}
+
+uint32_t actions_for(uint32_t effects)
+{
+    return (effects & EFFECT_TRACE_ON ? ACTION_TRACE_ON : 0) |
+           (effects & EFFECT_TRACE_OFF ? ACTION_TRACE_OFF : 0) |
+           (effects & EFFECT_FINISH ? ACTION_FINISH : 0) |
+           (effects & EFFECT_SNAPSHOT ? ACTION_SNAPSHOT : 0) |
+           (effects & EFFECT_SNAPSHOT_OVER ? ACTION_TIMED : 0);
+}
+
+/* Returns its offset, or 0. */
+static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *program)
+{
+    uint32_t offset = MAX(plans->space_used, PLAN_ALIGNMENT);
+    size_t size = roundup(sizeof plan + program->count, PLAN_ALIGNMENT);
+    unsigned char *place;
+
+    if (offset % PLAN_BLOCK + size > PLAN_BLOCK)
+        offset = roundup(offset, PLAN_BLOCK);
+    if (size > PLAN_BLOCK || size > PLAN_SPACE - offset) {
+        plans->ran_out = true;
+        return 0;
+    }
+    place = plans->probes->pool->plan_space + offset;
+    plan.program_size = program->count;
+    memcpy(place, &plan, sizeof plan);
+    if (program->count)
+        memcpy(place + sizeof plan, program->items, program->count);
+    plans->space_used = offset + size;
+    return offset;
+}
+
+static uint32_t make_plan(struct plans *plans, uint32_t probe)
+{
+    struct probe_meaning meaning = probes_resolve(plans->probes, probe);
+    const struct function_rule *rule;
+    bytes_t program = {0};
+    struct plan plan;
+    uint32_t offset;
+
+    if (!meaning.known)
+        return 0;
+    rule = &plans->rules->functions.items[meaning.function];
+    if (rule_needs_no_calls(rule))
+        return PLAN_MUTED;
+    plan = (struct plan){.actions = actions_for(rule->effects),
+                         .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
+    plan.payload_size += counters_part_size(&plans->options->counters);
+    plan.payload_size += values_plan(plans->values, probe, &program);
+    offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
+    array_free(&program);
+    return offset;
+}
+
+void plans_answer(struct plans *plans, uint32_t probe)
+{
+    if (probe >= MAX_PROBES)
+        return;
+    array_extend(&plans->planned, probe + 1);
+    if (!plans->planned.items[probe])
+        plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
+    shared_store(&plans->probes->pool->plans[probe], plans->planned.items[probe]);
+}
+
+void plans_follow_rules(struct plans *plans)
+{
+    const struct probes *probes = plans->probes;
+    bool changed = false;
+
+    array_extend(&plans->planned, probes->meanings.count);
+    for (size_t probe = 0; probe < probes->meanings.count; probe++) {
+        struct probe_meaning meaning = probes->meanings.items[probe];
+        uint32_t *word = &plans->planned.items[probe];
+
+        if (meaning.known && !(*word & PLAN_MUTED) &&
+            plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED) {
+            shared_store(&probes->pool->plans[probe], *word |= PLAN_MADE | PLAN_MUTED);
+            changed = true;
+        }
+    }
+    if (changed)
+        shared_add(&probes->pool->mutings, 1);
+}
+
+void plans_deinit(struct plans *plans)
+{
+    values_destroy(plans->values);
+    array_free(&plans->planned);
+}

@@ -1,0 +1,344 @@
+#include "cmd/record/host/procfs.h"
+
+#include "arch/system_calls.h"
+#include "utils/base/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "utils/base/text.h"
+#include "utils/symbol/mapped_file.h"
+
+enum { LONGEST_PATH = 96 };
+
+static enum answer answer_of_failure(void)
+{
+    return errno == ENOENT || errno == ESRCH ? ANSWER_NO : ANSWER_UNKNOWN;
+}
+
+/* Reads the start of one of a thread's files, as a text. */
+static bool read_about(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
+{
+    char path[LONGEST_PATH];
+    ssize_t length;
+    int file;
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    length = read(file, text, size - 1);
+    close(file);
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+static bool read_status(pid_t pid, pid_t tid, char *state, pid_t *parent)
+{
+    const char *after_name;
+    char line[256];
+
+    if (!read_about(pid, tid, "stat", line, sizeof line))
+        return false;
+    after_name = strrchr(line, ')');
+    errno = ESRCH;
+    return after_name && sscanf(after_name, ") %c %d", state, parent) == 2;
+}
+
+static bool has_state(pid_t pid, pid_t tid, char wanted)
+{
+    pid_t parent;
+    char state;
+
+    return read_status(pid, tid, &state, &parent) && state == wanted;
+}
+
+static bool is_pipe(pid_t pid, int descriptor)
+{
+    char path[64];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, descriptor);
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+bool process_may_await_child(pid_t pid, pid_t tid)
+{
+    char line[256], *rest = line;
+    uint64_t arguments[5];
+    const char *name;
+    long number;
+
+    if (!read_about(pid, tid, "syscall", line, sizeof line))
+        return false;
+    number = strtol(line, &rest, 10);
+    name = rest == line ? NULL : arch_system_call_name(number);
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(rest, &rest, 16);
+    if (!name)
+        return false;
+    return starts_with(name, "wait") || same_text(name, "rt_sigsuspend") ||
+           (same_text(name, "read") && is_pipe(pid, arguments[0])) ||
+           (same_text(name, "poll") && (int)arguments[2] < 0) ||
+           (same_text(name, "ppoll") && !arguments[2]) || (strstr(name, "select") && !arguments[4]);
+}
+
+enum answer process_is_descendant(pid_t pid)
+{
+    const int most_retries = 16;
+    pid_t ancestor = pid;
+    char state;
+
+    for (int retries = 0; ancestor > 0;) {
+        if (!read_status(ancestor, ancestor, &state, &ancestor)) {
+            if (++retries == most_retries)
+                return is_shortage(errno) ? ANSWER_UNKNOWN : ANSWER_NO;
+            /* Most likely an ancestor has just ended, so the chain has changed. */
+            ancestor = pid;
+        } else if (ancestor == getpid()) {
+            return ANSWER_YES;
+        }
+    }
+    return ANSWER_NO;
+}
+
+bool process_is_zombie(pid_t pid)
+{
+    return has_state(pid, pid, 'Z');
+}
+
+bool process_is_runnable(pid_t pid)
+{
+    return has_state(pid, pid, 'R');
+}
+
+void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
+{
+    char line[64];
+
+    if (read_about(pid, tid, "comm", line, sizeof line) && *line)
+        snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+/* Of the numbers that name a folder's entries. */
+static enum answer any_entry(const char *path, number_test_t *test, void *context)
+{
+    _Alignas(struct dirent64) char entries[1024];
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool passes = false;
+
+    if (folder < 0)
+        return answer_of_failure();
+    for (ssize_t size; !passes && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < size && !passes;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+
+            passes = isdigit(*entry->d_name) && test(context, strtol(entry->d_name, NULL, 10));
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+    return passes ? ANSWER_YES : ANSWER_NO;
+}
+
+/* Of the numbers in a file, each of which a space follows. */
+static enum answer any_listed(const char *path, number_test_t *test, void *context)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC), number = 0;
+    bool passes = false;
+    char text[512];
+
+    if (file < 0)
+        return answer_of_failure();
+    for (ssize_t size; !passes && (size = read(file, text, sizeof text)) > 0;) {
+        for (ssize_t i = 0; i < size && !passes; i++) {
+            passes = text[i] == ' ' && test(context, number);
+            number = isdigit(text[i]) ? 10 * number + text[i] - '0' : 0;
+        }
+    }
+    close(file);
+    return passes ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer any_thread(pid_t pid, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return any_entry(path, test, context);
+}
+
+enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    return any_entry(path, test, context);
+}
+
+enum answer process_any_own_child(number_test_t *test, void *context)
+{
+    return any_listed("/proc/thread-self/children", test, context);
+}
+
+struct descent {
+    pid_t parent;
+    number_test_t *test;
+    void *context;
+    enum answer answer;
+};
+
+static bool visit_child(void *argument, pid_t child)
+{
+    struct descent *descent = argument;
+
+    descent->answer = descent->test(descent->context, child)
+                          ? ANSWER_YES
+                          : process_any_descendant(child, descent->test, descent->context);
+    return descent->answer != ANSWER_NO;
+}
+
+static bool visit_children(void *argument, pid_t tid)
+{
+    struct descent *descent = argument;
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", descent->parent, tid);
+    if (any_listed(path, visit_child, descent) == ANSWER_UNKNOWN)
+        descent->answer = ANSWER_UNKNOWN;
+    return descent->answer != ANSWER_NO;
+}
+
+enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context)
+{
+    struct descent descent = {pid, test, context, ANSWER_NO};
+
+    return any_thread(pid, visit_children, &descent) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                       : descent.answer;
+}
+
+struct writing {
+    pid_t pid;
+    pid_t tid;
+    const struct stat *file;
+    enum answer answer;
+};
+
+/* The link's own mode says how the descriptor was opened. */
+static bool writes_to_file(void *argument, int descriptor)
+{
+    struct writing *writing = argument;
+    char link[LONGEST_PATH];
+    struct stat status;
+
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", writing->tid, descriptor);
+    if (stat(link, &status))
+        writing->answer = answer_of_failure();
+    else if (is_same_inode(&status, writing->file) && lstat(link, &status) == 0 &&
+             status.st_mode & S_IWUSR)
+        writing->answer = ANSWER_YES;
+    return writing->answer != ANSWER_NO;
+}
+
+/* A main thread that has ended has no descriptors, though the other threads do. */
+static bool ask_if_alive(void *argument, pid_t tid)
+{
+    struct writing *writing = argument;
+
+    if (has_state(writing->pid, tid, 'Z'))
+        return false;
+    writing->tid = tid;
+    if (process_any_descriptor(tid, writes_to_file, writing) == ANSWER_UNKNOWN)
+        writing->answer = ANSWER_UNKNOWN;
+    return true;
+}
+
+enum answer process_can_write_to(pid_t pid, const struct stat *file)
+{
+    struct writing writing = {pid, 0, file, ANSWER_NO};
+
+    return any_thread(pid, ask_if_alive, &writing) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                     : writing.answer;
+}
+
+char *without_deletion_mark(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+
+    if (length > strlen(mark) && same_text(path + length - strlen(mark), mark))
+        length -= strlen(mark);
+    return copy_prefix(path, length);
+}
+
+static FILE *open_mappings(pid_t pid)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/maps", pid);
+
+    return fopen(path, "re");
+}
+
+static bool read_mapping(FILE *file, struct file_mapping *mapping)
+{
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+
+    while (getline(&line, &capacity, file) > 0) {
+        char permissions[5];
+        int path_at = 0;
+
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping->start, &mapping->end, permissions, &mapping->offset, &mapping->inode,
+                   &path_at) != 5 ||
+            line[path_at] != '/')
+            continue;
+        line[strcspn(line, "\n")] = '\0';
+        mapping->executable = permissions[2] == 'x';
+        mapping->path = without_deletion_mark(line + path_at);
+        return true;
+    }
+    return false;
+}
+
+void process_list_mappings(pid_t pid, mappings_t *mappings)
+{
+    FILE *file = open_mappings(pid);
+
+    if (!file)
+        return;
+    for (struct file_mapping mapping; read_mapping(file, &mapping);)
+        array_add(mappings, mapping);
+    fclose(file);
+}
+
+/* The list is by address, and a new library is usually the lowest, so little of it is read. */
+bool process_find_mapping(pid_t pid, uint64_t start, struct file_mapping *mapping)
+{
+    FILE *file = open_mappings(pid);
+    struct file_mapping next;
+    bool is_found = false;
+
+    if (!file)
+        return false;
+    while (!is_found && read_mapping(file, &next)) {
+        is_found = next.start == start;
+        if (is_found)
+            *mapping = next;
+        else
+            free(next.path);
+    }
+    fclose(file);
+    errno = ENOENT;
+    return is_found;
+}
+
+void mappings_free(mappings_t *mappings)
+{
+    array_for_each(mapping, mappings)
+        free(mapping->path);
+    array_free(mappings);
+}

@@ -1,0 +1,55 @@
+/* What /proc says about processes. Only the lists of mappings need memory to be allocated. */
+#ifndef FTR_CMD_RECORD_HOST_PROCFS_H
+#define FTR_CMD_RECORD_HOST_PROCFS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "utils/base/array.h"
+#include "utils/base/error.h"
+
+typedef ARRAY(pid_t) pids_t;
+
+/* With ANSWER_UNKNOWN, errno says why. A process that is gone gives ANSWER_NO. */
+enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
+
+/* The recorder adopts orphans, so its whole tree stays below it. */
+enum answer process_is_descendant(pid_t pid);
+bool process_is_zombie(pid_t pid);
+bool process_is_runnable(pid_t pid);
+/* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
+bool process_may_await_child(pid_t pid, pid_t tid);
+/* Leaves `name` as it is if the thread is gone. */
+void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
+/* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */
+enum answer process_can_write_to(pid_t pid, const struct stat *file);
+
+/* Each of these calls a test with one number after another, until the test passes. */
+typedef bool number_test_t(void *context, int number);
+enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context);
+enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context);
+/* Of the recorder's main thread. */
+enum answer process_any_own_child(number_test_t *test, void *context);
+
+/* A range of memory that maps a file. */
+struct file_mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t inode;
+    bool executable;
+    char *path; /* where the file was, if it has been deleted */
+};
+typedef ARRAY(struct file_mapping) mappings_t;
+
+/* Gives none if the process is gone, or does not let itself be inspected. */
+void process_list_mappings(pid_t pid, mappings_t *mappings);
+/* The one that starts at an address. The caller frees its path. False with errno set. */
+bool process_find_mapping(pid_t pid, uint64_t start, struct file_mapping *mapping);
+void mappings_free(mappings_t *mappings);
+/* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
+char *without_deletion_mark(const char *path);
+
+#endif

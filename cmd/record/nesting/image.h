@@ -1,0 +1,65 @@
+/* The stacks of one address space that no thread is running on: its suspended coroutines. */
+#ifndef FTR_CMD_RECORD_NESTING_IMAGE_H
+#define FTR_CMD_RECORD_NESTING_IMAGE_H
+
+#include <stdbool.h>
+
+#include "utils/base/array.h"
+#include "utils/base/map.h"
+
+/* An open call. Along a stack, from the outermost call in, `slot` never rises. */
+struct stack_frame {
+    uint64_t slot; /* the address of its return address */
+    uint32_t function;
+    uint16_t tail_calls; /* how many calls, up to this one, have replaced the first at this slot */
+    bool is_root;        /* the outermost on its stack */
+    bool is_paired;
+};
+
+struct stack_range {
+    uint64_t low;
+    uint64_t high;
+};
+
+static inline bool range_has(struct stack_range range, uint64_t address)
+{
+    return address >= range.low && address < range.high;
+}
+
+struct parked_call {
+    uint64_t id; /* 0 for an inherited call */
+    uint64_t pieces;
+};
+
+struct parked_stack {
+    size_t count;
+    struct stack_frame *frames;
+    struct parked_call *calls;
+};
+
+struct image {
+    uint32_t id;
+    pid_t pid;
+    size_t streams;
+    bool is_off;         /* its tracing */
+    bool replacing;      /* an exec is under way, or done */
+    struct map parked;   /* by the slot of the innermost frame */
+    struct map declared; /* the ranges given to makecontext, by their low end */
+};
+
+void image_destroy(struct image *image);
+
+/* A new range replaces those that it overlaps. */
+void image_declare_stack(struct image *image, struct stack_range range);
+/* Empty if there is none. */
+struct stack_range image_declared_stack(struct image *image, uint64_t address);
+
+struct parked_stack *parked_stack_create(const struct stack_frame *frames, size_t count);
+void parked_stack_destroy(struct parked_stack *stack);
+
+static inline uint64_t parked_stack_key(const struct parked_stack *stack)
+{
+    return stack->frames[stack->count - 1].slot;
+}
+
+#endif

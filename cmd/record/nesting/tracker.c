@@ -1,0 +1,312 @@
+#include "cmd/record/nesting/tracker.h"
+
+#include "cmd/record/nesting/locate.h"
+#include "libmcount/abi/ring.h"
+
+/* Stacks that interrupt each other this deep are a sign of records that make no sense. */
+enum { MAX_SEGMENTS = 64 };
+
+void open_calls_copy(struct open_calls *copy, const struct open_calls *calls)
+{
+    copy->frames.count = copy->segments.count = 0;
+    array_for_each(frame, &calls->frames)
+        array_add(&copy->frames, *frame);
+    array_for_each(segment, &calls->segments)
+        array_add(&copy->segments, *segment);
+}
+
+void open_calls_free(struct open_calls *calls)
+{
+    array_free(&calls->frames);
+    array_free(&calls->segments);
+}
+
+void tracker_init(struct tracker *tracker, struct trace_writer *writer, struct image *image,
+                  struct thread_entry thread, struct stack_range own_stack)
+{
+    *tracker = (struct tracker){.thread = thread, .image = image, .own_stack = own_stack};
+    encoder_init(&tracker->encoder, writer, 0);
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+    encoder_deinit(&tracker->encoder);
+    if (tracker->announced)
+        trace_writer_end_thread(tracker->encoder.writer, tracker->thread.id);
+    open_calls_free(&tracker->open);
+}
+
+void tracker_announce(struct tracker *tracker)
+{
+    if (tracker->announced)
+        return;
+    tracker->announced = true;
+    tracker->thread.id = trace_writer_add_thread(tracker->encoder.writer, tracker->thread);
+    tracker->encoder.header.thread = tracker->thread.id;
+}
+
+static void drop_frame(struct open_calls *open)
+{
+    if (open->frames.items[--open->frames.count].is_root)
+        open->segments.count--;
+}
+
+static void end_calls(struct tracker *tracker, uint64_t ns, size_t kept, enum call_end end)
+{
+    while (tracker->open.frames.count > kept) {
+        if (tracker->watcher.notify && end == CALL_RETURNED)
+            tracker->watcher.notify(tracker->watcher.context, &tracker->encoder,
+                                    array_last(&tracker->open.frames)->function);
+        drop_frame(&tracker->open);
+        encoder_leave(&tracker->encoder, ns, end);
+    }
+}
+
+void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end)
+{
+    end_calls(tracker, ns, 0, end);
+}
+
+static void abandon(struct tracker *tracker, uint64_t ns, struct parked_stack *stack)
+{
+    tracker_announce(tracker);
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->calls[i].id)
+            encoder_abandon(&tracker->encoder, ns, stack->calls[i].id, stack->calls[i].pieces);
+    parked_stack_destroy(stack);
+}
+
+static void park_innermost(struct tracker *tracker, uint64_t ns)
+{
+    struct open_calls *open = &tracker->open;
+    size_t first = array_last(&open->segments)->first;
+    struct parked_stack *stack =
+        parked_stack_create(open->frames.items + first, open->frames.count - first);
+
+    for (size_t i = stack->count; i-- > 0;) {
+        const struct open_call *call = array_last(&tracker->encoder.stack.calls);
+
+        if (call->origin == CALL_RESUMED)
+            stack->calls[i] = (struct parked_call){call->id, call->piece + 1};
+        else if (call->origin == CALL_ENTERED)
+            stack->calls[i] = (struct parked_call){++tracker->encoder.writer->suspended_calls, 1};
+        drop_frame(open);
+        encoder_suspend(&tracker->encoder, ns, stack->calls[i].id);
+    }
+    stack = map_put(&tracker->image->parked, parked_stack_key(stack), stack);
+    if (stack)
+        abandon(tracker, ns, stack);
+}
+
+static void leave_segments(struct tracker *tracker, uint64_t ns, size_t kept)
+{
+    while (tracker->open.segments.count > kept) {
+        const struct segment *segment = array_last(&tracker->open.segments);
+
+        if (segment->kind == STACK_COROUTINE)
+            park_innermost(tracker, ns);
+        else
+            end_calls(tracker, ns, segment->first, CALL_UNWOUND);
+    }
+}
+
+/* The thread's own calls stay open: a coroutine runs on behalf of the call that resumed it. */
+static void leave_other_stacks(struct tracker *tracker, uint64_t ns)
+{
+    const struct open_calls *open = &tracker->open;
+
+    leave_segments(tracker, ns, open->segments.count && open->segments.items[0].kind == STACK_OWN);
+}
+
+static void resume(struct tracker *tracker, uint64_t ns, struct parked_stack *stack)
+{
+    array_add(&tracker->open.segments, {tracker->open.frames.count, STACK_COROUTINE});
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct parked_call *call = &stack->calls[i];
+
+        array_add(&tracker->open.frames, stack->frames[i]);
+        if (call->id)
+            encoder_resume(&tracker->encoder, ns, stack->frames[i].function, call->id,
+                           call->pieces);
+        else
+            encoder_inherit(&tracker->encoder, ns, stack->frames[i].function);
+    }
+    parked_stack_destroy(stack);
+}
+
+/* Moves the thread to a stack on which only the outermost `live` calls remain. */
+static bool go_to(struct tracker *tracker, uint64_t ns, struct stack_place place, size_t live)
+{
+    if (!place.parked) {
+        leave_segments(tracker, ns, place.segment + 1);
+    } else {
+        tracker_announce(tracker);
+        map_remove(&tracker->image->parked, parked_stack_key(place.parked));
+        leave_other_stacks(tracker, ns);
+        if (!live || tracker->open.frames.count + place.count > MAX_DEPTH) {
+            abandon(tracker, ns, place.parked);
+            return false;
+        }
+        resume(tracker, ns, place.parked);
+    }
+    end_calls(tracker, ns, array_last(&tracker->open.segments)->first + live, CALL_UNWOUND);
+    return live > 0;
+}
+
+static void start_segment(struct tracker *tracker, uint64_t ns, uint64_t slot)
+{
+    enum stack_kind kind = STACK_COROUTINE;
+
+    if (range_has(tracker->signal_stack, slot)) {
+        kind = STACK_SIGNAL;
+    } else if (image_declared_stack(tracker->image, slot).high) {
+        leave_other_stacks(tracker, ns);
+    } else if (range_has(tracker->own_stack, slot)) {
+        leave_other_stacks(tracker, ns);
+        if (!tracker->open.segments.count)
+            kind = STACK_OWN;
+    }
+    /* Otherwise this may be only a large frame, so the calls before it stay open. */
+    if (tracker->open.segments.count == MAX_SEGMENTS)
+        leave_other_stacks(tracker, ns);
+    array_add(&tracker->open.segments, {tracker->open.frames.count, kind});
+}
+
+/* Whether the calls that already have this slot are the new call's callers, rather than over. */
+static bool shares_slot(struct stack_place place, uint32_t kind, struct probe_meaning probe,
+                        uint64_t slot)
+{
+    size_t above = frames_at_or_above(place, slot);
+
+    if (kind == RECORD_ENTER_PAIRED && !probe.inlined)
+        return above && !place.frames[above - 1].is_paired;
+    return kind != RECORD_ENTER;
+}
+
+void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                   uint64_t slot)
+{
+    struct stack_frame frame = {slot, probe.function, 0, false, kind == RECORD_ENTER_PAIRED};
+    struct stack_place place = locate_stack(tracker, slot, false);
+    size_t live = frames_at_or_above(place, slot + !shares_slot(place, kind, probe, slot));
+
+    tracker_announce(tracker);
+    frame.is_root = !place.count || !go_to(tracker, ns, place, live);
+    if (!frame.is_root && array_last(&tracker->open.frames)->slot == slot) {
+        const struct stack_frame *caller = array_last(&tracker->open.frames);
+
+        /* Built with both -pg and -finstrument-functions. */
+        if (frame.is_paired && !probe.inlined && caller->function == probe.function)
+            return;
+        if (kind == RECORD_ENTER_TAIL)
+            frame.tail_calls = MIN(caller->tail_calls + 1, MAX_TAIL_CALLS);
+        if (kind == RECORD_ENTER_TAIL && caller->tail_calls == MAX_TAIL_CALLS)
+            end_calls(tracker, ns, tracker->open.frames.count - 1, CALL_RETURNED);
+    }
+    if (tracker->open.frames.count == MAX_DEPTH) {
+        tracker->too_deep++;
+        return;
+    }
+    if (frame.is_root)
+        start_segment(tracker, ns, slot);
+    array_add(&tracker->open.frames, frame);
+    encoder_enter(&tracker->encoder, ns, frame.function);
+}
+
+/* An exit that matches nothing belongs to a call from before a gap or an unseen fork. */
+void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
+                  uint64_t place)
+{
+    size_t depth = 0;
+    struct stack_place found = locate_call(tracker, kind, function, place, &depth);
+
+    /* A function whose result is recorded keeps its own stub across its tail calls. */
+    while (kind == RECORD_EXIT && depth < found.count && found.frames[depth].tail_calls)
+        depth++;
+    if (found.count && go_to(tracker, ns, found, depth))
+        end_calls(tracker, ns,
+                  tracker->open.frames.count - 1 - array_last(&tracker->open.frames)->tail_calls,
+                  kind == RECORD_UNWIND ? CALL_UNWOUND : CALL_RETURNED);
+    tracker->watcher.notify = NULL;
+}
+
+void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer)
+{
+    struct stack_place place = locate_stack(tracker, stack_pointer, true);
+    size_t live = frames_at_or_above(place, stack_pointer);
+
+    if (!place.count) {
+        leave_other_stacks(tracker, ns);
+        return;
+    }
+    /* A function that calls setjmp is never inlined, so what is inlined in it is over. */
+    while (kind == RECORD_JUMP && live > 1 && place.frames[live - 1].is_paired &&
+           place.frames[live - 2].slot == place.frames[live - 1].slot &&
+           place.frames[live - 2].is_paired)
+        live--;
+    go_to(tracker, ns, place, live);
+}
+
+void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                    uint64_t address)
+{
+    struct stack_place place;
+    size_t live = 0;
+
+    if (record_enters(kind)) {
+        place = locate_stack(tracker, address, false);
+        live = frames_at_or_above(place, address + !shares_slot(place, kind, probe, address));
+    } else if (kind == RECORD_JUMP) {
+        place = locate_stack(tracker, address, true);
+        live = frames_at_or_above(place, address);
+    } else {
+        place = locate_call(tracker, kind, probe.function, address, &live);
+    }
+    while (live < place.count && place.frames[live].tail_calls && !record_enters(kind))
+        live++;
+    if (place.count && !place.parked && place.segment + 1 == tracker->open.segments.count)
+        end_calls(tracker, ns, array_last(&tracker->open.segments)->first + live, CALL_UNWOUND);
+}
+
+void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_range range)
+{
+    struct map *parked = &tracker->image->parked;
+    struct parked_stack *stack;
+
+    if (range.low == range.high)
+        return;
+    while ((stack = map_at_or_above(parked, range.low)) && parked_stack_key(stack) < range.high)
+        abandon(tracker, ns, map_remove(parked, parked_stack_key(stack)));
+    image_declare_stack(tracker->image, range);
+}
+
+void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
+{
+    if (tracker->announced)
+        (duration_ns < SHORTEST_STALL_NS ? encoder_pause : encoder_stall)(&tracker->encoder, ns,
+                                                                          duration_ns);
+}
+
+void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records)
+{
+    tracker_announce(tracker);
+    tracker_end_all(tracker, from_ns, CALL_UNFINISHED);
+    encoder_gap(&tracker->encoder, to_ns, records);
+}
+
+void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls)
+{
+    open_calls_copy(&tracker->open, calls);
+    array_for_each(frame, &calls->frames) {
+        tracker_announce(tracker);
+        encoder_inherit(&tracker->encoder, ns, frame->function);
+    }
+}
+
+bool tracker_is_private(const struct tracker *tracker, uint64_t address)
+{
+    const struct open_calls *open = &tracker->open;
+
+    return range_has(tracker->own_stack, address) &&
+           (!open->segments.count || array_last(&open->segments)->kind == STACK_OWN);
+}

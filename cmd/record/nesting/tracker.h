@@ -1,0 +1,89 @@
+/*
+ * Works out how one thread's calls nest, from the stack addresses in its records.
+ *
+ * Its open calls are a list of segments, one for each stack in use: the thread's own, then a
+ * coroutine's, then a signal stack. A record that does not fit the innermost call says where the
+ * thread now is. Calls below that place on the same stack have been unwound; a coroutine that was
+ * left is parked in the image, from where any thread can resume it.
+ *
+ * No count depends on this being right: every entry is one call.
+ */
+#ifndef FTR_CMD_RECORD_NESTING_TRACKER_H
+#define FTR_CMD_RECORD_NESTING_TRACKER_H
+
+#include "cmd/record/host/workers.h"
+#include "cmd/record/nesting/image.h"
+#include "cmd/record/symbols/probes.h"
+#include "utils/trace/write/encoder.h"
+
+enum {
+    /* Addresses this near are on one stack. */
+    NEAR_BYTES = 3 << 10,
+    /* Past this many tail calls in a row, each replaces the one before instead of nesting. */
+    MAX_TAIL_CALLS = 256,
+    /* Less is routine: a call seen for the first time, or a new chunk. */
+    SHORTEST_STALL_NS = 2000000,
+};
+
+enum stack_kind { STACK_OWN, STACK_COROUTINE, STACK_SIGNAL };
+
+struct segment {
+    size_t first; /* frame */
+    enum stack_kind kind;
+};
+
+struct open_calls {
+    ARRAY(struct stack_frame) frames;
+    ARRAY(struct segment) segments;
+};
+
+/* Told of each call that the next exit ends, just before: there are several after tail calls. */
+struct exit_watcher {
+    void (*notify)(void *context, struct call_encoder *encoder, uint32_t function);
+    void *context;
+};
+
+struct tracker {
+    struct exit_watcher watcher;
+    struct open_calls open; /* in step with the encoder's stack */
+    struct call_encoder encoder;
+    struct thread_entry thread;
+    bool announced; /* the thread is in the trace */
+    struct image *image;
+    struct worker *worker; /* that drains it, while other workers drain other threads; else null */
+    struct stack_range own_stack;
+    struct stack_range signal_stack;
+    uint64_t too_deep; /* calls given up for want of depth */
+};
+
+void tracker_init(struct tracker *tracker, struct trace_writer *writer, struct image *image,
+                  struct thread_entry thread, struct stack_range own_stack);
+void tracker_deinit(struct tracker *tracker);
+
+/* Puts the thread in the trace. One that never has a call or a note stays out. */
+void tracker_announce(struct tracker *tracker);
+
+void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                   uint64_t slot);
+/* For RECORD_UNWIND, the function is ignored. */
+void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
+                  uint64_t place);
+/* Ends, at an earlier time than its own, the calls that a record shows to have been unwound. */
+void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
+                    uint64_t address);
+/* For RECORD_JUMP and RECORD_SWITCH. */
+void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer);
+/* A new coroutine starts here, so whatever was parked here is over. */
+void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_range range);
+void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);
+void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns);
+void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records);
+/* Opens a forked child's copies of its parent's calls. */
+void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls);
+/* Whether a record at this address cannot involve a stack that other threads use. */
+bool tracker_is_private(const struct tracker *tracker, uint64_t address);
+
+void open_calls_copy(struct open_calls *copy, const struct open_calls *calls);
+void open_calls_free(struct open_calls *calls);
+
+#endif

@@ -1,0 +1,48 @@
+/*
+ * The file that a recording goes to. It takes its name only once the program has started, and the
+ * trace that had the name is kept as FILE.old. Nothing but a trace is ever replaced, and no
+ * trace is deleted while it is being recorded.
+ */
+#ifndef FTR_CMD_RECORD_OUTPUT_DESTINATION_H
+#define FTR_CMD_RECORD_OUTPUT_DESTINATION_H
+
+#include <sys/types.h>
+
+#include "utils/base/error.h"
+
+struct destination {
+    int descriptor;
+    char *path; /* null for a file that never has a name */
+    char *temporary_path;
+    const char *typed_path; /* with its %h and %p */
+    char *waiting_path;     /* where the run is written while another recording has the trace */
+    bool is_stream;
+    int nothing; /* /dev/null, for the end of a stream */
+    bool appends;
+    bool starts_series; /* the caller may set it: the name must then be free */
+};
+
+/* With %h as the host, %p as the pid and %% as %. The caller frees it. */
+char *expand_path(const char *path, pid_t pid);
+
+/* "-" is standard output, which standard error then replaces. */
+bool destination_init(struct destination *destination, const char *path, struct error *error);
+/* The same, but a trace that is there already is added to. */
+bool destination_init_appending(struct destination *destination, const char *path,
+                                struct error *error);
+bool destination_commit(struct destination *destination, struct error *error);
+/* The same, with the program's pid for a %p. */
+bool destination_commit_for(struct destination *destination, pid_t program, struct error *error);
+/* Lets a pipe's reader see the end. Whatever is written later is dropped. */
+void destination_end_stream(const struct destination *destination);
+/* Closes the file, and tells the user if the run is not under its name. */
+bool destination_finish(struct destination *destination, bool quiet, struct error *error);
+/* Removes the file, unless it was committed. It allocates no memory. */
+void destination_discard(const struct destination *destination);
+/* The same, and frees it. */
+void destination_deinit(struct destination *destination);
+
+/* Where a file is now, for the caller to free: it may have been moved. Null if it has no name. */
+char *path_of_descriptor(int descriptor);
+
+#endif

@@ -1,0 +1,159 @@
+#include "cmd/record/output/record_filter.h"
+
+#include "utils/trace/write/stored_event.h"
+
+struct filtered_thread {
+    struct thread_filter filter;
+    struct call_stack stack; /* before the pending events; kept only if something needs it */
+    bool is_chosen;
+    bool has_missed; /* calls, while it had another name */
+};
+
+static void add_function(struct record_filter *filter, const struct function_entry *function)
+{
+    const struct module_entry *module = &filter->modules.items[function->module];
+    struct function_rule *rule = rulebook_add(&filter->rules, function, module, false);
+
+    if (rule->effects & EFFECT_COLOR)
+        trace_writer_add(filter->writer, ENTRY_TRAIT,
+                         &(struct trait_entry){function->id, TRAIT_COLOR, rule->color});
+    if (muted_set_has(&filter->options->muting.from, function, module))
+        muting_add(&filter->muting, function->id);
+}
+
+static void add_thread(struct record_filter *filter, const struct thread_entry *entry)
+{
+    struct filtered_thread *thread = map_get(&filter->threads, entry->id);
+
+    if (!thread) {
+        map_put(&filter->threads, entry->id, thread = allocate(1, sizeof *thread));
+        filter_init(&thread->filter, &filter->rules, filter->costs, filter->writer, entry->id);
+    }
+    thread->is_chosen = filters_keep_thread(filter->rules.filters, entry);
+}
+
+static void on_entry(void *context, enum entry_type type, const void *entry)
+{
+    const struct module_entry *module = entry;
+    const struct hook_cost *cost = entry;
+    struct record_filter *filter = context;
+
+    if (type == ENTRY_MODULE)
+        array_add(&filter->modules,
+                  {.path = copy_text(module->path),
+                   .build_id = copy_text(module->build_id ? module->build_id : ""),
+                   .is_program = module->is_program});
+    else if (type == ENTRY_FUNCTION)
+        add_function(filter, entry);
+    else if (type == ENTRY_THREAD && filter->writer->hooks.on_calls)
+        add_thread(filter, entry);
+    else if (type == ENTRY_HOOK_COST)
+        filter->costs[cost->kind] = *cost;
+}
+
+static void catch_up(struct filtered_thread *thread)
+{
+    array_for_each(call, &thread->stack.calls)
+        filter_take(&thread->filter, (struct stored_event){.operation = OP_INHERIT,
+                                                           .function = call->function,
+                                                           .time_ns = thread->stack.now_ns});
+    thread->has_missed = false;
+}
+
+static void filter_events(struct filtered_thread *thread, const struct call_encoder *encoder)
+{
+    struct stored_event event;
+
+    if (!thread->is_chosen) {
+        filter_end_calls(&thread->filter, thread->filter.now_ns);
+        thread->has_missed = true;
+        return;
+    }
+    if (thread->has_missed)
+        catch_up(thread);
+    for (struct pending_events pending = pending_events_of(encoder);
+         pending_events_next(&pending, &event);)
+        filter_take(&thread->filter, event);
+}
+
+static void follow_stack(struct record_filter *filter, struct call_stack *stack,
+                         const struct call_encoder *encoder)
+{
+    struct stored_event event;
+    bool saw_muted = false;
+
+    for (struct pending_events pending = pending_events_of(encoder);
+         pending_events_next(&pending, &event);) {
+        stack->now_ns = event.time_ns;
+        if (operation_enters(event.operation)) {
+            call_stack_push(stack, event.function,
+                            event.operation == OP_ENTER ? CALL_ENTERED : CALL_INHERITED);
+        } else if (operation_leaves(event.operation)) {
+            uint64_t total_ns;
+            const struct open_call *call = call_stack_pop(stack, &total_ns);
+
+            saw_muted |= muting_watch(&filter->muting, stack, call, event.operation, total_ns);
+        } else if (event.operation == OP_PAUSE || event.operation == OP_STALL) {
+            stack->stalled_ns += event.amount;
+        }
+    }
+    saw_muted |= muting_keep_budget(&filter->muting, encoder->count,
+                                    encoder->stack.now_ns - encoder->header.begin_ns);
+    /* Also for one that was muted before: an inlined copy has a probe of its own. */
+    if (saw_muted)
+        plans_follow_rules(filter->muting.plans);
+}
+
+static void thread_destroy(struct filtered_thread *thread)
+{
+    array_free(&thread->stack.calls);
+    filter_deinit(&thread->filter);
+    free(thread);
+}
+
+static void on_calls(void *context, const struct call_encoder *encoder, enum flush_reason reason)
+{
+    struct record_filter *filter = context;
+    struct filtered_thread *thread = map_get(&filter->threads, encoder->header.thread);
+
+    if (!thread)
+        return;
+    if (encoder->count) {
+        filter_events(thread, encoder);
+        if (filter->options->muting.calls || filter->options->filters.thread_names.count)
+            follow_stack(filter, &thread->stack, encoder);
+        filter_settle(&thread->filter);
+    }
+    if (reason == FLUSH_ASKED)
+        encoder_flush(&thread->filter.backlog.encoder);
+    else if (reason == FLUSH_LAST)
+        thread_destroy(map_remove(&filter->threads, encoder->header.thread));
+}
+
+void record_filter_init(struct record_filter *filter, struct record_options *options,
+                        struct trace_writer *writer, struct plans *plans)
+{
+    struct filters wanted = options->filters;
+
+    *filter = (struct record_filter){.options = options, .writer = writer};
+    rulebook_init(&filter->rules, &options->filters);
+    muting_init(&filter->muting, &options->muting, &filter->rules, plans);
+    /* Library calls that are not wanted are never made visible, so they need no filter. */
+    wanted.no_library_calls = false;
+    writer->hooks = (struct writer_hooks){
+        filter, on_entry, filters_change_calls(&wanted) || options->muting.calls ? on_calls : NULL};
+    plans->options = options;
+    plans->rules = &filter->rules;
+}
+
+void record_filter_deinit(struct record_filter *filter)
+{
+    /* Only threads without an event are left, which write nothing. */
+    for (struct filtered_thread *thread; (thread = map_pop(&filter->threads));)
+        thread_destroy(thread);
+    muting_deinit(&filter->muting);
+    rulebook_deinit(&filter->rules);
+    array_for_each(module, &filter->modules)
+        entry_free(ENTRY_MODULE, module);
+    array_free(&filter->modules);
+}

@@ -1,0 +1,289 @@
+#include "cmd/record/patch/patch_set.h"
+
+#include "arch/decoder.h"
+#include "cmd/record/patch/functions.h"
+#include "cmd/record/patch/imports.h"
+#include "utils/symbol/language.h"
+
+/* In place of a binary's number: the import gets no trampoline. */
+enum { NOT_RECORDED = MAX_BINARIES };
+
+struct patch_analysis *analysis_of(struct patcher *patcher, uint32_t number)
+{
+    struct numbered_binary *binary = binaries_get(patcher->binaries, number);
+    struct patch_analysis **analysis;
+
+    if (!binary || !numbered_is_intact(binary))
+        return NULL;
+    array_extend(&patcher->analyses, number + 1);
+    analysis = &patcher->analyses.items[number];
+    if (!*analysis) {
+        *analysis = allocate(1, sizeof **analysis);
+        (*analysis)->binary = binary;
+        (*analysis)->is_named = is_same_inode(&binary->mapped->status, &patcher->named_program);
+        (*analysis)->hazard = language_hazard(&binary->linkage);
+    }
+    return *analysis;
+}
+
+static void set_destroy(struct patch_set *set)
+{
+    free(set->bindings);
+    array_for_each(trampoline, &set->trampolines)
+        if (trampoline->import)
+            free((char *)trampoline->symbol.name);
+    array_free(&set->trampolines);
+    array_free(&set->image.bytes);
+    array_free(&set->image.fixups);
+    free(set);
+}
+
+void analysis_destroy(struct patch_analysis *analysis)
+{
+    if (!analysis)
+        return;
+    array_for_each(set, &analysis->sets)
+        set_destroy(*set);
+    disassembler_destroy(analysis->code);
+    array_free(&analysis->sets);
+    array_free(&analysis->functions);
+    array_free(&analysis->imports);
+    array_free(&analysis->uses);
+    array_free(&analysis->call_sites);
+    array_free(&analysis->filter_calls);
+    free(analysis);
+}
+
+struct disassembler *code_of(struct patch_analysis *analysis)
+{
+    if (!analysis->code)
+        analysis->code = disassembler_create(&analysis->binary->file, &analysis->binary->linkage);
+    return analysis->code;
+}
+
+/* A stripped program that the user did not name is a helper, such as a shell. */
+static bool takes_plain_patterns(const struct patcher *patcher, struct patch_analysis *analysis)
+{
+    struct numbered_binary *binary = analysis->binary;
+
+    return binary->module.is_program && patcher->choice->wanted.compiled.count &&
+           numbered_symbols(binary) && (analysis->is_named || !binary_is_stripped(binary->symbols));
+}
+
+static const char *hazard_by_symbols(struct numbered_binary *binary)
+{
+    size_t count = 0;
+    const struct symbol *symbols =
+        numbered_symbols(binary) ? binary_symbols(binary->symbols, &count) : NULL;
+    const char *hazard = NULL;
+
+    for (size_t i = 0; i < count && !hazard; i++)
+        hazard = language_hazard_of_symbol(symbols[i].name);
+    return hazard;
+}
+
+static void analyse_functions(struct patcher *patcher, struct patch_analysis *analysis)
+{
+    bool is_chosen;
+
+    if (analysis->has_functions)
+        return;
+    analysis->has_functions = true;
+    is_chosen = takes_plain_patterns(patcher, analysis);
+    if (!patterns_reach(patcher->choice, analysis->binary, is_chosen))
+        return;
+    analysis->hazard = analysis->hazard ?: hazard_by_symbols(analysis->binary);
+    choose_functions(patcher->choice, analysis, is_chosen, code_of(analysis));
+    array_for_each(function, &analysis->functions)
+        analysis->patchable += !function->refusal;
+}
+
+bool is_traced_program(struct patcher *patcher, struct patch_analysis *program)
+{
+    analyse_functions(patcher, program);
+    return program->is_named || program->binary->has_hooks || program->patchable ||
+           patcher->choice->traces_helpers;
+}
+
+static bool traces_function(struct patch_analysis *library, uint64_t address, uint64_t size)
+{
+    size_t before = array_count_up_to(&library->functions, symbol.address, address);
+    const struct candidate *function = before ? &library->functions.items[before - 1] : NULL;
+
+    if (function && function->symbol.address == address && !function->refusal)
+        return true;
+    return library->binary->has_hooks && arch_is_instrumented(code_of(library), address, size);
+}
+
+static bool traces_every_choice(struct patch_analysis *library,
+                                const struct dynamic_symbol *resolver)
+{
+    addresses_t choices = {0};
+    bool found;
+
+    if (!library->binary->symbols || !(library->binary->has_hooks || library->patchable))
+        return false;
+    arch_find_choices(code_of(library), resolver->address, resolver->size, &choices);
+    /* Without a decoder, a call that is missed is better than one that counts twice. */
+    found = choices.count || arch_decoder_failure();
+    array_for_each(choice, &choices)
+        found &= traces_function(library, *choice,
+                                 binary_function_at(library->binary->symbols, *choice).size);
+    array_free(&choices);
+    return found;
+}
+
+static bool traces_itself(struct patcher *patcher, struct patch_analysis *library,
+                          const struct dynamic_symbol *symbol)
+{
+    /* A program's PLT entry, which has a trampoline of its own. */
+    if (!symbol->is_defined)
+        return true;
+    analyse_functions(patcher, library);
+    return symbol->type == STT_GNU_IFUNC ? traces_every_choice(library, symbol)
+                                         : traces_function(library, symbol->address, symbol->size);
+}
+
+/* Those of glibc that mind are left alone by name. setjmp and its kin only return there later. */
+static bool sees_caller(const struct patch_analysis *caller, struct patch_analysis *library,
+                        const struct dynamic_symbol *symbol)
+{
+    /* Such a language calls C, and is called from C, in the usual way. */
+    if (caller->hazard && library->hazard)
+        return true;
+    return !starts_with(symbol->version, "GLIBC_") &&
+           arch_may_load_return_address(&library->binary->file, &library->binary->linkage,
+                                        symbol->address, symbol->size);
+}
+
+static bool defines(const struct patch_analysis *library, const struct import *import,
+                    struct dynamic_symbol *found)
+{
+    return linkage_find(&library->binary->linkage, &import->symbol, found) &&
+           (found->is_defined || import->is_address);
+}
+
+static uint32_t bind(struct patcher *patcher, const struct patch_analysis *caller,
+                     struct import *import, const scope_t *scope)
+{
+    struct dynamic_symbol found;
+
+    if (!import->is_called)
+        return NOT_RECORDED;
+    array_for_each(each, scope) {
+        struct numbered_binary *library = (*each)->binary;
+
+        if (*each == caller || !defines(*each, import, &found))
+            continue;
+        if (is_excluded(patcher->choice, import->symbol.name, library->module.path) ||
+            traces_itself(patcher, *each, &found))
+            return NOT_RECORDED;
+        if (!sees_caller(caller, *each, &found))
+            return library->number;
+        import->sees_caller = true;
+        return NOT_RECORDED;
+    }
+    return is_excluded(patcher->choice, import->symbol.name, "") ? NOT_RECORDED : 0;
+}
+
+/* An ifunc's symbol is its resolver, which says nothing of the function that is called. */
+static void set_definition(struct trampoline *trampoline, struct numbered_binary *library)
+{
+    struct dynamic_symbol found;
+
+    trampoline->binary = library;
+    if (library->number && linkage_find(&library->linkage, &trampoline->import->symbol, &found) &&
+        found.type != STT_GNU_IFUNC) {
+        trampoline->symbol.address = found.address;
+        trampoline->symbol.size = found.size;
+    }
+}
+
+bool bind_late(struct patcher *patcher, const struct patch_analysis *caller,
+               struct trampoline *trampoline, struct patch_analysis *library)
+{
+    struct dynamic_symbol found;
+
+    if (!defines(library, trampoline->import, &found))
+        return false;
+    if (traces_itself(patcher, library, &found) || sees_caller(caller, library, &found))
+        return true;
+    if (!trampoline->binary->number)
+        set_definition(trampoline, library->binary);
+    return false;
+}
+
+static void assemble(struct patcher *patcher, struct patch_set *set)
+{
+    struct patch_analysis *analysis = set->analysis;
+    struct assembler *assembler = assembler_create(code_of(analysis), &analysis->uses,
+                                                   analysis->imports.count + analysis->patchable);
+
+    for (size_t i = 0; i < analysis->imports.count; i++) {
+        struct import *import = &analysis->imports.items[i];
+
+        import->cell = 0;
+        if (set->bindings[i] == NOT_RECORDED)
+            continue;
+        array_add(&set->trampolines,
+                  {.callee = assembler_add_library_call(assembler, import),
+                   .kind = FUNCTION_LIBRARY,
+                   .symbol = {.name = copy_text(import->symbol.name), .file = ""},
+                   .import = import});
+        set_definition(array_last(&set->trampolines),
+                       binaries_get(patcher->binaries, set->bindings[i]));
+        set->awaits_library |= !set->bindings[i];
+    }
+    array_for_each(function, &analysis->functions)
+        if (!function->refusal)
+            array_add(&set->trampolines,
+                      {assembler_add_function(assembler, function), FUNCTION_PATCHED,
+                       analysis->binary, function->symbol, NULL});
+    set->image = assembler_finish(assembler);
+    set->image.layout.has_functions =
+        set->trampolines.count && array_last(&set->trampolines)->kind == FUNCTION_PATCHED;
+}
+
+static bool records_library_calls(struct patcher *patcher, struct patch_analysis *analysis,
+                                  const scope_t *scope)
+{
+    return !patcher->choice->filters->no_library_calls &&
+           (analysis == scope->items[0] || patcher->choice->nested_library_calls) &&
+           is_traced_program(patcher, scope->items[0]);
+}
+
+struct patch_set *patch_set_for(struct patcher *patcher, struct patch_analysis *analysis,
+                                const scope_t *scope)
+{
+    bool has_calls = records_library_calls(patcher, analysis, scope);
+    AUTO_FREE uint32_t *bindings = NULL;
+    struct patch_set *set;
+    uint32_t number;
+
+    analyse_functions(patcher, analysis);
+    if (!has_calls && !analysis->functions.count)
+        return NULL;
+    /* Even where they are not recorded, so that the imports are the same for all of its sets. */
+    if (!analysis->has_imports && !patcher->choice->filters->no_library_calls &&
+        (analysis->binary->module.is_program || patcher->choice->nested_library_calls))
+        analysis->why_no_imports = find_library_calls(analysis->binary, code_of(analysis),
+                                                      &analysis->imports, &analysis->uses);
+    analysis->has_imports = true;
+    bindings = allocate(analysis->imports.count + 1, sizeof *bindings);
+    for (size_t i = 0; i < analysis->imports.count; i++)
+        bindings[i] =
+            has_calls ? bind(patcher, analysis, &analysis->imports.items[i], scope) : NOT_RECORDED;
+    array_for_each(known, &analysis->sets)
+        if (memcmp((*known)->bindings, bindings, analysis->imports.count * sizeof *bindings) == 0)
+            return *known;
+    number = binaries_add_generated(patcher->binaries);
+    if (!number)
+        return NULL;
+    set = allocate(1, sizeof *set);
+    *set = (struct patch_set){.number = number, .analysis = analysis, .bindings = bindings};
+    bindings = NULL;
+    assemble(patcher, set);
+    array_add(&analysis->sets, set);
+    array_extend(&patcher->sets, number + 1);
+    return patcher->sets.items[number] = set;
+}

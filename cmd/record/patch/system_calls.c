@@ -1,0 +1,106 @@
+#include "cmd/record/patch/system_calls.h"
+
+#include "cmd/record/patch/imports.h"
+#include "cmd/record/patch/patch_set.h"
+
+static bool find_defined(const struct patch_analysis *analysis, const char *name,
+                         struct dynamic_symbol *found)
+{
+    return linkage_find(&analysis->binary->linkage,
+                        &(struct dynamic_symbol){.name = name, .version = ""}, found) &&
+           found->is_defined;
+}
+
+static bool has_all(const call_sites_t *sites, const long *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool found = false;
+
+        array_for_each(site, sites)
+            found |= site->number == numbers[i];
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
+/* -P would move these instructions to its trampolines. */
+static bool find_sites(struct patch_analysis *analysis, bool is_libc)
+{
+    /* The loader has only the first few. */
+    static const long expected[] = {SYS_mmap,   SYS_munmap,  SYS_mprotect,      SYS_brk,
+                                    SYS_mremap, SYS_madvise, SYS_pkey_mprotect, SYS_shmdt};
+    const size_t of_loader = 3;
+    const struct loadable *file = &analysis->binary->file;
+    struct dynamic_symbol any;
+
+    return !analysis->patchable && arch_find_mapping_calls(file, &analysis->call_sites) &&
+           has_all(&analysis->call_sites, expected, is_libc ? COUNT_OF(expected) : of_loader) &&
+           (!is_libc || (find_defined(analysis, "syscall", &any) &&
+                         arch_find_any_call(file, any.address, any.size, &analysis->call_sites))) &&
+           analysis->call_sites.count <= MAX_CALL_SITES;
+}
+
+static struct function_finder finder_of(const struct patch_analysis *analysis)
+{
+    return (struct function_finder){numbered_function_at, analysis->binary};
+}
+
+static void give_sites(const call_sites_t *sites, struct patch_request *request)
+{
+    request->calls.site_count = 0;
+    array_for_each(site, sites)
+        request->calls.sites[request->calls.site_count++] = *site;
+}
+
+static void scan(struct patch_analysis *analysis)
+{
+    struct dynamic_symbol symbol;
+    bool is_libc = find_defined(analysis, "gnu_get_libc_version", &symbol);
+
+    analysis->is_scanned = true;
+    if (!is_libc && !find_defined(analysis, "_rtld_global_ro", &symbol)) {
+        analysis->call_effects = arch_judge_inline_calls(code_of(analysis), finder_of(analysis));
+    } else if (!find_sites(analysis, is_libc)) {
+        analysis->call_effects = CALLS_CHANGE_MAPPINGS;
+        analysis->call_sites.count = 0;
+    }
+    /* Without section headers there was nothing to look at. */
+    if (!analysis->binary->file.sections.count)
+        analysis->call_effects = CALLS_CHANGE_MAPPINGS;
+}
+
+void scan_system_calls(struct patch_analysis *analysis, struct patch_request *request)
+{
+    request->calls.effects = CALLS_CHANGE_MAPPINGS;
+    request->calls.site_count = 0;
+    if (!analysis)
+        return;
+    if (!analysis->is_scanned)
+        scan(analysis);
+    request->calls.effects = analysis->call_effects;
+    give_sites(&analysis->call_sites, request);
+}
+
+static void find_filter_calls(struct patch_analysis *analysis)
+{
+    analysis->has_filter_calls = true;
+    if (!arch_may_have_filter_calls(&analysis->binary->file))
+        return;
+    if (!arch_find_filter_calls(code_of(analysis), finder_of(analysis), &analysis->filter_calls) ||
+        analysis->filter_calls.count > MOST_FILTER_CALLS) {
+        analysis->filter_calls.count = 0;
+        analysis->hides_filter_call = true;
+    }
+}
+
+void scan_filter_calls(struct patch_analysis *analysis, struct patch_request *request)
+{
+    request->calls.effects = request->calls.site_count = 0;
+    if (!analysis)
+        return;
+    if (!analysis->has_filter_calls)
+        find_filter_calls(analysis);
+    request->calls.effects = analysis->hides_filter_call ? CALLS_INSTALL_FILTER : 0;
+    give_sites(&analysis->filter_calls, request);
+}

@@ -1,0 +1,159 @@
+#include "cmd/record/streams/records.h"
+
+static void remember_fork(struct stream_context *context, const struct stream *stream, uint32_t id)
+{
+    struct fork_point *fork = &context->forks[context->fork_count++ % REMEMBERED_FORKS];
+
+    fork->id = id;
+    open_calls_copy(&fork->calls, &stream->tracker.open);
+}
+
+static bool take_call(struct stream_context *context, struct tracker *tracker, uint64_t ns,
+                      const struct record *record)
+{
+    struct probe_meaning probe =
+        probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+    uint32_t kind = (uint8_t)record->tag;
+
+    if (!probe.known)
+        return false;
+    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED)
+        tracker_exit(tracker, ns, kind, probe.function, record_value(record));
+    else
+        tracker_enter(tracker, ns, kind, probe, record_value(record));
+    return true;
+}
+
+/* Every thread's records from before have been taken, and those after wait behind RECORD_RESUME. */
+static void turn_off(struct stream_context *context, struct image *image, uint64_t ns)
+{
+    image->is_off = true;
+    array_for_each(each, &context->streams) {
+        struct stream *stream = *each;
+
+        if (stream->tracker.image != image)
+            continue;
+        stream_take_off_cpu(stream, ns, true);
+        stream->last_ns = MAX(stream->last_ns, ns);
+        tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
+    }
+}
+
+bool record_take(struct stream_context *context, struct stream *stream, uint64_t ns,
+                 const struct record *record)
+{
+    uint64_t value = record_value(record), detail = record->tag >> RECORD_DETAIL_SHIFT;
+    struct stack_range range = {value, value + detail * RECORD_STACK_UNIT};
+    struct tracker *tracker = &stream->tracker;
+    uint32_t kind = (uint8_t)record->tag;
+
+    if (stream->calibrating && kind != RECORD_CALIBRATED) {
+        calibration_add(&context->calibration, kind, ns);
+        return true;
+    }
+    switch (kind) {
+    case RECORD_CALIBRATING:
+        stream->calibrating = true;
+        return true;
+    case RECORD_CALIBRATED:
+        stream->calibrating = false;
+        calibration_write(&context->calibration, context->probes.writer,
+                          timebase_duration_ns(&context->timebase, value));
+        return true;
+    case RECORD_UNWIND:
+        tracker_exit(tracker, ns, kind, 0, value);
+        return true;
+    case RECORD_UNWINDER:
+        stream->follows_unwinder = true;
+        return true;
+    case RECORD_JUMP:
+    case RECORD_SWITCH:
+        tracker_move(tracker, ns, kind, value);
+        return true;
+    case RECORD_STACK:
+        tracker_declare_stack(tracker, ns, range);
+        return true;
+    case RECORD_SIGNAL_STACK:
+        tracker->signal_stack = range;
+        return true;
+    case RECORD_FORK:
+        remember_fork(context, stream, value);
+        return true;
+    case RECORD_EXEC:
+    case RECORD_ALIVE:
+        /* A vfork child shares its parent's image, and leaves it as it is. */
+        if (stream->origin.pid == tracker->image->pid)
+            tracker->image->replacing = kind == RECORD_EXEC;
+        stream->replaced = kind == RECORD_EXEC;
+        return true;
+    case RECORD_STALL:
+        value = timebase_duration_ns(&context->timebase, value);
+        context->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
+        tracker_stall(tracker, ns, value);
+        return true;
+    case RECORD_LOST:
+        tracker_gap(tracker, stream->last_ns, ns, value);
+        return true;
+    case RECORD_MARK:
+    case RECORD_SPAN:
+        return true;
+    case RECORD_SPAN_END:
+        spans_end(&context->spans, tracker, ns);
+        return true;
+    case RECORD_OFF:
+        turn_off(context, tracker->image, ns);
+        return true;
+    case RECORD_RESUME:
+        tracker->image->is_off = false;
+        tracker_end_all(tracker, stream->last_ns, CALL_UNFINISHED);
+        return true;
+    case RECORD_THREAD_EXIT:
+        tracker_end_all(tracker, ns, CALL_UNWOUND);
+        return true;
+    default:
+        return record_is_call(kind) && take_call(context, tracker, ns, record);
+    }
+}
+
+void record_show_unwound(struct stream_context *context, struct stream *stream,
+                         const struct record *record)
+{
+    uint32_t kind = (uint8_t)record->tag;
+    struct probe_meaning probe = {0};
+
+    if (record_is_call(kind))
+        probe = probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+    if (probe.known || kind == RECORD_UNWIND || kind == RECORD_JUMP)
+        tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
+}
+
+static bool take_part(struct stream_context *context, struct stream *stream, uint64_t ns,
+                      const struct record *record, enum payload_part part, struct cursor bytes)
+{
+    switch (part) {
+    case PART_NAME:
+        return spans_take_named(&context->spans, &stream->tracker, ns, record, bytes);
+    case PART_COUNTERS:
+        return counters_take(&stream->counters, &stream->tracker, ns, bytes);
+    case PART_VALUES:
+        return context->plans.values && notes_take(values_notes(context->plans.values),
+                                                   &stream->tracker, record->tag, bytes);
+    default:
+        return false;
+    }
+}
+
+bool record_take_payload(struct stream_context *context, struct stream *stream, uint64_t ns,
+                         const struct record *record, struct cursor payload)
+{
+    while (payload.left) {
+        enum payload_part part = cursor_fixed(&payload, sizeof(uint32_t));
+        uint32_t size = cursor_fixed(&payload, sizeof(uint32_t));
+        struct cursor bytes = cursor_take(&payload, size);
+
+        cursor_skip(&payload, -size % PART_ALIGNMENT);
+        if (payload.failed || !take_part(context, stream, ns, record, part, bytes))
+            return false;
+    }
+    return true;
+}

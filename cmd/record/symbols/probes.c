@@ -1,0 +1,160 @@
+#include "cmd/record/symbols/probes.h"
+
+#include "cmd/record/patch/jit.h"
+/* How far into a function of unknown size its own hook can be. */
+enum { LONGEST_PROLOGUE = 256 };
+
+struct known_function {
+    uint32_t id;
+    uint32_t first_hook; /* its own entry hook comes before any inlined copy of itself */
+};
+
+void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer)
+{
+    *probes = (struct probes){.pool = pool,
+                              .writer = writer,
+                              .patcher = {.binaries = &probes->binaries, .writer = writer}};
+    probes->meanings.items = allocate(MAX_PROBES, sizeof *probes->meanings.items);
+    binaries_init(&probes->binaries);
+}
+
+void probes_deinit(struct probes *probes)
+{
+    map_clear(&probes->functions, free);
+    patcher_deinit(&probes->patcher);
+    binaries_deinit(&probes->binaries);
+    array_free(&probes->meanings);
+}
+
+static void answer_patch_step(struct probes *probes, struct request *request)
+{
+    struct patch_request step;
+
+    memcpy(&step, request->data, sizeof step);
+    patcher_answer(&probes->patcher, &step);
+    memcpy(request->data, &step, sizeof step);
+}
+
+static void answer_about_caller(struct probes *probes, struct request *request)
+{
+    struct caller_request call;
+    struct probe_target callee;
+
+    memcpy(&call, request->data, sizeof call);
+    callee = probes_target(probes, call.probe);
+    call.is_left_alone = jit_leaves_alone(&probes->patcher, &call, &callee);
+    memcpy(request->data, &call, sizeof call);
+}
+
+uint32_t probes_answer(struct probes *probes, struct request *request)
+{
+    request->path[sizeof request->path - 1] = '\0';
+    if (request->kind == REQUEST_HOLD_MAPPED)
+        files_hold_mapped(&probes->binaries.files, request->pid);
+    else if (request->kind == REQUEST_HOLD_PATH)
+        files_hold_path(&probes->binaries.files, request->pid, request->path);
+    else if (request->kind == REQUEST_IDENTIFY)
+        return binaries_identify(&probes->binaries, request);
+    else if (request->kind == REQUEST_PATCH)
+        answer_patch_step(probes, request);
+    else if (request->kind == REQUEST_CALLER)
+        answer_about_caller(probes, request);
+    return 0;
+}
+
+struct probe_target probes_target(struct probes *probes, uint32_t id)
+{
+    const struct trampoline *trampoline;
+    const struct patch_set *set;
+    struct numbered_binary *binary;
+    struct probe probe;
+
+    if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
+        return (struct probe_target){0};
+    probe = *(volatile struct probe *)&probes->pool->probes[id];
+    binary = binaries_get(&probes->binaries, probe.binary);
+    set = patcher_set(&probes->patcher, probe.binary);
+    trampoline = set ? set_trampoline(set, probe.offset) : NULL;
+    if (trampoline)
+        return (struct probe_target){trampoline->kind, trampoline->binary, trampoline->symbol,
+                                     probe};
+    if (set || !binary || !probe.offset)
+        return (struct probe_target){0};
+    return (struct probe_target){
+        probe.distance ? FUNCTION_PAIRED : FUNCTION_PG, binary,
+        numbered_symbols(binary)
+            ? binary_function_at(binary->symbols, binary->module.base + probe.offset)
+            : (struct symbol){probe.offset, 0, "", "", false},
+        probe};
+}
+
+/* Reading libc's DWARF for a library call would take longer than most programs run. */
+struct binary *probe_target_binary(const struct probe_target *target)
+{
+    return target->kind == FUNCTION_LIBRARY ? NULL : target->binary->symbols;
+}
+
+static uint32_t write_function(struct probes *probes, const struct probe_target *target)
+{
+    struct numbered_binary *binary = target->binary;
+    const struct symbol *symbol = &target->symbol;
+    struct function_entry entry = {.address = symbol->address,
+                                   .size = symbol->size,
+                                   .symbol = symbol->name,
+                                   .is_local = symbol->local,
+                                   .kind = target->kind};
+    struct binary *own = probe_target_binary(target);
+    AUTO_FREE char *file = own ? binary_source_of(own, symbol->address, &entry.line) : NULL;
+    AUTO_FREE char *aliases = own ? binary_aliases(own, symbol) : NULL;
+
+    if (!binary->written)
+        binary->module.id = trace_writer_add_module(probes->writer, binary->module);
+    binary->written = true;
+    entry.module = binary->module.id;
+    entry.file = file ? file : symbol->file;
+    entry.aliases = aliases;
+    entry.is_fortran = binary_is_fortran(own, symbol);
+    return trace_writer_add_function(probes->writer, entry);
+}
+
+/* Several names of a library can share an address, and an ifunc has none. */
+static uint64_t key_of(const struct probe_target *target)
+{
+    if (target->kind == FUNCTION_LIBRARY)
+        return (uint64_t)target->probe.binary << 32 | target->probe.offset;
+    return (uint64_t)target->binary->number << 32 |
+           (uint32_t)(target->symbol.address - target->binary->module.base);
+}
+
+struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
+{
+    struct known_function *function;
+    struct probe_meaning *meaning;
+    struct probe_target target;
+    struct probe probe;
+    bool inlined;
+
+    if (id < probes->meanings.count && probes->meanings.items[id].known)
+        return probes->meanings.items[id];
+    target = probes_target(probes, id);
+    if (!target.binary)
+        return (struct probe_meaning){0};
+    probe = target.probe;
+    function = map_get(&probes->functions, key_of(&target));
+    if (!function) {
+        function = allocate(1, sizeof *function);
+        function->id = write_function(probes, &target);
+        function->first_hook =
+            MIN(target.symbol.size ? target.symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
+        map_put(&probes->functions, key_of(&target), function);
+    }
+    inlined = probe.distance > function->first_hook;
+    if (probe.distance && !inlined)
+        function->first_hook = probe.distance;
+    probes->meanings.count = MAX(probes->meanings.count, id + 1);
+    meaning = &probes->meanings.items[id];
+    meaning->function = function->id;
+    meaning->inlined = inlined;
+    shared_store(&meaning->known, true);
+    return *meaning;
+}

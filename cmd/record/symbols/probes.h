@@ -1,0 +1,48 @@
+/*
+ * Turns the runtime's probes into the trace's functions. A function is looked up, and written to
+ * the trace, when it is first called.
+ */
+#ifndef FTR_CMD_RECORD_SYMBOLS_PROBES_H
+#define FTR_CMD_RECORD_SYMBOLS_PROBES_H
+
+#include "cmd/record/patch/patcher.h"
+#include "utils/base/map.h"
+
+struct probe_meaning {
+    uint32_t function;
+    bool known;
+    bool inlined; /* an -finstrument-functions entry that has no frame of its own */
+};
+
+/* The function that a probe is in, or that it stands before. */
+struct probe_target {
+    enum function_kind kind;
+    struct numbered_binary *binary; /* null if the pool has no such probe */
+    /* A library function has the name that it is called by, and no address if it is an ifunc. */
+    struct symbol symbol;
+    struct probe probe;
+};
+
+struct probes {
+    /* All MAX_PROBES are there from the start, as the hot loop reads them without the lock. */
+    ARRAY(struct probe_meaning) meanings;
+    struct pool *pool;
+    struct trace_writer *writer;
+    struct binaries binaries;
+    struct patcher patcher;
+    struct map functions; /* by binary and offset */
+};
+
+void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer);
+void probes_deinit(struct probes *probes);
+
+/* Carries out a request, which must be a private copy, and gives its answer. */
+uint32_t probes_answer(struct probes *probes, struct request *request);
+
+struct probe_target probes_target(struct probes *probes, uint32_t id);
+/* The file to ask for its source and aliases. Null for a library call, which is known by name. */
+struct binary *probe_target_binary(const struct probe_target *target);
+/* Not `known` if the pool has no such probe. */
+struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
+
+#endif

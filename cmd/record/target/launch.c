@@ -1,0 +1,142 @@
+#include "cmd/record/target/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/record/transport/untraced.h"
+#include "utils/trace/read/scanner.h"
+
+char *find_program(const char *name)
+{
+    const char *variable = getenv("PATH"), *folders = variable ? variable : "/bin:/usr/bin";
+    struct stat status;
+
+    if (strchr(name, '/'))
+        return access(name, F_OK) == 0 ? copy_text(name) : NULL;
+    for (;; folders += strcspn(folders, ":") + 1) {
+        int length = strcspn(folders, ":");
+        char *path = format_text("%.*s%s%s", length, folders, length ? "/" : "", name);
+
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return path;
+        free(path);
+        if (!folders[length])
+            return NULL;
+    }
+}
+
+/* Beside ftr in the build folder, or where `make install` puts it. */
+static char *find_runtime(struct error *error)
+{
+    static const char *const places[] = {".", "../lib/ftr"};
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    int self_folder = self ? basename(self) - self : 0;
+
+    for (size_t i = 0; self && i < COUNT_OF(places); i++) {
+        AUTO_FREE char *guess = format_text("%.*s%s", self_folder, self, places[i]);
+        AUTO_FREE char *folder = realpath(guess, NULL);
+        AUTO_FREE char *path = format_text("%s/" RUNTIME_NAME, folder ? folder : guess);
+
+        if (!folder || access(path, R_OK))
+            continue;
+        if (!strpbrk(path, " :"))
+            return copy_text(path);
+        /* LD_PRELOAD cannot quote its separators. The descriptor stays open for the run. */
+        return format_text("/proc/%d/fd/%d/" RUNTIME_NAME, getpid(),
+                           open(folder, O_PATH | O_CLOEXEC));
+    }
+    error_set(error, "cannot find " RUNTIME_NAME " in %.*s or %.*s../lib/ftr: reinstall ftr",
+              self_folder, self ? self : "", self_folder, self ? self : "");
+    return NULL;
+}
+
+static void prepend_variable(const char *name, const char *value)
+{
+    const char *old = getenv(name);
+    AUTO_FREE char *joined = old && *old ? format_text("%s:%s", value, old) : copy_text(value);
+
+    setenv(name, joined, true);
+}
+
+static _Noreturn void become_program(const struct launch *launch, const char *runtime, int report)
+{
+    int failure;
+
+    if (can_preload(launch->untraced)) {
+        prepend_variable("LD_PRELOAD", runtime);
+        setenv(SESSION_VARIABLE, launch->session, true);
+    }
+    /* The runtime says this too, but the program's own defaults would win over that. */
+    if (launch->needs_asan)
+        prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    if (launch->ignores_children)
+        signal(SIGCHLD, SIG_IGN);
+    limits_restore(launch->limits);
+    sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+    execvp(launch->command[0], launch->command);
+    failure = errno;
+    _exit(write(report, &failure, sizeof failure) < 0 ? EXIT_FTR_FAILED : EXIT_CANNOT_RUN);
+}
+
+/* What to do about a name that the system would not run, or an empty text. */
+static const char *remedy_for(const char *name, int failure)
+{
+    struct stat status;
+    bool exists = stat(name, &status) == 0;
+
+    if (exists && S_ISDIR(status.st_mode))
+        return "; it is a folder, so name a program in it";
+    if (exists && S_ISREG(status.st_mode) && is_trace_file(name))
+        return "; it is a trace, which 'ftr report' and 'ftr replay' read";
+    if (exists && S_ISREG(status.st_mode) && !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        return "; if it is a program, make it executable with chmod +x";
+    if (exists || failure != ENOENT)
+        return "";
+    if (name[strcspn(name, "=/ ")] == '=')
+        return "; set a variable before the word ftr, or run the program through env";
+    if (strchr(name, ' '))
+        return "; give its arguments as words of their own, without quotes around them all";
+    return strchr(name, '/') ? "; check the path" : "; check the name and $PATH";
+}
+
+static int explain_failure(const char *name, int failure, struct error *error)
+{
+    AUTO_FREE char *found = find_program(name);
+    const char *remedy = remedy_for(name, failure);
+
+    if (failure != ENOENT) {
+        error_set(error, "cannot run %s: %s%s", name, strerror(failure), remedy);
+        return EXIT_CANNOT_RUN;
+    }
+    if (found)
+        error_set(error, "cannot run %s: its interpreter or loader does not exist", name);
+    else if (!*remedy)
+        error_set(error, "%s: not found in PATH; for the one in this folder, say ./%s", name, name);
+    else
+        error_set(error, "%s: no such program%s", name, remedy);
+    return EXIT_NOT_FOUND;
+}
+
+int launch_program(struct launch *launch, pid_t *pid, struct error *error)
+{
+    AUTO_FREE char *runtime = find_runtime(error);
+    int report[2], failure = 0;
+
+    if (!runtime)
+        return EXIT_FTR_FAILED;
+    launch->untraced = launch->program ? judge_own_child(launch->program, runtime) : TRACED;
+    if (pipe2(report, O_CLOEXEC) || (*pid = fork()) < 0) {
+        error_set(error, "cannot start a process: %m");
+        return EXIT_FTR_FAILED;
+    }
+    if (*pid == 0)
+        become_program(launch, runtime, report[1]);
+    close(report[1]);
+    if (read(report[0], &failure, sizeof failure) == sizeof failure)
+        waitpid(*pid, NULL, 0);
+    close(report[0]);
+    return failure ? explain_failure(launch->command[0], failure, error) : 0;
+}

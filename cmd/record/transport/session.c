@@ -1,0 +1,274 @@
+#include "cmd/record/transport/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "cmd/record/host/procfs.h"
+#include "libmcount/abi/ring.h"
+#include "utils/base/units.h"
+
+/* In place of the second socket, once there may be none. */
+enum { CLOSED = -2 };
+
+void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
+{
+    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+
+    syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+bool futex_wake(uint32_t *word, int most)
+{
+    return syscall(SYS_futex, word, FUTEX_WAKE, most) > 0;
+}
+
+void ring_doorbell(struct pool *pool)
+{
+    shared_add(&pool->doorbell, 1);
+    futex_wake(&pool->doorbell, INT_MAX);
+}
+
+/* A file size limit applies to a memfd too, but not to System V memory. */
+static void *create_segment(struct session *session)
+{
+    void *memory;
+
+    close(session->memory);
+    session->memory = -1;
+    session->segment = shmget(IPC_PRIVATE, pool_size(&session->settings), SHM_NORESERVE | 0600);
+    if (session->segment < 0)
+        return MAP_FAILED;
+    memory = shmat(session->segment, NULL, 0);
+    shmctl(session->segment, IPC_RMID, NULL);
+    return memory;
+}
+
+static void *create_memory(struct session *session)
+{
+    session->memory = memfd_create("ftr", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (session->memory < 0)
+        return MAP_FAILED;
+    if (ftruncate(session->memory, pool_size(&session->settings)))
+        return errno == EFBIG ? create_segment(session) : MAP_FAILED;
+    /* A program that shrank it would kill the recorder with SIGBUS. */
+    fcntl(session->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    return mmap(NULL, pool_size(&session->settings), PROT_READ | PROT_WRITE, MAP_SHARED,
+                session->memory, 0);
+}
+
+/* Returns the socket, or -1. */
+static int listen_at(const struct sockaddr_un *address, size_t length)
+{
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (listener >= 0 && (bind(listener, (const struct sockaddr *)address,
+                               offsetof(struct sockaddr_un, sun_path) + length) ||
+                          listen(listener, SOMAXCONN))) {
+        close(listener);
+        return -1;
+    }
+    return listener;
+}
+
+static bool start_listening(struct session *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    uint64_t *network = &session->settings.network;
+    int length =
+        snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
+
+    memcpy(address.sun_path + 1, session->name, length);
+    session->listener = listen_at(&address, 1 + length);
+    if (session->listener < 0)
+        return false;
+    getsockopt(session->listener, SOL_SOCKET, SO_NETNS_COOKIE, network,
+               &(socklen_t){sizeof *network});
+    return true;
+}
+
+static struct sockaddr_un file_address(const struct session *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path, sizeof address.sun_path, SOCKET_FOLDER "%s", session->name);
+    return address;
+}
+
+void session_listen_in_folder(struct session *session)
+{
+    struct sockaddr_un address = file_address(session);
+    int listener;
+
+    if (shared_load(&session->file_listener) != -1)
+        return;
+    listener = listen_at(&address, strlen(address.sun_path));
+    if (listener < 0)
+        return;
+    /* The process may have become another user. Only descendants are served all the same. */
+    if (chmod(address.sun_path, 0666) == 0 &&
+        shared_replace(&session->file_listener, -1, listener)) {
+        kill(getpid(), SIGCHLD);
+    } else {
+        unlink(address.sun_path);
+        close(listener);
+    }
+}
+
+static bool announce_life(struct session *session)
+{
+    session->pool->recorder_alive = session->settings.recorder_pid;
+    session->robust_entry.next = &session->robust_head.list;
+    session->robust_head.list.next = &session->robust_entry;
+    session->robust_head.futex_offset =
+        (uintptr_t)&session->pool->recorder_alive - (uintptr_t)&session->robust_entry;
+    /* qemu-user has no robust lists. */
+    return syscall(SYS_set_robust_list, &session->robust_head, sizeof session->robust_head) == 0 ||
+           errno == ENOSYS;
+}
+
+bool session_init(struct session *session, struct pool_settings settings, struct error *error)
+{
+    struct stat pid_namespace;
+    char own_id[16] = {0};
+
+    if (stat("/proc/self/ns/pid", &pid_namespace))
+        return fail(error, "cannot read /proc, which recording needs: %m");
+    if (readlink("/proc/self", own_id, sizeof own_id - 1) < 0 ||
+        strtol(own_id, NULL, 10) != getpid())
+        return fail(error, "/proc is that of another pid namespace; mount this one's, as 'unshare "
+                           "--mount-proc' does");
+    settings.magic = POOL_MAGIC;
+    settings.pid_namespace = pid_namespace.st_ino;
+    settings.recorder_pid = getpid();
+    *session = (struct session){
+        .settings = settings, .listener = -1, .file_listener = -1, .connection = -1};
+    session->pool = create_memory(session);
+    if (session->pool == MAP_FAILED)
+        return fail(error, "cannot map %s of shared memory: %m",
+                    size_text(pool_size(&session->settings)).text);
+    if (start_listening(session) && announce_life(session)) {
+        session->pool->settings = session->settings;
+        return true;
+    }
+    error_set(error, "cannot open a socket for the program to reach the recorder: %m");
+    session_deinit(session);
+    return false;
+}
+
+void session_deinit(struct session *session)
+{
+    shared_store(&session->pool->recorder_alive, 0);
+    syscall(SYS_set_robust_list, NULL, sizeof session->robust_head);
+    munmap(session->pool, pool_size(&session->settings));
+    session_stop_serving(session);
+    if (session->memory >= 0)
+        close(session->memory);
+}
+
+/* The segment's owner may attach it, and the peer may have become another user. */
+static void lend_segment(const struct session *session, uid_t user)
+{
+    struct shmid_ds status;
+
+    if (shmctl(session->segment, IPC_STAT, &status) == 0 && user != status.shm_perm.cuid) {
+        status.shm_perm.uid = user;
+        shmctl(session->segment, IPC_SET, &status);
+    }
+}
+
+static bool send_pool(struct session *session, int connection, const struct ucred *peer)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = {.space = {0}};
+    struct welcome welcome = {session->segment, peer->pid, pool_size(&session->settings),
+                              sizeof(struct pool)};
+    struct iovec data = {&welcome, sizeof welcome};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+
+    if (session->memory < 0) {
+        lend_segment(session, peer->uid);
+    } else {
+        control.header.cmsg_len = CMSG_LEN(sizeof(int));
+        control.header.cmsg_level = SOL_SOCKET;
+        control.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&control.header), &session->memory, sizeof(int));
+        message.msg_control = &control;
+        message.msg_controllen = sizeof control;
+    }
+    return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0 || errno == EPIPE;
+}
+
+static void hang_up(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+void session_stop_serving(struct session *session)
+{
+    int file_listener = shared_swap(&session->file_listener, CLOSED);
+
+    if (file_listener >= 0)
+        unlink(file_address(session).sun_path);
+    hang_up(&file_listener);
+    hang_up(&session->listener);
+    hang_up(&session->connection);
+}
+
+/* A process waits for as long as its connection is neither accepted nor refused. */
+static void bear_shortage(struct session *session)
+{
+    const unsigned most_failures = 20, pause_us = 10000;
+
+    if (++session->failures < most_failures) {
+        usleep(pause_us);
+        return;
+    }
+    session->shortage = errno;
+    session_stop_serving(session);
+}
+
+static void answer(struct session *session)
+{
+    struct ucred peer = {0};
+    enum answer is_ours;
+
+    getsockopt(session->connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    is_ours = process_is_descendant(peer.pid);
+    if (is_ours == ANSWER_UNKNOWN ||
+        (is_ours == ANSWER_YES && !send_pool(session, session->connection, &peer))) {
+        session->shortage = errno;
+        session->unserved++;
+    }
+}
+
+void session_serve(struct session *session, int listener)
+{
+    /* Bounded, so that a flood of connections cannot keep signals waiting. */
+    for (int served = 0; served < 64; served++) {
+        session->connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (session->connection < 0) {
+            /* The kernel looks for a descriptor first, so only a first failure means a process. */
+            if (!served && is_shortage(errno))
+                bear_shortage(session);
+            return;
+        }
+        session->failures = 0;
+        answer(session);
+        hang_up(&session->connection);
+    }
+}

@@ -1,0 +1,48 @@
+/*
+ * The pool, and the socket that hands it to the recorder's descendants and to no one else. Neither
+ * has a name in any file system, so nothing is left behind however the recorder ends. Only for a
+ * process in another network namespace is there a second socket, which is a file.
+ */
+#ifndef FTR_CMD_RECORD_TRANSPORT_SESSION_H
+#define FTR_CMD_RECORD_TRANSPORT_SESSION_H
+
+#include <linux/futex.h>
+
+#include "libmcount/abi/pool.h"
+#include "utils/base/error.h"
+
+struct session {
+    struct pool *pool;
+    struct pool_settings settings; /* out of the program's reach */
+    int memory;                    /* a memfd, or -1 */
+    int segment;                   /* else a System V segment */
+    int listener;                  /* -1 once it has been given up */
+    int file_listener;             /* the second socket, or -1 */
+    int connection;                /* the one that is being answered, or -1 */
+    unsigned failures;             /* to accept, in a row */
+    uint64_t unserved;             /* processes that did not get the pool, for lack of a resource */
+    int shortage;                  /* the error number of that, or of giving up */
+    char name[40];
+    /* The kernel walks this when the recorder dies, and marks the pool's recorder_alive. */
+    struct robust_list_head robust_head;
+    struct robust_list robust_entry;
+};
+
+/* Call it on the main thread, with SIGXFSZ blocked. The session must not move. */
+bool session_init(struct session *session, struct pool_settings settings, struct error *error);
+void session_deinit(struct session *session);
+/* Answers the connections that are waiting. */
+void session_serve(struct session *session, int listener);
+/* Opens the second socket, if it can, and wakes the main thread. Any one thread may call it. */
+void session_listen_in_folder(struct session *session);
+/* Processes that start from now on run untraced, and do not wait. */
+void session_stop_serving(struct session *session);
+
+/* Sleeps while the word holds `value`, for at most `timeout_ns`. */
+void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
+/* Whether it has woken any. */
+bool futex_wake(uint32_t *word, int most);
+/* Starts a round of draining. */
+void ring_doorbell(struct pool *pool);
+
+#endif
