@@ -8,9 +8,9 @@ import shutil
 
 import pytest
 
+import cases
 import emulation
 import harness
-import test_cases as cases
 
 MODES = {
     "pg": f"-O2 -g -pg {emulation.PROTECTED}",

@@ -11,10 +11,8 @@ import emulation
 import harness
 import patching
 import signatures
-import test_record_dead_stores as dead_stores
-import test_record_library_calls as library_calls
-import test_record_signatures as values
 from emulation import PROTECTED
+from printed_values import DEAD_STORES, check_dead_stores, shown_calls, values_of
 
 B_KEY = "-mbranch-protection=pac-ret+leaf+b-key"
 
@@ -77,7 +75,7 @@ def test_code_on_guarded_pages(tmp_path, flags, options):
 def test_library_calls_however_linked(tmp_path, cc, flags):
     patching.build_caller(tmp_path, cc, flags)
     assert record(tmp_path) == "ran\n"
-    assert patching.counts_in(tmp_path, "libdemo.so") == library_calls.DEMO
+    assert patching.counts_in(tmp_path, "libdemo.so") == patching.DEMO
     assert "pointed_to" in emulation.facts(tmp_path, "not seen")
     assert "plain" not in emulation.facts(tmp_path, "not seen")
 
@@ -158,10 +156,9 @@ def test_values_equal_those_that_the_program_prints(tmp_path, cc, flags, is_cxx)
                    f"{compiler} -w -Wno-psabi -fsigned-char -g main.c -x none near.o -o app"],
                   cc, flags)
     lines = record(tmp_path, "-a", "--no-libcall", "-P", "^f[0-9]+").splitlines()
-    shown, compared = values.shown_calls(tmp_path), []
+    shown, compared = shown_calls(tmp_path), []
     for function, line in zip(program.functions, lines, strict=True):
-        for name, wanted in values.values_of(*re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?",
-                                                           line).groups("")):
+        for name, wanted in values_of(*re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?", line).groups("")):
             got = shown[function.name].get(name, "?")
             assert agrees(got, wanted), f"{function.linkage} {function.name}: {name}"
             compared.append("?" not in str(got))
@@ -173,9 +170,8 @@ def test_values_equal_those_that_the_program_prints(tmp_path, cc, flags, is_cxx)
 @pytest.mark.parametrize("cc, flags", [("gcc", "-O2 -pg -fno-ipa-sra -fno-ipa-cp"),
                                        ("gcc", "-O1 -pg"), ("clang", "-O2 -pg")])
 def test_members_are_true_or_unknown(tmp_path, cc, flags):
-    harness.build(tmp_path, [dead_stores.SOURCE], ["$CC $CFLAGS -g dead_stores.c -o app"], cc,
-                  flags)
+    harness.build(tmp_path, [DEAD_STORES], ["$CC $CFLAGS -g dead_stores.c -o app"], cc, flags)
     printed = record(tmp_path, "-a", "--no-libcall")
     replay = harness.output(tmp_path, "replay", "--flat")
-    dead_stores.check(printed, replay, lambda name: False)
+    check_dead_stores(printed, replay, lambda name: False)
     assert "{used=1, other=401}" in replay or cc == "clang"

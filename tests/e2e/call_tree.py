@@ -55,9 +55,9 @@ def parse(replay):
     return [stack[0].children for stack in stacks.values()]
 
 
-def threads(folder):
-    return parse(harness.output(folder, "replay", "--by-thread"))
+def threads(folder, *options):
+    return parse(harness.output(folder, "replay", "--by-thread", *options))
 
 
-def shapes(folder):
-    return [shape(calls) for calls in threads(folder)]
+def shapes(folder, *options):
+    return [shape(calls) for calls in threads(folder, *options)]

@@ -1,4 +1,9 @@
 """Traces for the tests of the exports, and what `ftr report` says of them."""
+import base64
+import json
+import re
+import zlib
+
 from harness import ftr, report
 from traces import COUNTERS, FAULT, LIBRARY, SYSCALL, UNFINISHED, UNWOUND, Trace, play
 
@@ -93,3 +98,10 @@ def two_builds(folder, runs=3):
                            ("load", 1000, ("parse", parse_ns + run)),
                            (SCRIPT_TAG, 80_000, (preempted, 9 * parse_ns)), (extra, 20_000)))
         trace.write(folder, name)
+
+
+def page_data(path):
+    """The JSON part of a page's data."""
+    packed = re.search(r'stream">(.*?)<', path.read_text(), re.S)[1]
+    plain = zlib.decompress(base64.b64decode(packed))
+    return json.loads(plain.partition(b"\0")[0])

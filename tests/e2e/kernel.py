@@ -1,4 +1,4 @@
-"""Reads kernel events back, for the tests on the host and those of the guest."""
+"""Builds visits.c, and reads kernel events back, for the tests on the host and of the guest."""
 import collections
 import csv
 import json
@@ -6,6 +6,12 @@ import json
 import harness
 
 SOURCE = harness.PROGRAMS / "kernel" / "visits.c"
+
+
+def build(folder, flags=harness.MODES["O2-pg"]):
+    harness.build(folder, [SOURCE], [f"$CC $CFLAGS -Wall -Wextra -Werror -I'{SOURCE.parent}' "
+                                     "visits.c -pthread -rdynamic -Wl,-z,now -o app"], flags=flags)
+    return folder
 
 
 def system(folder, *arguments):

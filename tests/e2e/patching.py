@@ -2,6 +2,8 @@
 import harness
 
 SOURCES = harness.PROGRAMS / "patching"
+# The calls that caller.c makes of libdemo.so.
+DEMO = {"address_in_library": 1, "plain": 11, "versioned": 2, "dispatched": 1, "calls_libc": 1}
 
 
 def build(folder, sources, commands, cc="gcc", flags="-O2 -g"):

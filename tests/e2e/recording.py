@@ -15,6 +15,15 @@ HEADERS = [SOURCES / "scenario.h", *(harness.PROGRAMS / "cases").glob("*.h"),
            harness.ROOT / "libmcount" / "ftr.h", *(harness.ROOT / "libmcount").glob("abi*.h")]
 PG = harness.MODES["O2-pg"]
 
+# The calls that each scenario of exceptions.cpp makes before it catches.
+THROWN = "above_thrower:unwound(thrower:unwound)"
+EXCEPTIONS = {
+    "catch_plain": THROWN,
+    "catch_guarded": f"guarded:unwound({THROWN} cleanup)",
+    "catch_rethrown": f"rethrower:unwound({THROWN} caught)",
+    "catch_large": f"large_frame:unwound({THROWN})",
+}
+
 
 def build(folder, source, cc="gcc", flags=PG, commands=None):
     """Make ./app. Binding at load keeps the loader's large frames off small stacks."""

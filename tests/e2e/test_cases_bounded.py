@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+import cases
 import harness
-import test_cases
 
 # Each gives the build's mode, and the options. The first mutes whatever is called a few times.
 WAYS = {
@@ -16,14 +16,14 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("name", test_cases.NAMES)
+@pytest.mark.parametrize("name", cases.NAMES)
 def test_case(tmp_path, name, way):
-    case = json.loads((test_cases.CASES / name / "case.json").read_text())
+    case = json.loads((cases.CASES / name / "case.json").read_text())
     flags, options = harness.MODES[WAYS[way][0]], WAYS[way][1]
-    test_cases.skip_if_unsupported(case, "gcc", flags)
+    cases.skip_if_unsupported(case, "gcc", flags)
     command, environment = case.get("run", ["./app"]), {**os.environ, **case.get("env", {})}
     for folder in ("untraced", "traced"):
-        harness.build(tmp_path / folder, test_cases.sources_of(name, case), case["build"], "gcc",
+        harness.build(tmp_path / folder, cases.sources_of(name, case), case["build"], "gcc",
                       flags)
     untraced = harness.run(command, tmp_path / "untraced", env=environment)
     folder = tmp_path / "traced"
@@ -31,7 +31,7 @@ def test_case(tmp_path, name, way):
     assert (traced.status, traced.out) == (case["exit"], untraced.out), traced.err
 
     profile = harness.report(folder)
-    seen, expected = harness.call_counts(profile), test_cases.expected_calls(case, folder)
+    seen, expected = harness.call_counts(profile), cases.expected_calls(case, folder)
     muted = {row["name"] for row in profile["functions"] if row["muted"]}
     assert profile["complete"]
     for function, calls in expected.items():

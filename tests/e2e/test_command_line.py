@@ -2,16 +2,15 @@
 import itertools
 import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from harness import FTR, build, finish, ftr, output, start
+from help_pages import COMMANDS, described, examples, option_names
 from traces import Trace, play
 
-COMMANDS = "record live replay report diff graph explain system tui export info dump import".split()
 RUN_A_PROGRAM = ("record", "live")
 ARGUMENTS = {"record": ["./app"], "live": ["./app"], "diff": ["old.data", "new.data"],
              "explain": ["handle_request"], "export": ["--format=csv"], "import": ["uftrace.data"]}
@@ -40,22 +39,6 @@ def refused(folder, command, *options):
     result = ftr(folder, command, *options, *ARGUMENTS.get(command, []))
     assert (result.status, result.out) == (125 if command in RUN_A_PROGRAM else 2, ""), result
     return result.err
-
-
-def option_names(text):
-    return set(re.findall(r"(?<![\w-])--([a-z][a-z0-9-]*)", text))
-
-
-def described(help_text):
-    """The options that have a line of their own: {name: (letter, "=", "[" or "")}."""
-    rows = re.findall(r"^  (?:-(.),|   ) ((?:--[\w-]+(?:, )?)+)([=[]?)", help_text, re.MULTILINE)
-    return {name: (letter, value) for letter, names, value in rows for name in option_names(names)}
-
-
-def examples(help_text):
-    lines = help_text.split("\nExamples:\n")[1].splitlines()
-    assert all(line.startswith("  ") for line in lines), "the help must end with its examples"
-    return [words for words in (shlex.split(line, comments=True) for line in lines) if words]
 
 
 def test_overview(folder):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, TIMEOUT_S, output, run
-from test_command_line import COMMANDS, described, examples
+from help_pages import COMMANDS, described, examples
 
 SHARE = BUILD / "share"
 

@@ -1,5 +1,4 @@
 """ftr export as a command. tests/viewers/ loads what it writes into the real consumers."""
-import base64
 import collections
 import csv
 import gzip
@@ -12,10 +11,9 @@ import signal
 import stat
 import termios
 import time
-import zlib
 
 import pytest
-from export_subjects import SCRIPT_TAG, START, deep, expected, export, two_builds, varied
+from export_subjects import SCRIPT_TAG, START, deep, expected, export, page_data, two_builds, varied
 from harness import FTR, finish, ftr, output, start
 from traces import Trace, document, has, in_a_row, refusal
 
@@ -24,13 +22,6 @@ FORMATS = ["html", "perfetto", "chrome", "pprof", "callgrind", "folded", "svg", 
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
-
-
-def page_data(path):
-    """The JSON part of a page's data."""
-    packed = re.search(r'stream">(.*?)<', path.read_text(), re.S)[1]
-    plain = zlib.decompress(base64.b64decode(packed))
-    return json.loads(plain.partition(b"\0")[0])
 
 
 def rows(folder, *options):

@@ -8,13 +8,12 @@ import subprocess
 
 import pytest
 
-import call_tree
 import harness
+import long_run
 import recording
 import trace_anatomy
+from long_run import RECORDS_PER_MIB, burst_recording, inherited, snapshots
 from recording import counts, record
-
-RECORDS_PER_MIB = 65536
 
 
 @pytest.fixture
@@ -23,29 +22,10 @@ def app(tmp_path):
     return tmp_path
 
 
-def snapshots(folder):
-    return list(recording.facts(folder, "snapshot").values())
-
-
-def inherited(folder):
-    """The calls that each thread's window starts in."""
-    nodes, lines = {}, harness.output(folder, "replay", "-D", "400", "-N", "tiny").splitlines()
-    for fields in map(call_tree.LINE.fullmatch, lines):
-        if fields and "inherited" in fields["text"]:
-            nodes.setdefault(fields["tid"], []).append(fields["text"].split("(")[0])
-    return list(nodes.values())
-
-
 @pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
 @pytest.mark.parametrize("death", [signal.SIGSEGV, signal.SIGKILL])
 def test_the_ring_has_the_last_calls_and_the_whole_stack(tmp_path, mode, death):
-    recording.build(tmp_path, "long_run.c", flags=harness.MODES[mode])
-    record(tmp_path, "--ring", "1M", "./app", "crash", int(death), status=128 + death)
-    seen = counts(tmp_path)
-    assert RECORDS_PER_MIB // 3 < seen["tiny"] <= RECORDS_PER_MIB // 2
-    assert seen["after"] == 1 and "before" not in seen
-    assert inherited(tmp_path) == [["main", "crash", *["deep"] * 301, "die", "query"]]
-    assert harness.report(tmp_path)["complete"]
+    long_run.check_ring_after_death(tmp_path, mode, death)
 
 
 @pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
@@ -60,26 +40,9 @@ def test_a_slow_request_is_saved_and_explained(tmp_path, mode):
     assert "reindex" in explanation["answer"] and "sleep" in explanation["answer"]
 
 
-def burst_recording(app, *options):
-    command = [harness.FTR, "record", "--no-libcall", "--ring", "1M", "-T", "start@snapshot"]
-    return recording.running([*command, *options], app)
-
-
 @pytest.mark.parametrize("calls, windows", [(1000, 1), (200000, 2)])
 def test_snapshots_share_a_file_and_count_no_call_twice(app, calls, windows):
-    with burst_recording(app, "./app", "bursts", calls) as process:
-        for taken in (1, 2):
-            assert recording.read_line(process.stdout) == "waiting"
-            recording.wait_until(lambda: len(snapshots(app)) == taken)
-            assert harness.report(app)["complete"]
-            process.stdin.write(b"\n")
-        assert harness.finish(process).status == 0
-    assert snapshots(app)[:3] == ["start was called"] * 2 + ["the program asked for it"]
-    assert counts(app)["start"] == 2
-    if windows == 1:
-        assert counts(app)["tiny"] == 2 * calls and inherited(app) == []
-    else:
-        assert inherited(app) == [["main", "bursts", "query"] * 2]
+    long_run.check_snapshots(app, calls, windows)
 
 
 def test_a_late_recorder_does_not_lose_the_moment(app):

@@ -5,19 +5,15 @@ import signal
 
 import pytest
 
-import call_tree
 import filter_model
 import harness
+import long_run
 import recording
+from call_tree import shapes
 from recording import counts, record
 
 MODES = [harness.MODES[name] for name in ("O2-pg", "instrument")]
 API = harness.ROOT / "libmcount" / "ftr.h"
-
-
-def shapes(folder, *options):
-    return [call_tree.shape(calls) for calls in
-            call_tree.parse(harness.output(folder, "replay", "--by-thread", *options))]
 
 
 def drawing(calls):
@@ -76,8 +72,7 @@ def test_a_pattern_matches_a_library_that_is_loaded_later(tmp_path):
 
 
 def test_a_condition_records_the_argument_that_it_needs(app):
-    record(app, "-F", "handle@if:arg1==1", "-D", "2", "./app", "server", 50, 0)
-    assert counts(app) == {"handle": 1, "query": 1, "reindex": 1, "reply": 1}
+    long_run.check_condition(app)
 
 
 def test_threads_by_name(app):
@@ -88,14 +83,7 @@ def test_threads_by_name(app):
 
 @pytest.mark.parametrize("flags", MODES)
 def test_one_thread_switches_all(tmp_path, flags):
-    recording.build(tmp_path, "long_run.c", flags=flags)
-    options = ["-T", "stop@trace_off", "-T", "start@trace_on"]
-    record(tmp_path, "./app", "switched_by_another")
-    read = sorted(shapes(tmp_path, *options))
-    record(tmp_path, *options, "./app", "switched_by_another")
-    assert sorted(shapes(tmp_path)) == read == [
-        "main:unfinished(switched_by_another:unfinished)", "switching_worker:unfinished start",
-        "switching_worker:unfinished(waits_across:unfinished) after"]
+    long_run.check_one_thread_switches_all(tmp_path, flags)
 
 
 def ask(process, times):
@@ -127,16 +115,7 @@ def test_signals_switch_and_finish(app):
 @pytest.mark.parametrize("cc", harness.CXX)
 @pytest.mark.parametrize("flags", [*MODES, harness.MODES["O0-pg"] + " -fno-pie -no-pie"])
 def test_marks_spans_and_switching_from_the_program(tmp_path, cc, flags):
-    recording.build(tmp_path, "long_run.c", cc, flags)
-    assert harness.run(["./app", "annotated"], tmp_path).out == "0\n"
-    assert record(tmp_path, "--no-sched", "./app", "annotated").out == "1\n"
-    replay = harness.output(tmp_path, "replay")
-    assert [line.split("|")[1] for line in replay.splitlines() if "load" in line] == [
-        "       /* load \\x1b[2J */"]
-    assert [call_tree.shape(calls) for calls in call_tree.parse(
-        "\n".join(line for line in replay.splitlines() if "load" not in line))] == [
-        "main:unfinished(annotated:unfinished(outer(inner(before) "
-        "leaves_span_open(left open:unwound(during))))) after"]
+    long_run.check_marks_and_spans(tmp_path, cc, flags)
 
 
 @pytest.mark.parametrize("compiler", ["gcc -std=c89 -xc", "clang -std=c17 -xc", "g++ -xc++",

@@ -6,7 +6,7 @@ import pytest
 
 import harness
 import recording
-import test_record_shortages as shortages
+import shortages
 
 MIB = 1 << 20
 

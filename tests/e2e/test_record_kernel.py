@@ -6,14 +6,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from kernel import SOURCE, by_name, callees, events, nested_counts, system
+from kernel import build, by_name, callees, events, nested_counts, system
 from recording import lines_with, record
-
-
-def build(folder, flags=harness.MODES["O2-pg"]):
-    harness.build(folder, [SOURCE], [f"$CC $CFLAGS -Wall -Wextra -Werror -I'{SOURCE.parent}' "
-                                     "visits.c -pthread -rdynamic -Wl,-z,now -o app"], flags=flags)
-    return folder
 
 
 @pytest.fixture

@@ -4,8 +4,7 @@ import pytest
 import call_tree
 import patching
 import recording
-
-DEMO = {"address_in_library": 1, "plain": 11, "versioned": 2, "dispatched": 1, "calls_libc": 1}
+from patching import DEMO
 
 
 def record(folder, *arguments, **options):

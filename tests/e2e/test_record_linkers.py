@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+import cases
 import patching
 import recording
-import test_cases
 
 RETPOLINE = "-fuse-ld=lld -Wl,-z,retpolineplt"
 LINKERS = [f"-fuse-ld={name}" for name in ("bfd", "gold", "lld", "mold")]
@@ -105,4 +105,4 @@ def test_unknown_form_is_reported_and_nothing_counts_twice(tmp_path):
     "link_non_pie", "longjmp_nested", "own_malloc", "tail_calls", "vfork_exec"])
 def test_case(tmp_path, name, linker, cc, mode):
     """All of the cases run under bfd, which is the default."""
-    test_cases.check_case(tmp_path, name, cc, mode, linker)
+    cases.check_case(tmp_path, name, cc, mode, linker)

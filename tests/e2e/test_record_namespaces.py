@@ -4,8 +4,7 @@ import time
 import pytest
 
 import harness
-from kernel import callees, events, nested_counts
-from test_record_kernel import build
+from kernel import build, callees, events, nested_counts
 
 UNSHARE = ["unshare", "--map-root-user"]
 # Older kernels move a process only at a fork, and until then let it start no thread.

@@ -5,7 +5,8 @@ import pytest
 
 import harness
 import recording
-from test_record_values import PG, READ, SOURCES, UNREAD, build, record, replayed
+from recording import PG
+from values import READ, SOURCES, UNREAD, build, record, replayed
 
 HERE, GONE = 'show(text="here");', "show(text=ADDRESS);"
 

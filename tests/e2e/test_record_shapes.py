@@ -51,19 +51,10 @@ def test_inlined_functions(tmp_path, build):
         f"main(inlined({outer} {outer} after))"]
 
 
-THROWN = "above_thrower:unwound(thrower:unwound)"
-EXCEPTIONS = {
-    "catch_plain": THROWN,
-    "catch_guarded": f"guarded:unwound({THROWN} cleanup)",
-    "catch_rethrown": f"rethrower:unwound({THROWN} caught)",
-    "catch_large": f"large_frame:unwound({THROWN})",
-}
-
-
 @every_build
-@pytest.mark.parametrize("scenario", EXCEPTIONS)
+@pytest.mark.parametrize("scenario", recording.EXCEPTIONS)
 def test_exceptions(tmp_path, build, scenario):
-    expected = f"main({scenario}({EXCEPTIONS[scenario]} caught after))"
+    expected = f"main({scenario}({recording.EXCEPTIONS[scenario]} caught after))"
     if build == "gcc-instrument":  # gcc calls the exit hook while unwinding, as for a return.
         expected = expected.replace(":unwound", "")
     assert trace(tmp_path, "exceptions.cpp", build, scenario) == [expected]

@@ -12,9 +12,8 @@ import pytest
 
 import harness
 import recording
+from shortages import BUILD, FAILED, FOREVER, RUN_SHORT, STATUS
 
-RUN_SHORT = harness.BUILD / "tests" / "tools" / "run_short"
-STATUS, FAILED, FOREVER = 7, 125, 1 << 30
 # Past this many requests, a sweep takes them in steps. SWEEP_POINTS=100000 tries every one.
 MOST_POINTS = int(os.environ.get("SWEEP_POINTS", 120))
 CAUSES = {"descriptors": "Too many open files", "threads": "Resource temporarily unavailable",
@@ -22,10 +21,6 @@ CAUSES = {"descriptors": "Too many open files", "threads": "Resource temporarily
                     "thread|memory protection", "disk": "No space left"}
 # So that malloc goes to the kernel for nearly every page.
 ENVIRONMENT = {**os.environ, "MALLOC_TOP_PAD_": "0"}
-BUILD = ["$CC $CFLAGS demanding.c -pthread -o app", "cp app twin",
-         "$CC $CFLAGS -DPLUGIN -shared -fPIC demanding.c -o plugin.so",
-         "objcopy --only-keep-debug plugin.so plugin.debug", "strip plugin.so",
-         "objcopy --add-gnu-debuglink=plugin.debug plugin.so"]
 RECORDINGS = {
     "default": ("gcc", recording.PG, []),
     "patched": ("clang", "-O2 -g", ["--append", "-P", ".", "-P", ".@plugin.so", "-a"]),

@@ -9,6 +9,7 @@ import pytest
 
 import harness
 import signatures
+from printed_values import agrees, shown_calls, values_of
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("FTR_SEEDS", "1").partition("-")
 SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
@@ -17,40 +18,6 @@ FUNCTIONS = {"c": 100, "c++": 40}
 HOOKS = {"pg": ("-pg", []), "fentry": ("-pg -mfentry", []), "patched": ("", ["-P", "^f[0-9]+"])}
 BUILDS = [(language, level, "pg") for language in FUNCTIONS for level in ("-O0", "-O2")] + [
     ("c", "-O2", "fentry"), ("c", "-O2", "patched")]
-
-
-def parse(text):
-    """'a=1, b={x=2}' as [('a', '1'), ('b', [('x', '2')])]. A pointer's address is a first item."""
-    stack, name = [[]], ""
-    for token in re.findall(r'\w+=|0x\w+ \{|[{}]|"[^"]*"|[^,{} ]+', text):
-        if token.endswith("{"):
-            stack[-1].append((name, [("", token[:-2])] if token != "{" else []))
-            stack.append(stack[-1][-1][1])
-        elif token == "}":
-            stack.pop()
-        elif not token.endswith("="):
-            stack[-1].append((name, token))
-        name = token[:-1] if token.endswith("=") else ""
-    return stack[0]
-
-
-def agrees(shown, printed):
-    """Equal, but for parts that are shown as unknown."""
-    if isinstance(shown, str) or isinstance(printed, str):
-        return shown in (printed, "?")
-    return len(shown) == len(printed) and all(
-        a[0] == b[0] and agrees(a[1], b[1]) for a, b in zip(shown, printed))
-
-
-def values_of(arguments, result):
-    return parse(arguments) + [("result", value) for _, value in parse(result)]
-
-
-def shown_calls(folder):
-    replay = harness.output(folder, "replay", "--flat")
-    results = dict(re.findall(r"exit (f\d+)\b[^=\n]* = (.*)", replay))
-    return {name: dict(values_of(arguments, results.get(name, "")))
-            for name, arguments in re.findall(r"enter (f\d+)\b[^(\n]*\((.*)\)", replay)}
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])

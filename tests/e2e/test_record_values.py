@@ -6,35 +6,8 @@ import pytest
 import harness
 import recording
 import trace_anatomy
-
-SOURCES = harness.PROGRAMS / "values"
-PG = harness.MODES["O2-pg"]
-
-
-def build(folder, source="everyday.c", cc="gcc", flags=PG):
-    compiler = "$CXX" if source.endswith(".cpp") else "$CC"
-    includes = f"-I. -I'{SOURCES}' -I'{harness.ROOT}'"
-    harness.build(folder, [SOURCES / source, SOURCES / "plugin.c", *recording.HEADERS],
-                  [f"{compiler} $CFLAGS {includes} {source} -pthread -rdynamic -o app",
-                   "$CC $CFLAGS -shared -fPIC plugin.c -o libplugin.so"], cc, flags)
-
-
-def replayed(folder, *names, options=()):
-    """Their calls, a line each, with the addresses that the system chose as ADDRESS."""
-    calls, stack = [], []
-    replay = harness.output(folder, "replay", "--flat", *options)
-    for word, rest in re.findall(r"\] (enter|exit) (.*)", replay):
-        if word == "enter":
-            stack.append(len(calls))
-            calls.append(rest if "(" in rest else f"{rest}()")
-        else:
-            calls[stack.pop()] += "".join(rest.partition(" = ")[1:]) + ";"
-    return [re.sub(r"0x[0-9a-f]{11,12}\b", "ADDRESS", call) for call in calls
-            if re.match(rf"({'|'.join(names)})\b", call)]
-
-
-def record(folder, *arguments, **options):
-    return recording.record(folder, "--no-sched", *arguments, **options)
+from recording import PG
+from values import READ, SOURCES, UNREAD, build, record, replayed
 
 
 @pytest.mark.parametrize("cc, flags, options", [
@@ -263,9 +236,6 @@ def test_a_call_into_a_library_that_has_only_debug_information(tmp_path):
                    "$CC main.c -L. -lplugin -Wl,-rpath,. -o app"])
     record(tmp_path, "-a", "./app", library_calls=True)
     assert replayed(tmp_path, "area") == ["area(size={width=0, height=4}) = 0;"]
-
-
-READ, UNREAD = 'measure(text="text", weight=1) = 5;', "measure(text=ADDRESS, weight=1) = 5;"
 
 
 @pytest.mark.parametrize("way", ["prctl", "seccomp"])

@@ -13,4 +13,4 @@ $(GUEST)/app: tests/programs/kernel/visits.c tests/programs/cases/case.h
 test-guest: all $(GUEST)/kernel/vmlinuz $(GUEST)/app
 	tests/guest/boot $(GUEST)/kernel $(GUEST)/results tests/guest/job \
 		$(BUILD)/ftr $(BUILD)/libmcount.so $(GUEST)/app
-	PYTHONPATH=tests/e2e $(PYTEST) tests/guest
+	$(PYTEST) tests/guest

@@ -2,4 +2,4 @@
 .PHONY: test-install
 
 test-install: deb
-	PYTHONPATH=tests/e2e FTR_VERSION=$(VERSION) $(PYTEST) -n 0 tests/install
+	FTR_VERSION=$(VERSION) $(PYTEST) -n 0 tests/install

@@ -4,10 +4,9 @@ import os
 import pytest
 
 import call_tree
+import cases
 import harness
 import recording
-import test_cases
-import test_record_shapes
 
 SOURCES = harness.PROGRAMS / "unwinders"
 FETCHED = harness.ROOT / "build" / "unwinders"
@@ -32,7 +31,7 @@ UNWINDERS = {
     "libunwind": ("gcc", first("libunwind.so.8"), "libunwind.so.8"),
 }
 MODES = ["O2-pg", "instrument", "patched"]
-UNWINDING = [name for name in test_cases.NAMES
+UNWINDING = [name for name in cases.NAMES
              if name.startswith(("exception_", "backtrace_names", "thread_cancel", "thread_exit"))
              or name in ("dlopen_deepbind", "dlopen_namespace")]
 LLVM = ["llvm", "llvm-static", "llvm-under-libstdc++"]
@@ -63,21 +62,21 @@ def test_case(tmp_path, name, unwinder, mode):
     cc, flags, _ = UNWINDERS[unwinder]
     if (name, unwinder) in FAILS_UNTRACED:
         pytest.skip(f"{name} fails untraced too: {FAILS_UNTRACED[name, unwinder]}.")
-    test_cases.check_case(tmp_path, name, cc, mode, flags)
+    cases.check_case(tmp_path, name, cc, mode, flags)
 
 
-@pytest.mark.parametrize("scenario", test_record_shapes.EXCEPTIONS)
+@pytest.mark.parametrize("scenario", recording.EXCEPTIONS)
 @pytest.mark.parametrize("unwinder", UNWINDERS)
 def test_calls_end_where_they_were_unwound(tmp_path, unwinder, scenario):
     cc, flags, _ = UNWINDERS[unwinder]
     recording.build(tmp_path, "exceptions.cpp", cc, f"{recording.PG} {flags}")
     recording.record(tmp_path, "./app", scenario)
     assert call_tree.shapes(tmp_path) == [
-        f"main({scenario}({test_record_shapes.EXCEPTIONS[scenario]} caught after))"]
+        f"main({scenario}({recording.EXCEPTIONS[scenario]} caught after))"]
 
 
 def build(folder, source, cc, flags, libraries):
-    harness.build(folder, [SOURCES / source, test_cases.CASES / "case.h"],
+    harness.build(folder, [SOURCES / source, cases.CASES / "case.h"],
                   [f"$CC $CFLAGS -rdynamic {source} {libraries} -o app"], cc, flags)
 
 
@@ -85,7 +84,7 @@ def build(folder, source, cc, flags, libraries):
 @pytest.mark.parametrize("cc", harness.CXX)
 @pytest.mark.parametrize("version", [None, "libunwind-1.3.1", "libunwind-1.8.3"])
 def test_libunwind_finds_the_same_callers(tmp_path, version, cc, mode):
-    build(tmp_path, "walk.c", cc, test_cases.MODES[mode], first("libunwind.so.8", version))
+    build(tmp_path, "walk.c", cc, cases.MODES[mode], first("libunwind.so.8", version))
     untraced = harness.run(["./app"], tmp_path)
     assert untraced.out.count(" main ") == 12
     options = ["-P", "."] if mode == "patched" else []

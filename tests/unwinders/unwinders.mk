@@ -10,4 +10,4 @@ build/unwinders/%/lib:
 		$(subst -,=,$*)
 
 test-unwinders: all $(UNWINDER_PACKAGES:%=build/unwinders/%/lib)
-	PYTHONPATH=tests/e2e $(PYTEST) tests/unwinders
+	$(PYTEST) tests/unwinders

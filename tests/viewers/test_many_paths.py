@@ -1,8 +1,8 @@
 """A call tree that is too large to hold at once."""
 from browser import HERE
+from consumers import drawn_profile
 from export_subjects import expected, export
 from harness import FTR, build, ftr, run
-from test_profiles import drawn_profile
 
 
 def record(folder, depth):

@@ -2,8 +2,8 @@
 import pytest
 from export_subjects import export
 from harness import ftr
-from test_page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, links, ns,
-                       selected, show)
+from page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, links, ns, selected,
+                  show)
 from traces import Trace, document, functions, play
 
 # Has the view drawn again, and gives the height of each outline.

@@ -3,14 +3,8 @@ import collections
 import json
 import re
 
+from consumers import drawn, drawn_profile, first_line, quietly
 from export_subjects import deep, expected, export, varied
-from harness import run
-
-
-def quietly(folder, *command):
-    result = run(command, folder)
-    assert (result.status, result.err) == (0, "")
-    return result.out
 
 
 def pprof(path, *options):
@@ -63,20 +57,6 @@ def test_callgrind(subject):
     for name, (count, _, _) in subject.report.items():
         may_lack_one = name == "coroutine" or "-r" in subject.options
         assert count <= calls[name] <= count + may_lack_one
-
-
-def drawn(folder, *options):
-    return json.loads(quietly(folder, "dot", "-Tjson", export(folder, "dot", *options)))
-
-
-def first_line(shape):
-    return next(step["text"] for step in shape["_ldraw_"] if step["op"] == "T")
-
-
-def drawn_profile(folder, *options):
-    return {first_line(node).removesuffix(" (muted)"):
-            tuple(int(node[key]) for key in ("calls", "total_ns", "self_ns"))
-            for node in drawn(folder, "--all", *options)["objects"]}
 
 
 def test_dot(subject):

@@ -6,7 +6,8 @@ import pytest
 from browser import HERE, TOOLS
 from export_subjects import SCRIPT_TAG, START, deep, expected, export, varied
 from harness import ftr, run
-from test_read_system import make, system
+from kernel import system
+from kernel_traces import make
 
 SLICES = """select id, parent_id, name, dur, extract_arg(arg_set_id, '{0}.ftr:origin') from slice
             where name not in ('checkpoint', 'ftr:gap') order by depth"""

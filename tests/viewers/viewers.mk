@@ -19,7 +19,7 @@ $(VIEWER_TOOLS)/perfetto/engine_bundle.js:
 
 test-viewers: all $(addprefix $(BUILD)/tests/tools/,make_trace make_kernel_trace) \
 		$(NODE_MODULES)/.package-lock.json $(VIEWER_TOOLS)/perfetto/engine_bundle.js
-	PYTHONPATH=tests/e2e $(PYTEST) tests/viewers
+	$(PYTEST) tests/viewers
 
 bench: $(NODE_MODULES)/.package-lock.json
 
