@@ -80,6 +80,73 @@ TEST(heap_orders_by_key_then_rank)
     array_free(&heap);
 }
 
+struct tree_item {
+    struct rb_node node;
+    int key;
+    int serial;
+};
+
+static int compare_tree_items(const void *a, const void *b, void *sign)
+{
+    return *(int *)sign *
+           COMPARE(((const struct tree_item *)a)->key, ((const struct tree_item *)b)->key);
+}
+
+static int height_of(const struct rb_node *node)
+{
+    int left = node ? height_of(RB_LEFT(node, link)) : -1;
+    int right = node ? height_of(RB_RIGHT(node, link)) : -1;
+
+    return 1 + MAX(left, right);
+}
+
+TEST(tree_merges_items_and_stays_balanced_and_in_order)
+{
+    struct rb_tree tree = {0};
+    int falling = -1, expected = 1023;
+    struct tree_item *item;
+    bool is_new;
+
+    for (int i = 0; i < 2048; i++) {
+        item = rb_intern(&tree, &(struct tree_item){.key = i % 1024, .serial = i}, sizeof *item,
+                         compare_tree_items, &falling, &is_new);
+        assert_int_equal(is_new, i < 1024);
+        assert_int_equal(item->serial, i % 1024);
+    }
+    assert_in_range(height_of(RB_ROOT(&tree)), 11, 20);
+    for (int key = 0; key < 1024; key += 2) {
+        item = rb_find(&tree, &(struct tree_item){.key = key}, compare_tree_items, &falling);
+        rb_remove(&tree, item);
+        free(item);
+    }
+    assert_null(rb_find(&tree, &(struct tree_item){.key = 2}, compare_tree_items, &falling));
+    for (item = rb_first(&tree); item; item = rb_next(item), expected -= 2)
+        assert_int_equal(item->key, expected);
+    assert_int_equal(expected, -1);
+    assert_int_equal(((struct tree_item *)rb_previous(rb_last(&tree)))->key, 3);
+    rb_clear(&tree, free);
+    assert_null(rb_first(&tree));
+}
+
+TEST(tree_orders_an_array_with_ties_in_place_under_any_limit)
+{
+    enum { COUNT = 60, KEYS = 5 };
+    int rising = 1;
+
+    for (size_t most = 0; most <= COUNT + 1; most++) {
+        struct tree_item items[COUNT];
+
+        for (int i = 0; i < COUNT; i++)
+            items[i] = (struct tree_item){.key = KEYS - 1 - i % KEYS, .serial = i / KEYS};
+        assert_int_equal(rb_order(items, COUNT, sizeof *items, most, compare_tree_items, &rising),
+                         MIN(most, COUNT));
+        for (size_t i = 0; i < MIN(most, COUNT); i++) {
+            assert_int_equal(items[i].key, i / (COUNT / KEYS));
+            assert_int_equal(items[i].serial, i % (COUNT / KEYS));
+        }
+    }
+}
+
 TEST(map_finds_neighbours)
 {
     struct map map = {0};
@@ -178,6 +245,8 @@ int main(void)
         cmocka_unit_test(cursor_fails_for_good),
         cmocka_unit_test(signed_numbers_and_text_come_back_from_bytes),
         cmocka_unit_test(heap_orders_by_key_then_rank),
+        cmocka_unit_test(tree_merges_items_and_stays_balanced_and_in_order),
+        cmocka_unit_test(tree_orders_an_array_with_ties_in_place_under_any_limit),
         cmocka_unit_test(map_finds_neighbours),
         cmocka_unit_test(sorted_array_is_searched),
         cmocka_unit_test(units_round_to_the_nearest),

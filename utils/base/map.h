@@ -2,11 +2,18 @@
 #ifndef FTR_UTILS_BASE_MAP_H
 #define FTR_UTILS_BASE_MAP_H
 
-#include <bsd/sys/tree.h>
-#include <stddef.h>
 #include <stdint.h>
 
-RB_HEAD(map, map_node);
+#include "utils/base/rb_tree.h"
+
+struct map {
+    struct rb_tree tree;
+};
+
+static inline bool map_is_empty(const struct map *map)
+{
+    return RB_EMPTY(&map->tree);
+}
 
 /* Null where there is no such entry. */
 void *map_get(struct map *map, uint64_t key);

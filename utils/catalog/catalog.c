@@ -1,7 +1,5 @@
 #include "utils/catalog/catalog.h"
 
-#include <search.h>
-
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
 
@@ -13,8 +11,10 @@ static uint64_t identifying_address(const struct function *function, bool merge_
                : 0;
 }
 
-static int compare_identities(const struct function *a, const struct function *b, bool merge_clones)
+static int compare_identities(const void *left, const void *right, void *catalog)
 {
+    const struct function *a = left, *b = right;
+    bool merge_clones = ((const struct catalog *)catalog)->merge_clones;
     int order = strcmp(a->symbol, b->symbol);
 
     if (!order)
@@ -30,28 +30,15 @@ static int compare_identities(const struct function *a, const struct function *b
     return order || *a->symbol ? order : strcmp(a->build_id, b->build_id);
 }
 
-static int compare_exactly(const void *a, const void *b)
-{
-    return compare_identities(a, b, false);
-}
-
-static int compare_stems(const void *a, const void *b)
-{
-    return compare_identities(a, b, true);
-}
-
 static uint32_t intern(struct catalog *catalog, const struct function *wanted)
 {
-    struct function **found = allocated(
-        tsearch(wanted, &catalog->tree, catalog->merge_clones ? compare_stems : compare_exactly));
-    struct function *function;
+    bool is_new;
+    struct function *function = rb_intern(&catalog->by_identity, wanted, sizeof *wanted,
+                                          compare_identities, catalog, &is_new);
 
-    if (*found != wanted) {
-        (*found)->muted |= wanted->muted;
-        return (*found)->index;
-    }
-    function = *found = allocate(1, sizeof *function);
-    *function = *wanted;
+    function->muted |= wanted->muted;
+    if (!is_new)
+        return function->index;
     function->index = catalog->functions.count;
     function->module = copy_text(wanted->module);
     function->module_path = copy_text(wanted->module_path);
@@ -142,7 +129,6 @@ static void function_destroy(void *pointer)
 
 void catalog_deinit(struct catalog *catalog)
 {
-    tdestroy(catalog->tree, function_destroy);
+    rb_clear(&catalog->by_identity, function_destroy);
     array_free(&catalog->functions);
-    catalog->tree = NULL;
 }

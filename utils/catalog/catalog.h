@@ -6,11 +6,13 @@
 #ifndef FTR_UTILS_CATALOG_CATALOG_H
 #define FTR_UTILS_CATALOG_CATALOG_H
 
+#include "utils/base/rb_tree.h"
 #include "utils/trace/read/trace.h"
 
 enum name_style { NAME_SHORT, NAME_FULL, NAME_MANGLED };
 
 struct function {
+    struct rb_node node;
     uint32_t index;
     char *module;         /* the file's name, without its folder */
     uint32_t module_twin; /* tells apart the modules of one run that share that name */
@@ -35,7 +37,7 @@ struct function {
 
 struct catalog {
     ARRAY(struct function *) functions;
-    void *tree;
+    struct rb_tree by_identity;
     bool split_off_cpu; /* asleep and pre-empted are two functions */
     bool merge_clones;  /* foo.isra.0 is foo */
 };

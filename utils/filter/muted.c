@@ -1,13 +1,18 @@
 #include "utils/filter/muted.h"
 
 #include <inttypes.h>
-#include <search.h>
 
 #include "utils/symbol/name.h"
 
-static int compare_keys(const void *a, const void *b)
+struct muted_key {
+    struct rb_node node;
+    char text[];
+};
+
+static int compare_keys(const void *text, const void *item, void *context)
 {
-    return strcmp(a, b);
+    (void)context;
+    return strcmp(text, ((const struct muted_key *)item)->text);
 }
 
 /* The program may be renamed, a library may change its version, and the sources their folder. */
@@ -27,15 +32,20 @@ static char *key_of(const struct function_entry *function, const struct module_e
 void muted_set_add(struct muted_set *set, const struct trace *trace)
 {
     array_for_each(function, &trace->functions) {
-        char *key;
+        AUTO_FREE char *text = NULL;
+        struct rb_place place;
+        struct muted_key *key;
 
         if (!trace->traits.items[function - trace->functions.items].muted)
             continue;
-        key = key_of(function, &trace->modules.items[function->module]);
-        if (*(char **)allocated(tsearch(key, &set->tree, compare_keys)) == key)
-            set->count++;
-        else
-            free(key);
+        text = key_of(function, &trace->modules.items[function->module]);
+        place = rb_search(&set->tree, text, compare_keys, NULL);
+        if (!place.order)
+            continue;
+        key = allocate(1, sizeof *key + strlen(text) + 1);
+        memcpy(key->text, text, strlen(text));
+        rb_insert_at(&set->tree, place, key);
+        set->count++;
     }
 }
 
@@ -44,11 +54,11 @@ bool muted_set_has(const struct muted_set *set, const struct function_entry *fun
 {
     AUTO_FREE char *key = set->count ? key_of(function, module) : NULL;
 
-    return key && tfind(key, &set->tree, compare_keys);
+    return key && rb_find(&set->tree, key, compare_keys, NULL);
 }
 
 void muted_set_deinit(struct muted_set *set)
 {
-    tdestroy(set->tree, free);
-    *set = (struct muted_set){0};
+    rb_clear(&set->tree, free);
+    set->count = 0;
 }

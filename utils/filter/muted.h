@@ -2,11 +2,12 @@
 #ifndef FTR_UTILS_FILTER_MUTED_H
 #define FTR_UTILS_FILTER_MUTED_H
 
+#include "utils/base/rb_tree.h"
 #include "utils/trace/read/trace.h"
 
 /* All zero is an empty one. */
 struct muted_set {
-    void *tree;
+    struct rb_tree tree;
     size_t count;
 };
 

@@ -113,7 +113,7 @@ static void remove_stream(struct drain *drain, struct stream *stream)
     drain->too_deep += stream->tracker.too_deep;
     stream_destroy(&drain->context, stream);
     /* A thread that has made no call yet may still resume a coroutine. */
-    if (--image->streams == 0 && (image->replacing || RB_EMPTY(&image->parked)))
+    if (--image->streams == 0 && (image->replacing || map_is_empty(&image->parked)))
         image_destroy(map_remove(&drain->images, image->id));
 }
 

@@ -132,8 +132,8 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
                                       uint64_t *last_ns)
 {
     const struct loop_input input = {tracker, probes->meanings.items, timebase, until_ns,
-                                     RB_EMPTY(&tracker->image->parked) &&
-                                         RB_EMPTY(&tracker->image->declared)};
+                                     map_is_empty(&tracker->image->parked) &&
+                                         map_is_empty(&tracker->image->declared)};
     const struct record *first = next;
 
     if (!tracker->open.frames.count)

@@ -45,7 +45,7 @@ static void add_busy_time(struct device_row *row, struct busy_time span)
     }
     row->busy_ns += span.end_ns - span.start_ns;
     array_add(&row->spans, span);
-    if (RB_EMPTY(&row->in_flight))
+    if (map_is_empty(&row->in_flight))
         row->spans.count = 0;
 }
 

@@ -1,16 +1,15 @@
 #include "utils/analysis/system/handlers.h"
 
-#include <search.h>
-
 static bool is_handler(enum mode mode)
 {
     return mode >= MODE_IRQ && mode <= MODE_WORK;
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct handler_row *a = left, *b = right;
 
+    (void)context;
     if (a->symbol != b->symbol)
         return COMPARE(a->symbol->index, b->symbol->index);
     if (a->cpu != b->cpu)
@@ -23,14 +22,13 @@ static struct handler_row *row_of(struct handlers *handlers, enum mode mode,
                                   uint32_t cpu)
 {
     bool has_line = mode == MODE_IRQ && !(flags & FLAG_VECTOR);
-    struct handler_row wanted = {mode, symbol, has_line, has_line ? id : 0, .cpu = cpu};
-    struct handler_row **found = tfind(&wanted, &handlers->tree, compare_rows), *row;
+    struct handler_row wanted = {.mode = mode, symbol, has_line, has_line ? id : 0, .cpu = cpu};
+    bool is_new;
+    struct handler_row *row =
+        rb_intern(&handlers->tree, &wanted, sizeof wanted, compare_rows, NULL, &is_new);
 
-    if (found)
-        return *found;
-    row = memcpy(allocate(1, sizeof *row), &wanted, sizeof *row);
-    allocated(tsearch(row, &handlers->tree, compare_rows));
-    array_add(&handlers->rows, row);
+    if (is_new)
+        array_add(&handlers->rows, row);
     return row;
 }
 
@@ -111,7 +109,7 @@ void handlers_add_frame(struct handlers *handlers, const struct mode_frame *fram
 void handlers_deinit(struct handlers *handlers)
 {
     forget_raised(handlers);
-    tdestroy(handlers->tree, free);
+    rb_clear(&handlers->tree, free);
     array_free(&handlers->rows);
     array_free(&handlers->softirq_raised_ns);
 }

@@ -11,6 +11,7 @@
 #include "utils/analysis/system/modes.h"
 
 struct handler_row {
+    struct rb_node node;
     enum mode mode;
     const struct kernel_symbol *symbol;
     bool has_line; /* it is a device's interrupt */
@@ -25,7 +26,7 @@ struct handler_row {
 /* All zero is an empty one. */
 struct handlers {
     ARRAY(struct handler_row *) rows;
-    void *tree;
+    struct rb_tree tree;
     uint64_t blind_until_ns;           /* the end of the last loss */
     struct map raised[STORED_MODES];   /* what has yet to run: a time, by its id */
     ARRAY(uint64_t) softirq_raised_ns; /* by CPU, of the one that is running; 0 if unknown */

@@ -1,7 +1,5 @@
 #include "utils/analysis/system/samples.h"
 
-#include <search.h>
-
 #include "utils/base/text.h"
 
 void samples_init(struct samples *samples, struct trace *trace, struct kernel_symbols *symbols)
@@ -21,7 +19,7 @@ static void free_count(void *item)
 
 static void free_counts(struct stack_counts *counts)
 {
-    tdestroy(counts->tree, free_count);
+    rb_clear(&counts->tree, free_count);
     array_free(&counts->all);
 }
 
@@ -107,10 +105,11 @@ static void build_stack(struct samples *samples, uint32_t run, const struct kern
     }
 }
 
-static int compare_stacks(const void *left, const void *right)
+static int compare_stacks(const void *left, const void *right, void *context)
 {
     const struct stack_count *a = left, *b = right;
 
+    (void)context;
     return a->size != b->size ? COMPARE(a->size, b->size)
                               : memcmp(a->frames, b->frames, a->size * sizeof *a->frames);
 }
@@ -118,17 +117,15 @@ static int compare_stacks(const void *left, const void *right)
 static void count_stack(struct stack_counts *counts, const struct kernel_symbol **frames,
                         size_t size)
 {
-    struct stack_count wanted = {0, size, frames}, *count;
-    struct stack_count **found = tfind(&wanted, &counts->tree, compare_stacks);
+    struct stack_count wanted = {.size = size, .frames = frames};
+    bool is_new;
+    struct stack_count *count =
+        rb_intern(&counts->tree, &wanted, sizeof wanted, compare_stacks, NULL, &is_new);
 
-    if (found) {
-        (*found)->samples++;
+    count->samples++;
+    if (!is_new)
         return;
-    }
-    count = allocate(1, sizeof *count);
-    *count = (struct stack_count){1, size, allocate(size, sizeof *frames)};
-    memcpy(count->frames, frames, size * sizeof *frames);
-    allocated(tsearch(count, &counts->tree, compare_stacks));
+    count->frames = memcpy(allocate(size, sizeof *frames), frames, size * sizeof *frames);
     array_add(&counts->all, count);
 }
 

@@ -15,6 +15,7 @@ enum sample_place { SAMPLE_USER, SAMPLE_KERNEL, SAMPLE_IDLE, SAMPLE_PLACES };
 
 /* For a function, a stack of one frame. */
 struct stack_count {
+    struct rb_node node;
     uint64_t samples;
     size_t size;
     const struct kernel_symbol **frames; /* innermost first */
@@ -22,7 +23,7 @@ struct stack_count {
 
 struct stack_counts {
     ARRAY(struct stack_count *) all;
-    void *tree;
+    struct rb_tree tree;
 };
 
 struct sample_group {

@@ -2,7 +2,6 @@
 #include "utils/symbol/mapped_file.h"
 
 #include <gelf.h>
-#include <search.h>
 #include <unistd.h>
 
 #include "utils/trace/kernel/event.h"
@@ -12,25 +11,27 @@
 
 enum { LAZY_STUB_SIZE = 16, PUSH_FROM_MEMORY = 0x35ff };
 
-static int compare_files(const void *left, const void *right)
+static int compare_files(const void *left, const void *right, void *context)
 {
     const struct code_file *a = left, *b = right;
 
+    (void)context;
     return strcmp(a->name, b->name) ?: strcmp(a->build_id, b->build_id);
 }
 
 struct code_file *code_file_of(struct code *code, const char *name, const char *build_id)
 {
     struct code_file wanted = {.name = (char *)name, .build_id = (char *)build_id};
-    struct code_file **found = allocated(tsearch(&wanted, &code->by_name, compare_files));
+    bool is_new;
+    struct code_file *file =
+        rb_intern(&code->by_name, &wanted, sizeof wanted, compare_files, NULL, &is_new);
 
-    if (*found == &wanted) {
-        *found = allocate(1, sizeof **found);
-        (*found)->name = copy_text(name);
-        (*found)->build_id = copy_text(build_id);
-        array_add(&code->files, *found);
+    if (is_new) {
+        file->name = copy_text(name);
+        file->build_id = copy_text(build_id);
+        array_add(&code->files, file);
     }
-    return *found;
+    return file;
 }
 
 static void read_layout(struct code_file *file, Elf *elf)
@@ -126,7 +127,7 @@ void code_deinit(struct code *code)
     array_for_each(file, &code->files)
         file_deinit(*file);
     file_deinit(&code->nowhere);
-    tdestroy(code->by_name, free);
+    rb_clear(&code->by_name, free);
     array_free(&code->files);
     symbol_list_free(&code->kallsyms);
 }

@@ -39,6 +39,7 @@ struct code_segment {
 };
 
 struct code_file {
+    struct rb_node node;
     char *name;     /* as it was recorded */
     char *build_id; /* that it must have, or empty */
     texts_t places; /* where to look for it */
@@ -58,7 +59,7 @@ struct code_file {
 /* All zero is an empty one. */
 struct code {
     ARRAY(struct code_file *) files;
-    void *by_name;
+    struct rb_tree by_name;
     symbol_list_t kallsyms;
     struct code_file nowhere;
 };

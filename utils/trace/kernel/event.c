@@ -2,34 +2,35 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <search.h>
 #include <stdio.h>
 
 #include "utils/base/units.h"
 
-static int compare_symbols(const void *left, const void *right)
+static int compare_symbols(const void *left, const void *right, void *context)
 {
     const struct kernel_symbol *a = left, *b = right;
     int order = COMPARE(a->address, b->address);
 
+    (void)context;
     order = order ? order : strcmp(a->name, b->name);
     return order ? order : strcmp(a->module, b->module);
 }
 
 struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols, struct kernel_symbol wanted)
 {
-    struct kernel_symbol **found = tfind(&wanted, &symbols->tree, compare_symbols), *symbol;
+    bool is_new;
+    struct kernel_symbol *symbol =
+        rb_intern(&symbols->tree, &wanted, sizeof wanted, compare_symbols, NULL, &is_new);
 
-    if (found)
-        return *found;
-    symbol = allocate(1, sizeof *symbol);
-    *symbol = (struct kernel_symbol){.name = copy_text(wanted.name),
-                                     .module = copy_text(wanted.module),
-                                     .address = wanted.address,
-                                     .size = wanted.size,
-                                     .index = symbols->all.count};
-    array_add(&symbols->all, symbol);
-    allocated(tsearch(symbol, &symbols->tree, compare_symbols));
+    if (is_new) {
+        *symbol = (struct kernel_symbol){.node = symbol->node,
+                                         .name = copy_text(wanted.name),
+                                         .module = copy_text(wanted.module),
+                                         .address = wanted.address,
+                                         .size = wanted.size,
+                                         .index = symbols->all.count};
+        array_add(&symbols->all, symbol);
+    }
     return symbol;
 }
 
@@ -50,9 +51,8 @@ static void free_symbol(void *item)
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
-    tdestroy(symbols->tree, free_symbol);
+    rb_clear(&symbols->tree, free_symbol);
     array_free(&symbols->all);
-    symbols->tree = NULL;
 }
 
 void kernel_thread_rename(struct kernel_thread *thread, const void *name, size_t size)

@@ -6,6 +6,7 @@
 #define FTR_UTILS_TRACE_KERNEL_EVENT_H
 
 #include "utils/base/bytes.h"
+#include "utils/base/rb_tree.h"
 
 #define KERNEL_MODULE "[kernel]"
 /* The topics of a run's facts: what kinds of event it has, and which tracepoints are marks. */
@@ -77,6 +78,7 @@ struct block_slot {
 
 /* A function, or the name of a system call, interrupt, device or tracepoint. */
 struct kernel_symbol {
+    struct rb_node node;
     const char *name; /* empty where nothing names the address */
     const char *module;
     uint64_t address;
@@ -112,7 +114,7 @@ struct kernel_event {
 /* Each symbol once, so that pointers can be compared. All zero is an empty one. */
 struct kernel_symbols {
     ARRAY(struct kernel_symbol *) all;
-    void *tree;
+    struct rb_tree tree;
 };
 
 NEVER_NULL struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols,

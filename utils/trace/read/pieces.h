@@ -28,10 +28,7 @@ struct pieces {
 
 #define PIECES_INITIALIZER                                                                         \
     {                                                                                              \
-        PTHREAD_MUTEX_INITIALIZER,                                                                 \
-        {                                                                                          \
-            NULL                                                                                   \
-        }                                                                                          \
+        .lock = PTHREAD_MUTEX_INITIALIZER                                                          \
     }
 
 static inline bool is_piece(const struct call_event *event)
