@@ -3,7 +3,6 @@
 #include "libmcount/abi/capture.h"
 #include "libmcount/peek.h"
 
-typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 typedef uint16_t unaligned_head __attribute__((aligned(1), may_alias));
 
 /* Up to this, copying takes less time than timing it would. */

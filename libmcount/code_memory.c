@@ -185,12 +185,12 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
 {
     bool is_far = extent->start == runtime.program_start;
     uint8_t *veneers = is_far ? (uint8_t *)extent_map_near(extent, ARCH_PAGE_SIZE) : NULL;
-    struct code_edit edits[MAX_CALL_SITES];
+    struct code_edit edits[MAX_DIVERTED_CALLS];
 
-    if (calls->site_count > MAX_CALL_SITES || (is_far && !veneers))
+    if (calls->count > MAX_DIVERTED_CALLS || (is_far && !veneers))
         return false;
-    for (size_t i = 0; i < calls->site_count; i++) {
-        struct call_site site = calls->sites[i];
+    for (size_t i = 0; i < calls->count; i++) {
+        struct system_call site = calls->items[i];
 
         edits[i].offset = site.offset;
         if (site.offset >= extent->end - extent->start ||
@@ -201,7 +201,7 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
     }
     if (is_far && SYSCALL(mprotect, veneers, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC))
         return false;
-    return extent_edit(extent, edits, calls->site_count) == PATCH_APPLIED;
+    return extent_edit(extent, edits, calls->count) == PATCH_APPLIED;
 }
 
 static int protection_at(const struct extent *extent, uintptr_t address)

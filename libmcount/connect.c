@@ -26,23 +26,23 @@ static long receive_pool(int connection)
         struct cmsghdr header;
         int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
     } control = {0};
-    struct welcome welcome = {0};
-    struct iovec data = {&welcome, sizeof welcome};
+    struct handshake handshake = {0};
+    struct iovec data = {&handshake, sizeof handshake};
     struct msghdr message = {.msg_iov = &data,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
 
-    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof welcome)
+    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof handshake)
         return -ECONNREFUSED;
-    runtime.connected_pid = welcome.pid;
+    runtime.connected_pid = handshake.pid;
     /* Nothing can be mapped for a recorder of another version. */
-    runtime.pool_size = welcome.layout == sizeof(struct pool) ? welcome.size : 0;
+    runtime.pool_size = handshake.layout == sizeof(struct pool) ? handshake.size : 0;
     if (message.msg_flags & MSG_CTRUNC)
         return -EMFILE;
     if (control.header.cmsg_type == SCM_RIGHTS)
         return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
-    return runtime.pool_size && pool_map_segment(welcome.segment) ? 0 : -ENOMEM;
+    return runtime.pool_size && pool_map_segment(handshake.segment) ? 0 : -ENOMEM;
 }
 
 /* Without a folder, the name is an abstract one. */

@@ -5,15 +5,9 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-#include "arch/counters.h"
+#include "arch/contract/values.h"
 
 typedef const volatile struct perf_event_mmap_page counter_page_t;
-
-/* The difference between two is a true count only if they have the same `missed`. */
-struct raw_count {
-    uint64_t count;
-    uint64_t missed;
-};
 
 struct count_sample {
     struct perf_event_header header;

@@ -18,8 +18,8 @@ struct loaded {
     bool is_gone;
     bool awaits_library; /* for a function that it calls and nothing defines yet */
     uint32_t plan;
-    uint32_t plan_size; /* stored last, for those who read without the lock */
-    uintptr_t plan_start;
+    uint32_t set_size; /* stored last, for those who read without the lock */
+    uintptr_t set_start;
     struct patch_layout layout;
     struct generated_code code;
 };
@@ -60,9 +60,9 @@ static struct loaded *plan_around(uintptr_t address)
 {
     for_each_loaded(each)
     {
-        uint32_t size = shared_load(&each->plan_size);
+        uint32_t size = shared_load(&each->set_size);
 
-        if (address - each->plan_start < size)
+        if (address - each->set_start < size)
             return each;
     }
     return NULL;
@@ -78,8 +78,8 @@ bool patch_module_at(uintptr_t address, struct module *module)
     const struct loaded *owner = plan_around(address);
 
     if (owner) {
-        *module = (struct module){owner->plan_start, owner->plan_start + owner->plan_size,
-                                  owner->plan, owner->permanent};
+        *module = (struct module){owner->set_start, owner->set_start + owner->set_size, owner->plan,
+                                  owner->permanent};
         return true;
     }
     for_each_loaded(each)
@@ -91,6 +91,10 @@ bool patch_module_at(uintptr_t address, struct module *module)
         }
     }
     return false;
+}
+
+static void arch_skip_hook(void)
+{
 }
 
 bool patch_take_out(uintptr_t callee)
@@ -108,10 +112,10 @@ bool patch_find_object(void *address, struct dl_find_object *found)
     if (!owner)
         return false;
     found->dlfo_flags = 0;
-    found->dlfo_map_start = (void *)owner->plan_start;
-    found->dlfo_map_end = (void *)(owner->plan_start + owner->plan_size);
+    found->dlfo_map_start = (void *)owner->set_start;
+    found->dlfo_map_end = (void *)(owner->set_start + owner->set_size);
     found->dlfo_link_map = owner->map;
-    found->dlfo_eh_frame = (void *)(owner->plan_start + owner->layout.unwind_table);
+    found->dlfo_eh_frame = (void *)(owner->set_start + owner->layout.unwind_table);
     return true;
 }
 
@@ -122,8 +126,8 @@ int patch_show_trampolines(module_visitor_t *visit, void *context)
 
     for_each_loaded(each)
     {
-        if (!result && shared_load(&each->plan_size) && each->layout.has_functions)
-            result = generated_code_show(&each->code, each->plan_start, visit, context);
+        if (!result && shared_load(&each->set_size) && each->layout.has_functions)
+            result = generated_code_show(&each->code, each->set_start, visit, context);
     }
     return result;
 }
@@ -139,11 +143,11 @@ static bool fetch(const struct loaded *module, size_t size)
 {
     for (size_t offset = 0; offset < size; offset += PATCH_PIECE_SIZE) {
         request.piece.module_start = module->extent.start;
-        request.piece.plan_start = module->plan_start;
+        request.piece.set_start = module->set_start;
         request.piece.offset = offset;
         if (!ask(PATCH_ASK_PIECE, module->plan))
             return false;
-        copy_bytes((void *)(module->plan_start + offset), request.piece.bytes,
+        copy_bytes((void *)(module->set_start + offset), request.piece.bytes,
                    size - offset < PATCH_PIECE_SIZE ? size - offset : PATCH_PIECE_SIZE);
     }
     return true;
@@ -153,7 +157,7 @@ static bool fetch(const struct loaded *module, size_t size)
 static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
 {
     const struct patch_layout *layout = &module->layout;
-    uintptr_t start = module->plan_start;
+    uintptr_t start = module->set_start;
 
     if (!is_sound(layout) || !fetch(module, size))
         return PATCH_CODE_DIFFERS;
@@ -174,28 +178,28 @@ static enum patch_outcome apply(struct loaded *module)
 
     if (!module->layout.hook_count)
         return PATCH_APPLIED;
-    module->plan_start = extent_map_near(&module->extent, mapped);
-    if (!module->plan_start)
+    module->set_start = extent_map_near(&module->extent, mapped);
+    if (!module->set_start)
         return PATCH_NO_ROOM;
     outcome = fill_and_edit(module, size);
     generated_code_describe(&module->code, module->layout.edits, module->layout.unwind_table);
     if (outcome == PATCH_APPLIED)
-        shared_store(&module->plan_size, module->layout.edits);
-    pages_unmap(module->plan_start + module->plan_size, mapped - module->plan_size);
+        shared_store(&module->set_size, module->layout.edits);
+    pages_unmap(module->set_start + module->set_size, mapped - module->set_size);
     return outcome;
 }
 
 /* The loader searches what came with the program, and then what came with the module. */
 static void list_scope(void)
 {
-    request.plan.scope_size = 0;
+    request.set.scope_size = 0;
     for (int rank = 0; rank < 3; rank++) {
         for_each_loaded(each)
         {
             int own_rank = each->permanent ? 0 : 2 - each->is_new;
 
-            if (own_rank == rank && request.plan.scope_size < MAX_PATCH_SCOPE)
-                request.plan.scope[request.plan.scope_size++] = each->binary;
+            if (own_rank == rank && request.set.scope_size < MAX_PATCH_SCOPE)
+                request.set.scope[request.set.scope_size++] = each->binary;
         }
     }
 }
@@ -203,12 +207,12 @@ static void list_scope(void)
 static void patch(struct loaded *module)
 {
     list_scope();
-    module->plan = ask(PATCH_ASK_PLAN, module->binary);
+    module->plan = ask(PATCH_ASK_SET, module->binary);
     if (!module->plan || module->plan >= MAX_BINARIES)
         return;
-    module->layout = request.plan.layout;
-    module->awaits_library = request.plan.needs & PATCH_NEEDS_NEWS;
-    needs |= request.plan.needs & PATCH_NEEDS_NEWS;
+    module->layout = request.set.layout;
+    module->awaits_library = request.set.needs & PATCH_NEEDS_LOADS;
+    needs |= request.set.needs & PATCH_NEEDS_LOADS;
     tell(module->plan, apply(module));
 }
 
@@ -221,7 +225,7 @@ static void take_out_doubled(const struct loaded *caller, const struct loaded *l
     count = ask(PATCH_ASK_DOUBLED, caller->plan);
     for (uint32_t i = 0; i < count && i < most; i++)
         if (request.doubled.hooks[i] < caller->layout.hook_count)
-            shared_store((hook_t **)caller->plan_start + request.doubled.hooks[i], arch_skip_hook);
+            shared_store((hook_t **)caller->set_start + request.doubled.hooks[i], arch_skip_hook);
 }
 
 static void screen(const struct extent *extent, uint32_t binary, bool permanent)
@@ -231,9 +235,9 @@ static void screen(const struct extent *extent, uint32_t binary, bool permanent)
     if (is_answered && request.calls.effects & CALLS_INSTALL_FILTER)
         forbid_peeking();
     if (!is_answered || request.calls.effects ||
-        (request.calls.site_count && !(permanent && may_make_code())))
+        (request.calls.count && !(permanent && may_make_code())))
         pages_give_up();
-    else if (request.calls.site_count)
+    else if (request.calls.count)
         mappings_watch(extent, &request.calls);
 }
 
@@ -287,9 +291,9 @@ static void patch_new_modules(bool permanent)
             continue;
         if (needs & (each == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
             patch(each);
-        if (needs & PATCH_NEEDS_SCREENING)
+        if (needs & PATCH_NEEDS_SCAN)
             screen(&each->extent, each->binary, permanent);
-        for_each_loaded(caller) if (caller->awaits_library && caller->plan_size && !caller->is_new)
+        for_each_loaded(caller) if (caller->awaits_library && caller->set_size && !caller->is_new)
             take_out_doubled(caller, each);
     }
     for_each_loaded(each) each->is_new = false;
@@ -314,7 +318,7 @@ static void forget_unloaded(void)
         if (!each->is_gone)
             continue;
         any = true;
-        pages_unmap(each->plan_start, shared_swap(&each->plan_size, 0));
+        pages_unmap(each->set_start, shared_swap(&each->set_size, 0));
         each->map = NULL;
     }
     tables_unlock();
@@ -327,7 +331,7 @@ static void forget_unloaded(void)
 /* The system calls of another namespace's libc are not diverted. */
 static void end_screening(void)
 {
-    if (!(needs & PATCH_NEEDS_SCREENING))
+    if (!(needs & PATCH_NEEDS_SCAN))
         return;
     if (next_namespace(loader_state()))
         pages_give_up();
@@ -364,17 +368,17 @@ void patches_start(void)
     add(_r_debug.r_map, true);
     needs = loaded_count ? ask(PATCH_ASK_NEEDS, loaded.first->binary) : 0;
     if (shared_load(&runtime.pool->sandboxed))
-        needs &= ~PATCH_NEEDS_SCREENING;
+        needs &= ~PATCH_NEEDS_SCAN;
     if (loaded_count)
         filters = request.calls;
     if (needs)
         patch_new_modules(true);
     if (loaded_count)
         sandbox_watch(&loaded.first->extent, &filters);
-    if (needs & (PATCH_NEEDS_NEWS | PATCH_NEEDS_SCREENING) && !loader_watch(false) &&
-        needs & PATCH_NEEDS_NEWS)
-        tell(0, PATCH_NO_NEWS);
-    if (needs & PATCH_NEEDS_SCREENING)
+    if (needs & (PATCH_NEEDS_LOADS | PATCH_NEEDS_SCAN) && !loader_watch(false) &&
+        needs & PATCH_NEEDS_LOADS)
+        tell(0, PATCH_NO_LOADS);
+    if (needs & PATCH_NEEDS_SCAN)
         screen_loader();
     end_screening();
 }

@@ -4,8 +4,7 @@
 
 #include <link.h>
 
-#include "arch/direct_reads.h"
-#include "arch/trampolines.h"
+#include "arch/contract/patching.h"
 #include "libmcount/runtime.h"
 
 #pragma GCC visibility push(hidden)
@@ -60,6 +59,12 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
 /* Likewise. See arch_divert_system_call. */
 bool extent_divert(const struct extent *extent, const struct system_calls *calls,
                    call_handler_t *handler, call_handler_t *before_any);
+
+static inline long make_call(long number, const long *arguments)
+{
+    return arch_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                        arguments[4], arguments[5]);
+}
 
 #pragma GCC visibility pop
 

@@ -9,7 +9,7 @@
 #ifndef FTR_LIBMCOUNT_PEEK_H
 #define FTR_LIBMCOUNT_PEEK_H
 
-#include "arch/direct_reads.h"
+#include "arch/contract/patching.h"
 #include "libmcount/patch.h"
 
 #pragma GCC visibility push(hidden)

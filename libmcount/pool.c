@@ -126,7 +126,7 @@ void pool_hand_over(uint32_t index)
 void pool_wait(bool starved)
 {
     struct pool *pool = runtime.pool;
-    uint32_t passes = shared_load(&pool->passes), others;
+    uint32_t passes = shared_load(&pool->rounds), others;
 
     if (starved)
         shared_store(&pool->starved, 1);
@@ -134,7 +134,7 @@ void pool_wait(bool starved)
     if (!others || shared_load(&pool->recorder_asleep))
         pool_ring_doorbell();
     /* Thousands of threads that kept looking would leave the recorder no CPU. */
-    wait_while(&pool->passes, passes,
+    wait_while(&pool->rounds, passes,
                PATIENCE_MS + (others < MOST_PATIENCE_MS ? others : MOST_PATIENCE_MS));
     shared_add(&pool->waiting, -1);
     pool_recorder_alive();
@@ -147,7 +147,7 @@ bool pool_has_been_collected(uint32_t since_passes)
 
 uint32_t pool_passes(void)
 {
-    return shared_load(&runtime.pool->passes);
+    return shared_load(&runtime.pool->rounds);
 }
 
 static int claim_for_request(void)

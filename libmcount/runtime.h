@@ -14,8 +14,8 @@
 #include <link.h>
 #include <sys/syscall.h>
 
-#include "arch/hooks.h"
-#include "cpu.h"
+#include "arch/contract/patching.h"
+#include "arch/contract/values.h"
 #include "libmcount/table.h"
 
 #define EXPORT __attribute__((visibility("default")))

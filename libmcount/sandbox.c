@@ -118,7 +118,7 @@ static long on_inline_call(long number, const long *arguments)
 void sandbox_watch(const struct extent *program, const struct system_calls *calls)
 {
     if (calls->effects ||
-        (calls->site_count && !extent_divert(program, calls, on_inline_call, on_inline_call)))
+        (calls->count && !extent_divert(program, calls, on_inline_call, on_inline_call)))
         end_tracing(UNTRACED_UNSEEN_FILTER);
 }
 

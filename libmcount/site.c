@@ -294,8 +294,9 @@ const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool 
     return add_site(&seen);
 }
 
-const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, uintptr_t call_site,
-                                   const uintptr_t *stack, const uintptr_t *frame)
+const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
+                                   uintptr_t return_address, const uintptr_t *stack,
+                                   const uintptr_t *frame)
 {
     struct sighting seen = {hook_return, function,
                             hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
@@ -303,7 +304,7 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, ui
     if (runtime.phase == PHASE_DETACHED)
         return NULL;
     if (hook_return)
-        seen.frame = arch_paired_frame(call_site, stack, frame);
+        seen.frame = arch_paired_frame(return_address, stack, frame);
     return add_site(&seen);
 }
 

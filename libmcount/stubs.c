@@ -1,4 +1,4 @@
-/* The blocks that hold sites and their stubs: see arch/hooks.h. */
+/* The blocks that hold sites and their stubs: see arch/contract/hooks.h. */
 #include <sys/mman.h>
 
 #include "libmcount/patch.h"

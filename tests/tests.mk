@@ -72,7 +72,7 @@ build/tidy/%: % $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) $(if $(filter doc/% tests/programs/% tests/bench/%,$<), \
 		$(TIDY_FLAGS) $(if $(filter %.cpp,$<),-std=c++20), \
-		$(PROJECT_FLAGS) $(if $(filter $(RUNTIME_SOURCES),$<),$(RUNTIME_FLAGS))) \
+		$(PROJECT_FLAGS) $(if $(filter $(RUNTIME_SOURCES) $(wildcard arch/common/*.c),$<),$(RUNTIME_FLAGS))) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 

@@ -1,25 +1,9 @@
 /* Macros for the assembly files. */
 #ifndef FTR_ARCH_ASSEMBLY_H
 #define FTR_ARCH_ASSEMBLY_H
+
+#include "arch/common/assembly.h"
 /* clang-format off */
-
-.macro BEGIN name
-    .globl \name
-    .type \name, %function
-    .p2align 4
-\name:
-    .cfi_startproc
-.endm
-
-.macro BEGIN_HIDDEN name
-    .hidden \name
-    BEGIN \name
-.endm
-
-.macro END name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 /* Makes a frame with its record at the top, so that x30 is in the call's slot. */
 .macro OPEN_FRAME size=0
@@ -58,8 +42,5 @@
     \macro \n
     .endr
 .endm
-
-    .section .note.GNU-stack, "", %progbits
-    .text
 
 #endif

@@ -1,34 +1,11 @@
-/* What the hooks of hooks.S do. There is no restartable sequence: every record is a slow one. */
+/* Finds each call's slot and return address for the hooks of hooks.S, and signs the stub's. */
 #include "arch/aarch64/encoding.h"
 #include "arch/aarch64/frames.h"
-#include "arch/hooks.h"
+#include "arch/common/hooks.h"
 
 _Static_assert(sizeof(struct arch_registers) == 272 &&
                    offsetof(struct arch_registers, flags) == 232,
                "the hooks know this layout");
-
-void ftr_record(uint32_t tag, uintptr_t value)
-{
-    ftr_record_slowly(tag, value);
-}
-
-void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size)
-{
-    ftr_record_slowly_with(tag, value, data, size);
-}
-
-static const struct site *find_site(uintptr_t caller, uintptr_t callee)
-{
-    int32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
-
-    for (; offset; offset = site_at(offset)->next) {
-        const struct site *site = site_at(offset);
-
-        if (site->caller == caller && shared_load(&site->callee) == callee)
-            return site;
-    }
-    return NULL;
-}
 
 /* These are hints, which a processor without pointer authentication skips. */
 static uintptr_t sign(uintptr_t address, const uintptr_t *slot, enum key key)
@@ -49,28 +26,6 @@ void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot,
         *registers->return_place = sign(stub, slot, registers->key);
 }
 
-static void enter(const struct site *site, uintptr_t *slot, const struct arch_registers *registers)
-{
-    int32_t stub = shared_load(&site->stub);
-
-    if (stub & STUB_MUTED)
-        return;
-    if (stub & STUB_SPECIAL) {
-        ftr_entry_action(site, slot, registers);
-    } else {
-        arch_divert_return(registers, slot, site_stub(site));
-        ftr_record(site->tag & ~TAG_ACTS, (uintptr_t)slot);
-    }
-}
-
-static void leave(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers)
-{
-    if (tag & TAG_ACTS)
-        ftr_exit_action(tag, slot, registers);
-    else
-        ftr_record(tag, (uintptr_t)slot);
-}
-
 /* Of a frame that is not known, the hook's own slot stands in. */
 static uintptr_t *slot_of(const struct site *site, struct arch_registers *registers)
 {
@@ -83,10 +38,8 @@ static uintptr_t *slot_of(const struct site *site, struct arch_registers *regist
 void ftr_on_mcount(struct arch_registers *registers)
 {
     uintptr_t *place = registers->frame_pointer + 1, caller = *place & ADDRESS_MASK, *slot;
-    const struct site *site = find_site(caller, registers->hook_return);
+    const struct site *site = hook_entry_site(registers->hook_return, &caller, true);
 
-    if (!site)
-        site = ftr_entry_site(registers->hook_return, &caller, true);
     if (!site)
         return;
     slot = slot_of(site, registers);
@@ -94,51 +47,39 @@ void ftr_on_mcount(struct arch_registers *registers)
     /* Unless the signature can be made again, the call is counted but returns unseen. */
     registers->return_place =
         site->frame && sign(caller, slot, registers->key) == *place ? place : NULL;
-    enter(site, slot, registers);
+    hook_enter(site, slot, registers);
 }
 
 /* The trampoline has pushed x16 and x30. */
 void ftr_on_patched_entry(struct arch_registers *registers)
 {
     uintptr_t *slot = (uintptr_t *)(registers + 1) + 1;
-    const struct site *site = find_site(*slot, registers->hook_return);
+    const struct site *site = hook_entry_site(registers->hook_return, slot, false);
 
-    if (!site)
-        site = ftr_entry_site(registers->hook_return, slot, false);
     registers->key = KEY_NONE;
     registers->return_place = slot;
     if (site)
-        enter(site, slot, registers);
+        hook_enter(site, slot, registers);
 }
 
 /* The hook then returns straight to the stub's caller. */
 void ftr_on_stub_exit(struct arch_registers *registers)
 {
-    uintptr_t *slot = &registers->hook_return;
-    const struct site *site = stub_site(*slot);
-
-    leave(shared_load(&site->tag) + RECORD_EXIT - RECORD_ENTER, slot, registers);
-    *slot = site->caller;
+    hook_stub_exit(&registers->hook_return, registers);
 }
 
 void ftr_on_paired_enter(struct arch_registers *registers)
 {
-    const struct site *site = find_site(registers->hook_return, registers->x[0]);
+    const struct site *site =
+        hook_paired_site(registers->x[0], registers->hook_return, registers->x[1],
+                         &registers->hook_return, registers->frame_pointer);
 
-    if (!site)
-        site = ftr_paired_site(registers->x[0], registers->hook_return, registers->x[1],
-                               &registers->hook_return, registers->frame_pointer);
     registers->return_place = NULL;
     if (site)
-        enter(site, slot_of(site, registers), registers);
+        hook_enter(site, slot_of(site, registers), registers);
 }
 
 void ftr_on_paired_exit(struct arch_registers *registers)
 {
-    const struct site *site = find_site(0, registers->x[0]);
-
-    if (!site)
-        site = ftr_paired_site(registers->x[0], 0, 0, NULL, NULL);
-    if (site && !(shared_load(&site->stub) & STUB_MUTED))
-        leave(shared_load(&site->tag), &registers->hook_return, registers);
+    hook_paired_exit(registers->x[0], &registers->hook_return, registers);
 }

@@ -3,10 +3,7 @@
 #include <sys/syscall.h>
 
 #include "arch/aarch64/encoding.h"
-#include "arch/hooks.h"
-#include "arch/trampolines.h"
-
-__attribute__((visibility("hidden"))) void ftr_stub_exit(void);
+#include "arch/contract/patching.h"
 
 static uint32_t branch(uint32_t kind, uintptr_t from, uintptr_t to)
 {
@@ -36,11 +33,6 @@ uintptr_t *arch_unwound_slot(void *context, bool *writes_back)
     return NULL;
 }
 
-static bool is_hook(uintptr_t address)
-{
-    return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);
-}
-
 static bool is_plt_entry(const uint32_t *code)
 {
     if (!arch_is_readable((uintptr_t)code) || !arch_is_readable((uintptr_t)(code + 2)))
@@ -62,14 +54,10 @@ struct code_change arch_disable_call(uintptr_t hook_return)
     return (struct code_change){0};
 }
 
-void arch_skip_hook(void)
-{
-}
-
 /* The call is adrp, ldr, blr. */
-hook_t **arch_hook_pointer(uintptr_t callee)
+hook_t **arch_hook_pointer(uintptr_t hook_return)
 {
-    const uint32_t *call = (const uint32_t *)callee - 3;
+    const uint32_t *call = (const uint32_t *)hook_return - 3;
 
     return (hook_t **)loaded_address(call[0], (uintptr_t)call, call[1]);
 }

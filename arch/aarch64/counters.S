@@ -1,4 +1,4 @@
-/* See arch/counters.h. */
+/* See arch/contract/values.h. */
 #include <sys/syscall.h>
 
 #include "arch/aarch64/assembly.h"

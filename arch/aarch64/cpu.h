@@ -9,6 +9,8 @@
 #include <ucontext.h>
 
 #define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_RELOCATION(kind) R_AARCH64_##kind
+#define ARCH_CALLS_UNTYPED_SLOTS 0
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 /* The kernel chooses among 4, 16 and 64 KiB. Only the runtime can ask. */
 #define ARCH_PAGE_SIZE arch_page_size()
@@ -96,7 +98,7 @@ static inline void *arch_return_address(void *found)
     return (void *)(((uintptr_t)found + 1) & -(uintptr_t)2);
 }
 
-/* Moves what a number in a plan points at. One of four bytes is a jump, which counts words. */
+/* Moves what a number in a patch set points at. One of four bytes is a jump, in words. */
 static inline uint64_t arch_fix_up(uint64_t stored, unsigned size, uint64_t distance)
 {
     const uint64_t field = (1 << 26) - 1;

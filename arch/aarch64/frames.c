@@ -4,31 +4,18 @@
  */
 #include "arch/aarch64/frames.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <time.h>
-
 #include "arch/aarch64/frame_walk.h"
-#include "arch/hooks.h"
+#include "arch/contract/hooks.h"
 
 /* In instructions. An inlined copy's hook can be anywhere in the function. */
 enum { LONGEST_PROLOGUE = 512, LONGEST_FUNCTION = 1 << 20 };
 
-struct frame {
+struct frame_offsets {
     int64_t saved_link; /* all three from the caller's stack pointer; 0 if not known */
     int64_t frame_pointer;
     int64_t stack_pointer;
     enum key key;
 };
-
-bool arch_is_readable(uintptr_t address)
-{
-    struct timespec at_once = {0, 0};
-
-    return arch_syscall(SYS_futex, address & ~3UL, FUTEX_WAIT_PRIVATE, 0, (long)&at_once, 0, 0) !=
-           -EFAULT;
-}
 
 static bool has_previous(const uint32_t *code)
 {
@@ -70,10 +57,10 @@ static const uint32_t *find_start(const uint32_t *save)
 }
 
 /* Goes on to the first call, which at the latest is the hook's. */
-static struct frame read_prologue(const uint32_t *save, const uint32_t *end)
+static struct frame_offsets read_prologue(const uint32_t *save, const uint32_t *end)
 {
     const uint32_t *code = find_start(save);
-    struct frame frame = {0};
+    struct frame_offsets frame = {0};
     struct frame_walk walk = FRAME_WALK_START;
     int64_t offset;
 
@@ -102,36 +89,36 @@ static int32_t encode(int64_t base, int flags)
 int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot)
 {
     const uint32_t *end = (const uint32_t *)callee, *save = find_save(end, end - LONGEST_PROLOGUE);
-    struct frame frame = save ? read_prologue(save, end) : (struct frame){0};
+    struct frame_offsets frame = save ? read_prologue(save, end) : (struct frame_offsets){0};
 
     (void)slot;
     return encode(frame.frame_pointer, frame.key);
 }
 
 /* With -pg as well, a stub has taken its place. */
-static bool holds_return_address(uintptr_t place, uintptr_t call_site)
+static bool holds_return_address(uintptr_t place, uintptr_t return_address)
 {
     uintptr_t saved = arch_is_readable(place) ? *(const uintptr_t *)place & ADDRESS_MASK : 0;
 
-    return saved == (call_site & ADDRESS_MASK) || is_stub(saved);
+    return saved == (return_address & ADDRESS_MASK) || is_stub(saved);
 }
 
 /* x30 also serves as a plain register, so a store of it counts only if the stack agrees. */
-int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uintptr_t *frame)
+int32_t arch_paired_frame(uintptr_t return_address, const uintptr_t *stack, const uintptr_t *frame)
 {
     const uint32_t *end = (const uint32_t *)*stack, *save = end;
     const uint32_t *limit = *stack > LONGEST_FUNCTION * sizeof *end ? end - LONGEST_FUNCTION : NULL;
 
     while ((save = find_save(save, limit))) {
-        struct frame found = read_prologue(save, end);
+        struct frame_offsets found = read_prologue(save, end);
 
         if (found.frame_pointer)
-            return holds_return_address((uintptr_t)(frame + 1), call_site)
+            return holds_return_address((uintptr_t)(frame + 1), return_address)
                        ? encode(found.frame_pointer, 0)
                        : 0;
         if (found.saved_link && found.stack_pointer &&
             holds_return_address((uintptr_t)(stack + 1) - found.stack_pointer + found.saved_link,
-                                 call_site))
+                                 return_address))
             return encode(found.stack_pointer, FRAME_FROM_SP);
     }
     return 0;

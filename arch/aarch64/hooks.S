@@ -4,8 +4,7 @@
  * its system calls would spoil.
  */
 #include "arch/aarch64/assembly.h"
-#include "arch/hooks.h"
-#include "arch/tables.h"
+#include "arch/common/tables.h"
 
 #define SAVED_SIZE 256
 
@@ -41,24 +40,17 @@ BEGIN \name
 END \name
 .endm
 
-.macro ALIAS name, hook
-    .globl \name
-    .set \name, \hook
-.endm
-
-    .globl ftr_hooks, ftr_hooks_end
-    .hidden ftr_hooks, ftr_hooks_end, ftr_patched_entry, ftr_stub_exit
-ftr_hooks:
+    .hidden ftr_patched_entry, ftr_stub_exit
+LABEL ftr_hooks
 HOOK _mcount, ftr_on_mcount
 HOOK ftr_patched_entry, ftr_on_patched_entry
 HOOK ftr_stub_exit, ftr_on_stub_exit
 HOOK __cyg_profile_func_enter, ftr_on_paired_enter
 HOOK __cyg_profile_func_exit, ftr_on_paired_exit
-ftr_hooks_end:
+LABEL ftr_hooks_end
 
-ALIAS mcount, _mcount
-/* Names that the program cannot take over. */
-    .hidden ftr_mcount, ftr_paired_enter, ftr_paired_exit
+    .globl mcount
+    .set mcount, _mcount
 ALIAS ftr_mcount, _mcount
 ALIAS ftr_paired_enter, __cyg_profile_func_enter
 ALIAS ftr_paired_exit, __cyg_profile_func_exit

@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "arch/hooks.h"
+#include "arch/contract/hooks.h"
 
 /* A hook may need it before libc can be called. Even for no bytes, madvise checks alignment. */
 uintptr_t arch_page_size(void)

@@ -1,8 +1,6 @@
 /* Reads the registers that a hook was called with. The runtime never changes the floating ones. */
 #include "arch/aarch64/encoding.h"
-#include "arch/hooks.h"
-
-typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
+#include "arch/contract/values.h"
 
 __attribute__((visibility("hidden"))) void ftr_read_vector(unsigned index, void *to);
 

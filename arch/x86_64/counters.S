@@ -1,13 +1,9 @@
-/* See arch/counters.h. */
+/* See arch/contract/values.h. */
 #include <sys/syscall.h>
 
-    .text
+#include "arch/common/assembly.h"
 
-    .globl arch_read_counter
-    .hidden arch_read_counter
-    .type arch_read_counter, @function
-arch_read_counter:
-    .cfi_startproc
+BEGIN_HIDDEN arch_read_counter
     mov %edi, %ecx
     /* Or it could run ahead of the instructions that it is to count. */
     lfence
@@ -15,14 +11,9 @@ arch_read_counter:
     shl $32, %rdx
     or %rdx, %rax
     ret
-    .cfi_endproc
-    .size arch_read_counter, . - arch_read_counter
+END arch_read_counter
 
-    .globl arch_call_in_clone
-    .hidden arch_call_in_clone
-    .type arch_call_in_clone, @function
-arch_call_in_clone:
-    .cfi_startproc
+BEGIN_HIDDEN arch_call_in_clone
     /* Without the flags that give them a meaning, clone ignores the arguments after the stack. */
     mov %rsi, %r9
     xor %esi, %esi
@@ -40,7 +31,4 @@ arch_call_in_clone:
     mov $SYS_exit, %eax
     syscall
     ud2
-    .cfi_endproc
-    .size arch_call_in_clone, . - arch_call_in_clone
-
-    .section .note.GNU-stack, "", @progbits
+END arch_call_in_clone

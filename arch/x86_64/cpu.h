@@ -9,6 +9,9 @@
 #include <ucontext.h>
 
 #define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_RELOCATION(kind) R_X86_64_##kind
+/* Whether the address slot of a symbol with no type counts as an import that may be called. */
+#define ARCH_CALLS_UNTYPED_SLOTS 1
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_LARGEST_PAGE ARCH_PAGE_SIZE
@@ -102,7 +105,7 @@ static inline void arch_divert_return(const struct arch_registers *registers, ui
     *slot = stub;
 }
 
-/* Moves what a number in a plan points at. */
+/* Moves what a number in a patch set points at. */
 static inline uint64_t arch_fix_up(uint64_t stored, unsigned size, uint64_t distance)
 {
     (void)size;

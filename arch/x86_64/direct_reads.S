@@ -1,23 +1,12 @@
 /* Reading without the kernel, and the way from a diverted system call to its handler. */
-#include "arch/direct_reads.h"
-#include "arch/hooks.h"
+#include "arch/common/assembly.h"
+#include "arch/contract/hooks.h"
+#include "arch/x86_64/layouts.h"
 
-#define RSEQ_SIGNATURE 0x53053053
 #define RED_ZONE 128
 
-.macro HIDDEN name
-    .globl \name
-    .hidden \name
-\name:
-.endm
-
-    .text
-
 /* (%rdi to, %rsi from, %rdx size, %rcx stamp, %r8 reading). The size is not 0. */
-    .type arch_copy_directly, @function
-    .p2align 5
-HIDDEN arch_copy_directly
-    .cfi_startproc
+BEGIN_HIDDEN arch_copy_directly
     mov ftr_rseq_cs_offset(%rip), %r9
     lea arch_copy_sequence(%rip), %rax
     mov %rax, %fs:(%r9)
@@ -57,17 +46,14 @@ HIDDEN arch_copy_directly
 .Lrefused:
     xor %eax, %eax
     ret
-    .cfi_endproc
-    .size arch_copy_directly, . - arch_copy_directly
+END arch_copy_directly
 
 /*
  * A diverted call jumps here in place of the instruction before its `syscall`, which would change
  * %rcx and %r11 anyway. The first entry is for the function `syscall`, where that instruction loads
  * the last argument; elsewhere it loads the number.
  */
-    .p2align 5
-HIDDEN ftr_diversion_entries
-    .cfi_startproc
+BEGIN_HIDDEN ftr_diversion_entries
     .cfi_undefined %rip
     .set index, 0
     .rept MAX_DIVERSIONS
@@ -82,11 +68,9 @@ HIDDEN ftr_diversion_entries
     jmp call_handler
     .set index, index + 1
     .endr
-    .cfi_endproc
+END ftr_diversion_entries
 
-    .type call_handler, @function
-call_handler:
-    .cfi_startproc
+BEGIN_HIDDEN call_handler
     .cfi_def_cfa_offset 0
     .cfi_register %rip, %r11
     lea -RED_ZONE(%rsp), %rsp
@@ -118,13 +102,10 @@ call_handler:
     lea RED_ZONE(%rsp), %rsp
     .cfi_adjust_cfa_offset -RED_ZONE
     jmp *%r11
-    .cfi_endproc
-    .size call_handler, . - call_handler
+END call_handler
 
     .section .data.rel.ro, "aw"
     .p2align 5
-HIDDEN arch_copy_sequence
+LABEL arch_copy_sequence
     .long 0, 0
     .quad .Lstart, .Ldone - .Lstart, .Laborted
-
-    .section .note.GNU-stack, "", @progbits

@@ -2,22 +2,7 @@
 #ifndef FTR_ARCH_DWARF_REGISTERS_H
 #define FTR_ARCH_DWARF_REGISTERS_H
 
-enum {
-    DWARF_RAX,
-    DWARF_RDX,
-    DWARF_RCX,
-    DWARF_RBX,
-    DWARF_RSI,
-    DWARF_RDI,
-    DWARF_RBP,
-    DWARF_RSP,
-    DWARF_R8,
-    DWARF_R9,
-    DWARF_R15 = 15,
-    DWARF_XMM0 = 17,
-    DWARF_XMM15 = 32,
-    DWARF_ST0,
-    DWARF_ST1,
-};
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
+enum { XMM0 = 17, XMM15 = 32, ST0, ST1, NO_REGISTER = -1 };
 
 #endif

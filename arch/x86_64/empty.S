@@ -1,13 +1,12 @@
 /* Functions that do nothing, instrumented as a compiler would, for measuring the hooks. */
+#include "arch/common/assembly.h"
+
 .macro EMPTY name
-    .globl \name
-    .hidden \name
     .type \name, @function
     .p2align 4
-\name:
+    LABEL \name
 .endm
 
-    .text
 EMPTY arch_empty
     ret
 
@@ -36,5 +35,3 @@ EMPTY arch_empty_paired
     call ftr_paired_exit
     add $8, %rsp
     ret
-
-    .section .note.GNU-stack, "", @progbits

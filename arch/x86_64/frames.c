@@ -1,11 +1,5 @@
 /* Finds a function's return address. */
-#include <errno.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <time.h>
-
-#include "arch/hooks.h"
-#include "cpu.h"
+#include "arch/contract/hooks.h"
 
 enum {
     REX_B = 0x41,
@@ -18,16 +12,6 @@ enum {
     /* From the copying of the return address to the setting of the frame pointer. */
     LONGEST_SETUP = 24,
 };
-
-bool arch_is_readable(uintptr_t address)
-{
-    struct timespec at_once = {0, 0};
-    /* A word that has this value costs a sleep of the timer's slack. */
-    const long unusual = 0x6b9d31e7;
-
-    return arch_syscall(SYS_futex, address & ~3UL, FUTEX_WAIT_PRIVATE, unusual, (long)&at_once, 0,
-                        0) != -EFAULT;
-}
 
 /* The `mov %rsp, %rbp` that every function has before it calls mcount. */
 static const unsigned char *find_frame_setup(const unsigned char *hook_return)
@@ -84,7 +68,7 @@ int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot)
  * Gives the slot's offset from the hook's stack pointer; or -1 if it is just above the frame
  * pointer; or what arch_entry_frame gives for a realigned frame.
  */
-int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uintptr_t *frame)
+int32_t arch_paired_frame(uintptr_t return_address, const uintptr_t *stack, const uintptr_t *frame)
 {
     const uintptr_t *slot = stack + 1;
     int32_t realigned;
@@ -93,7 +77,7 @@ int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uin
         /* A program that calls the hook itself may pass anything. */
         if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !arch_is_readable((uintptr_t)slot))
             return 0;
-        if (*slot == call_site)
+        if (*slot == return_address)
             break;
     }
     if (slot != frame + 1)

@@ -7,28 +7,13 @@
  *     %rsi  where the return address is: the record's value     %rax, %rcx, %rdx  scratch
  *     %r11  the table of sites, then the record's tag
  */
-#include "arch/hooks.h"
-#include "arch/tables.h"
-#include "arch/x86_64/stub.h"
+#include "arch/common/tables.h"
+#include "arch/x86_64/layouts.h"
 
-#define RSEQ_SIGNATURE 0x53053053
 /* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
 #define PREFETCH_DISTANCE 1024
 #define RED_ZONE 56 /* what the hooks use of it; this also aligns the stack for a call */
 #define REGISTERS_SIZE 128
-
-.macro BEGIN name
-    .globl \name
-    .type \name, @function
-    .p2align 5
-\name:
-    .cfi_startproc
-.endm
-
-.macro END name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 .macro SAVE_SCRATCH
     mov %rax, -8(%rsp)
@@ -222,11 +207,7 @@
 .endif
 .endm
 
-    .text
-
-    .globl ftr_hooks, ftr_hooks_end
-    .hidden ftr_hooks, ftr_hooks_end
-ftr_hooks:
+LABEL ftr_hooks
 
 BEGIN mcount
     SAVE_SCRATCH
@@ -244,8 +225,7 @@ BEGIN __fentry__
     ENTER fentry, 0, 1
 END __fentry__
 
-    .hidden ftr_patched_entry
-BEGIN ftr_patched_entry
+BEGIN_HIDDEN ftr_patched_entry
     SAVE_SCRATCH
     mov %rsi, -32(%rsp)
     lea 8(%rsp), %rsi
@@ -258,8 +238,7 @@ BEGIN __return__
 END __return__
 
 /* Called by a stub, so its own return address lies where the stub's did. */
-    .hidden ftr_stub_exit
-BEGIN ftr_stub_exit
+BEGIN_HIDDEN ftr_stub_exit
     SAVE_SCRATCH
     mov (%rsp), %r11
     mov STUB_DISTANCE - STUB_CALL_SIZE + SITE_TAG(%r11), %r11d
@@ -339,29 +318,20 @@ BEGIN __cyg_profile_func_exit
     ret
 END __cyg_profile_func_exit
 
-ftr_hooks_end:
-
-/* Names that the program cannot take over. */
-.macro ALIAS name, hook
-    .globl \name
-    .hidden \name
-    .set \name, \hook
-.endm
+LABEL ftr_hooks_end
 
 ALIAS ftr_mcount, mcount
 ALIAS ftr_paired_enter, __cyg_profile_func_enter
 ALIAS ftr_paired_exit, __cyg_profile_func_exit
 
-    .hidden ftr_record
-BEGIN ftr_record
+BEGIN_HIDDEN ftr_record
     mov %edi, %r11d
     APPEND record
     ret
     APPEND_SLOWLY record, %rsi, 1
 END ftr_record
 
-    .hidden ftr_record_with
-BEGIN ftr_record_with
+BEGIN_HIDDEN ftr_record_with
     mov %edi, %r11d
     mov %rdx, %r8
     mov %rcx, %r9
@@ -393,9 +363,7 @@ END ftr_record_with
 
 /* For ACT. The saved scratch registers are just above its return address. */
 #define SAVED(offset) 16 + RED_ZONE - offset(%rbp)
-    .type act, @function
-act:
-    .cfi_startproc
+BEGIN_HIDDEN act
     push %rbp
     .cfi_adjust_cfa_offset 8
     .cfi_rel_offset %rbp, 0
@@ -434,9 +402,7 @@ END act
 
 /* Calls C on an aligned stack, keeping all but %rax, %rcx and %rdx. */
 .macro HELPER name, function, first, second
-    .type \name, @function
-\name:
-    .cfi_startproc
+BEGIN_HIDDEN \name
     push %rbp
     .cfi_adjust_cfa_offset 8
     .cfi_rel_offset %rbp, 0
@@ -501,5 +467,3 @@ HELPER entry_site, ftr_entry_site, %rcx, %rsi
 .endm
 
 TABLES 4096, DESCRIBE_STUBS, COMMON_ENTRY, CFA_RULE, RIP_RULE
-
-    .section .note.GNU-stack, "", @progbits

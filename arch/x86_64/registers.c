@@ -1,9 +1,6 @@
 /* Reads the registers that a hook was called with. The runtime never changes the floating ones. */
-#include "arch/hooks.h"
+#include "arch/contract/values.h"
 #include "arch/x86_64/dwarf_registers.h"
-#include "cpu.h"
-
-typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 
 enum { WIDE = 16 };
 
@@ -49,12 +46,11 @@ static __attribute__((noinline)) bool read_x87(unsigned index, unaligned_word *t
 bool arch_read_register(const struct arch_registers *registers, unsigned number, void *to,
                         size_t size)
 {
-    if (number <= DWARF_R15 && size == sizeof(uint64_t))
+    if (number <= R15 && size == sizeof(uint64_t))
         *(unaligned_word *)to = ((const unaligned_word *)registers)[number];
-    else if (number >= DWARF_XMM0 && number <= DWARF_XMM15 && size == WIDE)
-        read_vector(number - DWARF_XMM0, to);
+    else if (number >= XMM0 && number <= XMM15 && size == WIDE)
+        read_vector(number - XMM0, to);
     else
-        return number >= DWARF_ST0 && number <= DWARF_ST1 && size == WIDE &&
-               read_x87(number - DWARF_ST0, to);
+        return number >= ST0 && number <= ST1 && size == WIDE && read_x87(number - ST0, to);
     return true;
 }

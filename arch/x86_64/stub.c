@@ -1,8 +1,6 @@
-#include "arch/x86_64/stub.h"
-
-#include "arch/hooks.h"
-
-__attribute__((visibility("hidden"))) void ftr_stub_exit(void);
+/* Writes the stub that layouts.h shows. */
+#include "arch/contract/hooks.h"
+#include "arch/x86_64/layouts.h"
 
 enum { CALL = 0xe8, TRAP = 0xcc };
 

@@ -3,13 +3,13 @@
  * unwinders, and one that is linked statically has no names. The layouts have never changed, as
  * personality routines of other versions depend on them.
  */
-#include "arch/hooks.h"
-#include "arch/x86_64/stub.h"
+#include "arch/contract/hooks.h"
+#include "arch/x86_64/layouts.h"
 
 enum { LIBGCC_RIP_PLACE = 16 };
 
 /* Where the instruction pointer and the stack pointer are, in words. */
-static const struct layout {
+static const struct context_layout {
     uint8_t ip, sp;
     enum { LLVM, LIBGCC, LIBUNWIND } unwinder;
 } layouts[] = {
@@ -24,7 +24,7 @@ uintptr_t *arch_unwound_slot(void *context, bool *writes_back)
     uintptr_t *words = context;
 
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
-        const struct layout *layout = &layouts[i];
+        const struct context_layout *layout = &layouts[i];
         uintptr_t ip = words[layout->ip], *slot = (uintptr_t *)words[layout->sp] - 1;
 
         if (!is_stub(ip))

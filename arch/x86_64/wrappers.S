@@ -1,16 +1,12 @@
 /* Wrappers that cannot be C, because the wrapped function depends on its caller's frame. */
 #include <sys/syscall.h>
 
-#include "arch/hooks.h"
-
-    .text
+#include "arch/common/assembly.h"
 
 /* The child returns first and tramples the stack, so the return address waits in a register. */
-    .globl vfork, __vfork
-    .type vfork, @function
-vfork:
-__vfork:
-    .cfi_startproc
+    .globl __vfork
+    .set __vfork, vfork
+BEGIN vfork
     sub $8, %rsp
     .cfi_adjust_cfa_offset 8
     call ftr_before_vfork
@@ -28,18 +24,14 @@ __vfork:
     test %rax, %rax
     jnz ftr_after_vfork
     ret
-    .cfi_endproc
-    .size vfork, . - vfork
+END vfork
 
 /*
  * Calls ftr_before_NAME(first argument, second argument, where the return address is), then jumps
  * to the function that it returns, with the arguments and the stack as they were.
  */
 .macro FORWARD name
-    .globl \name
-    .type \name, @function
-\name:
-    .cfi_startproc
+BEGIN \name
     .irp register, rax, rdi, rsi, rdx, rcx, r8, r9
     push %\register
     .cfi_adjust_cfa_offset 8
@@ -52,12 +44,9 @@ __vfork:
     .cfi_adjust_cfa_offset -8
     .endr
     jmp *%r11
-    .cfi_endproc
-    .size \name, . - \name
+END \name
 .endm
 
 .irp name, dlopen, dlmopen, dlsym, dlvsym, makecontext, setcontext, swapcontext, syscall
 FORWARD \name
 .endr
-
-    .section .note.GNU-stack, "", @progbits

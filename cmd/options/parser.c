@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "arch/decoder.h"
+#include "arch/contract/tool/decoder.h"
 #include "cmd/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/lookup.h"

@@ -1,6 +1,6 @@
 #include "cmd/options/recording.h"
 
-#include "arch/decoder.h"
+#include "arch/contract/tool/decoder.h"
 #include "cmd/message.h"
 #include "cmd/options/file.h"
 #include "cmd/options/filters.h"

@@ -21,7 +21,7 @@ enum {
     PATCH_PIECE_SIZE = 4000,
     MAX_PATCH_SCOPE = PATCH_PIECE_SIZE / sizeof(uint16_t),
     MAX_EDIT_SIZE = 5,
-    MAX_CALL_SITES = 24,
+    MAX_DIVERTED_CALLS = 24,
     MOST_FILTER_CALLS = 8,
     MOST_BETWEEN = 64,
     ANY_SYSTEM_CALL = -1,
@@ -46,7 +46,7 @@ struct patch_layout {
 
 enum patch_step {
     PATCH_ASK_NEEDS = 1, /* of the process whose program is `binary`; also its filters' calls */
-    PATCH_ASK_PLAN,      /* for the module `binary` */
+    PATCH_ASK_SET,       /* for the module `binary` */
     PATCH_ASK_PIECE,     /* of the plan `binary` */
     PATCH_TELL_OUTCOME,  /* of applying the plan `binary` */
     PATCH_ASK_DOUBLED,   /* which of the plan's library calls a new library traces itself */
@@ -56,15 +56,15 @@ enum patch_step {
 enum patch_needs {
     PATCH_NEEDS_PROGRAM = 1,
     PATCH_NEEDS_LIBRARIES = 2,
-    PATCH_NEEDS_NEWS = 4,      /* of the libraries that are loaded later */
-    PATCH_NEEDS_SCREENING = 8, /* of each module's system calls, as pointers are followed */
+    PATCH_NEEDS_LOADS = 4, /* of the libraries that are loaded later */
+    PATCH_NEEDS_SCAN = 8,  /* of each module's system calls, as pointers are followed */
 };
 
 /* What a module may do with system calls that are not diverted. */
 enum call_effect { CALLS_CHANGE_MAPPINGS = 1, CALLS_INSTALL_FILTER = 2 };
 
 /* A system call to divert. */
-struct call_site {
+struct system_call {
     uint32_t offset; /* from the module's first mapped byte */
     int32_t number;
     uint8_t between;      /* bytes of other instructions, from the number's to the call */
@@ -73,8 +73,8 @@ struct call_site {
 
 struct system_calls {
     uint32_t effects;
-    uint32_t site_count;
-    struct call_site sites[MAX_CALL_SITES];
+    uint32_t count;
+    struct system_call items[MAX_DIVERTED_CALLS];
 };
 
 enum patch_outcome {
@@ -82,7 +82,7 @@ enum patch_outcome {
     PATCH_NO_ROOM,
     PATCH_NOT_ALLOWED,
     PATCH_CODE_DIFFERS,
-    PATCH_NO_NEWS, /* of no plan: the loader cannot be watched */
+    PATCH_NO_LOADS, /* of no plan: the loader cannot be watched */
     PATCH_OUTCOMES,
 };
 
@@ -96,10 +96,10 @@ struct patch_request {
             uint32_t needs;
             uint32_t scope_size;
             uint16_t scope[MAX_PATCH_SCOPE]; /* binaries as the loader searches them */
-        } plan;
+        } set;
         struct {
             uint64_t module_start;
-            uint64_t plan_start;
+            uint64_t set_start;
             uint32_t offset;
             uint8_t bytes[PATCH_PIECE_SIZE];
         } piece;

@@ -100,7 +100,7 @@ enum {
 
 /* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
  */
-struct welcome {
+struct handshake {
     int32_t segment;
     int32_t pid;     /* the process's, as the recorder sees it */
     uint64_t size;   /* of the pool with its rings */
@@ -283,8 +283,8 @@ struct pool {
     uint32_t recorder_alive;
     uint32_t doorbell;        /* futex that the recorder sleeps on */
     uint32_t recorder_asleep; /* for long enough that a full chunk should ring */
-    uint32_t passes;          /* futex: counts the recorder's rounds over the pool */
-    uint32_t waiting;         /* threads asleep on `passes`, and any that died there */
+    uint32_t rounds;          /* futex: counts the recorder's rounds over the pool */
+    uint32_t waiting;         /* threads asleep on `rounds`, and any that died there */
     uint32_t starved;         /* a thread wants the chunks of dead threads collected */
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;

@@ -9,7 +9,7 @@ test-aarch64: all cross-aarch64
 		env $(subst $(abspath $(BUILD)),$(abspath build/aarch64),$(PYTEST)) tests/aarch64
 
 # The runtime's flags are for arch/aarch64/*.c alone.
-build/tidy/arch/aarch64/%: arch/aarch64/% $(wildcard arch/*.h arch/aarch64/*.h arch/aarch64/*/*.h) \
+build/tidy/arch/aarch64/%: arch/aarch64/% $(wildcard arch/*/*.h arch/*/*/*.h) \
 		.clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(ANALYZER_FLAGS) --target=aarch64-linux-gnu -Iarch/aarch64 \

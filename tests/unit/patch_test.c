@@ -103,7 +103,8 @@ TEST(redirects_a_slot_only_where_it_is_just_called)
 
         assert_true(sample_init(&sample, samples[i].bytes, samples[i].size));
         array_add(&imports, {.slot = START + 0x107, .symbol.type = STT_FUNC, .is_address = true});
-        arch_find_slot_uses(sample.code, &imports, whole_sample, &sample, &uses);
+        arch_find_slot_uses(sample.code, &imports, (struct function_finder){whole_sample, &sample},
+                            &uses);
         assert_int_equal(uses.count, samples[i].is_redirected);
         assert_int_equal(imports.items->escapes, !samples[i].is_redirected);
         array_free(&uses);

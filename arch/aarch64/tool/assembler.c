@@ -10,10 +10,9 @@
  * A call through a register, as -fno-plt makes, is sent to a dispatcher. That goes to an import's
  * trampoline if the register holds what is in the import's slot, and else where the register says.
  */
-#include <dwarf.h>
-
 #include "arch/aarch64/frame_walk.h"
 #include "arch/aarch64/tool/disassembler.h"
+#include "arch/common/tool/patch_bytes.h"
 #include "cpu.h"
 
 #define OP_PUSH 0xa9bf7bf0U
@@ -28,7 +27,7 @@
 #define OP_EOR 0xca000000U
 #define OP_CBNZ 0xb5000000U
 
-struct diversion {
+struct pending_edit {
     uint64_t address;
     uint32_t trampoline;
     uint32_t branch; /* OP_B or OP_BL */
@@ -37,8 +36,8 @@ struct diversion {
 struct assembler {
     struct loadable *file;
     const slot_uses_t *uses;
-    struct plan_image plan;
-    ARRAY(struct diversion) diversions;
+    struct patch_image image;
+    ARRAY(struct pending_edit) edits;
     bytes_t frame_rules; /* of one FDE for all trampolines */
     uint32_t ruled_up_to;
 };
@@ -49,26 +48,21 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
     uint32_t start = roundup(trampolines * sizeof(uint64_t), ARCH_LARGEST_PAGE);
 
     *assembler = (struct assembler){
-        .file = code->file, .uses = uses, .plan.layout.code = start, .ruled_up_to = start};
-    array_extend(&assembler->plan.bytes, start);
+        .file = code->file, .uses = uses, .image.layout.code = start, .ruled_up_to = start};
+    array_extend(&assembler->image.bytes, start);
     return assembler;
-}
-
-static uint32_t position(const struct assembler *assembler)
-{
-    return assembler->plan.bytes.count;
 }
 
 static void put(struct assembler *assembler, uint32_t word)
 {
-    bytes_put_fixed(&assembler->plan.bytes, word, sizeof word);
+    bytes_put_fixed(&assembler->image.bytes, word, sizeof word);
 }
 
 static void put_jump(struct assembler *assembler, uint64_t address)
 {
-    uint32_t from = position(assembler);
+    uint32_t from = here(&assembler->image);
 
-    array_add(&assembler->plan.fixups, {from, INSTRUCTION_SIZE, 1, -1});
+    array_add(&assembler->image.fixups, {from, INSTRUCTION_SIZE, 1, -1});
     put(assembler, arch_fix_up(OP_B, INSTRUCTION_SIZE, address - assembler->file->base - from));
 }
 
@@ -76,13 +70,13 @@ static void put_jump(struct assembler *assembler, uint64_t address)
 static void put_rule(struct assembler *assembler, uint64_t frame_size, const uint8_t *link_rule,
                      size_t size)
 {
-    uint32_t advance = (position(assembler) - assembler->ruled_up_to) / INSTRUCTION_SIZE;
+    uint32_t advance = (here(&assembler->image) - assembler->ruled_up_to) / INSTRUCTION_SIZE;
 
     array_add(&assembler->frame_rules, DW_CFA_advance_loc | advance);
     array_add(&assembler->frame_rules, DW_CFA_def_cfa_offset);
     bytes_put_varint(&assembler->frame_rules, frame_size);
     bytes_put(&assembler->frame_rules, link_rule, size);
-    assembler->ruled_up_to = position(assembler);
+    assembler->ruled_up_to = here(&assembler->image);
 }
 
 static const uint8_t link_in_slot[] = {DW_CFA_offset | LINK, 1};
@@ -93,20 +87,19 @@ static const uint8_t link_signed[] = {
 
 static void put_address(struct assembler *assembler, uint64_t address)
 {
-    array_add(&assembler->plan.fixups, {position(assembler), sizeof(uint64_t), 1, 0});
-    bytes_put_fixed(&assembler->plan.bytes, address - assembler->file->base, sizeof(uint64_t));
+    put_module_address(&assembler->image, address - assembler->file->base);
 }
 
 static void put_own_jump(struct assembler *assembler, uint32_t to)
 {
-    put(assembler, arch_fix_up(OP_B, INSTRUCTION_SIZE, (uint64_t)to - position(assembler)));
+    put(assembler, arch_fix_up(OP_B, INSTRUCTION_SIZE, (uint64_t)to - here(&assembler->image)));
 }
 
 /* Sets a register to what is in a GOT slot. */
 static void put_slot_load(struct assembler *assembler, unsigned number, uint64_t slot)
 {
     put(assembler, OP_LOAD_NEARBY | 2 << 5 | number);
-    put_own_jump(assembler, position(assembler) + INSTRUCTION_SIZE + sizeof slot);
+    put_own_jump(assembler, here(&assembler->image) + INSTRUCTION_SIZE + sizeof slot);
     put_address(assembler, slot);
     put(assembler, OP_LOAD | number << 5 | number);
 }
@@ -141,15 +134,15 @@ static void put_moved(struct assembler *assembler, uint64_t address)
 /* Gives the address that the hook returns to. */
 static uint32_t put_hook_call(struct assembler *assembler)
 {
-    uint32_t hook = assembler->plan.layout.hook_count++ * sizeof(uint64_t), pages, callee;
+    uint32_t hook = assembler->image.layout.hook_count++ * sizeof(uint64_t), pages, callee;
 
     put(assembler, OP_PUSH);
     put_rule(assembler, 16, link_in_slot, sizeof link_in_slot);
-    pages = (hook >> 12) - (position(assembler) >> 12);
+    pages = (hook >> 12) - (here(&assembler->image) >> 12);
     put(assembler, OP_ADRP_X16 | bits(pages, 0, 2) << 29 | bits(pages, 2, 19) << 5);
     put(assembler, OP_LOAD_X16 | bits(hook, 3, 9) << 10);
     put(assembler, OP_CALL_X16);
-    callee = position(assembler);
+    callee = here(&assembler->image);
     put(assembler, OP_POP);
     put_rule(assembler, 0, link_as_it_is, sizeof link_as_it_is);
     return callee;
@@ -165,7 +158,7 @@ uint32_t assembler_add_library_call(struct assembler *assembler, struct import *
     const struct slot_use *use = assembler->uses->items;
     uint32_t callee;
 
-    import->cell = position(assembler);
+    import->cell = here(&assembler->image);
     callee = put_hook_call(assembler);
     if (import->is_address) {
         put_slot_load(assembler, 16, import->slot);
@@ -201,15 +194,15 @@ static void put_dispatch(struct assembler *assembler, unsigned holder, const str
 static void put_dispatcher(struct assembler *assembler, const struct slot_use *first,
                            const struct slot_use *end)
 {
-    uint32_t op = instruction_at(assembler->file, first->operand), start = position(assembler);
+    uint32_t op = instruction_at(assembler->file, first->operand), start = here(&assembler->image);
 
     for (const struct slot_use *use = first; use < end; use++)
         if (use->import->cell && (use == first || use->import != use[-1].import))
             put_dispatch(assembler, rn_of(op), use->import);
-    if (position(assembler) == start)
+    if (here(&assembler->image) == start)
         return;
     put(assembler, OP_BR | rn_of(op) << 5);
-    array_add(&assembler->diversions, {first->operand, start, is_call(op) ? OP_BL : OP_B});
+    array_add(&assembler->edits, {first->operand, start, is_call(op) ? OP_BL : OP_B});
 }
 
 static void put_dispatchers(struct assembler *assembler)
@@ -223,7 +216,7 @@ static void put_dispatchers(struct assembler *assembler)
         if (!is_plt_entry(assembler, use))
             put_dispatcher(assembler, use, uses->items + end);
         else if (use->import->cell)
-            array_add(&assembler->diversions, {use->operand, use->import->cell, OP_B});
+            array_add(&assembler->edits, {use->operand, use->import->cell, OP_B});
     }
 }
 
@@ -231,7 +224,7 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
 {
     uint32_t callee;
 
-    array_add(&assembler->diversions, {function->moved_start, position(assembler), OP_B});
+    array_add(&assembler->edits, {function->moved_start, here(&assembler->image), OP_B});
     callee = put_hook_call(assembler);
     put_moved(assembler, function->moved_start);
     return callee;
@@ -240,73 +233,53 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
 /* An .eh_frame_hdr with one entry, and the .eh_frame that it points to. */
 static void put_unwind_table(struct assembler *assembler)
 {
-    enum { HEADER_SIZE = 20, NEARBY = DW_EH_PE_pcrel | DW_EH_PE_sdata4, MINUS_EIGHT = 0x78 };
-    static const uint8_t encodings[] = {1, NEARBY, DW_EH_PE_udata4,
-                                        DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    /* The CIE, after its length and its id of 0. */
-    static const uint8_t common[] = {1,
-                                     'z',
-                                     'R',
-                                     0,
-                                     INSTRUCTION_SIZE,
-                                     MINUS_EIGHT,
-                                     LINK,
-                                     1,
-                                     NEARBY,
-                                     DW_CFA_def_cfa,
-                                     STACK_POINTER,
-                                     0};
-    struct plan_image *plan = &assembler->plan;
-    uint32_t header = position(assembler), rules = roundup(1 + assembler->frame_rules.count, 4);
+    struct patch_image *image = &assembler->image;
+    uint32_t header = here(image), common, rules;
 
-    plan->layout.unwind_table = header;
-    bytes_put(&plan->bytes, encodings, sizeof encodings);
-    put(assembler, HEADER_SIZE - sizeof encodings);
-    put(assembler, 1);
-    put(assembler, plan->layout.code - header);
-    put(assembler, HEADER_SIZE + 2 * sizeof(uint32_t) + sizeof common);
-    put(assembler, sizeof(uint32_t) + sizeof common);
+    image->layout.unwind_table = header;
+    begin_unwind_index(image, 1);
+    put(assembler, image->layout.code - header);
     put(assembler, 0);
-    bytes_put(&plan->bytes, common, sizeof common);
-    put(assembler, 3 * sizeof(uint32_t) + rules);
-    put(assembler, position(assembler) - (header + HEADER_SIZE));
-    put(assembler, plan->layout.code - position(assembler));
-    put(assembler, header - plan->layout.code);
-    bytes_put_varint(&plan->bytes, 0);
-    array_extend(&assembler->frame_rules, rules - 1);
-    bytes_put(&plan->bytes, assembler->frame_rules.items, rules - 1);
+    common = begin_entry(image);
+    PUT(image, 0, 0, 0, 0, 1, 'z', 'R', 0);
+    PUT(image, INSTRUCTION_SIZE, MINUS_EIGHT, LINK, 1, NEAR_ADDRESS, DW_CFA_def_cfa, STACK_POINTER,
+        0);
+    end_entry(image, common);
+    rules = begin_rules(image, common, image->layout.code, header);
+    set_word(image, common - sizeof rules, rules - header);
+    bytes_put(&image->bytes, assembler->frame_rules.items, assembler->frame_rules.count);
+    end_entry(image, rules);
     put(assembler, 0);
 }
 
-static void put_edit(struct assembler *assembler, const struct diversion *diversion)
+static void put_edit(struct assembler *assembler, const struct pending_edit *pending)
 {
-    struct code_edit edit = {
-        diversion->address - assembler->file->base, INSTRUCTION_SIZE, {0}, {0}};
-    uint32_t before = instruction_at(assembler->file, diversion->address);
+    struct code_edit edit = {pending->address - assembler->file->base, INSTRUCTION_SIZE, {0}, {0}};
+    uint32_t before = instruction_at(assembler->file, pending->address);
     uint32_t after =
-        arch_fix_up(diversion->branch, edit.size, (uint64_t)diversion->trampoline - edit.offset);
+        arch_fix_up(pending->branch, edit.size, (uint64_t)pending->trampoline - edit.offset);
 
     memcpy(edit.before, &before, sizeof before);
     memcpy(edit.after, &after, sizeof after);
-    array_add(&assembler->plan.fixups,
-              {position(assembler) + offsetof(struct code_edit, after), edit.size, -1, 1});
-    bytes_put(&assembler->plan.bytes, &edit, sizeof edit);
+    array_add(&assembler->image.fixups,
+              {here(&assembler->image) + offsetof(struct code_edit, after), edit.size, -1, 1});
+    bytes_put(&assembler->image.bytes, &edit, sizeof edit);
 }
 
-struct plan_image assembler_finish(struct assembler *assembler)
+struct patch_image assembler_finish(struct assembler *assembler)
 {
-    struct plan_image plan;
+    struct patch_image image;
 
     put_dispatchers(assembler);
     put_unwind_table(assembler);
-    array_extend(&assembler->plan.bytes, roundup(position(assembler), ARCH_LARGEST_PAGE));
-    assembler->plan.layout.edits = position(assembler);
-    assembler->plan.layout.edit_count = assembler->diversions.count;
-    array_for_each(diversion, &assembler->diversions)
-        put_edit(assembler, diversion);
-    plan = assembler->plan;
-    array_free(&assembler->diversions);
+    array_extend(&assembler->image.bytes, roundup(here(&assembler->image), ARCH_LARGEST_PAGE));
+    assembler->image.layout.edits = here(&assembler->image);
+    assembler->image.layout.edit_count = assembler->edits.count;
+    array_for_each(pending, &assembler->edits)
+        put_edit(assembler, pending);
+    image = assembler->image;
+    array_free(&assembler->edits);
     array_free(&assembler->frame_rules);
     free(assembler);
-    return plan;
+    return image;
 }

@@ -1,6 +1,6 @@
 /* Parameter passing, by the Procedure Call Standard for the Arm 64-bit Architecture (AAPCS64). */
 #include "arch/aarch64/encoding.h"
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 
 enum { WORD = 8, ARGUMENT_REGISTERS = 8, MOST_ELEMENTS = 4 };
 

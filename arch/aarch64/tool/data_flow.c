@@ -1,4 +1,4 @@
-#include "arch/data_flow.h"
+#include "arch/contract/tool/values.h"
 
 #include "arch/aarch64/tool/effects.h"
 

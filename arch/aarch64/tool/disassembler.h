@@ -3,7 +3,7 @@
 #define FTR_ARCH_TOOL_DISASSEMBLER_H
 
 #include "arch/aarch64/encoding.h"
-#include "arch/patching.h"
+#include "arch/common/tool/imports.h"
 
 struct disassembler {
     struct loadable *file;

@@ -3,7 +3,7 @@
 #define FTR_ARCH_TOOL_EFFECTS_H
 
 #include "arch/aarch64/encoding.h"
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 
 /* In a set, the vector registers follow the general ones. Neither sp nor zero is ever in one. */
 static inline uint64_t register_bit(unsigned number)

@@ -173,7 +173,7 @@ struct origin prologue_source_of(const struct prologue *prologue, struct origin 
                                                                  : now;
 }
 
-struct origin prologue_whereabouts(const struct prologue *prologue, struct origin start)
+struct origin prologue_location_of(const struct prologue *prologue, struct origin start)
 {
     struct origin now = start;
 

@@ -27,31 +27,6 @@ struct search {
     struct map seen;
 };
 
-void arch_find_imports(const struct linkage *linkage, imports_t *imports)
-{
-    relocations_t slots = {0};
-
-    linkage_relocations(linkage, R_AARCH64_JUMP_SLOT, &slots);
-    linkage_relocations(linkage, R_AARCH64_GLOB_DAT, &slots);
-    array_for_each(slot, &slots) {
-        bool is_address = slot->type == R_AARCH64_GLOB_DAT;
-        bool is_function = slot->symbol.type == STT_FUNC;
-
-        if (!slot->symbol.is_defined &&
-            (is_function || (slot->symbol.type == STT_NOTYPE && !is_address)))
-            array_add(imports,
-                      {.slot = slot->address, .symbol = slot->symbol, .is_address = is_address});
-    }
-    array_free(&slots);
-}
-
-static struct import *import_at(const imports_t *imports, uint64_t slot)
-{
-    size_t before = array_count_up_to(imports, slot, slot);
-
-    return before && imports->items[before - 1].slot == slot ? &imports->items[before - 1] : NULL;
-}
-
 static void add_use(struct search *search, uint64_t address, struct import *import)
 {
     import->is_called = true;
@@ -156,8 +131,7 @@ static int compare_uses(const void *left, const void *right)
 }
 
 void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
-                         struct symbol (*function_at)(void *context, uint64_t address),
-                         void *context, slot_uses_t *uses)
+                         struct function_finder finder, slot_uses_t *uses)
 {
     struct search search = {.file = code->file, .imports = imports, .uses = uses};
 
@@ -174,7 +148,7 @@ void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
             if (section->is_plt && (import = import_at(imports, plt_slot(code->file, at)))) {
                 add_use(&search, at, import);
             } else if (!section->is_plt && has_address_slots(imports, search.page)) {
-                search.function = function_at(context, at);
+                search.function = finder.find(finder.context, at);
                 if (!search.function.size)
                     search.function = (struct symbol){.address = at, .size = words.left};
                 follow_page(&search, (struct lead){at, rd_of(op), NULL});

@@ -1,7 +1,7 @@
 /* Parameter passing, by section 3.2.3 of the System V psABI for x86-64. */
 #include <strings.h>
 
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 #include "arch/x86_64/dwarf_registers.h"
 
 enum { EIGHTBYTE = 8, INTEGER_REGISTERS = 6, VECTOR_REGISTERS = 8, FIRST_CONFORMING_CLANG = 18 };
@@ -25,9 +25,8 @@ struct assignment {
 static const struct {
     const char *name;
     uint8_t number;
-} integer_registers[INTEGER_REGISTERS] = {{"rdi", DWARF_RDI}, {"rsi", DWARF_RSI},
-                                          {"rdx", DWARF_RDX}, {"rcx", DWARF_RCX},
-                                          {"r8", DWARF_R8},   {"r9", DWARF_R9}};
+} integer_registers[INTEGER_REGISTERS] = {{"rdi", RDI}, {"rsi", RSI}, {"rdx", RDX},
+                                          {"rcx", RCX}, {"r8", R8},   {"r9", R9}};
 
 int arch_argument_register(const char *name)
 {
@@ -35,7 +34,7 @@ int arch_argument_register(const char *name)
         if (strcasecmp(name, integer_registers[i].name) == 0)
             return integer_registers[i].number;
     if (strncasecmp(name, "xmm", 3) == 0 && name[3] >= '0' && name[3] <= '7' && !name[4])
-        return DWARF_XMM0 + name[3] - '0';
+        return XMM0 + name[3] - '0';
     return -1;
 }
 
@@ -49,21 +48,21 @@ static int integer_rank(unsigned number)
 
 bool arch_is_argument_register(unsigned number)
 {
-    return integer_rank(number) >= 0 || number - DWARF_XMM0 < VECTOR_REGISTERS;
+    return integer_rank(number) >= 0 || number - XMM0 < VECTOR_REGISTERS;
 }
 
 bool arch_is_filled_before(unsigned number, unsigned other)
 {
-    if (number >= DWARF_XMM0)
-        return other >= DWARF_XMM0 && number < other;
-    return other < DWARF_XMM0 && integer_rank(number) < integer_rank(other);
+    if (number >= XMM0)
+        return other >= XMM0 && number < other;
+    return other < XMM0 && integer_rank(number) < integer_rank(other);
 }
 
 unsigned arch_register_size(unsigned number)
 {
-    if (number <= DWARF_R15)
-        return number == DWARF_RSP ? 0 : EIGHTBYTE;
-    return number >= DWARF_XMM0 && number <= DWARF_ST1 ? 2 * EIGHTBYTE : 0;
+    if (number <= R15)
+        return number == RSP ? 0 : EIGHTBYTE;
+    return number >= XMM0 && number <= ST1 ? 2 * EIGHTBYTE : 0;
 }
 
 bool arch_is_passed_by_address(const struct type *type)
@@ -218,7 +217,7 @@ static bool place_parameter(struct assignment *assignment, const struct type *ty
             else if (classes.of[i] == SSE)
                 place_in_register(placement, i * EIGHTBYTE,
                                   classes.of[1] == SSEUP ? 2 * EIGHTBYTE : EIGHTBYTE,
-                                  DWARF_XMM0 + assignment->vectors++);
+                                  XMM0 + assignment->vectors++);
         }
     }
     return true;
@@ -228,20 +227,20 @@ static bool place_result(struct assignment *assignment, const struct type *type,
                          struct placement *placement)
 {
     struct classes classes = classify(type);
-    unsigned integer = DWARF_RAX, vector = DWARF_XMM0;
+    unsigned integer = RAX, vector = XMM0;
 
     if (type->kind == TYPE_COMPLEX && type->target->kind == TYPE_LONG_DOUBLE) {
-        place_in_register(placement, 0, 2 * EIGHTBYTE, DWARF_ST0);
-        place_in_register(placement, 2 * EIGHTBYTE, 2 * EIGHTBYTE, DWARF_ST1);
+        place_in_register(placement, 0, 2 * EIGHTBYTE, ST0);
+        place_in_register(placement, 2 * EIGHTBYTE, 2 * EIGHTBYTE, ST1);
     } else if (type->passing == PASS_BY_ADDRESS || classes.of[0] == MEMORY) {
         /* The caller passes the address as a hidden first argument, and gets it back. */
         placement->indirect = true;
-        place_in_register(placement, 0, EIGHTBYTE, DWARF_RAX);
+        place_in_register(placement, 0, EIGHTBYTE, RAX);
         assignment->integers++;
     } else if (classes.of[0] == UNCLASSIFIED) {
         return false;
     } else if (classes.of[0] == X87 || classes.of[1] == SSEUP) {
-        place_in_register(placement, 0, 2 * EIGHTBYTE, classes.of[0] == X87 ? DWARF_ST0 : vector);
+        place_in_register(placement, 0, 2 * EIGHTBYTE, classes.of[0] == X87 ? ST0 : vector);
     } else {
         for (int i = 0; i < 2; i++)
             if (classes.of[i] != NO_CLASS)

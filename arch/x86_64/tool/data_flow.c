@@ -1,16 +1,16 @@
-#include "arch/data_flow.h"
+#include "arch/contract/tool/values.h"
 
 #include "arch/x86_64/tool/operands.h"
 #include "utils/base/text.h"
 
-enum { WORD = 8, GENERAL_REGISTERS = (1 << (DWARF_R15 + 1)) - 1 };
+enum { WORD = 8, GENERAL_REGISTERS = (1 << (R15 + 1)) - 1 };
 
 /* A general register that is named whole, and so can hold an address. */
 static int whole_register(const cs_x86_op *operand)
 {
     int number = operand_register(operand);
 
-    return operand->size == WORD && number <= DWARF_R15 ? number : NO_OPERAND;
+    return operand->size == WORD && number <= R15 ? number : NO_OPERAND;
 }
 
 static struct flow_step at_operand(struct flow_step step, const cs_x86_op *operand)
@@ -18,7 +18,7 @@ static struct flow_step at_operand(struct flow_step step, const cs_x86_op *opera
     step = flow_at(step, dwarf_register(operand->mem.base), operand->mem.disp);
     if (operand->mem.base == X86_REG_RIP)
         step.offset += (int64_t)(step.address + step.length);
-    if (dwarf_register(operand->mem.index) <= DWARF_R15)
+    if (dwarf_register(operand->mem.index) <= R15)
         step.index = (int8_t)dwarf_register(operand->mem.index);
     step.is_scaled = operand->mem.scale > 1;
     step.size = operand->size;
@@ -107,9 +107,9 @@ static void add_stack_step(struct flow_code *flow, const struct code_reader *rea
     if (is_push)
         add_accesses(flow, reader, step);
     step.size = WORD;
-    flow_add(flow, flow_at(step, DWARF_RSP, is_push ? -WORD : 0), is_push ? STEP_STORE : STEP_LOAD,
+    flow_add(flow, flow_at(step, RSP, is_push ? -WORD : 0), is_push ? STEP_STORE : STEP_LOAD,
              whole_register(reader->operands));
-    flow_add(flow, flow_at(step, DWARF_RSP, is_push ? -WORD : WORD), STEP_ADDRESS, DWARF_RSP);
+    flow_add(flow, flow_at(step, RSP, is_push ? -WORD : WORD), STEP_ADDRESS, RSP);
 }
 
 static void add_instruction(struct flow_code *flow, const struct code_reader *reader)
@@ -132,7 +132,7 @@ static void add_instruction(struct flow_code *flow, const struct code_reader *re
     } else if (id == X86_INS_PUSH || id == X86_INS_POP) {
         add_stack_step(flow, reader, step);
     } else if (id == X86_INS_LEAVE) {
-        flow_add(flow, flow_at(step, DWARF_RBP, WORD), STEP_ADDRESS, DWARF_RSP);
+        flow_add(flow, flow_at(step, RBP, WORD), STEP_ADDRESS, RSP);
     } else if (id != X86_INS_NOP &&
                !((id == X86_INS_MOV || id == X86_INS_MOVABS) && add_move(flow, operands, step)) &&
                !add_arithmetic(flow, reader, step)) {
@@ -146,8 +146,7 @@ void arch_read_flow(const struct code *code, uint64_t start, uint64_t size, stru
 {
     struct code_reader reader;
 
-    *flow =
-        (struct flow_code){.stack_pointer = DWARF_RSP, .result = DWARF_RAX, .entry_offset = -WORD};
+    *flow = (struct flow_code){.stack_pointer = RSP, .result = RAX, .entry_offset = -WORD};
     code_reader_init(&reader, code);
     for (uint64_t address = start; address < start + size && code_reader_next(&reader, &address);)
         add_instruction(flow, &reader);

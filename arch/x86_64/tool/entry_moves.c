@@ -8,14 +8,14 @@
 #include "arch/x86_64/tool/operands.h"
 
 enum {
-    REGISTERS = DWARF_XMM15 + 1,
+    REGISTERS = XMM15 + 1,
     WIDEST = 16,
     WORD = 8,
     LONGEST_PROLOGUE = 8192,
     LARGEST_FRAME = 1 << 29,
     /* Addresses in a realigned frame are counted from here, as their real offset is not known. */
     REALIGNED = -(1 << 30),
-    KEPT_BY_CALLS = 1 << DWARF_RBX | 1 << DWARF_RBP | 1 << DWARF_RSP | 0xf << (DWARF_R15 - 3),
+    KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 1 << RSP | 0xf << (R15 - 3),
 };
 
 struct register_state {
@@ -156,7 +156,7 @@ static void forget_registers(struct prologue *prologue, uint64_t bits)
 
 static void step(struct prologue *prologue, const struct code_reader *reader)
 {
-    struct register_state *stack = &prologue->registers[DWARF_RSP], value;
+    struct register_state *stack = &prologue->registers[RSP], value;
     unsigned id = reader->instruction->id, size = copied_size(reader);
 
     if (size) {
@@ -168,7 +168,7 @@ static void step(struct prologue *prologue, const struct code_reader *reader)
             store(prologue, stack->address -= WORD, WORD, &value);
     } else if (id == X86_INS_CALL) {
         /* Whatever else a call may change, the compiler does not use afterwards. */
-        forget_registers(prologue, 1 << DWARF_RAX);
+        forget_registers(prologue, 1 << RAX);
     } else if (code_reader_in_group(reader, CS_GRP_JUMP)) {
         prologue->has_branched = true;
         stack->is_address = false;
@@ -198,18 +198,18 @@ static struct prologue *run(const struct code *code, uint64_t start, uint64_t en
     for (int number = 0; number < REGISTERS; number++)
         for (unsigned i = 0; i < arch_register_size(number); i++)
             prologue->registers[number].bytes[i] = (struct origin){ORIGIN_REGISTER, number, i};
-    prologue->registers[DWARF_RSP] = (struct register_state){.is_address = true, .address = -WORD};
+    prologue->registers[RSP] = (struct register_state){.is_address = true, .address = -WORD};
     code_reader_init(&reader, code);
     while (address < end && address - start < LONGEST_PROLOGUE &&
            code_reader_next(&reader, &address) && !(before_hook && address == end)) {
-        int64_t stack = prologue->registers[DWARF_RSP].address;
+        int64_t stack = prologue->registers[RSP].address;
 
         /* No compiler's arguments are safe from a call that comes before the hook's. */
         if (before_hook && reader.instruction->id == X86_INS_CALL)
             forget_registers(prologue, ~(uint64_t)KEPT_BY_CALLS);
         if (before_hook || !cleans_bool(&reader))
             step(prologue, &reader);
-        if (stack != prologue->registers[DWARF_RSP].address)
+        if (stack != prologue->registers[RSP].address)
             prologue->frame_made = address;
     }
     code_reader_deinit(&reader);
@@ -226,7 +226,7 @@ static bool makes_frame(const struct code *code, uint64_t start, uint64_t size)
     code_reader_init(&reader, code);
     while (!found && address < start + size)
         found = !code_reader_next(&reader, &address) || reader.instruction->id == X86_INS_PUSH ||
-                (reader.operand_count && operand_register(reader.operands) == DWARF_RSP);
+                (reader.operand_count && operand_register(reader.operands) == RSP);
     code_reader_deinit(&reader);
     return found;
 }
@@ -235,7 +235,7 @@ struct prologue *prologue_to_body(const struct code *code, uint64_t start, uint6
                                   uint64_t body)
 {
     struct prologue *prologue = run(code, start, body, false);
-    struct register_state *stack = &prologue->registers[DWARF_RSP];
+    struct register_state *stack = &prologue->registers[RSP];
 
     /* clang counts from the finished frame even where it makes that later, on some paths only. */
     if (stack->is_address && stack->address == -WORD && makes_frame(code, start, size))
@@ -268,7 +268,7 @@ struct origin prologue_source_of(const struct prologue *prologue, struct origin 
     return now.kind == ORIGIN_STACK ? load(prologue, now.offset) : now;
 }
 
-struct origin prologue_whereabouts(const struct prologue *prologue, struct origin start)
+struct origin prologue_location_of(const struct prologue *prologue, struct origin start)
 {
     if ((start.kind != ORIGIN_REGISTER && start.kind != ORIGIN_STACK) ||
         same_origin(prologue_source_of(prologue, start), start))
@@ -304,12 +304,11 @@ bool prologue_is_followed_by_use(const struct prologue *prologue, uint64_t end, 
             found |= stack_address(&frame, &reader.operands[i], &named) && named >= offset &&
                      named < offset + size &&
                      dwarf_register(reader.operands[i].mem.base) ==
-                         (frame.registers[DWARF_RBP].is_address ? DWARF_RBP : DWARF_RSP) &&
-                     (in_body || frame.registers[DWARF_RBP].is_address);
+                         (frame.registers[RBP].is_address ? RBP : RSP) &&
+                     (in_body || frame.registers[RBP].is_address);
         if (in_body && reader.instruction->id != X86_INS_CALL &&
-            (reader.instruction->id == X86_INS_PUSH ||
-             code_reader_written(&reader) >> DWARF_RSP & 1))
-            frame.registers[DWARF_RSP].is_address = false;
+            (reader.instruction->id == X86_INS_PUSH || code_reader_written(&reader) >> RSP & 1))
+            frame.registers[RSP].is_address = false;
     }
     code_reader_deinit(&reader);
     return found;

@@ -1,4 +1,4 @@
-#include "arch/inline_calls.h"
+#include "arch/contract/tool/patching.h"
 
 #include <linux/prctl.h>
 
@@ -122,41 +122,41 @@ bool arch_may_have_filter_calls(const struct loadable *file)
 
 /* False if the instructions from `load` to `call` cannot run in another place. */
 static bool describe_call(const struct instruction *load, const struct instruction *call,
-                          struct call_site *site)
+                          struct system_call *found)
 {
     if ((load->size != LOAD_SIZE && load->size != LOAD_RAX_SIZE) ||
         call->address - end_of(load) > MOST_BETWEEN)
         return false;
-    site->between = call->address - end_of(load);
+    found->between = call->address - end_of(load);
     for (const struct instruction *each = load + 1; each < call; each++) {
-        if (each->target || (each->operand_at && site->displacement))
+        if (each->target || (each->operand_at && found->displacement))
             return false;
         if (each->operand_at)
-            site->displacement = each->address - end_of(load) + each->operand_at;
+            found->displacement = each->address - end_of(load) + each->operand_at;
     }
     return true;
 }
 
 /* A prctl whose option is not plain to see may be one too. */
 static bool add_filter_call(const instructions_t *body, const struct instruction *call,
-                            uint64_t base, call_sites_t *sites)
+                            uint64_t base, system_call_list_t *calls)
 {
     const struct instruction *load = constant_load(body, call, RAX);
     bool installs = effects_of(body, call) == CALLS_INSTALL_FILTER;
-    struct call_site site;
+    struct system_call found;
 
     if (!load ||
         !(installs || (load->constant == SYS_prctl && constant_in(body, call, RDI) == NOT_KNOWN)))
         return true;
-    site = (struct call_site){.offset = load->address - base, .number = load->constant};
-    if (!describe_call(load, call, &site))
+    found = (struct system_call){.offset = load->address - base, .number = load->constant};
+    if (!describe_call(load, call, &found))
         return !installs;
-    array_add(sites, site);
+    array_add(calls, found);
     return true;
 }
 
 bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
-                            call_sites_t *sites)
+                            system_call_list_t *calls)
 {
     struct surroundings around = {0};
     bool has_all = true;
@@ -167,7 +167,7 @@ bool arch_find_filter_calls(struct disassembler *code, struct function_finder fi
                 decode_around(&around, code, finder, section->address + at);
 
             if (call)
-                has_all &= add_filter_call(&around.body, call, code->file->base, sites);
+                has_all &= add_filter_call(&around.body, call, code->file->base, calls);
         }
     }
     array_free(&around.body);
@@ -175,7 +175,7 @@ bool arch_find_filter_calls(struct disassembler *code, struct function_finder fi
 }
 
 /* glibc loads the number just before the call. Bytes that look like an earlier load are refused. */
-bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites)
+bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls)
 {
     const uint64_t farthest_load = 32;
 
@@ -191,7 +191,7 @@ bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites)
                     break;
                 if (back != LOAD_SIZE)
                     return false;
-                array_add(sites,
+                array_add(calls,
                           {.offset = section->address + at - back - file->base, .number = number});
                 break;
             }
@@ -201,7 +201,7 @@ bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites)
 }
 
 bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t size,
-                        call_sites_t *sites)
+                        system_call_list_t *calls)
 {
     /* mov 8(%rsp), %r9; syscall */
     static const uint8_t call[] = {0x4c, 0x8b, 0x4c, 0x24, 0x08, 0x0f, 0x05};
@@ -210,7 +210,7 @@ bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t 
         code.left ? memmem(code.next, MIN(size, code.left), call, sizeof call) : NULL;
 
     if (found)
-        array_add(sites, {.offset = address + (found - code.next) - file->base,
+        array_add(calls, {.offset = address + (found - code.next) - file->base,
                           .number = ANY_SYSTEM_CALL});
     return found;
 }

@@ -1,43 +1,16 @@
 #include "arch/x86_64/tool/instruction.h"
 
-#include <capstone/capstone.h>
-
-#include "arch/decoder.h"
+#include "arch/contract/tool/decoder.h"
+#include "arch/x86_64/tool/operands.h"
 #include "arch/x86_64/tool/vector_instruction.h"
 #include "utils/symbol/program.h"
 
-#define FAMILY(number, a, b, c, d)                                                                 \
-    [X86_REG_##a] = (number) + 1, [X86_REG_##b] = (number) + 1, [X86_REG_##c] = (number) + 1,      \
-    [X86_REG_##d] = (number) + 1
-#define NUMBERED(name) FAMILY(name, name, name##D, name##W, name##B)
-
-/* The whole register that a name is part of, plus one. */
-static const int8_t families[X86_REG_ENDING] = {
-    FAMILY(RAX, RAX, EAX, AX, AL),
-    FAMILY(RDX, RDX, EDX, DX, DL),
-    FAMILY(RCX, RCX, ECX, CX, CL),
-    FAMILY(RBX, RBX, EBX, BX, BL),
-    FAMILY(RSI, RSI, ESI, SI, SIL),
-    FAMILY(RDI, RDI, EDI, DI, DIL),
-    FAMILY(RBP, RBP, EBP, BP, BPL),
-    FAMILY(RSP, RSP, ESP, SP, SPL),
-    NUMBERED(R8),
-    NUMBERED(R9),
-    NUMBERED(R10),
-    NUMBERED(R11),
-    NUMBERED(R12),
-    NUMBERED(R13),
-    NUMBERED(R14),
-    NUMBERED(R15),
-    [X86_REG_AH] = RAX + 1,
-    [X86_REG_DH] = RDX + 1,
-    [X86_REG_CH] = RCX + 1,
-    [X86_REG_BH] = RBX + 1,
-};
-
+/* The general register that a name is part of. */
 static int family(unsigned name)
 {
-    return name < X86_REG_ENDING ? families[name] - 1 : NO_REGISTER;
+    int number = dwarf_register(name);
+
+    return number <= R15 ? number : NO_REGISTER;
 }
 
 static void mention(struct instruction *instruction, unsigned name)

@@ -2,12 +2,11 @@
 #ifndef FTR_ARCH_TOOL_INSTRUCTION_H
 #define FTR_ARCH_TOOL_INSTRUCTION_H
 
-#include "arch/patching.h"
+#include "arch/common/tool/imports.h"
+#include "arch/x86_64/dwarf_registers.h"
 #include "arch/x86_64/plt.h"
 
-/* As DWARF numbers them. */
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
-enum { NO_REGISTER = -1, JUMP_SIZE = 5, CALL = 0xe8, JUMP = 0xe9 };
+enum { JUMP_SIZE = 5, CALL = 0xe8, JUMP = 0xe9 };
 
 enum flow {
     FLOW_NEXT,

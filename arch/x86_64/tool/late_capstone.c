@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "arch/decoder.h"
+#include "arch/contract/tool/decoder.h"
 
 #define TEXT_OF(number) #number
 #define NAME_OF(version) "libcapstone.so." TEXT_OF(version)

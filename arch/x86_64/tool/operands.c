@@ -36,34 +36,44 @@ bool code_reader_in_group(const struct code_reader *reader, int group)
     return cs_insn_group(reader->capstone, reader->instruction, group);
 }
 
+#define FAMILY(number, a, b, c, d)                                                                 \
+    [X86_REG_##a] = (number) + 1, [X86_REG_##b] = (number) + 1, [X86_REG_##c] = (number) + 1,      \
+    [X86_REG_##d] = (number) + 1
+#define NUMBERED(name) FAMILY(name, name, name##D, name##W, name##B)
+
+/* The whole register that a name is part of, plus one. */
+static const int8_t families[X86_REG_ENDING] = {
+    FAMILY(RAX, RAX, EAX, AX, AL),
+    FAMILY(RDX, RDX, EDX, DX, DL),
+    FAMILY(RCX, RCX, ECX, CX, CL),
+    FAMILY(RBX, RBX, EBX, BX, BL),
+    FAMILY(RSI, RSI, ESI, SI, SIL),
+    FAMILY(RDI, RDI, EDI, DI, DIL),
+    FAMILY(RBP, RBP, EBP, BP, BPL),
+    FAMILY(RSP, RSP, ESP, SP, SPL),
+    NUMBERED(R8),
+    NUMBERED(R9),
+    NUMBERED(R10),
+    NUMBERED(R11),
+    NUMBERED(R12),
+    NUMBERED(R13),
+    NUMBERED(R14),
+    NUMBERED(R15),
+    [X86_REG_AH] = RAX + 1,
+    [X86_REG_DH] = RDX + 1,
+    [X86_REG_CH] = RCX + 1,
+    [X86_REG_BH] = RBX + 1,
+};
+
 int dwarf_register(unsigned capstone_register)
 {
-    static const uint16_t parts[][5] = {
-        {X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
-        {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
-        {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
-        {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
-        {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL},
-        {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL},
-        {X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL},
-        {X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL},
-    };
-    static const struct {
-        uint16_t first, count, number;
-    } runs[] = {
-        {X86_REG_R8, 8, DWARF_R8},      {X86_REG_R8D, 8, DWARF_R8},
-        {X86_REG_R8W, 8, DWARF_R8},     {X86_REG_R8B, 8, DWARF_R8},
-        {X86_REG_XMM0, 16, DWARF_XMM0}, {X86_REG_YMM0, 16, DWARF_XMM0},
-        {X86_REG_ZMM0, 16, DWARF_XMM0},
-    };
+    static const uint16_t first_vectors[] = {X86_REG_XMM0, X86_REG_YMM0, X86_REG_ZMM0};
 
-    for (size_t i = 0; i < COUNT_OF(runs); i++)
-        if (capstone_register - runs[i].first < runs[i].count)
-            return runs[i].number + capstone_register - runs[i].first;
-    for (size_t number = 0; capstone_register && number < COUNT_OF(parts); number++)
-        for (size_t part = 0; part < COUNT_OF(*parts); part++)
-            if (parts[number][part] == capstone_register)
-                return number;
+    if (capstone_register < X86_REG_ENDING && families[capstone_register])
+        return families[capstone_register] - 1;
+    for (size_t i = 0; i < COUNT_OF(first_vectors); i++)
+        if (capstone_register - first_vectors[i] <= XMM15 - XMM0)
+            return XMM0 + capstone_register - first_vectors[i];
     return NO_REGISTER;
 }
 

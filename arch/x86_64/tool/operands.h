@@ -4,10 +4,8 @@
 
 #include <capstone/capstone.h>
 
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 #include "arch/x86_64/dwarf_registers.h"
-
-enum { NO_REGISTER = -1 };
 
 struct code_reader {
     const struct code *code;

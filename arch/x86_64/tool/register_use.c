@@ -43,14 +43,14 @@ static bool reads_general(const struct code_reader *reader, int number)
             return !is_first || (id != X86_INS_XOR && id != X86_INS_SUB && id != X86_INS_SBB);
     }
     if (id == X86_INS_CDQE || id == X86_INS_CWDE || id == X86_INS_CDQ || id == X86_INS_CQO)
-        return number == DWARF_RAX;
+        return number == RAX;
     if (!is_first)
         return false;
     /* These are short ways to load 0 and -1, and to align the stack. */
     if ((id == X86_INS_AND || id == X86_INS_OR) && operands[1].type == X86_OP_IMM)
         return (int32_t)operands[1].imm != (id == X86_INS_AND ? 0 : -1);
     if (id == X86_INS_PUSH)
-        return number != DWARF_RAX;
+        return number != RAX;
     return starts_with_any(reader->instruction->mnemonic, updates) ||
            (id == X86_INS_IMUL && reader->operand_count < 3);
 }
@@ -96,7 +96,7 @@ static enum register_use follow_path(struct search *search, uint64_t address)
     while (search->instructions_left-- > 0 && code_reader_next(reader, &address)) {
         unsigned id = reader->instruction->id;
 
-        if ((search->number < DWARF_XMM0 ? reads_general : reads_vector)(reader, search->number))
+        if ((search->number < XMM0 ? reads_general : reads_vector)(reader, search->number))
             return REGISTER_READ;
         if (id == X86_INS_RET)
             return REGISTER_RETURNED;
@@ -115,7 +115,7 @@ enum register_use arch_register_use(const struct code *code, uint64_t address, u
     enum register_use use = REGISTER_UNUSED;
 
     code_reader_init(&search.reader, code);
-    if (number >= DWARF_ST0)
+    if (number >= ST0)
         use = x87_use(&search.reader, address);
     else
         add_path(&search, address);
@@ -146,7 +146,7 @@ uint64_t arch_skip_entry_hook(const struct code *code, uint64_t start)
 
 bool arch_writes_register(const struct code *code, uint64_t start, uint64_t size, unsigned number)
 {
-    bool found = number >= DWARF_ST0;
+    bool found = number >= ST0;
     struct code_reader reader;
     uint64_t address = start;
 

@@ -14,26 +14,10 @@ enum {
 struct search {
     struct disassembler *code;
     imports_t *imports;
-    struct symbol (*function_at)(void *context, uint64_t address);
-    void *context;
+    struct function_finder finder;
     struct symbol function; /* the last that was decoded */
     instructions_t body;
 };
-
-void arch_find_imports(const struct linkage *linkage, imports_t *imports)
-{
-    relocations_t relocations = {0};
-
-    linkage_relocations(linkage, R_X86_64_JUMP_SLOT, &relocations);
-    linkage_relocations(linkage, R_X86_64_GLOB_DAT, &relocations);
-    array_for_each(each, &relocations)
-        if (!each->symbol.is_defined &&
-            (each->symbol.type == STT_FUNC || each->symbol.type == STT_NOTYPE))
-            array_add(imports, {.slot = each->address,
-                                .symbol = each->symbol,
-                                .is_address = each->type == R_X86_64_GLOB_DAT});
-    array_free(&relocations);
-}
 
 enum fate { GOES_ON, ENDS, ESCAPES };
 
@@ -102,7 +86,7 @@ static bool confirm(struct search *search, uint64_t operand, struct import *impo
     size_t before;
 
     if (operand - search->function.address >= search->function.size) {
-        search->function = search->function_at(search->context, operand);
+        search->function = search->finder.find(search->finder.context, operand);
         decode_range(search->code, search->function.address, search->function.size, &search->body);
         see_through_thunks(search->code->file, &search->body);
     }
@@ -113,13 +97,6 @@ static bool confirm(struct search *search, uint64_t operand, struct import *impo
         return true;
     import->escapes = true;
     return false;
-}
-
-static struct import *import_at(const imports_t *imports, uint64_t slot)
-{
-    size_t before = array_count_up_to(imports, slot, slot);
-
-    return before && imports->items[before - 1].slot == slot ? &imports->items[before - 1] : NULL;
 }
 
 static void search_section(struct search *search, const struct section *section, slot_uses_t *uses)
@@ -148,10 +125,9 @@ static void search_section(struct search *search, const struct section *section,
 }
 
 void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
-                         struct symbol (*function_at)(void *context, uint64_t address),
-                         void *context, slot_uses_t *uses)
+                         struct function_finder finder, slot_uses_t *uses)
 {
-    struct search search = {code, imports, function_at, context, {0}, {0}};
+    struct search search = {code, imports, finder, {0}, {0}};
 
     /* Even a PLT's own slots may be used elsewhere, after BOLT. */
     array_for_each(section, &code->file->sections)

@@ -1,4 +1,4 @@
-#include "arch/system_calls.h"
+#include "arch/contract/tool/kernel.h"
 
 #include <asm/perf_regs.h>
 #include <stddef.h>

@@ -8,9 +8,10 @@
 #ifndef FTR_ARCH_TOOL_UNWIND_TABLE_H
 #define FTR_ARCH_TOOL_UNWIND_TABLE_H
 
-#include "arch/patching.h"
+#include "arch/contract/tool/patching.h"
 
-/* From `offset` in the plan on, the code stands for the instruction at `original` in the module. */
+/* From `offset` in the image on, the code stands for the instruction at `original` in the module.
+ */
 struct unwind_row {
     uint32_t offset;
     uint32_t original;
@@ -31,6 +32,6 @@ struct unwind_table {
 };
 
 /* Returns the offset of the header. */
-uint32_t unwind_table_put(const struct unwind_table *table, struct plan_image *plan);
+uint32_t unwind_table_put(const struct unwind_table *table, struct patch_image *image);
 
 #endif

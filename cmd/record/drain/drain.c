@@ -369,7 +369,7 @@ static void wake_waiters(struct drain *drain)
 
     if (shared_load(&pool->waiting))
         drain->wakings +=
-            futex_wake(&pool->passes, drain->released ? INT_MAX : (int)drain->settings.backlog);
+            futex_wake(&pool->rounds, drain->released ? INT_MAX : (int)drain->settings.backlog);
 }
 
 /* The copies are made first, so that the round's clock is read after their last record. */
@@ -427,7 +427,7 @@ static void run_round(struct drain *drain, bool is_last)
         take_snapshot(drain, cause, now_ns);
     else
         take_records(drain, is_starved);
-    shared_add(&pool->passes, 1);
+    shared_add(&pool->rounds, 1);
     wake_waiters(drain);
     if (now_ns - drain->flushed_ns >= FLUSH_NS || series_is_due(&drain->series, writer)) {
         drain->flushed_ns = now_ns;

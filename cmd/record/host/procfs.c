@@ -1,6 +1,6 @@
 #include "cmd/record/host/procfs.h"
 
-#include "arch/system_calls.h"
+#include "arch/contract/tool/kernel.h"
 #include "utils/base/text.h"
 
 #include <ctype.h>

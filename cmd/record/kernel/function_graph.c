@@ -3,7 +3,7 @@
 #include <kbuffer.h>
 #include <unistd.h>
 
-#include "arch/system_calls.h"
+#include "arch/contract/tool/kernel.h"
 #include "cmd/record/kernel/raw_fields.h"
 
 static bool set_number(const struct function_graph *graph, const char *file, uint64_t number,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "arch/system_calls.h"
+#include "arch/contract/tool/kernel.h"
 
 enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, FAULTS, DEVICES };
 enum { MINOR_BITS = 20, LARGEST_FUNCTION = 1 << 20 };

@@ -1,6 +1,6 @@
 #include "cmd/record/kernel/perf_records.h"
 
-#include "arch/system_calls.h"
+#include "arch/contract/tool/kernel.h"
 
 /* What perf calls a thread that has been reaped, and is on its way off the CPU. */
 #define NO_ID UINT32_MAX

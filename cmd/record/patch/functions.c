@@ -147,7 +147,7 @@ void choose_functions(struct patch_choice *choice, struct patch_analysis *analys
     array_for_each(function, functions)
         if (!function->refusal && function->symbol.size < choice->filters->least_size)
             function->refusal = "it is smaller than -Z allows";
-    arch_survey(code, functions);
+    arch_judge_candidates(code, functions);
     array_for_each(function, functions)
         if (function->is_wanted)
             functions->items[kept++] = *function;

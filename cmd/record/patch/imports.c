@@ -59,7 +59,8 @@ const char *find_library_calls(struct numbered_binary *binary, struct disassembl
         if (!is_left_alone(&import->symbol))
             imports->items[kept++] = *import;
     imports->count = kept;
-    arch_find_slot_uses(code, imports, numbered_function_at, binary, uses);
+    arch_find_slot_uses(code, imports, (struct function_finder){numbered_function_at, binary},
+                        uses);
     /* Such as by a vector load, or in the large code model by the slot's offset. */
     array_for_each(import, imports)
         import->escapes |=

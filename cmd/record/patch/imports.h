@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_IMPORTS_H
 #define FTR_CMD_RECORD_PATCH_IMPORTS_H
 
-#include "arch/patching.h"
+#include "arch/contract/tool/patching.h"
 #include "cmd/record/symbols/binaries.h"
 
 /*

@@ -12,7 +12,7 @@ static const char *const failures[PATCH_OUTCOMES] = {
     [PATCH_NO_ROOM] = "there is no free memory within a jump's reach of it",
     [PATCH_NOT_ALLOWED] = "the system does not allow code to be changed",
     [PATCH_CODE_DIFFERS] = "its code in memory differs from its file",
-    [PATCH_NO_NEWS] = "the loader cannot be watched",
+    [PATCH_NO_LOADS] = "the loader cannot be watched",
 };
 
 #define SOME_LIBRARIES "some libraries"

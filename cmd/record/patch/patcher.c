@@ -57,7 +57,7 @@ const struct trampoline *set_trampoline(const struct patch_set *set, uint32_t ca
 
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 {
-    const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_NEWS;
+    const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_LOADS;
     struct patch_analysis *program = analysis_of(patcher, binary);
 
     if (!program)
@@ -76,8 +76,8 @@ static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
     const struct patch_set *set = NULL;
     scope_t scope = {0};
 
-    for (uint32_t i = 0; i < request->plan.scope_size && i < MAX_PATCH_SCOPE; i++) {
-        struct patch_analysis *library = analysis_of(patcher, request->plan.scope[i]);
+    for (uint32_t i = 0; i < request->set.scope_size && i < MAX_PATCH_SCOPE; i++) {
+        struct patch_analysis *library = analysis_of(patcher, request->set.scope[i]);
 
         if (library)
             array_add(&scope, library);
@@ -87,12 +87,12 @@ static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
     array_free(&scope);
     if (!set)
         return 0;
-    request->plan.layout = set->image.layout;
-    request->plan.needs = set->awaits_library ? PATCH_NEEDS_NEWS : 0;
+    request->set.layout = set->image.layout;
+    request->set.needs = set->awaits_library ? PATCH_NEEDS_LOADS : 0;
     return set->number;
 }
 
-static bool give_piece(const struct plan_image *image, struct patch_request *request)
+static bool give_piece(const struct patch_image *image, struct patch_request *request)
 {
     uint64_t start = request->piece.offset, end = MIN(start + PATCH_PIECE_SIZE, image->bytes.count);
     size_t next = array_count_up_to(&image->fixups, offset, start);
@@ -106,7 +106,7 @@ static bool give_piece(const struct plan_image *image, struct patch_request *req
         struct cursor stored = cursor_over(image->bytes.items + fixup->offset, fixup->size);
         uint64_t value = arch_fix_up(cursor_fixed(&stored, fixup->size), fixup->size,
                                      fixup->module_times * request->piece.module_start +
-                                         fixup->plan_times * request->piece.plan_start);
+                                         fixup->set_times * request->piece.set_start);
 
         for (uint64_t at = fixup->offset; at < fixup->offset + fixup->size; at++, value >>= 8)
             if (at >= start && at < end)
@@ -139,7 +139,7 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request)
     switch (request->step) {
     case PATCH_ASK_NEEDS:
         return find_needs(patcher, request->binary);
-    case PATCH_ASK_PLAN:
+    case PATCH_ASK_SET:
         return give_set(patcher, request);
     case PATCH_ASK_PIECE:
         return set && give_piece(&set->image, request);
@@ -160,7 +160,7 @@ void patcher_answer(struct patcher *patcher, struct patch_request *request)
     if (request->step == PATCH_ASK_NEEDS)
         scan_filter_calls(analysis_of(patcher, request->binary), request);
     if (patcher->scans_system_calls && request->step == PATCH_ASK_NEEDS)
-        request->answer |= PATCH_NEEDS_SCREENING;
+        request->answer |= PATCH_NEEDS_SCAN;
     if (patcher->scans_system_calls && request->step == PATCH_ASK_CALLS) {
         scan_system_calls(analysis_of(patcher, request->binary), request);
         request->answer = 1;

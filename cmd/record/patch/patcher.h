@@ -7,7 +7,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_PATCHER_H
 #define FTR_CMD_RECORD_PATCH_PATCHER_H
 
-#include "arch/inline_calls.h"
+#include "arch/contract/tool/patching.h"
 #include "cmd/record/patch/choice.h"
 #include "cmd/record/symbols/binaries.h"
 #include "utils/base/map.h"
@@ -27,7 +27,7 @@ struct patch_set {
     struct patch_analysis *analysis;
     uint32_t *bindings; /* for each import, the binary that its calls are recorded for */
     ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
-    struct plan_image image;
+    struct patch_image image;
     bool awaits_library;
 };
 
@@ -46,8 +46,8 @@ struct patch_analysis {
     slot_uses_t uses;
     bool is_scanned;
     uint32_t call_effects;
-    call_sites_t call_sites;
-    call_sites_t filter_calls;
+    system_call_list_t call_sites;
+    system_call_list_t filter_calls;
     bool has_filter_calls;
     bool hides_filter_call; /* one cannot be diverted */
     uint32_t outcomes;      /* a bit for each enum patch_outcome that a process has told */

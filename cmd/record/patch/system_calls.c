@@ -11,7 +11,7 @@ static bool find_defined(const struct patch_analysis *analysis, const char *name
            found->is_defined;
 }
 
-static bool has_all(const call_sites_t *sites, const long *numbers, size_t count)
+static bool has_all(const system_call_list_t *sites, const long *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         bool found = false;
@@ -38,7 +38,7 @@ static bool find_sites(struct patch_analysis *analysis, bool is_libc)
            has_all(&analysis->call_sites, expected, is_libc ? COUNT_OF(expected) : of_loader) &&
            (!is_libc || (find_defined(analysis, "syscall", &any) &&
                          arch_find_any_call(file, any.address, any.size, &analysis->call_sites))) &&
-           analysis->call_sites.count <= MAX_CALL_SITES;
+           analysis->call_sites.count <= MAX_DIVERTED_CALLS;
 }
 
 static struct function_finder finder_of(const struct patch_analysis *analysis)
@@ -46,11 +46,11 @@ static struct function_finder finder_of(const struct patch_analysis *analysis)
     return (struct function_finder){numbered_function_at, analysis->binary};
 }
 
-static void give_sites(const call_sites_t *sites, struct patch_request *request)
+static void give_sites(const system_call_list_t *sites, struct patch_request *request)
 {
-    request->calls.site_count = 0;
+    request->calls.count = 0;
     array_for_each(site, sites)
-        request->calls.sites[request->calls.site_count++] = *site;
+        request->calls.items[request->calls.count++] = *site;
 }
 
 static void scan(struct patch_analysis *analysis)
@@ -73,7 +73,7 @@ static void scan(struct patch_analysis *analysis)
 void scan_system_calls(struct patch_analysis *analysis, struct patch_request *request)
 {
     request->calls.effects = CALLS_CHANGE_MAPPINGS;
-    request->calls.site_count = 0;
+    request->calls.count = 0;
     if (!analysis)
         return;
     if (!analysis->is_scanned)
@@ -96,7 +96,7 @@ static void find_filter_calls(struct patch_analysis *analysis)
 
 void scan_filter_calls(struct patch_analysis *analysis, struct patch_request *request)
 {
-    request->calls.effects = request->calls.site_count = 0;
+    request->calls.effects = request->calls.count = 0;
     if (!analysis)
         return;
     if (!analysis->has_filter_calls)

@@ -193,9 +193,9 @@ static bool send_pool(struct session *session, int connection, const struct ucre
         struct cmsghdr header;
         char space[CMSG_SPACE(sizeof(int))];
     } control = {.space = {0}};
-    struct welcome welcome = {session->segment, peer->pid, pool_size(&session->settings),
-                              sizeof(struct pool)};
-    struct iovec data = {&welcome, sizeof welcome};
+    struct handshake handshake = {session->segment, peer->pid, pool_size(&session->settings),
+                                  sizeof(struct pool)};
+    struct iovec data = {&handshake, sizeof handshake};
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 
     if (session->memory < 0) {

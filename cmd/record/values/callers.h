@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_CALLERS_H
 #define FTR_CMD_RECORD_VALUES_CALLERS_H
 
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 #include "utils/base/map.h"
 #include "utils/symbol/binary.h"
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 
 /* Behind a pointer is a struct, in it a std::string, and behind that the characters. */
 enum { DEEPEST_POINTER = 3 };

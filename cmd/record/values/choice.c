@@ -127,7 +127,7 @@ static struct value_layout lay_out(struct choice *choice, struct value_capture *
     const struct subject_function *subject = choice->subject;
 
     for (int at = 0; capture == choice->entry && choice->prologue && at < MOST_VALUE_BYTES; at++)
-        placement.bytes[at] = prologue_whereabouts(choice->prologue, placement.bytes[at]);
+        placement.bytes[at] = prologue_location_of(choice->prologue, placement.bytes[at]);
     return capture_place(capture, &placement, size,
                          subject->hook_return ? subject->hook_return - subject->symbol.address : 0);
 }

@@ -5,7 +5,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_POINTER_FLOW_H
 #define FTR_CMD_RECORD_VALUES_POINTER_FLOW_H
 
-#include "arch/data_flow.h"
+#include "arch/contract/tool/values.h"
 
 /* Where paths meet or two values are added, the later kind is kept. */
 enum base_kind {

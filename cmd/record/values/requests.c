@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "arch/calling.h"
+#include "arch/contract/tool/values.h"
 #include "utils/base/text.h"
 
 enum { LAST_STACK_WORD = 4096 };

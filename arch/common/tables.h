@@ -1,13 +1,10 @@
 /* Assembly macros that lay out the hooks' tables, for every architecture. */
-#ifndef FTR_ARCH_TABLES_H
-#define FTR_ARCH_TABLES_H
-/* clang-format off */
+#ifndef FTR_ARCH_COMMON_TABLES_H
+#define FTR_ARCH_COMMON_TABLES_H
 
-.macro LABEL name
-    .globl \name
-    .hidden \name
-\name:
-.endm
+#include "arch/common/assembly.h"
+#include "arch/contract/hooks.h"
+/* clang-format off */
 
 .macro TABLE name, size
     .type \name, %object

@@ -1,5 +1,5 @@
-/* The runtime diverts no system call here, so none is looked for. */
-#include "arch/inline_calls.h"
+/* For an architecture whose runtime diverts no system call, so that none is looked for. */
+#include "arch/contract/tool/patching.h"
 
 uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder)
 {
@@ -14,21 +14,21 @@ bool arch_may_have_filter_calls(const struct loadable *file)
 }
 
 bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
-                            call_sites_t *sites)
+                            system_call_list_t *calls)
 {
-    (void)code, (void)finder, (void)sites;
+    (void)code, (void)finder, (void)calls;
     return true;
 }
 
-bool arch_find_mapping_calls(const struct loadable *file, call_sites_t *sites)
+bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls)
 {
-    (void)file, (void)sites;
+    (void)file, (void)calls;
     return false;
 }
 
 bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t size,
-                        call_sites_t *sites)
+                        system_call_list_t *calls)
 {
-    (void)file, (void)address, (void)size, (void)sites;
+    (void)file, (void)address, (void)size, (void)calls;
     return false;
 }

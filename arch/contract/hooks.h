@@ -13,8 +13,8 @@
  * Stubs and sites come in blocks. The first is part of the runtime's file, so that debuggers know
  * its stubs. Others are mapped nearby when they are needed, and unwinders learn of them by asking.
  */
-#ifndef FTR_ARCH_HOOKS_H
-#define FTR_ARCH_HOOKS_H
+#ifndef FTR_ARCH_CONTRACT_HOOKS_H
+#define FTR_ARCH_CONTRACT_HOOKS_H
 
 #include "libmcount/abi/pool.h"
 
@@ -80,15 +80,9 @@ struct gate {
     uint32_t threads_lock;
 };
 
-struct code_change {
-    code_unit_t *place;
-    code_unit_t value;
-};
-
-_Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME,
-               "the hooks know this layout");
-_Static_assert(offsetof(struct writer, chunk) == WRITER_CHUNK &&
-                   offsetof(struct gate, pass) == GATE_PASS,
+_Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME &&
+                   offsetof(struct writer, chunk) == WRITER_CHUNK &&
+                   offsetof(struct gate, pass) == GATE_PASS && offsetof(struct gate, image) == 0,
                "the hooks know this layout");
 
 static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
@@ -96,7 +90,7 @@ static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
     return (caller + 2 * callee) % SITE_BUCKETS;
 }
 
-/* From the architecture. */
+/* An architecture provides this data, by the macro TABLES of common/tables.h. */
 extern unsigned char ftr_stubs[];
 extern struct site ftr_sites[];
 extern int32_t ftr_site_buckets[];
@@ -104,21 +98,21 @@ extern const unsigned char ftr_unwind_table[], ftr_unwind_table_end[];
 extern struct gate ftr_gate;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
 extern ptrdiff_t ftr_rseq_cs_offset;
-
 extern bool ftr_is_off;
-extern const unsigned char ftr_hooks[], ftr_hooks_end[];
 
+/*
+ * It provides the hooks that compilers call, between the two labels, and these functions. It can
+ * take the two that record, and the logic of its hooks, from common/hooks.c.
+ */
+extern const unsigned char ftr_hooks[], ftr_hooks_end[];
+/* A hook to call with a function's return address on top of the stack. It keeps every register. */
+void ftr_patched_entry(void);
+/* What a stub calls. */
+void ftr_stub_exit(void);
 void ftr_record(uint32_t tag, uintptr_t value);
 /* Puts whole records in front of it, with nothing between. */
 void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
-/* A hook to call with a function's return address on top of the stack. It keeps every register. */
-void ftr_patched_entry(void);
-/* By its DWARF number. False if there is no such register of that size, or it is empty. */
-bool arch_read_register(const struct arch_registers *registers, unsigned number, void *to,
-                        size_t size);
-bool arch_is_readable(uintptr_t address);
-/* The change that takes out the call of a hook, safely while threads run; null if there is none. */
-struct code_change arch_disable_call(uintptr_t hook_return);
+/* Functions that do nothing, for the calibration. */
 void arch_empty(void);
 void arch_empty_pg(void);
 void arch_nesting_pg(void); /* calls arch_empty_pg */
@@ -135,9 +129,12 @@ uintptr_t *arch_unwound_slot(void *context, bool *writes_back);
 /* A site's `frame`, for a -pg hook that found the return address at `slot`. */
 int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot);
 /* A site's `frame`, for a -finstrument-functions hook entered with these registers. */
-int32_t arch_paired_frame(uintptr_t call_site, const uintptr_t *stack, const uintptr_t *frame);
+int32_t arch_paired_frame(uintptr_t return_address, const uintptr_t *stack, const uintptr_t *frame);
 
-/* For the architecture. These keep the vector registers and errno. A null site is not traced. */
+/* common/memory.c has this one for all. */
+bool arch_is_readable(uintptr_t address);
+
+/* The runtime provides the rest, which keep the vector registers and errno. */
 extern __thread struct writer ftr_writer;
 bool is_stub(uintptr_t address);
 void ftr_record_slowly(uint32_t tag, uintptr_t value);
@@ -146,11 +143,13 @@ void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *
 void ftr_entry_action(const struct site *site, uintptr_t *slot,
                       const struct arch_registers *registers);
 void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers);
+/* These two make a site that the hook has not found. If they give null, the call is not traced. */
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
-const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return, uintptr_t call_site,
-                                   const uintptr_t *stack, const uintptr_t *frame);
+const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
+                                   uintptr_t return_address, const uintptr_t *stack,
+                                   const uintptr_t *frame);
 
-/* Functions that must be wrapped in assembly, because they depend on their caller's frame. */
+/* For its wrappers.S, of the functions that depend on their caller's frame. */
 void ftr_before_vfork(void);
 int ftr_after_vfork(long result);
 /* Each of these returns the function to go on to. `slot` holds the return address. */
@@ -162,6 +161,11 @@ void *ftr_before_syscall(long number);
 void *ftr_before_makecontext(const ucontext_t *context);
 void *ftr_before_setcontext(const ucontext_t *target);
 void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target);
+
+static inline bool is_hook(uintptr_t address)
+{
+    return address - (uintptr_t)ftr_hooks < (uintptr_t)(ftr_hooks_end - ftr_hooks);
+}
 
 static inline struct site *site_at(int32_t offset)
 {

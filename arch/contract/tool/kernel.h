@@ -1,6 +1,6 @@
 /* What the recorder needs to know of an architecture's system calls. */
-#ifndef FTR_ARCH_SYSTEM_CALLS_H
-#define FTR_ARCH_SYSTEM_CALLS_H
+#ifndef FTR_ARCH_CONTRACT_TOOL_KERNEL_H
+#define FTR_ARCH_CONTRACT_TOOL_KERNEL_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* Whether ftr can decode instructions. An architecture may need a library for that. */
-#ifndef FTR_ARCH_DECODER_H
-#define FTR_ARCH_DECODER_H
+#ifndef FTR_ARCH_CONTRACT_TOOL_DECODER_H
+#define FTR_ARCH_CONTRACT_TOOL_DECODER_H
 
 #include "utils/base/error.h"
 

@@ -1,3 +1,7 @@
+/* The layouts that this folder's assembly and C share. */
+#ifndef FTR_ARCH_X86_64_LAYOUTS_H
+#define FTR_ARCH_X86_64_LAYOUTS_H
+
 /*
  * The SITE_SIZE bytes of a stub end with the primer of the next one:
  *
@@ -11,9 +15,6 @@
  * An entry hook jumps to that last call in place of its `ret`. The processor then expects the next
  * return to go to the stub, as that of a function which calls nothing will.
  */
-#ifndef FTR_ARCH_X86_64_STUB_H
-#define FTR_ARCH_X86_64_STUB_H
-
 #define STUB_CALL_SIZE 5
 #define PRIMER_START 15
 #define PRIMER_POP 18
@@ -21,5 +22,15 @@
 
 /* Where the personality routine's address is in ftr_unwind_table. */
 #define UNWIND_PERSONALITY (UNWIND_HEADER_SIZE + 18)
+
+/* The kernel wants glibc's signature just before the place where a restarted sequence goes on. */
+#define RSEQ_SIGNATURE 0x53053053
+
+/* Of struct diversion. */
+#define MAX_DIVERSIONS 40
+#define DIVERSION_SIZE 32
+#define DIVERSION_RESUME 0
+#define DIVERSION_NUMBER 8
+#define DIVERSION_HANDLER 16
 
 #endif

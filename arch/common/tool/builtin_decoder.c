@@ -1,5 +1,5 @@
-/* ftr decodes these instructions itself. */
-#include "arch/decoder.h"
+/* For an architecture whose instructions ftr decodes without a library. */
+#include "arch/contract/tool/decoder.h"
 
 #include <stddef.h>
 

@@ -1,13 +1,14 @@
-/* No system call is diverted here, so the kernel does all of the reading. */
-#include "arch/direct_reads.h"
+/* For an architecture that diverts no system call: the kernel then reads through all pointers. */
+#include "arch/contract/patching.h"
+#include "arch/contract/values.h"
 
 const char arch_copy_sequence[1];
 
-bool arch_divert_system_call(const uint8_t *code, struct call_site site, call_handler_t *handler,
+bool arch_divert_system_call(const uint8_t *code, struct system_call call, call_handler_t *handler,
                              /* NOLINTNEXTLINE(readability-non-const-parameter) */
                              uint8_t *veneer, struct code_edit *edit)
 {
-    (void)code, (void)site, (void)handler, (void)veneer, (void)edit;
+    (void)code, (void)call, (void)handler, (void)veneer, (void)edit;
     return false;
 }
 

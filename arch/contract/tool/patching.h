@@ -3,11 +3,11 @@
  * can be redirected, and the trampolines to redirect them to. Addresses are the file's own.
  *
  * A function's first instructions make way for a jump to its trampoline, which calls the hook, runs
- * them and jumps back. A library call is made to read its target from the plan instead of the GOT;
- * its trampoline calls the hook and jumps through the GOT, which is left as it is.
+ * them and jumps back. A library call is made to read its target from the patch set instead of the
+ * GOT; its trampoline calls the hook and jumps through the GOT, which is left as it is.
  */
-#ifndef FTR_ARCH_PATCHING_H
-#define FTR_ARCH_PATCHING_H
+#ifndef FTR_ARCH_CONTRACT_TOOL_PATCHING_H
+#define FTR_ARCH_CONTRACT_TOOL_PATCHING_H
 
 #include "libmcount/abi/caller.h"
 #include "libmcount/abi/patch.h"
@@ -55,7 +55,7 @@ struct candidate {
 typedef ARRAY(struct candidate) candidates_t;
 
 /* Takes all of the file's functions, one for each address and in order. */
-void arch_survey(struct disassembler *code, candidates_t *functions);
+void arch_judge_candidates(struct disassembler *code, candidates_t *functions);
 
 /* A GOT slot of another module's symbol. */
 struct import {
@@ -65,7 +65,7 @@ struct import {
     bool is_called;
     bool escapes;     /* the code also keeps the address, and may call through that unseen */
     bool sees_caller; /* its definition would find the exit stub in place of its caller */
-    uint32_t cell;    /* where in the plan its trampoline's address is; 0 for none */
+    uint32_t cell;    /* where in the patch set its trampoline's address is; 0 for none */
 };
 typedef ARRAY(struct import) imports_t;
 
@@ -77,22 +77,28 @@ struct slot_use {
 };
 typedef ARRAY(struct slot_use) slot_uses_t;
 
-/* By slot. */
-void arch_find_imports(const struct linkage *linkage, imports_t *imports);
-/* By address. `function_at` is called only for code outside the PLT that may have a use. */
-void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
-                         struct symbol (*function_at)(void *context, uint64_t address),
-                         void *context, slot_uses_t *uses);
+/* Gives the function around an address. That may have to read symbols, so it is called late. */
+struct function_finder {
+    struct symbol (*find)(void *context, uint64_t address);
+    void *context;
+};
 
-/* A number in a plan that depends on where the plan and its module are. */
+/* In the order of their slots. */
+void arch_find_imports(const struct linkage *linkage, imports_t *imports);
+/* In the order of their addresses. */
+void arch_find_slot_uses(struct disassembler *code, imports_t *imports,
+                         struct function_finder finder, slot_uses_t *uses);
+
+/* A number in a patch set that depends on where the set and its module are. */
 struct fixup {
     uint32_t offset;
     uint8_t size;
     int8_t module_times; /* each start is added this many times: -1, 0 or 1 */
-    int8_t plan_times;
+    int8_t set_times;
 };
 
-struct plan_image {
+/* A patch set as the runtime maps it, but for the fixups. */
+struct patch_image {
     struct patch_layout layout;
     bytes_t bytes;
     ARRAY(struct fixup) fixups; /* by offset */
@@ -105,6 +111,22 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
 uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import);
 uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function);
 /* Also destroys it. */
-struct plan_image assembler_finish(struct assembler *assembler);
+struct patch_image assembler_finish(struct assembler *assembler);
+
+/* System calls in a file's own code. An architecture may use common/tool/no_diversions.c. */
+typedef ARRAY(struct system_call) system_call_list_t;
+
+/* Gives enum call_effect. A call whose number cannot be told may change mappings. */
+uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder);
+/* A quick look, which needs no decoder, for calls that install a seccomp filter. */
+bool arch_may_have_filter_calls(const struct loadable *file);
+/* Adds those calls. False if one of them cannot be diverted. */
+bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
+                            system_call_list_t *calls);
+/* For glibc: adds the calls that change mappings. False if one of them cannot be diverted. */
+bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls);
+/* Likewise for the one in its function `syscall`. */
+bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t size,
+                        system_call_list_t *calls);
 
 #endif

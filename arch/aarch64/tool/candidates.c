@@ -18,67 +18,65 @@ struct link {
     bool is_call;
 };
 
-struct survey {
+struct analysis {
     struct disassembler *code;
     candidates_t *functions;
     uint8_t *findings; /* the last is for addresses in no function */
     ARRAY(struct link) links;
 };
 
-static size_t index_around(const struct survey *survey, uint64_t address)
+static size_t index_around(const struct analysis *analysis, uint64_t address)
 {
-    size_t before = array_count_up_to(survey->functions, symbol.address, address);
-    const struct symbol *symbol = before ? &survey->functions->items[before - 1].symbol : NULL;
+    size_t before = array_count_up_to(analysis->functions, symbol.address, address);
+    const struct symbol *symbol = before ? &analysis->functions->items[before - 1].symbol : NULL;
 
     return symbol && address - symbol->address < symbol->size ? before - 1
-                                                              : survey->functions->count;
+                                                              : analysis->functions->count;
 }
 
-static void examine(struct survey *survey, size_t index)
+static void examine(struct analysis *analysis, size_t index)
 {
-    const struct symbol *symbol = &survey->functions->items[index].symbol;
-    struct loadable *file = survey->code->file;
+    const struct symbol *symbol = &analysis->functions->items[index].symbol;
+    struct loadable *file = analysis->code->file;
     uint64_t end = code_end(file, symbol->address, symbol->size);
 
-    if (arch_is_instrumented(survey->code, symbol->address, symbol->size))
-        survey->findings[index] |= IS_INSTRUMENTED;
-    else if (arch_may_load_return_address(file, survey->code->linkage, symbol->address,
+    if (arch_is_instrumented(analysis->code, symbol->address, symbol->size))
+        analysis->findings[index] |= IS_INSTRUMENTED;
+    else if (arch_may_load_return_address(file, analysis->code->linkage, symbol->address,
                                           symbol->size))
-        survey->findings[index] |= USES_RETURN_ADDRESS;
+        analysis->findings[index] |= USES_RETURN_ADDRESS;
     for (uint64_t at = symbol->address; at < end; at += INSTRUCTION_SIZE) {
         uint32_t op = instruction_at(file, at);
         uint64_t target = branch_target(op, at);
-        size_t other = target ? index_around(survey, target) : survey->functions->count;
+        size_t other = target ? index_around(analysis, target) : analysis->functions->count;
 
-        if (other == survey->functions->count)
+        if (other == analysis->functions->count)
             continue;
-        if (target == survey->functions->items[other].symbol.address)
-            survey->findings[other] |= is_bl(op) ? IS_CALLED : other == index ? LOOPS_TO_START : 0;
+        if (target == analysis->functions->items[other].symbol.address)
+            analysis->findings[other] |= is_bl(op)        ? IS_CALLED
+                                         : other == index ? LOOPS_TO_START
+                                                          : 0;
         if (other != index)
-            array_add(&survey->links, {index, other, is_bl(op)});
+            array_add(&analysis->links, {index, other, is_bl(op)});
     }
 }
 
-static void mark_resolvers(const struct survey *survey)
+static void mark_resolvers(const struct analysis *analysis)
 {
-    relocations_t relocations = {0};
-    struct dynamic_symbol symbol;
+    addresses_t resolvers = {0};
 
-    linkage_relocations(survey->code->linkage, R_AARCH64_IRELATIVE, &relocations);
-    array_for_each(relocation, &relocations)
-        survey->findings[index_around(survey, relocation->addend)] |= RUNS_EARLY;
-    array_free(&relocations);
-    for (size_t i = 0; linkage_symbol(survey->code->linkage, i, &symbol); i++)
-        if (symbol.is_defined && symbol.type == STT_GNU_IFUNC)
-            survey->findings[index_around(survey, symbol.address)] |= RUNS_EARLY;
+    find_resolvers(analysis->code->linkage, &resolvers);
+    array_for_each(address, &resolvers)
+        analysis->findings[index_around(analysis, *address)] |= RUNS_EARLY;
+    array_free(&resolvers);
 }
 
-static void spread_findings(const struct survey *survey)
+static void spread_findings(const struct analysis *analysis)
 {
     for (bool changed = true; changed;) {
         changed = false;
-        array_for_each(link, &survey->links) {
-            uint8_t *from = &survey->findings[link->from], *to = &survey->findings[link->to];
+        array_for_each(link, &analysis->links) {
+            uint8_t *from = &analysis->findings[link->from], *to = &analysis->findings[link->to];
             uint8_t old_from = *from, old_to = *to;
 
             *to |= *from & RUNS_EARLY;
@@ -132,20 +130,20 @@ static const char *judge(struct loadable *file, const struct candidate *function
     return NULL;
 }
 
-void arch_survey(struct disassembler *code, candidates_t *functions)
+void arch_judge_candidates(struct disassembler *code, candidates_t *functions)
 {
     AUTO_FREE uint8_t *findings = allocate(functions->count + 1, sizeof *findings);
-    struct survey survey = {code, functions, findings, {0}};
+    struct analysis analysis = {code, functions, findings, {0}};
 
     for (size_t i = 0; i < functions->count; i++)
-        examine(&survey, i);
-    mark_resolvers(&survey);
-    spread_findings(&survey);
+        examine(&analysis, i);
+    mark_resolvers(&analysis);
+    spread_findings(&analysis);
     array_for_each(function, functions) {
         if (function->is_wanted && !function->refusal)
             function->refusal = judge(code->file, function, findings[function - functions->items]);
         function->moved_start = function->symbol.address;
         function->moved_end = function->moved_start + INSTRUCTION_SIZE;
     }
-    array_free(&survey.links);
+    array_free(&analysis.links);
 }

@@ -1,0 +1,75 @@
+#include "arch/common/hooks.h"
+
+void ftr_record(uint32_t tag, uintptr_t value)
+{
+    ftr_record_slowly(tag, value);
+}
+
+void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size)
+{
+    ftr_record_slowly_with(tag, value, data, size);
+}
+
+static const struct site *find_site(uintptr_t caller, uintptr_t callee)
+{
+    int32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
+
+    for (; offset; offset = site_at(offset)->next) {
+        const struct site *site = site_at(offset);
+
+        if (site->caller == caller && shared_load(&site->callee) == callee)
+            return site;
+    }
+    return NULL;
+}
+
+const struct site *hook_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
+{
+    return find_site(*slot, callee) ?: ftr_entry_site(callee, slot, after_prologue);
+}
+
+const struct site *hook_paired_site(uintptr_t function, uintptr_t hook_return,
+                                    uintptr_t return_address, const uintptr_t *stack,
+                                    const uintptr_t *frame)
+{
+    return find_site(hook_return, function)
+               ?: ftr_paired_site(function, hook_return, return_address, stack, frame);
+}
+
+void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_registers *registers)
+{
+    int32_t stub = shared_load(&site->stub);
+
+    if (stub & STUB_MUTED)
+        return;
+    if (stub & STUB_SPECIAL) {
+        ftr_entry_action(site, slot, registers);
+    } else {
+        arch_divert_return(registers, slot, site_stub(site));
+        ftr_record(site->tag & ~TAG_ACTS, (uintptr_t)slot);
+    }
+}
+
+static void leave(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers)
+{
+    if (tag & TAG_ACTS)
+        ftr_exit_action(tag, slot, registers);
+    else
+        ftr_record(tag, (uintptr_t)slot);
+}
+
+void hook_stub_exit(uintptr_t *slot, const struct arch_registers *registers)
+{
+    const struct site *site = stub_site(*slot);
+
+    leave(shared_load(&site->tag) + RECORD_EXIT - RECORD_ENTER, slot, registers);
+    *slot = site->caller;
+}
+
+void hook_paired_exit(uintptr_t function, uintptr_t *stack, const struct arch_registers *registers)
+{
+    const struct site *site = hook_paired_site(function, 0, 0, NULL, NULL);
+
+    if (site && !(shared_load(&site->stub) & STUB_MUTED))
+        leave(shared_load(&site->tag), stack, registers);
+}

@@ -1,0 +1,46 @@
+/*
+ * What the runtime needs of an architecture to change the program's code: to take a hook's call
+ * out, to switch a trampoline, and to divert a function or a system call to the runtime. These
+ * functions work out the bytes, and the runtime writes them.
+ */
+#ifndef FTR_ARCH_CONTRACT_PATCHING_H
+#define FTR_ARCH_CONTRACT_PATCHING_H
+
+#include "arch/contract/hooks.h"
+#include "libmcount/abi/patch.h"
+
+#pragma GCC visibility push(hidden)
+
+struct code_change {
+    code_unit_t *place;
+    code_unit_t value;
+};
+
+/* The one store that makes a hook's call do nothing, while threads run it. Null if there is none.
+ */
+struct code_change arch_disable_call(uintptr_t hook_return);
+
+typedef void hook_t(void);
+
+/* The pointer through which a trampoline made the call that returns to `hook_return`. */
+hook_t **arch_hook_pointer(uintptr_t hook_return);
+/* Fills in the bytes that make a function which only returns go to `target` instead. */
+bool arch_divert_empty_function(const uint8_t *function, hook_t *target, struct code_edit *edit);
+
+/* Gets the six arguments, and gives what the program finds in the place of the result. */
+typedef long call_handler_t(long number, const long *arguments);
+
+enum { VENEER_SIZE = MOST_BETWEEN + 16 };
+
+/*
+ * Fills in the bytes that send the system call at `code` to `handler`. With ANY_SYSTEM_CALL the
+ * call is still made, after the handler, which must give back the number. For code that is far from
+ * the runtime, `veneer` is room near it for more code; else null. False if it cannot be done, as it
+ * always is in common/no_diversions.c.
+ */
+bool arch_divert_system_call(const uint8_t *code, struct system_call call, call_handler_t *handler,
+                             uint8_t *veneer, struct code_edit *edit);
+
+#pragma GCC visibility pop
+
+#endif
