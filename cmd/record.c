@@ -64,7 +64,7 @@ static int record_runs(struct record_command *command, struct destination *desti
             warn("stopped after run %" PRIu64 " of %" PRIu64, run, command->runs);
             return result.status;
         }
-        command->options.no_switches |= result.switches_refused;
+        command->options.no_sched |= result.sched_refused;
     }
 }
 

@@ -16,7 +16,7 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     if (key == KEY_DROP)
         options->drop = true;
     else if (key == KEY_NO_SCHED)
-        options->no_switches = true;
+        options->no_sched = true;
     else
         options->clock = option_choice(parser, "--clock", value, clocks);
 }

@@ -1,23 +1,11 @@
-/* What `record` says when a run is over. */
+/* What `record` says when a run is over, from what the recorder's parts have counted. */
 #ifndef FTR_CMD_RECORD_SUMMARY_H
 #define FTR_CMD_RECORD_SUMMARY_H
 
-#include "cmd/record/drain/drain.h"
-#include "cmd/record/output/record_filter.h"
-#include "utils/symbol/program.h"
+#include "cmd/record/recorder.h"
 
-struct run_summary {
-    const struct record_options *options;
-    const struct program_traits *traits;
-    enum untraced_cause untraced; /* of the program itself */
-    const struct drain *drain;
-    const struct record_filter *filter;
-    const char *place; /* where the trace is, or null if it is not kept */
-    uint64_t elapsed_ns;
-    bool was_stopped;
-    const struct run_end *end;
-};
-
-void summarise(const struct run_summary *summary);
+/* False if the trace could not be written. */
+bool summarise(const struct recorder *recorder, const struct target_program *target,
+               const struct run_end *end);
 
 #endif

@@ -42,7 +42,7 @@ static void take_step(struct plain_pool *plain, const struct pool_step *step)
         break;
     case ACTION_ROUND:
         confine(plain);
-        drain_round(plain->drain);
+        drain_round(&plain->recorder->drain, false);
         break;
     case ACTION_END_CHUNK:
         plain_pool_end_chunk(plain, thread);

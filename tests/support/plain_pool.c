@@ -23,16 +23,25 @@ void plain_pool_init(struct plain_pool *plain)
     pool->last_probe = PLAIN_PROBES;
     for (uint32_t id = 1; id <= PLAIN_PROBES; id++)
         pool->probes[id].offset = id;
-    memory_writer_init(&plain->writer);
-    plain->drain = drain_create(pool, &pool->settings, &plain->writer);
+    plain->options = (struct record_options){.filters.no_library_calls = true,
+                                             .patching.filters = &plain->options.filters,
+                                             .no_sched = true};
+    /* With a `file_listener` other than -1, it opens no socket. */
+    plain->session =
+        (struct session){.pool = pool, .settings = pool->settings, .file_listener = -2};
+    plain->recorder = recorder_create(&plain->options, &plain->session, &plain->destination, NULL);
+    memory_writer_init(&plain->recorder->writer);
 }
 
 bytes_t plain_pool_finish(struct plain_pool *plain)
 {
-    drain_finish(plain->drain);
-    drain_destroy(plain->drain);
+    bytes_t file;
+
+    drain_finish(&plain->recorder->drain);
+    file = memory_writer_finish(&plain->recorder->writer);
+    recorder_destroy(plain->recorder);
     munmap(plain->mapping, MAPPING_SIZE);
-    return memory_writer_finish(&plain->writer);
+    return file;
 }
 
 void plain_pool_end_chunk(struct plain_pool *plain, uint32_t thread)

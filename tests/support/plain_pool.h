@@ -5,15 +5,17 @@
 #ifndef FTR_TESTS_SUPPORT_PLAIN_POOL_H
 #define FTR_TESTS_SUPPORT_PLAIN_POOL_H
 
-#include "cmd/record/drain/drain.h"
+#include "cmd/record/recorder.h"
 
 enum { PLAIN_PROBES = 15, PLAIN_THREADS = 4, PLAIN_STACK_SIZE = 1 << 20 };
 
 struct plain_pool {
     void *mapping;
     struct pool *pool;
-    struct trace_writer writer;
-    struct drain *drain;
+    struct record_options options;
+    struct session session;
+    struct destination destination;
+    struct recorder *recorder;
     uint32_t chunks; /* the small ones are taken in order, each once */
     struct plain_thread {
         uint32_t chunk; /* 0 before its first record */

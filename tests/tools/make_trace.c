@@ -20,9 +20,10 @@ enum { MOST_ARGUMENTS = 12 };
 struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
-    struct record_options options;
+    struct filters filters;
+    struct rulebook rules;
+    struct muting muting;
     struct record_filter filter;
-    struct plans plans;
     bool in_run;
     bytes_t note; /* the next one, so far */
 };
@@ -43,18 +44,27 @@ static void close_run(struct script *script, const struct run_end *end)
     if (script->in_run) {
         trace_writer_deinit(&script->writer, end);
         record_filter_deinit(&script->filter);
+        rulebook_deinit(&script->rules);
     }
     script->in_run = false;
 }
 
 static void run(struct script *script, const struct arguments *line)
 {
+    static const struct muting_options no_muting;
+
     close_run(script, NULL);
     trace_writer_init(&script->writer, STDOUT_FILENO,
                       &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
                                           line->texts[0], line->texts[1], "6.1", "x86_64", 4,
                                           "script", line->numbers[2]});
-    record_filter_init(&script->filter, &script->options, &script->writer, &script->plans);
+    rulebook_init(&script->rules, &script->filters);
+    muting_init(&script->muting, &no_muting, &script->rules, NULL, &script->writer);
+    script->filter = (struct record_filter){.filters = &script->filters,
+                                            .rules = &script->rules,
+                                            .muting = &script->muting,
+                                            .writer = &script->writer};
+    record_filter_start(&script->filter);
     script->in_run = true;
 }
 
@@ -228,14 +238,14 @@ int main(int argc, char **argv)
 
     (void)argc;
     parser_init(&parser, &tool, argv);
-    parse_options(&parser, &script.options.filters);
+    parse_options(&parser, &script.filters);
     while (good && getline(&text, &capacity, stdin) > 0) {
         text[strcspn(text, "\n")] = '\0';
         number++;
         good = perform(&script, text, &error);
     }
     close_run(&script, NULL);
-    filters_deinit(&script.options.filters);
+    filters_deinit(&script.filters);
     parser_deinit(&parser);
     if (!good)
         fprintf(stderr, "make_trace: line %zu: %s\n", number, error.text);

@@ -123,7 +123,7 @@ static void move(struct model *model)
     else if (percent < 99)
         plain_pool_end_chunk(&model->plain, 0);
     else
-        drain_round(model->plain.drain);
+        drain_round(&model->plain.recorder->drain, false);
 }
 
 static events_t finish(struct plain_pool *plain, struct trace *trace)
@@ -215,7 +215,7 @@ TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
     events_t events;
 
     plain_pool_init(&plain);
-    plain.drain->workers.most = PLAIN_THREADS;
+    plain.recorder->workers.most = PLAIN_THREADS;
     for (uint32_t thread = 0; thread < PLAIN_THREADS; thread++) {
         for (uint32_t record = 0; record < BUSY_RECORDS; record++) {
             uint32_t turn = record % (2 * BUSY_DEPTH), depth = MIN(turn, 2 * BUSY_DEPTH - 1 - turn);
@@ -225,8 +225,8 @@ TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
                               plain_stack_top(thread) - UINT64_C(64) * (depth + 1));
         }
     }
-    drain_round(plain.drain);
-    assert_int_equal(plain.drain->workers.all.count, PLAIN_THREADS);
+    drain_round(&plain.recorder->drain, false);
+    assert_int_equal(plain.recorder->workers.all.count, PLAIN_THREADS);
     events = finish(&plain, &trace);
     assert_true(trace_is_complete(&trace));
     assert_int_equal(events.count, PLAIN_THREADS * BUSY_RECORDS);

@@ -20,9 +20,9 @@ static uint64_t stretches(const struct muting *muting, uint64_t count)
 }
 
 void muting_init(struct muting *muting, const struct muting_options *options,
-                 struct rulebook *rules, struct plans *plans)
+                 struct rulebook *rules, struct plans *plans, struct trace_writer *writer)
 {
-    *muting = (struct muting){.options = options, .rules = rules, .plans = plans};
+    *muting = (struct muting){.options = options, .rules = rules, .plans = plans, .writer = writer};
     muting->burst = stretches(muting, BURST_STRETCHES);
 }
 
@@ -38,7 +38,8 @@ static bool can_be_muted(const struct function_rule *rule)
            rule->kind != FUNCTION_SPAN;
 }
 
-void muting_add(struct muting *muting, uint32_t function)
+/* Unless a filter or a trigger needs to see its calls. */
+static void mute(struct muting *muting, uint32_t function)
 {
     struct function_rule *rule = &muting->rules->functions.items[function];
 
@@ -47,8 +48,15 @@ void muting_add(struct muting *muting, uint32_t function)
     rule->effects = EFFECT_MUTED;
     muting->rules->filters->has_met_muting = true;
     muting->count++;
-    trace_writer_add(muting->plans->probes->writer, ENTRY_TRAIT,
-                     &(struct trait_entry){function, TRAIT_MUTED, 0});
+    muting->has_news |= muting_is_automatic(muting);
+    trace_writer_add(muting->writer, ENTRY_TRAIT, &(struct trait_entry){function, TRAIT_MUTED, 0});
+}
+
+void muting_add_function(struct muting *muting, const struct function_entry *function,
+                         const struct module_entry *module)
+{
+    if (muted_set_has(&muting->options->from, function, module))
+        mute(muting, function->id);
 }
 
 static bool is_muted(const struct muting *muting, uint32_t function)
@@ -79,21 +87,26 @@ static void judge(struct muting *muting, const struct call_stack *stack, uint32_
         return;
     watched->is_outermost = !is_under_short_call(muting, stack);
     if (!watched->is_outermost && !watched->has_callees)
-        muting_add(muting, function);
+        mute(muting, function);
     else if (!watched->is_short && can_be_muted(&muting->rules->functions.items[function]))
         array_add(&muting->spared, function);
     watched->is_short = true;
 }
 
-bool muting_watch(struct muting *muting, const struct call_stack *stack,
+void muting_watch(struct muting *muting, const struct call_stack *stack,
                   const struct open_call *call, enum call_end end, uint64_t total_ns)
 {
     struct watched_function *watched;
 
-    if (!muting->options->calls)
-        return false;
-    if (is_muted(muting, call->function) || call->origin != CALL_ENTERED || end == CALL_SUSPENDED)
-        return is_muted(muting, call->function);
+    if (!muting_is_automatic(muting))
+        return;
+    /* It was muted before, but an inlined copy has a probe of its own, which may be new. */
+    if (is_muted(muting, call->function)) {
+        muting->has_news = true;
+        return;
+    }
+    if (call->origin != CALL_ENTERED || end == CALL_SUSPENDED)
+        return;
     array_extend(&muting->functions, call->function + 1);
     watched = &muting->functions.items[call->function];
     watched->total_ns += total_ns;
@@ -104,7 +117,6 @@ bool muting_watch(struct muting *muting, const struct call_stack *stack,
     }
     if (++watched->count >= muting->options->calls)
         judge(muting, stack, call->function);
-    return is_muted(muting, call->function);
 }
 
 static uint64_t calls_in_period(const struct watched_function *watched)
@@ -140,7 +152,7 @@ static void mute_costliest(struct muting *muting)
         struct watched_function *watched = heap_pop(&costliest).value;
 
         calls -= calls_in_period(watched);
-        muting_add(muting, watched - muting->functions.items);
+        mute(muting, watched - muting->functions.items);
     }
     array_free(&costliest);
 }
@@ -160,12 +172,8 @@ static void start_period(struct muting *muting)
     muting->spent = muting->earned = 0;
 }
 
-bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed_ns)
+static void keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed_ns)
 {
-    uint64_t muted_before = muting->count;
-
-    if (!muting->spent)
-        return false;
     /* No more than it has had events, so that idle threads do not pay for a busy one. */
     muting->earned += MIN(elapsed_ns / muting->options->mean_ns, events);
     if (muting->spent <= muting->earned) {
@@ -175,8 +183,16 @@ bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed
         mute_costliest(muting);
         muting->burst = stretches(muting, SAMPLE_STRETCHES);
     } else {
-        return false;
+        return;
     }
     start_period(muting);
-    return muting->count > muted_before;
+}
+
+void muting_settle(struct muting *muting, uint64_t events, uint64_t elapsed_ns)
+{
+    if (muting->spent)
+        keep_budget(muting, events, elapsed_ns);
+    if (muting->has_news)
+        plans_follow_rules(muting->plans);
+    muting->has_news = false;
 }

@@ -9,7 +9,14 @@
 #define FTR_CMD_RECORD_CONTROL_MUTING_H
 
 #include "cmd/record/control/plans.h"
+#include "utils/filter/muted.h"
 #include "utils/trace/call_stack.h"
+
+struct muting_options {
+    uint64_t calls; /* 0 without --auto-mute */
+    uint64_t mean_ns;
+    struct muted_set from;
+};
 
 struct watched_function {
     /* Since it was last judged. */
@@ -29,6 +36,8 @@ struct muting {
     const struct muting_options *options;
     struct rulebook *rules;
     struct plans *plans;
+    struct trace_writer *writer;
+
     ARRAY(struct watched_function) functions;
     ARRAY(uint32_t) spared;
     /* In calls of spared functions. A period ends when the debt is paid, or is too high. */
@@ -36,17 +45,25 @@ struct muting {
     uint64_t earned;
     uint64_t burst; /* the highest debt */
     uint64_t count; /* of muted functions */
+    bool has_news;  /* for the plans */
 };
 
 void muting_init(struct muting *muting, const struct muting_options *options,
-                 struct rulebook *rules, struct plans *plans);
+                 struct rulebook *rules, struct plans *plans, struct trace_writer *writer);
 void muting_deinit(struct muting *muting);
-/* Marks the function, unless a filter or a trigger needs to see its calls. */
-void muting_add(struct muting *muting, uint32_t function);
-/* Takes note of a call that has just left the stack. Returns whether its function is muted. */
-bool muting_watch(struct muting *muting, const struct call_stack *stack,
+
+static inline bool muting_is_automatic(const struct muting *muting)
+{
+    return muting->options->calls;
+}
+
+/* Mutes a new function if --mute-from has it. */
+void muting_add_function(struct muting *muting, const struct function_entry *function,
+                         const struct module_entry *module);
+/* Takes note of a call that has just left the stack. */
+void muting_watch(struct muting *muting, const struct call_stack *stack,
                   const struct open_call *call, enum call_end end, uint64_t total_ns);
-/* After a thread's events that took this long. Returns whether any function was muted. */
-bool muting_keep_budget(struct muting *muting, uint64_t events, uint64_t elapsed_ns);
+/* After a thread's events that took this long: keeps the budget, and tells the runtime. */
+void muting_settle(struct muting *muting, uint64_t events, uint64_t elapsed_ns);
 
 #endif

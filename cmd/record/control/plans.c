@@ -1,11 +1,5 @@
 #include "cmd/record/control/plans.h"
 
-bool plans_are_needed(const struct record_options *options)
-{
-    return options->counters.settings.count || filters_need_runtime(&options->filters) ||
-           options->muting.from.count || wants_values(&options->values);
-}
-
 uint32_t actions_for(uint32_t effects)
 {
     return (effects & EFFECT_TRACE_ON ? ACTION_TRACE_ON : 0) |
@@ -28,7 +22,7 @@ static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *prog
         plans->ran_out = true;
         return 0;
     }
-    place = plans->probes->pool->plan_space + offset;
+    place = plans->pool->plan_space + offset;
     plan.program_size = program->count;
     memcpy(place, &plan, sizeof plan);
     if (program->count)
@@ -52,7 +46,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
         return PLAN_MUTED;
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
-    plan.payload_size += counters_part_size(&plans->options->counters);
+    plan.payload_size += plans->counters_size;
     plan.payload_size += values_plan(plans->values, probe, &program);
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);
@@ -66,7 +60,7 @@ void plans_answer(struct plans *plans, uint32_t probe)
     array_extend(&plans->planned, probe + 1);
     if (!plans->planned.items[probe])
         plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
-    shared_store(&plans->probes->pool->plans[probe], plans->planned.items[probe]);
+    shared_store(&plans->pool->plans[probe], plans->planned.items[probe]);
 }
 
 void plans_follow_rules(struct plans *plans)
@@ -81,16 +75,15 @@ void plans_follow_rules(struct plans *plans)
 
         if (meaning.known && !(*word & PLAN_MUTED) &&
             plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED) {
-            shared_store(&probes->pool->plans[probe], *word |= PLAN_MADE | PLAN_MUTED);
+            shared_store(&plans->pool->plans[probe], *word |= PLAN_MADE | PLAN_MUTED);
             changed = true;
         }
     }
     if (changed)
-        shared_add(&probes->pool->mutings, 1);
+        shared_add(&plans->pool->mutings, 1);
 }
 
 void plans_deinit(struct plans *plans)
 {
-    values_destroy(plans->values);
     array_free(&plans->planned);
 }

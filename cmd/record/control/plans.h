@@ -1,25 +1,27 @@
-/* Tells the runtime what to do at each probe besides recording it. */
+/*
+ * A plan is what the runtime does at a probe besides recording it: a trigger, values, counters, or
+ * nothing at all if the function is muted. The runtime asks for it at the probe's first call. It is
+ * made once, stored in the pool's plan space, and shared by all processes.
+ */
 #ifndef FTR_CMD_RECORD_CONTROL_PLANS_H
 #define FTR_CMD_RECORD_CONTROL_PLANS_H
 
-#include "cmd/record/host/timebase.h"
-#include "cmd/record/recording.h"
-#include "cmd/record/symbols/probes.h"
 #include "cmd/record/values/values.h"
+#include "utils/filter/rules.h"
 
 struct plans {
-    const struct record_options *options;
-    const struct rulebook *rules;
+    struct pool *pool;
     struct probes *probes;
+    const struct rulebook *rules;
     const struct timebase *timebase;
-    struct values *values;   /* null if none are asked for */
+    struct values *values; /* null if none are asked for */
+    size_t counters_size;  /* the room that they take in a payload */
+
     ARRAY(uint32_t) planned; /* by probe: what the pool's `plans` should hold, plus PLAN_MADE */
     uint32_t space_used;
     bool ran_out;
 };
 
-/* Whether the runtime must ask about each new probe. */
-bool plans_are_needed(const struct record_options *options);
 /* The runtime's actions for these effects. */
 uint32_t actions_for(uint32_t effects);
 /* Mutes the probes of the functions that the rules have muted since. */

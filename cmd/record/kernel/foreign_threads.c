@@ -1,7 +1,5 @@
 #include "cmd/record/kernel/foreign_threads.h"
 
-#include "cmd/record/streams/stream.h"
-
 #define NO_THREAD UINT32_MAX
 
 void foreign_threads_deinit(struct foreign_threads *threads)
@@ -11,21 +9,21 @@ void foreign_threads_deinit(struct foreign_threads *threads)
     map_clear(&threads->streams, NULL);
 }
 
-void foreign_threads_begin_round(struct foreign_threads *threads, struct stream *const *streams,
-                                 size_t count)
+void foreign_threads_begin_round(struct foreign_threads *threads, const struct streams *streams)
 {
     threads->unmatched.count = 0;
     map_clear(&threads->streams, NULL);
-    for (size_t i = 0; i < count; i++) {
-        const struct stream_origin *origin = &streams[i]->origin;
+    array_for_each(each, &streams->all) {
+        struct stream *stream = *each;
+        const struct stream_origin *origin = &stream->origin;
 
-        if (!origin->foreign || streams[i]->dead)
+        if (!origin->foreign || stream->dead)
             continue;
-        if (streams[i]->kernel_tid)
-            map_put(&threads->streams, streams[i]->kernel_tid, streams[i]);
+        if (stream->kernel_tid)
+            map_put(&threads->streams, stream->kernel_tid, stream);
         else
             heap_push(&threads->unmatched,
-                      (struct heap_entry){origin->on_cpu_ns, origin->id, streams[i]});
+                      (struct heap_entry){origin->on_cpu_ns, origin->id, stream});
     }
 }
 

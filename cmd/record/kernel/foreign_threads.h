@@ -5,11 +5,8 @@
 #ifndef FTR_CMD_RECORD_KERNEL_FOREIGN_THREADS_H
 #define FTR_CMD_RECORD_KERNEL_FOREIGN_THREADS_H
 
-#include "utils/base/heap.h"
-#include "utils/base/map.h"
+#include "cmd/record/streams/streams.h"
 #include "utils/trace/kernel/event.h"
-
-struct stream;
 
 /* A stream can turn up some time after its moment, if its thread was pre-empted just then. */
 enum { REMEMBERED_TURNS = 1024 };
@@ -32,8 +29,7 @@ struct foreign_threads {
 
 void foreign_threads_deinit(struct foreign_threads *threads);
 /* The streams must stay until the round's last event has been added. */
-void foreign_threads_begin_round(struct foreign_threads *threads, struct stream *const *streams,
-                                 size_t count);
+void foreign_threads_begin_round(struct foreign_threads *threads, const struct streams *streams);
 /* Call it before the event is given to any stream. */
 void foreign_threads_add(struct foreign_threads *threads, const struct kernel_event *event);
 

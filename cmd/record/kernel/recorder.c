@@ -13,6 +13,10 @@
 
 struct kernel_recorder {
     const struct kernel_request *request;
+    struct streams *streams;
+    struct trace_writer *writer;
+    bool shows_sched;
+
     struct kernel_source source;
     struct routing routing;
     struct kernel_writer out;
@@ -25,13 +29,15 @@ struct kernel_recorder {
 };
 
 struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
-                                               bool shows_switches, struct error *error)
+                                               bool shows_sched, struct streams *streams,
+                                               struct trace_writer *writer, struct error *error)
 {
     struct kernel_recorder *recorder = allocate(1, sizeof *recorder);
 
     recorder->request = request;
-    recorder->routing.shows_switches = shows_switches;
-    recorder->routing.shows_tasks = request->categories || request->tracepoints.count;
+    recorder->streams = streams;
+    recorder->writer = writer;
+    recorder->shows_sched = shows_sched;
     if (!kernel_source_open(&recorder->source, request, error)) {
         kernel_recorder_destroy(recorder);
         return NULL;
@@ -96,20 +102,20 @@ static void write_facts(const struct kernel_recorder *recorder, struct trace_wri
 
 static void add_loss(struct kernel_recorder *recorder, uint64_t events, const char *cause)
 {
-    trace_writer_add(recorder->out.writer, ENTRY_LOSS, &(struct loss_entry){events, cause});
+    trace_writer_add(recorder->writer, ENTRY_LOSS, &(struct loss_entry){events, cause});
 }
 
-void kernel_recorder_start(struct kernel_recorder *recorder, struct trace_writer *writer,
-                           pid_t program, uint64_t start_ns)
+void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns)
 {
     struct error error;
 
     if (!recorder)
         return;
     recorder->start_ns = start_ns;
-    kernel_writer_init(&recorder->out, writer, start_ns);
-    routing_init(&recorder->routing, start_ns, recorder->request->system_wide);
-    write_facts(recorder, writer);
+    kernel_writer_init(&recorder->out, recorder->writer, start_ns);
+    routing_init(&recorder->routing, recorder->request, recorder->shows_sched, recorder->streams,
+                 start_ns);
+    write_facts(recorder, recorder->writer);
     if (recorder->request->function_depth &&
         !function_graph_start(&recorder->source.graph, program, &error)) {
         warn("%s", error.text);
@@ -138,14 +144,13 @@ static void take(void *context, const struct kernel_event *event)
     routing_add(&recorder->routing, event);
 }
 
-void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns,
-                           struct map *streams_by_tid, struct stream *const *streams, size_t count)
+void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)
 {
     if (!recorder)
         return;
     recorder->until_ns = until_ns;
-    recorder->has_threads |= count;
-    routing_begin_round(&recorder->routing, streams_by_tid, streams, count);
+    recorder->has_threads |= recorder->streams->all.count;
+    routing_begin_round(&recorder->routing);
     kernel_source_read(&recorder->source, until_ns, take, recorder);
 }
 
@@ -186,7 +191,7 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         kernel_writer_flush(&recorder->out);
 }
 
-uint64_t kernel_recorder_patience_ns(const struct kernel_recorder *recorder, uint64_t usual_ns)
+uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder, uint64_t usual_ns)
 {
     return recorder && recorder->source.meanings.count ? MIN(POLL_NS, usual_ns) : usual_ns;
 }

@@ -8,10 +8,8 @@
 #include <sys/types.h>
 
 #include "cmd/record/kernel/request.h"
-#include "utils/base/map.h"
-#include "utils/trace/write/writer.h"
+#include "cmd/record/streams/streams.h"
 
-struct stream;
 /* Every function here takes null for a recorder of nothing. */
 struct kernel_recorder;
 
@@ -20,23 +18,23 @@ struct kernel_recorder;
  * be had. It borrows the request.
  */
 struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
-                                               bool shows_switches, struct error *error);
+                                               bool shows_sched, struct streams *streams,
+                                               struct trace_writer *writer, struct error *error);
 /* Puts back what it has changed. */
 void kernel_recorder_destroy(struct kernel_recorder *recorder);
 /* A child of this process that is not the program's, or 0. */
 pid_t kernel_recorder_helper(const struct kernel_recorder *recorder);
 
 /* Call it while the program waits for the pool, before the first round. */
-void kernel_recorder_start(struct kernel_recorder *recorder, struct trace_writer *writer,
-                           pid_t program, uint64_t start_ns);
+void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns);
 /* Call it after the scan of the pool, so that a thread that was in a call has its stream. */
-void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns,
-                           struct map *streams_by_tid, struct stream *const *streams, size_t count);
+void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns);
 /* Hands what is pending to the writer. The last flush also marks the end of the events. */
 void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last);
 
 /* The longest that a round may wait for the next, if that is less than `usual_ns`. */
-uint64_t kernel_recorder_patience_ns(const struct kernel_recorder *recorder, uint64_t usual_ns);
+uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder,
+                                          uint64_t usual_ns);
 uint64_t kernel_recorder_events(const struct kernel_recorder *recorder);
 uint64_t kernel_recorder_lost(const struct kernel_recorder *recorder);
 

@@ -1,6 +1,5 @@
 #include "cmd/record/kernel/routing.h"
 
-#include "cmd/record/streams/stream.h"
 #include "utils/analysis/system/mode_names.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
@@ -12,7 +11,7 @@ struct waker {
 
 static struct stream *stream_of(struct routing *routing, uint32_t tid)
 {
-    return map_get(&routing->foreign.streams, tid) ?: map_get(routing->streams_by_tid, tid);
+    return map_get(&routing->foreign.streams, tid) ?: map_get(&routing->streams->by_tid, tid);
 }
 
 /* The thread's streams one by one, from `*next` at 0, and then null. */
@@ -25,7 +24,7 @@ static struct off_cpu *next_off_cpu(struct routing *routing, uint32_t tid, size_
         if ((uint32_t)stream->origin.tid == tid)
             return &stream->off_cpu;
     }
-    if ((*next)++ > routing->superseded.count || !routing->streams_by_tid)
+    if ((*next)++ > routing->superseded.count)
         return NULL;
     stream = stream_of(routing, tid);
     return stream ? &stream->off_cpu : NULL;
@@ -33,7 +32,7 @@ static struct off_cpu *next_off_cpu(struct routing *routing, uint32_t tid, size_
 
 static bool is_shown(const struct routing *routing, const struct mode_frame *frame)
 {
-    return frame->mode < STORED_MODES || routing->shows_switches;
+    return frame->mode < STORED_MODES || routing->shows_sched;
 }
 
 static void start_mark(struct routing *routing, const char *name)
@@ -102,11 +101,15 @@ static void on_leave(void *context, const struct task *task, const struct mode_f
         mark_wakeup(routing, task, frame, end_ns);
 }
 
-void routing_init(struct routing *routing, uint64_t start_ns, bool system_wide)
+void routing_init(struct routing *routing, const struct kernel_request *request, bool shows_sched,
+                  struct streams *streams, uint64_t start_ns)
 {
-    routing->modes = (struct modes){.listener = {routing, on_enter, on_leave, NULL},
-                                    .is_system_wide = system_wide,
-                                    .forgets_exited = true};
+    *routing = (struct routing){.modes = {.listener = {routing, on_enter, on_leave, NULL},
+                                          .is_system_wide = request->system_wide,
+                                          .forgets_exited = true},
+                                .shows_sched = shows_sched,
+                                .shows_tasks = request->categories || request->tracepoints.count,
+                                .streams = streams};
     modes_add(&routing->modes, &(struct kernel_event){.kind = KERNEL_START, .time_ns = start_ns});
 }
 
@@ -121,15 +124,13 @@ void routing_deinit(struct routing *routing)
     array_free(&routing->note);
 }
 
-void routing_begin_round(struct routing *routing, struct map *streams_by_tid,
-                         struct stream *const *streams, size_t count)
+void routing_begin_round(struct routing *routing)
 {
-    routing->streams_by_tid = streams_by_tid;
-    foreign_threads_begin_round(&routing->foreign, streams, count);
+    foreign_threads_begin_round(&routing->foreign, routing->streams);
     routing->superseded.count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (streams[i]->superseded && streams[i]->origin.pid == streams[i]->origin.tid)
-            array_add(&routing->superseded, streams[i]);
+    array_for_each(stream, &routing->streams->all)
+        if ((*stream)->superseded && (*stream)->origin.pid == (*stream)->origin.tid)
+            array_add(&routing->superseded, *stream);
 }
 
 static char *interrupt_name(const struct routing *routing, uint32_t cpu)

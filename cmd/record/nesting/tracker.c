@@ -6,6 +6,18 @@
 /* Stacks that interrupt each other this deep are a sign of records that make no sense. */
 enum { MAX_SEGMENTS = 64 };
 
+void open_calls_add(struct open_calls *calls, uint32_t kind, uint32_t function, uint64_t slot)
+{
+    const struct stack_frame *top = calls->frames.count ? array_last(&calls->frames) : NULL;
+
+    if (!top)
+        array_add(&calls->segments, {0, STACK_OWN});
+    array_add(&calls->frames,
+              top && kind == RECORD_ENTER_TAIL && top->slot == slot
+                  ? (struct stack_frame){slot, function, top->tail_calls + 1, false, false}
+                  : (struct stack_frame){slot, function, 0, !top, kind == RECORD_ENTER_PAIRED});
+}
+
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls)
 {
     copy->frames.count = copy->segments.count = 0;

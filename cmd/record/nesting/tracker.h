@@ -83,6 +83,8 @@ void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_cal
 /* Whether a record at this address cannot involve a stack that other threads use. */
 bool tracker_is_private(const struct tracker *tracker, uint64_t address);
 
+/* For an entry that is known to be inside all of them, on the thread's own stack. */
+void open_calls_add(struct open_calls *calls, uint32_t kind, uint32_t function, uint64_t slot);
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls);
 void open_calls_free(struct open_calls *calls);
 

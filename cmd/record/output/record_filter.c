@@ -12,13 +12,12 @@ struct filtered_thread {
 static void add_function(struct record_filter *filter, const struct function_entry *function)
 {
     const struct module_entry *module = &filter->modules.items[function->module];
-    struct function_rule *rule = rulebook_add(&filter->rules, function, module, false);
+    struct function_rule *rule = rulebook_add(filter->rules, function, module, false);
 
     if (rule->effects & EFFECT_COLOR)
         trace_writer_add(filter->writer, ENTRY_TRAIT,
                          &(struct trait_entry){function->id, TRAIT_COLOR, rule->color});
-    if (muted_set_has(&filter->options->muting.from, function, module))
-        muting_add(&filter->muting, function->id);
+    muting_add_function(filter->muting, function, module);
 }
 
 static void add_thread(struct record_filter *filter, const struct thread_entry *entry)
@@ -27,9 +26,9 @@ static void add_thread(struct record_filter *filter, const struct thread_entry *
 
     if (!thread) {
         map_put(&filter->threads, entry->id, thread = allocate(1, sizeof *thread));
-        filter_init(&thread->filter, &filter->rules, filter->costs, filter->writer, entry->id);
+        filter_init(&thread->filter, filter->rules, filter->costs, filter->writer, entry->id);
     }
-    thread->is_chosen = filters_keep_thread(filter->rules.filters, entry);
+    thread->is_chosen = filters_keep_thread(filter->filters, entry);
 }
 
 static void on_entry(void *context, enum entry_type type, const void *entry)
@@ -80,7 +79,6 @@ static void follow_stack(struct record_filter *filter, struct call_stack *stack,
                          const struct call_encoder *encoder)
 {
     struct stored_event event;
-    bool saw_muted = false;
 
     for (struct pending_events pending = pending_events_of(encoder);
          pending_events_next(&pending, &event);) {
@@ -92,16 +90,12 @@ static void follow_stack(struct record_filter *filter, struct call_stack *stack,
             uint64_t total_ns;
             const struct open_call *call = call_stack_pop(stack, &total_ns);
 
-            saw_muted |= muting_watch(&filter->muting, stack, call, event.operation, total_ns);
+            muting_watch(filter->muting, stack, call, event.operation, total_ns);
         } else if (event.operation == OP_PAUSE || event.operation == OP_STALL) {
             stack->stalled_ns += event.amount;
         }
     }
-    saw_muted |= muting_keep_budget(&filter->muting, encoder->count,
-                                    encoder->stack.now_ns - encoder->header.begin_ns);
-    /* Also for one that was muted before: an inlined copy has a probe of its own. */
-    if (saw_muted)
-        plans_follow_rules(filter->muting.plans);
+    muting_settle(filter->muting, encoder->count, encoder->stack.now_ns - encoder->header.begin_ns);
 }
 
 static void thread_destroy(struct filtered_thread *thread)
@@ -120,7 +114,7 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         return;
     if (encoder->count) {
         filter_events(thread, encoder);
-        if (filter->options->muting.calls || filter->options->filters.thread_names.count)
+        if (muting_is_automatic(filter->muting) || filter->filters->thread_names.count)
             follow_stack(filter, &thread->stack, encoder);
         filter_settle(&thread->filter);
     }
@@ -130,20 +124,15 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         thread_destroy(map_remove(&filter->threads, encoder->header.thread));
 }
 
-void record_filter_init(struct record_filter *filter, struct record_options *options,
-                        struct trace_writer *writer, struct plans *plans)
+void record_filter_start(struct record_filter *filter)
 {
-    struct filters wanted = options->filters;
+    struct filters wanted = *filter->filters;
 
-    *filter = (struct record_filter){.options = options, .writer = writer};
-    rulebook_init(&filter->rules, &options->filters);
-    muting_init(&filter->muting, &options->muting, &filter->rules, plans);
     /* Library calls that are not wanted are never made visible, so they need no filter. */
     wanted.no_library_calls = false;
-    writer->hooks = (struct writer_hooks){
-        filter, on_entry, filters_change_calls(&wanted) || options->muting.calls ? on_calls : NULL};
-    plans->options = options;
-    plans->rules = &filter->rules;
+    filter->writer->hooks = (struct writer_hooks){
+        filter, on_entry,
+        filters_change_calls(&wanted) || muting_is_automatic(filter->muting) ? on_calls : NULL};
 }
 
 void record_filter_deinit(struct record_filter *filter)
@@ -151,8 +140,6 @@ void record_filter_deinit(struct record_filter *filter)
     /* Only threads without an event are left, which write nothing. */
     for (struct filtered_thread *thread; (thread = map_pop(&filter->threads));)
         thread_destroy(thread);
-    muting_deinit(&filter->muting);
-    rulebook_deinit(&filter->rules);
     array_for_each(module, &filter->modules)
         entry_free(ENTRY_MODULE, module);
     array_free(&filter->modules);

@@ -1,4 +1,8 @@
-/* Applies the filters to what the recorder has encoded, on its way to the file. */
+/*
+ * Applies the filters to what the recorder has encoded, on its way to the file. It stands in the
+ * writer's hooks, so the hot loop is the same with and without filters. It sees every function as
+ * that is written, which is when the function gets its rule, and shows every call to the muting.
+ */
 #ifndef FTR_CMD_RECORD_OUTPUT_RECORD_FILTER_H
 #define FTR_CMD_RECORD_OUTPUT_RECORD_FILTER_H
 
@@ -6,19 +10,19 @@
 #include "utils/filter/filter.h"
 
 struct record_filter {
-    const struct record_options *options;
+    struct filters *filters;
+    struct rulebook *rules;
+    struct muting *muting;
     struct trace_writer *writer;
-    struct rulebook rules;
-    struct muting muting;
+
     struct hook_cost costs[FUNCTION_KINDS];
     ARRAY(struct module_entry) modules;
     struct map threads;
 };
 
-/* Hooks itself into the writer, and gives the plans their rules. It must not move. */
-void record_filter_init(struct record_filter *filter, struct record_options *options,
-                        struct trace_writer *writer, struct plans *plans);
-/* After the writer's end. All zero is fine too. */
+/* Hooks it into its writer, once that is open. It must not move afterwards. */
+void record_filter_start(struct record_filter *filter);
+/* After the writer's end. */
 void record_filter_deinit(struct record_filter *filter);
 
 #endif

@@ -31,15 +31,16 @@ static bool is_call_from_jit(const struct patcher *patcher, const struct caller_
                              const struct probe_target *callee)
 {
     struct numbered_binary *caller = binaries_get(patcher->binaries, call->binary);
-    const struct patch_set *set = patcher_set(patcher, callee->probe.binary);
-    const struct numbered_binary *home = set ? set->analysis->binary : callee->binary;
+    const struct numbered_binary *patched =
+        binaries_get(patcher->binaries, callee->probe.binary)->patched;
+    const struct numbered_binary *home = patched ?: callee->binary;
 
     /*
      * A JIT reads the return addresses of its own helpers, and V8 those of its add-ons too. Whoever
      * builds a JIT with -pg wants to see its helpers, and most JITs do not mind.
      */
     if (!call->binary)
-        return (set && imports(home, makes_code)) || imports(home, is_of_v8);
+        return (patched && imports(home, makes_code)) || imports(home, is_of_v8);
     /* Instrumented code in the stretch shows that a compiler made it. */
     return caller && numbered_is_intact(caller) &&
            is_jit_code(caller, caller->file.base + call->offset) &&

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_JIT_H
 #define FTR_CMD_RECORD_PATCH_JIT_H
 
+#include "cmd/record/patch/patcher.h"
 #include "cmd/record/symbols/probes.h"
 #include "libmcount/abi/caller.h"
 

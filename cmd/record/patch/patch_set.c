@@ -29,10 +29,10 @@ struct patch_analysis *analysis_of(struct patcher *patcher, uint32_t number)
 static void set_destroy(struct patch_set *set)
 {
     free(set->bindings);
-    array_for_each(trampoline, &set->trampolines)
+    array_for_each(trampoline, &set->code->trampolines)
         if (trampoline->import)
             free((char *)trampoline->symbol.name);
-    array_free(&set->trampolines);
+    array_free(&set->code->trampolines);
     array_free(&set->image.bytes);
     array_free(&set->image.fixups);
     free(set);
@@ -225,23 +225,23 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
         import->cell = 0;
         if (set->bindings[i] == NOT_RECORDED)
             continue;
-        array_add(&set->trampolines,
+        array_add(&set->code->trampolines,
                   {.callee = assembler_add_library_call(assembler, import),
                    .kind = FUNCTION_LIBRARY,
                    .symbol = {.name = copy_text(import->symbol.name), .file = ""},
                    .import = import});
-        set_definition(array_last(&set->trampolines),
+        set_definition(array_last(&set->code->trampolines),
                        binaries_get(patcher->binaries, set->bindings[i]));
         set->awaits_library |= !set->bindings[i];
     }
     array_for_each(function, &analysis->functions)
         if (!function->refusal)
-            array_add(&set->trampolines,
+            array_add(&set->code->trampolines,
                       {assembler_add_function(assembler, function), FUNCTION_PATCHED,
                        analysis->binary, function->symbol, NULL});
     set->image = assembler_finish(assembler);
-    set->image.layout.has_functions =
-        set->trampolines.count && array_last(&set->trampolines)->kind == FUNCTION_PATCHED;
+    set->image.layout.has_functions = set->code->trampolines.count &&
+                                      array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED;
 }
 
 static bool records_library_calls(struct patcher *patcher, struct patch_analysis *analysis,
@@ -258,7 +258,7 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_analysis *
     bool has_calls = records_library_calls(patcher, analysis, scope);
     AUTO_FREE uint32_t *bindings = NULL;
     struct patch_set *set;
-    uint32_t number;
+    struct numbered_binary *code;
 
     analyse_functions(patcher, analysis);
     if (!has_calls && !analysis->functions.count)
@@ -276,14 +276,14 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_analysis *
     array_for_each(known, &analysis->sets)
         if (memcmp((*known)->bindings, bindings, analysis->imports.count * sizeof *bindings) == 0)
             return *known;
-    number = binaries_add_generated(patcher->binaries);
-    if (!number)
+    code = binaries_add_generated(patcher->binaries, analysis->binary);
+    if (!code)
         return NULL;
     set = allocate(1, sizeof *set);
-    *set = (struct patch_set){.number = number, .analysis = analysis, .bindings = bindings};
+    *set = (struct patch_set){.code = code, .analysis = analysis, .bindings = bindings};
     bindings = NULL;
     assemble(patcher, set);
     array_add(&analysis->sets, set);
-    array_extend(&patcher->sets, number + 1);
-    return patcher->sets.items[number] = set;
+    array_extend(&patcher->sets, code->number + 1);
+    return patcher->sets.items[code->number] = set;
 }

@@ -19,8 +19,11 @@ static bool is_launcher(const char *path)
     return false;
 }
 
-void patcher_choose(struct patcher *patcher, struct patch_choice *choice, const char *program)
+void patcher_init(struct patcher *patcher, struct patch_choice *choice, const char *program,
+                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer)
 {
+    *patcher = (struct patcher){
+        .scans_system_calls = scans_system_calls, .binaries = binaries, .writer = writer};
     if (choice->wanted.compiled.count || !choice->filters->no_library_calls)
         patcher->choice = choice;
     if (program && !is_launcher(program))
@@ -34,25 +37,6 @@ void patcher_deinit(struct patcher *patcher)
     array_free(&patcher->analyses);
     array_free(&patcher->sets);
     map_clear(&patcher->called_by_jit, NULL);
-}
-
-static struct patch_set *find_set(const struct patcher *patcher, uint32_t binary)
-{
-    return binary < patcher->sets.count ? patcher->sets.items[binary] : NULL;
-}
-
-const struct patch_set *patcher_set(const struct patcher *patcher, uint32_t binary)
-{
-    return find_set(patcher, binary);
-}
-
-const struct trampoline *set_trampoline(const struct patch_set *set, uint32_t callee)
-{
-    size_t before = array_count_up_to(&set->trampolines, callee, callee);
-
-    return before && set->trampolines.items[before - 1].callee == callee
-               ? &set->trampolines.items[before - 1]
-               : NULL;
 }
 
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
@@ -89,7 +73,7 @@ static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
         return 0;
     request->set.layout = set->image.layout;
     request->set.needs = set->awaits_library ? PATCH_NEEDS_LOADS : 0;
-    return set->number;
+    return set->code->number;
 }
 
 static bool give_piece(const struct patch_image *image, struct patch_request *request)
@@ -123,18 +107,19 @@ static uint32_t find_doubled(struct patcher *patcher, struct patch_set *set,
 
     if (!library || !numbered_is_intact(set->analysis->binary))
         return 0;
-    array_for_each(trampoline, &set->trampolines)
+    array_for_each(trampoline, &set->code->trampolines)
         if (trampoline->import &&
             !set->bindings[trampoline->import - set->analysis->imports.items] &&
             bind_late(patcher, set->analysis, trampoline, library) &&
             count < COUNT_OF(request->doubled.hooks))
-            request->doubled.hooks[count++] = trampoline - set->trampolines.items;
+            request->doubled.hooks[count++] = trampoline - set->code->trampolines.items;
     return count;
 }
 
 static uint32_t answer(struct patcher *patcher, struct patch_request *request)
 {
-    struct patch_set *set = find_set(patcher, request->binary);
+    struct patch_set *set =
+        request->binary < patcher->sets.count ? patcher->sets.items[request->binary] : NULL;
 
     switch (request->step) {
     case PATCH_ASK_NEEDS:

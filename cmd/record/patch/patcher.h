@@ -13,20 +13,10 @@
 #include "utils/base/map.h"
 #include "utils/trace/write/writer.h"
 
-/* What a trampoline's calls are calls of. */
-struct trampoline {
-    uint32_t callee; /* the offset in its set that its hook returns to */
-    enum function_kind kind;
-    struct numbered_binary *binary; /* that defines the function; number 0 if none is known to */
-    struct symbol symbol;
-    const struct import *import; /* of a library call */
-};
-
 struct patch_set {
-    uint32_t number;
+    struct numbered_binary *code; /* its number and its trampolines */
     struct patch_analysis *analysis;
     uint32_t *bindings; /* for each import, the binary that its calls are recorded for */
-    ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
     struct patch_image image;
     bool awaits_library;
 };
@@ -67,15 +57,12 @@ struct patcher {
     size_t called_by_jit_count;
 };
 
-/* Call it before the first request. `program` is null if it was not found. */
-void patcher_choose(struct patcher *patcher, struct patch_choice *choice, const char *program);
+/* `program` is the path of the one that the user named, or null if it was not found. */
+void patcher_init(struct patcher *patcher, struct patch_choice *choice, const char *program,
+                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer);
 void patcher_deinit(struct patcher *patcher);
 
 /* Answers in place. */
 void patcher_answer(struct patcher *patcher, struct patch_request *request);
-/* Null if `binary` is not a set's number. */
-const struct patch_set *patcher_set(const struct patcher *patcher, uint32_t binary);
-/* Null if no hook returns there. */
-const struct trampoline *set_trampoline(const struct patch_set *set, uint32_t callee);
 
 #endif

@@ -21,7 +21,6 @@ struct snapshot {
     uint32_t end_block;    /* its blocks are those from the end of the one before */
 };
 
-/* Set the first five members, and the rest to zero. */
 struct retention {
     struct trace_writer *writer;
     const struct rulebook *rules;

@@ -2,17 +2,18 @@
 
 #include <inttypes.h>
 
-#include "cmd/record/transport/session.h"
 #include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
-enum { MOST_READINGS = 4096 };
+enum { MOST_READINGS = 4096, SNAPSHOT_AT_END = UINT8_MAX };
 
-/* The older they are, the fewer are kept. */
-void snapshots_note_time(struct snapshots *snapshots, const struct timebase *timebase)
+/* The older the readings are, the fewer are kept. */
+static void read_clocks(struct snapshots *snapshots)
 {
+    struct timebase *timebase = snapshots->timebase;
     struct clock_reading *readings = snapshots->readings.items;
 
+    timebase_advance(timebase);
     if (!snapshots->readings.count)
         array_add(&snapshots->readings, timebase->from);
     if (snapshots->readings.count == MOST_READINGS) {
@@ -28,18 +29,7 @@ void snapshots_note_time(struct snapshots *snapshots, const struct timebase *tim
     array_add(&snapshots->readings, timebase->to);
 }
 
-void snapshots_replay(struct snapshots *snapshots, void (*drain)(void *argument), void *argument)
-{
-    struct timebase *timebase = &snapshots->rings.context->timebase;
-
-    for (size_t i = 1; i < snapshots->readings.count; i++) {
-        timebase_set(timebase, snapshots->readings.items[i - 1], snapshots->readings.items[i]);
-        drain(argument);
-    }
-    snapshots->readings.count = 0;
-}
-
-static char *cause_text(struct stream_context *context, uint32_t cause)
+static char *cause_text(struct snapshots *snapshots, uint32_t cause)
 {
     uint32_t kind = (uint8_t)cause, detail = cause >> RECORD_DETAIL_SHIFT;
     struct probe_meaning probe = {0};
@@ -51,8 +41,8 @@ static char *cause_text(struct stream_context *context, uint32_t cause)
         return sigabbrev_np(detail) ? format_text("SIG%s", sigabbrev_np(detail))
                                     : format_text("signal %" PRIu32, detail);
     if (kind == SNAPSHOT_TRIGGER || kind == SNAPSHOT_SLOW_CALL)
-        probe = probes_resolve(&context->probes, detail);
-    rule = probe.known ? &context->plans.rules->functions.items[probe.function] : NULL;
+        probe = probes_resolve(snapshots->probes, detail);
+    rule = probe.known ? &snapshots->rules->functions.items[probe.function] : NULL;
     if (!rule || !rule->name)
         return copy_text("the program asked for it");
     if (kind == SNAPSHOT_TRIGGER)
@@ -60,17 +50,17 @@ static char *cause_text(struct stream_context *context, uint32_t cause)
     return format_text("%s took over %s", rule->name, brief_duration_text(rule->over_ns).text);
 }
 
-static uint64_t slow_call_ns(const struct stream_context *context, uint64_t call)
+static uint64_t slow_call_ns(const struct snapshots *snapshots, uint64_t call)
 {
-    return timebase_duration_ns(&context->timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS);
+    return timebase_duration_ns(snapshots->timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS);
 }
 
 /* Of requests that share a snapshot, the slowest call is named. */
-static struct snapshot take_request(struct stream_context *context, uint32_t cause, uint64_t ns)
+static struct snapshot take_request(struct snapshots *snapshots, uint32_t cause, uint64_t ns)
 {
-    const struct timebase *timebase = &context->timebase;
-    uint64_t call = shared_swap(&context->pool->slow_call, 0);
-    uint64_t end_ticks = shared_load(&context->pool->slow_call_end_ticks);
+    const struct timebase *timebase = snapshots->timebase;
+    uint64_t call = shared_swap(&snapshots->pool->slow_call, 0);
+    uint64_t end_ticks = shared_load(&snapshots->pool->slow_call_end_ticks);
     uint64_t end_ns =
         timebase->to.ns +
         timebase_duration_ns(timebase, end_ticks - MIN(timebase->to.ticks, end_ticks)) -
@@ -78,71 +68,107 @@ static struct snapshot take_request(struct stream_context *context, uint32_t cau
     struct snapshot snapshot = {.ns = ns,
                                 .is_last = cause == SNAPSHOT_AT_END,
                                 .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
-                                .call_ns = slow_call_ns(context, call)};
+                                .call_ns = slow_call_ns(snapshots, call)};
 
     snapshot.call_start_ns = call ? end_ns - MIN(snapshot.call_ns, end_ns) : UINT64_MAX;
     if (call && !snapshot.is_by_signal && !snapshot.is_last)
         cause = record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES);
-    snapshot.cause = cause_text(context, cause);
+    snapshot.cause = cause_text(snapshots, cause);
     return snapshot;
 }
 
-uint32_t snapshots_due(struct snapshots *snapshots, bool is_end)
+/* The cause of the snapshot to take now, or 0. A request that is not worth one is dropped. */
+static uint32_t due_cause(struct snapshots *snapshots, bool is_end)
 {
-    struct stream_context *context = snapshots->rings.context;
-    uint32_t cause = shared_load(&context->pool->snapshot_asked);
-    uint64_t call = shared_load(&context->pool->slow_call), now_ns;
+    uint32_t cause = shared_load(&snapshots->pool->snapshot_asked);
+    uint64_t call = shared_load(&snapshots->pool->slow_call), now_ns;
     struct snapshot request;
 
     if (is_end || !cause)
-        return is_end && (!cause || retention_is_full(&snapshots->retention)) ? SNAPSHOT_AT_END
-                                                                              : cause;
+        return is_end && (!cause || retention_is_full(snapshots->retention)) ? SNAPSHOT_AT_END
+                                                                             : cause;
     now_ns = clock_ns(CLOCK_MONOTONIC);
     request = (struct snapshot){.ns = now_ns,
                                 .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
-                                .call_ns = slow_call_ns(context, call)};
-    if (retention_wants(&snapshots->retention, &request))
+                                .call_ns = slow_call_ns(snapshots, call)};
+    if (retention_wants(snapshots->retention, &request))
         return cause;
-    shared_swap(&context->pool->snapshot_asked, 0);
+    shared_swap(&snapshots->pool->snapshot_asked, 0);
     /* A slower call has ended just now, and may have found the request still standing. */
-    if (!shared_replace(&context->pool->slow_call, call, 0)) {
-        pool_ask_for_snapshot(context->pool, cause);
-        ring_doorbell(context->pool);
+    if (!shared_replace(&snapshots->pool->slow_call, call, 0)) {
+        pool_ask_for_snapshot(snapshots->pool, cause);
+        wake_recorder(snapshots->pool);
         return 0;
     }
     request.cause =
-        cause_text(context, call ? record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES) : cause);
-    retention_refuse(&snapshots->retention, request);
+        cause_text(snapshots, call ? record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES) : cause);
+    retention_refuse(snapshots->retention, request);
     return 0;
 }
 
-struct snapshot snapshots_begin(struct snapshots *snapshots, uint32_t cause, uint64_t ns)
-{
-    shared_swap(&snapshots->rings.context->pool->snapshot_asked, SNAPSHOT_COPYING);
-    return take_request(snapshots->rings.context, cause, ns);
-}
-
-static uint64_t earliest_timed_call_ns(const struct stream_context *context)
+static uint64_t earliest_timed_call_ns(const struct snapshots *snapshots)
 {
     uint64_t ns = UINT64_MAX;
 
-    array_for_each(stream, &context->streams)
+    array_for_each(stream, &snapshots->streams->all)
         array_for_each(call, &(*stream)->tracker.encoder.stack.calls)
-            if (context->plans.rules->functions.items[call->function].effects &
-                EFFECT_SNAPSHOT_OVER)
+            if (snapshots->rules->functions.items[call->function].effects & EFFECT_SNAPSHOT_OVER)
                 ns = MIN(ns, call->start_ns);
     return ns;
 }
 
-void snapshots_finish(struct snapshots *snapshots, struct snapshot snapshot)
+static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint32_t cause,
+                          uint64_t ns)
 {
-    snapshot.open_from_ns = earliest_timed_call_ns(snapshots->rings.context);
-    retention_add(&snapshots->retention, snapshot);
+    struct snapshot snapshot;
+
+    /* A request that comes from here on may be for later records, so it gets a snapshot of its own.
+     */
+    shared_swap(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING);
+    snapshot = take_request(snapshots, cause, ns);
+    ring_source_scan(snapshots->rings);
+    ring_source_copy(snapshots->rings);
+    /* Threads that would have written over what was wanted can go on while the copies are read. */
+    shared_replace(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING, 0);
+    drain_wake_threads(drain);
+    /* Only now, so that the reading is later than the last record in the copies. */
+    read_clocks(snapshots);
+    drain_collect(drain);
+    for (size_t i = 1; i < snapshots->readings.count; i++) {
+        timebase_set(snapshots->timebase, snapshots->readings.items[i - 1],
+                     snapshots->readings.items[i]);
+        streams_drain(snapshots->streams);
+    }
+    snapshots->readings.count = 0;
+    ring_source_end_window(snapshots->rings, ns);
+    streams_remove_dead(snapshots->streams);
+    drain_flush(drain);
+    snapshot.open_from_ns = earliest_timed_call_ns(snapshots);
+    retention_add(snapshots->retention, snapshot);
+}
+
+void snapshots_take_round(void *context, struct drain *drain, struct drain_round round)
+{
+    struct snapshots *snapshots = context;
+    uint32_t cause = due_cause(snapshots, round.is_last);
+
+    /* A snapshot must know which of its threads are dead, even those that are new. */
+    if (cause)
+        ring_source_scan(snapshots->rings);
+    drain_check(drain, round, cause);
+    if (cause) {
+        take_snapshot(snapshots, drain, cause, round.start_ns);
+        return;
+    }
+    read_clocks(snapshots);
+    ring_source_scan(snapshots->rings);
+    drain_collect(drain);
+    streams_drain(snapshots->streams);
+    ring_source_trim(snapshots->rings, round.is_starved);
+    streams_remove_dead(snapshots->streams);
 }
 
 void snapshots_deinit(struct snapshots *snapshots)
 {
-    rings_deinit(&snapshots->rings);
-    retention_deinit(&snapshots->retention);
     array_free(&snapshots->readings);
 }

@@ -1,18 +1,18 @@
 #include "cmd/record/streams/records.h"
 
-static void remember_fork(struct stream_context *context, const struct stream *stream, uint32_t id)
+static void remember_fork(struct streams *streams, const struct stream *stream, uint32_t id)
 {
-    struct fork_point *fork = &context->forks[context->fork_count++ % REMEMBERED_FORKS];
+    struct fork_point *fork = &streams->forks[streams->fork_count++ % REMEMBERED_FORKS];
 
     fork->id = id;
     open_calls_copy(&fork->calls, &stream->tracker.open);
 }
 
-static bool take_call(struct stream_context *context, struct tracker *tracker, uint64_t ns,
+static bool take_call(struct streams *streams, struct tracker *tracker, uint64_t ns,
                       const struct record *record)
 {
     struct probe_meaning probe =
-        probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+        probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT);
     uint32_t kind = (uint8_t)record->tag;
 
     if (!probe.known)
@@ -25,10 +25,10 @@ static bool take_call(struct stream_context *context, struct tracker *tracker, u
 }
 
 /* Every thread's records from before have been taken, and those after wait behind RECORD_RESUME. */
-static void turn_off(struct stream_context *context, struct image *image, uint64_t ns)
+static void turn_off(struct streams *streams, struct image *image, uint64_t ns)
 {
     image->is_off = true;
-    array_for_each(each, &context->streams) {
+    array_for_each(each, &streams->all) {
         struct stream *stream = *each;
 
         if (stream->tracker.image != image)
@@ -39,7 +39,7 @@ static void turn_off(struct stream_context *context, struct image *image, uint64
     }
 }
 
-bool record_take(struct stream_context *context, struct stream *stream, uint64_t ns,
+bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
                  const struct record *record)
 {
     uint64_t value = record_value(record), detail = record->tag >> RECORD_DETAIL_SHIFT;
@@ -48,7 +48,7 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
     uint32_t kind = (uint8_t)record->tag;
 
     if (stream->calibrating && kind != RECORD_CALIBRATED) {
-        calibration_add(&context->calibration, kind, ns);
+        calibration_add(&streams->calibration, kind, ns);
         return true;
     }
     switch (kind) {
@@ -57,8 +57,8 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
         return true;
     case RECORD_CALIBRATED:
         stream->calibrating = false;
-        calibration_write(&context->calibration, context->probes.writer,
-                          timebase_duration_ns(&context->timebase, value));
+        calibration_write(&streams->calibration, streams->writer,
+                          timebase_duration_ns(streams->timebase, value));
         return true;
     case RECORD_UNWIND:
         tracker_exit(tracker, ns, kind, 0, value);
@@ -77,7 +77,7 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
         tracker->signal_stack = range;
         return true;
     case RECORD_FORK:
-        remember_fork(context, stream, value);
+        remember_fork(streams, stream, value);
         return true;
     case RECORD_EXEC:
     case RECORD_ALIVE:
@@ -87,8 +87,8 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
         stream->replaced = kind == RECORD_EXEC;
         return true;
     case RECORD_STALL:
-        value = timebase_duration_ns(&context->timebase, value);
-        context->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
+        value = timebase_duration_ns(streams->timebase, value);
+        streams->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
         tracker_stall(tracker, ns, value);
         return true;
     case RECORD_LOST:
@@ -98,10 +98,10 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
     case RECORD_SPAN:
         return true;
     case RECORD_SPAN_END:
-        spans_end(&context->spans, tracker, ns);
+        spans_end(&streams->spans, tracker, ns);
         return true;
     case RECORD_OFF:
-        turn_off(context, tracker->image, ns);
+        turn_off(streams, tracker->image, ns);
         return true;
     case RECORD_RESUME:
         tracker->image->is_off = false;
@@ -111,39 +111,38 @@ bool record_take(struct stream_context *context, struct stream *stream, uint64_t
         tracker_end_all(tracker, ns, CALL_UNWOUND);
         return true;
     default:
-        return record_is_call(kind) && take_call(context, tracker, ns, record);
+        return record_is_call(kind) && take_call(streams, tracker, ns, record);
     }
 }
 
-void record_show_unwound(struct stream_context *context, struct stream *stream,
+void record_show_unwound(struct streams *streams, struct stream *stream,
                          const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
     struct probe_meaning probe = {0};
 
     if (record_is_call(kind))
-        probe = probes_resolve(&context->probes, record->tag >> RECORD_DETAIL_SHIFT);
+        probe = probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT);
     if (probe.known || kind == RECORD_UNWIND || kind == RECORD_JUMP)
         tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
 }
 
-static bool take_part(struct stream_context *context, struct stream *stream, uint64_t ns,
+static bool take_part(struct streams *streams, struct stream *stream, uint64_t ns,
                       const struct record *record, enum payload_part part, struct cursor bytes)
 {
     switch (part) {
     case PART_NAME:
-        return spans_take_named(&context->spans, &stream->tracker, ns, record, bytes);
+        return spans_take_named(&streams->spans, &stream->tracker, ns, record, bytes);
     case PART_COUNTERS:
         return counters_take(&stream->counters, &stream->tracker, ns, bytes);
     case PART_VALUES:
-        return context->plans.values && notes_take(values_notes(context->plans.values),
-                                                   &stream->tracker, record->tag, bytes);
+        return streams->values && notes_take(streams->values, &stream->tracker, record->tag, bytes);
     default:
         return false;
     }
 }
 
-bool record_take_payload(struct stream_context *context, struct stream *stream, uint64_t ns,
+bool record_take_payload(struct streams *streams, struct stream *stream, uint64_t ns,
                          const struct record *record, struct cursor payload)
 {
     while (payload.left) {
@@ -152,7 +151,7 @@ bool record_take_payload(struct stream_context *context, struct stream *stream, 
         struct cursor bytes = cursor_take(&payload, size);
 
         cursor_skip(&payload, -size % PART_ALIGNMENT);
-        if (payload.failed || !take_part(context, stream, ns, record, part, bytes))
+        if (payload.failed || !take_part(streams, stream, ns, record, part, bytes))
             return false;
     }
     return true;

@@ -6,27 +6,10 @@
 
 /* A chunk that is claimed while the pool is scanned shows up in the round after. */
 enum { ROUNDS_TO_APPEAR = 2 };
-enum { BUSY_SMALL_CHUNKS = 16 };
 
 enum take_result { TAKEN, NOT_YET, NEXT_ROUND, DAMAGED };
 
-struct stream *stream_create(struct stream_context *context, const struct stream_origin *origin,
-                             struct image *image)
-{
-    struct stream *stream = allocate(1, sizeof *stream);
-    struct thread_entry thread = {
-        .pid = origin->pid, .tid = origin->tid, .name = stream->origin.name};
-
-    stream->origin = *origin;
-    stream->origin.name[THREAD_NAME_SIZE - 1] = '\0';
-    stream->offset = sizeof(struct chunk);
-    tracker_init(&stream->tracker, context->probes.writer, image, thread,
-                 (struct stack_range){origin->stack_low, origin->stack_high});
-    return stream;
-}
-
-void stream_add_chunk(struct stream_context *context, struct stream *stream,
-                      struct queued_chunk chunk)
+void stream_add_chunk(struct stream *stream, struct queued_chunk chunk)
 {
     size_t place = array_count_up_to(&stream->queue, sequence, chunk.sequence);
 
@@ -37,19 +20,6 @@ void stream_add_chunk(struct stream_context *context, struct stream *stream,
     memmove(&stream->queue.items[place + 1], &stream->queue.items[place],
             (stream->queue.count - 1 - place) * sizeof chunk);
     stream->queue.items[place] = chunk;
-    context->owners[chunk.index] = stream;
-}
-
-void stream_add_copy(struct stream *stream, struct chunk *copy)
-{
-    array_add(&stream->queue, {0, stream->next_sequence + stream->queue.count, copy});
-}
-
-static struct chunk *first_chunk(const struct stream_context *context, const struct stream *stream)
-{
-    const struct queued_chunk *first = stream->queue.items;
-
-    return first->copy ? first->copy : pool_chunk(context->pool, first->index);
 }
 
 static void follow_name(struct stream *stream, const struct chunk *chunk)
@@ -57,37 +27,28 @@ static void follow_name(struct stream *stream, const struct chunk *chunk)
     char name[THREAD_NAME_SIZE] = {0};
 
     memcpy(name, chunk->origin.name, sizeof name - 1);
-    if (same_text(name, stream->origin.name))
+    if (stream->in_damage || same_text(name, stream->origin.name))
         return;
     memcpy(stream->origin.name, name, sizeof name);
     if (stream->tracker.announced)
         trace_writer_add(stream->tracker.encoder.writer, ENTRY_THREAD, &stream->tracker.thread);
 }
 
-static void release_first_chunk(struct stream_context *context, struct stream *stream)
+static void release_first_chunk(struct stream *stream)
 {
     struct queued_chunk first = stream->queue.items[0];
-    struct chunk *chunk = first_chunk(context, stream);
 
-    if (!stream->in_damage)
-        follow_name(stream, chunk);
-    if (first.copy) {
-        free(first.copy);
-    } else {
-        chunk->origin.id = 0;
-        shared_store(&context->pool->states[first.index], CHUNK_FREE);
-        context->owners[first.index] = NULL;
-        context->chunks_freed++;
-    }
+    follow_name(stream, first.chunk);
+    first.source->release(first.source, &first);
     memmove(stream->queue.items, stream->queue.items + 1, --stream->queue.count * sizeof first);
     stream->next_sequence = first.sequence + 1;
-    stream->offset = sizeof *chunk;
+    stream->offset = sizeof(struct chunk);
 }
 
 /* Without a chunk it is waiting or dropping records; after an exec it is another program. */
 static bool is_in_its_calls(const struct stream *stream)
 {
-    return (stream->queue.count || stream->has_ring) && !stream->replaced &&
+    return (stream->queue.count || stream->withheld) && !stream->replaced &&
            !stream->tracker.image->replacing && !stream->tracker.image->is_off;
 }
 
@@ -99,72 +60,25 @@ void stream_take_off_cpu(struct stream *stream, uint64_t until_ns, bool wanted)
         off_cpu_take_delays(&stream->off_cpu, &stream->tracker, &stream->last_ns, until_ns);
 }
 
-void stream_destroy(struct stream_context *context, struct stream *stream)
+void stream_destroy(struct streams *streams, struct stream *stream)
 {
     uint64_t end_ns = stream->last_ns;
 
     /* A thread that ends without a chunk, while records are being dropped, could not say so. */
-    if (!stream->queue.count && !stream->has_ring && !context->damaged &&
-        (shared_load(&context->pool->lost[LOSS_POOL_FULL]) ||
-         shared_load(&context->pool->lost[LOSS_NO_CHUNK])))
+    if (!stream->queue.count && !stream->withheld && losses_lacked_chunks(streams->losses))
         tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
-    if (is_in_its_calls(stream) && !stream->is_cut) {
+    if (is_in_its_calls(stream) && stream->withheld != WITHHELD_DROPPED) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->off_cpu.last_return_ns));
         stream_take_off_cpu(stream, end_ns, true);
     }
     tracker_end_all(&stream->tracker, end_ns, CALL_UNFINISHED);
     off_cpu_deinit(&stream->off_cpu);
     while (stream->queue.count)
-        release_first_chunk(context, stream);
+        release_first_chunk(stream);
     tracker_deinit(&stream->tracker);
-    open_calls_free(&stream->window_calls);
-    array_free(&stream->window_ages_ns);
     array_free(&stream->queue);
     free(stream);
-}
-
-/* A record has 48 bits of the time, so the age of a call that is days old comes out too low. */
-static uint64_t age_in_ticks(const struct record *entry, uint64_t now_ticks)
-{
-    const int64_t most_skew_ticks = 1 << 30;
-    int64_t ahead = record_ticks_since(entry, now_ticks);
-
-    return ahead > most_skew_ticks ? (INT64_C(1) << 48) - ahead : MAX(-ahead, 0);
-}
-
-void stream_open_window(struct stream_context *context, struct stream *stream,
-                        const struct record *open, size_t count, uint64_t start_ticks)
-{
-    struct open_calls *calls = &stream->window_calls;
-
-    tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
-    stream->started = false;
-    calls->frames.count = calls->segments.count = stream->window_ages_ns.count = 0;
-    for (const struct record *entry = open; entry < open + count; entry++) {
-        struct probe_meaning probe =
-            probes_resolve(&context->probes, entry->tag >> RECORD_DETAIL_SHIFT);
-        const struct stack_frame *caller = calls->frames.count ? array_last(&calls->frames) : NULL;
-        bool is_tail = (uint8_t)entry->tag == RECORD_ENTER_TAIL && caller &&
-                       caller->slot == record_value(entry);
-
-        if (!probe.known)
-            continue;
-        array_add(&stream->window_ages_ns,
-                  timebase_duration_ns(&context->timebase, age_in_ticks(entry, start_ticks)));
-        array_add(&calls->frames, {.slot = record_value(entry),
-                                   .function = probe.function,
-                                   .tail_calls = is_tail ? caller->tail_calls + 1 : 0,
-                                   .is_root = !caller,
-                                   .is_paired = (uint8_t)entry->tag == RECORD_ENTER_PAIRED});
-    }
-    if (calls->frames.count)
-        array_add(&calls->segments, {0, STACK_OWN});
-}
-
-void stream_forget_off_cpu(struct stream *stream, uint64_t until_ns)
-{
-    off_cpu_take_until(&stream->off_cpu, NULL, &stream->last_ns, until_ns);
 }
 
 void stream_last_until(struct stream *stream, uint64_t ns)
@@ -175,43 +89,27 @@ void stream_last_until(struct stream *stream, uint64_t ns)
     encoder_pause(&stream->tracker.encoder, stream->last_ns = ns, 0);
 }
 
-static void note_damage(struct stream_context *context, struct stream *stream)
+static void note_damage(struct streams *streams, struct stream *stream)
 {
-    stream->last_ns = MAX(stream->last_ns, context->timebase.first.ns);
+    stream->last_ns = MAX(stream->last_ns, streams->timebase->first.ns);
     if (!stream->in_damage)
         tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
-    context->damaged = stream->in_damage = stream->started = true;
+    streams->losses->is_damaged = stream->in_damage = stream->started = true;
 }
 
-static void start_window(struct stream_context *context, struct stream *stream, uint64_t ns)
+static void start(struct streams *streams, struct stream *stream, uint64_t ns)
 {
-    struct map seen = {0};
+    struct chunk_source *source = stream->queue.items[0].source;
 
-    tracker_inherit(&stream->tracker, ns, &stream->window_calls);
-    for (size_t i = 0; i < stream->window_ages_ns.count; i++) {
-        uint32_t function = stream->window_calls.frames.items[i].function;
-
-        if (map_get(&seen, function))
-            continue;
-        map_put(&seen, function, stream);
-        trace_writer_add(context->probes.writer, ENTRY_EARLY_CALL,
-                         &(struct early_call_entry){stream->tracker.encoder.header.thread, function,
-                                                    ns, stream->window_ages_ns.items[i]});
-    }
-    map_clear(&seen, NULL);
-}
-
-static void start(struct stream_context *context, struct stream *stream, uint64_t ns)
-{
-    stream_forget_off_cpu(stream, ns);
+    off_cpu_take_until(&stream->off_cpu, NULL, &stream->last_ns, ns);
     stream->started = true;
     stream->last_ns = ns;
     stream->tracker.image->is_off = false;
-    if (stream->has_ring)
-        start_window(context, stream, ns);
+    if (source->start)
+        source->start(source, stream, ns);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
-        if (context->forks[i].id == stream->origin.fork_id) {
-            tracker_inherit(&stream->tracker, ns, &context->forks[i].calls);
+        if (streams->forks[i].id == stream->origin.fork_id) {
+            tracker_inherit(&stream->tracker, ns, &streams->forks[i].calls);
             return;
         }
     }
@@ -252,21 +150,21 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
 }
 
 /* Time off the CPU during a stall or a gap is part of that. */
-static void take_off_cpu_before(struct stream_context *context, struct stream *stream,
+static void take_off_cpu_before(struct streams *streams, struct stream *stream,
                                 const struct record *record, uint64_t ns)
 {
     uint32_t kind = (uint8_t)record->tag;
 
     if (kind == RECORD_STALL)
         stream_take_off_cpu(
-            stream, ns - MIN(timebase_duration_ns(&context->timebase, record_value(record)), ns),
+            stream, ns - MIN(timebase_duration_ns(streams->timebase, record_value(record)), ns),
             true);
     stream_take_off_cpu(stream, ns,
                         kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }
 
 /* Gathering a payload is the tracer's work, so it is charged to no call. */
-static bool take_with_payload(struct stream_context *context, struct stream *stream, uint64_t ns,
+static bool take_with_payload(struct streams *streams, struct stream *stream, uint64_t ns,
                               const struct record *record, const struct record *data, size_t size)
 {
     unsigned char payload[MAX_PAYLOAD_SIZE];
@@ -275,20 +173,20 @@ static bool take_with_payload(struct stream_context *context, struct stream *str
 
     memcpy(payload, data + 1, size);
     if (record_value(data))
-        find_time(&context->timebase, data, &start_ns);
+        find_time(streams->timebase, data, &start_ns);
     start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
     stream_take_off_cpu(stream, start_ns, true);
     stream_take_off_cpu(stream, ns, false);
     if (stream->tracker.open.frames.count && start_ns < ns)
         encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
-    taken = record_take_payload(context, stream, ns, record, cursor_over(payload, size)) &&
-            record_take(context, stream, ns, record);
+    taken = record_take_payload(streams, stream, ns, record, cursor_over(payload, size)) &&
+            record_take(streams, stream, ns, record);
     encoder_attach(&stream->tracker.encoder, 0, NULL, 0);
     return taken;
 }
 
 /* Returns whether the record has been put off. */
-static bool follow_unwinder(struct stream_context *context, struct stream *stream, uint64_t ns,
+static bool follow_unwinder(struct streams *streams, struct stream *stream, uint64_t ns,
                             const struct record *record)
 {
     struct record *stall = &stream->held_stall;
@@ -299,12 +197,12 @@ static bool follow_unwinder(struct stream_context *context, struct stream *strea
         return true;
     }
     stream->follows_unwinder = false;
-    record_show_unwound(context, stream, record);
+    record_show_unwound(streams, stream, record);
     if (stall->tag) {
         uint64_t stall_ns = MIN(MAX(stream->held_stall_ns, stream->last_ns), ns);
 
-        take_off_cpu_before(context, stream, stall, stall_ns);
-        record_take(context, stream, stall_ns, stall);
+        take_off_cpu_before(streams, stream, stall, stall_ns);
+        record_take(streams, stream, stall_ns, stall);
         stream->last_ns = stall_ns;
         *stall = (struct record){0};
     }
@@ -312,7 +210,7 @@ static bool follow_unwinder(struct stream_context *context, struct stream *strea
 }
 
 /* Moves `next` on, unless the record must wait. */
-static enum take_result take_slowly(struct stream_context *context, struct stream *stream,
+static enum take_result take_slowly(struct streams *streams, struct stream *stream,
                                     const struct record **next, const struct record *end,
                                     uint64_t turn_ns, uint64_t *ns)
 {
@@ -326,7 +224,7 @@ static enum take_result take_slowly(struct stream_context *context, struct strea
         last += 1 + howmany(size, RECORD_SIZE);
         record = *(const volatile struct record *)last;
     }
-    result = find_time(&context->timebase, &record, ns);
+    result = find_time(streams->timebase, &record, ns);
     *ns = MAX(*ns, stream->last_ns);
     if (result == TAKEN && *ns > turn_ns && needs_turn(stream, &record))
         result = NOT_YET;
@@ -336,35 +234,35 @@ static enum take_result take_slowly(struct stream_context *context, struct strea
     if (result == DAMAGED)
         return result;
     if (!stream->started)
-        start(context, stream, *ns);
-    if (stream->follows_unwinder && follow_unwinder(context, stream, *ns, &record))
+        start(streams, stream, *ns);
+    if (stream->follows_unwinder && follow_unwinder(streams, stream, *ns, &record))
         return TAKEN;
     if (last == first) {
-        take_off_cpu_before(context, stream, &record, *ns);
-        taken = record_take(context, stream, *ns, &record);
+        take_off_cpu_before(streams, stream, &record, *ns);
+        taken = record_take(streams, stream, *ns, &record);
     } else {
-        taken = take_with_payload(context, stream, *ns, &record, first, size);
+        taken = take_with_payload(streams, stream, *ns, &record, first, size);
     }
     stream->last_ns = *ns;
     return taken ? TAKEN : DAMAGED;
 }
 
-static const struct record *take_quickly(struct stream_context *context, struct stream *stream,
+static const struct record *take_quickly(struct streams *streams, struct stream *stream,
                                          const struct record *next, const struct record *end)
 {
     uint64_t until_ns = off_cpu_next_ns(&stream->off_cpu);
 
     if (stream->follows_unwinder || stream->off_cpu.delays.count)
         return next;
-    next = take_plain_calls(&stream->tracker, &context->probes, &context->timebase, next, end,
+    next = take_plain_calls(&stream->tracker, streams->probes, streams->timebase, next, end,
                             until_ns, &stream->last_ns);
-    if (!context->plans.values)
+    if (!streams->values)
         return next;
-    return notes_take_calls(values_notes(context->plans.values), &stream->tracker, &context->probes,
-                            &context->timebase, next, end, until_ns, &stream->last_ns);
+    return notes_take_calls(streams->values, &stream->tracker, streams->probes, streams->timebase,
+                            next, end, until_ns, &stream->last_ns);
 }
 
-static enum take_result drain_chunk(struct stream_context *context, struct stream *stream,
+static enum take_result drain_chunk(struct streams *streams, struct stream *stream,
                                     const char *chunk, uint32_t used, uint64_t turn_ns,
                                     uint64_t *ns)
 {
@@ -372,12 +270,12 @@ static enum take_result drain_chunk(struct stream_context *context, struct strea
     const struct record *end = (const struct record *)(chunk + used);
     enum take_result result = TAKEN;
 
-    while ((next = take_quickly(context, stream, next, end)) < end) {
-        result = take_slowly(context, stream, &next, end, turn_ns, ns);
+    while ((next = take_quickly(streams, stream, next, end)) < end) {
+        result = take_slowly(streams, stream, &next, end, turn_ns, ns);
         if (result == NOT_YET || result == NEXT_ROUND)
             break;
         if (result == DAMAGED)
-            note_damage(context, stream);
+            note_damage(streams, stream);
         else
             stream->in_damage = false;
         result = TAKEN;
@@ -387,54 +285,46 @@ static enum take_result drain_chunk(struct stream_context *context, struct strea
 }
 
 /* Whether the first chunk in the queue is the one to read. */
-static bool is_next(struct stream_context *context, struct stream *stream)
+static bool is_next(struct streams *streams, struct stream *stream)
 {
     if (stream->queue.items[0].sequence != stream->next_sequence) {
         if (!stream->dead && stream->rounds_behind++ < ROUNDS_TO_APPEAR)
             return false;
-        note_damage(context, stream);
+        note_damage(streams, stream);
         stream->next_sequence = stream->queue.items[0].sequence;
     }
     stream->rounds_behind = 0;
     return true;
 }
 
-bool stream_is_busy(const struct stream *stream)
+uint64_t stream_drain(struct streams *streams, struct stream *stream, uint64_t turn_ns)
 {
-    return stream->queue.count >= BUSY_SMALL_CHUNKS ||
-           (stream->queue.count > 1 && stream->queue.items[0].index < LARGE_CHUNKS);
-}
-
-uint64_t stream_drain(struct stream_context *context, struct stream *stream, uint64_t turn_ns)
-{
-    while (stream->queue.count && is_next(context, stream)) {
+    while (stream->queue.count && is_next(streams, stream)) {
+        const struct queued_chunk *first = stream->queue.items;
+        struct chunk *chunk = first->chunk;
         /* In this order: once a chunk is full, or has a successor, `used` is final. */
-        uint32_t index = stream->queue.items[0].index;
-        uint32_t state =
-            stream->queue.items[0].copy ? CHUNK_FULL : shared_load(&context->pool->states[index]);
-        struct chunk *chunk = first_chunk(context, stream);
+        uint32_t state = shared_load(first->state);
         uint32_t used = shared_load(&chunk->used);
         uint64_t ns = 0;
 
         if ((state != CHUNK_ACTIVE && state != CHUNK_FULL) || used < stream->offset ||
-            (used > chunk_size(index) && !stream->queue.items[0].copy) || used % RECORD_SIZE ||
+            used > first->size || used % RECORD_SIZE ||
             shared_load(&chunk->origin.id) != stream->origin.id) {
-            note_damage(context, stream);
+            note_damage(streams, stream);
         } else {
             enum take_result result =
-                drain_chunk(context, stream, (char *)chunk, used, turn_ns, &ns);
+                drain_chunk(streams, stream, (char *)chunk, used, turn_ns, &ns);
 
             if (result == NOT_YET)
                 return ns;
-            if (!stream->in_damage)
-                follow_name(stream, chunk);
+            follow_name(stream, chunk);
             if (result == NEXT_ROUND || (state == CHUNK_ACTIVE && stream->queue.count == 1))
                 break;
         }
-        release_first_chunk(context, stream);
+        release_first_chunk(stream);
     }
     /* A thread that switches often and calls nothing must not fill the recorder's memory. */
-    if (!stream->rounds_behind && !stream->has_ring)
+    if (!stream->rounds_behind && !stream->withheld)
         stream_take_off_cpu(stream, off_cpu_overflow_ns(&stream->off_cpu), is_in_its_calls(stream));
     return STREAM_DRAINED;
 }

@@ -2,6 +2,8 @@
 
 #include <libdeflate.h>
 
+#include "cmd/message.h"
+#include "utils/base/units.h"
 #include "utils/symbol/debug_file.h"
 #include "utils/symbol/program.h"
 
@@ -60,7 +62,7 @@ static uint32_t number_missing(struct binaries *binaries, const struct request *
     return binary->number;
 }
 
-uint32_t binaries_identify(struct binaries *binaries, const struct request *request)
+static uint32_t identify(struct binaries *binaries, const struct request *request)
 {
     struct held_file *held = files_find(&binaries->files, request);
     struct numbered_binary *binary;
@@ -86,9 +88,24 @@ uint32_t binaries_identify(struct binaries *binaries, const struct request *requ
     return binary->number;
 }
 
-uint32_t binaries_add_generated(struct binaries *binaries)
+uint32_t binaries_answer(struct binaries *binaries, const struct request *request)
 {
-    return has_room(binaries) ? add(binaries, "[generated]", false)->number : 0;
+    if (request->kind == REQUEST_HOLD_MAPPED)
+        files_hold_mapped(&binaries->files, request->pid);
+    else if (request->kind == REQUEST_HOLD_PATH)
+        files_hold_path(&binaries->files, request->pid, request->path);
+    return request->kind == REQUEST_IDENTIFY ? identify(binaries, request) : 0;
+}
+
+struct numbered_binary *binaries_add_generated(struct binaries *binaries,
+                                               const struct numbered_binary *patched)
+{
+    struct numbered_binary *binary =
+        has_room(binaries) ? add(binaries, "[generated]", false) : NULL;
+
+    if (binary)
+        binary->patched = patched;
+    return binary;
 }
 
 struct numbered_binary *binaries_get(const struct binaries *binaries, uint32_t number)
@@ -106,4 +123,59 @@ struct binary *numbered_symbols(struct numbered_binary *binary)
 bool numbered_is_intact(const struct numbered_binary *binary)
 {
     return binary->mapped && mapped_file_is_unchanged(binary->mapped);
+}
+
+/* Past this many binaries, the others are only counted. */
+enum { MOST_NAMED = 10 };
+
+/* The binaries that could not be read, in whole or in part, for one reason. */
+struct unread_binaries {
+    const char *first;
+    uint64_t count;
+    int failure;
+};
+
+static void add_to_tally(struct unread_binaries *tally, const struct numbered_binary *binary,
+                         int failure)
+{
+    if (failure && !tally->count++)
+        *tally = (struct unread_binaries){binary->module.path, 1, failure};
+}
+
+static void report_tally(struct losses *losses, const struct unread_binaries *tally,
+                         const char *part, const char *consequence)
+{
+    AUTO_FREE char *others = NULL;
+
+    if (!tally->count)
+        return;
+    others = format_text(" and %s more", count_text(tally->count - 1).text);
+    losses_report(losses, format_text("the recorder could not read %s%s%s (%s), so %s", part,
+                                      tally->first, tally->count > 1 ? others : "",
+                                      strerror(tally->failure), consequence));
+}
+
+void binaries_report(struct binaries *binaries, struct losses *losses)
+{
+    struct unread_binaries files = {0}, debug_files = {0};
+    uint64_t gone = 0;
+
+    for (const struct numbered_binary *binary; (binary = map_pop(&binaries->missing));) {
+        add_to_tally(&files, binary, binary->shortage);
+        if (!binary->shortage && ++gone <= MOST_NAMED)
+            warn("cannot read %s as it was loaded, so its functions have no names",
+                 binary->module.path);
+    }
+    if (gone > MOST_NAMED)
+        warn("the same goes for %s more", count_text(gone - MOST_NAMED).text);
+    array_for_each(binary, &binaries->all)
+        if ((*binary)->symbols)
+            add_to_tally(&debug_files, *binary, binary_shortage((*binary)->symbols));
+    report_tally(losses, &files, "", "names, library calls and patched functions are missing");
+    report_tally(losses, &debug_files, "the debug information of ",
+                 "names, lines or values may be missing");
+    if (binaries->ran_out)
+        losses_report(losses, format_text("the run had more than %s binaries, and the functions of "
+                                          "the later ones are not told apart",
+                                          count_text(MAX_BINARIES - 1).text));
 }

@@ -3,11 +3,21 @@
 #define FTR_CMD_RECORD_SYMBOLS_BINARIES_H
 
 #include "cmd/record/symbols/held_files.h"
+#include "cmd/record/transport/losses.h"
 #include "utils/base/text.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/linkage.h"
 #include "utils/symbol/loadable.h"
 #include "utils/trace/entry.h"
+
+/* What a trampoline's calls are calls of. */
+struct trampoline {
+    uint32_t callee; /* the offset in the generated code that its hook returns to */
+    enum function_kind kind;
+    struct numbered_binary *binary; /* that defines the function; number 0 if none is known to */
+    struct symbol symbol;
+    const struct import *import; /* of a library call */
+};
 
 struct numbered_binary {
     uint32_t number;
@@ -19,6 +29,9 @@ struct numbered_binary {
     struct loadable file;
     struct linkage linkage;
     struct binary *symbols; /* null until they are needed */
+    /* Of generated code, which the patcher fills in and frees. */
+    const struct numbered_binary *patched;
+    ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
 };
 
 struct binaries {
@@ -32,12 +45,16 @@ struct binaries {
 void binaries_init(struct binaries *binaries);
 void binaries_deinit(struct binaries *binaries);
 
-/* Answers REQUEST_IDENTIFY. */
-uint32_t binaries_identify(struct binaries *binaries, const struct request *request);
-/* A number for code that has no file. 0 if there are too many. */
-uint32_t binaries_add_generated(struct binaries *binaries);
+/* For the requests to hold a file and to identify one. Gives the number, or 0. */
+uint32_t binaries_answer(struct binaries *binaries, const struct request *request);
+/* For the trampolines of a patched binary, which have no file. Null if there are too many. */
+struct numbered_binary *binaries_add_generated(struct binaries *binaries,
+                                               const struct numbered_binary *patched);
 /* Null if there is no such number. */
 struct numbered_binary *binaries_get(const struct binaries *binaries, uint32_t number);
+
+/* At the end: tells of the binaries that could not be read, and why. */
+void binaries_report(struct binaries *binaries, struct losses *losses);
 
 /* Null if its file was not found. */
 struct binary *numbered_symbols(struct numbered_binary *binary);

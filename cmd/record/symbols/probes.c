@@ -1,6 +1,5 @@
 #include "cmd/record/symbols/probes.h"
 
-#include "cmd/record/patch/jit.h"
 /* How far into a function of unknown size its own hook can be. */
 enum { LONGEST_PROLOGUE = 256 };
 
@@ -9,76 +8,41 @@ struct known_function {
     uint32_t first_hook; /* its own entry hook comes before any inlined copy of itself */
 };
 
-void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer)
+void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
+                 struct trace_writer *writer)
 {
-    *probes = (struct probes){.pool = pool,
-                              .writer = writer,
-                              .patcher = {.binaries = &probes->binaries, .writer = writer}};
+    *probes = (struct probes){.pool = pool, .binaries = binaries, .writer = writer};
     probes->meanings.items = allocate(MAX_PROBES, sizeof *probes->meanings.items);
-    binaries_init(&probes->binaries);
 }
 
 void probes_deinit(struct probes *probes)
 {
     map_clear(&probes->functions, free);
-    patcher_deinit(&probes->patcher);
-    binaries_deinit(&probes->binaries);
     array_free(&probes->meanings);
 }
 
-static void answer_patch_step(struct probes *probes, struct request *request)
+static struct probe_target trampoline_target(const struct numbered_binary *code, struct probe probe)
 {
-    struct patch_request step;
+    size_t before = array_count_up_to(&code->trampolines, callee, probe.offset);
+    const struct trampoline *found = before ? &code->trampolines.items[before - 1] : NULL;
 
-    memcpy(&step, request->data, sizeof step);
-    patcher_answer(&probes->patcher, &step);
-    memcpy(request->data, &step, sizeof step);
-}
-
-static void answer_about_caller(struct probes *probes, struct request *request)
-{
-    struct caller_request call;
-    struct probe_target callee;
-
-    memcpy(&call, request->data, sizeof call);
-    callee = probes_target(probes, call.probe);
-    call.is_left_alone = jit_leaves_alone(&probes->patcher, &call, &callee);
-    memcpy(request->data, &call, sizeof call);
-}
-
-uint32_t probes_answer(struct probes *probes, struct request *request)
-{
-    request->path[sizeof request->path - 1] = '\0';
-    if (request->kind == REQUEST_HOLD_MAPPED)
-        files_hold_mapped(&probes->binaries.files, request->pid);
-    else if (request->kind == REQUEST_HOLD_PATH)
-        files_hold_path(&probes->binaries.files, request->pid, request->path);
-    else if (request->kind == REQUEST_IDENTIFY)
-        return binaries_identify(&probes->binaries, request);
-    else if (request->kind == REQUEST_PATCH)
-        answer_patch_step(probes, request);
-    else if (request->kind == REQUEST_CALLER)
-        answer_about_caller(probes, request);
-    return 0;
+    return found && found->callee == probe.offset
+               ? (struct probe_target){found->kind, found->binary, found->symbol, probe}
+               : (struct probe_target){0};
 }
 
 struct probe_target probes_target(struct probes *probes, uint32_t id)
 {
-    const struct trampoline *trampoline;
-    const struct patch_set *set;
     struct numbered_binary *binary;
     struct probe probe;
 
     if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
         return (struct probe_target){0};
     probe = *(volatile struct probe *)&probes->pool->probes[id];
-    binary = binaries_get(&probes->binaries, probe.binary);
-    set = patcher_set(&probes->patcher, probe.binary);
-    trampoline = set ? set_trampoline(set, probe.offset) : NULL;
-    if (trampoline)
-        return (struct probe_target){trampoline->kind, trampoline->binary, trampoline->symbol,
-                                     probe};
-    if (set || !binary || !probe.offset)
+    binary = binaries_get(probes->binaries, probe.binary);
+    if (binary && binary->patched)
+        return trampoline_target(binary, probe);
+    if (!binary || !probe.offset)
         return (struct probe_target){0};
     return (struct probe_target){
         probe.distance ? FUNCTION_PAIRED : FUNCTION_PG, binary,

@@ -5,8 +5,7 @@
 #ifndef FTR_CMD_RECORD_SYMBOLS_PROBES_H
 #define FTR_CMD_RECORD_SYMBOLS_PROBES_H
 
-#include "cmd/record/patch/patcher.h"
-#include "utils/base/map.h"
+#include "cmd/record/symbols/binaries.h"
 
 struct probe_meaning {
     uint32_t function;
@@ -28,16 +27,13 @@ struct probes {
     ARRAY(struct probe_meaning) meanings;
     struct pool *pool;
     struct trace_writer *writer;
-    struct binaries binaries;
-    struct patcher patcher;
+    const struct binaries *binaries;
     struct map functions; /* by binary and offset */
 };
 
-void probes_init(struct probes *probes, struct pool *pool, struct trace_writer *writer);
+void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
+                 struct trace_writer *writer);
 void probes_deinit(struct probes *probes);
-
-/* Carries out a request, which must be a private copy, and gives its answer. */
-uint32_t probes_answer(struct probes *probes, struct request *request);
 
 struct probe_target probes_target(struct probes *probes, uint32_t id);
 /* The file to ask for its source and aliases. Null for a library call, which is known by name. */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/message.h"
 #include "cmd/record/transport/untraced.h"
 #include "utils/trace/read/scanner.h"
 
@@ -26,6 +27,21 @@ char *find_program(const char *name)
         if (!folders[length])
             return NULL;
     }
+}
+
+struct target_program launch_prepare(char *const *command, bool quiet)
+{
+    struct target_program target = {.command = command, .path = find_program(command[0])};
+    AUTO_FREE char *local = format_text("./%s", command[0]);
+
+    if (!target.path)
+        return target;
+    target.traits = program_inspect(target.path);
+    /* As in a shell, a bare name is looked for in $PATH, and not in this folder. */
+    if (!target.traits.has_hooks && !quiet && !strchr(command[0], '/') &&
+        access(local, X_OK) == 0 && program_inspect(local).has_hooks)
+        say("running %s; for the instrumented one in this folder, say %s", target.path, local);
+    return target;
 }
 
 /* Beside ftr in the build folder, or where `make install` puts it. */
@@ -61,22 +77,24 @@ static void prepend_variable(const char *name, const char *value)
     setenv(name, joined, true);
 }
 
-static _Noreturn void become_program(const struct launch *launch, const char *runtime, int report)
+static _Noreturn void become_program(const struct target_program *target, const char *session,
+                                     const struct given_state *given, const char *runtime,
+                                     int report)
 {
     int failure;
 
-    if (can_preload(launch->untraced)) {
+    if (can_preload(target->untraced)) {
         prepend_variable("LD_PRELOAD", runtime);
-        setenv(SESSION_VARIABLE, launch->session, true);
+        setenv(SESSION_VARIABLE, session, true);
     }
     /* The runtime says this too, but the program's own defaults would win over that. */
-    if (launch->needs_asan)
+    if (target->traits.needs_asan)
         prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-    if (launch->ignores_children)
+    if (given->ignores_children)
         signal(SIGCHLD, SIG_IGN);
-    limits_restore(launch->limits);
-    sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-    execvp(launch->command[0], launch->command);
+    limits_restore(given->limits);
+    sigprocmask(SIG_SETMASK, &given->signal_mask, NULL);
+    execvp(target->command[0], target->command);
     failure = errno;
     _exit(write(report, &failure, sizeof failure) < 0 ? EXIT_FTR_FAILED : EXIT_CANNOT_RUN);
 }
@@ -120,23 +138,28 @@ static int explain_failure(const char *name, int failure, struct error *error)
     return EXIT_NOT_FOUND;
 }
 
-int launch_program(struct launch *launch, pid_t *pid, struct error *error)
+int launch_program(struct target_program *target, const char *session,
+                   const struct given_state *given, struct error *error)
 {
     AUTO_FREE char *runtime = find_runtime(error);
+    /* The child writes to this why its exec failed; a successful exec just closes it. */
     int report[2], failure = 0;
+    pid_t pid;
 
     if (!runtime)
         return EXIT_FTR_FAILED;
-    launch->untraced = launch->program ? judge_own_child(launch->program, runtime) : TRACED;
-    if (pipe2(report, O_CLOEXEC) || (*pid = fork()) < 0) {
+    target->untraced = target->path ? judge_own_child(target->path, runtime) : TRACED;
+    if (pipe2(report, O_CLOEXEC) || (pid = fork()) < 0) {
         error_set(error, "cannot start a process: %m");
         return EXIT_FTR_FAILED;
     }
-    if (*pid == 0)
-        become_program(launch, runtime, report[1]);
+    if (pid == 0)
+        become_program(target, session, given, runtime, report[1]);
     close(report[1]);
     if (read(report[0], &failure, sizeof failure) == sizeof failure)
-        waitpid(*pid, NULL, 0);
+        waitpid(pid, NULL, 0);
+    else
+        target->pid = pid;
     close(report[0]);
-    return failure ? explain_failure(launch->command[0], failure, error) : 0;
+    return failure ? explain_failure(target->command[0], failure, error) : 0;
 }

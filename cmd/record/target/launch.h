@@ -5,18 +5,13 @@
 #include <signal.h>
 
 #include "cmd/record/target/rlimits.h"
-#include "libmcount/abi/pool.h"
+#include "cmd/record/target/target.h"
 #include "utils/base/error.h"
 
 enum { EXIT_FTR_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-struct launch {
-    char *const *command;
-    const char *program;          /* its path, or null */
-    enum untraced_cause untraced; /* found out at the launch */
-    const char *session;
-    bool needs_asan;
-    /* As ftr was given them. */
+/* What ftr has changed for itself, and the program must have as ftr was given it. */
+struct given_state {
     const struct given_limits *limits;
     sigset_t signal_mask;
     bool ignores_children;
@@ -25,7 +20,10 @@ struct launch {
 /* Where the shell would find it; null if nowhere. The caller frees it. */
 char *find_program(const char *name);
 
-/* Returns 0 and sets `pid`, or the exit status that says why not. */
-int launch_program(struct launch *launch, pid_t *pid, struct error *error);
+/* The target that this command would start. The caller frees its path. */
+struct target_program launch_prepare(char *const *command, bool quiet);
+/* Returns 0 and sets the target's pid, or the exit status that says why not. */
+int launch_program(struct target_program *target, const char *session,
+                   const struct given_state *given, struct error *error);
 
 #endif

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
 /* How long descendants get, after the program's end, before the user hears of them. */
@@ -37,11 +36,10 @@ static bool add_other_child(void *other_children, pid_t child)
     return false;
 }
 
-bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struct error *error)
+bool supervisor_start(struct supervisor *supervisor, struct error *error)
 {
     sigset_t handled, blocked;
 
-    *supervisor = (struct supervisor){0};
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, SIGIO);
@@ -59,23 +57,28 @@ bool supervisor_init(struct supervisor *supervisor, struct launch *launch, struc
     blocked = handled;
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, &launch->signal_mask);
-    launch->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    sigprocmask(SIG_BLOCK, &blocked, &supervisor->given.signal_mask);
+    supervisor->given.ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     if (process_any_own_child(add_other_child, &supervisor->other_children) == ANSWER_UNKNOWN)
         return fail(error, "cannot watch the program: %m");
     return sentinel_init(&supervisor->sentinel, error);
 }
 
-void supervisor_deinit(struct supervisor *supervisor, const struct launch *launch)
+void supervisor_deinit(struct supervisor *supervisor)
 {
-    descriptors_deinit(&supervisor->descriptors);
     sentinel_deinit(&supervisor->sentinel);
     close(supervisor->signals);
     array_free(&supervisor->other_children);
     discard_pending_signals();
-    sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-    if (launch->ignores_children)
+    sigprocmask(SIG_SETMASK, &supervisor->given.signal_mask, NULL);
+    if (supervisor->given.ignores_children)
         signal(SIGCHLD, SIG_IGN);
+}
+
+void supervisor_ignore_child(struct supervisor *supervisor, pid_t child)
+{
+    if (child)
+        array_add(&supervisor->other_children, child);
 }
 
 static bool is_other_child(const struct supervisor *supervisor, pid_t pid)
@@ -126,29 +129,28 @@ static void stop_with(pid_t program)
         raise(SIGTSTP);
 }
 
-static void reap(struct supervisor *supervisor, struct watch *watch)
+static void reap(struct supervisor *supervisor)
 {
     int status;
     pid_t pid;
 
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
-        if (pid != watch->program || watch->ended_ns)
+        if (pid != supervisor->program || supervisor->ended_ns)
             continue;
         if (WIFSTOPPED(status)) {
             if (WSTOPSIG(status) == SIGTSTP)
                 stop_with(pid);
         } else {
-            watch->status = status;
-            watch->ended_ns = clock_ns(CLOCK_MONOTONIC);
+            supervisor->status = status;
+            supervisor->ended_ns = clock_ns(CLOCK_MONOTONIC);
         }
     }
-    if (pid < 0 || (watch->ended_ns && supervisor->other_children.count &&
+    if (pid < 0 || (supervisor->ended_ns && supervisor->other_children.count &&
                     has_only_other_children(supervisor)))
-        watch->done = true;
+        supervisor->done = true;
 }
 
-static void handle_signal(const struct supervisor *supervisor, struct watch *watch, int signal,
-                          pid_t sender)
+static void handle_signal(struct supervisor *supervisor, int signal, pid_t sender)
 {
     bool stops = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
     struct sigaction action;
@@ -156,66 +158,61 @@ static void handle_signal(const struct supervisor *supervisor, struct watch *wat
     /* As under nohup. */
     if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN && signal == SIGHUP)
         stops = false;
-    watch->asked_to_stop |= stops;
-    if (watch->ended_ns)
-        watch->done |= stops;
+    supervisor->asked_to_stop |= stops;
+    if (supervisor->ended_ns)
+        supervisor->done |= stops;
     else if (!sentinel_also_got(&supervisor->sentinel, signal, sender) ||
-             getpgid(watch->program) != getpgrp())
-        kill(watch->program, signal);
+             getpgid(supervisor->program) != getpgrp())
+        kill(supervisor->program, signal);
 }
 
 /* Tracing is switched on and off in each process, so those signals go on to the program. */
-static void act_on_signal(const struct supervisor *supervisor, struct watch *watch, int signal,
+static void act_on_signal(struct supervisor *supervisor, struct switches *switches, int signal,
                           pid_t sender)
 {
-    uint8_t actions = supervisor->signal_actions[signal];
 
-    if (sentinel_also_got(&supervisor->sentinel, signal, sender) && !watch->ended_ns &&
-        getpgid(watch->program) == getpgrp())
+    if (sentinel_also_got(&supervisor->sentinel, signal, sender) && !supervisor->ended_ns &&
+        getpgid(supervisor->program) == getpgrp())
         return;
-    if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF) && !watch->ended_ns) {
-        kill(watch->program, signal);
-        return;
-    }
-    if (actions & ACTION_SNAPSHOT)
-        pool_ask_for_snapshot(watch->pool, record_tag(SNAPSHOT_SIGNAL, signal));
-    if (actions & ACTION_FINISH)
-        shared_store(&watch->pool->finish_asked, 1);
-    ring_doorbell(watch->pool);
+    if (switches->signal_actions[signal] & (ACTION_TRACE_ON | ACTION_TRACE_OFF) &&
+        !supervisor->ended_ns)
+        kill(supervisor->program, signal);
+    else
+        switches_take_signal(switches, signal);
 }
 
-static void read_signals(struct supervisor *supervisor, struct watch *watch)
+static void read_signals(struct supervisor *supervisor, struct switches *switches)
 {
     struct signalfd_siginfo received;
 
     while (read(supervisor->signals, &received, sizeof received) == sizeof received) {
         if (received.ssi_signo == SIGCHLD)
-            reap(supervisor, watch);
+            reap(supervisor);
         else if (received.ssi_signo == SIGIO)
-            ring_doorbell(watch->pool);
-        else if (supervisor->signal_actions[received.ssi_signo])
-            act_on_signal(supervisor, watch, received.ssi_signo, received.ssi_pid);
+            wake_recorder(supervisor->session->pool);
+        else if (switches->signal_actions[received.ssi_signo])
+            act_on_signal(supervisor, switches, received.ssi_signo, received.ssi_pid);
         else
-            handle_signal(supervisor, watch, received.ssi_signo, received.ssi_pid);
+            handle_signal(supervisor, received.ssi_signo, received.ssi_pid);
     }
 }
 
 /* Returns how long to wait for the next event, as poll takes it. */
-static int check_leftovers(const struct supervisor *supervisor, struct watch *watch)
+static int check_leftovers(struct supervisor *supervisor)
 {
     struct leftover_search search = {supervisor, 0};
     uint64_t waited_ns;
 
-    if (!watch->ended_ns || watch->told_user)
+    if (!supervisor->ended_ns || supervisor->told_user)
         return -1;
-    waited_ns = clock_ns(CLOCK_MONOTONIC) - watch->ended_ns;
+    waited_ns = clock_ns(CLOCK_MONOTONIC) - supervisor->ended_ns;
     if (waited_ns < GRACE_NS)
         return (GRACE_NS - waited_ns) / NS_PER_MS + 1;
-    if (watch->asked_to_stop) {
-        watch->done = true;
+    if (supervisor->asked_to_stop) {
+        supervisor->done = true;
         return 0;
     }
-    watch->told_user = true;
+    supervisor->told_user = true;
     if (!supervisor->quiet && process_any_own_child(is_leftover, &search) == ANSWER_YES)
         say("the program has ended; waiting for process %d, which it started (Ctrl-C stops "
             "waiting and keeps the trace)",
@@ -223,20 +220,19 @@ static int check_leftovers(const struct supervisor *supervisor, struct watch *wa
     return -1;
 }
 
-int supervise(struct supervisor *supervisor, struct session *session, pid_t program)
+int supervise(struct supervisor *supervisor, struct switches *switches, pid_t program)
 {
-    struct watch *watch = &supervisor->watch;
+    struct session *session = supervisor->session;
 
-    watch->pool = session->pool;
-    watch->program = program;
-    descriptors_release(&supervisor->descriptors);
-    while (!watch->done) {
+    supervisor->program = program;
+    descriptors_release(supervisor->descriptors);
+    while (!supervisor->done) {
         struct pollfd events[] = {{session->listener, POLLIN, 0},
                                   {supervisor->signals, POLLIN, 0},
                                   {shared_load(&session->file_listener), POLLIN, 0}};
-        unsigned timeout_ms = check_leftovers(supervisor, watch);
+        unsigned timeout_ms = check_leftovers(supervisor);
 
-        if (descriptors_check(&supervisor->descriptors, watch->ended_ns))
+        if (descriptors_check(supervisor->descriptors, supervisor->ended_ns))
             timeout_ms = MIN(timeout_ms, DESCRIPTORS_CHECK_MS);
         /* It fails if the limit on descriptors has been lowered to less than their number. */
         if (poll(events, COUNT_OF(events), (int)timeout_ms) < 0 && errno != EINTR) {
@@ -248,8 +244,17 @@ int supervise(struct supervisor *supervisor, struct session *session, pid_t prog
         if (events[2].revents)
             session_serve(session, shared_load(&session->file_listener));
         if (events[1].revents)
-            read_signals(supervisor, watch);
+            read_signals(supervisor, switches);
     }
-    descriptors_restore_errors(&supervisor->descriptors);
-    return watch->status;
+    descriptors_restore_errors(supervisor->descriptors);
+    return supervisor->status;
+}
+
+void supervisor_report(const struct supervisor *supervisor, struct losses *losses)
+{
+    if (supervisor->shortage)
+        losses_report(losses,
+                      format_text("the recorder could not tell whether the program had left "
+                                  "processes behind (%s), and did not wait for them",
+                                  strerror(supervisor->shortage)));
 }

@@ -33,7 +33,7 @@ bool futex_wake(uint32_t *word, int most)
     return syscall(SYS_futex, word, FUTEX_WAKE, most) > 0;
 }
 
-void ring_doorbell(struct pool *pool)
+void wake_recorder(struct pool *pool)
 {
     shared_add(&pool->doorbell, 1);
     futex_wake(&pool->doorbell, INT_MAX);
@@ -271,4 +271,19 @@ void session_serve(struct session *session, int listener)
         answer(session);
         hang_up(&session->connection);
     }
+}
+
+void session_report(const struct session *session, struct losses *losses)
+{
+    if (session->listener < 0)
+        losses_report(losses,
+                      format_text("the recorder could take on no more processes (%s), so the "
+                                  "later ones ran untraced",
+                                  strerror(session->shortage)));
+    if (session->unserved)
+        losses_report(losses,
+                      format_text("the recorder could not take on %s process%s (%s), which "
+                                  "ran untraced",
+                                  count_text(session->unserved).text,
+                                  session->unserved == 1 ? "" : "es", strerror(session->shortage)));
 }

@@ -8,7 +8,7 @@
 
 #include <linux/futex.h>
 
-#include "libmcount/abi/pool.h"
+#include "cmd/record/transport/losses.h"
 #include "utils/base/error.h"
 
 struct session {
@@ -37,12 +37,14 @@ void session_serve(struct session *session, int listener);
 void session_listen_in_folder(struct session *session);
 /* Processes that start from now on run untraced, and do not wait. */
 void session_stop_serving(struct session *session);
+/* Tells of the processes that ran untraced because the recorder ran out of something. */
+void session_report(const struct session *session, struct losses *losses);
 
 /* Sleeps while the word holds `value`, for at most `timeout_ns`. */
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
 /* Whether it has woken any. */
 bool futex_wake(uint32_t *word, int most);
 /* Starts a round of draining. */
-void ring_doorbell(struct pool *pool);
+void wake_recorder(struct pool *pool);
 
 #endif

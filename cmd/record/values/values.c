@@ -3,13 +3,14 @@
 #include "cmd/record/values/choice.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/missing_values.h"
-#include "cmd/record/values/sandbox.h"
 #include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
 
 struct values {
     struct value_requests *requests;
     struct probes *probes;
+    const struct binaries *binaries;
+    struct trace_writer *writer;
     ARRAY(struct call_index) calls; /* by binary */
     struct map function_names;      /* by binary and address */
     texts_t parameter_names;
@@ -20,7 +21,7 @@ struct values {
 static const char *name_function(void *context, struct code_place place)
 {
     struct values *values = context;
-    struct numbered_binary *binary = binaries_get(&values->probes->binaries, place.binary);
+    struct numbered_binary *binary = binaries_get(values->binaries, place.binary);
     uint64_t key = (uint64_t)place.binary << 32 | place.offset;
     char *name = map_get(&values->function_names, key);
     struct symbol symbol;
@@ -35,22 +36,16 @@ static const char *name_function(void *context, struct code_place place)
     return name;
 }
 
-struct values *values_create(struct value_requests *requests, struct probes *probes)
+struct values *values_create(struct value_requests *requests, struct probes *probes,
+                             const struct binaries *binaries, struct trace_writer *writer)
 {
     struct values *values;
 
     if (!wants_values(requests))
         return NULL;
     values = allocate(1, sizeof *values);
-    values->requests = requests;
-    values->probes = probes;
-    values->notes.writer.name_function = name_function;
-    values->notes.writer.context = values;
-    values->notes.trace = probes->writer;
-    if (!requests->no_pointers && !own_memory_can_be_read())
-        shared_store(&probes->pool->sandboxed, 1);
-    else
-        probes->patcher.scans_system_calls = !requests->no_pointers;
+    *values = (struct values){requests, probes, binaries, writer,
+                              .notes = {.trace = writer, .writer = {name_function, values}}};
     return values;
 }
 
@@ -173,10 +168,8 @@ struct value_notes *values_notes(struct values *values)
     return values ? &values->notes : NULL;
 }
 
-void values_summarise(const struct values *values)
+void values_summarise(const struct values *values, bool is_sandboxed)
 {
     if (values)
-        missing_values_report(&values->missing, values->requests,
-                              shared_load(&values->probes->pool->sandboxed),
-                              values->probes->writer);
+        missing_values_report(&values->missing, values->requests, is_sandboxed, values->writer);
 }

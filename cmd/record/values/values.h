@@ -10,8 +10,9 @@
 
 struct values;
 
-/* Null if nothing is asked for. Call it before the program starts. */
-struct values *values_create(struct value_requests *requests, struct probes *probes);
+/* Null if nothing is asked for. */
+struct values *values_create(struct value_requests *requests, struct probes *probes,
+                             const struct binaries *binaries, struct trace_writer *writer);
 void values_destroy(struct values *values);
 
 /* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
@@ -19,6 +20,6 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
 /* Null if `values` is. */
 struct value_notes *values_notes(struct values *values);
 /* Tells the user, and the trace, what could not be recorded. */
-void values_summarise(const struct values *values);
+void values_summarise(const struct values *values, bool is_sandboxed);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cmd/record/ring/rings.h"
+#include "cmd/record/ring/ring_source.h"
 
 #include "cmd/record/host/procfs.h"
 #include "libmcount/abi/ring.h"
@@ -20,6 +20,9 @@ struct ring_reader {
     bool continues;            /* the stream has taken all up to `next` */
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
+    /* Open where its window starts, and for how long each had been. */
+    struct open_calls open;
+    ARRAY(uint64_t) ages_ns;
     /* Its part of the last scan. */
     const struct ring_chunk_id *chunks;
     size_t count;
@@ -30,7 +33,7 @@ struct ring_reader {
     for (struct ring_reader * (reader) = map_at_or_above(&(rings)->readers, 0), *next_;            \
          (reader) && (next_ = reader_after(rings, reader), true); (reader) = next_)
 
-static struct ring_reader *reader_after(struct rings *rings, const struct ring_reader *reader)
+static struct ring_reader *reader_after(struct ring_source *rings, const struct ring_reader *reader)
 {
     return map_at_or_above(&rings->readers, reader->stream->origin.id + UINT64_C(1));
 }
@@ -50,14 +53,14 @@ static bool is_unchanged(const struct chunk *chunk, struct ring_chunk_id seen)
            shared_load(&chunk->sequence) == seen.sequence;
 }
 
-static struct chunk *chunk_of(const struct rings *rings, struct ring_chunk_id seen)
+static struct chunk *chunk_of(const struct ring_source *rings, struct ring_chunk_id seen)
 {
-    return ring_chunk(rings->context->pool, seen.index);
+    return ring_chunk(rings->pool, seen.index);
 }
 
-static void list_chunk(struct rings *rings, uint32_t index, stream_finder_t *find, void *argument)
+static void list_chunk(struct ring_source *rings, uint32_t index)
 {
-    const struct chunk *chunk = ring_chunk(rings->context->pool, index);
+    const struct chunk *chunk = ring_chunk(rings->pool, index);
     struct ring_chunk_id seen = {.stream = shared_load(&chunk->origin.id), .index = index};
     struct stream_origin origin = chunk->origin;
 
@@ -65,29 +68,29 @@ static void list_chunk(struct rings *rings, uint32_t index, stream_finder_t *fin
     if (!seen.stream || origin.id != seen.stream || !is_unchanged(chunk, seen))
         return;
     if (origin.pid <= 0 || origin.tid <= 0) {
-        rings->context->damaged = true;
+        rings->losses->is_damaged = true;
         return;
     }
     if (!map_get(&rings->readers, seen.stream)) {
         struct ring_reader *reader = allocate(1, sizeof *reader);
 
-        reader->stream = find(argument, &origin);
-        reader->stream->has_ring = reader->stream->is_kept = true;
-        reader->checkpoint.ticks = rings->context->timebase.from.ticks;
+        reader->stream = streams_get(rings->streams, &origin);
+        reader->stream->withheld = WITHHELD_STILL;
+        reader->checkpoint.ticks = rings->timebase->from.ticks;
         map_put(&rings->readers, seen.stream, reader);
     }
     array_add(&rings->chunks, seen);
 }
 
-void rings_scan(struct rings *rings, stream_finder_t *find, void *argument)
+void ring_source_scan(struct ring_source *rings)
 {
-    struct pool *pool = rings->context->pool;
+    struct pool *pool = rings->pool;
     uint32_t end = shared_load(&pool->ring_end);
 
     rings->chunks.count = 0;
     for (uint32_t index = 0; index < MIN(end, rings->space); index++)
         if (shared_load(&pool->ring_taken[index]))
-            list_chunk(rings, index, find, argument);
+            list_chunk(rings, index);
     array_sort(&rings->chunks, compare_ids);
     for_each_reader(reader, rings)
         reader->count = 0;
@@ -99,14 +102,24 @@ void rings_scan(struct rings *rings, stream_finder_t *find, void *argument)
     }
 }
 
-static void release(struct rings *rings, struct ring_reader *reader)
+static void reader_destroy(void *argument)
+{
+    struct ring_reader *reader = argument;
+
+    open_calls_free(&reader->open);
+    array_free(&reader->ages_ns);
+    free(reader);
+}
+
+/* Frees the ring of a dead thread, for others to take. */
+static void free_ring(struct ring_source *rings, struct ring_reader *reader, enum withheld outcome)
 {
     for (size_t i = 0; i < reader->count; i++) {
         chunk_of(rings, reader->chunks[i])->origin.id = 0;
-        shared_store(&rings->context->pool->ring_taken[reader->chunks[i].index], 0);
+        shared_store(&rings->pool->ring_taken[reader->chunks[i].index], 0);
     }
-    reader->stream->is_kept = false;
-    free(map_remove(&rings->readers, reader->stream->origin.id));
+    reader->stream->withheld = outcome;
+    reader_destroy(map_remove(&rings->readers, reader->stream->origin.id));
 }
 
 /* Early enough to be before that moment, however the clock has been slewed since. */
@@ -123,9 +136,9 @@ static bool is_before(struct ring_position a, struct ring_position b)
     return a.sequence != b.sequence ? a.sequence < b.sequence : a.offset < b.offset;
 }
 
-static void trim_window(struct rings *rings, struct ring_reader *reader)
+static void trim_window(struct ring_source *rings, struct ring_reader *reader)
 {
-    const struct timebase *timebase = &rings->context->timebase;
+    const struct timebase *timebase = rings->timebase;
     struct ring_chunk_id oldest = reader->chunks[0], newest = reader->chunks[reader->count - 1];
     struct ring_position start = {oldest.sequence, 0, chunk_of(rings, oldest)->opened_ticks};
     struct ring_position now = {newest.sequence, shared_load(&chunk_of(rings, newest)->used),
@@ -146,7 +159,8 @@ static void trim_window(struct rings *rings, struct ring_reader *reader)
         reader->continues = false;
     }
     if (!reader->continues)
-        stream_forget_off_cpu(reader->stream, surely_before_ns(timebase, reader->next.ticks));
+        off_cpu_take_until(off_cpu, NULL, &reader->stream->last_ns,
+                           surely_before_ns(timebase, reader->next.ticks));
     if (is_due) {
         reader->checkpoint = now;
         reader->intervals_at_checkpoint = off_cpu->queue.count - off_cpu->first;
@@ -154,7 +168,7 @@ static void trim_window(struct rings *rings, struct ring_reader *reader)
 }
 
 /* The dead may keep as much as the living ever had, so a crash loses nothing. */
-void rings_trim(struct rings *rings, bool is_starved)
+void ring_source_trim(struct ring_source *rings, bool is_starved)
 {
     heap_t dead = {0};
     size_t dead_chunks = 0;
@@ -174,21 +188,20 @@ void rings_trim(struct rings *rings, bool is_starved)
         struct ring_reader *oldest = heap_pop(&dead).value;
 
         dead_chunks -= oldest->count;
-        oldest->stream->is_cut = true;
-        release(rings, oldest);
+        free_ring(rings, oldest, WITHHELD_DROPPED);
     }
     array_free(&dead);
 }
 
 /* Null if it has been written over. */
-static struct chunk *copy_chunk(struct rings *rings, struct ring_chunk_id seen)
+static struct chunk *copy_chunk(struct ring_source *rings, struct ring_chunk_id seen)
 {
     const struct chunk *chunk = chunk_of(rings, seen);
     uint32_t used = shared_load(&chunk->used);
     struct chunk *copy;
 
     if (used < sizeof *chunk || used > LARGE_CHUNK_SIZE || used % RECORD_SIZE) {
-        rings->context->damaged |= is_unchanged(chunk, seen);
+        rings->losses->is_damaged |= is_unchanged(chunk, seen);
         return NULL;
     }
     /* With room for the record that opens a window. */
@@ -201,10 +214,70 @@ static struct chunk *copy_chunk(struct rings *rings, struct ring_chunk_id seen)
     return NULL;
 }
 
+/* A record has 48 bits of the time, so the age of a call that is days old comes out too low. */
+static uint64_t age_in_ticks(const struct record *entry, uint64_t now_ticks)
+{
+    const int64_t most_skew_ticks = 1 << 30;
+    int64_t ahead = record_ticks_since(entry, now_ticks);
+
+    return ahead > most_skew_ticks ? (INT64_C(1) << 48) - ahead : MAX(-ahead, 0);
+}
+
+/* Ends what was open before the hole, and finds what is open at `first`, after it. */
+static void open_window(struct ring_source *rings, struct ring_reader *reader,
+                        const struct chunk *copy, const struct record *first, uint64_t start_ticks)
+{
+    AUTO_FREE struct record *entries = allocate(MOST_CONTEXT, sizeof *entries);
+    size_t count = find_open_calls(copy->records, first, &copy->origin, entries);
+    struct stream *stream = reader->stream;
+
+    tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
+    stream->started = false;
+    reader->open.frames.count = reader->open.segments.count = reader->ages_ns.count = 0;
+    for (const struct record *entry = entries; entry < entries + count; entry++) {
+        struct probe_meaning probe =
+            probes_resolve(rings->probes, entry->tag >> RECORD_DETAIL_SHIFT);
+
+        if (!probe.known)
+            continue;
+        array_add(&reader->ages_ns,
+                  timebase_duration_ns(rings->timebase, age_in_ticks(entry, start_ticks)));
+        open_calls_add(&reader->open, (uint8_t)entry->tag, probe.function, record_value(entry));
+    }
+}
+
+/* The ages give the duration of a call that is longer than its ring: the outermost of each
+ * function. */
+void ring_source_start(struct chunk_source *source, struct stream *stream, uint64_t ns)
+{
+    struct ring_source *rings = (struct ring_source *)source;
+    const struct ring_reader *reader = map_get(&rings->readers, stream->origin.id);
+    struct map seen = {0};
+
+    tracker_inherit(&stream->tracker, ns, &reader->open);
+    for (size_t i = 0; i < reader->ages_ns.count; i++) {
+        uint32_t function = reader->open.frames.items[i].function;
+
+        if (!map_put(&seen, function, stream))
+            trace_writer_add(rings->writer, ENTRY_EARLY_CALL,
+                             &(struct early_call_entry){stream->tracker.thread.id, function, ns,
+                                                        reader->ages_ns.items[i]});
+    }
+    map_clear(&seen, NULL);
+}
+
+void ring_source_release(struct chunk_source *source, const struct queued_chunk *chunk)
+{
+    (void)source;
+    free(chunk->chunk);
+}
+
 /* Leaves only the records that are wanted, and moves the reader past them. */
-static void take_copy(struct rings *rings, struct ring_reader *reader, struct chunk *copy,
+static void take_copy(struct ring_source *rings, struct ring_reader *reader, struct chunk *copy,
                       bool is_first)
 {
+    static const uint32_t full = CHUNK_FULL;
+    struct stream *stream = reader->stream;
     bool has_next = copy->sequence == reader->next.sequence;
     uint32_t first = sizeof *copy + copy->context * RECORD_SIZE;
     uint32_t offset = has_next ? MIN(MAX(reader->next.offset, first), copy->used) : first;
@@ -213,24 +286,22 @@ static void take_copy(struct rings *rings, struct ring_reader *reader, struct ch
     uint64_t start_ticks = MAX(copy->opened_ticks, has_next ? reader->next.ticks : 0);
     size_t size = copy->used - offset;
 
-    if (opens) {
-        AUTO_FREE struct record *open = allocate(MOST_CONTEXT, sizeof *open);
-
-        stream_open_window(rings->context, reader->stream, open,
-                           find_open_calls(copy->records, from, &copy->origin, open), start_ticks);
-    }
+    if (opens)
+        open_window(rings, reader, copy, from, start_ticks);
     memmove(copy->records + opens, from, size);
     if (opens)
         copy->records[0] = record_make(start_ticks, 0, RECORD_ALIVE);
-    reader->next =
-        (struct ring_position){copy->sequence, copy->used, rings->context->timebase.to.ticks};
+    reader->next = (struct ring_position){copy->sequence, copy->used, rings->timebase->to.ticks};
     reader->continues = true;
     copy->used = sizeof *copy + opens * RECORD_SIZE + size;
-    stream_add_copy(reader->stream, copy);
+    /* A stream expects no gap in the sequence, so the copies get numbers of their own. */
+    stream_add_chunk(stream, (struct queued_chunk){copy, &full, LARGE_CHUNK_SIZE + RECORD_SIZE,
+                                                   stream->next_sequence + stream->queue.count,
+                                                   &rings->source});
 }
 
 /* A thread that outruns the copying leaves a hole, and only what comes after that is kept. */
-static void copy_ring(struct rings *rings, struct ring_reader *reader)
+static void copy_ring(struct ring_source *rings, struct ring_reader *reader)
 {
     const struct stream_origin *origin = &reader->stream->origin;
     ARRAY(struct chunk *) copies = {0};
@@ -253,24 +324,24 @@ static void copy_ring(struct rings *rings, struct ring_reader *reader)
     array_free(&copies);
 }
 
-void rings_copy(struct rings *rings)
+void ring_source_copy(struct ring_source *rings)
 {
     for_each_reader(reader, rings)
         copy_ring(rings, reader);
 }
 
-void rings_end_window(struct rings *rings, uint64_t ns)
+void ring_source_end_window(struct ring_source *rings, uint64_t ns)
 {
     for_each_reader(reader, rings) {
         if (reader->stream->dead)
-            release(rings, reader);
+            free_ring(rings, reader, WITHHELD_GIVEN);
         else if (reader->continues)
             stream_last_until(reader->stream, ns);
     }
 }
 
-void rings_deinit(struct rings *rings)
+void ring_source_deinit(struct ring_source *rings)
 {
-    map_clear(&rings->readers, free);
+    map_clear(&rings->readers, reader_destroy);
     array_free(&rings->chunks);
 }

@@ -1,0 +1,234 @@
+#include "cmd/record/recorder.h"
+
+#include <unistd.h>
+
+#include "cmd/message.h"
+#include "cmd/record/values/sandbox.h"
+#include "utils/base/cpus.h"
+#include "utils/base/units.h"
+
+enum { MOST_WORKERS = 32 };
+
+struct pool_settings recorder_settings(const struct record_options *options)
+{
+    /* Room for the rings of this many busy threads, twice over. It is only address space. */
+    const uint64_t busy_threads = 64, least_space = 4096;
+    const size_t chunks_per_cpu = 8;
+    uint64_t chunks = options->ring_size ? MAX(options->ring_size / LARGE_CHUNK_SIZE, 2) : 0;
+    struct pool_settings settings = {
+        .drop = options->drop,
+        .backlog = MIN(MAX(usable_cpus(), 2) * chunks_per_cpu, LARGE_CHUNKS / 2),
+        .counters = options->counters.settings,
+        .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
+        .clock_offset_ns = clock_offset_ns(),
+        .asks_for_plans = options->counters.settings.count ||
+                          filters_need_runtime(&options->filters) || options->muting.from.count ||
+                          wants_values(&options->values),
+        .starts_off = options->filters.starts_off,
+        .ring_chunks = chunks,
+        .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
+    };
+
+    memcpy(settings.signal_actions, options->signal_actions, sizeof options->signal_actions);
+    return settings;
+}
+
+/* The parts that know the program's code, and what is to be done in it. */
+static void build_code_parts(struct recorder *self, struct pool *pool, const char *program)
+{
+    struct record_options *options = self->options;
+    bool reads_pointers = wants_values(&options->values) && !options->values.no_pointers;
+
+    if (reads_pointers && !own_memory_can_be_read()) {
+        shared_store(&pool->sandboxed, 1);
+        reads_pointers = false;
+    }
+    binaries_init(&self->binaries);
+    probes_init(&self->probes, pool, &self->binaries, &self->writer);
+    patcher_init(&self->patcher, &options->patching, program, reads_pointers, &self->binaries,
+                 &self->writer);
+    self->values = values_create(&options->values, &self->probes, &self->binaries, &self->writer);
+    rulebook_init(&self->rules, &options->filters);
+    self->plans =
+        (struct plans){pool,         &self->probes,
+                       &self->rules, &self->timebase,
+                       self->values, .counters_size = counters_part_size(&options->counters)};
+    muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
+    switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
+    self->filter = (struct record_filter){&options->filters, &self->rules, &self->muting,
+                                          .writer = &self->writer};
+}
+
+/* The streams, and their two sources of chunks. */
+static void build_stream_parts(struct recorder *self, struct pool *pool,
+                               const struct pool_settings *settings)
+{
+    workers_init(&self->workers, MIN(usable_cpus(), MOST_WORKERS));
+    self->losses = (struct losses){pool, settings, .writer = &self->writer};
+    self->streams = (struct streams){&self->timebase,
+                                     &self->probes,
+                                     values_notes(self->values),
+                                     &self->tree,
+                                     &self->workers,
+                                     &self->losses,
+                                     &self->writer,
+                                     .checked_ns = self->timebase.first.ns};
+    self->requests = (struct requests){self->session,
+                                       &self->binaries,
+                                       &self->probes,
+                                       &self->patcher,
+                                       settings->asks_for_plans ? &self->plans : NULL,
+                                       &self->tree,
+                                       &self->streams};
+    self->chunks = (struct pool_source){{pool_source_release, NULL},
+                                        pool,
+                                        &self->streams,
+                                        &self->requests,
+                                        .losses = &self->losses};
+    self->rings = (struct ring_source){{ring_source_release, ring_source_start},
+                                       pool,
+                                       &self->timebase,
+                                       &self->probes,
+                                       &self->streams,
+                                       &self->losses,
+                                       &self->writer,
+                                       .space = settings->ring_space};
+    self->retention =
+        (struct retention){&self->writer, &self->rules, self->options->most_snapshots,
+                           self->options->ring_size, .is_stream = self->destination->is_stream};
+    self->snapshots = (struct snapshots){pool,
+                                         &self->timebase,
+                                         &self->probes,
+                                         &self->rules,
+                                         &self->streams,
+                                         &self->rings,
+                                         .retention = &self->retention};
+}
+
+/* Only what the user has asked for by name is a reason to stop. */
+static bool build_kernel_part(struct recorder *self)
+{
+    const struct record_options *options = self->options;
+    bool is_default = kernel_request_is_empty(&options->kernel);
+    struct error error;
+
+    if (is_default && options->no_sched)
+        return true;
+    self->kernel = kernel_recorder_create(&options->kernel, !options->no_sched, &self->streams,
+                                          &self->writer, &error);
+    if (!self->kernel && !is_default)
+        say("cannot record %s", error.text);
+    else if (!self->kernel && !options->quiet)
+        say("recording functions only, without time off the CPU (%s)", error.text);
+    return self->kernel || is_default;
+}
+
+struct recorder *recorder_create(struct record_options *options, struct session *session,
+                                 struct destination *destination, const char *program)
+{
+    struct recorder *self = allocate(1, sizeof *self);
+
+    self->options = options;
+    self->session = session;
+    self->destination = destination;
+    /* Before the program starts: a record from before the first reading counts as damage. */
+    timebase_init(&self->timebase, session->settings.use_counter);
+    build_code_parts(self, session->pool, program);
+    build_stream_parts(self, session->pool, &session->settings);
+    if (!build_kernel_part(self)) {
+        recorder_destroy(self);
+        return NULL;
+    }
+    self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
+    self->start.date_ns = clock_ns(CLOCK_REALTIME);
+    self->drain = (struct drain){
+        session->pool,
+        &self->timebase,
+        &self->chunks,
+        self->kernel,
+        &self->streams,
+        &self->switches,
+        &self->losses,
+        &self->series,
+        &self->writer,
+        .take_round = options->ring_size ? snapshots_take_round : drain_take_records,
+        .context = &self->snapshots,
+        .backlog = session->settings.backlog,
+        .deadline_ns =
+            options->duration_ns ? self->start.start_ns + options->duration_ns : UINT64_MAX,
+        .flushed_ns = self->timebase.first.ns};
+    return self;
+}
+
+void recorder_start(struct recorder *self, const struct target_program *target)
+{
+    const struct record_options *options = self->options;
+    struct run_start *start = &self->start;
+
+    uname(&self->system);
+    start->has_switches = self->kernel && !options->no_sched;
+    start->recorder = "ftr " FTR_VERSION;
+    start->command = shell_words(target->command);
+    start->host = self->system.nodename;
+    start->kernel = self->system.release;
+    start->architecture = self->system.machine;
+    start->cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    start->clock = self->timebase.use_counter ? "cycle counter" : "clock_gettime";
+    trace_writer_init(&self->writer, self->destination->descriptor, start);
+    trace_writer_bound(&self->writer, options->most_bytes, options->rotation.size);
+    trace_writer_spare_disk(&self->writer);
+    series_init(&self->series, options->rotation, self->destination, start);
+    if (options->rotation.size)
+        trace_writer_add(&self->writer, ENTRY_FACT,
+                         &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
+    record_filter_start(&self->filter);
+    if (target->untraced)
+        untraced_add(&self->losses.untraced, &self->writer, target->untraced, target->command[0]);
+    counters_write_facts(&options->counters, &self->writer);
+    kernel_recorder_start(self->kernel, target->pid, start->start_ns);
+}
+
+void recorder_run(struct recorder *self)
+{
+    const char *reason = drain_run(&self->drain);
+
+    if (!reason)
+        return;
+    /* The program outlasts the recording, and the trace must be whole without waiting for it. */
+    self->stopped_ns = self->timebase.to.ns;
+    trace_writer_close_run(&self->writer,
+                           &(struct fact_entry){"stopped", "", reason, self->stopped_ns},
+                           &(struct run_end){.end_ns = self->stopped_ns});
+    destination_end_stream(self->destination);
+    if (!self->options->quiet && !self->writer.failure)
+        say("the recording has stopped, as %s; the trace is ready, and the program goes on",
+            reason);
+}
+
+void recorder_finish(struct recorder *self, const struct run_end *end)
+{
+    values_summarise(self->values, shared_load(&self->session->pool->sandboxed));
+    binaries_report(&self->binaries, &self->losses);
+    trace_writer_deinit(&self->writer, end);
+}
+
+void recorder_destroy(struct recorder *self)
+{
+    snapshots_deinit(&self->snapshots);
+    retention_deinit(&self->retention);
+    ring_source_deinit(&self->rings);
+    kernel_recorder_destroy(self->kernel);
+    streams_deinit(&self->streams);
+    process_tree_deinit(&self->tree);
+    record_filter_deinit(&self->filter);
+    muting_deinit(&self->muting);
+    plans_deinit(&self->plans);
+    rulebook_deinit(&self->rules);
+    values_destroy(self->values);
+    patcher_deinit(&self->patcher);
+    probes_deinit(&self->probes);
+    binaries_deinit(&self->binaries);
+    workers_deinit(&self->workers);
+    free((char *)self->start.command);
+    free(self);
+}

@@ -1,0 +1,46 @@
+/*
+ * The source of chunks under --ring (libmcount/abi/ring.h). Between snapshots it reads only the
+ * headers of the threads' rings. For a snapshot it gives each stream copies of the records that no
+ * earlier one has taken. A *window* is a stretch of a thread's records with no hole in it.
+ */
+#ifndef FTR_CMD_RECORD_RING_RING_SOURCE_H
+#define FTR_CMD_RECORD_RING_RING_SOURCE_H
+
+#include "cmd/record/streams/streams.h"
+
+struct ring_chunk_id {
+    uint32_t stream;
+    uint32_t sequence;
+    uint32_t index;
+};
+
+struct ring_source {
+    struct chunk_source source;
+    struct pool *pool;
+    const struct timebase *timebase;
+    struct probes *probes;
+    struct streams *streams;
+    struct losses *losses;
+    struct trace_writer *writer;
+    uint32_t space; /* in chunks */
+
+    ARRAY(struct ring_chunk_id) chunks; /* by stream and sequence */
+    struct map readers;                 /* by stream id */
+    size_t most_live_chunks;
+};
+
+void ring_source_release(struct chunk_source *source, const struct queued_chunk *chunk);
+void ring_source_start(struct chunk_source *source, struct stream *stream, uint64_t ns);
+/* Lists the chunks that are in use, and has a stream made for each new ring. */
+void ring_source_scan(struct ring_source *rings);
+/* Bounds what is kept: old context switches, and the rings of dead threads. */
+void ring_source_trim(struct ring_source *rings, bool is_starved);
+void ring_source_copy(struct ring_source *rings);
+/* Once the copies are drained: the open calls have lasted until `ns`, and dead threads are over. */
+void ring_source_end_window(struct ring_source *rings, uint64_t ns);
+void ring_source_deinit(struct ring_source *rings);
+
+/* No record that a snapshot takes is older than twice this, as ticks wrap in less than a day. */
+#define RING_CHECKPOINT_NS (UINT64_C(2) * 3600 * 1000000000)
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * All the streams of a recording, and what they share. A stream is made when a source first meets
+ * its id, and is removed in the round after which its thread can have made no more records.
+ */
+#ifndef FTR_CMD_RECORD_STREAMS_STREAMS_H
+#define FTR_CMD_RECORD_STREAMS_STREAMS_H
+
+#include "cmd/record/nesting/spans.h"
+#include "cmd/record/streams/calibration.h"
+#include "cmd/record/streams/process_tree.h"
+#include "cmd/record/streams/stream.h"
+#include "cmd/record/values/notes.h"
+#include "utils/base/heap.h"
+
+/* A child makes its first record at once, unless it never does. */
+enum { REMEMBERED_FORKS = 256 };
+
+struct fork_point {
+    uint32_t id;
+    struct open_calls calls;
+};
+
+struct streams {
+    const struct timebase *timebase;
+    struct probes *probes;
+    struct value_notes *values; /* null if none are asked for */
+    struct process_tree *tree;
+    struct workers *workers;
+    struct losses *losses;
+    struct trace_writer *writer;
+    uint64_t checked_ns; /* when the threads were last checked for life */
+
+    size_t alive_at_check;
+    ARRAY(struct stream *) all;
+    struct map by_id;
+    struct map by_tid; /* the newest of each, unless it is foreign */
+    struct map images;
+    ARRAY(struct stream *) busy;
+    heap_t turns;
+    struct spans spans;
+    struct calibration calibration;
+    struct fork_point forks[REMEMBERED_FORKS];
+    size_t fork_count;
+    uint64_t stalled_ns;
+    uint64_t too_deep; /* calls of the streams that are gone */
+};
+
+/* How often every thread is checked for life. */
+#define LIFE_CHECK_NS (100 * NS_PER_MS)
+
+/* Makes it if it is new. */
+struct stream *streams_get(struct streams *streams, const struct stream_origin *origin);
+/* Marks the streams of threads that have ended, if that is due or urgent. */
+void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent);
+/* Takes every stream's records up to the timebase's `to`. */
+void streams_drain(struct streams *streams);
+void streams_remove_dead(struct streams *streams);
+/* Ends every thread's calls. */
+void streams_finish(struct streams *streams);
+void streams_deinit(struct streams *streams);
+
+#endif
