@@ -3,6 +3,7 @@
 import pytest
 
 import harness
+import machine
 from recording import SOURCES, build, counts, lines_with, record
 from traces import SCHEDULE, document, functions, has, table
 
@@ -17,9 +18,8 @@ def app(tmp_path):
 
 
 def record_with_switches(folder, *arguments):
-    refusals = lines_with(record(folder, *arguments).err, REFUSED)
-    if refusals:
-        pytest.skip(refusals[0])
+    machine.need_events("user")
+    assert REFUSED not in record(folder, *arguments).err
 
 
 @pytest.mark.parametrize("cause, kind, name", [

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import machine
 import recording
 
 UNSHARE = ["unshare", "--map-root-user"]
@@ -26,9 +27,7 @@ def folder(tmp_path):
 
 
 def need_namespaces():
-    trial = harness.run([*UNSHARE, "--net", "--mount", "true"], "/")
-    if trial.status:
-        pytest.skip(f"Namespaces are refused here: {trial.err.strip()}")
+    machine.need_namespaces(*UNSHARE, "--net", "--mount", "true")
 
 
 def check_named(folder, result, reason):

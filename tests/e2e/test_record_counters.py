@@ -8,14 +8,18 @@ from pathlib import Path
 import pytest
 
 import harness
+import machine
 import recording
 from traces import functions, has, pick, table
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-IS_ROOT = os.geteuid() == 0
-pytestmark = pytest.mark.skipif(not IS_ROOT and PARANOID > 2, reason="Perf events are refused.")
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="Needs root.")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="Needs root.")
 FAULTS = "total_page_faults_u", "self_page_faults_u"
+
+
+@pytest.fixture(autouse=True)
+def perf_events_are_allowed():
+    machine.need_events("user")
 
 
 def counted(folder, *arguments, counters="page-faults:u", flags=recording.PG):

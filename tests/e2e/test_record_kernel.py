@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import machine
 from kernel import build, by_name, callees, events, nested_counts, system
 from recording import lines_with, record
 
@@ -15,13 +16,26 @@ def app(tmp_path):
     return build(tmp_path)
 
 
-def record_events(folder, *arguments, **options):
+def is_refused(result):
+    """Even in part: ftr goes on without switches, or without the kernel's side of samples."""
+    return result.status != 0 or any(words in result.err for words in (
+        "without time off the CPU", "needs root", "perf_event_paranoid", "needs CONFIG_"))
+
+
+def record_events(folder, *arguments, needs="tracepoint", **options):
+    machine.need_events(needs)
     result = harness.ftr(folder, "record", "--no-libcall", *arguments, **options)
-    for refusal in "needs root", "perf_event_paranoid", "needs CONFIG_":
-        if refusal in result.err:
-            pytest.skip(result.err)
-    assert result.status == 0, result.err
+    assert not is_refused(result), result.err
     return result
+
+
+@pytest.mark.parametrize("kind, options", [
+    ("user", []), ("kernel", ["-E", "fault"]),
+    ("tracepoint", ["-E", "syscall,sched:sched_process_fork"])])
+def test_ftr_refuses_what_the_machine_does(tmp_path, kind, options):
+    """This also fails if a probe wrongly refuses, which would only skip the other tests."""
+    result = harness.ftr(tmp_path, "record", *options, "true")
+    assert is_refused(result) == bool(machine.refusal(kind)), result.err
 
 
 def test_exact_counts_inside_the_right_functions(app):
@@ -68,7 +82,7 @@ def test_the_clocks_stay_together(app):
 
 
 def test_tasks_are_recorded_by_default(app):
-    record_events(app, "./app", "converses", "forks")
+    record_events(app, "./app", "converses", "forks", needs="user")
     rows = events(app)
     kinds = collections.Counter(row["kind"] for row in rows)
     assert [kinds[f"task-{kind}"] for kind in ("new", "exit", "name", "exec")] == [2, 3, 1, 2]
@@ -84,7 +98,7 @@ def test_tasks_are_recorded_by_default(app):
     assert sum(answerer[key] for key in ("on_cpu_ns", "preempted_ns", "sleep_ns")) == ended - born
 
     record(app, "--no-sched", "./app", "sleeps")
-    assert {row["kind"] for row in events(app)} <= {"enter", "exit", "stall"}
+    assert {row["kind"] for row in events(app)} - {"stall"} == {"enter", "exit"}
     assert harness.ftr(app, "system").status == 2
 
 
@@ -103,7 +117,8 @@ def test_tracepoints_children_and_signals(app):
 
 @pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
 def test_samples_show_code_that_is_not_instrumented(tmp_path, mode):
-    record_events(build(tmp_path, harness.MODES[mode]), "--sample=2000", "./app", "spins")
+    record_events(build(tmp_path, harness.MODES[mode]), "--sample=2000", "./app", "spins",
+                  needs="kernel")
     table = system(tmp_path, "--by=sample")
     assert table["samples"] == table["user"] + table["kernel"] > 100
     assert table["functions"][0]["name"] == "unseen_loop"
@@ -144,5 +159,8 @@ def test_an_event_that_cannot_be_had_stops_the_recording(tmp_path):
     mounts = Path("/proc/mounts").read_text().count("tracefs")
     result = harness.ftr(tmp_path, "record", "-E", "sched:sched_swich", "touch", "ran")
     assert result.status == 125 and [path.name for path in tmp_path.iterdir()] == ["ftr.data"]
-    assert "did you mean sched:sched_switch" in result.err or "needs root" in result.err
+    if machine.read_tracefs("events/sched/sched_switch/id"):
+        assert "did you mean sched:sched_switch" in result.err
+    else:
+        assert "needs root" in result.err or "needs CONFIG_" in result.err
     assert Path("/proc/mounts").read_text().count("tracefs") == mounts

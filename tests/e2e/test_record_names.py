@@ -5,6 +5,7 @@ import re
 import pytest
 
 import harness
+import machine
 import recording
 
 COMPILE = "$CC $CFLAGS simple.c -o app"
@@ -115,9 +116,7 @@ def test_thread_named_by_another(tmp_path):
 
 def test_names_in_another_pid_namespace(tmp_path):
     sandbox = ["unshare", "--map-root-user", "--pid", "--fork"]
-    trial = harness.run([*sandbox, "true"], tmp_path)
-    if trial.status:
-        pytest.skip(f"A pid namespace is refused here: {trial.err.strip()}")
+    machine.need_namespaces(*sandbox, "true")
     recording.build(tmp_path, "simple.c", "gcc", "-O2 -pg -gdwarf-4", [COMPILE])
     recording.record(tmp_path, *sandbox, "./app")
     check_names_and_lines(tmp_path)

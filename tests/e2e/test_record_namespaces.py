@@ -4,6 +4,7 @@ import time
 import pytest
 
 import harness
+import machine
 from kernel import build, callees, events, nested_counts
 
 UNSHARE = ["unshare", "--map-root-user"]
@@ -16,15 +17,12 @@ PIDS_AND_PROC = [*PIDS, "--mount-proc"]
 
 @pytest.fixture(autouse=True, scope="module")
 def namespaces_are_allowed():
-    trial = harness.run([*BEHIND, *AHEAD, *PIDS_AND_PROC, "true"], "/")
-    if trial.status:
-        pytest.skip(f"Namespaces are refused here: {trial.err.strip()}")
+    machine.need_namespaces(*BEHIND, *AHEAD, *PIDS_AND_PROC, "true")
 
 
-def record(folder, outer, *arguments):
+def record(folder, outer, *arguments, needs="user"):
+    machine.need_events(needs, *outer)
     result = harness.run([*outer, harness.FTR, "record", "--no-libcall", *arguments], folder)
-    if "perf_event_paranoid" in result.err or "needs root" in result.err:
-        pytest.skip(result.err)
     assert result.status == 0, result.err
     assert harness.report(folder)["complete"], result.err
 
@@ -46,7 +44,8 @@ def test_sleeps_are_in_the_functions_that_slept(tmp_path, outer, inner, clock):
 
 
 def test_system_calls_in_another_pid_namespace(tmp_path):
-    record(build(tmp_path), [], "-E", "syscall", *PIDS_AND_PROC, "./app", "forks", "sleeps")
+    record(build(tmp_path), [], "-E", "syscall", *PIDS_AND_PROC, "./app", "forks", "sleeps",
+           needs="tracepoint")
     counts = nested_counts(tmp_path)
     assert callees(counts, "sleeps") == {"nanosleep": 5}
     assert counts["one_call", "getpgrp"] == 1 and counts["fails", "openat"] == 7

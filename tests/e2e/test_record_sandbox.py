@@ -5,6 +5,7 @@ import signal
 import pytest
 
 import harness
+import machine
 import recording
 
 TIMES = 100_000
@@ -84,10 +85,10 @@ def test_a_missing_program_is_not_called_untraced(tmp_path):
 
 
 def test_a_program_that_forbids_the_cycle_counter(tmp_path):
+    machine.need_cycle_counter()
     build(tmp_path)
     result = record(tmp_path, "./app", "without_counter")
-    if recording.info(tmp_path)["runs"][0]["clock"] != "cycle counter":
-        pytest.skip("The kernel does not trust the cycle counter, so ftr does not read it.")
+    assert recording.info(tmp_path)["runs"][0]["clock"] == "cycle counter"
     check_ended(tmp_path, result, "cycle counter")
 
 
