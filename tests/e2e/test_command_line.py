@@ -86,18 +86,19 @@ def test_examples_work(folder, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_released_options_stay(folder, command):
-    """Each keeps its letter and its kind of value, and no abbreviation has become ambiguous."""
+    """Each keeps its letter and its kind of value, and is still known by its full name."""
     parts = (Path(__file__).parent / "released_options.txt").read_text().split("\n\n")
     words = next(words for words in map(str.split, parts) if words[0] == command)[1:]
     released = {name: (letter, value) for letter, name, value in
                 (re.fullmatch(r"(?:-(.),)?--([\w-]+)([=[]?)", word).groups("") for word in words)}
     now = described(output(folder, command, "--help=all"))
     assert released.items() <= now.items()
-    for name in released:
-        for start_of_name in (name[:length] for length in range(1, len(name))):
-            before, after = ([other for other in names if other.startswith(start_of_name)]
-                             for names in ([*released, "help", "usage"], now))
-            assert len(before) > 1 or before == after
+    # A complaint about its value shows that the parser knows it, and nothing is run.
+    for name, (_, value) in released.items():
+        words, complaint = {"": ([f"--{name}=1"], "takes no value"),
+                            "=": ([f"--{name}"], "needs a value"),
+                            "[": ([f"--{name}", "--queit"], "did you mean --quiet?")}[value]
+        assert complaint in ftr(folder, command, *words).err, name
 
 
 def test_abbreviations_and_order(folder):
