@@ -73,8 +73,9 @@ def deep(levels):
 
 def expected(folder, *options):
     """Calls, total time and self time, by label."""
-    return {row["label"]: (row["calls"], row["total_ns"], row["self_ns"])
-            for row in report(folder, *options)["functions"]}
+    rows = report(folder, *options)["functions"]
+    assert rows, "any empty export would agree with this"
+    return {row["label"]: (row["calls"], row["total_ns"], row["self_ns"]) for row in rows}
 
 
 def export(folder, form, *options, name=None):

@@ -17,5 +17,5 @@ def described(help_text):
 
 def examples(help_text):
     lines = help_text.split("\nExamples:\n")[1].splitlines()
-    assert all(line.startswith("  ") for line in lines), "the help must end with its examples"
+    assert lines and all(line.startswith("  ") for line in lines), "it must end with its examples"
     return [words for words in (shlex.split(line, comments=True) for line in lines) if words]

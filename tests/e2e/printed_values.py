@@ -51,6 +51,7 @@ def shown_dead_stores(replay):
 
 def check_dead_stores(printed, replay, is_complete):
     calls = shown_dead_stores(replay)
+    assert calls
     for line, (name, shown) in zip(printed.splitlines(), calls, strict=True):
         wanted_name, arguments, result = re.fullmatch(r"(\w+)\((.*)\)(?: = (.*))?", line).groups("")
         wanted = parse(arguments) + parse(result)

@@ -64,6 +64,7 @@ def test_help_is_short_and_leaves_nothing_out(folder, command):
     assert len(short.splitlines()) <= 60
     assert max(len(line) for line in (short + full).splitlines()) < 80
     every = option_names(output(folder, command, "--usage"))
+    assert "quiet" in every
     assert every <= option_names(short) and every <= set(described(full))
     assert len(examples(short)) >= 2 and examples(short) == examples(full)
 
@@ -173,6 +174,7 @@ FIXED_VALUES = {
 @pytest.mark.parametrize("command", COMMANDS[:-1])
 def test_mistyped_value(folder, command):
     options = option_names(output(folder, command, "--usage"))
+    assert options & {option[2:] for option in FIXED_VALUES}
     for option, value in FIXED_VALUES.items():
         if option == "--output-fields" and command in ("live", "replay"):
             value = "elapsed"

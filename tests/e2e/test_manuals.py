@@ -30,6 +30,7 @@ def test_page(command):
     assert re.findall(r"^[A-Z ]+$", text, re.MULTILINE) == [
         "NAME", "SYNOPSIS", "DESCRIPTION", "COMMANDS" if command == "help" else "OPTIONS",
         "EXIT STATUS", "ENVIRONMENT", "EXAMPLES", "SEE ALSO"]
+    assert described(help_text) or command == "help"
     for name in described(help_text):
         assert re.search(rf"^ {{7}}(-\S+, )?--{name}\b", text, re.MULTILINE), name
     for words in examples(help_text):

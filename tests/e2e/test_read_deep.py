@@ -71,13 +71,13 @@ def test_the_cuts_change_no_result(folder, options):
         as_measured = ["--no-compensate"] * ("replay" not in command)
         words = [*command.split(), *options.split(), *as_measured]
         whole, cut = (output(folder, *words, name) for name in ("whole", "cut"))
-        assert whole.replace("whole", "cut") == cut, command
+        assert whole and whole.replace("whole", "cut") == cut, command
 
 
 def test_a_cut_changes_compensation_very_little(folder):
     whole, cut = (sum(row["self_ns"] for row in functions(folder, name).values())
                   for name in ("whole", "cut"))
-    assert abs(whole - cut) <= whole / 10_000
+    assert whole > 0 and abs(whole - cut) <= whole / 10_000
 
 
 @pytest.mark.parametrize("lens", [[], ["--no-sched"], ["--on-cpu", "--no-compensate"]])

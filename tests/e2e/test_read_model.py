@@ -110,6 +110,7 @@ def test_a_column_is_the_same_alone_as_among_all(tmp_path):
     Model(0, longest_step=1000).write(tmp_path, runs=1, threads=1, calls=300)
     among_all = output(tmp_path, "report", "--format=csv", "-f", "all", "-s", "name").splitlines()
     titles, *rows = (line.split(",") for line in among_all)
+    assert rows
     for key in (f"{kind}-{measure}" for kind in ("total", "self")
                 for measure in ("avg", "min", "max", "stdv")):
         place = next(place for place, title in enumerate(titles)

@@ -155,7 +155,7 @@ def test_a_rotated_file_does_not_list_every_thread_that_there_has_been(app, opti
         assert harness.finish(process).status == 0
     files = sorted(app.glob("ftr.data.*"))
     parts = collections.Counter(trace_anatomy.parts(files[-1].read_bytes()))
-    assert parts["entry", trace_anatomy.THREAD_ENTRY] < batches * threads
+    assert 0 < parts["entry", trace_anatomy.THREAD_ENTRY] < batches * threads
     total = harness.report(app, *files)
     assert total["complete"] and harness.call_counts(total)["short_lived"] == batches * threads
 

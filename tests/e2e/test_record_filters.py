@@ -166,7 +166,7 @@ def test_muting_where_code_cannot_be_changed(app):
 
 def test_muting_leaves_writable_code_writable(app):
     record(app, "-H", "brief", "./app", "self_modifying", 1000)
-    assert "brief" not in counts(app)
+    assert "brief" not in counts(app) and counts(app)["self_modifying"] == 1
 
 
 def test_mute_from_and_what_is_never_muted(app):

@@ -24,8 +24,9 @@ def numbers(result):
 
 
 def both_ways(folder, scenario):
-    return (numbers(harness.run(["./app", scenario], folder)),
-            numbers(harness.ftr(folder, "record", "./app", scenario)))
+    traced = numbers(harness.ftr(folder, "record", "./app", scenario))
+    assert recording.counts(folder)[scenario] == 1, "a runtime that is not there takes no room"
+    return numbers(harness.run(["./app", scenario], folder)), traced
 
 
 def test_segments_tls_and_address_space(folder):
@@ -90,8 +91,11 @@ def test_each_request_of_the_runtime_fails_in_turn(tmp_path, options, lasts):
     seen = collections.Counter()
     for first in range(1, int((tmp_path / "requests").read_text()) + 1):
         calls = outcome(tmp_path, options, first, first if lasts == "once" else shortages.FOREVER)
-        if calls and "--ring" in options:  # A ring that cannot grow keeps fewer calls.
+        if calls and "--ring" in options:  # A ring that cannot grow keeps fewer of a busy thread's.
             assert all(calls[name] <= right[name] for name in right)
+            assert calls["thread_step"] > 0
+            assert all(calls[name] == right[name]
+                       for name in ("plugin_step", "child_step", "pthread_join"))
         else:
             assert calls in (right, None), f"a silent loss when request {first} fails"
         seen[calls is None] += 1

@@ -21,6 +21,7 @@ def explained_calls(folder, name):
 
 def check_round_trip(folder, *options, part=""):
     rows = [row for row in recording.rows(folder, *options) if part in row["name"]]
+    assert rows
     for row in rows:
         found = recording.rows(folder, "-D", "1", "-F", row["label"])
         assert [other["symbol"] for other in found] == [row["symbol"]], row["label"]
@@ -30,6 +31,7 @@ def check_round_trip(folder, *options, part=""):
 
 
 def check_recording_by_label(folder, rows, option, *more):
+    assert rows
     for row in rows:
         result = recording.record(folder, "-d", "one.data", *more, option, row["label"], "./app")
         assert "matches no" not in result.err

@@ -81,7 +81,7 @@ def test_no_trace_is_deleted_while_it_is_recorded(tmp_path):
 def test_parallel_recordings_all_succeed(tmp_path):
     for _ in range(5):
         assert [result.status for result in record_at_once(tmp_path)] == list(range(RUNS))
-        assert all(recording.counts(tmp_path, name)["step"] == 3 for name in traces(tmp_path))
+        assert {recording.counts(tmp_path, name)["step"] for name in traces(tmp_path)} == {3}
 
 
 def test_a_deleted_trace_is_reported(tmp_path):

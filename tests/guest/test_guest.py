@@ -120,7 +120,7 @@ def test_handlers_against_ftrace(kind, tracepoint):
 def test_handlers_have_durations_and_latencies():
     rows = table("all", "irq")["handlers"]
     timed = [row for row in rows if row["count"] > 2]
-    assert all(0 < row["min_ns"] <= row["avg_ns"] <= row["max_ns"] for row in timed)
+    assert timed and all(0 < row["min_ns"] <= row["avg_ns"] <= row["max_ns"] for row in timed)
     assert {row["kind"] for row in rows if row["latency_max_ns"]} == {
         "softirq", "tasklet", "timer", "hrtimer", "work"}
 
@@ -145,6 +145,7 @@ def test_cpus():
 
 def test_a_range_that_starts_and_ends_inside_switches():
     runs = [int(row["time_ns"]) for row in all_events() if row["kind"] == "run"]
+    assert len(runs) > 100
     for start, end in zip(runs[::40], runs[3::40]):
         cpus = table("all", "cpu", "-r", f"{seconds(start - 1)}~{seconds(end - 1)}")
         assert [row["busy_ns"] + row["idle_ns"] for row in cpus["cpus"]] == [end - start] * 2
@@ -163,7 +164,8 @@ def test_threads():
     assert 0 < app["wake_avg_ns"] <= app["wake_max_ns"]
     workers = [row for row in threads if row["name"].startswith("kworker")]
     assert workers and not any(row["user_ns"] for row in workers)
-    assert {row["name"] for row in table("own", "thread")["threads"]} <= {"sh", "app", "=answerer"}
+    own = {row["name"] for row in table("own", "thread")["threads"]}
+    assert {"app"} <= own <= {"sh", "app", "=answerer"}
 
 
 def test_system_calls():

@@ -312,5 +312,7 @@ def test_svg(browser, subject):
 
     is_whole = "Left out" not in browser.evaluate("document.documentElement.textContent")
     assert browser.on("script, parsererror", "count") == 0 and len(sums) > 5
+    # Only paths that are too narrow to see may be left out, and these traces have few paths.
+    assert sum(own for _, own in sums.values()) > 0.99 * everything
     for name, (calls, _, own) in subject.report.items():
         assert sums[name] == [calls, about(own)] or (not is_whole and sums[name][0] < calls)

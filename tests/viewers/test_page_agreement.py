@@ -155,12 +155,15 @@ def test_a_diff_has_the_terminals_verdicts_notes_and_advice(browser, tmp_path, w
     lines = [line for line in (told.out + told.err).splitlines()
              if line and not line.startswith(" ") and "--all shows" not in line]
     assert ("tracer's own" in told.err and "unknown" in told.out) == (work is split_helper)
+    assert lines
     for line in lines:
         assert plain(line) in plain(browser.text("#banners"))
 
     rows = table(browser, "1")
     words = {"retired": "gone", "trivial": "new", "helper": "new", "log": "more calls"}
-    for row in document(tmp_path, "diff", "old.data", "new.data")["functions"]:
+    compared = document(tmp_path, "diff", "old.data", "new.data")["functions"]
+    assert compared
+    for row in compared:
         verdict, _, _, change, *_ = rows[row["name"]]
         assert verdict == words.get(row["name"], row["verdict"])
         assert ns(change.replace("−", "-")) == pytest.approx(row["self"]["change_ns"], rel=5e-4,
