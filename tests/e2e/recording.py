@@ -12,7 +12,7 @@ import harness
 
 SOURCES = harness.PROGRAMS / "recording"
 HEADERS = [SOURCES / "scenario.h", *(harness.PROGRAMS / "cases").glob("*.h"),
-           harness.ROOT / "libmcount" / "ftr.h", *(harness.ROOT / "libmcount").glob("abi*.h")]
+           harness.ROOT / "libmcount" / "ftr.h", *(harness.ROOT / "libmcount").glob("abi/*.h")]
 PG = harness.MODES["O2-pg"]
 
 # The calls that each scenario of exceptions.cpp makes before it catches.
