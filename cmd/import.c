@@ -94,14 +94,14 @@ static int list(struct import_command *command)
 static bool save(const struct import *import, const char *path, struct error *error)
 {
     struct destination destination;
-    bool is_saved = destination_init(&destination, path, error);
+    bool is_saved = destination_init(&destination, path, DESTINATION_REPLACE, error);
 
     for (off_t offset = 0; is_saved && (uint64_t)offset < import->writer.size;)
         if (sendfile(destination.descriptor, import->descriptor, &offset,
                      import->writer.size - offset) <= 0)
             is_saved = fail(
                 error, "cannot write %s: %m; make room, or choose another place with -d", path);
-    is_saved = is_saved && destination_commit(&destination, error);
+    is_saved = is_saved && destination_commit(&destination, 0, error);
     destination_deinit(&destination);
     return is_saved;
 }
@@ -109,7 +109,7 @@ static bool save(const struct import *import, const char *path, struct error *er
 static bool can_save(const char *path, struct error *error)
 {
     struct destination destination;
-    bool can = destination_init(&destination, path, error);
+    bool can = destination_init(&destination, path, DESTINATION_REPLACE, error);
 
     destination_deinit(&destination);
     return can;

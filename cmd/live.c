@@ -33,7 +33,7 @@ static int record_and_replay(struct live_command *command)
     struct run_result result;
     struct error error;
 
-    if (!destination_init(&destination, NULL, &error)) {
+    if (!destination_init(&destination, NULL, DESTINATION_REPLACE, &error)) {
         say("%s", error.text);
         return EXIT_FTR_FAILED;
     }

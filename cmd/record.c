@@ -74,14 +74,15 @@ static int record(struct record_command *command)
     struct error error;
     AUTO_FREE char *path = command->options.rotation.size ? series_first_path(command->path, &error)
                                                           : copy_text(command->path);
+    enum destination_mode mode = command->options.rotation.size ? DESTINATION_SERIES
+                                 : command->append              ? DESTINATION_APPEND
+                                                                : DESTINATION_REPLACE;
     int status;
 
-    if (!path || !(command->append ? destination_init_appending : destination_init)(&destination,
-                                                                                    path, &error)) {
+    if (!path || !destination_init(&destination, path, mode, &error)) {
         say("%s", error.text);
         return EXIT_FTR_FAILED;
     }
-    destination.starts_series = command->options.rotation.size;
     status = record_runs(command, &destination);
     if (!destination_finish(&destination, command->options.quiet, &error)) {
         say("%s", error.text);

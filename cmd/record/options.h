@@ -7,7 +7,7 @@
 #include "cmd/record/kernel/request.h"
 #include "cmd/record/output/series.h"
 #include "cmd/record/patch/choice.h"
-#include "cmd/record/target/rlimits.h"
+#include "cmd/record/target/launch.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "cmd/record/values/sandbox.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
 
@@ -59,74 +58,60 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                                           .writer = &self->writer};
 }
 
-/* The streams, and their two sources of chunks. */
+/* The parts that take the program's records, from the pool or the rings to the encoders. */
 static void build_stream_parts(struct recorder *self, struct pool *pool,
                                const struct pool_settings *settings)
 {
+    const struct record_options *options = self->options;
+    struct trace_writer *writer = &self->writer;
+    struct timebase *timebase = &self->timebase;
+    struct streams *streams = &self->streams;
+    struct probes *probes = &self->probes;
+    struct losses *losses = &self->losses;
+
     workers_init(&self->workers, MIN(usable_cpus(), MOST_WORKERS));
-    self->losses = (struct losses){pool, settings, .writer = &self->writer};
-    self->streams = (struct streams){&self->timebase,
-                                     &self->probes,
-                                     values_notes(self->values),
-                                     &self->tree,
-                                     &self->workers,
-                                     &self->losses,
-                                     &self->writer,
-                                     .checked_ns = self->timebase.first.ns};
+    *losses = (struct losses){pool, settings, .writer = writer};
+    *streams = (struct streams){timebase, probes, values_notes(self->values),      &self->workers,
+                                losses,   writer, .checked_ns = timebase->first.ns};
+    self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
+                                            .shows_sched = !options->no_sched};
     self->requests = (struct requests){self->session,
                                        &self->binaries,
-                                       &self->probes,
+                                       probes,
                                        &self->patcher,
                                        settings->asks_for_plans ? &self->plans : NULL,
-                                       &self->tree,
-                                       &self->streams};
-    self->chunks = (struct pool_source){{pool_source_release, NULL},
-                                        pool,
-                                        &self->streams,
-                                        &self->requests,
-                                        .losses = &self->losses};
-    self->rings = (struct ring_source){{ring_source_release, ring_source_start},
-                                       pool,
-                                       &self->timebase,
-                                       &self->probes,
-                                       &self->streams,
-                                       &self->losses,
-                                       &self->writer,
-                                       .space = settings->ring_space};
+                                       streams};
+    self->chunks =
+        (struct pool_source){pool_source_methods, pool, streams, &self->requests, .losses = losses};
+    self->rings = (struct ring_source){
+        ring_source_methods,          pool, timebase, probes, streams, losses, writer,
+        .space = settings->ring_space};
     self->retention =
-        (struct retention){&self->writer, &self->rules, self->options->most_snapshots,
-                           self->options->ring_size, .is_stream = self->destination->is_stream};
-    self->snapshots = (struct snapshots){pool,
-                                         &self->timebase,
-                                         &self->probes,
-                                         &self->rules,
-                                         &self->streams,
-                                         &self->rings,
-                                         .retention = &self->retention};
-}
-
-/* Only what the user has asked for by name is a reason to stop. */
-static bool build_kernel_part(struct recorder *self)
-{
-    const struct record_options *options = self->options;
-    bool is_default = kernel_request_is_empty(&options->kernel);
-    struct error error;
-
-    if (is_default && options->no_sched)
-        return true;
-    self->kernel = kernel_recorder_create(&options->kernel, !options->no_sched, &self->streams,
-                                          &self->writer, &error);
-    if (!self->kernel && !is_default)
-        say("cannot record %s", error.text);
-    else if (!self->kernel && !options->quiet)
-        say("recording functions only, without time off the CPU (%s)", error.text);
-    return self->kernel || is_default;
+        (struct retention){writer, &self->rules, options->most_snapshots, options->ring_size,
+                           .is_stream = self->destination->is_stream};
+    self->snapshots = (struct snapshots){
+        pool, timebase, probes, &self->rules, streams, &self->rings, .retention = &self->retention};
+    self->drain = (struct drain){pool,
+                                 timebase,
+                                 &self->chunks,
+                                 &self->kernel,
+                                 streams,
+                                 &self->switches,
+                                 losses,
+                                 &self->series,
+                                 writer,
+                                 options->ring_size ? snapshots_take_round : drain_take_records,
+                                 &self->snapshots,
+                                 settings->backlog,
+                                 .flushed_ns = timebase->first.ns};
 }
 
 struct recorder *recorder_create(struct record_options *options, struct session *session,
                                  struct destination *destination, const char *program)
 {
     struct recorder *self = allocate(1, sizeof *self);
+    bool is_default = kernel_request_is_empty(&options->kernel);
+    struct error error;
 
     self->options = options;
     self->session = session;
@@ -135,28 +120,18 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);
     build_stream_parts(self, session->pool, &session->settings);
-    if (!build_kernel_part(self)) {
-        recorder_destroy(self);
-        return NULL;
+    if (!(is_default && options->no_sched) && !kernel_recorder_open(&self->kernel, &error)) {
+        /* Only what the user has asked for by name is a reason to stop. */
+        if (!is_default) {
+            say("cannot record %s", error.text);
+            recorder_destroy(self);
+            return NULL;
+        }
+        if (!options->quiet)
+            say("recording functions only, without time off the CPU (%s)", error.text);
     }
     self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     self->start.date_ns = clock_ns(CLOCK_REALTIME);
-    self->drain = (struct drain){
-        session->pool,
-        &self->timebase,
-        &self->chunks,
-        self->kernel,
-        &self->streams,
-        &self->switches,
-        &self->losses,
-        &self->series,
-        &self->writer,
-        .take_round = options->ring_size ? snapshots_take_round : drain_take_records,
-        .context = &self->snapshots,
-        .backlog = session->settings.backlog,
-        .deadline_ns =
-            options->duration_ns ? self->start.start_ns + options->duration_ns : UINT64_MAX,
-        .flushed_ns = self->timebase.first.ns};
     return self;
 }
 
@@ -166,7 +141,7 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     struct run_start *start = &self->start;
 
     uname(&self->system);
-    start->has_switches = self->kernel && !options->no_sched;
+    start->has_switches = self->kernel.is_open && !options->no_sched;
     start->recorder = "ftr " FTR_VERSION;
     start->command = shell_words(target->command);
     start->host = self->system.nodename;
@@ -177,7 +152,8 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     trace_writer_init(&self->writer, self->destination->descriptor, start);
     trace_writer_bound(&self->writer, options->most_bytes, options->rotation.size);
     trace_writer_spare_disk(&self->writer);
-    series_init(&self->series, options->rotation, self->destination, start);
+    self->series =
+        (struct series){options->rotation, self->destination, *start, 1, options->rotation.size};
     if (options->rotation.size)
         trace_writer_add(&self->writer, ENTRY_FACT,
                          &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
@@ -185,12 +161,14 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     if (target->untraced)
         untraced_add(&self->losses.untraced, &self->writer, target->untraced, target->command[0]);
     counters_write_facts(&options->counters, &self->writer);
-    kernel_recorder_start(self->kernel, target->pid, start->start_ns);
+    kernel_recorder_start(&self->kernel, target->pid, start->start_ns);
 }
 
 void recorder_run(struct recorder *self)
 {
-    const char *reason = drain_run(&self->drain);
+    const char *reason = drain_run(
+        &self->drain, self->options->duration_ns ? self->start.start_ns + self->options->duration_ns
+                                                 : UINT64_MAX);
 
     if (!reason)
         return;
@@ -217,9 +195,8 @@ void recorder_destroy(struct recorder *self)
     snapshots_deinit(&self->snapshots);
     retention_deinit(&self->retention);
     ring_source_deinit(&self->rings);
-    kernel_recorder_destroy(self->kernel);
+    kernel_recorder_close(&self->kernel);
     streams_deinit(&self->streams);
-    process_tree_deinit(&self->tree);
     record_filter_deinit(&self->filter);
     muting_deinit(&self->muting);
     plans_deinit(&self->plans);

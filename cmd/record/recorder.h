@@ -37,9 +37,8 @@ struct recorder {
     struct switches switches;
     struct record_filter filter;
     struct series series;
-    struct process_tree tree;
     struct streams streams;
-    struct kernel_recorder *kernel;
+    struct kernel_recorder kernel;
     struct requests requests;
     struct pool_source chunks;
     struct ring_source rings;
@@ -61,6 +60,9 @@ void recorder_start(struct recorder *recorder, const struct target_program *targ
 void recorder_run(struct recorder *recorder);
 /* Closes the trace. Without an end, the run reads as cut short. */
 void recorder_finish(struct recorder *recorder, const struct run_end *end);
+/* Tells the user how it went (summary.c). False if the trace could not be written. */
+bool recorder_summarise(const struct recorder *recorder, const struct target_program *target,
+                        const struct run_end *end);
 void recorder_destroy(struct recorder *recorder);
 
 #endif

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "cmd/record/summary.h"
+#include "cmd/record/recorder.h"
 #include "cmd/record/symbols/sigbus_guard.h"
 #include "cmd/record/target/supervisor.h"
 #include "utils/base/units.h"
@@ -113,7 +113,7 @@ static int record_target(struct recording *recording, struct recorder *recorder)
     session_report(&recording->session, &recorder->losses);
     supervisor_report(&recording->supervisor, &recorder->losses);
     recorder_finish(recorder, &end);
-    if (!summarise(recorder, &recording->target, &end))
+    if (!recorder_summarise(recorder, &recording->target, &end))
         return EXIT_FTR_FAILED;
     return end.outcome == RUN_KILLED ? 128 + end.code : end.code;
 }
@@ -124,7 +124,7 @@ static int launch_and_record(struct recording *recording, struct recorder *recor
     struct error error;
     int status;
 
-    supervisor_ignore_child(supervisor, kernel_recorder_helper(recorder->kernel));
+    supervisor_ignore_child(supervisor, kernel_recorder_helper(&recorder->kernel));
     status =
         launch_program(&recording->target, recording->session.name, &supervisor->given, &error);
     if (status) {
@@ -133,7 +133,7 @@ static int launch_and_record(struct recording *recording, struct recorder *recor
     }
     sentinel_forget(&supervisor->sentinel);
     /* Only now, so that a program which cannot start replaces no trace and adds to none. */
-    if (!destination_commit_for(recording->destination, recording->target.pid, &error))
+    if (!destination_commit(recording->destination, recording->target.pid, &error))
         return run_untraced(recording, &error);
     return record_target(recording, recorder);
 }
@@ -148,7 +148,7 @@ static void record_in_session(struct recording *recording)
     recording->recorder = recorder;
     recording->result.status = launch_and_record(recording, recorder);
     recording->result.calls = recorder->writer.calls;
-    recording->result.sched_refused = !recorder->kernel;
+    recording->result.sched_refused = !recorder->kernel.is_open;
     recorder_destroy(recorder);
 }
 

@@ -1,4 +1,5 @@
-#include "cmd/record/summary.h"
+/* What `record` says when a run is over, from what the recorder's parts have counted. */
+#include "cmd/record/recorder.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -118,21 +119,21 @@ static char *place_of(const struct recorder *recorder)
     return destination->path ? copy_text(destination->path) : NULL;
 }
 
-bool summarise(const struct recorder *recorder, const struct target_program *target,
-               const struct run_end *end)
+bool recorder_summarise(const struct recorder *recorder, const struct target_program *target,
+                        const struct run_end *end)
 {
     const struct record_options *options = recorder->options;
     const struct trace_writer *writer = &recorder->writer;
     AUTO_FREE char *place = place_of(recorder);
-    uint64_t lost = recorder->losses.records + kernel_recorder_lost(recorder->kernel);
+    uint64_t lost = recorder->losses.records;
     bool wants_events = !kernel_request_is_empty(&options->kernel);
     bool is_empty = !writer->calls && !lost && !writer->has_losses && !wants_events;
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
                                   : copy_text(writer->has_losses ? "some lost" : "none lost");
     AUTO_FREE char *events =
-        wants_events ? format_text("%s kernel events, ",
-                                   count_text(kernel_recorder_events(recorder->kernel)).text)
-                     : copy_text("");
+        wants_events
+            ? format_text("%s kernel events, ", count_text(recorder->kernel.out.events).text)
+            : copy_text("");
     AUTO_FREE char *extras = extras_text(recorder);
 
     if (writer->failure) {

@@ -86,16 +86,16 @@ void drain_finish(struct drain *drain)
     drain_flush(drain);
 }
 
-static const char *limit_reached(const struct drain *drain)
+static const char *limit_reached(const struct drain *drain, uint64_t deadline_ns)
 {
     if (drain->writer->is_full)
         return "it has reached --max-size";
-    if (clock_ns(CLOCK_MONOTONIC) >= drain->deadline_ns)
+    if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
         return "its --duration is over";
     return switches_finish_is_asked(drain->switches) ? "it was told to finish" : NULL;
 }
 
-const char *drain_run(struct drain *drain)
+const char *drain_run(struct drain *drain, uint64_t deadline_ns)
 {
     struct pool *pool = drain->pool;
     const char *limit = NULL;
@@ -107,7 +107,7 @@ const char *drain_run(struct drain *drain)
         uint64_t work = drain->chunks->freed + drain->wakings, start_ns, spent_ns;
         bool idle;
 
-        if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
+        if (shared_load(&drain->stopping) || (limit = limit_reached(drain, deadline_ns)))
             break;
         drain_round(drain, false);
         start_ns = drain->timebase->to.ns;
@@ -120,12 +120,12 @@ const char *drain_run(struct drain *drain)
             futex_wait(&pool->doorbell, doorbell,
                        MIN(idle ? kernel_recorder_longest_sleep_ns(drain->kernel, LIFE_CHECK_NS)
                                 : POLL_NS - spent_ns,
-                           drain->deadline_ns - MIN(start_ns + spent_ns, drain->deadline_ns)));
+                           deadline_ns - MIN(start_ns + spent_ns, deadline_ns)));
     }
     if (limit)
         switches_finish(drain->switches);
     drain_finish(drain);
-    return drain->writer->is_full ? limit_reached(drain) : limit;
+    return drain->writer->is_full ? limit_reached(drain, deadline_ns) : limit;
 }
 
 void drain_stop(struct drain *drain)

@@ -35,7 +35,6 @@ struct drain {
     void (*take_round)(void *context, struct drain *drain, struct drain_round round);
     void *context;
     uint32_t backlog; /* as in the pool's settings */
-    uint64_t deadline_ns;
     uint64_t flushed_ns;
 
     uint64_t wakings; /* rounds that woke a thread */
@@ -43,7 +42,7 @@ struct drain {
 };
 
 /* Runs rounds until another thread calls drain_stop. If a limit comes first, it says which. */
-const char *drain_run(struct drain *drain);
+const char *drain_run(struct drain *drain, uint64_t deadline_ns);
 void drain_stop(struct drain *drain);
 void drain_round(struct drain *drain, bool is_last);
 /* Lets the program go, takes what is left, and ends every thread's calls. */

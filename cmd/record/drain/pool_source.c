@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-void pool_source_release(struct chunk_source *source, const struct queued_chunk *chunk)
+static void release(struct chunk_source *source, const struct queued_chunk *chunk)
 {
     struct pool_source *own = (struct pool_source *)source;
     size_t index = chunk->state - own->pool->states;
@@ -13,6 +13,8 @@ void pool_source_release(struct chunk_source *source, const struct queued_chunk 
     own->is_queued[index] = false;
     own->freed++;
 }
+
+const struct chunk_source pool_source_methods = {.release = release};
 
 static bool queue_chunk(struct pool_source *source, uint32_t index)
 {

@@ -18,7 +18,8 @@ struct pool_source {
     uint64_t freed;
 };
 
-void pool_source_release(struct chunk_source *source, const struct queued_chunk *chunk);
+extern const struct chunk_source pool_source_methods;
+
 /* Queues the new chunks of records, and answers those that hold a request. */
 void pool_source_scan(struct pool_source *source);
 

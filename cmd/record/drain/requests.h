@@ -16,7 +16,6 @@ struct requests {
     struct probes *probes;
     struct patcher *patcher;
     struct plans *plans; /* null if the runtime was told not to ask */
-    struct process_tree *tree;
     struct streams *streams;
 };
 

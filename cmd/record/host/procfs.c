@@ -37,24 +37,29 @@ static bool read_about(pid_t pid, pid_t tid, const char *name, char *text, size_
     return length >= 0;
 }
 
-static bool read_status(pid_t pid, pid_t tid, char *state, pid_t *parent)
+bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
 {
-    const char *after_name;
+    const char *name, *after_name;
     char line[256];
 
     if (!read_about(pid, tid, "stat", line, sizeof line))
         return false;
+    /* The name may have brackets of its own. */
+    name = strchr(line, '(');
     after_name = strrchr(line, ')');
+    if (name && after_name)
+        snprintf(status->name, sizeof status->name, "%.*s", (int)(after_name - name - 1), name + 1);
     errno = ESRCH;
-    return after_name && sscanf(after_name, ") %c %d", state, parent) == 2;
+    return name && after_name &&
+           sscanf(after_name, ") %c %d %*d %*d %*d %*d %u", &status->state, &status->parent,
+                  &status->flags) == 3;
 }
 
-static bool has_state(pid_t pid, pid_t tid, char wanted)
+bool process_has_state(pid_t pid, pid_t tid, enum thread_state wanted)
 {
-    pid_t parent;
-    char state;
+    struct thread_status status;
 
-    return read_status(pid, tid, &state, &parent) && state == wanted;
+    return process_read_status(pid, tid, &status) && status.state == (char)wanted;
 }
 
 static bool is_pipe(pid_t pid, int descriptor)
@@ -90,30 +95,19 @@ bool process_may_await_child(pid_t pid, pid_t tid)
 enum answer process_is_descendant(pid_t pid)
 {
     const int most_retries = 16;
-    pid_t ancestor = pid;
-    char state;
+    struct thread_status status = {.parent = pid};
 
-    for (int retries = 0; ancestor > 0;) {
-        if (!read_status(ancestor, ancestor, &state, &ancestor)) {
+    for (int retries = 0; status.parent > 0;) {
+        if (!process_read_status(status.parent, status.parent, &status)) {
             if (++retries == most_retries)
                 return is_shortage(errno) ? ANSWER_UNKNOWN : ANSWER_NO;
             /* Most likely an ancestor has just ended, so the chain has changed. */
-            ancestor = pid;
-        } else if (ancestor == getpid()) {
+            status.parent = pid;
+        } else if (status.parent == getpid()) {
             return ANSWER_YES;
         }
     }
     return ANSWER_NO;
-}
-
-bool process_is_zombie(pid_t pid)
-{
-    return has_state(pid, pid, 'Z');
-}
-
-bool process_is_runnable(pid_t pid)
-{
-    return has_state(pid, pid, 'R');
 }
 
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
@@ -249,7 +243,7 @@ static bool ask_if_alive(void *argument, pid_t tid)
 {
     struct writing *writing = argument;
 
-    if (has_state(writing->pid, tid, 'Z'))
+    if (process_has_state(writing->pid, tid, THREAD_ZOMBIE))
         return false;
     writing->tid = tid;
     if (process_any_descriptor(tid, writes_to_file, writing) == ANSWER_UNKNOWN)
@@ -275,65 +269,31 @@ char *without_deletion_mark(const char *path)
     return copy_prefix(path, length);
 }
 
-static FILE *open_mappings(pid_t pid)
+/* A new library is usually the lowest mapping, so stopping at it leaves most of the list unread. */
+bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
 {
-    AUTO_FREE char *path = format_text("/proc/%d/maps", pid);
-
-    return fopen(path, "re");
-}
-
-static bool read_mapping(FILE *file, struct file_mapping *mapping)
-{
-    AUTO_FREE char *line = NULL;
+    AUTO_FREE char *path = format_text("/proc/%d/maps", pid), *line = NULL;
+    FILE *file = fopen(path, "re");
+    struct file_mapping mapping = {0};
     size_t capacity = 0;
 
-    while (getline(&line, &capacity, file) > 0) {
+    while (file && mapping.start < last_start && getline(&line, &capacity, file) > 0) {
         char permissions[5];
         int path_at = 0;
 
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &mapping->start, &mapping->end, permissions, &mapping->offset, &mapping->inode,
+                   &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
                    &path_at) != 5 ||
             line[path_at] != '/')
             continue;
         line[strcspn(line, "\n")] = '\0';
-        mapping->executable = permissions[2] == 'x';
-        mapping->path = without_deletion_mark(line + path_at);
-        return true;
-    }
-    return false;
-}
-
-void process_list_mappings(pid_t pid, mappings_t *mappings)
-{
-    FILE *file = open_mappings(pid);
-
-    if (!file)
-        return;
-    for (struct file_mapping mapping; read_mapping(file, &mapping);)
+        mapping.executable = permissions[2] == 'x';
+        mapping.path = without_deletion_mark(line + path_at);
         array_add(mappings, mapping);
-    fclose(file);
-}
-
-/* The list is by address, and a new library is usually the lowest, so little of it is read. */
-bool process_find_mapping(pid_t pid, uint64_t start, struct file_mapping *mapping)
-{
-    FILE *file = open_mappings(pid);
-    struct file_mapping next;
-    bool is_found = false;
-
-    if (!file)
-        return false;
-    while (!is_found && read_mapping(file, &next)) {
-        is_found = next.start == start;
-        if (is_found)
-            *mapping = next;
-        else
-            free(next.path);
     }
-    fclose(file);
-    errno = ENOENT;
-    return is_found;
+    if (file)
+        fclose(file);
+    return file;
 }
 
 void mappings_free(mappings_t *mappings)

@@ -15,10 +15,19 @@ typedef ARRAY(pid_t) pids_t;
 /* With ANSWER_UNKNOWN, errno says why. A process that is gone gives ANSWER_NO. */
 enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
 
+enum thread_state { THREAD_RUNNABLE = 'R', THREAD_ZOMBIE = 'Z' };
+
+struct thread_status {
+    char name[64];
+    char state;
+    pid_t parent;
+    unsigned flags; /* the kernel's PF_* */
+};
+
 /* The recorder adopts orphans, so its whole tree stays below it. */
 enum answer process_is_descendant(pid_t pid);
-bool process_is_zombie(pid_t pid);
-bool process_is_runnable(pid_t pid);
+bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
+bool process_has_state(pid_t pid, pid_t tid, enum thread_state wanted);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */
@@ -44,10 +53,8 @@ struct file_mapping {
 };
 typedef ARRAY(struct file_mapping) mappings_t;
 
-/* Gives none if the process is gone, or does not let itself be inspected. */
-void process_list_mappings(pid_t pid, mappings_t *mappings);
-/* The one that starts at an address. The caller frees its path. False with errno set. */
-bool process_find_mapping(pid_t pid, uint64_t start, struct file_mapping *mapping);
+/* By address, up to the one at `last_start`. False, with errno set, if it cannot be inspected. */
+bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings);
 void mappings_free(mappings_t *mappings);
 /* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
 char *without_deletion_mark(const char *path);

@@ -5,7 +5,6 @@
 
 #include "arch/contract/tool/kernel.h"
 
-enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, FAULTS, DEVICES };
 enum { MINOR_BITS = 20, LARGEST_FUNCTION = 1 << 20 };
 
 static uint32_t keep_text(struct kernel_names *names, const char *text)
@@ -127,8 +126,8 @@ static char *make_name(enum numbering numbering, uint32_t number)
                        (int32_t)number);
 }
 
-static struct kernel_symbol *numbered(struct kernel_names *names, enum numbering numbering,
-                                      uint32_t number)
+struct kernel_symbol *names_numbered(struct kernel_names *names, enum numbering numbering,
+                                     uint32_t number)
 {
     uint64_t key = (uint64_t)numbering << 32 | number;
     struct kernel_symbol *symbol = map_get(&names->numbered, key);
@@ -139,24 +138,4 @@ static struct kernel_symbol *numbered(struct kernel_names *names, enum numbering
         map_put(&names->numbered, key, symbol = kernel_symbol_named(&names->symbols, name));
     }
     return symbol;
-}
-
-struct kernel_symbol *names_system_call(struct kernel_names *names, int64_t number, bool is_32_bit)
-{
-    return numbered(names, is_32_bit ? SYSTEM_CALLS_32 : SYSTEM_CALLS, number);
-}
-
-struct kernel_symbol *names_softirq(struct kernel_names *names, uint32_t number)
-{
-    return numbered(names, SOFTIRQS, number);
-}
-
-struct kernel_symbol *names_fault(struct kernel_names *names)
-{
-    return numbered(names, FAULTS, 0);
-}
-
-struct kernel_symbol *names_device(struct kernel_names *names, uint32_t device)
-{
-    return numbered(names, DEVICES, device);
 }

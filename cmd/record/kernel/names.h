@@ -32,10 +32,10 @@ void names_deinit(struct kernel_names *names);
 struct kernel_symbol *names_find_function(struct kernel_names *names, uint64_t address);
 /* The same, or else one without a name. */
 struct kernel_symbol *names_function(struct kernel_names *names, uint64_t address);
-struct kernel_symbol *names_system_call(struct kernel_names *names, int64_t number, bool is_32_bit);
-struct kernel_symbol *names_softirq(struct kernel_names *names, uint32_t number);
-struct kernel_symbol *names_fault(struct kernel_names *names);
-/* As the kernel numbers it inside, not a dev_t. */
-struct kernel_symbol *names_device(struct kernel_names *names, uint32_t device);
+
+/* A device's number is the kernel's own, not a dev_t. All faults have the number 0. */
+enum numbering { SYSTEM_CALLS, SYSTEM_CALLS_32, SOFTIRQS, FAULTS, DEVICES };
+struct kernel_symbol *names_numbered(struct kernel_names *names, enum numbering numbering,
+                                     uint32_t number);
 
 #endif

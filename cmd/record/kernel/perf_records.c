@@ -119,8 +119,9 @@ static void decode_user_address(struct perf_decoder *decoder, struct known_threa
     if (event->kind == KERNEL_LEAVE && (int64_t)event->id < 0)
         event->flags |= FLAG_NO_RESULT;
     else
-        event->symbol =
-            names_system_call(&decoder->names, event->id, abi == PERF_SAMPLE_REGS_ABI_32);
+        event->symbol = names_numbered(
+            &decoder->names, abi == PERF_SAMPLE_REGS_ABI_32 ? SYSTEM_CALLS_32 : SYSTEM_CALLS,
+            event->id);
 }
 
 /* A request is the program's if one of its threads queued or issued it. */
@@ -136,7 +137,7 @@ static bool is_own_request(struct perf_decoder *decoder, const struct known_thre
     return map_get(&decoder->own_requests, key);
 }
 
-/* Sifts what was taken from the whole CPU for want of another way. */
+/* Filters what was taken from the whole CPU for want of another way. */
 static bool concerns_program(struct perf_decoder *decoder, const struct known_thread *known,
                              const struct kernel_event *event)
 {
@@ -153,12 +154,12 @@ static bool decode_tracepoint(struct perf_decoder *decoder, struct tracepoint *t
                               struct known_thread *known, struct cursor *body,
                               struct kernel_event *event)
 {
-    bool is_sifted = !decoder->is_system_wide && tracepoint->categories & CPU_WIDE_CATEGORIES;
+    bool is_filtered = !decoder->is_system_wide && tracepoint->categories & CPU_WIDE_CATEGORIES;
 
     cursor_word(body); /* the period */
     return tracepoint_decode(tracepoint, cursor_take(body, read_32(body)), &decoder->names,
                              &decoder->fields, event) &&
-           (!is_sifted || concerns_program(decoder, known, event));
+           (!is_filtered || concerns_program(decoder, known, event));
 }
 
 static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings, bool in_user_code,
@@ -182,7 +183,7 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
         event->flags =
             (in_user_code ? FLAG_USER : 0) | (meaning->source == FROM_MAJOR_FAULT ? FLAG_MAJOR : 0);
         event->id = cursor_word(body);
-        event->symbol = names_fault(&decoder->names);
+        event->symbol = names_numbered(&decoder->names, FAULTS, 0);
     }
     if (has_user_address(meaning))
         decode_user_address(decoder, known, body, event);

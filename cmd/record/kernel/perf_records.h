@@ -6,14 +6,6 @@
 #include "cmd/record/kernel/threads.h"
 #include "cmd/record/kernel/tracepoints.h"
 
-enum sample_source { FROM_TRACEPOINT, FROM_FAULT, FROM_MINOR_FAULT, FROM_MAJOR_FAULT, FROM_TIMER };
-
-/* What the samples of an attached event mean. */
-struct sample_meaning {
-    enum sample_source source;
-    struct tracepoint *tracepoint;
-};
-
 /* All zero is ready. */
 struct perf_decoder {
     bool is_system_wide;

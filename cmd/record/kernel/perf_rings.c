@@ -75,7 +75,7 @@ void perf_rings_close(struct perf_rings *rings)
         munmap(ring->header, getpagesize() + ring->size);
         close(ring->descriptor);
     }
-    map_clear(&rings->meanings, NULL);
+    map_clear(&rings->meanings, free);
     array_free(&rings->all);
     array_free(&rings->attached);
     array_free(&rings->cpu_wide);
@@ -145,7 +145,7 @@ bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
 }
 
 int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
-                      void *meaning)
+                      struct sample_meaning meaning)
 {
     attributes.sample_type |= PERF_SAMPLE_IDENTIFIER;
     array_for_each(ring, &rings->all) {
@@ -160,7 +160,8 @@ int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attribute
         if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) ||
             ioctl(descriptor, PERF_EVENT_IOC_ID, &id))
             return errno;
-        map_put(&rings->meanings, id, meaning);
+        map_put(&rings->meanings, id,
+                memcpy(allocate(1, sizeof meaning), &meaning, sizeof meaning));
     }
     return 0;
 }

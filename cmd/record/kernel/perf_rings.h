@@ -12,6 +12,14 @@
 #include "utils/base/error.h"
 #include "utils/base/map.h"
 
+enum sample_source { FROM_TRACEPOINT, FROM_FAULT, FROM_MINOR_FAULT, FROM_MAJOR_FAULT, FROM_TIMER };
+
+/* What the samples of an attached event mean. */
+struct sample_meaning {
+    enum sample_source source;
+    struct tracepoint *tracepoint;
+};
+
 struct perf_ring {
     int descriptor;
     uint32_t cpu;
@@ -48,7 +56,7 @@ void perf_rings_close(struct perf_rings *rings);
 
 /* Its samples start with an id, a pid, a tid and a time. Returns 0, or errno. */
 int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
-                      void *meaning);
+                      struct sample_meaning meaning);
 /* Starts the CPU-wide events. */
 void perf_rings_enable(const struct perf_rings *rings);
 /* All the records that found no room, reported or not; 0 if the kernel does not say. */

@@ -1,46 +1,19 @@
 #include "cmd/record/kernel/recorder.h"
 
 #include "cmd/message.h"
-#include "cmd/record/kernel/routing.h"
-#include "cmd/record/kernel/source.h"
 #include "utils/base/units.h"
-#include "utils/trace/kernel/writer.h"
 
 /* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */
 #define POLL_NS (5 * NS_PER_MS)
 
 #define NO_EVENTS "the kernel accepted the request for its events, but sent none"
 
-struct kernel_recorder {
-    const struct kernel_request *request;
-    struct streams *streams;
-    struct trace_writer *writer;
-    bool shows_sched;
-
-    struct kernel_source source;
-    struct routing routing;
-    struct kernel_writer out;
-    uint64_t start_ns;
-    uint64_t until_ns;
-    uint64_t lost;
-    uint64_t lost_written;
-    bool has_events;
-    bool has_threads; /* that are traced, and not yet reported to have no events */
-};
-
-struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
-                                               bool shows_sched, struct streams *streams,
-                                               struct trace_writer *writer, struct error *error)
+bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error)
 {
-    struct kernel_recorder *recorder = allocate(1, sizeof *recorder);
-
-    recorder->request = request;
-    recorder->streams = streams;
-    recorder->writer = writer;
-    recorder->shows_sched = shows_sched;
-    if (!kernel_source_open(&recorder->source, request, error)) {
-        kernel_recorder_destroy(recorder);
-        return NULL;
+    recorder->is_open = kernel_source_open(&recorder->source, recorder->request, error);
+    if (!recorder->is_open) {
+        kernel_recorder_close(recorder);
+        return false;
     }
     if (recorder->source.lacks_kernel_samples || recorder->source.lacks_kernel_faults)
         warn("%s only in user code: the kernel's side needs root, CAP_PERFMON, or "
@@ -50,23 +23,21 @@ struct kernel_recorder *kernel_recorder_create(const struct kernel_request *requ
                                                       : "samples and faults are seen");
     if (recorder->source.lacks_function_names)
         warn("the kernel's functions will have no names, as " HIDDEN_ADDRESSES);
-    return recorder;
+    return true;
 }
 
-void kernel_recorder_destroy(struct kernel_recorder *recorder)
+void kernel_recorder_close(struct kernel_recorder *recorder)
 {
-    if (!recorder)
-        return;
     kernel_writer_deinit(&recorder->out);
     routing_deinit(&recorder->routing);
     if (!kernel_source_close(&recorder->source))
         warn("ftrace could not be put back as it was; see current_tracer in tracefs");
-    free(recorder);
+    *recorder = (struct kernel_recorder){0};
 }
 
 pid_t kernel_recorder_helper(const struct kernel_recorder *recorder)
 {
-    return recorder ? recorder->source.graph.guard.guardian : 0;
+    return recorder->source.graph.guard.guardian;
 }
 
 static void add_fact(struct trace_writer *writer, const char *name, const char *words,
@@ -100,16 +71,11 @@ static void write_facts(const struct kernel_recorder *recorder, struct trace_wri
                              &(struct fact_entry){TRACEPOINTS_TOPIC, tracepoint->name, "", 0});
 }
 
-static void add_loss(struct kernel_recorder *recorder, uint64_t events, const char *cause)
-{
-    trace_writer_add(recorder->writer, ENTRY_LOSS, &(struct loss_entry){events, cause});
-}
-
 void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns)
 {
     struct error error;
 
-    if (!recorder)
+    if (!recorder->is_open)
         return;
     recorder->start_ns = start_ns;
     kernel_writer_init(&recorder->out, recorder->writer, start_ns);
@@ -119,7 +85,7 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
     if (recorder->request->function_depth &&
         !function_graph_start(&recorder->source.graph, program, &error)) {
         warn("%s", error.text);
-        add_loss(recorder, 0, "ftrace could not be started");
+        losses_add(recorder->losses, 0, "ftrace could not be started");
     }
 }
 
@@ -146,7 +112,7 @@ static void take(void *context, const struct kernel_event *event)
 
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)
 {
-    if (!recorder)
+    if (!recorder->is_open)
         return;
     recorder->until_ns = until_ns;
     recorder->has_threads |= recorder->streams->all.count;
@@ -156,7 +122,7 @@ void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)
 
 void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
 {
-    if (!recorder)
+    if (!recorder->is_open)
         return;
     /* A buffer that is full to the end never gets to say how much it has lost. */
     if (is_last && recorder->lost) {
@@ -166,23 +132,24 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         recorder->lost = MAX(recorder->lost, lost);
     }
     if (recorder->lost > recorder->lost_written)
-        add_loss(recorder, recorder->lost - recorder->lost_written,
-                 kernel_request_is_empty(recorder->request)
-                     ? "context switches came faster than the recorder took them"
-                     : "kernel events came faster than the recorder took them; raise "
-                       "--kernel-buffer, or ask for fewer");
+        losses_add(recorder->losses, recorder->lost - recorder->lost_written,
+                   kernel_request_is_empty(recorder->request)
+                       ? "context switches came faster than the recorder took them"
+                       : "kernel events came faster than the recorder took them; raise "
+                         "--kernel-buffer, or ask for fewer");
     recorder->lost_written = recorder->lost;
     if (recorder->source.decoder.was_throttled)
-        add_loss(recorder, 0, "the kernel throttled sampling; lower the rate of --sample");
+        losses_add(recorder->losses, 0,
+                   "the kernel throttled sampling; lower the rate of --sample");
     recorder->source.decoder.was_throttled = false;
     if (recorder->routing.foreign.given_up)
-        add_loss(recorder, 0,
-                 "a thread in another pid namespace was not found in the kernel's events");
+        losses_add(recorder->losses, 0,
+                   "a thread in another pid namespace was not found in the kernel's events");
     recorder->routing.foreign.given_up = 0;
     /* There is always the program's exec. */
     if (is_last && recorder->has_threads && !recorder->has_events) {
         warn(NO_EVENTS "; time off the CPU is in the functions' own time");
-        add_loss(recorder, 0, NO_EVENTS);
+        losses_add(recorder->losses, 0, NO_EVENTS);
         recorder->has_threads = false;
     }
     if (is_last)
@@ -193,15 +160,5 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
 
 uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder, uint64_t usual_ns)
 {
-    return recorder && recorder->source.meanings.count ? MIN(POLL_NS, usual_ns) : usual_ns;
-}
-
-uint64_t kernel_recorder_events(const struct kernel_recorder *recorder)
-{
-    return recorder ? recorder->out.events : 0;
-}
-
-uint64_t kernel_recorder_lost(const struct kernel_recorder *recorder)
-{
-    return recorder ? recorder->lost : 0;
+    return recorder->source.rings.attached.count ? MIN(POLL_NS, usual_ns) : usual_ns;
 }

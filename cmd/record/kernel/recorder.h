@@ -5,23 +5,33 @@
 #ifndef FTR_CMD_RECORD_KERNEL_RECORDER_H
 #define FTR_CMD_RECORD_KERNEL_RECORDER_H
 
-#include <sys/types.h>
+#include "cmd/record/kernel/routing.h"
+#include "cmd/record/kernel/source.h"
+#include "utils/trace/kernel/writer.h"
 
-#include "cmd/record/kernel/request.h"
-#include "cmd/record/streams/streams.h"
+struct kernel_recorder {
+    const struct kernel_request *request;
+    struct streams *streams;
+    struct losses *losses;
+    struct trace_writer *writer;
+    bool shows_sched;
 
-/* Every function here takes null for a recorder of nothing. */
-struct kernel_recorder;
+    bool is_open; /* else it records nothing */
+    struct kernel_source source;
+    struct routing routing;
+    struct kernel_writer out;
+    uint64_t start_ns;
+    uint64_t until_ns;
+    uint64_t lost;
+    uint64_t lost_written;
+    bool has_events;
+    bool has_threads; /* that are traced, and not yet reported to have no events */
+};
 
-/*
- * Covers the programs that this thread starts from now on. Null, with an error, if something cannot
- * be had. It borrows the request.
- */
-struct kernel_recorder *kernel_recorder_create(const struct kernel_request *request,
-                                               bool shows_sched, struct streams *streams,
-                                               struct trace_writer *writer, struct error *error);
+/* Covers the programs that this thread starts from now on. False if something cannot be had. */
+bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error);
 /* Puts back what it has changed. */
-void kernel_recorder_destroy(struct kernel_recorder *recorder);
+void kernel_recorder_close(struct kernel_recorder *recorder);
 /* A child of this process that is not the program's, or 0. */
 pid_t kernel_recorder_helper(const struct kernel_recorder *recorder);
 
@@ -31,11 +41,8 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns);
 /* Hands what is pending to the writer. The last flush also marks the end of the events. */
 void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last);
-
 /* The longest that a round may wait for the next, if that is less than `usual_ns`. */
 uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder,
                                           uint64_t usual_ns);
-uint64_t kernel_recorder_events(const struct kernel_recorder *recorder);
-uint64_t kernel_recorder_lost(const struct kernel_recorder *recorder);
 
 #endif

@@ -34,16 +34,12 @@ static size_t ring_size(const struct kernel_request *request)
     return size;
 }
 
-static bool blame(const char *what, const struct error *cause, struct error *error)
+/* Puts the name of what could not be had before the error. */
+static bool blame(const char *what, struct error *error)
 {
-    return fail(error, "%s: %.900s", what, cause->text);
-}
+    struct error cause = *error;
 
-static bool blame_perf(const char *what, int failure, int level, struct error *error)
-{
-    struct error cause;
-
-    return perf_explain(failure, level, &cause) || blame(what, &cause, error);
+    return fail(error, "%s: %.900s", what, cause.text);
 }
 
 /* Tracepoints and ftrace give the machine's ids, and perf hides the tasks outside. */
@@ -71,38 +67,26 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
         .size = ring_size(request),
         .may_shrink = !request->buffer_size,
     };
-    struct error cause;
 
-    if (kernel_request_is_empty(request))
-        return perf_rings_open(&source->rings, options, error);
-    return perf_rings_open(&source->rings, options, &cause) ||
-           blame(request->system_wide ? "--system-wide" : "kernel events", &cause, error);
-}
-
-static struct sample_meaning *add_meaning(struct kernel_source *source, enum sample_source from,
-                                          struct tracepoint *tracepoint)
-{
-    struct sample_meaning *meaning = allocate(1, sizeof *meaning);
-
-    *meaning = (struct sample_meaning){from, tracepoint};
-    array_add(&source->meanings, meaning);
-    return meaning;
+    return perf_rings_open(&source->rings, options, error) ||
+           (!kernel_request_is_empty(request) &&
+            blame(request->system_wide ? "--system-wide" : "kernel events", error));
 }
 
 /* Never with exclude_kernel, under which a tracepoint opens for anyone and then sends nothing. */
 static bool attach_tracepoints(struct kernel_source *source, bool system_wide, struct error *error)
 {
     array_for_each(tracepoint, &source->tracepoints) {
-        struct sample_meaning *meaning = add_meaning(source, FROM_TRACEPOINT, tracepoint);
+        struct sample_meaning meaning = {FROM_TRACEPOINT, tracepoint};
         int failure =
-            perf_rings_attach(&source->rings, sample_attributes(meaning),
+            perf_rings_attach(&source->rings, sample_attributes(&meaning),
                               system_wide || tracepoint->categories & CPU_WIDE_CATEGORIES, meaning);
 
         if (failure == EPERM && !geteuid())
             return fail(error, "%s: the kernel does not let perf record %s", tracepoint->asked_as,
                         tracepoint->name);
         if (failure)
-            return blame_perf(tracepoint->asked_as, failure, -1, error);
+            return perf_explain(failure, -1, error) || blame(tracepoint->asked_as, error);
     }
     return true;
 }
@@ -111,8 +95,8 @@ static bool attach_tracepoints(struct kernel_source *source, bool system_wide, s
 static int attach_software(struct kernel_source *source, enum sample_source from, uint64_t period,
                            bool system_wide, bool *lacks_kernel)
 {
-    struct sample_meaning *meaning = add_meaning(source, from, NULL);
-    struct perf_event_attr attributes = sample_attributes(meaning);
+    struct sample_meaning meaning = {from, NULL};
+    struct perf_event_attr attributes = sample_attributes(&meaning);
 
     *lacks_kernel = perf_probe(system_wide) != 0;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = *lacks_kernel;
@@ -126,7 +110,7 @@ static bool attach_faults(struct kernel_source *source, bool system_wide, struct
 
     for (enum sample_source from = FROM_FAULT; from <= FROM_MAJOR_FAULT && !failure; from++)
         failure = attach_software(source, from, 1, system_wide, &source->lacks_kernel_faults);
-    return !failure || blame_perf("fault", failure, 2, error);
+    return !failure || perf_explain(failure, 2, error) || blame("fault", error);
 }
 
 static bool attach_timer(struct kernel_source *source, const struct kernel_request *request,
@@ -145,7 +129,7 @@ static bool attach_timer(struct kernel_source *source, const struct kernel_reque
                     most_hz);
     failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz,
                               request->system_wide, &source->lacks_kernel_samples);
-    return !failure || blame_perf("samples", failure, 2, error);
+    return !failure || perf_explain(failure, 2, error) || blame("samples", error);
 }
 
 static bool needs_function_names(const struct kernel_source *source,
@@ -156,26 +140,20 @@ static bool needs_function_names(const struct kernel_source *source,
            (request->sample_hz && !source->lacks_kernel_samples);
 }
 
-static bool open_graph(struct kernel_source *source, const struct kernel_request *request,
-                       struct error *error)
-{
-    struct error cause;
-
-    return (tracing_folder_open(&source->folder, &cause) &&
-            function_graph_open(&source->graph, &source->folder, request->function_depth,
-                                ring_size(request), &cause)) ||
-           blame("kernel functions", &cause, error);
-}
-
 bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
                         struct error *error)
 {
     source->clock_offset_ns = clock_offset_ns();
     source->last_ns = clock_ns(CLOCK_MONOTONIC) - source->clock_offset_ns;
     source->decoder.is_system_wide = request->system_wide;
-    if (!check_namespace(request, error) ||
-        (request->function_depth && !open_graph(source, request, error)) ||
-        !tracepoints_find(&source->tracepoints, request, &source->folder, error) ||
+    if (!check_namespace(request, error))
+        return false;
+    if (request->function_depth &&
+        !(tracing_folder_open(&source->folder, error) &&
+          function_graph_open(&source->graph, &source->folder, request->function_depth,
+                              ring_size(request), error)))
+        return blame("kernel functions", error);
+    if (!tracepoints_find(&source->tracepoints, request, &source->folder, error) ||
         !open_rings(source, request, error) ||
         !attach_tracepoints(source, request->system_wide, error) ||
         (request->categories & CATEGORY_FAULT &&
@@ -196,9 +174,6 @@ bool kernel_source_close(struct kernel_source *source)
 
     perf_rings_close(&source->rings);
     perf_decoder_deinit(&source->decoder);
-    array_for_each(meaning, &source->meanings)
-        free(*meaning);
-    array_free(&source->meanings);
     tracepoints_free(&source->tracepoints);
     tracing_folder_close(&source->folder);
     array_free(&source->waiting);

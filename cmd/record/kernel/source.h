@@ -11,7 +11,6 @@ struct kernel_source {
     struct perf_rings rings;
     struct tracing_folder folder;
     tracepoints_t tracepoints;
-    ARRAY(struct sample_meaning *) meanings;
     struct perf_decoder decoder;
     struct function_graph graph;
     heap_t waiting;

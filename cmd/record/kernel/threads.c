@@ -7,20 +7,12 @@ enum { KERNEL_THREAD_FLAG = 0x00200000 };
 
 static void look_up(struct kernel_thread *thread)
 {
-    AUTO_FREE char *path = format_text("/proc/%u/task/%u/stat", thread->pid, thread->tid);
-    FILE *file = fopen(path, "re");
-    char line[512] = {0}, *name, *after_name;
-    unsigned flags;
+    struct thread_status status;
 
-    if (!file)
+    if (!process_read_status(thread->pid, thread->tid, &status))
         return;
-    name = fread(line, 1, sizeof line - 1, file) ? strchr(line, '(') : NULL;
-    after_name = strrchr(line, ')');
-    fclose(file);
-    if (!name || !after_name || sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1)
-        return;
-    kernel_thread_rename(thread, name + 1, after_name - name - 1);
-    thread->is_kernel = flags & KERNEL_THREAD_FLAG;
+    kernel_thread_rename(thread, status.name, strlen(status.name));
+    thread->is_kernel = status.flags & KERNEL_THREAD_FLAG;
 }
 
 static void destroy(void *item)
@@ -96,7 +88,7 @@ struct memory_map *threads_memory(struct known_threads *threads, struct known_th
     leader = threads_get(threads, thread->thread.pid, thread->thread.pid, NULL);
     if (!leader->memory) {
         leader->memory = memory_map_create(NULL);
-        process_list_mappings(thread->thread.pid, &mappings);
+        process_list_mappings(thread->thread.pid, UINT64_MAX, &mappings);
         array_for_each(mapping, &mappings)
             if (mapping->executable)
                 memory_map_add(leader->memory, &threads->files, mapping);

@@ -220,11 +220,11 @@ static struct kernel_symbol *symbol_of(struct tracepoint *tracepoint, struct cur
     if (tracepoint->kind == KERNEL_TRACEPOINT || tracepoint->flags & FLAG_VECTOR)
         return own_symbol(tracepoint, names);
     if (tracepoint->mode == MODE_SOFTIRQ)
-        return names_softirq(names, id);
+        return names_numbered(names, SOFTIRQS, id);
     if (!tracepoint->subject)
         return NULL;
     if (tracepoint->operation)
-        return names_device(names, raw_number(tracepoint->subject, record));
+        return names_numbered(names, DEVICES, raw_number(tracepoint->subject, record));
     if (!(tracepoint->subject->flags & TEP_FIELD_IS_STRING))
         return names_function(names, raw_number(tracepoint->subject, record));
     text = raw_text(tracepoint->subject, record);

@@ -4,17 +4,9 @@
 
 #include <stdbool.h>
 
+#include "cmd/record/nesting/rules.h"
 #include "utils/base/array.h"
 #include "utils/base/map.h"
-
-/* An open call. Along a stack, from the outermost call in, `slot` never rises. */
-struct stack_frame {
-    uint64_t slot; /* the address of its return address */
-    uint32_t function;
-    uint16_t tail_calls; /* how many calls, up to this one, have replaced the first at this slot */
-    bool is_root;        /* the outermost on its stack */
-    bool is_paired;
-};
 
 struct stack_range {
     uint64_t low;

@@ -202,13 +202,15 @@ static size_t count_waiting(const struct off_cpu *off_cpu)
     return off_cpu->queue.count - off_cpu->first;
 }
 
-static void take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
-                 uint64_t until_ns)
+void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
+                  uint64_t until_ns, bool keeps_rest)
 {
+    struct off_cpu_interval *items = off_cpu->queue.items;
     struct placing placing;
 
     if (off_cpu_next_ns(off_cpu) >= until_ns)
         return;
+    /* One by one, as clearing `open` would take longer than the rest. */
     placing.off_cpu = off_cpu;
     placing.tracker = tracker;
     placing.last_ns = last_ns;
@@ -216,7 +218,7 @@ static void take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *las
     placing.count = 0;
     placing.hidden = NULL;
     while (off_cpu_next_ns(off_cpu) < until_ns) {
-        const struct off_cpu_interval *interval = &off_cpu->queue.items[off_cpu->first++];
+        const struct off_cpu_interval *interval = &items[off_cpu->first++];
 
         if (tracker)
             place(&placing, interval);
@@ -224,35 +226,15 @@ static void take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *las
     }
     while (placing.count)
         close_innermost(&placing);
-}
-
-static void compact(struct off_cpu *off_cpu)
-{
-    if (off_cpu->first && off_cpu->first >= count_waiting(off_cpu)) {
+    if (keeps_rest && items[off_cpu->first - 1].end_ns > until_ns)
+        items[--off_cpu->first].start_ns = until_ns;
+    /* Only once half have been taken, so that each is moved about once. */
+    if (off_cpu->first >= count_waiting(off_cpu)) {
         off_cpu->queue.count = count_waiting(off_cpu);
-        memmove(off_cpu->queue.items, off_cpu->queue.items + off_cpu->first,
-                off_cpu->queue.count * sizeof *off_cpu->queue.items);
+        memmove(items, items + off_cpu->first, off_cpu->queue.count * sizeof *items);
         off_cpu->removed += off_cpu->first;
         off_cpu->first = 0;
     }
-}
-
-void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
-                  uint64_t until_ns)
-{
-    take(off_cpu, tracker, last_ns, until_ns);
-    compact(off_cpu);
-}
-
-void off_cpu_take_until(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
-                        uint64_t until_ns)
-{
-    size_t first = off_cpu->first;
-
-    take(off_cpu, tracker, last_ns, until_ns);
-    if (off_cpu->first > first && off_cpu->queue.items[off_cpu->first - 1].end_ns > until_ns)
-        off_cpu->queue.items[--off_cpu->first].start_ns = until_ns;
-    compact(off_cpu);
 }
 
 uint64_t off_cpu_overflow_ns(const struct off_cpu *off_cpu)

@@ -1,7 +1,8 @@
 /*
- * The times that one thread was away from its own code, in the kernel or off the CPU, waiting for
- * their place among its calls. An interval is written when the record after it is known, since that
- * may say it was a wait for the recorder. None is left open between two records.
+ * One thread's intervals off the CPU, waiting for their place among its calls. Its intervals in the
+ * kernel, such as system calls, and the kernel's marks wait in the same queue. An interval is
+ * written when the record after it is known, since that may say it was a wait for the recorder.
+ * None is left open between two records.
  */
 #ifndef FTR_CMD_RECORD_NESTING_OFF_CPU_H
 #define FTR_CMD_RECORD_NESTING_OFF_CPU_H
@@ -64,13 +65,11 @@ static inline uint64_t off_cpu_next_ns(const struct off_cpu *off_cpu)
 
 /*
  * Takes out those that start before `until_ns`, and writes what lies between `*last_ns` and then as
- * calls, moving `*last_ns` on. With a null tracker it only takes them out.
+ * calls, moving `*last_ns` on. With a null tracker it only takes them out. With `keeps_rest`,
+ * the rest of one that goes on past `until_ns` stays for later.
  */
 void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
-                  uint64_t until_ns);
-/* The same, but the rest of a time off the CPU that goes on past `until_ns` stays for later. */
-void off_cpu_take_until(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
-                        uint64_t until_ns);
+                  uint64_t until_ns, bool keeps_rest);
 /* Where too many are waiting for a record, the time up to which to take them now; else 0. */
 uint64_t off_cpu_overflow_ns(const struct off_cpu *off_cpu);
 

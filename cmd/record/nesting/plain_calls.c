@@ -61,6 +61,7 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
     /* From here on there is room for an event for each record that is left. */
     end = next + MIN((size_t)(end - next), batch.end - batch.next);
     for (; next < end; next++) {
+        /* The 48-bit fields are read as whole words, and the neighbour is shifted out. */
         uint64_t ticks = (load_word(next, 0) - timebase->from.ticks) << 16 >> 16;
         uint64_t ns = timebase->from.ns + (ticks * timebase->scale >> 32);
         uint64_t slot = load_word(next, offsetof(struct record, ticks_high)) >> 16;
@@ -79,17 +80,16 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
         if (unlikely(!shared_load(&probe->known)))
             break;
         if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED) {
-            if (unlikely(top->function != probe->function))
-                break;
-            if (top->slot != slot && (kind == RECORD_EXIT || top->slot - slot > NEAR_BYTES))
+            if (!is_exit_of(top, kind, probe->function, slot))
                 break;
             if (unlikely(top->tail_calls | top->is_root)) {
                 size_t tail_calls = top->tail_calls;
 
                 if (tail_calls >= (size_t)(end - next) ||
-                    ((top - tail_calls)->is_root && !has_one_stack(input)))
+                    (first_ended(top)->is_root && !has_one_stack(input)))
                     break;
-                top = (top - tail_calls)->is_root ? &outside : top - tail_calls - 1;
+                top = first_ended(top)->is_root ? &outside : first_ended(top) - 1;
+                /* One record gives several events, so there is room for fewer records. */
                 for (end -= tail_calls; tail_calls; tail_calls--)
                     batch_return(&batch, ns);
             } else {
@@ -101,18 +101,16 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
         if (unlikely(probe->function > LAST_BATCH_FUNCTION))
             break;
         if (likely((kind == RECORD_ENTER || kind == RECORD_ENTER_PAIRED) &&
-                   top->slot - slot - !probe->inlined <= NEAR_BYTES)) {
-            *++top =
-                (struct stack_frame){slot, probe->function, 0, false, kind == RECORD_ENTER_PAIRED};
-        } else if (kind == RECORD_ENTER_TAIL && top->slot == slot &&
-                   top->tail_calls < MAX_TAIL_CALLS) {
-            top[1] = (struct stack_frame){slot, probe->function, top->tail_calls + 1, false, false};
+                   is_callee(top, slot, probe->inlined))) {
+            *++top = call_frame(kind, probe->function, slot, false);
+        } else if (is_nested_tail_call(top, kind, slot)) {
+            top[1] = tail_frame(top, probe->function);
             top++;
         } else if (kind == RECORD_ENTER && is_further_down(input, top, slot)) {
             bool is_root = top == &outside;
 
             top = is_root ? tracker->open.frames.items : top + 1;
-            *top = (struct stack_frame){slot, probe->function, 0, is_root, false};
+            *top = call_frame(RECORD_ENTER, probe->function, slot, is_root);
         } else {
             break;
         }

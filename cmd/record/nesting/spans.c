@@ -1,38 +1,40 @@
 #include "cmd/record/nesting/spans.h"
 
-#include <search.h>
-
 /* A program that puts a number in each name must not fill the recorder's memory. */
 enum { MOST_NAMES = 1 << 16 };
 
 struct span_name {
-    char *name;
+    struct rb_node node;
     uint32_t function;
+    char text[];
 };
 
-static int compare_spans(const void *a, const void *b)
+static int compare_names(const void *text, const void *name, void *context)
 {
-    return strcmp(((const struct span_name *)a)->name, ((const struct span_name *)b)->name);
+    (void)context;
+    return strcmp(text, ((const struct span_name *)name)->text);
 }
 
-static uint32_t function_for(struct spans *spans, struct trace_writer *writer, const char *name)
+static uint32_t function_for(struct spans *spans, struct trace_writer *writer, const char *text)
 {
-    struct span_name wanted = {(char *)name, 0}, **found, *span;
+    struct span_name *name;
+    struct rb_place place;
 
-    if (spans->count >= MOST_NAMES && !tfind(&wanted, &spans->by_name, compare_spans))
-        wanted.name = "(further spans)";
-    found = allocated(tsearch(&wanted, &spans->by_name, compare_spans));
-    if (*found != &wanted)
-        return (*found)->function;
+    if (spans->count >= MOST_NAMES && !rb_find(&spans->by_name, text, compare_names, NULL))
+        text = "(further spans)";
+    place = rb_search(&spans->by_name, text, compare_names, NULL);
+    if (!place.order)
+        return ((struct span_name *)place.node)->function;
     if (!spans->count++)
         spans->module = trace_writer_add_module(writer, (struct module_entry){.path = "[spans]"});
-    span = *found = allocate(1, sizeof *span);
-    span->name = copy_text(wanted.name);
-    span->function = trace_writer_add_function(
-        writer, (struct function_entry){
-                    .module = spans->module, .symbol = span->name, .kind = FUNCTION_SPAN});
-    map_put(&spans->by_function, span->function, span);
-    return span->function;
+    name = allocate(1, sizeof *name + strlen(text) + 1);
+    memcpy(name->text, text, strlen(text));
+    name->function = trace_writer_add_function(
+        writer,
+        (struct function_entry){.module = spans->module, .symbol = text, .kind = FUNCTION_SPAN});
+    rb_insert_at(&spans->by_name, place, name);
+    map_put(&spans->by_function, name->function, name);
+    return name->function;
 }
 
 static void begin(struct spans *spans, struct tracker *tracker, uint64_t ns, const char *name,
@@ -82,14 +84,8 @@ void spans_end(struct spans *spans, struct tracker *tracker, uint64_t ns)
         tracker_exit(tracker, ns, RECORD_EXIT_PAIRED, top->function, top->slot);
 }
 
-static void span_destroy(void *span)
-{
-    free(((struct span_name *)span)->name);
-    free(span);
-}
-
 void spans_deinit(struct spans *spans)
 {
     map_clear(&spans->by_function, NULL);
-    tdestroy(spans->by_name, span_destroy);
+    rb_clear(&spans->by_name, free);
 }

@@ -6,7 +6,7 @@
 
 /* All zero is an empty one. */
 struct spans {
-    void *by_name;
+    struct rb_tree by_name;
     struct map by_function;
     size_t count;
     uint32_t module;

@@ -12,10 +12,9 @@ void open_calls_add(struct open_calls *calls, uint32_t kind, uint32_t function, 
 
     if (!top)
         array_add(&calls->segments, {0, STACK_OWN});
-    array_add(&calls->frames,
-              top && kind == RECORD_ENTER_TAIL && top->slot == slot
-                  ? (struct stack_frame){slot, function, top->tail_calls + 1, false, false}
-                  : (struct stack_frame){slot, function, 0, !top, kind == RECORD_ENTER_PAIRED});
+    array_add(&calls->frames, top && is_nested_tail_call(top, kind, slot)
+                                  ? tail_frame(top, function)
+                                  : call_frame(kind, function, slot, !top));
 }
 
 void open_calls_copy(struct open_calls *copy, const struct open_calls *calls)
@@ -105,6 +104,7 @@ static void park_innermost(struct tracker *tracker, uint64_t ns)
         drop_frame(open);
         encoder_suspend(&tracker->encoder, ns, stack->calls[i].id);
     }
+    /* A stack that was parked at the same place has been overwritten by this one. */
     stack = map_put(&tracker->image->parked, parked_stack_key(stack), stack);
     if (stack)
         abandon(tracker, ns, stack);
@@ -184,26 +184,26 @@ static void start_segment(struct tracker *tracker, uint64_t ns, uint64_t slot)
     array_add(&tracker->open.segments, {tracker->open.frames.count, kind});
 }
 
-/* Whether the calls that already have this slot are the new call's callers, rather than over. */
-static bool shares_slot(struct stack_place place, uint32_t kind, struct probe_meaning probe,
-                        uint64_t slot)
+/* How many of the calls on a stack are still open when one is entered at this slot. */
+static size_t callers_of(struct stack_place place, uint32_t kind, bool is_inlined, uint64_t slot)
 {
     size_t above = frames_at_or_above(place, slot);
 
-    if (kind == RECORD_ENTER_PAIRED && !probe.inlined)
-        return above && !place.frames[above - 1].is_paired;
-    return kind != RECORD_ENTER;
+    return shares_slot(above ? &place.frames[above - 1] : NULL, kind, is_inlined)
+               ? above
+               : frames_at_or_above(place, slot + 1);
 }
 
 void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                    uint64_t slot)
 {
-    struct stack_frame frame = {slot, probe.function, 0, false, kind == RECORD_ENTER_PAIRED};
     struct stack_place place = locate_stack(tracker, slot, false);
-    size_t live = frames_at_or_above(place, slot + !shares_slot(place, kind, probe, slot));
+    size_t live = callers_of(place, kind, probe.inlined, slot);
+    struct stack_frame frame;
 
     tracker_announce(tracker);
-    frame.is_root = !place.count || !go_to(tracker, ns, place, live);
+    frame =
+        call_frame(kind, probe.function, slot, !place.count || !go_to(tracker, ns, place, live));
     if (!frame.is_root && array_last(&tracker->open.frames)->slot == slot) {
         const struct stack_frame *caller = array_last(&tracker->open.frames);
 
@@ -211,8 +211,8 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
         if (frame.is_paired && !probe.inlined && caller->function == probe.function)
             return;
         if (kind == RECORD_ENTER_TAIL)
-            frame.tail_calls = MIN(caller->tail_calls + 1, MAX_TAIL_CALLS);
-        if (kind == RECORD_ENTER_TAIL && caller->tail_calls == MAX_TAIL_CALLS)
+            frame = tail_frame(caller, probe.function);
+        if (kind == RECORD_ENTER_TAIL && !is_nested_tail_call(caller, kind, slot))
             end_calls(tracker, ns, tracker->open.frames.count - 1, CALL_RETURNED);
     }
     if (tracker->open.frames.count == MAX_DEPTH) {
@@ -237,7 +237,7 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
         depth++;
     if (found.count && go_to(tracker, ns, found, depth))
         end_calls(tracker, ns,
-                  tracker->open.frames.count - 1 - array_last(&tracker->open.frames)->tail_calls,
+                  first_ended(array_last(&tracker->open.frames)) - tracker->open.frames.items,
                   kind == RECORD_UNWIND ? CALL_UNWOUND : CALL_RETURNED);
     tracker->watcher.notify = NULL;
 }
@@ -267,7 +267,7 @@ void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct 
 
     if (record_enters(kind)) {
         place = locate_stack(tracker, address, false);
-        live = frames_at_or_above(place, address + !shares_slot(place, kind, probe, address));
+        live = callers_of(place, kind, probe.inlined, address);
     } else if (kind == RECORD_JUMP) {
         place = locate_stack(tracker, address, true);
         live = frames_at_or_above(place, address);

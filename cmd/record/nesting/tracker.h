@@ -16,14 +16,8 @@
 #include "cmd/record/symbols/probes.h"
 #include "utils/trace/write/encoder.h"
 
-enum {
-    /* Addresses this near are on one stack. */
-    NEAR_BYTES = 3 << 10,
-    /* Past this many tail calls in a row, each replaces the one before instead of nesting. */
-    MAX_TAIL_CALLS = 256,
-    /* Less is routine: a call seen for the first time, or a new chunk. */
-    SHORTEST_STALL_NS = 2000000,
-};
+/* Less is routine: a call seen for the first time, or a new chunk. */
+enum { SHORTEST_STALL_NS = 2000000 };
 
 enum stack_kind { STACK_OWN, STACK_COROUTINE, STACK_SIGNAL };
 

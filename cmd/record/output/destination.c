@@ -52,7 +52,7 @@ static bool check_name(const struct destination *destination, struct error *erro
                     "%s exists and is not a trace that can be read: move it, or choose "
                     "another name with -d",
                     path);
-    if (occupant != TRACE || destination->appends)
+    if (occupant != TRACE || destination->mode == DESTINATION_APPEND)
         return true;
     occupant = occupant_of(old);
     if (occupant == UNREADABLE)
@@ -130,7 +130,7 @@ static bool open_named(struct destination *destination, struct error *error)
 
     if (!check_name(destination, error))
         return false;
-    if (destination->appends && !strstr(destination->typed_path, "%p") &&
+    if (destination->mode == DESTINATION_APPEND && !strstr(destination->typed_path, "%p") &&
         occupant_of(path) == TRACE) {
         destination->descriptor = claim_trace(path, error);
         if (destination->descriptor != CLAIM_BUSY)
@@ -145,10 +145,10 @@ static bool open_named(struct destination *destination, struct error *error)
     return true;
 }
 
-static bool init(struct destination *destination, const char *path, bool appends,
-                 struct error *error)
+bool destination_init(struct destination *destination, const char *path, enum destination_mode mode,
+                      struct error *error)
 {
-    *destination = (struct destination){.descriptor = -1, .typed_path = path, .appends = appends};
+    *destination = (struct destination){.descriptor = -1, .typed_path = path, .mode = mode};
     if (path && same_text(path, "-"))
         return take_standard_output(destination, error);
     fill_standard_descriptors();
@@ -161,17 +161,6 @@ static bool init(struct destination *destination, const char *path, bool appends
         return true;
     destination_deinit(destination);
     return false;
-}
-
-bool destination_init(struct destination *destination, const char *path, struct error *error)
-{
-    return init(destination, path, false, error);
-}
-
-bool destination_init_appending(struct destination *destination, const char *path,
-                                struct error *error)
-{
-    return init(destination, path, true, error);
 }
 
 enum placement { NOT_PLACED, PLACED, SWAPPED };
@@ -253,27 +242,21 @@ static bool join(struct destination *destination, struct error *error)
     return true;
 }
 
-bool destination_commit_for(struct destination *destination, pid_t program, struct error *error)
+bool destination_commit(struct destination *destination, pid_t program, struct error *error)
 {
-    char *path;
-
-    if (!destination->temporary_path)
-        return true;
-    path = expand_path(destination->typed_path, program);
-    free(destination->path);
-    destination->path = path;
-    return check_name(destination, error) && destination_commit(destination, error);
-}
-
-bool destination_commit(struct destination *destination, struct error *error)
-{
-    char *temporary_path = destination->temporary_path;
+    char *temporary_path = destination->temporary_path, *path;
 
     if (!temporary_path)
         return true;
-    if (!(destination->starts_series ? start_series
-          : destination->appends     ? join
-                                     : replace)(destination, error))
+    if (program) {
+        path = expand_path(destination->typed_path, program);
+        free(destination->path);
+        destination->path = path;
+    }
+    if ((program && !check_name(destination, error)) ||
+        !(destination->mode == DESTINATION_SERIES   ? start_series
+          : destination->mode == DESTINATION_APPEND ? join
+                                                    : replace)(destination, error))
         return false;
     destination->temporary_path = NULL;
     free(temporary_path);
@@ -309,7 +292,7 @@ bool destination_finish(struct destination *destination, bool quiet, struct erro
     if (!destination->path)
         return true;
     destination_discard(destination);
-    if (!destination->temporary_path && !destination->starts_series)
+    if (!destination->temporary_path && destination->mode != DESTINATION_SERIES)
         warn_if_moved(destination);
     /* On NFS, this is when a full disk shows. */
     is_done = close(destination->descriptor) == 0 ||

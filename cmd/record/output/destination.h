@@ -10,6 +10,9 @@
 
 #include "utils/base/error.h"
 
+/* What becomes of a trace that has the name already. For a series there must be none. */
+enum destination_mode { DESTINATION_REPLACE, DESTINATION_APPEND, DESTINATION_SERIES };
+
 struct destination {
     int descriptor;
     char *path; /* null for a file that never has a name */
@@ -18,21 +21,17 @@ struct destination {
     char *waiting_path;     /* where the run is written while another recording has the trace */
     bool is_stream;
     int nothing; /* /dev/null, for the end of a stream */
-    bool appends;
-    bool starts_series; /* the caller may set it: the name must then be free */
+    enum destination_mode mode;
 };
 
 /* With %h as the host, %p as the pid and %% as %. The caller frees it. */
 char *expand_path(const char *path, pid_t pid);
 
 /* "-" is standard output, which standard error then replaces. */
-bool destination_init(struct destination *destination, const char *path, struct error *error);
-/* The same, but a trace that is there already is added to. */
-bool destination_init_appending(struct destination *destination, const char *path,
-                                struct error *error);
-bool destination_commit(struct destination *destination, struct error *error);
-/* The same, with the program's pid for a %p. */
-bool destination_commit_for(struct destination *destination, pid_t program, struct error *error);
+bool destination_init(struct destination *destination, const char *path, enum destination_mode mode,
+                      struct error *error);
+/* Gives the file its name. A %p is the program's pid, or ftr's own if that is 0. */
+bool destination_commit(struct destination *destination, pid_t program, struct error *error);
 /* Lets a pipe's reader see the end. Whatever is written later is dropped. */
 void destination_end_stream(const struct destination *destination);
 /* Closes the file, and tells the user if the run is not under its name. */

@@ -38,12 +38,6 @@ char *series_first_path(const char *typed_path, struct error *error)
     return entry ? NULL : format_text("%s.%0*d", typed_path, DIGITS, 1);
 }
 
-void series_init(struct series *series, struct rotation rotation, struct destination *destination,
-                 const struct run_start *start)
-{
-    *series = (struct series){rotation, destination, *start, 1, rotation.size};
-}
-
 static char *path_of(const struct series *series, uint64_t number)
 {
     const char *first = series->destination->path;

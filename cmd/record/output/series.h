@@ -12,17 +12,14 @@ struct rotation {
 
 struct series {
     struct rotation rotation;
-    struct destination *destination;
+    struct destination *destination; /* which has the first file */
     struct run_start start;
-    uint64_t number;
+    uint64_t number;   /* from 1 */
     uint64_t end_size; /* of the writer, when this file is full */
 };
 
 /* The name of the first file, for the caller to free. Null if an earlier series is in the way. */
 char *series_first_path(const char *path, struct error *error);
-/* The destination has the first file. Borrows the texts of `start`. */
-void series_init(struct series *series, struct rotation rotation, struct destination *destination,
-                 const struct run_start *start);
 
 static inline bool series_is_due(const struct series *series, const struct trace_writer *writer)
 {

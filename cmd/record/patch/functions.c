@@ -72,13 +72,13 @@ static bool is_fragment(const char *symbol)
            has_suffix(symbol, ".__part");
 }
 
-static const char *refusal_by_place(struct patch_analysis *analysis, uint64_t address)
+static const char *refusal_by_place(struct patch_info *info, uint64_t address)
 {
-    if (analysis->binary->linkage.relocates_code)
+    if (info->binary->linkage.relocates_code)
         return "the loader changes the code of its binary (text relocations)";
-    if (analysis->hazard)
-        return analysis->hazard;
-    return is_jit_code(analysis->binary, address) ? "a JIT generated it" : NULL;
+    if (info->hazard)
+        return info->hazard;
+    return is_jit_code(info->binary, address) ? "a JIT generated it" : NULL;
 }
 
 /* A function is wanted, or not, by any of its names. */
@@ -104,17 +104,17 @@ static void match_name(struct patch_choice *choice, const struct numbered_binary
     function_names_deinit(&names);
 }
 
-static void add_function(struct patch_choice *choice, struct patch_analysis *analysis,
+static void add_function(struct patch_choice *choice, struct patch_info *info,
                          bool is_chosen_program, const struct symbol *symbol)
 {
-    const struct numbered_binary *binary = analysis->binary;
-    candidates_t *functions = &analysis->functions;
+    const struct numbered_binary *binary = info->binary;
+    candidates_t *functions = &info->functions;
     const struct section *section = loadable_section_at(&binary->file, symbol->address);
 
     if (!section || !section->is_code || section->is_plt)
         return;
     if (!functions->count || array_last(functions)->symbol.address != symbol->address)
-        array_add(functions, {.refusal = refusal_by_place(analysis, symbol->address)});
+        array_add(functions, {.refusal = refusal_by_place(info, symbol->address)});
     array_last(functions)->symbol = *symbol;
     match_name(choice, binary, is_chosen_program, array_last(functions));
 }
@@ -125,11 +125,11 @@ static int compare_functions(const void *a, const void *b)
                    ((const struct candidate *)b)->symbol.address);
 }
 
-void choose_functions(struct patch_choice *choice, struct patch_analysis *analysis,
-                      bool is_chosen_program, struct disassembler *code)
+void choose_functions(struct patch_choice *choice, struct patch_info *info, bool is_chosen_program,
+                      struct disassembler *code)
 {
-    struct numbered_binary *binary = analysis->binary;
-    candidates_t *functions = &analysis->functions;
+    struct numbered_binary *binary = info->binary;
+    candidates_t *functions = &info->functions;
     const struct symbol *named;
     symbols_t unnamed = {0};
     size_t count, kept = 0;
@@ -138,10 +138,10 @@ void choose_functions(struct patch_choice *choice, struct patch_analysis *analys
         return;
     named = binary_symbols(binary->symbols, &count);
     for (size_t i = 0; i < count; i++)
-        add_function(choice, analysis, is_chosen_program, &named[i]);
+        add_function(choice, info, is_chosen_program, &named[i]);
     binary_add_unnamed(binary->symbols, &unnamed);
     array_for_each(symbol, &unnamed)
-        add_function(choice, analysis, is_chosen_program, symbol);
+        add_function(choice, info, is_chosen_program, symbol);
     array_free(&unnamed);
     array_sort(functions, compare_functions);
     array_for_each(function, functions)

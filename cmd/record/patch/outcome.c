@@ -24,14 +24,14 @@ static void add_fact(const struct patcher *patcher, const char *topic, const cha
     trace_writer_add(patcher->writer, ENTRY_FACT, &(struct fact_entry){topic, name, text, number});
 }
 
-static const char *name_of(const struct patch_analysis *analysis)
+static const char *name_of(const struct patch_info *info)
 {
-    return basename(analysis->binary->module.path);
+    return basename(info->binary->module.path);
 }
 
-static bool was_applied(const struct patch_analysis *analysis)
+static bool was_applied(const struct patch_info *info)
 {
-    return analysis && analysis->outcomes & 1 << PATCH_APPLIED;
+    return info && info->outcomes & 1 << PATCH_APPLIED;
 }
 
 /* As the views name it, and with its library as a pattern would have that. */
@@ -45,16 +45,16 @@ static char *function_label(const struct module_entry *module, const struct symb
                               : format_text("%s@%s", name, basename(module->path));
 }
 
-static void note_functions(const struct patcher *patcher, const struct patch_analysis *analysis)
+static void note_functions(const struct patcher *patcher, const struct patch_info *info)
 {
     AUTO_FREE char *text =
-        format_text("%s of %s function%s patched", count_text(analysis->patchable).text,
-                    count_text(analysis->functions.count).text, plural(analysis->functions.count));
+        format_text("%s of %s function%s patched", count_text(info->patchable).text,
+                    count_text(info->functions.count).text, plural(info->functions.count));
 
-    add_fact(patcher, "patching", name_of(analysis), text, analysis->patchable);
-    array_for_each(function, &analysis->functions) {
+    add_fact(patcher, "patching", name_of(info), text, info->patchable);
+    array_for_each(function, &info->functions) {
         AUTO_FREE char *label =
-            function->refusal ? function_label(&analysis->binary->module, &function->symbol) : NULL;
+            function->refusal ? function_label(&info->binary->module, &function->symbol) : NULL;
 
         if (label)
             add_fact(patcher, "not patched", label, function->refusal, function->symbol.size);
@@ -67,19 +67,18 @@ static bool has_unknown_stub(const struct import *import)
     return !import->is_address && !import->is_called;
 }
 
-static void note_unseen_calls(const struct patcher *patcher, const struct patch_analysis *analysis)
+static void note_unseen_calls(const struct patcher *patcher, const struct patch_info *info)
 {
-    AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(analysis));
-    AUTO_FREE char *all = format_text("the library calls of %s", name_of(analysis));
+    AUTO_FREE char *text = format_text("calls through a pointer that %s takes", name_of(info));
+    AUTO_FREE char *all = format_text("the library calls of %s", name_of(info));
 
-    if (analysis->why_no_imports)
-        add_fact(patcher, "not seen", all, analysis->why_no_imports, 0);
-    array_for_each(import, &analysis->imports) {
+    if (info->why_no_imports)
+        add_fact(patcher, "not seen", all, info->why_no_imports, 0);
+    array_for_each(import, &info->imports) {
         const char *reason = has_unknown_stub(import) ? UNKNOWN_STUB
-                             : import->sees_caller
-                                 ? analysis->hazard ?: "it uses its return address"
-                             : import->escapes ? text
-                                               : NULL;
+                             : import->sees_caller    ? info->hazard ?: "it uses its return address"
+                             : import->escapes        ? text
+                                                      : NULL;
         AUTO_FREE char *name = reason ? short_name(import->symbol.name) : NULL;
 
         if (name)
@@ -89,19 +88,19 @@ static void note_unseen_calls(const struct patcher *patcher, const struct patch_
 
 void note_outcome(struct patcher *patcher, const struct patch_set *set, enum patch_outcome outcome)
 {
-    struct patch_analysis *analysis = set ? set->analysis : NULL;
-    uint32_t *outcomes = analysis ? &analysis->outcomes : &patcher->outcomes;
+    struct patch_info *info = set ? set->info : NULL;
+    uint32_t *outcomes = info ? &info->outcomes : &patcher->outcomes;
 
     if (*outcomes & 1 << outcome)
         return;
     *outcomes |= 1 << outcome;
     if (outcome != PATCH_APPLIED) {
-        add_fact(patcher, "not patched", analysis ? name_of(analysis) : SOME_LIBRARIES,
-                 failures[outcome], 0);
-    } else if (analysis && numbered_is_intact(analysis->binary)) {
-        if (analysis->functions.count)
-            note_functions(patcher, analysis);
-        note_unseen_calls(patcher, analysis);
+        add_fact(patcher, "not patched", info ? name_of(info) : SOME_LIBRARIES, failures[outcome],
+                 0);
+    } else if (info && numbered_is_intact(info->binary)) {
+        if (info->functions.count)
+            note_functions(patcher, info);
+        note_unseen_calls(patcher, info);
     }
 }
 
@@ -123,16 +122,16 @@ static void warn_of_failures(const char *name, uint32_t outcomes)
                  failures[outcome]);
 }
 
-static void warn_of_unknown_stubs(const struct patch_analysis *analysis)
+static void warn_of_unknown_stubs(const struct patch_info *info)
 {
     size_t count = 0;
 
-    array_for_each(import, &analysis->imports)
+    array_for_each(import, &info->imports)
         count += has_unknown_stub(import);
     if (count)
         warn("the calls from %s to %s library function%s are not recorded: its PLT has a form "
              "that ftr does not understand; 'ftr info' lists them",
-             name_of(analysis), count_text(count).text, plural(count));
+             name_of(info), count_text(count).text, plural(count));
 }
 
 static bool was_loaded(const struct patcher *patcher, const struct pattern *pattern)
@@ -161,52 +160,49 @@ static void warn_of_unmatched(const struct patcher *patcher, const struct patch_
 }
 
 /* For a library, only if -P has taken functions that show the lack. */
-static bool lacks_names(const struct patcher *patcher, const struct patch_analysis *analysis)
+static bool lacks_names(const struct patcher *patcher, const struct patch_info *info)
 {
-    const struct numbered_binary *binary = analysis->binary;
+    const struct numbered_binary *binary = info->binary;
 
     if (!binary->symbols || !binary_is_stripped(binary->symbols))
         return false;
-    array_for_each(function, &analysis->functions)
+    array_for_each(function, &info->functions)
         if (!*function->symbol.name)
             return true;
-    return analysis->is_named && !binary->has_hooks &&
-           patterns_reach(patcher->choice, binary, true);
+    return info->is_named && !binary->has_hooks && patterns_reach(patcher->choice, binary, true);
 }
 
-static bool calls_mostly_through_pointers(const struct patch_analysis *analysis)
+static bool calls_mostly_through_pointers(const struct patch_info *info)
 {
     size_t count = 0;
 
-    array_for_each(import, &analysis->imports)
+    array_for_each(import, &info->imports)
         count += import->escapes && !import->is_called;
-    return count > analysis->imports.count / 2;
+    return count > info->imports.count / 2;
 }
 
-static void say_what_is_unseen(const struct patcher *patcher, const struct patch_analysis *analysis,
+static void say_what_is_unseen(const struct patcher *patcher, const struct patch_info *info,
                                bool has_calls)
 {
-    if (analysis->hazard && (analysis->is_named || analysis->functions.count)) {
+    if (info->hazard && (info->is_named || info->functions.count)) {
         /* With no calls, the summary's last line says so of the program. */
-        if (has_calls || !analysis->is_named || !language_hazard(&analysis->binary->linkage))
-            say("the functions of %s cannot be patched, as %s", name_of(analysis),
-                analysis->hazard);
-    } else if (analysis->why_no_imports && analysis->binary->module.is_program)
-        say("the library calls of %s are not recorded: %s", name_of(analysis),
-            analysis->why_no_imports);
-    else if (analysis->binary->module.is_program && calls_mostly_through_pointers(analysis))
+        if (has_calls || !info->is_named || !language_hazard(&info->binary->linkage))
+            say("the functions of %s cannot be patched, as %s", name_of(info), info->hazard);
+    } else if (info->why_no_imports && info->binary->module.is_program)
+        say("the library calls of %s are not recorded: %s", name_of(info), info->why_no_imports);
+    else if (info->binary->module.is_program && calls_mostly_through_pointers(info))
         say("%s calls most library functions through pointers, and such calls are not recorded; "
             "add -P FUNC@LIB",
-            name_of(analysis));
-    else if (lacks_names(patcher, analysis))
+            name_of(info));
+    else if (lacks_names(patcher, info))
         say("%s is stripped, so only the functions that it exports have names; install its debug "
             "symbols for the rest",
-            name_of(analysis));
-    else if (analysis->is_named && !analysis->binary->has_hooks && has_calls &&
-             !analysis->functions.count && !patcher->choice->filters->no_library_calls)
+            name_of(info));
+    else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
+             !patcher->choice->filters->no_library_calls)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
-            name_of(analysis));
+            name_of(info));
 }
 
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
@@ -218,23 +214,23 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
         say("calls from a JIT's code to %s function%s are not recorded, as the JIT may read their "
             "return addresses; 'ftr info' lists them",
             count_text(patcher->called_by_jit_count).text, plural(patcher->called_by_jit_count));
-    /* With no analysis, no program has loaded the runtime, and the summary says why. */
-    if (!patcher->choice || !patcher->analyses.count)
+    /* With no info, no program has loaded the runtime, and the summary says why. */
+    if (!patcher->choice || !patcher->infos.count)
         return;
     warn_of_failures(SOME_LIBRARIES, patcher->outcomes);
-    array_for_each(each, &patcher->analyses) {
-        const struct patch_analysis *analysis = *each;
+    array_for_each(each, &patcher->infos) {
+        const struct patch_info *info = *each;
 
-        if (analysis)
-            warn_of_failures(name_of(analysis), analysis->outcomes);
-        has_helper |= analysis && analysis->binary->module.is_program && !analysis->sets.count;
-        if (!was_applied(analysis))
+        if (info)
+            warn_of_failures(name_of(info), info->outcomes);
+        has_helper |= info && info->binary->module.is_program && !info->sets.count;
+        if (!was_applied(info))
             continue;
-        warn_of_unknown_stubs(analysis);
-        patched += analysis->patchable;
-        wanted += analysis->functions.count;
+        warn_of_unknown_stubs(info);
+        patched += info->patchable;
+        wanted += info->functions.count;
         if (!quiet)
-            say_what_is_unseen(patcher, analysis, has_calls);
+            say_what_is_unseen(patcher, info, has_calls);
     }
     warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
     warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");

@@ -8,22 +8,22 @@
 /* In place of a binary's number: the import gets no trampoline. */
 enum { NOT_RECORDED = MAX_BINARIES };
 
-struct patch_analysis *analysis_of(struct patcher *patcher, uint32_t number)
+struct patch_info *patch_info_of(struct patcher *patcher, uint32_t number)
 {
     struct numbered_binary *binary = binaries_get(patcher->binaries, number);
-    struct patch_analysis **analysis;
+    struct patch_info **info;
 
     if (!binary || !numbered_is_intact(binary))
         return NULL;
-    array_extend(&patcher->analyses, number + 1);
-    analysis = &patcher->analyses.items[number];
-    if (!*analysis) {
-        *analysis = allocate(1, sizeof **analysis);
-        (*analysis)->binary = binary;
-        (*analysis)->is_named = is_same_inode(&binary->mapped->status, &patcher->named_program);
-        (*analysis)->hazard = language_hazard(&binary->linkage);
+    array_extend(&patcher->infos, number + 1);
+    info = &patcher->infos.items[number];
+    if (!*info) {
+        *info = allocate(1, sizeof **info);
+        (*info)->binary = binary;
+        (*info)->is_named = is_same_inode(&binary->mapped->status, &patcher->named_program);
+        (*info)->hazard = language_hazard(&binary->linkage);
     }
-    return *analysis;
+    return *info;
 }
 
 static void set_destroy(struct patch_set *set)
@@ -38,36 +38,36 @@ static void set_destroy(struct patch_set *set)
     free(set);
 }
 
-void analysis_destroy(struct patch_analysis *analysis)
+void patch_info_destroy(struct patch_info *info)
 {
-    if (!analysis)
+    if (!info)
         return;
-    array_for_each(set, &analysis->sets)
+    array_for_each(set, &info->sets)
         set_destroy(*set);
-    disassembler_destroy(analysis->code);
-    array_free(&analysis->sets);
-    array_free(&analysis->functions);
-    array_free(&analysis->imports);
-    array_free(&analysis->uses);
-    array_free(&analysis->call_sites);
-    array_free(&analysis->filter_calls);
-    free(analysis);
+    disassembler_destroy(info->code);
+    array_free(&info->sets);
+    array_free(&info->functions);
+    array_free(&info->imports);
+    array_free(&info->uses);
+    array_free(&info->call_sites);
+    array_free(&info->filter_calls);
+    free(info);
 }
 
-struct disassembler *code_of(struct patch_analysis *analysis)
+struct disassembler *code_of(struct patch_info *info)
 {
-    if (!analysis->code)
-        analysis->code = disassembler_create(&analysis->binary->file, &analysis->binary->linkage);
-    return analysis->code;
+    if (!info->code)
+        info->code = disassembler_create(&info->binary->file, &info->binary->linkage);
+    return info->code;
 }
 
 /* A stripped program that the user did not name is a helper, such as a shell. */
-static bool takes_plain_patterns(const struct patcher *patcher, struct patch_analysis *analysis)
+static bool takes_plain_patterns(const struct patcher *patcher, struct patch_info *info)
 {
-    struct numbered_binary *binary = analysis->binary;
+    struct numbered_binary *binary = info->binary;
 
     return binary->module.is_program && patcher->choice->wanted.compiled.count &&
-           numbered_symbols(binary) && (analysis->is_named || !binary_is_stripped(binary->symbols));
+           numbered_symbols(binary) && (info->is_named || !binary_is_stripped(binary->symbols));
 }
 
 static const char *hazard_by_symbols(struct numbered_binary *binary)
@@ -82,30 +82,30 @@ static const char *hazard_by_symbols(struct numbered_binary *binary)
     return hazard;
 }
 
-static void analyse_functions(struct patcher *patcher, struct patch_analysis *analysis)
+static void analyse_functions(struct patcher *patcher, struct patch_info *info)
 {
     bool is_chosen;
 
-    if (analysis->has_functions)
+    if (info->has_functions)
         return;
-    analysis->has_functions = true;
-    is_chosen = takes_plain_patterns(patcher, analysis);
-    if (!patterns_reach(patcher->choice, analysis->binary, is_chosen))
+    info->has_functions = true;
+    is_chosen = takes_plain_patterns(patcher, info);
+    if (!patterns_reach(patcher->choice, info->binary, is_chosen))
         return;
-    analysis->hazard = analysis->hazard ?: hazard_by_symbols(analysis->binary);
-    choose_functions(patcher->choice, analysis, is_chosen, code_of(analysis));
-    array_for_each(function, &analysis->functions)
-        analysis->patchable += !function->refusal;
+    info->hazard = info->hazard ?: hazard_by_symbols(info->binary);
+    choose_functions(patcher->choice, info, is_chosen, code_of(info));
+    array_for_each(function, &info->functions)
+        info->patchable += !function->refusal;
 }
 
-bool is_traced_program(struct patcher *patcher, struct patch_analysis *program)
+bool is_traced_program(struct patcher *patcher, struct patch_info *program)
 {
     analyse_functions(patcher, program);
     return program->is_named || program->binary->has_hooks || program->patchable ||
            patcher->choice->traces_helpers;
 }
 
-static bool traces_function(struct patch_analysis *library, uint64_t address, uint64_t size)
+static bool traces_function(struct patch_info *library, uint64_t address, uint64_t size)
 {
     size_t before = array_count_up_to(&library->functions, symbol.address, address);
     const struct candidate *function = before ? &library->functions.items[before - 1] : NULL;
@@ -115,8 +115,7 @@ static bool traces_function(struct patch_analysis *library, uint64_t address, ui
     return library->binary->has_hooks && arch_is_instrumented(code_of(library), address, size);
 }
 
-static bool traces_every_choice(struct patch_analysis *library,
-                                const struct dynamic_symbol *resolver)
+static bool traces_every_choice(struct patch_info *library, const struct dynamic_symbol *resolver)
 {
     addresses_t choices = {0};
     bool found;
@@ -133,7 +132,7 @@ static bool traces_every_choice(struct patch_analysis *library,
     return found;
 }
 
-static bool traces_itself(struct patcher *patcher, struct patch_analysis *library,
+static bool traces_itself(struct patcher *patcher, struct patch_info *library,
                           const struct dynamic_symbol *symbol)
 {
     /* A program's PLT entry, which has a trampoline of its own. */
@@ -145,7 +144,7 @@ static bool traces_itself(struct patcher *patcher, struct patch_analysis *librar
 }
 
 /* Those of glibc that mind are left alone by name. setjmp and its kin only return there later. */
-static bool sees_caller(const struct patch_analysis *caller, struct patch_analysis *library,
+static bool sees_caller(const struct patch_info *caller, struct patch_info *library,
                         const struct dynamic_symbol *symbol)
 {
     /* Such a language calls C, and is called from C, in the usual way. */
@@ -156,14 +155,14 @@ static bool sees_caller(const struct patch_analysis *caller, struct patch_analys
                                         symbol->address, symbol->size);
 }
 
-static bool defines(const struct patch_analysis *library, const struct import *import,
+static bool defines(const struct patch_info *library, const struct import *import,
                     struct dynamic_symbol *found)
 {
     return linkage_find(&library->binary->linkage, &import->symbol, found) &&
            (found->is_defined || import->is_address);
 }
 
-static uint32_t bind(struct patcher *patcher, const struct patch_analysis *caller,
+static uint32_t bind(struct patcher *patcher, const struct patch_info *caller,
                      struct import *import, const scope_t *scope)
 {
     struct dynamic_symbol found;
@@ -199,8 +198,8 @@ static void set_definition(struct trampoline *trampoline, struct numbered_binary
     }
 }
 
-bool bind_late(struct patcher *patcher, const struct patch_analysis *caller,
-               struct trampoline *trampoline, struct patch_analysis *library)
+bool bind_late(struct patcher *patcher, const struct patch_info *caller,
+               struct trampoline *trampoline, struct patch_info *library)
 {
     struct dynamic_symbol found;
 
@@ -215,12 +214,12 @@ bool bind_late(struct patcher *patcher, const struct patch_analysis *caller,
 
 static void assemble(struct patcher *patcher, struct patch_set *set)
 {
-    struct patch_analysis *analysis = set->analysis;
-    struct assembler *assembler = assembler_create(code_of(analysis), &analysis->uses,
-                                                   analysis->imports.count + analysis->patchable);
+    struct patch_info *info = set->info;
+    struct assembler *assembler =
+        assembler_create(code_of(info), &info->uses, info->imports.count + info->patchable);
 
-    for (size_t i = 0; i < analysis->imports.count; i++) {
-        struct import *import = &analysis->imports.items[i];
+    for (size_t i = 0; i < info->imports.count; i++) {
+        struct import *import = &info->imports.items[i];
 
         import->cell = 0;
         if (set->bindings[i] == NOT_RECORDED)
@@ -234,56 +233,56 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
                        binaries_get(patcher->binaries, set->bindings[i]));
         set->awaits_library |= !set->bindings[i];
     }
-    array_for_each(function, &analysis->functions)
+    array_for_each(function, &info->functions)
         if (!function->refusal)
             array_add(&set->code->trampolines,
-                      {assembler_add_function(assembler, function), FUNCTION_PATCHED,
-                       analysis->binary, function->symbol, NULL});
+                      {assembler_add_function(assembler, function), FUNCTION_PATCHED, info->binary,
+                       function->symbol, NULL});
     set->image = assembler_finish(assembler);
     set->image.layout.has_functions = set->code->trampolines.count &&
                                       array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED;
 }
 
-static bool records_library_calls(struct patcher *patcher, struct patch_analysis *analysis,
+static bool records_library_calls(struct patcher *patcher, struct patch_info *info,
                                   const scope_t *scope)
 {
     return !patcher->choice->filters->no_library_calls &&
-           (analysis == scope->items[0] || patcher->choice->nested_library_calls) &&
+           (info == scope->items[0] || patcher->choice->nested_library_calls) &&
            is_traced_program(patcher, scope->items[0]);
 }
 
-struct patch_set *patch_set_for(struct patcher *patcher, struct patch_analysis *analysis,
+struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info,
                                 const scope_t *scope)
 {
-    bool has_calls = records_library_calls(patcher, analysis, scope);
+    bool has_calls = records_library_calls(patcher, info, scope);
     AUTO_FREE uint32_t *bindings = NULL;
     struct patch_set *set;
     struct numbered_binary *code;
 
-    analyse_functions(patcher, analysis);
-    if (!has_calls && !analysis->functions.count)
+    analyse_functions(patcher, info);
+    if (!has_calls && !info->functions.count)
         return NULL;
     /* Even where they are not recorded, so that the imports are the same for all of its sets. */
-    if (!analysis->has_imports && !patcher->choice->filters->no_library_calls &&
-        (analysis->binary->module.is_program || patcher->choice->nested_library_calls))
-        analysis->why_no_imports = find_library_calls(analysis->binary, code_of(analysis),
-                                                      &analysis->imports, &analysis->uses);
-    analysis->has_imports = true;
-    bindings = allocate(analysis->imports.count + 1, sizeof *bindings);
-    for (size_t i = 0; i < analysis->imports.count; i++)
+    if (!info->has_imports && !patcher->choice->filters->no_library_calls &&
+        (info->binary->module.is_program || patcher->choice->nested_library_calls))
+        info->why_no_imports =
+            find_library_calls(info->binary, code_of(info), &info->imports, &info->uses);
+    info->has_imports = true;
+    bindings = allocate(info->imports.count + 1, sizeof *bindings);
+    for (size_t i = 0; i < info->imports.count; i++)
         bindings[i] =
-            has_calls ? bind(patcher, analysis, &analysis->imports.items[i], scope) : NOT_RECORDED;
-    array_for_each(known, &analysis->sets)
-        if (memcmp((*known)->bindings, bindings, analysis->imports.count * sizeof *bindings) == 0)
+            has_calls ? bind(patcher, info, &info->imports.items[i], scope) : NOT_RECORDED;
+    array_for_each(known, &info->sets)
+        if (memcmp((*known)->bindings, bindings, info->imports.count * sizeof *bindings) == 0)
             return *known;
-    code = binaries_add_generated(patcher->binaries, analysis->binary);
+    code = binaries_add_generated(patcher->binaries, info->binary);
     if (!code)
         return NULL;
     set = allocate(1, sizeof *set);
-    *set = (struct patch_set){.code = code, .analysis = analysis, .bindings = bindings};
+    *set = (struct patch_set){.code = code, .info = info, .bindings = bindings};
     bindings = NULL;
     assemble(patcher, set);
-    array_add(&analysis->sets, set);
+    array_add(&info->sets, set);
     array_extend(&patcher->sets, code->number + 1);
     return patcher->sets.items[code->number] = set;
 }

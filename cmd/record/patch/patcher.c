@@ -32,9 +32,9 @@ void patcher_init(struct patcher *patcher, struct patch_choice *choice, const ch
 
 void patcher_deinit(struct patcher *patcher)
 {
-    array_for_each(analysis, &patcher->analyses)
-        analysis_destroy(*analysis);
-    array_free(&patcher->analyses);
+    array_for_each(info, &patcher->infos)
+        patch_info_destroy(*info);
+    array_free(&patcher->infos);
     array_free(&patcher->sets);
     map_clear(&patcher->called_by_jit, NULL);
 }
@@ -42,7 +42,7 @@ void patcher_deinit(struct patcher *patcher)
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 {
     const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_LOADS;
-    struct patch_analysis *program = analysis_of(patcher, binary);
+    struct patch_info *program = patch_info_of(patcher, binary);
 
     if (!program)
         return 0;
@@ -56,18 +56,18 @@ static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 
 static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
 {
-    struct patch_analysis *analysis = analysis_of(patcher, request->binary);
+    struct patch_info *info = patch_info_of(patcher, request->binary);
     const struct patch_set *set = NULL;
     scope_t scope = {0};
 
     for (uint32_t i = 0; i < request->set.scope_size && i < MAX_PATCH_SCOPE; i++) {
-        struct patch_analysis *library = analysis_of(patcher, request->set.scope[i]);
+        struct patch_info *library = patch_info_of(patcher, request->set.scope[i]);
 
         if (library)
             array_add(&scope, library);
     }
-    if (analysis && scope.count)
-        set = patch_set_for(patcher, analysis, &scope);
+    if (info && scope.count)
+        set = patch_set_for(patcher, info, &scope);
     array_free(&scope);
     if (!set)
         return 0;
@@ -102,15 +102,14 @@ static bool give_piece(const struct patch_image *image, struct patch_request *re
 static uint32_t find_doubled(struct patcher *patcher, struct patch_set *set,
                              struct patch_request *request)
 {
-    struct patch_analysis *library = analysis_of(patcher, request->doubled.library);
+    struct patch_info *library = patch_info_of(patcher, request->doubled.library);
     uint32_t count = 0;
 
-    if (!library || !numbered_is_intact(set->analysis->binary))
+    if (!library || !numbered_is_intact(set->info->binary))
         return 0;
     array_for_each(trampoline, &set->code->trampolines)
-        if (trampoline->import &&
-            !set->bindings[trampoline->import - set->analysis->imports.items] &&
-            bind_late(patcher, set->analysis, trampoline, library) &&
+        if (trampoline->import && !set->bindings[trampoline->import - set->info->imports.items] &&
+            bind_late(patcher, set->info, trampoline, library) &&
             count < COUNT_OF(request->doubled.hooks))
             request->doubled.hooks[count++] = trampoline - set->code->trampolines.items;
     return count;
@@ -143,11 +142,11 @@ void patcher_answer(struct patcher *patcher, struct patch_request *request)
 {
     request->answer = patcher->choice ? answer(patcher, request) : 0;
     if (request->step == PATCH_ASK_NEEDS)
-        scan_filter_calls(analysis_of(patcher, request->binary), request);
+        scan_filter_calls(patch_info_of(patcher, request->binary), request);
     if (patcher->scans_system_calls && request->step == PATCH_ASK_NEEDS)
         request->answer |= PATCH_NEEDS_SCAN;
     if (patcher->scans_system_calls && request->step == PATCH_ASK_CALLS) {
-        scan_system_calls(analysis_of(patcher, request->binary), request);
+        scan_system_calls(patch_info_of(patcher, request->binary), request);
         request->answer = 1;
     }
 }

@@ -15,14 +15,14 @@
 
 struct patch_set {
     struct numbered_binary *code; /* its number and its trampolines */
-    struct patch_analysis *analysis;
+    struct patch_info *info;
     uint32_t *bindings; /* for each import, the binary that its calls are recorded for */
     struct patch_image image;
     bool awaits_library;
 };
 
 /* What is known of one binary. */
-struct patch_analysis {
+struct patch_info {
     struct numbered_binary *binary;
     struct disassembler *code;
     const char *hazard; /* why its language rules patching out, or null */
@@ -50,10 +50,10 @@ struct patcher {
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;
-    ARRAY(struct patch_analysis *) analyses; /* by binary; null for most */
-    ARRAY(struct patch_set *) sets;          /* likewise */
-    uint32_t outcomes;                       /* of no set */
-    struct map called_by_jit;                /* a set of probes */
+    ARRAY(struct patch_info *) infos; /* by binary; null for most */
+    ARRAY(struct patch_set *) sets;   /* likewise */
+    uint32_t outcomes;                /* of no set */
+    struct map called_by_jit;         /* a set of probes */
     size_t called_by_jit_count;
 };
 

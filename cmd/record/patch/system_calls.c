@@ -3,10 +3,10 @@
 #include "cmd/record/patch/imports.h"
 #include "cmd/record/patch/patch_set.h"
 
-static bool find_defined(const struct patch_analysis *analysis, const char *name,
+static bool find_defined(const struct patch_info *info, const char *name,
                          struct dynamic_symbol *found)
 {
-    return linkage_find(&analysis->binary->linkage,
+    return linkage_find(&info->binary->linkage,
                         &(struct dynamic_symbol){.name = name, .version = ""}, found) &&
            found->is_defined;
 }
@@ -25,25 +25,25 @@ static bool has_all(const system_call_list_t *sites, const long *numbers, size_t
 }
 
 /* -P would move these instructions to its trampolines. */
-static bool find_sites(struct patch_analysis *analysis, bool is_libc)
+static bool find_sites(struct patch_info *info, bool is_libc)
 {
     /* The loader has only the first few. */
     static const long expected[] = {SYS_mmap,   SYS_munmap,  SYS_mprotect,      SYS_brk,
                                     SYS_mremap, SYS_madvise, SYS_pkey_mprotect, SYS_shmdt};
     const size_t of_loader = 3;
-    const struct loadable *file = &analysis->binary->file;
+    const struct loadable *file = &info->binary->file;
     struct dynamic_symbol any;
 
-    return !analysis->patchable && arch_find_mapping_calls(file, &analysis->call_sites) &&
-           has_all(&analysis->call_sites, expected, is_libc ? COUNT_OF(expected) : of_loader) &&
-           (!is_libc || (find_defined(analysis, "syscall", &any) &&
-                         arch_find_any_call(file, any.address, any.size, &analysis->call_sites))) &&
-           analysis->call_sites.count <= MAX_DIVERTED_CALLS;
+    return !info->patchable && arch_find_mapping_calls(file, &info->call_sites) &&
+           has_all(&info->call_sites, expected, is_libc ? COUNT_OF(expected) : of_loader) &&
+           (!is_libc || (find_defined(info, "syscall", &any) &&
+                         arch_find_any_call(file, any.address, any.size, &info->call_sites))) &&
+           info->call_sites.count <= MAX_DIVERTED_CALLS;
 }
 
-static struct function_finder finder_of(const struct patch_analysis *analysis)
+static struct function_finder finder_of(const struct patch_info *info)
 {
-    return (struct function_finder){numbered_function_at, analysis->binary};
+    return (struct function_finder){numbered_function_at, info->binary};
 }
 
 static void give_sites(const system_call_list_t *sites, struct patch_request *request)
@@ -53,54 +53,54 @@ static void give_sites(const system_call_list_t *sites, struct patch_request *re
         request->calls.items[request->calls.count++] = *site;
 }
 
-static void scan(struct patch_analysis *analysis)
+static void scan(struct patch_info *info)
 {
     struct dynamic_symbol symbol;
-    bool is_libc = find_defined(analysis, "gnu_get_libc_version", &symbol);
+    bool is_libc = find_defined(info, "gnu_get_libc_version", &symbol);
 
-    analysis->is_scanned = true;
-    if (!is_libc && !find_defined(analysis, "_rtld_global_ro", &symbol)) {
-        analysis->call_effects = arch_judge_inline_calls(code_of(analysis), finder_of(analysis));
-    } else if (!find_sites(analysis, is_libc)) {
-        analysis->call_effects = CALLS_CHANGE_MAPPINGS;
-        analysis->call_sites.count = 0;
+    info->is_scanned = true;
+    if (!is_libc && !find_defined(info, "_rtld_global_ro", &symbol)) {
+        info->call_effects = arch_judge_inline_calls(code_of(info), finder_of(info));
+    } else if (!find_sites(info, is_libc)) {
+        info->call_effects = CALLS_CHANGE_MAPPINGS;
+        info->call_sites.count = 0;
     }
     /* Without section headers there was nothing to look at. */
-    if (!analysis->binary->file.sections.count)
-        analysis->call_effects = CALLS_CHANGE_MAPPINGS;
+    if (!info->binary->file.sections.count)
+        info->call_effects = CALLS_CHANGE_MAPPINGS;
 }
 
-void scan_system_calls(struct patch_analysis *analysis, struct patch_request *request)
+void scan_system_calls(struct patch_info *info, struct patch_request *request)
 {
     request->calls.effects = CALLS_CHANGE_MAPPINGS;
     request->calls.count = 0;
-    if (!analysis)
+    if (!info)
         return;
-    if (!analysis->is_scanned)
-        scan(analysis);
-    request->calls.effects = analysis->call_effects;
-    give_sites(&analysis->call_sites, request);
+    if (!info->is_scanned)
+        scan(info);
+    request->calls.effects = info->call_effects;
+    give_sites(&info->call_sites, request);
 }
 
-static void find_filter_calls(struct patch_analysis *analysis)
+static void find_filter_calls(struct patch_info *info)
 {
-    analysis->has_filter_calls = true;
-    if (!arch_may_have_filter_calls(&analysis->binary->file))
+    info->has_filter_calls = true;
+    if (!arch_may_have_filter_calls(&info->binary->file))
         return;
-    if (!arch_find_filter_calls(code_of(analysis), finder_of(analysis), &analysis->filter_calls) ||
-        analysis->filter_calls.count > MOST_FILTER_CALLS) {
-        analysis->filter_calls.count = 0;
-        analysis->hides_filter_call = true;
+    if (!arch_find_filter_calls(code_of(info), finder_of(info), &info->filter_calls) ||
+        info->filter_calls.count > MOST_FILTER_CALLS) {
+        info->filter_calls.count = 0;
+        info->hides_filter_call = true;
     }
 }
 
-void scan_filter_calls(struct patch_analysis *analysis, struct patch_request *request)
+void scan_filter_calls(struct patch_info *info, struct patch_request *request)
 {
     request->calls.effects = request->calls.count = 0;
-    if (!analysis)
+    if (!info)
         return;
-    if (!analysis->has_filter_calls)
-        find_filter_calls(analysis);
-    request->calls.effects = analysis->hides_filter_call ? CALLS_INSTALL_FILTER : 0;
-    give_sites(&analysis->filter_calls, request);
+    if (!info->has_filter_calls)
+        find_filter_calls(info);
+    request->calls.effects = info->hides_filter_call ? CALLS_INSTALL_FILTER : 0;
+    give_sites(&info->filter_calls, request);
 }

@@ -159,8 +159,8 @@ static void trim_window(struct ring_source *rings, struct ring_reader *reader)
         reader->continues = false;
     }
     if (!reader->continues)
-        off_cpu_take_until(off_cpu, NULL, &reader->stream->last_ns,
-                           surely_before_ns(timebase, reader->next.ticks));
+        off_cpu_take(off_cpu, NULL, &reader->stream->last_ns,
+                     surely_before_ns(timebase, reader->next.ticks), true);
     if (is_due) {
         reader->checkpoint = now;
         reader->intervals_at_checkpoint = off_cpu->queue.count - off_cpu->first;
@@ -248,7 +248,7 @@ static void open_window(struct ring_source *rings, struct ring_reader *reader,
 
 /* The ages give the duration of a call that is longer than its ring: the outermost of each
  * function. */
-void ring_source_start(struct chunk_source *source, struct stream *stream, uint64_t ns)
+static void start_window(struct chunk_source *source, struct stream *stream, uint64_t ns)
 {
     struct ring_source *rings = (struct ring_source *)source;
     const struct ring_reader *reader = map_get(&rings->readers, stream->origin.id);
@@ -266,11 +266,13 @@ void ring_source_start(struct chunk_source *source, struct stream *stream, uint6
     map_clear(&seen, NULL);
 }
 
-void ring_source_release(struct chunk_source *source, const struct queued_chunk *chunk)
+static void release(struct chunk_source *source, const struct queued_chunk *chunk)
 {
     (void)source;
     free(chunk->chunk);
 }
+
+const struct chunk_source ring_source_methods = {release, start_window};
 
 /* Leaves only the records that are wanted, and moves the reader past them. */
 static void take_copy(struct ring_source *rings, struct ring_reader *reader, struct chunk *copy,

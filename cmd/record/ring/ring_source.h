@@ -29,8 +29,8 @@ struct ring_source {
     size_t most_live_chunks;
 };
 
-void ring_source_release(struct chunk_source *source, const struct queued_chunk *chunk);
-void ring_source_start(struct chunk_source *source, struct stream *stream, uint64_t ns);
+extern const struct chunk_source ring_source_methods;
+
 /* Lists the chunks that are in use, and has a stream made for each new ring. */
 void ring_source_scan(struct ring_source *rings);
 /* Bounds what is kept: old context switches, and the rings of dead threads. */

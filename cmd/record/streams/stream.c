@@ -54,7 +54,8 @@ static bool is_in_its_calls(const struct stream *stream)
 
 void stream_take_off_cpu(struct stream *stream, uint64_t until_ns, bool wanted)
 {
-    off_cpu_take(&stream->off_cpu, wanted ? &stream->tracker : NULL, &stream->last_ns, until_ns);
+    off_cpu_take(&stream->off_cpu, wanted ? &stream->tracker : NULL, &stream->last_ns, until_ns,
+                 false);
     /* These are left where time off the CPU is not recorded. */
     if (wanted)
         off_cpu_take_delays(&stream->off_cpu, &stream->tracker, &stream->last_ns, until_ns);
@@ -85,7 +86,7 @@ void stream_last_until(struct stream *stream, uint64_t ns)
 {
     if (!is_in_its_calls(stream) || !stream->tracker.open.frames.count || ns <= stream->last_ns)
         return;
-    off_cpu_take_until(&stream->off_cpu, &stream->tracker, &stream->last_ns, ns);
+    off_cpu_take(&stream->off_cpu, &stream->tracker, &stream->last_ns, ns, true);
     encoder_pause(&stream->tracker.encoder, stream->last_ns = ns, 0);
 }
 
@@ -101,7 +102,7 @@ static void start(struct streams *streams, struct stream *stream, uint64_t ns)
 {
     struct chunk_source *source = stream->queue.items[0].source;
 
-    off_cpu_take_until(&stream->off_cpu, NULL, &stream->last_ns, ns);
+    off_cpu_take(&stream->off_cpu, NULL, &stream->last_ns, ns, true);
     stream->started = true;
     stream->last_ns = ns;
     stream->tracker.image->is_off = false;

@@ -2,11 +2,48 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "cmd/record/host/procfs.h"
 #include "utils/base/units.h"
 
 enum { NEW_STREAMS_PER_CHECK = 256, BUSY_SMALL_CHUNKS = 16 };
+
+/* Reused ids can make a loop. */
+enum { MOST_GENERATIONS = 64 };
+
+struct tree_process {
+    pid_t parent;
+    bool is_traced;
+};
+
+struct tree_process *streams_add_process(struct streams *streams, pid_t pid, pid_t parent)
+{
+    struct tree_process *process = map_get(&streams->processes, pid);
+
+    if (!process)
+        map_put(&streams->processes, pid, process = allocate(1, sizeof *process));
+    /* An orphan names the recorder as its parent, and keeps the one that it had. */
+    if (parent && parent != getpid())
+        process->parent = parent;
+    return process;
+}
+
+/* Returns its nearest traced ancestor, which may have started it through a shell; or 0. */
+static pid_t add_traced_process(struct streams *streams, const struct stream_origin *origin)
+{
+    struct tree_process *process = streams_add_process(streams, origin->pid, origin->parent_pid);
+
+    process->is_traced = true;
+    for (int generation = 0; process && generation < MOST_GENERATIONS; generation++) {
+        pid_t ancestor = process->parent;
+
+        process = map_get(&streams->processes, ancestor);
+        if (process && process->is_traced)
+            return ancestor;
+    }
+    return 0;
+}
 
 static struct image *image_of(struct streams *streams, const struct stream_origin *origin)
 {
@@ -26,11 +63,10 @@ static struct stream *add(struct streams *streams, const struct stream_origin *o
 {
     struct stream *stream = allocate(1, sizeof *stream);
     struct stream *other = map_get(&streams->by_tid, origin->tid);
-    struct thread_entry thread = {
-        .pid = origin->pid,
-        .tid = origin->tid,
-        .name = stream->origin.name,
-        .parent_pid = process_tree_add_traced(streams->tree, origin->pid, origin->parent_pid)};
+    struct thread_entry thread = {.pid = origin->pid,
+                                  .tid = origin->tid,
+                                  .name = stream->origin.name,
+                                  .parent_pid = add_traced_process(streams, origin)};
 
     stream->origin = *origin;
     stream->origin.name[THREAD_NAME_SIZE - 1] = '\0';
@@ -99,6 +135,7 @@ void streams_deinit(struct streams *streams)
         image_destroy(image);
     for (size_t i = 0; i < REMEMBERED_FORKS; i++)
         open_calls_free(&streams->forks[i].calls);
+    map_clear(&streams->processes, free);
     calibration_deinit(&streams->calibration);
     spans_deinit(&streams->spans);
     array_free(&streams->all);
@@ -125,7 +162,8 @@ static bool is_alive(const struct stream_origin *origin)
 {
     if (tgkill(origin->pid, origin->tid, 0) && errno == ESRCH)
         return false;
-    return origin->pid != origin->tid || !process_is_zombie(origin->pid);
+    return origin->pid != origin->tid ||
+           !process_has_state(origin->pid, origin->pid, THREAD_ZOMBIE);
 }
 
 void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent)
@@ -151,6 +189,21 @@ void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent)
         streams->checked_ns = now_ns;
         streams->alive_at_check = alive;
     }
+}
+
+void streams_share_delay(struct streams *streams, pid_t pid, uint64_t delay_ns)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    const struct tree_process *process;
+
+    for (int generation = 0;
+         generation < MOST_GENERATIONS && (process = map_get(&streams->processes, pid)) &&
+         (pid = process->parent);
+         generation++)
+        array_for_each(each, &streams->all)
+            if ((*each)->origin.pid == pid && !(*each)->origin.foreign && !(*each)->withheld &&
+                process_may_await_child(pid, (*each)->origin.tid))
+                off_cpu_add_delay(&(*each)->off_cpu, now_ns - MIN(delay_ns, now_ns), now_ns);
 }
 
 static void drain_in_turn(struct streams *streams, struct stream *stream, uint64_t turn_ns)

@@ -7,7 +7,6 @@
 
 #include "cmd/record/nesting/spans.h"
 #include "cmd/record/streams/calibration.h"
-#include "cmd/record/streams/process_tree.h"
 #include "cmd/record/streams/stream.h"
 #include "cmd/record/values/notes.h"
 #include "utils/base/heap.h"
@@ -24,7 +23,6 @@ struct streams {
     const struct timebase *timebase;
     struct probes *probes;
     struct value_notes *values; /* null if none are asked for */
-    struct process_tree *tree;
     struct workers *workers;
     struct losses *losses;
     struct trace_writer *writer;
@@ -35,6 +33,7 @@ struct streams {
     struct map by_id;
     struct map by_tid; /* the newest of each, unless it is foreign */
     struct map images;
+    struct map processes; /* who started whom, traced or not */
     ARRAY(struct stream *) busy;
     heap_t turns;
     struct spans spans;
@@ -50,6 +49,10 @@ struct streams {
 
 /* Makes it if it is new. */
 struct stream *streams_get(struct streams *streams, const struct stream_origin *origin);
+/* `parent` is 0 if it is not known. */
+struct tree_process *streams_add_process(struct streams *streams, pid_t pid, pid_t parent);
+/* The runtime has just held a process up, and so any ancestor that is waiting for it. */
+void streams_share_delay(struct streams *streams, pid_t pid, uint64_t delay_ns);
 /* Marks the streams of threads that have ended, if that is due or urgent. */
 void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent);
 /* Takes every stream's records up to the timebase's `to`. */

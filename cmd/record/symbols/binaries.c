@@ -20,7 +20,6 @@ static struct numbered_binary *add(struct binaries *binaries, const char *path, 
 void binaries_init(struct binaries *binaries)
 {
     *binaries = (struct binaries){0};
-    files_init(&binaries->files);
     add(binaries, "[unknown]", false);
 }
 

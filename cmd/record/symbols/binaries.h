@@ -41,7 +41,6 @@ struct binaries {
     bool ran_out;       /* of numbers */
 };
 
-/* It must not move. */
 void binaries_init(struct binaries *binaries);
 void binaries_deinit(struct binaries *binaries);
 

@@ -12,13 +12,6 @@
 /* Of the files that have had no call, the oldest is let go past this many. */
 enum { MOST_UNUSED = 8192 };
 
-void files_init(struct held_files *files)
-{
-    *files = (struct held_files){0};
-    TAILQ_INIT(&files->kept);
-    TAILQ_INIT(&files->unused);
-}
-
 static uint64_t path_key(const char *path)
 {
     return libdeflate_crc32(0, path, strlen(path));
@@ -29,22 +22,21 @@ static uint64_t key_of(const struct held_file *held, enum file_index index)
     return index == BY_INODE ? held->file->status.st_ino : path_key(held->path);
 }
 
-static void destroy_list(struct held_list *list)
+static void destroy(void *item)
 {
-    for (struct held_file *held = TAILQ_FIRST(list), *next; held; held = next) {
-        next = TAILQ_NEXT(held, link);
-        mapped_file_release(held->file);
-        free(held->path);
-        free(held);
-    }
+    struct held_file *held = item;
+
+    mapped_file_release(held->file);
+    free(held->path);
+    free(held);
 }
 
 void files_deinit(struct held_files *files)
 {
     for (int index = 0; index < FILE_INDEXES; index++)
         map_clear(&files->indexes[index], NULL);
-    destroy_list(&files->kept);
-    destroy_list(&files->unused);
+    map_clear(&files->kept, destroy);
+    map_clear(&files->unused, destroy);
 }
 
 static void remove_from_index(struct held_files *files, struct held_file *held,
@@ -62,25 +54,21 @@ static void remove_from_index(struct held_files *files, struct held_file *held,
 
 static void release_unused(struct held_files *files, size_t most_left)
 {
-    struct held_list released = TAILQ_HEAD_INITIALIZER(released);
 
     for (; files->unused_count > most_left; files->unused_count--) {
-        struct held_file *oldest = TAILQ_FIRST(&files->unused);
+        struct held_file *oldest = map_pop(&files->unused);
 
         for (int index = 0; index < FILE_INDEXES; index++)
             remove_from_index(files, oldest, index);
-        TAILQ_REMOVE(&files->unused, oldest, link);
-        TAILQ_INSERT_TAIL(&released, oldest, link);
+        destroy(oldest);
     }
-    destroy_list(&released);
 }
 
 void files_keep(struct held_files *files, struct held_file *held, uint32_t binary)
 {
     held->binary = binary;
-    TAILQ_REMOVE(&files->unused, held, link);
+    map_put(&files->kept, held->first_load, map_remove(&files->unused, held->first_load));
     files->unused_count--;
-    TAILQ_INSERT_TAIL(&files->kept, held, link);
 }
 
 /* A memfd has no path, but its link in /proc has the name that it was given. */
@@ -115,10 +103,10 @@ static struct held_file *add(struct held_files *files, const char *route, char *
     }
     release_unused(files, MOST_UNUSED - 1);
     held = allocate(1, sizeof *held);
-    *held = (struct held_file){.file = file, .path = path};
+    *held = (struct held_file){.file = file, .path = path, .first_load = ++files->loads};
     for (int index = 0; index < FILE_INDEXES; index++)
         held->older[index] = map_put(&files->indexes[index], key_of(held, index), held);
-    TAILQ_INSERT_TAIL(&files->unused, held, link);
+    map_put(&files->unused, held->first_load, held);
     files->unused_count++;
     return held;
 }
@@ -146,7 +134,7 @@ void files_hold_mapped(struct held_files *files, pid_t pid)
 {
     mappings_t mappings = {0};
 
-    process_list_mappings(pid, &mappings);
+    process_list_mappings(pid, UINT64_MAX, &mappings);
     array_for_each(mapping, &mappings)
         if (mapping->executable)
             hold(files, mapping->path, mapping->path);
@@ -247,10 +235,11 @@ static struct held_file *find_by_inode(struct held_files *files, const struct re
 }
 
 /* Copies of a library start alike, so the name must fit too, as libz.so.1 fits libz.so.1.2. */
-static struct held_file *find_by_head(struct held_list *list, const struct request *request,
+static struct held_file *find_by_head(struct map *list, const struct request *request,
                                       struct held_file *best)
 {
-    for (struct held_file *held = TAILQ_FIRST(list); held; held = TAILQ_NEXT(held, link))
+    for (struct held_file *held = map_at_or_above(list, 0); held;
+         held = map_at_or_above(list, held->first_load + 1))
         if ((!best || held->last_load > best->last_load) &&
             starts_with(basename(held->path), basename(request->path)) && checked(held, request))
             best = held;
@@ -259,18 +248,18 @@ static struct held_file *find_by_head(struct held_list *list, const struct reque
 
 struct held_file *files_find(struct held_files *files, const struct request *request)
 {
-    struct file_mapping mapping = {0};
+    mappings_t mappings = {0};
     struct held_file *held;
 
     files->shortage = 0;
     held = find_by_name(files, request);
     if (held || files->shortage)
         return held;
-    if (process_find_mapping(request->pid, request->address, &mapping))
-        held = find_by_inode(files, request, &mapping);
-    else if (is_shortage(errno))
+    if (!process_list_mappings(request->pid, request->address, &mappings) && is_shortage(errno))
         files->shortage = errno;
-    free(mapping.path);
+    if (mappings.count && array_last(&mappings)->start == request->address)
+        held = find_by_inode(files, request, array_last(&mappings));
+    mappings_free(&mappings);
     /* The process may be hidden from us, or in another pid namespace. */
     if (!held && !files->shortage)
         held = checked(hold(files, request->path, NULL), request);

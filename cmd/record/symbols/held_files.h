@@ -8,8 +8,6 @@
 #ifndef FTR_CMD_RECORD_SYMBOLS_HELD_FILES_H
 #define FTR_CMD_RECORD_SYMBOLS_HELD_FILES_H
 
-#include <sys/queue.h>
-
 #include "libmcount/abi/pool.h"
 #include "utils/base/map.h"
 #include "utils/symbol/mapped_file.h"
@@ -20,23 +18,21 @@ struct held_file {
     struct mapped_file *file;
     char *path;
     uint32_t binary; /* 0 until files_keep */
+    uint64_t first_load;
     uint64_t last_load;
     struct held_file *older[FILE_INDEXES]; /* the next with the same key */
-    TAILQ_ENTRY(held_file) link;
 };
-TAILQ_HEAD(held_list, held_file);
 
+/* All zero is an empty one. */
 struct held_files {
     struct map indexes[FILE_INDEXES];
-    struct held_list kept;
-    struct held_list unused; /* oldest first */
+    struct map kept; /* these two by their first load */
+    struct map unused;
     size_t unused_count;
     uint64_t loads;
     int shortage; /* the error number, if the last files_find failed for lack of a resource */
 };
 
-/* It must not move. */
-void files_init(struct held_files *files);
 void files_deinit(struct held_files *files);
 
 void files_hold_mapped(struct held_files *files, pid_t pid);

@@ -97,7 +97,7 @@ static bool is_writer(void *argument, pid_t pid)
     struct writer_search *search = argument;
 
     if (process_can_write_to(pid, &search->output->status) == ANSWER_NO) {
-        search->saw_running |= process_is_runnable(pid);
+        search->saw_running |= process_has_state(pid, pid, THREAD_RUNNABLE);
         return false;
     }
     search->output->writer = pid;

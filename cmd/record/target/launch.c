@@ -2,13 +2,48 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/message.h"
-#include "cmd/record/transport/untraced.h"
 #include "utils/trace/read/scanner.h"
+
+#define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)
+#include "libmcount/abi/untraced.h"
+
+/* Not the size of a file, which the user may mean for the trace too. */
+static const int raised[RAISED_LIMITS] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+
+/* Whatever `ulimit -s` says: a huge one leaves room for no thread, and a small one overflows. */
+enum { THREAD_STACK_SIZE = 8 << 20 };
+
+static void bound_threads(void)
+{
+    pthread_attr_t attributes;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    /* Each would reserve 64 MiB, though the threads mostly allocate under one lock. */
+    mallopt(M_ARENA_MAX, 1);
+}
+
+void limits_raise(struct given_limits *given)
+{
+    if (given->are_known)
+        return;
+    given->are_known = true;
+    for (int i = 0; i < RAISED_LIMITS; i++) {
+        getrlimit(raised[i], &given->all[i]);
+        setrlimit(raised[i], &(struct rlimit){given->all[i].rlim_max, given->all[i].rlim_max});
+    }
+    bound_threads();
+}
 
 char *find_program(const char *name)
 {
@@ -83,7 +118,7 @@ static _Noreturn void become_program(const struct target_program *target, const 
 {
     int failure;
 
-    if (can_preload(target->untraced)) {
+    if (!must_not_preload(target->untraced)) {
         prepend_variable("LD_PRELOAD", runtime);
         setenv(SESSION_VARIABLE, session, true);
     }
@@ -92,7 +127,8 @@ static _Noreturn void become_program(const struct target_program *target, const 
         prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (given->ignores_children)
         signal(SIGCHLD, SIG_IGN);
-    limits_restore(given->limits);
+    for (int i = 0; i < RAISED_LIMITS; i++)
+        setrlimit(raised[i], &given->limits->all[i]);
     sigprocmask(SIG_SETMASK, &given->signal_mask, NULL);
     execvp(target->command[0], target->command);
     failure = errno;
@@ -148,7 +184,7 @@ int launch_program(struct target_program *target, const char *session,
 
     if (!runtime)
         return EXIT_FTR_FAILED;
-    target->untraced = target->path ? judge_own_child(target->path, runtime) : TRACED;
+    target->untraced = target->path ? judge_program(AT_FDCWD, target->path, runtime) : TRACED;
     if (pipe2(report, O_CLOEXEC) || (pid = fork()) < 0) {
         error_set(error, "cannot start a process: %m");
         return EXIT_FTR_FAILED;

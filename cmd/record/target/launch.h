@@ -3,12 +3,19 @@
 #define FTR_CMD_RECORD_TARGET_LAUNCH_H
 
 #include <signal.h>
+#include <sys/resource.h>
 
-#include "cmd/record/target/rlimits.h"
 #include "cmd/record/target/target.h"
 #include "utils/base/error.h"
 
 enum { EXIT_FTR_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+enum { RAISED_LIMITS = 4 };
+
+struct given_limits {
+    struct rlimit all[RAISED_LIMITS];
+    bool are_known;
+};
 
 /* What ftr has changed for itself, and the program must have as ftr was given it. */
 struct given_state {
@@ -17,6 +24,11 @@ struct given_state {
     bool ignores_children;
 };
 
+/*
+ * Resource limits are meant for the program, so the recorder takes as much as the hard ones allow.
+ * Only the first call does anything. Call it before there is a second thread.
+ */
+void limits_raise(struct given_limits *given);
 /* Where the shell would find it; null if nowhere. The caller frees it. */
 char *find_program(const char *name);
 

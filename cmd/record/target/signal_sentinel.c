@@ -101,7 +101,7 @@ bool sentinel_also_got(const struct signal_sentinel *sentinel, int signal, pid_t
 {
     for (int round = 1;; round++) {
         /* On a busy machine, a parent like timeout can be held up between its two signals. */
-        bool may_follow = sender == getppid() && process_is_runnable(sender);
+        bool may_follow = sender == getppid() && process_has_state(sender, sender, THREAD_RUNNABLE);
 
         if (ask(sentinel, signal))
             break;

@@ -6,9 +6,6 @@
 #include "cmd/message.h"
 #include "utils/base/text.h"
 
-#define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)
-#include "libmcount/abi/untraced.h"
-
 enum { MOST_WARNINGS = 5 };
 
 static const char *const reasons[UNTRACED_BEING_WRITTEN] = {
@@ -36,16 +33,6 @@ static const char *const reasons[UNTRACED_BEING_WRITTEN] = {
     [UNTRACED_OWN_HOOKS] = "was loaded by dlmopen or with RTLD_DEEPBIND, and the system refused to "
                            "let ftr bind its hooks",
 };
-
-enum untraced_cause judge_own_child(const char *path, const char *runtime)
-{
-    return judge_program(AT_FDCWD, path, runtime);
-}
-
-bool can_preload(enum untraced_cause cause)
-{
-    return !must_not_preload(cause);
-}
 
 const char *untraced_reason(enum untraced_cause cause)
 {

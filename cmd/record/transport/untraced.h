@@ -11,9 +11,6 @@ struct untraced_list {
     bool has_more;
 };
 
-/* Why a program that this process ran would not be traced. */
-enum untraced_cause judge_own_child(const char *path, const char *runtime);
-bool can_preload(enum untraced_cause cause);
 /* Words that follow its name. */
 const char *untraced_reason(enum untraced_cause cause);
 

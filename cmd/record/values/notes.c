@@ -148,21 +148,6 @@ ALWAYS_INLINE void batch_note(struct encoder_batch *batch, uint64_t ns, struct v
     put_packed_note(&notes->writer, notes->trace, values, payload, type, batch->operands);
 }
 
-/* How many calls an exit ends, or 0 if the tracker must work that out. */
-ALWAYS_INLINE size_t calls_ended(const struct stack_frame *top, uint32_t function, uint64_t slot)
-{
-    return top->function == function && top->slot == slot && !top[-(long)top->tail_calls].is_root
-               ? top->tail_calls + 1
-               : 0;
-}
-
-ALWAYS_INLINE bool fits_below(const struct stack_frame *top, uint8_t kind, uint64_t slot)
-{
-    if (kind == RECORD_ENTER_TAIL)
-        return top->slot == slot && top->tail_calls < MAX_TAIL_CALLS;
-    return kind == RECORD_ENTER && top->slot - slot - 1 <= NEAR_BYTES;
-}
-
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
                                       const struct probes *probes, const struct timebase *timebase,
                                       const struct record *next, const struct record *end,
@@ -188,7 +173,7 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
         uint64_t slot = record_value(call.record);
         uint32_t probe = call.tag >> RECORD_DETAIL_SHIFT, function;
         uint8_t kind = call.tag;
-        size_t ending;
+        size_t ending = 0;
 
         __builtin_prefetch(next + PREFETCH_RECORDS);
         __builtin_prefetch(next + PREFETCH_RECORDS + 4);
@@ -196,10 +181,16 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
                      probe >= probes->meanings.count || !probes->meanings.items[probe].known))
             break;
         function = probes->meanings.items[probe].function;
-        ending = kind == RECORD_EXIT ? calls_ended(top, function, slot) : 0;
+        if (kind == RECORD_EXIT && is_exit_of(top, kind, function, slot) &&
+            !first_ended(top)->is_root)
+            ending = top->tail_calls + 1;
+        else if (unlikely(!(kind == RECORD_ENTER ? is_callee(top, slot, false)
+                                                 : is_nested_tail_call(top, kind, slot)) ||
+                          function > LAST_BATCH_FUNCTION))
+            break;
         /* A pause, and a note and an operation for each call. */
         if (unlikely(
-                (!ending && (!fits_below(top, kind, slot) || function > LAST_BATCH_FUNCTION)) ||
+
                 1 + 2 * MAX(ending, 1) > batch.end - batch.next ||
                 batch.operands->count > most_operands))
             break;
@@ -209,8 +200,8 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
             if (call.values)
                 batch_note(&batch, ns, notes, NOTE_ARGUMENTS, &call.values->entry,
                            payload_for(&call.values->entry, call.payload));
-            top[1] = (struct stack_frame){
-                slot, function, kind == RECORD_ENTER ? 0 : top->tail_calls + 1, false, false};
+            top[1] = kind == RECORD_ENTER ? call_frame(kind, function, slot, false)
+                                          : tail_frame(top, function);
             top++;
             batch_enter(&batch, ns, function);
             calls++;

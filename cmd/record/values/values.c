@@ -1,16 +1,40 @@
 #include "cmd/record/values/values.h"
 
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "cmd/record/values/choice.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/missing_values.h"
 #include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
 
+bool own_memory_can_be_read(void)
+{
+    char from = 0, to;
+    pid_t child;
+    int status;
+
+    if (prctl(PR_GET_SECCOMP) == 0)
+        return true;
+    /* Only trying shows what the filter does, and it may kill. */
+    child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        _exit(process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1,
+                               0) != 1);
+    }
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
 struct values {
     struct value_requests *requests;
     struct probes *probes;
     const struct binaries *binaries;
     struct trace_writer *writer;
+
     ARRAY(struct call_index) calls; /* by binary */
     struct map function_names;      /* by binary and address */
     texts_t parameter_names;

@@ -10,6 +10,12 @@
 
 struct values;
 
+/*
+ * Whether a child may read its own memory the way that the runtime does. A seccomp filter on the
+ * recorder, as in a container or a service, binds the program too.
+ */
+bool own_memory_can_be_read(void);
+
 /* Null if nothing is asked for. */
 struct values *values_create(struct value_requests *requests, struct probes *probes,
                              const struct binaries *binaries, struct trace_writer *writer);
