@@ -75,14 +75,15 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 losses,   writer, .checked_ns = timebase->first.ns};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
-    self->requests = (struct requests){self->session,
-                                       &self->binaries,
-                                       probes,
-                                       &self->patcher,
-                                       settings->asks_for_plans ? &self->plans : NULL,
-                                       streams};
-    self->chunks =
-        (struct pool_source){pool_source_methods, pool, streams, &self->requests, .losses = losses};
+    self->chunks = (struct pool_source){pool_source_methods,
+                                        pool,
+                                        streams,
+                                        losses,
+                                        self->session,
+                                        &self->binaries,
+                                        probes,
+                                        &self->patcher,
+                                        .plans = settings->asks_for_plans ? &self->plans : NULL};
     self->rings = (struct ring_source){
         ring_source_methods,          pool, timebase, probes, streams, losses, writer,
         .space = settings->ring_space};

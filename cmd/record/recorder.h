@@ -39,7 +39,6 @@ struct recorder {
     struct series series;
     struct streams streams;
     struct kernel_recorder kernel;
-    struct requests requests;
     struct pool_source chunks;
     struct ring_source rings;
     struct retention retention;

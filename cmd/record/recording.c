@@ -1,6 +1,5 @@
 #include "cmd/record/recording.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>

@@ -82,7 +82,6 @@ void drain_finish(struct drain *drain)
     drain_round(drain, true);
     kernel_recorder_flush(drain->kernel, true);
     streams_finish(drain->streams);
-    kernel_recorder_flush(drain->kernel, true);
     drain_flush(drain);
 }
 

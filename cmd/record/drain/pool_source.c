@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "cmd/record/patch/jit.h"
+
 static void release(struct chunk_source *source, const struct queued_chunk *chunk)
 {
     struct pool_source *own = (struct pool_source *)source;
@@ -30,6 +32,40 @@ static bool queue_chunk(struct pool_source *source, uint32_t index)
     return source->is_queued[index] = true;
 }
 
+/* Hands the question to the part that knows the answer. */
+static void answer(const struct pool_source *source, struct request *shared)
+{
+    struct request request;
+    union {
+        uint32_t probe;
+        uint64_t delay_ns;
+        struct patch_request patch;
+        struct caller_request call;
+    } data;
+    struct probe_target callee;
+
+    /* A copy, as the program could change the original after it has been checked. */
+    memcpy(&request, shared, sizeof request);
+    memcpy(&data, request.data, sizeof data);
+    request.path[sizeof request.path - 1] = '\0';
+    streams_add_process(source->streams, request.pid, request.parent_pid);
+    if (request.kind == REQUEST_PLAN && source->plans) {
+        plans_answer(source->plans, data.probe);
+    } else if (request.kind == REQUEST_TELL_DELAY) {
+        streams_share_delay(source->streams, request.pid, data.delay_ns);
+    } else if (request.kind == REQUEST_SOCKET) {
+        session_listen_in_folder(source->session);
+    } else if (request.kind == REQUEST_PATCH) {
+        patcher_answer(source->patcher, &data.patch);
+    } else if (request.kind == REQUEST_CALLER) {
+        callee = probes_target(source->probes, data.call.probe);
+        data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);
+    } else {
+        shared->binary = binaries_answer(source->binaries, &request);
+    }
+    memcpy(shared->data, &data, sizeof data);
+}
+
 void pool_source_scan(struct pool_source *source)
 {
     struct pool *pool = source->pool;
@@ -40,7 +76,7 @@ void pool_source_scan(struct pool_source *source)
         if (state <= CHUNK_CLAIMED || state == CHUNK_ANSWERED || source->is_queued[index])
             continue;
         if (state == CHUNK_REQUEST) {
-            requests_answer(source->requests, pool_chunk(pool, index));
+            answer(source, pool_chunk(pool, index));
             shared_store(&pool->states[index], CHUNK_ANSWERED);
             futex_wake(&pool->states[index], INT_MAX);
         } else if (state > CHUNK_ANSWERED || !queue_chunk(source, index)) {

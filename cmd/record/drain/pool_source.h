@@ -1,18 +1,27 @@
 /*
  * The usual source of chunks. It lends each stream its thread's chunks where they lie in the pool,
- * while the thread is still filling them, and frees them once they are read.
+ * while the thread is still filling them, and frees them once they are read. A chunk can also hold
+ * a *request*, whose thread sleeps until the chunk's state says that it is answered.
  */
 #ifndef FTR_CMD_RECORD_DRAIN_POOL_SOURCE_H
 #define FTR_CMD_RECORD_DRAIN_POOL_SOURCE_H
 
-#include "cmd/record/drain/requests.h"
+#include "cmd/record/control/plans.h"
+#include "cmd/record/patch/patcher.h"
+#include "cmd/record/streams/streams.h"
+#include "cmd/record/transport/session.h"
 
 struct pool_source {
     struct chunk_source source;
     struct pool *pool;
     struct streams *streams;
-    const struct requests *requests;
     struct losses *losses;
+    /* For requests. */
+    struct session *session;
+    struct binaries *binaries;
+    struct probes *probes;
+    struct patcher *patcher;
+    struct plans *plans; /* null if the runtime was told not to ask */
 
     bool is_queued[CHUNKS];
     uint64_t freed;

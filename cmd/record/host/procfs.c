@@ -118,13 +118,16 @@ void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
         snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
-/* Of the numbers that name a folder's entries. */
-static enum answer any_entry(const char *path, number_test_t *test, void *context)
+/* Of the numbers in one of a process's folders. Not by opendir, which allocates. */
+static enum answer any_entry(pid_t pid, const char *name, number_test_t *test, void *context)
 {
     _Alignas(struct dirent64) char entries[1024];
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    char path[LONGEST_PATH];
     bool passes = false;
+    int folder;
 
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return answer_of_failure();
     for (ssize_t size; !passes && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
@@ -158,20 +161,9 @@ static enum answer any_listed(const char *path, number_test_t *test, void *conte
     return passes ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum answer any_thread(pid_t pid, number_test_t *test, void *context)
-{
-    char path[LONGEST_PATH];
-
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    return any_entry(path, test, context);
-}
-
 enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context)
 {
-    char path[LONGEST_PATH];
-
-    snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    return any_entry(path, test, context);
+    return any_entry(pid, "fd", test, context);
 }
 
 enum answer process_any_own_child(number_test_t *test, void *context)
@@ -211,8 +203,8 @@ enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context
 {
     struct descent descent = {pid, test, context, ANSWER_NO};
 
-    return any_thread(pid, visit_children, &descent) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
-                                                                       : descent.answer;
+    return any_entry(pid, "task", visit_children, &descent) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                              : descent.answer;
 }
 
 struct writing {
@@ -255,8 +247,8 @@ enum answer process_can_write_to(pid_t pid, const struct stat *file)
 {
     struct writing writing = {pid, 0, file, ANSWER_NO};
 
-    return any_thread(pid, ask_if_alive, &writing) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
-                                                                     : writing.answer;
+    return any_entry(pid, "task", ask_if_alive, &writing) == ANSWER_UNKNOWN ? ANSWER_UNKNOWN
+                                                                            : writing.answer;
 }
 
 char *without_deletion_mark(const char *path)

@@ -142,10 +142,10 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         losses_add(recorder->losses, 0,
                    "the kernel throttled sampling; lower the rate of --sample");
     recorder->source.decoder.was_throttled = false;
-    if (recorder->routing.foreign.given_up)
+    if (recorder->routing.given_up)
         losses_add(recorder->losses, 0,
                    "a thread in another pid namespace was not found in the kernel's events");
-    recorder->routing.foreign.given_up = 0;
+    recorder->routing.given_up = 0;
     /* There is always the program's exec. */
     if (is_last && recorder->has_threads && !recorder->has_events) {
         warn(NO_EVENTS "; time off the CPU is in the functions' own time");

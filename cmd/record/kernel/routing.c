@@ -4,6 +4,8 @@
 #include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
 
+#define NO_THREAD UINT32_MAX
+
 struct waker {
     char *name;
     uint32_t tid; /* 0 for an interrupt */
@@ -11,10 +13,13 @@ struct waker {
 
 static struct stream *stream_of(struct routing *routing, uint32_t tid)
 {
-    return map_get(&routing->foreign.streams, tid) ?: map_get(&routing->streams->by_tid, tid);
+    return map_get(&routing->foreign, tid) ?: map_get(&routing->streams->by_tid, tid);
 }
 
-/* The thread's streams one by one, from `*next` at 0, and then null. */
+/*
+ * The queues of a thread's streams one by one, from `*next` at 0, and then null. Around an exec it
+ * has several, and only their records will show which of them an event belongs to.
+ */
 static struct off_cpu *next_off_cpu(struct routing *routing, uint32_t tid, size_t *next)
 {
     struct stream *stream;
@@ -119,18 +124,87 @@ void routing_deinit(struct routing *routing)
     kernel_functions_deinit(&routing->functions);
     for (struct waker *waker; (waker = map_pop(&routing->wakers));)
         free_waker(waker);
-    foreign_threads_deinit(&routing->foreign);
+    array_free(&routing->cpus);
+    array_free(&routing->unmatched);
+    map_clear(&routing->foreign, NULL);
     array_free(&routing->superseded);
     array_free(&routing->note);
 }
 
 void routing_begin_round(struct routing *routing)
 {
-    foreign_threads_begin_round(&routing->foreign, routing->streams);
-    routing->superseded.count = 0;
-    array_for_each(stream, &routing->streams->all)
-        if ((*stream)->superseded && (*stream)->origin.pid == (*stream)->origin.tid)
-            array_add(&routing->superseded, *stream);
+    routing->superseded.count = routing->unmatched.count = 0;
+    map_clear(&routing->foreign, NULL);
+    array_for_each(each, &routing->streams->all) {
+        struct stream *stream = *each;
+        const struct stream_origin *origin = &stream->origin;
+
+        if (stream->superseded && origin->pid == origin->tid)
+            array_add(&routing->superseded, stream);
+        if (!origin->foreign || stream->dead)
+            continue;
+        if (stream->kernel_tid)
+            map_put(&routing->foreign, stream->kernel_tid, stream);
+        else
+            heap_push(&routing->unmatched,
+                      (struct heap_entry){origin->on_cpu_ns, origin->id, stream});
+    }
+}
+
+static uint32_t thread_at(const struct routing *routing, uint32_t cpu, uint64_t ns)
+{
+    const struct cpu_turns *turns = cpu < routing->cpus.count ? &routing->cpus.items[cpu] : NULL;
+
+    for (uint64_t back = 1; turns && back <= MIN(turns->count, REMEMBERED_TURNS); back++)
+        if (turns->latest[(turns->count - back) % REMEMBERED_TURNS].start_ns <= ns)
+            return turns->latest[(turns->count - back) % REMEMBERED_TURNS].tid;
+    return NO_THREAD;
+}
+
+static void match(struct routing *routing, struct stream *stream)
+{
+    struct stream *before;
+
+    stream->kernel_tid = thread_at(routing, stream->origin.cpu, stream->origin.on_cpu_ns);
+    if (stream->kernel_tid == NO_THREAD) {
+        routing->given_up++;
+        return;
+    }
+    /* There was an exec. */
+    before = map_put(&routing->foreign, stream->kernel_tid, stream);
+    if (before)
+        before->dead = true;
+}
+
+static void add_turn(struct routing *routing, const struct kernel_event *event, uint32_t tid)
+{
+    struct cpu_turns *turns;
+
+    array_extend(&routing->cpus, event->cpu + 1);
+    turns = &routing->cpus.items[event->cpu];
+    turns->latest[turns->count % REMEMBERED_TURNS].start_ns = event->time_ns;
+    turns->latest[turns->count++ % REMEMBERED_TURNS].tid = tid;
+}
+
+/* Before the event is given to any stream. */
+static void follow_cpus(struct routing *routing, const struct kernel_event *event)
+{
+    while (heap_least_key(&routing->unmatched) < event->time_ns)
+        match(routing, heap_pop(&routing->unmatched).value);
+    if (event->kind == KERNEL_RUN || event->kind == KERNEL_EXEC) {
+        add_turn(routing, event, event->thread->tid);
+    } else if (event->kind == KERNEL_SLEEP || event->kind == KERNEL_PREEMPT ||
+               (event->kind == KERNEL_LOST && event->mode != MODE_FUNCTION)) {
+        add_turn(routing, event, NO_THREAD);
+    } else if (event->kind == KERNEL_EXIT) {
+        struct stream *stream = map_get(&routing->foreign, event->thread->tid);
+
+        add_turn(routing, event, NO_THREAD);
+        if (stream) {
+            stream->alive_ns = event->time_ns;
+            stream->dead = true;
+        }
+    }
 }
 
 static char *interrupt_name(const struct routing *routing, uint32_t cpu)
@@ -186,7 +260,7 @@ void routing_add(struct routing *routing, const struct kernel_event *event)
         event->kind == KERNEL_BLOCK_ISSUE ||
         (routing->shows_tasks && (event->kind == KERNEL_FORK || event->kind == KERNEL_RENAME));
 
-    foreign_threads_add(&routing->foreign, event);
+    follow_cpus(routing, event);
     if (event->kind == KERNEL_LOST) {
         lose(routing, event);
         return;

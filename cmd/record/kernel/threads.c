@@ -1,7 +1,5 @@
 #include "cmd/record/kernel/threads.h"
 
-#include <stdio.h>
-
 /* PF_KTHREAD, among the flags in /proc/PID/stat. */
 enum { KERNEL_THREAD_FLAG = 0x00200000 };
 

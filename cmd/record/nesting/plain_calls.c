@@ -126,8 +126,7 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
 
 const struct record *take_plain_calls(struct tracker *tracker, const struct probes *probes,
                                       const struct timebase *timebase, const struct record *next,
-                                      const struct record *end, uint64_t until_ns,
-                                      uint64_t *last_ns)
+                                      const struct record *end, uint64_t until_ns)
 {
     const struct loop_input input = {tracker, probes->meanings.items, timebase, until_ns,
                                      map_is_empty(&tracker->image->parked) &&
@@ -145,6 +144,5 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
             encoder_pack_if_full(&tracker->encoder, &tracker->worker->compressors);
         worker_lock(tracker->worker);
     }
-    *last_ns = MAX(*last_ns, tracker->encoder.stack.now_ns);
     return next;
 }

@@ -5,12 +5,9 @@
 #include "cmd/record/host/timebase.h"
 #include "cmd/record/nesting/tracker.h"
 
-/* Does what tracker_enter and tracker_exit would, up to a time. Returns the first record that it
- * leaves to them.
- */
+/* As tracker_enter and tracker_exit, up to a time. Returns the first record that it leaves them. */
 const struct record *take_plain_calls(struct tracker *tracker, const struct probes *probes,
                                       const struct timebase *timebase, const struct record *next,
-                                      const struct record *end, uint64_t until_ns,
-                                      uint64_t *last_ns);
+                                      const struct record *end, uint64_t until_ns);
 
 #endif

@@ -1,7 +1,9 @@
-/* What the user wants patched: library calls, and the functions of -P. */
+/* What the user wants patched, and what that comes to in one binary: functions.c and imports.c. */
 #ifndef FTR_CMD_RECORD_PATCH_CHOICE_H
 #define FTR_CMD_RECORD_PATCH_CHOICE_H
 
+#include "arch/contract/tool/patching.h"
+#include "cmd/record/symbols/binaries.h"
 #include "utils/filter/rules.h"
 
 /* Patterns wait as text until --match is known. */
@@ -17,5 +19,22 @@ struct patch_choice {
     struct patch_patterns wanted;   /* -P */
     struct patch_patterns excluded; /* -U */
 };
+
+struct patch_info;
+
+/* Whether a pattern applies: one with no module is for the program, if `is_chosen_program`. */
+bool patterns_reach(const struct patch_choice *choice, const struct numbered_binary *binary,
+                    bool is_chosen_program);
+/* Finds the functions that -P names: each has either a refusal or code to move. */
+void choose_functions(struct patch_choice *choice, struct patch_info *info, bool is_chosen_program,
+                      struct disassembler *code);
+bool is_excluded(struct patch_choice *choice, const char *symbol, const char *module_path);
+
+/*
+ * Leaves out the imports whose calls must not be recorded, or are of no interest. Returns null, or
+ * why that is all of them.
+ */
+const char *find_library_calls(struct numbered_binary *binary, struct disassembler *code,
+                               imports_t *imports, slot_uses_t *uses);
 
 #endif

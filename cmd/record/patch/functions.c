@@ -1,4 +1,4 @@
-#include "cmd/record/patch/functions.h"
+#include "cmd/record/patch/choice.h"
 
 #include <fnmatch.h>
 

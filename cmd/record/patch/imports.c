@@ -1,4 +1,4 @@
-#include "cmd/record/patch/imports.h"
+#include "cmd/record/patch/choice.h"
 
 #include <fnmatch.h>
 
@@ -20,12 +20,6 @@ static bool is_left_alone(const struct dynamic_symbol *symbol)
         if (fnmatch(left_alone[i], symbol->name, 0) == 0)
             return true;
     return is_entry_hook(symbol->name) || same_text(symbol->version, "GLIBC_PRIVATE");
-}
-
-struct symbol numbered_function_at(void *binary, uint64_t address)
-{
-    return numbered_symbols(binary) ? binary_function_at(numbered_symbols(binary), address)
-                                    : (struct symbol){0};
 }
 
 static bool is_sanitizer_option(const char *name)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "cmd/message.h"
-#include "cmd/record/patch/functions.h"
 #include "utils/base/units.h"
 #include "utils/symbol/language.h"
 #include "utils/symbol/name.h"

@@ -1,8 +1,6 @@
 #include "cmd/record/patch/patch_set.h"
 
 #include "arch/contract/tool/decoder.h"
-#include "cmd/record/patch/functions.h"
-#include "cmd/record/patch/imports.h"
 #include "utils/symbol/language.h"
 
 /* In place of a binary's number: the import gets no trampoline. */

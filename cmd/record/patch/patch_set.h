@@ -1,4 +1,4 @@
-/* Studies binaries, and makes their sets. */
+/* Analyses binaries, and assembles their patch sets. */
 #ifndef FTR_CMD_RECORD_PATCH_PATCH_SET_H
 #define FTR_CMD_RECORD_PATCH_PATCH_SET_H
 

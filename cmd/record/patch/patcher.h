@@ -1,5 +1,6 @@
 /*
- * Plans the patches of each module that the runtime asks about, in the steps of abi/patch.h.
+ * Makes the *patch set* of each module that the runtime asks about, in the steps of abi/patch.h:
+ * the trampolines for its library calls and -P functions, and the edits that lead to them.
  *
  * A binary is analysed once. Its set also depends on which libraries define its imports, so
  * processes share a set only where those are the same.
@@ -9,9 +10,6 @@
 
 #include "arch/contract/tool/patching.h"
 #include "cmd/record/patch/choice.h"
-#include "cmd/record/symbols/binaries.h"
-#include "utils/base/map.h"
-#include "utils/trace/write/writer.h"
 
 struct patch_set {
     struct numbered_binary *code; /* its number and its trampolines */

@@ -1,6 +1,5 @@
 #include "cmd/record/patch/system_calls.h"
 
-#include "cmd/record/patch/imports.h"
 #include "cmd/record/patch/patch_set.h"
 
 static bool find_defined(const struct patch_info *info, const char *name,

@@ -252,15 +252,16 @@ static const struct record *take_quickly(struct streams *streams, struct stream 
                                          const struct record *next, const struct record *end)
 {
     uint64_t until_ns = off_cpu_next_ns(&stream->off_cpu);
+    struct tracker *tracker = &stream->tracker;
 
     if (stream->follows_unwinder || stream->off_cpu.delays.count)
         return next;
-    next = take_plain_calls(&stream->tracker, streams->probes, streams->timebase, next, end,
-                            until_ns, &stream->last_ns);
-    if (!streams->values)
-        return next;
-    return notes_take_calls(streams->values, &stream->tracker, streams->probes, streams->timebase,
-                            next, end, until_ns, &stream->last_ns);
+    next = take_plain_calls(tracker, streams->probes, streams->timebase, next, end, until_ns);
+    if (streams->values)
+        next = notes_take_calls(streams->values, tracker, streams->probes, streams->timebase, next,
+                                end, until_ns);
+    stream->last_ns = MAX(stream->last_ns, tracker->encoder.stack.now_ns);
+    return next;
 }
 
 static enum take_result drain_chunk(struct streams *streams, struct stream *stream,

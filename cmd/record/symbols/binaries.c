@@ -119,6 +119,12 @@ struct binary *numbered_symbols(struct numbered_binary *binary)
     return binary->symbols;
 }
 
+struct symbol numbered_function_at(void *binary, uint64_t address)
+{
+    return numbered_symbols(binary) ? binary_function_at(numbered_symbols(binary), address)
+                                    : (struct symbol){0};
+}
+
 bool numbered_is_intact(const struct numbered_binary *binary)
 {
     return binary->mapped && mapped_file_is_unchanged(binary->mapped);

@@ -8,7 +8,6 @@
 #include "utils/symbol/binary.h"
 #include "utils/symbol/linkage.h"
 #include "utils/symbol/loadable.h"
-#include "utils/trace/entry.h"
 
 /* What a trampoline's calls are calls of. */
 struct trampoline {
@@ -57,6 +56,8 @@ void binaries_report(struct binaries *binaries, struct losses *losses);
 
 /* Null if its file was not found. */
 struct binary *numbered_symbols(struct numbered_binary *binary);
+/* A function_finder_t, which reads the symbols only when it is called. */
+struct symbol numbered_function_at(void *binary, uint64_t address);
 /* Whether `file` and `linkage` may be read: its file was found, and has not been written since. */
 bool numbered_is_intact(const struct numbered_binary *binary);
 

@@ -81,32 +81,21 @@ void supervisor_ignore_child(struct supervisor *supervisor, pid_t child)
         array_add(&supervisor->other_children, child);
 }
 
-static bool is_other_child(const struct supervisor *supervisor, pid_t pid)
-{
-    array_for_each(child, &supervisor->other_children)
-        if (*child == pid)
-            return true;
-    return pid == supervisor->sentinel.pid;
-}
-
 /* One of the program's descendants that is still there. */
-struct leftover_search {
-    const struct supervisor *supervisor;
-    pid_t pid;
-};
-
 static bool is_leftover(void *argument, pid_t child)
 {
-    struct leftover_search *search = argument;
+    struct supervisor *supervisor = argument;
 
-    search->pid = child;
-    return !is_other_child(search->supervisor, child);
+    supervisor->leftover = child;
+    array_for_each(other, &supervisor->other_children)
+        if (*other == child)
+            return false;
+    return child != supervisor->sentinel.pid;
 }
 
 static bool has_only_other_children(struct supervisor *supervisor)
 {
-    enum answer has_more =
-        process_any_own_child(is_leftover, &(struct leftover_search){supervisor, 0});
+    enum answer has_more = process_any_own_child(is_leftover, supervisor);
 
     /* Waiting is no way out, as another child may be waiting for the recorder. */
     if (has_more == ANSWER_UNKNOWN)
@@ -200,7 +189,6 @@ static void read_signals(struct supervisor *supervisor, struct switches *switche
 /* Returns how long to wait for the next event, as poll takes it. */
 static int check_leftovers(struct supervisor *supervisor)
 {
-    struct leftover_search search = {supervisor, 0};
     uint64_t waited_ns;
 
     if (!supervisor->ended_ns || supervisor->told_user)
@@ -213,10 +201,10 @@ static int check_leftovers(struct supervisor *supervisor)
         return 0;
     }
     supervisor->told_user = true;
-    if (!supervisor->quiet && process_any_own_child(is_leftover, &search) == ANSWER_YES)
+    if (!supervisor->quiet && process_any_own_child(is_leftover, supervisor) == ANSWER_YES)
         say("the program has ended; waiting for process %d, which it started (Ctrl-C stops "
             "waiting and keeps the trace)",
-            search.pid);
+            supervisor->leftover);
     return -1;
 }
 

@@ -22,6 +22,7 @@ struct supervisor {
     pids_t other_children; /* not the program's, such as a shell's >(...) leaves */
     struct signal_sentinel sentinel;
     pid_t program;
+    pid_t leftover; /* the last child that was looked at */
     int status;
     uint64_t ended_ns;  /* 0 while the program runs */
     bool asked_to_stop; /* by a signal */

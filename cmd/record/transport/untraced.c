@@ -1,7 +1,6 @@
 #include "cmd/record/transport/untraced.h"
 
 #include <stdio.h>
-#include <sys/syscall.h>
 
 #include "cmd/message.h"
 #include "utils/base/text.h"

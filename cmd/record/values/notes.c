@@ -151,7 +151,7 @@ ALWAYS_INLINE void batch_note(struct encoder_batch *batch, uint64_t ns, struct v
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
                                       const struct probes *probes, const struct timebase *timebase,
                                       const struct record *next, const struct record *end,
-                                      uint64_t until_ns, uint64_t *last_ns)
+                                      uint64_t until_ns)
 {
     const uint64_t from_ticks = timebase->from.ticks, most_ticks = timebase->to.ticks - from_ticks;
     const size_t most_operands = encoder_most_operands(&tracker->encoder);
@@ -220,6 +220,5 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
     batch_end(&tracker->encoder, &batch);
     /* A batch takes every operation for an entry or a return. */
     tracker->encoder.calls = calls;
-    *last_ns = MAX(*last_ns, batch.top.now_ns);
     return next;
 }

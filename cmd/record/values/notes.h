@@ -34,6 +34,6 @@ bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
                                       const struct probes *probes, const struct timebase *timebase,
                                       const struct record *next, const struct record *end,
-                                      uint64_t until_ns, uint64_t *last_ns);
+                                      uint64_t until_ns);
 
 #endif
