@@ -46,12 +46,12 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
     patcher_init(&self->patcher, &options->patching, program, reads_pointers, &self->binaries,
                  &self->writer);
-    self->values = values_create(&options->values, &self->probes, &self->binaries, &self->writer);
+    values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
     rulebook_init(&self->rules, &options->filters);
     self->plans =
-        (struct plans){pool,         &self->probes,
-                       &self->rules, &self->timebase,
-                       self->values, .counters_size = counters_part_size(&options->counters)};
+        (struct plans){pool,          &self->probes,
+                       &self->rules,  &self->timebase,
+                       &self->values, .counters_size = counters_part_size(&options->counters)};
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     self->filter = (struct record_filter){&options->filters, &self->rules, &self->muting,
@@ -68,11 +68,12 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
     struct streams *streams = &self->streams;
     struct probes *probes = &self->probes;
     struct losses *losses = &self->losses;
+    struct value_notes *values = wants_values(&options->values) ? &self->values.notes : NULL;
 
     workers_init(&self->workers, MIN(usable_cpus(), MOST_WORKERS));
     *losses = (struct losses){pool, settings, .writer = writer};
-    *streams = (struct streams){timebase, probes, values_notes(self->values),      &self->workers,
-                                losses,   writer, .checked_ns = timebase->first.ns};
+    *streams = (struct streams){
+        timebase, probes, values, &self->workers, losses, writer, .checked_ns = timebase->first.ns};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){pool_source_methods,
@@ -186,7 +187,7 @@ void recorder_run(struct recorder *self)
 
 void recorder_finish(struct recorder *self, const struct run_end *end)
 {
-    values_summarise(self->values, shared_load(&self->session->pool->sandboxed));
+    values_summarise(&self->values, shared_load(&self->session->pool->sandboxed));
     binaries_report(&self->binaries, &self->losses);
     trace_writer_deinit(&self->writer, end);
 }
@@ -202,7 +203,7 @@ void recorder_destroy(struct recorder *self)
     muting_deinit(&self->muting);
     plans_deinit(&self->plans);
     rulebook_deinit(&self->rules);
-    values_destroy(self->values);
+    values_deinit(&self->values);
     patcher_deinit(&self->patcher);
     probes_deinit(&self->probes);
     binaries_deinit(&self->binaries);

@@ -30,7 +30,7 @@ struct recorder {
     struct binaries binaries;
     struct probes probes;
     struct patcher patcher;
-    struct values *values;
+    struct values values;
     struct rulebook rules;
     struct plans plans;
     struct muting muting;

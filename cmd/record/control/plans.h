@@ -14,8 +14,8 @@ struct plans {
     struct probes *probes;
     const struct rulebook *rules;
     const struct timebase *timebase;
-    struct values *values; /* null if none are asked for */
-    size_t counters_size;  /* the room that they take in a payload */
+    struct values *values;
+    size_t counters_size; /* the room that they take in a payload */
 
     ARRAY(uint32_t) planned; /* by probe: what the pool's `plans` should hold, plus PLAN_MADE */
     uint32_t space_used;

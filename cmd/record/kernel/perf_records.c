@@ -247,7 +247,7 @@ static void decode_mapping(struct perf_decoder *decoder, struct cursor *body,
     cursor_skip(body, 2 * sizeof(uint64_t)); /* the generation, protection and flags */
     mapping.path = (char *)body->next;
     if (body->left && memchr(body->next, '\0', body->left))
-        memory_map_add(threads_memory(&decoder->threads, known), &decoder->threads.files, &mapping);
+        memory_map_add(threads_memory(&decoder->threads, known), &decoder->threads, &mapping);
 }
 
 static void decode_loss(struct perf_ring *ring, struct cursor *body, struct kernel_event *event)

@@ -1,8 +1,27 @@
-/* The threads that kernel events come from, as perf announces them or else as /proc has them. */
+/*
+ * The threads that kernel events come from, as perf announces them or else as /proc has them, and
+ * the code that they have mapped, which names samples and tells the runtime from the program.
+ */
 #ifndef FTR_CMD_RECORD_KERNEL_THREADS_H
 #define FTR_CMD_RECORD_KERNEL_THREADS_H
 
-#include "cmd/record/kernel/memory_map.h"
+#include "cmd/record/host/procfs.h"
+#include "utils/base/map.h"
+#include "utils/trace/kernel/event.h"
+
+struct code_range {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    struct sampled_file *file;
+};
+
+/* Shared by a process's threads. */
+struct memory_map {
+    size_t users;
+    ARRAY(struct code_range) ranges; /* where they overlap, the later holds */
+    struct code_range runtime;
+};
 
 struct known_thread {
     struct kernel_thread thread;
@@ -14,7 +33,7 @@ struct known_thread {
 /* All zero is an empty one. */
 struct known_threads {
     struct map by_tid;
-    struct sampled_files files;
+    ARRAY(struct sampled_file *) files; /* of all processes */
 };
 
 /* One that is new is looked up in /proc, unless `name` gives its name. */
@@ -26,5 +45,16 @@ void threads_exec(struct known_thread *thread);
 void threads_forget(struct known_threads *threads, uint32_t tid);
 struct memory_map *threads_memory(struct known_threads *threads, struct known_thread *thread);
 void threads_deinit(struct known_threads *threads);
+
+void memory_map_add(struct memory_map *map, struct known_threads *threads,
+                    const struct file_mapping *mapping);
+/* Null where no file is mapped. `pid` is for finding the file under that process's root. */
+struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
+                                        struct kernel_symbols *symbols);
+
+static inline bool memory_map_is_runtime(const struct memory_map *map, uint64_t address)
+{
+    return address >= map->runtime.start && address < map->runtime.end;
+}
 
 #endif

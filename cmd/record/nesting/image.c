@@ -2,25 +2,17 @@
 
 struct parked_stack *parked_stack_create(const struct stack_frame *frames, size_t count)
 {
-    struct parked_stack *stack = allocate(1, sizeof *stack);
+    struct parked_stack *stack =
+        allocate(1, sizeof *stack + count * (sizeof *frames + sizeof *stack->calls));
 
     stack->count = count;
-    stack->frames = memcpy(allocate(count, sizeof *frames), frames, count * sizeof *frames);
-    stack->calls = allocate(count, sizeof *stack->calls);
+    stack->calls = mempcpy(stack->frames, frames, count * sizeof *frames);
     return stack;
-}
-
-void parked_stack_destroy(struct parked_stack *stack)
-{
-    free(stack->frames);
-    free(stack->calls);
-    free(stack);
 }
 
 void image_destroy(struct image *image)
 {
-    for (struct parked_stack *stack; (stack = map_pop(&image->parked));)
-        parked_stack_destroy(stack);
+    map_clear(&image->parked, free);
     map_clear(&image->declared, free);
     free(image);
 }

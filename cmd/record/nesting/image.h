@@ -1,4 +1,7 @@
-/* The stacks of one address space that no thread is running on: its suspended coroutines. */
+/*
+ * An image is one address space of a process, from a fork or an exec on. It keeps the stacks that
+ * no thread is running on, its suspended coroutines, since any of its threads may resume them.
+ */
 #ifndef FTR_CMD_RECORD_NESTING_IMAGE_H
 #define FTR_CMD_RECORD_NESTING_IMAGE_H
 
@@ -25,8 +28,8 @@ struct parked_call {
 
 struct parked_stack {
     size_t count;
-    struct stack_frame *frames;
-    struct parked_call *calls;
+    struct parked_call *calls; /* after the frames */
+    struct stack_frame frames[];
 };
 
 struct image {
@@ -46,8 +49,8 @@ void image_declare_stack(struct image *image, struct stack_range range);
 /* Empty if there is none. */
 struct stack_range image_declared_stack(struct image *image, uint64_t address);
 
+/* For the caller to free. */
 struct parked_stack *parked_stack_create(const struct stack_frame *frames, size_t count);
-void parked_stack_destroy(struct parked_stack *stack);
 
 static inline uint64_t parked_stack_key(const struct parked_stack *stack)
 {

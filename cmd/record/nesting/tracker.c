@@ -84,7 +84,7 @@ static void abandon(struct tracker *tracker, uint64_t ns, struct parked_stack *s
     for (size_t i = 0; i < stack->count; i++)
         if (stack->calls[i].id)
             encoder_abandon(&tracker->encoder, ns, stack->calls[i].id, stack->calls[i].pieces);
-    parked_stack_destroy(stack);
+    free(stack);
 }
 
 static void park_innermost(struct tracker *tracker, uint64_t ns)
@@ -143,7 +143,7 @@ static void resume(struct tracker *tracker, uint64_t ns, struct parked_stack *st
         else
             encoder_inherit(&tracker->encoder, ns, stack->frames[i].function);
     }
-    parked_stack_destroy(stack);
+    free(stack);
 }
 
 /* Moves the thread to a stack on which only the outermost `live` calls remain. */

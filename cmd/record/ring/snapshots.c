@@ -122,8 +122,7 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
 {
     struct snapshot snapshot;
 
-    /* A request that comes from here on may be for later records, so it gets a snapshot of its own.
-     */
+    /* A request from here on may be for later records, so it gets a snapshot of its own. */
     shared_swap(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING);
     snapshot = take_request(snapshots, cause, ns);
     ring_source_scan(snapshots->rings);

@@ -116,6 +116,10 @@ static void start(struct streams *streams, struct stream *stream, uint64_t ns)
     }
 }
 
+/*
+ * A record can be older than the round if its thread was pre-empted between reading the clock and
+ * publishing it. It is then timed by the rate of the whole recording.
+ */
 static enum take_result find_time(const struct timebase *timebase, const struct record *record,
                                   uint64_t *ns)
 {
@@ -140,6 +144,7 @@ static enum take_result find_time(const struct timebase *timebase, const struct 
     return TAKEN;
 }
 
+/* Only calls on the thread's own stack, and its pauses, can have no bearing on another thread. */
 static bool needs_turn(const struct stream *stream, const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
@@ -216,6 +221,7 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
                                     uint64_t turn_ns, uint64_t *ns)
 {
     const struct record *first = *next, *last = first;
+    /* Read once, as the program could change it between a check and a use. */
     struct record record = *(const volatile struct record *)first;
     size_t size = (uint8_t)record.tag == RECORD_DATA ? record.tag >> RECORD_DETAIL_SHIFT : 0;
     enum take_result result;

@@ -3,12 +3,6 @@
 /* The records are in another core's cache. */
 enum { PREFETCH_RECORDS = 64 };
 
-static void set_entry(value_table_t *table, size_t index, struct function_values *values)
-{
-    array_extend(table, index + 1);
-    table->items[index] = values;
-}
-
 static struct function_values *get_entry(const value_table_t *table, size_t index)
 {
     return index < table->count ? table->items[index] : NULL;
@@ -17,8 +11,9 @@ static struct function_values *get_entry(const value_table_t *table, size_t inde
 void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t function,
                      struct function_values *values)
 {
-    set_entry(&notes->by_probe, probe, values);
-    set_entry(&notes->by_function, function, values);
+    array_extend(&notes->by_probe, probe + 1);
+    array_extend(&notes->by_function, function + 1);
+    notes->by_probe.items[probe] = notes->by_function.items[function] = values;
 }
 
 void notes_deinit(struct value_notes *notes)

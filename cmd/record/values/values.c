@@ -7,7 +7,6 @@
 
 #include "cmd/record/values/choice.h"
 #include "cmd/record/values/libc_table.h"
-#include "cmd/record/values/missing_values.h"
 #include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
 
@@ -29,19 +28,6 @@ bool own_memory_can_be_read(void)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-struct values {
-    struct value_requests *requests;
-    struct probes *probes;
-    const struct binaries *binaries;
-    struct trace_writer *writer;
-
-    ARRAY(struct call_index) calls; /* by binary */
-    struct map function_names;      /* by binary and address */
-    texts_t parameter_names;
-    struct missing_values missing;
-    struct value_notes notes;
-};
-
 static const char *name_function(void *context, struct code_place place)
 {
     struct values *values = context;
@@ -60,23 +46,15 @@ static const char *name_function(void *context, struct code_place place)
     return name;
 }
 
-struct values *values_create(struct value_requests *requests, struct probes *probes,
-                             const struct binaries *binaries, struct trace_writer *writer)
+void values_init(struct values *values, struct value_requests *requests, struct probes *probes,
+                 const struct binaries *binaries, struct trace_writer *writer)
 {
-    struct values *values;
-
-    if (!wants_values(requests))
-        return NULL;
-    values = allocate(1, sizeof *values);
     *values = (struct values){requests, probes, binaries, writer,
                               .notes = {.trace = writer, .writer = {name_function, values}}};
-    return values;
 }
 
-void values_destroy(struct values *values)
+void values_deinit(struct values *values)
 {
-    if (!values)
-        return;
     array_for_each(index, &values->calls) {
         usage_forget(index);
         array_free(&index->calls);
@@ -86,7 +64,6 @@ void values_destroy(struct values *values)
     notes_deinit(&values->notes);
     texts_free(&values->parameter_names);
     missing_values_deinit(&values->missing);
-    free(values);
 }
 
 /* Sets the subject's code too, if the signature is that code's own. */
@@ -160,8 +137,9 @@ static size_t write_program(const struct value_capture *entry, const struct valu
 
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
 {
-    struct probe_target target =
-        values ? probes_target(values->probes, probe) : (struct probe_target){0};
+    struct probe_target target = wants_values(values->requests)
+                                     ? probes_target(values->probes, probe)
+                                     : (struct probe_target){0};
     struct function_values *function = NULL;
     struct function_names names;
     struct wanted_values wanted;
@@ -187,13 +165,8 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
     return write_program(&function->entry.capture, &function->exit.capture, program);
 }
 
-struct value_notes *values_notes(struct values *values)
-{
-    return values ? &values->notes : NULL;
-}
-
 void values_summarise(const struct values *values, bool is_sandboxed)
 {
-    if (values)
+    if (wants_values(values->requests))
         missing_values_report(&values->missing, values->requests, is_sandboxed, values->writer);
 }

@@ -5,10 +5,22 @@
 #ifndef FTR_CMD_RECORD_VALUES_VALUES_H
 #define FTR_CMD_RECORD_VALUES_VALUES_H
 
+#include "cmd/record/values/callers.h"
+#include "cmd/record/values/missing_values.h"
 #include "cmd/record/values/notes.h"
-#include "cmd/record/values/requests.h"
 
-struct values;
+struct values {
+    struct value_requests *requests;
+    struct probes *probes;
+    const struct binaries *binaries;
+    struct trace_writer *writer;
+
+    ARRAY(struct call_index) calls; /* by binary */
+    struct map function_names;      /* by binary and address */
+    texts_t parameter_names;
+    struct missing_values missing;
+    struct value_notes notes;
+};
 
 /*
  * Whether a child may read its own memory the way that the runtime does. A seccomp filter on the
@@ -16,15 +28,12 @@ struct values;
  */
 bool own_memory_can_be_read(void);
 
-/* Null if nothing is asked for. */
-struct values *values_create(struct value_requests *requests, struct probes *probes,
-                             const struct binaries *binaries, struct trace_writer *writer);
-void values_destroy(struct values *values);
+void values_init(struct values *values, struct value_requests *requests, struct probes *probes,
+                 const struct binaries *binaries, struct trace_writer *writer);
+void values_deinit(struct values *values);
 
 /* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
-/* Null if `values` is. */
-struct value_notes *values_notes(struct values *values);
 /* Tells the user, and the trace, what could not be recorded. */
 void values_summarise(const struct values *values, bool is_sandboxed);
 
