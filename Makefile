@@ -22,7 +22,7 @@ RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgen
 RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs \
 	-Wl,--hash-style=gnu,-T,libmcount/runtime.ld
 
-RUNTIME_SOURCES := $(wildcard libmcount/*.c libmcount/*/*.c arch/$(ARCH)/*.[cS]) arch/common/memory.c
+RUNTIME_SOURCES := $(wildcard libmcount/*/*.c arch/$(ARCH)/*.[cS]) arch/common/memory.c
 MAIN_SOURCES := cmd/main.c cmd/allocator.c
 TOOL_SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find utils cmd -name '*.c'))) \
 	$(wildcard arch/$(ARCH)/tool/*.c) arch/common/tool/imports.c

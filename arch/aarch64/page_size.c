@@ -12,8 +12,8 @@ uintptr_t arch_page_size(void)
     if (size)
         return size;
     for (size = 4096; size < ARCH_LARGEST_PAGE; size *= 4)
-        if (arch_syscall(SYS_madvise, ((long)&ftr_gate & -ARCH_LARGEST_PAGE) + size, 0, MADV_NORMAL,
-                         0, 0, 0) == 0)
+        if (arch_syscall(SYS_madvise, ((long)&ftr_process & -ARCH_LARGEST_PAGE) + size, 0,
+                         MADV_NORMAL, 0, 0, 0) == 0)
             break;
     __atomic_store_n(&found, size, __ATOMIC_RELAXED);
     return size;

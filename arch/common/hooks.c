@@ -10,29 +10,16 @@ void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, s
     ftr_record_slowly_with(tag, value, data, size);
 }
 
-static const struct site *find_site(uintptr_t caller, uintptr_t callee)
-{
-    int32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
-
-    for (; offset; offset = site_at(offset)->next) {
-        const struct site *site = site_at(offset);
-
-        if (site->caller == caller && shared_load(&site->callee) == callee)
-            return site;
-    }
-    return NULL;
-}
-
 const struct site *hook_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
 {
-    return find_site(*slot, callee) ?: ftr_entry_site(callee, slot, after_prologue);
+    return site_find(*slot, callee) ?: ftr_entry_site(callee, slot, after_prologue);
 }
 
 const struct site *hook_paired_site(uintptr_t function, uintptr_t hook_return,
                                     uintptr_t return_address, const uintptr_t *stack,
                                     const uintptr_t *frame)
 {
-    return find_site(hook_return, function)
+    return site_find(hook_return, function)
                ?: ftr_paired_site(function, hook_return, return_address, stack, frame);
 }
 
@@ -46,7 +33,7 @@ void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_regi
         ftr_entry_action(site, slot, registers);
     } else {
         arch_divert_return(registers, slot, site_stub(site));
-        ftr_record(site->tag & ~TAG_ACTS, (uintptr_t)slot);
+        ftr_record(site->tag, (uintptr_t)slot);
     }
 }
 
@@ -62,7 +49,7 @@ void hook_stub_exit(uintptr_t *slot, const struct arch_registers *registers)
 {
     const struct site *site = stub_site(*slot);
 
-    leave(shared_load(&site->tag) + RECORD_EXIT - RECORD_ENTER, slot, registers);
+    leave(site->tag + RECORD_EXIT - RECORD_ENTER, slot, registers);
     *slot = site->caller;
 }
 
@@ -71,5 +58,5 @@ void hook_paired_exit(uintptr_t function, uintptr_t *stack, const struct arch_re
     const struct site *site = hook_paired_site(function, 0, 0, NULL, NULL);
 
     if (site && !(shared_load(&site->stub) & STUB_MUTED))
-        leave(shared_load(&site->tag), stack, registers);
+        leave(site->tag, stack, registers);
 }

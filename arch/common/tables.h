@@ -26,7 +26,7 @@
 
     .bss
     .balign \page
-    TABLE ftr_gate, \page
+    TABLE ftr_process, \page
 
     .section .ftr_sites, "a", %nobits
     .balign \page

@@ -32,17 +32,21 @@
 #define SITE_STUB 24
 #define SITE_FRAME 28
 
-/* In a site's `stub`: it leaves the fast path, for its plan's actions or because it is muted. */
-#define STUB_SPECIAL 1
+/* In a site's `stub`. The hooks test the first two. */
+#define STUB_SPECIAL                                                                               \
+    1 /* it leaves the fast path, for its plan's actions or because it is muted                    \
+       */
 #define STUB_MUTED 2
-#define STUB_FLAGS (STUB_SPECIAL | STUB_MUTED)
-/* In its `tag`: so does its exit. */
+#define STUB_LEFT_ALONE 4 /* muted for good, as its caller reads the return address */
+#define STUB_HOOK_OUT 8   /* its hook's call has been taken out, if that could be done */
+#define STUB_FLAGS (SITE_SIZE - 1)
+/* In its `tag`, which never changes once a hook can find it: its exit has actions too. */
 #define TAG_ACTS 0x80000000
 
 #define UNWIND_HEADER_SIZE 20
 
-#define GATE_PASS 8
-#define WRITER_PASS 0
+#define PROCESS_EPOCH 8
+#define WRITER_EPOCH 0
 #define WRITER_LIMIT 4
 #define WRITER_CHUNK 8
 
@@ -62,27 +66,28 @@ struct site {
     int32_t frame; /* where the return address is; only the architecture reads this */
 };
 
-/* Matches no pass, so the hooks take the slow path. */
-#define NO_PASS UINT32_MAX
+/* Matches no epoch, so the hooks take the slow path. */
+#define NO_EPOCH UINT32_MAX
 
-/* What the hooks need of a thread. They use it only while `pass` equals the gate's. */
-struct writer {
-    uint32_t pass;
+/* What the hooks need of a thread. They use it only while `epoch` is the process's. */
+struct hook_writer {
+    uint32_t epoch;
     uint32_t limit; /* a record fits while the chunk's `used` is below this */
     struct chunk *chunk;
 };
 
-/* A page that the kernel zeroes in the child of any kind of fork. */
-struct gate {
+/* The kernel zeroes this page in the child of any kind of fork, so no thread's epoch matches. */
+struct process_page {
     uint32_t image;
     uint32_t lock;
-    uint32_t pass; /* new each time that tracing is turned on; 0 until then */
+    uint32_t epoch; /* new each time that tracing is turned on; 0 until then */
     uint32_t threads_lock;
 };
 
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME &&
-                   offsetof(struct writer, chunk) == WRITER_CHUNK &&
-                   offsetof(struct gate, pass) == GATE_PASS && offsetof(struct gate, image) == 0,
+                   offsetof(struct hook_writer, chunk) == WRITER_CHUNK &&
+                   offsetof(struct process_page, epoch) == PROCESS_EPOCH &&
+                   offsetof(struct process_page, image) == 0,
                "the hooks know this layout");
 
 static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
@@ -95,7 +100,7 @@ extern unsigned char ftr_stubs[];
 extern struct site ftr_sites[];
 extern int32_t ftr_site_buckets[];
 extern const unsigned char ftr_unwind_table[], ftr_unwind_table_end[];
-extern struct gate ftr_gate;
+extern struct process_page ftr_process;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
 extern ptrdiff_t ftr_rseq_cs_offset;
 extern bool ftr_is_off;
@@ -135,7 +140,7 @@ int32_t arch_paired_frame(uintptr_t return_address, const uintptr_t *stack, cons
 bool arch_is_readable(uintptr_t address);
 
 /* The runtime provides the rest, which keep the vector registers and errno. */
-extern __thread struct writer ftr_writer;
+extern __thread struct hook_writer ftr_writer;
 bool is_stub(uintptr_t address);
 void ftr_record_slowly(uint32_t tag, uintptr_t value);
 void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
@@ -170,6 +175,20 @@ static inline bool is_hook(uintptr_t address)
 static inline struct site *site_at(int32_t offset)
 {
     return (struct site *)((uintptr_t)ftr_sites + offset);
+}
+
+/* Takes no lock: a site is complete before it is linked in, and is never unlinked. */
+static inline struct site *site_find(uintptr_t caller, uintptr_t callee)
+{
+    int32_t offset = shared_load(&ftr_site_buckets[site_bucket(caller, callee)]);
+
+    for (; offset; offset = site_at(offset)->next) {
+        struct site *site = site_at(offset);
+
+        if (site->caller == caller && shared_load(&site->callee) == callee)
+            return site;
+    }
+    return NULL;
 }
 
 /* The stub that a call at this site returns to. */

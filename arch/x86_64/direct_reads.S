@@ -11,13 +11,13 @@ BEGIN_HIDDEN arch_copy_directly
     lea arch_copy_sequence(%rip), %rax
     mov %rax, %fs:(%r9)
 .Lstart:
-    /* As in the hooks, a thread has the pass only if the kernel restarts its sequences. */
+    /* As in the hooks, a thread has the epoch only if the kernel restarts its sequences. */
     mov ftr_writer@gottpoff(%rip), %r9
-    mov ftr_gate + GATE_PASS(%rip), %eax
-    cmp %eax, %fs:WRITER_PASS(%r9)
+    mov ftr_process + PROCESS_EPOCH(%rip), %eax
+    cmp %eax, %fs:WRITER_EPOCH(%r9)
     jne .Lrefused
     /* An exchange, so that the store is seen before the generation is read. */
-    mov ftr_gate(%rip), %eax
+    mov ftr_process(%rip), %eax
     xchg %eax, (%r8)
     cmp ftr_page_generation(%rip), %rcx
     jne .Laborted

@@ -82,8 +82,8 @@
     mov %rax, %fs:(%rdx)
 .L\name\()_start:
     mov ftr_writer@gottpoff(%rip), %rdx
-    mov ftr_gate + GATE_PASS(%rip), %eax
-    cmp %eax, %fs:WRITER_PASS(%rdx)
+    mov ftr_process + PROCESS_EPOCH(%rip), %eax
+    cmp %eax, %fs:WRITER_EPOCH(%rdx)
     jne .L\name\()_slowly
     mov %fs:WRITER_CHUNK(%rdx), %rax
     mov (%rax), %ecx

@@ -23,7 +23,6 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .asks_for_plans = options->counters.settings.count ||
                           filters_need_runtime(&options->filters) || options->muting.from.count ||
                           wants_values(&options->values),
-        .starts_off = options->filters.starts_off,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
@@ -54,6 +53,8 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                        &self->values, .counters_size = counters_part_size(&options->counters)};
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
+    if (options->filters.starts_off)
+        switches_set_tracing(&self->switches, TRACING_OFF);
     self->filter = (struct record_filter){&options->filters, &self->rules, &self->muting,
                                           .writer = &self->writer};
 }
@@ -84,7 +85,7 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                         &self->binaries,
                                         probes,
                                         &self->patcher,
-                                        .plans = settings->asks_for_plans ? &self->plans : NULL};
+                                        .plans = &self->plans};
     self->rings = (struct ring_source){
         ring_source_methods,          pool, timebase, probes, streams, losses, writer,
         .space = settings->ring_space};

@@ -1,14 +1,14 @@
 /*
  * How the runtime fetches a module's patches, as the steps of REQUEST_PATCH.
  *
- * The recorder does all the thinking. A plan is a block of memory, which the runtime maps near the
- * module and fills from the recorder:
+ * The recorder does all the thinking. A module's patch set is a block of memory, which the runtime
+ * maps near the module and fills from the recorder:
  *
  *     hooks    a pointer for each trampoline, through which it calls the hook; stays writable
  *     code     the trampolines and their unwind table; becomes executable
  *     edits    what to change in the module's code; unmapped once that is done
  *
- * A plan is numbered like a binary, so a trampoline's hook is a probe like any other.
+ * A patch set is numbered like a binary, so a trampoline's hook is a probe like any other.
  */
 #ifndef FTR_LIBMCOUNT_ABI_PATCH_H
 #define FTR_LIBMCOUNT_ABI_PATCH_H
@@ -34,7 +34,7 @@ struct code_edit {
     uint8_t after[MAX_EDIT_SIZE];
 };
 
-/* Offsets are from the start of the plan. The code and the edits start on a page. */
+/* Offsets are from the start of the patch set. The code and the edits start on a page. */
 struct patch_layout {
     uint32_t hook_count;
     uint32_t code;
@@ -47,9 +47,9 @@ struct patch_layout {
 enum patch_step {
     PATCH_ASK_NEEDS = 1, /* of the process whose program is `binary`; also its filters' calls */
     PATCH_ASK_SET,       /* for the module `binary` */
-    PATCH_ASK_PIECE,     /* of the plan `binary` */
-    PATCH_TELL_OUTCOME,  /* of applying the plan `binary` */
-    PATCH_ASK_DOUBLED,   /* which of the plan's library calls a new library traces itself */
+    PATCH_ASK_PIECE,     /* of the patch set `binary` */
+    PATCH_TELL_OUTCOME,  /* of applying the patch set `binary` */
+    PATCH_ASK_DOUBLED,   /* which of the set's library calls a new library traces itself */
     PATCH_ASK_CALLS,     /* the system calls in the code of the module `binary` */
 };
 
@@ -82,14 +82,14 @@ enum patch_outcome {
     PATCH_NO_ROOM,
     PATCH_NOT_ALLOWED,
     PATCH_CODE_DIFFERS,
-    PATCH_NO_LOADS, /* of no plan: the loader cannot be watched */
+    PATCH_NO_LOADS, /* of no patch set: the loader cannot be watched */
     PATCH_OUTCOMES,
 };
 
 struct patch_request {
     uint32_t step;
     uint32_t binary;
-    uint32_t answer; /* the needs, the plan's number, or how many hooks are doubled */
+    uint32_t answer; /* the needs, the patch set's number, or how many hooks are doubled */
     union {
         struct {
             struct patch_layout layout;

@@ -186,17 +186,6 @@ enum action {
     ACTION_TIMED = 1 << 4, /* a snapshot if the call lasts longer than `limit_ticks` */
 };
 
-/* What to do at a probe besides recording it. `program_size` bytes follow it. */
-struct plan {
-    uint64_t limit_ticks;
-    uint16_t actions;
-    uint16_t payload_size; /* the most that its parts can need */
-    uint32_t program_size;
-};
-
-/* Beside the offset in an item of the pool's `plans`. */
-enum { PLAN_MADE = 1, PLAN_MUTED = 2 };
-
 enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
 
 /* A payload is a list of parts, each padded to PART_ALIGNMENT. */
@@ -270,10 +259,9 @@ struct pool_settings {
     uint32_t backlog;     /* with this many large chunks waiting, more memory will not help */
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
     uint32_t asks_for_plans;
-    uint32_t starts_off;
     uint32_t ring_chunks;                     /* that each thread keeps; 0 without --ring */
     uint32_t ring_space;                      /* chunks, after the pool */
-    uint8_t signal_actions[SIGNAL_COUNT + 7]; /* the rest is in place of padding */
+    uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
 
@@ -290,8 +278,9 @@ struct pool {
     uint32_t last_probe;
     uint32_t calibrated;
     uint32_t finish_asked;
-    uint32_t snapshot_asked;  /* a tag of enum snapshot_cause, until the rings are copied */
-    uint32_t mutings;         /* counts the changes to PLAN_MUTED */
+    uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
+    uint32_t changes;        /* see abi/changes.h for these two, and for `plans` */
+    uint32_t tracing;
     uint32_t sandboxed;       /* some process is under a seccomp filter */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
     uint64_t lost[LOSS_CAUSES];
@@ -303,11 +292,11 @@ struct pool {
     uint32_t has_more_untraced;
     struct untraced unmapped; /* a process that could only write to the descriptor */
     struct untraced untraced[MAX_UNTRACED];
-    /* The runtime maps only as much of each array below as it needs: see `pool_tables`. */
+    /* The runtime maps only as much of each array below as it needs: see `pool_arrays`. */
     _Alignas(POOL_ALIGNMENT) uint32_t ring_taken[MAX_RING_SPACE];
     uint32_t probe_links[MAX_PROBES][PROBE_LINKS]; /* a search tree, with probe 0 as its root */
     struct probe probes[MAX_PROBES];
-    uint32_t plans[MAX_PROBES]; /* offsets in plan_space, or 0 */
+    uint32_t plans[MAX_PROBES];
     unsigned char plan_space[PLAN_SPACE];
     unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];

@@ -11,10 +11,7 @@
 
 #include "cpu.h"
 #include "libmcount/abi/pool.h"
-
-#ifndef SYSCALL
-#error "The includer says how to make a system call, which gives a negative number if it fails."
-#endif
+#include "libmcount/abi/system.h"
 
 enum {
     /* Under a smaller limit, the runtime would take too much of what the program has. */
@@ -26,28 +23,18 @@ enum {
 /* Only a loader that has this version has what the runtime imports. */
 #define NEEDED_VERSION "GLIBC_2.35"
 
-static inline bool has_prefix(const char *text, const char *prefix)
-{
-    while (*prefix)
-        if (*text++ != *prefix++)
-            return false;
-    return true;
-}
-
 /* Keeps the end of a long path. Makes no system call. */
 static inline void pool_note_untraced(struct pool *pool, enum untraced_cause cause,
                                       const char *path)
 {
-    size_t length = 0;
+    size_t length = text_length(path);
 
-    while (path[length])
-        length++;
     if (length >= sizeof pool->untraced->path) {
         path += length - (sizeof pool->untraced->path - 1);
         length = sizeof pool->untraced->path - 1;
     }
     for (struct untraced *note = pool->untraced; note < pool->untraced + MAX_UNTRACED; note++) {
-        if (shared_load(&note->cause) == cause && has_prefix(note->path, path) &&
+        if (shared_load(&note->cause) == cause && text_after(note->path, path) &&
             !note->path[length])
             return;
         if (shared_load(&note->cause) || !shared_replace(&note->cause, 0, UNTRACED_BEING_WRITTEN))
@@ -79,7 +66,7 @@ static inline enum untraced_cause judge_loader(int file)
             return TRACED;
         text[size] = '\0';
         for (long i = 0; i < size; i++)
-            if (has_prefix(text + i, NEEDED_VERSION))
+            if (text_after(text + i, NEEDED_VERSION))
                 return TRACED;
     }
     return UNTRACED_OTHER_LIBC;
@@ -103,19 +90,14 @@ static inline bool is_named_like_a_loader(const char *path)
     for (; *path; path++)
         if (*path == '/')
             name = path + 1;
-    return has_prefix(name, "ld-") || has_prefix(name, "ld.so") || has_prefix(name, "libc.so");
-}
-
-/* Under qemu-user, which takes any advice, the host's shell passes the runtime on. */
-static inline bool is_emulated(void)
-{
-    return SYSCALL(madvise, NULL, 0, -1) == 0;
+    return text_after(name, "ld-") || text_after(name, "ld.so") || text_after(name, "libc.so");
 }
 
 static inline enum untraced_cause judge_elf(int file, const Elf64_Ehdr *header, const char *path)
 {
     char loader[PROGRAM_HEAD_SIZE] = {0};
 
+    /* Under qemu-user, the host's shell passes the runtime on. */
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_ELF_MACHINE)
         return is_emulated() ? TRACED : UNTRACED_FOREIGN;
     for (int i = 0; i < header->e_phnum; i++) {
@@ -168,14 +150,14 @@ static inline enum untraced_cause judge_file(int folder, const char *path, char 
     if (is_executable(folder, path, &status)) {
         file = SYSCALL(openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (file >= 0 && SYSCALL(pread64, file, &start, sizeof start - 1, 0) > 0 &&
-            has_prefix(start.text, ELFMAG))
+            text_after(start.text, ELFMAG))
             cause = judge_elf(file, &start.elf, path);
         if (file >= 0)
             SYSCALL(close, file);
-        if (!cause && !has_prefix(start.text, "#!") && gains_privileges(path, &status))
+        if (!cause && !text_after(start.text, "#!") && gains_privileges(path, &status))
             cause = UNTRACED_PRIVILEGED;
     }
-    if (has_prefix(start.text, "#!")) {
+    if (text_after(start.text, "#!")) {
         while (*next == ' ' || *next == '\t')
             next++;
         while (*next && *next != ' ' && *next != '\t' && *next != '\n')

@@ -2,7 +2,7 @@
  */
 #include "tests/support/unit.h"
 
-#include "libmcount/counter_page.h"
+#include "libmcount/counters/page.h"
 
 static struct perf_event_mmap_page page;
 static uint64_t registers[4];

@@ -60,7 +60,8 @@ void plans_answer(struct plans *plans, uint32_t probe)
     array_extend(&plans->planned, probe + 1);
     if (!plans->planned.items[probe])
         plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
-    shared_store(&plans->pool->plans[probe], plans->planned.items[probe]);
+    /* Whoever has a site for the probe has asked too, so there is nothing to publish. */
+    pool_state_plan(plans->pool, probe, plans->planned.items[probe]);
 }
 
 void plans_follow_rules(struct plans *plans)
@@ -75,12 +76,12 @@ void plans_follow_rules(struct plans *plans)
 
         if (meaning.known && !(*word & PLAN_MUTED) &&
             plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED) {
-            shared_store(&plans->pool->plans[probe], *word |= PLAN_MADE | PLAN_MUTED);
+            pool_state_plan(plans->pool, probe, *word |= PLAN_MUTED);
             changed = true;
         }
     }
     if (changed)
-        shared_add(&plans->pool->mutings, 1);
+        pool_publish_changes(plans->pool);
 }
 
 void plans_deinit(struct plans *plans)

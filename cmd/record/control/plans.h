@@ -1,12 +1,14 @@
 /*
  * A plan is what the runtime does at a probe besides recording it: a trigger, values, counters, or
  * nothing at all if the function is muted. The runtime asks for it at the probe's first call. It is
- * made once, stored in the pool's plan space, and shared by all processes.
+ * made once, stored in the pool's plan space, and shared by all processes. This is where
+ * the recorder states plans and muting, by abi/changes.h.
  */
 #ifndef FTR_CMD_RECORD_CONTROL_PLANS_H
 #define FTR_CMD_RECORD_CONTROL_PLANS_H
 
 #include "cmd/record/values/values.h"
+#include "libmcount/abi/changes.h"
 #include "utils/filter/rules.h"
 
 struct plans {
@@ -17,7 +19,7 @@ struct plans {
     struct values *values;
     size_t counters_size; /* the room that they take in a payload */
 
-    ARRAY(uint32_t) planned; /* by probe: what the pool's `plans` should hold, plus PLAN_MADE */
+    ARRAY(uint32_t) planned; /* by probe: a copy of `plans` that the program cannot change */
     uint32_t space_used;
     bool ran_out;
 };

@@ -16,13 +16,14 @@ void switches_take_signal(struct switches *switches, int signal)
     if (switches->signal_actions[signal] & ACTION_SNAPSHOT)
         pool_ask_for_snapshot(switches->pool, record_tag(SNAPSHOT_SIGNAL, signal));
     if (switches->signal_actions[signal] & ACTION_FINISH)
-        switches_finish(switches);
+        shared_store(&switches->pool->finish_asked, 1);
     wake_recorder(switches->pool);
 }
 
-void switches_finish(struct switches *switches)
+void switches_set_tracing(struct switches *switches, enum tracing tracing)
 {
-    shared_store(&switches->pool->finish_asked, 1);
+    pool_state_tracing(switches->pool, tracing);
+    pool_publish_changes(switches->pool);
 }
 
 /* Where nothing can ask, the word was set by a stray write. */

@@ -122,7 +122,7 @@ const char *drain_run(struct drain *drain, uint64_t deadline_ns)
                            deadline_ns - MIN(start_ns + spent_ns, deadline_ns)));
     }
     if (limit)
-        switches_finish(drain->switches);
+        switches_set_tracing(drain->switches, TRACING_HOOKS_OUT);
     drain_finish(drain);
     return drain->writer->is_full ? limit_reached(drain, deadline_ns) : limit;
 }

@@ -21,7 +21,7 @@ struct pool_source {
     struct binaries *binaries;
     struct probes *probes;
     struct patcher *patcher;
-    struct plans *plans; /* null if the runtime was told not to ask */
+    struct plans *plans; /* null where no runtime asks, as in tests */
 
     bool is_queued[CHUNKS];
     uint64_t freed;

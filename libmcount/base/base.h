@@ -1,0 +1,188 @@
+/*
+ * What all of the runtime stands on. The runtime runs in someone else's process: it never exits,
+ * prints, calls malloc, changes errno, reaches a cancellation point or keeps a descriptor.
+ *
+ * Whatever the hooks cannot do in one restartable sequence is done in a guard, with signals
+ * blocked, so no code here is ever re-entered by a handler. Code that a hook can reach makes raw
+ * system calls and uses general registers only.
+ *
+ * A folder calls only those before it: base, transport, counters, patch, sites, values, control,
+ * hooks, wrap. Three things lead back up on purpose: a guard's observer, the handler of a thread's
+ * exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when it cannot append.
+ */
+#ifndef FTR_LIBMCOUNT_BASE_BASE_H
+#define FTR_LIBMCOUNT_BASE_BASE_H
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/syscall.h>
+
+#include "arch/contract/patching.h"
+#include "arch/contract/values.h"
+#include "libmcount/base/lazy_array.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+#pragma GCC visibility push(hidden)
+
+enum { SYSTEM_CALL_LIMIT = 512 };
+/* A bit for each that a seccomp filter may refuse: see wrap/sandbox.c. */
+extern uint64_t forbidden_calls[];
+
+static inline bool has_system_call(const uint64_t *calls, unsigned number)
+{
+    return shared_load(&calls[number / 64]) >> number % 64 & 1;
+}
+
+/* SYSCALL(name, arguments...) fails with -EPERM in place of a call that is forbidden. */
+#define SYSCALL(name, ...) PADDED_SYSCALL(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define PADDED_SYSCALL(number, a, b, c, d, e, f, ...)                                              \
+    ({                                                                                             \
+        _Static_assert((number) < SYSTEM_CALL_LIMIT, "it has a bit");                              \
+        __asm__(".pushsection ftr_system_calls, \"a\"; .2byte %c0; .popsection" : : "i"(number));  \
+        has_system_call(forbidden_calls, number)                                                   \
+            ? -EPERM                                                                               \
+            : arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e),          \
+                           (long)(f));                                                             \
+    })
+
+#include "libmcount/abi/system.h"
+
+static inline long make_call(long number, const long *arguments)
+{
+    return arch_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                        arguments[4], arguments[5]);
+}
+
+enum phase {
+    /* An ifunc resolver can call a hook before this library is relocated: no libc, no TLS. */
+    PHASE_EARLY,
+    PHASE_RECORDING,
+    PHASE_DETACHED,
+};
+
+enum peeking { PEEK_UNDECIDED, PEEK_ALLOWED, PEEK_FORBIDDEN };
+
+struct runtime {
+    enum phase phase;
+    struct pool *pool; /* only its head */
+    size_t pool_size;
+    struct pool_settings settings;
+    bool uses_rings;   /* from the end of its start-up */
+    int connected_pid; /* of the process that fetched the pool, as the recorder sees it */
+    uintptr_t initial_stack;
+    uintptr_t program_start;
+    void *main_thread; /* its thread pointer */
+    bool has_ended_in_sandbox;
+    enum peeking peeking;
+    const struct link_map *last_permanent; /* of the modules that came with the program */
+    const char *program;
+    const char *path;    /* of this library */
+    const char *session; /* the value of SESSION_VARIABLE; null when not run by a recorder */
+};
+extern struct runtime runtime;
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* of this library */
+
+/* The hooks do nothing from now on. */
+static inline void runtime_detach(void)
+{
+    runtime.phase = PHASE_DETACHED;
+    ftr_is_off = true;
+    shared_store(&ftr_process.epoch, 0);
+}
+
+/* guard.c */
+struct guard {
+    uint64_t signal_mask;
+    uint64_t stepping;
+    bool has_blocked;
+    bool has_paused; /* the observer, which its end must resume */
+};
+/* The counters set this, to leave out what the runtime causes. It is called with signals blocked.
+ */
+extern struct guard_observer {
+    bool (*pause)(void);
+    void (*resume)(void);
+} guard_observer;
+void signals_block(struct guard *guard);
+void signals_restore(const struct guard *guard);
+/* Waits, though not for long, until other threads have left the guards that they are in. */
+void guards_wait(void);
+/* The same even if futex is forbidden, for a filter that is not yet in force. */
+void guards_wait_by_futex(void);
+void guards_forget_other_threads(void);
+/* False unless the kernel wipes ftr_process at a fork. Else every record must take a guard. */
+bool guards_watch_forks(void);
+/* A lock is a word in ftr_process. Hold one only with signals blocked. */
+void lock(uint32_t *word);
+void unlock(uint32_t *word);
+/* The one for sites and modules. */
+void tables_lock(void);
+void tables_unlock(void);
+
+/* ignored_signals.c */
+void ignored_signals_start(void);
+/* As a mask. None of them has a handler. */
+uint64_t ignored_signals(void);
+/* Asks the kernel, and notes it if so. */
+bool signal_find_if_ignored(int number);
+void signal_may_get_handler(int number);
+/* For good: code is coming that can install a handler unseen. */
+void ignored_signals_give_up(void);
+
+/* known_pages.c: which pages can be read without the kernel. See values/values.h. */
+/* The bytes must lie in one page, and be at least one. False unless that page is known. */
+bool pages_read(void *to, uintptr_t address, size_t size);
+/* Take it before asking the kernel about a page, and give it back with the answer. */
+uint64_t pages_generation(void);
+void pages_learn(uintptr_t address, uint64_t generation);
+/* Brackets whatever may take a page away. They nest, and a process starts inside one. */
+void pages_suspend(void);
+void pages_resume(void);
+/* Suspends for good. */
+void pages_give_up(void);
+/* A file can shrink under its mapping, so such pages are never known. Call it while suspended. */
+void pages_exclude(uintptr_t start, size_t size);
+bool pages_are_excluded(uintptr_t address);
+/* For the runtime's own mappings, at which a dangling pointer can come to point too. */
+void pages_unmap(uintptr_t start, size_t size);
+/* Gives the size, or a negative error number. */
+long read_through_kernel(void *to, uintptr_t address, size_t size);
+/* A seccomp filter is about to be installed, or may be. */
+void forbid_peeking(void);
+
+/* symbols.c: reads the dynamic symbols of loaded modules, without the loader's help. */
+/* The value of an entry of its dynamic section, or 0. */
+uintptr_t dynamic_number(const struct link_map *map, int64_t tag);
+const void *dynamic_address(const struct link_map *map, int64_t tag);
+/* The default version of a function that it defines, or null. */
+const ElfW(Sym) * find_function(const struct link_map *map, const char *name);
+/* One more than the last symbol's index, if it has a GNU hash table. */
+uint32_t symbol_count(const struct link_map *map);
+const struct link_map *own_module(void);
+/* The first module after this library that defines it, among those that are never unloaded. */
+const struct link_map *next_definer(const char *name);
+
+/* Keeps a symbol's value before it is changed. It needs the lock, and fails without memory. */
+bool symbol_keep_original(const ElfW(Sym) * symbol);
+bool symbol_has_original(const ElfW(Sym) * symbol);
+/* What the symbol meant before it was changed, if it was. */
+void *original_function(const struct link_map *map, const ElfW(Sym) * symbol);
+/* The definition that the program would reach without this library. */
+void *next_definition(void **cache, const char *name);
+#define NEXT(name)                                                                                 \
+    ({                                                                                             \
+        static void *cache;                                                                        \
+        (__typeof__(&(name)))next_definition(&cache, #name);                                       \
+    })
+
+/* text.c: libc's string functions may be the program's, or not yet relocated. */
+void copy_bytes(void *to, const void *from, size_t size);
+bool text_contains(const char *text, const char *part);
+/* Returns the new end, where it has put a NUL. */
+char *text_append(char *end, const char *text);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,172 @@
+/*
+ * A known page has an entry with the generation in which the kernel read it. To forget all pages is
+ * to start a new generation, and then to wait for the threads that are still copying from one.
+ */
+#include <sys/uio.h>
+#include <time.h>
+
+#include "libmcount/base/base.h"
+
+enum {
+    ADDRESS_BITS = 47,
+    INDEX_BITS = 16,
+    PAGE_BITS = 12, /* of the only pages that are ever known */
+    TAG_SHIFT = PAGE_BITS + INDEX_BITS,
+    /* An entry is a generation, with the top of the page's address in its low bits. */
+    GENERATION_STEP = 1 << (ADDRESS_BITS - TAG_SHIFT),
+    /* Further threads read through the kernel. */
+    MAX_READERS = 1024,
+    CACHE_LINE = 64,
+};
+
+struct page_reader {
+    _Alignas(CACHE_LINE) uint32_t reading;
+    uintptr_t sequence; /* where its thread's rseq_cs is; a later thread may have the same */
+};
+
+struct known_pages {
+    uint64_t entries[1 << INDEX_BITS];
+    struct page_reader readers[MAX_READERS];
+};
+
+uint64_t ftr_page_generation = GENERATION_STEP;
+static struct known_pages *known; /* mapped for the first reader */
+static uint32_t suspensions = 1;
+static bool has_given_up;
+static uintptr_t excluded_low = UINTPTR_MAX, excluded_high;
+static __thread struct page_reader *own_reader;
+
+static uint64_t *entry_of(uintptr_t address)
+{
+    return &known->entries[(address >> PAGE_BITS) % (1 << INDEX_BITS)];
+}
+
+bool pages_read(void *to, uintptr_t address, size_t size)
+{
+    return own_reader && !(address >> ADDRESS_BITS) &&
+           arch_copy_directly(to, address, size,
+                              shared_load(entry_of(address)) ^ address >> TAG_SHIFT,
+                              &own_reader->reading);
+}
+
+uint64_t pages_generation(void)
+{
+    uint64_t generation = shared_load(&ftr_page_generation);
+
+    return shared_load(&suspensions) ? 0 : generation;
+}
+
+static uintptr_t own_sequence(void)
+{
+    return (uintptr_t)__builtin_thread_pointer() + ftr_rseq_cs_offset;
+}
+
+static void become_reader(void)
+{
+    struct known_pages *mapped = shared_load(&known) ? NULL : map_private(sizeof *known);
+    struct page_reader *readers;
+
+    if (mapped && !shared_replace(&known, NULL, mapped))
+        pages_unmap((uintptr_t)mapped, sizeof *mapped);
+    readers = shared_load(&known) ? known->readers : NULL;
+    if (!readers || shared_load(&readers[MAX_READERS - 1].sequence))
+        return;
+    for (struct page_reader *each = readers; !own_reader && each < readers + MAX_READERS; each++)
+        if (shared_load(&each->sequence) == own_sequence() ||
+            (!shared_load(&each->sequence) && shared_replace(&each->sequence, 0, own_sequence())))
+            own_reader = each;
+}
+
+void pages_learn(uintptr_t address, uint64_t generation)
+{
+    if (!generation || !ftr_rseq_cs_offset || address >> ADDRESS_BITS ||
+        pages_are_excluded(address))
+        return;
+    if (!own_reader)
+        become_reader();
+    if (own_reader)
+        shared_store(entry_of(address), generation ^ address >> TAG_SHIFT);
+}
+
+/* Not by the process's id: its first thread may be gone. */
+long read_through_kernel(void *to, uintptr_t address, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)address, size};
+    long thread = SYSCALL(gettid);
+
+    return SYSCALL(process_vm_readv, thread, &local, 1, &remote, 1, 0);
+}
+
+/*
+ * A signal leaves `reading` set, and its handler may never return; but the kernel then clears
+ * rseq_cs. A forked child has the flags of threads that it does not have, with another image.
+ */
+static bool is_copying(const struct page_reader *reader)
+{
+    uint32_t reading = shared_load(&reader->reading);
+    uintptr_t sequence = 0;
+
+    return reading && reading == ftr_process.image && reader->sequence != own_sequence() &&
+           read_through_kernel(&sequence, reader->sequence, sizeof sequence) == sizeof sequence &&
+           sequence == (uintptr_t)arch_copy_sequence;
+}
+
+/* Restarting the readers would not do: one may be in a page fault, which then ends in a signal. */
+void pages_suspend(void)
+{
+    const struct timespec moment = {0, 10000};
+
+    shared_add(&suspensions, 1);
+    if (shared_load(&has_given_up))
+        return;
+    shared_add(&ftr_page_generation, GENERATION_STEP);
+    if (!shared_load(&known))
+        return;
+    for (size_t i = 0; i < MAX_READERS && shared_load(&known->readers[i].sequence); i++)
+        while (is_copying(&known->readers[i]))
+            SYSCALL(nanosleep, &moment, NULL);
+}
+
+void pages_resume(void)
+{
+    shared_add(&suspensions, -1);
+}
+
+void pages_give_up(void)
+{
+    if (shared_load(&has_given_up))
+        return;
+    pages_suspend();
+    shared_store(&has_given_up, true);
+}
+
+void forbid_peeking(void)
+{
+    pages_give_up();
+    shared_store(&runtime.peeking, PEEK_FORBIDDEN);
+    if (runtime.pool)
+        shared_store(&runtime.pool->sandboxed, 1);
+}
+
+/* One range around them all. */
+void pages_exclude(uintptr_t start, size_t size)
+{
+    uintptr_t end = (start + size + ARCH_PAGE_SIZE - 1) & -(uintptr_t)ARCH_PAGE_SIZE, old;
+
+    while (start < (old = shared_load(&excluded_low)))
+        shared_replace(&excluded_low, old, start);
+    while (end > (old = shared_load(&excluded_high)))
+        shared_replace(&excluded_high, old, end);
+}
+
+bool pages_are_excluded(uintptr_t address)
+{
+    return address >= shared_load(&excluded_low) && address < shared_load(&excluded_high);
+}
+
+void pages_unmap(uintptr_t start, size_t size)
+{
+    pages_suspend();
+    SYSCALL(munmap, start, size);
+    pages_resume();
+}

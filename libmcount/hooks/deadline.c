@@ -1,0 +1,76 @@
+/* --snapshot-over: times the calls of a few functions here, as the recorder sees none of them. */
+#include "libmcount/abi/ring.h"
+#include "libmcount/hooks/hooks.h"
+
+/* While tracing is off, nothing else has made it. */
+static struct thread *claim_thread(void)
+{
+    struct guard guard;
+
+    if (!this_thread && runtime.phase == PHASE_RECORDING) {
+        signals_block(&guard);
+        thread_claim();
+        signals_restore(&guard);
+    }
+    return this_thread;
+}
+
+/* A clock that stands still while the runtime holds the thread up. */
+static uint64_t own_ticks(const struct thread *thread)
+{
+    return pool_ticks() - thread->stalled_ticks;
+}
+
+void deadline_start(const struct hooked_call *call)
+{
+    uintptr_t slot = (uintptr_t)call->slot;
+    /* Tail calls and inlined ones share their caller's slot. */
+    uintptr_t lowest_alive = slot + ((uint8_t)call->tag == RECORD_ENTER);
+    struct thread *thread = call->plan.actions & ACTION_TIMED ? claim_thread() : this_thread;
+    struct timed_call timed;
+    uint64_t now;
+    uint32_t place;
+
+    if (!thread || runtime.phase != PHASE_RECORDING)
+        return;
+    place = thread->timed_count;
+    /* Even a call that is not timed shows which were unwound, and must not end in their stead. */
+    while (place && thread->timed[place - 1].slot < lowest_alive)
+        place--;
+    thread->timed_count = place;
+    if (place == MOST_TIMED || !(call->plan.actions & ACTION_TIMED))
+        return;
+    now = own_ticks(thread);
+    timed = (struct timed_call){slot, now, now + call->plan.limit_ticks,
+                                call->tag >> RECORD_DETAIL_SHIFT};
+    /* A signal handler may take the place before it is counted, but not after. */
+    thread->timed[place] = timed;
+    shared_store(&thread->timed_count, place + 1);
+    thread->timed[place] = timed;
+}
+
+void deadline_check(const struct hooked_call *call)
+{
+    bool is_paired = (uint8_t)call->tag == RECORD_EXIT_PAIRED;
+    uintptr_t slot = (uintptr_t)call->slot;
+    struct thread *thread = this_thread;
+    uint32_t place;
+
+    if (!thread || (is_paired && !(call->plan.actions & ACTION_TIMED)))
+        return;
+    place = thread->timed_count;
+    while (place && thread->timed[place - 1].slot < slot)
+        place--;
+    while (place && (is_paired || thread->timed[place - 1].slot == slot)) {
+        struct timed_call ended = thread->timed[--place];
+        uint64_t now = own_ticks(thread);
+
+        if (!ftr_is_off && now > ended.deadline) {
+            pool_note_slow_call(runtime.pool, ended.probe, now - ended.start, pool_ticks());
+            control_snapshot(SNAPSHOT_SLOW_CALL, ended.probe);
+        }
+        if (is_paired)
+            break;
+    }
+    thread->timed_count = place;
+}

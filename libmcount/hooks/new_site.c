@@ -1,0 +1,163 @@
+/* Adds a site the first time that a hook sees it. */
+#include "libmcount/hooks/hooks.h"
+
+enum { REFUSALS_PER_RETRY = 256 };
+
+static uint32_t refusals_left; /* before the next request for memory */
+
+static void *give_up(enum loss_cause cause)
+{
+    if (runtime.phase == PHASE_RECORDING)
+        pool_count_loss(cause, 1);
+    else if (runtime.phase == PHASE_EARLY)
+        early_count_loss();
+    if (cause == LOSS_NO_MEMORY && !shared_load(&refusals_left))
+        shared_store(&refusals_left, REFUSALS_PER_RETRY);
+    return NULL;
+}
+
+/* A new inlined copy of a muted function would have an entry, but no exit. */
+static bool has_muted_exit(const struct site_key *key)
+{
+    const struct site *exit = key->kind == RECORD_ENTER_PAIRED ? site_find(0, key->callee) : NULL;
+
+    return exit && pool_plan_word(site_probe(exit)) & PLAN_MUTED;
+}
+
+/* Returns 0, having counted the loss, if there is no room. */
+static uint32_t make_tag(const struct site_key *key, bool *permanent)
+{
+    struct module module = module_at(key->callee);
+    struct probe probe = {.offset = key->callee - module.start, .binary = module.binary};
+    enum loss_cause cause;
+    uint32_t id;
+
+    if (key->kind == RECORD_ENTER_PAIRED || key->kind == RECORD_EXIT_PAIRED)
+        probe.distance =
+            key->caller - key->callee < PROBE_FAR ? key->caller - key->callee : PROBE_FAR;
+    /* An inlined copy can be in another module than its function. */
+    *permanent =
+        module.permanent && (key->kind != RECORD_ENTER_PAIRED || module_at(key->caller).permanent);
+    id = pool_probe(probe, &cause);
+    if (!id) {
+        give_up(cause);
+        return 0;
+    }
+    if (!sites_are_own && !(pool_plan_word(id) & PLAN_MADE) &&
+        (runtime.settings.asks_for_plans || has_muted_exit(key)))
+        pool_exchange(REQUEST_PLAN, &(uint32_t){id}, sizeof id);
+    return record_tag(key->kind, id) | (pool_plan_word(id) >= PLAN_ALIGNMENT ? TAG_ACTS : 0);
+}
+
+static struct site *obtain(const struct site_key *key, uint32_t tag, int32_t stub)
+{
+    enum loss_cause cause;
+
+    return site_obtain(key, tag, stub, &cause) ?: give_up(cause);
+}
+
+/* Another thread may have added it while this one waited for the lock. */
+static struct site *find_or_add(const struct site_key *key, int32_t stub)
+{
+    struct site *site = site_find(key->caller, key->callee);
+    bool permanent = true;
+    uint32_t tag;
+
+    if (site)
+        return site;
+    /* Until there is a pool, a site's own number stands in for its probe. */
+    if (runtime.phase == PHASE_EARLY && last_site + 1 == BLOCK_SITES)
+        return give_up(LOSS_BEFORE_START);
+    tag = runtime.phase == PHASE_EARLY ? record_tag(key->kind, last_site + 1)
+                                       : make_tag(key, &permanent);
+    site = tag ? obtain(key, tag, stub) : NULL;
+    if (!site)
+        return NULL;
+    if (key->kind == RECORD_ENTER && caller_reads_return_address(key->caller, site_probe(site)))
+        site->stub |= STUB_LEFT_ALONE;
+    /* Once so that no hook sees it with the wrong flags, and again to take out a muted one's call.
+     */
+    site_apply_changes(site);
+    site_publish(site, permanent);
+    site_apply_changes(site);
+    return site;
+}
+
+/* A tail call finds a stub as its return address. It swaps that for the stub of a plain call. */
+static struct site *find_or_add_tail(const struct site_key *key)
+{
+    const struct site *replaced = stub_site(key->caller);
+    struct site_key plain = {replaced->caller, key->callee, RECORD_ENTER, key->frame};
+    const struct site *site = find_or_add(&plain, 0);
+
+    if (site && capture_needs_exit_of(site_probe(replaced), site_probe(site)))
+        site = replaced;
+    /* The call that is replaced may be a timed one, which must still be seen to end. */
+    else if (site && replaced->tag & TAG_ACTS)
+        site = obtain(&plain, site->tag | TAG_ACTS, 0);
+    return site ? find_or_add(key, site->stub & ~STUB_FLAGS) : NULL;
+}
+
+static const struct site *add_site(const struct site_key *key)
+{
+    uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
+    struct guard guard;
+    uint32_t refusals = shared_load(&refusals_left);
+    struct site *site;
+
+    if (refusals) {
+        give_up(LOSS_NO_MEMORY);
+        shared_replace(&refusals_left, refusals, refusals - 1);
+        return NULL;
+    }
+    signals_block(&guard);
+    tables_lock();
+    site = key->kind == RECORD_ENTER_TAIL ? find_or_add_tail(key) : find_or_add(key, 0);
+    tables_unlock();
+    signals_restore(&guard);
+    if (site)
+        record_stall(start);
+    follow_changes();
+    return site;
+}
+
+const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
+{
+    struct site_key key = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0};
+
+    if (runtime.phase == PHASE_DETACHED)
+        return NULL;
+    if (after_prologue)
+        key.frame = arch_entry_frame(callee, slot);
+    return add_site(&key);
+}
+
+const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
+                                   uintptr_t return_address, const uintptr_t *stack,
+                                   const uintptr_t *frame)
+{
+    struct site_key key = {hook_return, function,
+                           hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
+
+    if (runtime.phase == PHASE_DETACHED)
+        return NULL;
+    if (hook_return)
+        key.frame = arch_paired_frame(return_address, stack, frame);
+    return add_site(&key);
+}
+
+/* There is only one thread yet, so these tags can still change. */
+void sites_resolve_early(void)
+{
+    for (uint32_t index = 1; index <= last_site; index++) {
+        struct site *site = &ftr_sites[index];
+        struct site_key key = {site->caller, site->callee, (uint8_t)site->tag, 0};
+        bool permanent;
+
+        site->tag = make_tag(&key, &permanent);
+        if (site->tag)
+            site_apply_changes(site);
+        else
+            site->stub |= STUB_SPECIAL | STUB_MUTED;
+    }
+}

@@ -1,0 +1,37 @@
+/* The loader's lists of modules: reading them, and making generated code seem a part of them. */
+#include "libmcount/patch/patch.h"
+
+/* A program that names _r_debug has a copy of it, which the loader does not keep up to date. */
+const struct r_debug *loader_state(void)
+{
+    const struct r_debug *state = (const void *)dynamic_number(_r_debug.r_map, DT_DEBUG);
+
+    return state ? state : &_r_debug;
+}
+
+const struct r_debug *next_namespace(const struct r_debug *state)
+{
+    const struct r_debug_extended *longer = (const struct r_debug_extended *)state;
+
+    /* The loader raises the version with the second namespace. */
+    return loader_state()->r_version > 1 ? (const struct r_debug *)longer->r_next : NULL;
+}
+
+void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table)
+{
+    code->segments[0] = (ElfW(Phdr)){.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = size};
+    code->segments[1] = (ElfW(Phdr)){.p_type = PT_GNU_EH_FRAME,
+                                     .p_flags = PF_R,
+                                     .p_vaddr = unwind_table,
+                                     .p_memsz = size - unwind_table};
+}
+
+/* Without the members that count loads, an unwinder leaves these out of its cache. */
+int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,
+                   const ElfW(Phdr) * segments, int count)
+{
+    struct dl_phdr_info module = {
+        .dlpi_addr = start, .dlpi_name = runtime.path, .dlpi_phdr = segments, .dlpi_phnum = count};
+
+    return visit(&module, offsetof(struct dl_phdr_info, dlpi_adds), context);
+}

@@ -1,0 +1,373 @@
+/* Patches each module before any of its code runs. Only one thread at a time is here. */
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "libmcount/patch/patch.h"
+
+struct loaded {
+    struct link_map *map; /* null in a free entry */
+    struct extent extent;
+    uint32_t binary;
+    bool permanent;
+    bool is_new;
+    bool is_gone;
+    bool awaits_library; /* for a function that it calls and nothing defines yet */
+    uint32_t set;
+    uint32_t set_size; /* stored last, for those who read without the lock */
+    uintptr_t set_start;
+    struct patch_layout layout;
+    struct generated_code code;
+};
+
+static LAZY_ARRAY(struct loaded) loaded;
+static uint32_t loaded_count;
+static uint32_t needs;
+static uintptr_t kernel_module;
+static struct patch_request request;
+
+_Static_assert(sizeof request <= REQUEST_DATA_SIZE, "a step is one exchange");
+
+#define for_each_loaded(each)                                                                      \
+    for (uint32_t each##_index = 0; each##_index < shared_load(&loaded_count); each##_index++)     \
+        for (struct loaded * (each) = lazy_item(&loaded, each##_index); (each) && (each)->map;     \
+             (each) = NULL)
+
+#define for_each_map(map)                                                                          \
+    for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))       \
+        for (struct link_map * (map) = state->r_map; (map); (map) = (map)->l_next)
+
+/* Returns 0 if there is no answer. */
+static uint32_t ask(enum patch_step step, uint32_t binary)
+{
+    request.step = step;
+    request.binary = binary;
+    request.answer = 0;
+    return pool_exchange(REQUEST_PATCH, &request, sizeof request) ? request.answer : 0;
+}
+
+static void tell(uint32_t set, enum patch_outcome outcome)
+{
+    request.outcome = outcome;
+    ask(PATCH_TELL_OUTCOME, set);
+}
+
+static struct loaded *set_around(uintptr_t address)
+{
+    for_each_loaded(each)
+    {
+        uint32_t size = shared_load(&each->set_size);
+
+        if (address - each->set_start < size)
+            return each;
+    }
+    return NULL;
+}
+
+bool patch_is_trampoline(uintptr_t address)
+{
+    return set_around(address);
+}
+
+bool patch_module_at(uintptr_t address, struct module *module)
+{
+    const struct loaded *owner = set_around(address);
+
+    if (owner) {
+        *module = (struct module){owner->set_start, owner->set_start + owner->set_size, owner->set,
+                                  owner->permanent};
+        return true;
+    }
+    for_each_loaded(each)
+    {
+        if (address >= each->extent.start && address < each->extent.end) {
+            *module = (struct module){each->extent.start, each->extent.end, each->binary,
+                                      each->permanent};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool patch_find_object(void *address, struct dl_find_object *found)
+{
+    const struct loaded *owner = set_around((uintptr_t)address);
+
+    if (!owner)
+        return false;
+    found->dlfo_flags = 0;
+    found->dlfo_map_start = (void *)owner->set_start;
+    found->dlfo_map_end = (void *)(owner->set_start + owner->set_size);
+    found->dlfo_link_map = owner->map;
+    found->dlfo_eh_frame = (void *)(owner->set_start + owner->layout.unwind_table);
+    return true;
+}
+
+/* Only where the program's own instructions can fault. Most programs then see none. */
+int patch_show_trampolines(module_visitor_t *visit, void *context)
+{
+    int result = 0;
+
+    for_each_loaded(each)
+    {
+        if (!result && shared_load(&each->set_size) && each->layout.has_functions)
+            result = show_as_module(visit, context, each->set_start, each->code.segments, 2);
+    }
+    return result;
+}
+
+static bool is_sound(const struct patch_layout *layout)
+{
+    return layout->hook_count <= layout->code / sizeof(hook_t *) &&
+           layout->code < layout->unwind_table && layout->unwind_table < layout->edits &&
+           (layout->code | layout->edits) % ARCH_PAGE_SIZE == 0;
+}
+
+static bool fetch(const struct loaded *module, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += PATCH_PIECE_SIZE) {
+        request.piece.module_start = module->extent.start;
+        request.piece.set_start = module->set_start;
+        request.piece.offset = offset;
+        if (!ask(PATCH_ASK_PIECE, module->set))
+            return false;
+        copy_bytes((void *)(module->set_start + offset), request.piece.bytes,
+                   size - offset < PATCH_PIECE_SIZE ? size - offset : PATCH_PIECE_SIZE);
+    }
+    return true;
+}
+
+/* The trampolines come first: where executable memory is refused, the module stays untouched. */
+static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
+{
+    const struct patch_layout *layout = &module->layout;
+    uintptr_t start = module->set_start;
+
+    if (!is_sound(layout) || !fetch(module, size))
+        return PATCH_CODE_DIFFERS;
+    for (uint32_t i = 0; i < layout->hook_count; i++)
+        ((hook_t **)start)[i] = ftr_patched_entry;
+    __builtin___clear_cache((char *)start + layout->code, (char *)start + layout->unwind_table);
+    if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
+                PROT_READ | PROT_EXEC))
+        return PATCH_NOT_ALLOWED;
+    return extent_edit(&module->extent, (const void *)(start + layout->edits), layout->edit_count);
+}
+
+static enum patch_outcome apply(struct loaded *module)
+{
+    size_t size = module->layout.edits + module->layout.edit_count * sizeof(struct code_edit);
+    size_t mapped = (size + ARCH_PAGE_SIZE - 1) & -(size_t)ARCH_PAGE_SIZE;
+    enum patch_outcome outcome;
+
+    if (!module->layout.hook_count)
+        return PATCH_APPLIED;
+    module->set_start = extent_map_near(&module->extent, mapped);
+    if (!module->set_start)
+        return PATCH_NO_ROOM;
+    outcome = fill_and_edit(module, size);
+    generated_code_describe(&module->code, module->layout.edits, module->layout.unwind_table);
+    if (outcome == PATCH_APPLIED)
+        shared_store(&module->set_size, module->layout.edits);
+    pages_unmap(module->set_start + module->set_size, mapped - module->set_size);
+    return outcome;
+}
+
+/* The loader searches what came with the program, and then what came with the module. */
+static void list_scope(void)
+{
+    request.set.scope_size = 0;
+    for (int rank = 0; rank < 3; rank++) {
+        for_each_loaded(each)
+        {
+            int own_rank = each->permanent ? 0 : 2 - each->is_new;
+
+            if (own_rank == rank && request.set.scope_size < MAX_PATCH_SCOPE)
+                request.set.scope[request.set.scope_size++] = each->binary;
+        }
+    }
+}
+
+static void patch(struct loaded *module)
+{
+    list_scope();
+    module->set = ask(PATCH_ASK_SET, module->binary);
+    if (!module->set || module->set >= MAX_BINARIES)
+        return;
+    module->layout = request.set.layout;
+    module->awaits_library = request.set.needs & PATCH_NEEDS_LOADS;
+    needs |= request.set.needs & PATCH_NEEDS_LOADS;
+    tell(module->set, apply(module));
+}
+
+static void skip_doubled_hook(void)
+{
+}
+
+/* A new library records these calls itself. Each store is safe while threads run the trampoline. */
+static void take_out_doubled(const struct loaded *caller, const struct loaded *library)
+{
+    const size_t most = sizeof request.doubled.hooks / sizeof *request.doubled.hooks;
+    uint32_t count;
+
+    request.doubled.library = library->binary;
+    count = ask(PATCH_ASK_DOUBLED, caller->set);
+    for (uint32_t i = 0; i < count && i < most; i++)
+        if (request.doubled.hooks[i] < caller->layout.hook_count)
+            shared_store((hook_t **)caller->set_start + request.doubled.hooks[i],
+                         skip_doubled_hook);
+}
+
+static void scan(const struct extent *extent, uint32_t binary, bool permanent)
+{
+    bool is_answered = ask(PATCH_ASK_CALLS, binary);
+
+    if (is_answered && request.calls.effects & CALLS_INSTALL_FILTER)
+        forbid_peeking();
+    if (!is_answered || request.calls.effects ||
+        (request.calls.count && !(permanent && may_make_code())))
+        pages_give_up();
+    else if (request.calls.count)
+        mappings_watch(extent, &request.calls);
+}
+
+static void add(struct link_map *map, bool permanent)
+{
+    struct loaded module = {.permanent = permanent, .is_new = true}, *place;
+    uint32_t index = 0;
+
+    if (map->l_ld == _DYNAMIC || (kernel_module && map->l_addr == kernel_module) ||
+        map->l_addr == _r_debug.r_ldbase)
+        return;
+    if (!extent_find(&module.extent, map)) {
+        pages_give_up();
+        return;
+    }
+    while (index < loaded_count && lazy_item(&loaded, index)->map)
+        index++;
+    place = lazy_item(&loaded, index);
+    if (!place) {
+        pages_give_up();
+        tell(0, PATCH_NO_ROOM);
+        return;
+    }
+    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
+    *place = module;
+    shared_store(&place->map, map);
+    if (index == loaded_count)
+        shared_store(&loaded_count, loaded_count + 1);
+}
+
+/* Entries are mostly in the loader's order, so the search goes on from the last one found. */
+static struct loaded *find(const struct link_map *map)
+{
+    static uint32_t last_found;
+
+    for (uint32_t i = 0; i < loaded_count; i++) {
+        uint32_t index = (last_found + i) % loaded_count;
+
+        if (lazy_item(&loaded, index)->map == map)
+            return lazy_item(&loaded, last_found = index);
+    }
+    return NULL;
+}
+
+static void patch_new_modules(bool permanent)
+{
+    for_each_map(map) if (!find(map)) add(map, permanent);
+    for_each_loaded(each)
+    {
+        if (!each->is_new)
+            continue;
+        if (needs & (each == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
+            patch(each);
+        if (needs & PATCH_NEEDS_SCAN)
+            scan(&each->extent, each->binary, permanent);
+        for_each_loaded(caller) if (caller->awaits_library && caller->set_size && !caller->is_new)
+            take_out_doubled(caller, each);
+    }
+    for_each_loaded(each) each->is_new = false;
+}
+
+/* libc unloads some libraries by itself, without a call of dlclose. */
+bool patches_forget_unloaded(void)
+{
+    bool any = false;
+
+    if (!needs)
+        return false;
+    for_each_loaded(each) each->is_gone = true;
+    for_each_map(map)
+    {
+        struct loaded *module = find(map);
+
+        if (module)
+            module->is_gone = false;
+    }
+    /* Under the lock, as another thread may be switching one of these trampolines. */
+    tables_lock();
+    for_each_loaded(each)
+    {
+        if (!each->is_gone)
+            continue;
+        any = true;
+        pages_unmap(each->set_start, shared_swap(&each->set_size, 0));
+        each->map = NULL;
+    }
+    tables_unlock();
+    return any;
+}
+
+/* The system calls of another namespace's libc are not diverted. */
+static void end_scan(void)
+{
+    if (!(needs & PATCH_NEEDS_SCAN))
+        return;
+    if (next_namespace(loader_state()))
+        pages_give_up();
+    mappings_settle();
+}
+
+void patches_add_loaded(void)
+{
+    if (!needs)
+        return;
+    patch_new_modules(false);
+    end_scan();
+}
+
+static void scan_loader(void)
+{
+    const struct link_map *map = _r_debug.r_map;
+    struct extent loader;
+
+    while (map && map->l_addr != _r_debug.r_ldbase)
+        map = map->l_next;
+    if (map && extent_read(&loader, map->l_addr, map->l_addr))
+        scan(&loader, pool_ask(REQUEST_IDENTIFY, map->l_name, loader.start), true);
+    else
+        pages_give_up();
+}
+
+uint32_t patches_start(struct system_calls *filter_calls)
+{
+    kernel_module = NEXT(getauxval)(AT_SYSINFO_EHDR);
+    add(_r_debug.r_map, true);
+    if (!loaded_count)
+        return 0;
+    needs = ask(PATCH_ASK_NEEDS, loaded.first->binary);
+    *filter_calls = request.calls;
+    if (shared_load(&runtime.pool->sandboxed))
+        needs &= ~PATCH_NEEDS_SCAN;
+    if (needs)
+        patch_new_modules(true);
+    return needs;
+}
+
+void patches_finish_start(bool is_watched)
+{
+    if (!is_watched && needs & PATCH_NEEDS_LOADS)
+        tell(0, PATCH_NO_LOADS);
+    if (needs & PATCH_NEEDS_SCAN)
+        scan_loader();
+    end_scan();
+}

@@ -1,0 +1,91 @@
+/*
+ * Changes the program's code as it is loaded: applies the recorder's patch sets (abi/patch.h), and
+ * diverts the system calls that the runtime must know of.
+ *
+ * A module is edited before any of its code runs, so an edit can be of several bytes, and no page
+ * is writable and executable at once. Once threads may be running there, only one aligned store is
+ * safe: that of extent_store, or that of control/hook_calls.c.
+ */
+#ifndef FTR_LIBMCOUNT_PATCH_PATCH_H
+#define FTR_LIBMCOUNT_PATCH_PATCH_H
+
+#include "libmcount/transport/transport.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A module's memory, from its first mapped byte. */
+struct extent {
+    uintptr_t start;
+    uintptr_t end;
+    uintptr_t bias; /* what the loader added to the file's addresses */
+    const ElfW(Phdr) * segments;
+    int segment_count;
+};
+
+/* What an address is in, by the recorder's number for it: a binary or a patch set. */
+struct module {
+    uintptr_t start;
+    uintptr_t end;
+    uint32_t binary;
+    bool permanent; /* loaded with the program, so never unloaded */
+};
+
+/* Code with an .eh_frame_hdr, which dl_iterate_phdr lists as if it were a module. */
+struct generated_code {
+    ElfW(Phdr) segments[2];
+};
+
+typedef int module_visitor_t(struct dl_phdr_info *module, size_t size, void *context);
+
+/* patch.c: call these four with signals blocked, and from one thread at a time. */
+/* Patches what is loaded. Gives enum patch_needs, and the program's calls that install filters. */
+uint32_t patches_start(struct system_calls *filter_calls);
+/* Call it once the loader is watched, or has turned out not to be. */
+void patches_finish_start(bool is_watched);
+/* When the loader's list has changed. The first returns whether any module has gone. */
+bool patches_forget_unloaded(void);
+void patches_add_loaded(void);
+/* For an address in a patch set, or in a module that has been numbered for one. */
+bool patch_module_at(uintptr_t address, struct module *module);
+bool patch_is_trampoline(uintptr_t address);
+/* Says where a trampoline's unwind table is. */
+bool patch_find_object(void *address, struct dl_find_object *found);
+int patch_show_trampolines(module_visitor_t *visit, void *context);
+
+/* loaded.c */
+/* Of the first namespace, and of the one after another, or null. */
+const struct r_debug *loader_state(void);
+const struct r_debug *next_namespace(const struct r_debug *state);
+void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table);
+/* Shows code to a caller of dl_iterate_phdr, as a module with the runtime's name. */
+int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,
+                   const ElfW(Phdr) * segments, int count);
+
+/* extent.c */
+/* False unless the page at `start` has an ELF header and the program headers. */
+bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
+/* For any layout. It may take the loader's lock, though not for the program. */
+bool extent_find(struct extent *extent, const struct link_map *map);
+/* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
+uintptr_t extent_map_near(const struct extent *extent, size_t size);
+/* Where a policy refuses executable memory, code that is edited could not be made so again. */
+bool may_make_code(void);
+/* Changes a word while threads run. A page of code is writable and executable for that moment. */
+bool extent_store(const struct extent *extent, uintptr_t *place, uintptr_t value);
+/* Makes all of the edits or none, without that. No other thread may be running the module's code.
+ */
+enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
+                               size_t count);
+/* Likewise. See arch_divert_system_call. */
+bool extent_divert(const struct extent *extent, const struct system_calls *calls,
+                   call_handler_t *handler, call_handler_t *before_any);
+
+/* mappings.c */
+/* Diverts the calls of libc or the loader. Call it with only one thread. */
+void mappings_watch(const struct extent *extent, const struct system_calls *calls);
+/* Every module that is loaded has been watched, or screened for calls of its own. */
+void mappings_settle(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,119 @@
+/* The blocks that hold sites and their stubs: see arch/contract/hooks.h. */
+#include <sys/mman.h>
+
+#include "libmcount/sites/sites.h"
+
+#define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
+
+enum {
+    MAX_BLOCKS = MAX_SITES / BLOCK_SITES,
+    UNWIND_TABLE = 2 * STUB_DISTANCE, /* in a block after the first */
+    BLOCK_SIZE = UNWIND_TABLE + ARCH_LARGEST_PAGE,
+};
+
+static unsigned char *blocks[MAX_BLOCKS];
+static uint32_t block_count;
+static struct generated_code later_block;
+static uint32_t stubs_written; /* the number of the first site that has none */
+
+static unsigned char *open_first_block(void)
+{
+    return SYSCALL(mprotect, ftr_sites, STUB_DISTANCE + SITE_BUCKETS * sizeof *ftr_site_buckets,
+                   PROT_READ | PROT_WRITE)
+               ? NULL
+               : ftr_stubs;
+}
+
+static unsigned char *map_block(void)
+{
+    struct extent own = {.start = (uintptr_t)__ehdr_start, .end = (uintptr_t)ftr_site_buckets};
+    unsigned char *block = (unsigned char *)extent_map_near(&own, BLOCK_SIZE);
+
+    if (!block)
+        return NULL;
+    /* After mlockall, it would count against the program's limit. */
+    SYSCALL(munlock, block, BLOCK_SIZE);
+    copy_bytes(block + UNWIND_TABLE, ftr_unwind_table, ftr_unwind_table_end - ftr_unwind_table);
+    arch_finish_unwind_table(block + UNWIND_TABLE);
+    if (block_count == 1)
+        generated_code_describe(&later_block, BLOCK_SIZE, UNWIND_TABLE);
+    return block;
+}
+
+struct site *site_numbered(uint32_t number)
+{
+    return (struct site *)(blocks[number / BLOCK_SITES] + STUB_DISTANCE) + number % BLOCK_SITES;
+}
+
+bool stubs_make_room(uint32_t number)
+{
+    if (number / BLOCK_SITES < block_count)
+        return true;
+    blocks[block_count] = block_count ? map_block() : open_first_block();
+    if (!blocks[block_count])
+        return false;
+    shared_store(&block_count, block_count + 1);
+    return true;
+}
+
+/* A page is filled with stubs once, and is never writable and executable at the same time. */
+bool stubs_write_up_to(uint32_t number)
+{
+    const size_t size = (size_t)STUBS_AT_A_TIME * SITE_SIZE;
+
+    while (number >= stubs_written) {
+        unsigned char *first = (unsigned char *)site_numbered(stubs_written) - STUB_DISTANCE;
+
+        if (SYSCALL(mprotect, first, size, PROT_READ | PROT_WRITE))
+            return false;
+        for (int i = 0; i < STUBS_AT_A_TIME; i++)
+            arch_write_stub(first + i * SITE_SIZE);
+        if (SYSCALL(mprotect, first, size, PROT_READ | PROT_EXEC))
+            return false;
+        stubs_written += STUBS_AT_A_TIME;
+    }
+    return true;
+}
+
+static unsigned char *block_around(uintptr_t address, size_t size)
+{
+    for (uint32_t i = 0, count = shared_load(&block_count); i < count; i++)
+        if (address - (uintptr_t)blocks[i] < size)
+            return blocks[i];
+    return NULL;
+}
+
+bool is_stub(uintptr_t address)
+{
+    return block_around(address, STUB_DISTANCE);
+}
+
+bool stubs_own_mapping(uintptr_t start, uintptr_t end)
+{
+    const unsigned char *block = block_around(start, BLOCK_SIZE);
+
+    if (start >= (uintptr_t)ftr_stubs && end <= (uintptr_t)(ftr_site_buckets + SITE_BUCKETS))
+        return true;
+    return block && end <= (uintptr_t)block + BLOCK_SIZE;
+}
+
+bool stubs_find_object(void *address, struct dl_find_object *found)
+{
+    unsigned char *block = block_around((uintptr_t)address, STUB_DISTANCE);
+
+    if (!block || NEXT(_dl_find_object)(&runtime, found))
+        return false;
+    found->dlfo_map_start = block;
+    found->dlfo_map_end = block + BLOCK_SIZE;
+    found->dlfo_eh_frame = block + UNWIND_TABLE;
+    return true;
+}
+
+int stubs_show_blocks(module_visitor_t *visit, void *context)
+{
+    int result = 0;
+
+    for (uint32_t i = 1; !result && i < shared_load(&block_count); i++)
+        result = show_as_module(visit, context, (uintptr_t)blocks[i], later_block.segments, 2);
+    return result;
+}

@@ -1,0 +1,46 @@
+/* CLOCK_MONOTONIC as the recorder has it. In another time namespace, ours is ahead or behind. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "libmcount/abi/clock.h"
+#include "libmcount/transport/transport.h"
+
+/* Without /proc, the likeliest namespace is the recorder's. */
+static int64_t own_offset_ns(void)
+{
+    char text[TIME_OFFSETS_SIZE] = {0};
+    struct stat status = {0};
+    long file;
+
+    if (SYSCALL(newfstatat, AT_FDCWD, TIME_NAMESPACE_PATH, &status, 0) == 0 &&
+        status.st_ino == FIRST_TIME_NAMESPACE)
+        return 0;
+    file = SYSCALL(openat, AT_FDCWD, TIME_OFFSETS_PATH, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return runtime.settings.clock_offset_ns;
+    SYSCALL(read, file, text, sizeof text - 1);
+    SYSCALL(close, file);
+    return parse_time_offset_ns(text);
+}
+
+uint64_t clock_convert(const struct timespec *time)
+{
+    static uint32_t image;
+    static int64_t shift_ns;
+
+    /* A process enters the namespace that its parent has made for it at a fork or an exec. */
+    if (shared_load(&image) != origin_image()) {
+        shift_ns = runtime.settings.clock_offset_ns - own_offset_ns();
+        shared_store(&image, origin_image());
+    }
+    return time->tv_sec * UINT64_C(1000000000) + time->tv_nsec + shift_ns;
+}
+
+uint64_t clock_now_ns(void)
+{
+    struct timespec now = {0, 0};
+
+    SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
+    return clock_convert(&now);
+}

@@ -1,0 +1,102 @@
+/* Gets the pool from the recorder, once for each program image. */
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include "libmcount/transport/transport.h"
+
+struct attempt {
+    const char *session;
+    long result; /* 0, or a negative error number */
+};
+
+static long map_descriptor(int descriptor)
+{
+    bool is_mapped = runtime.pool_size && pool_map_file(descriptor);
+
+    SYSCALL(close, descriptor);
+    return is_mapped ? 0 : -ENOMEM;
+}
+
+static long receive_pool(int connection)
+{
+    union {
+        struct cmsghdr header;
+        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+    } control = {0};
+    struct handshake handshake = {0};
+    struct iovec data = {&handshake, sizeof handshake};
+    struct msghdr message = {.msg_iov = &data,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+
+    if (SYSCALL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != sizeof handshake)
+        return -ECONNREFUSED;
+    runtime.connected_pid = handshake.pid;
+    /* Nothing can be mapped for a recorder of another version. */
+    runtime.pool_size = handshake.layout == sizeof(struct pool) ? handshake.size : 0;
+    if (message.msg_flags & MSG_CTRUNC)
+        return -EMFILE;
+    if (control.header.cmsg_type == SCM_RIGHTS)
+        return map_descriptor(control.words[CMSG_LEN(0) / sizeof(int)]);
+    return runtime.pool_size && pool_map_segment(handshake.segment) ? 0 : -ENOMEM;
+}
+
+/* Without a folder, the name is an abstract one. */
+static long connect_in(int connection, const char *folder, const char *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    char *end =
+        text_append(folder ? text_append(address.sun_path, folder) : address.sun_path + 1, session);
+
+    return SYSCALL(connect, connection, &address, end - (char *)&address);
+}
+
+static long fetch_pool(const char *session)
+{
+    long connection = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC), result;
+
+    if (connection < 0)
+        return connection;
+    result = connect_in(connection, NULL, session);
+    if (result == -ECONNREFUSED)
+        result = connect_in(connection, SOCKET_FOLDER, session);
+    if (result == 0)
+        result = receive_pool(connection);
+    SYSCALL(close, connection);
+    return result;
+}
+
+static int fetch_in_helper(void *argument)
+{
+    struct attempt *attempt = argument;
+
+    SYSCALL(close, 0);
+    SYSCALL(close, 1);
+    attempt->result = fetch_pool(attempt->session);
+    return 0;
+}
+
+/* A helper that shares our memory has descriptors of its own, and may close some to make room. */
+static long fetch_without_descriptors(const char *session)
+{
+    static _Alignas(16) char stack[16 << 10];
+    struct attempt attempt = {session, -EMFILE};
+    int helper =
+        NEXT(clone)(fetch_in_helper, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &attempt);
+
+    if (helper > 0)
+        SYSCALL(wait4, helper, NULL, __WCLONE, NULL);
+    return attempt.result;
+}
+
+bool connect_to_recorder(const char *session)
+{
+    long result = fetch_pool(session);
+
+    if (result == -EMFILE)
+        result = fetch_without_descriptors(session);
+    return result == 0;
+}

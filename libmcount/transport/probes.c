@@ -1,0 +1,95 @@
+/* Numbers the probes for all processes, without a lock, and reads their plans. */
+#include "libmcount/transport/transport.h"
+
+uint32_t pool_plan_word(uint32_t probe)
+{
+    const uint32_t *word = lazy_item(&pool_arrays.plans, probe % MAX_PROBES);
+
+    return word ? shared_load(word) : 0;
+}
+
+struct plan pool_plan(uint32_t probe, const unsigned char **program)
+{
+    uint32_t offset = pool_plan_word(probe) & -PLAN_ALIGNMENT;
+    uint32_t room = PLAN_BLOCK - offset % PLAN_BLOCK;
+    const unsigned char *place;
+    struct plan plan;
+
+    if (!offset || offset >= PLAN_SPACE || room < sizeof plan)
+        return (struct plan){0};
+    place = (const unsigned char *)lazy_item(&pool_arrays.plan_space, offset / PLAN_BLOCK);
+    if (!place)
+        return (struct plan){0};
+    place += offset % PLAN_BLOCK;
+    plan = *(const volatile struct plan *)place;
+    if (plan.payload_size > MAX_PAYLOAD_SIZE || plan.program_size > room - sizeof plan)
+        return (struct plan){0};
+    *program = place + sizeof plan;
+    return plan;
+}
+
+/* Every process stops recording, and the recorder reports the change to this word as damage. */
+static void abandon_damaged_pool(void)
+{
+    shared_store(&runtime.pool->recorder_alive, 0);
+    runtime.phase = PHASE_DETACHED;
+}
+
+static bool can_reach_probe(uint32_t id)
+{
+    return lazy_item(&pool_arrays.probes, id) && lazy_item(&pool_arrays.probe_links, id) &&
+           lazy_item(&pool_arrays.plans, id);
+}
+
+static uint32_t create_probe(struct probe probe, enum loss_cause *cause)
+{
+    uint32_t id = shared_add(&runtime.pool->last_probe, 1);
+
+    if (!id || id >= MAX_PROBES) {
+        *cause = LOSS_TABLE_FULL;
+        return 0;
+    }
+    if (!can_reach_probe(id))
+        return 0;
+    *lazy_item(&pool_arrays.probes, id) = probe;
+    return id;
+}
+
+/* Different probes give different numbers, whose top bits are well mixed. */
+static uint64_t probe_path(struct probe probe)
+{
+    return (probe.offset | (uint64_t)probe.binary << 32 | (uint64_t)probe.distance << 48) *
+           UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
+uint32_t pool_probe(struct probe probe, enum loss_cause *cause)
+{
+    uint64_t path = probe_path(probe);
+    uint32_t found = 0, created = 0;
+
+    *cause = LOSS_NO_MEMORY;
+    for (int shift = 62; shift >= 0; shift -= 2) {
+        uint32_t *link =
+            &(*lazy_item(&pool_arrays.probe_links, found))[(path >> shift) % PROBE_LINKS];
+
+        /* The probe is filled in before it is linked. One that loses the race tries further down.
+         */
+        if (!shared_load(link)) {
+            if (!created && !(created = create_probe(probe, cause)))
+                return 0;
+            if (shared_replace(link, 0, created))
+                return created;
+        }
+        found = shared_load(link);
+        if (found >= MAX_PROBES || found > shared_load(&runtime.pool->last_probe))
+            break;
+        if (!can_reach_probe(found))
+            return 0;
+        if (found && probe_path(*lazy_item(&pool_arrays.probes, found)) == path)
+            return found;
+    }
+    /* The tree names only probes that exist, and the end of a path can only be its own. */
+    abandon_damaged_pool();
+    return 0;
+}

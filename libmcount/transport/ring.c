@@ -1,0 +1,129 @@
+/* --ring: a thread's chunks are a queue of its own, and the oldest is written over. */
+#include <sys/mman.h>
+
+#include "libmcount/abi/ring.h"
+#include "libmcount/transport/transport.h"
+
+/* A chunk that has been claimed is mapped. Any other index is the program's stray write. */
+static struct chunk *chunk_at(uint32_t index)
+{
+    void *chunk = lazy_item(&pool_arrays.rings, index % runtime.settings.ring_space);
+
+    return chunk ? chunk : pool_arrays.rings.first;
+}
+
+static void release(uint32_t index)
+{
+    uint32_t *taken = lazy_item(&pool_arrays.ring_taken, index);
+
+    if (taken)
+        shared_store(taken, 0);
+}
+
+static int claim(void)
+{
+    struct pool *pool = runtime.pool;
+
+    for (uint32_t index = 0; index < runtime.settings.ring_space; index++) {
+        uint32_t *taken = lazy_item(&pool_arrays.ring_taken, index);
+
+        if (taken && shared_load(taken))
+            continue;
+        if (!taken || !lazy_item(&pool_arrays.rings, index))
+            break;
+        if (!shared_replace(taken, 0, 1))
+            continue;
+        for (uint32_t end; (end = shared_load(&pool->ring_end)) <= index;)
+            shared_replace(&pool->ring_end, end, index + 1);
+        return index;
+    }
+    return POOL_EXHAUSTED;
+}
+
+static uint32_t take_oldest(struct ring *ring)
+{
+    uint32_t index = ring->oldest;
+
+    ring->oldest = shared_load(&chunk_at(index)->next) % runtime.settings.ring_space;
+    ring->count--;
+    /* Before any record is overwritten: the recorder checks the id again after it has copied. */
+    shared_swap(&chunk_at(index)->origin.id, 0);
+    return index;
+}
+
+/* While a snapshot is awaited the ring grows, so that it need not wait at once. */
+static int next_index(struct ring *ring)
+{
+    uint32_t most = runtime.settings.ring_chunks << !!shared_load(&runtime.pool->snapshot_asked);
+    int index;
+
+    while (ring->count > most)
+        release(take_oldest(ring));
+    index = ring->count < most ? claim() : POOL_EXHAUSTED;
+    /* Most threads of a program with thousands never fill their first. */
+    if (index >= 0 && ring->count)
+        SYSCALL(madvise, chunk_at(index), LARGE_CHUNK_SIZE, MADV_POPULATE_WRITE);
+    return index < 0 && ring->count > 1 ? (int)take_oldest(ring) : index;
+}
+
+/* Only for a few of the recorder's rounds, as the program can write to `snapshot_asked` too. */
+bool ring_must_wait(struct ring *ring)
+{
+    bool was_full = ring->is_full;
+
+    ring->is_full = ring->count >= 2 * runtime.settings.ring_chunks && !runtime.settings.drop &&
+                    shared_load(&runtime.pool->snapshot_asked);
+    if (!was_full)
+        ring->full_since = pool_rounds();
+    return ring->is_full && !pool_has_been_collected(ring->full_since);
+}
+
+struct ring_place ring_place(const struct ring *ring)
+{
+    const struct chunk *chunk = chunk_at(ring->newest);
+
+    return ring->count ? (struct ring_place){chunk, chunk->origin.id, chunk->sequence, chunk->used}
+                       : ring->inherited;
+}
+
+/* A forked child reads its parent's chunk, which may be written over meanwhile. */
+static uint32_t copy_context(struct ring_place from, const struct stream_origin *origin,
+                             struct chunk *chunk)
+{
+    uint32_t count;
+
+    if (!from.chunk || from.used > LARGE_CHUNK_SIZE)
+        return 0;
+    count = find_open_calls(from.chunk->records,
+                            (const struct record *)((const char *)from.chunk + from.used), origin,
+                            chunk->records);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return from.chunk->origin.id == from.stream && from.chunk->sequence == from.sequence ? count
+                                                                                         : 0;
+}
+
+struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t sequence)
+{
+    struct ring_place before = ring_place(ring);
+    struct stream_origin unpublished = *origin;
+    int index = next_index(ring);
+    struct chunk *chunk;
+
+    if (index < 0)
+        return NULL;
+    chunk = chunk_at(index);
+    unpublished.id = 0;
+    chunk->origin = unpublished;
+    chunk->sequence = sequence;
+    chunk->context = copy_context(before, origin, chunk);
+    chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;
+    chunk->opened_ticks = pool_ticks();
+    /* The id comes last, as it tells the recorder that the rest is sound. */
+    shared_store(&chunk->origin.id, origin->id);
+    if (ring->count++)
+        chunk_at(ring->newest)->next = index;
+    else
+        ring->oldest = index;
+    ring->newest = index;
+    return chunk;
+}

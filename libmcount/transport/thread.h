@@ -1,0 +1,86 @@
+/*
+ * A thread's state. Static TLS comes out of every thread's stack, so it holds only a pointer, which
+ * is null until the thread first needs the state. The folders above keep their parts here too.
+ */
+#ifndef FTR_LIBMCOUNT_TRANSPORT_THREAD_H
+#define FTR_LIBMCOUNT_TRANSPORT_THREAD_H
+
+#include "libmcount/transport/transport.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Calls nested deeper than this among those of --snapshot-over are not timed. */
+enum { MOST_TIMED = 16 };
+
+struct stream_writer {
+    struct stream_origin origin;
+    struct chunk *chunk;
+    uint32_t index; /* of the chunk; in a ring, that of any large one */
+    enum loss_cause loss_cause;
+    struct ring ring;
+    uint32_t chunks_used;
+    uint32_t epoch; /* of its last call */
+    uint64_t stalled_since;
+    uint64_t lost; /* since the last record */
+};
+
+/* What wrap/unwind.c knows of an unwinder's work on the thread. */
+struct unwinding {
+    uint64_t lookup_ticks; /* when it last looked for a table, until the next record; else 0 */
+    uintptr_t *slot;       /* of the call whose stub was taken out, or null */
+    uintptr_t stub;
+};
+
+struct counter_sample {
+    struct raw_count raw;
+    bool is_good;
+};
+
+struct counting {
+    uint32_t image; /* that the pages are mapped in; 0 if the thread is not counting */
+    bool is_running;
+    bool has_waited; /* for the recorder, so the stretch is the runtime's */
+    const volatile struct perf_event_mmap_page *pages[MAX_COUNTERS];
+    struct counter_sample starts[MAX_COUNTERS];
+    struct counter_reading readings[MAX_COUNTERS];
+};
+
+struct timed_call {
+    uintptr_t slot;
+    /* On the thread's own clock. */
+    uint64_t start;
+    uint64_t deadline;
+    uint32_t probe;
+};
+
+struct thread {
+    struct thread *next_free;
+    struct {
+        uint32_t image; /* 0 if the state is free */
+        int pid;
+        int tid;
+    } owner;
+    uint32_t fork_id; /* set while this thread forks */
+    struct ring_place fork_place;
+    struct stream_writer stream;
+    uint64_t stalled_ticks;
+    struct unwinding unwinding;
+    struct counting counting;
+    uint32_t timed_count;
+    struct timed_call timed[MOST_TIMED];
+};
+
+extern __thread struct thread *this_thread;
+
+/* `on_exit` is called as each thread that has a state ends. */
+void threads_start(void (*on_exit)(void *));
+/* This thread's state, which is made if need be; null without memory. Block signals first. */
+struct thread *thread_claim(void);
+/* Asks for a call at the thread's exit. That may come again, after a later destructor's calls. */
+void thread_watch_exit(void);
+/* Another copy of libc is coming, which gives out the same pthread keys. */
+void threads_leave_keys_alone(void);
+
+#pragma GCC visibility pop
+
+#endif

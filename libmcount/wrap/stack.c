@@ -1,0 +1,58 @@
+/*
+ * Tells the recorder when the program leaves calls sideways or changes stack. These are only hints,
+ * which make times exact: the program is safe without them.
+ */
+#include <signal.h>
+
+#include "libmcount/wrap/wrap.h"
+
+void __longjmp_chk(jmp_buf buffer, int value) __attribute__((noreturn));
+
+#define DEFINE_JUMP(name)                                                                          \
+    EXPORT void name(jmp_buf buffer, int value)                                                    \
+    {                                                                                              \
+        record_hint(RECORD_JUMP, arch_jump_stack(buffer));                                         \
+        NEXT(name)(buffer, value);                                                                 \
+        __builtin_unreachable();                                                                   \
+    }
+
+DEFINE_JUMP(longjmp)
+DEFINE_JUMP(_longjmp)
+DEFINE_JUMP(siglongjmp)
+DEFINE_JUMP(__longjmp_chk)
+
+static void mark_stack(uint32_t kind, const stack_t *stack)
+{
+    size_t units = stack->ss_size / RECORD_STACK_UNIT;
+
+    if (units >> (32 - RECORD_DETAIL_SHIFT) == 0)
+        record_hint(record_tag(kind, units), (uintptr_t)stack->ss_sp);
+}
+
+void *ftr_before_makecontext(const ucontext_t *context)
+{
+    mark_stack(RECORD_STACK, &context->uc_stack);
+    return NEXT(makecontext);
+}
+
+void *ftr_before_setcontext(const ucontext_t *target)
+{
+    record_hint(RECORD_SWITCH, arch_context_stack(target));
+    return NEXT(setcontext);
+}
+
+void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target)
+{
+    if (saved != target)
+        record_hint(RECORD_SWITCH, arch_context_stack(target));
+    return NEXT(swapcontext);
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    int result = NEXT(sigaltstack)(stack, old);
+
+    if (result == 0 && stack)
+        mark_stack(RECORD_SIGNAL_STACK, stack->ss_flags & SS_DISABLE ? &(stack_t){0} : stack);
+    return result;
+}
