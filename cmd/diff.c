@@ -32,39 +32,44 @@ static bool asks_for_table(const struct diff_command *command)
            request->fields.count || request->sort_keys.count || request->source;
 }
 
-static void print_summary(const struct output *output, struct table_plan plan,
+static void print_summary(const struct result *result, struct column_choice choice,
                           const struct judgement *judgement, struct trace *traces)
 {
-    plan.most_rows = plan.most_rows == SIZE_MAX ? ROWS_IN_SUMMARY : plan.most_rows;
+    choice.most_rows = choice.most_rows == SIZE_MAX ? ROWS_IN_SUMMARY : choice.most_rows;
     if (!judgement->has_enough_runs) {
-        fputs("\nThe largest changes in self time:\n", output->file);
-        fputs(plan.format == FORMAT_MARKDOWN ? "\n" : "", output->file);
-        print_diff(output, &plan, &(struct diff_policy){0}, judgement, true,
-                   (struct completeness){0});
+        fputs("\nThe largest changes in self time:\n", result->output->file);
+        fputs(result->format == FORMAT_MARKDOWN ? "\n" : "", result->output->file);
+        print_diff(result, &choice, &(struct diff_policy){0}, judgement, true);
     }
-    print_changes(output, plan.format, judgement, traces, plan.most_rows);
+    print_changes(result->output, result->format, judgement, traces, choice.most_rows);
 }
 
-static int show_diff(const struct diff_command *command, const struct table_plan *plan,
+static int show_diff(const struct diff_command *command, const struct column_choice *choice,
                      const struct judgement *judgement, struct trace *traces,
                      const struct health *health)
 {
     const struct table_options *options = &command->options;
-    bool in_words = plan->format == FORMAT_TEXT || plan->format == FORMAT_MARKDOWN;
+    enum format format = options->request.format;
+    bool in_words = format == FORMAT_TEXT || format == FORMAT_MARKDOWN;
     bool by_verdict = judgement->has_enough_runs && !options->request.sort_keys.count &&
                       !options->has_policy && options->request.mode == MODE_SUMS;
     struct output output;
+    struct result result;
     int status;
 
     output_open(&output, &options->view.output);
+    result = result_start(&output, format, health_summary(health));
     if (in_words)
-        print_verdict(&output, plan->format, judgement, !asks_for_table(command));
+        print_verdict(&output, format, judgement, !asks_for_table(command));
+    else
+        set_verdicts(result.document, judgement);
     if (in_words && !asks_for_table(command)) {
-        print_summary(&output, *plan, judgement, traces);
+        print_summary(&result, *choice, judgement, traces);
     } else {
         fputs(in_words ? "\n" : "", output.file);
-        print_diff(&output, plan, &options->policy, judgement, by_verdict, health_summary(health));
+        print_diff(&result, choice, &options->policy, judgement, by_verdict);
     }
+    result_finish(&result);
     status = output_close(&output);
     if (!options->view.quiet && !output.reader_left)
         note_distortions(&judgement->sides[NEW].sum, false);
@@ -115,21 +120,20 @@ static void warn_of_unlike_sides(const struct run_set *sides, const struct trace
                                  texts_t *warnings)
 {
     if (are_one_recording(traces))
-        array_add(warnings, copy_text("both sides are the same recording, so nothing can differ; "
-                                      "record the new build with another -d"));
+        texts_add(warnings, "both sides are the same recording, so nothing can differ; record the "
+                            "new build with another -d");
     if (sides[OLD].sum.lacks_switches != sides[NEW].sum.lacks_switches)
-        array_add(warnings, copy_text("only one trace has time off the CPU, so self times differ "
-                                      "by that; --no-sched compares like with like"));
+        texts_add(warnings, "only one trace has time off the CPU, so self times differ by that; "
+                            "--no-sched compares like with like");
     if (sides[OLD].sum.lacking_modes != sides[NEW].sum.lacking_modes)
-        array_add(warnings, copy_text("the traces have different kernel events, which look like "
-                                      "changes; record both with the same -E"));
+        texts_add(warnings, "the traces have different kernel events, which look like changes; "
+                            "record both with the same -E");
     if (!same_text(arguments_of(&traces[OLD]), arguments_of(&traces[NEW])))
-        array_add(
-            warnings,
-            copy_text("the two programs were given different arguments; 'ftr info' shows them"));
+        texts_add(warnings,
+                  "the two programs were given different arguments; 'ftr info' shows them");
 }
 
-static int judge_sides(const struct diff_command *command, const struct table_plan *plan,
+static int judge_sides(const struct diff_command *command, const struct column_choice *choice,
                        const struct run_set *sides, struct trace *traces)
 {
     const struct table_options *options = &command->options;
@@ -144,8 +148,9 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
     gate = gate_decide(&command->gate, &judgement, traces, !health.incomplete);
-    status = plan->format == FORMAT_HTML ? write_html(command, &judgement, &gate, traces, &health)
-                                         : show_diff(command, plan, &judgement, traces, &health);
+    status = options->request.format == FORMAT_HTML
+                 ? write_html(command, &judgement, &gate, traces, &health)
+                 : show_diff(command, choice, &judgement, traces, &health);
     health_report(&health);
     if (status == 0)
         status = gate_report(&gate, &judgement, options->view.quiet);
@@ -154,29 +159,25 @@ static int judge_sides(const struct diff_command *command, const struct table_pl
     return status;
 }
 
-/* The table is planned once the traces are read, since they bring the counters. */
+/* The columns are chosen once the traces are read, since they bring the counters. */
 static int compare_traces(const struct diff_command *command, struct trace *traces)
 {
     struct table_request request = command->options.request;
-    enum stats_detail detail =
-        table_request_needs_percentiles(&request)                               ? DETAIL_PERCENTILES
-        : table_request_needs_spread(&request) || request.format == FORMAT_HTML ? DETAIL_SPREAD
-                                                                                : DETAIL_SUMS;
     int status = EXIT_UNUSABLE;
     struct run_set sides[SIDES];
-    struct table_plan plan;
+    struct column_choice choice;
     struct error error;
 
     for (int side = OLD; side < SIDES; side++)
-        run_set_init(&sides[side], &traces[side], detail,
+        run_set_init(&sides[side], &traces[side], table_request_detail(&request),
                      span_under(&command->options.traces.filters));
     request.is_diff = true;
     request.profile = &sides[NEW].sum;
-    if (table_plan_init(&plan, &function_columns, &request, &error))
-        status = judge_sides(command, &plan, sides, traces);
+    if (column_choice_init(&choice, &function_metrics, &request, &error))
+        status = judge_sides(command, &choice, sides, traces);
     else
         say("%s", error.text);
-    table_plan_deinit(&plan);
+    column_choice_deinit(&choice);
     run_set_deinit(&sides[OLD]);
     run_set_deinit(&sides[NEW]);
     return status;

@@ -3,7 +3,7 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/view/explain/explanation.h"
-#include "cmd/view/table/columns.h"
+#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 

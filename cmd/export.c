@@ -5,7 +5,7 @@
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/progress.h"
 #include "cmd/view/export/target.h"
-#include "cmd/view/table/columns.h"
+#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT };

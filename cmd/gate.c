@@ -241,38 +241,35 @@ static void describe_check(texts_t *notes, const struct headline *check,
 
     if (check->gate == OUTCOME_PASSED && quiet)
         return;
-    array_add(notes, format_text("%s: the %s of %s %s %s, and the limit is %g%%",
-                                 leads[check->gate], measure_name(check->measure),
-                                 check->pair ? pair_function(check->pair)->label : "the program",
-                                 change->old <= 0 && change->estimate ? "went" : "changed by",
-                                 amount, check->limit_percent));
+    texts_add(notes, "%s: the %s of %s %s %s, and the limit is %g%%", leads[check->gate],
+              measure_name(check->measure),
+              check->pair ? pair_function(check->pair)->label : "the program",
+              change->old <= 0 && change->estimate ? "went" : "changed by", amount,
+              check->limit_percent);
     if (check->gate == OUTCOME_PASSED && high_percent(change) > check->limit_percent)
-        array_add(notes, format_text("these runs vary too much to rule out a change past the "
-                                     "limit; more runs narrow the range"));
+        texts_add(notes, "these runs vary too much to rule out a change past the limit; more runs "
+                         "narrow the range");
     if (check->gate != OUTCOME_UNKNOWN)
         return;
     if (change->is_blurred)
-        array_add(notes,
-                  format_text("the tracer's own cost could put it on either side of the limit. %s",
-                              advice));
+        texts_add(notes, "the tracer's own cost could put it on either side of the limit. %s",
+                  advice);
     else if (!check->pair && check->measure == TOTAL_TIME &&
              cpu_time_tells_more(judgement, check->limit_percent))
-        array_add(notes,
-                  format_text("the CPU time is past the limit, and the elapsed time varies "
-                              "too much to tell; record more runs, or use --fail-over cpu:%g%%",
-                              check->limit_percent));
+        texts_add(notes,
+                  "the CPU time is past the limit, and the elapsed time varies too much to tell; "
+                  "record more runs, or use --fail-over cpu:%g%%",
+                  check->limit_percent);
     else
-        array_add(
-            notes,
-            format_text(
-                "these runs vary too much to tell; record more of them, or on a quieter machine"));
+        texts_add(notes,
+                  "these runs vary too much to tell; record more of them, or on a quieter machine");
 }
 
 void gate_describe(texts_t *notes, const struct gate_result *result,
                    const struct judgement *judgement, bool quiet)
 {
     if (result->outcome == OUTCOME_UNKNOWN && !result->checks.count)
-        array_add(notes, format_text("--fail-over cannot decide: %s", result->refusal.text));
+        texts_add(notes, "--fail-over cannot decide: %s", result->refusal.text);
     array_for_each(check, &result->checks)
         describe_check(notes, check, judgement, quiet);
 }

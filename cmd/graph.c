@@ -1,8 +1,9 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/options/columns.h"
-#include "cmd/view/info/process_tree.h"
 #include "cmd/view/report/graph_table.h"
+#include "cmd/view/report/process_tree.h"
+#include "cmd/view/text/notes.h"
 #include "utils/catalog/lookup.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_TASK };
@@ -55,7 +56,7 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
     /* A path with little of the time may have much of a part of it. */
     *is_whole = call_tree_invert(
         &callers, tree, chosen,
-        graph_is_by_part(command->request.plan) ? 0 : command->request.least_percent / 100);
+        graph_is_by_part(command->request.choice) ? 0 : command->request.least_percent / 100);
     call_tree_deinit(tree);
     *tree = callers;
     if (tree->nodes.count == 1)
@@ -67,6 +68,7 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
                 struct health *health)
 {
     struct output output;
+    struct result result;
     bool marked = false, is_whole = true;
     int status;
 
@@ -74,18 +76,18 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
     if (command->callers_of && !invert(command, &sum->catalog, sum->tree, &is_whole))
         return EXIT_UNUSABLE;
     output_open(&output, &command->view.output);
+    result = result_start(&output, command->columns.format, health_summary(health));
     if (command->by_task)
-        print_process_tree(&output, command->request.format, &sum->catalog, &sum->profile,
-                           health_summary(health));
+        print_process_tree(&result, &sum->catalog, &sum->profile);
     else
-        marked = print_graph(&output, &command->request, sum->tree, &sum->catalog, &sum->profile,
-                             health_summary(health));
+        marked = print_graph(&result, &command->request, sum->tree, &sum->catalog, &sum->profile);
+    result_finish(&result);
     status = output_close(&output);
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
         note_distortions(&sum->profile, marked);
-        note_sleep(&sum->profile, command->request.plan);
+        note_sleep(&sum->profile, command->request.choice);
         note_muted(&sum->catalog);
-        note_unrecorded(command->request.plan, sum->tree->lacking_modes);
+        note_unrecorded(command->request.choice, sum->tree->lacking_modes);
     }
     if (command->callers_of && command->traces.filters.depth)
         warn("-D counts from the outermost call, so deeper calls of %s are left out; to shorten "
@@ -104,23 +106,23 @@ static int run(struct parser *parser)
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct call_tree tree;
-    struct table_plan plan;
+    struct column_choice choice;
     struct error error;
 
     parse_options(parser, &command);
     call_tree_init(&tree);
     tree.wants_parts = true;
     sum.tree = command.by_task ? NULL : &tree;
-    command.request.plan = &plan;
+    command.request.choice = &choice;
     command.request.is_of_callers = command.callers_of;
-    if (!table_plan_init(&plan, &graph_columns, &command.columns, &error))
+    if (!column_choice_init(&choice, &graph_metrics, &command.columns, &error))
         say("%s", error.text);
     else if (input_sum(&sum, &command.traces, &health))
         status = show(&command, &sum, &health);
     health_report(&health);
     call_tree_deinit(&tree);
     summed_traces_deinit(&sum);
-    table_plan_deinit(&plan);
+    column_choice_deinit(&choice);
     table_request_free_keys(&command.columns);
     trace_choice_deinit(&command.traces);
     return status;
@@ -128,7 +130,7 @@ static int run(struct parser *parser)
 
 static char *graph_keys(void)
 {
-    return column_list(&graph_columns);
+    return metric_list(&graph_metrics);
 }
 
 static const struct option_row rows[] = {
@@ -148,7 +150,7 @@ static const struct option_group own_options = {
                                 "branches that have little of that part."),
                     .offset = offsetof(struct graph_command, columns)},
                    {FORMAT_OPTION(format_names, "text (default), csv or json"),
-                    .offset = offsetof(struct graph_command, request.format)},
+                    .offset = offsetof(struct graph_command, columns.format)},
                    {&summing_options, .offset = offsetof(struct graph_command, traces)},
                    {&trace_options, .offset = offsetof(struct graph_command, traces)},
                    {&call_options, .offset = offsetof(struct graph_command, traces)},

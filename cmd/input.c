@@ -57,14 +57,14 @@ void note_distortions(const struct profile *profile, bool rows_are_marked)
     say_notes(&notes);
 }
 
-void note_sleep(const struct profile *profile, const struct table_plan *plan)
+void note_sleep(const struct profile *profile, const struct column_choice *choice)
 {
     uint64_t sleep_ns = 0;
 
     array_for_each(thread, &profile->threads)
         sleep_ns += thread->sleep_ns;
-    if (sleep_ns > profile->run_ns / 2 && isatty(STDOUT_FILENO) && !plan->set->of_threads &&
-        same_text(plan->sort_keys.items[0]->key, "total"))
+    if (sleep_ns > profile->run_ns / 2 && isatty(STDOUT_FILENO) && !choice->set->of_threads &&
+        same_text(choice->sort_keys.items[0]->key, "total"))
         say("for %.0f%% of this time threads were asleep; --on-cpu leaves that out",
             100.0 * sleep_ns / profile->run_ns);
 }

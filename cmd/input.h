@@ -3,7 +3,7 @@
 #define FTR_CMD_INPUT_H
 
 #include "cmd/options/reading.h"
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/profile.h"
 
@@ -27,7 +27,7 @@ static inline struct completeness health_summary(const struct health *health)
 /* Says so if much of the time is the tracer's own, or went to other programs. */
 void note_distortions(const struct profile *profile, bool rows_are_marked);
 /* Idle threads hide the working ones, unless the table is sorted by something else than time. */
-void note_sleep(const struct profile *profile, const struct table_plan *plan);
+void note_sleep(const struct profile *profile, const struct column_choice *choice);
 
 /* Says why the chosen functions, of which there is at least one, have no call to show. */
 void say_not_called(const struct catalog *catalog, const bool *chosen);

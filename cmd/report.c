@@ -3,6 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/view/report/histogram_table.h"
 #include "cmd/view/report/report_table.h"
+#include "cmd/view/text/notes.h"
 #include "utils/catalog/lookup.h"
 
 enum { KEY_DIFF = FIRST_LONG_KEY, KEY_HISTOGRAM, KEY_TASK };
@@ -53,6 +54,7 @@ static int show_histogram(const struct report_command *command, const struct sum
     AUTO_FREE bool *chosen = allocate(count, sizeof *chosen);
     struct function_stats stats = {0};
     struct output output;
+    struct result result;
     struct error error;
     int status;
 
@@ -69,8 +71,9 @@ static int show_histogram(const struct report_command *command, const struct sum
         return EXIT_UNUSABLE;
     }
     output_open(&output, &command->options.view.output);
-    print_histogram(&output, command->options.request.format, functions[first], &stats,
-                    health_summary(health));
+    result = result_start(&output, command->options.request.format, health_summary(health));
+    print_histogram(&result, functions[first], &stats);
+    result_finish(&result);
     histogram_deinit(&stats.totals);
     status = output_close(&output);
     if (!command->options.view.quiet && !output.reader_left)
@@ -100,23 +103,26 @@ static void warn_of_counters(const struct profile *profile)
     array_free(&unread);
 }
 
-static int show_table(const struct view_options *view, const struct table_plan *plan,
+static int show_table(const struct table_options *options, const struct column_choice *choice,
                       const struct summed_traces *sum, const struct health *health)
 {
     struct output output;
+    struct result result;
     bool marked;
     int status;
 
-    output_open(&output, &view->output);
-    marked = print_report(&output, plan, &sum->catalog, &sum->profile, health_summary(health));
+    output_open(&output, &options->view.output);
+    result = result_start(&output, options->request.format, health_summary(health));
+    marked = print_report(&result, choice, &sum->catalog, &sum->profile);
+    result_finish(&result);
     status = output_close(&output);
-    if (!view->quiet && !output.reader_left) {
+    if (!options->view.quiet && !output.reader_left) {
         note_distortions(&sum->profile, marked);
-        note_sleep(&sum->profile, plan);
+        note_sleep(&sum->profile, choice);
         note_muted(&sum->catalog);
-        note_unrecorded(plan, sum->profile.lacking_modes);
+        note_unrecorded(choice, sum->profile.lacking_modes);
     }
-    if (!plan->set->of_threads)
+    if (!choice->set->of_threads)
         warn_of_counters(&sum->profile);
     return status;
 }
@@ -126,31 +132,31 @@ static int show(const struct report_command *command, const struct summed_traces
 {
     struct table_request request = command->options.request;
     int status = EXIT_UNUSABLE;
-    struct table_plan plan;
+    struct column_choice choice;
     struct error error;
 
     request.profile = &sum->profile;
-    if (!table_plan_init(&plan, command->by_thread ? &thread_columns : &function_columns, &request,
-                         &error))
+    if (!column_choice_init(&choice, command->by_thread ? &thread_metrics : &function_metrics,
+                            &request, &error))
         say("%s", error.text);
     else if (command->histogram_of)
         status = show_histogram(command, sum, health);
     else
-        status = show_table(&command->options.view, &plan, sum, health);
-    table_plan_deinit(&plan);
+        status = show_table(&command->options, &choice, sum, health);
+    column_choice_deinit(&choice);
     return status;
 }
 
 static int report(const struct report_command *command)
 {
     const struct table_options *options = &command->options;
+    enum stats_detail detail = table_request_detail(&options->request);
     struct summed_traces sum = {0};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
 
-    sum.profile.wants_percentiles =
-        command->histogram_of || table_request_needs_percentiles(&options->request);
-    sum.profile.wants_only_sums = !table_request_needs_spread(&options->request);
+    sum.profile.wants_percentiles = command->histogram_of || detail == DETAIL_PERCENTILES;
+    sum.profile.wants_only_sums = detail == DETAIL_SUMS;
     if (input_sum(&sum, &options->traces, &health)) {
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
@@ -176,7 +182,7 @@ static int run(struct parser *parser)
 
 static char *thread_keys(void)
 {
-    return column_list(&thread_columns);
+    return metric_list(&thread_metrics);
 }
 
 static const struct option_row rows[] = {

@@ -1,7 +1,7 @@
 #include "cmd/input.h"
 #include "cmd/message.h"
 #include "cmd/options/filters.h"
-#include "cmd/view/system/tables.h"
+#include "cmd/view/system/system_tables.h"
 #include "utils/base/units.h"
 
 enum { KEY_BY = FIRST_LONG_KEY, KEY_PER, KEY_WEIGHT, KEY_TID, KEY_THREAD };
@@ -150,24 +150,19 @@ static void explain_table(const struct system_summary *summary)
             "--system-wide has them all");
 }
 
-static int show_summary(struct system_command *command, const struct system_summary *summary,
+static int show_summary(const struct system_command *command, const struct system_summary *summary,
                         const struct health *health)
 {
-    struct system_view *look = &command->look;
+    struct system_view look = command->look;
     struct output output;
     int status;
 
     output_open(&output, &command->view.output);
-    look->output = &output;
-    look->names = command->view.names;
-    if (look->format == FORMAT_JSON) {
-        look->document = json_document(health_summary(health));
-        json_set_count(look->document, "elapsed_ns", summary->modes.covered_ns);
-    }
-    kinds[command->request.kind].show(look, summary);
-    if (look->document)
-        json_finish(look->document, &output);
-    look->output = NULL;
+    look.result = result_start(&output, look.result.format, health_summary(health));
+    look.names = command->view.names;
+    json_set_count(look.result.document, "elapsed_ns", summary->modes.covered_ns);
+    kinds[command->request.kind].show(&look, summary);
+    result_finish(&look.result);
     status = output_close(&output);
     if (!command->view.quiet && !output.reader_left)
         explain_table(summary);
@@ -224,7 +219,7 @@ static const struct option_group own_options = {
     .take = take_option,
     .finish = check_options,
     .parts = PARTS({FORMAT_OPTION(format_names, "text (default), csv or json"),
-                    .offset = offsetof(struct system_command, look.format)},
+                    .offset = offsetof(struct system_command, look.result.format)},
                    {&trace_options, .offset = offsetof(struct system_command, traces)},
                    {&view_options, .offset = offsetof(struct system_command, view)}),
 };

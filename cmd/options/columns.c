@@ -78,7 +78,7 @@ void take_keys(struct parser *parser, void *input, int key, char *value)
 
 char *function_keys(void)
 {
-    return column_list(&function_columns);
+    return metric_list(&function_metrics);
 }
 
 static const struct option_row rows[] = {

@@ -1,22 +1,22 @@
 /* Gives the input to each parser of an option's value. */
 #include "cmd/gate.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "cmd/view/replay/call_lines.h"
-#include "cmd/view/table/table_plan.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/memory_trace.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 
-static void plan_table(const struct column_set *set, const struct table_request *request)
+static void choose_columns(const struct metric_set *set, const struct table_request *request)
 {
     struct error error = {{0}};
-    struct table_plan plan;
+    struct column_choice choice;
 
-    if (table_plan_init(&plan, set, request, &error))
-        assert(plan.shown.count && plan.sort_keys.count);
+    if (column_choice_init(&choice, set, request, &error))
+        assert(choice.shown.count && choice.sort_keys.count);
     else
         assert(*error.text);
-    table_plan_deinit(&plan);
+    column_choice_deinit(&choice);
 }
 
 static void parse_as_columns(const char *value)
@@ -26,11 +26,11 @@ static void parse_as_columns(const char *value)
     split_list(value, &keys);
     array_for_each(key, &keys)
         assert(**key && !strchr(*key, ','));
-    plan_table(&thread_columns, &(struct table_request){.fields = keys, .sort_keys = keys});
+    choose_columns(&thread_metrics, &(struct table_request){.fields = keys, .sort_keys = keys});
     for (enum table_mode mode = MODE_SUMS; mode < MODES; mode++) {
-        plan_table(&function_columns, &(struct table_request){.mode = mode, .fields = keys});
-        plan_table(&function_columns,
-                   &(struct table_request){.mode = mode, .sort_keys = keys, .is_diff = true});
+        choose_columns(&function_metrics, &(struct table_request){.mode = mode, .fields = keys});
+        choose_columns(&function_metrics,
+                       &(struct table_request){.mode = mode, .sort_keys = keys, .is_diff = true});
     }
     texts_free(&keys);
 }

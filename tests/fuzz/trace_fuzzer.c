@@ -20,17 +20,19 @@ static void show_profile(const struct output *output, struct trace *trace,
                          const struct catalog *catalog, const uint32_t *indexes)
 {
     struct profile profile = {0};
-    struct table_plan plan;
+    struct column_choice choice;
     struct error error;
 
     profile_add(&profile, trace, EVERY_RUN, catalog, indexes);
     for (enum format format = FORMAT_TEXT; format <= FORMAT_JSON; format++) {
         struct table_request request = {.format = format, .most_rows = 4, .source = true};
+        struct result result = result_start(output, format, (struct completeness){0});
 
-        if (table_plan_init(&plan, format == FORMAT_CSV ? &thread_columns : &function_columns,
-                            &request, &error))
-            print_report(output, &plan, catalog, &profile, (struct completeness){0});
-        table_plan_deinit(&plan);
+        if (column_choice_init(&choice, format == FORMAT_CSV ? &thread_metrics : &function_metrics,
+                               &request, &error))
+            print_report(&result, &choice, catalog, &profile);
+        result_finish(&result);
+        column_choice_deinit(&choice);
         print_trace_info(output, format, trace, &profile);
     }
     profile_deinit(&profile);
@@ -67,7 +69,10 @@ static void match_with_itself(const struct trace *trace)
 static void show_tree(const struct output *output, struct trace *trace,
                       const struct catalog *catalog, const uint32_t *indexes, const bool *chosen)
 {
-    struct graph_request request = {.format = FORMAT_TEXT, .least_percent = 1};
+    struct column_choice choice;
+    struct graph_request request = {.least_percent = 1, .choice = &choice};
+    struct result result = {.output = output};
+    struct error error;
     struct call_tree tree, callers;
 
     call_tree_init(&tree);
@@ -76,9 +81,10 @@ static void show_tree(const struct output *output, struct trace *trace,
     for (uint32_t node = 1; node < tree.nodes.count; node++)
         assert(tree.nodes.items[node].parent < node);
     call_tree_invert(&callers, &tree, chosen, 0.01);
-    print_graph(output, &request, &tree, catalog, &(struct profile){0}, (struct completeness){0});
-    print_graph(output, &request, &callers, catalog, &(struct profile){0},
-                (struct completeness){0});
+    column_choice_init(&choice, &graph_metrics, &(struct table_request){0}, &error);
+    print_graph(&result, &request, &tree, catalog, &(struct profile){0});
+    print_graph(&result, &request, &callers, catalog, &(struct profile){0});
+    column_choice_deinit(&choice);
     call_tree_deinit(&tree);
     call_tree_deinit(&callers);
 }

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "cmd/view/dump/event_rows.h"
-#include "cmd/view/system/tables.h"
+#include "cmd/view/system/system_tables.h"
 #include "tests/support/memory_trace.h"
 
 enum { NAMES = 5 };
@@ -129,7 +129,7 @@ static void show_everything(struct trace *trace, const struct output *output)
         struct system_summary summary;
 
         system_summary_init(&summary, trace, (struct summary_request){kind, PER_THREAD, &filters});
-        shows[kind](&(struct system_view){.output = output}, &summary);
+        shows[kind](&(struct system_view){.result.output = output}, &summary);
         system_summary_deinit(&summary);
     }
     print_event_rows(output, trace, NAME_SHORT, true);

@@ -18,6 +18,7 @@ struct rb_node {
     RB_ENTRY(rb_node) link;
 };
 RB_HEAD(rb_tree, rb_node);
+RB_PROTOTYPE(rb_tree, rb_node, link, )
 
 /* Negative if `wanted` comes before `item`, and 0 if they are the same. */
 typedef int rb_compare(const void *wanted, const void *item, void *context);
@@ -55,15 +56,15 @@ void rb_insert_at(struct rb_tree *tree, struct rb_place place, void *item);
 /* Returns the item that is the same as `wanted`. If there is none, it adds an allocated copy. */
 NEVER_NULL void *rb_intern(struct rb_tree *tree, const void *wanted, size_t size,
                            rb_compare *compare, void *context, bool *is_new);
-void rb_remove(struct rb_tree *tree, void *item);
+#define rb_remove(tree, item) RB_REMOVE(rb_tree, tree, (struct rb_node *)(item))
 /* Removes them all. */
 void rb_clear(struct rb_tree *tree, void (*free_item)(void *item));
 
 /* Null past either end. */
-void *rb_first(const struct rb_tree *tree);
-void *rb_last(const struct rb_tree *tree);
-void *rb_next(const void *item);
-void *rb_previous(const void *item);
+#define rb_first(tree) ((void *)RB_MIN(rb_tree, (struct rb_tree *)(tree)))
+#define rb_last(tree) ((void *)RB_MAX(rb_tree, (struct rb_tree *)(tree)))
+#define rb_next(item) ((void *)RB_NEXT(rb_tree, NULL, (struct rb_node *)(item)))
+#define rb_previous(item) ((void *)RB_PREV(rb_tree, NULL, (struct rb_node *)(item)))
 
 /*
  * Orders an array through a tree, and keeps only the first `most` items, whose number it returns.

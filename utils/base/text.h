@@ -43,6 +43,7 @@ NEVER_NULL char *trimmed_text(const char *text);
 NEVER_NULL char *without_blanks(const char *text);
 
 typedef ARRAY(char *) texts_t;
+#define texts_add(texts, ...) array_add(texts, format_text(__VA_ARGS__))
 /* Adds the items of "a, b,c", without the spaces around them and without empty ones. */
 void split_list(const char *list, texts_t *items);
 /* "a, b, c" from a null-terminated array. */

@@ -59,16 +59,13 @@ static bool choose_by_any_name(struct function *const *functions, size_t count, 
     return found;
 }
 
-/* Without the spaces around it; and replay shows a call as "name()". */
-static char *tidy(const char *typed, bool without_brackets)
+/* Replay shows a call as "name()". */
+static char *without_brackets(const char *name)
 {
-    size_t length = strlen(typed += strspn(typed, " \t"));
+    size_t length = strlen(name);
 
-    while (length && strchr(" \t", typed[length - 1]))
-        length--;
-    if (without_brackets && length > 2 && starts_with(typed + length - 2, "()"))
-        length -= 2;
-    return copy_prefix(typed, length);
+    return copy_prefix(name,
+                       length > 2 && same_text(name + length - 2, "()") ? length - 2 : length);
 }
 
 static const char *shortest_containing(struct function *const *functions, size_t count,
@@ -86,7 +83,7 @@ static const char *shortest_containing(struct function *const *functions, size_t
 bool find_functions(struct function *const *functions, size_t count, const char *typed,
                     bool *chosen, struct error *error)
 {
-    AUTO_FREE char *name = tidy(typed, false), *bare = tidy(typed, true);
+    AUTO_FREE char *name = trimmed_text(typed), *bare = without_brackets(name);
     struct suggestion suggestion = {.typed = bare};
 
     if (choose_by_own_name(functions, count, name, chosen) ||

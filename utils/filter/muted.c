@@ -6,7 +6,7 @@
 
 struct muted_key {
     struct rb_node node;
-    char text[];
+    char text[]; /* from key_of */
 };
 
 static int compare_keys(const void *text, const void *item, void *context)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/view/diff/diff_advice.h"
+#include "cmd/view/table/writers.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -262,12 +263,13 @@ static char *call_counts_text(const struct change *calls)
                        calls_text(calls->old + calls->estimate).text);
 }
 
-static void print_change(const struct output *output, struct table *table,
-                         const struct change_trees *trees, size_t index)
+/* Markdown has a table, whose rows would be too wide for a terminal. */
+static void print_change(struct table *table, const struct change_trees *trees, size_t index)
 {
     const struct function_pair *pair = &trees->judgement->pairs.items[index];
     const struct function_verdict *verdict = &trees->judgement->functions[index];
     const char *label = pair_function(pair)->label;
+    const struct output *output = table->output;
     AUTO_FREE char *what = describe_change(pair, verdict), *self = self_change_text(&verdict->self);
     AUTO_FREE char *calls = call_counts_text(&verdict->calls), *path = NULL;
 
@@ -292,16 +294,16 @@ static void list_changes(const struct output *output, enum format format,
 {
     static const char *const titles[] = {"Function", "What", "Self time", "Calls", "Mostly under"};
     AUTO_FREE uint32_t *ranked = rank_pairs(judgement);
-    struct table table = {.format = format};
+    struct table table = {.format = format, .output = output};
     struct change_trees trees;
 
     change_trees_init(&trees, judgement, traces);
     putc('\n', output->file);
     for (size_t i = 0; format == FORMAT_MARKDOWN && i < COUNT_OF(titles); i++)
-        table_add_heading(&table, titles[i], "", VALUE_TEXT);
+        table_add_column(&table, titles[i], NULL, VALUE_TEXT, 0);
     for (size_t i = 0; i < count; i++)
-        print_change(output, &table, &trees, ranked[i]);
-    table_finish(&table, output);
+        print_change(&table, &trees, ranked[i]);
+    table_finish(&table);
     change_trees_deinit(&trees);
 }
 

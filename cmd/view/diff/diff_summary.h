@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_DIFF_DIFF_SUMMARY_H
 #define FTR_CMD_VIEW_DIFF_DIFF_SUMMARY_H
 
-#include "cmd/view/table/json.h"
+#include "cmd/view/text/output.h"
 #include "utils/analysis/diff/change_path.h"
 
 void print_verdict(const struct output *output, enum format format,

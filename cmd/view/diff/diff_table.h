@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_DIFF_DIFF_TABLE_H
 #define FTR_CMD_VIEW_DIFF_DIFF_TABLE_H
 
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "utils/analysis/diff/verdict.h"
 
 enum sort_side { SORT_CHANGE, SORT_OLD, SORT_NEW };
@@ -17,24 +17,27 @@ struct diff_policy {
 
 /* A side without the function has a null one. */
 struct diff_row {
-    struct row sides[SIDES];
+    struct profile_row sides[SIDES];
     const struct function_verdict *verdict;
 };
 typedef ARRAY(struct diff_row) diff_rows_t;
 
 /* All zero if the side has no calls of the function. */
-struct row side_row(const struct run_set *sides, const struct function_pair *pair, enum side side);
+struct profile_row side_row(const struct run_set *sides, const struct function_pair *pair,
+                            enum side side);
 /* Values are per run. With `by_verdict`, what changed beyond noise comes first. */
-diff_rows_t diff_rows(const struct judgement *judgement, const columns_t *sort_keys,
-                      const struct diff_policy *policy, bool by_verdict);
-/* A column takes one cell, or three under the policy `full`. */
-void diff_add_headings(struct table *table, const struct column *column,
-                       const struct diff_policy *policy);
-void diff_add_cells(struct table *table, const struct column *column, const struct diff_row *row,
+diff_rows_t diff_rows(const struct judgement *judgement, const metrics_t *sort_keys,
+                      const struct diff_policy *policy, bool by_verdict, size_t most);
+/* A metric takes one column, or three under the policy `full`. */
+void diff_add_columns(struct table *table, const struct metric *metric,
+                      const struct diff_policy *policy);
+void diff_add_cells(struct table *table, const struct metric *metric, const struct diff_row *row,
                     const struct diff_policy *policy);
 
-void print_diff(const struct output *output, const struct table_plan *plan,
+/* What print_verdict says, as keys of JSON. */
+void set_verdicts(json_t *document, const struct judgement *judgement);
+void print_diff(const struct result *result, const struct column_choice *choice,
                 const struct diff_policy *policy, const struct judgement *judgement,
-                bool by_verdict, struct completeness completeness);
+                bool by_verdict);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/table/table.h"
+#include "cmd/view/table/writers.h"
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/event_words.h"
 #include "utils/analysis/system/calls_in_step.h"
@@ -39,7 +39,7 @@ static char *put_address_cell(char *end, uint64_t address)
 static void add_row(const struct row_printer *printer, uint64_t time_ns, uint64_t cpu, uint64_t tid,
                     uint64_t address, struct event_words words)
 {
-    AUTO_FREE char *kind = csv_cell(words.kind, true);
+    AUTO_FREE char *kind = csv_text_cell(words.kind);
     AUTO_FREE char *symbol = csv_text_cell(words.symbol), *fields = csv_text_cell(words.fields);
     char numbers[LONGEST_NUMBERS], place[LONGEST_NUMBERS];
 

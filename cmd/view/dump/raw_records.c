@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/table/columns.h"
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/event_words.h"
 #include "utils/base/units.h"

@@ -10,14 +10,6 @@
 
 enum { PATH_END = 3 };
 
-static const struct run *explained_run(const struct explanation *explanation)
-{
-    const struct trace *trace = explanation->calls->trace;
-    uint32_t thread = explanation->calls->slowest.items[explanation->rank].call.thread;
-
-    return &trace->runs.items[trace->threads.items[thread].run];
-}
-
 const struct function *explained_function(const struct explanation *explanation, uint32_t node)
 {
     return node ? explanation->catalog->functions
@@ -112,7 +104,7 @@ static void put_cause(FILE *out, const struct explanation *explanation, const st
                 count_text(usual_times).text);
     put_peers(out, explanation, cause);
     if (cause->kind == CAUSE_OWN_CODE &&
-        run_lacks_switches(calls->trace, explained_run(explanation)))
+        slow_call_lacks_switches(explanation, &calls->slowest.items[explanation->rank]))
         fputs(" (or off the CPU there, which is not shown)", out);
     put_off_cpu(out, cause);
     if (cause->kind == CAUSE_EXTRA_CALLEE || cause->kind == CAUSE_MORE_CALLS)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cmd/view/table/columns.h"
+#include "cmd/view/metrics/metrics.h"
 #include "cmd/view/table/outline.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
@@ -51,9 +51,9 @@ static const struct run *run_of(const struct explanation *explanation, const str
     return &explanation->calls->trace->runs.items[thread_of(explanation, slow)->run];
 }
 
-static uint64_t elapsed_ns(const struct explanation *explanation, const struct slow_call *slow)
+bool slow_call_lacks_switches(const struct explanation *explanation, const struct slow_call *slow)
 {
-    return slow_call_start_ns(slow, run_of(explanation, slow)->start.start_ns);
+    return run_lacks_switches(explanation->calls->trace, run_of(explanation, slow));
 }
 
 static char *replay_command(const struct explanation *explanation)
@@ -91,54 +91,81 @@ static char *call_text(const struct call_values *values)
                             cursor_over(values->result.items, values->result.count));
 }
 
-static void add_values(struct table *table, const struct call_values *values)
+static void field_to_json(json_t *object, const struct field *field)
 {
-    AUTO_FREE char *text = call_text(values);
-
-    table_add_text(table, text);
+    json_set_text(object, "name", field->name);
+    json_set_text(object, "text", field->text);
+    json_object_set_new(object, "number",
+                        field->is_number ? json_integer(field->number) : json_null());
 }
 
-static void print_slowest(const struct output *output, enum format format,
-                          const struct explanation *explanation)
+static void add_call_values(json_t *object, const struct call_values *values)
 {
-    bool several_runs = explanation->calls->trace->runs.count > 1 || format == FORMAT_CSV;
-    struct table table = {.format = format};
-    bool any_values = false, any_preempted = false;
+    struct cursor arguments = cursor_over(values->arguments.items, values->arguments.count);
+    struct cursor result = cursor_over(values->result.items, values->result.count);
+    json_t *list = arguments.left ? json_add_list(object, "arguments") : NULL;
+    struct field field;
 
-    for (size_t rank = 0; rank < explanation->listed; rank++) {
-        any_values |= has_values(&explanation->calls->slowest.items[rank].values);
-        any_preempted |=
-            format == FORMAT_TEXT && explanation->calls->slowest.items[rank].preempted_ns;
-    }
-    table_add_heading(&table, "Call", "rank", VALUE_ID);
-    table_add_heading(&table, "Total", "total", VALUE_TIME);
-    if (any_preempted)
-        table_add_heading(&table, "Pre-empted", "", VALUE_TIME);
-    if (several_runs)
-        table_add_heading(&table, "Run", "run", VALUE_ID);
-    table_add_heading(&table, "TID", "tid", VALUE_ID);
-    table_add_heading(&table, "Started at", "elapsed", VALUE_TIME);
-    table_add_heading(&table, "Callers", "callers", VALUE_TEXT);
-    if (any_values)
-        table_add_heading(&table, "Values", "values", VALUE_TEXT);
-    for (size_t rank = 0; rank < explanation->listed; rank++) {
-        const struct slow_call *slow = &explanation->calls->slowest.items[rank];
-        AUTO_FREE char *callers =
-            callers_text(explanation, slow, format == FORMAT_CSV ? MOST_CALLERS : CALLERS_IN_TEXT);
+    while (field_read(&arguments, &field))
+        field_to_json(json_add_object(list), &field);
+    if (field_read(&result, &field))
+        field_to_json(json_set_object(object, "result"), &field);
+}
 
-        table_add_number(&table, VALUE_ID, rank + 1);
-        table_add_number(&table, VALUE_TIME, slow->call.total_ns);
-        if (any_preempted)
-            table_add_number(&table, VALUE_TIME, slow->preempted_ns);
-        if (several_runs)
-            table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->run + 1);
-        table_add_number(&table, VALUE_ID, thread_of(explanation, slow)->entry.tid);
-        table_add_number(&table, VALUE_TIME, elapsed_ns(explanation, slow));
-        table_add_text(&table, callers);
-        if (any_values)
-            add_values(&table, &slow->values);
-    }
-    table_finish(&table, output);
+static void add_slow_call(struct table *table, const struct explanation *explanation, size_t rank)
+{
+    const struct slow_call *slow = &explanation->calls->slowest.items[rank];
+    AUTO_FREE char *values = call_text(&slow->values);
+    AUTO_FREE char *callers = callers_text(
+        explanation, slow, table->format == FORMAT_CSV ? MOST_CALLERS : CALLERS_IN_TEXT);
+    json_t *json;
+
+    table_add_number(table, rank + 1);
+    table_add_number(table, slow->call.total_ns);
+    table_add_number(table, slow->call.self_ns);
+    table_add_number(table, slow->preempted_ns);
+    table_add_known(table, !slow_call_lacks_switches(explanation, slow), slow->preempted_ns,
+                    CELL_MISSING);
+    table_add_number(table, thread_of(explanation, slow)->run + 1);
+    table_add_number(table, thread_of(explanation, slow)->entry.tid);
+    table_add_number(table, slow_call_start_ns(slow, 0));
+    table_add_number(table, slow->call.end_ns);
+    table_add_number(table, slow_call_start_ns(slow, run_of(explanation, slow)->start.start_ns));
+    table_add_known(table, slow->before_window_ns, slow->before_window_ns, CELL_MISSING);
+    table_add_flag(table, slow->finished);
+    table_add_text(table, callers);
+    table_add_text(table, values);
+    if ((json = table_add_json(table, json_object)))
+        add_call_values(json, &slow->values);
+    json = table_add_json(table, json_array);
+    for (size_t i = slow->caller_count; json && i-- > 0;)
+        json_add_text(json, explanation->catalog->functions.items[slow->callers[i]]->name);
+}
+
+static void print_slowest(const struct result *result, const struct explanation *explanation)
+{
+    struct table table = table_start(result, "slowest");
+
+    table_add_column(&table, "Call", "rank", VALUE_ID, 0);
+    table_add_column(&table, "Total", "total", VALUE_TIME, 0);
+    table_add_column(&table, NULL, "self", VALUE_TIME, NO_CSV);
+    table_add_column(&table, "Pre-empted", NULL, VALUE_TIME, RARE_IN_TEXT);
+    table_add_column(&table, NULL, "preempted", VALUE_TIME, NO_CSV);
+    table_add_column(&table, "Run", "run", VALUE_ID,
+                     explanation->calls->trace->runs.count > 1 ? 0 : NO_TEXT);
+    table_add_column(&table, "TID", "tid", VALUE_ID, 0);
+    table_add_column(&table, NULL, "start", VALUE_TIME, NO_CSV);
+    table_add_column(&table, NULL, "end", VALUE_TIME, NO_CSV);
+    table_add_column(&table, "Started at", "elapsed", VALUE_TIME, 0);
+    table_add_column(&table, NULL, "before-window", VALUE_TIME, NO_CSV);
+    table_add_json_column(&table, "finished");
+    table_add_column(&table, "Callers", "callers", VALUE_TEXT, NO_JSON);
+    table_add_column(&table, "Values", "values", VALUE_TEXT, NO_JSON | RARE_IN_TEXT | RARE_IN_CSV);
+    table_add_json_column(&table, "");
+    table_add_json_column(&table, "callers");
+    for (size_t rank = 0; rank < explanation->listed; rank++)
+        add_slow_call(&table, explanation, rank);
+    table_finish(&table);
 }
 
 /* The function itself, then the paths that matter, by how much more they took. */
@@ -175,43 +202,52 @@ static void add_typical_calls(struct table *table, double mean)
     if (mean > 0 && mean < 1)
         table_add_blank(table, mean < 0.005 ? "<0.01" : fraction);
     else
-        table_add_number(table, VALUE_COUNT, mean);
+        table_add_number(table, mean);
 }
 
-static void print_comparison(const struct output *output, const struct explanation *explanation,
-                             const outline_t *lines)
+static void print_comparison(const struct result *result, const struct explanation *explanation)
 {
     const struct slow_calls *calls = explanation->calls;
-    struct table table = {.format = FORMAT_TEXT};
+    unsigned if_compared = only_if(calls->typical_calls);
+    struct table table = table_start(result, "nodes");
+    outline_t lines = {0};
 
-    table_add_heading(&table, "This call", "", VALUE_TIME);
-    if (calls->typical_calls) {
-        table_add_heading(&table, "Typical", "", VALUE_TIME);
-        table_add_heading(&table, "Change", "", VALUE_TIME);
-    }
-    table_add_heading(&table, calls->typical_calls ? "Self change" : "Self", "", VALUE_TIME);
-    table_add_heading(&table, "Calls", "", VALUE_COUNT);
-    if (calls->typical_calls)
-        table_add_heading(&table, "Typical", "", VALUE_COUNT);
-    table_add_heading(&table, "Function", "", VALUE_TEXT);
-    array_for_each(line, lines) {
+    table_add_tree_columns(&table, 0);
+    table_add_json_column(&table, "");
+    table_add_column(&table, "This call", "total", VALUE_TIME, 0);
+    table_add_column(&table, "Typical", NULL, VALUE_TIME, if_compared);
+    table_add_column(&table, "Change", NULL, VALUE_TIME, if_compared);
+    table_add_column(&table, "Self change", NULL, VALUE_TIME, if_compared);
+    table_add_column(&table, "Self", "self", VALUE_TIME, calls->typical_calls ? NO_TEXT : 0);
+    table_add_column(&table, "Calls", "calls", VALUE_COUNT, 0);
+    table_add_column(&table, "Typical", NULL, VALUE_COUNT, if_compared);
+    table_add_column(&table, "Function", NULL, VALUE_TEXT, INDENTED);
+    table_add_column(&table, NULL, "typical-total", VALUE_TIME, 0);
+    table_add_column(&table, NULL, "typical-self", VALUE_TIME, 0);
+    table_add_json_column(&table, "typical-calls");
+    outline_comparison(explanation, &lines);
+    array_for_each(line, &lines) {
+        const struct function *function = explained_function(explanation, line->node);
         struct tree_sums slow = calls->compared.items[line->node];
         struct tree_sums typical = calls->tree.nodes.items[line->node].sums;
 
-        table_add_number(&table, VALUE_TIME, slow.total_ns);
-        if (calls->typical_calls) {
-            table_add_number(&table, VALUE_TIME, typical_part(calls, typical.total_ns));
-            table_add_change(&table, VALUE_TIME, round(excess_total_ns(calls, line->node)));
-            table_add_change(&table, VALUE_TIME, round(excess_self_ns(calls, line->node)));
-        } else {
-            table_add_number(&table, VALUE_TIME, slow.self_ns);
-        }
-        table_add_number(&table, VALUE_COUNT, slow.calls);
-        if (calls->typical_calls)
-            add_typical_calls(&table, typical_part(calls, typical.calls));
-        table_add_indented(&table, line->depth, explained_function(explanation, line->node)->label);
+        table_add_tree_cells(&table, line->parent_line, line->depth);
+        add_identity_cell(&table, &(struct profile_row){.function = function});
+        table_add_number(&table, slow.total_ns);
+        table_add_number(&table, typical_part(calls, typical.total_ns));
+        table_add_change(&table, round(excess_total_ns(calls, line->node)));
+        table_add_change(&table, round(excess_self_ns(calls, line->node)));
+        table_add_number(&table, slow.self_ns);
+        table_add_number(&table, slow.calls);
+        add_typical_calls(&table, typical_part(calls, typical.calls));
+        table_add_text(&table, function->label);
+        table_add_number(&table, typical_part(calls, typical.total_ns));
+        table_add_number(&table, typical_part(calls, typical.self_ns));
+        table_add_cell(&table, &(struct cell){CELL_JSON, .json = json_real(
+                                                             typical_part(calls, typical.calls))});
     }
-    table_finish(&table, output);
+    table_finish(&table);
+    array_free(&lines);
 }
 
 /* Pre-emption says nothing of the program, so this points to a call that may. */
@@ -235,9 +271,9 @@ static void print_other_call(const struct output *output, const struct explanati
               output->file);
 }
 
-static void print_text(const struct output *output, const struct explanation *explanation,
-                       const outline_t *lines)
+static void print_text(const struct result *result, const struct explanation *explanation)
 {
+    const struct output *output = result->output;
     AUTO_FREE char *answer = answer_text(explanation), *command = replay_command(explanation);
     uint64_t typical_calls = explanation->calls->typical_calls;
     bool is_part = explanation->calls->slowest.items[explanation->rank].before_window_ns;
@@ -246,7 +282,7 @@ static void print_text(const struct output *output, const struct explanation *ex
             style_off(output, STYLE_BOLD));
     if (explanation->cause.kind == CAUSE_PREEMPTED)
         print_other_call(output, explanation);
-    print_slowest(output, FORMAT_TEXT, explanation);
+    print_slowest(result, explanation);
     if (has_values(&explanation->calls->typical_values)) {
         AUTO_FREE char *typical = call_text(&explanation->calls->typical_values);
 
@@ -261,59 +297,10 @@ static void print_text(const struct output *output, const struct explanation *ex
     else
         fprintf(output->file, "\nWhere the %stime of call %zu went:\n", is_part ? "recorded " : "",
                 explanation->rank + 1);
-    print_comparison(output, explanation, lines);
+    print_comparison(result, explanation);
     fputs("\nTo see that call:\n  ", output->file);
     put_printable(output, command);
     putc('\n', output->file);
-}
-
-static void field_to_json(json_t *object, const struct field *field)
-{
-    json_set_text(object, "name", field->name);
-    json_set_text(object, "text", field->text);
-    json_object_set_new(object, "number",
-                        field->is_number ? json_integer(field->number) : json_null());
-}
-
-static void add_call_values(json_t *object, const struct call_values *values)
-{
-    struct cursor arguments = cursor_over(values->arguments.items, values->arguments.count);
-    struct cursor result = cursor_over(values->result.items, values->result.count);
-    json_t *list = arguments.left ? json_add_list(object, "arguments") : NULL;
-    struct field field;
-
-    while (field_read(&arguments, &field))
-        field_to_json(json_add_object(list), &field);
-    if (field_read(&result, &field)) {
-        json_object_set_new(object, "result", allocated(json_object()));
-        field_to_json(json_object_get(object, "result"), &field);
-    }
-}
-
-static void add_slowest(json_t *list, const struct explanation *explanation)
-{
-    for (size_t rank = 0; rank < explanation->listed; rank++) {
-        const struct slow_call *slow = &explanation->calls->slowest.items[rank];
-        json_t *object = json_add_object(list), *callers;
-
-        json_set_count(object, "rank", rank + 1);
-        json_set_count(object, "total_ns", slow->call.total_ns);
-        json_set_count(object, "self_ns", slow->call.self_ns);
-        if (!run_lacks_switches(explanation->calls->trace, run_of(explanation, slow)))
-            json_set_count(object, "preempted_ns", slow->preempted_ns);
-        json_set_count(object, "run", thread_of(explanation, slow)->run + 1);
-        json_set_count(object, "tid", thread_of(explanation, slow)->entry.tid);
-        json_set_count(object, "start_ns", slow_call_start_ns(slow, 0));
-        json_set_count(object, "end_ns", slow->call.end_ns);
-        json_set_count(object, "elapsed_ns", elapsed_ns(explanation, slow));
-        if (slow->before_window_ns)
-            json_set_count(object, "before_window_ns", slow->before_window_ns);
-        json_object_set_new(object, "finished", json_boolean(slow->finished));
-        add_call_values(object, &slow->values);
-        callers = json_add_list(object, "callers");
-        for (size_t i = slow->caller_count; i-- > 0;)
-            json_add_text(callers, explanation->catalog->functions.items[slow->callers[i]]->name);
-    }
 }
 
 static void add_cause(json_t *document, const struct explanation *explanation)
@@ -329,11 +316,10 @@ static void add_cause(json_t *document, const struct explanation *explanation)
         json_set_value(object, "excess", VALUE_TIME, cause->excess_ns);
     }
     if (cause->kind != CAUSE_NONE && cause->fork) {
-        json_t *peers = allocated(json_object());
+        json_t *peers = json_set_object(object, "peers");
 
         function_to_json(peers, explained_function(explanation, cause->fork));
         json_set_count(peers, "calls", explanation->calls->peers.items[cause->fork].peers);
-        json_object_set_new(object, "peers", peers);
     }
     json_object_set_new(document, "cause", object);
 }
@@ -348,34 +334,10 @@ static void add_dropped(json_t *document, const struct trace *trace)
         json_set_count(document, "dropped_snapshots", dropped);
 }
 
-static void add_comparison(json_t *list, const struct explanation *explanation,
-                           const outline_t *lines)
-{
-    const struct slow_calls *calls = explanation->calls;
-
-    array_for_each(line, lines) {
-        struct tree_sums slow = calls->compared.items[line->node];
-        struct tree_sums typical = calls->tree.nodes.items[line->node].sums;
-        json_t *object = json_add_object(list);
-
-        json_set_count(object, "id", line - lines->items + 1);
-        json_set_count(object, "parent", line->parent_line);
-        json_set_count(object, "depth", line->depth);
-        function_to_json(object, explained_function(explanation, line->node));
-        json_set_count(object, "total_ns", slow.total_ns);
-        json_set_count(object, "self_ns", slow.self_ns);
-        json_set_count(object, "calls", slow.calls);
-        json_set_value(object, "typical-total", VALUE_TIME, typical_part(calls, typical.total_ns));
-        json_set_value(object, "typical-self", VALUE_TIME, typical_part(calls, typical.self_ns));
-        json_object_set_new(object, "typical_calls", json_real(typical_part(calls, typical.calls)));
-    }
-}
-
-static void print_json(const struct output *output, const struct explanation *explanation,
-                       const outline_t *lines, struct completeness completeness)
+static void fill_document(const struct result *result, const struct explanation *explanation)
 {
     AUTO_FREE char *answer = answer_text(explanation), *command = replay_command(explanation);
-    json_t *document = json_document(completeness);
+    json_t *document = result->document;
 
     function_to_json(document, explanation->function);
     json_set_text(document, "answer", answer);
@@ -385,26 +347,20 @@ static void print_json(const struct output *output, const struct explanation *ex
     add_cause(document, explanation);
     add_dropped(document, explanation->calls->trace);
     json_set_text(document, "replay", command);
-    add_slowest(json_add_list(document, "slowest"), explanation);
-    if (has_values(&explanation->calls->typical_values)) {
-        json_object_set_new(document, "typical", allocated(json_object()));
-        add_call_values(json_object_get(document, "typical"), &explanation->calls->typical_values);
-    }
-    add_comparison(json_add_list(document, "nodes"), explanation, lines);
-    json_finish(document, output);
+    print_slowest(result, explanation);
+    if (has_values(&explanation->calls->typical_values))
+        add_call_values(json_set_object(document, "typical"), &explanation->calls->typical_values);
+    print_comparison(result, explanation);
 }
 
 void print_explanation(const struct output *output, enum format format,
                        const struct explanation *explanation, struct completeness completeness)
 {
-    outline_t lines = {0};
+    struct result result = result_start(output, format, completeness);
 
-    outline_comparison(explanation, &lines);
-    if (format == FORMAT_JSON)
-        print_json(output, explanation, &lines, completeness);
-    else if (format == FORMAT_CSV)
-        print_slowest(output, format, explanation);
-    else
-        print_text(output, explanation, &lines);
-    array_free(&lines);
+    /* Text has sentences around both tables, and JSON has keys. CSV has room for one table. */
+    (format == FORMAT_TEXT  ? print_text
+     : format == FORMAT_CSV ? print_slowest
+                            : fill_document)(&result, explanation);
+    result_finish(&result);
 }

@@ -21,6 +21,9 @@ struct explanation explain_call(struct slow_calls *calls, const struct catalog *
 void print_explanation(const struct output *output, enum format format,
                        const struct explanation *explanation, struct completeness completeness);
 
+/* Its run has no time off the CPU. */
+bool slow_call_lacks_switches(const struct explanation *explanation, const struct slow_call *slow);
+
 /* The sentence. The caller frees it. */
 char *answer_text(const struct explanation *explanation);
 /* Why a call is left out that started earlier, and what to do. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cmd/view/export/feed.h"
-#include "cmd/view/table/table.h"
+#include "cmd/view/table/writers.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 

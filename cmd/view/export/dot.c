@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cmd/view/export/tree_parts.h"
-#include "cmd/view/table/columns.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 /* Graphviz refuses a string of 16 KB, and a box that wide is no use either. */

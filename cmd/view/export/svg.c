@@ -2,7 +2,6 @@
 #include <zlib.h>
 
 #include "cmd/view/export/tree_parts.h"
-#include "cmd/view/table/columns.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 

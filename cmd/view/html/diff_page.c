@@ -49,7 +49,7 @@ static void add_function(json_t *object, const struct diff *diff, size_t place)
 
     page_name_function(object, pair_function(pair));
     for (int side = OLD; side < SIDES; side++) {
-        struct row row = side_row(diff->judgement->sides, pair, side);
+        struct profile_row row = side_row(diff->judgement->sides, pair, side);
 
         if (row.function)
             page_set_numbers(object, side == OLD ? "old" : "new", &row);

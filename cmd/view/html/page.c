@@ -6,7 +6,7 @@
 
 #include "cmd/view/export/export.h"
 #include "cmd/view/html/assets.h"
-#include "cmd/view/info/trace_info.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 enum {
@@ -20,19 +20,11 @@ enum {
 
 void page_end_column(struct page *page, json_t *table, const char *key, size_t from, size_t count)
 {
-    json_t *column = page_add_object(table, key);
+    json_t *column = json_set_object(table, key);
 
     json_set_count(column, "count", count);
     json_set_count(column, "from", from);
     json_set_count(column, "to", page->columns.count);
-}
-
-json_t *page_add_object(json_t *parent, const char *key)
-{
-    json_t *object = allocated(json_object());
-
-    json_object_set_new(parent, key, object);
-    return object;
 }
 
 static json_t *clipped_string(const char *text)
@@ -114,14 +106,14 @@ void page_name_function(json_t *object, const struct function *function)
     json_object_set_new(object, "muted", json_boolean(function->muted));
 }
 
-void page_set_numbers(json_t *object, const char *key, const struct row *row)
+void page_set_numbers(json_t *object, const char *key, const struct profile_row *row)
 {
-    json_t *numbers = page_add_object(object, key);
+    json_t *numbers = json_set_object(object, key);
 
-    for (const struct column *column = function_columns.columns; column->key; column++)
-        if (!column->text && column->kind != VALUE_PERCENT && column_has_value(column, row) &&
+    for (const struct metric *column = function_metrics.metrics; column->key; column++)
+        if (!column->text && column->kind != VALUE_PERCENT && metric_has_value(column, row) &&
             (column->need != NEED_PERCENTILES || row->profile->wants_percentiles))
-            json_set_value(numbers, column->key, column->kind, column_number(column, row));
+            json_set_value(numbers, column->key, column->kind, metric_number(column, row));
 }
 
 json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
@@ -132,7 +124,7 @@ json_t *page_add_tree(struct page *page, const char *key, const struct call_tree
     size_t all = tree->nodes.count, count = 1;
     AUTO_FREE double *weights = allocate(all, sizeof *weights);
     AUTO_FREE uint32_t *depths = allocate(all, sizeof *depths), *order = NULL;
-    json_t *table = page_add_object(page->document, key);
+    json_t *table = json_set_object(page->document, key);
     double least;
 
     for (size_t index = 0; index < all; index++)

@@ -6,7 +6,7 @@
 #ifndef FTR_CMD_VIEW_HTML_PAGE_H
 #define FTR_CMD_VIEW_HTML_PAGE_H
 
-#include "cmd/view/table/columns.h"
+#include "cmd/view/metrics/metrics.h"
 #include "utils/analysis/profile/call_tree.h"
 
 struct page {
@@ -38,7 +38,6 @@ void page_end_column(struct page *page, json_t *table, const char *key, size_t f
         page_end_column(page, table, key, from_, length);                                          \
     } while (0)
 
-json_t *page_add_object(json_t *parent, const char *key);
 /* The text is made printable, and cut if it is very long. */
 __attribute__((format(printf, 3, 4))) void page_set_text(json_t *object, const char *key,
                                                          const char *format, ...);
@@ -51,7 +50,7 @@ uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all);
 /* Its label, kind, module and source, and whether it is muted. */
 void page_name_function(json_t *object, const struct function *function);
 /* The numbers of its row in a report. */
-void page_set_numbers(json_t *object, const char *key, const struct row *row);
+void page_set_numbers(json_t *object, const char *key, const struct profile_row *row);
 
 /*
  * Adds the longest paths of a tree. `places` gives each function's place on the page. In a diff,

@@ -99,11 +99,12 @@ static void add_histogram(json_t *object, const struct histogram *histogram)
     json_array_append_new(bounds, json_integer(bucket_start_ns(histogram->first + end)));
 }
 
-static void add_counters(json_t *list, const struct column_set *columns, const struct row *row)
+static void add_counters(json_t *list, const struct metric_set *columns,
+                         const struct profile_row *row)
 {
-    for (const struct column *column = columns->columns; column->key; column++) {
-        if (column->counter && column_has_value(column, row)) {
-            uint64_t amount = column_number(column, row);
+    for (const struct metric *column = columns->metrics; column->key; column++) {
+        if (column->counter && metric_has_value(column, row)) {
+            uint64_t amount = metric_number(column, row);
 
             page_add_pair(list, column->title,
                           (column->kind == VALUE_TIME ? duration_text : count_text)(amount).text);
@@ -115,13 +116,13 @@ static void add_functions(struct page *page, const struct report *report,
                           const struct lane_plan *lanes, size_t count)
 {
     json_t *list = json_add_list(page->document, "functions");
-    struct column_set *columns = column_set_create(&function_columns, &report->profile);
+    struct metric_set *columns = metric_set_create(&function_metrics, &report->profile);
     size_t left_out = report->ranked.count - count;
 
     for (size_t place = 0; place < count; place++) {
         uint32_t index = report->ranked.items[place];
-        struct row row = {&report->profile, job_function(report->job, index),
-                          .stats = &report->profile.functions.items[index]};
+        struct profile_row row = {&report->profile, job_function(report->job, index),
+                                  .stats = &report->profile.functions.items[index]};
         json_t *object = json_add_object(list);
 
         page_name_function(object, row.function);
@@ -130,7 +131,7 @@ static void add_functions(struct page *page, const struct report *report,
         add_histogram(object, &row.stats->totals);
         page_add_slowest(json_add_list(object, "slowest"), lanes, &report->survey.slowest[index]);
     }
-    column_set_destroy(columns);
+    metric_set_destroy(columns);
     json_set_count(page->document, "on_cpu_ns", profile_on_cpu_ns(&report->profile));
     page_set_text(page->document, "table_note",
                   left_out ? "%s Left out: the %s with the least total time." : "%s",
@@ -143,7 +144,7 @@ static void add_functions(struct page *page, const struct report *report,
 static void add_edges(struct page *page, const struct report *report, const uint32_t *places,
                       size_t function_count)
 {
-    json_t *table = page_add_object(page->document, "edges");
+    json_t *table = json_set_object(page->document, "edges");
     ARRAY(struct call_edge) edges = {0};
     bool has_all = true;
 
@@ -206,9 +207,8 @@ static int compare_totals(const void *left, const void *right, void *functions)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct function_stats *all = functions;
-    int order = COMPARE(stats_total_ns(&all[b]), stats_total_ns(&all[a]));
 
-    return order ? order : COMPARE(a, b);
+    return COMPARE(stats_total_ns(&all[b]), stats_total_ns(&all[a]));
 }
 
 /* With every function chosen, what the inversion leaves to each is its self time. */
@@ -249,8 +249,7 @@ void export_html(struct export_job *job)
     for (uint32_t index = 0; index < count; index++)
         if (!stats_is_empty(&report.profile.functions.items[index]))
             array_add(&report.ranked, index);
-    qsort_r(report.ranked.items, report.ranked.count, sizeof(uint32_t), compare_totals,
-            report.profile.functions.items);
+    array_order(&report.ranked, SIZE_MAX, compare_totals, report.profile.functions.items);
     read_paths(&report, job);
 
     real_clock.compensate = real_clock.omit_off_cpu = false;

@@ -120,7 +120,7 @@ static bool starts_row(const struct span *spans, size_t i)
 
 static void add_rows(struct page *page, json_t *timeline, const struct sketch *sketch)
 {
-    json_t *table = page_add_object(timeline, "rows");
+    json_t *table = json_set_object(timeline, "rows");
     const struct span *spans = sketch->spans.items;
     ARRAY(size_t) firsts = {0};
 
@@ -137,7 +137,7 @@ static void add_rows(struct page *page, json_t *timeline, const struct sketch *s
 static void add_spans(struct page *page, json_t *timeline, const struct lane_plan *plan,
                       const struct sketch *sketch, const uint32_t *places)
 {
-    json_t *table = page_add_object(timeline, "spans"), *values = json_add_list(timeline, "values");
+    json_t *table = json_set_object(timeline, "spans"), *values = json_add_list(timeline, "values");
     const struct function_entry *functions = plan->trace->functions.items;
     struct span *spans = sketch->spans.items;
     size_t count = sketch->spans.count;
@@ -239,7 +239,7 @@ void page_add_timeline(struct page *page, const struct lane_plan *plan,
                        const struct export_job *job, const struct profile *profile,
                        struct survey *survey, const uint32_t *places)
 {
-    json_t *timeline = page_add_object(page->document, "timeline");
+    json_t *timeline = json_set_object(page->document, "timeline");
     AUTO_FREE bool *detailed = allocate(survey->function_count, sizeof *detailed);
     struct sketch sketch = {
         .job = job,

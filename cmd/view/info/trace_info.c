@@ -1,120 +1,112 @@
 #include "cmd/view/info/trace_info.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <signal.h>
 
-#include "cmd/view/table/json.h"
+#include "cmd/view/table/table.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
-/* One line about a run. */
-struct run_line {
-    const char *key;
-    const char *title;
-    enum value_kind kind;
-    uint64_t number;
-    char *text;
-};
-
-/* The number of a line that the trace has no value for. */
+/* A number that the trace has no value for. */
 #define UNKNOWN UINT64_MAX
-typedef ARRAY(struct run_line) run_lines_t;
-
-char *describe_outcome(const struct run *run)
-{
-    uint64_t code = run->end.code;
-
-    if (run->end.outcome == RUN_EXITED)
-        return format_text("exited with %" PRIu64, code);
-    if (run->end.outcome != RUN_KILLED)
-        return copy_text("unknown");
-    if (code < NSIG && sigabbrev_np(code))
-        return format_text("killed by SIG%s (%s)", sigabbrev_np(code), sigdescr_np(code));
-    return format_text("killed by signal %" PRIu64, code);
-}
-
-char *date_text(uint64_t date_ns)
-{
-    time_t seconds = date_ns / NS_PER_S;
-    char text[64] = "";
-    struct tm parts;
-
-    if (date_ns && gmtime_r(&seconds, &parts))
-        strftime(text, sizeof text, "%FT%TZ", &parts);
-    return copy_text(text);
-}
-
-static uint64_t count_processes(const struct trace *trace, struct id_range threads)
-{
-    struct map pids = {0};
-    uint64_t count = 0;
-
-    for (uint32_t i = 0; i < threads.count; i++)
-        if (!trace->threads.items[threads.first + i].is_hidden)
-            map_put(&pids, trace->threads.items[threads.first + i].entry.pid, &pids);
-    while (map_pop(&pids))
-        count++;
-    return count;
-}
 
 static uint64_t hook_ns(const struct hook_cost *cost)
 {
     return cost->kind ? (cost->inside_ps + cost->outside_ps + 500) / 1000 : UNKNOWN;
 }
 
-static uint64_t count_functions(const struct trace *trace, struct id_range functions)
+/* What only JSON says of a run. Text has the modules and the facts in a form of its own. */
+static void run_to_json(json_t *object, const struct trace *trace, const struct run *run)
 {
-    uint64_t count = 0;
+    json_t *modules, *facts;
 
-    for (uint32_t i = 0; i < functions.count; i++)
-        count += !is_kernel_side(trace->functions.items[functions.first + i].kind);
-    return count;
+    if (run->end.outcome == RUN_EXITED || run->end.outcome == RUN_KILLED)
+        json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
+                       run->end.code);
+    json_set_count(object, "start_ns", run->start.start_ns);
+    modules = json_add_list(object, "modules");
+    for (uint32_t i = 0; i < run->modules.count; i++) {
+        json_t *module = json_add_object(modules);
+
+        json_set_text(module, "path", trace->modules.items[run->modules.first + i].path);
+        json_set_text(module, "build_id", trace->modules.items[run->modules.first + i].build_id);
+    }
+    facts = json_add_list(object, "facts");
+    for (uint32_t i = 0; i < run->facts.count; i++) {
+        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
+        json_t *item = json_add_object(facts);
+
+        json_set_text(item, "topic", fact->topic);
+        json_set_text(item, "name", fact->name);
+        json_set_text(item, "text", fact->text);
+        json_set_count(item, "number", fact->number);
+    }
 }
 
-static void collect_lines(const struct trace *trace, const struct run *run,
-                          const struct profile *profile, run_lines_t *lines)
+static void add_run(struct table *table, const struct trace *trace, const struct run *run,
+                    const struct profile *profile)
 {
-    uint64_t calls = 0, stalled_ns = 0, threads = 0;
+    AUTO_FREE char *outcome = describe_outcome(run), *date = date_text(run->start.date_ns);
+    uint64_t calls = 0, stalled_ns = 0, threads = 0, processes = 0, functions = 0;
     const struct run_start *start = &run->start;
+    struct map pids = {0};
+    json_t *rest;
 
-    for (uint32_t i = 0; i < run->threads.count; i++) {
-        threads += !trace->threads.items[run->threads.first + i].is_hidden;
-        calls += profile->threads.items[run->threads.first + i].calls;
-        stalled_ns += profile->threads.items[run->threads.first + i].stalled_ns;
+    for (uint32_t i = run->threads.first; i < run->threads.first + run->threads.count; i++) {
+        if (!trace->threads.items[i].is_hidden) {
+            threads++;
+            processes += !map_put(&pids, trace->threads.items[i].entry.pid, &pids);
+        }
+        calls += profile->threads.items[i].calls;
+        stalled_ns += profile->threads.items[i].stalled_ns;
     }
-    const struct run_line all[] = {
-        {"command", "Command", VALUE_TEXT, 0, copy_text(start->command)},
-        {"outcome", "Outcome", VALUE_TEXT, 0, describe_outcome(run)},
-        {"date", "Started", VALUE_TEXT, 0, date_text(start->date_ns)},
+    map_clear(&pids, NULL);
+    for (uint32_t i = 0; i < run->functions.count; i++)
+        functions += !is_kernel_side(trace->functions.items[run->functions.first + i].kind);
+    const struct run_value {
+        const char *key;
+        const char *title;
+        enum value_kind kind;
+        uint64_t number;
+        const char *text;
+    } all[] = {
+        {"command", "Command", VALUE_TEXT, 0, start->command},
+        {"outcome", "Outcome", VALUE_TEXT, 0, outcome},
+        {"date", "Started", VALUE_TEXT, 0, date},
         {"elapsed", "Elapsed", VALUE_TIME, run_length_ns(run), NULL},
         {"calls", "Calls", VALUE_COUNT, calls, NULL},
-        {"functions", "Functions", VALUE_COUNT, count_functions(trace, run->functions), NULL},
+        {"functions", "Functions", VALUE_COUNT, functions, NULL},
         {"threads", "Threads", VALUE_COUNT, threads, NULL},
-        {"processes", "Processes", VALUE_COUNT, count_processes(trace, run->threads), NULL},
+        {"processes", "Processes", VALUE_COUNT, processes, NULL},
         {"stalled", "Stalled", VALUE_TIME, stalled_ns, NULL},
         {"off-cpu", "Off the CPU", VALUE_TEXT, 0,
-         copy_text(start->has_switches ? "recorded" : "not recorded")},
+         start->has_switches ? "recorded" : "not recorded"},
         {"pg-hook", "Cost of -pg", VALUE_TIME, hook_ns(&run->hook_costs[FUNCTION_PG]), NULL},
         {"instrument-hook", "Cost of -finstr", VALUE_TIME,
          hook_ns(&run->hook_costs[FUNCTION_PAIRED]), NULL},
-        {"host", "Host", VALUE_TEXT, 0, copy_text(start->host)},
-        {"kernel", "Kernel", VALUE_TEXT, 0, copy_text(start->kernel)},
-        {"architecture", "Architecture", VALUE_TEXT, 0, copy_text(start->architecture)},
+        {"host", "Host", VALUE_TEXT, 0, start->host},
+        {"kernel", "Kernel", VALUE_TEXT, 0, start->kernel},
+        {"architecture", "Architecture", VALUE_TEXT, 0, start->architecture},
         {"cpus", "CPUs", VALUE_COUNT, start->cpus, NULL},
-        {"clock", "Clock", VALUE_TEXT, 0, copy_text(start->clock)},
-        {"recorder", "Recorder", VALUE_TEXT, 0, copy_text(start->recorder)},
+        {"clock", "Clock", VALUE_TEXT, 0, start->clock},
+        {"recorder", "Recorder", VALUE_TEXT, 0, start->recorder},
     };
 
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        array_add(lines, all[i]);
-}
-
-static void lines_free(run_lines_t *lines)
-{
-    array_for_each(line, lines)
-        free(line->text);
-    array_free(lines);
+    if (run == trace->runs.items) {
+        /* Scripts know "off-cpu" in JSON, and "off_cpu" in CSV. */
+        for (const struct run_value *value = all; value < all + COUNT_OF(all); value++)
+            table_add_column(table, value->title, value->key, value->kind,
+                             value->text && table->list ? EXACT_KEY : 0);
+        table_add_json_column(table, "");
+    }
+    for (const struct run_value *value = all; value < all + COUNT_OF(all); value++) {
+        if (value->text)
+            table_add_text(table, value->text);
+        else
+            table_add_known(table, value->number != UNKNOWN, value->number, CELL_MISSING);
+    }
+    if ((rest = table_add_json(table, json_object)))
+        run_to_json(rest, trace, run);
 }
 
 static void print_line(const struct output *output, const char *title, const char *text)
@@ -125,41 +117,17 @@ static void print_line(const struct output *output, const char *title, const cha
     putc('\n', output->file);
 }
 
-static void print_fact(const struct output *output, const struct fact_entry *fact, bool is_first)
+static int compare_topics(const void *a, const void *b, void *context)
 {
-    AUTO_FREE char *title = printable_text(is_first ? fact->topic : "");
-    AUTO_FREE char *text =
-        format_text("%s%s%s", fact->name, *fact->name && *fact->text ? ": " : "", fact->text);
-
-    *title = toupper((unsigned char)*title);
-    print_line(output, title, text);
-}
-
-static int compare_facts(const void *left, const void *right)
-{
-    const struct fact_entry *a = *(const struct fact_entry *const *)left;
-    const struct fact_entry *b = *(const struct fact_entry *const *)right;
-    int order = strcmp(a->topic, b->topic);
-
-    return order ? order : COMPARE(a, b);
-}
-
-static void print_facts(const struct output *output, const struct trace *trace,
-                        struct id_range range)
-{
-    AUTO_FREE const struct fact_entry **facts = allocate(range.count, sizeof *facts);
-
-    for (uint32_t i = 0; i < range.count; i++)
-        facts[i] = &trace->facts.items[range.first + i];
-    qsort(facts, range.count, sizeof *facts, compare_facts);
-    for (uint32_t i = 0; i < range.count; i++)
-        print_fact(output, facts[i], !i || !same_text(facts[i]->topic, facts[i - 1]->topic));
+    (void)context;
+    return strcmp(((const struct fact_entry *)a)->topic, ((const struct fact_entry *)b)->topic);
 }
 
 /* For the caller to free. */
 static char *modules_and_facts(const struct output *output, const struct trace *trace,
                                const struct run *run)
 {
+    ARRAY(struct fact_entry) facts = {0};
     struct printout printout;
 
     printout_start(&printout);
@@ -171,42 +139,51 @@ static char *modules_and_facts(const struct output *output, const struct trace *
 
         print_line(&printout.output, i ? "" : "Modules", text);
     }
-    print_facts(&printout.output, trace, run->facts);
+    for (uint32_t i = 0; i < run->facts.count; i++)
+        array_add(&facts, trace->facts.items[run->facts.first + i]);
+    array_order(&facts, SIZE_MAX, compare_topics, NULL);
+    array_for_each(fact, &facts) {
+        bool is_first = fact == facts.items || !same_text(fact->topic, fact[-1].topic);
+        AUTO_FREE char *title = printable_text(is_first ? fact->topic : "");
+        AUTO_FREE char *text =
+            format_text("%s%s%s", fact->name, *fact->name && *fact->text ? ": " : "", fact->text);
+
+        *title = toupper((unsigned char)*title);
+        print_line(&printout.output, title, text);
+    }
+    array_free(&facts);
     return printout_finish(&printout);
 }
 
-static bool is_same_line(const struct run_line *a, const struct run_line *b)
+static const char *value_text(const struct cell *cell, struct number_text *room)
 {
-    return a->text ? same_text(a->text, b->text) : a->number == b->number;
+    if (cell->type != CELL_NUMBER)
+        return cell->type == CELL_TEXT ? cell->text ?: "" : "-";
+    *room = (cell->kind == VALUE_TIME ? duration_text : count_text)(cell->number);
+    return room->text;
 }
 
-/* A later run shows only where it differs from this one. */
-struct first_run {
-    run_lines_t lines;
-    char *rest;
-};
-
-static void print_run_text(const struct output *output, const struct trace *trace,
-                           const struct run *run, const run_lines_t *lines,
-                           const struct first_run *first)
+/* Text turns the table over, with a line for each column. A later run shows only what differs. */
+static void print_run_text(const struct table *table, const struct trace *trace, size_t index,
+                           const char *first_rest)
 {
-    bool is_first = run == trace->runs.items;
-    AUTO_FREE char *number = format_text("%s%s", count_text(run - trace->runs.items + 1).text,
-                                         is_first ? "" : ", where it differs from run 1");
-    AUTO_FREE char *rest = modules_and_facts(output, trace, run);
+    const struct output *output = table->output;
+    AUTO_FREE char *number = format_text("%s%s", count_text(index + 1).text,
+                                         index ? ", where it differs from run 1" : "");
+    AUTO_FREE char *rest = modules_and_facts(output, trace, &trace->runs.items[index]);
+    struct number_text room;
 
     putc('\n', output->file);
     if (trace->runs.count > 1)
         print_line(output, "Run", number);
-    array_for_each(line, lines)
-        if (is_first ? line->number != UNKNOWN
-                     : !is_same_line(line, &first->lines.items[line - lines->items]))
-            print_line(output, line->title,
-                       line->text                 ? line->text
-                       : line->number == UNKNOWN  ? "-"
-                       : line->kind == VALUE_TIME ? duration_text(line->number).text
-                                                  : count_text(line->number).text);
-    if (is_first || !same_text(rest, first->rest))
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct cell *first = &table->cells.items[i],
+                          *cell = first + index * table->columns.count;
+
+        if (index ? compare_cells(cell, first) != 0 : cell->type != CELL_MISSING)
+            print_line(output, table->columns.items[i].title, value_text(cell, &room));
+    }
+    if (!index || !same_text(rest, first_rest))
         fputs(rest, output->file);
 }
 
@@ -233,44 +210,8 @@ static void print_file_text(const struct output *output, const struct trace *tra
     }
 }
 
-static void add_run_json(json_t *object, const struct trace *trace, const struct run *run,
-                         const run_lines_t *lines)
+static void file_to_json(json_t *document, const struct trace *trace, const struct profile *profile)
 {
-    json_t *modules, *facts;
-
-    array_for_each(line, lines) {
-        if (line->text)
-            json_set_text(object, line->key, line->text);
-        else if (line->number != UNKNOWN)
-            json_set_value(object, line->key, line->kind, line->number);
-    }
-    if (run->end.outcome == RUN_EXITED || run->end.outcome == RUN_KILLED)
-        json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
-                       run->end.code);
-    json_set_count(object, "start_ns", run->start.start_ns);
-    modules = json_add_list(object, "modules");
-    for (uint32_t i = 0; i < run->modules.count; i++) {
-        json_t *module = json_add_object(modules);
-
-        json_set_text(module, "path", trace->modules.items[run->modules.first + i].path);
-        json_set_text(module, "build_id", trace->modules.items[run->modules.first + i].build_id);
-    }
-    facts = json_add_list(object, "facts");
-    for (uint32_t i = 0; i < run->facts.count; i++) {
-        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
-        json_t *item = json_add_object(facts);
-
-        json_set_text(item, "topic", fact->topic);
-        json_set_text(item, "name", fact->name);
-        json_set_text(item, "text", fact->text);
-        json_set_count(item, "number", fact->number);
-    }
-}
-
-static json_t *file_json(const struct trace *trace, const struct profile *profile)
-{
-    json_t *document =
-        json_document((struct completeness){trace_is_complete(trace), trace_lost_records(trace)});
     json_t *losses = json_add_list(document, "losses");
 
     array_for_each(loss, &trace->losses) {
@@ -284,53 +225,29 @@ static json_t *file_json(const struct trace *trace, const struct profile *profil
     json_set_count(document, "size", trace->size);
     json_set_count(document, "calls", profile->calls);
     json_set_count(document, "stalled_ns", profile->stalled_ns);
-    return document;
-}
-
-static void add_run_row(struct table *table, const run_lines_t *lines)
-{
-    for (size_t i = table->columns; i < lines->count; i++)
-        table_add_heading(table, lines->items[i].title, lines->items[i].key, lines->items[i].kind);
-    array_for_each(line, lines) {
-        if (line->text)
-            table_add_text(table, line->text);
-        else if (line->number == UNKNOWN)
-            table_add_blank(table, "-");
-        else
-            table_add_number(table, line->kind, line->number);
-    }
 }
 
 void print_trace_info(const struct output *output, enum format format, const struct trace *trace,
                       const struct profile *profile)
 {
-    json_t *document = format == FORMAT_JSON ? file_json(trace, profile) : NULL;
-    json_t *runs = document ? json_add_list(document, "runs") : NULL;
-    struct table table = {.format = FORMAT_CSV};
-    struct first_run first = {0};
+    struct result result = result_start(
+        output, format, (struct completeness){trace_is_complete(trace), trace_lost_records(trace)});
+    struct table table;
 
-    if (format == FORMAT_TEXT && trace->runs.count) {
-        collect_lines(trace, trace->runs.items, profile, &first.lines);
-        first.rest = modules_and_facts(output, trace, trace->runs.items);
-    }
-    if (format == FORMAT_TEXT)
+    file_to_json(result.document, trace, profile);
+    table = table_start(&result, "runs");
+    array_for_each(run, &trace->runs)
+        add_run(&table, trace, run, profile);
+    if (format == FORMAT_TEXT) {
+        AUTO_FREE char *first_rest =
+            trace->runs.count ? modules_and_facts(output, trace, trace->runs.items) : NULL;
+
         print_file_text(output, trace, profile);
-    array_for_each(run, &trace->runs) {
-        run_lines_t lines = {0};
-
-        collect_lines(trace, run, profile, &lines);
-        if (format == FORMAT_TEXT)
-            print_run_text(output, trace, run, &lines, &first);
-        else if (format == FORMAT_CSV)
-            add_run_row(&table, &lines);
-        else
-            add_run_json(json_add_object(runs), trace, run, &lines);
-        lines_free(&lines);
+        for (size_t i = 0; i < trace->runs.count; i++)
+            print_run_text(&table, trace, i, first_rest);
+        table_deinit(&table);
+    } else {
+        table_finish(&table);
     }
-    lines_free(&first.lines);
-    free(first.rest);
-    if (format == FORMAT_CSV)
-        table_finish(&table, output);
-    else if (document)
-        json_finish(document, output);
+    result_finish(&result);
 }

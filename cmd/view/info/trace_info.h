@@ -9,9 +9,4 @@
 void print_trace_info(const struct output *output, enum format format, const struct trace *trace,
                       const struct profile *profile);
 
-/* "exited with 0", "killed by SIGSEGV (Segmentation fault)". The caller frees it. */
-char *describe_outcome(const struct run *run);
-/* In UTC; empty for 0. The caller frees it. */
-char *date_text(uint64_t date_ns);
-
 #endif

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/info/trace_info.h"
 #include "cmd/view/replay/line_pieces.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"

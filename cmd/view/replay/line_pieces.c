@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#include "cmd/view/table/columns.h"
+#include "cmd/view/text/call_words.h"
+#include "utils/base/text.h"
 
 /* Takes the text. */
 static struct piece piece_of(char *text)

@@ -2,23 +2,22 @@
 #ifndef FTR_CMD_VIEW_REPORT_GRAPH_TABLE_H
 #define FTR_CMD_VIEW_REPORT_GRAPH_TABLE_H
 
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/profile.h"
 
 struct graph_request {
-    enum format format;
     double least_percent; /* of the whole tree's time, or of the part of it that is sorted by */
-    const struct table_plan *plan; /* of graph_columns; null for the default */
-    bool is_of_callers;            /* so every line has times of the function at its root */
+    const struct column_choice *choice; /* of graph_metrics */
+    bool is_of_callers;                 /* so every line has times of the function at its root */
 };
 
 /* Whether branches are sorted, and so folded, by a part of their time. */
-bool graph_is_by_part(const struct table_plan *plan);
+bool graph_is_by_part(const struct column_choice *choice);
 
 /* Returns whether it has marked a function as mostly the tracer's cost, going by the profile. */
-bool print_graph(const struct output *output, const struct graph_request *request,
+bool print_graph(const struct result *result, const struct graph_request *request,
                  const struct call_tree *tree, const struct catalog *catalog,
-                 const struct profile *profile, struct completeness completeness);
+                 const struct profile *profile);
 
 #endif

@@ -6,8 +6,7 @@
 #include "utils/analysis/profile/stats.h"
 #include "utils/catalog/catalog.h"
 
-void print_histogram(const struct output *output, enum format format,
-                     const struct function *function, const struct function_stats *stats,
-                     struct completeness completeness);
+void print_histogram(const struct result *result, const struct function *function,
+                     const struct function_stats *stats);
 
 #endif

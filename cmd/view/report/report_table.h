@@ -1,18 +1,17 @@
-/* The report: a row for each function, or each thread, as the plan's columns say. */
+/* The report: a row for each function, or each thread, with the chosen columns. */
 #ifndef FTR_CMD_VIEW_REPORT_REPORT_TABLE_H
 #define FTR_CMD_VIEW_REPORT_REPORT_TABLE_H
 
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 
-typedef ARRAY(struct row) rows_t;
+typedef ARRAY(struct profile_row) profile_rows_t;
 
-/* All of them, in the plan's order. */
-rows_t report_rows(const struct table_plan *plan, const struct catalog *catalog,
-                   const struct profile *profile);
+/* The first `most` in the chosen order. Ties stay in the profile's order. */
+profile_rows_t report_rows(const struct column_choice *choice, const struct catalog *catalog,
+                           const struct profile *profile, size_t most);
 
 /* Returns whether it has marked a row as mostly the tracer's cost. */
-bool print_report(const struct output *output, const struct table_plan *plan,
-                  const struct catalog *catalog, const struct profile *profile,
-                  struct completeness completeness);
+bool print_report(const struct result *result, const struct column_choice *choice,
+                  const struct catalog *catalog, const struct profile *profile);
 
 #endif

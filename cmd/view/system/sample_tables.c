@@ -1,30 +1,23 @@
-/* The samples of the whole trace, of each CPU or of each thread. */
+/*
+ * The samples of the whole trace, of each CPU or of each thread. A group has three tables, of
+ * places, functions and stacks. They have the same columns, since CSV joins them all into one.
+ */
 #include <inttypes.h>
 
-#include "cmd/view/system/tables.h"
+#include "cmd/view/system/system_tables.h"
 #include "cmd/view/text/event_words.h"
 #include "utils/base/units.h"
 
 enum { SHOWN_FUNCTIONS = 20, SHOWN_STACKS = 10 };
 
-enum { CPU, TID, THREAD, KIND, SAMPLES, SHARE, DENSITY, SIZE, MODULE, NAME };
-
-#define SAMPLE_COLUMNS(last_title, last_key)                                                       \
-    {                                                                                              \
-        {NULL, "cpu", VALUE_ID, false}, {NULL, "tid", VALUE_ID, false},                            \
-            {NULL, "thread", VALUE_TEXT, false}, {NULL, "kind", VALUE_TEXT, false},                \
-            {"Samples", "samples", VALUE_COUNT, false}, {"%", "samples", VALUE_PERCENT, false},    \
-            {"Per KiB", "per-kib", VALUE_COUNT, false}, {"Size", "size", VALUE_COUNT, false},      \
-            {"Module", "module", VALUE_TEXT, false}, {last_title, last_key, VALUE_TEXT, false},    \
-    }
-static const struct sheet_column function_columns[] = SAMPLE_COLUMNS("Function", "name");
-static const struct sheet_column stack_columns[] = SAMPLE_COLUMNS("Stack", "frames");
+enum sample_table { OF_PLACES, OF_FUNCTIONS, OF_STACKS };
 
 static const char *const place_names[SAMPLE_PLACES] = {"user", "kernel", "idle"};
 
 struct showing {
     const struct system_view *view;
     const struct system_summary *summary;
+    struct result result; /* its document is the group's own object */
     const struct sample_group *group;
     const struct kernel_thread *thread; /* if that is what the group is */
 };
@@ -36,85 +29,100 @@ static bool has_place(const struct showing *showing, enum sample_place place)
                (place == SAMPLE_KERNEL ? HAS_KERNEL_SAMPLES : HAS_ALL_TASKS);
 }
 
-static struct sheet_cell *add_row(const struct showing *showing, struct sheet *sheet,
-                                  const char *kind, uint64_t samples)
-{
-    struct sheet_cell *row = sheet_add_row(sheet);
-
-    row[CPU] = number_cell(showing->group->key);
-    if (showing->thread) {
-        row[TID] = number_cell(showing->thread->tid);
-        row[THREAD] = text_cell(copy_text(showing->thread->name));
-    }
-    row[KIND] = text_cell(copy_text(kind));
-    row[SAMPLES] = number_cell(samples);
-    row[SHARE] = ratio_cell(100.0L * samples, showing->group->samples);
-    return row;
-}
-
-static size_t most_rows(const struct system_view *view, size_t in_text)
-{
-    return view->most_rows || view->format != FORMAT_TEXT ? view->most_rows : in_text;
-}
-
-static struct sheet function_sheet(const struct showing *showing)
+static struct table start_table(const struct showing *showing, enum sample_table which)
 {
     const struct system_view *view = showing->view;
-    struct sheet sheet = SHEET_OF(function_columns);
+    enum grouping per = showing->summary->request.per;
+    bool of_stacks = which == OF_STACKS, by_density = which == OF_FUNCTIONS && view->weighs_by_size;
+    unsigned of_code = of_stacks ? NO_TEXT | NO_JSON : 0, if_weighed = by_density ? 0 : NO_TEXT;
+    struct table table = table_start(&showing->result, of_stacks ? "stacks" : "functions");
 
-    sheet_support(&sheet, CPU, KIND, false);
-    sheet_support(&sheet, DENSITY, SIZE, view->weighs_by_size || view->document);
+    table.continues = showing->group;
+    table.most_rows = view->most_rows || table.format != FORMAT_TEXT ? view->most_rows
+                      : of_stacks                                    ? SHOWN_STACKS
+                                                                     : SHOWN_FUNCTIONS;
+    table_add_column(&table, NULL, "cpu", VALUE_ID, NO_JSON | only_if(per == PER_CPU));
+    table_add_column(&table, NULL, "tid", VALUE_ID, NO_JSON | only_if(per == PER_THREAD));
+    table_add_column(&table, NULL, "thread", VALUE_TEXT, NO_JSON | only_if(per == PER_THREAD));
+    table_add_column(&table, NULL, "kind", VALUE_TEXT, NO_JSON);
+    table_add_column(&table, "Samples", "samples", VALUE_COUNT,
+                     which == OF_PLACES || by_density ? 0 : SORT_KEY);
+    table_add_column(&table, "%", "samples", VALUE_PERCENT, 0);
+    table_add_column(&table, "Per KiB", "per-kib", VALUE_COUNT,
+                     of_code | (by_density ? SORT_KEY : NO_TEXT));
+    table_add_column(&table, "Size", "size", VALUE_COUNT, of_code | if_weighed);
+    table_add_column(&table, "Module", "module", VALUE_TEXT, of_code);
+    if (of_stacks)
+        table_add_json_column(&table, "frames");
+    table_add_column(&table, of_stacks ? "Stack" : "Function", "name", VALUE_TEXT,
+                     of_stacks ? NO_JSON : 0);
+    return table;
+}
+
+/* All the cells before the name. Only a function has a symbol. */
+static void start_row(struct table *table, const struct showing *showing, const char *kind,
+                      uint64_t samples, const struct kernel_symbol *symbol)
+{
+    uint64_t size = symbol ? symbol->size : 0;
+
+    table_add_number(table, showing->group->key);
+    table_add_number(table, showing->thread ? showing->thread->tid : 0);
+    table_add_text(table, showing->thread ? showing->thread->name : "");
+    table_add_words(table, kind);
+    table_add_number(table, samples);
+    table_add_ratio(table, 100.0L * samples, showing->group->samples);
+    table_add_ratio(table, 1024.0L * samples, size);
+    table_add_known(table, size, size, CELL_BLANK);
+    table_add_text(table, symbol ? basename(symbol->module) : "");
+}
+
+static void show_functions(const struct showing *showing)
+{
+    struct table table = start_table(showing, OF_FUNCTIONS);
+
     array_for_each(count, &showing->group->functions.all) {
-        const struct kernel_symbol *symbol = (*count)->frames[0];
-        struct sheet_cell *row = add_row(showing, &sheet, "function", (*count)->samples);
+        AUTO_FREE char *name = styled_symbol_text((*count)->frames[0], showing->view->names);
 
-        row[DENSITY] = ratio_cell(1024.0L * (*count)->samples, symbol->size);
-        if (symbol->size)
-            row[SIZE] = number_cell(symbol->size);
-        row[MODULE] = text_cell(copy_text(basename(symbol->module)));
-        row[NAME] = text_cell(styled_symbol_text(symbol, view->names));
+        start_row(&table, showing, "function", (*count)->samples, (*count)->frames[0]);
+        table_add_text(&table, name);
     }
-    sheet_rank(&sheet, view->weighs_by_size ? DENSITY : SAMPLES, most_rows(view, SHOWN_FUNCTIONS));
-    return sheet;
+    table_finish(&table);
 }
 
 /* People read from the innermost frame, and flame graph tools from the outermost. */
-static struct sheet_cell stack_cell(const struct showing *showing, const struct stack_count *stack)
+static void add_frames(struct table *table, const struct stack_count *stack, enum name_style names)
 {
-    bool is_text = showing->view->format == FORMAT_TEXT;
-    const char *separator = is_text ? " < " : ";";
-    json_t *list = showing->view->document ? allocated(json_array()) : NULL;
+    bool is_text = table->format == FORMAT_TEXT;
+    json_t *list = table_add_json(table, json_array);
     bytes_t text = {0};
 
     for (size_t i = 0; i < stack->size; i++) {
-        AUTO_FREE char *name = styled_symbol_text(stack->frames[is_text ? i : stack->size - 1 - i],
-                                                  showing->view->names);
+        AUTO_FREE char *name =
+            styled_symbol_text(stack->frames[is_text ? i : stack->size - 1 - i], names);
 
-        bytes_put(&text, separator, i ? strlen(separator) : 0);
+        bytes_put_text(&text, !i ? "" : is_text ? " < " : ";");
         bytes_put_text(&text, name);
         if (list)
             json_add_text(list, name);
     }
-    *array_push(&text) = '\0';
-    return (struct sheet_cell){.text = (char *)text.items, .json = list};
+    table_add_cell(table, &(struct cell){CELL_TEXT, .text = bytes_as_text(&text)});
 }
 
-static struct sheet stack_sheet(const struct showing *showing)
+static void show_stacks(const struct showing *showing)
 {
-    struct sheet sheet = SHEET_OF(stack_columns);
+    struct table table = start_table(showing, OF_STACKS);
 
-    sheet_support(&sheet, CPU, KIND, false);
-    sheet_support(&sheet, DENSITY, MODULE, false);
-    array_for_each(count, &showing->group->stacks.all)
-        add_row(showing, &sheet, "stack", (*count)->samples)[NAME] = stack_cell(showing, *count);
-    sheet_rank(&sheet, SAMPLES, most_rows(showing->view, SHOWN_STACKS));
-    return sheet;
+    array_for_each(count, &showing->group->stacks.all) {
+        start_row(&table, showing, "stack", (*count)->samples, NULL);
+        add_frames(&table, *count, showing->view->names);
+    }
+    table_finish(&table);
 }
 
-static void print_group(const struct showing *showing, struct sheet *functions,
-                        struct sheet *stacks)
+/* The places are a sentence in text, rows in CSV, and keys in JSON. */
+static void print_places(const struct showing *showing)
 {
-    const struct output *output = showing->view->output;
+    const struct output *output = showing->result.output;
     const struct sample_group *group = showing->group;
 
     if (showing->thread) {
@@ -130,89 +138,72 @@ static void print_group(const struct showing *showing, struct sheet *functions,
             fprintf(output->file, ", %.1f%% %s", 100.0 * group->places[place] / group->samples,
                     place_names[place]);
     fputs(has_place(showing, SAMPLE_KERNEL) ? "\n\n" : ", " USER_CODE_ONLY "\n\n", output->file);
-    sheet_print(functions, output, FORMAT_TEXT);
-    putc('\n', output->file);
-    sheet_print(stacks, output, FORMAT_TEXT);
 }
 
-static void add_group_to_json(const struct showing *showing, json_t *list, struct sheet *functions,
-                              struct sheet *stacks)
+static void add_place_rows(const struct showing *showing)
 {
-    json_t *object = list ? json_add_object(list) : showing->view->document;
+    struct table table = start_table(showing, OF_PLACES);
+
+    for (int place = 0; place < SAMPLE_PLACES && showing->group; place++) {
+        if (has_place(showing, place)) {
+            start_row(&table, showing, "place", showing->group->places[place], NULL);
+            table_add_words(&table, place_names[place]);
+        }
+    }
+    table_finish(&table);
+}
+
+static void set_place_keys(const struct showing *showing)
+{
+    json_t *object = showing->result.document;
 
     if (showing->thread) {
         json_set_count(object, "pid", showing->thread->pid);
         json_set_count(object, "tid", showing->thread->tid);
         json_set_text(object, "name", showing->thread->name);
-    } else if (list) {
+    } else if (showing->summary->request.per == PER_CPU) {
         json_set_count(object, "cpu", showing->group->key);
     }
     json_set_count(object, "samples", showing->group->samples);
     for (int place = 0; place < SAMPLE_PLACES; place++)
         if (has_place(showing, place))
             json_set_count(object, place_names[place], showing->group->places[place]);
-    sheet_add_to_json(functions, object, "functions");
-    sheet_add_to_json(stacks, object, "stacks");
 }
 
-static void move_rows(struct sheet *to, struct sheet *from)
+/* CPUs are in the order of their numbers, and threads in that of their samples. */
+static int compare_groups(const void *left, const void *right, void *per)
 {
-    array_for_each(cell, &from->cells)
-        array_add(&to->cells, *cell);
-    array_free(&from->cells);
-}
+    const struct sample_group *a = *(void *const *)left, *b = *(void *const *)right;
 
-static void add_group_to_csv(const struct showing *showing, struct sheet *all,
-                             struct sheet *functions, struct sheet *stacks)
-{
-    for (int place = 0; place < SAMPLE_PLACES; place++)
-        if (has_place(showing, place))
-            add_row(showing, all, "place", showing->group->places[place])[NAME] =
-                text_cell(copy_text(place_names[place]));
-    move_rows(all, functions);
-    move_rows(all, stacks);
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-    return COMPARE((*(struct sample_group *const *)a)->key,
-                   (*(struct sample_group *const *)b)->key);
-}
-
-static int compare_sizes(const void *a, const void *b)
-{
-    int order = COMPARE((*(struct sample_group *const *)b)->samples,
-                        (*(struct sample_group *const *)a)->samples);
-
-    return order ? order : compare_keys(a, b);
+    return (*(enum grouping *)per == PER_CPU ? 0 : COMPARE(b->samples, a->samples))
+               ?: COMPARE(a->key, b->key);
 }
 
 void show_samples(const struct system_view *view, const struct system_summary *summary)
 {
+    struct showing showing = {view, summary, .result = view->result};
     enum grouping per = summary->request.per;
-    json_t *list = view->document && per != PER_TRACE
-                       ? json_add_list(view->document, per == PER_CPU ? "cpus" : "threads")
+    enum format format = view->result.format;
+    struct sample_group **groups = summary->samples.groups.items;
+    size_t count = rb_order(groups, summary->samples.groups.count, sizeof *groups, SIZE_MAX,
+                            compare_groups, &per);
+    json_t *list = format == FORMAT_JSON && per != PER_TRACE
+                       ? json_add_list(view->result.document, per == PER_CPU ? "cpus" : "threads")
                        : NULL;
-    struct sheet all = SHEET_OF(function_columns);
 
-    sheet_support(&all, CPU, CPU, per == PER_CPU);
-    sheet_support(&all, TID, THREAD, per == PER_THREAD);
-    array_sort(&summary->samples.groups, per == PER_CPU ? compare_keys : compare_sizes);
-    array_for_each(group, &summary->samples.groups) {
-        struct showing showing = {view, summary, *group,
-                                  per == PER_THREAD ? &summary->threads.items[(*group)->key].thread
-                                                    : NULL};
-        struct sheet functions = function_sheet(&showing), stacks = stack_sheet(&showing);
-
-        if (view->format == FORMAT_TEXT) {
-            fputs(group == summary->samples.groups.items ? "" : "\n", view->output->file);
-            print_group(&showing, &functions, &stacks);
-        } else if (view->document) {
-            add_group_to_json(&showing, list, &functions, &stacks);
-        } else {
-            add_group_to_csv(&showing, &all, &functions, &stacks);
-        }
+    /* Without a group, this is only the headings. */
+    if (format == FORMAT_CSV)
+        add_place_rows(&showing);
+    for (size_t i = 0; i < count; i++) {
+        showing.group = groups[i];
+        showing.thread = per == PER_THREAD ? &summary->threads.items[groups[i]->key].thread : NULL;
+        showing.result.document = list ? json_add_object(list) : view->result.document;
+        fputs(format == FORMAT_TEXT && i ? "\n" : "", view->result.output->file);
+        (format == FORMAT_TEXT  ? print_places
+         : format == FORMAT_CSV ? add_place_rows
+                                : set_place_keys)(&showing);
+        show_functions(&showing);
+        fputs(format == FORMAT_TEXT ? "\n" : "", view->result.output->file);
+        show_stacks(&showing);
     }
-    if (view->format == FORMAT_CSV)
-        sheet_print(&all, view->output, FORMAT_CSV);
 }

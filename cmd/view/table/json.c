@@ -4,22 +4,43 @@
 
 #include "utils/base/text.h"
 
-json_t *json_document(struct completeness completeness)
+struct result result_start(const struct output *output, enum format format,
+                           struct completeness completeness)
 {
-    json_t *document = allocated(json_object());
+    struct result result = {output, format, allocated(json_object())};
 
-    json_object_set_new(document, "complete", json_boolean(completeness.complete));
-    json_set_count(document, "lost", completeness.lost);
-    return document;
+    json_object_set_new(result.document, "complete", json_boolean(completeness.complete));
+    json_set_count(result.document, "lost", completeness.lost);
+    return result;
 }
 
-void json_finish(json_t *document, const struct output *output)
+void result_finish(const struct result *result)
 {
     /* ASCII only, so that no control character reaches a terminal. */
-    json_dumpf(document, output->file,
-               JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    putc('\n', output->file);
-    json_decref(document);
+    if (result->format == FORMAT_JSON) {
+        json_dumpf(result->document, result->output->file,
+                   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+        putc('\n', result->output->file);
+    }
+    json_decref(result->document);
+}
+
+char *machine_key(const char *key, enum value_kind kind)
+{
+    char *result = format_text("%s%s", key,
+                               kind == VALUE_TIME                                 ? "_ns"
+                               : kind == VALUE_PERCENT && !strstr(key, "percent") ? "_percent"
+                                                                                  : "");
+
+    for (char *dash = result; (dash = strpbrk(dash, "-:"));)
+        *dash = '_';
+    return result;
+}
+
+json_t *json_value(enum value_kind kind, number_t value)
+{
+    return kind == VALUE_PERCENT ? json_real(roundl(value * 100) / 100)
+                                 : json_integer(llroundl(MAX(MIN(value, INT64_MAX), -INT64_MAX)));
 }
 
 void json_set_text(json_t *object, const char *key, const char *text)
@@ -38,10 +59,15 @@ void json_set_value(json_t *object, const char *key, enum value_kind kind, numbe
 {
     AUTO_FREE char *full_key = machine_key(key, kind);
 
-    json_object_set_new(object, full_key,
-                        kind == VALUE_PERCENT
-                            ? json_real(roundl(value * 100) / 100)
-                            : json_integer(llroundl(MAX(MIN(value, INT64_MAX), -INT64_MAX))));
+    json_object_set_new(object, full_key, json_value(kind, value));
+}
+
+json_t *json_set_object(json_t *object, const char *key)
+{
+    json_t *member = allocated(json_object());
+
+    json_object_set_new(object, key, member);
+    return member;
 }
 
 json_t *json_add_list(json_t *object, const char *key)

@@ -8,7 +8,7 @@ struct outline_line {
     uint32_t node;
     uint32_t depth;       /* 0 for a child of node 0 */
     uint32_t parent_line; /* counting from 1; 0 for none */
-    size_t folded;        /* if not 0, the line stands for this many children of `node` */
+    uint32_t folded;      /* if not 0, the line stands for this many children of `node` */
 };
 typedef ARRAY(struct outline_line) outline_t;
 

@@ -1,203 +1,208 @@
 #include "cmd/view/table/table.h"
 
-#include <math.h>
+#include "cmd/view/table/writers.h"
+#include "utils/base/rb_tree.h"
 
-#include "utils/base/bytes.h"
-#include "utils/base/text.h"
-#include "utils/base/units.h"
-
-char *machine_key(const char *key, enum value_kind kind)
+struct table table_start(const struct result *result, const char *key)
 {
-    char *result = format_text("%s%s", key,
-                               kind == VALUE_TIME                                 ? "_ns"
-                               : kind == VALUE_PERCENT && !strstr(key, "percent") ? "_percent"
-                                                                                  : "");
-
-    for (char *dash = result; (dash = strpbrk(dash, "-:"));)
-        *dash = '_';
-    return result;
+    return (struct table){
+        result->format, result->output,
+        .list = result->format == FORMAT_JSON ? json_add_list(result->document, key) : NULL};
 }
 
-static void add(struct table *table, char *text, enum style style, bool is_text)
+void table_add_column(struct table *table, const char *title, const char *key, enum value_kind kind,
+                      unsigned flags)
 {
-    array_add(&table->cells, {text, style, is_text});
+    bool is_for_programs = table->format == FORMAT_CSV || table->format == FORMAT_JSON;
+    bool is_kept = (is_for_programs ? key : title) && !(flags & 1U << table->format);
+
+    array_add(&table->is_kept, is_kept);
+    if (is_kept)
+        array_add(&table->columns,
+                  {copy_text(title ?: ""),
+                   key && flags & EXACT_KEY ? copy_text(key) : machine_key(key ?: "", kind), kind,
+                   flags});
+    table->has_sort_key |= is_kept && flags & SORT_KEY;
 }
 
-void table_add_heading(struct table *table, const char *title, const char *key,
-                       enum value_kind kind)
+void table_add_json_column(struct table *table, const char *key)
 {
-    table->columns++;
-    add(table, table->format == FORMAT_CSV ? machine_key(key, kind) : copy_text(title), STYLE_BOLD,
-        kind == VALUE_TEXT);
+    table_add_column(table, NULL, key, VALUE_TEXT, NO_CSV);
 }
 
-/* In a code span nothing is markup, a link or a mention. Only the table's bar needs escaping. */
-char *code_span(const char *text)
+void table_add_tree_columns(struct table *table, unsigned flags)
 {
-    size_t fence = 1;
-    bytes_t span = {0};
+    table_add_column(table, NULL, "id", VALUE_ID, flags);
+    table_add_column(table, NULL, "parent", VALUE_ID, flags);
+    table_add_column(table, NULL, "depth", VALUE_ID, flags);
+}
 
-    for (const char *next = text; *next; next += MAX(strspn(next, "`"), 1))
-        fence = MAX(fence, strspn(next, "`") + 1);
-    for (size_t i = 0; i < fence; i++)
-        bytes_put(&span, "`", 1);
-    bytes_put(&span, " ", fence > 1);
-    for (const char *next = text; *next; next++) {
-        /* A backslash of the name's own would escape the escape. */
-        if (*next == '\\' && next[1] == '|')
-            bytes_put(&span, "\\x5c", 4);
-        else
-            bytes_put(&span, *next == '|' ? "\\|" : next, *next == '|' ? 2 : 1);
+static bool has_number(const struct cell *cell)
+{
+    return cell->type >= CELL_UNDEFINED && cell->type <= CELL_FLAG;
+}
+
+static void free_cell(const struct cell *cell)
+{
+    if (cell->type == CELL_JSON)
+        json_decref(cell->json);
+    else if (!has_number(cell))
+        free(cell->text);
+}
+
+static void free_cells(struct table *table)
+{
+    array_for_each(cell, &table->cells)
+        free_cell(cell);
+    table->cells.count = 0;
+}
+
+void table_add_cell(struct table *table, struct cell *cell)
+{
+    /* JSON has every column, so its rows are passed on at once, and not held twice. */
+    if (!table->next && table->list && !table->has_sort_key) {
+        write_table(table);
+        free_cells(table);
     }
-    bytes_put(&span, " ", fence > 1);
-    for (size_t i = 0; i < fence; i++)
-        bytes_put(&span, "`", 1);
-    return bytes_as_text(&span);
+    if (table->is_kept.items[table->next]) {
+        const struct column *column =
+            &table->columns.items[table->cells.count % table->columns.count];
+
+        cell->kind = cell->kind ?: column->kind;
+        cell->style = cell->style ?: table->row_style;
+        cell->depth = column->flags & INDENTED ? table->depth : 0;
+        array_add(&table->cells, *cell);
+    } else {
+        free_cell(cell);
+    }
+    table->next = (table->next + 1) % table->is_kept.count;
+}
+
+void table_add_tree_cells(struct table *table, uint32_t parent, uint32_t depth)
+{
+    table->depth = depth;
+    table_add_number(table, ++table->last_id);
+    table_add_number(table, parent);
+    table_add_number(table, depth);
+}
+
+void table_add_number(struct table *table, number_t number)
+{
+    table_add_cell(table, &(struct cell){CELL_NUMBER, .number = number});
+}
+
+void table_add_known(struct table *table, bool is_known, number_t number, enum cell_type instead)
+{
+    table_add_cell(table, is_known ? &(struct cell){CELL_NUMBER, .number = number}
+                                   : &(struct cell){.type = instead});
+}
+
+void table_add_ratio(struct table *table, number_t part, number_t whole)
+{
+    table_add_known(table, whole > 0, whole > 0 ? part / whole : 0, CELL_BLANK);
+}
+
+void table_add_change(struct table *table, number_t change)
+{
+    enum style style = change > 0 ? STYLE_RED : change < 0 ? STYLE_GREEN : STYLE_PLAIN;
+
+    table_add_cell(table, &(struct cell){CELL_CHANGE, .style = style, .number = change});
+}
+
+void table_add_flag(struct table *table, bool flag)
+{
+    table_add_cell(table, &(struct cell){CELL_FLAG, .number = flag});
 }
 
 void table_add_text(struct table *table, const char *text)
 {
-    AUTO_FREE char *printable = printable_text(text);
-
-    add(table, (table->format == FORMAT_MARKDOWN && *text ? code_span : copy_text)(printable),
-        STYLE_PLAIN, true);
-}
-
-void table_add_indented(struct table *table, size_t depth, const char *text)
-{
-    /* Deeper nodes start from the left again, behind their depth. */
-    const size_t deepest = 64;
-    AUTO_FREE char *level = depth < deepest ? copy_text("") : format_text("[%zu] ", depth);
-    AUTO_FREE char *indented =
-        format_text("%s%*s%s", level, (int)(2 * (depth % deepest)), "", text);
-
-    table_add_text(table, table->format == FORMAT_TEXT ? indented : text);
+    table_add_cell(table, &(struct cell){CELL_TEXT, .text = *text ? copy_text(text) : NULL});
 }
 
 void table_add_words(struct table *table, const char *words)
 {
-    add(table, copy_text(words), STYLE_PLAIN, true);
-}
-
-static char *number_text(const struct table *table, enum value_kind kind, number_t size,
-                         const char *sign)
-{
-    uint64_t whole = size < UINT64_MAX ? roundl(size) : UINT64_MAX;
-    char duration[sizeof(struct number_text)] = {0};
-
-    if (kind == VALUE_PERCENT)
-        return format_text("%s%.2Lf%s", sign, size, table->format == FORMAT_CSV ? "" : "%");
-    if (table->format == FORMAT_CSV || kind == VALUE_ID)
-        return format_text("%s%lu", sign, whole);
-    if (kind == VALUE_COUNT)
-        return format_text("%s%s", sign, count_text(whole).text);
-    put_duration(duration, whole);
-    return format_text("%s%s", sign, duration + strspn(duration, " "));
-}
-
-void table_add_number(struct table *table, enum value_kind kind, number_t value)
-{
-    add(table, number_text(table, kind, value, ""), STYLE_PLAIN, false);
-}
-
-void table_add_change(struct table *table, enum value_kind kind, number_t change)
-{
-    const char *sign = change < 0 ? "-" : change > 0 && table->format != FORMAT_CSV ? "+" : "";
-
-    add(table, number_text(table, kind, fabsl(change), sign),
-        change > 0   ? STYLE_RED
-        : change < 0 ? STYLE_GREEN
-                     : STYLE_PLAIN,
-        false);
+    table_add_cell(table, &(struct cell){CELL_WORDS, .text = *words ? copy_text(words) : NULL});
 }
 
 void table_add_blank(struct table *table, const char *text)
 {
-    add(table, copy_text(table->format == FORMAT_CSV ? "" : text), STYLE_PLAIN, false);
+    table_add_cell(table, &(struct cell){CELL_BLANK, .text = copy_text(text)});
 }
 
-/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-char *csv_cell(const char *text, bool is_text)
+json_t *table_add_json(struct table *table, json_t *(*create)(void))
 {
-    const char *start = text + strspn(text, " ");
-    bool quoted = strpbrk(text, ",;\"");
-    bytes_t cell = {0};
+    json_t *json = table->is_kept.items[table->next] ? allocated(create()) : NULL;
 
-    bytes_put(&cell, "\"", quoted);
-    bytes_put(&cell, "'", is_text && *start && strchr("=+-@", *start));
-    for (const char *next = text; *next; next++) {
-        bytes_put(&cell, "\"", *next == '"');
-        array_add(&cell, *next);
+    table_add_cell(table, &(struct cell){CELL_JSON, .json = json});
+    return json;
+}
+
+int compare_cells(const struct cell *a, const struct cell *b)
+{
+    if (has_number(a) && has_number(b))
+        return COMPARE(b->number, a->number);
+    return COMPARE(has_number(b), has_number(a)) ?: strcmp(a->text ?: "", b->text ?: "");
+}
+
+static int compare_rows(const void *left, const void *right, void *argument)
+{
+    const struct table *table = argument;
+    const struct cell *a = left, *b = right;
+
+    array_for_each(column, &table->columns) {
+        int order = column->flags & SORT_KEY ? compare_cells(a, b) : 0;
+
+        if (order)
+            return column->flags & RISING ? -order : order;
+        a++, b++;
     }
-    bytes_put(&cell, "\"", quoted);
-    return bytes_as_text(&cell);
+    return 0;
 }
 
-char *csv_text_cell(const char *text)
+static void order_rows(struct table *table)
 {
-    AUTO_FREE char *printable = printable_text(text);
+    size_t width = table->columns.count, count = table->cells.count / width;
+    size_t kept = MIN(table->most_rows ?: count, count);
 
-    return csv_cell(printable, true);
+    /* All of them, as the cells of those that are left out are yet to be freed. */
+    rb_order(table->cells.items, count, width * sizeof(struct cell), count, compare_rows, table);
+    while (table->cells.count > kept * width)
+        free_cell(&table->cells.items[--table->cells.count]);
 }
 
-static void print_csv(const struct table *table, FILE *file)
+static void hide_empty_columns(struct table *table)
 {
-    for (size_t i = 0; i < table->cells.count; i++) {
-        AUTO_FREE char *cell = csv_cell(table->cells.items[i].text, table->cells.items[i].is_text);
+    array_for_each(column, &table->columns) {
+        bool is_empty = column->flags & RARE_IN_TEXT << table->format;
 
-        fputs(cell, file);
-        putc((i + 1) % table->columns ? ',' : '\n', file);
-    }
-}
+        for (size_t i = column - table->columns.items; i < table->cells.count && is_empty;
+             i += table->columns.count) {
+            const struct cell *cell = &table->cells.items[i];
 
-static void print_markdown(const struct table *table, FILE *file)
-{
-    for (size_t i = 0; i < table->cells.count; i++) {
-        fprintf(file, "| %s %s", table->cells.items[i].text, (i + 1) % table->columns ? "" : "|\n");
-        for (size_t column = 0; i + 1 == table->columns && column <= i; column++)
-            fprintf(file, "|---%s%s", table->cells.items[column].is_text ? "" : ":",
-                    column < i ? "" : "|\n");
-    }
-}
-
-static void print_text(const struct table *table, const struct output *output)
-{
-    /* One long name does not push the columns after it off the screen in every row. */
-    const size_t widest_padded = 60;
-    AUTO_FREE size_t *widths = allocate(table->columns, sizeof *widths);
-    size_t spaces = 0;
-
-    for (size_t i = 0; i < table->cells.count; i++)
-        widths[i % table->columns] = MAX(
-            widths[i % table->columns], MIN(text_width(table->cells.items[i].text), widest_padded));
-    for (size_t i = 0; i < table->cells.count; i++) {
-        const struct cell *cell = &table->cells.items[i];
-        size_t column = i % table->columns;
-        size_t padding = widths[column] - MIN(text_width(cell->text), widths[column]);
-
-        spaces += 2 + (cell->is_text ? 0 : padding);
-        if (*cell->text) {
-            fprintf(output->file, "%*s%s%s%s", (int)spaces, "", style_on(output, cell->style),
-                    cell->text, style_off(output, cell->style));
-            spaces = 0;
+            is_empty = has_number(cell) ? cell->number == 0 : !cell->text;
         }
-        spaces += cell->is_text ? padding : 0;
-        if (column + 1 == table->columns) {
-            putc('\n', output->file);
-            spaces = 0;
-        }
+        column->flags = is_empty ? HIDDEN : 0;
     }
 }
 
-void table_finish(struct table *table, const struct output *output)
+void table_finish(struct table *table)
 {
-    if (table->format == FORMAT_CSV)
-        print_csv(table, output->file);
-    else if (table->format == FORMAT_MARKDOWN)
-        print_markdown(table, output->file);
-    else
-        print_text(table, output);
-    array_for_each(cell, &table->cells)
-        free(cell->text);
+    if (table->has_sort_key)
+        order_rows(table);
+    hide_empty_columns(table);
+    if (table->columns.count)
+        write_table(table);
+    table_deinit(table);
+}
+
+void table_deinit(struct table *table)
+{
+    free_cells(table);
+    array_for_each(column, &table->columns) {
+        free((char *)column->title);
+        free((char *)column->key);
+    }
+    array_free(&table->is_kept);
+    array_free(&table->columns);
     array_free(&table->cells);
 }

@@ -1,7 +1,11 @@
 #include "cmd/view/text/call_words.h"
 
+#include <inttypes.h>
+#include <signal.h>
+
 #include "cmd/view/text/output.h"
 #include "utils/base/text.h"
+#include "utils/base/units.h"
 #include "utils/trace/note.h"
 
 const struct call_word origin_words[] = {
@@ -18,6 +22,12 @@ const struct call_word end_words[] = {
     [CALL_SUSPENDED] = {"suspend", "suspended", "suspended"},
     [CALL_CONTINUES] = {"continues", "continues", "continues"},
 };
+
+char *function_source(const struct function *function)
+{
+    return function->line ? format_text("%s:%" PRIu64, function->file, function->line)
+                          : copy_text(function->file);
+}
 
 size_t scope_length(const char *label)
 {
@@ -50,4 +60,28 @@ char *replay_command_start(const char *path)
 {
     return shell_words(
         (char *[]){"ftr", "replay", "-d", same_text(path, PIPED_TRACE) ? "-" : (char *)path, NULL});
+}
+
+char *describe_outcome(const struct run *run)
+{
+    uint64_t code = run->end.code;
+
+    if (run->end.outcome == RUN_EXITED)
+        return format_text("exited with %" PRIu64, code);
+    if (run->end.outcome != RUN_KILLED)
+        return copy_text("unknown");
+    if (code < NSIG && sigabbrev_np(code))
+        return format_text("killed by SIG%s (%s)", sigabbrev_np(code), sigdescr_np(code));
+    return format_text("killed by signal %" PRIu64, code);
+}
+
+char *date_text(uint64_t date_ns)
+{
+    time_t seconds = date_ns / NS_PER_S;
+    char text[64] = "";
+    struct tm parts;
+
+    if (date_ns && gmtime_r(&seconds, &parts))
+        strftime(text, sizeof text, "%FT%TZ", &parts);
+    return copy_text(text);
 }

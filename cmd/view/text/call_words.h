@@ -1,9 +1,9 @@
-/* What the views call the parts of a call. The words of `dump` and of the exports are frozen. */
+/* What the views call functions, calls and runs. The words of `dump` and the exports are frozen. */
 #ifndef FTR_CMD_VIEW_TEXT_CALL_WORDS_H
 #define FTR_CMD_VIEW_TEXT_CALL_WORDS_H
 
 #include "utils/base/bytes.h"
-#include "utils/trace/format.h"
+#include "utils/catalog/catalog.h"
 
 struct call_word {
     const char *event;  /* in a dump: "unwind" */
@@ -14,6 +14,10 @@ struct call_word {
 extern const struct call_word origin_words[CALL_CONTEXT + 1];
 extern const struct call_word end_words[CALL_CONTINUES + 1];
 
+#define MUTED_MARK " (muted)"
+#define MUTED_NOTE "Muted: its numbers stop where it was muted; its later time is in its callers"
+/* "file:line", as far as it is known. The caller frees it. */
+char *function_source(const struct function *function);
 /* The length of "std::vector::" in "std::vector::at(int)". */
 size_t scope_length(const char *label);
 /* "(a=1, b=2) = 0", not yet printable; empty without values. The caller frees it. */
@@ -25,5 +29,9 @@ char *caller_chain_text(const char *const *labels, size_t count, bool is_whole);
 #define PIPED_TRACE "standard input"
 /* "ftr replay -d FILE", for a shell. The caller frees it. */
 char *replay_command_start(const char *path);
+/* "exited with 0", "killed by SIGSEGV (Segmentation fault)". The caller frees it. */
+char *describe_outcome(const struct run *run);
+/* In UTC; empty for 0. The caller frees it. */
+char *date_text(uint64_t date_ns);
 
 #endif

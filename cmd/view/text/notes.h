@@ -12,5 +12,7 @@ void add_muting_note(texts_t *notes, const struct catalog *catalog);
 
 /* On standard error. Frees them. */
 void say_notes(texts_t *notes);
+/* Says what the mark of a muted function means, if any has it. */
+void note_muted(const struct catalog *catalog);
 
 #endif

@@ -123,7 +123,7 @@ static struct reaction open_threads(struct subject *subject)
     if (subject_is_diff(subject))
         return (struct reaction){.message = copy_text("A diff has no table of threads")};
     return (struct reaction){
-        .opens = table_page(subject, &thread_columns, &(struct table_request){0}, &error)};
+        .opens = table_page(subject, &thread_metrics, &(struct table_request){0}, &error)};
 }
 
 static bool is_one_of(int key, const char *keys)
@@ -216,7 +216,7 @@ bool browse(struct subject *subject, const struct table_request *request, bool c
             struct error *error)
 {
     struct browser browser = {.subject = subject,
-                              .functions = table_page(subject, &function_columns, request, error)};
+                              .functions = table_page(subject, &function_metrics, request, error)};
     bool starts_with_table =
         subject_is_diff(subject) || request->sort_keys.count || request->fields.count;
     bool opened;

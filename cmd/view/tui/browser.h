@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_TUI_BROWSER_H
 #define FTR_CMD_VIEW_TUI_BROWSER_H
 
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "cmd/view/tui/subject.h"
 
 /* Returns when the user quits. `request` is for the table of functions. */

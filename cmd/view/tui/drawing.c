@@ -1,5 +1,6 @@
 #include "cmd/view/tui/drawing.h"
 
+#include "cmd/view/table/writers.h"
 #include "cmd/view/tui/fit.h"
 #include "cmd/view/tui/screen.h"
 #include "utils/base/units.h"
@@ -80,17 +81,19 @@ static void choose_columns(struct page *page, struct layout *layout)
     const struct table *table = &layout->table;
     size_t least = MIN(LEAST_NAME_WIDTH, screen_width() / 2);
 
-    array_extend(&page->widths, table->columns);
-    for (size_t i = 0; i < table->cells.count; i++) {
-        size_t *width = &page->widths.items[i % table->columns];
+    array_extend(&page->widths, table->columns.count);
+    for (size_t row = 0; row <= layout->line_count; row++) {
+        for (size_t i = 0; i < table->columns.count; i++) {
+            AUTO_FREE char *text = show_cell(table, row, i).text;
 
-        *width = MAX(*width, MIN(text_width(table->cells.items[i].text), WIDEST_CELL));
+            page->widths.items[i] = MAX(page->widths.items[i], MIN(text_width(text), WIDEST_CELL));
+        }
     }
-    layout->shown = allocate(table->columns, sizeof *layout->shown);
+    layout->shown = allocate(table->columns.count, sizeof *layout->shown);
     layout->name_column = MARK_WIDTH;
     /* The key column first, then those to its left, then the rest. */
-    for (size_t turn = 0; turn < table->columns; turn++) {
-        size_t key = page->key_column < table->columns ? page->key_column : 0;
+    for (size_t turn = 0; turn < table->columns.count; turn++) {
+        size_t key = page->key_column < table->columns.count ? page->key_column : 0;
         size_t column = turn <= key ? key - turn : turn;
 
         if (room_from(layout->name_column + page->widths.items[column] + GAP) < least)
@@ -107,16 +110,16 @@ static void draw_cells(const struct page *page, const struct layout *layout, siz
     const struct table *table = &layout->table;
     size_t left = MARK_WIDTH;
 
-    for (size_t i = 0; i < table->columns; i++) {
-        const struct cell *cell = &table->cells.items[table_row * table->columns + i];
+    for (size_t i = 0; i < table->columns.count; i++) {
+        struct shown_cell cell = show_cell(table, table_row, i);
+        AUTO_FREE char *text = cell.text;
         size_t width = page->widths.items[i];
 
         if (!layout->shown[i])
             continue;
         put_shortened(layout->first_row + table_row - 1,
-                      left + (cell->is_text ? 0 : width - MIN(text_width(cell->text), width)),
-                      width, cell->text,
-                      (struct look){cell->style, selected, !table_row && i == page->key_column});
+                      left + (cell.is_text ? 0 : width - MIN(text_width(text), width)), width, text,
+                      (struct look){cell.style, selected, !table_row && i == page->key_column});
         left += width + GAP;
     }
 }
@@ -173,11 +176,11 @@ static void draw_name_heading(const struct page *page, const struct layout *layo
     size_t row = layout->first_row - 1, left_out = 0;
     AUTO_FREE char *hint = NULL;
 
-    for (size_t i = 0; i < layout->table.columns; i++)
+    for (size_t i = 0; i < layout->table.columns.count; i++)
         left_out += !layout->shown[i];
     hint = format_text("(%zu more column%s) ", left_out, plural(left_out));
     screen_put(row, layout->name_column, page->name_heading,
-               (struct look){STYLE_BOLD, false, page->key_column == layout->table.columns});
+               (struct look){STYLE_BOLD, false, page->key_column == layout->table.columns.count});
     if (left_out &&
         strlen(page->name_heading) + GAP + strlen(hint) <= room_from(layout->name_column))
         screen_put(row, room_from(strlen(hint)), hint, (struct look){.style = STYLE_DIM});
@@ -200,9 +203,7 @@ static void draw_table(struct page *page, struct layout *layout)
         draw_cells(page, layout, i + 1, selected);
         draw_name(page, layout, i, selected);
     }
-    array_for_each(cell, &layout->table.cells)
-        free(cell->text);
-    array_free(&layout->table.cells);
+    table_deinit(&layout->table);
     free(layout->shown);
 }
 

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_TUI_PAGES_H
 #define FTR_CMD_VIEW_TUI_PAGES_H
 
-#include "cmd/view/table/table_plan.h"
+#include "cmd/view/metrics/column_choice.h"
 #include "cmd/view/tui/page.h"
 #include "utils/analysis/explain/call_sketch.h"
 
@@ -13,7 +13,7 @@ struct page *callers_page(struct subject *subject, uint32_t function);
 struct page *callees_page(struct subject *subject, uint32_t function);
 
 /* Of functions or of threads. Null if the request names a column that there is not. */
-struct page *table_page(struct subject *subject, const struct column_set *set,
+struct page *table_page(struct subject *subject, const struct metric_set *set,
                         const struct table_request *request, struct error *error);
 
 /* These open a page, or say why there is none. */

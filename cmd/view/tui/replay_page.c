@@ -32,9 +32,9 @@ static const struct function *function_in(const struct subject *subject, enum si
 static void add_headings(struct page *page, struct table *table)
 {
     (void)page;
-    table_add_heading(table, "Duration", "", VALUE_TIME);
-    table_add_heading(table, "Self", "", VALUE_TIME);
-    table_add_heading(table, "Starts at", "", VALUE_TIME);
+    table_add_column(table, "Duration", NULL, VALUE_TIME, 0);
+    table_add_column(table, "Self", NULL, VALUE_TIME, 0);
+    table_add_column(table, "Starts at", NULL, VALUE_TIME, 0);
 }
 
 static void add_cells(const struct page *page, uint32_t item, struct table *table)
@@ -44,14 +44,14 @@ static void add_cells(const struct page *page, uint32_t item, struct table *tabl
     if (stroke->kind == STROKE_MARK)
         table_add_blank(table, "");
     else
-        table_add_number(table, VALUE_TIME, stroke->total_ns);
+        table_add_number(table, stroke->total_ns);
     if (stroke->total_ns > replay_of(page)->total_ns / 10)
         array_last(&table->cells)->style = STYLE_BOLD;
     if (stroke->kind == STROKE_CALL)
-        table_add_number(table, VALUE_TIME, stroke->total_ns - stroke->children_ns);
+        table_add_number(table, stroke->total_ns - stroke->children_ns);
     else
         table_add_blank(table, "");
-    table_add_number(table, VALUE_TIME, stroke->place.start_ns - strokes[0].place.start_ns);
+    table_add_number(table, stroke->place.start_ns - strokes[0].place.start_ns);
 }
 
 static char *call_text(const struct page *page, const struct stroke *call)

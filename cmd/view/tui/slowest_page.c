@@ -79,15 +79,15 @@ struct reaction open_explanation(struct subject *subject, enum side which, uint3
 
 static void add_headings(struct page *page, struct table *table)
 {
-    table_add_heading(table, "Call", "", VALUE_ID);
-    table_add_heading(table, "Total", "", VALUE_TIME);
-    table_add_heading(table, "Self", "", VALUE_TIME);
+    table_add_column(table, "Call", NULL, VALUE_ID, 0);
+    table_add_column(table, "Total", NULL, VALUE_TIME, 0);
+    table_add_column(table, "Self", NULL, VALUE_TIME, 0);
     if (slowest_of(page)->shows_preemption)
-        table_add_heading(table, "Pre-empted", "", VALUE_TIME);
+        table_add_column(table, "Pre-empted", NULL, VALUE_TIME, 0);
     if (slowest_of(page)->calls.trace->runs.count > 1)
-        table_add_heading(table, "Run", "", VALUE_ID);
-    table_add_heading(table, "TID", "", VALUE_ID);
-    table_add_heading(table, "Started at", "", VALUE_TIME);
+        table_add_column(table, "Run", NULL, VALUE_ID, 0);
+    table_add_column(table, "TID", NULL, VALUE_ID, 0);
+    table_add_column(table, "Started at", NULL, VALUE_TIME, 0);
 }
 
 static void add_cells(const struct page *page, uint32_t rank, struct table *table)
@@ -97,18 +97,16 @@ static void add_cells(const struct page *page, uint32_t rank, struct table *tabl
     const struct trace_thread *thread = &trace->threads.items[call->thread];
     uint64_t run_start_ns = trace->runs.items[thread->run].start.start_ns;
 
-    table_add_number(table, VALUE_ID, rank + 1);
-    table_add_number(table, VALUE_TIME, call->total_ns);
-    table_add_number(table, VALUE_TIME, call->self_ns);
+    table_add_number(table, rank + 1);
+    table_add_number(table, call->total_ns);
+    table_add_number(table, call->self_ns);
     if (slowest_of(page)->shows_preemption)
-        table_add_number(table, VALUE_TIME,
-                         slowest_of(page)->calls.slowest.items[rank].preempted_ns);
+        table_add_number(table, slowest_of(page)->calls.slowest.items[rank].preempted_ns);
     if (trace->runs.count > 1)
-        table_add_number(table, VALUE_ID, thread->run + 1);
-    table_add_number(table, VALUE_ID, thread->entry.tid);
+        table_add_number(table, thread->run + 1);
+    table_add_number(table, thread->entry.tid);
     table_add_number(
-        table, VALUE_TIME,
-        slow_call_start_ns(&slowest_of(page)->calls.slowest.items[rank], run_start_ns));
+        table, slow_call_start_ns(&slowest_of(page)->calls.slowest.items[rank], run_start_ns));
 }
 
 static char *callers_of(const struct page *page, uint32_t rank)

@@ -93,9 +93,9 @@ const char *subject_clock_note(const struct subject *subject, enum side side)
                : "";
 }
 
-struct row subject_row(const struct subject *subject, uint32_t pair, enum side side)
+struct profile_row subject_row(const struct subject *subject, uint32_t pair, enum side side)
 {
-    struct row row = side_row(subject->sets, &subject->judgement.pairs.items[pair], side);
+    struct profile_row row = side_row(subject->sets, &subject->judgement.pairs.items[pair], side);
 
     row.per_run = subject_is_diff(subject);
     return row;
@@ -110,7 +110,7 @@ bool subject_is_muted(const struct subject *subject, uint32_t pair)
 
 bool subject_is_mostly_tracer(const struct subject *subject, uint32_t pair)
 {
-    struct row row = subject_row(subject, pair, NEW);
+    struct profile_row row = subject_row(subject, pair, NEW);
 
     return row.function && stats_is_mostly_tracer(row.stats);
 }

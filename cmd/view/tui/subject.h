@@ -5,7 +5,8 @@
 #ifndef FTR_CMD_VIEW_TUI_SUBJECT_H
 #define FTR_CMD_VIEW_TUI_SUBJECT_H
 
-#include "cmd/view/table/columns.h"
+#include "cmd/view/metrics/metrics.h"
+#include "cmd/view/text/call_words.h"
 #include "utils/analysis/diff/verdict.h"
 #include "utils/analysis/profile/call_tree.h"
 
@@ -52,7 +53,7 @@ struct trace *subject_for_calls(const struct subject *subject, enum side side);
 const char *subject_clock_note(const struct subject *subject, enum side side);
 
 /* Its function is null if the side has no calls of it. */
-struct row subject_row(const struct subject *subject, uint32_t pair, enum side side);
+struct profile_row subject_row(const struct subject *subject, uint32_t pair, enum side side);
 bool subject_is_muted(const struct subject *subject, uint32_t pair);
 bool subject_is_mostly_tracer(const struct subject *subject, uint32_t pair);
 

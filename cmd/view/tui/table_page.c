@@ -6,13 +6,13 @@
 
 struct table_page {
     struct page page;
-    struct table_plan plan;
+    struct column_choice choice;
     bool is_diff;
     struct diff_policy policy;
     bool by_verdict;
     bool reversed;
     /* One of the two is in use. */
-    rows_t rows;
+    profile_rows_t rows;
     diff_rows_t changes;
 };
 
@@ -26,12 +26,13 @@ static const struct table_page *table_of(const struct page *page)
     return (const struct table_page *)page;
 }
 
-static const struct column *name_column(const struct table_page *table)
+static const struct metric *name_column(const struct table_page *table)
 {
-    return table_plan_name_column(&table->plan);
+    return column_choice_name(&table->choice);
 }
 
-static const struct row *row_of(const struct table_page *table, uint32_t item, enum side *side)
+static const struct profile_row *row_of(const struct table_page *table, uint32_t item,
+                                        enum side *side)
 {
     *side = table->is_diff && !table->changes.items[item].sides[NEW].function ? OLD : NEW;
     return table->is_diff ? &table->changes.items[item].sides[*side] : &table->rows.items[item];
@@ -48,18 +49,18 @@ static void add_headings(struct page *page, struct table *cells)
 
     page->key_column = SIZE_MAX;
     if (shows_verdicts(table))
-        table_add_heading(cells, "Verdict", "", VALUE_TEXT);
-    array_for_each(column, &table->plan.shown) {
+        table_add_column(cells, "Verdict", NULL, VALUE_TEXT, 0);
+    array_for_each(column, &table->choice.shown) {
         if (*column == name_column(table))
             continue;
         if (table->is_diff)
-            diff_add_headings(cells, *column, &table->policy);
+            diff_add_columns(cells, *column, &table->policy);
         else
-            table_add_heading(cells, (*column)->title, "", (*column)->kind);
-        if (*column == table->plan.sort_keys.items[0])
-            page->key_column = cells->columns - 1;
+            metric_add_column(cells, *column, 0);
+        if (*column == table->choice.sort_keys.items[0])
+            page->key_column = cells->columns.count - 1;
     }
-    page->key_column = MIN(page->key_column, cells->columns);
+    page->key_column = MIN(page->key_column, cells->columns.count);
 }
 
 static void add_cells(const struct page *page, uint32_t item, struct table *cells)
@@ -68,20 +69,20 @@ static void add_cells(const struct page *page, uint32_t item, struct table *cell
 
     if (shows_verdicts(table))
         table_add_words(cells, verdict_name(table->changes.items[item].verdict->self.verdict));
-    array_for_each(column, &table->plan.shown) {
+    array_for_each(column, &table->choice.shown) {
         if (*column == name_column(table))
             continue;
         if (table->is_diff)
             diff_add_cells(cells, *column, &table->changes.items[item], &table->policy);
         else
-            column_add_cell(cells, *column, &table->rows.items[item]);
+            metric_add_cell(cells, *column, &table->rows.items[item]);
     }
 }
 
 static uint32_t function_of(const struct page *page, uint32_t item)
 {
     enum side side;
-    const struct row *row = row_of(table_of(page), item, &side);
+    const struct profile_row *row = row_of(table_of(page), item, &side);
 
     return page->subject->sides[side].pair_of[row->function->index];
 }
@@ -89,7 +90,7 @@ static uint32_t function_of(const struct page *page, uint32_t item)
 static char *name_of(const struct page *page, uint32_t item)
 {
     const struct table_page *table = table_of(page);
-    const struct row *sides = table->is_diff ? table->changes.items[item].sides : NULL;
+    const struct profile_row *sides = table->is_diff ? table->changes.items[item].sides : NULL;
 
     return format_text("%s%s", subject_function(page->subject, function_of(page, item))->label,
                        !sides                 ? ""
@@ -107,10 +108,10 @@ static void sort_rows(struct table_page *table)
     array_free(&table->rows);
     array_free(&table->changes);
     if (table->is_diff)
-        table->changes = diff_rows(&page->subject->judgement, &table->plan.sort_keys,
-                                   &table->policy, table->by_verdict);
+        table->changes = diff_rows(&page->subject->judgement, &table->choice.sort_keys,
+                                   &table->policy, table->by_verdict, SIZE_MAX);
     else
-        table->rows = report_rows(&table->plan, &set->catalog, &set->sum);
+        table->rows = report_rows(&table->choice, &set->catalog, &set->sum, SIZE_MAX);
     count = table->rows.count + table->changes.count;
     page->lines.count = page->widths.count = page->cursor = 0;
     for (size_t i = 0; i < count; i++)
@@ -119,14 +120,14 @@ static void sort_rows(struct table_page *table)
     free(page->title);
     page->title =
         format_text("%s by %s%s%s",
-                    table->plan.set->of_threads ? "Threads"
-                    : table->is_diff            ? "Changes"
-                                                : "Functions",
-                    table->by_verdict ? "verdict and " : "", table->plan.sort_keys.items[0]->key,
+                    table->choice.set->of_threads ? "Threads"
+                    : table->is_diff              ? "Changes"
+                                                  : "Functions",
+                    table->by_verdict ? "verdict and " : "", table->choice.sort_keys.items[0]->key,
                     table->reversed ? ", reversed" : "");
 }
 
-static size_t place_of(const columns_t *columns, const struct column *column)
+static size_t place_of(const metrics_t *columns, const struct metric *column)
 {
     size_t place = 0;
 
@@ -135,27 +136,27 @@ static size_t place_of(const columns_t *columns, const struct column *column)
     return place;
 }
 
-static bool is_shown(const struct table_page *table, const struct column *column)
+static bool is_shown(const struct table_page *table, const struct metric *column)
 {
-    return place_of(&table->plan.shown, column) < table->plan.shown.count;
+    return place_of(&table->choice.shown, column) < table->choice.shown.count;
 }
 
-static void sort_by(struct table_page *table, const struct column *column)
+static void sort_by(struct table_page *table, const struct metric *column)
 {
-    table_plan_sort_by(&table->plan, column);
+    column_choice_sort_by(&table->choice, column);
     table->by_verdict = table->reversed = false;
     sort_rows(table);
 }
 
-static const struct column *picked_column(const struct page *page, uint32_t item)
+static const struct metric *picked_column(const struct page *page, uint32_t item)
 {
-    return &((const struct picker_page *)page)->table->plan.choice->columns[item];
+    return &((const struct picker_page *)page)->table->choice.set->metrics[item];
 }
 
 static void add_picker_headings(struct page *page, struct table *cells)
 {
     (void)page;
-    table_add_heading(cells, "Shown", "", VALUE_TEXT);
+    table_add_column(cells, "Shown", NULL, VALUE_TEXT, 0);
 }
 
 static void add_picker_cells(const struct page *page, uint32_t item, struct table *cells)
@@ -173,12 +174,12 @@ static char *picker_name(const struct page *page, uint32_t item)
 static struct reaction react_in_picker(struct page *page, int key)
 {
     struct table_page *table = ((struct picker_page *)page)->table;
-    const struct column *column = picked_column(page, page_selected(page)->item);
+    const struct metric *column = picked_column(page, page_selected(page)->item);
 
     if (key == PRESS_ENTER) {
         sort_by(table, column);
     } else if (key == ' ') {
-        table_plan_show(&table->plan, column, !is_shown(table, column));
+        column_choice_show(&table->choice, column, !is_shown(table, column));
         table->page.widths.count = 0;
     }
     return (struct reaction){.is_handled = key == ' ', .closes = key == PRESS_ENTER || key == 'o'};
@@ -189,7 +190,7 @@ static struct page *picker_page(struct table_page *table)
     static const struct page_kind kind = {"Enter sort by it  Space show or hide  Esc back",
                                           add_picker_headings, add_picker_cells, picker_name,
                                           .react = react_in_picker};
-    const struct column *columns = table->plan.choice->columns;
+    const struct metric *columns = table->choice.set->metrics;
     struct picker_page *picker =
         page_create(sizeof *picker, &kind, table->page.subject, copy_text("Columns"));
 
@@ -198,7 +199,7 @@ static struct page *picker_page(struct table_page *table)
     picker->page.key_column = SIZE_MAX;
     for (uint32_t i = 0; columns[i].key; i++)
         page_add_line(&picker->page, i, 0, 0);
-    page_select(&picker->page, table->plan.sort_keys.items[0] - columns);
+    page_select(&picker->page, table->choice.sort_keys.items[0] - columns);
     return &picker->page;
 }
 
@@ -206,7 +207,7 @@ static struct page *selected_tree(const struct table_page *table)
 {
     const struct page *page = &table->page;
     enum side side;
-    const struct row *row = row_of(table, page_selected(page)->item, &side);
+    const struct profile_row *row = row_of(table, page_selected(page)->item, &side);
 
     if (row->thread)
         return thread_tree_page(page->subject, row->thread - row->profile->threads.items);
@@ -216,8 +217,8 @@ static struct page *selected_tree(const struct table_page *table)
 static struct reaction react(struct page *page, int key)
 {
     struct table_page *table = (struct table_page *)page;
-    const columns_t *shown = &table->plan.shown;
-    size_t place = place_of(shown, table->plan.sort_keys.items[0]);
+    const metrics_t *shown = &table->choice.shown;
+    size_t place = place_of(shown, table->choice.sort_keys.items[0]);
 
     if (key == 'o')
         return (struct reaction){.opens = picker_page(table)};
@@ -242,7 +243,7 @@ static void deinit(struct page *page)
 {
     struct table_page *table = (struct table_page *)page;
 
-    table_plan_deinit(&table->plan);
+    column_choice_deinit(&table->choice);
     array_free(&table->rows);
     array_free(&table->changes);
 }
@@ -259,7 +260,7 @@ static char *verdict_text(const struct judgement *judgement)
     return text;
 }
 
-struct page *table_page(struct subject *subject, const struct column_set *set,
+struct page *table_page(struct subject *subject, const struct metric_set *set,
                         const struct table_request *asked, struct error *error)
 {
     static const struct page_kind kind = {
@@ -282,7 +283,7 @@ struct page *table_page(struct subject *subject, const struct column_set *set,
     /* The call tree has the totals already. */
     if (!request.sort_keys.count)
         request.sort_keys = (texts_t){&self, 1, 1};
-    if (!table_plan_init(&table->plan, set, &request, error)) {
+    if (!column_choice_init(&table->choice, set, &request, error)) {
         page_destroy(&table->page);
         return NULL;
     }

@@ -151,28 +151,28 @@ static void print_fact(const struct output *output, const char *what, const char
 
 static void print_numbers(const struct output *output, const struct subject *subject, uint32_t pair)
 {
-    struct column_set *set = column_set_create(&function_columns, &subject->sets[NEW].sum);
-    struct table table = {.format = FORMAT_TEXT};
+    struct metric_set *set = metric_set_create(&function_metrics, &subject->sets[NEW].sum);
+    struct table table = {.output = output};
 
-    table_add_heading(&table, "Column", "", VALUE_TEXT);
+    table_add_column(&table, "Column", NULL, VALUE_TEXT, 0);
     if (subject_is_diff(subject))
-        table_add_heading(&table, "Old", "", VALUE_COUNT);
-    table_add_heading(&table, subject_is_diff(subject) ? "New" : "Value", "", VALUE_COUNT);
-    for (const struct column *column = set->columns; column->key; column++) {
+        table_add_column(&table, "Old", NULL, VALUE_COUNT, 0);
+    table_add_column(&table, subject_is_diff(subject) ? "New" : "Value", NULL, VALUE_COUNT, 0);
+    for (const struct metric *column = set->metrics; column->key; column++) {
         if (column->text)
             continue;
         table_add_text(&table, column->key);
         for (int side = subject->first_side; side < SIDES; side++) {
-            struct row row = subject_row(subject, pair, side);
+            struct profile_row row = subject_row(subject, pair, side);
 
             if (row.function)
-                column_add_cell(&table, column, &row);
+                metric_add_cell(&table, column, &row);
             else
                 table_add_blank(&table, "-");
         }
     }
-    table_finish(&table, output);
-    column_set_destroy(set);
+    table_finish(&table);
+    metric_set_destroy(set);
 }
 
 struct page *details_page(struct subject *subject, uint32_t pair)

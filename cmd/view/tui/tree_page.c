@@ -34,16 +34,16 @@ static number_t change_of(const struct page *page, uint64_t old, uint64_t new)
 static void add_headings(struct page *page, struct table *table)
 {
     if (subject_is_diff(page->subject)) {
-        table_add_heading(table, "Total change", "", VALUE_TIME);
-        table_add_heading(table, "Self change", "", VALUE_TIME);
-        table_add_heading(table, "Calls change", "", VALUE_COUNT);
-        table_add_heading(table, "Old total", "", VALUE_TIME);
-        table_add_heading(table, "New total", "", VALUE_TIME);
+        table_add_column(table, "Total change", NULL, VALUE_TIME, 0);
+        table_add_column(table, "Self change", NULL, VALUE_TIME, 0);
+        table_add_column(table, "Calls change", NULL, VALUE_COUNT, 0);
+        table_add_column(table, "Old total", NULL, VALUE_TIME, 0);
+        table_add_column(table, "New total", NULL, VALUE_TIME, 0);
     } else {
-        table_add_heading(table, "Total %", "", VALUE_PERCENT);
-        table_add_heading(table, "Total", "", VALUE_TIME);
-        table_add_heading(table, "Self", "", VALUE_TIME);
-        table_add_heading(table, "Calls", "", VALUE_COUNT);
+        table_add_column(table, "Total %", NULL, VALUE_PERCENT, 0);
+        table_add_column(table, "Total", NULL, VALUE_TIME, 0);
+        table_add_column(table, "Self", NULL, VALUE_TIME, 0);
+        table_add_column(table, "Calls", NULL, VALUE_COUNT, 0);
     }
 }
 
@@ -52,12 +52,12 @@ static void add_changes(const struct page *page, uint32_t node, struct table *ta
     struct tree_sums sums[SIDES] = {tree_of(page)->sums[OLD].items[node],
                                     tree_of(page)->sums[NEW].items[node]};
 
-    table_add_change(table, VALUE_TIME, change_of(page, sums[OLD].total_ns, sums[NEW].total_ns));
-    table_add_change(table, VALUE_TIME, change_of(page, sums[OLD].self_ns, sums[NEW].self_ns));
-    table_add_change(table, VALUE_COUNT, change_of(page, sums[OLD].calls, sums[NEW].calls));
+    table_add_change(table, change_of(page, sums[OLD].total_ns, sums[NEW].total_ns));
+    table_add_change(table, change_of(page, sums[OLD].self_ns, sums[NEW].self_ns));
+    table_add_change(table, change_of(page, sums[OLD].calls, sums[NEW].calls));
     for (int side = OLD; side < SIDES; side++) {
         if (sums[side].calls || sums[side].total_ns)
-            table_add_number(table, VALUE_TIME, per_run(page, side, sums[side].total_ns));
+            table_add_number(table, per_run(page, side, sums[side].total_ns));
         else
             table_add_blank(table, "-");
     }
@@ -77,13 +77,13 @@ static void add_cells(const struct page *page, uint32_t node, struct table *tabl
             subject_function(page->subject, tree_of(page)->shape.nodes.items[node].function)->kind))
         table_add_blank(table, "-");
     else
-        table_add_number(table, VALUE_PERCENT, percent);
+        table_add_number(table, percent);
     array_last(&table->cells)->style = percent >= 10  ? STYLE_BOLD
                                        : percent >= 1 ? STYLE_PLAIN
                                                       : STYLE_DIM;
-    table_add_number(table, VALUE_TIME, sums[node].total_ns);
-    table_add_number(table, VALUE_TIME, sums[node].self_ns);
-    table_add_number(table, VALUE_COUNT, sums[node].calls);
+    table_add_number(table, sums[node].total_ns);
+    table_add_number(table, sums[node].self_ns);
+    table_add_number(table, sums[node].calls);
 }
 
 static uint32_t function_of(const struct page *page, uint32_t node)

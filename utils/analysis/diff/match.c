@@ -78,11 +78,12 @@ static char *by_name_alone(const struct function *function, int folders)
     return stable_name(function);
 }
 
-static int compare_candidates(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right, void *context)
 {
     const struct candidate *a = left, *b = right;
     int order = a->key && b->key ? strcmp(a->key, b->key) : COMPARE(!a->key, !b->key);
 
+    (void)context;
     if (!order)
         order = COMPARE(a->side, b->side);
     if (!order)
@@ -111,7 +112,8 @@ static void play_round(candidates_t *left, const struct round *round, function_p
 
     array_for_each(candidate, left)
         candidate->key = round->key(candidate->function, round->folders);
-    array_sort(left, compare_candidates);
+    /* In the tree's order, those with one key are neighbours, the old ones first. */
+    array_order(left, SIZE_MAX, compare_candidates, NULL);
     for (size_t first = 0, end = 0; first < left->count && left->items[first].key; first = end) {
         while (end < left->count && left->items[end].key &&
                same_text(left->items[first].key, left->items[end].key))

@@ -67,9 +67,7 @@ static int compare_pairs(const void *left, const void *right, void *verdicts)
     const struct function_verdict *all = verdicts;
     int order = COMPARE(has_changed(&all[b]), has_changed(&all[a]));
 
-    if (!order)
-        order = compare_importance(&all[a], &all[b]);
-    return order ? order : COMPARE(a, b);
+    return order ? order : compare_importance(&all[a], &all[b]);
 }
 
 uint32_t *rank_pairs(const struct judgement *judgement)
@@ -78,7 +76,8 @@ uint32_t *rank_pairs(const struct judgement *judgement)
 
     for (uint32_t pair = 0; pair < judgement->pairs.count; pair++)
         ranked[pair] = pair;
-    qsort_r(ranked, judgement->pairs.count, sizeof *ranked, compare_pairs, judgement->functions);
+    rb_order(ranked, judgement->pairs.count, sizeof *ranked, SIZE_MAX, compare_pairs,
+             judgement->functions);
     return ranked;
 }
 

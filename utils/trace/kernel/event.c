@@ -23,12 +23,9 @@ struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols, struct k
         rb_intern(&symbols->tree, &wanted, sizeof wanted, compare_symbols, NULL, &is_new);
 
     if (is_new) {
-        *symbol = (struct kernel_symbol){.node = symbol->node,
-                                         .name = copy_text(wanted.name),
-                                         .module = copy_text(wanted.module),
-                                         .address = wanted.address,
-                                         .size = wanted.size,
-                                         .index = symbols->all.count};
+        symbol->name = copy_text(wanted.name);
+        symbol->module = copy_text(wanted.module);
+        symbol->index = symbols->all.count;
         array_add(&symbols->all, symbol);
     }
     return symbol;

@@ -1,15 +1,13 @@
 /* The tables of `ftr system`. A column is there only if the recorded events support it. */
-#ifndef FTR_CMD_VIEW_SYSTEM_TABLES_H
-#define FTR_CMD_VIEW_SYSTEM_TABLES_H
+#ifndef FTR_CMD_VIEW_SYSTEM_SYSTEM_TABLES_H
+#define FTR_CMD_VIEW_SYSTEM_SYSTEM_TABLES_H
 
-#include "cmd/view/system/sheet.h"
+#include "cmd/view/table/table.h"
 #include "utils/analysis/system/summary.h"
 #include "utils/catalog/catalog.h"
 
 struct system_view {
-    const struct output *output;
-    enum format format;
-    json_t *document; /* for JSON, which the caller prints */
+    struct result result;
     size_t most_rows; /* 0 for the default */
     bool weighs_by_size;
     enum name_style names;
@@ -22,20 +20,11 @@ void show_handlers(const struct system_view *view, const struct system_summary *
 void show_devices(const struct system_view *view, const struct system_summary *summary);
 void show_samples(const struct system_view *view, const struct system_summary *summary);
 
-/* Frees the sheet. `key` is for JSON. */
-static inline void show_sheet(const struct system_view *view, struct sheet *sheet, const char *key)
+/* Adds two cells, which are blank if there was none. */
+static inline void add_average_and_most(struct table *table, const struct spread *spread)
 {
-    if (view->document)
-        sheet_add_to_json(sheet, view->document, key);
-    else
-        sheet_print(sheet, view->output, view->format);
-}
-
-/* Fills two cells, which stay blank if there was none. */
-static inline void set_average_and_most(struct sheet_cell *cells, const struct spread *spread)
-{
-    cells[0] = ratio_cell(spread->total_ns, spread->count);
-    cells[1] = spread->count ? number_cell(spread->max_ns) : cells[0];
+    table_add_ratio(table, spread->total_ns, spread->count);
+    table_add_known(table, spread->count, spread->max_ns, CELL_BLANK);
 }
 
 #endif

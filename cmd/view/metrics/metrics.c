@@ -1,43 +1,34 @@
-#include "cmd/view/table/columns.h"
+#include "cmd/view/metrics/metrics.h"
 
-#include <inttypes.h>
-
-#include "cmd/view/text/notes.h"
-#include "utils/base/units.h"
+#include "cmd/view/text/call_words.h"
 
 #define NUMBER(name, expression)                                                                   \
-    static number_t name(const struct row *row)                                                    \
+    static number_t name(const struct profile_row *row)                                            \
     {                                                                                              \
         return expression;                                                                         \
     }
 
 #define TEXT(name, expression)                                                                     \
-    static char *name(const struct row *row)                                                       \
+    static char *name(const struct profile_row *row)                                               \
     {                                                                                              \
         return expression;                                                                         \
     }
 
-static bool is_time_off_cpu(const struct row *row)
+static bool is_time_off_cpu(const struct profile_row *row)
 {
-    return row->function && is_off_cpu(row->function->kind);
+    return row->function && !row->folded && is_off_cpu(row->function->kind);
 }
 
-static number_t percent_of_cpu(const struct row *row, uint64_t part_ns)
+static number_t percent_of_cpu(const struct profile_row *row, uint64_t part_ns)
 {
     uint64_t whole_ns = profile_on_cpu_ns(row->profile);
 
     return whole_ns && !is_time_off_cpu(row) ? 100.0L * part_ns / whole_ns : 0;
 }
 
-static number_t sum_of(const struct row *row, uint64_t sum)
+static number_t sum_of(const struct profile_row *row, uint64_t sum)
 {
     return row->per_run ? (number_t)sum / row->profile->runs : sum;
-}
-
-char *function_source(const struct function *function)
-{
-    return function->line ? format_text("%s:%" PRIu64, function->file, function->line)
-                          : copy_text(function->file);
 }
 
 NUMBER(total, sum_of(row, stats_total_ns(row->stats)))
@@ -65,7 +56,7 @@ TEXT(module, copy_text(row->function->module))
 TEXT(source, function_source(row->function))
 
 /* clang-format off */
-#define PART_COLUMNS                                                                               \
+#define PART_METRICS                                                                               \
     {"on-cpu", "On CPU", VALUE_TIME, .number = on_cpu, .need = NEED_SWITCHES},                     \
     {"preempted", "Pre-empted", VALUE_TIME, .number = preempted, .need = NEED_SWITCHES},           \
     {"sleep", "Asleep", VALUE_TIME, .number = asleep, .need = NEED_SWITCHES},                      \
@@ -75,7 +66,7 @@ TEXT(source, function_source(row->function))
     {"softirq", "Soft IRQ", VALUE_TIME, .need = NEED_MODE, .mode = IN_SOFTIRQ}
 /* clang-format on */
 
-static const struct column of_functions[] = {
+static const struct metric of_functions[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
     {"self-percent", "Self %", VALUE_PERCENT, .number = self_percent, .need = NEED_CPU},
@@ -91,7 +82,7 @@ static const struct column of_functions[] = {
     {"p50", "p50", VALUE_TIME, .number = p50, .need = NEED_PERCENTILES},
     {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES},
     {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES},
-    PART_COLUMNS,
+    PART_METRICS,
     {"tracer", "Tracer", VALUE_TIME, .number = tracer, .need = NEED_MEASURED},
     {"size", "Size", VALUE_COUNT, .number = size},
     {"module", "Module", VALUE_TEXT, .text = module},
@@ -100,7 +91,7 @@ static const struct column of_functions[] = {
     {0},
 };
 
-static const struct column_alias function_aliases[] = {
+static const struct metric_alias function_aliases[] = {
     {"avg", {"total-avg", "total-avg", "self-avg"}},
     {"min", {"total-min", "total-min", "self-min"}},
     {"max", {"total-max", "total-max", "self-max"}},
@@ -111,8 +102,8 @@ static const struct column_alias function_aliases[] = {
     {0},
 };
 
-const struct column_set function_columns = {
-    .columns = of_functions,
+const struct metric_set function_metrics = {
+    .metrics = of_functions,
     .aliases = function_aliases,
     .defaults = {"total,self,self-percent,calls", "avg,min,max,stdv,calls",
                  "avg,min,max,stdv,calls"},
@@ -122,20 +113,20 @@ const struct column_set function_columns = {
 
 NUMBER(total_percent, percent_of_cpu(row, stats_on_cpu_ns(row->stats)))
 
-static const struct column of_nodes[] = {
+static const struct metric of_nodes[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
     {"percent", "Total %", VALUE_PERCENT, .number = total_percent, .need = NEED_CPU},
     {"calls", "Calls", VALUE_COUNT, .number = calls},
-    PART_COLUMNS,
-    {"name", "Function", VALUE_TEXT, .text = label},
+    PART_METRICS,
+    {"name", "Function", VALUE_TEXT, .text = label, .flags = INDENTED},
     {0},
 };
 
-static const struct column_alias node_aliases[] = {{"call", {"calls"}}, {"func", {"name"}}, {0}};
+static const struct metric_alias node_aliases[] = {{"call", {"calls"}}, {"func", {"name"}}, {0}};
 
-const struct column_set graph_columns = {
-    .columns = of_nodes,
+const struct metric_set graph_metrics = {
+    .metrics = of_nodes,
     .aliases = node_aliases,
     .defaults = {"total,self,percent,calls"},
     .always_last = "name",
@@ -149,34 +140,34 @@ NUMBER(pid, row->thread->pid)
 TEXT(thread_name, copy_text(row->thread->name))
 TEXT(host, copy_text(row->thread->host))
 
-static const struct column of_threads[] = {
+static const struct metric of_threads[] = {
     {"total", "Run time", VALUE_TIME, .number = run_time},
     {"calls", "Calls", VALUE_COUNT, .number = thread_calls},
     {"stalled", "Stalled", VALUE_TIME, .number = stalled},
-    {"tid", "TID", VALUE_ID, .number = tid, .ascending = true},
-    {"pid", "PID", VALUE_ID, .number = pid, .ascending = true},
+    {"tid", "TID", VALUE_ID, .number = tid, .flags = RISING},
+    {"pid", "PID", VALUE_ID, .number = pid, .flags = RISING},
     {"name", "Name", VALUE_TEXT, .text = thread_name},
     {"host", "Host", VALUE_TEXT, .text = host},
     {"start", "Start function", VALUE_TEXT, .text = label},
     {0},
 };
 
-static const struct column_alias thread_aliases[] = {
+static const struct metric_alias thread_aliases[] = {
     {"call", {"calls"}}, {"func", {"start"}}, {"self", {"total"}}, {0}};
 
-const struct column_set thread_columns = {
-    .columns = of_threads,
+const struct metric_set thread_metrics = {
+    .metrics = of_threads,
     .aliases = thread_aliases,
     .defaults = {"total,calls,tid,pid,name"},
     .always_last = "start",
     .of_threads = true,
 };
 
-static struct column counter_column(const struct counter_profile *counter, bool of_self)
+static struct metric counter_metric(const struct counter_profile *counter, bool of_self)
 {
     AUTO_FREE char *name = printable_text(counter->name);
 
-    return (struct column){format_text("%s-%s", of_self ? "self" : "total", name),
+    return (struct metric){format_text("%s-%s", of_self ? "self" : "total", name),
                            format_text("%s %s", of_self ? "Self" : "Total", name),
                            counter->is_time ? VALUE_TIME : VALUE_COUNT,
                            .need = NEED_COUNTER,
@@ -184,62 +175,48 @@ static struct column counter_column(const struct counter_profile *counter, bool 
                            .of_self = of_self};
 }
 
-struct column_set *column_set_create(const struct column_set *base, const struct profile *profile)
+struct metric_set *metric_set_create(const struct metric_set *base, const struct profile *profile)
 {
-    struct column_set *set = allocate(1, sizeof *set);
-    ARRAY(struct column) columns = {0};
-    const struct column *column = base->columns;
+    struct metric_set *set = allocate(1, sizeof *set);
+    ARRAY(struct metric) metrics = {0};
+    const struct metric *metric = base->metrics;
 
-    for (; column->key && !column->text; column++)
-        array_add(&columns, *column);
-    if (profile && base->columns == of_functions) {
+    for (; metric->key && !metric->text; metric++)
+        array_add(&metrics, *metric);
+    if (profile && base->metrics == of_functions) {
         array_for_each(counter, &profile->counters) {
-            array_add(&columns, counter_column(counter, false));
-            array_add(&columns, counter_column(counter, true));
+            array_add(&metrics, counter_metric(counter, false));
+            array_add(&metrics, counter_metric(counter, true));
         }
     }
-    for (; column->key; column++)
-        array_add(&columns, *column);
-    array_add(&columns, {0});
+    for (; metric->key; metric++)
+        array_add(&metrics, *metric);
+    array_add(&metrics, {0});
     *set = *base;
-    set->columns = columns.items;
+    set->metrics = metrics.items;
     return set;
 }
 
-void column_set_destroy(struct column_set *set)
+void metric_set_destroy(struct metric_set *set)
 {
-    for (const struct column *column = set->columns; column->key; column++) {
-        if (column->counter) {
-            free((char *)column->key);
-            free((char *)column->title);
-            free((char *)column->counter);
+    for (const struct metric *metric = set->metrics; metric->key; metric++) {
+        if (metric->counter) {
+            free((char *)metric->key);
+            free((char *)metric->title);
+            free((char *)metric->counter);
         }
     }
-    free((struct column *)set->columns);
+    free((struct metric *)set->metrics);
     free(set);
-}
-
-void note_muted(const struct catalog *catalog)
-{
-    texts_t notes = {0};
-
-    add_muting_note(&notes, catalog);
-    say_notes(&notes);
-}
-
-char *marked_label(const struct function *function, enum format format)
-{
-    return format_text("%s%s", function->label,
-                       function->muted && format != FORMAT_CSV ? MUTED_MARK : "");
 }
 
 typedef ARRAY(const char *) keys_t;
 
-static void list_keys(const struct column_set *set, enum key_use use, keys_t *keys)
+static void list_keys(const struct metric_set *set, enum key_use use, keys_t *keys)
 {
-    for (const struct column *column = set->columns; column->key; column++)
-        array_add(keys, column->key);
-    for (const struct column_alias *alias = set->aliases; alias->alias; alias++)
+    for (const struct metric *metric = set->metrics; metric->key; metric++)
+        array_add(keys, metric->key);
+    for (const struct metric_alias *alias = set->aliases; alias->alias; alias++)
         array_add(keys, alias->alias);
     if (use == KEY_TO_SHOW) {
         array_add(keys, "all");
@@ -248,7 +225,7 @@ static void list_keys(const struct column_set *set, enum key_use use, keys_t *ke
     array_add(keys, NULL);
 }
 
-char *column_list(const struct column_set *set)
+char *metric_list(const struct metric_set *set)
 {
     keys_t keys = {0};
     char *list;
@@ -259,34 +236,34 @@ char *column_list(const struct column_set *set)
     return list;
 }
 
-bool column_find(const struct column_set *set, enum table_mode mode, enum key_use use,
-                 const char *key, const struct column **column, struct error *error)
+bool metric_find(const struct metric_set *set, enum table_mode mode, enum key_use use,
+                 const char *key, const struct metric **metric, struct error *error)
 {
     keys_t keys = {0};
     int index;
     bool found;
 
     /* A counter's name alone is its total. */
-    for (*column = set->columns; (*column)->key; ++*column)
-        if ((*column)->counter && is_choice(key, (*column)->counter))
+    for (*metric = set->metrics; (*metric)->key; ++*metric)
+        if ((*metric)->counter && is_choice(key, (*metric)->counter))
             return true;
     list_keys(set, use, &keys);
     found = choose(use == KEY_TO_SHOW ? "-f" : "-s", key, keys.items, &index, error);
     key = found ? keys.items[index] : "";
     array_free(&keys);
-    for (const struct column_alias *alias = set->aliases; alias->alias; alias++)
+    for (const struct metric_alias *alias = set->aliases; alias->alias; alias++)
         if (same_text(alias->alias, key))
             key = alias->keys[alias->keys[mode] ? mode : 0];
-    for (*column = set->columns; (*column)->key; ++*column)
-        if (same_text((*column)->key, key))
+    for (*metric = set->metrics; (*metric)->key; ++*metric)
+        if (same_text((*metric)->key, key))
             return true;
     return false;
 }
 
 /* Null unless every run has the counter, and every reading that the row needs was good. */
-static const struct counted *counted_in(const struct column *column, const struct row *row)
+static const struct counted *counted_in(const struct metric *metric, const struct profile_row *row)
 {
-    const struct counter_profile *counter = counter_find(&row->profile->counters, column->counter);
+    const struct counter_profile *counter = counter_find(&row->profile->counters, metric->counter);
     const struct counter_sums *sums;
 
     /* Counters are read by the hooks, which the kernel's work does not pass through. */
@@ -294,74 +271,99 @@ static const struct counted *counted_in(const struct column *column, const struc
         is_kernel_side(row->function->kind))
         return NULL;
     sums = &counter->functions.items[row->function->index];
-    if (column->of_self)
+    if (metric->of_self)
         return sums->self.unknowns ? NULL : &sums->self;
     return sums->total.unknowns ? NULL : &sums->total;
 }
 
-bool column_has_data(const struct column *column, const struct row *row)
+bool metric_has_data(const struct metric *metric, const struct profile_row *row)
 {
-    switch (column->need) {
+    switch (metric->need) {
     case NEED_SWITCHES:
         return !row->profile->lacks_switches;
     case NEED_MODE:
-        return !(row->profile->lacking_modes >> column->mode & 1);
+        return !(row->profile->lacking_modes >> metric->mode & 1);
     case NEED_COUNTER:
-        return counted_in(column, row);
+        return counted_in(metric, row);
     default:
         return true;
     }
 }
 
-bool column_has_value(const struct column *column, const struct row *row)
+bool metric_has_value(const struct metric *metric, const struct profile_row *row)
 {
-    if (column->need == NEED_CALLS || column->need == NEED_PERCENTILES)
+    if (metric->need == NEED_CALLS || metric->need == NEED_PERCENTILES)
         return row->stats->calls;
-    if (column->need == NEED_CPU)
+    if (metric->need == NEED_CPU)
         return !is_time_off_cpu(row);
-    return column_has_data(column, row);
+    return metric_has_data(metric, row);
 }
 
-number_t column_number(const struct column *column, const struct row *row)
+number_t metric_number(const struct metric *metric, const struct profile_row *row)
 {
     const struct counted *counted;
 
-    if (column->need == NEED_MODE)
-        return sum_of(row, row->stats->mode_ns[column->mode]);
-    if (column->need != NEED_COUNTER)
-        return column->number(row);
-    counted = counted_in(column, row);
+    if (metric->need == NEED_MODE)
+        return sum_of(row, row->stats->mode_ns[metric->mode]);
+    if (metric->need != NEED_COUNTER)
+        return metric->number(row);
+    counted = counted_in(metric, row);
     return counted ? sum_of(row, counted->amount) : 0;
 }
 
-void column_add_cell(struct table *table, const struct column *column, const struct row *row)
+void metric_add_column(struct table *table, const struct metric *metric, unsigned flags)
 {
-    if (column->text) {
-        AUTO_FREE char *text = column->text == label && row->stats
-                                   ? marked_label(row->function, table->format)
-                                   : column->text(row);
-
-        table_add_text(table, text);
-    } else if (column_has_value(column, row)) {
-        table_add_number(table, column->kind, column_number(column, row));
-    } else {
-        table_add_blank(table, "-");
-    }
+    table_add_column(table, metric->title, metric->key, metric->kind, metric->flags | flags);
 }
 
-int column_compare(const struct column *column, const struct row *a, const struct row *b)
+static char *shown_label(const struct profile_row *row, enum format format)
+{
+    if (row->folded == 1 && format == FORMAT_TEXT)
+        return format_text("(1 more: %s)", row->function->label);
+    if (row->folded)
+        return format_text("(%u more)", row->folded);
+    /* A script reads the name, so CSV has a column for the mark instead. */
+    if (row->stats && row->function->muted && format != FORMAT_CSV)
+        return format_text("%s" MUTED_MARK, row->function->label);
+    return label(row);
+}
+
+void metric_add_cell(struct table *table, const struct metric *metric,
+                     const struct profile_row *row)
+{
+    if (metric->text)
+        table_add_cell(table,
+                       &(struct cell){CELL_TEXT, .text = metric->text == label
+                                                             ? shown_label(row, table->format)
+                                                             : metric->text(row)});
+    /* The self times of different functions do not add up to anything. */
+    else if (row->folded && metric->number == self)
+        table_add_cell(table, &(struct cell){CELL_MISSING, .text = copy_text("")});
+    else if (!metric_has_data(metric, row))
+        table_add_cell(table, &(struct cell){.type = CELL_MISSING});
+    else
+        table_add_cell(table,
+                       &(struct cell){metric_has_value(metric, row) ? CELL_NUMBER : CELL_UNDEFINED,
+                                      metric->kind, .number = metric_number(metric, row)});
+}
+
+int metric_compare(const struct metric *metric, const struct profile_row *a,
+                   const struct profile_row *b)
 {
     number_t first, second;
 
-    if (column->text) {
-        AUTO_FREE char *first_text = column->text(a), *second_text = column->text(b);
+    /* The name breaks every tie, so it is not copied. */
+    if (metric->text == label && a->function && b->function)
+        return strcmp(a->function->label, b->function->label);
+    if (metric->text) {
+        AUTO_FREE char *first_text = metric->text(a), *second_text = metric->text(b);
 
         return strcmp(first_text, second_text);
     }
     /* What is not known comes last. */
-    first = column_has_data(column, a) ? column_number(column, a) : -1;
-    second = column_has_data(column, b) ? column_number(column, b) : -1;
-    return column->ascending ? COMPARE(first, second) : COMPARE(second, first);
+    first = metric_has_data(metric, a) ? metric_number(metric, a) : -1;
+    second = metric_has_data(metric, b) ? metric_number(metric, b) : -1;
+    return metric->flags & RISING ? COMPARE(first, second) : COMPARE(second, first);
 }
 
 void function_to_json(json_t *object, const struct function *function)
@@ -378,24 +380,18 @@ void function_to_json(json_t *object, const struct function *function)
     json_object_set_new(object, "muted", json_boolean(function->muted));
 }
 
-void values_to_json(json_t *object, const struct column_set *base, const struct row *row)
+void add_identity_cell(struct table *table, const struct profile_row *row)
 {
-    struct column_set *set = column_set_create(base, row->profile);
+    json_t *object = table_add_json(table, json_object);
 
-    for (const struct column *column = set->columns; column->key; column++)
-        if (!column->text && column_has_data(column, row))
-            json_set_value(object, column->key, column->kind, column_number(column, row));
-    column_set_destroy(set);
-}
-
-void row_to_json(json_t *object, const struct column_set *set, const struct row *row)
-{
-    if (row->thread) {
+    if (object && row->folded) {
+        json_set_text(object, "name", "");
+        json_set_count(object, "folded", row->folded);
+    } else if (object && row->thread) {
         json_set_text(object, "name", row->thread->name);
         json_set_text(object, "host", row->thread->host);
         json_set_text(object, "start", row->function ? row->function->name : "");
-    } else {
+    } else if (object) {
         function_to_json(object, row->function);
     }
-    values_to_json(object, set, row);
 }
