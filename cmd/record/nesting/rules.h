@@ -30,7 +30,7 @@ struct stack_frame {
     bool is_paired;
 };
 
-ALWAYS_INLINE struct stack_frame call_frame(uint32_t kind, uint32_t function, uint64_t slot,
+ALWAYS_INLINE struct stack_frame call_frame(uint8_t kind, uint32_t function, uint64_t slot,
                                             bool is_root)
 {
     return (struct stack_frame){slot, function, 0, is_root, kind == RECORD_ENTER_PAIRED};
@@ -38,8 +38,7 @@ ALWAYS_INLINE struct stack_frame call_frame(uint32_t kind, uint32_t function, ui
 
 ALWAYS_INLINE struct stack_frame tail_frame(const struct stack_frame *top, uint32_t function)
 {
-    return (struct stack_frame){top->slot, function, MIN(top->tail_calls + 1, MAX_TAIL_CALLS),
-                                false, false};
+    return (struct stack_frame){top->slot, function, top->tail_calls + 1, false, false};
 }
 
 /* A slot above `top` wraps round to a great distance, so one comparison tests both ends. */
@@ -48,7 +47,7 @@ ALWAYS_INLINE bool is_callee(const struct stack_frame *top, uint64_t slot, bool 
     return top->slot - slot - !is_inlined <= NEAR_BYTES;
 }
 
-ALWAYS_INLINE bool is_nested_tail_call(const struct stack_frame *top, uint32_t kind, uint64_t slot)
+ALWAYS_INLINE bool is_nested_tail_call(const struct stack_frame *top, uint8_t kind, uint64_t slot)
 {
     return kind == RECORD_ENTER_TAIL && top->slot == slot && top->tail_calls < MAX_TAIL_CALLS;
 }
@@ -57,14 +56,14 @@ ALWAYS_INLINE bool is_nested_tail_call(const struct stack_frame *top, uint32_t k
  * Whether `other`, the innermost call at or above a new call's slot, goes on if it has that very
  * slot. It may be null. With both kinds of hook, a function's paired entry follows its -pg one.
  */
-ALWAYS_INLINE bool shares_slot(const struct stack_frame *other, uint32_t kind, bool is_inlined)
+ALWAYS_INLINE bool shares_slot(const struct stack_frame *other, uint8_t kind, bool is_inlined)
 {
     return kind == RECORD_ENTER_PAIRED && !is_inlined ? other && !other->is_paired
                                                       : kind != RECORD_ENTER;
 }
 
 /* A paired exit gives only an address somewhere in its call's frame. */
-ALWAYS_INLINE bool is_exit_of(const struct stack_frame *top, uint32_t kind, uint32_t function,
+ALWAYS_INLINE bool is_exit_of(const struct stack_frame *top, uint8_t kind, uint32_t function,
                               uint64_t slot)
 {
     return likely(top->function == function) &&

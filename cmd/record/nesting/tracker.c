@@ -212,8 +212,10 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
             return;
         if (kind == RECORD_ENTER_TAIL)
             frame = tail_frame(caller, probe.function);
-        if (kind == RECORD_ENTER_TAIL && !is_nested_tail_call(caller, kind, slot))
+        if (frame.tail_calls > MAX_TAIL_CALLS) {
+            frame.tail_calls = MAX_TAIL_CALLS;
             end_calls(tracker, ns, tracker->open.frames.count - 1, CALL_RETURNED);
+        }
     }
     if (tracker->open.frames.count == MAX_DEPTH) {
         tracker->too_deep++;
