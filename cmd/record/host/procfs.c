@@ -55,7 +55,7 @@ bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
                   &status->flags) == 3;
 }
 
-bool process_has_state(pid_t pid, pid_t tid, enum thread_state wanted)
+bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted)
 {
     struct thread_status status;
 

@@ -15,7 +15,7 @@ typedef ARRAY(pid_t) pids_t;
 /* With ANSWER_UNKNOWN, errno says why. A process that is gone gives ANSWER_NO. */
 enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
 
-enum thread_state { THREAD_RUNNABLE = 'R', THREAD_ZOMBIE = 'Z' };
+enum proc_state { THREAD_RUNNABLE = 'R', THREAD_ZOMBIE = 'Z' };
 
 struct thread_status {
     char name[64];
@@ -27,7 +27,7 @@ struct thread_status {
 /* The recorder adopts orphans, so its whole tree stays below it. */
 enum answer process_is_descendant(pid_t pid);
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
-bool process_has_state(pid_t pid, pid_t tid, enum thread_state wanted);
+bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */

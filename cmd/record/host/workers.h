@@ -1,7 +1,7 @@
 /*
- * Shares a list of jobs out among threads. A worker holds the workers's lock while it does a job,
- * so a job is written as if there were one thread, and lets go of it only around work that is its
- * own.
+ * A thread pool that drains busy streams side by side. A worker holds the pool's one lock while it
+ * does a job, so a job is written as if there were one thread. It unlocks only around work that is
+ * its own: the hot loop, and compression.
  */
 #ifndef FTR_CMD_RECORD_HOST_WORKERS_H
 #define FTR_CMD_RECORD_HOST_WORKERS_H

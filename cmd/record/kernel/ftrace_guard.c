@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A killed recorder's pipes may close a little after its pipe_end. */
+/* A killed recorder's pipes may close a little after the one to the guardian. */
 enum { BUSY_RETRIES = 500, BUSY_PAUSE_US = 10000 };
 
 /* In the order of restoring. */

@@ -1,5 +1,5 @@
 /*
- * The loan of ftrace's one top-level tracer, which alone can run function_graph. A guardian process
+ * Takes over ftrace's one top-level tracer, which alone can run function_graph. A guardian process
  * holds the settings as they were, and puts them back however the recorder ends.
  */
 #ifndef FTR_CMD_RECORD_KERNEL_FTRACE_GUARD_H

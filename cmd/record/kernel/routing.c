@@ -20,7 +20,7 @@ static struct stream *stream_of(struct routing *routing, uint32_t tid)
  * The queues of a thread's streams one by one, from `*next` at 0, and then null. Around an exec it
  * has several, and only their records will show which of them an event belongs to.
  */
-static struct off_cpu *next_off_cpu(struct routing *routing, uint32_t tid, size_t *next)
+static struct off_cpu_queue *next_off_cpu(struct routing *routing, uint32_t tid, size_t *next)
 {
     struct stream *stream;
 
@@ -48,7 +48,7 @@ static void start_mark(struct routing *routing, const char *name)
 
 static void send_mark(struct routing *routing, uint32_t tid, uint64_t time_ns)
 {
-    struct off_cpu *off_cpu;
+    struct off_cpu_queue *off_cpu;
 
     for (size_t next = 0; (off_cpu = next_off_cpu(routing, tid, &next));)
         off_cpu_mark(off_cpu, time_ns, &routing->note);
@@ -64,7 +64,7 @@ static void free_waker(struct waker *waker)
 static void on_enter(void *context, const struct task *task, const struct mode_frame *frame)
 {
     struct routing *routing = context;
-    struct off_cpu *off_cpu;
+    struct off_cpu_queue *off_cpu;
 
     for (size_t next = 0;
          is_shown(routing, frame) && (off_cpu = next_off_cpu(routing, task->thread.tid, &next));)
@@ -97,7 +97,7 @@ static void on_leave(void *context, const struct task *task, const struct mode_f
                      uint64_t end_ns)
 {
     struct routing *routing = context;
-    struct off_cpu *off_cpu;
+    struct off_cpu_queue *off_cpu;
 
     for (size_t next = 0;
          is_shown(routing, frame) && (off_cpu = next_off_cpu(routing, task->thread.tid, &next));)

@@ -35,7 +35,7 @@ static size_t ring_size(const struct kernel_request *request)
 }
 
 /* Puts the name of what could not be had before the error. */
-static bool blame(const char *what, struct error *error)
+static bool fail_for(const char *what, struct error *error)
 {
     struct error cause = *error;
 
@@ -70,7 +70,7 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
 
     return perf_rings_open(&source->rings, options, error) ||
            (!kernel_request_is_empty(request) &&
-            blame(request->system_wide ? "--system-wide" : "kernel events", error));
+            fail_for(request->system_wide ? "--system-wide" : "kernel events", error));
 }
 
 /* Never with exclude_kernel, under which a tracepoint opens for anyone and then sends nothing. */
@@ -86,7 +86,7 @@ static bool attach_tracepoints(struct kernel_source *source, bool system_wide, s
             return fail(error, "%s: the kernel does not let perf record %s", tracepoint->asked_as,
                         tracepoint->name);
         if (failure)
-            return perf_explain(failure, -1, error) || blame(tracepoint->asked_as, error);
+            return perf_explain(failure, -1, error) || fail_for(tracepoint->asked_as, error);
     }
     return true;
 }
@@ -110,7 +110,7 @@ static bool attach_faults(struct kernel_source *source, bool system_wide, struct
 
     for (enum sample_source from = FROM_FAULT; from <= FROM_MAJOR_FAULT && !failure; from++)
         failure = attach_software(source, from, 1, system_wide, &source->lacks_kernel_faults);
-    return !failure || perf_explain(failure, 2, error) || blame("fault", error);
+    return !failure || perf_explain(failure, 2, error) || fail_for("fault", error);
 }
 
 static bool attach_timer(struct kernel_source *source, const struct kernel_request *request,
@@ -129,7 +129,7 @@ static bool attach_timer(struct kernel_source *source, const struct kernel_reque
                     most_hz);
     failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz,
                               request->system_wide, &source->lacks_kernel_samples);
-    return !failure || perf_explain(failure, 2, error) || blame("samples", error);
+    return !failure || perf_explain(failure, 2, error) || fail_for("samples", error);
 }
 
 static bool needs_function_names(const struct kernel_source *source,
@@ -152,7 +152,7 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
         !(tracing_folder_open(&source->folder, error) &&
           function_graph_open(&source->graph, &source->folder, request->function_depth,
                               ring_size(request), error)))
-        return blame("kernel functions", error);
+        return fail_for("kernel functions", error);
     if (!tracepoints_find(&source->tracepoints, request, &source->folder, error) ||
         !open_rings(source, request, error) ||
         !attach_tracepoints(source, request->system_wide, error) ||
@@ -180,16 +180,16 @@ bool kernel_source_close(struct kernel_source *source)
     return is_restored;
 }
 
-/* The feeds are the rings, and then ftrace's pipes. */
-static uint64_t peek(struct kernel_source *source, size_t feed)
+/* The inputs are the rings, and then ftrace's pipes. */
+static uint64_t peek(struct kernel_source *source, size_t input)
 {
     struct perf_ring *ring;
     uint64_t next_ns;
 
-    if (feed >= source->rings.all.count)
+    if (input >= source->rings.all.count)
         return graph_pipe_peek(&source->graph,
-                               &source->graph.pipes.items[feed - source->rings.all.count]);
-    ring = &source->rings.all.items[feed];
+                               &source->graph.pipes.items[input - source->rings.all.count]);
+    ring = &source->rings.all.items[input];
     next_ns = perf_ring_peek(ring);
     /* The kernel tells of a loss only with its next record, and there may be none. */
     return next_ns == UINT64_MAX && perf_ring_has_overflowed(ring) ? ring->last_ns : next_ns;
@@ -243,11 +243,11 @@ void kernel_source_read(struct kernel_source *source, uint64_t until_ns,
     size_t rings = source->rings.all.count;
 
     until_ns -= source->clock_offset_ns;
-    for (size_t feed = 0; feed < rings + source->graph.pipes.count; feed++) {
-        uint64_t next_ns = peek(source, feed);
+    for (size_t input = 0; input < rings + source->graph.pipes.count; input++) {
+        uint64_t next_ns = peek(source, input);
 
         if (next_ns <= until_ns)
-            heap_push(&source->waiting, (struct heap_entry){next_ns, feed, NULL});
+            heap_push(&source->waiting, (struct heap_entry){next_ns, input, NULL});
     }
     while (source->waiting.count) {
         struct heap_entry next = heap_pop(&source->waiting);

@@ -50,7 +50,7 @@ static size_t candidate_count(const struct tracker *tracker)
 }
 
 /* The lower, the likelier that `address` is on this stack. */
-static uint64_t misfit(struct stack_place place, uint64_t address, struct stack_range declared)
+static uint64_t distance_to(struct stack_place place, uint64_t address, struct stack_range declared)
 {
     uint64_t innermost = place.frames[place.count - 1].slot;
 
@@ -79,7 +79,7 @@ struct stack_place locate_stack(struct tracker *tracker, uint64_t address, bool 
 
     for (size_t i = 0; i < candidate_count(tracker) && least; i++) {
         struct stack_place place = candidate(tracker, address, i);
-        uint64_t found = place.count ? misfit(place, address, declared) : ELSEWHERE;
+        uint64_t found = place.count ? distance_to(place, address, declared) : ELSEWHERE;
 
         if (found < least) {
             least = found;

@@ -5,7 +5,7 @@ enum { MOST_WAITING = 256, MOST_INSIDE_ONE = 1 << 20 };
 
 /* The off_cpu that are open in the encoder, during one take. */
 struct placing {
-    struct off_cpu *off_cpu;
+    struct off_cpu_queue *off_cpu;
     struct tracker *tracker;
     uint64_t *last_ns;
     uint64_t until_ns;
@@ -14,7 +14,7 @@ struct placing {
     const struct off_cpu_interval *hidden; /* the runtime's own, with all that is inside it */
 };
 
-void off_cpu_enter(struct off_cpu *off_cpu, const struct mode_frame *frame, size_t level,
+void off_cpu_enter(struct off_cpu_queue *off_cpu, const struct mode_frame *frame, size_t level,
                    struct kernel_function *function)
 {
     array_add(&off_cpu->queue, {.start_ns = frame->start_ns,
@@ -25,7 +25,7 @@ void off_cpu_enter(struct off_cpu *off_cpu, const struct mode_frame *frame, size
     array_add(&off_cpu->open, {off_cpu->removed + off_cpu->queue.count - 1, level});
 }
 
-void off_cpu_leave(struct off_cpu *off_cpu, const struct mode_frame *frame, size_t level,
+void off_cpu_leave(struct off_cpu_queue *off_cpu, const struct mode_frame *frame, size_t level,
                    uint64_t end_ns)
 {
     struct off_cpu_interval *interval;
@@ -47,7 +47,7 @@ void off_cpu_leave(struct off_cpu *off_cpu, const struct mode_frame *frame, size
     interval->doubtful = frame->doubtful;
 }
 
-void off_cpu_mark(struct off_cpu *off_cpu, uint64_t time_ns, const bytes_t *note)
+void off_cpu_mark(struct off_cpu_queue *off_cpu, uint64_t time_ns, const bytes_t *note)
 {
     bytes_t *copy = allocate(1, sizeof *copy);
 
@@ -56,12 +56,12 @@ void off_cpu_mark(struct off_cpu *off_cpu, uint64_t time_ns, const bytes_t *note
               {.start_ns = time_ns, .end_ns = time_ns, .mark = copy, .depth = off_cpu->open.count});
 }
 
-void off_cpu_add_delay(struct off_cpu *off_cpu, uint64_t start_ns, uint64_t end_ns)
+void off_cpu_add_delay(struct off_cpu_queue *off_cpu, uint64_t start_ns, uint64_t end_ns)
 {
     array_add(&off_cpu->delays, {start_ns, end_ns});
 }
 
-void off_cpu_take_delays(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
+void off_cpu_take_delays(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64_t *last_ns,
                          uint64_t until_ns)
 {
     for (; off_cpu->delays_taken < off_cpu->delays.count; off_cpu->delays_taken++) {
@@ -85,7 +85,7 @@ static void free_mark(const struct off_cpu_interval *interval)
     }
 }
 
-void off_cpu_deinit(struct off_cpu *off_cpu)
+void off_cpu_deinit(struct off_cpu_queue *off_cpu)
 {
     for (size_t i = off_cpu->first; i < off_cpu->queue.count; i++)
         free_mark(&off_cpu->queue.items[i]);
@@ -197,12 +197,12 @@ static void place(struct placing *placing, const struct off_cpu_interval *interv
     }
 }
 
-static size_t count_waiting(const struct off_cpu *off_cpu)
+static size_t count_waiting(const struct off_cpu_queue *off_cpu)
 {
     return off_cpu->queue.count - off_cpu->first;
 }
 
-void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
+void off_cpu_take(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64_t *last_ns,
                   uint64_t until_ns, bool keeps_rest)
 {
     struct off_cpu_interval *items = off_cpu->queue.items;
@@ -237,7 +237,7 @@ void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *la
     }
 }
 
-uint64_t off_cpu_overflow_ns(const struct off_cpu *off_cpu)
+uint64_t off_cpu_overflow_ns(const struct off_cpu_queue *off_cpu)
 {
     size_t next = off_cpu->queue.count - MOST_WAITING / 2;
 

@@ -35,7 +35,7 @@ struct delay {
     uint64_t end_ns;
 };
 
-struct off_cpu {
+struct off_cpu_queue {
     ARRAY(struct off_cpu_interval) queue; /* by their starts */
     size_t first;
     uint64_t removed; /* from the front of the queue */
@@ -46,18 +46,18 @@ struct off_cpu {
 };
 
 /* `level` is the frame's place in its stack of modes, from 1. */
-void off_cpu_enter(struct off_cpu *off_cpu, const struct mode_frame *frame, size_t level,
+void off_cpu_enter(struct off_cpu_queue *off_cpu, const struct mode_frame *frame, size_t level,
                    struct kernel_function *function);
-void off_cpu_leave(struct off_cpu *off_cpu, const struct mode_frame *frame, size_t level,
+void off_cpu_leave(struct off_cpu_queue *off_cpu, const struct mode_frame *frame, size_t level,
                    uint64_t end_ns);
-void off_cpu_mark(struct off_cpu *off_cpu, uint64_t time_ns, const bytes_t *note);
-void off_cpu_add_delay(struct off_cpu *off_cpu, uint64_t start_ns, uint64_t end_ns);
+void off_cpu_mark(struct off_cpu_queue *off_cpu, uint64_t time_ns, const bytes_t *note);
+void off_cpu_add_delay(struct off_cpu_queue *off_cpu, uint64_t start_ns, uint64_t end_ns);
 /* Takes out the delays up to `until_ns`, and writes what lies after `*last_ns` as stalls. */
-void off_cpu_take_delays(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
+void off_cpu_take_delays(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64_t *last_ns,
                          uint64_t until_ns);
-void off_cpu_deinit(struct off_cpu *off_cpu);
+void off_cpu_deinit(struct off_cpu_queue *off_cpu);
 
-static inline uint64_t off_cpu_next_ns(const struct off_cpu *off_cpu)
+static inline uint64_t off_cpu_next_ns(const struct off_cpu_queue *off_cpu)
 {
     return off_cpu->first < off_cpu->queue.count ? off_cpu->queue.items[off_cpu->first].start_ns
                                                  : UINT64_MAX;
@@ -68,9 +68,9 @@ static inline uint64_t off_cpu_next_ns(const struct off_cpu *off_cpu)
  * calls, moving `*last_ns` on. With a null tracker it only takes them out. With `keeps_rest`,
  * the rest of one that goes on past `until_ns` stays for later.
  */
-void off_cpu_take(struct off_cpu *off_cpu, struct tracker *tracker, uint64_t *last_ns,
+void off_cpu_take(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64_t *last_ns,
                   uint64_t until_ns, bool keeps_rest);
 /* Where too many are waiting for a record, the time up to which to take them now; else 0. */
-uint64_t off_cpu_overflow_ns(const struct off_cpu *off_cpu);
+uint64_t off_cpu_overflow_ns(const struct off_cpu_queue *off_cpu);
 
 #endif

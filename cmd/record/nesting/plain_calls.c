@@ -86,9 +86,9 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
                 size_t tail_calls = top->tail_calls;
 
                 if (tail_calls >= (size_t)(end - next) ||
-                    (first_ended(top)->is_root && !has_one_stack(input)))
+                    ((top - tail_calls)->is_root && !has_one_stack(input)))
                     break;
-                top = first_ended(top)->is_root ? &outside : first_ended(top) - 1;
+                top = (top - tail_calls)->is_root ? &outside : top - tail_calls - 1;
                 /* One record gives several events, so there is room for fewer records. */
                 for (end -= tail_calls; tail_calls; tail_calls--)
                     batch_return(&batch, ns);

@@ -16,15 +16,15 @@
 #include "utils/symbol/mapped_file.h"
 #include "utils/trace/read/trace.h"
 
-enum occupant { VACANT, EMPTY_FILE, TRACE, UNREADABLE, SOMETHING_ELSE };
+enum file_kind { NO_FILE, EMPTY_FILE, TRACE, UNREADABLE, SOMETHING_ELSE };
 
 /* With UNREADABLE, errno says why. */
-static enum occupant occupant_of(const char *path)
+static enum file_kind kind_of_file(const char *path)
 {
     struct stat status;
 
     if (lstat(path, &status))
-        return VACANT;
+        return NO_FILE;
     /* A recording that has just begun has written nothing yet. */
     if (S_ISREG(status.st_mode) && status.st_size == 0)
         return is_being_recorded(path) ? TRACE : EMPTY_FILE;
@@ -34,7 +34,7 @@ static enum occupant occupant_of(const char *path)
     if (is_trace_file(path))
         return TRACE;
     if (errno)
-        return errno == ENOENT ? VACANT : UNREADABLE;
+        return errno == ENOENT ? NO_FILE : UNREADABLE;
     /* The name may have just gone to such a recording. */
     return is_being_recorded(path) ? TRACE : SOMETHING_ELSE;
 }
@@ -43,21 +43,21 @@ static bool check_name(const struct destination *destination, struct error *erro
 {
     const char *path = destination->path;
     AUTO_FREE char *old = format_text("%s.old", path);
-    enum occupant occupant = occupant_of(path);
+    enum file_kind kind = kind_of_file(path);
 
-    if (occupant == UNREADABLE && is_shortage(errno))
+    if (kind == UNREADABLE && is_shortage(errno))
         return fail(error, "cannot open %s: %m", path);
-    if (occupant >= UNREADABLE)
+    if (kind >= UNREADABLE)
         return fail(error,
                     "%s exists and is not a trace that can be read: move it, or choose "
                     "another name with -d",
                     path);
-    if (occupant != TRACE || destination->mode == DESTINATION_APPEND)
+    if (kind != TRACE || destination->mode == DESTINATION_APPEND)
         return true;
-    occupant = occupant_of(old);
-    if (occupant == UNREADABLE)
+    kind = kind_of_file(old);
+    if (kind == UNREADABLE)
         return fail(error, "cannot keep the earlier trace as %s: %m", old);
-    if (occupant == SOMETHING_ELSE)
+    if (kind == SOMETHING_ELSE)
         return fail(error,
                     "cannot keep the earlier trace as %s, which exists and is not a trace: "
                     "move it, or choose another name with -d",
@@ -131,7 +131,7 @@ static bool open_named(struct destination *destination, struct error *error)
     if (!check_name(destination, error))
         return false;
     if (destination->mode == DESTINATION_APPEND && !strstr(destination->typed_path, "%p") &&
-        occupant_of(path) == TRACE) {
+        kind_of_file(path) == TRACE) {
         destination->descriptor = claim_trace(path, error);
         if (destination->descriptor != CLAIM_BUSY)
             return destination->descriptor >= 0 &&
@@ -163,10 +163,10 @@ bool destination_init(struct destination *destination, const char *path, enum de
     return false;
 }
 
-enum placement { NOT_PLACED, PLACED, SWAPPED };
+enum rename_result { NOT_PLACED, PLACED, SWAPPED };
 
 /* Gives a file a name. What had the name gets the file's own, so that no race can delete it. */
-static enum placement swap_into(const char *from, const char *to)
+static enum rename_result swap_into(const char *from, const char *to)
 {
     char aside[PATH_MAX + 1];
 
@@ -194,17 +194,17 @@ static bool replace(struct destination *destination, struct error *error)
 {
     const char *path = destination->path, *spare = destination->temporary_path;
     AUTO_FREE char *old = format_text("%s.old", path);
-    enum placement placement;
+    enum rename_result result;
 
     /* Any that a killed recorder has left belong to the earlier trace. */
     if (!add_waiting_runs(path, error))
         return false;
-    placement = swap_into(spare, path);
-    if (placement == NOT_PLACED)
+    result = swap_into(spare, path);
+    if (result == NOT_PLACED)
         return fail(error, "cannot replace %s: %m", path);
-    if (placement == PLACED)
+    if (result == PLACED)
         return true;
-    if (occupant_of(spare) != EMPTY_FILE && swap_into(spare, old) == NOT_PLACED)
+    if (kind_of_file(spare) != EMPTY_FILE && swap_into(spare, old) == NOT_PLACED)
         warn("cannot keep the earlier trace as %s (%m), so it is %s", old, spare);
     else if (!is_being_recorded(spare))
         unlink(spare);

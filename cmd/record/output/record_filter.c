@@ -2,7 +2,7 @@
 
 #include "utils/trace/write/stored_event.h"
 
-struct filtered_thread {
+struct recorded_thread {
     struct thread_filter filter;
     struct call_stack stack; /* before the pending events; kept only if something needs it */
     bool is_chosen;
@@ -22,7 +22,7 @@ static void add_function(struct record_filter *filter, const struct function_ent
 
 static void add_thread(struct record_filter *filter, const struct thread_entry *entry)
 {
-    struct filtered_thread *thread = map_get(&filter->threads, entry->id);
+    struct recorded_thread *thread = map_get(&filter->threads, entry->id);
 
     if (!thread) {
         map_put(&filter->threads, entry->id, thread = allocate(1, sizeof *thread));
@@ -50,7 +50,7 @@ static void on_entry(void *context, enum entry_type type, const void *entry)
         filter->costs[cost->kind] = *cost;
 }
 
-static void catch_up(struct filtered_thread *thread)
+static void catch_up(struct recorded_thread *thread)
 {
     array_for_each(call, &thread->stack.calls)
         filter_take(&thread->filter, (struct stored_event){.operation = OP_INHERIT,
@@ -59,7 +59,7 @@ static void catch_up(struct filtered_thread *thread)
     thread->has_missed = false;
 }
 
-static void filter_events(struct filtered_thread *thread, const struct call_encoder *encoder)
+static void filter_events(struct recorded_thread *thread, const struct call_encoder *encoder)
 {
     struct stored_event event;
 
@@ -98,7 +98,7 @@ static void follow_stack(struct record_filter *filter, struct call_stack *stack,
     muting_settle(filter->muting, encoder->count, encoder->stack.now_ns - encoder->header.begin_ns);
 }
 
-static void thread_destroy(struct filtered_thread *thread)
+static void thread_destroy(struct recorded_thread *thread)
 {
     array_free(&thread->stack.calls);
     filter_deinit(&thread->filter);
@@ -108,7 +108,7 @@ static void thread_destroy(struct filtered_thread *thread)
 static void on_calls(void *context, const struct call_encoder *encoder, enum flush_reason reason)
 {
     struct record_filter *filter = context;
-    struct filtered_thread *thread = map_get(&filter->threads, encoder->header.thread);
+    struct recorded_thread *thread = map_get(&filter->threads, encoder->header.thread);
 
     if (!thread)
         return;
@@ -138,7 +138,7 @@ void record_filter_start(struct record_filter *filter)
 void record_filter_deinit(struct record_filter *filter)
 {
     /* Only threads without an event are left, which write nothing. */
-    for (struct filtered_thread *thread; (thread = map_pop(&filter->threads));)
+    for (struct recorded_thread *thread; (thread = map_pop(&filter->threads));)
         thread_destroy(thread);
     array_for_each(module, &filter->modules)
         entry_free(ENTRY_MODULE, module);

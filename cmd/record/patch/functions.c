@@ -10,7 +10,7 @@
 static const struct {
     const char *symbol;
     const char *reason;
-} untouchable[] = {
+} never_patched[] = {
     {"_dl_find_object", USED_BY_HOOK},
     {"pthread_setspecific", USED_BY_HOOK},
     {"__morestack*", "it moves its caller to another stack"},
@@ -98,9 +98,9 @@ static void match_name(struct patch_choice *choice, const struct numbered_binary
             function->is_wanted |= pattern_matches(pattern, &names);
     if (has_match(&choice->excluded, &names))
         function->refusal = "-U excludes it";
-    for (size_t i = 0; i < COUNT_OF(untouchable); i++)
-        if (fnmatch(untouchable[i].symbol, function->symbol.name, 0) == 0)
-            function->refusal = untouchable[i].reason;
+    for (size_t i = 0; i < COUNT_OF(never_patched); i++)
+        if (fnmatch(never_patched[i].symbol, function->symbol.name, 0) == 0)
+            function->refusal = never_patched[i].reason;
     function_names_deinit(&names);
 }
 

@@ -143,7 +143,7 @@ static void trim_window(struct ring_source *rings, struct ring_reader *reader)
     struct ring_position start = {oldest.sequence, 0, chunk_of(rings, oldest)->opened_ticks};
     struct ring_position now = {newest.sequence, shared_load(&chunk_of(rings, newest)->used),
                                 timebase->to.ticks};
-    struct off_cpu *off_cpu = &reader->stream->off_cpu;
+    struct off_cpu_queue *off_cpu = &reader->stream->off_cpu;
     bool is_due =
         off_cpu->queue.count - off_cpu->first >
             reader->intervals_at_checkpoint + MOST_NEW_INTERVALS ||

@@ -39,7 +39,7 @@ enum withheld {
 struct stream {
     struct stream_origin origin;
     struct tracker tracker;
-    struct off_cpu off_cpu;
+    struct off_cpu_queue off_cpu;
     struct thread_counters counters;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     enum withheld withheld;

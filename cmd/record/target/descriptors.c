@@ -11,7 +11,7 @@
 #include "utils/symbol/mapped_file.h"
 
 /* A process that is running may be on its way out, on a busy machine, so it gets more checks. */
-enum { PATIENCE = 12, COST_IF_RUNNING = 1, COST_IF_ASLEEP = 4 };
+enum { MOST_CHECKS = 12, COST_IF_RUNNING = 1, COST_IF_ASLEEP = 4 };
 
 static bool is_inherited(int descriptor)
 {
@@ -43,7 +43,7 @@ static bool add_if_unneeded(void *argument, int descriptor)
 
 static struct kept_output keep(int descriptor)
 {
-    struct kept_output output = {.descriptor = descriptor, .patience = PATIENCE};
+    struct kept_output output = {.descriptor = descriptor, .checks_left = MOST_CHECKS};
 
     /* Not every kernel lists children, and without that no writer would ever be found. */
     if (is_inherited(descriptor) && fstat(descriptor, &output.status) == 0 &&
@@ -133,13 +133,13 @@ static void check_output(const struct descriptors *descriptors, struct kept_outp
     if ((output->writer && is_writer(&search, output->writer)) ||
         process_can_write_to(getppid(), &output->status) == ANSWER_YES ||
         process_any_descendant(getpid(), is_writer, &search) != ANSWER_NO) {
-        output->patience = PATIENCE;
+        output->checks_left = MOST_CHECKS;
         return;
     }
     output->writer = 0;
-    output->patience -=
-        MIN(search.saw_running ? COST_IF_RUNNING : COST_IF_ASLEEP, output->patience);
-    if (!output->patience)
+    output->checks_left -=
+        MIN(search.saw_running ? COST_IF_RUNNING : COST_IF_ASLEEP, output->checks_left);
+    if (!output->checks_left)
         release_output(descriptors, output);
 }
 

@@ -22,8 +22,8 @@ struct kept_output {
     int descriptor;
     struct stat status;
     enum { OUTPUT_KEPT, OUTPUT_WATCHED, OUTPUT_RELEASED } state;
-    pid_t writer;      /* the last process that was seen to have it */
-    unsigned patience; /* falls while there is none */
+    pid_t writer;         /* the last process that was seen to have it */
+    unsigned checks_left; /* falls while there is none */
     bool outlasts_program;
 };
 

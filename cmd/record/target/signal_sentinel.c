@@ -11,7 +11,7 @@
 #include "utils/base/units.h"
 
 /* timeout(1) signals its child first and the group next. */
-#define PATIENCE_NS (100 * NS_PER_MS)
+#define SIGNAL_WAIT_NS (100 * NS_PER_MS)
 enum { MOST_ROUNDS = 10, FORGET = 0 };
 
 static bool take_signal(int signal, uint64_t timeout_ns)
@@ -35,7 +35,7 @@ void discard_pending_signals(void)
 static bool answer(int question)
 {
     if (question != FORGET)
-        return take_signal(question, PATIENCE_NS);
+        return take_signal(question, SIGNAL_WAIT_NS);
     discard_pending_signals();
     return true;
 }
@@ -113,7 +113,7 @@ bool sentinel_also_got(const struct signal_sentinel *sentinel, int signal, pid_t
      * instead, the sentinel has that too, and would take it for the next signal that it is asked
      * about. Real-time signals queue, so each copy gets a question of its own.
      */
-    while (signal < SIGRTMIN && take_signal(signal, PATIENCE_NS / 10) && ask(sentinel, signal))
+    while (signal < SIGRTMIN && take_signal(signal, SIGNAL_WAIT_NS / 10) && ask(sentinel, signal))
         continue;
     return true;
 }

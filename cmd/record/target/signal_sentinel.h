@@ -1,7 +1,7 @@
 /*
  * Tells a signal sent to the recorder alone, which the program must be given, from one sent to the
  * whole process group, which it already has. Nothing in the signal says which it is, so an idle
- * process in the same group is asked whether it got the signal too.
+ * process in the same group, the sentinel, is asked whether it got the signal too.
  */
 #ifndef FTR_CMD_RECORD_TARGET_SIGNAL_SENTINEL_H
 #define FTR_CMD_RECORD_TARGET_SIGNAL_SENTINEL_H

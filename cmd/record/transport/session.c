@@ -125,7 +125,7 @@ void session_listen_in_folder(struct session *session)
     }
 }
 
-static bool announce_life(struct session *session)
+static bool set_robust_futex(struct session *session)
 {
     session->pool->recorder_alive = session->settings.recorder_pid;
     session->robust_entry.next = &session->robust_head.list;
@@ -157,7 +157,7 @@ bool session_init(struct session *session, struct pool_settings settings, struct
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",
                     size_text(pool_size(&session->settings)).text);
-    if (start_listening(session) && announce_life(session)) {
+    if (start_listening(session) && set_robust_futex(session)) {
         session->pool->settings = session->settings;
         return true;
     }
@@ -177,7 +177,7 @@ void session_deinit(struct session *session)
 }
 
 /* The segment's owner may attach it, and the peer may have become another user. */
-static void lend_segment(const struct session *session, uid_t user)
+static void share_segment(const struct session *session, uid_t user)
 {
     struct shmid_ds status;
 
@@ -199,7 +199,7 @@ static bool send_pool(struct session *session, int connection, const struct ucre
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 
     if (session->memory < 0) {
-        lend_segment(session, peer->uid);
+        share_segment(session, peer->uid);
     } else {
         control.header.cmsg_len = CMSG_LEN(sizeof(int));
         control.header.cmsg_level = SOL_SOCKET;
@@ -211,7 +211,7 @@ static bool send_pool(struct session *session, int connection, const struct ucre
     return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0 || errno == EPIPE;
 }
 
-static void hang_up(int *descriptor)
+static void close_socket(int *descriptor)
 {
     if (*descriptor >= 0)
         close(*descriptor);
@@ -224,13 +224,13 @@ void session_stop_serving(struct session *session)
 
     if (file_listener >= 0)
         unlink(file_address(session).sun_path);
-    hang_up(&file_listener);
-    hang_up(&session->listener);
-    hang_up(&session->connection);
+    close_socket(&file_listener);
+    close_socket(&session->listener);
+    close_socket(&session->connection);
 }
 
 /* A process waits for as long as its connection is neither accepted nor refused. */
-static void bear_shortage(struct session *session)
+static void back_off(struct session *session)
 {
     const unsigned most_failures = 20, pause_us = 10000;
 
@@ -264,12 +264,12 @@ void session_serve(struct session *session, int listener)
         if (session->connection < 0) {
             /* The kernel looks for a descriptor first, so only a first failure means a process. */
             if (!served && is_shortage(errno))
-                bear_shortage(session);
+                back_off(session);
             return;
         }
         session->failures = 0;
         answer(session);
-        hang_up(&session->connection);
+        close_socket(&session->connection);
     }
 }
 

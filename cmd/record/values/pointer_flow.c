@@ -1,4 +1,4 @@
-/* Runs a function on paper, again and again until nothing changes where its paths meet. */
+/* A data-flow analysis: it sweeps over a function until nothing changes where its paths meet. */
 #include "cmd/record/values/pointer_flow.h"
 
 enum { SPILLS = 16, MOST_SWEEPS = 16, MOST_STEPS = 1 << 17 };

@@ -7,11 +7,11 @@ enum { MOST_CALLERS_TRIED = 16, DEEPEST_CALLER = 2 };
 enum convention {
     CONVENTION_KEPT,
     /* clang's callers pass nothing in the place of an argument that is never used. */
-    CONVENTION_HOLLOW,
+    CONVENTION_SKIPS_UNUSED,
     CONVENTION_UNKNOWN,
 };
 
-struct inquiry {
+struct location_query {
     const struct subject_function *subject;
     const struct signature *signature;
     struct code code;
@@ -29,10 +29,10 @@ struct prologue *subject_prologue(const struct subject_function *subject)
     return prologue_to_hook(&code, subject->symbol.address, subject->hook_return);
 }
 
-static enum convention convention_of(const struct inquiry *inquiry)
+static enum convention convention_of(const struct location_query *query)
 {
-    const struct signature *signature = inquiry->signature;
-    const struct symbol *symbol = &inquiry->subject->symbol;
+    const struct signature *signature = query->signature;
+    const struct symbol *symbol = &query->subject->symbol;
     struct callers callers;
 
     if (!signature->is_standard || is_clone(symbol->name))
@@ -40,9 +40,9 @@ static enum convention convention_of(const struct inquiry *inquiry)
     if (signature->compiler != COMPILER_CLANG || !signature->is_optimised)
         return CONVENTION_KEPT;
     if (signature->is_external && !symbol->local)
-        return CONVENTION_HOLLOW;
+        return CONVENTION_SKIPS_UNUSED;
     /* clang rewrites a local function in place, unless something calls it through a pointer. */
-    callers = subject_callers(inquiry->subject);
+    callers = subject_callers(query->subject);
     return callers.count || callers.is_partial ? CONVENTION_UNKNOWN : CONVENTION_KEPT;
 }
 
@@ -60,14 +60,15 @@ static bool can_carry_argument(struct origin origin)
 }
 
 /* DWARF's location, traced back to the function's start. */
-static struct placement by_dwarf(const struct inquiry *inquiry, const struct parameter *parameter)
+static struct placement by_dwarf(const struct location_query *query,
+                                 const struct parameter *parameter)
 {
     struct placement location = parameter->location, found = {0};
     struct origin first = location.bytes[0];
-    bool is_late = parameter->located_from > inquiry->first_instruction;
+    bool is_late = parameter->located_from > query->first_instruction;
 
     /* clang names a place on the stack only once it has made the frame that it counts from. */
-    if (is_late && parameter->located_from > inquiry->signature->body)
+    if (is_late && parameter->located_from > query->signature->body)
         return found;
     /* Memory that an argument register points at: the value is passed by its address. */
     if (!location.indirect && first.kind == ORIGIN_MEMORY && !first.offset &&
@@ -77,7 +78,7 @@ static struct placement by_dwarf(const struct inquiry *inquiry, const struct par
     }
     /* Where clang passes members in the place of the address, its DWARF is not told. */
     if (!location.indirect && arch_is_passed_by_address(parameter->type) &&
-        inquiry->signature->compiler == COMPILER_CLANG)
+        query->signature->compiler == COMPILER_CLANG)
         return found;
     found.indirect = location.indirect;
     for (size_t at = 0; at < placed_size(&location, parameter->type); at++) {
@@ -87,11 +88,11 @@ static struct placement by_dwarf(const struct inquiry *inquiry, const struct par
             continue;
         /* clang also gives a constant that the function assigns before it reads the parameter. */
         if ((origin.kind == ORIGIN_CONSTANT || origin.kind == ORIGIN_ADDRESS) &&
-            inquiry->signature->compiler != COMPILER_GCC)
+            query->signature->compiler != COMPILER_GCC)
             continue;
         if (origin.kind == ORIGIN_STACK || origin.kind == ORIGIN_MEMORY ||
             (origin.kind == ORIGIN_REGISTER && parameter->has_fixed_location))
-            origin = prologue_source_of(inquiry->prologue, origin);
+            origin = prologue_source_of(query->prologue, origin);
         if (can_carry_argument(origin))
             found.bytes[at] = origin;
     }
@@ -160,23 +161,23 @@ static void forget_reassigned(struct placement *seen, size_t count, bool keeps_o
 }
 
 /* Whether the function's code reads the register, or any of the stack's `size` bytes from here. */
-static bool is_read(const struct inquiry *inquiry, struct origin origin, uint64_t size)
+static bool is_read(const struct location_query *query, struct origin origin, uint64_t size)
 {
-    const struct subject_function *subject = inquiry->subject;
+    const struct subject_function *subject = query->subject;
     uint64_t start = subject->symbol.address;
 
     if (origin.kind == ORIGIN_STACK)
-        return prologue_is_followed_by_use(inquiry->prologue, start + subject->symbol.size,
+        return prologue_is_followed_by_use(query->prologue, start + subject->symbol.size,
                                            origin.offset, size);
     /* Only clang's mcount is a call that changes registers. */
-    start = subject->hook_return && inquiry->signature->compiler == COMPILER_GCC
+    start = subject->hook_return && query->signature->compiler == COMPILER_GCC
                 ? subject->hook_return
-                : inquiry->first_instruction;
-    return arch_register_use(&inquiry->code, start, origin.base) == REGISTER_READ;
+                : query->first_instruction;
+    return arch_register_use(&query->code, start, origin.base) == REGISTER_READ;
 }
 
 /* Each register or word of an argument is kept or dropped by itself, but for a struct in memory. */
-static void forget_unused(const struct inquiry *inquiry, const struct parameter *parameter,
+static void forget_unused(const struct location_query *query, const struct parameter *parameter,
                           const struct placement *seen, struct placement *placement)
 {
     if (!placement->indirect && parameter->type->size > 2 * POINTER_SIZE)
@@ -186,39 +187,40 @@ static void forget_unused(const struct inquiry *inquiry, const struct parameter 
         bool is_whole = parameter->type->size <= POINTER_SIZE;
 
         if (starts_register(origin) && !uses_register(seen, origin.base) &&
-            !is_read(inquiry, origin, POINTER_SIZE))
+            !is_read(query, origin, POINTER_SIZE))
             forget_register(placement, origin.base);
         else if (origin.kind == ORIGIN_STACK && !same_origin(origin, seen->bytes[at]) &&
-                 !(is_whole && parameter->located_from) && !is_read(inquiry, origin, POINTER_SIZE))
+                 !(is_whole && parameter->located_from) && !is_read(query, origin, POINTER_SIZE))
             memset(&placement->bytes[at], 0, POINTER_SIZE * sizeof origin);
     }
 }
 
 /* A caller does not fill in its copy of an object if it can see that the copy is never read. */
-static bool may_be_unmade(const struct inquiry *inquiry, const struct type *type,
+static bool may_be_unmade(const struct location_query *query, const struct type *type,
                           const struct placement *placement)
 {
-    const struct signature *signature = inquiry->signature;
+    const struct signature *signature = query->signature;
     struct origin word = placement->bytes[0];
     uint64_t size = placement->indirect ? POINTER_SIZE : type->size;
     bool is_copy = placement->indirect ? is_passed(word)
                                        : signature->compiler == COMPILER_CLANG &&
                                              is_aggregate(type) && word.kind == ORIGIN_STACK;
 
-    return is_copy && signature->is_optimised && !is_read(inquiry, word, size) &&
-           (inquiry->subject->symbol.local || has_caller_in_sight(inquiry->subject, signature));
+    return is_copy && signature->is_optimised && !is_read(query, word, size) &&
+           (query->subject->symbol.local || has_caller_in_unit(query->subject, signature));
 }
 
-static bool result_is_used(const struct inquiry *inquiry, unsigned number, int depth);
+static bool result_is_used(const struct location_query *query, unsigned number, int depth);
 
 /* Whether the function around `address` is known to return something in that register. */
-static bool caller_returns(const struct inquiry *callee, uint64_t address, unsigned number,
+static bool caller_returns(const struct location_query *callee, uint64_t address, unsigned number,
                            int depth)
 {
     struct subject_function subject = *callee->subject;
     struct source_index *index = binary_debug_info(subject.binary);
     struct signature signature;
-    struct inquiry inquiry = {.subject = &subject, .signature = &signature, .code = callee->code};
+    struct location_query query = {
+        .subject = &subject, .signature = &signature, .code = callee->code};
     struct placement result = {0};
 
     subject.symbol = binary_function_at(subject.binary, address);
@@ -227,33 +229,33 @@ static bool caller_returns(const struct inquiry *callee, uint64_t address, unsig
     array_free(&signature.parameters);
     arch_place_call(&signature, NULL, &result);
     return uses_register(&result, number) && signature.is_standard &&
-           (convention_of(&inquiry) != CONVENTION_UNKNOWN ||
-            (depth < DEEPEST_CALLER && result_is_used(&inquiry, number, depth + 1)));
+           (convention_of(&query) != CONVENTION_UNKNOWN ||
+            (depth < DEEPEST_CALLER && result_is_used(&query, number, depth + 1)));
 }
 
 /* An optimiser drops a result only if no caller uses it. */
-static bool result_is_used(const struct inquiry *inquiry, unsigned number, int depth)
+static bool result_is_used(const struct location_query *query, unsigned number, int depth)
 {
-    struct callers callers = subject_callers(inquiry->subject);
+    struct callers callers = subject_callers(query->subject);
     const struct direct_call *calls = callers.items;
 
     for (size_t i = 0; i < MIN(callers.count, MOST_CALLERS_TRIED); i++) {
-        uint64_t next = inquiry->code.start + calls[i].next;
+        uint64_t next = query->code.start + calls[i].next;
         enum register_use use =
-            calls[i].is_jump ? REGISTER_RETURNED : arch_register_use(&inquiry->code, next, number);
+            calls[i].is_jump ? REGISTER_RETURNED : arch_register_use(&query->code, next, number);
 
         if (use == REGISTER_READ ||
-            (use == REGISTER_RETURNED && caller_returns(inquiry, next - 1, number, depth)))
+            (use == REGISTER_RETURNED && caller_returns(query, next - 1, number, depth)))
             return true;
     }
     return false;
 }
 
 /* The parts of a result that are left move up, so all must be there for any to be known. */
-static bool result_is_kept(const struct inquiry *inquiry, const struct placement *result)
+static bool result_is_kept(const struct location_query *query, const struct placement *result)
 {
-    const struct signature *signature = inquiry->signature;
-    const struct symbol *symbol = &inquiry->subject->symbol;
+    const struct signature *signature = query->signature;
+    const struct symbol *symbol = &query->subject->symbol;
 
     if (!signature->is_standard && (is_aggregate(signature->result) || result->indirect))
         return false;
@@ -263,9 +265,9 @@ static bool result_is_kept(const struct inquiry *inquiry, const struct placement
         if (!starts_register(origin))
             continue;
         /* gcc's callers also keep values of their own in registers that a callee leaves alone. */
-        if (!result_is_used(inquiry, origin.base, 0) ||
-            (signature->compiler == COMPILER_GCC && !inquiry->subject->hook_return &&
-             !arch_writes_register(&inquiry->code, symbol->address, symbol->size, origin.base)))
+        if (!result_is_used(query, origin.base, 0) ||
+            (signature->compiler == COMPILER_GCC && !query->subject->hook_return &&
+             !arch_writes_register(&query->code, symbol->address, symbol->size, origin.base)))
             return false;
     }
     return true;
@@ -274,9 +276,9 @@ static bool result_is_kept(const struct inquiry *inquiry, const struct placement
 void locate_values(const struct subject_function *subject, const struct signature *signature,
                    struct placement *parameters, struct placement *result)
 {
-    struct inquiry inquiry = {
+    struct location_query query = {
         .subject = subject, .signature = signature, .code = subject_code(subject)};
-    enum convention convention = convention_of(&inquiry);
+    enum convention convention = convention_of(&query);
     size_t count = signature->parameters.count;
     AUTO_FREE struct placement *seen = allocate(count + 1, sizeof *seen);
     /* Unoptimised, clang stores the arguments in their places only after it has called mcount. */
@@ -284,12 +286,12 @@ void locate_values(const struct subject_function *subject, const struct signatur
                         ? signature->second_row
                         : signature->body;
 
-    inquiry.first_instruction = arch_skip_entry_hook(&inquiry.code, subject->symbol.address);
-    inquiry.prologue =
-        prologue_to_body(&inquiry.code, subject->symbol.address, subject->symbol.size, body);
+    query.first_instruction = arch_skip_entry_hook(&query.code, subject->symbol.address);
+    query.prologue =
+        prologue_to_body(&query.code, subject->symbol.address, subject->symbol.size, body);
     arch_place_call(signature, parameters, result);
     for (size_t i = 0; i < count; i++) {
-        seen[i] = by_dwarf(&inquiry, &signature->parameters.items[i]);
+        seen[i] = by_dwarf(&query, &signature->parameters.items[i]);
         /* gcc's DWARF does not tell of ms_abi, nor of all that makes a class non-trivial. That of
          * optimised clang may be of a value that the first statement has assigned. */
         if ((signature->compiler != COMPILER_CLANG || !signature->is_optimised) &&
@@ -301,12 +303,12 @@ void locate_values(const struct subject_function *subject, const struct signatur
         if (convention == CONVENTION_UNKNOWN || signature->is_incomplete ||
             !is_placed(&parameters[i]))
             parameters[i] = seen[i];
-        else if (convention == CONVENTION_HOLLOW)
-            forget_unused(&inquiry, &signature->parameters.items[i], &seen[i], &parameters[i]);
-        if (may_be_unmade(&inquiry, signature->parameters.items[i].type, &parameters[i]))
+        else if (convention == CONVENTION_SKIPS_UNUSED)
+            forget_unused(&query, &signature->parameters.items[i], &seen[i], &parameters[i]);
+        if (may_be_unmade(&query, signature->parameters.items[i].type, &parameters[i]))
             parameters[i] = (struct placement){0};
     }
-    prologue_destroy(inquiry.prologue);
-    if (convention == CONVENTION_UNKNOWN && signature->result && !result_is_kept(&inquiry, result))
+    prologue_destroy(query.prologue);
+    if (convention == CONVENTION_UNKNOWN && signature->result && !result_is_kept(&query, result))
         *result = (struct placement){0};
 }
