@@ -69,6 +69,7 @@ static uint64_t distance_to(struct stack_place place, uint64_t address, struct s
     return innermost - address;
 }
 
+/* The nearest stack wins, and of equals the innermost, as candidates come in that order. */
 struct stack_place locate_stack(struct tracker *tracker, uint64_t address, bool jumped)
 {
     struct stack_range declared = range_has(tracker->signal_stack, address)

@@ -86,9 +86,9 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
                 size_t tail_calls = top->tail_calls;
 
                 if (tail_calls >= (size_t)(end - next) ||
-                    ((top - tail_calls)->is_root && !has_one_stack(input)))
+                    (first_ended(top)->is_root && !has_one_stack(input)))
                     break;
-                top = (top - tail_calls)->is_root ? &outside : top - tail_calls - 1;
+                top = first_ended(top)->is_root ? &outside : first_ended(top) - 1;
                 /* One record gives several events, so there is room for fewer records. */
                 for (end -= tail_calls; tail_calls; tail_calls--)
                     batch_return(&batch, ns);
@@ -104,7 +104,7 @@ take_batch(const struct loop_input *input, const struct record *next, const stru
                    is_callee(top, slot, probe->inlined))) {
             *++top = call_frame(kind, probe->function, slot, false);
         } else if (is_nested_tail_call(top, kind, slot)) {
-            top[1] = tail_frame(top, probe->function);
+            top[1] = tail_frame(top, probe->function, slot);
             top++;
         } else if (kind == RECORD_ENTER && is_further_down(input, top, slot)) {
             bool is_root = top == &outside;
@@ -137,6 +137,7 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
         return next;
     next = take_batch(&input, next, next + MIN(end - next, TRIAL_RECORDS));
     if (next - first >= TRIAL_RECORDS / 2) {
+        /* From here to the lock, only this stream's own tracker and encoder may be changed. */
         worker_unlock(tracker->worker);
         for (const struct record *before = first; next > before && tracker->open.frames.count;)
             next = take_batch(&input, before = next, end);

@@ -36,9 +36,10 @@ ALWAYS_INLINE struct stack_frame call_frame(uint8_t kind, uint32_t function, uin
     return (struct stack_frame){slot, function, 0, is_root, kind == RECORD_ENTER_PAIRED};
 }
 
-ALWAYS_INLINE struct stack_frame tail_frame(const struct stack_frame *top, uint32_t function)
+ALWAYS_INLINE struct stack_frame tail_frame(const struct stack_frame *top, uint32_t function,
+                                            uint64_t slot)
 {
-    return (struct stack_frame){top->slot, function, top->tail_calls + 1, false, false};
+    return (struct stack_frame){slot, function, top->tail_calls + 1, false, false};
 }
 
 /* A slot above `top` wraps round to a great distance, so one comparison tests both ends. */

@@ -13,7 +13,7 @@ void open_calls_add(struct open_calls *calls, uint32_t kind, uint32_t function, 
     if (!top)
         array_add(&calls->segments, {0, STACK_OWN});
     array_add(&calls->frames, top && is_nested_tail_call(top, kind, slot)
-                                  ? tail_frame(top, function)
+                                  ? tail_frame(top, function, slot)
                                   : call_frame(kind, function, slot, !top));
 }
 
@@ -87,6 +87,7 @@ static void abandon(struct tracker *tracker, uint64_t ns, struct parked_stack *s
     free(stack);
 }
 
+/* A call keeps one id through all its pieces, by which readers join them. */
 static void park_innermost(struct tracker *tracker, uint64_t ns)
 {
     struct open_calls *open = &tracker->open;
@@ -165,6 +166,8 @@ static bool go_to(struct tracker *tracker, uint64_t ns, struct stack_place place
     return live > 0;
 }
 
+/* For a call that is on no known stack. Only a stack that is certain shows the others to be left.
+ */
 static void start_segment(struct tracker *tracker, uint64_t ns, uint64_t slot)
 {
     enum stack_kind kind = STACK_COROUTINE;
@@ -211,7 +214,7 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
         if (frame.is_paired && !probe.inlined && caller->function == probe.function)
             return;
         if (kind == RECORD_ENTER_TAIL)
-            frame = tail_frame(caller, probe.function);
+            frame = tail_frame(caller, probe.function, slot);
         if (frame.tail_calls > MAX_TAIL_CALLS) {
             frame.tail_calls = MAX_TAIL_CALLS;
             end_calls(tracker, ns, tracker->open.frames.count - 1, CALL_RETURNED);

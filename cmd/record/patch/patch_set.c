@@ -47,8 +47,8 @@ void patch_info_destroy(struct patch_info *info)
     array_free(&info->functions);
     array_free(&info->imports);
     array_free(&info->uses);
-    array_free(&info->call_sites);
-    array_free(&info->filter_calls);
+    array_free(&info->mapping_calls.sites);
+    array_free(&info->filter_calls.sites);
     free(info);
 }
 

@@ -142,11 +142,11 @@ void patcher_answer(struct patcher *patcher, struct patch_request *request)
 {
     request->answer = patcher->choice ? answer(patcher, request) : 0;
     if (request->step == PATCH_ASK_NEEDS)
-        scan_filter_calls(patch_info_of(patcher, request->binary), request);
+        give_system_calls(patch_info_of(patcher, request->binary), true, request);
     if (patcher->scans_system_calls && request->step == PATCH_ASK_NEEDS)
         request->answer |= PATCH_NEEDS_SCAN;
     if (patcher->scans_system_calls && request->step == PATCH_ASK_CALLS) {
-        scan_system_calls(patch_info_of(patcher, request->binary), request);
+        give_system_calls(patch_info_of(patcher, request->binary), false, request);
         request->answer = 1;
     }
 }

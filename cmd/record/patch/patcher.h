@@ -19,6 +19,13 @@ struct patch_set {
     bool awaits_library;
 };
 
+/* The system calls of one kind that a binary makes by instructions of its own. */
+struct call_scan {
+    bool is_done;
+    uint32_t effects; /* of those that cannot be diverted */
+    system_call_list_t sites;
+};
+
 /* What is known of one binary. */
 struct patch_info {
     struct numbered_binary *binary;
@@ -32,13 +39,9 @@ struct patch_info {
     const char *why_no_imports;
     imports_t imports;
     slot_uses_t uses;
-    bool is_scanned;
-    uint32_t call_effects;
-    system_call_list_t call_sites;
-    system_call_list_t filter_calls;
-    bool has_filter_calls;
-    bool hides_filter_call; /* one cannot be diverted */
-    uint32_t outcomes;      /* a bit for each enum patch_outcome that a process has told */
+    struct call_scan mapping_calls;
+    struct call_scan filter_calls;
+    uint32_t outcomes; /* a bit for each enum patch_outcome that a process has told */
     ARRAY(struct patch_set *) sets;
 };
 

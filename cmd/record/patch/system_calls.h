@@ -4,9 +4,10 @@
 
 #include "cmd/record/patch/patcher.h"
 
-/* Fills in the request's `calls`. The info is null for a file that cannot be read. */
-void scan_system_calls(struct patch_info *info, struct patch_request *request);
-/* Likewise, with the calls by which a program's own code installs a seccomp filter. */
-void scan_filter_calls(struct patch_info *info, struct patch_request *request);
+/*
+ * Fills in the request's `calls`: those that install a seccomp filter, or else those that change
+ * mappings. `info` is null for a file that cannot be read.
+ */
+void give_system_calls(struct patch_info *info, bool of_filters, struct patch_request *request);
 
 #endif

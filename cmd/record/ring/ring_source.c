@@ -46,6 +46,7 @@ static int compare_ids(const void *left, const void *right)
                                   : COMPARE(a->sequence, b->sequence);
 }
 
+/* As with a seqlock: what was read before this is good only if the chunk is still the same one. */
 static bool is_unchanged(const struct chunk *chunk, struct ring_chunk_id seen)
 {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -136,6 +137,11 @@ static bool is_before(struct ring_position a, struct ring_position b)
     return a.sequence != b.sequence ? a.sequence < b.sequence : a.offset < b.offset;
 }
 
+/*
+ * Moves the reader past what is overwritten, so that the time off the CPU from before can go. A
+ * ring that fills slowly would keep that for ever, so its window is also cut at the last
+ * checkpoint.
+ */
 static void trim_window(struct ring_source *rings, struct ring_reader *reader)
 {
     const struct timebase *timebase = rings->timebase;

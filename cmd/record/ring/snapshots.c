@@ -50,9 +50,15 @@ static char *cause_text(struct snapshots *snapshots, uint32_t cause)
     return format_text("%s took over %s", rule->name, brief_duration_text(rule->over_ns).text);
 }
 
-static uint64_t slow_call_ns(const struct snapshots *snapshots, uint64_t call)
+/* `call` is as in the pool's `slow_call`. The cause's text and the call's start are left out. */
+static struct snapshot describe(const struct timebase *timebase, uint32_t cause, uint64_t call,
+                                uint64_t ns)
 {
-    return timebase_duration_ns(snapshots->timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS);
+    return (struct snapshot){
+        .ns = ns,
+        .is_last = cause == SNAPSHOT_AT_END,
+        .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
+        .call_ns = timebase_duration_ns(timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS)};
 }
 
 /* Of requests that share a snapshot, the slowest call is named. */
@@ -65,10 +71,7 @@ static struct snapshot take_request(struct snapshots *snapshots, uint32_t cause,
         timebase->to.ns +
         timebase_duration_ns(timebase, end_ticks - MIN(timebase->to.ticks, end_ticks)) -
         timebase_duration_ns(timebase, timebase->to.ticks - MIN(timebase->to.ticks, end_ticks));
-    struct snapshot snapshot = {.ns = ns,
-                                .is_last = cause == SNAPSHOT_AT_END,
-                                .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
-                                .call_ns = slow_call_ns(snapshots, call)};
+    struct snapshot snapshot = describe(timebase, cause, call, ns);
 
     snapshot.call_start_ns = call ? end_ns - MIN(snapshot.call_ns, end_ns) : UINT64_MAX;
     if (call && !snapshot.is_by_signal && !snapshot.is_last)
@@ -81,16 +84,13 @@ static struct snapshot take_request(struct snapshots *snapshots, uint32_t cause,
 static uint32_t due_cause(struct snapshots *snapshots, bool is_end)
 {
     uint32_t cause = shared_load(&snapshots->pool->snapshot_asked);
-    uint64_t call = shared_load(&snapshots->pool->slow_call), now_ns;
+    uint64_t call = shared_load(&snapshots->pool->slow_call);
     struct snapshot request;
 
     if (is_end || !cause)
         return is_end && (!cause || retention_is_full(snapshots->retention)) ? SNAPSHOT_AT_END
                                                                              : cause;
-    now_ns = clock_ns(CLOCK_MONOTONIC);
-    request = (struct snapshot){.ns = now_ns,
-                                .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
-                                .call_ns = slow_call_ns(snapshots, call)};
+    request = describe(snapshots->timebase, cause, call, clock_ns(CLOCK_MONOTONIC));
     if (retention_wants(snapshots->retention, &request))
         return cause;
     shared_swap(&snapshots->pool->snapshot_asked, 0);

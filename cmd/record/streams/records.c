@@ -96,7 +96,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         return true;
     case RECORD_MARK:
     case RECORD_SPAN:
-        return true;
+        return true; /* their payloads have done the work */
     case RECORD_SPAN_END:
         spans_end(&streams->spans, tracker, ns);
         return true;
@@ -127,21 +127,6 @@ void record_show_unwound(struct streams *streams, struct stream *stream,
         tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
 }
 
-static bool take_part(struct streams *streams, struct stream *stream, uint64_t ns,
-                      const struct record *record, enum payload_part part, struct cursor bytes)
-{
-    switch (part) {
-    case PART_NAME:
-        return spans_take_named(&streams->spans, &stream->tracker, ns, record, bytes);
-    case PART_COUNTERS:
-        return counters_take(&stream->counters, &stream->tracker, ns, bytes);
-    case PART_VALUES:
-        return streams->values && notes_take(streams->values, &stream->tracker, record->tag, bytes);
-    default:
-        return false;
-    }
-}
-
 bool record_take_payload(struct streams *streams, struct stream *stream, uint64_t ns,
                          const struct record *record, struct cursor payload)
 {
@@ -149,9 +134,18 @@ bool record_take_payload(struct streams *streams, struct stream *stream, uint64_
         enum payload_part part = cursor_fixed(&payload, sizeof(uint32_t));
         uint32_t size = cursor_fixed(&payload, sizeof(uint32_t));
         struct cursor bytes = cursor_take(&payload, size);
+        bool taken = false;
 
         cursor_skip(&payload, -size % PART_ALIGNMENT);
-        if (payload.failed || !take_part(streams, stream, ns, record, part, bytes))
+        if (payload.failed)
+            return false;
+        if (part == PART_NAME)
+            taken = spans_take_named(&streams->spans, &stream->tracker, ns, record, bytes);
+        else if (part == PART_COUNTERS)
+            taken = counters_take(&stream->counters, &stream->tracker, ns, bytes);
+        else if (part == PART_VALUES && streams->values)
+            taken = notes_take(streams->values, &stream->tracker, record->tag, bytes);
+        if (!taken)
             return false;
     }
     return true;

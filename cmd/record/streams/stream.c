@@ -326,6 +326,7 @@ uint64_t stream_drain(struct streams *streams, struct stream *stream, uint64_t t
             if (result == NOT_YET)
                 return ns;
             follow_name(stream, chunk);
+            /* A chunk that still looks active is over all the same once it has a successor. */
             if (result == NEXT_ROUND || (state == CHUNK_ACTIVE && stream->queue.count == 1))
                 break;
         }

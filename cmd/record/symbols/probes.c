@@ -119,6 +119,7 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     meaning = &probes->meanings.items[id];
     meaning->function = function->id;
     meaning->inlined = inlined;
+    /* Last, as other workers read the meanings without the lock. */
     shared_store(&meaning->known, true);
     return *meaning;
 }

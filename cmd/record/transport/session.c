@@ -125,6 +125,7 @@ void session_listen_in_folder(struct session *session)
     }
 }
 
+/* It is the main thread's list, so the word holds the pid, which is that thread's id. */
 static bool set_robust_futex(struct session *session)
 {
     session->pool->recorder_alive = session->settings.recorder_pid;

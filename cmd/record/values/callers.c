@@ -52,8 +52,8 @@ struct callers subject_callers(const struct subject_function *subject)
 }
 
 /* clang's DWARF does not tell of link-time optimisation, but that makes the symbol local. */
-bool is_same_unit(const struct subject_function *subject, const struct signature *signature,
-                  uint64_t address)
+bool is_visible_at(const struct subject_function *subject, const struct signature *signature,
+                   uint64_t address)
 {
     struct source_index *index = binary_debug_info(subject->binary);
 
@@ -61,13 +61,13 @@ bool is_same_unit(const struct subject_function *subject, const struct signature
            (index && source_index_same_unit(index, subject->symbol.address, address));
 }
 
-bool has_caller_in_unit(const struct subject_function *subject, const struct signature *signature)
+bool is_visible_to_caller(const struct subject_function *subject, const struct signature *signature)
 {
     struct callers callers = subject_callers(subject);
     uint64_t start = subject_code(subject).start;
 
     for (size_t i = 0; i < callers.count; i++)
-        if (is_same_unit(subject, signature, start + callers.items[i].next - 1))
+        if (is_visible_at(subject, signature, start + callers.items[i].next - 1))
             return true;
     return callers.is_partial;
 }

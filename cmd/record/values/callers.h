@@ -36,8 +36,9 @@ bool is_clone(const char *symbol);
 struct code subject_code(const struct subject_function *subject);
 struct callers subject_callers(const struct subject_function *subject);
 /* Whether the compiler could see the function's body where it made a call at that address. */
-bool is_same_unit(const struct subject_function *subject, const struct signature *signature,
-                  uint64_t address);
-bool has_caller_in_unit(const struct subject_function *subject, const struct signature *signature);
+bool is_visible_at(const struct subject_function *subject, const struct signature *signature,
+                   uint64_t address);
+bool is_visible_to_caller(const struct subject_function *subject,
+                          const struct signature *signature);
 
 #endif

@@ -145,7 +145,7 @@ static uint64_t replaced_by_callers(struct function_facts *function, struct poin
         struct function_facts *caller = function_at(&function->subject, next - 1);
         const struct flow_call *site = call_ending_at(caller, next);
 
-        if (site && is_same_unit(&function->subject, &function->signature, next - 1))
+        if (site && is_visible_at(&function->subject, &function->signature, next - 1))
             bytes |= replaced_after(caller, site, global) |
                      replaced_by_callers(caller, global, levels - 1);
     }
@@ -204,6 +204,7 @@ static uint64_t unstored_by_callers(struct function_facts *function, struct stor
     struct callers callers = subject_callers(subject);
     uint64_t *sweep = &facts->sweep[query.is_text], before = *bytes;
 
+    /* Settled by an earlier query, or met already in this sweep, as in a recursion. */
     if ((*sweep && *sweep < query.sweeps->first) || *sweep == query.sweeps->current ||
         may_read_all(function, usage, query.is_text))
         return *bytes;
@@ -213,7 +214,7 @@ static uint64_t unstored_by_callers(struct function_facts *function, struct stor
     for (size_t i = 0; i < callers.count && *bytes != unread; i++) {
         uint64_t next = start + callers.items[i].next;
 
-        if (is_same_unit(subject, &function->signature, next - 1))
+        if (is_visible_at(subject, &function->signature, next - 1))
             *bytes |= unread & unstored_at(function, function_at(subject, next - 1), next, query);
     }
     query.sweeps->has_changed |= *bytes != before && facts != &spare;
@@ -285,7 +286,7 @@ uint64_t unstored_bytes(const struct subject_function *subject, const struct sig
     /* A clone that was made for one address. For text, that is a literal's. */
     if (parameter == UINT32_MAX)
         return target ? ALL_BYTES : 0;
-    if (!has_caller_in_unit(subject, signature))
+    if (!is_visible_to_caller(subject, signature))
         return 0;
     function = function_at(subject, subject->symbol.address);
     usage = usage_of(function, parameter, 0);

@@ -143,6 +143,7 @@ ALWAYS_INLINE void batch_note(struct encoder_batch *batch, uint64_t ns, struct v
     put_packed_note(&notes->writer, notes->trace, values, payload, type, batch->operands);
 }
 
+/* It holds the lock throughout, since writing a note can add a pattern to the trace. */
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
                                       const struct probes *probes, const struct timebase *timebase,
                                       const struct record *next, const struct record *end,
@@ -196,7 +197,7 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
                 batch_note(&batch, ns, notes, NOTE_ARGUMENTS, &call.values->entry,
                            payload_for(&call.values->entry, call.payload));
             top[1] = kind == RECORD_ENTER ? call_frame(kind, function, slot, false)
-                                          : tail_frame(top, function);
+                                          : tail_frame(top, function, slot);
             top++;
             batch_enter(&batch, ns, function);
             calls++;

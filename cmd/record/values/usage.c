@@ -57,7 +57,7 @@ struct function_facts *callee_of(const struct function_facts *caller, const stru
     if (!is_own_call(caller, call))
         return NULL;
     callee.symbol = binary_function_at(callee.binary, call->target);
-    return is_same_unit(&callee, &caller->signature, call->address)
+    return is_visible_at(&callee, &caller->signature, call->address)
                ? function_at(&callee, call->target)
                : NULL;
 }

@@ -207,7 +207,7 @@ static bool may_be_unmade(const struct location_query *query, const struct type 
                                              is_aggregate(type) && word.kind == ORIGIN_STACK;
 
     return is_copy && signature->is_optimised && !is_read(query, word, size) &&
-           (query->subject->symbol.local || has_caller_in_unit(query->subject, signature));
+           (query->subject->symbol.local || is_visible_to_caller(query->subject, signature));
 }
 
 static bool result_is_used(const struct location_query *query, unsigned number, int depth);
