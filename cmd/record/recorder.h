@@ -49,8 +49,7 @@ struct recorder {
 /* What the session must tell the runtime, for these options. */
 struct pool_settings recorder_settings(const struct record_options *options);
 
-/* Before the target runs. `program` is its path, or null. Null if the kernel's events are refused.
- */
+/* Before the target runs. `program` is its path, or null. Null if kernel events are refused. */
 struct recorder *recorder_create(struct record_options *options, struct session *session,
                                  struct destination *destination, const char *program);
 /* Opens the trace, once the target runs and before it has been given the pool. */

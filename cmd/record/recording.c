@@ -137,23 +137,9 @@ static int launch_and_record(struct recording *recording, struct recorder *recor
     return record_target(recording, recorder);
 }
 
-static void record_in_session(struct recording *recording)
-{
-    struct recorder *recorder = recorder_create(recording->options, &recording->session,
-                                                recording->destination, recording->target.path);
-
-    if (!recorder)
-        return;
-    recording->recorder = recorder;
-    recording->result.status = launch_and_record(recording, recorder);
-    recording->result.calls = recorder->writer.calls;
-    recording->result.sched_refused = !recorder->kernel.is_open;
-    recorder_destroy(recorder);
-}
-
 static void supervise_and_record(struct recording *recording)
 {
-    const struct record_options *options = recording->options;
+    struct record_options *options = recording->options;
     struct run_result *result = &recording->result;
     struct error error;
 
@@ -164,7 +150,14 @@ static void supervise_and_record(struct recording *recording)
     if ((options->has_later_runs || descriptors_init(&recording->descriptors, options->keeps_output,
                                                      options->quiet, &error)) &&
         session_init(&recording->session, recorder_settings(options), &error)) {
-        record_in_session(recording);
+        recording->recorder = recorder_create(options, &recording->session, recording->destination,
+                                              recording->target.path);
+        if (recording->recorder) {
+            result->status = launch_and_record(recording, recording->recorder);
+            result->calls = recording->recorder->writer.calls;
+            result->sched_refused = !recording->recorder->kernel.is_open;
+            recorder_destroy(recording->recorder);
+        }
         session_deinit(&recording->session);
     } else {
         say("%s", error.text);

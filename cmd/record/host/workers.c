@@ -1,8 +1,21 @@
 #include "cmd/record/host/workers.h"
 
+#include <malloc.h>
+
+/* Whatever `ulimit -s` says: a huge one leaves room for no thread, and a small one overflows. */
+enum { THREAD_STACK_SIZE = 8 << 20 };
+
 void workers_init(struct workers *workers, size_t most)
 {
-    /* It is held for less time than a sleep and a wake-up take. */
+    pthread_attr_t attributes;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    /* Each thread's arena would reserve 64 MiB, though they mostly allocate under one lock. */
+    mallopt(M_ARENA_MAX, 1);
+    /* The lock spins first: it is held for less time than a sleep and a wake-up take. */
     *workers = (struct workers){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                                 .work_came = PTHREAD_COND_INITIALIZER,
                                 .work_done = PTHREAD_COND_INITIALIZER,

@@ -34,6 +34,7 @@ struct workers {
     bool is_stopping;
 };
 
+/* It also bounds the memory of every later thread, so call it before there is a second. */
 void workers_init(struct workers *workers, size_t most);
 void workers_deinit(struct workers *workers);
 /* Returns when every job is done. */

@@ -150,7 +150,6 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
     if (is_last && recorder->has_threads && !recorder->has_events) {
         warn(NO_EVENTS "; time off the CPU is in the functions' own time");
         losses_add(recorder->losses, 0, NO_EVENTS);
-        recorder->has_threads = false;
     }
     if (is_last)
         kernel_writer_finish(&recorder->out, recorder->until_ns);

@@ -25,7 +25,7 @@ struct kernel_recorder {
     uint64_t lost;
     uint64_t lost_written;
     bool has_events;
-    bool has_threads; /* that are traced, and not yet reported to have no events */
+    bool has_threads; /* that are traced */
 };
 
 /* Covers the programs that this thread starts from now on. False if something cannot be had. */

@@ -18,8 +18,7 @@ enum category {
     CATEGORY_BLOCK = 1 << 8,
     CATEGORY_NET = 1 << 9,
     BOTTOM_HALVES = CATEGORY_SOFTIRQ | CATEGORY_TASKLET | CATEGORY_TIMER,
-    /* Their events come while other tasks run, so they are taken from the whole CPU and filtered.
-     */
+    /* They happen while other tasks run, so they are taken from the whole CPU and filtered. */
     CPU_WIDE_CATEGORIES = CATEGORY_WAKEUP | CATEGORY_BLOCK,
 };
 

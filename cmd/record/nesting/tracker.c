@@ -166,8 +166,7 @@ static bool go_to(struct tracker *tracker, uint64_t ns, struct stack_place place
     return live > 0;
 }
 
-/* For a call that is on no known stack. Only a stack that is certain shows the others to be left.
- */
+/* For a call on no known stack. Only where its stack is certain have the others been left. */
 static void start_segment(struct tracker *tracker, uint64_t ns, uint64_t slot)
 {
     enum stack_kind kind = STACK_COROUTINE;

@@ -12,8 +12,7 @@
 
 enum { CLAIM_FAILED = -1, CLAIM_BUSY = -2 };
 
-/* Opens a trace to add to, or creates it, and locks it. Returns a descriptor or one of the above.
- */
+/* Opens or creates a trace to add to, and locks it. Returns a descriptor or one of the above. */
 int claim_trace(const char *path, struct error *error);
 /* Whether a recording is writing to the file. */
 bool is_being_recorded(const char *path);

@@ -28,8 +28,7 @@ static size_t slowest_kept(const struct retention *retention)
     return slowest;
 }
 
-/* Which of the first `count` is to make room for `latest`; `count` if none. Of equals, the later.
- */
+/* Which of the first `count` makes room for `latest`; `count` if none. Of equals, the later. */
 static size_t least_wanted(const struct retention *retention, size_t count,
                            const struct snapshot *latest)
 {

@@ -138,9 +138,8 @@ static bool is_before(struct ring_position a, struct ring_position b)
 }
 
 /*
- * Moves the reader past what is overwritten, so that the time off the CPU from before can go. A
- * ring that fills slowly would keep that for ever, so its window is also cut at the last
- * checkpoint.
+ * Moves the reader past what is overwritten, so that its time off the CPU can go too. A ring that
+ * fills slowly would keep that for ever, so its window is also cut at the last checkpoint.
  */
 static void trim_window(struct ring_source *rings, struct ring_reader *reader)
 {

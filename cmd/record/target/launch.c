@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,21 +16,6 @@
 /* Not the size of a file, which the user may mean for the trace too. */
 static const int raised[RAISED_LIMITS] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
 
-/* Whatever `ulimit -s` says: a huge one leaves room for no thread, and a small one overflows. */
-enum { THREAD_STACK_SIZE = 8 << 20 };
-
-static void bound_threads(void)
-{
-    pthread_attr_t attributes;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    pthread_setattr_default_np(&attributes);
-    pthread_attr_destroy(&attributes);
-    /* Each would reserve 64 MiB, though the threads mostly allocate under one lock. */
-    mallopt(M_ARENA_MAX, 1);
-}
-
 void limits_raise(struct given_limits *given)
 {
     if (given->are_known)
@@ -42,7 +25,6 @@ void limits_raise(struct given_limits *given)
         getrlimit(raised[i], &given->all[i]);
         setrlimit(raised[i], &(struct rlimit){given->all[i].rlim_max, given->all[i].rlim_max});
     }
-    bound_threads();
 }
 
 char *find_program(const char *name)

@@ -26,7 +26,7 @@ struct given_state {
 
 /*
  * Resource limits are meant for the program, so the recorder takes as much as the hard ones allow.
- * Only the first call does anything. Call it before there is a second thread.
+ * Only the first call does anything.
  */
 void limits_raise(struct given_limits *given);
 /* Where the shell would find it; null if nowhere. The caller frees it. */
