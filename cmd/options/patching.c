@@ -34,8 +34,9 @@ static void finish(const struct parser *parser, void *input)
     struct record_options *options = input;
     struct patch_choice *choice = &options->patching;
 
-    choice->filters = &options->filters;
-    if (choice->nested_library_calls && options->filters.no_library_calls)
+    choice->least_size = options->filters.least_size;
+    choice->no_library_calls = options->filters.no_library_calls;
+    if (choice->nested_library_calls && choice->no_library_calls)
         usage_error(parser,
                     "-l asks for more library calls and --no-libcall for none; leave one out");
     compile(parser, "-P", &choice->wanted, options->filters.match);

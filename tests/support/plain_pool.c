@@ -23,9 +23,7 @@ void plain_pool_init(struct plain_pool *plain)
     pool->last_probe = PLAIN_PROBES;
     for (uint32_t id = 1; id <= PLAIN_PROBES; id++)
         pool->probes[id].offset = id;
-    plain->options = (struct record_options){.filters.no_library_calls = true,
-                                             .patching.filters = &plain->options.filters,
-                                             .no_sched = true};
+    plain->options.patching.no_library_calls = plain->options.no_sched = true;
     /* With a `file_listener` other than -1, it opens no socket. */
     plain->session =
         (struct session){.pool = pool, .settings = pool->settings, .file_listener = -2};

@@ -1,4 +1,4 @@
-/* The planner's view of files and of instructions. Whole plans are tested by running them. */
+/* The planner's view of files and of instructions. Whole patch sets are tested by running them. */
 #include "tests/support/unit.h"
 
 #include <dlfcn.h>

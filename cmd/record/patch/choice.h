@@ -4,7 +4,7 @@
 
 #include "arch/contract/tool/patching.h"
 #include "cmd/record/symbols/binaries.h"
-#include "utils/filter/rules.h"
+#include "utils/symbol/pattern.h"
 
 /* Patterns wait as text until --match is known. */
 struct patch_patterns {
@@ -13,7 +13,8 @@ struct patch_patterns {
 };
 
 struct patch_choice {
-    struct filters *filters;        /* for --no-libcall, -Z and --match */
+    uint64_t least_size; /* -Z */
+    bool no_library_calls;
     bool nested_library_calls;      /* -l */
     bool traces_helpers;            /* --force */
     struct patch_patterns wanted;   /* -P */

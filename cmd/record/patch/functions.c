@@ -145,7 +145,7 @@ void choose_functions(struct patch_choice *choice, struct patch_info *info, bool
     array_free(&unnamed);
     array_sort(functions, compare_functions);
     array_for_each(function, functions)
-        if (!function->refusal && function->symbol.size < choice->filters->least_size)
+        if (!function->refusal && function->symbol.size < choice->least_size)
             function->refusal = "it is smaller than -Z allows";
     arch_judge_candidates(code, functions);
     array_for_each(function, functions)

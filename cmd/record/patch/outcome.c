@@ -198,7 +198,7 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
             "symbols for the rest",
             name_of(info));
     else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
-             !patcher->choice->filters->no_library_calls)
+             !patcher->choice->no_library_calls)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
             name_of(info));
@@ -233,7 +233,7 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
     }
     warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
     warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");
-    if (has_helper && !has_calls && !quiet && !patcher->choice->filters->no_library_calls)
+    if (has_helper && !has_calls && !quiet && !patcher->choice->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "
             "only with --force");
     if (wanted && !quiet)

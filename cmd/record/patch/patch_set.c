@@ -244,7 +244,7 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
 static bool records_library_calls(struct patcher *patcher, struct patch_info *info,
                                   const scope_t *scope)
 {
-    return !patcher->choice->filters->no_library_calls &&
+    return !patcher->choice->no_library_calls &&
            (info == scope->items[0] || patcher->choice->nested_library_calls) &&
            is_traced_program(patcher, scope->items[0]);
 }
@@ -261,7 +261,7 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info
     if (!has_calls && !info->functions.count)
         return NULL;
     /* Even where they are not recorded, so that the imports are the same for all of its sets. */
-    if (!info->has_imports && !patcher->choice->filters->no_library_calls &&
+    if (!info->has_imports && !patcher->choice->no_library_calls &&
         (info->binary->module.is_program || patcher->choice->nested_library_calls))
         info->why_no_imports =
             find_library_calls(info->binary, code_of(info), &info->imports, &info->uses);

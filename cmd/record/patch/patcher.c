@@ -24,7 +24,7 @@ void patcher_init(struct patcher *patcher, struct patch_choice *choice, const ch
 {
     *patcher = (struct patcher){
         .scans_system_calls = scans_system_calls, .binaries = binaries, .writer = writer};
-    if (choice->wanted.compiled.count || !choice->filters->no_library_calls)
+    if (choice->wanted.compiled.count || !choice->no_library_calls)
         patcher->choice = choice;
     if (program && !is_launcher(program))
         stat(program, &patcher->named_program);
