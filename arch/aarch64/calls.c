@@ -1,6 +1,5 @@
 /* Finds each call's slot and return address for the hooks of hooks.S, and signs the stub's. */
-#include "arch/aarch64/encoding.h"
-#include "arch/aarch64/frames.h"
+#include "arch/aarch64/frame_walk.h"
 #include "arch/common/hooks.h"
 
 _Static_assert(sizeof(struct arch_registers) == 272 &&
@@ -38,7 +37,8 @@ static uintptr_t *slot_of(const struct site *site, struct arch_registers *regist
 void ftr_on_mcount(struct arch_registers *registers)
 {
     uintptr_t *place = registers->frame_pointer + 1, caller = *place & ADDRESS_MASK, *slot;
-    const struct site *site = hook_entry_site(registers->hook_return, &caller, true);
+    const struct site *site = site_find(caller, registers->hook_return)
+                                  ?: ftr_entry_site(registers->hook_return, &caller, true);
 
     if (!site)
         return;
@@ -54,7 +54,8 @@ void ftr_on_mcount(struct arch_registers *registers)
 void ftr_on_patched_entry(struct arch_registers *registers)
 {
     uintptr_t *slot = (uintptr_t *)(registers + 1) + 1;
-    const struct site *site = hook_entry_site(registers->hook_return, slot, false);
+    const struct site *site = site_find(*slot, registers->hook_return)
+                                  ?: ftr_entry_site(registers->hook_return, slot, false);
 
     registers->key = KEY_NONE;
     registers->return_place = slot;
@@ -71,8 +72,9 @@ void ftr_on_stub_exit(struct arch_registers *registers)
 void ftr_on_paired_enter(struct arch_registers *registers)
 {
     const struct site *site =
-        hook_paired_site(registers->x[0], registers->hook_return, registers->x[1],
-                         &registers->hook_return, registers->frame_pointer);
+        site_find(registers->hook_return, registers->x[0])
+            ?: ftr_paired_site(registers->x[0], registers->hook_return, registers->x[1],
+                               &registers->hook_return, registers->frame_pointer);
 
     registers->return_place = NULL;
     if (site)

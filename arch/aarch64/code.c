@@ -17,6 +17,7 @@ void arch_write_stub(unsigned char *stub)
     code[0] = branch(OP_BL, (uintptr_t)stub, (uintptr_t)ftr_stub_exit);
     for (size_t i = 1; i < SITE_SIZE / sizeof *code; i++)
         code[i] = OP_BRK;
+    /* The instruction cache does not follow stores here. */
     __builtin___clear_cache((char *)stub, (char *)stub + SITE_SIZE);
 }
 

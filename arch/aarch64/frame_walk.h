@@ -4,6 +4,13 @@
 
 #include "arch/aarch64/encoding.h"
 
+/* A site's `frame` is the offset of the caller's stack pointer from x29, plus these; or 0. */
+enum {
+    FRAME_KEY = 3,     /* that has signed the return address */
+    FRAME_FROM_SP = 4, /* the offset is from the stack pointer at the call of the hook */
+    FRAME_FLAGS = 7,
+};
+
 /* Bit n is for register n. An address is counted from the caller's stack pointer. */
 struct frame_walk {
     uint32_t addresses;

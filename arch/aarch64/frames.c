@@ -2,8 +2,6 @@
  * Finds where the frame of a hook's caller starts. The frame record can lie anywhere in a frame, so
  * only the prologue can tell. It is read once for each site.
  */
-#include "arch/aarch64/frames.h"
-
 #include "arch/aarch64/frame_walk.h"
 #include "arch/contract/hooks.h"
 

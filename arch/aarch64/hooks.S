@@ -27,7 +27,7 @@ BEGIN \name
     stp x22, x23, [sp, #176]
     stp x24, x25, [sp, #192]
     stp x26, x27, [sp, #208]
-    mrs x0, nzcv
+    mrs x0, nzcv                               /* the hook changes no flag either */
     stp x28, x0, [sp, #224]
     mov x0, sp
     adr x1, \function

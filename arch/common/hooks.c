@@ -10,19 +10,6 @@ void ftr_record_with(uint32_t tag, uintptr_t value, const struct record *data, s
     ftr_record_slowly_with(tag, value, data, size);
 }
 
-const struct site *hook_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
-{
-    return site_find(*slot, callee) ?: ftr_entry_site(callee, slot, after_prologue);
-}
-
-const struct site *hook_paired_site(uintptr_t function, uintptr_t hook_return,
-                                    uintptr_t return_address, const uintptr_t *stack,
-                                    const uintptr_t *frame)
-{
-    return site_find(hook_return, function)
-               ?: ftr_paired_site(function, hook_return, return_address, stack, frame);
-}
-
 void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_registers *registers)
 {
     int32_t stub = shared_load(&site->stub);
@@ -55,7 +42,7 @@ void hook_stub_exit(uintptr_t *slot, const struct arch_registers *registers)
 
 void hook_paired_exit(uintptr_t function, uintptr_t *stack, const struct arch_registers *registers)
 {
-    const struct site *site = hook_paired_site(function, 0, 0, NULL, NULL);
+    const struct site *site = site_find(0, function) ?: ftr_paired_site(function, 0, 0, NULL, NULL);
 
     if (site && !(shared_load(&site->stub) & STUB_MUTED))
         leave(site->tag, stack, registers);

@@ -33,9 +33,7 @@
 #define SITE_FRAME 28
 
 /* In a site's `stub`. The hooks test the first two. */
-#define STUB_SPECIAL                                                                               \
-    1 /* it leaves the fast path, for its plan's actions or because it is muted                    \
-       */
+#define STUB_SPECIAL 1 /* it leaves the fast path: it has a plan, or is muted */
 #define STUB_MUTED 2
 #define STUB_LEFT_ALONE 4 /* muted for good, as its caller reads the return address */
 #define STUB_HOOK_OUT 8   /* its hook's call has been taken out, if that could be done */
@@ -79,8 +77,8 @@ struct hook_writer {
 /* The kernel zeroes this page in the child of any kind of fork, so no thread's epoch matches. */
 struct process_page {
     uint32_t image;
-    uint32_t lock;
-    uint32_t epoch; /* new each time that tracing is turned on; 0 until then */
+    uint32_t tables_lock; /* "the lock": for sites and modules */
+    uint32_t epoch;       /* new each time that tracing is turned on; 0 until then */
     uint32_t threads_lock;
 };
 

@@ -16,8 +16,7 @@ struct code_change {
     code_unit_t value;
 };
 
-/* The one store that makes a hook's call do nothing, while threads run it. Null if there is none.
- */
+/* The one store that makes a hook's call do nothing while threads run it; or a null place. */
 struct code_change arch_disable_call(uintptr_t hook_return);
 
 typedef void hook_t(void);

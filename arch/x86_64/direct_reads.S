@@ -20,7 +20,7 @@ BEGIN_HIDDEN arch_copy_directly
     mov ftr_process(%rip), %eax
     xchg %eax, (%r8)
     cmp ftr_page_generation(%rip), %rcx
-    jne .Laborted
+    jne .Laborted                              /* a page may have gone since it was checked */
     cmp $8, %rdx
     jae 2f
 1:  movzbl -1(%rsi, %rdx), %eax
@@ -32,7 +32,7 @@ BEGIN_HIDDEN arch_copy_directly
     mov %rax, -8(%rdi, %rdx)
     sub $8, %rdx
     cmp $8, %rdx
-    ja 2b
+    ja 2b                                      /* the last word may overlap; none is out of range */
     mov (%rsi), %rax
     mov %rax, (%rdi)
 3:  movl $0, (%r8)
@@ -73,7 +73,7 @@ END ftr_diversion_entries
 BEGIN_HIDDEN call_handler
     .cfi_def_cfa_offset 0
     .cfi_register %rip, %r11
-    lea -RED_ZONE(%rsp), %rsp
+    lea -RED_ZONE(%rsp), %rsp                  /* libc's leaf functions keep data there */
     .cfi_adjust_cfa_offset RED_ZONE
     push %r11
     .cfi_adjust_cfa_offset 8

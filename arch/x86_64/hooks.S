@@ -4,8 +4,13 @@
  * The -pg hooks and the stubs change only the flags, since the caller of a patched function may keep
  * a value in any register. They keep those that they need in the red zone:
  *
- *     %rsi  where the return address is: the record's value     %rax, %rcx, %rdx  scratch
+ *     %rsi  the slot, where the return address is: the record's value
  *     %r11  the table of sites, then the record's tag
+ *     %rax  the site's offset in that table, then the chunk
+ *     %rcx  the hook's own return address, then the stub, then the record's place
+ *     %rdx  the function's return address, then the offset of ftr_writer in TLS
+ *
+ * Signal handlers leave the red zone alone, and it is free because the hook has just been called.
  */
 #include "arch/common/tables.h"
 #include "arch/x86_64/layouts.h"
@@ -40,14 +45,14 @@
 
 /* Finds the site of (caller, callee), at (%r11, %rax). */
 .macro FIND_SITE name, caller, callee
-    lea (\caller, \callee, 2), %eax
+    lea (\caller, \callee, 2), %eax            /* site_bucket */
     and $SITE_BUCKETS - 1, %eax
     lea ftr_sites(%rip), %r11
-    movslq STUB_DISTANCE(%r11, %rax, 4), %rax
+    movslq STUB_DISTANCE(%r11, %rax, 4), %rax  /* ftr_site_buckets follows the sites */
 .L\name\()_compare:
     cmp \caller, SITE_CALLER(%r11, %rax)
     jne .L\name\()_next
-    cmp \callee, SITE_CALLEE(%r11, %rax)
+    cmp \callee, SITE_CALLEE(%r11, %rax)       /* a hidden site never matches */
     jne .L\name\()_next
 .L\name\()_found:
 .endm
@@ -56,7 +61,7 @@
 .macro FIND_SITE_NEXT name
 .L\name\()_next:
     movslq SITE_NEXT(%r11, %rax), %rax
-    test %eax, %eax
+    test %eax, %eax                            /* site 0 ends every bucket */
     jnz .L\name\()_compare
 .endm
 
@@ -76,33 +81,33 @@
  */
 .macro START_APPEND name
     mov ftr_rseq_cs_offset(%rip), %rdx
-    test %rdx, %rdx
+    test %rdx, %rdx                            /* 0 without rseq, and before TLS is ready */
     jz .L\name\()_slowly
     lea .L\name\()_sequence(%rip), %rax
-    mov %rax, %fs:(%rdx)
+    mov %rax, %fs:(%rdx)                       /* from here on, an interruption aborts */
 .L\name\()_start:
     mov ftr_writer@gottpoff(%rip), %rdx
     mov ftr_process + PROCESS_EPOCH(%rip), %eax
-    cmp %eax, %fs:WRITER_EPOCH(%rdx)
+    cmp %eax, %fs:WRITER_EPOCH(%rdx)           /* one test for a new thread, a fork and "off" */
     jne .L\name\()_slowly
     mov %fs:WRITER_CHUNK(%rdx), %rax
-    mov (%rax), %ecx
+    mov (%rax), %ecx                           /* its `used` */
 .endm
 
 .macro END_APPEND name, value, size
     cmp %fs:WRITER_LIMIT(%rdx), %ecx
     jae .L\name\()_slowly
-    mov %rax, -40(%rsp)
+    mov %rax, -40(%rsp)                        /* rdtsc needs %rax and %rdx */
     add %rax, %rcx
     prefetchw PREFETCH_DISTANCE(%rcx)
     rdtsc
     /* Each store overwrites the unused top of the one before. */
-    mov %eax, (%rcx)
+    mov %eax, (%rcx)                           /* 48 bits of ticks */
     mov %edx, 4(%rcx)
-    mov \value, 6(%rcx)
+    mov \value, 6(%rcx)                        /* 48 bits of the value */
     mov %r11d, 12(%rcx)
     mov -40(%rsp), %rax
-    addl \size, (%rax)
+    addl \size, (%rax)                         /* commits it: the recorder may read it now */
 .L\name\()_done:
 
     .pushsection .data.rel.ro, "aw"
@@ -133,12 +138,8 @@
 
 /* Calls an action with (%rcx, %rsi, the registers), once the scratch ones have been saved. */
 .macro ACT function
-    sub $RED_ZONE, %rsp
-    .cfi_adjust_cfa_offset RED_ZONE
     lea \function(%rip), %rax
-    call act
-    add $RED_ZONE, %rsp
-    .cfi_adjust_cfa_offset -RED_ZONE
+    CALL_HELPER act
 .endm
 
 /* The slot holds only a copy. The frame has a pointer to just above the real one. */
@@ -150,23 +151,26 @@
     jmp .L\name\()_located
 .endm
 
-/* The rest of a -pg entry, with the slot in %rsi. */
+/*
+ * The rest of a -pg entry, with the slot in %rsi. The return address is swapped before the clock is
+ * read, so that as little of the hook as possible falls inside the call.
+ */
 .macro ENTER name, after_prologue, may_be_nested=0
 .L\name\()_again:
     mov (%rsi), %rdx
-    mov (%rsp), %rcx
+    mov (%rsp), %rcx                           /* which tells the function */
     FIND_SITE \name, %rdx, %rcx
 .if \after_prologue
-    cmpl $0, SITE_FRAME(%r11, %rax)
+    cmpl $0, SITE_FRAME(%r11, %rax)            /* not 0 if gcc has realigned the frame */
     jne .L\name\()_realigned
 .L\name\()_located:
 .endif
     movslq SITE_STUB(%r11, %rax), %rcx
-    test $STUB_SPECIAL, %cl
+    test $STUB_SPECIAL, %cl                    /* if clear, so are the other flags */
     jnz .L\name\()_special
-    lea -STUB_DISTANCE(%r11, %rcx), %rcx
-    mov %rcx, (%rsi)
-    sub $STUB_CALL_SIZE, %rcx
+    lea -STUB_DISTANCE(%r11, %rcx), %rcx       /* the stub */
+    mov %rcx, (%rsi)                           /* the function now returns to it */
+    sub $STUB_CALL_SIZE, %rcx                  /* its primer, which is just before it */
     mov %rcx, -56(%rsp)
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND \name
@@ -212,7 +216,7 @@ LABEL ftr_hooks
 BEGIN mcount
     SAVE_SCRATCH
     mov %rsi, -32(%rsp)
-    lea 8(%rbp), %rsi
+    lea 8(%rbp), %rsi                          /* the function has made its frame */
     ENTER mcount, 1
 END mcount
     .globl _mcount
@@ -221,7 +225,7 @@ END mcount
 BEGIN __fentry__
     SAVE_SCRATCH
     mov %rsi, -32(%rsp)
-    lea 8(%rsp), %rsi
+    lea 8(%rsp), %rsi                          /* the function has pushed nothing yet */
     ENTER fentry, 0, 1
 END __fentry__
 
@@ -240,17 +244,17 @@ END __return__
 /* Called by a stub, so its own return address lies where the stub's did. */
 BEGIN_HIDDEN ftr_stub_exit
     SAVE_SCRATCH
-    mov (%rsp), %r11
+    mov (%rsp), %r11                           /* in the stub, so a fixed distance from its site */
     mov STUB_DISTANCE - STUB_CALL_SIZE + SITE_TAG(%r11), %r11d
     add $RECORD_EXIT - RECORD_ENTER, %r11d
-    js .Lexit_special
+    js .Lexit_special                          /* TAG_ACTS */
     APPEND exit, %rsp
     RESTORE_SCRATCH
     ret
 
 .Lexit_special:
     mov %rsi, -32(%rsp)
-    mov %r11d, %ecx
+    mov %r11d, %ecx                            /* the tag */
     mov %rsp, %rsi
     ACT ftr_exit_action
     mov -32(%rsp), %rsi
@@ -264,10 +268,10 @@ BEGIN __cyg_profile_func_enter
     mov (%rsp), %rcx
     FIND_SITE paired, %rcx, %rdi
     movslq SITE_FRAME(%r11, %rax), %rcx
-    lea (%rsp, %rcx), %rsi
+    lea (%rsp, %rcx), %rsi                     /* the slot, as an offset from %rsp */
     lea 8(%rbp), %rdx
     cmp $-1, %ecx
-    cmove %rdx, %rsi
+    cmove %rdx, %rsi                           /* or, for -1, just above the frame pointer */
     jl .Lpaired_realigned
 .Lpaired_located:
     testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
@@ -295,7 +299,7 @@ BEGIN __cyg_profile_func_enter
 END __cyg_profile_func_enter
 
 BEGIN __cyg_profile_func_exit
-    xor %ecx, %ecx
+    xor %ecx, %ecx                             /* no caller, as a jump can lead here */
     FIND_SITE paired_exit, %rcx, %rdi
     testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
     jnz .Lpaired_exit_special
@@ -335,7 +339,7 @@ BEGIN_HIDDEN ftr_record_with
     mov %edi, %r11d
     mov %rdx, %r8
     mov %rcx, %r9
-    lea RECORD_SIZE(%rcx), %r10d
+    lea RECORD_SIZE(%rcx), %r10d               /* one store commits the data and the record */
     START_APPEND with
     lea (%rax, %rcx), %rdi
     add %r9, %rcx
@@ -372,7 +376,7 @@ BEGIN_HIDDEN act
     .irp register, r15, r14, r13, r12
     push %\register
     .endr
-    push SAVED(48)
+    push SAVED(48)                             /* struct arch_registers, from its end */
     .irp register, r10, r9, r8
     push %\register
     .endr
@@ -390,7 +394,7 @@ BEGIN_HIDDEN act
     mov %rsp, %rdx
     and $-16, %rsp
     call *%rax
-    mov -REGISTERS_SIZE + 5 * 8(%rbp), %rdi
+    mov -REGISTERS_SIZE + 5 * 8(%rbp), %rdi    /* C keeps the rest, or the hook restores them */
     mov -REGISTERS_SIZE + 8 * 8(%rbp), %r8
     mov -REGISTERS_SIZE + 9 * 8(%rbp), %r9
     mov -REGISTERS_SIZE + 10 * 8(%rbp), %r10

@@ -16,6 +16,7 @@
  * return to go to the stub, as that of a function which calls nothing will.
  */
 #define STUB_CALL_SIZE 5
+#define STUB_JUMP_END 11
 #define PRIMER_START 15
 #define PRIMER_POP 18
 #define PRIMER_CALL 27

@@ -12,7 +12,7 @@ BEGIN vfork
     call ftr_before_vfork
     add $8, %rsp
     .cfi_adjust_cfa_offset -8
-    pop %rsi
+    pop %rsi                                   /* the system call keeps it in both processes */
     .cfi_adjust_cfa_offset -8
     .cfi_register %rip, %rsi
     mov $SYS_vfork, %eax
@@ -22,7 +22,7 @@ BEGIN vfork
     .cfi_restore %rip
     mov %rax, %rdi
     test %rax, %rax
-    jnz ftr_after_vfork
+    jnz ftr_after_vfork                        /* only the parent, once the child has let go */
     ret
 END vfork
 
@@ -38,7 +38,7 @@ BEGIN \name
     .endr
     lea 56(%rsp), %rdx
     call ftr_before_\name
-    mov %rax, %r11
+    mov %rax, %r11                             /* %rax counts a variadic call's vectors */
     .irp register, r9, r8, rcx, rdx, rsi, rdi, rax
     pop %\register
     .cfi_adjust_cfa_offset -8

@@ -98,8 +98,7 @@ enum {
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
-/* The recorder's reply on the socket. A memfd comes with it, unless the pool is a System V segment.
- */
+/* The recorder's reply on the socket, with a memfd unless the pool is a System V segment. */
 struct handshake {
     int32_t segment;
     int32_t pid;     /* the process's, as the recorder sees it */

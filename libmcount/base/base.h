@@ -99,8 +99,7 @@ struct guard {
     bool has_blocked;
     bool has_paused; /* the observer, which its end must resume */
 };
-/* The counters set this, to leave out what the runtime causes. It is called with signals blocked.
- */
+/* The counters set this, to leave out what the runtime causes. It runs with signals blocked. */
 extern struct guard_observer {
     bool (*pause)(void);
     void (*resume)(void);
@@ -114,12 +113,21 @@ void guards_wait_by_futex(void);
 void guards_forget_other_threads(void);
 /* False unless the kernel wipes ftr_process at a fork. Else every record must take a guard. */
 bool guards_watch_forks(void);
-/* A lock is a word in ftr_process. Hold one only with signals blocked. */
 void lock(uint32_t *word);
-void unlock(uint32_t *word);
-/* The one for sites and modules. */
-void tables_lock(void);
-void tables_unlock(void);
+void unlock(uint32_t *const *held);
+
+/* Each of these runs the statement after it. Hold a lock of ftr_process only inside a guard. */
+#define with_guard()                                                                               \
+    for (struct guard guard __attribute__((cleanup(signals_restore))),                             \
+         *once = (signals_block(&guard), (void *)1);                                               \
+         once; once = NULL)
+#define with_lock(name)                                                                            \
+    for (uint32_t * held __attribute__((cleanup(unlock))) = &ftr_process.name##_lock,              \
+                         *once_held = (lock(held), (void *)1);                                     \
+         once_held; once_held = NULL)
+#define with_tables_locked()                                                                       \
+    with_guard()                                                                                   \
+        with_lock(tables)
 
 /* ignored_signals.c */
 void ignored_signals_start(void);

@@ -44,8 +44,7 @@ void signals_block(struct guard *guard)
     /* A stack overflow must come now, while the program's handler for it can still run. */
     (void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
     guard->stepping = arch_pause_stepping();
-    /* Counted first: whoever changes the ignored signals or the forbidden calls then waits for us.
-     */
+    /* Counted first: whoever changes what is ignored or forbidden then waits for this guard. */
     shared_add(&open_guards, 1);
     blocked = ~ignored_signals();
     guard->has_blocked =
@@ -98,18 +97,8 @@ void lock(uint32_t *word)
         SYSCALL(futex, word, FUTEX_WAIT_PRIVATE, CONTENDED);
 }
 
-void unlock(uint32_t *word)
+void unlock(uint32_t *const *held)
 {
-    if (shared_swap(word, UNLOCKED) == CONTENDED)
-        SYSCALL(futex, word, FUTEX_WAKE_PRIVATE, 1);
-}
-
-void tables_lock(void)
-{
-    lock(&ftr_process.lock);
-}
-
-void tables_unlock(void)
-{
-    unlock(&ftr_process.lock);
+    if (shared_swap(*held, UNLOCKED) == CONTENDED)
+        SYSCALL(futex, *held, FUTEX_WAKE_PRIVATE, 1);
 }

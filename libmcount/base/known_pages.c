@@ -116,6 +116,7 @@ void pages_suspend(void)
 {
     const struct timespec moment = {0, 10000};
 
+    /* In this order, and the opposite of pages_generation: no page is learnt in the new one. */
     shared_add(&suspensions, 1);
     if (shared_load(&has_given_up))
         return;

@@ -45,6 +45,7 @@ static bool add_piece(struct lazy_array *array, unsigned piece, size_t item_size
         start = map_after(array->pieces[piece - 1] + piece_size(array, piece - 1, item_size), size);
     else
         return false;
+    /* Another thread may have added the piece meanwhile, and its items may be in use. */
     if (start && !shared_replace(&array->pieces[piece], NULL, start))
         pages_unmap((uintptr_t)start, size);
     return shared_load(&array->pieces[piece]);

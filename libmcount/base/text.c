@@ -30,8 +30,7 @@ char *text_append(char *end, const char *text)
 /* The compiler emits calls to these two for plain assignments. */
 __attribute__((visibility("hidden"))) void *memcpy(void *to, const void *from, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        ((volatile char *)to)[i] = ((const char *)from)[i];
+    copy_bytes(to, from, size);
     return to;
 }
 

@@ -69,25 +69,22 @@ void changes_apply(void)
 {
     /* Read before what it counts, so that a change which comes meanwhile stays pending. */
     uint32_t changes = shared_load(&runtime.pool->changes);
-    struct guard guard;
 
     /* A recorder that has left needs no RECORD_OFF, but its last statement still holds. */
     pool_recorder_alive();
     apply_tracing();
-    signals_block(&guard);
-    tables_lock();
-    for (uint32_t number = 1; number <= last_site; number++) {
-        struct site *site = site_numbered(number);
+    with_tables_locked() {
+        for (uint32_t number = 1; number <= last_site; number++) {
+            struct site *site = site_numbered(number);
 
-        if (!site->tag)
-            continue;
-        site_apply_changes(site);
-        if (may_be_out_of_date(site))
-            site_hide(site);
+            if (!site->tag)
+                continue;
+            site_apply_changes(site);
+            if (may_be_out_of_date(site))
+                site_hide(site);
+        }
+        hook_calls_put_back();
+        /* Stored last, so that a child which is forked half-way through does the rest. */
+        shared_store(&applied_changes, changes);
     }
-    hook_calls_put_back();
-    /* Stored last, so that a child which is forked half-way through does the rest. */
-    shared_store(&applied_changes, changes);
-    tables_unlock();
-    signals_restore(&guard);
 }

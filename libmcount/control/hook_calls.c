@@ -72,7 +72,7 @@ void hook_call_take_out(struct site *site)
 
     if (!call)
         return;
-    *call = (struct removed_call){.module = module_at(end)};
+    *call = (struct removed_call){.module = module_recall(end)};
     /* Code that is in no binary is the program's own making, and may change at any moment. */
     if (call->module.binary && !is_trampoline)
         call->change = arch_disable_call(end);

@@ -6,21 +6,18 @@ bool has_finished;
 
 void control_switch(bool on)
 {
-    struct guard guard;
     bool turned_off;
 
     if (runtime.phase != PHASE_RECORDING || on != ftr_is_off)
         return;
     counters_mark(false);
-    signals_block(&guard);
-    tables_lock();
-    turned_off = !on && !ftr_is_off;
-    shared_store(&ftr_is_off, !on || has_finished);
-    /* No thread's epoch matches now, so each hook leaves its fast path and finds tracing off. */
-    if (turned_off)
-        shared_swap(&ftr_process.epoch, 0);
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked() {
+        turned_off = !on && !ftr_is_off;
+        shared_store(&ftr_is_off, !on || has_finished);
+        /* No thread's epoch matches now, so each hook leaves its fast path. */
+        if (turned_off)
+            shared_swap(&ftr_process.epoch, 0);
+    }
     if (turned_off)
         stream_append(0, RECORD_OFF, 0, NULL, 0);
 }

@@ -74,8 +74,7 @@ static void populate_arrays(void)
                    PLAN_BLOCK);
 }
 
-/* The finer a counter, the nearer to the program it is read, so it sees less of the other readings.
- */
+/* The finer a counter, the nearer to the program it is read, to see less of the others. */
 static void read_all(struct counter_sample *samples, bool is_start)
 {
     static const uint8_t finest_first[] = {SOURCE_HARDWARE, SOURCE_CPU_TIME, SOURCE_SOFTWARE,
@@ -194,21 +193,20 @@ void counters_add(struct payload *payload)
     size_t count = counter_count();
     struct counter_reading *readings =
         count ? payload_add(payload, PART_COUNTERS, count * sizeof *readings) : NULL;
-    struct guard guard;
     bool is_measured;
 
     if (!readings)
         return;
-    signals_block(&guard);
-    is_measured = !thread_is_tls_sharer() && thread_claim();
-    if (is_measured && !this_thread->counting.image) {
-        start_thread();
-        guard.has_paused = true;
+    with_guard() {
+        is_measured = !thread_is_tls_sharer() && thread_claim();
+        if (is_measured && !this_thread->counting.image) {
+            start_thread();
+            guard.has_paused = true;
+        }
+        for (size_t i = 0; i < count; i++)
+            readings[i] = is_measured ? this_thread->counting.readings[i]
+                                      : (struct counter_reading){0, shared_add(&failures, 1)};
     }
-    for (size_t i = 0; i < count; i++)
-        readings[i] = is_measured ? this_thread->counting.readings[i]
-                                  : (struct counter_reading){0, shared_add(&failures, 1)};
-    signals_restore(&guard);
 }
 
 /* A frame of its own, so that without counters a mark needs little stack. */
@@ -230,14 +228,12 @@ void counters_mark(bool may_start)
 
 void counters_end_thread(void)
 {
-    struct guard guard;
-
     if (!counter_count() || runtime.phase != PHASE_RECORDING)
         return;
-    signals_block(&guard);
-    if (this_thread->counting.image == ftr_process.image)
-        counter_events_close(this_thread->counting.pages);
-    this_thread->counting.image = 0;
-    this_thread->counting.is_running = false;
-    signals_restore(&guard);
+    with_guard() {
+        if (this_thread->counting.image == ftr_process.image)
+            counter_events_close(this_thread->counting.pages);
+        this_thread->counting.image = 0;
+        this_thread->counting.is_running = false;
+    }
 }

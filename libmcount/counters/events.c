@@ -9,7 +9,6 @@
 #include <sys/prctl.h>
 #include <time.h>
 
-#include "libmcount/abi/perf.h"
 #include "libmcount/counters/counters.h"
 
 /* A quarter of the kernel's usual limit on mappings, which the program needs too. */

@@ -2,9 +2,6 @@
 #ifndef FTR_LIBMCOUNT_COUNTERS_PAGE_H
 #define FTR_LIBMCOUNT_COUNTERS_PAGE_H
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-
 #include "arch/contract/values.h"
 
 typedef const volatile struct perf_event_mmap_page counter_page_t;
@@ -26,8 +23,7 @@ static inline bool read_software_count(counter_page_t *page, struct raw_count *r
             const volatile struct count_sample *)((const volatile char *)page + page->data_offset +
                                                   ((head - sizeof last) & (page->data_size - 1)));
     } while (head != page->data_head);
-    /* An event that the kernel counted but did not write was seen late, and so in the wrong call.
-     */
+    /* An event that the kernel counted but did not write was seen late, in the wrong call. */
     *raw = head ? (struct raw_count){last.count, last.count - head / sizeof last}
                 : (struct raw_count){0, 0};
     return !head || (last.header.type == PERF_RECORD_SAMPLE && last.header.size == sizeof last);

@@ -59,6 +59,7 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
             arch_divert_return(registers, slot, site_stub(site));
         record_call(&call);
     }
+    /* After the record, so that a snapshot has this call, and its time excludes the capture. */
     deadline_start(&call);
     if (actions & ACTION_SNAPSHOT)
         control_snapshot(SNAPSHOT_TRIGGER, call.tag >> RECORD_DETAIL_SHIFT);

@@ -46,6 +46,8 @@ static void on_signal(int number)
 {
     uint32_t actions = runtime.settings.signal_actions[number];
 
+    if (runtime.phase != PHASE_RECORDING)
+        return;
     follow_changes();
     control_act(actions);
     if (actions & ACTION_SNAPSHOT)

@@ -5,13 +5,9 @@
 /* While tracing is off, nothing else has made it. */
 static struct thread *claim_thread(void)
 {
-    struct guard guard;
-
-    if (!this_thread && runtime.phase == PHASE_RECORDING) {
-        signals_block(&guard);
-        thread_claim();
-        signals_restore(&guard);
-    }
+    if (!this_thread && runtime.phase == PHASE_RECORDING)
+        with_guard()
+            thread_claim();
     return this_thread;
 }
 

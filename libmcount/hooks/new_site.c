@@ -75,8 +75,7 @@ static struct site *find_or_add(const struct site_key *key, int32_t stub)
         return NULL;
     if (key->kind == RECORD_ENTER && caller_reads_return_address(key->caller, site_probe(site)))
         site->stub |= STUB_LEFT_ALONE;
-    /* Once so that no hook sees it with the wrong flags, and again to take out a muted one's call.
-     */
+    /* Once so that no hook sees the wrong flags, and again to take out a muted hook's call. */
     site_apply_changes(site);
     site_publish(site, permanent);
     site_apply_changes(site);
@@ -84,7 +83,7 @@ static struct site *find_or_add(const struct site_key *key, int32_t stub)
 }
 
 /* A tail call finds a stub as its return address. It swaps that for the stub of a plain call. */
-static struct site *find_or_add_tail(const struct site_key *key)
+static __attribute__((noinline)) struct site *find_or_add_tail(const struct site_key *key)
 {
     const struct site *replaced = stub_site(key->caller);
     struct site_key plain = {replaced->caller, key->callee, RECORD_ENTER, key->frame};
@@ -101,20 +100,17 @@ static struct site *find_or_add_tail(const struct site_key *key)
 static const struct site *add_site(const struct site_key *key)
 {
     uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
-    struct guard guard;
     uint32_t refusals = shared_load(&refusals_left);
     struct site *site;
 
+    /* Without memory, each call would block signals and ask the kernel again. */
     if (refusals) {
         give_up(LOSS_NO_MEMORY);
         shared_replace(&refusals_left, refusals, refusals - 1);
         return NULL;
     }
-    signals_block(&guard);
-    tables_lock();
-    site = key->kind == RECORD_ENTER_TAIL ? find_or_add_tail(key) : find_or_add(key, 0);
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked()
+        site = key->kind == RECORD_ENTER_TAIL ? find_or_add_tail(key) : find_or_add(key, 0);
     if (site)
         record_stall(start);
     follow_changes();

@@ -30,14 +30,14 @@ static struct extent extent_from(uintptr_t bias, const ElfW(Phdr) * segments, in
     return extent;
 }
 
-bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias)
+bool extent_read(struct extent *extent, uintptr_t start)
 {
     const ElfW(Ehdr) *header = (const void *)start;
 
     if (!arch_is_readable(start) || !text_after((const char *)header->e_ident, ELFMAG) ||
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
         return false;
-    *extent = extent_from(bias, (const void *)(start + header->e_phoff), header->e_phnum);
+    *extent = extent_from(start, (const void *)(start + header->e_phoff), header->e_phnum);
     return true;
 }
 
@@ -61,7 +61,7 @@ static int take_if_sought(struct dl_phdr_info *module, size_t size, void *contex
 bool extent_find(struct extent *extent, const struct link_map *map)
 {
     if (map != _r_debug.r_map)
-        return extent_read(extent, map->l_addr, map->l_addr) ||
+        return extent_read(extent, map->l_addr) ||
                NEXT(dl_iterate_phdr)(take_if_sought, &(struct extent_search){map, extent});
     *extent =
         extent_from(map->l_addr, (const void *)NEXT(getauxval)(AT_PHDR), NEXT(getauxval)(AT_PHNUM));
@@ -223,10 +223,12 @@ static int protection_at(const struct extent *extent, uintptr_t address)
     return protection;
 }
 
-bool extent_store(const struct extent *extent, uintptr_t *place, uintptr_t value)
+bool module_store(uintptr_t start, uintptr_t *place, uintptr_t value)
 {
     uintptr_t page = page_below((uintptr_t)place);
-    int protection = protection_at(extent, (uintptr_t)place);
+    struct extent extent;
+    int protection =
+        extent_read(&extent, start) ? protection_at(&extent, (uintptr_t)place) : PROT_NONE;
 
     if (!protection || SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection | PROT_WRITE))
         return false;

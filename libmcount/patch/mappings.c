@@ -1,5 +1,4 @@
-/* Diverts the calls of libc and the loader that change mappings, to forget all known pages first.
- */
+/* Diverts libc's and the loader's calls that change mappings, to forget all known pages first. */
 #include <sys/mman.h>
 #include <sys/prctl.h>
 

@@ -53,8 +53,7 @@ static void tell(uint32_t set, enum patch_outcome outcome)
 
 static struct loaded *set_around(uintptr_t address)
 {
-    for_each_loaded(each)
-    {
+    for_each_loaded(each) {
         uint32_t size = shared_load(&each->set_size);
 
         if (address - each->set_start < size)
@@ -68,24 +67,18 @@ bool patch_is_trampoline(uintptr_t address)
     return set_around(address);
 }
 
-bool patch_module_at(uintptr_t address, struct module *module)
+struct module patch_module_at(uintptr_t address)
 {
     const struct loaded *owner = set_around(address);
 
-    if (owner) {
-        *module = (struct module){owner->set_start, owner->set_start + owner->set_size, owner->set,
-                                  owner->permanent};
-        return true;
-    }
+    if (owner)
+        return (struct module){owner->set_start, owner->set_start + owner->set_size, owner->set,
+                               owner->permanent};
     for_each_loaded(each)
-    {
-        if (address >= each->extent.start && address < each->extent.end) {
-            *module = (struct module){each->extent.start, each->extent.end, each->binary,
-                                      each->permanent};
-            return true;
-        }
-    }
-    return false;
+        if (address >= each->extent.start && address < each->extent.end)
+            return (struct module){each->extent.start, each->extent.end, each->binary,
+                                   each->permanent};
+    return (struct module){0};
 }
 
 bool patch_find_object(void *address, struct dl_find_object *found)
@@ -107,8 +100,7 @@ int patch_show_trampolines(module_visitor_t *visit, void *context)
 {
     int result = 0;
 
-    for_each_loaded(each)
-    {
+    for_each_loaded(each) {
         if (!result && shared_load(&each->set_size) && each->layout.has_functions)
             result = show_as_module(visit, context, each->set_start, each->code.segments, 2);
     }
@@ -177,8 +169,7 @@ static void list_scope(void)
 {
     request.set.scope_size = 0;
     for (int rank = 0; rank < 3; rank++) {
-        for_each_loaded(each)
-        {
+        for_each_loaded(each) {
             int own_rank = each->permanent ? 0 : 2 - each->is_new;
 
             if (own_rank == rank && request.set.scope_size < MAX_PATCH_SCOPE)
@@ -252,6 +243,7 @@ static void add(struct link_map *map, bool permanent)
     }
     module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
     *place = module;
+    /* Last, as unwinders and hooks read the list without a lock. */
     shared_store(&place->map, map);
     if (index == loaded_count)
         shared_store(&loaded_count, loaded_count + 1);
@@ -273,19 +265,22 @@ static struct loaded *find(const struct link_map *map)
 
 static void patch_new_modules(bool permanent)
 {
-    for_each_map(map) if (!find(map)) add(map, permanent);
-    for_each_loaded(each)
-    {
+    for_each_map(map)
+        if (!find(map))
+            add(map, permanent);
+    for_each_loaded(each) {
         if (!each->is_new)
             continue;
         if (needs & (each == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
             patch(each);
         if (needs & PATCH_NEEDS_SCAN)
             scan(&each->extent, each->binary, permanent);
-        for_each_loaded(caller) if (caller->awaits_library && caller->set_size && !caller->is_new)
-            take_out_doubled(caller, each);
+        for_each_loaded(caller)
+            if (caller->awaits_library && caller->set_size && !caller->is_new)
+                take_out_doubled(caller, each);
     }
-    for_each_loaded(each) each->is_new = false;
+    for_each_loaded(each)
+        each->is_new = false;
 }
 
 /* libc unloads some libraries by itself, without a call of dlclose. */
@@ -295,25 +290,24 @@ bool patches_forget_unloaded(void)
 
     if (!needs)
         return false;
-    for_each_loaded(each) each->is_gone = true;
-    for_each_map(map)
-    {
+    for_each_loaded(each)
+        each->is_gone = true;
+    for_each_map(map) {
         struct loaded *module = find(map);
 
         if (module)
             module->is_gone = false;
     }
     /* Under the lock, as another thread may be switching one of these trampolines. */
-    tables_lock();
-    for_each_loaded(each)
-    {
-        if (!each->is_gone)
-            continue;
-        any = true;
-        pages_unmap(each->set_start, shared_swap(&each->set_size, 0));
-        each->map = NULL;
+    with_lock(tables) {
+        for_each_loaded(each) {
+            if (!each->is_gone)
+                continue;
+            any = true;
+            pages_unmap(each->set_start, shared_swap(&each->set_size, 0));
+            each->map = NULL;
+        }
     }
-    tables_unlock();
     return any;
 }
 
@@ -342,7 +336,7 @@ static void scan_loader(void)
 
     while (map && map->l_addr != _r_debug.r_ldbase)
         map = map->l_next;
-    if (map && extent_read(&loader, map->l_addr, map->l_addr))
+    if (map && extent_read(&loader, map->l_addr))
         scan(&loader, pool_ask(REQUEST_IDENTIFY, map->l_name, loader.start), true);
     else
         pages_give_up();

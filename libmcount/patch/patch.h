@@ -4,7 +4,7 @@
  *
  * A module is edited before any of its code runs, so an edit can be of several bytes, and no page
  * is writable and executable at once. Once threads may be running there, only one aligned store is
- * safe: that of extent_store, or that of control/hook_calls.c.
+ * safe: that of module_store, or that of control/hook_calls.c.
  */
 #ifndef FTR_LIBMCOUNT_PATCH_PATCH_H
 #define FTR_LIBMCOUNT_PATCH_PATCH_H
@@ -45,8 +45,8 @@ void patches_finish_start(bool is_watched);
 /* When the loader's list has changed. The first returns whether any module has gone. */
 bool patches_forget_unloaded(void);
 void patches_add_loaded(void);
-/* For an address in a patch set, or in a module that has been numbered for one. */
-bool patch_module_at(uintptr_t address, struct module *module);
+/* For an address in a patch set, or in a module that has been numbered for one; else zero. */
+struct module patch_module_at(uintptr_t address);
 bool patch_is_trampoline(uintptr_t address);
 /* Says where a trampoline's unwind table is. */
 bool patch_find_object(void *address, struct dl_find_object *found);
@@ -63,7 +63,7 @@ int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,
 
 /* extent.c */
 /* False unless the page at `start` has an ELF header and the program headers. */
-bool extent_read(struct extent *extent, uintptr_t start, uintptr_t bias);
+bool extent_read(struct extent *extent, uintptr_t start);
 /* For any layout. It may take the loader's lock, though not for the program. */
 bool extent_find(struct extent *extent, const struct link_map *map);
 /* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
@@ -71,9 +71,8 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size);
 /* Where a policy refuses executable memory, code that is edited could not be made so again. */
 bool may_make_code(void);
 /* Changes a word while threads run. A page of code is writable and executable for that moment. */
-bool extent_store(const struct extent *extent, uintptr_t *place, uintptr_t value);
-/* Makes all of the edits or none, without that. No other thread may be running the module's code.
- */
+bool module_store(uintptr_t start, uintptr_t *place, uintptr_t value);
+/* Makes all of the edits or none. No other thread may be running the module's code. */
 enum patch_outcome extent_edit(const struct extent *extent, const struct code_edit *edits,
                                size_t count);
 /* Likewise. See arch_divert_system_call. */
@@ -83,7 +82,7 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */
 void mappings_watch(const struct extent *extent, const struct system_calls *calls);
-/* Every module that is loaded has been watched, or screened for calls of its own. */
+/* Every module that is loaded has been watched, or scanned for calls of its own. */
 void mappings_settle(void);
 
 #pragma GCC visibility pop

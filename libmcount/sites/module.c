@@ -58,26 +58,24 @@ static uintptr_t first_mapped_byte(const struct dl_find_object *found)
                                                   : (uintptr_t)found->dlfo_map_start;
 }
 
-static bool recall(uintptr_t address, struct module *module)
+struct module module_recall(uintptr_t address)
 {
     /* New code is most often in the newest. */
     for (uint32_t i = shared_load(&module_count); i-- > 0;) {
         const struct module *each = lazy_item(&modules, i);
 
-        if (address >= each->start && address < each->end) {
-            *module = *each;
-            return true;
-        }
+        if (address >= each->start && address < each->end)
+            return *each;
     }
-    return patch_module_at(address, module);
+    return patch_module_at(address);
 }
 
 struct module module_at(uintptr_t address)
 {
     struct dl_find_object found;
-    struct module module = {0};
+    struct module module = module_recall(address);
 
-    if (recall(address, &module))
+    if (module.end)
         return module;
     /* Generated code belongs to binary 0, and is known by its address. */
     if (!module_find(address, &found) && !find_while_loading(address, &found))
@@ -95,9 +93,9 @@ struct module module_at(uintptr_t address)
 
 struct module module_known_at(uintptr_t address)
 {
-    struct module module = {0};
+    struct module module = module_recall(address);
 
-    if (recall(address, &module))
+    if (module.end)
         return module;
     for (const struct link_map *map = runtime.last_permanent; map; map = map->l_prev)
         if (address >= (map->l_prev ? map->l_addr : runtime.program_start) &&
@@ -108,10 +106,11 @@ struct module module_known_at(uintptr_t address)
 
 bool module_is_loaded(struct module module, uintptr_t address)
 {
-    struct dl_find_object found;
-    struct module now = {0};
+    /* Static, as the lock is held and a hook's stack may be small. */
+    static struct dl_find_object found;
+    struct module now = module_recall(address);
 
-    if (!recall(address, &now) && module_find(address, &found))
+    if (!now.end && module_find(address, &found))
         now = module_at(address);
     return now.binary == module.binary && now.start == module.start;
 }

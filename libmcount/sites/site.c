@@ -74,17 +74,13 @@ void site_publish(struct site *site, bool permanent)
 
 void sites_follow_unload(int change)
 {
-    struct guard guard;
-
     /* Even once detached, as another thread may be taking hooks out of this library. */
     if (runtime.phase == PHASE_EARLY || !runtime.pool)
         return;
-    signals_block(&guard);
-    tables_lock();
-    unloads_under_way += change;
-    for (; unloadable_count; unloadable_count--)
-        site_hide(*lazy_item(&unloadable, unloadable_count - 1));
-    modules_forget_loaded();
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked() {
+        unloads_under_way += change;
+        for (; unloadable_count; unloadable_count--)
+            site_hide(*lazy_item(&unloadable, unloadable_count - 1));
+        modules_forget_loaded();
+    }
 }

@@ -70,6 +70,8 @@ extern uint32_t unloads_under_way;
 void modules_start(void);
 /* Needs the lock. */
 struct module module_at(uintptr_t address);
+/* The same, but zero unless it has been seen since the last dlclose. */
+struct module module_recall(uintptr_t address);
 /* The same for an address that may be garbage: zero unless it is permanent or has been seen. */
 struct module module_known_at(uintptr_t address);
 /* As _dl_find_object, but safe in a hook. Needs the lock. */

@@ -1,22 +1,16 @@
 /* CLOCK_MONOTONIC as the recorder has it. In another time namespace, ours is ahead or behind. */
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "libmcount/abi/clock.h"
 #include "libmcount/transport/transport.h"
 
 /* Without /proc, the likeliest namespace is the recorder's. */
-static int64_t own_offset_ns(void)
+static __attribute__((noinline)) int64_t own_offset_ns(void)
 {
     char text[TIME_OFFSETS_SIZE] = {0};
-    struct stat status = {0};
-    long file;
+    long file = SYSCALL(openat, AT_FDCWD, TIME_OFFSETS_PATH, O_RDONLY | O_CLOEXEC);
 
-    if (SYSCALL(newfstatat, AT_FDCWD, TIME_NAMESPACE_PATH, &status, 0) == 0 &&
-        status.st_ino == FIRST_TIME_NAMESPACE)
-        return 0;
-    file = SYSCALL(openat, AT_FDCWD, TIME_OFFSETS_PATH, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return runtime.settings.clock_offset_ns;
     SYSCALL(read, file, text, sizeof text - 1);
@@ -31,7 +25,9 @@ uint64_t clock_convert(const struct timespec *time)
 
     /* A process enters the namespace that its parent has made for it at a fork or an exec. */
     if (shared_load(&image) != origin_image()) {
-        shift_ns = runtime.settings.clock_offset_ns - own_offset_ns();
+        bool is_first = inode_of(TIME_NAMESPACE_PATH) == FIRST_TIME_NAMESPACE;
+
+        shift_ns = runtime.settings.clock_offset_ns - (is_first ? 0 : own_offset_ns());
         shared_store(&image, origin_image());
     }
     return time->tv_sec * UINT64_C(1000000000) + time->tv_nsec + shift_ns;

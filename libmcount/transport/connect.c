@@ -6,11 +6,6 @@
 
 #include "libmcount/transport/transport.h"
 
-struct attempt {
-    const char *session;
-    long result; /* 0, or a negative error number */
-};
-
 static long map_descriptor(int descriptor)
 {
     bool is_mapped = runtime.pool_size && pool_map_file(descriptor);
@@ -45,58 +40,53 @@ static long receive_pool(int connection)
 }
 
 /* Without a folder, the name is an abstract one. */
-static long connect_in(int connection, const char *folder, const char *session)
+static long connect_in(int connection, const char *folder)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    char *end =
-        text_append(folder ? text_append(address.sun_path, folder) : address.sun_path + 1, session);
+    char *end = text_append(folder ? text_append(address.sun_path, folder) : address.sun_path + 1,
+                            runtime.session);
 
     return SYSCALL(connect, connection, &address, end - (char *)&address);
 }
 
-static long fetch_pool(const char *session)
+static long fetch_pool(void)
 {
     long connection = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC), result;
 
     if (connection < 0)
         return connection;
-    result = connect_in(connection, NULL, session);
+    result = connect_in(connection, NULL);
     if (result == -ECONNREFUSED)
-        result = connect_in(connection, SOCKET_FOLDER, session);
+        result = connect_in(connection, SOCKET_FOLDER);
     if (result == 0)
         result = receive_pool(connection);
     SYSCALL(close, connection);
     return result;
 }
 
-static int fetch_in_helper(void *argument)
+static void fetch_in_helper(void *result)
 {
-    struct attempt *attempt = argument;
-
     SYSCALL(close, 0);
     SYSCALL(close, 1);
-    attempt->result = fetch_pool(attempt->session);
-    return 0;
+    *(long *)result = fetch_pool();
 }
 
 /* A helper that shares our memory has descriptors of its own, and may close some to make room. */
-static long fetch_without_descriptors(const char *session)
+static long fetch_without_descriptors(void)
 {
-    static _Alignas(16) char stack[16 << 10];
-    struct attempt attempt = {session, -EMFILE};
-    int helper =
-        NEXT(clone)(fetch_in_helper, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &attempt);
+    long result = -EMFILE;
+    long helper = arch_call_in_clone(CLONE_VM | CLONE_VFORK, fetch_in_helper, &result);
 
     if (helper > 0)
         SYSCALL(wait4, helper, NULL, __WCLONE, NULL);
-    return attempt.result;
+    return result;
 }
 
-bool connect_to_recorder(const char *session)
+bool connect_to_recorder(void)
 {
-    long result = fetch_pool(session);
+    long result = fetch_pool();
 
     if (result == -EMFILE)
-        result = fetch_without_descriptors(session);
+        result = fetch_without_descriptors();
     return result == 0;
 }

@@ -18,18 +18,25 @@ uint32_t origin_image(void)
     return ftr_process.image;
 }
 
+uint64_t inode_of(const char *path)
+{
+    struct stat status = {0};
+
+    SYSCALL(newfstatat, AT_FDCWD, path, &status, 0);
+    return status.st_ino;
+}
+
 static bool is_foreign(int pid)
 {
     static int checked_pid;
     static bool foreign;
-    struct stat status = {0};
+    uint64_t inode;
 
     if (shared_load(&checked_pid) == pid && pid != 1)
         return foreign;
-    if (SYSCALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0) == 0)
-        foreign = status.st_ino != runtime.settings.pid_namespace;
-    else
-        foreign = SYSCALL(kill, runtime.settings.recorder_pid, 0) == -ESRCH;
+    inode = inode_of("/proc/self/ns/pid");
+    foreign = inode ? inode != runtime.settings.pid_namespace
+                    : SYSCALL(kill, runtime.settings.recorder_pid, 0) == -ESRCH;
     shared_store(&checked_pid, pid);
     return foreign;
 }

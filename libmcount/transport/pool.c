@@ -152,35 +152,30 @@ uint32_t pool_rounds(void)
     return shared_load(&runtime.pool->rounds);
 }
 
-static int claim_for_request(void)
+/* Gives the index of a chunk that has a request, or a negative number. */
+static int start_request(enum request_kind kind, uintptr_t address)
 {
     uint32_t round = pool_rounds();
-    int index;
+    struct request *request;
+    int index = POOL_EXHAUSTED;
 
     /* The recorder's backlog is no reason to wait: a request is not part of it. */
-    while ((index = claim_between(LARGE_CHUNKS, CHUNKS, CHUNKS)) < 0 && pool_recorder_alive() &&
+    while (pool_recorder_alive() && (index = claim_between(LARGE_CHUNKS, CHUNKS, CHUNKS)) < 0 &&
            !pool_has_been_collected(round))
         pool_wait(true);
-    return index;
-}
-
-static struct request *start_request(enum request_kind kind, int *index)
-{
-    struct request *request;
-
-    *index = pool_recorder_alive() ? claim_for_request() : POOL_EXHAUSTED;
-    if (*index < 0)
-        return NULL;
-    request = chunk_at(*index);
+    if (index < 0)
+        return index;
+    request = chunk_at(index);
     request->kind = kind;
     request->pid = origin_pid_for_recorder();
     request->parent_pid = request->pid == SYSCALL(getpid) ? SYSCALL(getppid) : 0;
-    request->address = 0;
+    request->address = address;
     request->binary = 0;
-    return request;
+    return index;
 }
 
-static bool await_answer(int index)
+/* Waits for the answer, copies a part of it, and frees the chunk. */
+static bool finish_request(int index, void *to, const void *part, size_t size)
 {
     uint32_t *state = &runtime.pool->states[index];
 
@@ -188,46 +183,36 @@ static bool await_answer(int index)
     pool_ring_doorbell();
     while (shared_load(state) == CHUNK_REQUEST && pool_recorder_alive())
         wait_while(state, CHUNK_REQUEST, TIMEOUT_MS);
-    return shared_load(state) == CHUNK_ANSWERED;
-}
-
-static void end_request(int index)
-{
-    shared_replace(&runtime.pool->states[index], CHUNK_ANSWERED, CHUNK_FREE);
+    if (shared_load(state) != CHUNK_ANSWERED)
+        return false;
+    copy_bytes(to, part, size);
+    shared_replace(state, CHUNK_ANSWERED, CHUNK_FREE);
+    return true;
 }
 
 uint32_t pool_ask(enum request_kind kind, const char *path, uintptr_t address)
 {
-    int index;
-    struct request *request = start_request(kind, &index);
-    uint32_t binary;
+    int index = start_request(kind, address);
+    struct request *request = index < 0 ? NULL : chunk_at(index);
+    uint32_t binary = 0;
 
     if (!request)
         return 0;
-    request->address = address;
     text_append(request->path, text_length(path) < sizeof request->path ? path : "?");
-    if (address)
-        __builtin_memcpy(request->head, (const void *)address, sizeof request->head);
-    await_answer(index);
-    binary = shared_load(&request->binary);
-    end_request(index);
+    copy_bytes(request->head, (const void *)address, address ? sizeof request->head : 0);
+    finish_request(index, &binary, &request->binary, sizeof binary);
     return binary < MAX_BINARIES ? binary : 0;
 }
 
 bool pool_exchange(enum request_kind kind, void *data, size_t size)
 {
-    int index;
-    struct request *request = start_request(kind, &index);
-    bool answered;
+    int index = start_request(kind, 0);
+    struct request *request = index < 0 ? NULL : chunk_at(index);
 
     if (!request)
         return false;
     copy_bytes(request->data, data, size);
-    answered = await_answer(index);
-    if (answered)
-        copy_bytes(data, request->data, size);
-    end_request(index);
-    return answered;
+    return finish_request(index, data, request->data, size);
 }
 
 void pool_tell_delay(uint64_t since_ns)

@@ -73,8 +73,7 @@ uint32_t pool_probe(struct probe probe, enum loss_cause *cause)
         uint32_t *link =
             &(*lazy_item(&pool_arrays.probe_links, found))[(path >> shift) % PROBE_LINKS];
 
-        /* The probe is filled in before it is linked. One that loses the race tries further down.
-         */
+        /* A probe is filled in before it is linked. If it loses a race, it tries further down. */
         if (!shared_load(link)) {
             if (!created && !(created = create_probe(probe, cause)))
                 return 0;

@@ -105,15 +105,14 @@ static uint32_t copy_context(struct ring_place from, const struct stream_origin 
 struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t sequence)
 {
     struct ring_place before = ring_place(ring);
-    struct stream_origin unpublished = *origin;
     int index = next_index(ring);
     struct chunk *chunk;
 
     if (index < 0)
         return NULL;
     chunk = chunk_at(index);
-    unpublished.id = 0;
-    chunk->origin = unpublished;
+    chunk->origin.id = 0;
+    copy_bytes(&chunk->origin.image, &origin->image, sizeof *origin - sizeof origin->id);
     chunk->sequence = sequence;
     chunk->context = copy_context(before, origin, chunk);
     chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;

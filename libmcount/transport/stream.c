@@ -25,15 +25,12 @@ static struct stream_writer sharers[MAX_SHARERS];
 /* A thread usually gets its name after its first call. */
 void stream_refresh_name(void)
 {
-    struct guard guard;
-
     if (runtime.phase != PHASE_RECORDING || !this_thread)
         return;
-    signals_block(&guard);
-    if (this_thread->stream.chunk && this_thread->stream.origin.image == ftr_process.image &&
-        this_thread->stream.origin.tid == SYSCALL(gettid))
-        SYSCALL(prctl, PR_GET_NAME, this_thread->stream.chunk->origin.name);
-    signals_restore(&guard);
+    with_guard()
+        if (this_thread->stream.chunk && this_thread->stream.origin.image == ftr_process.image &&
+            this_thread->stream.origin.tid == SYSCALL(gettid))
+            SYSCALL(prctl, PR_GET_NAME, this_thread->stream.chunk->origin.name);
 }
 
 void streams_start_rings(void)
@@ -75,14 +72,14 @@ static struct stream_writer *sharer_stream(int tid)
 {
     struct stream_writer *found = NULL;
 
-    tables_lock();
-    for (int i = 0; i < MAX_SHARERS && !found; i++)
-        if (is_current(&sharers[i], tid))
-            found = &sharers[i];
-    for (int i = 0; i < MAX_SHARERS && !found; i++)
-        if (sharers[i].origin.tid == tid || is_over(&sharers[i]))
-            start_stream(found = &sharers[i], tid);
-    tables_unlock();
+    with_lock(tables) {
+        for (int i = 0; i < MAX_SHARERS && !found; i++)
+            if (is_current(&sharers[i], tid))
+                found = &sharers[i];
+        for (int i = 0; i < MAX_SHARERS && !found; i++)
+            if (sharers[i].origin.tid == tid || is_over(&sharers[i]))
+                start_stream(found = &sharers[i], tid);
+    }
     return found;
 }
 
@@ -193,6 +190,7 @@ static int try_append(struct stream_writer *stream, struct pending_record what)
     if (stream->chunk && !runtime.uses_rings)
         pool_hand_over(stream->index);
     stream->chunk = NULL;
+    /* With the recorder gone, the record is not wanted, and is no loss. */
     if (!pool_recorder_alive())
         return 0;
     shortage = runtime.uses_rings ? open_ring_chunk(stream) : open_chunk(stream);
@@ -235,12 +233,10 @@ static void append_unwinding(struct stream_writer *stream, struct unwinding *unw
 /* 0 while tracing is off. */
 static uint32_t current_epoch(void)
 {
-    if (!shared_load(&ftr_process.epoch) && !ftr_is_off) {
-        tables_lock();
-        if (!ftr_process.epoch && !ftr_is_off)
-            shared_store(&ftr_process.epoch, pool_new_id());
-        tables_unlock();
-    }
+    if (!shared_load(&ftr_process.epoch) && !ftr_is_off)
+        with_lock(tables)
+            if (!ftr_process.epoch && !ftr_is_off)
+                shared_store(&ftr_process.epoch, pool_new_id());
     return shared_load(&ftr_process.epoch);
 }
 
@@ -298,14 +294,12 @@ void stream_append(uint64_t ticks, uint32_t tag, uintptr_t value, const struct r
                    size_t size)
 {
     uint32_t first_round = pool_rounds();
-    struct guard guard;
     int shortage;
 
     do {
-        signals_block(&guard);
-        shortage =
-            append_or_drop((struct pending_record){ticks, tag, value, data, size}, first_round);
-        signals_restore(&guard);
+        with_guard()
+            shortage =
+                append_or_drop((struct pending_record){ticks, tag, value, data, size}, first_round);
         /* Signals stay open during the wait, which may be long. */
         if (shortage) {
             pool_wait(shortage == POOL_EXHAUSTED);
@@ -329,16 +323,14 @@ void stream_append_or_skip(uint32_t tag, uintptr_t value, const struct record *d
 
 void stream_share(void)
 {
-    struct guard guard;
-
     if (runtime.phase != PHASE_RECORDING)
         return;
-    signals_block(&guard);
-    /* Claim the TLS first, or a child that records before this thread does would own it. */
-    current_stream();
-    shared_add(&sharer_count, 1);
-    ftr_writer.epoch = NO_EPOCH;
-    signals_restore(&guard);
+    with_guard() {
+        /* Claim the TLS first, or a child that records before this thread does would own it. */
+        current_stream();
+        shared_add(&sharer_count, 1);
+        ftr_writer.epoch = NO_EPOCH;
+    }
 }
 
 bool thread_is_tls_sharer(void)

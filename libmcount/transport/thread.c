@@ -75,11 +75,9 @@ struct thread *thread_claim(void)
 {
     uint32_t image = origin_image();
 
-    if (!this_thread) {
-        lock(&ftr_process.threads_lock);
-        this_thread = take_state();
-        unlock(&ftr_process.threads_lock);
-    }
+    if (!this_thread)
+        with_lock(threads)
+            this_thread = take_state();
     if (this_thread && this_thread->owner.image != image) {
         this_thread->owner.pid = SYSCALL(getpid);
         this_thread->owner.tid = SYSCALL(gettid);

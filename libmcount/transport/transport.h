@@ -15,7 +15,7 @@
 #pragma GCC visibility push(hidden)
 
 /* connect.c */
-bool connect_to_recorder(const char *session);
+bool connect_to_recorder(void);
 
 /* pool_map.c */
 struct pool_arrays {
@@ -66,12 +66,13 @@ uint32_t pool_plan_word(uint32_t probe);
 struct plan pool_plan(uint32_t probe, const unsigned char **program);
 
 /* clock.c: both give the recorder's CLOCK_MONOTONIC. */
-struct timespec;
 uint64_t clock_convert(const struct timespec *time);
 uint64_t clock_now_ns(void);
 
 /* origin.c */
 uint32_t origin_image(void);
+/* It names a namespace. 0 if there is no such file. */
+uint64_t inode_of(const char *path);
 /* A process with this one's files mapped, by an id that means something to the recorder. */
 int origin_pid_for_recorder(void);
 void origin_describe(struct stream_origin *origin, int tid);

@@ -103,15 +103,11 @@ static unsigned place_code(unsigned char *to, uintptr_t address)
 {
     struct code_place place;
     struct module module;
-    struct guard guard;
 
     if (!address)
         return ITEM_FAILED;
-    signals_block(&guard);
-    tables_lock();
-    module = module_known_at(address);
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked()
+        module = module_known_at(address);
     place = (struct code_place){module.binary, address - module.start};
     copy_bytes(to, &place, sizeof place);
     return module.binary ? sizeof place : ITEM_FAILED;

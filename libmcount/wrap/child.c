@@ -19,7 +19,6 @@ static bool can_reach_recorder(void)
     char path[sizeof SOCKET_FOLDER + SESSION_NAME_SIZE];
     long probe = SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC);
     uint64_t network = runtime.settings.network;
-    struct guard guard;
 
     if (probe >= 0) {
         SYSCALL(getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, &network,
@@ -28,9 +27,8 @@ static bool can_reach_recorder(void)
     }
     if (network == runtime.settings.network)
         return true;
-    signals_block(&guard);
-    pool_ask(REQUEST_SOCKET, "", 0);
-    signals_restore(&guard);
+    with_guard()
+        pool_ask(REQUEST_SOCKET, "", 0);
     text_append(text_append(path, SOCKET_FOLDER), runtime.session);
     return SYSCALL(faccessat, AT_FDCWD, path, W_OK) == 0;
 }

@@ -48,21 +48,10 @@ int exec_at(int folder, const char *path, char *const arguments[], char *const g
     return EXEC(NEXT(execveat)(folder, path, arguments, environment, flags));
 }
 
-EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
-{
-    return exec_path(path, arguments, environment);
-}
-
-EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
-{
-    return exec_search(file, arguments, environment);
-}
-
-EXPORT int execveat(int folder, const char *path, char *const arguments[], char *const given[],
-                    int flags)
-{
-    return exec_at(folder, path, arguments, given, flags);
-}
+/* The runtime calls these three by its own names, which the program cannot take over. */
+EXPORT __typeof__(execve) execve __attribute__((alias("exec_path")));
+EXPORT __typeof__(execvpe) execvpe __attribute__((alias("exec_search")));
+EXPORT __typeof__(execveat) execveat __attribute__((alias("exec_at")));
 
 /* These two go on to their namesakes where they can, as another library may wrap those. */
 EXPORT int execv(const char *path, char *const arguments[])

@@ -19,15 +19,13 @@ static void reveal_caller(uintptr_t *slot)
 /* A generated plugin is often deleted as soon as it is loaded, before its first call. */
 static void hold_library(const char *path)
 {
-    struct guard guard;
     uint64_t start;
 
     if (runtime.phase != PHASE_RECORDING || !path || !text_contains(path, "/"))
         return;
     start = pool_ticks();
-    signals_block(&guard);
-    pool_ask(REQUEST_HOLD_PATH, path, 0);
-    signals_restore(&guard);
+    with_guard()
+        pool_ask(REQUEST_HOLD_PATH, path, 0);
     record_stall(start);
 }
 
@@ -79,7 +77,7 @@ EXPORT int dlclose(void *handle)
     sites_follow_unload(1);
     result = NEXT(dlclose)(handle);
     sites_follow_unload(-1);
-    if (shared_load(&hook_calls_await_unload))
+    if (runtime.phase == PHASE_RECORDING && shared_load(&hook_calls_await_unload))
         changes_apply();
     return result;
 }

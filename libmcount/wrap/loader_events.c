@@ -15,20 +15,19 @@ static bool is_consistent(void)
 
 static void on_loader_event(void)
 {
-    struct guard guard;
     uint64_t start, start_ns;
 
     if (runtime.phase != PHASE_RECORDING || !is_consistent())
         return;
     start = pool_ticks();
-    signals_block(&guard);
-    start_ns = clock_now_ns();
-    namespaces_follow_loader();
-    if (patches_forget_unloaded())
-        sites_follow_unload(0);
-    patches_add_loaded();
-    pool_tell_delay(start_ns);
-    signals_restore(&guard);
+    with_guard() {
+        start_ns = clock_now_ns();
+        namespaces_follow_loader();
+        if (patches_forget_unloaded())
+            sites_follow_unload(0);
+        patches_add_loaded();
+        pool_tell_delay(start_ns);
+    }
     record_stall(start);
 }
 
@@ -39,7 +38,7 @@ bool loader_watch(bool may_be_running)
     struct code_edit edit = {.offset = state->r_brk - state->r_ldbase};
     struct extent loader;
 
-    if (is_watched || !may_make_code() || !extent_read(&loader, state->r_ldbase, state->r_ldbase) ||
+    if (is_watched || !may_make_code() || !extent_read(&loader, state->r_ldbase) ||
         !arch_divert_empty_function((const uint8_t *)state->r_brk, on_loader_event, &edit))
         return is_watched;
     if (may_be_running) {
@@ -47,7 +46,7 @@ bool loader_watch(bool may_be_running)
         uintptr_t *code = (uintptr_t *)state->r_brk, word = *code;
 
         copy_bytes(&word, edit.after, edit.size);
-        is_watched = state->r_brk % sizeof word == 0 && extent_store(&loader, code, word);
+        is_watched = state->r_brk % sizeof word == 0 && module_store(loader.start, code, word);
     } else {
         is_watched = extent_edit(&loader, &edit, 1) == PATCH_APPLIED;
     }

@@ -1,5 +1,4 @@
-/* Tells the recorder of forks, of children that share our memory, and of threads' names and ends.
- */
+/* Tells the recorder of forks, of children in our memory, and of threads' names and ends. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>

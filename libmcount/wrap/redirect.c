@@ -38,12 +38,11 @@ static uintptr_t own_function(const char *name, bool in_other_namespace)
 static bool redirect(const struct link_map *libc, const char *name, uintptr_t target)
 {
     const ElfW(Sym) *symbol = find_function(libc, name);
-    struct extent extent;
 
     if (!symbol || !target || libc->l_addr + symbol->st_value == target)
         return true;
-    return symbol_keep_original(symbol) && extent_read(&extent, libc->l_addr, libc->l_addr) &&
-           extent_store(&extent, (uintptr_t *)&symbol->st_value, target - libc->l_addr);
+    return symbol_keep_original(symbol) &&
+           module_store(libc->l_addr, (uintptr_t *)&symbol->st_value, target - libc->l_addr);
 }
 
 static bool is_libc(const struct link_map *map)
@@ -72,15 +71,11 @@ static bool redirect_exports(void)
 void redirect_libc(const char *path)
 {
     static bool is_redirected;
-    struct guard guard;
 
     if (runtime.phase != PHASE_RECORDING || shared_load(&is_redirected))
         return;
-    signals_block(&guard);
-    tables_lock();
-    shared_store(&is_redirected, is_redirected || redirect_exports());
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked()
+        shared_store(&is_redirected, is_redirected || redirect_exports());
     if (!is_redirected) {
         ignored_signals_give_up();
         note_untraced(UNTRACED_OWN_HOOKS, path);
@@ -89,18 +84,14 @@ void redirect_libc(const char *path)
 
 void redirect_other_namespaces(const char *path)
 {
-    struct guard guard;
     bool is_watched;
 
     if (runtime.phase != PHASE_RECORDING)
         return;
     ignored_signals_give_up();
     threads_leave_keys_alone();
-    signals_block(&guard);
-    tables_lock();
-    is_watched = loader_watch(true);
-    tables_unlock();
-    signals_restore(&guard);
+    with_tables_locked()
+        is_watched = loader_watch(true);
     if (!is_watched)
         note_untraced(UNTRACED_OWN_HOOKS, path);
 }
@@ -133,7 +124,6 @@ static bool rebind(const struct link_map *map, const struct link_map *libc, int 
     const ElfW(Rela) *entry = dynamic_address(map, table);
     const ElfW(Sym) *symbols = dynamic_address(map, DT_SYMTAB);
     const char *names = dynamic_address(map, DT_STRTAB);
-    struct extent extent;
 
     for (size_t left = dynamic_number(map, size) / sizeof *entry; left; left--, entry++) {
         const char *name = names + symbols[ELF64_R_SYM(entry->r_info)].st_name;
@@ -142,8 +132,7 @@ static bool rebind(const struct link_map *map, const struct link_map *libc, int 
 
         if (symbol && symbol_has_original(symbol) &&
             *slot == (uintptr_t)original_function(libc, symbol) &&
-            !(extent_read(&extent, map->l_addr, map->l_addr) &&
-              extent_store(&extent, slot, libc->l_addr + symbol->st_value)))
+            !module_store(map->l_addr, slot, libc->l_addr + symbol->st_value))
             return false;
     }
     return true;
@@ -179,9 +168,8 @@ static void follow_namespace(const struct link_map *map, uint32_t *known_count)
     if (count < *known_count)
         sites_follow_unload(0);
     *known_count = count;
-    tables_lock();
-    done = !first_new || redirect_namespace(first_new);
-    tables_unlock();
+    with_lock(tables)
+        done = !first_new || redirect_namespace(first_new);
     if (!done)
         note_untraced(UNTRACED_OWN_HOOKS, first_new->l_name);
 }

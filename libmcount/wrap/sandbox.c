@@ -85,6 +85,7 @@ static void enter(const struct sock_fprog *filter)
         return;
     forbid_peeking();
     find_forbidden(filter, forbidden);
+    /* Before the calls are forbidden, since ending the trace takes some of them. */
     if (!can_record(forbidden))
         end_tracing(UNTRACED_ENTERED_SANDBOX);
     for (int i = 0; i < WORDS; i++)

@@ -9,7 +9,7 @@ static bool attach(void)
 {
     if (!runtime.session)
         return false;
-    if (!connect_to_recorder(runtime.session)) {
+    if (!connect_to_recorder()) {
         note_untraced(UNTRACED_NO_MEMORY, runtime.program);
         return false;
     }
@@ -68,22 +68,21 @@ static void keep_program_name(void)
 static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
 {
     struct extent program;
-    struct guard guard;
 
     (void)argc;
-    signals_block(&guard);
-    runtime.initial_stack = (uintptr_t)argv;
-    runtime.main_thread = __builtin_thread_pointer();
-    extent_find(&program, _r_debug.r_map);
-    runtime.program_start = program.start;
-    keep_program_name();
-    environment_start(environment);
-    modules_start();
-    if (attach())
-        start_recording(&program);
-    else
-        runtime.phase = PHASE_DETACHED;
-    signals_restore(&guard);
+    with_guard() {
+        runtime.initial_stack = (uintptr_t)argv;
+        runtime.main_thread = __builtin_thread_pointer();
+        extent_find(&program, _r_debug.r_map);
+        runtime.program_start = program.start;
+        keep_program_name();
+        environment_start(environment);
+        modules_start();
+        if (attach())
+            start_recording(&program);
+        else
+            runtime.phase = PHASE_DETACHED;
+    }
 }
 
 /* The calls that are open at exit() last until here. */

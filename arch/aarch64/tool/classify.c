@@ -43,11 +43,6 @@ unsigned arch_register_size(unsigned number)
     return number - FIRST_VECTOR < VECTORS ? VECTOR_SIZE : 0;
 }
 
-int32_t arch_stack_word(unsigned word)
-{
-    return WORD * ((int32_t)word - 1);
-}
-
 static void gather(const struct type *type, struct elements *elements)
 {
     bool is_short_vector = type->kind == TYPE_VECTOR && (type->size == WORD || type->size == 16);

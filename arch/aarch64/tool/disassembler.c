@@ -15,7 +15,7 @@ struct disassembler *disassembler_create(struct loadable *file, const struct lin
     linkage_relocations(linkage, R_AARCH64_GLOB_DAT, &relocations);
     array_for_each(each, &relocations)
         if (is_entry_hook(each->symbol.name))
-            array_add(&code->hook_slots, each->address);
+            array_add(&code->hooks, {.slot = each->address});
     array_free(&relocations);
     return code;
 }
@@ -23,7 +23,7 @@ struct disassembler *disassembler_create(struct loadable *file, const struct lin
 void disassembler_destroy(struct disassembler *code)
 {
     if (code)
-        array_free(&code->hook_slots);
+        array_free(&code->hooks);
     free(code);
 }
 
@@ -49,14 +49,6 @@ uint64_t plt_slot(const struct loadable *file, uint64_t address)
                : 0;
 }
 
-static bool is_hook_slot(const struct disassembler *code, uint64_t slot)
-{
-    array_for_each(each, &code->hook_slots)
-        if (*each == slot)
-            return true;
-    return false;
-}
-
 /* By the PLT, or with -fno-plt by its slot. */
 static bool names_hook(const struct disassembler *code, uint64_t address)
 {
@@ -65,17 +57,17 @@ static bool names_hook(const struct disassembler *code, uint64_t address)
 
     if (is_bl(op)) {
         entry += instruction_at(code->file, entry) == OP_BTI_C ? INSTRUCTION_SIZE : 0;
-        return is_hook_slot(code, plt_slot(code->file, entry));
+        return import_at(&code->hooks, plt_slot(code->file, entry));
     }
     for (uint64_t at = address; is_adrp(op) && at < address + PAIR_DISTANCE; at += INSTRUCTION_SIZE)
-        if (is_hook_slot(code, loaded_address(op, address, instruction_at(code->file, at))))
+        if (import_at(&code->hooks, loaded_address(op, address, instruction_at(code->file, at))))
             return true;
     return false;
 }
 
 bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t size)
 {
-    uint64_t end = code->hook_slots.count ? code_end(code->file, address, size) : 0;
+    uint64_t end = code->hooks.count ? code_end(code->file, address, size) : 0;
 
     for (; address < end; address += INSTRUCTION_SIZE)
         if (names_hook(code, address))

@@ -8,7 +8,7 @@
 struct disassembler {
     struct loadable *file;
     const struct linkage *linkage;
-    addresses_t hook_slots;
+    imports_t hooks; /* the compiler's entry hooks */
 };
 
 /* 0, which is undefined, where there is no code. */

@@ -57,13 +57,9 @@ static const char *const names[] = {
 /* clang-format on */
 
 const char *const arch_system_call_functions[] = {"__arm64_sys_*", NULL};
+const uint64_t arch_perf_program_counter = UINT64_C(1) << PERF_REG_ARM64_PC;
 
 const char *arch_system_call_name(uint64_t number)
 {
     return number < sizeof names / sizeof *names ? names[number] : NULL;
-}
-
-uint64_t arch_perf_program_counter(void)
-{
-    return UINT64_C(1) << PERF_REG_ARM64_PC;
 }

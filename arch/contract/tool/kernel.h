@@ -9,6 +9,6 @@ const char *arch_system_call_name(uint64_t number);
 /* The kernel's functions for them, as patterns for ftrace; null-terminated. */
 extern const char *const arch_system_call_functions[];
 /* The program counter's bit in perf's sample_regs_user. */
-uint64_t arch_perf_program_counter(void);
+extern const uint64_t arch_perf_program_counter;
 
 #endif

@@ -27,8 +27,6 @@ bool arch_is_argument_register(unsigned number);
 bool arch_is_filled_before(unsigned number, unsigned other);
 /* How many of a register's bytes the runtime can read. */
 unsigned arch_register_size(unsigned number);
-/* The offset from the canonical frame address of `%stack+word`. */
-int32_t arch_stack_word(unsigned word);
 
 /* Where a function has copied things, between its start and some point in its first lines. */
 struct prologue;

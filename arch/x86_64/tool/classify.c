@@ -70,11 +70,6 @@ bool arch_is_passed_by_address(const struct type *type)
     return type->passing == PASS_BY_ADDRESS;
 }
 
-int32_t arch_stack_word(unsigned word)
-{
-    return EIGHTBYTE * ((int32_t)word - 1);
-}
-
 static void merge(struct classes *classes, uint64_t offset, enum class added)
 {
     enum class *into = &classes->of[MIN(offset / EIGHTBYTE, 1)];

@@ -144,11 +144,9 @@ static void add_instruction(struct flow_code *flow, const struct code_reader *re
 
 void arch_read_flow(const struct code *code, uint64_t start, uint64_t size, struct flow_code *flow)
 {
-    struct code_reader reader;
+    CODE_READER(reader, code);
 
     *flow = (struct flow_code){.stack_pointer = RSP, .result = RAX, .entry_offset = -WORD};
-    code_reader_init(&reader, code);
     for (uint64_t address = start; address < start + size && code_reader_next(&reader, &address);)
         add_instruction(flow, &reader);
-    code_reader_deinit(&reader);
 }

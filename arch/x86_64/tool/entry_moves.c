@@ -191,7 +191,7 @@ static bool cleans_bool(const struct code_reader *reader)
 static struct prologue *run(const struct code *code, uint64_t start, uint64_t end, bool before_hook)
 {
     struct prologue *prologue = allocate(1, sizeof *prologue);
-    struct code_reader reader;
+    CODE_READER(reader, code);
     uint64_t address = start;
 
     *prologue = (struct prologue){.code = code, .start = start, .frame_made = start};
@@ -199,7 +199,6 @@ static struct prologue *run(const struct code *code, uint64_t start, uint64_t en
         for (unsigned i = 0; i < arch_register_size(number); i++)
             prologue->registers[number].bytes[i] = (struct origin){ORIGIN_REGISTER, number, i};
     prologue->registers[RSP] = (struct register_state){.is_address = true, .address = -WORD};
-    code_reader_init(&reader, code);
     while (address < end && address - start < LONGEST_PROLOGUE &&
            code_reader_next(&reader, &address) && !(before_hook && address == end)) {
         int64_t stack = prologue->registers[RSP].address;
@@ -212,22 +211,19 @@ static struct prologue *run(const struct code *code, uint64_t start, uint64_t en
         if (stack != prologue->registers[RSP].address)
             prologue->frame_made = address;
     }
-    code_reader_deinit(&reader);
     prologue->is_lost = address != end;
     return prologue;
 }
 
 static bool makes_frame(const struct code *code, uint64_t start, uint64_t size)
 {
-    struct code_reader reader;
+    CODE_READER(reader, code);
     uint64_t address = start;
     bool found = false;
 
-    code_reader_init(&reader, code);
     while (!found && address < start + size)
         found = !code_reader_next(&reader, &address) || reader.instruction->id == X86_INS_PUSH ||
                 (reader.operand_count && operand_register(reader.operands) == RSP);
-    code_reader_deinit(&reader);
     return found;
 }
 
@@ -291,11 +287,10 @@ bool prologue_is_followed_by_use(const struct prologue *prologue, uint64_t end, 
 {
     struct prologue frame = *prologue;
     uint64_t address = prologue->start;
-    struct code_reader reader;
+    CODE_READER(reader, prologue->code);
     bool found = false;
     int64_t named;
 
-    code_reader_init(&reader, prologue->code);
     while (!found && !prologue->is_lost && address < end && code_reader_next(&reader, &address)) {
         bool in_body = address > prologue->frame_made;
 
@@ -310,6 +305,5 @@ bool prologue_is_followed_by_use(const struct prologue *prologue, uint64_t end, 
             (reader.instruction->id == X86_INS_PUSH || code_reader_written(&reader) >> RSP & 1))
             frame.registers[RSP].is_address = false;
     }
-    code_reader_deinit(&reader);
     return found;
 }

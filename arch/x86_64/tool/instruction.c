@@ -28,7 +28,7 @@ struct disassembler *disassembler_create(struct loadable *file, const struct lin
     arch_find_imports(linkage, &imports);
     array_for_each(import, &imports)
         if (is_entry_hook(import->symbol.name))
-            array_add(&code->hook_slots, import->slot);
+            array_add(&code->hooks, *import);
     array_free(&imports);
     return code;
 }
@@ -41,7 +41,7 @@ void disassembler_destroy(struct disassembler *code)
         cs_free(code->decoded, 1);
         cs_close(&code->capstone);
     }
-    array_free(&code->hook_slots);
+    array_free(&code->hooks);
     free(code);
 }
 
@@ -249,14 +249,6 @@ const struct instruction *instruction_at(const instructions_t *body, uint64_t ad
     return before && body->items[before - 1].address == address ? &body->items[before - 1] : NULL;
 }
 
-static bool is_hook_slot(const struct disassembler *code, uint64_t address)
-{
-    array_for_each(slot, &code->hook_slots)
-        if (*slot == address)
-            return true;
-    return false;
-}
-
 static bool read_code(const void *file, uint64_t address, uint8_t *bytes)
 {
     const struct section *section = loadable_section_at(file, address);
@@ -279,7 +271,7 @@ static bool may_be_hook_entry(const struct disassembler *code, uint64_t address)
     const struct section *section = loadable_section_at(code->file, address);
     struct plt_destination destination = follow_stub(code->file, address);
 
-    return destination.source == PLT_SLOT ? is_hook_slot(code, destination.slot)
+    return destination.source == PLT_SLOT ? import_at(&code->hooks, destination.slot) != NULL
                                           : section && section->is_plt;
 }
 
@@ -288,18 +280,18 @@ static bool is_hook_constant(const struct disassembler *code, uint64_t constant)
 {
     uint64_t from_got = code->linkage->got + constant;
 
-    return is_hook_slot(code, follow_stub(code->file, constant).slot) ||
-           is_hook_slot(code, follow_stub(code->file, from_got).slot) ||
-           is_hook_slot(code, from_got);
+    return import_at(&code->hooks, follow_stub(code->file, constant).slot) ||
+           import_at(&code->hooks, follow_stub(code->file, from_got).slot) ||
+           import_at(&code->hooks, from_got);
 }
 
 bool calls_hook(struct disassembler *code, const instructions_t *body)
 {
     const uint8_t size_of_movabs = 10;
 
-    if (code->hook_slots.count)
+    if (code->hooks.count)
         array_for_each(instruction, body)
-            if (is_hook_slot(code, instruction->operand) ||
+            if (import_at(&code->hooks, instruction->operand) ||
                 may_be_hook_entry(code, instruction->target) ||
                 (instruction->size == size_of_movabs &&
                  is_hook_constant(code, instruction->constant)))
@@ -312,7 +304,7 @@ bool arch_is_instrumented(struct disassembler *code, uint64_t address, uint64_t 
     instructions_t body = {0};
     bool found;
 
-    if (!code->hook_slots.count)
+    if (!code->hooks.count)
         return false;
     decode_range(code, address, size, &body);
     /* Without a decoder, a call that is missed is better than one that counts twice. */

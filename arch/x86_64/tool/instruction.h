@@ -47,8 +47,8 @@ typedef ARRAY(struct instruction) instructions_t;
 struct disassembler {
     struct loadable *file;
     const struct linkage *linkage;
-    addresses_t hook_slots; /* the GOT slots of the compiler's hooks */
-    size_t capstone;        /* opened at the first instruction */
+    imports_t hooks; /* the compiler's entry hooks */
+    size_t capstone; /* opened at the first instruction */
     struct cs_insn *decoded;
 };
 

@@ -1,12 +1,14 @@
 #include "arch/x86_64/tool/operands.h"
 
-void code_reader_init(struct code_reader *reader, const struct code *code)
+struct code_reader code_reader_open(const struct code *code)
 {
-    *reader = (struct code_reader){.code = code};
-    cs_open(CS_ARCH_X86, CS_MODE_64, &reader->capstone);
-    cs_option(reader->capstone, CS_OPT_DETAIL, CS_OPT_ON);
-    reader->instruction = allocated(cs_malloc(reader->capstone));
-    reader->operands = reader->instruction->detail->x86.operands;
+    struct code_reader reader = {.code = code};
+
+    cs_open(CS_ARCH_X86, CS_MODE_64, &reader.capstone);
+    cs_option(reader.capstone, CS_OPT_DETAIL, CS_OPT_ON);
+    reader.instruction = allocated(cs_malloc(reader.capstone));
+    reader.operands = reader.instruction->detail->x86.operands;
+    return reader;
 }
 
 void code_reader_deinit(struct code_reader *reader)

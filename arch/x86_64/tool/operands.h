@@ -15,8 +15,11 @@ struct code_reader {
     int operand_count;
 };
 
-void code_reader_init(struct code_reader *reader, const struct code *code);
+struct code_reader code_reader_open(const struct code *code);
 void code_reader_deinit(struct code_reader *reader);
+/* Declares one that lasts to the end of the block. */
+#define CODE_READER(name, code)                                                                    \
+    struct code_reader name __attribute__((cleanup(code_reader_deinit))) = code_reader_open(code)
 /* Reads the instruction at `address`, and moves that past it. */
 bool code_reader_next(struct code_reader *reader, uint64_t *address);
 bool code_reader_in_group(const struct code_reader *reader, int group);

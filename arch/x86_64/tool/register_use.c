@@ -111,10 +111,9 @@ static enum register_use follow_path(struct search *search, uint64_t address)
 
 enum register_use arch_register_use(const struct code *code, uint64_t address, unsigned number)
 {
-    struct search search = {.number = number, .instructions_left = MOST_INSTRUCTIONS};
+    struct search search = {code_reader_open(code), number, .instructions_left = MOST_INSTRUCTIONS};
     enum register_use use = REGISTER_UNUSED;
 
-    code_reader_init(&search.reader, code);
     if (number >= ST0)
         use = x87_use(&search.reader, address);
     else
@@ -130,30 +129,26 @@ enum register_use arch_register_use(const struct code *code, uint64_t address, u
 
 uint64_t arch_skip_entry_hook(const struct code *code, uint64_t start)
 {
-    struct code_reader reader;
+    CODE_READER(reader, code);
     unsigned id = X86_INS_NOP;
 
-    code_reader_init(&reader, code);
     for (uint64_t next = start; id != X86_INS_CALL && code_reader_next(&reader, &next);
          start = next) {
         id = reader.instruction->id;
         if (id != X86_INS_ENDBR64 && id != X86_INS_NOP && id != X86_INS_CALL)
             break;
     }
-    code_reader_deinit(&reader);
     return start;
 }
 
 bool arch_writes_register(const struct code *code, uint64_t start, uint64_t size, unsigned number)
 {
     bool found = number >= ST0;
-    struct code_reader reader;
+    CODE_READER(reader, code);
     uint64_t address = start;
 
-    code_reader_init(&reader, code);
     while (!found && address < start + size && code_reader_next(&reader, &address))
         found = code_reader_written(&reader) >> number & 1;
-    code_reader_deinit(&reader);
     return found;
 }
 

@@ -64,13 +64,9 @@ static const char *const names[] = {
 
 /* ftrace knows a call without arguments by the second name. */
 const char *const arch_system_call_functions[] = {"__x64_sys_*", "__do_sys_*", NULL};
+const uint64_t arch_perf_program_counter = UINT64_C(1) << PERF_REG_X86_IP;
 
 const char *arch_system_call_name(uint64_t number)
 {
     return number < sizeof names / sizeof *names ? names[number] : NULL;
-}
-
-uint64_t arch_perf_program_counter(void)
-{
-    return UINT64_C(1) << PERF_REG_X86_IP;
 }

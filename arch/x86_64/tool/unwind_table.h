@@ -10,8 +10,7 @@
 
 #include "arch/contract/tool/patching.h"
 
-/* From `offset` in the image on, the code stands for the instruction at `original` in the module.
- */
+/* From `offset` on, the code stands for the instruction at `original` in the module. */
 struct unwind_row {
     uint32_t offset;
     uint32_t original;

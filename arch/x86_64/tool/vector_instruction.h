@@ -1,5 +1,4 @@
-/* Measures VEX and EVEX instructions, many of which capstone 4 does not know. None of them jumps.
- */
+/* Measures VEX and EVEX instructions, many of which capstone 4 does not know. None jumps. */
 #ifndef FTR_ARCH_TOOL_VECTOR_INSTRUCTION_H
 #define FTR_ARCH_TOOL_VECTOR_INSTRUCTION_H
 

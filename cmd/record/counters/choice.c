@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cmd/record/counters/counters.h"
-#include "libmcount/abi/perf.h"
+#include "libmcount/abi/counters.h"
 #include "utils/base/text.h"
 
 enum { EVERYWHERE = COUNT_USER | COUNT_KERNEL, LONGEST_RAW_CODE = 16 };

@@ -34,7 +34,7 @@ struct perf_event_attr sample_attributes(const struct sample_meaning *meaning)
     }
     if (has_user_address(meaning)) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER;
-        attributes.sample_regs_user = arch_perf_program_counter();
+        attributes.sample_regs_user = arch_perf_program_counter;
     }
     return attributes;
 }

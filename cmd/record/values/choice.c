@@ -227,7 +227,8 @@ static bool find_argument(const struct choice *choice, const struct value_spec *
         place_bytes(&found->placement, 0, MOST_VALUE_BYTES,
                     spec->place == PLACE_REGISTER
                         ? (struct origin){ORIGIN_REGISTER, spec->where, 0}
-                        : (struct origin){ORIGIN_STACK, 0, arch_stack_word(spec->where)});
+                        : (struct origin){ORIGIN_STACK, 0,
+                                          (int32_t)(sizeof(uint64_t) * (spec->where - 1))});
         return true;
     }
     if (signature && signature->is_incomplete)
