@@ -3,6 +3,7 @@ import pytest
 
 import changes
 import harness
+import long_run
 
 WAYS = {
     "pg": (harness.MODES["O2-pg"], []),
@@ -38,3 +39,17 @@ def test_a_hook_that_cannot_be_put_back_is_a_loss(tmp_path):
     changes.build(tmp_path, "gcc", harness.MODES["O2-pg"])
     changes.record(tmp_path, "unmute_when_code_may_not_be_written")
     assert not harness.report(tmp_path)["complete"]
+
+
+def test_a_new_inlined_copy_of_a_muted_function_is_muted_at_its_first_call(tmp_path):
+    changes.build(tmp_path, "gcc", harness.MODES["instrument"])
+    changes.record(tmp_path, "call_a_new_copy_of_a_muted_function", "--auto-mute=10,1s")
+    assert [row["name"] for row in harness.report(tmp_path)["functions"] if row["muted"]] == [
+        "inlined"]
+
+
+def test_a_plan_outlasts_a_tail_call_to_a_function_without_one(tmp_path):
+    changes.build(tmp_path, "gcc", harness.MODES["O2-pg"])
+    changes.record(tmp_path, "end_a_timed_call_with_a_jump", "--ring=1M", "--snapshot-over",
+                   "jumps_to_slow=10ms")
+    assert "jumps_to_slow took over 10.0 ms" in long_run.snapshots(tmp_path)

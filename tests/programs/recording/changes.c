@@ -52,6 +52,12 @@ static struct subject subject;
 COUNTED(step)
 COUNTED(other_step)
 
+/* All calls come from here, so that a change meets a site that exists. */
+KEEP UNTRACED void call(counted_t *function, long times)
+{
+    call_times(function, times);
+}
+
 HELPER struct code read_code(counted_t *function)
 {
     const unsigned char *start = (const unsigned char *)function;
@@ -86,7 +92,7 @@ HELPER void choose(counted_t *function)
 {
     pool = pool ? pool : find_pool();
     subject = (struct subject){function, pool->last_probe + 1, 0, read_code(function)};
-    call_times(function, 1);
+    call(function, 1);
     subject.last_probe = pool->last_probe;
     CHECK(subject.last_probe >= subject.first_probe);
 }
@@ -118,26 +124,26 @@ KEEP void mute_and_unmute(void)
     for (int round = 0; round < 3; round++) {
         change_plan(PLAN_MUTED);
         CHECK(!has_own_code());
-        call_times(step, 1000);
-        call_times(other_step, 100);
+        call(step, 1000);
+        call(other_step, 100);
         change_plan(0);
         CHECK(has_own_code());
-        call_times(step, 10);
+        call(step, 10);
     }
 }
 
 KEEP void notice_at_a_new_chunk(void)
 {
     choose(step);
-    call_times(other_step, 1);
+    call(other_step, 1);
     state_plan(PLAN_MUTED);
-    call_times(other_step, LARGE_CHUNK_SIZE / RECORD_SIZE);
+    call(other_step, LARGE_CHUNK_SIZE / RECORD_SIZE);
     CHECK(!has_own_code());
-    call_times(step, 1000);
+    call(step, 1000);
     state_plan(0);
-    call_times(other_step, LARGE_CHUNK_SIZE / RECORD_SIZE);
+    call(other_step, LARGE_CHUNK_SIZE / RECORD_SIZE);
     CHECK(has_own_code());
-    call_times(step, 10);
+    call(step, 10);
 }
 
 KEEP void unmute_in_a_child(void)
@@ -149,13 +155,13 @@ KEEP void unmute_in_a_child(void)
     if ((child = fork()) == 0) {
         change_plan(0);
         CHECK(has_own_code());
-        call_times(step, 10);
+        call(step, 10);
         _exit(0);
     }
     wait_for_success(child);
     ftr_snapshot();
     CHECK(has_own_code());
-    call_times(step, 100);
+    call(step, 100);
 }
 
 /* At the end of the plan space, which the recorder does not reach here. */
@@ -171,19 +177,19 @@ KEEP void replace_and_withdraw_a_plan(void)
 {
     choose(step);
     change_plan(store_plan(0, (struct plan){.actions = ACTION_TRACE_OFF}));
-    call_times(other_step, 1);
-    call_times(step, 1);
-    call_times(other_step, 1000);
+    call(other_step, 1);
+    call(step, 1);
+    call(other_step, 1000);
     change_plan(store_plan(1, (struct plan){.actions = ACTION_TRACE_ON}));
-    call_times(step, 1);
-    call_times(other_step, 10);
+    call(step, 1);
+    call(other_step, 10);
     change_plan(0);
     ftr_trace_off();
-    call_times(step, 1);
-    call_times(other_step, 1000);
+    call(step, 1);
+    call(other_step, 1000);
     ftr_trace_on();
-    call_times(step, 100);
-    call_times(other_step, 100);
+    call(step, 100);
+    call(other_step, 100);
 }
 
 KEEP void switch_and_switch_back(void)
@@ -191,24 +197,24 @@ KEEP void switch_and_switch_back(void)
     choose(step);
     change_tracing(TRACING_OFF);
     CHECK(has_own_code());
-    call_times(step, 1000);
+    call(step, 1000);
     change_tracing(TRACING_ON);
-    call_times(step, 10);
+    call(step, 10);
     /* The recorder's word overrides the program's, even if it says the same again. */
     ftr_trace_off();
     change_tracing(TRACING_ON);
-    call_times(step, 100);
+    call(step, 100);
     change_tracing(TRACING_HOOKS_OUT);
     CHECK(!has_own_code());
-    call_times(step, 1000);
-    call_times(other_step, 1000);
+    call(step, 1000);
+    call(other_step, 1000);
     /* Nothing else would make a process look that has no hooks left. */
     pool_state_tracing(pool, TRACING_ON);
     pool_publish_changes(pool);
     raise(SIGUSR1);
     CHECK(has_own_code());
-    call_times(step, 200);
-    call_times(other_step, 20);
+    call(step, 200);
+    call(other_step, 20);
 }
 
 static bool is_over;
@@ -217,8 +223,8 @@ static long steps;
 static UNTRACED void *run_steps(void *unused)
 {
     while (!shared_load(&is_over)) {
-        call_times(step, 100);
-        call_times(other_step, 1);
+        call(step, 100);
+        call(other_step, 1);
         shared_add(&steps, 1);
         sched_yield();
     }
@@ -247,6 +253,48 @@ KEEP void change_under_threads(void)
     printf("%ld\n", steps);
 }
 
+static inline __attribute__((always_inline)) long inlined(long value)
+{
+    EFFECT();
+    return value + 1;
+}
+
+KEEP UNTRACED long first_copy(long value)
+{
+    return inlined(value);
+}
+
+KEEP UNTRACED long second_copy(long value)
+{
+    return inlined(value + 1) - 1;
+}
+
+/* Under --auto-mute. The copies share an exit, so the second must have no entry either. */
+KEEP void call_a_new_copy_of_a_muted_function(void)
+{
+    choose(first_copy);
+    while (has_own_code())
+        call(first_copy, 1000);
+    choose(second_copy);
+    CHECK(!has_own_code());
+}
+
+KEEP long slow(long value)
+{
+    usleep(50000);
+    return value + 1;
+}
+
+KEEP long jumps_to_slow(long value)
+{
+    return slow(value);
+}
+
+KEEP void end_a_timed_call_with_a_jump(void)
+{
+    call(jumps_to_slow, 1);
+}
+
 HELPER void *load(const char *path)
 {
     void *library = dlopen(path, RTLD_NOW);
@@ -269,13 +317,13 @@ KEEP void unmute_around_dlclose(void)
     CHECK(dlclose(other) == 0 && !has_own_code());
     unmute();
     CHECK(has_own_code());
-    call_times(subject.function, 10);
+    call(subject.function, 10);
 
     other = load("./other.so");
     *(void (**)(void))dlsym(other, "at_unload") = unmute;
     change_plan(PLAN_MUTED);
     CHECK(!has_own_code() && dlclose(other) == 0 && has_own_code());
-    call_times(subject.function, 100);
+    call(subject.function, 100);
 
     /* Other code has taken the library's place, and by chance has the muted bytes. */
     change_plan(PLAN_MUTED);
@@ -307,7 +355,7 @@ KEEP void unmute_when_code_may_not_be_written(void)
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
     unmute();
-    call_times(step, 10);
+    call(step, 10);
 }
 
 #endif
