@@ -10,7 +10,7 @@ static void add_row(struct table *table, const char *name, number_t ns, bool is_
     table_add_text(table, name);
 }
 
-/* Of the same calls, whatever the format. The caller frees it. */
+/* The same rows, whatever the format. The caller frees it. */
 static char *written(enum format format, size_t most_rows)
 {
     struct printout printout;

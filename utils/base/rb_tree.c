@@ -1,7 +1,6 @@
 #include "utils/base/rb_tree.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 /* libbsd does the balancing. Its own searches cannot pass a context, so they are not used. */
 static int never_called(const struct rb_node *a, const struct rb_node *b)

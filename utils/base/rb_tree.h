@@ -11,6 +11,7 @@
 
 #include <bsd/sys/tree.h>
 #include <stdbool.h>
+#include <sys/param.h>
 
 #include "utils/base/memory.h"
 
@@ -74,7 +75,7 @@ void rb_clear(struct rb_tree *tree, void (*free_item)(void *item));
 size_t rb_order(void *items, size_t count, size_t size, size_t most, rb_compare *compare,
                 void *context);
 #define array_order(array, most, compare, context)                                                 \
-    ((array)->count =                                                                              \
-         rb_order((array)->items, (array)->count, sizeof *(array)->items, most, compare, context))
+    (rb_order((array)->items, (array)->count, sizeof *(array)->items, most, compare, context),     \
+     (array)->count = MIN((array)->count, most))
 
 #endif

@@ -352,8 +352,8 @@ int metric_compare(const struct metric *metric, const struct profile_row *a,
 {
     number_t first, second;
 
-    /* The name breaks every tie, so it is not copied. */
-    if (metric->text == label && a->function && b->function)
+    /* A function's name breaks every tie, so it is not copied. */
+    if (metric->text == label && !a->thread)
         return strcmp(a->function->label, b->function->label);
     if (metric->text) {
         AUTO_FREE char *first_text = metric->text(a), *second_text = metric->text(b);
