@@ -33,7 +33,7 @@ static bool asks_for_table(const struct diff_command *command)
 }
 
 static void print_summary(const struct result *result, struct column_choice choice,
-                          const struct judgement *judgement, struct trace *traces)
+                          const struct judgement *judgement, const struct trace *traces)
 {
     choice.most_rows = choice.most_rows == SIZE_MAX ? ROWS_IN_SUMMARY : choice.most_rows;
     if (!judgement->has_enough_runs) {
@@ -45,7 +45,7 @@ static void print_summary(const struct result *result, struct column_choice choi
 }
 
 static int show_diff(const struct diff_command *command, const struct column_choice *choice,
-                     const struct judgement *judgement, struct trace *traces,
+                     const struct judgement *judgement, const struct trace *traces,
                      const struct health *health)
 {
     const struct table_options *options = &command->options;
@@ -77,7 +77,7 @@ static int show_diff(const struct diff_command *command, const struct column_cho
 }
 
 static int write_html(const struct diff_command *command, const struct judgement *judgement,
-                      const struct gate_result *gate, struct trace *traces,
+                      const struct gate_result *gate, const struct trace *traces,
                       const struct health *health)
 {
     struct target target;
@@ -134,7 +134,7 @@ static void warn_of_unlike_sides(const struct run_set *sides, const struct trace
 }
 
 static int judge_sides(const struct diff_command *command, const struct column_choice *choice,
-                       const struct run_set *sides, struct trace *traces)
+                       const struct run_set *sides, const struct trace *traces)
 {
     const struct table_options *options = &command->options;
     struct judgement judgement;
@@ -160,7 +160,7 @@ static int judge_sides(const struct diff_command *command, const struct column_c
 }
 
 /* The columns are chosen once the traces are read, since they bring the counters. */
-static int compare_traces(const struct diff_command *command, struct trace *traces)
+static int compare_traces(const struct diff_command *command, const struct trace *traces)
 {
     struct table_request request = command->options.request;
     int status = EXIT_UNUSABLE;
@@ -183,7 +183,7 @@ static int compare_traces(const struct diff_command *command, struct trace *trac
     return status;
 }
 
-static int run_diff(const struct diff_command *command, const char *old, const char *new)
+static int run_diff(struct diff_command *command, const char *old, const char *new)
 {
     struct trace traces[SIDES];
     int status;

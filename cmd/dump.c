@@ -10,7 +10,7 @@ struct dump_command {
 
 /* A filter speaks of calls, so it leaves only those of the kernel's events that are among them. */
 static void print_trace(const struct dump_command *command, const struct output *output,
-                        struct trace *trace)
+                        const struct trace *trace)
 {
     bool reads_kernel_blocks = !filters_change_calls(&command->traces.filters);
 
@@ -23,7 +23,7 @@ static void print_trace(const struct dump_command *command, const struct output 
         print_kernel_records(output, trace, command->view.names);
 }
 
-static int show(void *input, struct trace *trace)
+static int show(void *input, const struct trace *trace)
 {
     const struct dump_command *command = input;
     struct health health = {0};

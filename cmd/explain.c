@@ -102,7 +102,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     return status;
 }
 
-static int explain(void *input, struct trace *trace)
+static int explain(void *input, const struct trace *trace)
 {
     const struct explain_command *command = input;
     struct catalog catalog = {.split_off_cpu = true};

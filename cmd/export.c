@@ -126,13 +126,14 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     }
 }
 
-static int export_trace(const struct export_command *command, struct trace *trace,
+static int export_trace(const struct export_command *command, const struct trace *trace,
                         struct target *target)
 {
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     struct health health = {0};
-    struct export_job job = {trace,
+    struct trace watched = *trace;
+    struct export_job job = {&watched,
                              &catalog,
                              indexes,
                              command->typed,
@@ -145,14 +146,14 @@ static int export_trace(const struct export_command *command, struct trace *trac
 
     name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
     if (!command->view.quiet && !isatty(fileno(target->file)))
-        progress_start(&progress, trace, command->format->passes);
+        watched.watcher = progress_start(&progress, trace->size, command->format->passes);
     health_add(&health, trace);
     command->format->write(&job);
     /* Malformed calls are found only as they are read. */
     texts_free(&health.warnings);
     health_add(&health, trace);
     written = target_close(target, &error);
-    progress_stop(&progress, trace);
+    progress_stop(&progress);
     health_report(&health);
     if (!command->view.quiet)
         note_muted(&catalog);
@@ -167,7 +168,7 @@ static int export_trace(const struct export_command *command, struct trace *trac
     return written ? 0 : EXIT_UNUSABLE;
 }
 
-static int write_target(void *input, struct trace *trace)
+static int write_target(void *input, const struct trace *trace)
 {
     const struct export_command *command = input;
     struct target target;

@@ -162,7 +162,8 @@ static void check_program(const struct gate *gate, const struct judgement *judge
 }
 
 static void check_functions(const struct gate *gate, const struct judgement *judgement,
-                            struct trace *traces, const subjects_t *subjects, checks_t *checks)
+                            const struct trace *traces, const subjects_t *subjects,
+                            checks_t *checks)
 {
     struct change_trees trees;
 
@@ -184,7 +185,7 @@ static void check_functions(const struct gate *gate, const struct judgement *jud
 }
 
 static void make_checks(const struct gate *gate, const struct judgement *judgement,
-                        struct trace *traces, const subjects_t *subjects, checks_t *checks)
+                        const struct trace *traces, const subjects_t *subjects, checks_t *checks)
 {
     if (!gate->functions.count)
         check_program(gate, judgement, checks);
@@ -211,7 +212,7 @@ static void set_headline(struct headline *headline, const struct gate_result *re
 }
 
 struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
-                               struct trace *traces, bool complete)
+                               const struct trace *traces, bool complete)
 {
     struct gate_result result = {OUTCOME_NONE, {0}, {{0}}};
     subjects_t subjects = {0};

@@ -42,7 +42,7 @@ static inline bool gate_is_set(const struct gate *gate)
  * caller frees the checks.
  */
 struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
-                               struct trace *traces, bool complete);
+                               const struct trace *traces, bool complete);
 /* Adds the sentences that say what was found. */
 void gate_describe(texts_t *notes, const struct gate_result *result,
                    const struct judgement *judgement, bool quiet);

@@ -7,7 +7,7 @@ struct info_command {
     enum format format;
 };
 
-static int show(void *input, struct trace *trace)
+static int show(void *input, const struct trace *trace)
 {
     const struct info_command *command = input;
     struct summed_traces sum = {.profile.wants_only_sums = true};

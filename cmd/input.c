@@ -12,21 +12,21 @@
 #include "utils/analysis/diff/overhead.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
-#include "utils/filter/filtered_trace.h"
+#include "utils/filter/read_filter.h"
 #include "utils/trace/read/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
 {
-    const struct damage *damage = &trace->damage;
+    struct damage damage = trace_damage(trace);
 
     health->incomplete |= !trace_is_complete(trace);
     health->lost = MIN(health->lost + trace_lost_records(trace), MAX_TIME_NS);
-    if (damage->places)
+    if (damage.places)
         array_add(&health->warnings,
                   format_text("%s is incomplete: it is damaged in %" PRIu64 " place%s, first at "
                               "byte %" PRIu64 "; this is what is intact",
-                              trace->path, damage->places, plural(damage->places),
-                              damage->first_offset));
+                              trace->path, damage.places, plural(damage.places),
+                              damage.first_offset));
     if (trace_is_cut_short(trace))
         array_add(
             &health->warnings,
@@ -102,7 +102,7 @@ static bool check_range(const struct trace *trace, struct error *error)
     array_for_each(each, &trace->runs) {
         uint64_t end_ns = each->start.start_ns + run_extent_ns(each);
 
-        if (each->window.from_ns <= end_ns && each->window.to_ns >= each->start.start_ns)
+        if (window_overlaps(trace_window(trace, each), each->start.start_ns, end_ns))
             return true;
         run = each;
         length_ns = MAX(length_ns, run_extent_ns(run));
@@ -167,12 +167,12 @@ static bool open_source(struct trace *trace, const char *path, const struct lens
     int descriptor;
 
     if (!is_piped && !is_uftrace_folder(path))
-        return trace_open_through(trace, path, lens, error);
+        return trace_open(trace, path, lens, error);
     descriptor = is_piped                 ? save_standard_input(error)
                  : values == VALUES_SHOWN ? open_converted(path, error)
                                           : open_converted_calls(path, error);
-    return descriptor >= 0 && trace_open_descriptor_through(
-                                  trace, descriptor, is_piped ? PIPED_TRACE : path, lens, error);
+    return descriptor >= 0 &&
+           trace_open_descriptor(trace, descriptor, is_piped ? PIPED_TRACE : path, lens, error);
 }
 
 /* For a file that is not there. Returns whether it has said what may have been meant. */
@@ -220,20 +220,19 @@ static bool open_unfiltered(struct trace *trace, const char *path,
 }
 
 /* On failure it says why, and closes the trace. */
-static bool apply_choice(struct trace *trace, const struct trace_choice *choice,
+static bool apply_choice(struct trace *trace, struct trace_choice *choice,
                          const struct muted_set *hidden)
 {
-    /* The filters only note what they have matched. */
-    struct filters *filters = (struct filters *)&choice->filters;
     struct error error;
-    bool good = check_lens(trace, choice, &error) && trace_filter(trace, filters, hidden, &error);
 
-    trace->lens.compensate &= trace_knows_hook_costs(trace);
-    if (!good) {
+    if (!check_lens(trace, choice, &error)) {
         say("%s", error.text);
         trace_close(trace);
+        return false;
     }
-    return good;
+    trace->lens.compensate &= trace_knows_hook_costs(trace);
+    trace_add_filter(trace, &choice->filters, hidden, FILTER_CACHE_BYTES);
+    return true;
 }
 
 /* After the last trace, as a name may be in only one. An empty result would look like an answer. */
@@ -248,14 +247,14 @@ static bool check_filters(const struct trace_choice *choice)
     return !leaves_nothing;
 }
 
-static bool open_one_of_several(struct trace *trace, const char *path,
-                                const struct trace_choice *choice, enum values_use values)
+static bool open_one_of_several(struct trace *trace, const char *path, struct trace_choice *choice,
+                                enum values_use values)
 {
     return open_unfiltered(trace, path, choice, values) &&
            apply_choice(trace, choice, &(struct muted_set){0});
 }
 
-bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice)
+bool input_open(struct trace *trace, const char *path, struct trace_choice *choice)
 {
     if (!open_one_of_several(trace, path, choice, VALUES_SHOWN))
         return false;
@@ -265,7 +264,7 @@ bool input_open(struct trace *trace, const char *path, const struct trace_choice
     return false;
 }
 
-int input_show(const struct trace_choice *choice, int (*show)(void *command, struct trace *trace),
+int input_show(struct trace_choice *choice, int (*show)(void *command, const struct trace *trace),
                void *command)
 {
     struct trace trace;
@@ -298,7 +297,7 @@ static void find_muted(const struct trace *traces, struct muted_set *muted)
 }
 
 bool input_open_pair(struct trace *traces, const char *old, const char *new,
-                     const struct trace_choice *choice)
+                     struct trace_choice *choice)
 {
     struct muted_set muted = {0};
     bool is_open[2] = {open_unfiltered(&traces[0], old, choice, VALUES_UNUSED), false};
@@ -323,7 +322,7 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
     return false;
 }
 
-bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health)
+bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct health *health)
 {
     array_for_each(path, &traces->paths) {
         AUTO_FREE uint32_t *indexes = NULL;
@@ -334,7 +333,7 @@ bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, str
         indexes = catalog_add(&sum->catalog, &trace);
         profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
         if (sum->tree)
-            call_tree_add(sum->tree, &trace, indexes);
+            call_tree_add(sum->tree, &trace, indexes, NULL);
         health_add(health, &trace);
         warn_if_empty(&trace, traces);
         trace_close(&trace);

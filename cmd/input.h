@@ -42,14 +42,14 @@ struct summed_traces {
 };
 
 /* These print the error, if any. */
-bool input_open(struct trace *trace, const char *path, const struct trace_choice *choice);
+bool input_open(struct trace *trace, const char *path, struct trace_choice *choice);
 /* Opens the one trace that was chosen, and returns the exit status that `show` gives for it. */
-int input_show(const struct trace_choice *choice, int (*show)(void *command, struct trace *trace),
+int input_show(struct trace_choice *choice, int (*show)(void *command, const struct trace *trace),
                void *command);
 /* The two sides of a diff. A function that either has muted is hidden in both. */
 bool input_open_pair(struct trace *traces, const char *old, const char *new,
-                     const struct trace_choice *choice);
-bool input_sum(struct summed_traces *sum, const struct trace_choice *traces, struct health *health);
+                     struct trace_choice *choice);
+bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct health *health);
 void summed_traces_deinit(struct summed_traces *sum);
 
 #endif

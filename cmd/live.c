@@ -18,7 +18,7 @@ static bool replay_destination(struct destination *destination,
     int descriptor = destination->descriptor, status;
 
     destination->descriptor = -1;
-    if (!trace_open_descriptor(&trace, descriptor, "the trace", &error)) {
+    if (!trace_open_descriptor(&trace, descriptor, "the trace", NULL, &error)) {
         say("%s", error.text);
         return false;
     }

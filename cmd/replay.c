@@ -49,31 +49,29 @@ static const struct option_row rows[] = {
 
 const struct option_group replay_options = {.rows = rows, .take = take_option};
 
-int replay_trace(struct trace *trace, const struct replay_options *options)
+int replay_trace(const struct trace *trace, const struct replay_options *options)
 {
     AUTO_FREE uint32_t *indexes = NULL;
     struct catalog catalog = {.split_off_cpu = true};
     struct health health = {0};
-    struct timeline timeline;
     struct output output;
     int status;
 
     indexes = catalog_add(&catalog, trace);
     name_functions(catalog.functions.items, catalog.functions.count, options->view.names);
-    timeline_init(&timeline, trace, NULL, options->by_thread);
 
     output_open(&output, &options->view.output);
-    print_call_lines(&output, &timeline, &catalog, indexes, &options->layout);
+    print_call_lines(&output, trace, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER, &catalog,
+                     indexes, &options->layout);
     status = output_close(&output);
 
     health_add(&health, trace);
     health_report(&health);
-    timeline_deinit(&timeline);
     catalog_deinit(&catalog);
     return status;
 }
 
-static int show(void *input, struct trace *trace)
+static int show(void *input, const struct trace *trace)
 {
     const struct replay_command *command = input;
 

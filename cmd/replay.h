@@ -15,6 +15,6 @@ struct replay_options {
 extern const struct option_group replay_options;
 
 /* Returns the exit status. */
-int replay_trace(struct trace *trace, const struct replay_options *options);
+int replay_trace(const struct trace *trace, const struct replay_options *options);
 
 #endif

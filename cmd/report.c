@@ -147,9 +147,9 @@ static int show(const struct report_command *command, const struct summed_traces
     return status;
 }
 
-static int report(const struct report_command *command)
+static int report(struct report_command *command)
 {
-    const struct table_options *options = &command->options;
+    struct table_options *options = &command->options;
     enum stats_detail detail = table_request_detail(&options->request);
     struct summed_traces sum = {0};
     struct health health = {0};

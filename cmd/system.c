@@ -169,7 +169,7 @@ static int show_summary(const struct system_command *command, const struct syste
     return status;
 }
 
-static int summarise(void *input, struct trace *trace)
+static int summarise(void *input, const struct trace *trace)
 {
     struct system_command *command = input;
     struct system_summary summary;

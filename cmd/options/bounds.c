@@ -62,7 +62,7 @@ static void read_muted(const struct parser *parser, const char *path, struct mut
     struct error error;
     struct trace trace;
 
-    if (!trace_open(&trace, path, &error))
+    if (!trace_open(&trace, path, NULL, &error))
         usage_error(parser, "--mute-from: %s", error.text);
     muted_set_add(set, &trace);
     trace_close(&trace);

@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     opened = memory_trace_open(&trace, file.items, file.count, &error);
     assert(opened);
-    events = read_events(&trace);
+    events = read_events(&trace, IN_THREAD_ORDER);
     assert(!trace.damage.places && !trace_is_cut_short(&trace));
     array_free(&events);
     array_free(&file);

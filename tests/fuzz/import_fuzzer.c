@@ -38,7 +38,7 @@ static void unpack(const char *folder, struct cursor input, texts_t *paths)
     }
 }
 
-static void read_kernel_events(struct trace *trace)
+static void read_kernel_events(const struct trace *trace)
 {
     struct kernel_reader reader;
     struct kernel_event event;
@@ -55,7 +55,7 @@ static void read_back(int descriptor)
     struct profile profile = {0};
     struct trace trace;
     struct error error;
-    bool is_open = trace_open_descriptor(&trace, dup(descriptor), "imported", &error);
+    bool is_open = trace_open_descriptor(&trace, dup(descriptor), "imported", NULL, &error);
     AUTO_FREE uint32_t *indexes = NULL;
 
     assert(is_open);

@@ -12,11 +12,12 @@
 #include "tests/support/bare_trace.h"
 #include "tests/support/memory_trace.h"
 #include "utils/analysis/diff/match.h"
+#include "utils/filter/read_filter.h"
 
 /* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
 enum { MOST_ENTRIES_SHOWN = 1000 };
 
-static void show_profile(const struct output *output, struct trace *trace,
+static void show_profile(const struct output *output, const struct trace *trace,
                          const struct catalog *catalog, const uint32_t *indexes)
 {
     struct profile profile = {0};
@@ -38,17 +39,14 @@ static void show_profile(const struct output *output, struct trace *trace,
     profile_deinit(&profile);
 }
 
-static void show_calls(const struct output *output, struct trace *trace,
+static void show_calls(const struct output *output, const struct trace *trace,
                        const struct catalog *catalog, const uint32_t *indexes)
 {
     struct line_layout layout = {.source = true};
-    struct timeline timeline;
 
     for (; layout.field_count < LINE_FIELDS; layout.field_count++)
         layout.fields[layout.field_count] = layout.field_count;
-    timeline_init(&timeline, trace, NULL, false);
-    print_call_lines(output, &timeline, catalog, indexes, &layout);
-    timeline_deinit(&timeline);
+    print_call_lines(output, trace, IN_TIME_ORDER, catalog, indexes, &layout);
 }
 
 static void match_with_itself(const struct trace *trace)
@@ -66,7 +64,7 @@ static void match_with_itself(const struct trace *trace)
     catalog_deinit(&catalog);
 }
 
-static void show_tree(const struct output *output, struct trace *trace,
+static void show_tree(const struct output *output, const struct trace *trace,
                       const struct catalog *catalog, const uint32_t *indexes, const bool *chosen)
 {
     struct column_choice choice;
@@ -77,7 +75,7 @@ static void show_tree(const struct output *output, struct trace *trace,
 
     call_tree_init(&tree);
     call_tree_init(&callers);
-    call_tree_add(&tree, trace, indexes);
+    call_tree_add(&tree, trace, indexes, NULL);
     for (uint32_t node = 1; node < tree.nodes.count; node++)
         assert(tree.nodes.items[node].parent < node);
     call_tree_invert(&callers, &tree, chosen, 0.01);
@@ -89,8 +87,8 @@ static void show_tree(const struct output *output, struct trace *trace,
     call_tree_deinit(&callers);
 }
 
-static void explain(const struct output *output, struct trace *trace, const struct catalog *catalog,
-                    const uint32_t *indexes, const bool *chosen)
+static void explain(const struct output *output, const struct trace *trace,
+                    const struct catalog *catalog, const uint32_t *indexes, const bool *chosen)
 {
     struct slow_calls calls = {.trace = trace, .indexes = indexes, .chosen = chosen};
 
@@ -103,7 +101,7 @@ static void explain(const struct output *output, struct trace *trace, const stru
     slow_calls_deinit(&calls);
 }
 
-static void judge_against_itself(const struct output *output, struct trace *trace)
+static void judge_against_itself(const struct output *output, const struct trace *trace)
 {
     struct run_set sides[SIDES];
     struct judgement judgement;
@@ -118,7 +116,7 @@ static void judge_against_itself(const struct output *output, struct trace *trac
     run_set_deinit(&sides[NEW]);
 }
 
-static void show_answers(const struct output *output, struct trace *trace,
+static void show_answers(const struct output *output, const struct trace *trace,
                          const struct catalog *catalog, const uint32_t *indexes)
 {
     AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
@@ -141,7 +139,7 @@ static void export_one(struct export_job job)
     texts_free(&job.remarks);
 }
 
-/* The size picks the lens, so that the input stays a plain trace. */
+/* The size picks the lens and the filter, so that the input stays a plain trace. */
 static struct lens lens_for(size_t size)
 {
     return (struct lens){.start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, size & 4 ? 3010 : 0},
@@ -150,7 +148,7 @@ static struct lens lens_for(size_t size)
                          .hide_off_cpu = size & 2};
 }
 
-static void show(struct trace *trace)
+static void show(const struct trace *trace)
 {
     struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
     struct catalog catalog = {0};
@@ -172,6 +170,7 @@ static void show(struct trace *trace)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct lens lens = lens_for(size);
+    struct filters filters = {.depth = size & 16 ? 2 : 0, .least_ns = size & 32 ? 2 : 0};
     bytes_t file = {0};
     struct trace trace;
     struct error error;
@@ -182,8 +181,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         file = trace_from_bare(data, size);
     if (memory_trace_open_through(&trace, file.items, file.count, &lens, &error)) {
-        if (trace.modules.count + trace.functions.count + trace.threads.count <= MOST_ENTRIES_SHOWN)
+        if (trace.modules.count + trace.functions.count + trace.threads.count <=
+            MOST_ENTRIES_SHOWN) {
+            trace_add_filter(&trace, &filters, &(struct muted_set){0}, size & 64 ? SIZE_MAX : 0);
             show(&trace);
+        }
         trace_close(&trace);
     }
     array_free(&file);

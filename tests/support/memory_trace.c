@@ -33,30 +33,30 @@ static int file_holding(const void *data, size_t size)
 
 bool memory_trace_open(struct trace *trace, const void *data, size_t size, struct error *error)
 {
-    return trace_open_descriptor(trace, file_holding(data, size), "trace", error);
+    return memory_trace_open_through(trace, data, size, NULL, error);
 }
 
 bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
                                const struct lens *lens, struct error *error)
 {
-    int descriptor = file_holding(data, size);
-    AUTO_FREE char *path = format_text("/proc/self/fd/%d", descriptor);
-    bool opened = trace_open_through(trace, path, lens, error);
-
-    close(descriptor);
-    return opened;
+    return trace_open_descriptor(trace, file_holding(data, size), "trace", lens, error);
 }
 
-events_t read_events(struct trace *trace)
+events_t read_events(const struct trace *trace, enum event_order order)
 {
-    struct timeline_event event;
-    struct timeline timeline;
+    struct reader reader = reader_open(trace, order, WITH_VALUES | WITH_COUNTERS, NULL);
     events_t events = {0};
 
-    timeline_init(&timeline, trace, NULL, true);
-    while (timeline_next(&timeline, &event))
-        array_add(&events, event);
-    timeline_deinit(&timeline);
+    for (struct call_event event = {0}; reader_next(&reader, &event);) {
+        bool leaves = event.kind == EVENT_LEAVE;
+        struct open_call call =
+            leaves || event.kind == EVENT_ENTER ? *event.call : (struct open_call){0};
+
+        array_add(&events,
+                  {event.kind, call.origin, leaves ? event.end : CALL_RETURNED, event.thread,
+                   call.function, event.depth, event.time_ns, leaves ? event.total_ns : 0});
+    }
+    reader_close(&reader);
     return events;
 }
 

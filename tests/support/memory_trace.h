@@ -2,10 +2,21 @@
 #ifndef FTR_TESTS_SUPPORT_MEMORY_TRACE_H
 #define FTR_TESTS_SUPPORT_MEMORY_TRACE_H
 
-#include "utils/trace/read/timeline.h"
+#include "utils/trace/read/reader.h"
 #include "utils/trace/write/encoder.h"
 
-typedef ARRAY(struct timeline_event) events_t;
+/* What the tests compare of an event. */
+struct kept_event {
+    enum event_kind kind;
+    enum call_origin origin;
+    enum call_end end;
+    uint32_t thread;
+    uint32_t function;
+    uint32_t depth;
+    uint64_t time_ns;
+    uint64_t total_ns;
+};
+typedef ARRAY(struct kept_event) events_t;
 
 void memory_writer_init(struct trace_writer *writer);
 /* Ends the run, and gives its file. */
@@ -15,8 +26,7 @@ bool memory_trace_open(struct trace *trace, const void *data, size_t size, struc
 bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
                                const struct lens *lens, struct error *error);
 
-/* Every event, one thread after another. */
-events_t read_events(struct trace *trace);
+events_t read_events(const struct trace *trace, enum event_order order);
 
 /* A small trace with every kind of event, and two threads of several blocks each. */
 bytes_t sample_trace(void);

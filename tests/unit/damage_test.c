@@ -32,7 +32,7 @@ static struct reading read_file(const uint8_t *data, size_t size)
     profile_add(&profile, &trace, EVERY_RUN, &catalog, indexes);
     reading.counted_calls = profile.calls;
     reading.complete = trace_is_complete(&trace);
-    events = read_events(&trace);
+    events = read_events(&trace, IN_THREAD_ORDER);
     array_for_each(event, &events)
         if (event->kind == EVENT_ENTER && event->origin == CALL_ENTERED)
             array_add(&reading.entries, *event);

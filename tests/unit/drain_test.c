@@ -133,7 +133,7 @@ static events_t finish(struct plain_pool *plain, struct trace *trace)
 
     assert_true(memory_trace_open(trace, file.items, file.count, &error));
     array_free(&file);
-    return read_events(trace);
+    return read_events(trace, IN_THREAD_ORDER);
 }
 
 static void check_program(uint64_t seed)
@@ -156,7 +156,7 @@ static void check_program(uint64_t seed)
     events = finish(&model.plain, &trace);
     assert_true(trace_is_complete(&trace));
     for (size_t i = 0; i < MIN(events.count, model.expected.count); i++) {
-        const struct timeline_event *found = &events.items[i], *wanted = &model.expected.items[i];
+        const struct kept_event *found = &events.items[i], *wanted = &model.expected.items[i];
         bool same = found->kind == wanted->kind && found->depth == wanted->depth &&
                     trace.functions.items[found->function].address == wanted->function &&
                     (found->kind == EVENT_ENTER ? found->origin == wanted->origin
@@ -231,7 +231,7 @@ TEST(busy_threads_drained_side_by_side_keep_their_own_calls)
     assert_true(trace_is_complete(&trace));
     assert_int_equal(events.count, PLAIN_THREADS * BUSY_RECORDS);
     for (size_t i = 0; i < events.count; i++) {
-        const struct timeline_event *event = &events.items[i];
+        const struct kept_event *event = &events.items[i];
         uint32_t thread = trace.threads.items[event->thread].entry.tid - 1;
         uint32_t record = i % BUSY_RECORDS, turn = record % (2 * BUSY_DEPTH);
 

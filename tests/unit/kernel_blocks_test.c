@@ -119,7 +119,7 @@ TEST(events_come_back_across_blocks)
     array_free(&file);
 }
 
-static void show_everything(struct trace *trace, const struct output *output)
+static void show_everything(const struct trace *trace, const struct output *output)
 {
     static void (*const shows[])(const struct system_view *, const struct system_summary *) = {
         show_cpus, show_threads, show_system_calls, show_handlers, show_devices, show_samples};

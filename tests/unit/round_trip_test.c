@@ -24,10 +24,10 @@ static void trip_init(struct trip *trip, uint32_t functions)
 
 static void enter(struct trip *trip, uint64_t step_ns, uint32_t function)
 {
-    struct timeline_event event = {.kind = EVENT_ENTER,
-                                   .function = function,
-                                   .depth = trip->open.count,
-                                   .time_ns = trip->now_ns += step_ns};
+    struct kept_event event = {.kind = EVENT_ENTER,
+                               .function = function,
+                               .depth = trip->open.count,
+                               .time_ns = trip->now_ns += step_ns};
 
     encoder_enter(&trip->encoder, event.time_ns, function);
     array_add(&trip->open, event);
@@ -36,7 +36,7 @@ static void enter(struct trip *trip, uint64_t step_ns, uint32_t function)
 
 static void leave(struct trip *trip, uint64_t step_ns)
 {
-    struct timeline_event event = trip->open.items[--trip->open.count];
+    struct kept_event event = trip->open.items[--trip->open.count];
 
     trip->now_ns += step_ns;
     event.kind = EVENT_LEAVE;
@@ -59,11 +59,11 @@ static void trip_check(struct trip *trip)
     assert_int_equal(2 * trip->writer.calls, trip->expected.count);
     file = memory_writer_finish(&trip->writer);
     assert_true(memory_trace_open(&trace, file.items, file.count, &error));
-    events = read_events(&trace);
+    events = read_events(&trace, IN_THREAD_ORDER);
     assert_true(trace_is_complete(&trace));
     assert_int_equal(events.count, trip->expected.count);
     array_for_each(event, &events) {
-        const struct timeline_event *expected = &trip->expected.items[event - events.items];
+        const struct kept_event *expected = &trip->expected.items[event - events.items];
 
         assert_int_equal(event->kind, expected->kind);
         assert_int_equal(event->function, expected->function);

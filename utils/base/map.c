@@ -19,7 +19,7 @@ static void *value_of(const void *entry)
     return entry ? ((const struct map_entry *)entry)->value : NULL;
 }
 
-void *map_get(struct map *map, uint64_t key)
+void *map_get(const struct map *map, uint64_t key)
 {
     return value_of(rb_find(&map->tree, &key, compare_keys, NULL));
 }

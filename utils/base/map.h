@@ -16,7 +16,7 @@ static inline bool map_is_empty(const struct map *map)
 }
 
 /* Null where there is no such entry. */
-void *map_get(struct map *map, uint64_t key);
+void *map_get(const struct map *map, uint64_t key);
 void *map_at_or_below(struct map *map, uint64_t key);
 void *map_at_or_above(struct map *map, uint64_t key);
 /* These two return the value that the key had. */

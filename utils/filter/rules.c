@@ -338,7 +338,7 @@ bool filters_complain(const struct filters *filters, texts_t *complaints)
         else
             found |= trigger->rule.effects;
     }
-    if (!complaints->count && filters->has_copied_calls && !filters->has_kept_calls)
+    if (!complaints->count && filters->has_filtered_calls && !filters->has_kept_calls)
         array_add(complaints, copy_text("no call passes the filters; loosen them"));
     complain_of_inexactness(filters, complaints);
     return wanted & ~found || (filters->locations.count && !located) ||

@@ -89,7 +89,7 @@ struct filters {
     bool has_met_muting;
     bool has_met_series;
     /* When reading. */
-    bool has_copied_calls;
+    bool has_filtered_calls;
     bool has_kept_calls;
 };
 

@@ -24,15 +24,15 @@ static void add_moment(struct search *search, uint64_t time_ns, uint32_t thread,
                                  &search->trace->threads.items[thread].entry, cause});
 }
 
-static void search_block(void *argument, struct call_decoder *decoder,
-                         const struct calls_block *calls)
+static void search_block(void *argument, struct call_decoder *decoder)
 {
+    const struct calls_block *calls = &decoder->block;
     struct search *search = argument;
     const struct thread_entry *thread = &search->trace->threads.items[calls->thread].entry;
     bool is_start = !calls->block.header.sequence && thread->pid == thread->tid;
     struct call_event event;
 
-    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
         uint32_t effects;
 
         if (event.kind != EVENT_ENTER)
@@ -87,7 +87,7 @@ static uint64_t follow(struct map *processes, const struct search *search)
     return UINT64_MAX;
 }
 
-void switching_find(struct map *processes, struct trace *trace, uint32_t run,
+void switching_find(struct map *processes, const struct trace *trace, uint32_t run,
                     const struct rulebook *rules)
 {
     struct id_range range = trace->runs.items[run].threads;
@@ -103,7 +103,7 @@ void switching_find(struct map *processes, struct trace *trace, uint32_t run,
         set(points, 0, !rules->filters->starts_off);
     }
     if (rules->effects & SWITCHING_EFFECTS)
-        walk_blocks(trace, &(struct walk){search_block, {&search}, 1, run});
+        walk_blocks(trace, &(struct walk){search_block, {&search}, 1, .run = run});
     array_sort(&search.moments, compare_moments);
     finish_ns = follow(processes, &search);
     for (uint32_t i = range.first; finish_ns != UINT64_MAX && i < range.first + range.count; i++)

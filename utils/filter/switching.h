@@ -14,7 +14,7 @@ struct switch_point {
 typedef ARRAY(struct switch_point) switch_points_t;
 
 /* Fills a map from each pid of the run to its switch_points_t. `rules` are the run's. */
-void switching_find(struct map *processes, struct trace *trace, uint32_t run,
+void switching_find(struct map *processes, const struct trace *trace, uint32_t run,
                     const struct rulebook *rules);
 void switching_free(struct map *processes);
 

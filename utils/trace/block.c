@@ -101,7 +101,7 @@ void section_put(bytes_t *out, ZSTD_CCtx *compressor, const void *data, size_t s
     start = out->count;
     array_reserve(out, start + stored_size_bytes + size);
     place = out->items + start + stored_size_bytes;
-    if (size >= SMALLEST_COMPRESSED)
+    if (compressor && size >= SMALLEST_COMPRESSED)
         stored = ZSTD_compress2(compressor, place, size - 1, data, size);
     if (ZSTD_isError(stored) || stored == size) {
         stored = size;

@@ -38,6 +38,7 @@ struct compressors {
 void compressors_init(struct compressors *compressors);
 void compressors_deinit(struct compressors *compressors);
 
+/* With a null compressor, the data is stored as it is. */
 void section_put(bytes_t *out, ZSTD_CCtx *compressor, const void *data, size_t size);
 /* False if the section is malformed or has more than `limit` bytes. */
 bool section_read(struct cursor *payload, ZSTD_DCtx *decompressor, size_t limit, bytes_t *data);

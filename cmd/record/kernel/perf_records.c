@@ -131,7 +131,8 @@ static bool is_own_request(struct perf_decoder *decoder, const struct known_thre
     uint64_t key = (uint64_t)event->symbol->index << 44 ^ event->id;
 
     if (event->kind == KERNEL_BLOCK_DONE)
-        return (event->flags & FLAG_REQUEUED ? map_get : map_remove)(&decoder->own_requests, key);
+        return event->flags & FLAG_REQUEUED ? map_get(&decoder->own_requests, key)
+                                            : map_remove(&decoder->own_requests, key);
     if (known->is_followed)
         map_put(&decoder->own_requests, key, decoder);
     return map_get(&decoder->own_requests, key);

@@ -118,7 +118,7 @@ static bool check_format(const char *path, struct error *error)
 {
     struct trace trace;
 
-    if (!trace_open(&trace, path, error))
+    if (!trace_open(&trace, path, NULL, error))
         return false;
     trace_close(&trace);
     return true;

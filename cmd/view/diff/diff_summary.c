@@ -290,7 +290,8 @@ static void print_change(struct table *table, const struct change_trees *trees, 
 }
 
 static void list_changes(const struct output *output, enum format format,
-                         const struct judgement *judgement, struct trace *traces, size_t count)
+                         const struct judgement *judgement, const struct trace *traces,
+                         size_t count)
 {
     static const char *const titles[] = {"Function", "What", "Self time", "Calls", "Mostly under"};
     AUTO_FREE uint32_t *ranked = rank_pairs(judgement);
@@ -319,7 +320,7 @@ char *functions_advice(const struct judgement *judgement, bool markdown)
 }
 
 void print_changes(const struct output *output, enum format format,
-                   const struct judgement *judgement, struct trace *traces, size_t most)
+                   const struct judgement *judgement, const struct trace *traces, size_t most)
 {
     AUTO_FREE char *advice = functions_advice(judgement, format == FORMAT_MARKDOWN);
     size_t changed = 0, others;

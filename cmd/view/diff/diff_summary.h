@@ -9,7 +9,7 @@ void print_verdict(const struct output *output, enum format format,
                    const struct judgement *judgement, bool with_advice);
 /* Reads the traces again, for the paths. */
 void print_changes(const struct output *output, enum format format,
-                   const struct judgement *judgement, struct trace *traces, size_t most);
+                   const struct judgement *judgement, const struct trace *traces, size_t most);
 
 /* "+30.1% (+25.0% to +35.2%)", without the interval if there is none. The caller frees it. */
 char *change_text(const struct change *change);

@@ -17,7 +17,7 @@ enum { LONGEST_NUMBERS = 128 };
 
 struct row_printer {
     const struct output *output;
-    struct trace *trace;
+    const struct trace *trace;
     struct catalog catalog;
     uint32_t *indexes;
     struct calls_in_step calls;
@@ -49,13 +49,14 @@ static void add_row(const struct row_printer *printer, uint64_t time_ns, uint64_
     event_words_free(&words);
 }
 
-static const char *kind_of_call(const struct timeline_event *event)
+static const char *kind_of_call(const struct call_event *event)
 {
-    return (event->kind == EVENT_ENTER ? origin_words[event->origin] : end_words[event->end]).event;
+    return (event->kind == EVENT_ENTER ? origin_words[event->call->origin] : end_words[event->end])
+        .event;
 }
 
 /* Nearly every row: what add_row would give for a call without values. */
-static void add_plain_call(const struct row_printer *printer, const struct timeline_event *event,
+static void add_plain_call(const struct row_printer *printer, const struct call_event *event,
                            uint64_t tid)
 {
     FILE *file = printer->output->file;
@@ -63,19 +64,19 @@ static void add_plain_call(const struct row_printer *printer, const struct timel
     char *end = put_number_cell(put_number_cell(put_number_cell(text, event->time_ns), NONE), tid);
 
     fwrite_unlocked(text, 1, stpcpy(stpcpy(end, kind_of_call(event)), ",") - text, file);
-    fputs_unlocked(printer->places.items[event->function], file);
+    fputs_unlocked(printer->places.items[event->call->function], file);
     end = stpcpy(put_number(stpcpy(text, ",depth="), event->depth, 0, ' '), "\n");
     fwrite_unlocked(text, 1, end - text, file);
 }
 
-static struct event_words words_of_call(const struct timeline_event *event,
+static struct event_words words_of_call(const struct call_event *event,
                                         const struct function *function)
 {
     bool is_entry = event->kind == EVENT_ENTER;
     AUTO_FREE char *values = fields_text(event->values, " ");
 
     return (struct event_words){copy_text(kind_of_call(event)), copy_text(function->label),
-                                format_text("depth=%" PRIu32 "%s%s", event->depth,
+                                format_text("depth=%zu%s%s", event->depth,
                                             !*values   ? ""
                                             : is_entry ? " "
                                                        : " result=",
@@ -89,7 +90,7 @@ static bool is_kernel_mark(const struct trace *trace, uint32_t run, const char *
 }
 
 /* What the kernel's blocks have too is left to them, as they know the CPU. */
-static void add_call_event(struct row_printer *printer, const struct timeline_event *event)
+static void add_call_event(struct row_printer *printer, const struct call_event *event)
 {
     const struct trace *trace = printer->trace;
     const struct trace_thread *thread = &trace->threads.items[event->thread];
@@ -98,7 +99,7 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
     uint64_t address = 0;
 
     if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) {
-        const struct function_entry *entry = &trace->functions.items[event->function];
+        const struct function_entry *entry = &trace->functions.items[event->call->function];
 
         if (has_copy && is_kernel_side(entry->kind))
             return;
@@ -107,8 +108,8 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
             return;
         }
         address = entry->address;
-        words = words_of_call(event,
-                              printer->catalog.functions.items[printer->indexes[event->function]]);
+        words = words_of_call(
+            event, printer->catalog.functions.items[printer->indexes[event->call->function]]);
     } else if (event->kind == EVENT_NOTE) {
         words = note_words(event->note_type, event->values, trace, event->thread);
         if (has_copy && is_kernel_mark(trace, thread->run, words.symbol)) {
@@ -123,7 +124,7 @@ static void add_call_event(struct row_printer *printer, const struct timeline_ev
 
 static void add_calls_until(struct row_printer *printer, uint32_t run, uint64_t until_ns)
 {
-    for (const struct timeline_event *event;
+    for (const struct call_event *event;
          !ferror_unlocked(printer->output->file) &&
          (event = calls_in_step_next(&printer->calls, run, until_ns));)
         add_call_event(printer, event);
@@ -133,7 +134,7 @@ static void find_kernel_blocks(const struct trace *trace, bool *found)
 {
     struct block block;
 
-    for (struct scanner scanner = trace_scan_file(trace); scanner_next(&scanner, &block);)
+    for (struct scanner scanner = trace_scan(trace); scanner_next(&scanner, &block);)
         if (block.header.type == BLOCK_KERNEL && block.run < trace->runs.count)
             found[block.run] = true;
 }
@@ -150,7 +151,7 @@ static void make_places(struct row_printer *printer)
     }
 }
 
-void print_event_rows(const struct output *output, struct trace *trace, enum name_style names,
+void print_event_rows(const struct output *output, const struct trace *trace, enum name_style names,
                       bool reads_kernel_blocks)
 {
     struct row_printer printer = {.output = output,

@@ -86,8 +86,7 @@ static void print_words(const struct output *output, const char *place, struct e
 }
 
 /* Without printf, which would take most of the time. */
-static void print_call(const struct dumper *dumper, const struct call_event *event, uint64_t tid,
-                       size_t open)
+static void print_call(const struct dumper *dumper, const struct call_event *event, uint64_t tid)
 {
     bool enters = event->kind == EVENT_ENTER;
     const char *kind = (enters ? origin_words[event->call->origin] : end_words[event->end]).event;
@@ -95,15 +94,15 @@ static void print_call(const struct dumper *dumper, const struct call_event *eve
     FILE *file = dumper->output->file;
 
     *stpcpy(memset(end, ' ', KIND_WIDTH), kind) = ' ';
-    end = stpcpy(put_number(stpcpy(end + KIND_WIDTH, " depth="), open - enters, 0, ' '), " ");
+    end = stpcpy(put_number(stpcpy(end + KIND_WIDTH, " depth="), event->depth, 0, ' '), " ");
     fwrite_unlocked(text, 1, end - text, file);
     fputs_unlocked(function_of(dumper, event->call->function)->label, file);
     putc_unlocked('\n', file);
 }
 
-static void print_block(void *argument, struct call_decoder *decoder,
-                        const struct calls_block *calls)
+static void print_block(void *argument, struct call_decoder *decoder)
 {
+    const struct calls_block *calls = &decoder->block;
     const struct dumper *dumper = argument;
     uint64_t tid = dumper->trace->threads.items[calls->thread].entry.tid;
     FILE *file = dumper->output->file;
@@ -116,21 +115,22 @@ static void print_block(void *argument, struct call_decoder *decoder,
     if (calls->continuations)
         fprintf(file, " continuations=%zu", calls->continuations->count);
     putc_unlocked('\n', file);
-    for (struct call_reader reader = reader_begin(decoder);
-         !ferror_unlocked(file) && reader_next(&reader, &event);) {
+    for (struct fast_decoder fast = fast_decoder_take(decoder);
+         !ferror_unlocked(file) && fast_decoder_next(&fast, &event);) {
         if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE) {
-            print_call(dumper, &event, tid, reader_depth(&reader));
+            print_call(dumper, &event, tid);
             continue;
         }
         print_start(dumper->output, event.time_ns, tid);
         print_words(dumper->output, "",
                     event.kind == EVENT_NOTE
-                        ? note_words(event.note_type, event.note, dumper->trace, calls->thread)
+                        ? note_words(event.note_type, event.values, dumper->trace, calls->thread)
                         : break_words(event.kind, event.id, event.amount));
     }
 }
 
-void print_kernel_records(const struct output *output, struct trace *trace, enum name_style names)
+void print_kernel_records(const struct output *output, const struct trace *trace,
+                          enum name_style names)
 {
     struct kernel_reader reader;
     struct kernel_event event;
@@ -150,14 +150,16 @@ void print_kernel_records(const struct output *output, struct trace *trace, enum
     kernel_reader_deinit(&reader);
 }
 
-void print_raw_records(const struct output *output, struct trace *trace, enum name_style names)
+void print_raw_records(const struct output *output, const struct trace *trace,
+                       enum name_style names)
 {
     struct dumper dumper = {.output = output, .trace = trace, .catalog.split_off_cpu = true};
 
     dumper.indexes = catalog_add(&dumper.catalog, trace);
     name_functions(dumper.catalog.functions.items, dumper.catalog.functions.count, names);
     print_entries(&dumper);
-    walk_blocks(trace, &(struct walk){print_block, {&dumper}, 1, EVERY_RUN});
+    walk_blocks(trace,
+                &(struct walk){print_block, {&dumper}, 1, EVERY_RUN, .options = WITH_ALL_NOTES});
     free(dumper.indexes);
     catalog_deinit(&dumper.catalog);
 }

@@ -5,7 +5,9 @@
 #include "cmd/view/text/output.h"
 #include "utils/catalog/catalog.h"
 
-void print_raw_records(const struct output *output, struct trace *trace, enum name_style names);
-void print_kernel_records(const struct output *output, struct trace *trace, enum name_style names);
+void print_raw_records(const struct output *output, const struct trace *trace,
+                       enum name_style names);
+void print_kernel_records(const struct output *output, const struct trace *trace,
+                          enum name_style names);
 
 #endif

@@ -7,9 +7,10 @@
 #include "utils/analysis/profile/paths.h"
 #include "utils/base/text.h"
 #include "utils/catalog/catalog.h"
+#include "utils/trace/read/reader.h"
 
 struct export_job {
-    struct trace *trace;
+    const struct trace *trace;
     const struct catalog *catalog; /* named */
     const uint32_t *indexes;
     const char *command; /* as it was typed, so that a page can say how it was filtered */

@@ -204,11 +204,11 @@ static void start_run(struct kernel_slicer *slicer, uint32_t index, uint64_t shi
 void write_kernel_slices(const struct export_job *job, const struct slice_writer *writer,
                          void *self, const uint64_t *shifts_ns)
 {
-    struct trace *trace = job->trace;
+    const struct trace *trace = job->trace;
     struct kernel_slicer slicer = {trace,
                                    writer,
                                    self,
-                                   trace->calls_descriptor != trace->descriptor,
+                                   trace->filter,
                                    .run = EVERY_RUN,
                                    .next_index = trace->threads.count,
                                    .next_name = trace->functions.count + 1};

@@ -88,8 +88,9 @@ static void put_header(struct pprof *pprof)
     array_for_each(warning, pprof->job->warnings)
         proto_number(&pprof->out, PROFILE_COMMENT, add_string(pprof, *warning));
     array_for_each(run, &trace->runs) {
-        uint64_t from_ns = MAX(run->start.start_ns, run->window.from_ns);
-        uint64_t to_ns = MIN(run->start.start_ns + run_length_ns(run), run->window.to_ns);
+        uint64_t from_ns = MAX(run->start.start_ns, trace_window(trace, run).from_ns);
+        uint64_t to_ns =
+            MIN(run->start.start_ns + run_length_ns(run), trace_window(trace, run).to_ns);
 
         duration_ns += MAX(to_ns, from_ns) - from_ns;
     }

@@ -9,25 +9,22 @@ static void show(void *argument, uint64_t offset)
     double passes;
     int percent;
 
-    progress->passes_done += offset <= progress->offset;
-    progress->offset = offset;
-    passes = progress->passes_done + (double)offset / progress->size;
+    progress->passes_started += !offset;
+    passes = progress->passes_started - 1 + (double)offset / progress->size;
     percent = MIN(100 * passes / progress->passes, 99);
     if (percent != progress->shown_percent)
         fprintf(stderr, "\rftr: exporting, %d%%", percent);
     progress->shown_percent = percent;
 }
 
-void progress_start(struct progress *progress, struct trace *trace, unsigned passes)
+struct trace_watcher progress_start(struct progress *progress, uint64_t size, unsigned passes)
 {
-    *progress = (struct progress){MAX(trace->calls_size, 1), passes, .shown_percent = -1};
-    if (isatty(STDERR_FILENO))
-        trace->watcher = (struct trace_watcher){show, progress};
+    *progress = (struct progress){size, passes, .shown_percent = -1};
+    return (struct trace_watcher){isatty(STDERR_FILENO) ? show : NULL, progress};
 }
 
-void progress_stop(const struct progress *progress, struct trace *trace)
+void progress_stop(const struct progress *progress)
 {
-    if (trace->watcher.notify && progress->shown_percent >= 0)
+    if (progress->passes_started && progress->shown_percent >= 0)
         fprintf(stderr, "\r%*s\r", (int)strlen("ftr: exporting, 99%"), "");
-    trace->watcher = (struct trace_watcher){0};
 }

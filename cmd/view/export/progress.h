@@ -7,14 +7,13 @@
 struct progress {
     uint64_t size;
     unsigned passes;
-    unsigned passes_done;
-    uint64_t offset;
+    unsigned passes_started;
     int shown_percent; /* -1 before the first */
 };
 
-/* `passes` is how often the calls will be read, at most. */
-void progress_start(struct progress *progress, struct trace *trace, unsigned passes);
+/* `passes` is how often the calls of a file of this size will be read, at most. */
+struct trace_watcher progress_start(struct progress *progress, uint64_t size, unsigned passes);
 /* Wipes the line. */
-void progress_stop(const struct progress *progress, struct trace *trace);
+void progress_stop(const struct progress *progress);
 
 #endif

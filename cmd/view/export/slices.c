@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/export/feed.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
@@ -97,38 +96,39 @@ static void end_thread(const struct slicer *slicer, struct sliced_thread *thread
 }
 
 static void take_rare(struct slicer *slicer, struct sliced_thread *thread,
-                      const struct fed_event *event, uint64_t time_ns)
+                      const struct call_event *event, uint64_t time_ns)
 {
     const struct slice_writer *writer = slicer->writer;
     struct cursor values = event->values;
     struct field name;
 
-    if (event->kind == FED_STALL || (event->kind == FED_PAUSE && event->depth)) {
+    if (event->kind == EVENT_STALL || (event->kind == EVENT_PAUSE && event->depth)) {
         writer->begin(slicer->self, &thread->thread,
                       time_ns - MIN(event->amount, time_ns - thread->last_ns),
                       &slicer->names[slicer->trace->functions.count], (struct cursor){0});
         writer->end(slicer->self, &thread->thread, time_ns, (struct cursor){0});
-    } else if (event->kind == FED_MARK && field_read(&values, &name)) {
+    } else if (event->kind == EVENT_NOTE && event->note_type == NOTE_MARK &&
+               field_read(&values, &name)) {
         writer->instant(slicer->self, &thread->thread, time_ns, name.text,
                         named_values(slicer, values, NULL, NULL, NULL));
-    } else if (event->kind == FED_COUNTERS) {
+    } else if (event->kind == EVENT_NOTE && event->note_type == NOTE_COUNTERS) {
         put_counters(slicer, thread, values, time_ns);
-    } else if (event->kind == FED_GAP) {
+    } else if (event->kind == EVENT_GAP) {
         put_gap(slicer, &thread->thread, time_ns, event->amount);
-    } else if (event->kind == FED_THREAD_END) {
+    } else if (event->kind == EVENT_THREAD_END) {
         end_thread(slicer, thread);
     }
 }
 
 static void take_call(struct slicer *slicer, struct slice_thread *thread,
-                      const struct fed_event *event, uint64_t time_ns)
+                      const struct call_event *event, uint64_t time_ns)
 {
-    const struct open_call *call = event->decoded->call;
-    enum call_end end = event->decoded->end;
+    const struct open_call *call = event->call;
+    enum call_end end = event->end;
 
     if (event->depth >= DEEPEST_SLICE)
-        slicer->too_deep += event->kind == FED_ENTER;
-    else if (event->kind == FED_ENTER)
+        slicer->too_deep += event->kind == EVENT_ENTER;
+    else if (event->kind == EVENT_ENTER)
         slicer->writer->begin(slicer->self, thread, time_ns, &slicer->names[call->function],
                               named_values(slicer, event->values, NULL, "ftr:origin",
                                            call->origin ? origin_words[call->origin].term : NULL));
@@ -139,41 +139,39 @@ static void take_call(struct slicer *slicer, struct slice_thread *thread,
 }
 
 static __attribute__((noinline)) void take_any(struct slicer *slicer, struct sliced_thread *thread,
-                                               const struct fed_event *event, uint64_t time_ns)
+                                               struct call_event copy, uint64_t time_ns)
 {
-    if (!thread->is_started && event->kind != FED_THREAD_END) {
+    const struct call_event *event = &copy;
+
+    if (!thread->is_started && event->kind != EVENT_THREAD_END) {
         thread->is_started = true;
         thread->last_ns =
             time_ns -
-            (event->kind == FED_STALL ? MIN(event->amount, time_ns - thread->last_ns) : 0);
+            (event->kind == EVENT_STALL ? MIN(event->amount, time_ns - thread->last_ns) : 0);
         slicer->writer->start_thread(slicer->self, &thread->thread, thread->last_ns);
     }
-    if (event->kind == FED_ENTER || event->kind == FED_LEAVE)
+    if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE)
         take_call(slicer, &thread->thread, event, time_ns);
     else
         take_rare(slicer, thread, event, time_ns);
 }
 
-ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(struct slicer *slicer, const struct call_event *event)
 {
     static const struct cursor none;
-    struct slicer *slicer = argument;
     struct sliced_thread *thread = &slicer->threads[event->thread];
     uint64_t time_ns = event->time_ns + thread->shift_ns;
     bool is_plain = thread->is_started && !event->values.left && event->depth < DEEPEST_SLICE;
 
-    if (event->kind == FED_ENTER &&
-        likely(is_plain && event->decoded->call->origin == CALL_ENTERED))
+    if (event->kind == EVENT_ENTER && likely(is_plain && event->call->origin == CALL_ENTERED))
         slicer->writer->begin(slicer->self, &thread->thread, time_ns,
-                              &slicer->names[event->decoded->call->function], none);
-    else if (likely(event->kind == FED_LEAVE && is_plain && event->decoded->end == CALL_RETURNED))
+                              &slicer->names[event->call->function], none);
+    else if (likely(event->kind == EVENT_LEAVE && is_plain && event->end == CALL_RETURNED))
         slicer->writer->end(slicer->self, &thread->thread, time_ns, none);
     else
-        take_any(slicer, thread, event, time_ns);
+        take_any(slicer, thread, *event, time_ns);
     thread->last_ns = time_ns;
 }
-
-FEEDER(slice_feeder, take);
 
 static struct slice_name *name_slices(const struct export_job *job)
 {
@@ -224,8 +222,15 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
     AUTO_FREE uint64_t *shifts_ns = shift_runs(job->trace);
     AUTO_FREE struct sliced_thread *threads = place_threads(job->trace, shifts_ns);
     struct slicer slicer = {job->trace, writer, self, names, .threads = threads};
+    /* A hidden cost is not shown, but its time places the pause before it. */
+    struct reader reader = reader_open(
+        job->trace, IN_FILE_ORDER,
+        WITH_HIDDEN_COSTS | WITH_VALUES | WITH_COUNTERS | WITH_PAUSES | WITH_THREAD_ENDS, NULL);
 
-    feed_events(job, &slice_feeder, &slicer);
+    for (struct call_event event = {0};
+         !ferror_unlocked(job->file) && reader_next(&reader, &event);)
+        take(&slicer, &event);
+    reader_close(&reader);
     for (size_t i = 0; i < job->trace->threads.count; i++) {
         end_thread(&slicer, &threads[i]);
         array_free(&threads[i].counters);

@@ -1,17 +1,10 @@
 #include "cmd/view/export/tree_parts.h"
 
-#include "cmd/view/export/feed.h"
-
-#define NO_THREAD UINT32_MAX
-
-typedef ARRAY(uint32_t) functions_t;
-
 struct builder {
     const struct export_job *job;
     struct tree_reading reading;
     struct call_tree part;
-    functions_t *stacks; /* of each thread */
-    uint32_t thread;     /* whose innermost call `node` is */
+    uint32_t thread; /* whose innermost call `node` is */
     uint32_t node;
     bool is_shortened;
 };
@@ -32,48 +25,48 @@ static void finish_part(struct builder *builder)
     builder->thread = NO_THREAD;
 }
 
-ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take_call(struct builder *builder, const struct call_event *event)
 {
-    struct builder *builder = argument;
-    functions_t *stack = &builder->stacks[event->thread];
+    const uint32_t *indexes = builder->job->indexes;
     struct call_tree *part = &builder->part;
+    size_t open = event->depth + (event->kind == EVENT_LEAVE);
 
-    if (unlikely(part->nodes.count > PATHS_IN_A_PART + 2 * stack->count)) {
+    if (unlikely(part->nodes.count > PATHS_IN_A_PART + 2 * open)) {
         finish_part(builder);
         call_tree_init(part);
     }
     if (unlikely(builder->thread != event->thread)) {
+        const struct open_call *outermost = event->call - event->depth;
+
         builder->thread = event->thread;
         builder->node = 0;
-        array_for_each(function, stack)
-            builder->node = call_tree_child(part, builder->node, *function);
+        for (size_t depth = 0; depth < open; depth++)
+            builder->node =
+                call_tree_child(part, builder->node, indexes[outermost[depth].function]);
     }
-    if (event->kind == FED_ENTER) {
-        array_add(stack, builder->job->indexes[event->decoded->call->function]);
-        builder->node = call_tree_child(part, builder->node, *array_last(stack));
-    } else if (event->kind == FED_LEAVE) {
-        tree_sums_add(&part->nodes.items[builder->node].sums, tree_sums_of(event->decoded));
+    if (event->kind == EVENT_ENTER) {
+        builder->node = call_tree_child(part, builder->node, indexes[event->call->function]);
+    } else {
+        tree_sums_add(&part->nodes.items[builder->node].sums, tree_sums_of(event));
         builder->node = part->nodes.items[builder->node].parent;
-        stack->count--;
     }
 }
 
-FEEDER(tree_feeder, take);
-
 bool read_tree_parts(struct export_job *job, struct tree_reading reading)
 {
-    AUTO_FREE functions_t *stacks = allocate(job->trace->threads.count, sizeof *stacks);
-    struct builder builder = {job, reading, .stacks = stacks, .thread = NO_THREAD};
+    struct builder builder = {job, reading, .thread = NO_THREAD};
+    struct reader reader = reader_open(job->trace, IN_FILE_ORDER, 0, NULL);
 
     if (reading.graph)
         call_graph_init(reading.graph, job->catalog->functions.count);
     call_tree_init(&builder.part);
-    feed_events(job, &tree_feeder, &builder);
+    for (struct call_event event = {0}; reader_next(&reader, &event);)
+        if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE)
+            take_call(&builder, &event);
+    reader_close(&reader);
     finish_part(&builder);
     if (reading.graph)
         call_graph_finish(reading.graph);
-    for (size_t i = 0; i < job->trace->threads.count; i++)
-        array_free(&stacks[i]);
     if (builder.is_shortened)
         array_add(
             &job->remarks,

@@ -12,7 +12,7 @@ enum { MOST_PATHS = 100 };
 
 struct diff {
     const struct judgement *judgement;
-    struct trace *traces;
+    const struct trace *traces;
     const texts_t *warnings;
     texts_t *notes;
     const char *command;
@@ -158,7 +158,7 @@ static void unite_trees(struct diff *diff)
         diff->old[places[index]] = old->nodes.items[index].sums;
 }
 
-void write_diff_page(FILE *file, const struct judgement *judgement, struct trace *traces,
+void write_diff_page(FILE *file, const struct judgement *judgement, const struct trace *traces,
                      const texts_t *warnings, texts_t *notes, const char *command)
 {
     struct diff diff = {judgement, traces, warnings, notes, .command = command};

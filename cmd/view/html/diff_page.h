@@ -8,7 +8,7 @@
 #include "utils/base/text.h"
 
 /* The pairs must be named. Reads the traces again, for the paths. Adds to the notes. */
-void write_diff_page(FILE *file, const struct judgement *judgement, struct trace *traces,
+void write_diff_page(FILE *file, const struct judgement *judgement, const struct trace *traces,
                      const texts_t *warnings, texts_t *notes, const char *command);
 
 #endif

@@ -15,7 +15,7 @@ struct report {
     struct call_graph graph;
     struct long_paths callees;
     struct long_paths callers;
-    struct lens lens; /* of the sums; single calls are read without it */
+    struct export_job single_calls; /* they are at their real times, unlike the sums */
     size_t parts;
     bool is_shortened;
     ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
@@ -38,7 +38,8 @@ static void add_figures(struct page *page, const struct report *report)
                   preemption_is_large(profile)
                       ? brief_duration_text(profile_preempted_ns(profile)).text
                       : "");
-    page_add_pair(figures, report->lens.compensate ? "Tracer, subtracted" : "Tracer's own",
+    page_add_pair(figures,
+                  report->job->trace->lens.compensate ? "Tracer, subtracted" : "Tracer's own",
                   tracer_cost_is_large(profile) ? tracer : "");
     page_add_pair(figures, "Calls", count_text(profile->calls).text);
     page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
@@ -54,8 +55,10 @@ static void add_notes(struct page *page, const struct report *report)
     add_muting_note(&notes, report->job->catalog);
     page_add_messages(page, "notes", &notes);
     texts_free(&notes);
-    json_object_set_new(page->document, "is_compensated", json_boolean(report->lens.compensate));
-    json_object_set_new(page->document, "omits_off_cpu", json_boolean(report->lens.omit_off_cpu));
+    json_object_set_new(page->document, "is_compensated",
+                        json_boolean(report->job->trace->lens.compensate));
+    json_object_set_new(page->document, "omits_off_cpu",
+                        json_boolean(report->job->trace->lens.omit_off_cpu));
 }
 
 static void add_heading(struct page *page, const struct report *report)
@@ -74,8 +77,8 @@ static void add_heading(struct page *page, const struct report *report)
     add_notes(page, report);
     add_figures(page, report);
     page_describe_runs(facts, trace);
-    page_add_pair(facts, "Tracer's cost", report->lens.compensate ? "subtracted" : "");
-    page_add_pair(facts, "Off the CPU", report->lens.omit_off_cpu ? "left out" : "");
+    page_add_pair(facts, "Tracer's cost", report->job->trace->lens.compensate ? "subtracted" : "");
+    page_add_pair(facts, "Off the CPU", report->job->trace->lens.omit_off_cpu ? "left out" : "");
 }
 
 static void add_histogram(json_t *object, const struct histogram *histogram)
@@ -192,7 +195,8 @@ static void fill(struct page *page, void *context)
 
     lane_plan_init(&lanes, page, job->trace, &report->profile);
     add_heading(page, report);
-    page_add_timeline(page, &lanes, job, &report->profile, &report->survey, places);
+    page_add_timeline(page, &lanes, &report->single_calls, &report->profile, &report->survey,
+                      places);
     add_functions(page, report, &lanes, count);
     add_edges(page, report, places, count);
     json_set_count(page_add_tree(page, "top_down", &report->callees.tree, NULL, off_cpu_ns, places),
@@ -241,8 +245,8 @@ static void read_paths(struct report *report, struct export_job *job)
 void export_html(struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
-    struct report report = {job, .profile.wants_percentiles = true, .lens = job->trace->lens};
-    struct lens real_clock = report.lens;
+    struct report report = {job, .profile.wants_percentiles = true, .single_calls = *job};
+    struct trace real_times = trace_as_measured(job->trace);
 
     profile_add(&report.profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
     array_reserve(&report.ranked, 1);
@@ -252,11 +256,10 @@ void export_html(struct export_job *job)
     array_order(&report.ranked, SIZE_MAX, compare_totals, report.profile.functions.items);
     read_paths(&report, job);
 
-    real_clock.compensate = real_clock.omit_off_cpu = false;
-    trace_set_lens(job->trace, &real_clock);
-    survey_init(&report.survey, job);
+    real_times.lens.omit_off_cpu = false;
+    report.single_calls.trace = &real_times;
+    survey_init(&report.survey, &report.single_calls);
     write_page(job->file, fill, &report);
-    trace_set_lens(job->trace, &report.lens);
 
     call_tree_deinit(&report.callers.tree);
     call_tree_deinit(&report.callees.tree);

@@ -136,9 +136,8 @@ ALWAYS_INLINE uint64_t share_of_view(const struct drawing *drawing, struct drawn
 
 /* The call among its function's slowest that this is, or is the first piece of. */
 ALWAYS_INLINE struct noted_call *noted_as(const struct drawing *drawing,
-                                          const struct fed_event *event)
+                                          const struct call_event *leave)
 {
-    const struct call_event *leave = event->decoded;
     struct slowest *slowest;
 
     if (likely(leave->total_ns < drawing->functions[leave->call->function].least_noted_ns &&
@@ -148,13 +147,13 @@ ALWAYS_INLINE struct noted_call *noted_as(const struct drawing *drawing,
     slowest =
         &drawing->sketch->survey->slowest[drawing->sketch->job->indexes[leave->call->function]];
     for (struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count; call++)
-        if (call->start_ns == leave->call->start_ns && call->thread == event->thread &&
+        if (call->start_ns == leave->call->start_ns && call->thread == leave->thread &&
             (call->total_ns == leave->total_ns || leave->end == CALL_SUSPENDED))
             return call;
     return NULL;
 }
 
-ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct fed_event *event)
+ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct call_event *event)
 {
     struct frame *frame;
 
@@ -168,7 +167,7 @@ ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct fed_even
 
 /* Pops the call's frame, with its score filled in. */
 ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct drawn_thread *thread,
-                                      const struct fed_event *event, bool is_slowest)
+                                      const struct call_event *event, bool is_slowest)
 {
     const struct sketch *sketch = drawing->sketch;
     struct frame *frame = &thread->frames.items[--thread->frames.count];
@@ -176,7 +175,7 @@ ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct draw
 
     if (length_ns >= sketch->least_ns)
         score = SCORE_OF_LONG;
-    else if (is_slowest && sketch->detailed[sketch->job->indexes[event->decoded->call->function]])
+    else if (is_slowest && sketch->detailed[sketch->job->indexes[event->call->function]])
         score = SCORE_OF_SLOWEST;
     else
         score = share_of_view(drawing, thread, event->time_ns, length_ns);
@@ -186,14 +185,14 @@ ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct draw
 }
 
 /* Most calls are inside one that is too short to be kept, and need only be counted. */
-ALWAYS_INLINE void skim(struct drawing *drawing, const struct fed_event *event,
-                        struct call_reader *reader)
+ALWAYS_INLINE void skim(struct drawing *drawing, const struct call_event *event,
+                        struct fast_decoder *fast)
 {
     struct drawn_thread *thread = &drawing->threads[event->thread];
-    const struct open_call *call = event->decoded->call;
+    const struct open_call *call = event->call;
     uint64_t now_ns = event->time_ns, limit_ns;
 
-    if (event->kind != FED_ENTER || !drawing->sketch->least_ns || now_ns != call->start_ns ||
+    if (event->kind != EVENT_ENTER || !drawing->sketch->least_ns || now_ns != call->start_ns ||
         is_kernel_side(drawing->functions[call->function].kind))
         return;
     if (unlikely(now_ns >= thread->view_ends_ns))
@@ -202,7 +201,7 @@ ALWAYS_INLINE void skim(struct drawing *drawing, const struct fed_event *event,
         thread->next_noted++;
     limit_ns = MIN(now_ns + MIN(drawing->sketch->least_ns, thread->least_scoring_ns),
                    MIN(thread->view_ends_ns, thread->noted_starts_ns.items[thread->next_noted]));
-    array_last(&thread->frames)->calls = skim_call(&drawing->skimmer, reader, limit_ns);
+    array_last(&thread->frames)->calls = skim_call(&drawing->skimmer, fast, limit_ns);
 }
 
 /* More calls can only raise it, so lower scores need no counting from here on. */
@@ -222,14 +221,13 @@ static void add_score(struct drawing *drawing, struct drawn_thread *thread, uint
     thread->view_ends_ns = 0;
 }
 
-ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void count_score(struct drawing *drawing, const struct call_event *event)
 {
-    struct drawing *drawing = argument;
     struct drawn_thread *thread = &drawing->threads[event->thread];
 
-    if (event->kind == FED_ENTER) {
+    if (event->kind == EVENT_ENTER) {
         push_frame(thread, event);
-    } else if (event->kind == FED_LEAVE) {
+    } else if (event->kind == EVENT_LEAVE) {
         const struct frame *frame = pop_frame(drawing, thread, event, noted_as(drawing, event));
 
         if (unlikely(frame->score >= drawing->least_score) && event->depth < TIMELINE_ROWS &&
@@ -237,8 +235,6 @@ ALWAYS_INLINE void count_score(void *argument, const struct fed_event *event)
             add_score(drawing, thread, frame->score);
     }
 }
-
-FEEDER_WITH(score_feeder, count_score, skim(context, &event, &reader));
 
 static void add_span(struct sketch *sketch, struct span span)
 {
@@ -269,37 +265,35 @@ static char *values_text(const struct drawn_thread *thread, const struct frame *
 }
 
 static void keep(struct sketch *sketch, const struct drawn_thread *thread, struct frame *frame,
-                 const struct fed_event *event)
+                 const struct call_event *leave)
 {
-    const struct call_event *leave = event->decoded;
-    bool has_room = event->time_ns - frame->start_ns >= sketch->least_with_values_ns;
+    bool has_room = leave->time_ns - frame->start_ns >= sketch->least_with_values_ns;
 
     finish_merging(sketch, &frame->merging);
     finish_merging(sketch, &frame[-1].merging);
     add_span(sketch, (struct span){
-                         frame->start_ns, event->time_ns, leave->total_ns, leave->self_ns,
-                         .values = has_room ? values_text(thread, frame, event->values) : NULL,
-                         .lane = sketch->lanes[event->thread], .function = leave->call->function,
-                         .depth = event->depth, .origin = leave->call->origin, .end = leave->end});
+                         frame->start_ns, leave->time_ns, leave->total_ns, leave->self_ns,
+                         .values = has_room ? values_text(thread, frame, leave->values) : NULL,
+                         .lane = sketch->lanes[leave->thread], .function = leave->call->function,
+                         .depth = leave->depth, .origin = leave->call->origin, .end = leave->end});
 }
 
 /* A span is finished early only inside a caller that is long enough to be kept. */
 ALWAYS_INLINE void merge(const struct drawing *drawing, struct frame *frame,
-                         const struct fed_event *event)
+                         const struct call_event *leave)
 {
-    const struct call_event *leave = event->decoded;
     struct span *merging = &frame[-1].merging;
 
-    if (merging->merged && event->time_ns - merging->start_ns > drawing->longest_merged_ns)
+    if (merging->merged && leave->time_ns - merging->start_ns > drawing->longest_merged_ns)
         finish_merging(drawing->sketch, merging);
     if (!merging->merged)
-        *merging = (struct span){frame->start_ns, .lane = drawing->sketch->lanes[event->thread],
-                                 .depth = event->depth};
+        *merging = (struct span){frame->start_ns, .lane = drawing->sketch->lanes[leave->thread],
+                                 .depth = leave->depth};
     if (leave->total_ns >= merging->self_ns) {
         merging->self_ns = leave->total_ns;
         merging->function = leave->call->function;
     }
-    merging->end_ns = event->time_ns;
+    merging->end_ns = leave->time_ns;
     merging->total_ns += leave->total_ns;
     merging->merged += frame->calls;
     merging->off_cpu_ns += frame->off_cpu_ns;
@@ -307,13 +301,12 @@ ALWAYS_INLINE void merge(const struct drawing *drawing, struct frame *frame,
 }
 
 ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread *thread,
-                             const struct fed_event *event)
+                             const struct call_event *leave)
 {
     struct sketch *sketch = drawing->sketch;
-    const struct call_event *leave = event->decoded;
     uint64_t kind = drawing->functions[leave->call->function].kind;
-    struct noted_call *noted = noted_as(drawing, event);
-    struct frame *frame = pop_frame(drawing, thread, event, noted);
+    struct noted_call *noted = noted_as(drawing, leave);
+    struct frame *frame = pop_frame(drawing, thread, leave, noted);
 
     if (unlikely(is_kernel_side(kind)))
         *(is_off_cpu(kind) ? &frame->off_cpu_ns : &frame->kernel_ns) += leave->self_ns;
@@ -321,28 +314,28 @@ ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread 
     frame[-1].off_cpu_ns += frame->off_cpu_ns;
     frame[-1].kernel_ns += frame->kernel_ns;
     if (unlikely(noted)) {
-        noted->depth = event->depth;
-        noted->end_ns = event->time_ns;
+        noted->depth = leave->depth;
+        noted->end_ns = leave->time_ns;
         free(noted->values);
-        noted->values = values_text(thread, frame, event->values);
+        noted->values = values_text(thread, frame, leave->values);
     }
-    if (sketch->lanes[event->thread] != NO_LANE && event->depth <= TIMELINE_ROWS) {
-        if (frame->score >= drawing->least_score && event->depth < TIMELINE_ROWS)
-            keep(sketch, thread, frame, event);
+    if (sketch->lanes[leave->thread] != NO_LANE && leave->depth <= TIMELINE_ROWS) {
+        if (frame->score >= drawing->least_score && leave->depth < TIMELINE_ROWS)
+            keep(sketch, thread, frame, leave);
         else
-            merge(drawing, frame, event);
+            merge(drawing, frame, leave);
     }
     thread->arguments.count = frame->arguments;
 }
 
-static char *instant_text(const struct fed_event *event)
+static char *instant_text(const struct call_event *event)
 {
     AUTO_FREE char *text = NULL;
 
-    if (event->kind == FED_STALL)
+    if (event->kind == EVENT_STALL)
         return format_text("Waited %s for the recorder, charged to no function",
                            duration_text(event->amount).text);
-    if (event->kind == FED_GAP)
+    if (event->kind == EVENT_GAP)
         return format_text("%s record%s lost",
                            event->amount ? count_text(event->amount).text : "Some",
                            plural(event->amount));
@@ -351,7 +344,7 @@ static char *instant_text(const struct fed_event *event)
 }
 
 static void draw_instant(struct sketch *sketch, struct drawn_thread *thread,
-                         const struct fed_event *event, enum instant_kind kind)
+                         const struct call_event *event, enum instant_kind kind)
 {
     size_t *last = &thread->last_instants[kind];
     bool is_crowded = sketch->survey->instants[kind] > sketch->limits.instants;
@@ -368,24 +361,36 @@ static void draw_instant(struct sketch *sketch, struct drawn_thread *thread,
     *last = sketch->instants.count;
 }
 
-ALWAYS_INLINE void draw(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void draw(const struct drawing *drawing, const struct call_event *event)
 {
-    const struct drawing *drawing = argument;
     struct drawn_thread *thread = &drawing->threads[event->thread];
     enum instant_kind instant = instant_kind_of(event);
 
-    if (event->kind == FED_ENTER) {
+    if (event->kind == EVENT_ENTER) {
         push_frame(thread, event);
         if (unlikely(event->values.left))
             bytes_put(&thread->arguments, event->values.next, event->values.left);
-    } else if (event->kind == FED_LEAVE) {
+    } else if (event->kind == EVENT_LEAVE) {
         draw_call(drawing, thread, event);
     } else if (instant != INSTANT_KINDS && drawing->sketch->lanes[event->thread] != NO_LANE) {
         draw_instant(drawing->sketch, thread, event, instant);
     }
 }
 
-FEEDER_WITH(drawing_feeder, draw, skim(context, &event, &reader));
+ALWAYS_INLINE void read_calls(struct drawing *drawing, bool draws)
+{
+    struct reader reader =
+        reader_open(drawing->sketch->job->trace, IN_FILE_ORDER, draws ? WITH_VALUES : 0, NULL);
+
+    for (struct call_event event = {0}; reader_next(&reader, &event);) {
+        if (draws)
+            draw(drawing, &event);
+        else
+            count_score(drawing, &event);
+        skim(drawing, &event, &reader.fast);
+    }
+    reader_close(&reader);
+}
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -424,14 +429,14 @@ void sketch_draw(struct sketch *sketch)
         MAX(sketch->least_ns, sketch->lanes_ns / limits->long_calls * LONG_CALLS_FOR_A_MERGED_SPAN);
     if (sketch->least_ns) {
         place_views(sketch, threads);
-        feed_events(sketch->job, &score_feeder, &drawing);
+        read_calls(&drawing, false);
         raise_least_score(&drawing);
         histogram_deinit(&drawing.scores);
         for (size_t i = 0; i < count; i++)
             threads[i].next_view = threads[i].next_noted = threads[i].open_views.count =
                 threads[i].view_ends_ns = 0;
     }
-    feed_events(sketch->job, &drawing_feeder, &drawing);
+    read_calls(&drawing, true);
     for (struct drawn_thread *thread = threads; thread < threads + count; thread++) {
         if (thread->frames.count)
             finish_merging(sketch, &thread->frames.items[0].merging);

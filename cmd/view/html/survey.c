@@ -32,58 +32,53 @@ static void offer_whole(struct surveyor *surveyor, const struct whole_call *call
                                   .thread = call->thread});
 }
 
-static void take_piece(struct surveyor *surveyor, const struct fed_event *event)
+static void take_piece(struct surveyor *surveyor, struct call_event event)
 {
     struct whole_call whole;
 
-    if (pieces_add(&surveyor->pieces, event->block, event->decoded, &whole))
+    if (pieces_add(&surveyor->pieces, &event, &whole))
         offer_whole(surveyor, &whole);
 }
 
-ALWAYS_INLINE void take_leave(struct surveyor *surveyor, const struct fed_event *event)
+ALWAYS_INLINE void take_leave(struct surveyor *surveyor, const struct call_event *leave)
 {
-    const struct call_event *leave = event->decoded;
-    uint64_t length_ns = event->time_ns - leave->call->start_ns;
+    uint64_t length_ns = leave->time_ns - leave->call->start_ns;
     struct survey *survey = surveyor->survey;
     struct slowest *slowest;
 
-    if (likely(event->depth < TIMELINE_ROWS)) {
+    if (likely(leave->depth < TIMELINE_ROWS)) {
         histogram_add(&survey->lengths, length_ns);
-        if (event->values.left || surveyor->has_arguments[event->thread][event->depth])
+        if (leave->values.left || surveyor->has_arguments[leave->thread][leave->depth])
             histogram_add(&survey->lengths_with_values, length_ns);
     } else {
         survey->is_deeper = true;
     }
     if (unlikely(is_piece(leave))) {
-        take_piece(surveyor, event);
+        take_piece(surveyor, *leave);
     } else if (unlikely(leave->total_ns >= surveyor->least_ns[leave->call->function]) &&
                leave->call->origin == CALL_ENTERED) {
         slowest = &survey->slowest[surveyor->indexes[leave->call->function]];
-        offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns, event->time_ns,
-                                           .thread = event->thread});
+        offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns, leave->time_ns,
+                                           .thread = leave->thread});
         if (slowest->count == SLOWEST_CALLS)
             surveyor->least_ns[leave->call->function] =
                 slowest->calls[SLOWEST_CALLS - 1].total_ns + 1;
     }
 }
 
-ALWAYS_INLINE void take(void *argument, const struct fed_event *event)
+ALWAYS_INLINE void take(struct surveyor *surveyor, const struct call_event *event)
 {
-    struct surveyor *surveyor = argument;
-
-    if (event->kind == FED_ENTER) {
+    if (event->kind == EVENT_ENTER) {
         if (event->depth < TIMELINE_ROWS)
             surveyor->has_arguments[event->thread][event->depth] = event->values.left;
-    } else if (event->kind == FED_LEAVE) {
+    } else if (event->kind == EVENT_LEAVE) {
         take_leave(surveyor, event);
-    } else if (event->kind == FED_ABANDON) {
-        take_piece(surveyor, event);
+    } else if (event->kind == EVENT_ABANDON) {
+        take_piece(surveyor, *event);
     } else if (instant_kind_of(event) != INSTANT_KINDS) {
         surveyor->survey->instants[instant_kind_of(event)]++;
     }
 }
-
-FEEDER(survey_feeder, take);
 
 void survey_init(struct survey *survey, const struct export_job *job)
 {
@@ -92,9 +87,12 @@ void survey_init(struct survey *survey, const struct export_job *job)
     struct surveyor surveyor = {
         survey, job->indexes, least_ns, PIECES_INITIALIZER,
         allocate(job->trace->threads.count, sizeof *surveyor.has_arguments)};
+    struct reader reader = reader_open(job->trace, IN_FILE_ORDER, WITH_VALUES, NULL);
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
-    feed_events(job, &survey_feeder, &surveyor);
+    for (struct call_event event = {0}; reader_next(&reader, &event);)
+        take(&surveyor, &event);
+    reader_close(&reader);
     for (struct whole_call whole; pieces_take_rest(&surveyor.pieces, &whole);)
         offer_whole(&surveyor, &whole);
     free(surveyor.has_arguments);

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_VIEW_HTML_SURVEY_H
 #define FTR_CMD_VIEW_HTML_SURVEY_H
 
-#include "cmd/view/export/feed.h"
+#include "cmd/view/export/export.h"
 #include "utils/analysis/profile/histogram.h"
 
 enum { SLOWEST_CALLS = 5, TIMELINE_ROWS = 256 };
@@ -37,12 +37,12 @@ void survey_init(struct survey *survey, const struct export_job *job);
 void survey_deinit(struct survey *survey);
 
 /* INSTANT_KINDS for an event that is none. */
-static inline enum instant_kind instant_kind_of(const struct fed_event *event)
+static inline enum instant_kind instant_kind_of(const struct call_event *event)
 {
-    return event->kind == FED_MARK    ? INSTANT_MARK
-           : event->kind == FED_GAP   ? INSTANT_GAP
-           : event->kind == FED_STALL ? INSTANT_STALL
-                                      : INSTANT_KINDS;
+    return event->kind == EVENT_NOTE    ? INSTANT_MARK
+           : event->kind == EVENT_GAP   ? INSTANT_GAP
+           : event->kind == EVENT_STALL ? INSTANT_STALL
+                                        : INSTANT_KINDS;
 }
 
 /* The least value that at most `room` of those counted reach; 0 if there is room for all. */

@@ -195,7 +195,7 @@ static void print_file_text(const struct output *output, const struct trace *tra
                                              (double)trace->size / profile->calls)
                                : copy_text(size_text(trace->size).text);
     AUTO_FREE char *state = format_text("%s%s%s%s", trace_is_complete(trace) ? "yes" : "no",
-                                        trace->damage.places ? ", damaged" : "",
+                                        trace_damage(trace).places ? ", damaged" : "",
                                         trace_is_cut_short(trace) ? ", cut short" : "",
                                         trace->losses.count ? ", records lost" : "");
 
@@ -221,7 +221,7 @@ static void file_to_json(json_t *document, const struct trace *trace, const stru
         json_set_text(object, "cause", loss->cause);
     }
     json_object_set_new(document, "cut_short", json_boolean(trace_is_cut_short(trace)));
-    json_object_set_new(document, "damaged", json_boolean(trace->damage.places));
+    json_object_set_new(document, "damaged", json_boolean(trace_damage(trace).places));
     json_set_count(document, "size", trace->size);
     json_set_count(document, "calls", profile->calls);
     json_set_count(document, "stalled_ns", profile->stalled_ns);

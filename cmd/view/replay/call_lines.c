@@ -37,6 +37,12 @@ struct printer {
     char tid[sizeof(struct number_text)];
     size_t tid_length;
     struct piece task;
+    /* An entry waits for the event after it, since a call with nothing inside is one line. */
+    bool has_entry;
+    struct call_event entry;
+    struct open_call call;
+    bytes_t arguments;
+    uint32_t plain_thread; /* `thread`, if its next line may be a plain one */
 };
 
 #define PUT_LITERAL(end, literal) ((char *)mempcpy(end, literal, sizeof(literal) - 1))
@@ -55,7 +61,7 @@ static char *put_styled_duration(const struct output *output, char *end, uint64_
 }
 
 static char *put_field(const struct printer *printer, char *end, enum line_field field,
-                       const struct timeline_event *event, const struct function_text *function,
+                       const struct call_event *event, const struct function_text *function,
                        const uint64_t *duration_ns)
 {
     uint64_t start_ns = printer->trace->runs.items[printer->run].start.start_ns;
@@ -84,7 +90,7 @@ static char *put_field(const struct printer *printer, char *end, enum line_field
     }
 }
 
-static char *start_line(const struct printer *printer, const struct timeline_event *event,
+static char *start_line(const struct printer *printer, const struct call_event *event,
                         const struct function_text *function, const uint64_t *duration_ns)
 {
     const struct line_layout *layout = printer->layout;
@@ -130,8 +136,7 @@ static char *put_fields(const struct printer *printer, char *end, struct cursor 
     return printer->buffer;
 }
 
-static char *put_result(const struct printer *printer, char *end,
-                        const struct timeline_event *leave)
+static char *put_result(const struct printer *printer, char *end, const struct call_event *leave)
 {
     return leave->values.left ? put_fields(printer, PUT_LITERAL(end, " = "), leave->values, ", ")
                               : end;
@@ -154,7 +159,7 @@ static char *put_rich_call(const struct printer *printer, char *end,
     return stpcpy(end, function->call.text + function->brackets_at + function->brackets_length);
 }
 
-static char *put_mark(const struct printer *printer, const struct timeline_event *event)
+static char *put_mark(const struct printer *printer, const struct call_event *event)
 {
     char *end =
         stpcpy(start_line(printer, event, NULL, NULL), style_on(printer->output, STYLE_DIM));
@@ -164,16 +169,16 @@ static char *put_mark(const struct printer *printer, const struct timeline_event
 }
 
 /* `leave` is the call's exit, if it has no events inside. */
-static char *put_entry(const struct printer *printer, const struct timeline_event *event,
-                       const struct timeline_event *leave)
+static char *put_entry(const struct printer *printer, const struct call_event *event,
+                       const struct call_event *leave)
 {
-    const struct function_text *function = text_of(printer, event->function);
+    const struct function_text *function = text_of(printer, event->call->function);
     char *end = start_line(printer, event, function, leave ? &leave->total_ns : NULL);
 
     if (unlikely(function->is_off_cpu && leave))
         return put_comment(printer, end, "",
                            (const char *[]){function->label.text,
-                                            origin_words[event->origin].remark,
+                                            origin_words[event->call->origin].remark,
                                             end_words[leave->end].remark, NULL});
     if (printer->layout->flat)
         end = PUT_LITERAL(end, "enter ");
@@ -185,19 +190,19 @@ static char *put_entry(const struct printer *printer, const struct timeline_even
         end = PUT_LITERAL(put_result(printer, end, leave), ";");
     else if (!printer->layout->flat)
         end = PUT_LITERAL(end, " {");
-    if (likely(event->origin == CALL_ENTERED && !printer->layout->source &&
+    if (likely(event->call->origin == CALL_ENTERED && !printer->layout->source &&
                (!leave || leave->end == CALL_RETURNED)))
         return end;
     return put_comment(printer, end, " ",
-                       (const char *[]){origin_words[event->origin].remark,
+                       (const char *[]){origin_words[event->call->origin].remark,
                                         leave ? end_words[leave->end].remark : "",
                                         printer->layout->source ? function->source.text : "",
                                         NULL});
 }
 
-static char *put_exit(const struct printer *printer, const struct timeline_event *event)
+static char *put_exit(const struct printer *printer, const struct call_event *event)
 {
-    const struct function_text *function = text_of(printer, event->function);
+    const struct function_text *function = text_of(printer, event->call->function);
     char *end = start_line(printer, event, function, &event->total_ns);
 
     if (printer->layout->flat) {
@@ -211,7 +216,7 @@ static char *put_exit(const struct printer *printer, const struct timeline_event
                        (const char *[]){function->label.text, end_words[event->end].remark, NULL});
 }
 
-static char *put_notice(const struct printer *printer, const struct timeline_event *event)
+static char *put_notice(const struct printer *printer, const struct call_event *event)
 {
     bool stall = event->kind == EVENT_STALL;
     char *end = start_line(printer, event, NULL, stall ? &event->amount : NULL);
@@ -238,7 +243,7 @@ static void print_death(struct printer *printer)
     AUTO_FREE char *outcome = describe_outcome(run);
 
     flush(printer);
-    if (run->end.outcome == RUN_KILLED && printer->thread != UINT32_MAX)
+    if (run->end.outcome == RUN_KILLED && printer->thread != NO_THREAD)
         fprintf(printer->output->file,
                 "# The program was %s. The unfinished calls were open then.\n", outcome);
 }
@@ -296,121 +301,121 @@ ALWAYS_INLINE char *start_plain_line(const struct printer *printer, char *end, s
     return put_spaces(PUT_LITERAL(end + printer->tid_length, " | "), 2 * depth);
 }
 
-ALWAYS_INLINE bool is_plain(const struct call_event *event, size_t depth)
+ALWAYS_INLINE bool is_plain(const struct printer *printer, const struct call_event *event)
 {
     return (event->kind == EVENT_ENTER ||
             (event->kind == EVENT_LEAVE && event->end == CALL_RETURNED)) &&
-           event->call->origin == CALL_ENTERED && depth < DEEPEST_INDENT;
+           event->thread == printer->plain_thread && event->call->origin == CALL_ENTERED &&
+           !event->values.left && event->depth < DEEPEST_INDENT &&
+           !text_of(printer, event->call->function)->is_off_cpu;
 }
 
-/*
- * Nearly all of a replay: the lines that put_entry and put_exit would give, for as long as they are
- * plain. An entry waits for the event after it. Returns whether `entry` is one that still does.
- */
-static __attribute__((noinline, hot)) bool put_plain_lines(struct printer *printer,
-                                                           struct timeline *timeline,
-                                                           struct timeline_turn turn,
-                                                           struct timeline_event *entry)
+static void end_line(struct printer *printer, char *end)
 {
-    const struct function_text *waiting = text_of(printer, entry->function);
+    printer->end = PUT_LITERAL(end, "\n");
+}
+
+static void hold_entry(struct printer *printer, const struct call_event *entry)
+{
+    printer->has_entry = true;
+    printer->entry = *entry;
+    printer->call = *entry->call;
+    printer->arguments.count = 0;
+    if (entry->values.left)
+        bytes_put(&printer->arguments, entry->values.next, entry->values.left);
+}
+
+/* `leave` is as for put_entry. */
+static void print_held_entry(struct printer *printer, const struct call_event *leave)
+{
+    if (!printer->has_entry)
+        return;
+    printer->entry.call = &printer->call;
+    printer->entry.values = cursor_over(printer->arguments.items, printer->arguments.count);
+    end_line(printer, put_entry(printer, &printer->entry, leave));
+    printer->has_entry = false;
+    printer->arguments.count = 0;
+    printer->call.origin = CALL_ENTERED;
+}
+
+static __attribute__((noinline)) void print_event(struct printer *printer, struct call_event event)
+{
+    bool ends_leaf =
+        printer->has_entry && event.kind == EVENT_LEAVE && event.thread == printer->thread;
+
+    print_held_entry(printer, ends_leaf ? &event : NULL);
+    if (event.thread != printer->thread)
+        switch_thread(printer, event.thread);
+    if (event.kind == EVENT_ENTER && !printer->layout->flat)
+        hold_entry(printer, &event);
+    else if (event.kind == EVENT_ENTER)
+        end_line(printer, put_entry(printer, &event, NULL));
+    else if (event.kind == EVENT_LEAVE && !ends_leaf)
+        end_line(printer, put_exit(printer, &event));
+    else if (event.kind != EVENT_LEAVE && event.kind != EVENT_ABANDON)
+        end_line(printer, (event.kind == EVENT_NOTE ? put_mark : put_notice)(printer, &event));
+    printer->plain_thread =
+        has_plain_lines(printer) && !printer->has_entry ? printer->thread : NO_THREAD;
+}
+
+/* Nearly all lines are plain. Those are made here, as put_entry and put_exit would make them. */
+static __attribute__((noinline, hot)) void print_events(struct printer *printer,
+                                                        enum event_order order)
+{
+    struct reader reader = reader_open(printer->trace, order, WITH_VALUES, NULL);
+    const struct function_text *waiting = NULL; /* a plain entry, held without has_entry */
     char *end = printer->end, *full = printer->buffer + FLUSH_SIZE;
     struct call_event event = {0};
-    struct call_reader reader = turn.reader;
-    bool found;
 
-    while ((found = reader_next(&reader, &event)) && is_plain(&event, reader_depth(&reader))) {
-        const struct function_text *function = text_of(printer, event.call->function);
-        size_t depth = reader_depth(&reader);
+    while (reader_advance(&reader, waiting || printer->has_entry, &event)) {
+        if (unlikely(!is_plain(printer, &event))) {
+            printer->has_entry |= waiting != NULL;
+            printer->end = end;
+            print_event(printer, event);
+            end = printer->end;
+            waiting = NULL;
+        } else if (event.kind == EVENT_LEAVE) {
+            const struct function_text *function = text_of(printer, event.call->function);
 
-        if (event.time_ns > turn.end_ns || end >= full || function->is_off_cpu)
-            break;
-        if (event.kind == EVENT_LEAVE) {
-            end = start_plain_line(printer, end, depth, &event.total_ns);
+            end = start_plain_line(printer, end, event.depth, &event.total_ns);
             end = waiting
                       ? PUT_LITERAL(put_piece(end, function->call), ";\n")
                       : PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */\n");
             waiting = NULL;
-            continue;
+        } else {
+            if (waiting)
+                end = PUT_LITERAL(
+                    put_piece(start_plain_line(printer, end, event.depth - 1, NULL), waiting->call),
+                    " {\n");
+            waiting = text_of(printer, printer->call.function = event.call->function);
+            printer->entry.depth = event.depth;
         }
-        if (waiting)
-            end = PUT_LITERAL(
-                put_piece(start_plain_line(printer, end, depth - 2, NULL), waiting->call), " {\n");
-        waiting = function;
-        entry->function = event.call->function;
-        entry->depth = depth - 1;
-    }
-    printer->end = end;
-    timeline_take_back(timeline, reader, event, found);
-    return waiting;
-}
-
-/* Takes a leaf's exit too. */
-static char *put_event(const struct printer *printer, struct timeline *timeline,
-                       const struct timeline_event *event)
-{
-    const struct timeline_event *next = timeline_peek(timeline);
-    char *end;
-
-    if (event->kind == EVENT_LEAVE)
-        return put_exit(printer, event);
-    if (event->kind != EVENT_ENTER)
-        return (event->kind == EVENT_NOTE ? put_mark : put_notice)(printer, event);
-    if (!next || next->kind != EVENT_LEAVE || printer->layout->flat)
-        return put_entry(printer, event, NULL);
-    end = put_entry(printer, event, next);
-    timeline_skip(timeline);
-    return end;
-}
-
-static void try_plain_lines(struct printer *printer, struct timeline *timeline)
-{
-    const struct timeline_event *next = timeline_peek(timeline);
-    struct timeline_event entry;
-    struct timeline_turn turn;
-
-    if (!next || next->kind != EVENT_ENTER || next->origin != CALL_ENTERED || next->values.left ||
-        next->depth >= DEEPEST_INDENT || !timeline_lend(timeline, &turn))
-        return;
-    entry = *next;
-    if (put_plain_lines(printer, timeline, turn, &entry))
-        printer->end = PUT_LITERAL(put_event(printer, timeline, &entry), "\n");
-}
-
-static void print_events(struct printer *printer, struct timeline *timeline)
-{
-    bool is_usual = has_plain_lines(printer);
-    struct timeline_event event;
-
-    while (timeline_next(timeline, &event)) {
-        if (unlikely(event.thread != printer->thread))
-            switch_thread(printer, event.thread);
-        if (event.kind == EVENT_ABANDON)
-            continue;
-        printer->end = PUT_LITERAL(put_event(printer, timeline, &event), "\n");
-        if (is_usual && printer->end - printer->buffer < FLUSH_SIZE)
-            try_plain_lines(printer, timeline);
-        if (printer->end - printer->buffer >= FLUSH_SIZE) {
-            flush(printer);
+        if (unlikely(end >= full)) {
+            fwrite(printer->buffer, 1, end - printer->buffer, printer->output->file);
+            end = printer->buffer;
             if (ferror(printer->output->file))
-                return;
+                break;
         }
     }
+    reader_close(&reader);
+    printer->end = end;
     print_death(printer);
 }
 
-void print_call_lines(const struct output *output, struct timeline *timeline,
-                      const struct catalog *catalog, const uint32_t *indexes,
-                      const struct line_layout *layout)
+void print_call_lines(const struct output *output, const struct trace *trace,
+                      enum event_order order, const struct catalog *catalog,
+                      const uint32_t *indexes, const struct line_layout *layout)
 {
     /* An escaped byte takes four, and a thread's name is a text like any other. */
     const size_t longest_task = 4 * MAX_TEXT_LENGTH + NAME_WIDTH;
     size_t count = catalog->functions.count, longest = 0;
     struct printer printer = {.output = output,
                               .layout = layout,
-                              .trace = timeline->trace,
+                              .trace = trace,
                               .indexes = indexes,
                               .functions = allocate(count, sizeof *printer.functions),
-                              .thread = UINT32_MAX,
+                              .thread = NO_THREAD,
+                              .plain_thread = NO_THREAD,
                               .task = padded_name("")};
 
     for (size_t i = 0; i < count; i++) {
@@ -419,15 +424,15 @@ void print_call_lines(const struct output *output, struct timeline *timeline,
         function_text_init(text, catalog->functions.items[i]);
         longest = MAX(longest, text->call.length + text->module.length + text->source.length);
     }
-    /* Once it is full, the entry that was waiting may still follow. */
+    /* One event can give two lines: that of the entry that was waiting, and its own. */
     printer.end = printer.buffer =
-        allocate(FLUSH_SIZE + 2 * (LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest) + longest_task, 1);
-    timeline->skips_counters = true;
+        allocate(FLUSH_SIZE + 2 * (LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest + longest_task), 1);
     print_heading(output, layout);
-    print_events(&printer, timeline);
+    print_events(&printer, order);
     for (size_t i = 0; i < count; i++)
         function_text_deinit(&printer.functions[i]);
     free(printer.functions);
     free(printer.task.text);
     free(printer.buffer);
+    array_free(&printer.arguments);
 }

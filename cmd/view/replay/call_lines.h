@@ -5,11 +5,11 @@
 #include "cmd/view/replay/line_layout.h"
 #include "cmd/view/text/output.h"
 #include "utils/catalog/catalog.h"
-#include "utils/trace/read/timeline.h"
+#include "utils/trace/read/reader.h"
 
 /* `indexes` is what catalog_add gave for the timeline's trace. */
-void print_call_lines(const struct output *output, struct timeline *timeline,
-                      const struct catalog *catalog, const uint32_t *indexes,
-                      const struct line_layout *layout);
+void print_call_lines(const struct output *output, const struct trace *trace,
+                      enum event_order order, const struct catalog *catalog,
+                      const uint32_t *indexes, const struct line_layout *layout);
 
 #endif

@@ -140,7 +140,7 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
         .react = react,
         .deinit = deinit,
     };
-    struct trace *trace = subject->sides[side].trace;
+    const struct trace *trace = subject->sides[side].trace;
     struct replay_page *replay =
         page_create(sizeof *replay, &kind, subject,
                     format_text("Replay of %s, thread %" PRIu64 "%s",
@@ -151,7 +151,7 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
     struct page *page = &replay->page;
 
     replay->side = side;
-    call_sketch_init(sketch, subject_for_calls(subject, side), call);
+    call_sketch_init(sketch, &subject->sides[side].for_calls, call);
     if (!sketch->strokes.count) {
         page_destroy(page);
         return (struct reaction){.message = copy_text("The trace no longer has that call")};

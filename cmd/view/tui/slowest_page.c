@@ -26,9 +26,8 @@ static void find_calls(struct slow_calls *calls, const struct subject *subject, 
 
     for (size_t i = 0; i < side->trace->functions.count; i++)
         chosen[side->split_indexes[i]] |= side->pair_in_trace[i] == function;
-    *calls = (struct slow_calls){.trace = subject_for_calls(subject, which),
-                                 .indexes = side->split_indexes,
-                                 .chosen = chosen};
+    *calls = (struct slow_calls){
+        .trace = &side->for_calls, .indexes = side->split_indexes, .chosen = chosen};
     slow_calls_find(calls, most);
 }
 

@@ -3,7 +3,7 @@
 #include "cmd/view/diff/diff_table.h"
 
 /* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
-static void fold_lone_trace(struct subject *subject, struct trace *trace)
+static void fold_lone_trace(struct subject *subject, const struct trace *trace)
 {
     struct run_set *set = &subject->sets[NEW];
 
@@ -15,7 +15,7 @@ static void fold_lone_trace(struct subject *subject, struct trace *trace)
         array_add(&subject->judgement.pairs, {{NULL, *function}});
 }
 
-static void add_side(struct subject *subject, enum side which, struct trace *trace,
+static void add_side(struct subject *subject, enum side which, const struct trace *trace,
                      enum name_style names)
 {
     const struct run_set *set = &subject->sets[which];
@@ -26,17 +26,17 @@ static void add_side(struct subject *subject, enum side which, struct trace *tra
     side->pair_in_trace = allocate(trace->functions.count, sizeof *side->pair_in_trace);
     for (size_t i = 0; i < trace->functions.count; i++)
         side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
-    side->compensates = trace->lens.compensate;
+    side->for_calls = trace->lens.is_chosen ? *trace : trace_as_measured(trace);
     call_tree_init(&side->tree);
     side->tree.wants_parts = true;
-    call_tree_add(&side->tree, trace, side->pair_in_trace);
+    call_tree_add(&side->tree, trace, side->pair_in_trace, NULL);
 
     side->split.split_off_cpu = true;
     side->split_indexes = catalog_add(&side->split, trace);
     name_functions(side->split.functions.items, side->split.functions.count, names);
 }
 
-void subject_init(struct subject *subject, struct trace *old, struct trace *new,
+void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
                   enum name_style names, enum program_span span)
 {
     const struct catalog *catalog = &subject->sets[NEW].catalog;
@@ -70,27 +70,11 @@ void subject_deinit(struct subject *subject)
     }
 }
 
-struct trace *subject_for_sums(const struct subject *subject, enum side side)
-{
-    struct trace *trace = subject->sides[side].trace;
-
-    trace->lens.compensate = subject->sides[side].compensates;
-    return trace;
-}
-
-struct trace *subject_for_calls(const struct subject *subject, enum side side)
-{
-    struct trace *trace = subject_for_sums(subject, side);
-
-    trace->lens.compensate &= trace->lens.is_chosen;
-    return trace;
-}
-
 const char *subject_clock_note(const struct subject *subject, enum side side)
 {
-    return subject->sides[side].compensates && !subject->sides[side].trace->lens.is_chosen
-               ? " (as measured)"
-               : "";
+    const struct lens *lens = &subject->sides[side].trace->lens;
+
+    return lens->compensate && !lens->is_chosen ? " (as measured)" : "";
 }
 
 struct profile_row subject_row(const struct subject *subject, uint32_t pair, enum side side)

@@ -13,8 +13,9 @@
 #define NO_FUNCTION UINT32_MAX
 
 struct subject_side {
-    struct trace *trace;
-    bool compensates;
+    /* By default sums are compensated, and single calls are as measured. */
+    const struct trace *trace;
+    struct trace for_calls;
     uint32_t *pair_of;       /* by index in the set's catalog */
     uint32_t *pair_in_trace; /* by a function's number in the trace */
     struct call_tree tree;   /* of pairs */
@@ -32,7 +33,7 @@ struct subject {
 };
 
 /* Reads all the calls. `old` is null for a lone trace. */
-void subject_init(struct subject *subject, struct trace *old, struct trace *new,
+void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
                   enum name_style names, enum program_span span);
 void subject_deinit(struct subject *subject);
 
@@ -46,9 +47,6 @@ static inline const struct function *subject_function(const struct subject *subj
     return pair_function(&subject->judgement.pairs.items[pair]);
 }
 
-/* The side's trace. By default sums are compensated, and single calls are on the real clock. */
-struct trace *subject_for_sums(const struct subject *subject, enum side side);
-struct trace *subject_for_calls(const struct subject *subject, enum side side);
 /* For the title of a page of single calls, if its clock is not that of the sums. */
 const char *subject_clock_note(const struct subject *subject, enum side side);
 

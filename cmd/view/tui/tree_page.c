@@ -182,7 +182,8 @@ struct page *call_tree_page(struct subject *subject)
 
 struct page *thread_tree_page(struct subject *subject, uint32_t thread)
 {
-    struct trace *trace = subject_for_sums(subject, NEW);
+    const struct trace *trace = subject->sides[NEW].trace;
+    AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
     const struct thread_entry *entry = &trace->threads.items[thread].entry;
     struct tree_page *tree = start_page(
         subject, format_text("Call tree of thread %" PRIu64 ", %s", entry->tid, entry->name));
@@ -190,7 +191,8 @@ struct page *thread_tree_page(struct subject *subject, uint32_t thread)
 
     call_tree_init(&calls);
     calls.wants_parts = true;
-    call_tree_add_thread(&calls, trace, subject->sides[NEW].pair_in_trace, thread);
+    chosen[thread] = true;
+    call_tree_add(&calls, trace, subject->sides[NEW].pair_in_trace, chosen);
     add_side(tree, NEW, &calls);
     call_tree_deinit(&calls);
     return finish_page(tree);

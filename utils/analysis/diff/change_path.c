@@ -13,7 +13,7 @@ struct strand {
 typedef ARRAY(struct strand) strands_t;
 
 static void read_tree(struct call_tree *tree, const struct judgement *judgement, enum side side,
-                      struct trace *trace)
+                      const struct trace *trace)
 {
     AUTO_FREE uint32_t *pair_of = pairs_by_function(&judgement->pairs, side);
     AUTO_FREE uint32_t *indexes = allocate(trace->functions.count, sizeof *indexes);
@@ -24,7 +24,7 @@ static void read_tree(struct call_tree *tree, const struct judgement *judgement,
                          ? preempted
                          : pair_of[judgement->sides[side].indexes[i]];
     call_tree_init(tree);
-    call_tree_add(tree, trace, indexes);
+    call_tree_add(tree, trace, indexes, NULL);
     array_for_each(node, &tree->nodes)
         if (node->function == preempted)
             node->sums = (struct tree_sums){0};
@@ -32,7 +32,7 @@ static void read_tree(struct call_tree *tree, const struct judgement *judgement,
 }
 
 void change_trees_init(struct change_trees *trees, const struct judgement *judgement,
-                       struct trace *traces)
+                       const struct trace *traces)
 {
     trees->judgement = judgement;
     for (int side = OLD; side < SIDES; side++)

@@ -24,7 +24,7 @@ struct change_trees {
 };
 
 void change_trees_init(struct change_trees *trees, const struct judgement *judgement,
-                       struct trace *traces);
+                       const struct trace *traces);
 void change_trees_deinit(struct change_trees *trees);
 
 /* Of the change in a pair's calls, or else in its self time. */

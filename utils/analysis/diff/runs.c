@@ -74,17 +74,16 @@ static struct run_values values_of_run(const struct run_set *set, const struct r
                                .functions = functions};
 }
 
-static struct run_values measure_run(const struct run_set *set, struct trace *trace, uint32_t run,
-                                     const struct run_values *compensated)
+static struct run_values measure_run(const struct run_set *set, const struct trace *trace,
+                                     uint32_t run, const struct run_values *compensated)
 {
     const struct hook_cost *costs = trace->runs.items[run].hook_costs;
+    const struct trace measured = trace_as_measured(trace);
     struct profile profile = {.wants_only_sums = true};
     struct run_values values;
     double outer_ps = 0;
 
-    trace->lens.compensate = false;
-    profile_add(&profile, trace, run, &set->catalog, set->indexes);
-    trace->lens.compensate = true;
+    profile_add(&profile, &measured, run, &set->catalog, set->indexes);
     values = values_of_run(set, &trace->runs.items[run], &profile);
     for (size_t i = 0; i < set->catalog.functions.count; i++) {
         const struct function_stats *stats = &profile.functions.items[i];
@@ -104,7 +103,7 @@ static struct run_values measure_run(const struct run_set *set, struct trace *tr
     return values;
 }
 
-void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail,
+void run_set_init(struct run_set *set, const struct trace *trace, enum stats_detail detail,
                   enum program_span span)
 {
     *set = (struct run_set){.catalog.merge_clones = true, .span = span};

@@ -57,7 +57,7 @@ struct run_set {
     ARRAY(struct run_values) runs;
 };
 
-void run_set_init(struct run_set *set, struct trace *trace, enum stats_detail detail,
+void run_set_init(struct run_set *set, const struct trace *trace, enum stats_detail detail,
                   enum program_span span);
 void run_set_deinit(struct run_set *set);
 

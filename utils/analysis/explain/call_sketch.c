@@ -92,23 +92,24 @@ static void finish_stroke(struct call_sketch *sketch, size_t index)
 }
 
 static struct stroke *add_stroke(struct artist *artist, enum stroke_kind kind,
-                                 const struct timeline_event *event)
+                                 const struct call_event *event)
 {
     struct call_sketch *sketch = artist->sketch;
+    struct open_call call = kind == STROKE_CALL ? *event->call : (struct open_call){0};
 
     if (sketch->strokes.count - artist->open.count >= artist->most_strokes)
         make_room(artist);
     array_add(&sketch->strokes,
               {kind, artist->open.count,
-               .place = {event->thread, event->function, event->depth, event->time_ns, 0, false},
-               .origin = event->origin,
+               .place = {event->thread, call.function, event->depth, event->time_ns, 0, false},
+               .origin = call.origin,
                .arguments = event->values.left
                                 ? fields_text(event->values, kind == STROKE_MARK ? " " : ", ")
                                 : NULL});
     return array_last(&sketch->strokes);
 }
 
-static void leave(struct artist *artist, const struct timeline_event *event)
+static void leave(struct artist *artist, const struct call_event *event)
 {
     struct stroke *strokes = artist->sketch->strokes.items;
     size_t index = artist->open.items[--artist->open.count];
@@ -123,7 +124,7 @@ static void leave(struct artist *artist, const struct timeline_event *event)
     finish_stroke(artist->sketch, index);
 }
 
-static void draw(struct artist *artist, const struct timeline_event *event)
+static void draw(struct artist *artist, const struct call_event *event)
 {
     struct call_sketch *sketch = artist->sketch;
 
@@ -141,20 +142,20 @@ static void draw(struct artist *artist, const struct timeline_event *event)
     }
 }
 
-static bool starts_piece(const struct artist *artist, const struct timeline_event *event)
+static bool starts_piece(const struct artist *artist, const struct call_event *event)
 {
     const struct call_place *place = artist->place;
 
-    if (event->kind != EVENT_ENTER || event->function != place->function)
+    if (event->kind != EVENT_ENTER || event->call->function != place->function)
         return false;
     if (artist->is_suspended)
-        return event->origin == CALL_RESUMED && event->id == artist->suspended_id;
+        return event->call->origin == CALL_RESUMED && event->call->id == artist->suspended_id;
     return event->time_ns == place->start_ns && event->thread == place->thread &&
            (place->depth == ANY_DEPTH || place->depth == event->depth);
 }
 
 /* Returns whether the sketch is done. */
-static bool end_piece(struct artist *artist, const struct timeline_event *leave)
+static bool end_piece(struct artist *artist, const struct call_event *leave)
 {
     if (leave->end == CALL_SUSPENDED && artist->place->depth == ANY_DEPTH) {
         artist->is_suspended = true;
@@ -168,21 +169,20 @@ static bool end_piece(struct artist *artist, const struct timeline_event *leave)
     return false;
 }
 
-void call_sketch_init(struct call_sketch *sketch, struct trace *trace,
+void call_sketch_init(struct call_sketch *sketch, const struct trace *trace,
                       const struct call_place *place)
 {
     struct artist artist = {.sketch = sketch, .place = place, .most_strokes = MOST_STROKES};
     AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
     struct id_range threads = trace->runs.items[trace->threads.items[place->thread].run].threads;
-    struct timeline_event event;
-    struct timeline timeline;
+    struct call_event event;
+    struct reader reader;
 
     *sketch = (struct call_sketch){0};
     memset(chosen + threads.first, place->migrated, threads.count);
     chosen[place->thread] = true;
-    timeline_init(&timeline, trace, chosen, false);
-    timeline.skips_counters = true;
-    while (timeline_next(&timeline, &event) && event.time_ns <= place->end_ns) {
+    reader = reader_open(trace, IN_TIME_ORDER, WITH_VALUES, chosen);
+    while (reader_next(&reader, &event) && event.time_ns <= place->end_ns) {
         if (artist.open.count ? event.thread != artist.thread : !starts_piece(&artist, &event))
             continue;
         artist.thread = event.thread;
@@ -190,7 +190,7 @@ void call_sketch_init(struct call_sketch *sketch, struct trace *trace,
         if (!artist.open.count && end_piece(&artist, &event))
             break;
     }
-    timeline_deinit(&timeline);
+    reader_close(&reader);
     array_free(&artist.open);
 }
 

@@ -5,7 +5,7 @@
 #ifndef FTR_UTILS_ANALYSIS_EXPLAIN_CALL_SKETCH_H
 #define FTR_UTILS_ANALYSIS_EXPLAIN_CALL_SKETCH_H
 
-#include "utils/trace/read/timeline.h"
+#include "utils/trace/read/reader.h"
 
 /* The outermost that fits, with all its pieces if it is a coroutine's. */
 #define ANY_DEPTH UINT32_MAX
@@ -43,7 +43,7 @@ struct call_sketch {
     uint64_t merged_below_ns;     /* 0 if nothing was merged */
 };
 
-void call_sketch_init(struct call_sketch *sketch, struct trace *trace,
+void call_sketch_init(struct call_sketch *sketch, const struct trace *trace,
                       const struct call_place *place);
 void call_sketch_deinit(struct call_sketch *sketch);
 

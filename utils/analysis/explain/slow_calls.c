@@ -1,7 +1,6 @@
 #include "utils/analysis/explain/slow_calls.h"
 
 #include "utils/base/heap.h"
-#include "utils/trace/read/rewind.h"
 
 enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
 
@@ -24,19 +23,19 @@ struct thread_state {
 };
 
 /* What the hot loop needs of a function of the trace. */
-struct passed_function {
+struct searched_function {
     uint32_t index;
     bool is_chosen;
     bool is_preemption;
     bool is_muted;
 };
 
-struct pass {
+struct call_search {
     struct slow_calls *calls;
     struct thread_state *threads;
     struct pieces pieces;
     struct map suspended; /* the scratch of calls that are in pieces */
-    const struct passed_function *functions;
+    const struct searched_function *functions;
     ARRAY(struct early_call_entry) early_calls; /* the chosen ones, sorted */
     size_t blocks;                              /* so far */
     /* The first pass keeps the slowest. */
@@ -113,25 +112,26 @@ static void add_peer(struct slow_calls *calls, const struct scratch *scratch)
     }
 }
 
-static void compare_call(struct pass *pass, const struct whole_call *call,
+static void compare_call(struct call_search *search, const struct whole_call *call,
                          const struct scratch *scratch)
 {
-    struct slow_calls *calls = pass->calls;
+    struct slow_calls *calls = search->calls;
     uint32_t bucket = bucket_of(call->total_ns);
-    bool is_compared = pass->compared->thread == call->thread &&
-                       pass->compared->start_ns == call->start_ns &&
-                       pass->compared->end_ns == call->end_ns && !pass->has_met_compared;
+    bool is_compared = search->compared->thread == call->thread &&
+                       search->compared->start_ns == call->start_ns &&
+                       search->compared->end_ns == call->end_ns && !search->has_met_compared;
 
-    pass->has_met_compared |= is_compared;
-    is_compared |= pass->compared->thread == call->thread && !pass->has_met_compared &&
-                   was_seen_before(call->end_ns, pass->compared, pass->compared_before_window_ns);
+    search->has_met_compared |= is_compared;
+    is_compared |=
+        search->compared->thread == call->thread && !search->has_met_compared &&
+        was_seen_before(call->end_ns, search->compared, search->compared_before_window_ns);
     if (!is_compared && scratch->before_window_ns)
         return;
-    if (!is_compared && call->total_ns < pass->compared->total_ns / 2)
+    if (!is_compared && call->total_ns < search->compared->total_ns / 2)
         add_peer(calls, scratch);
     if (is_compared)
         array_extend(&calls->compared, calls->tree.nodes.count);
-    else if (bucket >= pass->first_bucket && bucket <= pass->last_bucket)
+    else if (bucket >= search->first_bucket && bucket <= search->last_bucket)
         calls->typical_calls++;
     else
         return;
@@ -146,21 +146,21 @@ static void compare_call(struct pass *pass, const struct whole_call *call,
 }
 
 /* `leave` is null for a call that was left suspended. */
-static void rank_call(struct pass *pass, const struct whole_call *call,
-                      const struct scratch *scratch, const struct call_event *leave, size_t depth)
+static void rank_call(struct call_search *search, const struct whole_call *call,
+                      const struct scratch *scratch, const struct call_event *leave)
 {
-    struct slow_calls *calls = pass->calls;
+    struct slow_calls *calls = search->calls;
     struct slow_call *slow;
 
     if (!scratch ||
-        !was_seen_before(pass->threads[call->thread].cut_off_ns, call, scratch->before_window_ns))
+        !was_seen_before(search->threads[call->thread].cut_off_ns, call, scratch->before_window_ns))
         stats_add_call(&calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
     if (leave && leave->end == CALL_UNFINISHED)
-        pass->threads[call->thread].cut_off_ns = call->end_ns;
-    if (pass->slowest.count == pass->most && call->total_ns <= heap_least_key(&pass->slowest))
+        search->threads[call->thread].cut_off_ns = call->end_ns;
+    if (search->slowest.count == search->most && call->total_ns <= heap_least_key(&search->slowest))
         return;
-    slow = pass->slowest.count == pass->most ? heap_pop(&pass->slowest).value
-                                             : allocate(1, sizeof *slow);
+    slow = search->slowest.count == search->most ? heap_pop(&search->slowest).value
+                                                 : allocate(1, sizeof *slow);
     slow->call = *call;
     slow->before_window_ns = scratch ? scratch->before_window_ns : 0;
     slow->preempted_ns = scratch ? scratch->preempted_ns : 0;
@@ -168,33 +168,33 @@ static void rank_call(struct pass *pass, const struct whole_call *call,
     if (scratch)
         values_add(&slow->values, &scratch->values);
     slow->finished = leave && (leave->end == CALL_RETURNED || leave->end == CALL_UNWOUND);
-    slow->depth = depth;
-    slow->caller_count = leave ? MIN(depth, MOST_CALLERS) : 0;
+    slow->depth = leave ? leave->depth : 0;
+    slow->caller_count = MIN(slow->depth, MOST_CALLERS);
     for (size_t i = 0; i < slow->caller_count; i++)
         slow->callers[i] = calls->indexes[(leave->call - 1 - i)->function];
-    heap_push(&pass->slowest, (struct heap_entry){call->total_ns, ~call->start_ns, slow});
+    heap_push(&search->slowest, (struct heap_entry){call->total_ns, ~call->start_ns, slow});
 }
 
-static void take_pieced_call(struct pass *pass, const struct whole_call *call,
-                             const struct call_event *leave, size_t depth)
+static void take_pieced_call(struct call_search *search, const struct whole_call *call,
+                             const struct call_event *leave)
 {
-    AUTO_FREE struct scratch *scratch = map_remove(&pass->suspended, call->key);
+    AUTO_FREE struct scratch *scratch = map_remove(&search->suspended, call->key);
 
-    if (call->entered && !pass->compared)
-        rank_call(pass, call, scratch, leave, depth);
+    if (call->entered && !search->compared)
+        rank_call(search, call, scratch, leave);
     if (!scratch)
         return;
-    if (call->entered && pass->compared)
-        compare_call(pass, call, scratch);
+    if (call->entered && search->compared)
+        compare_call(search, call, scratch);
     scratch_free(scratch);
 }
 
-static void set_aside(struct pass *pass, uint64_t key, const struct scratch *piece)
+static void set_aside(struct call_search *search, uint64_t key, const struct scratch *piece)
 {
-    struct scratch *whole = map_get(&pass->suspended, key);
+    struct scratch *whole = map_get(&search->suspended, key);
 
     if (!whole)
-        map_put(&pass->suspended, key, whole = allocate(1, sizeof *whole));
+        map_put(&search->suspended, key, whole = allocate(1, sizeof *whole));
     values_add(&whole->values, &piece->values);
     whole->preempted_ns += piece->preempted_ns;
     whole->hidden_hooks_ns += piece->hidden_hooks_ns;
@@ -202,35 +202,37 @@ static void set_aside(struct pass *pass, uint64_t key, const struct scratch *pie
         scratch_add(whole, *node, piece->sums.items[*node]);
 }
 
-static void end_chosen_call(struct pass *pass, const struct calls_block *block,
-                            const struct call_event *leave, size_t depth)
+static void end_chosen_call(struct call_search *search, struct call_event event)
 {
-    struct scratch *scratch = &pass->threads[block->thread].scratch;
+    const struct call_event *leave = &event;
+    struct scratch *scratch = &search->threads[leave->thread].scratch;
     struct whole_call call = {.function = leave->call->function,
                               .entered = true,
-                              .thread = block->thread,
+                              .thread = leave->thread,
                               .start_ns = leave->call->start_ns,
                               .end_ns = leave->time_ns,
                               .total_ns = leave->total_ns + scratch->before_window_ns,
                               .self_ns = leave->self_ns};
 
+    if (leave->values.left)
+        bytes_put(&scratch->values.result, leave->values.next, leave->values.left);
     if (is_piece(leave)) {
-        if (pass->compared || scratch->preempted_ns || scratch->values.arguments.count ||
+        if (search->compared || scratch->preempted_ns || scratch->values.arguments.count ||
             scratch->values.result.count)
-            set_aside(pass, piece_key(block, leave), scratch);
-        if (pieces_add(&pass->pieces, block, leave, &call))
-            take_pieced_call(pass, &call, leave, depth);
-    } else if (pass->compared) {
-        compare_call(pass, &call, scratch);
+            set_aside(search, piece_key(leave), scratch);
+        if (pieces_add(&search->pieces, leave, &call))
+            take_pieced_call(search, &call, leave);
+    } else if (search->compared) {
+        compare_call(search, &call, scratch);
     } else {
-        rank_call(pass, &call, scratch, leave, depth);
+        rank_call(search, &call, scratch, leave);
     }
     scratch_clear(scratch);
 }
 
 /* A function that calls itself stays at its node, or its time would be split over every depth. */
 ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread,
-                           const struct passed_function *callee)
+                           const struct searched_function *callee)
 {
     uint32_t function = callee->index;
 
@@ -242,7 +244,7 @@ ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread
         thread->node = call_tree_child(&calls->tree, thread->node, function);
 }
 
-ALWAYS_INLINE struct tree_sums sums_of(const struct passed_function *function,
+ALWAYS_INLINE struct tree_sums sums_of(const struct searched_function *function,
                                        const struct call_event *leave)
 {
     return (struct tree_sums){leave->call->origin == CALL_ENTERED &&
@@ -278,157 +280,140 @@ static int compare_early_calls(const void *left, const void *right)
 }
 
 /* Whether it is known when the call started. If that was before its window, it notes how long. */
-static bool can_be_timed(struct pass *pass, const struct calls_block *block,
-                         const struct open_call *call)
+static bool can_be_timed(struct call_search *search, uint32_t thread, const struct open_call *call)
 {
-    struct early_call_entry key = {block->thread, call->function, call->start_ns, 0};
+    struct early_call_entry key = {thread, call->function, call->start_ns, 0};
     const struct early_call_entry *early;
 
-    if (call->origin != CALL_INHERITED || !pass->early_calls.count)
+    if (call->origin != CALL_INHERITED || !search->early_calls.count)
         return call->origin == CALL_ENTERED || call->origin == CALL_RESUMED;
-    early = bsearch(&key, pass->early_calls.items, pass->early_calls.count, sizeof key,
+    early = bsearch(&key, search->early_calls.items, search->early_calls.count, sizeof key,
                     compare_early_calls);
     if (early)
-        pass->threads[block->thread].scratch.before_window_ns = early->age_ns;
+        search->threads[thread].scratch.before_window_ns = early->age_ns;
     return early;
 }
 
-/* `values` is the note that came just before, if any. */
-static void start_chosen_call(struct thread_state *thread, const struct call_event *values)
+static void start_chosen_call(struct thread_state *thread, struct cursor arguments)
 {
     thread->depth = 1;
     thread->node = 0;
-    if (values->note_type == NOTE_ARGUMENTS)
-        bytes_put(&thread->scratch.values.arguments, values->note.next, values->note.left);
-}
-
-static void finish_chosen_call(struct pass *pass, const struct calls_block *block,
-                               struct call_event leave, const struct call_event *values,
-                               size_t depth)
-{
-    if (values->note_type == NOTE_RESULT)
-        bytes_put(&pass->threads[block->thread].scratch.values.result, values->note.next,
-                  values->note.left);
-    end_chosen_call(pass, block, &leave, depth);
+    if (arguments.left)
+        bytes_put(&thread->scratch.values.arguments, arguments.next, arguments.left);
 }
 
 /* An event that is no entry or exit. */
-static void take_rare(struct pass *pass, const struct calls_block *block, struct call_event event,
-                      struct call_event *values)
+static void take_rare(struct call_search *search, struct call_event event)
 {
-    struct thread_state *thread = &pass->threads[block->thread];
+    struct thread_state *thread = &search->threads[event.thread];
     struct whole_call call;
 
-    if (event.kind == EVENT_ABANDON && pieces_add(&pass->pieces, block, &event, &call))
-        take_pieced_call(pass, &call, NULL, 0);
-    if (event.kind != EVENT_NOTE)
-        return;
-    if (event.note_type == NOTE_ARGUMENTS || event.note_type == NOTE_RESULT)
-        *values = event;
-    else if (event.note_type == NOTE_HIDDEN_COST && thread->depth)
-        thread->scratch.hidden_hooks_ns += cursor_varint(&event.note);
+    if (event.kind == EVENT_ABANDON && pieces_add(&search->pieces, &event, &call))
+        take_pieced_call(search, &call, NULL);
+    if (event.kind == EVENT_NOTE && event.note_type == NOTE_HIDDEN_COST && thread->depth)
+        thread->scratch.hidden_hooks_ns += cursor_varint(&event.values);
 }
 
 /* Returns whether the block has any part of a chosen call. */
-ALWAYS_INLINE bool read_block(struct pass *pass, struct call_decoder *decoder,
-                              const struct calls_block *block, bool compares)
+ALWAYS_INLINE bool read_block(struct call_search *search, struct call_decoder *decoder,
+                              bool compares)
 {
-    struct thread_state *thread = &pass->threads[block->thread];
-    const struct passed_function *functions = pass->functions;
-    struct call_event event = {0}, values = {0};
+    struct thread_state *thread = &search->threads[decoder->block.thread];
+    const struct searched_function *functions = search->functions;
+    struct call_event event = {0};
     bool has_calls = thread->depth;
 
-    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
         if (event.kind == EVENT_ENTER) {
-            const struct passed_function *function = &functions[event.call->function];
+            const struct searched_function *function = &functions[event.call->function];
 
             if (thread->depth) {
                 thread->depth++;
-                pass->calls->is_recursive |= function->is_chosen;
+                search->calls->is_recursive |= function->is_chosen;
                 if (compares)
-                    descend(pass->calls, thread, function);
-            } else if (unlikely(function->is_chosen) && can_be_timed(pass, block, event.call)) {
-                start_chosen_call(thread, &values);
+                    descend(search->calls, thread, function);
+            } else if (unlikely(function->is_chosen) &&
+                       can_be_timed(search, event.thread, event.call)) {
+                start_chosen_call(thread, event.values);
                 has_calls = true;
             }
         } else if (unlikely(event.kind != EVENT_LEAVE)) {
             has_calls |= event.kind == EVENT_ABANDON;
-            take_rare(pass, block, event, &values);
-            continue;
+            take_rare(search, event);
         } else if (thread->depth) {
             if (compares)
                 ascend(thread, sums_of(&functions[event.call->function], &event));
             else if (unlikely(functions[event.call->function].is_preemption))
                 thread->scratch.preempted_ns += event.total_ns;
             if (--thread->depth == 0)
-                finish_chosen_call(pass, block, event, &values, reader_depth(&reader));
+                end_chosen_call(search, event);
         } else if (unlikely(event.call->origin >= CALL_INHERITED) &&
                    functions[event.call->function].is_chosen &&
-                   event.total_ns > pass->calls->left_out_ns) {
-            pass->calls->left_out_ns = event.total_ns;
-            pass->calls->left_out_is_inherited = event.call->origin == CALL_INHERITED;
+                   event.total_ns > search->calls->left_out_ns) {
+            search->calls->left_out_ns = event.total_ns;
+            search->calls->left_out_is_inherited = event.call->origin == CALL_INHERITED;
         }
-        values.note_type = 0;
     }
-    if (block->is_last || decoder->malformed)
+    if (decoder->block.is_last || decoder->malformed)
         thread_state_free(thread);
     return has_calls;
 }
 
-static void rank_block(void *argument, struct call_decoder *decoder,
-                       const struct calls_block *block)
+static void rank_block(void *argument, struct call_decoder *decoder)
 {
-    struct pass *pass = argument;
+    struct call_search *search = argument;
 
-    array_add(&pass->calls->has_calls, read_block(pass, decoder, block, false));
+    array_add(&search->calls->has_calls, read_block(search, decoder, false));
 }
 
-static void compare_block(void *argument, struct call_decoder *decoder,
-                          const struct calls_block *block)
+static void compare_block(void *argument, struct call_decoder *decoder)
 {
-    struct pass *pass = argument;
-    const struct slow_calls *calls = pass->calls;
-    size_t number = pass->blocks++;
+    struct call_search *search = argument;
+    const struct slow_calls *calls = search->calls;
+    size_t number = search->blocks++;
 
     /* Through a lens, a block depends on the one before it. */
     if (lens_is_active(&calls->trace->lens) || number >= calls->has_calls.count ||
         calls->has_calls.items[number])
-        read_block(pass, decoder, block, true);
+        read_block(search, decoder, true);
 }
 
-static struct passed_function *describe_functions(const struct slow_calls *calls)
+static struct searched_function *describe_functions(const struct slow_calls *calls)
 {
     const struct trace *trace = calls->trace;
-    struct passed_function *functions = allocate(trace->functions.count, sizeof *functions);
+    struct searched_function *functions = allocate(trace->functions.count, sizeof *functions);
 
     for (size_t i = 0; i < trace->functions.count; i++)
-        functions[i] = (struct passed_function){
+        functions[i] = (struct searched_function){
             calls->indexes[i], calls->chosen[calls->indexes[i]],
             trace->functions.items[i].kind == FUNCTION_PREEMPTED, trace->traits.items[i].muted};
     return functions;
 }
 
-static void run_pass(struct pass *pass)
+static void run_search(struct call_search *search)
 {
-    struct trace *trace = rewind_trace(pass->calls->trace);
-    AUTO_FREE struct passed_function *functions = describe_functions(pass->calls);
+    const struct trace *trace = search->calls->trace;
+    AUTO_FREE struct searched_function *functions = describe_functions(search->calls);
     struct whole_call call;
 
-    pass->functions = functions;
+    search->functions = functions;
     array_for_each(early, &trace->early_calls)
         if (functions[early->function].is_chosen)
-            array_add(&pass->early_calls, *early);
-    array_sort(&pass->early_calls, compare_early_calls);
-    pass->threads = allocate(trace->threads.count, sizeof *pass->threads);
-    pass->pieces = (struct pieces)PIECES_INITIALIZER;
-    walk_blocks(trace,
-                &(struct walk){pass->compared ? compare_block : rank_block, {pass}, 1, EVERY_RUN});
-    while (pieces_take_rest(&pass->pieces, &call))
-        take_pieced_call(pass, &call, NULL, 0);
+            array_add(&search->early_calls, *early);
+    array_sort(&search->early_calls, compare_early_calls);
+    search->threads = allocate(trace->threads.count, sizeof *search->threads);
+    search->pieces = (struct pieces)PIECES_INITIALIZER;
+    walk_blocks(trace, &(struct walk){search->compared ? compare_block : rank_block,
+                                      {search},
+                                      1,
+                                      EVERY_RUN,
+                                      .options = WITH_VALUES | WITH_HIDDEN_COSTS});
+    while (pieces_take_rest(&search->pieces, &call))
+        take_pieced_call(search, &call, NULL);
     for (size_t i = 0; i < trace->threads.count; i++)
-        thread_state_free(&pass->threads[i]);
-    free(pass->threads);
-    array_free(&pass->early_calls);
+        thread_state_free(&search->threads[i]);
+    free(search->threads);
+    array_free(&search->early_calls);
 }
 
 /* A call that is in several windows is listed once, as the last has it. */
@@ -459,17 +444,17 @@ static void remove_earlier_parts(struct slow_calls *calls)
 
 void slow_calls_find(struct slow_calls *calls, size_t most)
 {
-    struct pass pass = {.calls = calls, .most = most};
+    struct call_search search = {.calls = calls, .most = most};
 
     call_tree_init(&calls->tree);
-    run_pass(&pass);
-    array_extend(&calls->slowest, pass.slowest.count);
-    while (pass.slowest.count) {
-        AUTO_FREE struct slow_call *slow = heap_pop(&pass.slowest).value;
+    run_search(&search);
+    array_extend(&calls->slowest, search.slowest.count);
+    while (search.slowest.count) {
+        AUTO_FREE struct slow_call *slow = heap_pop(&search.slowest).value;
 
-        calls->slowest.items[pass.slowest.count] = *slow;
+        calls->slowest.items[search.slowest.count] = *slow;
     }
-    array_free(&pass.slowest);
+    array_free(&search.slowest);
     remove_earlier_parts(calls);
     array_for_each(traits, &calls->trace->traits)
         calls->has_muting |= traits->muted;
@@ -478,13 +463,14 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
 void slow_calls_compare(struct slow_calls *calls, size_t rank)
 {
     const struct histogram *totals = &calls->stats.totals;
-    struct pass pass = {.calls = calls,
-                        .compared = &calls->slowest.items[rank].call,
-                        .compared_before_window_ns = calls->slowest.items[rank].before_window_ns,
-                        .first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
-                        .last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
+    struct call_search search = {
+        .calls = calls,
+        .compared = &calls->slowest.items[rank].call,
+        .compared_before_window_ns = calls->slowest.items[rank].before_window_ns,
+        .first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
+        .last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
 
-    run_pass(&pass);
+    run_search(&search);
     array_extend(&calls->compared, calls->tree.nodes.count);
     array_extend(&calls->peers, calls->tree.nodes.count);
     /* A call that windows only inherit was made once, however many of them have it. */

@@ -45,7 +45,7 @@ struct peer_sums {
 };
 
 struct slow_calls {
-    struct trace *trace;
+    const struct trace *trace;
     const uint32_t *indexes;
     const bool *chosen; /* by index in the catalog */
 

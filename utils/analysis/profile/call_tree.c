@@ -1,7 +1,6 @@
 #include "utils/analysis/profile/call_tree.h"
 
 enum { FIRST_BUCKETS = 256 };
-#define EVERY_THREAD UINT32_MAX
 
 /*
  * For the parts of time, a worker's tree has a kernel-side function's kind in the top bits of its
@@ -13,7 +12,6 @@ _Static_assert(FUNCTION_KINDS <= 1 << (32 - KIND_SHIFT), "a kind must fit above 
 struct worker {
     struct call_tree *tree;
     const uint32_t *indexes;
-    uint32_t thread;
 };
 
 void call_tree_init(struct call_tree *tree)
@@ -79,34 +77,27 @@ static void add_open_parts(struct call_tree *tree, uint32_t node,
         tree_sums_add(&tree->nodes.items[node].sums,
                       (struct tree_sums){0, part.total_ns, part.self_ns});
         node = tree->nodes.items[node].parent;
-        if (part.is_outermost)
+        if (!depth)
             tree->nodes.items[0].sums.total_ns += part.total_ns;
     }
 }
 
-static void fold_block(void *argument, struct call_decoder *decoder,
-                       const struct calls_block *block)
+static void fold_block(void *argument, struct call_decoder *decoder)
 {
     const struct worker *worker = argument;
     struct call_tree *tree = worker->tree;
     struct call_event event;
     uint32_t node = 0;
 
-    decoder->skips_values = true;
-    if (worker->thread != EVERY_THREAD && worker->thread != block->thread) {
-        for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);)
-            continue;
-        return;
-    }
     array_for_each(call, &decoder->stack.calls)
         node = call_tree_child(tree, node, worker->indexes[call->function]);
-    for (struct call_reader reader = reader_begin(decoder); reader_next(&reader, &event);) {
+    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
         if (event.kind == EVENT_ENTER) {
             node = call_tree_child(tree, node, worker->indexes[event.call->function]);
         } else if (event.kind == EVENT_LEAVE) {
             tree_sums_add(&tree->nodes.items[node].sums, tree_sums_of(&event));
             node = tree->nodes.items[node].parent;
-            if (event.is_outermost)
+            if (!event.depth)
                 tree->nodes.items[0].sums.total_ns += event.total_ns;
         }
     }
@@ -174,11 +165,12 @@ static uint32_t *indexes_with_kinds(const struct trace *trace, const uint32_t *i
     return tagged;
 }
 
-void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uint32_t *indexes,
-                          uint32_t thread)
+void call_tree_add(struct call_tree *tree, const struct trace *trace, const uint32_t *indexes,
+                   const bool *threads)
 {
     size_t count = walk_worker_count(trace), first_other = tree->wants_parts ? 0 : 1;
-    struct walk walk = {.visit = fold_block, .worker_count = count, .run = EVERY_RUN};
+    struct walk walk = {
+        .visit = fold_block, .worker_count = count, .run = EVERY_RUN, .threads = threads};
     AUTO_FREE uint32_t *tagged = tree->wants_parts ? indexes_with_kinds(trace, indexes) : NULL;
     struct call_tree others[MAX_WORKERS];
     struct worker workers[MAX_WORKERS];
@@ -186,8 +178,8 @@ void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uin
     for (size_t i = 0; i < count; i++) {
         if (i >= first_other)
             call_tree_init(&others[i]);
-        workers[i] = (struct worker){i >= first_other ? &others[i] : tree,
-                                     tagged ? tagged : indexes, thread};
+        workers[i] =
+            (struct worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
@@ -199,11 +191,6 @@ void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uin
         tree->lacks_switches |= run_lacks_switches(trace, run);
         tree->lacking_modes |= unrecorded_modes(trace, run);
     }
-}
-
-void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes)
-{
-    call_tree_add_thread(tree, trace, indexes, EVERY_THREAD);
 }
 
 void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen)

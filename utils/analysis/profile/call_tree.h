@@ -60,11 +60,9 @@ static inline uint64_t tree_on_cpu_ns(const struct call_tree *tree, uint32_t nod
     return total_ns - MIN(parts.sleep_ns + parts.preempted_ns, total_ns);
 }
 
-/* `indexes` is what catalog_add gave for the trace. */
-void call_tree_add(struct call_tree *tree, struct trace *trace, const uint32_t *indexes);
-/* The same for one of its threads. */
-void call_tree_add_thread(struct call_tree *tree, struct trace *trace, const uint32_t *indexes,
-                          uint32_t thread);
+/* `indexes` is what catalog_add gave for the trace. `threads` is as for a reader. */
+void call_tree_add(struct call_tree *tree, const struct trace *trace, const uint32_t *indexes,
+                   const bool *threads);
 
 /* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);

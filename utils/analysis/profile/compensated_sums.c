@@ -137,7 +137,7 @@ static __attribute__((noinline, cold)) bool take_long_step(struct compensated_su
     return true;
 }
 
-ALWAYS_INLINE bool advance(struct compensated_sums *sums, struct call_reader *reader,
+ALWAYS_INLINE bool advance(struct compensated_sums *sums, struct fast_decoder *fast,
                            struct clocks *clocks, struct payer *payer, size_t row_offset,
                            uint32_t step_ns)
 {
@@ -149,19 +149,19 @@ ALWAYS_INLINE bool advance(struct compensated_sums *sums, struct call_reader *re
     }
     /* Through a copy, so that the clocks can stay in registers. */
     copy = *clocks;
-    if (!take_long_step(sums, reader->decoder, &copy, payer, row_offset))
+    if (!take_long_step(sums, fast->decoder, &copy, payer, row_offset))
         return false;
     *clocks = copy;
     return true;
 }
 
-/* The open calls' self times so far have been counted, so the reader must take them for children.
+/* The open calls' self times so far have been counted, so the decoder must take them for children.
  */
-static void hand_back(const struct compensated_sums *sums, struct call_reader *reader,
+static void hand_back(const struct compensated_sums *sums, struct fast_decoder *fast,
                       const struct frame *first, const struct frame *end,
                       const struct payer *innermost, struct clocks clocks)
 {
-    struct stack_top *top = &reader->top;
+    struct stack_top *top = &fast->top;
     uint64_t since_ns = top->now_ns - top->stalled_ns;
 
     for (const struct frame *frame = first; frame < end; frame++) {
@@ -175,19 +175,19 @@ static void hand_back(const struct compensated_sums *sums, struct call_reader *r
     top->end[-1].children_ns += clocks.ns - since_ns;
     top->now_ns = clocks.real_ns;
     top->stalled_ns = clocks.real_ns - clocks.ns;
-    tell_last_hook(&sums->costs, clocks.after_last, &reader->decoder->compensator);
+    tell_last_hook(&sums->costs, clocks.after_last, &fast->decoder->compensator);
 }
 
-uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader *reader)
+uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decoder *fast)
 {
-    const struct compensator *compensator = &reader->decoder->compensator;
-    struct payer *of_run = sums->payers + reader->functions.first;
-    struct payer *payer = &sums->payers[reader->top.end[-1].function];
-    const uint16_t *operations = reader->operations + reader->count;
-    const uint8_t *steps = reader->steps + reader->count;
-    const uint32_t function_count = reader->functions.count;
-    const ptrdiff_t first = reader->next - reader->count;
-    struct clocks clocks = {reader->top.now_ns - reader->top.stalled_ns, reader->top.now_ns,
+    const struct compensator *compensator = &fast->decoder->compensator;
+    struct payer *of_run = sums->payers + fast->functions.first;
+    struct payer *payer = &sums->payers[fast->top.end[-1].function];
+    const uint16_t *operations = fast->operations + fast->count;
+    const uint8_t *steps = fast->steps + fast->count;
+    const uint32_t function_count = fast->functions.count;
+    const ptrdiff_t first = fast->next - fast->count;
+    struct clocks clocks = {fast->top.now_ns - fast->top.stalled_ns, fast->top.now_ns,
                             sums->costs.rows[2 * sums->costs.classes[compensator->last_kind] +
                                              compensator->just_returned]};
     struct frame frames[DEEPEST], *end = frames;
@@ -203,7 +203,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader
                 break;
             callee = &of_run[operation - OP_ENTER];
             if (unlikely(!callee->after_entry) ||
-                !advance(sums, reader, &clocks, payer, callee->entry_offset, steps[next]))
+                !advance(sums, fast, &clocks, payer, callee->entry_offset, steps[next]))
                 break;
             clocks.after_last = callee->after_entry;
             if (next < -1 && operations[next + 1] == CALL_RETURNED &&
@@ -216,7 +216,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader
             ++*payer->open_calls;
         } else {
             if (unlikely(end == frames) ||
-                !advance(sums, reader, &clocks, payer,
+                !advance(sums, fast, &clocks, payer,
                          payer->entry_offset + sizeof(struct step_cost_row), steps[next]))
                 break;
             clocks.after_last = after_return(payer);
@@ -228,8 +228,8 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct call_reader
         }
     } while (++next < 0);
 
-    hand_back(sums, reader, frames, end, payer, clocks);
-    reader->next += next - first;
+    hand_back(sums, fast, frames, end, payer, clocks);
+    fast->next += next - first;
     /* Entries less returns is the change in depth. */
     return (next - first - (end - frames)) / 2;
 }

@@ -17,11 +17,11 @@ struct clock {
     struct compensator compensator;
 };
 
-/* Hands the calls that are still open to the reader, which has had the first all along. */
-static void hand_back(const struct plain_fold *fold, struct call_reader *reader,
+/* Hands the calls that are still open to the decoder, which has had the first all along. */
+static void hand_back(const struct plain_fold *fold, struct fast_decoder *fast,
                       const struct frame *first, const struct frame *last, bool compensates)
 {
-    struct stack_top *top = &reader->top;
+    struct stack_top *top = &fast->top;
 
     for (const struct frame *frame = first; frame <= last; frame++) {
         if (frame != first) {
@@ -71,20 +71,20 @@ ALWAYS_INLINE bool advance(struct clock *clock, struct call_decoder *decoder, ui
     return true;
 }
 
-ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_reader *reader,
+ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_decoder *fast,
                                   enum stats_detail detail, bool compensates)
 {
-    const struct folded_function *all = fold->functions, *of_run = all + reader->functions.first;
-    const struct folded_function *function = &all[reader->top.end[-1].function];
-    const uint16_t *operations = reader->operations + reader->count;
-    const uint8_t *steps = reader->steps + reader->count;
-    const uint32_t function_count = reader->functions.count;
-    const ptrdiff_t first = reader->next - reader->count;
+    const struct folded_function *all = fold->functions, *of_run = all + fast->functions.first;
+    const struct folded_function *function = &all[fast->top.end[-1].function];
+    const uint16_t *operations = fast->operations + fast->count;
+    const uint8_t *steps = fast->steps + fast->count;
+    const uint32_t function_count = fast->functions.count;
+    const ptrdiff_t first = fast->next - fast->count;
     struct function_stats *rows = fold->rows;
     uint32_t *open_calls = fold->open_calls;
-    struct clock clock = {reader->top.now_ns - reader->top.stalled_ns, reader->top.stalled_ns,
-                          reader->decoder->compensator};
-    uint64_t children_ns = reader->top.end[-1].children_ns, tracer_ps = 0;
+    struct clock clock = {fast->top.now_ns - fast->top.stalled_ns, fast->top.stalled_ns,
+                          fast->decoder->compensator};
+    uint64_t children_ns = fast->top.end[-1].children_ns, tracer_ps = 0;
     struct frame frames[DEEPEST], *top = frames;
     ptrdiff_t next = first;
 
@@ -98,7 +98,7 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_rea
                 break;
             callee = &of_run[operation - OP_ENTER];
             if (unlikely(callee->is_off_cpu) ||
-                !advance(&clock, reader->decoder, steps[next], compensates,
+                !advance(&clock, fast->decoder, steps[next], compensates,
                          (struct hook){function - all, callee->kind, false}))
                 break;
             top->function = function;
@@ -115,7 +115,7 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_rea
             uint64_t total_ns;
 
             if (unlikely(top == frames) ||
-                !advance(&clock, reader->decoder, steps[next], compensates,
+                !advance(&clock, fast->decoder, steps[next], compensates,
                          (struct hook){function - all, function->kind, true}))
                 break;
             total_ns = clock.ns - top--->start_ns;
@@ -132,12 +132,12 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_rea
     top->function = function;
     top->children_ns = children_ns;
     top->tracer_ps = tracer_ps;
-    hand_back(fold, reader, frames, top, compensates);
-    reader->next += next - first;
-    reader->top.now_ns = clock.ns + clock.stalled_ns;
-    reader->top.stalled_ns = clock.stalled_ns;
+    hand_back(fold, fast, frames, top, compensates);
+    fast->next += next - first;
+    fast->top.now_ns = clock.ns + clock.stalled_ns;
+    fast->top.stalled_ns = clock.stalled_ns;
     if (compensates)
-        reader->decoder->compensator = clock.compensator;
+        fast->decoder->compensator = clock.compensator;
     /* Entries less returns is the change in depth. */
     return (next - first - (top - frames)) / 2;
 }
@@ -145,9 +145,9 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct call_rea
 /* A copy of the loop for each case, so that none pays for the others. */
 #define VARIANT(name, detail, compensates)                                                         \
     static __attribute__((noinline)) uint64_t name(const struct plain_fold *fold,                  \
-                                                   struct call_reader *reader)                     \
+                                                   struct fast_decoder *fast)                      \
     {                                                                                              \
-        return take_calls(fold, reader, detail, compensates);                                      \
+        return take_calls(fold, fast, detail, compensates);                                        \
     }
 
 VARIANT(take_sums, DETAIL_SUMS, false)
@@ -155,12 +155,11 @@ VARIANT(take_spread, DETAIL_SPREAD, false)
 VARIANT(take_percentiles, DETAIL_PERCENTILES, false)
 VARIANT(take_compensated, fold->detail, true)
 
-uint64_t fold_plain_calls(const struct plain_fold *fold, struct call_reader *reader)
+uint64_t fold_plain_calls(const struct plain_fold *fold, struct fast_decoder *fast)
 {
-    if (reader->compensates)
-        return take_compensated(fold, reader);
+    if (fast->compensates)
+        return take_compensated(fold, fast);
     if (fold->detail == DETAIL_SUMS)
-        return take_sums(fold, reader);
-    return fold->detail == DETAIL_SPREAD ? take_spread(fold, reader)
-                                         : take_percentiles(fold, reader);
+        return take_sums(fold, fast);
+    return fold->detail == DETAIL_SPREAD ? take_spread(fold, fast) : take_percentiles(fold, fast);
 }

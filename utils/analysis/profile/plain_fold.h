@@ -1,6 +1,6 @@
 /*
  * The profile's hot loop: calls of ordinary functions that are entered and return with nothing
- * unusual in between. All else is left to the reader, which it leaves as if it had read them.
+ * unusual in between. All else is left to the decoder, which it leaves as if it had read them.
  */
 #ifndef FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
 #define FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
@@ -25,16 +25,16 @@ struct plain_fold {
 };
 
 /* Whether the next event is an entry inside another call, which is where the loop can start. */
-ALWAYS_INLINE bool plain_fold_can_start(const struct call_reader *reader)
+ALWAYS_INLINE bool plain_fold_can_start(const struct fast_decoder *fast)
 {
-    return reader->next < reader->count && reader->operations[reader->next] >= OP_ENTER &&
-           reader_depth(reader);
+    return fast->next < fast->count && fast->operations[fast->next] >= OP_ENTER &&
+           fast->top.end != fast->top.first;
 }
 
-/* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the reader. */
+/* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the decoder. */
 uint64_t plain_long_step_ns(struct call_decoder *decoder, uint64_t now_ns);
 
 /* Returns how many calls it has added to the rows. */
-uint64_t fold_plain_calls(const struct plain_fold *fold, struct call_reader *reader);
+uint64_t fold_plain_calls(const struct plain_fold *fold, struct fast_decoder *fast);
 
 #endif

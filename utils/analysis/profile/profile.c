@@ -50,8 +50,7 @@ static void add_whole_call(struct worker *worker, const struct whole_call *call)
 }
 
 /* A call that is inherited or runs in pieces, or an event that is no call. */
-static void take_rare(struct worker *worker, const struct calls_block *block,
-                      struct call_event event, struct thread_stats *thread)
+static void take_rare(struct worker *worker, struct call_event event, struct thread_stats *thread)
 {
     struct whole_call whole;
 
@@ -59,7 +58,7 @@ static void take_rare(struct worker *worker, const struct calls_block *block,
         thread->stalled_ns += event.amount;
     } else if (is_piece(&event)) {
         thread->calls += event.kind == EVENT_LEAVE && event.call->origin == CALL_ENTERED;
-        if (pieces_add(&worker->fold->pieces, block, &event, &whole))
+        if (pieces_add(&worker->fold->pieces, &event, &whole))
             add_whole_call(worker, &whole);
     } else if (event.kind == EVENT_LEAVE) {
         add_whole_call(worker, &(struct whole_call){.function = event.call->function,
@@ -142,35 +141,30 @@ ALWAYS_INLINE void pass_off_cpu(struct worker *worker, size_t depth, struct func
     owe_off_cpu(worker, time);
 }
 
-/* `open` is how many calls there are from `outermost` on. */
-static void take_note(struct worker *worker, const struct calls_block *block,
-                      const struct open_call *outermost, size_t open, struct call_event event)
+static void take_note(struct worker *worker, struct call_event note)
 {
     const struct fold *fold = worker->fold;
     uint32_t index;
 
-    if (!open)
+    if (!note.depth)
         return;
-    index = fold->functions[outermost[open - 1].function].index;
-    if (event.note_type == NOTE_COUNTERS) {
-        meters_count(&worker->meters, &fold->run_counters[block->block.run - fold->first_run],
-                     index, event.note);
-    } else if (event.note_type == NOTE_HIDDEN_COST && !fold->is_compensated) {
-        uint64_t cost_ns = cursor_varint(&event.note);
-
-        worker->functions[index].tracer_ps += cost_ns * 1000;
-    }
+    index = fold->functions[note.call[-1].function].index;
+    if (note.note_type == NOTE_COUNTERS)
+        meters_count(&worker->meters, &fold->run_counters[note.run - fold->first_run], index,
+                     note.values);
+    else if (note.note_type == NOTE_HIDDEN_COST && !fold->is_compensated)
+        worker->functions[index].tracer_ps += cursor_varint(&note.values) * PS_PER_NS;
 }
 
-static void add_kernel_time(struct worker *worker, const struct open_call *outermost,
-                            struct call_event leave, struct thread_stats *thread)
+static void add_kernel_time(struct worker *worker, struct call_event leave,
+                            struct thread_stats *thread)
 {
     const struct folded_function *functions = worker->fold->functions;
     const struct open_call *call = leave.call;
     enum kernel_mode mode;
 
-    while (functions[call->function].kind == FUNCTION_KERNEL && call != outermost &&
-           leave.call - call < DEEPEST_KERNEL_STACK)
+    while (functions[call->function].kind == FUNCTION_KERNEL &&
+           (size_t)(leave.call - call) < MIN(leave.depth, DEEPEST_KERNEL_STACK))
         call--;
     mode = mode_of_kind(functions[call->function].kind);
     if (mode != KERNEL_MODES)
@@ -210,7 +204,7 @@ ALWAYS_INLINE bool add_ended_call(struct worker *worker, const struct call_event
     struct function_stats *stats = &worker->functions[index];
 
     stats->total_correction_ns -= is_nested ? leave->total_ns : 0;
-    if (unlikely(leave->is_outermost)) {
+    if (unlikely(!leave->depth)) {
         thread->run_ns += leave->total_ns;
         offer_start_function(thread, index, leave->total_ns);
     }
@@ -220,40 +214,21 @@ ALWAYS_INLINE bool add_ended_call(struct worker *worker, const struct call_event
     return true;
 }
 
-static void add_stitched_call(struct worker *worker, const struct stitched_call *whole)
+static void add_stitched_call(struct worker *worker, struct stitched_call *whole)
 {
-    struct calls_block block = {.block.run = whole->run, .thread = whole->thread};
     struct thread_stats thread = {.first_ns = UINT64_MAX};
-    struct call_event leave = {.kind = EVENT_LEAVE,
-                               .end = whole->end,
-                               .time_ns = whole->end_ns,
-                               .is_outermost = !whole->depth,
-                               .call = &whole->call,
-                               .total_ns = whole->total_ns,
-                               .self_ns = whole->self_ns,
-                               .id = whole->id};
 
-    if (!add_ended_call(worker, &leave, whole->is_nested, &thread))
-        take_rare(worker, &block, leave, &thread);
-    add_to_thread(worker->fold, whole->thread, &thread);
+    whole->leave.call = &whole->call;
+    if (!add_ended_call(worker, &whole->leave, whole->is_nested, &thread))
+        take_rare(worker, whole->leave, &thread);
+    add_to_thread(worker->fold, whole->leave.thread, &thread);
 }
 
 static void add_part(struct worker *worker, const struct calls_block *block, struct call_event part,
-                     size_t depth, bool is_nested)
+                     bool is_nested)
 {
     uint64_t from_ns = MAX(part.call->start_ns, block->is_first ? 0 : block->block.header.begin_ns);
-    struct stitched_call call = {block->thread,
-                                 depth,
-                                 part.time_ns - from_ns,
-                                 part.total_ns,
-                                 part.self_ns,
-                                 *part.call,
-                                 .has_ended = part.end != CALL_CONTINUES,
-                                 is_nested,
-                                 part.end,
-                                 part.time_ns,
-                                 part.id,
-                                 block->block.run};
+    struct stitched_call call = {part, *part.call, part.time_ns - from_ns, is_nested};
 
     if (stitching_add(&worker->fold->stitching, &call))
         add_stitched_call(worker, &call);
@@ -265,13 +240,12 @@ static bool prepare_sums(struct worker *worker, const struct plain_fold *plain,
     if (!worker->fold->is_compensated || plain->detail != DETAIL_SUMS)
         return false;
     if (!worker->sums)
-        worker->sums = compensated_sums_create(plain, decoder->trace, decoder->own_debts);
+        worker->sums = compensated_sums_create(plain, decoder->trace, decoder->set->debts);
     return compensated_sums_prepare(worker->sums, decoder->run);
 }
 
 /* A call is counted where it ends, since only there is its duration known. */
-ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder,
-                              const struct calls_block *block, bool is_metered)
+ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder, bool is_metered)
 {
     const struct folded_function *functions = worker->fold->functions;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
@@ -288,12 +262,11 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
 
     array_for_each(call, &decoder->stack.calls)
         open_call(worker, open_calls, functions[call->function].index, is_metered);
-    decoder->skips_values = true;
-    for (struct call_reader reader = reader_begin(decoder);;) {
-        if (!is_metered && plain_fold_can_start(&reader))
-            calls += uses_sums ? compensated_sums_take(worker->sums, &reader)
-                               : fold_plain_calls(&plain, &reader);
-        if (!reader_next(&reader, &event))
+    for (struct fast_decoder fast = fast_decoder_take(decoder);;) {
+        if (!is_metered && plain_fold_can_start(&fast))
+            calls += uses_sums ? compensated_sums_take(worker->sums, &fast)
+                               : fold_plain_calls(&plain, &fast);
+        if (!fast_decoder_next(&fast, &event))
             break;
         if (event.kind == EVENT_ENTER) {
             open_call(worker, open_calls, functions[event.call->function].index, is_metered);
@@ -302,59 +275,57 @@ ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decode
         if (likely(event.kind == EVENT_LEAVE)) {
             const struct folded_function *function = &functions[event.call->function];
             struct function_stats *stats = &rows[function->index];
-            size_t depth = reader_depth(&reader) + 1;
+            size_t depth = event.depth + 1;
             bool is_nested;
 
             if (is_metered && is_kernel_side(function->kind) && !function->is_off_cpu)
-                add_kernel_time(worker, reader.top.first, event, &thread);
+                add_kernel_time(worker, event, &thread);
             if (unlikely(function->is_off_cpu))
                 add_off_cpu(worker, depth, event, &thread);
             is_nested = close_call(worker, open_calls, function->index, depth, is_metered);
             if (likely(is_whole_call(&event))) {
                 stats->tracer_ps += function->inside_ps;
-                if (likely(!event.is_outermost))
+                if (likely(event.depth))
                     rows[functions[event.call[-1].function].index].tracer_ps +=
                         function->outside_ps;
                 calls++;
             }
             if (unlikely(depth <= continued)) {
                 continued--;
-                add_part(worker, block, event, depth - 1, is_nested);
+                add_part(worker, &decoder->block, event, is_nested);
                 continue;
             }
             if (likely(add_ended_call(worker, &event, is_nested, &thread)))
                 continue;
         }
         if (event.kind == EVENT_NOTE)
-            take_note(worker, block, reader.top.first, reader_depth(&reader), event);
+            take_note(worker, event);
         else
-            take_rare(worker, block, event, &thread);
+            take_rare(worker, event, &thread);
     }
     for (size_t depth = decoder->stack.calls.count; depth; depth--) {
         close_call(worker, open_calls,
                    functions[decoder->stack.calls.items[depth - 1].function].index, depth,
                    is_metered);
         if (decoder->gives_parts)
-            add_part(worker, block, decoder_open_part(decoder, depth - 1), depth - 1, false);
+            add_part(worker, &decoder->block, decoder_open_part(decoder, depth - 1), false);
     }
     thread.calls += calls;
     thread.last_ns = decoder->stack.now_ns;
     thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
     thread.compensated_ns = thread.uncharged_ns - (decoder->omitted_ns - omitted_before_ns);
-    add_to_thread(worker->fold, block->thread, &thread);
+    add_to_thread(worker->fold, decoder->block.thread, &thread);
 }
 
 /* Two copies of the loop, so that a trace with nothing to meter pays nothing for it. */
-static void fold_plain_block(void *worker, struct call_decoder *decoder,
-                             const struct calls_block *block)
+static void fold_plain_block(void *worker, struct call_decoder *decoder)
 {
-    fold_block(worker, decoder, block, false);
+    fold_block(worker, decoder, false);
 }
 
-static void fold_metered_block(void *worker, struct call_decoder *decoder,
-                               const struct calls_block *block)
+static void fold_metered_block(void *worker, struct call_decoder *decoder)
 {
-    fold_block(worker, decoder, block, true);
+    fold_block(worker, decoder, true);
 }
 
 static bool has_kernel_work(const struct trace *trace)
@@ -430,7 +401,7 @@ static enum stats_detail detail_wanted(const struct profile *profile)
     return profile->wants_only_sums ? DETAIL_SUMS : DETAIL_SPREAD;
 }
 
-void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
+void profile_add(struct profile *profile, const struct trace *trace, uint32_t run,
                  const struct catalog *catalog, const uint32_t *indexes)
 {
     size_t count = catalog->functions.count;
@@ -453,7 +424,8 @@ void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
     bool is_metered = profile->counters.count || has_kernel_work(trace);
     struct walk walk = {.visit = is_metered ? fold_metered_block : fold_plain_block,
                         .worker_count = worker_count,
-                        .run = run};
+                        .run = run,
+                        .options = WITH_COUNTERS | WITH_HIDDEN_COSTS};
     struct worker workers[MAX_WORKERS], rest;
     struct stitched_call stitched;
     struct whole_call whole;

@@ -49,7 +49,7 @@ struct profile {
 };
 
 /* `indexes` is what catalog_add gave for the trace. `run` may be EVERY_RUN. */
-void profile_add(struct profile *profile, struct trace *trace, uint32_t run,
+void profile_add(struct profile *profile, const struct trace *trace, uint32_t run,
                  const struct catalog *catalog, const uint32_t *indexes);
 /* Adds the rows of the functions, but not those of the threads. */
 void profile_merge(struct profile *into, const struct profile *from);

@@ -2,7 +2,8 @@
 
 #include "utils/base/text.h"
 
-void samples_init(struct samples *samples, struct trace *trace, struct kernel_symbols *symbols)
+void samples_init(struct samples *samples, const struct trace *trace,
+                  struct kernel_symbols *symbols)
 {
     *samples = (struct samples){.trace = trace, .symbols = symbols};
     samples->open_calls = allocate(trace->threads.count + 1, sizeof *samples->open_calls);
@@ -42,7 +43,7 @@ void samples_deinit(struct samples *samples)
 
 static void follow_calls(struct samples *samples, uint32_t run, uint64_t until_ns)
 {
-    for (const struct timeline_event *event;
+    for (const struct call_event *event;
          (event = calls_in_step_next(&samples->calls, run, until_ns));) {
         const struct trace_thread *thread = &samples->trace->threads.items[event->thread];
         open_functions_t *open = &samples->open_calls[event->thread];
@@ -53,7 +54,7 @@ static void follow_calls(struct samples *samples, uint32_t run, uint64_t until_n
             if (!open->count)
                 map_put(&samples->threads,
                         (uint64_t)thread->run << 32 | (uint32_t)thread->entry.tid, open);
-            array_add(open, event->function);
+            array_add(open, event->call->function);
         }
     }
 }

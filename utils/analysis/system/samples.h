@@ -41,7 +41,7 @@ typedef ARRAY(uint32_t) open_functions_t;
 struct samples {
     ARRAY(struct sample_group *) groups;
     struct map by_key;
-    struct trace *trace;
+    const struct trace *trace;
     struct kernel_symbols *symbols;
     struct calls_in_step calls;
     open_functions_t *open_calls; /* of each thread of the trace */
@@ -50,7 +50,8 @@ struct samples {
     symbol_stack_t stack;
 };
 
-void samples_init(struct samples *samples, struct trace *trace, struct kernel_symbols *symbols);
+void samples_init(struct samples *samples, const struct trace *trace,
+                  struct kernel_symbols *symbols);
 void samples_deinit(struct samples *samples);
 /* Makes the group if it is new. */
 struct sample_group *samples_group(struct samples *samples, uint32_t key);

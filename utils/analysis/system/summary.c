@@ -32,12 +32,12 @@ static void on_leave(void *context, const struct task *task, const struct mode_f
     struct system_summary *summary = context;
 
     if (summary->request.kind == BY_IRQ)
-        handlers_add_frame(&summary->handlers, frame, *summary->modes.window);
+        handlers_add_frame(&summary->handlers, frame, summary->window);
     else if (summary->request.kind == BY_SYSCALL && frame->mode == MODE_SYSCALL &&
              is_chosen(summary, &task->thread))
         system_calls_add(&summary->system_calls,
                          summary->request.per == PER_THREAD ? task->serial : 0, frame, end_ns,
-                         *summary->modes.window);
+                         summary->window);
 }
 
 static void on_retire(void *context, const struct task *task)
@@ -78,7 +78,8 @@ static void start_run(struct system_summary *summary)
     const struct fact_entry *cpus = trace_fact(trace, run, EVENTS_TOPIC, "system-wide");
 
     modes_expect_run(&summary->modes, trace, summary->reader.run);
-    summary->modes.window = &run->window;
+    summary->window = trace_window(trace, run);
+    summary->modes.window = &summary->window;
     if (cpus)
         summary->watched_cpus = MAX(summary->watched_cpus, MIN(cpus->number, MOST_CPUS));
 }
@@ -90,14 +91,14 @@ static void add_event(struct system_summary *summary, const struct kernel_event 
     summary->events += event->kind < KERNEL_EVENT_KINDS;
     modes_add(&summary->modes, event);
     if (summary->request.kind == BY_IRQ)
-        handlers_add_event(&summary->handlers, event, *summary->modes.window);
+        handlers_add_event(&summary->handlers, event, summary->window);
     else if (summary->request.kind == BY_BLOCK)
-        devices_add(&summary->devices, event, *summary->modes.window);
+        devices_add(&summary->devices, event, summary->window);
     else if (summary->request.kind == BY_SAMPLE && event->kind == KERNEL_SAMPLE)
         add_sample(summary, event);
 }
 
-void system_summary_init(struct system_summary *summary, struct trace *trace,
+void system_summary_init(struct system_summary *summary, const struct trace *trace,
                          struct summary_request request)
 {
     struct kernel_event event;

@@ -54,6 +54,7 @@ struct system_summary {
     uint64_t events;       /* that were read */
     uint64_t watched_cpus; /* with --system-wide; some may have had no event */
     struct kernel_reader reader;
+    struct window window;                 /* of the run that is being read */
     struct modes modes;                   /* has the CPUs' times */
     ARRAY(struct thread_summary) threads; /* by serial */
     struct system_calls system_calls;
@@ -62,7 +63,7 @@ struct system_summary {
     struct samples samples; /* a group's key is 0, a CPU or a serial */
 };
 
-void system_summary_init(struct system_summary *summary, struct trace *trace,
+void system_summary_init(struct system_summary *summary, const struct trace *trace,
                          struct summary_request request);
 void system_summary_deinit(struct system_summary *summary);
 

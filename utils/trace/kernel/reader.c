@@ -3,11 +3,10 @@
 /* Of threads or symbols: more than a block that is written can have. */
 enum { MOST_ROWS = 1 << 19 };
 
-void kernel_reader_init(struct kernel_reader *reader, struct trace *trace)
+void kernel_reader_init(struct kernel_reader *reader, const struct trace *trace)
 {
-    *reader = (struct kernel_reader){.trace = trace,
-                                     .scanner = trace_scan_file(trace),
-                                     .decompressor = allocated(ZSTD_createDCtx())};
+    *reader = (struct kernel_reader){
+        .trace = trace, .scanner = trace_scan(trace), .decompressor = allocated(ZSTD_createDCtx())};
 }
 
 void kernel_reader_deinit(struct kernel_reader *reader)
@@ -85,12 +84,12 @@ static bool load_sections(struct kernel_reader *reader, const struct block_heade
 static struct window window_of(const struct kernel_reader *reader, uint32_t run)
 {
     return reader->ignores_range ? (struct window){0, UINT64_MAX}
-                                 : reader->trace->runs.items[run].window;
+                                 : trace_window(reader->trace, &reader->trace->runs.items[run]);
 }
 
 static bool load_next_block(struct kernel_reader *reader)
 {
-    struct trace *trace = reader->trace;
+    const struct trace *trace = reader->trace;
     struct block block;
 
     while (scanner_next(&reader->scanner, &block)) {
@@ -98,12 +97,11 @@ static bool load_next_block(struct kernel_reader *reader)
 
         /* Opening the trace has counted the blocks that cannot be read. */
         if (header->type != BLOCK_KERNEL || block.run >= trace->runs.count ||
-            MAX(header->begin_ns, window_of(reader, block.run).from_ns) >
-                MIN(header->end_ns, window_of(reader, block.run).to_ns) ||
+            !window_overlaps(window_of(reader, block.run), header->begin_ns, header->end_ns) ||
             !block_read_payload(trace->descriptor, block.offset, header, &reader->payload))
             continue;
         if (!load_sections(reader, header)) {
-            damage_add(&trace->damage, block.offset);
+            trace_note_malformed(trace, block.offset);
             continue;
         }
         reader->must_stop = reader->started && (block.run != reader->block.run ||
@@ -188,7 +186,7 @@ bool kernel_reader_next(struct kernel_reader *reader, struct kernel_event *event
             reader->covered_ns = reader->block.header.end_ns;
             reader->has_block = false;
         } else if (!read_event(reader, event)) {
-            damage_add(&reader->trace->damage, reader->block.offset);
+            trace_note_malformed(reader->trace, reader->block.offset);
             reader->has_block = false;
             return give_edge(reader, event, false, reader->covered_ns);
         } else {

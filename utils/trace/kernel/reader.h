@@ -9,7 +9,7 @@
 #include "utils/trace/read/trace.h"
 
 struct kernel_reader {
-    struct trace *trace;
+    const struct trace *trace;
     bool ignores_range; /* the caller may set it before the first event */
     struct kernel_symbols symbols;
     uint32_t run; /* of the last event */
@@ -30,7 +30,7 @@ struct kernel_reader {
     struct kernel_symbol *stack[MOST_STACK_FRAMES];
 };
 
-void kernel_reader_init(struct kernel_reader *reader, struct trace *trace);
+void kernel_reader_init(struct kernel_reader *reader, const struct trace *trace);
 void kernel_reader_deinit(struct kernel_reader *reader);
 
 /*

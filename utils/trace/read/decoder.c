@@ -5,70 +5,73 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "operations are used a
 
 enum { FIRST_STACK, OPERATIONS, STEPS, OPERANDS };
 
-static bool read_sections(struct call_decoder *decoder, const struct block *block)
+static struct cursor section_cursor(const struct block_buffers *buffers, int section)
+{
+    return cursor_over(buffers->sections[section].items, buffers->sections[section].count);
+}
+
+static void buffers_free(struct block_buffers *buffers)
+{
+    array_free(&buffers->payload);
+    array_free(&buffers->stored_stack.calls);
+    unpacked_fields_deinit(&buffers->arguments);
+    unpacked_fields_deinit(&buffers->result);
+    for (size_t i = 0; i < COUNT_OF(buffers->sections); i++)
+        array_free(&buffers->sections[i]);
+}
+
+/* `payload` is null if it is in the file. */
+static bool read_block(const struct call_decoder *decoder, const struct block *block,
+                       const bytes_t *payload, struct block_buffers *buffers)
 {
     static const size_t limits[] = {MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS,
                                     MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
-    struct cursor payload;
+    bool has_stack = block->header.type == BLOCK_CALLS;
+    struct cursor cursor;
 
-    if (!block_read_payload(decoder->trace->calls_descriptor, block->offset, &block->header,
-                            &decoder->payload))
+    if (!payload && !block_read_payload(decoder->trace->descriptor, block->offset, &block->header,
+                                        &buffers->payload))
         return false;
-    payload = cursor_over(decoder->payload.items, decoder->payload.count);
-    for (size_t i = block->header.type == BLOCK_CALLS ? FIRST_STACK : OPERATIONS;
-         i < COUNT_OF(limits); i++)
-        if (!section_read(&payload, decoder->decompressor, limits[i], &decoder->sections[i]))
+    payload = payload ?: &buffers->payload;
+    cursor = cursor_over(payload->items, payload->count);
+    for (size_t i = has_stack ? FIRST_STACK : OPERATIONS; i < COUNT_OF(limits); i++)
+        if (!section_read(&cursor, decoder->set->decompressor, limits[i], &buffers->sections[i]))
             return false;
-    return decoder->sections[OPERATIONS].count == sizeof(uint16_t) * decoder->sections[STEPS].count;
-}
-
-static struct cursor section_cursor(const struct call_decoder *decoder, int section)
-{
-    return cursor_over(decoder->sections[section].items, decoder->sections[section].count);
-}
-
-static bool read_block(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
-                       const struct trace *trace, const struct block *block)
-{
-    decoder->trace = trace;
-    decoder->run = &trace->runs.items[block->run];
-    decoder->functions = decoder->run->functions;
-    decoder->decompressor = decompressor;
-    return read_sections(decoder, block) &&
-           call_stack_read(&decoder->stored_stack, section_cursor(decoder, FIRST_STACK),
-                           block->header.begin_ns, function_limit(decoder));
+    return buffers->sections[OPERATIONS].count ==
+               sizeof(uint16_t) * buffers->sections[STEPS].count &&
+           (!has_stack ||
+            call_stack_read(&buffers->stored_stack, section_cursor(buffers, FIRST_STACK),
+                            block->header.begin_ns, function_limit(decoder)));
 }
 
 static void start_operations(struct call_decoder *decoder, const struct block_header *header)
 {
-    struct window window = decoder->run->window;
+    const struct block_buffers *buffers = decoder->buffers;
 
     decoder->end_ns = header->end_ns;
-    decoder->is_cut = header->begin_ns < window.from_ns || header->end_ns > window.to_ns;
+    decoder->is_cut =
+        header->begin_ns < decoder->window.from_ns || header->end_ns > decoder->window.to_ns;
     decoder->next = decoder->plain_end = 0;
-    decoder->count = decoder->sections[STEPS].count;
-    decoder->operations = (const uint16_t *)decoder->sections[OPERATIONS].items;
-    decoder->steps = decoder->sections[STEPS].items;
-    decoder->operands = section_cursor(decoder, OPERANDS);
+    decoder->count = buffers->sections[STEPS].count;
+    decoder->operations = (const uint16_t *)buffers->sections[OPERATIONS].items;
+    decoder->steps = buffers->sections[STEPS].items;
+    decoder->operands = section_cursor(buffers, OPERANDS);
 }
 
 bool load_continuation(struct call_decoder *decoder)
 {
-    const struct block *block = decoder->continuations;
+    const blocks_t *all = decoder->block.continuations;
+    const struct block *block;
 
     if (!decoder->continuations_left || decoder->malformed || decoder->at_range_end)
         return false;
-    decoder->continuations++;
-    decoder->continuations_left--;
+    block = &all->items[all->count - decoder->continuations_left--];
     decoder->malformed = decoder->stack.now_ns != decoder->end_ns ||
                          block->header.begin_ns != decoder->end_ns ||
-                         !read_sections(decoder, block);
-    if (decoder->malformed)
-        return false;
-    start_operations(decoder, &block->header);
-    /* Now, as a reader would move the stack after it has an event that points into it. */
-    array_reserve(&decoder->stack.calls, decoder->stack.calls.count + decoder->count);
-    return true;
+                         !read_block(decoder, block, NULL, decoder->buffers);
+    if (!decoder->malformed)
+        start_operations(decoder, &block->header);
+    return !decoder->malformed;
 }
 
 /* The calls that were open at a restart stay inherited from then, in every block that has them. */
@@ -96,9 +99,17 @@ static void inherit_survivors(struct call_stack *stack, const struct call_stack 
 static void use_stored_stack(struct call_decoder *decoder)
 {
     struct call_stack spare = decoder->stack, *stack = &decoder->stack;
+    const struct calls_block *block = &decoder->block;
 
-    *stack = decoder->stored_stack;
-    decoder->stored_stack = spare;
+    *stack = decoder->buffers->stored_stack;
+    decoder->buffers->stored_stack = spare;
+    if (block->restart && !block->follows_damage) {
+        struct block_buffers restart = {0};
+
+        if (read_block(decoder, block->restart, NULL, &restart))
+            inherit_survivors(stack, &restart.stored_stack);
+        buffers_free(&restart);
+    }
     array_for_each(call, &stack->calls)
         call->function = function_in_trace(decoder, call->function);
     decoder->off_cpu = decoder->trace->lens.hide_off_cpu && stack->calls.count &&
@@ -108,7 +119,7 @@ static void use_stored_stack(struct call_decoder *decoder)
 
 static void move_to_range(struct call_decoder *decoder)
 {
-    uint64_t from_ns = decoder->run->window.from_ns;
+    uint64_t from_ns = decoder->window.from_ns;
     struct call_stack *stack = &decoder->stack;
 
     while (has_operation(decoder)) {
@@ -155,57 +166,121 @@ static void forget_debts(struct call_decoder *decoder)
             debts[decoder->operations[i] - OP_ENTER] = 0;
 }
 
-static void start_decoding(struct call_decoder *decoder, ZSTD_DCtx *decompressor,
-                           const struct trace *trace, const struct calls_block *calls)
+/* Sets up the open calls of a block that does not go on from the one before. */
+static void open_calls(struct call_decoder *decoder)
 {
-    const struct block_header *header = &calls->block.header;
-    const struct lens *lens = &trace->lens;
-    const struct run *run = &trace->runs.items[calls->block.run];
-    bool goes_on = lens_is_active(lens) && !decoder->gives_parts && decoder->has_thread &&
-                   !decoder->malformed && !calls->follows_damage &&
-                   decoder->stack.now_ns == header->begin_ns;
+    const struct calls_block *block = &decoder->block;
 
-    decoder->end_ns = header->end_ns;
-    decoder->is_last = calls->is_last;
-    decoder->continuations = calls->continuations ? calls->continuations->items : NULL;
-    decoder->continuations_left = calls->continuations ? calls->continuations->count : 0;
-    decoder->compensator.costs = run->hook_costs;
-    decoder->compensator.debts = decoder->own_debts ? decoder->own_debts : trace->debts;
-    decoder->has_thread = true;
-    decoder->at_range_end = false;
-    decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;
-    decoder->malformed = !read_block(decoder, decompressor, trace, &calls->block);
-    if (decoder->malformed) {
-        decoder->stack.calls.count = 0;
-        decoder->stack.now_ns = header->begin_ns;
-        return;
-    }
-    start_operations(decoder, header);
-    if (goes_on)
-        return;
-    if (calls->restart && !calls->follows_damage) {
-        struct call_decoder restart = {0};
-
-        if (read_block(&restart, decompressor, trace, calls->restart))
-            inherit_survivors(&decoder->stored_stack, &restart.stored_stack);
-        decoder_deinit(&restart);
-    }
     use_stored_stack(decoder);
-    if (calls->follows_damage)
+    if (block->follows_damage)
         call_stack_restart(&decoder->stack, CALL_INHERITED);
-    if (decoder->gives_parts && !calls->is_first)
+    if (decoder->gives_parts && !block->is_first)
         start_parts(&decoder->stack);
-    if (header->begin_ns < run->window.from_ns)
+    if (block->block.header.begin_ns < decoder->window.from_ns)
         move_to_range(decoder);
+    if (decoder->set->options & WITH_OPEN_CALLS) {
+        decoder->has_gap = block->follows_damage;
+        decoder->calls_to_enter = decoder->stack.calls.count;
+    }
 }
 
-void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
-                  const struct calls_block *calls)
+/* `has_history`: the stack is as the thread's block before left it. */
+static void load_block(struct call_decoder *decoder, bool has_history)
 {
-    start_decoding(decoder, decompressor, trace, calls);
+    struct calls_block *block = &decoder->block;
+    const struct block_header *header = &block->block.header;
+    bool must_nest = decoder->set->options & WITH_OPEN_CALLS;
+    bool goes_on = has_history && !decoder->malformed && !block->follows_damage;
+    bool joins = decoder->stack.now_ns == header->begin_ns;
+
+    block->follows_damage |= must_nest && decoder->malformed;
+    decoder->run = &decoder->trace->runs.items[block->block.run];
+    decoder->functions = decoder->run->functions;
+    decoder->window = trace_window(decoder->trace, decoder->run);
+    decoder->compensator.costs = decoder->run->hook_costs;
+    decoder->continuations_left = block->continuations ? block->continuations->count : 0;
+    decoder->at_range_end = false;
+    decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;
+    decoder->malformed =
+        (must_nest && goes_on && !joins) ||
+        !read_block(decoder, &block->block, block->payload.items ? &block->payload : NULL,
+                    decoder->buffers);
+    array_free(&block->payload);
+    if (!decoder->malformed) {
+        start_operations(decoder, header);
+        if (!goes_on || !joins)
+            open_calls(decoder);
+    } else if (!must_nest || !goes_on) {
+        /* Otherwise its first events end the calls that the block before has left open. */
+        decoder->stack.calls.count = 0;
+        decoder->stack.now_ns = header->begin_ns;
+    }
+}
+
+static uint32_t key_of(const struct decoder_set *set, const struct calls_block *block)
+{
+    return set->use == BLOCKS_ALONE ? 0 : block->thread;
+}
+
+struct call_decoder *decoder_start(struct decoder_set *set, const struct calls_block *block)
+{
+    const struct trace *trace = set->trace;
+    struct call_decoder *decoder = map_get(&set->decoders, key_of(set, block));
+    bool has_history = decoder && set->use != BLOCKS_ALONE;
+
+    if (!decoder) {
+        map_put(&set->decoders, key_of(set, block), decoder = allocate(1, sizeof *decoder));
+        decoder->set = set;
+        decoder->trace = trace;
+        decoder->buffers =
+            set->use == BLOCKS_TOGETHER ? allocate(1, sizeof *decoder->buffers) : &set->buffers;
+        decoder->gives_parts = set->use == BLOCKS_ALONE && lens_is_active(&trace->lens);
+        decoder->compensator.debts = set->debts;
+    }
+    decoder->block = *block;
+    load_block(decoder, has_history);
     if (trace->lens.compensate && compensates_by_block(trace) && !decoder->malformed)
         forget_debts(decoder);
     find_plain_stretch(decoder);
+    return decoder;
+}
+
+static void decoder_destroy(void *argument)
+{
+    struct call_decoder *decoder = argument;
+
+    if (decoder->buffers != &decoder->set->buffers) {
+        buffers_free(decoder->buffers);
+        free(decoder->buffers);
+    }
+    array_free(&decoder->stack.calls);
+    free(decoder);
+}
+
+void decoder_finish(struct decoder_set *set, struct call_decoder *decoder)
+{
+    if (decoder->malformed)
+        trace_note_malformed(set->trace, decoder->block.block.offset);
+    if (decoder->block.is_last && set->use != BLOCKS_ALONE)
+        decoder_destroy(map_remove(&set->decoders, decoder->block.thread));
+}
+
+void decoder_set_init(struct decoder_set *set, const struct trace *trace, enum decoder_use use,
+                      unsigned options)
+{
+    bool compensates = trace->lens.compensate;
+
+    *set = (struct decoder_set){
+        trace, use, compensates ? options & ~WITH_PAUSES : options, allocated(ZSTD_createDCtx()),
+        .debts = compensates ? allocate(trace->functions.count, sizeof *set->debts) : NULL};
+}
+
+void decoder_set_deinit(struct decoder_set *set)
+{
+    map_clear(&set->decoders, decoder_destroy);
+    buffers_free(&set->buffers);
+    ZSTD_freeDCtx(set->decompressor);
+    free(set->debts);
 }
 
 static uint64_t time_so_far_ns(const struct call_stack *stack, size_t depth)
@@ -224,20 +299,11 @@ struct call_event decoder_open_part(const struct call_decoder *decoder, size_t d
 
     return (struct call_event){.kind = EVENT_LEAVE,
                                .end = CALL_CONTINUES,
+                               .run = decoder->block.block.run,
+                               .thread = decoder->block.thread,
                                .time_ns = stack->now_ns,
-                               .is_outermost = !depth,
+                               .depth = depth,
                                .call = call,
                                .total_ns = total_ns,
                                .self_ns = total_ns - call->children_ns - inner_ns};
-}
-
-void decoder_deinit(struct call_decoder *decoder)
-{
-    array_free(&decoder->stack.calls);
-    array_free(&decoder->stored_stack.calls);
-    array_free(&decoder->payload);
-    unpacked_fields_deinit(&decoder->arguments);
-    unpacked_fields_deinit(&decoder->result);
-    for (size_t i = 0; i < COUNT_OF(decoder->sections); i++)
-        array_free(&decoder->sections[i]);
 }

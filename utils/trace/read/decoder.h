@@ -1,6 +1,9 @@
 /*
- * The call builder: turns a block into the events that every view consumes. Calls nest properly in
- * what it gives, whatever the block holds, and a thread's last block ends all that are open.
+ * Turns a block of calls into events. Whatever the block holds, calls nest properly in what it
+ * gives, and a thread's last block ends all that are open.
+ *
+ * Views use reader.h, which drives decoders. Only the loops that share blocks out among the cores
+ * use one directly.
  */
 #ifndef FTR_UTILS_TRACE_READ_DECODER_H
 #define FTR_UTILS_TRACE_READ_DECODER_H
@@ -8,29 +11,73 @@
 #include "utils/trace/call_stack.h"
 #include "utils/trace/compensation.h"
 #include "utils/trace/packed_fields.h"
-#include "utils/trace/read/trace.h"
+#include "utils/trace/read/pass.h"
 
 enum event_kind {
     EVENT_ENTER,
     EVENT_LEAVE,
-    EVENT_STALL,   /* `amount` ns spent waiting for the recorder, until now */
-    EVENT_GAP,     /* `amount` records lost, until now; 0 if there is no telling */
-    EVENT_ABANDON, /* the suspended call `id`, of `amount` pieces, will not go on */
-    EVENT_NOTE,
+    EVENT_STALL,      /* `amount` ns spent waiting for the recorder, until now */
+    EVENT_GAP,        /* `amount` records lost, until now; 0 if there is no telling */
+    EVENT_ABANDON,    /* the suspended call `id`, of `amount` pieces, will not go on */
+    EVENT_NOTE,       /* a mark, unless other notes were asked for */
+    EVENT_PAUSE,      /* `amount` ns of the tracer's routine work, since the event before */
+    EVENT_THREAD_END, /* or a break in the thread, by damage */
 };
 
+/* What is given besides calls, stalls, gaps and marks. */
+enum event_options {
+    WITH_VALUES = 1 << 0, /* an entry has its arguments, and an exit its result */
+    WITH_COUNTERS = 1 << 1,
+    WITH_HIDDEN_COSTS = 1 << 2,
+    WITH_ALL_NOTES = 1 << 3, /* arguments and results too, as events of their own */
+    WITH_PAUSES = 1 << 4,    /* there are none in compensated times */
+    WITH_THREAD_ENDS = 1 << 5,
+    /* Every call that is left was entered, also after damage and at the start of a range. */
+    WITH_OPEN_CALLS = 1 << 6,
+};
+
+/* Its pointers are valid until the next event. */
 struct call_event {
     enum event_kind kind;
     enum call_end end;
+    uint32_t run;
+    uint32_t thread;
     uint64_t time_ns;
-    bool is_outermost;            /* entering or leaving */
-    const struct open_call *call; /* entering or leaving; its function is numbered in the trace */
+    uint64_t previous_ns; /* from a reader: the time of the thread's event before */
+    /* The stack: call[-1] to call[-depth] are open around the event, the innermost first. */
+    size_t depth;
+    const struct open_call *call; /* *call is the one that is entered or left */
     uint64_t total_ns;            /* leaving: of this piece of the call */
     uint64_t self_ns;
     uint64_t id; /* suspending or abandoning */
     uint64_t amount;
     enum note_type note_type; /* may be one of a later release */
-    struct cursor note;       /* valid until the next note of its type, or block */
+    struct cursor values;     /* the arguments, the result or the note */
+};
+
+struct block_buffers {
+    bytes_t payload;
+    bytes_t sections[4];
+    struct call_stack stored_stack;
+    struct unpacked_fields arguments;
+    struct unpacked_fields result;
+};
+
+enum decoder_use {
+    BLOCKS_ALONE,    /* one decoder; under a lens, an open call gets only the block's part */
+    BLOCKS_IN_TURN,  /* a decoder for each thread, and one block at a time */
+    BLOCKS_TOGETHER, /* likewise, but each thread holds a block */
+};
+
+/* What one thread of ftr's decodes a pass with. */
+struct decoder_set {
+    const struct trace *trace;
+    enum decoder_use use;
+    unsigned options;
+    ZSTD_DCtx *decompressor;
+    uint64_t *debts; /* of compensation, by function */
+    struct map decoders;
+    struct block_buffers buffers;
 };
 
 struct call_decoder {
@@ -42,52 +89,54 @@ struct call_decoder {
     struct id_range functions;
     struct cursor operands;
     uint64_t end_ns;
-    const struct block *continuations; /* those that are still to be loaded */
-    size_t continuations_left;
-    ZSTD_DCtx *decompressor;
-    bool is_last;
-    bool malformed; /* the rest of the block was given up */
-    /* What the lens needs. */
+    const struct decoder_set *set;
     const struct trace *trace;
     const struct run *run;
-    /* Set by the reader: the open calls get only this block's part of their time, through a lens.
-     */
+    struct calls_block block;
+    struct block_buffers *buffers;
+    size_t continuations_left;
+    bool malformed; /* the rest of the block was given up */
+    bool has_ended; /* EVENT_THREAD_END has been given */
+    /* What comes before the next operation, in this order. */
+    bool has_gap;
+    size_t calls_to_enter;
+    bool has_waiting;
+    struct call_event waiting; /* behind a pause */
+    /* What the lens needs. */
+    struct window window;
     bool gives_parts;
-    uint64_t *own_debts; /* likewise, in place of the trace's */
     uint64_t omitted_ns; /* what the stack's stalled_ns has that compensation did not take */
-    bool has_thread;     /* the stack is as the thread's block before left it */
     bool off_cpu;        /* in a call that is hidden */
     bool is_cut;         /* by an end of the range */
     bool at_range_end;
     uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
     size_t plain_end;      /* up to this operation, the lens hides and cuts nothing */
     struct compensator compensator;
-    struct call_stack stored_stack;
-    bytes_t payload;
-    bytes_t sections[4];
-    bool skips_values; /* set by a reader that has no use for them, so that they stay packed */
-    struct unpacked_fields arguments;
-    struct unpacked_fields result;
 };
 
-/*
- * Starts on a block; the stack then holds the calls open at its start. After damage they count as
- * inherited at that moment. A decoder is reused from block to block, and starts as all zero.
- * It keeps the decompressor for the continuations, which it loads as it comes to them.
- * With an active lens it must be given one thread's blocks only, in order, unless it `gives_parts`.
- */
-void decoder_load(struct call_decoder *decoder, ZSTD_DCtx *decompressor, const struct trace *trace,
-                  const struct calls_block *calls);
-void decoder_deinit(struct call_decoder *decoder);
+void decoder_set_init(struct decoder_set *set, const struct trace *trace, enum decoder_use use,
+                      unsigned options);
+void decoder_set_deinit(struct decoder_set *set);
 
-/* For a call that is still open at the end of the block: its times, as if it ended there. */
-struct call_event decoder_open_part(const struct call_decoder *decoder, size_t depth);
+/*
+ * Starts on a block, and takes its payload. The decoder's stack then holds the calls that are open
+ * at its start; after damage they count as inherited at that moment.
+ */
+struct call_decoder *decoder_start(struct decoder_set *set, const struct calls_block *block);
+/* Call it when done with the block. The decoder may be gone after that. */
+void decoder_finish(struct decoder_set *set, struct call_decoder *decoder);
 
 /* False at the end of the block. The decoder's stack is as it is after the event. */
 bool decoder_next(struct call_decoder *decoder, struct call_event *event);
 
-/* The same for a hot loop, which keeps this in registers. The decoder is stale until the end. */
-struct call_reader {
+/* For a call that is still open at the end of the block: its times, as if it ended there. */
+struct call_event decoder_open_part(const struct call_decoder *decoder, size_t depth);
+
+/*
+ * What plain entries and returns need of a decoder, for a loop to keep in registers. The decoder
+ * itself is stale until this is put back.
+ */
+struct fast_decoder {
     struct call_decoder *decoder;
     struct stack_top top;
     size_t next;
@@ -98,72 +147,87 @@ struct call_reader {
     bool compensates;
 };
 
-ALWAYS_INLINE struct call_reader reader_begin(struct call_decoder *decoder)
+ALWAYS_INLINE struct fast_decoder fast_decoder_take(struct call_decoder *decoder)
 {
-    return (struct call_reader){decoder,
-                                stack_top_take(&decoder->stack, decoder->count - decoder->next),
-                                decoder->next,
-                                MIN(decoder->plain_end, decoder->count),
-                                decoder->operations,
-                                decoder->steps,
-                                decoder->functions,
-                                decoder->trace->lens.compensate};
+    bool is_busy = decoder->has_gap || decoder->calls_to_enter || decoder->has_waiting;
+
+    return (struct fast_decoder){decoder,
+                                 stack_top_take(&decoder->stack, decoder->count - decoder->next),
+                                 decoder->next,
+                                 is_busy ? 0 : MIN(decoder->plain_end, decoder->count),
+                                 decoder->operations,
+                                 decoder->steps,
+                                 decoder->functions,
+                                 decoder->trace->lens.compensate};
 }
 
-/* The number of open calls, after the last event. */
-ALWAYS_INLINE size_t reader_depth(const struct call_reader *reader)
+ALWAYS_INLINE void fast_decoder_put_back(const struct fast_decoder *fast)
 {
-    return reader->top.end - reader->top.first;
+    fast->decoder->next = fast->next;
+    stack_top_put_back(&fast->decoder->stack, &fast->top);
 }
 
-/* Moves on to the entry or return of `function` that is next. Returns its time. */
-ALWAYS_INLINE uint64_t reader_step(struct call_reader *reader, uint32_t function, bool returns)
+/* Moves on to the entry or return of `function` that is next. */
+ALWAYS_INLINE void fast_decoder_step(struct fast_decoder *fast, uint32_t function, bool returns,
+                                     struct call_event *event)
 {
-    struct call_decoder *decoder = reader->decoder;
-    struct stack_top *top = &reader->top;
-    uint8_t step_ns = reader->steps[reader->next++];
+    struct call_decoder *decoder = fast->decoder;
+    struct stack_top *top = &fast->top;
+    uint8_t step_ns = fast->steps[fast->next++];
 
-    if (unlikely(reader->compensates))
+    if (unlikely(fast->compensates))
         top->stalled_ns += compensate_hook(
             &decoder->compensator, top->end == top->first ? NO_PAYER : top->end[-1].function,
             decoder->trace->functions.items[function].kind, returns, step_ns);
-    return top->now_ns += step_ns;
+    event->kind = returns ? EVENT_LEAVE : EVENT_ENTER;
+    event->run = decoder->block.block.run;
+    event->thread = decoder->block.thread;
+    event->previous_ns = top->now_ns;
+    event->time_ns = top->now_ns += step_ns;
+    event->values.left = 0;
 }
 
-ALWAYS_INLINE bool reader_next(struct call_reader *reader, struct call_event *event)
+/* Takes the next event only if it is a plain entry or return, and not later than `latest_ns`. */
+ALWAYS_INLINE bool fast_decoder_try(struct fast_decoder *fast, uint64_t latest_ns,
+                                    struct call_event *event)
 {
-    struct stack_top *top = &reader->top;
+    struct stack_top *top = &fast->top;
+    uint32_t operation;
+
+    if (unlikely(fast->next >= fast->count || fast->steps[fast->next] == STEP_ESCAPE ||
+                 top->now_ns + fast->steps[fast->next] > latest_ns))
+        return false;
+    operation = fast->operations[fast->next];
+    if (operation == CALL_RETURNED && likely(top->end != top->first)) {
+        fast_decoder_step(fast, top->end[-1].function, true, event);
+        event->end = CALL_RETURNED;
+        event->call = stack_top_pop(top, &event->total_ns);
+        event->self_ns = event->total_ns - event->call->children_ns;
+    } else if (likely(operation - OP_ENTER < fast->functions.count)) {
+        uint32_t function = fast->functions.first + operation - OP_ENTER;
+
+        fast_decoder_step(fast, function, false, event);
+        event->call = stack_top_push(top, function, CALL_ENTERED);
+    } else {
+        return false;
+    }
+    event->depth = event->call - top->first;
+    return true;
+}
+
+/* As decoder_next. The decoder is up to date once this has returned false. */
+ALWAYS_INLINE bool fast_decoder_next(struct fast_decoder *fast, struct call_event *event)
+{
     struct call_event rare;
     bool found;
 
-    if (likely(reader->next < reader->count && reader->steps[reader->next] != STEP_ESCAPE)) {
-        uint32_t operation = reader->operations[reader->next];
-
-        if (operation == CALL_RETURNED && likely(top->end != top->first)) {
-            event->time_ns = reader_step(reader, top->end[-1].function, true);
-            event->kind = EVENT_LEAVE;
-            event->end = CALL_RETURNED;
-            event->call = stack_top_pop(top, &event->total_ns);
-            event->self_ns = event->total_ns - event->call->children_ns;
-            event->is_outermost = top->end == top->first;
-            return true;
-        }
-        if (likely(operation - OP_ENTER < reader->functions.count)) {
-            uint32_t function = reader->functions.first + operation - OP_ENTER;
-
-            event->time_ns = reader_step(reader, function, false);
-            event->kind = EVENT_ENTER;
-            event->is_outermost = top->end == top->first;
-            event->call = stack_top_push(top, function, CALL_ENTERED);
-            return true;
-        }
-    }
-    reader->decoder->next = reader->next;
-    stack_top_put_back(&reader->decoder->stack, top);
+    if (likely(fast_decoder_try(fast, UINT64_MAX, event)))
+        return true;
+    fast_decoder_put_back(fast);
     /* Through a copy, so that the caller's event can stay in registers. */
-    found = decoder_next(reader->decoder, &rare);
+    found = decoder_next(fast->decoder, &rare);
     *event = rare;
-    *reader = reader_begin(reader->decoder);
+    *fast = fast_decoder_take(fast->decoder);
     return found;
 }
 

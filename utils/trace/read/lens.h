@@ -41,6 +41,11 @@ static inline bool window_has(struct window window, uint64_t time_ns)
     return time_ns >= window.from_ns && time_ns <= window.to_ns;
 }
 
+static inline bool window_overlaps(struct window window, uint64_t begin_ns, uint64_t end_ns)
+{
+    return MAX(begin_ns, window.from_ns) <= MIN(end_ns, window.to_ns);
+}
+
 /* The nearest time that it has. */
 static inline uint64_t window_clamp(struct window window, uint64_t time_ns)
 {

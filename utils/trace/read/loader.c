@@ -149,7 +149,6 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_RUN_START:
         entry_free(type, &run->start);
         run->start = entry->run_start;
-        run->window = lens_window(&loader->trace->lens, run->start.start_ns);
         return true;
     case ENTRY_RUN_END:
         run->end = entry->run_end;
@@ -213,11 +212,13 @@ static bool load_entries(struct loader *loader)
     return !entries.failed;
 }
 
-void thread_add_block(struct trace *trace, struct trace_thread *thread, const struct block *block)
+static void thread_add_block(struct trace *trace, struct trace_thread *thread,
+                             const struct block *block)
 {
     blocks_t *continuations;
 
     thread->last_sequence = block->header.sequence;
+    thread->end_ns = block->header.end_ns;
     if (block->header.type == BLOCK_CALLS) {
         thread->first_offset = thread->first_offset ? thread->first_offset : block->offset;
         thread->last_offset = block->offset;
@@ -241,6 +242,9 @@ static bool note_calls(struct loader *loader, const struct block *block)
         !fill_up_to(loader, ENTRY_THREAD, &run->threads, header->thread + UINT64_C(1)))
         return false;
     thread = &trace->threads.items[run->threads.first + header->thread];
+    /* Readers rely on a thread's time never going back. */
+    if (header->begin_ns < thread->end_ns)
+        return false;
     /* Without the block before, its open calls are not known. */
     if (header->type == BLOCK_CONTINUATION &&
         (!thread->last_offset || header->sequence != thread->last_sequence + 1))
@@ -281,27 +285,27 @@ static void finish_run(struct loader *loader)
 
 static void load_block(struct loader *loader, const struct block *block)
 {
+    const struct block_header *header = &block->header;
     struct trace *trace = loader->trace;
     bool intact;
 
     if (block->run == trace->runs.count) {
         finish_run(loader);
         array_add(&trace->runs, {.start = empty_entry(ENTRY_RUN_START).run_start,
-                                 .window = lens_window(&trace->lens, 0),
                                  .modules.first = trace->modules.count,
                                  .functions.first = trace->functions.count,
                                  .threads.first = trace->threads.count,
                                  .facts.first = trace->facts.count});
     }
-    intact = (has_calls(block) && is_out_of_range(&trace->runs.items[block->run],
-                                                  block->header.begin_ns, block->header.end_ns)) ||
-             block_read_payload(trace->descriptor, block->offset, &block->header, &loader->payload);
-    if (intact && block->header.type == BLOCK_ENTRIES)
+    intact = (has_calls(block) && !window_overlaps(trace_window(trace, array_last(&trace->runs)),
+                                                   header->begin_ns, header->end_ns)) ||
+             block_read_payload(trace->descriptor, block->offset, header, &loader->payload);
+    if (intact && header->type == BLOCK_ENTRIES)
         intact = load_entries(loader);
     else if (intact && has_calls(block))
-        intact = block->header.number && note_calls(loader, block);
-    else if (intact && block->header.type == BLOCK_KERNEL)
-        note_kernel_events(array_last(&trace->runs), &block->header);
+        intact = header->number && note_calls(loader, block);
+    else if (intact && header->type == BLOCK_KERNEL)
+        note_kernel_events(array_last(&trace->runs), header);
     if (!intact) {
         add_flaw(trace, block->offset, FLAW_DAMAGED);
         damage_add(&trace->damage, block->offset);

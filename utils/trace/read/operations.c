@@ -29,12 +29,10 @@ static bool enter(struct call_decoder *decoder, uint64_t function, enum call_ori
     call->id = id;
     call->piece = piece;
     event->kind = EVENT_ENTER;
-    event->call = call;
-    event->is_outermost = decoder->stack.calls.count == 1;
     return true;
 }
 
-static bool leave(struct call_decoder *decoder, enum call_end end, struct call_event *event)
+bool leave_call(struct call_decoder *decoder, enum call_end end, struct call_event *event)
 {
     if (end == CALL_SUSPENDED)
         event->id = cursor_varint(&decoder->operands);
@@ -44,7 +42,6 @@ static bool leave(struct call_decoder *decoder, enum call_end end, struct call_e
     event->end = end;
     event->call = call_stack_pop(&decoder->stack, &event->total_ns);
     event->self_ns = event->total_ns - event->call->children_ns;
-    event->is_outermost = decoder->stack.calls.count == 0;
     return true;
 }
 
@@ -52,14 +49,15 @@ static void unpack_note(struct call_decoder *decoder, struct call_event *event)
 {
     const struct run *run = decoder->run;
     bool is_result = event->note_type == NOTE_PACKED_RESULT;
-    uint64_t id = cursor_varint(&event->note);
+    uint64_t id = cursor_varint(&event->values);
     size_t up_to = array_count_up_to(&run->patterns, id, id);
     bool is_known = up_to && run->patterns.items[up_to - 1].id == id;
 
     event->note_type = is_result ? NOTE_RESULT : NOTE_ARGUMENTS;
-    event->note = unpack_fields(is_result ? &decoder->result : &decoder->arguments,
-                                is_known ? &run->patterns.items[up_to - 1] : NULL,
-                                is_known ? run->patterns.count - up_to + 1 : 0, event->note);
+    event->values =
+        unpack_fields(is_result ? &decoder->buffers->result : &decoder->buffers->arguments,
+                      is_known ? &run->patterns.items[up_to - 1] : NULL,
+                      is_known ? run->patterns.count - up_to + 1 : 0, event->values);
 }
 
 /* False if the operation is malformed. */
@@ -71,7 +69,7 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
     if (operation >= OP_ENTER)
         return enter(decoder, operation - OP_ENTER, CALL_ENTERED, event);
     if (operation <= CALL_SUSPENDED)
-        return leave(decoder, operation, event);
+        return leave_call(decoder, operation, event);
     switch (operation) {
     case OP_ENTER_WIDE:
         return enter(decoder, cursor_varint(operands), CALL_ENTERED, event);
@@ -101,8 +99,8 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
     case OP_NOTE:
         event->kind = EVENT_NOTE;
         event->note_type = cursor_varint(operands);
-        event->note = cursor_sized(operands);
-        if (!decoder->skips_values &&
+        event->values = cursor_sized(operands);
+        if (decoder->set->options & (WITH_VALUES | WITH_ALL_NOTES) &&
             (event->note_type == NOTE_PACKED_ARGUMENTS || event->note_type == NOTE_PACKED_RESULT))
             unpack_note(decoder, event);
         return !operands->failed;
@@ -186,14 +184,14 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
 
     if (step_ns >= MAX_TIME_NS || stack->now_ns + step_ns > decoder->end_ns)
         return stop(decoder, &decoder->malformed);
-    if (stack->now_ns + step_ns > decoder->run->window.to_ns) {
-        uint64_t rest_ns = decoder->run->window.to_ns - stack->now_ns;
+    if (stack->now_ns + step_ns > decoder->window.to_ns) {
+        uint64_t rest_ns = decoder->window.to_ns - stack->now_ns;
 
         if (omits_step(decoder))
             omit(decoder, rest_ns);
         else if (is_uncharged(operation))
             omit(decoder, MIN(cursor_varint(&decoder->operands), rest_ns));
-        stack->now_ns = decoder->run->window.to_ns;
+        stack->now_ns = decoder->window.to_ns;
         return stop(decoder, &decoder->at_range_end);
     }
     if (omits_step(decoder))
@@ -232,22 +230,4 @@ void find_plain_stretch(struct call_decoder *decoder)
         }
     }
     decoder->plain_end = end;
-}
-
-bool decoder_next(struct call_decoder *decoder, struct call_event *event)
-{
-    bool found = false;
-
-    *event = (struct call_event){0};
-    while (!found && has_operation(decoder))
-        found = take_operation(decoder, event);
-    event->time_ns = decoder->stack.now_ns;
-    find_plain_stretch(decoder);
-    if (found)
-        return true;
-    if (decoder->at_range_end)
-        return leave(decoder, CALL_CONTINUES, event);
-    if (decoder->stack.now_ns != decoder->end_ns)
-        decoder->malformed = true;
-    return (decoder->is_last || decoder->malformed) && leave(decoder, CALL_UNFINISHED, event);
 }

@@ -37,8 +37,10 @@ static inline bool has_operation(struct call_decoder *decoder)
     return true;
 }
 
-/* True if it gives an event. */
+/* True if it gives an event, which lacks its place and time. */
 bool take_operation(struct call_decoder *decoder, struct call_event *event);
+/* Ends the innermost call. False if there is none. */
+bool leave_call(struct call_decoder *decoder, enum call_end end, struct call_event *event);
 /* Brings `plain_end` up to date. */
 void find_plain_stretch(struct call_decoder *decoder);
 

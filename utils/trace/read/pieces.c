@@ -8,11 +8,11 @@ struct partial_call {
     uint64_t expected; /* 0 until the last piece is known */
 };
 
-static void add_piece(struct partial_call *call, uint32_t thread, const struct call_event *event)
+static void add_piece(struct partial_call *call, const struct call_event *event)
 {
-    call->sum.migrated |= call->seen++ && call->sum.thread != thread;
+    call->sum.migrated |= call->seen++ && call->sum.thread != event->thread;
     if (!call->sum.entered)
-        call->sum.thread = thread;
+        call->sum.thread = event->thread;
     call->sum.end_ns = MAX(call->sum.end_ns, event->time_ns);
     call->sum.function = event->call->function;
     call->sum.total_ns += event->total_ns;
@@ -25,17 +25,16 @@ static void add_piece(struct partial_call *call, uint32_t thread, const struct c
     }
 }
 
-uint64_t piece_key(const struct calls_block *block, const struct call_event *event)
+uint64_t piece_key(const struct call_event *event)
 {
     bool resumed = event->kind == EVENT_LEAVE && event->call->origin == CALL_RESUMED;
 
-    return (resumed ? event->call->id : event->id) + ((uint64_t)block->block.run << ID_BITS);
+    return (resumed ? event->call->id : event->id) + ((uint64_t)event->run << ID_BITS);
 }
 
-bool pieces_add(struct pieces *pieces, const struct calls_block *block,
-                const struct call_event *event, struct whole_call *whole)
+bool pieces_add(struct pieces *pieces, const struct call_event *event, struct whole_call *whole)
 {
-    uint64_t key = piece_key(block, event);
+    uint64_t key = piece_key(event);
     struct partial_call *call;
     bool complete;
 
@@ -47,7 +46,7 @@ bool pieces_add(struct pieces *pieces, const struct calls_block *block,
     if (event->kind == EVENT_ABANDON)
         call->expected = event->amount;
     else
-        add_piece(call, block->thread, event);
+        add_piece(call, event);
     complete = call->seen && call->seen == call->expected;
     if (complete) {
         *whole = call->sum;

@@ -40,10 +40,9 @@ static inline bool is_piece(const struct call_event *event)
 }
 
 /* The same for every piece of a call, and for no other call in the trace. */
-uint64_t piece_key(const struct calls_block *block, const struct call_event *event);
+uint64_t piece_key(const struct call_event *event);
 /* Takes an event for which is_piece holds. True if that completes a call. */
-bool pieces_add(struct pieces *pieces, const struct calls_block *block,
-                const struct call_event *event, struct whole_call *whole);
+bool pieces_add(struct pieces *pieces, const struct call_event *event, struct whole_call *whole);
 /* After the last block: takes out a call that never went on. False when there is none left. */
 bool pieces_take_rest(struct pieces *pieces, struct whole_call *whole);
 

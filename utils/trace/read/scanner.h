@@ -15,6 +15,11 @@ struct block {
     struct block_header header;
 };
 
+static inline bool has_calls(const struct block *block)
+{
+    return block->header.type == BLOCK_CALLS || block->header.type == BLOCK_CONTINUATION;
+}
+
 struct damage {
     uint64_t places;
     uint64_t first_offset;

@@ -27,24 +27,24 @@ ALWAYS_INLINE uint64_t skim_long_step(struct cursor *operands)
 }
 
 /*
- * Call it just after an entry. If that call returns before `limit_ns`, its return is the reader's
+ * Call it just after an entry. If that call returns before `limit_ns`, its return is the decoder's
  * next event, with all its time as self time. Gives the number of calls that were passed over.
  */
-ALWAYS_INLINE size_t skim_call(struct skimmer *skimmer, struct call_reader *reader,
+ALWAYS_INLINE size_t skim_call(struct skimmer *skimmer, struct fast_decoder *fast,
                                uint64_t limit_ns)
 {
-    struct cursor operands = reader->decoder->operands;
-    uint64_t now_ns = reader->top.now_ns;
-    size_t first = reader->next;
+    struct cursor operands = fast->decoder->operands;
+    uint64_t now_ns = fast->top.now_ns;
+    size_t first = fast->next;
     ssize_t depth = 0;
 
-    if (reader->compensates || limit_ns <= now_ns)
+    if (fast->compensates || limit_ns <= now_ns)
         return 0;
-    if (unlikely(skimmer->run != reader->decoder->run))
-        skimmer_start_run(skimmer, reader->decoder);
-    for (size_t at = first; at < reader->count; at++) {
-        int8_t change = skimmer->depth_changes[reader->operations[at]];
-        uint64_t step_ns = reader->steps[at];
+    if (unlikely(skimmer->run != fast->decoder->run))
+        skimmer_start_run(skimmer, fast->decoder);
+    for (size_t at = first; at < fast->count; at++) {
+        int8_t change = skimmer->depth_changes[fast->operations[at]];
+        uint64_t step_ns = fast->steps[at];
         struct cursor rest = operands;
 
         if (unlikely(step_ns == STEP_ESCAPE))
@@ -53,9 +53,9 @@ ALWAYS_INLINE size_t skim_call(struct skimmer *skimmer, struct call_reader *read
             return 0;
         depth += change;
         if (depth < 0) {
-            reader->next = at;
-            reader->top.now_ns = now_ns;
-            reader->decoder->operands = operands;
+            fast->next = at;
+            fast->top.now_ns = now_ns;
+            fast->decoder->operands = operands;
             return (at - first) / 2;
         }
         operands = rest;

@@ -2,43 +2,50 @@
 
 static bool is_same_call(const struct stitched_call *a, const struct stitched_call *b)
 {
-    return a->thread == b->thread && a->depth == b->depth && a->call.start_ns == b->call.start_ns;
+    return a->leave.thread == b->leave.thread && a->leave.depth == b->leave.depth &&
+           a->call.start_ns == b->call.start_ns;
 }
 
 /* Calls whose keys collide are chained. */
-struct entry {
+struct partial_sum {
     struct stitched_call sum;
-    struct entry *next;
+    struct partial_sum *next;
 };
 
 static uint64_t key_of(const struct stitched_call *part)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
 
-    return (part->call.start_ns * odd + part->thread) * odd + part->depth;
+    return (part->call.start_ns * odd + part->leave.thread) * odd + part->leave.depth;
+}
+
+static bool has_ended(const struct stitched_call *call)
+{
+    return call->leave.end != CALL_CONTINUES;
 }
 
 static bool is_whole(const struct stitched_call *call)
 {
-    return call->has_ended && call->covered_ns >= call->end_ns - call->call.start_ns;
+    return has_ended(call) && call->covered_ns >= call->leave.time_ns - call->call.start_ns;
 }
 
 /* Takes the sum so far out of the map, and adds it to `part`. */
 static void take_sum(struct stitching *stitching, struct stitched_call *part)
 {
-    struct entry *first = map_remove(&stitching->calls, key_of(part)), **link = &first, *found;
+    struct partial_sum *first = map_remove(&stitching->calls, key_of(part)), **link = &first,
+                       *found;
 
     while (*link && !is_same_call(&(*link)->sum, part))
         link = &(*link)->next;
     found = *link;
     if (found) {
-        struct stitched_call other = found->sum.has_ended ? *part : found->sum;
+        struct stitched_call other = has_ended(&found->sum) ? *part : found->sum;
 
-        if (found->sum.has_ended)
+        if (has_ended(&found->sum))
             *part = found->sum;
         part->covered_ns += other.covered_ns;
-        part->total_ns += other.total_ns;
-        part->self_ns += other.self_ns;
+        part->leave.total_ns += other.leave.total_ns;
+        part->leave.self_ns += other.leave.self_ns;
         *link = found->next;
         free(found);
     }
@@ -49,12 +56,12 @@ static void take_sum(struct stitching *stitching, struct stitched_call *part)
 bool stitching_add(struct stitching *stitching, struct stitched_call *part)
 {
     /* Only a call of no length can start when the next one at its depth does. */
-    if (is_whole(part) || (!part->has_ended && !part->covered_ns))
-        return part->has_ended;
+    if (is_whole(part) || (!has_ended(part) && !part->covered_ns))
+        return has_ended(part);
     pthread_mutex_lock(&stitching->lock);
     take_sum(stitching, part);
     if (!is_whole(part)) {
-        struct entry *entry = allocate(1, sizeof *entry);
+        struct partial_sum *entry = allocate(1, sizeof *entry);
 
         entry->sum = *part;
         entry->next = map_put(&stitching->calls, key_of(part), entry);
@@ -65,12 +72,12 @@ bool stitching_add(struct stitching *stitching, struct stitched_call *part)
 
 bool stitching_take_rest(struct stitching *stitching, struct stitched_call *call)
 {
-    for (struct entry *entry; (entry = map_pop(&stitching->calls));) {
+    for (struct partial_sum *entry; (entry = map_pop(&stitching->calls));) {
         if (entry->next)
             map_put(&stitching->calls, key_of(&entry->sum), entry->next);
         *call = entry->sum;
         free(entry);
-        if (call->has_ended)
+        if (has_ended(call))
             return true;
     }
     return false;

@@ -11,19 +11,10 @@
 
 /* A part of a call, or the sum of several. */
 struct stitched_call {
-    uint32_t thread;
-    uint32_t depth;      /* from 0 */
-    uint64_t covered_ns; /* of the real time from its start to its end */
-    uint64_t total_ns;
-    uint64_t self_ns;
-    struct open_call call;
-    /* The rest comes with the last part. */
-    bool has_ended;
-    bool is_nested; /* in a call of the same function */
-    enum call_end end;
-    uint64_t end_ns;
-    uint64_t id;
-    uint32_t run;
+    struct call_event leave; /* it ends as CALL_CONTINUES until the last part has come */
+    struct open_call call;   /* what that pointed to */
+    uint64_t covered_ns;     /* of the real time from its start to its end */
+    bool is_nested;          /* in a call of the same function */
 };
 
 struct stitching {

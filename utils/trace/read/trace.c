@@ -7,6 +7,7 @@
 
 #include "utils/base/text.h"
 #include "utils/trace/read/loader.h"
+#include "utils/trace/read/pass.h"
 
 /* A later format may lay out its headers in another way: only the magic and version stay. */
 static bool check_start(const struct trace *trace, struct error *error)
@@ -46,66 +47,39 @@ static bool check_file(struct trace *trace, struct error *error)
     return check_start(trace, error);
 }
 
-bool trace_open_descriptor_through(struct trace *trace, int descriptor, const char *name,
-                                   const struct lens *lens, struct error *error)
+bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
+                           const struct lens *lens, struct error *error)
 {
     *trace = (struct trace){.path = copy_text(name),
                             .descriptor = descriptor,
-                            .calls_descriptor = descriptor,
-                            .lens = *lens};
+                            .malformed = allocate(1, sizeof *trace->malformed)};
+    if (lens)
+        trace->lens = *lens;
+    pthread_mutex_init(&trace->malformed->lock, NULL);
     if (!check_file(trace, error) || !trace_load(trace, error)) {
         trace_close(trace);
         return false;
     }
-    trace_set_lens(trace, lens);
     array_for_each(thread, &trace->threads)
         thread->is_hidden =
             !thread->last_offset && !trace->damage.places && trace->runs.items[thread->run].ended;
     return true;
 }
 
-bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
-                           struct error *error)
-{
-    return trace_open_descriptor_through(trace, descriptor, name, &(struct lens){0}, error);
-}
-
-bool trace_open(struct trace *trace, const char *path, struct error *error)
-{
-    return trace_open_through(trace, path, &(struct lens){0}, error);
-}
-
-bool trace_open_through(struct trace *trace, const char *path, const struct lens *lens,
-                        struct error *error)
+bool trace_open(struct trace *trace, const char *path, const struct lens *lens, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (descriptor < 0)
         return fail(error, "cannot open %s: %m%s", path,
                     errno == ENOENT ? "; make a trace with 'ftr record PROGRAM'" : "");
-    return trace_open_descriptor_through(trace, descriptor, path, lens, error);
+    return trace_open_descriptor(trace, descriptor, path, lens, error);
 }
 
 static void free_blocks(void *blocks)
 {
     array_free((blocks_t *)blocks);
     free(blocks);
-}
-
-static void forget_blocks(struct trace *trace)
-{
-    map_clear(&trace->continuations, free_blocks);
-    map_clear(&trace->flaws, NULL);
-    map_clear(&trace->restarts, free);
-}
-
-void trace_set_lens(struct trace *trace, const struct lens *lens)
-{
-    trace->lens = *lens;
-    array_for_each(run, &trace->runs)
-        run->window = lens_window(lens, run->start.start_ns);
-    if (lens->compensate && !trace->debts)
-        trace->debts = allocate(trace->functions.count, sizeof *trace->debts);
 }
 
 void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
@@ -127,36 +101,14 @@ void trace_add_functions(struct trace *trace, uint32_t run, const struct functio
     range->count += count;
     while (++run < trace->runs.count)
         trace->runs.items[run].functions.first += count;
-    free(trace->debts);
-    trace->debts = NULL;
-    trace_set_lens(trace, &trace->lens);
-}
-
-void trace_replace_calls(struct trace *trace, int descriptor)
-{
-    struct block block;
-
-    forget_blocks(trace);
-    trace->calls_descriptor = descriptor;
-    trace->calls_size = lseek(descriptor, 0, SEEK_END);
-    array_for_each(thread, &trace->threads) {
-        thread->is_hidden = true;
-        thread->first_offset = 0;
-    }
-    for (struct scanner scanner = trace_scan(trace); scanner_next(&scanner, &block);) {
-        struct trace_thread *thread;
-
-        if (!has_calls(&block))
-            continue;
-        thread =
-            &trace->threads.items[trace->runs.items[block.run].threads.first + block.header.thread];
-        thread_add_block(trace, thread, &block);
-        thread->is_hidden = false;
-    }
+    array_for_each(early, &trace->early_calls)
+        early->function += early->function >= place ? count : 0;
 }
 
 void trace_close(struct trace *trace)
 {
+    if (trace->filter)
+        trace->filter->destroy(trace->filter);
     array_for_each(run, &trace->runs) {
         entry_free(ENTRY_RUN_START, &run->start);
         array_for_each(pattern, &run->patterns)
@@ -181,45 +133,35 @@ void trace_close(struct trace *trace)
     array_free(&trace->functions);
     array_free(&trace->threads);
     array_free(&trace->losses);
-    forget_blocks(trace);
-    if (trace->calls_descriptor != trace->descriptor)
-        close(trace->calls_descriptor);
+    map_clear(&trace->continuations, free_blocks);
+    map_clear(&trace->flaws, NULL);
+    map_clear(&trace->restarts, free);
+    map_clear(&trace->malformed->offsets, NULL);
+    free(trace->malformed);
     close(trace->descriptor);
-    free(trace->debts);
     free(trace->path);
 }
 
-bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls_block *calls)
+void trace_note_malformed(const struct trace *trace, uint64_t offset)
 {
-    const struct block *block = &calls->block;
+    struct malformed_blocks *malformed = trace->malformed;
 
-    while (scanner_next(scanner, &calls->block)) {
-        uintptr_t flaws = flaws_at(trace, block->offset);
-        uint64_t end_ns;
+    /* Each pass finds it again. */
+    pthread_mutex_lock(&malformed->lock);
+    if (!map_put(&malformed->offsets, offset, malformed))
+        damage_add(&malformed->damage, offset);
+    pthread_mutex_unlock(&malformed->lock);
+}
 
-        /* The last two tests matter only if the file has changed since it was opened. */
-        if (block->header.type != BLOCK_CALLS || flaws & FLAW_DAMAGED ||
-            block->run >= trace->runs.count ||
-            block->header.thread >= trace->runs.items[block->run].threads.count)
-            continue;
-        calls->continuations = map_get(&trace->continuations, block->offset);
-        end_ns = (calls->continuations ? array_last(calls->continuations) : block)->header.end_ns;
-        if (is_out_of_range(&trace->runs.items[block->run], block->header.begin_ns, end_ns))
-            continue;
-        calls->thread = trace->runs.items[block->run].threads.first + block->header.thread;
-        if (trace->threads.items[calls->thread].is_hidden)
-            continue;
-        calls->is_first = trace->threads.items[calls->thread].first_offset == block->offset;
-        calls->restart = map_get(&trace->restarts, block->offset);
-        calls->follows_damage = flaws & FLAW_FOLLOWS_DAMAGE;
-        calls->is_last = flaws & FLAW_PRECEDES_DAMAGE ||
-                         end_ns > trace->runs.items[block->run].window.to_ns ||
-                         trace->threads.items[calls->thread].last_offset == block->offset;
-        if (trace->watcher.notify)
-            trace->watcher.notify(trace->watcher.context, block->offset);
-        return true;
+struct damage trace_damage(const struct trace *trace)
+{
+    struct damage all = trace->damage, found = trace->malformed->damage;
+
+    if (found.places) {
+        damage_add(&all, found.first_offset);
+        all.places += found.places - 1;
     }
-    return false;
+    return all;
 }
 
 const struct fact_entry *trace_fact(const struct trace *trace, const struct run *run,
@@ -262,5 +204,5 @@ bool trace_is_cut_short(const struct trace *trace)
 
 bool trace_is_complete(const struct trace *trace)
 {
-    return !trace->damage.places && !trace->losses.count && !trace_is_cut_short(trace);
+    return !trace_damage(trace).places && !trace->losses.count && !trace_is_cut_short(trace);
 }

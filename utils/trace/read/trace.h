@@ -1,13 +1,18 @@
 /*
- * A trace opened for reading. Opening checks every block and loads all but the calls, which are
- * then read a block at a time, in any order and from any thread. A block and its continuations are
- * given out and decoded as one.
+ * A trace opened for reading. Opening checks every block and loads all but the calls, which
+ * reader.h gives.
+ *
+ * Only opening, which includes setting up a filter, changes a trace. All that changes while calls
+ * are read belongs to that pass, so any number of passes give the same. A plain copy of the struct
+ * with another lens is another way to read the same file, for as long as the original is open.
  *
  * Modules, functions and threads are numbered across the whole file here. Where an entry was lost
  * to damage, one without a name stands in for it.
  */
 #ifndef FTR_UTILS_TRACE_READ_TRACE_H
 #define FTR_UTILS_TRACE_READ_TRACE_H
+
+#include <pthread.h>
 
 #include "utils/base/map.h"
 #include "utils/trace/entry.h"
@@ -29,7 +34,6 @@ struct run {
     bool may_lack_functions; /* its last function stands in for all that would come after it */
     uint64_t last_ns;        /* of any call */
     uint64_t kernel_end_ns;  /* 0 if it has no kernel events */
-    struct window window;
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     struct id_range modules;
     struct id_range functions;
@@ -67,22 +71,30 @@ struct trace_thread {
     uint32_t last_sequence; /* of its intact blocks */
     uint64_t first_offset;
     uint64_t last_offset; /* of the last that is no continuation; 0 if it has none */
+    uint64_t end_ns;      /* of its last intact block */
     struct block restart; /* its latest block that follows damage; at offset 0 if none does */
 };
 
-/* Is told where each block of calls is, as it is given out: for a progress display. */
+/* For a progress display: is told 0 when a pass starts, and then where each block of calls is. */
 struct trace_watcher {
     void (*notify)(void *context, uint64_t offset);
     void *context;
 };
 
+/* The blocks that have a right checksum but make no sense. Only a pass can find that out. */
+struct malformed_blocks {
+    pthread_mutex_t lock;
+    struct map offsets;
+    struct damage damage;
+};
+
+struct block_filter;
+
 struct trace {
     char *path;
     int descriptor;
     uint64_t size;
-    /* Where the calls are read from: the same file, unless they have been filtered. */
-    int calls_descriptor;
-    uint64_t calls_size;
+    uint64_t calls_size; /* roughly, of what its filter leaves */
     ARRAY(struct run) runs;
     ARRAY(struct module_entry) modules;
     ARRAY(struct function_entry) functions;
@@ -92,9 +104,10 @@ struct trace {
     ARRAY(struct early_call_entry) early_calls;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct lens lens;
-    uint64_t *debts; /* by each function, when compensating */
+    struct block_filter *filter; /* null if it has none */
     struct trace_watcher watcher;
-    struct damage damage;
+    struct damage damage; /* that opening has found */
+    struct malformed_blocks *malformed;
     struct map flaws;         /* by the offset of a block of calls */
     struct map restarts;      /* likewise: a copy of its thread's `restart` at that point */
     struct map continuations; /* likewise: blocks_t, for a block that has any */
@@ -102,36 +115,33 @@ struct trace {
 
 typedef ARRAY(struct block) blocks_t;
 
-/* A block of calls, and whether it joins up with its thread's neighbouring blocks. */
-struct calls_block {
-    struct block block;
-    const blocks_t *continuations; /* null if it has none */
-    uint32_t thread;
-    const struct block *restart; /* the thread's last block up to here that follows damage */
-    bool is_first;               /* of its thread */
-    bool follows_damage;
-    bool is_last; /* of its thread, or before damage: the calls still open end with it */
-};
-
-bool trace_open(struct trace *trace, const char *path, struct error *error);
-/* Blocks outside the lens's range are neither checked nor given. */
-bool trace_open_through(struct trace *trace, const char *path, const struct lens *lens,
-                        struct error *error);
+/* Blocks outside the lens's range are not checked. A null lens changes nothing. */
+bool trace_open(struct trace *trace, const char *path, const struct lens *lens,
+                struct error *error);
 /* Takes the descriptor. `name` is for messages. */
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
-                           struct error *error);
-bool trace_open_descriptor_through(struct trace *trace, int descriptor, const char *name,
-                                   const struct lens *lens, struct error *error);
+                           const struct lens *lens, struct error *error);
 void trace_close(struct trace *trace);
-void trace_set_lens(struct trace *trace, const struct lens *lens);
 /* Puts them after the run's own, and takes their texts. Later runs' functions get new numbers. */
 void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
                          uint32_t count);
-/* Takes the descriptor: an intact trace with the same runs and ids, which has the calls to read. */
-void trace_replace_calls(struct trace *trace, int descriptor);
 
-/* In a large trace, no block's compensation depends on another's, so that they can be shared out.
- */
+/* The same trace, with the hooks' cost left in its times. */
+static inline struct trace trace_as_measured(const struct trace *trace)
+{
+    struct trace measured = *trace;
+
+    measured.lens.compensate = false;
+    return measured;
+}
+
+/* The part of a run that is read. */
+static inline struct window trace_window(const struct trace *trace, const struct run *run)
+{
+    return lens_window(&trace->lens, run->start.start_ns);
+}
+
+/* In a large trace each block is compensated alone, so that the blocks can be shared out. */
 static inline bool compensates_by_block(const struct trace *trace)
 {
     return trace->calls_size >= 128 << 10;
@@ -140,14 +150,7 @@ static inline bool compensates_by_block(const struct trace *trace)
 /* Whether every run that has calls says what its hooks cost. */
 bool trace_knows_hook_costs(const struct trace *trace);
 
-/* For trace_next_calls. */
 static inline struct scanner trace_scan(const struct trace *trace)
-{
-    return scanner_start(trace->calls_descriptor, trace->calls_size);
-}
-
-/* For the blocks of other types, which are read from `descriptor`. */
-static inline struct scanner trace_scan_file(const struct trace *trace)
 {
     return scanner_start(trace->descriptor, trace->size);
 }
@@ -156,12 +159,13 @@ static inline struct scanner trace_scan_file(const struct trace *trace)
 const struct fact_entry *trace_fact(const struct trace *trace, const struct run *run,
                                     const char *topic, const char *name);
 
-/* The next intact block of calls, in the order of the file. */
-bool trace_next_calls(struct trace *trace, struct scanner *scanner, struct calls_block *calls);
+/* Any thread may call it. */
+void trace_note_malformed(const struct trace *trace, uint64_t offset);
 
 uint64_t trace_lost_records(const struct trace *trace);
 bool trace_is_cut_short(const struct trace *trace);
-/* Malformed calls are found only as they are decoded, so ask after that. */
+/* Malformed blocks are found only as they are read, so ask these two after that. */
+struct damage trace_damage(const struct trace *trace);
 bool trace_is_complete(const struct trace *trace);
 
 #endif

@@ -1,17 +1,15 @@
 #include "utils/trace/read/walk.h"
 
-#include <pthread.h>
-
 #include "utils/base/cpus.h"
 
 /* Each worker has a row for every function, which must be set up and merged. */
 enum { BYTES_WORTH_A_WORKER = 128 << 10, BYTES_WORTH_A_ROW = 32 };
 
-struct shared {
-    struct trace *trace;
+struct walk_state {
     const struct walk *walk;
     pthread_mutex_t lock;
-    struct scanner scanner;
+    struct pass pass;
+    struct pass_input input;
     size_t started;
 };
 
@@ -25,57 +23,35 @@ size_t walk_worker_count(const struct trace *trace)
     return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
 }
 
-/* Reports on the block just done, and takes the next. */
-static bool exchange(struct shared *shared, bool malformed, struct calls_block *calls)
+/* A filter runs under the lock, since it needs a thread's blocks in order. */
+static bool take_block(struct walk_state *state, struct calls_block *block)
 {
     bool found;
 
-    pthread_mutex_lock(&shared->lock);
-    if (malformed)
-        damage_add(&shared->trace->damage, calls->block.offset);
-    do
-        found = trace_next_calls(shared->trace, &shared->scanner, calls);
-    while (found && shared->walk->run != EVERY_RUN && calls->block.run != shared->walk->run);
-    pthread_mutex_unlock(&shared->lock);
+    pthread_mutex_lock(&state->lock);
+    found = pass_next(&state->pass, &state->input, block);
+    pthread_mutex_unlock(&state->lock);
     return found;
-}
-
-static void destroy_decoder(struct call_decoder *decoder)
-{
-    decoder_deinit(decoder);
-    free(decoder);
 }
 
 static void *work(void *argument)
 {
-    struct shared *shared = argument;
-    void *worker = shared->walk->workers[__atomic_fetch_add(&shared->started, 1, __ATOMIC_RELAXED)];
-    ZSTD_DCtx *decompressor = allocated(ZSTD_createDCtx());
-    const struct trace *trace = shared->trace;
-    bool gives_parts = lens_is_active(&trace->lens) && shared->walk->worker_count > 1;
-    bool by_thread = lens_is_active(&trace->lens) && !gives_parts, malformed = false;
-    AUTO_FREE uint64_t *debts =
-        trace->lens.compensate ? allocate(trace->functions.count, sizeof *debts) : NULL;
-    struct map decoders = {0};
-    struct calls_block calls = {0};
+    struct walk_state *state = argument;
+    const struct walk *walk = state->walk;
+    const struct trace *trace = state->pass.trace;
+    void *worker = walk->workers[__atomic_fetch_add(&state->started, 1, __ATOMIC_RELAXED)];
+    bool follows_threads = lens_is_active(&trace->lens) && walk->worker_count == 1;
+    struct decoder_set decoders;
 
-    while (exchange(shared, malformed, &calls)) {
-        uint32_t key = by_thread ? calls.thread : 0;
-        struct call_decoder *decoder = map_get(&decoders, key);
+    decoder_set_init(&decoders, trace, follows_threads ? BLOCKS_IN_TURN : BLOCKS_ALONE,
+                     walk->options);
+    for (struct calls_block block; take_block(state, &block);) {
+        struct call_decoder *decoder = decoder_start(&decoders, &block);
 
-        if (!decoder)
-            map_put(&decoders, key, decoder = allocate(1, sizeof *decoder));
-        decoder->gives_parts = gives_parts;
-        decoder->own_debts = debts;
-        decoder_load(decoder, decompressor, shared->trace, &calls);
-        shared->walk->visit(worker, decoder, &calls);
-        malformed = decoder->malformed;
-        if (by_thread && calls.is_last)
-            destroy_decoder(map_remove(&decoders, key));
+        walk->visit(worker, decoder);
+        decoder_finish(&decoders, decoder);
     }
-    for (struct call_decoder *decoder; (decoder = map_pop(&decoders));)
-        destroy_decoder(decoder);
-    ZSTD_freeDCtx(decompressor);
+    decoder_set_deinit(&decoders);
     return NULL;
 }
 
@@ -92,15 +68,18 @@ static void move_off_this_cpu(pthread_t thread)
     pthread_setaffinity_np(thread, sizeof all, &all);
 }
 
-void walk_blocks(struct trace *trace, const struct walk *walk)
+void walk_blocks(const struct trace *trace, const struct walk *walk)
 {
-    struct shared shared = {trace, walk, PTHREAD_MUTEX_INITIALIZER, trace_scan(trace), 0};
+    struct walk_state state = {walk, .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t helpers[MAX_WORKERS];
     size_t count = 0;
 
-    while (count + 1 < walk->worker_count && !pthread_create(&helpers[count], NULL, work, &shared))
+    pass_init(&state.pass, trace, walk->run, walk->threads);
+    while (count + 1 < walk->worker_count && !pthread_create(&helpers[count], NULL, work, &state))
         move_off_this_cpu(helpers[count++]);
-    work(&shared);
+    work(&state);
     while (count)
         pthread_join(helpers[--count], NULL);
+    pass_input_deinit(&state.input);
+    pass_deinit(&state.pass);
 }

@@ -86,7 +86,7 @@ static bool is_stack_due(const struct call_encoder *encoder)
 {
     size_t depth = encoder->stack.calls.count;
 
-    return !encoder->header.sequence || depth <= SHALLOW_STACK ||
+    return !encoder->header.sequence || depth <= SHALLOW_STACK || encoder->writer->sink.take ||
            encoder->events_since_stack >= EVENTS_PER_OPEN_CALL * depth;
 }
 

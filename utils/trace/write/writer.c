@@ -60,6 +60,11 @@ void trace_writer_add_section(struct trace_writer *writer, enum section_kind kin
 
 void trace_writer_end_block(struct trace_writer *writer, struct block_header header)
 {
+    if (writer->sink.take) {
+        writer->sink.take(writer->sink.context, header, writer->payload);
+        writer->payload = (bytes_t){0};
+        return;
+    }
     writer->is_full |=
         trace_writer_size(writer) + BLOCK_HEADER_SIZE + writer->payload.count + CLOSING_BYTES >
         writer->most_bytes;

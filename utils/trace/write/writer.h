@@ -20,8 +20,15 @@ struct writer_hooks {
     void (*on_calls)(void *context, const struct call_encoder *encoder, enum flush_reason reason);
 };
 
+/* Takes finished blocks, with their payloads, in place of the file. None is a continuation. */
+struct block_sink {
+    void *context;
+    void (*take)(void *context, struct block_header header, bytes_t payload);
+};
+
 struct trace_writer {
     struct writer_hooks hooks;
+    struct block_sink sink;
     int descriptor;
     int failure; /* errno of the write that failed, or 0 */
     uint64_t start_ns;

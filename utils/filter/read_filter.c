@@ -1,0 +1,362 @@
+#include "utils/filter/read_filter.h"
+
+#include "utils/filter/filter.h"
+#include "utils/filter/switching.h"
+#include "utils/trace/read/decoder.h"
+
+struct run_rules {
+    struct rulebook rules;
+    uint32_t *thread_rows; /* by thread; null if there are none */
+    struct map switches;   /* by process */
+};
+
+struct read_filter {
+    struct block_filter stage;
+    ARRAY(struct run_rules) runs;
+};
+
+struct filtered_thread {
+    struct thread_filter filter;
+    const switch_points_t *points;
+    size_t next_point;
+    bool is_off;
+};
+
+/* The state of one pass. */
+struct filtering {
+    const struct read_filter *filter;
+    struct trace whole; /* without the filter and the lens */
+    struct decoder_set decoders;
+    struct map threads;
+    struct trace_writer writer;
+    /* While a block is being taken. */
+    const struct calls_block *source;
+    struct block_queue *kept;
+};
+
+static struct filtered_thread *thread_of(struct filtering *filtering,
+                                         const struct calls_block *calls)
+{
+    const struct run_rules *rules = &filtering->filter->runs.items[calls->block.run];
+    struct filtered_thread *thread = map_get(&filtering->threads, calls->thread);
+    uint32_t id = calls->block.header.thread;
+
+    if (thread)
+        return thread;
+    map_put(&filtering->threads, calls->thread, thread = allocate(1, sizeof *thread));
+    filter_init(&thread->filter, &rules->rules,
+                filtering->whole.runs.items[calls->block.run].hook_costs, &filtering->writer, id);
+    thread->filter.thread_row = rules->thread_rows ? rules->thread_rows[id] : 0;
+    thread->points =
+        map_get(&rules->switches, filtering->whole.threads.items[calls->thread].entry.pid);
+    return thread;
+}
+
+static void thread_destroy(void *thread)
+{
+    filter_deinit(&((struct filtered_thread *)thread)->filter);
+    free(thread);
+}
+
+/* A call that returns at the moment of a switch was over before it. */
+static void take(struct filtered_thread *thread, struct stored_event event)
+{
+    bool is_earlier = operation_leaves(event.operation) ||
+                      (event.operation == OP_NOTE && event.id == NOTE_RESULT);
+
+    while (unlikely(thread->next_point < thread->points->count)) {
+        struct switch_point point = thread->points->items[thread->next_point];
+
+        if (point.time_ns + is_earlier > event.time_ns)
+            break;
+        filter_end_calls(&thread->filter, point.time_ns);
+        thread->is_off = !point.on;
+        thread->next_point++;
+    }
+    if (!thread->is_off)
+        filter_take(&thread->filter, event);
+}
+
+static struct stored_event as_stored(struct call_event event, uint32_t first_function)
+{
+    static const uint32_t entries[] = {OP_ENTER, OP_RESUME, OP_INHERIT};
+    static const uint32_t others[] = {[EVENT_STALL] = OP_STALL,
+                                      [EVENT_GAP] = OP_GAP,
+                                      [EVENT_ABANDON] = OP_ABANDON,
+                                      [EVENT_NOTE] = OP_NOTE,
+                                      [EVENT_PAUSE] = OP_PAUSE};
+    struct stored_event stored = {event.kind == EVENT_LEAVE ? event.end : others[event.kind],
+                                  .time_ns = event.time_ns,
+                                  .id = event.kind == EVENT_NOTE ? event.note_type : event.id,
+                                  .amount = event.amount, .note = event.values};
+
+    if (event.kind == EVENT_ENTER) {
+        stored.operation = entries[event.call->origin];
+        stored.function = event.call->function - first_function;
+        stored.id = event.call->origin == CALL_RESUMED ? event.call->id : 0;
+        stored.amount = event.call->origin == CALL_RESUMED ? event.call->piece : 0;
+    }
+    return stored;
+}
+
+static void take_events(struct filtered_thread *thread, struct call_decoder *decoder)
+{
+    uint32_t first_function = decoder->functions.first;
+    struct call_event event = {0};
+    bool has_switches = true;
+
+    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
+        if (likely(!has_switches && event.kind == EVENT_ENTER &&
+                   event.call->origin == CALL_ENTERED)) {
+            filter_take(&thread->filter,
+                        (struct stored_event){OP_ENTER, event.call->function - first_function,
+                                              .time_ns = event.time_ns});
+        } else if (likely(!has_switches && event.kind == EVENT_LEAVE &&
+                          event.end == CALL_RETURNED)) {
+            filter_take(&thread->filter,
+                        (struct stored_event){CALL_RETURNED, .time_ns = event.time_ns});
+        } else {
+            take(thread, as_stored(event, first_function));
+            has_switches = thread->is_off || thread->next_point < thread->points->count;
+        }
+    }
+}
+
+static void take_block(void *state, const struct calls_block *calls, struct block_queue *kept)
+{
+    struct filtering *filtering = state;
+    struct filtered_thread *thread = thread_of(filtering, calls);
+    struct call_decoder *decoder = decoder_start(&filtering->decoders, calls);
+    size_t count_before = kept->blocks.count;
+
+    filtering->source = calls;
+    filtering->kept = kept;
+    take_events(thread, decoder);
+    decoder_finish(&filtering->decoders, decoder);
+    filter_settle(&thread->filter);
+    if (filtering->whole.threads.items[calls->thread].last_offset == calls->block.offset) {
+        thread_destroy(map_remove(&filtering->threads, calls->thread));
+        /* An encoder writes a full block only when another event comes, so this one is new. */
+        if (kept->blocks.count > count_before)
+            array_last(&kept->blocks)->is_last = true;
+    }
+    filtering->kept = NULL;
+}
+
+static void keep_block(void *state, struct block_header header, bytes_t payload)
+{
+    const struct filtering *filtering = state;
+
+    /* A pass that ends early has threads left over. */
+    if (!filtering->kept) {
+        array_free(&payload);
+        return;
+    }
+    header.size = payload.count;
+    array_add(&filtering->kept->blocks,
+              {{filtering->source->block.offset, filtering->source->block.run, header},
+               payload,
+               .thread = filtering->source->thread,
+               .is_first = !header.sequence});
+}
+
+static struct trace whole_trace(const struct trace *trace)
+{
+    struct trace whole = *trace;
+
+    whole.lens = (struct lens){0};
+    whole.filter = NULL;
+    return whole;
+}
+
+static void *start_pass(const struct trace *trace)
+{
+    struct filtering *filtering = allocate(1, sizeof *filtering);
+
+    filtering->filter = (const struct read_filter *)trace->filter;
+    filtering->whole = whole_trace(trace);
+    filtering->writer =
+        (struct trace_writer){.sink = {filtering, keep_block}, .block_events = MAX_BLOCK_EVENTS};
+    decoder_set_init(&filtering->decoders, &filtering->whole, BLOCKS_IN_TURN,
+                     WITH_OPEN_CALLS | WITH_ALL_NOTES | WITH_PAUSES);
+    return filtering;
+}
+
+static void end_pass(void *state)
+{
+    struct filtering *filtering = state;
+
+    map_clear(&filtering->threads, thread_destroy);
+    trace_writer_deinit(&filtering->writer, NULL);
+    decoder_set_deinit(&filtering->decoders);
+    free(filtering);
+}
+
+static void destroy(struct block_filter *stage)
+{
+    struct read_filter *filter = (struct read_filter *)stage;
+
+    array_for_each(run, &filter->runs) {
+        free(run->thread_rows);
+        switching_free(&run->switches);
+        rulebook_deinit(&run->rules);
+    }
+    array_free(&filter->runs);
+    block_queue_free(&stage->cache);
+    free(filter);
+}
+
+static void make_rules(struct rulebook *rules, struct trace *trace, struct id_range functions,
+                       const struct muted_set *hidden)
+{
+    for (uint32_t i = functions.first; i < functions.first + functions.count; i++) {
+        const struct function_entry *function = &trace->functions.items[i];
+        const struct module_entry *module = &trace->modules.items[function->module];
+        struct function_rule *rule =
+            rulebook_add(rules, function, module, trace->traits.items[i].muted);
+
+        if (muted_set_has(hidden, function, module))
+            rule->effects |= EFFECT_HIDE;
+        if (rule->effects & EFFECT_COLOR)
+            trace->traits.items[i].color = rule->color;
+    }
+}
+
+static bool hides_any(const struct rulebook *rules)
+{
+    array_for_each(rule, &rules->functions)
+        if (rule->effects & HIDING_EFFECTS || rule->conditional.count)
+            return true;
+    return false;
+}
+
+static int compare_thread_names(const void *left, const void *right, void *threads)
+{
+    const struct trace_thread *all = threads;
+
+    return strcmp(all[*(const uint32_t *)left].entry.name,
+                  all[*(const uint32_t *)right].entry.name);
+}
+
+/* Threads of one name share a row. No pattern matches it. */
+static void add_thread_rows(struct run_rules *rules, struct trace *trace, uint32_t index)
+{
+    const struct run *run = &trace->runs.items[index];
+    struct trace_thread *threads = trace->threads.items + run->threads.first;
+    AUTO_FREE uint32_t *order = allocate(run->threads.count, sizeof *order);
+    ARRAY(struct function_entry) rows = {0};
+
+    for (uint32_t i = 0; i < run->threads.count; i++)
+        order[i] = i;
+    qsort_r(order, run->threads.count, sizeof *order, compare_thread_names, threads);
+    rules->thread_rows = allocate(run->threads.count, sizeof *rules->thread_rows);
+    for (uint32_t i = 0; i < run->threads.count; i++) {
+        if (!i || compare_thread_names(&order[i - 1], &order[i], threads)) {
+            array_add(&rows, {.module = run->modules.first,
+                              .kind = FUNCTION_OTHER,
+                              .symbol = format_text("[thread %s]", threads[order[i]].entry.name),
+                              .file = copy_text("")});
+            array_add(&rules->rules.functions, {.kind = FUNCTION_OTHER});
+        }
+        rules->thread_rows[order[i]] = run->functions.count + rows.count - 1;
+    }
+    trace_add_functions(trace, index, rows.items, rows.count);
+    array_free(&rows);
+}
+
+static void choose_threads(struct trace *trace, struct filters *filters)
+{
+    array_for_each(thread, &trace->threads)
+        thread->is_hidden |= !filters_keep_thread(filters, &thread->entry);
+}
+
+static void prepare_run(struct run_rules *rules, struct trace *trace, uint32_t index,
+                        struct filters *filters, const struct muted_set *hidden)
+{
+    const struct run *run = &trace->runs.items[index];
+    struct trace whole = whole_trace(trace);
+
+    rulebook_init(&rules->rules, filters);
+    rules->rules.is_of_series = trace_fact(trace, run, "series", NULL);
+    filters->has_met_series |= rules->rules.is_of_series;
+    make_rules(&rules->rules, trace, run->functions, hidden);
+    switching_find(&rules->switches, &whole, index, &rules->rules);
+    if (filters->keeps_thread_time && !run->may_lack_functions && hides_any(&rules->rules))
+        add_thread_rows(rules, trace, index);
+}
+
+/* Whether a condition may yet have to be reported as one that no call has a value for. */
+static bool awaits_values(const struct filters *filters)
+{
+    array_for_each(trigger, &filters->triggers)
+        if (trigger->condition.position && !trigger->condition.has_seen_value)
+            return true;
+    return false;
+}
+
+/*
+ * A first pass finds the threads of which nothing is left, which the views leave out. What it keeps
+ * is the cache, if that is small. Once it is not, the pass needs no more of a thread than one
+ * block.
+ */
+static void try_filter(struct trace *trace, struct filters *filters, size_t cache_bytes)
+{
+    struct filtering *filtering = start_pass(trace);
+    struct block_queue *cache = &trace->filter->cache;
+    AUTO_FREE bool *has_calls = allocate(trace->threads.count, sizeof *has_calls);
+    struct pass pass;
+
+    compressors_init(&filtering->writer.compressors);
+    pass_init(&pass, &filtering->whole, EVERY_RUN, NULL);
+    trace->calls_size = 0;
+    for (struct calls_block calls; pass_next_source(&pass, &calls);) {
+        size_t next = cache->blocks.count;
+
+        take_block(filtering, &calls, cache);
+        for (; next < cache->blocks.count; next++) {
+            trace->calls_size += BLOCK_HEADER_SIZE + cache->blocks.items[next].payload.count;
+            has_calls[calls.thread] = filters->has_kept_calls = true;
+        }
+        if (trace->calls_size > cache_bytes) {
+            block_queue_free(cache);
+            pass.skips_thread[calls.thread] = has_calls[calls.thread] && !awaits_values(filters);
+        }
+    }
+    pass_deinit(&pass);
+    end_pass(filtering);
+    trace->filter->is_cached = trace->calls_size <= cache_bytes;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        trace->threads.items[i].is_hidden = !has_calls[i];
+}
+
+/* A choice of threads needs no stage: their blocks are passed over. */
+static bool needs_stage(const struct trace *trace, struct filters filters)
+{
+    array_for_each(function, &trace->functions)
+        if (function->kind == FUNCTION_KERNEL && !filters.kernel_full)
+            return true;
+    filters.tids.count = filters.thread_names.count = 0;
+    return filters_change_calls(&filters) || filters.triggers.count || filters.starts_off;
+}
+
+void trace_add_filter(struct trace *trace, struct filters *filters, const struct muted_set *hidden,
+                      size_t cache_bytes)
+{
+    struct read_filter *filter;
+
+    if (!hidden->count && !needs_stage(trace, *filters)) {
+        choose_threads(trace, filters);
+        return;
+    }
+    filter = allocate(1, sizeof *filter);
+    filter->stage = (struct block_filter){start_pass, take_block, end_pass, .destroy = destroy};
+    filters_resolve_labels(filters, trace);
+    array_extend(&filter->runs, trace->runs.count);
+    for (uint32_t run = 0; run < trace->runs.count; run++)
+        prepare_run(&filter->runs.items[run], trace, run, filters, hidden);
+    /* Only now, since a switch acts from any thread. */
+    choose_threads(trace, filters);
+    trace->filter = &filter->stage;
+    filters->has_filtered_calls = true;
+    try_filter(trace, filters, cache_bytes);
+}
