@@ -1,4 +1,8 @@
-#include "cmd/commands.h"
+#include "cmd/options/command.h"
+
+extern const struct command record_command, live_command, replay_command, report_command,
+    diff_command, graph_command, explain_command, system_command, tui_command, export_command,
+    info_command, dump_command, import_command;
 
 const struct command *const commands[] = {&record_command,  &live_command,
                                           &replay_command,  &report_command,
@@ -35,7 +39,7 @@ const struct term variables[] = {
     {"NO_COLOR", "Unless it is empty, there is no colour without --color=always"},
     {"TERM", "The kind of terminal; dumb has no colour"},
     {"EDITOR", "Opens a function's source from the terminal browser. The default is vi"},
-    {"TMPDIR", "The folder for temporary traces, such as a filtered one. The default is /tmp"},
+    {"TMPDIR", "The folder for temporary traces, such as a piped one. The default is /tmp"},
     {"HOME", "perf's copies of the traced binaries are looked for in its folder .debug"},
     {0},
 };

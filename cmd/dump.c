@@ -9,33 +9,23 @@ struct dump_command {
 };
 
 /* A filter speaks of calls, so it leaves only those of the kernel's events that are among them. */
-static void print_trace(const struct dump_command *command, const struct output *output,
-                        const struct trace *trace)
+static void print(const void *input, const struct output *output, const struct named_trace *named)
 {
+    const struct dump_command *command = input;
     bool reads_kernel_blocks = !filters_change_calls(&command->traces.filters);
 
     if (command->format == FORMAT_CSV) {
-        print_event_rows(output, trace, command->view.names, reads_kernel_blocks);
+        print_event_rows(output, named, command->view.names, reads_kernel_blocks);
         return;
     }
-    print_raw_records(output, trace, command->view.names);
+    print_raw_records(output, named);
     if (reads_kernel_blocks)
-        print_kernel_records(output, trace, command->view.names);
+        print_kernel_records(output, named->trace, command->view.names);
 }
 
 static int show(void *input, const struct trace *trace)
 {
-    const struct dump_command *command = input;
-    struct health health = {0};
-    struct output output;
-    int status;
-
-    output_open(&output, &command->view.output);
-    print_trace(command, &output, trace);
-    status = output_close(&output);
-    health_add(&health, trace);
-    health_report(&health);
-    return status;
+    return print_trace(trace, &((struct dump_command *)input)->view, print, input);
 }
 
 static int run(struct parser *parser)

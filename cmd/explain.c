@@ -105,25 +105,24 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
 static int explain(void *input, const struct trace *trace)
 {
     const struct explain_command *command = input;
-    struct catalog catalog = {.split_off_cpu = true};
-    AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
-    AUTO_FREE bool *chosen = allocate(catalog.functions.count, sizeof *chosen);
-    struct slow_calls calls = {.trace = trace, .indexes = indexes, .chosen = chosen};
+    struct named_trace named = name_trace(trace, command->view.names);
+    const struct catalog *catalog = &named.catalog;
+    AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
+    struct slow_calls calls = {.trace = trace, .indexes = named.indexes, .chosen = chosen};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct error error;
 
-    name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
-    if (find_one_function(catalog.functions.items, catalog.functions.count, command->function,
+    if (find_one_function(catalog->functions.items, catalog->functions.count, command->function,
                           chosen, &error)) {
-        status = show(command, &calls, &catalog, &health);
+        status = show(command, &calls, catalog, &health);
     } else {
         say("%s", error.text);
         health_add(&health, trace);
     }
     health_report(&health);
     slow_calls_deinit(&calls);
-    catalog_deinit(&catalog);
+    named_trace_deinit(&named);
     return status;
 }
 

@@ -277,6 +277,25 @@ int input_show(struct trace_choice *choice, int (*show)(void *command, const str
     return status;
 }
 
+int print_trace(const struct trace *trace, const struct view_options *view,
+                void (*print)(const void *context, const struct output *,
+                              const struct named_trace *),
+                const void *context)
+{
+    struct named_trace named = name_trace(trace, view->names);
+    struct health health = {0};
+    struct output output;
+    int status;
+
+    output_open(&output, &view->output);
+    print(context, &output, &named);
+    status = output_close(&output);
+    health_add(&health, trace);
+    health_report(&health);
+    named_trace_deinit(&named);
+    return status;
+}
+
 /* How much of such a function is seen depends on when it was muted, not on the program. */
 static void find_muted(const struct trace *traces, struct muted_set *muted)
 {

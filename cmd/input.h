@@ -46,6 +46,11 @@ bool input_open(struct trace *trace, const char *path, struct trace_choice *choi
 /* Opens the one trace that was chosen, and returns the exit status that `show` gives for it. */
 int input_show(struct trace_choice *choice, int (*show)(void *command, const struct trace *trace),
                void *command);
+/* For a view that prints as it reads, and so can warn of damage only after that. */
+int print_trace(const struct trace *trace, const struct view_options *view,
+                void (*print)(const void *context, const struct output *,
+                              const struct named_trace *),
+                const void *context);
 /* The two sides of a diff. A function that either has muted is hidden in both. */
 bool input_open_pair(struct trace *traces, const char *old, const char *new,
                      struct trace_choice *choice);

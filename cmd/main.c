@@ -83,7 +83,7 @@ int main(int argc, char **argv)
     if (find_command(argv[1]))
         return run(find_command(argv[1]), argv + 1);
     if (is_for_live(argv[1]))
-        return run(&live_command, argv);
+        return run(find_command("live"), argv);
     refuse_command(argv[1], "neither a command nor a program", "ftr");
     return EXIT_NOT_FOUND;
 }

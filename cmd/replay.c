@@ -49,26 +49,17 @@ static const struct option_row rows[] = {
 
 const struct option_group replay_options = {.rows = rows, .take = take_option};
 
+static void print(const void *input, const struct output *output, const struct named_trace *named)
+{
+    const struct replay_options *options = input;
+
+    print_call_lines(output, named, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER,
+                     &options->layout);
+}
+
 int replay_trace(const struct trace *trace, const struct replay_options *options)
 {
-    AUTO_FREE uint32_t *indexes = NULL;
-    struct catalog catalog = {.split_off_cpu = true};
-    struct health health = {0};
-    struct output output;
-    int status;
-
-    indexes = catalog_add(&catalog, trace);
-    name_functions(catalog.functions.items, catalog.functions.count, options->view.names);
-
-    output_open(&output, &options->view.output);
-    print_call_lines(&output, trace, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER, &catalog,
-                     indexes, &options->layout);
-    status = output_close(&output);
-
-    health_add(&health, trace);
-    health_report(&health);
-    catalog_deinit(&catalog);
-    return status;
+    return print_trace(trace, &options->view, print, options);
 }
 
 static int show(void *input, const struct trace *trace)

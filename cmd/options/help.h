@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "cmd/commands.h"
+#include "cmd/options/command.h"
 
 #define GENERAL_TITLE "General"
 

@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_OPTIONS_PARSER_H
 #define FTR_CMD_OPTIONS_PARSER_H
 
-#include "cmd/commands.h"
+#include "cmd/options/command.h"
 
 /* The values that it gives out last as long as it does. */
 struct parser {

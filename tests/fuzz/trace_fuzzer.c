@@ -39,14 +39,13 @@ static void show_profile(const struct output *output, const struct trace *trace,
     profile_deinit(&profile);
 }
 
-static void show_calls(const struct output *output, const struct trace *trace,
-                       const struct catalog *catalog, const uint32_t *indexes)
+static void show_calls(const struct output *output, const struct named_trace *named)
 {
     struct line_layout layout = {.source = true};
 
     for (; layout.field_count < LINE_FIELDS; layout.field_count++)
         layout.fields[layout.field_count] = layout.field_count;
-    print_call_lines(output, trace, IN_TIME_ORDER, catalog, indexes, &layout);
+    print_call_lines(output, named, IN_TIME_ORDER, &layout);
 }
 
 static void match_with_itself(const struct trace *trace)
@@ -153,12 +152,14 @@ static void show(const struct trace *trace)
     struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
+    struct named_trace named = name_trace(trace, NAME_FULL);
 
     name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
     show_profile(&output, trace, &catalog, indexes);
-    show_calls(&output, trace, &catalog, indexes);
-    print_raw_records(&output, trace, NAME_FULL);
-    print_event_rows(&output, trace, NAME_FULL, true);
+    show_calls(&output, &named);
+    print_raw_records(&output, &named);
+    print_event_rows(&output, &named, NAME_FULL, true);
+    named_trace_deinit(&named);
     show_answers(&output, trace, &catalog, indexes);
     export_one((struct export_job){trace, &catalog, indexes, "", .file = output.file,
                                    .warnings = &(texts_t){0}});

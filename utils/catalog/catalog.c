@@ -132,3 +132,18 @@ void catalog_deinit(struct catalog *catalog)
     rb_clear(&catalog->by_identity, function_destroy);
     array_free(&catalog->functions);
 }
+
+struct named_trace name_trace(const struct trace *trace, enum name_style style)
+{
+    struct named_trace named = {trace, .catalog.split_off_cpu = true};
+
+    named.indexes = catalog_add(&named.catalog, trace);
+    name_functions(named.catalog.functions.items, named.catalog.functions.count, style);
+    return named;
+}
+
+void named_trace_deinit(struct named_trace *named)
+{
+    catalog_deinit(&named->catalog);
+    free(named->indexes);
+}

@@ -46,6 +46,22 @@ struct catalog {
 uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace);
 void catalog_deinit(struct catalog *catalog);
 
+/* One trace with its functions named, for a view of its single calls. */
+struct named_trace {
+    const struct trace *trace;
+    struct catalog catalog;
+    uint32_t *indexes;
+};
+
+/* Asleep and pre-empted are two functions in it. */
+struct named_trace name_trace(const struct trace *trace, enum name_style style);
+void named_trace_deinit(struct named_trace *named);
+
+static inline const struct function *named_function(const struct named_trace *named, uint32_t id)
+{
+    return named->catalog.functions.items[named->indexes[id]];
+}
+
 /* Gives the functions their names and labels. */
 void name_functions(struct function **functions, size_t count, enum name_style style);
 /* Its label as it was named, or its full name. */

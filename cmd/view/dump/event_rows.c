@@ -18,8 +18,7 @@ enum { LONGEST_NUMBERS = 128 };
 struct row_printer {
     const struct output *output;
     const struct trace *trace;
-    struct catalog catalog;
-    uint32_t *indexes;
+    const struct named_trace *named;
     struct calls_in_step calls;
     bool *has_kernel_blocks; /* of each run */
     texts_t places;          /* the address and symbol cells of each function of the trace */
@@ -108,8 +107,7 @@ static void add_call_event(struct row_printer *printer, const struct call_event 
             return;
         }
         address = entry->address;
-        words = words_of_call(
-            event, printer->catalog.functions.items[printer->indexes[event->call->function]]);
+        words = words_of_call(event, named_function(printer->named, event->call->function));
     } else if (event->kind == EVENT_NOTE) {
         words = note_words(event->note_type, event->values, trace, event->thread);
         if (has_copy && is_kernel_mark(trace, thread->run, words.symbol)) {
@@ -142,8 +140,7 @@ static void find_kernel_blocks(const struct trace *trace, bool *found)
 static void make_places(struct row_printer *printer)
 {
     for (size_t i = 0; i < printer->trace->functions.count; i++) {
-        AUTO_FREE char *label =
-            csv_text_cell(printer->catalog.functions.items[printer->indexes[i]]->label);
+        AUTO_FREE char *label = csv_text_cell(named_function(printer->named, i)->label);
         char address[LONGEST_NUMBERS];
 
         put_address_cell(address, printer->trace->functions.items[i].address);
@@ -151,18 +148,15 @@ static void make_places(struct row_printer *printer)
     }
 }
 
-void print_event_rows(const struct output *output, const struct trace *trace, enum name_style names,
-                      bool reads_kernel_blocks)
+void print_event_rows(const struct output *output, const struct named_trace *named,
+                      enum name_style names, bool reads_kernel_blocks)
 {
-    struct row_printer printer = {.output = output,
-                                  .trace = trace,
-                                  .catalog.split_off_cpu = true,
+    const struct trace *trace = named->trace;
+    struct row_printer printer = {output, trace, named,
                                   .has_kernel_blocks = allocate(trace->runs.count, sizeof(bool))};
     struct kernel_reader reader;
     struct kernel_event event;
 
-    printer.indexes = catalog_add(&printer.catalog, trace);
-    name_functions(printer.catalog.functions.items, printer.catalog.functions.count, names);
     make_places(&printer);
     fputs("time_ns,cpu,tid,kind,address,symbol,fields\n", output->file);
     if (reads_kernel_blocks)
@@ -182,6 +176,4 @@ void print_event_rows(const struct output *output, const struct trace *trace, en
     kernel_reader_deinit(&reader);
     calls_in_step_deinit(&printer.calls);
     free(printer.has_kernel_blocks);
-    free(printer.indexes);
-    catalog_deinit(&printer.catalog);
 }

@@ -6,7 +6,7 @@
 #include "utils/catalog/catalog.h"
 
 /* Without the kernel's blocks, its events are those that are among the calls. */
-void print_event_rows(const struct output *output, const struct trace *trace, enum name_style names,
-                      bool reads_kernel_blocks);
+void print_event_rows(const struct output *output, const struct named_trace *named,
+                      enum name_style names, bool reads_kernel_blocks);
 
 #endif

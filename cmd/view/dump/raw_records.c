@@ -13,15 +13,8 @@ enum { LONGEST_START = 128, KIND_WIDTH = 10 };
 
 struct dumper {
     const struct output *output;
-    const struct trace *trace;
-    struct catalog catalog;
-    uint32_t *indexes;
+    const struct named_trace *named;
 };
-
-static const struct function *function_of(const struct dumper *dumper, uint32_t id)
-{
-    return dumper->catalog.functions.items[dumper->indexes[id]];
-}
 
 static void finish_line(const struct output *output, const char *text)
 {
@@ -31,7 +24,7 @@ static void finish_line(const struct output *output, const char *text)
 
 static void print_entries(const struct dumper *dumper)
 {
-    const struct trace *trace = dumper->trace;
+    const struct trace *trace = dumper->named->trace;
     FILE *file = dumper->output->file;
 
     array_for_each(run, &trace->runs) {
@@ -45,7 +38,8 @@ static void print_entries(const struct dumper *dumper)
         finish_line(dumper->output, module->path);
     }
     array_for_each(entry, &trace->functions) {
-        const struct function *function = function_of(dumper, entry - trace->functions.items);
+        const struct function *function =
+            named_function(dumper->named, entry - trace->functions.items);
         AUTO_FREE char *source = function_source(function);
 
         fprintf(file, "function %td module=%" PRIu64 " address=0x%" PRIx64 " size=%" PRIu64 " %s%s",
@@ -96,7 +90,7 @@ static void print_call(const struct dumper *dumper, const struct call_event *eve
     *stpcpy(memset(end, ' ', KIND_WIDTH), kind) = ' ';
     end = stpcpy(put_number(stpcpy(end + KIND_WIDTH, " depth="), event->depth, 0, ' '), " ");
     fwrite_unlocked(text, 1, end - text, file);
-    fputs_unlocked(function_of(dumper, event->call->function)->label, file);
+    fputs_unlocked(named_function(dumper->named, event->call->function)->label, file);
     putc_unlocked('\n', file);
 }
 
@@ -104,7 +98,7 @@ static void print_block(void *argument, struct call_decoder *decoder)
 {
     const struct calls_block *calls = &decoder->block;
     const struct dumper *dumper = argument;
-    uint64_t tid = dumper->trace->threads.items[calls->thread].entry.tid;
+    uint64_t tid = dumper->named->trace->threads.items[calls->thread].entry.tid;
     FILE *file = dumper->output->file;
     struct call_event event = {0};
 
@@ -123,9 +117,9 @@ static void print_block(void *argument, struct call_decoder *decoder)
         }
         print_start(dumper->output, event.time_ns, tid);
         print_words(dumper->output, "",
-                    event.kind == EVENT_NOTE
-                        ? note_words(event.note_type, event.values, dumper->trace, calls->thread)
-                        : break_words(event.kind, event.id, event.amount));
+                    event.kind == EVENT_NOTE ? note_words(event.note_type, event.values,
+                                                          dumper->named->trace, calls->thread)
+                                             : break_words(event.kind, event.id, event.amount));
     }
 }
 
@@ -150,16 +144,11 @@ void print_kernel_records(const struct output *output, const struct trace *trace
     kernel_reader_deinit(&reader);
 }
 
-void print_raw_records(const struct output *output, const struct trace *trace,
-                       enum name_style names)
+void print_raw_records(const struct output *output, const struct named_trace *named)
 {
-    struct dumper dumper = {.output = output, .trace = trace, .catalog.split_off_cpu = true};
+    struct dumper dumper = {output, named};
 
-    dumper.indexes = catalog_add(&dumper.catalog, trace);
-    name_functions(dumper.catalog.functions.items, dumper.catalog.functions.count, names);
     print_entries(&dumper);
-    walk_blocks(trace,
+    walk_blocks(named->trace,
                 &(struct walk){print_block, {&dumper}, 1, EVERY_RUN, .options = WITH_ALL_NOTES});
-    free(dumper.indexes);
-    catalog_deinit(&dumper.catalog);
 }

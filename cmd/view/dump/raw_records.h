@@ -5,8 +5,7 @@
 #include "cmd/view/text/output.h"
 #include "utils/catalog/catalog.h"
 
-void print_raw_records(const struct output *output, const struct trace *trace,
-                       enum name_style names);
+void print_raw_records(const struct output *output, const struct named_trace *named);
 void print_kernel_records(const struct output *output, const struct trace *trace,
                           enum name_style names);
 

@@ -402,17 +402,16 @@ static __attribute__((noinline, hot)) void print_events(struct printer *printer,
     print_death(printer);
 }
 
-void print_call_lines(const struct output *output, const struct trace *trace,
-                      enum event_order order, const struct catalog *catalog,
-                      const uint32_t *indexes, const struct line_layout *layout)
+void print_call_lines(const struct output *output, const struct named_trace *named,
+                      enum event_order order, const struct line_layout *layout)
 {
     /* An escaped byte takes four, and a thread's name is a text like any other. */
     const size_t longest_task = 4 * MAX_TEXT_LENGTH + NAME_WIDTH;
-    size_t count = catalog->functions.count, longest = 0;
+    size_t count = named->catalog.functions.count, longest = 0;
     struct printer printer = {.output = output,
                               .layout = layout,
-                              .trace = trace,
-                              .indexes = indexes,
+                              .trace = named->trace,
+                              .indexes = named->indexes,
                               .functions = allocate(count, sizeof *printer.functions),
                               .thread = NO_THREAD,
                               .plain_thread = NO_THREAD,
@@ -421,7 +420,7 @@ void print_call_lines(const struct output *output, const struct trace *trace,
     for (size_t i = 0; i < count; i++) {
         struct function_text *text = &printer.functions[i];
 
-        function_text_init(text, catalog->functions.items[i]);
+        function_text_init(text, named->catalog.functions.items[i]);
         longest = MAX(longest, text->call.length + text->module.length + text->source.length);
     }
     /* One event can give two lines: that of the entry that was waiting, and its own. */

@@ -8,8 +8,7 @@
 #include "utils/trace/read/reader.h"
 
 /* `indexes` is what catalog_add gave for the timeline's trace. */
-void print_call_lines(const struct output *output, const struct trace *trace,
-                      enum event_order order, const struct catalog *catalog,
-                      const uint32_t *indexes, const struct line_layout *layout);
+void print_call_lines(const struct output *output, const struct named_trace *named,
+                      enum event_order order, const struct line_layout *layout);
 
 #endif

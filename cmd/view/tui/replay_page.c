@@ -26,7 +26,7 @@ static const struct function *function_in(const struct subject *subject, enum si
 {
     const struct subject_side *side = &subject->sides[which];
 
-    return side->split.functions.items[side->split_indexes[number]];
+    return named_function(&side->named, number);
 }
 
 static void add_headings(struct page *page, struct table *table)

@@ -22,12 +22,12 @@ static void find_calls(struct slow_calls *calls, const struct subject *subject, 
                        uint32_t function, size_t most)
 {
     const struct subject_side *side = &subject->sides[which];
-    bool *chosen = allocate(side->split.functions.count, sizeof *chosen);
+    bool *chosen = allocate(side->named.catalog.functions.count, sizeof *chosen);
 
     for (size_t i = 0; i < side->trace->functions.count; i++)
-        chosen[side->split_indexes[i]] |= side->pair_in_trace[i] == function;
+        chosen[side->named.indexes[i]] |= side->pair_in_trace[i] == function;
     *calls = (struct slow_calls){
-        .trace = &side->for_calls, .indexes = side->split_indexes, .chosen = chosen};
+        .trace = &side->for_calls, .indexes = side->named.indexes, .chosen = chosen};
     slow_calls_find(calls, most);
 }
 
@@ -63,7 +63,7 @@ struct reaction open_explanation(struct subject *subject, enum side which, uint3
         forget_calls(&calls);
         return no_calls(subject, which, function);
     }
-    explanation = explain_call(&calls, &side->split, rank, LISTED_IN_EXPLANATION);
+    explanation = explain_call(&calls, &side->named.catalog, rank, LISTED_IN_EXPLANATION);
     printout_start(&printout);
     print_explanation(&printout.output, FORMAT_TEXT, &explanation, (struct completeness){0});
     forget_calls(&calls);
@@ -112,7 +112,7 @@ static char *callers_of(const struct page *page, uint32_t rank)
 {
     const struct slowest_page *slowest = slowest_of(page);
     const struct slow_call *slow = &slowest->calls.slowest.items[rank];
-    const struct catalog *catalog = &page->subject->sides[slowest->side].split;
+    const struct catalog *catalog = &page->subject->sides[slowest->side].named.catalog;
     struct printout printout;
 
     printout_start(&printout);

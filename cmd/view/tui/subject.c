@@ -30,10 +30,7 @@ static void add_side(struct subject *subject, enum side which, const struct trac
     call_tree_init(&side->tree);
     side->tree.wants_parts = true;
     call_tree_add(&side->tree, trace, side->pair_in_trace, NULL);
-
-    side->split.split_off_cpu = true;
-    side->split_indexes = catalog_add(&side->split, trace);
-    name_functions(side->split.functions.items, side->split.functions.count, names);
+    side->named = name_trace(&side->for_calls, names);
 }
 
 void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
@@ -63,8 +60,7 @@ void subject_deinit(struct subject *subject)
 
         free(side->pair_of);
         free(side->pair_in_trace);
-        free(side->split_indexes);
-        catalog_deinit(&side->split);
+        named_trace_deinit(&side->named);
         call_tree_deinit(&side->tree);
         run_set_deinit(&subject->sets[which]);
     }

@@ -16,12 +16,10 @@ struct subject_side {
     /* By default sums are compensated, and single calls are as measured. */
     const struct trace *trace;
     struct trace for_calls;
-    uint32_t *pair_of;       /* by index in the set's catalog */
-    uint32_t *pair_in_trace; /* by a function's number in the trace */
-    struct call_tree tree;   /* of pairs */
-    /* For single calls, in which sleep and pre-emption are told apart. */
-    struct catalog split;
-    uint32_t *split_indexes;
+    struct named_trace named; /* of that */
+    uint32_t *pair_of;        /* by index in the set's catalog */
+    uint32_t *pair_in_trace;  /* by a function's number in the trace */
+    struct call_tree tree;    /* of pairs */
 };
 
 struct subject {

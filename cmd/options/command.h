@@ -1,6 +1,6 @@
-/* The commands: what each does, and all that its help and its manual page say of it. */
-#ifndef FTR_CMD_COMMANDS_H
-#define FTR_CMD_COMMANDS_H
+/* A command: what it does, and all that its help and its manual page say of it. */
+#ifndef FTR_CMD_OPTIONS_COMMAND_H
+#define FTR_CMD_OPTIONS_COMMAND_H
 
 #include "cmd/options/table.h"
 
@@ -35,11 +35,7 @@ struct command {
     const char *const *pages;     /* in doc/ */
 };
 
-extern const struct command record_command, live_command, replay_command, report_command,
-    diff_command, graph_command, explain_command, system_command, tui_command, export_command,
-    info_command, dump_command, import_command;
-
-/* Null-terminated. */
+/* The rest is in cmd/commands.c. This list is null-terminated. */
 extern const struct command *const commands[];
 /* Null if there is none of that name. */
 const struct command *find_command(const char *name);
