@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/base/message.h"
 #include "cmd/gate.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/options/filters.h"
 #include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/export/export.h"

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "cmd/base/message.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/view/explain/explanation.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "cmd/base/message.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/progress.h"
 #include "cmd/view/export/target.h"
@@ -88,7 +88,7 @@ static char *describe_format(size_t index)
 static void check_usage(const struct parser *parser, void *input)
 {
     struct export_command *command = input;
-    const struct lens *lens = &command->traces.lens;
+    const struct timing *timing = &command->traces.timing;
 
     if (!command->format)
         command->format = format_of_file(command->output);
@@ -103,10 +103,10 @@ static void check_usage(const struct parser *parser, void *input)
                     list_formats());
     if (command->has_least_percent && command->format->write != export_dot)
         usage_error(parser, "--fold and --all are for --format=dot");
-    if (((lens->compensate && command->traces.lens.is_chosen) || lens->omit_off_cpu) &&
+    if (((timing->compensate && command->traces.timing.is_chosen) || timing->omit_off_cpu) &&
         command->format->has_only_real_times)
         usage_error(parser, "--format=%s places calls at their real times, so it cannot %s",
-                    command->format->name, lens->omit_off_cpu ? "take --on-cpu" : "--compensate");
+                    command->format->name, timing->omit_off_cpu ? "take --on-cpu" : "--compensate");
     if (!command->output && command->format->is_binary && isatty(STDOUT_FILENO))
         usage_error(parser, "--format=%s is not for a terminal: name a file with -o",
                     command->format->name);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/scratch.h"
 
 static int convert(const char *folder, bool skips_values, struct error *error)

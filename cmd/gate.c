@@ -1,6 +1,6 @@
 #include "cmd/gate.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/view/diff/diff_advice.h"
 #include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/text/notes.h"

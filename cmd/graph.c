@@ -1,5 +1,5 @@
+#include "cmd/base/message.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/options/columns.h"
 #include "cmd/view/report/graph_table.h"
 #include "cmd/view/report/process_tree.h"

@@ -1,7 +1,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/intel_pt.h"
 #include "cmd/options/reading.h"
 #include "cmd/record/output/destination.h"

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cmd/base/message.h"
 #include "cmd/foreign_input.h"
-#include "cmd/message.h"
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/notes.h"
 #include "utils/analysis/diff/overhead.h"
@@ -107,7 +107,8 @@ static bool check_range(const struct trace *trace, struct error *error)
         run = each;
         length_ns = MAX(length_ns, run_extent_ns(run));
     }
-    if (run && (trace->lens.start.kind == BOUND_ABSOLUTE || trace->lens.end.kind == BOUND_ABSOLUTE))
+    if (run &&
+        (trace->timing.start.kind == BOUND_ABSOLUTE || trace->timing.end.kind == BOUND_ABSOLUTE))
         return fail(error,
                     "the range is outside %s, whose clock starts at %" PRIu64 ".%09" PRIu64
                     "; for times from its start, give units, as in 1.5s~2s",
@@ -117,22 +118,22 @@ static bool check_range(const struct trace *trace, struct error *error)
                 trace->path, duration_text(length_ns).text);
 }
 
-static bool check_lens(const struct trace *trace, const struct trace_choice *choice,
-                       struct error *error)
+static bool check_timing(const struct trace *trace, const struct trace_choice *choice,
+                         struct error *error)
 {
-    const struct lens *lens = &choice->lens;
+    const struct timing *timing = &choice->timing;
 
-    if (lens->compensate && choice->lens.is_chosen && !trace_knows_hook_costs(trace))
+    if (timing->compensate && choice->timing.is_chosen && !trace_knows_hook_costs(trace))
         return fail(
             error,
             "%s does not say what its hooks cost, so --compensate cannot be used; leave it out",
             trace->path);
     array_for_each(run, &trace->runs)
-        if (lens->omit_off_cpu && run->last_ns && !run->start.has_switches)
+        if (timing->omit_off_cpu && run->last_ns && !run->start.has_switches)
             return fail(error,
                         "%s was recorded without context switches, so --on-cpu cannot be used",
                         trace->path);
-    return !lens_has_range(lens) || check_range(trace, error);
+    return !timing_has_range(timing) || check_range(trace, error);
 }
 
 /* A trace is read more than once, and not in order. */
@@ -160,19 +161,19 @@ static int save_standard_input(struct error *error)
 /* Converting a recording is faster without its arguments and results. */
 enum values_use { VALUES_UNUSED, VALUES_SHOWN };
 
-static bool open_source(struct trace *trace, const char *path, const struct lens *lens,
+static bool open_source(struct trace *trace, const char *path, const struct timing *timing,
                         enum values_use values, struct error *error)
 {
     bool is_piped = same_text(path, "-") && !isatty(STDIN_FILENO) && access(path, F_OK);
     int descriptor;
 
     if (!is_piped && !is_uftrace_folder(path))
-        return trace_open(trace, path, lens, error);
+        return trace_open(trace, path, timing, error);
     descriptor = is_piped                 ? save_standard_input(error)
                  : values == VALUES_SHOWN ? open_converted(path, error)
                                           : open_converted_calls(path, error);
     return descriptor >= 0 &&
-           trace_open_descriptor(trace, descriptor, is_piped ? PIPED_TRACE : path, lens, error);
+           trace_open_descriptor(trace, descriptor, is_piped ? PIPED_TRACE : path, timing, error);
 }
 
 /* For a file that is not there. Returns whether it has said what may have been meant. */
@@ -212,7 +213,7 @@ static bool open_unfiltered(struct trace *trace, const char *path,
 {
     struct error error;
 
-    if (open_source(trace, path, &choice->lens, values, &error))
+    if (open_source(trace, path, &choice->timing, values, &error))
         return true;
     if (!suggest_other_file(path))
         say("%s", error.text);
@@ -225,12 +226,12 @@ static bool apply_choice(struct trace *trace, struct trace_choice *choice,
 {
     struct error error;
 
-    if (!check_lens(trace, choice, &error)) {
+    if (!check_timing(trace, choice, &error)) {
         say("%s", error.text);
         trace_close(trace);
         return false;
     }
-    trace->lens.compensate &= trace_knows_hook_costs(trace);
+    trace->timing.compensate &= trace_knows_hook_costs(trace);
     trace_add_filter(trace, &choice->filters, hidden, FILTER_CACHE_BYTES);
     return true;
 }
@@ -325,9 +326,9 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
     if (is_open[1]) {
         find_muted(traces, &muted);
         /* Both are measured in the same way. */
-        traces[0].lens.compensate &= trace_knows_hook_costs(&traces[1]);
-        traces[1].lens.compensate &= trace_knows_hook_costs(&traces[0]);
-        if (traces[0].lens.compensate && traces[1].lens.compensate)
+        traces[0].timing.compensate &= trace_knows_hook_costs(&traces[1]);
+        traces[1].timing.compensate &= trace_knows_hook_costs(&traces[0]);
+        if (traces[0].timing.compensate && traces[1].timing.compensate)
             pool_hook_costs(traces);
     }
     for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)

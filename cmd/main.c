@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/parser.h"
 #include "cmd/record/target/launch.h"

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/reading.h"
 #include "cmd/options/recording.h"
 #include "cmd/record/target/launch.h"

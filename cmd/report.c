@@ -1,6 +1,6 @@
+#include "cmd/base/message.h"
 #include "cmd/diff.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/view/report/histogram_table.h"
 #include "cmd/view/report/report_table.h"
 #include "cmd/view/text/notes.h"

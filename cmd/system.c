@@ -1,5 +1,5 @@
+#include "cmd/base/message.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/options/filters.h"
 #include "cmd/view/system/system_tables.h"
 #include "utils/base/units.h"
@@ -119,7 +119,7 @@ static bool has_answer(const struct system_command *command, const struct system
         return false;
     }
     if (!summary->events || !summary->modes.covered_ns) {
-        say(lens_has_range(&trace->lens)
+        say(timing_has_range(&trace->timing)
                 ? "%s has no kernel events in that range; widen it, or leave out -r"
                 : "%s has no kernel events; record it anew, without --no-sched or --ring",
             trace->path);

@@ -1,5 +1,5 @@
+#include "cmd/base/message.h"
 #include "cmd/input.h"
-#include "cmd/message.h"
 #include "cmd/options/columns.h"
 #include "cmd/view/tui/browser.h"
 #include "cmd/view/tui/screen.h"

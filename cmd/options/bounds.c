@@ -1,7 +1,7 @@
 /* The options of recording that bound its cost: muting, the ring, limits, and signals. */
 #include <signal.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/recording.h"
 #include "cmd/record/control/plans.h"

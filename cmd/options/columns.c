@@ -103,9 +103,10 @@ static void choose_times(const struct parser *parser, void *input)
     struct table_options *options = input;
 
     (void)parser;
-    if (table_request_needs_measured_times(&options->request) && !options->traces.lens.is_chosen) {
-        options->traces.lens.is_chosen = true;
-        options->traces.lens.compensate = false;
+    if (table_request_needs_measured_times(&options->request) &&
+        !options->traces.timing.is_chosen) {
+        options->traces.timing.is_chosen = true;
+        options->traces.timing.compensate = false;
     }
 }
 

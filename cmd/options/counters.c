@@ -1,5 +1,5 @@
 /* The option --counter. */
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/recording.h"
 
 static void take_option(struct parser *parser, void *input, int key, char *value)

@@ -92,7 +92,7 @@ static char *format_advice(const struct command *command, const char *name)
 {
     if (has_format(command, name))
         return format_text("did you mean --format=%s?", name);
-    if (has_format(&export_command, name))
+    if (has_format(find_command("export"), name))
         return format_text("see 'ftr export --format=%s'", name);
     return NULL;
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "arch/contract/tool/decoder.h"
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/help.h"
 #include "cmd/options/lookup.h"
 #include "cmd/record/target/launch.h"

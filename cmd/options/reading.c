@@ -89,7 +89,7 @@ static void take_trace_option(struct parser *parser, void *input, int key, char 
         take_trace(traces, value);
         break;
     case 'r':
-        if (!lens_parse_range(&traces->lens, value, &error))
+        if (!timing_parse_range(&traces->timing, value, &error))
             usage_error(parser, "-r: %s", error.text);
         break;
     case KEY_KERNEL_ONLY:
@@ -99,15 +99,15 @@ static void take_trace_option(struct parser *parser, void *input, int key, char 
         traces->filters.kernel_full = true;
         break;
     case KEY_NO_SCHED:
-        traces->lens.hide_off_cpu = true;
+        traces->timing.hide_off_cpu = true;
         break;
     case KEY_ON_CPU:
-        traces->lens.hide_off_cpu = traces->lens.omit_off_cpu = true;
+        traces->timing.hide_off_cpu = traces->timing.omit_off_cpu = true;
         break;
     case KEY_COMPENSATE:
     case KEY_NO_COMPENSATE:
-        traces->lens.compensate = key == KEY_COMPENSATE;
-        traces->lens.is_chosen = true;
+        traces->timing.compensate = key == KEY_COMPENSATE;
+        traces->timing.is_chosen = true;
         break;
     }
 }
@@ -186,7 +186,7 @@ static void add_times_up(const struct parser *parser, void *input)
     struct trace_choice *traces = input;
 
     (void)parser;
-    traces->lens.compensate |= !traces->lens.is_chosen;
+    traces->timing.compensate |= !traces->timing.is_chosen;
     traces->filters.keeps_thread_time = true;
 }
 
@@ -210,7 +210,7 @@ const struct option_group compensate_option = {
 
 void trace_choice_use_real_clock(struct trace_choice *traces)
 {
-    traces->lens.compensate &= traces->lens.is_chosen;
+    traces->timing.compensate &= traces->timing.is_chosen;
     traces->filters.keeps_thread_time = false;
 }
 

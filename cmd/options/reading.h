@@ -30,7 +30,7 @@ void take_format(struct parser *parser, void *input, int key, char *value);
 struct trace_choice {
     size_t most; /* set by the command; 0 for any number */
     ARRAY(const char *) paths;
-    struct lens lens;
+    struct timing timing;
     struct filters filters;
 };
 /* The input of each of these. */

@@ -1,7 +1,7 @@
 #include "cmd/options/recording.h"
 
 #include "arch/contract/tool/decoder.h"
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/options/file.h"
 #include "cmd/options/filters.h"
 

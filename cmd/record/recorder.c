@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
 
@@ -46,7 +46,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     patcher_init(&self->patcher, &options->patching, program, reads_pointers, &self->binaries,
                  &self->writer);
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
-    rulebook_init(&self->rules, &options->filters);
+    rule_table_init(&self->rules, &options->filters);
     self->plans =
         (struct plans){pool,          &self->probes,
                        &self->rules,  &self->timebase,
@@ -203,7 +203,7 @@ void recorder_destroy(struct recorder *self)
     record_filter_deinit(&self->filter);
     muting_deinit(&self->muting);
     plans_deinit(&self->plans);
-    rulebook_deinit(&self->rules);
+    rule_table_deinit(&self->rules);
     values_deinit(&self->values);
     patcher_deinit(&self->patcher);
     probes_deinit(&self->probes);

@@ -31,7 +31,7 @@ struct recorder {
     struct probes probes;
     struct patcher patcher;
     struct values values;
-    struct rulebook rules;
+    struct rule_table rules;
     struct plans plans;
     struct muting muting;
     struct switches switches;

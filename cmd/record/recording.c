@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/recorder.h"
 #include "cmd/record/symbols/sigbus_guard.h"
 #include "cmd/record/target/supervisor.h"

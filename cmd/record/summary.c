@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "utils/base/units.h"
 

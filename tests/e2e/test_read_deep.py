@@ -80,12 +80,12 @@ def test_a_cut_changes_compensation_very_little(folder):
     assert whole > 0 and abs(whole - cut) <= whole / 10_000
 
 
-@pytest.mark.parametrize("lens", [[], ["--no-sched"], ["--on-cpu", "--no-compensate"]])
+@pytest.mark.parametrize("timing", [[], ["--no-sched"], ["--on-cpu", "--no-compensate"]])
 @pytest.mark.parametrize("command", [["report"], ["report", "--task"], ["graph", "--all"]])
-def test_blocks_that_are_read_side_by_side_give_the_same(large, command, lens):
+def test_blocks_that_are_read_side_by_side_give_the_same(large, command, timing):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("There is only one core.")
-    words = [*command, *lens, "--format=json"]
+    words = [*command, *timing, "--format=json"]
     alone = ftr(large, *words,
                 preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
     assert alone.status == 0 and output(large, *words) == alone.out

@@ -121,9 +121,9 @@ def test_a_column_is_the_same_alone_as_among_all(tmp_path):
             tmp_path, "name", "report", "-s", key, "-f", "all")
 
 
-@pytest.mark.parametrize("lens", [[], ["--compensate"], ["--no-sched"],
+@pytest.mark.parametrize("timing", [[], ["--compensate"], ["--no-sched"],
                                   ["--compensate", "--no-sched"]], ids=" ".join)
-def test_hot_loops_agree_with_the_general_decoder(tmp_path, lens):
+def test_hot_loops_agree_with_the_general_decoder(tmp_path, timing):
     """A block that a range cuts, even where it has no calls, is decoded without the hot loops."""
     chance, trace = random.Random(1), Trace()
     trace.hook_cost(9, 14)
@@ -142,7 +142,7 @@ def test_hot_loops_agree_with_the_general_decoder(tmp_path, lens):
             thread.leave(now)
             depth -= 1
     trace.write(tmp_path)
-    assert functions(tmp_path, *lens) == functions(tmp_path, *lens, "-r", "1us~")
-    nodes = [document(tmp_path, "graph", "--all", *lens, *cut)["nodes"]
+    assert functions(tmp_path, *timing) == functions(tmp_path, *timing, "-r", "1us~")
+    nodes = [document(tmp_path, "graph", "--all", *timing, *cut)["nodes"]
              for cut in ([], ["-r", "1us~"])]
     assert nodes[0] == nodes[1] and max(node["depth"] for node in nodes[0]) > 512

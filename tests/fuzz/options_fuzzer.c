@@ -49,7 +49,7 @@ static void quote(char *value)
 
 static void parse_as_amounts(const char *value)
 {
-    struct lens lens = {0};
+    struct timing timing = {0};
     struct gate gate = {0};
     struct error error;
     double percent;
@@ -60,8 +60,8 @@ static void parse_as_amounts(const char *value)
         assert(ns <= MAX_TIME_NS && has_unit == !!value[strspn(value, " \t.0123456789")]);
     if (parse_percent(value, &percent, &error))
         assert(percent == 0 || (percent > 0 && strchr(value, '%')));
-    if (lens_parse_range(&lens, value, &error))
-        assert(lens_window(&lens, 0).from_ns <= lens_window(&lens, 0).to_ns);
+    if (timing_parse_range(&timing, value, &error))
+        assert(timing_window(&timing, 0).from_ns <= timing_window(&timing, 0).to_ns);
     if (gate_parse_limit(&gate, value, &error))
         assert(gate.time.is_set != gate.calls.is_set);
 }

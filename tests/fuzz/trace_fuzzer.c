@@ -138,13 +138,13 @@ static void export_one(struct export_job job)
     texts_free(&job.remarks);
 }
 
-/* The size picks the lens and the filter, so that the input stays a plain trace. */
-static struct lens lens_for(size_t size)
+/* The size picks the timing and the filter, so that the input stays a plain trace. */
+static struct timing timing_for(size_t size)
 {
-    return (struct lens){.start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, size & 4 ? 3010 : 0},
-                         .end = {size & 8 ? BOUND_ELAPSED : BOUND_NONE, size & 8 ? 6020 : 0},
-                         .compensate = size & 1,
-                         .hide_off_cpu = size & 2};
+    return (struct timing){.start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, size & 4 ? 3010 : 0},
+                           .end = {size & 8 ? BOUND_ELAPSED : BOUND_NONE, size & 8 ? 6020 : 0},
+                           .compensate = size & 1,
+                           .hide_off_cpu = size & 2};
 }
 
 static void show(const struct trace *trace)
@@ -170,7 +170,7 @@ static void show(const struct trace *trace)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct lens lens = lens_for(size);
+    struct timing timing = timing_for(size);
     struct filters filters = {.depth = size & 16 ? 2 : 0, .least_ns = size & 32 ? 2 : 0};
     bytes_t file = {0};
     struct trace trace;
@@ -181,7 +181,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bytes_put(&file, data, size);
     else
         file = trace_from_bare(data, size);
-    if (memory_trace_open_through(&trace, file.items, file.count, &lens, &error)) {
+    if (memory_trace_open_through(&trace, file.items, file.count, &timing, &error)) {
         if (trace.modules.count + trace.functions.count + trace.threads.count <=
             MOST_ENTRIES_SHOWN) {
             trace_add_filter(&trace, &filters, &(struct muted_set){0}, size & 64 ? SIZE_MAX : 0);

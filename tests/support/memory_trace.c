@@ -37,9 +37,9 @@ bool memory_trace_open(struct trace *trace, const void *data, size_t size, struc
 }
 
 bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
-                               const struct lens *lens, struct error *error)
+                               const struct timing *timing, struct error *error)
 {
-    return trace_open_descriptor(trace, file_holding(data, size), "trace", lens, error);
+    return trace_open_descriptor(trace, file_holding(data, size), "trace", timing, error);
 }
 
 events_t read_events(const struct trace *trace, enum event_order order)

@@ -24,7 +24,7 @@ bytes_t memory_writer_finish(struct trace_writer *writer);
 bool memory_trace_open(struct trace *trace, const void *data, size_t size, struct error *error);
 
 bool memory_trace_open_through(struct trace *trace, const void *data, size_t size,
-                               const struct lens *lens, struct error *error);
+                               const struct timing *timing, struct error *error);
 
 events_t read_events(const struct trace *trace, enum event_order order);
 

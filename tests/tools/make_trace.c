@@ -21,7 +21,7 @@ struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
     struct filters filters;
-    struct rulebook rules;
+    struct rule_table rules;
     struct muting muting;
     struct record_filter filter;
     bool in_run;
@@ -44,7 +44,7 @@ static void close_run(struct script *script, const struct run_end *end)
     if (script->in_run) {
         trace_writer_deinit(&script->writer, end);
         record_filter_deinit(&script->filter);
-        rulebook_deinit(&script->rules);
+        rule_table_deinit(&script->rules);
     }
     script->in_run = false;
 }
@@ -58,7 +58,7 @@ static void run(struct script *script, const struct arguments *line)
                       &(struct run_start){line->numbers[0], line->numbers[1], "make_trace",
                                           line->texts[0], line->texts[1], "6.1", "x86_64", 4,
                                           "script", line->numbers[2]});
-    rulebook_init(&script->rules, &script->filters);
+    rule_table_init(&script->rules, &script->filters);
     muting_init(&script->muting, &no_muting, &script->rules, NULL, &script->writer);
     script->filter = (struct record_filter){.filters = &script->filters,
                                             .rules = &script->rules,

@@ -123,6 +123,7 @@ static void show_everything(const struct trace *trace, const struct output *outp
 {
     static void (*const shows[])(const struct system_view *, const struct system_summary *) = {
         show_cpus, show_threads, show_system_calls, show_handlers, show_devices, show_samples};
+    struct named_trace named = name_trace(trace, NAME_SHORT);
     struct filters filters = {0};
 
     for (enum summary_kind kind = BY_CPU; kind <= BY_SAMPLE; kind++) {
@@ -132,7 +133,8 @@ static void show_everything(const struct trace *trace, const struct output *outp
         shows[kind](&(struct system_view){.result.output = output}, &summary);
         system_summary_deinit(&summary);
     }
-    print_event_rows(output, trace, NAME_SHORT, true);
+    print_event_rows(output, &named, NAME_SHORT, true);
+    named_trace_deinit(&named);
 }
 
 TEST(malformed_blocks_are_damage_and_no_more)

@@ -41,12 +41,12 @@ static bytes_t random_trace(void)
     return memory_writer_finish(&writer);
 }
 
-static void open_trace(struct trace *trace, const struct lens *lens)
+static void open_trace(struct trace *trace, const struct timing *timing)
 {
     bytes_t file = random_trace();
     struct error error;
 
-    assert_true(memory_trace_open_through(trace, file.items, file.count, lens, &error));
+    assert_true(memory_trace_open_through(trace, file.items, file.count, timing, &error));
     array_free(&file);
 }
 
@@ -95,7 +95,7 @@ TEST(an_event_has_its_stack)
     struct trace trace;
     size_t deepest = 0;
 
-    open_trace(&trace, &(struct lens){.start = {BOUND_ABSOLUTE, 5000000}});
+    open_trace(&trace, &(struct timing){.start = {BOUND_ABSOLUTE, 5000000}});
     reader = reader_open(&trace, IN_TIME_ORDER, 0, NULL);
     for (struct call_event event = {0}; reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER)
@@ -113,7 +113,7 @@ TEST(a_pass_does_not_change_the_next)
 {
     struct trace trace;
 
-    open_trace(&trace, &(struct lens){.compensate = true});
+    open_trace(&trace, &(struct timing){.compensate = true});
     /* So that compensation's debts are carried from block to block. */
     trace.calls_size = 0;
     assert_same_events(read_events(&trace, IN_TIME_ORDER), read_events(&trace, IN_TIME_ORDER));
@@ -122,15 +122,15 @@ TEST(a_pass_does_not_change_the_next)
 
 TEST(a_filter_that_runs_in_each_pass_gives_what_its_cache_does)
 {
-    const struct lens lenses[] = {{.compensate = true},
-                                  {{BOUND_ABSOLUTE, 3000000}, .end = {BOUND_ABSOLUTE, 9000000}}};
+    const struct timing timings[] = {{.compensate = true},
+                                     {{BOUND_ABSOLUTE, 3000000}, .end = {BOUND_ABSOLUTE, 9000000}}};
 
-    for (size_t i = 0; i < COUNT_OF(lenses); i++) {
+    for (size_t i = 0; i < COUNT_OF(timings); i++) {
         struct filters filters = {.least_ns = 30, .depth = 6};
         struct trace cached, running;
 
-        open_trace(&cached, &lenses[i]);
-        open_trace(&running, &lenses[i]);
+        open_trace(&cached, &timings[i]);
+        open_trace(&running, &timings[i]);
         trace_add_filter(&cached, &filters, &(struct muted_set){0}, FILTER_CACHE_BYTES);
         trace_add_filter(&running, &filters, &(struct muted_set){0}, 0);
         assert_true(cached.filter->is_cached && !running.filter->is_cached);

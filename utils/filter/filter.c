@@ -4,7 +4,7 @@ enum { LONGEST_BACKTRACE = 64 };
 /* Calls that carry more than this are kept, since waiting would take ever more memory. */
 enum { MOST_HELD = 1 << 17 };
 
-void filter_init(struct thread_filter *filter, const struct rulebook *rules,
+void filter_init(struct thread_filter *filter, const struct rule_table *rules,
                  const struct hook_cost *costs, struct trace_writer *writer, uint32_t thread)
 {
     *filter = (struct thread_filter){.rules = rules, .costs = costs};
@@ -16,7 +16,7 @@ void filter_deinit(struct thread_filter *filter)
     filter_end_calls(filter, filter->now_ns);
     backlog_deinit(&filter->backlog);
     array_free(&filter->calls);
-    array_free(&filter->skimmed);
+    array_free(&filter->deferred);
     array_free(&filter->attached);
 }
 
@@ -281,11 +281,11 @@ static void take_note(struct thread_filter *filter, const struct stored_event *e
     }
 }
 
-static void judge_skimmed(struct thread_filter *filter)
+static void judge_deferred(struct thread_filter *filter)
 {
     uint64_t now_ns = filter->now_ns, hooks_ps = filter->backlog.sums.hooks_ps;
 
-    array_for_each(call, &filter->skimmed) {
+    array_for_each(call, &filter->deferred) {
         filter->now_ns = call->time_ns;
         filter->backlog.sums.hooks_ps = call->hooks_ps;
         enter(filter,
@@ -293,12 +293,12 @@ static void judge_skimmed(struct thread_filter *filter)
                   .operation = OP_ENTER, .function = call->function, .time_ns = call->time_ns},
               call->own_hook_ps);
     }
-    filter->skimmed.count = 0;
+    filter->deferred.count = 0;
     filter->now_ns = now_ns;
     filter->backlog.sums.hooks_ps = hooks_ps;
 }
 
-static uint64_t skim_ns(const struct thread_filter *filter)
+static uint64_t defer_ns(const struct thread_filter *filter)
 {
     struct filtered_call outside = outside_any_call(filter);
     const struct filtered_call *call = filter->calls.count ? array_last(&filter->calls) : &outside;
@@ -332,49 +332,49 @@ static void take(struct thread_filter *filter, const struct stored_event *event)
     }
 }
 
-static void try_passing(struct thread_filter *filter)
+static void try_forwarding(struct thread_filter *filter)
 {
-    filter->is_passing = !filter->skim_ns && !filter->attached_type && !filter->undecided &&
-                         filter->calls.count && backlog_owes_nothing(&filter->backlog, 0);
-    if (!filter->is_passing)
+    filter->is_forwarding = !filter->defer_ns && !filter->attached_type && !filter->undecided &&
+                            filter->calls.count && backlog_owes_nothing(&filter->backlog, 0);
+    if (!filter->is_forwarding)
         return;
     filter->batch = batch_begin(&filter->backlog.encoder);
-    filter->depth_before_passing = filter->calls.count;
+    filter->depth_before_forwarding = filter->calls.count;
 }
 
 /* The hooks of calls that are kept are not added up, as the trace still has them. */
-void filter_stop_passing(struct thread_filter *filter)
+void filter_stop_forwarding(struct thread_filter *filter)
 {
     struct call_encoder *encoder = &filter->backlog.encoder;
     const struct encoder_batch *batch = &filter->batch;
     bool returned;
 
-    filter->is_passing = false;
+    filter->is_forwarding = false;
     if (batch->next == encoder->count)
         return;
     returned = batch->operations[batch->next - 1] == CALL_RETURNED;
     filter_follow_hook(filter, filter->calls.items[filter->calls.count - !returned].function,
                        returned, batch->top.now_ns);
-    filter->visible += filter->calls.count - filter->depth_before_passing;
+    filter->visible += filter->calls.count - filter->depth_before_forwarding;
     filter->decided = filter->calls.count;
-    filter->skim_ns = skim_ns(filter);
+    filter->defer_ns = defer_ns(filter);
     batch_end(encoder, batch);
 }
 
 void filter_take_slowly(struct thread_filter *filter, struct stored_event event)
 {
-    if (filter->skimmed.count)
-        judge_skimmed(filter);
+    if (filter->deferred.count)
+        judge_deferred(filter);
     take(filter, &event);
     if (filter->backlog.held.count > MOST_HELD + filter->calls.count)
         keep_open_calls(filter);
-    filter->skim_ns = skim_ns(filter);
-    try_passing(filter);
+    filter->defer_ns = defer_ns(filter);
+    try_forwarding(filter);
 }
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns)
 {
-    while (filter->calls.count || filter->skimmed.count)
+    while (filter->calls.count || filter->deferred.count)
         filter_take(filter, (struct stored_event){.operation = CALL_UNFINISHED, .time_ns = ns});
 }
 
@@ -383,11 +383,11 @@ void filter_settle(struct thread_filter *filter)
     size_t undecided = 0;
     uint64_t end;
 
-    if (filter->is_passing)
-        filter_stop_passing(filter);
-    judge_skimmed(filter);
+    if (filter->is_forwarding)
+        filter_stop_forwarding(filter);
+    judge_deferred(filter);
     close_if_muted(filter);
-    filter->skim_ns = skim_ns(filter);
+    filter->defer_ns = defer_ns(filter);
     end = backlog_end(&filter->backlog);
     for (size_t depth = filter->calls.count; depth-- > filter->decided;) {
         if (has_lasted(filter, &filter->calls.items[depth])) {

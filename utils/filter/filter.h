@@ -6,9 +6,9 @@
  * inside it, is wanted.
  *
  * Most calls that are left out have no rule, and nothing but such calls inside. They are only
- * *skimmed*: their entries wait in a list, and are judged only if something else comes of them.
- * Most calls that are kept have no rule either. While nothing is held back, they *pass* straight
- * to the encoder.
+ * *deferred*: their entries wait in a list, and are judged only if something else comes of them.
+ * Most calls that are kept have no rule either. While nothing is held back, they are *forwarded*
+ * straight to the encoder.
  */
 #ifndef FTR_UTILS_FILTER_FILTER_H
 #define FTR_UTILS_FILTER_FILTER_H
@@ -35,7 +35,7 @@ struct filtered_call {
     bool is_candidate;      /* wanted if it lasts long enough */
 };
 
-struct skimmed_call {
+struct deferred_call {
     uint64_t time_ns;
     uint64_t hooks_ps; /* the running sum, with its own */
     uint32_t own_hook_ps;
@@ -43,13 +43,13 @@ struct skimmed_call {
 };
 
 struct thread_filter {
-    const struct rulebook *rules;
+    const struct rule_table *rules;
     const struct hook_cost *costs; /* by kind of function */
     uint32_t thread_row; /* a function for the time that hidden calls have no caller for; or 0 */
     struct backlog backlog;
     ARRAY(struct filtered_call) calls;
-    ARRAY(struct skimmed_call) skimmed; /* inside those */
-    uint64_t skim_ns; /* a call without a rule is left out here if it is shorter */
+    ARRAY(struct deferred_call) deferred; /* inside those */
+    uint64_t defer_ns; /* a call without a rule is left out here if it is shorter */
     size_t visible;
     size_t undecided; /* of the visible calls; while there are any, events are held back */
     size_t decided;   /* the calls before this one are not among them */
@@ -60,18 +60,19 @@ struct thread_filter {
     bool just_returned;
     enum note_type attached_type;
     bytes_t attached;
-    /* While calls pass, the encoder and what follows from the calls and their hooks is stale. */
-    bool is_passing;
+    /* While calls are forwarded, the encoder and what follows from the calls and their hooks is
+     * stale. */
+    bool is_forwarding;
     struct encoder_batch batch;
-    size_t depth_before_passing;
+    size_t depth_before_forwarding;
 };
 
-void filter_init(struct thread_filter *filter, const struct rulebook *rules,
+void filter_init(struct thread_filter *filter, const struct rule_table *rules,
                  const struct hook_cost *costs, struct trace_writer *writer, uint32_t thread);
 /* Open calls end at the last event. */
 void filter_deinit(struct thread_filter *filter);
 
-void filter_stop_passing(struct thread_filter *filter);
+void filter_stop_forwarding(struct thread_filter *filter);
 void filter_take_slowly(struct thread_filter *filter, struct stored_event event);
 
 ALWAYS_INLINE const struct hook_cost *filter_hook_cost(const struct thread_filter *filter,
@@ -105,24 +106,24 @@ ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t
     return cost_ps;
 }
 
-ALWAYS_INLINE bool filter_skim(struct thread_filter *filter, const struct stored_event *event)
+ALWAYS_INLINE bool filter_defer(struct thread_filter *filter, const struct stored_event *event)
 {
     if (event->operation == OP_ENTER) {
         const struct function_rule *rule = &filter->rules->functions.items[event->function];
         uint32_t hook_ps;
 
-        if (!filter->skim_ns || rule->effects & ~(EFFECT_HIDE | EFFECT_MUTED) ||
+        if (!filter->defer_ns || rule->effects & ~(EFFECT_HIDE | EFFECT_MUTED) ||
             rule->conditional.count)
             return false;
         hook_ps = filter_charge_hook(filter, event->function, false);
-        *array_push(&filter->skimmed) = (struct skimmed_call){
+        *array_push(&filter->deferred) = (struct deferred_call){
             filter->now_ns, filter->backlog.sums.hooks_ps, hook_ps, event->function};
         return true;
     }
-    if (event->operation != CALL_RETURNED || !filter->skimmed.count ||
-        filter->now_ns - array_last(&filter->skimmed)->time_ns >= filter->skim_ns)
+    if (event->operation != CALL_RETURNED || !filter->deferred.count ||
+        filter->now_ns - array_last(&filter->deferred)->time_ns >= filter->defer_ns)
         return false;
-    filter_charge_hook(filter, filter->skimmed.items[--filter->skimmed.count].function, true);
+    filter_charge_hook(filter, filter->deferred.items[--filter->deferred.count].function, true);
     return true;
 }
 
@@ -132,7 +133,7 @@ ALWAYS_INLINE bool reaches_callees(const struct filtered_call *call)
     return call->is_inside && !call->is_blocked && call->levels;
 }
 
-ALWAYS_INLINE bool filter_pass(struct thread_filter *filter, const struct stored_event *event)
+ALWAYS_INLINE bool filter_forward(struct thread_filter *filter, const struct stored_event *event)
 {
     const struct function_rule *rules = filter->rules->functions.items;
     const struct filtered_call *call = array_last(&filter->calls);
@@ -167,12 +168,12 @@ ALWAYS_INLINE bool filter_pass(struct thread_filter *filter, const struct stored
 ALWAYS_INLINE void filter_take(struct thread_filter *filter, struct stored_event event)
 {
     filter->now_ns = event.time_ns = MAX(event.time_ns, filter->now_ns);
-    if (filter->is_passing) {
-        if (likely(filter_pass(filter, &event)))
+    if (filter->is_forwarding) {
+        if (likely(filter_forward(filter, &event)))
             return;
-        filter_stop_passing(filter);
+        filter_stop_forwarding(filter);
     }
-    if (!filter_skim(filter, &event))
+    if (!filter_defer(filter, &event))
         filter_take_slowly(filter, event);
 }
 

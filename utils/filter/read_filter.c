@@ -5,7 +5,7 @@
 #include "utils/trace/read/decoder.h"
 
 struct run_rules {
-    struct rulebook rules;
+    struct rule_table rules;
     uint32_t *thread_rows; /* by thread; null if there are none */
     struct map switches;   /* by process */
 };
@@ -15,7 +15,7 @@ struct read_filter {
     ARRAY(struct run_rules) runs;
 };
 
-struct filtered_thread {
+struct switched_thread {
     struct thread_filter filter;
     const switch_points_t *points;
     size_t next_point;
@@ -25,7 +25,7 @@ struct filtered_thread {
 /* The state of one pass. */
 struct filtering {
     const struct read_filter *filter;
-    struct trace whole; /* without the filter and the lens */
+    struct trace whole; /* without the filter, the range or compensation */
     struct decoder_set decoders;
     struct map threads;
     struct trace_writer writer;
@@ -34,11 +34,11 @@ struct filtering {
     struct block_queue *kept;
 };
 
-static struct filtered_thread *thread_of(struct filtering *filtering,
+static struct switched_thread *thread_of(struct filtering *filtering,
                                          const struct calls_block *calls)
 {
     const struct run_rules *rules = &filtering->filter->runs.items[calls->block.run];
-    struct filtered_thread *thread = map_get(&filtering->threads, calls->thread);
+    struct switched_thread *thread = map_get(&filtering->threads, calls->thread);
     uint32_t id = calls->block.header.thread;
 
     if (thread)
@@ -54,12 +54,12 @@ static struct filtered_thread *thread_of(struct filtering *filtering,
 
 static void thread_destroy(void *thread)
 {
-    filter_deinit(&((struct filtered_thread *)thread)->filter);
+    filter_deinit(&((struct switched_thread *)thread)->filter);
     free(thread);
 }
 
 /* A call that returns at the moment of a switch was over before it. */
-static void take(struct filtered_thread *thread, struct stored_event event)
+static void take(struct switched_thread *thread, struct stored_event event)
 {
     bool is_earlier = operation_leaves(event.operation) ||
                       (event.operation == OP_NOTE && event.id == NOTE_RESULT);
@@ -99,7 +99,7 @@ static struct stored_event as_stored(struct call_event event, uint32_t first_fun
     return stored;
 }
 
-static void take_events(struct filtered_thread *thread, struct call_decoder *decoder)
+static void take_events(struct switched_thread *thread, struct call_decoder *decoder)
 {
     uint32_t first_function = decoder->functions.first;
     struct call_event event = {0};
@@ -125,7 +125,7 @@ static void take_events(struct filtered_thread *thread, struct call_decoder *dec
 static void take_block(void *state, const struct calls_block *calls, struct block_queue *kept)
 {
     struct filtering *filtering = state;
-    struct filtered_thread *thread = thread_of(filtering, calls);
+    struct switched_thread *thread = thread_of(filtering, calls);
     struct call_decoder *decoder = decoder_start(&filtering->decoders, calls);
     size_t count_before = kept->blocks.count;
 
@@ -164,7 +164,7 @@ static struct trace whole_trace(const struct trace *trace)
 {
     struct trace whole = *trace;
 
-    whole.lens = (struct lens){0};
+    whole.timing = (struct timing){0};
     whole.filter = NULL;
     return whole;
 }
@@ -199,21 +199,21 @@ static void destroy(struct block_filter *stage)
     array_for_each(run, &filter->runs) {
         free(run->thread_rows);
         switching_free(&run->switches);
-        rulebook_deinit(&run->rules);
+        rule_table_deinit(&run->rules);
     }
     array_free(&filter->runs);
     block_queue_free(&stage->cache);
     free(filter);
 }
 
-static void make_rules(struct rulebook *rules, struct trace *trace, struct id_range functions,
+static void make_rules(struct rule_table *rules, struct trace *trace, struct id_range functions,
                        const struct muted_set *hidden)
 {
     for (uint32_t i = functions.first; i < functions.first + functions.count; i++) {
         const struct function_entry *function = &trace->functions.items[i];
         const struct module_entry *module = &trace->modules.items[function->module];
         struct function_rule *rule =
-            rulebook_add(rules, function, module, trace->traits.items[i].muted);
+            rule_table_add(rules, function, module, trace->traits.items[i].muted);
 
         if (muted_set_has(hidden, function, module))
             rule->effects |= EFFECT_HIDE;
@@ -222,7 +222,7 @@ static void make_rules(struct rulebook *rules, struct trace *trace, struct id_ra
     }
 }
 
-static bool hides_any(const struct rulebook *rules)
+static bool hides_any(const struct rule_table *rules)
 {
     array_for_each(rule, &rules->functions)
         if (rule->effects & HIDING_EFFECTS || rule->conditional.count)
@@ -276,7 +276,7 @@ static void prepare_run(struct run_rules *rules, struct trace *trace, uint32_t i
     const struct run *run = &trace->runs.items[index];
     struct trace whole = whole_trace(trace);
 
-    rulebook_init(&rules->rules, filters);
+    rule_table_init(&rules->rules, filters);
     rules->rules.is_of_series = trace_fact(trace, run, "series", NULL);
     filters->has_met_series |= rules->rules.is_of_series;
     make_rules(&rules->rules, trace, run->functions, hidden);

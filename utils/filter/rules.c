@@ -199,7 +199,7 @@ static char *aliases_of(const struct function_entry *function)
                                       : copy_text(function->aliases ?: "");
 }
 
-static void apply_triggers(struct rulebook *book, struct function_rule *rule,
+static void apply_triggers(struct rule_table *table, struct function_rule *rule,
                            const struct function_entry *function, const struct module_entry *module,
                            bool is_muted)
 {
@@ -211,7 +211,7 @@ static void apply_triggers(struct rulebook *book, struct function_rule *rule,
                                                    function->file, .address = function->address,
                                                    .offset = function->address - module->base,
                                                    .is_fortran = function->is_fortran});
-    array_for_each(trigger, &book->filters->triggers) {
+    array_for_each(trigger, &table->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;
         if (!trigger->beyond_glob && is_beyond_glob(&trigger->pattern, &names))
@@ -223,42 +223,43 @@ static void apply_triggers(struct rulebook *book, struct function_rule *rule,
         else
             add_effects(rule, &trigger->rule);
     }
-    if (book->effects & (EFFECT_BACKTRACE | SNAPSHOT_EFFECTS))
+    if (table->effects & (EFFECT_BACKTRACE | SNAPSHOT_EFFECTS))
         rule->name = copy_text(*names.brief ? names.brief : "?");
     function_names_deinit(&names);
 }
 
-void rulebook_init(struct rulebook *book, struct filters *filters)
+void rule_table_init(struct rule_table *table, struct filters *filters)
 {
-    *book = (struct rulebook){.filters = filters, .effects = filters_effects(filters)};
+    *table = (struct rule_table){.filters = filters, .effects = filters_effects(filters)};
 }
 
-void rulebook_deinit(struct rulebook *book)
+void rule_table_deinit(struct rule_table *table)
 {
-    array_for_each(rule, &book->functions) {
+    array_for_each(rule, &table->functions) {
         free(rule->name);
         array_free(&rule->conditional);
     }
-    array_free(&book->functions);
+    array_free(&table->functions);
 }
 
-struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const struct module_entry *module, bool is_muted)
+struct function_rule *rule_table_add(struct rule_table *table,
+                                     const struct function_entry *function,
+                                     const struct module_entry *module, bool is_muted)
 {
     struct function_entry entry = *function;
     struct function_rule *rule;
 
     entry.symbol = entry.symbol ? entry.symbol : "";
     entry.file = entry.file ? entry.file : "";
-    array_add(&book->functions, {.effects = is_left_out(book->filters, &entry) ? EFFECT_HIDE : 0,
-                                 .kind = entry.kind});
-    rule = array_last(&book->functions);
-    if (book->filters->triggers.count)
-        apply_triggers(book, rule, &entry, module, is_muted);
-    book->filters->has_met_muting |= is_muted;
+    array_add(&table->functions, {.effects = is_left_out(table->filters, &entry) ? EFFECT_HIDE : 0,
+                                  .kind = entry.kind});
+    rule = array_last(&table->functions);
+    if (table->filters->triggers.count)
+        apply_triggers(table, rule, &entry, module, is_muted);
+    table->filters->has_met_muting |= is_muted;
     /* Without them a caller's sleep would count as time on the CPU. */
     if (is_kernel_side(entry.kind) && entry.kind != FUNCTION_KERNEL &&
-        !book->filters->carries_nothing)
+        !table->filters->carries_nothing)
         rule->effects = (rule->effects & ~(EFFECT_HIDE | EFFECT_NOTRACE)) | EFFECT_CARRIED;
     return rule;
 }

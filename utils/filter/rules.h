@@ -94,7 +94,7 @@ struct filters {
 };
 
 /* The rule of each function of a trace, in the order of their ids. */
-struct rulebook {
+struct rule_table {
     struct filters *filters;
     uint32_t effects;  /* of all the triggers */
     bool is_of_series; /* a call that is open at either end goes on in another file */
@@ -115,10 +115,17 @@ bool filters_keep_thread(struct filters *filters, const struct thread_entry *thr
 /* Says what has matched nothing. Returns whether that leaves no call to keep. */
 bool filters_complain(const struct filters *filters, texts_t *complaints);
 
-void rulebook_init(struct rulebook *book, struct filters *filters);
-void rulebook_deinit(struct rulebook *book);
-struct function_rule *rulebook_add(struct rulebook *book, const struct function_entry *function,
-                                   const struct module_entry *module, bool is_muted);
+void rule_table_init(struct rule_table *table, struct filters *filters);
+void rule_table_deinit(struct rule_table *table);
+struct function_rule *rule_table_add(struct rule_table *table,
+                                     const struct function_entry *function,
+                                     const struct module_entry *module, bool is_muted);
+
+static inline void rule_table_mute(struct rule_table *table, uint32_t function)
+{
+    table->functions.items[function].effects = EFFECT_MUTED;
+    table->filters->has_met_muting = true;
+}
 
 /* Its calls are left out and have no effect, so its hooks can be taken out. */
 static inline bool rule_needs_no_calls(const struct function_rule *rule)

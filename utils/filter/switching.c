@@ -3,22 +3,23 @@
 #include "utils/trace/read/walk.h"
 
 /* At one moment, a process starts before it meets a trigger. */
-enum cause { STARTED, FORKED, TURNED_ON, TURNED_OFF, FINISHED };
+enum switch_cause { STARTED, FORKED, TURNED_ON, TURNED_OFF, FINISHED };
 
-struct moment {
+struct switch_event {
     uint64_t time_ns;
     uint64_t order;
     const struct thread_entry *thread;
-    enum cause cause;
+    enum switch_cause cause;
 };
 
-struct search {
+struct switch_search {
     const struct trace *trace;
-    const struct rulebook *rules;
-    ARRAY(struct moment) moments;
+    const struct rule_table *rules;
+    ARRAY(struct switch_event) moments;
 };
 
-static void add_moment(struct search *search, uint64_t time_ns, uint32_t thread, enum cause cause)
+static void add_moment(struct switch_search *search, uint64_t time_ns, uint32_t thread,
+                       enum switch_cause cause)
 {
     array_add(&search->moments, {time_ns, cause <= FORKED ? 0 : search->moments.count + 1,
                                  &search->trace->threads.items[thread].entry, cause});
@@ -27,7 +28,7 @@ static void add_moment(struct search *search, uint64_t time_ns, uint32_t thread,
 static void search_block(void *argument, struct call_decoder *decoder)
 {
     const struct calls_block *calls = &decoder->block;
-    struct search *search = argument;
+    struct switch_search *search = argument;
     const struct thread_entry *thread = &search->trace->threads.items[calls->thread].entry;
     bool is_start = !calls->block.header.sequence && thread->pid == thread->tid;
     struct call_event event;
@@ -53,7 +54,7 @@ static void search_block(void *argument, struct call_decoder *decoder)
 
 static int compare_moments(const void *left, const void *right)
 {
-    const struct moment *a = left, *b = right;
+    const struct switch_event *a = left, *b = right;
 
     return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
 }
@@ -70,7 +71,7 @@ static void set(switch_points_t *points, uint64_t time_ns, bool on)
 }
 
 /* Returns when the recording is finished. */
-static uint64_t follow(struct map *processes, const struct search *search)
+static uint64_t follow(struct map *processes, const struct switch_search *search)
 {
     bool starts_on = !search->rules->filters->starts_off;
 
@@ -88,11 +89,11 @@ static uint64_t follow(struct map *processes, const struct search *search)
 }
 
 void switching_find(struct map *processes, const struct trace *trace, uint32_t run,
-                    const struct rulebook *rules)
+                    const struct rule_table *rules)
 {
     struct id_range range = trace->runs.items[run].threads;
     const struct trace_thread *threads = trace->threads.items;
-    struct search search = {.trace = trace, .rules = rules};
+    struct switch_search search = {.trace = trace, .rules = rules};
     uint64_t finish_ns;
 
     for (uint32_t i = range.first; i < range.first + range.count; i++) {

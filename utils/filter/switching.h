@@ -15,7 +15,7 @@ typedef ARRAY(struct switch_point) switch_points_t;
 
 /* Fills a map from each pid of the run to its switch_points_t. `rules` are the run's. */
 void switching_find(struct map *processes, const struct trace *trace, uint32_t run,
-                    const struct rulebook *rules);
+                    const struct rule_table *rules);
 void switching_free(struct map *processes);
 
 #endif

@@ -46,12 +46,13 @@ void spaces_deinit(struct spaces *spaces)
     }
 }
 
-static bool covers(const struct mapping *mapping, uint64_t address)
+static bool covers(const struct space_mapping *mapping, uint64_t address)
 {
     return mapping->start <= address && address < mapping->end;
 }
 
-const struct mapping *mapping_at(const struct space *space, uint64_t address, uint64_t time_ns)
+const struct space_mapping *mapping_at(const struct space *space, uint64_t address,
+                                       uint64_t time_ns)
 {
     uint64_t until_ns = time_ns;
     const struct space *each = space;

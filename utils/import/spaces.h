@@ -10,7 +10,7 @@
 #include "utils/base/array.h"
 #include "utils/base/map.h"
 
-struct mapping {
+struct space_mapping {
     uint64_t start;
     uint64_t end;
     uint64_t offset; /* of `start` in the file */
@@ -25,7 +25,7 @@ struct space {
     uint64_t end_ns;
     struct space *inherited; /* seen as it was at start_ns */
     struct space *earlier;   /* of the same pid */
-    ARRAY(struct mapping) mappings;
+    ARRAY(struct space_mapping) mappings;
 };
 
 /* All zero is an empty one. */
@@ -41,7 +41,8 @@ NEVER_NULL struct space *space_at(struct spaces *spaces, uint64_t pid, uint64_t 
 void spaces_deinit(struct spaces *spaces);
 
 /* The latest one by that time. Failing that the next one, since clocks are coarse; or null. */
-const struct mapping *mapping_at(const struct space *space, uint64_t address, uint64_t time_ns);
+const struct space_mapping *mapping_at(const struct space *space, uint64_t address,
+                                       uint64_t time_ns);
 /* The first time after this one at which mapping_at() can give another answer. */
 uint64_t space_next_change_ns(const struct space *space, uint64_t time_ns);
 

@@ -1,35 +1,35 @@
 #include "utils/import/tasks.h"
 
-struct task *task_of(struct tasks *tasks, uint32_t tid)
+struct imported_task *task_of(struct tasks *tasks, uint32_t tid)
 {
-    struct task *task = map_get(&tasks->by_tid, tid);
+    struct imported_task *task = map_get(&tasks->by_tid, tid);
 
     if (!task)
         map_put(&tasks->by_tid, tid, task = allocate(1, sizeof *task));
     return task;
 }
 
-const char *task_name_at(const struct task *task, uint64_t time_ns)
+const char *task_name_at(const struct imported_task *task, uint64_t time_ns)
 {
     size_t before = array_count_up_to(&task->names, time_ns, time_ns);
 
     return task->names.count ? task->names.items[before ? before - 1 : 0].text : "";
 }
 
-bool task_take_absence(struct task *task, uint64_t from_ns, uint64_t until_ns,
-                       struct task_absence *absence)
+bool task_take_off_cpu(struct imported_task *task, uint64_t from_ns, uint64_t until_ns,
+                       struct off_cpu_stretch *stretch)
 {
-    while (task_next_absence_ns(task) < until_ns) {
-        *absence = task->absences.items[task->taken++];
-        absence->start_ns = MAX(absence->start_ns, from_ns);
-        absence->end_ns = MIN(absence->end_ns, until_ns);
-        if (absence->start_ns < absence->end_ns)
+    while (task_next_off_cpu_ns(task) < until_ns) {
+        *stretch = task->stretches.items[task->taken++];
+        stretch->start_ns = MAX(stretch->start_ns, from_ns);
+        stretch->end_ns = MIN(stretch->end_ns, until_ns);
+        if (stretch->start_ns < stretch->end_ns)
             return true;
     }
     return false;
 }
 
-static void note_switch(struct task *task, const struct perf_record *record)
+static void note_switch(struct imported_task *task, const struct perf_record *record)
 {
     /* After two departures in a row, there is no telling how long the first one lasted. */
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
@@ -38,7 +38,7 @@ static void note_switch(struct task *task, const struct perf_record *record)
                                                                                 : FUNCTION_ASLEEP;
     } else if (task->current.start_ns) {
         task->current.end_ns = record->time_ns;
-        array_add(&task->absences, task->current);
+        array_add(&task->stretches, task->current);
         task->current.start_ns = 0;
     }
 }
@@ -47,7 +47,7 @@ static void note_life(struct tasks *tasks, const struct perf_record *record)
 {
     struct cursor body = record->body;
     uint32_t pid = cursor_fixed(&body, 4), parent_pid = cursor_fixed(&body, 4);
-    struct task *task = task_of(tasks, cursor_fixed(&body, 4));
+    struct imported_task *task = task_of(tasks, cursor_fixed(&body, 4));
     const char *name = task_name_at(task_of(tasks, cursor_fixed(&body, 4)), record->time_ns);
 
     task->pid = pid;
@@ -74,7 +74,7 @@ void tasks_note(struct tasks *tasks, const struct perf_record *record)
         note_life(tasks, record);
     } else if (record->type == PERF_RECORD_COMM) {
         uint32_t pid = cursor_fixed(&body, 4);
-        struct task *task = task_of(tasks, cursor_fixed(&body, 4));
+        struct imported_task *task = task_of(tasks, cursor_fixed(&body, 4));
 
         task->pid = pid;
         array_add(&task->names, {record->time_ns, cursor_text(body)});
@@ -85,10 +85,10 @@ void tasks_note(struct tasks *tasks, const struct perf_record *record)
 
 void tasks_deinit(struct tasks *tasks)
 {
-    for (struct task *task; (task = map_pop(&tasks->by_tid)); free(task)) {
+    for (struct imported_task *task; (task = map_pop(&tasks->by_tid)); free(task)) {
         array_for_each(name, &task->names)
             free(name->text);
         array_free(&task->names);
-        array_free(&task->absences);
+        array_free(&task->stretches);
     }
 }

@@ -11,20 +11,20 @@ struct task_name {
     char *text;
 };
 
-struct task_absence {
+struct off_cpu_stretch {
     uint64_t start_ns;
     uint64_t end_ns;
     enum function_kind kind;
 };
 
-struct task {
+struct imported_task {
     uint32_t pid;        /* 0 if unknown */
     uint32_t parent_pid; /* of a forked process, else 0 */
     uint64_t exit_ns;    /* 0 if unknown */
     ARRAY(struct task_name) names;
-    ARRAY(struct task_absence) absences;
+    ARRAY(struct off_cpu_stretch) stretches;
     size_t taken;
-    struct task_absence current; /* starts at 0 while it is on a CPU */
+    struct off_cpu_stretch current; /* starts at 0 while it is on a CPU */
 };
 
 /* All zero is an empty one. */
@@ -38,19 +38,19 @@ struct tasks {
 void tasks_note(struct tasks *tasks, const struct perf_record *record);
 void tasks_deinit(struct tasks *tasks);
 
-NEVER_NULL struct task *task_of(struct tasks *tasks, uint32_t tid);
+NEVER_NULL struct imported_task *task_of(struct tasks *tasks, uint32_t tid);
 /* Empty if unknown. */
-const char *task_name_at(const struct task *task, uint64_t time_ns);
+const char *task_name_at(const struct imported_task *task, uint64_t time_ns);
 
-/* Absences are taken in order, each once. This is when the next one starts. */
-static inline uint64_t task_next_absence_ns(const struct task *task)
+/* Stretches off the CPU are taken in order, each once. This is when the next one starts. */
+static inline uint64_t task_next_off_cpu_ns(const struct imported_task *task)
 {
-    return task->taken < task->absences.count ? task->absences.items[task->taken].start_ns
-                                              : UINT64_MAX;
+    return task->taken < task->stretches.count ? task->stretches.items[task->taken].start_ns
+                                               : UINT64_MAX;
 }
 
 /* The next one that overlaps this stretch, cut to fit it. */
-bool task_take_absence(struct task *task, uint64_t from_ns, uint64_t until_ns,
-                       struct task_absence *absence);
+bool task_take_off_cpu(struct imported_task *task, uint64_t from_ns, uint64_t until_ns,
+                       struct off_cpu_stretch *stretch);
 
 #endif

@@ -15,7 +15,7 @@
 #include "utils/symbol/source_name.h"
 
 /* What the unwind tables say of a function, which is all there is for stripped code. */
-struct outline {
+struct unwind_range {
     uint64_t address;
     uint64_t entry_offset; /* of its FDE in the file */
 };
@@ -35,7 +35,7 @@ struct binary {
     bool has_fortran;
     symbols_t symbols;
     texts_t names; /* copies of the string tables, and shortened names */
-    ARRAY(struct outline) outlines;
+    ARRAY(struct unwind_range) unwind_ranges;
     ARRAY(struct code_segment) code;
     struct source_index *sources;
 };
@@ -130,7 +130,7 @@ static int compare_symbols(const void *left, const void *right)
 }
 
 /* .eh_frame_hdr has a sorted table of function starts, in the one encoding that linkers use. */
-static void read_outlines(struct binary *binary, const GElf_Phdr *segment)
+static void read_unwind_ranges(struct binary *binary, const GElf_Phdr *segment)
 {
     const uint32_t usual_header = 1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 |
                                   DW_EH_PE_udata4 << 16 |
@@ -145,7 +145,7 @@ static void read_outlines(struct binary *binary, const GElf_Phdr *segment)
     for (uint32_t left = cursor_fixed(&table, 4); left && table.left >= 8; left--) {
         int32_t code = cursor_fixed(&table, 4), entry = cursor_fixed(&table, 4);
 
-        array_add(&binary->outlines, {segment->p_vaddr + code, segment->p_offset + entry});
+        array_add(&binary->unwind_ranges, {segment->p_vaddr + code, segment->p_offset + entry});
     }
 }
 
@@ -161,7 +161,7 @@ static void read_segments(struct binary *binary)
             binary->base = segment.p_vaddr & -(uint64_t)getpagesize();
             loaded = true;
         } else if (segment.p_type == PT_GNU_EH_FRAME) {
-            read_outlines(binary, &segment);
+            read_unwind_ranges(binary, &segment);
         }
     }
 }
@@ -213,7 +213,7 @@ void binary_destroy(struct binary *binary)
         free(segment->bytes);
     array_free(&binary->symbols);
     texts_free(&binary->names);
-    array_free(&binary->outlines);
+    array_free(&binary->unwind_ranges);
     array_free(&binary->code);
     free(binary->build_id);
     free(binary);
@@ -229,11 +229,12 @@ const char *binary_build_id(const struct binary *binary)
     return binary->build_id;
 }
 
-static uint64_t outline_size(const struct binary *binary, const struct outline *outline)
+static uint64_t unwind_range_size(const struct binary *binary,
+                                  const struct unwind_range *unwind_range)
 {
     struct cursor cursor = binary->file->bytes;
 
-    cursor_skip(&cursor, outline->entry_offset);
+    cursor_skip(&cursor, unwind_range->entry_offset);
     /* Its length, its CIE and the start of its code come first. */
     cursor_skip(&cursor, 12);
     return cursor_fixed(&cursor, 4);
@@ -242,7 +243,7 @@ static uint64_t outline_size(const struct binary *binary, const struct outline *
 struct symbol binary_function_at(const struct binary *binary, uint64_t address)
 {
     size_t before = array_count_up_to(&binary->symbols, address, address);
-    struct symbol outline = {address, 0, "", "", false};
+    struct symbol unwind_range = {address, 0, "", "", false};
 
     if (before) {
         const struct symbol *symbol = &binary->symbols.items[before - 1];
@@ -250,21 +251,21 @@ struct symbol binary_function_at(const struct binary *binary, uint64_t address)
         if (address == symbol->address || address - symbol->address < symbol->size)
             return *symbol;
     }
-    before = array_count_up_to(&binary->outlines, address, address);
+    before = array_count_up_to(&binary->unwind_ranges, address, address);
     if (before) {
-        const struct outline *found = &binary->outlines.items[before - 1];
-        uint64_t size = outline_size(binary, found);
+        const struct unwind_range *found = &binary->unwind_ranges.items[before - 1];
+        uint64_t size = unwind_range_size(binary, found);
 
         if (address - found->address < size)
-            outline = (struct symbol){found->address, size, "", "", false};
+            unwind_range = (struct symbol){found->address, size, "", "", false};
     }
-    return outline;
+    return unwind_range;
 }
 
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions)
 {
-    array_for_each(outline, &binary->outlines) {
-        struct symbol found = binary_function_at(binary, outline->address);
+    array_for_each(unwind_range, &binary->unwind_ranges) {
+        struct symbol found = binary_function_at(binary, unwind_range->address);
 
         if (!*found.name && found.size)
             array_add(functions, found);

@@ -7,7 +7,7 @@
 
 #include "utils/base/error.h"
 
-struct search {
+struct debug_search {
     const char *build_id;
     GElf_Word checksum;
     struct mapped_file *found;
@@ -32,7 +32,7 @@ char *build_id_text(Elf *elf)
 }
 
 /* Without a build-id, the debuglink's checksum of the whole file decides. */
-static bool belongs(const struct mapped_file *file, const struct search *search)
+static bool belongs(const struct mapped_file *file, const struct debug_search *search)
 {
     AUTO_FREE char *found = build_id_text(file->elf);
 
@@ -42,7 +42,7 @@ static bool belongs(const struct mapped_file *file, const struct search *search)
 }
 
 /* Frees the path. */
-static void try_path(struct search *search, char *path)
+static void try_path(struct debug_search *search, char *path)
 {
     if (!search->found) {
         struct mapped_file *file = mapped_file_open(path);
@@ -57,9 +57,9 @@ static void try_path(struct search *search, char *path)
     free(path);
 }
 
-static struct search search_by_id(const char *id, const char *root)
+static struct debug_search search_by_id(const char *id, const char *root)
 {
-    struct search search = {.build_id = id};
+    struct debug_search search = {.build_id = id};
 
     if (*id)
         try_path(&search, format_text("%s/.build-id/%.2s/%s.debug", root, id, id + 2));
@@ -69,7 +69,7 @@ static struct search search_by_id(const char *id, const char *root)
 struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root)
 {
     AUTO_FREE char *id = build_id_text(elf);
-    struct search search = search_by_id(id, root);
+    struct debug_search search = search_by_id(id, root);
     const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
     int folder = basename(path) - path;
 
@@ -88,7 +88,7 @@ struct mapped_file *open_shared_debug_file(Dwarf *dwarf, const char *path, const
     const char *link = NULL;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
     AUTO_FREE char *id = hexadecimal(id_bytes, size);
-    struct search search = search_by_id(id, root);
+    struct debug_search search = search_by_id(id, root);
     /* A relative link starts where the file really is, and .build-id holds symbolic links. */
     AUTO_FREE char *real = size > 0 ? realpath(path, NULL) : NULL;
     const char *start = real ? real : path;

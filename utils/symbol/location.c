@@ -14,7 +14,7 @@ struct expression {
 };
 
 /* The one value on the expression's stack: the `valid` low bytes of `origin`, or `constant`. */
-struct term {
+struct location_term {
     struct origin origin;
     uint64_t constant;
     uint64_t valid;
@@ -45,9 +45,9 @@ static bool pushes_constant(const Dwarf_Op *step, uint64_t *constant)
     return literal || (step->atom >= DW_OP_const1u && step->atom <= DW_OP_consts);
 }
 
-static struct term first_term(const struct expression *expression, const Dwarf_Op *step)
+static struct location_term first_term(const struct expression *expression, const Dwarf_Op *step)
 {
-    struct term term = {.valid = POINTER_SIZE};
+    struct location_term term = {.valid = POINTER_SIZE};
 
     if (pushes_constant(step, &term.constant)) {
         term.origin.kind = ORIGIN_CONSTANT;
@@ -65,7 +65,7 @@ static struct term first_term(const struct expression *expression, const Dwarf_O
 }
 
 /* A register plus nothing is that register. */
-static struct term as_value(struct term term)
+static struct location_term as_value(struct location_term term)
 {
     if (term.is_address) {
         term.origin = term.origin.kind == ORIGIN_MEMORY && !term.origin.offset
@@ -83,7 +83,8 @@ static void place_constant(struct placement *placement, uint64_t at, uint64_t si
         placement->bytes[at + i] = (struct origin){ORIGIN_CONSTANT, 0, bytes[i]};
 }
 
-static void place_term(struct placement *placement, uint64_t at, uint64_t size, struct term term)
+static void place_term(struct placement *placement, uint64_t at, uint64_t size,
+                       struct location_term term)
 {
     size = MIN(size, term.valid);
     if (term.origin.kind == ORIGIN_CONSTANT) {
@@ -97,7 +98,7 @@ static void place_term(struct placement *placement, uint64_t at, uint64_t size, 
 }
 
 /* Takes the steps that keep the low bytes: clang widens small integers and bools with these. */
-static bool keeps_low_bytes(struct expression *expression, struct term *term, bool is_bool)
+static bool keeps_low_bytes(struct expression *expression, struct location_term *term, bool is_bool)
 {
     const Dwarf_Op *step = expression->next;
     uint64_t mask;
@@ -123,7 +124,7 @@ static void read_piece(struct expression expression, uint64_t at, uint64_t size,
     struct placement *placement = &parameter->location;
     struct origin named;
     Dwarf_Block block;
-    struct term term;
+    struct location_term term;
 
     if (first + 1 == expression.end && names_register(first, &named)) {
         place_bytes(placement, at, size, named);

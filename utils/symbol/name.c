@@ -8,7 +8,7 @@
 #include "utils/symbol/demangle.h"
 
 /* A full name, with the parts that may be left out. */
-struct outline {
+struct name_parts {
     char *text;
     uint32_t *part_end; /* at the first character of a part, where it ends; else 0 */
     bool *shown;        /* likewise, whether it has been put back */
@@ -127,7 +127,7 @@ struct open_bracket {
     char closer;
 };
 
-static void find_parts(struct outline *outline)
+static void find_parts(struct name_parts *outline)
 {
     const char *text = outline->text;
     ARRAY(struct open_bracket) open = {0};
@@ -152,10 +152,10 @@ static void find_parts(struct outline *outline)
     array_free(&open);
 }
 
-static struct outline outline_create(const char *symbol)
+static struct name_parts outline_create(const char *symbol)
 {
     char *demangled = demangle(symbol);
-    struct outline outline = {.text = demangled ? demangled : copy_text(symbol)};
+    struct name_parts outline = {.text = demangled ? demangled : copy_text(symbol)};
 
     outline.part_end = allocate(strlen(outline.text) + 1, sizeof *outline.part_end);
     outline.shown = allocate(strlen(outline.text) + 1, sizeof *outline.shown);
@@ -164,14 +164,14 @@ static struct outline outline_create(const char *symbol)
     return outline;
 }
 
-static void outline_destroy(struct outline *outline)
+static void outline_destroy(struct name_parts *outline)
 {
     free(outline->text);
     free(outline->part_end);
     free(outline->shown);
 }
 
-static char *render(const struct outline *outline)
+static char *render(const struct name_parts *outline)
 {
     bytes_t name = {0};
 
@@ -188,7 +188,7 @@ static char *render(const struct outline *outline)
 
 char *short_name(const char *symbol)
 {
-    struct outline outline = outline_create(symbol);
+    struct name_parts outline = outline_create(symbol);
     char *name = render(&outline);
 
     outline_destroy(&outline);
@@ -207,7 +207,7 @@ static bool opens_alike(const char *part, const char *typed)
     return strncmp(part, typed, *part == ':' ? 3 : 1) == 0;
 }
 
-static bool is_spelled_from(const struct outline *outline, size_t at, const char *typed)
+static bool is_spelled_from(const struct name_parts *outline, size_t at, const char *typed)
 {
     const char *text = outline->text;
 
@@ -229,7 +229,7 @@ static bool is_spelled_from(const struct outline *outline, size_t at, const char
 bool name_is_spelled_as(const char *name, const char *typed)
 {
     AUTO_FREE uint32_t *part_end = NULL;
-    struct outline outline = {.text = (char *)name};
+    struct name_parts outline = {.text = (char *)name};
 
     outline.part_end = part_end = allocate(strlen(name) + 1, sizeof *part_end);
     find_parts(&outline);
@@ -240,7 +240,7 @@ bool name_is_spelled_as(const char *name, const char *typed)
     return false;
 }
 
-static void show_parts_around(struct outline *outline, size_t place)
+static void show_parts_around(struct name_parts *outline, size_t place)
 {
     for (size_t at = 0; at <= place; at++) {
         size_t end = outline->part_end[at];
@@ -255,11 +255,11 @@ static void show_parts_around(struct outline *outline, size_t place)
 
 static int compare_results(const void *a, const void *b)
 {
-    return strcmp(*((const struct outline *)a)->result, *((const struct outline *)b)->result);
+    return strcmp(*((const struct name_parts *)a)->result, *((const struct name_parts *)b)->result);
 }
 
 /* Shows the first place where the names differ, then treats those that still look alike. */
-static void tell_apart(struct outline *outlines, size_t count)
+static void tell_apart(struct name_parts *outlines, size_t count)
 {
     size_t common = SIZE_MAX;
 
@@ -286,7 +286,7 @@ static void tell_apart(struct outline *outlines, size_t count)
 
 void distinct_names(const char *const *symbols, size_t count, char **names)
 {
-    AUTO_FREE struct outline *outlines = allocate(count, sizeof *outlines);
+    AUTO_FREE struct name_parts *outlines = allocate(count, sizeof *outlines);
 
     for (size_t i = 0; i < count; i++) {
         outlines[i] = outline_create(symbols[i]);

@@ -20,7 +20,7 @@ static uint64_t stretches(const struct muting *muting, uint64_t count)
 }
 
 void muting_init(struct muting *muting, const struct muting_options *options,
-                 struct rulebook *rules, struct plans *plans, struct trace_writer *writer)
+                 struct rule_table *rules, struct plans *plans, struct trace_writer *writer)
 {
     *muting = (struct muting){.options = options, .rules = rules, .plans = plans, .writer = writer};
     muting->burst = stretches(muting, BURST_STRETCHES);
@@ -41,12 +41,9 @@ static bool can_be_muted(const struct function_rule *rule)
 /* Unless a filter or a trigger needs to see its calls. */
 static void mute(struct muting *muting, uint32_t function)
 {
-    struct function_rule *rule = &muting->rules->functions.items[function];
-
-    if (!can_be_muted(rule))
+    if (!can_be_muted(&muting->rules->functions.items[function]))
         return;
-    rule->effects = EFFECT_MUTED;
-    muting->rules->filters->has_met_muting = true;
+    rule_table_mute(muting->rules, function);
     muting->count++;
     muting->has_news |= muting_is_automatic(muting);
     trace_writer_add(muting->writer, ENTRY_TRAIT, &(struct trait_entry){function, TRAIT_MUTED, 0});

@@ -34,7 +34,7 @@ struct watched_function {
 
 struct muting {
     const struct muting_options *options;
-    struct rulebook *rules;
+    struct rule_table *rules;
     struct plans *plans;
     struct trace_writer *writer;
 
@@ -49,7 +49,7 @@ struct muting {
 };
 
 void muting_init(struct muting *muting, const struct muting_options *options,
-                 struct rulebook *rules, struct plans *plans, struct trace_writer *writer);
+                 struct rule_table *rules, struct plans *plans, struct trace_writer *writer);
 void muting_deinit(struct muting *muting);
 
 static inline bool muting_is_automatic(const struct muting *muting)

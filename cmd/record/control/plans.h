@@ -14,7 +14,7 @@
 struct plans {
     struct pool *pool;
     struct probes *probes;
-    const struct rulebook *rules;
+    const struct rule_table *rules;
     const struct timebase *timebase;
     struct values *values;
     size_t counters_size; /* the room that they take in a payload */

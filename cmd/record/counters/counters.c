@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/nesting/tracker.h"
 
 void counters_write_facts(const struct counter_choice *choice, struct trace_writer *writer)

@@ -1,6 +1,6 @@
 #include "cmd/record/kernel/recorder.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 
 /* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */

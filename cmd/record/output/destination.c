@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/output/appending.h"
 #include "utils/base/scratch.h"
 #include "utils/base/text.h"

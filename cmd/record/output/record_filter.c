@@ -12,7 +12,7 @@ struct recorded_thread {
 static void add_function(struct record_filter *filter, const struct function_entry *function)
 {
     const struct module_entry *module = &filter->modules.items[function->module];
-    struct function_rule *rule = rulebook_add(filter->rules, function, module, false);
+    struct function_rule *rule = rule_table_add(filter->rules, function, module, false);
 
     if (rule->effects & EFFECT_COLOR)
         trace_writer_add(filter->writer, ENTRY_TRAIT,

@@ -11,7 +11,7 @@
 
 struct record_filter {
     struct filters *filters;
-    struct rulebook *rules;
+    struct rule_table *rules;
     struct muting *muting;
     struct trace_writer *writer;
 

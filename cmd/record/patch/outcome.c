@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 #include "utils/symbol/language.h"
 #include "utils/symbol/name.h"

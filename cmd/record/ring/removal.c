@@ -14,7 +14,7 @@
 
 struct trace_copy {
     struct trace_writer *writer;
-    const struct rulebook *rules;
+    const struct rule_table *rules;
     struct snapshot_removal *removal;
     blocks_t blocks; /* of the writer's run, by number */
     bool *is_cut;
@@ -189,7 +189,7 @@ static bool make_copy(struct trace_copy *copy, const struct stat *status, struct
     return is_done;
 }
 
-bool remove_snapshot(struct trace_writer *writer, const struct rulebook *rules,
+bool remove_snapshot(struct trace_writer *writer, const struct rule_table *rules,
                      struct snapshot_removal *removal, struct error *error)
 {
     struct trace_copy copy = {writer, rules, removal, .decompressor = allocated(ZSTD_createDCtx())};

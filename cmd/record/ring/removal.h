@@ -20,7 +20,7 @@ struct snapshot_removal {
 };
 
 /* The writer must be flushed, and goes on in the copy. After a failure, nothing has changed. */
-bool remove_snapshot(struct trace_writer *writer, const struct rulebook *rules,
+bool remove_snapshot(struct trace_writer *writer, const struct rule_table *rules,
                      struct snapshot_removal *removal, struct error *error);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/ring/removal.h"
 #include "utils/base/units.h"
 

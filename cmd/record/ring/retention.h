@@ -23,7 +23,7 @@ struct snapshot {
 
 struct retention {
     struct trace_writer *writer;
-    const struct rulebook *rules;
+    const struct rule_table *rules;
     uint64_t most;
     uint64_t ring_size;
     bool is_stream; /* nothing can be taken back */

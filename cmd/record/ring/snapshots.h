@@ -14,7 +14,7 @@ struct snapshots {
     struct pool *pool;
     struct timebase *timebase;
     struct probes *probes;
-    const struct rulebook *rules;
+    const struct rule_table *rules;
     struct streams *streams;
     struct ring_source *rings;
     struct retention *retention;

@@ -2,7 +2,7 @@
 
 #include <libdeflate.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 #include "utils/symbol/debug_file.h"
 #include "utils/symbol/program.h"

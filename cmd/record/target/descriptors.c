@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "cmd/record/host/procfs.h"
 #include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/trace/read/scanner.h"
 
 #define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 
 /* How long descendants get, after the program's end, before the user hears of them. */

@@ -1,6 +1,6 @@
 #include "cmd/record/transport/losses.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 
 /* Days of doing nothing but losing records: a larger count is a stray write. */
 #define MOST_LOST (UINT64_C(1) << 48)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/text.h"
 
 enum { MOST_WARNINGS = 5 };

@@ -1,6 +1,6 @@
 #include "cmd/record/values/missing_values.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 
 void missing_values_add(struct missing_values *missing, enum missing_cause cause,

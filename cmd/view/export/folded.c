@@ -6,17 +6,17 @@
 static void put_part(void *argument, const struct call_tree *part)
 {
     const struct export_job *job = argument;
-    struct tour tour;
+    struct traversal traversal;
 
-    for (tour_init(&tour, part); tour_next(&tour);) {
-        if (!tour.entering || !tour.node->sums.self_ns)
+    for (traversal_init(&traversal, part); traversal_next(&traversal);) {
+        if (!traversal.entering || !traversal.node->sums.self_ns)
             continue;
-        array_for_each(index, &tour.path) {
-            fputs_unlocked(index == tour.path.items ? "" : ";", job->file);
+        array_for_each(index, &traversal.path) {
+            fputs_unlocked(index == traversal.path.items ? "" : ";", job->file);
             put_replacing(job->file, job_function(job, part->nodes.items[*index].function)->label,
                           ";", (const char *[]){"\\x3b"});
         }
-        fprintf(job->file, " %" PRIu64 "\n", tour.node->sums.self_ns);
+        fprintf(job->file, " %" PRIu64 "\n", traversal.node->sums.self_ns);
     }
 }
 

@@ -84,7 +84,7 @@ static const struct slice_name *name_of(struct kernel_slicer *slicer,
 
 static bool is_left_out(const struct kernel_slicer *slicer, const struct mode_frame *frame)
 {
-    return frame->mode >= MODE_ASLEEP && slicer->trace->lens.hide_off_cpu;
+    return frame->mode >= MODE_ASLEEP && slicer->trace->timing.hide_off_cpu;
 }
 
 static struct cursor take_values(struct kernel_slicer *slicer)
@@ -224,7 +224,7 @@ void write_kernel_slices(const struct export_job *job, const struct slice_writer
         modes_add(&slicer.modes, &event);
         if (event.kind == KERNEL_TRACEPOINT)
             put_tracepoint(&slicer, &event);
-        if (writer->switch_cpu && !trace->lens.hide_off_cpu)
+        if (writer->switch_cpu && !trace->timing.hide_off_cpu)
             put_scheduling(&slicer, &event);
     }
     end_run(&slicer);

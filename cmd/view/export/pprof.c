@@ -172,27 +172,27 @@ static void put_functions(struct pprof *pprof)
     }
 }
 
-static void put_sample(struct pprof *pprof, const struct tour *tour)
+static void put_sample(struct pprof *pprof, const struct traversal *traversal)
 {
     bytes_t *out = &pprof->out;
     size_t start = proto_begin(out, PROFILE_SAMPLE), list = proto_begin(out, SAMPLE_LOCATIONS);
 
-    for (size_t depth = tour->path.count; depth-- > 0;)
-        proto_varint(out, tour->tree->nodes.items[tour->path.items[depth]].function + 1);
+    for (size_t depth = traversal->path.count; depth-- > 0;)
+        proto_varint(out, traversal->tree->nodes.items[traversal->path.items[depth]].function + 1);
     proto_end(out, list);
-    proto_number(out, SAMPLE_VALUES, tour->node->sums.calls);
-    proto_number(out, SAMPLE_VALUES, tour->node->sums.self_ns);
+    proto_number(out, SAMPLE_VALUES, traversal->node->sums.calls);
+    proto_number(out, SAMPLE_VALUES, traversal->node->sums.self_ns);
     proto_end(out, start);
 }
 
 static void put_part(void *argument, const struct call_tree *part)
 {
     struct pprof *pprof = argument;
-    struct tour tour;
+    struct traversal traversal;
 
-    for (tour_init(&tour, part); tour_next(&tour);) {
-        if (tour.entering && (tour.node->sums.calls || tour.node->sums.self_ns))
-            put_sample(pprof, &tour);
+    for (traversal_init(&traversal, part); traversal_next(&traversal);) {
+        if (traversal.entering && (traversal.node->sums.calls || traversal.node->sums.self_ns))
+            put_sample(pprof, &traversal);
         if (pprof->out.count >= BATCH_SIZE)
             compress_out(pprof, Z_NO_FLUSH);
     }

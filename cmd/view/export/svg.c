@@ -105,22 +105,22 @@ static void put_picture(const struct export_job *job, const struct long_paths *p
                               (WIDTH - 2.0 * MARGIN) / MAX(all_ns, 1)};
     AUTO_FREE uint64_t *free_ns = allocate(tree->nodes.count, sizeof *free_ns);
     size_t rows = 0, left_out = 0;
-    struct tour tour;
+    struct traversal traversal;
 
-    for (tour_init(&tour, tree); tour_next(&tour);) {
-        if (tour.node->sums.total_ns * picture.scale >= NARROWEST_BOX)
-            rows = MAX(rows, tour.path.count);
+    for (traversal_init(&traversal, tree); traversal_next(&traversal);) {
+        if (traversal.node->sums.total_ns * picture.scale >= NARROWEST_BOX)
+            rows = MAX(rows, traversal.path.count);
         else
-            left_out += tour.entering;
+            left_out += traversal.entering;
     }
     put_heading(job, &picture, rows, left_out);
-    for (tour_init(&tour, tree); tour_next(&tour);) {
-        if (!tour.entering || tour.node->sums.total_ns * picture.scale < NARROWEST_BOX)
+    for (traversal_init(&traversal, tree); traversal_next(&traversal);) {
+        if (!traversal.entering || traversal.node->sums.total_ns * picture.scale < NARROWEST_BOX)
             continue;
-        free_ns[tour.index] = free_ns[tour.node->parent];
-        free_ns[tour.node->parent] += tour.node->sums.total_ns;
-        put_box(&picture, job_function(job, tour.node->function), tour.node->sums,
-                free_ns[tour.index], tour.path.count - 1);
+        free_ns[traversal.index] = free_ns[traversal.node->parent];
+        free_ns[traversal.node->parent] += traversal.node->sums.total_ns;
+        put_box(&picture, job_function(job, traversal.node->function), traversal.node->sums,
+                free_ns[traversal.index], traversal.path.count - 1);
     }
     fputs("</svg>\n", job->file);
 }

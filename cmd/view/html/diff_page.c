@@ -66,7 +66,7 @@ static void add_function(json_t *object, const struct diff *diff, size_t place)
     page_set_text(object, "path", "%s", place < diff->paths.count ? diff->paths.items[place] : "");
 }
 
-static void add_heading(struct page *page, const struct diff *diff)
+static void add_heading(struct html_page *page, const struct diff *diff)
 {
     const struct judgement *judgement = diff->judgement;
     const struct change *program = &judgement->headline.change;
@@ -83,7 +83,7 @@ static void add_heading(struct page *page, const struct diff *diff)
     json_set_text(page->document, "verdict_text", verdict);
     page_set_text(page->document, "title", same_text(old, new) ? "%s" : "%s → %s", old, new);
     json_object_set_new(page->document, "is_compensated",
-                        json_boolean(diff->traces[NEW].lens.compensate));
+                        json_boolean(diff->traces[NEW].timing.compensate));
     page_set_text(page->document, "subtitle", "%s", diff->command);
     page_add_messages(page, "warnings", diff->warnings);
     page_add_messages(page, "notes", diff->notes);
@@ -98,7 +98,7 @@ static void add_heading(struct page *page, const struct diff *diff)
     }
 }
 
-static void fill(struct page *page, void *context)
+static void fill(struct html_page *page, void *context)
 {
     const struct diff *diff = context;
     size_t count = MIN(diff->ranked.count, page_room(page, PAGE_FUNCTIONS));

@@ -18,7 +18,8 @@ enum {
     PAGE_PATHS = 50000,
 };
 
-void page_end_column(struct page *page, json_t *table, const char *key, size_t from, size_t count)
+void page_end_column(struct html_page *page, json_t *table, const char *key, size_t from,
+                     size_t count)
 {
     json_t *column = json_set_object(table, key);
 
@@ -52,7 +53,7 @@ void page_add_pair(json_t *list, const char *name, const char *text)
         json_array_append_new(list, json_pack("[oo]", clipped_string(name), clipped_string(text)));
 }
 
-void page_add_messages(struct page *page, const char *key, const texts_t *messages)
+void page_add_messages(struct html_page *page, const char *key, const texts_t *messages)
 {
     json_t *list = json_add_list(page->document, key);
 
@@ -116,7 +117,7 @@ void page_set_numbers(json_t *object, const char *key, const struct profile_row 
             json_set_value(numbers, column->key, column->kind, metric_number(column, row));
 }
 
-json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+json_t *page_add_tree(struct html_page *page, const char *key, const struct call_tree *tree,
                       const struct tree_sums *old, const uint64_t *off_cpu_ns,
                       const uint32_t *places)
 {
@@ -156,7 +157,7 @@ json_t *page_add_tree(struct page *page, const char *key, const struct call_tree
     return table;
 }
 
-void page_note_shortening(struct page *page, bool is_shortened)
+void page_note_shortening(struct html_page *page, bool is_shortened)
 {
     AUTO_FREE char *note =
         format_text(" Below %d calls deep, a path names each caller only once.", DEEPEST_PATH);
@@ -165,7 +166,7 @@ void page_note_shortening(struct page *page, bool is_shortened)
 }
 
 /* Frees the page. */
-static void pack(struct page *page, bytes_t *packed)
+static void pack(struct html_page *page, bytes_t *packed)
 {
     AUTO_FREE char *text = allocated(json_dumps(page->document, JSON_COMPACT));
     bytes_t plain = {0};
@@ -183,14 +184,14 @@ static void pack(struct page *page, bytes_t *packed)
     array_free(&plain);
 }
 
-void write_page(FILE *file, void (*fill)(struct page *page, void *context), void *context)
+void write_page(FILE *file, void (*fill)(struct html_page *page, void *context), void *context)
 {
     AUTO_FREE char *base64 = NULL;
     unsigned halvings = 0;
     bytes_t packed = {0};
 
     do {
-        struct page page = {.document = allocated(json_object()), .halvings = halvings};
+        struct html_page page = {.document = allocated(json_object()), .halvings = halvings};
 
         fill(&page, context);
         pack(&page, &packed);

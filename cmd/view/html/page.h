@@ -9,17 +9,17 @@
 #include "cmd/view/metrics/metrics.h"
 #include "utils/analysis/profile/call_tree.h"
 
-struct page {
+struct html_page {
     json_t *document;
     bytes_t columns;
     unsigned halvings; /* of every limit */
 };
 
 /* `fill` is called again, with halved limits, for as long as the page is too large. */
-void write_page(FILE *file, void (*fill)(struct page *page, void *context), void *context);
+void write_page(FILE *file, void (*fill)(struct html_page *page, void *context), void *context);
 
 /* How many items of some kind there is room for, given the number that there usually is. */
-static inline size_t page_room(const struct page *page, size_t usual)
+static inline size_t page_room(const struct html_page *page, size_t usual)
 {
     return MAX(usual >> page->halvings, 1);
 }
@@ -27,7 +27,8 @@ static inline size_t page_room(const struct page *page, size_t usual)
 enum { PAGE_FUNCTIONS = 10000 };
 
 /* Names the numbers that have been added from the byte `from` on. */
-void page_end_column(struct page *page, json_t *table, const char *key, size_t from, size_t count);
+void page_end_column(struct html_page *page, json_t *table, const char *key, size_t from,
+                     size_t count);
 
 /* Adds a column of `length` numbers; `value` is an expression in `i`. */
 #define page_add_column(page, table, key, length, value)                                           \
@@ -42,7 +43,7 @@ void page_end_column(struct page *page, json_t *table, const char *key, size_t f
 __attribute__((format(printf, 3, 4))) void page_set_text(json_t *object, const char *key,
                                                          const char *format, ...);
 void page_add_pair(json_t *list, const char *name, const char *text);
-void page_add_messages(struct page *page, const char *key, const texts_t *messages);
+void page_add_messages(struct html_page *page, const char *key, const texts_t *messages);
 /* Facts about the first run, and how many there are. */
 void page_describe_runs(json_t *facts, const struct trace *trace);
 /* For each of `all` functions its place among the `count` ranked ones, or else PAGE_FUNCTIONS. */
@@ -57,9 +58,9 @@ void page_set_numbers(json_t *object, const char *key, const struct profile_row 
  * `old` has the old side's sums for each node. It and `off_cpu_ns` may be null. Returns the object
  * that holds them.
  */
-json_t *page_add_tree(struct page *page, const char *key, const struct call_tree *tree,
+json_t *page_add_tree(struct html_page *page, const char *key, const struct call_tree *tree,
                       const struct tree_sums *old, const uint64_t *off_cpu_ns,
                       const uint32_t *places);
-void page_note_shortening(struct page *page, bool is_shortened);
+void page_note_shortening(struct html_page *page, bool is_shortened);
 
 #endif

@@ -21,7 +21,7 @@ struct report {
     ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
 };
 
-static void add_figures(struct page *page, const struct report *report)
+static void add_figures(struct html_page *page, const struct report *report)
 {
     const struct profile *profile = &report->profile;
     json_t *figures = json_add_list(page->document, "figures");
@@ -39,14 +39,14 @@ static void add_figures(struct page *page, const struct report *report)
                       ? brief_duration_text(profile_preempted_ns(profile)).text
                       : "");
     page_add_pair(figures,
-                  report->job->trace->lens.compensate ? "Tracer, subtracted" : "Tracer's own",
+                  report->job->trace->timing.compensate ? "Tracer, subtracted" : "Tracer's own",
                   tracer_cost_is_large(profile) ? tracer : "");
     page_add_pair(figures, "Calls", count_text(profile->calls).text);
     page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
     page_add_pair(figures, "Threads", count_text(threads).text);
 }
 
-static void add_notes(struct page *page, const struct report *report)
+static void add_notes(struct html_page *page, const struct report *report)
 {
     texts_t notes = {0};
 
@@ -56,12 +56,12 @@ static void add_notes(struct page *page, const struct report *report)
     page_add_messages(page, "notes", &notes);
     texts_free(&notes);
     json_object_set_new(page->document, "is_compensated",
-                        json_boolean(report->job->trace->lens.compensate));
+                        json_boolean(report->job->trace->timing.compensate));
     json_object_set_new(page->document, "omits_off_cpu",
-                        json_boolean(report->job->trace->lens.omit_off_cpu));
+                        json_boolean(report->job->trace->timing.omit_off_cpu));
 }
 
-static void add_heading(struct page *page, const struct report *report)
+static void add_heading(struct html_page *page, const struct report *report)
 {
     const struct trace *trace = report->job->trace;
     AUTO_FREE char *title = trace_title(trace);
@@ -77,8 +77,9 @@ static void add_heading(struct page *page, const struct report *report)
     add_notes(page, report);
     add_figures(page, report);
     page_describe_runs(facts, trace);
-    page_add_pair(facts, "Tracer's cost", report->job->trace->lens.compensate ? "subtracted" : "");
-    page_add_pair(facts, "Off the CPU", report->job->trace->lens.omit_off_cpu ? "left out" : "");
+    page_add_pair(facts, "Tracer's cost",
+                  report->job->trace->timing.compensate ? "subtracted" : "");
+    page_add_pair(facts, "Off the CPU", report->job->trace->timing.omit_off_cpu ? "left out" : "");
 }
 
 static void add_histogram(json_t *object, const struct histogram *histogram)
@@ -115,8 +116,8 @@ static void add_counters(json_t *list, const struct metric_set *columns,
     }
 }
 
-static void add_functions(struct page *page, const struct report *report,
-                          const struct lane_plan *lanes, size_t count)
+static void add_functions(struct html_page *page, const struct report *report,
+                          const struct lane_layout *lanes, size_t count)
 {
     json_t *list = json_add_list(page->document, "functions");
     struct metric_set *columns = metric_set_create(&function_metrics, &report->profile);
@@ -144,7 +145,7 @@ static void add_functions(struct page *page, const struct report *report,
                   count_text(left_out).text);
 }
 
-static void add_edges(struct page *page, const struct report *report, const uint32_t *places,
+static void add_edges(struct html_page *page, const struct report *report, const uint32_t *places,
                       size_t function_count)
 {
     json_t *table = json_set_object(page->document, "edges");
@@ -183,7 +184,7 @@ static uint64_t *times_off_cpu(const struct export_job *job, const struct call_t
     return times_ns;
 }
 
-static void fill(struct page *page, void *context)
+static void fill(struct html_page *page, void *context)
 {
     struct report *report = context;
     const struct export_job *job = report->job;
@@ -191,9 +192,9 @@ static void fill(struct page *page, void *context)
     AUTO_FREE uint32_t *places =
         page_places(report->ranked.items, count, job->catalog->functions.count);
     AUTO_FREE uint64_t *off_cpu_ns = times_off_cpu(job, &report->callees.tree);
-    struct lane_plan lanes;
+    struct lane_layout lanes;
 
-    lane_plan_init(&lanes, page, job->trace, &report->profile);
+    lane_layout_init(&lanes, page, job->trace, &report->profile);
     add_heading(page, report);
     page_add_timeline(page, &lanes, &report->single_calls, &report->profile, &report->survey,
                       places);
@@ -204,7 +205,7 @@ static void fill(struct page *page, void *context)
     json_set_count(page_add_tree(page, "bottom_up", &report->callers.tree, NULL, NULL, places),
                    "doubt", report->callers.doubt_ns);
     page_note_shortening(page, report->is_shortened);
-    lane_plan_deinit(&lanes);
+    lane_layout_deinit(&lanes);
 }
 
 static int compare_totals(const void *left, const void *right, void *functions)
@@ -256,7 +257,7 @@ void export_html(struct export_job *job)
     array_order(&report.ranked, SIZE_MAX, compare_totals, report.profile.functions.items);
     read_paths(&report, job);
 
-    real_times.lens.omit_off_cpu = false;
+    real_times.timing.omit_off_cpu = false;
     report.single_calls.trace = &real_times;
     survey_init(&report.survey, &report.single_calls);
     write_page(job->file, fill, &report);

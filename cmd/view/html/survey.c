@@ -2,7 +2,7 @@
 
 #include "utils/trace/read/pieces.h"
 
-struct surveyor {
+struct survey_state {
     struct survey *survey;
     const uint32_t *indexes;
     uint64_t *least_ns; /* by function of the trace: no shorter call is among its slowest */
@@ -24,59 +24,59 @@ static void offer(struct slowest *slowest, struct noted_call call)
     slowest->calls[place] = call;
 }
 
-static void offer_whole(struct surveyor *surveyor, const struct whole_call *call)
+static void offer_whole(struct survey_state *survey_state, const struct whole_call *call)
 {
     if (call->entered)
-        offer(&surveyor->survey->slowest[surveyor->indexes[call->function]],
+        offer(&survey_state->survey->slowest[survey_state->indexes[call->function]],
               (struct noted_call){call->total_ns, call->start_ns, call->end_ns,
                                   .thread = call->thread});
 }
 
-static void take_piece(struct surveyor *surveyor, struct call_event event)
+static void take_piece(struct survey_state *survey_state, struct call_event event)
 {
     struct whole_call whole;
 
-    if (pieces_add(&surveyor->pieces, &event, &whole))
-        offer_whole(surveyor, &whole);
+    if (pieces_add(&survey_state->pieces, &event, &whole))
+        offer_whole(survey_state, &whole);
 }
 
-ALWAYS_INLINE void take_leave(struct surveyor *surveyor, const struct call_event *leave)
+ALWAYS_INLINE void take_leave(struct survey_state *survey_state, const struct call_event *leave)
 {
     uint64_t length_ns = leave->time_ns - leave->call->start_ns;
-    struct survey *survey = surveyor->survey;
+    struct survey *survey = survey_state->survey;
     struct slowest *slowest;
 
     if (likely(leave->depth < TIMELINE_ROWS)) {
         histogram_add(&survey->lengths, length_ns);
-        if (leave->values.left || surveyor->has_arguments[leave->thread][leave->depth])
+        if (leave->values.left || survey_state->has_arguments[leave->thread][leave->depth])
             histogram_add(&survey->lengths_with_values, length_ns);
     } else {
         survey->is_deeper = true;
     }
     if (unlikely(is_piece(leave))) {
-        take_piece(surveyor, *leave);
-    } else if (unlikely(leave->total_ns >= surveyor->least_ns[leave->call->function]) &&
+        take_piece(survey_state, *leave);
+    } else if (unlikely(leave->total_ns >= survey_state->least_ns[leave->call->function]) &&
                leave->call->origin == CALL_ENTERED) {
-        slowest = &survey->slowest[surveyor->indexes[leave->call->function]];
+        slowest = &survey->slowest[survey_state->indexes[leave->call->function]];
         offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns, leave->time_ns,
                                            .thread = leave->thread});
         if (slowest->count == SLOWEST_CALLS)
-            surveyor->least_ns[leave->call->function] =
+            survey_state->least_ns[leave->call->function] =
                 slowest->calls[SLOWEST_CALLS - 1].total_ns + 1;
     }
 }
 
-ALWAYS_INLINE void take(struct surveyor *surveyor, const struct call_event *event)
+ALWAYS_INLINE void take(struct survey_state *survey_state, const struct call_event *event)
 {
     if (event->kind == EVENT_ENTER) {
         if (event->depth < TIMELINE_ROWS)
-            surveyor->has_arguments[event->thread][event->depth] = event->values.left;
+            survey_state->has_arguments[event->thread][event->depth] = event->values.left;
     } else if (event->kind == EVENT_LEAVE) {
-        take_leave(surveyor, event);
+        take_leave(survey_state, event);
     } else if (event->kind == EVENT_ABANDON) {
-        take_piece(surveyor, *event);
+        take_piece(survey_state, *event);
     } else if (instant_kind_of(event) != INSTANT_KINDS) {
-        surveyor->survey->instants[instant_kind_of(event)]++;
+        survey_state->survey->instants[instant_kind_of(event)]++;
     }
 }
 
@@ -84,18 +84,18 @@ void survey_init(struct survey *survey, const struct export_job *job)
 {
     size_t count = job->catalog->functions.count;
     AUTO_FREE uint64_t *least_ns = allocate(job->trace->functions.count, sizeof *least_ns);
-    struct surveyor surveyor = {
+    struct survey_state survey_state = {
         survey, job->indexes, least_ns, PIECES_INITIALIZER,
-        allocate(job->trace->threads.count, sizeof *surveyor.has_arguments)};
+        allocate(job->trace->threads.count, sizeof *survey_state.has_arguments)};
     struct reader reader = reader_open(job->trace, IN_FILE_ORDER, WITH_VALUES, NULL);
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
     for (struct call_event event = {0}; reader_next(&reader, &event);)
-        take(&surveyor, &event);
+        take(&survey_state, &event);
     reader_close(&reader);
-    for (struct whole_call whole; pieces_take_rest(&surveyor.pieces, &whole);)
-        offer_whole(&surveyor, &whole);
-    free(surveyor.has_arguments);
+    for (struct whole_call whole; pieces_take_rest(&survey_state.pieces, &whole);)
+        offer_whole(&survey_state, &whole);
+    free(survey_state.has_arguments);
 }
 
 void survey_deinit(struct survey *survey)

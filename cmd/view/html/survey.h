@@ -13,7 +13,7 @@ struct noted_call {
     uint64_t start_ns;
     uint64_t end_ns;
     uint32_t thread;
-    /* The sketch fills these in, and makes `end_ns` that of a coroutine's first piece. */
+    /* The timeline fills these in, and makes `end_ns` that of a coroutine's first piece. */
     uint32_t depth;
     char *values;
 };

@@ -1,6 +1,6 @@
 #include "cmd/view/html/timeline_data.h"
 
-#include "cmd/view/html/sketch.h"
+#include "cmd/view/html/timeline.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
@@ -33,72 +33,74 @@ static int compare_places(const void *left, const void *right, void *threads)
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(first, second);
 }
 
-void lane_plan_init(struct lane_plan *plan, const struct page *page, const struct trace *trace,
-                    const struct profile *profile)
+void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
+                      const struct trace *trace, const struct profile *profile)
 {
-    *plan = (struct lane_plan){trace, allocate(trace->threads.count, sizeof *plan->lanes),
-                               .origins_ns = allocate(trace->runs.count, sizeof *plan->origins_ns)};
+    *layout =
+        (struct lane_layout){trace, allocate(trace->threads.count, sizeof *layout->lanes),
+                             .origins_ns = allocate(trace->runs.count, sizeof *layout->origins_ns)};
     for (size_t run = 1; run < trace->runs.count; run++)
-        plan->origins_ns[run] =
-            plan->origins_ns[run - 1] + run_length_ns(&trace->runs.items[run - 1]);
-    array_reserve(&plan->threads, 1);
+        layout->origins_ns[run] =
+            layout->origins_ns[run - 1] + run_length_ns(&trace->runs.items[run - 1]);
+    array_reserve(&layout->threads, 1);
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         const struct thread_stats *stats = &profile->threads.items[thread];
 
-        plan->lanes[thread] = NO_LANE;
+        layout->lanes[thread] = NO_LANE;
         if (!trace->threads.items[thread].is_hidden && stats->first_ns <= stats->last_ns)
-            array_add(&plan->threads, thread);
+            array_add(&layout->threads, thread);
     }
-    qsort_r(plan->threads.items, plan->threads.count, sizeof(uint32_t), compare_run_times,
+    qsort_r(layout->threads.items, layout->threads.count, sizeof(uint32_t), compare_run_times,
             profile->threads.items);
-    plan->left_out = plan->threads.count - MIN(plan->threads.count, page_room(page, PAGE_LANES));
-    plan->threads.count -= plan->left_out;
-    qsort_r(plan->threads.items, plan->threads.count, sizeof(uint32_t), compare_places,
+    layout->left_out =
+        layout->threads.count - MIN(layout->threads.count, page_room(page, PAGE_LANES));
+    layout->threads.count -= layout->left_out;
+    qsort_r(layout->threads.items, layout->threads.count, sizeof(uint32_t), compare_places,
             profile->threads.items);
-    array_for_each(thread, &plan->threads)
-        plan->lanes[*thread] = thread - plan->threads.items;
+    array_for_each(thread, &layout->threads)
+        layout->lanes[*thread] = thread - layout->threads.items;
 }
 
-void lane_plan_deinit(struct lane_plan *plan)
+void lane_layout_deinit(struct lane_layout *layout)
 {
-    free(plan->lanes);
-    free(plan->origins_ns);
-    array_free(&plan->threads);
+    free(layout->lanes);
+    free(layout->origins_ns);
+    array_free(&layout->threads);
 }
 
-static uint64_t page_time(const struct lane_plan *plan, uint32_t thread, uint64_t time_ns)
+static uint64_t page_time(const struct lane_layout *layout, uint32_t thread, uint64_t time_ns)
 {
-    uint32_t run = plan->trace->threads.items[thread].run;
+    uint32_t run = layout->trace->threads.items[thread].run;
 
-    return plan->origins_ns[run] + time_ns -
-           MIN(plan->trace->runs.items[run].start.start_ns, time_ns);
+    return layout->origins_ns[run] + time_ns -
+           MIN(layout->trace->runs.items[run].start.start_ns, time_ns);
 }
 
-void page_add_slowest(json_t *list, const struct lane_plan *plan, const struct slowest *slowest)
+void page_add_slowest(json_t *list, const struct lane_layout *layout, const struct slowest *slowest)
 {
     for (const struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count;
          call++) {
         json_t *object = json_add_object(list);
 
-        if (plan->lanes[call->thread] != NO_LANE)
-            json_set_count(object, "lane", plan->lanes[call->thread]);
-        json_set_count(object, "tid", plan->trace->threads.items[call->thread].entry.tid);
+        if (layout->lanes[call->thread] != NO_LANE)
+            json_set_count(object, "lane", layout->lanes[call->thread]);
+        json_set_count(object, "tid", layout->trace->threads.items[call->thread].entry.tid);
         json_set_count(object, "depth", call->depth);
-        json_set_count(object, "start", page_time(plan, call->thread, call->start_ns));
-        json_set_count(object, "end", page_time(plan, call->thread, call->end_ns));
+        json_set_count(object, "start", page_time(layout, call->thread, call->start_ns));
+        json_set_count(object, "end", page_time(layout, call->thread, call->end_ns));
         json_set_count(object, "total", call->total_ns);
         json_set_text(object, "values", call->values ? call->values : "");
     }
 }
 
 /* Returns the sum of their lengths. */
-static uint64_t add_lanes(json_t *timeline, const struct lane_plan *plan,
+static uint64_t add_lanes(json_t *object, const struct lane_layout *layout,
                           const struct profile *profile)
 {
-    json_t *list = json_add_list(timeline, "lanes");
+    json_t *list = json_add_list(object, "lanes");
     uint64_t sum_ns = 0;
 
-    array_for_each(thread, &plan->threads) {
+    array_for_each(thread, &layout->threads) {
         const struct thread_stats *stats = &profile->threads.items[*thread];
         json_t *lane = json_add_object(list);
 
@@ -106,7 +108,7 @@ static uint64_t add_lanes(json_t *timeline, const struct lane_plan *plan,
         json_set_count(lane, "pid", stats->pid);
         json_set_count(lane, "tid", stats->tid);
         json_set_count(lane, "run", stats->run);
-        json_set_count(lane, "origin", plan->origins_ns[stats->run]);
+        json_set_count(lane, "origin", layout->origins_ns[stats->run]);
         json_set_count(lane, "calls", stats->calls);
         sum_ns = MIN(sum_ns + stats->last_ns - stats->first_ns, MAX_TIME_NS);
     }
@@ -118,33 +120,33 @@ static bool starts_row(const struct span *spans, size_t i)
     return !i || spans[i].lane != spans[i - 1].lane || spans[i].depth != spans[i - 1].depth;
 }
 
-static void add_rows(struct page *page, json_t *timeline, const struct sketch *sketch)
+static void add_rows(struct html_page *page, json_t *object, const struct timeline *timeline)
 {
-    json_t *table = json_set_object(timeline, "rows");
-    const struct span *spans = sketch->spans.items;
+    json_t *table = json_set_object(object, "rows");
+    const struct span *spans = timeline->spans.items;
     ARRAY(size_t) firsts = {0};
 
-    for (size_t i = 0; i < sketch->spans.count; i++)
+    for (size_t i = 0; i < timeline->spans.count; i++)
         if (starts_row(spans, i))
             array_add(&firsts, i);
-    array_add(&firsts, sketch->spans.count);
+    array_add(&firsts, timeline->spans.count);
     page_add_column(page, table, "lane", firsts.count - 1, spans[firsts.items[i]].lane);
     page_add_column(page, table, "depth", firsts.count - 1, spans[firsts.items[i]].depth);
     page_add_column(page, table, "count", firsts.count - 1, firsts.items[i + 1] - firsts.items[i]);
     array_free(&firsts);
 }
 
-static void add_spans(struct page *page, json_t *timeline, const struct lane_plan *plan,
-                      const struct sketch *sketch, const uint32_t *places)
+static void add_spans(struct html_page *page, json_t *object, const struct lane_layout *layout,
+                      const struct timeline *timeline, const uint32_t *places)
 {
-    json_t *table = json_set_object(timeline, "spans"), *values = json_add_list(timeline, "values");
-    const struct function_entry *functions = plan->trace->functions.items;
-    struct span *spans = sketch->spans.items;
-    size_t count = sketch->spans.count;
+    json_t *table = json_set_object(object, "spans"), *values = json_add_list(object, "values");
+    const struct function_entry *functions = layout->trace->functions.items;
+    struct span *spans = timeline->spans.items;
+    size_t count = timeline->spans.count;
 
-    array_for_each(span, &sketch->spans) {
-        span->start_ns = page_time(plan, plan->threads.items[span->lane], span->start_ns);
-        span->end_ns = page_time(plan, plan->threads.items[span->lane], span->end_ns);
+    array_for_each(span, &timeline->spans) {
+        span->start_ns = page_time(layout, layout->threads.items[span->lane], span->start_ns);
+        span->end_ns = page_time(layout, layout->threads.items[span->lane], span->end_ns);
         span->total_ns = MIN(span->total_ns, span->end_ns - span->start_ns);
         if (span->values)
             json_add_text(values, span->values);
@@ -159,7 +161,7 @@ static void add_spans(struct page *page, json_t *timeline, const struct lane_pla
     page_add_column(page, table, "off_cpu", count, spans[i].off_cpu_ns);
     page_add_column(page, table, "kernel", count, spans[i].kernel_ns);
     page_add_column(page, table, "function", count,
-                    places[sketch->job->indexes[spans[i].function]]);
+                    places[timeline->job->indexes[spans[i].function]]);
     page_add_column(page, table, "kind", count,
                     spans[i].merged ? 0 : functions[spans[i].function].kind);
     page_add_column(page, table, "origin", count, spans[i].origin);
@@ -167,28 +169,28 @@ static void add_spans(struct page *page, json_t *timeline, const struct lane_pla
     page_add_column(page, table, "has_values", count, spans[i].values != NULL);
 }
 
-static void add_instants(json_t *timeline, const struct lane_plan *plan,
-                         const struct sketch *sketch)
+static void add_instants(json_t *parent, const struct lane_layout *layout,
+                         const struct timeline *timeline)
 {
     static const char *const kinds[] = {"mark", "gap", "stall"};
-    json_t *list = json_add_list(timeline, "instants");
+    json_t *list = json_add_list(parent, "instants");
 
-    array_for_each(instant, &sketch->instants) {
+    array_for_each(instant, &timeline->instants) {
         json_t *object = json_add_object(list);
 
         json_set_text(object, "kind", kinds[instant->kind]);
         json_set_count(object, "lane", instant->lane);
         json_set_count(object, "time",
-                       page_time(plan, plan->threads.items[instant->lane], instant->time_ns));
+                       page_time(layout, layout->threads.items[instant->lane], instant->time_ns));
         json_set_count(object, "count", instant->count);
         page_set_text(object, "text", "%s", instant->text);
     }
 }
 
-static void add_words(json_t *timeline)
+static void add_words(json_t *object)
 {
-    json_t *kinds = json_add_list(timeline, "kinds"), *ends = json_add_list(timeline, "ends");
-    json_t *origins = json_add_list(timeline, "origins");
+    json_t *kinds = json_add_list(object, "kinds"), *ends = json_add_list(object, "ends");
+    json_t *origins = json_add_list(object, "origins");
 
     for (int kind = 0; kind < FUNCTION_KINDS; kind++)
         json_add_text(kinds, kind_term(kind));
@@ -198,67 +200,69 @@ static void add_words(json_t *timeline)
         json_add_text(ends, end_words[end].remark);
 }
 
-static void add_replay_command(json_t *timeline, const struct trace *trace)
+static void add_replay_command(json_t *object, const struct trace *trace)
 {
     AUTO_FREE char *command = replay_command_start(trace->path);
 
-    page_set_text(timeline, "replay", "%s", command);
+    page_set_text(object, "replay", "%s", command);
 }
 
-static void add_note(json_t *timeline, const struct lane_plan *plan, const struct sketch *sketch)
+static void add_note(json_t *object, const struct lane_layout *layout,
+                     const struct timeline *timeline)
 {
     AUTO_FREE char *text = NULL;
     struct printout printout;
     FILE *note = printout_start(&printout);
 
-    if (sketch->merged_calls)
+    if (timeline->merged_calls)
         fprintf(note,
-                "%s calls are merged into grey boxes:", count_text(sketch->merged_calls).text);
-    else if (!plan->left_out)
+                "%s calls are merged into grey boxes:", count_text(timeline->merged_calls).text);
+    else if (!layout->left_out)
         fputs("Every call is drawn.", note);
-    if (sketch->merged_calls && sketch->least_ns)
+    if (timeline->merged_calls && timeline->least_ns)
         fprintf(note, " those under %s, except around each function's slowest calls%s",
-                duration_text(sketch->least_ns).text, sketch->survey->is_deeper ? ", and" : ".");
-    if (sketch->merged_calls && sketch->survey->is_deeper)
+                duration_text(timeline->least_ns).text,
+                timeline->survey->is_deeper ? ", and" : ".");
+    if (timeline->merged_calls && timeline->survey->is_deeper)
         fprintf(note, " those more than %d deep.", TIMELINE_ROWS);
-    if (sketch->least_with_values_ns)
+    if (timeline->least_with_values_ns)
         fprintf(note, " Calls under %s are without their arguments.",
-                duration_text(sketch->least_with_values_ns).text);
-    if (sketch->merges_instants)
+                duration_text(timeline->least_with_values_ns).text);
+    if (timeline->merges_instants)
         fputs(" Marks that are close together are merged.", note);
-    if (plan->left_out)
+    if (layout->left_out)
         fprintf(note, " Left out: the %s thread%s with the least time.",
-                count_text(plan->left_out).text, plural(plan->left_out));
-    if (sketch->merged_calls && sketch->least_ns)
+                count_text(layout->left_out).text, plural(layout->left_out));
+    if (timeline->merged_calls && timeline->least_ns)
         fputs(" For all of a stretch, export it with -r.", note);
     text = printout_finish(&printout);
-    page_set_text(timeline, "note", "%s", text);
+    page_set_text(object, "note", "%s", text);
 }
 
-void page_add_timeline(struct page *page, const struct lane_plan *plan,
+void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
                        const struct export_job *job, const struct profile *profile,
                        struct survey *survey, const uint32_t *places)
 {
-    json_t *timeline = json_set_object(page->document, "timeline");
+    json_t *object = json_set_object(page->document, "timeline");
     AUTO_FREE bool *detailed = allocate(survey->function_count, sizeof *detailed);
-    struct sketch sketch = {
+    struct timeline timeline = {
         .job = job,
         .survey = survey,
         .limits = {page_room(page, PAGE_LONG_CALLS), page_room(page, PAGE_CALLS),
                    page_room(page, PAGE_CALLS_WITH_VALUES), page_room(page, PAGE_INSTANTS)},
-        .lanes = plan->lanes,
-        .lanes_ns = add_lanes(timeline, plan, profile),
+        .lanes = layout->lanes,
+        .lanes_ns = add_lanes(object, layout, profile),
         .detailed = detailed,
     };
 
     for (size_t index = 0; index < survey->function_count; index++)
         detailed[index] = places[index] < page_room(page, PAGE_DETAILED_FUNCTIONS);
-    sketch_draw(&sketch);
-    add_rows(page, timeline, &sketch);
-    add_spans(page, timeline, plan, &sketch, places);
-    add_instants(timeline, plan, &sketch);
-    add_words(timeline);
-    add_replay_command(timeline, job->trace);
-    add_note(timeline, plan, &sketch);
-    sketch_deinit(&sketch);
+    timeline_build(&timeline);
+    add_rows(page, object, &timeline);
+    add_spans(page, object, layout, &timeline, places);
+    add_instants(object, layout, &timeline);
+    add_words(object);
+    add_replay_command(object, job->trace);
+    add_note(object, layout, &timeline);
+    timeline_deinit(&timeline);
 }

@@ -5,7 +5,7 @@
 #include "cmd/view/html/page.h"
 #include "cmd/view/html/survey.h"
 
-struct lane_plan {
+struct lane_layout {
     const struct trace *trace;
     uint32_t *lanes;      /* of each thread */
     uint64_t *origins_ns; /* of each run */
@@ -13,14 +13,15 @@ struct lane_plan {
     size_t left_out;
 };
 
-void lane_plan_init(struct lane_plan *plan, const struct page *page, const struct trace *trace,
-                    const struct profile *profile);
-void lane_plan_deinit(struct lane_plan *plan);
+void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
+                      const struct trace *trace, const struct profile *profile);
+void lane_layout_deinit(struct lane_layout *layout);
 
 /* `places` gives each function's place on the page. Completes the survey's slowest calls. */
-void page_add_timeline(struct page *page, const struct lane_plan *plan,
+void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
                        const struct export_job *job, const struct profile *profile,
                        struct survey *survey, const uint32_t *places);
-void page_add_slowest(json_t *list, const struct lane_plan *plan, const struct slowest *slowest);
+void page_add_slowest(json_t *list, const struct lane_layout *layout,
+                      const struct slowest *slowest);
 
 #endif

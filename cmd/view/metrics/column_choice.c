@@ -1,6 +1,6 @@
 #include "cmd/view/metrics/column_choice.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 
 static bool has_metric(const metrics_t *metrics, const struct metric *metric)
 {

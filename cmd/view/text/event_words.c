@@ -90,5 +90,5 @@ void event_words_free(struct event_words *words)
 bool is_dumped(const struct trace *trace, const struct kernel_event *event)
 {
     return event->kind < KERNEL_EVENT_KINDS &&
-           (event->kind > KERNEL_PREEMPT || !trace->lens.hide_off_cpu);
+           (event->kind > KERNEL_PREEMPT || !trace->timing.hide_off_cpu);
 }

@@ -1,6 +1,6 @@
 #include "cmd/view/text/notes.h"
 
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 #include "utils/base/units.h"
 
 /* To have subtracted less is not worth a note, however short the run. */

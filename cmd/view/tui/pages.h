@@ -4,7 +4,7 @@
 
 #include "cmd/view/metrics/column_choice.h"
 #include "cmd/view/tui/page.h"
-#include "utils/analysis/explain/call_sketch.h"
+#include "utils/analysis/explain/call_listing.h"
 
 struct page *call_tree_page(struct subject *subject);
 /* Of a lone trace. */

@@ -12,7 +12,7 @@ enum { SHORT_REPLAY = 100 };
 struct replay_page {
     struct page page;
     enum side side;
-    struct call_sketch sketch;
+    struct call_listing listing;
     uint64_t total_ns;
 };
 
@@ -39,22 +39,22 @@ static void add_headings(struct page *page, struct table *table)
 
 static void add_cells(const struct page *page, uint32_t item, struct table *table)
 {
-    const struct stroke *strokes = replay_of(page)->sketch.strokes.items, *stroke = &strokes[item];
+    const struct listed_item *items = replay_of(page)->listing.items.items, *listed = &items[item];
 
-    if (stroke->kind == STROKE_MARK)
+    if (listed->kind == LISTED_MARK)
         table_add_blank(table, "");
     else
-        table_add_number(table, stroke->total_ns);
-    if (stroke->total_ns > replay_of(page)->total_ns / 10)
+        table_add_number(table, listed->total_ns);
+    if (listed->total_ns > replay_of(page)->total_ns / 10)
         array_last(&table->cells)->style = STYLE_BOLD;
-    if (stroke->kind == STROKE_CALL)
-        table_add_number(table, stroke->total_ns - stroke->children_ns);
+    if (listed->kind == LISTED_CALL)
+        table_add_number(table, listed->total_ns - listed->children_ns);
     else
         table_add_blank(table, "");
-    table_add_number(table, stroke->place.start_ns - strokes[0].place.start_ns);
+    table_add_number(table, listed->place.start_ns - items[0].place.start_ns);
 }
 
-static char *call_text(const struct page *page, const struct stroke *call)
+static char *call_text(const struct page *page, const struct listed_item *call)
 {
     const char *remarks[] = {origin_words[call->origin].remark, end_words[call->end].remark};
     struct printout line;
@@ -73,45 +73,45 @@ static char *call_text(const struct page *page, const struct stroke *call)
 
 static char *name_of(const struct page *page, uint32_t item)
 {
-    const struct stroke *stroke = &replay_of(page)->sketch.strokes.items[item];
+    const struct listed_item *listed = &replay_of(page)->listing.items.items[item];
 
-    switch (stroke->kind) {
-    case STROKE_CALL:
-        return call_text(page, stroke);
-    case STROKE_MARK:
-        return format_text("/* %s */", stroke->arguments ? stroke->arguments : "");
-    case STROKE_STALL:
+    switch (listed->kind) {
+    case LISTED_CALL:
+        return call_text(page, listed);
+    case LISTED_MARK:
+        return format_text("/* %s */", listed->arguments ? listed->arguments : "");
+    case LISTED_STALL:
         return copy_text("/* stall: waited for the recorder */");
     default:
-        if (!stroke->marks && stroke->calls == 1)
+        if (!listed->marks && listed->calls == 1)
             return format_text(
                 "(1 short call: %s)",
-                function_in(page->subject, replay_of(page)->side, stroke->place.function)->label);
-        if (!stroke->marks)
-            return format_text("(%s short call%s)", count_text(stroke->calls).text,
-                               plural(stroke->calls));
-        return format_text("(%s short call%s, %s mark%s)", count_text(stroke->calls).text,
-                           plural(stroke->calls), count_text(stroke->marks).text,
-                           plural(stroke->marks));
+                function_in(page->subject, replay_of(page)->side, listed->place.function)->label);
+        if (!listed->marks)
+            return format_text("(%s short call%s)", count_text(listed->calls).text,
+                               plural(listed->calls));
+        return format_text("(%s short call%s, %s mark%s)", count_text(listed->calls).text,
+                           plural(listed->calls), count_text(listed->marks).text,
+                           plural(listed->marks));
     }
 }
 
 static uint32_t function_of(const struct page *page, uint32_t item)
 {
     const struct replay_page *replay = replay_of(page);
-    const struct stroke *stroke = &replay->sketch.strokes.items[item];
+    const struct listed_item *listed = &replay->listing.items.items[item];
 
-    return stroke->kind == STROKE_CALL
-               ? page->subject->sides[replay->side].pair_in_trace[stroke->place.function]
+    return listed->kind == LISTED_CALL
+               ? page->subject->sides[replay->side].pair_in_trace[listed->place.function]
                : NO_FUNCTION;
 }
 
 static struct reaction react(struct page *page, int key)
 {
     const struct replay_page *replay = replay_of(page);
-    const struct stroke *stroke = &replay->sketch.strokes.items[page_selected(page)->item];
+    const struct listed_item *listed = &replay->listing.items.items[page_selected(page)->item];
 
-    if (key == 'i' && (stroke->arguments || stroke->result)) {
+    if (key == 'i' && (listed->arguments || listed->result)) {
         AUTO_FREE char *line = name_of(page, page_selected(page)->item);
 
         return (struct reaction){
@@ -119,14 +119,14 @@ static struct reaction react(struct page *page, int key)
     }
     if (key != 'r')
         return (struct reaction){0};
-    if (stroke->kind != STROKE_CALL)
+    if (listed->kind != LISTED_CALL)
         return (struct reaction){.message = copy_text("Select a call to replay")};
-    return open_replay(page->subject, replay->side, &stroke->place);
+    return open_replay(page->subject, replay->side, &listed->place);
 }
 
 static void deinit(struct page *page)
 {
-    call_sketch_deinit(&((struct replay_page *)page)->sketch);
+    call_listing_deinit(&((struct replay_page *)page)->listing);
 }
 
 struct reaction open_replay(struct subject *subject, enum side side, const struct call_place *call)
@@ -147,23 +147,23 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
                                 function_in(subject, side, call->function)->label,
                                 trace->threads.items[call->thread].entry.tid,
                                 subject_clock_note(subject, side)));
-    struct call_sketch *sketch = &replay->sketch;
+    struct call_listing *listing = &replay->listing;
     struct page *page = &replay->page;
 
     replay->side = side;
-    call_sketch_init(sketch, &subject->sides[side].for_calls, call);
-    if (!sketch->strokes.count) {
+    call_listing_init(listing, &subject->sides[side].for_calls, call);
+    if (!listing->items.count) {
         page_destroy(page);
         return (struct reaction){.message = copy_text("The trace no longer has that call")};
     }
-    array_for_each(stroke, &sketch->strokes) {
-        page_add_line(page, stroke - sketch->strokes.items, stroke->level, stroke->total_ns);
-        replay->total_ns += stroke->level ? 0 : stroke->total_ns;
+    array_for_each(listed, &listing->items) {
+        page_add_line(page, listed - listing->items.items, listed->level, listed->total_ns);
+        replay->total_ns += listed->level ? 0 : listed->total_ns;
     }
     page->is_of_single_calls = true;
-    if (sketch->merged_below_ns)
+    if (listing->merged_below_ns)
         page->note = format_text("Calls under %s are merged; r replays one call in more detail.",
-                                 brief_duration_text(sketch->merged_below_ns).text);
+                                 brief_duration_text(listing->merged_below_ns).text);
     page_open_from_weight(page,
                           page->lines.count <= SHORT_REPLAY ? 0 : OPEN_SHARE * replay->total_ns);
     return (struct reaction){.opens = page};

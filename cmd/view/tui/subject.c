@@ -26,7 +26,7 @@ static void add_side(struct subject *subject, enum side which, const struct trac
     side->pair_in_trace = allocate(trace->functions.count, sizeof *side->pair_in_trace);
     for (size_t i = 0; i < trace->functions.count; i++)
         side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
-    side->for_calls = trace->lens.is_chosen ? *trace : trace_as_measured(trace);
+    side->for_calls = trace->timing.is_chosen ? *trace : trace_as_measured(trace);
     call_tree_init(&side->tree);
     side->tree.wants_parts = true;
     call_tree_add(&side->tree, trace, side->pair_in_trace, NULL);
@@ -68,9 +68,9 @@ void subject_deinit(struct subject *subject)
 
 const char *subject_clock_note(const struct subject *subject, enum side side)
 {
-    const struct lens *lens = &subject->sides[side].trace->lens;
+    const struct timing *timing = &subject->sides[side].trace->timing;
 
-    return lens->compensate && !lens->is_chosen ? " (as measured)" : "";
+    return timing->compensate && !timing->is_chosen ? " (as measured)" : "";
 }
 
 struct profile_row subject_row(const struct subject *subject, uint32_t pair, enum side side)

@@ -5,12 +5,12 @@
 #include "utils/analysis/profile/paths.h"
 
 /* A part of the change, and the node that it has been followed up to. */
-struct strand {
+struct change_part {
     const struct tree_node *nodes;
     uint32_t node;
     double amount;
 };
-typedef ARRAY(struct strand) strands_t;
+typedef ARRAY(struct change_part) change_parts_t;
 
 static void read_tree(struct call_tree *tree, const struct judgement *judgement, enum side side,
                       const struct trace *trace)
@@ -46,8 +46,8 @@ void change_trees_deinit(struct change_trees *trees)
 }
 
 /* Returns the whole change. */
-static double collect_strands(const struct change_trees *trees, size_t pair, bool by_calls,
-                              strands_t *strands)
+static double collect_parts(const struct change_trees *trees, size_t pair, bool by_calls,
+                            change_parts_t *parts)
 {
     const struct judgement *judgement = trees->judgement;
     double change = 0;
@@ -63,9 +63,9 @@ static double collect_strands(const struct change_trees *trees, size_t pair, boo
 
             if (node->function != pair)
                 continue;
-            array_add(strands, {tree->nodes.items, node->parent,
-                                scale * (by_calls ? node->sums.calls : node->sums.self_ns)});
-            change += array_last(strands)->amount;
+            array_add(parts, {tree->nodes.items, node->parent,
+                              scale * (by_calls ? node->sums.calls : node->sums.self_ns)});
+            change += array_last(parts)->amount;
         }
     }
     return change;
@@ -76,16 +76,15 @@ struct change_path find_change_path(const struct change_trees *trees, size_t pai
     size_t nobody = trees->judgement->pairs.count;
     AUTO_FREE double *shares = allocate(nobody + 1, sizeof *shares);
     struct change_path path = {0};
-    strands_t strands = {0};
-    double change = collect_strands(trees, pair, by_calls, &strands);
+    change_parts_t parts = {0};
+    double change = collect_parts(trees, pair, by_calls, &parts);
 
     while (change != 0) {
         size_t best = nobody, kept = 0;
 
         memset(shares, 0, (nobody + 1) * sizeof *shares);
-        array_for_each(strand, &strands)
-            shares[strand->node ? strand->nodes[strand->node].function : nobody] +=
-                strand->amount / change;
+        array_for_each(part, &parts)
+            shares[part->node ? part->nodes[part->node].function : nobody] += part->amount / change;
         for (size_t caller = 0; caller < nobody; caller++)
             if (shares[caller] > shares[best])
                 best = caller;
@@ -96,13 +95,13 @@ struct change_path find_change_path(const struct change_trees *trees, size_t pai
             break;
         path.callers[path.count++] = best;
         path.share = fmin(shares[best], 1);
-        array_for_each(strand, &strands)
-            if (strand->node && strand->nodes[strand->node].function == best)
-                strands.items[kept++] = (struct strand){
-                    strand->nodes, strand->nodes[strand->node].parent, strand->amount};
-        strands.count = kept;
+        array_for_each(part, &parts)
+            if (part->node && part->nodes[part->node].function == best)
+                parts.items[kept++] =
+                    (struct change_part){part->nodes, part->nodes[part->node].parent, part->amount};
+        parts.count = kept;
     }
-    array_free(&strands);
+    array_free(&parts);
     return path;
 }
 

@@ -9,15 +9,15 @@
 /* The middle half of the weight decides, so one function must have no more than a quarter. */
 #define TRIMMED_SHARE 0.25
 
-enum { FEWEST_WITNESSES = 4 };
+enum { FEWEST_REFERENCES = 4 };
 
-struct witness {
+struct reference_function {
     const struct function_pair *pair;
     double usual; /* the mean logarithm of its time per call */
     double weight;
     double excess; /* over that, in one run */
 };
-typedef ARRAY(struct witness) witnesses_t;
+typedef ARRAY(struct reference_function) references_t;
 
 static double log_time_per_call(const struct run_values *run, const struct function *function)
 {
@@ -44,8 +44,8 @@ static bool has_steady_hooks(const struct run_set *sides, const struct function_
            MOST_HOOK_GROWTH * time_ns[OLD] / calls[OLD];
 }
 
-static void find_witnesses(const struct run_set *sides, const function_pairs_t *pairs,
-                           witnesses_t *witnesses)
+static void find_references(const struct run_set *sides, const function_pairs_t *pairs,
+                            references_t *references)
 {
     size_t runs = sides[OLD].runs.count + sides[NEW].runs.count;
     double all_ns = 0;
@@ -66,69 +66,70 @@ static void find_witnesses(const struct run_set *sides, const function_pairs_t *
             }
         }
         if (!isnan(sum) && time_ns > LEAST_SHARE * all_ns && has_steady_hooks(sides, pair))
-            array_add(witnesses, {pair, sum / runs, sqrt(time_ns), 0});
+            array_add(references, {pair, sum / runs, sqrt(time_ns), 0});
     }
 }
 
-static double total_weight(const witnesses_t *witnesses)
+static double total_weight(const references_t *references)
 {
     double sum = 0;
 
-    array_for_each(witness, witnesses)
-        sum += witness->weight;
+    array_for_each(reference, references)
+        sum += reference->weight;
     return sum;
 }
 
-static void cap_weights(witnesses_t *witnesses)
+static void cap_weights(references_t *references)
 {
     const int rounds = 64;
 
     for (int round = 0; round < rounds; round++) {
-        double most = TRIMMED_SHARE * total_weight(witnesses);
+        double most = TRIMMED_SHARE * total_weight(references);
 
-        array_for_each(witness, witnesses)
-            witness->weight = MIN(witness->weight, most);
+        array_for_each(reference, references)
+            reference->weight = MIN(reference->weight, most);
     }
 }
 
 static int compare_excess(const void *a, const void *b)
 {
-    return COMPARE(((const struct witness *)a)->excess, ((const struct witness *)b)->excess);
+    return COMPARE(((const struct reference_function *)a)->excess,
+                   ((const struct reference_function *)b)->excess);
 }
 
-static double trimmed_mean(witnesses_t *witnesses)
+static double trimmed_mean(references_t *references)
 {
-    double all = total_weight(witnesses), low = TRIMMED_SHARE * all, high = all - low;
+    double all = total_weight(references), low = TRIMMED_SHARE * all, high = all - low;
     double before = 0, sum = 0;
 
-    array_sort(witnesses, compare_excess);
-    array_for_each(witness, witnesses) {
-        sum += witness->excess * MAX(MIN(before + witness->weight, high) - MAX(before, low), 0);
-        before += witness->weight;
+    array_sort(references, compare_excess);
+    array_for_each(reference, references) {
+        sum += reference->excess * MAX(MIN(before + reference->weight, high) - MAX(before, low), 0);
+        before += reference->weight;
     }
     return sum / (high - low);
 }
 
 double *estimate_drift(const struct run_set *sides, const function_pairs_t *pairs)
 {
-    witnesses_t witnesses = {0};
+    references_t references = {0};
     double *drift = NULL;
     size_t index = 0;
 
-    find_witnesses(sides, pairs, &witnesses);
-    if (witnesses.count >= FEWEST_WITNESSES) {
+    find_references(sides, pairs, &references);
+    if (references.count >= FEWEST_REFERENCES) {
         drift = allocate(sides[OLD].runs.count + sides[NEW].runs.count, sizeof *drift);
-        cap_weights(&witnesses);
+        cap_weights(&references);
     }
     for (int side = OLD; drift && side < SIDES; side++) {
         array_for_each(run, &sides[side].runs) {
-            array_for_each(witness, &witnesses)
-                witness->excess =
-                    log_time_per_call(run, witness->pair->sides[side]) - witness->usual;
-            drift[index++] = trimmed_mean(&witnesses);
+            array_for_each(reference, &references)
+                reference->excess =
+                    log_time_per_call(run, reference->pair->sides[side]) - reference->usual;
+            drift[index++] = trimmed_mean(&references);
         }
     }
-    array_free(&witnesses);
+    array_free(&references);
     return drift;
 }
 

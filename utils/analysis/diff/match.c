@@ -5,13 +5,13 @@
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
 
-struct candidate {
+struct match_candidate {
     struct function *function;
     enum side side;
     char *key;
     bool matched;
 };
-typedef ARRAY(struct candidate) candidates_t;
+typedef ARRAY(struct match_candidate) candidates_t;
 
 /* A round matches the functions that are left by a key; a null key sits the round out. */
 struct round {
@@ -80,7 +80,7 @@ static char *by_name_alone(const struct function *function, int folders)
 
 static int compare_candidates(const void *left, const void *right, void *context)
 {
-    const struct candidate *a = left, *b = right;
+    const struct match_candidate *a = left, *b = right;
     int order = a->key && b->key ? strcmp(a->key, b->key) : COMPARE(!a->key, !b->key);
 
     (void)context;
@@ -91,7 +91,7 @@ static int compare_candidates(const void *left, const void *right, void *context
     return order ? order : COMPARE(a->function->index, b->function->index);
 }
 
-static void pair_group(struct candidate *group, size_t count, bool in_order,
+static void pair_group(struct match_candidate *group, size_t count, bool in_order,
                        function_pairs_t *pairs)
 {
     size_t olds = 0;
@@ -128,7 +128,7 @@ static void play_round(candidates_t *left, const struct round *round, function_p
     left->count = kept;
 }
 
-static void add_alone(const struct candidate *candidate, function_pairs_t *pairs)
+static void add_alone(const struct match_candidate *candidate, function_pairs_t *pairs)
 {
     array_add(pairs, {{NULL, NULL}});
     array_last(pairs)->sides[candidate->side] = candidate->function;

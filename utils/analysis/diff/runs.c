@@ -115,7 +115,7 @@ void run_set_init(struct run_set *set, const struct trace *trace, enum stats_det
 
         profile_add(&profile, trace, run, &set->catalog, set->indexes);
         values = values_of_run(set, &trace->runs.items[run], &profile);
-        if (trace->lens.compensate) {
+        if (trace->timing.compensate) {
             array_add(&set->runs, measure_run(set, trace, run, &values));
             free(values.functions);
         } else {

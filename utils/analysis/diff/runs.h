@@ -51,7 +51,7 @@ static inline enum program_span span_under(const struct filters *filters)
 struct run_set {
     struct catalog catalog;
     uint32_t *indexes;
-    struct profile sum; /* through the trace's lens, so compensated as a rule */
+    struct profile sum; /* with the trace's timing, so compensated as a rule */
     enum program_span span;
     bool has_threads; /* some run has several */
     ARRAY(struct run_values) runs;

@@ -13,7 +13,7 @@
 /* Where fewer of the calls than this come, to come there at all is the news. */
 #define LEAST_PEER_SHARE 0.001
 
-struct off_cpu {
+struct off_cpu_share {
     double sleep_ns;
     double preempted_ns;
 };
@@ -36,14 +36,14 @@ static enum function_kind kind_at(const struct slow_calls *calls, const struct c
     return catalog->functions.items[calls->tree.nodes.items[node].function]->kind;
 }
 
-struct search {
+struct cause_search {
     const struct slow_calls *calls;
     const struct catalog *catalog;
     enum preemption_use preemption;
     uint32_t fork;
     /* For each node. */
-    struct off_cpu *off_cpu; /* the excess in the time off the CPU below it */
-    uint32_t *leaders;       /* its child with the greatest excess, or 0 */
+    struct off_cpu_share *off_cpu; /* the excess in the time off the CPU below it */
+    uint32_t *leaders;             /* its child with the greatest excess, or 0 */
 };
 
 struct usual {
@@ -53,7 +53,7 @@ struct usual {
 };
 
 /* What the call is measured by at a node, which must be the fork or below it. */
-static struct usual usual_at(const struct search *search, uint32_t node)
+static struct usual usual_at(const struct cause_search *search, uint32_t node)
 {
     const struct slow_calls *calls = search->calls;
     struct tree_sums sums =
@@ -64,12 +64,12 @@ static struct usual usual_at(const struct search *search, uint32_t node)
     return (struct usual){sums.calls / count, sums.total_ns / count, sums.self_ns / count};
 }
 
-static double excess_at(const struct search *search, uint32_t node)
+static double excess_at(const struct cause_search *search, uint32_t node)
 {
     return search->calls->compared.items[node].total_ns - usual_at(search, node).total_ns;
 }
 
-static double excess_preempted_ns(const struct search *search, uint32_t node)
+static double excess_preempted_ns(const struct cause_search *search, uint32_t node)
 {
     return node && kind_at(search->calls, search->catalog, node) == FUNCTION_PREEMPTED
                ? excess_at(search, node)
@@ -77,13 +77,13 @@ static double excess_preempted_ns(const struct search *search, uint32_t node)
 }
 
 /* The part of a node's excess that is to be explained. */
-static double excess_in_question(const struct search *search, uint32_t node)
+static double excess_in_question(const struct cause_search *search, uint32_t node)
 {
     return excess_at(search, node) -
            (search->preemption == WITHOUT_PREEMPTION ? excess_preempted_ns(search, node) : 0);
 }
 
-static void measure_from(struct search *search, uint32_t fork)
+static void measure_from(struct cause_search *search, uint32_t fork)
 {
     const struct call_tree *tree = &search->calls->tree;
 
@@ -91,7 +91,7 @@ static void measure_from(struct search *search, uint32_t fork)
     memset(search->off_cpu, 0, tree->nodes.count * sizeof *search->off_cpu);
     memset(search->leaders, 0, tree->nodes.count * sizeof *search->leaders);
     for (uint32_t node = tree->nodes.count; node-- > 1;) {
-        struct off_cpu *parent = &search->off_cpu[tree->nodes.items[node].parent];
+        struct off_cpu_share *parent = &search->off_cpu[tree->nodes.items[node].parent];
 
         parent->sleep_ns += kind_at(search->calls, search->catalog, node) == FUNCTION_ASLEEP
                                 ? excess_at(search, node)
@@ -106,7 +106,7 @@ static void measure_from(struct search *search, uint32_t fork)
     }
 }
 
-static struct cause cause_at(const struct search *search, enum cause_kind kind, uint32_t node,
+static struct cause cause_at(const struct cause_search *search, enum cause_kind kind, uint32_t node,
                              double excess_ns)
 {
     return (struct cause){kind, node, excess_ns, .fork = search->fork,
@@ -123,7 +123,7 @@ static bool outlasts_peers(const struct slow_calls *calls, uint32_t node)
 }
 
 /* Its kind is CAUSE_NONE if it was called much as usual, so that the cause lies inside it. */
-static struct cause judge_calls_of(struct search *search, uint32_t node)
+static struct cause judge_calls_of(struct cause_search *search, uint32_t node)
 {
     const struct slow_calls *calls = search->calls;
     struct usual usual = usual_at(search, node);
@@ -147,9 +147,9 @@ static struct cause judge_calls_of(struct search *search, uint32_t node)
 struct cause find_cause(const struct slow_calls *calls, const struct catalog *catalog,
                         enum preemption_use preemption)
 {
-    AUTO_FREE struct off_cpu *off_cpu = allocate(calls->tree.nodes.count, sizeof *off_cpu);
+    AUTO_FREE struct off_cpu_share *off_cpu = allocate(calls->tree.nodes.count, sizeof *off_cpu);
     AUTO_FREE uint32_t *leaders = allocate(calls->tree.nodes.count, sizeof *leaders);
-    struct search search = {calls, catalog, preemption, 0, off_cpu, leaders};
+    struct cause_search search = {calls, catalog, preemption, 0, off_cpu, leaders};
     struct cause cause;
     double leading_ns;
 
@@ -218,5 +218,5 @@ uint64_t compared_tracer_ns(const struct slow_calls *calls, const struct catalog
         sum_ns += MIN((hooks_ps[node] + sums.calls * cost->inside_ps) / PS_PER_NS, sums.self_ns);
         hooks_ps[calls->tree.nodes.items[node].parent] += sums.calls * cost->outside_ps;
     }
-    return trace->lens.compensate ? 0 : MIN(sum_ns, call->total_ns);
+    return trace->timing.compensate ? 0 : MIN(sum_ns, call->total_ns);
 }

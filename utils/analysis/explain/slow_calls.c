@@ -5,7 +5,7 @@
 enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
 
 /* One call's values and sums by node, until its duration says whether they are wanted. */
-struct scratch {
+struct call_sums {
     struct call_values values;
     uint64_t preempted_ns;
     uint64_t hidden_hooks_ns;
@@ -18,7 +18,7 @@ struct thread_state {
     size_t depth; /* below the start of the chosen call; 0 outside one */
     uint32_t node;
     ARRAY(uint32_t) path; /* the nodes of its callers */
-    struct scratch scratch;
+    struct call_sums scratch;
     uint64_t cut_off_ns; /* when a window last ended inside a chosen call */
 };
 
@@ -68,7 +68,7 @@ static void values_free(struct call_values *values)
     array_free(&values->result);
 }
 
-ALWAYS_INLINE void scratch_add(struct scratch *scratch, uint32_t node, struct tree_sums sums)
+ALWAYS_INLINE void scratch_add(struct call_sums *scratch, uint32_t node, struct tree_sums sums)
 {
     struct tree_sums *into;
 
@@ -79,7 +79,7 @@ ALWAYS_INLINE void scratch_add(struct scratch *scratch, uint32_t node, struct tr
     tree_sums_add(into, sums);
 }
 
-static void scratch_clear(struct scratch *scratch)
+static void scratch_clear(struct call_sums *scratch)
 {
     array_for_each(node, &scratch->touched)
         scratch->sums.items[*node] = (struct tree_sums){0};
@@ -87,7 +87,7 @@ static void scratch_clear(struct scratch *scratch)
     scratch->preempted_ns = scratch->hidden_hooks_ns = scratch->before_window_ns = 0;
 }
 
-static void scratch_free(struct scratch *scratch)
+static void scratch_free(struct call_sums *scratch)
 {
     scratch_clear(scratch);
     values_free(&scratch->values);
@@ -103,7 +103,7 @@ static bool was_seen_before(uint64_t cut_off_ns, const struct whole_call *call,
            cut_off_ns + before_window_ns >= call->start_ns;
 }
 
-static void add_peer(struct slow_calls *calls, const struct scratch *scratch)
+static void add_peer(struct slow_calls *calls, const struct call_sums *scratch)
 {
     array_extend(&calls->peers, calls->tree.nodes.count);
     array_for_each(node, &scratch->touched) {
@@ -113,7 +113,7 @@ static void add_peer(struct slow_calls *calls, const struct scratch *scratch)
 }
 
 static void compare_call(struct call_search *search, const struct whole_call *call,
-                         const struct scratch *scratch)
+                         const struct call_sums *scratch)
 {
     struct slow_calls *calls = search->calls;
     uint32_t bucket = bucket_of(call->total_ns);
@@ -147,7 +147,7 @@ static void compare_call(struct call_search *search, const struct whole_call *ca
 
 /* `leave` is null for a call that was left suspended. */
 static void rank_call(struct call_search *search, const struct whole_call *call,
-                      const struct scratch *scratch, const struct call_event *leave)
+                      const struct call_sums *scratch, const struct call_event *leave)
 {
     struct slow_calls *calls = search->calls;
     struct slow_call *slow;
@@ -178,7 +178,7 @@ static void rank_call(struct call_search *search, const struct whole_call *call,
 static void take_pieced_call(struct call_search *search, const struct whole_call *call,
                              const struct call_event *leave)
 {
-    AUTO_FREE struct scratch *scratch = map_remove(&search->suspended, call->key);
+    AUTO_FREE struct call_sums *scratch = map_remove(&search->suspended, call->key);
 
     if (call->entered && !search->compared)
         rank_call(search, call, scratch, leave);
@@ -189,9 +189,9 @@ static void take_pieced_call(struct call_search *search, const struct whole_call
     scratch_free(scratch);
 }
 
-static void set_aside(struct call_search *search, uint64_t key, const struct scratch *piece)
+static void set_aside(struct call_search *search, uint64_t key, const struct call_sums *piece)
 {
-    struct scratch *whole = map_get(&search->suspended, key);
+    struct call_sums *whole = map_get(&search->suspended, key);
 
     if (!whole)
         map_put(&search->suspended, key, whole = allocate(1, sizeof *whole));
@@ -205,7 +205,7 @@ static void set_aside(struct call_search *search, uint64_t key, const struct scr
 static void end_chosen_call(struct call_search *search, struct call_event event)
 {
     const struct call_event *leave = &event;
-    struct scratch *scratch = &search->threads[leave->thread].scratch;
+    struct call_sums *scratch = &search->threads[leave->thread].scratch;
     struct whole_call call = {.function = leave->call->function,
                               .entered = true,
                               .thread = leave->thread,
@@ -372,8 +372,8 @@ static void compare_block(void *argument, struct call_decoder *decoder)
     const struct slow_calls *calls = search->calls;
     size_t number = search->blocks++;
 
-    /* Through a lens, a block depends on the one before it. */
-    if (lens_is_active(&calls->trace->lens) || number >= calls->has_calls.count ||
+    /* With adjusted times, a block depends on the one before it. */
+    if (timing_is_adjusted(&calls->trace->timing) || number >= calls->has_calls.count ||
         calls->has_calls.items[number])
         read_block(search, decoder, true);
 }

@@ -9,7 +9,7 @@ enum { FIRST_BUCKETS = 256 };
 enum { KIND_SHIFT = 28, INDEX_MASK = (1 << KIND_SHIFT) - 1 };
 _Static_assert(FUNCTION_KINDS <= 1 << (32 - KIND_SHIFT), "a kind must fit above an index");
 
-struct worker {
+struct tree_worker {
     struct call_tree *tree;
     const uint32_t *indexes;
 };
@@ -84,7 +84,7 @@ static void add_open_parts(struct call_tree *tree, uint32_t node,
 
 static void fold_block(void *argument, struct call_decoder *decoder)
 {
-    const struct worker *worker = argument;
+    const struct tree_worker *worker = argument;
     struct call_tree *tree = worker->tree;
     struct call_event event;
     uint32_t node = 0;
@@ -173,13 +173,13 @@ void call_tree_add(struct call_tree *tree, const struct trace *trace, const uint
         .visit = fold_block, .worker_count = count, .run = EVERY_RUN, .threads = threads};
     AUTO_FREE uint32_t *tagged = tree->wants_parts ? indexes_with_kinds(trace, indexes) : NULL;
     struct call_tree others[MAX_WORKERS];
-    struct worker workers[MAX_WORKERS];
+    struct tree_worker workers[MAX_WORKERS];
 
     for (size_t i = 0; i < count; i++) {
         if (i >= first_other)
             call_tree_init(&others[i]);
         workers[i] =
-            (struct worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
+            (struct tree_worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
@@ -217,81 +217,81 @@ void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, 
 }
 
 /* The calls that have come up to `node`, on their way into the inverted tree at `place`. */
-struct climber {
+struct caller_path {
     uint32_t node;
     uint32_t place;
     struct tree_sums sums;
     struct time_parts parts;
 };
-typedef ARRAY(struct climber) climbers_t;
+typedef ARRAY(struct caller_path) caller_paths_t;
 
 /* A call inside another chosen one takes its time out of that one's. */
-static void start_climbers(const struct call_tree *tree, const bool *chosen, climbers_t *climbers)
+static void start_paths(const struct call_tree *tree, const bool *chosen, caller_paths_t *paths)
 {
     AUTO_FREE size_t *enclosing = allocate(tree->nodes.count, sizeof *enclosing);
 
-    array_reserve(climbers, 1);
+    array_reserve(paths, 1);
     for (uint32_t index = 1; index < tree->nodes.count; index++) {
         const struct tree_node *node = &tree->nodes.items[index];
         size_t outer = enclosing[index] = enclosing[node->parent];
 
         if (!chosen[node->function])
             continue;
-        array_add(climbers, {.node = index, .sums = node->sums});
+        array_add(paths, {.node = index, .sums = node->sums});
         if (tree->wants_parts)
-            array_last(climbers)->parts = tree->parts.items[index];
+            array_last(paths)->parts = tree->parts.items[index];
         if (outer) {
-            struct climber *around = &climbers->items[outer - 1];
+            struct caller_path *around = &paths->items[outer - 1];
 
             around->sums.total_ns -= MIN(node->sums.total_ns, around->sums.total_ns);
-            time_parts_subtract(&around->parts, &array_last(climbers)->parts);
+            time_parts_subtract(&around->parts, &array_last(paths)->parts);
         }
-        enclosing[index] = climbers->count;
+        enclosing[index] = paths->count;
     }
 }
 
-static void add_climber_parts(struct call_tree *callers, const struct climber *climber)
+static void add_path_parts(struct call_tree *callers, const struct caller_path *path)
 {
     if (!callers->wants_parts)
         return;
     array_extend(&callers->parts, callers->nodes.count);
-    time_parts_add(&callers->parts.items[climber->place], &climber->parts);
+    time_parts_add(&callers->parts.items[path->place], &path->parts);
 }
 
 /* A level at a time, so that a path can be given up as soon as it is known to be small. */
 bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
                       double least_share)
 {
-    climbers_t climbers = {0};
+    caller_paths_t paths = {0};
     bool is_whole;
 
     callers->wants_parts = tree->wants_parts;
     callers->lacks_switches = tree->lacks_switches;
     callers->lacking_modes = tree->lacking_modes;
-    start_climbers(tree, chosen, &climbers);
-    array_for_each(climber, &climbers) {
-        callers->nodes.items[0].sums.total_ns += climber->sums.total_ns;
-        add_climber_parts(callers, climber);
+    start_paths(tree, chosen, &paths);
+    array_for_each(path, &paths) {
+        callers->nodes.items[0].sums.total_ns += path->sums.total_ns;
+        add_path_parts(callers, path);
     }
-    for (int level = 0; climbers.count && level < MOST_CALLER_LEVELS; level++) {
+    for (int level = 0; paths.count && level < MOST_CALLER_LEVELS; level++) {
         size_t kept = 0;
 
-        array_for_each(climber, &climbers) {
-            const struct tree_node *node = &tree->nodes.items[climber->node];
+        array_for_each(path, &paths) {
+            const struct tree_node *node = &tree->nodes.items[path->node];
 
-            climber->place = call_tree_child(callers, climber->place, node->function);
-            climber->node = node->parent;
-            tree_sums_add(&callers->nodes.items[climber->place].sums, climber->sums);
-            add_climber_parts(callers, climber);
+            path->place = call_tree_child(callers, path->place, node->function);
+            path->node = node->parent;
+            tree_sums_add(&callers->nodes.items[path->place].sums, path->sums);
+            add_path_parts(callers, path);
         }
-        array_for_each(climber, &climbers)
-            if (climber->node && callers->nodes.items[climber->place].sums.total_ns >=
-                                     least_share * callers->nodes.items[0].sums.total_ns)
-                climbers.items[kept++] = *climber;
-        climbers.count = kept;
+        array_for_each(path, &paths)
+            if (path->node && callers->nodes.items[path->place].sums.total_ns >=
+                                  least_share * callers->nodes.items[0].sums.total_ns)
+                paths.items[kept++] = *path;
+        paths.count = kept;
     }
-    is_whole = !climbers.count;
-    array_free(&climbers);
+    is_whole = !paths.count;
+    array_free(&paths);
     return is_whole;
 }
 

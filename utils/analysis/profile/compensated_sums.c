@@ -23,7 +23,7 @@ struct compensated_sums {
     struct step_costs costs;
 };
 
-struct frame {
+struct compensated_frame {
     struct payer *caller;
     uint64_t start_ns; /* on the compensated clock */
     uint64_t real_start_ns;
@@ -157,14 +157,14 @@ ALWAYS_INLINE bool advance(struct compensated_sums *sums, struct fast_decoder *f
 
 /* The open calls' self times so far have been counted, so the decoder must take them for children.
  */
-static void hand_back(const struct compensated_sums *sums, struct fast_decoder *fast,
-                      const struct frame *first, const struct frame *end,
-                      const struct payer *innermost, struct clocks clocks)
+static void put_back(const struct compensated_sums *sums, struct fast_decoder *fast,
+                     const struct compensated_frame *first, const struct compensated_frame *end,
+                     const struct payer *innermost, struct clocks clocks)
 {
     struct stack_top *top = &fast->top;
     uint64_t since_ns = top->now_ns - top->stalled_ns;
 
-    for (const struct frame *frame = first; frame < end; frame++) {
+    for (const struct compensated_frame *frame = first; frame < end; frame++) {
         top->end[-1].children_ns += frame->start_ns - since_ns;
         since_ns = frame->start_ns;
         *top->end++ = (struct open_call){
@@ -190,7 +190,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decode
     struct clocks clocks = {fast->top.now_ns - fast->top.stalled_ns, fast->top.now_ns,
                             sums->costs.rows[2 * sums->costs.classes[compensator->last_kind] +
                                              compensator->just_returned]};
-    struct frame frames[DEEPEST], *end = frames;
+    struct compensated_frame frames[DEEPEST], *end = frames;
     ptrdiff_t next = first;
 
     do {
@@ -211,7 +211,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decode
                 take_leaf(&clocks, callee, steps[++next]);
                 continue;
             }
-            *end++ = (struct frame){payer, clocks.ns, clocks.real_ns};
+            *end++ = (struct compensated_frame){payer, clocks.ns, clocks.real_ns};
             payer = callee;
             ++*payer->open_calls;
         } else {
@@ -228,7 +228,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decode
         }
     } while (++next < 0);
 
-    hand_back(sums, fast, frames, end, payer, clocks);
+    put_back(sums, fast, frames, end, payer, clocks);
     fast->next += next - first;
     /* Entries less returns is the change in depth. */
     return (next - first - (end - frames)) / 2;

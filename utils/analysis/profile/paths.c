@@ -33,31 +33,32 @@ double weight_left_out(const double *weights, size_t count, size_t room)
     return sorted[room];
 }
 
-void tour_init(struct tour *tour, const struct call_tree *tree)
+void traversal_init(struct traversal *traversal, const struct call_tree *tree)
 {
     AUTO_FREE double *weights = path_totals(tree);
 
-    *tour = (struct tour){.tree = tree, .order = call_tree_order(tree, weights), .next = 1};
-    array_reserve(&tour->path, 1);
+    *traversal =
+        (struct traversal){.tree = tree, .order = call_tree_order(tree, weights), .next = 1};
+    array_reserve(&traversal->path, 1);
 }
 
-bool tour_next(struct tour *tour)
+bool traversal_next(struct traversal *traversal)
 {
-    const struct tree_node *nodes = tour->tree->nodes.items;
+    const struct tree_node *nodes = traversal->tree->nodes.items;
     uint32_t innermost;
 
-    tour->path.count -= tour->index && !tour->entering;
-    innermost = tour->path.count ? *array_last(&tour->path) : 0;
-    tour->entering =
-        tour->next < tour->tree->nodes.count && nodes[tour->order[tour->next]].parent == innermost;
-    tour->index = tour->entering ? tour->order[tour->next++] : innermost;
-    tour->node = &nodes[tour->index];
-    if (tour->entering)
-        array_add(&tour->path, tour->index);
-    if (tour->index)
+    traversal->path.count -= traversal->index && !traversal->entering;
+    innermost = traversal->path.count ? *array_last(&traversal->path) : 0;
+    traversal->entering = traversal->next < traversal->tree->nodes.count &&
+                          nodes[traversal->order[traversal->next]].parent == innermost;
+    traversal->index = traversal->entering ? traversal->order[traversal->next++] : innermost;
+    traversal->node = &nodes[traversal->index];
+    if (traversal->entering)
+        array_add(&traversal->path, traversal->index);
+    if (traversal->index)
         return true;
-    free(tour->order);
-    array_free(&tour->path);
+    free(traversal->order);
+    array_free(&traversal->path);
     return false;
 }
 
@@ -79,23 +80,24 @@ bool shorten_recursion(struct call_tree *tree, size_t function_count)
     /* For each node, where its callees go in the new tree. */
     AUTO_FREE uint32_t *stems = allocate(tree->nodes.count, sizeof *stems);
     struct call_tree shorter;
-    struct tour tour;
+    struct traversal traversal;
 
     if (!is_too_deep(tree))
         return false;
     call_tree_init(&shorter);
-    for (tour_init(&tour, tree); tour_next(&tour);) {
-        uint32_t function = tour.node->function, stem = stems[tour.node->parent], place = stem;
+    for (traversal_init(&traversal, tree); traversal_next(&traversal);) {
+        uint32_t function = traversal.node->function, stem = stems[traversal.node->parent],
+                 place = stem;
         bool is_repeated;
 
-        open[function] += tour.entering ? 1 : -1;
-        if (!tour.entering)
+        open[function] += traversal.entering ? 1 : -1;
+        if (!traversal.entering)
             continue;
-        is_repeated = tour.path.count > DEEPEST_PATH && open[function] > 1;
+        is_repeated = traversal.path.count > DEEPEST_PATH && open[function] > 1;
         if (!is_repeated || shorter.nodes.items[stem].function != function)
             place = call_tree_child(&shorter, stem, function);
-        stems[tour.index] = is_repeated ? stem : place;
-        tree_sums_add(&shorter.nodes.items[place].sums, tour.node->sums);
+        stems[traversal.index] = is_repeated ? stem : place;
+        tree_sums_add(&shorter.nodes.items[place].sums, traversal.node->sums);
     }
     total_up(&shorter);
     call_tree_deinit(tree);
@@ -126,24 +128,24 @@ void call_graph_init(struct call_graph *graph, size_t function_count)
 void call_graph_add(struct call_graph *graph, const struct call_tree *tree)
 {
     AUTO_FREE uint32_t *open = allocate(graph->function_count, sizeof *open);
-    struct tour tour;
+    struct traversal traversal;
 
     graph->total_ns += tree->nodes.items[0].sums.total_ns;
-    for (tour_init(&tour, tree); tour_next(&tour);) {
-        uint32_t callee = tour.node->function;
+    for (traversal_init(&traversal, tree); traversal_next(&traversal);) {
+        uint32_t callee = traversal.node->function;
         uint32_t caller =
-            tour.node->parent ? tree->nodes.items[tour.node->parent].function : NO_CALLER;
+            traversal.node->parent ? tree->nodes.items[traversal.node->parent].function : NO_CALLER;
         uint64_t key = (uint64_t)caller << 32 | callee;
         struct open_edge *found = map_get(&graph->open_edges, key);
-        struct tree_sums sums = tour.node->sums;
+        struct tree_sums sums = traversal.node->sums;
 
         if (!found) {
             map_put(&graph->open_edges, key, found = allocate(1, sizeof *found));
             found->edge = (struct call_edge){.caller = caller, .callee = callee};
         }
-        found->open += tour.entering ? 1 : -1;
-        open[callee] += tour.entering ? 1 : -1;
-        if (tour.entering)
+        found->open += traversal.entering ? 1 : -1;
+        open[callee] += traversal.entering ? 1 : -1;
+        if (traversal.entering)
             continue;
         found->edge.calls += sums.calls;
         found->edge.total_ns += found->open ? 0 : sums.total_ns;

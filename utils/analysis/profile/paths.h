@@ -5,7 +5,7 @@
 #include "utils/analysis/profile/call_tree.h"
 
 /* Goes into and out of every node but the root, depth first, the longest total first. */
-struct tour {
+struct traversal {
     const struct call_tree *tree;
     uint32_t *order;
     size_t next;
@@ -15,9 +15,9 @@ struct tour {
     bool entering;
 };
 
-void tour_init(struct tour *tour, const struct call_tree *tree);
-/* False at the end, where it has freed the tour. */
-bool tour_next(struct tour *tour);
+void traversal_init(struct traversal *traversal, const struct call_tree *tree);
+/* False at the end, where it has freed the traversal. */
+bool traversal_next(struct traversal *traversal);
 
 /* The total time of each node, for the caller to free. */
 double *path_totals(const struct call_tree *tree);

@@ -3,7 +3,7 @@
 enum { DEEPEST = 512 };
 
 /* The innermost call keeps its function and sums in registers, and the others keep them here. */
-struct frame {
+struct plain_frame {
     const struct folded_function *function;
     uint64_t children_ns;
     uint64_t tracer_ps; /* of its children's hooks */
@@ -17,13 +17,14 @@ struct clock {
     struct compensator compensator;
 };
 
-/* Hands the calls that are still open to the decoder, which has had the first all along. */
-static void hand_back(const struct plain_fold *fold, struct fast_decoder *fast,
-                      const struct frame *first, const struct frame *last, bool compensates)
+/* Gives the calls that are still open to the decoder, which has had the first all along. */
+static void put_back(const struct plain_fold *fold, struct fast_decoder *fast,
+                     const struct plain_frame *first, const struct plain_frame *last,
+                     bool compensates)
 {
     struct stack_top *top = &fast->top;
 
-    for (const struct frame *frame = first; frame <= last; frame++) {
+    for (const struct plain_frame *frame = first; frame <= last; frame++) {
         if (frame != first) {
             uint64_t stalled_ns = compensates ? frame->stalled_before_ns : top->stalled_ns;
 
@@ -85,7 +86,7 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
     struct clock clock = {fast->top.now_ns - fast->top.stalled_ns, fast->top.stalled_ns,
                           fast->decoder->compensator};
     uint64_t children_ns = fast->top.end[-1].children_ns, tracer_ps = 0;
-    struct frame frames[DEEPEST], *top = frames;
+    struct plain_frame frames[DEEPEST], *top = frames;
     ptrdiff_t next = first;
 
     do {
@@ -132,7 +133,7 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
     top->function = function;
     top->children_ns = children_ns;
     top->tracer_ps = tracer_ps;
-    hand_back(fold, fast, frames, top, compensates);
+    put_back(fold, fast, frames, top, compensates);
     fast->next += next - first;
     fast->top.now_ns = clock.ns + clock.stalled_ns;
     fast->top.stalled_ns = clock.stalled_ns;

@@ -27,7 +27,7 @@ struct off_cpu_time {
     uint64_t preempted_ns;
 };
 
-struct worker {
+struct profile_worker {
     struct fold *fold;
     struct function_stats *functions;
     uint32_t *open_calls; /* of each function, for recursion */
@@ -36,7 +36,7 @@ struct worker {
     ARRAY(struct off_cpu_time) off_cpu; /* outermost first */
 };
 
-static void add_whole_call(struct worker *worker, const struct whole_call *call)
+static void add_whole_call(struct profile_worker *worker, const struct whole_call *call)
 {
     struct function_stats *stats =
         &worker->functions[worker->fold->functions[call->function].index];
@@ -50,7 +50,8 @@ static void add_whole_call(struct worker *worker, const struct whole_call *call)
 }
 
 /* A call that is inherited or runs in pieces, or an event that is no call. */
-static void take_rare(struct worker *worker, struct call_event event, struct thread_stats *thread)
+static void take_rare(struct profile_worker *worker, struct call_event event,
+                      struct thread_stats *thread)
 {
     struct whole_call whole;
 
@@ -97,7 +98,7 @@ static void add_to_thread(struct fold *fold, uint32_t index, const struct thread
     pthread_mutex_unlock(&fold->lock);
 }
 
-static void owe_off_cpu(struct worker *worker, struct off_cpu_time time)
+static void owe_off_cpu(struct profile_worker *worker, struct off_cpu_time time)
 {
     struct off_cpu_time *last = worker->off_cpu.count ? array_last(&worker->off_cpu) : NULL;
 
@@ -109,7 +110,7 @@ static void owe_off_cpu(struct worker *worker, struct off_cpu_time time)
     }
 }
 
-static void add_off_cpu(struct worker *worker, size_t depth, struct call_event leave,
+static void add_off_cpu(struct profile_worker *worker, size_t depth, struct call_event leave,
                         struct thread_stats *thread)
 {
     bool asleep = worker->fold->functions[leave.call->function].kind == FUNCTION_ASLEEP;
@@ -125,8 +126,8 @@ static void add_off_cpu(struct worker *worker, size_t depth, struct call_event l
  * Each call passes it to its caller when it is closed, so a sleep costs the same at any depth. The
  * hot loop stops at a sleep, so it never closes a call that has one.
  */
-ALWAYS_INLINE void pass_off_cpu(struct worker *worker, size_t depth, struct function_stats *stats,
-                                bool is_nested)
+ALWAYS_INLINE void charge_off_cpu(struct profile_worker *worker, size_t depth,
+                                  struct function_stats *stats, bool is_nested)
 {
     struct off_cpu_time time;
 
@@ -141,7 +142,7 @@ ALWAYS_INLINE void pass_off_cpu(struct worker *worker, size_t depth, struct func
     owe_off_cpu(worker, time);
 }
 
-static void take_note(struct worker *worker, struct call_event note)
+static void take_note(struct profile_worker *worker, struct call_event note)
 {
     const struct fold *fold = worker->fold;
     uint32_t index;
@@ -156,7 +157,7 @@ static void take_note(struct worker *worker, struct call_event note)
         worker->functions[index].tracer_ps += cursor_varint(&note.values) * PS_PER_NS;
 }
 
-static void add_kernel_time(struct worker *worker, struct call_event leave,
+static void add_kernel_time(struct profile_worker *worker, struct call_event leave,
                             struct thread_stats *thread)
 {
     const struct folded_function *functions = worker->fold->functions;
@@ -172,7 +173,7 @@ static void add_kernel_time(struct worker *worker, struct call_event leave,
     thread->calls -= leave.call->origin == CALL_ENTERED;
 }
 
-ALWAYS_INLINE void open_call(struct worker *worker, uint32_t *open_calls, uint32_t index,
+ALWAYS_INLINE void open_call(struct profile_worker *worker, uint32_t *open_calls, uint32_t index,
                              bool is_metered)
 {
     if (!open_calls[index]++ && is_metered)
@@ -180,12 +181,12 @@ ALWAYS_INLINE void open_call(struct worker *worker, uint32_t *open_calls, uint32
 }
 
 /* Returns whether the function has another call open. */
-ALWAYS_INLINE bool close_call(struct worker *worker, uint32_t *open_calls, uint32_t index,
+ALWAYS_INLINE bool close_call(struct profile_worker *worker, uint32_t *open_calls, uint32_t index,
                               size_t depth, bool is_metered)
 {
     bool is_nested = --open_calls[index];
 
-    pass_off_cpu(worker, depth, &worker->functions[index], is_nested);
+    charge_off_cpu(worker, depth, &worker->functions[index], is_nested);
     if (is_metered && !is_nested)
         meters_read(&worker->meters, index, &worker->functions[index], 1);
     return is_nested;
@@ -197,7 +198,7 @@ ALWAYS_INLINE bool is_whole_call(const struct call_event *leave)
 }
 
 /* What depends on how long a call was. Returns whether that is all. */
-ALWAYS_INLINE bool add_ended_call(struct worker *worker, const struct call_event *leave,
+ALWAYS_INLINE bool add_ended_call(struct profile_worker *worker, const struct call_event *leave,
                                   bool is_nested, struct thread_stats *thread)
 {
     uint32_t index = worker->fold->functions[leave->call->function].index;
@@ -214,7 +215,7 @@ ALWAYS_INLINE bool add_ended_call(struct worker *worker, const struct call_event
     return true;
 }
 
-static void add_stitched_call(struct worker *worker, struct stitched_call *whole)
+static void add_stitched_call(struct profile_worker *worker, struct stitched_call *whole)
 {
     struct thread_stats thread = {.first_ns = UINT64_MAX};
 
@@ -224,8 +225,8 @@ static void add_stitched_call(struct worker *worker, struct stitched_call *whole
     add_to_thread(worker->fold, whole->leave.thread, &thread);
 }
 
-static void add_part(struct worker *worker, const struct calls_block *block, struct call_event part,
-                     bool is_nested)
+static void add_part(struct profile_worker *worker, const struct calls_block *block,
+                     struct call_event part, bool is_nested)
 {
     uint64_t from_ns = MAX(part.call->start_ns, block->is_first ? 0 : block->block.header.begin_ns);
     struct stitched_call call = {part, *part.call, part.time_ns - from_ns, is_nested};
@@ -234,7 +235,7 @@ static void add_part(struct worker *worker, const struct calls_block *block, str
         add_stitched_call(worker, &call);
 }
 
-static bool prepare_sums(struct worker *worker, const struct plain_fold *plain,
+static bool prepare_sums(struct profile_worker *worker, const struct plain_fold *plain,
                          const struct call_decoder *decoder)
 {
     if (!worker->fold->is_compensated || plain->detail != DETAIL_SUMS)
@@ -245,7 +246,8 @@ static bool prepare_sums(struct worker *worker, const struct plain_fold *plain,
 }
 
 /* A call is counted where it ends, since only there is its duration known. */
-ALWAYS_INLINE void fold_block(struct worker *worker, struct call_decoder *decoder, bool is_metered)
+ALWAYS_INLINE void fold_block(struct profile_worker *worker, struct call_decoder *decoder,
+                              bool is_metered)
 {
     const struct folded_function *functions = worker->fold->functions;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
@@ -345,7 +347,7 @@ static struct folded_function *describe_functions(const struct trace *trace,
         for (uint32_t i = 0; i < run->functions.count; i++) {
             uint32_t id = run->functions.first + i, kind = trace->functions.items[id].kind;
             struct hook_cost cost =
-                trace->lens.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
+                trace->timing.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
 
             functions[id] = (struct folded_function){indexes[id], kind, is_off_cpu(kind),
                                                      cost.inside_ps, cost.outside_ps};
@@ -365,7 +367,7 @@ static struct run_counters *add_runs(struct profile *profile, const struct trace
 
         profile->lacks_switches |= run_lacks_switches(trace, run);
         profile->lacking_modes |= unrecorded_modes(trace, run);
-        profile->is_compensated_unasked |= trace->lens.compensate && !trace->lens.is_chosen;
+        profile->is_compensated_unasked |= trace->timing.compensate && !trace->timing.is_chosen;
         profile->runs++;
         counters[i] = counters_add_run(&profile->counters, trace, run);
     }
@@ -417,7 +419,7 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
                         PTHREAD_MUTEX_INITIALIZER,
                         profile->threads.items + profile->threads.count - threads.count,
                         threads.first,
-                        trace->lens.compensate,
+                        trace->timing.compensate,
                         run_counters,
                         runs.first};
     size_t worker_count = walk_worker_count(trace);
@@ -426,21 +428,22 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
                         .worker_count = worker_count,
                         .run = run,
                         .options = WITH_COUNTERS | WITH_HIDDEN_COSTS};
-    struct worker workers[MAX_WORKERS], rest;
+    struct profile_worker workers[MAX_WORKERS], rest;
     struct stitched_call stitched;
     struct whole_call whole;
 
     for (size_t i = 0; i < worker_count; i++) {
-        workers[i] = (struct worker){.fold = &fold,
-                                     .functions = allocate(count, sizeof(struct function_stats)),
-                                     .open_calls = allocate(count, sizeof(uint32_t))};
+        workers[i] =
+            (struct profile_worker){.fold = &fold,
+                                    .functions = allocate(count, sizeof(struct function_stats)),
+                                    .open_calls = allocate(count, sizeof(uint32_t))};
         meters_init(&workers[i].meters, count, profile->counters.count);
         walk.workers[i] = &workers[i];
     }
     walk_blocks(trace, &walk);
 
     array_extend(&profile->functions, count);
-    rest = (struct worker){.fold = &fold, .functions = profile->functions.items};
+    rest = (struct profile_worker){.fold = &fold, .functions = profile->functions.items};
     while (stitching_take_rest(&fold.stitching, &stitched))
         add_stitched_call(&rest, &stitched);
     while (pieces_take_rest(&fold.pieces, &whole))

@@ -28,7 +28,7 @@ unsigned unrecorded_modes(const struct trace *trace, const struct run *run);
 
 static inline bool run_lacks_switches(const struct trace *trace, const struct run *run)
 {
-    return !run->start.has_switches || (trace->lens.hide_off_cpu && !trace->lens.omit_off_cpu);
+    return !run->start.has_switches || (trace->timing.hide_off_cpu && !trace->timing.omit_off_cpu);
 }
 
 void time_parts_add(struct time_parts *into, const struct time_parts *from);

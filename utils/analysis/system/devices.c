@@ -1,11 +1,11 @@
 #include "utils/analysis/system/devices.h"
 
 /* The requests in flight at one sector, as a ring in which the newest leads to the oldest. */
-struct request {
-    struct request *next;
+struct block_request {
+    struct block_request *next;
     uint64_t issued_ns;
     uint64_t bytes;
-    enum request_kind kind;
+    enum block_request_kind kind;
 };
 
 static struct device_row *row_of(struct devices *devices, const struct kernel_symbol *symbol)
@@ -23,13 +23,13 @@ static struct device_row *row_of(struct devices *devices, const struct kernel_sy
 
 static void issue(struct device_row *row, const struct kernel_event *event)
 {
-    struct request *request = allocate(1, sizeof *request);
-    struct request *newest = map_put(&row->in_flight, event->id, request);
+    struct block_request *request = allocate(1, sizeof *request);
+    struct block_request *newest = map_put(&row->in_flight, event->id, request);
 
-    *request = (struct request){newest ? newest->next : request, event->time_ns, event->value,
-                                event->flags & FLAG_READ    ? REQUEST_READ
-                                : event->flags & FLAG_WRITE ? REQUEST_WRITE
-                                                            : REQUEST_OTHER};
+    *request = (struct block_request){newest ? newest->next : request, event->time_ns, event->value,
+                                      event->flags & FLAG_READ    ? REQUEST_READ
+                                      : event->flags & FLAG_WRITE ? REQUEST_WRITE
+                                                                  : REQUEST_OTHER};
     if (newest)
         newest->next = request;
 }
@@ -49,7 +49,7 @@ static void add_busy_time(struct device_row *row, struct busy_time span)
         row->spans.count = 0;
 }
 
-static void count_request(struct device_row *row, const struct request *request,
+static void count_request(struct device_row *row, const struct block_request *request,
                           const struct kernel_event *done)
 {
     row->requests[request->kind]++;
@@ -60,7 +60,7 @@ static void count_request(struct device_row *row, const struct request *request,
 
 static void finish(struct device_row *row, const struct kernel_event *event, struct window window)
 {
-    struct request *newest = map_get(&row->in_flight, event->id), *oldest;
+    struct block_request *newest = map_get(&row->in_flight, event->id), *oldest;
 
     if (!newest)
         return;
@@ -80,11 +80,11 @@ static void finish(struct device_row *row, const struct kernel_event *event, str
 static void forget_in_flight(struct devices *devices)
 {
     array_for_each(row, &devices->rows) {
-        for (struct request *newest; (newest = map_pop(&(*row)->in_flight));) {
-            struct request *request = newest->next;
+        for (struct block_request *newest; (newest = map_pop(&(*row)->in_flight));) {
+            struct block_request *request = newest->next;
 
             newest->next = NULL;
-            for (struct request *next; request; request = next) {
+            for (struct block_request *next; request; request = next) {
                 next = request->next;
                 free(request);
             }

@@ -5,9 +5,9 @@
 #include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
-#include "utils/trace/read/lens.h"
+#include "utils/trace/read/timing.h"
 
-enum request_kind { REQUEST_READ, REQUEST_WRITE, REQUEST_OTHER, REQUEST_KINDS };
+enum block_request_kind { REQUEST_READ, REQUEST_WRITE, REQUEST_OTHER, REQUEST_KINDS };
 
 struct busy_time {
     uint64_t start_ns;

@@ -96,12 +96,12 @@ static struct task *task_of(struct modes *modes, struct mode_cpu *cpu,
     return task;
 }
 
-static void end_absence(struct modes *modes, struct task *task, bool was_seen)
+static void end_off_cpu(struct modes *modes, struct task *task, bool was_seen)
 {
-    struct mode_frame *absence = task_top(task);
+    struct mode_frame *frame = task_top(task);
 
-    absence->ended = was_seen;
-    if (task->woken_ns && frame_is_exact(absence) && is_counted(modes, task->woken_ns))
+    frame->ended = was_seen;
+    if (task->woken_ns && frame_is_exact(frame) && is_counted(modes, task->woken_ns))
         spread_add(&task->totals.wakeups, task->since_ns - task->woken_ns);
     task_pop(modes, task);
     task->woken_ns = 0;
@@ -148,12 +148,12 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
         displace(modes, cpu->current, task, since_ns);
     if (task->on_cpu)
         lose_track(modes, task, since_ns);
-    if (!was_seen && is_absence(task_top(task)))
+    if (!was_seen && is_off_cpu_frame(task_top(task)))
         array_for_each(frame, &task->frames)
             frame->doubtful = true;
     task_advance(modes, task, since_ns);
-    if (is_absence(task_top(task)))
-        end_absence(modes, task, was_seen);
+    if (is_off_cpu_frame(task_top(task)))
+        end_off_cpu(modes, task, was_seen);
     charge_vacancy(modes, cpu, ends_switch, since_ns);
     cpu->has_lost = cpu->is_switching = false;
     cpu->current = task;

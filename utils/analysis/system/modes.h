@@ -11,7 +11,7 @@
 #include "utils/analysis/system/spread.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
-#include "utils/trace/read/lens.h"
+#include "utils/trace/read/timing.h"
 
 enum { DEEPEST_MODES = 256 };
 

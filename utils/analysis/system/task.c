@@ -59,7 +59,7 @@ static enum task_state absent_state(const struct modes *modes, struct task *task
     if (task->since_ns < modes->blind_until_ns)
         array_for_each(frame, &task->frames)
             frame->doubtful = true;
-    if (!is_absence(top))
+    if (!is_off_cpu_frame(top))
         return task->is_new && task->since_ns >= modes->blind_until_ns ? STATE_WAITING
                                                                        : STATE_UNKNOWN;
     if (top->doubtful)
@@ -229,7 +229,7 @@ static bool outlasts(const struct mode_frame *inner, const struct mode_frame *fr
 {
     if (frame->mode == MODE_FAULT)
         return inner->mode == MODE_FUNCTION;
-    return frame->mode == MODE_FUNCTION && is_absence(inner);
+    return frame->mode == MODE_FUNCTION && is_off_cpu_frame(inner);
 }
 
 void task_leave(struct modes *modes, struct task *task, const struct kernel_event *event)

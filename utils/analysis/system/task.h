@@ -9,7 +9,7 @@ static inline struct mode_frame *task_top(const struct task *task)
     return task->frames.count ? array_last(&task->frames) : NULL;
 }
 
-static inline bool is_absence(const struct mode_frame *frame)
+static inline bool is_off_cpu_frame(const struct mode_frame *frame)
 {
     return frame && (frame->mode == MODE_ASLEEP || frame->mode == MODE_PREEMPTED);
 }

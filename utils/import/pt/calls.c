@@ -21,11 +21,11 @@ struct track {
 
 /* A stream, and the thread that it is following. */
 struct lane {
-    struct flow flow;
+    struct pt_flow flow;
     struct track *track;
 };
 
-struct conversion {
+struct pt_conversion {
     struct capture *capture;
     ARRAY(struct track *) tracks;
     struct map latest_tracks;
@@ -33,7 +33,7 @@ struct conversion {
     uint64_t gaps;
 };
 
-static struct track *add_track(struct conversion *conversion, const struct lane *lane)
+static struct track *add_track(struct pt_conversion *conversion, const struct lane *lane)
 {
     struct capture *capture = conversion->capture;
     const struct owner *owner = &lane->flow.owner;
@@ -60,7 +60,7 @@ static struct track *add_track(struct conversion *conversion, const struct lane 
 }
 
 /* Nothing tells an address space's threads apart, except that none runs on two CPUs at once. */
-static struct track *find_raw_track(struct conversion *conversion, const struct lane *lane)
+static struct track *find_raw_track(struct pt_conversion *conversion, const struct lane *lane)
 {
     uint64_t key = lane->flow.owner.space->pid;
     struct track *found = NULL;
@@ -76,7 +76,7 @@ static struct track *find_raw_track(struct conversion *conversion, const struct 
 }
 
 /* A thread that execs gets a new track. Each CPU has an idle thread, and all have the id 0. */
-static struct track *find_track(struct conversion *conversion, const struct lane *lane)
+static struct track *find_track(struct pt_conversion *conversion, const struct lane *lane)
 {
     const struct owner *owner = &lane->flow.owner;
     uint64_t key = owner->tid ?: UINT64_C(1) << 32 | lane->flow.stream->cpu;
@@ -94,9 +94,9 @@ static void leave_track(struct lane *lane)
     lane->track = NULL;
 }
 
-static void change_track(struct conversion *conversion, struct lane *lane)
+static void change_track(struct pt_conversion *conversion, struct lane *lane)
 {
-    const struct flow *flow = &lane->flow;
+    const struct pt_flow *flow = &lane->flow;
     struct track *track;
 
     leave_track(lane);
@@ -111,7 +111,7 @@ static void change_track(struct conversion *conversion, struct lane *lane)
     lane->track = track;
 }
 
-ALWAYS_INLINE struct nesting *follow_owner(struct conversion *conversion, struct lane *lane)
+ALWAYS_INLINE struct nesting *follow_owner(struct pt_conversion *conversion, struct lane *lane)
 {
     const struct owner *owner = &lane->flow.owner;
 
@@ -121,7 +121,7 @@ ALWAYS_INLINE struct nesting *follow_owner(struct conversion *conversion, struct
     return &lane->track->nesting;
 }
 
-static void take_gap(struct conversion *conversion, struct lane *lane)
+static void take_gap(struct pt_conversion *conversion, struct lane *lane)
 {
     static const char *const causes[] = {
         [GAP_OVERFLOW] = "the processor's trace buffer overflowed",
@@ -145,7 +145,7 @@ static void take_gap(struct conversion *conversion, struct lane *lane)
             &(struct fact_entry){.topic = "import", .name = "gap", .text = lane->flow.gap.text});
 }
 
-static void take_step(struct conversion *conversion, struct lane *lane)
+static void take_step(struct pt_conversion *conversion, struct lane *lane)
 {
     static const enum departure departures[] = {
         [ptic_call] = LEFT_BY_CALL,     [ptic_return] = LEFT_BY_RETURN,
@@ -153,7 +153,7 @@ static void take_step(struct conversion *conversion, struct lane *lane)
         [ptic_far_call] = LEFT_BY_TRAP, [ptic_far_return] = LEFT_BY_FAR_RETURN,
         [ptic_far_jump] = LEFT_BY_JUMP,
     };
-    const struct flow *flow = &lane->flow;
+    const struct pt_flow *flow = &lane->flow;
     const struct pt_insn *instruction = &flow->instruction;
 
     if (likely(flow->type == STEP_INSTRUCTION || flow->type == STEP_INTERRUPT)) {
@@ -177,13 +177,13 @@ static void take_step(struct conversion *conversion, struct lane *lane)
             spool_flush(&(*track)->nesting.spool);
 }
 
-static uint64_t end_tracks(struct conversion *conversion)
+static uint64_t end_tracks(struct pt_conversion *conversion)
 {
     uint64_t end_ns = 0;
 
     array_for_each(each, &conversion->tracks) {
         struct track *track = *each;
-        const struct task *task = track->nesting.task;
+        const struct imported_task *task = track->nesting.task;
 
         if (task && task->names.count) {
             track->entry.name =
@@ -202,7 +202,7 @@ static uint64_t end_tracks(struct conversion *conversion)
 uint64_t convert_calls(struct capture *capture)
 {
     AUTO_FREE struct lane *lanes = allocate(capture->streams.count, sizeof *lanes);
-    struct conversion conversion = {.capture = capture};
+    struct pt_conversion conversion = {.capture = capture};
     heap_t waiting = {0};
 
     for (size_t i = 0; i < capture->streams.count; i++) {

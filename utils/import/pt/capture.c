@@ -40,7 +40,7 @@ uint64_t capture_time_ns(const struct capture *capture, uint64_t tsc)
     return MIN(time_ns, MAX_TIME_NS - 1);
 }
 
-static void map_part(struct capture *capture, struct space *space, struct mapping mapping)
+static void map_part(struct capture *capture, struct space *space, struct space_mapping mapping)
 {
     space = is_kernel_address(mapping.start) ? &capture->kernel : space;
     mapping.time_ns = space->mappings.count ? array_last(&space->mappings)->time_ns : 0;
@@ -64,8 +64,9 @@ static bool add_image(struct capture *capture, struct image_option image, bool i
         return fail(error, "%s is no ELF program, so it needs an address: %s@ADDRESS", image.path,
                     image.path);
     if (!file->segments.count) {
-        map_part(capture, space,
-                 (struct mapping){image.address, image.address + file->bytes.size, 0, 0, file});
+        map_part(
+            capture, space,
+            (struct space_mapping){image.address, image.address + file->bytes.size, 0, 0, file});
         return true;
     }
     if (is_kernel && !file->is_core && capture->kernel_build_id && *binary_build_id(file->binary) &&
@@ -82,9 +83,9 @@ static bool add_image(struct capture *capture, struct image_option image, bool i
     array_for_each(segment, &file->segments)
         if (segment->is_executable)
             map_part(capture, space,
-                     (struct mapping){segment->address + shift,
-                                      segment->address + shift + segment->size, segment->offset, 0,
-                                      file});
+                     (struct space_mapping){segment->address + shift,
+                                            segment->address + shift + segment->size,
+                                            segment->offset, 0, file});
     return true;
 }
 
@@ -129,7 +130,7 @@ static bool has_sync_point(struct cursor bytes)
 
 static bool add_raw_stream(struct capture *capture, const char *path, struct error *error)
 {
-    struct stream stream = {.cpu = capture->streams.count};
+    struct pt_stream stream = {.cpu = capture->streams.count};
     struct cursor bytes = foreign_bytes(array_last(&capture->files));
 
     if (bytes.left >= TRACE_MAGIC_SIZE && !memcmp(bytes.next, TRACE_MAGIC, TRACE_MAGIC_SIZE))

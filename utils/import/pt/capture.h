@@ -22,7 +22,7 @@ struct turn {
 };
 
 /* Of one CPU, or of one thread. */
-struct stream {
+struct pt_stream {
     char *name;
     uint32_t cpu;
     uint32_t tid;
@@ -44,7 +44,7 @@ struct capture {
     const struct pt_request *request;
     struct import *import;
     ARRAY(struct foreign_file) files;
-    ARRAY(struct stream) streams;
+    ARRAY(struct pt_stream) streams;
     struct processor_facts processor;
     struct tsc_conversion conversion;
     struct run_start start; /* its texts are in `texts` */
@@ -53,7 +53,7 @@ struct capture {
     bool is_snapshot; /* a stretch may repeat the end of the one before */
     bool is_damaged;
 
-    struct code code;
+    struct pt_code code;
     struct spaces spaces;
     struct space kernel;
     struct tasks tasks;

@@ -19,7 +19,7 @@ static int compare_files(const void *left, const void *right, void *context)
     return strcmp(a->name, b->name) ?: strcmp(a->build_id, b->build_id);
 }
 
-struct code_file *code_file_of(struct code *code, const char *name, const char *build_id)
+struct code_file *code_file_of(struct pt_code *code, const char *name, const char *build_id)
 {
     struct code_file wanted = {.name = (char *)name, .build_id = (char *)build_id};
     bool is_new;
@@ -122,7 +122,7 @@ static void file_deinit(struct code_file *file)
     free(file->problem);
 }
 
-void code_deinit(struct code *code)
+void code_deinit(struct pt_code *code)
 {
     array_for_each(file, &code->files)
         file_deinit(*file);
@@ -132,7 +132,7 @@ void code_deinit(struct code *code)
     symbol_list_free(&code->kallsyms);
 }
 
-struct cursor code_bytes(const struct mapping *mapping)
+struct cursor code_bytes(const struct space_mapping *mapping)
 {
     struct code_file *file = mapping->file;
     struct cursor bytes;
@@ -169,7 +169,7 @@ static enum code_role role_of(const struct symbol *symbol)
     return symbol->size || *symbol->name ? CODE_FUNCTION : CODE_UNKNOWN;
 }
 
-static struct code_function describe(struct code *code, struct code_file *file, uint64_t address,
+static struct code_function describe(struct pt_code *code, struct code_file *file, uint64_t address,
                                      bool is_listed)
 {
     struct code_function function = {.file = file, .symbol = {address, 0, "", "", false}};
@@ -191,7 +191,7 @@ static struct code_function describe(struct code *code, struct code_file *file, 
     return function;
 }
 
-struct place code_place(struct code *code, const struct mapping *mapping, uint64_t address)
+struct place code_place(struct pt_code *code, const struct space_mapping *mapping, uint64_t address)
 {
     struct code_file *file = mapping ? mapping->file : &code->nowhere;
     bool is_listed = is_kernel_address(address) && code->kallsyms.count;

@@ -31,7 +31,7 @@ struct code_function {
     uint32_t ids[2]; /* in the trace, plus 1: outside and inside a user's call */
 };
 
-struct code_segment {
+struct pt_code_segment {
     uint64_t offset;
     uint64_t size;
     uint64_t address;
@@ -49,15 +49,15 @@ struct code_file {
     struct foreign_file bytes;
     struct binary *binary; /* null unless it is ELF */
     bool is_core;
-    ARRAY(struct code_segment) segments;
-    ARRAY(struct code_segment) stubs;
+    ARRAY(struct pt_code_segment) segments;
+    ARRAY(struct pt_code_segment) stubs;
     uint64_t lazy_stub; /* its address, or 0 */
     struct map functions;
     uint32_t module; /* in the trace, plus 1 */
 };
 
 /* All zero is an empty one. */
-struct code {
+struct pt_code {
     ARRAY(struct code_file *) files;
     struct rb_tree by_name;
     symbol_list_t kallsyms;
@@ -72,15 +72,16 @@ struct place {
 };
 
 /* The same one for the same name and build-id. The caller adds places to a new one. */
-struct code_file *code_file_of(struct code *code, const char *name, const char *build_id);
+struct code_file *code_file_of(struct pt_code *code, const char *name, const char *build_id);
 /* False if it has a problem. */
 bool code_file_open(struct code_file *file);
-void code_deinit(struct code *code);
+void code_deinit(struct pt_code *code);
 
 /* `mapping` may be null. Its file is a struct code_file. */
-struct place code_place(struct code *code, const struct mapping *mapping, uint64_t address);
+struct place code_place(struct pt_code *code, const struct space_mapping *mapping,
+                        uint64_t address);
 /* As many as its file has. */
-struct cursor code_bytes(const struct mapping *mapping);
+struct cursor code_bytes(const struct space_mapping *mapping);
 
 /* Whether this code is that function, or a part of it. */
 bool code_belongs_to(const struct code_function *code, const struct code_function *function);

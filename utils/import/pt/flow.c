@@ -29,9 +29,9 @@ struct pt_config decoder_config(const struct capture *capture, const struct stre
     return config;
 }
 
-ALWAYS_INLINE const struct mapping *find_mapping(struct flow *flow, uint64_t address)
+ALWAYS_INLINE const struct space_mapping *find_mapping(struct pt_flow *flow, uint64_t address)
 {
-    const struct mapping *mapping = flow->mapping;
+    const struct space_mapping *mapping = flow->mapping;
 
     if (mapping && address >= mapping->start && address < mapping->end)
         return mapping;
@@ -44,8 +44,8 @@ ALWAYS_INLINE const struct mapping *find_mapping(struct flow *flow, uint64_t add
 static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, uint64_t address,
                      void *context)
 {
-    struct flow *flow = context;
-    const struct mapping *mapping = find_mapping(flow, address);
+    struct pt_flow *flow = context;
+    const struct space_mapping *mapping = find_mapping(flow, address);
     struct cursor bytes;
 
     (void)space;
@@ -66,7 +66,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, 
     return size;
 }
 
-ALWAYS_INLINE void move_to(struct flow *flow, uint64_t address)
+ALWAYS_INLINE void move_to(struct pt_flow *flow, uint64_t address)
 {
     struct place *place = &flow->place;
 
@@ -80,10 +80,10 @@ ALWAYS_INLINE void move_to(struct flow *flow, uint64_t address)
  * The kernel reports a switch some way before and after it. At a place where threads do change,
  * the earlier time counts, since the stream's own clock lags.
  */
-static void find_owner(struct flow *flow, bool threads_change_here)
+static void find_owner(struct pt_flow *flow, bool threads_change_here)
 {
     struct capture *capture = flow->capture;
-    const struct stream *stream = flow->stream;
+    const struct pt_stream *stream = flow->stream;
     const struct turn *turns = stream->turns.items;
 
     if (capture->is_raw)
@@ -102,7 +102,7 @@ static void find_owner(struct flow *flow, bool threads_change_here)
 }
 
 /* Whatever was remembered of the code may have changed meanwhile. */
-static void come_back(struct flow *flow)
+static void come_back(struct pt_flow *flow)
 {
     find_owner(flow, true);
     flow->mapping = flow->read_mapping = NULL;
@@ -110,7 +110,7 @@ static void come_back(struct flow *flow)
     flow->place.function = NULL;
 }
 
-static void change_space(struct flow *flow, uint64_t cr3)
+static void change_space(struct pt_flow *flow, uint64_t cr3)
 {
     flow->cr3 = cr3 & CR3_ADDRESS_BITS;
     if (!flow->capture->is_raw)
@@ -122,7 +122,7 @@ static void change_space(struct flow *flow, uint64_t cr3)
     come_back(flow);
 }
 
-static void set_time(struct flow *flow, uint64_t tsc)
+static void set_time(struct pt_flow *flow, uint64_t tsc)
 {
     uint64_t time_ns;
 
@@ -136,7 +136,7 @@ static void set_time(struct flow *flow, uint64_t tsc)
         flow->repeated_until_ns = 0;
 }
 
-static void read_time(struct flow *flow)
+static void read_time(struct pt_flow *flow)
 {
     uint64_t tsc;
 
@@ -144,7 +144,7 @@ static void read_time(struct flow *flow)
         set_time(flow, tsc);
 }
 
-static bool make_gap(struct flow *flow, enum gap_cause cause, const char *why)
+static bool make_gap(struct pt_flow *flow, enum gap_cause cause, const char *why)
 {
     uint64_t offset = 0;
 
@@ -158,9 +158,9 @@ static bool make_gap(struct flow *flow, enum gap_cause cause, const char *why)
     return true;
 }
 
-static bool report_failure(struct flow *flow)
+static bool report_failure(struct pt_flow *flow)
 {
-    const struct mapping *mapping = find_mapping(flow, flow->unread_address);
+    const struct space_mapping *mapping = find_mapping(flow, flow->unread_address);
     const struct code_file *file = mapping ? mapping->file : NULL;
     bool is_kernel = is_kernel_address(flow->unread_address);
     struct error why;
@@ -180,7 +180,7 @@ static bool report_failure(struct flow *flow)
     return make_gap(flow, GAP_NO_CODE, why.text);
 }
 
-static bool make_step(struct flow *flow, enum step_type type, bool has_address, uint64_t address)
+static bool make_step(struct pt_flow *flow, enum step_type type, bool has_address, uint64_t address)
 {
     flow->type = type;
     if (has_address)
@@ -191,7 +191,7 @@ static bool make_step(struct flow *flow, enum step_type type, bool has_address, 
 }
 
 /* False if the event makes no step. */
-static bool take_event(struct flow *flow)
+static bool take_event(struct pt_flow *flow)
 {
     struct pt_event event;
 
@@ -229,7 +229,7 @@ static bool take_event(struct flow *flow)
     }
 }
 
-static bool is_stuck(struct flow *flow)
+static bool is_stuck(struct pt_flow *flow)
 {
     uint64_t before = flow->checked_offset;
 
@@ -237,7 +237,7 @@ static bool is_stuck(struct flow *flow)
     return flow->checked_offset == before;
 }
 
-static bool take_instruction(struct flow *flow)
+static bool take_instruction(struct pt_flow *flow)
 {
     struct pt_insn *instruction = &flow->instruction;
 
@@ -263,14 +263,14 @@ static bool take_instruction(struct flow *flow)
     return true;
 }
 
-static void end_stretch(struct flow *flow)
+static void end_stretch(struct pt_flow *flow)
 {
     pt_insn_free_decoder(flow->decoder);
     flow->decoder = NULL;
 }
 
 /* True if that makes a step. */
-static bool begin_stretch(struct flow *flow)
+static bool begin_stretch(struct pt_flow *flow)
 {
     const struct stretch *stretch = &flow->stream->stretches.items[flow->stretches_begun++];
 
@@ -290,7 +290,7 @@ static bool begin_stretch(struct flow *flow)
     return stretch->follows_loss;
 }
 
-static void synchronize(struct flow *flow)
+static void synchronize(struct pt_flow *flow)
 {
     uint64_t offset = 0;
 
@@ -306,7 +306,7 @@ static void synchronize(struct flow *flow)
     come_back(flow);
 }
 
-static bool try_step(struct flow *flow)
+static bool try_step(struct pt_flow *flow)
 {
     if (unlikely(!flow->is_in_sync))
         synchronize(flow);
@@ -331,7 +331,7 @@ static bool try_step(struct flow *flow)
     return false;
 }
 
-bool flow_next(struct flow *flow)
+bool flow_next(struct pt_flow *flow)
 {
     if (unlikely(flow->is_pausing)) {
         flow->is_pausing = false;
@@ -350,15 +350,15 @@ bool flow_next(struct flow *flow)
     }
 }
 
-void flow_init(struct flow *flow, struct capture *capture, const struct stream *stream)
+void flow_init(struct pt_flow *flow, struct capture *capture, const struct pt_stream *stream)
 {
-    *flow = (struct flow){.capture = capture, .stream = stream};
+    *flow = (struct pt_flow){.capture = capture, .stream = stream};
     if (capture->is_raw)
         flow->owner.space = space_at(&capture->spaces, 0, 0);
     come_back(flow);
 }
 
-void flow_deinit(struct flow *flow)
+void flow_deinit(struct pt_flow *flow)
 {
     end_stretch(flow);
 }

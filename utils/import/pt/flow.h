@@ -23,7 +23,7 @@ struct owner {
     struct space *space;
 };
 
-struct flow {
+struct pt_flow {
     /* The last step. Its time is from before it, and never goes back. */
     enum step_type type;
     uint64_t time_ns;
@@ -36,7 +36,7 @@ struct flow {
     uint32_t ratio;
 
     struct capture *capture;
-    const struct stream *stream;
+    const struct pt_stream *stream;
     size_t stretches_begun;
     size_t turn;
     struct pt_insn_decoder *decoder; /* null between stretches */
@@ -49,8 +49,8 @@ struct flow {
     bool is_pausing;
     bool is_coming_back;
     uint64_t repeated_until_ns;
-    const struct mapping *mapping;      /* the last one used, or null */
-    const struct mapping *read_mapping; /* whose bytes `code` has */
+    const struct space_mapping *mapping;      /* the last one used, or null */
+    const struct space_mapping *read_mapping; /* whose bytes `code` has */
     struct cursor code;
     uint64_t unread_address;
     uint64_t instructions;
@@ -58,10 +58,10 @@ struct flow {
 };
 
 /* A flow must stay where it is. */
-void flow_init(struct flow *flow, struct capture *capture, const struct stream *stream);
-void flow_deinit(struct flow *flow);
+void flow_init(struct pt_flow *flow, struct capture *capture, const struct pt_stream *stream);
+void flow_deinit(struct pt_flow *flow);
 /* False at the end. */
-bool flow_next(struct flow *flow);
+bool flow_next(struct pt_flow *flow);
 
 struct pt_config decoder_config(const struct capture *capture, const struct stretch *stretch);
 

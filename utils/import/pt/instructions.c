@@ -10,7 +10,7 @@
 
 struct listing {
     struct capture *capture;
-    struct flow flow;
+    struct pt_flow flow;
     csh disassembler;
     cs_insn *disassembled; /* null unless it is asked for */
     /* As the last lines have said. */
@@ -40,7 +40,7 @@ static void list_function(struct listing *listing)
 
 static void list_changes(struct listing *listing)
 {
-    const struct flow *flow = &listing->flow;
+    const struct pt_flow *flow = &listing->flow;
     struct capture *capture = listing->capture;
     bool is_in_kernel = is_kernel_address(flow->place.address);
 
@@ -82,7 +82,7 @@ static bool list_instruction(struct listing *listing)
         [ptic_far_return] = "far-return", [ptic_far_jump] = "far-jump",
         [ptic_ptwrite] = "ptwrite",
     };
-    const struct flow *flow = &listing->flow;
+    const struct pt_flow *flow = &listing->flow;
     const cs_insn *known = listing->disassembled;
     enum pt_insn_class class = flow->instruction.iclass;
     const char *name = class < COUNT_OF(classes) ? classes[class] : "other";
@@ -101,7 +101,7 @@ static bool list_instruction(struct listing *listing)
 
 static bool list_step(struct listing *listing)
 {
-    const struct flow *flow = &listing->flow;
+    const struct pt_flow *flow = &listing->flow;
     uint32_t ratio = listing->ratio;
 
     switch (flow->type) {

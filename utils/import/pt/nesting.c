@@ -15,7 +15,7 @@ enum frame_type {
     FRAME_LOCAL, /* a call within a function, as a retpoline makes */
 };
 
-struct frame {
+struct pt_frame {
     struct code_function *function; /* null if it is not shown */
     uint64_t return_address;        /* 0 if unknown; for a handler, where the signal came */
     enum frame_type type;
@@ -23,7 +23,7 @@ struct frame {
     bool is_kernel;
 };
 
-static struct frame *top(const struct nesting *nesting)
+static struct pt_frame *top(const struct nesting *nesting)
 {
     return nesting->frames.count ? array_last(&nesting->frames) : NULL;
 }
@@ -58,7 +58,7 @@ static void forget_frames(struct nesting *nesting)
     spool_flush(&nesting->spool);
 }
 
-static void push(struct nesting *nesting, struct frame frame, bool is_entered)
+static void push(struct nesting *nesting, struct pt_frame frame, bool is_entered)
 {
     if (nesting->frames.count == MAX_FRAMES)
         forget_frames(nesting);
@@ -80,13 +80,13 @@ static size_t chain_start(const struct nesting *nesting, size_t index)
 }
 
 /* The innermost frame, on this side of the kernel's border, with the address or the function. */
-static struct frame *find_frame(const struct nesting *nesting, uint64_t return_address,
-                                const struct code_function *function)
+static struct pt_frame *find_frame(const struct nesting *nesting, uint64_t return_address,
+                                   const struct code_function *function)
 {
     size_t least = nesting->frames.count - MIN(nesting->frames.count, DEEPEST_SEARCH);
 
     for (size_t i = nesting->frames.count; i-- > least;) {
-        struct frame *frame = &nesting->frames.items[i];
+        struct pt_frame *frame = &nesting->frames.items[i];
 
         if (frame->is_kernel != nesting->is_in_kernel)
             break;
@@ -99,7 +99,7 @@ static struct frame *find_frame(const struct nesting *nesting, uint64_t return_a
 
 static bool return_to(struct nesting *nesting, uint64_t address)
 {
-    const struct frame *frame = address ? find_frame(nesting, address, NULL) : NULL;
+    const struct pt_frame *frame = address ? find_frame(nesting, address, NULL) : NULL;
     size_t index;
 
     if (!frame)
@@ -113,7 +113,7 @@ static bool return_to(struct nesting *nesting, uint64_t address)
 /* A longjmp, an exception, or the way back from code that the function had jumped to. */
 static bool unwind_to(struct nesting *nesting, const struct place *place)
 {
-    const struct frame *frame = find_frame(nesting, 0, place->function);
+    const struct pt_frame *frame = find_frame(nesting, 0, place->function);
     size_t kept;
 
     if (!frame)
@@ -128,8 +128,8 @@ static bool unwind_to(struct nesting *nesting, const struct place *place)
 /* With `has_returned`, no frame is left because the outermost known call has just returned. */
 static void find_place(struct nesting *nesting, const struct place *place, bool has_returned)
 {
-    const struct frame *innermost = top(nesting);
-    struct frame frame = {.function = place->function, .is_kernel = nesting->is_in_kernel};
+    const struct pt_frame *innermost = top(nesting);
+    struct pt_frame frame = {.function = place->function, .is_kernel = nesting->is_in_kernel};
 
     if (is_stub(place->function) || unwind_to(nesting, place) ||
         (place->function->role == CODE_UNKNOWN && innermost && !has_returned))
@@ -147,7 +147,7 @@ static void find_place(struct nesting *nesting, const struct place *place, bool 
 
 static void take_call(struct nesting *nesting, const struct place *place)
 {
-    struct frame frame = {.return_address = nesting->next_address};
+    struct pt_frame frame = {.return_address = nesting->next_address};
 
     if (!is_start(place) && place->address == nesting->next_address)
         return; /* it only wants to know where it is */
@@ -162,7 +162,7 @@ static void take_call(struct nesting *nesting, const struct place *place)
 
 static void take_tail_call(struct nesting *nesting, const struct place *place, bool is_entered)
 {
-    struct frame frame = *top(nesting);
+    struct pt_frame frame = *top(nesting);
     bool replaces = frame.type == FRAME_STUB || frame.type == FRAME_RESOLVER ||
                     frame.tail_calls == MAX_TAIL_CALLS;
 
@@ -201,7 +201,7 @@ static void take_jump(struct nesting *nesting, const struct place *place)
 
 static void take_return(struct nesting *nesting, const struct place *place)
 {
-    struct frame first;
+    struct pt_frame first;
     size_t start;
 
     if (return_to(nesting, place->address))
@@ -246,8 +246,8 @@ static void resume_user(struct nesting *nesting, const struct place *place)
                          place->address == nesting->user_address - SYSTEM_CALL_SIZE))
         return;
     if (top(nesting) && is_start(place))
-        push(nesting, (struct frame){place->function, nesting->user_address, FRAME_HANDLER, 0, 0},
-             true);
+        push(nesting,
+             (struct pt_frame){place->function, nesting->user_address, FRAME_HANDLER, 0, 0}, true);
     else if (!top(nesting) || top(nesting)->return_address != place->address ||
              !return_to(nesting, place->address))
         find_place(nesting, place, was_in_kernel && !top(nesting));
@@ -261,8 +261,8 @@ static void resume_kernel(struct nesting *nesting, const struct place *place)
     nesting->is_in_kernel = true;
     if (is_trap || !was_in_kernel)
         push(nesting,
-             (struct frame){place->function, was_in_kernel ? nesting->next_address : 0, FRAME_CALL,
-                            0, 0},
+             (struct pt_frame){place->function, was_in_kernel ? nesting->next_address : 0,
+                               FRAME_CALL, 0, 0},
              is_trap || is_start(place) || place->function->role == CODE_UNKNOWN);
     else if (nesting->departure == LEFT_BY_FAR_RETURN ? !return_to(nesting, place->address)
                                                       : place->address != nesting->next_address)
@@ -271,14 +271,14 @@ static void resume_kernel(struct nesting *nesting, const struct place *place)
 
 static void advance(struct nesting *nesting, uint64_t time_ns)
 {
-    struct task_absence absence;
+    struct off_cpu_stretch stretch;
 
-    while (nesting->task && task_take_absence(nesting->task, nesting->now_ns, time_ns, &absence))
+    while (nesting->task && task_take_off_cpu(nesting->task, nesting->now_ns, time_ns, &stretch))
         if (top(nesting))
-            spool_add(&nesting->spool, (struct spooled){absence.start_ns,
-                                                        {.end_ns = absence.end_ns},
-                                                        SPOOLED_ABSENCE,
-                                                        absence.kind});
+            spool_add(&nesting->spool, (struct spooled){stretch.start_ns,
+                                                        {.end_ns = stretch.end_ns},
+                                                        SPOOLED_OFF_CPU,
+                                                        stretch.kind});
     nesting->now_ns = MAX(nesting->now_ns, time_ns);
 }
 

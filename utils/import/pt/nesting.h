@@ -21,12 +21,12 @@ enum departure {
     LEFT_BY_FAR_RETURN,
 };
 
-struct frame;
+struct pt_frame;
 
 struct nesting {
     struct spool spool;
-    struct task *task; /* may be null */
-    ARRAY(struct frame) frames;
+    struct imported_task *task; /* may be null */
+    ARRAY(struct pt_frame) frames;
     uint64_t now_ns;
     enum departure departure;
     uint64_t next_address;                /* where it would have gone on without the branch */

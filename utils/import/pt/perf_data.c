@@ -52,7 +52,7 @@ enum {
     INFO_WORDS,
 };
 
-struct event_kind {
+struct perf_event_kind {
     uint32_t type;
     uint64_t config;
     uint64_t sample_type; /* 0 if its records have no sample_id */
@@ -60,7 +60,7 @@ struct event_kind {
 
 struct perf_file {
     struct capture *capture;
-    ARRAY(struct event_kind) kinds;
+    ARRAY(struct perf_event_kind) kinds;
     struct map kinds_by_id; /* an index plus 1 */
     struct sideband sideband;
     uint64_t info[INFO_WORDS];
@@ -84,7 +84,7 @@ static struct cursor take_section(const struct foreign_file *file, struct cursor
 
 static void add_kind(struct perf_file *perf, struct cursor attr, struct cursor ids)
 {
-    struct event_kind kind = {.type = cursor_fixed(&attr, 4)};
+    struct perf_event_kind kind = {.type = cursor_fixed(&attr, 4)};
 
     cursor_skip(&attr, 4);
     kind.config = cursor_word(&attr);

@@ -43,7 +43,7 @@ static void note_mapping(const struct sideband *sideband, struct capture *captur
 {
     struct cursor body = record->body, identity = {0};
     uint32_t pid = cursor_word(&body);
-    struct mapping mapping = {.start = cursor_word(&body), .time_ns = record->time_ns};
+    struct space_mapping mapping = {.start = cursor_word(&body), .time_ns = record->time_ns};
     AUTO_FREE char *name = NULL, *build_id = NULL;
     struct code_file *file;
 
@@ -70,14 +70,14 @@ static void note_mapping(const struct sideband *sideband, struct capture *captur
     array_add(&space_at(&capture->spaces, pid, record->time_ns)->mappings, mapping);
 }
 
-static void begin_turn(struct stream *stream, uint64_t time_ns, uint32_t pid, uint32_t tid)
+static void begin_turn(struct pt_stream *stream, uint64_t time_ns, uint32_t pid, uint32_t tid)
 {
     if (!stream->turns.count || array_last(&stream->turns)->tid != tid)
         array_add(&stream->turns, {stream->left_ns ?: time_ns, time_ns, pid, tid});
     stream->left_ns = 0;
 }
 
-static void note_turn(struct stream *stream, const struct perf_record *record)
+static void note_turn(struct pt_stream *stream, const struct perf_record *record)
 {
     bool is_switch =
         record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
@@ -139,7 +139,7 @@ static void note_record(const struct sideband *sideband, struct capture *capture
 }
 
 /* Until all are joined, a stretch holds only the size of its packets. */
-static void add_packets(struct stream *stream, struct cursor packets)
+static void add_packets(struct pt_stream *stream, struct cursor packets)
 {
     bytes_put(&stream->joined, packets.next, packets.left);
     array_last(&stream->stretches)->packets.left += packets.left;
@@ -147,7 +147,7 @@ static void add_packets(struct stream *stream, struct cursor packets)
 
 static void join_piece(struct capture *capture, struct joining *joining, struct aux_piece piece)
 {
-    struct stream *stream = &capture->streams.items[joining->stream];
+    struct pt_stream *stream = &capture->streams.items[joining->stream];
     uint64_t padding = joining->end - piece.offset;
 
     if (stream->stretches.count && padding <= joining->padding) {

@@ -51,7 +51,7 @@ void spool_flush(struct spool *spool)
             encoder_leave(encoder, event->time_ns, event->detail);
         else if (event->type == SPOOLED_GAP)
             encoder_gap(encoder, event->time_ns, 0);
-        else if (event->type == SPOOLED_ABSENCE)
+        else if (event->type == SPOOLED_OFF_CPU)
             encoder_off_cpu(encoder, event->time_ns, event->end_ns,
                             import_schedule_function(spool->import, event->detail));
         else

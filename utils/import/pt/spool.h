@@ -10,16 +10,16 @@
 /* Of open calls, and again of callers that turn up, with room left for time off the CPU. */
 enum { MAX_FRAMES = MAX_DEPTH / 2 - 1 };
 
-enum spooled_type { SPOOLED_ENTRY, SPOOLED_INHERIT, SPOOLED_END, SPOOLED_ABSENCE, SPOOLED_GAP };
+enum spooled_type { SPOOLED_ENTRY, SPOOLED_INHERIT, SPOOLED_END, SPOOLED_OFF_CPU, SPOOLED_GAP };
 
 struct spooled {
     uint64_t time_ns;
     union {
         struct code_function *function;
-        uint64_t end_ns; /* of an absence */
+        uint64_t end_ns; /* of time off the CPU */
     };
     enum spooled_type type;
-    uint32_t detail; /* enum call_end, or an absence's enum function_kind */
+    uint32_t detail; /* enum call_end, or the function_kind of time off the CPU */
 };
 
 struct spool {

@@ -56,7 +56,7 @@ static uint64_t time_of(const char *line)
 static void read_mapping(struct space *space, struct uftrace_modules *modules, char *line,
                          const char *program)
 {
-    struct mapping mapping = {.time_ns = space->start_ns};
+    struct space_mapping mapping = {.time_ns = space->start_ns};
     char *build_id = strstr(line, " build-id:");
     struct uftrace_module *module;
     int path = 0;

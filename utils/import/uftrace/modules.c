@@ -119,7 +119,7 @@ uint64_t uftrace_module_extent(struct uftrace_modules *modules, struct uftrace_m
                : 0;
 }
 
-bool uftrace_has_symbol_at(struct uftrace_modules *modules, const struct mapping *mapping,
+bool uftrace_has_symbol_at(struct uftrace_modules *modules, const struct space_mapping *mapping,
                            uint64_t address)
 {
     struct uftrace_module *module = mapping ? mapping->file : NULL;
@@ -146,7 +146,8 @@ static void write_module(struct uftrace_modules *modules, struct uftrace_module 
 }
 
 const struct uftrace_function *uftrace_function_at(struct uftrace_modules *modules,
-                                                   const struct mapping *mapping, uint64_t address)
+                                                   const struct space_mapping *mapping,
+                                                   uint64_t address)
 {
     struct uftrace_module *module =
         mapping ? mapping->file : uftrace_module_of(modules, "[unknown]", "");

@@ -54,8 +54,9 @@ void uftrace_modules_deinit(struct uftrace_modules *modules);
 
 /* `mapping` may be null. The function is written to the trace when it is first asked for. */
 const struct uftrace_function *uftrace_function_at(struct uftrace_modules *modules,
-                                                   const struct mapping *mapping, uint64_t address);
-bool uftrace_has_symbol_at(struct uftrace_modules *modules, const struct mapping *mapping,
+                                                   const struct space_mapping *mapping,
+                                                   uint64_t address);
+bool uftrace_has_symbol_at(struct uftrace_modules *modules, const struct space_mapping *mapping,
                            uint64_t address);
 
 #endif

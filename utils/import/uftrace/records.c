@@ -64,7 +64,7 @@ static const struct uftrace_function *function_at(struct record_reader *reader, 
     struct uftrace_modules *modules = &reader->recording->modules;
 
     if (cached->key != address + 1) {
-        const struct mapping *mapping = mapping_at(reader->space, address, reader->time_ns);
+        const struct space_mapping *mapping = mapping_at(reader->space, address, reader->time_ns);
 
         *cached = (struct cached_address){
             .key = address + 1, .function = uftrace_function_at(modules, mapping, address)->id};

@@ -122,7 +122,7 @@ void spec_rules_deinit(struct spec_rules *rules)
 }
 
 /* The specs of one function and side, as they add up. */
-struct search {
+struct spec_search {
     const struct spec_rules *rules;
     const struct uftrace_function *function;
     const char *name;
@@ -146,10 +146,10 @@ static bool names_value(const char *item)
            (starts_with(item, "fparg") && isdigit((uint8_t)item[5]));
 }
 
-static struct value_spec parse_item(const struct search *search, const char *item)
+static struct uftrace_value_spec parse_item(const struct spec_search *search, const char *item)
 {
     const char *format = item + strcspn(item, "/%"), *place = strchr(item, '%');
-    struct value_spec spec = {.format = item[0] == 'f' ? 'f' : 0, .size = 8};
+    struct uftrace_value_spec spec = {.format = item[0] == 'f' ? 'f' : 0, .size = 8};
     unsigned long number;
 
     snprintf(spec.name, sizeof spec.name, "%.*s", (int)(format - item), item);
@@ -175,9 +175,9 @@ static struct value_spec parse_item(const struct search *search, const char *ite
     return spec;
 }
 
-static void add_item(struct search *search, const char *item, bool is_exact)
+static void add_item(struct spec_search *search, const char *item, bool is_exact)
 {
-    struct value_spec spec;
+    struct uftrace_value_spec spec;
 
     if (!names_value(item) || (item[0] == 'r') != (search->side == RESULT))
         return;
@@ -194,13 +194,13 @@ static void add_item(struct search *search, const char *item, bool is_exact)
         array_add(&search->specs, spec);
 }
 
-static void add_items(struct search *search, const texts_t *items, bool is_exact)
+static void add_items(struct spec_search *search, const texts_t *items, bool is_exact)
 {
     array_for_each(item, items)
         add_item(search, *item, is_exact);
 }
 
-static void add_automatic_items(struct search *search, bool is_exact)
+static void add_automatic_items(struct spec_search *search, bool is_exact)
 {
     const struct described_function *description = search->function->description;
 
@@ -220,7 +220,7 @@ static void add_automatic_items(struct search *search, bool is_exact)
     }
 }
 
-static bool rule_applies(const struct search *search, const struct spec_rule *rule)
+static bool rule_applies(const struct spec_search *search, const struct spec_rule *rule)
 {
     array_for_each(item, &rule->items) {
         if (strcasecmp(*item, "plt") == 0
@@ -247,7 +247,7 @@ value_specs_t specs_of(const struct spec_rules *rules, const struct uftrace_func
                        enum value_side side)
 {
     AUTO_FREE char *name = rules->demangle(function->symbol);
-    struct search search = {rules, function, name, side, {0}};
+    struct spec_search search = {rules, function, name, side, {0}};
 
     if (function->description && rules->demangle == simple_name)
         search.name = function->description->name;

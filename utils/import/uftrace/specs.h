@@ -9,7 +9,7 @@
 #include "utils/import/uftrace/modules.h"
 
 /* One item, such as "arg2/x32%rsi". */
-struct value_spec {
+struct uftrace_value_spec {
     char name[16];  /* "arg2", "fparg1" or "retval" */
     char place[32]; /* its register or stack slot, else its name; a later item there replaces it */
     uint32_t position;
@@ -18,7 +18,7 @@ struct value_spec {
     const char *enumerators; /* "A,B=5}", or null */
     bool is_exact;           /* it was asked for by name, not by a pattern */
 };
-typedef ARRAY(struct value_spec) value_specs_t;
+typedef ARRAY(struct uftrace_value_spec) value_specs_t;
 
 struct spec_rule;
 

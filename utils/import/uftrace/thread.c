@@ -11,13 +11,13 @@
 
 enum { PREFETCH_DISTANCE = 1024 };
 
-struct thread {
+struct uftrace_thread {
     struct uftrace_recording *recording;
     struct import *import;
     const char *file_name;
     struct foreign_file file;
     struct record_reader reader;
-    struct task *task;
+    struct imported_task *task;
 
     /* Each program that it runs is a thread of the trace. */
     const struct space *space; /* null before the first */
@@ -32,30 +32,30 @@ struct thread {
     bytes_t note;
 };
 
-static size_t open_calls(const struct thread *thread)
+static size_t open_calls(const struct uftrace_thread *thread)
 {
     return thread->encoder.stack.calls.count;
 }
 
 /* Ends the calls at this depth and deeper. */
-static void end_calls(struct thread *thread, uint32_t depth, enum call_end end)
+static void end_calls(struct uftrace_thread *thread, uint32_t depth, enum call_end end)
 {
     for (; open_calls(thread) && *array_last(&thread->depths) > depth; thread->depths.count--)
         encoder_leave(&thread->encoder, thread->now_ns, end);
 }
 
-static void advance(struct thread *thread, uint64_t time_ns)
+static void advance(struct uftrace_thread *thread, uint64_t time_ns)
 {
-    struct task_absence absence;
+    struct off_cpu_stretch stretch;
 
-    while (task_take_absence(thread->task, thread->now_ns, time_ns, &absence))
+    while (task_take_off_cpu(thread->task, thread->now_ns, time_ns, &stretch))
         if (open_calls(thread))
-            encoder_off_cpu(&thread->encoder, absence.start_ns, absence.end_ns,
-                            import_schedule_function(thread->import, absence.kind));
+            encoder_off_cpu(&thread->encoder, stretch.start_ns, stretch.end_ns,
+                            import_schedule_function(thread->import, stretch.kind));
     thread->now_ns = MAX(thread->now_ns, time_ns);
 }
 
-static void show_gap(struct thread *thread)
+static void show_gap(struct uftrace_thread *thread)
 {
     if (thread->has_gap)
         encoder_gap(&thread->encoder, thread->now_ns, thread->lost_records);
@@ -63,7 +63,7 @@ static void show_gap(struct thread *thread)
     thread->lost_records = 0;
 }
 
-static void end_program(struct thread *thread)
+static void end_program(struct uftrace_thread *thread)
 {
     const char *name = task_name_at(thread->task, thread->now_ns);
 
@@ -92,7 +92,7 @@ static const char *program_name(const struct space *space)
     return "";
 }
 
-static void begin_program(struct thread *thread, const struct space *space)
+static void begin_program(struct uftrace_thread *thread, const struct space *space)
 {
     thread->space = space;
     thread->knows_callers = false;
@@ -105,7 +105,7 @@ static void begin_program(struct thread *thread, const struct space *space)
 }
 
 /* After a fork or a loss, records start inside calls. Their exits, further on, say which. */
-static void inherit_callers(struct thread *thread, const struct uftrace_record *first)
+static void inherit_callers(struct uftrace_thread *thread, const struct uftrace_record *first)
 {
     struct uftrace_record record = *first;
     uint32_t unknown = first->depth + (first->type == UFTRACE_EXIT);
@@ -133,7 +133,8 @@ static void inherit_callers(struct thread *thread, const struct uftrace_record *
     record_reader_deinit(&ahead);
 }
 
-static void attach_values(struct thread *thread, struct uftrace_record *record, enum note_type type)
+static void attach_values(struct uftrace_thread *thread, struct uftrace_record *record,
+                          enum note_type type)
 {
     if (record->has_unknown_values) {
         AUTO_FREE char *name = short_name(record->function->symbol);
@@ -150,7 +151,7 @@ static void attach_values(struct thread *thread, struct uftrace_record *record, 
     encoder_attach(&thread->encoder, type, thread->note.items, thread->note.count);
 }
 
-static void take_call(struct thread *thread, struct uftrace_record *record)
+static void take_call(struct uftrace_thread *thread, struct uftrace_record *record)
 {
     if (!thread->knows_callers)
         inherit_callers(thread, record);
@@ -172,7 +173,7 @@ static void take_call(struct thread *thread, struct uftrace_record *record)
     }
 }
 
-static void take_event(struct thread *thread, const struct uftrace_record *record)
+static void take_event(struct uftrace_thread *thread, const struct uftrace_record *record)
 {
     thread->note.count = 0;
     if (uftrace_read_event(record->number, record->data, &thread->note))
@@ -184,7 +185,7 @@ static void take_event(struct thread *thread, const struct uftrace_record *recor
                     thread->recording->modules.folder, record->number);
 }
 
-static void take_loss(struct thread *thread, const struct uftrace_record *record)
+static void take_loss(struct uftrace_thread *thread, const struct uftrace_record *record)
 {
     if (record->type == UFTRACE_LOST) {
         import_loss(thread->import, record->number, "uftrace could not keep up");
@@ -200,7 +201,7 @@ static void take_loss(struct thread *thread, const struct uftrace_record *record
     thread->knows_callers = false;
 }
 
-static void take_record(struct thread *thread, struct uftrace_record *record)
+static void take_record(struct uftrace_thread *thread, struct uftrace_record *record)
 {
     if (record->type == UFTRACE_LOST || record->type == UFTRACE_DAMAGE) {
         take_loss(thread, record);
@@ -219,7 +220,7 @@ static void take_record(struct thread *thread, struct uftrace_record *record)
 }
 
 /* The hot loop, for entries and exits that need nothing more. False if it stopped at another. */
-static bool take_plain_records(struct thread *thread)
+static bool take_plain_records(struct uftrace_thread *thread)
 {
     const uint64_t shape_bits = (1 << WORD_ADDRESS_SHIFT) - 1;
     const uint64_t skipped_bit = thread->import->skips_values ? WORD_HAS_DATA : 0;
@@ -231,7 +232,7 @@ static bool take_plain_records(struct thread *thread)
     size_t first = batch.next;
     uint32_t *depth;
 
-    end_ns = MIN(end_ns, task_next_absence_ns(thread->task));
+    end_ns = MIN(end_ns, task_next_off_cpu_ns(thread->task));
     array_reserve(&thread->depths, thread->depths.count + BATCH_EVENTS);
     depth = array_last(&thread->depths);
     while (batch.next < batch.end) {
@@ -277,7 +278,7 @@ static bool take_plain_records(struct thread *thread)
     return batch.next == batch.end;
 }
 
-static void take_records(struct thread *thread)
+static void take_records(struct uftrace_thread *thread)
 {
     struct uftrace_record record;
 
@@ -297,12 +298,12 @@ static void take_records(struct thread *thread)
 
 void uftrace_convert_thread(struct uftrace_recording *recording, uint32_t tid, const char *name)
 {
-    struct task *task = task_of(&recording->history.tasks, tid);
-    struct thread thread = {.recording = recording,
-                            .import = recording->import,
-                            .file_name = name,
-                            .task = task,
-                            .entry = {.pid = task->pid ? task->pid : tid, .tid = tid}};
+    struct imported_task *task = task_of(&recording->history.tasks, tid);
+    struct uftrace_thread thread = {.recording = recording,
+                                    .import = recording->import,
+                                    .file_name = name,
+                                    .task = task,
+                                    .entry = {.pid = task->pid ? task->pid : tid, .tid = tid}};
     struct error error;
 
     if (!foreign_open_in(&thread.file, recording->modules.folder, name, &error)) {

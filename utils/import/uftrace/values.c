@@ -15,7 +15,7 @@ static void skip_padding(struct cursor *cursor, size_t size, size_t unit)
     cursor_skip(cursor, -size & (unit - 1));
 }
 
-static bool is_text(const struct value_spec *spec)
+static bool is_text(const struct uftrace_value_spec *spec)
 {
     return spec->format == 's' || spec->format == 'S';
 }
@@ -72,14 +72,14 @@ static void put_real(char *out, struct cursor data)
     }
 }
 
-struct enumerator {
+struct uftrace_enumerator {
     const char *name;
     int length;
     int64_t value;
 };
 
 /* `enumerator` holds the one before, or the value -1. */
-static bool next_enumerator(const char **list, struct enumerator *enumerator)
+static bool next_enumerator(const char **list, struct uftrace_enumerator *enumerator)
 {
     const char *rest = *list + strspn(*list, ", ");
 
@@ -96,7 +96,7 @@ static bool next_enumerator(const char **list, struct enumerator *enumerator)
 /* Its name, or the names of single bits that add up to it. */
 static bool put_enum(char *out, const char *enumerators, uint32_t value)
 {
-    struct enumerator each = {.value = -1};
+    struct uftrace_enumerator each = {.value = -1};
     uint32_t bits_left = value;
     size_t length = 0;
 
@@ -114,7 +114,7 @@ static bool put_enum(char *out, const char *enumerators, uint32_t value)
     return length && !bits_left;
 }
 
-static void put_integer(char *out, const struct value_spec *spec, uint64_t bits,
+static void put_integer(char *out, const struct uftrace_value_spec *spec, uint64_t bits,
                         struct field *field)
 {
     int unused = (64 - 8 * MIN(spec->size, 8)) % 64;
@@ -141,7 +141,7 @@ static void put_integer(char *out, const struct value_spec *spec, uint64_t bits,
         sprintf(out, "%" PRId64, number);
 }
 
-static void put_value(bytes_t *note, const struct value_spec *spec, struct cursor data)
+static void put_value(bytes_t *note, const struct uftrace_value_spec *spec, struct cursor data)
 {
     char text[VALUE_TEXT_SIZE];
     struct field field = {

@@ -1,5 +1,5 @@
 /*
- * Gives a trace's kernel events in order, run by run, within the lens's range. Each stretch of time
+ * Gives a trace's kernel events in order, run by run, within its range. Each stretch of time
  * that is covered without a hole lies between a KERNEL_START and a KERNEL_STOP.
  */
 #ifndef FTR_UTILS_TRACE_KERNEL_READER_H

@@ -112,7 +112,7 @@ static void use_stored_stack(struct call_decoder *decoder)
     }
     array_for_each(call, &stack->calls)
         call->function = function_in_trace(decoder, call->function);
-    decoder->off_cpu = decoder->trace->lens.hide_off_cpu && stack->calls.count &&
+    decoder->off_cpu = decoder->trace->timing.hide_off_cpu && stack->calls.count &&
                        is_off_cpu(kind_of(decoder, array_last(&stack->calls)->function));
     stack->calls.count -= decoder->off_cpu;
 }
@@ -234,12 +234,12 @@ struct call_decoder *decoder_start(struct decoder_set *set, const struct calls_b
         decoder->trace = trace;
         decoder->buffers =
             set->use == BLOCKS_TOGETHER ? allocate(1, sizeof *decoder->buffers) : &set->buffers;
-        decoder->gives_parts = set->use == BLOCKS_ALONE && lens_is_active(&trace->lens);
+        decoder->gives_parts = set->use == BLOCKS_ALONE && timing_is_adjusted(&trace->timing);
         decoder->compensator.debts = set->debts;
     }
     decoder->block = *block;
     load_block(decoder, has_history);
-    if (trace->lens.compensate && compensates_by_block(trace) && !decoder->malformed)
+    if (trace->timing.compensate && compensates_by_block(trace) && !decoder->malformed)
         forget_debts(decoder);
     find_plain_stretch(decoder);
     return decoder;
@@ -268,7 +268,7 @@ void decoder_finish(struct decoder_set *set, struct call_decoder *decoder)
 void decoder_set_init(struct decoder_set *set, const struct trace *trace, enum decoder_use use,
                       unsigned options)
 {
-    bool compensates = trace->lens.compensate;
+    bool compensates = trace->timing.compensate;
 
     *set = (struct decoder_set){
         trace, use, compensates ? options & ~WITH_PAUSES : options, allocated(ZSTD_createDCtx()),

@@ -64,7 +64,7 @@ struct block_buffers {
 };
 
 enum decoder_use {
-    BLOCKS_ALONE,    /* one decoder; under a lens, an open call gets only the block's part */
+    BLOCKS_ALONE,    /* one decoder; with adjusted times, an open call gets only the block's part */
     BLOCKS_IN_TURN,  /* a decoder for each thread, and one block at a time */
     BLOCKS_TOGETHER, /* likewise, but each thread holds a block */
 };
@@ -102,7 +102,7 @@ struct call_decoder {
     size_t calls_to_enter;
     bool has_waiting;
     struct call_event waiting; /* behind a pause */
-    /* What the lens needs. */
+    /* What the timing needs. */
     struct window window;
     bool gives_parts;
     uint64_t omitted_ns; /* what the stack's stalled_ns has that compensation did not take */
@@ -110,7 +110,7 @@ struct call_decoder {
     bool is_cut;         /* by an end of the range */
     bool at_range_end;
     uint64_t step_done_ns; /* of the next step, by moving to the start of the range */
-    size_t plain_end;      /* up to this operation, the lens hides and cuts nothing */
+    size_t plain_end;      /* up to this operation, the timing hides and cuts nothing */
     struct compensator compensator;
 };
 
@@ -158,7 +158,7 @@ ALWAYS_INLINE struct fast_decoder fast_decoder_take(struct call_decoder *decoder
                                  decoder->operations,
                                  decoder->steps,
                                  decoder->functions,
-                                 decoder->trace->lens.compensate};
+                                 decoder->trace->timing.compensate};
 }
 
 ALWAYS_INLINE void fast_decoder_put_back(const struct fast_decoder *fast)

@@ -11,7 +11,7 @@ static inline uintptr_t flaws_at(const struct trace *trace, uint64_t offset)
     return (uintptr_t)map_get(&trace->flaws, offset);
 }
 
-/* For a trace that has only its path, file and lens. It is to be closed even if this fails. */
+/* For a trace that has only its path, file and timing. It is to be closed even if this fails. */
 bool trace_load(struct trace *trace, struct error *error);
 
 #endif

@@ -7,7 +7,7 @@ static bool is_uncharged(uint32_t operation)
 
 static bool omits_step(const struct call_decoder *decoder)
 {
-    return decoder->off_cpu && decoder->trace->lens.omit_off_cpu;
+    return decoder->off_cpu && decoder->trace->timing.omit_off_cpu;
 }
 
 static void omit(struct call_decoder *decoder, uint64_t ns)
@@ -160,7 +160,7 @@ static bool is_hidden(struct call_decoder *decoder, uint32_t operation)
         decoder->off_cpu = false;
         return true;
     }
-    if (!decoder->trace->lens.hide_off_cpu || operation == CALL_RETURNED ||
+    if (!decoder->trace->timing.hide_off_cpu || operation == CALL_RETURNED ||
         !is_off_cpu(kind_concerned(decoder, operation)))
         return false;
     if (operation == OP_ENTER_WIDE)
@@ -196,7 +196,7 @@ bool take_operation(struct call_decoder *decoder, struct call_event *event)
     }
     if (omits_step(decoder))
         omit(decoder, step_ns);
-    else if (decoder->trace->lens.compensate)
+    else if (decoder->trace->timing.compensate)
         compensate(decoder, operation, step_ns);
     stack->now_ns += step_ns;
     shown = !is_hidden(decoder, operation);
@@ -212,7 +212,7 @@ void find_plain_stretch(struct call_decoder *decoder)
 
     if (decoder->is_cut || decoder->off_cpu) {
         end = 0;
-    } else if (!decoder->trace->lens.hide_off_cpu) {
+    } else if (!decoder->trace->timing.hide_off_cpu) {
         end = decoder->count;
     } else if (end < decoder->plain_end) {
         return;

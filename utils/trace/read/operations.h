@@ -1,4 +1,4 @@
-/* The decoder's insides: carries out a loaded block's operations, through the lens. */
+/* The decoder's insides: carries out a loaded block's operations, with the trace's timing. */
 #ifndef FTR_UTILS_TRACE_READ_OPERATIONS_H
 #define FTR_UTILS_TRACE_READ_OPERATIONS_H
 

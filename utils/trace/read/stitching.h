@@ -1,6 +1,7 @@
 /*
- * Puts together the calls that span blocks, when blocks are read side by side through a lens. What
- * a lens takes out of one block is not known in the next, so each block gives only its own part.
+ * Puts together the calls that span blocks, when blocks are read side by side with adjusted times.
+ * What the timing takes out of one block is not known in the next, so each block gives only its own
+ * part.
  */
 #ifndef FTR_UTILS_TRACE_READ_STITCHING_H
 #define FTR_UTILS_TRACE_READ_STITCHING_H

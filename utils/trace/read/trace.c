@@ -48,13 +48,13 @@ static bool check_file(struct trace *trace, struct error *error)
 }
 
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
-                           const struct lens *lens, struct error *error)
+                           const struct timing *timing, struct error *error)
 {
     *trace = (struct trace){.path = copy_text(name),
                             .descriptor = descriptor,
                             .malformed = allocate(1, sizeof *trace->malformed)};
-    if (lens)
-        trace->lens = *lens;
+    if (timing)
+        trace->timing = *timing;
     pthread_mutex_init(&trace->malformed->lock, NULL);
     if (!check_file(trace, error) || !trace_load(trace, error)) {
         trace_close(trace);
@@ -66,14 +66,15 @@ bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name
     return true;
 }
 
-bool trace_open(struct trace *trace, const char *path, const struct lens *lens, struct error *error)
+bool trace_open(struct trace *trace, const char *path, const struct timing *timing,
+                struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (descriptor < 0)
         return fail(error, "cannot open %s: %m%s", path,
                     errno == ENOENT ? "; make a trace with 'ftr record PROGRAM'" : "");
-    return trace_open_descriptor(trace, descriptor, path, lens, error);
+    return trace_open_descriptor(trace, descriptor, path, timing, error);
 }
 
 static void free_blocks(void *blocks)

@@ -4,7 +4,7 @@
  *
  * Only opening, which includes setting up a filter, changes a trace. All that changes while calls
  * are read belongs to that pass, so any number of passes give the same. A plain copy of the struct
- * with another lens is another way to read the same file, for as long as the original is open.
+ * with another timing is another way to read the same file, for as long as the original is open.
  *
  * Modules, functions and threads are numbered across the whole file here. Where an entry was lost
  * to damage, one without a name stands in for it.
@@ -16,8 +16,8 @@
 
 #include "utils/base/map.h"
 #include "utils/trace/entry.h"
-#include "utils/trace/read/lens.h"
 #include "utils/trace/read/scanner.h"
+#include "utils/trace/read/timing.h"
 
 /* The functions that stand in for lost ones have addresses from here up. */
 #define LOST_FUNCTION_ADDRESS (UINT64_C(1) << 63)
@@ -103,7 +103,7 @@ struct trace {
     ARRAY(struct fact_entry) facts;
     ARRAY(struct early_call_entry) early_calls;
     ARRAY(struct loss_entry) losses; /* summed by cause */
-    struct lens lens;
+    struct timing timing;
     struct block_filter *filter; /* null if it has none */
     struct trace_watcher watcher;
     struct damage damage; /* that opening has found */
@@ -115,12 +115,12 @@ struct trace {
 
 typedef ARRAY(struct block) blocks_t;
 
-/* Blocks outside the lens's range are not checked. A null lens changes nothing. */
-bool trace_open(struct trace *trace, const char *path, const struct lens *lens,
+/* Blocks outside its range are not checked. A null timing changes nothing. */
+bool trace_open(struct trace *trace, const char *path, const struct timing *timing,
                 struct error *error);
 /* Takes the descriptor. `name` is for messages. */
 bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name,
-                           const struct lens *lens, struct error *error);
+                           const struct timing *timing, struct error *error);
 void trace_close(struct trace *trace);
 /* Puts them after the run's own, and takes their texts. Later runs' functions get new numbers. */
 void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
@@ -131,14 +131,14 @@ static inline struct trace trace_as_measured(const struct trace *trace)
 {
     struct trace measured = *trace;
 
-    measured.lens.compensate = false;
+    measured.timing.compensate = false;
     return measured;
 }
 
 /* The part of a run that is read. */
 static inline struct window trace_window(const struct trace *trace, const struct run *run)
 {
-    return lens_window(&trace->lens, run->start.start_ns);
+    return timing_window(&trace->timing, run->start.start_ns);
 }
 
 /* In a large trace each block is compensated alone, so that the blocks can be shared out. */

@@ -17,8 +17,8 @@ size_t walk_worker_count(const struct trace *trace)
 {
     size_t worth_one = BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count;
 
-    if (lens_is_active(&trace->lens) &&
-        (lens_has_range(&trace->lens) || !compensates_by_block(trace) || trace->damage.places))
+    if (timing_is_adjusted(&trace->timing) &&
+        (timing_has_range(&trace->timing) || !compensates_by_block(trace) || trace->damage.places))
         return 1;
     return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
 }
@@ -40,7 +40,7 @@ static void *work(void *argument)
     const struct walk *walk = state->walk;
     const struct trace *trace = state->pass.trace;
     void *worker = walk->workers[__atomic_fetch_add(&state->started, 1, __ATOMIC_RELAXED)];
-    bool follows_threads = lens_is_active(&trace->lens) && walk->worker_count == 1;
+    bool follows_threads = timing_is_adjusted(&trace->timing) && walk->worker_count == 1;
     struct decoder_set decoders;
 
     decoder_set_init(&decoders, trace, follows_threads ? BLOCKS_IN_TURN : BLOCKS_ALONE,

@@ -1,8 +1,8 @@
 /*
  * For the hot loops, in place of a reader: visits a trace's blocks on several threads at once. A
  * block starts with its open calls, so even one thread's calls are shared out. A worker's state is
- * its own, and the caller combines them afterwards. With several workers and a lens, the decoder
- * `gives_parts`.
+ * its own, and the caller combines them afterwards. With several workers and adjusted times, the
+ * decoder `gives_parts`.
  */
 #ifndef FTR_UTILS_TRACE_READ_WALK_H
 #define FTR_UTILS_TRACE_READ_WALK_H
@@ -12,7 +12,7 @@
 enum { MAX_WORKERS = 64 };
 
 struct walk {
-    /* Under a lens, it must run the decoder to the end of the block. */
+    /* With adjusted times, it must run the decoder to the end of the block. */
     void (*visit)(void *worker, struct call_decoder *decoder);
     void *workers[MAX_WORKERS];
     size_t worker_count; /* with one, the blocks come in the order of the file */

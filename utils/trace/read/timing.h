@@ -1,9 +1,9 @@
 /*
- * How a trace is looked at: a range of time, with or without the tracer's cost and the time off the
+ * Which of a trace's time is read: a range, with or without the tracer's cost and the time off the
  * CPU. The decoder applies it, so it means the same in every view. All zero changes nothing.
  */
-#ifndef FTR_UTILS_TRACE_READ_LENS_H
-#define FTR_UTILS_TRACE_READ_LENS_H
+#ifndef FTR_UTILS_TRACE_READ_TIMING_H
+#define FTR_UTILS_TRACE_READ_TIMING_H
 
 #include <stdint.h>
 #include <sys/param.h>
@@ -21,7 +21,7 @@ struct time_bound {
     uint64_t ns;
 };
 
-struct lens {
+struct timing {
     struct time_bound start;
     struct time_bound end;
     bool compensate;
@@ -58,19 +58,19 @@ static inline uint64_t window_part(struct window window, uint64_t start_ns, uint
     return window_clamp(window, end_ns) - window_clamp(window, start_ns);
 }
 
-static inline bool lens_has_range(const struct lens *lens)
+static inline bool timing_has_range(const struct timing *timing)
 {
-    return lens->start.kind || lens->end.kind;
+    return timing->start.kind || timing->end.kind;
 }
 
-/* Through such a lens, the calls that are open at a block's start depend on the block before. */
-static inline bool lens_is_active(const struct lens *lens)
+/* If so, the calls that are open at a block's start depend on the block before. */
+static inline bool timing_is_adjusted(const struct timing *timing)
 {
-    return lens_has_range(lens) || lens->compensate || lens->hide_off_cpu;
+    return timing_has_range(timing) || timing->compensate || timing->hide_off_cpu;
 }
 
-struct window lens_window(const struct lens *lens, uint64_t run_start_ns);
+struct window timing_window(const struct timing *timing, uint64_t run_start_ns);
 /* "START~END", where either may be left out. A time with a unit is elapsed; without, absolute. */
-bool lens_parse_range(struct lens *lens, const char *text, struct error *error);
+bool timing_parse_range(struct timing *timing, const char *text, struct error *error);
 
 #endif

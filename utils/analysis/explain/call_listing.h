@@ -2,8 +2,8 @@
  * One call and all that happened inside it, in order, in bounded memory. Where there are too many
  * calls, neighbouring short ones are merged, with a threshold that rises until the rest fit.
  */
-#ifndef FTR_UTILS_ANALYSIS_EXPLAIN_CALL_SKETCH_H
-#define FTR_UTILS_ANALYSIS_EXPLAIN_CALL_SKETCH_H
+#ifndef FTR_UTILS_ANALYSIS_EXPLAIN_CALL_LISTING_H
+#define FTR_UTILS_ANALYSIS_EXPLAIN_CALL_LISTING_H
 
 #include "utils/trace/read/reader.h"
 
@@ -19,10 +19,10 @@ struct call_place {
     bool migrated;
 };
 
-enum stroke_kind { STROKE_CALL, STROKE_MERGED, STROKE_MARK, STROKE_STALL };
+enum listed_kind { LISTED_CALL, LISTED_MERGED, LISTED_MARK, LISTED_STALL };
 
-struct stroke {
-    enum stroke_kind kind;
+struct listed_item {
+    enum listed_kind kind;
     uint32_t level; /* 0 for the call itself */
     struct call_place place;
     enum call_origin origin;
@@ -38,13 +38,13 @@ struct stroke {
     char *result;
 };
 
-struct call_sketch {
-    ARRAY(struct stroke) strokes; /* none if there is no such call */
-    uint64_t merged_below_ns;     /* 0 if nothing was merged */
+struct call_listing {
+    ARRAY(struct listed_item) items; /* none if there is no such call */
+    uint64_t merged_below_ns;        /* 0 if nothing was merged */
 };
 
-void call_sketch_init(struct call_sketch *sketch, const struct trace *trace,
-                      const struct call_place *place);
-void call_sketch_deinit(struct call_sketch *sketch);
+void call_listing_init(struct call_listing *listing, const struct trace *trace,
+                       const struct call_place *place);
+void call_listing_deinit(struct call_listing *listing);
 
 #endif

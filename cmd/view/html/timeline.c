@@ -2,12 +2,12 @@
  * Each call gets a score: the share of the screen that it would take when a slowest call around it
  * is in view, or its best callee's score. One pass counts the scores, and the next keeps the best.
  */
-#include "cmd/view/html/sketch.h"
+#include "cmd/view/html/timeline.h"
 
 #include "cmd/view/text/call_words.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
-#include "utils/trace/read/skim.h"
+#include "utils/trace/read/skip.h"
 
 #define WHOLE_SCREEN (UINT64_C(1) << 24)
 #define SCORE_OF_SLOWEST (WHOLE_SCREEN << 1)
@@ -20,13 +20,13 @@ enum {
     SCORES_BETWEEN_RAISES = 1 << 14,
 };
 
-struct view {
+struct detail_range {
     uint64_t from_ns;
     uint64_t to_ns;
     uint64_t scale_ns;
 };
 
-struct frame {
+struct open_span {
     uint64_t start_ns;
     uint64_t score;
     /* Of the calls inside. */
@@ -38,9 +38,9 @@ struct frame {
 };
 
 struct drawn_thread {
-    ARRAY(struct frame) frames; /* the first stands for the thread */
-    bytes_t arguments;          /* of the open calls */
-    ARRAY(struct view) views;   /* by their starts */
+    ARRAY(struct open_span) frames;   /* the first stands for the thread */
+    bytes_t arguments;                /* of the open calls */
+    ARRAY(struct detail_range) views; /* by their starts */
     size_t next_view;
     ARRAY(uint64_t) noted_starts_ns; /* in order, and then UINT64_MAX */
     size_t next_noted;
@@ -58,19 +58,20 @@ struct drawn_function {
 };
 
 struct drawing {
-    struct sketch *sketch;
+    struct timeline *timeline;
     const struct drawn_function *functions;
     struct drawn_thread *threads;
     struct histogram scores;
     uint64_t scored_calls;
     uint64_t least_score; /* it rises while the scores are counted */
     uint64_t longest_merged_ns;
-    struct skimmer skimmer;
+    struct skipper skipper;
 };
 
 static int compare_views(const void *a, const void *b)
 {
-    return COMPARE(((const struct view *)a)->from_ns, ((const struct view *)b)->from_ns);
+    return COMPARE(((const struct detail_range *)a)->from_ns,
+                   ((const struct detail_range *)b)->from_ns);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -78,23 +79,23 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void place_views(const struct sketch *sketch, struct drawn_thread *threads)
+static void place_views(const struct timeline *timeline, struct drawn_thread *threads)
 {
-    for (size_t index = 0; index < sketch->survey->function_count; index++) {
-        const struct slowest *slowest = &sketch->survey->slowest[index];
+    for (size_t index = 0; index < timeline->survey->function_count; index++) {
+        const struct slowest *slowest = &timeline->survey->slowest[index];
 
         for (size_t rank = 0; rank < slowest->count; rank++) {
             const struct noted_call *call = &slowest->calls[rank];
             uint64_t margin_ns = MAX((call->end_ns - call->start_ns) / 2, LEAST_MARGIN_NS);
 
             array_add(&threads[call->thread].noted_starts_ns, call->start_ns);
-            if (sketch->detailed[index])
+            if (timeline->detailed[index])
                 array_add(&threads[call->thread].views,
                           {call->start_ns - MIN(margin_ns, call->start_ns),
                            call->end_ns + margin_ns, margin_ns * (rank + 1)});
         }
     }
-    for (size_t i = 0; i < sketch->job->trace->threads.count; i++) {
+    for (size_t i = 0; i < timeline->job->trace->threads.count; i++) {
         array_sort(&threads[i].views, compare_views);
         array_add(&threads[i].noted_starts_ns, UINT64_MAX);
         array_sort(&threads[i].noted_starts_ns, compare_times);
@@ -104,13 +105,13 @@ static void place_views(const struct sketch *sketch, struct drawn_thread *thread
 static void follow_views(struct drawn_thread *thread, uint64_t now_ns, uint64_t least_score)
 {
     heap_t *open = &thread->open_views;
-    struct view *views = thread->views.items;
+    struct detail_range *views = thread->views.items;
 
     for (; thread->next_view < thread->views.count && views[thread->next_view].from_ns <= now_ns;
          thread->next_view++)
         heap_push(open, (struct heap_entry){views[thread->next_view].scale_ns, thread->next_view,
                                             &views[thread->next_view]});
-    while (open->count && ((const struct view *)open->items[0].value)->to_ns < now_ns)
+    while (open->count && ((const struct detail_range *)open->items[0].value)->to_ns < now_ns)
         heap_pop(open);
     thread->view_ends_ns =
         thread->next_view < thread->views.count ? views[thread->next_view].from_ns : UINT64_MAX;
@@ -118,7 +119,7 @@ static void follow_views(struct drawn_thread *thread, uint64_t now_ns, uint64_t 
     if (!open->count)
         return;
     thread->view_ends_ns =
-        MIN(thread->view_ends_ns, ((const struct view *)open->items[0].value)->to_ns + 1);
+        MIN(thread->view_ends_ns, ((const struct detail_range *)open->items[0].value)->to_ns + 1);
     thread->scale_ns = open->items[0].key;
     thread->least_scoring_ns =
         (double)thread->scale_ns * MIN(least_score - 1, WHOLE_SCREEN) / WHOLE_SCREEN;
@@ -145,7 +146,7 @@ ALWAYS_INLINE struct noted_call *noted_as(const struct drawing *drawing,
         leave->call->origin != CALL_ENTERED)
         return NULL;
     slowest =
-        &drawing->sketch->survey->slowest[drawing->sketch->job->indexes[leave->call->function]];
+        &drawing->timeline->survey->slowest[drawing->timeline->job->indexes[leave->call->function]];
     for (struct noted_call *call = slowest->calls; call < slowest->calls + slowest->count; call++)
         if (call->start_ns == leave->call->start_ns && call->thread == leave->thread &&
             (call->total_ns == leave->total_ns || leave->end == CALL_SUSPENDED))
@@ -155,7 +156,7 @@ ALWAYS_INLINE struct noted_call *noted_as(const struct drawing *drawing,
 
 ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct call_event *event)
 {
-    struct frame *frame;
+    struct open_span *frame;
 
     if (unlikely(!thread->frames.count))
         array_extend(&thread->frames, 1);
@@ -166,16 +167,17 @@ ALWAYS_INLINE void push_frame(struct drawn_thread *thread, const struct call_eve
 }
 
 /* Pops the call's frame, with its score filled in. */
-ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct drawn_thread *thread,
-                                      const struct call_event *event, bool is_slowest)
+ALWAYS_INLINE struct open_span *pop_frame(const struct drawing *drawing,
+                                          struct drawn_thread *thread,
+                                          const struct call_event *event, bool is_slowest)
 {
-    const struct sketch *sketch = drawing->sketch;
-    struct frame *frame = &thread->frames.items[--thread->frames.count];
+    const struct timeline *timeline = drawing->timeline;
+    struct open_span *frame = &thread->frames.items[--thread->frames.count];
     uint64_t length_ns = event->time_ns - frame->start_ns, score;
 
-    if (length_ns >= sketch->least_ns)
+    if (length_ns >= timeline->least_ns)
         score = SCORE_OF_LONG;
-    else if (is_slowest && sketch->detailed[sketch->job->indexes[event->call->function]])
+    else if (is_slowest && timeline->detailed[timeline->job->indexes[event->call->function]])
         score = SCORE_OF_SLOWEST;
     else
         score = share_of_view(drawing, thread, event->time_ns, length_ns);
@@ -185,29 +187,29 @@ ALWAYS_INLINE struct frame *pop_frame(const struct drawing *drawing, struct draw
 }
 
 /* Most calls are inside one that is too short to be kept, and need only be counted. */
-ALWAYS_INLINE void skim(struct drawing *drawing, const struct call_event *event,
-                        struct fast_decoder *fast)
+ALWAYS_INLINE void skip_short_call(struct drawing *drawing, const struct call_event *event,
+                                   struct fast_decoder *fast)
 {
     struct drawn_thread *thread = &drawing->threads[event->thread];
     const struct open_call *call = event->call;
     uint64_t now_ns = event->time_ns, limit_ns;
 
-    if (event->kind != EVENT_ENTER || !drawing->sketch->least_ns || now_ns != call->start_ns ||
+    if (event->kind != EVENT_ENTER || !drawing->timeline->least_ns || now_ns != call->start_ns ||
         is_kernel_side(drawing->functions[call->function].kind))
         return;
     if (unlikely(now_ns >= thread->view_ends_ns))
         follow_views(thread, now_ns, drawing->least_score);
     while (unlikely(thread->noted_starts_ns.items[thread->next_noted] < now_ns))
         thread->next_noted++;
-    limit_ns = MIN(now_ns + MIN(drawing->sketch->least_ns, thread->least_scoring_ns),
+    limit_ns = MIN(now_ns + MIN(drawing->timeline->least_ns, thread->least_scoring_ns),
                    MIN(thread->view_ends_ns, thread->noted_starts_ns.items[thread->next_noted]));
-    array_last(&thread->frames)->calls = skim_call(&drawing->skimmer, fast, limit_ns);
+    array_last(&thread->frames)->calls = skip_call(&drawing->skipper, fast, limit_ns);
 }
 
 /* More calls can only raise it, so lower scores need no counting from here on. */
 static void raise_least_score(struct drawing *drawing)
 {
-    uint64_t least = least_with_room(&drawing->scores, drawing->sketch->limits.calls);
+    uint64_t least = least_with_room(&drawing->scores, drawing->timeline->limits.calls);
 
     drawing->least_score = MAX(drawing->least_score, MIN(least, SCORE_OF_LONG));
 }
@@ -228,30 +230,30 @@ ALWAYS_INLINE void count_score(struct drawing *drawing, const struct call_event 
     if (event->kind == EVENT_ENTER) {
         push_frame(thread, event);
     } else if (event->kind == EVENT_LEAVE) {
-        const struct frame *frame = pop_frame(drawing, thread, event, noted_as(drawing, event));
+        const struct open_span *frame = pop_frame(drawing, thread, event, noted_as(drawing, event));
 
         if (unlikely(frame->score >= drawing->least_score) && event->depth < TIMELINE_ROWS &&
-            drawing->sketch->lanes[event->thread] != NO_LANE)
+            drawing->timeline->lanes[event->thread] != NO_LANE)
             add_score(drawing, thread, frame->score);
     }
 }
 
-static void add_span(struct sketch *sketch, struct span span)
+static void add_span(struct timeline *timeline, struct span span)
 {
-    span.order = sketch->spans.count;
-    array_add(&sketch->spans, span);
+    span.order = timeline->spans.count;
+    array_add(&timeline->spans, span);
 }
 
-static void finish_merging(struct sketch *sketch, struct span *merging)
+static void finish_merging(struct timeline *timeline, struct span *merging)
 {
     if (merging->merged)
-        add_span(sketch, *merging);
-    sketch->merged_calls += merging->merged;
+        add_span(timeline, *merging);
+    timeline->merged_calls += merging->merged;
     merging->merged = 0;
 }
 
 /* "(a=1, b=2) = 3", or null. */
-static char *values_text(const struct drawn_thread *thread, const struct frame *frame,
+static char *values_text(const struct drawn_thread *thread, const struct open_span *frame,
                          struct cursor result)
 {
     size_t size = thread->arguments.count - frame->arguments;
@@ -264,30 +266,31 @@ static char *values_text(const struct drawn_thread *thread, const struct frame *
     return clipped_text(text, LONGEST_VALUES);
 }
 
-static void keep(struct sketch *sketch, const struct drawn_thread *thread, struct frame *frame,
-                 const struct call_event *leave)
+static void keep(struct timeline *timeline, const struct drawn_thread *thread,
+                 struct open_span *frame, const struct call_event *leave)
 {
-    bool has_room = leave->time_ns - frame->start_ns >= sketch->least_with_values_ns;
+    bool has_room = leave->time_ns - frame->start_ns >= timeline->least_with_values_ns;
 
-    finish_merging(sketch, &frame->merging);
-    finish_merging(sketch, &frame[-1].merging);
-    add_span(sketch, (struct span){
-                         frame->start_ns, leave->time_ns, leave->total_ns, leave->self_ns,
-                         .values = has_room ? values_text(thread, frame, leave->values) : NULL,
-                         .lane = sketch->lanes[leave->thread], .function = leave->call->function,
-                         .depth = leave->depth, .origin = leave->call->origin, .end = leave->end});
+    finish_merging(timeline, &frame->merging);
+    finish_merging(timeline, &frame[-1].merging);
+    add_span(timeline,
+             (struct span){frame->start_ns, leave->time_ns, leave->total_ns, leave->self_ns,
+                           .values = has_room ? values_text(thread, frame, leave->values) : NULL,
+                           .lane = timeline->lanes[leave->thread],
+                           .function = leave->call->function, .depth = leave->depth,
+                           .origin = leave->call->origin, .end = leave->end});
 }
 
 /* A span is finished early only inside a caller that is long enough to be kept. */
-ALWAYS_INLINE void merge(const struct drawing *drawing, struct frame *frame,
+ALWAYS_INLINE void merge(const struct drawing *drawing, struct open_span *frame,
                          const struct call_event *leave)
 {
     struct span *merging = &frame[-1].merging;
 
     if (merging->merged && leave->time_ns - merging->start_ns > drawing->longest_merged_ns)
-        finish_merging(drawing->sketch, merging);
+        finish_merging(drawing->timeline, merging);
     if (!merging->merged)
-        *merging = (struct span){frame->start_ns, .lane = drawing->sketch->lanes[leave->thread],
+        *merging = (struct span){frame->start_ns, .lane = drawing->timeline->lanes[leave->thread],
                                  .depth = leave->depth};
     if (leave->total_ns >= merging->self_ns) {
         merging->self_ns = leave->total_ns;
@@ -303,10 +306,10 @@ ALWAYS_INLINE void merge(const struct drawing *drawing, struct frame *frame,
 ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread *thread,
                              const struct call_event *leave)
 {
-    struct sketch *sketch = drawing->sketch;
+    struct timeline *timeline = drawing->timeline;
     uint64_t kind = drawing->functions[leave->call->function].kind;
     struct noted_call *noted = noted_as(drawing, leave);
-    struct frame *frame = pop_frame(drawing, thread, leave, noted);
+    struct open_span *frame = pop_frame(drawing, thread, leave, noted);
 
     if (unlikely(is_kernel_side(kind)))
         *(is_off_cpu(kind) ? &frame->off_cpu_ns : &frame->kernel_ns) += leave->self_ns;
@@ -319,9 +322,9 @@ ALWAYS_INLINE void draw_call(const struct drawing *drawing, struct drawn_thread 
         free(noted->values);
         noted->values = values_text(thread, frame, leave->values);
     }
-    if (sketch->lanes[leave->thread] != NO_LANE && leave->depth <= TIMELINE_ROWS) {
+    if (timeline->lanes[leave->thread] != NO_LANE && leave->depth <= TIMELINE_ROWS) {
         if (frame->score >= drawing->least_score && leave->depth < TIMELINE_ROWS)
-            keep(sketch, thread, frame, leave);
+            keep(timeline, thread, frame, leave);
         else
             merge(drawing, frame, leave);
     }
@@ -343,22 +346,22 @@ static char *instant_text(const struct call_event *event)
     return clipped_text(text, LONGEST_VALUES);
 }
 
-static void draw_instant(struct sketch *sketch, struct drawn_thread *thread,
+static void draw_instant(struct timeline *timeline, struct drawn_thread *thread,
                          const struct call_event *event, enum instant_kind kind)
 {
     size_t *last = &thread->last_instants[kind];
-    bool is_crowded = sketch->survey->instants[kind] > sketch->limits.instants;
+    bool is_crowded = timeline->survey->instants[kind] > timeline->limits.instants;
 
     if (is_crowded && *last &&
-        event->time_ns - sketch->instants.items[*last - 1].time_ns <=
-            sketch->lanes_ns / sketch->limits.instants) {
-        sketch->instants.items[*last - 1].count++;
-        sketch->merges_instants = true;
+        event->time_ns - timeline->instants.items[*last - 1].time_ns <=
+            timeline->lanes_ns / timeline->limits.instants) {
+        timeline->instants.items[*last - 1].count++;
+        timeline->merges_instants = true;
         return;
     }
-    array_add(&sketch->instants,
-              {kind, sketch->lanes[event->thread], event->time_ns, 1, instant_text(event)});
-    *last = sketch->instants.count;
+    array_add(&timeline->instants,
+              {kind, timeline->lanes[event->thread], event->time_ns, 1, instant_text(event)});
+    *last = timeline->instants.count;
 }
 
 ALWAYS_INLINE void draw(const struct drawing *drawing, const struct call_event *event)
@@ -372,22 +375,22 @@ ALWAYS_INLINE void draw(const struct drawing *drawing, const struct call_event *
             bytes_put(&thread->arguments, event->values.next, event->values.left);
     } else if (event->kind == EVENT_LEAVE) {
         draw_call(drawing, thread, event);
-    } else if (instant != INSTANT_KINDS && drawing->sketch->lanes[event->thread] != NO_LANE) {
-        draw_instant(drawing->sketch, thread, event, instant);
+    } else if (instant != INSTANT_KINDS && drawing->timeline->lanes[event->thread] != NO_LANE) {
+        draw_instant(drawing->timeline, thread, event, instant);
     }
 }
 
 ALWAYS_INLINE void read_calls(struct drawing *drawing, bool draws)
 {
     struct reader reader =
-        reader_open(drawing->sketch->job->trace, IN_FILE_ORDER, draws ? WITH_VALUES : 0, NULL);
+        reader_open(drawing->timeline->job->trace, IN_FILE_ORDER, draws ? WITH_VALUES : 0, NULL);
 
     for (struct call_event event = {0}; reader_next(&reader, &event);) {
         if (draws)
             draw(drawing, &event);
         else
             count_score(drawing, &event);
-        skim(drawing, &event, &reader.fast);
+        skip_short_call(drawing, &event, &reader.fast);
     }
     reader_close(&reader);
 }
@@ -401,34 +404,34 @@ static int compare_spans(const void *left, const void *right)
     return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->order, b->order);
 }
 
-static struct drawn_function *describe_functions(const struct sketch *sketch)
+static struct drawn_function *describe_functions(const struct timeline *timeline)
 {
-    const struct trace *trace = sketch->job->trace;
+    const struct trace *trace = timeline->job->trace;
     struct drawn_function *functions = allocate(trace->functions.count, sizeof *functions);
 
     for (size_t i = 0; i < trace->functions.count; i++)
         functions[i] = (struct drawn_function){
-            sketch->survey->slowest[sketch->job->indexes[i]].calls[SLOWEST_CALLS - 1].total_ns,
+            timeline->survey->slowest[timeline->job->indexes[i]].calls[SLOWEST_CALLS - 1].total_ns,
             trace->functions.items[i].kind};
     return functions;
 }
 
-void sketch_draw(struct sketch *sketch)
+void timeline_build(struct timeline *timeline)
 {
-    const struct sketch_limits *limits = &sketch->limits;
-    size_t count = sketch->job->trace->threads.count;
+    const struct timeline_limits *limits = &timeline->limits;
+    size_t count = timeline->job->trace->threads.count;
     AUTO_FREE struct drawn_thread *threads = allocate(count, sizeof *threads);
-    AUTO_FREE struct drawn_function *functions = describe_functions(sketch);
-    struct drawing drawing = {sketch, functions, threads, .least_score = 1};
+    AUTO_FREE struct drawn_function *functions = describe_functions(timeline);
+    struct drawing drawing = {timeline, functions, threads, .least_score = 1};
 
-    if (least_with_room(&sketch->survey->lengths, limits->calls))
-        sketch->least_ns = least_with_room(&sketch->survey->lengths, limits->long_calls);
-    sketch->least_with_values_ns =
-        least_with_room(&sketch->survey->lengths_with_values, limits->calls_with_values);
-    drawing.longest_merged_ns =
-        MAX(sketch->least_ns, sketch->lanes_ns / limits->long_calls * LONG_CALLS_FOR_A_MERGED_SPAN);
-    if (sketch->least_ns) {
-        place_views(sketch, threads);
+    if (least_with_room(&timeline->survey->lengths, limits->calls))
+        timeline->least_ns = least_with_room(&timeline->survey->lengths, limits->long_calls);
+    timeline->least_with_values_ns =
+        least_with_room(&timeline->survey->lengths_with_values, limits->calls_with_values);
+    drawing.longest_merged_ns = MAX(timeline->least_ns, timeline->lanes_ns / limits->long_calls *
+                                                            LONG_CALLS_FOR_A_MERGED_SPAN);
+    if (timeline->least_ns) {
+        place_views(timeline, threads);
         read_calls(&drawing, false);
         raise_least_score(&drawing);
         histogram_deinit(&drawing.scores);
@@ -439,23 +442,23 @@ void sketch_draw(struct sketch *sketch)
     read_calls(&drawing, true);
     for (struct drawn_thread *thread = threads; thread < threads + count; thread++) {
         if (thread->frames.count)
-            finish_merging(sketch, &thread->frames.items[0].merging);
+            finish_merging(timeline, &thread->frames.items[0].merging);
         array_free(&thread->frames);
         array_free(&thread->arguments);
         array_free(&thread->views);
         array_free(&thread->noted_starts_ns);
         array_free(&thread->open_views);
     }
-    skimmer_deinit(&drawing.skimmer);
-    array_sort(&sketch->spans, compare_spans);
+    skipper_deinit(&drawing.skipper);
+    array_sort(&timeline->spans, compare_spans);
 }
 
-void sketch_deinit(struct sketch *sketch)
+void timeline_deinit(struct timeline *timeline)
 {
-    array_for_each(span, &sketch->spans)
+    array_for_each(span, &timeline->spans)
         free(span->values);
-    array_for_each(instant, &sketch->instants)
+    array_for_each(instant, &timeline->instants)
         free(instant->text);
-    array_free(&sketch->spans);
-    array_free(&sketch->instants);
+    array_free(&timeline->spans);
+    array_free(&timeline->instants);
 }

@@ -3,14 +3,14 @@
  * of each function. A call that is kept has its callers kept, and the calls between kept ones are
  * merged, so every call is in exactly one span.
  */
-#ifndef FTR_CMD_VIEW_HTML_SKETCH_H
-#define FTR_CMD_VIEW_HTML_SKETCH_H
+#ifndef FTR_CMD_VIEW_HTML_TIMELINE_H
+#define FTR_CMD_VIEW_HTML_TIMELINE_H
 
 #include "cmd/view/html/survey.h"
 
 #define NO_LANE UINT32_MAX
 
-struct sketch_limits {
+struct timeline_limits {
     size_t long_calls;
     size_t calls; /* with those around the slowest */
     size_t calls_with_values;
@@ -43,11 +43,11 @@ struct instant {
     char *text;
 };
 
-struct sketch {
+struct timeline {
     /* Set by the caller. */
     const struct export_job *job;
     struct survey *survey;
-    struct sketch_limits limits;
+    struct timeline_limits limits;
     const uint32_t *lanes; /* of each thread */
     uint64_t lanes_ns;     /* the sum of their lengths */
     const bool *detailed;  /* the functions whose slowest calls get detail */
@@ -60,7 +60,7 @@ struct sketch {
     bool merges_instants;
 };
 
-void sketch_draw(struct sketch *sketch);
-void sketch_deinit(struct sketch *sketch);
+void timeline_build(struct timeline *timeline);
+void timeline_deinit(struct timeline *timeline);
 
 #endif

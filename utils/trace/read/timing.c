@@ -1,4 +1,4 @@
-#include "utils/trace/read/lens.h"
+#include "utils/trace/read/timing.h"
 
 #include "utils/base/array.h"
 #include "utils/base/units.h"
@@ -9,10 +9,10 @@ static uint64_t bound_ns(struct time_bound bound, uint64_t run_start_ns)
     return bound.ns + (bound.kind == BOUND_ELAPSED ? MIN(run_start_ns, MAX_TIME_NS) : 0);
 }
 
-struct window lens_window(const struct lens *lens, uint64_t run_start_ns)
+struct window timing_window(const struct timing *timing, uint64_t run_start_ns)
 {
-    return (struct window){bound_ns(lens->start, run_start_ns),
-                           lens->end.kind ? bound_ns(lens->end, run_start_ns) : UINT64_MAX};
+    return (struct window){bound_ns(timing->start, run_start_ns),
+                           timing->end.kind ? bound_ns(timing->end, run_start_ns) : UINT64_MAX};
 }
 
 static bool parse_bound(const char *text, struct time_bound *bound, struct error *error)
@@ -28,18 +28,18 @@ static bool parse_bound(const char *text, struct time_bound *bound, struct error
     return true;
 }
 
-bool lens_parse_range(struct lens *lens, const char *text, struct error *error)
+bool timing_parse_range(struct timing *timing, const char *text, struct error *error)
 {
     const char *tilde = strchr(text, '~');
     AUTO_FREE char *start = tilde ? copy_prefix(text, tilde - text) : NULL;
 
     if (!tilde)
         return fail(error, "'%s' is not a range: write START~END, as in 1.5s~2s", text);
-    if (!parse_bound(start, &lens->start, error) || !parse_bound(tilde + 1, &lens->end, error))
+    if (!parse_bound(start, &timing->start, error) || !parse_bound(tilde + 1, &timing->end, error))
         return false;
-    if (lens->start.ns && lens->end.kind && lens->start.kind != lens->end.kind)
+    if (timing->start.ns && timing->end.kind && timing->start.kind != timing->end.kind)
         return fail(error, "'%s' is ambiguous: give both times a unit, as in 1.5s~2s", text);
-    if (lens->end.kind == lens->start.kind && lens->end.ns < lens->start.ns)
+    if (timing->end.kind == timing->start.kind && timing->end.ns < timing->start.ns)
         return fail(error, "'%s' ends before it starts", text);
     return true;
 }

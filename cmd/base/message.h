@@ -1,6 +1,6 @@
 /* Lines for the user, on standard error. Whatever they quote is made safe for a terminal. */
-#ifndef FTR_CMD_MESSAGE_H
-#define FTR_CMD_MESSAGE_H
+#ifndef FTR_CMD_BASE_MESSAGE_H
+#define FTR_CMD_BASE_MESSAGE_H
 
 /* The status of a reading command that was given bad usage or unusable input. */
 enum { EXIT_UNUSABLE = 2 };

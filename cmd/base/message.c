@@ -1,4 +1,4 @@
-#include "cmd/message.h"
+#include "cmd/base/message.h"
 
 #include <stdarg.h>
 #include <stdio.h>
