@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/record/host/procfs.h"
 #include "cmd/record/recorder.h"
 #include "cmd/record/symbols/sigbus_guard.h"
 #include "cmd/record/target/supervisor.h"
@@ -147,7 +148,8 @@ static void supervise_and_record(struct recording *recording)
         say("%s", error.text);
         return;
     }
-    if ((options->has_later_runs || descriptors_init(&recording->descriptors, options->keeps_output,
+    if (procfs_check(&error) &&
+        (options->has_later_runs || descriptors_init(&recording->descriptors, options->keeps_output,
                                                      options->quiet, &error)) &&
         session_init(&recording->session, recorder_settings(options), &error)) {
         recording->recorder = recorder_create(options, &recording->session, recording->destination,

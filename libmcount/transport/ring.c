@@ -78,33 +78,33 @@ bool ring_must_wait(struct ring *ring)
     return ring->is_full && !pool_has_been_collected(ring->full_since);
 }
 
-struct ring_place ring_place(const struct ring *ring)
+static uint32_t copy_open_calls(const struct ring *ring, const struct stream_origin *origin,
+                                struct record *open)
 {
     const struct chunk *chunk = chunk_at(ring->newest);
+    uint32_t used;
 
-    return ring->count ? (struct ring_place){chunk, chunk->origin.id, chunk->sequence, chunk->used}
-                       : ring->inherited;
+    if (!ring->count) {
+        copy_bytes(open, ring->inherited.records, ring->inherited.count * RECORD_SIZE);
+        return ring->inherited.count;
+    }
+    used = shared_load(&chunk->used);
+    if (used > LARGE_CHUNK_SIZE)
+        return 0;
+    return find_open_calls(chunk->records, (const struct record *)((const char *)chunk + used),
+                           origin, open);
 }
 
-/* A forked child reads its parent's chunk, which may be written over meanwhile. */
-static uint32_t copy_context(struct ring_place from, const struct stream_origin *origin,
-                             struct chunk *chunk)
+void ring_save_for_child(const struct ring *ring, const struct stream_origin *origin,
+                         struct fork_calls *calls)
 {
-    uint32_t count;
-
-    if (!from.chunk || from.used > LARGE_CHUNK_SIZE)
-        return 0;
-    count = find_open_calls(from.chunk->records,
-                            (const struct record *)((const char *)from.chunk + from.used), origin,
-                            chunk->records);
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return from.chunk->origin.id == from.stream && from.chunk->sequence == from.sequence ? count
-                                                                                         : 0;
+    if (!calls->records)
+        calls->records = map_private(MOST_CONTEXT * sizeof *calls->records);
+    calls->count = calls->records ? copy_open_calls(ring, origin, calls->records) : 0;
 }
 
 struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t sequence)
 {
-    struct ring_place before = ring_place(ring);
     int index = next_index(ring);
     struct chunk *chunk;
 
@@ -114,7 +114,7 @@ struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin
     chunk->origin.id = 0;
     copy_bytes(&chunk->origin.image, &origin->image, sizeof *origin - sizeof origin->id);
     chunk->sequence = sequence;
-    chunk->context = copy_context(before, origin, chunk);
+    chunk->context = copy_open_calls(ring, origin, chunk->records);
     chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;
     chunk->opened_ticks = pool_ticks();
     /* The id comes last, as it tells the recorder that the rest is sound. */

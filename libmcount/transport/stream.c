@@ -53,7 +53,7 @@ static void start_stream(struct stream_writer *stream, int tid)
     if (!runtime.uses_rings)
         stream->origin.fork_id = this_thread->fork_id;
     else if (this_thread->fork_id)
-        stream->ring.inherited = this_thread->fork_place;
+        stream->ring.inherited = this_thread->fork_calls;
 }
 
 /* A thread id can come back, but by then the recorder has taken the dead thread's chunk away. */

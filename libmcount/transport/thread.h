@@ -61,7 +61,7 @@ struct thread {
         int tid;
     } owner;
     uint32_t fork_id; /* set while this thread forks */
-    struct ring_place fork_place;
+    struct fork_calls fork_calls;
     struct stream_writer stream;
     uint64_t stalled_ticks;
     struct unwinding unwinding;

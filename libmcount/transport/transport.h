@@ -78,25 +78,26 @@ int origin_pid_for_recorder(void);
 void origin_describe(struct stream_origin *origin, int tid);
 
 /* ring.c */
-struct ring_place {
-    const struct chunk *chunk; /* null for none */
-    uint32_t stream;
-    uint32_t sequence;
-    uint32_t used;
+/* The entries of the calls that were open at a thread's last fork. */
+struct fork_calls {
+    struct record *records; /* mapped at its first fork, and kept */
+    uint32_t count;
 };
 
 struct ring {
     uint32_t count;
     uint32_t oldest;
     uint32_t newest;
-    uint32_t full_since;         /* the recorder's round */
-    bool is_full;                /* of records that a snapshot wants */
-    struct ring_place inherited; /* where its parent was at the fork */
+    uint32_t full_since; /* the recorder's round */
+    bool is_full;        /* of records that a snapshot wants */
+    struct fork_calls inherited;
 };
 
 /* Whether a new chunk would cost records that a snapshot has yet to copy. */
 bool ring_must_wait(struct ring *ring);
-struct ring_place ring_place(const struct ring *ring);
+/* The parent may have written over its chunk by the time that the child first runs. In a guard. */
+void ring_save_for_child(const struct ring *ring, const struct stream_origin *origin,
+                         struct fork_calls *calls);
 /* A new chunk, ready for records; null if there is none to be had. */
 struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin,
                            uint32_t sequence);

@@ -27,7 +27,9 @@ static void before_fork(void)
     if (!this_thread)
         return;
     if (runtime.uses_rings)
-        this_thread->fork_place = ring_place(&this_thread->stream.ring);
+        with_guard()
+            ring_save_for_child(&this_thread->stream.ring, &this_thread->stream.origin,
+                                &this_thread->fork_calls);
     this_thread->fork_id = id;
 }
 

@@ -26,12 +26,8 @@ MANY_THREADS = ["threads_churn", "threads_minimal_stacks", "threads_short_lived"
 UNREPEATABLE = ["coroutine_preempted", "die_stack_overflow", "fork_from_thread",
                 "signal_busy_handler", "signal_fork", "signal_nested", "signal_single_step",
                 "signal_storm", "signal_storm_jump"]
-KNOWN_FAULTS = {
-    "clone_shared_memory": pytest.mark.xfail(
-        strict=True, reason="A ring loses the open calls on a stack that was given to clone."),
-    "fork_without_handlers": pytest.mark.xfail(
-        reason="A child loses its callers if its parent's ring turns before the child first runs."),
-}
+# A window starts only with the calls that are open on the thread's own stack.
+ON_A_GIVEN_STACK = ["clone_shared_memory"]
 
 
 class Recorded:
@@ -103,9 +99,8 @@ def test_a_large_ring_has_every_call_once(tmp_path, name):
              "--snapshots", 100_000).check_whole()
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=KNOWN_FAULTS.get(name, ()))
-                                  for name in cases.NAMES
-                                  if name not in UNREPEATABLE + MANY_THREADS])
+@pytest.mark.parametrize("name", [name for name in cases.NAMES
+                                  if name not in UNREPEATABLE + MANY_THREADS + ON_A_GIVEN_STACK])
 def test_a_small_ring_has_the_last_calls(tmp_path, name):
     """Library calls are left out, as their number can vary from run to run."""
     whole = Recorded(tmp_path / "whole", name, "O2-pg", "--no-libcall")
@@ -114,8 +109,8 @@ def test_a_small_ring_has_the_last_calls(tmp_path, name):
     assert ring.last_events() == whole.last_events()
 
 
-@pytest.mark.parametrize("name", [*UNREPEATABLE, *MANY_THREADS, *KNOWN_FAULTS])
-def test_a_small_ring_reaches_the_end_where_runs_differ(tmp_path, name):
+@pytest.mark.parametrize("name", [*UNREPEATABLE, *MANY_THREADS, *ON_A_GIVEN_STACK])
+def test_a_small_ring_reaches_the_end(tmp_path, name):
     ring = Recorded(tmp_path, name, "O2-pg", "--no-libcall", *SMALL_RING)
     ring.check_whole_or_full()
     last = ("enter", "run_away") if name == "die_stack_overflow" else ("exit", "main")

@@ -93,6 +93,11 @@ def test_a_forked_child_has_its_stack_in_the_ring(app):
     assert inherited(app) == [["main", "forks", "fork_worker", "query"]]
 
 
+def test_a_child_has_its_stack_although_its_parents_ring_has_turned(app):
+    record(app, "--ring", "512K", "./app", "forks_and_goes_on")
+    assert inherited(app) == [["main", "forks_and_goes_on"]] * 4
+
+
 def test_the_rings_of_dead_threads_are_given_back(app):
     record(app, "--ring", "512K", "./app", "many_threads", 6000)
     assert 100 < counts(app)["short_lived"] < 6000 and harness.report(app)["complete"]

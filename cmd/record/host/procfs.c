@@ -294,3 +294,14 @@ void mappings_free(mappings_t *mappings)
         free(mapping->path);
     array_free(mappings);
 }
+
+bool procfs_check(struct error *error)
+{
+    char own_id[16] = {0};
+
+    if (readlink("/proc/self", own_id, sizeof own_id - 1) < 0)
+        return fail(error, "cannot read /proc, which recording needs: %m");
+    return strtol(own_id, NULL, 10) == getpid() ||
+           fail(error, "/proc is that of another pid namespace; mount this one's, as 'unshare "
+                       "--mount-proc' does");
+}

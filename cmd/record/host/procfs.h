@@ -59,4 +59,7 @@ void mappings_free(mappings_t *mappings);
 /* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
 char *without_deletion_mark(const char *path);
 
+/* Whether /proc is there, and knows processes by the ids that the recorder does. */
+bool procfs_check(struct error *error);
+
 #endif

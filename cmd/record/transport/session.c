@@ -141,14 +141,9 @@ static bool set_robust_futex(struct session *session)
 bool session_init(struct session *session, struct pool_settings settings, struct error *error)
 {
     struct stat pid_namespace;
-    char own_id[16] = {0};
 
     if (stat("/proc/self/ns/pid", &pid_namespace))
         return fail(error, "cannot read /proc, which recording needs: %m");
-    if (readlink("/proc/self", own_id, sizeof own_id - 1) < 0 ||
-        strtol(own_id, NULL, 10) != getpid())
-        return fail(error, "/proc is that of another pid namespace; mount this one's, as 'unshare "
-                           "--mount-proc' does");
     settings.magic = POOL_MAGIC;
     settings.pid_namespace = pid_namespace.st_ino;
     settings.recorder_pid = getpid();

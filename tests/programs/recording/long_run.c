@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -294,6 +295,25 @@ KEEP void fork_worker(void)
 }
 
 CALLER(forks, fork_worker)
+
+/* On one CPU the parent goes on first, and has filled its ring by the time that the child runs. */
+KEEP void forks_and_goes_on(void)
+{
+    cpu_set_t one = {0};
+
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    for (int i = 0; i < 3; i++) {
+        pid_t child = fork();
+
+        if (child == 0) {
+            during();
+            _exit(0);
+        }
+        call_times(tiny, 200000);
+        wait_for_success(child);
+    }
+}
 
 KEEP void *short_lived(void *unused)
 {
