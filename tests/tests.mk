@@ -62,6 +62,7 @@ SOURCES = $(shell find arch cmd doc libmcount utils tests -name '*.c' -o -name '
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests) \
 	$(wildcard cmd/*/*.bash)
+PYTHON_LINTERS := tests/lint/check-layers tests/lint/check-links
 TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
 
 # The analyzer's own bound on the paths of one function makes it nine times slower.
@@ -92,5 +93,6 @@ lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	tests/lint/check-links
 	tests/lint/check-runtime $(STRICT_GCC)/libmcount.so build/sanitized/libmcount.so
 	shellcheck $(SHELL_SCRIPTS)
-	$(PYTHON) -m flake8 tests tests/lint/check-links
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/bench tests/lint/check-links
+	$(PYTHON) -m flake8 tests $(PYTHON_LINTERS)
+	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir build/mypy tests/bench $(PYTHON_LINTERS)
+	! grep -rnE --include='*.py' '^\s*(from|import)\s+test_' tests
