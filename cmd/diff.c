@@ -1,6 +1,5 @@
 #include "cmd/diff.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/base/message.h"
@@ -11,6 +10,7 @@
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/target.h"
 #include "cmd/view/html/diff_page.h"
+#include "utils/symbol/mapped_file.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER };
 enum { ROWS_IN_SUMMARY = 10 };
@@ -80,23 +80,20 @@ static int write_html(const struct diff_command *command, const struct judgement
                       const struct gate_result *gate, const struct trace *traces,
                       const struct health *health)
 {
+    texts_t notes = {0};
     struct target target;
     struct error error;
 
-    if (target_open(&target, command->output, &error)) {
-        texts_t notes = {0};
-
-        gate_describe(&notes, gate, judgement, false);
-        write_diff_page(target.file, judgement, traces, &health->warnings, &notes, command->typed);
-        texts_free(&notes);
-        if (target_close(&target, &error)) {
-            if (!command->options.view.quiet && !target.reader_left)
-                note_distortions(&judgement->sides[NEW].sum, false);
-            return 0;
-        }
-    }
-    say("%s", error.text);
-    return EXIT_UNUSABLE;
+    if (!target_open(&target, command->output, &error))
+        return say_error(&error);
+    gate_describe(&notes, gate, judgement, false);
+    write_diff_page(target.file, judgement, traces, &health->warnings, &notes, command->typed);
+    texts_free(&notes);
+    if (!target_close(&target, &error))
+        return say_error(&error);
+    if (!command->options.view.quiet && !target.reader_left)
+        note_distortions(&judgement->sides[NEW].sum, false);
+    return 0;
 }
 
 /* What follows the program's name, which may be another for the new build. */
@@ -109,10 +106,9 @@ static const char *arguments_of(const struct trace *trace)
 
 static bool are_one_recording(const struct trace *traces)
 {
-    struct stat old, new;
+    struct stat old;
 
-    return stat(traces[OLD].path, &old) == 0 && stat(traces[NEW].path, &new) == 0 &&
-           old.st_dev == new.st_dev &&old.st_ino == new.st_ino;
+    return stat(traces[OLD].path, &old) == 0 && leads_to(traces[NEW].path, &old);
 }
 
 /* Differences between the recordings that would pass for changes in the program. */
@@ -151,7 +147,7 @@ static int judge_sides(const struct diff_command *command, const struct column_c
     status = options->request.format == FORMAT_HTML
                  ? write_html(command, &judgement, &gate, traces, &health)
                  : show_diff(command, choice, &judgement, traces, &health);
-    health_report(&health);
+    warn_all(&health.warnings);
     if (status == 0)
         status = gate_report(&gate, &judgement, options->view.quiet);
     array_free(&gate.checks);

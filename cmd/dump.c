@@ -31,12 +31,9 @@ static int show(void *input, const struct trace *trace)
 static int run(struct parser *parser)
 {
     struct dump_command command = {.traces.most = 1};
-    int status;
 
     parse_options(parser, &command);
-    status = input_show(&command.traces, show, &command);
-    trace_choice_deinit(&command.traces);
-    return status;
+    return input_show(&command.traces, show, &command);
 }
 
 static const struct option_group own_options = {

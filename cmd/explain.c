@@ -120,7 +120,7 @@ static int explain(void *input, const struct trace *trace)
         say("%s", error.text);
         health_add(&health, trace);
     }
-    health_report(&health);
+    warn_all(&health.warnings);
     slow_calls_deinit(&calls);
     named_trace_deinit(&named);
     return status;
@@ -129,12 +129,9 @@ static int explain(void *input, const struct trace *trace)
 static int run(struct parser *parser)
 {
     struct explain_command command = {.traces.most = 1, .listed = 5, .call = 1};
-    int status;
 
     parse_options(parser, &command);
-    status = input_show(&command.traces, explain, &command);
-    trace_choice_deinit(&command.traces);
-    return status;
+    return input_show(&command.traces, explain, &command);
 }
 
 static const struct option_row rows[] = {

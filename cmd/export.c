@@ -154,16 +154,14 @@ static int export_trace(const struct export_command *command, const struct trace
     health_add(&health, trace);
     written = target_close(target, &error);
     progress_stop(&progress);
-    health_report(&health);
+    warn_all(&health.warnings);
     if (!command->view.quiet)
         note_muted(&catalog);
-    array_for_each(remark, &job.remarks)
-        warn("%s", *remark);
+    warn_all(&job.remarks);
     if (!written)
         say("%s", error.text);
     else if (target->size && !command->view.quiet)
         say("wrote %s, %s", target->name, size_text(target->size).text);
-    texts_free(&job.remarks);
     catalog_deinit(&catalog);
     return written ? 0 : EXIT_UNUSABLE;
 }
@@ -174,24 +172,20 @@ static int write_target(void *input, const struct trace *trace)
     struct target target;
     struct error error;
 
-    if (target_open(&target, command->output, &error))
-        return export_trace(command, trace, &target);
-    say("%s", error.text);
-    return EXIT_UNUSABLE;
+    if (!target_open(&target, command->output, &error))
+        return say_error(&error);
+    return export_trace(command, trace, &target);
 }
 
 static int run(struct parser *parser)
 {
     AUTO_FREE char *typed = typed_command(parser->argv);
     struct export_command command = {.traces.most = 1, .typed = typed, .least_percent = 1};
-    int status;
 
     parse_options(parser, &command);
     if (command.format->lists_calls)
         trace_choice_use_real_clock(&command.traces);
-    status = input_show(&command.traces, write_target, &command);
-    trace_choice_deinit(&command.traces);
-    return status;
+    return input_show(&command.traces, write_target, &command);
 }
 
 static const struct option_row rows[] = {

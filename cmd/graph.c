@@ -119,7 +119,7 @@ static int run(struct parser *parser)
         say("%s", error.text);
     else if (input_sum(&sum, &command.traces, &health))
         status = show(&command, &sum, &health);
-    health_report(&health);
+    warn_all(&health.warnings);
     call_tree_deinit(&tree);
     summed_traces_deinit(&sum);
     column_choice_deinit(&choice);

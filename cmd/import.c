@@ -63,16 +63,6 @@ static bool print_line(void *context, const char *line)
     return fputc('\n', output->file) != EOF && !ferror(output->file);
 }
 
-static int conclude(struct import *import, bool is_done, const struct error *error)
-{
-    array_for_each(warning, &import->warnings)
-        warn("%s", *warning);
-    texts_free(&import->warnings);
-    if (!is_done)
-        say("%s", error->text);
-    return is_done ? 0 : EXIT_UNUSABLE;
-}
-
 static int list(struct import_command *command)
 {
     struct pt_request *request = &command->pt.request;
@@ -87,7 +77,8 @@ static int list(struct import_command *command)
     request->context = &output;
     is_done = import_pt(&import, request, &error);
     status = output_close(&output);
-    return conclude(&import, is_done || output.reader_left, &error) ?: status;
+    warn_all(&import.warnings);
+    return is_done || output.reader_left ? status : say_error(&error);
 }
 
 /* The conversion may take long, so it is made in a file that an interrupt leaves nothing of. */
@@ -126,17 +117,16 @@ static int convert(const struct import_command *command)
                    (command->is_uftrace ? import_uftrace(&import, request->inputs.items[0], &error)
                                         : import_pt(&import, request, &error)) &&
                    save(&import, path, &error);
-    int status;
 
     if (import.descriptor >= 0)
         close(import.descriptor);
-    status = conclude(&import, is_done, &error);
+    warn_all(&import.warnings);
     if (is_done && !command->quiet)
         say("%s call%s in %s thread%s, %s in %s%s", count_text(written->calls).text,
             plural(written->calls), count_text(written->threads).text, plural(written->threads),
             size_text(written->size).text, path,
             import.has_losses ? "; it is incomplete, and 'ftr info' says why" : "");
-    return status;
+    return is_done ? 0 : say_error(&error);
 }
 
 static int run(struct parser *parser)

@@ -1,3 +1,4 @@
+#include "cmd/base/message.h"
 #include "cmd/input.h"
 #include "cmd/view/info/trace_info.h"
 
@@ -21,7 +22,7 @@ static int show(void *input, const struct trace *trace)
     print_trace_info(&output, command->format, trace, &sum.profile);
     status = output_close(&output);
     health_add(&health, trace);
-    health_report(&health);
+    warn_all(&health.warnings);
     summed_traces_deinit(&sum);
     return status;
 }
@@ -29,12 +30,9 @@ static int show(void *input, const struct trace *trace)
 static int run(struct parser *parser)
 {
     struct info_command command = {.traces.most = 1};
-    int status;
 
     parse_options(parser, &command);
-    status = input_show(&command.traces, show, &command);
-    trace_choice_deinit(&command.traces);
-    return status;
+    return input_show(&command.traces, show, &command);
 }
 
 static const struct option_group own_options = {

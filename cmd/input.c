@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
-#include "cmd/foreign_input.h"
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/notes.h"
 #include "utils/analysis/diff/overhead.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/filter/read_filter.h"
+#include "utils/import/uftrace.h"
 #include "utils/trace/read/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -22,29 +22,19 @@ void health_add(struct health *health, const struct trace *trace)
     health->incomplete |= !trace_is_complete(trace);
     health->lost = MIN(health->lost + trace_lost_records(trace), MAX_TIME_NS);
     if (damage.places)
-        array_add(&health->warnings,
-                  format_text("%s is incomplete: it is damaged in %" PRIu64 " place%s, first at "
-                              "byte %" PRIu64 "; this is what is intact",
-                              trace->path, damage.places, plural(damage.places),
-                              damage.first_offset));
+        texts_add(&health->warnings,
+                  "%s is incomplete: it is damaged in %" PRIu64 " place%s, first at "
+                  "byte %" PRIu64 "; this is what is intact",
+                  trace->path, damage.places, plural(damage.places), damage.first_offset);
     if (trace_is_cut_short(trace))
-        array_add(
-            &health->warnings,
-            format_text("%s is incomplete: it is cut short (the recorder was killed, is still "
-                        "running, or could not write); this is what it has so far",
-                        trace->path));
+        texts_add(&health->warnings,
+                  "%s is incomplete: it is cut short (the recorder was killed, is still "
+                  "running, or could not write); this is what it has so far",
+                  trace->path);
     array_for_each(loss, &trace->losses)
-        array_add(&health->warnings,
-                  format_text("%s is incomplete: %s record%s lost because %s", trace->path,
-                              loss->records ? count_text(loss->records).text : "some",
-                              loss->records == 1 ? " was" : "s were", loss->cause));
-}
-
-void health_report(struct health *health)
-{
-    array_for_each(warning, &health->warnings)
-        warn("%s", *warning);
-    texts_free(&health->warnings);
+        texts_add(&health->warnings, "%s is incomplete: %s record%s lost because %s", trace->path,
+                  loss->records ? count_text(loss->records).text : "some",
+                  loss->records == 1 ? " was" : "s were", loss->cause);
 }
 
 void note_distortions(const struct profile *profile, bool rows_are_marked)
@@ -161,6 +151,23 @@ static int save_standard_input(struct error *error)
 /* Converting a recording is faster without its arguments and results. */
 enum values_use { VALUES_UNUSED, VALUES_SHOWN };
 
+/* Into a file without a name. Returns its descriptor, or -1. */
+static int convert_uftrace(const char *folder, enum values_use values, struct error *error)
+{
+    struct import import = {.descriptor = open_scratch_file(error),
+                            .skips_values = values == VALUES_UNUSED};
+    bool is_converted;
+
+    if (import.descriptor < 0)
+        return -1;
+    is_converted = import_uftrace(&import, folder, error);
+    warn_all(&import.warnings);
+    if (is_converted)
+        return import.descriptor;
+    close(import.descriptor);
+    return -1;
+}
+
 static bool open_source(struct trace *trace, const char *path, const struct timing *timing,
                         enum values_use values, struct error *error)
 {
@@ -169,9 +176,7 @@ static bool open_source(struct trace *trace, const char *path, const struct timi
 
     if (!is_piped && !is_uftrace_folder(path))
         return trace_open(trace, path, timing, error);
-    descriptor = is_piped                 ? save_standard_input(error)
-                 : values == VALUES_SHOWN ? open_converted(path, error)
-                                          : open_converted_calls(path, error);
+    descriptor = is_piped ? save_standard_input(error) : convert_uftrace(path, values, error);
     return descriptor >= 0 &&
            trace_open_descriptor(trace, descriptor, is_piped ? PIPED_TRACE : path, timing, error);
 }
@@ -269,12 +274,13 @@ int input_show(struct trace_choice *choice, int (*show)(void *command, const str
                void *command)
 {
     struct trace trace;
-    int status;
+    int status = EXIT_UNUSABLE;
 
-    if (!input_open(&trace, choice->paths.items[0], choice))
-        return EXIT_UNUSABLE;
-    status = show(command, &trace);
-    trace_close(&trace);
+    if (input_open(&trace, choice->paths.items[0], choice)) {
+        status = show(command, &trace);
+        trace_close(&trace);
+    }
+    trace_choice_deinit(choice);
     return status;
 }
 
@@ -292,7 +298,7 @@ int print_trace(const struct trace *trace, const struct view_options *view,
     print(context, &output, &named);
     status = output_close(&output);
     health_add(&health, trace);
-    health_report(&health);
+    warn_all(&health.warnings);
     named_trace_deinit(&named);
     return status;
 }

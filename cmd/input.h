@@ -11,13 +11,11 @@
 struct health {
     bool incomplete;
     uint64_t lost;
-    texts_t warnings;
+    texts_t warnings; /* for warn_all, once the result has been shown */
 };
 
 /* Call it after the calls have been decoded. */
 void health_add(struct health *health, const struct trace *trace);
-/* Prints the warnings, and frees them. */
-void health_report(struct health *health);
 
 static inline struct completeness health_summary(const struct health *health)
 {
@@ -43,7 +41,7 @@ struct summed_traces {
 
 /* These print the error, if any. */
 bool input_open(struct trace *trace, const char *path, struct trace_choice *choice);
-/* Opens the one trace that was chosen, and returns the exit status that `show` gives for it. */
+/* Returns the exit status that `show` gives for the one chosen trace. Frees the choice. */
 int input_show(struct trace_choice *choice, int (*show)(void *command, const struct trace *trace),
                void *command);
 /* For a view that prints as it reads, and so can warn of damage only after that. */

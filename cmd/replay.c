@@ -74,12 +74,9 @@ static int run(struct parser *parser)
 {
     struct replay_command command = {.options.layout = default_line_layout(),
                                      .traces = {.most = 1, .filters.carries_nothing = true}};
-    int status;
 
     parse_options(parser, &command);
-    status = input_show(&command.traces, show, &command);
-    trace_choice_deinit(&command.traces);
-    return status;
+    return input_show(&command.traces, show, &command);
 }
 
 static const struct option_group own_options = {

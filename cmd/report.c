@@ -58,10 +58,8 @@ static int show_histogram(const struct report_command *command, const struct sum
     struct error error;
     int status;
 
-    if (!find_one_function(functions, count, command->histogram_of, chosen, &error)) {
-        say("%s", error.text);
-        return EXIT_UNUSABLE;
-    }
+    if (!find_one_function(functions, count, command->histogram_of, chosen, &error))
+        return say_error(&error);
     for (size_t i = count; i-- > 0;)
         if (chosen[i])
             stats_merge(&stats, &sum->profile.functions.items[first = i]);
@@ -85,21 +83,17 @@ static int show_histogram(const struct report_command *command, const struct sum
 
 static void warn_of_counters(const struct profile *profile)
 {
-    ARRAY(const char *) unread = {0};
+    bytes_t unread = {0};
 
     array_for_each(counter, &profile->counters) {
         if (counter->runs != profile->runs)
             warn("only some of the runs counted %s, so it has no sum", counter->name);
         else if (counter->unknowns)
-            array_add(&unread, counter->name);
+            bytes_put_item(&unread, ", ", counter->name);
     }
-    if (unread.count) {
-        AUTO_FREE char *names = NULL;
-
-        array_add(&unread, NULL);
-        names = join_list(unread.items);
-        warn("some readings of %s failed; the functions that were open then have no count", names);
-    }
+    if (unread.count)
+        warn("some readings of %s failed; the functions that were open then have no count",
+             bytes_as_text(&unread));
     array_free(&unread);
 }
 
@@ -162,7 +156,7 @@ static int report(struct report_command *command)
                        options->view.names);
         status = show(command, &sum, &health);
     }
-    health_report(&health);
+    warn_all(&health.warnings);
     summed_traces_deinit(&sum);
     return status;
 }

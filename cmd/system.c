@@ -182,7 +182,7 @@ static int summarise(void *input, const struct trace *trace)
     health_add(&health, trace);
     if (has_answer(command, &summary))
         status = show_summary(command, &summary, &health);
-    health_report(&health);
+    warn_all(&health.warnings);
     system_summary_deinit(&summary);
     return status;
 }
@@ -196,7 +196,6 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     status = input_show(&command.traces, summarise, &command);
     filters_deinit(&command.threads);
-    trace_choice_deinit(&command.traces);
     return status;
 }
 

@@ -25,7 +25,7 @@ static int show(const struct tui_command *command, struct trace *traces, size_t 
     shown = browse(&subject, &command->request, output_wants_color(&command->view.output), &error);
     if (!shown)
         say("%s", error.text);
-    health_report(&health);
+    warn_all(&health.warnings);
     subject_deinit(&subject);
     for (size_t i = 0; i < count; i++)
         trace_close(&traces[i]);

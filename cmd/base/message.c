@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "utils/base/text.h"
-
 void say(const char *format, ...)
 {
     AUTO_FREE char *text = NULL, *printable = NULL;
@@ -16,4 +14,17 @@ void say(const char *format, ...)
     va_end(arguments);
     printable = printable_text(allocated(text));
     fprintf(stderr, "ftr: %s\n", printable);
+}
+
+void warn_all(texts_t *warnings)
+{
+    array_for_each(warning, warnings)
+        warn("%s", *warning);
+    texts_free(warnings);
+}
+
+int say_error(const struct error *error)
+{
+    say("%s", error->text);
+    return EXIT_UNUSABLE;
 }

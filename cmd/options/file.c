@@ -1,5 +1,4 @@
-#include "cmd/options/file.h"
-
+/* --opt-file: takes a file's options as if they stood in its place on the command line. */
 #include <ctype.h>
 
 #include "cmd/options/help.h"
@@ -15,25 +14,15 @@ struct word {
 
 typedef ARRAY(struct word) words_t;
 
-static void replace_all(char *text, const char *old, char new)
-{
-    for (char *at = text; (at = strstr(at, old));) {
-        memmove(at + 1, at + strlen(old), strlen(at + strlen(old)) + 1);
-        *at = new;
-    }
-}
-
 /* Undoes what editors do to text that was meant plainly. */
 static void make_plain(char *line)
 {
-    static const struct {
-        const char *fancy;
-        char plain;
-    } characters[] = {{"\ufeff", ' '},  {"\u00a0", ' '}, {"\u202f", ' '}, {"\u2018", '\''},
-                      {"\u2019", '\''}, {"\u201c", '"'}, {"\u201d", '"'}, {"\x1a", ' '}};
+    static const char *const plain[][2] = {{"\ufeff", " "},  {"\u00a0", " "}, {"\u202f", " "},
+                                           {"\u2018", "'"},  {"\u2019", "'"}, {"\u201c", "\""},
+                                           {"\u201d", "\""}, {"\x1a", " "}};
 
-    for (size_t i = 0; i < COUNT_OF(characters); i++)
-        replace_all(line, characters[i].fancy, characters[i].plain);
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        replace_all(line, plain[i][0], plain[i][1]);
 }
 
 /* Quotes are as in a shell. A backslash is itself, since patterns are full of them. */
@@ -51,8 +40,7 @@ static void split_words(const struct parser *parser, const char *next, words_t *
             bytes_put(&word, next + (close != next), close == next ? 1 : close - next - 1);
             next = close + 1;
         }
-        array_add(&word, 0);
-        array_add(words, {(char *)word.items, is_option});
+        array_add(words, {bytes_as_text(&word), is_option});
     }
     /* A line that was continued as in a script. */
     if (words->count && same_text(array_last(words)->text, "\\"))
@@ -104,8 +92,8 @@ static void join_values(const struct parser *parser, const words_t *words, texts
             array_add(&joined, ' ');
             last = words->items[++i].text;
         }
-        bytes_put(&joined, last, strlen(last) + 1);
-        array_add(arguments, (char *)joined.items);
+        bytes_put_text(&joined, last);
+        array_add(arguments, bytes_as_text(&joined));
     }
 }
 

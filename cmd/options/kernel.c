@@ -122,15 +122,11 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 
 static char *list_categories(void)
 {
-    ARRAY(const char *) names = {0};
-    char *list;
+    bytes_t list = {0};
 
     for (const struct category_row *row = category_rows; row->name; row++)
-        array_add(&names, row->name);
-    array_add(&names, NULL);
-    list = join_list(names.items);
-    array_free(&names);
-    return list;
+        bytes_put_item(&list, ", ", row->name);
+    return bytes_as_text(&list);
 }
 
 static char *describe_category(size_t index)

@@ -1,6 +1,7 @@
 #include "cmd/options/lookup.h"
 
 #include "cmd/options/help.h"
+#include "utils/base/bytes.h"
 
 /* What people bring from perf, uftrace and other programs, and no spelling would lead them from. */
 static const struct habit {
@@ -52,7 +53,7 @@ static char *habit_advice(const struct command *command, const char *name, int l
 
 static char *other_commands_advice(const char *name, int letter)
 {
-    ARRAY(const char *) owners = {0};
+    bytes_t owners = {0};
     AUTO_FREE char *list = NULL;
 
     for (const struct command *const *command = commands; *command; command++) {
@@ -61,12 +62,10 @@ static char *other_commands_advice(const char *name, int letter)
         list_options(*command, &table);
         array_for_each(option, &table.options)
             if (name ? is_named(option->row, name) : option->row->key == letter)
-                array_add(&owners, (*command)->name);
+                bytes_put_item(&owners, ", ", (*command)->name);
         option_table_deinit(&table);
     }
-    array_add(&owners, NULL);
-    list = join_list(owners.items);
-    array_free(&owners);
+    list = bytes_as_text(&owners);
     return *list ? format_text("it is an option of %s", list) : NULL;
 }
 

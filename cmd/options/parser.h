@@ -29,6 +29,8 @@ void parser_deinit(struct parser *parser);
 void parse_options(struct parser *parser, void *input);
 /* More words, in the middle of that. Like an argv they start with a name and end with a null. */
 void parse_words(struct parser *parser, char **words);
+/* --opt-file, which gives a file's words to that. It has no input. */
+extern const struct option_group file_options;
 
 int usage_status(const struct parser *parser);
 _Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const struct parser *parser,

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "cmd/options/file.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/help.h"
 

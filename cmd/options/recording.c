@@ -2,7 +2,6 @@
 
 #include "arch/contract/tool/decoder.h"
 #include "cmd/base/message.h"
-#include "cmd/options/file.h"
 #include "cmd/options/filters.h"
 
 enum { KEY_CLOCK = FIRST_LONG_KEY, KEY_DROP, KEY_NO_SCHED };

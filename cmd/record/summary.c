@@ -51,9 +51,7 @@ static void warn_of_faults(const struct recorder *recorder)
     retention_summarise(&recorder->retention);
     if (recorder->writer.functions)
         filters_complain(&recorder->options->filters, &complaints);
-    array_for_each(complaint, &complaints)
-        warn("%s", *complaint);
-    texts_free(&complaints);
+    warn_all(&complaints);
 }
 
 static char *extras_text(const struct recorder *recorder)

@@ -2,6 +2,7 @@
 #ifndef FTR_UTILS_BASE_ARRAY_H
 #define FTR_UTILS_BASE_ARRAY_H
 
+#include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -58,6 +59,21 @@ static inline NEVER_NULL void *array_storage(void *items, size_t *capacity, size
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
                     : (void)0)
 
+static inline int compare_fields(const void *a, const void *b, void *offset)
+{
+    return COMPARE(*(const uint64_t *)((const char *)a + (size_t)offset),
+                   *(const uint64_t *)((const char *)b + (size_t)offset));
+}
+
+/* By a rising `field`, as the searches below need it. */
+#define array_sort_by(array, field)                                                                \
+    do {                                                                                           \
+        _Static_assert(_Generic((array)->items->field, uint64_t : 1), "the key is a uint64_t");    \
+        if ((array)->count)                                                                        \
+            qsort_r((array)->items, (array)->count, sizeof *(array)->items, compare_fields,        \
+                    (void *)offsetof(__typeof__(*(array)->items), field));                         \
+    } while (0)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is being declared. */
 #define array_for_each(item, array)                                                                \
     for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
@@ -75,6 +91,13 @@ static inline NEVER_NULL void *array_storage(void *items, size_t *capacity, size
                 high_ = middle_;                                                                   \
         }                                                                                          \
         low_;                                                                                      \
+    })
+
+/* The last of those items, or null. */
+#define array_at_or_below(array, field, key)                                                       \
+    ({                                                                                             \
+        size_t count_ = array_count_up_to(array, field, key);                                      \
+        count_ ? &(array)->items[count_ - 1] : NULL;                                               \
     })
 
 #endif

@@ -1,5 +1,7 @@
 #include "utils/base/bytes.h"
 
+#include <stdio.h>
+
 void bytes_put(bytes_t *bytes, const void *data, size_t size)
 {
     if (size == 0)
@@ -30,6 +32,12 @@ void bytes_put_sized(bytes_t *bytes, const void *data, size_t size)
 void bytes_put_text(bytes_t *bytes, const char *text)
 {
     bytes_put(bytes, text, strlen(text));
+}
+
+void bytes_put_item(bytes_t *list, const char *separator, const char *item)
+{
+    bytes_put_text(list, list->count ? separator : "");
+    bytes_put_text(list, item);
 }
 
 char *bytes_as_text(bytes_t *bytes)
@@ -64,6 +72,15 @@ uint64_t cursor_long_varint(struct cursor *cursor)
 char *cursor_text(struct cursor cursor)
 {
     return copy_prefix(cursor.left ? (const char *)cursor.next : "", cursor.left);
+}
+
+char *cursor_hex(struct cursor cursor)
+{
+    char *text = allocate(2 * cursor.left + 1, 1);
+
+    for (size_t i = 0; i < cursor.left; i++)
+        sprintf(text + 2 * i, "%02x", cursor.next[i]);
+    return text;
 }
 
 char *cursor_line(struct cursor *cursor)

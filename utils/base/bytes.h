@@ -21,6 +21,8 @@ void bytes_put_fixed(bytes_t *bytes, uint64_t value, size_t size);
 void bytes_put_sized(bytes_t *bytes, const void *data, size_t size);
 /* Without its NUL. */
 void bytes_put_text(bytes_t *bytes, const char *text);
+/* The next item of a list, after the separator unless the list is empty. */
+void bytes_put_item(bytes_t *list, const char *separator, const char *item);
 /* Puts a NUL after the bytes, without counting it. Freeing the result frees them. */
 NEVER_NULL char *bytes_as_text(bytes_t *bytes);
 
@@ -129,6 +131,8 @@ static inline int64_t cursor_signed(struct cursor *cursor)
 
 /* These are for the caller to free. All that is left, up to any NUL. */
 NEVER_NULL char *cursor_text(struct cursor cursor);
+/* All that is left, as two hexadecimal digits a byte. */
+NEVER_NULL char *cursor_hex(struct cursor cursor);
 /* The next line without its end, or null after the last. */
 char *cursor_line(struct cursor *cursor);
 

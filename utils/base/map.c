@@ -51,6 +51,15 @@ void *map_put(struct map *map, uint64_t key, void *value)
     return old;
 }
 
+void *map_intern(struct map *map, uint64_t key, size_t size)
+{
+    void *value = map_get(map, key);
+
+    if (!value)
+        map_put(map, key, value = allocate(1, size));
+    return value;
+}
+
 static void *take(struct map *map, struct map_entry *entry)
 {
     void *value = value_of(entry);

@@ -19,6 +19,8 @@ static inline bool map_is_empty(const struct map *map)
 void *map_get(const struct map *map, uint64_t key);
 void *map_at_or_below(struct map *map, uint64_t key);
 void *map_at_or_above(struct map *map, uint64_t key);
+/* The value of the key. If it has none, it gets `size` zeroed bytes, which the caller frees. */
+NEVER_NULL void *map_intern(struct map *map, uint64_t key, size_t size);
 /* These two return the value that the key had. */
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);

@@ -81,6 +81,22 @@ char *without_blanks(const char *text)
     return copy;
 }
 
+void replace_all(char *text, const char *old, const char *shorter)
+{
+    char *out = strstr(text, old);
+
+    for (const char *in = out; out && *in;) {
+        if (starts_with(in, old)) {
+            out = mempcpy(out, shorter, strlen(shorter));
+            in += strlen(old);
+        } else {
+            *out++ = *in++;
+        }
+    }
+    if (out)
+        *out = '\0';
+}
+
 void split_list(const char *list, texts_t *items)
 {
     while (*(list += strspn(list, ", \t"))) {

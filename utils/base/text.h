@@ -41,6 +41,8 @@ static inline bool same_text(const char *a, const char *b)
 NEVER_NULL char *trimmed_text(const char *text);
 /* A copy without any. */
 NEVER_NULL char *without_blanks(const char *text);
+/* In place, so the new text must be no longer than the old. */
+void replace_all(char *text, const char *old, const char *shorter);
 
 typedef ARRAY(char *) texts_t;
 #define texts_add(texts, ...) array_add(texts, format_text(__VA_ARGS__))

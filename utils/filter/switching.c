@@ -97,10 +97,8 @@ void switching_find(struct map *processes, const struct trace *trace, uint32_t r
     uint64_t finish_ns;
 
     for (uint32_t i = range.first; i < range.first + range.count; i++) {
-        switch_points_t *points = map_get(processes, threads[i].entry.pid);
+        switch_points_t *points = map_intern(processes, threads[i].entry.pid, sizeof *points);
 
-        if (!points)
-            map_put(processes, threads[i].entry.pid, points = allocate(1, sizeof *points));
         set(points, 0, !rules->filters->starts_off);
     }
     if (rules->effects & SWITCHING_EFFECTS)

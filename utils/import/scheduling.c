@@ -11,11 +11,9 @@ struct scheduling {
 static struct kernel_thread *thread_at(struct scheduling *scheduling, uint32_t pid, uint32_t tid,
                                        uint64_t time_ns)
 {
-    struct kernel_thread *thread = map_get(&scheduling->threads, tid);
+    struct kernel_thread *thread = map_intern(&scheduling->threads, tid, sizeof *thread);
     const char *name = task_name_at(task_of(scheduling->tasks, tid), time_ns);
 
-    if (!thread)
-        map_put(&scheduling->threads, tid, thread = allocate(1, sizeof *thread));
     if (thread->pid != pid || strncmp(thread->name, name, TASK_NAME_SIZE - 1) != 0) {
         *thread = (struct kernel_thread){.pid = pid, .tid = tid};
         kernel_thread_rename(thread, name, TASK_NAME_SIZE);

@@ -57,8 +57,7 @@ void symbol_list_free(symbol_list_t *list)
 
 const struct listed_symbol *symbol_list_find(const symbol_list_t *list, uint64_t address)
 {
-    size_t before = array_count_up_to(list, address, address);
-    const struct listed_symbol *symbol = before ? &list->items[before - 1] : NULL;
+    const struct listed_symbol *symbol = array_at_or_below(list, address, address);
 
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }

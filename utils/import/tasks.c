@@ -2,11 +2,7 @@
 
 struct imported_task *task_of(struct tasks *tasks, uint32_t tid)
 {
-    struct imported_task *task = map_get(&tasks->by_tid, tid);
-
-    if (!task)
-        map_put(&tasks->by_tid, tid, task = allocate(1, sizeof *task));
-    return task;
+    return map_intern(&tasks->by_tid, tid, sizeof(struct imported_task));
 }
 
 const char *task_name_at(const struct imported_task *task, uint64_t time_ns)

@@ -15,9 +15,9 @@
 #include "utils/symbol/source_name.h"
 
 /* What the unwind tables say of a function, which is all there is for stripped code. */
-struct unwind_range {
+struct unwind_entry {
     uint64_t address;
-    uint64_t entry_offset; /* of its FDE in the file */
+    uint64_t offset; /* of its FDE in the file */
 };
 
 struct code_segment {
@@ -35,7 +35,7 @@ struct binary {
     bool has_fortran;
     symbols_t symbols;
     texts_t names; /* copies of the string tables, and shortened names */
-    ARRAY(struct unwind_range) unwind_ranges;
+    ARRAY(struct unwind_entry) unwind_entries;
     ARRAY(struct code_segment) code;
     struct source_index *sources;
 };
@@ -130,7 +130,7 @@ static int compare_symbols(const void *left, const void *right)
 }
 
 /* .eh_frame_hdr has a sorted table of function starts, in the one encoding that linkers use. */
-static void read_unwind_ranges(struct binary *binary, const GElf_Phdr *segment)
+static void read_unwind_entries(struct binary *binary, const GElf_Phdr *segment)
 {
     const uint32_t usual_header = 1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 |
                                   DW_EH_PE_udata4 << 16 |
@@ -145,7 +145,7 @@ static void read_unwind_ranges(struct binary *binary, const GElf_Phdr *segment)
     for (uint32_t left = cursor_fixed(&table, 4); left && table.left >= 8; left--) {
         int32_t code = cursor_fixed(&table, 4), entry = cursor_fixed(&table, 4);
 
-        array_add(&binary->unwind_ranges, {segment->p_vaddr + code, segment->p_offset + entry});
+        array_add(&binary->unwind_entries, {segment->p_vaddr + code, segment->p_offset + entry});
     }
 }
 
@@ -161,7 +161,7 @@ static void read_segments(struct binary *binary)
             binary->base = segment.p_vaddr & -(uint64_t)getpagesize();
             loaded = true;
         } else if (segment.p_type == PT_GNU_EH_FRAME) {
-            read_unwind_ranges(binary, &segment);
+            read_unwind_entries(binary, &segment);
         }
     }
 }
@@ -213,7 +213,7 @@ void binary_destroy(struct binary *binary)
         free(segment->bytes);
     array_free(&binary->symbols);
     texts_free(&binary->names);
-    array_free(&binary->unwind_ranges);
+    array_free(&binary->unwind_entries);
     array_free(&binary->code);
     free(binary->build_id);
     free(binary);
@@ -229,12 +229,11 @@ const char *binary_build_id(const struct binary *binary)
     return binary->build_id;
 }
 
-static uint64_t unwind_range_size(const struct binary *binary,
-                                  const struct unwind_range *unwind_range)
+static uint64_t unwind_entry_size(const struct binary *binary, const struct unwind_entry *entry)
 {
     struct cursor cursor = binary->file->bytes;
 
-    cursor_skip(&cursor, unwind_range->entry_offset);
+    cursor_skip(&cursor, entry->offset);
     /* Its length, its CIE and the start of its code come first. */
     cursor_skip(&cursor, 12);
     return cursor_fixed(&cursor, 4);
@@ -242,30 +241,23 @@ static uint64_t unwind_range_size(const struct binary *binary,
 
 struct symbol binary_function_at(const struct binary *binary, uint64_t address)
 {
-    size_t before = array_count_up_to(&binary->symbols, address, address);
-    struct symbol unwind_range = {address, 0, "", "", false};
+    const struct symbol *symbol = array_at_or_below(&binary->symbols, address, address);
+    const struct unwind_entry *entry;
+    uint64_t size;
 
-    if (before) {
-        const struct symbol *symbol = &binary->symbols.items[before - 1];
-
-        if (address == symbol->address || address - symbol->address < symbol->size)
-            return *symbol;
-    }
-    before = array_count_up_to(&binary->unwind_ranges, address, address);
-    if (before) {
-        const struct unwind_range *found = &binary->unwind_ranges.items[before - 1];
-        uint64_t size = unwind_range_size(binary, found);
-
-        if (address - found->address < size)
-            unwind_range = (struct symbol){found->address, size, "", "", false};
-    }
-    return unwind_range;
+    if (symbol && (address == symbol->address || address - symbol->address < symbol->size))
+        return *symbol;
+    entry = array_at_or_below(&binary->unwind_entries, address, address);
+    size = entry ? unwind_entry_size(binary, entry) : 0;
+    if (entry && address - entry->address < size)
+        return (struct symbol){entry->address, size, "", "", false};
+    return (struct symbol){address, 0, "", "", false};
 }
 
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions)
 {
-    array_for_each(unwind_range, &binary->unwind_ranges) {
-        struct symbol found = binary_function_at(binary, unwind_range->address);
+    array_for_each(unwind_entry, &binary->unwind_entries) {
+        struct symbol found = binary_function_at(binary, unwind_entry->address);
 
         if (!*found.name && found.size)
             array_add(functions, found);
@@ -346,10 +338,8 @@ bool binary_is_fortran(const struct binary *binary, const struct symbol *symbol)
 
 static void add_alias(bytes_t *lines, const char *alias, const struct symbol *symbol)
 {
-    if (!*alias || same_text(alias, symbol->name) || lines->count + strlen(alias) >= LONGEST_SYMBOL)
-        return;
-    bytes_put(lines, "\n", lines->count > 0);
-    bytes_put(lines, alias, strlen(alias));
+    if (*alias && !same_text(alias, symbol->name) && lines->count + strlen(alias) < LONGEST_SYMBOL)
+        bytes_put_item(lines, "\n", alias);
 }
 
 char *binary_aliases(struct binary *binary, const struct symbol *symbol)

@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "utils/base/error.h"
@@ -14,21 +13,12 @@ struct debug_search {
     int shortage;
 };
 
-static char *hexadecimal(const void *id, ssize_t size)
-{
-    char *text = allocate(size > 0 ? 2 * size + 1 : 1, 1);
-
-    for (ssize_t i = 0; i < size; i++)
-        sprintf(text + 2 * i, "%02x", ((const unsigned char *)id)[i]);
-    return text;
-}
-
 char *build_id_text(Elf *elf)
 {
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
 
-    return hexadecimal(id, size);
+    return cursor_hex(cursor_over(id, MAX(size, 0)));
 }
 
 /* Without a build-id, the debuglink's checksum of the whole file decides. */
@@ -87,7 +77,7 @@ struct mapped_file *open_shared_debug_file(Dwarf *dwarf, const char *path, const
     const void *id_bytes = NULL;
     const char *link = NULL;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
-    AUTO_FREE char *id = hexadecimal(id_bytes, size);
+    AUTO_FREE char *id = cursor_hex(cursor_over(id_bytes, MAX(size, 0)));
     struct debug_search search = search_by_id(id, root);
     /* A relative link starts where the file really is, and .build-id holds symbolic links. */
     AUTO_FREE char *real = size > 0 ? realpath(path, NULL) : NULL;

@@ -39,11 +39,6 @@ static void add_scope(struct definitions *definitions, Dwarf_Die *scope, uint64_
     }
 }
 
-static int compare_hashes(const void *a, const void *b)
-{
-    return COMPARE(((const struct definition *)a)->hash, ((const struct definition *)b)->hash);
-}
-
 static void fill(struct definitions *definitions, Dwarf *dwarf)
 {
     Dwarf_Die entry;
@@ -51,16 +46,16 @@ static void fill(struct definitions *definitions, Dwarf *dwarf)
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
         if (is_cxx(dwarf_srclang(&entry)))
             add_scope(definitions, &entry, 0, 0);
-    array_sort(&definitions->classes, compare_hashes);
+    array_sort_by(&definitions->classes, hash);
     definitions->is_filled = true;
 }
 
 bool definitions_find(struct definitions *definitions, Dwarf_Die *declaration)
 {
     AUTO_FREE Dwarf_Die *scopes = NULL;
+    const struct definition *found;
     uint64_t hash = 0;
     Dwarf_Die unit;
-    size_t before;
     int count;
 
     /* In C, two structs of one name need not be the same. */
@@ -72,9 +67,9 @@ bool definitions_find(struct definitions *definitions, Dwarf_Die *declaration)
     /* The last scope is the unit. */
     for (int i = count - 2; i >= 0; i--)
         hash = hash_name(hash, entry_name(&scopes[i]));
-    before = array_count_up_to(&definitions->classes, hash, hash);
-    if (!before || definitions->classes.items[before - 1].hash != hash)
+    found = array_at_or_below(&definitions->classes, hash, hash);
+    if (!found || found->hash != hash)
         return false;
-    *declaration = definitions->classes.items[before - 1].entry;
+    *declaration = found->entry;
     return true;
 }

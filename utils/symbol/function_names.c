@@ -5,22 +5,6 @@
 
 #include "utils/symbol/source_name.h"
 
-static void replace_all(char *text, const char *old, const char *shorter)
-{
-    char *out = strstr(text, old);
-
-    for (const char *in = out; out && *in;) {
-        if (starts_with(in, old)) {
-            out = mempcpy(out, shorter, strlen(shorter));
-            in += strlen(old);
-        } else {
-            *out++ = *in++;
-        }
-    }
-    if (out)
-        *out = '\0';
-}
-
 /* Spells the commonest types as people do. */
 static void shorten_types(char *name)
 {

@@ -1,6 +1,7 @@
 #include "utils/symbol/language.h"
 
 #include "utils/base/text.h"
+#include "utils/symbol/sections.h"
 
 #define READS(whose) whose " runtime reads return addresses"
 #define HASKELL "Haskell's code keeps its return addresses on a stack of its own"
@@ -35,18 +36,10 @@ const char *language_hazard_of_symbol(const char *name)
 
 static const char *hazard_of_sections(Elf *elf)
 {
-    GElf_Shdr header;
-    size_t names = 0;
-
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-
-        for (size_t i = 0; name && i < COUNT_OF(sections); i++)
-            if (same_text(name, sections[i].name))
+    for (struct elf_section each = {.elf = elf}; section_next(&each);)
+        for (size_t i = 0; i < COUNT_OF(sections); i++)
+            if (same_text(each.name, sections[i].name))
                 return sections[i].hazard;
-    }
     return NULL;
 }
 

@@ -124,12 +124,6 @@ bool linkage_slot_symbol(const struct linkage *linkage, uint64_t slot,
            entry.r_offset == slot && linkage_symbol(linkage, GELF_R_SYM(entry.r_info), symbol);
 }
 
-static int compare_relocations(const void *a, const void *b)
-{
-    return COMPARE(((const struct relocation *)a)->address,
-                   ((const struct relocation *)b)->address);
-}
-
 void linkage_relocations(const struct linkage *linkage, uint32_t type, relocations_t *found)
 {
     struct dynamic_symbol symbol;
@@ -148,7 +142,7 @@ void linkage_relocations(const struct linkage *linkage, uint32_t type, relocatio
                 linkage_symbol(linkage, GELF_R_SYM(entry.r_info), &symbol))
                 array_add(found, {entry.r_offset, type, entry.r_addend, symbol});
     }
-    array_sort(found, compare_relocations);
+    array_sort_by(found, address);
 }
 
 static bool satisfies(const struct dynamic_symbol *symbol, const struct dynamic_symbol *reference)

@@ -1,37 +1,29 @@
 #include "utils/symbol/loadable.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 #include <unistd.h>
 
 #include "utils/base/text.h"
-
-static int compare_sections(const void *a, const void *b)
-{
-    return COMPARE(((const struct section *)a)->address, ((const struct section *)b)->address);
-}
+#include "utils/symbol/sections.h"
 
 static void read_sections(struct loadable *file)
 {
-    size_t names = 0, size = 0;
+    size_t size = 0;
     const uint8_t *contents = (const uint8_t *)elf_rawfile(file->elf, &size);
-    GElf_Shdr header;
 
-    elf_getshdrstrndx(file->elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name;
+    for (struct elf_section each = {.elf = file->elf}; section_next(&each);) {
+        GElf_Shdr header = each.header;
 
-        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-            header.sh_type == SHT_NOBITS || !header.sh_size || header.sh_offset > size ||
-            header.sh_size > size - header.sh_offset || header.sh_addr < file->base ||
-            header.sh_addr > file->end || header.sh_size > file->end - header.sh_addr)
+        if (!(header.sh_flags & SHF_ALLOC) || header.sh_type == SHT_NOBITS || !header.sh_size ||
+            header.sh_offset > size || header.sh_size > size - header.sh_offset ||
+            header.sh_addr < file->base || header.sh_addr > file->end ||
+            header.sh_size > file->end - header.sh_addr)
             continue;
-        name = elf_strptr(file->elf, names, header.sh_name);
         array_add(&file->sections,
                   {header.sh_addr, header.sh_size, contents + header.sh_offset,
-                   header.sh_flags & SHF_EXECINSTR, name && starts_with(name, ".plt")});
+                   header.sh_flags & SHF_EXECINSTR, starts_with(each.name, ".plt")});
     }
-    array_sort(&file->sections, compare_sections);
+    array_sort_by(&file->sections, address);
 }
 
 bool loadable_init(struct loadable *file, Elf *elf)
@@ -40,10 +32,8 @@ bool loadable_init(struct loadable *file, Elf *elf)
     GElf_Phdr segment;
 
     *file = (struct loadable){.elf = elf};
-    if (gelf_getclass(file->elf) != ELFCLASS64 || !gelf_getehdr(file->elf, &header)) {
-        loadable_deinit(file);
+    if (gelf_getclass(file->elf) != ELFCLASS64 || !gelf_getehdr(file->elf, &header))
         return false;
-    }
     file->entry = header.e_entry;
     for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++) {
         if (segment.p_type == PT_GNU_EH_FRAME)
@@ -68,8 +58,7 @@ void loadable_deinit(struct loadable *file)
 
 const struct section *loadable_section_at(const struct loadable *file, uint64_t address)
 {
-    size_t before = array_count_up_to(&file->sections, address, address);
-    const struct section *section = before ? &file->sections.items[before - 1] : NULL;
+    const struct section *section = array_at_or_below(&file->sections, address, address);
 
     return section && address - section->address < section->size ? section : NULL;
 }

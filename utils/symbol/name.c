@@ -17,17 +17,13 @@ struct name_parts {
 
 size_t symbol_stem_length(const char *symbol)
 {
-    static const char *const suffixes[] = {".isra.",   ".constprop.",   ".part.",
-                                           ".cold",    ".lto_priv.",    ".llvm.",
-                                           ".__uniq.", ".specialized.", ".localalias"};
-    const char *dot = symbol;
+    static const char *const suffixes[] = {
+        ".isra.", ".constprop.", ".part.",        ".cold",       ".lto_priv.",
+        ".llvm.", ".__uniq.",    ".specialized.", ".localalias", NULL};
 
-    while ((dot = strchr(dot, '.'))) {
-        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-            if (starts_with(dot, suffixes[i]))
-                return dot - symbol;
-        dot++;
-    }
+    for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
+        if (starts_with_any(dot, suffixes))
+            return dot - symbol;
     return strlen(symbol);
 }
 
@@ -45,9 +41,7 @@ static char *demangle(const char *symbol)
 
 char *full_name(const char *symbol)
 {
-    char *name = demangle(symbol);
-
-    return name ? name : copy_text(symbol);
+    return demangle(symbol) ?: copy_text(symbol);
 }
 
 static bool is_word_character(char character)

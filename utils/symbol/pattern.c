@@ -4,8 +4,6 @@
 #include <fnmatch.h>
 #include <stdint.h>
 
-#include "utils/symbol/name.h"
-
 /* Compiling a regular expression can take time and memory far beyond its length. */
 enum { LONGEST_PATTERN = 4096 };
 

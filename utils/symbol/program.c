@@ -1,7 +1,6 @@
 #include "utils/symbol/program.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <unistd.h>
 
 #include "utils/base/text.h"

@@ -10,22 +10,25 @@ enum {
     LARGEST_XZ = 1 << 30,
 };
 
+bool section_next(struct elf_section *section)
+{
+    size_t names = 0;
+
+    elf_getshdrstrndx(section->elf, &names);
+    while ((section->handle = elf_nextscn(section->elf, section->handle))) {
+        if (gelf_getshdr(section->handle, &section->header)) {
+            section->name = elf_strptr(section->elf, names, section->header.sh_name) ?: "";
+            return true;
+        }
+    }
+    return false;
+}
+
 Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name)
 {
-    size_t names;
-    GElf_Shdr header;
-
-    if (elf_getshdrstrndx(elf, &names))
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *found;
-
-        if (!gelf_getshdr(section, &header) || header.sh_type != type)
-            continue;
-        found = elf_strptr(elf, names, header.sh_name);
-        if (!name || (found && strcmp(found, name) == 0))
-            return section;
-    }
+    for (struct elf_section each = {.elf = elf}; section_next(&each);)
+        if (each.header.sh_type == type && (!name || strcmp(each.name, name) == 0))
+            return each.handle;
     return NULL;
 }
 

@@ -8,6 +8,15 @@
 
 #define CANNOT_UNPACK "the DWARF in %s is damaged, or compressed by neither zlib nor zstd"
 
+/* Set `elf`, and section_next goes through the sections whose headers can be read. */
+struct elf_section {
+    Elf *elf;
+    Elf_Scn *handle;
+    GElf_Shdr header;
+    const char *name; /* empty if it has none */
+};
+bool section_next(struct elf_section *section);
+
 /* The first of that type, and of that name unless it is null. */
 Elf_Scn *find_section(Elf *elf, GElf_Word type, const char *name);
 /* The contents of a section of data, which are empty if there is none. */

@@ -36,11 +36,6 @@ struct source_index {
     struct type_store types;
 };
 
-static int compare_ranges(const void *a, const void *b)
-{
-    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
 static void add_ranges(ranges_t *ranges, Dwarf_Die *die, size_t unit)
 {
     Dwarf_Addr base, start, end;
@@ -53,9 +48,9 @@ static void add_ranges(ranges_t *ranges, Dwarf_Die *die, size_t unit)
 
 static struct range *find_range(ranges_t *ranges, uint64_t address)
 {
-    size_t before = array_count_up_to(ranges, start, address);
+    struct range *range = array_at_or_below(ranges, start, address);
 
-    return before && address < ranges->items[before - 1].end ? &ranges->items[before - 1] : NULL;
+    return range && address < range->end ? range : NULL;
 }
 
 static void note_shortage(struct source_index *index)
@@ -74,7 +69,7 @@ static void read_units(struct source_index *index)
         add_ranges(&index->unit_ranges, &die, index->units.count);
         array_add(&index->units, {.contents = die, .is_skeleton = type == DW_UT_skeleton});
     }
-    array_sort(&index->unit_ranges, compare_ranges);
+    array_sort_by(&index->unit_ranges, start);
 }
 
 static Dwarf *begin(struct source_index *index, struct mapped_file *file)
@@ -186,7 +181,7 @@ static struct range *find_function(struct source_index *index, const struct rang
             (unit->obstacle = split_dwarf_open(&index->split, &unit->contents)))
             index->shortage = index->split.shortage ?: index->shortage;
         dwarf_getfuncs(&unit->contents, add_function, &unit->functions, 0);
-        array_sort(&unit->functions, compare_ranges);
+        array_sort_by(&unit->functions, start);
         unit->indexed = true;
     }
     return find_range(&unit->functions, address);

@@ -27,7 +27,7 @@ static void add_method(texts_t *names, const char *owner, const char *end, const
         if (starts_with(owner, prefixes[i]))
             owner += strlen(prefixes[i]);
     if (owner < end)
-        array_add(names, format_text("%.*s%s", (int)(end - owner), owner, method));
+        texts_add(names, "%.*s%s", (int)(end - owner), owner, method);
 }
 
 /* Of the text up to `end`; what follows stays whole. */

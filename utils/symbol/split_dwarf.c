@@ -1,11 +1,10 @@
 #include "utils/symbol/split_dwarf.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "utils/base/text.h"
+#include "utils/base/error.h"
 #include "utils/symbol/dwarf_package.h"
 #include "utils/symbol/sections.h"
 

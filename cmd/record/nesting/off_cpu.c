@@ -96,7 +96,7 @@ void off_cpu_deinit(struct off_cpu_queue *off_cpu)
 
 static void attach_result(struct call_encoder *encoder, const struct off_cpu_interval *interval)
 {
-    struct result_text result;
+    struct number_text result;
     struct field field = {.name = "", .text = "major"};
     bytes_t note = {0};
 

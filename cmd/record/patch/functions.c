@@ -119,12 +119,6 @@ static void add_function(struct patch_choice *choice, struct patch_info *info,
     match_name(choice, binary, is_chosen_program, array_last(functions));
 }
 
-static int compare_functions(const void *a, const void *b)
-{
-    return COMPARE(((const struct candidate *)a)->symbol.address,
-                   ((const struct candidate *)b)->symbol.address);
-}
-
 void choose_functions(struct patch_choice *choice, struct patch_info *info, bool is_chosen_program,
                       struct disassembler *code)
 {
@@ -143,7 +137,7 @@ void choose_functions(struct patch_choice *choice, struct patch_info *info, bool
     array_for_each(symbol, &unnamed)
         add_function(choice, info, is_chosen_program, symbol);
     array_free(&unnamed);
-    array_sort(functions, compare_functions);
+    array_sort_by(functions, symbol.address);
     array_for_each(function, functions)
         if (!function->refusal && function->symbol.size < choice->least_size)
             function->refusal = "it is smaller than -Z allows";

@@ -105,8 +105,8 @@ bool is_traced_program(struct patcher *patcher, struct patch_info *program)
 
 static bool traces_function(struct patch_info *library, uint64_t address, uint64_t size)
 {
-    size_t before = array_count_up_to(&library->functions, symbol.address, address);
-    const struct candidate *function = before ? &library->functions.items[before - 1] : NULL;
+    const struct candidate *function =
+        array_at_or_below(&library->functions, symbol.address, address);
 
     if (function && function->symbol.address == address && !function->refusal)
         return true;

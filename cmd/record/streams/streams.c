@@ -19,10 +19,8 @@ struct tree_process {
 
 struct tree_process *streams_add_process(struct streams *streams, pid_t pid, pid_t parent)
 {
-    struct tree_process *process = map_get(&streams->processes, pid);
+    struct tree_process *process = map_intern(&streams->processes, pid, sizeof *process);
 
-    if (!process)
-        map_put(&streams->processes, pid, process = allocate(1, sizeof *process));
     /* An orphan names the recorder as its parent, and keeps the one that it had. */
     if (parent && parent != getpid())
         process->parent = parent;

@@ -23,8 +23,7 @@ void probes_deinit(struct probes *probes)
 
 static struct probe_target trampoline_target(const struct numbered_binary *code, struct probe probe)
 {
-    size_t before = array_count_up_to(&code->trampolines, callee, probe.offset);
-    const struct trampoline *found = before ? &code->trampolines.items[before - 1] : NULL;
+    const struct trampoline *found = array_at_or_below(&code->trampolines, callee, probe.offset);
 
     return found && found->callee == probe.offset
                ? (struct probe_target){found->kind, found->binary, found->symbol, probe}

@@ -13,8 +13,7 @@ static void read_debug_info(struct function_facts *function, struct source_index
         signature_deinit(&function->signature);
     call_sites_read(index, address, &sites);
     array_for_each(site, &sites) {
-        size_t up_to = array_count_up_to(&function->flow.calls, address, site->address);
-        struct flow_call *call = up_to ? &function->flow.calls.items[up_to - 1] : NULL;
+        struct flow_call *call = array_at_or_below(&function->flow.calls, address, site->address);
 
         if (call && site->address < call->next) {
             call->prepared |= site->registers;

@@ -184,6 +184,15 @@ void print_verdict(const struct output *output, enum format format,
               output->file);
 }
 
+char *verdict_text(const struct judgement *judgement, bool with_advice)
+{
+    struct printout printout;
+
+    printout_start(&printout);
+    print_verdict(&printout.output, FORMAT_TEXT, judgement, with_advice);
+    return printout_finish(&printout);
+}
+
 /* The part of the change in self time that the change in calls would make by itself. */
 static double part_due_to_calls(const struct function_verdict *verdict)
 {

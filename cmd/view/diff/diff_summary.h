@@ -7,6 +7,8 @@
 
 void print_verdict(const struct output *output, enum format format,
                    const struct judgement *judgement, bool with_advice);
+/* The same as plain text, for the caller to free. */
+char *verdict_text(const struct judgement *judgement, bool with_advice);
 /* Reads the traces again, for the paths. */
 void print_changes(const struct output *output, enum format format,
                    const struct judgement *judgement, const struct trace *traces, size_t most);

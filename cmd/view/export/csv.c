@@ -1,5 +1,4 @@
 /* A row for each call, or each piece of one, written where it ends. */
-#include <inttypes.h>
 
 #include "cmd/view/export/export.h"
 #include "cmd/view/table/writers.h"

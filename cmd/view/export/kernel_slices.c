@@ -71,12 +71,11 @@ static const struct slice_name *name_of(struct kernel_slicer *slicer,
     enum function_kind kind = frame_function_kind(frame);
     uint64_t symbol = frame->symbol ? frame->symbol->index + UINT64_C(1) : 0;
     uint64_t key = (symbol * (MODE_PREEMPTED + 1) + frame->mode) * FUNCTION_KINDS + kind;
-    struct slice_name *name = map_get(&slicer->names, key);
+    struct slice_name *name = map_intern(&slicer->names, key, sizeof *name);
 
-    if (!name) {
+    if (!name->text) {
         AUTO_FREE char *text = kernel_function_name(frame->mode, frame->symbol);
 
-        map_put(&slicer->names, key, name = allocate(1, sizeof *name));
         *name = (struct slice_name){slicer->next_name++, printable_text(text), kind_term(kind)};
     }
     return name;

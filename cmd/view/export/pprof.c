@@ -178,7 +178,8 @@ static void put_sample(struct pprof *pprof, const struct traversal *traversal)
     size_t start = proto_begin(out, PROFILE_SAMPLE), list = proto_begin(out, SAMPLE_LOCATIONS);
 
     for (size_t depth = traversal->path.count; depth-- > 0;)
-        proto_varint(out, traversal->tree->nodes.items[traversal->path.items[depth]].function + 1);
+        bytes_put_varint(out,
+                         traversal->tree->nodes.items[traversal->path.items[depth]].function + 1);
     proto_end(out, list);
     proto_number(out, SAMPLE_VALUES, traversal->node->sums.calls);
     proto_number(out, SAMPLE_VALUES, traversal->node->sums.self_ns);

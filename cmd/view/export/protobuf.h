@@ -6,22 +6,11 @@
 
 enum { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_BITS = 3, ONE_BYTE_VARINTS = 128 };
 
-ALWAYS_INLINE void proto_varint(bytes_t *out, uint64_t value)
-{
-    if (likely(value < ONE_BYTE_VARINTS && out->count < out->capacity))
-        out->items[out->count++] = value;
-    else
-        bytes_put_varint(out, value);
-}
-
 /* For a hot loop that has reserved the room. Returns the end. */
 ALWAYS_INLINE uint8_t *proto_number_at(uint8_t *end, unsigned small_field, uint64_t value)
 {
-    *end++ = small_field << WIRE_BITS | WIRE_VARINT;
-    for (; value >= ONE_BYTE_VARINTS; value >>= 7)
-        *end++ = value | ONE_BYTE_VARINTS;
-    *end++ = value;
-    return end;
+    *end = small_field << WIRE_BITS | WIRE_VARINT;
+    return store_varint(end + 1, value);
 }
 
 /* Likewise. The caller puts the size, under 128, in the byte before the result. */
@@ -33,15 +22,15 @@ ALWAYS_INLINE uint8_t *proto_begin_at(uint8_t *end, unsigned small_field)
 
 ALWAYS_INLINE void proto_number(bytes_t *out, unsigned field, uint64_t value)
 {
-    proto_varint(out, field << WIRE_BITS | WIRE_VARINT);
-    proto_varint(out, value);
+    bytes_put_varint(out, field << WIRE_BITS | WIRE_VARINT);
+    bytes_put_varint(out, value);
 }
 
 /* The result is for proto_end. */
 ALWAYS_INLINE size_t proto_begin(bytes_t *out, unsigned field)
 {
-    proto_varint(out, field << WIRE_BITS | WIRE_SIZED);
-    proto_varint(out, 0);
+    bytes_put_varint(out, field << WIRE_BITS | WIRE_SIZED);
+    bytes_put_varint(out, 0);
     return out->count;
 }
 

@@ -237,9 +237,9 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
     }
     write_kernel_slices(job, writer, self, shifts_ns);
     if (slicer.too_deep)
-        array_add(&job->remarks, format_text("left out %s call%s more than %d deep, which Perfetto "
-                                             "cannot nest; the time is in the callers",
-                                             count_text(slicer.too_deep).text,
-                                             plural(slicer.too_deep), DEEPEST_SLICE));
+        texts_add(&job->remarks,
+                  "left out %s call%s more than %d deep, which Perfetto "
+                  "cannot nest; the time is in the callers",
+                  count_text(slicer.too_deep).text, plural(slicer.too_deep), DEEPEST_SLICE);
     array_free(&slicer.values);
 }

@@ -68,9 +68,8 @@ bool read_tree_parts(struct export_job *job, struct tree_reading reading)
     if (reading.graph)
         call_graph_finish(reading.graph);
     if (builder.is_shortened)
-        array_add(
-            &job->remarks,
-            format_text("below %d calls deep, a path names each caller only once", DEEPEST_PATH));
+        texts_add(&job->remarks, "below %d calls deep, a path names each caller only once",
+                  DEEPEST_PATH);
     return builder.is_shortened;
 }
 

@@ -1,8 +1,5 @@
-#include "cmd/view/html/assets.h"
-
-#include <string.h>
-
-#include "utils/base/memory.h"
+/* The files in page/, built into the program. */
+#include "cmd/view/html/page.h"
 
 /* clang-format off */
 #define SCRIPTS(EACH)                                                                              \

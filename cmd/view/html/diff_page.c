@@ -71,13 +71,9 @@ static void add_heading(struct html_page *page, const struct diff *diff)
     const struct judgement *judgement = diff->judgement;
     const struct change *program = &judgement->headline.change;
     AUTO_FREE char *old = trace_title(&diff->traces[OLD]), *new = trace_title(&diff->traces[NEW]);
-    AUTO_FREE char *verdict = NULL;
+    AUTO_FREE char *verdict = verdict_text(judgement, true);
     json_t *figures = json_add_list(page->document, "figures");
-    struct printout words;
 
-    printout_start(&words);
-    print_verdict(&words.output, FORMAT_TEXT, judgement, true);
-    verdict = printout_finish(&words);
     json_set_text(page->document, "page", "diff");
     json_set_text(page->document, "verdict", verdict_name(program->verdict));
     json_set_text(page->document, "verdict_text", verdict);

@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "cmd/view/export/export.h"
-#include "cmd/view/html/assets.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 

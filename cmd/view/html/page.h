@@ -17,6 +17,8 @@ struct html_page {
 
 /* `fill` is called again, with halved limits, for as long as the page is too large. */
 void write_page(FILE *file, void (*fill)(struct html_page *page, void *context), void *context);
+/* Its last step: writes page.html, with the files that it names and the data in their places. */
+void write_assets(FILE *file, const char *base64);
 
 /* How many items of some kind there is room for, given the number that there usually is. */
 static inline size_t page_room(const struct html_page *page, size_t usual)

@@ -68,12 +68,6 @@ struct drawing {
     struct skipper skipper;
 };
 
-static int compare_views(const void *a, const void *b)
-{
-    return COMPARE(((const struct detail_range *)a)->from_ns,
-                   ((const struct detail_range *)b)->from_ns);
-}
-
 static int compare_times(const void *a, const void *b)
 {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -96,7 +90,7 @@ static void place_views(const struct timeline *timeline, struct drawn_thread *th
         }
     }
     for (size_t i = 0; i < timeline->job->trace->threads.count; i++) {
-        array_sort(&threads[i].views, compare_views);
+        array_sort_by(&threads[i].views, from_ns);
         array_add(&threads[i].noted_starts_ns, UINT64_MAX);
         array_sort(&threads[i].noted_starts_ns, compare_times);
     }

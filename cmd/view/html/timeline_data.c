@@ -15,10 +15,9 @@ enum {
 
 static int compare_run_times(const void *left, const void *right, void *threads)
 {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct thread_stats *all = threads;
 
-    return all[a].run_ns != all[b].run_ns ? COMPARE(all[b].run_ns, all[a].run_ns) : COMPARE(a, b);
+    return COMPARE(all[*(const uint32_t *)right].run_ns, all[*(const uint32_t *)left].run_ns);
 }
 
 static int compare_places(const void *left, const void *right, void *threads)
@@ -36,13 +35,14 @@ static int compare_places(const void *left, const void *right, void *threads)
 void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
                       const struct trace *trace, const struct profile *profile)
 {
+    size_t room = page_room(page, PAGE_LANES);
+
     *layout =
         (struct lane_layout){trace, allocate(trace->threads.count, sizeof *layout->lanes),
                              .origins_ns = allocate(trace->runs.count, sizeof *layout->origins_ns)};
     for (size_t run = 1; run < trace->runs.count; run++)
         layout->origins_ns[run] =
             layout->origins_ns[run - 1] + run_length_ns(&trace->runs.items[run - 1]);
-    array_reserve(&layout->threads, 1);
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         const struct thread_stats *stats = &profile->threads.items[thread];
 
@@ -50,13 +50,9 @@ void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
         if (!trace->threads.items[thread].is_hidden && stats->first_ns <= stats->last_ns)
             array_add(&layout->threads, thread);
     }
-    qsort_r(layout->threads.items, layout->threads.count, sizeof(uint32_t), compare_run_times,
-            profile->threads.items);
-    layout->left_out =
-        layout->threads.count - MIN(layout->threads.count, page_room(page, PAGE_LANES));
-    layout->threads.count -= layout->left_out;
-    qsort_r(layout->threads.items, layout->threads.count, sizeof(uint32_t), compare_places,
-            profile->threads.items);
+    layout->left_out = layout->threads.count - MIN(layout->threads.count, room);
+    array_order(&layout->threads, room, compare_run_times, profile->threads.items);
+    array_order(&layout->threads, SIZE_MAX, compare_places, profile->threads.items);
     array_for_each(thread, &layout->threads)
         layout->lanes[*thread] = thread - layout->threads.items;
 }
@@ -200,13 +196,6 @@ static void add_words(json_t *object)
         json_add_text(ends, end_words[end].remark);
 }
 
-static void add_replay_command(json_t *object, const struct trace *trace)
-{
-    AUTO_FREE char *command = replay_command_start(trace->path);
-
-    page_set_text(object, "replay", "%s", command);
-}
-
 static void add_note(json_t *object, const struct lane_layout *layout,
                      const struct timeline *timeline)
 {
@@ -245,6 +234,7 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
 {
     json_t *object = json_set_object(page->document, "timeline");
     AUTO_FREE bool *detailed = allocate(survey->function_count, sizeof *detailed);
+    AUTO_FREE char *replay = replay_command_start(job->trace->path);
     struct timeline timeline = {
         .job = job,
         .survey = survey,
@@ -262,7 +252,7 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     add_spans(page, object, layout, &timeline, places);
     add_instants(object, layout, &timeline);
     add_words(object);
-    add_replay_command(object, job->trace);
+    page_set_text(object, "replay", "%s", replay);
     add_note(object, layout, &timeline);
     timeline_deinit(&timeline);
 }

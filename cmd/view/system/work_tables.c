@@ -11,7 +11,7 @@ static void add_error_codes(struct table *table, const struct system_call_row *c
     AUTO_FREE char *text = copy_text("");
 
     array_for_each(error, &call->codes) {
-        struct result_text result = system_call_result(-error->code);
+        struct number_text result = system_call_result(-error->code);
         AUTO_FREE char *before = text;
 
         if (object)

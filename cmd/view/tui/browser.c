@@ -4,7 +4,6 @@
 #include <wctype.h>
 
 #include "cmd/view/tui/drawing.h"
-#include "cmd/view/tui/editor.h"
 #include "cmd/view/tui/pages.h"
 #include "cmd/view/tui/screen.h"
 
@@ -98,9 +97,9 @@ static struct reaction act_on_function(struct browser *browser, int key)
         return (struct reaction){.message = copy_text("No function is selected")};
     switch (key) {
     case 'c':
-        return (struct reaction){.opens = callers_page(subject, function)};
+        return (struct reaction){.opens = relatives_page(subject, function, CALLERS)};
     case 'd':
-        return (struct reaction){.opens = callees_page(subject, function)};
+        return (struct reaction){.opens = relatives_page(subject, function, CALLEES)};
     case 's':
     case 'S':
         return open_slowest_calls(subject, side, function);

@@ -1,11 +1,11 @@
-#include "cmd/view/tui/editor.h"
-
+/* Opens a function's source in the user's editor. */
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cmd/view/tui/screen.h"
 #include "utils/base/text.h"
+#include "utils/catalog/catalog.h"
 
 enum { SHELL_FOUND_NOTHING = 127 };
 

@@ -70,7 +70,7 @@ void wrap_text(const char *text, size_t width, texts_t *wrapped)
 
         if (space && (size_t)(space - text) > length / 2)
             length = space - text;
-        array_add(wrapped, format_text("%*s%.*s", (int)indent, "", (int)length, text));
+        texts_add(wrapped, "%*s%.*s", (int)indent, "", (int)length, text);
         text += length + strspn(text + length, " ");
         indent = later_indent;
     } while (*text);

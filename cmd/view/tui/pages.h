@@ -9,8 +9,8 @@
 struct page *call_tree_page(struct subject *subject);
 /* Of a lone trace. */
 struct page *thread_tree_page(struct subject *subject, uint32_t thread);
-struct page *callers_page(struct subject *subject, uint32_t function);
-struct page *callees_page(struct subject *subject, uint32_t function);
+enum relatives { CALLERS, CALLEES };
+struct page *relatives_page(struct subject *subject, uint32_t function, enum relatives which);
 
 /* Of functions or of threads. Null if the request names a column that there is not. */
 struct page *table_page(struct subject *subject, const struct metric_set *set,

@@ -21,12 +21,9 @@ static const struct replay_page *replay_of(const struct page *page)
     return (const struct replay_page *)page;
 }
 
-static const struct function *function_in(const struct subject *subject, enum side which,
-                                          uint32_t number)
+static const char *label_of(const struct page *page, uint32_t function)
 {
-    const struct subject_side *side = &subject->sides[which];
-
-    return named_function(&side->named, number);
+    return named_function(&page->subject->sides[replay_of(page)->side].named, function)->label;
 }
 
 static void add_headings(struct page *page, struct table *table)
@@ -60,7 +57,7 @@ static char *call_text(const struct page *page, const struct listed_item *call)
     struct printout line;
     FILE *file = printout_start(&line);
 
-    fputs(function_in(page->subject, replay_of(page)->side, call->place.function)->label, file);
+    fputs(label_of(page, call->place.function), file);
     if (call->arguments)
         fprintf(file, "(%s)", call->arguments);
     if (call->result)
@@ -84,9 +81,7 @@ static char *name_of(const struct page *page, uint32_t item)
         return copy_text("/* stall: waited for the recorder */");
     default:
         if (!listed->marks && listed->calls == 1)
-            return format_text(
-                "(1 short call: %s)",
-                function_in(page->subject, replay_of(page)->side, listed->place.function)->label);
+            return format_text("(1 short call: %s)", label_of(page, listed->place.function));
         if (!listed->marks)
             return format_text("(%s short call%s)", count_text(listed->calls).text,
                                plural(listed->calls));
@@ -144,7 +139,7 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
     struct replay_page *replay =
         page_create(sizeof *replay, &kind, subject,
                     format_text("Replay of %s, thread %" PRIu64 "%s",
-                                function_in(subject, side, call->function)->label,
+                                named_function(&subject->sides[side].named, call->function)->label,
                                 trace->threads.items[call->thread].entry.tid,
                                 subject_clock_note(subject, side)));
     struct call_listing *listing = &replay->listing;

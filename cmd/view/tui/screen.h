@@ -6,6 +6,8 @@
 #include "cmd/view/tui/keys.h"
 #include "utils/base/error.h"
 
+struct function;
+
 struct look {
     enum style style;
     bool reversed;
@@ -18,6 +20,8 @@ bool screen_open(bool color, struct error *error);
 void screen_close(void);
 /* Gives the terminal back as it was, until the next screen_show. */
 void screen_suspend(void);
+/* Lends it to the user's editor, at the function's source, and waits. */
+bool edit_function(const struct function *function, struct error *error);
 
 size_t screen_width(void);
 size_t screen_height(void);

@@ -211,7 +211,7 @@ static struct page *selected_tree(const struct table_page *table)
 
     if (row->thread)
         return thread_tree_page(page->subject, row->thread - row->profile->threads.items);
-    return callees_page(page->subject, page_function(page, page_selected(page)));
+    return relatives_page(page->subject, page_function(page, page_selected(page)), CALLEES);
 }
 
 static struct reaction react(struct page *page, int key)
@@ -248,18 +248,6 @@ static void deinit(struct page *page)
     array_free(&table->changes);
 }
 
-static char *verdict_text(const struct judgement *judgement)
-{
-    struct printout printout;
-    char *text;
-
-    printout_start(&printout);
-    print_verdict(&printout.output, FORMAT_TEXT, judgement, false);
-    text = printout_finish(&printout);
-    text[strcspn(text, "\n")] = '\0';
-    return text;
-}
-
 struct page *table_page(struct subject *subject, const struct metric_set *set,
                         const struct table_request *asked, struct error *error)
 {
@@ -288,7 +276,10 @@ struct page *table_page(struct subject *subject, const struct metric_set *set,
         return NULL;
     }
     table->page.name_heading = name_column(table)->title;
-    table->page.note = table->is_diff ? verdict_text(&subject->judgement) : NULL;
+    if (table->is_diff) {
+        table->page.note = verdict_text(&subject->judgement, false);
+        *strchrnul(table->page.note, '\n') = '\0';
+    }
     sort_rows(table);
     return &table->page;
 }

@@ -12,8 +12,8 @@
 struct tree_page {
     struct page page;
     struct call_tree shape;
-    ARRAY(struct tree_sums) sums[SIDES];
-    ARRAY(uint64_t) on_cpu_ns; /* of a lone trace */ /* by node of the shape */
+    ARRAY(struct tree_sums) sums[SIDES]; /* these two by node of the shape */
+    ARRAY(uint64_t) on_cpu_ns;           /* of a lone trace */
 };
 
 static const struct tree_page *tree_of(const struct page *page)
@@ -198,8 +198,9 @@ struct page *thread_tree_page(struct subject *subject, uint32_t thread)
     return finish_page(tree);
 }
 
-static struct page *relatives_page(struct subject *subject, uint32_t function, bool callers)
+struct page *relatives_page(struct subject *subject, uint32_t function, enum relatives which)
 {
+    bool callers = which == CALLERS;
     AUTO_FREE bool *chosen = allocate(subject->judgement.pairs.count, sizeof *chosen);
     struct tree_page *tree =
         start_page(subject, format_text("%s of %s", callers ? "Callers" : "Callees",
@@ -224,14 +225,4 @@ static struct page *relatives_page(struct subject *subject, uint32_t function, b
     else if (callers)
         tree->page.note = copy_text(CALLERS_NOTE);
     return finish_page(tree);
-}
-
-struct page *callers_page(struct subject *subject, uint32_t function)
-{
-    return relatives_page(subject, function, true);
-}
-
-struct page *callees_page(struct subject *subject, uint32_t function)
-{
-    return relatives_page(subject, function, false);
 }

@@ -191,10 +191,8 @@ static void take_pieced_call(struct call_search *search, const struct whole_call
 
 static void set_aside(struct call_search *search, uint64_t key, const struct call_sums *piece)
 {
-    struct call_sums *whole = map_get(&search->suspended, key);
+    struct call_sums *whole = map_intern(&search->suspended, key, sizeof *whole);
 
-    if (!whole)
-        map_put(&search->suspended, key, whole = allocate(1, sizeof *whole));
     values_add(&whole->values, &piece->values);
     whole->preempted_ns += piece->preempted_ns;
     whole->hidden_hooks_ns += piece->hidden_hooks_ns;

@@ -10,12 +10,10 @@ struct block_request {
 
 static struct device_row *row_of(struct devices *devices, const struct kernel_symbol *symbol)
 {
-    struct device_row *row = map_get(&devices->by_symbol, symbol->index);
+    struct device_row *row = map_intern(&devices->by_symbol, symbol->index, sizeof *row);
 
-    if (!row) {
-        row = allocate(1, sizeof *row);
+    if (!row->symbol) {
         row->symbol = symbol;
-        map_put(&devices->by_symbol, symbol->index, row);
         array_add(&devices->rows, row);
     }
     return row;

@@ -23,18 +23,17 @@ void system_calls_add(struct system_calls *calls, uint32_t task, const struct mo
                       uint64_t end_ns, struct window window)
 {
     uint64_t key = (uint64_t)task << 32 | frame->symbol->index;
-    struct system_call_row *row = map_get(&calls->by_key, key);
+    struct system_call_row *row;
     bool starts_inside = window_has(window, frame->start_ns);
     bool is_timed = !frame->doubtful && (frame->ended || frame->is_cut);
     uint64_t inside_ns = is_timed ? window_part(window, frame->start_ns, end_ns) : 0;
 
     if (frame->flags & FLAG_RUNTIME || !(starts_inside || inside_ns))
         return;
-    if (!row) {
-        row = allocate(1, sizeof *row);
+    row = map_intern(&calls->by_key, key, sizeof *row);
+    if (!row->symbol) {
         row->symbol = frame->symbol;
         row->task = task;
-        map_put(&calls->by_key, key, row);
         array_add(&calls->rows, row);
     }
     row->calls += starts_inside;

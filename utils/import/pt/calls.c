@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "utils/base/heap.h"
-#include "utils/import/pt/flow.h"
 #include "utils/import/pt/nesting.h"
 #include "utils/import/pt/outputs.h"
 

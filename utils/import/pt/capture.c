@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "utils/base/units.h"
-#include "utils/import/pt/perf_data.h"
 
 #define WHAT_TO_GIVE "give a uftrace.data folder, a perf.data or raw Intel PT streams"
 

@@ -78,4 +78,9 @@ const char *capture_keep(struct capture *capture, char *text);
 struct space *capture_space_of(struct capture *capture, uint64_t cr3);
 uint64_t capture_time_ns(const struct capture *capture, uint64_t tsc);
 
+/* For capture_open. */
+bool is_perf_data(struct cursor bytes);
+bool perf_data_read(struct capture *capture, const struct foreign_file *file, const char *path,
+                    struct error *error);
+
 #endif

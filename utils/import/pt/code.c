@@ -1,9 +1,8 @@
 #include "utils/import/pt/code.h"
-#include "utils/symbol/mapped_file.h"
 
-#include <gelf.h>
 #include <unistd.h>
 
+#include "utils/symbol/sections.h"
 #include "utils/trace/kernel/event.h"
 
 /* A trace keeps the addresses from 2^63 up for itself. Offsets in the kernel stay right. */
@@ -38,23 +37,20 @@ static void read_layout(struct code_file *file, Elf *elf)
 {
     GElf_Ehdr header;
     GElf_Phdr segment;
-    GElf_Shdr section;
-    size_t names;
 
     file->is_core = gelf_getehdr(elf, &header) && header.e_type == ET_CORE;
     for (int index = 0; gelf_getphdr(elf, index, &segment); index++)
         if (segment.p_type == PT_LOAD)
             array_add(&file->segments, {segment.p_offset, segment.p_filesz, segment.p_vaddr,
                                         segment.p_flags & PF_X});
-    if (elf_getshdrstrndx(elf, &names))
-        return;
-    for (Elf_Scn *each = NULL; (each = elf_nextscn(elf, each)) && gelf_getshdr(each, &section);) {
-        const char *name = elf_strptr(elf, names, section.sh_name);
+    for (struct elf_section each = {.elf = elf}; section_next(&each);) {
+        GElf_Shdr section = each.header;
         struct cursor first = foreign_part(&file->bytes, section.sh_offset, 2);
 
-        if (!name || !(starts_with(name, ".plt") || same_text(name, ".iplt")))
+        if (!starts_with(each.name, ".plt") && !same_text(each.name, ".iplt"))
             continue;
         array_add(&file->stubs, {section.sh_offset, section.sh_size, section.sh_addr, true});
+        /* A lazy PLT starts with the code that calls the loader, which first pushes a GOT word. */
         if (cursor_fixed(&first, 2) == PUSH_FROM_MEMORY)
             file->lazy_stub = section.sh_addr;
     }
@@ -207,11 +203,9 @@ struct place code_place(struct pt_code *code, const struct space_mapping *mappin
         struct code_function described = describe(code, file, own, is_listed);
 
         described.is_kernel = is_kernel_address(address);
-        function = map_get(&file->functions, described.symbol.address);
-        if (!function) {
-            function = memcpy(allocate(1, sizeof *function), &described, sizeof described);
-            map_put(&file->functions, described.symbol.address, function);
-        }
+        function = map_intern(&file->functions, described.symbol.address, sizeof *function);
+        if (!function->file)
+            *function = described;
     }
     return (struct place){address, address - (own - function->symbol.address), function};
 }

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "utils/base/units.h"
-#include "utils/import/pt/flow.h"
 #include "utils/import/pt/outputs.h"
 #include "utils/symbol/name.h"
 

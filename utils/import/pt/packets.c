@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "utils/base/units.h"
-#include "utils/import/pt/flow.h"
 #include "utils/import/pt/outputs.h"
 
 enum { DETAIL_SIZE = 96, PACKETS_SEARCHED = 100000 };

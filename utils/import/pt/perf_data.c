@@ -1,6 +1,4 @@
-#include "utils/import/pt/perf_data.h"
-
-#include <inttypes.h>
+/* The container that `perf record` writes: tools/perf/Documentation/perf.data-file-format.txt. */
 #include <stdio.h>
 
 #include "utils/import/pt/sideband.h"
@@ -122,7 +120,7 @@ static void add_build(struct perf_file *perf, struct perf_record record)
     size = cursor_fixed(&record.body, 4) & UINT8_MAX;
     if (record.misc & BUILD_ID_HAS_SIZE)
         id = cursor_take(&id, size);
-    array_add(&perf->sideband.builds, {cursor_text(record.body), hexadecimal_text(id)});
+    array_add(&perf->sideband.builds, {cursor_text(record.body), cursor_hex(id)});
 }
 
 static char *take_text(struct cursor *cursor)

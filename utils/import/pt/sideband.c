@@ -1,21 +1,11 @@
 #include "utils/import/pt/sideband.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define TSC_PACKET_BITS ((UINT64_C(1) << 56) - 1)
 
 enum { PIECE_PADDING = 8 };
-
-char *hexadecimal_text(struct cursor bytes)
-{
-    char *text = allocate(2 * bytes.left + 1, 1);
-
-    for (char *end = text; bytes.left;)
-        end += sprintf(end, "%02x", (unsigned)cursor_fixed(&bytes, 1));
-    return text;
-}
 
 static const char *build_id_of(const struct sideband *sideband, const char *path)
 {
@@ -31,11 +21,11 @@ static void add_places(struct code_file *file, const char *symfs)
     const char *home = getenv("HOME"), *id = file->build_id;
 
     if (symfs || file->name[0] == '/')
-        array_add(&file->places,
-                  format_text("%s%s%s", symfs ?: "", file->name[0] == '/' ? "" : "/", file->name));
+        texts_add(&file->places, "%s%s%s", symfs ?: "", file->name[0] == '/' ? "" : "/",
+                  file->name);
     if (strlen(id) > 2 && (symfs || home))
-        array_add(&file->places, format_text("%s/.debug/.build-id/%.2s/%s/%s", symfs ?: home, id,
-                                             id + 2, file->name[0] == '[' ? "vdso" : "elf"));
+        texts_add(&file->places, "%s/.debug/.build-id/%.2s/%s/%s", symfs ?: home, id, id + 2,
+                  file->name[0] == '[' ? "vdso" : "elf");
 }
 
 static void note_mapping(const struct sideband *sideband, struct capture *capture,
@@ -62,7 +52,7 @@ static void note_mapping(const struct sideband *sideband, struct capture *captur
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA || is_kernel_address(mapping.start) || !*name)
         return;
     if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-        build_id = hexadecimal_text(cursor_take(&identity, cursor_fixed(&identity, 4) & UINT8_MAX));
+        build_id = cursor_hex(cursor_take(&identity, cursor_fixed(&identity, 4) & UINT8_MAX));
     mapping.file = file =
         code_file_of(&capture->code, name, build_id ? build_id : build_id_of(sideband, name));
     if (!file->places.count)
@@ -174,10 +164,10 @@ static void join_piece(struct capture *capture, struct joining *joining, struct 
 
 static void add_stream(struct capture *capture, struct map *joinings, const struct aux_piece *piece)
 {
-    struct joining *joining = allocate(1, sizeof *joining);
+    struct joining *joining =
+        map_intern(joinings, stream_key(piece->cpu, piece->tid), sizeof *joining);
 
     joining->stream = capture->streams.count;
-    map_put(joinings, stream_key(piece->cpu, piece->tid), joining);
     array_add(&capture->streams,
               {.name = piece->cpu == NO_CPU ? format_text("thread %" PRIu32, piece->tid)
                                             : format_text("CPU %" PRIu32, piece->cpu),

@@ -29,6 +29,5 @@ struct sideband {
 /* Makes the capture's streams, address spaces and tasks. */
 void sideband_apply(struct sideband *sideband, struct capture *capture);
 void sideband_deinit(struct sideband *sideband);
-NEVER_NULL char *hexadecimal_text(struct cursor bytes);
 
 #endif

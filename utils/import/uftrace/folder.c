@@ -7,7 +7,7 @@
 #include "utils/base/units.h"
 #include "utils/import/scheduling.h"
 #include "utils/import/uftrace.h"
-#include "utils/import/uftrace/thread.h"
+#include "utils/import/uftrace/records.h"
 
 /* A record later than this after the end of the recording is taken for damage. */
 #define SLACK_NS (3600 * NS_PER_S)

@@ -108,8 +108,7 @@ static void read_library(struct uftrace_history *history, struct uftrace_modules
 static void list_thread(struct uftrace_history *history, uint32_t tid, uint32_t pid)
 {
     task_of(&history->tasks, tid)->pid = pid;
-    if (!map_put(&history->listed, tid, history))
-        array_add(&history->tids, tid);
+    array_add(&history->tids, tid);
 }
 
 static void take_line(struct uftrace_history *history, struct uftrace_modules *modules,
@@ -202,7 +201,6 @@ void uftrace_history_deinit(struct uftrace_history *history)
 {
     spaces_deinit(&history->spaces);
     tasks_deinit(&history->tasks);
-    map_clear(&history->listed, NULL);
     array_free(&history->tids);
     array_free(&history->perf_records);
     array_for_each(file, &history->perf_files)

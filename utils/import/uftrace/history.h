@@ -10,8 +10,7 @@
 struct uftrace_history {
     struct spaces spaces;
     struct tasks tasks;
-    struct map listed;    /* the tids in task.txt */
-    ARRAY(uint32_t) tids; /* the same, in the order of their starts */
+    ARRAY(uint32_t) tids; /* of task.txt, in the order of their starts; one may come again */
     ARRAY(struct foreign_file) perf_files;
     perf_records_t perf_records; /* of those, in the order of time */
     uint64_t start_ns;

@@ -48,6 +48,9 @@ struct uftrace_recording {
     uint64_t last_ns;                /* that one had */
 };
 
+/* Writes the calls in the file `name`. What cannot be read becomes a warning and a loss. */
+void uftrace_convert_thread(struct uftrace_recording *recording, uint32_t tid, const char *name);
+
 enum { CACHED_ADDRESS_BITS = 13 };
 
 /* All that the hot loop needs of a function. */

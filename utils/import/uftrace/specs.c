@@ -71,6 +71,18 @@ static struct spec_rule parse_rule(const struct spec_rules *rules, char *text)
     return rule;
 }
 
+static spec_rule_list_t parse_rules(const struct spec_rules *rules, const char *text)
+{
+    spec_rule_list_t list = {0};
+    texts_t parts = {0};
+
+    split_at_semicolons(text, &parts);
+    array_for_each(part, &parts)
+        array_add(&list, parse_rule(rules, *part));
+    texts_free(&parts);
+    return list;
+}
+
 void spec_rules_init(struct spec_rules *rules, const struct uftrace_info *info)
 {
     static const char *const asked_keys[] = {"argspec:", "retspec:"};
@@ -86,37 +98,28 @@ void spec_rules_init(struct spec_rules *rules, const struct uftrace_info *info)
         .uses_globs = same_text(uftrace_info_value(info, "pattern_type:"), "glob")};
     split_at_semicolons(uftrace_info_value(info, "enumauto:"), &rules->enums);
     for (int side = 0; side < VALUE_SIDES; side++) {
-        texts_t asked = {0}, built_in = {0};
-
-        split_at_semicolons(uftrace_info_value(info, asked_keys[side]), &asked);
-        split_at_semicolons(uftrace_info_value(info, built_in_keys[side]), &built_in);
-        array_for_each(text, &asked)
-            array_add(&rules->asked[side], parse_rule(rules, *text));
-        array_for_each(text, &built_in)
-            array_add(&rules->built_in[side], parse_rule(rules, *text));
-        texts_free(&asked);
-        texts_free(&built_in);
+        rules->asked[side] = parse_rules(rules, uftrace_info_value(info, asked_keys[side]));
+        rules->built_in[side] = parse_rules(rules, uftrace_info_value(info, built_in_keys[side]));
     }
 }
 
-static void rule_deinit(struct spec_rule *rule)
+static void free_rules(spec_rule_list_t *list)
 {
-    if (rule->regex)
-        regfree(rule->regex);
-    free(rule->regex);
-    free(rule->pattern);
-    texts_free(&rule->items);
+    array_for_each(rule, list) {
+        if (rule->regex)
+            regfree(rule->regex);
+        free(rule->regex);
+        free(rule->pattern);
+        texts_free(&rule->items);
+    }
+    array_free(list);
 }
 
 void spec_rules_deinit(struct spec_rules *rules)
 {
     for (int side = 0; side < VALUE_SIDES; side++) {
-        array_for_each(rule, &rules->asked[side])
-            rule_deinit(rule);
-        array_for_each(rule, &rules->built_in[side])
-            rule_deinit(rule);
-        array_free(&rules->asked[side]);
-        array_free(&rules->built_in[side]);
+        free_rules(&rules->asked[side]);
+        free_rules(&rules->built_in[side]);
     }
     texts_free(&rules->enums);
 }

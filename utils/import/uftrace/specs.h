@@ -21,10 +21,11 @@ struct uftrace_value_spec {
 typedef ARRAY(struct uftrace_value_spec) value_specs_t;
 
 struct spec_rule;
+typedef ARRAY(struct spec_rule) spec_rule_list_t;
 
 struct spec_rules {
-    ARRAY(struct spec_rule) asked[VALUE_SIDES];
-    ARRAY(struct spec_rule) built_in[VALUE_SIDES]; /* for well-known library functions */
+    spec_rule_list_t asked[VALUE_SIDES];
+    spec_rule_list_t built_in[VALUE_SIDES]; /* for well-known library functions */
     texts_t enums;
     char *(*demangle)(const char *symbol);
     bool is_automatic;

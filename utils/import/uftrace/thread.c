@@ -1,8 +1,7 @@
-#include "utils/import/uftrace/thread.h"
-
+/* Nests one thread's records into calls, by their depths, and writes them. */
 #include <inttypes.h>
 
-#include "utils/import/foreign_file.h"
+#include "utils/import/uftrace/records.h"
 #include "utils/import/uftrace/values.h"
 #include "utils/symbol/name.h"
 #include "utils/trace/note.h"

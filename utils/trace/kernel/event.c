@@ -4,8 +4,6 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
-#include "utils/base/units.h"
-
 static int compare_symbols(const void *left, const void *right, void *context)
 {
     const struct kernel_symbol *a = left, *b = right;
@@ -85,9 +83,9 @@ static const char *restart_name(int code)
     return code >= first && code < first + (int)COUNT_OF(names) ? names[code - first] : NULL;
 }
 
-struct result_text system_call_result(int64_t result)
+struct number_text system_call_result(int64_t result)
 {
-    struct result_text text;
+    struct number_text text;
     const char *name = NULL;
 
     if (is_error_result(result))

@@ -7,6 +7,7 @@
 
 #include "utils/base/bytes.h"
 #include "utils/base/rb_tree.h"
+#include "utils/base/units.h"
 
 #define KERNEL_MODULE "[kernel]"
 /* The topics of a run's facts: what kinds of event it has, and which tracepoints are marks. */
@@ -137,10 +138,7 @@ static inline bool is_error_result(int64_t result)
     return result < 0 && result >= -4095;
 }
 
-struct result_text {
-    char text[32];
-};
 /* "3", "-ENOENT", "0x7f4be5e00000". */
-struct result_text system_call_result(int64_t result);
+struct number_text system_call_result(int64_t result);
 
 #endif

@@ -224,10 +224,7 @@ static void thread_add_block(struct trace *trace, struct trace_thread *thread,
         thread->last_offset = block->offset;
         return;
     }
-    continuations = map_get(&trace->continuations, thread->last_offset);
-    if (!continuations)
-        map_put(&trace->continuations, thread->last_offset,
-                continuations = allocate(1, sizeof *continuations));
+    continuations = map_intern(&trace->continuations, thread->last_offset, sizeof *continuations);
     array_add(continuations, *block);
 }
 

@@ -39,9 +39,7 @@ bool pieces_add(struct pieces *pieces, const struct call_event *event, struct wh
     bool complete;
 
     pthread_mutex_lock(&pieces->lock);
-    call = map_get(&pieces->calls, key);
-    if (!call)
-        map_put(&pieces->calls, key, call = allocate(1, sizeof *call));
+    call = map_intern(&pieces->calls, key, sizeof *call);
     call->sum.key = key;
     if (event->kind == EVENT_ABANDON)
         call->expected = event->amount;
