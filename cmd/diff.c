@@ -8,7 +8,7 @@
 #include "cmd/options/filters.h"
 #include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/export/export.h"
-#include "cmd/view/export/target.h"
+#include "cmd/view/export/export_file.h"
 #include "cmd/view/html/diff_page.h"
 #include "utils/symbol/mapped_file.h"
 
@@ -81,17 +81,17 @@ static int write_html(const struct diff_command *command, const struct judgement
                       const struct health *health)
 {
     texts_t notes = {0};
-    struct target target;
+    struct export_file out;
     struct error error;
 
-    if (!target_open(&target, command->output, &error))
+    if (!export_file_open(&out, command->output, &error))
         return say_error(&error);
     gate_describe(&notes, gate, judgement, false);
-    write_diff_page(target.file, judgement, traces, &health->warnings, &notes, command->typed);
+    write_diff_page(out.file, judgement, traces, &health->warnings, &notes, command->typed);
     texts_free(&notes);
-    if (!target_close(&target, &error))
+    if (!export_file_close(&out, &error))
         return say_error(&error);
-    if (!command->options.view.quiet && !target.reader_left)
+    if (!command->options.view.quiet && !out.reader_left)
         note_distortions(&judgement->sides[NEW].sum, false);
     return 0;
 }

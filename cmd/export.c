@@ -3,8 +3,8 @@
 #include "cmd/base/message.h"
 #include "cmd/input.h"
 #include "cmd/view/export/export.h"
+#include "cmd/view/export/export_file.h"
 #include "cmd/view/export/progress.h"
-#include "cmd/view/export/target.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 
@@ -127,7 +127,7 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 }
 
 static int export_trace(const struct export_command *command, const struct trace *trace,
-                        struct target *target)
+                        struct export_file *out)
 {
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
@@ -139,20 +139,20 @@ static int export_trace(const struct export_command *command, const struct trace
                              command->typed,
                              .least_percent = command->least_percent,
                              .warnings = &health.warnings,
-                             .file = target->file};
+                             .file = out->file};
     struct progress progress = {0};
     struct error error;
     bool written;
 
     name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
-    if (!command->view.quiet && !isatty(fileno(target->file)))
+    if (!command->view.quiet && !isatty(fileno(out->file)))
         watched.watcher = progress_start(&progress, trace->size, command->format->passes);
     health_add(&health, trace);
     command->format->write(&job);
     /* Malformed calls are found only as they are read. */
     texts_free(&health.warnings);
     health_add(&health, trace);
-    written = target_close(target, &error);
+    written = export_file_close(out, &error);
     progress_stop(&progress);
     warn_all(&health.warnings);
     if (!command->view.quiet)
@@ -160,21 +160,21 @@ static int export_trace(const struct export_command *command, const struct trace
     warn_all(&job.remarks);
     if (!written)
         say("%s", error.text);
-    else if (target->size && !command->view.quiet)
-        say("wrote %s, %s", target->name, size_text(target->size).text);
+    else if (out->size && !command->view.quiet)
+        say("wrote %s, %s", out->name, size_text(out->size).text);
     catalog_deinit(&catalog);
     return written ? 0 : EXIT_UNUSABLE;
 }
 
-static int write_target(void *input, const struct trace *trace)
+static int write_file(void *input, const struct trace *trace)
 {
     const struct export_command *command = input;
-    struct target target;
+    struct export_file out;
     struct error error;
 
-    if (!target_open(&target, command->output, &error))
+    if (!export_file_open(&out, command->output, &error))
         return say_error(&error);
-    return export_trace(command, trace, &target);
+    return export_trace(command, trace, &out);
 }
 
 static int run(struct parser *parser)
@@ -185,7 +185,7 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     if (command.format->lists_calls)
         trace_choice_use_real_clock(&command.traces);
-    return input_show(&command.traces, write_target, &command);
+    return input_show(&command.traces, write_file, &command);
 }
 
 static const struct option_row rows[] = {

@@ -103,7 +103,7 @@ static bool tracer_could_hide(const struct change *change, double limit_percent)
 
     if (!error || high_percent(change) <= limit_percent)
         return false;
-    return change->is_blurred || change->estimate - noise + error > allowed;
+    return change->depends_on_hooks || change->estimate - noise + error > allowed;
 }
 
 /* Whether the change is likely past the limit, although the runs vary too much to show it. */
@@ -124,9 +124,9 @@ static struct headline check_limit(const struct function_pair *subject, enum mea
     else if (tracer_could_hide(&change, limit.percent))
         check.gate = OUTCOME_UNKNOWN;
     /* Whatever the hooks cost, no change past the limit is shown. */
-    if (check.gate == OUTCOME_PASSED && change.is_blurred)
+    if (check.gate == OUTCOME_PASSED && change.depends_on_hooks)
         check.change.verdict = VERDICT_SAME;
-    check.change.is_blurred = check.gate == OUTCOME_UNKNOWN;
+    check.change.depends_on_hooks = check.gate == OUTCOME_UNKNOWN;
     if (check.gate == OUTCOME_PASSED && measure != CALLS &&
         noise_could_hide(&change, limit.percent))
         check.gate = OUTCOME_UNKNOWN;
@@ -252,7 +252,7 @@ static void describe_check(texts_t *notes, const struct headline *check,
                          "narrow the range");
     if (check->gate != OUTCOME_UNKNOWN)
         return;
-    if (change->is_blurred)
+    if (change->depends_on_hooks)
         texts_add(notes, "the tracer's own cost could put it on either side of the limit. %s",
                   advice);
     else if (!check->pair && check->measure == TOTAL_TIME &&

@@ -33,7 +33,7 @@ static void check_command(const struct parser *parser, void *input)
     if (command->is_uftrace && command->pt.are_given)
         usage_error(parser, "%s is a uftrace recording: the options for Intel PT do not apply",
                     request->inputs.items[0]);
-    if (command->path && request->task != CONVERT_CALLS)
+    if (command->path && request->action != CONVERT_CALLS)
         usage_error(parser, "a listing goes to standard output, and writes no trace: leave out -d");
 }
 
@@ -66,7 +66,7 @@ static bool print_line(void *context, const char *line)
 static int list(struct import_command *command)
 {
     struct pt_request *request = &command->pt.request;
-    struct import import = {.descriptor = -1};
+    struct import_job import = {.descriptor = -1};
     struct output output;
     struct error error;
     bool is_done;
@@ -82,7 +82,7 @@ static int list(struct import_command *command)
 }
 
 /* The conversion may take long, so it is made in a file that an interrupt leaves nothing of. */
-static bool save(const struct import *import, const char *path, struct error *error)
+static bool save(const struct import_job *import, const char *path, struct error *error)
 {
     struct destination destination;
     bool is_saved = destination_init(&destination, path, DESTINATION_REPLACE, error);
@@ -110,7 +110,7 @@ static int convert(const struct import_command *command)
 {
     const struct pt_request *request = &command->pt.request;
     const char *path = command->path ? command->path : DEFAULT_TRACE;
-    struct import import = {.descriptor = -1};
+    struct import_job import = {.descriptor = -1};
     const struct trace_writer *written = &import.writer;
     struct error error;
     bool is_done = can_save(path, &error) && (import.descriptor = open_scratch_file(&error)) >= 0 &&
@@ -135,7 +135,7 @@ static int run(struct parser *parser)
     int status;
 
     parse_options(parser, &command);
-    status = command.pt.request.task == CONVERT_CALLS ? convert(&command) : list(&command);
+    status = command.pt.request.action == CONVERT_CALLS ? convert(&command) : list(&command);
     pt_options_deinit(&command.pt);
     return status;
 }

@@ -154,8 +154,8 @@ enum values_use { VALUES_UNUSED, VALUES_SHOWN };
 /* Into a file without a name. Returns its descriptor, or -1. */
 static int convert_uftrace(const char *folder, enum values_use values, struct error *error)
 {
-    struct import import = {.descriptor = open_scratch_file(error),
-                            .skips_values = values == VALUES_UNUSED};
+    struct import_job import = {.descriptor = open_scratch_file(error),
+                                .skips_values = values == VALUES_UNUSED};
     bool is_converted;
 
     if (import.descriptor < 0)

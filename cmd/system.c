@@ -32,7 +32,7 @@ struct system_command {
     struct filters threads;
     struct summary_request request;
     bool has_kind;
-    struct system_view look;
+    struct system_view tables;
 };
 
 static bool chooses_threads(const struct system_command *command)
@@ -61,7 +61,7 @@ static void check_options(const struct parser *parser, void *input)
     if (per && !(kind->groupings & 1 << per))
         usage_error(parser, "--per=%s goes with %s--by=sample", grouping_names[per - 1],
                     per == PER_THREAD ? "--by=syscall or " : "");
-    if (command->look.weighs_by_size && command->request.kind != BY_SAMPLE)
+    if (command->tables.weighs_by_size && command->request.kind != BY_SAMPLE)
         usage_error(parser, "--weight goes with --by=sample");
     if (chooses_threads(command) && !kind->knows_threads)
         usage_error(parser, "--tid and --thread go with --by=thread, syscall or sample");
@@ -73,7 +73,7 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 
     switch (key) {
     case 'n':
-        command->look.most_rows = option_positive_count(parser, "-n", value);
+        command->tables.most_rows = option_positive_count(parser, "-n", value);
         break;
     case KEY_BY:
         command->request.kind = option_choice(parser, "--by", value, kind_names);
@@ -83,7 +83,7 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         command->request.per = PER_CPU + option_choice(parser, "--per", value, grouping_names);
         break;
     case KEY_WEIGHT:
-        command->look.weighs_by_size = option_choice(parser, "--weight", value, weights);
+        command->tables.weighs_by_size = option_choice(parser, "--weight", value, weights);
         break;
     case KEY_TID:
         add_tids(parser, value, &command->threads.tids);
@@ -153,16 +153,16 @@ static void explain_table(const struct system_summary *summary)
 static int show_summary(const struct system_command *command, const struct system_summary *summary,
                         const struct health *health)
 {
-    struct system_view look = command->look;
+    struct system_view tables = command->tables;
     struct output output;
     int status;
 
     output_open(&output, &command->view.output);
-    look.result = result_start(&output, look.result.format, health_summary(health));
-    look.names = command->view.names;
-    json_set_count(look.result.document, "elapsed_ns", summary->modes.covered_ns);
-    kinds[command->request.kind].show(&look, summary);
-    result_finish(&look.result);
+    tables.result = result_start(&output, tables.result.format, health_summary(health));
+    tables.names = command->view.names;
+    json_set_count(tables.result.document, "elapsed_ns", summary->modes.covered_ns);
+    kinds[command->request.kind].show(&tables, summary);
+    result_finish(&tables.result);
     status = output_close(&output);
     if (!command->view.quiet && !output.reader_left)
         explain_table(summary);
@@ -218,7 +218,7 @@ static const struct option_group own_options = {
     .take = take_option,
     .finish = check_options,
     .parts = PARTS({FORMAT_OPTION(format_names, "text (default), csv or json"),
-                    .offset = offsetof(struct system_command, look.result.format)},
+                    .offset = offsetof(struct system_command, tables.result.format)},
                    {&trace_options, .offset = offsetof(struct system_command, traces)},
                    {&view_options, .offset = offsetof(struct system_command, view)}),
 };

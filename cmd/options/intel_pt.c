@@ -102,11 +102,12 @@ static void take_processor_fact(const struct parser *parser, struct processor_fa
     }
 }
 
-static void choose_task(const struct parser *parser, struct pt_request *request, enum pt_task task)
+static void choose_action(const struct parser *parser, struct pt_request *request,
+                          enum pt_action action)
 {
-    if (request->task != CONVERT_CALLS && request->task != task)
+    if (request->action != CONVERT_CALLS && request->action != action)
         usage_error(parser, "choose either --packets or --instructions");
-    request->task = task;
+    request->action = action;
 }
 
 static void take_option(struct parser *parser, void *input, int key, char *value)
@@ -134,10 +135,10 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         request->disassembles = true;
         __attribute__((fallthrough));
     case KEY_INSTRUCTIONS:
-        choose_task(parser, request, LIST_INSTRUCTIONS);
+        choose_action(parser, request, LIST_INSTRUCTIONS);
         break;
     case KEY_PACKETS:
-        choose_task(parser, request, LIST_PACKETS);
+        choose_action(parser, request, LIST_PACKETS);
         break;
     case KEY_IMAGE:
         array_add(&request->images, option_image(parser, "--image", value));

@@ -4,12 +4,12 @@
 #include "utils/base/bytes.h"
 
 /* What people bring from perf, uftrace and other programs, and no spelling would lead them from. */
-static const struct habit {
+static const struct foreign_option {
     const char *command; /* null for any */
     const char *name;
     int letter;
     const char *advice;
-} habits[] = {
+} foreign_options[] = {
     {"record", "output", 'o', "-d names the trace to write"},
     {"import", "output", 'o', "-d names the trace to write"},
     {"live", "data", 'd', "it keeps no file, and 'ftr record' does"},
@@ -42,12 +42,13 @@ const struct option_row *option_named(const struct option_table *table, const ch
 }
 
 /* These give advice for the caller to free, or null. Without a name, it is about the letter. */
-static char *habit_advice(const struct command *command, const char *name, int letter)
+static char *foreign_option_advice(const struct command *command, const char *name, int letter)
 {
-    for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++)
-        if ((!habit->command || same_text(habit->command, command->name)) &&
-            (name ? same_text(habit->name, name) : habit->letter == letter))
-            return copy_text(habit->advice);
+    for (const struct foreign_option *known = foreign_options;
+         known < foreign_options + COUNT_OF(foreign_options); known++)
+        if ((!known->command || same_text(known->command, command->name)) &&
+            (name ? same_text(known->name, name) : known->letter == letter))
+            return copy_text(known->advice);
     return NULL;
 }
 
@@ -115,7 +116,7 @@ static char *spelling_advice(const struct option_table *table, const char *name)
 static _Noreturn void refuse(const struct parser *parser, const char *name, int letter)
 {
     char *advice =
-        habit_advice(parser->command, name, letter) ?: other_commands_advice(name, letter);
+        foreign_option_advice(parser->command, name, letter) ?: other_commands_advice(name, letter);
     struct error error;
 
     if (name && !advice)

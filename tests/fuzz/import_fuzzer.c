@@ -74,14 +74,14 @@ static bool count_line(void *context, const char *line)
     return ++*(size_t *)context < MOST_LINES;
 }
 
-static bool import_streams(struct import *import, const char *folder, enum pt_task task)
+static bool import_streams(struct import_job *import, const char *folder, enum pt_action action)
 {
     AUTO_FREE char *perf_data = format_text("%s/perf.data", folder);
     AUTO_FREE char *stream = format_text("%s/stream", folder);
     AUTO_FREE char *code = format_text("%s/code", folder);
     size_t lines = 0;
     struct pt_request request = {
-        .task = task,
+        .action = action,
         .kernel_image = {code, true, UINT64_C(0xffffffff81000000), 0},
         .disassembles = true,
         .take_line = count_line,
@@ -107,7 +107,7 @@ static bool import_streams(struct import *import, const char *folder, enum pt_ta
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char folder[] = P_tmpdir "/ftr-fuzz.XXXXXX";
-    struct import import = {.skips_values = size % 2};
+    struct import_job import = {.skips_values = size % 2};
     texts_t paths = {0};
     struct error error;
 

@@ -51,7 +51,7 @@ void rb_clear(struct rb_tree *tree, void (*free_item)(void *item))
     RB_INIT(tree);
 }
 
-struct ordering {
+struct rb_ordering {
     rb_compare *compare;
     void *context;
 };
@@ -59,7 +59,7 @@ struct ordering {
 /* Never 0: the later of two that are the same goes after the earlier. */
 static int compare_to_copy(const void *wanted, const void *node, void *argument)
 {
-    const struct ordering *ordering = argument;
+    const struct rb_ordering *ordering = argument;
 
     return ordering->compare(wanted, (const struct rb_node *)node + 1, ordering->context) ?: 1;
 }
@@ -67,7 +67,7 @@ static int compare_to_copy(const void *wanted, const void *node, void *argument)
 size_t rb_order(void *items, size_t count, size_t size, size_t most, rb_compare *compare,
                 void *context)
 {
-    struct ordering ordering = {compare, context};
+    struct rb_ordering ordering = {compare, context};
     /* Each node has a copy of its item behind it. */
     size_t stride = roundup(sizeof(struct rb_node) + size, _Alignof(max_align_t));
     size_t kept = MIN(count, most);

@@ -7,12 +7,12 @@
 
 enum { MAX_WARNINGS = 100 };
 
-void import_begin(struct import *import, const struct run_start *start)
+void import_begin(struct import_job *import, const struct run_start *start)
 {
     trace_writer_init(&import->writer, import->descriptor, start);
 }
 
-bool import_end(struct import *import, const struct run_end *end, struct error *error)
+bool import_end(struct import_job *import, const struct run_end *end, struct error *error)
 {
     array_for_each(warning, &import->warnings)
         trace_writer_add(
@@ -23,7 +23,7 @@ bool import_end(struct import *import, const struct run_end *end, struct error *
            fail(error, "cannot write the converted trace: %s", strerror(import->writer.failure));
 }
 
-void import_warn(struct import *import, const char *format, ...)
+void import_warn(struct import_job *import, const char *format, ...)
 {
     struct error warning;
     va_list arguments;
@@ -41,13 +41,13 @@ void import_warn(struct import *import, const char *format, ...)
                                                               : "further warnings are left out"));
 }
 
-void import_loss(struct import *import, uint64_t records, const char *cause)
+void import_loss(struct import_job *import, uint64_t records, const char *cause)
 {
     trace_writer_add(&import->writer, ENTRY_LOSS, &(struct loss_entry){records, cause});
     import->has_losses = true;
 }
 
-uint32_t import_schedule_function(struct import *import, enum function_kind kind)
+uint32_t import_schedule_function(struct import_job *import, enum function_kind kind)
 {
     if (!import->schedule_functions) {
         struct function_entry entry = {.symbol = SCHEDULE_SYMBOL, .kind = FUNCTION_ASLEEP};

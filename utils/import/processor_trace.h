@@ -29,10 +29,10 @@ struct processor_facts {
     uint32_t stepping;
 };
 
-enum pt_task { CONVERT_CALLS, LIST_INSTRUCTIONS, LIST_PACKETS };
+enum pt_action { CONVERT_CALLS, LIST_INSTRUCTIONS, LIST_PACKETS };
 
 struct pt_request {
-    enum pt_task task;
+    enum pt_action action;
     ARRAY(const char *) inputs;
     const char *symfs;
     const char *kallsyms;
@@ -47,7 +47,7 @@ struct pt_request {
 };
 
 #ifdef WITHOUT_LIBIPT
-static inline bool import_pt(struct import *import, const struct pt_request *request,
+static inline bool import_pt(struct import_job *import, const struct pt_request *request,
                              struct error *error)
 {
     (void)import;
@@ -58,7 +58,7 @@ static inline bool import_pt(struct import *import, const struct pt_request *req
 }
 #else
 /* A listing writes no trace, but it may leave warnings in `import`. */
-bool import_pt(struct import *import, const struct pt_request *request, struct error *error);
+bool import_pt(struct import_job *import, const struct pt_request *request, struct error *error);
 #endif
 
 #endif

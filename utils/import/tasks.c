@@ -39,7 +39,7 @@ static void note_switch(struct imported_task *task, const struct perf_record *re
     }
 }
 
-static void note_life(struct tasks *tasks, const struct perf_record *record)
+static void note_fork_or_exit(struct tasks *tasks, const struct perf_record *record)
 {
     struct cursor body = record->body;
     uint32_t pid = cursor_fixed(&body, 4), parent_pid = cursor_fixed(&body, 4);
@@ -67,7 +67,7 @@ void tasks_note(struct tasks *tasks, const struct perf_record *record)
         if (record->tid)
             note_switch(task_of(tasks, record->tid), record);
     } else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
-        note_life(tasks, record);
+        note_fork_or_exit(tasks, record);
     } else if (record->type == PERF_RECORD_COMM) {
         uint32_t pid = cursor_fixed(&body, 4);
         struct imported_task *task = task_of(tasks, cursor_fixed(&body, 4));

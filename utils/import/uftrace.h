@@ -6,6 +6,6 @@
 
 /* It need not be whole, or of a version that can be read. */
 bool is_uftrace_folder(const char *path);
-bool import_uftrace(struct import *import, const char *path, struct error *error);
+bool import_uftrace(struct import_job *import, const char *path, struct error *error);
 
 #endif

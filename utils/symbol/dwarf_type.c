@@ -80,6 +80,7 @@ static bool is_plain_char(Dwarf_Die *type)
            (same_text(entry_name(type), "char") || same_text(entry_name(type), "char8_t"));
 }
 
+/* DWARF has one encoding for all floats, so only the name tells long double from _Float128. */
 static enum type_kind floating_kind(Dwarf_Die *entry, uint64_t size)
 {
     const char *name = entry_name(entry);
@@ -175,6 +176,7 @@ static struct type read_enum(struct type_store *store, Dwarf_Die *entry, uint64_
         single_bits += __builtin_popcountll(value) == 1;
         others += __builtin_popcountll(value) > 1;
     }
+    /* Nothing marks an enum of flags. Two single bits could be a plain count: 0, 1, 2. */
     type.is_flags = single_bits > 2 && !others;
     type.enumerators = keep(store, all.items);
     type.count = all.count;
@@ -331,12 +333,14 @@ static void read_members(struct type_store *store, Dwarf_Die *entry, int depth, 
     type->passing = is_unknown ? PASS_UNKNOWN : PASS_BY_VALUE;
     if (special.non_trivial || (special.copy_deleted && !special.can_be_copied))
         type->passing = PASS_BY_ADDRESS;
+    /* Where the compiler says how the class is passed, that overrules what its members suggest. */
     if (entry_number(entry, DW_AT_calling_convention, 0) == DW_CC_pass_by_reference)
         type->passing = PASS_BY_ADDRESS;
     else if (entry_number(entry, DW_AT_calling_convention, 0) == DW_CC_pass_by_value)
         type->passing = is_unknown ? PASS_UNKNOWN : PASS_BY_VALUE;
 }
 
+/* DWARF has no attribute for it, but a packed class has a misaligned member or size. */
 static bool is_packed(const struct type *type)
 {
     for (const struct member *member = type->members; member < type->members + type->count;

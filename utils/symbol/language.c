@@ -6,12 +6,12 @@
 #define READS(whose) whose " runtime reads return addresses"
 #define HASKELL "Haskell's code keeps its return addresses on a stack of its own"
 
-struct mark {
+struct language_sign {
     const char *name;
     const char *hazard;
 };
 
-static const struct mark sections[] = {
+static const struct language_sign sections[] = {
     {".go.buildinfo", READS("Go's")},
     {".note.go.buildid", READS("Go's")},
     {".svm_heap", READS("GraalVM's")},
@@ -19,7 +19,7 @@ static const struct mark sections[] = {
     {".llvm_stackmaps", "its stack maps show that its runtime reads return addresses"},
 };
 
-static const struct mark symbols[] = {
+static const struct language_sign symbols[] = {
     {"caml_program", READS("OCaml's")},
     {"caml_start_program", READS("OCaml's")},
     {"caml_plugin_header", READS("OCaml's")},

@@ -149,6 +149,10 @@ static void read_piece(struct expression expression, uint64_t at, uint64_t size,
             return;
         }
     }
+    /*
+     * Without DW_OP_stack_value the result is an address. If that had to be loaded, the parameter
+     * is behind a pointer, and what is placed is the pointer.
+     */
     if (term.is_address) {
         place_bytes(placement, at, size, term.origin);
     } else if (size == UINT64_MAX) {
@@ -157,6 +161,10 @@ static void read_piece(struct expression expression, uint64_t at, uint64_t size,
     }
 }
 
+/*
+ * DW_OP_piece ends the expression for one part of a value, and a part without an expression was
+ * optimised away. With no piece at all, the expression is for the whole value, of any size.
+ */
 static void read_pieces(struct expression whole, struct parameter *parameter)
 {
     struct expression piece = whole;
@@ -226,6 +234,7 @@ void read_location(Dwarf_Die *function, uint64_t address, Dwarf_Die *entry,
     /* Where the first statement changes a parameter, gcc's first range is empty, and right. */
     for (ptrdiff_t next = 0;
          (next = dwarf_getlocations(&attribute, next, &base, &start, &end, &steps, &count)) > 0;) {
+        /* libdw gives a single expression as one range that has no end. */
         parameter->has_fixed_location = end == (Dwarf_Addr)-1;
         start = parameter->has_fixed_location ? address : start;
         if (start < address || (parameter->located_from && start >= parameter->located_from))

@@ -121,9 +121,9 @@ struct open_bracket {
     char closer;
 };
 
-static void find_parts(struct name_parts *outline)
+static void find_parts(struct name_parts *parts)
 {
-    const char *text = outline->text;
+    const char *text = parts->text;
     ARRAY(struct open_bracket) open = {0};
 
     for (size_t at = 0; text[at]; at++) {
@@ -140,52 +140,52 @@ static void find_parts(struct name_parts *outline)
             long start = open.items[--open.count].start;
 
             if (start >= 0)
-                outline->part_end[start] = text[at] == ')' ? skip_qualifiers(text, at + 1) : at + 1;
+                parts->part_end[start] = text[at] == ')' ? skip_qualifiers(text, at + 1) : at + 1;
         }
     }
     array_free(&open);
 }
 
-static struct name_parts outline_create(const char *symbol)
+static struct name_parts parts_create(const char *symbol)
 {
     char *demangled = demangle(symbol);
-    struct name_parts outline = {.text = demangled ? demangled : copy_text(symbol)};
+    struct name_parts parts = {.text = demangled ? demangled : copy_text(symbol)};
 
-    outline.part_end = allocate(strlen(outline.text) + 1, sizeof *outline.part_end);
-    outline.shown = allocate(strlen(outline.text) + 1, sizeof *outline.shown);
+    parts.part_end = allocate(strlen(parts.text) + 1, sizeof *parts.part_end);
+    parts.shown = allocate(strlen(parts.text) + 1, sizeof *parts.shown);
     if (demangled)
-        find_parts(&outline);
-    return outline;
+        find_parts(&parts);
+    return parts;
 }
 
-static void outline_destroy(struct name_parts *outline)
+static void parts_destroy(struct name_parts *parts)
 {
-    free(outline->text);
-    free(outline->part_end);
-    free(outline->shown);
+    free(parts->text);
+    free(parts->part_end);
+    free(parts->shown);
 }
 
-static char *render(const struct name_parts *outline)
+static char *render(const struct name_parts *parts)
 {
     bytes_t name = {0};
 
-    for (size_t at = 0; outline->text[at];) {
-        if (outline->part_end[at] && !outline->shown[at])
-            at = outline->part_end[at];
-        else if (starts_with(outline->text + at, " >"))
+    for (size_t at = 0; parts->text[at];) {
+        if (parts->part_end[at] && !parts->shown[at])
+            at = parts->part_end[at];
+        else if (starts_with(parts->text + at, " >"))
             at++;
         else
-            *array_push(&name) = outline->text[at++];
+            *array_push(&name) = parts->text[at++];
     }
     return bytes_as_text(&name);
 }
 
 char *short_name(const char *symbol)
 {
-    struct name_parts outline = outline_create(symbol);
-    char *name = render(&outline);
+    struct name_parts parts = parts_create(symbol);
+    char *name = render(&parts);
 
-    outline_destroy(&outline);
+    parts_destroy(&parts);
     return name;
 }
 
@@ -201,14 +201,14 @@ static bool opens_alike(const char *part, const char *typed)
     return strncmp(part, typed, *part == ':' ? 3 : 1) == 0;
 }
 
-static bool is_spelled_from(const struct name_parts *outline, size_t at, const char *typed)
+static bool is_spelled_from(const struct name_parts *parts, size_t at, const char *typed)
 {
-    const char *text = outline->text;
+    const char *text = parts->text;
 
     while (text[at]) {
-        if (outline->part_end[at] && !opens_alike(text + at, typed)) {
+        if (parts->part_end[at] && !opens_alike(text + at, typed)) {
             /* People leave out the colons of Rust's name::<T>. */
-            at = text[at] == ':' && *typed == '<' ? at + 2 : outline->part_end[at];
+            at = text[at] == ':' && *typed == '<' ? at + 2 : parts->part_end[at];
         } else if (text[at] == ' ') {
             if (!*typed && !text[skip_qualifiers(text, at)])
                 return true;
@@ -223,28 +223,28 @@ static bool is_spelled_from(const struct name_parts *outline, size_t at, const c
 bool name_is_spelled_as(const char *name, const char *typed)
 {
     AUTO_FREE uint32_t *part_end = NULL;
-    struct name_parts outline = {.text = (char *)name};
+    struct name_parts parts = {.text = (char *)name};
 
-    outline.part_end = part_end = allocate(strlen(name) + 1, sizeof *part_end);
-    find_parts(&outline);
+    parts.part_end = part_end = allocate(strlen(name) + 1, sizeof *part_end);
+    find_parts(&parts);
     for (size_t at = 0; name[at]; at = part_end[at] ?: at + 1)
         if ((!at || (at > 2 && starts_with(name + at - 2, "::"))) &&
-            is_spelled_from(&outline, at, typed))
+            is_spelled_from(&parts, at, typed))
             return true;
     return false;
 }
 
-static void show_parts_around(struct name_parts *outline, size_t place)
+static void show_parts_around(struct name_parts *parts, size_t place)
 {
     for (size_t at = 0; at <= place; at++) {
-        size_t end = outline->part_end[at];
+        size_t end = parts->part_end[at];
 
         /* "f()" differs from "f() const" just past its end. */
-        if (end > place || (end == place && end && outline->text[at] == '('))
-            outline->shown[at] = true;
+        if (end > place || (end == place && end && parts->text[at] == '('))
+            parts->shown[at] = true;
     }
-    free(*outline->result);
-    *outline->result = render(outline);
+    free(*parts->result);
+    *parts->result = render(parts);
 }
 
 static int compare_results(const void *a, const void *b)
@@ -253,41 +253,41 @@ static int compare_results(const void *a, const void *b)
 }
 
 /* Shows the first place where the names differ, then treats those that still look alike. */
-static void tell_apart(struct name_parts *outlines, size_t count)
+static void tell_apart(struct name_parts *all, size_t count)
 {
     size_t common = SIZE_MAX;
 
     for (size_t i = 1; i < count; i++) {
         size_t same = 0;
 
-        while (outlines[0].text[same] && outlines[0].text[same] == outlines[i].text[same])
+        while (all[0].text[same] && all[0].text[same] == all[i].text[same])
             same++;
-        if (outlines[0].text[same] != outlines[i].text[same])
+        if (all[0].text[same] != all[i].text[same])
             common = MIN(common, same);
     }
     if (common == SIZE_MAX)
         return;
     for (size_t i = 0; i < count; i++)
-        show_parts_around(&outlines[i], common);
-    qsort(outlines, count, sizeof *outlines, compare_results);
+        show_parts_around(&all[i], common);
+    qsort(all, count, sizeof *all, compare_results);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_results(&outlines[first], &outlines[end]) == 0)
+        while (end < count && compare_results(&all[first], &all[end]) == 0)
             end++;
         if (end - first < count)
-            tell_apart(outlines + first, end - first);
+            tell_apart(all + first, end - first);
     }
 }
 
 void distinct_names(const char *const *symbols, size_t count, char **names)
 {
-    AUTO_FREE struct name_parts *outlines = allocate(count, sizeof *outlines);
+    AUTO_FREE struct name_parts *all = allocate(count, sizeof *all);
 
     for (size_t i = 0; i < count; i++) {
-        outlines[i] = outline_create(symbols[i]);
-        outlines[i].result = &names[i];
-        names[i] = render(&outlines[i]);
+        all[i] = parts_create(symbols[i]);
+        all[i].result = &names[i];
+        names[i] = render(&all[i]);
     }
-    tell_apart(outlines, count);
+    tell_apart(all, count);
     for (size_t i = 0; i < count; i++)
-        outline_destroy(&outlines[i]);
+        parts_destroy(&all[i]);
 }

@@ -13,11 +13,11 @@ enum { MOST_NAMED = 4 };
 
 bool needs_advice(const struct judgement *judgement)
 {
-    bool is_blurred = judgement->headline.change.is_blurred;
+    bool depends_on_hooks = judgement->headline.change.depends_on_hooks;
 
     for (size_t i = 0; i < judgement->pairs.count; i++)
-        is_blurred |= judgement->functions[i].self.is_blurred;
-    return is_blurred;
+        depends_on_hooks |= judgement->functions[i].self.depends_on_hooks;
+    return depends_on_hooks;
 }
 
 /* Neither a shell nor a pattern takes it for more than a name. */

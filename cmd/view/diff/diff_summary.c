@@ -139,7 +139,7 @@ static void print_doubts(FILE *file, const struct judgement *judgement, bool mar
     const struct change *change = &judgement->headline.change;
     bool is_same = change->verdict == VERDICT_SAME;
 
-    if (change->is_blurred)
+    if (change->depends_on_hooks)
         fprintf(file,
                 "The tracer's own cost is not known well enough to tell, with %s -> %s traced "
                 "calls a run.\n%s\n",
@@ -210,7 +210,7 @@ char *describe_change(const struct function_pair *pair, const struct function_ve
     const char *each = verdict->self.estimate > 0 ? "slower per call" : "faster per call";
     double part = part_due_to_calls(verdict);
 
-    if (is_off_cpu(pair_function(pair)->kind) && verdict->self.is_blurred)
+    if (is_off_cpu(pair_function(pair)->kind) && verdict->self.depends_on_hooks)
         return copy_text("may be waiting for the hooks of other threads");
     if (is_off_cpu(pair_function(pair)->kind))
         return copy_text(verdict->self.estimate > 0 ? "asleep for longer" : "asleep for less long");
@@ -218,7 +218,7 @@ char *describe_change(const struct function_pair *pair, const struct function_ve
         return copy_text("new");
     if (verdict->calls.old > 0 && verdict->calls.estimate == -verdict->calls.old)
         return copy_text("gone");
-    if (verdict->self.is_blurred && !is_flagged(verdict->calls.verdict))
+    if (verdict->self.depends_on_hooks && !is_flagged(verdict->calls.verdict))
         return copy_text("makes a different number of calls");
     if (part > 1 - NOTABLE_PART)
         return copy_text(often);
@@ -253,7 +253,7 @@ char *self_change_text(const struct change *self)
                                         time_text(self->old + self->estimate).text);
     AUTO_FREE char *amount = change_text(self);
 
-    if (self->is_blurred)
+    if (self->depends_on_hooks)
         return format_text("%s, unknown: within the tracer's error", times);
     if (self->old <= 0 || self->old + self->estimate <= 0)
         return copy_text(times);
@@ -321,7 +321,7 @@ char *functions_advice(const struct judgement *judgement, bool markdown)
 {
     AUTO_FREE char *advice = NULL;
 
-    if (!needs_advice(judgement) || judgement->headline.change.is_blurred)
+    if (!needs_advice(judgement) || judgement->headline.change.depends_on_hooks)
         return NULL;
     advice = recording_advice(judgement, markdown);
     return format_text("The tracer's own cost leaves some functions' verdicts unknown.\n%s",

@@ -33,7 +33,7 @@ static const char *status_of(const struct judgement *judgement, uint32_t index)
         return "new";
     if (!side_row(judgement->sides, pair, NEW).function)
         return "gone";
-    if (is_flagged(verdict->self.verdict) || verdict->self.is_blurred ||
+    if (is_flagged(verdict->self.verdict) || verdict->self.depends_on_hooks ||
         !is_flagged(verdict->calls.verdict))
         return verdict_name(verdict->self.verdict);
     return verdict->calls.estimate > 0 ? "more calls" : "fewer calls";

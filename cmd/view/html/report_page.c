@@ -169,7 +169,10 @@ static void add_edges(struct html_page *page, const struct report *report, const
     array_free(&edges);
 }
 
-/* For each node, of the whole tree: the page has only the longest paths. The caller frees it. */
+/*
+ * For each node, of the whole tree: the page has only the longest paths. An export's tree has no
+ * `parts` for tree_on_cpu_ns, so this goes by the functions' kinds. The caller frees it.
+ */
 static uint64_t *times_off_cpu(const struct export_job *job, const struct call_tree *tree)
 {
     uint64_t *times_ns = allocate(tree->nodes.count, sizeof *times_ns);

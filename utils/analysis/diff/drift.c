@@ -79,6 +79,7 @@ static double total_weight(const references_t *references)
     return sum;
 }
 
+/* Capping a weight lowers the total and so the cap, which is why it takes many rounds. */
 static void cap_weights(references_t *references)
 {
     const int rounds = 64;

@@ -13,7 +13,7 @@ struct match_candidate {
 };
 typedef ARRAY(struct match_candidate) candidates_t;
 
-/* A round matches the functions that are left by a key; a null key sits the round out. */
+/* A round matches the functions that are left by a key; one with a null key is skipped. */
 struct round {
     char *(*key)(const struct function *function, int folders);
     int folders;
@@ -106,7 +106,7 @@ static void pair_group(struct match_candidate *group, size_t count, bool in_orde
     }
 }
 
-static void play_round(candidates_t *left, const struct round *round, function_pairs_t *pairs)
+static void match_round(candidates_t *left, const struct round *round, function_pairs_t *pairs)
 {
     size_t kept = 0;
 
@@ -181,9 +181,9 @@ void match_functions(const struct catalog *old, const struct catalog *new, funct
         array_for_each(function, &catalogs[side]->functions)
             array_add(&left, {*function, side, NULL, false});
     for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        play_round(&left, &rounds[i], pairs);
+        match_round(&left, &rounds[i], pairs);
     settle_known_files(&left, catalogs, pairs);
-    play_round(&left, &(struct round){by_name_alone, 0, false}, pairs);
+    match_round(&left, &(struct round){by_name_alone, 0, false}, pairs);
     array_for_each(candidate, &left)
         add_alone(candidate, pairs);
     array_free(&left);

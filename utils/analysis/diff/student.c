@@ -20,6 +20,7 @@ static double incomplete_beta(double x, double a, double b)
     return exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b)) / (a * tail);
 }
 
+/* The tail has no inverse in closed form. The bisection is of log t, as t spans many decades. */
 double student_critical_value(double probability, double freedom)
 {
     double low = 1e-3, high = 1e12;
@@ -77,6 +78,7 @@ static struct centre centre_of(struct sample sample, size_t trimmed)
     return centre;
 }
 
+/* The degrees of freedom are Welch and Satterthwaite's, which allow for unequal variances. */
 static struct difference difference_of(struct centre old, struct centre new)
 {
     double a = old.variance, b = new.variance;

@@ -186,7 +186,7 @@ static void compensate(struct change *change, const struct overhead *overhead, d
 }
 
 /* Whether some cost that the hooks may have would give a verdict, or their error is large. */
-static bool is_blurred(const struct change *change, double least)
+static bool depends_on_hooks(const struct change *change, double least)
 {
     const struct error_bounds *error = &change->tracer_error;
     double largest = MAX(error->below, error->above);
@@ -196,6 +196,10 @@ static bool is_blurred(const struct change *change, double least)
                                largest > LARGE_TRACER_ERROR * change->old);
 }
 
+/*
+ * The interval starts as the noise between the runs, and is widened by what the hooks may cost.
+ * Only if all of it is past the least change that matters is the verdict slower or faster.
+ */
 static struct change judge(const struct judgement *judgement, struct question question)
 {
     bool of_time = question.measure != CALLS;
@@ -222,7 +226,7 @@ static struct change judge(const struct judgement *judgement, struct question qu
         change.verdict = VERDICT_SLOWER;
     else if (change.high < placing - least && moved(judgement->sides, &question, -1))
         change.verdict = VERDICT_FASTER;
-    else if ((change.is_blurred = is_blurred(&change, least)))
+    else if ((change.depends_on_hooks = depends_on_hooks(&change, least)))
         change.verdict = VERDICT_UNKNOWN;
     return change;
 }

@@ -23,7 +23,7 @@ struct change {
     double high;
     enum verdict verdict;
     bool has_interval;
-    bool is_blurred; /* the hooks' cost is why the verdict is unknown */
+    bool depends_on_hooks; /* the hooks' cost is why the verdict is unknown */
     /* Two parts of the interval: half the width of the runs' noise, and the hooks' doing. */
     double noise;
     struct error_bounds tracer_error;
@@ -81,7 +81,7 @@ static inline bool is_flagged(enum verdict verdict)
 static inline bool has_changed(const struct function_verdict *verdict)
 {
     return is_flagged(verdict->self.verdict) || is_flagged(verdict->calls.verdict) ||
-           verdict->self.is_blurred;
+           verdict->self.depends_on_hooks;
 }
 
 /* The numbers of all the pairs: those that have changed first, by importance. The caller frees it.

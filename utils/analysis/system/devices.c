@@ -96,12 +96,12 @@ void devices_add(struct devices *devices, const struct kernel_event *event, stru
     if (event->kind == KERNEL_STOP ||
         (event->kind == KERNEL_LOST && event->mode != MODE_FUNCTION)) {
         forget_in_flight(devices);
-        devices->blind_until_ns =
-            event->kind == KERNEL_LOST ? MAX(devices->blind_until_ns, event->id) : 0;
+        devices->lost_until_ns =
+            event->kind == KERNEL_LOST ? MAX(devices->lost_until_ns, event->id) : 0;
     } else if (event->kind == KERNEL_BLOCK_DONE && event->symbol) {
         finish(row_of(devices, event->symbol), event, window);
     } else if (event->kind == KERNEL_BLOCK_ISSUE && event->symbol &&
-               event->time_ns >= devices->blind_until_ns) {
+               event->time_ns >= devices->lost_until_ns) {
         issue(row_of(devices, event->symbol), event);
     }
 }

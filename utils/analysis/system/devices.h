@@ -29,7 +29,7 @@ struct device_row {
 struct devices {
     ARRAY(struct device_row *) rows;
     struct map by_symbol;
-    uint64_t blind_until_ns; /* the end of the last loss */
+    uint64_t lost_until_ns; /* the end of the last loss */
 };
 
 /* Takes every event, whatever its kind. */

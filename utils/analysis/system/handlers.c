@@ -82,13 +82,13 @@ void handlers_add_event(struct handlers *handlers, const struct kernel_event *ev
     if (event->kind == KERNEL_LOST || event->kind == KERNEL_STOP)
         forget_raised(handlers);
     if (event->kind == KERNEL_LOST)
-        handlers->blind_until_ns = MAX(handlers->blind_until_ns, event->id);
+        handlers->lost_until_ns = MAX(handlers->lost_until_ns, event->id);
     else if (event->kind == KERNEL_STOP)
-        handlers->blind_until_ns = 0;
+        handlers->lost_until_ns = 0;
     else if (is_handler(event->mode) && event->kind == KERNEL_ENTER)
         start_handler(handlers, event, window);
     else if (is_handler(event->mode) && event->kind == KERNEL_RAISE &&
-             event->time_ns >= handlers->blind_until_ns)
+             event->time_ns >= handlers->lost_until_ns)
         raise_handler(handlers, event);
 }
 

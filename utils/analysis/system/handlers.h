@@ -27,7 +27,7 @@ struct handler_row {
 struct handlers {
     ARRAY(struct handler_row *) rows;
     struct rb_tree tree;
-    uint64_t blind_until_ns;           /* the end of the last loss */
+    uint64_t lost_until_ns;            /* the end of the last loss */
     struct map raised[STORED_MODES];   /* what has yet to run: a time, by its id */
     ARRAY(uint64_t) softirq_raised_ns; /* by CPU, of the one that is running; 0 if unknown */
 };

@@ -129,7 +129,7 @@ static bool is_untouched(const struct modes *modes, const struct mode_cpu *cpu)
 }
 
 /* The time in which no task is known to have had it. A hypervisor can stretch a switch to ms. */
-static void charge_vacancy(const struct modes *modes, struct mode_cpu *cpu, bool is_switch,
+static void charge_no_task(const struct modes *modes, struct mode_cpu *cpu, bool is_switch,
                            uint64_t until_ns)
 {
     cpu->ns[is_switch ? STATE_SYSTEM : STATE_UNKNOWN] +=
@@ -154,7 +154,7 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
     task_advance(modes, task, since_ns);
     if (is_off_cpu_frame(task_top(task)))
         end_off_cpu(modes, task, was_seen);
-    charge_vacancy(modes, cpu, ends_switch, since_ns);
+    charge_no_task(modes, cpu, ends_switch, since_ns);
     cpu->has_lost = cpu->is_switching = false;
     cpu->current = task;
     task->totals.migrations +=
@@ -165,7 +165,7 @@ static void put_on_cpu(struct modes *modes, struct task *task, const struct kern
 }
 
 /* The task that an event comes from is on that CPU, whatever was thought. */
-static struct task *take_place(struct modes *modes, const struct kernel_event *event)
+static struct task *place_task(struct modes *modes, const struct kernel_event *event)
 {
     struct mode_cpu *cpu = cpu_of(modes, event->cpu);
     /* No switch has been seen, so it has been there from the start. */
@@ -205,7 +205,7 @@ static void add_child(struct modes *modes, const struct kernel_event *event)
 
 static void take_own_event(struct modes *modes, const struct kernel_event *event)
 {
-    struct task *task = take_place(modes, event);
+    struct task *task = place_task(modes, event);
 
     if (event->kind == KERNEL_ENTER) {
         task_enter(modes, task, event);
@@ -260,6 +260,7 @@ static void take_function(struct modes *modes, const struct kernel_event *event)
         task_enter(modes, task, event);
 }
 
+/* Kernel functions have a buffer of their own, so a loss there spoils only their frames. */
 static void lose(struct modes *modes, const struct kernel_event *event)
 {
     struct mode_cpu *cpu = cpu_of(modes, event->cpu);
@@ -270,7 +271,7 @@ static void lose(struct modes *modes, const struct kernel_event *event)
             lose_track(modes, task, event->time_ns);
         cpu->has_lost = true;
         cpu->is_switching = false;
-        modes->blind_until_ns = MAX(modes->blind_until_ns, MAX(event->id, event->time_ns));
+        modes->lost_until_ns = MAX(modes->lost_until_ns, MAX(event->id, event->time_ns));
     } else if (task) {
         task_advance(modes, task, event->time_ns);
         array_for_each(frame, &task->frames)
@@ -283,7 +284,7 @@ static void lose(struct modes *modes, const struct kernel_event *event)
 static void start(struct modes *modes, uint64_t now_ns)
 {
     modes->start_ns = now_ns;
-    modes->blind_until_ns = 0;
+    modes->lost_until_ns = 0;
     array_for_each(cpu, &modes->cpus) {
         if (*cpu) {
             (*cpu)->since_ns = (*cpu)->idle.since_ns = now_ns;
@@ -301,7 +302,7 @@ static void stop(struct modes *modes, uint64_t now_ns)
     array_for_each(cpu, &modes->cpus) {
         if (*cpu) {
             lose_track(modes, &(*cpu)->idle, now_ns);
-            charge_vacancy(modes, *cpu, (*cpu)->is_switching, now_ns);
+            charge_no_task(modes, *cpu, (*cpu)->is_switching, now_ns);
         }
     }
     modes->covered_ns += charged_part(modes, modes->start_ns, now_ns);

@@ -121,8 +121,8 @@ struct modes {
     struct map tasks;
     uint32_t serials;
     uint64_t start_ns;
-    uint64_t blind_until_ns; /* the end of the last loss */
-    uint64_t covered_ns;     /* from each start to its stop */
+    uint64_t lost_until_ns; /* the end of the last loss */
+    uint64_t covered_ns;    /* from each start to its stop */
 };
 
 /* Events come in order, between a KERNEL_START and a KERNEL_STOP. */

@@ -57,7 +57,7 @@ struct system_summary {
     struct window window;                 /* of the run that is being read */
     struct modes modes;                   /* has the CPUs' times */
     ARRAY(struct thread_summary) threads; /* by serial */
-    struct system_calls system_calls;
+    struct system_call_totals system_calls;
     struct handlers handlers;
     struct devices devices;
     struct samples samples; /* a group's key is 0, a CPU or a serial */

@@ -19,8 +19,8 @@ static void count_error(struct system_call_row *row, int code)
     }
 }
 
-void system_calls_add(struct system_calls *calls, uint32_t task, const struct mode_frame *frame,
-                      uint64_t end_ns, struct window window)
+void system_calls_add(struct system_call_totals *calls, uint32_t task,
+                      const struct mode_frame *frame, uint64_t end_ns, struct window window)
 {
     uint64_t key = (uint64_t)task << 32 | frame->symbol->index;
     struct system_call_row *row;
@@ -51,7 +51,7 @@ void system_calls_add(struct system_calls *calls, uint32_t task, const struct mo
     row->asleep_ns += frame->asleep_ns;
 }
 
-void system_calls_deinit(struct system_calls *calls)
+void system_calls_deinit(struct system_call_totals *calls)
 {
     for (struct system_call_row *row; (row = map_pop(&calls->by_key));) {
         array_free(&row->codes);

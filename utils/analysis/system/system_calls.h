@@ -24,13 +24,13 @@ struct system_call_row {
 };
 
 /* All zero is an empty one. */
-struct system_calls {
+struct system_call_totals {
     ARRAY(struct system_call_row *) rows;
     struct map by_key;
 };
 
-void system_calls_add(struct system_calls *calls, uint32_t task, const struct mode_frame *frame,
-                      uint64_t end_ns, struct window window);
-void system_calls_deinit(struct system_calls *calls);
+void system_calls_add(struct system_call_totals *calls, uint32_t task,
+                      const struct mode_frame *frame, uint64_t end_ns, struct window window);
+void system_calls_deinit(struct system_call_totals *calls);
 
 #endif

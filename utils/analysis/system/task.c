@@ -12,6 +12,10 @@ static enum task_state base_state(const struct task *task)
     return task->thread.is_kernel || task->exited ? STATE_SYSTEM : STATE_USER;
 }
 
+/*
+ * Recording may start inside a system call, which shows only at its exit, and a fault may never
+ * end. Such time is held, by CPU, until a later event says what it was.
+ */
 static void hold(struct task *task, uint32_t cpu, enum task_state state, uint64_t ns)
 {
     array_for_each(held, &task->held) {
@@ -56,12 +60,12 @@ static enum task_state absent_state(const struct modes *modes, struct task *task
     struct mode_frame *top = task_top(task);
 
     /* It may have run where nothing was recorded. */
-    if (task->since_ns < modes->blind_until_ns)
+    if (task->since_ns < modes->lost_until_ns)
         array_for_each(frame, &task->frames)
             frame->doubtful = true;
     if (!is_off_cpu_frame(top))
-        return task->is_new && task->since_ns >= modes->blind_until_ns ? STATE_WAITING
-                                                                       : STATE_UNKNOWN;
+        return task->is_new && task->since_ns >= modes->lost_until_ns ? STATE_WAITING
+                                                                      : STATE_UNKNOWN;
     if (top->doubtful)
         return STATE_UNKNOWN;
     return top->mode == MODE_ASLEEP && task->woken_ns ? STATE_WAITING : top->state;
@@ -96,6 +100,7 @@ void task_push(struct modes *modes, struct task *task, struct mode_frame frame)
         modes->listener.enter(modes->listener.context, task, task_top(task));
 }
 
+/* Time is charged only to the innermost frame, and passed outwards as each frame ends. */
 static void add_to_parent(struct mode_frame *parent, const struct mode_frame *frame)
 {
     if (frame->mode == MODE_ASLEEP) {
@@ -184,6 +189,7 @@ static bool can_nest(const struct mode_frame *frame, const struct kernel_event *
 /* How many of the task's frames can still be open when this one starts. */
 static size_t depth_for(const struct task *task, const struct kernel_event *event)
 {
+    /* These start only on an empty stack, so any open frame has lost its end. */
     if (event->mode == MODE_SYSCALL || event->mode == MODE_WORK || event->flags & FLAG_USER)
         return 0;
     array_for_each(frame, &task->frames)

@@ -190,7 +190,7 @@ static bool describe_raw_streams(struct capture *capture, struct error *error)
 
     if (request->symfs)
         return fail(error, "--symfs is for a perf.data: name a raw stream's code with --image");
-    if (request->task != LIST_PACKETS && !request->images.count && !request->kernel_image.path)
+    if (request->action != LIST_PACKETS && !request->images.count && !request->kernel_image.path)
         return fail(error, "a raw stream needs the code that ran: name each file with --image "
                            "FILE@ADDRESS");
     capture->processor = request->processor;
@@ -217,7 +217,7 @@ void capture_close(struct capture *capture)
     array_for_each(stream, &capture->streams) {
         free(stream->name);
         array_free(&stream->stretches);
-        array_free(&stream->turns);
+        array_free(&stream->slices);
         array_free(&stream->joined);
     }
     array_for_each(file, &capture->files)

@@ -14,7 +14,7 @@ struct stretch {
 };
 
 /* A thread's time on a CPU. It began somewhere between these two times. */
-struct turn {
+struct time_slice {
     uint64_t earliest_ns;
     uint64_t latest_ns;
     uint32_t pid;
@@ -27,8 +27,8 @@ struct pt_stream {
     uint32_t cpu;
     uint32_t tid;
     ARRAY(struct stretch) stretches;
-    ARRAY(struct turn) turns;
-    uint64_t left_ns; /* when the last turn ended, or 0 */
+    ARRAY(struct time_slice) slices;
+    uint64_t left_ns; /* when the last slice ended, or 0 */
     uint64_t tsc_top; /* the bits that a packet has no room for */
     bytes_t joined;   /* holds the stretches of a perf.data */
 };
@@ -42,7 +42,7 @@ struct tsc_conversion {
 
 struct capture {
     const struct pt_request *request;
-    struct import *import;
+    struct import_job *import;
     ARRAY(struct foreign_file) files;
     ARRAY(struct pt_stream) streams;
     struct processor_facts processor;

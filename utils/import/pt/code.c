@@ -225,7 +225,7 @@ static bool is_program(const struct code_function *function)
     return name && !function->is_kernel && name[0] != '[' && !strstr(basename(name), ".so");
 }
 
-static uint32_t module_id(const struct code_function *function, struct import *import)
+static uint32_t module_id(const struct code_function *function, struct import_job *import)
 {
     struct code_file *file = function->file;
     struct module_entry entry = {
@@ -241,7 +241,7 @@ static uint32_t module_id(const struct code_function *function, struct import *i
     return file->module - 1;
 }
 
-uint32_t code_function_id(struct code_function *function, struct import *import,
+uint32_t code_function_id(struct code_function *function, struct import_job *import,
                           bool is_in_user_call)
 {
     /* Views hide FUNCTION_KERNEL outside a user's call, which may be all that a trace has. */

@@ -86,7 +86,7 @@ struct cursor code_bytes(const struct space_mapping *mapping);
 /* Whether this code is that function, or a part of it. */
 bool code_belongs_to(const struct code_function *code, const struct code_function *function);
 /* Writes the function to the trace the first time. */
-uint32_t code_function_id(struct code_function *function, struct import *import,
+uint32_t code_function_id(struct code_function *function, struct import_job *import,
                           bool is_in_user_call);
 
 #endif

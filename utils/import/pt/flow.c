@@ -84,16 +84,16 @@ static void find_owner(struct pt_flow *flow, bool threads_change_here)
 {
     struct capture *capture = flow->capture;
     const struct pt_stream *stream = flow->stream;
-    const struct turn *turns = stream->turns.items;
+    const struct time_slice *slices = stream->slices.items;
 
     if (capture->is_raw)
         return;
-    while (flow->turn + 1 < stream->turns.count &&
-           (threads_change_here ? turns[flow->turn + 1].earliest_ns
-                                : turns[flow->turn + 1].latest_ns) <= flow->time_ns)
-        flow->turn++;
-    if (stream->turns.count)
-        flow->owner = (struct owner){turns[flow->turn].pid, turns[flow->turn].tid, NULL};
+    while (flow->slice + 1 < stream->slices.count &&
+           (threads_change_here ? slices[flow->slice + 1].earliest_ns
+                                : slices[flow->slice + 1].latest_ns) <= flow->time_ns)
+        flow->slice++;
+    if (stream->slices.count)
+        flow->owner = (struct owner){slices[flow->slice].pid, slices[flow->slice].tid, NULL};
     else
         flow->owner = (struct owner){task_of(&capture->tasks, stream->tid)->pid ?: stream->tid,
                                      stream->tid, NULL};
@@ -102,7 +102,7 @@ static void find_owner(struct pt_flow *flow, bool threads_change_here)
 }
 
 /* Whatever was remembered of the code may have changed meanwhile. */
-static void come_back(struct pt_flow *flow)
+static void refresh_context(struct pt_flow *flow)
 {
     find_owner(flow, true);
     flow->mapping = flow->read_mapping = NULL;
@@ -119,9 +119,13 @@ static void change_space(struct pt_flow *flow, uint64_t cr3)
         if (*kernel_cr3 == flow->cr3)
             return;
     flow->owner.space = capture_space_of(flow->capture, flow->cr3);
-    come_back(flow);
+    refresh_context(flow);
 }
 
+/*
+ * Snapshots of perf's ring can overlap. What repeats the one before is decoded, since the decoder
+ * needs it, but makes no steps until the time has passed `repeated_until_ns`.
+ */
 static void set_time(struct pt_flow *flow, uint64_t tsc)
 {
     uint64_t time_ns;
@@ -202,7 +206,7 @@ static bool take_event(struct pt_flow *flow)
         set_time(flow, event.tsc);
     switch (event.type) {
     case ptev_enabled:
-        come_back(flow);
+        refresh_context(flow);
         return false;
     case ptev_disabled:
         return make_step(flow, STEP_PAUSE, !event.ip_suppressed, event.variant.disabled.ip);
@@ -218,7 +222,7 @@ static bool take_event(struct pt_flow *flow)
         change_space(flow, event.variant.async_paging.cr3);
         return false;
     case ptev_overflow:
-        flow->is_coming_back = true;
+        flow->needs_refresh = true;
         return make_gap(flow, GAP_OVERFLOW, "the processor's buffer overflowed");
     case ptev_cbr:
         flow->type = STEP_RATIO;
@@ -248,8 +252,9 @@ static bool take_instruction(struct pt_flow *flow)
     if (++flow->instructions % MOST_INSTRUCTIONS_WITHOUT_PACKET == 0 && is_stuck(flow))
         flow->status = ENDLESS_LOOP;
     move_to(flow, instruction->ip);
-    if (is_kernel_address(instruction->ip) && flow->turn + 1 < flow->stream->turns.count &&
-        flow->stream->turns.items[flow->turn + 1].earliest_ns <= flow->time_ns)
+    /* With the kernel traced, a switch of threads comes without any pause in the packets. */
+    if (is_kernel_address(instruction->ip) && flow->slice + 1 < flow->stream->slices.count &&
+        flow->stream->slices.items[flow->slice + 1].earliest_ns <= flow->time_ns)
         find_owner(flow, flow->place.function->role == CODE_SWITCH &&
                              flow->place.address == flow->place.start);
     if (!flow->has_time) {
@@ -258,7 +263,7 @@ static bool take_instruction(struct pt_flow *flow)
     }
     flow->type = STEP_INSTRUCTION;
     flow->has_branched = instruction->iclass != ptic_other;
-    flow->is_coming_back = instruction->iclass == ptic_far_return;
+    flow->needs_refresh = instruction->iclass == ptic_far_return;
     flow->capture->instructions += !flow->repeated_until_ns;
     return true;
 }
@@ -290,6 +295,10 @@ static bool begin_stretch(struct pt_flow *flow)
     return stretch->follows_loss;
 }
 
+/*
+ * Decoding can start only at a PSB packet, so after an error it goes on at the next one. If libipt
+ * comes back to one that it has tried, the stretch is ended, or it would be tried for ever.
+ */
 static void synchronize(struct pt_flow *flow)
 {
     uint64_t offset = 0;
@@ -303,7 +312,7 @@ static void synchronize(struct pt_flow *flow)
     flow->checked_offset = UINT64_MAX;
     if (flow->status >= 0)
         read_time(flow);
-    come_back(flow);
+    refresh_context(flow);
 }
 
 static bool try_step(struct pt_flow *flow)
@@ -315,10 +324,11 @@ static bool try_step(struct pt_flow *flow)
         read_time(flow);
         flow->has_branched = false;
     }
-    if (unlikely(flow->is_coming_back)) {
-        flow->is_coming_back = false;
-        come_back(flow);
+    if (unlikely(flow->needs_refresh)) {
+        flow->needs_refresh = false;
+        refresh_context(flow);
     }
+    /* libipt gives no instruction while an event is pending, so events go first. */
     if (likely(!flow->status))
         return take_instruction(flow);
     if (flow->status < 0 && flow->status != -pte_eos)
@@ -355,7 +365,7 @@ void flow_init(struct pt_flow *flow, struct capture *capture, const struct pt_st
     *flow = (struct pt_flow){.capture = capture, .stream = stream};
     if (capture->is_raw)
         flow->owner.space = space_at(&capture->spaces, 0, 0);
-    come_back(flow);
+    refresh_context(flow);
 }
 
 void flow_deinit(struct pt_flow *flow)

@@ -38,7 +38,7 @@ struct pt_flow {
     struct capture *capture;
     const struct pt_stream *stream;
     size_t stretches_begun;
-    size_t turn;
+    size_t slice;
     struct pt_insn_decoder *decoder; /* null between stretches */
     int status;
     bool is_in_sync;
@@ -47,7 +47,7 @@ struct pt_flow {
     bool has_time;
     bool has_branched;
     bool is_pausing;
-    bool is_coming_back;
+    bool needs_refresh;
     uint64_t repeated_until_ns;
     const struct space_mapping *mapping;      /* the last one used, or null */
     const struct space_mapping *read_mapping; /* whose bytes `code` has */

@@ -176,6 +176,11 @@ static void take_tail_call(struct nesting *nesting, const struct place *place, b
     push(nesting, frame, is_entered);
 }
 
+/*
+ * A jump to the start of a function is a tail call, and so is a stub's jump to anywhere. A jump
+ * into the middle of a function that is open unwinds to it. Code without symbols has no known
+ * starts, so there a jump within one file is taken to stay in its function.
+ */
 static void take_jump(struct nesting *nesting, const struct place *place)
 {
     const struct code_function *from = nesting->function, *to = place->function;
@@ -199,6 +204,10 @@ static void take_jump(struct nesting *nesting, const struct place *place)
         find_place(nesting, place, false);
 }
 
+/*
+ * A return to an address that no call pushed is a retpoline's jump, the end of a signal handler, or
+ * the end of a call that began before the trace did.
+ */
 static void take_return(struct nesting *nesting, const struct place *place)
 {
     struct pt_frame first;
@@ -235,6 +244,7 @@ static void leave_kernel(struct nesting *nesting)
     nesting->is_in_kernel = false;
 }
 
+/* No packet marks a signal. It shows as a return to the start of a function instead. */
 static void resume_user(struct nesting *nesting, const struct place *place)
 {
     bool was_in_kernel = nesting->is_in_kernel;

@@ -38,7 +38,7 @@ static bool warn_of_missing_files(struct capture *capture)
 
 static void warn_of_lacks(struct capture *capture)
 {
-    struct import *import = capture->import;
+    struct import_job *import = capture->import;
 
     if (capture->lacks_kernel)
         import_warn(import, "missing the kernel's code: give --kernel-image%s",
@@ -50,7 +50,7 @@ static void warn_of_lacks(struct capture *capture)
         import_warn(import, "some code is in no --image: check the addresses, and any cr3");
     if (!capture->instructions)
         return;
-    if (capture->lacks_time && capture->request->task == CONVERT_CALLS)
+    if (capture->lacks_time && capture->request->action == CONVERT_CALLS)
         import_warn(import, "the trace has no timestamps: each instruction counts as 1 ns");
     if (!capture->lacks_time && !capture->conversion.multiplier)
         import_warn(import, "the rate of the timestamps is unknown, so a tick counts as 1 ns%s",
@@ -63,20 +63,20 @@ static void warn_of_lacks(struct capture *capture)
                             "--tsc-ratio and --mtc-period");
 }
 
-static bool carry_out(struct capture *capture, struct error *error)
+static bool run_request(struct capture *capture, struct error *error)
 {
     struct run_end end = {0};
 
-    if (capture->request->task == LIST_PACKETS) {
+    if (capture->request->action == LIST_PACKETS) {
         list_packets(capture);
         return true;
     }
-    if (capture->request->task == LIST_INSTRUCTIONS)
+    if (capture->request->action == LIST_INSTRUCTIONS)
         list_instructions(capture);
     else
         end.end_ns = convert_calls(capture);
     warn_of_lacks(capture);
-    if (capture->request->task == CONVERT_CALLS) {
+    if (capture->request->action == CONVERT_CALLS) {
         if (capture->is_damaged || capture->tasks.has_losses)
             import_loss(capture->import, 0, "the perf.data is not whole");
         if (!import_end(capture->import, &end, error))
@@ -88,10 +88,10 @@ static bool carry_out(struct capture *capture, struct error *error)
                               : ": it has no branches in it");
 }
 
-bool import_pt(struct import *import, const struct pt_request *request, struct error *error)
+bool import_pt(struct import_job *import, const struct pt_request *request, struct error *error)
 {
     struct capture capture = {.request = request, .import = import};
-    bool is_done = capture_open(&capture, error) && carry_out(&capture, error);
+    bool is_done = capture_open(&capture, error) && run_request(&capture, error);
 
     capture_close(&capture);
     return is_done;

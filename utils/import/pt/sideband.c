@@ -60,25 +60,25 @@ static void note_mapping(const struct sideband *sideband, struct capture *captur
     array_add(&space_at(&capture->spaces, pid, record->time_ns)->mappings, mapping);
 }
 
-static void begin_turn(struct pt_stream *stream, uint64_t time_ns, uint32_t pid, uint32_t tid)
+static void begin_slice(struct pt_stream *stream, uint64_t time_ns, uint32_t pid, uint32_t tid)
 {
-    if (!stream->turns.count || array_last(&stream->turns)->tid != tid)
-        array_add(&stream->turns, {stream->left_ns ?: time_ns, time_ns, pid, tid});
+    if (!stream->slices.count || array_last(&stream->slices)->tid != tid)
+        array_add(&stream->slices, {stream->left_ns ?: time_ns, time_ns, pid, tid});
     stream->left_ns = 0;
 }
 
-static void note_turn(struct pt_stream *stream, const struct perf_record *record)
+static void note_slice(struct pt_stream *stream, const struct perf_record *record)
 {
     bool is_switch =
         record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 
     if (record->type == PERF_RECORD_EXIT ||
         (is_switch && record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-        if (!stream->turns.count)
-            begin_turn(stream, 0, record->pid, record->tid);
+        if (!stream->slices.count)
+            begin_slice(stream, 0, record->pid, record->tid);
         stream->left_ns = record->time_ns;
     } else if (is_switch || record->type == PERF_RECORD_ITRACE_START) {
-        begin_turn(stream, record->time_ns, record->pid, record->tid);
+        begin_slice(stream, record->time_ns, record->pid, record->tid);
     }
 }
 
@@ -115,7 +115,7 @@ static void note_record(const struct sideband *sideband, struct capture *capture
 
     tasks_note(&capture->tasks, record);
     if (joining)
-        note_turn(&capture->streams.items[joining->stream], record);
+        note_slice(&capture->streams.items[joining->stream], record);
     else
         joining = map_get(joinings, stream_key(NO_CPU, record->tid));
     if (record->type == PERF_RECORD_AUX && joining)
@@ -135,6 +135,10 @@ static void add_packets(struct pt_stream *stream, struct cursor packets)
     array_last(&stream->stretches)->packets.left += packets.left;
 }
 
+/*
+ * A packet can lie across two pieces, so they are joined. Padding looks like PAD packets, and only
+ * the next piece's offset shows how much of it there was.
+ */
 static void join_piece(struct capture *capture, struct joining *joining, struct aux_piece piece)
 {
     struct pt_stream *stream = &capture->streams.items[joining->stream];

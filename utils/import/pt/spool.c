@@ -1,6 +1,6 @@
 #include "utils/import/pt/spool.h"
 
-void spool_init(struct spool *spool, struct import *import, uint32_t thread, size_t *held)
+void spool_init(struct spool *spool, struct import_job *import, uint32_t thread, size_t *held)
 {
     *spool = (struct spool){.import = import, .held = held};
     encoder_init(&spool->encoder, &import->writer, thread);

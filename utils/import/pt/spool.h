@@ -24,14 +24,14 @@ struct spooled {
 
 struct spool {
     struct call_encoder encoder;
-    struct import *import;
+    struct import_job *import;
     size_t *held; /* by all spools together */
     ARRAY(struct spooled) events;
     ARRAY(struct code_function *) callers; /* innermost first */
     bool is_in_user_call;
 };
 
-void spool_init(struct spool *spool, struct import *import, uint32_t thread, size_t *held);
+void spool_init(struct spool *spool, struct import_job *import, uint32_t thread, size_t *held);
 void spool_deinit(struct spool *spool);
 
 static inline void spool_add(struct spool *spool, struct spooled event)

@@ -170,7 +170,7 @@ static bool convert(struct uftrace_recording *recording, struct error *error)
     return end_run(recording, error);
 }
 
-bool import_uftrace(struct import *import, const char *path, struct error *error)
+bool import_uftrace(struct import_job *import, const char *path, struct error *error)
 {
     texts_t names = {0};
     struct uftrace_recording recording = {

@@ -37,7 +37,7 @@ struct uftrace_function {
 
 /* The caller sets the first four. */
 struct uftrace_modules {
-    struct import *import;
+    struct import_job *import;
     const char *folder;
     const texts_t *file_names;
     bool has_sizes;

@@ -38,7 +38,7 @@ struct known_specs {
 
 /* All that is known of a recording besides its records. */
 struct uftrace_recording {
-    struct import *import;
+    struct import_job *import;
     struct uftrace_info info;
     struct uftrace_modules modules;
     struct uftrace_history history;

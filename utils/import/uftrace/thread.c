@@ -12,7 +12,7 @@ enum { PREFETCH_DISTANCE = 1024 };
 
 struct uftrace_thread {
     struct uftrace_recording *recording;
-    struct import *import;
+    struct import_job *import;
     const char *file_name;
     struct foreign_file file;
     struct record_reader reader;

@@ -1,4 +1,4 @@
-#include "cmd/view/export/target.h"
+#include "cmd/view/export/export_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,73 +39,73 @@ static mode_t usual_mode(void)
     return DEFFILEMODE & ~mask;
 }
 
-static void forget_paths(struct target *target)
+static void forget_paths(struct export_file *out)
 {
     unfinished_path = NULL;
-    free(target->path);
-    free(target->temporary_path);
+    free(out->path);
+    free(out->temporary_path);
 }
 
-static bool open_temporary(struct target *target, mode_t mode, struct error *error)
+static bool open_temporary(struct export_file *out, mode_t mode, struct error *error)
 {
-    char *resolved = realpath(target->name, NULL);
+    char *resolved = realpath(out->name, NULL);
     int descriptor;
 
-    target->path = resolved ? resolved : copy_text(target->name);
-    target->temporary_path = format_text(
-        "%.*s.ftr-export-XXXXXX", (int)(basename(target->path) - target->path), target->path);
-    remove_on_signals(target->temporary_path);
-    descriptor = mkostemp(target->temporary_path, O_CLOEXEC);
+    out->path = resolved ? resolved : copy_text(out->name);
+    out->temporary_path =
+        format_text("%.*s.ftr-export-XXXXXX", (int)(basename(out->path) - out->path), out->path);
+    remove_on_signals(out->temporary_path);
+    descriptor = mkostemp(out->temporary_path, O_CLOEXEC);
     if (descriptor < 0) {
-        error_set(error, "cannot create %s: %m; name another place with -o", target->name);
-        forget_paths(target);
+        error_set(error, "cannot create %s: %m; name another place with -o", out->name);
+        forget_paths(out);
         return false;
     }
     fchmod(descriptor, mode);
-    target->file = allocated(fdopen(descriptor, "w"));
+    out->file = allocated(fdopen(descriptor, "w"));
     return true;
 }
 
-bool target_open(struct target *target, const char *name, struct error *error)
+bool export_file_open(struct export_file *out, const char *name, struct error *error)
 {
     struct stat status;
 
-    *target = (struct target){.file = stdout};
+    *out = (struct export_file){.file = stdout};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (!name || same_text(name, "-"))
         return true;
-    target->name = name;
+    out->name = name;
     if (!*name)
         return fail(error, "-o needs the name of a file");
     if (stat(name, &status))
-        return open_temporary(target, usual_mode(), error);
+        return open_temporary(out, usual_mode(), error);
     if (S_ISREG(status.st_mode) && is_trace_file(name))
         return fail(error, "%s is a trace, and is not replaced: -o names the file to write", name);
     if (S_ISREG(status.st_mode) && access(name, W_OK) == 0)
-        return open_temporary(target, status.st_mode & ACCESSPERMS, error);
+        return open_temporary(out, status.st_mode & ACCESSPERMS, error);
     /* A device or a pipe has no half-written state to hide. */
-    target->file = fopen(name, "we");
-    return target->file || fail(error, "cannot write %s: %m; name another file with -o", name);
+    out->file = fopen(name, "we");
+    return out->file || fail(error, "cannot write %s: %m; name another file with -o", name);
 }
 
-bool target_close(struct target *target, struct error *error)
+bool export_file_close(struct export_file *out, struct error *error)
 {
-    int failure = fflush(target->file) || ferror(target->file) ? (errno ? errno : EIO) : 0;
+    int failure = fflush(out->file) || ferror(out->file) ? (errno ? errno : EIO) : 0;
 
-    if (target->temporary_path)
-        target->size = ftello(target->file);
-    if (target->name && fclose(target->file) && !failure)
+    if (out->temporary_path)
+        out->size = ftello(out->file);
+    if (out->name && fclose(out->file) && !failure)
         failure = errno;
-    if (target->temporary_path && !failure && rename(target->temporary_path, target->path))
+    if (out->temporary_path && !failure && rename(out->temporary_path, out->path))
         failure = errno;
-    if (target->temporary_path && failure)
-        unlink(target->temporary_path);
-    forget_paths(target);
-    target->reader_left = failure == EPIPE;
-    return !failure || target->reader_left ||
+    if (out->temporary_path && failure)
+        unlink(out->temporary_path);
+    forget_paths(out);
+    out->reader_left = failure == EPIPE;
+    return !failure || out->reader_left ||
            fail(error,
                 "cannot write %s: %s; write it elsewhere with -o, or export less with -r or a "
                 "filter",
-                target->name ? target->name : "the output", strerror(failure));
+                out->name ? out->name : "the output", strerror(failure));
 }

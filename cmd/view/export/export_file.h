@@ -1,13 +1,13 @@
 /* Where an export goes. A file takes its name only when it is whole, and never replaces a trace. */
-#ifndef FTR_CMD_VIEW_EXPORT_TARGET_H
-#define FTR_CMD_VIEW_EXPORT_TARGET_H
+#ifndef FTR_CMD_VIEW_EXPORT_EXPORT_FILE_H
+#define FTR_CMD_VIEW_EXPORT_EXPORT_FILE_H
 
 #include <stdint.h>
 #include <stdio.h>
 
 #include "utils/base/error.h"
 
-struct target {
+struct export_file {
     FILE *file;
     const char *name; /* as it was typed; null for standard output */
     char *path;       /* behind any link */
@@ -16,9 +16,9 @@ struct target {
     bool reader_left; /* likewise */
 };
 
-/* A null name, or "-", is standard output. One target at a time. */
-bool target_open(struct target *target, const char *name, struct error *error);
+/* A null name, or "-", is standard output. One file at a time. */
+bool export_file_open(struct export_file *out, const char *name, struct error *error);
 /* Removes the file if it could not be written. A reader that has left is no failure. */
-bool target_close(struct target *target, struct error *error);
+bool export_file_close(struct export_file *out, struct error *error);
 
 #endif
