@@ -48,10 +48,9 @@ char *option_text(const struct option_row *row, bool in_full)
 
 static void put_choices(FILE *out, const struct option_row *row)
 {
-    AUTO_FREE char *list = row->list();
     texts_t names = {0};
 
-    split_list(list, &names);
+    option_values(row, &names);
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *name = format_text("%12s%s", "", names.items[i]);
         AUTO_FREE char *meaning = row->describe(i);

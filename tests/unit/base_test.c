@@ -176,7 +176,26 @@ TEST(sorted_array_is_searched)
     array_add(&array, {.key = 5});
     assert_int_equal(array_count_up_to(&array, key, 4), 2);
     assert_int_equal(array_count_up_to(&array, key, 5), 3);
+    array.items[0].rank = UINT64_MAX;
+    array.items[1].rank = 9;
+    array.items[2].rank = 8;
+    array_sort_by(&array, rank);
+    assert_null(array_at_or_below(&array, rank, 7));
+    assert_ptr_equal(array_at_or_below(&array, rank, 99), &array.items[1]);
+    assert_int_equal(array.items[0].key, 5);
+    assert_int_equal(array_last(&array)->rank, UINT64_MAX);
     array_free(&array);
+}
+
+TEST(map_makes_a_missing_value_once)
+{
+    struct map map = {0};
+    uint64_t *value = map_intern(&map, 3, sizeof *value);
+
+    assert_int_equal(*value, 0);
+    assert_ptr_equal(map_intern(&map, 3, sizeof *value), value);
+    assert_ptr_not_equal(map_intern(&map, 4, sizeof *value), value);
+    map_clear(&map, free);
 }
 
 TEST(units_round_to_the_nearest)
@@ -249,6 +268,7 @@ int main(void)
         cmocka_unit_test(tree_orders_an_array_with_ties_in_place_under_any_limit),
         cmocka_unit_test(map_finds_neighbours),
         cmocka_unit_test(sorted_array_is_searched),
+        cmocka_unit_test(map_makes_a_missing_value_once),
         cmocka_unit_test(units_round_to_the_nearest),
         cmocka_unit_test(counts_are_parsed),
         cmocka_unit_test(text_is_escaped),

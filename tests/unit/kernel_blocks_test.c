@@ -111,7 +111,7 @@ TEST(events_come_back_across_blocks)
     assert_int_equal(event.time_ns, 10 * events + 5);
     assert_false(kernel_reader_next(&reader, &event));
     assert_true(reader.block.header.sequence >= 2);
-    assert_int_equal(reader.symbols.all.count, NAMES);
+    assert_int_equal(reader.symbols.count, NAMES);
     assert_true(trace_is_complete(&trace));
     kernel_reader_deinit(&reader);
     kernel_symbols_deinit(&cast.symbols);

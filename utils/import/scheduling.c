@@ -1,5 +1,5 @@
-#include "utils/import/scheduling.h"
-
+/* Writes perf's records of switches and tasks as kernel events, as a recording has by default. */
+#include "utils/import/tasks.h"
 #include "utils/trace/kernel/writer.h"
 
 struct scheduling {

@@ -4,7 +4,7 @@
 
 #include "utils/base/map.h"
 #include "utils/import/perf_record.h"
-#include "utils/trace/format.h"
+#include "utils/trace/write/writer.h"
 
 struct task_name {
     uint64_t time_ns;
@@ -37,6 +37,9 @@ struct tasks {
 /* Give it the records in the order of time. It ignores other types. */
 void tasks_note(struct tasks *tasks, const struct perf_record *record);
 void tasks_deinit(struct tasks *tasks);
+/* Writes the same records as kernel events, once `tasks` has had them all. */
+void write_scheduling(struct trace_writer *writer, const perf_records_t *records,
+                      struct tasks *tasks, uint64_t end_ns);
 
 NEVER_NULL struct imported_task *task_of(struct tasks *tasks, uint32_t tid);
 /* Empty if unknown. */

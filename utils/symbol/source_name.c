@@ -44,7 +44,7 @@ static char *without_paths(const char *text, const char *end)
             name.count--;
         text++;
     }
-    bytes_put(&name, end, strlen(end));
+    bytes_put_text(&name, end);
     return bytes_as_text(&name);
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "utils/base/units.h"
-#include "utils/import/scheduling.h"
 #include "utils/import/uftrace.h"
 #include "utils/import/uftrace/records.h"
 

@@ -23,8 +23,7 @@ struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols, struct k
     if (is_new) {
         symbol->name = copy_text(wanted.name);
         symbol->module = copy_text(wanted.module);
-        symbol->index = symbols->all.count;
-        array_add(&symbols->all, symbol);
+        symbol->index = symbols->count++;
     }
     return symbol;
 }
@@ -47,7 +46,7 @@ static void free_symbol(void *item)
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
     rb_clear(&symbols->tree, free_symbol);
-    array_free(&symbols->all);
+    symbols->count = 0;
 }
 
 void kernel_thread_rename(struct kernel_thread *thread, const void *name, size_t size)

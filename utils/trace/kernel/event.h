@@ -114,8 +114,8 @@ struct kernel_event {
 
 /* Each symbol once, so that pointers can be compared. All zero is an empty one. */
 struct kernel_symbols {
-    ARRAY(struct kernel_symbol *) all;
     struct rb_tree tree;
+    uint32_t count;
 };
 
 NEVER_NULL struct kernel_symbol *kernel_symbol_add(struct kernel_symbols *symbols,
