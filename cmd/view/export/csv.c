@@ -115,6 +115,7 @@ void export_csv(struct export_job *job)
         reader_open(job->trace, IN_FILE_ORDER, WITH_VALUES | WITH_THREAD_ENDS, NULL);
     struct csv csv = {job, .threads = threads};
 
+    array_reserve(&csv.labels, job->catalog->functions.count);
     array_for_each(function, &job->catalog->functions)
         array_add(&csv.labels, csv_text_cell((*function)->label));
     fputs("id,parent,thread,function,start_ns,duration_ns,self_ns,depth,nested,pid,run,kind,"
