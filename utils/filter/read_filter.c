@@ -294,10 +294,17 @@ static bool awaits_values(const struct filters *filters)
     return false;
 }
 
+/* Going by the part of the file that has been read, so that little work is lost if it will not. */
+static bool will_fit(const struct trace *trace, const struct block *last, size_t cache_bytes)
+{
+    double part_read = (double)(last->offset + last->header.size) / trace->size;
+
+    return trace->calls_size <= MAX(part_read, 1.0 / 16) * cache_bytes;
+}
+
 /*
  * A first pass finds the threads of which nothing is left, which the views leave out. What it keeps
- * is the cache, if that is small. Once it is not, the pass needs no more of a thread than one
- * block.
+ * is the cache. Once that is given up, the pass needs no more of a thread than one block.
  */
 static void try_filter(struct trace *trace, struct filters *filters, size_t cache_bytes)
 {
@@ -305,6 +312,7 @@ static void try_filter(struct trace *trace, struct filters *filters, size_t cach
     struct block_queue *cache = &trace->filter->cache;
     AUTO_FREE bool *has_calls = allocate(trace->threads.count, sizeof *has_calls);
     struct pass pass;
+    bool fits = true;
 
     compressors_init(&filtering->writer.compressors);
     pass_init(&pass, &filtering->whole, EVERY_RUN, NULL);
@@ -317,14 +325,15 @@ static void try_filter(struct trace *trace, struct filters *filters, size_t cach
             trace->calls_size += BLOCK_HEADER_SIZE + cache->blocks.items[next].payload.count;
             has_calls[calls.thread] = filters->has_kept_calls = true;
         }
-        if (trace->calls_size > cache_bytes) {
+        fits &= will_fit(trace, &calls.block, cache_bytes);
+        if (!fits) {
             block_queue_free(cache);
             pass.skips_thread[calls.thread] = has_calls[calls.thread] && !awaits_values(filters);
         }
     }
     pass_deinit(&pass);
     end_pass(filtering);
-    trace->filter->is_cached = trace->calls_size <= cache_bytes;
+    trace->filter->is_cached = fits;
     for (size_t i = 0; i < trace->threads.count; i++)
         trace->threads.items[i].is_hidden = !has_calls[i];
 }

@@ -9,8 +9,8 @@
 #include "utils/filter/muted.h"
 #include "utils/filter/rules.h"
 
-/* About 25 million calls. If a filter keeps more, it runs again in each pass. */
-enum { FILTER_CACHE_BYTES = 16 << 20 };
+/* About 100 million calls. If a filter keeps more, it runs again in each pass. */
+enum { FILTER_CACHE_BYTES = 64 << 20 };
 
 /*
  * The last step of opening a trace. The `hidden` functions are as under -H. `filters` notes what it
