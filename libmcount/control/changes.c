@@ -55,14 +55,16 @@ void site_apply_changes(struct site *site)
         hook_call_take_out(site);
 }
 
-/* It reads the word again after each switch, in case another thread has applied a later one. */
+/* Two threads can be here with different words, so each goes on until it has applied the latest. */
 static void apply_tracing(void)
 {
-    uint32_t stated = shared_load(&runtime.pool->tracing);
-    uint32_t done = shared_swap(&applied_tracing, stated);
+    uint32_t stated = shared_load(&runtime.pool->tracing), done = stated;
 
-    for (; done != stated; done = stated, stated = shared_load(&runtime.pool->tracing))
+    while (shared_swap(&applied_tracing, stated) != stated || done != stated) {
         control_switch(tracing_of(stated) == TRACING_ON);
+        done = stated;
+        stated = shared_load(&runtime.pool->tracing);
+    }
 }
 
 void changes_apply(void)

@@ -7,16 +7,16 @@
 #include "libmcount/control/control.h"
 
 struct removed_call {
-    struct site *site;         /* null in a free entry; stored last, for a fork's sake */
+    struct site *site;         /* null if it has none out; stored last, for a fork's sake */
     struct module module;      /* that the call is in */
     struct code_change change; /* with no place for a trampoline */
     code_unit_t original;
 };
 
 bool hook_calls_await_unload;
+/* By the number of the site, so that a library which is loaded again and again takes no more. */
 static LAZY_ARRAY(struct removed_call) removed;
-static uint32_t removed_count;
-static uint32_t first_free; /* none before it is */
+static uint32_t removed_end;
 
 /* A trampoline calls this in place of the hook. It changes no register. */
 static void skip_muted_hook(void)
@@ -54,34 +54,33 @@ static uintptr_t end_of_call(const struct site *site)
     return (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller : site_callee(site);
 }
 
-static struct removed_call *free_entry(void)
-{
-    while (first_free < removed_count && lazy_item(&removed, first_free)->site)
-        first_free++;
-    if (first_free == removed_count && lazy_item(&removed, first_free))
-        removed_count++;
-    return first_free < removed_count ? lazy_item(&removed, first_free) : NULL;
-}
-
 void hook_call_take_out(struct site *site)
 {
     uintptr_t end = end_of_call(site);
+    uint32_t number = site_number(site);
     /* An exit hook may be reached by a jump. And what could not be put back is not taken out. */
-    struct removed_call *call = (uint8_t)site->tag == RECORD_EXIT_PAIRED ? NULL : free_entry();
+    struct removed_call *call =
+        (uint8_t)site->tag == RECORD_EXIT_PAIRED ? NULL : lazy_item(&removed, number);
     bool is_trampoline = patch_is_trampoline(end);
+    struct code_change change = {0};
+    struct module module;
 
     if (!call)
         return;
-    *call = (struct removed_call){.module = module_recall(end)};
+    module = module_recall(end);
     /* Code that is in no binary is the program's own making, and may change at any moment. */
-    if (call->module.binary && !is_trampoline)
-        call->change = arch_disable_call(end);
-    if (!is_trampoline && !call->change.place)
+    if (module.binary && !is_trampoline)
+        change = arch_disable_call(end);
+    /* A call that is out already keeps its note. If it is in, any old note is of another load. */
+    if (is_trampoline ? shared_load(arch_hook_pointer(end)) != ftr_patched_entry : !change.place)
         return;
-    call->original = is_trampoline ? 0 : *call->change.place;
+    *call = (struct removed_call){NULL, module, change, is_trampoline ? 0 : *change.place};
+    if (number >= removed_end)
+        removed_end = number + 1;
     shared_store(&call->site, site);
-    if (is_trampoline ? !shared_replace(arch_hook_pointer(end), ftr_patched_entry, skip_muted_hook)
-                      : !store_code(call->change.place, call->change.value))
+    if (is_trampoline)
+        shared_store(arch_hook_pointer(end), skip_muted_hook);
+    else if (!store_code(change.place, change.value))
         call->site = NULL;
 }
 
@@ -102,10 +101,10 @@ static void put_back(const struct removed_call *call)
 void hook_calls_put_back(void)
 {
     hook_calls_await_unload = false;
-    for (uint32_t i = 0; i < removed_count; i++) {
+    for (uint32_t i = 0; i < removed_end; i++) {
         struct removed_call *call = lazy_item(&removed, i);
 
-        if (!call->site || site_is_to_be_muted(call->site))
+        if (!call || !call->site || site_is_to_be_muted(call->site))
             continue;
         if (unloads_under_way && !call->module.permanent) {
             hook_calls_await_unload = true;
@@ -115,5 +114,4 @@ void hook_calls_put_back(void)
         shared_store(&call->site->stub, call->site->stub & ~STUB_HOOK_OUT);
         call->site = NULL;
     }
-    first_free = 0;
 }

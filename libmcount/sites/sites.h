@@ -59,6 +59,7 @@ void sites_follow_unload(int change);
 bool stubs_make_room(uint32_t number);
 bool stubs_write_up_to(uint32_t number);
 struct site *site_numbered(uint32_t number);
+uint32_t site_number(const struct site *site);
 /* Whether it lies within one block. */
 bool stubs_own_mapping(uintptr_t start, uintptr_t end);
 /* As the loader would answer, were the blocks after the first its modules. */

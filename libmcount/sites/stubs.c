@@ -45,6 +45,15 @@ struct site *site_numbered(uint32_t number)
     return (struct site *)(blocks[number / BLOCK_SITES] + STUB_DISTANCE) + number % BLOCK_SITES;
 }
 
+uint32_t site_number(const struct site *site)
+{
+    uint32_t first = 0;
+
+    while ((uintptr_t)site - (uintptr_t)site_numbered(first) >= STUB_DISTANCE)
+        first += BLOCK_SITES;
+    return first + (site - site_numbered(first));
+}
+
 bool stubs_make_room(uint32_t number)
 {
     if (number / BLOCK_SITES < block_count)

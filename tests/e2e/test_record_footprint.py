@@ -66,6 +66,17 @@ def test_the_state_of_dead_threads_is_used_again(folder):
     assert recording.counts(folder)["step"] == 10_000
 
 
+def test_a_library_with_muted_functions_can_be_loaded_again_and_again(folder):
+    names = [f"muted_{number}" for number in range(200)]
+    (folder / "library.c").write_text(
+        "".join(f"void {name}(void) {{}}\n" for name in names)
+        + "void call_all(void) {" + "".join(f"{name}();" for name in names) + "}\n")
+    assert harness.run(["gcc", "-pg", "-shared", "-fPIC", "library.c", "-o", "library.so"],
+                       folder).status == 0
+    assert numbers(recording.record(folder, "-H", "^muted_", "./app", "reload_library"))[0] < 256
+    assert recording.counts(folder)["call_all"] == 300
+
+
 def outcome(folder, options, first, last):
     """Fails those of the runtime's requests for memory. Returns the calls, if none were lost."""
     result = harness.ftr(folder, "record", *options, shortages.RUN_SHORT, "runtime", first, last,

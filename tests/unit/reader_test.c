@@ -143,6 +143,37 @@ TEST(a_filter_that_runs_in_each_pass_gives_what_its_cache_does)
     }
 }
 
+TEST(a_filter_copies_a_deep_stack_only_now_and_then)
+{
+    enum { DEPTH = MAX_BLOCK_EVENTS / 2, CALLS = 4 * MAX_BLOCK_EVENTS };
+    struct filters filters = {.depth = 2 * DEPTH};
+    struct call_encoder thread;
+    struct trace_writer writer;
+    struct trace trace;
+    struct error error;
+    events_t whole;
+    bytes_t file;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){0});
+    trace_writer_add_function(&writer, (struct function_entry){0});
+    encoder_init(&thread, &writer, trace_writer_add_thread(&writer, (struct thread_entry){0}));
+    for (uint64_t ns = 0; ns < DEPTH + CALLS; ns++) {
+        encoder_enter(&thread, ns, 0);
+        if (ns >= DEPTH)
+            encoder_leave(&thread, ns, CALL_RETURNED);
+    }
+    encoder_deinit(&thread);
+    file = memory_writer_finish(&writer);
+    assert_true(memory_trace_open(&trace, file.items, file.count, &error));
+    whole = read_events(&trace, IN_FILE_ORDER);
+    trace_add_filter(&trace, &filters, &(struct muted_set){0}, FILTER_CACHE_BYTES);
+    assert_int_equal(trace.filter->cache.blocks.count, 1);
+    assert_same_events(read_events(&trace, IN_FILE_ORDER), whole);
+    trace_close(&trace);
+    array_free(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +181,7 @@ int main(void)
         cmocka_unit_test(an_event_has_its_stack),
         cmocka_unit_test(a_pass_does_not_change_the_next),
         cmocka_unit_test(a_filter_that_runs_in_each_pass_gives_what_its_cache_does),
+        cmocka_unit_test(a_filter_copies_a_deep_stack_only_now_and_then),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* What a program can find out about the room that the runtime takes. */
 #include "scenario.h"
 
+#include <dlfcn.h>
 #include <gc.h>
 #include <link.h>
 #include <pthread.h>
@@ -41,6 +42,23 @@ KEEP void measure(void)
     call_times(step, 100);
     dl_iterate_phdr(add_segments, totals);
     printf("%ld %ld %ld\n", status_kb("VmSize:") << 10, totals[0], totals[1]);
+}
+
+/* Prints the KiB of memory that it has gained over the last rounds. */
+KEEP void reload_library(void)
+{
+    long before = 0;
+
+    for (int i = 0; i < 300; i++) {
+        void *library = dlopen("./library.so", RTLD_NOW);
+
+        CHECK(library);
+        ((void (*)(void))dlsym(library, "call_all"))();
+        CHECK(dlclose(library) == 0);
+        if (i == 10)
+            before = status_kb("RssAnon:");
+    }
+    printf("%ld\n", status_kb("RssAnon:") - before);
 }
 
 /* The collector lets its heap grow with the size of its roots. */

@@ -20,22 +20,23 @@ static void buffers_free(struct block_buffers *buffers)
         array_free(&buffers->sections[i]);
 }
 
-/* `payload` is null if it is in the file. */
+/* `payload` is null if it is in the file. One that a filter has made has no limit on its size. */
 static bool read_block(const struct call_decoder *decoder, const struct block *block,
                        const bytes_t *payload, struct block_buffers *buffers)
 {
     static const size_t limits[] = {MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS,
                                     MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
-    bool has_stack = block->header.type == BLOCK_CALLS;
+    bool has_stack = block->header.type == BLOCK_CALLS, is_stored = !payload;
     struct cursor cursor;
 
-    if (!payload && !block_read_payload(decoder->trace->descriptor, block->offset, &block->header,
-                                        &buffers->payload))
+    if (is_stored && !block_read_payload(decoder->trace->descriptor, block->offset, &block->header,
+                                         &buffers->payload))
         return false;
     payload = payload ?: &buffers->payload;
     cursor = cursor_over(payload->items, payload->count);
     for (size_t i = has_stack ? FIRST_STACK : OPERATIONS; i < COUNT_OF(limits); i++)
-        if (!section_read(&cursor, decoder->set->decompressor, limits[i], &buffers->sections[i]))
+        if (!section_read(&cursor, decoder->set->decompressor, is_stored ? limits[i] : SIZE_MAX,
+                          &buffers->sections[i]))
             return false;
     return buffers->sections[OPERATIONS].count ==
                sizeof(uint16_t) * buffers->sections[STEPS].count &&

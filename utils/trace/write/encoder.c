@@ -6,7 +6,8 @@ enum { SHALLOW_STACK = 256, EVENTS_PER_OPEN_CALL = 16 };
 
 void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
 {
-    *encoder = (struct call_encoder){.writer = writer, .header.thread = thread};
+    *encoder = (struct call_encoder){
+        .writer = writer, .header.thread = thread, .most_events = writer->block_events};
 }
 
 static void pack(const struct call_encoder *encoder, const struct compressors *compressors,
@@ -50,13 +51,27 @@ static bool is_diverted(const struct call_encoder *encoder)
 void encoder_pack_if_full(struct call_encoder *encoder, const struct compressors *compressors)
 {
     /* Then neither a batch nor any other event can be added before a flush. */
-    if (encoder->count == encoder->capacity && encoder->count >= encoder->writer->block_events &&
+    if (encoder->count == encoder->capacity && encoder->count >= encoder->most_events &&
         !is_diverted(encoder) && !encoder->packed.count)
         pack(encoder, compressors, &encoder->packed);
 }
 
+/* The stack's copies must take no more space or time than the events between them do. */
+static bool is_worth_a_stack(const struct call_encoder *encoder, uint64_t events)
+{
+    size_t depth = encoder->stack.calls.count;
+
+    return depth <= SHALLOW_STACK || events >= EVENTS_PER_OPEN_CALL * depth;
+}
+
 static void flush(struct call_encoder *encoder, enum flush_reason reason)
 {
+    /* A block that is not for the file may be of any length, so it needs no continuation. */
+    if (encoder->writer->sink.take && reason == FLUSH_FULL &&
+        !is_worth_a_stack(encoder, encoder->count)) {
+        encoder->most_events *= 2;
+        return;
+    }
     if (is_diverted(encoder))
         encoder->writer->hooks.on_calls(encoder->writer->hooks.context, encoder, reason);
     else if (encoder->count)
@@ -81,15 +96,6 @@ void encoder_deinit(struct call_encoder *encoder)
     free(encoder->steps);
 }
 
-/* The stack's copies must take no more space or time than the events between them do. */
-static bool is_stack_due(const struct call_encoder *encoder)
-{
-    size_t depth = encoder->stack.calls.count;
-
-    return !encoder->header.sequence || depth <= SHALLOW_STACK || encoder->writer->sink.take ||
-           encoder->events_since_stack >= EVENTS_PER_OPEN_CALL * depth;
-}
-
 static void start_block(struct call_encoder *encoder, uint64_t time_ns)
 {
     if (!encoder->has_started)
@@ -102,7 +108,11 @@ static void start_block(struct call_encoder *encoder, uint64_t time_ns)
         call_stack_restart(&encoder->stack, CALL_INHERITED);
     }
     encoder->header.begin_ns = encoder->stack.now_ns;
-    encoder->header.type = is_stack_due(encoder) ? BLOCK_CALLS : BLOCK_CONTINUATION;
+    encoder->header.type =
+        !encoder->header.sequence || is_worth_a_stack(encoder, encoder->events_since_stack)
+            ? BLOCK_CALLS
+            : BLOCK_CONTINUATION;
+    encoder->most_events = encoder->writer->block_events;
     if (encoder->header.type == BLOCK_CALLS && !is_diverted(encoder)) {
         call_stack_put(&encoder->first_stack, &encoder->stack);
         encoder->events_since_stack = 0;
@@ -111,7 +121,7 @@ static void start_block(struct call_encoder *encoder, uint64_t time_ns)
 
 static void make_room(struct call_encoder *encoder, uint64_t time_ns)
 {
-    if (encoder->count >= encoder->writer->block_events)
+    if (encoder->count >= encoder->most_events)
         flush(encoder, FLUSH_FULL);
     if (encoder->count == 0)
         start_block(encoder, time_ns);
@@ -137,7 +147,7 @@ void encoder_note(struct call_encoder *encoder, uint64_t time_ns, enum note_type
     if (size > MAX_NOTE_SIZE)
         return;
     /* The operation that follows may belong with it. */
-    if (encoder->count + 1 >= encoder->writer->block_events ||
+    if (encoder->count + 1 >= encoder->most_events ||
         encoder->operands.count > encoder_most_operands(encoder))
         flush(encoder, FLUSH_FULL);
     encoder_put(encoder, OP_NOTE, time_ns);

@@ -15,7 +15,8 @@ struct call_encoder {
     uint8_t *steps;
     size_t count;
     size_t capacity;
-    uint64_t calls; /* since the last flush */
+    size_t most_events; /* of the pending block */
+    uint64_t calls;     /* since the last flush */
     bytes_t operands;
     bytes_t first_stack;
     uint64_t events_since_stack;  /* in the blocks that are written */
@@ -62,7 +63,7 @@ void encoder_gap(struct call_encoder *encoder, uint64_t time_ns, uint64_t record
 /* Past this many bytes of operands, the next note starts a new block. */
 static inline size_t encoder_most_operands(const struct call_encoder *encoder)
 {
-    return 8 * (size_t)encoder->writer->block_events;
+    return 8 * encoder->most_events;
 }
 
 /* A note past MAX_NOTE_SIZE is left out. */
