@@ -7,13 +7,13 @@
 
 struct pool_arrays pool_arrays;
 
-struct pool_source {
+struct pool_memory {
     int descriptor;
     char *whole; /* the pool, if all of it is mapped */
     bool failed;
 };
 
-static char *map_part(struct pool_source *source, size_t offset, size_t size)
+static char *map_part(struct pool_memory *source, size_t offset, size_t size)
 {
     long start =
         SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, source->descriptor, offset);
@@ -26,7 +26,7 @@ static char *map_part(struct pool_source *source, size_t offset, size_t size)
     return (char *)start;
 }
 
-static void share(struct pool_source *source, struct lazy_array *array, size_t offset, size_t items,
+static void share(struct pool_memory *source, struct lazy_array *array, size_t offset, size_t items,
                   size_t item_size)
 {
     size_t mapped = source->whole ? items : first_piece_items(item_size);
@@ -44,7 +44,7 @@ static void share(struct pool_source *source, struct lazy_array *array, size_t o
           sizeof runtime.pool->name / sizeof *pool_arrays.name.first,                              \
           sizeof *pool_arrays.name.first)
 
-static void share_arrays(struct pool_source *source)
+static void share_arrays(struct pool_memory *source)
 {
     SHARE(source, ring_taken);
     SHARE(source, probe_links);
@@ -67,7 +67,7 @@ static void note_without_mapping(int descriptor)
 
 bool pool_map_file(int descriptor)
 {
-    struct pool_source source = {.descriptor = descriptor};
+    struct pool_memory source = {.descriptor = descriptor};
 
     runtime.pool = (struct pool *)map_part(&source, 0, HEAD_SIZE);
     if (!runtime.pool)
@@ -87,6 +87,6 @@ bool pool_map_segment(int segment)
         return false;
     SYSCALL(madvise, start, runtime.pool_size, MADV_DONTDUMP);
     runtime.pool = (struct pool *)start;
-    share_arrays(&(struct pool_source){.whole = (char *)start});
+    share_arrays(&(struct pool_memory){.whole = (char *)start});
     return true;
 }

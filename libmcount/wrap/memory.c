@@ -50,10 +50,10 @@ static bool next_mapping(struct maps *maps, struct maps_line *mapping)
     return mapping->end;
 }
 
-enum task { MEASURE, LOCK_PROGRAM, UNLOCK_RUNTIME };
+enum lock_task { MEASURE, LOCK_PROGRAM, UNLOCK_RUNTIME };
 
 /* Returns the program's size, or SIZE_MAX. Locking fails for a guard page, as mlockall lets it. */
-static size_t visit_mappings(enum task task, int flags)
+static size_t visit_mappings(enum lock_task task, int flags)
 {
     struct maps maps = {.file = SYSCALL(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC)};
     struct maps_line each;

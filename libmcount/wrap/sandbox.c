@@ -59,15 +59,15 @@ static void find_forbidden(const struct sock_fprog *filter, uint64_t *forbidden)
 
     for (const uint16_t *each = __start_ftr_system_calls; each < __stop_ftr_system_calls; each++) {
         uint64_t bit = UINT64_C(1) << *each % 64;
-        unsigned verdicts;
+        unsigned outcomes;
 
         if (has_system_call(seen, *each))
             continue;
         seen[*each / 64] |= bit;
-        verdicts = filter ? filter_verdicts(filter, *each) : MAY_HARM;
+        outcomes = filter ? seccomp_outcomes(filter, *each) : MAY_HARM;
         /* The pool tells a new image not to peek. */
-        may_harm |= verdicts & MAY_HARM && *each != SYS_process_vm_readv;
-        if (verdicts & MAY_HARM || !(verdicts & MAY_ALLOW))
+        may_harm |= outcomes & MAY_HARM && *each != SYS_process_vm_readv;
+        if (outcomes & MAY_HARM || !(outcomes & MAY_ALLOW))
             forbidden[*each / 64] |= bit;
     }
 }

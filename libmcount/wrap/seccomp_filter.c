@@ -12,7 +12,7 @@ struct accumulator {
 struct filter_run {
     const struct sock_fprog *filter;
     struct accumulator *states;
-    unsigned verdicts;
+    unsigned outcomes;
 };
 
 static void reach(struct filter_run *run, uint64_t place, struct accumulator state)
@@ -20,14 +20,14 @@ static void reach(struct filter_run *run, uint64_t place, struct accumulator sta
     struct accumulator *old = &run->states[place < run->filter->len ? place : 0];
 
     if (place >= run->filter->len)
-        run->verdicts |= MAY_HARM;
+        run->outcomes |= MAY_HARM;
     else if (old->kind == UNREACHED)
         *old = state;
     else if (state.kind == UNKNOWN || state.value != old->value)
         old->kind = UNKNOWN;
 }
 
-static enum verdict verdict_of(uint32_t action)
+static enum seccomp_outcome outcome_of(uint32_t action)
 {
     switch (action & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ALLOW:
@@ -83,7 +83,7 @@ static void take_step(struct filter_run *run, uint32_t place, uint32_t number)
     bool is_decided = state.kind == KNOWN && BPF_SRC(step->code) == BPF_K;
 
     if (BPF_CLASS(step->code) == BPF_RET) {
-        run->verdicts |= BPF_RVAL(step->code) == BPF_K ? verdict_of(step->k) : MAY_HARM;
+        run->outcomes |= BPF_RVAL(step->code) == BPF_K ? outcome_of(step->k) : MAY_HARM;
     } else if (BPF_CLASS(step->code) != BPF_JMP) {
         reach(run, place + 1, after(step, state, number));
     } else if (BPF_OP(step->code) == BPF_JA) {
@@ -96,7 +96,7 @@ static void take_step(struct filter_run *run, uint32_t place, uint32_t number)
     }
 }
 
-unsigned filter_verdicts(const struct sock_fprog *filter, uint32_t number)
+unsigned seccomp_outcomes(const struct sock_fprog *filter, uint32_t number)
 {
     size_t size = filter->len * sizeof(struct accumulator);
     struct filter_run run = {filter, map_private(size), 0};
@@ -108,5 +108,5 @@ unsigned filter_verdicts(const struct sock_fprog *filter, uint32_t number)
         if (run.states[place].kind != UNREACHED)
             take_step(&run, place, number);
     pages_unmap((uintptr_t)run.states, size);
-    return run.verdicts;
+    return run.outcomes;
 }

@@ -1,3 +1,4 @@
+/* Temporary files. */
 #ifndef FTR_UTILS_BASE_SCRATCH_H
 #define FTR_UTILS_BASE_SCRATCH_H
 

@@ -13,8 +13,8 @@ struct match_candidate {
 };
 typedef ARRAY(struct match_candidate) candidates_t;
 
-/* A round matches the functions that are left by a key; one with a null key is skipped. */
-struct round {
+/* A stage matches the functions that are left by a key; one with a null key is skipped. */
+struct match_stage {
     char *(*key)(const struct function *function, int folders);
     int folders;
     bool in_order; /* several with one key are paired in the order of their addresses */
@@ -106,19 +106,19 @@ static void pair_group(struct match_candidate *group, size_t count, bool in_orde
     }
 }
 
-static void match_round(candidates_t *left, const struct round *round, function_pairs_t *pairs)
+static void run_stage(candidates_t *left, const struct match_stage *stage, function_pairs_t *pairs)
 {
     size_t kept = 0;
 
     array_for_each(candidate, left)
-        candidate->key = round->key(candidate->function, round->folders);
+        candidate->key = stage->key(candidate->function, stage->folders);
     /* In the tree's order, those with one key are neighbours, the old ones first. */
     array_order(left, SIZE_MAX, compare_candidates, NULL);
     for (size_t first = 0, end = 0; first < left->count && left->items[first].key; first = end) {
         while (end < left->count && left->items[end].key &&
                same_text(left->items[first].key, left->items[end].key))
             end++;
-        pair_group(left->items + first, end - first, round->in_order, pairs);
+        pair_group(left->items + first, end - first, stage->in_order, pairs);
     }
     array_for_each(candidate, left) {
         free(candidate->key);
@@ -163,7 +163,7 @@ static void settle_known_files(candidates_t *left, const struct catalog *const *
 
 void match_functions(const struct catalog *old, const struct catalog *new, function_pairs_t *pairs)
 {
-    static const struct round rounds[] = {
+    static const struct match_stage stages[] = {
         {by_symbol_and_file, INT16_MAX, true},
         {by_symbol_and_file, 4, false},
         {by_symbol_and_file, 2, false},
@@ -180,10 +180,10 @@ void match_functions(const struct catalog *old, const struct catalog *new, funct
     for (int side = OLD; side < SIDES; side++)
         array_for_each(function, &catalogs[side]->functions)
             array_add(&left, {*function, side, NULL, false});
-    for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        match_round(&left, &rounds[i], pairs);
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
+        run_stage(&left, &stages[i], pairs);
     settle_known_files(&left, catalogs, pairs);
-    match_round(&left, &(struct round){by_name_alone, 0, false}, pairs);
+    run_stage(&left, &(struct match_stage){by_name_alone, 0, false}, pairs);
     array_for_each(candidate, &left)
         add_alone(candidate, pairs);
     array_free(&left);
