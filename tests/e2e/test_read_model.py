@@ -122,7 +122,7 @@ def test_a_column_is_the_same_alone_as_among_all(tmp_path):
 
 
 @pytest.mark.parametrize("timing", [[], ["--compensate"], ["--no-sched"],
-                                  ["--compensate", "--no-sched"]], ids=" ".join)
+                                    ["--compensate", "--no-sched"]], ids=" ".join)
 def test_hot_loops_agree_with_the_general_decoder(tmp_path, timing):
     """A block that a range cuts, even where it has no calls, is decoded without the hot loops."""
     chance, trace = random.Random(1), Trace()
