@@ -42,7 +42,6 @@ struct printer {
     struct call_event entry;
     struct open_call call;
     bytes_t arguments;
-    uint32_t plain_thread; /* `thread`, if its next line may be a plain one */
 };
 
 #define PUT_LITERAL(end, literal) ((char *)mempcpy(end, literal, sizeof(literal) - 1))
@@ -301,15 +300,6 @@ ALWAYS_INLINE char *start_plain_line(const struct printer *printer, char *end, s
     return put_spaces(PUT_LITERAL(end + printer->tid_length, " | "), 2 * depth);
 }
 
-ALWAYS_INLINE bool is_plain(const struct printer *printer, const struct call_event *event)
-{
-    return (event->kind == EVENT_ENTER ||
-            (event->kind == EVENT_LEAVE && event->end == CALL_RETURNED)) &&
-           event->thread == printer->plain_thread && event->call->origin == CALL_ENTERED &&
-           !event->values.left && event->depth < DEEPEST_INDENT &&
-           !text_of(printer, event->call->function)->is_off_cpu;
-}
-
 static void end_line(struct printer *printer, char *end)
 {
     printer->end = PUT_LITERAL(end, "\n");
@@ -338,67 +328,82 @@ static void print_held_entry(struct printer *printer, const struct call_event *l
     printer->call.origin = CALL_ENTERED;
 }
 
-static __attribute__((noinline)) void print_event(struct printer *printer, struct call_event event)
+static void print_event(struct printer *printer, const struct call_event *event)
 {
     bool ends_leaf =
-        printer->has_entry && event.kind == EVENT_LEAVE && event.thread == printer->thread;
+        printer->has_entry && event->kind == EVENT_LEAVE && event->thread == printer->thread;
 
-    print_held_entry(printer, ends_leaf ? &event : NULL);
-    if (event.thread != printer->thread)
-        switch_thread(printer, event.thread);
-    if (event.kind == EVENT_ENTER && !printer->layout->flat)
-        hold_entry(printer, &event);
-    else if (event.kind == EVENT_ENTER)
-        end_line(printer, put_entry(printer, &event, NULL));
-    else if (event.kind == EVENT_LEAVE && !ends_leaf)
-        end_line(printer, put_exit(printer, &event));
-    else if (event.kind != EVENT_LEAVE && event.kind != EVENT_ABANDON)
-        end_line(printer, (event.kind == EVENT_NOTE ? put_mark : put_notice)(printer, &event));
-    printer->plain_thread =
-        has_plain_lines(printer) && !printer->has_entry ? printer->thread : NO_THREAD;
+    print_held_entry(printer, ends_leaf ? event : NULL);
+    if (event->thread != printer->thread)
+        switch_thread(printer, event->thread);
+    if (event->kind == EVENT_ENTER && !printer->layout->flat)
+        hold_entry(printer, event);
+    else if (event->kind == EVENT_ENTER)
+        end_line(printer, put_entry(printer, event, NULL));
+    else if (event->kind == EVENT_LEAVE && !ends_leaf)
+        end_line(printer, put_exit(printer, event));
+    else if (event->kind != EVENT_LEAVE && event->kind != EVENT_ABANDON)
+        end_line(printer, (event->kind == EVENT_NOTE ? put_mark : put_notice)(printer, event));
 }
 
-/* Nearly all lines are plain. Those are made here, as put_entry and put_exit would make them. */
-static __attribute__((noinline, hot)) void print_events(struct printer *printer,
-                                                        enum event_order order)
+/*
+ * Nearly all of a replay: the lines that put_entry and put_exit would give, for as long as they are
+ * plain and it is this thread's turn.
+ */
+static __attribute__((noinline, hot)) void put_plain_lines(struct printer *printer,
+                                                           struct reader *reader)
 {
-    struct reader reader = reader_open(printer->trace, order, WITH_VALUES, NULL);
-    const struct function_text *waiting = NULL; /* a plain entry, held without has_entry */
+    const struct function_text *held =
+        printer->has_entry ? text_of(printer, printer->call.function) : NULL;
     char *end = printer->end, *full = printer->buffer + FLUSH_SIZE;
+    const uint64_t turn_end_ns = reader->turn_end_ns;
+    struct fast_decoder fast = reader->fast;
     struct call_event event = {0};
 
-    while (reader_advance(&reader, waiting || printer->has_entry, &event)) {
-        if (unlikely(!is_plain(printer, &event))) {
-            printer->has_entry |= waiting != NULL;
-            printer->end = end;
-            print_event(printer, event);
-            end = printer->end;
-            waiting = NULL;
-        } else if (event.kind == EVENT_LEAVE) {
-            const struct function_text *function = text_of(printer, event.call->function);
+    if (held && (held->is_off_cpu || printer->arguments.count || printer->call.origin))
+        return;
+    while (end < full && fast_decoder_try(&fast, &turn_end_ns, &event)) {
+        const struct function_text *function = text_of(printer, event.call->function);
 
+        if (event.kind == EVENT_LEAVE) {
             end = start_plain_line(printer, end, event.depth, &event.total_ns);
-            end = waiting
+            end = held
                       ? PUT_LITERAL(put_piece(end, function->call), ";\n")
                       : PUT_LITERAL(put_piece(PUT_LITERAL(end, "} /* "), function->label), " */\n");
-            waiting = NULL;
-        } else {
-            if (waiting)
-                end = PUT_LITERAL(
-                    put_piece(start_plain_line(printer, end, event.depth - 1, NULL), waiting->call),
-                    " {\n");
-            waiting = text_of(printer, printer->call.function = event.call->function);
-            printer->entry.depth = event.depth;
+            held = NULL;
+            continue;
         }
-        if (unlikely(end >= full)) {
-            fwrite(printer->buffer, 1, end - printer->buffer, printer->output->file);
-            end = printer->buffer;
+        if (held)
+            end = PUT_LITERAL(
+                put_piece(start_plain_line(printer, end, event.depth - 1, NULL), held->call),
+                " {\n");
+        held = function;
+        printer->call.function = event.call->function;
+        printer->entry.depth = event.depth;
+        if (function->is_off_cpu || event.depth >= DEEPEST_INDENT)
+            break;
+    }
+    printer->end = end;
+    printer->has_entry = held;
+    reader->fast = fast;
+}
+
+static void print_events(struct printer *printer, enum event_order order)
+{
+    struct reader reader = reader_open(printer->trace, order, WITH_VALUES, NULL);
+    bool is_usual = has_plain_lines(printer);
+
+    for (struct call_event event = {0}; reader_advance(&reader, printer->has_entry, &event);) {
+        print_event(printer, &event);
+        if (is_usual && event.depth < DEEPEST_INDENT)
+            put_plain_lines(printer, &reader);
+        if (printer->end - printer->buffer >= FLUSH_SIZE) {
+            flush(printer);
             if (ferror(printer->output->file))
                 break;
         }
     }
     reader_close(&reader);
-    printer->end = end;
     print_death(printer);
 }
 
@@ -414,7 +419,6 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
                               .indexes = named->indexes,
                               .functions = allocate(count, sizeof *printer.functions),
                               .thread = NO_THREAD,
-                              .plain_thread = NO_THREAD,
                               .task = padded_name("")};
 
     for (size_t i = 0; i < count; i++) {

@@ -97,7 +97,7 @@ static void fold_block(void *argument, struct call_decoder *decoder)
         } else if (event.kind == EVENT_LEAVE) {
             tree_sums_add(&tree->nodes.items[node].sums, tree_sums_of(&event));
             node = tree->nodes.items[node].parent;
-            if (!event.depth)
+            if (!node)
                 tree->nodes.items[0].sums.total_ns += event.total_ns;
         }
     }

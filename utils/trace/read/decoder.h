@@ -144,20 +144,33 @@ struct fast_decoder {
     const uint16_t *operations;
     const uint8_t *steps;
     struct id_range functions;
+    const struct open_call *stack_limit;
+    uint32_t run;
+    uint32_t thread;
     bool compensates;
 };
+
+/* The profile's own loops push calls without a check. A reader may have thousands of stacks. */
+static inline size_t decoder_stack_room(const struct call_decoder *decoder)
+{
+    return decoder->set->options & WITH_OPEN_CALLS ? 1 : decoder->count - decoder->next;
+}
 
 ALWAYS_INLINE struct fast_decoder fast_decoder_take(struct call_decoder *decoder)
 {
     bool is_busy = decoder->has_gap || decoder->calls_to_enter || decoder->has_waiting;
+    struct stack_top top = stack_top_take(&decoder->stack, decoder_stack_room(decoder));
 
     return (struct fast_decoder){decoder,
-                                 stack_top_take(&decoder->stack, decoder->count - decoder->next),
+                                 top,
                                  decoder->next,
                                  is_busy ? 0 : MIN(decoder->plain_end, decoder->count),
                                  decoder->operations,
                                  decoder->steps,
                                  decoder->functions,
+                                 top.first + decoder->stack.calls.capacity,
+                                 decoder->block.block.run,
+                                 decoder->block.thread,
                                  decoder->trace->timing.compensate};
 }
 
@@ -180,22 +193,21 @@ ALWAYS_INLINE void fast_decoder_step(struct fast_decoder *fast, uint32_t functio
             &decoder->compensator, top->end == top->first ? NO_PAYER : top->end[-1].function,
             decoder->trace->functions.items[function].kind, returns, step_ns);
     event->kind = returns ? EVENT_LEAVE : EVENT_ENTER;
-    event->run = decoder->block.block.run;
-    event->thread = decoder->block.thread;
-    event->previous_ns = top->now_ns;
+    event->run = fast->run;
+    event->thread = fast->thread;
     event->time_ns = top->now_ns += step_ns;
     event->values.left = 0;
 }
 
-/* Takes the next event only if it is a plain entry or return, and not later than `latest_ns`. */
-ALWAYS_INLINE bool fast_decoder_try(struct fast_decoder *fast, uint64_t latest_ns,
+/* Takes the next event only if it is a plain entry or return. `latest_ns` may be null. */
+ALWAYS_INLINE bool fast_decoder_try(struct fast_decoder *fast, const uint64_t *latest_ns,
                                     struct call_event *event)
 {
     struct stack_top *top = &fast->top;
     uint32_t operation;
 
     if (unlikely(fast->next >= fast->count || fast->steps[fast->next] == STEP_ESCAPE ||
-                 top->now_ns + fast->steps[fast->next] > latest_ns))
+                 (latest_ns && top->now_ns + fast->steps[fast->next] > *latest_ns)))
         return false;
     operation = fast->operations[fast->next];
     if (operation == CALL_RETURNED && likely(top->end != top->first)) {
@@ -203,7 +215,8 @@ ALWAYS_INLINE bool fast_decoder_try(struct fast_decoder *fast, uint64_t latest_n
         event->end = CALL_RETURNED;
         event->call = stack_top_pop(top, &event->total_ns);
         event->self_ns = event->total_ns - event->call->children_ns;
-    } else if (likely(operation - OP_ENTER < fast->functions.count)) {
+    } else if (likely(operation - OP_ENTER < fast->functions.count &&
+                      top->end != fast->stack_limit)) {
         uint32_t function = fast->functions.first + operation - OP_ENTER;
 
         fast_decoder_step(fast, function, false, event);
@@ -221,7 +234,7 @@ ALWAYS_INLINE bool fast_decoder_next(struct fast_decoder *fast, struct call_even
     struct call_event rare;
     bool found;
 
-    if (likely(fast_decoder_try(fast, UINT64_MAX, event)))
+    if (likely(fast_decoder_try(fast, NULL, event)))
         return true;
     fast_decoder_put_back(fast);
     /* Through a copy, so that the caller's event can stay in registers. */

@@ -90,7 +90,7 @@ bool decoder_next(struct call_decoder *decoder, struct call_event *event)
         found = decode(decoder, event);
     }
     /* Now, or the next fast_decoder_take would move the stack that the event points into. */
-    array_reserve(&stack->calls, stack->calls.count + decoder->count - decoder->next);
+    array_reserve(&stack->calls, stack->calls.count + decoder_stack_room(decoder));
     event->call = stack->calls.items + event->depth;
     event->run = decoder->block.block.run;
     event->thread = decoder->block.thread;

@@ -56,7 +56,8 @@ ALWAYS_INLINE bool reader_advance(struct reader *reader, bool takes_exit, struct
     struct call_event rare;
     uint64_t turn_end_ns;
 
-    if (likely(fast_decoder_try(&reader->fast, reader->turn_end_ns, event)))
+    event->previous_ns = reader->fast.top.now_ns;
+    if (likely(fast_decoder_try(&reader->fast, &reader->turn_end_ns, event)))
         return true;
     if (reader->fast.decoder)
         fast_decoder_put_back(&reader->fast);
