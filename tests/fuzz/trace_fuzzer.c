@@ -108,6 +108,7 @@ static void judge_against_itself(const struct output *output, const struct trace
     run_set_init(&sides[OLD], trace, DETAIL_PERCENTILES, SPAN_OF_EVENTS);
     run_set_init(&sides[NEW], trace, DETAIL_SPREAD, SPAN_OF_CALLS);
     judgement_init(&judgement, sides);
+    name_pairs(&judgement.pairs, NAME_SHORT);
     assert(!is_flagged(judgement.program_calls.verdict));
     print_verdict(output, FORMAT_MARKDOWN, &judgement, true);
     judgement_deinit(&judgement);
