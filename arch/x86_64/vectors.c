@@ -8,10 +8,13 @@ enum { COMPONENTS = 0xe7 };
 
 void arch_save_vectors(struct arch_vectors *vectors)
 {
-    unsigned a, b, c, d;
+    static unsigned features;
+    unsigned a, b, d;
 
-    __cpuid(1, a, b, c, d);
-    vectors->extended = (c & bit_OSXSAVE) != 0;
+    /* Only once: in a virtual machine it takes microseconds, and every new site comes here. */
+    if (!features)
+        __cpuid(1, a, b, features, d);
+    vectors->extended = (features & bit_OSXSAVE) != 0;
     if (vectors->extended)
         __asm__ volatile("xsave64 %0" : "+m"(vectors->area) : "a"(COMPONENTS), "d"(0));
     else
