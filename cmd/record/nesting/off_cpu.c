@@ -237,6 +237,39 @@ void off_cpu_take(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64
     }
 }
 
+static bool is_short_but_for_preemptions(const struct off_cpu_queue *off_cpu, uint64_t start_ns,
+                                         uint64_t end_ns)
+{
+    uint64_t preempted_ns = 0;
+
+    for (size_t i = off_cpu->first;
+         i < off_cpu->queue.count && off_cpu->queue.items[i].start_ns < end_ns; i++) {
+        const struct off_cpu_interval *interval = &off_cpu->queue.items[i];
+
+        if (!interval->function || interval->function->kind != FUNCTION_PREEMPTED)
+            return false;
+        preempted_ns += MIN(interval->end_ns, end_ns) - interval->start_ns;
+    }
+    return end_ns - start_ns < preempted_ns + SHORTEST_STALL_NS;
+}
+
+uint64_t off_cpu_take_preemptions(struct off_cpu_queue *off_cpu, struct tracker *tracker,
+                                  uint64_t *last_ns, uint64_t start_ns, uint64_t end_ns)
+{
+    if (!is_short_but_for_preemptions(off_cpu, start_ns, end_ns))
+        return start_ns;
+    while (off_cpu_next_ns(off_cpu) < end_ns) {
+        const struct off_cpu_interval *interval = &off_cpu->queue.items[off_cpu->first];
+        uint64_t back_ns = MIN(MAX(interval->end_ns, interval->start_ns + 1), end_ns);
+
+        *last_ns = MAX(*last_ns, interval->start_ns);
+        tracker_stall(tracker, *last_ns, interval->start_ns - MIN(start_ns, interval->start_ns));
+        off_cpu_take(off_cpu, tracker, last_ns, back_ns, false);
+        start_ns = back_ns;
+    }
+    return start_ns;
+}
+
 uint64_t off_cpu_overflow_ns(const struct off_cpu_queue *off_cpu)
 {
     size_t next = off_cpu->queue.count - MOST_WAITING / 2;

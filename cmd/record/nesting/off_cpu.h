@@ -70,6 +70,13 @@ static inline uint64_t off_cpu_next_ns(const struct off_cpu_queue *off_cpu)
  */
 void off_cpu_take(struct off_cpu_queue *off_cpu, struct tracker *tracker, uint64_t *last_ns,
                   uint64_t until_ns, bool keeps_rest);
+/*
+ * For a stall of the runtime's from `start_ns`. If it was short but for being pre-empted, which
+ * could have come anywhere, this writes it up to the last pre-emption. Returns where the rest
+ * starts.
+ */
+uint64_t off_cpu_take_preemptions(struct off_cpu_queue *off_cpu, struct tracker *tracker,
+                                  uint64_t *last_ns, uint64_t start_ns, uint64_t end_ns);
 /* Where too many are waiting for a record, the time up to which to take them now; else 0. */
 uint64_t off_cpu_overflow_ns(const struct off_cpu_queue *off_cpu);
 

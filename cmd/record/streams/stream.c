@@ -155,16 +155,27 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
            !tracker_is_private(&stream->tracker, record_value(record));
 }
 
+/* Leaves in the record only the part of the stall that is still to be written. */
+static void take_off_cpu_in_stall(const struct timebase *timebase, struct stream *stream,
+                                  struct record *stall, uint64_t ns)
+{
+    uint64_t start_ns = ns - MIN(timebase_duration_ns(timebase, record_value(stall)), ns), rest_ns;
+
+    stream_take_off_cpu(stream, start_ns, true);
+    rest_ns = off_cpu_take_preemptions(&stream->off_cpu, &stream->tracker, &stream->last_ns,
+                                       start_ns, ns);
+    if (rest_ns != start_ns)
+        *stall = record_make(0, timebase_ticks(timebase, ns - rest_ns), RECORD_STALL);
+}
+
 /* Time off the CPU during a stall or a gap is part of that. */
 static void take_off_cpu_before(struct streams *streams, struct stream *stream,
-                                const struct record *record, uint64_t ns)
+                                struct record *record, uint64_t ns)
 {
     uint32_t kind = (uint8_t)record->tag;
 
     if (kind == RECORD_STALL)
-        stream_take_off_cpu(
-            stream, ns - MIN(timebase_duration_ns(streams->timebase, record_value(record)), ns),
-            true);
+        take_off_cpu_in_stall(streams->timebase, stream, record, ns);
     stream_take_off_cpu(stream, ns,
                         kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }
