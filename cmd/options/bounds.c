@@ -153,9 +153,6 @@ static void check_combination(const struct parser *parser, void *input)
     if (options->ring_size && options->most_bytes)
         usage_error(parser,
                     "--max-size would cut the end off a snapshot; bound them with --snapshots");
-    if (options->ring_size && options->muting.calls)
-        usage_error(parser, "--auto-mute needs to see every call, so it does not go with --ring; "
-                            "record once with it, then use --mute-from");
     if (options->ring_size && !kernel_request_is_empty(&options->kernel))
         usage_error(parser, "kernel events would keep the recorder busy, so -E, -k and --sample do "
                             "not go with --ring");

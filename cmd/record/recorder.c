@@ -55,8 +55,9 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     if (options->filters.starts_off)
         switches_set_tracing(&self->switches, TRACING_OFF);
-    self->filter = (struct record_filter){&options->filters, &self->rules, &self->muting,
-                                          .writer = &self->writer};
+    self->filter =
+        (struct record_filter){&options->filters, &self->rules, &self->muting, &self->writer,
+                               .feeds_muting = options->muting.calls && !options->ring_size};
 }
 
 /* The parts that take the program's records, from the pool or the rings to the encoders. */
@@ -86,14 +87,28 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                         probes,
                                         &self->patcher,
                                         .plans = &self->plans};
-    self->rings = (struct ring_source){
-        ring_source_methods,          pool, timebase, probes, streams, losses, writer,
-        .space = settings->ring_space};
-    self->retention =
-        (struct retention){writer, &self->rules, options->most_snapshots, options->ring_size,
-                           .is_stream = self->destination->is_stream};
-    self->snapshots = (struct snapshots){
-        pool, timebase, probes, &self->rules, streams, &self->rings, .retention = &self->retention};
+    self->rings = (struct ring_source){ring_source_methods,
+                                       pool,
+                                       timebase,
+                                       probes,
+                                       streams,
+                                       losses,
+                                       writer,
+                                       &self->chunks,
+                                       .space = settings->ring_space};
+    self->sampler =
+        (struct mute_sampler){pool, timebase, probes, &self->rings, .muting = &self->muting};
+    self->disk = (struct disk_work){pool, &self->chunks, writer};
+    self->retention = (struct retention){writer,
+                                         &self->disk,
+                                         &self->rules,
+                                         options->most_snapshots,
+                                         options->ring_size,
+                                         .is_stream = self->destination->is_stream};
+    self->snapshots =
+        (struct snapshots){pool,           timebase,    probes,
+                           &self->rules,   streams,     &self->rings,
+                           &self->sampler, &self->disk, .retention = &self->retention};
     self->drain = (struct drain){pool,
                                  timebase,
                                  &self->chunks,
@@ -197,6 +212,7 @@ void recorder_destroy(struct recorder *self)
 {
     snapshots_deinit(&self->snapshots);
     retention_deinit(&self->retention);
+    mute_sampler_deinit(&self->sampler);
     ring_source_deinit(&self->rings);
     kernel_recorder_close(&self->kernel);
     streams_deinit(&self->streams);

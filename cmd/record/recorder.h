@@ -41,6 +41,8 @@ struct recorder {
     struct kernel_recorder kernel;
     struct pool_source chunks;
     struct ring_source rings;
+    struct mute_sampler sampler;
+    struct disk_work disk;
     struct retention retention;
     struct snapshots snapshots;
     struct drain drain;

@@ -286,7 +286,8 @@ struct pool {
     /* The slowest call that has asked for the coming snapshot: see pool_note_slow_call. */
     uint64_t slow_call;
     uint64_t slow_call_end_ticks;
-    uint32_t ring_end; /* no chunk from here on has been taken */
+    uint32_t ring_end;        /* no chunk from here on has been taken */
+    uint32_t ring_is_watched; /* the next thread to fill a chunk is to ring the doorbell */
     uint32_t states[CHUNKS];
     uint32_t has_more_untraced;
     struct untraced unmapped; /* a process that could only write to the descriptor */

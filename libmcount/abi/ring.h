@@ -42,6 +42,19 @@ static inline void pool_note_slow_call(struct pool *pool, uint32_t probe, uint64
             shared_store(&pool->slow_call_end_ticks, end_ticks);
 }
 
+static inline const struct record *chunk_end(const struct chunk *chunk, uint32_t used)
+{
+    return (const struct record *)((const char *)chunk + used);
+}
+
+/* In records, with its payload if it has one. */
+static inline uint32_t record_length(const struct record *record)
+{
+    uint32_t tag = record->tag, size = (tag >> RECORD_DETAIL_SHIFT) % (MAX_PAYLOAD_SIZE + 1);
+
+    return (uint8_t)tag == RECORD_DATA ? 1 + (size + RECORD_SIZE - 1) / RECORD_SIZE : 1;
+}
+
 static inline bool record_enters(uint32_t kind)
 {
     return kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
@@ -66,13 +79,11 @@ static inline uint32_t follow_open_calls(const struct record *next, const struct
     uint32_t count = 0;
 
     for (; next < end; next++) {
-        uint32_t tag = next->tag, kind = (uint8_t)tag;
+        uint32_t kind = (uint8_t)next->tag;
         uint64_t slot = record_value(next);
 
         if (__builtin_expect(kind > RECORD_JUMP, 0)) {
-            if (kind == RECORD_DATA)
-                next += ((tag >> RECORD_DETAIL_SHIFT) % (MAX_PAYLOAD_SIZE + 1) + RECORD_SIZE - 1) /
-                        RECORD_SIZE;
+            next += record_length(next) - 1;
             if (!record_forgets_calls(kind))
                 continue;
             count = 0;

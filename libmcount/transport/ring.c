@@ -91,8 +91,7 @@ static uint32_t copy_open_calls(const struct ring *ring, const struct stream_ori
     used = shared_load(&chunk->used);
     if (used > LARGE_CHUNK_SIZE)
         return 0;
-    return find_open_calls(chunk->records, (const struct record *)((const char *)chunk + used),
-                           origin, open);
+    return find_open_calls(chunk->records, chunk_end(chunk, used), origin, open);
 }
 
 void ring_save_for_child(const struct ring *ring, const struct stream_origin *origin,
@@ -124,5 +123,8 @@ struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin
     else
         ring->oldest = index;
     ring->newest = index;
+    if (shared_load(&runtime.pool->ring_is_watched) &&
+        shared_swap(&runtime.pool->ring_is_watched, 0))
+        pool_ring_doorbell();
     return chunk;
 }

@@ -180,7 +180,7 @@ def test_mute_from_and_what_is_never_muted(app):
 
 @pytest.mark.parametrize("options, words", [
     (["--tid", "5"], "--thread"), (["-T", "f@snapshot"], "--ring"), (["--ring", "8"], "unit"),
-    (["--ring", "8M", "--auto-mute"], "--mute-from"), (["--auto-mute=100,5"], "ambiguous"),
+    (["--auto-mute=100,5"], "ambiguous"),
     (["--signal", "XCPU@finish"], "another use"), (["--ring=1M", "--max-size=1M"], "--snapshots"),
     (["--signal=USR1@trace_on", "--signal=USR1@trace_off"], "two signals"),
     (["--signal", "SIGKILL@finish"], "another use"), (["--signal", "USR1"], "SIGNAL@ACTION"),

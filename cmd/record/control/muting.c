@@ -95,8 +95,6 @@ void muting_watch(struct muting *muting, const struct call_stack *stack,
 {
     struct watched_function *watched;
 
-    if (!muting_is_automatic(muting))
-        return;
     /* It was muted before, but an inlined copy has a probe of its own, which may be new. */
     if (is_muted(muting, call->function)) {
         muting->has_news = true;
@@ -109,21 +107,17 @@ void muting_watch(struct muting *muting, const struct call_stack *stack,
     watched->total_ns += total_ns;
     watched->calls_with_callees += call->children_ns > 0;
     if (watched->is_short && can_be_muted(&muting->rules->functions.items[call->function])) {
-        watched->spared_calls++;
+        watched->spared_calls += UINT64_C(1) + muting->unseen_per_call;
+        watched->calls_in_period++;
         muting->spent++;
     }
     if (++watched->count >= muting->options->calls)
         judge(muting, stack, call->function);
 }
 
-static uint64_t calls_in_period(const struct watched_function *watched)
-{
-    return watched->spared_calls - watched->spared_before_period;
-}
-
 static bool may_be_handler(const struct watched_function *watched)
 {
-    return watched->is_outermost && watched->has_callees && calls_in_period(watched);
+    return watched->is_outermost && watched->has_callees && watched->calls_in_period;
 }
 
 static void mute_costliest(struct muting *muting)
@@ -137,10 +131,10 @@ static void mute_costliest(struct muting *muting)
         handlers += may_be_handler(&muting->functions.items[*function]);
     array_for_each(function, &muting->spared) {
         struct watched_function *watched = &muting->functions.items[*function];
-        uint64_t cost = fraction * calls_in_period(watched) / (watched->mean_ns + 1);
+        uint64_t cost = fraction * watched->calls_in_period / (watched->mean_ns + 1);
 
-        calls += calls_in_period(watched);
-        if (calls_in_period(watched) &&
+        calls += watched->calls_in_period;
+        if (watched->calls_in_period &&
             !(may_be_handler(watched) && handlers <= MOST_HANDLERS &&
               watched->spared_calls < stretches(muting, HANDLER_STRETCHES)))
             heap_push(&costliest, (struct heap_entry){~cost, *function, watched});
@@ -148,7 +142,7 @@ static void mute_costliest(struct muting *muting)
     while (costliest.count && calls > muting->earned) {
         struct watched_function *watched = heap_pop(&costliest).value;
 
-        calls -= calls_in_period(watched);
+        calls -= watched->calls_in_period;
         mute(muting, watched - muting->functions.items);
     }
     array_free(&costliest);
@@ -159,9 +153,7 @@ static void start_period(struct muting *muting)
     size_t kept = 0;
 
     array_for_each(function, &muting->spared) {
-        struct watched_function *watched = &muting->functions.items[*function];
-
-        watched->spared_before_period = watched->spared_calls;
+        muting->functions.items[*function].calls_in_period = 0;
         if (!is_muted(muting, *function))
             muting->spared.items[kept++] = *function;
     }

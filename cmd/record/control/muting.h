@@ -28,8 +28,8 @@ struct watched_function {
     bool has_callees;
     bool is_outermost; /* its caller is not short */
     uint64_t mean_ns;
-    uint64_t spared_calls;
-    uint64_t spared_before_period;
+    uint64_t spared_calls; /* seen or not */
+    uint64_t calls_in_period;
 };
 
 struct muting {
@@ -46,6 +46,8 @@ struct muting {
     uint64_t burst; /* the highest debt */
     uint64_t count; /* of muted functions */
     bool has_news;  /* for the plans */
+    /* Set by a caller that shows only a sample: how many more calls each one stands for. */
+    uint32_t unseen_per_call;
 };
 
 void muting_init(struct muting *muting, const struct muting_options *options,

@@ -33,9 +33,9 @@ static bool queue_chunk(struct pool_source *source, uint32_t index)
 }
 
 /* Hands the question to the part that knows the answer. */
-static void answer(const struct pool_source *source, struct request *shared)
+static void answer(const struct pool_source *source, uint32_t index)
 {
-    struct request request;
+    struct request *shared = pool_chunk(source->pool, index), request;
     union {
         uint32_t probe;
         uint64_t delay_ns;
@@ -64,6 +64,20 @@ static void answer(const struct pool_source *source, struct request *shared)
         shared->binary = binaries_answer(source->binaries, &request);
     }
     memcpy(shared->data, &data, sizeof data);
+    shared_store(&source->pool->states[index], CHUNK_ANSWERED);
+    futex_wake(&source->pool->states[index], INT_MAX);
+}
+
+void pool_source_answer(struct pool_source *source)
+{
+    uint32_t doorbell = shared_load(&source->pool->doorbell);
+
+    if (doorbell == source->doorbell)
+        return;
+    source->doorbell = doorbell;
+    for (uint32_t index = LARGE_CHUNKS; index < CHUNKS; index++)
+        if (shared_load(&source->pool->states[index]) == CHUNK_REQUEST && !source->is_queued[index])
+            answer(source, index);
 }
 
 void pool_source_scan(struct pool_source *source)
@@ -76,9 +90,7 @@ void pool_source_scan(struct pool_source *source)
         if (state <= CHUNK_CLAIMED || state == CHUNK_ANSWERED || source->is_queued[index])
             continue;
         if (state == CHUNK_REQUEST) {
-            answer(source, pool_chunk(pool, index));
-            shared_store(&pool->states[index], CHUNK_ANSWERED);
-            futex_wake(&pool->states[index], INT_MAX);
+            answer(source, index);
         } else if (state > CHUNK_ANSWERED || !queue_chunk(source, index)) {
             source->losses->is_damaged = true;
             shared_store(&pool->states[index], CHUNK_FREE);

@@ -25,11 +25,14 @@ struct pool_source {
 
     bool is_queued[CHUNKS];
     uint64_t freed;
+    uint32_t doorbell; /* as it was before the last search for requests alone */
 };
 
 extern const struct chunk_source pool_source_methods;
 
 /* Queues the new chunks of records, and answers those that hold a request. */
 void pool_source_scan(struct pool_source *source);
+/* Only answers, and is cheap enough to call all through a long piece of work. */
+void pool_source_answer(struct pool_source *source);
 
 #endif

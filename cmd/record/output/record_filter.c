@@ -90,12 +90,15 @@ static void follow_stack(struct record_filter *filter, struct call_stack *stack,
             uint64_t total_ns;
             const struct open_call *call = call_stack_pop(stack, &total_ns);
 
-            muting_watch(filter->muting, stack, call, event.operation, total_ns);
+            if (filter->feeds_muting)
+                muting_watch(filter->muting, stack, call, event.operation, total_ns);
         } else if (event.operation == OP_PAUSE || event.operation == OP_STALL) {
             stack->stalled_ns += event.amount;
         }
     }
-    muting_settle(filter->muting, encoder->count, encoder->stack.now_ns - encoder->header.begin_ns);
+    if (filter->feeds_muting)
+        muting_settle(filter->muting, encoder->count,
+                      encoder->stack.now_ns - encoder->header.begin_ns);
 }
 
 static void thread_destroy(struct recorded_thread *thread)
@@ -114,7 +117,7 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         return;
     if (encoder->count) {
         filter_events(thread, encoder);
-        if (muting_is_automatic(filter->muting) || filter->filters->thread_names.count)
+        if (filter->feeds_muting || filter->filters->thread_names.count)
             follow_stack(filter, &thread->stack, encoder);
         filter_settle(&thread->filter);
     }

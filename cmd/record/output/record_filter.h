@@ -14,6 +14,7 @@ struct record_filter {
     struct rule_table *rules;
     struct muting *muting;
     struct trace_writer *writer;
+    bool feeds_muting; /* which under --ring has its own sample of the calls */
 
     struct hook_cost costs[FUNCTION_KINDS];
     ARRAY(struct module_entry) modules;

@@ -14,7 +14,6 @@
 
 struct trace_copy {
     struct trace_writer *writer;
-    const struct rule_table *rules;
     struct snapshot_removal *removal;
     blocks_t blocks; /* of the writer's run, by number */
     bool *is_cut;
@@ -72,9 +71,8 @@ static void count_cut_calls(struct trace_copy *copy, const struct block_header *
         uint64_t operation = cursor_fixed(&operations, sizeof(uint16_t));
 
         copy->cut_calls +=
-            operation == OP_ENTER_WIDE ||
-            (operation - OP_ENTER < copy->rules->functions.count &&
-             !is_kernel_side(copy->rules->functions.items[operation - OP_ENTER].kind));
+            operation == OP_ENTER_WIDE || (operation - OP_ENTER < copy->removal->is_counted.count &&
+                                           copy->removal->is_counted.items[operation - OP_ENTER]);
     }
 }
 
@@ -189,13 +187,12 @@ static bool make_copy(struct trace_copy *copy, const struct stat *status, struct
     return is_done;
 }
 
-bool remove_snapshot(struct trace_writer *writer, const struct rule_table *rules,
-                     struct snapshot_removal *removal, struct error *error)
+void remove_snapshot(struct snapshot_removal *removal)
 {
-    struct trace_copy copy = {writer, rules, removal, .decompressor = allocated(ZSTD_createDCtx())};
+    struct trace_writer *writer = removal->writer;
+    struct trace_copy copy = {writer, removal, .decompressor = allocated(ZSTD_createDCtx())};
     struct stat status = {0};
     struct block block;
-    bool is_done;
 
     fstat(writer->descriptor, &status);
     for (struct scanner scanner = scanner_start(writer->descriptor, status.st_size);
@@ -204,10 +201,10 @@ bool remove_snapshot(struct trace_writer *writer, const struct rule_table *rules
             array_add(&copy.blocks, block);
     copy.is_cut = allocate(copy.blocks.count, sizeof *copy.is_cut);
     choose_blocks(&copy);
-    is_done = copy.blocks.count && copy.blocks.count == writer->blocks
-                  ? make_copy(&copy, &status, error)
-                  : fail(error, "something else has changed the trace");
-    if (is_done) {
+    removal->is_done = copy.blocks.count && copy.blocks.count == writer->blocks
+                           ? make_copy(&copy, &status, &removal->error)
+                           : fail(&removal->error, "something else has changed the trace");
+    if (removal->is_done) {
         writer->blocks = copy.written_blocks;
         writer->calls -= MIN(copy.cut_calls, writer->calls);
         writer->size = lseek(writer->descriptor, 0, SEEK_END) - copy.blocks.items[0].offset;
@@ -217,5 +214,4 @@ bool remove_snapshot(struct trace_writer *writer, const struct rule_table *rules
     array_free(&copy.blocks);
     array_free(&copy.payload);
     array_free(&copy.section);
-    return is_done;
 }

@@ -139,23 +139,32 @@ static uint64_t needed_from_ns(const struct retention *retention, size_t index)
     return ns <= snapshot->ns ? MIN(ns, snapshot->open_from_ns) : ns;
 }
 
+static void remove_on_disk(void *removal)
+{
+    remove_snapshot(removal);
+}
+
 static void replace_least_wanted(struct retention *retention)
 {
     struct snapshot *kept = retention->kept.items, *latest = array_last(&retention->kept);
     size_t least = least_wanted(retention, retention->kept.count - 1, latest);
     bool is_first = retention->taken == retention->kept.count;
-    struct snapshot_removal removal = {.first_block =
+    struct snapshot_removal removal = {.writer = retention->writer,
+                                       .first_block =
                                            least ? kept[least - 1].end_block : 1U + !is_first,
                                        .end_block = kept[least].end_block,
                                        .needed_from_ns = needed_from_ns(retention, least),
                                        .most_needed_bytes = retention->ring_size,
                                        .is_first = is_first};
     uint64_t start_ns = MAX(retention->rests_until_ns, latest->ns);
-    struct error error;
 
-    if (!remove_snapshot(retention->writer, retention->rules, &removal, &error)) {
+    array_for_each(rule, &retention->rules->functions)
+        array_add(&removal.is_counted, !is_kernel_side(rule->kind));
+    disk_work_do(retention->disk, remove_on_disk, &removal);
+    array_free(&removal.is_counted);
+    if (!removal.is_done) {
         warn("%s; so from now on only a call that is the slowest so far gets a snapshot",
-             error.text);
+             removal.error.text);
         retention->is_stream = true;
         return;
     }
@@ -177,6 +186,7 @@ void retention_add(struct retention *retention, struct snapshot snapshot)
     /* So the file reads as whole while the program goes on. The next one replaces it. */
     trace_writer_add(writer, ENTRY_RUN_END, &(struct run_end){.end_ns = snapshot.ns});
     trace_writer_flush(writer);
+    disk_work_do(retention->disk, NULL, NULL);
     snapshot.end_block = writer->blocks;
     array_add(&retention->kept, snapshot);
     if (retention->kept.count > retention->most && !snapshot.is_last && !retention->is_stream &&
@@ -185,6 +195,7 @@ void retention_add(struct retention *retention, struct snapshot snapshot)
     if (retention->dropped)
         write_dropped(retention);
     trace_writer_flush(writer);
+    disk_work_do(retention->disk, NULL, NULL);
 }
 
 void retention_summarise(const struct retention *retention)

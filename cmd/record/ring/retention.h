@@ -6,8 +6,7 @@
 #ifndef FTR_CMD_RECORD_RING_RETENTION_H
 #define FTR_CMD_RECORD_RING_RETENTION_H
 
-#include "utils/filter/rules.h"
-#include "utils/trace/write/writer.h"
+#include "cmd/record/ring/disk_work.h"
 
 struct snapshot {
     uint64_t ns;
@@ -23,6 +22,7 @@ struct snapshot {
 
 struct retention {
     struct trace_writer *writer;
+    const struct disk_work *disk;
     const struct rule_table *rules;
     uint64_t most;
     uint64_t ring_size;

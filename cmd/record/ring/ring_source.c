@@ -20,6 +20,7 @@ struct ring_reader {
     bool continues;            /* the stream has taken all up to `next` */
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
+    uint32_t sampled; /* how many of its chunks are too old for a sample */
     /* Open where its window starts, and for how long each had been. */
     struct open_calls open;
     ARRAY(uint64_t) ages_ns;
@@ -219,6 +220,23 @@ static struct chunk *copy_chunk(struct ring_source *rings, struct ring_chunk_id 
     return NULL;
 }
 
+void ring_source_sample(struct ring_source *rings,
+                        void (*take)(void *context, const struct chunk *chunk, uint32_t filled),
+                        void *context)
+{
+    for_each_reader(reader, rings) {
+        size_t full = reader->count - (reader->count && !reader->stream->dead);
+        AUTO_FREE struct chunk *copy = full && reader->chunks[full - 1].sequence >= reader->sampled
+                                           ? copy_chunk(rings, reader->chunks[full - 1])
+                                           : NULL;
+
+        if (!copy)
+            continue;
+        take(context, copy, copy->sequence + 1 - reader->sampled);
+        reader->sampled = copy->sequence + 1;
+    }
+}
+
 /* A record has 48 bits of the time, so the age of a call that is days old comes out too low. */
 static uint64_t age_in_ticks(const struct record *entry, uint64_t now_ticks)
 {
@@ -273,8 +291,12 @@ static void start_window(struct chunk_source *source, struct stream *stream, uin
 
 static void release(struct chunk_source *source, const struct queued_chunk *chunk)
 {
-    (void)source;
+    struct ring_source *rings = (struct ring_source *)source;
+
     free(chunk->chunk);
+    /* At other times the streams are being removed, and an answer may go through them. */
+    if (rings->is_in_snapshot)
+        pool_source_answer(rings->requests);
 }
 
 const struct chunk_source ring_source_methods = {release, start_window};
@@ -319,6 +341,7 @@ static void copy_ring(struct ring_source *rings, struct ring_reader *reader)
 
         if (!copy)
             continue;
+        pool_source_answer(rings->requests);
         while (copies.count && (*array_last(&copies))->sequence + 1 != seen.sequence)
             free(copies.items[--copies.count]);
         array_add(&copies, copy);
@@ -333,6 +356,7 @@ static void copy_ring(struct ring_source *rings, struct ring_reader *reader)
 
 void ring_source_copy(struct ring_source *rings)
 {
+    rings->is_in_snapshot = true;
     for_each_reader(reader, rings)
         copy_ring(rings, reader);
 }
@@ -340,11 +364,16 @@ void ring_source_copy(struct ring_source *rings)
 void ring_source_end_window(struct ring_source *rings, uint64_t ns)
 {
     for_each_reader(reader, rings) {
-        if (reader->stream->dead)
+        struct stream *stream = reader->stream;
+
+        if (stream->dead)
             free_ring(rings, reader, WITHHELD_GIVEN);
         else if (reader->continues)
-            stream_last_until(reader->stream, ns);
+            stream_last_until(stream, ns);
+        encoder_flush(&stream->tracker.encoder);
+        pool_source_answer(rings->requests);
     }
+    rings->is_in_snapshot = false;
 }
 
 void ring_source_deinit(struct ring_source *rings)

@@ -6,7 +6,7 @@
 #ifndef FTR_CMD_RECORD_RING_RING_SOURCE_H
 #define FTR_CMD_RECORD_RING_RING_SOURCE_H
 
-#include "cmd/record/streams/streams.h"
+#include "cmd/record/drain/pool_source.h"
 
 struct ring_chunk_id {
     uint32_t stream;
@@ -22,11 +22,13 @@ struct ring_source {
     struct streams *streams;
     struct losses *losses;
     struct trace_writer *writer;
-    uint32_t space; /* in chunks */
+    struct pool_source *requests; /* which are answered all through a snapshot */
+    uint32_t space;               /* in chunks */
 
     ARRAY(struct ring_chunk_id) chunks; /* by stream and sequence */
     struct map readers;                 /* by stream id */
     size_t most_live_chunks;
+    bool is_in_snapshot;
 };
 
 extern const struct chunk_source ring_source_methods;
@@ -35,8 +37,16 @@ extern const struct chunk_source ring_source_methods;
 void ring_source_scan(struct ring_source *rings);
 /* Bounds what is kept: old context switches, and the rings of dead threads. */
 void ring_source_trim(struct ring_source *rings, bool is_starved);
+/*
+ * Shows a copy of the last chunk that each thread has filled, or has ended in, unless that has been
+ * shown before. `filled` is how many the thread has had since the last one that was shown.
+ */
+void ring_source_sample(struct ring_source *rings,
+                        void (*take)(void *context, const struct chunk *chunk, uint32_t filled),
+                        void *context);
 void ring_source_copy(struct ring_source *rings);
-/* Once the copies are drained: the open calls have lasted until `ns`, and dead threads are over. */
+/* Once the copies are drained: the open calls have lasted until `ns`, and dead threads are over.
+ * It flushes the threads' encoders. */
 void ring_source_end_window(struct ring_source *rings, uint64_t ns);
 void ring_source_deinit(struct ring_source *rings);
 

@@ -137,6 +137,7 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
         timebase_set(snapshots->timebase, snapshots->readings.items[i - 1],
                      snapshots->readings.items[i]);
         streams_drain(snapshots->streams);
+        pool_source_answer(drain->chunks);
     }
     snapshots->readings.count = 0;
     ring_source_end_window(snapshots->rings, ns);
@@ -149,8 +150,12 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
 void snapshots_take_round(void *context, struct drain *drain, struct drain_round round)
 {
     struct snapshots *snapshots = context;
-    uint32_t cause = due_cause(snapshots, round.is_last);
+    bool takes_sample = mute_sampler_prepare(snapshots->sampler);
+    uint32_t cause;
 
+    /* By the last round the program has been let go. */
+    drain->writer->holds_output = !round.is_last;
+    cause = due_cause(snapshots, round.is_last);
     /* A snapshot must know which of its threads are dead, even those that are new. */
     if (cause)
         ring_source_scan(snapshots->rings);
@@ -163,8 +168,11 @@ void snapshots_take_round(void *context, struct drain *drain, struct drain_round
     ring_source_scan(snapshots->rings);
     drain_collect(drain);
     streams_drain(snapshots->streams);
+    if (takes_sample)
+        mute_sampler_take(snapshots->sampler);
     ring_source_trim(snapshots->rings, round.is_starved);
     streams_remove_dead(snapshots->streams);
+    disk_work_do(snapshots->disk, NULL, NULL);
 }
 
 void snapshots_deinit(struct snapshots *snapshots)

@@ -7,8 +7,8 @@
 #define FTR_CMD_RECORD_RING_SNAPSHOTS_H
 
 #include "cmd/record/drain/drain.h"
+#include "cmd/record/ring/mute_sampler.h"
 #include "cmd/record/ring/retention.h"
-#include "cmd/record/ring/ring_source.h"
 
 struct snapshots {
     struct pool *pool;
@@ -17,6 +17,8 @@ struct snapshots {
     const struct rule_table *rules;
     struct streams *streams;
     struct ring_source *rings;
+    struct mute_sampler *sampler;
+    struct disk_work *disk;
     struct retention *retention;
 
     ARRAY(struct clock_reading) readings; /* of the rounds since the last snapshot */

@@ -25,7 +25,7 @@ void trace_writer_spare_disk(struct trace_writer *writer)
     writer->spare_bytes = MIN(free_bytes(writer) / 8, most_spared);
 }
 
-static void write_output(struct trace_writer *writer)
+void trace_writer_write_held(struct trace_writer *writer)
 {
     size_t size = writer->output.count;
 
@@ -50,6 +50,12 @@ static void write_output(struct trace_writer *writer)
     if (size < writer->output.count && !writer->failure)
         writer->failure = ENOSPC;
     writer->output.count = 0;
+}
+
+static void write_output(struct trace_writer *writer)
+{
+    if (!writer->holds_output)
+        trace_writer_write_held(writer);
 }
 
 void trace_writer_add_section(struct trace_writer *writer, enum section_kind kind, const void *data,
@@ -100,7 +106,7 @@ void trace_writer_add(struct trace_writer *writer, enum entry_type type, const v
     writer->has_losses |= type == ENTRY_LOSS;
     if (writer->is_series)
         preamble_add(&writer->preamble, type, entry);
-    if (writer->entries.count >= PENDING_ENTRIES)
+    if (writer->entries.count >= PENDING_ENTRIES && !writer->is_lent)
         write_entries(writer);
     if (writer->hooks.on_entry)
         writer->hooks.on_entry(writer->hooks.context, type, entry);

@@ -37,6 +37,8 @@ struct trace_writer {
     uint64_t spare_bytes; /* of the disk */
     bool is_full;         /* only the end of the run is still written */
     bool has_losses;
+    bool holds_output; /* in memory, even at a flush, until trace_writer_write_held */
+    bool is_lent; /* another thread has the blocks and the file, so only entries may be added */
     size_t block_events;
     uint32_t file;
     bool is_series;
@@ -84,6 +86,7 @@ uint32_t trace_writer_add_thread(struct trace_writer *writer, struct thread_entr
 void trace_writer_end_thread(struct trace_writer *writer, uint32_t id);
 void trace_writer_add(struct trace_writer *writer, enum entry_type type, const void *entry);
 void trace_writer_flush(struct trace_writer *writer);
+void trace_writer_write_held(struct trace_writer *writer);
 
 /* For the call encoder: start a payload, add its sections, and write it. */
 void trace_writer_begin_block(struct trace_writer *writer);

@@ -1,0 +1,79 @@
+"""The ring beside muting, filters, values and kernel events, and beside a slow disk."""
+import contextlib
+import fcntl
+import json
+import select
+
+import pytest
+
+import harness
+import recording
+from long_run import snapshots
+from recording import counts
+
+MS = 1_000_000
+# However busy the machine is, the fast calls stay short by this measure.
+MUTING = "--auto-mute=2000,100us"
+
+
+@pytest.fixture
+def app(tmp_path):
+    recording.build(tmp_path, "ring_server.c")
+    return tmp_path
+
+
+@contextlib.contextmanager
+def serving(folder, *options):
+    with recording.running([harness.FTR, "record", "--no-libcall", "-q", *options, "./app",
+                            "serve"], folder) as process:
+        yield process
+
+
+def ask(process, line):
+    """Returns whether the hook of `match` is out."""
+    process.stdin.write(f"{line}\n".encode())
+    return {"0": False, "1": True}[recording.read_line(process.stderr)]
+
+
+def explain(folder):
+    return json.loads(harness.output(folder, "explain", "handle", "--format=json"))
+
+
+@pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
+def test_muting_makes_room_for_the_whole_of_a_slow_call(tmp_path, mode):
+    """Without muting, the call's last million callees would write over its sleep."""
+    recording.build(tmp_path, "ring_server.c", flags=harness.MODES[mode])
+    with serving(tmp_path, "--ring=1M", MUTING, "--snapshot-over", "handle=900ms") as process:
+        recording.wait_until(lambda: ask(process, "f 50000"))
+        ask(process, "s 1000")
+        assert harness.finish(process).status == 0
+    assert "handle took over 900 ms" in snapshots(tmp_path)
+    answer = explain(tmp_path)
+    assert "nap" in answer["answer"] and "before_window_ns" not in answer["slowest"][0]
+    seen = counts(tmp_path)
+    assert seen["nap"] == seen["scan"] == 1 and not seen.get("match")
+
+
+def test_what_a_trigger_names_is_not_muted(app):
+    with serving(app, "--ring=1M", "--auto-mute=10,100us", "--snapshot-over", "get=9s") as process:
+        recording.wait_until(lambda: ask(process, "f 50000"))
+        ask(process, "f 3000000")
+        assert harness.finish(process).status == 0
+    assert counts(app)["get"] > 10000 and not counts(app).get("match")
+
+
+def test_a_first_call_does_not_wait_for_a_snapshot_to_be_written(app):
+    """Nobody reads the trace meanwhile, and the snapshot is far larger than the pipe."""
+    with serving(app, "--ring=8M", "--snapshot-over", "handle=9s", "-d", "-") as process:
+        fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, 4096)
+        trace = b""
+        ask(process, "f 200000")
+        ask(process, "!")
+        while len(trace) < 8192:
+            assert select.select([process.stdout], [], [], harness.TIMEOUT_S)[0]
+            trace += process.stdout.read(4096)
+        ask(process, "n")
+        process.stdin.close()
+        (app / "ftr.data").write_bytes(trace + process.stdout.read())
+    assert (app / "ftr.data").stat().st_size > 65536
+    assert counts(app)["first_call"] == 1 and harness.report(app)["complete"]
