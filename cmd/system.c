@@ -121,7 +121,8 @@ static bool has_answer(const struct system_command *command, const struct system
     if (!summary->events || !summary->modes.covered_ns) {
         say(timing_has_range(&trace->timing)
                 ? "%s has no kernel events in that range; widen it, or leave out -r"
-                : "%s has no kernel events; record it anew, without --no-sched or --ring",
+                : "%s has no kernel events; record it anew without --no-sched, and under --ring "
+                  "with -E or --sample",
             trace->path);
         return false;
     }

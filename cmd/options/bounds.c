@@ -153,10 +153,7 @@ static void check_combination(const struct parser *parser, void *input)
     if (options->ring_size && options->most_bytes)
         usage_error(parser,
                     "--max-size would cut the end off a snapshot; bound them with --snapshots");
-    if (options->ring_size && !kernel_request_is_empty(&options->kernel))
-        usage_error(parser, "kernel events would keep the recorder busy, so -E, -k and --sample do "
-                            "not go with --ring");
-    options->kernel.only_among_calls |= options->ring_size != 0;
+    options->kernel.is_for_ring = options->ring_size;
     if (!options->most_snapshots)
         options->most_snapshots = USUAL_SNAPSHOTS;
 }

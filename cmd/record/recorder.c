@@ -105,10 +105,16 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                          options->most_snapshots,
                                          options->ring_size,
                                          .is_stream = self->destination->is_stream};
-    self->snapshots =
-        (struct snapshots){pool,           timebase,    probes,
-                           &self->rules,   streams,     &self->rings,
-                           &self->sampler, &self->disk, .retention = &self->retention};
+    self->snapshots = (struct snapshots){pool,
+                                         timebase,
+                                         probes,
+                                         &self->rules,
+                                         streams,
+                                         &self->rings,
+                                         &self->sampler,
+                                         &self->disk,
+                                         &self->retention,
+                                         .ring_size = options->ring_size};
     self->drain = (struct drain){pool,
                                  timebase,
                                  &self->chunks,

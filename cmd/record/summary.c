@@ -129,9 +129,8 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
                                   : copy_text(writer->has_losses ? "some lost" : "none lost");
     AUTO_FREE char *events =
-        wants_events
-            ? format_text("%s kernel events, ", count_text(recorder->kernel.out.events).text)
-            : copy_text("");
+        wants_events ? format_text("%s kernel events, ", count_text(writer->kernel_events).text)
+                     : copy_text("");
     AUTO_FREE char *extras = extras_text(recorder);
 
     if (writer->failure) {

@@ -1,7 +1,8 @@
 /*
  * --ring. The chunks after the pool stay with their threads, which write over their oldest. The
  * recorder only copies them, and checks afterwards that a chunk is still the one that it was. Each
- * starts with the entries of the calls that are open at that point, so it can be read alone.
+ * starts with the entries of the calls that are open at that point, and their arguments, so it can
+ * be read alone.
  */
 #ifndef FTR_LIBMCOUNT_ABI_RING_H
 #define FTR_LIBMCOUNT_ABI_RING_H
@@ -71,19 +72,49 @@ static inline uint64_t lowest_alive_after(uint32_t kind, uint64_t slot)
     return slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
 }
 
-static inline uint32_t follow_open_calls(const struct record *next, const struct record *end,
+/*
+ * Each of `open` has, in place of its time, where its entry is among the `size` records at `first`,
+ * and how many records of payload come before that. This puts those records in their place.
+ */
+static inline uint32_t fetch_entries(const struct record *first, uint32_t size, struct record *open,
+                                     uint32_t count)
+{
+    uint32_t total = count, place;
+
+    for (uint32_t i = 0; i < count; i++) {
+        if (total + open[i].ticks_high > MOST_CONTEXT)
+            open[i].ticks_high = 0;
+        total += open[i].ticks_high;
+    }
+    /* From the end, so that none is written over before it is read. */
+    for (place = total; count--;) {
+        uint32_t entry = open[count].ticks_low, payload = open[count].ticks_high;
+
+        if (entry >= size || payload > entry || payload >= place)
+            return 0;
+        for (uint32_t i = 0; i <= payload; i++)
+            open[--place] = first[entry - i];
+    }
+    return total;
+}
+
+static inline uint32_t follow_open_calls(const struct record *first, const struct record *end,
                                          const struct stream_origin *origin, struct record *open)
 {
     const uint64_t low = origin->stack_low, size = origin->stack_high - low;
     uint64_t top = UINT64_MAX; /* the innermost one's slot */
     uint32_t count = 0;
 
-    for (; next < end; next++) {
+    for (const struct record *next = first, *data = NULL, *after_data = NULL; next < end; next++) {
         uint32_t kind = (uint8_t)next->tag;
         uint64_t slot = record_value(next);
 
         if (__builtin_expect(kind > RECORD_JUMP, 0)) {
-            next += record_length(next) - 1;
+            if (kind == RECORD_DATA) {
+                data = next;
+                after_data = data + record_length(data);
+                next = after_data - 1;
+            }
             if (!record_forgets_calls(kind))
                 continue;
             count = 0;
@@ -98,14 +129,16 @@ static inline uint32_t follow_open_calls(const struct record *next, const struct
             record_value(&open[count - LONGEST_CHAIN]) == slot)
             count--;
         if (record_enters(kind) && count < MOST_CONTEXT) {
-            open[count++] = *next;
+            uint64_t payload = next == after_data ? next - data : 0;
+
+            open[count++] = record_make(payload << 32 | (next - first), slot, kind);
             top = slot;
         } else if (kind == RECORD_EXIT_PAIRED && count && count < MOST_CONTEXT &&
                    (uint8_t)open[count - 1].tag == RECORD_ENTER_PAIRED) {
             top = --count ? record_value(&open[count - 1]) : UINT64_MAX;
         }
     }
-    return count;
+    return fetch_entries(first, end - first, open, count);
 }
 
 /*
@@ -142,7 +175,8 @@ static inline uint32_t recall_open_calls(const struct record *first, const struc
 
 /*
  * Copies to `open` the entries of the calls on the thread's own stack that are open after these
- * records, and returns how many: at most MOST_CONTEXT, the outermost.
+ * records, each after its payload. Returns how many records that makes: at most MOST_CONTEXT, for
+ * the outermost calls.
  */
 static inline uint32_t find_open_calls(const struct record *first, const struct record *end,
                                        const struct stream_origin *origin, struct record *open)

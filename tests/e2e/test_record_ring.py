@@ -7,11 +7,12 @@ import select
 import pytest
 
 import harness
+import machine
 import recording
+from kernel import by_name, events, nested_counts, system
 from long_run import snapshots
 from recording import counts
 
-MS = 1_000_000
 # However busy the machine is, the fast calls stay short by this measure.
 MUTING = "--auto-mute=2000,100us"
 
@@ -24,7 +25,7 @@ def app(tmp_path):
 
 @contextlib.contextmanager
 def serving(folder, *options):
-    with recording.running([harness.FTR, "record", "--no-libcall", "-q", *options, "./app",
+    with recording.running([harness.FTR, "record", "--no-libcall", *options, "./app",
                             "serve"], folder) as process:
         yield process
 
@@ -32,7 +33,9 @@ def serving(folder, *options):
 def ask(process, line):
     """Returns whether the hook of `match` is out."""
     process.stdin.write(f"{line}\n".encode())
-    return {"0": False, "1": True}[recording.read_line(process.stderr)]
+    while (answer := recording.read_line(process.stderr)).startswith("ftr: "):
+        continue
+    return {"0": False, "1": True}[answer]
 
 
 def explain(folder):
@@ -77,3 +80,49 @@ def test_a_first_call_does_not_wait_for_a_snapshot_to_be_written(app):
         (app / "ftr.data").write_bytes(trace + process.stdout.read())
     assert (app / "ftr.data").stat().st_size > 65536
     assert counts(app)["first_call"] == 1 and harness.report(app)["complete"]
+
+
+def samples_in(folder):
+    return {row["name"]: row["samples"] for row in system(folder, "--by=sample")["functions"]}
+
+
+def test_a_snapshot_has_the_system_calls_of_its_window(app):
+    machine.need_events("tracepoint")
+    with serving(app, "--ring=512K", "-E", "syscall") as process:
+        ask(process, "p 300000")
+        ask(process, "n")
+        assert harness.finish(process).status == 0
+    assert harness.report(app)["complete"]
+    calls = counts(app)["poll_parent"]
+    assert 4000 < calls < 17000
+    assert nested_counts(app)["poll_parent", "getppid"] in (calls, calls + 1)
+    assert 4000 < by_name(system(app, "--by=syscall")["syscalls"])["getppid"]["calls"] < 40000
+
+
+def test_samples_are_written_only_at_a_snapshot_and_dropped_with_it(app):
+    machine.need_events("user")
+    with serving(app, "--ring=1M", "--sample=2000", "--snapshots=1") as process:
+        ask(process, "b 100")
+        assert not events(app)
+        ask(process, "!")
+        recording.wait_until(lambda: snapshots(app))
+        assert samples_in(app)["burn"] > 20
+        ask(process, "!")
+        recording.wait_until(lambda: recording.facts(app, "dropped"))
+        ask(process, "c 100")
+        summary = harness.finish(process).err
+    kept = sum(row["kind"].startswith(("run", "sleep", "preempt", "sample", "task-"))
+               for row in events(app))
+    assert f" {kept:,} kernel events" in summary
+    assert samples_in(app)["churn"] > 20 and "burn" not in samples_in(app)
+    assert harness.report(app)["complete"]
+
+
+@pytest.mark.parametrize("options", [["-a"], ["-F", "handle@if:arg1==7"]])
+def test_a_call_that_is_open_at_the_start_of_a_window_has_its_arguments(app, options):
+    with serving(app, "--ring=512K", *options) as process:
+        ask(process, "s 7")
+        assert harness.finish(process).status == 0
+    line, = recording.lines_with(harness.output(app, "replay", "-D", "3"), "handle(")
+    assert "inherited" in line and "handle(ms=7" in line
+    assert "nap" not in counts(app) and counts(app)["match"] > 1000

@@ -6,6 +6,8 @@
 /* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */
 #define POLL_NS (5 * NS_PER_MS)
 
+enum { LARGEST_SAMPLE = 4096 };
+
 #define NO_EVENTS "the kernel accepted the request for its events, but sent none"
 
 bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error)
@@ -79,6 +81,7 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
         return;
     recorder->start_ns = start_ns;
     kernel_writer_init(&recorder->out, recorder->writer, start_ns);
+    recorder->out.holds_blocks = recorder->request->is_for_ring;
     routing_init(&recorder->routing, recorder->request, recorder->shows_sched, recorder->streams,
                  start_ns);
     write_facts(recorder, recorder->writer);
@@ -105,7 +108,7 @@ static void take(void *context, const struct kernel_event *event)
     recorder->has_events = true;
     if (event->kind == KERNEL_LOST)
         recorder->lost += MAX(event->value, 1);
-    if (!recorder->request->only_among_calls)
+    if (!recorder->request->is_for_ring || !kernel_request_is_empty(recorder->request))
         kernel_writer_add(&recorder->out, event);
     routing_add(&recorder->routing, event);
 }
@@ -157,7 +160,42 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         kernel_writer_flush(&recorder->out);
 }
 
+void kernel_recorder_end_window(struct kernel_recorder *recorder)
+{
+    struct kernel_source *source = &recorder->source;
+
+    if (!recorder->is_open)
+        return;
+    kernel_writer_finish(&recorder->out, recorder->until_ns);
+    /* An event that the kernel was still writing must not come before the end of that block. */
+    source->last_ns = MAX(source->last_ns, recorder->until_ns - source->clock_offset_ns);
+}
+
+void kernel_recorder_trim(struct kernel_recorder *recorder, uint64_t since_ns, uint64_t ring_size,
+                          size_t threads)
+{
+    size_t busy_cpus = MIN(threads, recorder->source.rings.all.count);
+
+    kernel_writer_trim(&recorder->out, since_ns, ring_size * MAX(busy_cpus, 1));
+}
+
+bool kernel_recorder_release(struct kernel_recorder *recorder)
+{
+    return kernel_writer_release(&recorder->out);
+}
+
 uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder, uint64_t usual_ns)
 {
-    return recorder->source.rings.attached.count ? MIN(POLL_NS, usual_ns) : usual_ns;
+    const struct kernel_request *request = recorder->request;
+    const struct perf_rings *rings = &recorder->source.rings;
+
+    if (!rings->attached.count)
+        return usual_ns;
+    /* Samples alone come at a known rate, and a ring is meant to be left on. */
+    if (request->is_for_ring && !request->categories && !request->tracepoints.count &&
+        !request->function_depth && request->sample_hz)
+        return MIN(MAX(rings->all.items->size / 2 / LARGEST_SAMPLE * NS_PER_S / request->sample_hz,
+                       POLL_NS),
+                   usual_ns);
+    return MIN(POLL_NS, usual_ns);
 }

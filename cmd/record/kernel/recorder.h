@@ -41,6 +41,15 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns);
 /* Hands what is pending to the writer. The last flush also marks the end of the events. */
 void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last);
+
+/* Under --ring, the events are held in memory: `ring_size` for each thread, up to one for each CPU.
+ */
+void kernel_recorder_trim(struct kernel_recorder *recorder, uint64_t since_ns, uint64_t ring_size,
+                          size_t threads);
+/* For a snapshot: call the first once, and the second until it returns false. */
+void kernel_recorder_end_window(struct kernel_recorder *recorder);
+bool kernel_recorder_release(struct kernel_recorder *recorder);
+
 /* The longest that a round may wait for the next, if that is less than `usual_ns`. */
 uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder,
                                           uint64_t usual_ns);

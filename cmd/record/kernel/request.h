@@ -42,8 +42,8 @@ struct kernel_request {
     bool system_wide;
     uint64_t sample_hz;
     uint64_t function_depth;
-    uint64_t buffer_size;  /* for each CPU; 0 for the default */
-    bool only_among_calls; /* no kernel blocks, which would grow without bound */
+    uint64_t buffer_size; /* for each CPU; 0 for the default */
+    bool is_for_ring;     /* kernel blocks are written only at snapshots, and not by default */
 };
 
 /* Adds "syscall,bh,sched:sched_switch". */

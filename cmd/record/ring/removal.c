@@ -10,6 +10,7 @@
 #include "cmd/record/output/destination.h"
 #include "utils/base/scratch.h"
 #include "utils/base/text.h"
+#include "utils/trace/kernel/writer.h"
 #include "utils/trace/read/loader.h"
 
 struct trace_copy {
@@ -24,6 +25,7 @@ struct trace_copy {
     int descriptor;
     uint32_t written_blocks;
     uint64_t cut_calls;
+    uint64_t cut_events;
 };
 
 static bool is_of_snapshot(const struct trace_copy *copy, size_t number)
@@ -31,22 +33,29 @@ static bool is_of_snapshot(const struct trace_copy *copy, size_t number)
     return number >= copy->removal->first_block && number < copy->removal->end_block;
 }
 
+static bool is_needed(const struct trace_copy *copy, const struct block_header *header,
+                      uint64_t *needed_bytes)
+{
+    return header->end_ns >= copy->removal->needed_from_ns &&
+           (*needed_bytes += header->size) <= copy->removal->most_needed_bytes;
+}
+
 /* From the end, since a continuation cannot be read without its thread's block before it. */
 static void choose_blocks(struct trace_copy *copy)
 {
     AUTO_FREE bool *is_continued = allocate(copy->writer->threads, sizeof *is_continued);
-    uint64_t needed_bytes = 0;
+    uint64_t needed_bytes = 0, needed_kernel_bytes = 0;
 
     for (size_t number = copy->blocks.count; number-- > 0;) {
         const struct block_header *header = &copy->blocks.items[number].header;
 
+        if (header->type == BLOCK_KERNEL && is_of_snapshot(copy, number))
+            copy->is_cut[number] = !is_needed(copy, header, &needed_kernel_bytes);
         if (!has_calls(&copy->blocks.items[number]) || header->thread >= copy->writer->threads)
             continue;
         if (is_of_snapshot(copy, number)) {
-            bool is_needed = header->end_ns >= copy->removal->needed_from_ns &&
-                             (needed_bytes += header->size) <= copy->removal->most_needed_bytes;
-
-            copy->is_cut[number] = !is_needed && !is_continued[header->thread];
+            copy->is_cut[number] =
+                !is_needed(copy, header, &needed_bytes) && !is_continued[header->thread];
             copy->keeps_calls |= !copy->is_cut[number];
         }
         is_continued[header->thread] = !copy->is_cut[number] && header->type == BLOCK_CONTINUATION;
@@ -74,6 +83,12 @@ static void count_cut_calls(struct trace_copy *copy, const struct block_header *
             operation == OP_ENTER_WIDE || (operation - OP_ENTER < copy->removal->is_counted.count &&
                                            copy->removal->is_counted.items[operation - OP_ENTER]);
     }
+}
+
+static void count_cut_events(struct trace_copy *copy)
+{
+    read_section(copy, SECTION_TIMES);
+    copy->cut_events += kernel_events_in(&copy->section);
 }
 
 static bool describes_snapshot(const struct trace_copy *copy, enum entry_type type,
@@ -149,8 +164,10 @@ static bool copy_blocks(struct trace_copy *copy)
         if (!block_read_payload(copy->writer->descriptor, block->offset, &block->header,
                                 &copy->payload))
             return false;
-        if (copy->is_cut[number])
+        if (copy->is_cut[number] && has_calls(block))
             count_cut_calls(copy, &block->header);
+        else if (copy->is_cut[number])
+            count_cut_events(copy);
         else if (block->header.type == BLOCK_ENTRIES && is_of_snapshot(copy, number))
             keep_names(copy);
         if (copy->is_cut[number] || !copy->payload.count)
@@ -207,6 +224,7 @@ void remove_snapshot(struct snapshot_removal *removal)
     if (removal->is_done) {
         writer->blocks = copy.written_blocks;
         writer->calls -= MIN(copy.cut_calls, writer->calls);
+        writer->kernel_events -= MIN(copy.cut_events, writer->kernel_events);
         writer->size = lseek(writer->descriptor, 0, SEEK_END) - copy.blocks.items[0].offset;
     }
     ZSTD_freeDCtx(copy.decompressor);

@@ -1,6 +1,7 @@
 #include "cmd/record/ring/ring_source.h"
 
 #include "cmd/record/host/procfs.h"
+#include "cmd/record/streams/records.h"
 #include "libmcount/abi/ring.h"
 #include "utils/base/heap.h"
 #include "utils/base/units.h"
@@ -21,9 +22,9 @@ struct ring_reader {
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
     uint32_t sampled; /* how many of its chunks are too old for a sample */
-    /* Open where its window starts, and for how long each had been. */
-    struct open_calls open;
-    ARRAY(uint64_t) ages_ns;
+    /* The entries of the calls that are open where its window starts, with their payloads. */
+    ARRAY(struct record) open;
+    uint64_t start_ticks;
     /* Its part of the last scan. */
     const struct ring_chunk_id *chunks;
     size_t count;
@@ -108,8 +109,7 @@ static void reader_destroy(void *argument)
 {
     struct ring_reader *reader = argument;
 
-    open_calls_free(&reader->open);
-    array_free(&reader->ages_ns);
+    array_free(&reader->open);
     free(reader);
 }
 
@@ -131,6 +131,21 @@ static uint64_t surely_before_ns(const struct timebase *timebase, uint64_t ticks
         timebase_duration_ns(timebase, timebase->to.ticks - MIN(ticks, timebase->to.ticks));
 
     return timebase->to.ns - MIN(age_ns + age_ns / 500 + NS_PER_MS, timebase->to.ns);
+}
+
+uint64_t ring_source_start_ns(struct ring_source *rings)
+{
+    uint64_t ticks = UINT64_MAX;
+
+    for_each_reader(reader, rings) {
+        bool has_turned = reader->count && reader->chunks->sequence > reader->next.sequence;
+        uint64_t opened_ticks = has_turned ? chunk_of(rings, *reader->chunks)->opened_ticks : 0;
+
+        if (has_turned && !is_unchanged(chunk_of(rings, *reader->chunks), *reader->chunks))
+            opened_ticks = 0;
+        ticks = MIN(ticks, MAX(opened_ticks, reader->next.ticks));
+    }
+    return ticks == UINT64_MAX ? 0 : surely_before_ns(rings->timebase, ticks);
 }
 
 static bool is_before(struct ring_position a, struct ring_position b)
@@ -247,8 +262,8 @@ static uint64_t age_in_ticks(const struct record *entry, uint64_t now_ticks)
 }
 
 /* Ends what was open before the hole, and finds what is open at `first`, after it. */
-static void open_window(struct ring_source *rings, struct ring_reader *reader,
-                        const struct chunk *copy, const struct record *first, uint64_t start_ticks)
+static void open_window(struct ring_reader *reader, const struct chunk *copy,
+                        const struct record *first, uint64_t start_ticks)
 {
     AUTO_FREE struct record *entries = allocate(MOST_CONTEXT, sizeof *entries);
     size_t count = find_open_calls(copy->records, first, &copy->origin, entries);
@@ -256,17 +271,10 @@ static void open_window(struct ring_source *rings, struct ring_reader *reader,
 
     tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
     stream->started = false;
-    reader->open.frames.count = reader->open.segments.count = reader->ages_ns.count = 0;
-    for (const struct record *entry = entries; entry < entries + count; entry++) {
-        struct probe_meaning probe =
-            probes_resolve(rings->probes, entry->tag >> RECORD_DETAIL_SHIFT);
-
-        if (!probe.known)
-            continue;
-        array_add(&reader->ages_ns,
-                  timebase_duration_ns(rings->timebase, age_in_ticks(entry, start_ticks)));
-        open_calls_add(&reader->open, (uint8_t)entry->tag, probe.function, record_value(entry));
-    }
+    reader->start_ticks = start_ticks;
+    reader->open.count = 0;
+    for (size_t i = 0; i < count; i++)
+        array_add(&reader->open, entries[i]);
 }
 
 /* The ages give the duration of a call that is longer than its ring: the outermost of each
@@ -277,14 +285,24 @@ static void start_window(struct chunk_source *source, struct stream *stream, uin
     const struct ring_reader *reader = map_get(&rings->readers, stream->origin.id);
     struct map seen = {0};
 
-    tracker_inherit(&stream->tracker, ns, &reader->open);
-    for (size_t i = 0; i < reader->ages_ns.count; i++) {
-        uint32_t function = reader->open.frames.items[i].function;
+    for (size_t next = 0; next < reader->open.count; next++) {
+        const struct record *data = &reader->open.items[next], *entry;
+        uint32_t function;
 
+        if ((uint8_t)data->tag == RECORD_DATA)
+            next += record_length(data);
+        if (next >= reader->open.count)
+            break;
+        entry = &reader->open.items[next];
+        if (!record_inherit(rings->streams, stream, ns, data, entry))
+            continue;
+        function = array_last(&stream->tracker.open.frames)->function;
         if (!map_put(&seen, function, stream))
             trace_writer_add(rings->writer, ENTRY_EARLY_CALL,
-                             &(struct early_call_entry){stream->tracker.thread.id, function, ns,
-                                                        reader->ages_ns.items[i]});
+                             &(struct early_call_entry){
+                                 stream->tracker.thread.id, function, ns,
+                                 timebase_duration_ns(rings->timebase,
+                                                      age_in_ticks(entry, reader->start_ticks))});
     }
     map_clear(&seen, NULL);
 }
@@ -316,7 +334,7 @@ static void take_copy(struct ring_source *rings, struct ring_reader *reader, str
     size_t size = copy->used - offset;
 
     if (opens)
-        open_window(rings, reader, copy, from, start_ticks);
+        open_window(reader, copy, from, start_ticks);
     memmove(copy->records + opens, from, size);
     if (opens)
         copy->records[0] = record_make(start_ticks, 0, RECORD_ALIVE);

@@ -37,6 +37,8 @@ extern const struct chunk_source ring_source_methods;
 void ring_source_scan(struct ring_source *rings);
 /* Bounds what is kept: old context switches, and the rings of dead threads. */
 void ring_source_trim(struct ring_source *rings, bool is_starved);
+/* No window of the last scan starts before this. */
+uint64_t ring_source_start_ns(struct ring_source *rings);
 /*
  * Shows a copy of the last chunk that each thread has filled, or has ended in, unless that has been
  * shown before. `filled` is how many the thread has had since the last one that was shown.

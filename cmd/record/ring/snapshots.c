@@ -117,6 +117,13 @@ static uint64_t earliest_timed_call_ns(const struct snapshots *snapshots)
     return ns;
 }
 
+/* After a scan. */
+static void trim_kernel_events(struct snapshots *snapshots, struct drain *drain)
+{
+    kernel_recorder_trim(drain->kernel, ring_source_start_ns(snapshots->rings),
+                         snapshots->ring_size, snapshots->streams->alive_at_check);
+}
+
 static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint32_t cause,
                           uint64_t ns)
 {
@@ -126,6 +133,7 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
     shared_swap(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING);
     snapshot = take_request(snapshots, cause, ns);
     ring_source_scan(snapshots->rings);
+    trim_kernel_events(snapshots, drain);
     ring_source_copy(snapshots->rings);
     /* Threads that would have written over what was wanted can go on while the copies are read. */
     shared_replace(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING, 0);
@@ -142,6 +150,9 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
     snapshots->readings.count = 0;
     ring_source_end_window(snapshots->rings, ns);
     streams_remove_dead(snapshots->streams);
+    kernel_recorder_end_window(drain->kernel);
+    while (kernel_recorder_release(drain->kernel))
+        pool_source_answer(drain->chunks);
     drain_flush(drain);
     snapshot.open_from_ns = earliest_timed_call_ns(snapshots);
     retention_add(snapshots->retention, snapshot);
@@ -170,6 +181,7 @@ void snapshots_take_round(void *context, struct drain *drain, struct drain_round
     streams_drain(snapshots->streams);
     if (takes_sample)
         mute_sampler_take(snapshots->sampler);
+    trim_kernel_events(snapshots, drain);
     ring_source_trim(snapshots->rings, round.is_starved);
     streams_remove_dead(snapshots->streams);
     disk_work_do(snapshots->disk, NULL, NULL);

@@ -20,6 +20,7 @@ struct snapshots {
     struct mute_sampler *sampler;
     struct disk_work *disk;
     struct retention *retention;
+    uint64_t ring_size;
 
     ARRAY(struct clock_reading) readings; /* of the rounds since the last snapshot */
 };

@@ -127,8 +127,8 @@ void record_show_unwound(struct streams *streams, struct stream *stream,
         tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
 }
 
-bool record_take_payload(struct streams *streams, struct stream *stream, uint64_t ns,
-                         const struct record *record, struct cursor payload)
+static bool take_parts(struct streams *streams, struct stream *stream, uint64_t ns,
+                       const struct record *record, struct cursor payload, bool wants_counters)
 {
     while (payload.left) {
         enum payload_part part = cursor_fixed(&payload, sizeof(uint32_t));
@@ -142,11 +142,35 @@ bool record_take_payload(struct streams *streams, struct stream *stream, uint64_
         if (part == PART_NAME)
             taken = spans_take_named(&streams->spans, &stream->tracker, ns, record, bytes);
         else if (part == PART_COUNTERS)
-            taken = counters_take(&stream->counters, &stream->tracker, ns, bytes);
+            taken =
+                !wants_counters || counters_take(&stream->counters, &stream->tracker, ns, bytes);
         else if (part == PART_VALUES && streams->values)
             taken = notes_take(streams->values, &stream->tracker, record->tag, bytes);
         if (!taken)
             return false;
     }
+    return true;
+}
+
+bool record_take_payload(struct streams *streams, struct stream *stream, uint64_t ns,
+                         const struct record *record, struct cursor payload)
+{
+    return take_parts(streams, stream, ns, record, payload, true);
+}
+
+bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
+                    const struct record *data, const struct record *entry)
+{
+    struct probe_meaning probe = probes_resolve(streams->probes, entry->tag >> RECORD_DETAIL_SHIFT);
+    size_t room = data == entry ? 0 : (entry - data - 1) * RECORD_SIZE;
+    struct tracker *tracker = &stream->tracker;
+
+    if (!probe.known)
+        return false;
+    tracker_announce(tracker);
+    take_parts(streams, stream, ns, entry,
+               cursor_over(data + 1, MIN(data->tag >> RECORD_DETAIL_SHIFT, room)), false);
+    open_calls_add(&tracker->open, (uint8_t)entry->tag, probe.function, record_value(entry));
+    encoder_inherit(&tracker->encoder, ns, probe.function);
     return true;
 }

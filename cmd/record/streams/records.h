@@ -12,5 +12,11 @@ bool record_take_payload(struct streams *streams, struct stream *stream, uint64_
 /* For the record after RECORD_UNWINDER: ends the calls that it shows to be over, at that time. */
 void record_show_unwound(struct streams *streams, struct stream *stream,
                          const struct record *record);
+/*
+ * Opens a call whose entry is older than `ns`, with its arguments. `data` is the start of its
+ * payload, or else the entry. False if it names no probe.
+ */
+bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
+                    const struct record *data, const struct record *entry);
 
 #endif

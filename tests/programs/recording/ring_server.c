@@ -1,6 +1,8 @@
 /* A server that a test drives line by line, under --ring. It answers on standard error. */
 #include "scenario.h"
 
+#include <time.h>
+
 #include "libmcount/ftr.h"
 
 MARKER(match)
@@ -28,6 +30,24 @@ KEEP void handle(long ms, long keys)
     EFFECT();
 }
 
+KEEP void poll_parent(void)
+{
+    getppid();
+    EFFECT();
+}
+
+/* For that much time on the CPU. */
+#define SPINNER(name)                                                                              \
+    KEEP void name(long ms)                                                                        \
+    {                                                                                              \
+        for (clock_t end = clock() + ms * CLOCKS_PER_SEC / 1000; clock() < end;)                   \
+            for (int i = 0; i < 100000; i++)                                                       \
+                EFFECT();                                                                          \
+    }
+
+SPINNER(burn)
+SPINNER(churn)
+
 /* Each line is a letter and a number. The answer is whether the code of `match` has changed. */
 KEEP void serve(void)
 {
@@ -40,6 +60,12 @@ KEEP void serve(void)
 
         for (long i = 0; *line == 'f' && i < number; i++)
             handle(0, 0);
+        for (long i = 0; *line == 'p' && i < number; i++)
+            poll_parent();
+        if (*line == 'b')
+            burn(number);
+        if (*line == 'c')
+            churn(number);
         if (*line == 's')
             handle(number, 1000000);
         if (*line == 'n')

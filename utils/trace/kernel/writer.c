@@ -1,6 +1,6 @@
 #include "utils/trace/kernel/writer.h"
 
-enum { FULL_SECTION = 1 << 20 };
+enum { FULL_SECTION = 1 << 20, FULL_HELD_SECTION = 64 << 10 };
 
 void kernel_writer_init(struct kernel_writer *out, struct trace_writer *writer, uint64_t start_ns)
 {
@@ -9,16 +9,72 @@ void kernel_writer_init(struct kernel_writer *out, struct trace_writer *writer, 
         .header = {.type = BLOCK_KERNEL, .begin_ns = start_ns, .end_ns = start_ns}};
 }
 
-static void write_block(struct kernel_writer *out)
+size_t kernel_events_in(const bytes_t *times)
+{
+    size_t count = 0;
+
+    for (struct cursor steps = cursor_over(times->items, times->count); steps.left; count++)
+        cursor_varint(&steps);
+    return count;
+}
+
+static void write_block(struct kernel_writer *out, struct block_header header,
+                        const bytes_t *sections)
 {
     trace_writer_begin_block(out->writer);
-    for (int i = 0; i < KERNEL_SECTIONS; i++) {
+    for (int i = 0; i < KERNEL_SECTIONS; i++)
         trace_writer_add_section(out->writer,
                                  i == SECTION_TIMES ? SECTION_NOISE : SECTION_REPETITIVE,
-                                 out->sections[i].items, out->sections[i].count);
-        out->sections[i].count = 0;
+                                 sections[i].items, sections[i].count);
+    header.sequence = out->written++;
+    out->writer->kernel_events += kernel_events_in(&sections[SECTION_TIMES]);
+    trace_writer_end_block(out->writer, header);
+}
+
+static void hold_block(struct kernel_writer *out)
+{
+    struct kernel_block block = {.header = out->header};
+
+    for (int i = 0; i < KERNEL_SECTIONS; i++) {
+        bytes_put(&block.sections[i], out->sections[i].items, out->sections[i].count);
+        out->held_size += block.sections[i].capacity;
     }
-    trace_writer_end_block(out->writer, out->header);
+    array_add(&out->held, block);
+}
+
+static void drop_oldest(struct kernel_writer *out)
+{
+    for (int i = 0; i < KERNEL_SECTIONS; i++) {
+        out->held_size -= out->held.items->sections[i].capacity;
+        array_free(&out->held.items->sections[i]);
+    }
+    memmove(out->held.items, out->held.items + 1, --out->held.count * sizeof *out->held.items);
+}
+
+void kernel_writer_trim(struct kernel_writer *out, uint64_t since_ns, size_t most_size)
+{
+    while (out->held.count &&
+           (out->held.items->header.end_ns < since_ns || out->held_size > most_size))
+        drop_oldest(out);
+}
+
+bool kernel_writer_release(struct kernel_writer *out)
+{
+    if (!out->held.count)
+        return false;
+    write_block(out, out->held.items->header, out->held.items->sections);
+    drop_oldest(out);
+    return true;
+}
+
+static void end_block(struct kernel_writer *out)
+{
+    if (out->holds_blocks)
+        hold_block(out);
+    else
+        write_block(out, out->header, out->sections);
+    for (int i = 0; i < KERNEL_SECTIONS; i++)
+        out->sections[i].count = 0;
     out->header.sequence++;
     out->header.begin_ns = out->header.end_ns;
     out->threads = out->symbols = 0;
@@ -27,19 +83,21 @@ static void write_block(struct kernel_writer *out)
 void kernel_writer_flush(struct kernel_writer *out)
 {
     if (out->sections[SECTION_EVENTS].count)
-        write_block(out);
+        end_block(out);
 }
 
 void kernel_writer_finish(struct kernel_writer *out, uint64_t end_ns)
 {
     out->header.end_ns = MAX(out->header.end_ns, end_ns);
     if (out->sections[SECTION_EVENTS].count ||
-        (out->events && out->header.end_ns > out->header.begin_ns))
-        write_block(out);
+        (out->has_events && out->header.end_ns > out->header.begin_ns))
+        end_block(out);
 }
 
 void kernel_writer_deinit(struct kernel_writer *out)
 {
+    kernel_writer_trim(out, UINT64_MAX, 0);
+    array_free(&out->held);
     for (int i = 0; i < KERNEL_SECTIONS; i++)
         array_free(&out->sections[i]);
 }
@@ -104,7 +162,8 @@ void kernel_writer_add(struct kernel_writer *out, const struct kernel_event *eve
     bytes_put_varint(events, event->stack_size);
     for (size_t i = 0; i < event->stack_size; i++)
         bytes_put_varint(events, symbol_number(out, event->stack[i]));
-    out->events++;
-    if (MAX(events->count, out->sections[SECTION_SYMBOLS].count) >= FULL_SECTION)
-        write_block(out);
+    out->has_events = true;
+    if (MAX(events->count, out->sections[SECTION_SYMBOLS].count) >=
+        (out->holds_blocks ? FULL_HELD_SECTION : FULL_SECTION))
+        end_block(out);
 }

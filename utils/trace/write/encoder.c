@@ -236,6 +236,7 @@ void encoder_abandon(struct call_encoder *encoder, uint64_t time_ns, uint64_t id
 
 void encoder_inherit(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
 {
+    put_attached(encoder, time_ns, NOTE_ARGUMENTS);
     encoder_put(encoder, OP_INHERIT, time_ns);
     bytes_put_varint(&encoder->operands, function);
     call_stack_push(&encoder->stack, function, CALL_INHERITED);
