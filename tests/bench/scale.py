@@ -9,8 +9,8 @@ THREADS = REAL / "threads-pg"
 
 def recording_adds(count: int, calls: int) -> float:
     """Seconds, to a run of that many threads with that many calls each."""
-    return median(seconds(FTR, "record", "--no-libcall", THREADS, count, calls)
-                  - seconds(REAL / "threads-plain", count, calls) for _ in range(5))
+    return (seconds(FTR, "record", "--no-libcall", THREADS, count, calls)
+            - seconds(REAL / "threads-plain", count, calls))
 
 
 def check_whole(board: Scoreboard, count: int, calls: int) -> None:
@@ -22,11 +22,14 @@ def check_whole(board: Scoreboard, count: int, calls: int) -> None:
 
 def busy_threads(board: Scoreboard) -> None:
     """A thread on every core does nothing but call, so the recorder has no core of its own."""
-    cores, calls = len(os.sched_getaffinity(0)), 10_000_000
-    alone, together = recording_adds(1, calls), recording_adds(cores, calls)
+    cores, calls = len(os.sched_getaffinity(0)), 40_000_000
+    alone, together = (median(times) / calls * 1e9 for times in zip(*(
+        (recording_adds(1, calls), recording_adds(cores, calls)) for _ in range(7))))
     check_whole(board, cores, calls)
-    board.note(f"added per call, {cores} threads",
-               f"{together / calls * 1e9:.1f} ns (one thread: {alone / calls * 1e9:.1f} ns)")
+    board.check(f"added per call, {cores} threads over one",
+                f"{together / alone:.2f}x ({together:.1f} ns; one thread {alone:.1f} ns)",
+                "at most 1.4x", together / alone <= 1.4)
+    calls //= 4
     ours = seconds(FTR, "record", "--no-libcall", THREADS, cores, calls)
     theirs = seconds("uftrace", "record", "--no-libcall", THREADS, cores, calls)
     board.note("record", f"{theirs / ours:.1f}x ({ours:.3f} s; uftrace {theirs:.3f} s)")
@@ -35,7 +38,7 @@ def busy_threads(board: Scoreboard) -> None:
 def many_threads(board: Scoreboard) -> None:
     """2,000 threads are alive at once, and each makes 10,000 calls."""
     count, calls = 2000, 10_000
-    added = recording_adds(count, calls)
+    added = median(recording_adds(count, calls) for _ in range(5))
     check_whole(board, count, calls)
     board.note("added per call", f"{added / (count * calls) * 1e9:.1f} ns")
     commands: list[list[Word]] = [["record", "--no-libcall", THREADS, count, calls], ["report"],

@@ -67,11 +67,12 @@ static ZSTD_CCtx *create_compressor(enum section_kind kind)
     ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
 
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, 1);
+    /* Short matches take time, and save next to nothing. */
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
     if (kind == SECTION_NOISE) {
         /* Huffman coding alone is four times faster on time steps, and smaller. */
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, 1000);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
     }
     return compressor;

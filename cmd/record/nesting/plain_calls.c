@@ -11,11 +11,35 @@ enum {
 struct loop_input {
     struct tracker *tracker;
     const struct probe_meaning *meanings;
-    const struct timebase *timebase;
-    uint64_t until_ns;
+    struct clock_reading from;
+    uint64_t scale;
+    uint64_t end_ticks; /* since `from`: the first that is too late for the loop */
     /* With no coroutine about, a call anywhere further down the thread's own stack is plain. */
     bool has_no_coroutines;
 };
+
+struct loop_state {
+    const struct record *next;
+    const struct record *end; /* the batch has room for an event for each record before this */
+    struct stack_frame *top;
+    /* `top` between outermost calls, which is what most are in a program that is not instrumented.
+     */
+    struct stack_frame *outside;
+    struct encoder_batch batch;
+};
+
+static uint64_t end_ticks_for(const struct timebase *timebase, uint64_t until_ns)
+{
+    /* Up to this the conversion fits in 64 bits. */
+    uint64_t last_ticks =
+        MIN(timebase->to.ticks - timebase->from.ticks, (UINT64_MAX - 1) / (timebase->scale | 1));
+
+    if (until_ns < timebase->from.ns)
+        return 0;
+    if (until_ns < timebase_ns(timebase, last_ticks))
+        last_ticks = (((until_ns - timebase->from.ns + 1) << 32) - 1) / timebase->scale;
+    return last_ticks + 1;
+}
 
 static bool has_one_stack(const struct loop_input *input)
 {
@@ -32,6 +56,7 @@ static bool is_further_down(const struct loop_input *input, const struct stack_f
            !range_has(input->tracker->signal_stack, slot) && has_one_stack(input);
 }
 
+/* The 48-bit fields are read as whole words, and the neighbour is shifted out. */
 ALWAYS_INLINE uint64_t load_word(const struct record *record, size_t offset)
 {
     uint64_t word;
@@ -40,95 +65,180 @@ ALWAYS_INLINE uint64_t load_word(const struct record *record, size_t offset)
     return word;
 }
 
-/*
- * It starts inside a call. Between outermost calls, which is what most are in a program that is not
- * instrumented, `top` is a frame that no record fits.
- */
+ALWAYS_INLINE uint64_t slot_of(const struct record *record)
+{
+    return load_word(record, offsetof(struct record, ticks_high)) >> 16;
+}
+
+ALWAYS_INLINE uint32_t tag_of(const struct record *record)
+{
+    return __atomic_load_n(&record->tag, __ATOMIC_RELAXED);
+}
+
+/* With a probe past the table it is no kind at all, so one comparison tests both. */
+ALWAYS_INLINE uint32_t kind_of(uint32_t tag)
+{
+    return tag & ~record_tag(0, MAX_PROBES - 1);
+}
+
+ALWAYS_INLINE bool is_exit_record_of(const struct loop_input *input, const struct stack_frame *call,
+                                     uint32_t kind, uint32_t tag, const struct record *record)
+{
+    const struct probe_meaning *probe = &input->meanings[tag >> RECORD_DETAIL_SHIFT];
+
+    return likely(shared_load(&probe->known)) &&
+           likely(is_exit_of(call, kind, probe->function, slot_of(record)));
+}
+
+/* False if it is too late, or goes back. The encoder makes the first test too, so that is free. */
+ALWAYS_INLINE bool find_time(const struct loop_input *input, const struct encoder_batch *batch,
+                             const struct record *record, uint64_t *ns)
+{
+    uint64_t ticks = (load_word(record, 0) - input->from.ticks) << 16 >> 16;
+
+    *ns = input->from.ns + (ticks * input->scale >> 32);
+    return likely(ticks < input->end_ticks) &&
+           (likely(*ns - batch->top.now_ns < STEP_ESCAPE) || *ns > batch->top.now_ns);
+}
+
+/* Most calls call nothing, and need no place on either stack. */
+ALWAYS_INLINE bool take_exit_at_once(const struct loop_input *input, struct loop_state *state,
+                                     struct stack_frame call, uint32_t entry_tag)
+{
+    uint32_t tag;
+    uint64_t ns;
+
+    if (unlikely(state->next == state->end))
+        return false;
+    tag = tag_of(state->next);
+    /* Only a paired exit has a probe of its own. */
+    if (call.is_paired ? kind_of(tag) != RECORD_EXIT_PAIRED ||
+                             !is_exit_record_of(input, &call, RECORD_EXIT_PAIRED, tag, state->next)
+                       : tag != entry_tag - RECORD_ENTER + RECORD_EXIT ||
+                             unlikely(slot_of(state->next) != call.slot))
+        return false;
+    if (!find_time(input, &state->batch, state->next, &ns))
+        return false;
+    batch_return_at_once(&state->batch, ns);
+    state->next++;
+    return true;
+}
+
+ALWAYS_INLINE bool is_plain_entry(const struct loop_input *input, const struct stack_frame *top,
+                                  uint32_t kind, const struct probe_meaning *probe, uint64_t slot)
+{
+    if (kind == RECORD_ENTER_TAIL)
+        return is_nested_tail_call(top, kind, slot);
+    if (kind == RECORD_ENTER_PAIRED)
+        return is_callee(top, slot, probe->inlined);
+    return likely(is_callee(top, slot, false)) || is_further_down(input, top, slot);
+}
+
+ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state *state,
+                              uint32_t kind, uint32_t tag)
+{
+    const struct probe_meaning *probe = &input->meanings[tag >> RECORD_DETAIL_SHIFT];
+    uint64_t slot = slot_of(state->next), ns;
+    struct stack_frame *top = state->top;
+    uint32_t function;
+
+    if (unlikely(!shared_load(&probe->known)))
+        return false;
+    function = probe->function;
+    if (unlikely(function > LAST_BATCH_FUNCTION) ||
+        unlikely(!is_plain_entry(input, top, kind, probe, slot)) ||
+        !find_time(input, &state->batch, state->next, &ns))
+        return false;
+    batch_put(&state->batch, OP_ENTER + function, ns);
+    state->next++;
+    if (kind == RECORD_ENTER_TAIL) {
+        *++state->top = tail_frame(top, function, slot);
+    } else if (kind == RECORD_ENTER && unlikely(top == state->outside)) {
+        state->top = input->tracker->open.frames.items;
+        *state->top = call_frame(kind, function, slot, true);
+    } else if (take_exit_at_once(input, state, call_frame(kind, function, slot, false), tag)) {
+        return true;
+    } else {
+        *++state->top = call_frame(kind, function, slot, false);
+    }
+    stack_top_push(&state->batch.top, function, CALL_ENTERED);
+    return true;
+}
+
+ALWAYS_INLINE bool take_exit(const struct loop_input *input, struct loop_state *state,
+                             uint32_t kind, uint32_t tag)
+{
+    struct stack_frame *top = state->top;
+    uint64_t ns;
+
+    if (!is_exit_record_of(input, top, kind, tag, state->next) ||
+        !find_time(input, &state->batch, state->next, &ns))
+        return false;
+    if (unlikely(top->tail_calls | top->is_root)) {
+        size_t tail_calls = top->tail_calls;
+
+        if (tail_calls >= (size_t)(state->end - state->next) ||
+            (first_ended(top)->is_root && !has_one_stack(input)))
+            return false;
+        state->top = first_ended(top)->is_root ? state->outside : first_ended(top) - 1;
+        /* One record gives several events, so there is room for fewer records. */
+        for (state->end -= tail_calls; tail_calls; tail_calls--)
+            batch_return(&state->batch, ns);
+    } else {
+        state->top--;
+    }
+    batch_return(&state->batch, ns);
+    state->next++;
+    return true;
+}
+
+/* It starts inside a call. */
 static __attribute__((noinline)) const struct record *
 take_batch(const struct loop_input *input, const struct record *next, const struct record *end)
 {
-    struct tracker *tracker = input->tracker;
-    const struct timebase *timebase = input->timebase;
-    /* Below this the conversion fits in 64 bits. */
-    const uint64_t most_ticks =
-        MIN(timebase->to.ticks - timebase->from.ticks, UINT64_MAX / (timebase->scale | 1));
-    const struct probe_meaning *meanings = input->meanings;
-    struct encoder_batch batch = batch_begin(&tracker->encoder);
-    struct stack_frame outside = {.slot = UINT64_MAX, .function = UINT32_MAX}, *top;
+    struct open_calls *open = &input->tracker->open;
+    struct stack_frame outside = {.slot = UINT64_MAX, .function = UINT32_MAX}; /* no record fits */
+    struct loop_state state = {
+        .next = next, .outside = &outside, .batch = batch_begin(&input->tracker->encoder)};
+    size_t room = state.batch.end - state.batch.next;
 
-    array_reserve(&tracker->open.frames, tracker->open.frames.count + batch.end - batch.next);
-    top = array_last(&tracker->open.frames);
-    /* From here on there is room for an event for each record that is left. */
-    end = next + MIN((size_t)(end - next), batch.end - batch.next);
-    for (; next < end; next++) {
-        /* The 48-bit fields are read as whole words, and the neighbour is shifted out. */
-        uint64_t ticks = (load_word(next, 0) - timebase->from.ticks) << 16 >> 16;
-        uint64_t ns = timebase->from.ns + (ticks * timebase->scale >> 32);
-        uint64_t slot = load_word(next, offsetof(struct record, ticks_high)) >> 16;
-        uint32_t tag = __atomic_load_n(&next->tag, __ATOMIC_RELAXED);
-        const struct probe_meaning *probe;
-        uint8_t kind = tag;
+    array_reserve(&open->frames, open->frames.count + room);
+    state.top = array_last(&open->frames);
+    state.end = next + MIN((size_t)(end - next), room);
+    for (bool is_taken = true; is_taken && state.next < state.end;) {
+        uint32_t tag = tag_of(state.next), kind = kind_of(tag);
 
-        __builtin_prefetch(next + PREFETCH_RECORDS);
-        if (unlikely(ticks > most_ticks))
-            break;
-        if (unlikely(ns > input->until_ns))
-            break;
-        if (unlikely(ns < batch.top.now_ns) || unlikely(tag >= record_tag(0, MAX_PROBES)))
-            break;
-        probe = &meanings[tag >> RECORD_DETAIL_SHIFT];
-        if (unlikely(!shared_load(&probe->known)))
-            break;
-        if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED) {
-            if (!is_exit_of(top, kind, probe->function, slot))
-                break;
-            if (unlikely(top->tail_calls | top->is_root)) {
-                size_t tail_calls = top->tail_calls;
-
-                if (tail_calls >= (size_t)(end - next) ||
-                    (first_ended(top)->is_root && !has_one_stack(input)))
-                    break;
-                top = first_ended(top)->is_root ? &outside : first_ended(top) - 1;
-                /* One record gives several events, so there is room for fewer records. */
-                for (end -= tail_calls; tail_calls; tail_calls--)
-                    batch_return(&batch, ns);
-            } else {
-                top--;
-            }
-            batch_return(&batch, ns);
-            continue;
-        }
-        if (unlikely(probe->function > LAST_BATCH_FUNCTION))
-            break;
-        if (likely((kind == RECORD_ENTER || kind == RECORD_ENTER_PAIRED) &&
-                   is_callee(top, slot, probe->inlined))) {
-            *++top = call_frame(kind, probe->function, slot, false);
-        } else if (is_nested_tail_call(top, kind, slot)) {
-            top[1] = tail_frame(top, probe->function, slot);
-            top++;
-        } else if (kind == RECORD_ENTER && is_further_down(input, top, slot)) {
-            bool is_root = top == &outside;
-
-            top = is_root ? tracker->open.frames.items : top + 1;
-            *top = call_frame(RECORD_ENTER, probe->function, slot, is_root);
-        } else {
-            break;
-        }
-        batch_enter(&batch, ns, probe->function);
+        __builtin_prefetch(state.next + PREFETCH_RECORDS);
+        /* Each kind gets its own copy of the code, with only the tests that it needs. */
+        if (likely(kind == RECORD_ENTER))
+            is_taken = take_entry(input, &state, RECORD_ENTER, tag);
+        else if (likely(kind == RECORD_EXIT))
+            is_taken = take_exit(input, &state, RECORD_EXIT, tag);
+        else if (kind == RECORD_ENTER_PAIRED)
+            is_taken = take_entry(input, &state, RECORD_ENTER_PAIRED, tag);
+        else if (kind == RECORD_EXIT_PAIRED)
+            is_taken = take_exit(input, &state, RECORD_EXIT_PAIRED, tag);
+        else
+            is_taken =
+                kind == RECORD_ENTER_TAIL && take_entry(input, &state, RECORD_ENTER_TAIL, tag);
     }
-    if (top == &outside)
-        tracker->open.frames.count = tracker->open.segments.count = 0;
+    if (state.top == &outside)
+        open->frames.count = open->segments.count = 0;
     else
-        tracker->open.frames.count = top + 1 - tracker->open.frames.items;
-    batch_end(&tracker->encoder, &batch);
-    return next;
+        open->frames.count = state.top + 1 - open->frames.items;
+    batch_end(&input->tracker->encoder, &state.batch);
+    return state.next;
 }
 
 const struct record *take_plain_calls(struct tracker *tracker, const struct probes *probes,
                                       const struct timebase *timebase, const struct record *next,
                                       const struct record *end, uint64_t until_ns)
 {
-    const struct loop_input input = {tracker, probes->meanings.items, timebase, until_ns,
+    const struct loop_input input = {tracker,
+                                     probes->meanings.items,
+                                     timebase->from,
+                                     timebase->scale,
+                                     end_ticks_for(timebase, until_ns),
                                      map_is_empty(&tracker->image->parked) &&
                                          map_is_empty(&tracker->image->declared)};
     const struct record *first = next;

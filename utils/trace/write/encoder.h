@@ -141,4 +141,11 @@ ALWAYS_INLINE void batch_return(struct encoder_batch *batch, uint64_t time_ns)
     stack_top_pop(&batch->top, &total_ns);
 }
 
+/* For an entry that was only put, and never pushed. It must be inside an open call. */
+ALWAYS_INLINE void batch_return_at_once(struct encoder_batch *batch, uint64_t time_ns)
+{
+    batch->top.end[-1].children_ns += time_ns - batch->top.now_ns;
+    batch_put(batch, CALL_RETURNED, time_ns);
+}
+
 #endif
