@@ -3,10 +3,19 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/record/ring/short_calls.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
 
 enum { MOST_WORKERS = 32 };
+
+static uint64_t compacted_under_ns(const struct record_options *options)
+{
+    /* Each reading of a counter is an increase since the one before, so none may be left out. */
+    return options->ring_size && !options->counters.settings.count
+               ? short_call_ns(&options->filters, !kernel_request_is_empty(&options->kernel))
+               : 0;
+}
 
 struct pool_settings recorder_settings(const struct record_options *options)
 {
@@ -27,6 +36,9 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
 
+    settings.has_wanted_calls =
+        compacted_under_ns(options) && filters_effects(&options->filters) & WANTED_EFFECTS;
+    settings.asks_for_plans |= settings.has_wanted_calls;
     memcpy(settings.signal_actions, options->signal_actions, sizeof options->signal_actions);
     return settings;
 }
@@ -51,6 +63,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
         (struct plans){pool,          &self->probes,
                        &self->rules,  &self->timebase,
                        &self->values, .counters_size = counters_part_size(&options->counters)};
+    self->plans.marks_wanted_calls = self->session->settings.has_wanted_calls;
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     if (options->filters.starts_off)
@@ -95,7 +108,8 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                        losses,
                                        writer,
                                        &self->chunks,
-                                       .space = settings->ring_space};
+                                       settings->ring_space,
+                                       .short_call_ns = compacted_under_ns(options)};
     self->sampler =
         (struct mute_sampler){pool, timebase, probes, &self->rings, .muting = &self->muting};
     self->disk = (struct disk_work){pool, &self->chunks, writer};

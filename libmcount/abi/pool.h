@@ -57,6 +57,14 @@
 /* An unwinder was at work, so the calls that the next record shows to be over ended now. */
 #define RECORD_UNWINDER 25
 
+/*
+ * In a compacted ring, of the calls that were left out since the record before: how many hooks they
+ * had. Just before that, and with no time passing, may come the ticks of the runtime's pauses.
+ */
+#define RECORD_LEFT_OUT 32
+#define LEFT_OUT_HOOKS 0
+#define LEFT_OUT_PAUSES 1
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>
@@ -147,6 +155,11 @@ struct chunk {
     uint32_t next;
     uint32_t context; /* how many records at its start only say which calls are open */
     uint64_t opened_ticks;
+    uint32_t turn;         /* counts the thread's chunks, and their compacted copies too */
+    uint32_t fresh;        /* what `used` was when the thread went on in it */
+    uint32_t is_pinned;    /* the recorder has noted a place in it, so it is not to be compacted */
+    uint16_t settled;      /* how many of its records no further compaction can change */
+    uint16_t follows_hint; /* the first record after those must stay */
     struct stream_origin origin;
     struct record records[];
 };
@@ -182,7 +195,8 @@ enum action {
     ACTION_TRACE_OFF = 1 << 1,
     ACTION_FINISH = 1 << 2,
     ACTION_SNAPSHOT = 1 << 3,
-    ACTION_TIMED = 1 << 4, /* a snapshot if the call lasts longer than `limit_ticks` */
+    ACTION_WANTED = 1 << 15, /* a ring must keep the call, however short it is */
+    ACTION_TIMED = 1 << 4,   /* a snapshot if the call lasts longer than `limit_ticks` */
 };
 
 enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
@@ -257,7 +271,8 @@ struct pool_settings {
     uint32_t drop;
     uint32_t backlog;     /* with this many large chunks waiting, more memory will not help */
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
-    uint32_t asks_for_plans;
+    uint16_t asks_for_plans;
+    uint16_t has_wanted_calls;                /* some plan may have ACTION_WANTED */
     uint32_t ring_chunks;                     /* that each thread keeps; 0 without --ring */
     uint32_t ring_space;                      /* chunks, after the pool */
     uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
@@ -286,6 +301,9 @@ struct pool {
     /* The slowest call that has asked for the coming snapshot: see pool_note_slow_call. */
     uint64_t slow_call;
     uint64_t slow_call_end_ticks;
+    /* A ring leaves out calls that are shorter than the first, unless it is 0: see abi/ring.h. */
+    uint64_t short_call_ticks;
+    uint64_t brief_stall_ticks;
     uint32_t ring_end;        /* no chunk from here on has been taken */
     uint32_t ring_is_watched; /* the next thread to fill a chunk is to ring the doorbell */
     uint32_t states[CHUNKS];

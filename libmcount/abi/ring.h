@@ -3,6 +3,13 @@
  * recorder only copies them, and checks afterwards that a chunk is still the one that it was. Each
  * starts with the entries of the calls that are open at that point, and their arguments, so it can
  * be read alone.
+ *
+ * Under -t or -C, a thread that has filled a chunk goes on in a *compacted* copy of it, which lacks
+ * the calls that the filter would leave out. The copy has the same sequence number and the next
+ * turn. The original stays readable until the turn after, so a kill or a snapshot always finds one
+ * of them. A place that the recorder has noted in a chunk must not move, so it pins the chunk
+ * first. A pin that comes too late is of a full chunk, whose end is the copy's `fresh`, and pins
+ * the copy.
  */
 #ifndef FTR_LIBMCOUNT_ABI_RING_H
 #define FTR_LIBMCOUNT_ABI_RING_H

@@ -8,6 +8,14 @@ uint32_t pool_plan_word(uint32_t probe)
     return word ? shared_load(word) : 0;
 }
 
+bool pool_probes_share_function(uint32_t one, uint32_t other)
+{
+    const struct probe *a = lazy_item(&pool_arrays.probes, one % MAX_PROBES);
+    const struct probe *b = lazy_item(&pool_arrays.probes, other % MAX_PROBES);
+
+    return a && b && a->offset == b->offset && a->binary == b->binary;
+}
+
 struct plan pool_plan(uint32_t probe, const unsigned char **program)
 {
     uint32_t offset = pool_plan_word(probe) & -PLAN_ALIGNMENT;

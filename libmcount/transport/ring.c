@@ -40,14 +40,30 @@ static int claim(void)
     return POOL_EXHAUSTED;
 }
 
+/* Before any record is overwritten: the recorder checks the id again after it has copied. */
+static void invalidate(uint32_t index)
+{
+    shared_swap(&chunk_at(index)->origin.id, 0);
+}
+
+static void drop_original(struct ring *ring)
+{
+    if (!ring->has_original)
+        return;
+    invalidate(ring->original);
+    release(ring->original);
+    ring->has_original = false;
+}
+
 static uint32_t take_oldest(struct ring *ring)
 {
     uint32_t index = ring->oldest;
 
+    /* Without its copy, it would pass for the whole of that chunk. */
+    drop_original(ring);
     ring->oldest = shared_load(&chunk_at(index)->next) % runtime.settings.ring_space;
     ring->count--;
-    /* Before any record is overwritten: the recorder checks the id again after it has copied. */
-    shared_swap(&chunk_at(index)->origin.id, 0);
+    invalidate(index);
     return index;
 }
 
@@ -102,24 +118,21 @@ void ring_save_for_child(const struct ring *ring, const struct stream_origin *or
     calls->count = calls->records ? copy_open_calls(ring, origin, calls->records) : 0;
 }
 
-struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t sequence)
+/* The caller has filled in its records, `context`, `used` and `opened_ticks`. */
+static struct chunk *publish(struct ring *ring, uint32_t index, const struct stream_origin *origin,
+                             uint32_t turn)
 {
-    int index = next_index(ring);
-    struct chunk *chunk;
+    struct chunk *chunk = chunk_at(index);
 
-    if (index < 0)
-        return NULL;
-    chunk = chunk_at(index);
-    chunk->origin.id = 0;
     copy_bytes(&chunk->origin.image, &origin->image, sizeof *origin - sizeof origin->id);
-    chunk->sequence = sequence;
-    chunk->context = copy_open_calls(ring, origin, chunk->records);
-    chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;
-    chunk->opened_ticks = pool_ticks();
+    chunk->sequence = ring->sequence - 1;
+    chunk->turn = turn;
+    chunk->fresh = chunk->used;
+    chunk->is_pinned = false;
     /* The id comes last, as it tells the recorder that the rest is sound. */
-    shared_store(&chunk->origin.id, origin->id);
-    if (ring->count++)
-        chunk_at(ring->newest)->next = index;
+    shared_swap(&chunk->origin.id, origin->id);
+    if (ring->count > 1)
+        chunk_at(ring->before_newest)->next = index;
     else
         ring->oldest = index;
     ring->newest = index;
@@ -127,4 +140,57 @@ struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin
         shared_swap(&runtime.pool->ring_is_watched, 0))
         pool_ring_doorbell();
     return chunk;
+}
+
+/* Null if the newest chunk is to stay as it is. */
+static struct chunk *compact(struct ring *ring, const struct stream_origin *origin, uint32_t turn)
+{
+    const struct chunk *full = chunk_at(ring->newest);
+    int index = ring->has_original ? (int)ring->original : claim();
+    struct chunk *copy = index < 0 ? NULL : chunk_at(index);
+    bool is_pinned;
+
+    if (!copy)
+        return NULL;
+    /* A full barrier: a recorder whose pin is not seen here finds the old original gone, and the
+     * newest chunk full. */
+    invalidate(index);
+    is_pinned =
+        shared_load(&full->is_pinned) ||
+        (ring->has_original && copy->sequence == full->sequence && shared_load(&copy->is_pinned));
+    ring->has_original = !is_pinned && chunk_compact(full, origin, copy);
+    if (!ring->has_original) {
+        release(index);
+        return NULL;
+    }
+    ring->original = ring->newest;
+    copy->opened_ticks = full->opened_ticks;
+    return publish(ring, index, origin, turn);
+}
+
+struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t turn)
+{
+    /* A snapshot's scan may have listed the original, and missed its copy. */
+    bool may_compact = ring->count && shared_load(&runtime.pool->short_call_ticks) &&
+                       !shared_load(&runtime.pool->snapshot_asked);
+    struct chunk *chunk = may_compact ? compact(ring, origin, turn) : NULL;
+    int index;
+
+    if (chunk)
+        return chunk;
+    index = next_index(ring);
+    if (index < 0)
+        return NULL;
+    chunk = chunk_at(index);
+    chunk->origin.id = 0;
+    chunk->context = copy_open_calls(ring, origin, chunk->records);
+    chunk->settled = chunk->context;
+    /* There may be one at the end of the chunk before. */
+    chunk->follows_hint = true;
+    chunk->used = sizeof *chunk + chunk->context * RECORD_SIZE;
+    chunk->opened_ticks = pool_ticks();
+    ring->before_newest = ring->newest;
+    ring->count++;
+    ring->sequence++;
+    return publish(ring, index, origin, turn);
 }

@@ -60,6 +60,7 @@ void pool_ring_doorbell(void);
 /* probes.c */
 /* Returns 0 and the cause if there is no room. */
 uint32_t pool_probe(struct probe probe, enum loss_cause *cause);
+bool pool_probes_share_function(uint32_t one, uint32_t other);
 /* Its item of the pool's `plans`, as it is now. */
 uint32_t pool_plan_word(uint32_t probe);
 /* All zero if it has none. The program stays in shared memory: check its bytes as they are read. */
@@ -77,6 +78,11 @@ uint64_t inode_of(const char *path);
 int origin_pid_for_recorder(void);
 void origin_describe(struct stream_origin *origin, int tid);
 
+/* compaction.c: fills in the copy's records, and what counts them. False if little would be gained.
+ */
+bool chunk_compact(const struct chunk *full, const struct stream_origin *origin,
+                   struct chunk *copy);
+
 /* ring.c */
 /* The entries of the calls that were open at a thread's last fork. */
 struct fork_calls {
@@ -88,6 +94,10 @@ struct ring {
     uint32_t count;
     uint32_t oldest;
     uint32_t newest;
+    uint32_t before_newest;
+    uint32_t sequence; /* of the next chunk */
+    uint32_t original; /* the chunk that was last compacted; it is not among `count` */
+    bool has_original;
     uint32_t full_since; /* the recorder's round */
     bool is_full;        /* of records that a snapshot wants */
     struct fork_calls inherited;
@@ -99,8 +109,7 @@ bool ring_must_wait(struct ring *ring);
 void ring_save_for_child(const struct ring *ring, const struct stream_origin *origin,
                          struct fork_calls *calls);
 /* A new chunk, ready for records; null if there is none to be had. */
-struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin,
-                           uint32_t sequence);
+struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin, uint32_t turn);
 
 /* stream.c */
 /* What has been recorded so far, such as the calibration, goes to the recorder as usual. */

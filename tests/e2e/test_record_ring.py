@@ -11,7 +11,7 @@ import machine
 import recording
 from kernel import by_name, events, nested_counts, system
 from long_run import snapshots
-from recording import counts
+from recording import counts, record
 
 # However busy the machine is, the fast calls stay short by this measure.
 MUTING = "--auto-mute=2000,100us"
@@ -126,3 +126,56 @@ def test_a_call_that_is_open_at_the_start_of_a_window_has_its_arguments(app, opt
     line, = recording.lines_with(harness.output(app, "replay", "-D", "3"), "handle(")
     assert "inherited" in line and "handle(ms=7" in line
     assert "nap" not in counts(app) and counts(app)["match"] > 1000
+
+
+@pytest.mark.parametrize("mode, options", [
+    ("O2-pg", []), ("instrument", []), ("O2-pg", ["-a"]), ("O2-pg", [MUTING]),
+    ("O2-pg", ["-T", "first_call@trace"])])
+def test_short_calls_take_no_room(tmp_path, mode, options):
+    """They would fill the ring a hundred times over."""
+    recording.build(tmp_path, "ring_server.c", flags=harness.MODES[mode])
+    with serving(tmp_path, "--ring=512K", "-t", "20ms", *options) as process:
+        for line in ("n", "s 30", "f 500000"):
+            ask(process, line)
+        if MUTING in options:
+            recording.wait_until(lambda: ask(process, "f 50000"))
+        assert harness.finish(process).status == 0
+    seen = counts(tmp_path)
+    assert seen["main"] == seen["nap"] == 1 and seen.get("first_call", 0) == ("-T" in options)
+
+
+def test_the_hooks_of_calls_that_took_no_room_are_subtracted(app):
+    def scan_ns(*options):
+        return by_name(recording.rows(app, *options))["scan"]["total_ns"]
+
+    with serving(app, "--ring=512K", "-C", "scan") as process:
+        ask(process, "s 0")
+        assert harness.finish(process).status == 0
+    assert counts(app)["scan"] == 1
+    assert scan_ns("--no-compensate") - scan_ns() > 2 * 1_000_000
+
+
+def test_a_short_call_stays_for_the_sleep_that_a_filter_wants(app):
+    machine.need_events("user")
+    with serving(app, "--ring=8M", "-C", "linux:schedule") as process:
+        for line in ("z 10", "f 20000"):
+            ask(process, line)
+        assert harness.finish(process).status == 0
+    assert counts(app)["nap"] == 1
+
+
+def calls_in(folder):
+    return [(row["kind"], row["symbol"]) for row in events(folder)
+            if row["kind"] != "stall" and not row["symbol"].startswith("linux:")
+            and not row["kind"].startswith(("run", "sleep", "preempt", "task-"))]
+
+
+@pytest.mark.parametrize("mode", ["O2-pg", "instrument"])
+@pytest.mark.parametrize("takes_snapshots", [0, 1])
+def test_compaction_changes_nothing_that_the_filter_keeps(tmp_path, mode, takes_snapshots):
+    recording.build(tmp_path, "random_calls.c", flags=harness.MODES[mode])
+    command = ["-C", "rare", "./app", "walks", 3000, takes_snapshots]
+    record(tmp_path, *command)
+    whole = calls_in(tmp_path)
+    record(tmp_path, "--ring=64M" if takes_snapshots else "--ring=2M", "--snapshots=1000", *command)
+    assert calls_in(tmp_path) == whole and whole.count(("enter", "rare")) > 100

@@ -9,6 +9,15 @@ uint32_t actions_for(uint32_t effects)
            (effects & EFFECT_SNAPSHOT_OVER ? ACTION_TIMED : 0);
 }
 
+static bool may_be_wanted(const struct function_rule *rule)
+{
+    uint32_t effects = rule->effects;
+
+    array_for_each(trigger, &rule->conditional)
+        effects |= (*trigger)->rule.effects;
+    return effects & WANTED_EFFECTS;
+}
+
 /* Returns its offset, or 0. */
 static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *program)
 {
@@ -47,6 +56,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
     plan.payload_size += plans->counters_size;
+    plan.actions |= plans->marks_wanted_calls && may_be_wanted(rule) ? ACTION_WANTED : 0;
     plan.payload_size += values_plan(plans->values, probe, &program);
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);

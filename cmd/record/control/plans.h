@@ -17,6 +17,7 @@ struct plans {
     const struct rule_table *rules;
     const struct timebase *timebase;
     struct values *values;
+    bool marks_wanted_calls;
     size_t counters_size; /* the room that they take in a payload */
 
     ARRAY(uint32_t) planned; /* by probe: a copy of `plans` that the program cannot change */

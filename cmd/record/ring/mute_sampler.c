@@ -25,7 +25,7 @@ static void end_call(struct mute_sampler *sampler, bool has_returned)
 
 /* Only calls that return are judged, so a wrong guess about any other just makes a smaller sample.
  */
-static void follow_call(struct mute_sampler *sampler, const struct record *record)
+static void follow_call(struct mute_sampler *sampler, const struct record *record, bool is_fresh)
 {
     struct probe_meaning probe =
         probes_resolve(sampler->probes, record->tag >> RECORD_DETAIL_SHIFT);
@@ -35,13 +35,13 @@ static void follow_call(struct mute_sampler *sampler, const struct record *recor
     if (!probe.known)
         return;
     while (innermost_slot(sampler) < lowest_alive_after(kind, slot))
-        end_call(sampler, kind == RECORD_EXIT && innermost_slot(sampler) == slot);
+        end_call(sampler, is_fresh && kind == RECORD_EXIT && innermost_slot(sampler) == slot);
     if (record_enters(kind)) {
         call_stack_push(&sampler->stack, probe.function, CALL_ENTERED);
         array_add(&sampler->slots, slot);
     } else if (kind == RECORD_EXIT_PAIRED && sampler->slots.count &&
                array_last(&sampler->stack.calls)->function == probe.function) {
-        end_call(sampler, true);
+        end_call(sampler, is_fresh);
     }
 }
 
@@ -50,26 +50,30 @@ static void take_chunk(void *context, const struct chunk *chunk, uint32_t filled
     struct mute_sampler *sampler = context;
     struct call_stack *stack = &sampler->stack;
     const struct record *end = chunk_end(chunk, chunk->used);
+    /* What comes before has been compacted, and so has only the long calls. */
+    const struct record *fresh = chunk_end(chunk, chunk->fresh);
     const double ns_per_tick = (double)timebase_duration_ns(sampler->timebase, 1 << 30) / (1 << 30);
-    /* The open calls at the chunk's start are older than it, by less than this. */
+    /* The time of the first fresh record, which leaves room for those before it. */
     const int64_t start_ns = INT64_C(1) << 60;
 
+    if (fresh == end)
+        return;
     stack->calls.count = sampler->slots.count = stack->now_ns = 0;
     sampler->muting->unseen_per_call = filled - 1;
     for (const struct record *next = chunk->records; next < end; next += record_length(next)) {
         uint32_t kind = (uint8_t)next->tag;
-        int64_t ns =
-            start_ns + (int64_t)(record_ticks_since(next, chunk->opened_ticks) * ns_per_tick);
+        int64_t ns = start_ns + (int64_t)(record_ticks_since(next, record_ticks_since(fresh, 0)) *
+                                          ns_per_tick);
 
         stack->now_ns = MAX(stack->now_ns, (uint64_t)ns);
         if (record_is_call(kind))
-            follow_call(sampler, next);
+            follow_call(sampler, next, next >= fresh);
         else if (record_forgets_calls(kind))
             stack->calls.count = sampler->slots.count = 0;
         else if (kind == RECORD_STALL)
             stack->stalled_ns += record_value(next) * ns_per_tick;
     }
-    muting_settle(sampler->muting, end - chunk->records,
+    muting_settle(sampler->muting, end - fresh,
                   stack->now_ns - MIN((uint64_t)start_ns, stack->now_ns));
 }
 

@@ -11,8 +11,9 @@ enum { MOST_NEW_INTERVALS = 1 << 16 };
 
 struct ring_position {
     uint32_t sequence;
-    uint32_t offset;
-    uint64_t ticks; /* no record after this place is older */
+    uint32_t turn;
+    uint32_t offset; /* 0 for the chunk's start, in any turn */
+    uint64_t ticks;  /* no record after this place is older */
 };
 
 struct ring_reader {
@@ -21,7 +22,7 @@ struct ring_reader {
     bool continues;            /* the stream has taken all up to `next` */
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
-    uint32_t sampled; /* how many of its chunks are too old for a sample */
+    uint32_t sampled; /* how many of its turns are too old for a sample */
     /* The entries of the calls that are open where its window starts, with their payloads. */
     ARRAY(struct record) open;
     uint64_t start_ticks;
@@ -44,16 +45,14 @@ static int compare_ids(const void *left, const void *right)
 {
     const struct ring_chunk_id *a = left, *b = right;
 
-    return a->stream != b->stream ? COMPARE(a->stream, b->stream)
-                                  : COMPARE(a->sequence, b->sequence);
+    return a->stream != b->stream ? COMPARE(a->stream, b->stream) : COMPARE(a->turn, b->turn);
 }
 
 /* As with a seqlock: what was read before this is good only if the chunk is still the same one. */
 static bool is_unchanged(const struct chunk *chunk, struct ring_chunk_id seen)
 {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return shared_load(&chunk->origin.id) == seen.stream &&
-           shared_load(&chunk->sequence) == seen.sequence;
+    return shared_load(&chunk->origin.id) == seen.stream && shared_load(&chunk->turn) == seen.turn;
 }
 
 static struct chunk *chunk_of(const struct ring_source *rings, struct ring_chunk_id seen)
@@ -67,6 +66,7 @@ static void list_chunk(struct ring_source *rings, uint32_t index)
     struct ring_chunk_id seen = {.stream = shared_load(&chunk->origin.id), .index = index};
     struct stream_origin origin = chunk->origin;
 
+    seen.turn = shared_load(&chunk->turn);
     seen.sequence = shared_load(&chunk->sequence);
     if (!seen.stream || origin.id != seen.stream || !is_unchanged(chunk, seen))
         return;
@@ -150,7 +150,26 @@ uint64_t ring_source_start_ns(struct ring_source *rings)
 
 static bool is_before(struct ring_position a, struct ring_position b)
 {
-    return a.sequence != b.sequence ? a.sequence < b.sequence : a.offset < b.offset;
+    if (a.sequence != b.sequence)
+        return a.sequence < b.sequence;
+    return a.turn != b.turn ? a.turn < b.turn : a.offset < b.offset;
+}
+
+/* A full barrier, so that `used` is read after it. */
+static void pin(const struct ring_source *rings, struct ring_chunk_id seen)
+{
+    shared_swap(&chunk_of(rings, seen)->is_pinned, true);
+}
+
+void ring_source_state_limits(struct ring_source *rings)
+{
+    /* Compaction itself takes a tenth of this, and a stall that is longer may be a wait. */
+    const uint64_t brief_stall_ns = NS_PER_MS;
+    uint64_t ticks = timebase_ticks(rings->timebase, MIN(rings->short_call_ns, RING_CHECKPOINT_NS));
+
+    shared_store(&rings->pool->brief_stall_ticks, timebase_ticks(rings->timebase, brief_stall_ns));
+    /* The rate is not exact, and no call that is long enough may go. */
+    shared_store(&rings->pool->short_call_ticks, ticks - howmany(ticks, 64));
 }
 
 /*
@@ -161,15 +180,18 @@ static void trim_window(struct ring_source *rings, struct ring_reader *reader)
 {
     const struct timebase *timebase = rings->timebase;
     struct ring_chunk_id oldest = reader->chunks[0], newest = reader->chunks[reader->count - 1];
-    struct ring_position start = {oldest.sequence, 0, chunk_of(rings, oldest)->opened_ticks};
-    struct ring_position now = {newest.sequence, shared_load(&chunk_of(rings, newest)->used),
-                                timebase->to.ticks};
+    struct ring_position start = {oldest.sequence, 0, 0, chunk_of(rings, oldest)->opened_ticks};
+    struct ring_position now = {newest.sequence, newest.turn, 0, timebase->to.ticks};
     struct off_cpu_queue *off_cpu = &reader->stream->off_cpu;
     bool is_due =
         off_cpu->queue.count - off_cpu->first >
             reader->intervals_at_checkpoint + MOST_NEW_INTERVALS ||
         timebase_duration_ns(timebase, now.ticks - reader->checkpoint.ticks) > RING_CHECKPOINT_NS;
 
+    if (is_due) {
+        pin(rings, newest);
+        now.offset = shared_load(&chunk_of(rings, newest)->used);
+    }
     if (!is_unchanged(chunk_of(rings, oldest), oldest) ||
         !is_unchanged(chunk_of(rings, newest), newest))
         return;
@@ -229,6 +251,7 @@ static struct chunk *copy_chunk(struct ring_source *rings, struct ring_chunk_id 
     copy = memcpy(reallocate(NULL, used + RECORD_SIZE, 1), chunk, used);
     copy->used = used;
     copy->context = MIN(copy->context, (used - sizeof *copy) / RECORD_SIZE);
+    copy->fresh = MIN(MAX(copy->fresh, sizeof *copy), used) / RECORD_SIZE * RECORD_SIZE;
     if (is_unchanged(chunk, seen))
         return copy;
     free(copy);
@@ -241,14 +264,14 @@ void ring_source_sample(struct ring_source *rings,
 {
     for_each_reader(reader, rings) {
         size_t full = reader->count - (reader->count && !reader->stream->dead);
-        AUTO_FREE struct chunk *copy = full && reader->chunks[full - 1].sequence >= reader->sampled
+        AUTO_FREE struct chunk *copy = full && reader->chunks[full - 1].turn >= reader->sampled
                                            ? copy_chunk(rings, reader->chunks[full - 1])
                                            : NULL;
 
         if (!copy)
             continue;
-        take(context, copy, copy->sequence + 1 - reader->sampled);
-        reader->sampled = copy->sequence + 1;
+        take(context, copy, copy->turn + 1 - reader->sampled);
+        reader->sampled = copy->turn + 1;
     }
 }
 
@@ -327,7 +350,9 @@ static void take_copy(struct ring_source *rings, struct ring_reader *reader, str
     struct stream *stream = reader->stream;
     bool has_next = copy->sequence == reader->next.sequence;
     uint32_t first = sizeof *copy + copy->context * RECORD_SIZE;
-    uint32_t offset = has_next ? MIN(MAX(reader->next.offset, first), copy->used) : first;
+    bool is_compacted = reader->next.offset && copy->turn != reader->next.turn;
+    uint32_t wanted = is_compacted ? copy->fresh : reader->next.offset;
+    uint32_t offset = has_next ? MIN(MAX(wanted, first), copy->used) : first;
     const struct record *from = (const struct record *)((char *)copy + offset);
     bool opens = is_first && !(reader->continues && has_next);
     uint64_t start_ticks = MAX(copy->opened_ticks, has_next ? reader->next.ticks : 0);
@@ -338,7 +363,8 @@ static void take_copy(struct ring_source *rings, struct ring_reader *reader, str
     memmove(copy->records + opens, from, size);
     if (opens)
         copy->records[0] = record_make(start_ticks, 0, RECORD_ALIVE);
-    reader->next = (struct ring_position){copy->sequence, copy->used, rings->timebase->to.ticks};
+    reader->next =
+        (struct ring_position){copy->sequence, copy->turn, copy->used, rings->timebase->to.ticks};
     reader->continues = true;
     copy->used = sizeof *copy + opens * RECORD_SIZE + size;
     /* A stream expects no gap in the sequence, so the copies get numbers of their own. */
@@ -355,8 +381,14 @@ static void copy_ring(struct ring_source *rings, struct ring_reader *reader)
 
     for (size_t i = 0; i < reader->count; i++) {
         struct ring_chunk_id seen = reader->chunks[i];
-        struct chunk *copy = seen.sequence < reader->next.sequence ? NULL : copy_chunk(rings, seen);
+        struct chunk *copy;
 
+        /* An original is followed by its compacted copy. */
+        if (seen.sequence < reader->next.sequence || seen.turn < reader->next.turn ||
+            (i + 1 < reader->count && reader->chunks[i + 1].sequence == seen.sequence))
+            continue;
+        pin(rings, seen);
+        copy = copy_chunk(rings, seen);
         if (!copy)
             continue;
         pool_source_answer(rings->requests);

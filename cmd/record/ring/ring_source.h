@@ -11,6 +11,7 @@
 struct ring_chunk_id {
     uint32_t stream;
     uint32_t sequence;
+    uint32_t turn;
     uint32_t index;
 };
 
@@ -24,8 +25,9 @@ struct ring_source {
     struct trace_writer *writer;
     struct pool_source *requests; /* which are answered all through a snapshot */
     uint32_t space;               /* in chunks */
+    uint64_t short_call_ns;       /* see short_calls.h */
 
-    ARRAY(struct ring_chunk_id) chunks; /* by stream and sequence */
+    ARRAY(struct ring_chunk_id) chunks; /* by stream and turn */
     struct map readers;                 /* by stream id */
     size_t most_live_chunks;
     bool is_in_snapshot;
@@ -35,6 +37,8 @@ extern const struct chunk_source ring_source_methods;
 
 /* Lists the chunks that are in use, and has a stream made for each new ring. */
 void ring_source_scan(struct ring_source *rings);
+/* Tells the threads which calls to leave out, by the clock's rate as it is known now. */
+void ring_source_state_limits(struct ring_source *rings);
 /* Bounds what is kept: old context switches, and the rings of dead threads. */
 void ring_source_trim(struct ring_source *rings, bool is_starved);
 /* No window of the last scan starts before this. */

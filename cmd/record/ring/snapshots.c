@@ -176,6 +176,7 @@ void snapshots_take_round(void *context, struct drain *drain, struct drain_round
         return;
     }
     read_clocks(snapshots);
+    ring_source_state_limits(snapshots->rings);
     ring_source_scan(snapshots->rings);
     drain_collect(drain);
     streams_drain(snapshots->streams);

@@ -53,13 +53,14 @@ static void write_cost(struct calibration *calibration, struct trace_writer *wri
     uint64_t outside_ps = best_step_ps(calibration, enter);
     uint64_t nested_ps = exit == RECORD_EXIT ? best_step_ps(calibration, NESTED_EXIT) : 0;
 
+    if (!calibration->steps[exit].count)
+        return;
     /* The call, the return and the loop are the program's own. */
-    if (calibration->steps[exit].count)
-        trace_writer_add(
-            writer, ENTRY_HOOK_COST,
-            &(struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
-                                outside_ps - MIN(untraced_ps / 2, outside_ps),
-                                nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)});
+    calibration->costs[kind] =
+        (struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
+                           outside_ps - MIN(untraced_ps / 2, outside_ps),
+                           nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)};
+    trace_writer_add(writer, ENTRY_HOOK_COST, &calibration->costs[kind]);
 }
 
 void calibration_write(struct calibration *calibration, struct trace_writer *writer,

@@ -14,6 +14,7 @@ struct calibration {
     ARRAY(uint64_t) steps[RECORD_EXIT_PAIRED + 1];
     uint32_t last_kind;
     uint64_t last_ns;
+    struct hook_cost costs[FUNCTION_KINDS]; /* as they were written */
 };
 
 void calibration_add(struct calibration *calibration, uint32_t kind, uint64_t ns);

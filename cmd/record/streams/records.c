@@ -91,6 +91,8 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         streams->stalled_ns += value < SHORTEST_STALL_NS ? 0 : value;
         tracker_stall(tracker, ns, value);
         return true;
+    case RECORD_LEFT_OUT:
+        return true; /* it was taken with the time off the CPU */
     case RECORD_LOST:
         tracker_gap(tracker, stream->last_ns, ns, value);
         return true;

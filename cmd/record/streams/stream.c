@@ -1,6 +1,7 @@
 #include "cmd/record/streams/stream.h"
 
 #include "cmd/record/nesting/plain_calls.h"
+#include "cmd/record/streams/left_out.h"
 #include "cmd/record/streams/records.h"
 #include "utils/base/units.h"
 
@@ -149,7 +150,8 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
 
-    if (stream->started && (kind == RECORD_STALL || kind == RECORD_UNWINDER))
+    if (stream->started &&
+        (kind == RECORD_STALL || kind == RECORD_UNWINDER || kind == RECORD_LEFT_OUT))
         return false;
     return !stream->started || kind > RECORD_JUMP ||
            !tracker_is_private(&stream->tracker, record_value(record));
@@ -176,6 +178,8 @@ static void take_off_cpu_before(struct streams *streams, struct stream *stream,
 
     if (kind == RECORD_STALL)
         take_off_cpu_in_stall(streams->timebase, stream, record, ns);
+    else if (kind == RECORD_LEFT_OUT)
+        left_out_take(streams, stream, ns, record);
     stream_take_off_cpu(stream, ns,
                         kind != RECORD_STALL && kind != RECORD_LOST && kind != RECORD_RESUME);
 }

@@ -45,11 +45,12 @@ struct stream {
     enum withheld withheld;
     uint32_t kernel_tid; /* of a foreign one, as perf has it; 0 until that is known */
     uint32_t next_sequence;
-    uint32_t offset;        /* of the next record in the first chunk */
-    uint32_t rounds_behind; /* for which the next chunk has been missing */
-    uint32_t name_checks;   /* chances that there have been to read its name from /proc */
-    uint64_t last_ns;       /* of its last record */
-    uint64_t alive_ns;      /* when it was last seen to exist */
+    uint32_t offset;             /* of the next record in the first chunk */
+    uint32_t rounds_behind;      /* for which the next chunk has been missing */
+    uint32_t name_checks;        /* chances that there have been to read its name from /proc */
+    uint64_t last_ns;            /* of its last record */
+    uint64_t alive_ns;           /* when it was last seen to exist */
+    uint64_t left_out_paused_ns; /* for the next RECORD_LEFT_OUT */
     /* A stall after RECORD_UNWINDER waits for the record that shows in which call it was. */
     struct record held_stall;
     uint64_t held_stall_ns;

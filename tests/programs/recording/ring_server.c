@@ -66,6 +66,8 @@ KEEP void serve(void)
             burn(number);
         if (*line == 'c')
             churn(number);
+        if (*line == 'z')
+            nap(number);
         if (*line == 's')
             handle(number, 1000000);
         if (*line == 'n')
