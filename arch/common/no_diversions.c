@@ -2,7 +2,14 @@
 #include "arch/contract/patching.h"
 #include "arch/contract/values.h"
 
-const char arch_copy_sequence[1];
+const char arch_copy_sequence[1], arch_capture_sequence[1];
+
+uint8_t arch_compile_capture(const volatile struct capture_step *steps, size_t count,
+                             struct compiled_capture *compiled)
+{
+    (void)steps, (void)count, (void)compiled;
+    return COMPILED_NEVER;
+}
 
 bool arch_divert_system_call(const uint8_t *code, struct system_call call, call_handler_t *handler,
                              /* NOLINTNEXTLINE(readability-non-const-parameter) */

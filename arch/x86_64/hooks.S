@@ -13,11 +13,10 @@
  * Signal handlers leave the red zone alone, and it is free because the hook has just been called.
  */
 #include "arch/common/tables.h"
+#include "arch/contract/values.h"
 #include "arch/x86_64/layouts.h"
 
-/* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
-#define PREFETCH_DISTANCE 1024
-#define RED_ZONE 56 /* what the hooks use of it; this also aligns the stack for a call */
+#define RED_ZONE HOOK_RED_ZONE
 #define REGISTERS_SIZE 128
 
 .macro SAVE_SCRATCH
@@ -142,6 +141,27 @@
     CALL_HELPER act
 .endm
 
+/*
+ * Finds the compiled capture for the tag in %ecx, in %rdx, and compares its state with
+ * COMPILED_NOTHING. It goes to `action` unless that is all there is to do for the slot in %rsi.
+ */
+.macro FIND_CAPTURE end, action
+    cmpb $0, ftr_is_off(%rip)
+    jne \action
+    and $~TAG_ACTS & -COMPILED_PAIR_SIZE, %ecx
+    mov ftr_captures(%rip), %rdx
+    cmp (%rdx), %rcx                           /* the table's size */
+    jae \action
+    lea \end * COMPILED_SIZE(%rdx, %rcx), %rdx
+    mov ftr_timed_slot@gottpoff(%rip), %rcx
+    mov %fs:(%rcx), %rcx
+    dec %rcx                                   /* so that 0 is above every slot */
+    cmp %rsi, %rcx
+    jb \action
+    cmpb $COMPILED_NOTHING, COMPILED_STATE(%rdx)
+    jb \action
+.endm
+
 /* The slot holds only a copy. The frame has a pointer to just above the real one. */
 .macro REALIGNED name
 .L\name\()_realigned:
@@ -149,6 +169,14 @@
     mov (%rbp, %rsi), %rsi
     sub $8, %rsi
     jmp .L\name\()_located
+.endm
+
+/* To the stub whose offset is in %rcx. */
+.macro DIVERT_RETURN
+    lea -STUB_DISTANCE(%r11, %rcx), %rcx       /* the stub */
+    mov %rcx, (%rsi)                           /* the function now returns to it */
+    sub $STUB_CALL_SIZE, %rcx                  /* its primer, which is just before it */
+    mov %rcx, -56(%rsp)
 .endm
 
 /*
@@ -168,11 +196,9 @@
     movslq SITE_STUB(%r11, %rax), %rcx
     test $STUB_SPECIAL, %cl                    /* if clear, so are the other flags */
     jnz .L\name\()_special
-    lea -STUB_DISTANCE(%r11, %rcx), %rcx       /* the stub */
-    mov %rcx, (%rsi)                           /* the function now returns to it */
-    sub $STUB_CALL_SIZE, %rcx                  /* its primer, which is just before it */
-    mov %rcx, -56(%rsp)
+    DIVERT_RETURN
     mov SITE_TAG(%r11, %rax), %r11d
+.L\name\()_append:
     APPEND \name
     RESTORE_SCRATCH
     mov -32(%rsp), %rsi
@@ -182,6 +208,23 @@
 .L\name\()_special:
     test $STUB_MUTED, %ecx
     jnz .L\name\()_leave
+    mov SITE_TAG(%r11, %rax), %ecx
+    FIND_CAPTURE 0, .L\name\()_acts
+    movslq SITE_STUB(%r11, %rax), %rcx
+    and $~STUB_FLAGS, %rcx
+    DIVERT_RETURN
+    add %r11, %rax
+    mov SITE_TAG(%rax), %r11d
+    and $~TAG_ACTS, %r11d
+    cmpb $COMPILED_NOTHING, COMPILED_STATE(%rdx)
+    je .L\name\()_append
+    mov %rax, -40(%rsp)
+    CALL_HELPER ftr_run_capture
+    test %eax, %eax
+    jz .L\name\()_done
+    mov -40(%rsp), %r11                        /* the site, as %rax is then 0 */
+    xor %eax, %eax
+.L\name\()_acts:
     lea (%r11, %rax), %rcx
     ACT ftr_entry_action
 .L\name\()_leave:
@@ -248,17 +291,30 @@ BEGIN_HIDDEN ftr_stub_exit
     mov STUB_DISTANCE - STUB_CALL_SIZE + SITE_TAG(%r11), %r11d
     add $RECORD_EXIT - RECORD_ENTER, %r11d
     js .Lexit_special                          /* TAG_ACTS */
+.Lexit_open:
     APPEND exit, %rsp
     RESTORE_SCRATCH
     ret
 
 .Lexit_special:
     mov %rsi, -32(%rsp)
-    mov %r11d, %ecx                            /* the tag */
     mov %rsp, %rsi
+    and $~TAG_ACTS, %r11d
+    mov %r11d, %ecx
+    FIND_CAPTURE 1, .Lexit_acts
+    je .Lexit_has_no_payload
+    CALL_HELPER ftr_run_capture
+    test %eax, %eax
+    jz .Lexit_restore
+.Lexit_acts:
+    mov %r11d, %ecx                            /* the tag */
     ACT ftr_exit_action
+.Lexit_restore:
     mov -32(%rsp), %rsi
     jmp .Lexit_done
+.Lexit_has_no_payload:
+    mov -32(%rsp), %rsi
+    jmp .Lexit_open
 
     APPEND_SLOWLY exit, %rsp
 END ftr_stub_exit
@@ -347,11 +403,15 @@ BEGIN_HIDDEN ftr_record_with
     cmp %rdx, %rcx
     jae .Lwith_slowly
     mov %rax, -40(%rsp)
-    mov %r9, %rdx
-1:  mov -8(%r8, %rdx), %rax
-    mov %rax, -8(%rdi, %rdx)
-    sub $8, %rdx
-    jnz 1b
+    xor %edx, %edx
+1:  prefetchw 2 * PREFETCH_DISTANCE(%rdi, %rdx)
+    .irp at, 0, 8, 16, 24                      /* a surplus half lands in the record's place */
+    mov \at(%r8, %rdx), %rax
+    mov %rax, \at(%rdi, %rdx)
+    .endr
+    add $2 * RECORD_SIZE, %rdx
+    cmp %r9, %rdx
+    jb 1b
     mov -40(%rsp), %rax
     mov ftr_writer@gottpoff(%rip), %rdx
     END_APPEND with, %rsi, %r10d

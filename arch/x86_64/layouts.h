@@ -27,6 +27,29 @@
 /* The kernel wants glibc's signature just before the place where a restarted sequence goes on. */
 #define RSEQ_SIGNATURE 0x53053053
 
+/* The recorder's core has the chunk's lines, and fetching one back takes several records' time. */
+#define PREFETCH_DISTANCE 1024
+#define HOOK_RED_ZONE 56 /* what the hooks use of it; this also aligns the stack for a call */
+
+/* The frame of capture.S has the address of each item, and then ten registers. */
+#define CAPTURE_REGISTERS (8 * (MAX_COMPILED_STEPS + 1))
+#define CAPTURE_FRAME (CAPTURE_REGISTERS + 8 * 10)
+#define PART_VALUES_NUMBER 2
+
+/* The kinds of a struct compiled_step. capture.S relies on their order. */
+#define STEP_REGISTER 1
+#define STEP_OBJECT 2
+#define STEP_STACK 3
+#define STEP_COUNTED 4
+#define STEP_TEXT 5
+#define STEP_VECTOR 6
+/* Its members. */
+#define STEP_INDEX 1
+#define STEP_SIZE 2
+#define STEP_PLACE 3
+#define STEP_POINTER 4
+#define STEP_LENGTH 6
+
 /* Of struct diversion. */
 #define MAX_DIVERSIONS 40
 #define DIVERSION_SIZE 32

@@ -1,7 +1,11 @@
 /*
  * A capture program tells the runtime which bytes to copy at a call's entry or exit. It is a list
- * of steps, and each adds one item to the payload: a 16-bit head and that many bytes. A step can
- * take a pointer from an earlier item. The runtime knows nothing of types.
+ * of steps, and each adds one item to the payload. A step can take a pointer from an earlier item.
+ * The runtime knows nothing of types.
+ *
+ * An item is the step's bytes, padded to whole words; a text has a word with its size in front. A
+ * step that fails adds nothing, and has a bit in the `missing` of the part's header. So the
+ * recorder knows where every item is from those bits and the texts' sizes.
  *
  * The traced program can overwrite both the steps and the payload. Whatever they hold, the runtime
  * only reads memory that is there, and the recorder reads the payload against its own copy.
@@ -9,17 +13,33 @@
 #ifndef FTR_LIBMCOUNT_ABI_CAPTURE_H
 #define FTR_LIBMCOUNT_ABI_CAPTURE_H
 
+/* In a text's head. */
+#define TEXT_SIZE_MASK 0x1fff
+#define TEXT_CUT 0x4000 /* there is more of it */
+
+#ifndef __ASSEMBLER__
+
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
     MAX_CAPTURE_STEPS = 80,
     MAX_CAPTURE_PAYLOAD = 3584,
-    ITEM_HEAD_SIZE = 2,
-    ITEM_SIZE_MASK = 0x1fff,
-    ITEM_CUT = 0x4000,    /* there is more of the text */
-    ITEM_FAILED = 0x8000, /* and it has no bytes */
+    ITEM_ALIGNMENT = 8,
+    TEXT_HEAD_SIZE = 8,
 };
+
+/* In `missing`: the bits do not all fit there, and the part ends with a step_set_t. */
+#define MORE_MISSING (UINT32_C(1) << 31)
+
+/* A bit for each step. */
+typedef unsigned __int128 step_set_t __attribute__((aligned(ITEM_ALIGNMENT)));
+
+static inline size_t padded_item(size_t size)
+{
+    return (size + ITEM_ALIGNMENT - 1) & -(size_t)ITEM_ALIGNMENT;
+}
 
 enum capture_kind {
     CAPTURE_REGISTER = 1, /* `offset` is its DWARF number */
@@ -63,4 +83,5 @@ struct code_place {
     uint32_t offset;
 };
 
+#endif
 #endif

@@ -203,8 +203,9 @@ enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
 
 /* A payload is a list of parts, each padded to PART_ALIGNMENT. */
 struct part_header {
-    uint32_t part;
-    uint32_t size;
+    uint16_t part;
+    uint16_t size;
+    uint32_t missing; /* for PART_VALUES: see abi/capture.h */
 };
 
 enum snapshot_cause {

@@ -8,12 +8,9 @@
 #include "libmcount/base/base.h"
 
 enum {
-    ADDRESS_BITS = 47,
-    INDEX_BITS = 16,
-    PAGE_BITS = 12, /* of the only pages that are ever known */
-    TAG_SHIFT = PAGE_BITS + INDEX_BITS,
+    TAG_SHIFT = KNOWN_PAGE_BITS + KNOWN_INDEX_BITS,
     /* An entry is a generation, with the top of the page's address in its low bits. */
-    GENERATION_STEP = 1 << (ADDRESS_BITS - TAG_SHIFT),
+    GENERATION_STEP = 1 << (KNOWN_ADDRESS_BITS - TAG_SHIFT),
     /* Further threads read through the kernel. */
     MAX_READERS = 1024,
     CACHE_LINE = 64,
@@ -25,28 +22,27 @@ struct page_reader {
 };
 
 struct known_pages {
-    uint64_t entries[1 << INDEX_BITS];
+    uint64_t entries[1 << KNOWN_INDEX_BITS];
     struct page_reader readers[MAX_READERS];
 };
 
 uint64_t ftr_page_generation = GENERATION_STEP;
-static struct known_pages *known; /* mapped for the first reader */
+struct known_pages *ftr_known_pages; /* mapped for the first reader */
 static uint32_t suspensions = 1;
 static bool has_given_up;
 static uintptr_t excluded_low = UINTPTR_MAX, excluded_high;
-static __thread struct page_reader *own_reader;
+__thread uint32_t *ftr_reading;
 
 static uint64_t *entry_of(uintptr_t address)
 {
-    return &known->entries[(address >> PAGE_BITS) % (1 << INDEX_BITS)];
+    return &ftr_known_pages->entries[(address >> KNOWN_PAGE_BITS) % (1 << KNOWN_INDEX_BITS)];
 }
 
 bool pages_read(void *to, uintptr_t address, size_t size)
 {
-    return own_reader && !(address >> ADDRESS_BITS) &&
+    return ftr_reading && !(address >> KNOWN_ADDRESS_BITS) &&
            arch_copy_directly(to, address, size,
-                              shared_load(entry_of(address)) ^ address >> TAG_SHIFT,
-                              &own_reader->reading);
+                              shared_load(entry_of(address)) ^ address >> TAG_SHIFT, ftr_reading);
 }
 
 uint64_t pages_generation(void)
@@ -63,28 +59,28 @@ static uintptr_t own_sequence(void)
 
 static void become_reader(void)
 {
-    struct known_pages *mapped = shared_load(&known) ? NULL : map_private(sizeof *known);
+    struct known_pages *mapped = shared_load(&ftr_known_pages) ? NULL : map_private(sizeof *mapped);
     struct page_reader *readers;
 
-    if (mapped && !shared_replace(&known, NULL, mapped))
+    if (mapped && !shared_replace(&ftr_known_pages, NULL, mapped))
         pages_unmap((uintptr_t)mapped, sizeof *mapped);
-    readers = shared_load(&known) ? known->readers : NULL;
+    readers = shared_load(&ftr_known_pages) ? ftr_known_pages->readers : NULL;
     if (!readers || shared_load(&readers[MAX_READERS - 1].sequence))
         return;
-    for (struct page_reader *each = readers; !own_reader && each < readers + MAX_READERS; each++)
+    for (struct page_reader *each = readers; !ftr_reading && each < readers + MAX_READERS; each++)
         if (shared_load(&each->sequence) == own_sequence() ||
             (!shared_load(&each->sequence) && shared_replace(&each->sequence, 0, own_sequence())))
-            own_reader = each;
+            ftr_reading = &each->reading;
 }
 
 void pages_learn(uintptr_t address, uint64_t generation)
 {
-    if (!generation || !ftr_rseq_cs_offset || address >> ADDRESS_BITS ||
+    if (!generation || !ftr_rseq_cs_offset || address >> KNOWN_ADDRESS_BITS ||
         pages_are_excluded(address))
         return;
-    if (!own_reader)
+    if (!ftr_reading)
         become_reader();
-    if (own_reader)
+    if (ftr_reading)
         shared_store(entry_of(address), generation ^ address >> TAG_SHIFT);
 }
 
@@ -108,7 +104,8 @@ static bool is_copying(const struct page_reader *reader)
 
     return reading && reading == ftr_process.image && reader->sequence != own_sequence() &&
            read_through_kernel(&sequence, reader->sequence, sizeof sequence) == sizeof sequence &&
-           sequence == (uintptr_t)arch_copy_sequence;
+           (sequence == (uintptr_t)arch_copy_sequence ||
+            sequence == (uintptr_t)arch_capture_sequence);
 }
 
 /* Restarting the readers would not do: one may be in a page fault, which then ends in a signal. */
@@ -121,10 +118,10 @@ void pages_suspend(void)
     if (shared_load(&has_given_up))
         return;
     shared_add(&ftr_page_generation, GENERATION_STEP);
-    if (!shared_load(&known))
+    if (!shared_load(&ftr_known_pages))
         return;
-    for (size_t i = 0; i < MAX_READERS && shared_load(&known->readers[i].sequence); i++)
-        while (is_copying(&known->readers[i]))
+    for (size_t i = 0; i < MAX_READERS && shared_load(&ftr_known_pages->readers[i].sequence); i++)
+        while (is_copying(&ftr_known_pages->readers[i]))
             SYSCALL(nanosleep, &moment, NULL);
 }
 

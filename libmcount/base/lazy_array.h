@@ -50,9 +50,14 @@ static inline size_t items_before_piece(unsigned piece, size_t item_size)
 
 static inline void *lazy_locate(struct lazy_array *array, uint32_t index, size_t item_size)
 {
-    unsigned piece = 63 - __builtin_clzll(index / first_piece_items(item_size) + 1);
-    char *start = piece < MAX_PIECES ? shared_load(&array->pieces[piece]) : NULL;
+    char *start = shared_load(&array->pieces[0]);
+    unsigned piece;
 
+    /* A branch, so that a hook need not wait for the arithmetic below. */
+    if (__builtin_expect(start && index < first_piece_items(item_size), 1))
+        return start + index * item_size;
+    piece = 63 - __builtin_clzll(index / first_piece_items(item_size) + 1);
+    start = piece < MAX_PIECES ? shared_load(&array->pieces[piece]) : NULL;
     if (__builtin_expect(!start, 0) && !(start = lazy_grow(array, piece, item_size)))
         return NULL;
     return start + (index - items_before_piece(piece, item_size)) * item_size;

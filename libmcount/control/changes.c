@@ -51,6 +51,7 @@ void site_apply_changes(struct site *site)
     /* Each needless store would take the cache line from the threads that are calling there. */
     if (stub != site->stub)
         shared_store(&site->stub, stub);
+    capture_follow_plan(site_probe(site));
     if (goes_out && !was_out)
         hook_call_take_out(site);
 }

@@ -1,32 +1,6 @@
 /* The hooks come here for a site whose plan has actions: triggers, and values to record. */
 #include "libmcount/hooks/hooks.h"
 
-/* A frame of its own, so that a plan without a payload needs little stack. */
-static __attribute__((noinline)) void record_with_payload(const struct hooked_call *call,
-                                                          struct capture_program program)
-{
-    size_t count = records_for(call->plan.payload_size);
-    struct record records[count];
-    struct payload payload = untimed_payload(records, count);
-
-    if (counter_count()) {
-        payload.start_ticks = pool_ticks();
-        counters_add(&payload);
-    }
-    capture_values(call, program, &payload);
-    payload_record(&payload, call->tag, (uintptr_t)call->slot);
-}
-
-static void record_call(const struct hooked_call *call)
-{
-    struct capture_program program = capture_program_of(call);
-
-    if (call->plan.payload_size && (program.steps || counter_count()))
-        record_with_payload(call, program);
-    else
-        ftr_record(call->tag, (uintptr_t)call->slot);
-}
-
 /* Member by member: clearing or copying the whole would cost as much as the rest of a call. */
 static inline void describe(struct hooked_call *call, uint32_t tag, uintptr_t *slot,
                             const struct arch_registers *registers)
@@ -57,7 +31,7 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
     if (!ftr_is_off) {
         if ((uint8_t)call.tag != RECORD_ENTER_PAIRED)
             arch_divert_return(registers, slot, site_stub(site));
-        record_call(&call);
+        capture_record(&call);
     }
     /* After the record, so that a snapshot has this call, and its time excludes the capture. */
     deadline_start(&call);
@@ -71,6 +45,6 @@ void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers 
 
     describe(&call, tag, slot, registers);
     if (!ftr_is_off)
-        record_call(&call);
+        capture_record(&call);
     deadline_check(&call);
 }

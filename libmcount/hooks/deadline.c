@@ -2,6 +2,8 @@
 #include "libmcount/abi/ring.h"
 #include "libmcount/hooks/hooks.h"
 
+__thread uintptr_t ftr_timed_slot;
+
 /* While tracing is off, nothing else has made it. */
 static struct thread *claim_thread(void)
 {
@@ -15,6 +17,13 @@ static struct thread *claim_thread(void)
 static uint64_t own_ticks(const struct thread *thread)
 {
     return pool_ticks() - thread->stalled_ticks;
+}
+
+/* The first `count` are still open. */
+static void keep_timed(struct thread *thread, uint32_t count)
+{
+    shared_store(&thread->timed_count, count);
+    ftr_timed_slot = count ? thread->timed[count - 1].slot : 0;
 }
 
 void deadline_start(const struct hooked_call *call)
@@ -33,7 +42,7 @@ void deadline_start(const struct hooked_call *call)
     /* Even a call that is not timed shows which were unwound, and must not end in their stead. */
     while (place && thread->timed[place - 1].slot < lowest_alive)
         place--;
-    thread->timed_count = place;
+    keep_timed(thread, place);
     if (place == MOST_TIMED || !(call->plan.actions & ACTION_TIMED))
         return;
     now = own_ticks(thread);
@@ -43,6 +52,7 @@ void deadline_start(const struct hooked_call *call)
     thread->timed[place] = timed;
     shared_store(&thread->timed_count, place + 1);
     thread->timed[place] = timed;
+    ftr_timed_slot = slot;
 }
 
 void deadline_check(const struct hooked_call *call)
@@ -68,5 +78,5 @@ void deadline_check(const struct hooked_call *call)
         if (is_paired)
             break;
     }
-    thread->timed_count = place;
+    keep_timed(thread, place);
 }

@@ -25,7 +25,7 @@ static inline void *payload_add(struct payload *payload, enum payload_part part,
 
     if (size > MAX_PAYLOAD_SIZE || whole > (size_t)(payload->end - payload->next))
         return NULL;
-    *header = (struct part_header){part, size};
+    *header = (struct part_header){part, size, 0};
     payload->next += whole;
     return header + 1;
 }

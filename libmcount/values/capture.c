@@ -1,19 +1,19 @@
 #include "libmcount/abi/capture.h"
+#include "libmcount/counters/counters.h"
 #include "libmcount/values/values.h"
-
-typedef uint16_t unaligned_head __attribute__((aligned(1), may_alias));
 
 /* Up to this, copying takes less time than timing it would. */
 enum { LONGEST_UNTIMED_TEXT = 128 };
 /* On every architecture, those up to here are general ones. */
 enum { ARGUMENT_REGISTERS = 10 };
+/* What a step gives in place of its item's size. */
+enum { FAILED = -1 };
 
 struct capture_run {
     const struct hooked_call *call;
     struct payload *payload;
     unsigned char *items;
-    unsigned count;
-    uint16_t starts[MAX_CAPTURE_STEPS + 1]; /* of each item's head, and of the next one's */
+    uint16_t starts[MAX_CAPTURE_STEPS + 1]; /* of each item so far, and of the next */
 };
 
 /* From here on, the time is charged to no call. */
@@ -23,13 +23,15 @@ static void start_timing(const struct capture_run *run)
         run->payload->start_ticks = pool_ticks();
 }
 
-static bool item_word(const struct capture_run *run, struct item_word word, uint64_t *value)
+/* The first `count` items are there. */
+static inline bool item_word(const struct capture_run *run, size_t count, struct item_word word,
+                             uint64_t *value)
 {
     size_t at;
 
-    if (word.item >= run->count)
+    if (word.item >= count)
         return false;
-    at = run->starts[word.item] + ITEM_HEAD_SIZE + word.at;
+    at = run->starts[word.item] + word.at;
     if (at + sizeof *value > run->starts[word.item + 1])
         return false;
     *value = *(const unaligned_word *)(run->items + at);
@@ -52,6 +54,7 @@ static bool read_in_page(const struct capture_run *run, __typeof__(peek) *read, 
     if (pages_read(to, address, size))
         return true;
     if ((address ^ (uintptr_t)run->call->slot) < ARCH_PAGE_SIZE) {
+        pages_learn(address, pages_generation());
         copy_bytes(to, (const void *)address, size);
         return true;
     }
@@ -59,80 +62,108 @@ static bool read_in_page(const struct capture_run *run, __typeof__(peek) *read, 
     return read(to, address, size);
 }
 
-/* These give the item's head. */
-static unsigned read_memory(struct capture_run *run, __typeof__(peek) *read, unsigned char *to,
-                            uintptr_t address, size_t size)
+/* These give the item's size, or FAILED. */
+static long read_memory(struct capture_run *run, __typeof__(peek) *read, unsigned char *to,
+                        uintptr_t address, size_t size)
 {
     for (size_t done = 0, part; done < size; done += part) {
         part = within_page(address + done, size - done);
         if (!read_in_page(run, read, to + done, address + done, part))
-            return ITEM_FAILED;
+            return FAILED;
     }
     return size;
 }
 
-/* It has room for one byte more than `most`. */
-static unsigned read_text(struct capture_run *run, unsigned char *to, uintptr_t address,
-                          size_t most)
+static long end_text(unsigned char *item, size_t size, bool is_cut)
 {
-    for (size_t done = 0; done <= most;) {
-        size_t end = done + within_page(address + done, most + 1 - done);
-
-        if (!read_in_page(run, peek, to + done, address + done, end - done))
-            return done ? done | ITEM_CUT : ITEM_FAILED;
-        for (; done < end; done++)
-            if (!to[done])
-                return done;
-    }
-    return most | ITEM_CUT;
+    *(unaligned_word *)item = size | (is_cut ? TEXT_CUT : 0);
+    return TEXT_HEAD_SIZE + size;
 }
 
-static unsigned read_counted(struct capture_run *run, unsigned char *to, uintptr_t address,
-                             size_t most, struct item_word counter)
+/* Gives `end` or more if there is none before that. It reads whole words. */
+static size_t find_nul(const unsigned char *text, size_t end)
 {
-    uint64_t length;
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
 
-    if (!address || !item_word(run, counter, &length))
-        return ITEM_FAILED;
-    return length > most ? read_memory(run, peek, to, address, most) | ITEM_CUT
-                         : read_memory(run, peek, to, address, length);
+    for (size_t at = 0; at < end; at += sizeof ones) {
+        uint64_t word = *(const unaligned_word *)(text + at);
+        uint64_t zeros = (word - ones) & ~word & ones << 7;
+
+        if (zeros)
+            return at + __builtin_ctzll(zeros) / 8;
+    }
+    return end;
+}
+
+/* It has room for one byte more than `most`. */
+static long read_text(struct capture_run *run, unsigned char *item, uintptr_t address, size_t most)
+{
+    unsigned char *to = item + TEXT_HEAD_SIZE;
+
+    for (size_t done = 0, part; done <= most; done += part) {
+        size_t length;
+
+        part = within_page(address + done, most + 1 - done);
+        if (!read_in_page(run, peek, to + done, address + done, part))
+            return done ? end_text(item, done, true) : FAILED;
+        length = find_nul(to + done, part);
+        if (length < part)
+            return end_text(item, done + length, false);
+    }
+    return end_text(item, most, true);
+}
+
+static long read_counted(struct capture_run *run, unsigned char *item, uintptr_t address,
+                         size_t most, uint64_t length)
+{
+    size_t size = length < most ? length : most;
+
+    return address && read_memory(run, peek, item + TEXT_HEAD_SIZE, address, size) != FAILED
+               ? end_text(item, size, length > most)
+               : FAILED;
 }
 
 /* Only now can an address be tied to a file: the library may be unloaded by the time it is read. */
-static unsigned place_code(unsigned char *to, uintptr_t address)
+static long place_code(struct capture_run *run, unsigned char *to, uintptr_t address)
 {
     struct code_place place;
     struct module module;
 
     if (!address)
-        return ITEM_FAILED;
+        return FAILED;
+    start_timing(run);
     with_tables_locked()
         module = module_known_at(address);
     place = (struct code_place){module.binary, address - module.start};
     copy_bytes(to, &place, sizeof place);
-    return module.binary ? sizeof place : ITEM_FAILED;
+    return module.binary ? (long)sizeof place : FAILED;
 }
 
-static __attribute__((noinline)) unsigned
-take_step(struct capture_run *run, struct capture_step step, unsigned char *to, size_t room)
+/* It writes item number `index`, for which there is `room`. */
+static __attribute__((noinline)) long take_step(struct capture_run *run, size_t index,
+                                                const volatile struct capture_step *shared,
+                                                size_t room)
 {
-    uint64_t pointer = 0;
+    struct capture_step step = *shared;
+    unsigned char *to = run->items + run->starts[index];
+    uint64_t pointer = 0, length;
 
-    if (room < (is_text_step(&step) ? 1 : step.size) ||
-        (step.kind >= CAPTURE_MEMORY && !item_word(run, step.pointer, &pointer)))
-        return ITEM_FAILED;
-    if (step.size > LONGEST_UNTIMED_TEXT || (step.kind == CAPTURE_CODE && pointer))
+    if (room < (is_text_step(&step) ? TEXT_HEAD_SIZE + 1 : step.size) ||
+        (step.kind >= CAPTURE_MEMORY && !item_word(run, index, step.pointer, &pointer)))
+        return FAILED;
+    if (step.size > LONGEST_UNTIMED_TEXT)
         start_timing(run);
+    room -= TEXT_HEAD_SIZE;
     switch (step.kind) {
     case CAPTURE_REGISTER:
         return arch_read_register(run->call->registers, step.offset, to, step.size) ? step.size
-                                                                                    : ITEM_FAILED;
+                                                                                    : FAILED;
     case CAPTURE_STACK:
         return read_memory(run, peek_stack, to, (uintptr_t)(run->call->slot + 1) + step.offset,
                            step.size);
     case CAPTURE_ADDRESS:
         if (step.size != sizeof pointer)
-            return ITEM_FAILED;
+            return FAILED;
         *(unaligned_word *)to = run->call->hook_return + step.offset;
         return step.size;
     case CAPTURE_MEMORY:
@@ -140,15 +171,17 @@ take_step(struct capture_run *run, struct capture_step step, unsigned char *to, 
     case CAPTURE_TEXT:
         return read_text(run, to, pointer, step.size < room ? step.size : room - 1);
     case CAPTURE_COUNTED:
-        return read_counted(run, to, pointer, step.size < room ? step.size : room, step.length);
+        return item_word(run, index, step.length, &length)
+                   ? read_counted(run, to, pointer, step.size < room ? step.size : room, length)
+                   : FAILED;
     case CAPTURE_CODE:
-        return step.size == sizeof(struct code_place) ? place_code(to, pointer) : ITEM_FAILED;
+        return step.size == sizeof(struct code_place) ? place_code(run, to, pointer) : FAILED;
     default:
-        return ITEM_FAILED;
+        return FAILED;
     }
 }
 
-struct capture_program capture_program_of(const struct hooked_call *call)
+static inline struct capture_program program_of(const struct hooked_call *call)
 {
     const volatile struct capture_header *shared = (const void *)call->program;
     struct capture_header header;
@@ -167,46 +200,97 @@ struct capture_program capture_program_of(const struct hooked_call *call)
 }
 
 /* The usual step. `struct arch_registers` starts with these, by their DWARF numbers. */
-static bool is_general_register(struct capture_step step)
+static inline bool copy_register(const struct capture_run *run,
+                                 const volatile struct capture_step *step, unsigned char *to)
 {
-    return step.kind == CAPTURE_REGISTER && step.size == sizeof(uint64_t) &&
-           (uint32_t)step.offset < ARGUMENT_REGISTERS;
+    uint32_t number = step->offset;
+
+    if (step->kind != CAPTURE_REGISTER || number >= ARGUMENT_REGISTERS)
+        return false;
+    *(unaligned_word *)to = ((const unaligned_word *)run->call->registers)[number];
+    return true;
 }
 
-/* Steps that find no room for their head add nothing. */
-void capture_values(const struct hooked_call *call, struct capture_program program,
-                    struct payload *payload)
+/* The next most usual: an object in a known page. Gives its size, or 0 for take_step to try. */
+static inline size_t copy_object(const struct capture_run *run, size_t index,
+                                 const volatile struct capture_step *step, unsigned char *to,
+                                 size_t room)
 {
-    size_t room = (payload->end - payload->next) & -PART_ALIGNMENT, used = 0;
-    const unaligned_word *registers = (const void *)call->registers;
+    struct item_word word = {step->pointer.item, step->pointer.at};
+    size_t size = padded_item(step->size);
+    uint64_t pointer;
+
+    return step->kind == CAPTURE_MEMORY && size - 1 < room &&
+                   item_word(run, index, word, &pointer) && within_page(pointer, size) == size &&
+                   pages_read(to, pointer, size)
+               ? size
+               : 0;
+}
+
+/* Adds PART_VALUES. */
+static inline void capture_values(const struct hooked_call *call, struct capture_program program,
+                                  struct payload *payload)
+{
     /* They are written first, just past where the part's header then goes. */
     unsigned char *items = payload->next + sizeof(struct part_header);
+    long room = (payload->end - items - (long)sizeof(step_set_t)) & -ITEM_ALIGNMENT;
+    step_set_t missing = 0;
     struct capture_run run;
+    size_t used = 0;
 
-    if (!program.steps || room < sizeof(struct part_header))
+    if (!program.steps || room < 0)
         return;
-    room -= sizeof(struct part_header);
     run.call = call;
     run.payload = payload;
     run.items = items;
-    run.starts[0] = 0;
-    for (size_t i = 0; i < program.count && used + ITEM_HEAD_SIZE <= room; i++) {
-        const volatile struct capture_step *shared = &program.steps[i];
-        struct capture_step step = {shared->kind, shared->size, .offset = shared->offset};
-        unsigned char *bytes = items + used + ITEM_HEAD_SIZE;
-        unsigned head = sizeof(uint64_t);
+    for (size_t i = 0; i < program.count; i++) {
+        const volatile struct capture_step *step = &program.steps[i];
+        long size;
 
-        if (is_general_register(step) && used + ITEM_HEAD_SIZE + head <= room) {
-            *(unaligned_word *)bytes = registers[step.offset];
-        } else {
-            run.count = i;
-            head = take_step(&run, *shared, bytes, items + room - bytes);
-        }
-        *(unaligned_head *)(items + used) = head;
-        used += ITEM_HEAD_SIZE + (head & ITEM_SIZE_MASK);
-        run.starts[i + 1] = used;
+        run.starts[i] = used;
+        if ((long)used < room && copy_register(&run, step, items + used))
+            used += sizeof(uint64_t);
+        else if ((size = copy_object(&run, i, step, items + used, room - used)) ||
+                 (size = take_step(&run, i, step, room - used)) != FAILED)
+            used += padded_item(size);
+        else
+            missing |= (step_set_t)1 << i;
     }
-    payload_add(payload, PART_VALUES, used);
+    if (missing >= MORE_MISSING) {
+        *(step_set_t *)(items + used) = missing;
+        used += sizeof missing;
+        missing = MORE_MISSING;
+    }
+    *(struct part_header *)payload->next = (struct part_header){PART_VALUES, used, missing};
+    payload->next = items + used;
+}
+
+/* A frame of its own, so that a plan without a payload needs little stack. */
+static __attribute__((noinline)) void record_with_payload(const struct hooked_call *call,
+                                                          struct capture_program program)
+{
+    size_t count = records_for(call->plan.payload_size);
+    struct record records[count];
+    struct payload payload = untimed_payload(records, count);
+
+    if (counter_count()) {
+        payload.start_ticks = pool_ticks();
+        counters_add(&payload);
+    }
+    capture_values(call, program, &payload);
+    payload_record(&payload, call->tag, (uintptr_t)call->slot);
+}
+
+void capture_record(const struct hooked_call *call)
+{
+    struct capture_program program = program_of(call);
+
+    if (call->plan.program_size && !call->plan.actions && !counter_count())
+        capture_compile(call, program);
+    if (call->plan.payload_size && (program.steps || counter_count()))
+        record_with_payload(call, program);
+    else
+        ftr_record(call->tag, (uintptr_t)call->slot);
 }
 
 static bool records_result(struct plan plan, const unsigned char *program)

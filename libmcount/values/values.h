@@ -32,12 +32,16 @@ struct capture_program {
 };
 
 /* capture.c */
-struct capture_program capture_program_of(const struct hooked_call *call);
-/* Runs it, and adds PART_VALUES. */
-void capture_values(const struct hooked_call *call, struct capture_program program,
-                    struct payload *payload);
+/* Appends the call's record, after a payload with what its plan asks for: values and counters. */
+void capture_record(const struct hooked_call *call);
 /* Whether a tail call must leave its caller's stub in place, as only that records a result. */
 bool capture_needs_exit_of(uint32_t caller_probe, uint32_t callee_probe);
+
+/* compiled.c */
+/* Lets the hooks take this end of the probe's later calls by themselves, if they can. */
+void capture_compile(const struct hooked_call *call, struct capture_program program);
+/* Takes that back if the probe has been given another plan. */
+void capture_follow_plan(uint32_t probe);
 
 /* peek.c: asks the kernel, and learns the page. The bytes must lie in one, and be at least one. */
 bool peek(void *to, uintptr_t address, size_t size);

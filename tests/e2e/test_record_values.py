@@ -252,10 +252,3 @@ def test_nor_is_one_that_ftr_itself_runs_under(tmp_path):
                           "--no-sched", "./app", "once"], tmp_path)
     assert result.status == 0 and "seccomp" in result.err
     assert replayed(tmp_path, "measure") == [UNREAD]
-
-
-def test_overwritten_capture_programs_harm_nobody(tmp_path):
-    build(tmp_path, "hostile.c")
-    record(tmp_path, "-A", "measure", "-R", "measure", "./app", "scribble")
-    assert replayed(tmp_path, "measure")[0] == READ
-    assert recording.counts(tmp_path)["measure"] == 5001

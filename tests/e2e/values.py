@@ -10,7 +10,7 @@ READ, UNREAD = 'measure(text="text", weight=1) = 5;', "measure(text=ADDRESS, wei
 
 
 def build(folder, source="everyday.c", cc="gcc", flags=recording.PG):
-    compiler = "$CXX" if source.endswith(".cpp") else "$CC"
+    compiler = "$CXX -std=gnu++17" if source.endswith(".cpp") else "$CC"
     includes = f"-I. -I'{SOURCES}' -I'{harness.ROOT}'"
     harness.build(folder, [SOURCES / source, SOURCES / "plugin.c", *recording.HEADERS],
                   [f"{compiler} $CFLAGS {includes} {source} -pthread -rdynamic -o app",

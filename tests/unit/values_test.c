@@ -36,18 +36,30 @@ static void add_argument(struct value_capture *capture, const struct type *type)
 }
 
 /* Mostly well formed, or few would get past the first item. */
-static void make_payload(const struct value_capture *capture, unsigned *seed, bytes_t *payload)
+static step_set_t make_payload(const struct value_capture *capture, unsigned *seed,
+                               bytes_t *payload)
 {
+    step_set_t missing = 0;
+
     payload->count = 0;
     array_for_each(step, &capture->steps) {
-        unsigned head =
-            rand_r(seed) % 8 ? step->size : rand_r(seed) & (ITEM_CUT | ITEM_FAILED | 0x7f);
+        unsigned size = step->size;
 
-        bytes_put_fixed(payload, head, ITEM_HEAD_SIZE);
-        for (unsigned left = head & ITEM_SIZE_MASK; left; left--)
+        if (rand_r(seed) % 8 == 0) {
+            missing |= (step_set_t)1 << (step - capture->steps.items);
+            continue;
+        }
+        if (is_text_step(step)) {
+            unsigned head = rand_r(seed) % 8 ? size : rand_r(seed) & (TEXT_CUT | 0x7fU);
+
+            bytes_put_fixed(payload, head, TEXT_HEAD_SIZE);
+            size = head & TEXT_SIZE_MASK;
+        }
+        for (size_t left = padded_item(size); left; left--)
             bytes_put_fixed(payload, rand_r(seed), 1);
     }
     payload->count -= rand_r(seed) % 4 ? 0 : rand_r(seed) % (payload->count + 1);
+    return missing;
 }
 
 static void any_payload_gives_every_field(void **state)
@@ -66,15 +78,14 @@ static void any_payload_gives_every_field(void **state)
     add_argument(capture, &text);
     capture_follow_pointers(capture);
     for (int round = 0; round < 5000; round++) {
+        step_set_t missing = make_payload(capture, &seed, &payload);
         struct cursor fields;
         struct field field;
         size_t count = 0;
 
-        make_payload(capture, &seed, &payload);
-        array_reserve(&payload, payload.count + PAYLOAD_SLACK);
-        fields = write_fields(
-            writer, &values,
-            (struct value_payload){payload.items, payload.count, capture->steps.count});
+        array_reserve(&payload, payload.count + PACKING_SIZE);
+        fields = write_fields(writer, &values,
+                              &(struct value_payload){payload.items, payload.count, missing});
         for (; field_read(&fields, &field); count++) {
             AUTO_FREE char *printable = printable_text(field.text);
 

@@ -1,5 +1,7 @@
 #include "cmd/record/nesting/plain_calls.h"
 
+#include "cmd/record/nesting/hot_loop.h"
+
 enum {
     /* The records are in another core's cache. */
     PREFETCH_RECORDS = 64,
@@ -11,35 +13,10 @@ enum {
 struct loop_input {
     struct tracker *tracker;
     const struct probe_meaning *meanings;
-    struct clock_reading from;
-    uint64_t scale;
-    uint64_t end_ticks; /* since `from`: the first that is too late for the loop */
+    struct loop_clock clock;
     /* With no coroutine about, a call anywhere further down the thread's own stack is plain. */
     bool has_no_coroutines;
 };
-
-struct loop_state {
-    const struct record *next;
-    const struct record *end; /* the batch has room for an event for each record before this */
-    struct stack_frame *top;
-    /* `top` between outermost calls, which is what most are in a program that is not instrumented.
-     */
-    struct stack_frame *outside;
-    struct encoder_batch batch;
-};
-
-static uint64_t end_ticks_for(const struct timebase *timebase, uint64_t until_ns)
-{
-    /* Up to this the conversion fits in 64 bits. */
-    uint64_t last_ticks =
-        MIN(timebase->to.ticks - timebase->from.ticks, (UINT64_MAX - 1) / (timebase->scale | 1));
-
-    if (until_ns < timebase->from.ns)
-        return 0;
-    if (until_ns < timebase_ns(timebase, last_ticks))
-        last_ticks = (((until_ns - timebase->from.ns + 1) << 32) - 1) / timebase->scale;
-    return last_ticks + 1;
-}
 
 static bool has_one_stack(const struct loop_input *input)
 {
@@ -56,31 +33,6 @@ static bool is_further_down(const struct loop_input *input, const struct stack_f
            !range_has(input->tracker->signal_stack, slot) && has_one_stack(input);
 }
 
-/* The 48-bit fields are read as whole words, and the neighbour is shifted out. */
-ALWAYS_INLINE uint64_t load_word(const struct record *record, size_t offset)
-{
-    uint64_t word;
-
-    memcpy(&word, (const char *)record + offset, sizeof word);
-    return word;
-}
-
-ALWAYS_INLINE uint64_t slot_of(const struct record *record)
-{
-    return load_word(record, offsetof(struct record, ticks_high)) >> 16;
-}
-
-ALWAYS_INLINE uint32_t tag_of(const struct record *record)
-{
-    return __atomic_load_n(&record->tag, __ATOMIC_RELAXED);
-}
-
-/* With a probe past the table it is no kind at all, so one comparison tests both. */
-ALWAYS_INLINE uint32_t kind_of(uint32_t tag)
-{
-    return tag & ~record_tag(0, MAX_PROBES - 1);
-}
-
 ALWAYS_INLINE bool is_exit_record_of(const struct loop_input *input, const struct stack_frame *call,
                                      uint32_t kind, uint32_t tag, const struct record *record)
 {
@@ -94,10 +46,7 @@ ALWAYS_INLINE bool is_exit_record_of(const struct loop_input *input, const struc
 ALWAYS_INLINE bool find_time(const struct loop_input *input, const struct encoder_batch *batch,
                              const struct record *record, uint64_t *ns)
 {
-    uint64_t ticks = (load_word(record, 0) - input->from.ticks) << 16 >> 16;
-
-    *ns = input->from.ns + (ticks * input->scale >> 32);
-    return likely(ticks < input->end_ticks) &&
+    return time_of(&input->clock, record, ns) &&
            (likely(*ns - batch->top.now_ns < STEP_ESCAPE) || *ns > batch->top.now_ns);
 }
 
@@ -234,13 +183,9 @@ const struct record *take_plain_calls(struct tracker *tracker, const struct prob
                                       const struct timebase *timebase, const struct record *next,
                                       const struct record *end, uint64_t until_ns)
 {
-    const struct loop_input input = {tracker,
-                                     probes->meanings.items,
-                                     timebase->from,
-                                     timebase->scale,
-                                     end_ticks_for(timebase, until_ns),
-                                     map_is_empty(&tracker->image->parked) &&
-                                         map_is_empty(&tracker->image->declared)};
+    const struct loop_input input = {
+        tracker, probes->meanings.items, clock_until(timebase, until_ns),
+        map_is_empty(&tracker->image->parked) && map_is_empty(&tracker->image->declared)};
     const struct record *first = next;
 
     if (!tracker->open.frames.count)

@@ -3,7 +3,7 @@
  * the address of its return address. Stacks grow down, so a callee's slot is below its caller's,
  * except that a tail call or an inlined call has the same one.
  *
- * The two fast loops (plain_calls.c, values/notes.c) take the records that fit `top` by these
+ * The two fast loops (plain_calls.c, values/shortcuts.c) take the records that fit `top` by these
  * rules. For any other, tracker.c first finds the stack and the call that it does fit.
  */
 #ifndef FTR_CMD_RECORD_NESTING_RULES_H

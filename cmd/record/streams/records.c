@@ -133,8 +133,9 @@ static bool take_parts(struct streams *streams, struct stream *stream, uint64_t 
                        const struct record *record, struct cursor payload, bool wants_counters)
 {
     while (payload.left) {
-        enum payload_part part = cursor_fixed(&payload, sizeof(uint32_t));
-        uint32_t size = cursor_fixed(&payload, sizeof(uint32_t));
+        enum payload_part part = cursor_fixed(&payload, sizeof(uint16_t));
+        uint32_t size = cursor_fixed(&payload, sizeof(uint16_t));
+        uint32_t missing = cursor_fixed(&payload, sizeof missing);
         struct cursor bytes = cursor_take(&payload, size);
         bool taken = false;
 
@@ -147,7 +148,7 @@ static bool take_parts(struct streams *streams, struct stream *stream, uint64_t 
             taken =
                 !wants_counters || counters_take(&stream->counters, &stream->tracker, ns, bytes);
         else if (part == PART_VALUES && streams->values)
-            taken = notes_take(streams->values, &stream->tracker, record->tag, bytes);
+            taken = notes_take(streams->values, &stream->tracker, record->tag, missing, bytes);
         if (!taken)
             return false;
     }

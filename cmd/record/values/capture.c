@@ -229,8 +229,9 @@ size_t capture_payload_size(const struct value_capture *capture)
 
     /* A text is read with one byte more, to see whether it ends there. */
     array_for_each(step, &capture->steps)
-        size += ITEM_HEAD_SIZE + step->size + (step->kind == CAPTURE_TEXT);
-    return MIN(size, MAX_CAPTURE_PAYLOAD);
+        size += (is_text_step(step) ? TEXT_HEAD_SIZE : 0) +
+                padded_item(step->size + (step->kind == CAPTURE_TEXT));
+    return MIN(size, MAX_CAPTURE_PAYLOAD) + sizeof(step_set_t);
 }
 
 void capture_deinit(struct value_capture *capture)

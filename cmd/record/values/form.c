@@ -45,12 +45,38 @@ static void put_conversion(struct form_builder *builder, enum conversion letter,
     bytes_put(&builder->pattern, (const char[]){'%', letter, '0' + size}, size ? 3 : 2);
 }
 
+static struct payload_place place_of(const struct form *form, struct item_word word)
+{
+    struct payload_place place = form->items.items[word.item];
+
+    place.offset += word.at;
+    return place;
+}
+
+/* Whether its bytes are side by side in one item. */
+static bool lies_together(const struct leaf *leaf)
+{
+    for (unsigned i = 0; i < leaf->place_count; i++)
+        if (leaf->places[i].item != leaf->places->item ||
+            leaf->places[i].at != leaf->places->at + i)
+            return false;
+    return leaf->place_count && leaf->places->item != BYTE_CONSTANT;
+}
+
 static void put_packing(struct form_builder *builder, enum packing_kind kind, int item,
                         const struct leaf *leaf)
 {
     struct form *form = builder->form;
+    struct packing packing = {.kind = kind, .shift = leaf->shift, .leaf = form->leaves.count};
 
-    array_add(&form->packings, {.kind = kind, .item = MAX(item, 0), .leaf = form->leaves.count});
+    if (item != NO_ITEM) {
+        packing.from = form->items.items[item];
+    } else if (leaf->place_count <= sizeof(uint64_t) && lies_together(leaf)) {
+        packing.from = place_of(form, leaf->places[0]);
+        packing.size = leaf->bits;
+    }
+    form->is_simple &= packing.size != 0;
+    array_add(&form->packings, packing);
     array_add(&form->leaves, *leaf);
     if (kind == PACK_NUMBER)
         put_conversion(builder, CONVERT_NUMBER, 0);
@@ -96,16 +122,6 @@ static struct leaf scalar_of(const struct form_builder *builder, struct part par
     return leaf;
 }
 
-/* Whether it is whole bytes, side by side in one item. */
-static bool lies_together(const struct leaf *leaf)
-{
-    for (unsigned i = 0; i < leaf->place_count; i++)
-        if (leaf->places[i].item != leaf->places->item ||
-            leaf->places[i].at != leaf->places->at + i)
-            return false;
-    return !leaf->shift && leaf->bits % 8 == 0 && leaf->places->item != BYTE_CONSTANT;
-}
-
 /* The conversion that shows it as put_scalar would, or 0. */
 static enum conversion conversion_for(const struct leaf *leaf)
 {
@@ -133,18 +149,20 @@ static void put_number(struct form_builder *builder, const struct leaf *leaf,
 {
     struct form *form = builder->form;
     struct packing *last = form->packings.count ? array_last(&form->packings) : NULL;
-    struct item_word first = leaf->places[0];
+    struct payload_place from;
 
-    if (!lies_together(leaf)) {
+    if (leaf->shift || leaf->bits % 8 || !lies_together(leaf)) {
         put_packing(builder, PACK_WORD, NO_ITEM, leaf);
         put_conversion(builder, letter, sizeof(uint64_t));
         return;
     }
-    if (last && last->kind == PACK_BYTES && last->item == first.item &&
-        last->at + last->size == first.at)
+    from = place_of(form, leaf->places[0]);
+    if (last && last->kind == PACK_BYTES && last->from.texts == from.texts &&
+        last->from.offset + last->size == from.offset &&
+        last->size + leaf->place_count <= PACKING_SIZE)
         last->size += leaf->place_count;
     else
-        array_add(&form->packings, {PACK_BYTES, first.item, first.at, leaf->place_count, 0});
+        array_add(&form->packings, {PACK_BYTES, .size = leaf->place_count, .from = from});
     put_conversion(builder, letter, leaf->place_count);
 }
 
@@ -347,9 +365,26 @@ static void put_value(struct form_builder *builder, const struct captured_value 
         put_leaf(builder, whole, behind);
 }
 
-void form_init(struct form *form, const struct value_capture *capture, wide_t missing)
+static void place_items(struct form *form, const struct value_capture *capture)
+{
+    for (size_t i = 0; i < capture->steps.count; i++) {
+        const struct capture_step *step = &capture->steps.items[i];
+
+        array_add(&form->items, {form->texts.count, form->fixed_size});
+        if (form->missing >> i & 1)
+            continue;
+        if (is_text_step(step))
+            array_add(&form->texts, {form->fixed_size, step->size});
+        else
+            form->fixed_size += padded_item(step->size);
+    }
+}
+
+void form_init(struct form *form, const struct value_capture *capture, step_set_t missing)
 {
     *form = (struct form){.missing = missing};
+    place_items(form, capture);
+    form->is_simple = !form->texts.count;
     array_for_each(value, &capture->values) {
         struct form_builder builder = {.capture = capture,
                                        .form = form,
@@ -378,4 +413,6 @@ void form_deinit(struct form *form)
     array_free(&form->patterns);
     array_free(&form->packings);
     array_free(&form->leaves);
+    array_free(&form->items);
+    array_free(&form->texts);
 }

@@ -11,13 +11,13 @@
 #include "utils/trace/packed_fields.h"
 
 enum packing_kind {
-    PACK_BYTES,  /* as they are in `item` */
+    PACK_BYTES,  /* as they are */
     PACK_WORD,   /* a scalar, widened to eight bytes */
     PACK_NUMBER, /* the same, as CONVERT_NUMBER takes it */
     /* The rest give text. */
     PACK_SCALAR,
-    PACK_FUNCTION,   /* the name of the function that `item` places, or else the scalar */
-    PACK_STRING,     /* `item`, in quotes */
+    PACK_FUNCTION,   /* the name of the function that is placed at `from`, or else the scalar */
+    PACK_STRING,     /* in quotes */
     PACK_CHARACTERS, /* an array, up to a NUL */
 };
 
@@ -31,25 +31,44 @@ struct leaf {
     bool is_cut; /* more bytes follow, which are not known */
 };
 
+/* The most that one packing copies, which is also how far it may read past an item. */
+enum { PACKING_SIZE = 16 };
+
+/* In a payload: after this many texts, and this many bytes of other items. */
+struct payload_place {
+    uint16_t texts;
+    uint16_t offset;
+};
+
 struct packing {
     uint8_t kind;
-    uint8_t item;
-    uint8_t at; /* these two are for PACK_BYTES */
-    uint8_t size;
+    uint8_t shift; /* the leaf's */
+    uint8_t size;  /* for PACK_BYTES; for a scalar, its bits if they are in one word at `from` */
+    struct payload_place from; /* of the bytes, the string or the struct code_place */
     uint32_t leaf;
 };
 
-struct form {
-    wide_t missing; /* a bit for each item */
-    ARRAY(struct packing) packings;
-    ARRAY(struct leaf) leaves;
-    ARRAY(struct pattern_entry) patterns; /* with ids from 0 */
-    bool is_too_long;                     /* for the trace to have its patterns */
-    bool is_written;
-    uint32_t first_id; /* in the trace */
+struct text_item {
+    uint16_t offset; /* the bytes of other items before it */
+    uint16_t most;
 };
 
-void form_init(struct form *form, const struct value_capture *capture, wide_t missing);
+struct form {
+    step_set_t missing;
+    ARRAY(struct packing) packings;
+    ARRAY(struct text_item) texts;
+    uint32_t fixed_size; /* of the other items */
+    uint32_t first_id;   /* of its patterns, in the trace */
+    bool is_simple;      /* it has no text, and each packing has a size */
+    bool is_written;
+    bool is_too_long;    /* for the trace to have its patterns */
+    uint64_t first_leaf; /* the writer numbers the leaves of all forms */
+    ARRAY(struct leaf) leaves;
+    ARRAY(struct payload_place) items;
+    ARRAY(struct pattern_entry) patterns; /* with ids from 0 */
+};
+
+void form_init(struct form *form, const struct value_capture *capture, step_set_t missing);
 void form_deinit(struct form *form);
 
 #endif

@@ -1,8 +1,5 @@
 #include "cmd/record/values/notes.h"
 
-/* The records are in another core's cache. */
-enum { PREFETCH_RECORDS = 64 };
-
 static struct function_values *get_entry(const value_table_t *table, size_t index)
 {
     return index < table->count ? table->items[index] : NULL;
@@ -27,23 +24,30 @@ void notes_deinit(struct value_notes *notes)
     }
     array_free(&notes->by_probe);
     array_free(&notes->by_function);
-    array_free(&notes->payload);
+    array_free(&notes->bytes);
+    shortcuts_deinit(&notes->shortcuts);
     field_writer_deinit(&notes->writer);
 }
 
-static struct value_payload payload_for(const struct shown_values *values, struct cursor bytes)
+static struct value_payload read_payload(uint32_t missing, const uint8_t *bytes, size_t size)
 {
-    return (struct value_payload){bytes.next, bytes.left, values->capture.steps.count};
+    struct value_payload payload = {bytes, size, missing};
+
+    if (missing & MORE_MISSING && size >= sizeof payload.missing) {
+        payload.size -= sizeof payload.missing;
+        memcpy(&payload.missing, bytes + payload.size, sizeof payload.missing);
+    }
+    return payload;
 }
 
 /* After tail calls the same registers hold the result of each, though one function's steps ran. */
 static struct value_payload result_for(const struct function_values *values,
-                                       const struct function_values *exiting, struct cursor bytes)
+                                       const struct function_values *exiting,
+                                       struct value_payload payload)
 {
-    struct value_payload payload = payload_for(&values->exit, bytes);
-
     if (values != exiting)
-        payload.items = capture_common_steps(&values->exit.capture, &exiting->exit.capture);
+        payload.missing |= ~(step_set_t)0
+                           << capture_common_steps(&values->exit.capture, &exiting->exit.capture);
     return payload;
 }
 
@@ -53,23 +57,19 @@ static void attach(struct call_encoder *encoder, enum note_type type, struct cur
         encoder_attach(encoder, type, note.next, note.left);
 }
 
-static struct cursor kept_payload(const struct value_notes *notes)
-{
-    return cursor_over(notes->payload.items, notes->payload.count - PAYLOAD_SLACK);
-}
-
 static void attach_result(void *context, struct call_encoder *encoder, uint32_t function)
 {
     struct value_notes *notes = context;
     struct function_values *values = get_entry(&notes->by_function, function);
 
-    if (values)
-        attach(encoder, NOTE_RESULT,
-               write_fields(&notes->writer, &values->exit,
-                            result_for(values, notes->exiting, kept_payload(notes))));
+    if (values) {
+        struct value_payload result = result_for(values, notes->exiting, notes->payload);
+
+        attach(encoder, NOTE_RESULT, write_fields(&notes->writer, &values->exit, &result));
+    }
 }
 
-bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag,
+bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag, uint32_t missing,
                 struct cursor payload)
 {
     struct function_values *values = get_entry(&notes->by_probe, tag >> RECORD_DETAIL_SHIFT);
@@ -77,70 +77,172 @@ bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag
 
     if (!values || (kind != RECORD_ENTER && kind != RECORD_ENTER_TAIL && kind != RECORD_EXIT))
         return false;
-    notes->payload.count = 0;
-    bytes_put(&notes->payload, payload.next, payload.left);
-    array_extend(&notes->payload, payload.left + PAYLOAD_SLACK);
+    notes->bytes.count = 0;
+    bytes_put(&notes->bytes, payload.next, payload.left);
+    array_extend(&notes->bytes, payload.left + PACKING_SIZE);
+    notes->payload = read_payload(missing, notes->bytes.items, payload.left);
     if (kind == RECORD_EXIT) {
         notes->exiting = values;
         tracker->watcher = (struct exit_watcher){attach_result, notes};
     } else {
         attach(&tracker->encoder, NOTE_ARGUMENTS,
-               write_fields(&notes->writer, &values->entry,
-                            payload_for(&values->entry, kept_payload(notes))));
+               write_fields(&notes->writer, &values->entry, &notes->payload));
     }
     return true;
 }
 
-_Static_assert(PAYLOAD_SLACK <= RECORD_SIZE, "in a chunk, a record follows the payload");
+_Static_assert(PACKING_SIZE <= RECORD_SIZE, "in a chunk, a record follows the payload");
 
 /* A call's record, and what comes with it. */
 struct valued_record {
     const struct record *record;
     uint32_t tag;
-    struct function_values *values; /* null if it has no payload */
-    struct cursor payload;
+    uint32_t function;
+    uint64_t ns;
+    /* The rest are set only if it has a payload. */
+    struct function_values *values;
+    struct part_header header;
+    struct value_payload payload;
 };
 
 /* False unless it has values alone, or no payload at all. */
-ALWAYS_INLINE bool read_record(const struct value_notes *notes, const struct record *first,
-                               const struct record *end, struct valued_record *found)
+static bool read_record(const struct value_notes *notes, const struct record *first,
+                        const struct record *end, struct valued_record *found)
 {
-    uint32_t tag = __atomic_load_n(&first->tag, __ATOMIC_RELAXED);
+    uint32_t tag = tag_of(first);
     size_t size = tag >> RECORD_DETAIL_SHIFT, records = 1 + howmany(size, RECORD_SIZE);
-    struct part_header part;
+    struct part_header header;
 
-    *found = (struct valued_record){.record = first, .tag = tag};
+    found->record = first;
+    found->tag = tag;
+    found->values = NULL;
     if ((uint8_t)tag != RECORD_DATA)
         return true;
     if (!size || size > MAX_PAYLOAD_SIZE || records >= (size_t)(end - first))
         return false;
-    part = *(const volatile struct part_header *)(first + 1);
+    found->header = header = *(const volatile struct part_header *)(first + 1);
     found->record = first + records;
-    found->tag = __atomic_load_n(&found->record->tag, __ATOMIC_RELAXED);
+    found->tag = tag_of(found->record);
     found->values = get_entry(&notes->by_probe, found->tag >> RECORD_DETAIL_SHIFT);
-    found->payload = cursor_over((const uint8_t *)(first + 1) + sizeof part, part.size);
-    return found->values && part.part == PART_VALUES &&
-           sizeof part + roundup((size_t)part.size, PART_ALIGNMENT) == size;
+    if (!found->values || header.part != PART_VALUES || sizeof header + header.size != size)
+        return false;
+    found->payload =
+        read_payload(header.missing, (const uint8_t *)(first + 1) + sizeof header, header.size);
+    return true;
 }
 
 /* Gathering a payload is the tracer's work, so it is charged to no call. */
-ALWAYS_INLINE void batch_pause(struct encoder_batch *batch, uint64_t start_ns, uint64_t ns)
+static void batch_pause(struct encoder_batch *batch, uint64_t start_ns, uint64_t ns)
 {
     uint64_t duration_ns = ns - MIN(MAX(start_ns, batch->top.now_ns), ns);
 
-    batch_put(batch, OP_PAUSE, ns);
+    batch_put_other(batch, OP_PAUSE, ns);
     bytes_put_varint(batch->operands, duration_ns);
     batch->top.stalled_ns += duration_ns;
 }
 
-ALWAYS_INLINE void batch_note(struct encoder_batch *batch, uint64_t ns, struct value_notes *notes,
-                              enum note_type type, struct shown_values *values,
-                              struct value_payload payload)
+/* For a call of the function that has these values. */
+static void batch_note(struct encoder_batch *batch, struct value_notes *notes,
+                       const struct valued_record *call, struct function_values *values)
 {
-    if (!values->capture.values.count)
+    bool is_exit = (uint8_t)call->tag == RECORD_EXIT;
+    struct shown_values *shown = is_exit ? &values->exit : &values->entry;
+    struct value_payload payload = result_for(values, call->values, call->payload);
+    bytes_t *operands = batch->operands;
+    const struct form *form;
+    size_t start;
+
+    if (!shown->capture.values.count)
         return;
-    batch_put(batch, OP_NOTE, ns);
-    put_packed_note(&notes->writer, notes->trace, values, payload, type, batch->operands);
+    batch_put_other(batch, OP_NOTE, call->ns);
+    start = operands->count;
+    form = put_packed_note(&notes->writer, notes->trace, shown, &payload,
+                           is_exit ? NOTE_RESULT : NOTE_ARGUMENTS, operands);
+    if (form && form->is_simple && values == call->values)
+        shortcuts_learn(
+            &notes->shortcuts,
+            &(struct written_note){call->tag, call->header, call->function, form,
+                                   cursor_over(operands->items + start, operands->count - start)});
+}
+
+static void batch_call(struct loop_state *state, struct value_notes *notes,
+                       const struct valued_record *call, uint64_t slot, size_t ending)
+{
+    if (!ending) {
+        if (call->values)
+            batch_note(&state->batch, notes, call, call->values);
+        state->top[1] = (uint8_t)call->tag == RECORD_ENTER
+                            ? call_frame(RECORD_ENTER, call->function, slot, false)
+                            : tail_frame(state->top, call->function, slot);
+        state->top++;
+        batch_enter(&state->batch, call->ns, call->function);
+    }
+    for (; ending; ending--, state->top--) {
+        struct function_values *values =
+            call->values ? get_entry(&notes->by_function, state->top->function) : NULL;
+
+        if (values)
+            batch_note(&state->batch, notes, call, values);
+        batch_return(&state->batch, call->ns);
+    }
+}
+
+/* Takes one record that fits the innermost call, with its payload. */
+static bool take_one(struct value_notes *notes, const struct loop_limits *limits,
+                     struct loop_state *state)
+{
+    struct encoder_batch *batch = &state->batch;
+    const struct probe_meaning *probe;
+    struct valued_record call;
+    uint64_t slot, start_ns;
+    size_t ending = 0;
+    uint32_t kind;
+    bool is_timed;
+
+    if (state->next == state->end || !read_record(notes, state->next, state->end, &call))
+        return false;
+    kind = kind_of(call.tag);
+    probe = &limits->meanings[call.tag >> RECORD_DETAIL_SHIFT];
+    slot = slot_of(call.record);
+    is_timed = call.values && slot_of(state->next);
+    if (!record_is_call(kind) || !is_known(probe) ||
+        !time_of(&limits->clock, call.record, &call.ns) ||
+        (is_timed && !time_of(&limits->clock, state->next, &start_ns)))
+        return false;
+    call.ns = MAX(call.ns, batch->top.now_ns);
+    call.function = probe->function;
+    if (kind == RECORD_EXIT && is_exit_of(state->top, kind, call.function, slot) &&
+        !first_ended(state->top)->is_root)
+        ending = state->top->tail_calls + 1;
+    else if (!is_plain_entry(state->top, kind, call.function, slot))
+        return false;
+    /* A pause, and a note and an operation for each call. */
+    if (1 + 2 * MAX(ending, 1) > batch->end - batch->next ||
+        batch->operands->count > limits->most_operands)
+        return false;
+    if (is_timed)
+        batch_pause(batch, start_ns, call.ns);
+    batch_call(state, notes, &call, slot, ending);
+    state->next = call.record + 1;
+    return true;
+}
+
+static const struct record *take_batch(struct value_notes *notes, struct tracker *tracker,
+                                       const struct loop_limits *limits, const struct record *next,
+                                       const struct record *end)
+{
+    struct call_encoder *encoder = &tracker->encoder;
+    struct loop_state state = {.next = next, .end = end, .batch = batch_begin(encoder)};
+
+    array_reserve(&tracker->open.frames,
+                  tracker->open.frames.count + state.batch.end - state.batch.next);
+    state.top = array_last(&tracker->open.frames);
+    do
+        shortcuts_take_calls(&notes->shortcuts, notes->writer.scalars, limits, &state);
+    while (take_one(notes, limits, &state));
+    tracker->open.frames.count = state.top + 1 - tracker->open.frames.items;
+    batch_end(encoder, &state.batch);
+    return state.next;
 }
 
 /* It holds the lock throughout, since writing a note can add a pattern to the trace. */
@@ -149,72 +251,10 @@ const struct record *notes_take_calls(struct value_notes *notes, struct tracker 
                                       const struct record *next, const struct record *end,
                                       uint64_t until_ns)
 {
-    const uint64_t from_ticks = timebase->from.ticks, most_ticks = timebase->to.ticks - from_ticks;
-    const size_t most_operands = encoder_most_operands(&tracker->encoder);
-    uint64_t calls = tracker->encoder.calls;
-    struct valued_record call;
-    struct encoder_batch batch;
-    struct stack_frame *top;
+    const struct loop_limits limits = {probes->meanings.items, clock_until(timebase, until_ns),
+                                       encoder_most_operands(&tracker->encoder)};
 
-    if (!tracker->open.frames.count)
-        return next;
-    batch = batch_begin(&tracker->encoder);
-    array_reserve(&tracker->open.frames, tracker->open.frames.count + batch.end - batch.next);
-    top = array_last(&tracker->open.frames);
-    for (; next < end && read_record(notes, next, end, &call); next = call.record + 1) {
-        uint64_t ticks = record_ticks_since(call.record, from_ticks);
-        bool is_timed = call.values && record_value(next);
-        uint64_t start_ticks = is_timed ? record_ticks_since(next, from_ticks) : 0;
-        uint64_t ns = MAX(timebase_ns(timebase, ticks), batch.top.now_ns);
-        uint64_t slot = record_value(call.record);
-        uint32_t probe = call.tag >> RECORD_DETAIL_SHIFT, function;
-        uint8_t kind = call.tag;
-        size_t ending = 0;
-
-        __builtin_prefetch(next + PREFETCH_RECORDS);
-        __builtin_prefetch(next + PREFETCH_RECORDS + 4);
-        if (unlikely(MAX(ticks, start_ticks) > most_ticks || ns > until_ns ||
-                     probe >= probes->meanings.count || !probes->meanings.items[probe].known))
-            break;
-        function = probes->meanings.items[probe].function;
-        if (kind == RECORD_EXIT && is_exit_of(top, kind, function, slot) &&
-            !first_ended(top)->is_root)
-            ending = top->tail_calls + 1;
-        else if (unlikely(!(kind == RECORD_ENTER ? is_callee(top, slot, false)
-                                                 : is_nested_tail_call(top, kind, slot)) ||
-                          function > LAST_BATCH_FUNCTION))
-            break;
-        /* A pause, and a note and an operation for each call. */
-        if (unlikely(
-
-                1 + 2 * MAX(ending, 1) > batch.end - batch.next ||
-                batch.operands->count > most_operands))
-            break;
-        if (unlikely(is_timed))
-            batch_pause(&batch, timebase_ns(timebase, start_ticks), ns);
-        if (!ending) {
-            if (call.values)
-                batch_note(&batch, ns, notes, NOTE_ARGUMENTS, &call.values->entry,
-                           payload_for(&call.values->entry, call.payload));
-            top[1] = kind == RECORD_ENTER ? call_frame(kind, function, slot, false)
-                                          : tail_frame(top, function, slot);
-            top++;
-            batch_enter(&batch, ns, function);
-            calls++;
-        }
-        for (; ending; ending--, top--) {
-            struct function_values *values =
-                call.values ? get_entry(&notes->by_function, top->function) : NULL;
-
-            if (values)
-                batch_note(&batch, ns, notes, NOTE_RESULT, &values->exit,
-                           result_for(values, call.values, call.payload));
-            batch_return(&batch, ns);
-        }
-    }
-    tracker->open.frames.count = top + 1 - tracker->open.frames.items;
-    batch_end(&tracker->encoder, &batch);
-    /* A batch takes every operation for an entry or a return. */
-    tracker->encoder.calls = calls;
+    for (const struct record *before = NULL; next != before && tracker->open.frames.count;)
+        next = take_batch(notes, tracker, &limits, before = next, end);
     return next;
 }

@@ -2,9 +2,7 @@
 #ifndef FTR_CMD_RECORD_VALUES_NOTES_H
 #define FTR_CMD_RECORD_VALUES_NOTES_H
 
-#include "cmd/record/host/timebase.h"
-#include "cmd/record/nesting/tracker.h"
-#include "cmd/record/values/fields.h"
+#include "cmd/record/values/shortcuts.h"
 
 struct function_values {
     struct shown_values entry;
@@ -16,8 +14,11 @@ typedef ARRAY(struct function_values *) value_table_t;
 struct value_notes {
     value_table_t by_probe;
     value_table_t by_function;
-    bytes_t payload; /* of the record that is being taken slowly */
+    /* Of the record that is being taken slowly. */
+    bytes_t bytes;
+    struct value_payload payload;
     const struct function_values *exiting;
+    struct shortcuts shortcuts;
     struct trace_writer *trace;
     struct field_writer writer;
 };
@@ -28,7 +29,7 @@ void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t functio
 void notes_deinit(struct value_notes *notes);
 
 /* Takes a record's PART_VALUES, just before the record itself. False if it should have none. */
-bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag,
+bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag, uint32_t missing,
                 struct cursor payload);
 /* As take_plain_calls, for calls with and without values. */
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,

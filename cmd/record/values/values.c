@@ -133,7 +133,7 @@ static size_t write_program(const struct value_capture *entry, const struct valu
     header.entry = put_steps(entry, program);
     header.exit = put_steps(exit, program);
     memcpy(program->items, &header, sizeof header);
-    return sizeof(struct part_header) + roundup(size, PART_ALIGNMENT);
+    return sizeof(struct part_header) + size;
 }
 
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)

@@ -6,12 +6,19 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "find_pool.h"
 
 KEEP long measure(const char *text, long double weight)
 {
     return (long)strlen(text) + (long)weight;
+}
+
+/* Unlike `measure`, it has no value that only C can capture. */
+KEEP long count(const char *text, long more)
+{
+    return (long)strlen(text) + more;
 }
 
 #define CALL_INLINE(number, first, second, third)                                                  \
@@ -66,19 +73,63 @@ KEEP void sandbox(void)
         CHECK(execv(arguments[1], arguments + 1) == 0);
 }
 
-/* Overwrites the capture programs, mostly with small numbers, as those make plausible steps. */
-KEEP void scribble(void)
+static UNTRACED void count_times(int times)
 {
-    unsigned char *plans = find_pool()->plan_space, intact[256];
+    while (times--)
+        CHECK(count("text", 1) == 5);
+}
+
+enum { PROGRAM_SIZE = 64 };
+
+static UNTRACED unsigned char *first_program(void)
+{
+    return find_pool()->plan_space + PLAN_ALIGNMENT + sizeof(struct plan);
+}
+
+KEEP void erase(void)
+{
+    unsigned char *program = first_program();
+
+    count_times(4);
+    memset(program, 0, PROGRAM_SIZE);
+    count_times(4);
+}
+
+/* Overwrites the capture program, mostly with small numbers, as those make plausible steps. */
+static UNTRACED void scribble(int rounds, int changes, void (*call)(void))
+{
+    unsigned char *program = first_program(), intact[PROGRAM_SIZE];
     unsigned seed = 1;
 
-    once();
-    memcpy(intact, plans, sizeof intact);
-    for (int round = 0; round < 5000; round++) {
-        memcpy(plans, intact, sizeof intact);
-        for (int change = 0; change < 12; change++)
-            plans[PLAN_ALIGNMENT + sizeof(struct plan) + rand_r(&seed) % 64] =
-                rand_r(&seed) % (change % 4 ? 9 : 256);
-        once();
+    memcpy(intact, program, sizeof intact);
+    for (int round = 0; round < rounds; round++) {
+        memcpy(program, intact, sizeof intact);
+        for (int change = 0; change < changes; change++)
+            program[rand_r(&seed) % PROGRAM_SIZE] = rand_r(&seed) % (change % 4 ? 9 : 256);
+        call();
     }
+}
+
+KEEP void scribble_on_measure(void)
+{
+    once();
+    scribble(5000, 12, once);
+}
+
+static UNTRACED void count_in_child(void)
+{
+    int status;
+
+    if (fork() == 0) {
+        count_times(3);
+        _exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
+/* The first call compiles nothing for the entry, so each child does. */
+KEEP void scribble_on_count(void)
+{
+    count_times(1);
+    scribble(500, 3, count_in_child);
 }

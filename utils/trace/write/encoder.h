@@ -84,6 +84,7 @@ struct encoder_batch {
     size_t next;
     size_t end; /* there is room while `next` is below this; none between blocks */
     bytes_t *operands;
+    size_t others; /* operations that are neither entries nor returns */
 };
 
 enum { BATCH_EVENTS = 1024, LAST_BATCH_FUNCTION = OP_LAST - OP_ENTER };
@@ -99,7 +100,8 @@ ALWAYS_INLINE struct encoder_batch batch_begin(struct call_encoder *encoder)
                                   encoder->steps,
                                   encoder->count,
                                   encoder->count + room,
-                                  &encoder->operands};
+                                  &encoder->operands,
+                                  0};
 }
 
 ALWAYS_INLINE void batch_end(struct call_encoder *encoder, const struct encoder_batch *batch)
@@ -107,7 +109,8 @@ ALWAYS_INLINE void batch_end(struct call_encoder *encoder, const struct encoder_
     size_t depth = batch->top.end - batch->top.first;
 
     /* Entries less returns is the change in depth. */
-    encoder->calls += (batch->next - encoder->count + depth - encoder->stack.calls.count) / 2;
+    encoder->calls +=
+        (batch->next - batch->others - encoder->count + depth - encoder->stack.calls.count) / 2;
     encoder->count = batch->next;
     stack_top_put_back(&encoder->stack, &batch->top);
 }
@@ -125,6 +128,13 @@ ALWAYS_INLINE void batch_put(struct encoder_batch *batch, uint16_t operation, ui
     batch->steps[batch->next] = encode_step(batch->operands, time_ns - batch->top.now_ns);
     batch->operations[batch->next++] = operation;
     batch->top.now_ns = time_ns;
+}
+
+ALWAYS_INLINE void batch_put_other(struct encoder_batch *batch, uint16_t operation,
+                                   uint64_t time_ns)
+{
+    batch_put(batch, operation, time_ns);
+    batch->others++;
 }
 
 ALWAYS_INLINE void batch_enter(struct encoder_batch *batch, uint64_t time_ns, uint32_t function)
