@@ -226,6 +226,10 @@ def test_kernel_functions():
     assert not callees(counts, "__x64_sys_openat")
 
 
+def test_kernel_functions_in_a_ring():
+    assert nested_counts(RESULTS, trace("ring"))["getppid", "__x64_sys_getppid"] == 100
+
+
 def test_a_major_fault():
     assert len(lines_with(replay("shallow", "-F", "maps_disk"), "= major;")) == 1
 
