@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measuring import FTR, REAL, Scoreboard, ftr_json, output, seconds
+from measuring import FTR, REAL, ROUNDS, Scoreboard, ftr_json, output, seconds
 
 # Rounds that take each real program over a second, untraced.
 LONG_ROUNDS = {"duktape": 300, "json": 700}
@@ -66,3 +66,16 @@ def ring(board: Scoreboard) -> None:
     answer = ftr_json("explain", "handle")["answer"]
     board.check("explain handle", "names reindex" if "reindex" in answer else answer,
                 "finds the cause", "reindex" in answer)
+
+
+def compaction(board: Scoreboard) -> None:
+    """Both real programs under --ring 1M -t 1ms, which leaves the short calls out of the ring."""
+    for name, rounds in ROUNDS.items():
+        record = (FTR, "record", "--ring", "1M")
+        program = (REAL / f"{name}-pg", rounds)
+        ratio = median(seconds(*record, "-t", "1ms", *program)
+                       / seconds(*record, "-d", "unfiltered", *program) for _ in range(5))
+        is_whole = any(row["name"] == "main" and row["calls"]
+                       for row in ftr_json("report")["functions"])
+        board.check(f"{name}: over the ring alone", f"{ratio:.2f}x",
+                    "the ring holds the whole run", is_whole)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from long_runs import megabytes
 from measuring import FTR, Scoreboard, Word, ftr_json, output
 
 # This function reads a client's pipeline and runs its commands.
@@ -17,6 +18,11 @@ HANDLER = "readQueryFromClient"
 RECORD = (FTR, "record", "-P", ".", "--ring", "8M", "--auto-mute",
           "--snapshot-over", f"{HANDLER}=20ms")
 REQUESTS, ROUNDS, SCANNED_KEYS = 200_000, 41, 1_000_000
+
+
+def cpu_seconds_of(pid: int) -> float:
+    return sum(int(thread.read_text().split()[0])
+               for thread in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 class Redis:
@@ -38,9 +44,8 @@ class Redis:
     def cpu_seconds(self) -> float:
         """Of the server, and of the recorder if there is one."""
         pid = self.process.pid
-        pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-        return sum(int(thread.read_text().split()[0]) for each in pids
-                   for thread in Path(f"/proc/{each}/task").glob("*/schedstat")) / 1e9
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return sum(map(cpu_seconds_of, [pid, *map(int, children)]))
 
 
 @contextlib.contextmanager
@@ -99,3 +104,18 @@ def redis(board: Scoreboard) -> None:
     is_named = "keysCommand" in answer["answer"]
     board.check(f"explain {HANDLER}", "names keysCommand" if is_named else answer["answer"],
                 "finds the cause", is_named)
+
+
+def redis_events(board: Scoreboard) -> None:
+    """The recorder's share of a CPU, and its memory, while it holds that server's kernel events."""
+    for option in ("--no-sched", "--sample", "--event=syscall"):
+        with running(FTR, "record", "-P", ".", "--ring", "1M", "--auto-mute", option) as server:
+            recorder, sizes = server.process.pid, []
+            output(*server.load(5 * REQUESTS))
+            start, before = time.perf_counter(), cpu_seconds_of(recorder)
+            for _ in range(8):
+                server.seconds_under_load()
+                sizes.append(megabytes(recorder))
+            share = (cpu_seconds_of(recorder) - before) / (time.perf_counter() - start)
+        board.check(option, f"{share:.1%}; {min(sizes):.1f} to {max(sizes):.1f} MB", "steady",
+                    max(sizes) - min(sizes) < 2)
