@@ -15,6 +15,7 @@
 /* The kernel chooses among 4, 16 and 64 KiB. Only the runtime can ask. */
 #define ARCH_PAGE_SIZE arch_page_size()
 #define ARCH_LARGEST_PAGE 65536
+#define ARCH_READS_DIRECTLY 0
 #define ARCH_JUMP_REACH (128 << 20)
 #define ARCH_COUNTER_CLOCKSOURCE "arch_sys_counter"
 /* glibc's thread descriptor ends at the thread pointer, and static TLS lies above that. */

@@ -34,8 +34,8 @@ enum { VENEER_SIZE = MOST_BETWEEN + 16 };
 /*
  * Fills in the bytes that send the system call at `code` to `handler`. With ANY_SYSTEM_CALL the
  * call is still made, after the handler, which must give back the number. For code that is far from
- * the runtime, `veneer` is room near it for more code; else null. False if it cannot be done, as it
- * always is in common/no_diversions.c.
+ * the runtime or has instructions `between`, `veneer` is room near it for more code; else null.
+ * False if it cannot be done, as it always is in common/no_diversions.c.
  */
 bool arch_divert_system_call(const uint8_t *code, struct system_call call, call_handler_t *handler,
                              uint8_t *veneer, struct code_edit *edit);

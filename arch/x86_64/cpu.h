@@ -17,6 +17,8 @@
 #define ARCH_LARGEST_PAGE ARCH_PAGE_SIZE
 /* The kernel offers this clock source only while it trusts the counter. */
 #define ARCH_COUNTER_CLOCKSOURCE "tsc"
+/* Whether arch_copy_directly can succeed. */
+#define ARCH_READS_DIRECTLY 1
 #define ARCH_JUMP_REACH INT32_MAX
 /* glibc's thread descriptor starts at the thread pointer, and static TLS lies below it. */
 #define ARCH_DESCRIPTOR_OFFSET 0

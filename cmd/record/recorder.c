@@ -223,7 +223,7 @@ void recorder_run(struct recorder *self)
 
 void recorder_finish(struct recorder *self, const struct run_end *end)
 {
-    values_summarise(&self->values, shared_load(&self->session->pool->sandboxed));
+    values_summarise(&self->values, self->session->pool);
     binaries_report(&self->binaries, &self->losses);
     trace_writer_deinit(&self->writer, end);
 }

@@ -78,6 +78,23 @@ struct capture_header {
     uint16_t exit;
 };
 
+/* Why the kernel has to make every read through a pointer. */
+enum slow_reads {
+    READS_ARE_DIRECT,
+    /* The detail of these is a binary. */
+    SLOW_OWN_CALLS,
+    SLOW_CALLS_NOT_FOUND,
+    SLOW_CALLS_PATCHED,
+    SLOW_NOT_DIVERTED,
+    /* These have none. */
+    SLOW_LOADS_UNSEEN,
+    SLOW_GENERATED_CODE,
+    SLOW_UNFOLLOWED_CALL,
+    SLOW_SECOND_LIBC,
+    SLOW_NO_RSEQ,
+    SLOW_SANDBOX, /* which makes no reads at all */
+};
+
 struct code_place {
     uint32_t binary;
     uint32_t offset;

@@ -61,7 +61,13 @@ enum patch_needs {
 };
 
 /* What a module may do with system calls that are not diverted. */
-enum call_effect { CALLS_CHANGE_MAPPINGS = 1, CALLS_INSTALL_FILTER = 2 };
+enum call_effect {
+    CALLS_CHANGE_MAPPINGS = 1,
+    CALLS_INSTALL_FILTER = 2,
+    /* These two may change mappings too. */
+    CALLS_NOT_FOUND = 4,
+    CALLS_ARE_PATCHED = 8,
+};
 
 /* A system call to divert. */
 struct system_call {

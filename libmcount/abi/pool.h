@@ -297,6 +297,7 @@ struct pool {
     uint32_t changes;        /* see abi/changes.h for these two, and for `plans` */
     uint32_t tracing;
     uint32_t sandboxed;       /* some process is under a seccomp filter */
+    uint32_t slow_reads;      /* a tag of enum slow_reads, for the first read that it has slowed */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
     uint64_t lost[LOSS_CAUSES];
     /* The slowest call that has asked for the coming snapshot: see pool_note_slow_call. */

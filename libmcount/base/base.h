@@ -149,16 +149,21 @@ void pages_learn(uintptr_t address, uint64_t generation);
 void pages_suspend(void);
 void pages_resume(void);
 /* Suspends for good. */
-void pages_give_up(void);
-/* A file can shrink under its mapping, so such pages are never known. Call it while suspended. */
-void pages_exclude(uintptr_t start, size_t size);
-bool pages_are_excluded(uintptr_t address);
+void pages_give_up(enum slow_reads cause, uint32_t binary);
+/* A tag of those two, or 0. */
+uint32_t pages_why_given_up(void);
 /* For the runtime's own mappings, at which a dangling pointer can come to point too. */
 void pages_unmap(uintptr_t start, size_t size);
 /* Gives the size, or a negative error number. */
 long read_through_kernel(void *to, uintptr_t address, size_t size);
 /* A seccomp filter is about to be installed, or may be. */
 void forbid_peeking(void);
+
+/* excluded_pages.c: a file can shrink under its mapping, so such pages are never known. */
+/* Call these two while suspended: after the range has been mapped, and before it is unmapped. */
+void pages_exclude(uintptr_t start, size_t size);
+bool pages_include(uintptr_t start, size_t size); /* whether any was excluded */
+bool pages_are_excluded(uintptr_t address);
 
 /* symbols.c: reads the dynamic symbols of loaded modules, without the loader's help. */
 /* The value of an entry of its dynamic section, or 0. */

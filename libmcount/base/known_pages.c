@@ -29,8 +29,7 @@ struct known_pages {
 uint64_t ftr_page_generation = GENERATION_STEP;
 struct known_pages *ftr_known_pages; /* mapped for the first reader */
 static uint32_t suspensions = 1;
-static bool has_given_up;
-static uintptr_t excluded_low = UINTPTR_MAX, excluded_high;
+static uint32_t given_up;
 __thread uint32_t *ftr_reading;
 
 static uint64_t *entry_of(uintptr_t address)
@@ -115,7 +114,7 @@ void pages_suspend(void)
 
     /* In this order, and the opposite of pages_generation: no page is learnt in the new one. */
     shared_add(&suspensions, 1);
-    if (shared_load(&has_given_up))
+    if (shared_load(&given_up))
         return;
     shared_add(&ftr_page_generation, GENERATION_STEP);
     if (!shared_load(&ftr_known_pages))
@@ -130,36 +129,25 @@ void pages_resume(void)
     shared_add(&suspensions, -1);
 }
 
-void pages_give_up(void)
+void pages_give_up(enum slow_reads cause, uint32_t binary)
 {
-    if (shared_load(&has_given_up))
+    if (shared_load(&given_up))
         return;
     pages_suspend();
-    shared_store(&has_given_up, true);
+    shared_replace(&given_up, 0, record_tag(cause, binary));
+}
+
+uint32_t pages_why_given_up(void)
+{
+    return shared_load(&given_up);
 }
 
 void forbid_peeking(void)
 {
-    pages_give_up();
+    pages_give_up(SLOW_SANDBOX, 0);
     shared_store(&runtime.peeking, PEEK_FORBIDDEN);
     if (runtime.pool)
         shared_store(&runtime.pool->sandboxed, 1);
-}
-
-/* One range around them all. */
-void pages_exclude(uintptr_t start, size_t size)
-{
-    uintptr_t end = (start + size + ARCH_PAGE_SIZE - 1) & -(uintptr_t)ARCH_PAGE_SIZE, old;
-
-    while (start < (old = shared_load(&excluded_low)))
-        shared_replace(&excluded_low, old, start);
-    while (end > (old = shared_load(&excluded_high)))
-        shared_replace(&excluded_high, old, end);
-}
-
-bool pages_are_excluded(uintptr_t address)
-{
-    return address >= shared_load(&excluded_low) && address < shared_load(&excluded_high);
 }
 
 void pages_unmap(uintptr_t start, size_t size)

@@ -181,26 +181,35 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
     return is_writable ? PATCH_APPLIED : PATCH_NOT_ALLOWED;
 }
 
+/* The program is too far from the runtime for a jump. */
+static bool needs_veneer(const struct extent *extent, struct system_call call)
+{
+    return call.between || extent->start == runtime.program_start;
+}
+
 bool extent_divert(const struct extent *extent, const struct system_calls *calls,
                    call_handler_t *handler, call_handler_t *before_any)
 {
-    bool is_far = extent->start == runtime.program_start;
-    uint8_t *veneers = is_far ? (uint8_t *)extent_map_near(extent, ARCH_PAGE_SIZE) : NULL;
     struct code_edit edits[MAX_DIVERTED_CALLS];
+    uint8_t *veneers = NULL;
 
-    if (calls->count > MAX_DIVERTED_CALLS || (is_far && !veneers))
+    if (calls->count > MAX_DIVERTED_CALLS)
         return false;
     for (size_t i = 0; i < calls->count; i++) {
         struct system_call site = calls->items[i];
+        bool has_veneer = needs_veneer(extent, site);
 
+        if (has_veneer && !veneers &&
+            !(veneers = (uint8_t *)extent_map_near(extent, ARCH_PAGE_SIZE)))
+            return false;
         edits[i].offset = site.offset;
         if (site.offset >= extent->end - extent->start ||
             !arch_divert_system_call((const uint8_t *)extent->start + site.offset, site,
                                      site.number == ANY_SYSTEM_CALL ? before_any : handler,
-                                     is_far ? veneers + i * VENEER_SIZE : NULL, &edits[i]))
+                                     has_veneer ? veneers + i * VENEER_SIZE : NULL, &edits[i]))
             return false;
     }
-    if (is_far && SYSCALL(mprotect, veneers, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC))
+    if (veneers && SYSCALL(mprotect, veneers, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC))
         return false;
     return extent_edit(extent, edits, calls->count) == PATCH_APPLIED;
 }

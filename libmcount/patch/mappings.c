@@ -19,8 +19,15 @@ static bool makes_code(long number, const long *arguments)
     return (number == SYS_mmap || number == SYS_mprotect) && arguments[PROTECTION] & PROT_EXEC;
 }
 
-/* The usual ways to get more memory. */
-static bool only_adds(long number, const long *arguments)
+/* A page can still be read after these. */
+static bool is_harmless_advice(int advice)
+{
+    return advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_HUGEPAGE ||
+           advice == MADV_NOHUGEPAGE;
+}
+
+/* The usual ways to get more memory, and those by which allocators give it back. */
+static bool takes_nothing(long number, const long *arguments)
 {
     switch (number) {
     case SYS_mmap:
@@ -29,6 +36,8 @@ static bool only_adds(long number, const long *arguments)
         return arguments[PROTECTION] & PROT_READ;
     case SYS_brk:
         return !arguments[ADDRESS] || arguments[ADDRESS] >= SYSCALL(brk, 0);
+    case SYS_madvise:
+        return is_harmless_advice(arguments[ADVICE]);
     default:
         return false;
     }
@@ -53,14 +62,21 @@ static bool is_over_on_return(long number, const long *arguments)
 
 static long on_libc_call(long number, const long *arguments)
 {
+    bool was_excluded;
     long result;
 
-    if (makes_code(number, arguments) || !is_over_on_return(number, arguments))
-        pages_give_up();
-    if (only_adds(number, arguments))
+    if (makes_code(number, arguments))
+        pages_give_up(SLOW_GENERATED_CODE, 0);
+    if (!is_over_on_return(number, arguments))
+        pages_give_up(SLOW_UNFOLLOWED_CALL, 0);
+    if (takes_nothing(number, arguments))
         return make_call(number, arguments);
     pages_suspend();
+    /* First, as another thread may map a file there as soon as the call is made. */
+    was_excluded = number == SYS_munmap && pages_include(arguments[ADDRESS], arguments[SIZE]);
     result = make_call(number, arguments);
+    if (result < 0 && was_excluded)
+        pages_exclude(arguments[ADDRESS], arguments[SIZE]);
     if (result >= 0 && number == SYS_mmap && !is_plain_memory(arguments[FLAGS]))
         pages_exclude(result, arguments[SIZE]);
     if (result >= 0 && number == SYS_mremap && pages_are_excluded(arguments[ADDRESS]))
@@ -86,19 +102,18 @@ static long on_loader_call(long number, const long *arguments)
 static long before_any_call(long number, const long *arguments)
 {
     if (changes_mappings(number))
-        pages_give_up();
+        pages_give_up(SLOW_UNFOLLOWED_CALL, 0);
     /* The caller may have got past the wrapper. */
     if (number == SYS_seccomp || (number == SYS_prctl && arguments[0] == PR_SET_SECCOMP))
         forbid_peeking();
     return number;
 }
 
-void mappings_watch(const struct extent *extent, const struct system_calls *calls)
+bool mappings_watch(const struct extent *extent, const struct system_calls *calls)
 {
     call_handler_t *handler = extent->start == _r_debug.r_ldbase ? on_loader_call : on_libc_call;
 
-    if (!extent_divert(extent, calls, handler, before_any_call))
-        pages_give_up();
+    return extent_divert(extent, calls, handler, before_any_call);
 }
 
 void mappings_settle(void)

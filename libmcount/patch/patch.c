@@ -210,15 +210,18 @@ static void take_out_doubled(const struct loaded *caller, const struct loaded *l
 
 static void scan(const struct extent *extent, uint32_t binary, bool permanent)
 {
-    bool is_answered = ask(PATCH_ASK_CALLS, binary);
+    uint32_t effects = ask(PATCH_ASK_CALLS, binary) ? request.calls.effects : CALLS_NOT_FOUND;
 
-    if (is_answered && request.calls.effects & CALLS_INSTALL_FILTER)
+    if (effects & CALLS_INSTALL_FILTER)
         forbid_peeking();
-    if (!is_answered || request.calls.effects ||
-        (request.calls.count && !(permanent && may_make_code())))
-        pages_give_up();
-    else if (request.calls.count)
-        mappings_watch(extent, &request.calls);
+    else if (effects & CALLS_ARE_PATCHED)
+        pages_give_up(SLOW_CALLS_PATCHED, binary);
+    else if (effects)
+        pages_give_up(effects & CALLS_NOT_FOUND ? SLOW_CALLS_NOT_FOUND : SLOW_OWN_CALLS, binary);
+    else if (request.calls.count && !permanent)
+        pages_give_up(SLOW_SECOND_LIBC, 0);
+    else if (request.calls.count && !(may_make_code() && mappings_watch(extent, &request.calls)))
+        pages_give_up(SLOW_NOT_DIVERTED, binary);
 }
 
 static void add(struct link_map *map, bool permanent)
@@ -230,14 +233,14 @@ static void add(struct link_map *map, bool permanent)
         map->l_addr == _r_debug.r_ldbase)
         return;
     if (!extent_find(&module.extent, map)) {
-        pages_give_up();
+        pages_give_up(SLOW_LOADS_UNSEEN, 0);
         return;
     }
     while (index < loaded_count && lazy_item(&loaded, index)->map)
         index++;
     place = lazy_item(&loaded, index);
     if (!place) {
-        pages_give_up();
+        pages_give_up(SLOW_LOADS_UNSEEN, 0);
         tell(0, PATCH_NO_ROOM);
         return;
     }
@@ -317,7 +320,7 @@ static void end_scan(void)
     if (!(needs & PATCH_NEEDS_SCAN))
         return;
     if (next_namespace(loader_state()))
-        pages_give_up();
+        pages_give_up(SLOW_SECOND_LIBC, 0);
     mappings_settle();
 }
 
@@ -339,7 +342,7 @@ static void scan_loader(void)
     if (map && extent_read(&loader, map->l_addr))
         scan(&loader, pool_ask(REQUEST_IDENTIFY, map->l_name, loader.start), true);
     else
-        pages_give_up();
+        pages_give_up(SLOW_LOADS_UNSEEN, 0);
 }
 
 uint32_t patches_start(struct system_calls *filter_calls)
@@ -363,5 +366,7 @@ void patches_finish_start(bool is_watched)
         tell(0, PATCH_NO_LOADS);
     if (needs & PATCH_NEEDS_SCAN)
         scan_loader();
+    if (!is_watched && needs & PATCH_NEEDS_SCAN)
+        pages_give_up(SLOW_LOADS_UNSEEN, 0);
     end_scan();
 }

@@ -81,7 +81,7 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */
-void mappings_watch(const struct extent *extent, const struct system_calls *calls);
+bool mappings_watch(const struct extent *extent, const struct system_calls *calls);
 /* Every module that is loaded has been watched, or scanned for calls of its own. */
 void mappings_settle(void);
 

@@ -14,6 +14,15 @@ static bool may_peek(void)
     return shared_load(&runtime.peeking) == PEEK_ALLOWED;
 }
 
+/* Where no read is ever direct, that is no news. */
+static void tell_if_slow(void)
+{
+    uint32_t cause = ftr_rseq_cs_offset ? pages_why_given_up() : SLOW_NO_RSEQ;
+
+    if (ARCH_READS_DIRECTLY && cause)
+        shared_replace(&runtime.pool->slow_reads, 0, cause);
+}
+
 bool peek(void *to, uintptr_t address, size_t size)
 {
     /* Taken first: if a page goes after the kernel has read it, this generation is over. */
@@ -28,6 +37,8 @@ bool peek(void *to, uintptr_t address, size_t size)
     if (copied != (long)size)
         return false;
     pages_learn(address, generation);
+    if (!shared_load(&runtime.pool->slow_reads))
+        tell_if_slow();
     return true;
 }
 

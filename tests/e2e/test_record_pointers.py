@@ -1,4 +1,5 @@
 """Pages that -a reads without the kernel, and every way to take one away."""
+import os
 import re
 
 import pytest
@@ -9,26 +10,77 @@ from recording import PG
 from values import READ, SOURCES, UNREAD, build, record, replayed
 
 HERE, GONE = 'show(text="here");', "show(text=ADDRESS);"
+SLOW = "took a system call each time, because "
+# The ways that leave reads direct until the page goes, and what ftr says of the others.
+FOLLOWED = ("munmap mprotect mmap mremap sbrk free truncation failed_unmapping many_files syscall "
+            "dlclose").split()
+REASONS = {"shmdt": "does not follow", "fork": "does not follow",
+           "plugin": "libinline.so has system calls of its own",
+           "generated_code": "makes memory executable"}
+# Folders with the libc.so.6 and the loader of other releases of glibc.
+OTHER_GLIBCS = os.environ.get("FTR_OTHER_GLIBCS", "").split() or [
+    pytest.param(None, marks=pytest.mark.skip(reason="FTR_OTHER_GLIBCS names none"))]
 
 
-def build_vanishing(folder, flags=""):
+def build_vanishing(folder, flags="", before=()):
     library = "$CC -O2 -D_GNU_SOURCE -DLIBRARY -shared -fPIC vanishing.c"
-    harness.build(folder, [SOURCES / "vanishing.c", *recording.HEADERS],
-                  [f"$CC $CFLAGS {flags} -D_GNU_SOURCE= -I. -I'{SOURCES}' vanishing.c -pthread "
+    harness.build(folder, [SOURCES / "vanishing.c", SOURCES / "other_loader.S", *recording.HEADERS],
+                  [*before,
+                   f"$CC $CFLAGS -D_GNU_SOURCE= -I. -I'{SOURCES}' vanishing.c {flags} -pthread "
                    "-rdynamic -o app",
                    f"{library} -o libtext.so", f"{library} -DINLINE -o libinline.so"], "gcc", PG)
 
 
-@pytest.mark.parametrize("flags, ways", [
-    ("", "munmap mprotect mmap mremap sbrk free shmdt truncation syscall dlclose plugin "
-         "generated_code fork"),
-    ("-DINLINE", "inline_call")], ids=["libc", "inline"])
-def test_a_known_page_is_taken_away(tmp_path, flags, ways):
-    build_vanishing(tmp_path, flags)
-    for way in ways.split():
-        record(tmp_path, "-A", "show", "./app", f"by_{way}")
-        shown = [line for line in replayed(tmp_path, "show") if "NULL" not in line]
-        assert shown == [HERE, HERE, GONE], way
+def take_away(folder, way, reason, *options, **more):
+    errors = record(folder, "-A", "show", *options, "./app", f"by_{way}", **more).err
+    shown = [line for line in replayed(folder, "show") if "NULL" not in line]
+    assert shown == 4 * [HERE] + [GONE], way
+    if reason:
+        assert reason in errors.partition(SLOW)[2], (way, errors)
+        assert reason in recording.facts(folder, "values")["slow reads"]
+    else:
+        assert SLOW not in errors, way
+
+
+def take_away_in_every_way(folder, flags=""):
+    build_vanishing(folder, flags)
+    for way in [*FOLLOWED, *REASONS]:
+        take_away(folder, way, REASONS.get(way))
+
+
+def test_a_known_page_is_taken_away(tmp_path):
+    take_away_in_every_way(tmp_path)
+
+
+def test_a_known_page_is_taken_away_by_an_inline_call(tmp_path):
+    build_vanishing(tmp_path, "-DINLINE")
+    take_away(tmp_path, "inline_call", "app has system calls of its own")
+
+
+@pytest.mark.parametrize("layout, reason", [
+    ("BETWEEN", None), ("IN_REGISTER", "cannot find all the calls in"),
+    ("BY_JUMP", "cannot find all the calls in")])
+def test_a_call_of_glibc_is_diverted_or_ftr_says_so(tmp_path, layout, reason):
+    build_vanishing(tmp_path, "-Wl,--no-as-needed,-rpath='$ORIGIN' -L. -lother", [
+        "echo 'OTHER { global: *; };' >versions",
+        f"$CC -D{layout} -shared other_loader.S -Wl,--version-script=versions -o libother.so"])
+    take_away(tmp_path, "inline_call", reason)
+
+
+def test_other_causes_of_slow_reads_are_named(tmp_path):
+    build_vanishing(tmp_path)
+    take_away(tmp_path, "munmap", "-P patches", "-P", "munmap@libc")
+    take_away(tmp_path, "munmap", "restartable sequences",
+              env=dict(os.environ, GLIBC_TUNABLES="glibc.pthread.rseq=0"))
+
+
+@pytest.mark.parametrize("glibc", OTHER_GLIBCS)
+def test_other_releases_of_glibc(tmp_path, glibc):
+    flags = f"-Wl,--dynamic-linker={glibc}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={glibc}"
+    take_away_in_every_way(tmp_path / "vanishing", flags)
+    build(tmp_path, "hostile.c", flags=f"{PG} {flags}")
+    record(tmp_path, "-a", "./app", "among_files")
+    assert replayed(tmp_path, "measure") == 4 * [READ]
 
 
 @pytest.mark.parametrize("way", ["by_handler", "by_thread"])
@@ -44,6 +96,8 @@ def test_a_known_page_is_read_without_the_kernel(tmp_path):
     build(tmp_path, "hostile.c")
     record(tmp_path, "-a", "./app", "sandbox", "unseen")
     assert replayed(tmp_path, "measure") == [READ, READ]
+    record(tmp_path, "-a", "./app", "among_files")
+    assert replayed(tmp_path, "measure") == 4 * [READ]
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

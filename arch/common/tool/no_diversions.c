@@ -20,9 +20,10 @@ bool arch_find_filter_calls(struct disassembler *code, struct function_finder fi
     return true;
 }
 
-bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls)
+bool arch_find_mapping_calls(struct disassembler *code, struct function_finder finder,
+                             system_call_list_t *calls)
 {
-    (void)file, (void)calls;
+    (void)code, (void)finder, (void)calls;
     return false;
 }
 

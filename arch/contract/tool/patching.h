@@ -124,7 +124,8 @@ bool arch_may_have_filter_calls(const struct loadable *file);
 bool arch_find_filter_calls(struct disassembler *code, struct function_finder finder,
                             system_call_list_t *calls);
 /* For glibc: adds the calls that change mappings. False if one of them cannot be diverted. */
-bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls);
+bool arch_find_mapping_calls(struct disassembler *code, struct function_finder finder,
+                             system_call_list_t *calls);
 /* Likewise for the one in its function `syscall`. */
 bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t size,
                         system_call_list_t *calls);

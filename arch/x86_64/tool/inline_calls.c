@@ -25,16 +25,22 @@ static bool is_jumped_to(const instructions_t *body, uint64_t after, uint64_t up
     return false;
 }
 
+static bool loads_constant(const struct instruction *instruction)
+{
+    const uint8_t *opcode = instruction->bytes + ((*instruction->bytes & 0xf0) == 0x40);
+
+    return instruction->replaces != NO_REGISTER &&
+           ((*opcode & 0xf8) == LOAD_EAX || *opcode == 0xc7);
+}
+
 /* The instruction just before `at` that puts a constant in a register, or null. */
 static const struct instruction *constant_load(const instructions_t *body,
                                                const struct instruction *at, int holder)
 {
     for (const struct instruction *each = at; each-- > body->items;) {
-        const uint8_t *opcode = each->bytes + ((*each->bytes & 0xf0) == 0x40);
-        bool is_constant = (*opcode & 0xf8) == LOAD_EAX || *opcode == 0xc7;
-
         if (each->replaces == holder)
-            return is_constant && !is_jumped_to(body, each->address, at->address) ? each : NULL;
+            return loads_constant(each) && !is_jumped_to(body, each->address, at->address) ? each
+                                                                                           : NULL;
         if (each->mentions >> holder & 1 || each->is_fixed || !goes_on(each) || is_call(each))
             break;
     }
@@ -76,6 +82,12 @@ static const struct instruction *decode_around(struct surroundings *around,
     return instruction_at(&around->body, address);
 }
 
+/* If so, and no instruction starts there, the bytes are only a part of one. */
+static bool is_decoded(const struct surroundings *around, uint64_t address)
+{
+    return around->body.count && end_of(array_last(&around->body)) > address;
+}
+
 uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder)
 {
     struct surroundings around = {0};
@@ -88,7 +100,7 @@ uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_find
 
             if (call)
                 effects |= effects_of(&around.body, call);
-            else if (!around.body.count || end_of(array_last(&around.body)) <= address)
+            else if (!is_decoded(&around, address))
                 effects |= CALLS_CHANGE_MAPPINGS;
         }
     }
@@ -174,30 +186,84 @@ bool arch_find_filter_calls(struct disassembler *code, struct function_finder fi
     return has_all;
 }
 
-/* glibc loads the number just before the call. Bytes that look like an earlier load are refused. */
-bool arch_find_mapping_calls(const struct loadable *file, system_call_list_t *calls)
+/* Whether the bytes could hold an instruction that loads the number of such a call. */
+static bool may_load_mapping_number(struct cursor code)
 {
-    const uint64_t farthest_load = 32;
+    for (size_t at = 0; at + LOAD_SIZE <= code.left; at++)
+        if (((code.next[at] & 0xf8) == LOAD_EAX || (at && code.next[at - 1] == 0xc7)) &&
+            changes_mappings(displacement_at(code.next + at + 1)))
+            return true;
+    return false;
+}
 
-    array_for_each(section, &file->sections) {
-        for (uint64_t at = 0; find_syscall(section, &at); at += SYSCALL_SIZE) {
-            for (uint64_t back = LOAD_SIZE; back <= MIN(at, farthest_load); back++) {
-                const uint8_t *load = section->bytes + at - back;
-                uint32_t number = displacement_at(load + 1);
+/* For a call whose number is not a constant just before it: a bit for each register it may be from.
+ */
+static unsigned number_sources(const instructions_t *body, const struct instruction *call)
+{
+    for (const struct instruction *each = call; each-- > body->items && goes_on(each);)
+        if (each->replaces == RAX)
+            return each->mentions | is_jumped_to(body, each->address, call->address) << RAX;
+    return 1 << RAX;
+}
 
-                if (*load != LOAD_EAX || number > UINT16_MAX)
-                    continue;
-                if (!changes_mappings(number))
-                    break;
-                if (back != LOAD_SIZE)
-                    return false;
-                array_add(calls,
-                          {.offset = section->address + at - back - file->base, .number = number});
-                break;
-            }
+/* False if it may change mappings, and cannot be diverted. */
+static bool add_mapping_call(const instructions_t *body, const struct instruction *call,
+                             uint64_t base, system_call_list_t *calls)
+{
+    const struct instruction *load = constant_load(body, call, RAX);
+    struct system_call found;
+
+    if (!load) {
+        unsigned sources = number_sources(body, call);
+
+        array_for_each(each, body)
+            if (loads_constant(each) && sources >> each->replaces & 1 &&
+                changes_mappings(each->constant))
+                return false;
+        return true;
+    }
+    if (!changes_mappings(load->constant))
+        return true;
+    found = (struct system_call){.offset = load->address - base, .number = load->constant};
+    if (!describe_call(load, call, &found))
+        return false;
+    array_add(calls, found);
+    return true;
+}
+
+/* The code of the function around a call, or what comes before a call that is in none. */
+static struct cursor code_around(const struct section *section, struct function_finder finder,
+                                 uint64_t at)
+{
+    struct symbol function = finder.find(finder.context, section->address + at);
+    uint64_t start = function.address - section->address;
+
+    if (!function.size || start > at || function.size > section->size - start)
+        return cursor_over(section->bytes + at - MIN(at, MOST_BETWEEN), MIN(at, MOST_BETWEEN));
+    return cursor_over(section->bytes + start, function.size);
+}
+
+/* In glibc, only `syscall` is given such a number by its caller. So few functions are decoded. */
+bool arch_find_mapping_calls(struct disassembler *code, struct function_finder finder,
+                             system_call_list_t *calls)
+{
+    struct surroundings around = {0};
+    bool has_all = true;
+
+    array_for_each(section, &code->file->sections) {
+        for (uint64_t at = 0; has_all && find_syscall(section, &at); at += SYSCALL_SIZE) {
+            uint64_t address = section->address + at;
+            const struct instruction *call;
+
+            if (!may_load_mapping_number(code_around(section, finder, at)))
+                continue;
+            call = decode_around(&around, code, finder, address);
+            has_all = call ? add_mapping_call(&around.body, call, code->file->base, calls)
+                           : is_decoded(&around, address);
         }
     }
-    return true;
+    array_free(&around.body);
+    return has_all;
 }
 
 bool arch_find_any_call(const struct loadable *file, uint64_t address, uint64_t size,

@@ -23,8 +23,8 @@ static bool has_all(const system_call_list_t *sites, const long *numbers, size_t
     return true;
 }
 
-/* -P would move these instructions to its trampolines. */
-static bool find_sites(struct patch_info *info, bool is_libc, system_call_list_t *sites)
+static bool find_sites(struct patch_info *info, struct function_finder finder, bool is_libc,
+                       system_call_list_t *sites)
 {
     /* The loader has only the first few. */
     static const long expected[] = {SYS_mmap,   SYS_munmap,  SYS_mprotect,      SYS_brk,
@@ -33,7 +33,7 @@ static bool find_sites(struct patch_info *info, bool is_libc, system_call_list_t
     const struct loadable *file = &info->binary->file;
     struct dynamic_symbol any;
 
-    return !info->patchable && arch_find_mapping_calls(file, sites) &&
+    return arch_find_mapping_calls(code_of(info), finder, sites) &&
            has_all(sites, expected, is_libc ? COUNT_OF(expected) : of_loader) &&
            (!is_libc || (find_defined(info, "syscall", &any) &&
                          arch_find_any_call(file, any.address, any.size, sites))) &&
@@ -48,13 +48,16 @@ static void find_mapping_calls(struct patch_info *info, struct function_finder f
 
     if (!is_libc && !find_defined(info, "_rtld_global_ro", &symbol)) {
         scan->effects = arch_judge_inline_calls(code_of(info), finder);
-    } else if (!find_sites(info, is_libc, &scan->sites)) {
-        scan->effects = CALLS_CHANGE_MAPPINGS;
+    } else if (info->patchable) {
+        /* -P would move these instructions to its trampolines. */
+        scan->effects = CALLS_ARE_PATCHED;
+    } else if (!find_sites(info, finder, is_libc, &scan->sites)) {
+        scan->effects = CALLS_NOT_FOUND;
         scan->sites.count = 0;
     }
     /* Without section headers there was nothing to look at. */
     if (!info->binary->file.sections.count)
-        scan->effects = CALLS_CHANGE_MAPPINGS;
+        scan->effects = CALLS_NOT_FOUND;
 }
 
 static void find_filter_calls(struct patch_info *info, struct function_finder finder,
@@ -72,7 +75,7 @@ void give_system_calls(struct patch_info *info, bool of_filters, struct patch_re
 {
     struct call_scan *scan;
 
-    request->calls.effects = of_filters ? 0 : CALLS_CHANGE_MAPPINGS;
+    request->calls.effects = of_filters ? 0 : CALLS_NOT_FOUND;
     request->calls.count = 0;
     if (!info)
         return;

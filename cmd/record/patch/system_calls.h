@@ -1,4 +1,5 @@
-/* Finds the system calls that the runtime must know of: see libmcount/peek.h and sandbox.h. */
+/* Finds the system calls that the runtime must know of: see libmcount/values/values.h and
+ * wrap/sandbox.c. */
 #ifndef FTR_CMD_RECORD_PATCH_SYSTEM_CALLS_H
 #define FTR_CMD_RECORD_PATCH_SYSTEM_CALLS_H
 

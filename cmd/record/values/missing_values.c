@@ -93,6 +93,32 @@ void missing_values_report(const struct missing_values *missing, struct value_re
     requests->was_reported = true;
 }
 
+void missing_values_report_slow(const struct value_requests *requests, enum slow_reads cause,
+                                const char *path, struct trace_writer *writer)
+{
+    static const char *const reasons[] = {
+        [SLOW_OWN_CALLS] = "%s has system calls of its own, which could unmap memory",
+        [SLOW_CALLS_NOT_FOUND] = "ftr cannot find all the calls in %s that could unmap memory",
+        [SLOW_CALLS_PATCHED] = "-P patches %s",
+        [SLOW_NOT_DIVERTED] = "ftr could not change the code of %s",
+        [SLOW_LOADS_UNSEEN] = "ftr could not follow the loading of libraries",
+        [SLOW_GENERATED_CODE] = "the program makes memory executable",
+        [SLOW_UNFOLLOWED_CALL] = "the program changes its memory in a way that ftr does not follow",
+        [SLOW_SECOND_LIBC] = "the program loads a second libc",
+        [SLOW_NO_RSEQ] = "the hooks cannot use restartable sequences here",
+    };
+    AUTO_FREE char *reason = NULL;
+
+    if (cause >= COUNT_OF(reasons) || !reasons[cause])
+        return;
+    reason = format_text(reasons[cause], path);
+    tell(requests, writer, "slow reads",
+         format_text("reading through a pointer took a system call each time, because %s; "
+                     "--no-deref or a narrower -A is faster",
+                     reason),
+         0);
+}
+
 void missing_values_deinit(struct missing_values *missing)
 {
     for (int cause = 0; cause < MISSING_CAUSES; cause++)

@@ -3,6 +3,7 @@
 #define FTR_CMD_RECORD_VALUES_MISSING_VALUES_H
 
 #include "cmd/record/values/requests.h"
+#include "libmcount/abi/capture.h"
 #include "utils/trace/write/writer.h"
 
 enum missing_cause {
@@ -30,6 +31,9 @@ void missing_values_add_spec(struct missing_values *missing, const char *functio
                              const struct value_spec *spec);
 void missing_values_report(const struct missing_values *missing, struct value_requests *requests,
                            bool is_sandboxed, struct trace_writer *writer);
+/* The values are all there, but took long. `path` is the binary of a cause that has one. */
+void missing_values_report_slow(const struct value_requests *requests, enum slow_reads cause,
+                                const char *path, struct trace_writer *writer);
 void missing_values_deinit(struct missing_values *missing);
 
 #endif

@@ -166,8 +166,16 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
     return write_program(&function->entry.capture, &function->exit.capture, program);
 }
 
-void values_summarise(const struct values *values, bool is_sandboxed)
+void values_summarise(const struct values *values, const struct pool *pool)
 {
-    if (wants_values(values->requests))
-        missing_values_report(&values->missing, values->requests, is_sandboxed, values->writer);
+    uint32_t slow = shared_load(&pool->slow_reads);
+    const struct numbered_binary *binary =
+        binaries_get(values->binaries, slow >> RECORD_DETAIL_SHIFT);
+
+    if (!wants_values(values->requests))
+        return;
+    missing_values_report_slow(values->requests, (uint8_t)slow,
+                               binary ? binary->module.path : "a library", values->writer);
+    missing_values_report(&values->missing, values->requests, shared_load(&pool->sandboxed),
+                          values->writer);
 }

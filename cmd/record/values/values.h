@@ -35,6 +35,6 @@ void values_deinit(struct values *values);
 /* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
 /* Tells the user, and the trace, what could not be recorded. */
-void values_summarise(const struct values *values, bool is_sandboxed);
+void values_summarise(const struct values *values, const struct pool *pool);
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -71,6 +72,36 @@ KEEP void sandbox(void)
     once();
     if (arguments[1])
         CHECK(execv(arguments[1], arguments + 1) == 0);
+}
+
+enum { PAGE = 4096 };
+
+static UNTRACED char *map_page(char *place, int file)
+{
+    char *page = mmap(place, PAGE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+
+    CHECK(page == place);
+    return file < 0 ? memcpy(page, "text", sizeof "text") : page;
+}
+
+/* One page lies between two files, and the other is where a file has been. */
+KEEP void among_files(void)
+{
+    char *area = mmap(NULL, 5L * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int file = memfd_create("file", 0);
+    char *between, *after;
+
+    stop_profiling_timer();
+    map_page(area, file);
+    map_page(area + 3L * PAGE, file);
+    CHECK(munmap(map_page(area + 2L * PAGE, file), PAGE) == 0);
+    after = map_page(area + 2L * PAGE, -1);
+    between = map_page(area + PAGE, -1);
+    CHECK(measure(between, 1) == 5 && measure(after, 1) == 5);
+    CHECK(madvise(area + 4L * PAGE, PAGE, MADV_DONTNEED) == 0);
+    forbid_reading("unseen");
+    CHECK(measure(between, 1) == 5 && measure(after, 1) == 5);
 }
 
 static UNTRACED void count_times(int times)

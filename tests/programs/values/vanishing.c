@@ -26,17 +26,32 @@ const char library_text[] = "here";
 #include <sys/time.h>
 #include <sys/wait.h>
 
+static UNTRACED void ignore(const char *text)
+{
+    (void)text;
+}
+
+/* What this is given may be read, so ftr trusts that it has been stored. */
+static void (*volatile unseen)(const char *) = ignore;
+
 KEEP void show(const char *text)
 {
-    ESCAPE(text);
+    unseen(text);
+    EFFECT();
+}
+
+/* Until the hook captures it by itself. */
+static UNTRACED void show_often(const char *text)
+{
+    for (int i = 0; i < 4; i++)
+        show(text);
 }
 
 static UNTRACED char *learn(char *page)
 {
     CHECK(page != MAP_FAILED);
     memcpy(page, "here", sizeof "here");
-    show(page);
-    show(page);
+    show_often(page);
     return page;
 }
 
@@ -82,14 +97,27 @@ static UNTRACED char *known_file(void)
         mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, map_page(NULL, PROT_NONE)));
 }
 
+/* A call that fails to unmap it comes in between. */
+static UNTRACED char *known_file_after(int others)
+{
+    char *area = mmap(NULL, 2L * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *page;
+
+    file = memfd_create("file", 0);
+    CHECK(ftruncate(file, PAGE) == 0);
+    while (others--)
+        CHECK(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, file, 0) != MAP_FAILED);
+    page = mmap(area + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    CHECK(munmap(area + 1, 2L * PAGE) != 0);
+    return learn(page);
+}
+
 static void *library;
 
 static UNTRACED char *known_library(void)
 {
     char *text = dlsym(library = dlopen("./libtext.so", RTLD_NOW), "library_text");
 
-    show(text);
-    show(text);
+    show_often(text);
     return text;
 }
 
@@ -136,6 +164,8 @@ WAY(sbrk, learn((char *)sbrk(2L * PAGE) + PAGE), sbrk(-2L * PAGE))
 WAY(free, learn(malloc(1 << 20)), release(page))
 WAY(shmdt, known_shared_memory(), shmdt(page) == 0)
 WAY(truncation, known_file(), ftruncate(file, 0) == 0)
+WAY(failed_unmapping, known_file_after(0), ftruncate(file, 0) == 0)
+WAY(many_files, known_file_after(1000), ftruncate(file, 0) == 0)
 WAY(syscall, known_page(), own_syscall()(SYS_munmap, page, PAGE) == 0)
 WAY(dlclose, known_library(), dlclose(library) == 0)
 WAY(inline_call, known_page(), call_with(page, dlsym(RTLD_DEFAULT, "unmap_inline")))
