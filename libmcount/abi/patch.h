@@ -107,6 +107,7 @@ struct patch_request {
             uint64_t module_start;
             uint64_t set_start;
             uint32_t offset;
+            int32_t chunk; /* a claimed one to fill in place of `bytes`, unless it is negative */
             uint8_t bytes[PATCH_PIECE_SIZE];
         } piece;
         struct {

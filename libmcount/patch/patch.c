@@ -116,16 +116,24 @@ static bool is_sound(const struct patch_layout *layout)
 
 static bool fetch(const struct loaded *module, size_t size)
 {
-    for (size_t offset = 0; offset < size; offset += PATCH_PIECE_SIZE) {
+    /* Each piece takes two wake-ups, so a large set comes in pieces of a chunk's size. */
+    int chunk = size > LARGE_CHUNK_SIZE / 4 ? pool_claim(true) : -1;
+    const void *piece = chunk < 0 ? request.piece.bytes : (void *)pool_prepare_chunk(chunk);
+    size_t piece_size = chunk < 0 ? PATCH_PIECE_SIZE : chunk_size(chunk), offset = 0;
+
+    for (; offset < size; offset += piece_size) {
         request.piece.module_start = module->extent.start;
         request.piece.set_start = module->set_start;
         request.piece.offset = offset;
+        request.piece.chunk = chunk;
         if (!ask(PATCH_ASK_PIECE, module->set))
-            return false;
-        copy_bytes((void *)(module->set_start + offset), request.piece.bytes,
-                   size - offset < PATCH_PIECE_SIZE ? size - offset : PATCH_PIECE_SIZE);
+            break;
+        copy_bytes((void *)(module->set_start + offset), piece,
+                   size - offset < piece_size ? size - offset : piece_size);
     }
-    return true;
+    if (chunk >= 0)
+        shared_store(&runtime.pool->states[chunk], CHUNK_FREE);
+    return offset >= size;
 }
 
 /* The trampolines come first: where executable memory is refused, the module stays untouched. */

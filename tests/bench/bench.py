@@ -21,7 +21,8 @@ from measuring import Scoreboard
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, xray.xray, speed.long_trace, speed.start_up,
     scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
-    patched.patched_call, counters.counters, kernel_cost.kernel_events, values.values,
+    patched.patched_call, patched.large_program,
+    counters.counters, kernel_cost.kernel_events, values.values,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes)}

@@ -1,4 +1,4 @@
-"""On real programs, every function's count equals gcov's from the same run."""
+"""On real programs, every count equals gcov's from the same run, and patching changes no output."""
 import collections
 import json
 import os
@@ -55,3 +55,20 @@ def test_counts_equal_gcov(tmp_path, name):
     assert {symbol: calls for symbol, calls in traced.items()
             if symbol not in uncounted} == by_address(name, expected)
     assert harness.report(tmp_path)["complete"]
+
+
+def test_compiler_is_patched_alike_on_one_core_and_on_all(tmp_path):
+    """It is large enough for every thread to examine some, and for a patch set of many pieces."""
+    (tmp_path / "line.c").write_text("int next(int x) { return x + 1; }\n")
+    compiler = harness.run(["gcc", "-print-prog-name=cc1"], tmp_path).out.strip()
+    command = [compiler, "-quiet", "-O2", "line.c", "-o", "-"]
+    untraced = harness.run(command, tmp_path).out
+    assert "next:" in untraced
+    verdicts = []
+    for launcher in ([], ["taskset", "-c", str(min(os.sched_getaffinity(0)))]):
+        result = harness.run([*launcher, harness.FTR, "record", "-P", ".", *command], tmp_path)
+        assert (result.status, result.out) == (0, untraced), result.err
+        facts = json.loads(harness.output(tmp_path, "info", "--format=json"))["runs"][0]["facts"]
+        verdicts.append([fact for fact in facts if fact["topic"] in ("patching", "not patched")])
+    assert verdicts[0] == verdicts[1]
+    assert verdicts[0][0]["number"] > 10_000

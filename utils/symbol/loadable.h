@@ -24,7 +24,8 @@ struct loadable {
     uint64_t entry;
     uint64_t unwind_index;          /* where .eh_frame_hdr is, or 0 */
     ARRAY(struct section) sections; /* those that are loaded from the file, by address */
-    Dwarf_CFI *frames;
+    bool has_opened_frames;
+    Dwarf_CFI *frames; /* null if it has none */
 };
 
 /* How to find the caller's frame, from some address up to `end`. */
@@ -38,6 +39,8 @@ enum { FRAME_COMPUTED = -1 };
 
 /* Borrows `elf`. False if it is not 64-bit. */
 bool loadable_init(struct loadable *file, Elf *elf);
+/* For another thread. Make it before that thread starts, as libelf reads its tables lazily. */
+void loadable_copy(struct loadable *copy, const struct loadable *file);
 void loadable_deinit(struct loadable *file);
 
 /* Null if the address is in none. */

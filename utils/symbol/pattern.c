@@ -209,6 +209,12 @@ bool pattern_matches(struct pattern *pattern, const struct function_names *names
     return false;
 }
 
+bool pattern_matches_any_name(const struct pattern *pattern)
+{
+    return pattern->is_glob ? same_text(pattern->name, "*")
+                            : pattern->regex && same_text(pattern->name, ".");
+}
+
 void pattern_set_meaning(struct pattern *pattern, bool is_shown_name, const char *only_symbol)
 {
     free(pattern->only_stem);

@@ -39,6 +39,8 @@ void pattern_deinit(struct pattern *pattern);
 /* `libfoo`, `libfoo.so` and `libfoo.so.1` all name libfoo.so.1.2. True if it names no module. */
 bool pattern_fits_module(const struct pattern *pattern, const char *module_path);
 bool pattern_matches(struct pattern *pattern, const struct function_names *names);
+/* Whether it is `.`, or the glob `*`. */
+bool pattern_matches_any_name(const struct pattern *pattern);
 /* A reader knows all the functions, so it can say that the text is a name, and whose label. */
 void pattern_set_meaning(struct pattern *pattern, bool is_shown_name, const char *only_symbol);
 /* "-F 'prase' matches no WHAT; the nearest: parse, parser". The caller frees it. */

@@ -9,12 +9,8 @@ enum { SYSCALL_SIZE = 2, LOAD_EAX = 0xb8, LOAD_SIZE = 5, LOAD_RAX_SIZE = 7, NOT_
 /* The next bytes that could be a `syscall`, from `*at` on. */
 static bool find_syscall(const struct section *section, uint64_t *at)
 {
-    const uint8_t *found =
-        section->is_code ? memmem(section->bytes + *at, section->size - *at, "\x0f\x05", 2) : NULL;
-
-    if (found)
-        *at = found - section->bytes;
-    return found;
+    return section->is_code &&
+           find_byte_pair(section, at, (struct byte_pair){0x0f, 0x0f, 0xff, 0x05});
 }
 
 static bool is_jumped_to(const instructions_t *body, uint64_t after, uint64_t up_to)

@@ -1,5 +1,8 @@
 #include "arch/x86_64/tool/instruction.h"
 
+#include <emmintrin.h>
+#include <pthread.h>
+
 #include "arch/contract/tool/decoder.h"
 #include "arch/x86_64/tool/operands.h"
 #include "arch/x86_64/tool/vector_instruction.h"
@@ -42,11 +45,12 @@ void disassembler_destroy(struct disassembler *code)
         cs_close(&code->capstone);
     }
     array_free(&code->hooks);
+    forms_destroy(code->forms);
     free(code);
 }
 
 /* Capstone 4 misplaces some displacements, so look for it: only an immediate can come after. */
-static void read_relative_operand(struct instruction *instruction, int64_t displacement)
+void read_relative_operand(struct instruction *instruction, int64_t displacement)
 {
     const uint8_t mode_and_base = 0xc7, rip_relative = 0x05;
     static const int immediate_sizes[] = {0, 1, 2, 4};
@@ -198,17 +202,31 @@ static void read_flow(struct instruction *instruction, const struct disassembler
     }
 }
 
-bool decode(struct disassembler *code, uint64_t address, struct instruction *instruction)
+/* Capstone 4 fills some of its global tables at their first use, without a lock. */
+static bool open_capstone(struct disassembler *code)
 {
-    struct cursor bytes = loadable_bytes_at(code->file, address);
-    unsigned id;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static const uint8_t has_implied_register[] = {0x04, 0x01}; /* add $1, %al */
+    const uint8_t *bytes = has_implied_register;
 
-    if (!code->decoded) {
-        if (cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone) != CS_ERR_OK)
-            return false;
+    pthread_mutex_lock(&lock);
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone) == CS_ERR_OK) {
         cs_option(code->capstone, CS_OPT_DETAIL, CS_OPT_ON);
         code->decoded = allocated(cs_malloc(code->capstone));
+        cs_disasm_iter(code->capstone, &bytes, &(size_t){sizeof has_implied_register},
+                       &(uint64_t){0}, code->decoded);
     }
+    pthread_mutex_unlock(&lock);
+    return code->decoded;
+}
+
+bool decode_with_capstone(struct disassembler *code, struct cursor bytes, uint64_t address,
+                          struct instruction *instruction)
+{
+    unsigned id;
+
+    if (!code->decoded && !open_capstone(code))
+        return false;
     *instruction = (struct instruction){.address = address,
                                         .bytes = bytes.next,
                                         .base = NO_REGISTER,
@@ -229,24 +247,35 @@ bool decode(struct disassembler *code, uint64_t address, struct instruction *ins
     return true;
 }
 
-bool decode_range(struct disassembler *code, uint64_t address, uint64_t size, instructions_t *body)
-{
-    struct instruction instruction;
-
-    body->count = 0;
-    for (uint64_t next = address; next - address < size; next += instruction.size) {
-        if (!decode(code, next, &instruction) || end_of(&instruction) - address > size)
-            return false;
-        array_add(body, instruction);
-    }
-    return true;
-}
-
 const struct instruction *instruction_at(const instructions_t *body, uint64_t address)
 {
     size_t before = array_count_up_to(body, address, address);
 
     return before && body->items[before - 1].address == address ? &body->items[before - 1] : NULL;
+}
+
+bool find_byte_pair(const struct section *section, uint64_t *at, struct byte_pair pair)
+{
+    const uint8_t *bytes = section->bytes;
+
+    for (; *at + sizeof(__m128i) < section->size; *at += sizeof(__m128i)) {
+        __m128i first = _mm_loadu_si128((const void *)(bytes + *at));
+        __m128i second = _mm_loadu_si128((const void *)(bytes + *at + 1));
+        int found = _mm_movemask_epi8(
+            (_mm_cmpeq_epi8(first, _mm_set1_epi8(pair.first)) |
+             _mm_cmpeq_epi8(first, _mm_set1_epi8(pair.other_first))) &
+            _mm_cmpeq_epi8(second & _mm_set1_epi8(pair.second_mask), _mm_set1_epi8(pair.second)));
+
+        if (found) {
+            *at += __builtin_ctz(found);
+            return true;
+        }
+    }
+    for (; *at + 1 < section->size; ++*at)
+        if ((bytes[*at] == pair.first || bytes[*at] == pair.other_first) &&
+            (bytes[*at + 1] & pair.second_mask) == pair.second)
+            return true;
+    return false;
 }
 
 static bool read_code(const void *file, uint64_t address, uint8_t *bytes)

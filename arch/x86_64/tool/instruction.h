@@ -50,6 +50,7 @@ struct disassembler {
     imports_t hooks; /* the compiler's entry hooks */
     size_t capstone; /* opened at the first instruction */
     struct cs_insn *decoded;
+    struct known_forms *forms; /* see forms.c */
 };
 
 bool decode(struct disassembler *code, uint64_t address, struct instruction *instruction);
@@ -57,6 +58,22 @@ bool decode(struct disassembler *code, uint64_t address, struct instruction *ins
 bool decode_range(struct disassembler *code, uint64_t address, uint64_t size, instructions_t *body);
 /* The one that starts at an address, or null. */
 const struct instruction *instruction_at(const instructions_t *body, uint64_t address);
+
+/* For forms.c, which has decode and decode_range. This gives the same as decode, but slowly. */
+bool decode_with_capstone(struct disassembler *code, struct cursor bytes, uint64_t address,
+                          struct instruction *instruction);
+void forms_destroy(struct known_forms *forms);
+void read_relative_operand(struct instruction *instruction, int64_t displacement);
+
+struct byte_pair {
+    uint8_t first;
+    uint8_t other_first; /* which will do as well */
+    uint8_t second_mask;
+    uint8_t second;
+};
+
+/* Moves `*at` on to the next such pair, if there is one. memmem is slow for two bytes. */
+bool find_byte_pair(const struct section *section, uint64_t *at, struct byte_pair pair);
 struct plt_destination follow_stub(const struct loadable *file, uint64_t address);
 bool calls_hook(struct disassembler *code, const instructions_t *body);
 

@@ -151,11 +151,16 @@ bool uses_return_address(struct disassembler *code, const instructions_t *body)
 {
     struct frame_rule rule = {0};
 
-    array_for_each(each, body)
+    array_for_each(each, body) {
+        /* Each pop of an epilogue has a rule of its own, and libdw is slow to look one up. */
+        if (each->is_pop && each > body->items && each[-1].is_pop && rule.base == RSP &&
+            rule.end == each->address && rule.offset > 16)
+            rule = (struct frame_rule){end_of(each), RSP, rule.offset - 8, true};
         if ((each->is_pop || each->copies_word) &&
             is_return_slot(code->file, &rule, body->items->address, each->address,
                            each->is_pop ? RSP : each->base, each->is_pop ? 0 : each->offset))
             return true;
+    }
     return false;
 }
 

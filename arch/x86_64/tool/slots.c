@@ -102,16 +102,17 @@ static bool confirm(struct search *search, uint64_t operand, struct import *impo
 static void search_section(struct search *search, const struct section *section, slot_uses_t *uses)
 {
     const uint8_t call = 0x15, jump = 0x25, mode_and_base = 0xc7, rip_relative = 0x05;
+    const struct byte_pair reads_slot = {LOAD, CALL_OR_JUMP, mode_and_base, rip_relative};
 
-    for (uint64_t at = 2; at + 4 <= section->size; at++) {
-        uint8_t opcode = section->bytes[at - 2], modrm = section->bytes[at - 1];
-        uint64_t operand = section->address + at;
+    for (uint64_t at = 0; find_byte_pair(section, &at, reads_slot) && at + 6 <= section->size;
+         at++) {
+        uint8_t opcode = section->bytes[at], modrm = section->bytes[at + 1];
+        uint64_t operand = section->address + at + 2;
         struct import *import;
 
-        if ((modrm & mode_and_base) != rip_relative ||
-            (opcode != LOAD && !(opcode == CALL_OR_JUMP && (modrm == call || modrm == jump))))
+        if (opcode == CALL_OR_JUMP && modrm != call && modrm != jump)
             continue;
-        import = import_at(search->imports, operand + 4 + displacement_at(section->bytes + at));
+        import = import_at(search->imports, operand + 4 + displacement_at(section->bytes + at + 2));
         if (!import || (opcode == LOAD && !section->is_plt && import->symbol.type != STT_FUNC))
             continue;
         if (section->is_plt

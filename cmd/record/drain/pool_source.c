@@ -56,7 +56,7 @@ static void answer(const struct pool_source *source, uint32_t index)
     } else if (request.kind == REQUEST_SOCKET) {
         session_listen_in_folder(source->session);
     } else if (request.kind == REQUEST_PATCH) {
-        patcher_answer(source->patcher, &data.patch);
+        patcher_answer(source->patcher, &data.patch, source->pool);
     } else if (request.kind == REQUEST_CALLER) {
         callee = probes_target(source->probes, data.call.probe);
         data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);

@@ -7,6 +7,7 @@
 #define USED_BY_HOOK "the hook depends on it"
 #define OF_SANITIZER "it is part of a sanitizer"
 
+/* Each is a whole name, or a glob with two underscores in a row. */
 static const struct {
     const char *symbol;
     const char *reason;
@@ -81,6 +82,35 @@ static const char *refusal_by_place(struct patch_info *info, uint64_t address)
     return is_jit_code(info->binary, address) ? "a JIT generated it" : NULL;
 }
 
+static const char *refusal_by_name(const char *symbol)
+{
+    /* fnmatch is slow. */
+    bool is_reserved = strstr(symbol, "__");
+
+    for (size_t i = 0; i < COUNT_OF(never_patched); i++)
+        if (same_text(never_patched[i].symbol, symbol) ||
+            (is_reserved && fnmatch(never_patched[i].symbol, symbol, 0) == 0))
+            return never_patched[i].reason;
+    return NULL;
+}
+
+/* Then no name need be demangled. The first still is, so that the patterns know they have matched.
+ */
+static bool wants_all_the_rest(const struct patch_choice *choice,
+                               const struct numbered_binary *binary, bool is_chosen_program)
+{
+    bool wants_all = false;
+
+    array_for_each(pattern, &choice->wanted.compiled) {
+        if (!applies(pattern, binary, is_chosen_program))
+            continue;
+        if (!pattern->has_matched)
+            return false;
+        wants_all |= pattern_matches_any_name(pattern);
+    }
+    return wants_all && !choice->excluded.compiled.count;
+}
+
 /* A function is wanted, or not, by any of its names. */
 static void match_name(struct patch_choice *choice, const struct numbered_binary *binary,
                        bool is_chosen_program, struct candidate *function)
@@ -92,16 +122,18 @@ static void match_name(struct patch_choice *choice, const struct numbered_binary
         function->is_wanted = false;
         return;
     }
-    function_names_init_in(&names, binary->symbols, &function->symbol, binary->module.path);
-    array_for_each(pattern, &choice->wanted.compiled)
-        if (applies(pattern, binary, is_chosen_program))
-            function->is_wanted |= pattern_matches(pattern, &names);
-    if (has_match(&choice->excluded, &names))
-        function->refusal = "-U excludes it";
-    for (size_t i = 0; i < COUNT_OF(never_patched); i++)
-        if (fnmatch(never_patched[i].symbol, function->symbol.name, 0) == 0)
-            function->refusal = never_patched[i].reason;
-    function_names_deinit(&names);
+    if (wants_all_the_rest(choice, binary, is_chosen_program)) {
+        function->is_wanted = true;
+    } else {
+        function_names_init_in(&names, binary->symbols, &function->symbol, binary->module.path);
+        array_for_each(pattern, &choice->wanted.compiled)
+            if (applies(pattern, binary, is_chosen_program))
+                function->is_wanted |= pattern_matches(pattern, &names);
+        if (has_match(&choice->excluded, &names))
+            function->refusal = "-U excludes it";
+        function_names_deinit(&names);
+    }
+    function->refusal = refusal_by_name(function->symbol.name) ?: function->refusal;
 }
 
 static void add_function(struct patch_choice *choice, struct patch_info *info,

@@ -76,14 +76,19 @@ static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
     return set->code->number;
 }
 
-static bool give_piece(const struct patch_image *image, struct patch_request *request)
+static bool give_piece(const struct patch_image *image, struct patch_request *request,
+                       struct pool *pool)
 {
-    uint64_t start = request->piece.offset, end = MIN(start + PATCH_PIECE_SIZE, image->bytes.count);
+    uint32_t chunk = request->piece.chunk;
+    uint8_t *piece = chunk < CHUNKS ? pool_chunk(pool, chunk) : request->piece.bytes;
+    uint64_t start = request->piece.offset;
+    uint64_t end =
+        MIN(start + (chunk < CHUNKS ? chunk_size(chunk) : PATCH_PIECE_SIZE), image->bytes.count);
     size_t next = array_count_up_to(&image->fixups, offset, start);
 
     if (start >= end)
         return false;
-    memcpy(request->piece.bytes, image->bytes.items + start, end - start);
+    memcpy(piece, image->bytes.items + start, end - start);
     for (next -= next > 0; next < image->fixups.count && image->fixups.items[next].offset < end;
          next++) {
         const struct fixup *fixup = &image->fixups.items[next];
@@ -94,7 +99,7 @@ static bool give_piece(const struct patch_image *image, struct patch_request *re
 
         for (uint64_t at = fixup->offset; at < fixup->offset + fixup->size; at++, value >>= 8)
             if (at >= start && at < end)
-                request->piece.bytes[at - start] = value;
+                piece[at - start] = value;
     }
     return true;
 }
@@ -115,7 +120,7 @@ static uint32_t find_doubled(struct patcher *patcher, struct patch_set *set,
     return count;
 }
 
-static uint32_t answer(struct patcher *patcher, struct patch_request *request)
+static uint32_t answer(struct patcher *patcher, struct patch_request *request, struct pool *pool)
 {
     struct patch_set *set =
         request->binary < patcher->sets.count ? patcher->sets.items[request->binary] : NULL;
@@ -126,7 +131,7 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request)
     case PATCH_ASK_SET:
         return give_set(patcher, request);
     case PATCH_ASK_PIECE:
-        return set && give_piece(&set->image, request);
+        return set && give_piece(&set->image, request, pool);
     case PATCH_ASK_DOUBLED:
         return set ? find_doubled(patcher, set, request) : 0;
     case PATCH_TELL_OUTCOME:
@@ -138,9 +143,9 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request)
     }
 }
 
-void patcher_answer(struct patcher *patcher, struct patch_request *request)
+void patcher_answer(struct patcher *patcher, struct patch_request *request, struct pool *pool)
 {
-    request->answer = patcher->choice ? answer(patcher, request) : 0;
+    request->answer = patcher->choice ? answer(patcher, request, pool) : 0;
     if (request->step == PATCH_ASK_NEEDS)
         give_system_calls(patch_info_of(patcher, request->binary), true, request);
     if (patcher->scans_system_calls && request->step == PATCH_ASK_NEEDS)

@@ -63,7 +63,7 @@ void patcher_init(struct patcher *patcher, struct patch_choice *choice, const ch
                   bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer);
 void patcher_deinit(struct patcher *patcher);
 
-/* Answers in place. */
-void patcher_answer(struct patcher *patcher, struct patch_request *request);
+/* Answers in place, or in the chunk that the request names. */
+void patcher_answer(struct patcher *patcher, struct patch_request *request, struct pool *pool);
 
 #endif
