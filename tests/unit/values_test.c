@@ -1,4 +1,8 @@
 /* A payload comes from the traced program, so any bytes must give fields and nothing worse. */
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
 #include "cmd/record/values/fields.h"
 #include "tests/support/unit.h"
 #include "utils/base/text.h"
@@ -101,9 +105,57 @@ static void any_payload_gives_every_field(void **state)
     field_writer_deinit(writer);
 }
 
+static void assert_as_libc_prints(double value, bool is_single)
+{
+    const struct type type = SCALAR_TYPE(TYPE_FLOAT, is_single ? sizeof(float) : sizeof(double));
+    float single = value;
+    bytes_t shown = {0};
+    char expected[64];
+    wide_t bits = 0;
+
+    for (int digits = is_single ? FLT_DIG : DBL_DIG;; digits++) {
+        snprintf(expected, sizeof expected, "%.*g", digits, is_single ? single : value);
+        if (is_single ? strtof(expected, NULL) == single : strtod(expected, NULL) == value)
+            break;
+    }
+    memcpy(&bits, is_single ? (void *)&single : &value, type.size);
+    put_scalar(&shown, &type, bits);
+    assert_string_equal(bytes_as_text(&shown), expected);
+    array_free(&shown);
+}
+
+static void floats_have_the_fewest_digits(void **state)
+{
+    unsigned short seed[3] = {1};
+
+    (void)state;
+    for (int round = 0; round < 20000; round++) {
+        double size = pow(10, round % 21 - 4), random = erand48(seed);
+        double two = ldexp(1, round % 64 - 10), whole = floor(random * 1e5);
+        const double values[] = {
+            random * size,
+            -whole / 1000,
+            whole / 7,
+            size,
+            nextafter(size, 0),
+            nextafterf(size, 0),
+            two,
+            nextafter(two, 0),
+            nextafterf(two, INFINITY),
+            whole * 9 + 0.0625,
+            whole * 9e9 + 0.125,
+            whole * 9e9 + 0.25,
+        };
+
+        for (size_t i = 0; i < 2 * COUNT_OF(values); i++)
+            assert_as_libc_prints(values[i / 2], i % 2);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_payload_gives_every_field)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_payload_gives_every_field),
+                                       cmocka_unit_test(floats_have_the_fewest_digits)};
 
     text_init();
     return cmocka_run_group_tests(tests, NULL, NULL);

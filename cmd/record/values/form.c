@@ -75,7 +75,7 @@ static void put_packing(struct form_builder *builder, enum packing_kind kind, in
         packing.from = place_of(form, leaf->places[0]);
         packing.size = leaf->bits;
     }
-    form->is_simple &= packing.size != 0;
+    form->is_simple &= packing.size || kind == PACK_STRING;
     array_add(&form->packings, packing);
     array_add(&form->leaves, *leaf);
     if (kind == PACK_NUMBER)
@@ -384,7 +384,7 @@ void form_init(struct form *form, const struct value_capture *capture, step_set_
 {
     *form = (struct form){.missing = missing};
     place_items(form, capture);
-    form->is_simple = !form->texts.count;
+    form->is_simple = form->texts.count <= 1;
     array_for_each(value, &capture->values) {
         struct form_builder builder = {.capture = capture,
                                        .form = form,

@@ -59,7 +59,7 @@ struct form {
     ARRAY(struct text_item) texts;
     uint32_t fixed_size; /* of the other items */
     uint32_t first_id;   /* of its patterns, in the trace */
-    bool is_simple;      /* it has no text, and each packing has a size */
+    bool is_simple;      /* it has at most one text, and each other packing has a size */
     bool is_written;
     bool is_too_long;    /* for the trace to have its patterns */
     uint64_t first_leaf; /* the writer numbers the leaves of all forms */

@@ -156,6 +156,49 @@ static bool is_small_integer(double value)
     return fabs(value) < 1e15 && value == (double)(int64_t)value;
 }
 
+/* `scaled` divided by `unit`, which is a power of ten, without zeros at its end. */
+static void put_fraction(bytes_t *out, bool is_negative, uint64_t scaled, uint64_t unit)
+{
+    size_t point;
+
+    put_digits(out, is_negative ? "-" : "", scaled / unit, 10);
+    if (scaled % unit == 0)
+        return;
+    point = out->count;
+    put_digits(out, "", unit + scaled % unit, 10);
+    out->items[point] = '.';
+    while (*array_last(out) == '0')
+        out->count--;
+}
+
+/*
+ * What put_float's search with snprintf would give, in a twentieth of the time. Numbers of ordinary
+ * size allow exact arithmetic in 128 bits. False for any other. `least_scaled` is the least
+ * integer with as many digits as are tried first.
+ */
+static bool put_ordinary_float(bytes_t *out, double value, int precision, uint64_t least_scaled)
+{
+    int shift;
+    uint64_t mantissa, unit = 1;
+
+    if (!(fabs(value) >= 0.01 && fabs(value) < 10.0 * least_scaled))
+        return false;
+    mantissa = ldexp(frexp(fabs(value), &shift), precision);
+    shift = precision - shift;
+    while ((wide_t)mantissa * unit >> shift < least_scaled)
+        unit *= 10;
+    /* Each turn has one digit more. In these units, the next number of its type is `unit` away. */
+    for (;; unit *= 10) {
+        wide_t exact = (wide_t)mantissa * unit, half = (wide_t)1 << (shift - 1);
+        wide_t rounded = (exact + half - 1 + (exact >> shift & 1)) >> shift << shift;
+
+        if (2 * (MAX(rounded, exact) - MIN(rounded, exact)) < unit) {
+            put_fraction(out, value < 0, rounded >> shift, unit);
+            return true;
+        }
+    }
+}
+
 /* With as few digits as give the same value back. */
 static void put_float(bytes_t *out, const struct type *type, wide_t bits)
 {
@@ -171,6 +214,10 @@ static void put_float(bytes_t *out, const struct type *type, wide_t bits)
         put_digits(out, signbit(value.twice) ? "-" : "", (uint64_t)fabs(value.twice), 10);
         return;
     }
+    if (type->size == sizeof(float) ? put_ordinary_float(out, value.single, FLT_MANT_DIG, 1e5)
+                                    : type->size == sizeof(double) &&
+                                          put_ordinary_float(out, value.twice, DBL_MANT_DIG, 1e14))
+        return;
     if (type->size == sizeof(float)) {
         for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++)
             if (snprintf(text, sizeof text, "%.*g", digits, value.single) &&

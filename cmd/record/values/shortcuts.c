@@ -5,7 +5,8 @@ enum {
     MOST_PACKINGS = 40,
     /* The type, the size and the first pattern's id. */
     LONGEST_HEAD = 8,
-    LONGEST_NOTE = LONGEST_HEAD + MOST_PACKINGS * sizeof(struct packed_scalar),
+    LONGEST_NOTE = LONGEST_HEAD + MOST_PACKINGS * sizeof(struct packed_scalar) + UINT8_MAX,
+    LARGEST_PAYLOAD = UINT8_MAX,
     /* The records are in another core's cache. */
     PREFETCH_BYTES = 3072,
     CACHE_LINE = 64,
@@ -27,15 +28,15 @@ struct shortcut {
     uint16_t note_size; /* of the last note with its head, which `head` agrees with */
     uint8_t head_size;
     uint8_t count;
+    uint8_t text_room; /* the header's size tells where the one text ends */
     struct copy copies[MOST_PACKINGS];
     const struct packing *packings;
     uint64_t first_leaf;
 };
 
-/* Probes are numbered as they are first called, so those that are used together stay near. */
 ALWAYS_INLINE struct shortcut *slot_for(struct shortcut *slots, uint32_t tag, uint64_t header)
 {
-    uint32_t missing = header >> 32, spread = missing * (uint32_t)GOLDEN_RATIO >> (32 - SLOT_BITS);
+    uint32_t spread = header * GOLDEN_RATIO >> (64 - SLOT_BITS);
 
     return &slots[(3 * (tag >> RECORD_DETAIL_SHIFT) + (uint8_t)tag + spread) % (1 << SLOT_BITS)];
 }
@@ -44,12 +45,13 @@ void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *not
 {
     const struct form *form = note->form;
     struct cursor rest = note->operands;
+    size_t text_size = note->header.size - form->fixed_size, strings = 0;
     struct shortcut made;
 
     for (int field = 0; field < 3; field++)
         cursor_varint(&rest);
     if (note->header.missing & MORE_MISSING || form->packings.count > MOST_PACKINGS ||
-        form->fixed_size > UINT8_MAX || note->function > LAST_BATCH_FUNCTION ||
+        note->header.size > LARGEST_PAYLOAD || note->function > LAST_BATCH_FUNCTION ||
         note->operands.left - rest.left > LONGEST_HEAD)
         return;
     made = (struct shortcut){.tag = note->tag,
@@ -57,14 +59,20 @@ void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *not
                                  record_tag(RECORD_DATA, sizeof note->header + note->header.size),
                              .packings = form->packings.items,
                              .count = form->packings.count,
+                             .text_room = text_size - TEXT_HEAD_SIZE,
                              .first_leaf = form->first_leaf,
                              .function = note->function,
                              .head_size = note->operands.left - rest.left,
                              .note_size = note->operands.left};
-    for (size_t i = 0; i < made.count; i++)
-        made.copies[i] =
-            (struct copy){made.packings[i].from.offset,
-                          made.packings[i].kind == PACK_BYTES ? made.packings[i].size : 0};
+    for (size_t i = 0; i < made.count; i++) {
+        const struct packing *packing = &made.packings[i];
+
+        made.copies[i] = (struct copy){packing->from.offset + packing->from.texts * text_size,
+                                       packing->kind == PACK_BYTES ? packing->size : 0};
+        strings += packing->kind == PACK_STRING;
+    }
+    if (strings > 1)
+        return;
     memcpy(&made.header, &note->header, sizeof made.header);
     memcpy(made.head, note->operands.next, made.head_size);
     if (!shortcuts->slots) {
@@ -74,7 +82,31 @@ void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *not
     *slot_for(shortcuts->slots, made.tag, made.header) = made;
 }
 
-/* Gives the note's end; or null if a scalar has to be printed, or the size does not fit the head.
+/* As put_quoted, with a NUL. Gives the size, or 0 if a character needs more than copying. */
+ALWAYS_INLINE size_t put_plain_string(uint8_t *to, const uint8_t *item, size_t room)
+{
+    typedef int8_t piece_t __attribute__((vector_size(PACKING_SIZE)));
+    const piece_t places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    uint16_t head = *(const volatile uint16_t *)item;
+    size_t size = head & TEXT_SIZE_MASK;
+    piece_t piece, special = {0};
+    wide_t any;
+
+    if (unlikely(size > room))
+        return 0;
+    *to++ = '"';
+    for (size_t done = 0; done < size; done += sizeof piece) {
+        memcpy(&piece, item + TEXT_HEAD_SIZE + done, sizeof piece);
+        memcpy(to + done, &piece, sizeof piece);
+        special |= ((piece < ' ') | (piece == '"') | (piece == '\\') | (piece == 0x7f)) &
+                   (places < (int8_t)MIN(size - done, sizeof piece));
+    }
+    memcpy(&any, &special, sizeof any);
+    memcpy(to + size, head & TEXT_CUT ? "\"..." : "\"\0\0\0", sizeof "\"...");
+    return any ? 0 : size + (head & TEXT_CUT ? sizeof "\"\"..." : sizeof "\"\"");
+}
+
+/* Gives the note's end; or null if a value has to be printed, or the size does not fit the head.
  */
 ALWAYS_INLINE uint8_t *put_note(uint8_t *start, const struct shortcut *shortcut,
                                 struct packed_scalar *scalars, const uint8_t *payload)
@@ -90,6 +122,10 @@ ALWAYS_INLINE uint8_t *put_note(uint8_t *start, const struct shortcut *shortcut,
         size = shortcut->copies[i].size;
         if (likely(size)) {
             memcpy(to, from, PACKING_SIZE);
+        } else if (shortcut->packings[i].kind == PACK_STRING) {
+            size = put_plain_string(to, from, shortcut->text_room);
+            if (unlikely(!size))
+                return NULL;
         } else {
             struct scalar_key key = scalar_key(&shortcut->packings[i], shortcut->first_leaf, from);
             const struct packed_scalar *cached = cached_scalar(scalars, key);
