@@ -74,6 +74,10 @@ static ZSTD_CCtx *create_compressor(enum section_kind kind)
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    } else if (kind == SECTION_VALUES) {
+        /* These take half of the recorder's time, so some room is traded for speed. */
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_disable);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN + 7);
     }
     return compressor;
 }

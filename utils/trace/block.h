@@ -29,7 +29,7 @@ bool block_read_payload(int descriptor, uint64_t header_offset, const struct blo
                         bytes_t *payload);
 
 /* Noise has no repeats worth a search, only bytes that are more common than others. */
-enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_KINDS };
+enum section_kind { SECTION_REPETITIVE, SECTION_NOISE, SECTION_VALUES, SECTION_KINDS };
 
 struct compressors {
     ZSTD_CCtx *by_kind[SECTION_KINDS];

@@ -34,11 +34,29 @@ struct shortcut {
     uint64_t first_leaf;
 };
 
-ALWAYS_INLINE struct shortcut *slot_for(struct shortcut *slots, uint32_t tag, uint64_t header)
+/* The first of the two slots that it may be in. */
+ALWAYS_INLINE struct shortcut *slots_for(struct shortcut *slots, uint32_t tag, uint64_t header)
 {
-    uint32_t spread = header * GOLDEN_RATIO >> (64 - SLOT_BITS);
+    return &slots[2 * ((header + ((uint64_t)tag << 24)) * GOLDEN_RATIO >> (64 - SLOT_BITS + 1))];
+}
 
-    return &slots[(3 * (tag >> RECORD_DETAIL_SHIFT) + (uint8_t)tag + spread) % (1 << SLOT_BITS)];
+ALWAYS_INLINE bool is_for(const struct shortcut *shortcut, uint32_t tag, uint64_t header)
+{
+    return likely(shortcut->header == header) && likely(shortcut->tag == tag);
+}
+
+static void add(struct shortcuts *shortcuts, const struct shortcut *made)
+{
+    struct shortcut *pair;
+
+    if (!shortcuts->slots) {
+        shortcuts->memory = allocate((1 << SLOT_BITS) + 1, sizeof *made);
+        shortcuts->slots = (void *)roundup((uintptr_t)shortcuts->memory, CACHE_LINE);
+    }
+    pair = slots_for(shortcuts->slots, made->tag, made->header);
+    if (!is_for(pair, made->tag, made->header))
+        pair[1] = pair[0];
+    pair[0] = *made;
 }
 
 void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *note)
@@ -75,11 +93,7 @@ void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *not
         return;
     memcpy(&made.header, &note->header, sizeof made.header);
     memcpy(made.head, note->operands.next, made.head_size);
-    if (!shortcuts->slots) {
-        shortcuts->memory = allocate((1 << SLOT_BITS) + 1, sizeof made);
-        shortcuts->slots = (void *)roundup((uintptr_t)shortcuts->memory, CACHE_LINE);
-    }
-    *slot_for(shortcuts->slots, made.tag, made.header) = made;
+    add(shortcuts, &made);
 }
 
 /* As put_quoted, with a NUL. Gives the size, or 0 if a character needs more than copying. */
@@ -150,12 +164,24 @@ ALWAYS_INLINE const struct shortcut *find_shortcut(struct shortcut *slots, uint3
                                                    const struct record *data, uint32_t tag)
 {
     uint64_t header = load_word(data + 1, 0);
-    const struct shortcut *found = slot_for(slots, tag, header);
+    const struct shortcut *found = slots_for(slots, tag, header);
 
-    return likely(found->header == header && found->tag == tag && found->data_tag == data_tag &&
-                  !slot_of(data))
-               ? found
-               : NULL;
+    if (!is_for(found, tag, header) && !is_for(++found, tag, header))
+        return NULL;
+    return likely(found->data_tag == data_tag && !slot_of(data)) ? found : NULL;
+}
+
+/* Without values, an exit after tail calls is only more returns. */
+ALWAYS_INLINE bool end_tail_calls(struct encoder_batch *batch, struct stack_frame **top,
+                                  uint64_t ns)
+{
+    size_t tail_calls = (*top)->tail_calls;
+
+    if (first_ended(*top)->is_root || tail_calls >= batch->end - batch->next)
+        return false;
+    for (*top -= tail_calls; tail_calls; tail_calls--)
+        batch_return(batch, ns);
+    return true;
 }
 
 void shortcuts_take_calls(const struct shortcuts *shortcuts, struct packed_scalar *scalars,
@@ -198,10 +224,14 @@ void shortcuts_take_calls(const struct shortcuts *shortcuts, struct packed_scala
         slot = slot_of(record);
         if (!time_of(&limits->clock, record, &ns) || unlikely(ns - batch.top.now_ns >= STEP_ESCAPE))
             break;
-        if (kind == RECORD_EXIT
-                ? unlikely(!is_exit_of(top, kind, function, slot) || top->tail_calls | top->is_root)
-                : unlikely(!is_plain_entry(top, kind, function, slot)))
+        if (kind != RECORD_EXIT) {
+            if (unlikely(!is_plain_entry(top, kind, function, slot)))
+                break;
+        } else if (unlikely(!is_exit_of(top, kind, function, slot)) ||
+                   (unlikely(top->tail_calls | top->is_root) &&
+                    (shortcut || !end_tail_calls(&batch, &top, ns)))) {
             break;
+        }
         if (shortcut) {
             uint8_t *after = put_note(to, shortcut, scalars,
                                       (const uint8_t *)(next + 1) + sizeof(struct part_header));

@@ -14,12 +14,14 @@ static void pack(const struct call_encoder *encoder, const struct compressors *c
                  bytes_t *payload)
 {
     ZSTD_CCtx *repetitive = compressors->by_kind[SECTION_REPETITIVE];
+    bool has_values = encoder->operands.count > 2 * encoder->count;
 
     if (encoder->header.type == BLOCK_CALLS)
         section_put(payload, repetitive, encoder->first_stack.items, encoder->first_stack.count);
     section_put(payload, repetitive, encoder->operations, encoder->count * sizeof(uint16_t));
     section_put(payload, compressors->by_kind[SECTION_NOISE], encoder->steps, encoder->count);
-    section_put(payload, repetitive, encoder->operands.items, encoder->operands.count);
+    section_put(payload, has_values ? compressors->by_kind[SECTION_VALUES] : repetitive,
+                encoder->operands.items, encoder->operands.count);
 }
 
 static void write_block(struct call_encoder *encoder)
