@@ -34,12 +34,15 @@ uintptr_t *arch_unwound_slot(void *context, bool *writes_back)
     return NULL;
 }
 
-static bool is_plt_entry(const uint32_t *code)
+static bool is_plt_entry_of_hook(const uint32_t *code)
 {
+    uintptr_t slot;
+
     if (!arch_is_readable((uintptr_t)code) || !arch_is_readable((uintptr_t)(code + 2)))
         return false;
     code += *code == OP_BTI_C;
-    return loaded_address(code[0], (uintptr_t)code, code[1]);
+    slot = loaded_address(code[0], (uintptr_t)code, code[1]);
+    return slot && arch_is_readable(slot) && is_hook(*(const uintptr_t *)slot);
 }
 
 /* The architecture lets a bl become a nop while threads run it, but not a blr. */
@@ -50,9 +53,27 @@ struct code_change arch_disable_call(uintptr_t hook_return)
                            ? branch_target(*call, (uintptr_t)call)
                            : 0;
 
-    if (target && (is_hook(target) || is_plt_entry((const uint32_t *)target)))
+    if (target && (is_hook(target) || is_plt_entry_of_hook((const uint32_t *)target)))
         return (struct code_change){call, OP_NOP};
     return (struct code_change){0};
+}
+
+void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
+{
+    uint32_t instruction;
+
+    __builtin_memcpy(&instruction, bytes, sizeof instruction);
+    shared_store((uint32_t *)place, instruction);
+    __builtin___clear_cache((char *)place, (char *)place + size);
+}
+
+/* An edit is one instruction here. */
+uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump)
+{
+    (void)code;
+    (void)edit;
+    (void)jump;
+    return 0;
 }
 
 /* The call is adrp, ldr, blr. */

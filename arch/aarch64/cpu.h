@@ -84,6 +84,23 @@ uintptr_t arch_page_size(void);
 void arch_save_vectors(struct arch_vectors *vectors);
 void arch_restore_vectors(const struct arch_vectors *vectors);
 uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer);
+/* The first two arguments of a hook of -finstrument-functions. */
+static inline uintptr_t arch_paired_function(const struct arch_registers *registers)
+{
+    return registers->x[0];
+}
+
+static inline uintptr_t arch_paired_call_site(const struct arch_registers *registers)
+{
+    return registers->x[1] << 16 >> 16; /* it may be signed */
+}
+
+/* The stack pointer of the function that has called a hook. */
+static inline uintptr_t arch_hooked_stack(const struct arch_registers *registers)
+{
+    return (uintptr_t)(registers + 1);
+}
+
 /* Makes the function that has called an entry hook return to `stub`. */
 void arch_divert_return(const struct arch_registers *registers, uintptr_t *slot, uintptr_t stub);
 #pragma GCC visibility pop

@@ -16,8 +16,8 @@ void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_regi
 
     if (stub & STUB_MUTED)
         return;
-    if (stub & STUB_SPECIAL) {
-        ftr_entry_action(site, slot, registers);
+    if (stub & STUB_SPECIAL || shared_load(&ftr_gate)) {
+        ftr_entry_action((struct site *)site, slot, registers);
     } else {
         arch_divert_return(registers, slot, site_stub(site));
         ftr_record(site->tag, (uintptr_t)slot);
@@ -26,7 +26,7 @@ void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_regi
 
 static void leave(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers)
 {
-    if (tag & TAG_ACTS)
+    if (tag & TAG_ACTS || shared_load(&ftr_gate))
         ftr_exit_action(tag, slot, registers);
     else
         ftr_record(tag, (uintptr_t)slot);
@@ -46,4 +46,6 @@ void hook_paired_exit(uintptr_t function, uintptr_t *stack, const struct arch_re
 
     if (site && !(shared_load(&site->stub) & STUB_MUTED))
         leave(site->tag, stack, registers);
+    else if (site && !ftr_exit_calls_stay && *stack != arch_paired_call_site(registers))
+        ftr_muted_exit((struct site *)site, *stack);
 }

@@ -22,7 +22,9 @@
     .data
     .p2align 3
     TABLE ftr_rseq_cs_offset, 8
+    TABLE ftr_gate, 4
     TABLE ftr_is_off, 1
+    TABLE ftr_exit_calls_stay, 1
 
     .bss
     .balign \page
@@ -37,6 +39,7 @@
     .cfi_endproc
     TABLE ftr_sites, STUB_DISTANCE
     TABLE ftr_site_buckets, (SITE_BUCKETS * 4)
+    TABLE ftr_plain_hooks, (PLAIN_HOOKS * 8)
 
     .section .rodata
     .p2align 3

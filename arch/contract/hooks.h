@@ -24,6 +24,7 @@
 #define BLOCK_SITES (1 << 15)
 #define STUB_DISTANCE (BLOCK_SITES * SITE_SIZE)
 #define SITE_BUCKETS (1 << 17)
+#define PLAIN_HOOKS (1 << 13)
 
 #define SITE_CALLER 0
 #define SITE_CALLEE 8
@@ -32,11 +33,12 @@
 #define SITE_STUB 24
 #define SITE_FRAME 28
 
-/* In a site's `stub`. The hooks test the first two. */
+/* In a site's `stub`. The hooks test the first three. */
 #define STUB_SPECIAL 1 /* it leaves the fast path: it has a plan, or is muted */
 #define STUB_MUTED 2
-#define STUB_LEFT_ALONE 4 /* muted for good, as its caller reads the return address */
-#define STUB_HOOK_OUT 8   /* its hook's call has been taken out, if that could be done */
+#define STUB_HAS_RULE 4   /* its plan has actions, so no filter skips it in the hook */
+#define STUB_LEFT_ALONE 8 /* muted for good, as its caller reads the return address */
+#define STUB_HOOK_OUT 16  /* its hook's call has been taken out, if that could be done */
 #define STUB_FLAGS (SITE_SIZE - 1)
 /* In its `tag`, which never changes once a hook can find it: its exit has actions too. */
 #define TAG_ACTS 0x80000000
@@ -47,6 +49,11 @@
 #define WRITER_EPOCH 0
 #define WRITER_LIMIT 4
 #define WRITER_CHUNK 8
+#define FILTER_GATE 0
+#define FILTER_MISSES 4
+#define FILTER_FUNCTION 6
+#define FILTER_LOW 8
+#define FILTER_SIZE 16
 
 #ifndef __ASSEMBLER__
 
@@ -74,6 +81,22 @@ struct hook_writer {
     struct chunk *chunk;
 };
 
+/*
+ * While ftr_gate is 0, the hooks record every call. Otherwise tracing is off or there are filters,
+ * and a hook goes on to its action, unless the thread's `gate` is the same. Then it returns at once
+ * from a call whose slot is in the range; or, if `size` is 0, records one below `low` as usual.
+ */
+struct hook_filter {
+    uint32_t gate;
+    uint8_t misses; /* in ftr_plain_hooks */
+    uint8_t calls_while_off;
+    uint16_t function; /* the low bits of one of -finstrument-functions, which always goes on */
+    uintptr_t low;
+    uintptr_t size;
+};
+
+#define GATE_OFF UINT32_MAX
+
 /* The kernel zeroes this page in the child of any kind of fork, so no thread's epoch matches. */
 struct process_page {
     uint32_t image;
@@ -84,6 +107,8 @@ struct process_page {
 
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME &&
                    offsetof(struct hook_writer, chunk) == WRITER_CHUNK &&
+                   offsetof(struct hook_filter, low) == FILTER_LOW &&
+                   offsetof(struct hook_filter, function) == FILTER_FUNCTION &&
                    offsetof(struct process_page, epoch) == PROCESS_EPOCH &&
                    offsetof(struct process_page, image) == 0,
                "the hooks know this layout");
@@ -93,15 +118,24 @@ static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
     return (caller + 2 * callee) % SITE_BUCKETS;
 }
 
+static inline uint32_t plain_hook_index(uintptr_t callee)
+{
+    return callee / sizeof callee % PLAIN_HOOKS;
+}
+
 /* An architecture provides this data, by the macro TABLES of common/tables.h. */
 extern unsigned char ftr_stubs[];
 extern struct site ftr_sites[];
 extern int32_t ftr_site_buckets[];
+/* A cache, in which hooks may keep the `callee` of sites that a filter can skip. */
+extern uintptr_t ftr_plain_hooks[];
 extern const unsigned char ftr_unwind_table[], ftr_unwind_table_end[];
 extern struct process_page ftr_process;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
 extern ptrdiff_t ftr_rseq_cs_offset;
+extern uint32_t ftr_gate;
 extern bool ftr_is_off;
+extern bool ftr_exit_calls_stay; /* ftr_muted_exit is of no use */
 
 /*
  * It provides the hooks that compilers call, between the two labels, and these functions. It can
@@ -139,13 +173,15 @@ bool arch_is_readable(uintptr_t address);
 
 /* The runtime provides the rest, which keep the vector registers and errno. */
 extern __thread struct hook_writer ftr_writer;
+extern __thread struct hook_filter ftr_filter;
 bool is_stub(uintptr_t address);
 void ftr_record_slowly(uint32_t tag, uintptr_t value);
 void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *data, size_t size);
 /* These two swap the return address and record, in place of the hook. */
-void ftr_entry_action(const struct site *site, uintptr_t *slot,
-                      const struct arch_registers *registers);
+void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_registers *registers);
 void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers);
+/* The exit hook of a muted function has been called, not jumped to, so that call can go too. */
+void ftr_muted_exit(struct site *site, uintptr_t hook_return);
 /* These two make a site that the hook has not found. If they give null, the call is not traced. */
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
 const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,

@@ -19,6 +19,15 @@ struct code_change {
 /* The one store that makes a hook's call do nothing while threads run it; or a null place. */
 struct code_change arch_disable_call(uintptr_t hook_return);
 
+/* One store, within ARCH_CODE_LINE bytes, of at most MAX_EDIT_SIZE. The page is writable. */
+void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
+/*
+ * For an EDIT_BY_LANDING at `code`. A thread may have stopped between the instructions there, so
+ * only the first byte can change, to that of a jump. This gives the place that the program's own
+ * bytes then lead to, and the jump from there to the trampoline; or 0 if that is out of reach.
+ */
+uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump);
+
 typedef void hook_t(void);
 
 /* The pointer through which a trampoline made the call that returns to `hook_return`. */

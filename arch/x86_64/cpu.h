@@ -24,7 +24,8 @@
 #define ARCH_DESCRIPTOR_OFFSET 0
 #define ARCH_TLS_ABOVE_DESCRIPTOR 0
 
-/* As much code as can be changed while threads run it. */
+/* A thread that is running the code sees all or none of one store within a cache line. */
+#define ARCH_CODE_LINE 64
 typedef unsigned char code_unit_t;
 
 static inline uint64_t arch_ticks(void)
@@ -67,6 +68,23 @@ static inline void arch_resume_stepping(uint64_t paused)
 struct arch_registers {
     uint64_t rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15;
 };
+
+/* The first two arguments of a hook of -finstrument-functions. */
+static inline uintptr_t arch_paired_function(const struct arch_registers *registers)
+{
+    return registers->rdi;
+}
+
+static inline uintptr_t arch_paired_call_site(const struct arch_registers *registers)
+{
+    return registers->rsi;
+}
+
+/* The stack pointer of the function that has called a hook. */
+static inline uintptr_t arch_hooked_stack(const struct arch_registers *registers)
+{
+    return registers->rsp;
+}
 
 /* Every register that libc may change and a hook does not save: x87, SSE, AVX and AVX-512. */
 struct arch_vectors {

@@ -64,24 +64,65 @@ int32_t arch_entry_frame(uintptr_t callee, const uintptr_t *slot)
     return 0;
 }
 
+static bool holds(const uintptr_t *place, uintptr_t value)
+{
+    return arch_is_readable((uintptr_t)place) && *place == value;
+}
+
+/* Where a `mov` shortly before the hook's call has read the return address; or null. */
+static const uintptr_t *find_loaded_slot(uintptr_t return_address, const uintptr_t *stack,
+                                         const uintptr_t *frame)
+{
+    const unsigned char wide = 0x48, any_register = 0x04, load = 0x8b, mode_and_base = 0xc7;
+    const unsigned char *end = (const unsigned char *)*stack - sizeof(uint64_t);
+    const int reach = 48;
+
+    if (!arch_is_readable(*stack - 1) || !arch_is_readable((uintptr_t)(end - reach)))
+        return NULL;
+    for (const unsigned char *code = end; code > end - reach; code--) {
+        const uintptr_t *slot = NULL;
+        int32_t offset;
+
+        if ((code[0] & ~any_register) != wide || code[1] != load)
+            continue;
+        __builtin_memcpy(&offset, code + 4, sizeof offset);
+        if ((code[2] & mode_and_base) == 0x45 && code[3] == sizeof *slot) /* 8(%rbp) */
+            slot = frame + 1;
+        else if ((code[2] & mode_and_base) == 0x44 && code[3] == 0x24) /* a byte from %rsp */
+            slot = stack + 1 + (int8_t)offset / (int)sizeof *slot;
+        else if ((code[2] & mode_and_base) == 0x84 && code[3] == 0x24)
+            slot = stack + 1 + offset / (int)sizeof *slot;
+        if (slot > stack && holds(slot, return_address))
+            return slot;
+    }
+    return NULL;
+}
+
+/* A frame's unused words may hold a copy from an earlier call, so this is the second choice. */
+static const uintptr_t *find_first_copy(uintptr_t return_address, const uintptr_t *stack)
+{
+    for (const uintptr_t *slot = stack + 1;; slot++) {
+        /* A program that calls the hook itself may pass anything. */
+        if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !arch_is_readable((uintptr_t)slot))
+            return NULL;
+        /* Both calls were made with the stack aligned alike. */
+        if (*slot == return_address && ((slot - stack) % 2 == 0 || (uintptr_t)stack % 16 != 8))
+            return slot;
+    }
+}
+
 /*
  * Gives the slot's offset from the hook's stack pointer; or -1 if it is just above the frame
  * pointer; or what arch_entry_frame gives for a realigned frame.
  */
 int32_t arch_paired_frame(uintptr_t return_address, const uintptr_t *stack, const uintptr_t *frame)
 {
-    const uintptr_t *slot = stack + 1;
+    const uintptr_t *slot =
+        find_loaded_slot(return_address, stack, frame) ?: find_first_copy(return_address, stack);
     int32_t realigned;
 
-    for (;; slot++) {
-        /* A program that calls the hook itself may pass anything. */
-        if ((uintptr_t)slot % ARCH_PAGE_SIZE == 0 && !arch_is_readable((uintptr_t)slot))
-            return 0;
-        if (*slot == return_address)
-            break;
-    }
     if (slot != frame + 1)
-        return (slot - stack) * (int32_t)sizeof *slot;
+        return slot ? (slot - stack) * (int32_t)sizeof *slot : 0;
     realigned = arch_entry_frame(*stack, slot);
     return realigned ? realigned : -1;
 }

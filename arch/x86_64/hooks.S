@@ -146,8 +146,6 @@
  * COMPILED_NOTHING. It goes to `action` unless that is all there is to do for the slot in %rsi.
  */
 .macro FIND_CAPTURE end, action
-    cmpb $0, ftr_is_off(%rip)
-    jne \action
     and $~TAG_ACTS & -COMPILED_PAIR_SIZE, %ecx
     mov ftr_captures(%rip), %rdx
     cmp (%rdx), %rcx                           /* the table's size */
@@ -160,6 +158,34 @@
     jb \action
     cmpb $COMPILED_NOTHING, COMPILED_STATE(%rdx)
     jb \action
+.endm
+
+/*
+ * Goes to `open` if the call at `slot` is to be recorded as usual, and to `action` if the thread's
+ * filter must be asked. It falls through if the filter skips such calls. Uses %rcx, and leaves the
+ * offset of ftr_filter in %rdx.
+ */
+.macro ASK_GATE slot, open, action
+    mov ftr_gate(%rip), %ecx
+    test %ecx, %ecx
+    jz \open
+    mov ftr_filter@gottpoff(%rip), %rdx
+    cmp %ecx, %fs:FILTER_GATE(%rdx)
+    jne \action
+    mov \slot, %rcx
+    sub %fs:FILTER_LOW(%rdx), %rcx
+    jae 1f
+    cmpq $0, %fs:FILTER_SIZE(%rdx)
+    je \open
+1:  cmp %fs:FILTER_SIZE(%rdx), %rcx
+    jae \action
+.endm
+
+/* The filter must see each call of its innermost frame's function, to tell which exit is whose. */
+.macro ASK_FOR_FUNCTION action
+    mov ftr_filter@gottpoff(%rip), %rdx
+    cmp %fs:FILTER_FUNCTION(%rdx), %di
+    je \action
 .endm
 
 /* The slot holds only a copy. The frame has a pointer to just above the real one. */
@@ -179,11 +205,12 @@
     mov %rcx, -56(%rsp)
 .endm
 
-/*
- * The rest of a -pg entry, with the slot in %rsi. The return address is swapped before the clock is
- * read, so that as little of the hook as possible falls inside the call.
- */
-.macro ENTER name, after_prologue, may_be_nested=0
+/* Saves the other registers, and finds the slot and the site of a -pg entry. */
+.macro LOCATE name, frame, after_prologue
+    mov %rcx, -16(%rsp)
+    mov %rdx, -24(%rsp)
+    mov %rsi, -32(%rsp)
+    lea 8(\frame), %rsi
 .L\name\()_again:
     mov (%rsi), %rdx
     mov (%rsp), %rcx                           /* which tells the function */
@@ -193,6 +220,63 @@
     jne .L\name\()_realigned
 .L\name\()_located:
 .endif
+.endm
+
+/* The cold half of LOCATE. After a new site the gate must be read again, so it goes on at `gated`. */
+.macro LOCATE_SLOWLY name, gated, leave, after_prologue, may_be_nested
+    FIND_SITE_NEXT \name
+.if \may_be_nested
+    /* A nested function pushes its static chain around the hook, and follows it with pop %r10. */
+    lea 8(%rsp), %rax
+    cmp %rax, %rsi
+    jne 1f
+    cmpw $0x5a41, (%rcx)
+    jne 1f
+    add $8, %rsi
+    jmp .L\name\()_again
+1:
+.endif
+    mov $\after_prologue, %edx
+    CALL_HELPER entry_site
+    USE_NEW_SITE \gated
+    jmp \leave
+.if \after_prologue
+    REALIGNED \name
+.endif
+.endm
+
+/*
+ * A -pg entry, whose slot is just above `frame`. The return address is swapped before the clock is
+ * read, so that as little of the hook as possible falls inside the call.
+ */
+.macro ENTER name, frame, after_prologue, may_be_nested=0
+    mov %rax, -8(%rsp)
+    mov %r11, -48(%rsp)
+    mov ftr_gate(%rip), %eax
+    test %eax, %eax
+    jz .L\name\()_ungated
+    /* A call that a filter leaves out needs no site, if its hook is known to have no rule. */
+    mov ftr_filter@gottpoff(%rip), %r11
+    cmp %eax, %fs:FILTER_GATE(%r11)
+    jne .L\name\()_gated
+    lea 8(\frame), %rax
+    sub %fs:FILTER_LOW(%r11), %rax
+    cmp %fs:FILTER_SIZE(%r11), %rax
+    jae .L\name\()_gated
+    mov (%rsp), %eax
+    and $8 * (PLAIN_HOOKS - 1), %eax           /* plain_hook_index */
+    lea ftr_plain_hooks(%rip), %r11
+    mov (%r11, %rax), %rax
+    cmp %rax, (%rsp)
+    jne .L\name\()_gated
+    mov -8(%rsp), %rax
+    mov -48(%rsp), %r11
+    ret
+
+    .p2align 4
+.L\name\()_ungated:
+    LOCATE \name, \frame, \after_prologue
+.L\name\()_open:
     movslq SITE_STUB(%r11, %rax), %rcx
     test $STUB_SPECIAL, %cl                    /* if clear, so are the other flags */
     jnz .L\name\()_special
@@ -204,6 +288,21 @@
     mov -32(%rsp), %rsi
     /* Returns by way of the stub's primer. */
     jmp *-56(%rsp)
+
+.L\name\()_gated:
+    LOCATE \name\()_gated, \frame, \after_prologue
+    ASK_GATE %rsi, .L\name\()_open, .L\name\()_acts
+    testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
+    jnz .L\name\()_acts
+    /* Only now and then, or two hooks with one place would pass its line from core to core. */
+    addb $16, %fs:FILTER_MISSES(%rdx)
+    jnz .L\name\()_leave
+    mov (%rsp), %rcx
+    mov %ecx, %eax
+    and $8 * (PLAIN_HOOKS - 1), %eax
+    lea ftr_plain_hooks(%rip), %r11
+    mov %rcx, (%r11, %rax)
+    jmp .L\name\()_leave
 
 .L\name\()_special:
     test $STUB_MUTED, %ecx
@@ -224,7 +323,11 @@
     jz .L\name\()_done
     mov -40(%rsp), %r11                        /* the site, as %rax is then 0 */
     xor %eax, %eax
+    jmp .L\name\()_must_act                    /* as the return address has been swapped */
 .L\name\()_acts:
+    testb $STUB_MUTED, SITE_STUB(%r11, %rax)
+    jnz .L\name\()_leave
+.L\name\()_must_act:
     lea (%r11, %rax), %rcx
     ACT ftr_entry_action
 .L\name\()_leave:
@@ -233,50 +336,24 @@
     ret
 
     APPEND_SLOWLY \name
-    FIND_SITE_NEXT \name
-.if \may_be_nested
-    /* A nested function pushes its static chain around the hook, and follows it with pop %r10. */
-    lea 8(%rsp), %rax
-    cmp %rax, %rsi
-    jne 1f
-    cmpw $0x5a41, (%rcx)
-    jne 1f
-    add $8, %rsi
-    jmp .L\name\()_again
-1:
-.endif
-    mov $\after_prologue, %edx
-    CALL_HELPER entry_site
-    USE_NEW_SITE \name
-    jmp .L\name\()_leave
-.if \after_prologue
-    REALIGNED \name
-.endif
+    LOCATE_SLOWLY \name, \name\()_gated, .L\name\()_leave, \after_prologue, \may_be_nested
+    LOCATE_SLOWLY \name\()_gated, \name\()_gated, .L\name\()_leave, \after_prologue, \may_be_nested
 .endm
 
 LABEL ftr_hooks
 
 BEGIN mcount
-    SAVE_SCRATCH
-    mov %rsi, -32(%rsp)
-    lea 8(%rbp), %rsi                          /* the function has made its frame */
-    ENTER mcount, 1
+    ENTER mcount, %rbp, 1                      /* the function has made its frame */
 END mcount
     .globl _mcount
     .set _mcount, mcount
 
 BEGIN __fentry__
-    SAVE_SCRATCH
-    mov %rsi, -32(%rsp)
-    lea 8(%rsp), %rsi                          /* the function has pushed nothing yet */
-    ENTER fentry, 0, 1
+    ENTER fentry, %rsp, 0, 1                   /* the function has pushed nothing yet */
 END __fentry__
 
 BEGIN_HIDDEN ftr_patched_entry
-    SAVE_SCRATCH
-    mov %rsi, -32(%rsp)
-    lea 8(%rsp), %rsi
-    ENTER patched, 0
+    ENTER patched, %rsp, 0
 END ftr_patched_entry
 
 /* The stub records the exit, which also serves the objects built without this hook. */
@@ -290,12 +367,22 @@ BEGIN_HIDDEN ftr_stub_exit
     mov (%rsp), %r11                           /* in the stub, so a fixed distance from its site */
     mov STUB_DISTANCE - STUB_CALL_SIZE + SITE_TAG(%r11), %r11d
     add $RECORD_EXIT - RECORD_ENTER, %r11d
+    cmpl $0, ftr_gate(%rip)
+    jne .Lexit_gated
+.Lexit_ungated:
+    test %r11d, %r11d
     js .Lexit_special                          /* TAG_ACTS */
 .Lexit_open:
     APPEND exit, %rsp
     RESTORE_SCRATCH
     ret
 
+.Lexit_gated:
+    ASK_GATE %rsp, .Lexit_ungated, .Lexit_asks
+.Lexit_asks:
+    mov %rsi, -32(%rsp)
+    mov %rsp, %rsi
+    jmp .Lexit_acts
 .Lexit_special:
     mov %rsi, -32(%rsp)
     mov %rsp, %rsi
@@ -330,12 +417,20 @@ BEGIN __cyg_profile_func_enter
     cmove %rdx, %rsi                           /* or, for -1, just above the frame pointer */
     jl .Lpaired_realigned
 .Lpaired_located:
+    cmpl $0, ftr_gate(%rip)
+    jne .Lpaired_gated
+.Lpaired_open:
     testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
     jnz .Lpaired_special
     mov SITE_TAG(%r11, %rax), %r11d
     APPEND paired
     ret
 
+.Lpaired_gated:
+    ASK_FOR_FUNCTION .Lpaired_special
+    ASK_GATE %rsi, .Lpaired_open, .Lpaired_special
+    testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
+    jz .Lpaired_done
 .Lpaired_special:
     testl $STUB_MUTED, SITE_STUB(%r11, %rax)
     jnz .Lpaired_done
@@ -348,13 +443,18 @@ BEGIN __cyg_profile_func_enter
     mov %rcx, %rsi
     mov %rsp, %rcx
     mov %rbp, %r8
+    mov %rdi, -16(%rsp)
     CALL_HELPER ftr_paired_site
+    mov -16(%rsp), %rdi
     USE_NEW_SITE paired
     ret
     REALIGNED paired
 END __cyg_profile_func_enter
 
 BEGIN __cyg_profile_func_exit
+    cmpl $0, ftr_gate(%rip)
+    jne .Lpaired_exit_gated
+.Lpaired_exit_open:
     xor %ecx, %ecx                             /* no caller, as a jump can lead here */
     FIND_SITE paired_exit, %rcx, %rdi
     testb $STUB_SPECIAL, SITE_STUB(%r11, %rax)
@@ -363,18 +463,44 @@ BEGIN __cyg_profile_func_exit
     APPEND paired_exit, %rsp
     ret
 
+.Lpaired_exit_gated:
+    ASK_FOR_FUNCTION .Lpaired_exit_asks
+    ASK_GATE %rsp, .Lpaired_exit_open, .Lpaired_exit_asks
+    ret
+.Lpaired_exit_asks:
+    xor %ecx, %ecx
+    FIND_SITE gated_exit, %rcx, %rdi
 .Lpaired_exit_special:
     testl $STUB_MUTED, SITE_STUB(%r11, %rax)
-    jnz .Lpaired_exit_done
+    jnz .Lpaired_exit_muted
+    mov %rsi, -32(%rsp)
     mov SITE_TAG(%r11, %rax), %ecx
     mov %rsp, %rsi
     ACT ftr_exit_action
     ret
+
+.Lpaired_exit_muted:
+    cmp (%rsp), %rsi                           /* a jump leaves the function's own return address */
+    je .Lpaired_exit_done
+    cmpb $0, ftr_exit_calls_stay(%rip)
+    jne .Lpaired_exit_done
+    lea (%r11, %rax), %rdi
+    mov (%rsp), %rsi
+    CALL_HELPER ftr_muted_exit
+    ret
+
     APPEND_SLOWLY paired_exit, %rsp
+    FIND_SITE_NEXT gated_exit
+    jmp .Lpaired_exit_new
     FIND_SITE_NEXT paired_exit
+.Lpaired_exit_new:
+    mov %rsi, -8(%rsp)
+    mov %rdi, -16(%rsp)
     xor %esi, %esi
     CALL_HELPER ftr_paired_site
-    USE_NEW_SITE paired_exit
+    mov -8(%rsp), %rsi
+    mov -16(%rsp), %rdi
+    USE_NEW_SITE gated_exit                    /* the action can record it too */
     ret
 END __cyg_profile_func_exit
 

@@ -9,9 +9,9 @@ static const char *const states[] = {"on", "off", NULL};
 
 /* Those that a signal can have come last. */
 static const char *const action_names[] = {
-    "filter",    "notrace", "hide",     "caller",    "depth",  "time",     "trace",
-    "backtrace", "color",   "trace_on", "trace_off", "finish", "snapshot", NULL};
-enum { FIRST_SIGNAL_ACTION = 9 };
+    "filter", "notrace", "hide",     "caller",    "depth",  "time",     "trace", "backtrace",
+    "color",  "every",   "trace_on", "trace_off", "finish", "snapshot", NULL};
+enum { FIRST_SIGNAL_ACTION = 10 };
 _Static_assert(EFFECT_TRACE_ON == 1 << FIRST_SIGNAL_ACTION, "an action's effect is its bit");
 
 uint32_t option_signal_effect(const struct parser *parser, const char *action)
@@ -27,6 +27,15 @@ static uint32_t parse_depth(const struct parser *parser, const char *option, con
     return MIN(depth, MAX_DEPTH);
 }
 
+static uint32_t parse_every(const struct parser *parser, const char *value)
+{
+    uint64_t every = option_positive_count(parser, "-T every=", value);
+
+    if (every > UINT32_MAX)
+        usage_error(parser, "-T every=%s is more than the most, %u", value, UINT32_MAX);
+    return every;
+}
+
 static void parse_action(const struct parser *parser, char *item, struct function_rule *rule)
 {
     static const char *const colors[] = {"red",  "green", "yellow", "blue", "magenta",
@@ -35,12 +44,14 @@ static void parse_action(const struct parser *parser, char *item, struct functio
     int action = option_choice(parser, "the action of -T", name, action_names);
     uint32_t effect = 1 << action;
 
-    if (!value != !(effect & (EFFECT_DEPTH | EFFECT_TIME | EFFECT_COLOR)))
+    if (!value != !(effect & (EFFECT_DEPTH | EFFECT_TIME | EFFECT_COLOR | EFFECT_EVERY)))
         usage_error(parser, "-T: %s %s", action_names[action],
                     value ? "takes no value" : "needs a value after =");
-    rule->effects |= effect;
+    rule->effects |= effect | (effect == EFFECT_EVERY ? EFFECT_FILTER : 0);
     if (effect == EFFECT_DEPTH)
         rule->depth = parse_depth(parser, "-T depth=", value);
+    else if (effect == EFFECT_EVERY)
+        rule->every = parse_every(parser, value);
     else if (effect == EFFECT_TIME)
         rule->least_ns = option_time(parser, "-T time=", value);
     else if (effect == EFFECT_COLOR)
@@ -207,7 +218,8 @@ static const struct option_row rows[] = {
     {"loc-filter", 'L', "PATH", IS_RARE | TAKES_FILE,
      .help = "Only functions defined in this file or folder"},
     {"trigger", 'T', "FUNC@ACTIONS", IS_RARE, .help = "Act at each call of FUNC",
-     .details = "depth=N and time=TIME change -D and -t under it. trace keeps it however short it "
+     .details = "every=N records only one of its calls in N, with all that it calls. "
+                "depth=N and time=TIME change -D and -t under it. trace keeps it however short it "
                 "is, backtrace names its callers, and color=COLOR marks it in a replay. trace_on "
                 "and trace_off switch tracing, finish ends it, and snapshot saves the ring of a "
                 "recording. filter, notrace, hide and caller are as -F, -N, -H and -C."},

@@ -158,6 +158,8 @@ static void check_calls(const struct parser *parser, void *input)
                     traces->paths.items[0], traces->paths.items[0]);
     if (effects & SNAPSHOT_EFFECTS)
         usage_error(parser, "-T: snapshot is for recording with --ring");
+    if (effects & EFFECT_EVERY)
+        usage_error(parser, "-T: every is for recording; when reading, -F keeps all of the calls");
     if (traces->filters.starts_off && !(effects & EFFECT_TRACE_ON))
         usage_error(parser, "--trace=off leaves nothing without a -T FUNC@trace_on");
 }

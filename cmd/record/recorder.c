@@ -23,15 +23,20 @@ struct pool_settings recorder_settings(const struct record_options *options)
     const uint64_t busy_threads = 64, least_space = 4096;
     const size_t chunks_per_cpu = 8;
     uint64_t chunks = options->ring_size ? MAX(options->ring_size / LARGE_CHUNK_SIZE, 2) : 0;
+    struct hook_filter_settings filter =
+        hook_filter_for(&options->filters, options->kernel.function_depth);
     struct pool_settings settings = {
         .drop = options->drop,
         .backlog = MIN(MAX(usable_cpus(), 2) * chunks_per_cpu, LARGE_CHUNKS / 2),
         .counters = options->counters.settings,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
         .clock_offset_ns = clock_offset_ns(),
-        .asks_for_plans = options->counters.settings.count ||
+        .asks_for_plans = options->counters.settings.count || filter.is_used ||
                           filters_need_runtime(&options->filters) || options->muting.from.count ||
                           wants_values(&options->values),
+        .filter = filter,
+        .wake_signal = wake_signal_among(options->signal_actions),
+        .has_duration = options->duration_ns != 0,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
@@ -64,10 +69,9 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                        &self->rules,  &self->timebase,
                        &self->values, .counters_size = counters_part_size(&options->counters)};
     self->plans.marks_wanted_calls = self->session->settings.has_wanted_calls;
+    self->plans.filter = self->session->settings.filter;
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
-    if (options->filters.starts_off)
-        switches_set_tracing(&self->switches, TRACING_OFF);
     self->filter =
         (struct record_filter){&options->filters, &self->rules, &self->muting, &self->writer,
                                .feeds_muting = options->muting.calls && !options->ring_size};
@@ -170,6 +174,8 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     }
     self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     self->start.date_ns = clock_ns(CLOCK_REALTIME);
+    switches_start(&self->switches, !options->filters.starts_off, self->start.start_ns,
+                   options->duration_ns);
     return self;
 }
 
@@ -204,9 +210,7 @@ void recorder_start(struct recorder *self, const struct target_program *target)
 
 void recorder_run(struct recorder *self)
 {
-    const char *reason = drain_run(
-        &self->drain, self->options->duration_ns ? self->start.start_ns + self->options->duration_ns
-                                                 : UINT64_MAX);
+    const char *reason = drain_run(&self->drain);
 
     if (!reason)
         return;

@@ -6,7 +6,7 @@
  *
  *     hooks    a pointer for each trampoline, through which it calls the hook; stays writable
  *     code     the trampolines and their unwind table; becomes executable
- *     edits    what to change in the module's code; unmapped once that is done
+ *     edits    what to change in the module's code, in the order of their hooks
  *
  * A patch set is numbered like a binary, so a trampoline's hook is a probe like any other.
  */
@@ -27,11 +27,22 @@ enum {
     ANY_SYSTEM_CALL = -1,
 };
 
+/* Whether an edit can be undone, and made again, while threads run the code. */
+enum edit_kind {
+    EDIT_STAYS,     /* no one store undoes it */
+    EDIT_UNTIL_END, /* its trampoline also leads to another's hook, which the own bytes would not */
+    EDIT_ONE_WAY,   /* it can only be undone */
+    EDIT_WHOLE,     /* it is within one instruction, so it can be made again */
+    EDIT_BY_LANDING /* it covers several, so it is made again by way of a landing pad */
+};
+
 struct code_edit {
     uint32_t offset; /* from the module's first mapped byte */
     uint16_t size;
     uint8_t before[MAX_EDIT_SIZE];
     uint8_t after[MAX_EDIT_SIZE];
+    uint32_t hook : 29; /* that it leads to */
+    uint32_t kind : 3;
 };
 
 /* Offsets are from the start of the patch set. The code and the edits start on a page. */

@@ -26,7 +26,8 @@
 #define RECORD_UNWIND 6       /* the unwinder passed this call; no probe */
 
 /* Hints about stacks. */
-#define RECORD_JUMP 7          /* longjmp to the stack pointer in the value */
+/* longjmp to the stack pointer in the value; with a detail of 1, in a call that has no record */
+#define RECORD_JUMP 7
 #define RECORD_SWITCH 8        /* setcontext to the stack pointer in the value */
 #define RECORD_STACK 9         /* makecontext: the low end, and the size in the detail */
 #define RECORD_SIGNAL_STACK 10 /* sigaltstack, likewise */
@@ -50,12 +51,13 @@
 #define RECORD_DATA 19
 /* Of ftr.h. The first two have a name in their payload. */
 #define RECORD_MARK 20
-#define RECORD_SPAN 21
+#define RECORD_SPAN 21 /* with a detail of 1, the call that it is in may not be in the trace */
 #define RECORD_SPAN_END 22
 #define RECORD_OFF 23    /* the whole process records nothing from here on */
 #define RECORD_RESUME 24 /* this thread's first since then */
 /* An unwinder was at work, so the calls that the next record shows to be over ended now. */
 #define RECORD_UNWINDER 25
+#define RECORD_PASSED_OVER 26 /* the call that comes next is not one that `every` has chosen */
 
 /*
  * In a compacted ring, of the calls that were left out since the record before: how many hooks they
@@ -103,6 +105,8 @@ enum {
     SIGNAL_COUNT = 65,
     MAX_RING_SPACE = 1 << 18,
     MAX_UNTRACED = 64,
+    MAX_PIDS = 1 << 22,
+    CALL_COUNTS = 1024,
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
@@ -195,8 +199,26 @@ enum action {
     ACTION_TRACE_OFF = 1 << 1,
     ACTION_FINISH = 1 << 2,
     ACTION_SNAPSHOT = 1 << 3,
-    ACTION_WANTED = 1 << 15, /* a ring must keep the call, however short it is */
-    ACTION_TIMED = 1 << 4,   /* a snapshot if the call lasts longer than `limit_ticks` */
+    ACTION_TIMED = 1 << 4, /* a snapshot if the call lasts longer than `limit_ticks` */
+    /* For the filter in the hooks. */
+    ACTION_FILTER = 1 << 5,
+    ACTION_NOTRACE = 1 << 6,
+    ACTION_HIDE = 1 << 7,
+    ACTION_DEPTH = 1 << 8,
+    ACTION_EVERY = 1 << 9,
+    ACTION_KEEP = 1 << 10,     /* the recorder's filter needs the call, even if it is not shown */
+    ACTION_KEEP_ALL = 1 << 11, /* and all inside it, as the rule depends on an argument */
+    ACTION_WANTED = 1 << 15,   /* a ring must keep the call, however short it is */
+};
+
+/* Of -D, as the runtime counts them. It leaves greater limits to the recorder. */
+enum { MOST_LEVELS = 24, ANY_LEVELS = UINT8_MAX };
+
+struct hook_filter_settings {
+    uint8_t is_used;
+    uint8_t starts_inside; /* there is no -F */
+    uint8_t levels;
+    uint8_t unused;
 };
 
 enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
@@ -273,9 +295,12 @@ struct pool_settings {
     uint32_t backlog;     /* with this many large chunks waiting, more memory will not help */
     uint32_t use_counter; /* ticks are the cycle counter, not CLOCK_MONOTONIC */
     uint16_t asks_for_plans;
-    uint16_t has_wanted_calls;                /* some plan may have ACTION_WANTED */
-    uint32_t ring_chunks;                     /* that each thread keeps; 0 without --ring */
-    uint32_t ring_space;                      /* chunks, after the pool */
+    uint16_t has_wanted_calls; /* some plan may have ACTION_WANTED */
+    uint32_t ring_chunks;      /* that each thread keeps; 0 without --ring */
+    uint32_t ring_space;       /* chunks, after the pool */
+    struct hook_filter_settings filter;
+    uint16_t wake_signal; /* of --signal, if one switches tracing: see abi/changes.h */
+    uint16_t has_duration;
     uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
@@ -294,8 +319,10 @@ struct pool {
     uint32_t calibrated;
     uint32_t finish_asked;
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
-    uint32_t changes;        /* see abi/changes.h for these two, and for `plans` */
-    uint32_t tracing;
+    uint32_t changes;        /* see abi/changes.h for these four, `plans` and `listeners` */
+    uint64_t tracing;
+    uint64_t off_since_ns;
+    uint64_t off_ns;
     uint32_t sandboxed;       /* some process is under a seccomp filter */
     uint32_t slow_reads;      /* a tag of enum slow_reads, for the first read that it has slowed */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
@@ -312,11 +339,13 @@ struct pool {
     uint32_t has_more_untraced;
     struct untraced unmapped; /* a process that could only write to the descriptor */
     struct untraced untraced[MAX_UNTRACED];
+    uint64_t call_counts[CALL_COUNTS]; /* for ACTION_EVERY */
     /* The runtime maps only as much of each array below as it needs: see `pool_arrays`. */
     _Alignas(POOL_ALIGNMENT) uint32_t ring_taken[MAX_RING_SPACE];
     uint32_t probe_links[MAX_PROBES][PROBE_LINKS]; /* a search tree, with probe 0 as its root */
     struct probe probes[MAX_PROBES];
     uint32_t plans[MAX_PROBES];
+    uint8_t listeners[MAX_PIDS];
     unsigned char plan_space[PLAN_SPACE];
     unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];

@@ -89,6 +89,7 @@ static inline void runtime_detach(void)
 {
     runtime.phase = PHASE_DETACHED;
     ftr_is_off = true;
+    shared_store(&ftr_gate, GATE_OFF);
     shared_store(&ftr_process.epoch, 0);
 }
 

@@ -2,15 +2,18 @@
  * What a process records, and the changes to that: those which the recorder states (abi/changes.h),
  * and the switches of triggers, signals and ftr.h.
  *
- * site_apply_changes makes a site what is stated now, whatever it was before, so each change has
- * its inverse. Threads run the hooks meanwhile, so every step is one store which leaves the site
- * sound:
+ * site_apply_changes makes a site what is stated now, whatever it was before, so each change but
+ * the finish has its inverse. Threads run the hooks meanwhile, so every step is one store which
+ * leaves the site sound:
  *
- *     to mute       set STUB_MUTED, at which the hook returns; then take the hook's call out
- *     to unmute     clear it; then put the program's own bytes, or the trampoline's pointer, back
+ *     to mute       set STUB_MUTED, at which the hook returns; then take the hook out of the code
+ *     to unmute     clear it; then put the hook back
  *     for a plan    hide the site, so that the next call gets one with or without TAG_ACTS
  *
  * Calls that are open return through their stubs as before, and record their exits.
+ *
+ * While tracing is off, every hook comes to control_call_while_off. Once that has cost more than
+ * putting the hooks back would, the process is *idle*, and mutes each site that is called often.
  */
 #ifndef FTR_LIBMCOUNT_CONTROL_CONTROL_H
 #define FTR_LIBMCOUNT_CONTROL_CONTROL_H
@@ -21,11 +24,20 @@
 #pragma GCC visibility push(hidden)
 
 /* switch.c */
-extern bool has_finished; /* for good, by a trigger or a signal */
+extern bool has_finished; /* for good */
+extern bool is_idle;
+void control_start(bool on);
 void control_switch(bool on);
-/* Takes those among enum action that switch tracing or finish the recording. */
+/* Ends this process's tracing, and takes out every hook that it knows of. */
+void control_finish_process(void);
+/* Takes those among enum action that switch this process's tracing, or finish the recording. */
 void control_act(uint32_t actions);
+/* For every process. */
+void control_switch_all(bool on);
 void control_snapshot(enum snapshot_cause cause, uint32_t detail);
+void control_call_while_off(struct site *site);
+/* Call it now and then while tracing is on. */
+void control_note_recording(void);
 
 /* changes.c */
 /* Until this is called, tracing is on and no change is pending. */
@@ -35,13 +47,32 @@ bool changes_are_pending(void);
 void changes_apply(void);
 /* The rest need the lock. */
 void site_apply_changes(struct site *site);
+/* Returns how many hooks it has put back. */
+uint32_t sites_apply_changes(void);
+void site_mute_while_idle(struct site *site);
 bool site_is_to_be_muted(const struct site *site);
 
 /* hook_calls.c */
-void hook_call_take_out(struct site *site);
-/* Puts back those whose sites are no longer muted. */
-void hook_calls_put_back(void);
+/* False if the call that returns to `end` is still there. */
+bool hook_call_take_out(struct site *site, uintptr_t end);
+void hook_calls_take_out_patches(void);
+/* Puts back those whose sites are no longer muted, and returns how many. */
+uint32_t hook_calls_put_back(void);
 extern bool hook_calls_await_unload; /* some of them must wait for the end of a dlclose */
+
+/* listener.c */
+/* Says whether the runtime's handler is that of the wake signal. */
+void listener_set_handler(bool is_own);
+/* Call it at a traced call, and in a new child. False if a switch would not wake this process. */
+bool listener_enrol(void);
+/* Before the handler is lost, as at an exec. The recorder sends no wake signal after it. */
+void listener_withdraw(void);
+
+/* That takes system calls, which a sandbox may have forbidden. */
+static inline bool can_change_code(void)
+{
+    return !runtime.has_ended_in_sandbox && !has_system_call(forbidden_calls, SYS_rt_sigprocmask);
+}
 
 #pragma GCC visibility pop
 

@@ -1,117 +1,164 @@
 /*
- * Takes the calls of muted hooks out of the code, where the system allows that, and puts them back.
- * Many sites can share one call. The first to take it out notes what was there.
+ * Takes muted hooks out of the code, where the system allows that, and puts them back. Many sites
+ * can share one call of a hook. The first to take it out notes what was there.
+ *
+ * A trampoline first gets another pointer to call, which always works. Then the edits that lead to
+ * it are undone, where that can be done.
  */
-#include <sys/mman.h>
-
 #include "libmcount/control/control.h"
 
 struct removed_call {
-    struct site *site;         /* null if it has none out; stored last, for a fork's sake */
+    struct site *site;
+    uintptr_t end;
     struct module module;      /* that the call is in */
     struct code_change change; /* with no place for a trampoline */
     code_unit_t original;
 };
 
 bool hook_calls_await_unload;
-/* By the number of the site, so that a library which is loaded again and again takes no more. */
 static LAZY_ARRAY(struct removed_call) removed;
-static uint32_t removed_end;
+static uint32_t removed_count;
 
 /* A trampoline calls this in place of the hook. It changes no register. */
 static void skip_muted_hook(void)
 {
 }
 
-/* The page stays executable throughout, since other threads may be running on it. */
-static bool store_code(code_unit_t *place, code_unit_t value)
+/* Once the recorder has left, nothing tells the runtime of a library that has gone. */
+static bool can_edit(const struct applied_set *set)
 {
-    uintptr_t page = (uintptr_t)place & -ARCH_PAGE_SIZE;
-    /* A program that has made its own code writable must find it so afterwards. */
-    bool was_writable = SYSCALL(madvise, page, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE) == 0;
+    static struct dl_find_object found;
 
-    /* Where the advice is refused even for our own data, there is no telling. */
-    if (!was_writable && SYSCALL(madvise, &ftr_process, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE))
-        return false;
-    if (was_writable && is_emulated()) {
-        /* The emulator checks a buffer before the descriptor. Without its word, leave the code. */
-        if (SYSCALL(read, -1, page, 1) != -EFAULT)
-            return false;
-        was_writable = false;
+    return set->permanent ||
+           (set->map && !unloads_under_way && module_find(set->module_start, &found) &&
+            found.dlfo_link_map == set->map);
+}
+
+static const struct code_edit *first_edit_for(const struct applied_set *set, uint32_t hook)
+{
+    uint32_t low = 0, high = set->edit_count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+
+        if (set->edits[middle].hook < hook)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    if (!was_writable &&
-        SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC))
+    return set->edits + low;
+}
+
+#define for_each_edit_of(edit, set, pointer)                                                       \
+    for (const struct code_edit *(edit) = first_edit_for(set, (pointer) - (set)->hooks);           \
+         (edit) < (set)->edits + (set)->edit_count && (set)->hooks + (edit)->hook == (pointer);    \
+         (edit)++)
+
+static void take_out_trampoline(const struct site *site, uintptr_t end)
+{
+    struct applied_set set = patch_set_at(end);
+    hook_t **pointer = arch_hook_pointer(end);
+    enum undoing reason = has_finished                                    ? UNDO_AT_END
+                          : pool_plan_word(site_probe(site)) & PLAN_MUTED ? UNDO_TO_MUTE
+                                                                          : UNDO_WHILE_OFF;
+
+    shared_store(pointer, skip_muted_hook);
+    if (can_edit(&set))
+        for_each_edit_of(edit, &set, pointer) edit_undo(set.module_start, edit, reason);
+}
+
+static void take_out_set(const struct applied_set *set)
+{
+    for (uint32_t i = 0; i < set->hook_count; i++)
+        shared_store(&set->hooks[i], skip_muted_hook);
+    for (uint32_t i = 0, count = can_edit(set) ? set->edit_count : 0; i < count; i++)
+        edit_undo(set->module_start, &set->edits[i], UNDO_AT_END);
+}
+
+void hook_calls_take_out_patches(void)
+{
+    patches_visit_sets(take_out_set);
+}
+
+/* A library that is loaded again and again takes no more room. */
+static bool note_removal(struct removed_call call)
+{
+    uint32_t index = call.module.permanent ? removed_count : 0;
+    struct removed_call *place;
+
+    while (index < removed_count && lazy_item(&removed, index)->end != call.end)
+        index++;
+    place = lazy_item(&removed, index);
+    if (!place)
         return false;
-    shared_store(place, value);
-    __builtin___clear_cache((char *)place, (char *)(place + 1));
-    if (!was_writable)
-        SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC);
+    *place = call;
+    /* Last, for a fork's sake. */
+    if (index == removed_count)
+        shared_store(&removed_count, index + 1);
     return true;
 }
 
-static uintptr_t end_of_call(const struct site *site)
+bool hook_call_take_out(struct site *site, uintptr_t end)
 {
-    return (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller : site_callee(site);
+    struct removed_call call = {site, end, module_recall(end), {0}, 0};
+    bool is_trampoline = patch_is_trampoline(end);
+
+    /* Code that is in no binary is the program's own making, and may change at any moment. */
+    if (call.module.end && !is_trampoline)
+        call.change = arch_disable_call(end);
+    if (is_trampoline ? shared_load(arch_hook_pointer(end)) != ftr_patched_entry
+                      : !call.change.place)
+        return false;
+    call.original = is_trampoline ? 0 : *call.change.place;
+    /* What could not be put back is not taken out. */
+    if (!has_finished && !note_removal(call))
+        return false;
+    if (is_trampoline)
+        take_out_trampoline(site, end);
+    return is_trampoline || live_code_store((uintptr_t)call.change.place, &call.change.value,
+                                            sizeof call.change.value);
 }
 
-void hook_call_take_out(struct site *site)
+static bool put_back_trampoline(uintptr_t end)
 {
-    uintptr_t end = end_of_call(site);
-    uint32_t number = site_number(site);
-    /* An exit hook may be reached by a jump. And what could not be put back is not taken out. */
-    struct removed_call *call =
-        (uint8_t)site->tag == RECORD_EXIT_PAIRED ? NULL : lazy_item(&removed, number);
-    bool is_trampoline = patch_is_trampoline(end);
-    struct code_change change = {0};
-    struct module module;
+    struct applied_set set = patch_set_at(end);
+    hook_t **pointer = arch_hook_pointer(end);
+    bool is_whole = true;
 
-    if (!call)
-        return;
-    module = module_recall(end);
-    /* Code that is in no binary is the program's own making, and may change at any moment. */
-    if (module.binary && !is_trampoline)
-        change = arch_disable_call(end);
-    /* A call that is out already keeps its note. If it is in, any old note is of another load. */
-    if (is_trampoline ? shared_load(arch_hook_pointer(end)) != ftr_patched_entry : !change.place)
-        return;
-    *call = (struct removed_call){NULL, module, change, is_trampoline ? 0 : *change.place};
-    if (number >= removed_end)
-        removed_end = number + 1;
-    shared_store(&call->site, site);
-    if (is_trampoline)
-        shared_store(arch_hook_pointer(end), skip_muted_hook);
-    else if (!store_code(change.place, change.value))
-        call->site = NULL;
+    if (shared_replace(pointer, skip_muted_hook, ftr_patched_entry) && can_edit(&set))
+        for_each_edit_of(edit, &set, pointer) is_whole &= edit_redo(set.module_start, edit);
+    return is_whole;
 }
 
 /* Only over the runtime's own change: the library may have been loaded afresh, or patched since. */
-static void put_back(const struct removed_call *call)
+static bool put_back(const struct removed_call *call)
 {
-    uintptr_t end = end_of_call(call->site);
-
-    if (!module_is_loaded(call->module, end))
-        return;
+    if (!module_is_loaded(call->module, call->end))
+        return true;
     if (!call->change.place)
-        shared_replace(arch_hook_pointer(end), skip_muted_hook, ftr_patched_entry);
-    else if (*call->change.place == call->change.value &&
-             !store_code(call->change.place, call->original))
-        pool_count_loss(LOSS_NO_STUB, 1);
+        return put_back_trampoline(call->end);
+    return *call->change.place != call->change.value ||
+           live_code_store((uintptr_t)call->change.place, &call->original, sizeof call->original);
 }
 
-void hook_calls_put_back(void)
+uint32_t hook_calls_put_back(void)
 {
+    uint32_t before = removed_count;
+
     hook_calls_await_unload = false;
-    for (uint32_t i = 0; i < removed_end; i++) {
+    for (uint32_t i = removed_count; i-- > 0;) {
         struct removed_call *call = lazy_item(&removed, i);
 
-        if (!call || !call->site || site_is_to_be_muted(call->site))
+        if (site_is_to_be_muted(call->site))
             continue;
         if (unloads_under_way && !call->module.permanent) {
             hook_calls_await_unload = true;
             continue;
         }
-        put_back(call);
-        shared_store(&call->site->stub, call->site->stub & ~STUB_HOOK_OUT);
-        call->site = NULL;
+        if (!put_back(call))
+            pool_count_loss(LOSS_NO_STUB, 1);
+        *call = *lazy_item(&removed, removed_count - 1);
+        shared_store(&removed_count, removed_count - 1);
     }
+    return before - removed_count;
 }

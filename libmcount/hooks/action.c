@@ -14,12 +14,34 @@ static inline void describe(struct hooked_call *call, uint32_t tag, uintptr_t *s
     call->plan = pool_plan(call->tag >> RECORD_DETAIL_SHIFT, &call->program);
 }
 
-void ftr_entry_action(const struct site *site, uintptr_t *slot,
-                      const struct arch_registers *registers)
+static __attribute__((noinline)) void follow_while_off(struct site *site)
+{
+    follow_changes();
+    if (ftr_is_off && site)
+        control_call_while_off(site);
+}
+
+static void enter(const struct hooked_call *call, const struct site *site)
+{
+    enum verdict verdict = shared_load(&ftr_gate)              ? filter_enter(call, site)
+                           : call->plan.actions & ACTION_EVERY ? filter_without_frames(call)
+                                                               : CALL_RECORDED;
+
+    if (verdict != CALL_SKIPPED && (uint8_t)call->tag != RECORD_ENTER_PAIRED)
+        arch_divert_return(call->registers, call->slot, site_stub(site));
+    if (verdict == CALL_RECORDED)
+        capture_record(call);
+    else if (verdict == CALL_PASSED_OVER)
+        filter_record_passed_over(call->tag, (uintptr_t)call->slot);
+}
+
+void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_registers *registers)
 {
     struct hooked_call call;
     uint32_t actions;
 
+    if (ftr_is_off)
+        follow_while_off(site);
     describe(&call, site->tag, slot, registers);
     call.is_entry = true;
     call.hook_return = site_callee(site);
@@ -28,11 +50,8 @@ void ftr_entry_action(const struct site *site, uintptr_t *slot,
      * not. */
     if (actions & (ACTION_FINISH | ACTION_TRACE_ON | ACTION_TRACE_OFF))
         control_act(actions);
-    if (!ftr_is_off) {
-        if ((uint8_t)call.tag != RECORD_ENTER_PAIRED)
-            arch_divert_return(registers, slot, site_stub(site));
-        capture_record(&call);
-    }
+    if (!ftr_is_off)
+        enter(&call, site);
     /* After the record, so that a snapshot has this call, and its time excludes the capture. */
     deadline_start(&call);
     if (actions & ACTION_SNAPSHOT)
@@ -44,7 +63,31 @@ void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers 
     struct hooked_call call;
 
     describe(&call, tag, slot, registers);
-    if (!ftr_is_off)
+    if (ftr_is_off && (uint8_t)tag == RECORD_EXIT_PAIRED)
+        follow_while_off(site_find(0, arch_paired_function(registers)));
+    if (!ftr_is_off && (!shared_load(&ftr_gate) || filter_exit(&call)))
         capture_record(&call);
     deadline_check(&call);
+}
+
+void ftr_muted_exit(struct site *site, uintptr_t hook_return)
+{
+    static uint32_t failures;
+    const uint32_t most_failures = 1024;
+    uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
+
+    if (!can_change_code()) {
+        ftr_exit_calls_stay = true;
+        return;
+    }
+    with_tables_locked() {
+        /* Another thread may have been first, so one failure is no reason to stop. */
+        if (site->stub & STUB_MUTED && module_at(hook_return).end &&
+            hook_call_take_out(site, hook_return))
+            failures = 0;
+        else if (++failures == most_failures)
+            ftr_exit_calls_stay = true;
+        live_code_close();
+    }
+    record_stall(start);
 }

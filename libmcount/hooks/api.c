@@ -22,6 +22,19 @@ static void record_name(uint32_t kind, const char *name, uintptr_t stack_pointer
     payload_record(&payload, kind, stack_pointer);
 }
 
+static void record_event(int event, const char *name, uintptr_t stack_pointer)
+{
+    if (event == FTR_EVENT_SPAN_BEGIN) {
+        record_name(record_tag(RECORD_SPAN, filter_count_span(1)), name, stack_pointer);
+    } else if (event == FTR_EVENT_SPAN_END) {
+        ftr_record(RECORD_SPAN_END, stack_pointer);
+        filter_count_span(-1);
+    } else if (event == FTR_EVENT_MARK) {
+        filter_count_span(0);
+        record_name(RECORD_MARK, name, stack_pointer);
+    }
+}
+
 EXPORT void ftr_event(int event, const char *name)
 {
     uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
@@ -36,29 +49,43 @@ EXPORT void ftr_event(int event, const char *name)
         control_snapshot(SNAPSHOT_PROGRAM, 0);
     else if (ftr_is_off)
         return;
-    else if (event == FTR_EVENT_SPAN_END)
-        ftr_record(RECORD_SPAN_END, stack_pointer);
-    else if (event == FTR_EVENT_MARK || event == FTR_EVENT_SPAN_BEGIN)
-        record_name(event == FTR_EVENT_MARK ? RECORD_MARK : RECORD_SPAN, name, stack_pointer);
+    else
+        record_event(event, name, stack_pointer);
 }
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *sent, void *context)
 {
     uint32_t actions = runtime.settings.signal_actions[number];
 
+    (void)context;
     if (runtime.phase != PHASE_RECORDING)
         return;
     follow_changes();
-    control_act(actions);
+    /* The recorder's own only says that there is a change. */
+    if (sent->si_code == SI_QUEUE && sent->si_pid == runtime.settings.recorder_pid)
+        return;
+    if (actions & ACTION_FINISH)
+        control_act(ACTION_FINISH);
+    else if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+        control_switch_all(actions & ACTION_TRACE_ON);
     if (actions & ACTION_SNAPSHOT)
         control_snapshot(SNAPSHOT_SIGNAL, number);
 }
 
+bool is_control_handler(uintptr_t handler)
+{
+    return handler == (uintptr_t)on_signal;
+}
+
 void watch_control_signals(void)
 {
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
     for (int number = 1; number < SIGNAL_COUNT; number++)
         if (runtime.settings.signal_actions[number])
             NEXT(sigaction)(number, &action, NULL);
+    /* A process that has died may have left its entry under the same id. */
+    listener_withdraw();
+    listener_set_handler(true);
 }

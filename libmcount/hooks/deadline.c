@@ -4,15 +4,6 @@
 
 __thread uintptr_t ftr_timed_slot;
 
-/* While tracing is off, nothing else has made it. */
-static struct thread *claim_thread(void)
-{
-    if (!this_thread && runtime.phase == PHASE_RECORDING)
-        with_guard()
-            thread_claim();
-    return this_thread;
-}
-
 /* A clock that stands still while the runtime holds the thread up. */
 static uint64_t own_ticks(const struct thread *thread)
 {
@@ -31,7 +22,7 @@ void deadline_start(const struct hooked_call *call)
     uintptr_t slot = (uintptr_t)call->slot;
     /* Tail calls and inlined ones share their caller's slot. */
     uintptr_t lowest_alive = slot + ((uint8_t)call->tag == RECORD_ENTER);
-    struct thread *thread = call->plan.actions & ACTION_TIMED ? claim_thread() : this_thread;
+    struct thread *thread = call->plan.actions & ACTION_TIMED ? thread_obtain() : this_thread;
     struct timed_call timed;
     uint64_t now;
     uint32_t place;

@@ -3,6 +3,7 @@
 
 enum { REFUSALS_PER_RETRY = 256 };
 
+bool has_paired_sites;
 static uint32_t refusals_left; /* before the next request for memory */
 
 static void *give_up(enum loss_cause cause)
@@ -38,6 +39,9 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
     /* An inlined copy can be in another module than its function. */
     *permanent =
         module.permanent && (key->kind != RECORD_ENTER_PAIRED || module_at(key->caller).permanent);
+    /* Such a site is only there to have its hook taken out. */
+    if (has_finished)
+        return record_tag(key->kind, 0);
     id = pool_probe(probe, &cause);
     if (!id) {
         give_up(cause);
@@ -73,7 +77,8 @@ static struct site *find_or_add(const struct site_key *key, int32_t stub)
     site = tag ? obtain(key, tag, stub) : NULL;
     if (!site)
         return NULL;
-    if (key->kind == RECORD_ENTER && caller_reads_return_address(key->caller, site_probe(site)))
+    if (key->kind == RECORD_ENTER && !has_finished &&
+        caller_reads_return_address(key->caller, site_probe(site)))
         site->stub |= STUB_LEFT_ALONE;
     /* Once so that no hook sees the wrong flags, and again to take out a muted hook's call. */
     site_apply_changes(site);
@@ -111,17 +116,26 @@ static const struct site *add_site(const struct site_key *key)
     }
     with_tables_locked()
         site = key->kind == RECORD_ENTER_TAIL ? find_or_add_tail(key) : find_or_add(key, 0);
+    if (!sites_are_own)
+        listener_enrol();
     if (site)
         record_stall(start);
     follow_changes();
     return site;
 }
 
+static bool can_add_sites(void)
+{
+    if (runtime.phase == PHASE_DETACHED)
+        follow_changes();
+    return runtime.phase != PHASE_DETACHED || (has_finished && can_change_code());
+}
+
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
 {
     struct site_key key = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0};
 
-    if (runtime.phase == PHASE_DETACHED)
+    if (!can_add_sites())
         return NULL;
     if (after_prologue)
         key.frame = arch_entry_frame(callee, slot);
@@ -135,8 +149,9 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
     struct site_key key = {hook_return, function,
                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
 
-    if (runtime.phase == PHASE_DETACHED)
+    if (!can_add_sites())
         return NULL;
+    has_paired_sites |= !sites_are_own;
     if (hook_return)
         key.frame = arch_paired_frame(return_address, stack, frame);
     return add_site(&key);

@@ -22,8 +22,9 @@ void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *
         early_append(tag, value);
     } else if (runtime.phase == PHASE_RECORDING) {
         stream_append_or_skip(tag, value, data, size);
-        /* Afterwards: the append may find the recorder gone, and then no hook comes here again. */
+        /* Afterwards, as the append may find the recorder gone. */
         follow_changes();
+        control_note_recording();
     }
 }
 

@@ -84,9 +84,9 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
 }
 
 /* Without address randomisation, the libraries are this near to the main thread's stack. */
-static bool is_room_for_stack(const struct extent *extent, uintptr_t address)
+bool is_clear_of_stack(uintptr_t address)
 {
-    return address > extent->start && runtime.initial_stack - address < STACK_GAP;
+    return runtime.initial_stack - address >= STACK_GAP;
 }
 
 /* Just below the module, or where the kernel likes; else from far above, to leave the heap room. */
@@ -99,7 +99,7 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
     for (intptr_t hint = page_below(extent->start + ARCH_JUMP_REACH - SEARCH_STEP - size);
          !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - ARCH_JUMP_REACH;
          hint -= SEARCH_STEP)
-        if (!is_room_for_stack(extent, hint))
+        if ((uintptr_t)hint <= extent->start || is_clear_of_stack(hint))
             found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
     return found;
 }

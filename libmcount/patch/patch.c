@@ -67,6 +67,35 @@ bool patch_is_trampoline(uintptr_t address)
     return set_around(address);
 }
 
+static struct applied_set describe_set(const struct loaded *owner)
+{
+    return (struct applied_set){owner->map,
+                                owner->extent.start,
+                                owner->permanent,
+                                (hook_t **)owner->set_start,
+                                owner->layout.hook_count,
+                                owner->layout.edit_count,
+                                (const void *)(owner->set_start + owner->layout.edits)};
+}
+
+struct applied_set patch_set_at(uintptr_t trampoline)
+{
+    const struct loaded *owner = set_around(trampoline);
+
+    return owner ? describe_set(owner) : (struct applied_set){0};
+}
+
+void patches_visit_sets(void (*visit)(const struct applied_set *set))
+{
+    for_each_loaded(each) {
+        if (shared_load(&each->set_size)) {
+            struct applied_set set = describe_set(each);
+
+            visit(&set);
+        }
+    }
+}
+
 struct module patch_module_at(uintptr_t address)
 {
     const struct loaded *owner = set_around(address);
@@ -167,8 +196,9 @@ static enum patch_outcome apply(struct loaded *module)
     outcome = fill_and_edit(module, size);
     generated_code_describe(&module->code, module->layout.edits, module->layout.unwind_table);
     if (outcome == PATCH_APPLIED)
-        shared_store(&module->set_size, module->layout.edits);
-    pages_unmap(module->set_start + module->set_size, mapped - module->set_size);
+        shared_store(&module->set_size, mapped);
+    else
+        pages_unmap(module->set_start, mapped);
     return outcome;
 }
 

@@ -3,8 +3,8 @@
  * diverts the system calls that the runtime must know of.
  *
  * A module is edited before any of its code runs, so an edit can be of several bytes, and no page
- * is writable and executable at once. Once threads may be running there, only one aligned store is
- * safe: that of module_store, or that of control/hook_calls.c.
+ * is writable and executable at once. Once threads may be running there, only one store at a time
+ * is safe: that of module_store, or that of live_code.c.
  */
 #ifndef FTR_LIBMCOUNT_PATCH_PATCH_H
 #define FTR_LIBMCOUNT_PATCH_PATCH_H
@@ -37,6 +37,17 @@ struct generated_code {
 
 typedef int module_visitor_t(struct dl_phdr_info *module, size_t size, void *context);
 
+/* A patch set that has been applied. */
+struct applied_set {
+    const struct link_map *map; /* of its module; null for none */
+    uintptr_t module_start;
+    bool permanent;
+    hook_t **hooks;
+    uint32_t hook_count;
+    uint32_t edit_count;
+    const struct code_edit *edits;
+};
+
 /* patch.c: call these four with signals blocked, and from one thread at a time. */
 /* Patches what is loaded. Gives enum patch_needs, and the program's calls that install filters. */
 uint32_t patches_start(struct system_calls *filter_calls);
@@ -48,6 +59,9 @@ void patches_add_loaded(void);
 /* For an address in a patch set, or in a module that has been numbered for one; else zero. */
 struct module patch_module_at(uintptr_t address);
 bool patch_is_trampoline(uintptr_t address);
+/* These two need the lock. */
+struct applied_set patch_set_at(uintptr_t trampoline);
+void patches_visit_sets(void (*visit)(const struct applied_set *set));
 /* Says where a trampoline's unwind table is. */
 bool patch_find_object(void *address, struct dl_find_object *found);
 int patch_show_trampolines(module_visitor_t *visit, void *context);
@@ -68,6 +82,8 @@ bool extent_read(struct extent *extent, uintptr_t start);
 bool extent_find(struct extent *extent, const struct link_map *map);
 /* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size);
+/* Whether a page of the runtime's there would leave the main thread's stack room to grow. */
+bool is_clear_of_stack(uintptr_t address);
 /* Where a policy refuses executable memory, code that is edited could not be made so again. */
 bool may_make_code(void);
 /* Changes a word while threads run. A page of code is writable and executable for that moment. */
@@ -78,6 +94,16 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
 /* Likewise. See arch_divert_system_call. */
 bool extent_divert(const struct extent *extent, const struct system_calls *calls,
                    call_handler_t *handler, call_handler_t *before_any);
+
+/* live_code.c: for code that threads may be running. Each needs the lock. */
+/* Makes one store. The page stays writable, for the next, until live_code_close. */
+bool live_code_store(uintptr_t place, const void *bytes, size_t size);
+void live_code_close(void);
+enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
+/* Gives the program its own bytes back; while off, only where the edit is sure to be made again. */
+void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
+/* False if it has been undone, and cannot be made again. */
+bool edit_redo(uintptr_t module_start, const struct code_edit *edit);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */

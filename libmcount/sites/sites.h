@@ -37,6 +37,7 @@ static inline uint32_t site_probe(const struct site *site)
 static inline void site_hide(struct site *site)
 {
     shared_store(&site->callee, site->callee | SITE_HIDDEN);
+    shared_replace(&ftr_plain_hooks[plain_hook_index(site_callee(site))], site_callee(site), 0);
 }
 
 /* site.c */
@@ -59,7 +60,6 @@ void sites_follow_unload(int change);
 bool stubs_make_room(uint32_t number);
 bool stubs_write_up_to(uint32_t number);
 struct site *site_numbered(uint32_t number);
-uint32_t site_number(const struct site *site);
 /* Whether it lies within one block. */
 bool stubs_own_mapping(uintptr_t start, uintptr_t end);
 /* As the loader would answer, were the blocks after the first its modules. */

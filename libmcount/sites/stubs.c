@@ -4,6 +4,7 @@
 #include "libmcount/sites/sites.h"
 
 #define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
+#define FIRST_BLOCK_END ((uintptr_t)(ftr_plain_hooks + PLAIN_HOOKS))
 
 enum {
     MAX_BLOCKS = MAX_SITES / BLOCK_SITES,
@@ -18,7 +19,7 @@ static uint32_t stubs_written; /* the number of the first site that has none */
 
 static unsigned char *open_first_block(void)
 {
-    return SYSCALL(mprotect, ftr_sites, STUB_DISTANCE + SITE_BUCKETS * sizeof *ftr_site_buckets,
+    return SYSCALL(mprotect, ftr_sites, FIRST_BLOCK_END - (uintptr_t)ftr_sites,
                    PROT_READ | PROT_WRITE)
                ? NULL
                : ftr_stubs;
@@ -43,15 +44,6 @@ static unsigned char *map_block(void)
 struct site *site_numbered(uint32_t number)
 {
     return (struct site *)(blocks[number / BLOCK_SITES] + STUB_DISTANCE) + number % BLOCK_SITES;
-}
-
-uint32_t site_number(const struct site *site)
-{
-    uint32_t first = 0;
-
-    while ((uintptr_t)site - (uintptr_t)site_numbered(first) >= STUB_DISTANCE)
-        first += BLOCK_SITES;
-    return first + (site - site_numbered(first));
 }
 
 bool stubs_make_room(uint32_t number)
@@ -101,7 +93,7 @@ bool stubs_own_mapping(uintptr_t start, uintptr_t end)
 {
     const unsigned char *block = block_around(start, BLOCK_SIZE);
 
-    if (start >= (uintptr_t)ftr_stubs && end <= (uintptr_t)(ftr_site_buckets + SITE_BUCKETS))
+    if (start >= (uintptr_t)ftr_stubs && end <= FIRST_BLOCK_END)
         return true;
     return block && end <= (uintptr_t)block + BLOCK_SIZE;
 }

@@ -26,7 +26,7 @@ uint64_t inode_of(const char *path)
     return status.st_ino;
 }
 
-static bool is_foreign(int pid)
+bool origin_is_foreign(int pid)
 {
     static int checked_pid;
     static bool foreign;
@@ -45,7 +45,7 @@ int origin_pid_for_recorder(void)
 {
     int pid = SYSCALL(getpid);
 
-    return is_foreign(pid) ? runtime.connected_pid : pid;
+    return origin_is_foreign(pid) ? runtime.connected_pid : pid;
 }
 
 /*
@@ -81,6 +81,12 @@ static void find_main_stack(struct stream_origin *origin)
         origin->stack_high - (limit.rlim_cur < LARGEST_STACK ? limit.rlim_cur : LARGEST_STACK);
 }
 
+void origin_find_stack(struct stream_origin *origin)
+{
+    if (__builtin_thread_pointer() == runtime.main_thread || !find_thread_stack(origin))
+        find_main_stack(origin);
+}
+
 /* Once more if the thread has moved meanwhile. */
 static void note_cpu(struct stream_origin *origin)
 {
@@ -98,9 +104,8 @@ void origin_describe(struct stream_origin *origin, int tid)
     *origin = (struct stream_origin){
         .id = pool_new_id(), .image = origin_image(), .pid = SYSCALL(getpid), .tid = tid};
     origin->parent_pid = SYSCALL(getppid);
-    origin->foreign = is_foreign(origin->pid);
+    origin->foreign = origin_is_foreign(origin->pid);
     if (origin->foreign)
         note_cpu(origin);
-    if (__builtin_thread_pointer() == runtime.main_thread || !find_thread_stack(origin))
-        find_main_stack(origin);
+    origin_find_stack(origin);
 }

@@ -50,6 +50,8 @@ static void share_arrays(struct pool_memory *source)
     SHARE(source, probe_links);
     SHARE(source, probes);
     SHARE(source, plans);
+    if (runtime.pool->settings.wake_signal)
+        SHARE(source, listeners);
     SHARE(source, plan_space);
     SHARE(source, large);
     SHARE(source, small);

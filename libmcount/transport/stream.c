@@ -17,8 +17,6 @@ struct pending_record {
 };
 
 __thread struct hook_writer ftr_writer = {.epoch = NO_EPOCH};
-/* How many children run on this same TLS. */
-static __thread uint32_t sharer_count;
 /* The streams of children made by vfork, or by clone without a TLS of their own. */
 static struct stream_writer sharers[MAX_SHARERS];
 
@@ -93,7 +91,7 @@ static struct stream_writer *current_stream(void)
     if (this_thread->stream.origin.image != origin_image()) {
         start_stream(&this_thread->stream, tid);
         this_thread->fork_id = 0;
-        sharer_count = 0;
+        this_thread->sharers = 0;
     }
     return this_thread->stream.origin.tid == tid ? &this_thread->stream : sharer_stream(tid);
 }
@@ -173,7 +171,7 @@ static void update_writer(const struct stream_writer *stream)
         return;
     ftr_writer.epoch = NO_EPOCH;
     /* A child on the same TLS would find ftr_writer too, and write to this chunk. */
-    if (stream->chunk && stream->epoch && !sharer_count && (int32_t)rseq->cpu_id >= 0)
+    if (stream->chunk && stream->epoch && !this_thread->sharers && (int32_t)rseq->cpu_id >= 0)
         ftr_writer = (struct hook_writer){stream->epoch, chunk_limit(stream), stream->chunk};
 }
 
@@ -328,19 +326,21 @@ void stream_share(void)
     with_guard() {
         /* Claim the TLS first, or a child that records before this thread does would own it. */
         current_stream();
-        shared_add(&sharer_count, 1);
+        if (this_thread)
+            shared_add(&this_thread->sharers, 1);
         ftr_writer.epoch = NO_EPOCH;
     }
 }
 
 bool thread_is_tls_sharer(void)
 {
-    return sharer_count && this_thread && this_thread->stream.origin.image == ftr_process.image &&
+    return this_thread && this_thread->sharers &&
+           this_thread->stream.origin.image == ftr_process.image &&
            this_thread->stream.origin.tid != SYSCALL(gettid);
 }
 
 void stream_unshare(void)
 {
-    if (runtime.phase == PHASE_RECORDING && sharer_count)
-        shared_add(&sharer_count, -1);
+    if (runtime.phase == PHASE_RECORDING && this_thread && this_thread->sharers)
+        shared_add(&this_thread->sharers, -1);
 }

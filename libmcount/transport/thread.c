@@ -86,3 +86,11 @@ struct thread *thread_claim(void)
     }
     return this_thread;
 }
+
+struct thread *thread_obtain(void)
+{
+    if (!this_thread && runtime.phase == PHASE_RECORDING)
+        with_guard()
+            thread_claim();
+    return this_thread;
+}

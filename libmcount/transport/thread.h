@@ -11,6 +11,7 @@
 
 /* Calls nested deeper than this among those of --snapshot-over are not timed. */
 enum { MOST_TIMED = 16 };
+enum { MOST_FILTER_FRAMES = MOST_LEVELS + 8 };
 
 struct stream_writer {
     struct stream_origin origin;
@@ -53,6 +54,44 @@ struct timed_call {
     uint32_t probe;
 };
 
+/* What the filters say of the calls inside a call. */
+struct reach {
+    uint8_t levels;
+    bool is_inside;  /* an -F */
+    bool is_blocked; /* by -N */
+    bool is_chosen;  /* by `every` */
+};
+
+/* An open call that has changed the reach. */
+struct filter_frame {
+    uintptr_t slot;
+    /* For -finstrument-functions. */
+    uintptr_t function;
+    uintptr_t stack;      /* its stack pointer at the entry */
+    uintptr_t inner_slot; /* of the outermost call of the same function inside it */
+    uint32_t tag;
+    struct reach reach;
+    bool is_recorded;
+    bool is_passed_over;
+    bool is_inlined;
+    bool may_be_over; /* with no exit */
+    bool has_skipped; /* calls that may still be open, though it keeps all now */
+};
+
+/* See hooks/filter.c. */
+struct call_filter {
+    uint32_t gate; /* that the frames are for */
+    uint32_t count;
+    uint32_t open_spans;
+    bool is_busy;
+    bool is_blocked; /* for a signal handler that comes meanwhile */
+    bool must_record;
+    bool has_given_up;
+    uintptr_t stack_low, stack_size;
+    uintptr_t signal_stack_low, signal_stack_size;
+    struct filter_frame frames[MOST_FILTER_FRAMES];
+};
+
 struct thread {
     struct thread *next_free;
     struct {
@@ -60,6 +99,7 @@ struct thread {
         int pid;
         int tid;
     } owner;
+    uint32_t sharers; /* how many children run on its TLS */
     uint32_t fork_id; /* set while this thread forks */
     struct fork_calls fork_calls;
     struct stream_writer stream;
@@ -68,6 +108,7 @@ struct thread {
     struct counting counting;
     uint32_t timed_count;
     struct timed_call timed[MOST_TIMED];
+    struct call_filter filter;
 };
 
 extern __thread struct thread *this_thread;
@@ -76,6 +117,8 @@ extern __thread struct thread *this_thread;
 void threads_start(void (*on_exit)(void *));
 /* This thread's state, which is made if need be; null without memory. Block signals first. */
 struct thread *thread_claim(void);
+/* The same for code that may be outside a guard, where no record has made it. */
+struct thread *thread_obtain(void);
 /* Asks for a call at the thread's exit. That may come again, after a later destructor's calls. */
 void thread_watch_exit(void);
 /* Another copy of libc is coming, which gives out the same pthread keys. */

@@ -23,6 +23,7 @@ struct pool_arrays {
     LAZY_ARRAY(uint32_t[PROBE_LINKS]) probe_links;
     LAZY_ARRAY(struct probe) probes;
     LAZY_ARRAY(uint32_t) plans;
+    LAZY_ARRAY(uint8_t) listeners;
     LAZY_ARRAY(unsigned char[PLAN_BLOCK]) plan_space;
     LAZY_ARRAY(char[LARGE_CHUNK_SIZE]) large;
     LAZY_ARRAY(char[SMALL_CHUNK_SIZE]) small;
@@ -76,6 +77,10 @@ uint32_t origin_image(void);
 uint64_t inode_of(const char *path);
 /* A process with this one's files mapped, by an id that means something to the recorder. */
 int origin_pid_for_recorder(void);
+/* Whether the recorder knows this process by another id. */
+bool origin_is_foreign(int pid);
+/* Fills in only where this thread's own stack is. */
+void origin_find_stack(struct stream_origin *origin);
 void origin_describe(struct stream_origin *origin, int tid);
 
 /* compaction.c: fills in the copy's records, and what counts them. False if little would be gained.

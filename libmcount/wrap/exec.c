@@ -22,7 +22,9 @@
     ({                                                                                             \
         int status;                                                                                \
         record_hint(RECORD_EXEC, 0);                                                               \
+        listener_withdraw();                                                                       \
         status = (call);                                                                           \
+        listen_again();                                                                            \
         record_hint(RECORD_ALIVE, 0);                                                              \
         status;                                                                                    \
     })

@@ -13,6 +13,7 @@ static void reveal_caller(uintptr_t *slot)
         return;
     site = stub_site(*slot);
     *slot = site->caller;
+    filter_doubt((uintptr_t)(slot + 1));
     ftr_record((site->tag & ~TAG_ACTS) - RECORD_ENTER + RECORD_EXIT, (uintptr_t)slot);
 }
 

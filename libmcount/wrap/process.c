@@ -39,11 +39,21 @@ static void after_fork(void)
         this_thread->fork_id = 0;
 }
 
+void listen_again(void)
+{
+    if (!runtime.settings.wake_signal || !sites_exist() || thread_is_tls_sharer())
+        return;
+    listener_enrol();
+    /* A switch may have come while it was not listening. */
+    follow_changes();
+}
+
 /* The inherited calls run from now, even if the child makes no new one for a long time. */
 static void start_child(void)
 {
     guards_forget_other_threads();
     record_hint(RECORD_ALIVE, 0);
+    listen_again();
 }
 
 /* Handlers also see the forks inside daemon() and forkpty(), which a wrapper would miss. */
@@ -69,6 +79,8 @@ EXPORT pid_t _Fork(void)
 void ftr_before_vfork(void)
 {
     stream_share();
+    /* The child must not record an entry that the parent has left out. */
+    filter_doubt(0);
     before_fork();
 }
 
@@ -76,6 +88,8 @@ int ftr_after_vfork(long result)
 {
     after_fork();
     stream_unshare();
+    /* The calls that the child was in have no exits. */
+    filter_doubt((uintptr_t)__builtin_dwarf_cfa());
     if (result >= 0)
         return result;
     errno = -result;
@@ -95,8 +109,10 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     child_tid = va_arg(rest, void *);
     va_end(rest);
 
-    if (shares_tls)
+    if (shares_tls) {
         stream_share();
+        filter_switch_stacks();
+    }
     child = NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
     /* Otherwise there is no telling when the child ends, and this thread stays on the slow path. */
     if (shares_tls && (child < 0 || flags & CLONE_VFORK))

@@ -34,6 +34,7 @@ static void end_tracing(enum untraced_cause cause)
         return;
     control_switch(false);
     note_untraced(cause, runtime.program);
+    control_finish_process();
     runtime.has_ended_in_sandbox = true;
     runtime_detach();
 }

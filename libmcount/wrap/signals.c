@@ -20,6 +20,8 @@ static void before_change(int number, sighandler_t handler)
 {
     if (!is_signal(number))
         return;
+    if (number == runtime.settings.wake_signal)
+        listener_set_handler(false);
     shared_add(&changes[number], 1);
     if (handler != SIG_IGN && handler != SIG_DFL)
         signal_may_get_handler(number);
@@ -49,6 +51,9 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     before_change(number, handler);
     result = NEXT(sigaction)(number, action, old);
     after_change(number, handler);
+    /* A program may put back what it has found. */
+    if (!result && number == runtime.settings.wake_signal && is_control_handler((uintptr_t)handler))
+        listener_set_handler(true);
     return result;
 }
 

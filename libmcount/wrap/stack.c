@@ -8,10 +8,15 @@
 
 void __longjmp_chk(jmp_buf buffer, int value) __attribute__((noreturn));
 
+static void mark_jump(uintptr_t stack_pointer)
+{
+    record_hint(record_tag(RECORD_JUMP, filter_doubt(stack_pointer)), stack_pointer);
+}
+
 #define DEFINE_JUMP(name)                                                                          \
     EXPORT void name(jmp_buf buffer, int value)                                                    \
     {                                                                                              \
-        record_hint(RECORD_JUMP, arch_jump_stack(buffer));                                         \
+        mark_jump(arch_jump_stack(buffer));                                                        \
         NEXT(name)(buffer, value);                                                                 \
         __builtin_unreachable();                                                                   \
     }
@@ -35,16 +40,22 @@ void *ftr_before_makecontext(const ucontext_t *context)
     return NEXT(makecontext);
 }
 
+static void mark_switch(const ucontext_t *target)
+{
+    filter_switch_stacks();
+    record_hint(RECORD_SWITCH, arch_context_stack(target));
+}
+
 void *ftr_before_setcontext(const ucontext_t *target)
 {
-    record_hint(RECORD_SWITCH, arch_context_stack(target));
+    mark_switch(target);
     return NEXT(setcontext);
 }
 
 void *ftr_before_swapcontext(ucontext_t *saved, const ucontext_t *target)
 {
     if (saved != target)
-        record_hint(RECORD_SWITCH, arch_context_stack(target));
+        mark_switch(target);
     return NEXT(swapcontext);
 }
 
@@ -52,7 +63,11 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
     int result = NEXT(sigaltstack)(stack, old);
 
-    if (result == 0 && stack)
-        mark_stack(RECORD_SIGNAL_STACK, stack->ss_flags & SS_DISABLE ? &(stack_t){0} : stack);
+    if (result == 0 && stack) {
+        stack_t used = stack->ss_flags & SS_DISABLE ? (stack_t){0} : *stack;
+
+        filter_set_signal_stack((uintptr_t)used.ss_sp, used.ss_size);
+        mark_stack(RECORD_SIGNAL_STACK, &used);
+    }
     return result;
 }

@@ -28,6 +28,8 @@ static long watched_syscall(long number, long a, long b, long c, long d, long e)
     case SYS_rt_sigaction:
         if (b)
             signal_may_get_handler(a);
+        if (b && a && a == runtime.settings.wake_signal)
+            listener_set_handler(false);
         break;
     default:
         sandbox_before_call(number, (long[]){a, b, c});

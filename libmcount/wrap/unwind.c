@@ -53,6 +53,8 @@ _Unwind_Reason_Code ftr_stub_personality(int version, _Unwind_Action actions,
     (void)version;
     (void)class;
     (void)exception;
+    if (slot)
+        filter_doubt((uintptr_t)(slot + 1));
     if (slot && actions & _UA_CLEANUP_PHASE)
         record_unwound(slot);
     if (slot && (actions & _UA_SEARCH_PHASE || writes_back))
@@ -65,6 +67,7 @@ static void note_lookup(void)
 {
     if (runtime.phase != PHASE_RECORDING || !this_thread || !sites_exist())
         return;
+    filter_doubt(0);
     counters_mark(false);
     this_thread->unwinding.lookup_ticks = pool_ticks();
     __atomic_or_fetch(&ftr_writer.epoch, AFTER_LOOKUP, __ATOMIC_RELAXED);

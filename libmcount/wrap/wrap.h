@@ -39,6 +39,8 @@ int exec_at(int folder, const char *path, char *const arguments[], char *const e
 
 /* process.c */
 void watch_threads_and_forks(void);
+/* In a new child, and after an exec that has failed. */
+void listen_again(void);
 
 /* loader_events.c: call it with the lock, or with only one thread. */
 bool loader_watch(bool may_be_running);

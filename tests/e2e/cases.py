@@ -35,6 +35,10 @@ NAMES = sorted(path.parent.name for path in CASES.glob("*/case.json"))
 MODES = {**harness.MODES, "patched": "-O2 -g"}
 # The beginnings of the names of the cases that are about generated code.
 ABOUT_CODE = ("abi_", "exception_", "ifunc_", "link_", "longjmp_", "return_", "stack_", "tail_")
+# Timers, races, the stack's place or the hooks' own length decide their calls.
+UNREPEATABLE = ["coroutine_preempted", "die_stack_overflow", "fork_from_thread",
+                "signal_busy_handler", "signal_fork", "signal_nested", "signal_single_step",
+                "signal_storm", "signal_storm_jump"]
 
 
 def skip_if_unsupported(case, cc, flags):

@@ -22,10 +22,6 @@ EVENTS_KEPT = 4000
 ENDED_THREADS_KEPT = 256
 # These start more threads than that. Each thread runs `worker`, and makes the same calls.
 MANY_THREADS = ["threads_churn", "threads_minimal_stacks", "threads_short_lived"]
-# Timers, races, the stack's place or the hooks' own length decide their calls.
-UNREPEATABLE = ["coroutine_preempted", "die_stack_overflow", "fork_from_thread",
-                "signal_busy_handler", "signal_fork", "signal_nested", "signal_single_step",
-                "signal_storm", "signal_storm_jump"]
 # A window starts only with the calls that are open on the thread's own stack.
 ON_A_GIVEN_STACK = ["clone_shared_memory"]
 
@@ -100,7 +96,7 @@ def test_a_large_ring_has_every_call_once(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [name for name in cases.NAMES
-                                  if name not in UNREPEATABLE + MANY_THREADS + ON_A_GIVEN_STACK])
+                                  if name not in cases.UNREPEATABLE + MANY_THREADS + ON_A_GIVEN_STACK])
 def test_a_small_ring_has_the_last_calls(tmp_path, name):
     """Library calls are left out, as their number can vary from run to run."""
     whole = Recorded(tmp_path / "whole", name, "O2-pg", "--no-libcall")
@@ -109,7 +105,7 @@ def test_a_small_ring_has_the_last_calls(tmp_path, name):
     assert ring.last_events() == whole.last_events()
 
 
-@pytest.mark.parametrize("name", [*UNREPEATABLE, *MANY_THREADS, *ON_A_GIVEN_STACK])
+@pytest.mark.parametrize("name", [*cases.UNREPEATABLE, *MANY_THREADS, *ON_A_GIVEN_STACK])
 def test_a_small_ring_reaches_the_end(tmp_path, name):
     ring = Recorded(tmp_path, name, "O2-pg", "--no-libcall", *SMALL_RING)
     ring.check_whole_or_full()

@@ -118,6 +118,10 @@ static struct filtered_call judge(const struct thread_filter *filter,
     call.is_blocked |=
         effects & EFFECT_NOTRACE || (rule->kind == FUNCTION_KERNEL && !call.has_user_caller &&
                                      !filter->rules->filters->kernel_full);
+    if (effects & EFFECT_EVERY && !call.is_chosen) {
+        call.is_blocked |= filter->passes_over;
+        call.is_chosen = !filter->passes_over;
+    }
     if (effects & EFFECT_FILTER) {
         call.is_inside = true;
         call.levels = outside_any_call(filter).levels;
@@ -171,6 +175,7 @@ static void enter(struct thread_filter *filter, const struct stored_event *event
     bool is_wanted = judged.is_candidate && (!judged.least_ns || effects & EFFECT_TRACE ||
                                              is_piece(filter, event->operation));
 
+    filter->passes_over &= !(effects & EFFECT_EVERY);
     call = array_push(&filter->calls);
     *call = judged;
     call->function = event->function;
@@ -274,6 +279,8 @@ static void take_note(struct thread_filter *filter, const struct stored_event *e
         bytes_put(&filter->attached, event->note.next, event->note.left);
     } else if (event->id == NOTE_COUNTERS) {
         add_counters(&filter->backlog, event->note);
+    } else if (event->id == NOTE_PASSED_OVER) {
+        filter->passes_over = true;
     } else if (event->id == NOTE_HIDDEN_COST) {
         filter->backlog.sums.hooks_ps += cursor_varint(&note) * PS_PER_NS;
     } else if (filter->calls.count ? filter->visible : !picks_calls) {

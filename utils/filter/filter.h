@@ -28,6 +28,7 @@ struct filtered_call {
     uint32_t levels; /* left for its callees */
     bool is_inside;  /* an -F */
     bool is_blocked;
+    bool is_chosen; /* by `every`, itself or a caller */
     bool has_user_caller;
     bool is_visible;
     bool is_carried;
@@ -58,6 +59,7 @@ struct thread_filter {
     uint64_t hook_ns; /* the time of the last hook, on the clock of `start_ns` */
     uint64_t trailing_ps;
     bool just_returned;
+    bool passes_over; /* the next call that `every` applies to */
     enum note_type attached_type;
     bytes_t attached;
     /* While calls are forwarded, the encoder and what follows from the calls and their hooks is
@@ -138,6 +140,7 @@ ALWAYS_INLINE bool filter_forward(struct thread_filter *filter, const struct sto
     const struct function_rule *rules = filter->rules->functions.items;
     const struct filtered_call *call = array_last(&filter->calls);
     uint32_t function = event->function, levels = call->levels;
+    bool is_chosen = call->is_chosen;
 
     if (filter->batch.next == filter->batch.end || call->least_ns)
         return false;
@@ -149,6 +152,7 @@ ALWAYS_INLINE bool filter_forward(struct thread_filter *filter, const struct sto
         *array_push(&filter->calls) = (struct filtered_call){.function = function,
                                                              .levels = levels - 1,
                                                              .is_inside = true,
+                                                             .is_chosen = is_chosen,
                                                              .has_user_caller = true,
                                                              .is_visible = true,
                                                              .is_candidate = true};

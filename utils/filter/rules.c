@@ -92,7 +92,8 @@ bool filters_change_calls(const struct filters *filters)
 
 bool filters_need_runtime(const struct filters *filters)
 {
-    return filters_effects(filters) & (EFFECT_HIDE | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
+    return filters_effects(filters) &
+               (EFFECT_HIDE | EFFECT_EVERY | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
            filters->least_size || filters->locations.count;
 }
 
@@ -172,6 +173,8 @@ static void add_effects(struct function_rule *rule, const struct function_rule *
     rule->effects |= added->effects;
     if (added->effects & EFFECT_DEPTH)
         rule->depth = added->depth;
+    if (added->effects & EFFECT_EVERY)
+        rule->every = added->every;
     if (added->effects & EFFECT_TIME)
         rule->least_ns = added->least_ns;
     if (added->effects & EFFECT_SNAPSHOT_OVER)

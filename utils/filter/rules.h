@@ -19,14 +19,15 @@ enum effect {
     EFFECT_TRACE = 1 << 6,
     EFFECT_BACKTRACE = 1 << 7,
     EFFECT_COLOR = 1 << 8,
-    EFFECT_TRACE_ON = 1 << 9,
-    EFFECT_TRACE_OFF = 1 << 10,
-    EFFECT_FINISH = 1 << 11,
-    EFFECT_SNAPSHOT = 1 << 12,
-    EFFECT_SNAPSHOT_OVER = 1 << 13,
-    EFFECT_MUTED = 1 << 14, /* by an earlier trace */
+    EFFECT_EVERY = 1 << 9,
+    EFFECT_TRACE_ON = 1 << 10,
+    EFFECT_TRACE_OFF = 1 << 11,
+    EFFECT_FINISH = 1 << 12,
+    EFFECT_SNAPSHOT = 1 << 13,
+    EFFECT_SNAPSHOT_OVER = 1 << 14,
+    EFFECT_MUTED = 1 << 15, /* by an earlier trace */
     /* It says how its caller spent time, so it stays with whichever caller is kept. */
-    EFFECT_CARRIED = 1 << 15,
+    EFFECT_CARRIED = 1 << 16,
 
     SWITCHING_EFFECTS = EFFECT_TRACE_ON | EFFECT_TRACE_OFF | EFFECT_FINISH,
     WANTED_EFFECTS = EFFECT_CALLER | EFFECT_TRACE, /* they keep a call that may be short */
@@ -39,6 +40,7 @@ struct trigger;
 struct function_rule {
     uint32_t effects;
     uint32_t depth;
+    uint32_t every;
     uint64_t least_ns;
     uint64_t over_ns;
     enum mark_color color;

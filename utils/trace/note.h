@@ -19,6 +19,8 @@ enum note_type {
     /* A varint of the first pattern's id, and data: the decoder gives these as the first two. */
     NOTE_PACKED_ARGUMENTS = 6,
     NOTE_PACKED_RESULT = 7,
+    /* Only on the way to the recorder's filter: `every` has not chosen the next call. */
+    NOTE_PASSED_OVER = 127,
 };
 
 enum { MAX_NOTE_SIZE = 1 << 20 };

@@ -254,7 +254,9 @@ static void put_unwind_table(struct assembler *assembler)
 
 static void put_edit(struct assembler *assembler, const struct pending_edit *pending)
 {
-    struct code_edit edit = {pending->address - assembler->file->base, INSTRUCTION_SIZE, {0}, {0}};
+    /* Few instructions may change while threads run them. */
+    struct code_edit edit = {pending->address - assembler->file->base, INSTRUCTION_SIZE,
+                             .kind = EDIT_STAYS};
     uint32_t before = instruction_at(assembler->file, pending->address);
     uint32_t after =
         arch_fix_up(pending->branch, edit.size, (uint64_t)pending->trampoline - edit.offset);

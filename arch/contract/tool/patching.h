@@ -66,6 +66,7 @@ struct import {
     bool escapes;     /* the code also keeps the address, and may call through that unseen */
     bool sees_caller; /* its definition would find the exit stub in place of its caller */
     uint32_t cell;    /* where in the patch set its trampoline's address is; 0 for none */
+    uint32_t hook;    /* the number of that trampoline's */
 };
 typedef ARRAY(struct import) imports_t;
 

@@ -3,6 +3,7 @@
 #include "arch/x86_64/tool/instruction.h"
 #include "arch/x86_64/tool/unwind_table.h"
 #include "cpu.h"
+#include "utils/base/text.h"
 
 enum { TRAP = 0xcc, TRAMPOLINE_ALIGNMENT = 16 };
 
@@ -11,6 +12,8 @@ struct pending_edit {
     uint64_t address;
     uint16_t size;
     uint32_t destination;
+    uint64_t hook;
+    enum edit_kind kind;
 };
 
 /* A jump from one moved instruction to another. */
@@ -25,16 +28,24 @@ struct assembler {
     struct patch_image image;
     struct unwind_table unwinding;
     ARRAY(struct pending_edit) edits;
+    bool moves_heap_end;
     /* Of the function at hand. */
     instructions_t moved;
     ARRAY(struct inner_jump) inner_jumps;
+    bool has_moved_library_call;
 };
+
+static bool is_heap_call(const char *name)
+{
+    return same_text(name, "sbrk") || same_text(name, "brk");
+}
 
 struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines)
 {
     struct assembler *assembler = allocate(1, sizeof *assembler);
 
     *assembler = (struct assembler){.code = code, .uses = uses};
+    assembler->moves_heap_end = linkage_imports(code->linkage, is_heap_call);
     assembler->image.layout.code = roundup(trampolines * sizeof(uint64_t), ARCH_PAGE_SIZE);
     array_extend(&assembler->image.bytes, assembler->image.layout.code);
     return assembler;
@@ -71,6 +82,7 @@ uint32_t assembler_add_library_call(struct assembler *assembler, struct import *
     uint32_t start, callee;
 
     import->cell = here(image);
+    import->hook = image->layout.hook_count;
     start = import->cell + sizeof(uint64_t);
     put_with_fixup(image, start, sizeof(uint64_t), 0, 1);
     callee = put_hook_call(image);
@@ -97,6 +109,7 @@ static uint32_t take_slot_use(struct assembler *assembler, const struct instruct
     if (!use || use->operand != operand)
         return 0;
     use->is_moved = true;
+    assembler->has_moved_library_call |= use->import->cell != 0;
     return use->import->cell;
 }
 
@@ -167,6 +180,24 @@ static bool put_moved(struct assembler *assembler, const struct instruction *ins
     return goes_on(instruction);
 }
 
+/* Of the function at hand, once it has been moved. */
+static enum edit_kind kind_of_patch(const struct assembler *assembler, uint64_t start)
+{
+    if (assembler->has_moved_library_call)
+        return EDIT_UNTIL_END;
+    /* A thread that loops in the function's own bytes would come to a new patch in mid-call. */
+    array_for_each(jump, &assembler->inner_jumps)
+        if (jump->target == start)
+            return EDIT_ONE_WAY;
+    if (assembler->moved.items->size >= JUMP_SIZE)
+        return EDIT_WHOLE;
+    /* A landing pad above the module is in the heap's way. malloc would go on with mmap. */
+    return assembler->moves_heap_end &&
+                   displacement_at(loadable_bytes_at(assembler->code->file, start).next + 1) > 0
+               ? EDIT_ONE_WAY
+               : EDIT_BY_LANDING;
+}
+
 uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function)
 {
     struct patch_image *image = &assembler->image;
@@ -180,6 +211,7 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
                  function->moved_end - function->moved_start, &assembler->moved);
     copies = allocate(assembler->moved.count, sizeof *copies);
     assembler->inner_jumps.count = 0;
+    assembler->has_moved_library_call = false;
     stand_for(assembler, function->moved_start, false);
     callee = put_hook_call(image);
     array_for_each(instruction, &assembler->moved) {
@@ -201,7 +233,9 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
                      (jump->displacement + 4));
     array_add(&unwinding->ranges,
               {start, here(image), first_row, unwinding->rows.count - first_row});
-    array_add(&assembler->edits, {function->moved_start, JUMP_SIZE, start});
+    array_add(&assembler->edits,
+              {function->moved_start, JUMP_SIZE, start, image->layout.hook_count - 1,
+               kind_of_patch(assembler, function->moved_start)});
     pad_to(image, TRAMPOLINE_ALIGNMENT, TRAP);
     return callee;
 }
@@ -209,9 +243,16 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
 static void put_edit(struct assembler *assembler, const struct pending_edit *pending)
 {
     struct patch_image *image = &assembler->image;
-    struct code_edit edit = {in_module(assembler, pending->address), pending->size, {0}, {JUMP}};
+    struct code_edit edit = {in_module(assembler, pending->address),
+                             pending->size,
+                             {0},
+                             {JUMP},
+                             pending->hook,
+                             pending->kind};
     uint32_t displacement = here(image) + offsetof(struct code_edit, after) + edit.size - 4;
 
+    if (edit.offset % ARCH_CODE_LINE + edit.size > ARCH_CODE_LINE)
+        edit.kind = EDIT_STAYS;
     memcpy(edit.before, loadable_bytes_at(assembler->code->file, pending->address).next, edit.size);
     bytes_put(&image->bytes, &edit, sizeof edit);
     set_word(image, displacement, pending->destination - (edit.offset + edit.size));
@@ -226,7 +267,9 @@ struct patch_image assembler_finish(struct assembler *assembler)
     array_extend(&image->bytes, roundup(here(image), ARCH_PAGE_SIZE));
     array_for_each(use, assembler->uses)
         if (use->import->cell && !use->is_moved)
-            array_add(&assembler->edits, {use->operand, 4, use->import->cell});
+            array_add(&assembler->edits,
+                      {use->operand, 4, use->import->cell, use->import->hook, EDIT_WHOLE});
+    array_sort_by(&assembler->edits, hook);
     image->layout.edits = here(image);
     image->layout.edit_count = assembler->edits.count;
     array_for_each(edit, &assembler->edits)

@@ -18,6 +18,49 @@ static bool may_be_wanted(const struct function_rule *rule)
     return effects & WANTED_EFFECTS;
 }
 
+static uint8_t levels_for(uint32_t depth)
+{
+    return depth && depth <= MOST_LEVELS ? depth : ANY_LEVELS;
+}
+
+struct hook_filter_settings hook_filter_for(const struct filters *filters, bool sees_kernel)
+{
+    uint32_t effects = filters_effects(filters);
+    bool leaves_out = effects & (EFFECT_FILTER | EFFECT_NOTRACE | EFFECT_DEPTH) ||
+                      levels_for(filters->depth) != ANY_LEVELS;
+
+    /* A backtrace names the callers that are left out, and a kernel function must have one. */
+    return (struct hook_filter_settings){leaves_out && !(effects & EFFECT_BACKTRACE) &&
+                                             !sees_kernel,
+                                         !(effects & EFFECT_FILTER), levels_for(filters->depth), 0};
+}
+
+static uint32_t filter_actions(const struct function_rule *rule)
+{
+    uint32_t effects = rule->effects;
+
+    return (effects & EFFECT_FILTER ? ACTION_FILTER : 0) |
+           (effects & EFFECT_NOTRACE ? ACTION_NOTRACE : 0) |
+           (effects & EFFECT_HIDE ? ACTION_HIDE : 0) | (effects & EFFECT_DEPTH ? ACTION_DEPTH : 0) |
+           (effects & (EFFECT_FILTER | EFFECT_DEPTH | EFFECT_TIME | EFFECT_CALLER) ? ACTION_KEEP
+                                                                                   : 0) |
+           (rule->conditional.count ? ACTION_KEEP | ACTION_KEEP_ALL : 0);
+}
+
+/* All the probes of a function count together. */
+static uint16_t count_for(struct plans *plans, uint32_t function)
+{
+    array_for_each(counted, &plans->counted)
+        if (*counted == function)
+            return counted - plans->counted.items;
+    if (plans->counted.count == CALL_COUNTS) {
+        plans->ran_out = true;
+        return CALL_COUNTS - 1;
+    }
+    array_add(&plans->counted, function);
+    return plans->counted.count - 1;
+}
+
 /* Returns its offset, or 0. */
 static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *program)
 {
@@ -55,12 +98,21 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
         return PLAN_MUTED;
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
+    if (plans->filter.is_used) {
+        plan.actions |= filter_actions(rule);
+        plan.levels = levels_for(rule->depth);
+    }
+    if (rule->effects & EFFECT_EVERY) {
+        plan.actions |= ACTION_EVERY;
+        plan.every = rule->every;
+        plan.count = count_for(plans, meaning.function);
+    }
     plan.payload_size += plans->counters_size;
     plan.actions |= plans->marks_wanted_calls && may_be_wanted(rule) ? ACTION_WANTED : 0;
     plan.payload_size += values_plan(plans->values, probe, &program);
     offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
     array_free(&program);
-    return offset;
+    return offset | (meaning.inlined ? PLAN_INLINED : 0);
 }
 
 void plans_answer(struct plans *plans, uint32_t probe)
@@ -97,4 +149,5 @@ void plans_follow_rules(struct plans *plans)
 void plans_deinit(struct plans *plans)
 {
     array_free(&plans->planned);
+    array_free(&plans->counted);
 }

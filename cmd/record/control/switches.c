@@ -1,29 +1,94 @@
 #include "cmd/record/control/switches.h"
 
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmd/record/host/procfs.h"
 #include "cmd/record/transport/session.h"
 #include "libmcount/abi/ring.h"
+#include "utils/base/units.h"
+
+int wake_signal_among(const uint8_t *signal_actions)
+{
+    for (int signal = 1; signal < SIGNAL_COUNT; signal++)
+        if (signal_actions[signal] & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+            return signal;
+    return 0;
+}
 
 void switches_init(struct switches *switches, struct pool *pool, const uint8_t *signal_actions,
                    uint32_t trigger_actions)
 {
-    *switches = (struct switches){pool, signal_actions, trigger_actions & ACTION_FINISH, false};
+    *switches =
+        (struct switches){pool, signal_actions, .may_finish = trigger_actions & ACTION_FINISH};
     for (int signal = 0; signal < SIGNAL_COUNT; signal++)
         switches->may_finish |= signal_actions[signal] & ACTION_FINISH;
 }
 
+static void switch_all(struct switches *switches, bool on, uint64_t now_ns)
+{
+    pool_state_tracing(switches->pool, on ? TRACING_ON : TRACING_OFF, 0);
+    pool_note_switch(switches->pool, on, now_ns);
+}
+
+void switches_start(struct switches *switches, bool on, uint64_t now_ns, uint64_t duration_ns)
+{
+    if (!on)
+        switch_all(switches, false, now_ns);
+    switches->passed_on = switches->pool->tracing;
+    switches->end_ns = duration_ns ? now_ns + duration_ns : 0;
+}
+
 void switches_take_signal(struct switches *switches, int signal)
 {
-    if (switches->signal_actions[signal] & ACTION_SNAPSHOT)
+    uint8_t actions = switches->signal_actions[signal];
+
+    if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+        switch_all(switches, actions & ACTION_TRACE_ON, clock_ns(CLOCK_MONOTONIC));
+    if (actions & ACTION_SNAPSHOT)
         pool_ask_for_snapshot(switches->pool, record_tag(SNAPSHOT_SIGNAL, signal));
-    if (switches->signal_actions[signal] & ACTION_FINISH)
+    if (actions & ACTION_FINISH)
         shared_store(&switches->pool->finish_asked, 1);
     wake_recorder(switches->pool);
 }
 
-void switches_set_tracing(struct switches *switches, enum tracing tracing)
+static bool wake_process(void *context, int pid)
 {
-    pool_state_tracing(switches->pool, tracing);
-    pool_publish_changes(switches->pool);
+    struct switches *switches = context;
+    int signal = wake_signal_among(switches->signal_actions);
+    uint8_t *entry = &switches->pool->listeners[pid % MAX_PIDS];
+
+    if (pid == tracing_stated_by(switches->passed_on) ||
+        !shared_replace(entry, LISTENING, BEING_WOKEN))
+        return false;
+    /* The entry may be a stray write, or that of a process which had this id and was killed. */
+    if (process_catches(pid, signal))
+        sigqueue(pid, signal, (union sigval){0});
+    shared_store(entry, LISTENING);
+    return false;
+}
+
+void switches_pass_on(struct switches *switches)
+{
+    uint64_t stated = shared_load(&switches->pool->tracing);
+
+    if (stated == switches->passed_on || !wake_signal_among(switches->signal_actions))
+        return;
+    switches->passed_on = stated;
+    process_any_descendant(getpid(), wake_process, switches);
+}
+
+uint64_t switches_deadline_ns(const struct switches *switches, uint64_t now_ns)
+{
+    /* The program can write anything there, but cannot have been off for longer than this. */
+    return switches->end_ns
+               ? switches->end_ns + MIN(pool_time_off_ns(switches->pool, now_ns), now_ns)
+               : UINT64_MAX;
+}
+
+void switches_finish(struct switches *switches)
+{
+    pool_state_tracing(switches->pool, TRACING_FINISHED, 0);
 }
 
 /* Where nothing can ask, the word was set by a stray write. */

@@ -13,15 +13,26 @@ struct switches {
     const uint8_t *signal_actions; /* enum action, by signal */
     bool may_finish;               /* a trigger or a signal can ask for it */
     bool is_released;
+    uint64_t end_ns;    /* of --duration, were tracing never off; or 0 */
+    uint64_t passed_on; /* the pool's `tracing`, when the processes were last woken */
 };
+
+/* The signal that tells a process of a switch; 0 if --signal has none. */
+int wake_signal_among(const uint8_t *signal_actions);
 
 /* `trigger_actions` are those of all the triggers. */
 void switches_init(struct switches *switches, struct pool *pool, const uint8_t *signal_actions,
                    uint32_t trigger_actions);
-/* Asks for what --signal says, but for trace_on and trace_off, which each process does itself. */
+/* Just before the program starts. */
+void switches_start(struct switches *switches, bool on, uint64_t now_ns, uint64_t duration_ns);
+/* Asks for what --signal says. */
 void switches_take_signal(struct switches *switches, int signal);
-/* For every process, by abi/changes.h. Only one thread at a time may call it. */
-void switches_set_tracing(struct switches *switches, enum tracing tracing);
+/* For the draining thread: wakes the processes, if tracing has been switched for all of them. */
+void switches_pass_on(struct switches *switches);
+/* When --duration is over, unless tracing is off before then; UINT64_MAX without it. */
+uint64_t switches_deadline_ns(const struct switches *switches, uint64_t now_ns);
+/* Has every process take its hooks out, as soon as it looks. */
+void switches_finish(struct switches *switches);
 bool switches_finish_is_asked(const struct switches *switches);
 /* Tells the program to stop recording, and never to wait for the recorder again. */
 void switches_release(struct switches *switches);

@@ -85,16 +85,18 @@ void drain_finish(struct drain *drain)
     drain_flush(drain);
 }
 
-static const char *limit_reached(const struct drain *drain, uint64_t deadline_ns)
+static const char *limit_reached(const struct drain *drain)
 {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
     if (drain->writer->is_full)
         return "it has reached --max-size";
-    if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
+    if (now_ns >= switches_deadline_ns(drain->switches, now_ns))
         return "its --duration is over";
     return switches_finish_is_asked(drain->switches) ? "it was told to finish" : NULL;
 }
 
-const char *drain_run(struct drain *drain, uint64_t deadline_ns)
+const char *drain_run(struct drain *drain)
 {
     struct pool *pool = drain->pool;
     const char *limit = NULL;
@@ -103,11 +105,12 @@ const char *drain_run(struct drain *drain, uint64_t deadline_ns)
     for (;;) {
         /* Read before the round, so that a wake-up during the round cuts the sleep short. */
         uint32_t doorbell = shared_load(&pool->doorbell);
-        uint64_t work = drain->chunks->freed + drain->wakings, start_ns, spent_ns;
+        uint64_t work = drain->chunks->freed + drain->wakings, start_ns, spent_ns, deadline_ns;
         bool idle;
 
-        if (shared_load(&drain->stopping) || (limit = limit_reached(drain, deadline_ns)))
+        if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
             break;
+        switches_pass_on(drain->switches);
         drain_round(drain, false);
         start_ns = drain->timebase->to.ns;
         if (drain->chunks->freed + drain->wakings != work)
@@ -115,6 +118,7 @@ const char *drain_run(struct drain *drain, uint64_t deadline_ns)
         idle = start_ns - busy_ns > KEEP_POLLING_NS;
         shared_swap(&pool->recorder_asleep, idle);
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+        deadline_ns = switches_deadline_ns(drain->switches, start_ns + spent_ns);
         if (idle || spent_ns < POLL_NS)
             futex_wait(&pool->doorbell, doorbell,
                        MIN(idle ? kernel_recorder_longest_sleep_ns(drain->kernel, LIFE_CHECK_NS)
@@ -122,9 +126,9 @@ const char *drain_run(struct drain *drain, uint64_t deadline_ns)
                            deadline_ns - MIN(start_ns + spent_ns, deadline_ns)));
     }
     if (limit)
-        switches_set_tracing(drain->switches, TRACING_HOOKS_OUT);
+        switches_finish(drain->switches);
     drain_finish(drain);
-    return drain->writer->is_full ? limit_reached(drain, deadline_ns) : limit;
+    return drain->writer->is_full ? limit_reached(drain) : limit;
 }
 
 void drain_stop(struct drain *drain)

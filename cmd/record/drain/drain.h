@@ -42,7 +42,7 @@ struct drain {
 };
 
 /* Runs rounds until another thread calls drain_stop. If a limit comes first, it says which. */
-const char *drain_run(struct drain *drain, uint64_t deadline_ns);
+const char *drain_run(struct drain *drain);
 void drain_stop(struct drain *drain);
 void drain_round(struct drain *drain, bool is_last);
 /* Lets the program go, takes what is left, and ends every thread's calls. */

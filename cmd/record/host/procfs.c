@@ -1,7 +1,6 @@
 #include "cmd/record/host/procfs.h"
 
 #include "arch/contract/tool/kernel.h"
-#include "utils/base/text.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -60,6 +59,16 @@ bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted)
     struct thread_status status;
 
     return process_read_status(pid, tid, &status) && status.state == (char)wanted;
+}
+
+bool process_catches(pid_t pid, int signal)
+{
+    const char *const label = "\nSigCgt:";
+    char text[16384];
+    const char *line =
+        read_about(pid, pid, "status", text, sizeof text) ? strstr(text, label) : NULL;
+
+    return line && strtoull(line + strlen(label), NULL, 16) >> (signal - 1) & 1;
 }
 
 static bool is_pipe(pid_t pid, int descriptor)

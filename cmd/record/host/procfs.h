@@ -28,6 +28,8 @@ struct thread_status {
 enum answer process_is_descendant(pid_t pid);
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
 bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted);
+/* Whether it has a handler for the signal. */
+bool process_catches(pid_t pid, int signal);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */

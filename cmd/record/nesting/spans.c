@@ -38,14 +38,15 @@ static uint32_t function_for(struct spans *spans, struct trace_writer *writer, c
 }
 
 static void begin(struct spans *spans, struct tracker *tracker, uint64_t ns, const char *name,
-                  uint64_t stack_pointer)
+                  const struct record *record)
 {
     uint32_t function = function_for(spans, tracker->encoder.writer, *name ? name : "(span)");
-    uint64_t slot = stack_pointer;
+    bool is_in_last_call = !(record->tag >> RECORD_DETAIL_SHIFT);
+    uint64_t slot = record_value(record);
 
-    if (tracker->open.frames.count)
+    if (is_in_last_call && tracker->open.frames.count)
         slot = array_last(&tracker->open.frames)->slot;
-    else if (range_has(tracker->own_stack, stack_pointer))
+    else if (is_in_last_call && range_has(tracker->own_stack, slot))
         slot = tracker->own_stack.high - 1;
     tracker_enter(tracker, ns, RECORD_ENTER_PAIRED,
                   (struct probe_meaning){.function = function, .known = true, .inlined = true},
@@ -66,12 +67,13 @@ bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
                       const struct record *record, struct cursor name)
 {
     AUTO_FREE char *text = cursor_text(name);
+    bool is_span = (uint8_t)record->tag == RECORD_SPAN;
 
     if (record->tag == RECORD_MARK)
         mark(tracker, ns, text);
-    else if (record->tag == RECORD_SPAN)
-        begin(spans, tracker, ns, text, record_value(record));
-    return record->tag == RECORD_MARK || record->tag == RECORD_SPAN;
+    else if (is_span)
+        begin(spans, tracker, ns, text, record);
+    return record->tag == RECORD_MARK || is_span;
 }
 
 /* Only one of the innermost traced call: ending another's would end that call too. */

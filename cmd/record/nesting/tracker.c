@@ -246,7 +246,7 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
     tracker->watcher.notify = NULL;
 }
 
-void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t stack_pointer)
+void tracker_move(struct tracker *tracker, uint64_t ns, bool ends_inlined, uint64_t stack_pointer)
 {
     struct stack_place place = locate_stack(tracker, stack_pointer, true);
     size_t live = frames_at_or_above(place, stack_pointer);
@@ -256,7 +256,7 @@ void tracker_move(struct tracker *tracker, uint64_t ns, uint32_t kind, uint64_t 
         return;
     }
     /* A function that calls setjmp is never inlined, so what is inlined in it is over. */
-    while (kind == RECORD_JUMP && live > 1 && place.frames[live - 1].is_paired &&
+    while (ends_inlined && live > 1 && place.frames[live - 1].is_paired &&
            place.frames[live - 2].slot == place.frames[live - 1].slot &&
            place.frames[live - 2].is_paired)
         live--;

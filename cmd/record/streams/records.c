@@ -68,7 +68,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         return true;
     case RECORD_JUMP:
     case RECORD_SWITCH:
-        tracker_move(tracker, ns, kind, value);
+        tracker_move(tracker, ns, record->tag == RECORD_JUMP, value);
         return true;
     case RECORD_STACK:
         tracker_declare_stack(tracker, ns, range);
@@ -101,6 +101,10 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         return true; /* their payloads have done the work */
     case RECORD_SPAN_END:
         spans_end(&streams->spans, tracker, ns);
+        return true;
+    case RECORD_PASSED_OVER:
+        tracker_announce(tracker);
+        encoder_note(&tracker->encoder, ns, NOTE_PASSED_OVER, "", 0);
         return true;
     case RECORD_OFF:
         turn_off(streams, tracker->image, ns);

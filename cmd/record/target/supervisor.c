@@ -155,18 +155,12 @@ static void handle_signal(struct supervisor *supervisor, int signal, pid_t sende
         kill(supervisor->program, signal);
 }
 
-/* Tracing is switched on and off in each process, so those signals go on to the program. */
+/* If the program has had the signal too, it has asked for the same. */
 static void act_on_signal(struct supervisor *supervisor, struct switches *switches, int signal,
                           pid_t sender)
 {
-
-    if (sentinel_also_got(&supervisor->sentinel, signal, sender) && !supervisor->ended_ns &&
-        getpgid(supervisor->program) == getpgrp())
-        return;
-    if (switches->signal_actions[signal] & (ACTION_TRACE_ON | ACTION_TRACE_OFF) &&
-        !supervisor->ended_ns)
-        kill(supervisor->program, signal);
-    else
+    if (!sentinel_also_got(&supervisor->sentinel, signal, sender) || supervisor->ended_ns ||
+        getpgid(supervisor->program) != getpgrp())
         switches_take_signal(switches, signal);
 }
 

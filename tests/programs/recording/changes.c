@@ -70,8 +70,8 @@ HELPER struct code read_code(counted_t *function)
     if (*start == 0xe9) {
         int32_t distance;
 
-        memcpy(&distance, start + 1, sizeof distance);
-        start += 5 + distance;
+        for (; *start == 0xe9; start += 5 + distance)
+            memcpy(&distance, start + 1, sizeof distance);
         CHECK(start[0] == 0xff && start[1] == 0x15);
         memcpy(&distance, start + 2, sizeof distance);
         memcpy(&code.hook, start + 6 + distance, sizeof code.hook);
@@ -84,7 +84,9 @@ HELPER bool has_own_code(void)
 {
     struct code now = read_code(subject.function);
 
-    return memcmp(&now, &subject.original, sizeof now) == 0;
+    /* A patch that has been put back may be another jump, to a landing pad. */
+    return subject.original.hook ? now.hook == subject.original.hook
+                                 : memcmp(&now, &subject.original, sizeof now) == 0;
 }
 
 /* Its first call makes its probes. */
@@ -113,8 +115,7 @@ HELPER void change_plan(uint32_t offset_and_muting)
 
 HELPER void change_tracing(enum tracing tracing)
 {
-    pool_state_tracing(pool, tracing);
-    pool_publish_changes(pool);
+    pool_state_tracing(pool, tracing, 0);
     ftr_snapshot();
 }
 
@@ -204,17 +205,19 @@ KEEP void switch_and_switch_back(void)
     ftr_trace_off();
     change_tracing(TRACING_ON);
     call(step, 100);
-    change_tracing(TRACING_HOOKS_OUT);
-    CHECK(!has_own_code());
-    call(step, 1000);
+    change_tracing(TRACING_OFF);
+    call(step, 100000);
     call(other_step, 1000);
+    CHECK(!has_own_code());
     /* Nothing else would make a process look that has no hooks left. */
-    pool_state_tracing(pool, TRACING_ON);
-    pool_publish_changes(pool);
     raise(SIGUSR1);
     CHECK(has_own_code());
     call(step, 200);
     call(other_step, 20);
+    change_tracing(TRACING_FINISHED);
+    CHECK(!has_own_code());
+    raise(SIGUSR1);
+    call(step, 1000);
 }
 
 static bool is_over;

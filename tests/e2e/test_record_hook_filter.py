@@ -1,0 +1,119 @@
+"""The hooks leave out only what the recorder's filter would, however the program leaves its calls."""
+import random
+
+import pytest
+
+import harness
+import recording
+from call_tree import shapes
+from recording import counts, record
+
+NAMES = ["f0", "f1", "f2", "f3", "f4", "f5", "span"]
+# Each way to leave calls, and the group that it goes back to.
+EXITS = {"t": "c", "j": "s", "k": "b"}
+WAYS = {
+    "pg": ("gcc", harness.MODES["O2-pg"], []),
+    "fentry": ("clang", harness.MODES["fentry"], []),
+    "instrument": ("gcc", harness.MODES["instrument"], []),
+    "clang-instrument": ("clang", harness.MODES["instrument"], []),
+    "both": ("gcc", f"{harness.MODES['instrument']} -pg", []),
+    "patched": ("gcc", "-O2 -g", ["-P", "^f[0-5]$"]),
+}
+
+
+def drawing(chance, groups, around="", depth=0):
+    """In the language of sideways.cpp. `around` has the groups that can be left for or from."""
+    parts = []
+    for _ in range(chance.randint(0, max(1, 4 - depth // 3)) if depth else 8):
+        kind = chance.choice("01234" * 3 + ("" if "o" in around else groups))
+        # Nothing jumps out of a span, a handler or a coroutine.
+        inside = kind if kind in "pio" else around + kind
+        parts.append(f"{kind}({drawing(chance, groups, inside, depth + 1) if depth < 7 else ''})")
+        if "o" in around and chance.random() < 0.2:
+            parts.append("y")
+    exits = [way for way, target in EXITS.items() if target in around]
+    if exits and chance.random() < 0.3:
+        parts.append(chance.choice(exits))
+    return "".join(parts)
+
+
+def random_options(chance):
+    options = []
+    while not options:
+        for option, likelihood in (("-F", 0.5), ("-N", 0.4)):
+            if chance.random() < likelihood:
+                options += [option, chance.choice(NAMES)]
+        if chance.random() < 0.4:
+            options += ["-D", str(chance.randint(1, 3))]
+        if chance.random() < 0.2:
+            options.append(f"-T{chance.choice(NAMES)}@depth={chance.randint(1, 3)}")
+    return options
+
+
+@pytest.mark.parametrize("groups", ["", "c", "s", "b", "o", "csp", "spi"])
+@pytest.mark.parametrize("way", WAYS)
+def test_recording_keeps_what_reading_does(tmp_path, way, groups):
+    cc, flags, patches = WAYS[way]
+    recording.build(tmp_path, "sideways.cpp", cc, flags)
+    for seed in range(12):
+        chance = random.Random(f"{way} {groups} {seed}")
+        # The last calls give every pattern a match.
+        command = ["./app", drawing(chance, groups) + "0()2()3()4()p()", *["on-stack"] * (seed % 2)]
+        options = random_options(chance)
+        if "instrument" not in flags:
+            options = [option.replace("f3", "f5") for option in options]
+        record(tmp_path, "-d", "whole", "--no-sched", *patches, *command)
+        record(tmp_path, "--no-sched", *patches, *options, *command)
+        assert "".join(shapes(tmp_path)) == "".join(shapes(tmp_path, "whole", *options)), (
+            command, options)
+
+
+@pytest.fixture(params=["O2-pg", "instrument"])
+def app(tmp_path, request):
+    recording.build(tmp_path, "requests.c", flags=harness.MODES[request.param])
+    return tmp_path
+
+
+@pytest.mark.parametrize("options, kept", [
+    (["-F", "before"], {"before": 1}),
+    (["-D", "3"], {"main": 1, "one_thread": 1, "before": 1, "serve": 1}),
+    (["-N", "handle", "-N", "poll_events"], {"main": 1, "one_thread": 1, "before": 1, "serve": 1}),
+    (["-T", "handle@every=1000"], {"handle": 1000, "parse": 1000, "reply": 1000})])
+def test_what_is_left_out_takes_no_room_in_a_ring(app, options, kept):
+    record(app, "--ring", "512K", *options, "./app", "one_thread", 1_000_000)
+    assert counts(app) == kept
+
+
+def test_a_call_that_is_left_out_keeps_its_return_address(tmp_path):
+    recording.build(tmp_path, "requests.c")
+    assert record(tmp_path, "./app", "show_return_address").out == "a stub\n"
+    assert record(tmp_path, "-D", 2, "./app", "show_return_address").out == "show_return_address\n"
+
+
+@pytest.mark.parametrize("more", [[], ["-F", "handle"], ["-T", "parse@backtrace"], ["-a"]])
+def test_every_keeps_one_call_in_n_with_all_that_it_calls(app, more):
+    record(app, "-T", "handle@every=10", *more, "./app", "one_thread", 95)
+    assert counts(app) == {"handle": 10, "parse": 10, "reply": 10}
+
+
+def test_every_leaves_the_rest_of_another_filter(app):
+    record(app, "-F", "serve", "-T", "handle@every=10", "./app", "one_thread", 95)
+    assert counts(app) == {"serve": 1, "poll_events": 95, "handle": 10, "parse": 10, "reply": 10}
+
+
+def test_every_counts_only_outermost_calls(app):
+    record(app, "-T", "handle@every=10", "./app", "nested")
+    assert shapes(app) == [" ".join(
+        ["handle(parse handle(parse handle(parse reply) reply) reply)"] * 10)]
+
+
+def test_every_counts_across_threads_and_processes(app):
+    record(app, "-T", "handle@every=10", "./app", "one_each")
+    assert counts(app)["handle"] == counts(app)["reply"] == 10
+
+
+def test_every_is_refused_where_it_means_nothing(app):
+    assert "at least 1" in record(app, "-T", "handle@every=0", "./app", status=125).err
+    assert "needs a value" in record(app, "-T", "handle@every", "./app", status=125).err
+    result = harness.ftr(app, "report", "-T", "handle@every=2")
+    assert result.status == 2 and "every is for recording" in result.err

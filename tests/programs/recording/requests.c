@@ -1,0 +1,71 @@
+/* Servers in small, for filters that the hooks apply. */
+#include "scenario.h"
+
+#include <pthread.h>
+
+MARKER(before)
+MARKER(parse)
+MARKER(reply)
+MARKER(poll_events)
+
+KEEP void handle(int nested)
+{
+    parse();
+    if (nested)
+        handle(nested - 1);
+    reply();
+    EFFECT();
+}
+
+KEEP void *serve(void *requests)
+{
+    for (long i = 0; i < (long)requests; i++) {
+        poll_events();
+        handle(0);
+    }
+    EFFECT();
+    return NULL;
+}
+
+KEEP void one_thread(void)
+{
+    before();
+    serve((void *)strtol(arguments[0], NULL, 10));
+    EFFECT();
+}
+
+KEEP void nested(void)
+{
+    for (int i = 0; i < 100; i++)
+        handle(2);
+    EFFECT();
+}
+
+/* Each request has a thread or a process of its own. */
+KEEP void one_each(void)
+{
+    for (int i = 0; i < 50; i++) {
+        pthread_t thread;
+        pid_t child;
+
+        CHECK(pthread_create(&thread, NULL, serve, (void *)1) == 0);
+        CHECK(pthread_join(thread, NULL) == 0);
+        if ((child = fork()) == 0)
+            _exit(serve((void *)1) != NULL);
+        wait_for_success(child);
+    }
+}
+
+KEEP void left_out(void)
+{
+    Dl_info caller;
+
+    CHECK(dladdr(__builtin_return_address(0), &caller));
+    puts(caller.dli_sname ? caller.dli_sname : "a stub");
+}
+
+KEEP void show_return_address(void)
+{
+    left_out();
+    EFFECT();
+}
