@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "cmd/input.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/export_file.h"
-#include "cmd/view/export/progress.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 
@@ -15,24 +15,23 @@ static const struct export_format {
     void (*write)(struct export_job *job);
     const char *extensions; /* that stand for it */
     const char *summary;
-    unsigned passes; /* over the calls */
     bool is_binary;
     bool lists_calls; /* instead of adding their times up */
     bool has_only_real_times;
 } formats[] = {
-    {"html", export_html, ".html, .htm", "flame graph, functions and timeline", 5,
-     .is_binary = true},
+    {"html", export_html, ".html, .htm", "flame graph, functions and timeline", .is_binary = true},
     {"perfetto", export_perfetto, ".pftrace, .perfetto-trace, .perfetto",
-     "every call, for Perfetto", 1, .is_binary = true, .lists_calls = true,
+     "every call, for Perfetto", .is_binary = true, .lists_calls = true,
      .has_only_real_times = true},
-    {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", 1, .lists_calls = true,
+    {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", .lists_calls = true,
      .has_only_real_times = true},
-    {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", 1, .is_binary = true},
-    {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .passes = 1},
-    {"folded", export_folded, ".folded", "for flame graph tools and speedscope", .passes = 1},
-    {"svg", export_svg, ".svg", "a flame graph as a picture", .passes = 1},
-    {"dot", export_dot, ".dot, .gv", "the call graph, for Graphviz", .passes = 1},
-    {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", 1, .lists_calls = true},
+    {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", .is_binary = true},
+    {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .is_binary = false},
+    {"folded", export_folded, ".folded", "for flame graph tools and speedscope",
+     .is_binary = false},
+    {"svg", export_svg, ".svg", "a flame graph as a picture", .is_binary = false},
+    {"dot", export_dot, ".dot, .gv", "the call graph, for Graphviz", .is_binary = false},
+    {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", .lists_calls = true},
 };
 
 struct export_command {
@@ -132,28 +131,25 @@ static int export_trace(const struct export_command *command, const struct trace
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     struct health health = {0};
-    struct trace watched = *trace;
-    struct export_job job = {&watched,
+    struct export_job job = {trace,
                              &catalog,
                              indexes,
                              command->typed,
                              .least_percent = command->least_percent,
                              .warnings = &health.warnings,
                              .file = out->file};
-    struct progress progress = {0};
     struct error error;
     bool written;
 
     name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
-    if (!command->view.quiet && !isatty(fileno(out->file)))
-        watched.watcher = progress_start(&progress, trace->size, command->format->passes);
+    if (!out->name || isatty(fileno(out->file)))
+        progress_yield_to(out->file);
     health_add(&health, trace);
     command->format->write(&job);
     /* Malformed calls are found only as they are read. */
     texts_free(&health.warnings);
     health_add(&health, trace);
     written = export_file_close(out, &error);
-    progress_stop(&progress);
     warn_all(&health.warnings);
     if (!command->view.quiet)
         note_muted(&catalog);

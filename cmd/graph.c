@@ -4,6 +4,7 @@
 #include "cmd/view/report/graph_table.h"
 #include "cmd/view/report/process_tree.h"
 #include "cmd/view/text/notes.h"
+#include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_TASK };
@@ -40,9 +41,10 @@ static void check_combination(const struct parser *parser, void *input)
         usage_error(parser, "-s and -f do not go with --task; 'ftr report --task' has them");
 }
 
-static bool invert(const struct graph_command *command, const struct catalog *catalog,
-                   struct call_tree *tree, bool *is_whole)
+static bool invert(const struct graph_command *command, struct summed_traces *sum, bool *is_whole)
 {
+    const struct catalog *catalog = &sum->catalog;
+    struct call_tree *tree = sum->tree;
     AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
     struct call_tree callers;
     struct error error;
@@ -54,8 +56,8 @@ static bool invert(const struct graph_command *command, const struct catalog *ca
     }
     call_tree_init(&callers);
     /* A path with little of the time may have much of a part of it. */
-    *is_whole = call_tree_invert(
-        &callers, tree, chosen,
+    *is_whole = find_callers(
+        &callers, tree, (struct tree_source){&sum->last, .indexes = sum->last_indexes}, chosen,
         graph_is_by_part(command->request.choice) ? 0 : command->request.least_percent / 100);
     call_tree_deinit(tree);
     *tree = callers;
@@ -69,22 +71,23 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
 {
     struct output output;
     struct result result;
-    bool marked = false, is_whole = true;
+    struct graph_remarks remarks = {0};
+    bool is_whole = true;
     int status;
 
     name_functions(sum->catalog.functions.items, sum->catalog.functions.count, command->view.names);
-    if (command->callers_of && !invert(command, &sum->catalog, sum->tree, &is_whole))
+    if (command->callers_of && !invert(command, sum, &is_whole))
         return EXIT_UNUSABLE;
     output_open(&output, &command->view.output);
     result = result_start(&output, command->columns.format, health_summary(health));
     if (command->by_task)
         print_process_tree(&result, &sum->catalog, &sum->profile);
     else
-        marked = print_graph(&result, &command->request, sum->tree, &sum->catalog, &sum->profile);
+        remarks = print_graph(&result, &command->request, sum->tree, &sum->catalog, &sum->profile);
     result_finish(&result);
     status = output_close(&output);
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
-        note_distortions(&sum->profile, marked);
+        note_distortions(&sum->profile, remarks.has_marks);
         note_sleep(&sum->profile, command->request.choice);
         note_muted(&sum->catalog);
         note_unrecorded(command->request.choice, sum->tree->lacking_modes);
@@ -93,6 +96,10 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
         warn("-D counts from the outermost call, so deeper calls of %s are left out; to shorten "
              "the list of callers, raise --fold",
              command->callers_of);
+    if (remarks.folded_ns)
+        warn("there are too many call paths to hold, so some rows of up to %s lack their %s; the "
+             "totals are whole, and --all lists every path",
+             duration_text(remarks.folded_ns).text, command->callers_of ? "callers" : "callees");
     if (!is_whole)
         warn("some paths go on past the limit of %d levels; their outer callers are not shown",
              MOST_CALLER_LEVELS);
@@ -112,6 +119,9 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     call_tree_init(&tree);
     tree.wants_parts = true;
+    /* Callers in a folded tree are read again, and only the last trace is still open. */
+    if (command.request.least_percent && !(command.callers_of && command.traces.paths.count > 1))
+        tree.most_paths = PATHS_IN_A_VIEW;
     sum.tree = command.by_task ? NULL : &tree;
     command.request.choice = &choice;
     command.request.is_of_callers = command.callers_of;

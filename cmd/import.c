@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "cmd/options/intel_pt.h"
 #include "cmd/options/reading.h"
 #include "cmd/record/output/destination.h"
@@ -113,11 +114,13 @@ static int convert(const struct import_command *command)
     struct import_job import = {.descriptor = -1};
     const struct trace_writer *written = &import.writer;
     struct error error;
-    bool is_done = can_save(path, &error) && (import.descriptor = open_scratch_file(&error)) >= 0 &&
-                   (command->is_uftrace ? import_uftrace(&import, request->inputs.items[0], &error)
-                                        : import_pt(&import, request, &error)) &&
-                   save(&import, path, &error);
+    bool is_done;
 
+    progress_start();
+    is_done = can_save(path, &error) && (import.descriptor = open_scratch_file(&error)) >= 0 &&
+              (command->is_uftrace ? import_uftrace(&import, request->inputs.items[0], &error)
+                                   : import_pt(&import, request, &error)) &&
+              save(&import, path, &error);
     if (import.descriptor >= 0)
         close(import.descriptor);
     warn_all(&import.warnings);

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/notes.h"
 #include "utils/analysis/diff/overhead.h"
+#include "utils/base/activity.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 #include "utils/filter/read_filter.h"
@@ -132,13 +134,15 @@ static int save_standard_input(struct error *error)
     int descriptor = open_scratch_file(error);
     FILE *copy = descriptor < 0 ? NULL : allocated(fdopen(dup(descriptor), "we"));
     char buffer[BUFSIZ];
+    uint64_t copied = 0;
     bool failed;
     size_t size;
 
     if (!copy)
         return -1;
+    activity_begin("copying standard input", 0);
     while ((size = fread(buffer, 1, sizeof buffer, stdin)) && fwrite(buffer, 1, size, copy))
-        continue;
+        activity_reach(copied += size);
     failed = ferror(copy) || ferror(stdin);
     if (fclose(copy) == 0 && !failed)
         return descriptor;
@@ -218,6 +222,7 @@ static bool open_unfiltered(struct trace *trace, const char *path,
 {
     struct error error;
 
+    progress_start();
     if (open_source(trace, path, &choice->timing, values, &error))
         return true;
     if (!suggest_other_file(path))
@@ -348,27 +353,35 @@ bool input_open_pair(struct trace *traces, const char *old, const char *new,
     return false;
 }
 
+static void close_last(struct summed_traces *sum)
+{
+    if (sum->last_indexes)
+        trace_close(&sum->last);
+    free(sum->last_indexes);
+    sum->last_indexes = NULL;
+}
+
 bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct health *health)
 {
-    array_for_each(path, &traces->paths) {
-        AUTO_FREE uint32_t *indexes = NULL;
-        struct trace trace;
+    struct trace *trace = &sum->last;
 
-        if (!open_one_of_several(&trace, *path, traces, VALUES_UNUSED))
+    array_for_each(path, &traces->paths) {
+        close_last(sum);
+        if (!open_one_of_several(trace, *path, traces, VALUES_UNUSED))
             return false;
-        indexes = catalog_add(&sum->catalog, &trace);
-        profile_add(&sum->profile, &trace, EVERY_RUN, &sum->catalog, indexes);
+        sum->last_indexes = catalog_add(&sum->catalog, trace);
+        profile_add(&sum->profile, trace, EVERY_RUN, &sum->catalog, sum->last_indexes);
         if (sum->tree)
-            call_tree_add(sum->tree, &trace, indexes, NULL);
-        health_add(health, &trace);
-        warn_if_empty(&trace, traces);
-        trace_close(&trace);
+            call_tree_add(sum->tree, (struct tree_source){trace, .indexes = sum->last_indexes});
+        health_add(health, trace);
+        warn_if_empty(trace, traces);
     }
     return check_filters(traces);
 }
 
 void summed_traces_deinit(struct summed_traces *sum)
 {
+    close_last(sum);
     profile_deinit(&sum->profile);
     catalog_deinit(&sum->catalog);
 }

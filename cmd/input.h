@@ -4,8 +4,8 @@
 
 #include "cmd/options/reading.h"
 #include "cmd/view/metrics/column_choice.h"
-#include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/profile.h"
+#include "utils/analysis/profile/tree_reading.h"
 
 /* The state of all the traces that were read. */
 struct health {
@@ -37,6 +37,9 @@ struct summed_traces {
     struct catalog catalog;
     struct profile profile;
     struct call_tree *tree; /* the caller's, if it wants one */
+    /* The last trace stays open, for reading its tree again. */
+    struct trace last;
+    uint32_t *last_indexes; /* null if it is not open */
 };
 
 /* These print the error, if any. */

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "cmd/options/recording.h"
 #include "cmd/record/target/launch.h"
 #include "cmd/replay.h"
@@ -18,6 +19,7 @@ static bool replay_destination(struct destination *destination,
     int descriptor = destination->descriptor, status;
 
     destination->descriptor = -1;
+    progress_start();
     if (!trace_open_descriptor(&trace, descriptor, "the trace", NULL, &error)) {
         say("%s", error.text);
         return false;

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "cmd/options/help.h"
 #include "cmd/options/parser.h"
 #include "cmd/record/target/launch.h"
@@ -21,6 +22,7 @@ static int run(const struct command *command, char **argv)
     set_memory_handler((struct memory_handler){exit_for_memory, (void *)command});
     parser_init(&parser, command, argv);
     status = command->run(&parser);
+    progress_stop();
     parser_deinit(&parser);
     return status;
 }

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "cmd/base/progress.h"
+
 void say(const char *format, ...)
 {
     AUTO_FREE char *text = NULL, *printable = NULL;
@@ -13,7 +15,10 @@ void say(const char *format, ...)
         text = NULL;
     va_end(arguments);
     printable = printable_text(allocated(text));
+    flockfile(stderr);
+    progress_erase();
     fprintf(stderr, "ftr: %s\n", printable);
+    funlockfile(stderr);
 }
 
 void warn_all(texts_t *warnings)

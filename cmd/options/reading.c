@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cmd/base/progress.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/help.h"
 
@@ -26,6 +27,7 @@ static void take_quiet(struct parser *parser, void *input, int key, char *value)
 {
     (void)parser, (void)key, (void)value;
     *(bool *)input = true;
+    progress_turn_off();
 }
 
 const struct option_group quiet_option = {

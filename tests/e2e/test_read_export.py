@@ -1,6 +1,7 @@
 """ftr export as a command. tests/viewers/ loads what it writes into the real consumers."""
 import collections
 import csv
+import fcntl
 import gzip
 import json
 import os
@@ -9,12 +10,10 @@ import re
 import resource
 import signal
 import stat
-import termios
-import time
 
 import pytest
 from export_subjects import SCRIPT_TAG, START, deep, expected, export, page_data, two_builds, varied
-from harness import FTR, finish, ftr, output, start
+from harness import ftr, output
 from traces import Trace, document, has, in_a_row, refusal
 
 FORMATS = ["html", "perfetto", "chrome", "pprof", "callgrind", "folded", "svg", "dot", "csv"]
@@ -100,29 +99,23 @@ def test_a_link_and_the_mode_are_kept(tmp_path):
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o600
 
 
-def test_progress_is_for_terminals_and_an_interrupt_cleans_up(tmp_path):
+def test_an_interrupt_cleans_up(tmp_path):
+    def interrupt_at_a_new_file():
+        folder = os.open(tmp_path, os.O_RDONLY)
+        os.set_inheritable(folder, True)
+        fcntl.fcntl(folder, fcntl.F_SETSIG, signal.SIGINT)
+        fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_CREATE)
+
     varied().write(tmp_path)
-    command = [FTR, "export", "-o", "out.csv"]
-    assert "%" not in ftr(tmp_path, *command[1:]).err
-    (tmp_path / "out.csv").unlink()
+    result = ftr(tmp_path, "export", "-o", "out.csv", preexec_fn=interrupt_at_a_new_file,
+                 close_fds=False)
+    assert result.status == 128 + signal.SIGINT and names_in(tmp_path) == ["ftr.data"]
+
+
+def test_a_binary_format_is_not_for_a_terminal(tmp_path):
+    varied().write(tmp_path)
     ours, theirs = pty.openpty()
-
-    # While the terminal is stopped, the export waits at its first percentage.
-    termios.tcflow(theirs, termios.TCOOFF)
-    process = start(command, tmp_path, stderr=theirs)
-    while len(names_in(tmp_path)) == 1 and process.poll() is None:
-        time.sleep(0.005)
-    process.send_signal(signal.SIGINT)
-    assert finish(process).status == 128 + signal.SIGINT and names_in(tmp_path) == ["ftr.data"]
-
-    termios.tcflow(theirs, termios.TCOON)
-    assert finish(start(command, tmp_path, stderr=theirs)).status == 0
     assert "name a file" in ftr(tmp_path, "export", "--format=perfetto", stdout=theirs).err
-    os.write(theirs, b"END")
-    shown = b""
-    while not shown.endswith(b"END"):
-        shown += os.read(ours, 4096)
-    assert re.search(rb"(\rftr: exporting, \d+%){2,}\r +\r.*wrote out.csv", shown, re.S)
     os.close(ours)
     os.close(theirs)
 

@@ -12,6 +12,7 @@
 #include "tests/support/bare_trace.h"
 #include "tests/support/memory_trace.h"
 #include "utils/analysis/diff/match.h"
+#include "utils/analysis/profile/tree_reading.h"
 #include "utils/filter/read_filter.h"
 
 /* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
@@ -74,7 +75,9 @@ static void show_tree(const struct output *output, const struct trace *trace,
 
     call_tree_init(&tree);
     call_tree_init(&callers);
-    call_tree_add(&tree, trace, indexes, NULL);
+    /* So few that most inputs are folded. */
+    tree.most_paths = 8;
+    call_tree_add(&tree, (struct tree_source){trace, .indexes = indexes});
     for (uint32_t node = 1; node < tree.nodes.count; node++)
         assert(tree.nodes.items[node].parent < node);
     call_tree_invert(&callers, &tree, chosen, 0.01);

@@ -1,12 +1,12 @@
 """A call tree that is too large to hold at once."""
-from browser import HERE
 from consumers import drawn_profile
 from export_subjects import expected, export
-from harness import FTR, build, ftr, run
+from harness import FTR, PROGRAMS, build, ftr, run
 
 
 def record(folder, depth):
-    build(folder, [HERE / "branching.c"], ["$CC $CFLAGS branching.c -o branching"], flags="-O0 -pg")
+    build(folder, [PROGRAMS / "real" / "branching.c"], ["$CC $CFLAGS branching.c -o branching"],
+          flags="-O0 -pg")
     assert ftr(folder, "record", "--no-libcall", "./branching", depth).status == 0
     return expected(folder)
 

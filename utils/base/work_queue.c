@@ -1,10 +1,12 @@
 #include "utils/base/work_queue.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "utils/base/memory.h"
 
-enum { ITEMS_PER_WORKER = 4 };
+/* Beyond one for each worker, so that a slow item does not stop the others at once. */
+enum { SPARE_ITEMS_PER_WORKER = 3, MOST_SPARE_ITEMS = 32 };
 
 struct queued_item {
     void *item;
@@ -26,7 +28,7 @@ struct work_queue {
     size_t pushed;
     size_t started;
     bool is_closed;
-    struct queued_item ring[MAX_WORKERS * ITEMS_PER_WORKER];
+    struct queued_item ring[MAX_WORKERS + MOST_SPARE_ITEMS];
 };
 
 /* Call it with the lock, which it releases meanwhile. */
@@ -75,11 +77,12 @@ struct work_queue *work_queue_create(void (*work)(void *worker, void *item), voi
                                      size_t count, size_t size)
 {
     struct work_queue *queue = allocate(1, sizeof *queue);
+    size_t spare = count > 1 ? MIN(count * SPARE_ITEMS_PER_WORKER, MOST_SPARE_ITEMS) : 0;
 
     *queue = (struct work_queue){work,
                                  workers,
                                  size,
-                                 .capacity = count > 1 ? count * ITEMS_PER_WORKER : 1,
+                                 .capacity = count + spare,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .has_work = PTHREAD_COND_INITIALIZER,
                                  .has_result = PTHREAD_COND_INITIALIZER};

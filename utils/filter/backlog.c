@@ -52,9 +52,11 @@ static void write_event(struct backlog *backlog, const struct held_event *held,
         event->time_ns - (event->operation == OP_STALL ? MIN(event->amount, step_ns) : 0);
     uint64_t paused_ns =
         MIN(held->sums.paused_ns - backlog->written.paused_ns, until_ns - encoder->stack.now_ns);
-    uint64_t hidden_ns =
-        (held->sums.hooks_ps - backlog->written.hooks_ps - held->own_hook_ps) / PS_PER_NS;
+    uint64_t hidden_ps = held->sums.hooks_ps - backlog->written.hooks_ps - held->own_hook_ps;
+    uint64_t hidden_ns = hidden_ps / PS_PER_NS;
 
+    if (!encoder->count)
+        backlog->first_hidden_ps = hidden_ps;
     backlog->written = held->sums;
     if (encoder->stack.calls.count && hidden_ns) {
         bytes_put_varint(&backlog->note, hidden_ns);

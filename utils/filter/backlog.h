@@ -35,6 +35,7 @@ struct backlog {
 
     struct running_sums written;
     uint64_t written_counters[MOST_COUNTERS];
+    uint64_t first_hidden_ps; /* what came before the first event of the encoder's block, if any */
     ARRAY(struct held_event) held;
     bytes_t bytes;
     uint64_t first; /* places count from the thread's start; this is the first that is held */

@@ -385,16 +385,26 @@ void filter_end_calls(struct thread_filter *filter, uint64_t ns)
         filter_take(filter, (struct stored_event){.operation = CALL_UNFINISHED, .time_ns = ns});
 }
 
-void filter_settle(struct thread_filter *filter)
+void filter_catch_up(struct thread_filter *filter)
 {
-    size_t undecided = 0;
-    uint64_t end;
-
     if (filter->is_forwarding)
         filter_stop_forwarding(filter);
     judge_deferred(filter);
     close_if_muted(filter);
     filter->defer_ns = defer_ns(filter);
+}
+
+void filter_keep_open_calls(struct thread_filter *filter)
+{
+    keep_open_calls(filter);
+}
+
+void filter_settle(struct thread_filter *filter)
+{
+    size_t undecided = 0;
+    uint64_t end;
+
+    filter_catch_up(filter);
     end = backlog_end(&filter->backlog);
     for (size_t depth = filter->calls.count; depth-- > filter->decided;) {
         if (has_lasted(filter, &filter->calls.items[depth])) {

@@ -182,6 +182,10 @@ ALWAYS_INLINE void filter_take(struct thread_filter *filter, struct stored_event
 }
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns);
+/* Brings its calls and its encoder up to date, so that none is deferred or being forwarded. */
+void filter_catch_up(struct thread_filter *filter);
+/* As if a wanted call had been found inside them. */
+void filter_keep_open_calls(struct thread_filter *filter);
 /* Call it after each block, before the encoder is used. It lets go of the open calls that have
  * lasted long enough already. */
 void filter_settle(struct thread_filter *filter);

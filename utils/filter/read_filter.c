@@ -1,8 +1,9 @@
 #include "utils/filter/read_filter.h"
 
-#include "utils/filter/filter.h"
+#include "utils/base/activity.h"
+#include "utils/filter/group_filter.h"
 #include "utils/filter/switching.h"
-#include "utils/trace/read/decoder.h"
+#include "utils/trace/read/walk.h"
 
 struct run_rules {
     struct rule_table rules;
@@ -13,6 +14,7 @@ struct run_rules {
 struct read_filter {
     struct block_filter stage;
     ARRAY(struct run_rules) runs;
+    uint64_t *group_limits_ns;
 };
 
 struct switched_thread {
@@ -29,24 +31,34 @@ struct filtering {
     struct decoder_set decoders;
     struct map threads;
     struct trace_writer writer;
+    bool has_workers;
+    struct grouper *grouper; /* null until it is needed */
     /* While a block is being taken. */
     const struct calls_block *source;
     struct block_queue *kept;
 };
+
+static void start_filter(struct thread_filter *filter, const struct filtering *filtering,
+                         const struct calls_block *calls, struct trace_writer *writer)
+{
+    const struct run_rules *rules = &filtering->filter->runs.items[calls->block.run];
+    uint32_t id = calls->block.header.thread;
+
+    filter_init(filter, &rules->rules, filtering->whole.runs.items[calls->block.run].hook_costs,
+                writer, id);
+    filter->thread_row = rules->thread_rows ? rules->thread_rows[id] : 0;
+}
 
 static struct switched_thread *thread_of(struct filtering *filtering,
                                          const struct calls_block *calls)
 {
     const struct run_rules *rules = &filtering->filter->runs.items[calls->block.run];
     struct switched_thread *thread = map_get(&filtering->threads, calls->thread);
-    uint32_t id = calls->block.header.thread;
 
     if (thread)
         return thread;
     map_put(&filtering->threads, calls->thread, thread = allocate(1, sizeof *thread));
-    filter_init(&thread->filter, &rules->rules,
-                filtering->whole.runs.items[calls->block.run].hook_costs, &filtering->writer, id);
-    thread->filter.thread_row = rules->thread_rows ? rules->thread_rows[id] : 0;
+    start_filter(&thread->filter, filtering, calls, &filtering->writer);
     thread->points =
         map_get(&rules->switches, filtering->whole.threads.items[calls->thread].entry.pid);
     return thread;
@@ -77,26 +89,13 @@ static void take(struct switched_thread *thread, struct stored_event event)
         filter_take(&thread->filter, event);
 }
 
-static struct stored_event as_stored(struct call_event event, uint32_t first_function)
+static bool take_group(struct switched_thread *thread, const struct call_decoder *decoder,
+                       const struct call_group *group)
 {
-    static const uint32_t entries[] = {OP_ENTER, OP_RESUME, OP_INHERIT};
-    static const uint32_t others[] = {[EVENT_STALL] = OP_STALL,
-                                      [EVENT_GAP] = OP_GAP,
-                                      [EVENT_ABANDON] = OP_ABANDON,
-                                      [EVENT_NOTE] = OP_NOTE,
-                                      [EVENT_PAUSE] = OP_PAUSE};
-    struct stored_event stored = {event.kind == EVENT_LEAVE ? event.end : others[event.kind],
-                                  .time_ns = event.time_ns,
-                                  .id = event.kind == EVENT_NOTE ? event.note_type : event.id,
-                                  .amount = event.amount, .note = event.values};
-
-    if (event.kind == EVENT_ENTER) {
-        stored.operation = entries[event.call->origin];
-        stored.function = event.call->function - first_function;
-        stored.id = event.call->origin == CALL_RESUMED ? event.call->id : 0;
-        stored.amount = event.call->origin == CALL_RESUMED ? event.call->piece : 0;
-    }
-    return stored;
+    if (thread->next_point < thread->points->count &&
+        thread->points->items[thread->next_point].time_ns <= group->end_ns)
+        return false;
+    return thread->is_off || filter_take_group(&thread->filter, decoder->block.grouped, group);
 }
 
 static void take_events(struct switched_thread *thread, struct call_decoder *decoder)
@@ -106,6 +105,8 @@ static void take_events(struct switched_thread *thread, struct call_decoder *dec
     bool has_switches = true;
 
     for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
+        const struct call_group *group = fast_decoder_group(&fast);
+
         if (likely(!has_switches && event.kind == EVENT_ENTER &&
                    event.call->origin == CALL_ENTERED)) {
             filter_take(&thread->filter,
@@ -119,6 +120,8 @@ static void take_events(struct switched_thread *thread, struct call_decoder *dec
             take(thread, as_stored(event, first_function));
             has_switches = thread->is_off || thread->next_point < thread->points->count;
         }
+        if (group && take_group(thread, decoder, group))
+            fast_decoder_skip(&fast, group);
     }
 }
 
@@ -141,6 +144,35 @@ static void take_block(void *state, const struct calls_block *calls, struct bloc
             array_last(&kept->blocks)->is_last = true;
     }
     filtering->kept = NULL;
+}
+
+static void filter_ahead(const void *state, const struct calls_block *calls)
+{
+    const struct filtering *filtering = state;
+    struct thread_filter model;
+
+    start_filter(&model, filtering, calls, &(struct trace_writer){0});
+    filter_groups_ahead(&filtering->whole, &model, calls);
+}
+
+static bool next_source(void *state, struct pass *pass, struct calls_block *block)
+{
+    struct filtering *filtering = state;
+
+    if (!filtering->has_workers)
+        return pass_next_source(pass, block);
+    if (!filtering->grouper)
+        filtering->grouper =
+            grouper_create(&filtering->whole,
+                           &(struct group_rules){filtering->filter->group_limits_ns, NULL,
+                                                 filter_ahead, filtered_groups_destroy, filtering});
+    do {
+        while (grouper_has_room(filtering->grouper) && pass_next_source(pass, block))
+            grouper_push(filtering->grouper, block);
+        if (!grouper_pop(filtering->grouper, block))
+            return false;
+    } while (pass->skips_thread[block->thread]);
+    return true;
 }
 
 static void keep_block(void *state, struct block_header header, bytes_t payload)
@@ -175,6 +207,7 @@ static void *start_pass(const struct trace *trace)
 
     filtering->filter = (const struct read_filter *)trace->filter;
     filtering->whole = whole_trace(trace);
+    filtering->has_workers = trace_worker_count(trace) > 1;
     filtering->writer =
         (struct trace_writer){.sink = {filtering, keep_block}, .block_events = MAX_BLOCK_EVENTS};
     decoder_set_init(&filtering->decoders, &filtering->whole, BLOCKS_IN_TURN,
@@ -186,6 +219,8 @@ static void end_pass(void *state)
 {
     struct filtering *filtering = state;
 
+    if (filtering->grouper)
+        grouper_destroy(filtering->grouper);
     map_clear(&filtering->threads, thread_destroy);
     trace_writer_deinit(&filtering->writer, NULL);
     decoder_set_deinit(&filtering->decoders);
@@ -202,6 +237,7 @@ static void destroy(struct block_filter *stage)
         rule_table_deinit(&run->rules);
     }
     array_free(&filter->runs);
+    free(filter->group_limits_ns);
     block_queue_free(&stage->cache);
     free(filter);
 }
@@ -285,6 +321,20 @@ static void prepare_run(struct run_rules *rules, struct trace *trace, uint32_t i
         add_thread_rows(rules, trace, index);
 }
 
+static uint64_t *find_group_limits(const struct read_filter *filter, const struct trace *trace)
+{
+    uint64_t *limits_ns = allocate(trace->functions.count, sizeof *limits_ns);
+
+    for (size_t run = 0; run < trace->runs.count; run++) {
+        struct id_range functions = trace->runs.items[run].functions;
+
+        for (uint32_t i = 0; i < functions.count; i++)
+            if (rule_allows_groups(&filter->runs.items[run].rules.functions.items[i]))
+                limits_ns[functions.first + i] = UINT64_MAX;
+    }
+    return limits_ns;
+}
+
 /* Whether a condition may yet have to be reported as one that no call has a value for. */
 static bool awaits_values(const struct filters *filters)
 {
@@ -316,10 +366,12 @@ static void try_filter(struct trace *trace, struct filters *filters, size_t cach
 
     compressors_init(&filtering->writer.compressors);
     pass_init(&pass, &filtering->whole, EVERY_RUN, NULL);
+    activity_begin("filtering", trace->size);
     trace->calls_size = 0;
-    for (struct calls_block calls; pass_next_source(&pass, &calls);) {
+    for (struct calls_block calls; next_source(filtering, &pass, &calls);) {
         size_t next = cache->blocks.count;
 
+        activity_reach(calls.block.offset);
         take_block(filtering, &calls, cache);
         for (; next < cache->blocks.count; next++) {
             trace->calls_size += BLOCK_HEADER_SIZE + cache->blocks.items[next].payload.count;
@@ -358,11 +410,13 @@ void trace_add_filter(struct trace *trace, struct filters *filters, const struct
         return;
     }
     filter = allocate(1, sizeof *filter);
-    filter->stage = (struct block_filter){start_pass, take_block, end_pass, .destroy = destroy};
+    filter->stage =
+        (struct block_filter){start_pass, next_source, take_block, end_pass, .destroy = destroy};
     filters_resolve_labels(filters, trace);
     array_extend(&filter->runs, trace->runs.count);
     for (uint32_t run = 0; run < trace->runs.count; run++)
         prepare_run(&filter->runs.items[run], trace, run, filters, hidden);
+    filter->group_limits_ns = find_group_limits(filter, trace);
     /* Only now, since a switch acts from any thread. */
     choose_threads(trace, filters);
     trace->filter = &filter->stage;

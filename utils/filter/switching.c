@@ -12,23 +12,31 @@ struct switch_event {
     enum switch_cause cause;
 };
 
+typedef ARRAY(struct switch_event) moments_t;
+
 struct switch_search {
     const struct trace *trace;
     const struct rule_table *rules;
-    ARRAY(struct switch_event) moments;
+    moments_t moments;
 };
 
-static void add_moment(struct switch_search *search, uint64_t time_ns, uint32_t thread,
-                       enum switch_cause cause)
+static void add_moments(void *argument, void *result)
 {
-    array_add(&search->moments, {time_ns, cause <= FORKED ? 0 : search->moments.count + 1,
-                                 &search->trace->threads.items[thread].entry, cause});
+    struct switch_search *search = argument;
+    AUTO_FREE moments_t *found = result;
+
+    array_for_each(moment, found) {
+        moment->order = moment->cause <= FORKED ? 0 : search->moments.count + 1;
+        array_add(&search->moments, *moment);
+    }
+    array_free(found);
 }
 
-static void search_block(void *argument, struct call_decoder *decoder)
+static void *search_block(void *argument, struct call_decoder *decoder)
 {
     const struct calls_block *calls = &decoder->block;
-    struct switch_search *search = argument;
+    const struct switch_search *search = argument;
+    moments_t *found = allocate(1, sizeof *found);
     const struct thread_entry *thread = &search->trace->threads.items[calls->thread].entry;
     bool is_start = !calls->block.header.sequence && thread->pid == thread->tid;
     struct call_event event;
@@ -39,17 +47,18 @@ static void search_block(void *argument, struct call_decoder *decoder)
         if (event.kind != EVENT_ENTER)
             continue;
         if (is_start)
-            add_moment(search, event.time_ns, calls->thread,
-                       event.call->origin == CALL_INHERITED ? FORKED : STARTED);
+            array_add(found, {event.time_ns, 0, thread,
+                              event.call->origin == CALL_INHERITED ? FORKED : STARTED});
         is_start = false;
         effects =
             search->rules->functions.items[event.call->function - decoder->functions.first].effects;
         if (effects & SWITCHING_EFFECTS && event.call->origin == CALL_ENTERED)
-            add_moment(search, event.time_ns, calls->thread,
-                       effects & EFFECT_FINISH      ? FINISHED
-                       : effects & EFFECT_TRACE_OFF ? TURNED_OFF
-                                                    : TURNED_ON);
+            array_add(found, {event.time_ns, 0, thread,
+                              effects & EFFECT_FINISH      ? FINISHED
+                              : effects & EFFECT_TRACE_OFF ? TURNED_OFF
+                                                           : TURNED_ON});
     }
+    return found;
 }
 
 static int compare_moments(const void *left, const void *right)
@@ -94,6 +103,8 @@ void switching_find(struct map *processes, const struct trace *trace, uint32_t r
     struct id_range range = trace->runs.items[run].threads;
     const struct trace_thread *threads = trace->threads.items;
     struct switch_search search = {.trace = trace, .rules = rules};
+    struct walk walk = {search_block, .worker_count = walk_worker_count(trace), .run = run,
+                        .collect = add_moments, .context = &search};
     uint64_t finish_ns;
 
     for (uint32_t i = range.first; i < range.first + range.count; i++) {
@@ -101,8 +112,10 @@ void switching_find(struct map *processes, const struct trace *trace, uint32_t r
 
         set(points, 0, !rules->filters->starts_off);
     }
+    for (size_t i = 0; i < walk.worker_count; i++)
+        walk.workers[i] = &search;
     if (rules->effects & SWITCHING_EFFECTS)
-        walk_blocks(trace, &(struct walk){search_block, {&search}, 1, .run = run});
+        walk_blocks(trace, &walk);
     array_sort(&search.moments, compare_moments);
     finish_ns = follow(processes, &search);
     for (uint32_t i = range.first; finish_ns != UINT64_MAX && i < range.first + range.count; i++)

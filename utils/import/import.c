@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "utils/base/activity.h"
 #include "utils/trace/kernel/event.h"
 
 enum { MAX_WARNINGS = 100 };
@@ -10,6 +11,7 @@ enum { MAX_WARNINGS = 100 };
 void import_begin(struct import_job *import, const struct run_start *start)
 {
     trace_writer_init(&import->writer, import->descriptor, start);
+    activity_begin("importing", 0);
 }
 
 bool import_end(struct import_job *import, const struct run_end *end, struct error *error)

@@ -94,7 +94,7 @@ static void print_call(const struct dumper *dumper, const struct call_event *eve
     putc_unlocked('\n', file);
 }
 
-static void print_block(void *argument, struct call_decoder *decoder)
+static void *print_block(void *argument, struct call_decoder *decoder)
 {
     const struct calls_block *calls = &decoder->block;
     const struct dumper *dumper = argument;
@@ -121,6 +121,7 @@ static void print_block(void *argument, struct call_decoder *decoder)
                                                           dumper->named->trace, calls->thread)
                                              : break_words(event.kind, event.id, event.amount));
     }
+    return NULL;
 }
 
 void print_kernel_records(const struct output *output, const struct trace *trace,

@@ -1,76 +1,60 @@
 #include "cmd/view/export/tree_parts.h"
 
-struct builder {
-    const struct export_job *job;
-    struct tree_reading reading;
-    struct call_tree part;
-    uint32_t thread; /* whose innermost call `node` is */
-    uint32_t node;
-    bool is_shortened;
-};
-
 /* A call may end in a later part than its callees, so a part's totals come from its self times. */
-static void finish_part(struct builder *builder)
+static void finish_part(struct tree_parts *parts)
 {
-    size_t function_count = builder->job->catalog->functions.count;
+    size_t function_count = parts->job->catalog->functions.count;
 
-    total_up(&builder->part);
-    if (builder->reading.graph)
-        call_graph_add(builder->reading.graph, &builder->part);
-    if (builder->reading.take) {
-        builder->is_shortened |= shorten_recursion(&builder->part, function_count);
-        builder->reading.take(builder->reading.context, &builder->part);
+    total_up(&parts->part);
+    if (parts->reading.graph)
+        call_graph_add(parts->reading.graph, &parts->part);
+    if (parts->reading.take) {
+        parts->is_shortened |= shorten_recursion(&parts->part, function_count);
+        parts->reading.take(parts->reading.context, &parts->part);
     }
-    call_tree_deinit(&builder->part);
-    builder->thread = NO_THREAD;
+    call_tree_deinit(&parts->part);
 }
 
-ALWAYS_INLINE void take_call(struct builder *builder, const struct call_event *event)
+static void take_block(void *argument, void *result)
 {
-    const uint32_t *indexes = builder->job->indexes;
-    struct call_tree *part = &builder->part;
-    size_t open = event->depth + (event->kind == EVENT_LEAVE);
+    struct tree_parts *parts = argument;
+    struct block_tree *block = result;
 
-    if (unlikely(part->nodes.count > PATHS_IN_A_PART + 2 * open)) {
-        finish_part(builder);
-        call_tree_init(part);
+    if (parts->part.nodes.count > PATHS_IN_A_PART + 2 * block->depth) {
+        finish_part(parts);
+        call_tree_init(&parts->part);
     }
-    if (unlikely(builder->thread != event->thread)) {
-        const struct open_call *outermost = event->call - event->depth;
+    call_tree_merge(&parts->part, &block->tree);
+    block_tree_destroy(block);
+}
 
-        builder->thread = event->thread;
-        builder->node = 0;
-        for (size_t depth = 0; depth < open; depth++)
-            builder->node =
-                call_tree_child(part, builder->node, indexes[outermost[depth].function]);
-    }
-    if (event->kind == EVENT_ENTER) {
-        builder->node = call_tree_child(part, builder->node, indexes[event->call->function]);
-    } else {
-        tree_sums_add(&part->nodes.items[builder->node].sums, tree_sums_of(event));
-        builder->node = part->nodes.items[builder->node].parent;
-    }
+struct tree_sink tree_parts_start(struct tree_parts *parts, struct export_job *job,
+                                  struct tree_reading reading)
+{
+    *parts = (struct tree_parts){job, .reading = reading};
+    if (reading.graph)
+        call_graph_init(reading.graph, job->catalog->functions.count);
+    call_tree_init(&parts->part);
+    return (struct tree_sink){take_block, parts};
+}
+
+bool tree_parts_finish(struct tree_parts *parts)
+{
+    finish_part(parts);
+    if (parts->reading.graph)
+        call_graph_finish(parts->reading.graph);
+    if (parts->is_shortened)
+        texts_add(&parts->job->remarks, "below %d calls deep, a path names each caller only once",
+                  DEEPEST_PATH);
+    return parts->is_shortened;
 }
 
 bool read_tree_parts(struct export_job *job, struct tree_reading reading)
 {
-    struct builder builder = {job, reading, .thread = NO_THREAD};
-    struct reader reader = reader_open(job->trace, IN_FILE_ORDER, 0, NULL);
+    struct tree_parts parts;
 
-    if (reading.graph)
-        call_graph_init(reading.graph, job->catalog->functions.count);
-    call_tree_init(&builder.part);
-    for (struct call_event event = {0}; reader_next(&reader, &event);)
-        if (event.kind == EVENT_ENTER || event.kind == EVENT_LEAVE)
-            take_call(&builder, &event);
-    reader_close(&reader);
-    finish_part(&builder);
-    if (reading.graph)
-        call_graph_finish(reading.graph);
-    if (builder.is_shortened)
-        texts_add(&job->remarks, "below %d calls deep, a path names each caller only once",
-                  DEEPEST_PATH);
-    return builder.is_shortened;
+    read_block_trees(job->trace, job->indexes, NULL, tree_parts_start(&parts, job, reading));
+    return tree_parts_finish(&parts);
 }
 
 /* Adds the paths of `from` that weigh more than `least`. */

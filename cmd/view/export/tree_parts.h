@@ -18,6 +18,18 @@ struct tree_reading {
 /* Returns whether a recursion was shortened. */
 bool read_tree_parts(struct export_job *job, struct tree_reading reading);
 
+/* The same in two steps, for block trees that come from another pass. */
+struct tree_parts {
+    struct export_job *job;
+    struct tree_reading reading;
+    struct call_tree part;
+    bool is_shortened;
+};
+
+struct tree_sink tree_parts_start(struct tree_parts *parts, struct export_job *job,
+                                  struct tree_reading reading);
+bool tree_parts_finish(struct tree_parts *parts);
+
 /* The longest paths of all the parts. */
 struct long_paths {
     struct call_tree tree;

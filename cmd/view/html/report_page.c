@@ -18,6 +18,7 @@ struct report {
     struct export_job single_calls; /* they are at their real times, unlike the sums */
     size_t parts;
     bool is_shortened;
+    bool is_deep;           /* for the timeline's rows */
     ARRAY(uint32_t) ranked; /* the functions that have a row, the longest total first */
 };
 
@@ -232,15 +233,22 @@ static void take_part(void *argument, const struct call_tree *part)
     long_paths_add(&report->callers, &callers);
     call_tree_deinit(&callers);
     long_paths_add(&report->callees, part);
+    report->is_deep |= is_deeper_than(part, TIMELINE_ROWS);
     report->parts++;
 }
 
-static void read_paths(struct report *report, struct export_job *job)
+/* One pass gives both the profile and the paths. */
+static void read_sums(struct report *report, struct export_job *job)
 {
+    struct tree_parts parts;
+
     call_tree_init(&report->callees.tree);
     call_tree_init(&report->callers.tree);
-    report->is_shortened =
-        read_tree_parts(job, (struct tree_reading){&report->graph, take_part, report});
+    report->profile.paths =
+        tree_parts_start(&parts, job, (struct tree_reading){&report->graph, take_part, report});
+    profile_add(&report->profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
+    report->profile.paths = (struct tree_sink){0};
+    report->is_shortened = tree_parts_finish(&parts);
     /* A path of callers may have been followed in one part and not in another. */
     if (report->parts > 1)
         report->callers.doubt_ns += LEAST_SHARE_OF_CALLERS * report->graph.total_ns + 1;
@@ -252,17 +260,17 @@ void export_html(struct export_job *job)
     struct report report = {job, .profile.wants_percentiles = true, .single_calls = *job};
     struct trace real_times = trace_as_measured(job->trace);
 
-    profile_add(&report.profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
+    read_sums(&report, job);
     array_reserve(&report.ranked, 1);
     for (uint32_t index = 0; index < count; index++)
         if (!stats_is_empty(&report.profile.functions.items[index]))
             array_add(&report.ranked, index);
     array_order(&report.ranked, SIZE_MAX, compare_totals, report.profile.functions.items);
-    read_paths(&report, job);
 
     real_times.timing.omit_off_cpu = false;
     report.single_calls.trace = &real_times;
     survey_init(&report.survey, &report.single_calls);
+    report.survey.is_deeper = report.is_deep;
     write_page(job->file, fill, &report);
 
     call_tree_deinit(&report.callers.tree);

@@ -2,8 +2,12 @@
 
 #include "utils/trace/read/pieces.h"
 
+enum { CALLS_BETWEEN_RAISES = 1 << 14 };
+
 struct survey_state {
     struct survey *survey;
+    uint64_t counted_calls;
+    uint64_t least_counted_ns; /* no page has room for a shorter call, just for being long */
     const uint32_t *indexes;
     uint64_t *least_ns; /* by function of the trace: no shorter call is among its slowest */
     struct pieces pieces;
@@ -40,6 +44,25 @@ static void take_piece(struct survey_state *survey_state, struct call_event even
         offer_whole(survey_state, &whole);
 }
 
+/* The bucket that is the first too many must have all its calls, or there would seem to be room. */
+static void raise_least_counted(struct survey_state *survey_state)
+{
+    uint64_t least_ns = least_with_room(&survey_state->survey->lengths, PAGE_CALLS);
+
+    if (least_ns)
+        __atomic_store_n(&survey_state->least_counted_ns, bucket_start_ns(bucket_of(least_ns) - 1),
+                         __ATOMIC_RELAXED);
+}
+
+static struct group_limit limit_of_groups(const void *context, uint32_t thread, uint64_t now_ns)
+{
+    const struct survey_state *survey_state = context;
+
+    (void)thread, (void)now_ns;
+    return (struct group_limit){__atomic_load_n(&survey_state->least_counted_ns, __ATOMIC_RELAXED),
+                                UINT64_MAX};
+}
+
 ALWAYS_INLINE void take_leave(struct survey_state *survey_state, const struct call_event *leave)
 {
     uint64_t length_ns = leave->time_ns - leave->call->start_ns;
@@ -48,10 +71,10 @@ ALWAYS_INLINE void take_leave(struct survey_state *survey_state, const struct ca
 
     if (likely(leave->depth < TIMELINE_ROWS)) {
         histogram_add(&survey->lengths, length_ns);
+        if (unlikely(++survey_state->counted_calls % CALLS_BETWEEN_RAISES == 0))
+            raise_least_counted(survey_state);
         if (leave->values.left || survey_state->has_arguments[leave->thread][leave->depth])
             histogram_add(&survey->lengths_with_values, length_ns);
-    } else {
-        survey->is_deeper = true;
     }
     if (unlikely(is_piece(leave))) {
         take_piece(survey_state, *leave);
@@ -61,8 +84,8 @@ ALWAYS_INLINE void take_leave(struct survey_state *survey_state, const struct ca
         offer(slowest, (struct noted_call){leave->total_ns, leave->call->start_ns, leave->time_ns,
                                            .thread = leave->thread});
         if (slowest->count == SLOWEST_CALLS)
-            survey_state->least_ns[leave->call->function] =
-                slowest->calls[SLOWEST_CALLS - 1].total_ns + 1;
+            __atomic_store_n(&survey_state->least_ns[leave->call->function],
+                             slowest->calls[SLOWEST_CALLS - 1].total_ns + 1, __ATOMIC_RELAXED);
     }
 }
 
@@ -85,13 +108,20 @@ void survey_init(struct survey *survey, const struct export_job *job)
     size_t count = job->catalog->functions.count;
     AUTO_FREE uint64_t *least_ns = allocate(job->trace->functions.count, sizeof *least_ns);
     struct survey_state survey_state = {
-        survey, job->indexes, least_ns, PIECES_INITIALIZER,
+        survey, .indexes = job->indexes, least_ns, PIECES_INITIALIZER,
         allocate(job->trace->threads.count, sizeof *survey_state.has_arguments)};
-    struct reader reader = reader_open(job->trace, IN_FILE_ORDER, WITH_VALUES, NULL);
+    struct reader reader = reader_open_grouped(
+        job->trace, WITH_VALUES,
+        &(struct group_rules){least_ns, limit_of_groups, .context = &survey_state});
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};
-    for (struct call_event event = {0}; reader_next(&reader, &event);)
+    for (struct call_event event = {0}; reader_next(&reader, &event);) {
+        const struct call_group *group = fast_decoder_group(&reader.fast);
+
         take(&survey_state, &event);
+        if (group)
+            fast_decoder_skip(&reader.fast, group);
+    }
     reader_close(&reader);
     for (struct whole_call whole; pieces_take_rest(&survey_state.pieces, &whole);)
         offer_whole(&survey_state, &whole);

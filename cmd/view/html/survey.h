@@ -5,7 +5,7 @@
 #include "cmd/view/export/export.h"
 #include "utils/analysis/profile/histogram.h"
 
-enum { SLOWEST_CALLS = 5, TIMELINE_ROWS = 256 };
+enum { SLOWEST_CALLS = 5, TIMELINE_ROWS = 256, PAGE_CALLS = 200000 };
 enum instant_kind { INSTANT_MARK, INSTANT_GAP, INSTANT_STALL, INSTANT_KINDS };
 
 struct noted_call {
@@ -26,10 +26,13 @@ struct slowest {
 struct survey {
     struct slowest *slowest; /* by index in the catalog */
     size_t function_count;
-    /* Of the real lengths of the calls that are in reach of the timeline's rows. */
+    /*
+     * Of the real lengths of the calls that are in reach of the timeline's rows. The first is right
+     * only as far as a page has room.
+     */
     struct histogram lengths;
     struct histogram lengths_with_values;
-    bool is_deeper;
+    bool is_deeper; /* than those rows; the caller sets it */
     uint64_t instants[INSTANT_KINDS];
 };
 

@@ -56,6 +56,7 @@ struct timeline {
     ARRAY(struct instant) instants;
     uint64_t least_ns; /* every call this long is kept */
     uint64_t least_with_values_ns;
+    uint64_t longest_merged_ns;
     uint64_t merged_calls;
     bool merges_instants;
 };

@@ -7,7 +7,6 @@
 enum {
     PAGE_LANES = 1000,
     PAGE_LONG_CALLS = 100000,
-    PAGE_CALLS = 200000,
     PAGE_CALLS_WITH_VALUES = 30000,
     PAGE_INSTANTS = 10000,
     PAGE_DETAILED_FUNCTIONS = 1000,
@@ -197,7 +196,7 @@ static void add_words(json_t *object)
 }
 
 static void add_note(json_t *object, const struct lane_layout *layout,
-                     const struct timeline *timeline)
+                     const struct timeline *timeline, bool is_deeper)
 {
     AUTO_FREE char *text = NULL;
     struct printout printout;
@@ -210,9 +209,8 @@ static void add_note(json_t *object, const struct lane_layout *layout,
         fputs("Every call is drawn.", note);
     if (timeline->merged_calls && timeline->least_ns)
         fprintf(note, " those under %s, except around each function's slowest calls%s",
-                duration_text(timeline->least_ns).text,
-                timeline->survey->is_deeper ? ", and" : ".");
-    if (timeline->merged_calls && timeline->survey->is_deeper)
+                duration_text(timeline->least_ns).text, is_deeper ? ", and" : ".");
+    if (timeline->merged_calls && is_deeper)
         fprintf(note, " those more than %d deep.", TIMELINE_ROWS);
     if (timeline->least_with_values_ns)
         fprintf(note, " Calls under %s are without their arguments.",
@@ -253,6 +251,6 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     add_instants(object, layout, &timeline);
     add_words(object);
     page_set_text(object, "replay", "%s", replay);
-    add_note(object, layout, &timeline);
+    add_note(object, layout, &timeline, survey->is_deeper);
     timeline_deinit(&timeline);
 }

@@ -158,9 +158,9 @@ static bool is_marked(const struct graph *graph, const struct outline_line *line
            stats_is_mostly_tracer(&graph->profile->functions.items[function]);
 }
 
-bool print_graph(const struct result *result, const struct graph_request *request,
-                 const struct call_tree *tree, const struct catalog *catalog,
-                 const struct profile *profile)
+struct graph_remarks print_graph(const struct result *result, const struct graph_request *request,
+                                 const struct call_tree *tree, const struct catalog *catalog,
+                                 const struct profile *profile)
 {
     struct graph graph = {tree, catalog, profile, request,
                           .whole = {.lacks_switches = tree->lacks_switches || !tree->wants_parts,
@@ -169,7 +169,7 @@ bool print_graph(const struct result *result, const struct graph_request *reques
     struct table table = table_start(result, "nodes");
     AUTO_FREE bool *shown = NULL;
     AUTO_FREE double *weights = NULL;
-    bool has_marks = false;
+    struct graph_remarks remarks = {0};
 
     graph.whole.off_cpu_ns = graph.whole.run_ns - tree_on_cpu_ns(tree, 0);
     shown = choose_branches(&graph);
@@ -186,7 +186,9 @@ bool print_graph(const struct result *result, const struct graph_request *reques
                          : node_row(&graph, line->node, &stats);
 
         row.folded = line->folded;
-        has_marks |= is_marked(&graph, line);
+        remarks.has_marks |= is_marked(&graph, line) && result->format == FORMAT_TEXT;
+        if (!line->folded && tree->nodes.items[line->node].has_folded)
+            remarks.folded_ns = MAX(remarks.folded_ns, MAX(stats.total.sum_ns, 1));
         table.row_style = line->folded ? STYLE_DIM : STYLE_PLAIN;
         table_add_tree_cells(&table, line->parent_line, line->depth);
         add_profile_cells(&table, request->choice, &row, is_marked(&graph, line));
@@ -194,5 +196,5 @@ bool print_graph(const struct result *result, const struct graph_request *reques
     table_finish(&table);
     array_free(&graph.lines);
     array_free(&graph.folded);
-    return has_marks && result->format == FORMAT_TEXT;
+    return remarks;
 }

@@ -15,9 +15,13 @@ struct graph_request {
 /* Whether branches are sorted, and so folded, by a part of their time. */
 bool graph_is_by_part(const struct column_choice *choice);
 
-/* Returns whether it has marked a function as mostly the tracer's cost, going by the profile. */
-bool print_graph(const struct result *result, const struct graph_request *request,
-                 const struct call_tree *tree, const struct catalog *catalog,
-                 const struct profile *profile);
+struct graph_remarks {
+    bool has_marks;     /* of a function that is mostly the tracer's cost, going by the profile */
+    uint64_t folded_ns; /* the longest row that lacks branches, as the tree has folded them; or 0 */
+};
+
+struct graph_remarks print_graph(const struct result *result, const struct graph_request *request,
+                                 const struct call_tree *tree, const struct catalog *catalog,
+                                 const struct profile *profile);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/base/progress.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
@@ -50,8 +51,10 @@ static FILE *start_pager(void)
 void output_open(struct output *output, const struct output_options *options)
 {
     bool on_terminal = isatty(STDOUT_FILENO);
-    FILE *pager = on_terminal && !options->no_pager ? start_pager() : NULL;
+    FILE *pager;
 
+    progress_yield_to(stdout);
+    pager = on_terminal && !options->no_pager ? start_pager() : NULL;
     signal(SIGPIPE, SIG_IGN);
     *output = (struct output){pager ? pager : stdout, output_wants_color(options), false};
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <wctype.h>
 
+#include "cmd/base/progress.h"
 #include "cmd/view/tui/drawing.h"
 #include "cmd/view/tui/pages.h"
 #include "cmd/view/tui/screen.h"
@@ -224,6 +225,7 @@ bool browse(struct subject *subject, const struct table_request *request, bool c
         return false;
     browser.tree = call_tree_page(subject);
     array_add(&browser.stack, starts_with_table ? browser.functions : browser.tree);
+    progress_stop();
     opened = screen_open(color, error);
     if (opened) {
         run(&browser);

@@ -1,6 +1,7 @@
 #include "cmd/view/tui/subject.h"
 
 #include "cmd/view/diff/diff_table.h"
+#include "utils/analysis/profile/tree_reading.h"
 
 /* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
 static void fold_lone_trace(struct subject *subject, const struct trace *trace)
@@ -29,7 +30,8 @@ static void add_side(struct subject *subject, enum side which, const struct trac
     side->for_calls = trace->timing.is_chosen ? *trace : trace_as_measured(trace);
     call_tree_init(&side->tree);
     side->tree.wants_parts = true;
-    call_tree_add(&side->tree, trace, side->pair_in_trace, NULL);
+    side->tree.most_paths = PATHS_IN_A_VIEW;
+    call_tree_add(&side->tree, (struct tree_source){trace, .indexes = side->pair_in_trace});
     side->named = name_trace(&side->for_calls, names);
 }
 

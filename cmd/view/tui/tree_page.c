@@ -4,9 +4,12 @@
 
 #include "cmd/view/table/outline.h"
 #include "cmd/view/tui/pages.h"
+#include "utils/analysis/profile/tree_reading.h"
+#include "utils/base/units.h"
 
 /* A branch with this much of the time starts open. */
 #define OPEN_SHARE 0.25
+#define FOLDED_MARK "[folded]"
 #define CALLERS_NOTE "A line has the part of the function's time and calls that came by its path."
 
 struct tree_page {
@@ -14,6 +17,7 @@ struct tree_page {
     struct call_tree shape;
     ARRAY(struct tree_sums) sums[SIDES]; /* these two by node of the shape */
     ARRAY(uint64_t) on_cpu_ns;           /* of a lone trace */
+    uint64_t folded_ns;                  /* the longest path that lacks its branches */
 };
 
 static const struct tree_page *tree_of(const struct page *page)
@@ -93,7 +97,8 @@ static uint32_t function_of(const struct page *page, uint32_t node)
 
 static char *name_of(const struct page *page, uint32_t node)
 {
-    return copy_text(subject_function(page->subject, function_of(page, node))->label);
+    return format_text("%s%s", subject_function(page->subject, function_of(page, node))->label,
+                       tree_of(page)->shape.nodes.items[node].has_folded ? " " FOLDED_MARK : "");
 }
 
 static void deinit(struct page *page)
@@ -133,7 +138,9 @@ static void add_side(struct tree_page *tree, enum side side, const struct call_t
     for (size_t node = 0; node < from->nodes.count; node++) {
         tree->sums[side].items[places[node]] = from->nodes.items[node].sums;
         tree->on_cpu_ns.items[places[node]] = tree_on_cpu_ns(from, node);
+        tree->shape.nodes.items[places[node]].has_folded |= from->nodes.items[node].has_folded;
     }
+    tree->folded_ns = MAX(tree->folded_ns, longest_folded_ns(from));
 }
 
 /* In a diff a node weighs as much as the largest change at or below it, as changes can cancel. */
@@ -156,17 +163,41 @@ static double *weigh(const struct tree_page *tree)
     return weights;
 }
 
+/* What one side has below a path that the other has folded would look like a change. */
+static bool *choose_lines(const struct call_tree *shape)
+{
+    bool *shown = allocate(shape->nodes.count, sizeof *shown);
+
+    shown[0] = true;
+    for (size_t node = 1; node < shape->nodes.count; node++) {
+        uint32_t parent = shape->nodes.items[node].parent;
+
+        shown[node] = shown[parent] && !shape->nodes.items[parent].has_folded;
+    }
+    return shown;
+}
+
+static void note_folding(struct page *page, uint64_t folded_ns)
+{
+    AUTO_FREE char *before = page->note;
+
+    page->note = format_text("Too many paths: a " FOLDED_MARK " one, of up to %s, has its true "
+                             "total but no branches. %s",
+                             brief_duration_text(folded_ns).text, before ? before : "");
+}
+
 static struct page *finish_page(struct tree_page *tree)
 {
-    size_t count = tree->shape.nodes.count;
     AUTO_FREE double *weights = weigh(tree);
-    AUTO_FREE bool *shown = memset(allocate(count, sizeof *shown), true, count);
+    AUTO_FREE bool *shown = choose_lines(&tree->shape);
     outline_t outline = {0};
 
     make_outline(&tree->shape, weights, shown, false, &outline);
     array_for_each(line, &outline)
         page_add_line(&tree->page, line->node, line->depth, weights[line->node]);
     array_free(&outline);
+    if (tree->folded_ns)
+        note_folding(&tree->page, tree->folded_ns);
     page_open_from_weight(&tree->page, MAX(OPEN_SHARE * weights[0], 1));
     return &tree->page;
 }
@@ -192,7 +223,8 @@ struct page *thread_tree_page(struct subject *subject, uint32_t thread)
     call_tree_init(&calls);
     calls.wants_parts = true;
     chosen[thread] = true;
-    call_tree_add(&calls, trace, subject->sides[NEW].pair_in_trace, chosen);
+    calls.most_paths = PATHS_IN_A_VIEW;
+    call_tree_add(&calls, (struct tree_source){trace, subject->sides[NEW].pair_in_trace, chosen});
     add_side(tree, NEW, &calls);
     call_tree_deinit(&calls);
     return finish_page(tree);
@@ -209,13 +241,15 @@ struct page *relatives_page(struct subject *subject, uint32_t function, enum rel
 
     chosen[function] = true;
     for (int side = subject->first_side; side < SIDES; side++) {
+        const struct subject_side *own = &subject->sides[side];
+        struct tree_source source = {own->trace, .indexes = own->pair_in_trace};
         struct call_tree relatives;
 
         call_tree_init(&relatives);
         if (callers)
-            is_whole &= call_tree_invert(&relatives, &subject->sides[side].tree, chosen, 0);
+            is_whole &= find_callers(&relatives, &own->tree, source, chosen, 0);
         else
-            call_tree_descend(&relatives, &subject->sides[side].tree, chosen);
+            find_callees(&relatives, &own->tree, source, chosen);
         add_side(tree, side, &relatives);
         call_tree_deinit(&relatives);
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "utils/analysis/profile/paths.h"
+#include "utils/analysis/profile/tree_reading.h"
 
 /* A part of the change, and the node that it has been followed up to. */
 struct change_part {
@@ -24,7 +25,7 @@ static void read_tree(struct call_tree *tree, const struct judgement *judgement,
                          ? preempted
                          : pair_of[judgement->sides[side].indexes[i]];
     call_tree_init(tree);
-    call_tree_add(tree, trace, indexes, NULL);
+    call_tree_add(tree, (struct tree_source){trace, .indexes = indexes});
     array_for_each(node, &tree->nodes)
         if (node->function == preempted)
             node->sums = (struct tree_sums){0};

@@ -1,58 +1,29 @@
 #include "utils/analysis/explain/slow_calls.h"
 
-#include "utils/base/heap.h"
+#include "utils/analysis/explain/block_search.h"
 
 enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
 
-/* One call's values and sums by node, until its duration says whether they are wanted. */
-struct call_sums {
-    struct call_values values;
-    uint64_t preempted_ns;
-    uint64_t hidden_hooks_ns;
-    uint64_t before_window_ns;
-    ARRAY(struct tree_sums) sums;
-    ARRAY(uint32_t) touched;
+struct searched_thread {
+    /* Of its chosen call, in the blocks so far. */
+    struct call_sums sums;
+    uint64_t total_ns;
+    uint64_t self_ns;
+    ARRAY(uint64_t) left_out_ns; /* likewise of the calls that are left out, by their depth */
+    uint64_t cut_off_ns;         /* when a window last ended inside a chosen call */
 };
 
-struct thread_state {
-    size_t depth; /* below the start of the chosen call; 0 outside one */
-    uint32_t node;
-    ARRAY(uint32_t) path; /* the nodes of its callers */
-    struct call_sums scratch;
-    uint64_t cut_off_ns; /* when a window last ended inside a chosen call */
-};
-
-/* What the hot loop needs of a function of the trace. */
-struct searched_function {
-    uint32_t index;
-    bool is_chosen;
-    bool is_preemption;
-    bool is_muted;
-};
-
+/* It takes what the workers have found, in the order of the blocks. */
 struct call_search {
+    struct search_goal goal;
     struct slow_calls *calls;
-    struct thread_state *threads;
+    struct searched_thread *threads;
     struct pieces pieces;
-    struct map suspended; /* the scratch of calls that are in pieces */
-    const struct searched_function *functions;
-    ARRAY(struct early_call_entry) early_calls; /* the chosen ones, sorted */
-    size_t blocks;                              /* so far */
-    /* The first pass keeps the slowest. */
-    size_t most;
+    struct map suspended; /* the sums of calls that are in pieces */
     heap_t slowest;
-    /* The second compares. */
-    const struct whole_call *compared;
     uint64_t compared_before_window_ns;
     bool has_met_compared;
-    uint32_t first_bucket;
-    uint32_t last_bucket;
 };
-
-static bool is_zero(struct tree_sums sums)
-{
-    return !sums.calls && !sums.total_ns && !sums.self_ns;
-}
 
 static void values_add(struct call_values *into, const struct call_values *values)
 {
@@ -62,37 +33,11 @@ static void values_add(struct call_values *into, const struct call_values *value
         bytes_put(&into->result, values->result.items, values->result.count);
 }
 
-static void values_free(struct call_values *values)
+static void extras_add(struct call_extras *into, const struct call_extras *from)
 {
-    array_free(&values->arguments);
-    array_free(&values->result);
-}
-
-ALWAYS_INLINE void scratch_add(struct call_sums *scratch, uint32_t node, struct tree_sums sums)
-{
-    struct tree_sums *into;
-
-    array_extend(&scratch->sums, node + 1);
-    into = &scratch->sums.items[node];
-    if (is_zero(*into) && !is_zero(sums))
-        array_add(&scratch->touched, node);
-    tree_sums_add(into, sums);
-}
-
-static void scratch_clear(struct call_sums *scratch)
-{
-    array_for_each(node, &scratch->touched)
-        scratch->sums.items[*node] = (struct tree_sums){0};
-    scratch->touched.count = scratch->values.arguments.count = scratch->values.result.count = 0;
-    scratch->preempted_ns = scratch->hidden_hooks_ns = scratch->before_window_ns = 0;
-}
-
-static void scratch_free(struct call_sums *scratch)
-{
-    scratch_clear(scratch);
-    values_free(&scratch->values);
-    array_free(&scratch->sums);
-    array_free(&scratch->touched);
+    values_add(&into->values, &from->values);
+    into->preempted_ns += from->preempted_ns;
+    into->hidden_hooks_ns += from->hidden_hooks_ns;
 }
 
 /* Whether an earlier window of its thread, which ended at `cut_off_ns`, has the same call. */
@@ -103,315 +48,210 @@ static bool was_seen_before(uint64_t cut_off_ns, const struct whole_call *call,
            cut_off_ns + before_window_ns >= call->start_ns;
 }
 
-static void add_peer(struct slow_calls *calls, const struct call_sums *scratch)
+static void compare_call(struct call_search *search, const struct whole_call *call,
+                         const struct call_sums *sums)
 {
-    array_extend(&calls->peers, calls->tree.nodes.count);
-    array_for_each(node, &scratch->touched) {
-        calls->peers.items[*node].peers++;
-        tree_sums_add(&calls->peers.items[*node].sums, scratch->sums.items[*node]);
+    const struct whole_call *compared = search->goal.compared;
+    struct slow_calls *calls = search->calls;
+    bool is_compared = compared->thread == call->thread && compared->start_ns == call->start_ns &&
+                       compared->end_ns == call->end_ns && !search->has_met_compared;
+
+    search->has_met_compared |= is_compared;
+    is_compared |= compared->thread == call->thread && !search->has_met_compared &&
+                   was_seen_before(call->end_ns, compared, search->compared_before_window_ns);
+    if (is_compared) {
+        array_extend(&calls->compared, calls->tree.nodes.count);
+        calls->hidden_hooks_ns += sums->extras.hidden_hooks_ns;
+        array_for_each(node, &sums->touched)
+            tree_sums_add(&calls->compared.items[*node], sums->by_node.items[*node]);
+    } else if (!sums->extras.before_window_ns &&
+               add_other_call(&search->goal, &calls->tree, &calls->peers, call->total_ns, sums) &&
+               !calls->typical_calls++) {
+        values_add(&calls->typical_values, &sums->extras.values);
     }
 }
 
-static void compare_call(struct call_search *search, const struct whole_call *call,
-                         const struct call_sums *scratch)
-{
-    struct slow_calls *calls = search->calls;
-    uint32_t bucket = bucket_of(call->total_ns);
-    bool is_compared = search->compared->thread == call->thread &&
-                       search->compared->start_ns == call->start_ns &&
-                       search->compared->end_ns == call->end_ns && !search->has_met_compared;
-
-    search->has_met_compared |= is_compared;
-    is_compared |=
-        search->compared->thread == call->thread && !search->has_met_compared &&
-        was_seen_before(call->end_ns, search->compared, search->compared_before_window_ns);
-    if (!is_compared && scratch->before_window_ns)
-        return;
-    if (!is_compared && call->total_ns < search->compared->total_ns / 2)
-        add_peer(calls, scratch);
-    if (is_compared)
-        array_extend(&calls->compared, calls->tree.nodes.count);
-    else if (bucket >= search->first_bucket && bucket <= search->last_bucket)
-        calls->typical_calls++;
-    else
-        return;
-    if (is_compared)
-        calls->hidden_hooks_ns += scratch->hidden_hooks_ns;
-    else if (calls->typical_calls == 1)
-        values_add(&calls->typical_values, &scratch->values);
-    array_for_each(node, &scratch->touched)
-        tree_sums_add(is_compared ? &calls->compared.items[*node]
-                                  : &calls->tree.nodes.items[*node].sums,
-                      scratch->sums.items[*node]);
-}
-
-/* `leave` is null for a call that was left suspended. */
+/* `last` is null for a call that was left suspended. */
 static void rank_call(struct call_search *search, const struct whole_call *call,
-                      const struct call_sums *scratch, const struct call_event *leave)
+                      const struct call_extras *extras, const struct call_part *last)
 {
-    struct slow_calls *calls = search->calls;
+    uint64_t *cut_off_ns = &search->threads[call->thread].cut_off_ns;
+    bool is_full = search->slowest.count == search->goal.most;
     struct slow_call *slow;
 
-    if (!scratch ||
-        !was_seen_before(search->threads[call->thread].cut_off_ns, call, scratch->before_window_ns))
-        stats_add_call(&calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
-    if (leave && leave->end == CALL_UNFINISHED)
-        search->threads[call->thread].cut_off_ns = call->end_ns;
-    if (search->slowest.count == search->most && call->total_ns <= heap_least_key(&search->slowest))
+    if (!was_seen_before(*cut_off_ns, call, extras->before_window_ns))
+        stats_add_call(&search->calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
+    if (last && last->event.end == CALL_UNFINISHED)
+        *cut_off_ns = call->end_ns;
+    if (is_full && call->total_ns <= heap_least_key(&search->slowest))
         return;
-    slow = search->slowest.count == search->most ? heap_pop(&search->slowest).value
-                                                 : allocate(1, sizeof *slow);
+    slow = is_full ? heap_pop(&search->slowest).value : allocate(1, sizeof *slow);
     slow->call = *call;
-    slow->before_window_ns = scratch ? scratch->before_window_ns : 0;
-    slow->preempted_ns = scratch ? scratch->preempted_ns : 0;
-    values_free(&slow->values);
-    if (scratch)
-        values_add(&slow->values, &scratch->values);
-    slow->finished = leave && (leave->end == CALL_RETURNED || leave->end == CALL_UNWOUND);
-    slow->depth = leave ? leave->depth : 0;
+    slow->before_window_ns = extras->before_window_ns;
+    slow->preempted_ns = extras->preempted_ns;
+    call_values_free(&slow->values);
+    values_add(&slow->values, &extras->values);
+    slow->finished = last && (last->event.end == CALL_RETURNED || last->event.end == CALL_UNWOUND);
+    slow->depth = last ? last->event.depth : 0;
     slow->caller_count = MIN(slow->depth, MOST_CALLERS);
     for (size_t i = 0; i < slow->caller_count; i++)
-        slow->callers[i] = calls->indexes[(leave->call - 1 - i)->function];
+        slow->callers[i] = last->callers.items[i];
     heap_push(&search->slowest, (struct heap_entry){call->total_ns, ~call->start_ns, slow});
 }
 
 static void take_pieced_call(struct call_search *search, const struct whole_call *call,
-                             const struct call_event *leave)
+                             const struct call_part *last)
 {
-    AUTO_FREE struct call_sums *scratch = map_remove(&search->suspended, call->key);
+    AUTO_FREE struct call_sums *sums = map_remove(&search->suspended, call->key);
 
-    if (call->entered && !search->compared)
-        rank_call(search, call, scratch, leave);
-    if (!scratch)
+    if (call->entered && !search->goal.compared)
+        rank_call(search, call, sums ? &sums->extras : &(struct call_extras){0}, last);
+    if (!sums)
         return;
-    if (call->entered && search->compared)
-        compare_call(search, call, scratch);
-    scratch_free(scratch);
+    if (call->entered && search->goal.compared)
+        compare_call(search, call, sums);
+    call_sums_free(sums);
 }
 
 static void set_aside(struct call_search *search, uint64_t key, const struct call_sums *piece)
 {
     struct call_sums *whole = map_intern(&search->suspended, key, sizeof *whole);
 
-    values_add(&whole->values, &piece->values);
-    whole->preempted_ns += piece->preempted_ns;
-    whole->hidden_hooks_ns += piece->hidden_hooks_ns;
+    extras_add(&whole->extras, &piece->extras);
     array_for_each(node, &piece->touched)
-        scratch_add(whole, *node, piece->sums.items[*node]);
+        call_sums_add(whole, *node, piece->by_node.items[*node]);
 }
 
-static void end_chosen_call(struct call_search *search, struct call_event event)
+static void end_chosen_call(struct call_search *search, const struct call_part *last)
 {
-    const struct call_event *leave = &event;
-    struct call_sums *scratch = &search->threads[leave->thread].scratch;
-    struct whole_call call = {.function = leave->call->function,
+    const struct searched_thread *thread = &search->threads[last->event.thread];
+    const struct call_extras *extras = &thread->sums.extras;
+    struct call_event leave = last->event;
+    struct whole_call call = {.function = last->call.function,
                               .entered = true,
-                              .thread = leave->thread,
-                              .start_ns = leave->call->start_ns,
-                              .end_ns = leave->time_ns,
-                              .total_ns = leave->total_ns + scratch->before_window_ns,
-                              .self_ns = leave->self_ns};
+                              .thread = leave.thread,
+                              .start_ns = last->call.start_ns,
+                              .end_ns = leave.time_ns,
+                              .total_ns = thread->total_ns + extras->before_window_ns,
+                              .self_ns = thread->self_ns};
 
-    if (leave->values.left)
-        bytes_put(&scratch->values.result, leave->values.next, leave->values.left);
-    if (is_piece(leave)) {
-        if (search->compared || scratch->preempted_ns || scratch->values.arguments.count ||
-            scratch->values.result.count)
-            set_aside(search, piece_key(leave), scratch);
-        if (pieces_add(&search->pieces, leave, &call))
-            take_pieced_call(search, &call, leave);
-    } else if (search->compared) {
-        compare_call(search, &call, scratch);
+    leave.call = &last->call;
+    leave.total_ns = thread->total_ns;
+    leave.self_ns = thread->self_ns;
+    if (is_piece(&leave)) {
+        if (search->goal.compared || extras->preempted_ns || extras->values.arguments.count ||
+            extras->values.result.count)
+            set_aside(search, piece_key(&leave), &thread->sums);
+        if (pieces_add(&search->pieces, &leave, &call))
+            take_pieced_call(search, &call, last);
+    } else if (search->goal.compared) {
+        compare_call(search, &call, &thread->sums);
     } else {
-        rank_call(search, &call, scratch, leave);
+        rank_call(search, &call, extras, last);
     }
-    scratch_clear(scratch);
 }
 
-/* A function that calls itself stays at its node, or its time would be split over every depth. */
-ALWAYS_INLINE void descend(struct slow_calls *calls, struct thread_state *thread,
-                           const struct searched_function *callee)
+/* `places` says where the nodes of the part's block are in the whole tree. */
+static void take_chosen(struct call_search *search, const struct call_part *part,
+                        const uint32_t *places)
 {
-    uint32_t function = callee->index;
+    struct searched_thread *thread = &search->threads[part->event.thread];
 
-    array_add(&thread->path, thread->node);
-    if (callee->is_muted && !callee->is_chosen)
+    extras_add(&thread->sums.extras, &part->extras);
+    thread->sums.extras.before_window_ns = part->extras.before_window_ns;
+    thread->total_ns += part->event.total_ns;
+    thread->self_ns += part->event.self_ns;
+    array_for_each(node, &part->nodes)
+        call_sums_add(&thread->sums, places[node->node], node->sums);
+    if (part->goes_on)
         return;
-    if (thread->node ? calls->tree.nodes.items[thread->node].function != function
-                     : !calls->chosen[function])
-        thread->node = call_tree_child(&calls->tree, thread->node, function);
+    end_chosen_call(search, part);
+    call_sums_clear(&thread->sums);
+    thread->total_ns = thread->self_ns = 0;
 }
 
-ALWAYS_INLINE struct tree_sums sums_of(const struct searched_function *function,
-                                       const struct call_event *leave)
+static void take_left_out(struct call_search *search, const struct call_part *part)
 {
-    return (struct tree_sums){leave->call->origin == CALL_ENTERED &&
-                                  (!function->is_muted || function->is_chosen),
-                              leave->total_ns, leave->self_ns};
-}
+    struct searched_thread *thread = &search->threads[part->event.thread];
+    uint64_t *total_ns;
 
-ALWAYS_INLINE void ascend(struct thread_state *thread, struct tree_sums sums)
-{
-    uint32_t node = thread->node;
-
-    if (thread->path.count) {
-        thread->node = thread->path.items[--thread->path.count];
-        sums.total_ns = thread->node == node ? 0 : sums.total_ns;
+    array_extend(&thread->left_out_ns, part->event.depth + 1);
+    total_ns = &thread->left_out_ns.items[part->event.depth];
+    *total_ns += part->event.total_ns;
+    if (part->goes_on)
+        return;
+    if (*total_ns > search->calls->left_out_ns) {
+        search->calls->left_out_ns = *total_ns;
+        search->calls->left_out_is_inherited = part->call.origin == CALL_INHERITED;
     }
-    scratch_add(&thread->scratch, node, sums);
+    *total_ns = 0;
 }
 
-static void thread_state_free(struct thread_state *thread)
+static void reset_thread(struct searched_thread *thread)
 {
-    scratch_free(&thread->scratch);
-    array_free(&thread->path);
-    thread->depth = 0;
+    call_sums_free(&thread->sums);
+    array_free(&thread->left_out_ns);
+    thread->total_ns = thread->self_ns = 0;
 }
 
-static int compare_early_calls(const void *left, const void *right)
+static void take_block(void *argument, void *result)
 {
-    const struct early_call_entry *a = left, *b = right;
-
-    return a->thread != b->thread       ? COMPARE(a->thread, b->thread)
-           : a->function != b->function ? COMPARE(a->function, b->function)
-                                        : COMPARE(a->inherited_ns, b->inherited_ns);
-}
-
-/* Whether it is known when the call started. If that was before its window, it notes how long. */
-static bool can_be_timed(struct call_search *search, uint32_t thread, const struct open_call *call)
-{
-    struct early_call_entry key = {thread, call->function, call->start_ns, 0};
-    const struct early_call_entry *early;
-
-    if (call->origin != CALL_INHERITED || !search->early_calls.count)
-        return call->origin == CALL_ENTERED || call->origin == CALL_RESUMED;
-    early = bsearch(&key, search->early_calls.items, search->early_calls.count, sizeof key,
-                    compare_early_calls);
-    if (early)
-        search->threads[thread].scratch.before_window_ns = early->age_ns;
-    return early;
-}
-
-static void start_chosen_call(struct thread_state *thread, struct cursor arguments)
-{
-    thread->depth = 1;
-    thread->node = 0;
-    if (arguments.left)
-        bytes_put(&thread->scratch.values.arguments, arguments.next, arguments.left);
-}
-
-/* An event that is no entry or exit. */
-static void take_rare(struct call_search *search, struct call_event event)
-{
-    struct thread_state *thread = &search->threads[event.thread];
+    struct call_search *search = argument;
+    struct slow_calls *calls = search->calls;
+    struct block_findings *block = result;
+    AUTO_FREE uint32_t *places = call_tree_graft(&calls->tree, &block->tree);
     struct whole_call call;
 
-    if (event.kind == EVENT_ABANDON && pieces_add(&search->pieces, &event, &call))
-        take_pieced_call(search, &call, NULL);
-    if (event.kind == EVENT_NOTE && event.note_type == NOTE_HIDDEN_COST && thread->depth)
-        thread->scratch.hidden_hooks_ns += cursor_varint(&event.values);
-}
-
-/* Returns whether the block has any part of a chosen call. */
-ALWAYS_INLINE bool read_block(struct call_search *search, struct call_decoder *decoder,
-                              bool compares)
-{
-    struct thread_state *thread = &search->threads[decoder->block.thread];
-    const struct searched_function *functions = search->functions;
-    struct call_event event = {0};
-    bool has_calls = thread->depth;
-
-    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
-        if (event.kind == EVENT_ENTER) {
-            const struct searched_function *function = &functions[event.call->function];
-
-            if (thread->depth) {
-                thread->depth++;
-                search->calls->is_recursive |= function->is_chosen;
-                if (compares)
-                    descend(search->calls, thread, function);
-            } else if (unlikely(function->is_chosen) &&
-                       can_be_timed(search, event.thread, event.call)) {
-                start_chosen_call(thread, event.values);
-                has_calls = true;
-            }
-        } else if (unlikely(event.kind != EVENT_LEAVE)) {
-            has_calls |= event.kind == EVENT_ABANDON;
-            take_rare(search, event);
-        } else if (thread->depth) {
-            if (compares)
-                ascend(thread, sums_of(&functions[event.call->function], &event));
-            else if (unlikely(functions[event.call->function].is_preemption))
-                thread->scratch.preempted_ns += event.total_ns;
-            if (--thread->depth == 0)
-                end_chosen_call(search, event);
-        } else if (unlikely(event.call->origin >= CALL_INHERITED) &&
-                   functions[event.call->function].is_chosen &&
-                   event.total_ns > search->calls->left_out_ns) {
-            search->calls->left_out_ns = event.total_ns;
-            search->calls->left_out_is_inherited = event.call->origin == CALL_INHERITED;
-        }
+    array_for_each(part, &block->parts) {
+        if (part->kind == PART_CHOSEN)
+            take_chosen(search, part, places);
+        else if (part->kind == PART_LEFT_OUT)
+            take_left_out(search, part);
+        else if (pieces_add(&search->pieces, &part->event, &call))
+            take_pieced_call(search, &call, NULL);
     }
-    if (decoder->block.is_last || decoder->malformed)
-        thread_state_free(thread);
-    return has_calls;
-}
-
-static void rank_block(void *argument, struct call_decoder *decoder)
-{
-    struct call_search *search = argument;
-
-    array_add(&search->calls->has_calls, read_block(search, decoder, false));
-}
-
-static void compare_block(void *argument, struct call_decoder *decoder)
-{
-    struct call_search *search = argument;
-    const struct slow_calls *calls = search->calls;
-    size_t number = search->blocks++;
-
-    /* With adjusted times, a block depends on the one before it. */
-    if (timing_is_adjusted(&calls->trace->timing) || number >= calls->has_calls.count ||
-        calls->has_calls.items[number])
-        read_block(search, decoder, true);
-}
-
-static struct searched_function *describe_functions(const struct slow_calls *calls)
-{
-    const struct trace *trace = calls->trace;
-    struct searched_function *functions = allocate(trace->functions.count, sizeof *functions);
-
-    for (size_t i = 0; i < trace->functions.count; i++)
-        functions[i] = (struct searched_function){
-            calls->indexes[i], calls->chosen[calls->indexes[i]],
-            trace->functions.items[i].kind == FUNCTION_PREEMPTED, trace->traits.items[i].muted};
-    return functions;
+    /* Only now, since the first typical call is among the parts. */
+    calls->typical_calls += block->typical_calls;
+    array_extend(&calls->peers, calls->tree.nodes.count);
+    for (size_t node = 0; node < block->tree.nodes.count; node++)
+        tree_sums_add(&calls->tree.nodes.items[places[node]].sums,
+                      block->tree.nodes.items[node].sums);
+    for (size_t node = 0; node < block->peers.count; node++) {
+        calls->peers.items[places[node]].peers += block->peers.items[node].peers;
+        tree_sums_add(&calls->peers.items[places[node]].sums, block->peers.items[node].sums);
+    }
+    if (block->ends_thread)
+        reset_thread(&search->threads[block->thread]);
+    block_findings_destroy(block);
 }
 
 static void run_search(struct call_search *search)
 {
-    const struct trace *trace = search->calls->trace;
-    AUTO_FREE struct searched_function *functions = describe_functions(search->calls);
+    struct slow_calls *calls = search->calls;
+    const struct trace *trace = calls->trace;
+    struct walk walk = {search_block,
+                        .worker_count = walk_worker_count(trace),
+                        .run = EVERY_RUN,
+                        .options = WITH_VALUES | WITH_HIDDEN_COSTS,
+                        .collect = take_block,
+                        .context = search,
+                        .bytes_of = block_findings_bytes};
     struct whole_call call;
 
-    search->functions = functions;
-    array_for_each(early, &trace->early_calls)
-        if (functions[early->function].is_chosen)
-            array_add(&search->early_calls, *early);
-    array_sort(&search->early_calls, compare_early_calls);
+    search_goal_init(&search->goal, calls);
     search->threads = allocate(trace->threads.count, sizeof *search->threads);
     search->pieces = (struct pieces)PIECES_INITIALIZER;
-    walk_blocks(trace, &(struct walk){search->compared ? compare_block : rank_block,
-                                      {search},
-                                      1,
-                                      EVERY_RUN,
-                                      .options = WITH_VALUES | WITH_HIDDEN_COSTS});
+    for (size_t i = 0; i < walk.worker_count; i++)
+        walk.workers[i] = search_worker_create(&search->goal);
+    walk_blocks(trace, &walk);
+    for (size_t i = 0; i < walk.worker_count; i++)
+        search_worker_finish(walk.workers[i], calls);
     while (pieces_take_rest(&search->pieces, &call))
         take_pieced_call(search, &call, NULL);
     for (size_t i = 0; i < trace->threads.count; i++)
-        thread_state_free(&search->threads[i]);
+        reset_thread(&search->threads[i]);
     free(search->threads);
-    array_free(&search->early_calls);
+    search_goal_deinit(&search->goal);
 }
 
 /* A call that is in several windows is listed once, as the last has it. */
@@ -429,7 +269,7 @@ static void remove_earlier_parts(struct slow_calls *calls)
                        was_seen_before(slow->call.end_ns, &slowest[*rank].call,
                                        slowest[*rank].before_window_ns);
         if (is_part) {
-            values_free(&slow->values);
+            call_values_free(&slow->values);
             continue;
         }
         if (slow->before_window_ns)
@@ -442,7 +282,7 @@ static void remove_earlier_parts(struct slow_calls *calls)
 
 void slow_calls_find(struct slow_calls *calls, size_t most)
 {
-    struct call_search search = {.calls = calls, .most = most};
+    struct call_search search = {.goal.most = most, .calls = calls};
 
     call_tree_init(&calls->tree);
     run_search(&search);
@@ -461,12 +301,14 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
 void slow_calls_compare(struct slow_calls *calls, size_t rank)
 {
     const struct histogram *totals = &calls->stats.totals;
+    const struct slow_call *slow = &calls->slowest.items[rank];
     struct call_search search = {
         .calls = calls,
-        .compared = &calls->slowest.items[rank].call,
-        .compared_before_window_ns = calls->slowest.items[rank].before_window_ns,
-        .first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
-        .last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
+        .compared_before_window_ns = slow->before_window_ns,
+        .goal.compared = &slow->call,
+        .goal.compared_window = {slow_call_start_ns(slow, 0), slow->call.end_ns},
+        .goal.first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
+        .goal.last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
 
     run_search(&search);
     array_extend(&calls->compared, calls->tree.nodes.count);
@@ -481,10 +323,9 @@ void slow_calls_deinit(struct slow_calls *calls)
     histogram_deinit(&calls->stats.totals);
     call_tree_deinit(&calls->tree);
     array_for_each(slow, &calls->slowest)
-        values_free(&slow->values);
-    values_free(&calls->typical_values);
+        call_values_free(&slow->values);
+    call_values_free(&calls->typical_values);
     array_free(&calls->slowest);
-    array_free(&calls->has_calls);
     array_free(&calls->compared);
     array_free(&calls->peers);
 }

@@ -43,6 +43,7 @@ struct peer_sums {
     uint64_t peers; /* that came to this node */
     struct tree_sums sums;
 };
+typedef ARRAY(struct peer_sums) peers_t;
 
 struct slow_calls {
     const struct trace *trace;
@@ -56,14 +57,13 @@ struct slow_calls {
     uint64_t left_out_ns;
     bool left_out_is_inherited;      /* else it started before the range */
     ARRAY(struct slow_call) slowest; /* slowest first */
-    ARRAY(bool) has_calls; /* of each block, so that the comparison can pass over the others */
 
     /* Node 0 is the function. The nodes' sums are of all the typical calls together. */
     struct call_tree tree;
     uint64_t typical_calls;
     struct call_values typical_values; /* of the first of them */
     ARRAY(struct tree_sums) compared;  /* for each node, of the one call */
-    ARRAY(struct peer_sums) peers;     /* for each node */
+    peers_t peers;                     /* for each node */
     uint64_t hidden_hooks_ns;          /* in that call, of the calls that filters have taken out */
 };
 

@@ -1,18 +1,7 @@
 #include "utils/analysis/profile/call_tree.h"
 
-enum { FIRST_BUCKETS = 256 };
-
-/*
- * For the parts of time, a worker's tree has a kernel-side function's kind in the top bits of its
- * index. The parts then follow from that tree, at no cost to the loop over the calls.
- */
-enum { KIND_SHIFT = 28, INDEX_MASK = (1 << KIND_SHIFT) - 1 };
-_Static_assert(FUNCTION_KINDS <= 1 << (32 - KIND_SHIFT), "a kind must fit above an index");
-
-struct tree_worker {
-    struct call_tree *tree;
-    const uint32_t *indexes;
-};
+/* A small tree has more buckets for its size, as a collision costs a hot loop a misprediction. */
+enum { FIRST_BUCKETS = 256, SMALL_TREE = 1 << 13 };
 
 void call_tree_init(struct call_tree *tree)
 {
@@ -28,81 +17,106 @@ void call_tree_deinit(struct call_tree *tree)
     free(tree->buckets);
 }
 
-static uint32_t *bucket_for(const struct call_tree *tree, uint32_t parent, uint32_t function)
-{
-    uint64_t mixed = ((uint64_t)parent << 32 | function) * UINT64_C(0x9e3779b97f4a7c15);
-
-    return &tree->buckets[mixed >> (64 - __builtin_ctzll(tree->bucket_count))];
-}
-
 static void link_node(struct call_tree *tree, uint32_t index)
 {
     struct tree_node *node = &tree->nodes.items[index];
-    uint32_t *bucket = bucket_for(tree, node->parent, node->function);
+    uint32_t *bucket = call_tree_bucket(tree, node->parent, node->function);
 
     node->next = *bucket;
     *bucket = index;
 }
 
-static uint32_t add_node(struct call_tree *tree, uint32_t parent, uint32_t function)
+void call_tree_rehash(struct call_tree *tree)
 {
-    if (2 * tree->nodes.count >= tree->bucket_count) {
-        free(tree->buckets);
+    free(tree->buckets);
+    tree->buckets = allocate(tree->bucket_count, sizeof *tree->buckets);
+    for (uint32_t index = 1; index < tree->nodes.count; index++)
+        link_node(tree, index);
+}
+
+uint32_t call_tree_add_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    if ((tree->nodes.count < SMALL_TREE ? 8 : 2) * tree->nodes.count >= tree->bucket_count) {
         tree->bucket_count *= 2;
-        tree->buckets = allocate(tree->bucket_count, sizeof *tree->buckets);
-        for (uint32_t index = 1; index < tree->nodes.count; index++)
-            link_node(tree, index);
+        call_tree_rehash(tree);
     }
-    array_add(&tree->nodes, {.parent = parent, .function = function});
+    array_add(&tree->nodes, {.parent = parent, .function = function, .is_closed = tree->is_frozen});
     link_node(tree, tree->nodes.count - 1);
     return tree->nodes.count - 1;
 }
 
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+struct block_tree *block_tree_start(const struct call_decoder *decoder, const uint32_t *keys)
 {
-    const struct tree_node *nodes = tree->nodes.items;
+    struct block_tree *block = allocate(1, sizeof *block);
 
-    for (uint32_t index = *bucket_for(tree, parent, function); index; index = nodes[index].next)
-        if (nodes[index].parent == parent && nodes[index].function == function)
-            return index;
-    return add_node(tree, parent, function);
+    call_tree_init(&block->tree);
+    block->depth = decoder->stack.calls.count;
+    array_for_each(call, &decoder->stack.calls)
+        block->node = call_tree_child(&block->tree, block->node, keys[call->function]);
+    return block;
 }
 
-static void add_open_parts(struct call_tree *tree, uint32_t node,
-                           const struct call_decoder *decoder)
+void block_tree_finish(struct block_tree *block, const struct call_decoder *decoder)
 {
-    for (size_t depth = decoder->stack.calls.count; depth-- > 0;) {
+    struct call_tree *tree = &block->tree;
+
+    block->depth = MAX(block->depth, decoder->stack.calls.count);
+    for (size_t depth = decoder->stack.calls.count; decoder->gives_parts && depth-- > 0;) {
         struct call_event part = decoder_open_part(decoder, depth);
 
-        tree_sums_add(&tree->nodes.items[node].sums,
-                      (struct tree_sums){0, part.total_ns, part.self_ns});
-        node = tree->nodes.items[node].parent;
-        if (!depth)
-            tree->nodes.items[0].sums.total_ns += part.total_ns;
+        block->node =
+            call_tree_leave(tree, block->node, (struct tree_sums){0, part.total_ns, part.self_ns});
     }
+    for (size_t index = 1; index < tree->nodes.count; index++)
+        if (!tree->nodes.items[index].parent)
+            tree->nodes.items[0].sums.total_ns += tree->nodes.items[index].sums.total_ns;
+    free(tree->buckets);
+    tree->buckets = NULL;
 }
 
-static void fold_block(void *argument, struct call_decoder *decoder)
+size_t block_tree_bytes(const void *block)
 {
-    const struct tree_worker *worker = argument;
-    struct call_tree *tree = worker->tree;
-    struct call_event event;
-    uint32_t node = 0;
+    return ((const struct block_tree *)block)->tree.nodes.count * sizeof(struct tree_node);
+}
 
-    array_for_each(call, &decoder->stack.calls)
-        node = call_tree_child(tree, node, worker->indexes[call->function]);
+void block_tree_destroy(struct block_tree *block)
+{
+    call_tree_deinit(&block->tree);
+    free(block);
+}
+
+static void *fold_block(void *argument, struct call_decoder *decoder)
+{
+    const uint32_t *keys = argument;
+    struct block_tree *block = block_tree_start(decoder, keys);
+    uint32_t node = block->node;
+    struct call_event event;
+
     for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
-        if (event.kind == EVENT_ENTER) {
-            node = call_tree_child(tree, node, worker->indexes[event.call->function]);
-        } else if (event.kind == EVENT_LEAVE) {
-            tree_sums_add(&tree->nodes.items[node].sums, tree_sums_of(&event));
-            node = tree->nodes.items[node].parent;
-            if (!node)
-                tree->nodes.items[0].sums.total_ns += event.total_ns;
-        }
+        if (event.kind == EVENT_ENTER)
+            node = call_tree_child(&block->tree, node, keys[event.call->function]);
+        else if (event.kind == EVENT_LEAVE)
+            node = call_tree_leave(&block->tree, node, tree_sums_of(&event));
     }
-    if (decoder->gives_parts)
-        add_open_parts(tree, node, decoder);
+    block->node = node;
+    block_tree_finish(block, decoder);
+    return block;
+}
+
+void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
+                      struct tree_sink sink)
+{
+    struct walk walk = {fold_block,
+                        .worker_count = walk_worker_count(trace),
+                        .run = EVERY_RUN,
+                        .threads = threads,
+                        .collect = sink.take,
+                        .context = sink.context,
+                        .bytes_of = block_tree_bytes};
+
+    for (size_t i = 0; i < walk.worker_count; i++)
+        walk.workers[i] = (void *)keys;
+    walk_blocks(trace, &walk);
 }
 
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from)
@@ -112,84 +126,33 @@ uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from)
     for (uint32_t index = 1; index < from->nodes.count; index++) {
         const struct tree_node *node = &from->nodes.items[index];
 
-        places[index] = call_tree_child(into, places[node->parent], node->function & INDEX_MASK);
+        places[index] = call_tree_child(into, places[node->parent], node->function);
     }
     return places;
 }
 
-static void add_parts(struct call_tree *into, const struct call_tree *from, const uint32_t *places)
+void call_tree_merge(struct call_tree *into, const struct call_tree *from)
 {
-    AUTO_FREE struct time_parts *parts = allocate(from->nodes.count, sizeof *parts);
-    AUTO_FREE uint8_t *modes = allocate(from->nodes.count, sizeof *modes);
+    const uint32_t nowhere = UINT32_MAX;
+    AUTO_FREE uint32_t *places = allocate(from->nodes.count, sizeof *places);
 
-    modes[0] = KERNEL_MODES;
-    for (uint32_t index = 1; index < from->nodes.count; index++) {
+    for (uint32_t index = 0; index < from->nodes.count; index++) {
         const struct tree_node *node = &from->nodes.items[index];
-        uint32_t kind = node->function >> KIND_SHIFT;
+        uint32_t above = places[node->parent], place;
 
-        modes[index] = kind == FUNCTION_KERNEL ? modes[node->parent] : mode_of_kind(kind);
-        if (modes[index] != KERNEL_MODES)
-            parts[index].mode_ns[modes[index]] = node->sums.self_ns;
-        else if (kind == FUNCTION_ASLEEP)
-            parts[index].sleep_ns = node->sums.total_ns;
-        else if (kind == FUNCTION_PREEMPTED)
-            parts[index].preempted_ns = node->sums.total_ns;
-    }
-    array_extend(&into->parts, into->nodes.count);
-    for (uint32_t index = from->nodes.count; index-- > 0;) {
-        time_parts_add(&into->parts.items[places[index]], &parts[index]);
-        if (index)
-            time_parts_add(&parts[from->nodes.items[index].parent], &parts[index]);
-    }
-}
-
-static void merge(struct call_tree *into, const struct call_tree *from)
-{
-    AUTO_FREE uint32_t *places = call_tree_graft(into, from);
-
-    for (uint32_t index = 0; index < from->nodes.count; index++)
-        tree_sums_add(&into->nodes.items[places[index]].sums, from->nodes.items[index].sums);
-    if (into->wants_parts)
-        add_parts(into, from, places);
-}
-
-static uint32_t *indexes_with_kinds(const struct trace *trace, const uint32_t *indexes)
-{
-    uint32_t *tagged = allocate(trace->functions.count, sizeof *tagged);
-
-    for (size_t i = 0; i < trace->functions.count; i++) {
-        uint32_t kind = trace->functions.items[i].kind;
-
-        tagged[i] = indexes[i] | (is_kernel_side(kind) ? kind << KIND_SHIFT : 0);
-    }
-    return tagged;
-}
-
-void call_tree_add(struct call_tree *tree, const struct trace *trace, const uint32_t *indexes,
-                   const bool *threads)
-{
-    size_t count = walk_worker_count(trace), first_other = tree->wants_parts ? 0 : 1;
-    struct walk walk = {
-        .visit = fold_block, .worker_count = count, .run = EVERY_RUN, .threads = threads};
-    AUTO_FREE uint32_t *tagged = tree->wants_parts ? indexes_with_kinds(trace, indexes) : NULL;
-    struct call_tree others[MAX_WORKERS];
-    struct tree_worker workers[MAX_WORKERS];
-
-    for (size_t i = 0; i < count; i++) {
-        if (i >= first_other)
-            call_tree_init(&others[i]);
-        workers[i] =
-            (struct tree_worker){i >= first_other ? &others[i] : tree, tagged ? tagged : indexes};
-        walk.workers[i] = &workers[i];
-    }
-    walk_blocks(trace, &walk);
-    for (size_t i = first_other; i < count; i++) {
-        merge(tree, &others[i]);
-        call_tree_deinit(&others[i]);
-    }
-    array_for_each(run, &trace->runs) {
-        tree->lacks_switches |= run_lacks_switches(trace, run);
-        tree->lacking_modes |= unrecorded_modes(trace, run);
+        if (above == nowhere || into->nodes.items[above].is_closed) {
+            if (above != nowhere)
+                into->nodes.items[above].has_folded = true;
+            places[index] = nowhere;
+            continue;
+        }
+        place = places[index] = index ? call_tree_child(into, above, node->function) : 0;
+        tree_sums_add(&into->nodes.items[place].sums, node->sums);
+        into->nodes.items[place].has_folded |= node->has_folded;
+        if (into->wants_parts)
+            array_extend(&into->parts, into->nodes.count);
+        if (into->wants_parts && index < from->parts.count)
+            time_parts_add(&into->parts.items[place], &from->parts.items[index]);
     }
 }
 
@@ -266,8 +229,6 @@ bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
     bool is_whole;
 
     callers->wants_parts = tree->wants_parts;
-    callers->lacks_switches = tree->lacks_switches;
-    callers->lacking_modes = tree->lacking_modes;
     start_paths(tree, chosen, &paths);
     array_for_each(path, &paths) {
         callers->nodes.items[0].sums.total_ns += path->sums.total_ns;
@@ -284,10 +245,14 @@ bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
             tree_sums_add(&callers->nodes.items[path->place].sums, path->sums);
             add_path_parts(callers, path);
         }
-        array_for_each(path, &paths)
-            if (path->node && callers->nodes.items[path->place].sums.total_ns >=
-                                  least_share * callers->nodes.items[0].sums.total_ns)
+        array_for_each(path, &paths) {
+            struct tree_node *reached = &callers->nodes.items[path->place];
+
+            reached->has_folded |= path->node && reached->is_closed;
+            if (path->node && !reached->is_closed &&
+                reached->sums.total_ns >= least_share * callers->nodes.items[0].sums.total_ns)
                 paths.items[kept++] = *path;
+        }
         paths.count = kept;
     }
     is_whole = !paths.count;

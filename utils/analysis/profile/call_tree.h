@@ -18,6 +18,8 @@ struct tree_node {
     uint32_t parent;
     uint32_t function; /* its index in a catalog */
     uint32_t next;     /* in its bucket */
+    bool has_folded;   /* it lacks children, whose time is in its total; see tree_reading.h */
+    bool is_closed;    /* merging and inverting give it no children */
     struct tree_sums sums;
 };
 
@@ -29,14 +31,39 @@ struct call_tree {
     /* As in a profile. */
     unsigned lacking_modes;
     bool lacks_switches;
-    bool wants_parts; /* the caller may set it while the tree is empty */
+    bool is_frozen; /* new nodes are closed */
+    /* The caller may set these while the tree is empty. */
+    bool wants_parts;
+    size_t most_paths; /* roughly; 0 for any number */
 };
 
 void call_tree_init(struct call_tree *tree);
 void call_tree_deinit(struct call_tree *tree);
 
+/* After nodes have been moved or taken out. */
+void call_tree_rehash(struct call_tree *tree);
+/* For the function below. */
+uint32_t call_tree_add_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+
+ALWAYS_INLINE uint32_t *call_tree_bucket(const struct call_tree *tree, uint32_t parent,
+                                         uint32_t function)
+{
+    uint32_t mixed = parent * 0x9e3779b1U + function * 0x85ebca6bU;
+
+    return &tree->buckets[mixed * (uint64_t)tree->bucket_count >> 32];
+}
+
 /* Adds the child if it is not there. */
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+ALWAYS_INLINE uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+
+    for (uint32_t index = *call_tree_bucket(tree, parent, function); likely(index);
+         index = nodes[index].next)
+        if (likely(nodes[index].parent == parent && nodes[index].function == function))
+            return index;
+    return call_tree_add_child(tree, parent, function);
+}
 
 static inline void tree_sums_add(struct tree_sums *into, struct tree_sums from)
 {
@@ -60,12 +87,45 @@ static inline uint64_t tree_on_cpu_ns(const struct call_tree *tree, uint32_t nod
     return total_ns - MIN(parts.sleep_ns + parts.preempted_ns, total_ns);
 }
 
-/* `indexes` is what catalog_add gave for the trace. `threads` is as for a reader. */
-void call_tree_add(struct call_tree *tree, const struct trace *trace, const uint32_t *indexes,
-                   const bool *threads);
+/*
+ * The tree of one block's calls, which any worker can make. Such trees add up to the trace's. A
+ * call that spans blocks is counted where it ends.
+ */
+struct block_tree {
+    struct call_tree tree;
+    uint32_t node; /* of the innermost open call */
+    size_t depth;  /* the greater of those at the block's two ends */
+};
+
+/* Takes those trees in the order of the file, and must destroy them. */
+struct tree_sink {
+    void (*take)(void *context, void *block_tree);
+    void *context;
+};
+
+/* `keys` gives a node's `function` for each function of the trace. */
+struct block_tree *block_tree_start(const struct call_decoder *decoder, const uint32_t *keys);
+/* After this, its tree can be gone through but not searched. */
+void block_tree_finish(struct block_tree *block, const struct call_decoder *decoder);
+size_t block_tree_bytes(const void *block);
+void block_tree_destroy(struct block_tree *block);
+
+/* Returns the node of the caller. */
+ALWAYS_INLINE uint32_t call_tree_leave(struct call_tree *tree, uint32_t node, struct tree_sums sums)
+{
+    tree_sums_add(&tree->nodes.items[node].sums, sums);
+    return tree->nodes.items[node].parent;
+}
+
+/* `threads` is as for a reader. */
+void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
+                      struct tree_sink sink);
 
 /* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);
+
+/* Adds the nodes, with their sums and parts. */
+void call_tree_merge(struct call_tree *into, const struct call_tree *from);
 
 /* Fills an empty tree with the chosen functions' outermost calls, and all that is below them. */
 void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen);

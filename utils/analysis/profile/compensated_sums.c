@@ -1,7 +1,5 @@
 #include "utils/analysis/profile/compensated_sums.h"
 
-#include "utils/analysis/profile/step_costs.h"
-
 enum { DEEPEST = 512 };
 
 /* One for each function of the trace. Its size is a power of two. */
@@ -20,7 +18,6 @@ struct compensated_sums {
     struct plain_fold fold;
     struct payer *payers;
     size_t count;
-    struct step_costs costs;
 };
 
 struct compensated_frame {
@@ -43,19 +40,13 @@ struct compensated_sums *compensated_sums_create(const struct plain_fold *fold,
     sums->fold = *fold;
     sums->count = trace->functions.count;
     sums->payers = allocate(sums->count, sizeof *sums->payers);
-    array_for_each(run, &trace->runs) {
-        uint8_t classes[FUNCTION_KINDS];
+    for (size_t id = 0; id < sums->count; id++) {
+        const struct folded_function *function = &fold->functions[id];
+        size_t hook = function->entry_hook;
 
-        classify_costs(run, classes);
-        for (uint32_t id = run->functions.first; id < run->functions.first + run->functions.count;
-             id++) {
-            const struct folded_function *function = &fold->functions[id];
-            size_t hook = 2 * (classes[function->kind] % MOST_COST_CLASSES);
-
-            sums->payers[id] = (struct payer){&debts[id], &fold->open_calls[function->index],
-                                              function->is_off_cpu ? NULL : sums->costs.rows[hook],
-                                              .entry_offset = hook * sizeof(struct step_cost_row)};
-        }
+        sums->payers[id] = (struct payer){&debts[id], &fold->open_calls[function->index],
+                                          function->is_off_cpu ? NULL : fold->costs->rows[hook],
+                                          .entry_offset = hook * sizeof(struct step_cost_row)};
     }
     return sums;
 }
@@ -71,22 +62,6 @@ void compensated_sums_finish(struct compensated_sums *sums)
     }
     free(sums->payers);
     free(sums);
-}
-
-bool compensated_sums_prepare(struct compensated_sums *sums, const struct run *run)
-{
-    step_costs_prepare(&sums->costs, run);
-    return sums->costs.is_usable;
-}
-
-static void tell_last_hook(const struct step_costs *costs, const struct step_cost_row *after_last,
-                           struct compensator *compensator)
-{
-    size_t hook =
-        (size_t)((const char *)after_last - (const char *)costs->rows) / sizeof *costs->rows;
-
-    compensator->last_kind = costs->kinds[hook / 2];
-    compensator->just_returned = hook % 2;
 }
 
 ALWAYS_INLINE void take_step(struct clocks *clocks, struct payer *payer, size_t row_offset,
@@ -128,9 +103,9 @@ static __attribute__((noinline, cold)) bool take_long_step(struct compensated_su
 
     if (step_ns == MAX_TIME_NS)
         return false;
-    tell_last_hook(&sums->costs, clocks->after_last, &decoder->compensator);
+    tell_last_hook(sums->fold.costs, clocks->after_last, &decoder->compensator);
     kept_ns = step_ns - compensate_hook(&decoder->compensator, payer - sums->payers,
-                                        sums->costs.kinds[hook / 2], hook % 2, step_ns);
+                                        sums->fold.costs->kinds[hook / 2], hook % 2, step_ns);
     clocks->real_ns += step_ns;
     clocks->ns += kept_ns;
     payer->self_ns += kept_ns;
@@ -175,7 +150,7 @@ static void put_back(const struct compensated_sums *sums, struct fast_decoder *f
     top->end[-1].children_ns += clocks.ns - since_ns;
     top->now_ns = clocks.real_ns;
     top->stalled_ns = clocks.real_ns - clocks.ns;
-    tell_last_hook(&sums->costs, clocks.after_last, &fast->decoder->compensator);
+    tell_last_hook(sums->fold.costs, clocks.after_last, &fast->decoder->compensator);
 }
 
 uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decoder *fast)
@@ -188,8 +163,7 @@ uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decode
     const uint32_t function_count = fast->functions.count;
     const ptrdiff_t first = fast->next - fast->count;
     struct clocks clocks = {fast->top.now_ns - fast->top.stalled_ns, fast->top.now_ns,
-                            sums->costs.rows[2 * sums->costs.classes[compensator->last_kind] +
-                                             compensator->just_returned]};
+                            rows_after_last_hook(sums->fold.costs, compensator)};
     struct compensated_frame frames[DEEPEST], *end = frames;
     ptrdiff_t next = first;
 

@@ -16,8 +16,6 @@ struct compensated_sums *compensated_sums_create(const struct plain_fold *fold,
 /* Adds its sums to the fold's rows. */
 void compensated_sums_finish(struct compensated_sums *sums);
 
-/* Call it for each block. False if the loop cannot serve that block's run. */
-bool compensated_sums_prepare(struct compensated_sums *sums, const struct run *run);
 /* Returns how many calls have ended. */
 uint64_t compensated_sums_take(struct compensated_sums *sums, struct fast_decoder *fast);
 

@@ -62,13 +62,13 @@ bool traversal_next(struct traversal *traversal)
     return false;
 }
 
-static bool is_too_deep(const struct call_tree *tree)
+bool is_deeper_than(const struct call_tree *tree, size_t levels)
 {
     AUTO_FREE uint32_t *depths = allocate(tree->nodes.count, sizeof *depths);
 
     for (size_t index = 1; index < tree->nodes.count; index++) {
         depths[index] = depths[tree->nodes.items[index].parent] + 1;
-        if (depths[index] > DEEPEST_PATH)
+        if (depths[index] > levels)
             return true;
     }
     return false;
@@ -82,7 +82,7 @@ bool shorten_recursion(struct call_tree *tree, size_t function_count)
     struct call_tree shorter;
     struct traversal traversal;
 
-    if (!is_too_deep(tree))
+    if (!is_deeper_than(tree, DEEPEST_PATH))
         return false;
     call_tree_init(&shorter);
     for (traversal_init(&traversal, tree); traversal_next(&traversal);) {

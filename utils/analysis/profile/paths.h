@@ -26,6 +26,8 @@ void total_up(struct call_tree *tree);
 /* The greatest weight that there is no room for, or -1. */
 double weight_left_out(const double *weights, size_t count, size_t room);
 
+bool is_deeper_than(const struct call_tree *tree, size_t levels);
+
 /* Writing every path of a deep recursion would take space by the square of its depth. */
 enum { DEEPEST_PATH = 512 };
 

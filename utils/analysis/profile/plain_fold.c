@@ -1,6 +1,6 @@
 #include "utils/analysis/profile/plain_fold.h"
 
-enum { DEEPEST = 512 };
+enum { DEEPEST = 512, PENDING_CALLS = 512 };
 
 /* The innermost call keeps its function and sums in registers, and the others keep them here. */
 struct plain_frame {
@@ -11,10 +11,18 @@ struct plain_frame {
     uint64_t stalled_before_ns;
 };
 
+/* Under compensation a call's time is known late, and the next loads would wait for its stores. */
+struct pending_call {
+    struct function_stats *stats;
+    uint64_t total_ns;
+    uint64_t self_ns;
+};
+
 struct clock {
     uint64_t ns;
     uint64_t stalled_ns;
-    struct compensator compensator;
+    const struct step_cost_row *after_last;
+    uint64_t *debts;
 };
 
 /* Gives the calls that are still open to the decoder, which has had the first all along. */
@@ -33,7 +41,8 @@ static void put_back(const struct plain_fold *fold, struct fast_decoder *fast,
                                              .function = frame->function - fold->functions};
         }
         top->end[-1].children_ns = frame->children_ns;
-        fold->rows[frame->function->index].tracer_ps += frame->tracer_ps;
+        if (!compensates)
+            fold->rows[frame->function->index].tracer_ps += frame->tracer_ps;
     }
 }
 
@@ -49,31 +58,58 @@ __attribute__((noinline, cold)) uint64_t plain_long_step_ns(struct call_decoder 
     return step_ns;
 }
 
-/* Where a step in `payer` ends. */
-struct hook {
-    uint32_t payer;
-    uint32_t kind;
-    bool returns;
+static __attribute__((noinline, cold)) uint64_t
+compensate_long_step(const struct plain_fold *fold, struct call_decoder *decoder,
+                     const struct step_cost_row *after_last, size_t payer, unsigned hook,
+                     uint64_t step_ns)
+{
+    tell_last_hook(fold->costs, after_last, &decoder->compensator);
+    return compensate_hook(&decoder->compensator, payer, fold->costs->kinds[hook / 2], hook % 2,
+                           step_ns);
+}
+
+/* A step in `payer` that ends at `hook`. */
+struct step {
+    uint64_t ns;
+    size_t payer;
+    unsigned hook;
 };
 
-ALWAYS_INLINE bool advance(struct clock *clock, struct call_decoder *decoder, uint64_t step_ns,
-                           bool compensates, struct hook hook)
+ALWAYS_INLINE bool advance(const struct plain_fold *fold, struct clock *clock,
+                           struct call_decoder *decoder, bool compensates, struct step step)
 {
     uint64_t taken_ns = 0;
 
-    if (unlikely(step_ns == STEP_ESCAPE) &&
-        (step_ns = plain_long_step_ns(decoder, clock->ns + clock->stalled_ns)) == MAX_TIME_NS)
-        return false;
-    if (compensates)
+    if (unlikely(step.ns == STEP_ESCAPE)) {
+        step.ns = plain_long_step_ns(decoder, clock->ns + clock->stalled_ns);
+        if (step.ns == MAX_TIME_NS)
+            return false;
+        if (compensates)
+            taken_ns = compensate_long_step(fold, decoder, clock->after_last, step.payer, step.hook,
+                                            step.ns);
+    } else if (compensates) {
+        const struct step_cost_row *row = &clock->after_last[step.hook];
+
         taken_ns =
-            compensate_hook(&clock->compensator, hook.payer, hook.kind, hook.returns, step_ns);
+            pay_for_step(&clock->debts[step.payer], row->exposed[step.ns], row->most_owed, step.ns);
+    }
+    if (compensates)
+        clock->after_last = fold->costs->rows[step.hook];
     clock->stalled_ns += taken_ns;
-    clock->ns += step_ns - taken_ns;
+    clock->ns += step.ns - taken_ns;
     return true;
 }
 
+static __attribute__((noinline)) void add_pending(const struct pending_call *call,
+                                                  const struct pending_call *end,
+                                                  enum stats_detail detail)
+{
+    for (; call < end; call++)
+        stats_add_call(call->stats, call->total_ns, call->self_ns, detail);
+}
+
 ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_decoder *fast,
-                                  enum stats_detail detail, bool compensates)
+                                  enum stats_detail detail, bool compensates, bool has_paths)
 {
     const struct folded_function *all = fold->functions, *of_run = all + fast->functions.first;
     const struct folded_function *function = &all[fast->top.end[-1].function];
@@ -83,10 +119,15 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
     const ptrdiff_t first = fast->next - fast->count;
     struct function_stats *rows = fold->rows;
     uint32_t *open_calls = fold->open_calls;
-    struct clock clock = {fast->top.now_ns - fast->top.stalled_ns, fast->top.stalled_ns,
-                          fast->decoder->compensator};
+    struct clock clock = {
+        fast->top.now_ns - fast->top.stalled_ns, fast->top.stalled_ns,
+        compensates ? rows_after_last_hook(fold->costs, &fast->decoder->compensator) : NULL,
+        fast->decoder->compensator.debts};
+    struct call_tree *tree = has_paths ? &fold->paths->tree : NULL;
+    uint32_t node = has_paths ? fold->paths->node : 0;
     uint64_t children_ns = fast->top.end[-1].children_ns, tracer_ps = 0;
     struct plain_frame frames[DEEPEST], *top = frames;
+    struct pending_call pending[PENDING_CALLS], *pending_end = pending;
     ptrdiff_t next = first;
 
     do {
@@ -99,33 +140,48 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
                 break;
             callee = &of_run[operation - OP_ENTER];
             if (unlikely(callee->is_off_cpu) ||
-                !advance(&clock, fast->decoder, steps[next], compensates,
-                         (struct hook){function - all, callee->kind, false}))
+                !advance(fold, &clock, fast->decoder, compensates,
+                         (struct step){steps[next], function - all, callee->entry_hook}))
                 break;
             top->function = function;
             top->children_ns = children_ns;
-            top->tracer_ps = tracer_ps;
+            if (!compensates)
+                top->tracer_ps = tracer_ps;
             (++top)->start_ns = clock.ns;
             if (compensates)
                 top->stalled_before_ns = clock.stalled_ns;
             function = callee;
             children_ns = tracer_ps = 0;
             open_calls[callee->index]++;
+            if (has_paths)
+                node = call_tree_child(tree, node, callee->index);
         } else {
             struct function_stats *stats = &rows[function->index];
             uint64_t total_ns;
 
             if (unlikely(top == frames) ||
-                !advance(&clock, fast->decoder, steps[next], compensates,
-                         (struct hook){function - all, function->kind, true}))
+                !advance(fold, &clock, fast->decoder, compensates,
+                         (struct step){steps[next], function - all, function->entry_hook + 1}))
                 break;
             total_ns = clock.ns - top--->start_ns;
             if (--open_calls[function->index])
                 stats->total_correction_ns -= total_ns;
-            stats->tracer_ps += tracer_ps + function->inside_ps;
-            stats_add_call(stats, total_ns, total_ns - children_ns, detail);
+            if (compensates)
+                *pending_end++ = (struct pending_call){stats, total_ns, total_ns - children_ns};
+            else
+                stats_add_call(stats, total_ns, total_ns - children_ns, detail);
+            if (compensates && unlikely(pending_end == pending + PENDING_CALLS)) {
+                add_pending(pending, pending_end, detail);
+                pending_end = pending;
+            }
+            if (has_paths)
+                node = call_tree_leave(tree, node,
+                                       (struct tree_sums){1, total_ns, total_ns - children_ns});
             children_ns = top->children_ns + total_ns;
-            tracer_ps = top->tracer_ps + function->outside_ps;
+            if (!compensates) {
+                stats->tracer_ps += tracer_ps + function->inside_ps;
+                tracer_ps = top->tracer_ps + function->outside_ps;
+            }
             function = top->function;
         }
     } while (++next < 0);
@@ -137,27 +193,35 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
     fast->next += next - first;
     fast->top.now_ns = clock.ns + clock.stalled_ns;
     fast->top.stalled_ns = clock.stalled_ns;
-    if (compensates)
-        fast->decoder->compensator = clock.compensator;
+    if (compensates) {
+        add_pending(pending, pending_end, detail);
+        tell_last_hook(fold->costs, clock.after_last, &fast->decoder->compensator);
+    }
+    if (has_paths)
+        fold->paths->node = node;
     /* Entries less returns is the change in depth. */
     return (next - first - (top - frames)) / 2;
 }
 
 /* A copy of the loop for each case, so that none pays for the others. */
-#define VARIANT(name, detail, compensates)                                                         \
+#define VARIANT(name, detail, compensates, has_paths)                                              \
     static __attribute__((noinline)) uint64_t name(const struct plain_fold *fold,                  \
                                                    struct fast_decoder *fast)                      \
     {                                                                                              \
-        return take_calls(fold, fast, detail, compensates);                                        \
+        return take_calls(fold, fast, detail, compensates, has_paths);                             \
     }
 
-VARIANT(take_sums, DETAIL_SUMS, false)
-VARIANT(take_spread, DETAIL_SPREAD, false)
-VARIANT(take_percentiles, DETAIL_PERCENTILES, false)
-VARIANT(take_compensated, fold->detail, true)
+VARIANT(take_sums, DETAIL_SUMS, false, false)
+VARIANT(take_spread, DETAIL_SPREAD, false, false)
+VARIANT(take_percentiles, DETAIL_PERCENTILES, false, false)
+VARIANT(take_compensated, fold->detail, true, false)
+VARIANT(take_paths, fold->detail, false, true)
+VARIANT(take_compensated_paths, fold->detail, true, true)
 
 uint64_t fold_plain_calls(const struct plain_fold *fold, struct fast_decoder *fast)
 {
+    if (fold->paths)
+        return fast->compensates ? take_compensated_paths(fold, fast) : take_paths(fold, fast);
     if (fast->compensates)
         return take_compensated(fold, fast);
     if (fold->detail == DETAIL_SUMS)

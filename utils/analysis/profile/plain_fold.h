@@ -5,7 +5,9 @@
 #ifndef FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
 #define FTR_UTILS_ANALYSIS_PROFILE_PLAIN_FOLD_H
 
+#include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/stats.h"
+#include "utils/analysis/profile/step_costs.h"
 #include "utils/trace/read/decoder.h"
 
 /* What is needed of a function of the trace. */
@@ -13,6 +15,7 @@ struct folded_function {
     uint32_t index;
     uint16_t kind;
     bool is_off_cpu;
+    uint8_t entry_hook; /* in the step costs */
     uint32_t inside_ps;
     uint32_t outside_ps;
 };
@@ -22,6 +25,8 @@ struct plain_fold {
     struct function_stats *rows;
     uint32_t *open_calls; /* of each row, for recursion */
     enum stats_detail detail;
+    const struct step_costs *costs; /* of the block's run; null unless times are compensated */
+    struct block_tree *paths;       /* null if it is not wanted */
 };
 
 /* Whether the next event is an entry inside another call, which is where the loop can start. */

@@ -18,6 +18,7 @@ struct fold {
     bool is_compensated;
     const struct run_counters *run_counters; /* by run, from first_run on */
     uint32_t first_run;
+    const uint32_t *tree_keys; /* null if no trees are wanted */
 };
 
 /* What an open call has had so far. */
@@ -32,6 +33,7 @@ struct profile_worker {
     struct function_stats *functions;
     uint32_t *open_calls; /* of each function, for recursion */
     struct meters meters;
+    struct step_costs *costs;           /* null unless times are compensated */
     struct compensated_sums *sums;      /* null if that loop is not used */
     ARRAY(struct off_cpu_time) off_cpu; /* outermost first */
 };
@@ -226,50 +228,70 @@ static void add_stitched_call(struct profile_worker *worker, struct stitched_cal
 }
 
 static void add_part(struct profile_worker *worker, const struct calls_block *block,
-                     struct call_event part, bool is_nested)
+                     struct call_event part, bool is_nested, bool has_ended)
 {
     uint64_t from_ns = MAX(part.call->start_ns, block->is_first ? 0 : block->block.header.begin_ns);
-    struct stitched_call call = {part, *part.call, part.time_ns - from_ns, is_nested};
+    struct stitched_call call = {part, *part.call, part.time_ns - from_ns, is_nested, has_ended};
 
     if (stitching_add(&worker->fold->stitching, &call))
         add_stitched_call(worker, &call);
 }
 
-static bool prepare_sums(struct profile_worker *worker, const struct plain_fold *plain,
-                         const struct call_decoder *decoder)
+enum hot_loop { NO_HOT_LOOP, PLAIN_FOLD, COMPENSATED_SUMS };
+
+static enum hot_loop prepare_hot_loop(struct profile_worker *worker, const struct plain_fold *plain,
+                                      const struct call_decoder *decoder)
 {
-    if (!worker->fold->is_compensated || plain->detail != DETAIL_SUMS)
-        return false;
+    if (!worker->costs)
+        return PLAIN_FOLD;
+    step_costs_prepare(worker->costs, decoder->run);
+    if (!worker->costs->is_usable)
+        return NO_HOT_LOOP;
+    if (plain->detail != DETAIL_SUMS || plain->paths)
+        return PLAIN_FOLD;
     if (!worker->sums)
         worker->sums = compensated_sums_create(plain, decoder->trace, decoder->set->debts);
-    return compensated_sums_prepare(worker->sums, decoder->run);
+    return COMPENSATED_SUMS;
+}
+
+static void follow_path(struct block_tree *paths, const uint32_t *keys, struct call_event event)
+{
+    if (event.kind == EVENT_ENTER)
+        paths->node = call_tree_child(&paths->tree, paths->node, keys[event.call->function]);
+    else if (event.kind == EVENT_LEAVE)
+        paths->node = call_tree_leave(&paths->tree, paths->node, tree_sums_of(&event));
 }
 
 /* A call is counted where it ends, since only there is its duration known. */
-ALWAYS_INLINE void fold_block(struct profile_worker *worker, struct call_decoder *decoder,
-                              bool is_metered)
+ALWAYS_INLINE struct block_tree *fold_block(struct profile_worker *worker,
+                                            struct call_decoder *decoder, bool is_metered)
 {
     const struct folded_function *functions = worker->fold->functions;
     const uint64_t uncharged_before_ns = decoder->stack.stalled_ns;
     struct function_stats *rows = worker->functions;
     uint32_t *open_calls = worker->open_calls;
-    const struct plain_fold plain = {functions, rows, open_calls, worker->fold->detail};
+    const uint32_t *keys = worker->fold->tree_keys;
+    struct block_tree *paths = keys ? block_tree_start(decoder, keys) : NULL;
+    const struct plain_fold plain = {functions,     rows, open_calls, worker->fold->detail,
+                                     worker->costs, paths};
     struct thread_stats thread = {.first_ns = decoder->stack.now_ns};
     struct call_event event;
     const uint64_t omitted_before_ns = decoder->omitted_ns;
     /* Of the open calls, how many have parts in earlier blocks. */
     size_t continued = decoder->gives_parts ? decoder->stack.calls.count : 0;
-    const bool uses_sums = !is_metered && prepare_sums(worker, &plain, decoder);
+    const enum hot_loop loop = is_metered ? NO_HOT_LOOP : prepare_hot_loop(worker, &plain, decoder);
     uint64_t calls = 0;
 
     array_for_each(call, &decoder->stack.calls)
         open_call(worker, open_calls, functions[call->function].index, is_metered);
     for (struct fast_decoder fast = fast_decoder_take(decoder);;) {
-        if (!is_metered && plain_fold_can_start(&fast))
-            calls += uses_sums ? compensated_sums_take(worker->sums, &fast)
-                               : fold_plain_calls(&plain, &fast);
+        if (loop != NO_HOT_LOOP && plain_fold_can_start(&fast))
+            calls += loop == COMPENSATED_SUMS ? compensated_sums_take(worker->sums, &fast)
+                                              : fold_plain_calls(&plain, &fast);
         if (!fast_decoder_next(&fast, &event))
             break;
+        if (unlikely(paths))
+            follow_path(paths, keys, event);
         if (event.kind == EVENT_ENTER) {
             open_call(worker, open_calls, functions[event.call->function].index, is_metered);
             continue;
@@ -294,7 +316,7 @@ ALWAYS_INLINE void fold_block(struct profile_worker *worker, struct call_decoder
             }
             if (unlikely(depth <= continued)) {
                 continued--;
-                add_part(worker, &decoder->block, event, is_nested);
+                add_part(worker, &decoder->block, event, is_nested, true);
                 continue;
             }
             if (likely(add_ended_call(worker, &event, is_nested, &thread)))
@@ -310,24 +332,27 @@ ALWAYS_INLINE void fold_block(struct profile_worker *worker, struct call_decoder
                    functions[decoder->stack.calls.items[depth - 1].function].index, depth,
                    is_metered);
         if (decoder->gives_parts)
-            add_part(worker, &decoder->block, decoder_open_part(decoder, depth - 1), false);
+            add_part(worker, &decoder->block, decoder_open_part(decoder, depth - 1), false, false);
     }
     thread.calls += calls;
     thread.last_ns = decoder->stack.now_ns;
     thread.uncharged_ns = decoder->stack.stalled_ns - uncharged_before_ns;
     thread.compensated_ns = thread.uncharged_ns - (decoder->omitted_ns - omitted_before_ns);
     add_to_thread(worker->fold, decoder->block.thread, &thread);
+    if (paths)
+        block_tree_finish(paths, decoder);
+    return paths;
 }
 
 /* Two copies of the loop, so that a trace with nothing to meter pays nothing for it. */
-static void fold_plain_block(void *worker, struct call_decoder *decoder)
+static void *fold_plain_block(void *worker, struct call_decoder *decoder)
 {
-    fold_block(worker, decoder, false);
+    return fold_block(worker, decoder, false);
 }
 
-static void fold_metered_block(void *worker, struct call_decoder *decoder)
+static void *fold_metered_block(void *worker, struct call_decoder *decoder)
 {
-    fold_block(worker, decoder, true);
+    return fold_block(worker, decoder, true);
 }
 
 static bool has_kernel_work(const struct trace *trace)
@@ -344,13 +369,18 @@ static struct folded_function *describe_functions(const struct trace *trace,
     struct folded_function *functions = allocate(trace->functions.count, sizeof *functions);
 
     array_for_each(run, &trace->runs) {
+        uint8_t classes[FUNCTION_KINDS];
+
+        classify_costs(run, classes);
         for (uint32_t i = 0; i < run->functions.count; i++) {
             uint32_t id = run->functions.first + i, kind = trace->functions.items[id].kind;
             struct hook_cost cost =
                 trace->timing.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
 
-            functions[id] = (struct folded_function){indexes[id], kind, is_off_cpu(kind),
-                                                     cost.inside_ps, cost.outside_ps};
+            functions[id] =
+                (struct folded_function){indexes[id],      kind,
+                                         is_off_cpu(kind), 2 * (classes[kind] % MOST_COST_CLASSES),
+                                         cost.inside_ps,   cost.outside_ps};
         }
     }
     return functions;
@@ -421,13 +451,17 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
                         threads.first,
                         trace->timing.compensate,
                         run_counters,
-                        runs.first};
+                        runs.first,
+                        profile->paths.take ? indexes : NULL};
     size_t worker_count = walk_worker_count(trace);
     bool is_metered = profile->counters.count || has_kernel_work(trace);
     struct walk walk = {.visit = is_metered ? fold_metered_block : fold_plain_block,
                         .worker_count = worker_count,
                         .run = run,
-                        .options = WITH_COUNTERS | WITH_HIDDEN_COSTS};
+                        .options = WITH_COUNTERS | WITH_HIDDEN_COSTS,
+                        .collect = profile->paths.take,
+                        .context = profile->paths.context,
+                        .bytes_of = profile->paths.take ? block_tree_bytes : NULL};
     struct profile_worker workers[MAX_WORKERS], rest;
     struct stitched_call stitched;
     struct whole_call whole;
@@ -437,6 +471,8 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
             (struct profile_worker){.fold = &fold,
                                     .functions = allocate(count, sizeof(struct function_stats)),
                                     .open_calls = allocate(count, sizeof(uint32_t))};
+        if (fold.is_compensated)
+            workers[i].costs = allocate(1, sizeof(struct step_costs));
         meters_init(&workers[i].meters, count, profile->counters.count);
         walk.workers[i] = &workers[i];
     }
@@ -456,6 +492,7 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
             histogram_deinit(&workers[i].functions[index].totals);
         }
         meters_finish(&workers[i].meters, &profile->counters);
+        free(workers[i].costs);
         free(workers[i].functions);
         free(workers[i].open_calls);
         array_free(&workers[i].off_cpu);

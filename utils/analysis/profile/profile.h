@@ -2,6 +2,7 @@
 #ifndef FTR_UTILS_ANALYSIS_PROFILE_PROFILE_H
 #define FTR_UTILS_ANALYSIS_PROFILE_PROFILE_H
 
+#include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/meters.h"
 #include "utils/catalog/catalog.h"
 #include "utils/trace/read/walk.h"
@@ -32,7 +33,8 @@ struct thread_stats {
 struct profile {
     /* Set by the caller. */
     bool wants_percentiles;
-    bool wants_only_sums; /* and no minimum, maximum or deviation */
+    bool wants_only_sums;   /* and no minimum, maximum or deviation */
+    struct tree_sink paths; /* if it is set, the same pass gives each block's tree to it */
 
     bool is_compensated_unasked;
     bool lacks_switches;

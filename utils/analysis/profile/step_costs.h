@@ -27,4 +27,22 @@ unsigned classify_costs(const struct run *run, uint8_t *classes);
 /* Does nothing if it is for this run already. */
 void step_costs_prepare(struct step_costs *costs, const struct run *run);
 
+/* A hot loop keeps the last hook as the rows of the steps that start there. These two convert. */
+static inline const struct step_cost_row *
+rows_after_last_hook(const struct step_costs *costs, const struct compensator *compensator)
+{
+    return costs->rows[2 * costs->classes[compensator->last_kind] + compensator->just_returned];
+}
+
+static inline void tell_last_hook(const struct step_costs *costs,
+                                  const struct step_cost_row *after_last,
+                                  struct compensator *compensator)
+{
+    size_t hook =
+        (size_t)((const char *)after_last - (const char *)costs->rows) / sizeof *costs->rows;
+
+    compensator->last_kind = costs->kinds[hook / 2];
+    compensator->just_returned = hook % 2;
+}
+
 #endif

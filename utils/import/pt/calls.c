@@ -1,6 +1,7 @@
 /* Merges the streams by time, and hands each step to the thread that took it. */
 #include <inttypes.h>
 
+#include "utils/base/activity.h"
 #include "utils/base/heap.h"
 #include "utils/import/pt/nesting.h"
 #include "utils/import/pt/outputs.h"
@@ -149,6 +150,8 @@ static void take_gap(struct pt_conversion *conversion, struct followed_stream *s
             &(struct fact_entry){.topic = "import", .name = "gap", .text = stream->flow.gap.text});
 }
 
+enum { INSTRUCTIONS_BETWEEN_NOTES = 1 << 16 };
+
 static void take_step(struct pt_conversion *conversion, struct followed_stream *stream)
 {
     static const enum departure departures[] = {
@@ -176,6 +179,8 @@ static void take_step(struct pt_conversion *conversion, struct followed_stream *
     } else if (flow->type == STEP_GAP) {
         take_gap(conversion, stream);
     }
+    if (unlikely(flow->instructions % INSTRUCTIONS_BETWEEN_NOTES == 0))
+        activity_reach(trace_writer_size(&conversion->capture->import->writer));
     if (unlikely(conversion->held_events >= MOST_HELD_EVENTS))
         array_for_each(thread, &conversion->threads)
             spool_flush(&(*thread)->nesting.spool);

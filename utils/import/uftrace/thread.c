@@ -1,6 +1,7 @@
 /* Nests one thread's records into calls, by their depths, and writes them. */
 #include <inttypes.h>
 
+#include "utils/base/activity.h"
 #include "utils/import/uftrace/records.h"
 #include "utils/import/uftrace/values.h"
 #include "utils/symbol/name.h"
@@ -288,6 +289,7 @@ static void take_records(struct uftrace_thread *thread)
         while (thread->knows_callers && !record.specs && take_plain_records(thread))
             continue;
         foreign_release(&thread->file, &thread->reader.bytes);
+        activity_reach(trace_writer_size(&thread->import->writer));
     }
     if (thread->space && thread->task->exit_ns <= thread->recording->latest_ns &&
         thread->task->exit_ns < thread->space->end_ns && open_calls(thread))

@@ -1,5 +1,7 @@
 #include "utils/trace/kernel/reader.h"
 
+#include "utils/base/activity.h"
+
 /* Of threads or symbols: more than a block that is written can have. */
 enum { MOST_ROWS = 1 << 19 };
 
@@ -7,6 +9,7 @@ void kernel_reader_init(struct kernel_reader *reader, const struct trace *trace)
 {
     *reader = (struct kernel_reader){
         .trace = trace, .scanner = trace_scan(trace), .decompressor = allocated(ZSTD_createDCtx())};
+    activity_begin("reading", trace->size);
 }
 
 void kernel_reader_deinit(struct kernel_reader *reader)
@@ -95,6 +98,7 @@ static bool load_next_block(struct kernel_reader *reader)
     while (scanner_next(&reader->scanner, &block)) {
         const struct block_header *header = &block.header;
 
+        activity_reach(block.offset);
         /* Opening the trace has counted the blocks that cannot be read. */
         if (header->type != BLOCK_KERNEL || block.run >= trace->runs.count ||
             !window_overlaps(window_of(reader, block.run), header->begin_ns, header->end_ns) ||

@@ -1,16 +1,15 @@
 /* Loads a block, and sets up the calls that are open where the decoding starts. */
+#include "utils/trace/read/groups.h"
 #include "utils/trace/read/operations.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "operations are used as they are stored");
-
-enum { FIRST_STACK, OPERATIONS, STEPS, OPERANDS };
 
 static struct cursor section_cursor(const struct block_buffers *buffers, int section)
 {
     return cursor_over(buffers->sections[section].items, buffers->sections[section].count);
 }
 
-static void buffers_free(struct block_buffers *buffers)
+void block_buffers_free(struct block_buffers *buffers)
 {
     array_free(&buffers->payload);
     array_free(&buffers->stored_stack.calls);
@@ -20,29 +19,42 @@ static void buffers_free(struct block_buffers *buffers)
         array_free(&buffers->sections[i]);
 }
 
-/* `payload` is null if it is in the file. One that a filter has made has no limit on its size. */
-static bool read_block(const struct call_decoder *decoder, const struct block *block,
-                       const bytes_t *payload, struct block_buffers *buffers)
+/* A block that a filter has made has no limit on its size. */
+bool block_read_sections(const struct trace *trace, ZSTD_DCtx *decompressor,
+                         const struct block *block, const bytes_t *payload,
+                         struct block_buffers *buffers)
 {
     static const size_t limits[] = {MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS,
                                     MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
     bool has_stack = block->header.type == BLOCK_CALLS, is_stored = !payload;
     struct cursor cursor;
 
-    if (is_stored && !block_read_payload(decoder->trace->descriptor, block->offset, &block->header,
-                                         &buffers->payload))
+    if (is_stored &&
+        !block_read_payload(trace->descriptor, block->offset, &block->header, &buffers->payload))
         return false;
     payload = payload ?: &buffers->payload;
     cursor = cursor_over(payload->items, payload->count);
     for (size_t i = has_stack ? FIRST_STACK : OPERATIONS; i < COUNT_OF(limits); i++)
-        if (!section_read(&cursor, decoder->set->decompressor, is_stored ? limits[i] : SIZE_MAX,
+        if (!section_read(&cursor, decompressor, is_stored ? limits[i] : SIZE_MAX,
                           &buffers->sections[i]))
             return false;
-    return buffers->sections[OPERATIONS].count ==
-               sizeof(uint16_t) * buffers->sections[STEPS].count &&
-           (!has_stack ||
-            call_stack_read(&buffers->stored_stack, section_cursor(buffers, FIRST_STACK),
-                            block->header.begin_ns, function_limit(decoder)));
+    return buffers->sections[OPERATIONS].count == sizeof(uint16_t) * buffers->sections[STEPS].count;
+}
+
+static bool read_stack(const struct call_decoder *decoder, const struct block *block,
+                       struct block_buffers *buffers)
+{
+    return block->header.type != BLOCK_CALLS ||
+           call_stack_read(&buffers->stored_stack, section_cursor(buffers, FIRST_STACK),
+                           block->header.begin_ns, function_limit(decoder));
+}
+
+static bool read_block(const struct call_decoder *decoder, const struct block *block,
+                       const bytes_t *payload, struct block_buffers *buffers)
+{
+    return block_read_sections(decoder->trace, decoder->set->decompressor, block, payload,
+                               buffers) &&
+           read_stack(decoder, block, buffers);
 }
 
 static void start_operations(struct call_decoder *decoder, const struct block_header *header)
@@ -109,7 +121,7 @@ static void use_stored_stack(struct call_decoder *decoder)
 
         if (read_block(decoder, block->restart, NULL, &restart))
             inherit_survivors(stack, &restart.stored_stack);
-        buffers_free(&restart);
+        block_buffers_free(&restart);
     }
     array_for_each(call, &stack->calls)
         call->function = function_in_trace(decoder, call->function);
@@ -137,10 +149,13 @@ static void move_to_range(struct call_decoder *decoder)
     call_stack_restart(stack, CALL_CONTEXT);
 }
 
-/* The open calls keep their starts, but have no time yet. */
-static void start_parts(struct call_stack *stack)
+/* The open calls keep their starts, or that of the range, but have no time yet. */
+static void start_parts(struct call_stack *stack, struct window window)
 {
     array_for_each(call, &stack->calls) {
+        if (call->start_ns < window.from_ns && window.from_ns <= stack->now_ns)
+            *call = (struct open_call){window.from_ns, .function = call->function,
+                                       .origin = CALL_CONTEXT};
         call->stalled_before_ns = stack->stalled_ns - (stack->now_ns - call->start_ns);
         call->children_ns = 0;
     }
@@ -176,7 +191,7 @@ static void open_calls(struct call_decoder *decoder)
     if (block->follows_damage)
         call_stack_restart(&decoder->stack, CALL_INHERITED);
     if (decoder->gives_parts && !block->is_first)
-        start_parts(&decoder->stack);
+        start_parts(&decoder->stack, decoder->window);
     if (block->block.header.begin_ns < decoder->window.from_ns)
         move_to_range(decoder);
     if (decoder->set->options & WITH_OPEN_CALLS) {
@@ -202,10 +217,13 @@ static void load_block(struct call_decoder *decoder, bool has_history)
     decoder->continuations_left = block->continuations ? block->continuations->count : 0;
     decoder->at_range_end = false;
     decoder->next = decoder->count = decoder->plain_end = decoder->step_done_ns = 0;
+    decoder->next_group = 0;
     decoder->malformed =
         (must_nest && goes_on && !joins) ||
-        !read_block(decoder, &block->block, block->payload.items ? &block->payload : NULL,
-                    decoder->buffers);
+        !(block->grouped
+              ? read_stack(decoder, &block->block, decoder->buffers)
+              : read_block(decoder, &block->block, block->payload.items ? &block->payload : NULL,
+                           decoder->buffers));
     array_free(&block->payload);
     if (!decoder->malformed) {
         start_operations(decoder, header);
@@ -233,11 +251,13 @@ struct call_decoder *decoder_start(struct decoder_set *set, const struct calls_b
         map_put(&set->decoders, key_of(set, block), decoder = allocate(1, sizeof *decoder));
         decoder->set = set;
         decoder->trace = trace;
-        decoder->buffers =
-            set->use == BLOCKS_TOGETHER ? allocate(1, sizeof *decoder->buffers) : &set->buffers;
+        if (set->use == BLOCKS_TOGETHER)
+            decoder->buffers = allocate(1, sizeof *decoder->buffers);
         decoder->gives_parts = set->use == BLOCKS_ALONE && timing_is_adjusted(&trace->timing);
         decoder->compensator.debts = set->debts;
     }
+    if (set->use != BLOCKS_TOGETHER)
+        decoder->buffers = block->grouped ? &block->grouped->buffers : &set->buffers;
     decoder->block = *block;
     load_block(decoder, has_history);
     if (trace->timing.compensate && compensates_by_block(trace) && !decoder->malformed)
@@ -250,8 +270,8 @@ static void decoder_destroy(void *argument)
 {
     struct call_decoder *decoder = argument;
 
-    if (decoder->buffers != &decoder->set->buffers) {
-        buffers_free(decoder->buffers);
+    if (decoder->set->use == BLOCKS_TOGETHER) {
+        block_buffers_free(decoder->buffers);
         free(decoder->buffers);
     }
     array_free(&decoder->stack.calls);
@@ -279,7 +299,7 @@ void decoder_set_init(struct decoder_set *set, const struct trace *trace, enum d
 void decoder_set_deinit(struct decoder_set *set)
 {
     map_clear(&set->decoders, decoder_destroy);
-    buffers_free(&set->buffers);
+    block_buffers_free(&set->buffers);
     ZSTD_freeDCtx(set->decompressor);
     free(set->debts);
 }

@@ -55,13 +55,21 @@ struct call_event {
     struct cursor values;     /* the arguments, the result or the note */
 };
 
+enum block_section { FIRST_STACK, OPERATIONS, STEPS, OPERANDS, BLOCK_SECTIONS };
+
 struct block_buffers {
     bytes_t payload;
-    bytes_t sections[4];
+    bytes_t sections[BLOCK_SECTIONS];
     struct call_stack stored_stack;
     struct unpacked_fields arguments;
     struct unpacked_fields result;
 };
+
+/* `payload` is null if it is in the file. False if the block is malformed. */
+bool block_read_sections(const struct trace *trace, ZSTD_DCtx *decompressor,
+                         const struct block *block, const bytes_t *payload,
+                         struct block_buffers *buffers);
+void block_buffers_free(struct block_buffers *buffers);
 
 enum decoder_use {
     BLOCKS_ALONE,    /* one decoder; with adjusted times, an open call gets only the block's part */
@@ -95,6 +103,7 @@ struct call_decoder {
     struct calls_block block;
     struct block_buffers *buffers;
     size_t continuations_left;
+    size_t next_group;
     bool malformed; /* the rest of the block was given up */
     bool has_ended; /* EVENT_THREAD_END has been given */
     /* What comes before the next operation, in this order. */

@@ -1,5 +1,6 @@
 #include "utils/trace/read/loader.h"
 
+#include "utils/base/activity.h"
 #include "utils/base/text.h"
 
 enum {
@@ -315,13 +316,16 @@ bool trace_load(struct trace *trace, struct error *error)
     struct scanner scanner = trace_scan(trace);
     struct block block;
 
+    activity_begin("opening", trace->size);
     for (bool more = true; more;) {
+        activity_reach(scanner.offset);
         scanner.damage = trace->damage;
         more = scanner_next(&scanner, &block);
         trace->damage = scanner.damage;
         if (more)
             load_block(&loader, &block);
     }
+    activity_end();
     finish_run(&loader);
     ZSTD_freeDCtx(loader.decompressor);
     array_free(&loader.payload);

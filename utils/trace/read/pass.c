@@ -1,12 +1,7 @@
 #include "utils/trace/read/pass.h"
 
+#include "utils/base/activity.h"
 #include "utils/trace/read/loader.h"
-
-static void notify(const struct trace *trace, uint64_t offset)
-{
-    if (trace->watcher.notify)
-        trace->watcher.notify(trace->watcher.context, offset);
-}
 
 void pass_init(struct pass *pass, const struct trace *trace, uint32_t run, const bool *threads)
 {
@@ -16,7 +11,7 @@ void pass_init(struct pass *pass, const struct trace *trace, uint32_t run, const
         pass->skips_thread[i] = trace->threads.items[i].is_hidden || (threads && !threads[i]);
     if (trace->filter && !trace->filter->is_cached)
         pass->filter_state = trace->filter->start(trace);
-    notify(trace, 0);
+    activity_begin("reading", trace->size);
 }
 
 void pass_deinit(struct pass *pass)
@@ -24,6 +19,7 @@ void pass_deinit(struct pass *pass)
     if (pass->filter_state)
         pass->trace->filter->end(pass->filter_state);
     free(pass->skips_thread);
+    activity_end();
 }
 
 static bool next_in_file(struct pass *pass, struct calls_block *calls)
@@ -69,8 +65,7 @@ static bool apply_range(struct pass *pass, struct calls_block *calls)
     const struct trace *trace = pass->trace;
     const struct block *block = &calls->block;
     struct window window = trace_window(trace, &trace->runs.items[block->run]);
-    uint64_t end_ns =
-        (calls->continuations ? array_last(calls->continuations) : block)->header.end_ns;
+    uint64_t end_ns = calls_block_end_ns(calls);
 
     calls->is_last |= end_ns > window.to_ns;
     return window_overlaps(window, block->header.begin_ns, end_ns);
@@ -104,14 +99,21 @@ static bool next_filtered(struct pass *pass, struct block_queue *queue, struct c
     return false;
 }
 
+static bool next_input(struct pass *pass, struct pass_input *input, struct calls_block *block)
+{
+    if (input->is_listed)
+        return next_in_queue(&input->listed, &input->listed.next, block) &&
+               !pass->skips_thread[block->thread];
+    return pass->filter_state ? pass->trace->filter->next_source(pass->filter_state, pass, block)
+                              : pass_next_source(pass, block);
+}
+
 bool pass_next(struct pass *pass, struct pass_input *input, struct calls_block *block)
 {
     while (!next_filtered(pass, &input->filtered, block)) {
-        if (input->is_listed ? !next_in_queue(&input->listed, &input->listed.next, block) ||
-                                   pass->skips_thread[block->thread]
-                             : !pass_next_source(pass, block))
+        if (!next_input(pass, input, block))
             return false;
-        notify(pass->trace, block->block.offset);
+        activity_reach(block->block.offset);
         if (!pass->filter_state) {
             bytes_t cached = block->payload;
 

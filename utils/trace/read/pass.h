@@ -16,6 +16,7 @@ struct calls_block {
     struct block block;
     bytes_t payload;               /* of a block that a filter has made; else it is in the file */
     const blocks_t *continuations; /* null if it has none */
+    struct grouped_block *grouped; /* if a worker has loaded it; see groups.h */
     uint32_t thread;
     const struct block *restart; /* the thread's last block up to here that follows damage */
     bool is_first;               /* of its thread */
@@ -23,15 +24,24 @@ struct calls_block {
     bool is_last; /* of its thread, or before damage: the calls still open end with it */
 };
 
+static inline uint64_t calls_block_end_ns(const struct calls_block *calls)
+{
+    return (calls->continuations ? array_last(calls->continuations) : &calls->block)->header.end_ns;
+}
+
 struct block_queue {
     ARRAY(struct calls_block) blocks;
     size_t next;
 };
 
+struct pass;
+
 /* The stage that turns a thread's blocks into blocks of the calls that are kept. */
 struct block_filter {
     /* Returns the filter's state for one pass. */
     void *(*start)(const struct trace *trace);
+    /* As pass_next_source, but it may work ahead on the blocks to come. */
+    bool (*next_source)(void *state, struct pass *pass, struct calls_block *block);
     /* Takes each thread's blocks in order. It may add any number of blocks, or none yet. */
     void (*take)(void *state, const struct calls_block *block, struct block_queue *kept);
     void (*end)(void *state);

@@ -13,6 +13,7 @@ struct event_source {
 struct reader_state {
     struct pass pass;
     struct decoder_set decoders;
+    struct grouper *grouper; /* may be null */
     enum event_order order;
     ARRAY(struct event_source) sources;
     struct event_source *current;
@@ -45,8 +46,16 @@ struct reader_state *reader_state_create(const struct trace *trace, enum event_o
     return state;
 }
 
+struct reader_state *reader_state_group(struct reader_state *state, const struct group_rules *rules)
+{
+    state->grouper = grouper_create(state->pass.trace, rules);
+    return state;
+}
+
 void reader_state_destroy(struct reader_state *state)
 {
+    if (state->grouper)
+        grouper_destroy(state->grouper);
     array_for_each(source, &state->sources)
         pass_input_deinit(&source->input);
     array_free(&state->sources);
@@ -54,6 +63,16 @@ void reader_state_destroy(struct reader_state *state)
     decoder_set_deinit(&state->decoders);
     pass_deinit(&state->pass);
     free(state);
+}
+
+static bool next_block(struct reader_state *state, struct pass_input *input,
+                       struct calls_block *block)
+{
+    if (!state->grouper)
+        return pass_next(&state->pass, input, block);
+    while (grouper_has_room(state->grouper) && pass_next(&state->pass, input, block))
+        grouper_push(state->grouper, block);
+    return grouper_pop(state->grouper, block);
 }
 
 static bool read_event(struct reader_state *state, struct event_source *source)
@@ -65,7 +84,7 @@ static bool read_event(struct reader_state *state, struct event_source *source)
         if (source->decoder)
             decoder_finish(&state->decoders, source->decoder);
         source->decoder = NULL;
-        if (!pass_next(&state->pass, &source->input, &block))
+        if (!next_block(state, &source->input, &block))
             return false;
         source->decoder = decoder_start(&state->decoders, &block);
         if (previous_ns == UINT64_MAX || state->order == IN_FILE_ORDER)

@@ -15,7 +15,7 @@
 #ifndef FTR_UTILS_TRACE_READ_READER_H
 #define FTR_UTILS_TRACE_READ_READER_H
 
-#include "utils/trace/read/decoder.h"
+#include "utils/trace/read/groups.h"
 
 /* A thread's own events are in order in each. */
 enum event_order {
@@ -33,6 +33,8 @@ struct reader {
 /* For the functions below. */
 struct reader_state *reader_state_create(const struct trace *trace, enum event_order order,
                                          unsigned options, const bool *threads);
+struct reader_state *reader_state_group(struct reader_state *state,
+                                        const struct group_rules *rules);
 void reader_state_destroy(struct reader_state *state);
 struct call_decoder *reader_state_next(struct reader_state *state, bool takes_exit,
                                        struct call_event *event, uint64_t *turn_end_ns);
@@ -42,6 +44,15 @@ ALWAYS_INLINE struct reader reader_open(const struct trace *trace, enum event_or
                                         unsigned options, const bool *threads)
 {
     return (struct reader){.state = reader_state_create(trace, order, options, threads)};
+}
+
+/* In the order of the file. After each event, its `fast` may have a group to offer. */
+ALWAYS_INLINE struct reader reader_open_grouped(const struct trace *trace, unsigned options,
+                                                const struct group_rules *rules)
+{
+    struct reader_state *state = reader_state_create(trace, IN_FILE_ORDER, options, NULL);
+
+    return (struct reader){.state = reader_state_group(state, rules)};
 }
 
 ALWAYS_INLINE void reader_close(struct reader *reader)

@@ -19,14 +19,9 @@ static uint64_t key_of(const struct stitched_call *part)
     return (part->call.start_ns * odd + part->leave.thread) * odd + part->leave.depth;
 }
 
-static bool has_ended(const struct stitched_call *call)
-{
-    return call->leave.end != CALL_CONTINUES;
-}
-
 static bool is_whole(const struct stitched_call *call)
 {
-    return has_ended(call) && call->covered_ns >= call->leave.time_ns - call->call.start_ns;
+    return call->has_ended && call->covered_ns >= call->leave.time_ns - call->call.start_ns;
 }
 
 /* Takes the sum so far out of the map, and adds it to `part`. */
@@ -39,9 +34,9 @@ static void take_sum(struct stitching *stitching, struct stitched_call *part)
         link = &(*link)->next;
     found = *link;
     if (found) {
-        struct stitched_call other = has_ended(&found->sum) ? *part : found->sum;
+        struct stitched_call other = found->sum.has_ended ? *part : found->sum;
 
-        if (has_ended(&found->sum))
+        if (found->sum.has_ended)
             *part = found->sum;
         part->covered_ns += other.covered_ns;
         part->leave.total_ns += other.leave.total_ns;
@@ -56,8 +51,8 @@ static void take_sum(struct stitching *stitching, struct stitched_call *part)
 bool stitching_add(struct stitching *stitching, struct stitched_call *part)
 {
     /* Only a call of no length can start when the next one at its depth does. */
-    if (is_whole(part) || (!has_ended(part) && !part->covered_ns))
-        return has_ended(part);
+    if (is_whole(part) || (!part->has_ended && !part->covered_ns))
+        return part->has_ended;
     pthread_mutex_lock(&stitching->lock);
     take_sum(stitching, part);
     if (!is_whole(part)) {
@@ -77,7 +72,7 @@ bool stitching_take_rest(struct stitching *stitching, struct stitched_call *call
             map_put(&stitching->calls, key_of(&entry->sum), entry->next);
         *call = entry->sum;
         free(entry);
-        if (has_ended(call))
+        if (call->has_ended)
             return true;
     }
     return false;

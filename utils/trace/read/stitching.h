@@ -12,10 +12,11 @@
 
 /* A part of a call, or the sum of several. */
 struct stitched_call {
-    struct call_event leave; /* it ends as CALL_CONTINUES until the last part has come */
+    struct call_event leave; /* of the last part, once that has come */
     struct open_call call;   /* what that pointed to */
     uint64_t covered_ns;     /* of the real time from its start to its end */
     bool is_nested;          /* in a call of the same function */
+    bool has_ended;
 };
 
 struct stitching {

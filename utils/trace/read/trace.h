@@ -75,12 +75,6 @@ struct trace_thread {
     struct block restart; /* its latest block that follows damage; at offset 0 if none does */
 };
 
-/* For a progress display: is told 0 when a pass starts, and then where each block of calls is. */
-struct trace_watcher {
-    void (*notify)(void *context, uint64_t offset);
-    void *context;
-};
-
 /* The blocks that have a right checksum but make no sense. Only a pass can find that out. */
 struct malformed_blocks {
     pthread_mutex_t lock;
@@ -105,8 +99,7 @@ struct trace {
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct timing timing;
     struct block_filter *filter; /* null if it has none */
-    struct trace_watcher watcher;
-    struct damage damage; /* that opening has found */
+    struct damage damage;        /* that opening has found */
     struct malformed_blocks *malformed;
     struct map flaws;         /* by the offset of a block of calls */
     struct map restarts;      /* likewise: a copy of its thread's `restart` at that point */

@@ -4,82 +4,84 @@
 
 /* Each worker has a row for every function, which must be set up and merged. */
 enum { BYTES_WORTH_A_WORKER = 128 << 10, BYTES_WORTH_A_ROW = 32 };
+enum { WAITING_BYTES = 8 << 20, LEAST_WAITING = 2 };
 
-struct walk_state {
+struct walk_worker {
     const struct walk *walk;
-    pthread_mutex_t lock;
-    struct pass pass;
-    struct pass_input input;
-    size_t started;
+    void *state;
+    struct decoder_set decoders;
 };
 
-size_t walk_worker_count(const struct trace *trace)
+struct visit {
+    struct calls_block block;
+    void *result;
+};
+
+size_t trace_worker_count(const struct trace *trace)
 {
     size_t worth_one = BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count;
 
-    if (timing_is_adjusted(&trace->timing) &&
-        (timing_has_range(&trace->timing) || !compensates_by_block(trace) || trace->damage.places))
-        return 1;
     return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
 }
 
-/* A filter runs under the lock, since it needs a thread's blocks in order. */
-static bool take_block(struct walk_state *state, struct calls_block *block)
+size_t walk_worker_count(const struct trace *trace)
 {
-    bool found;
+    bool needs_order = timing_is_adjusted(&trace->timing) &&
+                       (!compensates_by_block(trace) || trace->damage.places);
 
-    pthread_mutex_lock(&state->lock);
-    found = pass_next(&state->pass, &state->input, block);
-    pthread_mutex_unlock(&state->lock);
-    return found;
+    return needs_order ? 1 : trace_worker_count(trace);
 }
 
-static void *work(void *argument)
+static void visit_block(void *argument, void *item)
 {
-    struct walk_state *state = argument;
-    const struct walk *walk = state->walk;
-    const struct trace *trace = state->pass.trace;
-    void *worker = walk->workers[__atomic_fetch_add(&state->started, 1, __ATOMIC_RELAXED)];
-    bool follows_threads = timing_is_adjusted(&trace->timing) && walk->worker_count == 1;
-    struct decoder_set decoders;
+    struct walk_worker *worker = argument;
+    struct visit *visit = item;
+    struct call_decoder *decoder = decoder_start(&worker->decoders, &visit->block);
 
-    decoder_set_init(&decoders, trace, follows_threads ? BLOCKS_IN_TURN : BLOCKS_ALONE,
-                     walk->options);
-    for (struct calls_block block; take_block(state, &block);) {
-        struct call_decoder *decoder = decoder_start(&decoders, &block);
-
-        walk->visit(worker, decoder);
-        decoder_finish(&decoders, decoder);
-    }
-    decoder_set_deinit(&decoders);
-    return NULL;
+    visit->result = worker->walk->visit(worker->state, decoder);
+    decoder_finish(&worker->decoders, decoder);
 }
 
-/* A new thread can queue behind its parent for milliseconds, while another CPU is idle. */
-static void move_off_this_cpu(pthread_t thread)
+/* Returns how many visits may be under way from now on. */
+static size_t collect_next(const struct walk *walk, struct work_queue *queue, size_t most_before)
 {
-    cpu_set_t all, others;
+    AUTO_FREE struct visit *visit = work_queue_pop(queue);
+    size_t bytes = visit->result && walk->bytes_of ? walk->bytes_of(visit->result) : 0;
 
-    if (sched_getaffinity(0, sizeof all, &all))
-        return;
-    others = all;
-    CPU_CLR(sched_getcpu(), &others);
-    pthread_setaffinity_np(thread, sizeof others, &others);
-    pthread_setaffinity_np(thread, sizeof all, &all);
+    if (visit->result)
+        walk->collect(walk->context, visit->result);
+    return MIN(MAX(WAITING_BYTES / (bytes + 1), LEAST_WAITING), most_before + 1);
 }
 
 void walk_blocks(const struct trace *trace, const struct walk *walk)
 {
-    struct walk_state state = {walk, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_t helpers[MAX_WORKERS];
-    size_t count = 0;
+    bool follows_threads = timing_is_adjusted(&trace->timing) && walk->worker_count == 1;
+    AUTO_FREE struct walk_worker *workers = allocate(walk->worker_count, sizeof *workers);
+    size_t waiting = 0, most_waiting = walk->bytes_of ? LEAST_WAITING : WAITING_BYTES;
+    struct pass_input input = {0};
+    struct work_queue *queue;
+    struct pass pass;
 
-    pass_init(&state.pass, trace, walk->run, walk->threads);
-    while (count + 1 < walk->worker_count && !pthread_create(&helpers[count], NULL, work, &state))
-        move_off_this_cpu(helpers[count++]);
-    work(&state);
-    while (count)
-        pthread_join(helpers[--count], NULL);
-    pass_input_deinit(&state.input);
-    pass_deinit(&state.pass);
+    for (size_t i = 0; i < walk->worker_count; i++) {
+        workers[i] = (struct walk_worker){walk, .state = walk->workers[i]};
+        decoder_set_init(&workers[i].decoders, trace,
+                         follows_threads ? BLOCKS_IN_TURN : BLOCKS_ALONE, walk->options);
+    }
+    queue = work_queue_create(visit_block, workers, walk->worker_count, sizeof *workers);
+    pass_init(&pass, trace, walk->run, walk->threads);
+    for (struct calls_block block; pass_next(&pass, &input, &block);) {
+        struct visit *visit = allocate(1, sizeof *visit);
+
+        visit->block = block;
+        work_queue_push(queue, visit);
+        for (waiting++; !work_queue_has_room(queue) || waiting > most_waiting; waiting--)
+            most_waiting = collect_next(walk, queue, most_waiting);
+    }
+    while (waiting--)
+        collect_next(walk, queue, 0);
+    work_queue_destroy(queue);
+    pass_input_deinit(&input);
+    pass_deinit(&pass);
+    for (size_t i = 0; i < walk->worker_count; i++)
+        decoder_set_deinit(&workers[i].decoders);
 }

@@ -53,3 +53,34 @@ void stored_event_read(struct stored_event *event, struct cursor *operands)
     else if (operation != CALL_SUSPENDED && operation != OP_INHERIT)
         event->amount = cursor_varint(operands);
 }
+
+static void put_one_by_one(struct call_encoder *encoder, const struct encoded_calls *calls)
+{
+    struct call_encoder source = {.operations = (uint16_t *)calls->operations,
+                                  .steps = (uint8_t *)calls->steps,
+                                  .count = calls->count};
+    struct pending_events events = {&source, 0, encoder->stack.now_ns, calls->operands};
+
+    for (struct stored_event event; pending_events_next(&events, &event);)
+        encoder_put_event(encoder, &event);
+}
+
+void encoder_finish_calls(struct call_encoder *encoder, const struct encoded_calls *calls)
+{
+    size_t count = encoder->count + calls->count;
+
+    if (count >= MIN(encoder->capacity, encoder->most_events) ||
+        encoder->operands.count + calls->operands.left > encoder_most_operands(encoder)) {
+        put_one_by_one(encoder, calls);
+        return;
+    }
+    memcpy(encoder->operations + encoder->count, calls->operations,
+           calls->count * sizeof *calls->operations);
+    memcpy(encoder->steps + encoder->count, calls->steps, calls->count);
+    if (calls->operands.left)
+        bytes_put(&encoder->operands, calls->operands.next, calls->operands.left);
+    encoder->count = count;
+    encoder->stack.now_ns = calls->end_ns;
+    if (--encoder->stack.calls.count)
+        array_last(&encoder->stack.calls)->children_ns += calls->total_ns;
+}

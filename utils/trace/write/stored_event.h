@@ -25,6 +25,22 @@ static inline bool operation_leaves(uint32_t operation)
 
 void encoder_put_event(struct call_encoder *encoder, const struct stored_event *event);
 
+/* The events after an entry, up to the return of that call or of a later one at its depth. */
+struct encoded_calls {
+    const uint16_t *operations; /* with no stall or pause */
+    const uint8_t *steps;
+    size_t count;
+    struct cursor operands;
+    uint64_t end_ns;
+    uint64_t total_ns; /* of the calls at that depth */
+};
+
+/*
+ * Call it just after that entry. The blocks come out as if the events were put one by one, but
+ * `calls` may not count them.
+ */
+void encoder_finish_calls(struct call_encoder *encoder, const struct encoded_calls *calls);
+
 /* Reads back what an encoder has not yet written. */
 struct pending_events {
     const struct call_encoder *encoder;
