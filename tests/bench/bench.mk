@@ -7,6 +7,10 @@ build/real/threads-%: tests/bench/threads.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) $< -pthread -o $@
 
+build/real/branching: tests/programs/real/branching.c
+	@mkdir -p $(@D)
+	gcc -O0 -pg $< -o $@
+
 build/real/many-functions: tests/bench/many_functions.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_pg) -c $< -o $@.o
@@ -21,4 +25,4 @@ build/real/clang-json-%: tests/programs/real/json_driver.cpp
 	clang++ $(CLANG_$*) $< -o $@
 
 bench: $(addprefix build/real/,system-calls threads-plain threads-pg many-functions \
-	clang-json-pg clang-json-xray)
+	branching clang-json-pg clang-json-xray)

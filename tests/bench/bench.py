@@ -9,6 +9,7 @@ import importing
 import long_runs
 import kernel_cost
 import patched
+import reading
 import scale
 import servers
 import speed
@@ -25,6 +26,7 @@ PARTS = {part.__name__: part for part in (
     counters.counters, kernel_cost.kernel_events, values.values,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
+    reading.billion_calls, reading.filtered_report, reading.many_paths,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes)}
 
 
