@@ -35,7 +35,7 @@ def test_every_row_has_its_true_total_and_all_or_none_of_its_callees(folder, tim
         inside[row["parent"]].append(int(row["total_ns"]))
     assert "lack their callees" in result.err and 100_000 < len(rows) < 2**DEPTH
     for row in rows:
-        assert row["calls"] == "1" or not row["name"]
+        assert row["calls"] == "1" or row["name"].endswith("more)")
         if row["id"] in inside:
             assert int(row["total_ns"]) == int(row["self_ns"]) + sum(inside[row["id"]])
     report = table(folder, "report", "--no-sched", timing)
