@@ -123,6 +123,26 @@ static long read_counted(struct capture_run *run, unsigned char *item, uintptr_t
                : FAILED;
 }
 
+/* Most function pointers lead into the program itself, and those then need no lock. */
+static struct module module_of_code(const struct capture_run *run, uintptr_t address)
+{
+    static struct module program;
+    struct module module;
+
+    if (address < shared_load(&program.end) && address >= program.start)
+        return program;
+    start_timing(run);
+    with_tables_locked() {
+        module = module_known_at(address);
+        if (module.end && module.start == runtime.program_start && !program.end) {
+            program.start = module.start;
+            program.binary = module.binary;
+            shared_store(&program.end, module.end);
+        }
+    }
+    return module;
+}
+
 /* Only now can an address be tied to a file: the library may be unloaded by the time it is read. */
 static long place_code(struct capture_run *run, unsigned char *to, uintptr_t address)
 {
@@ -131,9 +151,7 @@ static long place_code(struct capture_run *run, unsigned char *to, uintptr_t add
 
     if (!address)
         return FAILED;
-    start_timing(run);
-    with_tables_locked()
-        module = module_known_at(address);
+    module = module_of_code(run, address);
     place = (struct code_place){module.binary, address - module.start};
     copy_bytes(to, &place, sizeof place);
     return module.binary ? (long)sizeof place : FAILED;

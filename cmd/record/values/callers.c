@@ -55,10 +55,12 @@ struct callers subject_callers(const struct subject_function *subject)
 bool is_visible_at(const struct subject_function *subject, const struct signature *signature,
                    uint64_t address)
 {
-    struct source_index *index = binary_debug_info(subject->binary);
+    struct source_index *index;
 
-    return signature->is_linked_whole || subject->symbol.local ||
-           (index && source_index_same_unit(index, subject->symbol.address, address));
+    if (signature->is_linked_whole || subject->symbol.local)
+        return true;
+    index = binary_debug_info(subject->binary);
+    return index && source_index_same_unit(index, subject->symbol.address, address);
 }
 
 bool is_visible_to_caller(const struct subject_function *subject, const struct signature *signature)

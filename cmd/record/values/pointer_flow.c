@@ -39,10 +39,14 @@ static struct pointer either(struct pointer a, struct pointer b)
     return a;
 }
 
-static void merge_pointer(struct flow_run *run, struct pointer *into, struct pointer from)
+ALWAYS_INLINE void merge_pointer(struct flow_run *run, struct pointer *into, struct pointer from)
 {
-    struct pointer merged = either(*into, from);
+    struct pointer merged;
 
+    if (likely(same_base(*into, from) && into->offset == from.offset &&
+               into->varies == from.varies))
+        return;
+    merged = either(*into, from);
     run->has_changed |= !same_base(merged, *into) || merged.varies != into->varies;
     *into = merged;
 }
