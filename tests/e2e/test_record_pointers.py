@@ -1,5 +1,6 @@
 """Pages that -a reads without the kernel, and every way to take one away."""
 import os
+import random
 import re
 
 import pytest
@@ -24,7 +25,7 @@ OTHER_GLIBCS = os.environ.get("FTR_OTHER_GLIBCS", "").split() or [
 
 def build_vanishing(folder, flags="", before=()):
     library = "$CC -O2 -D_GNU_SOURCE -DLIBRARY -shared -fPIC vanishing.c"
-    harness.build(folder, [SOURCES / "vanishing.c", SOURCES / "other_loader.S", *recording.HEADERS],
+    harness.build(folder, [SOURCES / "vanishing.c", *SOURCES.glob("*.S"), *recording.HEADERS],
                   [*before,
                    f"$CC $CFLAGS -D_GNU_SOURCE= -I. -I'{SOURCES}' vanishing.c {flags} -pthread "
                    "-rdynamic -o app",
@@ -65,6 +66,16 @@ def test_a_call_of_glibc_is_diverted_or_ftr_says_so(tmp_path, layout, reason):
         "echo 'OTHER { global: *; };' >versions",
         f"$CC -D{layout} -shared other_loader.S -Wl,--version-script=versions -o libother.so"])
     take_away(tmp_path, "inline_call", reason)
+
+
+@pytest.mark.parametrize("place, reason", [
+    ("IN_TABLE", None), ("AFTER_TABLE", "has system calls"), ("AMID_TABLES", "has system calls")])
+def test_bytes_outside_every_function_are_judged(tmp_path, place, reason):
+    noise = random.Random(1).randbytes(4096).replace(b"\x0f\x05", b"\x0f\x06")
+    build_vanishing(tmp_path, "-Wl,--no-as-needed,-rpath='$ORIGIN' -L. -ltable", [
+        f"echo {noise.hex()} | sed 's/../.byte 0x&;/g' >noise.h",
+        f"$CC -D{place} -shared -s table_in_code.S -o libtable.so"])
+    take_away(tmp_path, "munmap", reason)
 
 
 def test_other_causes_of_slow_reads_are_named(tmp_path):
