@@ -81,7 +81,7 @@ uint8_t arch_compile_capture(const volatile struct capture_step *steps, size_t c
                              struct compiled_capture *compiled);
 
 /* The runtime defines these. */
-extern const struct capture_table *ftr_captures;
+extern const struct capture_table *ftr_captures; /* null until one is needed */
 extern uint64_t ftr_page_generation;
 extern struct known_pages *ftr_known_pages; /* which starts with the entries */
 extern __thread uint32_t *ftr_reading;      /* null until the thread has learnt a page */

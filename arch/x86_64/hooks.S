@@ -148,6 +148,8 @@
 .macro FIND_CAPTURE end, action
     and $~TAG_ACTS & -COMPILED_PAIR_SIZE, %ecx
     mov ftr_captures(%rip), %rdx
+    test %rdx, %rdx
+    jz \action
     cmp (%rdx), %rcx                           /* the table's size */
     jae \action
     lea \end * COMPILED_SIZE(%rdx, %rcx), %rdx

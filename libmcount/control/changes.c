@@ -58,8 +58,7 @@ static void apply_to(struct site *site, bool is_muted)
     /* Each needless store would take the cache line from the threads that are calling there. */
     if (stub != site->stub)
         shared_store(&site->stub, stub);
-    if (runtime.phase != PHASE_EARLY)
-        capture_follow_plan(site_probe(site));
+    capture_follow_plan(site_probe(site));
     /* The calls of an exit hook are not known until each comes to ftr_muted_exit. */
     if (goes_out && !was_out && (uint8_t)site->tag != RECORD_EXIT_PAIRED)
         hook_call_take_out(site, (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller

@@ -3,15 +3,14 @@
 
 enum { FIRST_TABLE_SIZE = 256 << 10 };
 
-static const struct capture_table no_table;
-const struct capture_table *ftr_captures = &no_table;
+const struct capture_table *ftr_captures;
 
 /* Null if the table does not reach that far. */
 static struct compiled_capture *captures_of(const struct capture_table *table, uint32_t probe)
 {
     size_t offset = (size_t)probe * COMPILED_PAIR_SIZE;
 
-    return probe && offset < table->size ? (void *)((uintptr_t)table + offset) : NULL;
+    return table && probe && offset < table->size ? (void *)((uintptr_t)table + offset) : NULL;
 }
 
 /* The new table starts empty. The old one stays, as hooks may be reading it. */
