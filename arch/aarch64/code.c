@@ -67,7 +67,9 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
     __builtin___clear_cache((char *)place, (char *)place + size);
 }
 
-/* An edit is one instruction here. */
+/* An edit is one instruction here, so there are no landing pads. */
+const unsigned char arch_landing_unwind_table[1];
+
 uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump)
 {
     (void)code;

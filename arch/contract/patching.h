@@ -27,6 +27,8 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
  * bytes then lead to, and the jump from there to the trampoline; or 0 if that is out of reach.
  */
 uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump);
+/* An .eh_frame_hdr for any landing pad. */
+extern const unsigned char arch_landing_unwind_table[];
 
 typedef void hook_t(void);
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
@@ -70,17 +71,47 @@ static char *extras_text(const struct recorder *recorder)
                        snapshots ? saved : "");
 }
 
-static void suggest_muting(const struct recorder *recorder, uint64_t elapsed_ns)
+/* Of the options that are not in use yet, the one that saves most; or null. */
+static const char *best_saving(const struct recorder *recorder)
 {
-    const struct hook_cost *cost = &recorder->filter.costs[FUNCTION_PG];
     const struct record_options *options = recorder->options;
-    uint64_t cost_ns = recorder->writer.calls * (cost->inside_ps + cost->outside_ps) / 1000;
+    const struct record_filter *filter = &recorder->filter;
+    bool has_own_functions = false;
 
-    if (cost_ns >= MAX(NOTABLE_COST_NS, elapsed_ns / 4) && !options->muting.calls &&
-        !options->muting.from.count && !options->ring_size)
-        say("the hooks took about %s; --auto-mute drops the frequent, short functions, and most "
-            "of that cost",
-            brief_duration_text(cost_ns).text);
+    array_for_each(rule, &recorder->rules.functions)
+        has_own_functions |= rule->kind == FUNCTION_PG || rule->kind == FUNCTION_PAIRED ||
+                             rule->kind == FUNCTION_PATCHED;
+    /* Muting would save no more then, and would take the chosen functions too. */
+    if (has_own_functions && filter->library_calls > filter->calls / 4 * 3)
+        return "--no-libcall drops the library calls, and most of that cost";
+    if (!options->muting.calls && !options->muting.from.count)
+        return "--auto-mute drops the frequent, short functions, and most of that cost";
+    if (!(recorder->rules.effects & EFFECT_FILTER))
+        return "-F FUNC pays only for FUNC and its callees, and -T FUNC@every=100 for one call in "
+               "100";
+    return recorder->rules.effects & EFFECT_EVERY ? NULL
+                                                  : "-T FUNC@every=100 pays for one call in 100";
+}
+
+static uint64_t children_cpu_ns(void)
+{
+    struct rusage used = {0};
+
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * NS_PER_S +
+           (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * NS_PER_US;
+}
+
+static void suggest_saving(const struct recorder *recorder, uint64_t elapsed_ns)
+{
+    const uint64_t calls_in_chunk = LARGE_CHUNK_SIZE / RECORD_SIZE / 2;
+    const struct hook_cost *cost = &recorder->filter.costs[FUNCTION_PG];
+    uint64_t calls = MAX(recorder->filter.calls, recorder->rings.turns * calls_in_chunk);
+    uint64_t cost_ns = calls * (cost->inside_ps + cost->outside_ps) / PS_PER_NS;
+    const char *saving = best_saving(recorder);
+
+    if (saving && cost_ns >= MAX(NOTABLE_COST_NS, MIN(elapsed_ns, children_cpu_ns()) / 4))
+        say("the hooks took about %s; %s", brief_duration_text(cost_ns).text, saving);
 }
 
 /* The shell sees only ftr's status, so it does not say this as it otherwise would. */
@@ -156,7 +187,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
             place ? " in " : "", place ? place : "", losses, extras);
     if (options->quiet)
         return true;
-    suggest_muting(recorder, end->end_ns - recorder->start.start_ns);
+    suggest_saving(recorder, end->end_ns - recorder->start.start_ns);
     /* Without a file, the replay that follows says it. */
     if (place || !writer->calls)
         note_death(end, writer->calls && !recorder->stopped_ns);

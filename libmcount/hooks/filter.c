@@ -132,11 +132,11 @@ static void end(struct call_filter *filter)
 /* The frames stand still for a handler that has come in mid-change, or has a stack of its own. */
 static bool begin_at(struct call_filter *filter, uintptr_t slot)
 {
-    if (slot - filter->signal_stack_low < filter->signal_stack_size || !begin(filter))
+    if (!begin(filter))
         return false;
     if (slot - filter->stack_low < filter->stack_size)
         return true;
-    if (!filter->has_given_up)
+    if (!filter->has_given_up && slot - filter->signal_stack_low >= filter->signal_stack_size)
         give_up(filter);
     end(filter);
     return false;

@@ -67,13 +67,34 @@ static bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size)
     return true;
 }
 
+static bool is_pad_page(uintptr_t page)
+{
+    for (uint32_t i = shared_load(&pad_page_count); i-- > 0;)
+        if (*lazy_item(&pad_pages, i) == page)
+            return true;
+    return false;
+}
+
+bool landing_pad_find_object(void *address, struct dl_find_object *found)
+{
+    uintptr_t page = (uintptr_t)address & -ARCH_PAGE_SIZE;
+
+    if (!is_pad_page(page))
+        return false;
+    found->dlfo_flags = 0;
+    found->dlfo_map_start = (void *)page;
+    found->dlfo_map_end = (void *)(page + ARCH_PAGE_SIZE);
+    found->dlfo_link_map = (struct link_map *)own_module();
+    found->dlfo_eh_frame = (void *)arch_landing_unwind_table;
+    return true;
+}
+
 static bool claim_pad_page(uintptr_t page)
 {
     long mapped;
 
-    for (uint32_t i = 0; i < pad_page_count; i++)
-        if (*lazy_item(&pad_pages, i) == page)
-            return arch_is_readable(page);
+    if (is_pad_page(page))
+        return arch_is_readable(page);
     if ((intptr_t)page < LOWEST_PAD || !is_clear_of_stack(page) ||
         pad_page_count == MOST_PAD_PAGES || !lazy_item(&pad_pages, pad_page_count))
         return false;

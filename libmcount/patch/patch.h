@@ -104,6 +104,8 @@ enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
 /* False if it has been undone, and cannot be made again. */
 bool edit_redo(uintptr_t module_start, const struct code_edit *edit);
+/* This one needs no lock. */
+bool landing_pad_find_object(void *address, struct dl_find_object *found);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */

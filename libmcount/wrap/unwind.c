@@ -77,7 +77,7 @@ EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
 {
     note_lookup();
     return NEXT(_dl_find_object)(address, found) == 0 || stubs_find_object(address, found) ||
-                   patch_find_object(address, found)
+                   patch_find_object(address, found) || landing_pad_find_object(address, found)
                ? 0
                : -1;
 }

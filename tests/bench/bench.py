@@ -4,6 +4,7 @@ import sys
 import tempfile
 
 import changes
+import costs
 import counters
 import importing
 import long_runs
@@ -24,6 +25,7 @@ PARTS = {part.__name__: part for part in (
     scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
     patched.patched_call, patched.large_program,
     counters.counters, kernel_cost.kernel_events, values.values,
+    costs.tracing_off, costs.recording_less,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
     reading.billion_calls, reading.filtered_report, reading.many_paths,

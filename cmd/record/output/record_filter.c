@@ -127,6 +127,22 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         thread_destroy(map_remove(&filter->threads, encoder->header.thread));
 }
 
+static void count_calls(void *context, const struct call_encoder *encoder)
+{
+    /* A prime, so that a loop's period is unlikely to match it. */
+    const size_t stride = 127;
+    struct record_filter *filter = context;
+
+    filter->calls += encoder->calls;
+    for (size_t i = stride / 2; i < encoder->count; i += stride) {
+        uint32_t function = encoder->operations[i] - (uint32_t)OP_ENTER;
+
+        if (function < filter->rules->functions.count &&
+            filter->rules->functions.items[function].kind == FUNCTION_LIBRARY)
+            filter->library_calls += stride;
+    }
+}
+
 void record_filter_start(struct record_filter *filter)
 {
     struct filters wanted = *filter->filters;
@@ -135,7 +151,8 @@ void record_filter_start(struct record_filter *filter)
     wanted.no_library_calls = false;
     filter->writer->hooks = (struct writer_hooks){
         filter, on_entry,
-        filters_change_calls(&wanted) || muting_is_automatic(filter->muting) ? on_calls : NULL};
+        filters_change_calls(&wanted) || muting_is_automatic(filter->muting) ? on_calls : NULL,
+        count_calls};
 }
 
 void record_filter_deinit(struct record_filter *filter)

@@ -19,6 +19,9 @@ struct record_filter {
     struct hook_cost costs[FUNCTION_KINDS];
     ARRAY(struct module_entry) modules;
     struct map threads;
+    /* Of the calls that come to it, kept or not. The second is from a sample of them. */
+    uint64_t calls;
+    uint64_t library_calls;
 };
 
 /* Hooks it into its writer, once that is open. It must not move afterwards. */

@@ -363,6 +363,7 @@ static void take_copy(struct ring_source *rings, struct ring_reader *reader, str
     memmove(copy->records + opens, from, size);
     if (opens)
         copy->records[0] = record_make(start_ticks, 0, RECORD_ALIVE);
+    rings->turns += copy->turn - MIN(reader->next.turn, copy->turn);
     reader->next =
         (struct ring_position){copy->sequence, copy->turn, copy->used, rings->timebase->to.ticks};
     reader->continues = true;

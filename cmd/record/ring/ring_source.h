@@ -31,6 +31,7 @@ struct ring_source {
     struct map readers;                 /* by stream id */
     size_t most_live_chunks;
     bool is_in_snapshot;
+    uint64_t turns; /* how many chunks the threads had filled, at their last snapshots */
 };
 
 extern const struct chunk_source ring_source_methods;

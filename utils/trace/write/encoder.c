@@ -74,6 +74,8 @@ static void flush(struct call_encoder *encoder, enum flush_reason reason)
         encoder->most_events *= 2;
         return;
     }
+    if (encoder->writer->hooks.before_calls && !encoder->is_final)
+        encoder->writer->hooks.before_calls(encoder->writer->hooks.context, encoder);
     if (is_diverted(encoder))
         encoder->writer->hooks.on_calls(encoder->writer->hooks.context, encoder, reason);
     else if (encoder->count)

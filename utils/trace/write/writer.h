@@ -18,6 +18,8 @@ struct writer_hooks {
     void (*on_entry)(void *context, enum entry_type type, const void *entry);
     /* Takes an encoder's pending calls, if it has any, in place of the file. */
     void (*on_calls)(void *context, const struct call_encoder *encoder, enum flush_reason reason);
+    /* Sees an encoder's pending calls before either. */
+    void (*before_calls)(void *context, const struct call_encoder *encoder);
 };
 
 /* Takes finished blocks, with their payloads, in place of the file. None is a continuation. */
