@@ -33,14 +33,25 @@ class Case:
         return folder
 
 
+def with_changes(folder, environment):
+    recording.build(folder / "library", "restless.c", flags="-O2", commands=[
+        f"$CC $CFLAGS -Wall -Wextra -Werror -I'{harness.ROOT}' restless.c -shared -fPIC -o it.so"])
+    preloads = [environment.get("LD_PRELOAD"), folder / "library" / "it.so"]
+    return {**environment, "LD_PRELOAD": ":".join(str(path) for path in preloads if path)}
+
+
+def test_the_changes_take_effect(tmp_path):
+    recording.build(tmp_path / "app", "requests.c")
+    recording.record(tmp_path / "app", "./app", "one_thread", 10_000_000,
+                     env=with_changes(tmp_path, os.environ))
+    assert recording.counts(tmp_path / "app").get("handle", 0) < 10_000_000
+
+
 @pytest.mark.parametrize("mode", ["O2-pg", "instrument", "patched"])
 @pytest.mark.parametrize("name", cases.NAMES)
 def test_hooks_go_in_and_out_at_random_moments(tmp_path, name, mode):
-    recording.build(tmp_path / "library", "restless.c", flags="-O2", commands=[
-        f"$CC $CFLAGS -Wall -Wextra -Werror -I'{harness.ROOT}' restless.c -shared -fPIC -o it.so"])
     case = Case(tmp_path, name, mode)
-    preloads = [case.environment.get("LD_PRELOAD"), tmp_path / "library" / "it.so"]
-    case.environment["LD_PRELOAD"] = ":".join(str(path) for path in preloads if path)
+    case.environment = with_changes(tmp_path, case.environment)
     folder = case.record("traced")
     seen = harness.call_counts(harness.report(folder))
     for function, calls in cases.expected_calls(case.case, folder).items():
