@@ -3,6 +3,10 @@ build/real/system-calls: tests/bench/system_calls.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -finstrument-functions $< -o $@
 
+build/real/first-event: tests/bench/first_event.c
+	@mkdir -p $(@D)
+	gcc -O2 $< -o $@
+
 build/real/threads-%: tests/bench/threads.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) $< -pthread -o $@
@@ -24,5 +28,5 @@ build/real/clang-json-%: tests/programs/real/json_driver.cpp
 	@mkdir -p $(@D)
 	clang++ $(CLANG_$*) $< -o $@
 
-bench: $(addprefix build/real/,system-calls threads-plain threads-pg many-functions \
+bench: $(addprefix build/real/,system-calls first-event threads-plain threads-pg many-functions \
 	branching clang-json-pg clang-json-xray)

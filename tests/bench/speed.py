@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measuring import FTR, REAL, ROUNDS, Scoreboard, ftr_json, output, peak_megabytes, seconds
+from measuring import (FTR, REAL, ROUNDS, Scoreboard, Word, ftr_json, output, peak_megabytes,
+                       seconds)
 
 LOOP_TURNS = 10_000_000
 
@@ -83,16 +84,17 @@ def long_trace(board: Scoreboard) -> None:
 
 def start_up(board: Scoreboard) -> None:
     """An empty program."""
-    def added_ms(pause_s: float, tries: int, *options: str) -> float:
-        extra = []
-        for _ in range(tries):
-            time.sleep(pause_s)
-            extra.append(seconds(FTR, "record", *options, REAL / "loop-pg")
-                         - seconds(REAL / "loop-plain"))
-        return median(extra) * 1e3
+    def added_ms(pause_s: float, *command: Word) -> float:
+        time.sleep(pause_s)
+        return (seconds(*command) - seconds(REAL / "loop-plain")) * 1e3
 
+    program = REAL / "loop-pg"
+    warm = median(added_ms(0, FTR, "record", program) for _ in range(21))
     # A second after its last perf event closes, the kernel switches them off for the scheduler.
-    for what, added in (("one after another", added_ms(0, 21)),
-                        ("after a pause", added_ms(1.2, 9)),
-                        ("after a pause, --no-sched", added_ms(1.2, 5, "--no-sched"))):
-        board.check(f"empty program, {what}", f"+{added:.1f} ms", "under 15 ms", added < 15)
+    cold, without, kernel = (median(times) for times in zip(*(
+        (added_ms(1.2, FTR, "record", program), added_ms(1.2, FTR, "record", "--no-sched", program),
+         added_ms(0.2, REAL / "first-event")) for _ in range(15))))
+    for what, added in (("one after another", warm), ("after a pause", cold),
+                        ("after a pause, --no-sched", without)):
+        board.check(f"empty program, {what}", f"+{added:.1f} ms", "at most 10 ms", added <= 10)
+    board.note("opening one perf event after a pause, alone", f"+{kernel:.1f} ms")

@@ -4,6 +4,9 @@
 
 #include "cmd/record/patch/jit.h"
 
+enum { CHUNKS_AT_ONCE = 128 };
+_Static_assert(CHUNKS % CHUNKS_AT_ONCE == 0 && CHUNK_FREE == 0, "for skip_free");
+
 static void release(struct chunk_source *source, const struct queued_chunk *chunk)
 {
     struct pool_source *own = (struct pool_source *)source;
@@ -68,6 +71,17 @@ static void answer(const struct pool_source *source, uint32_t index)
     futex_wake(&source->pool->states[index], INT_MAX);
 }
 
+/* The first chunk from `index` on that may be in use, or CHUNKS. Nearly all are free. */
+static uint32_t skip_free(const struct pool *pool, uint32_t index)
+{
+    static const uint32_t all_free[CHUNKS_AT_ONCE] = {CHUNK_FREE};
+
+    while (index < CHUNKS && index % CHUNKS_AT_ONCE == 0 &&
+           memcmp(&pool->states[index], all_free, sizeof all_free) == 0)
+        index += CHUNKS_AT_ONCE;
+    return index;
+}
+
 void pool_source_answer(struct pool_source *source)
 {
     uint32_t doorbell = shared_load(&source->pool->doorbell);
@@ -75,7 +89,7 @@ void pool_source_answer(struct pool_source *source)
     if (doorbell == source->doorbell)
         return;
     source->doorbell = doorbell;
-    for (uint32_t index = LARGE_CHUNKS; index < CHUNKS; index++)
+    for (uint32_t index = LARGE_CHUNKS; index < CHUNKS; index = skip_free(source->pool, index + 1))
         if (shared_load(&source->pool->states[index]) == CHUNK_REQUEST && !source->is_queued[index])
             answer(source, index);
 }
@@ -84,7 +98,7 @@ void pool_source_scan(struct pool_source *source)
 {
     struct pool *pool = source->pool;
 
-    for (uint32_t index = 0; index < CHUNKS; index++) {
+    for (uint32_t index = 0; index < CHUNKS; index = skip_free(pool, index + 1)) {
         uint32_t state = shared_load(&pool->states[index]);
 
         if (state <= CHUNK_CLAIMED || state == CHUNK_ANSWERED || source->is_queued[index])

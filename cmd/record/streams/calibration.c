@@ -46,21 +46,25 @@ static uint64_t best_step_ps(struct calibration *calibration, uint32_t kind)
     return best_ps;
 }
 
-static void write_cost(struct calibration *calibration, struct trace_writer *writer,
-                       enum function_kind kind, uint32_t enter, uint32_t exit, uint64_t untraced_ps)
+static struct hook_cost cost_of(struct calibration *calibration, uint32_t enter, uint32_t exit,
+                                uint64_t untraced_ps)
 {
     uint64_t inside_ps = best_step_ps(calibration, exit);
     uint64_t outside_ps = best_step_ps(calibration, enter);
     uint64_t nested_ps = exit == RECORD_EXIT ? best_step_ps(calibration, NESTED_EXIT) : 0;
 
-    if (!calibration->steps[exit].count)
-        return;
     /* The call, the return and the loop are the program's own. */
-    calibration->costs[kind] =
-        (struct hook_cost){kind, inside_ps - MIN(untraced_ps / 2, inside_ps),
-                           outside_ps - MIN(untraced_ps / 2, outside_ps),
-                           nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)};
-    trace_writer_add(writer, ENTRY_HOOK_COST, &calibration->costs[kind]);
+    return (struct hook_cost){0, inside_ps - MIN(untraced_ps / 2, inside_ps),
+                              outside_ps - MIN(untraced_ps / 2, outside_ps),
+                              nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)};
+}
+
+static void write_cost(struct calibration *calibration, struct trace_writer *writer,
+                       enum function_kind kind, struct hook_cost cost)
+{
+    cost.kind = kind;
+    calibration->costs[kind] = cost;
+    trace_writer_add(writer, ENTRY_HOOK_COST, &cost);
 }
 
 void calibration_write(struct calibration *calibration, struct trace_writer *writer,
@@ -68,11 +72,16 @@ void calibration_write(struct calibration *calibration, struct trace_writer *wri
 {
     uint64_t untraced_ps = untraced_ns * 1000 / CALIBRATION_CALLS;
 
-    write_cost(calibration, writer, FUNCTION_PG, RECORD_ENTER, RECORD_EXIT, untraced_ps);
-    write_cost(calibration, writer, FUNCTION_LIBRARY, RECORD_ENTER, RECORD_EXIT, untraced_ps);
-    write_cost(calibration, writer, FUNCTION_PATCHED, RECORD_ENTER, RECORD_EXIT, untraced_ps);
-    write_cost(calibration, writer, FUNCTION_PAIRED, RECORD_ENTER_PAIRED, RECORD_EXIT_PAIRED,
-               untraced_ps);
+    if (calibration->steps[RECORD_EXIT].count) {
+        struct hook_cost cost = cost_of(calibration, RECORD_ENTER, RECORD_EXIT, untraced_ps);
+
+        write_cost(calibration, writer, FUNCTION_PG, cost);
+        write_cost(calibration, writer, FUNCTION_LIBRARY, cost);
+        write_cost(calibration, writer, FUNCTION_PATCHED, cost);
+    }
+    if (calibration->steps[RECORD_EXIT_PAIRED].count)
+        write_cost(calibration, writer, FUNCTION_PAIRED,
+                   cost_of(calibration, RECORD_ENTER_PAIRED, RECORD_EXIT_PAIRED, untraced_ps));
     calibration_deinit(calibration);
 }
 
