@@ -102,6 +102,7 @@ static int record_target(struct recording *recording, struct recorder *recorder)
     end = (struct run_end){clock_ns(CLOCK_MONOTONIC), WIFEXITED(status) ? RUN_EXITED : RUN_KILLED,
                            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
     drain_stop(&recorder->drain);
+    sentinel_dismiss(&recording->supervisor.sentinel);
     /* Not just a join: a thread that has run out of memory never ends. */
     while (sem_wait(&recording->drained))
         continue;

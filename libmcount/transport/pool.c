@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/rseq.h>
 #include <time.h>
 
 #include "libmcount/transport/transport.h"
@@ -117,6 +118,9 @@ struct chunk *pool_prepare_chunk(uint32_t index)
 
 void pool_hand_over(uint32_t index)
 {
+    const struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+
+    shared_store(&runtime.pool->busy_cpu, rseq->cpu_id + 1);
     /* A full barrier: a recorder that falls asleep now either sees the chunk or is seen asleep. */
     shared_swap(&runtime.pool->states[index], CHUNK_FULL);
     if (shared_load(&runtime.pool->recorder_asleep) &&

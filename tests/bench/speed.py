@@ -1,6 +1,7 @@
 """ftr beside uftrace. The two take turns, so that a change in the machine's speed hits both."""
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 from statistics import median
@@ -11,20 +12,32 @@ from measuring import (FTR, REAL, ROUNDS, Scoreboard, Word, ftr_json, output, pe
 LOOP_TURNS = 10_000_000
 
 
+def check_call(board: Scoreboard, what: str, variant: str) -> None:
+    added, reads = [], []
+    for _ in range(9):
+        reads.append(float(output(REAL / "loop-plain", "counter", LOOP_TURNS)))
+        untraced = float(output(REAL / "loop-plain", "calls", LOOP_TURNS))
+        traced = float(output(FTR, "record", REAL / f"loop-{variant}", "calls", LOOP_TURNS))
+        added.append(traced - untraced)
+    ratio = median(added) / median(reads)
+    board.check(f"added per call, {what}",
+                f"{ratio:.2f}x ({median(added):.1f} ns; two reads {median(reads):.1f} ns)",
+                "at most 1.15x", ratio <= 1.15)
+
+
 def hook(board: Scoreboard) -> None:
     """The cost of a call, with the recorder running."""
-    for variant, flag in (("pg", "-pg"), ("instrument", "-finstrument-functions")):
-        added, reads = [], []
-        for _ in range(9):
-            reads.append(float(output(REAL / "loop-plain", "counter", LOOP_TURNS)))
-            untraced = float(output(REAL / "loop-plain", "calls", LOOP_TURNS))
-            traced = float(output(FTR, "record", REAL / f"loop-{variant}", "calls", LOOP_TURNS))
-            added.append(traced - untraced)
-        ratio = median(added) / median(reads)
-        board.check(f"added per call, {flag}",
-                    f"{ratio:.2f}x ({median(added):.1f} ns; two reads {median(reads):.1f} ns)",
-                    "at most 1.4x", ratio <= 1.4)
-        board.aim("1.15x", ratio <= 1.15)
+    check_call(board, "-pg", "pg")
+    check_call(board, "-finstrument-functions", "instrument")
+    # With no idle core to wake on, a recorder could stay on the program's.
+    spinners = [subprocess.Popen(["nice", "-n", "19", "taskset", "-c", str(cpu), "yes"],
+                                 stdout=subprocess.DEVNULL) for cpu in os.sched_getaffinity(0)]
+    try:
+        check_call(board, "-pg, with no core idle", "pg")
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
 
 
 def compare(board: Scoreboard, what: str, ours: float, theirs: float, target: int) -> None:

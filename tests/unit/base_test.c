@@ -1,6 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "utils/base/bytes.h"
+#include "utils/base/cpus.h"
 #include "utils/base/heap.h"
 #include "utils/base/map.h"
 #include "utils/base/text.h"
@@ -257,6 +258,16 @@ TEST(lists_and_choices_forgive_typing)
     assert_string_equal(error.text, "-s: '' is unknown; choose from total, self-max");
 }
 
+TEST(thread_that_is_moved_keeps_its_cpus)
+{
+    cpu_set_t before, after;
+
+    assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
+    move_off_this_cpu(pthread_self());
+    assert_int_equal(sched_getaffinity(0, sizeof after, &after), 0);
+    assert_true(CPU_EQUAL(&before, &after));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +283,7 @@ int main(void)
         cmocka_unit_test(units_round_to_the_nearest),
         cmocka_unit_test(counts_are_parsed),
         cmocka_unit_test(text_is_escaped),
+        cmocka_unit_test(thread_that_is_moved_keeps_its_cpus),
         cmocka_unit_test(lists_and_choices_forgive_typing),
     };
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/param.h>
 
+#include "utils/base/cpus.h"
 #include "utils/base/memory.h"
 
 /* Beyond one for each worker, so that a slow item does not stop the others at once. */
@@ -60,19 +61,6 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-/* A new thread can queue behind its parent for milliseconds, while another CPU is idle. */
-static void move_off_this_cpu(pthread_t thread)
-{
-    cpu_set_t all, others;
-
-    if (sched_getaffinity(0, sizeof all, &all))
-        return;
-    others = all;
-    CPU_CLR(sched_getcpu(), &others);
-    pthread_setaffinity_np(thread, sizeof others, &others);
-    pthread_setaffinity_np(thread, sizeof all, &all);
-}
-
 struct work_queue *work_queue_create(void (*work)(void *worker, void *item), void *workers,
                                      size_t count, size_t size)
 {
@@ -86,6 +74,7 @@ struct work_queue *work_queue_create(void (*work)(void *worker, void *item), voi
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .has_work = PTHREAD_COND_INITIALIZER,
                                  .has_result = PTHREAD_COND_INITIALIZER};
+    /* A new thread can queue behind its parent for milliseconds, while another CPU is idle. */
     while (queue->thread_count + 1 < count &&
            !pthread_create(&queue->threads[queue->thread_count], NULL, run_thread, queue))
         move_off_this_cpu(queue->threads[queue->thread_count++]);

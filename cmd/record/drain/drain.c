@@ -2,11 +2,13 @@
 
 #include <limits.h>
 
+#include "utils/base/cpus.h"
 #include "utils/base/units.h"
 
 /* While chunks keep coming the recorder polls, which spares the program a wake-up for each. */
 #define POLL_NS (500 * NS_PER_US)
 #define KEEP_POLLING_NS (10 * NS_PER_MS)
+#define BETWEEN_MOVES_NS (20 * NS_PER_MS)
 /* With LIFE_CHECK_NS, the longest sleep, this bounds what a killed recorder loses. */
 #define FLUSH_NS (400 * NS_PER_MS)
 
@@ -96,6 +98,19 @@ static const char *limit_reached(const struct drain *drain)
     return switches_finish_is_asked(drain->switches) ? "it was told to finish" : NULL;
 }
 
+/*
+ * A thread that polls wakes where it slept, unless the scheduler finds an idle CPU. So the recorder
+ * can stay on the program's CPU for a whole run, and add all of its work to the program's time.
+ */
+static void avoid_busy_cpu(struct drain *drain, uint64_t now_ns)
+{
+    if (now_ns - drain->moved_ns < BETWEEN_MOVES_NS ||
+        shared_swap(&drain->pool->busy_cpu, 0) != sched_getcpu() + 1U)
+        return;
+    drain->moved_ns = now_ns;
+    move_off_this_cpu(pthread_self());
+}
+
 const char *drain_run(struct drain *drain)
 {
     struct pool *pool = drain->pool;
@@ -115,6 +130,7 @@ const char *drain_run(struct drain *drain)
         start_ns = drain->timebase->to.ns;
         if (drain->chunks->freed + drain->wakings != work)
             busy_ns = start_ns;
+        avoid_busy_cpu(drain, start_ns);
         idle = start_ns - busy_ns > KEEP_POLLING_NS;
         shared_swap(&pool->recorder_asleep, idle);
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;

@@ -36,6 +36,7 @@ struct drain {
     void *context;
     uint32_t backlog; /* as in the pool's settings */
     uint64_t flushed_ns;
+    uint64_t moved_ns; /* to another CPU */
 
     uint64_t wakings; /* rounds that woke a thread */
     uint32_t stopping;

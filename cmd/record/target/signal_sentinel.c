@@ -74,6 +74,12 @@ bool sentinel_init(struct signal_sentinel *sentinel, struct error *error)
     return errno == EINVAL || fail(error, "cannot start a process: %m");
 }
 
+void sentinel_dismiss(const struct signal_sentinel *sentinel)
+{
+    if (sentinel->pid)
+        shutdown(sentinel->socket, SHUT_RDWR);
+}
+
 void sentinel_deinit(struct signal_sentinel *sentinel)
 {
     if (!sentinel->pid)

@@ -19,6 +19,8 @@ struct signal_sentinel {
 bool sentinel_init(struct signal_sentinel *sentinel, struct error *error);
 /* Once the program has started: it cannot have got the signals from before. */
 void sentinel_forget(const struct signal_sentinel *sentinel);
+/* Lets it exit meanwhile, so that sentinel_deinit need not wait. It answers no more questions. */
+void sentinel_dismiss(const struct signal_sentinel *sentinel);
 void sentinel_deinit(struct signal_sentinel *sentinel);
 bool sentinel_also_got(const struct signal_sentinel *sentinel, int signal, pid_t sender);
 
