@@ -161,7 +161,7 @@ struct chunk {
     uint64_t opened_ticks;
     uint32_t turn;         /* counts the thread's chunks, and their compacted copies too */
     uint32_t fresh;        /* what `used` was when the thread went on in it */
-    uint32_t is_pinned;    /* the recorder has noted a place in it, so it is not to be compacted */
+    uint32_t pin;          /* the recorder has noted a place in it: see abi/ring.h */
     uint16_t settled;      /* how many of its records no further compaction can change */
     uint16_t follows_hint; /* the first record after those must stay */
     struct stream_origin origin;

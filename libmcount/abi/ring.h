@@ -23,6 +23,14 @@ static inline struct chunk *ring_chunk(struct pool *pool, uint32_t index)
     return (struct chunk *)((char *)(pool + 1) + (size_t)index * LARGE_CHUNK_SIZE);
 }
 
+enum { PIN_OF_PLACE = 1 };
+
+/* Snapshots have all of the chunk. With the turn, a pin that comes too late says nothing false. */
+static inline uint32_t pin_of_copied(uint32_t turn)
+{
+    return turn << 2 | 2;
+}
+
 static inline size_t pool_size(const struct pool_settings *settings)
 {
     return sizeof(struct pool) + (size_t)settings->ring_space * LARGE_CHUNK_SIZE;

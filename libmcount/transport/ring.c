@@ -85,10 +85,12 @@ static int next_index(struct ring *ring)
 /* Only for a few of the recorder's rounds, as the program can write to `snapshot_asked` too. */
 bool ring_must_wait(struct ring *ring)
 {
+    const struct chunk *oldest = chunk_at(ring->oldest);
     bool was_full = ring->is_full;
 
     ring->is_full = ring->count >= 2 * runtime.settings.ring_chunks && !runtime.settings.drop &&
-                    shared_load(&runtime.pool->snapshot_asked);
+                    shared_load(&runtime.pool->snapshot_asked) &&
+                    shared_load(&oldest->pin) != pin_of_copied(oldest->turn);
     if (!was_full)
         ring->full_since = pool_rounds();
     return ring->is_full && !pool_has_been_collected(ring->full_since);
@@ -128,7 +130,7 @@ static struct chunk *publish(struct ring *ring, uint32_t index, const struct str
     chunk->sequence = ring->sequence - 1;
     chunk->turn = turn;
     chunk->fresh = chunk->used;
-    chunk->is_pinned = false;
+    chunk->pin = 0;
     /* The id comes last, as it tells the recorder that the rest is sound. */
     shared_swap(&chunk->origin.id, origin->id);
     if (ring->count > 1)
@@ -155,9 +157,8 @@ static struct chunk *compact(struct ring *ring, const struct stream_origin *orig
     /* A full barrier: a recorder whose pin is not seen here finds the old original gone, and the
      * newest chunk full. */
     invalidate(index);
-    is_pinned =
-        shared_load(&full->is_pinned) ||
-        (ring->has_original && copy->sequence == full->sequence && shared_load(&copy->is_pinned));
+    is_pinned = shared_load(&full->pin) ||
+                (ring->has_original && copy->sequence == full->sequence && shared_load(&copy->pin));
     ring->has_original = !is_pinned && chunk_compact(full, origin, copy);
     if (!ring->has_original) {
         release(index);

@@ -158,7 +158,7 @@ static bool is_before(struct ring_position a, struct ring_position b)
 /* A full barrier, so that `used` is read after it. */
 static void pin(const struct ring_source *rings, struct ring_chunk_id seen)
 {
-    shared_swap(&chunk_of(rings, seen)->is_pinned, true);
+    shared_swap(&chunk_of(rings, seen)->pin, PIN_OF_PLACE);
 }
 
 void ring_source_state_limits(struct ring_source *rings)
@@ -392,6 +392,8 @@ static void copy_ring(struct ring_source *rings, struct ring_reader *reader)
         copy = copy_chunk(rings, seen);
         if (!copy)
             continue;
+        if (i + 1 < reader->count)
+            shared_store(&chunk_of(rings, seen)->pin, pin_of_copied(seen.turn));
         pool_source_answer(rings->requests);
         while (copies.count && (*array_last(&copies))->sequence + 1 != seen.sequence)
             free(copies.items[--copies.count]);
