@@ -71,6 +71,12 @@ static inline uint32_t record_length(const struct record *record)
     return (uint8_t)tag == RECORD_DATA ? 1 + (size + RECORD_SIZE - 1) / RECORD_SIZE : 1;
 }
 
+/* It belongs to the record after it, and is copied with that one's entry. */
+static inline bool record_is_prefix(uint32_t kind)
+{
+    return kind == RECORD_DATA || kind == RECORD_PASSED_OVER;
+}
+
 static inline bool record_enters(uint32_t kind)
 {
     return kind == RECORD_ENTER || kind == RECORD_ENTER_TAIL || kind == RECORD_ENTER_PAIRED;
@@ -125,7 +131,7 @@ static inline uint32_t follow_open_calls(const struct record *first, const struc
         uint64_t slot = record_value(next);
 
         if (__builtin_expect(kind > RECORD_JUMP, 0)) {
-            if (kind == RECORD_DATA) {
+            if (record_is_prefix(kind)) {
                 data = next;
                 after_data = data + record_length(data);
                 next = after_data - 1;
@@ -174,7 +180,7 @@ static inline uint32_t recall_open_calls(const struct record *first, const struc
 
         if (__builtin_expect(kind <= RECORD_EXIT && slot < lowest_alive, 1))
             continue;
-        if (kind == RECORD_ENTER_PAIRED || kind == RECORD_EXIT_PAIRED || kind == RECORD_DATA ||
+        if (kind == RECORD_ENTER_PAIRED || kind == RECORD_EXIT_PAIRED || record_is_prefix(kind) ||
             record_forgets_calls(kind) || count == LONGEST_CHAIN)
             return UINT32_MAX;
         if (kind > RECORD_JUMP || slot < lowest_alive || slot - low >= size)

@@ -179,3 +179,12 @@ def test_compaction_changes_nothing_that_the_filter_keeps(tmp_path, mode, takes_
     whole = calls_in(tmp_path)
     record(tmp_path, "--ring=64M" if takes_snapshots else "--ring=2M", "--snapshots=1000", *command)
     assert calls_in(tmp_path) == whole and whole.count(("enter", "rare")) > 100
+
+
+def test_a_call_that_every_has_passed_over_stays_so_at_the_start_of_a_window(app):
+    """A backtrace keeps the filter out of the hooks, so the call's callees fill the ring."""
+    with serving(app, "--ring=512K", "-T", "handle@every=2", "-T", "nap@backtrace") as process:
+        for line in ("f 1", "s 1"):
+            ask(process, line)
+        assert harness.finish(process).status == 0
+    assert not counts(app).get("match")

@@ -312,7 +312,7 @@ static void start_window(struct chunk_source *source, struct stream *stream, uin
         const struct record *data = &reader->open.items[next], *entry;
         uint32_t function;
 
-        if ((uint8_t)data->tag == RECORD_DATA)
+        if (record_is_prefix((uint8_t)data->tag))
             next += record_length(data);
         if (next >= reader->open.count)
             break;

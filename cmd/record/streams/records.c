@@ -177,6 +177,8 @@ bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
     tracker_announce(tracker);
     take_parts(streams, stream, ns, entry,
                cursor_over(data + 1, MIN(data->tag >> RECORD_DETAIL_SHIFT, room)), false);
+    if ((uint8_t)data->tag == RECORD_PASSED_OVER)
+        record_take(streams, stream, ns, data);
     open_calls_add(&tracker->open, (uint8_t)entry->tag, probe.function, record_value(entry));
     encoder_inherit(&tracker->encoder, ns, probe.function);
     return true;
