@@ -71,6 +71,8 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     self->plans.marks_wanted_calls = self->session->settings.has_wanted_calls;
     self->plans.filter = self->session->settings.filter;
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
+    if (options->muting.calls && !options->ring_size && !options->drop)
+        muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     self->filter =
         (struct record_filter){&options->filters, &self->rules, &self->muting, &self->writer,

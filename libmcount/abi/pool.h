@@ -314,6 +314,7 @@ struct pool {
     uint32_t rounds;          /* futex: counts the recorder's rounds over the pool */
     uint32_t waiting;         /* threads asleep on `rounds`, and any that died there */
     uint32_t busy_cpu;        /* on which a chunk was last filled, plus 1; 0 if that is not known */
+    uint32_t most_full;       /* large chunks that may wait for the recorder; 0 for all */
     uint32_t starved;         /* a thread wants the chunks of dead threads collected */
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;

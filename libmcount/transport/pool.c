@@ -80,6 +80,7 @@ static bool can_map(uint32_t index)
 static int claim_between(int first, int end, int backlog)
 {
     uint32_t *states = runtime.pool->states;
+    uint32_t most_full = first ? 0 : shared_load(&runtime.pool->most_full);
     int full = 0;
 
     for (int index = first; index < end; index++) {
@@ -92,6 +93,8 @@ static int claim_between(int first, int end, int backlog)
             return index;
         if (state == CHUNK_FULL && ++full == backlog && first == LARGE_CHUNKS)
             break;
+        if (state == CHUNK_FULL && (uint32_t)full == most_full)
+            return POOL_CONGESTED;
     }
     return full >= backlog ? POOL_CONGESTED : POOL_EXHAUSTED;
 }

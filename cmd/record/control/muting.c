@@ -12,6 +12,8 @@ enum {
     HANDLER_STRETCHES = 8192,
     /* A caller that has not been judged yet counts as short after this many short calls. */
     CALLS_TO_SEEM_SHORT = 16,
+    /* After this many with nothing to mute, the program may run ahead as far as usual. */
+    QUIET_EVENTS = 1 << 19,
 };
 
 static uint64_t stretches(const struct muting *muting, uint64_t count)
@@ -32,6 +34,12 @@ void muting_deinit(struct muting *muting)
     array_free(&muting->spared);
 }
 
+void muting_limit_lead(struct muting *muting, struct pool *pool, uint32_t most_full)
+{
+    muting->pool = pool;
+    pool->most_full = muting->most_full = most_full;
+}
+
 static bool can_be_muted(const struct function_rule *rule)
 {
     return !rule->effects && !rule->conditional.count && !is_kernel_side(rule->kind) &&
@@ -45,6 +53,7 @@ static void mute(struct muting *muting, uint32_t function)
         return;
     rule_table_mute(muting->rules, function);
     muting->count++;
+    muting->events_since_muting = 0;
     muting->has_news |= muting_is_automatic(muting);
     trace_writer_add(muting->writer, ENTRY_TRAIT, &(struct trait_entry){function, TRAIT_MUTED, 0});
 }
@@ -184,4 +193,8 @@ void muting_settle(struct muting *muting, uint64_t events, uint64_t elapsed_ns)
     if (muting->has_news)
         plans_follow_rules(muting->plans);
     muting->has_news = false;
+    muting->events_since_muting += events;
+    if (muting->pool)
+        shared_store(&muting->pool->most_full,
+                     muting->events_since_muting < QUIET_EVENTS ? muting->most_full : 0);
 }

@@ -37,6 +37,8 @@ struct muting {
     struct rule_table *rules;
     struct plans *plans;
     struct trace_writer *writer;
+    struct pool *pool;
+    uint32_t most_full; /* the pool's, while functions are being muted; 0 for no limit */
 
     ARRAY(struct watched_function) functions;
     ARRAY(uint32_t) spared;
@@ -46,6 +48,7 @@ struct muting {
     uint64_t burst; /* the highest debt */
     uint64_t count; /* of muted functions */
     bool has_news;  /* for the plans */
+    uint64_t events_since_muting;
     /* Set by a caller that shows only a sample: how many more calls each one stands for. */
     uint32_t unseen_per_call;
 };
@@ -53,6 +56,12 @@ struct muting {
 void muting_init(struct muting *muting, const struct muting_options *options,
                  struct rule_table *rules, struct plans *plans, struct trace_writer *writer);
 void muting_deinit(struct muting *muting);
+
+/*
+ * A program that runs far ahead of the recorder pays for hooks that are about to be muted, and the
+ * recorder for their records. So while functions are being muted, only this many chunks may wait.
+ */
+void muting_limit_lead(struct muting *muting, struct pool *pool, uint32_t most_full);
 
 static inline bool muting_is_automatic(const struct muting *muting)
 {

@@ -2,6 +2,8 @@
 
 /* Most threads of a program with thousands make few calls. */
 enum { FIRST_CAPACITY = 256 };
+/* Muting sees calls only when they are flushed, and the program pays for its hooks until then. */
+enum { MOST_DIVERTED_EVENTS = 1 << 14 };
 enum { SHALLOW_STACK = 256, EVENTS_PER_OPEN_CALL = 16 };
 
 void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uint32_t thread)
@@ -117,6 +119,8 @@ static void start_block(struct call_encoder *encoder, uint64_t time_ns)
             ? BLOCK_CALLS
             : BLOCK_CONTINUATION;
     encoder->most_events = encoder->writer->block_events;
+    if (is_diverted(encoder))
+        encoder->most_events = MIN(encoder->most_events, MOST_DIVERTED_EVENTS);
     if (encoder->header.type == BLOCK_CALLS && !is_diverted(encoder)) {
         call_stack_put(&encoder->first_stack, &encoder->stack);
         encoder->events_since_stack = 0;
