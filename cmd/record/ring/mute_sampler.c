@@ -3,9 +3,11 @@
 #include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
-/* What cannot be muted, such as a function that a trigger names, must not keep the recorder busy.
+/*
+ * What cannot be muted, such as a function that a trigger names, must not keep the recorder busy.
+ * The rest is about 200 times the work. It is not measured, as a sample may have to load symbols.
  */
-enum { REST_PER_WORK = 200 };
+enum { REST_PER_RECORD_NS = 1000 };
 #define REST_IN_ADVANCE_NS (10 * NS_PER_S)
 
 static uint64_t innermost_slot(const struct mute_sampler *sampler)
@@ -59,6 +61,7 @@ static void take_chunk(void *context, const struct chunk *chunk, uint32_t filled
     if (fresh == end)
         return;
     stack->calls.count = sampler->slots.count = stack->now_ns = 0;
+    sampler->rests_until_ns += REST_PER_RECORD_NS * (end - chunk->records);
     sampler->muting->unseen_per_call = filled - 1;
     for (const struct record *next = chunk->records; next < end; next += record_length(next)) {
         uint32_t kind = (uint8_t)next->tag;
@@ -89,11 +92,10 @@ bool mute_sampler_prepare(struct mute_sampler *sampler)
 
 void mute_sampler_take(struct mute_sampler *sampler)
 {
-    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), muted = sampler->muting->count;
+    uint64_t muted = sampler->muting->count;
 
+    sampler->rests_until_ns = MAX(sampler->rests_until_ns, sampler->timebase->to.ns);
     ring_source_sample(sampler->rings, take_chunk, sampler);
-    sampler->rests_until_ns = MAX(sampler->rests_until_ns, sampler->timebase->to.ns) +
-                              REST_PER_WORK * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
     if (sampler->muting->count != muted)
         sampler->rests_until_ns = 0;
 }
