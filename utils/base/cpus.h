@@ -13,7 +13,7 @@ static inline size_t usable_cpus(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
 }
 
-/* To any other than the caller's. The scheduler remains free to move it back. */
+/* To any other CPU than the caller's. The scheduler remains free to move it back. */
 static inline void move_off_this_cpu(pthread_t thread)
 {
     cpu_set_t all, others;

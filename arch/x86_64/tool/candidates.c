@@ -43,8 +43,8 @@ struct analysis {
 
 /* Some of the queue's functions, for one thread to examine. */
 struct batch {
-    size_t first;
-    size_t end;
+    struct candidate **functions;
+    size_t count;
     struct leads leads;
 };
 
@@ -248,17 +248,17 @@ static void examine_batch(void *worker, void *item)
     struct batch *batch = item;
 
     examiner->leads = &batch->leads;
-    for (size_t i = batch->first; i < batch->end; i++)
-        examine(examiner, examiner->analysis->queue.items[i]);
+    for (size_t i = 0; i < batch->count; i++)
+        examine(examiner, batch->functions[i]);
 }
 
 static struct batch *next_batch(const struct analysis *analysis, size_t first)
 {
     struct batch *batch = allocate(1, sizeof *batch);
 
-    batch->first = batch->end = first;
-    for (uint64_t size = 0; size < BATCH_BYTES && batch->end < analysis->queue.count;)
-        size += analysis->queue.items[batch->end++]->symbol.size;
+    batch->functions = analysis->queue.items + first;
+    for (uint64_t size = 0; size < BATCH_BYTES && first + batch->count < analysis->queue.count;)
+        size += batch->functions[batch->count++]->symbol.size;
     return batch;
 }
 
@@ -291,7 +291,7 @@ static void examine_queue(struct analysis *analysis)
     struct work_queue *work;
     struct batch *batch;
 
-    /* The threads read the queue while it grows. */
+    /* Batches point into the queue, which grows meanwhile. */
     array_reserve(&analysis->queue, analysis->functions->count);
     for (struct examiner *each = examiners; each < examiners + count; each++) {
         each->analysis = analysis;
@@ -302,7 +302,7 @@ static void examine_queue(struct analysis *analysis)
     do {
         while (queued < analysis->queue.count && work_queue_has_room(work)) {
             batch = next_batch(analysis, queued);
-            queued = batch->end;
+            queued += batch->count;
             work_queue_push(work, batch);
         }
         if ((batch = work_queue_pop(work)))

@@ -18,8 +18,10 @@ static int family(unsigned name)
 
 static void mention(struct instruction *instruction, unsigned name)
 {
-    if (family(name) != NO_REGISTER)
-        instruction->mentions |= 1 << family(name);
+    int number = family(name);
+
+    if (number >= 0)
+        instruction->mentions |= 1 << number;
 }
 
 struct disassembler *disassembler_create(struct loadable *file, const struct linkage *linkage)

@@ -16,8 +16,7 @@ struct loop_state {
     const struct record *next;
     const struct record *end; /* of those that the loop may take */
     struct stack_frame *top;
-    /* `top` between outermost calls, which is what most are in a program that is not instrumented.
-     */
+    /* `top` between outermost calls, as most are in a program that is not instrumented. */
     struct stack_frame *outside;
     struct encoder_batch batch;
 };
