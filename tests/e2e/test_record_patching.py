@@ -25,6 +25,7 @@ REFUSED = {
     "label_at_start": JUMPED_INTO,
     "loop_through_cold": JUMPED_INTO,
     "reads_return_address": "it uses its return address",
+    "pops_return_address": "it uses its return address",
     "jumps_to_reader": "it jumps to code that uses its return address",
     "count_branch": CANNOT_MOVE,
     "call_that_ends_early": CANNOT_MOVE,

@@ -94,8 +94,7 @@ static const char *refusal_by_name(const char *symbol)
     return NULL;
 }
 
-/* Then no name need be demangled. The first still is, so that the patterns know they have matched.
- */
+/* Then no more names need be demangled. Each pattern must first know that it has matched. */
 static bool wants_all_the_rest(const struct patch_choice *choice,
                                const struct numbered_binary *binary, bool is_chosen_program)
 {

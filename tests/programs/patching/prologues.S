@@ -248,6 +248,21 @@ FUNCTION reads_return_address
     ret
 END reads_return_address
 
+FUNCTION pops_return_address
+    SAVE rbx
+    SAVE rbp
+    SAVE r12
+    RESTORE r12
+    RESTORE rbp
+    RESTORE rbx
+    RESTORE rcx
+    .cfi_register %rip, %rcx
+    SAVE rcx
+    .cfi_restore %rip
+    movzbl -1(%rcx), %eax
+    ret
+END pops_return_address
+
 FUNCTION jumps_to_reader
     {disp32} jmp reads_return_address
 END jumps_to_reader
