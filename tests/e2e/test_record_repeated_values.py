@@ -1,6 +1,7 @@
 """A function's later calls take quicker ways than its first, and must show the same values."""
 import pytest
 
+import long_run
 from values import READ, build, record, replayed
 
 NAMES = "numbers reals scalars jumps callback object blocks many text".split()
@@ -27,6 +28,20 @@ def test_later_calls_do_not_read_the_shared_program(tmp_path):
     build(tmp_path, "hostile.c")
     record(tmp_path, "-A", "count", "-R", "count", "./app", "erase")
     assert replayed(tmp_path, "count") == ['count(text="text", more=1) = 5;'] * 8
+
+
+def test_a_new_plan_replaces_a_compiled_one(tmp_path):
+    """The new one turns tracing off."""
+    build(tmp_path, "hostile.c")
+    record(tmp_path, "-A", "count", "./app", "replace_plan")
+    assert (len(replayed(tmp_path, "count")), len(replayed(tmp_path, "once"))) == (4, 1)
+
+
+def test_a_timed_call_is_seen_to_end_in_a_compiled_one(tmp_path):
+    build(tmp_path, "hostile.c")
+    record(tmp_path, "-R", "rest", "--ring=1M", "--snapshot-over", "jumps_to_rest=10ms", "./app",
+           "end_timed_call_in_hook")
+    assert "jumps_to_rest took over 10.0 ms" in long_run.snapshots(tmp_path)
 
 
 @pytest.mark.parametrize("function", ["measure", "count"])

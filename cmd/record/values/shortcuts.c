@@ -120,8 +120,7 @@ ALWAYS_INLINE size_t put_plain_string(uint8_t *to, const uint8_t *item, size_t r
     return any ? 0 : size + (head & TEXT_CUT ? sizeof "\"\"..." : sizeof "\"\"");
 }
 
-/* Gives the note's end; or null if a value has to be printed, or the size does not fit the head.
- */
+/* Gives the note's end, or null if a value must be printed or the size does not fit the head. */
 ALWAYS_INLINE uint8_t *put_note(uint8_t *start, const struct shortcut *shortcut,
                                 struct packed_scalar *scalars, const uint8_t *payload)
 {

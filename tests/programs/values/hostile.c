@@ -126,6 +126,39 @@ KEEP void erase(void)
     count_times(4);
 }
 
+/* The first call of a function makes the runtime look at the change. */
+KEEP void replace_plan(void)
+{
+    const uint32_t offset = PLAN_SPACE - sizeof(struct plan);
+    struct pool *pool = find_pool();
+
+    count_times(4);
+    memcpy(pool->plan_space + offset, &(struct plan){.actions = ACTION_TRACE_OFF},
+           sizeof(struct plan));
+    pool_state_plan(pool, pool->last_probe, offset);
+    pool_publish_changes(pool);
+    once();
+    count_times(1);
+    once();
+}
+
+KEEP int rest(int microseconds)
+{
+    return usleep(microseconds) + 1;
+}
+
+KEEP int jumps_to_rest(int microseconds)
+{
+    return rest(microseconds);
+}
+
+KEEP void end_timed_call_in_hook(void)
+{
+    for (int i = 0; i < 4; i++)
+        CHECK(rest(0));
+    CHECK(jumps_to_rest(20000));
+}
+
 /* Overwrites the capture program, mostly with small numbers, as those make plausible steps. */
 static UNTRACED void scribble(int rounds, int changes, void (*call)(void))
 {
