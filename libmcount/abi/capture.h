@@ -91,6 +91,7 @@ enum slow_reads {
     SLOW_GENERATED_CODE,
     SLOW_UNFOLLOWED_CALL,
     SLOW_SECOND_LIBC,
+    SLOW_FORKED,
     SLOW_NO_RSEQ,
     SLOW_SANDBOX, /* which makes no reads at all */
 };

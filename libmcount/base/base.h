@@ -151,7 +151,9 @@ void pages_suspend(void);
 void pages_resume(void);
 /* Suspends for good. */
 void pages_give_up(enum slow_reads cause, uint32_t binary);
-/* A tag of those two, or 0. */
+/* In a forked child. Another thread's change of the mappings will never be over there. */
+void pages_forget_other_threads(void);
+/* A tag of the cause and the binary, or 0. */
 uint32_t pages_why_given_up(void);
 /* For the runtime's own mappings, at which a dangling pointer can come to point too. */
 void pages_unmap(uintptr_t start, size_t size);

@@ -137,6 +137,12 @@ void pages_give_up(enum slow_reads cause, uint32_t binary)
     shared_replace(&given_up, 0, record_tag(cause, binary));
 }
 
+void pages_forget_other_threads(void)
+{
+    if (shared_load(&suspensions))
+        pages_give_up(SLOW_FORKED, 0);
+}
+
 uint32_t pages_why_given_up(void)
 {
     return shared_load(&given_up);

@@ -52,6 +52,7 @@ void listen_again(void)
 static void start_child(void)
 {
     guards_forget_other_threads();
+    pages_forget_other_threads();
     record_hint(RECORD_ALIVE, 0);
     listen_again();
 }

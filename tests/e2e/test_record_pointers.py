@@ -83,6 +83,8 @@ def test_other_causes_of_slow_reads_are_named(tmp_path):
     take_away(tmp_path, "munmap", "-P patches", "-P", "munmap@libc")
     take_away(tmp_path, "munmap", "restartable sequences",
               env=dict(os.environ, GLIBC_TUNABLES="glibc.pthread.rseq=0"))
+    assert "was forked while" in record(tmp_path, "-A", "show", "./app", "fork_beside_thread").err
+    assert replayed(tmp_path, "show") == 300 * [HERE]
 
 
 @pytest.mark.parametrize("glibc", OTHER_GLIBCS)

@@ -105,6 +105,7 @@ void missing_values_report_slow(const struct value_requests *requests, enum slow
         [SLOW_GENERATED_CODE] = "the program makes memory executable",
         [SLOW_UNFOLLOWED_CALL] = "the program changes its memory in a way that ftr does not follow",
         [SLOW_SECOND_LIBC] = "the program loads a second libc",
+        [SLOW_FORKED] = "a process was forked while another thread changed its memory",
         [SLOW_NO_RSEQ] = "the hooks cannot use restartable sequences here",
     };
     AUTO_FREE char *reason = NULL;

@@ -215,6 +215,30 @@ KEEP void by_handler(void)
     signal(SIGALRM, SIG_IGN);
 }
 
+static UNTRACED void *keep_flickering(void *unused)
+{
+    for (;;)
+        flicker(0);
+    return unused;
+}
+
+/* A fork holds the other thread up inside its system call, so most children are forked then. */
+KEEP void fork_beside_thread(void)
+{
+    pthread_t thread;
+    int status;
+
+    flickering = map_page(NULL, PROT_READ);
+    CHECK(pthread_create(&thread, NULL, keep_flickering, NULL) == 0);
+    for (int i = 0; i < 300; i++) {
+        if (fork() == 0) {
+            show("here");
+            _exit(0);
+        }
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
 KEEP void by_thread(void)
 {
     pthread_t thread;
