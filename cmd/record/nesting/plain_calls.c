@@ -73,13 +73,16 @@ ALWAYS_INLINE bool take_exit_at_once(const struct loop_input *input, struct loop
     return true;
 }
 
-ALWAYS_INLINE bool is_plain_entry(const struct loop_input *input, const struct stack_frame *top,
+ALWAYS_INLINE bool is_plain_entry(const struct loop_input *input, const struct loop_state *state,
                                   uint32_t kind, const struct probe_meaning *probe, uint64_t slot)
 {
+    const struct stack_frame *top = state->top;
+
     if (kind == RECORD_ENTER_TAIL)
         return is_nested_tail_call(top, kind, slot);
     if (kind == RECORD_ENTER_PAIRED)
-        return is_callee(top, slot, probe->inlined);
+        return likely(is_callee(top, slot, probe->inlined)) ||
+               (top == state->outside && is_further_down(input, top, slot));
     return likely(is_callee(top, slot, false)) || is_further_down(input, top, slot);
 }
 
@@ -95,14 +98,14 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
         return false;
     function = probe->function;
     if (unlikely(function > LAST_BATCH_FUNCTION) ||
-        unlikely(!is_plain_entry(input, top, kind, probe, slot)) ||
+        unlikely(!is_plain_entry(input, state, kind, probe, slot)) ||
         !find_time(input, &state->batch, state->next, &ns))
         return false;
     batch_put(&state->batch, OP_ENTER + function, ns);
     state->next++;
     if (kind == RECORD_ENTER_TAIL) {
         *++state->top = tail_frame(top, function, slot);
-    } else if (kind == RECORD_ENTER && unlikely(top == state->outside)) {
+    } else if (unlikely(top == state->outside)) {
         state->top = input->tracker->open.frames.items;
         *state->top = call_frame(kind, function, slot, true);
     } else if (take_exit_at_once(input, state, call_frame(kind, function, slot, false), tag)) {
