@@ -1,6 +1,6 @@
 #include "utils/analysis/profile/compensated_sums.h"
 
-enum { DEEPEST = 512 };
+enum { DEEPEST = MOST_UNCHECKED_CALLS };
 
 /* One for each function of the trace. Its size is a power of two. */
 struct payer {

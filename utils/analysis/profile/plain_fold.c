@@ -1,6 +1,6 @@
 #include "utils/analysis/profile/plain_fold.h"
 
-enum { DEEPEST = 512, PENDING_CALLS = 512 };
+enum { DEEPEST = MOST_UNCHECKED_CALLS, PENDING_CALLS = 512 };
 
 /* The innermost call keeps its function and sums in registers, and the others keep them here. */
 struct plain_frame {

@@ -33,7 +33,8 @@ struct plain_fold {
 ALWAYS_INLINE bool plain_fold_can_start(const struct fast_decoder *fast)
 {
     return fast->next < fast->count && fast->operations[fast->next] >= OP_ENTER &&
-           fast->top.end != fast->top.first;
+           fast->top.end != fast->top.first &&
+           fast->stack_limit - fast->top.end >= MOST_UNCHECKED_CALLS;
 }
 
 /* Takes a step from the operands. MAX_TIME_NS if it is malformed, which is left to the decoder. */

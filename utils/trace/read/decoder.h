@@ -159,10 +159,13 @@ struct fast_decoder {
     bool compensates;
 };
 
-/* The profile's own loops push calls without a check. A reader may have thousands of stacks. */
+/* The profile's own loops push this many calls without a check. */
+enum { MOST_UNCHECKED_CALLS = 512 };
+
+/* A reader may have thousands of stacks. */
 static inline size_t decoder_stack_room(const struct call_decoder *decoder)
 {
-    return decoder->set->options & WITH_OPEN_CALLS ? 1 : decoder->count - decoder->next;
+    return decoder->set->options & WITH_OPEN_CALLS ? 1 : 2 * MOST_UNCHECKED_CALLS;
 }
 
 ALWAYS_INLINE struct fast_decoder fast_decoder_take(struct call_decoder *decoder)
