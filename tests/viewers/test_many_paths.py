@@ -1,4 +1,6 @@
 """A call tree that is too large to hold at once."""
+import os
+
 from consumers import drawn_profile
 from export_subjects import expected, export
 from harness import FTR, PROGRAMS, build, ftr, run
@@ -27,7 +29,8 @@ def test_the_parts_add_up(browser, tmp_path):
 
 
 def test_memory_does_not_grow_with_the_paths(tmp_path):
-    """Four million paths take 160 MB as one tree."""
+    """Four million paths take 160 MB as one tree. Each core has a few blocks of its own."""
     record(tmp_path, 21)
-    result = run(["/usr/bin/time", "-f", "%M", FTR, "export", "-q", "-o", "out.svg"], tmp_path)
+    result = run(["/usr/bin/time", "-f", "%M", FTR, "export", "-q", "-o", "out.svg"], tmp_path,
+                 preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2]))
     assert result.status == 0 and int(result.err) < 120_000

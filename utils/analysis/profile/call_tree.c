@@ -92,12 +92,8 @@ static void *fold_block(void *argument, struct call_decoder *decoder)
     uint32_t node = block->node;
     struct call_event event;
 
-    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
-        if (event.kind == EVENT_ENTER)
-            node = call_tree_child(&block->tree, node, keys[event.call->function]);
-        else if (event.kind == EVENT_LEAVE)
-            node = call_tree_leave(&block->tree, node, tree_sums_of(&event));
-    }
+    for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);)
+        node = call_tree_follow(&block->tree, node, keys, &event);
     block->node = node;
     block_tree_finish(block, decoder);
     return block;

@@ -117,6 +117,15 @@ ALWAYS_INLINE uint32_t call_tree_leave(struct call_tree *tree, uint32_t node, st
     return tree->nodes.items[node].parent;
 }
 
+/* Returns the node of the innermost open call after the event. */
+ALWAYS_INLINE uint32_t call_tree_follow(struct call_tree *tree, uint32_t node, const uint32_t *keys,
+                                        const struct call_event *event)
+{
+    if (event->kind == EVENT_ENTER)
+        return call_tree_child(tree, node, keys[event->call->function]);
+    return event->kind == EVENT_LEAVE ? call_tree_leave(tree, node, tree_sums_of(event)) : node;
+}
+
 /* `threads` is as for a reader. */
 void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
                       struct tree_sink sink);

@@ -25,6 +25,29 @@ struct clock {
     uint64_t *debts;
 };
 
+struct folded_function *describe_folded_functions(const struct trace *trace,
+                                                  const uint32_t *indexes)
+{
+    struct folded_function *functions = allocate(trace->functions.count, sizeof *functions);
+
+    array_for_each(run, &trace->runs) {
+        uint8_t classes[FUNCTION_KINDS];
+
+        classify_costs(run, classes);
+        for (uint32_t i = 0; i < run->functions.count; i++) {
+            uint32_t id = run->functions.first + i, kind = trace->functions.items[id].kind;
+            struct hook_cost cost =
+                trace->timing.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
+
+            functions[id] =
+                (struct folded_function){indexes[id],      kind,
+                                         is_off_cpu(kind), 2 * (classes[kind] % MOST_COST_CLASSES),
+                                         cost.inside_ps,   cost.outside_ps};
+        }
+    }
+    return functions;
+}
+
 /* Gives the calls that are still open to the decoder, which has had the first all along. */
 static void put_back(const struct plain_fold *fold, struct fast_decoder *fast,
                      const struct plain_frame *first, const struct plain_frame *last,
@@ -108,6 +131,17 @@ static __attribute__((noinline)) void add_pending(const struct pending_call *cal
         stats_add_call(call->stats, call->total_ns, call->self_ns, detail);
 }
 
+/* Returns the new end. */
+ALWAYS_INLINE struct pending_call *put_off(struct pending_call *first, struct pending_call *end,
+                                           enum stats_detail detail, struct pending_call call)
+{
+    *end++ = call;
+    if (likely(end != first + PENDING_CALLS))
+        return end;
+    add_pending(first, end, detail);
+    return first;
+}
+
 ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_decoder *fast,
                                   enum stats_detail detail, bool compensates, bool has_paths)
 {
@@ -143,6 +177,25 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
                 !advance(fold, &clock, fast->decoder, compensates,
                          (struct step){steps[next], function - all, callee->entry_hook}))
                 break;
+            /* Most calls make none, and need no frame. */
+            if (compensates && next < -1 && operations[next + 1] == CALL_RETURNED &&
+                likely(steps[next + 1] != STEP_ESCAPE)) {
+                uint64_t start_ns = clock.ns, total_ns;
+
+                advance(fold, &clock, fast->decoder, true,
+                        (struct step){steps[++next], callee - all, callee->entry_hook + 1});
+                total_ns = clock.ns - start_ns;
+                if (unlikely(open_calls[callee->index]))
+                    rows[callee->index].total_correction_ns -= total_ns;
+                pending_end =
+                    put_off(pending, pending_end, detail,
+                            (struct pending_call){&rows[callee->index], total_ns, total_ns});
+                if (has_paths)
+                    call_tree_leave(tree, call_tree_child(tree, node, callee->index),
+                                    (struct tree_sums){1, total_ns, total_ns});
+                children_ns += total_ns;
+                continue;
+            }
             top->function = function;
             top->children_ns = children_ns;
             if (!compensates)
@@ -167,13 +220,11 @@ ALWAYS_INLINE uint64_t take_calls(const struct plain_fold *fold, struct fast_dec
             if (--open_calls[function->index])
                 stats->total_correction_ns -= total_ns;
             if (compensates)
-                *pending_end++ = (struct pending_call){stats, total_ns, total_ns - children_ns};
+                pending_end =
+                    put_off(pending, pending_end, detail,
+                            (struct pending_call){stats, total_ns, total_ns - children_ns});
             else
                 stats_add_call(stats, total_ns, total_ns - children_ns, detail);
-            if (compensates && unlikely(pending_end == pending + PENDING_CALLS)) {
-                add_pending(pending, pending_end, detail);
-                pending_end = pending;
-            }
             if (has_paths)
                 node = call_tree_leave(tree, node,
                                        (struct tree_sums){1, total_ns, total_ns - children_ns});

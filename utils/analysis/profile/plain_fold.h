@@ -20,6 +20,10 @@ struct folded_function {
     uint32_t outside_ps;
 };
 
+/* `indexes` is what catalog_add gave for the trace. The caller frees the result. */
+struct folded_function *describe_folded_functions(const struct trace *trace,
+                                                  const uint32_t *indexes);
+
 struct plain_fold {
     const struct folded_function *functions;
     struct function_stats *rows;

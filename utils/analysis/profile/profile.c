@@ -254,14 +254,6 @@ static enum hot_loop prepare_hot_loop(struct profile_worker *worker, const struc
     return COMPENSATED_SUMS;
 }
 
-static void follow_path(struct block_tree *paths, const uint32_t *keys, struct call_event event)
-{
-    if (event.kind == EVENT_ENTER)
-        paths->node = call_tree_child(&paths->tree, paths->node, keys[event.call->function]);
-    else if (event.kind == EVENT_LEAVE)
-        paths->node = call_tree_leave(&paths->tree, paths->node, tree_sums_of(&event));
-}
-
 /* A call is counted where it ends, since only there is its duration known. */
 ALWAYS_INLINE struct block_tree *fold_block(struct profile_worker *worker,
                                             struct call_decoder *decoder, bool is_metered)
@@ -291,7 +283,7 @@ ALWAYS_INLINE struct block_tree *fold_block(struct profile_worker *worker,
         if (!fast_decoder_next(&fast, &event))
             break;
         if (unlikely(paths))
-            follow_path(paths, keys, event);
+            paths->node = call_tree_follow(&paths->tree, paths->node, keys, &event);
         if (event.kind == EVENT_ENTER) {
             open_call(worker, open_calls, functions[event.call->function].index, is_metered);
             continue;
@@ -363,29 +355,6 @@ static bool has_kernel_work(const struct trace *trace)
     return false;
 }
 
-static struct folded_function *describe_functions(const struct trace *trace,
-                                                  const uint32_t *indexes)
-{
-    struct folded_function *functions = allocate(trace->functions.count, sizeof *functions);
-
-    array_for_each(run, &trace->runs) {
-        uint8_t classes[FUNCTION_KINDS];
-
-        classify_costs(run, classes);
-        for (uint32_t i = 0; i < run->functions.count; i++) {
-            uint32_t id = run->functions.first + i, kind = trace->functions.items[id].kind;
-            struct hook_cost cost =
-                trace->timing.compensate ? (struct hook_cost){0} : run->hook_costs[kind];
-
-            functions[id] =
-                (struct folded_function){indexes[id],      kind,
-                                         is_off_cpu(kind), 2 * (classes[kind] % MOST_COST_CLASSES),
-                                         cost.inside_ps,   cost.outside_ps};
-        }
-    }
-    return functions;
-}
-
 /* Returns the counters of each. */
 static struct run_counters *add_runs(struct profile *profile, const struct trace *trace,
                                      struct id_range runs)
@@ -441,7 +410,7 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
     struct id_range runs =
         run == EVERY_RUN ? (struct id_range){0, trace->runs.count} : (struct id_range){run, 1};
     AUTO_FREE struct run_counters *run_counters = add_runs(profile, trace, runs);
-    AUTO_FREE struct folded_function *functions = describe_functions(trace, indexes);
+    AUTO_FREE struct folded_function *functions = describe_folded_functions(trace, indexes);
     struct fold fold = {functions,
                         detail_wanted(profile),
                         PIECES_INITIALIZER,
