@@ -2,9 +2,12 @@
 import collections
 import os
 import random
+import struct
+import zlib
 
 import pytest
 
+import trace_anatomy
 from export_subjects import page_data
 from harness import ftr, output
 from traces import LIBRARY, UNWOUND, Trace, document, functions, has, table
@@ -147,3 +150,37 @@ def test_the_page(folder, tmp_path, options):
     assert page == on_one_core(folder, *words)
     (tmp_path / "page.html").write_text(page)
     assert "calls are merged" in page_data(tmp_path / "page.html")["timeline"]["note"]
+
+
+def stored_section(data):
+    size, out = len(data), bytearray()
+    while size >= 0x80:
+        out.append(size & 0x7f | 0x80)
+        size >>= 7
+    return bytes([*out, size]) + (struct.pack("<I", len(data)) + data if data else b"")
+
+
+def with_nonsense(trace, chance):
+    """One block in five gets a wrong byte, and checksums that are right for it."""
+    start, out = 0, []
+    for kind, sections in trace_anatomy.blocks(trace):
+        *fields, size, _, _ = trace_anatomy.HEADER.unpack_from(trace, start)
+        start += trace_anatomy.HEADER.size + size
+        sections = [bytearray(section) for section in sections]
+        if kind == trace_anatomy.CALLS and chance.random() < 0.2:
+            section = chance.choice([section for section in sections if section])
+            section[chance.randrange(len(section))] = chance.choice([0, 1, 8, 10, 12, 33, 255])
+        payload = b"".join(map(stored_section, sections))
+        header = trace_anatomy.HEADER.pack(*fields, len(payload), zlib.crc32(payload), 0)[:-4]
+        out += header, struct.pack("<I", zlib.crc32(header)), payload
+    return b"".join(out)
+
+
+def test_blocks_that_make_no_sense(folder, tmp_path):
+    damaged = with_nonsense((folder / "ftr.data").read_bytes(), random.Random(1))
+    (tmp_path / "ftr.data").write_bytes(damaged)
+    for command in ("dump -H f3", "dump -t 900ns", "explain handle", "graph --no-compensate",
+                    "export --format=html --no-compensate"):
+        result = ftr(tmp_path, *command.split())
+        assert result.status == 0 and "damaged" in result.err
+        assert result.out == on_one_core(tmp_path, *command.split())

@@ -138,6 +138,7 @@ static void count_scores(const struct scoring *scoring, struct call_decoder *dec
     ARRAY(uint64_t) best = {0}; /* by depth: of the calls that the open caller has made */
     struct call_event event = {0};
 
+    array_reserve(&best, 1);
     for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
         const struct call_group *group = fast_decoder_group(&fast);
 
