@@ -3,6 +3,7 @@ import pytest
 
 import changes
 import emulation
+import sideways
 
 
 @pytest.fixture(params=["-pg", "-finstrument-functions"])
@@ -18,3 +19,9 @@ def test_a_change_is_undone(app, scenario):
 
 def test_changes_while_threads_run_the_function(app):
     changes.check_threads(app)
+
+
+@pytest.mark.parametrize("groups", ["csp", "o"])
+@pytest.mark.parametrize("mode", ["-pg", "-finstrument-functions"])
+def test_the_hooks_filter_as_a_reader_does(tmp_path, mode, groups):
+    sideways.check_filters(tmp_path, "gcc", f"-O2 -g {mode}", groups, tries=4)

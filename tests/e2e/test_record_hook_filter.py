@@ -1,16 +1,12 @@
 """The hooks leave out only what the recorder's filter would, however the program leaves its calls."""
-import random
-
 import pytest
 
 import harness
 import recording
+import sideways
 from call_tree import shapes
 from recording import counts, record
 
-NAMES = ["f0", "f1", "f2", "f3", "f4", "f5", "span"]
-# Each way to leave calls, and the group that it goes back to.
-EXITS = {"t": "c", "j": "s", "k": "b"}
 WAYS = {
     "pg": ("gcc", harness.MODES["O2-pg"], []),
     "fentry": ("clang", harness.MODES["fentry"], []),
@@ -21,51 +17,11 @@ WAYS = {
 }
 
 
-def drawing(chance, groups, around="", depth=0):
-    """In the language of sideways.cpp. `around` has the groups that can be left for or from."""
-    parts = []
-    for _ in range(chance.randint(0, max(1, 4 - depth // 3)) if depth else 8):
-        kind = chance.choice("01234" * 3 + ("" if "o" in around else groups))
-        # Nothing jumps out of a span, a handler or a coroutine.
-        inside = kind if kind in "pio" else around + kind
-        parts.append(f"{kind}({drawing(chance, groups, inside, depth + 1) if depth < 7 else ''})")
-        if "o" in around and chance.random() < 0.2:
-            parts.append("y")
-    exits = [way for way, target in EXITS.items() if target in around]
-    if exits and chance.random() < 0.3:
-        parts.append(chance.choice(exits))
-    return "".join(parts)
-
-
-def random_options(chance):
-    options = []
-    while not options:
-        for option, likelihood in (("-F", 0.5), ("-N", 0.4)):
-            if chance.random() < likelihood:
-                options += [option, chance.choice(NAMES)]
-        if chance.random() < 0.4:
-            options += ["-D", str(chance.randint(1, 3))]
-        if chance.random() < 0.2:
-            options.append(f"-T{chance.choice(NAMES)}@depth={chance.randint(1, 3)}")
-    return options
-
-
 @pytest.mark.parametrize("groups", ["", "c", "s", "b", "o", "csp", "spi"])
 @pytest.mark.parametrize("way", WAYS)
 def test_recording_keeps_what_reading_does(tmp_path, way, groups):
     cc, flags, patches = WAYS[way]
-    recording.build(tmp_path, "sideways.cpp", cc, flags)
-    for seed in range(12):
-        chance = random.Random(f"{way} {groups} {seed}")
-        # The last calls give every pattern a match.
-        command = ["./app", drawing(chance, groups) + "0()2()3()4()p()", *["on-stack"] * (seed % 2)]
-        options = random_options(chance)
-        if "instrument" not in flags:
-            options = [option.replace("f3", "f5") for option in options]
-        record(tmp_path, "-d", "whole", "--no-sched", *patches, *command)
-        record(tmp_path, "--no-sched", *patches, *options, *command)
-        assert "".join(shapes(tmp_path)) == "".join(shapes(tmp_path, "whole", *options)), (
-            command, options)
+    sideways.check_filters(tmp_path, cc, flags, groups, patches)
 
 
 @pytest.fixture(params=["O2-pg", "instrument"])
