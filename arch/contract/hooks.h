@@ -50,7 +50,7 @@
 #define WRITER_LIMIT 4
 #define WRITER_CHUNK 8
 #define FILTER_GATE 0
-#define FILTER_MISSES 4
+#define FILTER_SKIPPED 4
 #define FILTER_FUNCTION 6
 #define FILTER_LOW 8
 #define FILTER_SIZE 16
@@ -88,8 +88,7 @@ struct hook_writer {
  */
 struct hook_filter {
     uint32_t gate;
-    uint8_t misses; /* in ftr_plain_hooks */
-    uint8_t calls_while_off;
+    uint16_t skipped;  /* counts those calls, and the calls while tracing is off */
     uint16_t function; /* the low bits of one of -finstrument-functions, which always goes on */
     uintptr_t low;
     uintptr_t size;

@@ -265,6 +265,7 @@
     sub %fs:FILTER_LOW(%r11), %rax
     cmp %fs:FILTER_SIZE(%r11), %rax
     jae .L\name\()_gated
+    incw %fs:FILTER_SKIPPED(%r11)
     mov (%rsp), %eax
     and $8 * (PLAIN_HOOKS - 1), %eax           /* plain_hook_index */
     lea ftr_plain_hooks(%rip), %r11
@@ -297,7 +298,8 @@
     testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
     jnz .L\name\()_acts
     /* Only now and then, or two hooks with one place would pass its line from core to core. */
-    addb $16, %fs:FILTER_MISSES(%rdx)
+    imul $0x9e37, %fs:FILTER_SKIPPED(%rdx), %cx /* so that no loop keeps in step with it */
+    test $0xf000, %cx
     jnz .L\name\()_leave
     mov (%rsp), %rcx
     mov %ecx, %eax
@@ -384,7 +386,7 @@ BEGIN_HIDDEN ftr_stub_exit
 .Lexit_asks:
     mov %rsi, -32(%rsp)
     mov %rsp, %rsi
-    jmp .Lexit_acts
+    jmp .Lexit_tagged
 .Lexit_special:
     mov %rsi, -32(%rsp)
     mov %rsp, %rsi
@@ -396,6 +398,8 @@ BEGIN_HIDDEN ftr_stub_exit
     test %eax, %eax
     jz .Lexit_restore
 .Lexit_acts:
+    or $TAG_ACTS, %r11d
+.Lexit_tagged:
     mov %r11d, %ecx                            /* the tag */
     ACT ftr_exit_action
 .Lexit_restore:
@@ -431,6 +435,7 @@ BEGIN __cyg_profile_func_enter
 .Lpaired_gated:
     ASK_FOR_FUNCTION .Lpaired_special
     ASK_GATE %rsi, .Lpaired_open, .Lpaired_special
+    incw %fs:FILTER_SKIPPED(%rdx)
     testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
     jz .Lpaired_done
 .Lpaired_special:

@@ -137,7 +137,7 @@ void control_snapshot(enum snapshot_cause cause, uint32_t detail)
 /* Taking out the site at each turn finds those that are called most, and leaves the rare ones. */
 void control_call_while_off(struct site *site)
 {
-    if (++ftr_filter.calls_while_off % CALLS_IN_A_TURN || runtime.phase != PHASE_RECORDING ||
+    if (++ftr_filter.skipped % CALLS_IN_A_TURN || runtime.phase != PHASE_RECORDING ||
         !pool_recorder_alive() ||
         (!shared_load(&is_idle) && shared_add(&turns_off, 1) < shared_load(&turns_until_idle)) ||
         !listener_enrol())

@@ -11,7 +11,8 @@ static inline void describe(struct hooked_call *call, uint32_t tag, uintptr_t *s
     call->registers = registers;
     call->hook_return = 0;
     call->program = NULL;
-    call->plan = pool_plan(call->tag >> RECORD_DETAIL_SHIFT, &call->program);
+    call->plan = tag & TAG_ACTS ? pool_plan(call->tag >> RECORD_DETAIL_SHIFT, &call->program)
+                                : (struct plan){0};
 }
 
 static __attribute__((noinline)) void follow_while_off(struct site *site)

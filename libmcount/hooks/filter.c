@@ -33,11 +33,27 @@ static struct filter_frame *top_of(struct call_filter *filter)
     return index < MOST_FILTER_FRAMES ? &filter->frames[index] : NULL;
 }
 
-static struct reach reach_inside(const struct filter_frame *frame)
+static struct reach reach_now(struct call_filter *filter)
 {
-    return frame ? frame->reach
-                 : (struct reach){runtime.settings.filter.levels,
-                                  .is_inside = runtime.settings.filter.starts_inside};
+    const struct filter_frame *top = top_of(filter);
+    struct reach reach = top ? top->reach
+                             : (struct reach){runtime.settings.filter.levels,
+                                              .is_inside = runtime.settings.filter.starts_inside};
+
+    if (filter->ignores_levels && reach.levels)
+        reach.levels = ANY_LEVELS;
+    return filter->has_given_up ? everything : reach;
+}
+
+/* A call that is counted as a level costs as much more as three skipped ones save. */
+static void weigh_levels(struct call_filter *filter)
+{
+    const uint32_t cost = 3, most_debt = 1 << 20;
+    uint16_t saved = ftr_filter.skipped - filter->skipped;
+
+    filter->skipped += saved;
+    filter->debt = filter->debt + cost > saved ? filter->debt + cost - saved : 0;
+    filter->ignores_levels |= filter->debt > most_debt;
 }
 
 void filter_record_passed_over(uint32_t tag, uintptr_t slot)
@@ -110,7 +126,7 @@ static bool begin(struct call_filter *filter)
 static void end(struct call_filter *filter)
 {
     const struct filter_frame *top = top_of(filter);
-    struct reach reach = filter->has_given_up ? everything : reach_inside(top);
+    struct reach reach = reach_now(filter);
     bool must_be_asked =
         awaits_lone_exits(top) ||
         (!filter->has_given_up && (filter->must_record || filter->open_spans ||
@@ -221,7 +237,7 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
                           const struct plan *plan)
 {
     struct filter_frame *top = top_of(filter);
-    struct reach outer = filter->has_given_up ? everything : reach_inside(top);
+    struct reach outer = reach_now(filter);
     bool is_beside_top = frame->function && shares_slot(top, frame);
     /* Else its exit could not be told from another's. */
     bool needs_frame = (is_beside_top && top->function == frame->function) ||
@@ -237,6 +253,10 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
         frame->reach = everything;
         frame->may_be_over = is_needed = true;
     }
+    if (filter->ignores_levels && frame->reach.levels)
+        frame->reach.levels = ANY_LEVELS;
+    else if (outer.levels && outer.levels != ANY_LEVELS && is_needed)
+        weigh_levels(filter);
     filter->must_record = false;
     /* A tail call's stub takes the place of one whose exit is awaited. */
     frame->is_recorded = is_needed || (uint8_t)frame->tag == RECORD_ENTER_TAIL;
@@ -246,6 +266,7 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
         return push(filter, frame);
     if (top && top->function == frame->function && frame->slot > top->inner_slot)
         top->inner_slot = frame->slot;
+    ftr_filter.skipped += !is_needed;
     if (!is_needed)
         return CALL_SKIPPED;
     return frame->is_passed_over ? CALL_PASSED_OVER : CALL_RECORDED;
@@ -312,7 +333,7 @@ static bool leave_paired(struct call_filter *filter, uintptr_t function, uintptr
     }
     if (awaits_lone_exits(top))
         return top->function && place > top->stack - sizeof place;
-    return filter->has_given_up || is_reached(reach_inside(top));
+    return is_reached(reach_now(filter));
 }
 
 bool filter_exit(const struct hooked_call *call)
@@ -398,7 +419,7 @@ bool filter_count_span(int change)
 
     if (!filter || !begin(filter))
         return false;
-    was_skipping = !filter->has_given_up && !is_reached(reach_inside(top_of(filter)));
+    was_skipping = !is_reached(reach_now(filter));
     record_top(filter);
     if (change > 0 || filter->open_spans)
         filter->open_spans += change;

@@ -83,6 +83,9 @@ struct call_filter {
     uint32_t gate; /* that the frames are for */
     uint32_t count;
     uint32_t open_spans;
+    uint32_t debt;    /* of counting levels, in calls that it would have to skip */
+    uint16_t skipped; /* as ftr_filter last had it */
+    bool ignores_levels;
     bool is_busy;
     bool is_blocked; /* for a signal handler that comes meanwhile */
     bool must_record;

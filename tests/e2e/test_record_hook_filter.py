@@ -73,3 +73,9 @@ def test_every_is_refused_where_it_means_nothing(app):
     assert "needs a value" in record(app, "-T", "handle@every", "./app", status=125).err
     result = harness.ftr(app, "report", "-T", "handle@every=2")
     assert result.status == 2 and "every is for recording" in result.err
+
+
+def test_a_depth_that_saves_little_is_left_to_the_recorder(app):
+    record(app, "-D", 4, "./app", "one_thread", 1_000_000)
+    assert counts(app) == {"main": 1, "one_thread": 1, "before": 1, "serve": 1,
+                           "poll_events": 1_000_000, "handle": 1_000_000}
