@@ -67,6 +67,24 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
     __builtin___clear_cache((char *)place, (char *)place + size);
 }
 
+/* The hooks here never call ftr_often_skipped, so there are no shortcuts. */
+void arch_write_shortcuts(uint8_t *shortcuts)
+{
+    (void)shortcuts;
+}
+
+uintptr_t arch_shortcut_gate(uintptr_t shortcut)
+{
+    return shortcut;
+}
+
+struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts)
+{
+    (void)hook_return;
+    (void)shortcuts;
+    return (struct code_store){0};
+}
+
 /* An edit is one instruction here, so there are no landing pads. */
 const unsigned char arch_landing_unwind_table[1];
 

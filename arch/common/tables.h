@@ -39,7 +39,6 @@
     .cfi_endproc
     TABLE ftr_sites, STUB_DISTANCE
     TABLE ftr_site_buckets, (SITE_BUCKETS * 4)
-    TABLE ftr_plain_hooks, (PLAIN_HOOKS * 8)
 
     .section .rodata
     .p2align 3

@@ -24,7 +24,6 @@
 #define BLOCK_SITES (1 << 15)
 #define STUB_DISTANCE (BLOCK_SITES * SITE_SIZE)
 #define SITE_BUCKETS (1 << 17)
-#define PLAIN_HOOKS (1 << 13)
 
 #define SITE_CALLER 0
 #define SITE_CALLEE 8
@@ -53,7 +52,7 @@
 #define FILTER_SKIPPED 4
 #define FILTER_FUNCTION 6
 #define FILTER_LOW 8
-#define FILTER_SIZE 16
+#define FILTER_HIGH 16
 
 #ifndef __ASSEMBLER__
 
@@ -84,14 +83,15 @@ struct hook_writer {
 /*
  * While ftr_gate is 0, the hooks record every call. Otherwise tracing is off or there are filters,
  * and a hook goes on to its action, unless the thread's `gate` is the same. Then it returns at once
- * from a call whose slot is in the range; or, if `size` is 0, records one below `low` as usual.
+ * from a call whose slot is in the range; or, if that is empty, records one below it as usual.
  */
 struct hook_filter {
     uint32_t gate;
     uint16_t skipped;  /* counts those calls, and the calls while tracing is off */
     uint16_t function; /* the low bits of one of -finstrument-functions, which always goes on */
+    /* Of the word below the slot, where a frame pointer points. */
     uintptr_t low;
-    uintptr_t size;
+    uintptr_t high;
 };
 
 #define GATE_OFF UINT32_MAX
@@ -117,17 +117,10 @@ static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
     return (caller + 2 * callee) % SITE_BUCKETS;
 }
 
-static inline uint32_t plain_hook_index(uintptr_t callee)
-{
-    return callee / sizeof callee % PLAIN_HOOKS;
-}
-
 /* An architecture provides this data, by the macro TABLES of common/tables.h. */
 extern unsigned char ftr_stubs[];
 extern struct site ftr_sites[];
 extern int32_t ftr_site_buckets[];
-/* A cache, in which hooks may keep the `callee` of sites that a filter can skip. */
-extern uintptr_t ftr_plain_hooks[];
 extern const unsigned char ftr_unwind_table[], ftr_unwind_table_end[];
 extern struct process_page ftr_process;
 /* From the thread pointer to the rseq_cs field; 0 sends every record down the slow path. */
@@ -181,6 +174,8 @@ void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_regi
 void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers);
 /* The exit hook of a muted function has been called, not jumped to, so that call can go too. */
 void ftr_muted_exit(struct site *site, uintptr_t hook_return);
+/* For about one in 1,024 of the calls that a -pg hook skips. */
+void ftr_often_skipped(uintptr_t hook_return);
 /* These two make a site that the hook has not found. If they give null, the call is not traced. */
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
 const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,

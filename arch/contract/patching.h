@@ -19,7 +19,7 @@ struct code_change {
 /* The one store that makes a hook's call do nothing while threads run it; or a null place. */
 struct code_change arch_disable_call(uintptr_t hook_return);
 
-/* One store, within ARCH_CODE_LINE bytes, of at most MAX_EDIT_SIZE. The page is writable. */
+/* One store, within ARCH_CODE_LINE bytes, of at most a word. The page is writable. */
 void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
 /*
  * For an EDIT_BY_LANDING at `code`. A thread may have stopped between the instructions there, so
@@ -31,6 +31,28 @@ uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *ju
 extern const unsigned char arch_landing_unwind_table[];
 
 typedef void hook_t(void);
+
+/*
+ * A *shortcut* stands in front of a -pg hook. It has struct hook_filter's place and one value of
+ * the gate built in, and returns at once from a call that the filter skips, without finding its
+ * site. So only the hooks of functions with no rule may be sent there. There is one for each kind
+ * of hook.
+ */
+enum { SHORTCUT_KINDS = 3, SHORTCUT_SIZE = 64 };
+
+struct code_store {
+    uintptr_t place; /* 0 for none */
+    size_t size;
+    uint8_t bytes[sizeof(uintptr_t)];
+};
+
+/* Writes them all, for no gate. The last is for ftr_patched_entry. */
+void arch_write_shortcuts(uint8_t *shortcuts);
+uintptr_t arch_shortcut_gate(uintptr_t shortcut);
+/* The one store that sends a compiler's call of a hook to its shortcut, which is within reach. */
+struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts);
+/* The runtime provides this. */
+bool is_shortcut(uintptr_t address);
 
 /* The pointer through which a trampoline made the call that returns to `hook_return`. */
 hook_t **arch_hook_pointer(uintptr_t hook_return);

@@ -15,6 +15,8 @@ enum {
     TEST_MEMORY = 0x85,
 };
 
+__attribute__((visibility("hidden"))) hook_t ftr_mcount, ftr_fentry;
+
 static bool read_code(const void *context, uint64_t address, uint8_t *bytes)
 {
     (void)context;
@@ -24,17 +26,22 @@ static bool read_code(const void *context, uint64_t address, uint8_t *bytes)
     return true;
 }
 
-static bool holds_hook(uintptr_t slot)
+static uintptr_t hook_in(uintptr_t slot)
 {
     return arch_is_readable(slot) && arch_is_readable(slot + sizeof slot - 1) &&
-           is_hook(*(const uintptr_t *)slot);
+                   is_hook(*(const uintptr_t *)slot)
+               ? *(const uintptr_t *)slot
+               : 0;
 }
 
-static bool is_plt_entry_of_hook(uintptr_t address)
+static uintptr_t hook_behind(uintptr_t target)
 {
-    struct plt_destination destination = plt_follow(address, read_code, NULL);
+    struct plt_destination destination;
 
-    return destination.source == PLT_SLOT && holds_hook(destination.slot);
+    if (is_hook(target) || is_shortcut(target))
+        return target;
+    destination = plt_follow(target, read_code, NULL);
+    return destination.source == PLT_SLOT ? hook_in(destination.slot) : 0;
 }
 
 /* A call ends with a displacement from its own end. */
@@ -51,19 +58,84 @@ hook_t **arch_hook_pointer(uintptr_t hook_return)
     return (hook_t **)operand_of_call(hook_return);
 }
 
-struct code_change arch_disable_call(uintptr_t hook_return)
+struct hook_call {
+    uint8_t *start;
+    uintptr_t hook; /* 0 if it is no such call */
+};
+
+static struct hook_call find_call(uintptr_t hook_return)
 {
-    unsigned char *end = (unsigned char *)hook_return;
-    uintptr_t target;
+    uint8_t *end = (uint8_t *)hook_return;
 
     if (!arch_is_readable(hook_return - 6))
+        return (struct hook_call){0};
+    if (end[-5] == CALL)
+        return (struct hook_call){end - 5, hook_behind(operand_of_call(hook_return))};
+    if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT)
+        return (struct hook_call){end - 6, hook_in(operand_of_call(hook_return))};
+    return (struct hook_call){0};
+}
+
+struct code_change arch_disable_call(uintptr_t hook_return)
+{
+    struct hook_call call = find_call(hook_return);
+
+    if (!call.hook)
         return (struct code_change){0};
-    target = operand_of_call(hook_return);
-    if (end[-5] == CALL && (is_hook(target) || is_plt_entry_of_hook(target)))
-        return (struct code_change){end - 5, TEST_IMMEDIATE};
-    if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT && holds_hook(target))
-        return (struct code_change){end - 6, TEST_MEMORY};
-    return (struct code_change){0};
+    return (struct code_change){call.start, *call.start == CALL ? TEST_IMMEDIATE : TEST_MEMORY};
+}
+
+static void put_filter_member(uint8_t *place, const void *member)
+{
+    int32_t offset = (const char *)member - (const char *)__builtin_thread_pointer();
+
+    __builtin_memcpy(place, &offset, sizeof offset);
+}
+
+void arch_write_shortcuts(uint8_t *shortcuts)
+{
+    static const uint8_t code[SHORTCUT_SIZE] =
+        "\x64\x81\x3c\x25....\xff\xff\xff\xff\x75\x20" /* cmpl $GATE_OFF, %fs:gate; jne */
+        "\x64\x48\x3b\x24\x25....\x73\x15"             /* cmp %fs:high, %rsp; jae */
+        "\x64\x48\x3b\x24\x25....\x72\x0a"             /* cmp %fs:low, %rsp; jb */
+        "\x64\x66\xff\x04\x25....\xc3"                 /* incw %fs:skipped; ret */
+        "\xff\x25\0\0\0\0";                            /* jmp to the address that follows */
+    hook_t *const hooks[SHORTCUT_KINDS] = {ftr_mcount, ftr_fentry, ftr_patched_entry};
+    const uint8_t with_frame_pointer = 0x2c;
+
+    for (int kind = 0; kind < SHORTCUT_KINDS; kind++) {
+        uint8_t *shortcut = shortcuts + kind * SHORTCUT_SIZE;
+
+        __builtin_memcpy(shortcut, code, sizeof code);
+        put_filter_member(shortcut + 4, &ftr_filter.gate);
+        put_filter_member(shortcut + 19, &ftr_filter.high);
+        put_filter_member(shortcut + 30, &ftr_filter.low);
+        put_filter_member(shortcut + 41, &ftr_filter.skipped);
+        __builtin_memcpy(shortcut + 52, &hooks[kind], sizeof *hooks);
+        if (hooks[kind] == ftr_mcount)
+            shortcut[17] = shortcut[28] = with_frame_pointer;
+    }
+}
+
+uintptr_t arch_shortcut_gate(uintptr_t shortcut)
+{
+    return shortcut + 8;
+}
+
+struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts)
+{
+    struct hook_call call = find_call(hook_return);
+    /* A prefix that changes nothing makes a direct call as long as an indirect one. */
+    struct code_store store = {(uintptr_t)call.start, hook_return - (uintptr_t)call.start, {0x67}};
+    int32_t distance =
+        shortcuts + (call.hook == (uintptr_t)ftr_fentry ? SHORTCUT_SIZE : 0) - hook_return;
+
+    if ((call.hook != (uintptr_t)ftr_mcount && call.hook != (uintptr_t)ftr_fentry) ||
+        store.place % ARCH_CODE_LINE + store.size > ARCH_CODE_LINE)
+        return (struct code_store){0};
+    store.bytes[store.size - JUMP_SIZE] = CALL;
+    __builtin_memcpy(store.bytes + store.size - sizeof distance, &distance, sizeof distance);
+    return store;
 }
 
 void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)

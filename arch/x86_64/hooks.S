@@ -174,13 +174,16 @@
     mov ftr_filter@gottpoff(%rip), %rdx
     cmp %ecx, %fs:FILTER_GATE(%rdx)
     jne \action
-    mov \slot, %rcx
-    sub %fs:FILTER_LOW(%rdx), %rcx
-    jae 1f
-    cmpq $0, %fs:FILTER_SIZE(%rdx)
-    je \open
-1:  cmp %fs:FILTER_SIZE(%rdx), %rcx
+    lea -8(\slot), %rcx
+    cmp %fs:FILTER_HIGH(%rdx), %rcx
     jae \action
+    cmp %fs:FILTER_LOW(%rdx), %rcx
+    jae 1f
+    mov %fs:FILTER_LOW(%rdx), %rcx
+    cmp %fs:FILTER_HIGH(%rdx), %rcx
+    je \open
+    jmp \action
+1:
 .endm
 
 /* The filter must see each call of its innermost frame's function, to tell which exit is whose. */
@@ -207,10 +210,12 @@
     mov %rcx, -56(%rsp)
 .endm
 
-/* Saves the other registers, and finds the slot and the site of a -pg entry. */
-.macro LOCATE name, frame, after_prologue
-    mov %rcx, -16(%rsp)
-    mov %rdx, -24(%rsp)
+/*
+ * A -pg entry, whose slot is just above `frame`. The return address is swapped before the clock is
+ * read, so that as little of the hook as possible falls inside the call.
+ */
+.macro ENTER name, frame, after_prologue, may_be_nested=0
+    SAVE_SCRATCH
     mov %rsi, -32(%rsp)
     lea 8(\frame), %rsi
 .L\name\()_again:
@@ -222,63 +227,8 @@
     jne .L\name\()_realigned
 .L\name\()_located:
 .endif
-.endm
-
-/* The cold half of LOCATE. After a new site the gate must be read again, so it goes on at `gated`. */
-.macro LOCATE_SLOWLY name, gated, leave, after_prologue, may_be_nested
-    FIND_SITE_NEXT \name
-.if \may_be_nested
-    /* A nested function pushes its static chain around the hook, and follows it with pop %r10. */
-    lea 8(%rsp), %rax
-    cmp %rax, %rsi
-    jne 1f
-    cmpw $0x5a41, (%rcx)
-    jne 1f
-    add $8, %rsi
-    jmp .L\name\()_again
-1:
-.endif
-    mov $\after_prologue, %edx
-    CALL_HELPER entry_site
-    USE_NEW_SITE \gated
-    jmp \leave
-.if \after_prologue
-    REALIGNED \name
-.endif
-.endm
-
-/*
- * A -pg entry, whose slot is just above `frame`. The return address is swapped before the clock is
- * read, so that as little of the hook as possible falls inside the call.
- */
-.macro ENTER name, frame, after_prologue, may_be_nested=0
-    mov %rax, -8(%rsp)
-    mov %r11, -48(%rsp)
-    mov ftr_gate(%rip), %eax
-    test %eax, %eax
-    jz .L\name\()_ungated
-    /* A call that a filter leaves out needs no site, if its hook is known to have no rule. */
-    mov ftr_filter@gottpoff(%rip), %r11
-    cmp %eax, %fs:FILTER_GATE(%r11)
+    cmpl $0, ftr_gate(%rip)
     jne .L\name\()_gated
-    lea 8(\frame), %rax
-    sub %fs:FILTER_LOW(%r11), %rax
-    cmp %fs:FILTER_SIZE(%r11), %rax
-    jae .L\name\()_gated
-    incw %fs:FILTER_SKIPPED(%r11)
-    mov (%rsp), %eax
-    and $8 * (PLAIN_HOOKS - 1), %eax           /* plain_hook_index */
-    lea ftr_plain_hooks(%rip), %r11
-    mov (%r11, %rax), %rax
-    cmp %rax, (%rsp)
-    jne .L\name\()_gated
-    mov -8(%rsp), %rax
-    mov -48(%rsp), %r11
-    ret
-
-    .p2align 4
-.L\name\()_ungated:
-    LOCATE \name, \frame, \after_prologue
 .L\name\()_open:
     movslq SITE_STUB(%r11, %rax), %rcx
     test $STUB_SPECIAL, %cl                    /* if clear, so are the other flags */
@@ -293,19 +243,15 @@
     jmp *-56(%rsp)
 
 .L\name\()_gated:
-    LOCATE \name\()_gated, \frame, \after_prologue
     ASK_GATE %rsi, .L\name\()_open, .L\name\()_acts
     testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
     jnz .L\name\()_acts
-    /* Only now and then, or two hooks with one place would pass its line from core to core. */
+    incw %fs:FILTER_SKIPPED(%rdx)
     imul $0x9e37, %fs:FILTER_SKIPPED(%rdx), %cx /* so that no loop keeps in step with it */
-    test $0xf000, %cx
+    test $0xffc0, %cx
     jnz .L\name\()_leave
     mov (%rsp), %rcx
-    mov %ecx, %eax
-    and $8 * (PLAIN_HOOKS - 1), %eax
-    lea ftr_plain_hooks(%rip), %r11
-    mov %rcx, (%r11, %rax)
+    CALL_HELPER often_skipped
     jmp .L\name\()_leave
 
 .L\name\()_special:
@@ -340,8 +286,25 @@
     ret
 
     APPEND_SLOWLY \name
-    LOCATE_SLOWLY \name, \name\()_gated, .L\name\()_leave, \after_prologue, \may_be_nested
-    LOCATE_SLOWLY \name\()_gated, \name\()_gated, .L\name\()_leave, \after_prologue, \may_be_nested
+    FIND_SITE_NEXT \name
+.if \may_be_nested
+    /* A nested function pushes its static chain around the hook, and follows it with pop %r10. */
+    lea 8(%rsp), %rax
+    cmp %rax, %rsi
+    jne 1f
+    cmpw $0x5a41, (%rcx)
+    jne 1f
+    add $8, %rsi
+    jmp .L\name\()_again
+1:
+.endif
+    mov $\after_prologue, %edx
+    CALL_HELPER entry_site
+    USE_NEW_SITE \name
+    jmp .L\name\()_leave
+.if \after_prologue
+    REALIGNED \name
+.endif
 .endm
 
 LABEL ftr_hooks
@@ -514,6 +477,7 @@ END __cyg_profile_func_exit
 LABEL ftr_hooks_end
 
 ALIAS ftr_mcount, mcount
+ALIAS ftr_fentry, __fentry__
 ALIAS ftr_paired_enter, __cyg_profile_func_enter
 ALIAS ftr_paired_exit, __cyg_profile_func_exit
 
@@ -624,6 +588,7 @@ END \name
 .endm
 
 HELPER record_slowly, ftr_record_slowly, %r11, %rdx
+HELPER often_skipped, ftr_often_skipped, %rcx, %rsi
 HELPER entry_site, ftr_entry_site, %rcx, %rsi
 
 /*

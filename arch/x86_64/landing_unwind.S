@@ -1,4 +1,4 @@
-/* At a landing pad a function has just been called, so one rule serves every address. */
+/* In a landing pad or a shortcut the return address is on top of the stack, at any address. */
 #include "arch/common/assembly.h"
 
     .section .rodata

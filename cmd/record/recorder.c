@@ -31,7 +31,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .counters = options->counters.settings,
         .use_counter = options->clock == CLOCK_CHOICE_AUTO && counter_is_trusted(),
         .clock_offset_ns = clock_offset_ns(),
-        .asks_for_plans = options->counters.settings.count || filter.is_used ||
+        .asks_for_plans = options->counters.settings.count ||
                           filters_need_runtime(&options->filters) || options->muting.from.count ||
                           wants_values(&options->values),
         .filter = filter,

@@ -98,6 +98,28 @@ static bool note_removal(struct removed_call call)
     return true;
 }
 
+static bool is_calling_hook(uintptr_t trampoline)
+{
+    hook_t *called = shared_load(arch_hook_pointer(trampoline));
+
+    return called == ftr_patched_entry || is_shortcut((uintptr_t)called);
+}
+
+bool hook_call_take_shortcut(uintptr_t end)
+{
+    struct module module = module_recall(end);
+    uintptr_t shortcuts = module.end ? shortcuts_near(module) : 0;
+    struct code_store store;
+
+    if (!shortcuts)
+        return false;
+    if (patch_is_trampoline(end))
+        return shared_replace(arch_hook_pointer(end), ftr_patched_entry,
+                              (hook_t *)(shortcuts + (size_t)(SHORTCUT_KINDS - 1) * SHORTCUT_SIZE));
+    store = arch_take_shortcut(end, shortcuts);
+    return store.place && live_code_store(store.place, store.bytes, store.size);
+}
+
 bool hook_call_take_out(struct site *site, uintptr_t end)
 {
     struct removed_call call = {site, end, module_recall(end), {0}, 0};
@@ -106,8 +128,7 @@ bool hook_call_take_out(struct site *site, uintptr_t end)
     /* Code that is in no binary is the program's own making, and may change at any moment. */
     if (call.module.end && !is_trampoline)
         call.change = arch_disable_call(end);
-    if (is_trampoline ? shared_load(arch_hook_pointer(end)) != ftr_patched_entry
-                      : !call.change.place)
+    if (is_trampoline ? !is_calling_hook(end) : !call.change.place)
         return false;
     call.original = is_trampoline ? 0 : *call.change.place;
     /* What could not be put back is not taken out. */

@@ -92,3 +92,21 @@ void ftr_muted_exit(struct site *site, uintptr_t hook_return)
     }
     record_stall(start);
 }
+
+void ftr_often_skipped(uintptr_t hook_return)
+{
+    /* Each call that cannot be changed, and each switch, makes the next try come later. */
+    static uint32_t failures, chances;
+    const uint32_t most_failures = 256;
+    uint64_t start;
+
+    if (runtime.phase != PHASE_RECORDING || ++chances % (1 + failures))
+        return;
+    start = pool_ticks();
+    with_tables_locked() {
+        if (!hook_call_take_shortcut(hook_return))
+            failures += failures < most_failures;
+        shortcuts_set_gate(ftr_gate);
+    }
+    record_stall(start);
+}

@@ -134,10 +134,8 @@ static void end(struct call_filter *filter)
     uintptr_t high = top ? top->slot : filter->stack_low + filter->stack_size;
 
     filter->is_blocked = reach.is_blocked;
-    ftr_filter.low = filter->has_given_up ? UINTPTR_MAX
-                     : is_reached(reach)  ? high
-                                          : filter->stack_low;
-    ftr_filter.size = is_reached(reach) ? 0 : high - filter->stack_low;
+    ftr_filter.high = filter->has_given_up ? UINTPTR_MAX : high - sizeof high;
+    ftr_filter.low = is_reached(reach) ? ftr_filter.high : filter->stack_low;
     ftr_filter.function = top ? top->function : 0;
     in_order();
     ftr_filter.gate = must_be_asked ? 0 : filter->gate;

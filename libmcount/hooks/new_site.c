@@ -25,6 +25,13 @@ static bool has_muted_exit(const struct site_key *key)
     return exit && pool_plan_word(site_probe(exit)) & PLAN_MUTED;
 }
 
+static bool needs_plan(const struct site_key *key)
+{
+    /* Only the plan tells the filter whether it is an inlined copy. */
+    return runtime.settings.asks_for_plans || has_muted_exit(key) ||
+           (runtime.settings.filter.is_used && key->kind == RECORD_ENTER_PAIRED);
+}
+
 /* Returns 0, having counted the loss, if there is no room. */
 static uint32_t make_tag(const struct site_key *key, bool *permanent)
 {
@@ -47,8 +54,7 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
         give_up(cause);
         return 0;
     }
-    if (!sites_are_own && !(pool_plan_word(id) & PLAN_MADE) &&
-        (runtime.settings.asks_for_plans || has_muted_exit(key)))
+    if (!sites_are_own && !(pool_plan_word(id) & PLAN_MADE) && needs_plan(key))
         pool_exchange(REQUEST_PLAN, &(uint32_t){id}, sizeof id);
     return record_tag(key->kind, id) | (pool_plan_word(id) >= PLAN_ALIGNMENT ? TAG_ACTS : 0);
 }

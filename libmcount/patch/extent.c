@@ -76,8 +76,7 @@ static uintptr_t map_in_reach(const struct extent *extent, uintptr_t hint, size_
 
     if (mapped < 0)
         return 0;
-    if (start < extent->start ? extent->end - start < ARCH_JUMP_REACH
-                              : start + size - extent->start < ARCH_JUMP_REACH)
+    if (is_in_reach(extent->start, extent->end, start, size))
         return start;
     pages_unmap(start, size);
     return 0;

@@ -80,6 +80,10 @@ int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,
 bool extent_read(struct extent *extent, uintptr_t start);
 /* For any layout. It may take the loader's lock, though not for the program. */
 bool extent_find(struct extent *extent, const struct link_map *map);
+static inline bool is_in_reach(uintptr_t start, uintptr_t end, uintptr_t other, size_t size)
+{
+    return other < start ? end - other < ARCH_JUMP_REACH : other + size - start < ARCH_JUMP_REACH;
+}
 /* Writable memory within ARCH_JUMP_REACH of all of a module; or 0. */
 uintptr_t extent_map_near(const struct extent *extent, size_t size);
 /* Whether a page of the runtime's there would leave the main thread's stack room to grow. */
@@ -104,8 +108,14 @@ enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
 /* False if it has been undone, and cannot be made again. */
 bool edit_redo(uintptr_t module_start, const struct code_edit *edit);
-/* This one needs no lock. */
+/* For a landing pad or a shortcut. This one needs no lock. */
 bool landing_pad_find_object(void *address, struct dl_find_object *found);
+
+/* shortcuts.c: each needs the lock. */
+/* Their address, or 0. */
+uintptr_t shortcuts_near(struct module module);
+/* They then serve the threads whose filters are for that gate. None is for GATE_OFF. */
+void shortcuts_set_gate(uint32_t gate);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */

@@ -37,7 +37,6 @@ static inline uint32_t site_probe(const struct site *site)
 static inline void site_hide(struct site *site)
 {
     shared_store(&site->callee, site->callee | SITE_HIDDEN);
-    shared_replace(&ftr_plain_hooks[plain_hook_index(site_callee(site))], site_callee(site), 0);
 }
 
 /* site.c */

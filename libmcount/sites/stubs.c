@@ -4,7 +4,7 @@
 #include "libmcount/sites/sites.h"
 
 #define STUBS_AT_A_TIME (4 * (int)ARCH_PAGE_SIZE / SITE_SIZE)
-#define FIRST_BLOCK_END ((uintptr_t)(ftr_plain_hooks + PLAIN_HOOKS))
+#define FIRST_BLOCK_END ((uintptr_t)(ftr_site_buckets + SITE_BUCKETS))
 
 enum {
     MAX_BLOCKS = MAX_SITES / BLOCK_SITES,

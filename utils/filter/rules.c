@@ -92,8 +92,10 @@ bool filters_change_calls(const struct filters *filters)
 
 bool filters_need_runtime(const struct filters *filters)
 {
-    return filters_effects(filters) &
-               (EFFECT_HIDE | EFFECT_EVERY | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
+    const uint32_t only_recorder = EFFECT_COLOR | EFFECT_TRACE | EFFECT_BACKTRACE;
+    const uint32_t under_depth = EFFECT_TIME | EFFECT_CALLER;
+
+    return filters_effects(filters) & ~(only_recorder | (filters->depth ? 0 : under_depth)) ||
            filters->least_size || filters->locations.count;
 }
 

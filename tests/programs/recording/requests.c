@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "libmcount/ftr.h"
+
 MARKER(before)
 MARKER(parse)
 MARKER(reply)
@@ -54,6 +56,30 @@ KEEP void one_each(void)
             _exit(serve((void *)1) != NULL);
         wait_for_success(child);
     }
+}
+
+static UNTRACED void *switch_off_and_on(void *unused)
+{
+    ftr_trace_off();
+    ftr_trace_on();
+    return unused;
+}
+
+/* Prints whether the code that leads to the hook of `parse` has changed. */
+KEEP void across_a_switch(void)
+{
+    unsigned char code[16];
+    pthread_t thread;
+
+    memcpy(code, (const void *)parse, sizeof code);
+    for (int i = 0; i < 300000; i++)
+        parse();
+    printf("%d\n", memcmp(code, (const void *)parse, sizeof code) != 0);
+    CHECK(pthread_create(&thread, NULL, switch_off_and_on, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+    for (int i = 0; i < 100; i++)
+        parse();
+    EFFECT();
 }
 
 KEEP void left_out(void)
