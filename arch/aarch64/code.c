@@ -67,7 +67,7 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
     __builtin___clear_cache((char *)place, (char *)place + size);
 }
 
-/* The hooks here never call ftr_often_skipped, so there are no shortcuts. */
+/* The hooks here leave filters to C, so there are no shortcuts. */
 void arch_write_shortcuts(uint8_t *shortcuts)
 {
     (void)shortcuts;

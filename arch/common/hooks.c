@@ -14,8 +14,12 @@ void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_regi
 {
     int32_t stub = shared_load(&site->stub);
 
-    if (stub & STUB_MUTED)
+    if (stub & STUB_MUTED) {
+        if (!(stub & (STUB_HOOK_OUT | STUB_LEFT_ALONE)) && site->tag &&
+            ++ftr_filter.skipped % 1024 == 0)
+            ftr_often_skipped((struct site *)site);
         return;
+    }
     if (stub & STUB_SPECIAL || shared_load(&ftr_gate)) {
         ftr_entry_action((struct site *)site, slot, registers);
     } else {

@@ -32,7 +32,7 @@
 #define SITE_STUB 24
 #define SITE_FRAME 28
 
-/* In a site's `stub`. The hooks test the first three. */
+/* In a site's `stub`. */
 #define STUB_SPECIAL 1 /* it leaves the fast path: it has a plan, or is muted */
 #define STUB_MUTED 2
 #define STUB_HAS_RULE 4   /* its plan has actions, so no filter skips it in the hook */
@@ -174,8 +174,8 @@ void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_regi
 void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers *registers);
 /* The exit hook of a muted function has been called, not jumped to, so that call can go too. */
 void ftr_muted_exit(struct site *site, uintptr_t hook_return);
-/* For about one in 1,024 of the calls that a -pg hook skips. */
-void ftr_often_skipped(uintptr_t hook_return);
+/* For about one in 1,024 of the calls that a -pg hook skips, by a filter or as they are muted. */
+void ftr_often_skipped(struct site *site);
 /* These two make a site that the hook has not found. If they give null, the call is not traced. */
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
 const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,

@@ -246,17 +246,24 @@
     ASK_GATE %rsi, .L\name\()_open, .L\name\()_acts
     testb $STUB_HAS_RULE, SITE_STUB(%r11, %rax)
     jnz .L\name\()_acts
+.L\name\()_skipped:
+    mov ftr_filter@gottpoff(%rip), %rdx
     incw %fs:FILTER_SKIPPED(%rdx)
     imul $0x9e37, %fs:FILTER_SKIPPED(%rdx), %cx /* so that no loop keeps in step with it */
     test $0xffc0, %cx
     jnz .L\name\()_leave
-    mov (%rsp), %rcx
+    lea (%r11, %rax), %rcx
     CALL_HELPER often_skipped
+    jmp .L\name\()_leave
+
+.L\name\()_muted:
+    testb $STUB_HOOK_OUT | STUB_LEFT_ALONE, SITE_STUB(%r11, %rax)
+    jz .L\name\()_skipped
     jmp .L\name\()_leave
 
 .L\name\()_special:
     test $STUB_MUTED, %ecx
-    jnz .L\name\()_leave
+    jnz .L\name\()_muted
     mov SITE_TAG(%r11, %rax), %ecx
     FIND_CAPTURE 0, .L\name\()_acts
     movslq SITE_STUB(%r11, %rax), %rcx
@@ -276,7 +283,7 @@
     jmp .L\name\()_must_act                    /* as the return address has been swapped */
 .L\name\()_acts:
     testb $STUB_MUTED, SITE_STUB(%r11, %rax)
-    jnz .L\name\()_leave
+    jnz .L\name\()_muted
 .L\name\()_must_act:
     lea (%r11, %rax), %rcx
     ACT ftr_entry_action

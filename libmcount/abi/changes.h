@@ -38,7 +38,8 @@ enum { PLAN_MADE = 1, PLAN_MUTED = 2, PLAN_INLINED = 4 };
 
 enum tracing { TRACING_ON, TRACING_OFF, TRACING_FINISHED };
 
-enum listener { NOT_LISTENING, LISTENING, BEING_WOKEN };
+/* The bits of an item of `listeners`. The last tells the recorder's signal from a user's. */
+enum { LISTENING = 1, BEING_WOKEN = 2, WAKE_IS_PENDING = 4 };
 
 static inline void pool_state_plan(struct pool *pool, uint32_t probe, uint32_t offset_and_muting)
 {

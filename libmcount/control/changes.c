@@ -2,6 +2,7 @@
 #include "libmcount/control/control.h"
 
 static bool has_started;
+static uint32_t first_image;
 /* The pool's `changes` and `tracing`, as they were last applied. */
 static uint32_t applied_changes;
 static uint64_t applied_tracing;
@@ -11,6 +12,7 @@ void changes_start(void)
     applied_tracing = shared_load(&runtime.pool->tracing);
     control_start(tracing_of(applied_tracing) == TRACING_ON);
     has_finished = tracing_of(applied_tracing) == TRACING_FINISHED;
+    first_image = origin_image();
     has_started = true;
 }
 
@@ -18,6 +20,7 @@ bool changes_are_pending(void)
 {
     return has_started && !has_finished &&
            (runtime.phase == PHASE_DETACHED ||
+            shared_load(&runtime.pool->tracing) != shared_load(&applied_tracing) ||
             shared_load(&runtime.pool->changes) != shared_load(&applied_changes));
 }
 
@@ -43,11 +46,19 @@ static bool may_be_out_of_date(const struct site *site)
            ((uint8_t)site->tag == RECORD_ENTER_TAIL && stub_site(site->caller)->tag & TAG_ACTS);
 }
 
-static void apply_to(struct site *site, bool is_muted)
+/* Most forked children are too brief to gain by changing their code, which copies its pages. */
+static bool goes_out_at_once(const struct site *site)
+{
+    return !has_started || first_image == origin_image() || has_finished ||
+           (uint8_t)site->tag == RECORD_ENTER_PAIRED || (uint8_t)site->tag == RECORD_EXIT_PAIRED;
+}
+
+static void apply_to(struct site *site, bool is_muted, bool is_hot)
 {
     bool was_out = site->stub & STUB_HOOK_OUT;
     /* A hidden site's code may be gone. If it is not, its next call comes here again. */
-    bool goes_out = is_muted && !(site->callee & SITE_HIDDEN);
+    bool goes_out =
+        is_muted && !(site->callee & SITE_HIDDEN) && (was_out || is_hot || goes_out_at_once(site));
     int32_t stub = site->stub & (~STUB_FLAGS | STUB_LEFT_ALONE);
 
     if (is_muted || stub & STUB_LEFT_ALONE)
@@ -68,7 +79,13 @@ static void apply_to(struct site *site, bool is_muted)
 void site_apply_changes(struct site *site)
 {
     /* Before the start there is no pool, and nothing has been stated. */
-    apply_to(site, runtime.phase != PHASE_EARLY && site_is_to_be_muted(site));
+    apply_to(site, runtime.phase != PHASE_EARLY && site_is_to_be_muted(site), false);
+    live_code_close();
+}
+
+void site_take_hook_out(struct site *site)
+{
+    apply_to(site, site_is_to_be_muted(site), true);
     live_code_close();
 }
 
@@ -78,7 +95,7 @@ void site_mute_while_idle(struct site *site)
         ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH | ACTION_SNAPSHOT | ACTION_TIMED;
 
     if (!(actions_of(site) & acting_while_off))
-        apply_to(site, true);
+        apply_to(site, true, true);
     live_code_close();
 }
 
@@ -91,7 +108,7 @@ uint32_t sites_apply_changes(void)
 
         if (!site->tag)
             continue;
-        apply_to(site, site_is_to_be_muted(site));
+        apply_to(site, site_is_to_be_muted(site), false);
         if (!has_finished && may_be_out_of_date(site))
             site_hide(site);
     }
@@ -104,12 +121,18 @@ uint32_t sites_apply_changes(void)
 static void apply_tracing(void)
 {
     uint64_t stated = shared_load(&runtime.pool->tracing), done = stated;
+    /* A child that is forked half-way through has the last word, and must still switch. */
+    static uint32_t switching_image;
+    bool was_cut_short = switching_image && switching_image != origin_image();
 
-    while (shared_swap(&applied_tracing, stated) != stated || done != stated) {
+    switching_image = origin_image();
+    while (shared_swap(&applied_tracing, stated) != stated || done != stated || was_cut_short) {
         control_switch(tracing_of(stated) == TRACING_ON);
+        was_cut_short = false;
         done = stated;
         stated = shared_load(&runtime.pool->tracing);
     }
+    switching_image = 0;
 }
 
 void changes_apply(void)

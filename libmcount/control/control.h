@@ -38,6 +38,8 @@ void control_act(uint32_t actions);
 void control_switch_all(bool on);
 void control_snapshot(enum snapshot_cause cause, uint32_t detail);
 void control_call_while_off(struct site *site);
+/* Puts back the hooks that are out because tracing is off, before that becomes impossible. */
+void control_leave_idle(void);
 /* Call it now and then while tracing is on. */
 void control_note_recording(void);
 
@@ -51,6 +53,8 @@ void changes_apply(void);
 void site_apply_changes(struct site *site);
 /* Returns how many hooks it has put back. */
 uint32_t sites_apply_changes(void);
+/* For a muted site whose hook a forked child has left in until it proves to be hot. */
+void site_take_hook_out(struct site *site);
 void site_mute_while_idle(struct site *site);
 bool site_is_to_be_muted(const struct site *site);
 
@@ -65,12 +69,19 @@ uint32_t hook_calls_put_back(void);
 extern bool hook_calls_await_unload; /* some of them must wait for the end of a dlclose */
 
 /* listener.c */
-/* Says whether the runtime's handler is that of the wake signal. */
-void listener_set_handler(bool is_own);
+/* Once the runtime's handlers are installed. */
+void listener_start(void);
 /* Call it at a traced call, and in a new child. False if a switch would not wake this process. */
 bool listener_enrol(void);
-/* Before the handler is lost, as at an exec. The recorder sends no wake signal after it. */
-void listener_withdraw(void);
+/* Whether the signal that is being handled is the recorder's, and so only tells of a change. */
+bool listener_take_wake(int signal);
+/* The recorder sends no wake signal after any of these, until the process enrols again. */
+/* Says whether the wake signal has the runtime's handler: false before a change, true after. */
+void listener_set_handler(bool is_own);
+/* 1 before an exec or the exit, and -1 after an exec that has failed. */
+void listener_count_leaving(int change);
+/* For good, as a filter may not allow a handler to return. */
+void listener_enter_sandbox(void);
 
 /* That takes system calls, which a sandbox may have forbidden. */
 static inline bool can_change_code(void)

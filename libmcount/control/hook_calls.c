@@ -64,7 +64,8 @@ static void take_out_trampoline(const struct site *site, uintptr_t end)
 
     shared_store(pointer, skip_muted_hook);
     if (can_edit(&set))
-        for_each_edit_of(edit, &set, pointer) edit_undo(set.module_start, edit, reason);
+        for_each_edit_of(edit, &set, pointer)
+            edit_undo(set.module_start, edit, reason);
 }
 
 static void take_out_set(const struct applied_set *set)
@@ -80,6 +81,18 @@ void hook_calls_take_out_patches(void)
     patches_visit_sets(take_out_set);
 }
 
+/* A child that is forked meanwhile finds all of it, or no site. */
+static void store_note(struct removed_call *place, struct removed_call call)
+{
+    struct site *site = call.site;
+
+    shared_store(&place->site, NULL);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    call.site = NULL;
+    *place = call;
+    shared_store(&place->site, site);
+}
+
 /* A library that is loaded again and again takes no more room. */
 static bool note_removal(struct removed_call call)
 {
@@ -91,8 +104,7 @@ static bool note_removal(struct removed_call call)
     place = lazy_item(&removed, index);
     if (!place)
         return false;
-    *place = call;
-    /* Last, for a fork's sake. */
+    store_note(place, call);
     if (index == removed_count)
         shared_store(&removed_count, index + 1);
     return true;
@@ -146,8 +158,11 @@ static bool put_back_trampoline(uintptr_t end)
     hook_t **pointer = arch_hook_pointer(end);
     bool is_whole = true;
 
-    if (shared_replace(pointer, skip_muted_hook, ftr_patched_entry) && can_edit(&set))
-        for_each_edit_of(edit, &set, pointer) is_whole &= edit_redo(set.module_start, edit);
+    if (shared_load(pointer) == skip_muted_hook && can_edit(&set))
+        for_each_edit_of(edit, &set, pointer)
+            is_whole &= edit_redo(set.module_start, edit);
+    /* Last, so that a child which is forked half-way through does the rest. */
+    shared_replace(pointer, skip_muted_hook, ftr_patched_entry);
     return is_whole;
 }
 
@@ -170,7 +185,7 @@ uint32_t hook_calls_put_back(void)
     for (uint32_t i = removed_count; i-- > 0;) {
         struct removed_call *call = lazy_item(&removed, i);
 
-        if (site_is_to_be_muted(call->site))
+        if (!call->site || site_is_to_be_muted(call->site))
             continue;
         if (unloads_under_way && !call->module.permanent) {
             hook_calls_await_unload = true;
@@ -178,7 +193,7 @@ uint32_t hook_calls_put_back(void)
         }
         if (!put_back(call))
             pool_count_loss(LOSS_NO_STUB, 1);
-        *call = *lazy_item(&removed, removed_count - 1);
+        store_note(call, *lazy_item(&removed, removed_count - 1));
         shared_store(&removed_count, removed_count - 1);
     }
     return before - removed_count;

@@ -8,10 +8,12 @@ enum {
     /* Before the process is idle. Taking a hook out and putting it back costs about 16 turns. */
     LEAST_TURNS = 256,
     TURNS_FOR_A_HOOK = 128,
+    SITES_FOR_A_TURN = 8, /* as putting any back looks at them all */
 };
 
 bool has_finished;
 bool is_idle;
+static bool has_idle_sites;
 static bool has_started;
 static uint32_t turns_off;
 static uint32_t turns_until_idle;
@@ -42,14 +44,30 @@ void control_start(bool on)
     has_started = true;
 }
 
+/* Needs the lock. */
+static void leave_idle(void)
+{
+    shared_store(&is_idle, false);
+    if (has_idle_sites) {
+        turns_until_idle = TURNS_FOR_A_HOOK * sites_apply_changes() + last_site / SITES_FOR_A_TURN;
+        /* Last, so that a child which is forked half-way through does the rest. */
+        shared_store(&has_idle_sites, false);
+    }
+    turns_until_idle = turns_until_idle > LEAST_TURNS ? turns_until_idle : LEAST_TURNS;
+    shared_store(&turns_off, 0);
+}
+
+void control_leave_idle(void)
+{
+    if (runtime.phase == PHASE_RECORDING && shared_load(&has_idle_sites))
+        with_tables_locked()
+            leave_idle();
+}
+
 /* The hooks come back first, so that no thread records only some of its calls. */
 static void turn_on(void)
 {
-    if (is_idle) {
-        shared_store(&is_idle, false);
-        turns_until_idle = TURNS_FOR_A_HOOK * sites_apply_changes();
-    }
-    turns_until_idle = turns_until_idle > LEAST_TURNS ? turns_until_idle : LEAST_TURNS;
+    leave_idle();
     open_gate();
 }
 
@@ -70,7 +88,6 @@ void control_switch(bool on)
         has_switched = on == ftr_is_off && !(on && has_finished);
         if (has_switched) {
             (on ? turn_on : close_gate)();
-            shared_store(&turns_off, 0);
             note_switch(on);
         }
     }
@@ -144,7 +161,13 @@ void control_call_while_off(struct site *site)
         !listener_enrol())
         return;
     with_tables_locked() {
-        if (ftr_is_off) {
+        int wake_signal = runtime.settings.wake_signal;
+
+        /* If every thread blocks that signal, only the hooks can tell the process of a switch. */
+        if (!is_idle && wake_signal && guard.signal_mask >> (wake_signal - 1) & 1) {
+            leave_idle();
+        } else if (ftr_is_off) {
+            shared_store(&has_idle_sites, true);
             shared_store(&is_idle, true);
             site_mute_while_idle(site);
         }

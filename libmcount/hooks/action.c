@@ -15,7 +15,7 @@ static inline void describe(struct hooked_call *call, uint32_t tag, uintptr_t *s
                                 : (struct plan){0};
 }
 
-static __attribute__((noinline)) void follow_while_off(struct site *site)
+static void follow_while_off(struct site *site)
 {
     follow_changes();
     if (ftr_is_off && site)
@@ -41,8 +41,11 @@ void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_regi
     struct hooked_call call;
     uint32_t actions;
 
-    if (ftr_is_off)
+    if (ftr_is_off) {
         follow_while_off(site);
+        if (ftr_is_off && !(site->stub & STUB_HAS_RULE))
+            return;
+    }
     describe(&call, site->tag, slot, registers);
     call.is_entry = true;
     call.hook_return = site_callee(site);
@@ -93,18 +96,21 @@ void ftr_muted_exit(struct site *site, uintptr_t hook_return)
     record_stall(start);
 }
 
-void ftr_often_skipped(uintptr_t hook_return)
+void ftr_often_skipped(struct site *site)
 {
     /* Each call that cannot be changed, and each switch, makes the next try come later. */
     static uint32_t failures, chances;
     const uint32_t most_failures = 256;
     uint64_t start;
 
-    if (runtime.phase != PHASE_RECORDING || ++chances % (1 + failures))
+    if (runtime.phase != PHASE_RECORDING || !site->tag || ++chances % (1 + failures))
         return;
     start = pool_ticks();
     with_tables_locked() {
-        if (!hook_call_take_shortcut(hook_return))
+        if (site->stub & STUB_MUTED && !(site->stub & STUB_LEFT_ALONE))
+            site_take_hook_out(site);
+        else if (!runtime.settings.filter.is_used || site->stub & STUB_HAS_RULE ||
+                 !hook_call_take_shortcut(site_callee(site)))
             failures += failures < most_failures;
         shortcuts_set_gate(ftr_gate);
     }

@@ -53,16 +53,17 @@ EXPORT void ftr_event(int event, const char *name)
         record_event(event, name, stack_pointer);
 }
 
-static void on_signal(int number, siginfo_t *sent, void *context)
+static void on_signal(int number)
 {
     uint32_t actions = runtime.settings.signal_actions[number];
+    bool is_wake;
 
-    (void)context;
     if (runtime.phase != PHASE_RECORDING)
         return;
+    /* First, so that a later switch gets a signal of its own. */
+    is_wake = listener_take_wake(number);
     follow_changes();
-    /* The recorder's own only says that there is a change. */
-    if (sent->si_code == SI_QUEUE && sent->si_pid == runtime.settings.recorder_pid)
+    if (is_wake)
         return;
     if (actions & ACTION_FINISH)
         control_act(ACTION_FINISH);
@@ -79,13 +80,10 @@ bool is_control_handler(uintptr_t handler)
 
 void watch_control_signals(void)
 {
-    struct sigaction action = {.sa_sigaction = on_signal,
-                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
 
     for (int number = 1; number < SIGNAL_COUNT; number++)
         if (runtime.settings.signal_actions[number])
             NEXT(sigaction)(number, &action, NULL);
-    /* A process that has died may have left its entry under the same id. */
-    listener_withdraw();
-    listener_set_handler(true);
+    listener_start();
 }

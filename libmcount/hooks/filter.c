@@ -208,19 +208,12 @@ static bool is_same_reach(struct reach one, struct reach other)
            one.is_blocked == other.is_blocked && one.is_chosen == other.is_chosen;
 }
 
-static enum verdict push(struct call_filter *filter, const struct filter_frame *frame)
+/* Filtering goes on once the innermost frame has returned. */
+static void overflow(struct call_filter *filter)
 {
-    bool has_room = filter->count < MOST_FILTER_FRAMES;
-
-    if (!has_room)
-        give_up(filter);
-    else if (frame->is_recorded)
-        record_top(filter);
-    if (has_room)
-        filter->frames[filter->count++] = *frame;
-    if (has_room && !frame->is_recorded)
-        return CALL_FOLLOWED;
-    return frame->is_passed_over ? CALL_PASSED_OVER : CALL_RECORDED;
+    record_top(filter);
+    keep_all_inside(top_of(filter));
+    top_of(filter)->has_skipped = false;
 }
 
 /* A tail call, an inlined one, and the second hook of a function that has both kinds. */
@@ -242,11 +235,13 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
                        (frame->function && awaits_lone_exits(top));
     bool is_needed =
         needs_frame || filter->must_record || filter->open_spans || plan->actions & ACTION_TIMED;
+    enum verdict recorded;
 
     frame->reach = outer;
     /* The second hook of a function that has both kinds is no new call. */
     is_needed |= is_beside_top && !frame->is_inlined ? top->is_recorded : judge(frame, plan);
-    is_needed |= plan->actions & ACTION_KEEP && !frame->reach.is_blocked;
+    is_needed |= plan->actions & ACTION_KEEP && !outer.is_blocked;
+    recorded = frame->is_passed_over ? CALL_PASSED_OVER : CALL_RECORDED;
     if (filter->has_given_up) {
         frame->reach = everything;
         frame->may_be_over = is_needed = true;
@@ -258,16 +253,22 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
     filter->must_record = false;
     /* A tail call's stub takes the place of one whose exit is awaited. */
     frame->is_recorded = is_needed || (uint8_t)frame->tag == RECORD_ENTER_TAIL;
-    if (needs_frame || (is_same_reach(frame->reach, outer)
-                            ? is_needed && !(is_reached(outer) && outer.levels == ANY_LEVELS)
-                            : is_needed || !outer.is_blocked))
-        return push(filter, frame);
+    needs_frame |= is_same_reach(frame->reach, outer)
+                       ? is_needed && !(is_reached(outer) && outer.levels == ANY_LEVELS)
+                       : is_needed || !outer.is_blocked;
+    if (needs_frame && filter->count < MOST_FILTER_FRAMES) {
+        if (frame->is_recorded)
+            record_top(filter);
+        filter->frames[filter->count++] = *frame;
+        return frame->is_recorded ? recorded : CALL_FOLLOWED;
+    }
+    if (needs_frame)
+        overflow(filter);
+    is_needed |= needs_frame;
     if (top && top->function == frame->function && frame->slot > top->inner_slot)
         top->inner_slot = frame->slot;
     ftr_filter.skipped += !is_needed;
-    if (!is_needed)
-        return CALL_SKIPPED;
-    return frame->is_passed_over ? CALL_PASSED_OVER : CALL_RECORDED;
+    return is_needed ? recorded : CALL_SKIPPED;
 }
 
 enum verdict filter_enter(const struct hooked_call *call, const struct site *site)
@@ -394,6 +395,8 @@ void filter_switch_stacks(void)
         return;
     ftr_filter.gate = 0;
     filter->is_blocked = false;
+    if (filter->gate != shared_load(&ftr_gate))
+        filter->count = 0;
     give_up(filter);
 }
 

@@ -11,7 +11,9 @@
 #include "libmcount/patch/patch.h"
 
 /* Each takes a mapping, of which a process may have only 65,530. */
-enum { MOST_PAD_PAGES = 2048, LOWEST_PAD = 1 << 20 };
+enum { MOST_PAD_PAGES = 2048 };
+/* Around a position-dependent program, any address may be one that it maps by MAP_FIXED. */
+#define LOWEST_PAD (INT64_C(1) << 32)
 
 static uintptr_t open_page;
 static bool was_writable;

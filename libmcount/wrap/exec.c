@@ -22,8 +22,9 @@
     ({                                                                                             \
         int status;                                                                                \
         record_hint(RECORD_EXEC, 0);                                                               \
-        listener_withdraw();                                                                       \
+        listener_count_leaving(1);                                                                 \
         status = (call);                                                                           \
+        listener_count_leaving(-1);                                                                \
         listen_again();                                                                            \
         record_hint(RECORD_ALIVE, 0);                                                              \
         status;                                                                                    \

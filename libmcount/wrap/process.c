@@ -43,7 +43,8 @@ void listen_again(void)
 {
     if (!runtime.settings.wake_signal || !sites_exist() || thread_is_tls_sharer())
         return;
-    listener_enrol();
+    if (!listener_enrol())
+        control_leave_idle();
     /* A switch may have come while it was not listening. */
     follow_changes();
 }

@@ -8,7 +8,7 @@
 
 #include "libmcount/wrap/wrap.h"
 
-enum { WORDS = SYSTEM_CALL_LIMIT / 64 };
+enum { WORDS = SYSTEM_CALL_LIMIT / 64, DENY_WRITE_EXECUTE = 65 /* PR_SET_MDWE */ };
 
 static bool may_harm;
 
@@ -32,6 +32,7 @@ static void end_tracing(enum untraced_cause cause)
 {
     if (runtime.phase != PHASE_RECORDING)
         return;
+    listener_enter_sandbox();
     control_switch(false);
     note_untraced(cause, runtime.program);
     control_finish_process();
@@ -85,6 +86,8 @@ static void enter(const struct sock_fprog *filter)
     if (filter && !can_be_installed(filter))
         return;
     forbid_peeking();
+    listener_enter_sandbox();
+    control_leave_idle();
     find_forbidden(filter, forbidden);
     /* Before the calls are forbidden, since ending the trace takes some of them. */
     if (!can_record(forbidden))
@@ -111,6 +114,8 @@ void sandbox_before_call(long number, const long *arguments)
     else if (is_prctl && first == PR_SET_TSC && second == PR_TSC_SIGSEGV &&
              runtime.settings.use_counter)
         end_tracing(UNTRACED_NO_COUNTER);
+    else if (is_prctl && first == DENY_WRITE_EXECUTE)
+        control_leave_idle();
 }
 
 static long on_inline_call(long number, const long *arguments)

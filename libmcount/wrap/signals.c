@@ -79,3 +79,13 @@ DEFINE_SIGNAL(ssignal)
 DEFINE_SIGNAL(sysv_signal)
 DEFINE_SIGNAL(__sysv_signal)
 DEFINE_SIGNAL(sigset)
+
+EXPORT int sigignore(int number)
+{
+    int result;
+
+    before_change(number, SIG_IGN);
+    result = NEXT(sigignore)(number);
+    after_change(number, SIG_IGN);
+    return result;
+}

@@ -90,7 +90,7 @@ static __attribute__((destructor)) void stop(void)
 {
     record_hint(RECORD_ALIVE, 0);
     stream_refresh_name();
-    listener_withdraw();
+    listener_count_leaving(1);
 }
 
 /* The start-up code of -pg calls these. Doing nothing means no timer and no gmon.out. */

@@ -21,8 +21,9 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "duktape": Workload(600, "duk_bi_array_prototype_join_shared", "duk_js_execute_bytecode", 6, 5000,
-                        "^duk_bi_(array_prototype_(sort|iter|join)|json_object|string_prototype_rep)"),
+    "duktape": Workload(
+        600, "duk_bi_array_prototype_join_shared", "duk_js_execute_bytecode", 6, 5000,
+        "^duk_bi_(array_prototype_(sort|iter|join)|json_object|string_prototype_rep)"),
     "json": Workload(1000, "grisu2", "run_round", 2, 3000, "run_round"),
 }
 
@@ -91,7 +92,8 @@ def recording_less(board: Scoreboard) -> None:
             "every=100": ["-T", f"{load.handlers}@every=100"]}
         ways: list[tuple[str, list[Word], float]] = [
             *((f"-pg, {label}", [*words, hooked], 1.5) for label, words in filters.items()),
-            *((f"-P ., {label}", ["-P", ".", *words, plain], 1.5) for label, words in filters.items()),
+            *((f"-P ., {label}", ["-P", ".", *words, plain], 1.5)
+              for label, words in filters.items()),
             ("-pg, -H", ["--opt-file", "hot", hooked], 1.2),
             ("-P ., -H", ["-P", ".", "--opt-file", "hot", plain], 1.2),
             ("-P ., -Z", ["-P", ".", "-Z", load.size, "--no-libcall", plain], 1.2),
@@ -99,7 +101,8 @@ def recording_less(board: Scoreboard) -> None:
             ("-P ., --auto-mute", ["-P", ".", "--auto-mute", plain], 1.1),
             ("-P ., --ring --auto-mute", ["-P", ".", "--ring", "8M", "--auto-mute", plain], 1.1)]
         base, empty, *times = fastest([
-            [plain, load.rounds], ["env", f"LD_PRELOAD={REAL / 'empty_hook.so'}", hooked, load.rounds],
+            [plain, load.rounds],
+            ["env", f"LD_PRELOAD={REAL / 'empty_hook.so'}", hooked, load.rounds],
             *([FTR, "record", "-d", f"way{index}", *words, load.rounds]
               for index, (_, words, _) in enumerate(ways))])
         board.note(f"{name}: -pg, with a hook that only returns", f"{empty / base:.2f}x")

@@ -95,8 +95,9 @@ def test_a_large_ring_has_every_call_once(tmp_path, name):
              "--snapshots", 100_000).check_whole()
 
 
-@pytest.mark.parametrize("name", [name for name in cases.NAMES
-                                  if name not in cases.UNREPEATABLE + MANY_THREADS + ON_A_GIVEN_STACK])
+@pytest.mark.parametrize("name", [
+    name for name in cases.NAMES
+    if name not in cases.UNREPEATABLE + MANY_THREADS + ON_A_GIVEN_STACK])
 def test_a_small_ring_has_the_last_calls(tmp_path, name):
     """Library calls are left out, as their number can vary from run to run."""
     whole = Recorded(tmp_path / "whole", name, "O2-pg", "--no-libcall")

@@ -1,4 +1,4 @@
-"""The hooks leave out only what the recorder's filter would, however the program leaves its calls."""
+"""The hooks leave out only what the recorder's filter would, however calls are left."""
 import pytest
 
 import harness
@@ -89,3 +89,24 @@ def test_a_shortcut_skips_nothing_that_a_switch_has_made_visible(tmp_path, flags
     result = record(tmp_path, *patches, "-N", "across_a_switch", "./app", "across_a_switch")
     assert result.out == ("0\n" if patches else "1\n")
     assert counts(tmp_path) == {"main": 1, "parse": 100}
+
+
+def test_a_call_that_ended_while_off_hides_nothing(app):
+    record(app, "-N", "goes_off", "./app", "coroutine_after_a_switch")
+    assert counts(app)["parse"] == 1
+
+
+def test_a_sleep_in_a_call_that_is_left_out_picks_no_path(app):
+    record(app, "-N", "sleeps", "-C", "linux:schedule", "-t", "15ms", "./app", "above_sleep")
+    assert counts(app) == {}
+
+
+def test_filtering_goes_on_after_a_deep_recursion(app):
+    """The ring would have lost those calls."""
+    record(app, "--ring", "512K", "-T", "handle@depth=2", "-N", "serve", "./app", "deep_then_busy")
+    assert counts(app)["handle"] == 101
+
+
+def test_a_backtrace_names_a_hidden_caller(app):
+    record(app, "-H", "above_sleep", "-T", "sleeps@backtrace", "./app", "above_sleep")
+    assert "main > above_sleep" in harness.output(app, "replay")

@@ -72,7 +72,8 @@ def test_a_muted_function_still_has_its_library_call_recorded(tmp_path):
 
 
 def outlive(folder, *options, end):
-    with recording.running([harness.FTR, "record", *options, "./app", "outlive"], folder) as process:
+    command = [harness.FTR, "record", *options, "./app", "outlive"]
+    with recording.running(command, folder) as process:
         end(process)
         return numbers(harness.finish(process).out)[-2:]
 
@@ -125,7 +126,7 @@ def switch(target, number, workers):
 
 @pytest.mark.parametrize("sent_to", ["ftr", "master", "worker"])
 def test_a_signal_switches_every_process(tmp_path, options, sent_to):
-    """The first worker has dropped the runtime's handler. It looks for itself, and is not killed."""
+    """The first worker has dropped the runtime's handler, so it must look for itself."""
     (tmp_path / "helper.c").write_text("#include <unistd.h>\nint main(void) { pause(); }")
     assert harness.run("gcc -static helper.c -o helper".split(), tmp_path).status == 0
     command = [harness.FTR, "record", *options, "--trace=off", "--signal", "USR1@trace_on",
@@ -154,3 +155,47 @@ def test_the_duration_counts_only_while_tracing_is_on(tmp_path):
         wait_for_stop(process)
         assert harness.finish(process).status == 0
     assert counts(tmp_path) == {"request": 1}
+
+
+@pytest.fixture
+def waking(tmp_path):
+    recording.build(tmp_path, "waking.c")
+    return tmp_path
+
+
+ON_BY_SIGNAL = ["--trace=off", "--signal", "USR1@trace_on"]
+
+
+@pytest.mark.parametrize("kind", ["ordinary", "blocking", "without_handlers", "with_own_handler",
+                                  "without_code_changes", "untraced"])
+def test_a_worker_that_cannot_take_the_signal_is_unharmed_and_follows(waking, kind):
+    record(waking, *ON_BY_SIGNAL, "./app", "worker", kind)
+    assert counts(waking).get("step", 0) == (0 if kind == "untraced" else 1000)
+
+
+def test_a_handler_may_call_the_one_that_it_replaced(waking):
+    record(waking, *ON_BY_SIGNAL, "./app", "chained")
+    assert counts(waking) == {"step": 1000}
+
+
+def test_no_signal_arrives_after_an_exec(waking):
+    record(waking, *ON_BY_SIGNAL, "./app", "execs")
+    assert counts(waking)["nothing"] == 60
+
+
+def test_a_child_that_is_forked_during_a_switch_gets_its_hooks_back(waking):
+    record(waking, "--trace=off", "./app", "forks")
+    assert counts(waking) == {"step": 30}
+
+
+def test_a_position_dependent_program_may_map_any_address(tmp_path):
+    recording.build(tmp_path, "waking.c", flags="-O2 -fno-pie -no-pie -fno-ipa-ra")
+    record(tmp_path, "-P", "with_pushes", "--trace=off", "./app", "fixed_arena")
+    assert counts(tmp_path) == {"with_pushes": 1000}
+
+
+def test_the_duration_runs_while_any_process_is_on(waking):
+    command = [harness.FTR, "record", "--duration", "300ms", "./app", "child_goes_off"]
+    with recording.running(command, waking) as process:
+        wait_for_stop(process)
+        assert harness.finish(process).status == 0

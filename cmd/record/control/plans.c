@@ -35,15 +35,27 @@ struct hook_filter_settings hook_filter_for(const struct filters *filters, bool 
                                          !(effects & EFFECT_FILTER), levels_for(filters->depth), 0};
 }
 
-static uint32_t filter_actions(const struct function_rule *rule)
+/* Such as linux:schedule, which the recorder must know to be inside a call that is left out. */
+static bool may_pick_kernel_side(const struct filters *filters)
+{
+    array_for_each(trigger, &filters->triggers)
+        if (trigger->rule.effects & EFFECT_CALLER ||
+            (trigger->rule.effects & (EFFECT_FILTER | EFFECT_EVERY)) == EFFECT_FILTER)
+            return true;
+    return false;
+}
+
+static uint32_t filter_actions(const struct function_rule *rule, const struct filters *filters)
 {
     uint32_t effects = rule->effects;
+    bool is_needed = effects & (EFFECT_NOTRACE | EFFECT_EVERY)
+                         ? effects & EFFECT_HIDE || may_pick_kernel_side(filters)
+                         : effects & (EFFECT_FILTER | EFFECT_DEPTH | EFFECT_TIME | EFFECT_CALLER);
 
     return (effects & EFFECT_FILTER ? ACTION_FILTER : 0) |
            (effects & EFFECT_NOTRACE ? ACTION_NOTRACE : 0) |
            (effects & EFFECT_HIDE ? ACTION_HIDE : 0) | (effects & EFFECT_DEPTH ? ACTION_DEPTH : 0) |
-           (effects & (EFFECT_FILTER | EFFECT_DEPTH | EFFECT_TIME | EFFECT_CALLER) ? ACTION_KEEP
-                                                                                   : 0) |
+           (is_needed ? ACTION_KEEP : 0) |
            (rule->conditional.count ? ACTION_KEEP | ACTION_KEEP_ALL : 0);
 }
 
@@ -94,12 +106,14 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     if (!meaning.known)
         return 0;
     rule = &plans->rules->functions.items[meaning.function];
-    if (rule_needs_no_calls(rule))
+    /* A backtrace names hidden callers too. */
+    if (rule_needs_no_calls(rule) &&
+        (rule->effects & EFFECT_MUTED || !(plans->rules->effects & EFFECT_BACKTRACE)))
         return PLAN_MUTED;
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
     if (plans->filter.is_used) {
-        plan.actions |= filter_actions(rule);
+        plan.actions |= filter_actions(rule, plans->rules->filters);
         plan.levels = levels_for(rule->depth);
     }
     if (rule->effects & EFFECT_EVERY) {

@@ -57,14 +57,15 @@ static bool wake_process(void *context, int pid)
     struct switches *switches = context;
     int signal = wake_signal_among(switches->signal_actions);
     uint8_t *entry = &switches->pool->listeners[pid % MAX_PIDS];
+    bool is_sent;
 
+    /* One that has a signal pending will see this switch too. */
     if (pid == tracing_stated_by(switches->passed_on) ||
-        !shared_replace(entry, LISTENING, BEING_WOKEN))
+        !shared_replace(entry, LISTENING, LISTENING | BEING_WOKEN | WAKE_IS_PENDING))
         return false;
     /* The entry may be a stray write, or that of a process which had this id and was killed. */
-    if (process_catches(pid, signal))
-        sigqueue(pid, signal, (union sigval){0});
-    shared_store(entry, LISTENING);
+    is_sent = process_catches(pid, signal) && kill(pid, signal) == 0;
+    __atomic_and_fetch(entry, ~(BEING_WOKEN | (is_sent ? 0 : WAKE_IS_PENDING)), __ATOMIC_SEQ_CST);
     return false;
 }
 
@@ -84,6 +85,14 @@ uint64_t switches_deadline_ns(const struct switches *switches, uint64_t now_ns)
     return switches->end_ns
                ? switches->end_ns + MIN(pool_time_off_ns(switches->pool, now_ns), now_ns)
                : UINT64_MAX;
+}
+
+void switches_count_as_on(struct switches *switches, uint64_t from_ns, uint64_t to_ns)
+{
+    uint64_t since_ns = shared_load(&switches->pool->off_since_ns);
+
+    if (switches->end_ns && since_ns && since_ns < to_ns)
+        switches->end_ns -= MIN(to_ns - MAX(from_ns, since_ns), switches->end_ns - 1);
 }
 
 void switches_finish(struct switches *switches)

@@ -31,6 +31,8 @@ void switches_take_signal(struct switches *switches, int signal);
 void switches_pass_on(struct switches *switches);
 /* When --duration is over, unless tracing is off before then; UINT64_MAX without it. */
 uint64_t switches_deadline_ns(const struct switches *switches, uint64_t now_ns);
+/* Some process was recording in that time, though another may have switched off. */
+void switches_count_as_on(struct switches *switches, uint64_t from_ns, uint64_t to_ns);
 /* Has every process take its hooks out, as soon as it looks. */
 void switches_finish(struct switches *switches);
 bool switches_finish_is_asked(const struct switches *switches);

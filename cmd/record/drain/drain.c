@@ -24,6 +24,14 @@ void drain_collect(struct drain *drain)
     kernel_recorder_round(drain->kernel, drain->timebase->to.ns);
 }
 
+static bool is_any_process_on(const struct streams *streams)
+{
+    array_for_each(stream, &streams->all)
+        if ((*stream)->tracker.announced && !(*stream)->tracker.image->is_off)
+            return true;
+    return false;
+}
+
 void drain_take_records(void *context, struct drain *drain, struct drain_round round)
 {
     (void)context;
@@ -32,6 +40,8 @@ void drain_take_records(void *context, struct drain *drain, struct drain_round r
     drain_collect(drain);
     streams_drain(drain->streams);
     streams_remove_dead(drain->streams);
+    if (is_any_process_on(drain->streams))
+        switches_count_as_on(drain->switches, drain->timebase->from.ns, drain->timebase->to.ns);
 }
 
 /* Only as many as there is room for. The others would find none, and take the recorder's CPU. */

@@ -177,6 +177,11 @@ static void read_signals(struct supervisor *supervisor, struct switches *switche
             act_on_signal(supervisor, switches, received.ssi_signo, received.ssi_pid);
         else
             handle_signal(supervisor, received.ssi_signo, received.ssi_pid);
+        /* Lower signals are read first, and may keep coming. */
+        if (received.ssi_signo < SIGCHLD)
+            reap(supervisor);
+        if (supervisor->done)
+            return;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <ucontext.h>
 
 #include "libmcount/ftr.h"
 
@@ -79,6 +80,41 @@ KEEP void across_a_switch(void)
     CHECK(pthread_join(thread, NULL) == 0);
     for (int i = 0; i < 100; i++)
         parse();
+    EFFECT();
+}
+
+KEEP void goes_off(void)
+{
+    ftr_trace_off();
+    EFFECT();
+}
+
+KEEP void coroutine_after_a_switch(void)
+{
+    static char stack[1 << 16];
+    ucontext_t outside, inside;
+
+    CHECK(getcontext(&inside) == 0);
+    inside.uc_stack = (stack_t){stack, 0, sizeof stack};
+    inside.uc_link = &outside;
+    makecontext(&inside, parse, 0);
+    goes_off();
+    ftr_trace_on();
+    CHECK(swapcontext(&outside, &inside) == 0);
+}
+
+KEEP void sleeps(void)
+{
+    usleep(20000);
+    EFFECT();
+}
+
+CALLER(above_sleep, sleeps)
+
+KEEP void deep_then_busy(void)
+{
+    handle(100);
+    serve((void *)1000000);
     EFFECT();
 }
 
