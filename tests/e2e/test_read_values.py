@@ -1,5 +1,6 @@
 """explain shows the values of the calls that it lists."""
-from harness import output
+from export_subjects import page_data
+from harness import ROOT, output
 from traces import Trace, column, document
 
 
@@ -34,3 +35,11 @@ def test_a_coroutine_call_keeps_the_arguments_of_its_first_piece(tmp_path):
     thread.resume(30, "work", 1, 1).result(50, 8).leave(50)
     trace.write(tmp_path)
     assert column(tmp_path, "values", "explain", "work") == ["(job=7) = 8"]
+
+
+def test_explain_and_the_page_unpack_the_values_that_they_show(tmp_path):
+    packed = ROOT / "tests" / "fixtures" / "2ee9ba9" / "packed.data"
+    shown = '(label="100%", at=0x7ffd7ee84bd8 {x=0, y=0}, shade=LIGHT, scale=1e+30) = 0'
+    assert column(tmp_path, "values", "explain", "draw", packed)[1] == shown
+    output(tmp_path, "export", "-o", "page.html", packed)
+    assert shown in page_data(tmp_path / "page.html")["timeline"]["values"]

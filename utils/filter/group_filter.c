@@ -182,6 +182,16 @@ static void discard_block(void *context, struct block_header header, bytes_t pay
     array_free(&payload);
 }
 
+/* The events around the groups are filtered twice. */
+static bool is_worth_filtering_ahead(const struct grouped_block *block)
+{
+    size_t operations = 0;
+
+    array_for_each(group, &block->groups)
+        operations += group->end - group->first;
+    return operations >= block->buffers.sections[STEPS].count / 4;
+}
+
 void filter_groups_ahead(const struct trace *trace, const struct thread_filter *model,
                          const struct calls_block *block)
 {
@@ -192,6 +202,10 @@ void filter_groups_ahead(const struct trace *trace, const struct thread_filter *
     struct thread_filter outer, inner;
     struct call_event event = {0};
 
+    if (!is_worth_filtering_ahead(grouped)) {
+        grouped->groups.count = 0;
+        return;
+    }
     if (!all) {
         grouped->extra = all = allocate(1, sizeof *all);
         decoder_set_init(&all->decoders, trace, BLOCKS_ALONE, WITH_OPEN_CALLS | WITH_PAUSES);

@@ -111,7 +111,7 @@ void survey_init(struct survey *survey, const struct export_job *job)
         survey, .indexes = job->indexes, least_ns, PIECES_INITIALIZER,
         allocate(job->trace->threads.count, sizeof *survey_state.has_arguments)};
     struct reader reader = reader_open_grouped(
-        job->trace, WITH_VALUES,
+        job->trace, WITH_STORED_VALUES,
         &(struct group_rules){least_ns, limit_of_groups, .context = &survey_state});
 
     *survey = (struct survey){allocate(count, sizeof *survey->slowest), .function_count = count};

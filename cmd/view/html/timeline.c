@@ -14,10 +14,12 @@ struct open_span {
     uint64_t off_cpu_ns;
     uint64_t kernel_ns;
     size_t arguments; /* where its own start */
+    enum note_type arguments_type;
     struct span merging;
 };
 
 struct drawn_thread {
+    const struct call_decoder *decoder;  /* of its latest event */
     ARRAY(struct open_span) frames;      /* the first stands for the thread */
     bytes_t arguments;                   /* of the open calls */
     size_t last_instants[INSTANT_KINDS]; /* counted from 1 */
@@ -39,6 +41,7 @@ static void push_frame(struct drawn_thread *thread, const struct call_event *eve
     frame->start_ns = event->time_ns;
     frame->score = frame->calls = frame->off_cpu_ns = frame->kernel_ns = frame->merging.merged = 0;
     frame->arguments = thread->arguments.count;
+    frame->arguments_type = event->note_type;
 }
 
 /* Pops the call's frame, with its score filled in. */
@@ -70,15 +73,18 @@ static void finish_merging(struct timeline *timeline, struct span *merging)
 
 /* "(a=1, b=2) = 3", or null. */
 static char *values_text(const struct drawn_thread *thread, const struct open_span *frame,
-                         struct cursor result)
+                         const struct call_event *leave)
 {
     size_t size = thread->arguments.count - frame->arguments;
+    struct cursor arguments =
+        cursor_over(size ? thread->arguments.items + frame->arguments : NULL, size);
+    struct cursor result = decoder_unpack(thread->decoder, leave->note_type, leave->values);
     AUTO_FREE char *text = NULL;
 
-    if (!size && !result.left)
+    arguments = decoder_unpack(thread->decoder, frame->arguments_type, arguments);
+    if (!arguments.left && !result.left)
         return NULL;
-    text = call_values_text(
-        cursor_over(size ? thread->arguments.items + frame->arguments : NULL, size), result);
+    text = call_values_text(arguments, result);
     return clipped_text(text, LONGEST_VALUES);
 }
 
@@ -91,7 +97,7 @@ static void keep(struct timeline *timeline, const struct drawn_thread *thread,
     finish_merging(timeline, &frame[-1].merging);
     add_span(timeline,
              (struct span){frame->start_ns, leave->time_ns, leave->total_ns, leave->self_ns,
-                           .values = has_room ? values_text(thread, frame, leave->values) : NULL,
+                           .values = has_room ? values_text(thread, frame, leave) : NULL,
                            .lane = timeline->lanes[leave->thread],
                            .function = leave->call->function, .depth = leave->depth,
                            .origin = leave->call->origin, .end = leave->end});
@@ -151,7 +157,7 @@ static void draw_call(const struct drawing *drawing, struct drawn_thread *thread
         noted->depth = leave->depth;
         noted->end_ns = leave->time_ns;
         free(noted->values);
-        noted->values = values_text(thread, frame, leave->values);
+        noted->values = values_text(thread, frame, leave);
     }
     if (timeline->lanes[leave->thread] != NO_LANE && leave->depth <= TIMELINE_ROWS) {
         if (frame->score >= drawing->scoring.least_score && leave->depth < TIMELINE_ROWS)
@@ -218,11 +224,13 @@ static void draw(const struct drawing *drawing, const struct call_event *event)
 static void draw_calls(const struct drawing *drawing)
 {
     struct group_rules rules = scoring_group_rules(&drawing->scoring);
-    struct reader reader = reader_open_grouped(drawing->timeline->job->trace, WITH_VALUES, &rules);
+    struct reader reader =
+        reader_open_grouped(drawing->timeline->job->trace, WITH_STORED_VALUES, &rules);
 
     for (struct call_event event = {0}; reader_next(&reader, &event);) {
         const struct call_group *group = fast_decoder_group(&reader.fast);
 
+        drawing->threads[event.thread].decoder = reader.fast.decoder;
         draw(drawing, &event);
         if (group) {
             draw_group(drawing, event.thread, group);

@@ -16,8 +16,10 @@ struct search_worker {
     heap_t slowest;
     bool has_met_typical;
     /* Of the block. */
+    const struct call_decoder *decoder;
     struct block_findings *findings;
-    size_t depth; /* below the start of the chosen call; 0 outside one */
+    enum note_type arguments_type; /* in `sums` they are as stored, until the call is handed on */
+    size_t depth;                  /* below the start of the chosen call; 0 outside one */
     bool is_continued;
     uint32_t node;
     ARRAY(uint32_t) path; /* the nodes of its callers */
@@ -111,15 +113,27 @@ static struct call_part *add_part(struct search_worker *worker, enum part_kind k
     return array_last(&worker->findings->parts);
 }
 
+static bytes_t unpacked(const struct search_worker *worker, enum note_type type,
+                        struct cursor stored)
+{
+    struct cursor fields = decoder_unpack(worker->decoder, type, stored);
+    bytes_t copy = {0};
+
+    if (fields.left)
+        bytes_put(&copy, fields.next, fields.left);
+    return copy;
+}
+
 static void hand_on_call(struct search_worker *worker, struct call_event leave, bool goes_on)
 {
     struct call_part *part = add_part(worker, PART_CHOSEN, leave, goes_on);
     struct call_sums *sums = &worker->sums;
+    const bytes_t *arguments = &sums->extras.values.arguments;
 
-    if (leave.values.left)
-        bytes_put(&sums->extras.values.result, leave.values.next, leave.values.left);
     part->extras = sums->extras;
-    sums->extras.values = (struct call_values){0};
+    part->extras.values = (struct call_values){
+        unpacked(worker, worker->arguments_type, cursor_over(arguments->items, arguments->count)),
+        unpacked(worker, leave.note_type, leave.values)};
     array_for_each(node, &sums->touched)
         array_add(&part->nodes, {*node, sums->by_node.items[*node]});
     for (size_t i = 0; !worker->goal->compared && i < MIN(leave.depth, MOST_CALLERS); i++)
@@ -220,7 +234,7 @@ static bool can_be_timed(struct search_worker *worker, const struct open_call *c
 }
 
 ALWAYS_INLINE void take_entry(struct search_worker *worker, const struct open_call *call,
-                              struct cursor arguments, bool compares)
+                              enum note_type type, struct cursor arguments, bool compares)
 {
     const struct searched_function *function = &worker->goal->functions[call->function];
 
@@ -232,6 +246,7 @@ ALWAYS_INLINE void take_entry(struct search_worker *worker, const struct open_ca
     } else if (unlikely(function->is_chosen) &&
                (call->origin == CALL_ENTERED || can_be_timed(worker, call))) {
         worker->depth = 1;
+        worker->arguments_type = type;
         if (arguments.left)
             bytes_put(&worker->sums.extras.values.arguments, arguments.next, arguments.left);
     }
@@ -327,11 +342,11 @@ ALWAYS_INLINE void read_block(struct search_worker *worker, struct call_decoder 
     struct call_event event = {0};
 
     array_for_each(call, &decoder->stack.calls)
-        take_entry(worker, call, (struct cursor){0}, compares);
+        take_entry(worker, call, 0, (struct cursor){0}, compares);
     worker->is_continued = worker->depth;
     for (struct fast_decoder fast = fast_decoder_take(decoder); fast_decoder_next(&fast, &event);) {
         if (event.kind == EVENT_ENTER)
-            take_entry(worker, event.call, event.values, compares);
+            take_entry(worker, event.call, event.note_type, event.values, compares);
         else if (likely(event.kind == EVENT_LEAVE))
             take_leave(worker, &event, compares, false);
         else
@@ -353,6 +368,7 @@ void *search_block(void *argument, struct call_decoder *decoder)
     struct search_worker *worker = argument;
     struct block_findings *findings = worker->findings = allocate(1, sizeof *findings);
 
+    worker->decoder = decoder;
     findings->thread = decoder->block.thread;
     call_tree_init(&findings->tree);
     array_extend(&findings->peers, 1);

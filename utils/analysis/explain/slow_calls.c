@@ -232,7 +232,7 @@ static void run_search(struct call_search *search)
     struct walk walk = {search_block,
                         .worker_count = walk_worker_count(trace),
                         .run = EVERY_RUN,
-                        .options = WITH_VALUES | WITH_HIDDEN_COSTS,
+                        .options = WITH_STORED_VALUES | WITH_HIDDEN_COSTS,
                         .collect = take_block,
                         .context = search,
                         .bytes_of = block_findings_bytes};

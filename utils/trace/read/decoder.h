@@ -34,6 +34,8 @@ enum event_options {
     WITH_THREAD_ENDS = 1 << 5,
     /* Every call that is left was entered, also after damage and at the start of a range. */
     WITH_OPEN_CALLS = 1 << 6,
+    /* As WITH_VALUES, for a loop that shows few of them: each must go through decoder_unpack. */
+    WITH_STORED_VALUES = 1 << 7,
 };
 
 /* Its pointers are valid until the next event. */
@@ -137,6 +139,10 @@ void decoder_finish(struct decoder_set *set, struct call_decoder *decoder);
 
 /* False at the end of the block. The decoder's stack is as it is after the event. */
 bool decoder_next(struct call_decoder *decoder, struct call_event *event);
+
+/* The fields of values whose event had this `note_type`. They last until the next of that type. */
+struct cursor decoder_unpack(const struct call_decoder *decoder, enum note_type type,
+                             struct cursor values);
 
 /* For a call that is still open at the end of the block: its times, as if it ended there. */
 struct call_event decoder_open_part(const struct call_decoder *decoder, size_t depth);

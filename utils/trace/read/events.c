@@ -8,26 +8,35 @@ static bool is_wanted(unsigned options, enum note_type type)
            (type == NOTE_HIDDEN_COST && options & WITH_HIDDEN_COSTS);
 }
 
+struct stored_values {
+    enum note_type type;
+    struct cursor bytes;
+};
+
 /* Values are stored as a note just before their entry or exit. */
 static bool take_operations(struct call_decoder *decoder, struct call_event *event)
 {
     unsigned options = decoder->set->options;
-    struct cursor arguments = {0}, result = {0};
+    struct stored_values arguments = {0}, result = {0};
 
     while (has_operation(decoder)) {
         /* A continuation has taken the place of the block that they point into. */
         if (!decoder->next)
-            arguments = result = (struct cursor){0};
+            arguments = result = (struct stored_values){0};
         if (!take_operation(decoder, event))
             continue;
-        if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE)
-            event->values = event->kind == EVENT_ENTER ? arguments : result;
+        if (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) {
+            event->note_type = (event->kind == EVENT_ENTER ? arguments : result).type;
+            event->values = (event->kind == EVENT_ENTER ? arguments : result).bytes;
+        }
         if (event->kind != EVENT_NOTE || is_wanted(options, event->note_type))
             return true;
-        if (options & WITH_VALUES && event->note_type == NOTE_ARGUMENTS)
-            arguments = event->values;
-        else if (options & WITH_VALUES && event->note_type == NOTE_RESULT)
-            result = event->values;
+        if (options & (WITH_VALUES | WITH_STORED_VALUES)) {
+            if (event->note_type == NOTE_ARGUMENTS || event->note_type == NOTE_PACKED_ARGUMENTS)
+                arguments = (struct stored_values){event->note_type, event->values};
+            else if (event->note_type == NOTE_RESULT || event->note_type == NOTE_PACKED_RESULT)
+                result = (struct stored_values){event->note_type, event->values};
+        }
         event->values = (struct cursor){0};
     }
     *event = (struct call_event){0};

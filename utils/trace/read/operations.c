@@ -45,19 +45,34 @@ bool leave_call(struct call_decoder *decoder, enum call_end end, struct call_eve
     return true;
 }
 
-static void unpack_note(struct call_decoder *decoder, struct call_event *event)
+static bool is_packed(enum note_type type)
+{
+    return type == NOTE_PACKED_ARGUMENTS || type == NOTE_PACKED_RESULT;
+}
+
+struct cursor decoder_unpack(const struct call_decoder *decoder, enum note_type type,
+                             struct cursor values)
 {
     const struct run *run = decoder->run;
-    bool is_result = event->note_type == NOTE_PACKED_RESULT;
-    uint64_t id = cursor_varint(&event->values);
-    size_t up_to = array_count_up_to(&run->patterns, id, id);
-    bool is_known = up_to && run->patterns.items[up_to - 1].id == id;
+    struct block_buffers *buffers = decoder->buffers;
+    uint64_t id;
+    size_t up_to;
+    bool is_known;
 
-    event->note_type = is_result ? NOTE_RESULT : NOTE_ARGUMENTS;
-    event->values =
-        unpack_fields(is_result ? &decoder->buffers->result : &decoder->buffers->arguments,
-                      is_known ? &run->patterns.items[up_to - 1] : NULL,
-                      is_known ? run->patterns.count - up_to + 1 : 0, event->values);
+    if (!values.left || !is_packed(type))
+        return values;
+    id = cursor_varint(&values);
+    up_to = array_count_up_to(&run->patterns, id, id);
+    is_known = up_to && run->patterns.items[up_to - 1].id == id;
+    return unpack_fields(type == NOTE_PACKED_RESULT ? &buffers->result : &buffers->arguments,
+                         is_known ? &run->patterns.items[up_to - 1] : NULL,
+                         is_known ? run->patterns.count - up_to + 1 : 0, values);
+}
+
+static void unpack_note(struct call_decoder *decoder, struct call_event *event)
+{
+    event->values = decoder_unpack(decoder, event->note_type, event->values);
+    event->note_type = event->note_type == NOTE_PACKED_RESULT ? NOTE_RESULT : NOTE_ARGUMENTS;
 }
 
 /* False if the operation is malformed. */
@@ -100,8 +115,7 @@ static bool perform(struct call_decoder *decoder, uint32_t operation, uint64_t s
         event->kind = EVENT_NOTE;
         event->note_type = cursor_varint(operands);
         event->values = cursor_sized(operands);
-        if (decoder->set->options & (WITH_VALUES | WITH_ALL_NOTES) &&
-            (event->note_type == NOTE_PACKED_ARGUMENTS || event->note_type == NOTE_PACKED_RESULT))
+        if (decoder->set->options & (WITH_VALUES | WITH_ALL_NOTES) && is_packed(event->note_type))
             unpack_note(decoder, event);
         return !operands->failed;
     default:
