@@ -181,7 +181,8 @@ UNTRACED int main(int argc, char **argv)
 
     action.sa_handler = on_signal;
     action.sa_flags = SA_NODEFER | (argc > 2 ? SA_ONSTACK : 0);
-    CHECK(argc > 1 && sigaltstack(&stack, nullptr) == 0 && sigaction(SIGUSR1, &action, nullptr) == 0);
+    CHECK(argc > 1 && sigaltstack(&stack, nullptr) == 0 &&
+          sigaction(SIGUSR1, &action, nullptr) == 0);
     next = argv[1];
     run_children();
     return 0;

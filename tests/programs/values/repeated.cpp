@@ -103,7 +103,8 @@ static UNTRACED std::string shown(const char *text)
 {
     if (!text)
         return "NULL";
-    return '"' + std::string(text).substr(0, MOST_SHOWN) + (strlen(text) > MOST_SHOWN ? "\"..." : "\"");
+    return '"' + std::string(text).substr(0, MOST_SHOWN) +
+           (strlen(text) > MOST_SHOWN ? "\"..." : "\"");
 }
 
 static UNTRACED void call_with_scalars(int i)
@@ -112,8 +113,8 @@ static UNTRACED void call_with_scalars(int i)
                                           "A_COLOUR_WHOSE_NAME_IS_TOO_LONG_FOR_ANY_CACHE_TO_KEEP"};
     const char *colour_name = colours[i % 3], *function = i % 2 ? "&blocks" : "NULL";
 
-    printf("numbers(a=%d, b=%ld, c=%d, d=%u, e=5, f=6, g=%d, h=%d) = %ld;\n", -i, 3L * i, i % 99, -i,
-           i, -i, numbers(-i, 3L * i, i % 99, -i, 5, 6, i, -i));
+    printf("numbers(a=%d, b=%ld, c=%d, d=%u, e=5, f=6, g=%d, h=%d) = %ld;\n", -i, 3L * i, i % 99,
+           -i, i, -i, numbers(-i, 3L * i, i % 99, -i, 5, 6, i, -i));
     printf("reals(a=%g, b=0.5, c=%d) = %g;\n", i / 4.0, i, reals(i / 4.0, 0.5F, i));
     USE(scalars(colour(i % 3), i % 2, 'a' + i % 26));
     printf("scalars(a=%s, b=%s, c='%c') = %s;\n", colour_name, i % 2 ? "true" : "false",
