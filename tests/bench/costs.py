@@ -1,12 +1,19 @@
 """What each way of recording less costs, over the uninstrumented program."""
+import contextlib
+import os
 import re
 import shutil
+import subprocess
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from measuring import FTR, REAL, Scoreboard, Word, ftr_json, output, seconds
 
-TURNS = 5
+TURNS = 3
+EMPTY_HOOK = f"LD_PRELOAD={REAL / 'empty_hook.so'}"
 # Runs with tracing off are this much longer, as the start alone is 3% of a second.
 OFF_FACTOR = 3
 
@@ -42,16 +49,48 @@ def with_nops(program: Path) -> Path:
     return copy
 
 
-def fastest(commands: list[list[Word]]) -> list[float]:
-    """The commands take turns. Other work on the host only ever adds to a run's time."""
-    return [min(times) for times in zip(*([seconds(*command) for command in commands]
-                                          for _ in range(TURNS)))]
+class Run:
+    """A command whose program runs on one given CPU."""
+
+    def __init__(self, before: Sequence[Word], program: Sequence[Word]) -> None:
+        command = [*before, "taskset", "-c", min(os.sched_getaffinity(0)), *program]
+        self.is_traced = before[:1] == [FTR]
+        self.start = time.perf_counter()
+        self.process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL)
+        self.queued = self.seconds = 0.0
+
+    def look(self) -> None:
+        """At its end, `seconds` is the wall time less the program's waits for that CPU."""
+        pid = self.process.pid
+        if self.seconds:
+            return
+        if self.process.poll() is not None:
+            assert self.process.returncode == 0, self.process.args
+            self.seconds = time.perf_counter() - self.start - self.queued
+            return
+        with contextlib.suppress(OSError):
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            for each in children if self.is_traced else [pid]:
+                waited = int(Path(f"/proc/{each}/schedstat").read_text().split()[1]) / 1e9
+                self.queued = max(self.queued, waited)
 
 
-def check(board: Scoreboard, what: str, traced: float, base: float, limit: float,
-          detail: str = "") -> None:
-    board.check(what, f"{traced / base:.2f}x ({base:.2f} s{detail})", f"at most {limit}x",
-                traced / base <= limit)
+def ratio(before: Sequence[Word], program: Sequence[Word], base: Sequence[Word]) -> float:
+    """The two take turns on one CPU every few ms, as the host's speed changes within a second."""
+    ratios = []
+    for _ in range(TURNS):
+        runs = Run(before, program), Run([], base)
+        while not all(run.seconds for run in runs):
+            time.sleep(0.002)
+            for run in runs:
+                run.look()
+        ratios.append(runs[0].seconds / runs[1].seconds)
+    return median(ratios)
+
+
+def check(board: Scoreboard, what: str, figure: float, limit: float, detail: str = "") -> None:
+    board.check(what, f"{figure:.3f}x{detail}", f"at most {limit}x", figure <= limit)
 
 
 def tracing_off(board: Scoreboard) -> None:
@@ -59,13 +98,13 @@ def tracing_off(board: Scoreboard) -> None:
     for name, workload in WORKLOADS.items():
         plain, hooked = REAL / f"{name}-plain", REAL / f"{name}-pg"
         rounds = OFF_FACTOR * workload.rounds
-        base, patched, nops, off = fastest([
-            [plain, rounds], [FTR, "record", "--trace=off", "-P", ".", plain, rounds],
-            ["env", f"LD_PRELOAD={REAL / 'empty_hook.so'}", with_nops(hooked), rounds],
-            [FTR, "record", "--trace=off", hooked, rounds]])
-        check(board, f"{name}: with -P .", patched, base, 1.03)
-        check(board, f"{name}: with -pg, over NOPs for hooks", off, nops, 1.03)
-        board.note(f"{name}: those NOPs, over no -pg", f"{nops / base:.2f}x")
+        nops: list[Word] = ["env", EMPTY_HOOK, with_nops(hooked), rounds]
+        off: list[Word] = [FTR, "record", "--trace=off"]
+        board.note(f"{name}: the plain build, over itself",
+                   f"{ratio([], [plain, rounds], [plain, rounds]):.3f}x")
+        check(board, f"{name}: with -P .", ratio([*off, "-P", "."], [plain, rounds], [plain, rounds]),
+              1.03)
+        check(board, f"{name}: with -pg, over NOPs for hooks", ratio(off, [hooked, rounds], nops), 1.03)
 
 
 def hide_hot_functions(program: Path) -> int:
@@ -90,22 +129,22 @@ def recording_less(board: Scoreboard) -> None:
         filters: dict[str, list[Word]] = {
             "-F": ["-F", load.rare], "-N": ["-N", load.outer], "-D": ["-D", load.depth],
             "every=100": ["-T", f"{load.handlers}@every=100"]}
-        ways: list[tuple[str, list[Word], float]] = [
-            *((f"-pg, {label}", [*words, hooked], 1.5) for label, words in filters.items()),
-            *((f"-P ., {label}", ["-P", ".", *words, plain], 1.5)
-              for label, words in filters.items()),
-            ("-pg, -H", ["--opt-file", "hot", hooked], 1.2),
-            ("-P ., -H", ["-P", ".", "--opt-file", "hot", plain], 1.2),
-            ("-P ., -Z", ["-P", ".", "-Z", load.size, "--no-libcall", plain], 1.2),
-            ("-P ., -L", ["-P", ".", "-L", "tests/programs", plain], 1.2),
-            ("-P ., --auto-mute", ["-P", ".", "--auto-mute", plain], 1.1),
-            ("-P ., --ring --auto-mute", ["-P", ".", "--ring", "8M", "--auto-mute", plain], 1.1)]
-        base, empty, *times = fastest([
-            [plain, load.rounds],
-            ["env", f"LD_PRELOAD={REAL / 'empty_hook.so'}", hooked, load.rounds],
-            *([FTR, "record", "-d", f"way{index}", *words, load.rounds]
-              for index, (_, words, _) in enumerate(ways))])
-        board.note(f"{name}: -pg, with a hook that only returns", f"{empty / base:.2f}x")
-        for index, ((label, _, limit), traced) in enumerate(zip(ways, times)):
-            kept = ftr_json("info", f"way{index}")["runs"][0]["calls"]
-            check(board, f"{name}: {label}", traced, base, limit, f"; {kept / calls:.3%}")
+        ways: list[tuple[Path, str, list[Word], float]] = [
+            *((hooked, label, words, 1.5) for label, words in filters.items()),
+            *((plain, label, words, 1.5) for label, words in filters.items()),
+            (hooked, "-H", ["--opt-file", "hot"], 1.2),
+            (plain, "-H", ["--opt-file", "hot"], 1.2),
+            (plain, "-Z", ["-Z", load.size, "--no-libcall"], 1.2),
+            (plain, "-L", ["-L", "tests/programs"], 1.2),
+            (plain, "--auto-mute", ["--auto-mute"], 1.1),
+            (plain, "--ring --auto-mute", ["--ring", "8M", "--auto-mute"], 1.1)]
+        base: list[Word] = [plain, load.rounds]
+        board.note(f"{name}: untraced", f"{seconds(*base):.2f} s")
+        board.note(f"{name}: -pg, with a hook that only returns",
+                   f"{ratio([], ['env', EMPTY_HOOK, hooked, load.rounds], base):.3f}x")
+        for program, label, words, limit in ways:
+            patches = ["-P", "."] * (program == plain)
+            figure = ratio([FTR, "record", *patches, *words], [program, load.rounds], base)
+            kept = ftr_json("info")["runs"][0]["calls"]
+            check(board, f"{name}: {' '.join(patches) or '-pg'}, {label}", figure, limit,
+                  f" ({kept / calls:.3%} kept)")
