@@ -68,8 +68,9 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
 }
 
 /* The hooks here leave filters to C, so there are no shortcuts. */
-void arch_write_shortcuts(uint8_t *shortcuts)
+void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls)
 {
+    (void)counts_calls;
     (void)shortcuts;
 }
 

@@ -47,7 +47,7 @@ struct code_store {
 };
 
 /* Writes them all, for no gate. The last is for ftr_patched_entry. */
-void arch_write_shortcuts(uint8_t *shortcuts);
+void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls);
 uintptr_t arch_shortcut_gate(uintptr_t shortcut);
 /* The one store that sends a compiler's call of a hook to its shortcut, which is within reach. */
 struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts);

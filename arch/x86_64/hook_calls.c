@@ -8,6 +8,7 @@
 enum {
     CALL = 0xe8,
     JUMP = 0xe9,
+    RETURN = 0xc3,
     JUMP_SIZE = 5,
     INDIRECT = 0xff,
     CALL_THROUGH_SLOT = 0x15,
@@ -92,7 +93,7 @@ static void put_filter_member(uint8_t *place, const void *member)
     __builtin_memcpy(place, &offset, sizeof offset);
 }
 
-void arch_write_shortcuts(uint8_t *shortcuts)
+void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls)
 {
     static const uint8_t code[SHORTCUT_SIZE] =
         "\x64\x81\x3c\x25....\xff\xff\xff\xff\x75\x20" /* cmpl $GATE_OFF, %fs:gate; jne */
@@ -112,6 +113,8 @@ void arch_write_shortcuts(uint8_t *shortcuts)
         put_filter_member(shortcut + 30, &ftr_filter.low);
         put_filter_member(shortcut + 41, &ftr_filter.skipped);
         __builtin_memcpy(shortcut + 52, &hooks[kind], sizeof *hooks);
+        if (!counts_calls)
+            shortcut[37] = RETURN;
         if (hooks[kind] == ftr_mcount)
             shortcut[17] = shortcut[28] = with_frame_pointer;
     }

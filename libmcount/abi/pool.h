@@ -218,7 +218,7 @@ struct hook_filter_settings {
     uint8_t is_used;
     uint8_t starts_inside; /* there is no -F */
     uint8_t levels;
-    uint8_t unused;
+    uint8_t counts_levels; /* by -D or a trigger */
 };
 
 enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };

@@ -271,6 +271,16 @@ static enum verdict enter(struct call_filter *filter, struct filter_frame *frame
     return is_needed ? recorded : CALL_SKIPPED;
 }
 
+/* For a function with a rule, which the hook does not skip by itself. It may be a recursive one. */
+static bool is_surely_blocked(const struct call_filter *filter, const struct hooked_call *call)
+{
+    uintptr_t below = (uintptr_t)(call->slot - 1);
+
+    return filter->is_blocked && ftr_filter.gate == shared_load(&ftr_gate) &&
+           below >= ftr_filter.low && below < ftr_filter.high &&
+           (uint8_t)call->tag != RECORD_ENTER_PAIRED && !(call->plan.actions & ACTION_TIMED);
+}
+
 enum verdict filter_enter(const struct hooked_call *call, const struct site *site)
 {
     struct thread *thread = this_thread ?: thread_obtain();
@@ -278,6 +288,8 @@ enum verdict filter_enter(const struct hooked_call *call, const struct site *sit
     struct call_filter *filter = thread ? &thread->filter : NULL;
     enum verdict verdict;
 
+    if (filter && is_surely_blocked(filter, call))
+        return CALL_SKIPPED;
     if (!filter || !begin_at(filter, frame.slot))
         return filter && blocks_handlers(filter) ? CALL_SKIPPED : filter_without_frames(call);
     if ((uint8_t)call->tag == RECORD_ENTER_PAIRED) {

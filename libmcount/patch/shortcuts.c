@@ -30,7 +30,7 @@ uintptr_t shortcuts_near(struct module module)
                : 0;
     if (!page)
         return 0;
-    arch_write_shortcuts((uint8_t *)page);
+    arch_write_shortcuts((uint8_t *)page, runtime.settings.filter.counts_levels);
     if (SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC)) {
         pages_unmap(page, ARCH_PAGE_SIZE);
         return 0;

@@ -71,7 +71,7 @@ class Run:
             return
         with contextlib.suppress(OSError):
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            for each in children if self.is_traced else [pid]:
+            for each in children if self.is_traced else [str(pid)]:
                 waited = int(Path(f"/proc/{each}/schedstat").read_text().split()[1]) / 1e9
                 self.queued = max(self.queued, waited)
 
@@ -100,11 +100,10 @@ def tracing_off(board: Scoreboard) -> None:
         rounds = OFF_FACTOR * workload.rounds
         nops: list[Word] = ["env", EMPTY_HOOK, with_nops(hooked), rounds]
         off: list[Word] = [FTR, "record", "--trace=off"]
-        board.note(f"{name}: the plain build, over itself",
-                   f"{ratio([], [plain, rounds], [plain, rounds]):.3f}x")
-        check(board, f"{name}: with -P .", ratio([*off, "-P", "."], [plain, rounds], [plain, rounds]),
-              1.03)
-        check(board, f"{name}: with -pg, over NOPs for hooks", ratio(off, [hooked, rounds], nops), 1.03)
+        base: list[Word] = [plain, rounds]
+        board.note(f"{name}: the plain build, over itself", f"{ratio([], base, base):.3f}x")
+        check(board, f"{name}: with -P .", ratio([*off, "-P", "."], base, base), 1.03)
+        check(board, f"{name}: with -pg, over NOPs", ratio(off, [hooked, rounds], nops), 1.03)
 
 
 def hide_hot_functions(program: Path) -> int:

@@ -26,13 +26,13 @@ static uint8_t levels_for(uint32_t depth)
 struct hook_filter_settings hook_filter_for(const struct filters *filters, bool sees_kernel)
 {
     uint32_t effects = filters_effects(filters);
-    bool leaves_out = effects & (EFFECT_FILTER | EFFECT_NOTRACE | EFFECT_DEPTH) ||
-                      levels_for(filters->depth) != ANY_LEVELS;
+    bool counts_levels = effects & EFFECT_DEPTH || levels_for(filters->depth) != ANY_LEVELS;
+    bool leaves_out = effects & (EFFECT_FILTER | EFFECT_NOTRACE) || counts_levels;
 
     /* A backtrace names the callers that are left out, and a kernel function must have one. */
-    return (struct hook_filter_settings){leaves_out && !(effects & EFFECT_BACKTRACE) &&
-                                             !sees_kernel,
-                                         !(effects & EFFECT_FILTER), levels_for(filters->depth), 0};
+    return (struct hook_filter_settings){
+        leaves_out && !(effects & EFFECT_BACKTRACE) && !sees_kernel, !(effects & EFFECT_FILTER),
+        levels_for(filters->depth), counts_levels};
 }
 
 /* Such as linux:schedule, which the recorder must know to be inside a call that is left out. */
