@@ -67,22 +67,22 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)
     __builtin___clear_cache((char *)place, (char *)place + size);
 }
 
-/* The hooks here leave filters to C, so there are no shortcuts. */
-void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls)
+/* The hooks here leave filters to C, so there are no bypasses. */
+void arch_write_bypasses(uint8_t *bypasses, bool counts_calls)
 {
     (void)counts_calls;
-    (void)shortcuts;
+    (void)bypasses;
 }
 
-uintptr_t arch_shortcut_gate(uintptr_t shortcut)
+uintptr_t arch_bypass_gate(uintptr_t bypass)
 {
-    return shortcut;
+    return bypass;
 }
 
-struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts)
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses)
 {
     (void)hook_return;
-    (void)shortcuts;
+    (void)bypasses;
     return (struct code_store){0};
 }
 

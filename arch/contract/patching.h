@@ -33,12 +33,12 @@ extern const unsigned char arch_landing_unwind_table[];
 typedef void hook_t(void);
 
 /*
- * A *shortcut* stands in front of a -pg hook. It has struct hook_filter's place and one value of
+ * A *bypass* stands in front of a -pg hook. It has struct hook_filter's place and one value of
  * the gate built in, and returns at once from a call that the filter skips, without finding its
  * site. So only the hooks of functions with no rule may be sent there. There is one for each kind
  * of hook.
  */
-enum { SHORTCUT_KINDS = 3, SHORTCUT_SIZE = 64 };
+enum { BYPASS_KINDS = 3, BYPASS_SIZE = 64 };
 
 struct code_store {
     uintptr_t place; /* 0 for none */
@@ -47,12 +47,12 @@ struct code_store {
 };
 
 /* Writes them all, for no gate. The last is for ftr_patched_entry. */
-void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls);
-uintptr_t arch_shortcut_gate(uintptr_t shortcut);
-/* The one store that sends a compiler's call of a hook to its shortcut, which is within reach. */
-struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts);
+void arch_write_bypasses(uint8_t *bypasses, bool counts_calls);
+uintptr_t arch_bypass_gate(uintptr_t bypass);
+/* The one store that sends a compiler's call of a hook to its bypass, which is within reach. */
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses);
 /* The runtime provides this. */
-bool is_shortcut(uintptr_t address);
+bool is_bypass(uintptr_t address);
 
 /* The pointer through which a trampoline made the call that returns to `hook_return`. */
 hook_t **arch_hook_pointer(uintptr_t hook_return);

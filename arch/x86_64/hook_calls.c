@@ -39,7 +39,7 @@ static uintptr_t hook_behind(uintptr_t target)
 {
     struct plt_destination destination;
 
-    if (is_hook(target) || is_shortcut(target))
+    if (is_hook(target) || is_bypass(target))
         return target;
     destination = plt_follow(target, read_code, NULL);
     return destination.source == PLT_SLOT ? hook_in(destination.slot) : 0;
@@ -93,45 +93,45 @@ static void put_filter_member(uint8_t *place, const void *member)
     __builtin_memcpy(place, &offset, sizeof offset);
 }
 
-void arch_write_shortcuts(uint8_t *shortcuts, bool counts_calls)
+void arch_write_bypasses(uint8_t *bypasses, bool counts_calls)
 {
-    static const uint8_t code[SHORTCUT_SIZE] =
+    static const uint8_t code[BYPASS_SIZE] =
         "\x64\x81\x3c\x25....\xff\xff\xff\xff\x75\x20" /* cmpl $GATE_OFF, %fs:gate; jne */
         "\x64\x48\x3b\x24\x25....\x73\x15"             /* cmp %fs:high, %rsp; jae */
         "\x64\x48\x3b\x24\x25....\x72\x0a"             /* cmp %fs:low, %rsp; jb */
         "\x64\x66\xff\x04\x25....\xc3"                 /* incw %fs:skipped; ret */
         "\xff\x25\0\0\0\0";                            /* jmp to the address that follows */
-    hook_t *const hooks[SHORTCUT_KINDS] = {ftr_mcount, ftr_fentry, ftr_patched_entry};
+    hook_t *const hooks[BYPASS_KINDS] = {ftr_mcount, ftr_fentry, ftr_patched_entry};
     const uint8_t with_frame_pointer = 0x2c;
 
-    for (int kind = 0; kind < SHORTCUT_KINDS; kind++) {
-        uint8_t *shortcut = shortcuts + kind * SHORTCUT_SIZE;
+    for (int kind = 0; kind < BYPASS_KINDS; kind++) {
+        uint8_t *bypass = bypasses + kind * BYPASS_SIZE;
 
-        __builtin_memcpy(shortcut, code, sizeof code);
-        put_filter_member(shortcut + 4, &ftr_filter.gate);
-        put_filter_member(shortcut + 19, &ftr_filter.high);
-        put_filter_member(shortcut + 30, &ftr_filter.low);
-        put_filter_member(shortcut + 41, &ftr_filter.skipped);
-        __builtin_memcpy(shortcut + 52, &hooks[kind], sizeof *hooks);
+        __builtin_memcpy(bypass, code, sizeof code);
+        put_filter_member(bypass + 4, &ftr_filter.gate);
+        put_filter_member(bypass + 19, &ftr_filter.high);
+        put_filter_member(bypass + 30, &ftr_filter.low);
+        put_filter_member(bypass + 41, &ftr_filter.skipped);
+        __builtin_memcpy(bypass + 52, &hooks[kind], sizeof *hooks);
         if (!counts_calls)
-            shortcut[37] = RETURN;
+            bypass[37] = RETURN;
         if (hooks[kind] == ftr_mcount)
-            shortcut[17] = shortcut[28] = with_frame_pointer;
+            bypass[17] = bypass[28] = with_frame_pointer;
     }
 }
 
-uintptr_t arch_shortcut_gate(uintptr_t shortcut)
+uintptr_t arch_bypass_gate(uintptr_t bypass)
 {
-    return shortcut + 8;
+    return bypass + 8;
 }
 
-struct code_store arch_take_shortcut(uintptr_t hook_return, uintptr_t shortcuts)
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses)
 {
     struct hook_call call = find_call(hook_return);
     /* A prefix that changes nothing makes a direct call as long as an indirect one. */
     struct code_store store = {(uintptr_t)call.start, hook_return - (uintptr_t)call.start, {0x67}};
     int32_t distance =
-        shortcuts + (call.hook == (uintptr_t)ftr_fentry ? SHORTCUT_SIZE : 0) - hook_return;
+        bypasses + (call.hook == (uintptr_t)ftr_fentry ? BYPASS_SIZE : 0) - hook_return;
 
     if ((call.hook != (uintptr_t)ftr_mcount && call.hook != (uintptr_t)ftr_fentry) ||
         store.place % ARCH_CODE_LINE + store.size > ARCH_CODE_LINE)

@@ -1,4 +1,4 @@
-/* In a landing pad or a shortcut the return address is on top of the stack, at any address. */
+/* In a landing pad or a bypass the return address is on top of the stack, at any address. */
 #include "arch/common/assembly.h"
 
     .section .rodata

@@ -11,7 +11,7 @@
  *     for a plan    hide the site, so that the next call gets one with or without TAG_ACTS
  *
  * Calls that are open return through their stubs as before, and record their exits. A hook that has
- * been sent to a shortcut stays there, so a function must have its filter's rule from its first
+ * been sent to a bypass stays there, so a function must have its filter's rule from its first
  * call.
  *
  * While tracing is off, every hook comes to control_call_while_off. Once that has cost more than
@@ -59,8 +59,8 @@ void site_mute_while_idle(struct site *site);
 bool site_is_to_be_muted(const struct site *site);
 
 /* hook_calls.c */
-/* Sends it to a shortcut, if it can. */
-bool hook_call_take_shortcut(uintptr_t end);
+/* Sends it to a bypass, if it can. */
+bool hook_call_take_bypass(uintptr_t end);
 /* False if the call that returns to `end` is still there. */
 bool hook_call_take_out(struct site *site, uintptr_t end);
 void hook_calls_take_out_patches(void);

@@ -114,21 +114,21 @@ static bool is_calling_hook(uintptr_t trampoline)
 {
     hook_t *called = shared_load(arch_hook_pointer(trampoline));
 
-    return called == ftr_patched_entry || is_shortcut((uintptr_t)called);
+    return called == ftr_patched_entry || is_bypass((uintptr_t)called);
 }
 
-bool hook_call_take_shortcut(uintptr_t end)
+bool hook_call_take_bypass(uintptr_t end)
 {
     struct module module = module_recall(end);
-    uintptr_t shortcuts = module.end ? shortcuts_near(module) : 0;
+    uintptr_t bypasses = module.end ? bypasses_near(module) : 0;
     struct code_store store;
 
-    if (!shortcuts)
+    if (!bypasses)
         return false;
     if (patch_is_trampoline(end))
         return shared_replace(arch_hook_pointer(end), ftr_patched_entry,
-                              (hook_t *)(shortcuts + (size_t)(SHORTCUT_KINDS - 1) * SHORTCUT_SIZE));
-    store = arch_take_shortcut(end, shortcuts);
+                              (hook_t *)(bypasses + (size_t)(BYPASS_KINDS - 1) * BYPASS_SIZE));
+    store = arch_take_bypass(end, bypasses);
     return store.place && live_code_store(store.place, store.bytes, store.size);
 }
 

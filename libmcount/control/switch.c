@@ -32,7 +32,7 @@ static void close_gate(void)
 {
     shared_store(&ftr_is_off, true);
     shared_store(&ftr_gate, GATE_OFF);
-    shortcuts_set_gate(GATE_OFF);
+    bypasses_set_gate(GATE_OFF);
     /* No thread's epoch matches now, so a hook that is past the gate leaves its fast path. */
     shared_swap(&ftr_process.epoch, 0);
 }

@@ -110,9 +110,9 @@ void ftr_often_skipped(struct site *site)
         if (site->stub & STUB_MUTED && !(site->stub & STUB_LEFT_ALONE))
             site_take_hook_out(site);
         else if (!runtime.settings.filter.is_used || site->stub & STUB_HAS_RULE ||
-                 !hook_call_take_shortcut(site_callee(site)))
+                 !hook_call_take_bypass(site_callee(site)))
             failures += failures < most_failures;
-        shortcuts_set_gate(ftr_gate);
+        bypasses_set_gate(ftr_gate);
     }
     record_stall(start);
 }

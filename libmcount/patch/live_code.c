@@ -81,7 +81,7 @@ bool landing_pad_find_object(void *address, struct dl_find_object *found)
 {
     uintptr_t page = (uintptr_t)address & -ARCH_PAGE_SIZE;
 
-    if (!is_pad_page(page) && !is_shortcut((uintptr_t)address))
+    if (!is_pad_page(page) && !is_bypass((uintptr_t)address))
         return false;
     found->dlfo_flags = 0;
     found->dlfo_map_start = (void *)page;

@@ -108,14 +108,14 @@ enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
 /* False if it has been undone, and cannot be made again. */
 bool edit_redo(uintptr_t module_start, const struct code_edit *edit);
-/* For a landing pad or a shortcut. This one needs no lock. */
+/* For a landing pad or a bypass. This one needs no lock. */
 bool landing_pad_find_object(void *address, struct dl_find_object *found);
 
-/* shortcuts.c: each needs the lock. */
+/* bypasses.c: each needs the lock. */
 /* Their address, or 0. */
-uintptr_t shortcuts_near(struct module module);
+uintptr_t bypasses_near(struct module module);
 /* They then serve the threads whose filters are for that gate. None is for GATE_OFF. */
-void shortcuts_set_gate(uint32_t gate);
+void bypasses_set_gate(uint32_t gate);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */

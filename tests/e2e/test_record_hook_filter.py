@@ -84,7 +84,7 @@ def test_a_depth_that_saves_little_is_left_to_the_recorder(app):
 @pytest.mark.parametrize("flags, patches", [
     (harness.MODES["O2-pg"], []), (harness.MODES["fentry"], []),
     (f"{harness.MODES['O2-pg']} -fno-pie -no-pie", []), ("-O2", ["-P", "^(main|parse|across.*)$"])])
-def test_a_shortcut_skips_nothing_that_a_switch_has_made_visible(tmp_path, flags, patches):
+def test_a_bypass_skips_nothing_that_a_switch_has_made_visible(tmp_path, flags, patches):
     recording.build(tmp_path, "requests.c", flags=flags)
     result = record(tmp_path, *patches, "-N", "across_a_switch", "./app", "across_a_switch")
     assert result.out == ("0\n" if patches else "1\n")

@@ -1,4 +1,4 @@
-/* Keeps a page of shortcuts within reach of each hook's call: see arch/contract/patching.h. */
+/* Keeps a page of bypasses within reach of each hook's call: see arch/contract/patching.h. */
 #include <sys/mman.h>
 
 #include "libmcount/patch/patch.h"
@@ -9,15 +9,15 @@ enum { MOST_PAGES = 8 };
 static uintptr_t pages[MOST_PAGES];
 static uint32_t page_count;
 
-bool is_shortcut(uintptr_t address)
+bool is_bypass(uintptr_t address)
 {
     for (uint32_t i = shared_load(&page_count); i-- > 0;)
-        if (address - pages[i] < (uintptr_t)SHORTCUT_KINDS * SHORTCUT_SIZE)
+        if (address - pages[i] < (uintptr_t)BYPASS_KINDS * BYPASS_SIZE)
             return true;
     return false;
 }
 
-uintptr_t shortcuts_near(struct module module)
+uintptr_t bypasses_near(struct module module)
 {
     uintptr_t page;
 
@@ -30,7 +30,7 @@ uintptr_t shortcuts_near(struct module module)
                : 0;
     if (!page)
         return 0;
-    arch_write_shortcuts((uint8_t *)page, runtime.settings.filter.counts_levels);
+    arch_write_bypasses((uint8_t *)page, runtime.settings.filter.counts_levels);
     if (SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC)) {
         pages_unmap(page, ARCH_PAGE_SIZE);
         return 0;
@@ -40,11 +40,11 @@ uintptr_t shortcuts_near(struct module module)
     return page;
 }
 
-void shortcuts_set_gate(uint32_t gate)
+void bypasses_set_gate(uint32_t gate)
 {
-    for (uint32_t i = 0; i < page_count * SHORTCUT_KINDS; i++) {
-        uintptr_t place = arch_shortcut_gate(pages[i / SHORTCUT_KINDS] +
-                                             (size_t)i % SHORTCUT_KINDS * SHORTCUT_SIZE);
+    for (uint32_t i = 0; i < page_count * BYPASS_KINDS; i++) {
+        uintptr_t place =
+            arch_bypass_gate(pages[i / BYPASS_KINDS] + (size_t)i % BYPASS_KINDS * BYPASS_SIZE);
 
         if (*(const uint32_t *)place != gate)
             live_code_store(place, &gate, sizeof gate);
