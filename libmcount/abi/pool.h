@@ -159,11 +159,12 @@ struct chunk {
     uint32_t next;
     uint32_t context; /* how many records at its start only say which calls are open */
     uint64_t opened_ticks;
-    uint32_t turn;         /* counts the thread's chunks, and their compacted copies too */
-    uint32_t fresh;        /* what `used` was when the thread went on in it */
-    uint32_t pin;          /* the recorder has noted a place in it: see abi/ring.h */
-    uint16_t settled;      /* how many of its records no further compaction can change */
-    uint16_t follows_hint; /* the first record after those must stay */
+    uint32_t turn;        /* counts the thread's chunks, and their compacted copies too */
+    uint32_t fresh;       /* what `used` was when the thread went on in it */
+    uint32_t pin;         /* the recorder has noted a place in it: see abi/ring.h */
+    uint16_t settled;     /* how many of its records no further compaction can change */
+    uint8_t follows_hint; /* the first record after those must stay */
+    uint8_t is_awaited;   /* its thread waits, in its next hook, for a snapshot's copying */
     struct stream_origin origin;
     struct record records[];
 };
@@ -337,6 +338,7 @@ struct pool {
     uint64_t brief_stall_ticks;
     uint32_t ring_end;        /* no chunk from here on has been taken */
     uint32_t ring_is_watched; /* the next thread to fill a chunk is to ring the doorbell */
+    uint32_t ring_is_copied;  /* from just before a snapshot's scan to the end of its copying */
     uint32_t states[CHUNKS];
     uint32_t has_more_untraced;
     struct untraced unmapped; /* a process that could only write to the descriptor */

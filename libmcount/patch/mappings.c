@@ -62,7 +62,7 @@ static bool is_over_on_return(long number, const long *arguments)
 
 static long on_libc_call(long number, const long *arguments)
 {
-    bool was_excluded;
+    bool was_excluded, moves_excluded;
     long result;
 
     if (makes_code(number, arguments))
@@ -74,12 +74,13 @@ static long on_libc_call(long number, const long *arguments)
     pages_suspend();
     /* First, as another thread may map a file there as soon as the call is made. */
     was_excluded = number == SYS_munmap && pages_include(arguments[ADDRESS], arguments[SIZE]);
+    moves_excluded = number == SYS_mremap && pages_are_excluded(arguments[ADDRESS]);
     result = make_call(number, arguments);
     if (result < 0 && was_excluded)
         pages_exclude(arguments[ADDRESS], arguments[SIZE]);
     if (result >= 0 && number == SYS_mmap && !is_plain_memory(arguments[FLAGS]))
         pages_exclude(result, arguments[SIZE]);
-    if (result >= 0 && number == SYS_mremap && pages_are_excluded(arguments[ADDRESS]))
+    if (result >= 0 && moves_excluded)
         pages_exclude(result, arguments[NEW_SIZE]);
     pages_resume();
     return result;

@@ -93,6 +93,8 @@ bool ring_must_wait(struct ring *ring)
                     shared_load(&oldest->pin) != pin_of_copied(oldest->turn);
     if (!was_full)
         ring->full_since = pool_rounds();
+    if (ring->is_full)
+        shared_store(&chunk_at(ring->newest)->is_awaited, true);
     return ring->is_full && !pool_has_been_collected(ring->full_since);
 }
 
@@ -131,6 +133,7 @@ static struct chunk *publish(struct ring *ring, uint32_t index, const struct str
     chunk->turn = turn;
     chunk->fresh = chunk->used;
     chunk->pin = 0;
+    chunk->is_awaited = false;
     /* The id comes last, as it tells the recorder that the rest is sound. */
     shared_swap(&chunk->origin.id, origin->id);
     if (ring->count > 1)
@@ -173,7 +176,7 @@ struct chunk *ring_advance(struct ring *ring, const struct stream_origin *origin
 {
     /* A snapshot's scan may have listed the original, and missed its copy. */
     bool may_compact = ring->count && shared_load(&runtime.pool->short_call_ticks) &&
-                       !shared_load(&runtime.pool->snapshot_asked);
+                       !shared_load(&runtime.pool->ring_is_copied);
     struct chunk *chunk = may_compact ? compact(ring, origin, turn) : NULL;
     int index;
 

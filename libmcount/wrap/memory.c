@@ -62,7 +62,8 @@ static size_t visit_mappings(enum lock_task task, int flags)
     if (maps.file < 0)
         return SIZE_MAX;
     while (next_mapping(&maps, &each)) {
-        bool is_own = each.is_pool || stubs_own_mapping(each.start, each.end);
+        bool is_own = each.is_pool || stubs_own_mapping(each.start, each.end) ||
+                      (each.start >= (uintptr_t)__ehdr_start && each.end <= (uintptr_t)ftr_stubs);
         size_t size = each.end - each.start;
 
         total += is_own ? 0 : size;

@@ -2,7 +2,11 @@
 import contextlib
 import fcntl
 import json
+import os
 import select
+import signal
+import time
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +19,7 @@ from recording import counts, record
 
 # However busy the machine is, the fast calls stay short by this measure.
 MUTING = "--auto-mute=2000,100us"
+FUTEX = "202 "
 
 
 @pytest.fixture
@@ -188,3 +193,21 @@ def test_a_call_that_every_has_passed_over_stays_so_at_the_start_of_a_window(app
             ask(process, line)
         assert harness.finish(process).status == 0
     assert not counts(app).get("match")
+
+
+def test_a_wait_for_a_snapshot_is_no_sleep_of_the_programs(tmp_path):
+    recording.build(tmp_path, "long_run.c")
+    command = [harness.FTR, "record", "--no-libcall", "--ring", "512K", "--signal", "USR1@snapshot",
+               "./app", "on_request"]
+    with recording.running(command, tmp_path) as process:
+        process.stdin.write(b"1\n")
+        pid = int(recording.read_line(process.stdout))
+        os.kill(process.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        os.kill(pid, signal.SIGUSR1)
+        process.stdin.write(b"35000\n")
+        recording.wait_until(lambda: Path(f"/proc/{pid}/syscall").read_text().startswith(FUTEX))
+        time.sleep(0.3)
+        os.kill(process.pid, signal.SIGCONT)
+        assert harness.finish(process).status == 0
+    assert recording.info(tmp_path)["stalled_ns"] >= 0.3e9

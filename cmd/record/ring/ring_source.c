@@ -20,6 +20,7 @@ struct ring_reader {
     struct stream *stream;
     struct ring_position next; /* nothing before it is wanted */
     bool continues;            /* the stream has taken all up to `next` */
+    bool is_waiting;           /* for the recorder, which its next record will tell */
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
     uint32_t sampled; /* how many of its turns are too old for a sample */
@@ -367,6 +368,7 @@ static void take_copy(struct ring_source *rings, struct ring_reader *reader, str
     reader->next =
         (struct ring_position){copy->sequence, copy->turn, copy->used, rings->timebase->to.ticks};
     reader->continues = true;
+    reader->is_waiting = copy->is_awaited;
     copy->used = sizeof *copy + opens * RECORD_SIZE + size;
     /* A stream expects no gap in the sequence, so the copies get numbers of their own. */
     stream_add_chunk(stream, (struct queued_chunk){copy, &full, LARGE_CHUNK_SIZE + RECORD_SIZE,
@@ -421,7 +423,7 @@ void ring_source_end_window(struct ring_source *rings, uint64_t ns)
 
         if (stream->dead)
             free_ring(rings, reader, WITHHELD_GIVEN);
-        else if (reader->continues)
+        else if (reader->continues && !reader->is_waiting)
             stream_last_until(stream, ns);
         encoder_flush(&stream->tracker.encoder);
         pool_source_answer(rings->requests);

@@ -132,9 +132,11 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
     /* A request from here on may be for later records, so it gets a snapshot of its own. */
     shared_swap(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING);
     snapshot = take_request(snapshots, cause, ns);
+    shared_swap(&snapshots->pool->ring_is_copied, 1);
     ring_source_scan(snapshots->rings);
     trim_kernel_events(snapshots, drain);
     ring_source_copy(snapshots->rings);
+    shared_store(&snapshots->pool->ring_is_copied, 0);
     /* Threads that would have written over what was wanted can go on while the copies are read. */
     shared_replace(&snapshots->pool->snapshot_asked, SNAPSHOT_COPYING, 0);
     drain_wake_threads(drain);
