@@ -7,6 +7,7 @@
 #include "cmd/view/export/export_file.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
+#include "utils/symbol/mapped_file.h"
 
 enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT };
 
@@ -125,6 +126,14 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     }
 }
 
+static bool is_standard_output(FILE *file)
+{
+    struct stat own, standard;
+
+    return fstat(fileno(file), &own) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+           is_same_inode(&own, &standard);
+}
+
 static int export_trace(const struct export_command *command, const struct trace *trace,
                         struct export_file *out)
 {
@@ -142,7 +151,7 @@ static int export_trace(const struct export_command *command, const struct trace
     bool written;
 
     name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
-    if (!out->name || isatty(fileno(out->file)))
+    if (!out->name || isatty(fileno(out->file)) || is_standard_output(out->file))
         progress_yield_to(out->file);
     health_add(&health, trace);
     command->format->write(&job);

@@ -119,8 +119,8 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     call_tree_init(&tree);
     tree.wants_parts = true;
-    /* Callers in a folded tree are read again, and only the last trace is still open. */
-    if (command.request.least_percent && !(command.callers_of && command.traces.paths.count > 1))
+    /* A path that only one trace has folded would show the other's callees as all there are. */
+    if (command.request.least_percent && command.traces.paths.count <= 1)
         tree.most_paths = PATHS_IN_A_VIEW;
     sum.tree = command.by_task ? NULL : &tree;
     command.request.choice = &choice;

@@ -136,14 +136,14 @@ static int save_standard_input(struct error *error)
     char buffer[BUFSIZ];
     uint64_t copied = 0;
     bool failed;
-    size_t size;
+    ssize_t size;
 
     if (!copy)
         return -1;
     activity_begin("copying standard input", 0);
-    while ((size = fread(buffer, 1, sizeof buffer, stdin)) && fwrite(buffer, 1, size, copy))
+    while ((size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 && fwrite(buffer, 1, size, copy))
         activity_reach(copied += size);
-    failed = ferror(copy) || ferror(stdin);
+    failed = ferror(copy) || size < 0;
     if (fclose(copy) == 0 && !failed)
         return descriptor;
     error_set(error, "cannot keep standard input in a temporary file: %m; set TMPDIR to a folder "

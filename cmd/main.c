@@ -10,6 +10,8 @@ static void exit_for_memory(void *context)
 {
     const struct command *command = context;
 
+    flockfile(stderr);
+    progress_erase();
     fputs("ftr: out of memory\n", stderr);
     _exit(command && command->arguments == ARGUMENTS_PROGRAM ? EXIT_FTR_FAILED : EXIT_UNUSABLE);
 }

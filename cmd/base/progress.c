@@ -43,6 +43,12 @@ static bool is_in_background(void)
     return foreground > 0 && foreground != getpgrp();
 }
 
+/* The command before it in a pipeline may be asking for a password. */
+static bool awaits_first_input(struct activity activity)
+{
+    return activity.name && !activity.total && !activity.done;
+}
+
 static void draw(unsigned seconds)
 {
     AUTO_FREE char *activity = describe(activity_now());
@@ -65,7 +71,7 @@ static void *keep_drawing(void *unused)
 
         if (sem_clockwait(&line.stop, CLOCK_MONOTONIC, &due) == 0)
             return unused;
-        if (!is_in_background())
+        if (!is_in_background() && !awaits_first_input(activity_now()))
             draw(turn / DRAWS_PER_S);
     }
 }

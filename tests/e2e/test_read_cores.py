@@ -1,7 +1,9 @@
 """What is read on all cores equals what is read on one, and what the calls themselves say."""
 import collections
+import itertools
 import os
 import random
+import re
 import struct
 import zlib
 
@@ -184,3 +186,39 @@ def test_blocks_that_make_no_sense(folder, tmp_path):
         result = ftr(tmp_path, *command.split())
         assert result.status == 0 and "damaged" in result.err
         assert result.out == on_one_core(tmp_path, *command.split())
+
+
+def test_the_parts_of_an_export(tmp_path):
+    trace, chance, now = Trace(), random.Random(1), itertools.count(0, 97)
+    trace.hook_cost(20.3, 31.7, nested_ns=2.1)
+    thread = trace.thread(100)
+    thread.enter(0, "main")
+    for call in range(25_000):
+        for _ in range(16):
+            thread.enter(next(now), f"f{chance.randrange(50)}")
+        for _ in range(16):
+            thread.leave(next(now))
+        if call % 500 == 0:
+            thread.flush()
+    trace.write(tmp_path)
+    words = ["export", "--format=folded"]
+    folded = output(tmp_path, *words)
+    assert folded.count("\nmain ") > 1 and folded == on_one_core(tmp_path, *words)
+
+
+def test_the_blocks_of_a_filter_after_a_deep_stack(tmp_path):
+    trace, chance, now = Trace(), random.Random(1), itertools.count(0, 97)
+    thread = trace.thread(100)
+    for _ in range(30_000):
+        thread.enter(next(now), "deep")
+    for call in range(330_000):
+        if 100_000 <= call < 129_999:
+            thread.leave(next(now))
+        thread.enter(next(now), f"f{chance.randrange(50)}")
+        thread.leave(next(now))
+        if call % 30_000 == 0:
+            thread.flush()
+    trace.write(tmp_path)
+    all_cores, one_core = (re.findall(r"events=\d+", run(tmp_path, "dump", "-H", "f3"))
+                           for run in (output, on_one_core))
+    assert len(all_cores) > 3 and all_cores == one_core

@@ -55,7 +55,9 @@ def test_callers_count_the_calls_inside_folded_paths(folder):
     assert callers["left"] + callers["right"] == 2**DEPTH - 1
 
 
-def test_several_traces_add_up(folder):
+def test_several_traces_are_not_folded(folder):
+    result = ftr(folder, "graph", "--no-sched", "--fold", "0.01%", "ftr.data", "ftr.data")
+    assert result.status == 0 and "call paths" not in result.err
     once, twice = rows_of(folder), rows_of(folder, "ftr.data", "ftr.data")
     assert [2 * int(row["total_ns"]) for row in once] == [int(row["total_ns"]) for row in twice]
 

@@ -40,11 +40,14 @@ def screen():
 
 @pytest.fixture
 def data(tmp_path):
-    return in_a_row(Trace(), [("work", 5)] * 20_000).write(tmp_path).read_bytes()
+    return in_a_row(Trace(), [("work", 5)] * 20_000).write(tmp_path).read_bytes()[1:]
 
 
 def held_by_input(folder, *words, **options):
-    return start([FTR, *words, "-"], folder, stdin=subprocess.PIPE, **options)
+    """It gets only the first byte of the trace."""
+    process = start([FTR, *words, "-"], folder, stdin=subprocess.PIPE, **options)
+    os.write(process.stdin.fileno(), (folder / "ftr.data").read_bytes()[:1])
+    return process
 
 
 def let_go(process, data):
@@ -58,7 +61,7 @@ def let_go(process, data):
 def test_it_is_erased_before_anything_else_is_shown(tmp_path, screen, data, words, then):
     process = held_by_input(tmp_path, *words, stdout=screen.theirs, stderr=screen.theirs,
                             env={**os.environ, "NO_COLOR": "1", "PAGER": "echo paged; cat"})
-    screen.wait_for(rb"\rftr: copying standard input, 0 \w+ \[1 s\]")
+    screen.wait_for(rb"\rftr: copying standard input, 1 \w+ \[1 s\]")
     let_go(process, data)
     assert re.match(rb"(%s)+%s%s" % (LINE, ERASED, then), screen.all_text())
 
@@ -90,11 +93,14 @@ def test_it_is_only_for_a_terminal_and_not_under_quiet(tmp_path, screen, data):
     quiet_screen = Screen()
     quiet = held_by_input(tmp_path, "report", "-q", stderr=quiet_screen.theirs)
     piped = held_by_input(tmp_path, "report")
+    # Whatever feeds it may be asking for a password.
+    unfed = start([FTR, "report", "-"], tmp_path, stdin=subprocess.PIPE, stderr=quiet_screen.theirs)
     # It started last, and has drawn for a second by now.
     shown = held_by_input(tmp_path, "report", stderr=screen.theirs)
     screen.wait_for(rb"\[2 s\]")
     results = [let_go(process, data) for process in (quiet, piped, shown)]
     assert all("work" in result.out and "\r" not in result.out + result.err for result in results)
     assert quiet_screen.all_text() == b""
+    assert finish(unfed).status == 2
     os.close(quiet_screen.ours)
     os.close(quiet_screen.theirs)

@@ -181,7 +181,8 @@ ALWAYS_INLINE uint8_t *room_for_bytes(bytes_t *out, const struct form *form)
 ALWAYS_INLINE void pack(bytes_t *out, struct field_writer *writer, const struct items *items)
 {
     const struct form *form = items->form;
-    const struct packing *next = form->packings.items, *end = next + form->packings.count;
+    const struct packing *next = form->packings.items,
+                         *end = form->packings.count ? next + form->packings.count : next;
     uint8_t *to = room_for_bytes(out, form);
 
     for (; next < end; next++) {

@@ -218,6 +218,13 @@ static void add_path_parts(struct call_tree *callers, const struct caller_path *
 }
 
 /* A level at a time, so that a path can be given up as soon as it is known to be small. */
+/* Of the total time or of the time on the CPU, as a view shows a row for either. */
+static bool has_share(const struct call_tree *tree, uint32_t node, double share)
+{
+    return tree->nodes.items[node].sums.total_ns >= share * tree->nodes.items[0].sums.total_ns ||
+           tree_on_cpu_ns(tree, node) > share * tree_on_cpu_ns(tree, 0);
+}
+
 bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, const bool *chosen,
                       double least_share)
 {
@@ -245,8 +252,7 @@ bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
             struct tree_node *reached = &callers->nodes.items[path->place];
 
             reached->has_folded |= path->node && reached->is_closed;
-            if (path->node && !reached->is_closed &&
-                reached->sums.total_ns >= least_share * callers->nodes.items[0].sums.total_ns)
+            if (path->node && !reached->is_closed && has_share(callers, path->place, least_share))
                 paths.items[kept++] = *path;
         }
         paths.count = kept;

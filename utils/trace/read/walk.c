@@ -17,19 +17,25 @@ struct visit {
     void *result;
 };
 
+static size_t workers_worth(const struct trace *trace)
+{
+    return trace->size / (BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count) + 1;
+}
+
 size_t trace_worker_count(const struct trace *trace)
 {
-    size_t worth_one = BYTES_WORTH_A_WORKER + BYTES_WORTH_A_ROW * trace->functions.count;
+    return MIN(MIN(usable_cpus(), MAX_WORKERS), workers_worth(trace));
+}
 
-    return MIN(MIN(usable_cpus(), MAX_WORKERS), trace->size / worth_one + 1);
+static bool needs_order(const struct trace *trace)
+{
+    return timing_is_adjusted(&trace->timing) &&
+           (!compensates_by_block(trace) || trace->damage.places);
 }
 
 size_t walk_worker_count(const struct trace *trace)
 {
-    bool needs_order = timing_is_adjusted(&trace->timing) &&
-                       (!compensates_by_block(trace) || trace->damage.places);
-
-    return needs_order ? 1 : trace_worker_count(trace);
+    return needs_order(trace) ? 1 : trace_worker_count(trace);
 }
 
 static void visit_block(void *argument, void *item)
@@ -55,7 +61,9 @@ static size_t collect_next(const struct walk *walk, struct work_queue *queue, si
 
 void walk_blocks(const struct trace *trace, const struct walk *walk)
 {
-    bool follows_threads = timing_is_adjusted(&trace->timing) && walk->worker_count == 1;
+    /* What is collected from each block must not depend on the number of cores. */
+    bool follows_threads = timing_is_adjusted(&trace->timing) && walk->worker_count == 1 &&
+                           (!walk->collect || needs_order(trace) || workers_worth(trace) == 1);
     AUTO_FREE struct walk_worker *workers = allocate(walk->worker_count, sizeof *workers);
     size_t waiting = 0, most_waiting = walk->bytes_of ? LEAST_WAITING : WAITING_BYTES;
     struct pass_input input = {0};

@@ -2,8 +2,8 @@
  * For the hot loops, in place of a reader: visits a trace's blocks on several threads at once. A
  * block starts with its open calls, so even one thread's calls are shared out. A worker's state is
  * its own, and the caller combines them afterwards. What depends on the order of the blocks is a
- * visit's result, which is collected in that order. With several workers and adjusted times, the
- * decoder `gives_parts`.
+ * visit's result, which is collected in that order. With adjusted times, the decoder may be one
+ * that `gives_parts`.
  */
 #ifndef FTR_UTILS_TRACE_READ_WALK_H
 #define FTR_UTILS_TRACE_READ_WALK_H

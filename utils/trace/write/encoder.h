@@ -92,7 +92,8 @@ enum { BATCH_EVENTS = 1024, LAST_BATCH_FUNCTION = OP_LAST - OP_ENTER };
 ALWAYS_INLINE struct encoder_batch batch_begin(struct call_encoder *encoder)
 {
     /* No more than it has had, so that the stack of a quiet thread stays small. */
-    size_t room = MIN(encoder->capacity - encoder->count, MIN(encoder->count, BATCH_EVENTS));
+    size_t end = MAX(MIN(encoder->capacity, encoder->most_events), encoder->count);
+    size_t room = MIN(end - encoder->count, MIN(encoder->count, BATCH_EVENTS));
 
     room = MIN(room, MAX_DEPTH - encoder->stack.calls.count);
     return (struct encoder_batch){stack_top_take(&encoder->stack, room),
