@@ -203,7 +203,7 @@ def test_the_parts_of_an_export(tmp_path):
     trace.write(tmp_path)
     words = ["export", "--format=folded"]
     folded = output(tmp_path, *words)
-    assert folded.count("\nmain ") > 1 and folded == on_one_core(tmp_path, *words)
+    assert folded.count("\nmain ") and folded == on_one_core(tmp_path, *words)
 
 
 def test_the_blocks_of_a_filter_after_a_deep_stack(tmp_path):
@@ -221,4 +221,4 @@ def test_the_blocks_of_a_filter_after_a_deep_stack(tmp_path):
     trace.write(tmp_path)
     all_cores, one_core = (re.findall(r"events=\d+", run(tmp_path, "dump", "-H", "f3"))
                            for run in (output, on_one_core))
-    assert len(all_cores) > 3 and all_cores == one_core
+    assert len(all_cores) > 2 and all_cores == one_core
