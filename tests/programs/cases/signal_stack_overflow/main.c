@@ -40,6 +40,8 @@ int main(void)
     stack_t stack = {.ss_sp = alternate, .ss_size = sizeof alternate};
     struct rlimit limit = {1 << 19, 1 << 19};
 
+    /* Its signal would find no room on a stack that is nearly full. */
+    stop_profiling_timer();
     CHECK(setrlimit(RLIMIT_STACK, &limit) == 0);
     CHECK(sigaltstack(&stack, NULL) == 0 && sigaction(SIGSEGV, &action, NULL) == 0);
     for (int i = 0; i < 5; i++) {
