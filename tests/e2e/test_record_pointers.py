@@ -68,14 +68,12 @@ def test_a_call_of_glibc_is_diverted_or_ftr_says_so(tmp_path, layout, reason):
     take_away(tmp_path, "inline_call", reason)
 
 
-@pytest.mark.parametrize("place, reason", [
-    ("IN_TABLE", None), ("AFTER_TABLE", "has system calls"), ("AMID_TABLES", "has system calls")])
-def test_bytes_outside_every_function_are_judged(tmp_path, place, reason):
+def test_a_system_call_amid_tables_is_not_taken_for_data(tmp_path):
     noise = random.Random(1).randbytes(4096).replace(b"\x0f\x05", b"\x0f\x06")
     build_vanishing(tmp_path, "-Wl,--no-as-needed,-rpath='$ORIGIN' -L. -ltable", [
         f"echo {noise.hex()} | sed 's/../.byte 0x&;/g' >noise.h",
-        f"$CC -D{place} -shared -s table_in_code.S -o libtable.so"])
-    take_away(tmp_path, "munmap", reason)
+        "$CC -shared -s table_in_code.S -o libtable.so"])
+    take_away(tmp_path, "munmap", "has system calls")
 
 
 def test_other_causes_of_slow_reads_are_named(tmp_path):

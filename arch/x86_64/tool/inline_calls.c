@@ -5,7 +5,6 @@
 #include "arch/x86_64/tool/instruction.h"
 
 enum { SYSCALL_SIZE = 2, LOAD_EAX = 0xb8, LOAD_SIZE = 5, LOAD_RAX_SIZE = 7, NOT_KNOWN = -1 };
-enum { NOISE_SIZE = 1024 };
 
 /* The next bytes that could be a `syscall`, from `*at` on. */
 static bool find_syscall(const struct section *section, uint64_t *at)
@@ -85,42 +84,6 @@ static bool is_decoded(const struct surroundings *around, uint64_t address)
     return around->body.count && end_of(array_last(&around->body)) > address;
 }
 
-/* Whether the bytes could hold an instruction that loads the number of such a call. */
-static bool may_load_mapping_number(struct cursor code)
-{
-    for (size_t at = 0; at + LOAD_SIZE <= code.left; at++)
-        if (((code.next[at] & 0xf8) == LOAD_EAX || (at && code.next[at - 1] == 0xc7)) &&
-            changes_mappings(displacement_at(code.next + at + 1)))
-            return true;
-    return false;
-}
-
-/* Random bytes have an invalid instruction in every few dozen, and code has none. */
-static bool is_noise(struct disassembler *code, uint64_t address)
-{
-    const unsigned least_invalid = 8;
-    struct instruction instruction;
-    unsigned invalid = 0;
-
-    for (uint64_t end = address + NOISE_SIZE; address < end;) {
-        bool is_valid = decode(code, address, &instruction);
-
-        address += is_valid ? instruction.size : 1;
-        invalid += !is_valid;
-    }
-    return invalid >= least_invalid;
-}
-
-/* For bytes in no function. OpenSSL, for one, keeps large tables among its code. */
-static bool is_in_table(struct disassembler *code, const struct section *section, uint64_t at)
-{
-    return at >= NOISE_SIZE && section->size - at >= NOISE_SIZE &&
-           !may_load_mapping_number(
-               cursor_over(section->bytes + at - MOST_BETWEEN, MOST_BETWEEN)) &&
-           is_noise(code, section->address + at - NOISE_SIZE) &&
-           is_noise(code, section->address + at);
-}
-
 uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_finder finder)
 {
     struct surroundings around = {0};
@@ -133,8 +96,7 @@ uint32_t arch_judge_inline_calls(struct disassembler *code, struct function_find
 
             if (call)
                 effects |= effects_of(&around.body, call);
-            else if (around.function.size ? !is_decoded(&around, address)
-                                          : !is_in_table(code, section, at))
+            else if (!is_decoded(&around, address))
                 effects |= CALLS_CHANGE_MAPPINGS;
         }
     }
@@ -218,6 +180,16 @@ bool arch_find_filter_calls(struct disassembler *code, struct function_finder fi
     }
     array_free(&around.body);
     return has_all;
+}
+
+/* Whether the bytes could hold an instruction that loads the number of such a call. */
+static bool may_load_mapping_number(struct cursor code)
+{
+    for (size_t at = 0; at + LOAD_SIZE <= code.left; at++)
+        if (((code.next[at] & 0xf8) == LOAD_EAX || (at && code.next[at - 1] == 0xc7)) &&
+            changes_mappings(displacement_at(code.next + at + 1)))
+            return true;
+    return false;
 }
 
 /* For a call whose number is not a constant just before it: a bit for each register it may be from.

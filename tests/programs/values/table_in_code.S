@@ -1,15 +1,8 @@
-/* The bytes of a `syscall` in no function, beside random ones from noise.h. */
-#include <sys/syscall.h>
-
+/* A `syscall` of any number, in no function, between random bytes from noise.h. */
 #include "noise.h"
-#if defined(AMID_TABLES)
-    mov $SYS_munmap, %eax
-#endif
+    mov %edi, %eax
     syscall
-#if defined(AFTER_TABLE)
-    .fill 2048, 1, 0x90
-#else
+    ret
 #include "noise.h"
-#endif
 
     .section .note.GNU-stack, "", @progbits
