@@ -84,6 +84,13 @@ uintptr_t arch_page_size(void);
 void arch_save_vectors(struct arch_vectors *vectors);
 void arch_restore_vectors(const struct arch_vectors *vectors);
 uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer);
+
+/* The link register is xored with the same guard as the stack pointer. */
+static inline uintptr_t arch_jump_target(const struct __jmp_buf_tag *buffer)
+{
+    return buffer->__jmpbuf[11] ^ buffer->__jmpbuf[13] ^ arch_jump_stack(buffer);
+}
+
 /* The first two arguments of a hook of -finstrument-functions. */
 static inline uintptr_t arch_paired_function(const struct arch_registers *registers)
 {

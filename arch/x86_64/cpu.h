@@ -97,13 +97,23 @@ void arch_save_vectors(struct arch_vectors *vectors);
 void arch_restore_vectors(const struct arch_vectors *vectors);
 #pragma GCC visibility pop
 
-/* glibc keeps the stack pointer of a jump buffer rotated and xored with the pointer guard. */
-static inline uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer)
+/* glibc keeps the addresses in a jump buffer rotated and xored with the pointer guard. */
+static inline uintptr_t unmangle(uintptr_t mangled)
 {
-    uintptr_t mangled = buffer->__jmpbuf[6], guard;
+    uintptr_t guard;
 
     __asm__("mov %%fs:0x30, %0" : "=r"(guard));
     return (mangled >> 17 | mangled << 47) ^ guard;
+}
+
+static inline uintptr_t arch_jump_stack(const struct __jmp_buf_tag *buffer)
+{
+    return unmangle(buffer->__jmpbuf[6]);
+}
+
+static inline uintptr_t arch_jump_target(const struct __jmp_buf_tag *buffer)
+{
+    return unmangle(buffer->__jmpbuf[7]);
 }
 
 static inline uintptr_t arch_context_stack(const ucontext_t *context)

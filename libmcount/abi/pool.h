@@ -26,7 +26,8 @@
 #define RECORD_UNWIND 6       /* the unwinder passed this call; no probe */
 
 /* Hints about stacks. */
-/* longjmp to the stack pointer in the value; with a detail of 1, in a call that has no record */
+/* longjmp to the stack pointer in the value; the detail is the probe of its target, if it matters
+ */
 #define RECORD_JUMP 7
 #define RECORD_SWITCH 8        /* setcontext to the stack pointer in the value */
 #define RECORD_STACK 9         /* makecontext: the low end, and the size in the detail */

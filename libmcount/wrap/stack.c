@@ -8,15 +8,38 @@
 
 void __longjmp_chk(jmp_buf buffer, int value) __attribute__((noreturn));
 
-static void mark_jump(uintptr_t stack_pointer)
+static uint32_t probe_at(uintptr_t address)
 {
-    record_hint(record_tag(RECORD_JUMP, filter_doubt(stack_pointer)), stack_pointer);
+    struct module module = module_recall(address);
+    enum loss_cause cause;
+
+    if (!module.end)
+        with_tables_locked()
+            module = module_at(address);
+    return module.end ? pool_probe((struct probe){address - module.start, module.binary, 0}, &cause)
+                      : 0;
+}
+
+/* Calls that are inlined share a frame, so only the jump's target tells whether they end. */
+static void mark_jump(const struct __jmp_buf_tag *buffer)
+{
+    uintptr_t stack_pointer = arch_jump_stack(buffer);
+    bool is_in_skipped_call = filter_doubt(stack_pointer);
+    uint32_t probe = 0;
+
+    if (has_paired_sites && !is_in_skipped_call && runtime.phase == PHASE_RECORDING) {
+        uintptr_t target = arch_jump_target(buffer);
+
+        /* The call of setjmp may have been traced itself. */
+        probe = probe_at(is_stub(target) ? stub_site(target)->caller : target);
+    }
+    record_hint(record_tag(RECORD_JUMP, probe), stack_pointer);
 }
 
 #define DEFINE_JUMP(name)                                                                          \
     EXPORT void name(jmp_buf buffer, int value)                                                    \
     {                                                                                              \
-        mark_jump(arch_jump_stack(buffer));                                                        \
+        mark_jump(buffer);                                                                         \
         NEXT(name)(buffer, value);                                                                 \
         __builtin_unreachable();                                                                   \
     }

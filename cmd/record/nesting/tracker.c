@@ -246,21 +246,40 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
     tracker->watcher.notify = NULL;
 }
 
-void tracker_move(struct tracker *tracker, uint64_t ns, bool ends_inlined, uint64_t stack_pointer)
+void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer)
 {
     struct stack_place place = locate_stack(tracker, stack_pointer, true);
-    size_t live = frames_at_or_above(place, stack_pointer);
 
-    if (!place.count) {
+    if (place.count)
+        go_to(tracker, ns, place, frames_at_or_above(place, stack_pointer));
+    else
         leave_other_stacks(tracker, ns);
-        return;
-    }
-    /* A function that calls setjmp is never inlined, so what is inlined in it is over. */
-    while (ends_inlined && live > 1 && place.frames[live - 1].is_paired &&
-           place.frames[live - 2].slot == place.frames[live - 1].slot &&
-           place.frames[live - 2].is_paired)
-        live--;
-    go_to(tracker, ns, place, live);
+}
+
+static size_t count_without_inlined(const struct open_calls *open)
+{
+    const struct stack_frame *frames = open->frames.items;
+    size_t count = open->frames.count;
+
+    while (count > 1 && frames[count - 1].is_paired && frames[count - 2].is_paired &&
+           frames[count - 2].slot == frames[count - 1].slot)
+        count--;
+    return count;
+}
+
+bool tracker_is_in_inlined(const struct tracker *tracker, uint32_t *function)
+{
+    size_t count = count_without_inlined(&tracker->open);
+
+    if (count == tracker->open.frames.count)
+        return false;
+    *function = tracker->open.frames.items[count - 1].function;
+    return true;
+}
+
+void tracker_end_inlined(struct tracker *tracker, uint64_t ns)
+{
+    end_calls(tracker, ns, count_without_inlined(&tracker->open), CALL_UNWOUND);
 }
 
 void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,

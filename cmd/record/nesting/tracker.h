@@ -65,9 +65,12 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
 /* Ends, at an earlier time than its own, the calls that a record shows to have been unwound. */
 void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                     uint64_t address);
-/* For RECORD_SWITCH, and RECORD_JUMP, which also ends what is inlined in the call that it leads to.
- */
-void tracker_move(struct tracker *tracker, uint64_t ns, bool ends_inlined, uint64_t stack_pointer);
+/* For RECORD_SWITCH and RECORD_JUMP. */
+void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer);
+/* Whether the innermost call is an inlined one. If so, gives the function whose frame it shares. */
+bool tracker_is_in_inlined(const struct tracker *tracker, uint32_t *function);
+/* Unwinds the calls that are inlined in that function. */
+void tracker_end_inlined(struct tracker *tracker, uint64_t ns);
 /* A new coroutine starts here, so whatever was parked here is over. */
 void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_range range);
 void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);

@@ -45,7 +45,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
     uint64_t value = record_value(record), detail = record->tag >> RECORD_DETAIL_SHIFT;
     struct stack_range range = {value, value + detail * RECORD_STACK_UNIT};
     struct tracker *tracker = &stream->tracker;
-    uint32_t kind = (uint8_t)record->tag;
+    uint32_t kind = (uint8_t)record->tag, function;
 
     if (stream->calibrating && kind != RECORD_CALIBRATED) {
         calibration_add(&streams->calibration, kind, ns);
@@ -68,7 +68,11 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         return true;
     case RECORD_JUMP:
     case RECORD_SWITCH:
-        tracker_move(tracker, ns, record->tag == RECORD_JUMP, value);
+        tracker_move(tracker, ns, value);
+        /* A function that calls setjmp is never inlined, so what is inlined in it is over. */
+        if (tracker_is_in_inlined(tracker, &function) &&
+            probes_is_in(streams->probes, detail, function))
+            tracker_end_inlined(tracker, ns);
         return true;
     case RECORD_STACK:
         tracker_declare_stack(tracker, ns, range);

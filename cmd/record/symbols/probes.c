@@ -1,11 +1,15 @@
 #include "cmd/record/symbols/probes.h"
 
+#include "utils/symbol/name.h"
+
 /* How far into a function of unknown size its own hook can be. */
 enum { LONGEST_PROLOGUE = 256 };
 
 struct known_function {
     uint32_t id;
     uint32_t first_hook; /* its own entry hook comes before any inlined copy of itself */
+    const struct numbered_binary *binary;
+    const char *symbol;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
@@ -18,6 +22,7 @@ void probes_init(struct probes *probes, struct pool *pool, const struct binaries
 void probes_deinit(struct probes *probes)
 {
     map_clear(&probes->functions, free);
+    array_free(&probes->by_id);
     array_free(&probes->meanings);
 }
 
@@ -109,7 +114,11 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
         function->id = write_function(probes, &target);
         function->first_hook =
             MIN(target.symbol.size ? target.symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
+        function->binary = target.binary;
+        function->symbol = target.symbol.name;
         map_put(&probes->functions, key_of(&target), function);
+        array_extend(&probes->by_id, function->id + 1);
+        probes->by_id.items[function->id] = function;
     }
     inlined = probe.distance > function->first_hook;
     if (probe.distance && !inlined)
@@ -121,4 +130,19 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
     /* Last, as other workers read the meanings without the lock. */
     shared_store(&meaning->known, true);
     return *meaning;
+}
+
+bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)
+{
+    const struct known_function *known =
+        function < probes->by_id.count ? probes->by_id.items[function] : NULL;
+    struct probe_target target = probes_target(probes, id);
+    size_t length;
+
+    if (!known || known->binary != target.binary)
+        return false;
+    length = symbol_stem_length(known->symbol);
+    return length ? length == symbol_stem_length(target.symbol.name) &&
+                        memcmp(known->symbol, target.symbol.name, length) == 0
+                  : known == map_get(&probes->functions, key_of(&target));
 }

@@ -29,6 +29,7 @@ struct probes {
     struct trace_writer *writer;
     const struct binaries *binaries;
     struct map functions; /* by binary and offset */
+    ARRAY(const struct known_function *) by_id;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
@@ -40,5 +41,7 @@ struct probe_target probes_target(struct probes *probes, uint32_t id);
 struct binary *probe_target_binary(const struct probe_target *target);
 /* Not `known` if the pool has no such probe. */
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
+/* Whether the probe is in a function that has been resolved, or in a compiler's clone of it. */
+bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function);
 
 #endif

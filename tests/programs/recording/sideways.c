@@ -188,6 +188,49 @@ KEEP void inlined(void)
     EFFECT();
 }
 
+static inline __attribute__((always_inline)) void inline_jumper(void)
+{
+    leaf();
+    jump();
+}
+
+/* At -O3, gcc makes a clone of it for each constant. */
+__attribute__((noinline)) static void catcher(int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        EFFECT();
+    if (!sigsetjmp(target, 0))
+        inline_jumper();
+    after();
+    EFFECT();
+}
+
+KEEP void jump_out_of_inlined(void)
+{
+    catcher(1);
+    after();
+    EFFECT();
+}
+
+__attribute__((noinline, no_instrument_function)) static void untraced_catcher(void)
+{
+    if (!sigsetjmp(target, 0))
+        jump();
+}
+
+static inline __attribute__((always_inline)) void inline_survivor(void)
+{
+    untraced_catcher();
+    leaf();
+}
+
+KEEP void jump_under_inlined(void)
+{
+    inline_survivor();
+    after();
+    EFFECT();
+}
+
 KEEP void split(void)
 {
     pid_t child = strcmp(arguments[0], "fork") == 0 ? fork() : vfork();
