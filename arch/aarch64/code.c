@@ -46,16 +46,18 @@ static bool is_plt_entry_of_hook(const uint32_t *code)
 }
 
 /* The architecture lets a bl become a nop while threads run it, but not a blr. */
-struct code_change arch_disable_call(uintptr_t hook_return)
+struct code_store arch_disable_call(uintptr_t hook_return)
 {
     uint32_t *call = (uint32_t *)hook_return - 1;
     uintptr_t target = arch_is_readable((uintptr_t)call) && is_bl(*call)
                            ? branch_target(*call, (uintptr_t)call)
                            : 0;
+    struct code_store store = {(uintptr_t)call, sizeof *call, {0}};
 
-    if (target && (is_hook(target) || is_plt_entry_of_hook((const uint32_t *)target)))
-        return (struct code_change){call, OP_NOP};
-    return (struct code_change){0};
+    if (!target || !(is_hook(target) || is_plt_entry_of_hook((const uint32_t *)target)))
+        return (struct code_store){0};
+    __builtin_memcpy(store.bytes, &(uint32_t){OP_NOP}, sizeof *call);
+    return store;
 }
 
 void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)

@@ -11,13 +11,14 @@
 
 #pragma GCC visibility push(hidden)
 
-struct code_change {
-    code_unit_t *place;
-    code_unit_t value;
+struct code_store {
+    uintptr_t place; /* 0 for none */
+    size_t size;
+    uint8_t bytes[sizeof(uintptr_t)];
 };
 
-/* The one store that makes a hook's call do nothing while threads run it; or a null place. */
-struct code_change arch_disable_call(uintptr_t hook_return);
+/* The one store that makes a hook's call do nothing while threads run it. */
+struct code_store arch_disable_call(uintptr_t hook_return);
 
 /* One store, within ARCH_CODE_LINE bytes, of at most a word. The page is writable. */
 void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
@@ -39,12 +40,6 @@ typedef void hook_t(void);
  * of hook.
  */
 enum { BYPASS_KINDS = 3, BYPASS_SIZE = 64 };
-
-struct code_store {
-    uintptr_t place; /* 0 for none */
-    size_t size;
-    uint8_t bytes[sizeof(uintptr_t)];
-};
 
 /* Writes them all, for no gate. The last is for ftr_patched_entry. */
 void arch_write_bypasses(uint8_t *bypasses, bool counts_calls);

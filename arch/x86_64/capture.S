@@ -7,9 +7,8 @@
  *     %rsi  the slot                %rdi  where the next item goes
  *     %r8   the step                %r9   the steps that are missing
  */
-#include "arch/common/assembly.h"
 #include "arch/contract/values.h"
-#include "arch/x86_64/layouts.h"
+#include "arch/x86_64/assembly.h"
 
 #define HEADERS_SIZE (RECORD_SIZE + 8) /* the RECORD_DATA, and the part's */
 #define PAGE_SIZE 4096
@@ -69,13 +68,7 @@ BEGIN_HIDDEN ftr_run_capture
     mov %rdx, %r8
     xor %r9d, %r9d
     mov ftr_rseq_cs_offset(%rip), %rdx         /* not 0, or nothing would be compiled */
-    lea arch_capture_sequence(%rip), %rax
-    mov %rax, %fs:(%rdx)
-.Lstart:
-    mov ftr_writer@gottpoff(%rip), %rdx
-    mov ftr_process + PROCESS_EPOCH(%rip), %eax
-    cmp %eax, %fs:WRITER_EPOCH(%rdx)
-    jne .Lgive_up
+    START_SEQUENCE arch_capture_sequence, .Lstart, %rdx, .Lgive_up
     mov %fs:WRITER_CHUNK(%rdx), %rax
     mov (%rax), %r10d                          /* its `used` */
     movzwl COMPILED_ROOM(%r8), %ecx

@@ -1,21 +1,13 @@
 /* Reading without the kernel, and the way from a diverted system call to its handler. */
-#include "arch/common/assembly.h"
 #include "arch/contract/hooks.h"
-#include "arch/x86_64/layouts.h"
+#include "arch/x86_64/assembly.h"
 
 #define RED_ZONE 128
 
 /* (%rdi to, %rsi from, %rdx size, %rcx stamp, %r8 reading). The size is not 0. */
 BEGIN_HIDDEN arch_copy_directly
     mov ftr_rseq_cs_offset(%rip), %r9
-    lea arch_copy_sequence(%rip), %rax
-    mov %rax, %fs:(%r9)
-.Lstart:
-    /* As in the hooks, a thread has the epoch only if the kernel restarts its sequences. */
-    mov ftr_writer@gottpoff(%rip), %r9
-    mov ftr_process + PROCESS_EPOCH(%rip), %eax
-    cmp %eax, %fs:WRITER_EPOCH(%r9)
-    jne .Lrefused
+    START_SEQUENCE arch_copy_sequence, .Lstart, %r9, .Lrefused
     /* An exchange, so that the store is seen before the generation is read. */
     mov ftr_process(%rip), %eax
     xchg %eax, (%r8)

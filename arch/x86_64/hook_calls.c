@@ -77,13 +77,14 @@ static struct hook_call find_call(uintptr_t hook_return)
     return (struct hook_call){0};
 }
 
-struct code_change arch_disable_call(uintptr_t hook_return)
+struct code_store arch_disable_call(uintptr_t hook_return)
 {
     struct hook_call call = find_call(hook_return);
 
     if (!call.hook)
-        return (struct code_change){0};
-    return (struct code_change){call.start, *call.start == CALL ? TEST_IMMEDIATE : TEST_MEMORY};
+        return (struct code_store){0};
+    return (struct code_store){
+        (uintptr_t)call.start, 1, {*call.start == CALL ? TEST_IMMEDIATE : TEST_MEMORY}};
 }
 
 static void put_filter_member(uint8_t *place, const void *member)

@@ -1,7 +1,6 @@
 /* The one place where the changes of abi/changes.h take effect. */
 #include "libmcount/control/control.h"
 
-static bool has_started;
 static uint32_t first_image;
 /* The pool's `changes` and `tracing`, as they were last applied. */
 static uint32_t applied_changes;

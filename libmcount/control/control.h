@@ -26,6 +26,7 @@
 #pragma GCC visibility push(hidden)
 
 /* switch.c */
+extern bool has_started;  /* changes_start is over */
 extern bool has_finished; /* for good */
 extern bool is_idle;
 void control_start(bool on);

@@ -10,8 +10,8 @@
 struct removed_call {
     struct site *site;
     uintptr_t end;
-    struct module module;      /* that the call is in */
-    struct code_change change; /* with no place for a trampoline */
+    struct module module;     /* that the call is in */
+    struct code_store change; /* with no place for a trampoline */
     code_unit_t original;
 };
 
@@ -142,14 +142,13 @@ bool hook_call_take_out(struct site *site, uintptr_t end)
         call.change = arch_disable_call(end);
     if (is_trampoline ? !is_calling_hook(end) : !call.change.place)
         return false;
-    call.original = is_trampoline ? 0 : *call.change.place;
+    call.original = is_trampoline ? 0 : *(const code_unit_t *)call.change.place;
     /* What could not be put back is not taken out. */
     if (!has_finished && !note_removal(call))
         return false;
     if (is_trampoline)
         take_out_trampoline(site, end);
-    return is_trampoline || live_code_store((uintptr_t)call.change.place, &call.change.value,
-                                            sizeof call.change.value);
+    return is_trampoline || live_code_store(call.change.place, call.change.bytes, call.change.size);
 }
 
 static bool put_back_trampoline(uintptr_t end)
@@ -173,8 +172,9 @@ static bool put_back(const struct removed_call *call)
         return true;
     if (!call->change.place)
         return put_back_trampoline(call->end);
-    return *call->change.place != call->change.value ||
-           live_code_store((uintptr_t)call->change.place, &call->original, sizeof call->original);
+    return __builtin_memcmp((const void *)call->change.place, call->change.bytes,
+                            sizeof call->original) ||
+           live_code_store(call->change.place, &call->original, sizeof call->original);
 }
 
 uint32_t hook_calls_put_back(void)

@@ -20,6 +20,11 @@ static uint8_t *own_entry(void)
                : lazy_item(&pool_arrays.listeners, pid);
 }
 
+static bool has_wake_signal(void)
+{
+    return runtime.settings.wake_signal && runtime.phase == PHASE_RECORDING;
+}
+
 static bool may_listen(void)
 {
     return has_own_handler && !is_sandboxed && !(leaving_image == origin_image() && leaving_count);
@@ -40,7 +45,7 @@ static void enrol(void)
 
 bool listener_enrol(void)
 {
-    if (!runtime.settings.wake_signal || runtime.phase != PHASE_RECORDING)
+    if (!has_wake_signal())
         return true;
     if (shared_load(&enrolled_image) != origin_image() && may_listen() && !thread_is_tls_sharer())
         with_tables_locked()
@@ -77,11 +82,6 @@ static void withdraw(void)
     if (shared_load(entry) & WAKE_IS_PENDING &&
         SYSCALL(rt_sigtimedwait, &signals, NULL, &at_once, sizeof signals) > 0)
         shared_store(entry, 0);
-}
-
-static bool has_wake_signal(void)
-{
-    return runtime.settings.wake_signal && runtime.phase == PHASE_RECORDING;
 }
 
 void listener_start(void)

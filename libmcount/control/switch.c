@@ -11,10 +11,10 @@ enum {
     SITES_FOR_A_TURN = 8, /* as putting any back looks at them all */
 };
 
+bool has_started;
 bool has_finished;
 bool is_idle;
 static bool has_idle_sites;
-static bool has_started;
 static uint32_t turns_off;
 static uint32_t turns_until_idle;
 
@@ -41,7 +41,6 @@ static void close_gate(void)
 void control_start(bool on)
 {
     (on ? open_gate : close_gate)();
-    has_started = true;
 }
 
 /* Needs the lock. */

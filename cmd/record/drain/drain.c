@@ -40,7 +40,7 @@ void drain_take_records(void *context, struct drain *drain, struct drain_round r
     drain_collect(drain);
     streams_drain(drain->streams);
     streams_remove_dead(drain->streams);
-    if (is_any_process_on(drain->streams))
+    if (drain->switches->end_ns && is_any_process_on(drain->streams))
         switches_count_as_on(drain->switches, drain->timebase->from.ns, drain->timebase->to.ns);
 }
 

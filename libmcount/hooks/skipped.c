@@ -1,0 +1,45 @@
+/* The hooks come here now and then from calls that they skip, to have those made cheaper. */
+#include "libmcount/hooks/hooks.h"
+
+void ftr_muted_exit(struct site *site, uintptr_t hook_return)
+{
+    static uint32_t failures;
+    const uint32_t most_failures = 1024;
+    uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
+
+    if (!can_change_code()) {
+        ftr_exit_calls_stay = true;
+        return;
+    }
+    with_tables_locked() {
+        /* Another thread may have been first, so one failure is no reason to stop. */
+        if (site->stub & STUB_MUTED && module_at(hook_return).end &&
+            hook_call_take_out(site, hook_return))
+            failures = 0;
+        else if (++failures == most_failures)
+            ftr_exit_calls_stay = true;
+        live_code_close();
+    }
+    record_stall(start);
+}
+
+void ftr_often_skipped(struct site *site)
+{
+    /* Each call that cannot be changed, and each switch, makes the next try come later. */
+    static uint32_t failures, chances;
+    const uint32_t most_failures = 256;
+    uint64_t start;
+
+    if (runtime.phase != PHASE_RECORDING || !site->tag || ++chances % (1 + failures))
+        return;
+    start = pool_ticks();
+    with_tables_locked() {
+        if (site->stub & STUB_MUTED && !(site->stub & STUB_LEFT_ALONE))
+            site_take_hook_out(site);
+        else if (!runtime.settings.filter.is_used || site->stub & STUB_HAS_RULE ||
+                 !hook_call_take_bypass(site_callee(site)))
+            failures += failures < most_failures;
+        bypasses_set_gate(ftr_gate);
+    }
+    record_stall(start);
+}
