@@ -105,10 +105,18 @@ struct early_call_entry {
     uint64_t age_ns; /* how long it had lasted by then */
 };
 
+/* So many more calls of a muted function, which no block of calls has. */
+struct count_entry {
+    uint64_t thread;
+    uint64_t function;
+    uint64_t calls;
+};
+
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
 #define DROPPED_TOPIC "dropped"
 
 union any_entry {
+    struct count_entry count;
     struct early_call_entry early_call;
     struct pattern_entry pattern;
     struct fact_entry fact;

@@ -43,6 +43,7 @@ enum entry_type {
     ENTRY_TRAIT = 9,
     ENTRY_PATTERN = 10,
     ENTRY_EARLY_CALL = 11,
+    ENTRY_COUNT = 12,
 };
 
 enum trait {
