@@ -183,6 +183,8 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
         return true;
     case ENTRY_EARLY_CALL:
         return add_early_call(loader->trace, run, entry->early_call);
+    case ENTRY_COUNT:
+        return true;
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
     case ENTRY_PATTERN:
