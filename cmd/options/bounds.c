@@ -45,8 +45,7 @@ static void parse_muting(const struct parser *parser, const char *value,
 
     if (!value && digits && (!next[digits] || next[digits] == ','))
         usage_error(parser, "write it as --auto-mute=%s", next);
-    muting->calls = 2000;
-    muting->mean_ns = 5 * NS_PER_US;
+    muting_use_defaults(muting);
     split_list(value ? value : "", &items);
     if (items.count > 2)
         usage_error(parser, "--auto-mute takes CALLS,TIME, as in --auto-mute=2000,5us");

@@ -48,7 +48,7 @@ const struct option_group recording_options = {
     .rows = rows,
     .take = take_option,
     .finish = finish,
-    .parts = PARTS({.group = &patch_options}, {.group = &value_options},
+    .parts = PARTS({.group = &profile_option}, {.group = &patch_options}, {.group = &value_options},
                    {&filter_options, .offset = offsetof(struct record_options, filters)},
                    {.group = &kernel_options}, {.group = &bound_options},
                    {.group = &counter_options}, {.group = &file_options}),

@@ -26,6 +26,7 @@ struct record_options {
     uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
     struct counter_choice counters;
     struct value_requests values;
+    bool is_profile;
     bool drop;
     bool no_sched;
     enum clock_choice clock;

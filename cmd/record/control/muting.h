@@ -9,6 +9,7 @@
 #define FTR_CMD_RECORD_CONTROL_MUTING_H
 
 #include "cmd/record/control/plans.h"
+#include "utils/base/units.h"
 #include "utils/filter/muted.h"
 #include "utils/trace/call_stack.h"
 
@@ -16,7 +17,14 @@ struct muting_options {
     uint64_t calls; /* 0 without --auto-mute */
     uint64_t mean_ns;
     struct muted_set from;
+    bool counts; /* the calls of muted functions */
 };
+
+static inline void muting_use_defaults(struct muting_options *options)
+{
+    options->calls = 2000;
+    options->mean_ns = 5 * NS_PER_US;
+}
 
 struct watched_function {
     /* Since it was last judged. */

@@ -231,7 +231,8 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
         if (!quiet)
             say_what_is_unseen(patcher, info, has_calls);
     }
-    warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
+    if (!patcher->choice->is_implied)
+        warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
     warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");
     if (has_helper && !has_calls && !quiet && !patcher->choice->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "

@@ -65,7 +65,8 @@ static bool takes_plain_patterns(const struct patcher *patcher, struct patch_inf
     struct numbered_binary *binary = info->binary;
 
     return binary->module.is_program && patcher->choice->wanted.compiled.count &&
-           numbered_symbols(binary) && (info->is_named || !binary_is_stripped(binary->symbols));
+           !(patcher->choice->is_implied && binary->has_hooks) && numbered_symbols(binary) &&
+           (info->is_named || !binary_is_stripped(binary->symbols));
 }
 
 static const char *hazard_by_symbols(struct numbered_binary *binary)
