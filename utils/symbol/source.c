@@ -142,21 +142,35 @@ static char *absolute_path(Dwarf_Die *unit, const char *file)
 }
 
 /* Not dwarf_decl_file, which takes DWARF 5's file 0 for none. */
-static char *declared_in(Dwarf_Die *function, uint64_t *line)
+static char *place_of(Dwarf_Die *die, int file_attribute, int line_attribute, uint64_t *line)
 {
     Dwarf_Attribute attribute;
     Dwarf_Files *files;
-    Dwarf_Word number;
+    Dwarf_Word number, stated;
     Dwarf_Die unit;
-    int declared;
 
-    if (dwarf_decl_line(function, &declared) ||
-        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &number) ||
+    if (dwarf_formudata(dwarf_attr_integrate(die, line_attribute, &attribute), &stated) ||
+        dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &number) ||
         !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
         dwarf_getsrcfiles(&unit, &files, NULL))
         return NULL;
-    *line = declared;
+    *line = stated;
     return absolute_path(&unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+/* -gline-tables-only declares nothing, and the first line may be that of an inlined function. */
+static char *defined_in(Dwarf_Die *function, uint64_t address, uint64_t *line)
+{
+    char *file = place_of(function, DW_AT_decl_file, DW_AT_decl_line, line);
+    Dwarf_Die child;
+
+    if (file || dwarf_child(function, &child))
+        return file;
+    do {
+        if (dwarf_tag(&child) == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0)
+            return place_of(&child, DW_AT_call_file, DW_AT_call_line, line);
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return NULL;
 }
 
 /* For functions that have no declaration, such as the ones that the compiler makes up. */
@@ -195,7 +209,7 @@ char *source_index_find(struct source_index *index, uint64_t address, uint64_t *
     if (!covering)
         return NULL;
     function = find_function(index, covering, address);
-    file = function ? declared_in(&function->die, line) : NULL;
+    file = function ? defined_in(&function->die, address, line) : NULL;
     return file ? file : first_line(&covering->die, address, line);
 }
 
