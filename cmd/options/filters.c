@@ -2,7 +2,14 @@
 
 #include <unistd.h>
 
-enum { KEY_MATCH = FIRST_LONG_KEY, KEY_THREAD, KEY_THREAD_ID, KEY_TRACE, KEY_NO_LIBCALL };
+enum {
+    KEY_MATCH = FIRST_LONG_KEY,
+    KEY_THREAD,
+    KEY_THREAD_ID,
+    KEY_TRACE,
+    KEY_NO_LIBCALL,
+    KEY_HIDE_STD
+};
 
 static const char *const styles[] = {"regex", "glob", NULL};
 static const char *const states[] = {"on", "off", NULL};
@@ -194,6 +201,9 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     case KEY_NO_LIBCALL:
         filters->no_library_calls = true;
         break;
+    case KEY_HIDE_STD:
+        filters->hides_std = true;
+        break;
     }
 }
 
@@ -211,6 +221,9 @@ static const struct option_row rows[] = {
                 "condition such as @if:arg1==2. Every filter of functions may be repeated."},
     {"notrace", 'N', "FUNC", .help = "Not FUNC, nor what it calls"},
     {"hide", 'H', "FUNC", IS_RARE, .help = "Not FUNC itself; its callees move up"},
+    {"hide-std", KEY_HIDE_STD, .flags = IS_RARE,
+     .help = "Give C++ and Rust standard library time to its callers",
+     .details = "Their functions are as under -H, so your own code that they call stays."},
     {"caller-filter", 'C', "FUNC", IS_RARE, .help = "Only the paths that lead to FUNC"},
     {"depth", 'D', "N", .help = "Only N levels, counted anew at each -F"},
     {"time-filter", 't', "TIME", .help = "Only calls that last at least TIME, as in 1.5ms"},

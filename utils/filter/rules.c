@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "utils/catalog/catalog.h"
+#include "utils/symbol/standard_library.h"
 
 bool filters_compile(struct filters *filters, struct error *error)
 {
@@ -87,7 +88,7 @@ bool filters_change_calls(const struct filters *filters)
     return filters_effects(filters) & ~(EFFECT_COLOR | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
            filters->depth || filters->least_ns || filters->least_size || filters->locations.count ||
            filters->tids.count || filters->thread_names.count || filters->no_library_calls ||
-           filters->kernel_only;
+           filters->hides_std || filters->kernel_only;
 }
 
 bool filters_need_runtime(const struct filters *filters)
@@ -96,7 +97,7 @@ bool filters_need_runtime(const struct filters *filters)
     const uint32_t under_depth = EFFECT_TIME | EFFECT_CALLER;
 
     return filters_effects(filters) & ~(only_recorder | (filters->depth ? 0 : under_depth)) ||
-           filters->least_size || filters->locations.count;
+           filters->least_size || filters->locations.count || filters->hides_std;
 }
 
 static void note_miss(struct selector *selector, const char *name)
@@ -153,7 +154,8 @@ static bool is_in_location(const char *file, const char *location)
     }
 }
 
-static bool is_left_out(struct filters *filters, const struct function_entry *function)
+static bool is_left_out(struct filters *filters, const struct function_entry *function,
+                        const struct module_entry *module)
 {
     bool located = !filters->locations.count;
 
@@ -164,6 +166,11 @@ static bool is_left_out(struct filters *filters, const struct function_entry *fu
             located = location->has_matched = true;
         else
             note_miss(location, basename(function->file));
+    /* Without a line, the file is only the unit that the function was compiled in. */
+    if (filters->hides_std && function->kind != FUNCTION_SPAN &&
+        is_of_standard_library(function->symbol, module->path,
+                               function->line ? function->file : ""))
+        return true;
     /* Nothing says how large a span or a library's function is. */
     return !located || (function->size && function->size < filters->least_size) ||
            filters->kernel_only ||
@@ -256,8 +263,9 @@ struct function_rule *rule_table_add(struct rule_table *table,
 
     entry.symbol = entry.symbol ? entry.symbol : "";
     entry.file = entry.file ? entry.file : "";
-    array_add(&table->functions, {.effects = is_left_out(table->filters, &entry) ? EFFECT_HIDE : 0,
-                                  .kind = entry.kind});
+    array_add(&table->functions,
+              {.effects = is_left_out(table->filters, &entry, module) ? EFFECT_HIDE : 0,
+               .kind = entry.kind});
     rule = array_last(&table->functions);
     if (table->filters->triggers.count)
         apply_triggers(table, rule, &entry, module, is_muted);

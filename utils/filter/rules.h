@@ -12,7 +12,7 @@
 enum effect {
     EFFECT_FILTER = 1 << 0,  /* -F */
     EFFECT_NOTRACE = 1 << 1, /* -N */
-    EFFECT_HIDE = 1 << 2,    /* -H, and what -Z, -L and the choice of kinds leave out */
+    EFFECT_HIDE = 1 << 2,    /* -H, and what -Z, -L, --hide-std and the kinds leave out */
     EFFECT_CALLER = 1 << 3,  /* -C */
     EFFECT_DEPTH = 1 << 4,
     EFFECT_TIME = 1 << 5,
@@ -83,6 +83,7 @@ struct filters {
     selectors_t thread_names;
     bool starts_off;
     bool no_library_calls;
+    bool hides_std;
     bool keeps_thread_time; /* what a hidden call has no caller for goes to its thread's row */
     bool kernel_only;
     bool kernel_full;

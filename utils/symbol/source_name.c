@@ -67,6 +67,13 @@ void add_rust_names(const char *short_name, texts_t *names)
     array_add(names, without_paths(open, close));
 }
 
+const char *rust_trait_of(const char *name)
+{
+    const char *middle = *name == '<' ? find_at_top(name + 1, " as ") : "";
+
+    return starts_with(middle, " as ") ? middle + strlen(" as ") : NULL;
+}
+
 char *nested_function_name(const char *symbol)
 {
     const char *dot = strchr(symbol, '.');

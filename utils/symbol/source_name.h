@@ -7,6 +7,8 @@
 /* For `<app::Disc as app::Shape>::area`: app::Disc::area, app::Shape::area, <Disc as Shape>::area
  */
 void add_rust_names(const char *short_name, texts_t *names);
+/* Where Trait starts in <Type as Trait>::method; null for a name of another form. */
+const char *rust_trait_of(const char *name);
 /* `relax` for the nested function `relax.0`; else null. For the caller to free. */
 char *nested_function_name(const char *symbol);
 /* `grid::relax` for gfortran's `__grid_MOD_relax`, and `solve` for `solve_`; else null. */
