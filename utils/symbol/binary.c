@@ -219,6 +219,11 @@ void binary_destroy(struct binary *binary)
     free(binary);
 }
 
+struct mapped_file *binary_file(const struct binary *binary)
+{
+    return binary->file;
+}
+
 uint64_t binary_base(const struct binary *binary)
 {
     return binary->base;

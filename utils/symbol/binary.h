@@ -34,6 +34,7 @@ void binary_destroy(struct binary *binary);
 /* The error number, if a debug file could not be read for lack of a resource; else 0. */
 int binary_shortage(const struct binary *binary);
 
+struct mapped_file *binary_file(const struct binary *binary);
 /* The address of the first mapped byte: 0 unless the file is position-dependent. */
 uint64_t binary_base(const struct binary *binary);
 /* In hexadecimal, or empty. */

@@ -48,17 +48,18 @@ bool loadable_init(struct loadable *file, Elf *elf)
     return true;
 }
 
-static void open_frames(struct loadable *file)
+Dwarf_CFI *loadable_frames(struct loadable *file)
 {
     if (!file->has_opened_frames)
         file->frames = dwarf_getcfi_elf(file->elf);
     file->has_opened_frames = true;
+    return file->frames;
 }
 
 void loadable_copy(struct loadable *copy, const struct loadable *file)
 {
     loadable_init(copy, file->elf);
-    open_frames(copy);
+    loadable_frames(copy);
 }
 
 void loadable_deinit(struct loadable *file)
@@ -92,8 +93,7 @@ bool loadable_frame_at(struct loadable *file, uint64_t address, struct frame_rul
     size_t count;
     int return_address;
 
-    open_frames(file);
-    if (!file->frames || dwarf_cfi_addrframe(file->frames, address, &frame))
+    if (!loadable_frames(file) || dwarf_cfi_addrframe(file->frames, address, &frame))
         return false;
     *rule = (struct frame_rule){.base = FRAME_COMPUTED};
     return_address = dwarf_frame_info(frame, NULL, &rule->end, NULL);

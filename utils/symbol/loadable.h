@@ -47,6 +47,8 @@ void loadable_deinit(struct loadable *file);
 const struct section *loadable_section_at(const struct loadable *file, uint64_t address);
 /* From an address to the end of its section. */
 struct cursor loadable_bytes_at(const struct loadable *file, uint64_t address);
+/* Its .eh_frame, or null. */
+Dwarf_CFI *loadable_frames(struct loadable *file);
 /* False where there is no unwind information. */
 bool loadable_frame_at(struct loadable *file, uint64_t address, struct frame_rule *rule);
 

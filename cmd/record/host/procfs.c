@@ -285,7 +285,7 @@ bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
                    &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
                    &path_at) != 5 ||
-            line[path_at] != '/')
+            (line[path_at] != '/' && !starts_with(line + path_at, VDSO_PATH)))
             continue;
         line[strcspn(line, "\n")] = '\0';
         mapping.executable = permissions[2] == 'x';

@@ -44,7 +44,9 @@ enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context
 /* Of the recorder's main thread. */
 enum answer process_any_own_child(number_test_t *test, void *context);
 
-/* A range of memory that maps a file. */
+#define VDSO_PATH "[vdso]"
+
+/* A range of memory that maps a file, or the vDSO. */
 struct file_mapping {
     uint64_t start;
     uint64_t end;

@@ -1,6 +1,7 @@
 #include "cmd/record/kernel/perf_records.h"
 
 #include "arch/contract/tool/kernel.h"
+#include "cmd/record/kernel/sample_stacks.h"
 
 /* What perf calls a thread that has been reaped, and is on its way off the CPU. */
 #define NO_ID UINT32_MAX
@@ -66,42 +67,6 @@ static struct known_thread *read_thread(struct perf_decoder *decoder, struct cur
 
     event->thread = &known->thread;
     return known;
-}
-
-static void decode_stack(struct perf_decoder *decoder, struct known_thread *known,
-                         struct cursor *body, struct kernel_event *event)
-{
-    struct kernel_symbols *symbols = &decoder->names.symbols;
-    bool is_user = false, is_return_address = false;
-
-    event->kind = KERNEL_SAMPLE;
-    event->stack = decoder->stack;
-    for (uint64_t left = cursor_word(body); left-- && event->stack_size < MOST_STACK_FRAMES;) {
-        uint64_t address = cursor_word(body);
-        struct kernel_symbol *symbol;
-
-        if (address >= PERF_CONTEXT_MAX) {
-            is_user = address == PERF_CONTEXT_USER;
-            is_return_address = false;
-            continue;
-        }
-        symbol = is_user
-                     ? memory_map_symbol(threads_memory(&decoder->threads, known),
-                                         known->thread.pid, address - is_return_address, symbols)
-                     : names_function(&decoder->names, address - is_return_address);
-        /* One of the runtime's stubs, or code without a frame pointer: the rest is not a stack. */
-        if (!symbol && is_return_address)
-            break;
-        if (!symbol)
-            symbol = kernel_symbol_add(symbols,
-                                       (struct kernel_symbol){.name = "", .module = "[unknown]"});
-        if (!event->stack_size)
-            event->address = address;
-        decoder->stack[event->stack_size++] = symbol;
-        event->id += !is_user;
-        is_return_address = true;
-    }
-    event->symbol = event->stack_size ? decoder->stack[0] : NULL;
 }
 
 /* The runtime makes its system calls itself, so their address is in its own code. */
@@ -177,7 +142,7 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
             return false;
     } else if (meaning->source == FROM_TIMER) {
         event->flags = in_user_code ? FLAG_USER : 0;
-        decode_stack(decoder, known, body, event);
+        sample_stack_decode(decoder, known, body, event);
     } else {
         event->kind = meaning->source == FROM_FAULT ? KERNEL_ENTER : KERNEL_LEAVE;
         event->mode = MODE_FAULT;

@@ -74,6 +74,7 @@ void perf_rings_close(struct perf_rings *rings)
     array_for_each(ring, &rings->all) {
         munmap(ring->header, getpagesize() + ring->size);
         close(ring->descriptor);
+        free(ring->backlog);
     }
     map_clear(&rings->meanings, free);
     array_free(&rings->all);
@@ -131,6 +132,7 @@ bool perf_explain(int failure, int level, struct error *error)
 bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
                      struct error *error)
 {
+    size_t wanted = options.size;
     bool mapping = false;
     int failure;
 
@@ -141,6 +143,9 @@ bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
     if (failure && mapping)
         return fail(error, "%s: raise ulimit -l%s", strerror(failure),
                     options.may_shrink ? "" : ", or lower --kernel-buffer");
+    array_for_each(ring, &rings->all)
+        if (options.needs_backlog && ring->size < wanted)
+            perf_ring_add_backlog(ring, wanted);
     return !failure || perf_explain(failure, options.cpu_wide ? 0 : 2, error);
 }
 
@@ -203,9 +208,85 @@ int perf_probe(bool cpu_wide)
 }
 
 /* Records are made of 64-bit words, and no word is split by the end of the ring. */
-static const void *ring_at(const struct perf_ring *ring, uint64_t position)
+static const void *mapped_at(const struct perf_ring *ring, uint64_t position)
 {
     return (const char *)ring->header + ring->header->data_offset + (position & (ring->size - 1));
+}
+
+static const void *ring_at(const struct perf_ring *ring, uint64_t position)
+{
+    return ring->backlog ? ring->backlog->bytes + (position & (ring->backlog->size - 1))
+                         : mapped_at(ring, position);
+}
+
+static bool is_full(const struct perf_ring *ring, uint64_t used, size_t largest_record)
+{
+    return used + largest_record + LOST_RECORD_SIZE >= ring->size;
+}
+
+/* With some room made, a full ring no longer looks full, so `full_at` then gets its head. */
+static void make_room(const struct perf_ring *ring, uint64_t tail, size_t largest_record,
+                      uint64_t *full_at)
+{
+    uint64_t old_tail = ring->header->data_tail, head;
+
+    __atomic_store_n(&ring->header->data_tail, tail, __ATOMIC_SEQ_CST);
+    head = __atomic_load_n(&ring->header->data_head, __ATOMIC_SEQ_CST);
+    if (is_full(ring, head - old_tail, largest_record))
+        *full_at = head;
+}
+
+void perf_ring_add_backlog(struct perf_ring *ring, size_t size)
+{
+    ring->backlog = allocate(1, sizeof *ring->backlog + size);
+    ring->backlog->size = size;
+    pthread_mutex_init(&ring->backlog->lock, NULL);
+}
+
+static void move_records(const struct perf_ring *ring, struct perf_backlog *backlog)
+{
+    uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+
+    while (backlog->head != head) {
+        const struct perf_event_header *record = mapped_at(ring, backlog->head);
+        uint64_t end = backlog->head + record->size;
+
+        if (end - backlog->tail > backlog->size)
+            break;
+        backlog->largest_record = MAX(backlog->largest_record, record->size);
+        /* The backlog's end is always at an end of the ring too. */
+        for (size_t size; backlog->head != end; backlog->head += size) {
+            size = MIN(end - backlog->head, ring->size - (backlog->head & (ring->size - 1)));
+            memcpy(backlog->bytes + (backlog->head & (backlog->size - 1)),
+                   mapped_at(ring, backlog->head), size);
+        }
+    }
+    make_room(ring, backlog->head, backlog->largest_record, &backlog->full_at);
+}
+
+void perf_ring_fill_backlog(struct perf_ring *ring)
+{
+    pthread_mutex_lock(&ring->backlog->lock);
+    move_records(ring, ring->backlog);
+    pthread_mutex_unlock(&ring->backlog->lock);
+}
+
+/* Call it when all up to the head has been taken. */
+static void find_head(struct perf_ring *ring)
+{
+    struct perf_backlog *backlog = ring->backlog;
+
+    if (!backlog) {
+        ring->head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+        return;
+    }
+    pthread_mutex_lock(&backlog->lock);
+    backlog->tail = ring->tail;
+    move_records(ring, backlog);
+    ring->head = backlog->head;
+    ring->full_at = backlog->full_at ?: ring->full_at;
+    backlog->full_at = 0;
+    pthread_mutex_unlock(&backlog->lock);
 }
 
 uint64_t perf_ring_peek(struct perf_ring *ring)
@@ -214,7 +295,7 @@ uint64_t perf_ring_peek(struct perf_ring *ring)
     size_t time_at;
 
     if (ring->tail == ring->head)
-        ring->head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+        find_head(ring);
     if (ring->tail == ring->head)
         return UINT64_MAX;
     /* A loss starts with the record before it. */
@@ -231,7 +312,7 @@ uint64_t perf_ring_peek(struct perf_ring *ring)
 const struct perf_event_header *perf_ring_take(struct perf_rings *rings, struct perf_ring *ring)
 {
     const struct perf_event_header *header = ring_at(ring, ring->tail);
-    size_t before_end = ring->size - (ring->tail & (ring->size - 1));
+    size_t before_end = perf_ring_room(ring) - (ring->tail & (perf_ring_room(ring) - 1));
 
     ring->last_ns = perf_ring_peek(ring);
     ring->tail += header->size;
@@ -244,24 +325,22 @@ const struct perf_event_header *perf_ring_take(struct perf_rings *rings, struct 
     return (const void *)rings->wrapped.items;
 }
 
-static bool is_full(const struct perf_ring *ring, uint64_t tail, uint64_t head)
-{
-    return head - tail + ring->largest_record + LOST_RECORD_SIZE >= ring->size;
-}
-
 bool perf_ring_has_overflowed(const struct perf_ring *ring)
 {
-    return ring->tail == ring->head && ((ring->full_at && ring->full_at == ring->head) ||
-                                        is_full(ring, ring->header->data_tail, ring->head));
+    if (ring->tail != ring->head)
+        return false;
+    return (ring->full_at && ring->full_at == ring->head) ||
+           (!ring->backlog &&
+            is_full(ring, ring->head - ring->header->data_tail, ring->largest_record));
 }
 
 void perf_ring_release(struct perf_ring *ring)
 {
-    uint64_t old_tail = ring->header->data_tail, head;
-
-    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_SEQ_CST);
-    head = __atomic_load_n(&ring->header->data_head, __ATOMIC_SEQ_CST);
-    /* With some room made, it will no longer look full when it is read to the end. */
-    if (is_full(ring, old_tail, head))
-        ring->full_at = head;
+    if (!ring->backlog) {
+        make_room(ring, ring->tail, ring->largest_record, &ring->full_at);
+        return;
+    }
+    pthread_mutex_lock(&ring->backlog->lock);
+    ring->backlog->tail = ring->tail;
+    pthread_mutex_unlock(&ring->backlog->lock);
 }

@@ -7,6 +7,7 @@
 #define FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 
 #include "utils/base/bytes.h"
 #include "utils/base/error.h"
@@ -20,11 +21,23 @@ struct sample_meaning {
     struct tracepoint *tracepoint;
 };
 
+/* A larger ring in ordinary memory, to which records are moved. They keep their positions. */
+struct perf_backlog {
+    pthread_mutex_t lock;
+    size_t size; /* a power of two */
+    uint64_t tail;
+    uint64_t head;
+    uint64_t full_at; /* as the ring's, until the reader takes it over */
+    size_t largest_record;
+    uint8_t bytes[];
+};
+
 struct perf_ring {
     int descriptor;
     uint32_t cpu;
     struct perf_event_mmap_page *header;
-    size_t size; /* of the data */
+    size_t size;                  /* of the data */
+    struct perf_backlog *backlog; /* if there is one, the records are read from it */
     uint64_t tail;
     uint64_t head;
     uint64_t full_at; /* the head when it last had no room, until that is reported; else 0 */
@@ -45,8 +58,9 @@ struct perf_rings {
 struct perf_ring_options {
     bool cpu_wide;
     bool reports_mappings;
-    size_t size;     /* a power of two */
-    bool may_shrink; /* if there is too little memory that may be locked */
+    size_t size;        /* a power of two */
+    bool may_shrink;    /* if there is too little memory that may be locked */
+    bool needs_backlog; /* of `size`, if it does shrink */
 };
 
 /* The error says what is missing. A filling ring sends SIGIO. */
@@ -66,6 +80,15 @@ uint64_t perf_rings_lost(const struct perf_rings *rings);
 int perf_probe(bool cpu_wide);
 /* Says what is missing, where an event needs `level` as kernel.perf_event_paranoid. */
 bool perf_explain(int failure, int level, struct error *error);
+
+void perf_ring_add_backlog(struct perf_ring *ring, size_t size);
+/* Any thread may call it. */
+void perf_ring_fill_backlog(struct perf_ring *ring);
+/* How many bytes of records can wait for the reader. */
+static inline size_t perf_ring_room(const struct perf_ring *ring)
+{
+    return ring->backlog ? ring->backlog->size : ring->size;
+}
 
 /* The time of the ring's next record, or UINT64_MAX. */
 uint64_t perf_ring_peek(struct perf_ring *ring);

@@ -6,6 +6,7 @@
 /* Only the events of a ring's own send a signal when it fills, and ftrace's buffers send none. */
 #define POLL_NS (5 * NS_PER_MS)
 
+/* Without its copy of the stack. */
 enum { LARGEST_SAMPLE = 4096 };
 
 #define NO_EVENTS "the kernel accepted the request for its events, but sent none"
@@ -80,6 +81,7 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
     if (!recorder->is_open)
         return;
     recorder->start_ns = start_ns;
+    ring_copier_start(&recorder->source.copier, &recorder->source.rings);
     kernel_writer_init(&recorder->out, recorder->writer, start_ns);
     recorder->out.holds_blocks = recorder->request->is_for_ring;
     routing_init(&recorder->routing, recorder->request, recorder->shows_sched, recorder->streams,
@@ -188,14 +190,16 @@ uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder
 {
     const struct kernel_request *request = recorder->request;
     const struct perf_rings *rings = &recorder->source.rings;
+    size_t sample_size = LARGEST_SAMPLE + recorder->source.stack_copy_size;
 
     if (!rings->attached.count)
         return usual_ns;
     /* Samples alone come at a known rate, and a ring is meant to be left on. */
     if (request->is_for_ring && !request->categories && !request->tracepoints.count &&
         !request->function_depth && request->sample_hz)
-        return MIN(MAX(rings->all.items->size / 2 / LARGEST_SAMPLE * NS_PER_S / request->sample_hz,
-                       POLL_NS),
-                   usual_ns);
+        return MIN(
+            MAX(perf_ring_room(rings->all.items) / 2 / sample_size * NS_PER_S / request->sample_hz,
+                POLL_NS),
+            usual_ns);
     return MIN(POLL_NS, usual_ns);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/record/host/timebase.h"
+#include "cmd/record/kernel/sample_stacks.h"
 #include "utils/base/units.h"
 
 enum {
@@ -66,6 +67,7 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
             request->sample_hz || request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
         .size = ring_size(request),
         .may_shrink = !request->buffer_size,
+        .needs_backlog = request->sample_hz,
     };
 
     return perf_rings_open(&source->rings, options, error) ||
@@ -101,6 +103,8 @@ static int attach_software(struct kernel_source *source, enum sample_source from
     *lacks_kernel = perf_probe(system_wide) != 0;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = *lacks_kernel;
     attributes.sample_period = period;
+    if (from == FROM_TIMER)
+        sample_stack_request(&attributes, source->stack_copy_size);
     return perf_rings_attach(&source->rings, attributes, system_wide, meaning);
 }
 
@@ -127,6 +131,7 @@ static bool attach_timer(struct kernel_source *source, const struct kernel_reque
     if (is_too_fast)
         return fail(error, "samples: kernel.perf_event_max_sample_rate allows %" PRIu64 " a second",
                     most_hz);
+    source->stack_copy_size = sample_stack_size(source->rings.all.items, request->sample_hz);
     failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz,
                               request->system_wide, &source->lacks_kernel_samples);
     return !failure || perf_explain(failure, 2, error) || fail_for("samples", error);
@@ -172,6 +177,7 @@ bool kernel_source_close(struct kernel_source *source)
 {
     bool is_restored = function_graph_close(&source->graph);
 
+    ring_copier_stop(&source->copier);
     perf_rings_close(&source->rings);
     perf_decoder_deinit(&source->decoder);
     tracepoints_free(&source->tracepoints);

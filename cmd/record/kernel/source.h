@@ -4,16 +4,19 @@
 
 #include "cmd/record/kernel/function_graph.h"
 #include "cmd/record/kernel/perf_records.h"
+#include "cmd/record/kernel/ring_copier.h"
 #include "utils/base/heap.h"
 
 /* All zero is a source of nothing. It must not move once it is open. */
 struct kernel_source {
     struct perf_rings rings;
+    struct ring_copier copier;
     struct tracing_folder folder;
     tracepoints_t tracepoints;
     struct perf_decoder decoder;
     struct function_graph graph;
     heap_t waiting;
+    size_t stack_copy_size; /* in each timer sample */
     uint64_t last_ns;
     int64_t clock_offset_ns; /* the kernel's times are those of the first time namespace */
     /* What this user could have only in part. */

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/record/unwind/rules.h"
 #include "libmcount/abi/pool.h"
 #include "utils/base/text.h"
-#include "utils/symbol/binary.h"
 
 /* PF_KTHREAD, among the flags in /proc/PID/stat. */
 enum { KERNEL_THREAD_FLAG = 0x00200000 };
@@ -16,6 +16,8 @@ struct sampled_file {
     uint64_t inode;
     bool was_opened;
     struct binary *binary; /* null if the file is gone, or is another one by now */
+    struct unwind_rules *rules;
+    struct map functions; /* their symbols, by address */
 };
 
 /* A copy of `parent`, or empty if that is null. */
@@ -46,7 +48,8 @@ static struct sampled_file *file_of(struct known_threads *threads,
     struct sampled_file *file;
 
     array_for_each(known, &threads->files)
-        if ((*known)->inode == mapping->inode && same_text((*known)->path, mapping->path))
+        if ((*known)->inode == mapping->inode && same_text((*known)->path, mapping->path) &&
+            (!(*known)->binary || mapped_file_is_unchanged(binary_file((*known)->binary))))
             return *known;
     file = allocate(1, sizeof *file);
     file->path = copy_text(mapping->path);
@@ -85,33 +88,44 @@ static int open_if_same(const char *path, uint64_t inode)
 static void open_file(struct sampled_file *file, pid_t pid)
 {
     AUTO_FREE char *under_root = format_text("/proc/%d/root%s", pid, file->path);
-    int descriptor = open_if_same(file->path, file->inode);
+    int descriptor;
 
     file->was_opened = true;
+    if (same_text(file->path, VDSO_PATH)) {
+        file->rules = unwind_rules_of_vdso();
+        return;
+    }
+    descriptor = open_if_same(file->path, file->inode);
     if (descriptor < 0)
         descriptor = open_if_same(under_root, file->inode);
-    if (descriptor >= 0)
-        file->binary = binary_create(descriptor, file->path);
+    file->binary = binary_create(descriptor, file->path);
+    file->rules = file->binary ? unwind_rules_create(file->binary) : NULL;
 }
 
-static struct kernel_symbol *symbol_in(const struct sampled_file *file, uint64_t offset,
+static struct kernel_symbol *symbol_in(struct sampled_file *file, uint64_t offset,
                                        struct kernel_symbols *symbols)
 {
     struct symbol found = {.name = ""};
     AUTO_FREE char *unversioned = NULL;
+    struct kernel_symbol *symbol;
     uint64_t address;
 
     if (file->binary && binary_address_of(file->binary, offset, &address))
         found = binary_function_at(file->binary, address);
+    symbol = map_get(&file->functions, found.address);
+    if (symbol)
+        return symbol;
     unversioned = copy_prefix(found.name, strcspn(found.name, "@"));
-    return kernel_symbol_add(symbols, (struct kernel_symbol){.name = unversioned,
-                                                             .module = file->path,
-                                                             .address = found.address,
-                                                             .size = found.size});
+    symbol = kernel_symbol_add(symbols, (struct kernel_symbol){.name = unversioned,
+                                                               .module = file->path,
+                                                               .address = found.address,
+                                                               .size = found.size});
+    map_put(&file->functions, found.address, symbol);
+    return symbol;
 }
 
-struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
-                                        struct kernel_symbols *symbols)
+static struct sampled_file *file_at(const struct memory_map *map, pid_t pid, uint64_t address,
+                                    uint64_t *offset)
 {
     for (size_t i = map->ranges.count; i-- > 0;) {
         const struct code_range *range = &map->ranges.items[i];
@@ -120,9 +134,27 @@ struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid,
             continue;
         if (!range->file->was_opened)
             open_file(range->file, pid);
-        return symbol_in(range->file, address - range->start + range->offset, symbols);
+        *offset = address - range->start + range->offset;
+        return range->file;
     }
     return NULL;
+}
+
+struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
+                                        struct kernel_symbols *symbols)
+{
+    uint64_t offset;
+    struct sampled_file *file = file_at(map, pid, address, &offset);
+
+    return file ? symbol_in(file, offset, symbols) : NULL;
+}
+
+struct unwind_rules *memory_map_rules(const struct memory_map *map, pid_t pid, uint64_t address,
+                                      uint64_t *offset)
+{
+    const struct sampled_file *file = file_at(map, pid, address, offset);
+
+    return file ? file->rules : NULL;
 }
 
 static void look_up(struct kernel_thread *thread)
@@ -222,6 +254,8 @@ void threads_deinit(struct known_threads *threads)
 {
     map_clear(&threads->by_tid, destroy);
     array_for_each(file, &threads->files) {
+        map_clear(&(*file)->functions, NULL);
+        unwind_rules_destroy((*file)->rules);
         binary_destroy((*file)->binary);
         free((*file)->path);
         free(*file);

@@ -51,6 +51,9 @@ void memory_map_add(struct memory_map *map, struct known_threads *threads,
 /* Null where no file is mapped. `pid` is for finding the file under that process's root. */
 struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
                                         struct kernel_symbols *symbols);
+/* Likewise, and null if the file cannot be read. Also gives the address's offset in the file. */
+struct unwind_rules *memory_map_rules(const struct memory_map *map, pid_t pid, uint64_t address,
+                                      uint64_t *offset);
 
 static inline bool memory_map_is_runtime(const struct memory_map *map, uint64_t address)
 {

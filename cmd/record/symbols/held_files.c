@@ -136,7 +136,7 @@ void files_hold_mapped(struct held_files *files, pid_t pid)
 
     process_list_mappings(pid, UINT64_MAX, &mappings);
     array_for_each(mapping, &mappings)
-        if (mapping->executable)
+        if (mapping->executable && !same_text(mapping->path, VDSO_PATH))
             hold(files, mapping->path, mapping->path);
     mappings_free(&mappings);
 }

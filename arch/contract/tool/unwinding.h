@@ -1,0 +1,32 @@
+/* What the recorder needs to know of an architecture to unwind a sample's stack. */
+#ifndef FTR_ARCH_CONTRACT_TOOL_UNWINDING_H
+#define FTR_ARCH_CONTRACT_TOOL_UNWINDING_H
+
+#include "utils/symbol/loadable.h"
+
+/* Those with a DWARF number below this can take part in unwinding. */
+enum { UNWIND_REGISTERS = 17 };
+
+/* Registers are named by their DWARF numbers. */
+struct arch_unwinding {
+    /* For perf's sample_regs_user. With none, stacks follow frame pointers alone. */
+    uint64_t perf_registers;
+    uint8_t perf_order[UNWIND_REGISTERS]; /* as a sample has them */
+    uint8_t program_counter;
+    uint8_t stack_pointer;
+    uint8_t frame_pointer; /* it points to the caller's, which the return address follows */
+    uint32_t callee_saved; /* a bit for each */
+};
+extern const struct arch_unwinding arch_unwinding;
+
+enum frame_shape {
+    SHAPE_UNKNOWN,
+    SHAPE_EMPTY, /* the return address is at the top of the stack */
+    SHAPE_FRAME_POINTER,
+};
+
+/* What the code itself shows at an address that the unwind table lacks, in a function. */
+enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function, uint64_t address,
+                                  bool is_in_call);
+
+#endif
