@@ -1,6 +1,7 @@
 /* Spends CPU time under stacks of known shapes. The argument names one. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -119,9 +120,14 @@ SEEN void assembly(void)
     sink++;
 }
 
+UNTRACED bool has_time(void)
+{
+    return clock() < CLOCKS_PER_SEC / 5;
+}
+
 SEEN void *in_thread(void *unused)
 {
-    for (int i = 0; i < 10; i++)
+    while (has_time())
         inner();
     return unused;
 }
@@ -144,7 +150,7 @@ int main(int count, char **words)
                   {"assembly", assembly},   {"threads", threads}};
 
     for (size_t i = 0; count > 1 && i < sizeof shapes / sizeof *shapes; i++)
-        while (strcmp(words[1], shapes[i].name) == 0 && clock() < CLOCKS_PER_SEC / 5)
+        while (strcmp(words[1], shapes[i].name) == 0 && has_time())
             shapes[i].run();
     return 0;
 }
