@@ -47,7 +47,8 @@ static void finish(const struct parser *parser, void *input)
 
 static const struct option_row rows[] = {
     {"patch", 'P', "FUNC[@LIB]", .help = "Trace these functions of an ordinary build",
-     .details = "They are patched as they are loaded. '-P .' is all of the program's."},
+     .details = "They are patched as they are loaded. '-P .' is all of the program's, and -P '.@*' "
+                "adds those of its libraries."},
     {"unpatch", 'U', "FUNC[@LIB]", IS_RARE,
      .help = "Patch neither these functions nor library calls to them"},
     {"nest-libcall", 'l', .flags = IS_RARE,

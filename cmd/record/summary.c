@@ -7,6 +7,7 @@
 
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
+#include "cmd/record/untraced_time.h"
 #include "utils/base/units.h"
 
 /* A shorter wait is the usual cost of looking up a binary. */
@@ -187,6 +188,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
             place ? " in " : "", place ? place : "", losses, extras);
     if (options->quiet)
         return true;
+    say_untraced_time(recorder, target);
     suggest_saving(recorder, end->end_ns - recorder->start.start_ns);
     /* Without a file, the replay that follows says it. */
     if (place || !writer->calls)

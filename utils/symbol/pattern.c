@@ -123,11 +123,16 @@ void pattern_deinit(struct pattern *pattern)
     *pattern = (struct pattern){0};
 }
 
+bool pattern_is_for_all_modules(const struct pattern *pattern)
+{
+    return pattern->module && same_text(pattern->module, "*");
+}
+
 bool pattern_fits_module(const struct pattern *pattern, const char *module_path)
 {
     const char *module = basename(module_path), *rest;
 
-    if (!pattern->module)
+    if (!pattern->module || pattern_is_for_all_modules(pattern))
         return true;
     if (!starts_with(module, pattern->module))
         return false;

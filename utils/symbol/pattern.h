@@ -36,6 +36,8 @@ struct pattern {
 bool pattern_init(struct pattern *pattern, const char *text, enum match_style style,
                   struct error *error);
 void pattern_deinit(struct pattern *pattern);
+/* Whether it ends in `@*`. */
+bool pattern_is_for_all_modules(const struct pattern *pattern);
 /* `libfoo`, `libfoo.so` and `libfoo.so.1` all name libfoo.so.1.2. True if it names no module. */
 bool pattern_fits_module(const struct pattern *pattern, const char *module_path);
 bool pattern_matches(struct pattern *pattern, const struct function_names *names);

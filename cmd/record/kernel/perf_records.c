@@ -137,6 +137,10 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
     cursor_word(body); /* the time */
     if (!meaning)
         return false;
+    if (meaning->source == FROM_SHARE_TIMER) {
+        cpu_shares_add(&decoder->shares, threads_memory(&decoder->threads, known), body);
+        return false;
+    }
     if (meaning->source == FROM_TRACEPOINT) {
         if (!decode_tracepoint(decoder, meaning->tracepoint, known, body, event))
             return false;
@@ -271,6 +275,7 @@ bool perf_decode(struct perf_decoder *decoder, struct perf_rings *rings, struct 
 
 void perf_decoder_deinit(struct perf_decoder *decoder)
 {
+    array_free(&decoder->shares.all);
     threads_deinit(&decoder->threads);
     names_deinit(&decoder->names);
     map_clear(&decoder->own_requests, NULL);

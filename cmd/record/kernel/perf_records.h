@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_KERNEL_PERF_RECORDS_H
 #define FTR_CMD_RECORD_KERNEL_PERF_RECORDS_H
 
+#include "cmd/record/kernel/cpu_shares.h"
 #include "cmd/record/kernel/perf_rings.h"
 #include "cmd/record/kernel/threads.h"
 #include "cmd/record/kernel/tracepoints.h"
@@ -12,6 +13,7 @@ struct perf_decoder {
     bool was_throttled;
     struct kernel_names names;
     struct known_threads threads;
+    struct cpu_shares shares;
     ARRAY(struct kernel_thread) running; /* by CPU: only the ids */
     struct map own_requests;             /* the program's, to block devices */
     uint32_t ended_tid;                  /* to forget, once its last event has been used */

@@ -13,7 +13,14 @@
 #include "utils/base/error.h"
 #include "utils/base/map.h"
 
-enum sample_source { FROM_TRACEPOINT, FROM_FAULT, FROM_MINOR_FAULT, FROM_MAJOR_FAULT, FROM_TIMER };
+enum sample_source {
+    FROM_TRACEPOINT,
+    FROM_FAULT,
+    FROM_MINOR_FAULT,
+    FROM_MAJOR_FAULT,
+    FROM_TIMER,
+    FROM_SHARE_TIMER
+};
 
 /* What the samples of an attached event mean. */
 struct sample_meaning {

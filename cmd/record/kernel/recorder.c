@@ -129,6 +129,8 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
 {
     if (!recorder->is_open)
         return;
+    if (is_last && recorder->request->counts_shares)
+        cpu_shares_finish(&recorder->source.decoder.shares, &recorder->source.rings);
     /* A buffer that is full to the end never gets to say how much it has lost. */
     if (is_last && recorder->lost) {
         uint64_t lost =
@@ -192,7 +194,7 @@ uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder
     const struct perf_rings *rings = &recorder->source.rings;
     size_t sample_size = LARGEST_SAMPLE + recorder->source.stack_copy_size;
 
-    if (!rings->attached.count)
+    if (!rings->attached.count || request->counts_shares)
         return usual_ns;
     /* Samples alone come at a known rate, and a ring is meant to be left on. */
     if (request->is_for_ring && !request->categories && !request->tracepoints.count &&

@@ -63,8 +63,8 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
 {
     struct perf_ring_options options = {
         .cpu_wide = request->system_wide,
-        .reports_mappings =
-            request->sample_hz || request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
+        .reports_mappings = request->sample_hz || request->counts_shares ||
+                            request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
         .size = ring_size(request),
         .may_shrink = !request->buffer_size,
         .needs_backlog = request->sample_hz,
@@ -165,6 +165,8 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
          !attach_faults(source, request->system_wide, error)) ||
         (request->sample_hz && !attach_timer(source, request, error)))
         return false;
+    if (request->counts_shares)
+        cpu_shares_start(&source->rings);
     source->lacks_function_names =
         needs_function_names(source, request) && !names_load_functions(&source->decoder.names);
     if (source->lacks_function_names && request->function_depth)

@@ -28,6 +28,7 @@ static struct memory_map *memory_map_create(const struct memory_map *parent)
     map->users = 1;
     if (parent) {
         map->runtime = parent->runtime;
+        map->program = parent->program;
         array_for_each(range, &parent->ranges)
             array_add(&map->ranges, *range);
     }
@@ -72,6 +73,7 @@ void memory_map_add(struct memory_map *map, struct known_threads *threads,
         return;
     added.file = file_of(threads, mapping);
     array_add(&map->ranges, added);
+    map->program = map->program ?: added.file->path;
     if (same_text(basename(mapping->path), RUNTIME_NAME))
         map->runtime = added;
 }
@@ -124,12 +126,32 @@ static struct kernel_symbol *symbol_in(struct sampled_file *file, uint64_t offse
     return symbol;
 }
 
+<<<<<<< HEAD
 static struct sampled_file *file_at(const struct memory_map *map, pid_t pid, uint64_t address,
                                     uint64_t *offset)
+=======
+static const struct code_range *range_at(const struct memory_map *map, uint64_t address)
 {
-    for (size_t i = map->ranges.count; i-- > 0;) {
-        const struct code_range *range = &map->ranges.items[i];
+    for (size_t i = map->ranges.count; i-- > 0;)
+        if (address >= map->ranges.items[i].start && address < map->ranges.items[i].end)
+            return &map->ranges.items[i];
+    return NULL;
+}
 
+const char *memory_map_path(const struct memory_map *map, uint64_t address)
+{
+    const struct code_range *range = range_at(map, address);
+
+    return range ? range->file->path : NULL;
+}
+
+struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
+                                        struct kernel_symbols *symbols)
+>>>>>>> 10b6e2f (Patch all libraries with @*, and say where untraced time went)
+{
+    const struct code_range *range = range_at(map, address);
+
+<<<<<<< HEAD
         if (address < range->start || address >= range->end)
             continue;
         if (!range->file->was_opened)
@@ -138,6 +160,13 @@ static struct sampled_file *file_at(const struct memory_map *map, pid_t pid, uin
         return range->file;
     }
     return NULL;
+=======
+    if (!range)
+        return NULL;
+    if (!range->file->was_opened)
+        open_file(range->file, pid);
+    return symbol_in(range->file, address - range->start + range->offset, symbols);
+>>>>>>> 10b6e2f (Patch all libraries with @*, and say where untraced time went)
 }
 
 struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,

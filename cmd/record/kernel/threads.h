@@ -21,6 +21,7 @@ struct memory_map {
     size_t users;
     ARRAY(struct code_range) ranges; /* where they overlap, the later holds */
     struct code_range runtime;
+    const char *program; /* the path of the first file, which an exec maps before any other */
 };
 
 struct known_thread {
@@ -48,6 +49,8 @@ void threads_deinit(struct known_threads *threads);
 
 void memory_map_add(struct memory_map *map, struct known_threads *threads,
                     const struct file_mapping *mapping);
+/* Null where no file is mapped. It lasts as long as the known threads. */
+const char *memory_map_path(const struct memory_map *map, uint64_t address);
 /* Null where no file is mapped. `pid` is for finding the file under that process's root. */
 struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
                                         struct kernel_symbols *symbols);

@@ -22,9 +22,24 @@ static const struct {
     {"*__intercept[io][or]*", OF_SANITIZER},
 };
 
+bool is_support_library(const char *path)
+{
+    static const char *const names[] = {"libc.so*",      "libc-[0-9]*",    "ld-*.so*",
+                                        "libgcc_s[.-]*", "libunwind[.-]*", "lib[almt]san.so*",
+                                        "libhwasan.so*", "libubsan.so*",   "libclang_rt.*"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (fnmatch(names[i], basename(path), 0) == 0)
+            return true;
+    return false;
+}
+
 static bool applies(const struct pattern *pattern, const struct numbered_binary *binary,
                     bool is_chosen_program)
 {
+    if (pattern_is_for_all_modules(pattern))
+        return binary->module.is_program ? is_chosen_program
+                                         : !is_support_library(binary->module.path);
     return pattern->module ? pattern_fits_module(pattern, binary->module.path) : is_chosen_program;
 }
 
@@ -33,6 +48,14 @@ bool patterns_reach(const struct patch_choice *choice, const struct numbered_bin
 {
     array_for_each(pattern, &choice->wanted.compiled)
         if (applies(pattern, binary, is_chosen_program))
+            return true;
+    return false;
+}
+
+bool patterns_name(const struct patch_choice *choice, const struct numbered_binary *binary)
+{
+    array_for_each(pattern, &choice->wanted.compiled)
+        if (!pattern_is_for_all_modules(pattern) && applies(pattern, binary, false))
             return true;
     return false;
 }

@@ -180,8 +180,22 @@ static bool calls_mostly_through_pointers(const struct patch_info *info)
     return count > info->imports.count / 2;
 }
 
+typedef ARRAY(const struct patch_info *) infos_t;
+
+static void say_stripped(const infos_t *stripped)
+{
+    if (stripped->count == 1)
+        say("%s is stripped, so only the functions that it exports have names; install its debug "
+            "symbols for the rest",
+            name_of(*stripped->items));
+    else if (stripped->count)
+        say("%s and %s more are stripped, so only the functions that they export have names; "
+            "install their debug symbols for the rest",
+            name_of(*stripped->items), count_text(stripped->count - 1).text);
+}
+
 static void say_what_is_unseen(const struct patcher *patcher, const struct patch_info *info,
-                               bool has_calls)
+                               bool has_calls, infos_t *stripped)
 {
     if (info->hazard && (info->is_named || info->functions.count)) {
         /* With no calls, the summary's last line says so of the program. */
@@ -194,9 +208,7 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
             "add -P FUNC@LIB",
             name_of(info));
     else if (lacks_names(patcher, info))
-        say("%s is stripped, so only the functions that it exports have names; install its debug "
-            "symbols for the rest",
-            name_of(info));
+        array_add(stripped, info);
     else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
              !patcher->choice->no_library_calls)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
@@ -208,6 +220,7 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
 {
     size_t patched = 0, wanted = 0;
     bool has_helper = false;
+    infos_t stripped = {0};
 
     if (patcher->called_by_jit_count && !quiet)
         say("calls from a JIT's code to %s function%s are not recorded, as the JIT may read their "
@@ -229,8 +242,10 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
         patched += info->patchable;
         wanted += info->functions.count;
         if (!quiet)
-            say_what_is_unseen(patcher, info, has_calls);
+            say_what_is_unseen(patcher, info, has_calls, &stripped);
     }
+    say_stripped(&stripped);
+    array_free(&stripped);
     if (!patcher->choice->is_implied)
         warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
     warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");

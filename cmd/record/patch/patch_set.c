@@ -258,6 +258,10 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info
     struct patch_set *set;
     struct numbered_binary *code;
 
+    /* `@*` leaves a helper's libraries alone. */
+    if (info != scope->items[0] && !patterns_name(patcher->choice, info->binary) &&
+        !is_traced_program(patcher, scope->items[0]))
+        return NULL;
     analyse_functions(patcher, info);
     if (!has_calls && !info->functions.count)
         return NULL;

@@ -47,7 +47,8 @@ static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
     if (!program)
         return 0;
     array_for_each(pattern, &patcher->choice->wanted.compiled)
-        if (pattern->module)
+        if (pattern->module &&
+            (!pattern_is_for_all_modules(pattern) || is_traced_program(patcher, program)))
             return everything;
     if (!is_traced_program(patcher, program))
         return program->functions.count ? PATCH_NEEDS_PROGRAM : 0;
