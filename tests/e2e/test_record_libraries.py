@@ -42,6 +42,9 @@ int main(int argc, char **argv) {
         else if (!strcmp(argv[i], "libc"))
             for (char *text = calloc(1, 1 << 20); ms--;)
                 memfrob(text, 1 << 20);
+        else if (!strcmp(argv[i], "naps"))
+            while (ms--)
+                usleep(100);
         else if (!strcmp(argv[i], "system"))
             ms = system(argv[i + 1]);
         else
@@ -184,7 +187,7 @@ def test_no_option_for_a_child_that_cannot_be_traced(sampled):
     ["./app", "own", 300], ["./app-pg", "own", 400, "linked", 200], ["./app", "./libpg.so", 300],
     ["./app-pg", "system", "./app-pg own 300"], ["./app-pg", "libc", 600], ["./static"],
     ["./app-pg", "linked", 10], ["./app-pg", "system", "sleep 0.3"],
-    ["-q", "./app-pg", "linked", 300]])
+    ["./app-pg", "naps", 4000, "linked", 600], ["-q", "./app-pg", "linked", 300]])
 def test_no_hint(sampled, command):
     assert HINT not in record(sampled, *command).err
 

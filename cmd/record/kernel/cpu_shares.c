@@ -6,9 +6,10 @@
 #include "arch/contract/tool/kernel.h"
 #include "utils/base/units.h"
 
-/* Of a thread's CPU time. No faster than the usual tick, so a switch seldom reprograms the clock.
- */
+/* Of a thread's CPU time. */
 #define PERIOD_NS (4 * NS_PER_MS)
+/* At a few microseconds each, these come to about 1% of the CPU time. */
+enum { FREE_SWITCHES = 2000, SWITCHES_PER_SAMPLE = 10 };
 
 void cpu_shares_start(struct perf_rings *rings)
 {
@@ -30,6 +31,7 @@ void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory,
     struct cpu_share place = {memory_map_path(memory, address), memory->program,
                               memory->runtime.file, 1};
 
+    shares->samples++;
     if (!place.file)
         return;
     array_for_each(share, &shares->all) {
@@ -42,15 +44,32 @@ void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory,
     array_add(&shares->all, place);
 }
 
+static void stop_timer(const struct perf_rings *rings)
+{
+    array_for_each(descriptor, &rings->attached)
+        ioctl(*descriptor, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void cpu_shares_note_switch(struct cpu_shares *shares, const struct perf_rings *rings)
+{
+    if (shares->has_given_up ||
+        ++shares->switches <= FREE_SWITCHES + shares->samples * SWITCHES_PER_SAMPLE)
+        return;
+    shares->has_given_up = true;
+    stop_timer(rings);
+}
+
 void cpu_shares_finish(struct cpu_shares *shares, const struct perf_rings *rings)
 {
     uint64_t cpu_ns = 0;
 
+    if (shares->has_given_up)
+        return;
+    stop_timer(rings);
     /* The count is the sum over all that inherited the event, and has their time in the kernel. */
     array_for_each(descriptor, &rings->attached) {
         uint64_t values[2];
 
-        ioctl(*descriptor, PERF_EVENT_IOC_DISABLE, 0);
         if (read(*descriptor, values, sizeof values) < (ssize_t)sizeof *values)
             return;
         cpu_ns += *values;

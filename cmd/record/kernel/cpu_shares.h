@@ -19,6 +19,9 @@ struct cpu_share {
 /* All zero has counted nothing. Its paths are those of the known threads. */
 struct cpu_shares {
     ARRAY(struct cpu_share) all;
+    uint64_t samples;
+    uint64_t switches;
+    bool has_given_up;
     /* The CPU time of all processes, in the kernel too, as a number of samples. 0 if unknown. */
     uint64_t whole;
 };
@@ -28,6 +31,8 @@ void cpu_shares_start(struct perf_rings *rings);
 /* Takes the rest of a sample, after its time. */
 void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory,
                     struct cursor *registers);
+/* The timer makes each switch dearer, so it stops for good in a program that has many. */
+void cpu_shares_note_switch(struct cpu_shares *shares, const struct perf_rings *rings);
 /* Stops the timer, and sets `whole`. */
 void cpu_shares_finish(struct cpu_shares *shares, const struct perf_rings *rings);
 
