@@ -126,10 +126,6 @@ static struct kernel_symbol *symbol_in(struct sampled_file *file, uint64_t offse
     return symbol;
 }
 
-<<<<<<< HEAD
-static struct sampled_file *file_at(const struct memory_map *map, pid_t pid, uint64_t address,
-                                    uint64_t *offset)
-=======
 static const struct code_range *range_at(const struct memory_map *map, uint64_t address)
 {
     for (size_t i = map->ranges.count; i-- > 0;)
@@ -145,28 +141,17 @@ const char *memory_map_path(const struct memory_map *map, uint64_t address)
     return range ? range->file->path : NULL;
 }
 
-struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
-                                        struct kernel_symbols *symbols)
->>>>>>> 10b6e2f (Patch all libraries with @*, and say where untraced time went)
+static struct sampled_file *file_at(const struct memory_map *map, pid_t pid, uint64_t address,
+                                    uint64_t *offset)
 {
     const struct code_range *range = range_at(map, address);
 
-<<<<<<< HEAD
-        if (address < range->start || address >= range->end)
-            continue;
-        if (!range->file->was_opened)
-            open_file(range->file, pid);
-        *offset = address - range->start + range->offset;
-        return range->file;
-    }
-    return NULL;
-=======
     if (!range)
         return NULL;
     if (!range->file->was_opened)
         open_file(range->file, pid);
-    return symbol_in(range->file, address - range->start + range->offset, symbols);
->>>>>>> 10b6e2f (Patch all libraries with @*, and say where untraced time went)
+    *offset = address - range->start + range->offset;
+    return range->file;
 }
 
 struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid, uint64_t address,
