@@ -20,11 +20,12 @@ LIBC = r"(\S+ )+"
 MAIN = f"_start {LIBC}main"
 
 
-def sample(folder, flags, shape, *options, through=()):
+def sample(folder, flags, shape, *options, through=(), library_calls=False):
     machine.need_events("user")
     harness.build(folder, [harness.PROGRAMS / "kernel" / "stacks.c"],
                   [f"$CC {flags} -Wall -Wextra -Werror stacks.c -pthread -o app"])
-    result = harness.run([*through, harness.FTR, "record", "--no-libcall", "--sample", *options,
+    options += () if library_calls else ("--no-libcall",)
+    result = harness.run([*through, harness.FTR, "record", "--sample", *options,
                           "./app", shape], folder)
     assert result.status == 0, result.err
     return [" ".join(frame.replace(" ", "_") for frame in row["frames"])
@@ -56,6 +57,13 @@ def test_the_vdso_has_callers(tmp_path):
     (f"{PLAIN} -finstrument-functions", []), (PLAIN, ["-P", "^(main|plain)$"])])
 def test_untraced_frames_lead_to_the_traced_calls(tmp_path, flags, options):
     check(sample(tmp_path, flags, "plain", *options), "spin", "main plain grows inner spin")
+
+
+def test_library_calls_hide_no_callers(tmp_path):
+    """qsort returns to a stub. The recorder can read that only while the program runs."""
+    stacks = sample(tmp_path, PLAIN, "sorts", library_calls=True)
+    check(stacks, "spin", f"({MAIN} sorts )?{LIBC}compare spin")
+    check(stacks, "sorts .* spin", f"{MAIN} sorts {LIBC}compare spin")
 
 
 def test_a_stack_ends_with_its_copy(tmp_path):

@@ -12,3 +12,13 @@ enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function
     (void)is_in_call;
     return SHAPE_UNKNOWN;
 }
+
+bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
+                    struct stub_targets *targets)
+{
+    (void)read;
+    (void)context;
+    (void)address;
+    (void)targets;
+    return false;
+}

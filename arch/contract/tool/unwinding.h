@@ -29,4 +29,15 @@ enum frame_shape {
 enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function, uint64_t address,
                                   bool is_in_call);
 
+/* Reads a process's memory. */
+typedef bool memory_reader_t(void *context, uint64_t address, void *bytes, size_t size);
+
+struct stub_targets {
+    uint64_t hook;   /* what it calls */
+    uint64_t caller; /* the return address that it stands for */
+};
+/* False unless a return address leads into a stub. */
+bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
+                    struct stub_targets *targets);
+
 #endif

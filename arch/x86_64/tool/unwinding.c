@@ -3,13 +3,15 @@
 #include <asm/perf_regs.h>
 
 #include "arch/x86_64/dwarf_registers.h"
+#include "arch/x86_64/layouts.h"
 
 #define FROM_TO(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
 #define ENDBR "\xf3\x0f\x1e\xfa"
-#define JUMP_THROUGH_GOT "\xff\x25"
+#define JUMP_THROUGH_MEMORY "\xff\x25"
 #define PUSH_RBP "\x55"
 #define MOVE_RSP_TO_RBP "\x48\x89\xe5"
 #define RETURN "\xc3"
+#define CALL "\xe8"
 
 enum { PLT_ENTRY_SIZE = 16, LONGEST_PROLOGUE = 32 };
 
@@ -37,7 +39,7 @@ static bool is_before_plt_jump(const struct loadable *file, uint64_t address)
     uint64_t entry = address & -(uint64_t)PLT_ENTRY_SIZE;
     uint64_t jump = entry + (has_code(file, entry, ENDBR) ? strlen(ENDBR) : 0);
 
-    return address <= jump && has_code(file, jump, JUMP_THROUGH_GOT);
+    return address <= jump && has_code(file, jump, JUMP_THROUGH_MEMORY);
 }
 
 static bool has_set_frame_pointer(const struct loadable *file, uint64_t function, uint64_t address)
@@ -62,4 +64,34 @@ enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function
     if (!is_in_call && has_code(file, address, RETURN))
         return SHAPE_EMPTY;
     return has_set_frame_pointer(file, function, address) ? SHAPE_FRAME_POINTER : SHAPE_UNKNOWN;
+}
+
+/* Of an instruction that ends with a displacement, `size` bytes into the code. */
+static uint64_t target_of(const uint8_t *code, uint64_t address, size_t size)
+{
+    int32_t displacement;
+
+    memcpy(&displacement, code + size - sizeof displacement, sizeof displacement);
+    return address + size + displacement;
+}
+
+static bool read_stub_from(memory_reader_t *read, void *context, uint64_t stub,
+                           struct stub_targets *targets)
+{
+    uint8_t code[STUB_JUMP_END];
+
+    if (!read(context, stub, code, sizeof code) || memcmp(code, CALL, strlen(CALL)) != 0 ||
+        memcmp(code + STUB_CALL_SIZE, JUMP_THROUGH_MEMORY, strlen(JUMP_THROUGH_MEMORY)) != 0)
+        return false;
+    targets->hook = target_of(code, stub, STUB_CALL_SIZE);
+    return read(context, target_of(code, stub, STUB_JUMP_END), &targets->caller,
+                sizeof targets->caller);
+}
+
+/* A traced call returns to the stub's start, and the exit hook to its jump. */
+bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
+                    struct stub_targets *targets)
+{
+    return read_stub_from(read, context, address, targets) ||
+           read_stub_from(read, context, address - STUB_CALL_SIZE, targets);
 }

@@ -260,6 +260,21 @@ enum answer process_can_write_to(pid_t pid, const struct stat *file)
                                                                             : writing.answer;
 }
 
+bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+    char path[32];
+    int descriptor;
+    bool is_read;
+
+    snprintf(path, sizeof path, "/proc/%d/mem", pid);
+    descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    is_read = pread(descriptor, bytes, size, address) == (ssize_t)size;
+    close(descriptor);
+    return is_read;
+}
+
 char *without_deletion_mark(const char *path)
 {
     static const char mark[] = " (deleted)";

@@ -34,6 +34,8 @@ bool process_catches(pid_t pid, int signal);
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
+/* False if it is gone, or may not be inspected. */
+bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
 /* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */
 enum answer process_can_write_to(pid_t pid, const struct stat *file);
 

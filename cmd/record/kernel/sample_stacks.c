@@ -43,6 +43,31 @@ static struct unwind_rules *find_rules(void *context, uint64_t address, uint64_t
     return memory_map_rules(process->memory, process->pid, address, offset);
 }
 
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct sampled_process *process = context;
+
+    return process_read_memory(process->pid, address, bytes, size);
+}
+
+/* A stub never changes, so it is read from the process once. */
+static uint64_t behind_stub(void *context, uint64_t address)
+{
+    struct memory_map *memory = ((struct sampled_process *)context)->memory;
+    uint64_t *caller = map_get(&memory->stubs, address);
+    struct stub_targets targets;
+
+    if (!memory->runtime.end)
+        return 0;
+    if (!caller) {
+        caller = map_intern(&memory->stubs, address, sizeof *caller);
+        if (arch_read_stub(read_memory, context, address, &targets) &&
+            memory_map_is_runtime(memory, targets.hook))
+            *caller = targets.caller;
+    }
+    return *caller;
+}
+
 /* False if the sample has no registers of a 64-bit program. */
 static bool read_user_state(struct cursor *body, struct stack_sample *sample)
 {
@@ -67,10 +92,12 @@ static size_t find_user_frames(struct sampled_process *process, struct cursor ch
 
     if (read_user_state(body, &sample)) {
         cursor_word(&sample.chain);
-        return unwind_stack(&sample, find_rules, process, frames, most);
+        return unwind_stack(&sample, &(struct process_code){find_rules, behind_stub, process},
+                            frames, most);
     }
     for (; chain.left && count < most; count++)
-        frames[count] = (struct stack_frame){cursor_word(&chain), count > 0, 0};
+        frames[count] =
+            (struct stack_frame){.address = cursor_word(&chain), .is_return_address = count > 0};
     return count;
 }
 
@@ -97,12 +124,13 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
         struct kernel_symbol *symbol = memory_map_symbol(
             process.memory, process.pid, frame->address - frame->is_return_address, symbols);
 
-        /* Such as one of the runtime's stubs. */
         if (!symbol && frame->is_return_address)
             break;
         if (!symbol)
             symbol = kernel_symbol_add(symbols,
                                        (struct kernel_symbol){.name = "", .module = "[unknown]"});
+        if (frame->was_stub && !event->value)
+            event->value = event->stack_size;
         add_frame(decoder, event, frame->address, symbol);
     }
 }

@@ -39,6 +39,7 @@ static void memory_map_release(struct memory_map *map)
 {
     if (map && --map->users == 0) {
         array_free(&map->ranges);
+        map_clear(&map->stubs, free);
         free(map);
     }
 }

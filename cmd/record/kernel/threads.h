@@ -22,6 +22,7 @@ struct memory_map {
     ARRAY(struct code_range) ranges; /* where they overlap, the later holds */
     struct code_range runtime;
     const char *program; /* the path of the first file, which an exec maps before any other */
+    struct map stubs; /* the return addresses behind those that samples have met; 0 for no stub */
 };
 
 struct known_thread {

@@ -2,6 +2,9 @@
 
 #include "cmd/record/unwind/expression.h"
 
+/* A traced function that ends by jumping to another leaves a stub that leads to a stub. */
+enum { MOST_STUBS_IN_A_ROW = 256 };
+
 struct walk {
     const struct stack_sample *sample;
     struct stack_copy stack;
@@ -81,17 +84,41 @@ static bool step(struct walk *walk, const struct unwind_rule *rule, struct stack
     if (!rule->registers[arch_unwinding.program_counter].count)
         return false;
     if (!walk->is_in_chain && step_by_rule(walk, rule))
-        *caller =
-            (struct stack_frame){registers[arch_unwinding.program_counter], !rule->is_signal_frame,
-                                 registers[arch_unwinding.stack_pointer]};
+        *caller = (struct stack_frame){.address = registers[arch_unwinding.program_counter],
+                                       .is_return_address = !rule->is_signal_frame,
+                                       .stack_pointer = registers[arch_unwinding.stack_pointer]};
     else if (rule->has_frame_pointer && (walk->is_in_chain || join_chain(walk)) && walk->chain.left)
-        *caller = (struct stack_frame){cursor_word(&walk->chain), true, 0};
+        *caller =
+            (struct stack_frame){.address = cursor_word(&walk->chain), .is_return_address = true};
     else
         return false;
     return caller->address;
 }
 
-size_t unwind_stack(const struct stack_sample *sample, rules_finder_t *find, void *context,
+static void pass_stubs(struct walk *walk, const struct process_code *code,
+                       struct stack_frame *frame)
+{
+    for (int i = 0; i < MOST_STUBS_IN_A_ROW; i++) {
+        uint64_t caller = code->behind_stub(code->context, frame->address);
+
+        if (!caller)
+            return;
+        walk->frame.registers[arch_unwinding.program_counter] = frame->address = caller;
+        frame->is_return_address = frame->was_stub = true;
+    }
+}
+
+static const struct unwind_rule *rule_of(const struct process_code *code,
+                                         const struct stack_frame *frame)
+{
+    uint64_t offset;
+    struct unwind_rules *rules =
+        code->rules_at(code->context, frame->address - frame->is_return_address, &offset);
+
+    return rules ? unwind_rule_at(rules, offset, frame->is_return_address) : NULL;
+}
+
+size_t unwind_stack(const struct stack_sample *sample, const struct process_code *code,
                     struct stack_frame *frames, size_t most)
 {
     struct walk walk = {.sample = sample,
@@ -100,15 +127,16 @@ size_t unwind_stack(const struct stack_sample *sample, rules_finder_t *find, voi
     size_t count = 1;
 
     memcpy(walk.frame.registers, sample->registers, sizeof sample->registers);
-    frames[0] = (struct stack_frame){sample->registers[arch_unwinding.program_counter], false,
-                                     walk.stack.address};
+    frames[0] = (struct stack_frame){.address = sample->registers[arch_unwinding.program_counter],
+                                     .stack_pointer = walk.stack.address};
     for (struct stack_frame *frame = frames; count < most; frame++, count++) {
-        uint64_t offset;
-        struct unwind_rules *rules =
-            find(context, frame->address - frame->is_return_address, &offset);
-        const struct unwind_rule *rule =
-            rules ? unwind_rule_at(rules, offset, frame->is_return_address) : NULL;
+        const struct unwind_rule *rule = rule_of(code, frame);
 
+        /* A sample in a stub itself must not count as its caller's. */
+        if (!rule && frame != frames) {
+            pass_stubs(&walk, code, frame);
+            rule = rule_of(code, frame);
+        }
         /* A handler returns to the first instruction of libc's code for that. */
         if (rule && rule->is_signal_frame)
             frame->is_return_address = false;

@@ -19,16 +19,19 @@ struct stack_frame {
     bool is_return_address; /* else the frame was interrupted there, or is about to start there */
     /* Just above the slot of a return address. 0 past the copy, where only the chain is known. */
     uint64_t stack_pointer;
+    bool was_stub; /* the slot had a stub for this address, so the frame's call is a traced one */
 };
 
-/* A process's mappings: the rules for an address, and its offset in their file; or null. */
-typedef struct unwind_rules *rules_finder_t(void *context, uint64_t address, uint64_t *offset);
+struct process_code {
+    /* The rules for an address, and its offset in their file; or null. */
+    struct unwind_rules *(*rules_at)(void *context, uint64_t address, uint64_t *offset);
+    /* The return address that one of the runtime's stubs stands for; else 0. */
+    uint64_t (*behind_stub)(void *context, uint64_t address);
+    void *context;
+};
 
-/*
- * Gives from 1 to `most` frames, innermost first. The last one's address may be in no file: the
- * return address of a traced call is a stub.
- */
-size_t unwind_stack(const struct stack_sample *sample, rules_finder_t *find, void *context,
+/* Gives from 1 to `most` frames, innermost first. The last one's address may be in no file. */
+size_t unwind_stack(const struct stack_sample *sample, const struct process_code *code,
                     struct stack_frame *frames, size_t most);
 
 #endif

@@ -83,26 +83,41 @@ static bool is_among(const struct kernel_symbol *frame, const symbol_stack_t *st
     return false;
 }
 
+static bool has_only_library_calls(const struct samples *samples, const open_functions_t *open)
+{
+    for (size_t i = 0; open && i < open->count; i++) {
+        uint64_t kind = samples->trace->functions.items[open->items[i]].kind;
+
+        if (kind != FUNCTION_LIBRARY && !is_kernel_side(kind))
+            return false;
+    }
+    return true;
+}
+
 static void build_stack(struct samples *samples, uint32_t run, const struct kernel_event *sample)
 {
     const open_functions_t *open =
         map_get(&samples->threads, (uint64_t)run << 32 | sample->thread->tid);
     symbol_stack_t *stack = &samples->stack;
-    size_t kept = MIN(sample->id, sample->stack_size);
+    /* Library calls alone say less than the frames that were found beyond them. */
+    bool is_whole = sample->value && has_only_library_calls(samples, open);
+    size_t size = sample->value && !is_whole ? MIN((uint64_t)sample->value, sample->stack_size)
+                                             : sample->stack_size;
+    size_t kept = MIN(sample->id, size);
 
     stack->count = 0;
-    for (size_t i = 0; i < sample->stack_size; i++)
+    for (size_t i = 0; i < size; i++)
         array_add(stack, sample->stack[i]);
-    for (size_t i = open ? open->count : 0;
+    for (size_t i = open && !is_whole ? open->count : 0;
          i-- > 0 && stack->count < 2 * (size_t)MOST_STACK_FRAMES;)
         if (!is_kernel_side(samples->trace->functions.items[open->items[i]].kind))
             array_add(stack, symbol_of(samples, open->items[i]));
-    while (kept < sample->stack_size && !is_among(sample->stack[kept], stack, sample->stack_size))
+    while (kept < size && !is_among(sample->stack[kept], stack, size))
         kept++;
-    if (kept < sample->stack_size) {
-        memmove(stack->items + kept, stack->items + sample->stack_size,
-                (stack->count - sample->stack_size) * sizeof *stack->items);
-        stack->count -= sample->stack_size - kept;
+    if (kept < size) {
+        memmove(stack->items + kept, stack->items + size,
+                (stack->count - size) * sizeof *stack->items);
+        stack->count -= size - kept;
     }
 }
 
