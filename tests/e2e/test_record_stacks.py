@@ -66,6 +66,11 @@ def test_library_calls_hide_no_callers(tmp_path):
     check(stacks, "sorts .* spin", f"{MAIN} sorts {LIBC}compare spin")
 
 
+def test_traced_calls_take_over_at_the_first_stub(tmp_path):
+    check(sample(tmp_path, "-O2 -fno-ipa-cp -pg", "sorts", library_calls=True), "spin",
+          f"main sorts qsort ({LIBC})?compare spin")
+
+
 def test_a_stack_ends_with_its_copy(tmp_path):
     """The one frame pointer leads to `large`, which has none: it must not be taken to have one."""
     check(sample(tmp_path, PLAIN, "large"), "spin", "large grows inner spin")

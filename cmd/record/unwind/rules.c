@@ -3,12 +3,15 @@
 #include <dwarf.h>
 #include <sys/auxv.h>
 
+#include "utils/symbol/sections.h"
+
 enum { WORD = sizeof(uint64_t), LONGEST_SIMPLE_RULE = 3 };
 
 struct unwind_rules {
     const struct binary *binary; /* null for the vDSO */
     struct loadable file;
-    struct map rows; /* by their last address */
+    bool relies_on_frame_pointers; /* wherever there is no row */
+    struct map rows;               /* by their last address */
     struct unwind_rule *shapes[SHAPE_FRAME_POINTER + 1];
 };
 
@@ -34,7 +37,6 @@ static struct unwind_rule *keep_rule(const struct unwind_rule *draft)
     return rule;
 }
 
-/* The frame is the `size` bytes from a register on, and ends with the return address. */
 static struct unwind_rule *rule_of_shape(enum frame_shape shape)
 {
     bool has_pointer = shape == SHAPE_FRAME_POINTER;
@@ -60,6 +62,9 @@ static struct unwind_rules *rules_of_elf(Elf *elf)
         free(rules);
         return NULL;
     }
+    /* Go always keeps them, and a Go program has a table only for its parts in C. */
+    rules->relies_on_frame_pointers =
+        !loadable_frames(&rules->file) || find_section(elf, SHT_PROGBITS, ".go.buildinfo");
     rules->shapes[SHAPE_EMPTY] = rule_of_shape(SHAPE_EMPTY);
     rules->shapes[SHAPE_FRAME_POINTER] = rule_of_shape(SHAPE_FRAME_POINTER);
     return rules;
@@ -147,8 +152,7 @@ static struct unwind_rule *rule_of_row(Dwarf_Frame *row)
 static const struct unwind_rule *rule_without_row(struct unwind_rules *rules, uint64_t address,
                                                   bool is_in_call)
 {
-    /* A toolchain that writes no table at all, as Go's, relies on frame pointers. */
-    if (!loadable_frames(&rules->file))
+    if (rules->relies_on_frame_pointers)
         return rules->shapes[SHAPE_FRAME_POINTER];
     return rules->shapes[arch_frame_shape(
         &rules->file, rules->binary ? binary_function_at(rules->binary, address).address : address,
