@@ -160,7 +160,7 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     self->options = options;
     self->session = session;
     self->destination = destination;
-    options->kernel.counts_shares = is_default && !options->quiet && !options->ring_size;
+    options->kernel.has_share_timer = is_default && !options->quiet && !options->ring_size;
     /* Before the program starts: a record from before the first reading counts as damage. */
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);

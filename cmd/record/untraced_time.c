@@ -14,37 +14,61 @@ struct place {
 };
 typedef ARRAY(struct place) places_t;
 
-static const struct patch_info *info_at(const struct patcher *patcher, const char *path)
+/* A file has another path in a chroot, and another name through a hard link. */
+static bool may_be_at(const struct numbered_binary *binary, const char *path,
+                      const struct stat *status)
 {
-    array_for_each(info, &patcher->infos)
-        if (*info && same_text((*info)->binary->module.path, path))
-            return *info;
-    return NULL;
+    return same_text(basename(binary->module.path), basename(path)) ||
+           (binary->mapped && is_same_inode(&binary->mapped->status, status));
 }
 
 /* Even in part: then the user has chosen. A file that is gone may have been anything. */
 static bool may_be_traced(const struct patcher *patcher, const char *path)
 {
-    const struct patch_info *info = info_at(patcher, path);
     struct program_traits traits = program_inspect(path);
+    struct stat status;
 
-    return !traits.is_elf || traits.has_hooks || (info && info->functions.count);
+    if (!traits.is_elf || traits.has_hooks || stat(path, &status))
+        return true;
+    array_for_each(binary, &patcher->binaries->all)
+        if ((*binary)->has_hooks && may_be_at(*binary, path, &status))
+            return true;
+    array_for_each(info, &patcher->infos)
+        if (*info && (*info)->functions.count && may_be_at((*info)->binary, path, &status))
+            return true;
+    return false;
 }
 
-static void add_share(places_t *places, const struct recorder *recorder, const char *named_program,
+static bool is_file(const char *path, const struct stat *wanted)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && is_same_inode(&status, wanted);
+}
+
+/* As in a sandbox. The summary has given the reason. */
+static bool has_refused_runtime(const struct untraced_list *list, const char *program)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (same_text(basename(list->notes[i].path), basename(program)))
+            return true;
+    return false;
+}
+
+static void add_share(places_t *places, const struct recorder *recorder, const struct stat *command,
                       const struct cpu_share *share)
 {
     const struct patcher *patcher = &recorder->patcher;
-    const struct patch_info *program = info_at(patcher, share->program);
-    bool is_named = same_text(share->program, named_program);
-    bool is_helper = !(program && program->is_named) && !may_be_traced(patcher, share->program);
+    bool is_helper = !is_file(share->program, &patcher->named_program) &&
+                     !may_be_traced(patcher, share->program);
     /* Patching a helper also records its calls of the C library. */
     bool goes_to_program = !share->has_runtime || (is_helper && is_support_library(share->file));
     const char *path = goes_to_program ? share->program : share->file;
     struct place *place = NULL;
 
     /* Other lines of the summary tell of the program on the command line. */
-    if (path == share->program ? is_named || !is_helper : may_be_traced(patcher, path))
+    if (path == share->program ? is_file(path, command) || !is_helper
+                               : may_be_traced(patcher, path))
         return;
     if (same_text(basename(path), RUNTIME_NAME))
         return;
@@ -55,8 +79,9 @@ static void add_share(places_t *places, const struct recorder *recorder, const c
         place = array_push(places);
         *place = (struct place){path, .is_program = path == share->program};
     }
-    place->can_be_patched |=
-        share->has_runtime && !is_support_library(path) && !program_inspect(path).hazard;
+    place->can_be_patched |= share->has_runtime &&
+                             !has_refused_runtime(&recorder->losses.untraced, share->program) &&
+                             !is_support_library(path) && !program_inspect(path).hazard;
     place->is_in_helper |= is_helper;
     place->samples += share->samples;
 }
@@ -87,16 +112,25 @@ static char *pattern_for(const char *path, const char *any_name, enum match_styl
     return fits ? copy_text(text) : NULL;
 }
 
-static void add_option(bytes_t *options, char *pattern)
+static bool has_patched(const struct patcher *patcher)
 {
-    AUTO_FREE char *words = shell_words((char *[]){"-P", pattern, NULL});
+    array_for_each(info, &patcher->infos)
+        if (*info && (*info)->patchable)
+            return true;
+    return false;
+}
+
+static void add_option(bytes_t *options, const char *pattern)
+{
+    AUTO_FREE char *words = shell_words((char *[]){"-P", (char *)pattern, NULL});
 
     bytes_put_item(options, " ", words);
 }
 
 /* Of more places than can be named, those that are libraries of traced programs take one option. */
-static char *options_for(const struct place *places, size_t count, enum match_style style)
+static char *options_for(const struct place *places, size_t count, const struct recorder *recorder)
 {
+    enum match_style style = recorder->options->filters.match;
     const char *any_name = style == MATCH_GLOB ? "*" : ".";
     AUTO_FREE char *all = format_text("%s@*", any_name);
     bytes_t options = {0};
@@ -114,6 +148,10 @@ static char *options_for(const struct place *places, size_t count, enum match_st
     }
     if (needs_all)
         add_option(&options, all);
+    /* Any -P takes the place of the one that --profile implies. */
+    else if (options.count && recorder->options->patching.is_implied &&
+             has_patched(&recorder->patcher))
+        add_option(&options, any_name);
     return bytes_as_text(&options);
 }
 
@@ -138,10 +176,10 @@ static int most_samples_first(const void *a, const void *b)
     return COMPARE(((const struct place *)b)->samples, ((const struct place *)a)->samples);
 }
 
-static void say_places(const struct place *places, size_t count, enum match_style style)
+static void say_places(const struct place *places, size_t count, const struct recorder *recorder)
 {
     AUTO_FREE char *names = names_of(places, count);
-    AUTO_FREE char *options = options_for(places, count, style);
+    AUTO_FREE char *options = options_for(places, count, recorder);
     uint64_t samples = 0, in_support = 0;
 
     /* The program's library calls show its time in the C library already. */
@@ -157,7 +195,7 @@ static void say_places(const struct place *places, size_t count, enum match_styl
 void say_untraced_time(const struct recorder *recorder, const struct target_program *target)
 {
     const struct cpu_shares *shares = &recorder->kernel.source.decoder.shares;
-    AUTO_FREE char *named_program = target->path ? realpath(target->path, NULL) : NULL;
+    struct stat command = {0};
     uint64_t samples = 0;
     places_t places = {0};
     size_t count = 0;
@@ -165,12 +203,14 @@ void say_untraced_time(const struct recorder *recorder, const struct target_prog
     /* Among lost records there may be mappings. */
     if (!shares->whole || recorder->kernel.lost)
         return;
+    if (target->path)
+        stat(target->path, &command);
     array_for_each(share, &shares->all)
-        add_share(&places, recorder, named_program ?: "", share);
+        add_share(&places, recorder, &command, share);
     array_sort(&places, most_samples_first);
     while (count < places.count && !is_surely_most(samples, shares->whole))
         samples += places.items[count++].samples;
     if (is_surely_most(samples, shares->whole))
-        say_places(places.items, count, recorder->options->filters.match);
+        say_places(places.items, count, recorder);
     array_free(&places);
 }

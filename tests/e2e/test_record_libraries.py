@@ -160,6 +160,15 @@ def test_the_option_traces_where_the_time_was(sampled, command, places, function
     assert recording.counts(sampled)[function] == 1
 
 
+@pytest.mark.parametrize("program, kept", [("./app", ["-P", "."]), ("./app-pg", [])])
+def test_a_profile_keeps_the_functions_of_the_program(sampled, program, kept):
+    command = ["--profile", "--sample=250", program, "linked", 600]
+    options = hint_of(record(sampled, *command))[1]
+    assert options == ["-P", ".@liblinked", *kept]
+    assert HINT not in record(sampled, *options, *command).err
+    assert [recording.counts(sampled)[name] for name in ("main", "linked")] == [1, 1]
+
+
 @pytest.mark.parametrize("name, pattern", [
     ("it's $(a) *.so.1", ".@it's $(a) *"), ("a@b.so", ".@a@b"), ("\033[2J.so", ".@*"),
     (" blank.so", ".@*")])
@@ -190,6 +199,13 @@ def test_no_option_for_a_child_that_cannot_be_traced(sampled):
     ["./app-pg", "naps", 4000, "linked", 600], ["-q", "./app-pg", "linked", 300]])
 def test_no_hint(sampled, command):
     assert HINT not in record(sampled, *command).err
+
+
+def test_no_hint_for_a_patched_file_under_another_name(sampled):
+    os.link(sampled / "child", sampled / "twin")
+    result = record(sampled, "-P", ".@child", "./app", "system", "./child", "system", "./twin",
+                    "system", "./twin")
+    assert HINT not in result.err and recording.counts(sampled)["own"] == 3
 
 
 def test_the_samples_stay_out_of_the_trace(sampled):

@@ -11,28 +11,32 @@
 /* At a few microseconds each, these come to about 1% of the CPU time. */
 enum { FREE_SWITCHES = 2000, SWITCHES_PER_SAMPLE = 10 };
 
-void cpu_shares_start(struct perf_rings *rings)
+void cpu_shares_start(struct cpu_shares *shares, uint64_t period_ns)
 {
-    perf_rings_attach(rings,
-                      (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                               .config = PERF_COUNT_SW_CPU_CLOCK,
-                                               .sample_period = PERIOD_NS,
-                                               .sample_type = PERF_SAMPLE_REGS_USER,
-                                               .sample_regs_user = arch_perf_program_counter,
-                                               .exclude_kernel = 1},
-                      false, (struct sample_meaning){FROM_SHARE_TIMER, NULL});
+    shares->period_ns = period_ns;
 }
 
-void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory,
-                    struct cursor *registers)
+void cpu_shares_start_timer(struct cpu_shares *shares, struct perf_rings *rings)
 {
-    uint64_t address =
-        cursor_word(registers) == PERF_SAMPLE_REGS_ABI_NONE ? 0 : cursor_word(registers);
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_period = PERIOD_NS,
+                                         .sample_type = PERF_SAMPLE_REGS_USER,
+                                         .sample_regs_user = arch_perf_program_counter,
+                                         .exclude_kernel = 1};
+
+    if (!perf_rings_attach(rings, attributes, false,
+                           (struct sample_meaning){FROM_SHARE_TIMER, NULL}))
+        cpu_shares_start(shares, PERIOD_NS);
+}
+
+void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory, uint64_t address)
+{
     struct cpu_share place = {memory_map_path(memory, address), memory->program,
                               memory->runtime.file, 1};
 
     shares->samples++;
-    if (!place.file)
+    if (!shares->period_ns || !place.file)
         return;
     array_for_each(share, &shares->all) {
         if (share->file == place.file && share->program == place.program &&
@@ -44,36 +48,34 @@ void cpu_shares_add(struct cpu_shares *shares, const struct memory_map *memory,
     array_add(&shares->all, place);
 }
 
-static void stop_timer(const struct perf_rings *rings)
+/* Returns the CPU time of all that inherited the timer, in the kernel too; or 0. */
+static uint64_t stop_timer(struct cpu_shares *shares, const struct perf_rings *rings)
 {
-    array_for_each(descriptor, &rings->attached)
-        ioctl(*descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    uint64_t cpu_ns = 0, values[2];
+    bool is_known = true;
+
+    for (size_t i = rings->attached.count - rings->all.count; i < rings->attached.count; i++) {
+        ioctl(rings->attached.items[i], PERF_EVENT_IOC_DISABLE, 0);
+        if (read(rings->attached.items[i], values, sizeof values) > 0)
+            cpu_ns += *values;
+        else
+            is_known = false;
+    }
+    shares->period_ns = 0;
+    return is_known ? cpu_ns : 0;
 }
 
 void cpu_shares_note_switch(struct cpu_shares *shares, const struct perf_rings *rings)
 {
-    if (shares->has_given_up ||
-        ++shares->switches <= FREE_SWITCHES + shares->samples * SWITCHES_PER_SAMPLE)
-        return;
-    shares->has_given_up = true;
-    stop_timer(rings);
+    if (shares->period_ns &&
+        ++shares->switches > FREE_SWITCHES + shares->samples * SWITCHES_PER_SAMPLE)
+        stop_timer(shares, rings);
 }
 
 void cpu_shares_finish(struct cpu_shares *shares, const struct perf_rings *rings)
 {
-    uint64_t cpu_ns = 0;
+    uint64_t period_ns = shares->period_ns;
 
-    if (shares->has_given_up)
-        return;
-    stop_timer(rings);
-    /* The count is the sum over all that inherited the event, and has their time in the kernel. */
-    array_for_each(descriptor, &rings->attached) {
-        uint64_t values[2];
-
-        if (read(*descriptor, values, sizeof values) < (ssize_t)sizeof *values)
-            return;
-        cpu_ns += *values;
-    }
-    if (rings->attached.count == rings->all.count)
-        shares->whole = cpu_ns / PERIOD_NS;
+    if (period_ns)
+        shares->whole = stop_timer(shares, rings) / period_ns;
 }

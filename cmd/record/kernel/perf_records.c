@@ -138,7 +138,9 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
     if (!meaning)
         return false;
     if (meaning->source == FROM_SHARE_TIMER) {
-        cpu_shares_add(&decoder->shares, threads_memory(&decoder->threads, known), body);
+        if (cursor_word(body) != PERF_SAMPLE_REGS_ABI_NONE)
+            cpu_shares_add(&decoder->shares, threads_memory(&decoder->threads, known),
+                           cursor_word(body));
         return false;
     }
     if (meaning->source == FROM_TRACEPOINT) {
@@ -147,6 +149,9 @@ static bool decode_sample(struct perf_decoder *decoder, struct perf_rings *rings
     } else if (meaning->source == FROM_TIMER) {
         event->flags = in_user_code ? FLAG_USER : 0;
         sample_stack_decode(decoder, known, body, event);
+        if (in_user_code)
+            cpu_shares_add(&decoder->shares, threads_memory(&decoder->threads, known),
+                           event->address);
     } else {
         event->kind = meaning->source == FROM_FAULT ? KERNEL_ENTER : KERNEL_LEAVE;
         event->mode = MODE_FAULT;

@@ -108,7 +108,7 @@ static void take(void *context, const struct kernel_event *event)
         event = &at_start;
     }
     recorder->has_events = true;
-    if (event->kind == KERNEL_RUN && recorder->request->counts_shares)
+    if (event->kind == KERNEL_RUN && recorder->request->has_share_timer)
         cpu_shares_note_switch(&recorder->source.decoder.shares, &recorder->source.rings);
     if (event->kind == KERNEL_LOST)
         recorder->lost += MAX(event->value, 1);
@@ -131,7 +131,7 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
 {
     if (!recorder->is_open)
         return;
-    if (is_last && recorder->request->counts_shares)
+    if (is_last)
         cpu_shares_finish(&recorder->source.decoder.shares, &recorder->source.rings);
     /* A buffer that is full to the end never gets to say how much it has lost. */
     if (is_last && recorder->lost) {
@@ -196,7 +196,7 @@ uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder
     const struct perf_rings *rings = &recorder->source.rings;
     size_t sample_size = LARGEST_SAMPLE + recorder->source.stack_copy_size;
 
-    if (!rings->attached.count || request->counts_shares)
+    if (!rings->attached.count || request->has_share_timer)
         return usual_ns;
     /* Samples alone come at a known rate, and a ring is meant to be left on. */
     if (request->is_for_ring && !request->categories && !request->tracepoints.count &&

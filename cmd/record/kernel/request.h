@@ -44,7 +44,7 @@ struct kernel_request {
     uint64_t function_depth;
     uint64_t buffer_size; /* for each CPU; 0 for the default */
     bool is_for_ring;     /* kernel blocks are written only at snapshots, and not by default */
-    bool counts_shares;   /* see cpu_shares.h; only if nothing else is asked for */
+    bool has_share_timer; /* see cpu_shares.h; only if nothing else is asked for */
 };
 
 /* Adds "syscall,bh,sched:sched_switch". */

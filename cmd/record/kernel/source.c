@@ -63,7 +63,7 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
 {
     struct perf_ring_options options = {
         .cpu_wide = request->system_wide,
-        .reports_mappings = request->sample_hz || request->counts_shares ||
+        .reports_mappings = request->sample_hz || request->has_share_timer ||
                             request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
         .size = ring_size(request),
         .may_shrink = !request->buffer_size,
@@ -165,8 +165,10 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
          !attach_faults(source, request->system_wide, error)) ||
         (request->sample_hz && !attach_timer(source, request, error)))
         return false;
-    if (request->counts_shares)
-        cpu_shares_start(&source->rings);
+    if (request->has_share_timer)
+        cpu_shares_start_timer(&source->decoder.shares, &source->rings);
+    else if (request->sample_hz && !request->system_wide && !request->is_for_ring)
+        cpu_shares_start(&source->decoder.shares, NS_PER_S / request->sample_hz);
     source->lacks_function_names =
         needs_function_names(source, request) && !names_load_functions(&source->decoder.names);
     if (source->lacks_function_names && request->function_depth)
