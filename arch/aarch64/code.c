@@ -81,10 +81,24 @@ uintptr_t arch_bypass_gate(uintptr_t bypass)
     return bypass;
 }
 
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses)
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
+                               uintptr_t place)
+{
+    (void)code, (void)bypass, (void)bypasses, (void)place;
+    return false;
+}
+
+enum hook_kind arch_kind_to_bypass(uintptr_t hook_return)
 {
     (void)hook_return;
-    (void)bypasses;
+    return HOOK_NONE;
+}
+
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass)
+{
+    (void)hook_return;
+    (void)bypass;
     return (struct code_store){0};
 }
 

@@ -25,6 +25,13 @@
 /* As much code as can be changed while threads run it. */
 typedef uint32_t code_unit_t;
 
+/* Atomic, so that no signal handler's increment is lost. */
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static inline void arch_increment(uint64_t *count)
+{
+    __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+}
+
 static inline uint64_t arch_ticks(void)
 {
     uint64_t ticks;

@@ -15,8 +15,11 @@ void hook_enter(const struct site *site, uintptr_t *slot, const struct arch_regi
     int32_t stub = shared_load(&site->stub);
 
     if (stub & STUB_MUTED) {
-        if (!(stub & (STUB_HOOK_OUT | STUB_LEFT_ALONE)) && site->tag &&
-            ++ftr_filter.skipped % 1024 == 0)
+        if (stub & (STUB_HOOK_OUT | STUB_LEFT_ALONE))
+            return;
+        if (ftr_counts_calls)
+            ftr_count_call((struct site *)site);
+        else if (site->tag && ++ftr_filter.skipped % 1024 == 0)
             ftr_often_skipped((struct site *)site);
         return;
     }

@@ -25,6 +25,7 @@
     TABLE ftr_gate, 4
     TABLE ftr_is_off, 1
     TABLE ftr_exit_calls_stay, 1
+    TABLE ftr_counts_calls, 1
 
     .bss
     .balign \page

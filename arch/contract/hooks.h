@@ -89,9 +89,19 @@ struct hook_filter {
     uint32_t gate;
     uint16_t skipped;  /* counts those calls, and the calls while tracing is off */
     uint16_t function; /* the low bits of one of -finstrument-functions, which always goes on */
-    /* Of the word below the slot, where a frame pointer points. */
-    uintptr_t low;
-    uintptr_t high;
+    /* Static TLS is scarce, and calls are counted only where there are no filters. */
+    union {
+        /* Of the word below the slot, where a frame pointer points. */
+        struct {
+            uintptr_t low;
+            uintptr_t high;
+        };
+        /* The thread's row of abi/counts.h, to be used only while the epoch is the process's. */
+        struct {
+            uint64_t *counts;
+            uint32_t counts_epoch;
+        };
+    };
 };
 
 #define GATE_OFF UINT32_MAX
@@ -128,6 +138,7 @@ extern ptrdiff_t ftr_rseq_cs_offset;
 extern uint32_t ftr_gate;
 extern bool ftr_is_off;
 extern bool ftr_exit_calls_stay; /* ftr_muted_exit is of no use */
+extern bool ftr_counts_calls;    /* a muted hook that is still in goes on to ftr_count_call */
 
 /*
  * It provides the hooks that compilers call, between the two labels, and these functions. It can
@@ -176,6 +187,8 @@ void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers 
 void ftr_muted_exit(struct site *site, uintptr_t hook_return);
 /* For about one in 1,024 of the calls that a -pg hook skips, by a filter or as they are muted. */
 void ftr_often_skipped(struct site *site);
+/* Counts a call at a muted site, if its function has a column. */
+void ftr_count_call(struct site *site);
 /* These two make a site that the hook has not found. If they give null, the call is not traced. */
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue);
 const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,

@@ -33,19 +33,33 @@ extern const unsigned char arch_landing_unwind_table[];
 
 typedef void hook_t(void);
 
+enum hook_kind { HOOK_MCOUNT, HOOK_FENTRY, HOOK_PATCHED, HOOK_PAIRED, HOOK_NONE };
+
 /*
  * A *bypass* stands in front of a -pg hook. It has struct hook_filter's place and one value of
  * the gate built in, and returns at once from a call that the filter skips, without finding its
  * site. So only the hooks of functions with no rule may be sent there. There is one for each kind
- * of hook.
+ * of hook before HOOK_PAIRED.
  */
-enum { BYPASS_KINDS = 3, BYPASS_SIZE = 64 };
+enum { BYPASS_KINDS = HOOK_PAIRED, BYPASS_SIZE = 64 };
 
-/* Writes them all, for no gate. The last is for ftr_patched_entry. */
+/* One function's own, which adds 1 in the thread's row and returns. Else it goes on to the hook. */
+struct counting_bypass {
+    enum hook_kind kind;
+    uint32_t column;
+    uintptr_t function; /* for HOOK_PAIRED, where a compiler can merge the calls of several */
+};
+
+/* Writes them all, for no gate, in the order of their kinds. */
 void arch_write_bypasses(uint8_t *bypasses, bool counts_calls);
+/* Gives the code for a place after those. False if the architecture has none. */
+bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
+                               uintptr_t place);
 uintptr_t arch_bypass_gate(uintptr_t bypass);
-/* The one store that sends a compiler's call of a hook to its bypass, which is within reach. */
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses);
+/* Of a compiler's call of a hook. HOOK_NONE unless one store can send it elsewhere. */
+enum hook_kind arch_kind_to_bypass(uintptr_t hook_return);
+/* That store, for a bypass within reach. */
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass);
 /* The runtime provides this. */
 bool is_bypass(uintptr_t address);
 

@@ -28,6 +28,13 @@
 #define ARCH_CODE_LINE 64
 typedef unsigned char code_unit_t;
 
+/* One instruction, so no signal handler's increment is lost. Other threads only read it. */
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static inline void arch_increment(uint64_t *count)
+{
+    __asm__ volatile("incq %0" : "+m"(*count));
+}
+
 static inline uint64_t arch_ticks(void)
 {
     return __builtin_ia32_rdtsc();

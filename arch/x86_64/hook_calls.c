@@ -16,7 +16,7 @@ enum {
     TEST_MEMORY = 0x85,
 };
 
-__attribute__((visibility("hidden"))) hook_t ftr_mcount, ftr_fentry;
+__attribute__((visibility("hidden"))) hook_t ftr_mcount, ftr_fentry, ftr_paired_enter;
 
 static bool read_code(const void *context, uint64_t address, uint8_t *bytes)
 {
@@ -121,21 +121,79 @@ void arch_write_bypasses(uint8_t *bypasses, bool counts_calls)
     }
 }
 
+/* Fills in the five instructions that both kinds of counting bypass have. */
+static void put_increment(uint8_t *code, uint32_t column)
+{
+    uintptr_t epoch = (uintptr_t)&ftr_process.epoch;
+    uint32_t offset = column * sizeof *ftr_filter.counts;
+
+    __builtin_memcpy(code + 1, &epoch, sizeof epoch);
+    put_filter_member(code + 13, &ftr_filter.counts_epoch);
+    put_filter_member(code + 24, &ftr_filter.counts);
+    __builtin_memcpy(code + 31, &offset, sizeof offset);
+}
+
+static void make_paired_counting_bypass(uint8_t *code, struct counting_bypass bypass)
+{
+    static const uint8_t model[BYPASS_SIZE] =
+        "\x48\xb8........\x48\x39\xc7\x75\x24"     /* movabs $function, %rax; cmp %rax, %rdi; jne */
+        "\xa1........\x64\x3b\x04\x25....\x75\x11" /* movabs epoch, %eax; cmp %fs:epoch; jne */
+        "\x64\x48\x8b\x04\x25....\x48\xff\x80....\xc3" /* mov %fs:counts, %rax; incq; ret */
+        "\x48\xb8........\xff\xe0";                    /* movabs $hook, %rax; jmp *%rax */
+    hook_t *const hook = ftr_paired_enter;
+
+    __builtin_memcpy(code, model, sizeof model);
+    __builtin_memcpy(code + 2, &bypass.function, sizeof bypass.function);
+    put_increment(code + 15, bypass.column);
+    __builtin_memcpy(code + 53, &hook, sizeof hook);
+}
+
+bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
+                               uintptr_t place)
+{
+    static const uint8_t model[BYPASS_SIZE] =
+        "\x48\x89\x44\x24\xf8"                     /* mov %rax, -8(%rsp) */
+        "\xa1........\x64\x3b\x04\x25....\x75\x16" /* movabs epoch, %eax; cmp %fs:epoch; jne */
+        "\x64\x48\x8b\x04\x25....\x48\xff\x80...." /* mov %fs:counts, %rax; incq */
+        "\x48\x8b\x44\x24\xf8\xc3"                 /* mov -8(%rsp), %rax; ret */
+        "\x48\x8b\x44\x24\xf8\xe9"; /* the same; jmp to the last jump of the filter's bypass */
+    int32_t distance = bypasses + (size_t)bypass.kind * BYPASS_SIZE + 46 - (place + 56);
+
+    if (bypass.kind == HOOK_PAIRED) {
+        make_paired_counting_bypass(code, bypass);
+        return true;
+    }
+    __builtin_memcpy(code, model, sizeof model);
+    put_increment(code + 5, bypass.column);
+    __builtin_memcpy(code + 52, &distance, sizeof distance);
+    return true;
+}
+
 uintptr_t arch_bypass_gate(uintptr_t bypass)
 {
     return bypass + 8;
 }
 
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypasses)
+enum hook_kind arch_kind_to_bypass(uintptr_t hook_return)
+{
+    struct hook_call call = find_call(hook_return);
+
+    if ((uintptr_t)call.start / ARCH_CODE_LINE != (hook_return - 1) / ARCH_CODE_LINE)
+        return HOOK_NONE;
+    return call.hook == (uintptr_t)ftr_mcount         ? HOOK_MCOUNT
+           : call.hook == (uintptr_t)ftr_fentry       ? HOOK_FENTRY
+           : call.hook == (uintptr_t)ftr_paired_enter ? HOOK_PAIRED
+                                                      : HOOK_NONE;
+}
+
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass)
 {
     struct hook_call call = find_call(hook_return);
     /* A prefix that changes nothing makes a direct call as long as an indirect one. */
     struct code_store store = {(uintptr_t)call.start, hook_return - (uintptr_t)call.start, {0x67}};
-    int32_t distance =
-        bypasses + (call.hook == (uintptr_t)ftr_fentry ? BYPASS_SIZE : 0) - hook_return;
+    int32_t distance = bypass - hook_return;
 
-    if ((call.hook != (uintptr_t)ftr_mcount && call.hook != (uintptr_t)ftr_fentry) ||
-        store.place % ARCH_CODE_LINE + store.size > ARCH_CODE_LINE)
+    if (!call.hook)
         return (struct code_store){0};
     store.bytes[store.size - JUMP_SIZE] = CALL;
     __builtin_memcpy(store.bytes + store.size - sizeof distance, &distance, sizeof distance);

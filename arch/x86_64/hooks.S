@@ -251,7 +251,11 @@
 
 .L\name\()_muted:
     testb $STUB_HOOK_OUT | STUB_LEFT_ALONE, SITE_STUB(%r11, %rax)
-    jz .L\name\()_skipped
+    jnz .L\name\()_leave
+    cmpb $0, ftr_counts_calls(%rip)
+    je .L\name\()_skipped
+    lea (%r11, %rax), %rcx
+    CALL_HELPER count_call
     jmp .L\name\()_leave
 
 .L\name\()_special:
@@ -403,10 +407,17 @@ BEGIN __cyg_profile_func_enter
     jz .Lpaired_done
 .Lpaired_special:
     testl $STUB_MUTED, SITE_STUB(%r11, %rax)
-    jnz .Lpaired_done
+    jnz .Lpaired_muted
     lea (%r11, %rax), %rcx
     ACT ftr_entry_action
     ret
+.Lpaired_muted:
+    testb $STUB_HOOK_OUT, SITE_STUB(%r11, %rax)
+    jnz .Lpaired_done
+    cmpb $0, ftr_counts_calls(%rip)
+    je .Lpaired_done
+    lea (%r11, %rax), %rdi
+    jmp ftr_count_call
     APPEND_SLOWLY paired
     FIND_SITE_NEXT paired
     mov %rsi, %rdx
@@ -589,4 +600,5 @@ END \name
 
 HELPER record_slowly, ftr_record_slowly, %r11, %rdx
 HELPER often_skipped, ftr_often_skipped, %rcx, %rsi
+HELPER count_call, ftr_count_call, %rcx, %rsi
 HELPER entry_site, ftr_entry_site, %rcx, %rsi

@@ -37,6 +37,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .filter = filter,
         .wake_signal = wake_signal_among(options->signal_actions),
         .has_duration = options->duration_ns != 0,
+        .counts_calls = options->muting.counts && !chunks && !filter.is_used,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
@@ -70,13 +71,19 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                        &self->values, .counters_size = counters_part_size(&options->counters)};
     self->plans.marks_wanted_calls = self->session->settings.has_wanted_calls;
     self->plans.filter = self->session->settings.filter;
+    if (self->session->settings.counts_calls)
+        self->plans.columns = (struct count_columns){.table = pool_count_table(pool), .pool = pool};
     muting_init(&self->muting, &options->muting, &self->rules, &self->plans, &self->writer);
     if (options->muting.calls && !options->ring_size && !options->drop)
         muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     self->filter =
-        (struct record_filter){&options->filters, &self->rules, &self->muting, &self->writer,
-                               .feeds_muting = options->muting.calls && !options->ring_size};
+        (struct record_filter){&options->filters,
+                               &self->rules,
+                               &self->muting,
+                               &self->writer,
+                               .feeds_muting = options->muting.calls && !options->ring_size,
+                               .counts_muted_calls = self->session->settings.counts_calls};
 }
 
 /* The parts that take the program's records, from the pool or the rings to the encoders. */
@@ -93,8 +100,14 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
 
     workers_init(&self->workers, MIN(usable_cpus(), MOST_WORKERS));
     *losses = (struct losses){pool, settings, .writer = writer};
-    *streams = (struct streams){
-        timebase, probes, values, &self->workers, losses, writer, .checked_ns = timebase->first.ns};
+    *streams = (struct streams){timebase,
+                                probes,
+                                values,
+                                &self->workers,
+                                losses,
+                                writer,
+                                .checked_ns = timebase->first.ns,
+                                .columns = &self->plans.columns};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){pool_source_methods,

@@ -303,7 +303,8 @@ struct pool_settings {
     struct hook_filter_settings filter;
     uint16_t wake_signal; /* of --signal, if one switches tracing: see abi/changes.h */
     uint16_t has_duration;
-    uint8_t signal_actions[SIGNAL_COUNT + 3]; /* the rest is in place of padding */
+    uint8_t counts_calls;                     /* of muted functions: see abi/counts.h */
+    uint8_t signal_actions[SIGNAL_COUNT + 2]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
 

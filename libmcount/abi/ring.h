@@ -14,7 +14,7 @@
 #ifndef FTR_LIBMCOUNT_ABI_RING_H
 #define FTR_LIBMCOUNT_ABI_RING_H
 
-#include "libmcount/abi/pool.h"
+#include "libmcount/abi/counts.h"
 
 enum { MOST_CONTEXT = LARGE_CHUNK_SIZE / 2 / RECORD_SIZE, LONGEST_CHAIN = 256 };
 
@@ -33,7 +33,9 @@ static inline uint32_t pin_of_copied(uint32_t turn)
 
 static inline size_t pool_size(const struct pool_settings *settings)
 {
-    return sizeof(struct pool) + (size_t)settings->ring_space * LARGE_CHUNK_SIZE;
+    return sizeof(struct pool) + (settings->counts_calls
+                                      ? sizeof(struct count_table)
+                                      : (size_t)settings->ring_space * LARGE_CHUNK_SIZE);
 }
 
 /* False if one is asked for already, which will have this moment too. */

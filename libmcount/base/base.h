@@ -69,8 +69,9 @@ struct runtime {
     struct pool *pool; /* only its head */
     size_t pool_size;
     struct pool_settings settings;
-    bool uses_rings;   /* from the end of its start-up */
-    int connected_pid; /* of the process that fetched the pool, as the recorder sees it */
+    bool is_wiped_on_fork; /* ftr_process is, so a child's hooks find a new epoch */
+    bool uses_rings;       /* from the end of its start-up */
+    int connected_pid;     /* of the process that fetched the pool, as the recorder sees it */
     uintptr_t initial_stack;
     uintptr_t program_start;
     void *main_thread; /* its thread pointer */

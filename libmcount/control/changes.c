@@ -30,10 +30,15 @@ static uint32_t actions_of(const struct site *site)
     return pool_plan(site_probe(site), &program).actions;
 }
 
+/* In this order, as the column is stated first. */
+bool site_is_muted_by_plan(const struct site *site)
+{
+    return pool_plan_word(site_probe(site)) & PLAN_MUTED && !site_column(site);
+}
+
 bool site_is_to_be_muted(const struct site *site)
 {
-    return has_finished || pool_plan_word(site_probe(site)) & PLAN_MUTED ||
-           (is_idle && site->stub & STUB_HOOK_OUT);
+    return has_finished || site_is_muted_by_plan(site) || (is_idle && site->stub & STUB_HOOK_OUT);
 }
 
 /* A tail call's choice of stub depends on the plan of the call that it replaces, too. */
@@ -60,7 +65,7 @@ static void apply_to(struct site *site, bool is_muted, bool is_hot)
         is_muted && !(site->callee & SITE_HIDDEN) && (was_out || is_hot || goes_out_at_once(site));
     int32_t stub = site->stub & (~STUB_FLAGS | STUB_LEFT_ALONE);
 
-    if (is_muted || stub & STUB_LEFT_ALONE)
+    if (is_muted || stub & STUB_LEFT_ALONE || site_column(site))
         stub |= STUB_SPECIAL | STUB_MUTED;
     if (site->tag & TAG_ACTS)
         stub |= STUB_SPECIAL | (actions_of(site) ? STUB_HAS_RULE : 0);
@@ -71,8 +76,7 @@ static void apply_to(struct site *site, bool is_muted, bool is_hot)
     capture_follow_plan(site_probe(site));
     /* The calls of an exit hook are not known until each comes to ftr_muted_exit. */
     if (goes_out && !was_out && (uint8_t)site->tag != RECORD_EXIT_PAIRED)
-        hook_call_take_out(site, (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller
-                                                                           : site_callee(site));
+        hook_call_take_out(site, site_hook_return(site));
 }
 
 void site_apply_changes(struct site *site)

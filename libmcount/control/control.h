@@ -7,6 +7,7 @@
  * leaves the site sound:
  *
  *     to mute       set STUB_MUTED, at which the hook returns; then take the hook out of the code
+ *     to count      set STUB_MUTED alone, at which the hook counts the call and returns
  *     to unmute     clear it; then put the hook back
  *     for a plan    hide the site, so that the next call gets one with or without TAG_ACTS
  *
@@ -57,11 +58,16 @@ uint32_t sites_apply_changes(void);
 /* For a muted site whose hook a forked child has left in until it proves to be hot. */
 void site_take_hook_out(struct site *site);
 void site_mute_while_idle(struct site *site);
+/* Whether its hook is to go out. That of a counted site stays, though the site is muted. */
 bool site_is_to_be_muted(const struct site *site);
+/* Whether that is for good, by its plan. */
+bool site_is_muted_by_plan(const struct site *site);
 
 /* hook_calls.c */
 /* Sends it to a bypass, if it can. */
 bool hook_call_take_bypass(uintptr_t end);
+/* Sends the hook of a site to a bypass that counts in that column, if it can. */
+bool hook_call_take_counting_bypass(const struct site *site, uint32_t column);
 /* False if the call that returns to `end` is still there. */
 bool hook_call_take_out(struct site *site, uintptr_t end);
 void hook_calls_take_out_patches(void);
@@ -83,6 +89,18 @@ void listener_set_handler(bool is_own);
 void listener_count_leaving(int change);
 /* For good, as a filter may not allow a handler to return. */
 void listener_enter_sandbox(void);
+
+/* 0 unless its calls are counted. An exit hook may have the probe of an inlined entry. */
+static inline uint32_t site_column(const struct site *site)
+{
+    return (uint8_t)site->tag == RECORD_EXIT_PAIRED ? 0 : pool_probe_column(site_probe(site));
+}
+
+/* Where the call of an entry's hook returns to. */
+static inline uintptr_t site_hook_return(const struct site *site)
+{
+    return (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller : site_callee(site);
+}
 
 /* That takes system calls, which a sandbox may have forbidden. */
 static inline bool can_change_code(void)

@@ -58,9 +58,9 @@ static void take_out_trampoline(const struct site *site, uintptr_t end)
 {
     struct applied_set set = patch_set_at(end);
     hook_t **pointer = arch_hook_pointer(end);
-    enum undoing reason = has_finished                                    ? UNDO_AT_END
-                          : pool_plan_word(site_probe(site)) & PLAN_MUTED ? UNDO_TO_MUTE
-                                                                          : UNDO_WHILE_OFF;
+    enum undoing reason = has_finished                  ? UNDO_AT_END
+                          : site_is_muted_by_plan(site) ? UNDO_TO_MUTE
+                                                        : UNDO_WHILE_OFF;
 
     shared_store(pointer, skip_muted_hook);
     if (can_edit(&set))
@@ -117,19 +117,43 @@ static bool is_calling_hook(uintptr_t trampoline)
     return called == ftr_patched_entry || is_bypass((uintptr_t)called);
 }
 
+static enum hook_kind kind_to_bypass(uintptr_t end)
+{
+    if (!patch_is_trampoline(end))
+        return arch_kind_to_bypass(end);
+    return shared_load(arch_hook_pointer(end)) == ftr_patched_entry ? HOOK_PATCHED : HOOK_NONE;
+}
+
+static bool redirect(uintptr_t end, enum hook_kind kind, uintptr_t bypass)
+{
+    struct code_store store;
+
+    if (kind == HOOK_PATCHED)
+        return shared_replace(arch_hook_pointer(end), ftr_patched_entry, (hook_t *)bypass);
+    store = arch_take_bypass(end, bypass);
+    return store.place && live_code_store(store.place, store.bytes, store.size);
+}
+
 bool hook_call_take_bypass(uintptr_t end)
 {
     struct module module = module_recall(end);
-    uintptr_t bypasses = module.end ? bypasses_near(module) : 0;
-    struct code_store store;
+    enum hook_kind kind = module.end ? kind_to_bypass(end) : HOOK_NONE;
+    uintptr_t bypasses = kind < HOOK_PAIRED ? bypasses_near(module) : 0;
 
-    if (!bypasses)
-        return false;
-    if (patch_is_trampoline(end))
-        return shared_replace(arch_hook_pointer(end), ftr_patched_entry,
-                              (hook_t *)(bypasses + (size_t)(BYPASS_KINDS - 1) * BYPASS_SIZE));
-    store = arch_take_bypass(end, bypasses);
-    return store.place && live_code_store(store.place, store.bytes, store.size);
+    return bypasses && redirect(end, kind, bypasses + (size_t)kind * BYPASS_SIZE);
+}
+
+bool hook_call_take_counting_bypass(const struct site *site, uint32_t column)
+{
+    uintptr_t end = site_hook_return(site);
+    struct module module = module_at(end);
+    enum hook_kind kind = module.end ? kind_to_bypass(end) : HOOK_NONE;
+    uintptr_t bypass = kind == HOOK_NONE
+                           ? 0
+                           : counting_bypass_near(
+                                 module, (struct counting_bypass){kind, column, site_callee(site)});
+
+    return bypass && redirect(end, kind, bypass);
 }
 
 bool hook_call_take_out(struct site *site, uintptr_t end)

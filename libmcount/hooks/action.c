@@ -15,7 +15,7 @@ static inline void describe(struct hooked_call *call, uint32_t tag, uintptr_t *s
                                 : (struct plan){0};
 }
 
-static void follow_while_off(struct site *site)
+void follow_while_off(struct site *site)
 {
     follow_changes();
     if (ftr_is_off && site)

@@ -15,7 +15,7 @@
  */
 #include "libmcount/hooks/hooks.h"
 
-__thread struct hook_filter ftr_filter;
+__thread struct hook_filter ftr_filter = {.counts_epoch = NO_EPOCH};
 
 static const struct reach everything = {ANY_LEVELS, .is_inside = true};
 

@@ -19,6 +19,10 @@ void record_stall(uint64_t since_ticks);
 /* Applies the recorder's changes, if there are any. */
 void follow_changes(void);
 
+/* action.c */
+/* For a call while tracing is off, which may then be on. The site may be null. */
+void follow_while_off(struct site *site);
+
 /* filter.c */
 enum verdict {
     CALL_SKIPPED,

@@ -1,4 +1,4 @@
-/* The hooks come here now and then from calls that they skip, to have those made cheaper. */
+/* The hooks come here from calls that they skip: to count them, or to have them made cheaper. */
 #include "libmcount/hooks/hooks.h"
 
 void ftr_muted_exit(struct site *site, uintptr_t hook_return)
@@ -42,4 +42,40 @@ void ftr_often_skipped(struct site *site)
         bypasses_set_gate(ftr_gate);
     }
     record_stall(start);
+}
+
+static __attribute__((noinline)) void count_without_site(const struct site *site, uint32_t column)
+{
+    uint64_t start = pool_ticks();
+    bool has_changed = false;
+
+    if (!can_change_code())
+        return;
+    with_tables_locked() {
+        has_changed = hook_call_take_counting_bypass(site, column);
+        live_code_close();
+    }
+    if (has_changed)
+        record_stall(start);
+}
+
+void ftr_count_call(struct site *site)
+{
+    /* As the hooks choose one in 1,024, so that no loop keeps in step with it. */
+    const uint16_t scatter = 0x9e37, chosen = 64;
+    uint32_t column = site_column(site);
+
+    if (column) {
+        if (ftr_is_off)
+            follow_while_off(site);
+        if (ftr_is_off)
+            return;
+        stream_count_call(column);
+    }
+    if ((uint16_t)(++ftr_filter.skipped * scatter) >= chosen)
+        return;
+    if (column)
+        count_without_site(site, column);
+    else
+        ftr_often_skipped(site);
 }

@@ -1,50 +1,96 @@
-/* Keeps a page of bypasses within reach of each hook's call: see arch/contract/patching.h. */
+/* Keeps an area of bypasses within reach of each hook's call: see arch/contract/patching.h. */
 #include <sys/mman.h>
 
 #include "libmcount/patch/patch.h"
 
-/* Libraries lie side by side, so one page usually serves them all, and another the program. */
-enum { MOST_PAGES = 8 };
+/* Libraries lie side by side, so one area usually serves them all, and another the program. */
+enum { MOST_AREAS = 8, COUNTING_AREA_SIZE = 2 * COUNT_COLUMNS * BYPASS_SIZE };
 
-static uintptr_t pages[MOST_PAGES];
-static uint32_t page_count;
+static struct area {
+    uintptr_t start;
+    uint32_t used;
+} areas[MOST_AREAS];
+static uint32_t area_count;
+static LAZY_ARRAY(uintptr_t) newest; /* counting bypass, by column */
+
+static size_t area_size(void)
+{
+    return runtime.settings.counts_calls ? COUNTING_AREA_SIZE : ARCH_PAGE_SIZE;
+}
 
 bool is_bypass(uintptr_t address)
 {
-    for (uint32_t i = shared_load(&page_count); i-- > 0;)
-        if (address - pages[i] < (uintptr_t)BYPASS_KINDS * BYPASS_SIZE)
+    for (uint32_t i = shared_load(&area_count); i-- > 0;)
+        if (address - areas[i].start < shared_load(&areas[i].used))
             return true;
     return false;
 }
 
+static struct area *area_near(struct module module)
+{
+    size_t size = area_size();
+    uintptr_t start;
+
+    for (uint32_t i = 0; i < area_count; i++)
+        if (areas[i].used < size && is_in_reach(module.start, module.end, areas[i].start, size))
+            return &areas[i];
+    start = area_count < MOST_AREAS
+                ? extent_map_near(&(struct extent){.start = module.start, .end = module.end}, size)
+                : 0;
+    if (!start)
+        return NULL;
+    arch_write_bypasses((uint8_t *)start, runtime.settings.filter.counts_levels);
+    if (SYSCALL(mprotect, start, size, PROT_READ | PROT_EXEC)) {
+        pages_unmap(start, size);
+        return NULL;
+    }
+    areas[area_count] = (struct area){start, BYPASS_KINDS * BYPASS_SIZE};
+    shared_store(&area_count, area_count + 1);
+    return &areas[area_count - 1];
+}
+
 uintptr_t bypasses_near(struct module module)
 {
-    uintptr_t page;
+    const struct area *area = area_near(module);
 
-    for (uint32_t i = 0; i < page_count; i++)
-        if (is_in_reach(module.start, module.end, pages[i], ARCH_PAGE_SIZE))
-            return pages[i];
-    page = page_count < MOST_PAGES
-               ? extent_map_near(&(struct extent){.start = module.start, .end = module.end},
-                                 ARCH_PAGE_SIZE)
-               : 0;
-    if (!page)
+    return area ? area->start : 0;
+}
+
+/* Inlined copies share one, and so does a library that is loaded again and again. */
+static bool can_share(const struct area *area, struct counting_bypass bypass, uintptr_t place)
+{
+    uint8_t code[BYPASS_SIZE];
+
+    return place - area->start < area->used &&
+           arch_make_counting_bypass(code, bypass, area->start, place) &&
+           has_bytes(place, code, sizeof code);
+}
+
+uintptr_t counting_bypass_near(struct module module, struct counting_bypass bypass)
+{
+    uintptr_t *last = lazy_item(&newest, bypass.column), place;
+    struct area *area = last ? area_near(module) : NULL;
+    uint8_t code[BYPASS_SIZE];
+
+    if (!area)
         return 0;
-    arch_write_bypasses((uint8_t *)page, runtime.settings.filter.counts_levels);
-    if (SYSCALL(mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC)) {
-        pages_unmap(page, ARCH_PAGE_SIZE);
+    if (can_share(area, bypass, *last))
+        return *last;
+    place = area->start + area->used;
+    if (!arch_make_counting_bypass(code, bypass, area->start, place))
         return 0;
-    }
-    pages[page_count] = page;
-    shared_store(&page_count, page_count + 1);
-    return page;
+    for (size_t i = 0; i < sizeof code; i += sizeof place)
+        if (!live_code_store(place + i, code + i, sizeof place))
+            return 0;
+    shared_store(&area->used, area->used + BYPASS_SIZE);
+    return *last = place;
 }
 
 void bypasses_set_gate(uint32_t gate)
 {
-    for (uint32_t i = 0; i < page_count * BYPASS_KINDS; i++) {
-        uintptr_t place =
-            arch_bypass_gate(pages[i / BYPASS_KINDS] + (size_t)i % BYPASS_KINDS * BYPASS_SIZE);
+    for (uint32_t i = 0; i < area_count * BYPASS_KINDS; i++) {
+        uintptr_t place = arch_bypass_gate(areas[i / BYPASS_KINDS].start +
+                                           (size_t)i % BYPASS_KINDS * BYPASS_SIZE);
 
         if (*(const uint32_t *)place != gate)
             live_code_store(place, &gate, sizeof gate);

@@ -61,7 +61,7 @@ bool live_code_store(uintptr_t place, const void *bytes, size_t size)
     return true;
 }
 
-static bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size)
+bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         if (((const uint8_t *)place)[i] != bytes[i])

@@ -103,6 +103,7 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
 /* Makes one store. The page stays writable, for the next, until live_code_close. */
 bool live_code_store(uintptr_t place, const void *bytes, size_t size);
 void live_code_close(void);
+bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size);
 enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 /* Gives the program its own bytes back; while off, only where the edit is sure to be made again. */
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
@@ -114,6 +115,8 @@ bool landing_pad_find_object(void *address, struct dl_find_object *found);
 /* bypasses.c: each needs the lock. */
 /* Their address, or 0. */
 uintptr_t bypasses_near(struct module module);
+/* One that is the same, or a new one; or 0. */
+uintptr_t counting_bypass_near(struct module module, struct counting_bypass bypass);
 /* They then serve the threads whose filters are for that gate. None is for GATE_OFF. */
 void bypasses_set_gate(uint32_t gate);
 

@@ -39,10 +39,12 @@ static void share(struct pool_memory *source, struct lazy_array *array, size_t o
         lazy_share(array, start, mapped, items, item_size);
 }
 
-#define SHARE(source, name)                                                                        \
-    share(source, &pool_arrays.name.any, offsetof(struct pool, name),                              \
-          sizeof runtime.pool->name / sizeof *pool_arrays.name.first,                              \
+#define SHARE_FROM(source, type, start, name)                                                      \
+    share(source, &pool_arrays.name.any, (start) + offsetof(type, name),                           \
+          sizeof((type *)0)->name / sizeof *pool_arrays.name.first,                                \
           sizeof *pool_arrays.name.first)
+#define SHARE(source, name) SHARE_FROM(source, struct pool, 0, name)
+#define SHARE_COUNTS(source, name) SHARE_FROM(source, struct count_table, sizeof(struct pool), name)
 
 static void share_arrays(struct pool_memory *source)
 {
@@ -55,8 +57,15 @@ static void share_arrays(struct pool_memory *source)
     SHARE(source, plan_space);
     SHARE(source, large);
     SHARE(source, small);
-    share(source, &pool_arrays.rings.any, sizeof(struct pool),
-          (runtime.pool_size - sizeof(struct pool)) / LARGE_CHUNK_SIZE, LARGE_CHUNK_SIZE);
+    if (runtime.pool->settings.counts_calls) {
+        source->failed |= runtime.pool_size != sizeof(struct pool) + sizeof(struct count_table);
+        SHARE_COUNTS(source, row_owners);
+        SHARE_COUNTS(source, probe_columns);
+        SHARE_COUNTS(source, count_rows);
+    } else {
+        share(source, &pool_arrays.rings.any, sizeof(struct pool),
+              (runtime.pool_size - sizeof(struct pool)) / LARGE_CHUNK_SIZE, LARGE_CHUNK_SIZE);
+    }
 }
 
 static void note_without_mapping(int descriptor)
@@ -84,11 +93,13 @@ bool pool_map_file(int descriptor)
 bool pool_map_segment(int segment)
 {
     long start = SYSCALL(shmat, segment, NULL, 0);
+    struct pool_memory source = {0};
 
     if (start < 0)
         return false;
     SYSCALL(madvise, start, runtime.pool_size, MADV_DONTDUMP);
     runtime.pool = (struct pool *)start;
-    share_arrays(&(struct pool_memory){.whole = (char *)start});
-    return true;
+    source.whole = (char *)start;
+    share_arrays(&source);
+    return !source.failed;
 }

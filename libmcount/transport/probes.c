@@ -46,7 +46,8 @@ static void abandon_damaged_pool(void)
 static bool can_reach_probe(uint32_t id)
 {
     return lazy_item(&pool_arrays.probes, id) && lazy_item(&pool_arrays.probe_links, id) &&
-           lazy_item(&pool_arrays.plans, id);
+           lazy_item(&pool_arrays.plans, id) &&
+           (!runtime.settings.counts_calls || lazy_item(&pool_arrays.probe_columns, id));
 }
 
 static uint32_t create_probe(struct probe probe, enum loss_cause *cause)

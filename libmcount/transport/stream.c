@@ -81,7 +81,7 @@ static struct stream_writer *sharer_stream(int tid)
     return found;
 }
 
-static struct stream_writer *current_stream(void)
+struct stream_writer *current_stream(void)
 {
     int tid = SYSCALL(gettid);
 
@@ -150,6 +150,8 @@ static int open_chunk(struct stream_writer *stream)
 
     if (index < 0)
         return index;
+    if (runtime.settings.counts_calls && !stream->chunks_used)
+        stream->counts = pool_claim_row(stream->origin.id);
     stream->index = index;
     stream->chunk = pool_prepare_chunk(index);
     SYSCALL(prctl, PR_GET_NAME, stream->origin.name);
@@ -228,8 +230,7 @@ static void append_unwinding(struct stream_writer *stream, struct unwinding *unw
         try_append(stream, (struct pending_record){ticks, RECORD_UNWINDER, 0, NULL, 0});
 }
 
-/* 0 while tracing is off. */
-static uint32_t current_epoch(void)
+uint32_t current_epoch(void)
 {
     if (!shared_load(&ftr_process.epoch) && !ftr_is_off)
         with_lock(tables)
@@ -329,6 +330,8 @@ void stream_share(void)
         if (this_thread)
             shared_add(&this_thread->sharers, 1);
         ftr_writer.epoch = NO_EPOCH;
+        if (runtime.settings.counts_calls)
+            ftr_filter.counts_epoch = NO_EPOCH;
     }
 }
 

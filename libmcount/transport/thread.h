@@ -22,7 +22,8 @@ struct stream_writer {
     uint32_t chunks_used;
     uint32_t epoch; /* of its last call */
     uint64_t stalled_since;
-    uint64_t lost; /* since the last record */
+    uint64_t lost;    /* since the last record */
+    uint64_t *counts; /* its row, or null */
 };
 
 /* What wrap/unwind.c knows of an unwinder's work on the thread. */

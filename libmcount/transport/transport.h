@@ -10,6 +10,7 @@
 #define FTR_LIBMCOUNT_TRANSPORT_TRANSPORT_H
 
 #include "libmcount/abi/changes.h"
+#include "libmcount/abi/counts.h"
 #include "libmcount/base/base.h"
 
 #pragma GCC visibility push(hidden)
@@ -28,6 +29,9 @@ struct pool_arrays {
     LAZY_ARRAY(char[LARGE_CHUNK_SIZE]) large;
     LAZY_ARRAY(char[SMALL_CHUNK_SIZE]) small;
     LAZY_ARRAY(char[LARGE_CHUNK_SIZE]) rings;
+    LAZY_ARRAY(uint32_t) row_owners;
+    LAZY_ARRAY(uint16_t) probe_columns;
+    LAZY_ARRAY(uint64_t[COUNT_COLUMNS]) count_rows;
 };
 extern struct pool_arrays pool_arrays;
 /* Even where these fail, the head may be in runtime.pool. */
@@ -130,6 +134,18 @@ void stream_share(void);
 void stream_unshare(void);
 /* Whether the caller is such a child. */
 bool thread_is_tls_sharer(void);
+/* These two need a guard. The caller's stream, or null without memory. */
+struct stream_writer *current_stream(void);
+/* 0 while tracing is off. */
+uint32_t current_epoch(void);
+
+/* counts.c */
+/* 0 unless the probe is muted and its calls are counted. */
+uint32_t pool_probe_column(uint32_t probe);
+/* Null if there is none, or no memory to map it. */
+uint64_t *pool_claim_row(uint32_t stream);
+/* Adds 1 to that column of the caller's row, unless tracing is off. */
+void stream_count_call(uint32_t column);
 
 #pragma GCC visibility pop
 

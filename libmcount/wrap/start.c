@@ -32,6 +32,8 @@ static void start_recording(const struct extent *program)
     bool is_wiped = guards_watch_forks();
     uint64_t start_ns;
 
+    runtime.is_wiped_on_fork = is_wiped;
+    ftr_counts_calls = runtime.settings.counts_calls;
     runtime.phase = PHASE_RECORDING;
     start_ns = clock_now_ns();
     counters_start();

@@ -1,4 +1,5 @@
 """Takes a trace apart as doc/format.md and doc/kernel.md describe it, with none of ftr's code."""
+import collections
 import ctypes
 import io
 import re
@@ -7,7 +8,7 @@ import zlib
 
 HEADER = struct.Struct("<4sHHIIIIQQIII")
 ENTRIES, CALLS, KERNEL_EVENTS, CONTINUATION = 1, 2, 3, 4
-FUNCTION_ENTRY, THREAD_ENTRY, TRAIT_ENTRY, PATTERN_ENTRY = 4, 5, 9, 10
+FUNCTION_ENTRY, THREAD_ENTRY, TRAIT_ENTRY, PATTERN_ENTRY, COUNT_ENTRY = 4, 5, 9, 10, 12
 NOTE, FIRST_SHORT_ENTER, LONG_STEP, RESUMED = 10, 32, 255, 1
 OPERAND_COUNTS = {3: 1, 4: 1, 5: 3, 6: 1, 7: 2, 8: 1, 9: 1, 11: 1}
 
@@ -42,18 +43,42 @@ class Reader(io.BytesIO):
         return plain.raw
 
 
-def blocks(trace):
-    """Each block's type and sections."""
+def blocks_of_threads(trace):
+    """Each block's type, thread and sections."""
     file = Reader(trace)
     while file.has_more():
-        magic, version, kind, *_, size, checksum, _ = HEADER.unpack(file.read(HEADER.size))
+        magic, version, kind, _, _, thread, *_, size, checksum, _ = HEADER.unpack(
+            file.read(HEADER.size))
         payload = Reader(file.read(size))
         assert (magic, checksum) == (b"\x89FTR", zlib.crc32(payload.getvalue()))
         assert version == (2 if kind == CONTINUATION else 1)
         sections = []
         while payload.has_more():
             sections.append(payload.section())
-        yield kind, sections
+        yield kind, thread, sections
+
+
+def blocks(trace):
+    """Each block's type and sections."""
+    return ((kind, sections) for kind, _, sections in blocks_of_threads(trace))
+
+
+def calls(trace):
+    """Thread, symbol, calls and whether they were only counted, for one run of few functions."""
+    symbols = {}
+    for kind, thread, sections in blocks_of_threads(trace):
+        entries = Reader(sections[0] if kind == ENTRIES else b"")
+        while entries.has_more():
+            entry, fields = entries.number(), Reader(entries.text())
+            if entry == FUNCTION_ENTRY:
+                function = fields.numbers(4)[0]
+                symbols[function] = fields.text().decode()
+            elif entry == COUNT_ENTRY:
+                yield fields.number(), symbols[fields.number()], fields.number(), True
+        if kind in (CALLS, CONTINUATION):
+            for operation, times in collections.Counter(memoryview(sections[-3]).cast("H")).items():
+                if operation >= FIRST_SHORT_ENTER:
+                    yield thread, symbols[operation - FIRST_SHORT_ENTER], times, False
 
 
 def entry_parts(entries):

@@ -106,9 +106,11 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     if (!meaning.known)
         return 0;
     rule = &plans->rules->functions.items[meaning.function];
+    columns_note_probe(&plans->columns, probe, meaning.function);
     /* A backtrace names hidden callers too. */
     if (rule_needs_no_calls(rule) &&
-        (rule->effects & EFFECT_MUTED || !(plans->rules->effects & EFFECT_BACKTRACE)))
+        (rule->effects & EFFECT_MUTED ? columns_state(&plans->columns, probe, meaning)
+                                      : !(plans->rules->effects & EFFECT_BACKTRACE)))
         return PLAN_MUTED;
     plan = (struct plan){.actions = actions_for(rule->effects),
                          .limit_ticks = timebase_ticks(plans->timebase, rule->over_ns)};
@@ -146,12 +148,16 @@ void plans_follow_rules(struct plans *plans)
     bool changed = false;
 
     array_extend(&plans->planned, probes->meanings.count);
+    for (size_t probe = 0; plans->columns.table && probe < probes->meanings.count; probe++)
+        if (probes->meanings.items[probe].known)
+            columns_note_probe(&plans->columns, probe, probes->meanings.items[probe].function);
     for (size_t probe = 0; probe < probes->meanings.count; probe++) {
         struct probe_meaning meaning = probes->meanings.items[probe];
         uint32_t *word = &plans->planned.items[probe];
 
         if (meaning.known && !(*word & PLAN_MUTED) &&
-            plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED) {
+            plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED &&
+            columns_state(&plans->columns, probe, meaning)) {
             pool_state_plan(plans->pool, probe, *word |= PLAN_MUTED);
             changed = true;
         }
@@ -164,4 +170,5 @@ void plans_deinit(struct plans *plans)
 {
     array_free(&plans->planned);
     array_free(&plans->counted);
+    columns_deinit(&plans->columns);
 }

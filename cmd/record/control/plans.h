@@ -7,6 +7,7 @@
 #ifndef FTR_CMD_RECORD_CONTROL_PLANS_H
 #define FTR_CMD_RECORD_CONTROL_PLANS_H
 
+#include "cmd/record/control/columns.h"
 #include "cmd/record/values/values.h"
 #include "libmcount/abi/changes.h"
 #include "utils/filter/rules.h"
@@ -23,6 +24,7 @@ struct plans {
 
     ARRAY(uint32_t) planned; /* by probe: a copy of `plans` that the program cannot change */
     ARRAY(uint32_t) counted; /* the functions that `every` applies to */
+    struct count_columns columns;
     uint32_t space_used;
     bool ran_out;
 };

@@ -56,8 +56,10 @@ void drain_flush(struct drain *drain)
 {
     losses_flush(drain->losses);
     kernel_recorder_flush(drain->kernel, false);
-    array_for_each(stream, &drain->streams->all)
+    array_for_each(stream, &drain->streams->all) {
         encoder_flush(&(*stream)->tracker.encoder);
+        count_row_flush(drain->streams, *stream);
+    }
     trace_writer_flush(drain->writer);
 }
 

@@ -75,6 +75,28 @@ static void filter_events(struct recorded_thread *thread, const struct call_enco
         filter_take(&thread->filter, event);
 }
 
+/* They were recorded before the program knew of the muting, and the filter has left them out. */
+static void count_muted_calls(struct record_filter *filter, const struct call_encoder *encoder)
+{
+    struct stored_event event;
+
+    array_extend(&filter->muted_calls, filter->rules->functions.count);
+    for (struct pending_events pending = pending_events_of(encoder);
+         pending_events_next(&pending, &event);)
+        if (event.operation == OP_ENTER &&
+            filter->rules->functions.items[event.function].effects & EFFECT_MUTED &&
+            !filter->muted_calls.items[event.function]++)
+            array_add(&filter->muted_functions, event.function);
+    array_for_each(function, &filter->muted_functions) {
+        uint64_t *calls = &filter->muted_calls.items[*function];
+
+        trace_writer_add(filter->writer, ENTRY_COUNT,
+                         &(struct count_entry){encoder->header.thread, *function, *calls});
+        *calls = 0;
+    }
+    filter->muted_functions.count = 0;
+}
+
 static void follow_stack(struct record_filter *filter, struct call_stack *stack,
                          const struct call_encoder *encoder)
 {
@@ -117,6 +139,8 @@ static void on_calls(void *context, const struct call_encoder *encoder, enum flu
         return;
     if (encoder->count) {
         filter_events(thread, encoder);
+        if (filter->counts_muted_calls)
+            count_muted_calls(filter, encoder);
         if (filter->feeds_muting || filter->filters->thread_names.count)
             follow_stack(filter, &thread->stack, encoder);
         filter_settle(&thread->filter);
@@ -163,4 +187,6 @@ void record_filter_deinit(struct record_filter *filter)
     array_for_each(module, &filter->modules)
         entry_free(ENTRY_MODULE, module);
     array_free(&filter->modules);
+    array_free(&filter->muted_calls);
+    array_free(&filter->muted_functions);
 }

@@ -15,10 +15,14 @@ struct record_filter {
     struct muting *muting;
     struct trace_writer *writer;
     bool feeds_muting; /* which under --ring has its own sample of the calls */
+    bool counts_muted_calls;
 
     struct hook_cost costs[FUNCTION_KINDS];
     ARRAY(struct module_entry) modules;
     struct map threads;
+    /* The calls of muted functions among one thread's pending events. */
+    ARRAY(uint64_t) muted_calls; /* by function */
+    ARRAY(uint32_t) muted_functions;
     /* Of the calls that come to it, kept or not. The second is from a sample of them. */
     uint64_t calls;
     uint64_t library_calls;

@@ -78,6 +78,7 @@ void stream_destroy(struct streams *streams, struct stream *stream)
     off_cpu_deinit(&stream->off_cpu);
     while (stream->queue.count)
         release_first_chunk(stream);
+    count_row_release(streams, stream);
     tracker_deinit(&stream->tracker);
     array_free(&stream->queue);
     free(stream);

@@ -8,6 +8,7 @@
 
 #include "cmd/record/counters/counters.h"
 #include "cmd/record/nesting/off_cpu.h"
+#include "cmd/record/streams/count_row.h"
 
 struct stream;
 struct streams;
@@ -41,6 +42,7 @@ struct stream {
     struct tracker tracker;
     struct off_cpu_queue off_cpu;
     struct thread_counters counters;
+    struct count_row row;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     enum withheld withheld;
     uint32_t kernel_tid; /* of a foreign one, as perf has it; 0 until that is known */

@@ -71,6 +71,7 @@ static struct stream *add(struct streams *streams, const struct stream_origin *o
     stream->offset = sizeof(struct chunk);
     tracker_init(&stream->tracker, streams->writer, image_of(streams, origin), thread,
                  (struct stack_range){origin->stack_low, origin->stack_high});
+    count_row_find(streams, stream);
     array_add(&streams->all, stream);
     map_put(&streams->by_id, origin->id, stream);
     if (origin->foreign)

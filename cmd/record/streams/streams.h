@@ -5,6 +5,7 @@
 #ifndef FTR_CMD_RECORD_STREAMS_STREAMS_H
 #define FTR_CMD_RECORD_STREAMS_STREAMS_H
 
+#include "cmd/record/control/columns.h"
 #include "cmd/record/nesting/spans.h"
 #include "cmd/record/streams/calibration.h"
 #include "cmd/record/streams/stream.h"
@@ -27,6 +28,7 @@ struct streams {
     struct losses *losses;
     struct trace_writer *writer;
     uint64_t checked_ns; /* when the threads were last checked for life */
+    const struct count_columns *columns;
 
     size_t alive_at_check;
     ARRAY(struct stream *) all;
