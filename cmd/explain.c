@@ -94,7 +94,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     if (status || command->view.quiet || output.reader_left)
         return status;
     note_tracer_share(&explanation);
-    if (explanation.function->muted)
+    if (explanation.function->muted || explanation.function->lacks_durations)
         say("%s was muted; to time every call of it, add -T FUNC@trace to 'ftr record'",
             explanation.function->label);
     else
@@ -128,7 +128,8 @@ static int explain(void *input, const struct trace *trace)
 
 static int run(struct parser *parser)
 {
-    struct explain_command command = {.traces.most = 1, .listed = 5, .call = 1};
+    struct explain_command command = {
+        .traces = {.most = 1, .wants_estimates = true}, .listed = 5, .call = 1};
 
     parse_options(parser, &command);
     return input_show(&command.traces, explain, &command);

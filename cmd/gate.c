@@ -85,6 +85,10 @@ static bool can_decide(const struct gate *gate, const struct judgement *judgemen
                     "time needs at least %d runs a side ('ftr record --append'); with fewer, "
                     "use --fail-over calls:%g%%",
                     FEWEST_RUNS, gate->time.is_set ? gate->time.percent : gate->cpu.percent);
+    if (gate->calls.is_set &&
+        (judgement->sides[OLD].sum.lacks_calls || judgement->sides[NEW].sum.lacks_calls))
+        return fail(error, "some calls were not counted; record with --profile and no --ring, and "
+                           "compare without a range or a filter on calls");
     if (gate->cpu.is_set && !judgement->has_cpu_time)
         return fail(error, "CPU time needs the time off the CPU of every run; record and compare "
                            "without --no-sched");

@@ -15,6 +15,7 @@
 #include "utils/base/units.h"
 #include "utils/filter/read_filter.h"
 #include "utils/import/uftrace.h"
+#include "utils/sampling/estimation.h"
 #include "utils/trace/read/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -67,7 +68,13 @@ void say_not_called(const struct catalog *catalog, const bool *chosen)
 
     while (!*chosen++)
         function++;
-    if ((*function)->muted)
+    if ((*function)->lacks_durations && (*function)->kind == FUNCTION_OTHER)
+        say("only samples have seen %s, so its calls were not timed; name it with -P to trace it",
+            (*function)->label);
+    else if ((*function)->lacks_durations)
+        say("the calls of %s were not all timed; add -T FUNC@trace to 'ftr record'",
+            (*function)->label);
+    else if ((*function)->muted)
         say("%s is muted here, so its calls were not seen; record without muting to see them",
             (*function)->label);
     else
@@ -223,10 +230,15 @@ static bool open_unfiltered(struct trace *trace, const char *path,
     struct error error;
 
     progress_start();
-    if (open_source(trace, path, &choice->timing, values, &error))
+    if (!open_source(trace, path, &choice->timing, values, &error)) {
+        if (!suggest_other_file(path))
+            say("%s", error.text);
+        return false;
+    }
+    if (!choice->wants_estimates || trace_add_estimates(trace, &error))
         return true;
-    if (!suggest_other_file(path))
-        say("%s", error.text);
+    say("%s", error.text);
+    trace_close(trace);
     return false;
 }
 
@@ -242,6 +254,8 @@ static bool apply_choice(struct trace *trace, struct trace_choice *choice,
         return false;
     }
     trace->timing.compensate &= trace_knows_hook_costs(trace);
+    if (timing_has_range(&trace->timing))
+        trace_drop_counts(trace);
     trace_add_filter(trace, &choice->filters, hidden, FILTER_CACHE_BYTES);
     return true;
 }

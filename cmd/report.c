@@ -63,7 +63,7 @@ static int show_histogram(const struct report_command *command, const struct sum
     for (size_t i = count; i-- > 0;)
         if (chosen[i])
             stats_merge(&stats, &sum->profile.functions.items[first = i]);
-    if (!stats.calls) {
+    if (!stats.calls || functions[first]->lacks_durations) {
         say_not_called(&sum->catalog, chosen);
         histogram_deinit(&stats.totals);
         return EXIT_UNUSABLE;

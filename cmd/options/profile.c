@@ -32,7 +32,8 @@ static void finish(const struct parser *parser, void *input)
         usage_error(parser, "--profile counts every call, so give the filters to 'ftr report'");
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
-    if (!options->kernel.sample_hz)
+    options->kernel.implies_samples = !options->kernel.sample_hz;
+    if (options->kernel.implies_samples)
         options->kernel.sample_hz = PROFILE_SAMPLE_HZ;
     options->patching.is_implied = !options->patching.wanted.typed.count;
     if (options->patching.is_implied)

@@ -191,6 +191,7 @@ static void add_times_up(const struct parser *parser, void *input)
     (void)parser;
     traces->timing.compensate |= !traces->timing.is_chosen;
     traces->filters.keeps_thread_time = true;
+    traces->wants_estimates = true;
 }
 
 const struct option_group summing_options = {
@@ -215,6 +216,7 @@ void trace_choice_use_real_clock(struct trace_choice *traces)
 {
     traces->timing.compensate &= traces->timing.is_chosen;
     traces->filters.keeps_thread_time = false;
+    traces->wants_estimates = false;
 }
 
 void trace_choice_deinit(struct trace_choice *traces)

@@ -31,6 +31,7 @@ struct trace_choice {
     size_t most; /* set by the command; 0 for any number */
     ARRAY(const char *) paths;
     struct timing timing;
+    bool wants_estimates; /* from the samples of --profile */
     struct filters filters;
 };
 /* The input of each of these. */

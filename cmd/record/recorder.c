@@ -163,36 +163,68 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                  .flushed_ns = timebase->first.ns};
 }
 
+/* False if an event that the user has asked for by name cannot be had. */
+static bool open_kernel_events(struct recorder *self)
+{
+    struct record_options *options = self->options;
+    const struct kernel_recorder unopened = self->kernel;
+    bool is_default = kernel_request_is_empty(&options->kernel);
+    struct error error;
+
+    if ((is_default && options->no_sched) || kernel_recorder_open(&self->kernel, &error))
+        return true;
+    if (options->kernel.implies_samples) {
+        warn("the time of short functions will stay in their callers, as ftr cannot record %s",
+             error.text);
+        options->kernel.sample_hz = 0;
+        options->kernel.implies_samples = false;
+        self->kernel = unopened;
+        return open_kernel_events(self);
+    }
+    if (!is_default)
+        say("cannot record %s", error.text);
+    else if (!options->quiet)
+        say("recording functions only, without time off the CPU (%s)", error.text);
+    return is_default;
+}
+
 struct recorder *recorder_create(struct record_options *options, struct session *session,
                                  struct destination *destination, const char *program)
 {
     struct recorder *self = allocate(1, sizeof *self);
-    bool is_default = kernel_request_is_empty(&options->kernel);
-    struct error error;
 
     self->options = options;
     self->session = session;
     self->destination = destination;
-    options->kernel.has_share_timer = is_default && !options->quiet && !options->ring_size;
+    options->kernel.has_share_timer =
+        kernel_request_is_empty(&options->kernel) && !options->quiet && !options->ring_size;
     /* Before the program starts: a record from before the first reading counts as damage. */
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);
     build_stream_parts(self, session->pool, &session->settings);
-    if (!(is_default && options->no_sched) && !kernel_recorder_open(&self->kernel, &error)) {
-        /* Only what the user has asked for by name is a reason to stop. */
-        if (!is_default) {
-            say("cannot record %s", error.text);
-            recorder_destroy(self);
-            return NULL;
-        }
-        if (!options->quiet)
-            say("recording functions only, without time off the CPU (%s)", error.text);
+    if (!open_kernel_events(self)) {
+        recorder_destroy(self);
+        return NULL;
     }
     self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     self->start.date_ns = clock_ns(CLOCK_REALTIME);
     switches_start(&self->switches, !options->filters.starts_off, self->start.start_ns,
                    options->duration_ns);
     return self;
+}
+
+static void write_profile_fact(struct recorder *self)
+{
+    const struct record_options *options = self->options;
+    uint64_t hz = options->kernel.sample_hz;
+    bool counts = options->muting.counts && !options->ring_size;
+    AUTO_FREE char *text =
+        format_text("short, frequent functions are %s, and %s", counts ? "counted" : "muted",
+                    hz ? "sampled" : "there are no samples");
+
+    trace_writer_add(&self->writer, ENTRY_FACT,
+                     &(struct fact_entry){PROFILE_TOPIC, counts ? PROFILE_WITH_COUNTS : "time",
+                                          text, hz ? NS_PER_S / hz : 0});
 }
 
 void recorder_start(struct recorder *self, const struct target_program *target)
@@ -220,6 +252,8 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     record_filter_start(&self->filter);
     if (target->untraced)
         untraced_add(&self->losses.untraced, &self->writer, target->untraced, target->command[0]);
+    if (options->is_profile)
+        write_profile_fact(self);
     counters_write_facts(&options->counters, &self->writer);
     kernel_recorder_start(&self->kernel, target->pid, start->start_ns);
 }

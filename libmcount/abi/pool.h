@@ -108,6 +108,7 @@ enum {
     MAX_UNTRACED = 64,
     MAX_PIDS = 1 << 22,
     CALL_COUNTS = 1024,
+    GENERATED_RANGES = 256,
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
@@ -281,6 +282,12 @@ enum untraced_cause {
     UNTRACED_BEING_WRITTEN,
 };
 
+/* Where some process has code that the runtime has made. */
+struct generated_range {
+    uint64_t start;
+    uint64_t size;
+};
+
 struct untraced {
     uint32_t cause;
     char path[252];
@@ -345,6 +352,9 @@ struct pool {
     uint32_t has_more_untraced;
     struct untraced unmapped; /* a process that could only write to the descriptor */
     struct untraced untraced[MAX_UNTRACED];
+    uint32_t generated_count;
+    struct generated_range
+        generated[GENERATED_RANGES];   /* the latest, so that samples can be told */
     uint64_t call_counts[CALL_COUNTS]; /* for ACTION_EVERY */
     /* The runtime maps only as much of each array below as it needs: see `pool_arrays`. */
     _Alignas(POOL_ALIGNMENT) uint32_t ring_taken[MAX_RING_SPACE];

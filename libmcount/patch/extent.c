@@ -100,6 +100,8 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
          hint -= SEARCH_STEP)
         if ((uintptr_t)hint <= extent->start || is_clear_of_stack(hint))
             found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
+    if (found)
+        pool_note_generated(found, size);
     return found;
 }
 

@@ -69,6 +69,7 @@ bool stubs_write_up_to(uint32_t number)
             return false;
         for (int i = 0; i < STUBS_AT_A_TIME; i++)
             arch_write_stub(first + i * SITE_SIZE);
+        pool_note_generated((uintptr_t)first, size);
         if (SYSCALL(mprotect, first, size, PROT_READ | PROT_EXEC))
             return false;
         stubs_written += STUBS_AT_A_TIME;

@@ -34,6 +34,20 @@ void pool_count_loss(enum loss_cause cause, uint64_t records)
     shared_add(&runtime.pool->lost[cause], records);
 }
 
+void pool_note_generated(uintptr_t start, size_t size)
+{
+    struct generated_range *range;
+
+    if (!runtime.pool)
+        return;
+    range =
+        &runtime.pool->generated[shared_add(&runtime.pool->generated_count, 1) % GENERATED_RANGES];
+    /* Empty in between, as the recorder may be reading it. */
+    shared_store(&range->size, 0);
+    shared_store(&range->start, start);
+    shared_store(&range->size, size);
+}
+
 bool pool_recorder_alive(void)
 {
     if (shared_load(&runtime.pool->recorder_alive) != (uint32_t)runtime.settings.recorder_pid)

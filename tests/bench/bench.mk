@@ -11,6 +11,9 @@ build/real/threads-%: tests/bench/threads.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) $< -pthread -o $@
 
+build/real/interpreters-%: tests/bench/interpreters.c build/real/duktape-%.o
+	gcc $(VARIANT_$*) -I$(DUKTAPE) $^ -pthread -lm -o $@
+
 build/real/branching: tests/programs/real/branching.c
 	@mkdir -p $(@D)
 	gcc -O0 -pg $< -o $@
@@ -29,4 +32,4 @@ build/real/clang-json-%: tests/programs/real/json_driver.cpp
 	clang++ $(CLANG_$*) $< -o $@
 
 bench: $(addprefix build/real/,system-calls first-event threads-plain threads-pg many-functions \
-	branching clang-json-pg clang-json-xray)
+	branching interpreters-plain interpreters-pg clang-json-pg clang-json-xray)

@@ -10,6 +10,7 @@ import importing
 import long_runs
 import kernel_cost
 import patched
+import profiling
 import reading
 import scale
 import servers
@@ -29,7 +30,8 @@ PARTS = {part.__name__: part for part in (
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
     reading.billion_calls, reading.filtered_report, reading.many_paths,
-    truth.halves, truth.against_perf, truth.verdicts, changes.changes)}
+    truth.halves, truth.against_perf, truth.verdicts, changes.changes,
+    profiling.profile_truth, profiling.profile_cost, changes.profile_changes)}
 
 
 def main() -> None:

@@ -74,13 +74,12 @@ def true_percent(kind: str) -> float:
                   for _ in range(TRUTH_RUNS))
 
 
-def try_gate(change: Change) -> Any:
+def try_gate(change: Change, *options: str) -> Any:
     muting = ["--mute-from", "muted.data"] if change.is_muted else []
     for side in "old", "new":
         Path(f"{side}.data").unlink(missing_ok=True)
     for side in ("old", "new") * RUNS_A_SIDE:
-        output(FTR, "record", *muting, "--append", "-d", f"{side}.data",
-               f"{side}/pg")
+        output(FTR, "record", *muting, *options, "--append", "-d", f"{side}.data", f"{side}/pg")
     return json.loads(subprocess.run(
         [FTR, "diff", "--format=json", f"--fail-over={change.kind}:{LIMIT}%", "old.data",
          "new.data"], capture_output=True, check=False).stdout)
@@ -108,3 +107,27 @@ def changes(board: Scoreboard) -> None:
                     f"{truth:+4.0f}% {gates.count('passed'):2} pass {gates.count('failed'):2} fail "
                     f"{gates.count('unknown'):2} unknown {wrong:2} wrong",
                     f"none of {TRIES} wrong", not wrong)
+
+
+def size_percent(diff: Any, kind: str) -> float:
+    change = diff["cpu" if kind == "cpu" else "program"]
+    return float(100 * change["change_ns"] / change["old_ns"])
+
+
+def is_firm_and_right(diff: Any, kind: str, truth: float) -> bool:
+    return (diff["gate"] != "unknown" and not contradicts(diff, kind, truth)
+            and abs(size_percent(diff, kind) - truth) <= max(10, abs(truth) / 4))
+
+
+def profile_changes(board: Scoreboard) -> None:
+    """The same changes under --profile: how often the gate was firm and right, as was the size."""
+    for change in CHANGES:
+        if change.is_muted:
+            continue
+        build(change)
+        truth = true_percent(change.kind)
+        diffs = [try_gate(change, "--profile") for _ in range(TRIES)]
+        right = sum(is_firm_and_right(diff, change.kind, truth) for diff in diffs)
+        size = median(size_percent(diff, change.kind) for diff in diffs)
+        board.check(change.name, f"{truth:+4.0f}% untraced {size:+4.0f}% {right:2} right",
+                    f"{0.95 * TRIES:.0f} of {TRIES}", right >= 0.95 * TRIES)

@@ -86,6 +86,9 @@ class Thread:
             self.trace.add("varint", number)
         return self.event("note", time, kind)
 
+    def count(self, function, calls):
+        return self.event("count", self.trace.number_of(function), calls)
+
     def flush(self):
         return self.event("flush")
 
@@ -150,6 +153,13 @@ class Trace:
 
     def fact(self, topic, name="", text="", number=0):
         self.add("fact", topic, name, text, number)
+
+    def sample(self, time, *stack, tid=100):
+        """Outermost first. A frame is a symbol of the trace's, or (symbol, module, address)."""
+        for frame in reversed(stack):
+            self.add("frame", *((frame, "/bin/app", 0x1000 + 0x100 * self.symbols[frame])
+                                if isinstance(frame, str) else frame))
+        self.add("sample", tid, time)
 
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)

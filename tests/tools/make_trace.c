@@ -13,6 +13,7 @@
 #include "cmd/record/output/record_filter.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
+#include "utils/trace/kernel/writer.h"
 #include "utils/trace/write/encoder.h"
 
 enum { MOST_ARGUMENTS = 12 };
@@ -25,7 +26,11 @@ struct script {
     struct muting muting;
     struct record_filter filter;
     bool in_run;
-    bytes_t note; /* the next one, so far */
+    bytes_t note;                 /* the next one, so far */
+    struct kernel_writer samples; /* it starts at the run's first */
+    struct kernel_symbols symbols;
+    struct kernel_symbol *frames[MOST_STACK_FRAMES]; /* of the next sample */
+    size_t frame_count;
 };
 
 /* The numbers and the texts of a line, each in their order. */
@@ -41,6 +46,13 @@ static void close_run(struct script *script, const struct run_end *end)
     array_for_each(thread, &script->threads)
         encoder_deinit(thread);
     array_free(&script->threads);
+    if (script->samples.writer) {
+        kernel_writer_flush(&script->samples);
+        kernel_writer_deinit(&script->samples);
+        kernel_symbols_deinit(&script->symbols);
+        script->samples = (struct kernel_writer){0};
+        script->symbols = (struct kernel_symbols){0};
+    }
     if (script->in_run) {
         trace_writer_deinit(&script->writer, end);
         record_filter_deinit(&script->filter);
@@ -120,6 +132,12 @@ COMMAND(add_trait, trace_writer_add(&script->writer, ENTRY_TRAIT,
 COMMAND(add_early_call,
         trace_writer_add(&script->writer, ENTRY_EARLY_CALL,
                          &(struct early_call_entry){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)}))
+COMMAND(add_count, trace_writer_add(&script->writer, ENTRY_COUNT,
+                                    &(struct count_entry){NUMBER(0), NUMBER(1), NUMBER(2)}))
+COMMAND(add_frame,
+        script->frames[script->frame_count++ % MOST_STACK_FRAMES] = kernel_symbol_add(
+            &script->symbols,
+            (struct kernel_symbol){.name = TEXT(0), .module = TEXT(1), .address = NUMBER(0)}))
 COMMAND(add_field,
         field_put(&script->note, (struct field){TEXT(0), TEXT(1), NUMBER(0), NUMBER(1), NUMBER(2)}))
 COMMAND(add_varint, bytes_put_varint(&script->note, NUMBER(0)))
@@ -128,6 +146,22 @@ static void add_note(struct script *script, const struct arguments *line)
 {
     encoder_note(line->thread, line->time_ns, NUMBER(0), script->note.items, script->note.count);
     array_free(&script->note);
+}
+
+static void add_sample(struct script *script, const struct arguments *line)
+{
+    struct kernel_thread thread = {.pid = NUMBER(0), .tid = NUMBER(0)};
+
+    if (!script->samples.writer)
+        kernel_writer_init(&script->samples, &script->writer, NUMBER(1));
+    kernel_writer_add(
+        &script->samples,
+        &(struct kernel_event){.time_ns = NUMBER(1),
+                               .kind = KERNEL_SAMPLE,
+                               .thread = &thread,
+                               .stack = script->frames,
+                               .stack_size = MIN(script->frame_count, MOST_STACK_FRAMES)});
+    script->frame_count = 0;
 }
 
 static const struct verb {
@@ -155,10 +189,13 @@ static const struct verb {
     {"fact", "tttn", add_fact, false},               /* as in struct fact_entry */
     {"trait", "nnn", add_trait, false},              /* as in struct trait_entry */
     {"early", "nnnn", add_early_call, false},        /* as in struct early_call_entry */
-    {"field", "ttnnn", add_field, false},            /* of the next note, as in struct field */
-    {"varint", "n", add_varint, false},              /* of the next note */
-    {"note", "T@n", add_note, false},                /* enum note_type */
-    {"flush", "T", flush, false},                    /* ends the thread's block */
+    {"count", "nnn", add_count, false},              /* as in struct count_entry */
+    {"frame", "ttn", add_frame, false},   /* of the next sample: symbol, module, address */
+    {"sample", "nn", add_sample, false},  /* tid, time */
+    {"field", "ttnnn", add_field, false}, /* of the next note, as in struct field */
+    {"varint", "n", add_varint, false},   /* of the next note */
+    {"note", "T@n", add_note, false},     /* enum note_type */
+    {"flush", "T", flush, false},         /* ends the thread's block */
 };
 
 static const char *unescape(char *text)

@@ -37,6 +37,9 @@ static uint32_t intern(struct catalog *catalog, const struct function *wanted)
                                           compare_identities, catalog, &is_new);
 
     function->muted |= wanted->muted;
+    function->lacks_durations |= wanted->lacks_durations;
+    function->lacks_calls |= wanted->lacks_calls;
+    function->sample_ns = MAX(function->sample_ns, wanted->sample_ns);
     if (!is_new)
         return function->index;
     function->index = catalog->functions.count;
@@ -102,6 +105,9 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .line = entry->line,
                                .kind = entry->kind,
                                .muted = traits->muted,
+                               .lacks_durations = traits->lacks_durations,
+                               .lacks_calls = traits->lacks_calls,
+                               .sample_ns = traits->sample_ns,
                                .color = traits->color,
                                .address = catalog->split_off_cpu && is_off_cpu(entry->kind)
                                               ? entry->kind

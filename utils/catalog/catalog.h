@@ -25,6 +25,10 @@ struct function {
     bool is_local;
     enum function_kind kind;
     bool muted; /* in some run: its numbers are only what was seen before that */
+    /* In some run, as struct function_traits has them. */
+    bool lacks_durations;
+    bool lacks_calls;
+    uint64_t sample_ns;
     enum mark_color color;
     char *file;
     uint64_t line;

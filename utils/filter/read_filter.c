@@ -390,6 +390,29 @@ static void try_filter(struct trace *trace, struct filters *filters, size_t cach
         trace->threads.items[i].is_hidden = !has_calls[i];
 }
 
+/* Counts stay true under filters that go by nothing but the function. */
+static void keep_true_counts(struct trace *trace, const struct read_filter *filter,
+                             const struct filters *filters)
+{
+    bool only_hides = !(filters_effects(filters) & ~(EFFECT_HIDE | EFFECT_COLOR)) &&
+                      !filters->depth && !filters->least_ns && !filters->starts_off;
+    size_t kept = 0;
+
+    array_for_each(count, &trace->counts) {
+        uint32_t run = trace->threads.items[count->thread].run;
+        const struct function_rule *rule =
+            &filter->runs.items[run]
+                 .rules.functions.items[count->function - trace->runs.items[run].functions.first];
+
+        only_hides &= !rule->conditional.count;
+        if (!(rule->effects & EFFECT_HIDE))
+            trace->counts.items[kept++] = *count;
+    }
+    trace->counts.count = kept;
+    if (!only_hides)
+        trace_drop_counts(trace);
+}
+
 /* A choice of threads needs no stage: their blocks are passed over. */
 static bool needs_stage(const struct trace *trace, struct filters filters)
 {
@@ -416,6 +439,7 @@ void trace_add_filter(struct trace *trace, struct filters *filters, const struct
     array_extend(&filter->runs, trace->runs.count);
     for (uint32_t run = 0; run < trace->runs.count; run++)
         prepare_run(&filter->runs.items[run], trace, run, filters, hidden);
+    keep_true_counts(trace, filter, filters);
     filter->group_limits_ns = find_group_limits(filter, trace);
     /* Only now, since a switch acts from any thread. */
     choose_threads(trace, filters);

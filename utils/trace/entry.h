@@ -115,6 +115,10 @@ struct count_entry {
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
 #define DROPPED_TOPIC "dropped"
 
+/* Of the fact that marks --profile. Its number is the time between samples, or 0 without any. */
+#define PROFILE_TOPIC "profile"
+#define PROFILE_WITH_COUNTS "counts" /* its name, if muted functions are counted */
+
 union any_entry {
     struct count_entry count;
     struct early_call_entry early_call;

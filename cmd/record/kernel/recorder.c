@@ -13,18 +13,21 @@ enum { LARGEST_SAMPLE = 4096 };
 
 bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error)
 {
+    recorder->source.decoder.threads.pool = recorder->losses->pool;
     recorder->is_open = kernel_source_open(&recorder->source, recorder->request, error);
     if (!recorder->is_open) {
         kernel_recorder_close(recorder);
         return false;
     }
-    if (recorder->source.lacks_kernel_samples || recorder->source.lacks_kernel_faults)
+    /* --profile shows no kernel frames in any case. */
+    if ((recorder->source.lacks_kernel_samples && !recorder->request->implies_samples) ||
+        recorder->source.lacks_kernel_faults)
         warn("%s only in user code: the kernel's side needs root, CAP_PERFMON, or "
              "kernel.perf_event_paranoid at 1 or less",
              !recorder->source.lacks_kernel_faults    ? "samples are taken"
              : !recorder->source.lacks_kernel_samples ? "faults are seen"
                                                       : "samples and faults are seen");
-    if (recorder->source.lacks_function_names)
+    if (recorder->source.lacks_function_names && !recorder->request->implies_samples)
         warn("the kernel's functions will have no names, as " HIDDEN_ADDRESSES);
     return true;
 }

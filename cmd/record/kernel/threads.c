@@ -60,6 +60,23 @@ static struct sampled_file *file_of(struct known_threads *threads,
     return file;
 }
 
+/* It counts as a nameless part of the runtime. The kernel may have merged it with a JIT's pages. */
+static void add_generated_code(struct memory_map *map, struct known_threads *threads,
+                               const struct file_mapping *mapping)
+{
+    for (size_t i = 0; threads->pool && i < GENERATED_RANGES; i++) {
+        const struct generated_range *range = &threads->pool->generated[i];
+        uint64_t first = shared_load(&range->start);
+        uint64_t start = MAX(first, mapping->start);
+        uint64_t end = MIN(first + shared_load(&range->size), mapping->end);
+
+        if (start < end)
+            array_add(
+                &map->ranges,
+                {start, end, 0, file_of(threads, &(struct file_mapping){.path = RUNTIME_NAME})});
+    }
+}
+
 void memory_map_add(struct memory_map *map, struct known_threads *threads,
                     const struct file_mapping *mapping)
 {
@@ -70,8 +87,10 @@ void memory_map_add(struct memory_map *map, struct known_threads *threads,
         if (range->start < added.start || range->end > added.end)
             map->ranges.items[kept++] = *range;
     map->ranges.count = kept;
-    if (starts_with(mapping->path, "//anon"))
+    if (starts_with(mapping->path, "//anon")) {
+        add_generated_code(map, threads, mapping);
         return;
+    }
     added.file = file_of(threads, mapping);
     array_add(&map->ranges, added);
     map->program = map->program ?: added.file->path;

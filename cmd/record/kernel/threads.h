@@ -6,6 +6,7 @@
 #define FTR_CMD_RECORD_KERNEL_THREADS_H
 
 #include "cmd/record/host/procfs.h"
+#include "libmcount/abi/pool.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
 
@@ -34,6 +35,7 @@ struct known_thread {
 
 /* All zero is an empty one. */
 struct known_threads {
+    const struct pool *pool; /* may be null */
     struct map by_tid;
     ARRAY(struct sampled_file *) files; /* of all processes */
 };

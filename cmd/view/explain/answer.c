@@ -59,7 +59,7 @@ static void put_most_time(FILE *out, const struct explanation *explanation, uint
 
         fprintf(out, ". Inside it, %s went to ", brief_duration_text(last.total_ns).text);
         put_path(out, explanation, &path);
-        if (last.calls > 1)
+        if (last.calls > 1 && !explained_function(explanation, *array_last(&path))->lacks_durations)
             fprintf(out, " (%s calls)", count_text(last.calls).text);
     }
     array_free(&path);
@@ -98,8 +98,11 @@ static void put_cause(FILE *out, const struct explanation *explanation, const st
         fputs(calls->has_muting ? " or of muted functions that it calls" : " itself", out);
     else if (calls->has_muting && (cause->kind == CAUSE_ASLEEP || cause->kind == CAUSE_PREEMPTED))
         fputs(" or in a muted function that it calls", out);
+    if (explained_function(explanation, cause->node)->lacks_durations)
+        fputs(" (by samples)", out);
     put_callers(out, explanation, cause->node);
-    if (cause->kind == CAUSE_MORE_CALLS || (is_inside && usual_times && times >= 2 * usual_times))
+    if (!explained_function(explanation, cause->node)->lacks_durations &&
+        (cause->kind == CAUSE_MORE_CALLS || (is_inside && usual_times && times >= 2 * usual_times)))
         fprintf(out, ": called %s times against %s", count_text(times).text,
                 count_text(usual_times).text);
     put_peers(out, explanation, cause);
@@ -120,7 +123,7 @@ static void put_muting(FILE *out, const struct explanation *explanation)
     for (size_t i = 0; i < slow->caller_count; i++) {
         const struct function *caller = explanation->catalog->functions.items[slow->callers[i]];
 
-        if (!caller->muted) {
+        if (!caller->muted && !caller->lacks_durations) {
             fprintf(out, ", and a later slow one is part of a caller such as %s", caller->label);
             break;
         }
@@ -160,7 +163,7 @@ char *answer_text(const struct explanation *explanation)
     FILE *out = printout_start(&sentence);
 
     fprintf(out, "%s: ", explanation->function->label);
-    if (explanation->function->muted)
+    if (explanation->function->muted || explanation->function->lacks_durations)
         put_muting(out, explanation);
     if (calls->stats.calls == 1)
         fputs("its only", out);

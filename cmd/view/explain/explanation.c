@@ -238,13 +238,21 @@ static void print_comparison(const struct result *result, const struct explanati
         table_add_change(&table, round(excess_total_ns(calls, line->node)));
         table_add_change(&table, round(excess_self_ns(calls, line->node)));
         table_add_number(&table, slow.self_ns);
-        table_add_number(&table, slow.calls);
-        add_typical_calls(&table, typical_part(calls, typical.calls));
+        if (function->lacks_durations) {
+            table_add_blank(&table, "-");
+            table_add_blank(&table, "-");
+        } else {
+            table_add_number(&table, slow.calls);
+            add_typical_calls(&table, typical_part(calls, typical.calls));
+        }
         table_add_text(&table, function->label);
         table_add_number(&table, typical_part(calls, typical.total_ns));
         table_add_number(&table, typical_part(calls, typical.self_ns));
-        table_add_cell(&table, &(struct cell){CELL_JSON, .json = json_real(
-                                                             typical_part(calls, typical.calls))});
+        table_add_cell(
+            &table,
+            &(struct cell){CELL_JSON, .json = function->lacks_durations
+                                                  ? json_null()
+                                                  : json_real(typical_part(calls, typical.calls))});
     }
     table_finish(&table);
     array_free(&lines);

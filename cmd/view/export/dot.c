@@ -36,12 +36,15 @@ static void put_node(FILE *file, const struct function *function, struct tree_su
     fputs(function->muted ? MUTED_MARK : "", file);
     put_time(file, "total", sums.total_ns, is_all_on_cpu ? sums.total_ns / cpu_ns : -1);
     put_time(file, "self", sums.self_ns, self_share);
-    fprintf(file,
-            "\\n%s call%s\", fillcolor=\"%s %.3f 1\", calls=%" PRIu64 ", total_ns=%" PRIu64
-            ", self_ns=%" PRIu64 "];\n",
-            count_text(sums.calls).text, plural(sums.calls),
-            is_kernel_side(function->kind) ? "0.6" : "0.07",
-            0.04 + 0.7 * sqrt(MIN(MAX(self_share, 0), 1)), sums.calls, sums.total_ns, sums.self_ns);
+    if (function->lacks_durations)
+        fputs("\\nby samples", file);
+    else
+        fprintf(file, "\\n%s call%s", count_text(sums.calls).text, plural(sums.calls));
+    fprintf(file, "\", fillcolor=\"%s %.3f 1\"", is_kernel_side(function->kind) ? "0.6" : "0.07",
+            0.04 + 0.7 * sqrt(MIN(MAX(self_share, 0), 1)));
+    if (!function->lacks_durations)
+        fprintf(file, ", calls=%" PRIu64, sums.calls);
+    fprintf(file, ", total_ns=%" PRIu64 ", self_ns=%" PRIu64 "];\n", sums.total_ns, sums.self_ns);
 }
 
 static uint64_t on_cpu_ns(const struct export_job *job, const struct call_graph *graph)
@@ -54,14 +57,19 @@ static uint64_t on_cpu_ns(const struct export_job *job, const struct call_graph 
     return ns;
 }
 
-static void put_edge(FILE *file, const struct call_edge *edge, double all_ns)
+static void put_edge(const struct export_job *job, const struct call_edge *edge, double all_ns)
 {
-    fprintf(file,
-            "  f%" PRIu32 " -> f%" PRIu32 " [label=\" %s\\n %sx\", penwidth=%.2f, calls=%" PRIu64
-            ", total_ns=%" PRIu64 "];\n",
-            edge->caller, edge->callee, brief_duration_text(edge->total_ns).text,
-            count_text(edge->calls).text, 0.6 + 4 * MIN(edge->total_ns / all_ns, 1), edge->calls,
-            edge->total_ns);
+    bool has_calls = !job_function(job, edge->callee)->lacks_durations;
+    FILE *file = job->file;
+
+    fprintf(file, "  f%" PRIu32 " -> f%" PRIu32 " [label=\" %s", edge->caller, edge->callee,
+            brief_duration_text(edge->total_ns).text);
+    if (has_calls)
+        fprintf(file, "\\n %sx", count_text(edge->calls).text);
+    fprintf(file, "\", penwidth=%.2f", 0.6 + 4 * MIN(edge->total_ns / all_ns, 1));
+    if (has_calls)
+        fprintf(file, ", calls=%" PRIu64, edge->calls);
+    fprintf(file, ", total_ns=%" PRIu64 "];\n", edge->total_ns);
 }
 
 static void put_graph(const struct export_job *job, const struct call_graph *graph)
@@ -89,7 +97,7 @@ static void put_graph(const struct export_job *job, const struct call_graph *gra
     }
     array_for_each(edge, &graph->edges)
         if (edge->caller != NO_CALLER && shown[edge->caller] && shown[edge->callee])
-            put_edge(job->file, edge, all_ns);
+            put_edge(job, edge, all_ns);
     fputs("  fontname=Helvetica; labelloc=t; label=\"", job->file);
     put_label(job->file, title);
     if (left_out)

@@ -54,9 +54,13 @@ static void put_box(const struct picture *picture, const struct function *functi
 
     fputs("<g><title>", file);
     put_markup_free(file, label);
-    fprintf(file, "%s\n%s (%.2f%%), self %s, %s call%s</title>", function->muted ? MUTED_MARK : "",
+    fprintf(file, "%s\n%s (%.2f%%), self %s", function->muted ? MUTED_MARK : "",
             duration_text(sums.total_ns).text, 100.0 * sums.total_ns / picture->all_ns,
-            duration_text(sums.self_ns).text, count_text(sums.calls).text, plural(sums.calls));
+            duration_text(sums.self_ns).text);
+    if (function->lacks_durations)
+        fputs(", by samples</title>", file);
+    else
+        fprintf(file, ", %s call%s</title>", count_text(sums.calls).text, plural(sums.calls));
     fprintf(file, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"", x, y,
             width > 3 ? width - 0.5 : width, ROW - 1);
     put_color(file, function);

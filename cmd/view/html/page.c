@@ -104,6 +104,10 @@ void page_name_function(json_t *object, const struct function *function)
     page_set_text(object, "module", "%s", function->module);
     page_set_text(object, "source", "%s", source);
     json_object_set_new(object, "muted", json_boolean(function->muted));
+    if (function->sample_ns)
+        json_object_set_new(object, "estimated", json_true());
+    if (function->lacks_durations)
+        json_object_set_new(object, "untimed", json_true());
 }
 
 void page_set_numbers(json_t *object, const char *key, const struct profile_row *row)

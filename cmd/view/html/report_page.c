@@ -133,8 +133,12 @@ static void add_functions(struct html_page *page, const struct report *report,
         page_name_function(object, row.function);
         page_set_numbers(object, "numbers", &row);
         add_counters(json_add_list(object, "counters"), columns, &row);
-        add_histogram(object, &row.stats->totals);
-        page_add_slowest(json_add_list(object, "slowest"), lanes, &report->survey.slowest[index]);
+        /* The calls that were timed are only its first. */
+        add_histogram(object,
+                      row.function->lacks_durations ? &(struct histogram){0} : &row.stats->totals);
+        page_add_slowest(json_add_list(object, "slowest"), lanes,
+                         row.function->lacks_durations ? &(struct slowest){0}
+                                                       : &report->survey.slowest[index]);
     }
     metric_set_destroy(columns);
     json_set_count(page->document, "on_cpu_ns", profile_on_cpu_ns(&report->profile));

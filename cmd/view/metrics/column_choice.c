@@ -40,9 +40,12 @@ static void add_keys(const struct column_choice *choice, enum table_mode mode, c
     texts_free(&keys);
 }
 
-/* Only a trace with kernel events has their columns, so a script's columns do not move. */
+/* Only a trace with kernel events or estimates has their columns, so a script's columns do not
+ * move. */
 static bool is_among_all(const struct metric *metric, const struct profile *profile)
 {
+    if (metric->need == NEED_ESTIMATE)
+        return profile && profile->has_estimates;
     return metric->need != NEED_MODE || (profile && !(profile->lacking_modes >> metric->mode & 1));
 }
 
@@ -95,7 +98,8 @@ static void add_found_columns(struct column_choice *choice, const struct table_r
     if (choice->set->of_threads && has_several_hosts(request->profile))
         add_keys(choice, request->mode, "host", &choice->shown);
     for (const struct metric *metric = choice->set->metrics; metric->key; metric++)
-        if (metric->counter)
+        if (metric->counter ||
+            (metric->need == NEED_ESTIMATE && request->profile->has_estimates && !request->is_diff))
             add_once(&choice->shown, metric);
 }
 
@@ -168,7 +172,9 @@ void add_profile_columns(struct table *table, const struct column_choice *choice
 void add_profile_cells(struct table *table, const struct column_choice *choice,
                        const struct profile_row *row, bool is_marked)
 {
-    table_add_words(table, is_marked ? "*" : "");
+    table_add_words(table, is_marked                                                ? "*"
+                           : row->stats && !row->folded && row->function->sample_ns ? "~"
+                                                                                    : "");
     add_identity_cell(table, row);
     array_for_each(metric, chosen_metrics(choice, table->format))
         metric_add_cell(table, *metric, row);

@@ -1,5 +1,7 @@
 #include "cmd/view/metrics/metrics.h"
 
+#include <math.h>
+
 #include "cmd/view/text/call_words.h"
 
 #define NUMBER(name, expression)                                                                   \
@@ -31,15 +33,33 @@ static number_t sum_of(const struct profile_row *row, uint64_t sum)
     return row->per_run ? (number_t)sum / row->profile->runs : sum;
 }
 
+/* Where only some calls were timed, those say nothing of the rest. */
+static number_t average(const struct profile_row *row, const struct time_stats *timed,
+                        uint64_t all_ns, bool is_estimate)
+{
+    return time_average_ns(is_estimate ? &(struct time_stats){.sum_ns = all_ns} : timed,
+                           row->stats->calls);
+}
+
+/* The number of samples varies as a Poisson count does. This is its 95% interval. */
+static number_t sampling_error(const struct profile_row *row)
+{
+    double period_ns = row->function->sample_ns;
+
+    return sum_of(row, 1.96 * sqrt(MAX(stats_self_ns(row->stats), period_ns) * period_ns));
+}
+
 NUMBER(total, sum_of(row, stats_total_ns(row->stats)))
 NUMBER(self, sum_of(row, stats_self_ns(row->stats)))
 NUMBER(self_percent, percent_of_cpu(row, stats_self_ns(row->stats)))
 NUMBER(calls, sum_of(row, row->stats->calls))
-NUMBER(total_avg, time_average_ns(&row->stats->total, row->stats->calls))
+NUMBER(total_avg,
+       average(row, &row->stats->total, stats_total_ns(row->stats), row->function->lacks_durations))
 NUMBER(total_min, time_min_ns(&row->stats->total, row->stats->calls))
 NUMBER(total_max, row->stats->total.max_ns)
 NUMBER(total_stdv, time_deviation_percent(&row->stats->total, row->stats->calls))
-NUMBER(self_avg, time_average_ns(&row->stats->self, row->stats->calls))
+NUMBER(self_avg,
+       average(row, &row->stats->self, stats_self_ns(row->stats), row->function->sample_ns))
 NUMBER(self_min, time_min_ns(&row->stats->self, row->stats->calls))
 NUMBER(self_max, row->stats->self.max_ns)
 NUMBER(self_stdv, time_deviation_percent(&row->stats->self, row->stats->calls))
@@ -69,19 +89,28 @@ TEXT(source, function_source(row->function))
 static const struct metric of_functions[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
+    {"self-error", "Self +/-", VALUE_TIME, .number = sampling_error, .need = NEED_ESTIMATE},
     {"self-percent", "Self %", VALUE_PERCENT, .number = self_percent, .need = NEED_CPU},
-    {"calls", "Calls", VALUE_COUNT, .number = calls},
-    {"total-avg", "Total avg", VALUE_TIME, .number = total_avg, .need = NEED_CALLS},
-    {"total-min", "Total min", VALUE_TIME, .number = total_min, .need = NEED_CALLS},
-    {"total-max", "Total max", VALUE_TIME, .number = total_max, .need = NEED_CALLS},
-    {"total-stdv", "Total stdv", VALUE_PERCENT, .number = total_stdv, .need = NEED_CALLS},
-    {"self-avg", "Self avg", VALUE_TIME, .number = self_avg, .need = NEED_CALLS},
-    {"self-min", "Self min", VALUE_TIME, .number = self_min, .need = NEED_CALLS},
-    {"self-max", "Self max", VALUE_TIME, .number = self_max, .need = NEED_CALLS},
-    {"self-stdv", "Self stdv", VALUE_PERCENT, .number = self_stdv, .need = NEED_CALLS},
-    {"p50", "p50", VALUE_TIME, .number = p50, .need = NEED_PERCENTILES},
-    {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES},
-    {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES},
+    {"calls", "Calls", VALUE_COUNT, .number = calls, .basis = OF_COUNT},
+    {"total-avg", "Total avg", VALUE_TIME, .number = total_avg, .need = NEED_CALLS,
+     .basis = OF_AVERAGE},
+    {"total-min", "Total min", VALUE_TIME, .number = total_min, .need = NEED_CALLS,
+     .basis = OF_EACH_TOTAL},
+    {"total-max", "Total max", VALUE_TIME, .number = total_max, .need = NEED_CALLS,
+     .basis = OF_EACH_TOTAL},
+    {"total-stdv", "Total stdv", VALUE_PERCENT, .number = total_stdv, .need = NEED_CALLS,
+     .basis = OF_EACH_TOTAL},
+    {"self-avg", "Self avg", VALUE_TIME, .number = self_avg, .need = NEED_CALLS,
+     .basis = OF_AVERAGE},
+    {"self-min", "Self min", VALUE_TIME, .number = self_min, .need = NEED_CALLS,
+     .basis = OF_EACH_SELF},
+    {"self-max", "Self max", VALUE_TIME, .number = self_max, .need = NEED_CALLS,
+     .basis = OF_EACH_SELF},
+    {"self-stdv", "Self stdv", VALUE_PERCENT, .number = self_stdv, .need = NEED_CALLS,
+     .basis = OF_EACH_SELF},
+    {"p50", "p50", VALUE_TIME, .number = p50, .need = NEED_PERCENTILES, .basis = OF_EACH_TOTAL},
+    {"p90", "p90", VALUE_TIME, .number = p90, .need = NEED_PERCENTILES, .basis = OF_EACH_TOTAL},
+    {"p99", "p99", VALUE_TIME, .number = p99, .need = NEED_PERCENTILES, .basis = OF_EACH_TOTAL},
     PART_METRICS,
     {"tracer", "Tracer", VALUE_TIME, .number = tracer, .need = NEED_MEASURED},
     {"size", "Size", VALUE_COUNT, .number = size},
@@ -117,7 +146,7 @@ static const struct metric of_nodes[] = {
     {"total", "Total", VALUE_TIME, .number = total},
     {"self", "Self", VALUE_TIME, .number = self},
     {"percent", "Total %", VALUE_PERCENT, .number = total_percent, .need = NEED_CPU},
-    {"calls", "Calls", VALUE_COUNT, .number = calls},
+    {"calls", "Calls", VALUE_COUNT, .number = calls, .basis = OF_EACH_TOTAL},
     PART_METRICS,
     {"name", "Function", VALUE_TEXT, .text = label, .flags = INDENTED},
     {0},
@@ -142,7 +171,7 @@ TEXT(host, copy_text(row->thread->host))
 
 static const struct metric of_threads[] = {
     {"total", "Run time", VALUE_TIME, .number = run_time},
-    {"calls", "Calls", VALUE_COUNT, .number = thread_calls},
+    {"calls", "Calls", VALUE_COUNT, .number = thread_calls, .need = NEED_ALL_CALLS},
     {"stalled", "Stalled", VALUE_TIME, .number = stalled},
     {"tid", "TID", VALUE_ID, .number = tid, .flags = RISING},
     {"pid", "PID", VALUE_ID, .number = pid, .flags = RISING},
@@ -276,9 +305,32 @@ static const struct counted *counted_in(const struct metric *metric, const struc
     return sums->total.unknowns ? NULL : &sums->total;
 }
 
+static bool lacks_basis(enum metric_basis basis, const struct function *function)
+{
+    switch (basis) {
+    case OF_COUNT:
+        return function->lacks_calls;
+    case OF_AVERAGE:
+        return function->lacks_calls || (function->lacks_durations && function->muted);
+    case OF_EACH_TOTAL:
+        return function->lacks_durations;
+    case OF_EACH_SELF:
+        return function->lacks_durations || function->sample_ns;
+    default:
+        return false;
+    }
+}
+
 bool metric_has_data(const struct metric *metric, const struct profile_row *row)
 {
+    if (metric->basis &&
+        (row->folded ? row->profile->has_estimates : lacks_basis(metric->basis, row->function)))
+        return false;
     switch (metric->need) {
+    case NEED_ALL_CALLS:
+        return !row->profile->lacks_calls;
+    case NEED_ESTIMATE:
+        return row->function->sample_ns;
     case NEED_SWITCHES:
         return !row->profile->lacks_switches;
     case NEED_MODE:
@@ -292,11 +344,11 @@ bool metric_has_data(const struct metric *metric, const struct profile_row *row)
 
 bool metric_has_value(const struct metric *metric, const struct profile_row *row)
 {
+    if (!metric_has_data(metric, row))
+        return false;
     if (metric->need == NEED_CALLS || metric->need == NEED_PERCENTILES)
         return row->stats->calls;
-    if (metric->need == NEED_CPU)
-        return !is_time_off_cpu(row);
-    return metric_has_data(metric, row);
+    return metric->need != NEED_CPU || !is_time_off_cpu(row);
 }
 
 number_t metric_number(const struct metric *metric, const struct profile_row *row)
@@ -378,6 +430,7 @@ void function_to_json(json_t *object, const struct function *function)
     else
         json_object_set_new(object, "line", json_null());
     json_object_set_new(object, "muted", json_boolean(function->muted));
+    json_object_set_new(object, "estimated", json_boolean(function->sample_ns));
 }
 
 void add_identity_cell(struct table *table, const struct profile_row *row)

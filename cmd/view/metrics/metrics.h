@@ -31,13 +31,19 @@ enum metric_need {
     NEED_SWITCHES,
     NEED_MODE,
     NEED_COUNTER,
+    NEED_ESTIMATE,
+    NEED_ALL_CALLS,
 };
+
+/* What must be known of a function's calls, which under --profile it may not be. */
+enum metric_basis { OF_SUMS, OF_COUNT, OF_AVERAGE, OF_EACH_TOTAL, OF_EACH_SELF };
 
 struct metric {
     const char *key;
     const char *title;
     enum value_kind kind;
     enum metric_need need;
+    enum metric_basis basis;
     number_t (*number)(const struct profile_row *row);
     char *(*text)(const struct profile_row *row); /* for VALUE_TEXT; the caller frees it */
     /* Under NEED_COUNTER and NEED_MODE, these take the place of `number`. */

@@ -163,7 +163,8 @@ struct graph_remarks print_graph(const struct result *result, const struct graph
                                  const struct profile *profile)
 {
     struct graph graph = {tree, catalog, profile, request,
-                          .whole = {.lacks_switches = tree->lacks_switches || !tree->wants_parts,
+                          .whole = {.has_estimates = profile->has_estimates,
+                                    .lacks_switches = tree->lacks_switches || !tree->wants_parts,
                                     .lacking_modes = tree->wants_parts ? tree->lacking_modes : ~0U,
                                     .run_ns = tree->nodes.items[0].sums.total_ns}};
     struct table table = table_start(result, "nodes");

@@ -40,9 +40,15 @@ void add_tracer_note(texts_t *notes, const struct profile *profile, bool rows_ar
 void add_muting_note(texts_t *notes, const struct catalog *catalog)
 {
     size_t count = 0;
+    bool has_estimates = false;
 
-    array_for_each(function, &catalog->functions)
+    array_for_each(function, &catalog->functions) {
         count += (*function)->muted;
+        has_estimates |= (*function)->sample_ns;
+    }
+    if (has_estimates)
+        texts_add(notes,
+                  "some times are estimates from samples (~); what is not known is left out");
     if (count)
         texts_add(notes,
                   "%s function%s muted: the numbers of one are only what was seen before that, and "

@@ -51,6 +51,13 @@ static void add_headings(struct page *page, struct table *table)
     }
 }
 
+/* A count is of all the function's calls, on whatever path. */
+static bool lacks_calls(const struct page *page, uint32_t node)
+{
+    return subject_function(page->subject, tree_of(page)->shape.nodes.items[node].function)
+        ->lacks_durations;
+}
+
 static void add_changes(const struct page *page, uint32_t node, struct table *table)
 {
     struct tree_sums sums[SIDES] = {tree_of(page)->sums[OLD].items[node],
@@ -58,7 +65,10 @@ static void add_changes(const struct page *page, uint32_t node, struct table *ta
 
     table_add_change(table, change_of(page, sums[OLD].total_ns, sums[NEW].total_ns));
     table_add_change(table, change_of(page, sums[OLD].self_ns, sums[NEW].self_ns));
-    table_add_change(table, change_of(page, sums[OLD].calls, sums[NEW].calls));
+    if (lacks_calls(page, node))
+        table_add_blank(table, "-");
+    else
+        table_add_change(table, change_of(page, sums[OLD].calls, sums[NEW].calls));
     for (int side = OLD; side < SIDES; side++) {
         if (sums[side].calls || sums[side].total_ns)
             table_add_number(table, per_run(page, side, sums[side].total_ns));
@@ -87,7 +97,10 @@ static void add_cells(const struct page *page, uint32_t node, struct table *tabl
                                                       : STYLE_DIM;
     table_add_number(table, sums[node].total_ns);
     table_add_number(table, sums[node].self_ns);
-    table_add_number(table, sums[node].calls);
+    if (lacks_calls(page, node))
+        table_add_blank(table, "-");
+    else
+        table_add_number(table, sums[node].calls);
 }
 
 static uint32_t function_of(const struct page *page, uint32_t node)

@@ -51,7 +51,8 @@ static struct run_function function_values(const struct function *function,
     /* How often a thread is switched out is up to the machine. */
     if (is_off_cpu(function->kind))
         return (struct run_function){.self = total, .total = total};
-    return (struct run_function){{stats_self_ns(stats), 0}, total, .calls = stats->calls};
+    return (struct run_function){
+        {stats_self_ns(stats), 0}, total, .calls = function->lacks_calls ? 0 : stats->calls};
 }
 
 static struct run_values values_of_run(const struct run_set *set, const struct run *run,
@@ -98,7 +99,8 @@ static struct run_values measure_run(const struct run_set *set, const struct tra
     }
     values.program_taken_ns = values.program.working_ns - compensated->program.working_ns;
     values.cpu_taken_ns = values.cpu_ns - compensated->cpu_ns;
-    values.outer_hooks_ns = MAX(outer_ps, 0) / 1000;
+    /* Counted calls have no such hooks, and the timed ones are few. */
+    values.outer_hooks_ns = profile.has_estimates ? 0 : MAX(outer_ps, 0) / 1000;
     profile_deinit(&profile);
     return values;
 }

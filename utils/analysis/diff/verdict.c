@@ -303,9 +303,23 @@ static struct change judge_program(const struct judgement *judgement, enum measu
                                               .overhead = overhead});
 }
 
+/* A function that only samples have seen is not among the program's calls. */
+static bool lacks_calls(const struct judgement *judgement, const struct function_pair *pair)
+{
+    for (int side = OLD; side < SIDES; side++) {
+        if (pair && pair->sides[side] && pair->sides[side]->lacks_calls)
+            return true;
+        if (!pair && judgement->sides[side].sum.lacks_calls)
+            return true;
+    }
+    return false;
+}
+
 struct change judge_calls(const struct judgement *judgement, const struct function_pair *pair,
                           size_t picked)
 {
+    if (lacks_calls(judgement, pair))
+        return (struct change){.verdict = VERDICT_UNKNOWN};
     return judge(judgement, (struct question){pair, CALLS, FALSE_ALARM / picked,
                                               .least_share = LEAST_CALLS_CHANGE});
 }

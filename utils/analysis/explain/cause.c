@@ -133,6 +133,10 @@ static struct cause judge_calls_of(struct cause_search *search, uint32_t node)
 
     if (working_ns <= (1 - BYSTANDER_SHARE) * cause.excess_ns)
         return cause;
+    /* Samples do not tell how often it was called. */
+    if (node &&
+        search->catalog->functions.items[calls->tree.nodes.items[node].function]->lacks_durations)
+        return cause;
     if (usual.calls < RARE_CALLS && node != search->fork && outlasts_peers(calls, node)) {
         measure_from(search, node);
         return judge_calls_of(search, node);

@@ -367,6 +367,7 @@ static struct run_counters *add_runs(struct profile *profile, const struct trace
         profile->lacks_switches |= run_lacks_switches(trace, run);
         profile->lacking_modes |= unrecorded_modes(trace, run);
         profile->is_compensated_unasked |= trace->timing.compensate && !trace->timing.is_chosen;
+        profile->has_estimates |= trace_fact(trace, run, PROFILE_TOPIC, NULL) != NULL;
         profile->runs++;
         counters[i] = counters_add_run(&profile->counters, trace, run);
     }
@@ -393,6 +394,23 @@ static struct id_range add_threads(struct profile *profile, const struct trace *
                                       .is_hidden = thread->is_hidden});
     }
     return range;
+}
+
+static void add_counts(struct profile *profile, const struct trace *trace, struct id_range threads,
+                       const uint32_t *indexes)
+{
+    struct thread_stats *rows = profile->threads.items + profile->threads.count - threads.count;
+
+    array_for_each(count, &trace->counts) {
+        if (count->thread - threads.first < threads.count &&
+            !trace->threads.items[count->thread].is_hidden) {
+            profile->functions.items[indexes[count->function]].calls += count->calls;
+            rows[count->thread - threads.first].calls += count->calls;
+        }
+    }
+    for (size_t i = 0; i < trace->functions.count; i++)
+        profile->lacks_calls |=
+            trace->traits.items[i].lacks_calls && trace->functions.items[i].kind != FUNCTION_OTHER;
 }
 
 static enum stats_detail detail_wanted(const struct profile *profile)
@@ -466,6 +484,7 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
         free(workers[i].open_calls);
         array_free(&workers[i].off_cpu);
     }
+    add_counts(profile, trace, threads, indexes);
     for (uint32_t i = 0; i < threads.count; i++) {
         profile->calls += fold.threads[i].calls;
         profile->run_ns += fold.threads[i].run_ns;
@@ -481,6 +500,8 @@ void profile_merge(struct profile *into, const struct profile *from)
     for (size_t index = 0; index < from->functions.count; index++)
         stats_merge(&into->functions.items[index], &from->functions.items[index]);
     into->is_compensated_unasked |= from->is_compensated_unasked;
+    into->has_estimates |= from->has_estimates;
+    into->lacks_calls |= from->lacks_calls;
     into->lacks_switches |= from->lacks_switches;
     into->lacking_modes |= from->lacking_modes;
     counters_merge(&into->counters, &from->counters);

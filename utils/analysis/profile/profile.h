@@ -37,6 +37,8 @@ struct profile {
     struct tree_sink paths; /* if it is set, the same pass gives each block's tree to it */
 
     bool is_compensated_unasked;
+    bool has_estimates; /* some run is of --profile */
+    bool lacks_calls;   /* and its sums of calls are short of some that had hooks */
     bool lacks_switches;
     unsigned lacking_modes; /* a bit for each kernel mode that some run did not record */
     uint32_t runs;

@@ -141,6 +141,17 @@ static bool add_early_call(struct trace *trace, const struct run *run, struct ea
     return true;
 }
 
+static bool add_count(struct trace *trace, const struct run *run, struct count_entry count)
+{
+    if (count.thread >= run->threads.count || count.function >= run->functions.count ||
+        count.calls >= MAX_TIME_NS)
+        return trace->damage.places;
+    count.thread += run->threads.first;
+    count.function += run->functions.first;
+    array_add(&trace->counts, count);
+    return true;
+}
+
 /* On success, the entry's texts are the trace's. */
 static bool take_entry(struct loader *loader, enum entry_type type, union any_entry *entry)
 {
@@ -184,7 +195,7 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_EARLY_CALL:
         return add_early_call(loader->trace, run, entry->early_call);
     case ENTRY_COUNT:
-        return true;
+        return add_count(loader->trace, run, entry->count);
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
     case ENTRY_PATTERN:
@@ -271,6 +282,18 @@ static void note_kernel_events(struct run *run, const struct block_header *heade
         run->kernel_end_ns = MAX(run->kernel_end_ns, header->end_ns);
 }
 
+static void mark_counted_functions(struct trace *trace, const struct run *run)
+{
+    const struct fact_entry *profile = trace_fact(trace, run, PROFILE_TOPIC, NULL);
+
+    for (uint32_t i = 0; profile && i < run->functions.count; i++) {
+        struct function_traits *traits = &trace->traits.items[run->functions.first + i];
+
+        traits->lacks_durations = traits->muted;
+        traits->lacks_calls = traits->muted && !same_text(profile->name, PROFILE_WITH_COUNTS);
+    }
+}
+
 /* No later id shows that a run's last functions were lost, but its calls may still use them. */
 static void finish_run(struct loader *loader)
 {
@@ -279,6 +302,7 @@ static void finish_run(struct loader *loader)
     if (!loader->trace->runs.count)
         return;
     run = array_last(&loader->trace->runs);
+    mark_counted_functions(loader->trace, run);
     run->may_lack_functions =
         fill_up_to(loader, ENTRY_FUNCTION, &run->functions, run->functions.count + UINT64_C(1));
 }

@@ -104,6 +104,15 @@ void trace_add_functions(struct trace *trace, uint32_t run, const struct functio
         trace->runs.items[run].functions.first += count;
     array_for_each(early, &trace->early_calls)
         early->function += early->function >= place ? count : 0;
+    array_for_each(counted, &trace->counts)
+        counted->function += counted->function >= place ? count : 0;
+}
+
+void trace_drop_counts(struct trace *trace)
+{
+    array_for_each(traits, &trace->traits)
+        traits->lacks_calls |= traits->lacks_durations;
+    trace->counts.count = 0;
 }
 
 void trace_close(struct trace *trace)
@@ -128,6 +137,7 @@ void trace_close(struct trace *trace)
         entry_free(ENTRY_FACT, fact);
     array_free(&trace->facts);
     array_free(&trace->early_calls);
+    array_free(&trace->counts);
     array_free(&trace->traits);
     array_free(&trace->runs);
     array_free(&trace->modules);

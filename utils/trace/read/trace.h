@@ -61,6 +61,10 @@ static inline uint64_t run_extent_ns(const struct run *run)
 
 struct function_traits {
     bool muted;
+    /* Under --profile. */
+    bool lacks_durations; /* some of its calls were not timed */
+    bool lacks_calls;     /* nor counted, as far as this reading goes */
+    uint64_t sample_ns;   /* if its self time is an estimate, the time between samples; else 0 */
     enum mark_color color;
 };
 
@@ -96,6 +100,7 @@ struct trace {
     ARRAY(struct trace_thread) threads;
     ARRAY(struct fact_entry) facts;
     ARRAY(struct early_call_entry) early_calls;
+    ARRAY(struct count_entry) counts;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct timing timing;
     struct block_filter *filter; /* null if it has none */
@@ -118,6 +123,9 @@ void trace_close(struct trace *trace);
 /* Puts them after the run's own, and takes their texts. Later runs' functions get new numbers. */
 void trace_add_functions(struct trace *trace, uint32_t run, const struct function_entry *functions,
                          uint32_t count);
+
+/* A count says nothing of when or under what its calls were, so it is void for a part of them. */
+void trace_drop_counts(struct trace *trace);
 
 /* The same trace, with the hooks' cost left in its times. */
 static inline struct trace trace_as_measured(const struct trace *trace)

@@ -10,6 +10,8 @@
  * @property {string | null} [module]
  * @property {string | null} [source]
  * @property {boolean} [muted]
+ * @property {boolean} [estimated] its self time is from samples
+ * @property {boolean} [untimed] its total is too, and its calls are not known by caller
  */
 
 /**

@@ -109,7 +109,8 @@ function choice(titles, choose) {
 
 /** @param {Named} named */
 function badges(named) {
-  return [named.kind !== "function" && KIND_TITLES[named.kind], named.muted && "muted"]
+  return [named.kind !== "function" && KIND_TITLES[named.kind], named.muted && "muted",
+    named.estimated && "estimated"]
     .map(text => text && make("span", {className: "badge"}, text));
 }
 

@@ -86,7 +86,8 @@ class ReportPage {
       facts: node => /** @type {[string, string][]} */ ([
         ...this.hasOffCpu ? [["Total", timeText(tree.total[node])]] : [],
         [this.hasOffCpu ? "On the CPU" : "Total", this.shareText(this.onCpuTimes[node])],
-        ...node ? [["Self", timeText(tree.self[node])], ["Calls", countText(tree.calls[node])]] : [],
+        ...node ? [["Self", timeText(tree.self[node])]] : [],
+        ...node && !this.data.functions[tree.function[node]].untimed ? [["Calls", countText(tree.calls[node])]] : [],
       ]),
     };
   }
@@ -203,7 +204,7 @@ class ReportPage {
     const {edges, functions} = this.data;
     return [...edges[own].keys()].filter(edge => edges[own][edge] === index).map(edge => ({
       label: labelOf(functions[edges[other][edge]]),
-      remark: `${countText(edges.calls[edge])}×`,
+      remark: functions[edges.callee[edge]].untimed ? "" : `${countText(edges.calls[edge])}×`,
       figure: briefTimeText(edges.total[edge]),
       share: edges.total[edge] / functions[index].numbers.total_ns,
       follow: () => this.shell.select(edges[other][edge], null),

@@ -1,0 +1,32 @@
+/* interpreters COUNT ROUNDS: that many threads, each running the workload in its own Duktape. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "../programs/real/duktape_workload.h"
+
+enum { MOST_THREADS = 64 };
+
+static int rounds;
+
+static void *interpret(void *unused)
+{
+    if (run_workload(rounds))
+        abort();
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    long count = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
+    pthread_t threads[MOST_THREADS];
+
+    if (count <= 0 || count > MOST_THREADS)
+        return 2;
+    rounds = (int)strtol(argv[2], NULL, 10);
+    for (long i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, interpret, NULL))
+            abort();
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}

@@ -1,0 +1,15 @@
+/*
+ * Makes one profile of a recording's timed calls and its samples. It copies the trace to a
+ * temporary file, with the samples as inherited calls (placing.h), and reads that from then on. So
+ * filters, ranges and every view work as they do for any trace.
+ */
+#ifndef FTR_UTILS_SAMPLING_ESTIMATION_H
+#define FTR_UTILS_SAMPLING_ESTIMATION_H
+
+#include "utils/trace/read/trace.h"
+
+/* Call it before a filter is added. Without samples of --profile, or on failure, it changes
+ * nothing. */
+bool trace_add_estimates(struct trace *trace, struct error *error);
+
+#endif

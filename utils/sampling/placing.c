@@ -1,0 +1,312 @@
+#include "utils/sampling/placing.h"
+
+#include "utils/filter/group_filter.h"
+#include "utils/trace/read/reader.h"
+
+/* A sample stands for no more, as there may be none in the kernel or while they are lost. */
+enum { MOST_PERIODS = 16 };
+/* Added to a function's samples, so that one or two in a hook do not take all of its time. */
+enum { PRIOR_SAMPLES = 2 };
+
+/* A part of a sample's stack. */
+struct frames {
+    const uint32_t *items;
+    size_t count;
+};
+
+struct placed_function {
+    struct frames held; /* what its last sample had inside it */
+    uint64_t held_ns;   /* how much more of its self time that may stand for */
+    /* Of the samples in its self time, as the first pass has counted them. */
+    uint64_t samples;
+    uint64_t counting_samples;
+    /* Its last place in the stack that is being matched, if the stamp is the current one. */
+    uint64_t stamp;
+    size_t last_place;
+};
+
+struct timed_call {
+    uint32_t function;
+    size_t first_frame; /* of the thread's open frames, the first that is inside it */
+};
+
+struct placed_thread {
+    struct call_encoder encoder;
+    ARRAY(struct timed_call) calls;
+    ARRAY(uint32_t) frames; /* the sampled ones that are open, outermost first */
+    const struct timer_sample *next, *end;
+    uint64_t now_ns;
+    enum note_type note_type; /* of arguments, which must wait for their entry; else 0 */
+    bytes_t note;
+};
+
+struct placing {
+    const struct run_samples *samples;
+    uint64_t most_held_ns;
+    bool compensates;
+    struct trace_writer *writer; /* null in the first pass */
+    struct placed_function *functions;
+    uint8_t *estimates;
+    uint64_t stamp;
+    struct map bridges; /* the last frames that were seen between two timed functions */
+    struct map threads;
+};
+
+static enum function_kind kind_of(const struct placing *placing, uint32_t function)
+{
+    struct id_range known = placing->samples->run->functions;
+
+    return function < known.count
+               ? placing->samples->trace->functions.items[known.first + function].kind
+               : FUNCTION_OTHER;
+}
+
+/* A sample can find such a function outside its call, just before its hook or just after. */
+static bool is_always_timed(const struct placing *placing, uint32_t function)
+{
+    const struct run_samples *samples = placing->samples;
+    enum function_kind kind = kind_of(placing, function);
+
+    return kind != FUNCTION_OTHER && kind != FUNCTION_LIBRARY &&
+           !samples->trace->traits.items[samples->run->functions.first + function].muted;
+}
+
+/* What the stack has inside the timed calls. It lacks those that are inlined or have tail-called.
+ */
+static struct frames inside_timed_calls(struct placing *placing, const struct placed_thread *thread,
+                                        const struct sampled_stack *stack)
+{
+    size_t depth = thread->calls.count;
+
+    placing->stamp++;
+    for (size_t i = 0; i < stack->count; i++) {
+        placing->functions[stack->frames[i]].stamp = placing->stamp;
+        placing->functions[stack->frames[i]].last_place = i;
+    }
+    for (size_t i = depth; i-- > depth - MIN(depth, MOST_STACK_FRAMES);) {
+        uint32_t function = thread->calls.items[i].function;
+        size_t place = placing->functions[function].last_place + 1;
+
+        /* An outer call of a counted function says nothing of a frame of the same name. */
+        if (placing->functions[function].stamp == placing->stamp &&
+            (i + 1 == depth || is_always_timed(placing, function)))
+            return (struct frames){stack->frames + place, stack->count - place};
+    }
+    return (struct frames){stack->frames, stack->count};
+}
+
+static void close_frames(struct placed_thread *thread, size_t kept)
+{
+    for (; thread->frames.count > kept; thread->frames.count--)
+        encoder_leave(&thread->encoder, thread->now_ns, CALL_RETURNED);
+}
+
+/* Makes these the frames that are open inside the innermost timed call. */
+static void open_frames(struct placing *placing, struct placed_thread *thread, struct frames frames)
+{
+    const struct timed_call *call = array_last(&thread->calls);
+    size_t place = call->first_frame;
+
+    if (!placing->writer)
+        return;
+    for (size_t i = 0; i < frames.count && place + thread->calls.count + 1 < MAX_DEPTH; i++) {
+        uint32_t function = frames.items[i];
+
+        if (is_always_timed(placing, function))
+            continue;
+        if (place >= thread->frames.count || thread->frames.items[place] != function) {
+            close_frames(thread, place);
+            array_add(&thread->frames, function);
+            encoder_inherit(&thread->encoder, thread->now_ns, function);
+            placing->estimates[function] |= ESTIMATED_TOTAL | ESTIMATED_SELF;
+            placing->estimates[call->function] |= ESTIMATED_SELF;
+        }
+        place++;
+    }
+    close_frames(thread, place);
+}
+
+/* Gives the time up to then to what is held for the innermost timed call. */
+static void spend(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
+{
+    struct placed_function *placed = &placing->functions[array_last(&thread->calls)->function];
+    uint64_t held_ns = MIN(until_ns - thread->now_ns, placed->held_ns);
+
+    if (held_ns) {
+        open_frames(placing, thread, placed->held);
+        thread->now_ns += held_ns;
+        placed->held_ns -= held_ns;
+        if (placed->counting_samples && placing->compensates && placing->writer)
+            encoder_pause(&thread->encoder, thread->now_ns,
+                          (double)held_ns * placed->counting_samples /
+                              (double)(placed->samples + PRIOR_SAMPLES));
+    }
+    if (thread->now_ns < until_ns)
+        open_frames(placing, thread, (struct frames){0});
+    thread->now_ns = until_ns;
+}
+
+static void take_step(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
+{
+    uint32_t function = thread->calls.count ? array_last(&thread->calls)->function : 0;
+    bool takes_samples = thread->calls.count && !is_kernel_side(kind_of(placing, function));
+
+    for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
+        struct placed_function *placed = &placing->functions[function];
+        const struct timer_sample *sample = thread->next;
+
+        if (!takes_samples || sample->time_ns < thread->now_ns)
+            continue;
+        if (!placing->writer) {
+            placed->samples++;
+            placed->counting_samples += sample->place == IN_GENERATED_CODE;
+        }
+        if (sample->place != IN_PROGRAM)
+            continue;
+        placed->held = inside_timed_calls(placing, thread, sample->stack);
+        placed->held_ns = placing->most_held_ns;
+        spend(placing, thread, sample->time_ns);
+    }
+    if (takes_samples && thread->now_ns < until_ns)
+        spend(placing, thread, until_ns);
+    thread->now_ns = MAX(thread->now_ns, until_ns);
+}
+
+/* The frames between the innermost timed call and a call of `function` that starts now. */
+static struct frames find_bridge(struct placing *placing, const struct placed_thread *thread,
+                                 uint32_t function)
+{
+    uint64_t key = (uint64_t)array_last(&thread->calls)->function << 32 | function;
+    struct frames next = {0}, *known;
+
+    if (is_kernel_side(kind_of(placing, function)))
+        return next;
+    if (thread->next < thread->end && thread->next->stack)
+        next = inside_timed_calls(placing, thread, thread->next->stack);
+    for (size_t i = 0; i < next.count; i++) {
+        if (next.items[i] == function) {
+            known = map_intern(&placing->bridges, key, sizeof *known);
+            return *known = (struct frames){next.items, i};
+        }
+        /* The sample is of a call that has another caller. */
+        if (is_always_timed(placing, next.items[i]))
+            break;
+    }
+    known = map_get(&placing->bridges, key);
+    return known ? *known : (struct frames){0};
+}
+
+static void write_event(struct placing *placing, struct placed_thread *thread,
+                        const struct stored_event *event)
+{
+    if (!placing->writer)
+        return;
+    if (thread->note_type)
+        encoder_note(&thread->encoder, event->time_ns, thread->note_type, thread->note.items,
+                     thread->note.count);
+    encoder_put_event(&thread->encoder, event);
+}
+
+static void take_event(struct placing *placing, struct placed_thread *thread,
+                       const struct stored_event *event)
+{
+    bool is_uncharged = event->operation == OP_STALL || event->operation == OP_PAUSE;
+
+    take_step(placing, thread, event->time_ns - (is_uncharged ? event->amount : 0));
+    thread->now_ns = event->time_ns;
+    if (event->operation == OP_NOTE && event->id == NOTE_ARGUMENTS) {
+        thread->note_type = event->id;
+        thread->note.count = 0;
+        bytes_put(&thread->note, event->note.next, event->note.left);
+        return;
+    }
+    if (thread->calls.count && !is_uncharged)
+        open_frames(placing, thread,
+                    operation_enters(event->operation)
+                        ? find_bridge(placing, thread, event->function)
+                        : (struct frames){0});
+    write_event(placing, thread, event);
+    thread->note_type = 0;
+    if (operation_enters(event->operation))
+        array_add(&thread->calls, {event->function, thread->frames.count});
+    else if (operation_leaves(event->operation))
+        thread->calls.count--;
+}
+
+static struct placed_thread *thread_of(struct placing *placing, const struct call_event *event)
+{
+    const struct run_samples *samples = placing->samples;
+    struct placed_thread *thread = map_get(&placing->threads, event->thread);
+    const samples_t *list;
+
+    if (thread)
+        return thread;
+    thread = map_intern(&placing->threads, event->thread, sizeof *thread);
+    thread->now_ns = event->time_ns;
+    if (placing->writer)
+        encoder_init(&thread->encoder, placing->writer,
+                     event->thread - samples->run->threads.first);
+    list = map_get(&samples->by_tid, samples->trace->threads.items[event->thread].entry.tid);
+    if (list) {
+        thread->next = list->items + array_count_up_to(list, time_ns, event->time_ns);
+        thread->end = list->items + list->count;
+    }
+    return thread;
+}
+
+static void thread_destroy(void *pointer)
+{
+    struct placed_thread *thread = pointer;
+
+    if (thread->encoder.writer)
+        encoder_deinit(&thread->encoder);
+    array_free(&thread->calls);
+    array_free(&thread->frames);
+    array_free(&thread->note);
+    free(thread);
+}
+
+static void take_calls(struct placing *placing)
+{
+    const struct trace *trace = placing->samples->trace;
+    const struct run *run = placing->samples->run;
+    AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
+    struct placed_thread *thread = NULL;
+    struct reader reader;
+    uint32_t index = 0;
+
+    memset(chosen + run->threads.first, true, run->threads.count);
+    reader =
+        reader_open(trace, IN_FILE_ORDER, WITH_ALL_NOTES | WITH_PAUSES | WITH_THREAD_ENDS, chosen);
+    for (struct call_event event; reader_next(&reader, &event);) {
+        if (!thread || index != event.thread)
+            thread = thread_of(placing, &event);
+        index = event.thread;
+        if (event.kind != EVENT_THREAD_END) {
+            struct stored_event stored = as_stored(event, run->functions.first);
+
+            take_event(placing, thread, &stored);
+        } else if (event.time_ns >= trace->threads.items[index].end_ns) {
+            thread_destroy(map_remove(&placing->threads, index));
+            thread = NULL;
+        }
+    }
+    reader_close(&reader);
+    map_clear(&placing->threads, thread_destroy);
+}
+
+uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bool compensates,
+                       struct trace_writer *writer)
+{
+    uint32_t count = run_samples_function_count(samples);
+    AUTO_FREE struct placed_function *functions = allocate(count + 1, sizeof *functions);
+    struct placing placing = {samples,   MOST_PERIODS * MIN(period_ns, NS_PER_S), compensates, NULL,
+                              functions, .estimates = allocate(count, 1)};
+
+    /* Without this first pass, each function would keep all of its time up to its first sample. */
+    take_calls(&placing);
+    placing.writer = writer;
+    take_calls(&placing);
+    map_clear(&placing.bridges, free);
+    return placing.estimates;
+}

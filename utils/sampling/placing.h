@@ -1,0 +1,27 @@
+/*
+ * Shares a timed call's self time out among the functions that samples have found inside it, as
+ * inherited calls. So the timed calls keep their totals, and all self times still add up.
+ *
+ * A sample stands for its timed function's self time since that function's sample before. Where the
+ * function's steps are shorter than the period, that spreads the sample over several calls. The
+ * frames between a timed call and its timed caller come from the next sample that has both.
+ *
+ * The cost of counting is the share of a timed function's samples that were in the counting code.
+ * Compensation takes that share from each of its steps alike, so that no one call stands out.
+ */
+#ifndef FTR_UTILS_SAMPLING_PLACING_H
+#define FTR_UTILS_SAMPLING_PLACING_H
+
+#include "utils/sampling/samples.h"
+#include "utils/trace/write/writer.h"
+
+enum estimate {
+    ESTIMATED_SELF = 1,  /* samples have shared out its self time */
+    ESTIMATED_TOTAL = 2, /* they have given it time */
+};
+
+/* Writes the run's calls. Returns each function's estimates, for the caller to free. */
+uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bool compensates,
+                       struct trace_writer *writer);
+
+#endif

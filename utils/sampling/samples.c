@@ -1,0 +1,220 @@
+#include "utils/sampling/samples.h"
+
+#include "libmcount/abi/pool.h"
+#include "utils/base/text.h"
+#include "utils/symbol/name.h"
+
+#define NO_FUNCTION UINT32_MAX
+
+/* What a sample and a function's entry both know of a function. */
+struct identity {
+    const char *module; /* without its folder, as one of the two may have followed a link */
+    const char *symbol;
+    uint64_t address;
+};
+
+typedef int identity_order_t(struct identity a, struct identity b);
+
+struct ordering {
+    const struct run_samples *samples;
+    identity_order_t *order;
+};
+
+static const struct function_entry *entry_of(const struct run_samples *samples, uint32_t function)
+{
+    return &samples->trace->functions.items[samples->run->functions.first + function];
+}
+
+static struct identity identity_of(const struct run_samples *samples, uint32_t function)
+{
+    const struct function_entry *entry = entry_of(samples, function);
+
+    return (struct identity){basename(samples->trace->modules.items[entry->module].path),
+                             entry->symbol, entry->address};
+}
+
+static int order_by_address(struct identity a, struct identity b)
+{
+    return a.address != b.address ? COMPARE(a.address, b.address) : strcmp(a.module, b.module);
+}
+
+static int order_by_name(struct identity a, struct identity b)
+{
+    size_t first = symbol_stem_length(a.symbol), second = symbol_stem_length(b.symbol);
+
+    return (first != second ? COMPARE(first, second) : memcmp(a.symbol, b.symbol, first))
+               ?: strcmp(a.module, b.module);
+}
+
+static int compare_functions(const void *left, const void *right, void *context)
+{
+    const struct ordering *ordering = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+    return ordering->order(identity_of(ordering->samples, a), identity_of(ordering->samples, b))
+               ?: COMPARE(a, b);
+}
+
+static uint32_t *sorted_functions(const struct run_samples *samples, identity_order_t *order)
+{
+    uint32_t count = samples->run->functions.count, *functions = allocate(count, sizeof *functions);
+
+    for (uint32_t i = 0; i < count; i++)
+        functions[i] = i;
+    qsort_r(functions, count, sizeof *functions, compare_functions,
+            &(struct ordering){samples, order});
+    return functions;
+}
+
+static uint32_t search(const struct run_samples *samples, const uint32_t *sorted,
+                       identity_order_t *order, struct identity wanted)
+{
+    uint32_t count = samples->run->functions.count, low = 0, high = count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+
+        if (order(identity_of(samples, sorted[middle]), wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && !order(identity_of(samples, sorted[low]), wanted) ? sorted[low]
+                                                                            : NO_FUNCTION;
+}
+
+static uint32_t find_function(const struct run_samples *samples, const struct kernel_symbol *symbol)
+{
+    struct identity wanted = {basename(symbol->module), symbol->name, symbol->address};
+    uint32_t found = symbol->address
+                         ? search(samples, samples->by_address, order_by_address, wanted)
+                         : NO_FUNCTION;
+
+    if (found != NO_FUNCTION || !*symbol->name)
+        return found;
+    found = search(samples, samples->by_name, order_by_name, wanted);
+    /* A cold part is its function's. So is a clone, whose paired hooks name the original. */
+    return found != NO_FUNCTION && symbol->name[symbol_stem_length(symbol->name)] &&
+                   (strstr(symbol->name, ".cold") ||
+                    entry_of(samples, found)->kind == FUNCTION_PAIRED)
+               ? found
+               : NO_FUNCTION;
+}
+
+static uint32_t module_for(struct run_samples *samples, const char *path)
+{
+    struct id_range known = samples->run->modules;
+
+    for (uint32_t i = 0; i < known.count; i++)
+        if (same_text(samples->trace->modules.items[known.first + i].path, path))
+            return i;
+    /* Samples mostly stay in the module that came last. */
+    for (size_t i = samples->new_modules.count; i-- > 0;)
+        if (same_text(samples->new_modules.items[i].path, path))
+            return known.count + i;
+    array_add(&samples->new_modules, {.path = copy_text(path)});
+    return known.count + samples->new_modules.count - 1;
+}
+
+static uint32_t function_for(struct run_samples *samples, const struct kernel_symbol *symbol)
+{
+    uint32_t *known;
+
+    array_extend(&samples->by_symbol, symbol->index + 1);
+    known = &samples->by_symbol.items[symbol->index];
+    if (!*known)
+        *known = find_function(samples, symbol) + 1;
+    if (!*known) {
+        array_add(&samples->new_functions, {.module = module_for(samples, symbol->module),
+                                            .address = symbol->address,
+                                            .size = symbol->size,
+                                            .symbol = copy_text(symbol->name),
+                                            .kind = FUNCTION_OTHER});
+        *known = run_samples_function_count(samples);
+    }
+    return *known - 1;
+}
+
+static int compare_stacks(const void *left, const void *right, void *unused)
+{
+    const struct sampled_stack *a = left, *b = right;
+
+    (void)unused;
+    return COMPARE(a->count, b->count)
+               ?: memcmp(a->frames, b->frames, a->count * sizeof *a->frames);
+}
+
+static const struct sampled_stack *intern_stack(struct run_samples *samples,
+                                                struct sampled_stack wanted)
+{
+    bool is_new;
+    struct sampled_stack *stack =
+        rb_intern(&samples->stacks, &wanted, sizeof wanted, compare_stacks, NULL, &is_new);
+
+    if (is_new)
+        stack->frames = memcpy(allocate(wanted.count + 1, sizeof *wanted.frames), wanted.frames,
+                               wanted.count * sizeof *wanted.frames);
+    return stack;
+}
+
+static bool is_of_runtime(const struct kernel_symbol *symbol)
+{
+    return same_text(basename(symbol->module), RUNTIME_NAME);
+}
+
+void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
+{
+    uint32_t frames[MOST_STACK_FRAMES];
+    struct sampled_stack stack = {.frames = frames};
+    const struct kernel_symbol *innermost;
+    samples_t *list;
+
+    if (event->kind != KERNEL_SAMPLE || event->id >= event->stack_size)
+        return;
+    list = map_intern(&samples->by_tid, event->thread->tid, sizeof *list);
+    /* The kernel's frames are left out, so its work goes to the function that has asked for it. */
+    innermost = event->stack[event->id];
+    if (is_of_runtime(innermost)) {
+        array_add(list,
+                  {event->time_ns, NULL, innermost->address ? IN_RUNTIME : IN_GENERATED_CODE});
+        return;
+    }
+    for (size_t i = event->stack_size; i-- > event->id;)
+        if (!is_of_runtime(event->stack[i]))
+            frames[stack.count++] = function_for(samples, event->stack[i]);
+    array_add(list, {event->time_ns, intern_stack(samples, stack), IN_PROGRAM});
+}
+
+void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run)
+{
+    *samples = (struct run_samples){trace, .run = &trace->runs.items[run]};
+    samples->by_address = sorted_functions(samples, order_by_address);
+    samples->by_name = sorted_functions(samples, order_by_name);
+}
+
+static void free_list(void *list)
+{
+    array_free((samples_t *)list);
+    free(list);
+}
+
+static void free_stack(void *stack)
+{
+    free((void *)((struct sampled_stack *)stack)->frames);
+    free(stack);
+}
+
+void run_samples_deinit(struct run_samples *samples)
+{
+    map_clear(&samples->by_tid, free_list);
+    rb_clear(&samples->stacks, free_stack);
+    array_for_each(module, &samples->new_modules)
+        entry_free(ENTRY_MODULE, module);
+    array_for_each(function, &samples->new_functions)
+        entry_free(ENTRY_FUNCTION, function);
+    array_free(&samples->new_modules);
+    array_free(&samples->new_functions);
+    array_free(&samples->by_symbol);
+    free(samples->by_address);
+    free(samples->by_name);
+}

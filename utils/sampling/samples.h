@@ -1,0 +1,48 @@
+/*
+ * The samples of one run, by thread, with their frames as functions of the trace. A function that
+ * only samples have seen gets an id after the run's own.
+ */
+#ifndef FTR_UTILS_SAMPLING_SAMPLES_H
+#define FTR_UTILS_SAMPLING_SAMPLES_H
+
+#include "utils/trace/kernel/reader.h"
+
+/* Functions of the run, outermost first. Equal stacks are one object. */
+struct sampled_stack {
+    struct rb_node node;
+    const uint32_t *frames;
+    size_t count;
+};
+
+enum sample_place { IN_PROGRAM, IN_RUNTIME, IN_GENERATED_CODE };
+
+struct timer_sample {
+    uint64_t time_ns;
+    const struct sampled_stack *stack; /* null unless it is in the program */
+    enum sample_place place;
+};
+typedef ARRAY(struct timer_sample) samples_t;
+
+struct run_samples {
+    const struct trace *trace;
+    const struct run *run;
+    struct map by_tid; /* samples_t, in order */
+    struct rb_tree stacks;
+    ARRAY(struct module_entry) new_modules;
+    ARRAY(struct function_entry) new_functions;
+    ARRAY(uint32_t) by_symbol; /* a function plus 1, by the symbol's index */
+    uint32_t *by_address;      /* the run's functions, in two orders */
+    uint32_t *by_name;
+};
+
+void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run);
+void run_samples_deinit(struct run_samples *samples);
+/* Takes the run's events in order, from one reader. */
+void run_samples_add(struct run_samples *samples, const struct kernel_event *event);
+
+static inline uint32_t run_samples_function_count(const struct run_samples *samples)
+{
+    return samples->run->functions.count + samples->new_functions.count;
+}
+
+#endif
