@@ -16,9 +16,9 @@ struct stack_sample {
 
 struct stack_frame {
     uint64_t address;
-    bool is_return_address; /* else the frame was interrupted there, or is about to start there */
     /* Just above the slot of a return address. 0 past the copy, where only the chain is known. */
     uint64_t stack_pointer;
+    bool is_return_address; /* else the frame was interrupted there, or is about to start there */
     bool was_stub; /* the slot had a stub for this address, so the frame's call is a traced one */
 };
 
