@@ -1,5 +1,9 @@
 """--profile beside perf, a full trace and the uninstrumented program."""
 import collections
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import costs
@@ -16,40 +20,59 @@ SHORT_RUNS: dict[str, list[Word]] = {
 MODES = {"--profile": (5, 1.4), "--profile=time": (2, 1.1)}
 
 
-def as_shares(amounts: Shares) -> Shares:
-    return {symbol: 100 * amount / sum(amounts.values()) for symbol, amount in amounts.items()}
-
-
 def overlap(first: Shares, second: Shares) -> float:
     return sum(min(share, second.get(symbol, 0)) for symbol, share in first.items())
 
 
+@functools.cache
+def first_names(name: str) -> dict[str, str]:
+    """One name for each function that has several, as perf and ftr may choose different ones."""
+    program = REAL / f"{name}-plain"
+    files: list[Word] = [program]
+    for library in re.findall(r"=> (\S+)", output("ldd", program)):
+        build_id = re.findall(r"Build ID: (..)(\w+)", output("readelf", "-n", library))[0]
+        debug_file = Path("/usr/lib/debug/.build-id/{}/{}.debug".format(*build_id))
+        files.append(debug_file if debug_file.exists() else library)
+    names = {}
+    for file in files:
+        by_address = collections.defaultdict(list)
+        for address, symbol in re.findall(r"^(\w+) [tTwW] ([^@\n]+)",
+                                          output("nm", file) or output("nm", "-D", file), re.M):
+            by_address[address].append(stem(symbol))
+        names.update({symbol: min(group) for group in by_address.values() for symbol in group})
+    return names
+
+
+def shares_of(name: str, amounts: Iterable[tuple[str, int]]) -> Shares:
+    sums: Shares = collections.defaultdict(float)
+    for symbol, amount in amounts:
+        symbol = stem(symbol.split("@")[0])
+        sums[first_names(name).get(symbol, symbol)] += amount
+    return {symbol: 100 * amount / sum(sums.values()) for symbol, amount in sums.items()}
+
+
 def perf_shares(name: str) -> Shares:
-    output("perf", "record", "-e", "cpu-clock:u", "-F", 4000, "-o", "perf.data",
+    """As in ftr, a sample in the kernel goes to the innermost function in user code."""
+    output("perf", "record", "-e", "cpu-clock", "-F", 4000, "-g", "-o", "perf.data",
            REAL / f"{name}-plain", *PROGRAMS[name])
-    counts: Shares = collections.defaultdict(float)
-    for line in output("perf", "script", "-F", "ip,sym", "--no-demangle").splitlines():
-        counts[stem(line.split()[1]).split("@")[0]] += 1
-    return as_shares(counts)
+    samples = output("perf", "script", "-F", "ip,sym", "--no-demangle", "--no-inline").split("\n\n")
+    frames = (re.search(r"^\s*[0-9a-f]{1,12} (\S+)", sample, re.M) for sample in samples)
+    return shares_of(name, ((frame[1], 1) for frame in frames if frame))
 
 
 def rows() -> list[Any]:
     return [row for row in ftr_json("report")["functions"] if row["name"] != "linux:schedule"]
 
 
-def profile_shares(name: str, mode: str, known: Shares) -> Shares:
-    """Of a function's several names in libc, perf may have chosen another."""
+def profile_shares(name: str, mode: str) -> Shares:
     output(FTR, "record", mode, REAL / f"{name}-pg", *PROGRAMS[name])
-    times: Shares = collections.defaultdict(float)
-    for row in rows():
-        symbol = stem(row["symbol"] or "")
-        aliases = [symbol, f"__libc_{symbol}", f"__GI___libc_{symbol}", f"c{symbol}"]
-        times[next((alias for alias in aliases if alias in known), symbol)] += row["self_ns"]
-    return as_shares(times)
+    return shares_of(name, ((row["symbol"] or "", row["self_ns"]) for row in rows()))
 
 
 def counts(name: str, *options: str) -> dict[str, int]:
-    output(FTR, "record", *options, REAL / f"{name}-pg", *SHORT_RUNS[name])
+    """Duktape seeds its hashes and its sort with addresses and the time."""
+    output("setarch", "-R", "env", f"LD_PRELOAD={REAL / 'fixed_time.so'}", FTR, "record", *options,
+           REAL / f"{name}-pg", *SHORT_RUNS[name])
     calls: dict[str, int] = collections.Counter()
     for row in rows():
         if row.get("calls"):
@@ -63,11 +86,11 @@ def profile_truth(board: Scoreboard) -> None:
         reference = perf_shares(name)
         ceiling = overlap(reference, perf_shares(name))
         for mode, (points, _) in MODES.items():
-            shares = profile_shares(name, mode, reference)
+            shares = profile_shares(name, mode)
             found, top = overlap(shares, reference), len(hottest(shares) & hottest(reference))
             board.check(f"{name}, {mode}: overlap", f"{found:.1f}%; perf's own is {ceiling:.1f}%",
                         f"within {points} points", found >= ceiling - points)
-            board.check(f"{name}, {mode}: of perf's top 10", str(top), "at least 9", top >= 9)
+            board.check(f"{name}, {mode}: top 10", str(top), "at least 9", top >= 9)
         full, counted = counts(name), counts(name, "--profile")
         differing = sum(full.get(symbol) != counted.get(symbol) for symbol in {*full, *counted})
         board.check(f"{name}: counts that differ", f"{differing} of {len(full)}", "none",
