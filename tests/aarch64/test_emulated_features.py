@@ -110,6 +110,16 @@ def test_streaming_mode_is_kept(tmp_path):
     assert emulation.native(tmp_path, "replay").count("0x303030303030303") == 3
 
 
+@pytest.mark.parametrize("flags", ["-pg", "-fpatchable-function-entry=2"])
+def test_muted_calls_are_counted(tmp_path, flags):
+    build(tmp_path, ["busy.c"], f"-O2 {flags} {PROTECTED}")
+    record(tmp_path, "-P", "brief|nap")
+    made = harness.call_counts(emulation.report(tmp_path))["brief"]
+    record(tmp_path, "-P", "brief|nap", "--profile", "--auto-mute=100,10ms")
+    rows = {row["name"]: row for row in emulation.report(tmp_path)["functions"]}
+    assert rows["brief"]["muted"] and rows["brief"]["calls"] == made
+
+
 @pytest.mark.parametrize("flags, changed", [("-pg", 1), ("-fpatchable-function-entry=2", 0)])
 def test_muting_and_the_virtual_counter(tmp_path, flags, changed):
     build(tmp_path, ["busy.c"], f"-O2 {flags} {PROTECTED}")

@@ -1,6 +1,7 @@
 """Under --profile, the calls that are recorded and those that are counted add up to all."""
 import collections
 import os
+import re
 
 import pytest
 
@@ -66,6 +67,14 @@ def test_functions_that_are_muted_from_the_start(tmp_path, way):
     record(tmp_path, *PROFILE, *PATCHES, "-d", "first.data", "./app", "alone", library_calls=True)
     counted = check(tmp_path, "children", "--mute-from", "first.data", patches=PATCHES)
     assert counted["leaf"] == 2 * 200000 + 10 * 3000
+
+
+def test_report_and_dump_show_the_counts(tmp_path):
+    build(tmp_path, "pg")
+    record(tmp_path, *PROFILE, "./app", "threads")
+    assert recording.counts(tmp_path)["leaf"] == 4 * (100000 + 3000) + 2 * 6
+    dumped = re.findall(r"\ncount thread=\d+ calls=(\d+) leaf", harness.output(tmp_path, "dump"))
+    assert sum(map(int, dumped)) == calls_by_thread(tmp_path)[1]["leaf"] > 0
 
 
 def test_rows_are_used_again(tmp_path):

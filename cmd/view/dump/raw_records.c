@@ -52,6 +52,10 @@ static void print_entries(const struct dumper *dumper)
                 thread - trace->threads.items, thread->run, thread->entry.pid, thread->entry.tid);
         finish_line(dumper->output, thread->entry.name);
     }
+    array_for_each(count, &trace->counts) {
+        fprintf(file, "count thread=%" PRIu64 " calls=%" PRIu64 " ", count->thread, count->calls);
+        finish_line(dumper->output, named_function(dumper->named, count->function)->label);
+    }
 }
 
 static char *put_start(char *end, uint64_t time_ns, uint64_t tid)
