@@ -44,7 +44,7 @@ void ftr_often_skipped(struct site *site)
     record_stall(start);
 }
 
-static __attribute__((noinline)) void count_without_site(const struct site *site, uint32_t column)
+static __attribute__((noinline)) void take_counting_bypass(const struct site *site, uint32_t column)
 {
     uint64_t start = pool_ticks();
     bool has_changed = false;
@@ -75,7 +75,7 @@ void ftr_count_call(struct site *site)
     if ((uint16_t)(++ftr_filter.skipped * scatter) >= chosen)
         return;
     if (column)
-        count_without_site(site, column);
+        take_counting_bypass(site, column);
     else
         ftr_often_skipped(site);
 }

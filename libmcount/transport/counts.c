@@ -1,15 +1,6 @@
 /* The runtime's end of abi/counts.h. */
 #include "libmcount/transport/thread.h"
 
-uint32_t pool_probe_column(uint32_t probe)
-{
-    const uint16_t *column = runtime.settings.counts_calls && pool_plan_word(probe) & PLAN_MUTED
-                                 ? lazy_item(&pool_arrays.probe_columns, probe % MAX_PROBES)
-                                 : NULL;
-
-    return column ? shared_load(column) % COUNT_COLUMNS : 0;
-}
-
 /* Takes the lowest, so that few are ever mapped. */
 uint64_t *pool_claim_row(uint32_t stream)
 {
@@ -45,7 +36,7 @@ static bool count_in_guard(uint32_t column)
     return true;
 }
 
-static __attribute__((noinline)) void count_slowly(uint32_t column)
+void stream_count_slowly(uint32_t column)
 {
     bool is_counted;
 
@@ -58,12 +49,4 @@ static __attribute__((noinline)) void count_slowly(uint32_t column)
     with_guard()
         if (!count_in_guard(column))
             pool_count_loss(LOSS_NO_CHUNK, 1);
-}
-
-void stream_count_call(uint32_t column)
-{
-    if (shared_load(&ftr_filter.counts_epoch) == shared_load(&ftr_process.epoch))
-        arch_increment(&ftr_filter.counts[column]);
-    else
-        count_slowly(column);
 }

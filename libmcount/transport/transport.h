@@ -142,12 +142,28 @@ struct stream_writer *current_stream(void);
 uint32_t current_epoch(void);
 
 /* counts.c */
-/* 0 unless the probe is muted and its calls are counted. */
-uint32_t pool_probe_column(uint32_t probe);
 /* Null if there is none, or no memory to map it. */
 uint64_t *pool_claim_row(uint32_t stream);
+void stream_count_slowly(uint32_t column);
+
+/* 0 unless its calls are to be counted. */
+static inline uint32_t pool_probe_column(uint32_t probe)
+{
+    const uint16_t *column = runtime.settings.counts_calls
+                                 ? lazy_item(&pool_arrays.probe_columns, probe % MAX_PROBES)
+                                 : NULL;
+
+    return column ? shared_load(column) % COUNT_COLUMNS : 0;
+}
+
 /* Adds 1 to that column of the caller's row, unless tracing is off. */
-void stream_count_call(uint32_t column);
+static inline void stream_count_call(uint32_t column)
+{
+    if (shared_load(&ftr_filter.counts_epoch) == shared_load(&ftr_process.epoch))
+        arch_increment(&ftr_filter.counts[column]);
+    else
+        stream_count_slowly(column);
+}
 
 #pragma GCC visibility pop
 
