@@ -71,8 +71,12 @@ def test_functions_that_are_muted_from_the_start(tmp_path, way):
 
 def test_report_and_dump_show_the_counts(tmp_path):
     build(tmp_path, "pg")
-    record(tmp_path, *PROFILE, "./app", "threads")
-    assert recording.counts(tmp_path)["leaf"] == 4 * (100000 + 3000) + 2 * 6
+    record(tmp_path, *PROFILE, *PATCHES, "--no-sched", "./app", "threads")
+    for filters in [], ["-H", "work"]:
+        rows = {row["name"]: row for row in recording.rows(tmp_path, *filters)}
+        assert rows["leaf"]["calls"] == 4 * (100000 + 3000) + 2 * 6
+    threads = harness.report(tmp_path, "--task")["threads"]
+    assert {3000, 3001, 3002, 3003} < {thread["calls"] for thread in threads}
     dumped = re.findall(r"\ncount thread=\d+ calls=(\d+) leaf", harness.output(tmp_path, "dump"))
     assert sum(map(int, dumped)) == calls_by_thread(tmp_path)[1]["leaf"] > 0
 

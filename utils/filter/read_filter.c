@@ -386,6 +386,8 @@ static void try_filter(struct trace *trace, struct filters *filters, size_t cach
     pass_deinit(&pass);
     end_pass(filtering);
     trace->filter->is_cached = fits;
+    array_for_each(count, &trace->counts)
+        has_calls[count->thread] |= !trace->threads.items[count->thread].is_hidden;
     for (size_t i = 0; i < trace->threads.count; i++)
         trace->threads.items[i].is_hidden = !has_calls[i];
 }

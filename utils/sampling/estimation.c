@@ -144,6 +144,8 @@ static void move_findings(struct trace *copy, struct trace *trace, const estimat
     array_for_each(count, &trace->counts) {
         count->function = function_in_copy(copy, trace, count->thread, count->function);
         array_add(&copy->counts, *count);
+        copy->threads.items[count->thread].is_hidden &=
+            trace->threads.items[count->thread].is_hidden;
     }
     array_for_each(loss, &trace->losses)
         array_add(&copy->losses, *loss);

@@ -406,6 +406,7 @@ static void add_counts(struct profile *profile, const struct trace *trace, struc
             !trace->threads.items[count->thread].is_hidden) {
             profile->functions.items[indexes[count->function]].calls += count->calls;
             rows[count->thread - threads.first].calls += count->calls;
+            offer_start_function(&rows[count->thread - threads.first], indexes[count->function], 0);
         }
     }
     for (size_t i = 0; i < trace->functions.count; i++)

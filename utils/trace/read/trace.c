@@ -63,6 +63,8 @@ bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name
     array_for_each(thread, &trace->threads)
         thread->is_hidden =
             !thread->last_offset && !trace->damage.places && trace->runs.items[thread->run].ended;
+    array_for_each(count, &trace->counts)
+        trace->threads.items[count->thread].is_hidden = false;
     return true;
 }
 
