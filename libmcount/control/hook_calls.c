@@ -197,7 +197,7 @@ static bool put_back(const struct removed_call *call)
     if (!call->change.place)
         return put_back_trampoline(call->end);
     return __builtin_memcmp((const void *)call->change.place, call->change.bytes,
-                            sizeof call->original) ||
+                            sizeof call->original) != 0 ||
            live_code_store(call->change.place, &call->original, sizeof call->original);
 }
 
