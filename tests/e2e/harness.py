@@ -71,7 +71,7 @@ def call_counts(profile):
     """Calls by name in a JSON report; rows that share a name are summed."""
     counts = collections.Counter()
     for row in profile["functions"]:
-        counts[row["name"]] += row["calls"]
+        counts[row["name"]] += row.get("calls", 0)
     return counts
 
 

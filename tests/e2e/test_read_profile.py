@@ -165,6 +165,29 @@ def test_threads_and_runs_keep_their_own_samples(tmp_path):
     assert rows["parse"]["calls"] == 11
 
 
+def test_samples_outside_timed_calls_count_while_the_process_is_traced(tmp_path):
+    trace, thread = start()
+    thread.enter(1000, "main").leave(3000, traces.UNFINISHED).call("handle", 5000, 5100)
+    trace.thread(tid=101).count("parse", 1)
+    trace.sample(500, MALLOC)
+    for time in 1500, 1600, 2000:
+        trace.sample(time, "parse", tid=101)
+        trace.sample(time, MALLOC, tid=102)
+        trace.sample(time, MALLOC, tid=200, pid=200)
+    trace.sample(4000, "parse", tid=101)
+    trace.sample(6000, "next_char")
+    trace.write(tmp_path)
+    assert times(tmp_path) == {"main": (2000, 2000), "handle": (100, 100), "parse": (300, 300),
+                               "malloc": (300, 300), "next_char": (100, 100)}
+    assert sorted(traces.column(tmp_path, "tid", "report", "--task")) == ["100", "101", "102"]
+
+
+def test_explain_of_a_function_that_was_never_timed_says_so(tmp_path):
+    one_request().write(tmp_path)
+    assert "add -T FUNC@trace" in traces.refusal(tmp_path, "explain", "parse")
+    assert "only samples have seen" in traces.refusal(tmp_path, "explain", "malloc")
+
+
 def test_explain_names_a_culprit_that_has_no_timed_call(tmp_path):
     trace, thread = start()
     thread.call("main", 0, 9000, *(("handle", time, time + 200) for time in range(0, 4000, 200)),

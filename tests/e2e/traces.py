@@ -154,12 +154,12 @@ class Trace:
     def fact(self, topic, name="", text="", number=0):
         self.add("fact", topic, name, text, number)
 
-    def sample(self, time, *stack, tid=100):
+    def sample(self, time, *stack, tid=100, pid=100):
         """Outermost first. A frame is a symbol of the trace's, or (symbol, module, address)."""
         for frame in reversed(stack):
             self.add("frame", *((frame, "/bin/app", 0x1000 + 0x100 * self.symbols[frame])
                                 if isinstance(frame, str) else frame))
-        self.add("sample", tid, time)
+        self.add("sample", tid, time, pid)
 
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)

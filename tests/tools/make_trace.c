@@ -150,7 +150,7 @@ static void add_note(struct script *script, const struct arguments *line)
 
 static void add_sample(struct script *script, const struct arguments *line)
 {
-    struct kernel_thread thread = {.pid = NUMBER(0), .tid = NUMBER(0)};
+    struct kernel_thread thread = {.pid = NUMBER(2), .tid = NUMBER(0)};
 
     if (!script->samples.writer)
         kernel_writer_init(&script->samples, &script->writer, NUMBER(1));
@@ -191,7 +191,7 @@ static const struct verb {
     {"early", "nnnn", add_early_call, false},        /* as in struct early_call_entry */
     {"count", "nnn", add_count, false},              /* as in struct count_entry */
     {"frame", "ttn", add_frame, false},   /* of the next sample: symbol, module, address */
-    {"sample", "nn", add_sample, false},  /* tid, time */
+    {"sample", "nnn", add_sample, false}, /* tid, time, pid */
     {"field", "ttnnn", add_field, false}, /* of the next note, as in struct field */
     {"varint", "n", add_varint, false},   /* of the next note */
     {"note", "T@n", add_note, false},     /* enum note_type */

@@ -33,8 +33,8 @@ static void copy_names(const struct run_samples *samples, struct trace_writer *w
     }
     array_for_each(function, &samples->new_functions)
         trace_writer_add_function(writer, *function);
-    for (uint32_t i = 0; i < run->threads.count; i++)
-        trace_writer_add_thread(writer, trace->threads.items[run->threads.first + i].entry);
+    for (uint32_t i = 0; i < run->threads.count + samples->new_threads.count; i++)
+        trace_writer_add_thread(writer, *run_samples_thread(samples, i));
 }
 
 static void copy_facts(const struct trace *trace, const struct run *run,
@@ -101,13 +101,13 @@ static int write_copy(const struct trace *trace, bool compensates, int descripto
     return failure;
 }
 
-static uint32_t function_in_copy(const struct trace *copy, const struct trace *trace,
-                                 uint32_t thread, uint32_t function)
+static void renumber(const struct trace *copy, const struct trace *trace, uint64_t *thread,
+                     uint64_t *function)
 {
-    uint32_t run = trace->threads.items[thread].run;
+    uint32_t run = trace->threads.items[*thread].run;
 
-    return function - trace->runs.items[run].functions.first +
-           copy->runs.items[run].functions.first;
+    *thread += copy->runs.items[run].threads.first - trace->runs.items[run].threads.first;
+    *function += copy->runs.items[run].functions.first - trace->runs.items[run].functions.first;
 }
 
 static void set_traits(struct trace *copy, const struct trace *trace, uint32_t run,
@@ -138,14 +138,13 @@ static void move_findings(struct trace *copy, struct trace *trace, const estimat
     for (uint32_t run = 0; run < trace->runs.count; run++)
         set_traits(copy, trace, run, estimates->items[run]);
     array_for_each(call, &trace->early_calls) {
-        call->function = function_in_copy(copy, trace, call->thread, call->function);
+        renumber(copy, trace, &call->thread, &call->function);
         array_add(&copy->early_calls, *call);
     }
     array_for_each(count, &trace->counts) {
-        count->function = function_in_copy(copy, trace, count->thread, count->function);
+        renumber(copy, trace, &count->thread, &count->function);
         array_add(&copy->counts, *count);
-        copy->threads.items[count->thread].is_hidden &=
-            trace->threads.items[count->thread].is_hidden;
+        copy->threads.items[count->thread].is_hidden = false;
     }
     array_for_each(loss, &trace->losses)
         array_add(&copy->losses, *loss);

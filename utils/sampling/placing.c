@@ -1,6 +1,7 @@
 #include "utils/sampling/placing.h"
 
 #include "utils/filter/group_filter.h"
+#include "utils/sampling/coverage.h"
 #include "utils/trace/read/reader.h"
 
 /* A sample stands for no more, as there may be none in the kernel or while they are lost. */
@@ -35,14 +36,19 @@ struct placed_thread {
     ARRAY(struct timed_call) calls;
     ARRAY(uint32_t) frames; /* the sampled ones that are open, outermost first */
     const struct timer_sample *next, *end;
+    uint64_t pid;
     uint64_t now_ns;
+    bool is_covered; /* the first pass has noted that it is being traced */
+    /* Outside its timed calls: its last sample there, and the time that is still due to samples. */
+    struct frames outer_frames;
+    uint64_t outer_ns;
     enum note_type note_type; /* of arguments, which must wait for their entry; else 0 */
     bytes_t note;
 };
 
 struct placing {
     const struct run_samples *samples;
-    uint64_t most_held_ns;
+    uint64_t period_ns;
     bool compensates;
     struct trace_writer *writer; /* null in the first pass */
     struct placed_function *functions;
@@ -50,6 +56,7 @@ struct placing {
     uint64_t stamp;
     struct map bridges; /* the last frames that were seen between two timed functions */
     struct map threads;
+    struct coverage coverage;
 };
 
 static enum function_kind kind_of(const struct placing *placing, uint32_t function)
@@ -104,8 +111,8 @@ static void close_frames(struct placed_thread *thread, size_t kept)
 /* Makes these the frames that are open inside the innermost timed call. */
 static void open_frames(struct placing *placing, struct placed_thread *thread, struct frames frames)
 {
-    const struct timed_call *call = array_last(&thread->calls);
-    size_t place = call->first_frame;
+    const struct timed_call *call = thread->calls.count ? array_last(&thread->calls) : NULL;
+    size_t place = call ? call->first_frame : 0;
 
     if (!placing->writer)
         return;
@@ -119,7 +126,8 @@ static void open_frames(struct placing *placing, struct placed_thread *thread, s
             array_add(&thread->frames, function);
             encoder_inherit(&thread->encoder, thread->now_ns, function);
             placing->estimates[function] |= ESTIMATED_TOTAL | ESTIMATED_SELF;
-            placing->estimates[call->function] |= ESTIMATED_SELF;
+            if (call)
+                placing->estimates[call->function] |= ESTIMATED_SELF;
         }
         place++;
     }
@@ -146,10 +154,43 @@ static void spend(struct placing *placing, struct placed_thread *thread, uint64_
     thread->now_ns = until_ns;
 }
 
+static void spend_outside(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
+{
+    uint64_t spent_ns = MIN(until_ns - thread->now_ns, thread->outer_ns);
+
+    if (spent_ns)
+        open_frames(placing, thread, thread->outer_frames);
+    thread->now_ns += spent_ns;
+    thread->outer_ns -= spent_ns;
+    if (thread->now_ns < until_ns)
+        close_frames(thread, 0);
+    thread->now_ns = until_ns;
+}
+
+/* Nothing measures the time on the CPU there, so each sample stands for one period. */
+static void take_step_outside(struct placing *placing, struct placed_thread *thread,
+                              uint64_t until_ns)
+{
+    for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
+        const struct timer_sample *sample = thread->next;
+
+        if (!placing->writer || !sample->stack || sample->time_ns < thread->now_ns ||
+            !coverage_has(&placing->coverage, thread->pid, sample->time_ns))
+            continue;
+        spend_outside(placing, thread,
+                      sample->time_ns - MIN(placing->period_ns, sample->time_ns - thread->now_ns));
+        thread->outer_frames = (struct frames){sample->stack->frames, sample->stack->count};
+        thread->outer_ns += placing->period_ns;
+        spend_outside(placing, thread, sample->time_ns);
+    }
+    spend_outside(placing, thread, MAX(until_ns, thread->now_ns));
+    close_frames(thread, 0);
+}
+
 static void take_step(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
 {
-    uint32_t function = thread->calls.count ? array_last(&thread->calls)->function : 0;
-    bool takes_samples = thread->calls.count && !is_kernel_side(kind_of(placing, function));
+    uint32_t function = array_last(&thread->calls)->function;
+    bool takes_samples = !is_kernel_side(kind_of(placing, function));
 
     for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
         struct placed_function *placed = &placing->functions[function];
@@ -164,7 +205,7 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
         if (sample->place != IN_PROGRAM)
             continue;
         placed->held = inside_timed_calls(placing, thread, sample->stack);
-        placed->held_ns = placing->most_held_ns;
+        placed->held_ns = MOST_PERIODS * placing->period_ns;
         spend(placing, thread, sample->time_ns);
     }
     if (takes_samples && thread->now_ns < until_ns)
@@ -212,7 +253,8 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
 {
     bool is_uncharged = event->operation == OP_STALL || event->operation == OP_PAUSE;
 
-    take_step(placing, thread, event->time_ns - (is_uncharged ? event->amount : 0));
+    (thread->calls.count ? take_step : take_step_outside)(
+        placing, thread, event->time_ns - (is_uncharged ? event->amount : 0));
     thread->now_ns = event->time_ns;
     if (event->operation == OP_NOTE && event->id == NOTE_ARGUMENTS) {
         thread->note_type = event->id;
@@ -233,23 +275,29 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
         thread->calls.count--;
 }
 
-static struct placed_thread *thread_of(struct placing *placing, const struct call_event *event)
+static const struct sampled_thread *samples_of(const struct placing *placing, uint32_t id)
 {
-    const struct run_samples *samples = placing->samples;
-    struct placed_thread *thread = map_get(&placing->threads, event->thread);
-    const samples_t *list;
+    return map_get(&placing->samples->by_tid, run_samples_thread(placing->samples, id)->tid);
+}
+
+/* `start_ns` is the time of its first event. */
+static struct placed_thread *thread_of(struct placing *placing, uint32_t id, uint64_t start_ns)
+{
+    struct placed_thread *thread = map_get(&placing->threads, id);
+    const struct sampled_thread *sampled;
 
     if (thread)
         return thread;
-    thread = map_intern(&placing->threads, event->thread, sizeof *thread);
-    thread->now_ns = event->time_ns;
+    sampled = samples_of(placing, id);
+    thread = map_intern(&placing->threads, id, sizeof *thread);
+    thread->pid = run_samples_thread(placing->samples, id)->pid;
+    thread->now_ns = sampled->first == id ? 0 : start_ns;
     if (placing->writer)
-        encoder_init(&thread->encoder, placing->writer,
-                     event->thread - samples->run->threads.first);
-    list = map_get(&samples->by_tid, samples->trace->threads.items[event->thread].entry.tid);
-    if (list) {
-        thread->next = list->items + array_count_up_to(list, time_ns, event->time_ns);
-        thread->end = list->items + list->count;
+        encoder_init(&thread->encoder, placing->writer, id);
+    if (sampled->samples.count) {
+        thread->next =
+            sampled->samples.items + array_count_up_to(&sampled->samples, time_ns, thread->now_ns);
+        thread->end = sampled->samples.items + sampled->samples.count;
     }
     return thread;
 }
@@ -266,33 +314,59 @@ static void thread_destroy(void *pointer)
     free(thread);
 }
 
+static void finish_thread(struct placing *placing, uint32_t id)
+{
+    struct placed_thread *thread = thread_of(placing, id, MAX_TIME_NS);
+
+    if (samples_of(placing, id)->last == id && thread->next < thread->end && !thread->calls.count)
+        take_step_outside(placing, thread, thread->end[-1].time_ns + 1);
+    thread_destroy(map_remove(&placing->threads, id));
+}
+
+static void note_coverage(struct placing *placing, struct placed_thread *thread,
+                          const struct call_event *event)
+{
+    bool is_cut = event->kind == EVENT_LEAVE && event->end == CALL_UNFINISHED && !event->depth;
+
+    if (is_cut || (event->kind == EVENT_ENTER && !thread->is_covered)) {
+        thread->is_covered = !is_cut;
+        coverage_add(&placing->coverage, thread->pid, event->time_ns, !is_cut);
+    }
+}
+
 static void take_calls(struct placing *placing)
 {
     const struct trace *trace = placing->samples->trace;
     const struct run *run = placing->samples->run;
+    size_t thread_count = run->threads.count + placing->samples->new_threads.count;
     AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
+    AUTO_FREE bool *is_finished = allocate(thread_count, sizeof *is_finished);
     struct placed_thread *thread = NULL;
     struct reader reader;
-    uint32_t index = 0;
+    uint32_t id = 0;
 
     memset(chosen + run->threads.first, true, run->threads.count);
     reader =
         reader_open(trace, IN_FILE_ORDER, WITH_ALL_NOTES | WITH_PAUSES | WITH_THREAD_ENDS, chosen);
     for (struct call_event event; reader_next(&reader, &event);) {
-        if (!thread || index != event.thread)
-            thread = thread_of(placing, &event);
-        index = event.thread;
+        if (!thread || id != event.thread - run->threads.first)
+            thread = thread_of(placing, id = event.thread - run->threads.first, event.time_ns);
         if (event.kind != EVENT_THREAD_END) {
             struct stored_event stored = as_stored(event, run->functions.first);
 
+            if (!placing->writer)
+                note_coverage(placing, thread, &event);
             take_event(placing, thread, &stored);
-        } else if (event.time_ns >= trace->threads.items[index].end_ns) {
-            thread_destroy(map_remove(&placing->threads, index));
+        } else if (event.time_ns >= trace->threads.items[event.thread].end_ns) {
+            finish_thread(placing, id);
+            is_finished[id] = true;
             thread = NULL;
         }
     }
     reader_close(&reader);
-    map_clear(&placing->threads, thread_destroy);
+    for (id = 0; id < thread_count; id++)
+        if (!is_finished[id])
+            finish_thread(placing, id);
 }
 
 uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bool compensates,
@@ -300,7 +374,7 @@ uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bo
 {
     uint32_t count = run_samples_function_count(samples);
     AUTO_FREE struct placed_function *functions = allocate(count + 1, sizeof *functions);
-    struct placing placing = {samples,   MOST_PERIODS * MIN(period_ns, NS_PER_S), compensates, NULL,
+    struct placing placing = {samples,   MIN(period_ns, NS_PER_S),       compensates, NULL,
                               functions, .estimates = allocate(count, 1)};
 
     /* Without this first pass, each function would keep all of its time up to its first sample. */
@@ -308,5 +382,6 @@ uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bo
     placing.writer = writer;
     take_calls(&placing);
     map_clear(&placing.bridges, free);
+    coverage_deinit(&placing.coverage);
     return placing.estimates;
 }

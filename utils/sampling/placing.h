@@ -6,6 +6,9 @@
  * function's steps are shorter than the period, that spreads the sample over several calls. The
  * frames between a timed call and its timed caller come from the next sample that has both.
  *
+ * A sample outside all timed calls becomes outermost calls of one period, if the process was being
+ * traced then.
+ *
  * The cost of counting is the share of a timed function's samples that were in the counting code.
  * Compensation takes that share from each of its steps alike, so that no one call stands out.
  */

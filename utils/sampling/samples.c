@@ -1,6 +1,5 @@
 #include "utils/sampling/samples.h"
 
-#include "libmcount/abi/pool.h"
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
 
@@ -159,7 +158,21 @@ static const struct sampled_stack *intern_stack(struct run_samples *samples,
 
 static bool is_of_runtime(const struct kernel_symbol *symbol)
 {
-    return same_text(basename(symbol->module), RUNTIME_NAME);
+    return same_text(basename(symbol->module), RUNTIME_MODULE);
+}
+
+/* Null outside the traced processes. A thread of theirs that has no call is added to the run. */
+static samples_t *samples_of(struct run_samples *samples, const struct kernel_thread *thread)
+{
+    struct sampled_thread *known = map_get(&samples->by_tid, thread->tid);
+
+    if (!known && map_get(&samples->pids, thread->pid)) {
+        known = map_intern(&samples->by_tid, thread->tid, sizeof *known);
+        known->first = known->last = samples->run->threads.count + samples->new_threads.count;
+        array_add(&samples->new_threads,
+                  {.pid = thread->pid, .tid = thread->tid, .name = copy_text(thread->name)});
+    }
+    return known ? &known->samples : NULL;
 }
 
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
@@ -171,7 +184,9 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
 
     if (event->kind != KERNEL_SAMPLE || event->id >= event->stack_size)
         return;
-    list = map_intern(&samples->by_tid, event->thread->tid, sizeof *list);
+    list = samples_of(samples, event->thread);
+    if (!list)
+        return;
     /* The kernel's frames are left out, so its work goes to the function that has asked for it. */
     innermost = event->stack[event->id];
     if (is_of_runtime(innermost)) {
@@ -190,12 +205,21 @@ void run_samples_init(struct run_samples *samples, const struct trace *trace, ui
     *samples = (struct run_samples){trace, .run = &trace->runs.items[run]};
     samples->by_address = sorted_functions(samples, order_by_address);
     samples->by_name = sorted_functions(samples, order_by_name);
+    for (uint32_t id = 0; id < samples->run->threads.count; id++) {
+        const struct thread_entry *entry = run_samples_thread(samples, id);
+        bool is_first = !map_get(&samples->by_tid, entry->tid);
+        struct sampled_thread *thread = map_intern(&samples->by_tid, entry->tid, sizeof *thread);
+
+        thread->first = is_first ? id : thread->first;
+        thread->last = id;
+        map_put(&samples->pids, entry->pid, thread);
+    }
 }
 
-static void free_list(void *list)
+static void free_thread(void *thread)
 {
-    array_free((samples_t *)list);
-    free(list);
+    array_free(&((struct sampled_thread *)thread)->samples);
+    free(thread);
 }
 
 static void free_stack(void *stack)
@@ -206,7 +230,11 @@ static void free_stack(void *stack)
 
 void run_samples_deinit(struct run_samples *samples)
 {
-    map_clear(&samples->by_tid, free_list);
+    map_clear(&samples->by_tid, free_thread);
+    map_clear(&samples->pids, NULL);
+    array_for_each(thread, &samples->new_threads)
+        entry_free(ENTRY_THREAD, thread);
+    array_free(&samples->new_threads);
     rb_clear(&samples->stacks, free_stack);
     array_for_each(module, &samples->new_modules)
         entry_free(ENTRY_MODULE, module);

@@ -1,6 +1,6 @@
 /*
- * The samples of one run, by thread, with their frames as functions of the trace. A function that
- * only samples have seen gets an id after the run's own.
+ * The samples of one run, by thread, with their frames as functions of the trace. A function or
+ * a thread that only samples have seen gets an id after the run's own.
  */
 #ifndef FTR_UTILS_SAMPLING_SAMPLES_H
 #define FTR_UTILS_SAMPLING_SAMPLES_H
@@ -23,11 +23,20 @@ struct timer_sample {
 };
 typedef ARRAY(struct timer_sample) samples_t;
 
+struct sampled_thread {
+    samples_t samples; /* in order */
+    /* Of the run's threads that have had its id, as an exec makes a new one. */
+    uint32_t first;
+    uint32_t last;
+};
+
 struct run_samples {
     const struct trace *trace;
     const struct run *run;
-    struct map by_tid; /* samples_t, in order */
+    struct map by_tid;
+    struct map pids; /* of the run's threads */
     struct rb_tree stacks;
+    ARRAY(struct thread_entry) new_threads;
     ARRAY(struct module_entry) new_modules;
     ARRAY(struct function_entry) new_functions;
     ARRAY(uint32_t) by_symbol; /* a function plus 1, by the symbol's index */
@@ -39,6 +48,15 @@ void run_samples_init(struct run_samples *samples, const struct trace *trace, ui
 void run_samples_deinit(struct run_samples *samples);
 /* Takes the run's events in order, from one reader. */
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event);
+
+static inline const struct thread_entry *run_samples_thread(const struct run_samples *samples,
+                                                            uint32_t id)
+{
+    struct id_range known = samples->run->threads;
+
+    return id < known.count ? &samples->trace->threads.items[known.first + id].entry
+                            : &samples->new_threads.items[id - known.count];
+}
 
 static inline uint32_t run_samples_function_count(const struct run_samples *samples)
 {

@@ -73,7 +73,7 @@ static void add_generated_code(struct memory_map *map, struct known_threads *thr
         if (start < end)
             array_add(
                 &map->ranges,
-                {start, end, 0, file_of(threads, &(struct file_mapping){.path = RUNTIME_NAME})});
+                {start, end, 0, file_of(threads, &(struct file_mapping){.path = RUNTIME_MODULE})});
     }
 }
 

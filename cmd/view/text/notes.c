@@ -40,10 +40,12 @@ void add_tracer_note(texts_t *notes, const struct profile *profile, bool rows_ar
 void add_muting_note(texts_t *notes, const struct catalog *catalog)
 {
     size_t count = 0;
-    bool has_estimates = false;
+    bool has_estimates = false, has_counts = false;
 
     array_for_each(function, &catalog->functions) {
         count += (*function)->muted;
+        has_counts |=
+            (*function)->muted && (*function)->lacks_durations && !(*function)->lacks_calls;
         has_estimates |= (*function)->sample_ns;
     }
     if (has_estimates)
@@ -51,9 +53,10 @@ void add_muting_note(texts_t *notes, const struct catalog *catalog)
                   "some times are estimates from samples (~); what is not known is left out");
     if (count)
         texts_add(notes,
-                  "%s function%s muted: the numbers of one are only what was seen before that, and "
+                  "%s function%s muted: the %s of one are only what was seen before that, and "
                   "its later time is in its callers",
-                  count_text(count).text, count == 1 ? " was" : "s were");
+                  count_text(count).text, count == 1 ? " was" : "s were",
+                  has_counts ? "times" : "numbers");
 }
 
 void say_notes(texts_t *notes)

@@ -75,6 +75,23 @@ static struct run_values values_of_run(const struct run_set *set, const struct r
                                .functions = functions};
 }
 
+/* Samples find only a part of this cost, so calls that come or go widen a change's interval. */
+static void add_counting_costs(const struct run_set *set, const struct trace *trace, uint32_t run,
+                               struct run_values *values)
+{
+    const double share_of_timing = 0.1;
+
+    array_for_each(count, &trace->counts) {
+        const struct trace_thread *thread = &trace->threads.items[count->thread];
+        const struct hook_cost *cost =
+            &trace->runs.items[run].hook_costs[trace->functions.items[count->function].kind];
+
+        if (thread->run == run && !thread->is_hidden)
+            values->functions[set->indexes[count->function]].hooks_ns +=
+                share_of_timing * count->calls * (cost->inside_ps + cost->outside_ps) / 1000;
+    }
+}
+
 static struct run_values measure_run(const struct run_set *set, const struct trace *trace,
                                      uint32_t run, const struct run_values *compensated)
 {
@@ -97,6 +114,7 @@ static struct run_values measure_run(const struct run_set *set, const struct tra
         function->hooks_ns = stats->tracer_ps / 1000.0;
         outer_ps += (double)stats->calls * (cost->inside_ps + cost->outside_ps) - stats->tracer_ps;
     }
+    add_counting_costs(set, trace, run, &values);
     values.program_taken_ns = values.program.working_ns - compensated->program.working_ns;
     values.cpu_taken_ns = values.cpu_ns - compensated->cpu_ns;
     /* Counted calls have no such hooks, and the timed ones are few. */

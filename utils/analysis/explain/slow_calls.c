@@ -294,8 +294,13 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
     }
     array_free(&search.slowest);
     remove_earlier_parts(calls);
-    array_for_each(traits, &calls->trace->traits)
+    array_for_each(traits, &calls->trace->traits) {
         calls->has_muting |= traits->muted;
+        /* Samples are inherited calls too, but not such as have lost their start. */
+        if (traits->lacks_durations &&
+            calls->chosen[calls->indexes[traits - calls->trace->traits.items]])
+            calls->left_out_ns = 0;
+    }
 }
 
 void slow_calls_compare(struct slow_calls *calls, size_t rank)

@@ -10,6 +10,9 @@
 #include "utils/base/units.h"
 
 #define KERNEL_MODULE "[kernel]"
+/* Of samples in the runtime. With no folder and no address, it is code that the runtime has made.
+ */
+#define RUNTIME_MODULE "libmcount.so"
 /* The topics of a run's facts: what kinds of event it has, and which tracepoints are marks. */
 #define EVENTS_TOPIC "events"
 #define TRACEPOINTS_TOPIC "tracepoints"

@@ -1,0 +1,52 @@
+#include "utils/sampling/coverage.h"
+
+#include "utils/base/array.h"
+
+struct edge {
+    uint64_t time_ns;
+    bool starts;
+};
+
+struct edges {
+    ARRAY(struct edge) all;
+    bool is_sorted;
+};
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+
+    return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->starts, b->starts);
+}
+
+void coverage_add(struct coverage *coverage, uint64_t pid, uint64_t time_ns, bool starts)
+{
+    struct edges *edges = map_intern(&coverage->by_pid, pid, sizeof *edges);
+
+    array_add(&edges->all, {time_ns, starts});
+}
+
+bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns)
+{
+    struct edges *edges = map_get(&coverage->by_pid, pid);
+    const struct edge *last;
+
+    if (!edges)
+        return false;
+    if (!edges->is_sorted)
+        array_sort(&edges->all, compare_edges);
+    edges->is_sorted = true;
+    last = array_at_or_below(&edges->all, time_ns, time_ns);
+    return last && last->starts;
+}
+
+static void free_edges(void *edges)
+{
+    array_free(&((struct edges *)edges)->all);
+    free(edges);
+}
+
+void coverage_deinit(struct coverage *coverage)
+{
+    map_clear(&coverage->by_pid, free_edges);
+}

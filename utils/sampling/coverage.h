@@ -1,0 +1,20 @@
+/*
+ * When each process was being traced: from a thread's first event, until calls are left unfinished,
+ * as they are by an exec, a switch, a loss or the end of a snapshot.
+ */
+#ifndef FTR_UTILS_SAMPLING_COVERAGE_H
+#define FTR_UTILS_SAMPLING_COVERAGE_H
+
+#include "utils/base/map.h"
+
+/* All zero is an empty one. */
+struct coverage {
+    struct map by_pid;
+};
+
+/* In any order, but all before the first question. */
+void coverage_add(struct coverage *coverage, uint64_t pid, uint64_t time_ns, bool starts);
+bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns);
+void coverage_deinit(struct coverage *coverage);
+
+#endif
