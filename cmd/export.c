@@ -188,6 +188,9 @@ static int run(struct parser *parser)
     struct export_command command = {.traces.most = 1, .typed = typed, .least_percent = 1};
 
     parse_options(parser, &command);
+    if (command.format->lists_calls && command.traces.finest_frame != FRAME_CALL)
+        usage_error(parser,
+                    "this format lists only the timed calls, so it does not go with --inline");
     if (command.format->lists_calls)
         trace_choice_use_real_clock(&command.traces);
     return input_show(&command.traces, write_file, &command);

@@ -235,7 +235,7 @@ static bool open_unfiltered(struct trace *trace, const char *path,
             say("%s", error.text);
         return false;
     }
-    if (!choice->wants_estimates || trace_add_estimates(trace, &error))
+    if (!choice->wants_estimates || trace_add_estimates(trace, choice->finest_frame, &error))
         return true;
     say("%s", error.text);
     trace_close(trace);

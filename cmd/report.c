@@ -6,7 +6,7 @@
 #include "cmd/view/text/notes.h"
 #include "utils/catalog/lookup.h"
 
-enum { KEY_DIFF = FIRST_LONG_KEY, KEY_HISTOGRAM, KEY_TASK };
+enum { KEY_DIFF = FIRST_LONG_KEY, KEY_HISTOGRAM, KEY_LINES, KEY_TASK };
 
 struct report_command {
     struct table_options options;
@@ -29,6 +29,9 @@ static void check_combination(const struct parser *parser, void *input)
     if (command->histogram_of && (command->compared || command->options.request.mode != MODE_SUMS))
         usage_error(parser, "--histogram is of one function's total time, and does not go with "
                             "--diff, --avg-total or --avg-self");
+    if (command->options.traces.finest_frame == FRAME_LINE &&
+        (command->by_thread || command->compared || command->histogram_of))
+        usage_error(parser, "--lines does not go with --task, --diff or --histogram");
     if (command->options.has_policy && !command->compared)
         usage_error(parser, "--diff-policy and --sort-column need --diff");
 }
@@ -40,6 +43,8 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     (void)parser;
     if (key == KEY_TASK)
         command->by_thread = true;
+    else if (key == KEY_LINES)
+        command->options.traces.finest_frame = FRAME_LINE;
     else if (key == KEY_DIFF)
         command->compared = value;
     else
@@ -141,6 +146,30 @@ static int show(const struct report_command *command, const struct summed_traces
     return status;
 }
 
+/* A function keeps a row only for the self time that is on none of its lines. */
+static void keep_lines(struct summed_traces *sum)
+{
+    bool has_own_lines = false;
+
+    array_for_each(stats, &sum->profile.functions) {
+        struct function *function =
+            sum->catalog.functions.items[stats - sum->profile.functions.items];
+
+        has_own_lines |= function->frame == FRAME_LINE && function->in_program;
+        if (function->frame == FRAME_LINE)
+            continue;
+        function->line = 0;
+        if (is_kernel_side(function->kind))
+            continue;
+        function->lacks_calls = function->lacks_durations = true;
+        histogram_deinit(&stats->totals);
+        *stats = (struct function_stats){.total_correction_ns = stats_self_ns(stats),
+                                         .self_correction_ns = stats_self_ns(stats)};
+    }
+    if (!has_own_lines)
+        warn("no sample has a line of the program itself; if it lacks them, build it with -g");
+}
+
 static int report(struct report_command *command)
 {
     struct table_options *options = &command->options;
@@ -152,6 +181,8 @@ static int report(struct report_command *command)
     sum.profile.wants_percentiles = command->histogram_of || detail == DETAIL_PERCENTILES;
     sum.profile.wants_only_sums = detail == DETAIL_SUMS;
     if (input_sum(&sum, &options->traces, &health)) {
+        if (options->traces.finest_frame == FRAME_LINE)
+            keep_lines(&sum);
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
         status = show(command, &sum, &health);
@@ -181,6 +212,7 @@ static char *thread_keys(void)
 
 static const struct option_row rows[] = {
     {"task", KEY_TASK, .list = thread_keys, .help = "A row for each thread, with its own keys"},
+    {"lines", KEY_LINES, .help = "A row for each source line, in a trace of --profile"},
     {"histogram", KEY_HISTOGRAM, "FUNC", .help = "How long the calls of FUNC took"},
     {"diff", KEY_DIFF, "NEW", IS_RARE | TAKES_FILE, .help = "The same as 'ftr diff TRACE NEW'"},
     {0},

@@ -32,6 +32,7 @@ static void finish(const struct parser *parser, void *input)
         usage_error(parser, "--profile counts every call, so give the filters to 'ftr report'");
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
+    options->kernel.wants_sites = true;
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)
         options->kernel.sample_hz = PROFILE_SAMPLE_HZ;

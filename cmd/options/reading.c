@@ -10,6 +10,7 @@ enum {
     KEY_COLOR = FIRST_LONG_KEY,
     KEY_COMPENSATE,
     KEY_DEMANGLE,
+    KEY_INLINE,
     KEY_KERNEL_FULL,
     KEY_KERNEL_ONLY,
     KEY_NO_COMPENSATE,
@@ -98,6 +99,9 @@ static void take_trace_option(struct parser *parser, void *input, int key, char 
         break;
     case KEY_KERNEL_FULL:
         traces->filters.kernel_full = true;
+        break;
+    case KEY_INLINE:
+        traces->finest_frame = MAX(traces->finest_frame, FRAME_INLINED);
         break;
     case KEY_NO_SCHED:
         traces->timing.hide_off_cpu = true;
@@ -202,6 +206,7 @@ const struct option_group summing_options = {
          .help = "Times as measured, with the tracer's own cost"},
         {"compensate", KEY_COMPENSATE, .flags = IS_RARE,
          .help = "Subtract the tracer's cost (default), and fail if the trace does not say it"},
+        {"inline", KEY_INLINE, .help = "Show inlined functions, in a trace of --profile"},
         {"on-cpu", KEY_ON_CPU, .help = "Leave out the time that threads were off the CPU"}),
 };
 

@@ -32,6 +32,7 @@ struct trace_choice {
     ARRAY(const char *) paths;
     struct timing timing;
     bool wants_estimates; /* from the samples of --profile */
+    enum frame_kind finest_frame;
     struct filters filters;
 };
 /* The input of each of these. */

@@ -13,7 +13,8 @@ from traces import Trace, play
 
 RUN_A_PROGRAM = ("record", "live")
 ARGUMENTS = {"record": ["./app"], "live": ["./app"], "diff": ["old.data", "new.data"],
-             "explain": ["handle_request"], "export": ["--format=csv"], "import": ["uftrace.data"]}
+             "explain": ["handle_request"], "export": ["--format=csv"], "import": ["uftrace.data"],
+             "annotate": ["handle_request"]}
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def test_help_is_short_and_leaves_nothing_out(folder, command):
 
 # What stops an example here, after its options have been accepted.
 LACKING = {"record": "./app: no such program", "import": "cannot (open|read)",
-           "system": "lacks the events", "tui": "needs a terminal"}
+           "system": "lacks the events", "tui": "needs a terminal", "annotate": "has no samples"}
 
 
 @pytest.mark.parametrize("command", ["help", *COMMANDS])
@@ -85,11 +86,14 @@ def test_examples_work(folder, command):
         assert re.search(lacking, result.err) if lacking else result.status == 0, (words, result)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+RELEASED = {words[0]: words[1:] for words in map(
+    str.split, (Path(__file__).parent / "released_options.txt").read_text().split("\n\n"))}
+
+
+@pytest.mark.parametrize("command", [command for command in COMMANDS if command in RELEASED])
 def test_released_options_stay(folder, command):
     """Each keeps its letter and its kind of value, and is still known by its full name."""
-    parts = (Path(__file__).parent / "released_options.txt").read_text().split("\n\n")
-    words = next(words for words in map(str.split, parts) if words[0] == command)[1:]
+    words = RELEASED[command]
     released = {name: (letter, value) for letter, name, value in
                 (re.fullmatch(r"(?:-(.),)?--([\w-]+)([=[]?)", word).groups("") for word in words)}
     now = described(output(folder, command, "--help=all"))

@@ -111,7 +111,7 @@ def call_parts(open_calls, operations, steps, operands):
     assert not operands.has_more()
 
 
-def kernel_parts(threads, symbols, events, times):
+def kernel_parts(threads, symbols, events, times, sites=None):
     while events.has_more():
         kind, mode, *_ = events.numbers(9)
         events.text(), events.numbers(events.number()), times.number()

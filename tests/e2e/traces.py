@@ -161,6 +161,16 @@ class Trace:
                                 if isinstance(frame, str) else frame))
         self.add("sample", tid, time, pid)
 
+    def sample_at(self, time, *stack):
+        """Each frame is a symbol, its (file, line), and for each function inlined there a
+        (file, line, symbol, its file, its line)."""
+        for index, (_, *places) in enumerate(reversed(stack)):
+            site = len(self.lines)
+            for place in places:
+                self.add("site", site, *(*place, "", "", 0)[:5])
+            self.add("at", index, site)
+        self.sample(time, *(frame[0] for frame in stack))
+
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)
 

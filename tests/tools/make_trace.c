@@ -31,6 +31,8 @@ struct script {
     struct kernel_symbols symbols;
     struct kernel_symbol *frames[MOST_STACK_FRAMES]; /* of the next sample */
     size_t frame_count;
+    uint32_t sites[MOST_STACK_FRAMES];
+    bool has_sites;
 };
 
 /* The numbers and the texts of a line, each in their order. */
@@ -138,6 +140,11 @@ COMMAND(add_frame,
         script->frames[script->frame_count++ % MOST_STACK_FRAMES] = kernel_symbol_add(
             &script->symbols,
             (struct kernel_symbol){.name = TEXT(0), .module = TEXT(1), .address = NUMBER(0)}))
+COMMAND(add_site, trace_writer_add(&script->writer, ENTRY_SITE,
+                                   &(struct site_entry){NUMBER(0), TEXT(0), NUMBER(1), TEXT(1),
+                                                        TEXT(2), NUMBER(2)}))
+COMMAND(set_site, script->has_sites = true;
+        script->sites[NUMBER(0) % MOST_STACK_FRAMES] = NUMBER(1))
 COMMAND(add_field,
         field_put(&script->note, (struct field){TEXT(0), TEXT(1), NUMBER(0), NUMBER(1), NUMBER(2)}))
 COMMAND(add_varint, bytes_put_varint(&script->note, NUMBER(0)))
@@ -160,6 +167,7 @@ static void add_sample(struct script *script, const struct arguments *line)
                                .kind = KERNEL_SAMPLE,
                                .thread = &thread,
                                .stack = script->frames,
+                               .sites = script->has_sites ? script->sites : NULL,
                                .stack_size = MIN(script->frame_count, MOST_STACK_FRAMES)});
     script->frame_count = 0;
 }
@@ -192,6 +200,8 @@ static const struct verb {
     {"count", "nnn", add_count, false},              /* as in struct count_entry */
     {"frame", "ttn", add_frame, false},   /* of the next sample: symbol, module, address */
     {"sample", "nnn", add_sample, false}, /* tid, time, pid */
+    {"site", "ntnttn", add_site, false},  /* as in struct site_entry */
+    {"at", "nn", set_site, false},        /* frame, its site from now on */
     {"field", "ttnnn", add_field, false}, /* of the next note, as in struct field */
     {"varint", "n", add_varint, false},   /* of the next note */
     {"note", "T@n", add_note, false},     /* enum note_type */

@@ -25,6 +25,11 @@ static int compare_identities(const void *left, const void *right, void *catalog
         order = strcmp(a->file, b->file);
     if (!order)
         order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
+    if (!order)
+        order = COMPARE(a->frame, b->frame);
+    /* DWARF may give an inlined function only a bare name, such as a lambda's operator(). */
+    if (!order && (a->frame == FRAME_LINE || (a->frame == FRAME_INLINED && !merge_clones)))
+        order = COMPARE(a->line, b->line);
     if (!order && is_off_cpu(a->kind) && is_off_cpu(b->kind))
         order = COMPARE(a->address, b->address);
     return order || *a->symbol ? order : strcmp(a->build_id, b->build_id);
@@ -108,6 +113,7 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .lacks_durations = traits->lacks_durations,
                                .lacks_calls = traits->lacks_calls,
                                .sample_ns = traits->sample_ns,
+                               .frame = traits->frame,
                                .color = traits->color,
                                .address = catalog->split_off_cpu && is_off_cpu(entry->kind)
                                               ? entry->kind

@@ -29,6 +29,7 @@ struct function {
     bool lacks_durations;
     bool lacks_calls;
     uint64_t sample_ns;
+    enum frame_kind frame;
     enum mark_color color;
     char *file;
     uint64_t line;

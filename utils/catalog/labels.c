@@ -41,7 +41,9 @@ static char *detail_text(const struct function *function, enum detail detail)
 {
     switch (detail) {
     case DETAIL_FILE_NAME:
-        return copy_text(basename(function->file));
+        return function->frame == FRAME_INLINED && function->line
+                   ? format_text("%s:%" PRIu64, basename(function->file), function->line)
+                   : copy_text(basename(function->file));
     case DETAIL_MODULE:
         /* "[kernel]" has brackets of its own. */
         return *function->module == '['
@@ -102,9 +104,25 @@ static void add_signatures(struct function **functions, size_t count)
     }
 }
 
-static int compare_labels(const void *a, const void *b)
+/* With what finish_label will add. */
+static int compare_labels(const void *left, const void *right)
 {
-    return strcmp((*(struct function *const *)a)->label, (*(struct function *const *)b)->label);
+    const struct function *a = *(struct function *const *)left,
+                          *b = *(struct function *const *)right;
+
+    return strcmp(a->label, b->label) ?: COMPARE(a->frame, b->frame) ?: a->frame == FRAME_LINE ? COMPARE(a->line, b->line) : 0;
+}
+
+static void finish_label(struct function *function)
+{
+    AUTO_FREE char *start = function->label;
+    AUTO_FREE char *whole =
+        function->frame == FRAME_LINE
+            ? format_text("%s (%s:%" PRIu64 ")", start, basename(function->file), function->line)
+        : function->frame == FRAME_INLINED ? format_text("%s (inlined)", start)
+                                           : NULL;
+
+    function->label = printable_text(whole ?: start);
 }
 
 static void tell_apart(struct function **functions, size_t count, enum detail detail)
@@ -145,9 +163,6 @@ void name_functions(struct function **functions, size_t count, enum name_style s
                                : copy_text(sorted[i]->name);
     }
     tell_apart(sorted, count, style == NAME_SHORT ? DETAIL_SIGNATURE : DETAIL_FILE_NAME);
-    for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *label = sorted[i]->label;
-
-        sorted[i]->label = printable_text(label);
-    }
+    for (size_t i = 0; i < count; i++)
+        finish_label(sorted[i]);
 }

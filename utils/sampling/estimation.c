@@ -7,7 +7,12 @@
 #include "utils/base/text.h"
 #include "utils/sampling/placing.h"
 
-typedef ARRAY(uint8_t *) estimates_t; /* of each run's functions */
+/* Of a run's functions. */
+struct run_estimates {
+    uint8_t *flags;
+    frame_kinds_t frames;
+};
+typedef ARRAY(struct run_estimates) estimates_t;
 
 static uint64_t period_of(const struct trace *trace, const struct run *run)
 {
@@ -67,8 +72,8 @@ static void copy_kernel_blocks(const struct trace *trace, struct scanner *scanne
 }
 
 /* Returns 0, or the number of the error in writing. */
-static int write_copy(const struct trace *trace, bool compensates, int descriptor,
-                      estimates_t *estimates)
+static int write_copy(const struct trace *trace, bool compensates, enum frame_kind finest,
+                      int descriptor, estimates_t *estimates)
 {
     struct scanner scanner = trace_scan(trace);
     struct kernel_reader reader;
@@ -84,7 +89,7 @@ static int write_copy(const struct trace *trace, bool compensates, int descripto
         struct trace_writer writer;
         struct run_samples samples;
 
-        run_samples_init(&samples, trace, index);
+        run_samples_init(&samples, trace, index, finest);
         for (; has_event && reader.run <= index; has_event = kernel_reader_next(&reader, &event))
             if (period_ns)
                 run_samples_add(&samples, &event);
@@ -92,7 +97,9 @@ static int write_copy(const struct trace *trace, bool compensates, int descripto
         copy_names(&samples, &writer);
         copy_facts(trace, run, &writer);
         copy_kernel_blocks(trace, &scanner, index, &writer);
-        array_add(estimates, place_samples(&samples, period_ns, compensates, &writer));
+        array_add(estimates,
+                  {place_samples(&samples, period_ns, compensates, &writer), samples.source.kinds});
+        samples.source.kinds = (frame_kinds_t){0};
         trace_writer_deinit(&writer, run->ended ? &run->end : NULL);
         failure = writer.failure;
         run_samples_deinit(&samples);
@@ -111,8 +118,9 @@ static void renumber(const struct trace *copy, const struct trace *trace, uint64
 }
 
 static void set_traits(struct trace *copy, const struct trace *trace, uint32_t run,
-                       const uint8_t *estimates)
+                       const struct run_estimates *found)
 {
+    const uint8_t *estimates = found->flags;
     struct id_range old = trace->runs.items[run].functions, new = copy->runs.items[run].functions;
     uint64_t period_ns = period_of(trace, &trace->runs.items[run]);
 
@@ -125,6 +133,7 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
             traits->lacks_calls = true;
         if (!period_ns)
             continue;
+        traits->frame = i < found->frames.count ? found->frames.items[i] : FRAME_CALL;
         traits->lacks_durations |= i >= old.count || estimates[i] & ESTIMATED_TOTAL;
         if (traits->lacks_durations || estimates[i])
             traits->sample_ns = period_ns;
@@ -136,7 +145,7 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
 static void move_findings(struct trace *copy, struct trace *trace, const estimates_t *estimates)
 {
     for (uint32_t run = 0; run < trace->runs.count; run++)
-        set_traits(copy, trace, run, estimates->items[run]);
+        set_traits(copy, trace, run, &estimates->items[run]);
     array_for_each(call, &trace->early_calls) {
         renumber(copy, trace, &call->thread, &call->function);
         array_add(&copy->early_calls, *call);
@@ -161,8 +170,8 @@ static bool has_samples(const struct trace *trace)
     return false;
 }
 
-static bool open_copy(struct trace *copy, const struct trace *trace, estimates_t *estimates,
-                      struct error *error)
+static bool open_copy(struct trace *copy, const struct trace *trace, enum frame_kind finest,
+                      estimates_t *estimates, struct error *error)
 {
     struct trace whole = *trace;
     int descriptor = open_scratch_file(error), failure;
@@ -170,7 +179,7 @@ static bool open_copy(struct trace *copy, const struct trace *trace, estimates_t
     if (descriptor < 0)
         return false;
     whole.timing = (struct timing){0};
-    failure = write_copy(&whole, trace->timing.compensate, descriptor, estimates);
+    failure = write_copy(&whole, trace->timing.compensate, finest, descriptor, estimates);
     if (!failure)
         return trace_open_descriptor(copy, descriptor, trace->path, NULL, error);
     close(descriptor);
@@ -181,22 +190,42 @@ static bool open_copy(struct trace *copy, const struct trace *trace, estimates_t
                 trace->path);
 }
 
-bool trace_add_estimates(struct trace *trace, struct error *error)
+static bool check_sites(const struct trace *trace, struct error *error)
+{
+    array_for_each(run, &trace->runs)
+        if (run->sites.count)
+            return true;
+    if (!has_samples(trace))
+        return fail(
+            error,
+            "%s has no samples to find lines and inlined functions by; record with --profile",
+            trace->path);
+    return fail(error,
+                "%s has no lines or inlined functions; build the program with -g, and let 'ftr "
+                "record --profile' run to its end",
+                trace->path);
+}
+
+bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct error *error)
 {
     estimates_t estimates = {0};
     struct trace copy;
     bool is_open;
 
+    if (finest != FRAME_CALL && !check_sites(trace, error))
+        return false;
     if (!has_samples(trace))
         return true;
-    is_open = open_copy(&copy, trace, &estimates, error);
+    is_open = open_copy(&copy, trace, finest, &estimates, error);
     if (is_open) {
         move_findings(&copy, trace, &estimates);
         trace_close(trace);
         *trace = copy;
     }
-    array_for_each(each, &estimates)
-        free(*each);
+    array_for_each(each, &estimates) {
+        free(each->flags);
+        array_free(&each->frames);
+    }
     array_free(&estimates);
     return is_open;
 }

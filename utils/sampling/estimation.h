@@ -9,7 +9,7 @@
 #include "utils/trace/read/trace.h"
 
 /* Call it before a filter is added. Without samples of --profile, or on failure, it changes
- * nothing. */
-bool trace_add_estimates(struct trace *trace, struct error *error);
+ * nothing. `finest` asks for inlined functions as frames, or for those and lines. */
+bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct error *error);
 
 #endif

@@ -100,6 +100,25 @@ static uint32_t find_function(const struct run_samples *samples, const struct ke
                : NO_FUNCTION;
 }
 
+bool run_samples_find_paired(const struct run_samples *samples, const char *module,
+                             const char *symbol, uint32_t *function)
+{
+    *function = search(samples, samples->by_name, order_by_name,
+                       (struct identity){basename(module), symbol, 0});
+    return *function != NO_FUNCTION && entry_of(samples, *function)->kind == FUNCTION_PAIRED;
+}
+
+struct function_entry run_samples_function(const struct run_samples *samples, uint32_t function)
+{
+    struct function_entry entry;
+
+    if (function >= samples->run->functions.count)
+        return samples->new_functions.items[function - samples->run->functions.count];
+    entry = *entry_of(samples, function);
+    entry.module -= samples->run->modules.first;
+    return entry;
+}
+
 static uint32_t module_for(struct run_samples *samples, const char *path)
 {
     struct id_range known = samples->run->modules;
@@ -177,8 +196,7 @@ static samples_t *samples_of(struct run_samples *samples, const struct kernel_th
 
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
 {
-    uint32_t frames[MOST_STACK_FRAMES];
-    struct sampled_stack stack = {.frames = frames};
+    frame_list_t *frames = &samples->frames;
     const struct kernel_symbol *innermost;
     samples_t *list;
 
@@ -194,15 +212,24 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
                   {event->time_ns, NULL, innermost->address ? IN_RUNTIME : IN_GENERATED_CODE});
         return;
     }
-    for (size_t i = event->stack_size; i-- > event->id;)
-        if (!is_of_runtime(event->stack[i]))
-            frames[stack.count++] = function_for(samples, event->stack[i]);
-    array_add(list, {event->time_ns, intern_stack(samples, stack), IN_PROGRAM});
+    frames->count = 0;
+    for (size_t i = event->stack_size; i-- > event->id;) {
+        if (is_of_runtime(event->stack[i]))
+            continue;
+        array_add(frames, function_for(samples, event->stack[i]));
+        if (event->sites)
+            add_source_frames(samples, event->sites[i], event->stack[i]->module);
+    }
+    array_add(list, {event->time_ns,
+                     intern_stack(samples, (struct sampled_stack){.frames = frames->items,
+                                                                  .count = frames->count}),
+                     IN_PROGRAM});
 }
 
-void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run)
+void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run,
+                      enum frame_kind finest)
 {
-    *samples = (struct run_samples){trace, .run = &trace->runs.items[run]};
+    *samples = (struct run_samples){trace, .run = &trace->runs.items[run], .source.finest = finest};
     samples->by_address = sorted_functions(samples, order_by_address);
     samples->by_name = sorted_functions(samples, order_by_name);
     for (uint32_t id = 0; id < samples->run->threads.count; id++) {
@@ -243,6 +270,8 @@ void run_samples_deinit(struct run_samples *samples)
     array_free(&samples->new_modules);
     array_free(&samples->new_functions);
     array_free(&samples->by_symbol);
+    array_free(&samples->frames);
+    source_frames_deinit(&samples->source);
     free(samples->by_address);
     free(samples->by_name);
 }

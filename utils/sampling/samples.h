@@ -5,6 +5,7 @@
 #ifndef FTR_UTILS_SAMPLING_SAMPLES_H
 #define FTR_UTILS_SAMPLING_SAMPLES_H
 
+#include "utils/sampling/source_frames.h"
 #include "utils/trace/kernel/reader.h"
 
 /* Functions of the run, outermost first. Equal stacks are one object. */
@@ -42,9 +43,12 @@ struct run_samples {
     ARRAY(uint32_t) by_symbol; /* a function plus 1, by the symbol's index */
     uint32_t *by_address;      /* the run's functions, in two orders */
     uint32_t *by_name;
+    struct source_frames source;
+    frame_list_t frames; /* of the sample that is being added */
 };
 
-void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run);
+void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run,
+                      enum frame_kind finest);
 void run_samples_deinit(struct run_samples *samples);
 /* Takes the run's events in order, from one reader. */
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event);
@@ -57,6 +61,12 @@ static inline const struct thread_entry *run_samples_thread(const struct run_sam
     return id < known.count ? &samples->trace->threads.items[known.first + id].entry
                             : &samples->new_threads.items[id - known.count];
 }
+
+/* Its module counts from the run's first. */
+struct function_entry run_samples_function(const struct run_samples *samples, uint32_t function);
+/* Finds a function that -finstrument-functions has hooked, as it does also where it is inlined. */
+bool run_samples_find_paired(const struct run_samples *samples, const char *module,
+                             const char *symbol, uint32_t *function);
 
 static inline uint32_t run_samples_function_count(const struct run_samples *samples)
 {

@@ -213,6 +213,56 @@ char *source_index_find(struct source_index *index, uint64_t address, uint64_t *
     return file ? file : first_line(&covering->die, address, line);
 }
 
+/* Replaces a scope by the one inside it that has the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+
+    if (dwarf_child(scope, &child))
+        return false;
+    do {
+        if (dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+static const char *symbol_of(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(
+               dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute)
+                   ?: dwarf_attr_integrate(function, DW_AT_MIPS_linkage_name, &attribute))
+               ?: dwarf_diename(function);
+}
+
+void source_index_frames(struct source_index *index, uint64_t address, source_frames_t *frames)
+{
+    struct range *covering = find_range(&index->unit_ranges, address), *function;
+    struct source_frame frame = {0};
+    Dwarf_Die scope;
+
+    if (!covering)
+        return;
+    function = find_function(index, covering, address);
+    if (function)
+        scope = function->die;
+    while (function && enter_scope(&scope, address)) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+        frame.file = place_of(&scope, DW_AT_call_file, DW_AT_call_line, &frame.line);
+        array_add(frames, frame);
+        frame = (struct source_frame){.symbol = symbol_of(&scope)};
+        frame.function_file =
+            place_of(&scope, DW_AT_decl_file, DW_AT_decl_line, &frame.function_line);
+    }
+    frame.file = first_line(&covering->die, address, &frame.line);
+    array_add(frames, frame);
+}
+
 bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function,
                            Dwarf_Die *unit)
 {

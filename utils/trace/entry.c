@@ -6,6 +6,7 @@ static const char *const layouts[] = {
     [ENTRY_FUNCTION] = "nnnntntnntn", [ENTRY_THREAD] = "nnntn",    [ENTRY_LOSS] = "nt",
     [ENTRY_HOOK_COST] = "nnnn",       [ENTRY_FACT] = "tttn",       [ENTRY_TRAIT] = "nnn",
     [ENTRY_PATTERN] = "nnnntt",       [ENTRY_EARLY_CALL] = "nnnn", [ENTRY_COUNT] = "nnn",
+    [ENTRY_SITE] = "ntnttn",
 };
 
 union field {

@@ -112,6 +112,20 @@ struct count_entry {
     uint64_t calls;
 };
 
+/*
+ * A site is an address that samples have met. Its first entry is for the function that has the
+ * code, and each further one for a function that is inlined into the one before.
+ */
+struct site_entry {
+    uint64_t id;
+    const char *file;
+    uint64_t line; /* 0 if the code is of no line */
+    /* An inlined function, and where it is defined. */
+    const char *symbol;
+    const char *function_file;
+    uint64_t function_line;
+};
+
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
 #define DROPPED_TOPIC "dropped"
 
@@ -120,6 +134,7 @@ struct count_entry {
 #define PROFILE_WITH_COUNTS "counts" /* its name, if muted functions are counted */
 
 union any_entry {
+    struct site_entry site;
     struct count_entry count;
     struct early_call_entry early_call;
     struct pattern_entry pattern;

@@ -44,6 +44,7 @@ enum entry_type {
     ENTRY_PATTERN = 10,
     ENTRY_EARLY_CALL = 11,
     ENTRY_COUNT = 12,
+    ENTRY_SITE = 13,
 };
 
 enum trait {

@@ -286,4 +286,5 @@ void perf_decoder_deinit(struct perf_decoder *decoder)
     map_clear(&decoder->own_requests, NULL);
     array_free(&decoder->running);
     array_free(&decoder->fields);
+    sites_deinit(&decoder->sites);
 }

@@ -11,6 +11,7 @@
 struct perf_decoder {
     bool is_system_wide;
     bool was_throttled;
+    bool wants_sites;
     struct kernel_names names;
     struct known_threads threads;
     struct cpu_shares shares;
@@ -19,6 +20,8 @@ struct perf_decoder {
     uint32_t ended_tid;                  /* to forget, once its last event has been used */
     bytes_t fields;
     struct kernel_symbol *stack[MOST_STACK_FRAMES];
+    uint32_t stack_sites[MOST_STACK_FRAMES];
+    struct sites sites;
 };
 
 /* What an event must ask for, for its samples to be decoded. */

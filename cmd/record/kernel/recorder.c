@@ -164,6 +164,8 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         losses_add(recorder->losses, 0, NO_EVENTS);
     }
     if (is_last)
+        sites_write(&recorder->source.decoder.sites, recorder->writer);
+    if (is_last)
         kernel_writer_finish(&recorder->out, recorder->until_ns);
     else
         kernel_writer_flush(&recorder->out);

@@ -42,6 +42,7 @@ struct kernel_request {
     bool system_wide;
     uint64_t sample_hz;
     bool implies_samples; /* --profile wants them, but can do without */
+    bool wants_sites;     /* the lines and the inlined functions of samples */
     uint64_t function_depth;
     uint64_t buffer_size; /* for each CPU; 0 for the default */
     bool is_for_ring;     /* kernel blocks are written only at snapshots, and not by default */

@@ -102,12 +102,13 @@ static size_t find_user_frames(struct sampled_process *process, struct cursor ch
 }
 
 static void add_frame(struct perf_decoder *decoder, struct kernel_event *event, uint64_t address,
-                      struct kernel_symbol *symbol)
+                      struct kernel_symbol *symbol, uint32_t site)
 {
     if (!event->stack_size) {
         event->address = address;
         event->symbol = symbol;
     }
+    decoder->stack_sites[event->stack_size] = site;
     decoder->stack[event->stack_size++] = symbol;
 }
 
@@ -121,8 +122,9 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
         find_user_frames(&process, chain, body, frames, MOST_STACK_FRAMES - event->stack_size);
 
     for (const struct stack_frame *frame = frames; frame < frames + count; frame++) {
-        struct kernel_symbol *symbol = memory_map_symbol(
-            process.memory, process.pid, frame->address - frame->is_return_address, symbols);
+        uint64_t address = frame->address - frame->is_return_address;
+        struct kernel_symbol *symbol =
+            memory_map_symbol(process.memory, process.pid, address, symbols);
 
         if (!symbol && frame->is_return_address)
             break;
@@ -131,7 +133,10 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
                                        (struct kernel_symbol){.name = "", .module = "[unknown]"});
         if (frame->was_stub && !event->value)
             event->value = event->stack_size;
-        add_frame(decoder, event, frame->address, symbol);
+        add_frame(decoder, event, frame->address, symbol,
+                  event->sites
+                      ? memory_map_site(process.memory, process.pid, address, &decoder->sites)
+                      : 0);
     }
 }
 
@@ -142,6 +147,7 @@ void sample_stack_decode(struct perf_decoder *decoder, struct known_thread *know
 
     event->kind = KERNEL_SAMPLE;
     event->stack = decoder->stack;
+    event->sites = decoder->wants_sites ? decoder->stack_sites : NULL;
     while (chain.left && event->stack_size < MOST_STACK_FRAMES) {
         uint64_t address = cursor_word(&chain);
 
@@ -152,7 +158,7 @@ void sample_stack_decode(struct perf_decoder *decoder, struct known_thread *know
         if (address >= PERF_CONTEXT_MAX)
             continue;
         add_frame(decoder, event, address,
-                  names_function(&decoder->names, address - (event->stack_size > 0)));
+                  names_function(&decoder->names, address - (event->stack_size > 0)), 0);
         event->id++;
     }
 }

@@ -151,6 +151,7 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
     source->clock_offset_ns = clock_offset_ns();
     source->last_ns = clock_ns(CLOCK_MONOTONIC) - source->clock_offset_ns;
     source->decoder.is_system_wide = request->system_wide;
+    source->decoder.wants_sites = request->wants_sites;
     if (!check_namespace(request, error))
         return false;
     if (request->function_depth &&

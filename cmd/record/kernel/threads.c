@@ -191,6 +191,17 @@ struct unwind_rules *memory_map_rules(const struct memory_map *map, pid_t pid, u
     return file ? file->rules : NULL;
 }
 
+uint32_t memory_map_site(const struct memory_map *map, pid_t pid, uint64_t address,
+                         struct sites *sites)
+{
+    uint64_t offset;
+    const struct sampled_file *file = file_at(map, pid, address, &offset);
+
+    return file && file->binary && !memory_map_is_runtime(map, address)
+               ? sites_number(sites, file->binary, offset)
+               : 0;
+}
+
 static void look_up(struct kernel_thread *thread)
 {
     struct thread_status status;

@@ -6,6 +6,7 @@
 #define FTR_CMD_RECORD_KERNEL_THREADS_H
 
 #include "cmd/record/host/procfs.h"
+#include "cmd/record/kernel/sites.h"
 #include "libmcount/abi/pool.h"
 #include "utils/base/map.h"
 #include "utils/trace/kernel/event.h"
@@ -60,6 +61,9 @@ struct kernel_symbol *memory_map_symbol(const struct memory_map *map, pid_t pid,
 /* Likewise, and null if the file cannot be read. Also gives the address's offset in the file. */
 struct unwind_rules *memory_map_rules(const struct memory_map *map, pid_t pid, uint64_t address,
                                       uint64_t *offset);
+/* The number of the address's site, or 0 if its file cannot be read. */
+uint32_t memory_map_site(const struct memory_map *map, pid_t pid, uint64_t address,
+                         struct sites *sites);
 
 static inline bool memory_map_is_runtime(const struct memory_map *map, uint64_t address)
 {

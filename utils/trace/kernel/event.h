@@ -113,6 +113,7 @@ struct kernel_event {
     struct cursor fields;         /* as a note holds them */
     struct kernel_symbol **stack; /* innermost first */
     size_t stack_size;
+    const uint32_t *sites; /* of each frame of a sample, with 0 for none; or null */
 };
 
 /* Each symbol once, so that pointers can be compared. All zero is an empty one. */

@@ -75,11 +75,13 @@ static bool load_sections(struct kernel_reader *reader, const struct block_heade
 {
     struct cursor payload = cursor_over(reader->payload.items, reader->payload.count);
 
-    for (int i = 0; i < KERNEL_SECTIONS; i++)
+    reader->sections[SECTION_SITES].count = 0;
+    for (int i = 0; i < SECTION_SITES || (i == SECTION_SITES && payload.left); i++)
         if (!section_read(&payload, reader->decompressor, MAX_BLOCK_SIZE, &reader->sections[i]))
             return false;
     reader->events = section(reader, SECTION_EVENTS);
     reader->times = section(reader, SECTION_TIMES);
+    reader->sites = section(reader, SECTION_SITES);
     return header->begin_ns <= header->end_ns && header->end_ns < MAX_TIME_NS &&
            load_threads(reader) && load_symbols(reader);
 }
@@ -156,9 +158,12 @@ static bool read_event(struct kernel_reader *reader, struct kernel_event *event)
     for (size_t i = 0; i < event->stack_size; i++)
         if (!(reader->stack[i] = read_symbol(reader)))
             return false;
+    event->sites = kind == KERNEL_SAMPLE && reader->sites.left ? reader->stack_sites : NULL;
+    for (size_t i = 0; event->sites && i < event->stack_size; i++)
+        reader->stack_sites[i] = read_up_to(&reader->sites, UINT32_MAX);
     if (event->kind == KERNEL_ENTER && (!event->symbol || !event->mode))
         return false;
-    return !events->failed && !reader->times.failed &&
+    return !events->failed && !reader->times.failed && !reader->sites.failed &&
            (event->thread || !event->kind || event->kind == KERNEL_LOST);
 }
 

@@ -25,9 +25,11 @@ struct kernel_reader {
     bytes_t sections[KERNEL_SECTIONS];
     struct cursor events;
     struct cursor times;
+    struct cursor sites;
     ARRAY(struct kernel_thread) threads;
     ARRAY(struct kernel_symbol *) block_symbols;
     struct kernel_symbol *stack[MOST_STACK_FRAMES];
+    uint32_t stack_sites[MOST_STACK_FRAMES];
 };
 
 void kernel_reader_init(struct kernel_reader *reader, const struct trace *trace);

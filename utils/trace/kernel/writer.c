@@ -23,9 +23,10 @@ static void write_block(struct kernel_writer *out, struct block_header header,
 {
     trace_writer_begin_block(out->writer);
     for (int i = 0; i < KERNEL_SECTIONS; i++)
-        trace_writer_add_section(out->writer,
-                                 i == SECTION_TIMES ? SECTION_NOISE : SECTION_REPETITIVE,
-                                 sections[i].items, sections[i].count);
+        if (i != SECTION_SITES || sections[i].count)
+            trace_writer_add_section(out->writer,
+                                     i == SECTION_TIMES ? SECTION_NOISE : SECTION_REPETITIVE,
+                                     sections[i].items, sections[i].count);
     header.sequence = out->written++;
     out->writer->kernel_events += kernel_events_in(&sections[SECTION_TIMES]);
     trace_writer_end_block(out->writer, header);
@@ -162,6 +163,8 @@ void kernel_writer_add(struct kernel_writer *out, const struct kernel_event *eve
     bytes_put_varint(events, event->stack_size);
     for (size_t i = 0; i < event->stack_size; i++)
         bytes_put_varint(events, symbol_number(out, event->stack[i]));
+    for (size_t i = 0; event->sites && i < event->stack_size; i++)
+        bytes_put_varint(&out->sections[SECTION_SITES], event->sites[i]);
     out->has_events = true;
     if (MAX(events->count, out->sections[SECTION_SYMBOLS].count) >=
         (out->holds_blocks ? FULL_HELD_SECTION : FULL_SECTION))

@@ -5,8 +5,14 @@
 #include "utils/trace/kernel/event.h"
 #include "utils/trace/write/writer.h"
 
-enum kernel_section { SECTION_THREADS, SECTION_SYMBOLS, SECTION_EVENTS, SECTION_TIMES };
-enum { KERNEL_SECTIONS = SECTION_TIMES + 1 };
+enum kernel_section {
+    SECTION_THREADS,
+    SECTION_SYMBOLS,
+    SECTION_EVENTS,
+    SECTION_TIMES,
+    SECTION_SITES
+};
+enum { KERNEL_SECTIONS = SECTION_SITES + 1 };
 
 struct kernel_block {
     struct block_header header;

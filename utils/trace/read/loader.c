@@ -198,6 +198,11 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
         return add_count(loader->trace, run, entry->count);
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
+    case ENTRY_SITE:
+        if (run->sites.count && entry->site.id < array_last(&run->sites)->id)
+            return false;
+        array_add(&run->sites, entry->site);
+        return true;
     case ENTRY_PATTERN:
         if (run->patterns.count && entry->pattern.id <= array_last(&run->patterns)->id)
             return false;

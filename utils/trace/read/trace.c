@@ -126,6 +126,9 @@ void trace_close(struct trace *trace)
         array_for_each(pattern, &run->patterns)
             entry_free(ENTRY_PATTERN, pattern);
         array_free(&run->patterns);
+        array_for_each(site, &run->sites)
+            entry_free(ENTRY_SITE, site);
+        array_free(&run->sites);
     }
     array_for_each(module, &trace->modules)
         entry_free(ENTRY_MODULE, module);

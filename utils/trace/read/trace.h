@@ -42,6 +42,7 @@ struct run {
     bool has_dropped; /* snapshots, so its threads may lack blocks without any damage */
     uint32_t dropped_fact;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
+    ARRAY(struct site_entry) sites;       /* by id */
 };
 
 /* Until the program's end or, if that was not recorded, as long as anything was. */
@@ -59,12 +60,16 @@ static inline uint64_t run_extent_ns(const struct run *run)
                run->kernel_end_ns - MIN(run->start.start_ns, run->kernel_end_ns));
 }
 
+/* Samples can give a trace functions that stand for no call. */
+enum frame_kind { FRAME_CALL, FRAME_INLINED, FRAME_LINE };
+
 struct function_traits {
     bool muted;
     /* Under --profile. */
     bool lacks_durations; /* some of its calls were not timed */
     bool lacks_calls;     /* nor counted, as far as this reading goes */
     uint64_t sample_ns;   /* if its self time is an estimate, the time between samples; else 0 */
+    enum frame_kind frame;
     enum mark_color color;
 };
 
