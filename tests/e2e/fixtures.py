@@ -54,6 +54,8 @@ def commands_for(trace):
         yield f"report -r {seconds[len(seconds) // 3]:.9f}~{seconds[len(seconds) * 2 // 3]:.9f}"
     if trace.name.startswith(("kernel", "system")):
         yield from KERNEL_COMMANDS
+    if trace.stem == "sites":
+        yield from ("report --inline", "report --lines")
     if trace.suffix == ".0002":
         yield f"report {trace.with_suffix('.0001').name}"
 
