@@ -31,7 +31,8 @@ PARTS = {part.__name__: part for part in (
     servers.redis, servers.redis_events, long_runs.compaction,
     reading.billion_calls, reading.filtered_report, reading.many_paths,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes,
-    profiling.profile_truth, profiling.profile_cost, changes.profile_changes)}
+    profiling.profile_truth, profiling.profile_lines, profiling.profile_cost,
+    changes.profile_changes)}
 
 
 def main() -> None:

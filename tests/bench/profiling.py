@@ -97,6 +97,45 @@ def profile_truth(board: Scoreboard) -> None:
                     not differing)
 
 
+def perf_places(program: Path, arguments: list[Word]) -> list[tuple[str, str]]:
+    """For perf's samples in the program itself, addr2line's innermost function and line."""
+    output("perf", "record", "-e", "cpu-clock:u", "-F", 4000, "-g", "-o", "perf.data", program,
+           *arguments)
+    samples = output("perf", "script", "-F", "ip,dso", "--no-inline", "--max-stack", 1)
+    addresses = re.findall(rf"(\w+) \(.*/{program.name}\)", samples)
+    lines = output("addr2line", "-f", "-e", program, *addresses).splitlines()
+    return [(symbol, Path(place.split()[0]).name) for symbol, place in zip(lines[::2], lines[1::2])]
+
+
+def hottest_line(times: Iterable[tuple[str, int]]) -> str:
+    sums: dict[str, int] = collections.Counter()
+    for line, amount in times:
+        sums[line] += amount
+    return max(sums, key=sums.__getitem__)
+
+
+def profile_lines(board: Scoreboard) -> None:
+    """The program's self times by inlined function and by line, beside perf's."""
+    for name in "duktape", "json":
+        runs = [perf_places(REAL / f"{name}-plain", PROGRAMS[name]) for _ in range(2)]
+        reference, again = (shares_of(name, ((symbol, 1) for symbol, _ in run)) for run in runs)
+        ceiling = overlap(reference, again)
+        # Where two lines are close, perf's own runs disagree.
+        perfs = sorted({hottest_line((line, 1) for _, line in run) for run in runs})
+        for program in f"{name}-pg", f"{name}-plain":
+            output(FTR, "record", "--profile", REAL / program, *PROGRAMS[name])
+            inlined, lines = ([row for row in ftr_json("report", option)["functions"]
+                               if row["module"] == program] for option in ("--inline", "--lines"))
+            found = overlap(reference, shares_of(name, ((row["symbol"] or "", row["self_ns"])
+                                                        for row in inlined)))
+            board.check(f"{program}, --inline: overlap",
+                        f"{found:.1f}%; perf's own is {ceiling:.1f}%", "within 5 points",
+                        found >= ceiling - 5)
+            ours = hottest_line((f"{Path(row['file']).name}:{row['line']}", row["self_ns"])
+                                for row in lines if row["line"])
+            board.check(f"{program}, --lines: hottest", ours, " or ".join(perfs), ours in perfs)
+
+
 def profile_cost(board: Scoreboard) -> None:
     """The run time, over the uninstrumented build's."""
     for name, arguments in PROGRAMS.items():
