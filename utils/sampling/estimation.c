@@ -144,7 +144,7 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
 /* What has no place in the blocks, or had a place that is gone. */
 static void move_findings(struct trace *copy, struct trace *trace, const estimates_t *estimates)
 {
-    for (uint32_t run = 0; run < trace->runs.count; run++)
+    for (uint32_t run = 0; run < estimates->count; run++)
         set_traits(copy, trace, run, &estimates->items[run]);
     array_for_each(call, &trace->early_calls) {
         renumber(copy, trace, &call->thread, &call->function);
