@@ -151,6 +151,23 @@ def test_the_cost_of_counting_is_subtracted(tmp_path):
     assert times(tmp_path) == {"main": (700, 0), "parse": (700, 700)}
 
 
+@pytest.mark.parametrize("options", [[], ["-D", "9"], ["-H", "parse"]])
+def test_only_the_hooks_of_timed_calls_are_subtracted(tmp_path, options):
+    trace, thread = start()
+    trace.hook_cost(10, 10)
+    thread.call("main", 0, 2010, *(("handle", time, time + 30) for time in range(10, 2000, 40)))
+    for time in range(25, 2000, 120):
+        trace.sample(time, "main", "handle", "parse")
+    trace.write(tmp_path)
+    # A step of three times its hooks' cost is charged half of that, as in any trace.
+    assert times(tmp_path, *options)["handle"][0] == 50 * 25
+
+
+def test_callers_of_a_counted_function_have_no_calls(tmp_path):
+    one_request().write(tmp_path)
+    assert traces.column(tmp_path, "calls", "graph", "--callers", "parse") == ["", "", ""]
+
+
 def test_threads_and_runs_keep_their_own_samples(tmp_path):
     trace = one_request()
     trace.end(2000)

@@ -38,7 +38,8 @@ struct placed_thread {
     const struct timer_sample *next, *end;
     uint64_t pid;
     uint64_t now_ns;
-    bool is_covered; /* the first pass has noted that it is being traced */
+    uint64_t trailing_ns; /* of the last event's hook */
+    bool is_covered;      /* the first pass has noted that it is being traced */
     /* Outside its timed calls: its last sample there, and the time that is still due to samples. */
     struct frames outer_frames;
     uint64_t outer_ns;
@@ -102,10 +103,11 @@ static struct frames inside_timed_calls(struct placing *placing, const struct pl
     return (struct frames){stack->frames, stack->count};
 }
 
+/* Not by a return, which compensation and the filters would take for a hook. */
 static void close_frames(struct placed_thread *thread, size_t kept)
 {
     for (; thread->frames.count > kept; thread->frames.count--)
-        encoder_leave(&thread->encoder, thread->now_ns, CALL_RETURNED);
+        encoder_leave(&thread->encoder, thread->now_ns, CALL_UNWOUND);
 }
 
 /* Makes these the frames that are open inside the innermost timed call. */
@@ -248,14 +250,35 @@ static void write_event(struct placing *placing, struct placed_thread *thread,
     encoder_put_event(&thread->encoder, event);
 }
 
+/* Half of the event's hook, if it has one: that much lies on either side of its time. */
+static uint64_t half_hook_ns(const struct placing *placing, const struct placed_thread *thread,
+                             const struct stored_event *event)
+{
+    const struct hook_cost *costs = placing->samples->run->hook_costs;
+    const struct hook_cost *cost;
+
+    if (event->operation != OP_ENTER && event->operation != CALL_RETURNED)
+        return 0;
+    cost = &costs[kind_of(placing, event->operation == OP_ENTER
+                                       ? event->function
+                                       : array_last(&thread->calls)->function)];
+    return howmany(MAX(cost->inside_ps, cost->outside_ps) / 2, PS_PER_NS);
+}
+
 static void take_event(struct placing *placing, struct placed_thread *thread,
                        const struct stored_event *event)
 {
     bool is_uncharged = event->operation == OP_STALL || event->operation == OP_PAUSE;
+    uint64_t hook_ns = half_hook_ns(placing, thread, event);
+    uint64_t step_ns = event->time_ns - thread->now_ns, hooks_ns = thread->trailing_ns + hook_ns;
+    uint64_t exposed_ns = MIN(exposed_cost_ps(hooks_ns * PS_PER_NS, step_ns) / PS_PER_NS, step_ns);
+    uint64_t leading_ns = hooks_ns ? exposed_ns * hook_ns / hooks_ns : 0;
+    uint64_t until_ns = event->time_ns - (is_uncharged ? MIN(event->amount, step_ns) : leading_ns);
 
-    (thread->calls.count ? take_step : take_step_outside)(
-        placing, thread, event->time_ns - (is_uncharged ? event->amount : 0));
-    thread->now_ns = event->time_ns;
+    /* The hooks' time is not shared out, so compensation finds it where it looks for it. */
+    thread->now_ns = MIN(thread->now_ns + exposed_ns - leading_ns, until_ns);
+    thread->trailing_ns = hook_ns;
+    (thread->calls.count ? take_step : take_step_outside)(placing, thread, until_ns);
     if (event->operation == OP_NOTE && event->id == NOTE_ARGUMENTS) {
         thread->note_type = event->id;
         thread->note.count = 0;
@@ -267,6 +290,7 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
                     operation_enters(event->operation)
                         ? find_bridge(placing, thread, event->function)
                         : (struct frames){0});
+    thread->now_ns = event->time_ns;
     write_event(placing, thread, event);
     thread->note_type = 0;
     if (operation_enters(event->operation))

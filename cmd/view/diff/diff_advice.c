@@ -78,6 +78,14 @@ char *recording_advice(const struct judgement *judgement, bool markdown)
     AUTO_FREE char *options = hiding_options(judgement);
     char quote = markdown ? '`' : '\'';
 
+    if (judgement->sides[OLD].sum.has_estimates != judgement->sides[NEW].sum.has_estimates)
+        return format_text("Only one side is a profile. For a firm verdict, record both with "
+                           "%cftr record --profile%c.",
+                           quote, quote);
+    if (judgement->sides[OLD].sum.has_estimates)
+        return format_text("For a firm verdict, make the runs longer, and leave the counting out "
+                           "with %cftr record --profile=time%c.",
+                           quote, quote);
     if (options)
         return format_text("For a firm verdict, take out the hooks that are the cause: record both "
                            "sides with %cftr record%s%c, or for a long run with --auto-mute.",

@@ -98,6 +98,8 @@ static void put_cause(FILE *out, const struct explanation *explanation, const st
         fputs(calls->has_muting ? " or of muted functions that it calls" : " itself", out);
     else if (calls->has_muting && (cause->kind == CAUSE_ASLEEP || cause->kind == CAUSE_PREEMPTED))
         fputs(" or in a muted function that it calls", out);
+    else if (calls->has_samples && cause->kind == CAUSE_ASLEEP)
+        fputs(" or in a function that it calls and that is not timed", out);
     if (explained_function(explanation, cause->node)->lacks_durations)
         fputs(" (by samples)", out);
     put_callers(out, explanation, cause->node);

@@ -173,6 +173,10 @@ struct graph_remarks print_graph(const struct result *result, const struct graph
     struct graph_remarks remarks = {0};
 
     graph.whole.off_cpu_ns = graph.whole.run_ns - tree_on_cpu_ns(tree, 0);
+    /* The calls on a caller's row are those of the function at the top. */
+    for (uint32_t node = 1; request->is_of_callers && node < tree->nodes.count; node++)
+        graph.whole.lacks_calls |=
+            !tree->nodes.items[node].parent && function_at(&graph, node)->lacks_durations;
     shown = choose_branches(&graph);
     weights = rank_branches(&graph, shown);
     make_outline(tree, weights, shown, true, &graph.lines);

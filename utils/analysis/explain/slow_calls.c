@@ -296,6 +296,7 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
     remove_earlier_parts(calls);
     array_for_each(traits, &calls->trace->traits) {
         calls->has_muting |= traits->muted;
+        calls->has_samples |= traits->sample_ns != 0;
         /* Samples are inherited calls too, but not such as have lost their start. */
         if (traits->lacks_durations &&
             calls->chosen[calls->indexes[traits - calls->trace->traits.items]])

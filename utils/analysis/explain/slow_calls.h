@@ -53,6 +53,7 @@ struct slow_calls {
     struct function_stats stats;
     bool is_recursive;
     bool has_muting; /* of any function */
+    bool has_samples;
     /* The longest that is no call here, as its entry is not: its time so far as it is seen. */
     uint64_t left_out_ns;
     bool left_out_is_inherited;      /* else it started before the range */
