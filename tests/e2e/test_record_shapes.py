@@ -57,7 +57,7 @@ def test_inlined_functions(tmp_path, build):
 @pytest.mark.parametrize("scenario, shape", [
     ("jump_out_of_inlined", "catcher(inline_jumper:unwound(leaf jump:unwound) after)"),
     ("jump_under_inlined", "inline_survivor(jump:unwound leaf)")])
-def test_a_jump_ends_only_the_inlined_calls_it_leaves(tmp_path, cc, flags, libcalls, scenario, shape):
+def test_which_inlined_calls_a_jump_ends(tmp_path, cc, flags, libcalls, scenario, shape):
     recording.build(tmp_path, "sideways.c", cc, f"{harness.MODES['instrument']} {flags}")
     recording.record(tmp_path, "./app", scenario, library_calls=libcalls)
     [calls] = call_tree.shapes(tmp_path, "-H", "^(__)?sig(set|long)jmp$")

@@ -45,7 +45,7 @@ static void add_keys(const struct column_choice *choice, enum table_mode mode, c
 static bool is_among_all(const struct metric *metric, const struct profile *profile)
 {
     if (metric->need == NEED_ESTIMATE)
-        return profile && profile->has_estimates;
+        return profile;
     return metric->need != NEED_MODE || (profile && !(profile->lacking_modes >> metric->mode & 1));
 }
 

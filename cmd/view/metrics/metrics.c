@@ -212,7 +212,8 @@ struct metric_set *metric_set_create(const struct metric_set *base, const struct
     const struct metric *metric = base->metrics;
 
     for (; metric->key && !metric->text; metric++)
-        array_add(&metrics, *metric);
+        if (metric->need != NEED_ESTIMATE || !profile || profile->has_estimates)
+            array_add(&metrics, *metric);
     if (profile && base->metrics == of_functions) {
         array_for_each(counter, &profile->counters) {
             array_add(&metrics, counter_metric(counter, false));

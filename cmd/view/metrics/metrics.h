@@ -43,7 +43,6 @@ struct metric {
     const char *title;
     enum value_kind kind;
     enum metric_need need;
-    enum metric_basis basis;
     number_t (*number)(const struct profile_row *row);
     char *(*text)(const struct profile_row *row); /* for VALUE_TEXT; the caller frees it */
     /* Under NEED_COUNTER and NEED_MODE, these take the place of `number`. */
@@ -51,6 +50,7 @@ struct metric {
     enum kernel_mode mode;
     bool of_self;
     unsigned flags; /* of its column */
+    enum metric_basis basis;
 };
 
 enum table_mode { MODE_SUMS, MODE_AVG_TOTAL, MODE_AVG_SELF, MODES };
