@@ -61,7 +61,8 @@ static bytes_t random_trace(uint64_t seed, int events, int spoilt_bytes)
         for (int spoilt = 0; spoilt < spoilt_bytes; spoilt++) {
             bytes_t *section = &out.sections[random_below(&seed, KERNEL_SECTIONS)];
 
-            section->items[random_below(&seed, section->count)] = random_below(&seed, 256);
+            if (section->count)
+                section->items[random_below(&seed, section->count)] = random_below(&seed, 256);
         }
         kernel_writer_flush(&out);
     }
