@@ -139,7 +139,7 @@ bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)
     struct probe_target target = probes_target(probes, id);
     size_t length;
 
-    if (!known || known->binary != target.binary)
+    if (!known || !target.binary || known->binary != target.binary)
         return false;
     length = symbol_stem_length(known->symbol);
     return length ? length == symbol_stem_length(target.symbol.name) &&
