@@ -19,8 +19,10 @@ struct mine {
     }
 };
 
-namespace std {
-template <> struct hash<mine> {
+namespace std
+{
+template <>
+struct hash<mine> {
     size_t operator()(const mine &key) const
     {
         return key.value;
@@ -28,8 +30,10 @@ template <> struct hash<mine> {
 };
 } // namespace std
 
-namespace mine_app {
-namespace std {
+namespace mine_app
+{
+namespace std
+{
 int twice(int value)
 {
     return 2 * value;
@@ -52,7 +56,8 @@ void operator delete(void *memory, size_t) noexcept
     free(memory);
 }
 
-template <typename T> std::vector<T> mine_make(int count)
+template <typename T>
+std::vector<T> mine_make(int count)
 {
     std::vector<T> items;
 
