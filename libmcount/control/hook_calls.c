@@ -192,12 +192,14 @@ static bool put_back_trampoline(uintptr_t end)
 /* Only over the runtime's own change: the library may have been loaded afresh, or patched since. */
 static bool put_back(const struct removed_call *call)
 {
+    code_unit_t changed;
+
     if (!module_is_loaded(call->module, call->end))
         return true;
     if (!call->change.place)
         return put_back_trampoline(call->end);
-    return __builtin_memcmp((const void *)call->change.place, call->change.bytes,
-                            sizeof call->original) != 0 ||
+    __builtin_memcpy(&changed, call->change.bytes, sizeof changed);
+    return *(const code_unit_t *)call->change.place != changed ||
            live_code_store(call->change.place, &call->original, sizeof call->original);
 }
 
