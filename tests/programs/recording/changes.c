@@ -211,6 +211,9 @@ KEEP void switch_and_switch_back(void)
     CHECK(!has_own_code());
     /* Nothing else would make a process look that has no hooks left. */
     raise(SIGUSR1);
+    /* If the recorder is just sending its own signal, that one is taken for this and acts later. */
+    for (int i = 0; i < 10000 && !has_own_code(); i++)
+        usleep(1000);
     CHECK(has_own_code());
     call(step, 200);
     call(other_step, 20);
