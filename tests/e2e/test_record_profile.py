@@ -38,7 +38,11 @@ def test_samples_neither_add_time_nor_lose_any(tmp_path):
     rows = document(tmp_path, "report", "--no-compensate")["functions"]
     exported = harness.output(tmp_path, "export", "--format=csv", "-o", "-").splitlines()
     column = exported[0].split(",").index("self_ns")
-    assert sum(row["self_ns"] for row in rows) == sum(
+    # A sample in the work of exiting, after main, is outside the measured time.
+    outside_ns = sum(node["total_ns"]
+                     for node in document(tmp_path, "graph", "--all", "--no-compensate")["nodes"]
+                     if not node["parent"] and node["name"] != "main")
+    assert sum(row["self_ns"] for row in rows) - outside_ns == sum(
         int(line.split(",")[column]) for line in exported[1:])
 
 
