@@ -215,9 +215,8 @@ struct recorder *recorder_create(struct record_options *options, struct session 
 
 static void write_profile_fact(struct recorder *self)
 {
-    const struct record_options *options = self->options;
-    uint64_t hz = options->kernel.sample_hz;
-    bool counts = options->muting.counts && !options->ring_size;
+    uint64_t hz = self->options->kernel.sample_hz;
+    bool counts = self->session->settings.counts_calls;
     AUTO_FREE char *text =
         format_text("short, frequent functions are %s, and %s", counts ? "counted" : "muted",
                     hz ? "sampled" : "there are no samples");

@@ -98,8 +98,7 @@ static void add_found_columns(struct column_choice *choice, const struct table_r
     if (choice->set->of_threads && has_several_hosts(request->profile))
         add_keys(choice, request->mode, "host", &choice->shown);
     for (const struct metric *metric = choice->set->metrics; metric->key; metric++)
-        if (metric->counter ||
-            (metric->need == NEED_ESTIMATE && request->profile->has_estimates && !request->is_diff))
+        if (metric->counter || (metric->need == NEED_ESTIMATE && !request->is_diff))
             add_once(&choice->shown, metric);
 }
 
