@@ -19,6 +19,7 @@ static const struct export_format {
     bool is_binary;
     bool lists_calls; /* instead of adding their times up */
     bool has_only_real_times;
+    bool has_lines;
 } formats[] = {
     {"html", export_html, ".html, .htm", "flame graph, functions and timeline", .is_binary = true},
     {"perfetto", export_perfetto, ".pftrace, .perfetto-trace, .perfetto",
@@ -26,8 +27,9 @@ static const struct export_format {
      .has_only_real_times = true},
     {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", .lists_calls = true,
      .has_only_real_times = true},
-    {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", .is_binary = true},
-    {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .is_binary = false},
+    {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", .is_binary = true,
+     .has_lines = true},
+    {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .has_lines = true},
     {"folded", export_folded, ".folded", "for flame graph tools and speedscope",
      .is_binary = false},
     {"svg", export_svg, ".svg", "a flame graph as a picture", .is_binary = false},
@@ -145,6 +147,8 @@ static int export_trace(const struct export_command *command, const struct trace
                              indexes,
                              command->typed,
                              .least_percent = command->least_percent,
+                             .names = command->view.names,
+                             .has_inlined_frames = command->traces.finest_frame != FRAME_CALL,
                              .warnings = &health.warnings,
                              .file = out->file};
     struct error error;
@@ -193,6 +197,8 @@ static int run(struct parser *parser)
                     "this format lists only the timed calls, so it does not go with --inline");
     if (command.format->lists_calls)
         trace_choice_use_real_clock(&command.traces);
+    if (command.format->has_lines)
+        command.traces.sites = SITES_SHOWN;
     return input_show(&command.traces, write_file, &command);
 }
 

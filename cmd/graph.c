@@ -4,10 +4,11 @@
 #include "cmd/view/report/graph_table.h"
 #include "cmd/view/report/process_tree.h"
 #include "cmd/view/text/notes.h"
+#include "utils/analysis/profile/site_tree.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 
-enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_TASK };
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_SITES, KEY_TASK };
 
 struct graph_command {
     struct view_options view;
@@ -16,6 +17,8 @@ struct graph_command {
     struct table_request columns;
     const char *callers_of;
     bool by_task;
+    bool has_fold;
+    struct call_tree tree;
 };
 
 static void take_option(struct parser *parser, void *input, int key, char *value)
@@ -26,9 +29,12 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         command->callers_of = value;
     else if (key == KEY_TASK)
         command->by_task = true;
+    else if (key == KEY_SITES)
+        command->request.is_of_sites = true;
     else
         command->request.least_percent =
             key == KEY_ALL ? 0 : option_percent(parser, "--fold", value);
+    command->has_fold |= key == KEY_FOLD;
 }
 
 static void check_combination(const struct parser *parser, void *input)
@@ -37,37 +43,86 @@ static void check_combination(const struct parser *parser, void *input)
 
     if (command->by_task && command->callers_of)
         usage_error(parser, "choose one of --task and --callers");
+    if (command->request.is_of_sites && !command->callers_of)
+        usage_error(parser,
+                    "--sites lists the places that call one function; name it with --callers FUNC");
     if (command->by_task && (command->columns.sort_keys.count || command->columns.fields.count))
         usage_error(parser, "-s and -f do not go with --task; 'ftr report --task' has them");
 }
 
-static bool invert(const struct graph_command *command, struct summed_traces *sum, bool *is_whole)
+/* The rows of call sites have the names of their functions, but are never meant. */
+static bool choose_callees(const struct graph_command *command, const struct catalog *catalog,
+                           bool *chosen, struct error *error)
 {
-    const struct catalog *catalog = &sum->catalog;
-    struct call_tree *tree = sum->tree;
+    ARRAY(struct function *) functions = {0};
+    AUTO_FREE bool *found = allocate(catalog->functions.count, sizeof *found);
+    bool has_found;
+
+    array_for_each(function, &catalog->functions)
+        if ((*function)->frame != FRAME_SITE)
+            array_add(&functions, *function);
+    has_found = find_functions(functions.items, functions.count, command->callers_of, found, error);
+    for (size_t i = 0; i < functions.count; i++)
+        chosen[functions.items[i]->index] = found[i];
+    array_free(&functions);
+    return has_found;
+}
+
+static bool add_sites(struct summed_traces *sum, void *input)
+{
+    struct graph_command *command = input;
+    struct catalog *catalog = &sum->catalog;
     AUTO_FREE bool *chosen = allocate(catalog->functions.count, sizeof *chosen);
+    struct error ignored;
+
+    name_functions(catalog->functions.items, catalog->functions.count, command->view.names);
+    /* Another trace may have the function. */
+    if (!choose_callees(command, catalog, chosen, &ignored))
+        return true;
+    if (!trace_has_call_sites(&sum->last)) {
+        say("%s has no call sites, as it was imported or an earlier ftr recorded it; record it "
+            "again, or leave out --sites",
+            sum->last.path);
+        return false;
+    }
+    add_calling_sites(&command->tree, catalog, &sum->last, sum->last_indexes, chosen);
+    return true;
+}
+
+static bool invert(struct graph_command *command, const struct summed_traces *sum,
+                   const bool *chosen)
+{
     struct call_tree callers;
+    bool is_whole;
+
+    call_tree_init(&callers);
+    /* A path with little of the time may have much of a part of it. */
+    is_whole = find_callers(
+        &callers, &command->tree, (struct tree_source){&sum->last, .indexes = sum->last_indexes},
+        chosen,
+        graph_is_by_part(command->request.choice) ? 0 : command->request.least_percent / 100);
+    call_tree_deinit(&command->tree);
+    command->tree = callers;
+    return is_whole;
+}
+
+static bool turn_to_callers(struct graph_command *command, const struct summed_traces *sum,
+                            bool *is_whole)
+{
+    AUTO_FREE bool *chosen = allocate(sum->catalog.functions.count, sizeof *chosen);
     struct error error;
 
-    if (!find_functions(catalog->functions.items, catalog->functions.count, command->callers_of,
-                        chosen, &error)) {
+    if (!choose_callees(command, &sum->catalog, chosen, &error)) {
         say("%s", error.text);
         return false;
     }
-    call_tree_init(&callers);
-    /* A path with little of the time may have much of a part of it. */
-    *is_whole = find_callers(
-        &callers, tree, (struct tree_source){&sum->last, .indexes = sum->last_indexes}, chosen,
-        graph_is_by_part(command->request.choice) ? 0 : command->request.least_percent / 100);
-    call_tree_deinit(tree);
-    *tree = callers;
-    if (tree->nodes.count == 1)
-        say_not_called(catalog, chosen);
-    return tree->nodes.count > 1;
+    *is_whole = command->request.is_of_sites || invert(command, sum, chosen);
+    if (command->tree.nodes.count == 1)
+        say_not_called(&sum->catalog, chosen);
+    return command->tree.nodes.count > 1;
 }
 
-static int show(const struct graph_command *command, struct summed_traces *sum,
-                struct health *health)
+static int show(struct graph_command *command, struct summed_traces *sum, struct health *health)
 {
     struct output output;
     struct result result;
@@ -76,21 +131,22 @@ static int show(const struct graph_command *command, struct summed_traces *sum,
     int status;
 
     name_functions(sum->catalog.functions.items, sum->catalog.functions.count, command->view.names);
-    if (command->callers_of && !invert(command, sum, &is_whole))
+    if (command->callers_of && !turn_to_callers(command, sum, &is_whole))
         return EXIT_UNUSABLE;
     output_open(&output, &command->view.output);
     result = result_start(&output, command->columns.format, health_summary(health));
     if (command->by_task)
         print_process_tree(&result, &sum->catalog, &sum->profile);
     else
-        remarks = print_graph(&result, &command->request, sum->tree, &sum->catalog, &sum->profile);
+        remarks =
+            print_graph(&result, &command->request, &command->tree, &sum->catalog, &sum->profile);
     result_finish(&result);
     status = output_close(&output);
     if (!command->view.quiet && !command->by_task && !output.reader_left) {
         note_distortions(&sum->profile, remarks.has_marks);
         note_sleep(&sum->profile, command->request.choice);
         note_muted(&sum->catalog);
-        note_unrecorded(command->request.choice, sum->tree->lacking_modes);
+        note_unrecorded(command->request.choice, command->tree.lacking_modes);
     }
     if (command->callers_of && command->traces.filters.depth)
         warn("-D counts from the outermost call, so deeper calls of %s are left out; to shorten "
@@ -112,17 +168,23 @@ static int run(struct parser *parser)
     struct summed_traces sum = {.profile.wants_only_sums = true};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
-    struct call_tree tree;
     struct column_choice choice;
     struct error error;
 
     parse_options(parser, &command);
-    call_tree_init(&tree);
-    tree.wants_parts = true;
+    call_tree_init(&command.tree);
+    command.tree.wants_parts = true;
     /* A path that only one trace has folded would show the other's callees as all there are. */
     if (command.request.least_percent && command.traces.paths.count <= 1)
-        tree.most_paths = PATHS_IN_A_VIEW;
-    sum.tree = command.by_task ? NULL : &tree;
+        command.tree.most_paths = PATHS_IN_A_VIEW;
+    if (command.request.is_of_sites) {
+        command.traces.sites = SITES_SHOWN;
+        command.request.least_percent *= command.has_fold;
+        sum.visit = add_sites;
+        sum.context = &command;
+    } else if (!command.by_task) {
+        sum.tree = &command.tree;
+    }
     command.request.choice = &choice;
     command.request.is_of_callers = command.callers_of;
     if (!column_choice_init(&choice, &graph_metrics, &command.columns, &error))
@@ -130,7 +192,7 @@ static int run(struct parser *parser)
     else if (input_sum(&sum, &command.traces, &health))
         status = show(&command, &sum, &health);
     warn_all(&health.warnings);
-    call_tree_deinit(&tree);
+    call_tree_deinit(&command.tree);
     summed_traces_deinit(&sum);
     column_choice_deinit(&choice);
     table_request_free_keys(&command.columns);
@@ -145,6 +207,7 @@ static char *graph_keys(void)
 
 static const struct option_row rows[] = {
     {"callers", KEY_CALLERS, "FUNC", .help = "Turn the tree over: who calls FUNC, and so on up"},
+    {"sites", KEY_SITES, .help = "With --callers: each place that calls FUNC, by file and line"},
     {"task", KEY_TASK, .help = "The tree of processes and threads"},
     {"fold", KEY_FOLD, "PERCENT", .help = "Fold branches with less of the time (default 1%)"},
     {"all", KEY_ALL, .help = "Fold nothing"},
@@ -177,9 +240,10 @@ const struct command graph_command = {
         "Shows the call tree, merged by path and sorted by time. Several traces are summed.",
     .examples = TERMS({"ftr graph", "Where the time went"},
                       {"ftr graph -s sleep -f +on-cpu", "Where the program waited"},
-                      {"ftr graph --callers malloc --fold 5%", "Who calls malloc"}),
+                      {"ftr graph --callers malloc --fold 5%", "Who calls malloc"},
+                      {"ftr graph --callers malloc --sites", "The lines that call it"}),
     .statuses = reading_statuses,
     .variables = viewing_variables,
     .related = NAMES("report", "explain", "tui", "export"),
-    .pages = NAMES("answers.md", "commands.md", "filters.md"),
+    .pages = NAMES("answers.md", "commands.md", "filters.md", "lines.md"),
 };

@@ -235,6 +235,7 @@ static bool open_unfiltered(struct trace *trace, const char *path,
             say("%s", error.text);
         return false;
     }
+    trace->sites = choice->sites;
     if (!choice->wants_estimates || trace_add_estimates(trace, choice->finest_frame, &error))
         return true;
     say("%s", error.text);
@@ -387,6 +388,8 @@ bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct he
         profile_add(&sum->profile, trace, EVERY_RUN, &sum->catalog, sum->last_indexes);
         if (sum->tree)
             call_tree_add(sum->tree, (struct tree_source){trace, .indexes = sum->last_indexes});
+        if (sum->visit && !sum->visit(sum, sum->context))
+            return false;
         health_add(health, trace);
         warn_if_empty(trace, traces);
     }

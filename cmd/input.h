@@ -37,6 +37,9 @@ struct summed_traces {
     struct catalog catalog;
     struct profile profile;
     struct call_tree *tree; /* the caller's, if it wants one */
+    /* May be null. Sees each trace while it is the last, and says why if it returns false. */
+    bool (*visit)(struct summed_traces *sum, void *context);
+    void *context;
     /* The last trace stays open, for reading its tree again. */
     struct trace last;
     uint32_t *last_indexes; /* null if it is not open */

@@ -72,7 +72,8 @@ void ftr_on_stub_exit(struct arch_registers *registers)
 void ftr_on_paired_enter(struct arch_registers *registers)
 {
     const struct site *site =
-        site_find(registers->hook_return, registers->x[0])
+        site_find(paired_caller(registers->x[0], registers->hook_return, registers->x[1]),
+                  registers->x[0])
             ?: ftr_paired_site(registers->x[0], registers->hook_return, registers->x[1],
                                &registers->hook_return, registers->frame_pointer);
 

@@ -24,6 +24,9 @@
 #define BLOCK_SITES (1 << 15)
 #define STUB_DISTANCE (BLOCK_SITES * SITE_SIZE)
 #define SITE_BUCKETS (1 << 17)
+/* See paired_caller. */
+#define NEAR_HOOK 1024
+#define NEAR_HOOK_SHIFT 48
 
 #define SITE_CALLER 0
 #define SITE_CALLEE 8
@@ -61,7 +64,7 @@
 #pragma GCC visibility push(hidden)
 
 struct site {
-    uintptr_t caller; /* -finstrument-functions: the hook's return address, or 0 for an exit */
+    uintptr_t caller; /* -finstrument-functions: as paired_caller gives it, or 0 for an exit */
     uintptr_t callee; /* -finstrument-functions: the function */
     uint32_t tag;
     /* These two are sites, by their offsets from ftr_sites. */
@@ -125,6 +128,25 @@ _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) 
 static inline uint32_t site_bucket(uintptr_t caller, uintptr_t callee)
 {
     return (caller + 2 * callee) % SITE_BUCKETS;
+}
+
+/*
+ * A paired hook near the start of its function is most likely the function's own, so it has a site
+ * for each return address. Any other is in an inlined copy, and its own address tells the caller.
+ */
+static inline uintptr_t paired_caller(uintptr_t function, uintptr_t hook_return,
+                                      uintptr_t return_address)
+{
+    uintptr_t distance = hook_return - function;
+
+    return distance < NEAR_HOOK
+               ? return_address % ((uintptr_t)1 << NEAR_HOOK_SHIFT) | distance << NEAR_HOOK_SHIFT
+               : hook_return;
+}
+
+static inline uintptr_t paired_hook_return(uintptr_t caller, uintptr_t function)
+{
+    return caller >> NEAR_HOOK_SHIFT ? function + (caller >> NEAR_HOOK_SHIFT) : caller;
 }
 
 /* An architecture provides this data, by the macro TABLES of common/tables.h. */

@@ -382,6 +382,13 @@ END ftr_stub_exit
 /* (function, call site). See arch_paired_frame for where the return address is. */
 BEGIN __cyg_profile_func_enter
     mov (%rsp), %rcx
+    mov %rcx, %rdx                             /* paired_caller */
+    sub %rdi, %rdx
+    mov %rsi, %rax
+    shl $64 - NEAR_HOOK_SHIFT, %rax
+    shrd $64 - NEAR_HOOK_SHIFT, %rdx, %rax
+    cmp $NEAR_HOOK, %rdx
+    cmovb %rax, %rcx
     FIND_SITE paired, %rcx, %rdi
     movslq SITE_FRAME(%r11, %rax), %rcx
     lea (%rsp, %rcx), %rsi                     /* the slot, as an offset from %rsp */
@@ -421,7 +428,7 @@ BEGIN __cyg_profile_func_enter
     APPEND_SLOWLY paired
     FIND_SITE_NEXT paired
     mov %rsi, %rdx
-    mov %rcx, %rsi
+    mov (%rsp), %rsi
     mov %rsp, %rcx
     mov %rbp, %r8
     mov %rdi, -16(%rsp)

@@ -33,6 +33,7 @@ struct trace_choice {
     struct timing timing;
     bool wants_estimates; /* from the samples of --profile */
     enum frame_kind finest_frame;
+    enum site_use sites;
     struct filters filters;
 };
 /* The input of each of these. */

@@ -241,6 +241,7 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     start->cpus = sysconf(_SC_NPROCESSORS_ONLN);
     start->clock = self->timebase.use_counter ? "cycle counter" : "clock_gettime";
     trace_writer_init(&self->writer, self->destination->descriptor, start);
+    self->writer.has_sites = true;
     trace_writer_bound(&self->writer, options->most_bytes, options->rotation.size);
     trace_writer_spare_disk(&self->writer);
     self->series =

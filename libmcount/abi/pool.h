@@ -92,7 +92,8 @@ enum {
     LARGE_CHUNKS = 256,
     CHUNKS = LARGE_CHUNKS + SMALL_CHUNKS, /* the large ones come first */
 
-    MAX_PROBES = 1 << 21,
+    MAX_PROBES = 1 << 22,
+    LAST_SITE_PROBE = MAX_PROBES / 2, /* the rest are for hooks, as calls are lost without one */
     PROBE_LINKS = 4,
     MAX_BINARIES = 1 << 16,
     BINARY_HEAD_SIZE = 1024,
@@ -241,14 +242,26 @@ enum snapshot_cause {
     SNAPSHOT_COPYING, /* no request: the recorder is at work on the last one */
 };
 
+/* What the address in a site's probe is. */
+enum site_form {
+    SITE_OF_CALL, /* the return address */
+    SITE_OF_JUMP, /* the hook of the function whose return address a tail call has taken over */
+    SITE_OF_HOOK, /* the return address of a paired hook that is far from its function */
+};
+
 /*
  * A probe is a place in a binary that calls a hook. With -pg, `offset` is that place. With
  * -finstrument-functions it is the function, and `distance` is from there to the hook's call.
+ *
+ * A site has a probe too, so that a record tells where its call came from. That has the caller's
+ * binary and offset, and names the hook's probe, whose plan and column it shares.
  */
 struct probe {
     uint32_t offset; /* from the binary's first mapped byte */
     uint16_t binary;
     uint16_t distance;
+    uint32_t hook; /* 0 unless it is a site's */
+    uint32_t form;
 };
 enum { PROBE_FAR = UINT16_MAX };
 

@@ -99,7 +99,9 @@ static inline uint32_t site_column(const struct site *site)
 /* Where the call of an entry's hook returns to. */
 static inline uintptr_t site_hook_return(const struct site *site)
 {
-    return (uint8_t)site->tag == RECORD_ENTER_PAIRED ? site->caller : site_callee(site);
+    return (uint8_t)site->tag == RECORD_ENTER_PAIRED
+               ? paired_hook_return(site->caller, site_callee(site))
+               : site_callee(site);
 }
 
 /* That takes system calls, which a sandbox may have forbidden. */

@@ -1,7 +1,7 @@
 /* Adds a site the first time that a hook sees it. */
 #include "libmcount/hooks/hooks.h"
 
-enum { REFUSALS_PER_RETRY = 256 };
+enum { REFUSALS_PER_RETRY = 256, MOST_PAIRED_CALLERS = MAX_SITES / 8 };
 
 bool has_paired_sites;
 static uint32_t refusals_left; /* before the next request for memory */
@@ -37,15 +37,16 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
 {
     struct module module = module_at(key->callee);
     struct probe probe = {.offset = key->callee - module.start, .binary = module.binary};
+    uintptr_t hook_return = paired_hook_return(key->caller, key->callee);
     enum loss_cause cause;
     uint32_t id;
 
     if (key->kind == RECORD_ENTER_PAIRED || key->kind == RECORD_EXIT_PAIRED)
         probe.distance =
-            key->caller - key->callee < PROBE_FAR ? key->caller - key->callee : PROBE_FAR;
+            hook_return - key->callee < PROBE_FAR ? hook_return - key->callee : PROBE_FAR;
     /* An inlined copy can be in another module than its function. */
     *permanent =
-        module.permanent && (key->kind != RECORD_ENTER_PAIRED || module_at(key->caller).permanent);
+        module.permanent && (key->kind != RECORD_ENTER_PAIRED || module_at(hook_return).permanent);
     /* Such a site is only there to have its hook taken out. */
     if (has_finished)
         return record_tag(key->kind, 0);
@@ -56,6 +57,8 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
     }
     if (!sites_are_own && !(pool_plan_word(id) & PLAN_MADE) && needs_plan(key))
         pool_exchange(REQUEST_PLAN, &(uint32_t){id}, sizeof id);
+    if (!sites_are_own && key->kind != RECORD_EXIT_PAIRED)
+        id = caller_probe(key, id, permanent);
     return record_tag(key->kind, id) | (pool_plan_word(id) >= PLAN_ALIGNMENT ? TAG_ACTS : 0);
 }
 
@@ -154,7 +157,13 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
 {
     struct site_key key = {hook_return, function,
                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
+    const struct site *shared;
 
+    /* In a crowded table all further callers share one site, which the hook cannot find itself. */
+    if (hook_return && shared_load(&last_site) < MOST_PAIRED_CALLERS)
+        key.caller = paired_caller(function, hook_return, return_address);
+    else if (hook_return && (shared = site_find(hook_return, function)))
+        return shared;
     if (!can_add_sites())
         return NULL;
     has_paired_sites |= !sites_are_own;

@@ -80,7 +80,10 @@ bool module_find(uintptr_t address, struct dl_find_object *found);
 bool module_is_loaded(struct module module, uintptr_t address);
 void modules_forget_loaded(void);
 
-/* caller.c: whether a call must keep its return address, and so go unrecorded. Needs the lock. */
+/* caller.c: both need the lock. */
+/* The probe of a new site, or else that of its hook. It may clear `permanent`. */
+uint32_t caller_probe(const struct site_key *key, uint32_t hook, bool *permanent);
+/* Whether a call must keep its return address, and so go unrecorded. */
 bool caller_reads_return_address(uintptr_t caller, uint32_t probe);
 
 #pragma GCC visibility pop

@@ -3,15 +3,15 @@
 
 uint32_t pool_plan_word(uint32_t probe)
 {
-    const uint32_t *word = lazy_item(&pool_arrays.plans, probe % MAX_PROBES);
+    const uint32_t *word = lazy_item(&pool_arrays.plans, pool_hook_probe(probe));
 
     return word ? shared_load(word) : 0;
 }
 
 bool pool_probes_share_function(uint32_t one, uint32_t other)
 {
-    const struct probe *a = lazy_item(&pool_arrays.probes, one % MAX_PROBES);
-    const struct probe *b = lazy_item(&pool_arrays.probes, other % MAX_PROBES);
+    const struct probe *a = lazy_item(&pool_arrays.probes, pool_hook_probe(one));
+    const struct probe *b = lazy_item(&pool_arrays.probes, pool_hook_probe(other));
 
     return a && b && a->offset == b->offset && a->binary == b->binary;
 }
@@ -52,8 +52,11 @@ static bool can_reach_probe(uint32_t id)
 
 static uint32_t create_probe(struct probe probe, enum loss_cause *cause)
 {
-    uint32_t id = shared_add(&runtime.pool->last_probe, 1);
+    uint32_t id;
 
+    if (probe.hook && shared_load(&runtime.pool->last_probe) >= LAST_SITE_PROBE)
+        return 0;
+    id = shared_add(&runtime.pool->last_probe, 1);
     if (!id || id >= MAX_PROBES) {
         *cause = LOSS_TABLE_FULL;
         return 0;
@@ -64,11 +67,22 @@ static uint32_t create_probe(struct probe probe, enum loss_cause *cause)
     return id;
 }
 
-/* Different probes give different numbers, whose top bits are well mixed. */
+static uint64_t place_of(struct probe probe)
+{
+    return probe.offset | (uint64_t)probe.binary << 32 | (uint64_t)probe.distance << 48;
+}
+
+static bool is_same_probe(struct probe a, struct probe b)
+{
+    return place_of(a) == place_of(b) && a.hook == b.hook && a.form == b.form;
+}
+
+/* Its top bits are well mixed. */
 static uint64_t probe_path(struct probe probe)
 {
-    return (probe.offset | (uint64_t)probe.binary << 32 | (uint64_t)probe.distance << 48) *
-           UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+
+    return (place_of(probe) * golden_ratio + probe.hook) * golden_ratio;
 }
 
 /* Probes are shared, so that a thousand runs of one program need no more of them than one run. */
@@ -94,10 +108,10 @@ uint32_t pool_probe(struct probe probe, enum loss_cause *cause)
             break;
         if (!can_reach_probe(found))
             return 0;
-        if (found && probe_path(*lazy_item(&pool_arrays.probes, found)) == path)
+        if (found && is_same_probe(*lazy_item(&pool_arrays.probes, found), probe))
             return found;
     }
-    /* The tree names only probes that exist, and the end of a path can only be its own. */
+    /* The tree names only probes that exist, and never so many on one path. */
     abandon_damaged_pool();
     return 0;
 }

@@ -146,11 +146,19 @@ uint32_t current_epoch(void);
 uint64_t *pool_claim_row(uint32_t stream);
 void stream_count_slowly(uint32_t column);
 
+/* The probe itself, unless it is a site's. */
+static inline uint32_t pool_hook_probe(uint32_t id)
+{
+    const struct probe *probe = lazy_item(&pool_arrays.probes, id % MAX_PROBES);
+
+    return (probe && probe->hook ? probe->hook : id) % MAX_PROBES;
+}
+
 /* 0 unless its calls are to be counted. */
 static inline uint32_t pool_probe_column(uint32_t probe)
 {
     const uint16_t *column = runtime.settings.counts_calls
-                                 ? lazy_item(&pool_arrays.probe_columns, probe % MAX_PROBES)
+                                 ? lazy_item(&pool_arrays.probe_columns, pool_hook_probe(probe))
                                  : NULL;
 
     return column ? shared_load(column) % COUNT_COLUMNS : 0;

@@ -16,8 +16,9 @@ static uint32_t probe_at(uintptr_t address)
     if (!module.end)
         with_tables_locked()
             module = module_at(address);
-    return module.end ? pool_probe((struct probe){address - module.start, module.binary, 0}, &cause)
-                      : 0;
+    return module.end
+               ? pool_probe((struct probe){address - module.start, .binary = module.binary}, &cause)
+               : 0;
 }
 
 /* Calls that are inlined share a frame, so only the jump's target tells whether they end. */

@@ -56,6 +56,8 @@ def commands_for(trace):
         yield from KERNEL_COMMANDS
     if trace.stem == "sites":
         yield from ("report --inline", "report --lines")
+    if trace.stem == "call-sites":
+        yield "graph --callers leaf --sites"
     if trace.suffix == ".0002":
         yield f"report {trace.with_suffix('.0001').name}"
 

@@ -89,7 +89,8 @@ def test_every_part_of_the_format_is_in_a_fixture():
         for part, number in trace_anatomy.parts(trace.read_bytes()):
             found[part].add(number)
     assert found == {
-        "block": {1, 2, 3, 4}, "entry": {*range(1, 14)}, "function": {*range(13)}, "trait": {1, 2},
+        "block": {1, 2, 3, 4}, "entry": {*range(1, 16)}, "function": {*range(13)}, "trait": {1, 2},
+        "section": {"call sites"},
         "open call": {0, 1, 2}, "operation": {*range(12), 32}, "note": {*range(1, 8)},
         "conversion": {*"duxpsn"}, "kernel event": {*range(1, 18)}, "mode": {*range(10)}}
 

@@ -76,7 +76,8 @@ def calls(trace):
             elif entry == COUNT_ENTRY:
                 yield fields.number(), symbols[fields.number()], fields.number(), True
         if kind in (CALLS, CONTINUATION):
-            for operation, times in collections.Counter(memoryview(sections[-3]).cast("H")).items():
+            operations = memoryview(sections[kind == CALLS]).cast("H")
+            for operation, times in collections.Counter(operations).items():
                 if operation >= FIRST_SHORT_ENTER:
                     yield thread, symbols[operation - FIRST_SHORT_ENTER], times, False
 
@@ -96,7 +97,10 @@ def entry_parts(entries):
                 yield "conversion", letter.decode()
 
 
-def call_parts(open_calls, operations, steps, operands):
+def call_parts(open_calls, operations, steps, operands, sites=None, open_sites=None):
+    if sites:
+        assert len(sites.read()) == len(operations.getbuffer())
+        yield "section", "call sites"
     while open_calls.has_more():
         origin = open_calls.numbers(5)[1]
         open_calls.numbers(2 * (origin == RESUMED))

@@ -89,6 +89,10 @@ class Thread:
     def count(self, function, calls):
         return self.event("count", self.trace.number_of(function), calls)
 
+    def called_from(self, site):
+        """Of the entry just before."""
+        return self.event("from", site)
+
     def flush(self):
         return self.event("flush")
 
@@ -110,7 +114,7 @@ class Trace:
         """A run before this one is cut short, unless it was ended."""
         self.add("run", start, date, command, host, has_switches)
         self.modules, self.functions, self.threads = (itertools.count() for _ in range(3))
-        self.symbols = {}
+        self.symbols, self.call_sites = {}, []
         self.ended = False
         self.module(program, build_id, base, is_program=True)
 
@@ -167,9 +171,19 @@ class Trace:
         for index, (_, *places) in enumerate(reversed(stack)):
             site = len(self.lines)
             for place in places:
-                self.add("site", site, *(*place, "", "", 0)[:5])
+                self.add("site", site, *(*place, "", "", 0)[:5], 0)
             self.add("at", index, site)
         self.sample(time, *(frame[0] for frame in stack))
+
+    def call_site(self, function, caller, *lines, offset=0, tail=False):
+        """Returns its number. The lines are as for sample_at."""
+        site, function = len(self.call_sites), self.number_of(function)
+        self.call_sites.append(function)
+        self.add("call-site", site, function, self.call_sites.count(function), tail, "app", caller,
+                 0x1000 + 0x100 * self.symbols.get(caller, 99), offset)
+        for line in lines:
+            self.add("call-line", site, *(*line, "", "", 0)[:5])
+        return self.call_sites.count(function)
 
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)

@@ -188,6 +188,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (memory_trace_open_through(&trace, file.items, file.count, &timing, &error)) {
         if (trace.modules.count + trace.functions.count + trace.threads.count <=
             MOST_ENTRIES_SHOWN) {
+            trace.sites = SITES_SHOWN;
             trace_add_filter(&trace, &filters, &(struct muted_set){0}, size & 64 ? SIZE_MAX : 0);
             show(&trace);
         }

@@ -18,7 +18,7 @@ static bool save(const char *folder, size_t number, const void *data, size_t siz
     return false;
 }
 
-/* A run with hook costs and time off the CPU. */
+/* A run with hook costs, a call site and time off the CPU. */
 static bytes_t scheduled_trace(void)
 {
     struct trace_writer writer;
@@ -36,9 +36,16 @@ static bytes_t scheduled_trace(void)
     }
     encoder_init(&thread, &writer,
                  trace_writer_add_thread(&writer, (struct thread_entry){.tid = 1}));
+    writer.has_sites = true;
+    trace_writer_add(&writer, ENTRY_CALL_SITE,
+                     &(struct call_site_entry){0, FUNCTION_PG, 1, false, "app", "work", 0, 9});
+    trace_writer_add(&writer, ENTRY_CALL_LINE, &(struct site_entry){.file = "app.c", .line = 4});
+    trace_writer_add(&writer, ENTRY_CALL_LINE,
+                     &(struct site_entry){.file = "app.h", .line = 2, .symbol = "step"});
     encoder_enter(&thread, 10, FUNCTION_OTHER);
     for (uint64_t turn = 1; turn <= 8; turn++) {
         encoder_enter(&thread, 1000 * turn, FUNCTION_PG + turn % 2);
+        encoder_set_site(&thread, 1);
         encoder_enter(&thread, 1000 * turn + 5, FUNCTION_ASLEEP + turn % 2);
         if (turn % 3 == 0)
             encoder_flush(&thread);

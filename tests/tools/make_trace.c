@@ -142,7 +142,15 @@ COMMAND(add_frame,
             (struct kernel_symbol){.name = TEXT(0), .module = TEXT(1), .address = NUMBER(0)}))
 COMMAND(add_site, trace_writer_add(&script->writer, ENTRY_SITE,
                                    &(struct site_entry){NUMBER(0), TEXT(0), NUMBER(1), TEXT(1),
-                                                        TEXT(2), NUMBER(2)}))
+                                                        TEXT(2), NUMBER(2), NUMBER(3)}))
+COMMAND(add_call_site, script->writer.has_sites = true;
+        trace_writer_add(&script->writer, ENTRY_CALL_SITE,
+                         &(struct call_site_entry){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3),
+                                                   TEXT(0), TEXT(1), NUMBER(4), NUMBER(5)}))
+COMMAND(add_call_line, trace_writer_add(&script->writer, ENTRY_CALL_LINE,
+                                        &(struct site_entry){NUMBER(0), TEXT(0), NUMBER(1), TEXT(1),
+                                                             TEXT(2), .function_line = NUMBER(2)}))
+COMMAND(set_call_site, encoder_set_site(line->thread, NUMBER(0)))
 COMMAND(set_site, script->has_sites = true;
         script->sites[NUMBER(0) % MOST_STACK_FRAMES] = NUMBER(1))
 COMMAND(add_field,
@@ -200,7 +208,10 @@ static const struct verb {
     {"count", "nnn", add_count, false},              /* as in struct count_entry */
     {"frame", "ttn", add_frame, false},   /* of the next sample: symbol, module, address */
     {"sample", "nnn", add_sample, false}, /* tid, time, pid */
-    {"site", "ntnttn", add_site, false},  /* as in struct site_entry */
+    {"call-site", "nnnnttnn", add_call_site, false}, /* as in struct call_site_entry */
+    {"call-line", "ntnttn", add_call_line, false},
+    {"from", "Tn", set_call_site, true},  /* the number of the last entry's site */
+    {"site", "ntnttnn", add_site, false}, /* as in struct site_entry */
     {"at", "nn", set_site, false},        /* frame, its site from now on */
     {"field", "ttnnn", add_field, false}, /* of the next note, as in struct field */
     {"varint", "n", add_varint, false},   /* of the next note */

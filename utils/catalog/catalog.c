@@ -11,6 +11,13 @@ static uint64_t identifying_address(const struct function *function, bool merge_
                : 0;
 }
 
+int compare_frames(const struct function *a, const struct function *b)
+{
+    if (a->frame != b->frame || a->frame < FRAME_LINE)
+        return COMPARE(a->frame, b->frame);
+    return COMPARE(a->line, b->line) ?: COMPARE(a->site.offset, b->site.offset) ?: COMPARE(a->site.is_tail, b->site.is_tail) ?: COMPARE(a->site.is_inlined, b->site.is_inlined);
+}
+
 static int compare_identities(const void *left, const void *right, void *catalog)
 {
     const struct function *a = left, *b = right;
@@ -26,16 +33,16 @@ static int compare_identities(const void *left, const void *right, void *catalog
     if (!order)
         order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
     if (!order)
-        order = COMPARE(a->frame, b->frame);
+        order = compare_frames(a, b);
     /* DWARF may give an inlined function only a bare name, such as a lambda's operator(). */
-    if (!order && (a->frame == FRAME_LINE || (a->frame == FRAME_INLINED && !merge_clones)))
+    if (!order && a->frame == FRAME_INLINED && !merge_clones)
         order = COMPARE(a->line, b->line);
     if (!order && is_off_cpu(a->kind) && is_off_cpu(b->kind))
         order = COMPARE(a->address, b->address);
     return order || *a->symbol ? order : strcmp(a->build_id, b->build_id);
 }
 
-static uint32_t intern(struct catalog *catalog, const struct function *wanted)
+uint32_t catalog_intern(struct catalog *catalog, const struct function *wanted)
 {
     bool is_new;
     struct function *function = rb_intern(&catalog->by_identity, wanted, sizeof *wanted,
@@ -81,6 +88,14 @@ static void number_twins(const struct trace *trace, struct id_range range, uint3
                 !same_text(sorted[i]->path, sorted[i - 1]->path);
 }
 
+/* The site of a sample is a part of its function. */
+static void join_sites(const struct trace *trace, struct id_range functions, uint32_t *indexes)
+{
+    for (uint32_t id = functions.first; id < functions.first + functions.count; id++)
+        if (trace->traits.items[id].frame == FRAME_SITE)
+            indexes[id] = indexes[functions.first + trace->functions.items[id].size];
+}
+
 uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
 {
     uint32_t *indexes = allocate(trace->functions.count, sizeof *indexes);
@@ -94,7 +109,9 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
         AUTO_FREE char *symbol = allocated(strndup(
             entry->symbol, catalog->merge_clones ? symbol_stem_length(entry->symbol) : SIZE_MAX));
 
-        indexes[entry - trace->functions.items] = intern(
+        if (traits->frame == FRAME_SITE)
+            continue;
+        indexes[entry - trace->functions.items] = catalog_intern(
             catalog,
             &(struct function){.module = basename(module->path),
                                .module_twin = twins[entry->module],
@@ -121,6 +138,8 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .offset = entry->address - module->base,
                                .size = entry->size});
     }
+    array_for_each(run, &trace->runs)
+        join_sites(trace, run->functions, indexes);
     return indexes;
 }
 

@@ -30,6 +30,11 @@ struct function {
     bool lacks_calls;
     uint64_t sample_ns;
     enum frame_kind frame;
+    struct {
+        uint64_t offset; /* in the function, if there is no line */
+        bool is_tail;
+        bool is_inlined;
+    } site; /* of a FRAME_SITE */
     enum mark_color color;
     char *file;
     uint64_t line;
@@ -49,6 +54,8 @@ struct catalog {
 
 /* Returns, for each function of the trace, its index here. The caller frees that. */
 uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace);
+/* Copies it, unless it is there already. Returns its index. */
+uint32_t catalog_intern(struct catalog *catalog, const struct function *wanted);
 void catalog_deinit(struct catalog *catalog);
 
 /* One trace with its functions named, for a view of its single calls. */
@@ -69,6 +76,10 @@ static inline const struct function *named_function(const struct named_trace *na
 
 /* Gives the functions their names and labels. */
 void name_functions(struct function **functions, size_t count, enum name_style style);
+/* For the caller to free. */
+char *name_in_style(const char *symbol, enum name_style style);
+/* Orders the functions that are the same but for their place in it. */
+int compare_frames(const struct function *a, const struct function *b);
 /* Its label as it was named, or its full name. */
 bool is_label_of(const struct function *function, const char *text);
 /* For the caller to free. */

@@ -26,15 +26,20 @@ char *label_off_cpu(const char *name, enum function_kind kind)
     return format_text("%s (%s)", name, kind == FUNCTION_ASLEEP ? "asleep" : "pre-empted");
 }
 
+char *name_in_style(const char *symbol, enum name_style style)
+{
+    if (style == NAME_MANGLED)
+        return copy_text(symbol);
+    return style == NAME_FULL ? full_name(symbol) : short_name(symbol);
+}
+
 static char *make_name(const struct function *function, enum name_style style)
 {
     if (function->address >= LOST_FUNCTION_ADDRESS)
         return name_of_lost_function(function->address);
     if (!*function->symbol)
         return name_of_stripped_code(function->module, function->offset);
-    if (style == NAME_MANGLED)
-        return copy_text(function->symbol);
-    return style == NAME_FULL ? full_name(function->symbol) : short_name(function->symbol);
+    return name_in_style(function->symbol, style);
 }
 
 static char *detail_text(const struct function *function, enum detail detail)
@@ -110,19 +115,30 @@ static int compare_labels(const void *left, const void *right)
     const struct function *a = *(struct function *const *)left,
                           *b = *(struct function *const *)right;
 
-    return strcmp(a->label, b->label) ?: COMPARE(a->frame, b->frame) ?: a->frame == FRAME_LINE ? COMPARE(a->line, b->line) : 0;
+    return strcmp(a->label, b->label) ?: compare_frames(a, b);
 }
 
 static void finish_label(struct function *function)
 {
-    AUTO_FREE char *start = function->label;
-    AUTO_FREE char *whole =
-        function->frame == FRAME_LINE
-            ? format_text("%s (%s:%" PRIu64 ")", start, basename(function->file), function->line)
-        : function->frame == FRAME_INLINED ? format_text("%s (inlined)", start)
-                                           : NULL;
+    AUTO_FREE char *start = function->label, *whole = NULL;
+    AUTO_FREE char *line =
+        function->frame >= FRAME_LINE && function->line
+            ? format_text("%s:%" PRIu64, basename(function->file), function->line)
+            : NULL;
+    bytes_t remarks = {0};
 
+    if (line)
+        bytes_put_item(&remarks, ", ", line);
+    if (function->frame == FRAME_INLINED || function->site.is_inlined)
+        bytes_put_item(&remarks, ", ", "inlined");
+    if (function->site.is_tail)
+        bytes_put_item(&remarks, ", ", "tail call");
+    if (remarks.count)
+        whole = format_text("%s (%s)", start, bytes_as_text(&remarks));
+    else if (function->site.offset)
+        whole = format_text("%s+0x%" PRIx64, start, function->site.offset);
     function->label = printable_text(whole ?: start);
+    array_free(&remarks);
 }
 
 static void tell_apart(struct function **functions, size_t count, enum detail detail)

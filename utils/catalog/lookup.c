@@ -108,10 +108,8 @@ bool find_functions(struct function *const *functions, size_t count, const char 
 
 static bool are_clones(const struct function *a, const struct function *b)
 {
-    size_t length = symbol_stem_length(a->symbol);
-
-    return length == symbol_stem_length(b->symbol) && strncmp(a->symbol, b->symbol, length) == 0 &&
-           !same_text(a->symbol, b->symbol) && same_text(a->module, b->module) &&
+    return have_same_stem(a->symbol, b->symbol) && !same_text(a->symbol, b->symbol) &&
+           same_text(a->module, b->module) &&
            (same_text(a->file, b->file) || !*a->file || !*b->file);
 }
 

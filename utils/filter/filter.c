@@ -296,8 +296,10 @@ static void judge_deferred(struct thread_filter *filter)
         filter->now_ns = call->time_ns;
         filter->backlog.sums.hooks_ps = call->hooks_ps;
         enter(filter,
-              &(struct stored_event){
-                  .operation = OP_ENTER, .function = call->function, .time_ns = call->time_ns},
+              &(struct stored_event){.operation = OP_ENTER,
+                                     .site = call->site,
+                                     .function = call->function,
+                                     .time_ns = call->time_ns},
               call->own_hook_ps);
     }
     filter->deferred.count = 0;

@@ -41,6 +41,7 @@ struct deferred_call {
     uint64_t hooks_ps; /* the running sum, with its own */
     uint32_t own_hook_ps;
     uint32_t function;
+    uint16_t site;
 };
 
 struct thread_filter {
@@ -119,7 +120,7 @@ ALWAYS_INLINE bool filter_defer(struct thread_filter *filter, const struct store
             return false;
         hook_ps = filter_charge_hook(filter, event->function, false);
         *array_push(&filter->deferred) = (struct deferred_call){
-            filter->now_ns, filter->backlog.sums.hooks_ps, hook_ps, event->function};
+            filter->now_ns, filter->backlog.sums.hooks_ps, hook_ps, event->function, event->site};
         return true;
     }
     if (event->operation != CALL_RETURNED || !filter->deferred.count ||
@@ -156,7 +157,7 @@ ALWAYS_INLINE bool filter_forward(struct thread_filter *filter, const struct sto
                                                              .has_user_caller = true,
                                                              .is_visible = true,
                                                              .is_candidate = true};
-        batch_enter(&filter->batch, event->time_ns, function);
+        batch_enter(&filter->batch, event->time_ns, function, event->site);
         return true;
     }
     if (event->operation != CALL_RETURNED || !call->is_visible || !call->is_candidate ||

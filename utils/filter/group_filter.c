@@ -35,6 +35,7 @@ struct filtered_group {
 struct filtered_groups {
     ARRAY(struct filtered_group) groups;
     ARRAY(uint16_t) operations;
+    ARRAY(uint16_t) sites;
     bytes_t steps;
     bytes_t operands;
     struct decoder_set decoders;
@@ -64,6 +65,7 @@ struct stored_event as_stored(struct call_event event, uint32_t first_function)
 
     if (event.kind == EVENT_ENTER) {
         stored.operation = entries[event.call->origin];
+        stored.site = event.call->site;
         stored.function = event.call->function - first_function;
         stored.id = event.call->origin == CALL_RESUMED ? event.call->id : 0;
         stored.amount = event.call->origin == CALL_RESUMED ? event.call->piece : 0;
@@ -128,7 +130,7 @@ static void set_context(struct thread_filter *filter, const struct group_context
     filter->just_returned = context->just_returned;
     backlog->written = backlog->sums;
     backlog->first_hidden_ps = 0;
-    encoder->count = encoder->operands.count = encoder->first_stack.count = 0;
+    encoder_clear(encoder);
     encoder->stack.calls.count = 0;
     if (context->has_visible_caller)
         call_stack_push(&encoder->stack, 0, CALL_ENTERED);
@@ -148,8 +150,9 @@ static void take_plain_calls(struct thread_filter *filter, const struct fast_dec
         if (operations[next] == CALL_RETURNED)
             filter_take(filter, (struct stored_event){CALL_RETURNED, .time_ns = now_ns});
         else
-            filter_take(filter, (struct stored_event){OP_ENTER, operations[next] - OP_ENTER,
-                                                      .time_ns = now_ns});
+            filter_take(filter,
+                        (struct stored_event){OP_ENTER, decoder_site(fast->decoder, next),
+                                              operations[next] - OP_ENTER, .time_ns = now_ns});
     }
     filter_catch_up(filter);
 }
@@ -170,6 +173,9 @@ static void save_output(struct filtered_groups *all, struct filtered_group *resu
     result->total_ns = encoder->stack.calls.count ? encoder->stack.calls.items->children_ns : 0;
     array_reserve(&all->operations, result->first + result->count);
     memcpy(all->operations.items + result->first, encoder->operations + events.next,
+           result->count * sizeof(uint16_t));
+    array_reserve(&all->sites, result->first + result->count);
+    memcpy(all->sites.items + result->first, encoder->sites + events.next,
            result->count * sizeof(uint16_t));
     bytes_put(&all->steps, encoder->steps + events.next, result->count);
     if (events.operands.left)
@@ -248,6 +254,7 @@ void filtered_groups_destroy(void *extra)
 
     array_free(&all->groups);
     array_free(&all->operations);
+    array_free(&all->sites);
     array_free(&all->steps);
     array_free(&all->operands);
     decoder_set_deinit(&all->decoders);
@@ -271,13 +278,13 @@ bool filter_take_group(struct thread_filter *filter, const struct grouped_block 
         backlog_write(backlog, &result->entry, 0, true);
         encoder_finish_calls(
             &backlog->encoder,
-            &(struct encoded_calls){all->operations.items + result->first,
-                                    all->steps.items + result->first, result->count,
-                                    cursor_over(result->operand_bytes
-                                                    ? all->operands.items + result->first_operand
-                                                    : NULL,
-                                                result->operand_bytes),
-                                    result->end_ns, result->total_ns});
+            &(struct encoded_calls){
+                all->operations.items + result->first, all->steps.items + result->first,
+                all->sites.items + result->first, result->count,
+                cursor_over(result->operand_bytes ? all->operands.items + result->first_operand
+                                                  : NULL,
+                            result->operand_bytes),
+                result->end_ns, result->total_ns});
     }
     backlog->sums.hooks_ps += result->last_hidden_ps;
     follow_group(filter, group, result);

@@ -110,7 +110,8 @@ static void take_events(struct switched_thread *thread, struct call_decoder *dec
         if (likely(!has_switches && event.kind == EVENT_ENTER &&
                    event.call->origin == CALL_ENTERED)) {
             filter_take(&thread->filter,
-                        (struct stored_event){OP_ENTER, event.call->function - first_function,
+                        (struct stored_event){OP_ENTER, event.call->site,
+                                              event.call->function - first_function,
                                               .time_ns = event.time_ns});
         } else if (likely(!has_switches && event.kind == EVENT_LEAVE &&
                           event.end == CALL_RETURNED)) {
@@ -208,8 +209,9 @@ static void *start_pass(const struct trace *trace)
     filtering->filter = (const struct read_filter *)trace->filter;
     filtering->whole = whole_trace(trace);
     filtering->has_workers = trace_worker_count(trace) > 1;
-    filtering->writer =
-        (struct trace_writer){.sink = {filtering, keep_block}, .block_events = MAX_BLOCK_EVENTS};
+    filtering->writer = (struct trace_writer){.sink = {filtering, keep_block},
+                                              .has_sites = trace->sites,
+                                              .block_events = MAX_BLOCK_EVENTS};
     decoder_set_init(&filtering->decoders, &filtering->whole, BLOCKS_IN_TURN,
                      WITH_OPEN_CALLS | WITH_ALL_NOTES | WITH_PAUSES);
     return filtering;
@@ -248,9 +250,15 @@ static void make_rules(struct rule_table *rules, struct trace *trace, struct id_
     for (uint32_t i = functions.first; i < functions.first + functions.count; i++) {
         const struct function_entry *function = &trace->functions.items[i];
         const struct module_entry *module = &trace->modules.items[function->module];
-        struct function_rule *rule =
-            rule_table_add(rules, function, module, trace->traits.items[i].muted);
+        struct function_rule *rule;
 
+        /* It is no level, and no pattern matches it. */
+        if (trace->traits.items[i].frame == FRAME_SITE) {
+            array_add(&rules->functions,
+                      {.kind = FUNCTION_OTHER, .effects = EFFECT_CARRIED, .name = copy_text("")});
+            continue;
+        }
+        rule = rule_table_add(rules, function, module, trace->traits.items[i].muted);
         if (muted_set_has(hidden, function, module))
             rule->effects |= EFFECT_HIDE;
         if (rule->effects & EFFECT_COLOR)

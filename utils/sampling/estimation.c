@@ -93,7 +93,9 @@ static int write_copy(const struct trace *trace, bool compensates, enum frame_ki
         for (; has_event && reader.run <= index; has_event = kernel_reader_next(&reader, &event))
             if (period_ns)
                 run_samples_add(&samples, &event);
+        add_call_sites(&samples);
         trace_writer_init(&writer, descriptor, &run->start);
+        writer.has_sites = trace->sites == SITES_SHOWN;
         copy_names(&samples, &writer);
         copy_facts(trace, run, &writer);
         copy_kernel_blocks(trace, &scanner, index, &writer);
@@ -141,11 +143,25 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
     }
 }
 
+static void move_sites(struct run *copy, struct run *run)
+{
+    const struct run empty = *copy;
+
+    copy->sites = run->sites;
+    copy->call_sites = run->call_sites;
+    copy->call_lines = run->call_lines;
+    run->sites = empty.sites;
+    run->call_sites = empty.call_sites;
+    run->call_lines = empty.call_lines;
+}
+
 /* What has no place in the blocks, or had a place that is gone. */
 static void move_findings(struct trace *copy, struct trace *trace, const estimates_t *estimates)
 {
-    for (uint32_t run = 0; run < estimates->count; run++)
+    for (uint32_t run = 0; run < estimates->count; run++) {
         set_traits(copy, trace, run, &estimates->items[run]);
+        move_sites(&copy->runs.items[run], &trace->runs.items[run]);
+    }
     array_for_each(call, &trace->early_calls) {
         renumber(copy, trace, &call->thread, &call->function);
         array_add(&copy->early_calls, *call);
@@ -160,6 +176,7 @@ static void move_findings(struct trace *copy, struct trace *trace, const estimat
     trace->losses.count = 0;
     copy->damage = trace_damage(trace);
     copy->timing = trace->timing;
+    copy->sites = trace->sites;
 }
 
 static bool has_samples(const struct trace *trace)
@@ -179,6 +196,7 @@ static bool open_copy(struct trace *copy, const struct trace *trace, enum frame_
     if (descriptor < 0)
         return false;
     whole.timing = (struct timing){0};
+    whole.sites = MAX(trace->sites, finest == FRAME_CALL ? SITES_UNREAD : SITES_READ);
     failure = write_copy(&whole, trace->timing.compensate, finest, descriptor, estimates);
     if (!failure)
         return trace_open_descriptor(copy, descriptor, trace->path, NULL, error);
@@ -193,8 +211,9 @@ static bool open_copy(struct trace *copy, const struct trace *trace, enum frame_
 static bool check_sites(const struct trace *trace, struct error *error)
 {
     array_for_each(run, &trace->runs)
-        if (run->sites.count)
-            return true;
+        array_for_each(site, &run->sites)
+            if (site->line || *site->symbol)
+                return true;
     if (!has_samples(trace))
         return fail(
             error,

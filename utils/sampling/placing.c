@@ -55,7 +55,8 @@ struct placing {
     struct placed_function *functions;
     uint8_t *estimates;
     uint64_t stamp;
-    struct map bridges; /* the last frames that were seen between two timed functions */
+    struct map bridges;  /* the last frames that were seen between two timed functions */
+    frame_list_t bridge; /* the latest, up to its call site */
     struct map threads;
     struct coverage coverage;
 };
@@ -239,6 +240,19 @@ static struct frames find_bridge(struct placing *placing, const struct placed_th
     return known ? *known : (struct frames){0};
 }
 
+static struct frames frames_around(struct placing *placing, const struct placed_thread *thread,
+                                   const struct stored_event *entry)
+{
+    struct frames sampled = find_bridge(placing, thread, entry->function);
+
+    placing->bridge.count = 0;
+    for (size_t i = 0; i < sampled.count; i++)
+        array_add(&placing->bridge, sampled.items[i]);
+    end_at_call_site(placing->samples, array_last(&thread->calls)->function, entry->function,
+                     entry->site, &placing->bridge);
+    return (struct frames){placing->bridge.items, placing->bridge.count};
+}
+
 static void write_event(struct placing *placing, struct placed_thread *thread,
                         const struct stored_event *event)
 {
@@ -287,9 +301,8 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
     }
     if (thread->calls.count && !is_uncharged)
         open_frames(placing, thread,
-                    operation_enters(event->operation)
-                        ? find_bridge(placing, thread, event->function)
-                        : (struct frames){0});
+                    operation_enters(event->operation) ? frames_around(placing, thread, event)
+                                                       : (struct frames){0});
     thread->now_ns = event->time_ns;
     write_event(placing, thread, event);
     thread->note_type = 0;
@@ -406,6 +419,7 @@ uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bo
     placing.writer = writer;
     take_calls(&placing);
     map_clear(&placing.bridges, free);
+    array_free(&placing.bridge);
     coverage_deinit(&placing.coverage);
     return placing.estimates;
 }

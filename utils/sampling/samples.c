@@ -100,12 +100,12 @@ static uint32_t find_function(const struct run_samples *samples, const struct ke
                : NO_FUNCTION;
 }
 
-bool run_samples_find_paired(const struct run_samples *samples, const char *module,
-                             const char *symbol, uint32_t *function)
+bool run_samples_find_named(const struct run_samples *samples, const char *module,
+                            const char *symbol, uint32_t *function)
 {
     *function = search(samples, samples->by_name, order_by_name,
                        (struct identity){basename(module), symbol, 0});
-    return *function != NO_FUNCTION && entry_of(samples, *function)->kind == FUNCTION_PAIRED;
+    return *function != NO_FUNCTION;
 }
 
 struct function_entry run_samples_function(const struct run_samples *samples, uint32_t function)
@@ -229,7 +229,8 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
 void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run,
                       enum frame_kind finest)
 {
-    *samples = (struct run_samples){trace, .run = &trace->runs.items[run], .source.finest = finest};
+    *samples = (struct run_samples){trace, .run = &trace->runs.items[run],
+                                    .source = {finest, .shows_sites = trace->sites == SITES_SHOWN}};
     samples->by_address = sorted_functions(samples, order_by_address);
     samples->by_name = sorted_functions(samples, order_by_name);
     for (uint32_t id = 0; id < samples->run->threads.count; id++) {

@@ -64,9 +64,9 @@ static inline const struct thread_entry *run_samples_thread(const struct run_sam
 
 /* Its module counts from the run's first. */
 struct function_entry run_samples_function(const struct run_samples *samples, uint32_t function);
-/* Finds a function that -finstrument-functions has hooked, as it does also where it is inlined. */
-bool run_samples_find_paired(const struct run_samples *samples, const char *module,
-                             const char *symbol, uint32_t *function);
+/* Finds a function that has hooks, or a clone of it. */
+bool run_samples_find_named(const struct run_samples *samples, const char *module,
+                            const char *symbol, uint32_t *function);
 
 static inline uint32_t run_samples_function_count(const struct run_samples *samples)
 {

@@ -1,6 +1,7 @@
 #include "utils/sampling/source_frames.h"
 
 #include "utils/base/text.h"
+#include "utils/catalog/places.h"
 #include "utils/sampling/samples.h"
 #include "utils/symbol/name.h"
 
@@ -11,6 +12,11 @@ struct source_function {
     uint32_t id;
 };
 
+struct call_frames {
+    frame_list_t frames; /* first, as it is freed like a sample's */
+    uint32_t caller;
+};
+
 static int compare_functions(const void *left, const void *right, void *unused)
 {
     const struct source_function *a = left, *b = right;
@@ -18,6 +24,7 @@ static int compare_functions(const void *left, const void *right, void *unused)
     (void)unused;
     return COMPARE(a->entry.line, b->entry.line)
                ?: COMPARE(a->kind, b->kind)
+?: COMPARE(a->entry.address, b->entry.address)
                ?: COMPARE(a->entry.module, b->entry.module)
                ?: strcmp(a->entry.symbol, b->entry.symbol)
                ?: strcmp(a->entry.file, b->entry.file);
@@ -48,7 +55,9 @@ static uint32_t inlined_function(struct run_samples *samples, const struct site_
 {
     uint32_t paired;
 
-    if (run_samples_find_paired(samples, module, site->symbol, &paired))
+    /* It has hooks also where it is inlined. */
+    if (run_samples_find_named(samples, module, site->symbol, &paired) &&
+        run_samples_function(samples, paired).kind == FUNCTION_PAIRED)
         return paired;
     /* Clang's line tables do not say where it is defined. */
     return function_for(
@@ -74,22 +83,28 @@ static uint32_t line_of(struct run_samples *samples, const struct site_entry *si
                                                 .is_fortran = owner.is_fortran});
 }
 
-static void find_frames(struct run_samples *samples, uint32_t id, const char *module,
+/* `site` is as a FRAME_SITE has it. */
+static void find_frames(struct run_samples *samples, struct function_entry site, const char *module,
                         frame_list_t *frames)
 {
-    const struct run *run = samples->run;
-    size_t end = array_count_up_to(&run->sites, id, id);
-    uint32_t function = *array_last(&samples->frames);
+    const struct source_frames *source = &samples->source;
+    struct source_lines lines = lines_of_frame(samples->run, &site);
+    uint32_t function = site.size;
 
-    for (size_t i = array_count_up_to(&run->sites, id, id - 1); i < end; i++) {
-        const struct site_entry *site = &run->sites.items[i];
+    site.module = run_samples_function(samples, function).module;
+    site.symbol = site.file = "";
+    for (size_t i = 0; i < (source->finest == FRAME_CALL ? MIN(lines.count, 1) : lines.count);
+         i++) {
+        const struct site_entry *line = &lines.items[i];
 
-        if (*site->symbol) {
-            function = inlined_function(samples, site, function, module);
+        if (*line->symbol) {
+            function = inlined_function(samples, line, function, module);
             array_add(frames, function);
         }
-        if (samples->source.finest == FRAME_LINE && site->line && *site->file)
-            array_add(frames, line_of(samples, site, function));
+        if (source->finest == FRAME_LINE && line->line && *line->file)
+            array_add(frames, line_of(samples, line, function));
+        if (source->shows_sites)
+            array_add(frames, function_for(samples, FRAME_SITE, site));
     }
 }
 
@@ -97,15 +112,73 @@ void add_source_frames(struct run_samples *samples, uint32_t site, const char *m
 {
     frame_list_t *frames;
 
-    if (samples->source.finest == FRAME_CALL || !site)
+    if ((samples->source.finest == FRAME_CALL && !samples->source.shows_sites) || !site)
         return;
     frames = map_get(&samples->source.by_site, site);
     if (!frames) {
         frames = map_intern(&samples->source.by_site, site, sizeof *frames);
-        find_frames(samples, site, module, frames);
+        find_frames(samples,
+                    (struct function_entry){.address = site, .size = *array_last(&samples->frames)},
+                    module, frames);
     }
     array_for_each(frame, frames)
         array_add(&samples->frames, *frame);
+}
+
+static uint64_t call_site_key(uint32_t function, uint16_t number)
+{
+    return (uint64_t)function << 16 | number;
+}
+
+void add_call_sites(struct run_samples *samples)
+{
+    if (samples->source.finest == FRAME_CALL)
+        return;
+    array_for_each(site, &samples->run->call_sites) {
+        struct function_entry frame = {.address = site->id, .line = OF_CALL_SITE};
+        struct call_frames *found;
+        uint32_t caller;
+
+        if (!lines_of_frame(samples->run, &frame).count ||
+            !run_samples_find_named(samples, site->module, site->symbol, &caller))
+            continue;
+        found = map_intern(&samples->source.by_call_site,
+                           call_site_key(site->function, site->number), sizeof *found);
+        frame.size = found->caller = caller;
+        found->frames.count = 0;
+        find_frames(samples, frame, site->module, &found->frames);
+    }
+}
+
+static bool is_same_function(const struct run_samples *samples, uint32_t one, uint32_t other)
+{
+    struct function_entry a = run_samples_function(samples, one),
+                          b = run_samples_function(samples, other);
+
+    return one == other || (one < samples->run->functions.count && a.module == b.module &&
+                            have_same_stem(a.symbol, b.symbol));
+}
+
+void end_at_call_site(const struct run_samples *samples, uint32_t caller, uint32_t function,
+                      uint16_t site, frame_list_t *frames)
+{
+    const struct call_frames *found =
+        map_get(&samples->source.by_call_site, call_site_key(function, site));
+    size_t kept = frames->count;
+    bool is_direct;
+
+    if (!found)
+        return;
+    while (kept && !is_same_function(samples, frames->items[kept - 1], found->caller))
+        kept--;
+    is_direct = is_same_function(samples, caller, found->caller);
+    /* Under -finstrument-functions, the timed caller may be an inlined one. */
+    array_for_each(frame, &found->frames)
+        is_direct |= *frame == caller;
+    if (kept || is_direct)
+        frames->count = kept;
+    array_for_each(frame, &found->frames)
+        array_add(frames, *frame);
 }
 
 static void free_frames(void *frames)
@@ -117,6 +190,7 @@ static void free_frames(void *frames)
 void source_frames_deinit(struct source_frames *source)
 {
     map_clear(&source->by_site, free_frames);
+    map_clear(&source->by_call_site, free_frames);
     rb_clear(&source->functions, free);
     array_free(&source->kinds);
 }

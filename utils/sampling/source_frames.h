@@ -1,5 +1,5 @@
 /*
- * Makes functions of the inlined functions and the lines that a sample's sites have. A line is a
+ * Makes functions of the inlined functions and the lines that sites have. A line is a
  * frame inside its function, and around what is called or inlined there. So it gets a self time and
  * a total as any function does.
  */
@@ -15,13 +15,23 @@ typedef ARRAY(enum frame_kind) frame_kinds_t;
 
 struct source_frames {
     enum frame_kind finest;
-    frame_kinds_t kinds; /* by function, up to the last that is no call */
-    struct map by_site;  /* frame_list_t */
+    bool shows_sites;
+    frame_kinds_t kinds;     /* by function, up to the last that is no call */
+    struct map by_site;      /* frame_list_t */
+    struct map by_call_site; /* by function and number */
     struct rb_tree functions;
 };
 
 /* Adds to the frames of the current sample, of which the last is the function that has the site. */
 void add_source_frames(struct run_samples *samples, uint32_t site, const char *module);
+/* Makes the frames of the run's call sites. Call it after the last sample. */
+void add_call_sites(struct run_samples *samples);
+/*
+ * `frames` is what samples have found between the timed `caller` and a call from that site.
+ * Replaces their guess at the line and the inlined functions by the site's own.
+ */
+void end_at_call_site(const struct run_samples *samples, uint32_t caller, uint32_t function,
+                      uint16_t site, frame_list_t *frames);
 void source_frames_deinit(struct source_frames *source);
 
 #endif

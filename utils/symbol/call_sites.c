@@ -27,8 +27,13 @@ static void add_site(Dwarf_Die *entry, call_sites_t *sites)
         return;
     if (dwarf_formref_die(dwarf_attr(entry, DW_AT_call_origin, &attribute)
                               ?: dwarf_attr(entry, DW_AT_abstract_origin, &attribute),
-                          &callee))
+                          &callee)) {
         site.callee = entry_name(&callee);
+        site.symbol =
+            dwarf_formstring(dwarf_attr_integrate(&callee, DW_AT_linkage_name, &attribute));
+    }
+    site.is_tail =
+        dwarf_hasattr(entry, DW_AT_call_tail_call) || dwarf_hasattr(entry, DW_AT_GNU_tail_call);
     for_each_child(parameter, entry) {
         Dwarf_Op *step;
         size_t count;

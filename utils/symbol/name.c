@@ -291,3 +291,10 @@ void distinct_names(const char *const *symbols, size_t count, char **names)
     for (size_t i = 0; i < count; i++)
         parts_destroy(&all[i]);
 }
+
+bool have_same_stem(const char *one, const char *other)
+{
+    size_t length = symbol_stem_length(one);
+
+    return length && length == symbol_stem_length(other) && memcmp(one, other, length) == 0;
+}

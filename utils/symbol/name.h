@@ -24,5 +24,7 @@ void distinct_names(const char *const *symbols, size_t count, char **names);
 
 /* The length of a symbol without suffixes such as .isra.0, which differ from build to build. */
 size_t symbol_stem_length(const char *symbol);
+/* False if they are empty. */
+bool have_same_stem(const char *one, const char *other);
 
 #endif

@@ -23,8 +23,10 @@ void call_stack_restart(struct call_stack *stack, enum call_origin origin)
 {
     stack->stalled_ns = 0;
     array_for_each(call, &stack->calls)
-        *call = (struct open_call){
-            .start_ns = stack->now_ns, .function = call->function, .origin = origin};
+        *call = (struct open_call){.start_ns = stack->now_ns,
+                                   .function = call->function,
+                                   .origin = origin,
+                                   .site = call->site};
 }
 
 void call_stack_put(bytes_t *out, const struct call_stack *stack)

@@ -16,7 +16,8 @@ struct open_call {
     uint64_t stalled_before_ns; /* the stack's stalled_ns at its start */
     uint64_t children_ns;
     uint32_t function;
-    uint32_t origin; /* enum call_origin */
+    uint16_t origin; /* enum call_origin */
+    uint16_t site;   /* the number of its call site; 0 if that is unknown, or is not being read */
     /* Set for CALL_RESUMED: the call, and how many pieces of it came before. */
     uint64_t id;
     uint64_t piece;
@@ -63,6 +64,7 @@ ALWAYS_INLINE struct open_call *stack_top_push(struct stack_top *top, uint32_t f
     call->children_ns = 0;
     call->function = function;
     call->origin = origin;
+    call->site = 0;
     return call;
 }
 

@@ -114,7 +114,8 @@ struct count_entry {
 
 /*
  * A site is an address that samples have met. Its first entry is for the function that has the
- * code, and each further one for a function that is inlined into the one before.
+ * code, and each further one for a function that is inlined into the one before. The lines of a
+ * call site are the same, with its id and no address.
  */
 struct site_entry {
     uint64_t id;
@@ -124,6 +125,20 @@ struct site_entry {
     const char *symbol;
     const char *function_file;
     uint64_t function_line;
+    uint64_t address;
+};
+
+/* A place from which a function is called. A repeated id replaces the entry. */
+struct call_site_entry {
+    uint64_t id;
+    uint64_t function;
+    uint64_t number; /* among that function's, from 1, as its calls have it */
+    uint64_t is_tail;
+    /* The function that has the place. */
+    const char *module; /* without its folder */
+    const char *symbol;
+    uint64_t start;  /* from the module's first byte */
+    uint64_t offset; /* of the return address, from there; 0 if that is not known */
 };
 
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
@@ -135,6 +150,7 @@ struct site_entry {
 
 union any_entry {
     struct site_entry site;
+    struct call_site_entry call_site;
     struct count_entry count;
     struct early_call_entry early_call;
     struct pattern_entry pattern;

@@ -16,6 +16,7 @@ enum {
     MAX_BLOCK_EVENTS = 1 << 17,
     MAX_DEPTH = 1 << 20,
     MAX_TEXT_LENGTH = 1 << 16,
+    MAX_CALL_SITES = UINT16_MAX, /* of one function */
 };
 
 enum block_type {
@@ -45,6 +46,8 @@ enum entry_type {
     ENTRY_EARLY_CALL = 11,
     ENTRY_COUNT = 12,
     ENTRY_SITE = 13,
+    ENTRY_CALL_SITE = 14,
+    ENTRY_CALL_LINE = 15,
 };
 
 enum trait {

@@ -13,6 +13,18 @@ enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function
     return SHAPE_UNKNOWN;
 }
 
+uint64_t arch_call_target(const struct loadable *file, uint64_t return_address)
+{
+    const uint32_t branch_with_link = 0x25, size = 4;
+    struct cursor code = loadable_bytes_at(file, return_address - size);
+    uint32_t instruction = cursor_fixed(&code, size);
+
+    /* The low 26 bits count instructions, with a sign. */
+    return instruction >> 26 == branch_with_link
+               ? return_address - size + ((int32_t)(instruction << 6) >> 4)
+               : 0;
+}
+
 bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
                     struct stub_targets *targets)
 {

@@ -29,6 +29,9 @@ enum frame_shape {
 enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function, uint64_t address,
                                   bool is_in_call);
 
+/* Where a direct call leads that returns to this address; 0 if the code there is no such call. */
+uint64_t arch_call_target(const struct loadable *file, uint64_t return_address);
+
 /* Reads a process's memory. */
 typedef bool memory_reader_t(void *context, uint64_t address, void *bytes, size_t size);
 

@@ -75,6 +75,16 @@ static uint64_t target_of(const uint8_t *code, uint64_t address, size_t size)
     return address + size + displacement;
 }
 
+uint64_t arch_call_target(const struct loadable *file, uint64_t return_address)
+{
+    const size_t size = strlen(CALL) + sizeof(int32_t);
+    struct cursor code = loadable_bytes_at(file, return_address - size);
+
+    return code.left >= size && has_code(file, return_address - size, CALL)
+               ? target_of(code.next, return_address - size, size)
+               : 0;
+}
+
 static bool read_stub_from(memory_reader_t *read, void *context, uint64_t stub,
                            struct stub_targets *targets)
 {

@@ -142,6 +142,11 @@ void plans_answer(struct plans *plans, uint32_t probe)
     pool_state_plan(plans->pool, probe, plans->planned.items[probe]);
 }
 
+static bool is_known_hook(const struct probes *probes, uint32_t probe)
+{
+    return probes->meanings.items[probe].known && probes_hook_of(probes, probe) == probe;
+}
+
 void plans_follow_rules(struct plans *plans)
 {
     const struct probes *probes = plans->probes;
@@ -149,13 +154,13 @@ void plans_follow_rules(struct plans *plans)
 
     array_extend(&plans->planned, probes->meanings.count);
     for (size_t probe = 0; plans->columns.table && probe < probes->meanings.count; probe++)
-        if (probes->meanings.items[probe].known)
+        if (is_known_hook(probes, probe))
             columns_note_probe(&plans->columns, probe, probes->meanings.items[probe].function);
     for (size_t probe = 0; probe < probes->meanings.count; probe++) {
         struct probe_meaning meaning = probes->meanings.items[probe];
         uint32_t *word = &plans->planned.items[probe];
 
-        if (meaning.known && !(*word & PLAN_MUTED) &&
+        if (is_known_hook(probes, probe) && !(*word & PLAN_MUTED) &&
             plans->rules->functions.items[meaning.function].effects & EFFECT_MUTED &&
             columns_state(&plans->columns, probe, meaning)) {
             pool_state_plan(plans->pool, probe, *word |= PLAN_MUTED);

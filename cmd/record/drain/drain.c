@@ -11,6 +11,8 @@
 #define BETWEEN_MOVES_NS (20 * NS_PER_MS)
 /* With LIFE_CHECK_NS, the longest sleep, this bounds what a killed recorder loses. */
 #define FLUSH_NS (400 * NS_PER_MS)
+/* At each flush. The pool holds about as much of the fastest program's records. */
+#define FINDING_LINES_NS (4 * NS_PER_MS)
 
 void drain_check(struct drain *drain, struct drain_round round, bool is_urgent)
 {
@@ -60,6 +62,8 @@ void drain_flush(struct drain *drain)
         encoder_flush(&(*stream)->tracker.encoder);
         count_row_flush(drain->streams, *stream);
     }
+    site_writer_find_lines(&drain->streams->probes->sites,
+                           clock_ns(CLOCK_MONOTONIC) + FINDING_LINES_NS);
     trace_writer_flush(drain->writer);
 }
 
@@ -96,6 +100,7 @@ void drain_finish(struct drain *drain)
     drain_round(drain, true);
     kernel_recorder_flush(drain->kernel, true);
     streams_finish(drain->streams);
+    site_writer_find_lines(&drain->streams->probes->sites, UINT64_MAX);
     drain_flush(drain);
 }
 

@@ -22,14 +22,17 @@ void sites_write(const struct sites *sites, struct trace_writer *writer)
         struct source_index *index = binary_debug_info(site->binary);
         uint64_t address;
 
+        if (!binary_address_of(site->binary, site->offset, &address))
+            continue;
         frames.count = 0;
-        if (index && binary_address_of(site->binary, site->offset, &address))
+        if (index)
             source_index_frames(index, address, &frames);
+        array_extend(&frames, 1);
         array_for_each(frame, &frames) {
             trace_writer_add(writer, ENTRY_SITE,
                              &(struct site_entry){site - sites->all.items + 1, frame->file,
                                                   frame->line, frame->symbol, frame->function_file,
-                                                  frame->function_line});
+                                                  frame->function_line, address});
             free(frame->file);
             free(frame->function_file);
         }

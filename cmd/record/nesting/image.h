@@ -24,6 +24,7 @@ static inline bool range_has(struct stack_range range, uint64_t address)
 struct parked_call {
     uint64_t id; /* 0 for an inherited call */
     uint64_t pieces;
+    uint16_t site;
 };
 
 struct parked_stack {

@@ -93,15 +93,17 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
     uint64_t slot = slot_of(state->next), ns;
     struct stack_frame *top = state->top;
     uint32_t function;
+    uint16_t site;
 
     if (unlikely(!shared_load(&probe->known)))
         return false;
     function = probe->function;
+    site = probe->site;
     if (unlikely(function > LAST_BATCH_FUNCTION) ||
         unlikely(!is_plain_entry(input, state, kind, probe, slot)) ||
         !find_time(input, &state->batch, state->next, &ns))
         return false;
-    batch_put(&state->batch, OP_ENTER + function, ns);
+    batch_put_entry(&state->batch, ns, function, site);
     state->next++;
     if (kind == RECORD_ENTER_TAIL) {
         *++state->top = tail_frame(top, function, slot);
@@ -113,7 +115,7 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
     } else {
         *++state->top = call_frame(kind, function, slot, false);
     }
-    stack_top_push(&state->batch.top, function, CALL_ENTERED);
+    stack_top_push(&state->batch.top, function, CALL_ENTERED)->site = site;
     return true;
 }
 

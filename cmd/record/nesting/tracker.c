@@ -99,9 +99,11 @@ static void park_innermost(struct tracker *tracker, uint64_t ns)
         const struct open_call *call = array_last(&tracker->encoder.stack.calls);
 
         if (call->origin == CALL_RESUMED)
-            stack->calls[i] = (struct parked_call){call->id, call->piece + 1};
+            stack->calls[i] = (struct parked_call){call->id, .pieces = call->piece + 1};
         else if (call->origin == CALL_ENTERED)
-            stack->calls[i] = (struct parked_call){++tracker->encoder.writer->suspended_calls, 1};
+            stack->calls[i] =
+                (struct parked_call){++tracker->encoder.writer->suspended_calls, .pieces = 1};
+        stack->calls[i].site = call->site;
         drop_frame(open);
         encoder_suspend(&tracker->encoder, ns, stack->calls[i].id);
     }
@@ -143,6 +145,7 @@ static void resume(struct tracker *tracker, uint64_t ns, struct parked_stack *st
                            call->pieces);
         else
             encoder_inherit(&tracker->encoder, ns, stack->frames[i].function);
+        encoder_set_site(&tracker->encoder, call->site);
     }
     free(stack);
 }
@@ -227,6 +230,7 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
         start_segment(tracker, ns, slot);
     array_add(&tracker->open.frames, frame);
     encoder_enter(&tracker->encoder, ns, frame.function);
+    encoder_set_site(&tracker->encoder, probe.site);
 }
 
 /* An exit that matches nothing belongs to a call from before a gap or an unseen fork. */
@@ -329,12 +333,14 @@ void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint
     encoder_gap(&tracker->encoder, to_ns, records);
 }
 
-void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls)
+void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls,
+                     const site_numbers_t *sites)
 {
     open_calls_copy(&tracker->open, calls);
     array_for_each(frame, &calls->frames) {
         tracker_announce(tracker);
         encoder_inherit(&tracker->encoder, ns, frame->function);
+        encoder_set_site(&tracker->encoder, sites->items[frame - calls->frames.items]);
     }
 }
 

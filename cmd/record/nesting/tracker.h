@@ -26,6 +26,8 @@ struct segment {
     enum stack_kind kind;
 };
 
+typedef ARRAY(uint16_t) site_numbers_t;
+
 struct open_calls {
     ARRAY(struct stack_frame) frames;
     ARRAY(struct segment) segments;
@@ -77,7 +79,8 @@ void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns);
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records);
 /* Opens a forked child's copies of its parent's calls. */
-void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls);
+void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls,
+                     const site_numbers_t *sites);
 /* Whether a record at this address cannot involve a stack that other threads use. */
 bool tracker_is_private(const struct tracker *tracker, uint64_t address);
 

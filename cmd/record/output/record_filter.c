@@ -54,6 +54,7 @@ static void catch_up(struct recorded_thread *thread)
 {
     array_for_each(call, &thread->stack.calls)
         filter_take(&thread->filter, (struct stored_event){.operation = OP_INHERIT,
+                                                           .site = call->site,
                                                            .function = call->function,
                                                            .time_ns = thread->stack.now_ns});
     thread->has_missed = false;
@@ -107,7 +108,8 @@ static void follow_stack(struct record_filter *filter, struct call_stack *stack,
         stack->now_ns = event.time_ns;
         if (operation_enters(event.operation)) {
             call_stack_push(stack, event.function,
-                            event.operation == OP_ENTER ? CALL_ENTERED : CALL_INHERITED);
+                            event.operation == OP_ENTER ? CALL_ENTERED : CALL_INHERITED)
+                ->site = event.site;
         } else if (operation_leaves(event.operation)) {
             uint64_t total_ns;
             const struct open_call *call = call_stack_pop(stack, &total_ns);

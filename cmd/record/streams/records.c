@@ -6,6 +6,10 @@ static void remember_fork(struct streams *streams, const struct stream *stream, 
 
     fork->id = id;
     open_calls_copy(&fork->calls, &stream->tracker.open);
+    fork->sites.count = 0;
+    array_for_each(call, &stream->tracker.encoder.stack.calls)
+        array_add(&fork->sites, call->site);
+    array_extend(&fork->sites, fork->calls.frames.count);
 }
 
 static bool take_call(struct streams *streams, struct tracker *tracker, uint64_t ns,
@@ -185,5 +189,6 @@ bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
         record_take(streams, stream, ns, data);
     open_calls_add(&tracker->open, (uint8_t)entry->tag, probe.function, record_value(entry));
     encoder_inherit(&tracker->encoder, ns, probe.function);
+    encoder_set_site(&tracker->encoder, probe.site);
     return true;
 }

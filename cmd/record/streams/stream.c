@@ -112,7 +112,8 @@ static void start(struct streams *streams, struct stream *stream, uint64_t ns)
         source->start(source, stream, ns);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (streams->forks[i].id == stream->origin.fork_id) {
-            tracker_inherit(&stream->tracker, ns, &streams->forks[i].calls);
+            tracker_inherit(&stream->tracker, ns, &streams->forks[i].calls,
+                            &streams->forks[i].sites);
             return;
         }
     }

@@ -132,8 +132,10 @@ void streams_deinit(struct streams *streams)
 {
     for (struct image *image; (image = map_pop(&streams->images));)
         image_destroy(image);
-    for (size_t i = 0; i < REMEMBERED_FORKS; i++)
+    for (size_t i = 0; i < REMEMBERED_FORKS; i++) {
         open_calls_free(&streams->forks[i].calls);
+        array_free(&streams->forks[i].sites);
+    }
     map_clear(&streams->processes, free);
     calibration_deinit(&streams->calibration);
     spans_deinit(&streams->spans);

@@ -18,6 +18,7 @@ enum { REMEMBERED_FORKS = 256 };
 struct fork_point {
     uint32_t id;
     struct open_calls calls;
+    site_numbers_t sites; /* of those */
 };
 
 struct streams {

@@ -23,6 +23,7 @@ struct numbered_binary {
     struct module_entry module;
     bool written;
     bool has_hooks;
+    bool has_traced_code;       /* that has been called, and so has had its DWARF opened */
     struct mapped_file *mapped; /* null if its file was not found */
     int shortage;               /* the error number, if lack of a resource is why */
     struct loadable file;

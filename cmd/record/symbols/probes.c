@@ -6,22 +6,22 @@
 enum { LONGEST_PROLOGUE = 256 };
 
 struct known_function {
-    uint32_t id;
     uint32_t first_hook; /* its own entry hook comes before any inlined copy of itself */
-    const struct numbered_binary *binary;
-    const char *symbol;
+    struct called_function called;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
                  struct trace_writer *writer)
 {
-    *probes = (struct probes){.pool = pool, .binaries = binaries, .writer = writer};
+    *probes = (struct probes){
+        .pool = pool, .binaries = binaries, .writer = writer, .sites.writer = writer};
     probes->meanings.items = allocate(MAX_PROBES, sizeof *probes->meanings.items);
 }
 
 void probes_deinit(struct probes *probes)
 {
     map_clear(&probes->functions, free);
+    site_writer_deinit(&probes->sites);
     array_free(&probes->by_id);
     array_free(&probes->meanings);
 }
@@ -43,7 +43,7 @@ struct probe_target probes_target(struct probes *probes, uint32_t id)
     if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
         return (struct probe_target){0};
     probe = *(volatile struct probe *)&probes->pool->probes[id];
-    binary = binaries_get(probes->binaries, probe.binary);
+    binary = probe.hook ? NULL : binaries_get(probes->binaries, probe.binary);
     if (binary && binary->patched)
         return trampoline_target(binary, probe);
     if (!binary || !probe.offset)
@@ -78,6 +78,7 @@ static uint32_t write_function(struct probes *probes, const struct probe_target 
     if (!binary->written)
         binary->module.id = trace_writer_add_module(probes->writer, binary->module);
     binary->written = true;
+    binary->has_traced_code |= own != NULL;
     entry.module = binary->module.id;
     entry.file = file ? file : symbol->file;
     entry.aliases = aliases;
@@ -94,42 +95,98 @@ static uint64_t key_of(const struct probe_target *target)
            (uint32_t)(target->symbol.address - target->binary->module.base);
 }
 
-struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
+static struct known_function *function_of(struct probes *probes, const struct probe_target *target)
+{
+    struct known_function *function = map_get(&probes->functions, key_of(target));
+
+    if (function)
+        return function;
+    function = allocate(1, sizeof *function);
+    function->called = (struct called_function){write_function(probes, target), target->kind,
+                                                target->binary, .symbol = target->symbol};
+    function->first_hook =
+        MIN(target->symbol.size ? target->symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
+    map_put(&probes->functions, key_of(target), function);
+    array_extend(&probes->by_id, function->called.id + 1);
+    return probes->by_id.items[function->called.id] = function;
+}
+
+static struct probe_meaning remember(struct probes *probes, uint32_t id, struct probe_meaning found)
+{
+    struct probe_meaning *meaning = &probes->meanings.items[id];
+
+    probes->meanings.count = MAX(probes->meanings.count, id + 1);
+    meaning->function = found.function;
+    meaning->site = found.site;
+    meaning->inlined = found.inlined;
+    /* Last, as other workers read the meanings without the lock. */
+    shared_store(&meaning->known, true);
+    return *meaning;
+}
+
+static bool is_resolved(const struct probes *probes, uint32_t id)
+{
+    return id < probes->meanings.count && probes->meanings.items[id].known;
+}
+
+static struct probe_meaning resolve_hook(struct probes *probes, uint32_t id)
 {
     struct known_function *function;
-    struct probe_meaning *meaning;
     struct probe_target target;
-    struct probe probe;
     bool inlined;
 
-    if (id < probes->meanings.count && probes->meanings.items[id].known)
+    if (is_resolved(probes, id))
         return probes->meanings.items[id];
     target = probes_target(probes, id);
     if (!target.binary)
         return (struct probe_meaning){0};
-    probe = target.probe;
-    function = map_get(&probes->functions, key_of(&target));
-    if (!function) {
-        function = allocate(1, sizeof *function);
-        function->id = write_function(probes, &target);
-        function->first_hook =
-            MIN(target.symbol.size ? target.symbol.size : LONGEST_PROLOGUE, PROBE_FAR - 1);
-        function->binary = target.binary;
-        function->symbol = target.symbol.name;
-        map_put(&probes->functions, key_of(&target), function);
-        array_extend(&probes->by_id, function->id + 1);
-        probes->by_id.items[function->id] = function;
+    function = function_of(probes, &target);
+    inlined = target.probe.distance > function->first_hook;
+    if (target.probe.distance && !inlined)
+        function->first_hook = target.probe.distance;
+    return remember(probes, id, (struct probe_meaning){function->called.id, .inlined = inlined});
+}
+
+/* Returns its number, or 0 if it does not tell where the call came from. */
+static uint16_t add_site(struct probes *probes, struct probe site, struct probe_meaning hook)
+{
+    struct called_function *called = &probes->by_id.items[hook.function]->called;
+    struct numbered_binary *binary = binaries_get(probes->binaries, site.binary);
+
+    /* An inlined copy was given the return address of the function that it is in. */
+    if (hook.inlined && site.form == SITE_OF_CALL) {
+        struct probe_target own = probes_target(probes, site.hook);
+
+        binary = own.binary;
+        site = (struct probe){own.probe.offset + own.probe.distance, .form = SITE_OF_HOOK};
     }
-    inlined = probe.distance > function->first_hook;
-    if (probe.distance && !inlined)
-        function->first_hook = probe.distance;
-    probes->meanings.count = MAX(probes->meanings.count, id + 1);
-    meaning = &probes->meanings.items[id];
-    meaning->function = function->id;
-    meaning->inlined = inlined;
-    /* Last, as other workers read the meanings without the lock. */
-    shared_store(&meaning->known, true);
-    return *meaning;
+    if (!binary || (site.form == SITE_OF_HOOK && !hook.inlined))
+        return 0;
+    if (binary->patched) {
+        struct probe_target caller = trampoline_target(binary, site);
+
+        return caller.binary && site.form == SITE_OF_JUMP
+                   ? site_writer_add_jump(&probes->sites, called, caller.binary, caller.symbol)
+                   : 0;
+    }
+    return site_writer_add(&probes->sites, called, binary, site.offset, site.form);
+}
+
+struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
+{
+    struct probe_meaning meaning;
+    struct probe site;
+
+    if (is_resolved(probes, id))
+        return probes->meanings.items[id];
+    if (probes_hook_of(probes, id) == id || id > shared_load(&probes->pool->last_probe))
+        return resolve_hook(probes, id);
+    site = *(volatile struct probe *)&probes->pool->probes[id];
+    meaning = resolve_hook(probes, site.hook);
+    if (!meaning.known)
+        return meaning;
+    meaning.site = add_site(probes, site, meaning);
+    return remember(probes, id, meaning);
 }
 
 bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)
@@ -137,12 +194,9 @@ bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)
     const struct known_function *known =
         function < probes->by_id.count ? probes->by_id.items[function] : NULL;
     struct probe_target target = probes_target(probes, id);
-    size_t length;
 
-    if (!known || !target.binary || known->binary != target.binary)
+    if (!known || !target.binary || known->called.binary != target.binary)
         return false;
-    length = symbol_stem_length(known->symbol);
-    return length ? length == symbol_stem_length(target.symbol.name) &&
-                        memcmp(known->symbol, target.symbol.name, length) == 0
-                  : known == map_get(&probes->functions, key_of(&target));
+    return have_same_stem(known->called.symbol.name, target.symbol.name) ||
+           known == map_get(&probes->functions, key_of(&target));
 }

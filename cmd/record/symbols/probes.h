@@ -5,10 +5,11 @@
 #ifndef FTR_CMD_RECORD_SYMBOLS_PROBES_H
 #define FTR_CMD_RECORD_SYMBOLS_PROBES_H
 
-#include "cmd/record/symbols/binaries.h"
+#include "cmd/record/symbols/site_writer.h"
 
 struct probe_meaning {
     uint32_t function;
+    uint16_t site; /* its number among the function's, or 0 */
     bool known;
     bool inlined; /* an -finstrument-functions entry that has no frame of its own */
 };
@@ -29,13 +30,21 @@ struct probes {
     struct trace_writer *writer;
     const struct binaries *binaries;
     struct map functions; /* by binary and offset */
-    ARRAY(const struct known_function *) by_id;
+    ARRAY(struct known_function *) by_id;
+    struct site_writer sites;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
                  struct trace_writer *writer);
 void probes_deinit(struct probes *probes);
 
+/* The probe itself, unless it is a site's. The result is not checked. */
+static inline uint32_t probes_hook_of(const struct probes *probes, uint32_t id)
+{
+    return (id < MAX_PROBES ? shared_load(&probes->pool->probes[id].hook) : 0) ?: id;
+}
+
+/* Only of a hook's probe. */
 struct probe_target probes_target(struct probes *probes, uint32_t id);
 /* The file to ask for its source and aliases. Null for a library call, which is known by name. */
 struct binary *probe_target_binary(const struct probe_target *target);

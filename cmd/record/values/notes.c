@@ -5,6 +5,11 @@ static struct function_values *get_entry(const value_table_t *table, size_t inde
     return index < table->count ? table->items[index] : NULL;
 }
 
+static struct function_values *values_for_tag(const struct value_notes *notes, uint32_t tag)
+{
+    return get_entry(&notes->by_probe, probes_hook_of(notes->probes, tag >> RECORD_DETAIL_SHIFT));
+}
+
 void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t function,
                      struct function_values *values)
 {
@@ -72,7 +77,7 @@ static void attach_result(void *context, struct call_encoder *encoder, uint32_t 
 bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag, uint32_t missing,
                 struct cursor payload)
 {
-    struct function_values *values = get_entry(&notes->by_probe, tag >> RECORD_DETAIL_SHIFT);
+    struct function_values *values = values_for_tag(notes, tag);
     uint8_t kind = tag;
 
     if (!values || (kind != RECORD_ENTER && kind != RECORD_ENTER_TAIL && kind != RECORD_EXIT))
@@ -98,6 +103,7 @@ struct valued_record {
     const struct record *record;
     uint32_t tag;
     uint32_t function;
+    uint16_t site;
     uint64_t ns;
     /* The rest are set only if it has a payload. */
     struct function_values *values;
@@ -123,7 +129,7 @@ static bool read_record(const struct value_notes *notes, const struct record *fi
     found->header = header = *(const volatile struct part_header *)(first + 1);
     found->record = first + records;
     found->tag = tag_of(found->record);
-    found->values = get_entry(&notes->by_probe, found->tag >> RECORD_DETAIL_SHIFT);
+    found->values = values_for_tag(notes, found->tag);
     if (!found->values || header.part != PART_VALUES || sizeof header + header.size != size)
         return false;
     found->payload =
@@ -161,7 +167,7 @@ static void batch_note(struct encoder_batch *batch, struct value_notes *notes,
     if (form && form->is_simple && values == call->values)
         shortcuts_learn(
             &notes->shortcuts,
-            &(struct written_note){call->tag, call->header, call->function, form,
+            &(struct written_note){call->tag, call->header, call->function, call->site, form,
                                    cursor_over(operands->items + start, operands->count - start)});
 }
 
@@ -175,7 +181,7 @@ static void batch_call(struct loop_state *state, struct value_notes *notes,
                             ? call_frame(RECORD_ENTER, call->function, slot, false)
                             : tail_frame(state->top, call->function, slot);
         state->top++;
-        batch_enter(&state->batch, call->ns, call->function);
+        batch_enter(&state->batch, call->ns, call->function, call->site);
     }
     for (; ending; ending--, state->top--) {
         struct function_values *values =
@@ -211,6 +217,7 @@ static bool take_one(struct value_notes *notes, const struct loop_limits *limits
         return false;
     call.ns = MAX(call.ns, batch->top.now_ns);
     call.function = probe->function;
+    call.site = probe->site;
     if (kind == RECORD_EXIT && is_exit_of(state->top, kind, call.function, slot) &&
         !first_ended(state->top)->is_root)
         ending = state->top->tail_calls + 1;

@@ -10,7 +10,7 @@ struct function_values {
 };
 typedef ARRAY(struct function_values *) value_table_t;
 
-/* Start with zero, and set the last two members. */
+/* Start with zero, and set the last three members. */
 struct value_notes {
     value_table_t by_probe;
     value_table_t by_function;
@@ -19,6 +19,7 @@ struct value_notes {
     struct value_payload payload;
     const struct function_values *exiting;
     struct shortcuts shortcuts;
+    const struct probes *probes;
     struct trace_writer *trace;
     struct field_writer writer;
 };

@@ -25,6 +25,7 @@ struct shortcut {
     uint32_t data_tag;
     uint8_t head[LONGEST_HEAD];
     uint16_t function;
+    uint16_t site;
     uint16_t note_size; /* of the last note with its head, which `head` agrees with */
     uint8_t head_size;
     uint8_t count;
@@ -80,6 +81,7 @@ void shortcuts_learn(struct shortcuts *shortcuts, const struct written_note *not
                              .text_room = text_size - TEXT_HEAD_SIZE,
                              .first_leaf = form->first_leaf,
                              .function = note->function,
+                             .site = note->site,
                              .head_size = note->operands.left - rest.left,
                              .note_size = note->operands.left};
     for (size_t i = 0; i < made.count; i++) {
@@ -203,6 +205,7 @@ void shortcuts_take_calls(const struct shortcuts *shortcuts, struct packed_scala
         const struct shortcut *shortcut = NULL;
         uint32_t tag = tag_of(record), kind = kind_of(tag), function;
         uint64_t slot, ns;
+        uint16_t site;
 
         for (int line = 0; line < 2; line++)
             __builtin_prefetch((const char *)next + PREFETCH_BYTES + line * CACHE_LINE);
@@ -215,8 +218,10 @@ void shortcuts_take_calls(const struct shortcuts *shortcuts, struct packed_scala
                 break;
             kind = (uint8_t)tag;
             function = shortcut->function;
+            site = shortcut->site;
         } else if (record_is_call(kind) && is_known(&meanings[tag >> RECORD_DETAIL_SHIFT])) {
             function = meanings[tag >> RECORD_DETAIL_SHIFT].function;
+            site = meanings[tag >> RECORD_DETAIL_SHIFT].site;
         } else {
             break;
         }
@@ -247,7 +252,7 @@ void shortcuts_take_calls(const struct shortcuts *shortcuts, struct packed_scala
             top[1] = likely(kind == RECORD_ENTER) ? call_frame(kind, function, slot, false)
                                                   : tail_frame(top, function, slot);
             top++;
-            batch_enter(&batch, ns, function);
+            batch_enter(&batch, ns, function, site);
         }
         next = record + 1;
     }

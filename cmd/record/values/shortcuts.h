@@ -20,6 +20,7 @@ struct written_note {
     uint32_t tag;
     struct part_header header;
     uint32_t function;
+    uint16_t site;
     const struct form *form;
     struct cursor operands;
 };

@@ -49,9 +49,9 @@ static const char *name_function(void *context, struct code_place place)
 void values_init(struct values *values, struct value_requests *requests, struct probes *probes,
                  const struct binaries *binaries, struct trace_writer *writer)
 {
-    *values =
-        (struct values){requests, probes, binaries, writer,
-                        .notes = {.trace = writer, .writer = {name_function, .context = values}}};
+    *values = (struct values){
+        requests, probes, binaries, writer,
+        .notes = {.probes = probes, .trace = writer, .writer = {name_function, .context = values}}};
 }
 
 void values_deinit(struct values *values)

@@ -38,11 +38,11 @@ static void put_node(FILE *file, const struct function *function, struct tree_su
     put_time(file, "self", sums.self_ns, self_share);
     if (function->lacks_durations)
         fputs("\\nby samples", file);
-    else
+    if (!function->lacks_calls)
         fprintf(file, "\\n%s call%s", count_text(sums.calls).text, plural(sums.calls));
     fprintf(file, "\", fillcolor=\"%s %.3f 1\"", is_kernel_side(function->kind) ? "0.6" : "0.07",
             0.04 + 0.7 * sqrt(MIN(MAX(self_share, 0), 1)));
-    if (!function->lacks_durations)
+    if (!function->lacks_calls)
         fprintf(file, ", calls=%" PRIu64, sums.calls);
     fprintf(file, ", total_ns=%" PRIu64 ", self_ns=%" PRIu64 "];\n", sums.total_ns, sums.self_ns);
 }
@@ -78,6 +78,7 @@ static void put_graph(const struct export_job *job, const struct call_graph *gra
     uint64_t cpu_ns = on_cpu_ns(job, graph);
     double all_ns = MAX(cpu_ns, 1);
     AUTO_FREE bool *shown = allocate(count, sizeof *shown);
+    AUTO_FREE uint64_t *counts = counted_calls(job);
     AUTO_FREE char *title = trace_title(job->trace);
 
     fputs("digraph calls {\n"
@@ -88,6 +89,7 @@ static void put_graph(const struct export_job *job, const struct call_graph *gra
     for (size_t index = 0; index < count; index++) {
         struct tree_sums sums = graph->functions[index];
 
+        sums.calls += counts[index];
         if (!sums.calls && !sums.total_ns)
             continue;
         shown[index] = 100.0 * sums.total_ns >= job->least_percent * all_ns;

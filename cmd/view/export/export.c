@@ -2,6 +2,16 @@
 
 enum { LONGEST_TITLE = 300 };
 
+uint64_t *counted_calls(const struct export_job *job)
+{
+    uint64_t *calls = allocate(job->catalog->functions.count, sizeof *calls);
+
+    array_for_each(count, &job->trace->counts)
+        if (!job->trace->threads.items[count->thread].is_hidden)
+            calls[job->indexes[count->function]] += count->calls;
+    return calls;
+}
+
 char *trace_title(const struct trace *trace)
 {
     const char *command = trace->runs.count ? trace->runs.items[0].start.command : "";

@@ -15,6 +15,8 @@ struct export_job {
     const uint32_t *indexes;
     const char *command; /* as it was typed, so that a page can say how it was filtered */
     double least_percent;
+    enum name_style names;
+    bool has_inlined_frames; /* by --inline */
     FILE *file;
     texts_t remarks;         /* for the user, about what the format could not hold */
     const texts_t *warnings; /* about the trace, as far as is known before its calls are read */
@@ -34,6 +36,9 @@ static inline const struct function *job_function(const struct export_job *job, 
 {
     return job->catalog->functions.items[index];
 }
+
+/* By function: the calls that were only counted. The caller frees it. */
+uint64_t *counted_calls(const struct export_job *job);
 
 /* The first run's command, printable, or else the trace's name. The caller frees it. */
 char *trace_title(const struct trace *trace);

@@ -22,5 +22,5 @@ static void put_part(void *argument, const struct call_tree *part)
 
 void export_folded(struct export_job *job)
 {
-    read_tree_parts(job, (struct tree_reading){NULL, put_part, job});
+    read_tree_parts(job, (struct tree_reading){NULL, put_part, .context = job});
 }

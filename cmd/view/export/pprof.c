@@ -1,4 +1,5 @@
-/* pprof's profile.proto, gzipped: a sample for each path, with its calls and its self time. */
+/* pprof's profile.proto, gzipped: a sample for each path by line, with its calls and its self time.
+ */
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -32,11 +33,24 @@ enum { FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE 
 
 enum { GZIP_WINDOW = 16 + MAX_WBITS, BATCH_SIZE = 64 << 10 };
 
+/* pprof has the file of a line in its function, so there is one for each name and file. */
+struct pprof_function {
+    struct rb_node node;
+    const struct function *function; /* null for an inlined one */
+    const char *symbol;
+    const char *file;
+    uint64_t line;
+    uint64_t id;
+};
+
 struct pprof {
     const struct export_job *job;
     z_stream gzip;
     bytes_t out;
     uint64_t strings;
+    struct locations locations;
+    struct rb_tree functions;
+    uint64_t function_count;
 };
 
 static void compress_out(struct pprof *pprof, int flush)
@@ -114,30 +128,75 @@ static void put_mapping(struct pprof *pprof, const struct function *function, ui
     proto_end(&pprof->out, start);
 }
 
-static void put_function(struct pprof *pprof, const struct function *function, uint64_t mapping)
+static int compare_functions(const void *left, const void *right, void *unused)
 {
-    uint64_t name = add_string(pprof, function->label), file = add_string(pprof, function->file);
-    /* pprof would shorten a name that is the same as its symbol, and looks like C++. */
-    uint64_t symbol =
-        add_string(pprof, same_text(function->symbol, function->label) ? "" : function->symbol);
-    bytes_t *out = &pprof->out;
-    size_t start = proto_begin(out, PROFILE_FUNCTION), line;
+    const struct pprof_function *a = left, *b = right;
 
-    proto_number(out, ID, function->index + 1);
+    (void)unused;
+    return COMPARE((uintptr_t)a->function, (uintptr_t)b->function) ?: strcmp(a->symbol, b->symbol) ?: strcmp(a->file, b->file);
+}
+
+static void put_function(struct pprof *pprof, const struct pprof_function *function)
+{
+    AUTO_FREE char *inlined =
+        function->function ? NULL : name_in_style(function->symbol, pprof->job->names);
+    AUTO_FREE char *label = printable_text(inlined ?: function->function->label);
+    uint64_t name = add_string(pprof, label), file = add_string(pprof, function->file);
+    /* pprof would shorten a name that is the same as its symbol, and looks like C++. */
+    uint64_t symbol = add_string(pprof, same_text(function->symbol, label) ? "" : function->symbol);
+    bytes_t *out = &pprof->out;
+    size_t start = proto_begin(out, PROFILE_FUNCTION);
+
+    proto_number(out, ID, function->id);
     proto_number(out, FUNCTION_NAME, name);
     proto_number(out, FUNCTION_SYMBOL, symbol);
     proto_number(out, FUNCTION_FILE, file);
     proto_number(out, FUNCTION_LINE, function->line);
     proto_end(out, start);
+}
 
+/* Of a location's line. Only between messages. */
+static uint64_t function_id(struct pprof *pprof, const struct location *location, size_t index)
+{
+    const struct function *function = job_function(pprof->job, location->function);
+    const struct site_entry *line = location->lines.count ? &location->lines.items[index] : NULL;
+    struct pprof_function wanted = {.function = index ? NULL : function,
+                                    .symbol = index ? line->symbol : function->symbol,
+                                    .file = line && *line->file ? line->file : function->file,
+                                    .line = index ? line->function_line : function->line};
+    bool is_new;
+    struct pprof_function *known =
+        rb_intern(&pprof->functions, &wanted, sizeof wanted, compare_functions, NULL, &is_new);
+
+    if (is_new) {
+        known->id = ++pprof->function_count;
+        put_function(pprof, known);
+    }
+    return known->id;
+}
+
+static void put_location(struct pprof *pprof, uint32_t index, uint64_t mapping)
+{
+    const struct location *location = &pprof->locations.all.items[index];
+    size_t count = MAX(location->lines.count, 1), start;
+    AUTO_FREE uint64_t *ids = allocate(count, sizeof *ids);
+    bytes_t *out = &pprof->out;
+
+    for (size_t i = 0; i < count; i++)
+        ids[i] = function_id(pprof, location, i);
     start = proto_begin(out, PROFILE_LOCATION);
-    proto_number(out, ID, function->index + 1);
+    proto_number(out, ID, index + 1);
     proto_number(out, LOCATION_MAPPING, mapping);
-    proto_number(out, LOCATION_ADDRESS, function->offset);
-    line = proto_begin(out, LOCATION_LINE);
-    proto_number(out, ID, function->index + 1);
-    proto_number(out, LINE_NUMBER, function->line);
-    proto_end(out, line);
+    proto_number(out, LOCATION_ADDRESS, job_function(pprof->job, location->function)->offset);
+    for (size_t i = count; i-- > 0;) {
+        size_t line = proto_begin(out, LOCATION_LINE);
+
+        proto_number(out, ID, ids[i]);
+        proto_number(out, LINE_NUMBER,
+                     location->lines.count ? location->lines.items[i].line
+                                           : location_plain_line(&pprof->locations, index));
+        proto_end(out, line);
+    }
     proto_end(out, start);
 }
 
@@ -153,22 +212,35 @@ static int compare_modules(const void *left, const void *right)
     return order ? order : strcmp(a->build_id, b->build_id);
 }
 
-static void put_functions(struct pprof *pprof)
+/* Returns the mapping of each function, for the caller to free. */
+static uint64_t *put_mappings(struct pprof *pprof)
 {
     size_t count = pprof->job->catalog->functions.count;
     AUTO_FREE const struct function **sorted = allocate(count, sizeof *sorted);
-    uint64_t mapping = 1, limit = 0;
+    uint64_t *mappings = allocate(count, sizeof *mappings), mapping = 1, limit = 0;
 
     for (size_t i = 0; i < count; i++)
         sorted[i] = job_function(pprof->job, i);
     qsort(sorted, count, sizeof *sorted, compare_modules);
     for (size_t i = 0; i < count; i++) {
-        put_function(pprof, sorted[i], mapping);
+        mappings[sorted[i]->index] = mapping;
         limit = MAX(limit, sorted[i]->offset + MAX(sorted[i]->size, 1));
         if (i + 1 == count || compare_modules(&sorted[i], &sorted[i + 1])) {
             put_mapping(pprof, sorted[i], mapping++, limit);
             limit = 0;
         }
+    }
+    return mappings;
+}
+
+static void put_locations(struct pprof *pprof)
+{
+    AUTO_FREE uint64_t *mappings = put_mappings(pprof);
+
+    for (uint32_t index = 0; index < pprof->locations.all.count; index++) {
+        put_location(pprof, index, mappings[pprof->locations.functions.items[index]]);
+        if (pprof->out.count >= BATCH_SIZE)
+            compress_out(pprof, Z_NO_FLUSH);
     }
 }
 
@@ -199,6 +271,22 @@ static void put_part(void *argument, const struct call_tree *part)
     }
 }
 
+/* A count says nothing of callers, so its sample has none. */
+static void put_counts(struct pprof *pprof)
+{
+    for (uint32_t index = 0; index < pprof->job->catalog->functions.count; index++) {
+        size_t start;
+
+        if (!pprof->locations.counts[index] || job_function(pprof->job, index)->lacks_calls)
+            continue;
+        start = proto_begin(&pprof->out, PROFILE_SAMPLE);
+        proto_number(&pprof->out, SAMPLE_LOCATIONS, index + 1);
+        proto_number(&pprof->out, SAMPLE_VALUES, pprof->locations.counts[index]);
+        proto_number(&pprof->out, SAMPLE_VALUES, 0);
+        proto_end(&pprof->out, start);
+    }
+}
+
 void export_pprof(struct export_job *job)
 {
     struct pprof pprof = {.job = job};
@@ -207,9 +295,13 @@ void export_pprof(struct export_job *job)
                      Z_DEFAULT_STRATEGY) != Z_OK)
         allocated(NULL);
     put_header(&pprof);
-    put_functions(&pprof);
-    read_tree_parts(job, (struct tree_reading){NULL, put_part, &pprof});
+    locations_init(&pprof.locations, job);
+    read_tree_parts(job, (struct tree_reading){NULL, put_part, &pprof, &pprof.locations});
+    put_counts(&pprof);
+    put_locations(&pprof);
     compress_out(&pprof, Z_FINISH);
     deflateEnd(&pprof.gzip);
     array_free(&pprof.out);
+    rb_clear(&pprof.functions, free);
+    locations_deinit(&pprof.locations);
 }

@@ -134,7 +134,7 @@ void export_svg(struct export_job *job)
     struct long_paths paths = {0};
 
     call_tree_init(&paths.tree);
-    read_tree_parts(job, (struct tree_reading){NULL, long_paths_add, &paths});
+    read_tree_parts(job, (struct tree_reading){NULL, long_paths_add, .context = &paths});
     put_picture(job, &paths);
     call_tree_deinit(&paths.tree);
 }

@@ -3,13 +3,17 @@
 /* A call may end in a later part than its callees, so a part's totals come from its self times. */
 static void finish_part(struct tree_parts *parts)
 {
-    size_t function_count = parts->job->catalog->functions.count;
+    struct locations *locations = parts->reading.locations;
 
+    if (locations)
+        locate_tree(locations, &parts->part);
     total_up(&parts->part);
     if (parts->reading.graph)
-        call_graph_add(parts->reading.graph, &parts->part);
+        call_graph_add(parts->reading.graph, &parts->part,
+                       locations ? locations->functions.items : NULL);
     if (parts->reading.take) {
-        parts->is_shortened |= shorten_recursion(&parts->part, function_count);
+        parts->is_shortened |= shorten_recursion(
+            &parts->part, locations ? locations->all.count : parts->job->catalog->functions.count);
         parts->reading.take(parts->reading.context, &parts->part);
     }
     call_tree_deinit(&parts->part);
@@ -52,8 +56,12 @@ bool tree_parts_finish(struct tree_parts *parts)
 bool read_tree_parts(struct export_job *job, struct tree_reading reading)
 {
     struct tree_parts parts;
+    struct tree_sink sink = tree_parts_start(&parts, job, reading);
 
-    read_block_trees(job->trace, job->indexes, NULL, tree_parts_start(&parts, job, reading));
+    if (reading.locations)
+        read_site_trees(&reading.locations->keys, NULL, sink);
+    else
+        read_block_trees(job->trace, job->indexes, NULL, sink);
     return tree_parts_finish(&parts);
 }
 

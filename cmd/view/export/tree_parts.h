@@ -5,7 +5,7 @@
 #ifndef FTR_CMD_VIEW_EXPORT_TREE_PARTS_H
 #define FTR_CMD_VIEW_EXPORT_TREE_PARTS_H
 
-#include "cmd/view/export/export.h"
+#include "cmd/view/export/locations.h"
 
 enum { PATHS_IN_A_PART = 1 << 18 };
 
@@ -13,6 +13,7 @@ struct tree_reading {
     struct call_graph *graph;                           /* filled in, unless it is null */
     void (*take)(void *, const struct call_tree *part); /* may be null; after shorten_recursion */
     void *context;
+    struct locations *locations; /* unless it is null, the nodes and the callers are of these */
 };
 
 /* Returns whether a recursion was shortened. */

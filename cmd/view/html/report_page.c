@@ -248,8 +248,8 @@ static void read_sums(struct report *report, struct export_job *job)
 
     call_tree_init(&report->callees.tree);
     call_tree_init(&report->callers.tree);
-    report->profile.paths =
-        tree_parts_start(&parts, job, (struct tree_reading){&report->graph, take_part, report});
+    report->profile.paths = tree_parts_start(
+        &parts, job, (struct tree_reading){&report->graph, take_part, .context = report});
     profile_add(&report->profile, job->trace, EVERY_RUN, job->catalog, job->indexes);
     report->profile.paths = (struct tree_sink){0};
     report->is_shortened = tree_parts_finish(&parts);

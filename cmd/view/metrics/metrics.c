@@ -433,7 +433,9 @@ void function_to_json(json_t *object, const struct function *function)
         json_object_set_new(object, "line", json_null());
     json_object_set_new(object, "muted", json_boolean(function->muted));
     json_object_set_new(object, "estimated", json_boolean(function->sample_ns));
-    json_object_set_new(object, "inlined", json_boolean(function->frame == FRAME_INLINED));
+    json_object_set_new(
+        object, "inlined",
+        json_boolean(function->frame == FRAME_INLINED || function->site.is_inlined));
 }
 
 void add_identity_cell(struct table *table, const struct profile_row *row)

@@ -158,6 +158,25 @@ static bool is_marked(const struct graph *graph, const struct outline_line *line
            stats_is_mostly_tracer(&graph->profile->functions.items[function]);
 }
 
+/* Text has these in the label, and JSON has the first two of any function. */
+static void add_site_columns(struct table *table)
+{
+    table_add_column(table, NULL, "file", VALUE_TEXT, NO_JSON);
+    table_add_column(table, NULL, "line", VALUE_ID, NO_JSON);
+    table_add_column(table, NULL, "offset", VALUE_ID, 0);
+    table_add_column(table, NULL, "tail-call", VALUE_TEXT, 0);
+}
+
+static void add_site_cells(struct table *table, const struct profile_row *row)
+{
+    const struct function *site = row->folded ? &(struct function){.file = ""} : row->function;
+
+    table_add_text(table, site->file);
+    table_add_known(table, site->line, site->line, CELL_BLANK);
+    table_add_known(table, site->site.offset, site->site.offset, CELL_BLANK);
+    table_add_flag(table, site->site.is_tail);
+}
+
 struct graph_remarks print_graph(const struct result *result, const struct graph_request *request,
                                  const struct call_tree *tree, const struct catalog *catalog,
                                  const struct profile *profile)
@@ -184,6 +203,8 @@ struct graph_remarks print_graph(const struct result *result, const struct graph
 
     table_add_tree_columns(&table, 0);
     add_profile_columns(&table, request->choice);
+    if (request->is_of_sites)
+        add_site_columns(&table);
     array_for_each(line, &graph.lines) {
         struct function_stats stats;
         struct profile_row row =
@@ -197,6 +218,8 @@ struct graph_remarks print_graph(const struct result *result, const struct graph
         table.row_style = line->folded ? STYLE_DIM : STYLE_PLAIN;
         table_add_tree_cells(&table, line->parent_line, line->depth);
         add_profile_cells(&table, request->choice, &row, is_marked(&graph, line));
+        if (request->is_of_sites)
+            add_site_cells(&table, &row);
     }
     table_finish(&table);
     array_free(&graph.lines);

@@ -45,12 +45,19 @@ uint32_t call_tree_add_child(struct call_tree *tree, uint32_t parent, uint32_t f
     return tree->nodes.count - 1;
 }
 
-struct block_tree *block_tree_start(const struct call_decoder *decoder, const uint32_t *keys)
+struct block_tree *block_tree_create(const struct call_decoder *decoder)
 {
     struct block_tree *block = allocate(1, sizeof *block);
 
     call_tree_init(&block->tree);
     block->depth = decoder->stack.calls.count;
+    return block;
+}
+
+struct block_tree *block_tree_start(const struct call_decoder *decoder, const uint32_t *keys)
+{
+    struct block_tree *block = block_tree_create(decoder);
+
     array_for_each(call, &decoder->stack.calls)
         block->node = call_tree_child(&block->tree, block->node, keys[call->function]);
     return block;
@@ -99,10 +106,10 @@ static void *fold_block(void *argument, struct call_decoder *decoder)
     return block;
 }
 
-void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
-                      struct tree_sink sink)
+void walk_block_trees(const struct trace *trace, void *(*fold)(void *, struct call_decoder *),
+                      const void *context, const bool *threads, struct tree_sink sink)
 {
-    struct walk walk = {fold_block,
+    struct walk walk = {fold,
                         .worker_count = walk_worker_count(trace),
                         .run = EVERY_RUN,
                         .threads = threads,
@@ -111,8 +118,14 @@ void read_block_trees(const struct trace *trace, const uint32_t *keys, const boo
                         .bytes_of = block_tree_bytes};
 
     for (size_t i = 0; i < walk.worker_count; i++)
-        walk.workers[i] = (void *)keys;
+        walk.workers[i] = (void *)context;
     walk_blocks(trace, &walk);
+}
+
+void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
+                      struct tree_sink sink)
+{
+    walk_block_trees(trace, fold_block, keys, threads, sink);
 }
 
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from)
@@ -175,17 +188,7 @@ void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, 
     }
 }
 
-/* The calls that have come up to `node`, on their way into the inverted tree at `place`. */
-struct caller_path {
-    uint32_t node;
-    uint32_t place;
-    struct tree_sums sums;
-    struct time_parts parts;
-};
-typedef ARRAY(struct caller_path) caller_paths_t;
-
-/* A call inside another chosen one takes its time out of that one's. */
-static void start_paths(const struct call_tree *tree, const bool *chosen, caller_paths_t *paths)
+void call_tree_find_chosen(const struct call_tree *tree, const bool *chosen, caller_paths_t *paths)
 {
     AUTO_FREE size_t *enclosing = allocate(tree->nodes.count, sizeof *enclosing);
 
@@ -232,7 +235,7 @@ bool call_tree_invert(struct call_tree *callers, const struct call_tree *tree, c
     bool is_whole;
 
     callers->wants_parts = tree->wants_parts;
-    start_paths(tree, chosen, &paths);
+    call_tree_find_chosen(tree, chosen, &paths);
     array_for_each(path, &paths) {
         callers->nodes.items[0].sums.total_ns += path->sums.total_ns;
         add_path_parts(callers, path);

@@ -103,6 +103,8 @@ struct tree_sink {
     void *context;
 };
 
+/* It lacks the open calls, which the next function adds. */
+struct block_tree *block_tree_create(const struct call_decoder *decoder);
 /* `keys` gives a node's `function` for each function of the trace. */
 struct block_tree *block_tree_start(const struct call_decoder *decoder, const uint32_t *keys);
 /* After this, its tree can be gone through but not searched. */
@@ -130,6 +132,10 @@ ALWAYS_INLINE uint32_t call_tree_follow(struct call_tree *tree, uint32_t node, c
 void read_block_trees(const struct trace *trace, const uint32_t *keys, const bool *threads,
                       struct tree_sink sink);
 
+/* The same with another function to make each tree, which is given the context. */
+void walk_block_trees(const struct trace *trace, void *(*fold)(void *, struct call_decoder *),
+                      const void *context, const bool *threads, struct tree_sink sink);
+
 /* Adds the nodes of `from`, without their sums. Returns where each is, for the caller to free. */
 uint32_t *call_tree_graft(struct call_tree *into, const struct call_tree *from);
 
@@ -138,6 +144,18 @@ void call_tree_merge(struct call_tree *into, const struct call_tree *from);
 
 /* Fills an empty tree with the chosen functions' outermost calls, and all that is below them. */
 void call_tree_descend(struct call_tree *callees, const struct call_tree *tree, const bool *chosen);
+
+/* The calls that have come up to `node`, on their way into an inverted tree at `place`. */
+struct caller_path {
+    uint32_t node;
+    uint32_t place;
+    struct tree_sums sums;
+    struct time_parts parts;
+};
+typedef ARRAY(struct caller_path) caller_paths_t;
+
+/* Lists the chosen functions' nodes. A call inside another of them takes its time out of that. */
+void call_tree_find_chosen(const struct call_tree *tree, const bool *chosen, caller_paths_t *paths);
 
 /* The callers of a deep recursion would otherwise take time by the square of its depth. */
 enum { MOST_CALLER_LEVELS = 128 };

@@ -125,14 +125,16 @@ void call_graph_init(struct call_graph *graph, size_t function_count)
                                  .function_count = function_count};
 }
 
-void call_graph_add(struct call_graph *graph, const struct call_tree *tree)
+void call_graph_add(struct call_graph *graph, const struct call_tree *tree,
+                    const uint32_t *functions)
 {
     AUTO_FREE uint32_t *open = allocate(graph->function_count, sizeof *open);
     struct traversal traversal;
 
     graph->total_ns += tree->nodes.items[0].sums.total_ns;
     for (traversal_init(&traversal, tree); traversal_next(&traversal);) {
-        uint32_t callee = traversal.node->function;
+        uint32_t callee =
+            functions ? functions[traversal.node->function] : traversal.node->function;
         uint32_t caller =
             traversal.node->parent ? tree->nodes.items[traversal.node->parent].function : NO_CALLER;
         uint64_t key = (uint64_t)caller << 32 | callee;

@@ -57,7 +57,9 @@ struct call_graph {
 };
 
 void call_graph_init(struct call_graph *graph, size_t function_count);
-void call_graph_add(struct call_graph *graph, const struct call_tree *tree);
+/* If the nodes are parts of functions, `functions` has that of each part, and callers are parts. */
+void call_graph_add(struct call_graph *graph, const struct call_tree *tree,
+                    const uint32_t *functions);
 void call_graph_finish(struct call_graph *graph);
 void call_graph_deinit(struct call_graph *graph);
 

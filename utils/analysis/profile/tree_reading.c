@@ -24,20 +24,19 @@ struct tree_reader {
     bool is_too_deep; /* for call_tree_invert */
 };
 
-static uint32_t *indexes_with_kinds(struct tree_source source)
+uint32_t *keys_with_kinds(const struct trace *trace, const uint32_t *indexes)
 {
-    uint32_t *tagged = allocate(source.trace->functions.count, sizeof *tagged);
+    uint32_t *tagged = allocate(trace->functions.count, sizeof *tagged);
 
-    for (size_t i = 0; i < source.trace->functions.count; i++) {
-        uint32_t kind = source.trace->functions.items[i].kind;
+    for (size_t i = 0; i < trace->functions.count; i++) {
+        uint32_t kind = trace->functions.items[i].kind;
 
-        tagged[i] = source.indexes[i] | (is_kernel_side(kind) ? kind << KIND_SHIFT : 0);
+        tagged[i] = (indexes ? indexes[i] : i) | (is_kernel_side(kind) ? kind << KIND_SHIFT : 0);
     }
     return tagged;
 }
 
-/* It takes the kinds off the functions. */
-static void find_parts(struct call_tree *tree)
+void call_tree_find_parts(struct call_tree *tree)
 {
     AUTO_FREE uint8_t *modes = allocate(tree->nodes.count, sizeof *modes);
     struct time_parts *parts;
@@ -120,7 +119,7 @@ static void take_block(void *argument, void *result)
     if (reader->view != ALL_PATHS)
         total_up(block);
     if (tree->wants_parts)
-        find_parts(block);
+        call_tree_find_parts(block);
     if (reader->view == ALL_PATHS) {
         call_tree_merge(tree, block);
     } else if (reader->view == CALLEE_PATHS) {
@@ -155,7 +154,8 @@ static void freeze(struct call_tree *tree)
 static void read_tree(struct tree_reader *reader, struct tree_source source)
 {
     struct call_tree *tree = reader->tree;
-    AUTO_FREE uint32_t *tagged = tree->wants_parts ? indexes_with_kinds(source) : NULL;
+    AUTO_FREE uint32_t *tagged =
+        tree->wants_parts ? keys_with_kinds(source.trace, source.indexes) : NULL;
     const uint32_t *keys = tagged ? tagged : source.indexes;
     struct tree_sink sink = {take_block, reader};
 
@@ -184,9 +184,14 @@ void call_tree_add(struct call_tree *tree, struct tree_source source)
         call_tree_deinit(&own);
         prune(tree);
     }
-    array_for_each(run, &source.trace->runs) {
-        tree->lacks_switches |= run_lacks_switches(source.trace, run);
-        tree->lacking_modes |= unrecorded_modes(source.trace, run);
+    call_tree_note_runs(tree, source.trace);
+}
+
+void call_tree_note_runs(struct call_tree *tree, const struct trace *trace)
+{
+    array_for_each(run, &trace->runs) {
+        tree->lacks_switches |= run_lacks_switches(trace, run);
+        tree->lacking_modes |= unrecorded_modes(trace, run);
     }
 }
 

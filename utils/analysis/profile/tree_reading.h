@@ -21,6 +21,14 @@ struct tree_source {
 /* In a sum of several traces, a node that `has_folded` has only the others' children. */
 void call_tree_add(struct call_tree *tree, struct tree_source source);
 
+/* For another reader of the parts of time. */
+/* Keys for block trees: the indexes or, if those are null, the functions. The caller frees them. */
+uint32_t *keys_with_kinds(const struct trace *trace, const uint32_t *indexes);
+/* For a block's tree with such keys. It takes the kinds off them. */
+void call_tree_find_parts(struct call_tree *tree);
+/* Notes which parts the trace has not recorded. */
+void call_tree_note_runs(struct call_tree *tree, const struct trace *trace);
+
 /* The greatest total of a node that `has_folded`; 0 if there is none. */
 uint64_t longest_folded_ns(const struct call_tree *tree);
 

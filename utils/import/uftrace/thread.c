@@ -256,7 +256,7 @@ static bool take_plain_records(struct uftrace_thread *thread)
             word ^= skipped_bit;
         }
         if ((word & shape_bits) == entry_shape && cached->function <= LAST_BATCH_FUNCTION) {
-            batch_enter(&batch, time_ns, cached->function);
+            batch_enter(&batch, time_ns, cached->function, 0);
             depth[1] = depth[0] + 1;
             depth++;
         } else if ((word & shape_bits) == entry_shape - (1 << WORD_DEPTH_SHIFT) + UFTRACE_EXIT &&

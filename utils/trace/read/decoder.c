@@ -24,9 +24,11 @@ bool block_read_sections(const struct trace *trace, ZSTD_DCtx *decompressor,
                          const struct block *block, const bytes_t *payload,
                          struct block_buffers *buffers)
 {
-    static const size_t limits[] = {MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS,
-                                    MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
+    static const size_t limits[] = {
+        MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS, MAX_BLOCK_EVENTS,
+        MAX_BLOCK_SIZE, sizeof(uint16_t) * MAX_BLOCK_EVENTS, MAX_BLOCK_SIZE};
     bool has_stack = block->header.type == BLOCK_CALLS, is_stored = !payload;
+    bytes_t *sections = buffers->sections;
     struct cursor cursor;
 
     if (is_stored &&
@@ -34,19 +36,28 @@ bool block_read_sections(const struct trace *trace, ZSTD_DCtx *decompressor,
         return false;
     payload = payload ?: &buffers->payload;
     cursor = cursor_over(payload->items, payload->count);
-    for (size_t i = has_stack ? FIRST_STACK : OPERATIONS; i < COUNT_OF(limits); i++)
-        if (!section_read(&cursor, decompressor, is_stored ? limits[i] : SIZE_MAX,
-                          &buffers->sections[i]))
+    sections[SITES].count = sections[FIRST_SITES].count = 0;
+    for (size_t i = has_stack ? FIRST_STACK : OPERATIONS;
+         i < SITES || (i < COUNT_OF(limits) && trace->sites && cursor.left); i++)
+        if (!section_read(&cursor, decompressor, is_stored ? limits[i] : SIZE_MAX, &sections[i]))
             return false;
-    return buffers->sections[OPERATIONS].count == sizeof(uint16_t) * buffers->sections[STEPS].count;
+    return sections[OPERATIONS].count == sizeof(uint16_t) * sections[STEPS].count &&
+           (!sections[SITES].count || sections[SITES].count == sections[OPERATIONS].count);
 }
 
 static bool read_stack(const struct call_decoder *decoder, const struct block *block,
                        struct block_buffers *buffers)
 {
-    return block->header.type != BLOCK_CALLS ||
-           call_stack_read(&buffers->stored_stack, section_cursor(buffers, FIRST_STACK),
-                           block->header.begin_ns, function_limit(decoder));
+    struct cursor sites = section_cursor(buffers, FIRST_SITES);
+
+    if (block->header.type != BLOCK_CALLS)
+        return true;
+    if (!call_stack_read(&buffers->stored_stack, section_cursor(buffers, FIRST_STACK),
+                         block->header.begin_ns, function_limit(decoder)))
+        return false;
+    for (size_t i = 0; sites.left && i < buffers->stored_stack.calls.count; i++)
+        buffers->stored_stack.calls.items[i].site = cursor_varint(&sites);
+    return true;
 }
 
 static bool read_block(const struct call_decoder *decoder, const struct block *block,
@@ -68,6 +79,8 @@ static void start_operations(struct call_decoder *decoder, const struct block_he
     decoder->count = buffers->sections[STEPS].count;
     decoder->operations = (const uint16_t *)buffers->sections[OPERATIONS].items;
     decoder->steps = buffers->sections[STEPS].items;
+    decoder->sites =
+        buffers->sections[SITES].count ? (const uint16_t *)buffers->sections[SITES].items : NULL;
     decoder->operands = section_cursor(buffers, OPERANDS);
 }
 
@@ -155,7 +168,7 @@ static void start_parts(struct call_stack *stack, struct window window)
     array_for_each(call, &stack->calls) {
         if (call->start_ns < window.from_ns && window.from_ns <= stack->now_ns)
             *call = (struct open_call){window.from_ns, .function = call->function,
-                                       .origin = CALL_CONTEXT};
+                                       .origin = CALL_CONTEXT, .site = call->site};
         call->stalled_before_ns = stack->stalled_ns - (stack->now_ns - call->start_ns);
         call->children_ns = 0;
     }

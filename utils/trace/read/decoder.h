@@ -57,7 +57,7 @@ struct call_event {
     struct cursor values;     /* the arguments, the result or the note */
 };
 
-enum block_section { FIRST_STACK, OPERATIONS, STEPS, OPERANDS, BLOCK_SECTIONS };
+enum block_section { FIRST_STACK, OPERATIONS, STEPS, OPERANDS, SITES, FIRST_SITES, BLOCK_SECTIONS };
 
 struct block_buffers {
     bytes_t payload;
@@ -96,6 +96,7 @@ struct call_decoder {
     size_t count;
     const uint16_t *operations;
     const uint8_t *steps;
+    const uint16_t *sites; /* null unless they are being read, and the block has them */
     struct id_range functions;
     struct cursor operands;
     uint64_t end_ns;
@@ -124,6 +125,11 @@ struct call_decoder {
     size_t plain_end;      /* up to this operation, the timing hides and cuts nothing */
     struct compensator compensator;
 };
+
+ALWAYS_INLINE uint16_t decoder_site(const struct call_decoder *decoder, size_t operation)
+{
+    return unlikely(decoder->sites) ? decoder->sites[operation] : 0;
+}
 
 void decoder_set_init(struct decoder_set *set, const struct trace *trace, enum decoder_use use,
                       unsigned options);
@@ -239,6 +245,7 @@ ALWAYS_INLINE bool fast_decoder_try(struct fast_decoder *fast, const uint64_t *l
 
         fast_decoder_step(fast, function, false, event);
         event->call = stack_top_push(top, function, CALL_ENTERED);
+        top->end[-1].site = decoder_site(fast->decoder, fast->next - 1);
     } else {
         return false;
     }

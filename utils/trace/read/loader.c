@@ -152,6 +152,33 @@ static bool add_count(struct trace *trace, const struct run *run, struct count_e
     return true;
 }
 
+static bool add_site(site_entries_t *sites, const struct site_entry *site)
+{
+    if (sites->count && site->id < array_last(sites)->id)
+        return false;
+    array_add(sites, *site);
+    return true;
+}
+
+static bool add_call_site(struct run *run, struct call_site_entry *site)
+{
+    struct call_site_entry *known;
+
+    if (!run->call_sites.count || site->id > array_last(&run->call_sites)->id) {
+        array_add(&run->call_sites, *site);
+        return true;
+    }
+    /* The entry that it replaces may have been lost. */
+    known = array_at_or_below(&run->call_sites, id, site->id);
+    if (known && known->id == site->id) {
+        entry_free(ENTRY_CALL_SITE, known);
+        *known = *site;
+    } else {
+        entry_free(ENTRY_CALL_SITE, site);
+    }
+    return true;
+}
+
 /* On success, the entry's texts are the trace's. */
 static bool take_entry(struct loader *loader, enum entry_type type, union any_entry *entry)
 {
@@ -199,10 +226,11 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
     case ENTRY_SITE:
-        if (run->sites.count && entry->site.id < array_last(&run->sites)->id)
-            return false;
-        array_add(&run->sites, entry->site);
-        return true;
+        return add_site(&run->sites, &entry->site);
+    case ENTRY_CALL_SITE:
+        return add_call_site(run, &entry->call_site);
+    case ENTRY_CALL_LINE:
+        return add_site(&run->call_lines, &entry->site);
     case ENTRY_PATTERN:
         if (run->patterns.count && entry->pattern.id <= array_last(&run->patterns)->id)
             return false;

@@ -26,6 +26,7 @@ static bool enter(struct call_decoder *decoder, uint64_t function, enum call_ori
     if (decoder->operands.failed || function >= function_limit(decoder))
         return false;
     call = call_stack_push(&decoder->stack, function_in_trace(decoder, function), origin);
+    call->site = decoder_site(decoder, decoder->next - 1);
     call->id = id;
     call->piece = piece;
     event->kind = EVENT_ENTER;

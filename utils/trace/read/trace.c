@@ -129,6 +129,12 @@ void trace_close(struct trace *trace)
         array_for_each(site, &run->sites)
             entry_free(ENTRY_SITE, site);
         array_free(&run->sites);
+        array_for_each(site, &run->call_sites)
+            entry_free(ENTRY_CALL_SITE, site);
+        array_free(&run->call_sites);
+        array_for_each(line, &run->call_lines)
+            entry_free(ENTRY_CALL_LINE, line);
+        array_free(&run->call_lines);
     }
     array_for_each(module, &trace->modules)
         entry_free(ENTRY_MODULE, module);
@@ -190,6 +196,14 @@ const struct fact_entry *trace_fact(const struct trace *trace, const struct run 
             return fact;
     }
     return NULL;
+}
+
+bool trace_has_call_sites(const struct trace *trace)
+{
+    array_for_each(run, &trace->runs)
+        if (run->call_sites.count)
+            return true;
+    return false;
 }
 
 bool trace_knows_hook_costs(const struct trace *trace)

@@ -27,6 +27,8 @@ struct id_range {
     uint32_t count;
 };
 
+typedef ARRAY(struct site_entry) site_entries_t;
+
 struct run {
     struct run_start start;
     struct run_end end;
@@ -42,7 +44,10 @@ struct run {
     bool has_dropped; /* snapshots, so its threads may lack blocks without any damage */
     uint32_t dropped_fact;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
-    ARRAY(struct site_entry) sites;       /* by id */
+    /* These three are by id too. */
+    site_entries_t sites;
+    ARRAY(struct call_site_entry) call_sites;
+    site_entries_t call_lines;
 };
 
 /* Until the program's end or, if that was not recorded, as long as anything was. */
@@ -61,7 +66,19 @@ static inline uint64_t run_extent_ns(const struct run *run)
 }
 
 /* Samples can give a trace functions that stand for no call. */
-enum frame_kind { FRAME_CALL, FRAME_INLINED, FRAME_LINE };
+enum frame_kind {
+    FRAME_CALL,
+    FRAME_INLINED,
+    FRAME_LINE,
+    /* A place in a function: see lines_of_frame. In a catalog it is a row of call sites instead. */
+    FRAME_SITE,
+};
+
+enum site_use {
+    SITES_UNREAD,
+    SITES_READ,  /* each call has its `site` */
+    SITES_SHOWN, /* and samples give frames of FRAME_SITE */
+};
 
 struct function_traits {
     bool muted;
@@ -108,6 +125,7 @@ struct trace {
     ARRAY(struct count_entry) counts;
     ARRAY(struct loss_entry) losses; /* summed by cause */
     struct timing timing;
+    enum site_use sites;         /* may be set before samples or a filter are added */
     struct block_filter *filter; /* null if it has none */
     struct damage damage;        /* that opening has found */
     struct malformed_blocks *malformed;
@@ -153,6 +171,7 @@ static inline bool compensates_by_block(const struct trace *trace)
     return trace->calls_size >= 128 << 10;
 }
 
+bool trace_has_call_sites(const struct trace *trace);
 /* Whether every run that has calls says what its hooks cost. */
 bool trace_knows_hook_costs(const struct trace *trace);
 

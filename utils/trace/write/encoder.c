@@ -24,6 +24,11 @@ static void pack(const struct call_encoder *encoder, const struct compressors *c
     section_put(payload, compressors->by_kind[SECTION_NOISE], encoder->steps, encoder->count);
     section_put(payload, has_values ? compressors->by_kind[SECTION_VALUES] : repetitive,
                 encoder->operands.items, encoder->operands.count);
+    if (!encoder->writer->has_sites)
+        return;
+    section_put(payload, repetitive, encoder->sites, encoder->count * sizeof *encoder->sites);
+    if (encoder->header.type == BLOCK_CALLS)
+        section_put(payload, repetitive, encoder->first_sites.items, encoder->first_sites.count);
 }
 
 static void write_block(struct call_encoder *encoder)
@@ -68,6 +73,14 @@ static bool is_worth_a_stack(const struct call_encoder *encoder, uint64_t events
     return depth <= SHALLOW_STACK || events >= EVENTS_PER_OPEN_CALL * depth;
 }
 
+void encoder_clear(struct call_encoder *encoder)
+{
+    if (encoder->count)
+        memset(encoder->sites, 0, encoder->count * sizeof *encoder->sites);
+    encoder->calls = encoder->count = 0;
+    encoder->operands.count = encoder->first_stack.count = encoder->first_sites.count = 0;
+}
+
 static void flush(struct call_encoder *encoder, enum flush_reason reason)
 {
     /* A block that is not for the file may be of any length, so it needs no continuation. */
@@ -82,8 +95,7 @@ static void flush(struct call_encoder *encoder, enum flush_reason reason)
         encoder->writer->hooks.on_calls(encoder->writer->hooks.context, encoder, reason);
     else if (encoder->count)
         write_block(encoder);
-    encoder->calls = encoder->count = 0;
-    encoder->operands.count = encoder->first_stack.count = 0;
+    encoder_clear(encoder);
 }
 
 void encoder_flush(struct call_encoder *encoder)
@@ -97,9 +109,11 @@ void encoder_deinit(struct call_encoder *encoder)
     array_free(&encoder->stack.calls);
     array_free(&encoder->operands);
     array_free(&encoder->first_stack);
+    array_free(&encoder->first_sites);
     array_free(&encoder->attached);
     free(encoder->operations);
     free(encoder->steps);
+    free(encoder->sites);
 }
 
 static void start_block(struct call_encoder *encoder, uint64_t time_ns)
@@ -123,6 +137,8 @@ static void start_block(struct call_encoder *encoder, uint64_t time_ns)
         encoder->most_events = MIN(encoder->most_events, MOST_DIVERTED_EVENTS);
     if (encoder->header.type == BLOCK_CALLS && !is_diverted(encoder)) {
         call_stack_put(&encoder->first_stack, &encoder->stack);
+        array_for_each(call, &encoder->stack.calls)
+            bytes_put_varint(&encoder->first_sites, call->site);
         encoder->events_since_stack = 0;
     }
 }
@@ -137,6 +153,9 @@ static void make_room(struct call_encoder *encoder, uint64_t time_ns)
         encoder->capacity = MAX(2 * encoder->capacity, FIRST_CAPACITY);
         encoder->operations = reallocate(encoder->operations, encoder->capacity, sizeof(uint16_t));
         encoder->steps = reallocate(encoder->steps, encoder->capacity, 1);
+        encoder->sites = reallocate(encoder->sites, encoder->capacity, sizeof *encoder->sites);
+        memset(encoder->sites + encoder->count, 0,
+               (encoder->capacity - encoder->count) * sizeof *encoder->sites);
     }
 }
 
@@ -190,6 +209,11 @@ void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t func
     }
     call_stack_push(&encoder->stack, function, CALL_ENTERED);
     encoder->calls++;
+}
+
+void encoder_set_site(struct call_encoder *encoder, uint16_t site)
+{
+    array_last(&encoder->stack.calls)->site = encoder->sites[encoder->count - 1] = site;
 }
 
 void encoder_enter_kernel(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)

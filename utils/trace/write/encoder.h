@@ -13,12 +13,14 @@ struct call_encoder {
     struct call_stack stack;
     uint16_t *operations;
     uint8_t *steps;
+    uint16_t *sites; /* for each operation; 0 from `count` on */
     size_t count;
     size_t capacity;
     size_t most_events; /* of the pending block */
     uint64_t calls;     /* since the last flush */
     bytes_t operands;
     bytes_t first_stack;
+    bytes_t first_sites;
     uint64_t events_since_stack;  /* in the blocks that are written */
     bytes_t packed;               /* the payload of the pending events, if it was made ahead */
     enum note_type attached_type; /* 0 for none */
@@ -35,11 +37,15 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
 /* Writes what is pending. Calls that are still open read as unfinished. */
 void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
+/* Forgets the pending events. */
+void encoder_clear(struct call_encoder *encoder);
 /* Does the slow part of the next flush now, without touching the writer. */
 void encoder_pack_if_full(struct call_encoder *encoder, const struct compressors *compressors);
 
 void encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
-/* The same for a function that is_kernel_side, which is not counted among the calls. */
+/* Gives its call site to the call that has just been entered, resumed or inherited. */
+void encoder_set_site(struct call_encoder *encoder, uint16_t site);
+/* As encoder_enter, for a function that is_kernel_side, which is not counted among the calls. */
 void encoder_enter_kernel(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
 /* For every end but CALL_SUSPENDED. */
 void encoder_leave(struct call_encoder *encoder, uint64_t time_ns, enum call_end end);
@@ -81,6 +87,7 @@ struct encoder_batch {
     struct stack_top top;
     uint16_t *operations;
     uint8_t *steps;
+    uint16_t *sites;
     size_t next;
     size_t end; /* there is room while `next` is below this; none between blocks */
     bytes_t *operands;
@@ -99,6 +106,7 @@ ALWAYS_INLINE struct encoder_batch batch_begin(struct call_encoder *encoder)
     return (struct encoder_batch){stack_top_take(&encoder->stack, room),
                                   encoder->operations,
                                   encoder->steps,
+                                  encoder->sites,
                                   encoder->count,
                                   encoder->count + room,
                                   &encoder->operands,
@@ -138,10 +146,18 @@ ALWAYS_INLINE void batch_put_other(struct encoder_batch *batch, uint16_t operati
     batch->others++;
 }
 
-ALWAYS_INLINE void batch_enter(struct encoder_batch *batch, uint64_t time_ns, uint32_t function)
+ALWAYS_INLINE void batch_put_entry(struct encoder_batch *batch, uint64_t time_ns, uint32_t function,
+                                   uint16_t site)
 {
+    batch->sites[batch->next] = site;
     batch_put(batch, OP_ENTER + function, time_ns);
-    stack_top_push(&batch->top, function, CALL_ENTERED);
+}
+
+ALWAYS_INLINE void batch_enter(struct encoder_batch *batch, uint64_t time_ns, uint32_t function,
+                               uint16_t site)
+{
+    batch_put_entry(batch, time_ns, function, site);
+    stack_top_push(&batch->top, function, CALL_ENTERED)->site = site;
 }
 
 ALWAYS_INLINE void batch_return(struct encoder_batch *batch, uint64_t time_ns)

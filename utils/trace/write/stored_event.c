@@ -35,6 +35,8 @@ void encoder_put_event(struct call_encoder *encoder, const struct stored_event *
     default:
         encoder_leave(encoder, ns, event->operation);
     }
+    if (event->site)
+        encoder_set_site(encoder, event->site);
 }
 
 void stored_event_read(struct stored_event *event, struct cursor *operands)
@@ -58,6 +60,7 @@ static void put_one_by_one(struct call_encoder *encoder, const struct encoded_ca
 {
     struct call_encoder source = {.operations = (uint16_t *)calls->operations,
                                   .steps = (uint8_t *)calls->steps,
+                                  .sites = (uint16_t *)calls->sites,
                                   .count = calls->count};
     struct pending_events events = {&source, 0, encoder->stack.now_ns, calls->operands};
 
@@ -77,6 +80,7 @@ void encoder_finish_calls(struct call_encoder *encoder, const struct encoded_cal
     memcpy(encoder->operations + encoder->count, calls->operations,
            calls->count * sizeof *calls->operations);
     memcpy(encoder->steps + encoder->count, calls->steps, calls->count);
+    memcpy(encoder->sites + encoder->count, calls->sites, calls->count * sizeof *calls->sites);
     if (calls->operands.left)
         bytes_put(&encoder->operands, calls->operands.next, calls->operands.left);
     encoder->count = count;

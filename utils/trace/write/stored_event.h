@@ -5,7 +5,8 @@
 #include "utils/trace/write/encoder.h"
 
 struct stored_event {
-    uint32_t operation; /* an enum call_end or enum operation; every plain entry is OP_ENTER */
+    uint16_t operation; /* an enum call_end or enum operation; every plain entry is OP_ENTER */
+    uint16_t site;
     uint32_t function;
     uint64_t time_ns;
     uint64_t id;     /* of a coroutine's call, or the type of a note */
@@ -29,6 +30,7 @@ void encoder_put_event(struct call_encoder *encoder, const struct stored_event *
 struct encoded_calls {
     const uint16_t *operations; /* with no stall or pause */
     const uint8_t *steps;
+    const uint16_t *sites;
     size_t count;
     struct cursor operands;
     uint64_t end_ns;
@@ -70,6 +72,7 @@ ALWAYS_INLINE bool pending_events_next(struct pending_events *pending, struct st
     pending->now_ns +=
         unlikely(step_ns == STEP_ESCAPE) ? cursor_varint(&pending->operands) : step_ns;
     *event = (struct stored_event){.operation = MIN(operation, OP_ENTER),
+                                   .site = pending->encoder->sites[pending->next - 1],
                                    .function = operation - OP_ENTER,
                                    .time_ns = pending->now_ns};
     if (unlikely(operation < OP_ENTER && operation >= CALL_SUSPENDED)) {

@@ -39,6 +39,7 @@ struct trace_writer {
     uint64_t spare_bytes; /* of the disk */
     bool is_full;         /* only the end of the run is still written */
     bool has_losses;
+    bool has_sites;    /* its blocks of calls get the sections for call sites */
     bool holds_output; /* in memory, even at a flush, until trace_writer_write_held */
     bool is_lent; /* another thread has the blocks and the file, so only entries may be added */
     size_t block_events;

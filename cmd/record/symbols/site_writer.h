@@ -1,0 +1,43 @@
+/*
+ * Writes the places from which functions are called. A site's first call gives it a number and an
+ * entry, from the symbols that are at hand. Its lines come later, when there is time for DWARF.
+ */
+#ifndef FTR_CMD_RECORD_SYMBOLS_SITE_WRITER_H
+#define FTR_CMD_RECORD_SYMBOLS_SITE_WRITER_H
+
+#include "cmd/record/symbols/binaries.h"
+
+struct called_function {
+    uint32_t id;
+    enum function_kind kind;
+    struct numbered_binary *binary;
+    struct symbol symbol;
+    uint16_t sites; /* so far */
+};
+
+struct written_site {
+    const struct called_function *called;
+    struct numbered_binary *binary;
+    uint64_t address; /* as its form has it; of a jump, the start of the function that jumps */
+    enum site_form form;
+    uint16_t number;
+    bool lacks_name; /* the binary's symbols had not been read */
+};
+
+/* Start with zero, and set the writer. */
+struct site_writer {
+    struct trace_writer *writer;
+    ARRAY(struct written_site) sites; /* by id */
+    size_t finished;
+};
+
+/* These two return the site's number, or 0 for none. `called` must outlast the writer's work. */
+uint16_t site_writer_add(struct site_writer *sites, struct called_function *called,
+                         struct numbered_binary *binary, uint32_t offset, enum site_form form);
+uint16_t site_writer_add_jump(struct site_writer *sites, struct called_function *called,
+                              struct numbered_binary *binary, struct symbol caller);
+/* Goes on with the sites that have none yet, until that time on CLOCK_MONOTONIC. */
+void site_writer_find_lines(struct site_writer *sites, uint64_t until_ns);
+void site_writer_deinit(struct site_writer *sites);
+
+#endif
