@@ -25,6 +25,7 @@ def folder(tmp_path_factory):
         if run:
             trace.run()
         trace.hook_cost(1, 1)
+        trace.call_site("malloc", "main")
         request = ("handle_request", 10**8, ("_ZN6Parser5parseEv", 10**8, ("malloc", 10**8)))
         play(trace.thread(), 0, "main", 1000, *[request] * 10)
         trace.end(4 * 10**9)

@@ -124,7 +124,8 @@ def test_the_lines_of_a_real_program_are_callgrinds(tmp_path, name):
     steady = ["env", f"LD_PRELOAD={tmp_path}/steady.so"]
     truth = callgrind_calls(tmp_path, steady, REAL / name)
     recording.record(tmp_path, "--no-sched", "-P", ".", *steady, REAL / name, 1)
-    symbols = [row["symbol"] for row in document(tmp_path, "report")["functions"]]
+    symbols = [row["symbol"] for row in document(tmp_path, "report", "-H", "main")["functions"]
+               if row["calls"]]
     lines = 0
     for symbol in sorted(symbols, key=lambda symbol: -len(truth[symbol]))[:30]:
         nodes = document(tmp_path, "graph", "--callers", symbol, "--sites")["nodes"]
