@@ -89,6 +89,13 @@ bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uin
     return false;
 }
 
+bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
+                                   uint32_t column)
+{
+    (void)trampoline, (void)hook_return, (void)column;
+    return false;
+}
+
 enum hook_kind arch_kind_to_bypass(uintptr_t hook_return)
 {
     (void)hook_return;

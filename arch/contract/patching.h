@@ -55,6 +55,18 @@ void arch_write_bypasses(uint8_t *bypasses, bool counts_calls);
 /* Gives the code for a place after those. False if the architecture has none. */
 bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
                                uintptr_t place);
+/*
+ * Gives the code by which a trampoline counts its calls itself, of at most BYPASS_SIZE bytes. No
+ * thread gets past the first `head` of them until those are stored. False if there is none.
+ */
+struct counting_trampoline {
+    uintptr_t place;
+    size_t head;
+    size_t size;
+    uint8_t code[BYPASS_SIZE];
+};
+bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
+                                   uint32_t column);
 uintptr_t arch_bypass_gate(uintptr_t bypass);
 /* Of a compiler's call of a hook. HOOK_NONE unless one store can send it elsewhere. */
 enum hook_kind arch_kind_to_bypass(uintptr_t hook_return);

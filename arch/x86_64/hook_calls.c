@@ -3,6 +3,7 @@
  * one byte, so that a thread sees either instruction whole.
  */
 #include "arch/contract/patching.h"
+#include "arch/x86_64/counting_trampoline.h"
 #include "arch/x86_64/plt.h"
 
 enum {
@@ -121,7 +122,7 @@ void arch_write_bypasses(uint8_t *bypasses, bool counts_calls)
     }
 }
 
-/* Fills in the five instructions that both kinds of counting bypass have. */
+/* Fills in the five instructions that all counting code has. */
 static void put_increment(uint8_t *code, uint32_t column)
 {
     uintptr_t epoch = (uintptr_t)&ftr_process.epoch;
@@ -148,24 +149,44 @@ static void make_paired_counting_bypass(uint8_t *code, struct counting_bypass by
     __builtin_memcpy(code + 53, &hook, sizeof hook);
 }
 
+/* It changes only the flags. If the thread may not count, it jumps to `uncounted`, in reach. */
+static void put_counting(uint8_t *code, uint32_t column, int uncounted)
+{
+    static const uint8_t model[COUNTING_ROOM_SIZE] =
+        "\x48\x89\x44\x24\xf8"                     /* mov %rax, -8(%rsp) */
+        "\xa1........\x64\x3b\x04\x25....\x75."    /* movabs epoch, %eax; cmp %fs:epoch; jne */
+        "\x64\x48\x8b\x04\x25....\x48\xff\x80...." /* mov %fs:counts, %rax; incq */
+        "\x48\x8b\x44\x24\xf8";                    /* mov -8(%rsp), %rax */
+
+    __builtin_memcpy(code, model, sizeof model);
+    put_increment(code + 5, column);
+    code[23] = uncounted - 24;
+}
+
 bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
                                uintptr_t place)
 {
-    static const uint8_t model[BYPASS_SIZE] =
-        "\x48\x89\x44\x24\xf8"                     /* mov %rax, -8(%rsp) */
-        "\xa1........\x64\x3b\x04\x25....\x75\x16" /* movabs epoch, %eax; cmp %fs:epoch; jne */
-        "\x64\x48\x8b\x04\x25....\x48\xff\x80...." /* mov %fs:counts, %rax; incq */
-        "\x48\x8b\x44\x24\xf8\xc3"                 /* mov -8(%rsp), %rax; ret */
-        "\x48\x8b\x44\x24\xf8\xe9"; /* the same; jmp to the last jump of the filter's bypass */
+    /* ret; mov -8(%rsp), %rax; jmp to the last jump of the filter's bypass */
+    static const uint8_t ends[BYPASS_SIZE - COUNTING_ROOM_SIZE] = "\xc3\x48\x8b\x44\x24\xf8\xe9";
     int32_t distance = bypasses + (size_t)bypass.kind * BYPASS_SIZE + 46 - (place + 56);
 
     if (bypass.kind == HOOK_PAIRED) {
         make_paired_counting_bypass(code, bypass);
         return true;
     }
-    __builtin_memcpy(code, model, sizeof model);
-    put_increment(code + 5, bypass.column);
+    put_counting(code, bypass.column, COUNTING_ROOM_SIZE + 1);
+    __builtin_memcpy(code + COUNTING_ROOM_SIZE, ends, sizeof ends);
     __builtin_memcpy(code + 52, &distance, sizeof distance);
+    return true;
+}
+
+bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
+                                   uint32_t column)
+{
+    trampoline->place = hook_return + SHORT_JUMP_SIZE;
+    trampoline->head = SHORT_JUMP_SIZE;
+    trampoline->size = COUNTING_ROOM_SIZE;
+    put_counting(trampoline->code, column, -UNCOUNTED_DISTANCE);
     return true;
 }
 

@@ -66,8 +66,8 @@ bool site_is_muted_by_plan(const struct site *site);
 /* hook_calls.c */
 /* Sends it to a bypass, if it can. */
 bool hook_call_take_bypass(uintptr_t end);
-/* Sends the hook of a site to a bypass that counts in that column, if it can. */
-bool hook_call_take_counting_bypass(const struct site *site, uint32_t column);
+/* Has generated code count the calls of a site in that column, in place of the hook, if it can. */
+bool hook_call_start_counting(const struct site *site, uint32_t column);
 /* False if the call that returns to `end` is still there. */
 bool hook_call_take_out(struct site *site, uintptr_t end);
 void hook_calls_take_out_patches(void);

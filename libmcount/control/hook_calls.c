@@ -143,16 +143,31 @@ bool hook_call_take_bypass(uintptr_t end)
     return bypasses && redirect(end, kind, bypasses + (size_t)kind * BYPASS_SIZE);
 }
 
-bool hook_call_take_counting_bypass(const struct site *site, uint32_t column)
+static bool count_in_trampoline(uintptr_t end, uint32_t column)
 {
-    uintptr_t end = site_hook_return(site);
+    struct counting_trampoline made;
+
+    if (!arch_make_counting_trampoline(&made, end, column) ||
+        has_bytes(made.place, made.code, made.head))
+        return false;
+    for (size_t i = made.head; i < made.size; i++)
+        if (!live_code_store(made.place + i, made.code + i, 1))
+            return false;
+    /* Changing the page's rights interrupts the other CPUs, so none has fetched the old bytes. */
+    live_code_close();
+    return live_code_store(made.place, made.code, made.head);
+}
+
+bool hook_call_start_counting(const struct site *site, uint32_t column)
+{
+    uintptr_t end = site_hook_return(site), bypass;
     struct module module = module_at(end);
     enum hook_kind kind = module.end ? kind_to_bypass(end) : HOOK_NONE;
-    uintptr_t bypass = kind == HOOK_NONE
-                           ? 0
-                           : counting_bypass_near(
-                                 module, (struct counting_bypass){kind, column, site_callee(site)});
 
+    if (kind == HOOK_NONE || kind == HOOK_PATCHED)
+        return kind == HOOK_PATCHED && count_in_trampoline(end, column);
+    bypass =
+        counting_bypass_near(module, (struct counting_bypass){kind, column, site_callee(site)});
     return bypass && redirect(end, kind, bypass);
 }
 

@@ -44,7 +44,7 @@ void ftr_often_skipped(struct site *site)
     record_stall(start);
 }
 
-static __attribute__((noinline)) void take_counting_bypass(const struct site *site, uint32_t column)
+static __attribute__((noinline)) void start_counting(const struct site *site, uint32_t column)
 {
     uint64_t start = pool_ticks();
     bool has_changed = false;
@@ -52,7 +52,7 @@ static __attribute__((noinline)) void take_counting_bypass(const struct site *si
     if (!can_change_code())
         return;
     with_tables_locked() {
-        has_changed = hook_call_take_counting_bypass(site, column);
+        has_changed = hook_call_start_counting(site, column);
         live_code_close();
     }
     if (has_changed)
@@ -75,7 +75,7 @@ void ftr_count_call(struct site *site)
     if ((uint16_t)(++ftr_filter.skipped * scatter) >= chosen)
         return;
     if (column)
-        take_counting_bypass(site, column);
+        start_counting(site, column);
     else
         ftr_often_skipped(site);
 }

@@ -42,11 +42,13 @@ struct assembler {
     uint32_t ruled_up_to;
 };
 
-struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines)
+struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines,
+                                   bool counts_calls)
 {
     struct assembler *assembler = allocate(1, sizeof *assembler);
     uint32_t start = roundup(trampolines * sizeof(uint64_t), ARCH_LARGEST_PAGE);
 
+    (void)counts_calls;
     *assembler = (struct assembler){
         .file = code->file, .uses = uses, .image.layout.code = start, .ruled_up_to = start};
     array_extend(&assembler->image.bytes, start);

@@ -107,8 +107,9 @@ struct patch_image {
 
 /* Library calls first, then functions. Each gives the address that its hook returns to. */
 struct assembler;
-struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
-                                   size_t trampolines);
+/* With `counts_calls`, the trampolines suit arch_make_counting_trampoline. */
+struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines,
+                                   bool counts_calls);
 uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import);
 uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function);
 /* Also destroys it. */

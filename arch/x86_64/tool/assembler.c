@@ -1,5 +1,6 @@
 /* Writes trampolines, and the edits that lead to them. */
 #include "arch/common/tool/patch_bytes.h"
+#include "arch/x86_64/counting_trampoline.h"
 #include "arch/x86_64/tool/instruction.h"
 #include "arch/x86_64/tool/unwind_table.h"
 #include "cpu.h"
@@ -29,6 +30,7 @@ struct assembler {
     struct unwind_table unwinding;
     ARRAY(struct pending_edit) edits;
     bool moves_heap_end;
+    bool counts_calls;
     /* Of the function at hand. */
     instructions_t moved;
     ARRAY(struct inner_jump) inner_jumps;
@@ -40,11 +42,12 @@ static bool is_heap_call(const char *name)
     return same_text(name, "sbrk") || same_text(name, "brk");
 }
 
-struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines)
+struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines,
+                                   bool counts_calls)
 {
     struct assembler *assembler = allocate(1, sizeof *assembler);
 
-    *assembler = (struct assembler){.code = code, .uses = uses};
+    *assembler = (struct assembler){.code = code, .uses = uses, .counts_calls = counts_calls};
     assembler->moves_heap_end = linkage_imports(code->linkage, is_heap_call);
     assembler->image.layout.code = roundup(trampolines * sizeof(uint64_t), ARCH_PAGE_SIZE);
     array_extend(&assembler->image.bytes, assembler->image.layout.code);
@@ -69,28 +72,51 @@ static void put_own_displacement(struct patch_image *image, uint32_t offset)
     bytes_put_fixed(&image->bytes, offset - (here(image) + 4), 4);
 }
 
-static uint32_t put_hook_call(struct patch_image *image)
+struct hook_call {
+    uint32_t start; /* where calls come in */
+    uint32_t end;   /* where the hook returns to */
+};
+
+static struct hook_call put_hook_call(struct assembler *assembler)
 {
+    struct patch_image *image = &assembler->image;
+    struct hook_call call = {here(image), 0};
+
+    if (assembler->counts_calls) {
+        call.start = roundup(here(image) + UNCOUNTED_DISTANCE, TRAMPOLINE_ALIGNMENT);
+        while (here(image) < call.start - UNCOUNTED_DISTANCE)
+            PUT(image, TRAP);
+        PUT(image, 0x48, 0x8b, 0x44, 0x24, 0xf8); /* mov -8(%rsp), %rax */
+    }
     PUT(image, 0xff, 0x15); /* call *hook(%rip) */
     put_own_displacement(image, image->layout.hook_count++ * sizeof(uint64_t));
-    return here(image);
+    call.end = here(image);
+    if (assembler->counts_calls) {
+        PUT(image, SHORT_JUMP, COUNTING_ROOM_SIZE);
+        PUT(image, SHORT_JUMP, (uint8_t)(-TIMED_DISTANCE - SHORT_JUMP_SIZE));
+        while (here(image) < call.start + COUNTING_ROOM_SIZE)
+            PUT(image, TRAP);
+    }
+    return call;
 }
 
 uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import)
 {
     struct patch_image *image = &assembler->image;
-    uint32_t start, callee;
+    struct hook_call call;
+    uint32_t start;
 
     import->cell = here(image);
     import->hook = image->layout.hook_count;
-    start = import->cell + sizeof(uint64_t);
-    put_with_fixup(image, start, sizeof(uint64_t), 0, 1);
-    callee = put_hook_call(image);
+    put_with_fixup(image, 0, sizeof(uint64_t), 0, 1);
+    start = here(image);
+    call = put_hook_call(assembler);
+    set_word(image, import->cell, call.start);
     PUT(image, 0xff, 0x25); /* jmp *slot(%rip) */
     put_displacement(assembler, import->slot, 0);
     array_add(&assembler->unwinding.ranges, {start, here(image), 0, 0});
     pad_to(image, 2 * TRAMPOLINE_ALIGNMENT, TRAP);
-    return callee;
+    return call.end;
 }
 
 static void stand_for(struct assembler *assembler, uint64_t address, bool has_pushed)
@@ -202,7 +228,8 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
 {
     struct patch_image *image = &assembler->image;
     struct unwind_table *unwinding = &assembler->unwinding;
-    uint32_t start = here(image), callee;
+    uint32_t start = here(image);
+    struct hook_call call;
     size_t first_row = unwinding->rows.count;
     AUTO_FREE uint32_t *copies = NULL;
     bool runs_on = true;
@@ -213,7 +240,7 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
     assembler->inner_jumps.count = 0;
     assembler->has_moved_library_call = false;
     stand_for(assembler, function->moved_start, false);
-    callee = put_hook_call(image);
+    call = put_hook_call(assembler);
     array_for_each(instruction, &assembler->moved) {
         copies[instruction - assembler->moved.items] = here(image);
         runs_on = true;
@@ -234,10 +261,10 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
     array_add(&unwinding->ranges,
               {start, here(image), first_row, unwinding->rows.count - first_row});
     array_add(&assembler->edits,
-              {function->moved_start, JUMP_SIZE, start, image->layout.hook_count - 1,
+              {function->moved_start, JUMP_SIZE, call.start, image->layout.hook_count - 1,
                kind_of_patch(assembler, function->moved_start)});
     pad_to(image, TRAMPOLINE_ALIGNMENT, TRAP);
-    return callee;
+    return call.end;
 }
 
 static void put_edit(struct assembler *assembler, const struct pending_edit *pending)

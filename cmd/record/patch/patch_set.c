@@ -214,8 +214,8 @@ bool bind_late(struct patcher *patcher, const struct patch_info *caller,
 static void assemble(struct patcher *patcher, struct patch_set *set)
 {
     struct patch_info *info = set->info;
-    struct assembler *assembler =
-        assembler_create(code_of(info), &info->uses, info->imports.count + info->patchable);
+    struct assembler *assembler = assembler_create(
+        code_of(info), &info->uses, info->imports.count + info->patchable, patcher->counts_calls);
 
     for (size_t i = 0; i < info->imports.count; i++) {
         struct import *import = &info->imports.items[i];

@@ -48,6 +48,7 @@ struct patch_info {
 struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
     bool scans_system_calls;
+    bool counts_calls;
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;
