@@ -4,6 +4,8 @@
 enum { KEY_PROFILE = FIRST_LONG_KEY };
 /* About perf's rate, and a prime. */
 enum { PROFILE_SAMPLE_HZ = 3989 };
+/* The hooks are too large a part of a shorter call for its time to be true. */
+enum { LEAST_TIMED_NS = 100 };
 
 static const char *const modes[] = {"counts", "time", NULL};
 
@@ -32,6 +34,7 @@ static void finish(const struct parser *parser, void *input)
         usage_error(parser, "--profile counts every call, so give the filters to 'ftr report'");
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
+    options->muting.least_ns = LEAST_TIMED_NS;
     options->kernel.wants_sites = true;
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)

@@ -7,10 +7,9 @@
 #include "utils/base/text.h"
 #include "utils/sampling/placing.h"
 
-/* Of a run's functions. */
 struct run_estimates {
-    uint8_t *flags;
-    frame_kinds_t frames;
+    struct placed_run placed;
+    frame_kinds_t frames; /* of its functions */
 };
 typedef ARRAY(struct run_estimates) estimates_t;
 
@@ -122,7 +121,7 @@ static void renumber(const struct trace *copy, const struct trace *trace, uint64
 static void set_traits(struct trace *copy, const struct trace *trace, uint32_t run,
                        const struct run_estimates *found)
 {
-    const uint8_t *estimates = found->flags;
+    const uint8_t *estimates = found->placed.estimates;
     struct id_range old = trace->runs.items[run].functions, new = copy->runs.items[run].functions;
     uint64_t period_ns = period_of(trace, &trace->runs.items[run]);
 
@@ -161,6 +160,7 @@ static void move_findings(struct trace *copy, struct trace *trace, const estimat
     for (uint32_t run = 0; run < estimates->count; run++) {
         set_traits(copy, trace, run, &estimates->items[run]);
         move_sites(&copy->runs.items[run], &trace->runs.items[run]);
+        copy->runs.items[run].counting_ns = estimates->items[run].placed.counting_ns;
     }
     array_for_each(call, &trace->early_calls) {
         renumber(copy, trace, &call->thread, &call->function);
@@ -242,7 +242,7 @@ bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct err
         *trace = copy;
     }
     array_for_each(each, &estimates) {
-        free(each->flags);
+        free(each->placed.estimates);
         array_free(&each->frames);
     }
     array_free(&estimates);

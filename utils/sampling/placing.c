@@ -21,6 +21,7 @@ struct placed_function {
     /* Of the samples in its self time, as the first pass has counted them. */
     uint64_t samples;
     uint64_t counting_samples;
+    uint64_t entered_ns; /* when a call of it was last timed */
     /* Its last place in the stack that is being matched, if the stamp is the current one. */
     uint64_t stamp;
     size_t last_place;
@@ -54,6 +55,7 @@ struct placing {
     struct trace_writer *writer; /* null in the first pass */
     struct placed_function *functions;
     uint8_t *estimates;
+    uint64_t counting_ns;
     uint64_t stamp;
     struct map bridges;  /* the last frames that were seen between two timed functions */
     frame_list_t bridge; /* the latest, up to its call site */
@@ -147,10 +149,13 @@ static void spend(struct placing *placing, struct placed_thread *thread, uint64_
         open_frames(placing, thread, placed->held);
         thread->now_ns += held_ns;
         placed->held_ns -= held_ns;
-        if (placed->counting_samples && placing->compensates && placing->writer)
-            encoder_pause(&thread->encoder, thread->now_ns,
-                          (double)held_ns * placed->counting_samples /
-                              (double)(placed->samples + PRIOR_SAMPLES));
+        if (placed->counting_samples && placing->compensates && placing->writer) {
+            uint64_t cost_ns = (double)held_ns * placed->counting_samples /
+                               (double)(placed->samples + PRIOR_SAMPLES);
+
+            encoder_pause(&thread->encoder, thread->now_ns, cost_ns);
+            placing->counting_ns += cost_ns;
+        }
     }
     if (thread->now_ns < until_ns)
         open_frames(placing, thread, (struct frames){0});
@@ -177,7 +182,7 @@ static void take_step_outside(struct placing *placing, struct placed_thread *thr
     for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
         const struct timer_sample *sample = thread->next;
 
-        if (!placing->writer || !sample->stack || sample->time_ns < thread->now_ns ||
+        if (!placing->writer || sample->place != IN_PROGRAM || sample->time_ns < thread->now_ns ||
             !coverage_has(&placing->coverage, thread->pid, sample->time_ns))
             continue;
         spend_outside(placing, thread,
@@ -188,6 +193,20 @@ static void take_step_outside(struct placing *placing, struct placed_thread *thr
     }
     spend_outside(placing, thread, MAX(until_ns, thread->now_ns));
     close_frames(thread, 0);
+}
+
+/* Where no code could be generated for it, a function that is no longer timed calls the hook. */
+static bool is_counting(const struct placing *placing, const struct timer_sample *sample)
+{
+    const struct run_samples *samples = placing->samples;
+    uint32_t caller;
+
+    if (sample->place != IN_RUNTIME || !sample->stack)
+        return sample->place == IN_GENERATED_CODE;
+    caller = sample->stack->frames[sample->stack->count - 1];
+    return caller < samples->run->functions.count &&
+           samples->trace->traits.items[samples->run->functions.first + caller].muted &&
+           placing->functions[caller].entered_ns + placing->period_ns < sample->time_ns;
 }
 
 static void take_step(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
@@ -203,7 +222,7 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
             continue;
         if (!placing->writer) {
             placed->samples++;
-            placed->counting_samples += sample->place == IN_GENERATED_CODE;
+            placed->counting_samples += is_counting(placing, sample);
         }
         if (sample->place != IN_PROGRAM)
             continue;
@@ -225,7 +244,7 @@ static struct frames find_bridge(struct placing *placing, const struct placed_th
 
     if (is_kernel_side(kind_of(placing, function)))
         return next;
-    if (thread->next < thread->end && thread->next->stack)
+    if (thread->next < thread->end && thread->next->place == IN_PROGRAM)
         next = inside_timed_calls(placing, thread, thread->next->stack);
     for (size_t i = 0; i < next.count; i++) {
         if (next.items[i] == function) {
@@ -306,6 +325,8 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
     thread->now_ns = event->time_ns;
     write_event(placing, thread, event);
     thread->note_type = 0;
+    if (event->operation == OP_ENTER)
+        placing->functions[event->function].entered_ns = event->time_ns;
     if (operation_enters(event->operation))
         array_add(&thread->calls, {event->function, thread->frames.count});
     else if (operation_leaves(event->operation))
@@ -406,8 +427,8 @@ static void take_calls(struct placing *placing)
             finish_thread(placing, id);
 }
 
-uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bool compensates,
-                       struct trace_writer *writer)
+struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
+                                bool compensates, struct trace_writer *writer)
 {
     uint32_t count = run_samples_function_count(samples);
     AUTO_FREE struct placed_function *functions = allocate(count + 1, sizeof *functions);
@@ -421,5 +442,5 @@ uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bo
     map_clear(&placing.bridges, free);
     array_free(&placing.bridge);
     coverage_deinit(&placing.coverage);
-    return placing.estimates;
+    return (struct placed_run){placing.estimates, placing.counting_ns};
 }

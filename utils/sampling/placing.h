@@ -23,8 +23,13 @@ enum estimate {
     ESTIMATED_TOTAL = 2, /* they have given it time */
 };
 
-/* Writes the run's calls. Returns each function's estimates, for the caller to free. */
-uint8_t *place_samples(const struct run_samples *samples, uint64_t period_ns, bool compensates,
-                       struct trace_writer *writer);
+struct placed_run {
+    uint8_t *estimates;   /* of each function, for the caller to free */
+    uint64_t counting_ns; /* that compensation has taken */
+};
+
+/* Writes the run's calls. */
+struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
+                                bool compensates, struct trace_writer *writer);
 
 #endif

@@ -197,6 +197,7 @@ static samples_t *samples_of(struct run_samples *samples, const struct kernel_th
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
 {
     frame_list_t *frames = &samples->frames;
+    struct timer_sample sample = {event->time_ns, NULL, IN_PROGRAM};
     const struct kernel_symbol *innermost;
     samples_t *list;
 
@@ -207,23 +208,20 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
         return;
     /* The kernel's frames are left out, so its work goes to the function that has asked for it. */
     innermost = event->stack[event->id];
-    if (is_of_runtime(innermost)) {
-        array_add(list,
-                  {event->time_ns, NULL, innermost->address ? IN_RUNTIME : IN_GENERATED_CODE});
-        return;
-    }
+    if (is_of_runtime(innermost))
+        sample.place = innermost->address ? IN_RUNTIME : IN_GENERATED_CODE;
     frames->count = 0;
     for (size_t i = event->stack_size; i-- > event->id;) {
         if (is_of_runtime(event->stack[i]))
             continue;
         array_add(frames, function_for(samples, event->stack[i]));
-        if (event->sites)
+        if (event->sites && sample.place == IN_PROGRAM)
             add_source_frames(samples, event->sites[i], event->stack[i]->module);
     }
-    array_add(list, {event->time_ns,
-                     intern_stack(samples, (struct sampled_stack){.frames = frames->items,
-                                                                  .count = frames->count}),
-                     IN_PROGRAM});
+    if (frames->count)
+        sample.stack = intern_stack(
+            samples, (struct sampled_stack){.frames = frames->items, .count = frames->count});
+    array_add(list, sample);
 }
 
 void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run,

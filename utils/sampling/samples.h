@@ -19,7 +19,7 @@ enum sample_place { IN_PROGRAM, IN_RUNTIME, IN_GENERATED_CODE };
 
 struct timer_sample {
     uint64_t time_ns;
-    const struct sampled_stack *stack; /* null unless it is in the program */
+    const struct sampled_stack *stack; /* of the program's frames, and null if it has none */
     enum sample_place place;
 };
 typedef ARRAY(struct timer_sample) samples_t;

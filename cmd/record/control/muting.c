@@ -92,7 +92,8 @@ static void judge(struct muting *muting, const struct call_stack *stack, uint32_
     if (watched->mean_ns >= muting->options->mean_ns)
         return;
     watched->is_outermost = !is_under_short_call(muting, stack);
-    if (!watched->is_outermost && !watched->has_callees)
+    if (!watched->has_callees &&
+        (!watched->is_outermost || watched->mean_ns < muting->options->least_ns))
         mute(muting, function);
     else if (!watched->is_short && can_be_muted(&muting->rules->functions.items[function]))
         array_add(&muting->spared, function);

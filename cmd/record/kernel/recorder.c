@@ -27,7 +27,7 @@ bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error)
              !recorder->source.lacks_kernel_faults    ? "samples are taken"
              : !recorder->source.lacks_kernel_samples ? "faults are seen"
                                                       : "samples and faults are seen");
-    if (recorder->source.lacks_function_names && !recorder->request->implies_samples)
+    if (recorder->source.lacks_function_names)
         warn("the kernel's functions will have no names, as " HIDDEN_ADDRESSES);
     return true;
 }

@@ -41,7 +41,7 @@ struct kernel_request {
     texts_t tracepoints; /* subsystem:name, which may be a glob */
     bool system_wide;
     uint64_t sample_hz;
-    bool implies_samples; /* --profile wants them, but can do without */
+    bool implies_samples; /* --profile wants them, with no kernel frames, but can do without */
     bool wants_sites;     /* the lines and the inlined functions of samples */
     uint64_t function_depth;
     uint64_t buffer_size; /* for each CPU; 0 for the default */

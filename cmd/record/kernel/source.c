@@ -95,25 +95,27 @@ static bool attach_tracepoints(struct kernel_source *source, bool system_wide, s
 
 /* Takes the events in user code alone, if this user may have no others. Returns 0, or errno. */
 static int attach_software(struct kernel_source *source, enum sample_source from, uint64_t period,
-                           bool system_wide, bool *lacks_kernel)
+                           const struct kernel_request *request, bool *lacks_kernel)
 {
     struct sample_meaning meaning = {from, NULL};
     struct perf_event_attr attributes = sample_attributes(&meaning);
 
-    *lacks_kernel = perf_probe(system_wide) != 0;
-    attributes.exclude_kernel = attributes.exclude_callchain_kernel = *lacks_kernel;
+    *lacks_kernel = perf_probe(request->system_wide) != 0;
+    attributes.exclude_kernel = *lacks_kernel;
+    attributes.exclude_callchain_kernel = *lacks_kernel || request->implies_samples;
     attributes.sample_period = period;
     if (from == FROM_TIMER)
         sample_stack_request(&attributes, source->stack_copy_size);
-    return perf_rings_attach(&source->rings, attributes, system_wide, meaning);
+    return perf_rings_attach(&source->rings, attributes, request->system_wide, meaning);
 }
 
-static bool attach_faults(struct kernel_source *source, bool system_wide, struct error *error)
+static bool attach_faults(struct kernel_source *source, const struct kernel_request *request,
+                          struct error *error)
 {
     int failure = 0;
 
     for (enum sample_source from = FROM_FAULT; from <= FROM_MAJOR_FAULT && !failure; from++)
-        failure = attach_software(source, from, 1, system_wide, &source->lacks_kernel_faults);
+        failure = attach_software(source, from, 1, request, &source->lacks_kernel_faults);
     return !failure || perf_explain(failure, 2, error) || fail_for("fault", error);
 }
 
@@ -132,8 +134,8 @@ static bool attach_timer(struct kernel_source *source, const struct kernel_reque
         return fail(error, "samples: kernel.perf_event_max_sample_rate allows %" PRIu64 " a second",
                     most_hz);
     source->stack_copy_size = sample_stack_size(source->rings.all.items, request->sample_hz);
-    failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz,
-                              request->system_wide, &source->lacks_kernel_samples);
+    failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz, request,
+                              &source->lacks_kernel_samples);
     return !failure || perf_explain(failure, 2, error) || fail_for("samples", error);
 }
 
@@ -142,7 +144,7 @@ static bool needs_function_names(const struct kernel_source *source,
 {
     return request->categories & (CATEGORY_TASKLET | CATEGORY_TIMER | CATEGORY_WORKQUEUE) ||
            request->tracepoints.count || request->function_depth ||
-           (request->sample_hz && !source->lacks_kernel_samples);
+           (request->sample_hz && !request->implies_samples && !source->lacks_kernel_samples);
 }
 
 bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
@@ -162,8 +164,7 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
     if (!tracepoints_find(&source->tracepoints, request, &source->folder, error) ||
         !open_rings(source, request, error) ||
         !attach_tracepoints(source, request->system_wide, error) ||
-        (request->categories & CATEGORY_FAULT &&
-         !attach_faults(source, request->system_wide, error)) ||
+        (request->categories & CATEGORY_FAULT && !attach_faults(source, request, error)) ||
         (request->sample_hz && !attach_timer(source, request, error)))
         return false;
     if (request->has_share_timer)

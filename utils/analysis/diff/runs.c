@@ -75,20 +75,26 @@ static struct run_values values_of_run(const struct run_set *set, const struct r
                                .functions = functions};
 }
 
-/* Samples find only a part of this cost, so calls that come or go widen a change's interval. */
-static void add_counting_costs(const struct run_set *set, const struct trace *trace, uint32_t run,
+/* Samples tell this cost only roughly, so calls that come or go widen a change's interval. */
+static void add_counting_costs(const struct run_set *set, const struct trace *trace, uint32_t index,
                                struct run_values *values)
 {
-    const double share_of_timing = 0.1;
+    /* Of a timed call's hooks, for a run with few samples. */
+    const double least_share = 0.02;
+    const struct run *run = &trace->runs.items[index];
+    double calls = 0;
 
+    array_for_each(count, &trace->counts)
+        calls += trace->threads.items[count->thread].run == index ? count->calls : 0;
     array_for_each(count, &trace->counts) {
         const struct trace_thread *thread = &trace->threads.items[count->thread];
         const struct hook_cost *cost =
-            &trace->runs.items[run].hook_costs[trace->functions.items[count->function].kind];
+            &run->hook_costs[trace->functions.items[count->function].kind];
 
-        if (thread->run == run && !thread->is_hidden)
+        if (thread->run == index && !thread->is_hidden && count->calls)
             values->functions[set->indexes[count->function]].hooks_ns +=
-                share_of_timing * count->calls * (cost->inside_ps + cost->outside_ps) / 1000;
+                count->calls * MAX(run->counting_ns / calls,
+                                   least_share * (cost->inside_ps + cost->outside_ps) / 1000);
     }
 }
 

@@ -37,6 +37,7 @@ struct run {
     uint64_t last_ns;        /* of any call */
     uint64_t kernel_end_ns;  /* 0 if it has no kernel events */
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
+    uint64_t counting_ns; /* of --profile: the cost that samples have shown, and is left out */
     struct id_range modules;
     struct id_range functions;
     struct id_range threads;
