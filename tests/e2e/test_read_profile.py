@@ -151,6 +151,56 @@ def test_the_cost_of_counting_is_subtracted(tmp_path):
     assert times(tmp_path) == {"main": (700, 0), "parse": (700, 700)}
 
 
+def test_the_calls_bound_the_cost_of_the_counting_code(tmp_path):
+    trace, thread = start()
+    trace.hook_cost(0, 0, bare_ns=4)
+    thread.call("main", 0, 1000).count("parse", 50)
+    for number, stack in enumerate([["main", "parse"], [COUNTING_CODE]] * 4):
+        trace.sample(100 + 100 * number, *stack)
+    trace.write(tmp_path)
+    assert times(tmp_path)["main"][0] == pytest.approx(1000 - 50 * 2, abs=5)
+
+
+@pytest.mark.parametrize("caller, total", [("parse", 700), ("handle", 1000)])
+def test_a_hook_that_only_counts_is_subtracted_too(tmp_path, caller, total):
+    """The hooks of a timed function are subtracted by their calibrated cost alone."""
+    trace, thread = start()
+    thread.call("main", 0, 1000)
+    for number, stack in enumerate([["parse"], [caller, HOOK]] * 3 + [["parse"]] * 2):
+        trace.sample(100 + 100 * number, "main", *stack)
+    trace.write(tmp_path)
+    assert times(tmp_path)["main"][0] == total
+
+
+def with_library_calls(folder, *stacks):
+    trace, thread = start()
+    libc = trace.module("/lib/libc.so.6")
+    for name, address in ("malloc", 0x500), ("memcpy", 0):
+        trace.function(name, libc, address, kind=traces.LIBRARY)
+        trace.mute(name)
+        thread.count(name, 10)
+    thread.call("main", 0, 100 * len(stacks))
+    for number, stack in enumerate(stacks):
+        trace.sample(99 + 100 * number, "main", *stack)
+    trace.write(folder)
+
+
+def test_a_library_call_has_the_time_of_the_code_that_it_leads_to(tmp_path):
+    memcpy, malloc, puts = ((f"{name}@plt", "/bin/app", 0) for name in ("memcpy", "malloc", "puts"))
+    with_library_calls(tmp_path, [memcpy, ("__memcpy_avx", "/lib/libc.so.6", 0x900)], [memcpy],
+                       [malloc, MALLOC], [puts, ("_IO_puts", "/lib/libc.so.6", 0x700)], [puts])
+    assert paths(tmp_path) == {"main;memcpy;__memcpy_avx": 99, "main;memcpy": 100,
+                               "main;malloc": 100, "main;_IO_puts": 100, "main;puts@plt": 101}
+    has(functions(tmp_path)["malloc"], calls=10, self_avg_ns=10)
+
+
+def test_time_from_calls_that_were_not_counted_gives_no_average(tmp_path):
+    with_library_calls(tmp_path, [MALLOC], [("strdup", "/lib/libc.so.6", 0x700), MALLOC])
+    row = functions(tmp_path)["malloc"]
+    assert (row["calls"], row["self_ns"]) == (10, 200)
+    assert not {"self_avg_ns", "total_avg_ns"} & set(row)
+
+
 @pytest.mark.parametrize("options", [[], ["-D", "9"], ["-H", "parse"]])
 def test_only_the_hooks_of_timed_calls_are_subtracted(tmp_path, options):
     trace, thread = start()

@@ -70,3 +70,13 @@ def test_the_counts_stay_where_samples_are_refused(tmp_path):
     (["--profile", "time"], "write it as --profile=time"), (["--profile=tiem"], "'time'")])
 def test_what_cannot_be_meant_is_refused(tmp_path, options, message):
     assert message in record(tmp_path, *options, "true", status=125).err
+
+
+@pytest.mark.parametrize("flags", ["", "-fno-plt", "-fno-pie -no-pie", "-fcf-protection -Wl,-z,now"])
+def test_a_library_call_has_the_time_of_the_code_that_libc_chooses(tmp_path, flags):
+    machine.need_events("user")
+    recording.build(tmp_path, "fills.c", "gcc", f"-O2 -g {flags}")
+    record(tmp_path, "--profile", "--auto-mute=1000,1s", "./app", library_calls=True)
+    rows = functions(tmp_path, "--on-cpu")
+    assert rows["memset"]["calls"] == 400_000
+    assert rows["memset"]["total_ns"] > rows["main"]["total_ns"] / 2

@@ -140,8 +140,9 @@ class Trace:
         return [self.function(SCHEDULE, kernel, address=0, size=0, kind=kind)
                 for kind in (ASLEEP, PREEMPTED)]
 
-    def hook_cost(self, inside_ns, outside_ns, kind=PG, nested_ns=0):
-        self.add("cost", kind, *(round(1000 * ns) for ns in (inside_ns, outside_ns, nested_ns)))
+    def hook_cost(self, inside_ns, outside_ns, kind=PG, nested_ns=0, bare_ns=0):
+        self.add("cost", kind,
+                 *(round(1000 * ns) for ns in (inside_ns, outside_ns, nested_ns, bare_ns)))
 
     def number_of(self, function):
         if isinstance(function, int):

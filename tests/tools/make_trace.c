@@ -111,9 +111,9 @@ COMMAND(add_function,
                                   (struct function_entry){0, NUMBER(0), NUMBER(1), NUMBER(2),
                                                           TEXT(0), NUMBER(3), TEXT(1), NUMBER(4),
                                                           NUMBER(5), TEXT(2), NUMBER(6)}))
-COMMAND(hook_cost,
-        trace_writer_add(&script->writer, ENTRY_HOOK_COST,
-                         &(struct hook_cost){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)}))
+COMMAND(hook_cost, trace_writer_add(&script->writer, ENTRY_HOOK_COST,
+                                    &(struct hook_cost){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3),
+                                                        NUMBER(4)}))
 COMMAND(loss,
         trace_writer_add(&script->writer, ENTRY_LOSS, &(struct loss_entry){NUMBER(0), TEXT(0)}))
 COMMAND(enter, encoder_enter(line->thread, line->time_ns, NUMBER(0)))
@@ -191,7 +191,7 @@ static const struct verb {
     {"module", "ttnn", add_module, false},           /* path, build-id, base, is_program */
     {"function", "nnntntnntn", add_function, false}, /* as in struct function_entry */
     {"thread", "nntn", add_thread, false},           /* pid, tid, name, parent_pid */
-    {"cost", "nnnn", hook_cost, false},              /* as in struct hook_cost */
+    {"cost", "nnnnn", hook_cost, false},             /* as in struct hook_cost */
     {"loss", "nt", loss, false},                     /* records, cause */
     {"enter", "T@n", enter, false},                  /* function */
     {"leave", "T@n", leave, true},                   /* enum call_end */

@@ -51,6 +51,7 @@ uint32_t catalog_intern(struct catalog *catalog, const struct function *wanted)
     function->muted |= wanted->muted;
     function->lacks_durations |= wanted->lacks_durations;
     function->lacks_calls |= wanted->lacks_calls;
+    function->lacks_averages |= wanted->lacks_averages;
     function->sample_ns = MAX(function->sample_ns, wanted->sample_ns);
     if (!is_new)
         return function->index;
@@ -129,6 +130,7 @@ uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace)
                                .muted = traits->muted,
                                .lacks_durations = traits->lacks_durations,
                                .lacks_calls = traits->lacks_calls,
+                               .lacks_averages = traits->lacks_averages,
                                .sample_ns = traits->sample_ns,
                                .frame = traits->frame,
                                .color = traits->color,

@@ -28,6 +28,7 @@ struct function {
     /* In some run, as struct function_traits has them. */
     bool lacks_durations;
     bool lacks_calls;
+    bool lacks_averages;
     uint64_t sample_ns;
     enum frame_kind frame;
     struct {

@@ -136,6 +136,7 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
             continue;
         traits->frame = i < found->frames.count ? found->frames.items[i] : FRAME_CALL;
         traits->lacks_durations |= i >= old.count || estimates[i] & ESTIMATED_TOTAL;
+        traits->lacks_averages = estimates[i] & EXCEEDS_CALLS;
         if (traits->lacks_durations || estimates[i])
             traits->sample_ns = period_ns;
         traits->muted = false;

@@ -1,5 +1,7 @@
 #include "utils/sampling/placing.h"
 
+#include <math.h>
+
 #include "utils/filter/group_filter.h"
 #include "utils/sampling/coverage.h"
 #include "utils/trace/read/reader.h"
@@ -20,7 +22,10 @@ struct placed_function {
     uint64_t held_ns;   /* how much more of its self time that may stand for */
     /* Of the samples in its self time, as the first pass has counted them. */
     uint64_t samples;
-    uint64_t counting_samples;
+    uint64_t generated_samples;
+    uint64_t counting_samples; /* in a hook */
+    uint64_t spent_ns;
+    double counting_share;
     uint64_t entered_ns; /* when a call of it was last timed */
     /* Its last place in the stack that is being matched, if the stamp is the current one. */
     uint64_t stamp;
@@ -51,11 +56,9 @@ struct placed_thread {
 struct placing {
     const struct run_samples *samples;
     uint64_t period_ns;
-    bool compensates;
     struct trace_writer *writer; /* null in the first pass */
     struct placed_function *functions;
     uint8_t *estimates;
-    uint64_t counting_ns;
     uint64_t stamp;
     struct map bridges;  /* the last frames that were seen between two timed functions */
     frame_list_t bridge; /* the latest, up to its call site */
@@ -76,9 +79,8 @@ static enum function_kind kind_of(const struct placing *placing, uint32_t functi
 static bool is_always_timed(const struct placing *placing, uint32_t function)
 {
     const struct run_samples *samples = placing->samples;
-    enum function_kind kind = kind_of(placing, function);
 
-    return kind != FUNCTION_OTHER && kind != FUNCTION_LIBRARY &&
+    return is_traced(kind_of(placing, function)) &&
            !samples->trace->traits.items[samples->run->functions.first + function].muted;
 }
 
@@ -149,13 +151,11 @@ static void spend(struct placing *placing, struct placed_thread *thread, uint64_
         open_frames(placing, thread, placed->held);
         thread->now_ns += held_ns;
         placed->held_ns -= held_ns;
-        if (placed->counting_samples && placing->compensates && placing->writer) {
-            uint64_t cost_ns = (double)held_ns * placed->counting_samples /
-                               (double)(placed->samples + PRIOR_SAMPLES);
-
-            encoder_pause(&thread->encoder, thread->now_ns, cost_ns);
-            placing->counting_ns += cost_ns;
-        }
+        if (!placing->writer)
+            placed->spent_ns += held_ns;
+        else if (placed->counting_share > 0)
+            encoder_pause(&thread->encoder, thread->now_ns,
+                          (double)held_ns * placed->counting_share);
     }
     if (thread->now_ns < until_ns)
         open_frames(placing, thread, (struct frames){0});
@@ -196,13 +196,13 @@ static void take_step_outside(struct placing *placing, struct placed_thread *thr
 }
 
 /* Where no code could be generated for it, a function that is no longer timed calls the hook. */
-static bool is_counting(const struct placing *placing, const struct timer_sample *sample)
+static bool is_in_counting_hook(const struct placing *placing, const struct timer_sample *sample)
 {
     const struct run_samples *samples = placing->samples;
     uint32_t caller;
 
     if (sample->place != IN_RUNTIME || !sample->stack)
-        return sample->place == IN_GENERATED_CODE;
+        return false;
     caller = sample->stack->frames[sample->stack->count - 1];
     return caller < samples->run->functions.count &&
            samples->trace->traits.items[samples->run->functions.first + caller].muted &&
@@ -222,7 +222,8 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
             continue;
         if (!placing->writer) {
             placed->samples++;
-            placed->counting_samples += is_counting(placing, sample);
+            placed->generated_samples += sample->place == IN_GENERATED_CODE;
+            placed->counting_samples += is_in_counting_hook(placing, sample);
         }
         if (sample->place != IN_PROGRAM)
             continue;
@@ -427,20 +428,56 @@ static void take_calls(struct placing *placing)
             finish_thread(placing, id);
 }
 
+/* Beside real programs' own work, counting takes up to half as long as an empty function's call. */
+static double most_generated_ns(const struct run_samples *samples)
+{
+    const struct trace *trace = samples->trace;
+    double ps = 0;
+
+    array_for_each(count, &trace->counts)
+        if (&trace->runs.items[trace->threads.items[count->thread].run] == samples->run)
+            ps += (double)count->calls *
+                  samples->run->hook_costs[trace->functions.items[count->function].kind].bare_ps;
+    return ps > 0 ? ps / 2 / PS_PER_NS : INFINITY;
+}
+
+/* From the first pass. Returns the whole cost. */
+static uint64_t set_counting_shares(struct placed_function *functions, uint32_t count,
+                                    double most_ns)
+{
+    double generated_ns = 0, scale, all_ns = 0;
+
+    for (const struct placed_function *each = functions; each < functions + count; each++)
+        generated_ns +=
+            (double)each->spent_ns * each->generated_samples / (each->samples + PRIOR_SAMPLES);
+    scale = generated_ns > most_ns ? most_ns / generated_ns : 1;
+    for (struct placed_function *each = functions; each < functions + count; each++) {
+        each->counting_share = (scale * each->generated_samples + each->counting_samples) /
+                               (each->samples + PRIOR_SAMPLES);
+        all_ns += each->spent_ns * each->counting_share;
+    }
+    return all_ns;
+}
+
 struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
                                 bool compensates, struct trace_writer *writer)
 {
     uint32_t count = run_samples_function_count(samples);
     AUTO_FREE struct placed_function *functions = allocate(count + 1, sizeof *functions);
-    struct placing placing = {samples,   MIN(period_ns, NS_PER_S),       compensates, NULL,
-                              functions, .estimates = allocate(count, 1)};
+    struct placed_run run = {allocate(count, 1), 0};
+    struct placing placing = {samples, MIN(period_ns, NS_PER_S), NULL, functions,
+                              .estimates = run.estimates};
 
     /* Without this first pass, each function would keep all of its time up to its first sample. */
     take_calls(&placing);
+    if (compensates)
+        run.counting_ns = set_counting_shares(functions, count, most_generated_ns(samples));
     placing.writer = writer;
     take_calls(&placing);
+    for (uint32_t i = 0; i < count; i++)
+        run.estimates[i] |= run_samples_exceed_calls(samples, i) ? EXCEEDS_CALLS : 0;
     map_clear(&placing.bridges, free);
     array_free(&placing.bridge);
     coverage_deinit(&placing.coverage);
-    return (struct placed_run){placing.estimates, placing.counting_ns};
+    return run;
 }

@@ -10,7 +10,9 @@
  * traced then.
  *
  * The cost of counting is the share of a timed function's samples that were in the counting code.
- * Compensation takes that share from each of its steps alike, so that no one call stands out.
+ * Compensation takes that share from each of its steps alike, so that no one call stands out. The
+ * generated code also gets the samples of slow instructions just before it, so its cost is capped
+ * by the number of calls.
  */
 #ifndef FTR_UTILS_SAMPLING_PLACING_H
 #define FTR_UTILS_SAMPLING_PLACING_H
@@ -21,6 +23,7 @@
 enum estimate {
     ESTIMATED_SELF = 1,  /* samples have shared out its self time */
     ESTIMATED_TOTAL = 2, /* they have given it time */
+    EXCEEDS_CALLS = 4,   /* some of which is of calls that were not counted */
 };
 
 struct placed_run {

@@ -82,6 +82,22 @@ static uint32_t search(const struct run_samples *samples, const uint32_t *sorted
                                                                             : NO_FUNCTION;
 }
 
+static bool is_plt_frame(const struct kernel_symbol *symbol)
+{
+    return same_text(strchrnul(symbol->name, '@'), PLT_SUFFIX);
+}
+
+static uint32_t find_library_call(const struct run_samples *samples, const char *name)
+{
+    AUTO_FREE char *import = copy_prefix(name, strcspn(name, "@"));
+
+    for (uint32_t i = 0; i < samples->run->functions.count; i++)
+        if (entry_of(samples, i)->kind == FUNCTION_LIBRARY &&
+            same_text(entry_of(samples, i)->symbol, import))
+            return i;
+    return NO_FUNCTION;
+}
+
 static uint32_t find_function(const struct run_samples *samples, const struct kernel_symbol *symbol)
 {
     struct identity wanted = {basename(symbol->module), symbol->name, symbol->address};
@@ -141,7 +157,9 @@ static uint32_t function_for(struct run_samples *samples, const struct kernel_sy
     array_extend(&samples->by_symbol, symbol->index + 1);
     known = &samples->by_symbol.items[symbol->index];
     if (!*known)
-        *known = find_function(samples, symbol) + 1;
+        *known = (is_plt_frame(symbol) ? find_library_call(samples, symbol->name)
+                                       : find_function(samples, symbol)) +
+                 1;
     if (!*known) {
         array_add(&samples->new_functions, {.module = module_for(samples, symbol->module),
                                             .address = symbol->address,
@@ -194,6 +212,56 @@ static samples_t *samples_of(struct run_samples *samples, const struct kernel_th
     return known ? &known->samples : NULL;
 }
 
+static enum function_kind kind_of(const struct run_samples *samples, uint32_t function)
+{
+    return run_samples_function(samples, function).kind;
+}
+
+static void note_library_sample(struct run_samples *samples, uint32_t function, bool has_count)
+{
+    array_extend(&samples->library_samples, samples->run->functions.count);
+    samples->library_samples.items[function].all++;
+    samples->library_samples.items[function].uncounted += !has_count;
+}
+
+bool run_samples_exceed_calls(const struct run_samples *samples, uint32_t function)
+{
+    const uint64_t negligible_one_in = 20;
+
+    return function < samples->library_samples.count &&
+           samples->library_samples.items[function].uncounted * negligible_one_in >
+               samples->library_samples.items[function].all;
+}
+
+/* Gives the sample's frames, outermost first, without the kernel's and the runtime's. */
+static void find_frames(struct run_samples *samples, const struct kernel_event *event,
+                        bool has_lines)
+{
+    frame_list_t *frames = &samples->frames;
+    uint32_t caller = NO_FUNCTION;
+
+    frames->count = 0;
+    for (size_t i = event->stack_size; i-- > event->id;) {
+        const struct kernel_symbol *symbol = event->stack[i];
+        uint32_t function = is_of_runtime(symbol) ? NO_FUNCTION : function_for(samples, symbol);
+
+        if (function == NO_FUNCTION || (is_plt_frame(symbol) && i > event->id &&
+                                        kind_of(samples, function) != FUNCTION_LIBRARY))
+            continue;
+        /* A library call and its function may be one. */
+        if (function != caller || !is_plt_frame(event->stack[i + 1])) {
+            array_add(frames, function);
+            if (kind_of(samples, function) == FUNCTION_LIBRARY)
+                note_library_sample(samples, function,
+                                    is_plt_frame(symbol) || caller == NO_FUNCTION ||
+                                        is_traced(kind_of(samples, caller)));
+        }
+        if (has_lines)
+            add_source_frames(samples, event->sites[i], symbol->module);
+        caller = function;
+    }
+}
+
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
 {
     frame_list_t *frames = &samples->frames;
@@ -206,18 +274,11 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
     list = samples_of(samples, event->thread);
     if (!list)
         return;
-    /* The kernel's frames are left out, so its work goes to the function that has asked for it. */
+    /* The kernel's work goes to the function that has asked for it. */
     innermost = event->stack[event->id];
     if (is_of_runtime(innermost))
         sample.place = innermost->address ? IN_RUNTIME : IN_GENERATED_CODE;
-    frames->count = 0;
-    for (size_t i = event->stack_size; i-- > event->id;) {
-        if (is_of_runtime(event->stack[i]))
-            continue;
-        array_add(frames, function_for(samples, event->stack[i]));
-        if (event->sites && sample.place == IN_PROGRAM)
-            add_source_frames(samples, event->sites[i], event->stack[i]->module);
-    }
+    find_frames(samples, event, event->sites && sample.place == IN_PROGRAM);
     if (frames->count)
         sample.stack = intern_stack(
             samples, (struct sampled_stack){.frames = frames->items, .count = frames->count});
@@ -269,6 +330,7 @@ void run_samples_deinit(struct run_samples *samples)
     array_free(&samples->new_modules);
     array_free(&samples->new_functions);
     array_free(&samples->by_symbol);
+    array_free(&samples->library_samples);
     array_free(&samples->frames);
     source_frames_deinit(&samples->source);
     free(samples->by_address);

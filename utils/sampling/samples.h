@@ -31,6 +31,11 @@ struct sampled_thread {
     uint32_t last;
 };
 
+struct library_samples {
+    uint64_t all;
+    uint64_t uncounted; /* in calls from code that is not traced */
+};
+
 struct run_samples {
     const struct trace *trace;
     const struct run *run;
@@ -43,6 +48,7 @@ struct run_samples {
     ARRAY(uint32_t) by_symbol; /* a function plus 1, by the symbol's index */
     uint32_t *by_address;      /* the run's functions, in two orders */
     uint32_t *by_name;
+    ARRAY(struct library_samples) library_samples; /* by function */
     struct source_frames source;
     frame_list_t frames; /* of the sample that is being added */
 };
@@ -60,6 +66,14 @@ static inline const struct thread_entry *run_samples_thread(const struct run_sam
 
     return id < known.count ? &samples->trace->threads.items[known.first + id].entry
                             : &samples->new_threads.items[id - known.count];
+}
+
+/* Whether a library function's time is notably also that of calls which no hook has seen. */
+bool run_samples_exceed_calls(const struct run_samples *samples, uint32_t function);
+
+static inline bool is_traced(enum function_kind kind)
+{
+    return kind != FUNCTION_OTHER && kind != FUNCTION_LIBRARY;
 }
 
 /* Its module counts from the run's first. */

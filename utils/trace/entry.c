@@ -4,7 +4,7 @@
 static const char *const layouts[] = {
     [ENTRY_RUN_START] = "nntttttntn", [ENTRY_RUN_END] = "nnn",        [ENTRY_MODULE] = "nttnn",
     [ENTRY_FUNCTION] = "nnnntntnntn", [ENTRY_THREAD] = "nnntn",       [ENTRY_LOSS] = "nt",
-    [ENTRY_HOOK_COST] = "nnnn",       [ENTRY_FACT] = "tttn",          [ENTRY_TRAIT] = "nnn",
+    [ENTRY_HOOK_COST] = "nnnnn",      [ENTRY_FACT] = "tttn",          [ENTRY_TRAIT] = "nnn",
     [ENTRY_PATTERN] = "nnnntt",       [ENTRY_EARLY_CALL] = "nnnn",    [ENTRY_COUNT] = "nnn",
     [ENTRY_SITE] = "ntnttnn",         [ENTRY_CALL_SITE] = "nnnnttnn", [ENTRY_CALL_LINE] = "ntnttn",
 };

@@ -71,6 +71,7 @@ struct hook_cost {
     uint64_t inside_ps;  /* between the call's entry and exit */
     uint64_t outside_ps; /* to its caller */
     uint64_t nested_ps;  /* more for a return that follows another, which is not predicted */
+    uint64_t bare_ps;    /* of a call of an empty function with no hooks */
 };
 
 /* Anything else that a run has to say. doc/format.md lists the topics. */

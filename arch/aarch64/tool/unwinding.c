@@ -25,6 +25,14 @@ uint64_t arch_call_target(const struct loadable *file, uint64_t return_address)
                : 0;
 }
 
+uint64_t arch_slot_at(const struct loadable *file, uint64_t address, bool is_in_call)
+{
+    (void)file;
+    (void)address;
+    (void)is_in_call;
+    return 0;
+}
+
 bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
                     struct stub_targets *targets)
 {

@@ -31,6 +31,8 @@ enum frame_shape arch_frame_shape(const struct loadable *file, uint64_t function
 
 /* Where a direct call leads that returns to this address; 0 if the code there is no such call. */
 uint64_t arch_call_target(const struct loadable *file, uint64_t return_address);
+/* The GOT slot that a PLT entry jumps through, or that the call which ends there leads to; or 0. */
+uint64_t arch_slot_at(const struct loadable *file, uint64_t address, bool is_in_call);
 
 /* Reads a process's memory. */
 typedef bool memory_reader_t(void *context, uint64_t address, void *bytes, size_t size);

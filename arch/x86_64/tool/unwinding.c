@@ -4,6 +4,7 @@
 
 #include "arch/x86_64/dwarf_registers.h"
 #include "arch/x86_64/layouts.h"
+#include "arch/x86_64/tool/instruction.h"
 
 #define FROM_TO(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
 #define ENDBR "\xf3\x0f\x1e\xfa"
@@ -12,6 +13,7 @@
 #define MOVE_RSP_TO_RBP "\x48\x89\xe5"
 #define RETURN "\xc3"
 #define CALL "\xe8"
+#define CALL_THROUGH_MEMORY "\xff\x15"
 
 enum { PLT_ENTRY_SIZE = 16, LONGEST_PROLOGUE = 32 };
 
@@ -82,6 +84,21 @@ uint64_t arch_call_target(const struct loadable *file, uint64_t return_address)
 
     return code.left >= size && has_code(file, return_address - size, CALL)
                ? target_of(code.next, return_address - size, size)
+               : 0;
+}
+
+uint64_t arch_slot_at(const struct loadable *file, uint64_t address, bool is_in_call)
+{
+    const size_t size = strlen(CALL_THROUGH_MEMORY) + sizeof(int32_t);
+    uint64_t start = address + 1 - size;
+    uint64_t entry = is_in_call ? arch_call_target(file, address + 1) : address;
+    const struct section *section = loadable_section_at(file, entry);
+    struct cursor code = loadable_bytes_at(file, start);
+
+    if (section && section->is_plt)
+        return follow_stub(file, entry).slot;
+    return is_in_call && code.left >= size && has_code(file, start, CALL_THROUGH_MEMORY)
+               ? target_of(code.next, start, size)
                : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "cmd/record/kernel/sample_stacks.h"
 
 #include "cmd/record/unwind/unwinder.h"
+#include "utils/base/text.h"
 
 enum {
     LARGEST_COPY = 32 << 10,
@@ -112,6 +113,34 @@ static void add_frame(struct perf_decoder *decoder, struct kernel_event *event, 
     decoder->stack[event->stack_size++] = symbol;
 }
 
+/*
+ * A sample in a PLT entry is named after it. So is a frame that --profile adds between a library
+ * call and the code that it has led to, if that has another name, as the choice of an ifunc does.
+ */
+static struct kernel_symbol *find_plt_frame(struct perf_decoder *decoder,
+                                            struct sampled_process *process,
+                                            const struct stack_frame *frame,
+                                            const struct kernel_symbol *symbol,
+                                            const struct kernel_event *event)
+{
+    const struct kernel_symbol *callee =
+        frame->is_return_address ? decoder->stack[event->stack_size - 1] : NULL;
+    uint64_t offset;
+    struct unwind_rules *rules;
+    AUTO_FREE char *name = NULL;
+    const char *import;
+
+    if (callee ? !event->sites || same_text(callee->module, symbol->module) : *symbol->name)
+        return NULL;
+    rules = find_rules(process, frame->address - frame->is_return_address, &offset);
+    import = rules ? unwind_import_at(rules, offset, callee) : NULL;
+    if (!import || (callee && same_text(callee->name, import)))
+        return NULL;
+    name = format_text("%s" PLT_SUFFIX, import);
+    return kernel_symbol_add(&decoder->names.symbols,
+                             (struct kernel_symbol){.name = name, .module = symbol->module});
+}
+
 static void add_user_frames(struct perf_decoder *decoder, struct known_thread *known,
                             struct cursor chain, struct cursor *body, struct kernel_event *event)
 {
@@ -121,10 +150,12 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
     size_t count =
         find_user_frames(&process, chain, body, frames, MOST_STACK_FRAMES - event->stack_size);
 
-    for (const struct stack_frame *frame = frames; frame < frames + count; frame++) {
+    for (const struct stack_frame *frame = frames;
+         frame < frames + count && event->stack_size < MOST_STACK_FRAMES; frame++) {
         uint64_t address = frame->address - frame->is_return_address;
         struct kernel_symbol *symbol =
-            memory_map_symbol(process.memory, process.pid, address, symbols);
+                                 memory_map_symbol(process.memory, process.pid, address, symbols),
+                             *plt;
 
         if (!symbol && frame->is_return_address)
             break;
@@ -133,6 +164,11 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
                                        (struct kernel_symbol){.name = "", .module = "[unknown]"});
         if (frame->was_stub && !event->value)
             event->value = event->stack_size;
+        plt = find_plt_frame(decoder, &process, frame, symbol, event);
+        if (plt && !frame->is_return_address)
+            symbol = plt;
+        else if (plt && event->stack_size + 1 < MOST_STACK_FRAMES)
+            add_frame(decoder, event, frame->address, plt, 0);
         add_frame(decoder, event, frame->address, symbol,
                   event->sites
                       ? memory_map_site(process.memory, process.pid, address, &decoder->sites)

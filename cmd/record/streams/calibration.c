@@ -56,7 +56,8 @@ static struct hook_cost cost_of(struct calibration *calibration, uint32_t enter,
     /* The call, the return and the loop are the program's own. */
     return (struct hook_cost){0, inside_ps - MIN(untraced_ps / 2, inside_ps),
                               outside_ps - MIN(untraced_ps / 2, outside_ps),
-                              nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps)};
+                              nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps),
+                              untraced_ps};
 }
 
 static void write_cost(struct calibration *calibration, struct trace_writer *writer,

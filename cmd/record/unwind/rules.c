@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <sys/auxv.h>
 
+#include "arch/contract/tool/patching.h"
+#include "utils/base/text.h"
 #include "utils/symbol/sections.h"
 
 enum { WORD = sizeof(uint64_t), LONGEST_SIMPLE_RULE = 3 };
@@ -13,6 +15,9 @@ struct unwind_rules {
     bool relies_on_frame_pointers; /* wherever there is no row */
     struct map rows;               /* by their last address */
     struct unwind_rule *shapes[SHAPE_FRAME_POINTER + 1];
+    struct linkage linkage;
+    imports_t imports;
+    struct map import_names; /* by offset; empty for none */
 };
 
 /* Copies the steps, so that the rule is one allocation. */
@@ -74,8 +79,11 @@ struct unwind_rules *unwind_rules_create(const struct binary *binary)
 {
     struct unwind_rules *rules = rules_of_elf(binary_file(binary)->elf);
 
-    if (rules)
-        rules->binary = binary;
+    if (!rules)
+        return NULL;
+    rules->binary = binary;
+    linkage_init(&rules->linkage, rules->file.elf);
+    arch_find_imports(&rules->linkage, &rules->imports);
     return rules;
 }
 
@@ -102,6 +110,9 @@ void unwind_rules_destroy(struct unwind_rules *rules)
     if (!rules)
         return;
     map_clear(&rules->rows, free);
+    map_clear(&rules->import_names, free);
+    array_free(&rules->imports);
+    linkage_deinit(&rules->linkage);
     free(rules->shapes[SHAPE_EMPTY]);
     free(rules->shapes[SHAPE_FRAME_POINTER]);
     loadable_deinit(&rules->file);
@@ -182,4 +193,30 @@ const struct unwind_rule *unwind_rule_at(struct unwind_rules *rules, uint64_t of
         map_put(&rules->rows, end - 1, rule = rule_of_row(row));
     rule->start = address;
     return rule;
+}
+
+static const char *find_import(const struct unwind_rules *rules, uint64_t offset, bool is_in_call)
+{
+    const struct import *import;
+    struct dynamic_symbol symbol;
+    uint64_t address, slot;
+
+    if (!rules->binary || !binary_address_of(rules->binary, offset, &address) ||
+        !mapped_file_is_unchanged(binary_file(rules->binary)))
+        return "";
+    slot = arch_slot_at(&rules->file, address, is_in_call);
+    import = array_at_or_below(&rules->imports, slot, slot);
+    if (import && import->slot == slot)
+        return import->symbol.name;
+    return linkage_slot_symbol(&rules->linkage, slot, &symbol) ? symbol.name : "";
+}
+
+const char *unwind_import_at(struct unwind_rules *rules, uint64_t offset, bool is_in_call)
+{
+    char *name = map_get(&rules->import_names, offset);
+
+    if (!name)
+        map_put(&rules->import_names, offset,
+                name = copy_text(find_import(rules, offset, is_in_call)));
+    return *name ? name : NULL;
 }

@@ -313,7 +313,8 @@ static bool lacks_basis(enum metric_basis basis, const struct function *function
     case OF_COUNT:
         return function->lacks_calls;
     case OF_AVERAGE:
-        return function->lacks_calls || (function->lacks_durations && function->muted);
+        return function->lacks_calls || function->lacks_averages ||
+               (function->lacks_durations && function->muted);
     case OF_EACH_TOTAL:
         return function->lacks_durations;
     case OF_EACH_SELF:

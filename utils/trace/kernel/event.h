@@ -13,6 +13,8 @@
 /* Of samples in the runtime. With no folder and no address, it is code that the runtime has made.
  */
 #define RUNTIME_MODULE "libmcount.so"
+/* Ends the name of a sample's frame that stands for a call through the GOT. */
+#define PLT_SUFFIX "@plt"
 /* The topics of a run's facts: what kinds of event it has, and which tracepoints are marks. */
 #define EVENTS_TOPIC "events"
 #define TRACEPOINTS_TOPIC "tracepoints"

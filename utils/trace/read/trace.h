@@ -86,6 +86,7 @@ struct function_traits {
     /* Under --profile. */
     bool lacks_durations; /* some of its calls were not timed */
     bool lacks_calls;     /* nor counted, as far as this reading goes */
+    bool lacks_averages;  /* its time is also of calls from code that is not traced */
     uint64_t sample_ns;   /* if its self time is an estimate, the time between samples; else 0 */
     enum frame_kind frame;
     enum mark_color color;
