@@ -124,6 +124,18 @@ def test_a_counted_function_stays_around_its_timed_callee(tmp_path):
     assert "level=3" in harness.output(tmp_path, "explain", "log")
 
 
+def test_a_timed_call_with_no_sample_is_inside_the_function_that_has_its_site(tmp_path):
+    trace, thread = start()
+    thread.enter(0, "main")
+    for time, caller in (200, "next_char"), (500, "main"), (800, "parse"):
+        thread.enter(time, "log").called_from(trace.call_site("log", caller)).leave(time + 200)
+    thread.leave(1000)
+    trace.sample(199, "main", "parse", "next_char")
+    trace.write(tmp_path)
+    assert {path: ns for path, ns in paths(tmp_path).items() if path.endswith("log")} == {
+        "main;parse;next_char;log": 200, "main;log": 200, "main;parse;log": 200}
+
+
 def test_a_sample_does_not_stand_for_a_long_time_without_any(tmp_path):
     trace, thread = start()
     thread.call("main", 0, 100 * PERIOD)

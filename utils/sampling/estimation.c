@@ -197,7 +197,7 @@ static bool open_copy(struct trace *copy, const struct trace *trace, enum frame_
     if (descriptor < 0)
         return false;
     whole.timing = (struct timing){0};
-    whole.sites = MAX(trace->sites, finest == FRAME_CALL ? SITES_UNREAD : SITES_READ);
+    whole.sites = MAX(trace->sites, SITES_READ);
     failure = write_copy(&whole, trace->timing.compensate, finest, descriptor, estimates);
     if (!failure)
         return trace_open_descriptor(copy, descriptor, trace->path, NULL, error);

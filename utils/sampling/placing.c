@@ -236,41 +236,60 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
     thread->now_ns = MAX(thread->now_ns, until_ns);
 }
 
-/* The frames between the innermost timed call and a call of `function` that starts now. */
-static struct frames find_bridge(struct placing *placing, const struct placed_thread *thread,
-                                 uint32_t function)
+/* Cuts a sample's frames short of `function`. False if they do not lead straight there. */
+static bool lead_to(const struct placing *placing, struct frames *frames, uint32_t function)
 {
-    uint64_t key = (uint64_t)array_last(&thread->calls)->function << 32 | function;
-    struct frames next = {0}, *known;
-
-    if (is_kernel_side(kind_of(placing, function)))
-        return next;
-    if (thread->next < thread->end && thread->next->place == IN_PROGRAM)
-        next = inside_timed_calls(placing, thread, thread->next->stack);
-    for (size_t i = 0; i < next.count; i++) {
-        if (next.items[i] == function) {
-            known = map_intern(&placing->bridges, key, sizeof *known);
-            return *known = (struct frames){next.items, i};
+    for (size_t i = 0; i < frames->count; i++) {
+        if (frames->items[i] == function) {
+            frames->count = i;
+            return true;
         }
-        /* The sample is of a call that has another caller. */
-        if (is_always_timed(placing, next.items[i]))
+        if (is_always_timed(placing, frames->items[i]))
             break;
     }
-    known = map_get(&placing->bridges, key);
-    return known ? *known : (struct frames){0};
+    return false;
 }
 
+/* Sets the frames between the innermost timed call and a call of `function` that is open now. */
+static void find_bridge(struct placing *placing, const struct placed_thread *thread,
+                        uint32_t function)
+{
+    uint32_t caller = array_last(&thread->calls)->function;
+    uint64_t key = (uint64_t)caller << 32 | function;
+    struct frames next = {0}, held = placing->functions[caller].held, *known;
+
+    if (thread->next < thread->end && thread->next->place == IN_PROGRAM)
+        next = inside_timed_calls(placing, thread, thread->next->stack);
+    if (lead_to(placing, &next, function))
+        *(struct frames *)map_intern(&placing->bridges, key, sizeof next) = next;
+    else if (lead_to(placing, &held, function))
+        *(struct frames *)map_intern(&placing->bridges, key, sizeof held) = held;
+    known = map_get(&placing->bridges, key);
+    placing->bridge.count = 0;
+    for (size_t i = 0; known && i < known->count; i++)
+        array_add(&placing->bridge, known->items[i]);
+}
+
+/* The call's site tells its caller, even if the call only sleeps and so has no sample. */
 static struct frames frames_around(struct placing *placing, const struct placed_thread *thread,
                                    const struct stored_event *entry)
 {
-    struct frames sampled = find_bridge(placing, thread, entry->function);
+    const struct call_frames *site =
+        frames_of_call_site(placing->samples, entry->function, entry->site);
+    frame_list_t *bridge = &placing->bridge;
 
-    placing->bridge.count = 0;
-    for (size_t i = 0; i < sampled.count; i++)
-        array_add(&placing->bridge, sampled.items[i]);
-    end_at_call_site(placing->samples, array_last(&thread->calls)->function, entry->function,
-                     entry->site, &placing->bridge);
-    return (struct frames){placing->bridge.items, placing->bridge.count};
+    if (!placing->writer || is_kernel_side(kind_of(placing, entry->function)))
+        return (struct frames){0};
+    find_bridge(placing, thread, entry->function);
+    if (site &&
+        !end_at_call_site(placing->samples, array_last(&thread->calls)->function, site, bridge) &&
+        !is_always_timed(placing, site->caller)) {
+        find_bridge(placing, thread, site->caller);
+        array_add(bridge, site->caller);
+    }
+    for (size_t i = 0; site && i < site->frames.count; i++)
+        array_add(bridge, site->frames.items[i]);
+    return (struct frames){bridge->items, bridge->count};
 }
 
 static void write_event(struct placing *placing, struct placed_thread *thread,

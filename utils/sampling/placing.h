@@ -4,7 +4,8 @@
  *
  * A sample stands for its timed function's self time since that function's sample before. Where the
  * function's steps are shorter than the period, that spreads the sample over several calls. The
- * frames between a timed call and its timed caller come from the next sample that has both.
+ * frames between a timed call and its timed caller come from its site, and from the samples
+ * next to it that lead there.
  *
  * A sample outside all timed calls becomes outermost calls of one period, if the process was being
  * traced then.

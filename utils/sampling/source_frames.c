@@ -12,11 +12,6 @@ struct source_function {
     uint32_t id;
 };
 
-struct call_frames {
-    frame_list_t frames; /* first, as it is freed like a sample's */
-    uint32_t caller;
-};
-
 static int compare_functions(const void *left, const void *right, void *unused)
 {
     const struct source_function *a = left, *b = right;
@@ -132,21 +127,19 @@ static uint64_t call_site_key(uint32_t function, uint16_t number)
 
 void add_call_sites(struct run_samples *samples)
 {
-    if (samples->source.finest == FRAME_CALL)
-        return;
     array_for_each(site, &samples->run->call_sites) {
         struct function_entry frame = {.address = site->id, .line = OF_CALL_SITE};
         struct call_frames *found;
         uint32_t caller;
 
-        if (!lines_of_frame(samples->run, &frame).count ||
-            !run_samples_find_named(samples, site->module, site->symbol, &caller))
+        if (!run_samples_find_named(samples, site->module, site->symbol, &caller))
             continue;
         found = map_intern(&samples->source.by_call_site,
                            call_site_key(site->function, site->number), sizeof *found);
         frame.size = found->caller = caller;
         found->frames.count = 0;
-        find_frames(samples, frame, site->module, &found->frames);
+        if (samples->source.finest != FRAME_CALL)
+            find_frames(samples, frame, site->module, &found->frames);
     }
 }
 
@@ -159,26 +152,26 @@ static bool is_same_function(const struct run_samples *samples, uint32_t one, ui
                             have_same_stem(a.symbol, b.symbol));
 }
 
-void end_at_call_site(const struct run_samples *samples, uint32_t caller, uint32_t function,
-                      uint16_t site, frame_list_t *frames)
+const struct call_frames *frames_of_call_site(const struct run_samples *samples, uint32_t function,
+                                              uint16_t site)
 {
-    const struct call_frames *found =
-        map_get(&samples->source.by_call_site, call_site_key(function, site));
-    size_t kept = frames->count;
-    bool is_direct;
+    return map_get(&samples->source.by_call_site, call_site_key(function, site));
+}
 
-    if (!found)
-        return;
-    while (kept && !is_same_function(samples, frames->items[kept - 1], found->caller))
+bool end_at_call_site(const struct run_samples *samples, uint32_t caller,
+                      const struct call_frames *site, frame_list_t *frames)
+{
+    size_t kept = frames->count;
+    bool is_direct = is_same_function(samples, caller, site->caller);
+
+    while (kept && !is_same_function(samples, frames->items[kept - 1], site->caller))
         kept--;
-    is_direct = is_same_function(samples, caller, found->caller);
     /* Under -finstrument-functions, the timed caller may be an inlined one. */
-    array_for_each(frame, &found->frames)
+    array_for_each(frame, &site->frames)
         is_direct |= *frame == caller;
     if (kept || is_direct)
         frames->count = kept;
-    array_for_each(frame, &found->frames)
-        array_add(frames, *frame);
+    return kept || is_direct;
 }
 
 static void free_frames(void *frames)

@@ -26,12 +26,20 @@ struct source_frames {
 void add_source_frames(struct run_samples *samples, uint32_t site, const char *module);
 /* Makes the frames of the run's call sites. Call it after the last sample. */
 void add_call_sites(struct run_samples *samples);
+
+struct call_frames {
+    frame_list_t frames; /* its line and inlined functions; first, as it is freed like a sample's */
+    uint32_t caller;
+};
+/* Null unless the site is in a function that has had a hook. */
+const struct call_frames *frames_of_call_site(const struct run_samples *samples, uint32_t function,
+                                              uint16_t site);
 /*
- * `frames` is what samples have found between the timed `caller` and a call from that site.
- * Replaces their guess at the line and the inlined functions by the site's own.
+ * `frames` is what samples have found between the timed `caller` and a call from that site. Ends
+ * them with the site's function. False if they lack it, and so are of another site's call.
  */
-void end_at_call_site(const struct run_samples *samples, uint32_t caller, uint32_t function,
-                      uint16_t site, frame_list_t *frames);
+bool end_at_call_site(const struct run_samples *samples, uint32_t caller,
+                      const struct call_frames *site, frame_list_t *frames);
 void source_frames_deinit(struct source_frames *source);
 
 #endif
