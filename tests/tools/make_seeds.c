@@ -32,7 +32,8 @@ static bytes_t scheduled_trace(void)
                                              .symbol = is_off_cpu(kind) ? SCHEDULE_SYMBOL : "work",
                                              .kind = kind});
         if (kind == FUNCTION_PG || kind == FUNCTION_PAIRED)
-            trace_writer_add(&writer, ENTRY_HOOK_COST, &(struct hook_cost){kind, 4500, 7500, 2000});
+            trace_writer_add(&writer, ENTRY_HOOK_COST,
+                             &(struct hook_cost){kind, 4500, 7500, 2000, 900});
     }
     encoder_init(&thread, &writer,
                  trace_writer_add_thread(&writer, (struct thread_entry){.tid = 1}));
