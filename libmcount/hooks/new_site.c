@@ -157,18 +157,22 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
 {
     struct site_key key = {hook_return, function,
                            hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
-    const struct site *shared;
+    uintptr_t caller = hook_return ? paired_caller(function, hook_return, return_address) : 0;
+    /* The site for all callers has the frame. In a crowded table, it takes the further callers. */
+    const struct site *shared = caller != hook_return ? site_find(hook_return, function) : NULL;
+    bool has_room = shared_load(&last_site) < MOST_PAIRED_CALLERS;
 
-    /* In a crowded table all further callers share one site, which the hook cannot find itself. */
-    if (hook_return && shared_load(&last_site) < MOST_PAIRED_CALLERS)
-        key.caller = paired_caller(function, hook_return, return_address);
-    else if (hook_return && (shared = site_find(hook_return, function)))
+    if (shared && !has_room)
         return shared;
     if (!can_add_sites())
         return NULL;
     has_paired_sites |= !sites_are_own;
     if (hook_return)
-        key.frame = arch_paired_frame(return_address, stack, frame);
+        key.frame = shared ? shared->frame : arch_paired_frame(return_address, stack, frame);
+    shared = shared ?: add_site(&key);
+    if (!shared || caller == hook_return || !has_room)
+        return shared;
+    key.caller = caller;
     return add_site(&key);
 }
 

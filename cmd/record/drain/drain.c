@@ -11,8 +11,8 @@
 #define BETWEEN_MOVES_NS (20 * NS_PER_MS)
 /* With LIFE_CHECK_NS, the longest sleep, this bounds what a killed recorder loses. */
 #define FLUSH_NS (400 * NS_PER_MS)
-/* At each flush. The pool holds about as much of the fastest program's records. */
-#define FINDING_LINES_NS (4 * NS_PER_MS)
+/* At each flush, for a recorder that is never idle. The pool holds more of the fastest program. */
+#define FINDING_LINES_NS (2 * NS_PER_MS)
 
 void drain_check(struct drain *drain, struct drain_round round, bool is_urgent)
 {
@@ -54,6 +54,17 @@ void drain_wake_threads(struct drain *drain)
                                      drain->switches->is_released ? INT_MAX : (int)drain->backlog);
 }
 
+/* Stops when the program wants something. Returns what is left of the time. */
+static uint64_t find_lines(struct drain *drain, uint32_t doorbell, uint64_t most_ns)
+{
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), spent_ns = 0;
+
+    while (spent_ns < most_ns && shared_load(&drain->pool->doorbell) == doorbell &&
+           site_writer_find_lines(&drain->streams->probes->sites))
+        spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+    return most_ns - MIN(spent_ns, most_ns);
+}
+
 void drain_flush(struct drain *drain)
 {
     losses_flush(drain->losses);
@@ -62,8 +73,7 @@ void drain_flush(struct drain *drain)
         encoder_flush(&(*stream)->tracker.encoder);
         count_row_flush(drain->streams, *stream);
     }
-    site_writer_find_lines(&drain->streams->probes->sites,
-                           clock_ns(CLOCK_MONOTONIC) + FINDING_LINES_NS);
+    find_lines(drain, shared_load(&drain->pool->doorbell), FINDING_LINES_NS);
     trace_writer_flush(drain->writer);
 }
 
@@ -100,7 +110,7 @@ void drain_finish(struct drain *drain)
     drain_round(drain, true);
     kernel_recorder_flush(drain->kernel, true);
     streams_finish(drain->streams);
-    site_writer_find_lines(&drain->streams->probes->sites, UINT64_MAX);
+    site_writer_finish(&drain->streams->probes->sites);
     drain_flush(drain);
 }
 
@@ -137,7 +147,8 @@ const char *drain_run(struct drain *drain)
     for (;;) {
         /* Read before the round, so that a wake-up during the round cuts the sleep short. */
         uint32_t doorbell = shared_load(&pool->doorbell);
-        uint64_t work = drain->chunks->freed + drain->wakings, start_ns, spent_ns, deadline_ns;
+        uint64_t work = drain->chunks->freed + drain->wakings, start_ns, spent_ns, deadline_ns,
+                 sleep_ns;
         bool idle;
 
         if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
@@ -152,11 +163,12 @@ const char *drain_run(struct drain *drain)
         shared_swap(&pool->recorder_asleep, idle);
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
         deadline_ns = switches_deadline_ns(drain->switches, start_ns + spent_ns);
-        if (idle || spent_ns < POLL_NS)
-            futex_wait(&pool->doorbell, doorbell,
-                       MIN(idle ? kernel_recorder_longest_sleep_ns(drain->kernel, LIFE_CHECK_NS)
-                                : POLL_NS - spent_ns,
-                           deadline_ns - MIN(start_ns + spent_ns, deadline_ns)));
+        if (!idle && spent_ns >= POLL_NS)
+            continue;
+        sleep_ns = MIN(idle ? kernel_recorder_longest_sleep_ns(drain->kernel, LIFE_CHECK_NS)
+                            : POLL_NS - spent_ns,
+                       deadline_ns - MIN(start_ns + spent_ns, deadline_ns));
+        futex_wait(&pool->doorbell, doorbell, find_lines(drain, doorbell, sleep_ns));
     }
     if (limit)
         switches_finish(drain->switches);

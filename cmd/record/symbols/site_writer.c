@@ -1,11 +1,14 @@
 #include "cmd/record/symbols/site_writer.h"
 
 #include "arch/contract/tool/unwinding.h"
-#include "utils/base/units.h"
 #include "utils/symbol/call_sites.h"
 #include "utils/symbol/dwarf_entry.h"
 #include "utils/symbol/name.h"
+#include "utils/symbol/sections.h"
 #include "utils/symbol/source.h"
+
+/* Whether a file has been overwritten takes longer to find out than a line does. */
+enum { SITES_AT_ONCE = 8 };
 
 /* A call may be the last instruction of its function. */
 static struct symbol caller_of(const struct written_site *site)
@@ -36,6 +39,7 @@ static uint16_t add(struct site_writer *sites, struct called_function *called,
     if (called->sites == MAX_CALL_SITES)
         return 0;
     site.number = ++called->sites;
+    site.must_wait = !site.binary->has_traced_code;
     array_add(&sites->sites, site);
     write_entry(sites, array_last(&sites->sites), caller);
     return site.number;
@@ -52,9 +56,7 @@ uint16_t site_writer_add_jump(struct site_writer *sites, struct called_function 
 static bool find_jumping_function(const struct written_site *site, struct symbol *found)
 {
     const struct numbered_binary *binary = site->binary;
-    uint64_t target = binary->symbols && numbered_is_intact(binary)
-                          ? arch_call_target(&binary->file, site->address)
-                          : 0;
+    uint64_t target = binary->symbols ? arch_call_target(&binary->file, site->address) : 0;
     const struct section *section = target ? loadable_section_at(&binary->file, target) : NULL;
 
     if (!target || (section && section->is_plt) ||
@@ -63,7 +65,7 @@ static bool find_jumping_function(const struct written_site *site, struct symbol
     *found = binary_function_at(binary->symbols, target);
     /* Such thunks stand for a call through a pointer. */
     return found->size && found->address == target && !strstr(found->name, "_indirect_thunk") &&
-           !strstr(found->name, "_retpoline");
+           !strstr(found->name, "_retpoline") && numbered_is_intact(binary);
 }
 
 uint16_t site_writer_add(struct site_writer *sites, struct called_function *called,
@@ -143,15 +145,9 @@ static void find_jump(struct source_index *index, const struct written_site *sit
     array_free(&calls);
 }
 
-static void find_frames(const struct written_site *site, source_frames_t *frames)
+static void find_frames(struct source_index *index, const struct written_site *site,
+                        source_frames_t *frames)
 {
-    /* Reading libc's DWARF for the caller of main would take longer than most programs run. */
-    struct source_index *index = site->binary->has_traced_code || site->binary->module.is_program
-                                     ? binary_debug_info(site->binary->symbols)
-                                     : NULL;
-
-    if (!index)
-        return;
     if (site->form == SITE_OF_JUMP)
         find_jump(index, site, frames);
     else
@@ -161,27 +157,58 @@ static void find_frames(const struct written_site *site, source_frames_t *frames
         clear_frames(frames, frames->count - 1);
 }
 
-void site_writer_find_lines(struct site_writer *sites, uint64_t until_ns)
+static void write_lines(const struct site_writer *sites, const struct written_site *site,
+                        struct source_index *index)
 {
     source_frames_t frames = {0};
 
-    for (; sites->finished < sites->sites.count && !sites->writer->is_full &&
-           clock_ns(CLOCK_MONOTONIC) < until_ns;
-         sites->finished++) {
-        const struct written_site *site = &sites->sites.items[sites->finished];
-
-        if (site->lacks_name && numbered_symbols(site->binary))
-            write_entry(sites, site, caller_of(site));
-        if (site->binary->symbols)
-            find_frames(site, &frames);
-        array_for_each(frame, &frames)
-            trace_writer_add(sites->writer, ENTRY_CALL_LINE,
-                             &(struct site_entry){sites->finished, frame->file, frame->line,
-                                                  frame->symbol, frame->function_file,
-                                                  .function_line = frame->function_line});
-        clear_frames(&frames, 0);
-    }
+    if (index)
+        find_frames(index, site, &frames);
+    array_for_each(frame, &frames)
+        trace_writer_add(sites->writer, ENTRY_CALL_LINE,
+                         &(struct site_entry){site - sites->sites.items, frame->file, frame->line,
+                                              frame->symbol, frame->function_file,
+                                              .function_line = frame->function_line});
+    clear_frames(&frames, 0);
     array_free(&frames);
+}
+
+bool site_writer_find_lines(struct site_writer *sites)
+{
+    size_t end = MIN(sites->next + SITES_AT_ONCE, sites->sites.count);
+    struct numbered_binary *binary = NULL;
+    struct source_index *index = NULL;
+
+    if (sites->next == end || sites->writer->is_full)
+        return false;
+    for (; sites->next < end; sites->next++) {
+        const struct written_site *site = &sites->sites.items[sites->next];
+
+        if (site->must_wait)
+            continue;
+        if (site->binary != binary)
+            index = binary_debug_info((binary = site->binary)->symbols);
+        write_lines(sites, site, index);
+    }
+    return true;
+}
+
+void site_writer_finish(struct site_writer *sites)
+{
+    while (site_writer_find_lines(sites))
+        continue;
+    array_for_each(site, &sites->sites) {
+        struct numbered_binary *binary = site->binary;
+
+        if (!site->must_wait || sites->writer->is_full || !numbered_symbols(binary))
+            continue;
+        if (site->lacks_name)
+            write_entry(sites, site, caller_of(site));
+        /* Reading libc's debug file for the caller of main would take longer than most runs. */
+        if (binary->has_traced_code || binary->module.is_program ||
+            find_section(binary->file.elf, SHT_PROGBITS, ".debug_info"))
+            write_lines(sites, site, binary_debug_info(binary->symbols));
+    }
 }
 
 void site_writer_deinit(struct site_writer *sites)

@@ -22,13 +22,14 @@ struct written_site {
     enum site_form form;
     uint16_t number;
     bool lacks_name; /* the binary's symbols had not been read */
+    bool must_wait;  /* for the end, as opening its binary's DWARF could hold the program up */
 };
 
 /* Start with zero, and set the writer. */
 struct site_writer {
     struct trace_writer *writer;
     ARRAY(struct written_site) sites; /* by id */
-    size_t finished;
+    size_t next;                      /* to find the lines of */
 };
 
 /* These two return the site's number, or 0 for none. `called` must outlast the writer's work. */
@@ -36,8 +37,10 @@ uint16_t site_writer_add(struct site_writer *sites, struct called_function *call
                          struct numbered_binary *binary, uint32_t offset, enum site_form form);
 uint16_t site_writer_add_jump(struct site_writer *sites, struct called_function *called,
                               struct numbered_binary *binary, struct symbol caller);
-/* Goes on with the sites that have none yet, until that time on CLOCK_MONOTONIC. */
-void site_writer_find_lines(struct site_writer *sites, uint64_t until_ns);
+/* For a few more sites, in some microseconds each. False if none is left for now. */
+bool site_writer_find_lines(struct site_writer *sites);
+/* Finds all the names and lines that are still missing. */
+void site_writer_finish(struct site_writer *sites);
 void site_writer_deinit(struct site_writer *sites);
 
 #endif

@@ -152,14 +152,6 @@ static bool add_count(struct trace *trace, const struct run *run, struct count_e
     return true;
 }
 
-static bool add_site(site_entries_t *sites, const struct site_entry *site)
-{
-    if (sites->count && site->id < array_last(sites)->id)
-        return false;
-    array_add(sites, *site);
-    return true;
-}
-
 static bool add_call_site(struct run *run, struct call_site_entry *site)
 {
     struct call_site_entry *known;
@@ -226,11 +218,15 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_TRAIT:
         return add_trait(loader->trace, run, &entry->trait);
     case ENTRY_SITE:
-        return add_site(&run->sites, &entry->site);
+        if (run->sites.count && entry->site.id < array_last(&run->sites)->id)
+            return false;
+        array_add(&run->sites, entry->site);
+        return true;
     case ENTRY_CALL_SITE:
         return add_call_site(run, &entry->call_site);
     case ENTRY_CALL_LINE:
-        return add_site(&run->call_lines, &entry->site);
+        array_add(&run->call_lines, entry->site);
+        return true;
     case ENTRY_PATTERN:
         if (run->patterns.count && entry->pattern.id <= array_last(&run->patterns)->id)
             return false;
@@ -327,6 +323,12 @@ static void mark_counted_functions(struct trace *trace, const struct run *run)
     }
 }
 
+static int compare_ids(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return COMPARE(((const struct site_entry *)a)->id, ((const struct site_entry *)b)->id);
+}
+
 /* No later id shows that a run's last functions were lost, but its calls may still use them. */
 static void finish_run(struct loader *loader)
 {
@@ -336,6 +338,7 @@ static void finish_run(struct loader *loader)
         return;
     run = array_last(&loader->trace->runs);
     mark_counted_functions(loader->trace, run);
+    array_order(&run->call_lines, SIZE_MAX, compare_ids, NULL);
     run->may_lack_functions =
         fill_up_to(loader, ENTRY_FUNCTION, &run->functions, run->functions.count + UINT64_C(1));
 }
