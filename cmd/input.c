@@ -13,6 +13,7 @@
 #include "utils/base/activity.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
+#include "utils/catalog/places.h"
 #include "utils/filter/read_filter.h"
 #include "utils/import/uftrace.h"
 #include "utils/sampling/estimation.h"
@@ -257,6 +258,8 @@ static bool apply_choice(struct trace *trace, struct trace_choice *choice,
     trace->timing.compensate &= trace_knows_hook_costs(trace);
     if (timing_has_range(&trace->timing))
         trace_drop_counts(trace);
+    if (trace->sites && choice->filters.hides_std)
+        hide_standard_lines(trace);
     trace_add_filter(trace, &choice->filters, hidden, FILTER_CACHE_BYTES);
     return true;
 }

@@ -41,6 +41,15 @@ def test_rows_add_up_to_the_function(tmp_path):
     assert "(3 more)" in harness.output(tmp_path, *SITES, "--fold=10%")
 
 
+def test_inlined_standard_code_can_be_hidden(tmp_path):
+    vector, trace = "/usr/include/c++/12/bits/stl_vector.h", traces.Trace()
+    site = trace.call_site("leaf", "main", ("/a.c", 5), (vector, 990, "push_back", vector, 988))
+    trace.thread().enter(0, "leaf").called_from(site).leave(10)
+    trace.write(tmp_path)
+    assert rows(tmp_path)[1][1] == "push_back (stl_vector.h:990, inlined)"
+    assert rows(tmp_path, "--hide-std")[1:] == [(1, "main (a.c:5)", 1, 10)]
+
+
 def test_a_range_keeps_the_site_of_an_open_call(tmp_path):
     write(tmp_path)
     assert rows(tmp_path, "-r", "300ns~550ns") == [(0, "leaf", 0, 200), (1, "main (a.c:4)", 0, 200)]

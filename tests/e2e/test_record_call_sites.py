@@ -88,6 +88,43 @@ def test_sites_outlast_blocks_and_filters(tmp_path, options):
         assert calls_by_line(tmp_path, "hot", *options.split()) == {line_of("heats"): 1}
 
 
+def compile_text(folder, name, text, *flags):
+    (folder / f"{name}.c").write_text(text)
+    result = harness.run(["gcc", f"{name}.c", *flags, "-o", name], folder)
+    assert result.status == 0, result.err
+
+
+def test_a_library_that_takes_the_place_of_another_has_its_own_sites(tmp_path):
+    for name, calls in ("one", 3), ("two", 4):
+        compile_text(tmp_path, name,
+                     f"void {name}(void (*f)(void)) {{ for (int i = 0; i < {calls}; i++) f(); }}",
+                     "-g", "-shared", "-fPIC")
+    compile_text(tmp_path, "app", """#include <dlfcn.h>
+        void leaf(void) {}
+        void run(const char *path) {
+            void *library = dlopen(path, RTLD_NOW);
+            ((void (*)(void (*)(void)))dlsym(library, path + 2))(leaf);
+            dlclose(library);
+        }
+        int main(void) { run("./one"); run("./two"); run("./one"); }""", "-pg")
+    recording.record(tmp_path, "./app")
+    assert {row["label"]: row["calls"] for row in sites(tmp_path, "leaf")} == {
+        "one (one.c:1)": 6, "two (two.c:1)": 4}
+
+
+@pytest.mark.parametrize("flag", ["-pg", "-finstrument-functions"])
+def test_calls_past_the_limits_on_sites_are_kept(tmp_path, flag):
+    compile_text(tmp_path, "app", """void leaf(void) {}
+        int main(void) {
+            for (volatile int i = 0; i < 2; i++)
+                __asm__ volatile(".rept 150000; call leaf; .endr");
+        }""", flag)
+    recording.record(tmp_path, "./app")
+    rows = sites(tmp_path, "leaf", "-s", "calls", "--fold=1%")
+    has(rows[0], name="[unknown]", calls=2 * (150_000 - 65_535))
+    assert sum(row["calls"] for row in rows) == 300_000
+
+
 def test_a_profile_has_sites_of_timed_and_of_counted_functions(tmp_path):
     machine.need_events("user")
     recording.build(tmp_path, "call_sites.c")

@@ -15,7 +15,10 @@ int compare_frames(const struct function *a, const struct function *b)
 {
     if (a->frame != b->frame || a->frame < FRAME_LINE)
         return COMPARE(a->frame, b->frame);
-    return COMPARE(a->line, b->line) ?: COMPARE(a->site.offset, b->site.offset) ?: COMPARE(a->site.is_tail, b->site.is_tail) ?: COMPARE(a->site.is_inlined, b->site.is_inlined);
+    return COMPARE(a->line, b->line)
+               ?: COMPARE(a->site.offset, b->site.offset)
+               ?: COMPARE(a->site.is_tail, b->site.is_tail)
+               ?: COMPARE(a->site.is_inlined, b->site.is_inlined);
 }
 
 static int compare_identities(const void *left, const void *right, void *catalog)

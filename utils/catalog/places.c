@@ -2,6 +2,7 @@
 
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
+#include "utils/symbol/standard_library.h"
 
 static struct source_lines lines_of_site(const site_entries_t *entries, uint64_t id)
 {
@@ -35,6 +36,29 @@ struct place place_of_sample(const struct trace *trace, const struct run *run, u
 
     return (struct place){basename(module->path), owner->symbol, owner->address - module->base,
                           offset <= owner->size ? offset : 0, .lines = lines};
+}
+
+static void drop_standard_lines(site_entries_t *lines)
+{
+    size_t kept = 0;
+
+    array_for_each(line, lines) {
+        if (*line->symbol &&
+            is_of_standard_library(line->symbol, "",
+                                   line->function_line ? line->function_file : line->file))
+            entry_free(ENTRY_SITE, line);
+        else
+            lines->items[kept++] = *line;
+    }
+    lines->count = kept;
+}
+
+void hide_standard_lines(struct trace *trace)
+{
+    array_for_each(run, &trace->runs) {
+        drop_standard_lines(&run->sites);
+        drop_standard_lines(&run->call_lines);
+    }
 }
 
 /* GCC gives an inlined C++ function that is local to its file only a bare name. */

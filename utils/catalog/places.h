@@ -31,6 +31,9 @@ struct place place_of_call(const struct run *run, const struct call_site_entry *
 /* For a function of the trace that is a FRAME_SITE. */
 struct place place_of_sample(const struct trace *trace, const struct run *run, uint32_t function);
 
+/* For --hide-std: takes the inlined functions of the standard libraries out of all lines. */
+void hide_standard_lines(struct trace *trace);
+
 /* Whether the place is in that function, or in an inlined copy that counts as it; if so, gives the
  * lines from that function inwards. */
 bool place_is_in(const struct place *place, const struct function *function,

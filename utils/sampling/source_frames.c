@@ -19,7 +19,7 @@ static int compare_functions(const void *left, const void *right, void *unused)
     (void)unused;
     return COMPARE(a->entry.line, b->entry.line)
                ?: COMPARE(a->kind, b->kind)
-?: COMPARE(a->entry.address, b->entry.address)
+               ?: COMPARE(a->entry.address, b->entry.address)
                ?: COMPARE(a->entry.module, b->entry.module)
                ?: strcmp(a->entry.symbol, b->entry.symbol)
                ?: strcmp(a->entry.file, b->entry.file);

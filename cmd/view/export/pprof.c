@@ -133,14 +133,15 @@ static int compare_functions(const void *left, const void *right, void *unused)
     const struct pprof_function *a = left, *b = right;
 
     (void)unused;
-    return COMPARE((uintptr_t)a->function, (uintptr_t)b->function) ?: strcmp(a->symbol, b->symbol) ?: strcmp(a->file, b->file);
+    return COMPARE((uintptr_t)a->function, (uintptr_t)b->function)
+               ?: strcmp(a->symbol, b->symbol)
+               ?: strcmp(a->file, b->file);
 }
 
 static void put_function(struct pprof *pprof, const struct pprof_function *function)
 {
-    AUTO_FREE char *inlined =
-        function->function ? NULL : name_in_style(function->symbol, pprof->job->names);
-    AUTO_FREE char *label = printable_text(inlined ?: function->function->label);
+    AUTO_FREE char *label = function->function ? copy_text(function->function->label)
+                                               : name_in_style(function->symbol, pprof->job->names);
     uint64_t name = add_string(pprof, label), file = add_string(pprof, function->file);
     /* pprof would shorten a name that is the same as its symbol, and looks like C++. */
     uint64_t symbol = add_string(pprof, same_text(function->symbol, label) ? "" : function->symbol);

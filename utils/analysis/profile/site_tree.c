@@ -28,6 +28,7 @@ void site_keys_init(struct site_keys *keys, const struct trace *trace, const uin
 {
     *keys = (struct site_keys){
         trace, .by_function = allocate(trace->functions.count, sizeof *keys->by_function)};
+    array_reserve(&keys->all, trace->functions.count);
     array_for_each(run, &trace->runs) {
         for (uint32_t i = 0, id = run->functions.first; i < run->functions.count; i++, id++) {
             if (trace->traits.items[id].frame == FRAME_SITE)
