@@ -29,7 +29,8 @@ static void finish(const struct parser *parser, void *input)
         return;
     /* Neither this nor @trace leaves out a call that has a hook. */
     filters.no_library_calls = false;
-    filters.triggers.count = filters_effects(&filters) & ~EFFECT_TRACE ? filters.triggers.count : 0;
+    if (!(filters_effects(&filters) & ~(EFFECT_TRACE | UNFILTERING_EFFECTS)))
+        filters.triggers.count = 0;
     if (filters_change_calls(&filters))
         usage_error(parser, "--profile counts every call, so give the filters to 'ftr report'");
     if (!options->muting.calls)

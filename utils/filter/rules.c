@@ -85,10 +85,10 @@ uint32_t filters_effects(const struct filters *filters)
 
 bool filters_change_calls(const struct filters *filters)
 {
-    return filters_effects(filters) & ~(EFFECT_COLOR | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS) ||
-           filters->depth || filters->least_ns || filters->least_size || filters->locations.count ||
-           filters->tids.count || filters->thread_names.count || filters->no_library_calls ||
-           filters->hides_std || filters->kernel_only;
+    return filters_effects(filters) & ~UNFILTERING_EFFECTS || filters->depth || filters->least_ns ||
+           filters->least_size || filters->locations.count || filters->tids.count ||
+           filters->thread_names.count || filters->no_library_calls || filters->hides_std ||
+           filters->kernel_only;
 }
 
 bool filters_need_runtime(const struct filters *filters)
