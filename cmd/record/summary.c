@@ -62,14 +62,58 @@ static char *extras_text(const struct recorder *recorder)
     uint64_t snapshots = recorder->retention.kept.count;
     AUTO_FREE char *stalls =
         format_text("; threads waited %s for the recorder", brief_duration_text(stalled_ns).text);
+    bool is_profile = recorder->options->is_profile;
+    const char *fate = !is_profile                                ? "muted"
+                       : recorder->session->settings.counts_calls ? "no longer timed"
+                                                                  : "neither timed nor counted";
     AUTO_FREE char *muting =
-        format_text("; %s function%s muted", count_text(muted).text, plural(muted));
+        format_text("; %s function%s %s", count_text(muted).text, plural(muted), fate);
     AUTO_FREE char *saved =
         format_text("; %s snapshot%s", count_text(snapshots).text, plural(snapshots));
 
     return format_text("%s%s%s", stalled_ns < NOTABLE_STALL_NS ? "" : stalls,
-                       muted || recorder->options->muting.calls ? muting : "",
+                       muted || (recorder->options->muting.calls && !is_profile) ? muting : "",
                        snapshots ? saved : "");
+}
+
+static char *contents_text(const struct recorder *recorder)
+{
+    const struct trace_writer *writer = &recorder->writer;
+    AUTO_FREE char *events =
+        format_text(", %s kernel events", count_text(writer->kernel_events).text);
+
+    return format_text("%s call%s in %s thread%s%s", count_text(writer->calls).text,
+                       plural(writer->calls), count_text(writer->active_threads).text,
+                       plural(writer->active_threads),
+                       kernel_request_is_empty(&recorder->options->kernel) ? "" : events);
+}
+
+static char *profile_text(const struct recorder *recorder)
+{
+    const struct trace_writer *writer = &recorder->writer;
+    uint64_t calls = writer->calls + writer->counted_calls;
+    AUTO_FREE char *samples =
+        format_text("%s sample%s", count_text(writer->samples).text, plural(writer->samples));
+
+    if (!recorder->session->settings.counts_calls)
+        return format_text("%s timed call%s, %s", count_text(calls).text, plural(calls), samples);
+    return format_text("%s call%s (%s timed, %s counted), %s", count_text(calls).text,
+                       plural(calls), count_text(writer->calls).text,
+                       count_text(writer->counted_calls).text, samples);
+}
+
+/* Kernel events are worth having alone, but a profile's samples need calls to belong to. */
+static bool lacks_contents(const struct recorder *recorder)
+{
+    const struct record_options *options = recorder->options;
+    const struct trace_writer *writer = &recorder->writer;
+
+    if (writer->calls || writer->counted_calls || recorder->losses.records || writer->has_losses)
+        return false;
+    /* In a ring, they may all have started before the window. */
+    if (options->is_profile)
+        return !(options->ring_size && writer->active_threads);
+    return kernel_request_is_empty(&options->kernel);
 }
 
 /* Of the options that are not in use yet, the one that saves most; or null. */
@@ -156,13 +200,10 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     const struct trace_writer *writer = &recorder->writer;
     AUTO_FREE char *place = place_of(recorder);
     uint64_t lost = recorder->losses.records;
-    bool wants_events = !kernel_request_is_empty(&options->kernel);
-    bool is_empty = !writer->calls && !lost && !writer->has_losses && !wants_events;
+    bool is_empty = lacks_contents(recorder);
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
                                   : copy_text(writer->has_losses ? "some lost" : "none lost");
-    AUTO_FREE char *events =
-        wants_events ? format_text("%s kernel events, ", count_text(writer->kernel_events).text)
-                     : copy_text("");
+    AUTO_FREE char *contents = (options->is_profile ? profile_text : contents_text)(recorder);
     AUTO_FREE char *extras = extras_text(recorder);
 
     if (writer->failure) {
@@ -182,10 +223,8 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     else if (is_empty)
         explain_no_calls(options, target);
     else if (lost || (place && !options->quiet))
-        say("%s call%s in %s thread%s, %s%s%s%s, %s%s", count_text(writer->calls).text,
-            plural(writer->calls), count_text(writer->active_threads).text,
-            plural(writer->active_threads), events, size_text(writer->size).text,
-            place ? " in " : "", place ? place : "", losses, extras);
+        say("%s, %s%s%s, %s%s", contents, size_text(writer->size).text, place ? " in " : "",
+            place ? place : "", losses, extras);
     if (options->quiet)
         return true;
     say_untraced_time(recorder, target);

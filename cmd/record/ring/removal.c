@@ -26,6 +26,7 @@ struct trace_copy {
     uint32_t written_blocks;
     uint64_t cut_calls;
     uint64_t cut_events;
+    uint64_t cut_samples;
 };
 
 static bool is_of_snapshot(const struct trace_copy *copy, size_t number)
@@ -89,6 +90,8 @@ static void count_cut_events(struct trace_copy *copy)
 {
     read_section(copy, SECTION_TIMES);
     copy->cut_events += kernel_events_in(&copy->section);
+    read_section(copy, SECTION_EVENTS);
+    copy->cut_samples += kernel_samples_in(&copy->section);
 }
 
 static bool describes_snapshot(const struct trace_copy *copy, enum entry_type type,
@@ -225,6 +228,7 @@ void remove_snapshot(struct snapshot_removal *removal)
         writer->blocks = copy.written_blocks;
         writer->calls -= MIN(copy.cut_calls, writer->calls);
         writer->kernel_events -= MIN(copy.cut_events, writer->kernel_events);
+        writer->samples -= MIN(copy.cut_samples, writer->samples);
         writer->size = lseek(writer->descriptor, 0, SEEK_END) - copy.blocks.items[0].offset;
     }
     ZSTD_freeDCtx(copy.decompressor);

@@ -6,9 +6,32 @@
 #include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
+#include "utils/trace/kernel/reader.h"
 
 /* A number that the trace has no value for. */
 #define UNKNOWN UINT64_MAX
+
+/* What a run of --profile has besides its timed calls. */
+struct untimed {
+    uint64_t counted_calls;
+    uint64_t samples;
+};
+
+/* For each run. The caller frees it. */
+static struct untimed *find_untimed(const struct trace *trace)
+{
+    struct untimed *runs = allocate(trace->runs.count, sizeof *runs);
+    struct kernel_reader reader;
+
+    array_for_each(count, &trace->counts)
+        if (!trace->threads.items[count->thread].is_hidden)
+            runs[trace->threads.items[count->thread].run].counted_calls += count->calls;
+    kernel_reader_init(&reader, trace);
+    for (struct kernel_event event; kernel_reader_next(&reader, &event);)
+        runs[reader.run].samples += event.kind == KERNEL_SAMPLE;
+    kernel_reader_deinit(&reader);
+    return runs;
+}
 
 static uint64_t hook_ns(const struct hook_cost *cost)
 {
@@ -44,7 +67,7 @@ static void run_to_json(json_t *object, const struct trace *trace, const struct 
 }
 
 static void add_run(struct table *table, const struct trace *trace, const struct run *run,
-                    const struct profile *profile)
+                    const struct profile *profile, const struct untimed *untimed)
 {
     AUTO_FREE char *outcome = describe_outcome(run), *date = date_text(run->start.date_ns);
     uint64_t calls = 0, stalled_ns = 0, threads = 0, processes = 0, functions = 0;
@@ -74,7 +97,7 @@ static void add_run(struct table *table, const struct trace *trace, const struct
         {"outcome", "Outcome", VALUE_TEXT, 0, outcome},
         {"date", "Started", VALUE_TEXT, 0, date},
         {"elapsed", "Elapsed", VALUE_TIME, run_length_ns(run), NULL},
-        {"calls", "Calls", VALUE_COUNT, calls, NULL},
+        {"calls", "Calls", VALUE_COUNT, profile->lacks_calls ? UNKNOWN : calls, NULL},
         {"functions", "Functions", VALUE_COUNT, functions, NULL},
         {"threads", "Threads", VALUE_COUNT, threads, NULL},
         {"processes", "Processes", VALUE_COUNT, processes, NULL},
@@ -90,16 +113,23 @@ static void add_run(struct table *table, const struct trace *trace, const struct
         {"cpus", "CPUs", VALUE_COUNT, start->cpus, NULL},
         {"clock", "Clock", VALUE_TEXT, 0, start->clock},
         {"recorder", "Recorder", VALUE_TEXT, 0, start->recorder},
+        {"timed-calls", "Timed calls", VALUE_COUNT, untimed ? calls - untimed->counted_calls : 0,
+         NULL},
+        {"counted-calls", "Counted calls", VALUE_COUNT,
+         untimed && !profile->lacks_calls ? untimed->counted_calls : UNKNOWN, NULL},
+        {"samples", "Samples", VALUE_COUNT, untimed ? untimed->samples : 0, NULL},
     };
+    /* Only a profile has the last three. */
+    const struct run_value *end = all + COUNT_OF(all) - (untimed ? 0 : 3);
 
     if (run == trace->runs.items) {
         /* Scripts know "off-cpu" in JSON, and "off_cpu" in CSV. */
-        for (const struct run_value *value = all; value < all + COUNT_OF(all); value++)
+        for (const struct run_value *value = all; value < end; value++)
             table_add_column(table, value->title, value->key, value->kind,
                              value->text && table->list ? EXACT_KEY : 0);
         table_add_json_column(table, "");
     }
-    for (const struct run_value *value = all; value < all + COUNT_OF(all); value++) {
+    for (const struct run_value *value = all; value < end; value++) {
         if (value->text)
             table_add_text(table, value->text);
         else
@@ -190,7 +220,7 @@ static void print_run_text(const struct table *table, const struct trace *trace,
 static void print_file_text(const struct output *output, const struct trace *trace,
                             const struct profile *profile)
 {
-    AUTO_FREE char *size = profile->calls
+    AUTO_FREE char *size = profile->calls && !profile->has_estimates
                                ? format_text("%s, %.2f bytes per call", size_text(trace->size).text,
                                              (double)trace->size / profile->calls)
                                : copy_text(size_text(trace->size).text);
@@ -223,7 +253,8 @@ static void file_to_json(json_t *document, const struct trace *trace, const stru
     json_object_set_new(document, "cut_short", json_boolean(trace_is_cut_short(trace)));
     json_object_set_new(document, "damaged", json_boolean(trace_damage(trace).places));
     json_set_count(document, "size", trace->size);
-    json_set_count(document, "calls", profile->calls);
+    if (!profile->lacks_calls)
+        json_set_count(document, "calls", profile->calls);
     json_set_count(document, "stalled_ns", profile->stalled_ns);
 }
 
@@ -232,12 +263,13 @@ void print_trace_info(const struct output *output, enum format format, const str
 {
     struct result result = result_start(
         output, format, (struct completeness){trace_is_complete(trace), trace_lost_records(trace)});
+    AUTO_FREE struct untimed *untimed = profile->has_estimates ? find_untimed(trace) : NULL;
     struct table table;
 
     file_to_json(result.document, trace, profile);
     table = table_start(&result, "runs");
     array_for_each(run, &trace->runs)
-        add_run(&table, trace, run, profile);
+        add_run(&table, trace, run, profile, untimed ? &untimed[run - trace->runs.items] : NULL);
     if (format == FORMAT_TEXT) {
         AUTO_FREE char *first_rest =
             trace->runs.count ? modules_and_facts(output, trace, trace->runs.items) : NULL;

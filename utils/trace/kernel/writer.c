@@ -18,6 +18,22 @@ size_t kernel_events_in(const bytes_t *times)
     return count;
 }
 
+size_t kernel_samples_in(const bytes_t *events)
+{
+    enum { NUMBERS_AFTER_KIND = 8 };
+    size_t count = 0;
+
+    for (struct cursor rest = cursor_over(events->items, events->count); rest.left;) {
+        count += cursor_varint(&rest) == KERNEL_SAMPLE;
+        for (int i = 0; i < NUMBERS_AFTER_KIND; i++)
+            cursor_varint(&rest);
+        cursor_sized(&rest);
+        for (uint64_t frames = cursor_varint(&rest); frames && rest.left; frames--)
+            cursor_varint(&rest);
+    }
+    return count;
+}
+
 static void write_block(struct kernel_writer *out, struct block_header header,
                         const bytes_t *sections)
 {
@@ -29,6 +45,7 @@ static void write_block(struct kernel_writer *out, struct block_header header,
                                      sections[i].items, sections[i].count);
     header.sequence = out->written++;
     out->writer->kernel_events += kernel_events_in(&sections[SECTION_TIMES]);
+    out->writer->samples += kernel_samples_in(&sections[SECTION_EVENTS]);
     trace_writer_end_block(out->writer, header);
 }
 

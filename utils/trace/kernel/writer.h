@@ -35,6 +35,8 @@ struct kernel_writer {
 
 /* How many events have these SECTION_TIMES. */
 size_t kernel_events_in(const bytes_t *times);
+/* How many of these SECTION_EVENTS are samples. */
+size_t kernel_samples_in(const bytes_t *events);
 
 void kernel_writer_init(struct kernel_writer *out, struct trace_writer *writer, uint64_t start_ns);
 void kernel_writer_deinit(struct kernel_writer *out);

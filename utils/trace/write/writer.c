@@ -104,6 +104,8 @@ void trace_writer_add(struct trace_writer *writer, enum entry_type type, const v
 {
     entry_put(&writer->entries, type, entry);
     writer->has_losses |= type == ENTRY_LOSS;
+    if (type == ENTRY_COUNT)
+        writer->counted_calls += ((const struct count_entry *)entry)->calls;
     if (writer->is_series)
         preamble_add(&writer->preamble, type, entry);
     if (writer->entries.count >= PENDING_ENTRIES && !writer->is_lent)

@@ -47,7 +47,9 @@ struct trace_writer {
     bool is_series;
     struct preamble preamble; /* of a series */
     uint64_t calls;
+    uint64_t counted_calls;
     uint64_t kernel_events;
+    uint64_t samples;         /* among those */
     uint64_t suspended_calls; /* the last id given to one */
     uint32_t run;
     uint32_t blocks;
