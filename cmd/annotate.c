@@ -2,7 +2,6 @@
 #include "cmd/input.h"
 #include "cmd/view/report/source_table.h"
 #include "utils/catalog/lookup.h"
-#include "utils/symbol/name.h"
 
 struct annotate_command {
     struct view_options view;
@@ -27,42 +26,24 @@ static void check_function(const struct parser *parser, void *input)
         usage_error(parser, "name a function; 'ftr report --inline -s self' lists the busiest");
 }
 
-static bool is_line_of(const struct function *line, const struct function *function)
+/* Each once, though a function's clones and inlined copies share it. */
+static listing_numbers_t choose_listings(const struct listings *listings,
+                                         const struct catalog *catalog, const bool *chosen)
 {
-    size_t length = symbol_stem_length(function->symbol);
+    AUTO_FREE bool *is_found = allocate(listings->all.count, sizeof *is_found);
+    listing_numbers_t numbers = {0};
+    size_t count = 0;
 
-    return strncmp(line->symbol, function->symbol, length) == 0 && !line->symbol[length] &&
-           same_text(line->module, function->module);
-}
-
-static timed_lines_t find_lines(const struct summed_traces *sum, const bool *chosen)
-{
-    struct function *const *functions = sum->catalog.functions.items;
-    ARRAY(const struct function *) owners = {0};
-    timed_lines_t lines = {0};
-
-    for (size_t i = 0; i < sum->catalog.functions.count; i++)
-        if (chosen[i] && functions[i]->frame != FRAME_LINE)
-            array_add(&owners, functions[i]);
-    array_for_each(stats, &sum->profile.functions) {
-        struct timed_line line = {functions[stats - sum->profile.functions.items], 0,
-                                  stats_total_ns(stats), stats_self_ns(stats)};
-        bool is_chosen = false;
-
-        if (line.place->frame != FRAME_LINE || !line.total_ns)
-            continue;
-        array_for_each(owner, &owners) {
-            if (!is_line_of(line.place, *owner))
-                continue;
-            is_chosen = true;
-            if (same_text((*owner)->file, line.place->file) && (*owner)->line <= line.place->line)
-                line.function_line = MAX(line.function_line, (*owner)->line);
-        }
-        if (is_chosen)
-            array_add(&lines, line);
+    array_for_each(function, &catalog->functions)
+        if (chosen[(*function)->index] && (*function)->frame != FRAME_LINE)
+            add_listings_of(listings, *function, &numbers);
+    array_for_each(number, &numbers) {
+        if (!is_found[*number])
+            numbers.items[count++] = *number;
+        is_found[*number] = true;
     }
-    array_free(&owners);
-    return lines;
+    numbers.count = count;
+    return numbers;
 }
 
 static int annotate(const struct annotate_command *command, const struct summed_traces *sum,
@@ -70,15 +51,18 @@ static int annotate(const struct annotate_command *command, const struct summed_
 {
     size_t count = sum->catalog.functions.count;
     AUTO_FREE bool *chosen = allocate(count, sizeof *chosen);
-    timed_lines_t lines;
+    struct listings listings;
+    listing_numbers_t numbers;
     struct output output;
     struct result result;
     struct error error;
 
     if (!find_functions(sum->catalog.functions.items, count, command->function, chosen, &error))
         return say_error(&error);
-    lines = find_lines(sum, chosen);
-    if (!lines.count) {
+    listings = find_listings(&sum->catalog, &sum->profile, &sum->last);
+    numbers = choose_listings(&listings, &sum->catalog, chosen);
+    if (!numbers.count) {
+        listings_deinit(&listings);
         say("no sample has a line of %s: it ran too briefly, is filtered out, or was built "
             "without -g",
             command->function);
@@ -86,9 +70,10 @@ static int annotate(const struct annotate_command *command, const struct summed_
     }
     output_open(&output, &command->view.output);
     result = result_start(&output, command->format, health_summary(health));
-    print_source(&result, &lines, sum->last.runs.items[0].start.date_ns, &health->warnings);
+    print_source(&result, &listings, &numbers, &health->warnings);
     result_finish(&result);
-    array_free(&lines);
+    array_free(&numbers);
+    listings_deinit(&listings);
     return output_close(&output);
 }
 

@@ -5,11 +5,12 @@
 #include "cmd/input.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/export_file.h"
+#include "cmd/view/report/line_times.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"
 
-enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT };
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT, KEY_SOURCE };
 
 static const struct export_format {
     const char *name;
@@ -45,6 +46,7 @@ struct export_command {
     const char *typed;
     double least_percent;
     bool has_least_percent;
+    bool wants_source;
 };
 
 static const struct export_format *format_of_file(const char *path)
@@ -105,6 +107,8 @@ static void check_usage(const struct parser *parser, void *input)
                     list_formats());
     if (command->has_least_percent && command->format->write != export_dot)
         usage_error(parser, "--fold and --all are for --format=dot");
+    if (command->wants_source && command->format->write != export_html)
+        usage_error(parser, "--source is for --format=html");
     if (((timing->compensate && command->traces.timing.is_chosen) || timing->omit_off_cpu) &&
         command->format->has_only_real_times)
         usage_error(parser, "--format=%s places calls at their real times, so it cannot %s",
@@ -120,6 +124,8 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 
     if (key == KEY_FORMAT) {
         command->format = &formats[option_choice(parser, "--format", value, name_formats().items)];
+    } else if (key == KEY_SOURCE) {
+        command->wants_source = true;
     } else if (key == 'o') {
         command->output = value;
     } else {
@@ -137,7 +143,7 @@ static bool is_standard_output(FILE *file)
 }
 
 static int export_trace(const struct export_command *command, const struct trace *trace,
-                        struct export_file *out)
+                        struct line_times *lines, struct export_file *out)
 {
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
@@ -149,6 +155,8 @@ static int export_trace(const struct export_command *command, const struct trace
                              .least_percent = command->least_percent,
                              .names = command->view.names,
                              .has_inlined_frames = command->traces.finest_frame != FRAME_CALL,
+                             .lines = lines,
+                             .wants_source = command->wants_source,
                              .warnings = &health.warnings,
                              .file = out->file};
     struct error error;
@@ -177,13 +185,22 @@ static int export_trace(const struct export_command *command, const struct trace
 
 static int write_file(void *input, const struct trace *trace)
 {
-    const struct export_command *command = input;
+    struct export_command *command = input;
+    bool has_lines =
+        command->wants_source || (command->format->write == export_html && trace->lines_descriptor);
+    struct line_times lines = {0};
     struct export_file out;
     struct error error;
+    int status;
 
-    if (!export_file_open(&out, command->output, &error))
-        return say_error(&error);
-    return export_trace(command, trace, &out);
+    if ((has_lines &&
+         !line_times_read(&lines, trace, &command->traces.filters, command->view.names, &error)) ||
+        !export_file_open(&out, command->output, &error))
+        status = say_error(&error);
+    else
+        status = export_trace(command, trace, has_lines ? &lines : NULL, &out);
+    line_times_deinit(&lines);
+    return status;
 }
 
 static int run(struct parser *parser)
@@ -206,6 +223,8 @@ static const struct option_row rows[] = {
     {"output", 'o', "FILE", TAKES_FILE, .help = "The file to write (default: standard output)"},
     {"format", KEY_FORMAT, "FORMAT", .list = list_formats, .describe = describe_format,
      .help = "What to write", .details = "Without it, the extension of FILE decides:"},
+    {"source", KEY_SOURCE, .help = "In the page of a profile, include the text of the source",
+     .details = "It is read now, from the files that the trace names."},
     {"fold", KEY_FOLD, "PERCENT",
      .help = "In dot, leave out the functions with less of the time than this (default 1%)"},
     {"all", KEY_ALL, .help = "In dot, leave out nothing"},

@@ -2,6 +2,7 @@
 #include "cmd/diff.h"
 #include "cmd/input.h"
 #include "cmd/view/report/histogram_table.h"
+#include "cmd/view/report/line_times.h"
 #include "cmd/view/report/report_table.h"
 #include "cmd/view/text/notes.h"
 #include "utils/catalog/lookup.h"
@@ -146,30 +147,6 @@ static int show(const struct report_command *command, const struct summed_traces
     return status;
 }
 
-/* A function keeps a row only for the self time that is on none of its lines. */
-static void keep_lines(struct summed_traces *sum)
-{
-    bool has_own_lines = false;
-
-    array_for_each(stats, &sum->profile.functions) {
-        struct function *function =
-            sum->catalog.functions.items[stats - sum->profile.functions.items];
-
-        has_own_lines |= function->frame == FRAME_LINE && function->in_program;
-        if (function->frame == FRAME_LINE)
-            continue;
-        function->line = 0;
-        if (is_kernel_side(function->kind))
-            continue;
-        function->lacks_calls = function->lacks_durations = true;
-        histogram_deinit(&stats->totals);
-        *stats = (struct function_stats){.total_correction_ns = stats_self_ns(stats),
-                                         .self_correction_ns = stats_self_ns(stats)};
-    }
-    if (!has_own_lines)
-        warn("no sample has a line of the program itself; if it lacks them, build it with -g");
-}
-
 static int report(struct report_command *command)
 {
     struct table_options *options = &command->options;
@@ -181,8 +158,8 @@ static int report(struct report_command *command)
     sum.profile.wants_percentiles = command->histogram_of || detail == DETAIL_PERCENTILES;
     sum.profile.wants_only_sums = detail == DETAIL_SUMS;
     if (input_sum(&sum, &options->traces, &health)) {
-        if (options->traces.finest_frame == FRAME_LINE)
-            keep_lines(&sum);
+        if (options->traces.finest_frame == FRAME_LINE && !keep_lines(&sum.catalog, &sum.profile))
+            warn("no sample has a line of the program itself; if it lacks them, build it with -g");
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
         status = show(command, &sum, &health);

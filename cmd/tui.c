@@ -10,7 +10,7 @@ struct tui_command {
     struct table_request request;
 };
 
-static int show(const struct tui_command *command, struct trace *traces, size_t count)
+static int show(struct tui_command *command, struct trace *traces, size_t count)
 {
     struct health health = {0};
     struct subject subject;
@@ -18,7 +18,7 @@ static int show(const struct tui_command *command, struct trace *traces, size_t 
     bool shown;
 
     subject_init(&subject, count == SIDES ? &traces[OLD] : NULL, &traces[count - 1],
-                 command->view.names, span_under(&command->traces.filters));
+                 command->view.names, &command->traces.filters);
     for (size_t i = 0; i < count; i++)
         health_add(&health, &traces[i]);
     subject.warnings = &health.warnings;

@@ -5,29 +5,8 @@ import pytest
 
 import harness
 import traces
+from lined_profile import VECTOR, write
 from traces import document, functions, has, refusal
-
-VECTOR = "/usr/include/c++/12/bits/stl_vector.h"
-TEXT = b"// top\nvoid handle()\n{\n\tstep(); // \x1b[2J \xff\r\n    parse();\n}\n"
-
-
-def write(folder, kind=traces.PG):
-    """Of handle's 1,000 ns, line 4 has 100, step 200 and its std code 300, and parse 400."""
-    source, trace = str(folder / "app.c"), traces.Trace(date=10**18)
-    trace.fact("profile", "counts", "", 100)
-    trace.function("handle", file=source, line=2)
-    for name in "parse", "step":
-        trace.function(name, kind=kind)
-        trace.mute(name)
-    trace.thread().call("handle", 0, 1000).count("parse", 5).count("step", 7)
-    step = (source, 21, "step", source, 20)
-    trace.sample_at(100, ("handle", (source, 4)))
-    trace.sample_at(300, ("handle", (source, 4), step))
-    trace.sample_at(600, ("handle", (source, 4), step, (VECTOR, 990, "size", VECTOR, 988)))
-    trace.sample_at(900, ("handle", (source, 5)), ("parse", (source, 31)))
-    trace.write(folder)
-    (folder / "app.c").write_bytes(TEXT)
-    os.utime(folder / "app.c", (1, 1))
 
 
 def times(folder, *options):
@@ -106,3 +85,16 @@ def test_what_cannot_be_shown_is_refused(tmp_path):
     assert "no sample has a line" in refusal(tmp_path, "annotate", "-H", "parse", "parse")
     assert "--task" in refusal(tmp_path, "report", "--lines", "--task")
     assert "--inline" in refusal(tmp_path, "export", "--inline", "--format=csv", "-o", "-")
+
+
+def test_namesakes_in_two_files_each_have_their_own_lines(tmp_path):
+    trace = traces.Trace()
+    trace.fact("profile", "counts", "", 100)
+    trace.function("main")
+    trace.thread().call("main", 0, 300)
+    for time, file in (100, "/src/a.c"), (200, "/src/b.c"):
+        trace.sample_at(time, ("main", ("/src/main.c", 2), (file, 11, "init", file, 10)))
+    trace.write(tmp_path)
+    assert annotated(tmp_path, "init") == [(11, 100, 100), (11, 200, 200)]
+    [label] = [label for label in times(tmp_path, "--inline") if "b.c" in label]
+    assert annotated(tmp_path, label) == [(11, 200, 200)]

@@ -1,6 +1,7 @@
 #include "utils/sampling/estimation.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "utils/base/scratch.h"
@@ -209,12 +210,17 @@ static bool open_copy(struct trace *copy, const struct trace *trace, enum frame_
                 trace->path);
 }
 
-static bool check_sites(const struct trace *trace, struct error *error)
+static bool has_sites(const struct trace *trace)
 {
     array_for_each(run, &trace->runs)
         array_for_each(site, &run->sites)
             if (site->line || *site->symbol)
                 return true;
+    return false;
+}
+
+static bool fail_without_sites(const struct trace *trace, struct error *error)
+{
     if (!has_samples(trace))
         return fail(
             error,
@@ -232,12 +238,14 @@ bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct err
     struct trace copy;
     bool is_open;
 
-    if (finest != FRAME_CALL && !check_sites(trace, error))
-        return false;
+    if (finest != FRAME_CALL && !has_sites(trace))
+        return fail_without_sites(trace, error);
     if (!has_samples(trace))
         return true;
     is_open = open_copy(&copy, trace, finest, &estimates, error);
     if (is_open) {
+        if (has_sites(trace))
+            copy.lines_descriptor = fcntl(trace->descriptor, F_DUPFD_CLOEXEC, 1);
         move_findings(&copy, trace, &estimates);
         trace_close(trace);
         *trace = copy;
@@ -248,4 +256,21 @@ bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct err
     }
     array_free(&estimates);
     return is_open;
+}
+
+bool trace_open_lines(struct trace *lines, const struct trace *profile, struct error *error)
+{
+    int descriptor;
+
+    if (!profile->lines_descriptor)
+        return fail_without_sites(profile, error);
+    descriptor = fcntl(profile->lines_descriptor, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return fail(error, "cannot open %s again for its lines: %m", profile->path);
+    if (!trace_open_descriptor(lines, descriptor, profile->path, &profile->timing, error))
+        return false;
+    if (trace_add_estimates(lines, FRAME_LINE, error))
+        return true;
+    trace_close(lines);
+    return false;
 }

@@ -11,5 +11,7 @@
 /* Call it before a filter is added. Without samples of --profile, or on failure, it changes
  * nothing. `finest` asks for inlined functions as frames, or for those and lines. */
 bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct error *error);
+/* Opens such a profile again, unfiltered and with its lines, even if its file has been replaced. */
+bool trace_open_lines(struct trace *lines, const struct trace *profile, struct error *error);
 
 #endif

@@ -9,6 +9,8 @@
 #include "utils/catalog/catalog.h"
 #include "utils/trace/read/reader.h"
 
+struct line_times;
+
 struct export_job {
     const struct trace *trace;
     const struct catalog *catalog; /* named */
@@ -16,7 +18,9 @@ struct export_job {
     const char *command; /* as it was typed, so that a page can say how it was filtered */
     double least_percent;
     enum name_style names;
-    bool has_inlined_frames; /* by --inline */
+    bool has_inlined_frames;  /* by --inline */
+    struct line_times *lines; /* for the page of a profile that has them; else null */
+    bool wants_source;
     FILE *file;
     texts_t remarks;         /* for the user, about what the format could not hold */
     const texts_t *warnings; /* about the trace, as far as is known before its calls are read */

@@ -4,7 +4,8 @@
 /* clang-format off */
 #define SCRIPTS(EACH)                                                                              \
     EACH(data) EACH(text) EACH(elements) EACH(surface) EACH(flame) EACH(lanes)                     \
-    EACH(timeline_painter) EACH(timeline) EACH(table) EACH(shell) EACH(report) EACH(diff) EACH(main)
+    EACH(timeline_painter) EACH(timeline) EACH(table) EACH(shell) EACH(lines) EACH(report) \
+    EACH(diff) EACH(main)
 /* clang-format on */
 
 #define EMBED(name, extension)                                                                     \

@@ -1,5 +1,6 @@
 /* The page of one trace. */
 #include "cmd/view/export/tree_parts.h"
+#include "cmd/view/html/lines_data.h"
 #include "cmd/view/html/timeline_data.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
@@ -42,7 +43,7 @@ static void add_figures(struct html_page *page, const struct report *report)
     page_add_pair(figures,
                   report->job->trace->timing.compensate ? "Tracer, subtracted" : "Tracer's own",
                   tracer_cost_is_large(profile) ? tracer : "");
-    page_add_pair(figures, "Calls", count_text(profile->calls).text);
+    page_add_pair(figures, "Calls", profile->lacks_calls ? "" : count_text(profile->calls).text);
     page_add_pair(figures, "Functions", count_text(report->ranked.count).text);
     page_add_pair(figures, "Threads", count_text(threads).text);
 }
@@ -143,8 +144,9 @@ static void add_functions(struct html_page *page, const struct report *report,
     metric_set_destroy(columns);
     json_set_count(page->document, "on_cpu_ns", profile_on_cpu_ns(&report->profile));
     page_set_text(page->document, "table_note",
-                  left_out ? "%s Left out: the %s with the least total time." : "%s",
-                  "Every call counts here. Percentages are of the time on the CPU. Total has a "
+                  left_out ? "%s%s Left out: the %s with the least total time." : "%s%s",
+                  report->profile.has_estimates ? "" : "Every call counts here. ",
+                  "Percentages are of the time on the CPU. Total has a "
                   "recursive function's nested calls once; "
                   "the median and p99 are right to 1.6%.",
                   count_text(left_out).text);
@@ -207,6 +209,8 @@ static void fill(struct html_page *page, void *context)
     page_add_timeline(page, &lanes, &report->single_calls, &report->profile, &report->survey,
                       places);
     add_functions(page, report, &lanes, count);
+    if (job->lines)
+        page_add_lines(page, job, report->ranked.items);
     add_edges(page, report, places, count);
     json_set_count(page_add_tree(page, "top_down", &report->callees.tree, NULL, off_cpu_ns, places),
                    "doubt", report->callees.doubt_ns);

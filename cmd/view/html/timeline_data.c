@@ -104,7 +104,8 @@ static uint64_t add_lanes(json_t *object, const struct lane_layout *layout,
         json_set_count(lane, "tid", stats->tid);
         json_set_count(lane, "run", stats->run);
         json_set_count(lane, "origin", layout->origins_ns[stats->run]);
-        json_set_count(lane, "calls", stats->calls);
+        if (!profile->lacks_calls)
+            json_set_count(lane, "calls", stats->calls);
         sum_ns = MIN(sum_ns + stats->last_ns - stats->first_ns, MAX_TIME_NS);
     }
     return sum_ns;
@@ -161,6 +162,10 @@ static void add_spans(struct html_page *page, json_t *object, const struct lane_
                     spans[i].merged ? 0 : functions[spans[i].function].kind);
     page_add_column(page, table, "origin", count, spans[i].origin);
     page_add_column(page, table, "end", count, spans[i].end);
+    page_add_column(page, table, "is_sampled", count,
+                    !spans[i].merged &&
+                        is_sampled_call(&layout->trace->traits.items[spans[i].function],
+                                        spans[i].origin, spans[i].end));
     page_add_column(page, table, "has_values", count, spans[i].values != NULL);
 }
 
@@ -196,17 +201,22 @@ static void add_words(json_t *object)
 }
 
 static void add_note(json_t *object, const struct lane_layout *layout,
-                     const struct timeline *timeline, bool is_deeper)
+                     const struct timeline *timeline, bool is_deeper, bool has_samples)
 {
     AUTO_FREE char *text = NULL;
     struct printout printout;
     FILE *note = printout_start(&printout);
 
+    if (has_samples)
+        fputs("Counted calls are not drawn. A pale box is where samples found the thread, and may "
+              "stand for many calls. ",
+              note);
     if (timeline->merged_calls)
         fprintf(note,
-                "%s calls are merged into grey boxes:", count_text(timeline->merged_calls).text);
+                "%s calls%s are merged into grey boxes:", count_text(timeline->merged_calls).text,
+                has_samples ? " and sampled frames" : "");
     else if (!layout->left_out)
-        fputs("Every call is drawn.", note);
+        fprintf(note, "Every %scall is drawn.", has_samples ? "timed " : "");
     if (timeline->merged_calls && timeline->least_ns)
         fprintf(note, " those under %s, except around each function's slowest calls%s",
                 duration_text(timeline->least_ns).text, is_deeper ? ", and" : ".");
@@ -251,6 +261,6 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     add_instants(object, layout, &timeline);
     add_words(object);
     page_set_text(object, "replay", "%s", replay);
-    add_note(object, layout, &timeline, survey->is_deeper);
+    add_note(object, layout, &timeline, survey->is_deeper, profile->has_estimates);
     timeline_deinit(&timeline);
 }

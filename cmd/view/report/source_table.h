@@ -1,21 +1,13 @@
-/* A function's source, with the time of each line. */
+/* The table of `annotate`. */
 #ifndef FTR_CMD_VIEW_REPORT_SOURCE_TABLE_H
 #define FTR_CMD_VIEW_REPORT_SOURCE_TABLE_H
 
+#include "cmd/view/report/listing.h"
 #include "cmd/view/table/table.h"
 #include "utils/base/text.h"
-#include "utils/catalog/catalog.h"
 
-struct timed_line {
-    const struct function *place; /* a FRAME_LINE */
-    uint64_t function_line;       /* where its function starts in that file, or 0 */
-    uint64_t total_ns;
-    uint64_t self_ns;
-};
-typedef ARRAY(struct timed_line) timed_lines_t;
-
-/* Sorts the lines. Warns of a file that cannot be read, or is newer than `date_ns`. */
-void print_source(const struct result *result, timed_lines_t *lines, uint64_t date_ns,
-                  texts_t *warnings);
+/* Warns of a file that cannot be read, or has changed. */
+void print_source(const struct result *result, struct listings *listings,
+                  const listing_numbers_t *chosen, texts_t *warnings);
 
 #endif

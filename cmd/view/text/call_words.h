@@ -14,6 +14,15 @@ struct call_word {
 extern const struct call_word origin_words[CALL_CONTEXT + 1];
 extern const struct call_word end_words[CALL_CONTINUES + 1];
 
+/* Whether it only stands for samples, which utils/sampling/placing.h writes as such calls. */
+static inline bool is_sampled_call(const struct function_traits *traits, enum call_origin origin,
+                                   enum call_end end)
+{
+    return traits->lacks_durations && traits->sample_ns &&
+           (origin == CALL_INHERITED || origin == CALL_CONTEXT) &&
+           (end == CALL_UNWOUND || end == CALL_CONTINUES);
+}
+
 #define MUTED_MARK " (muted)"
 #define MUTED_NOTE "Muted: its numbers stop where it was muted; its later time is in its callers"
 /* "file:line", as far as it is known. The caller frees it. */

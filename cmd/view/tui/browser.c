@@ -107,6 +107,8 @@ static struct reaction act_on_function(struct browser *browser, int key)
     case 'x':
     case 'X':
         return open_explanation(subject, side, function, 0);
+    case 'a':
+        return open_source(subject, subject_function(subject, function));
     case 'i':
         return (struct reaction){.opens = details_page(subject, function)};
     default:
@@ -133,7 +135,7 @@ static bool is_one_of(int key, const char *keys)
 
 static struct reaction act(struct browser *browser, int key)
 {
-    if (is_one_of(key, "cdsSxXie"))
+    if (is_one_of(key, "cdsSxXaie"))
         return act_on_function(browser, key);
     switch (key) {
     case 't':
@@ -142,6 +144,8 @@ static struct reaction act(struct browser *browser, int key)
         return (struct reaction){.is_handled = true};
     case 'T':
         return open_threads(browser->subject);
+    case 'L':
+        return open_lines(browser->subject);
     case 'v':
         return (struct reaction){.opens = overview_page(browser->subject)};
     case '?':
@@ -169,7 +173,7 @@ static char *take_key(struct browser *browser, int key)
     struct reaction reaction = {0};
 
     /* These may go through the whole trace again. */
-    if (is_one_of(key, "cdsSxXvr") || (key == PRESS_ENTER && !page->is_outline))
+    if (is_one_of(key, "cdsSxXaLvr") || (key == PRESS_ENTER && !page->is_outline))
         draw_page(page, "Working...", false);
     if (page->kind->react)
         reaction = page->kind->react(page, key);
@@ -192,6 +196,9 @@ static char *first_message(const struct subject *subject)
         return format_text(
             "About %.0f%% of the CPU time %s. ? for help", profile_tracer_percent(profile),
             profile->compensated_ns ? "is the tracer's, and is subtracted" : "is the tracer's");
+    if (subject->sides[NEW].trace->lines_descriptor && !subject_is_diff(subject))
+        return copy_text(
+            "~ marks estimates. L lists the lines, and a shows a function's source. ? for help");
     return NULL;
 }
 

@@ -140,6 +140,15 @@ static void follow_depth(struct page *page, const struct layout *layout)
         page->hidden_depth = depth - MIN(levels / 2, depth);
 }
 
+static bool is_estimate(const struct page *page, const struct page_line *line)
+{
+    uint32_t function = page->is_of_single_calls ? NO_FUNCTION : page_function(page, line);
+
+    if (page->kind->is_estimate)
+        return page->kind->is_estimate(page, line->item);
+    return function != NO_FUNCTION && subject_is_estimated(page->subject, function);
+}
+
 static void draw_name(const struct page *page, const struct layout *layout, size_t index,
                       bool selected)
 {
@@ -167,6 +176,8 @@ static void draw_name(const struct page *page, const struct layout *layout, size
 
     if (function != NO_FUNCTION && subject_is_mostly_tracer(page->subject, function))
         screen_put(row, 0, "*", (struct look){STYLE_DIM, selected, false});
+    else if (is_estimate(page, line))
+        screen_put(row, 0, "~", (struct look){STYLE_DIM, selected, false});
     screen_put(row, layout->name_column, before, (struct look){STYLE_DIM, selected, false});
     screen_put(row, column, fitted, (struct look){.reversed = selected});
 }

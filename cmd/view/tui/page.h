@@ -37,7 +37,8 @@ struct page_kind {
     void (*add_cells)(const struct page *page, uint32_t item, struct table *table);
     /* The caller frees it. */
     char *(*name)(const struct page *page, uint32_t item);
-    /* These four may be null. */
+    /* The rest may be null. */
+    bool (*is_estimate)(const struct page *page, uint32_t item); /* if not as its function is */
     uint32_t (*function)(const struct page *page, uint32_t item);
     struct reaction (*react)(struct page *page, int key);
     void (*fit)(struct page *page, size_t width);

@@ -17,6 +17,9 @@ struct page *table_page(struct subject *subject, const struct metric_set *set,
                         const struct table_request *request, struct error *error);
 
 /* These open a page, or say why there is none. */
+struct reaction open_lines(struct subject *subject);
+/* At the function's hottest line, or at this one if it is a line. */
+struct reaction open_source(struct subject *subject, const struct function *function);
 struct reaction open_slowest_calls(struct subject *subject, enum side side, uint32_t function);
 /* Of the function's call of this rank, from 0. */
 struct reaction open_explanation(struct subject *subject, enum side side, uint32_t function,

@@ -34,6 +34,16 @@ static void add_headings(struct page *page, struct table *table)
     table_add_column(table, "Starts at", NULL, VALUE_TIME, 0);
 }
 
+static bool is_sampled(const struct page *page, uint32_t item)
+{
+    const struct listed_item *listed = &replay_of(page)->listing.items.items[item];
+    const struct trace *trace = page->subject->sides[replay_of(page)->side].trace;
+
+    return listed->kind == LISTED_CALL &&
+           is_sampled_call(&trace->traits.items[listed->place.function], listed->origin,
+                           listed->end);
+}
+
 static void add_cells(const struct page *page, uint32_t item, struct table *table)
 {
     const struct listed_item *items = replay_of(page)->listing.items.items, *listed = &items[item];
@@ -74,6 +84,8 @@ static char *name_of(const struct page *page, uint32_t item)
 
     switch (listed->kind) {
     case LISTED_CALL:
+        if (is_sampled(page, item))
+            return format_text("%s (sampled)", label_of(page, listed->place.function));
         return call_text(page, listed);
     case LISTED_MARK:
         return format_text("/* %s */", listed->arguments ? listed->arguments : "");
@@ -114,8 +126,8 @@ static struct reaction react(struct page *page, int key)
     }
     if (key != 'r')
         return (struct reaction){0};
-    if (listed->kind != LISTED_CALL)
-        return (struct reaction){.message = copy_text("Select a call to replay")};
+    if (listed->kind != LISTED_CALL || is_sampled(page, page_selected(page)->item))
+        return (struct reaction){.message = copy_text("Select a timed call to replay")};
     return open_replay(page->subject, replay->side, &listed->place);
 }
 
@@ -131,6 +143,7 @@ struct reaction open_replay(struct subject *subject, enum side side, const struc
         add_headings,
         add_cells,
         name_of,
+        .is_estimate = is_sampled,
         .function = function_of,
         .react = react,
         .deinit = deinit,

@@ -44,6 +44,10 @@ static const char *side_words(const struct subject *subject, enum side side)
 
 static struct reaction no_calls(const struct subject *subject, enum side side, uint32_t function)
 {
+    if (subject_lacks_durations(subject, function))
+        return (struct reaction){
+            .message = format_text("No call of %s was timed: its time is from samples",
+                                   subject_function(subject, function)->label)};
     return (struct reaction){
         .message = format_text("No call of %s starts%s", subject_function(subject, function)->label,
                                subject_is_diff(subject) ? side_words(subject, side)
@@ -167,6 +171,7 @@ struct reaction open_slowest_calls(struct subject *subject, enum side side, uint
                     side_words(subject, side), subject_clock_note(subject, side)));
     const struct function_stats *stats = &slowest->calls.stats;
     struct page *page = &slowest->page;
+    bool is_partial = subject_lacks_durations(subject, function);
 
     slowest->side = side;
     slowest->function = function;
@@ -178,9 +183,12 @@ struct reaction open_slowest_calls(struct subject *subject, enum side side, uint
     page->name_heading = "Callers, innermost first";
     page->key_column = 1;
     page->is_of_single_calls = page->cuts_name_ends = true;
-    page->note = format_text("%s %scall%s; the median takes %s.", count_text(stats->calls).text,
-                             slowest->calls.is_recursive ? "outermost " : "", plural(stats->calls),
-                             brief_duration_text(stats_percentile_ns(stats, 50)).text);
+    page->note = format_text(
+        "%s %s%scall%s; the median takes %s.%s", count_text(stats->calls).text,
+        is_partial ? "timed " : "", slowest->calls.is_recursive ? "outermost " : "",
+        plural(stats->calls), brief_duration_text(stats_percentile_ns(stats, 50)).text,
+        is_partial ? " Its other calls were not timed; to time them, record with -T FUNC@trace."
+                   : "");
     for (size_t rank = 0; rank < slowest->calls.slowest.count; rank++) {
         page_add_line(page, rank, 0, 0);
         slowest->shows_preemption |= slowest->calls.slowest.items[rank].preempted_ns > 0;

@@ -36,11 +36,12 @@ static void add_side(struct subject *subject, enum side which, const struct trac
 }
 
 void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
-                  enum name_style names, enum program_span span)
+                  enum name_style names, struct filters *filters)
 {
+    enum program_span span = span_under(filters);
     const struct catalog *catalog = &subject->sets[NEW].catalog;
 
-    *subject = (struct subject){.first_side = old ? OLD : NEW};
+    *subject = (struct subject){.first_side = old ? OLD : NEW, .filters = filters, .names = names};
     if (old) {
         run_set_init(&subject->sets[OLD], old, DETAIL_PERCENTILES, span);
         run_set_init(&subject->sets[NEW], new, DETAIL_PERCENTILES, span);
@@ -56,6 +57,9 @@ void subject_init(struct subject *subject, const struct trace *old, const struct
 
 void subject_deinit(struct subject *subject)
 {
+    if (subject->lines)
+        line_times_deinit(subject->lines);
+    free(subject->lines);
     judgement_deinit(&subject->judgement);
     for (int which = subject->first_side; which < SIDES; which++) {
         struct subject_side *side = &subject->sides[which];
@@ -81,6 +85,33 @@ struct profile_row subject_row(const struct subject *subject, uint32_t pair, enu
 
     row.per_run = subject_is_diff(subject);
     return row;
+}
+
+struct line_times *subject_lines(struct subject *subject, struct error *error)
+{
+    struct line_times lines;
+
+    if (subject_is_diff(subject))
+        error_set(error, "A diff has no lines; open one of the traces");
+    else if (!subject->lines && line_times_read(&lines, subject->sides[NEW].trace, subject->filters,
+                                                subject->names, error))
+        subject->lines = memcpy(allocate(1, sizeof lines), &lines, sizeof lines);
+    return subject->lines;
+}
+
+bool subject_is_estimated(const struct subject *subject, uint32_t pair)
+{
+    struct function *const *sides = subject->judgement.pairs.items[pair].sides;
+
+    return (sides[OLD] && sides[OLD]->sample_ns) || (sides[NEW] && sides[NEW]->sample_ns);
+}
+
+bool subject_lacks_durations(const struct subject *subject, uint32_t pair)
+{
+    struct function *const *sides = subject->judgement.pairs.items[pair].sides;
+
+    return (sides[OLD] && sides[OLD]->lacks_durations) ||
+           (sides[NEW] && sides[NEW]->lacks_durations);
 }
 
 bool subject_is_muted(const struct subject *subject, uint32_t pair)

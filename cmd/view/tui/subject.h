@@ -6,6 +6,7 @@
 #define FTR_CMD_VIEW_TUI_SUBJECT_H
 
 #include "cmd/view/metrics/metrics.h"
+#include "cmd/view/report/line_times.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/analysis/diff/verdict.h"
 #include "utils/analysis/profile/call_tree.h"
@@ -28,11 +29,15 @@ struct subject {
     struct run_set sets[SIDES]; /* a lone trace's has no runs */
     struct judgement judgement; /* a lone trace's has only the pairs */
     const texts_t *warnings;    /* set by the caller */
+    /* The lines are read when they are first wanted. */
+    struct filters *filters;
+    enum name_style names;
+    struct line_times *lines;
 };
 
 /* Reads all the calls. `old` is null for a lone trace. */
 void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
-                  enum name_style names, enum program_span span);
+                  enum name_style names, struct filters *filters);
 void subject_deinit(struct subject *subject);
 
 static inline bool subject_is_diff(const struct subject *subject)
@@ -50,6 +55,11 @@ const char *subject_clock_note(const struct subject *subject, enum side side);
 
 /* Its function is null if the side has no calls of it. */
 struct profile_row subject_row(const struct subject *subject, uint32_t pair, enum side side);
+/* Null if there are none. */
+struct line_times *subject_lines(struct subject *subject, struct error *error);
+bool subject_is_estimated(const struct subject *subject, uint32_t pair);
+/* Some of its calls were only counted or sampled, on either side. */
+bool subject_lacks_durations(const struct subject *subject, uint32_t pair);
 bool subject_is_muted(const struct subject *subject, uint32_t pair);
 bool subject_is_mostly_tracer(const struct subject *subject, uint32_t pair);
 

@@ -1,12 +1,14 @@
-/* The table of functions, of threads or of a diff, and the page that picks its columns. */
+/* The table of functions, threads, lines or a diff, and the page that picks its columns. */
 #include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/diff/diff_table.h"
 #include "cmd/view/report/report_table.h"
 #include "cmd/view/tui/pages.h"
+#include "cmd/view/tui/screen.h"
 
 struct table_page {
     struct page page;
     struct column_choice choice;
+    const struct line_times *lines; /* null unless it is their table */
     bool is_diff;
     struct diff_policy policy;
     bool by_verdict;
@@ -111,7 +113,9 @@ static void sort_rows(struct table_page *table)
         table->changes = diff_rows(&page->subject->judgement, &table->choice.sort_keys,
                                    &table->policy, table->by_verdict, SIZE_MAX);
     else
-        table->rows = report_rows(&table->choice, &set->catalog, &set->sum, SIZE_MAX);
+        table->rows =
+            report_rows(&table->choice, table->lines ? &table->lines->catalog : &set->catalog,
+                        table->lines ? &table->lines->profile : &set->sum, SIZE_MAX);
     count = table->rows.count + table->changes.count;
     page->lines.count = page->widths.count = page->cursor = 0;
     for (size_t i = 0; i < count; i++)
@@ -121,6 +125,7 @@ static void sort_rows(struct table_page *table)
     page->title =
         format_text("%s by %s%s%s",
                     table->choice.set->of_threads ? "Threads"
+                    : table->lines                ? "Lines"
                     : table->is_diff              ? "Changes"
                                                   : "Functions",
                     table->by_verdict ? "verdict and " : "", table->choice.sort_keys.items[0]->key,
@@ -214,6 +219,33 @@ static struct page *selected_tree(const struct table_page *table)
     return relatives_page(page->subject, page_function(page, page_selected(page)), CALLEES);
 }
 
+static const struct function *line_of(const struct page *page, uint32_t item)
+{
+    return table_of(page)->rows.items[item].function;
+}
+
+static char *line_name(const struct page *page, uint32_t item)
+{
+    return copy_text(line_of(page, item)->label);
+}
+
+static bool is_estimated_line(const struct page *page, uint32_t item)
+{
+    return line_of(page, item)->sample_ns;
+}
+
+static struct reaction act_on_line(const struct table_page *table, int key)
+{
+    const struct function *line = line_of(&table->page, page_selected(&table->page)->item);
+    struct error error;
+
+    if (key != 'e')
+        return open_source(table->page.subject, line);
+    if (!edit_function(line, &error))
+        return (struct reaction){.message = copy_text(error.text)};
+    return (struct reaction){.is_handled = true};
+}
+
 static struct reaction react(struct page *page, int key)
 {
     struct table_page *table = (struct table_page *)page;
@@ -222,6 +254,8 @@ static struct reaction react(struct page *page, int key)
 
     if (key == 'o')
         return (struct reaction){.opens = picker_page(table)};
+    if (table->lines && page_selected(page) && (key == PRESS_ENTER || key == 'a' || key == 'e'))
+        return act_on_line(table, key);
     if (key == PRESS_ENTER && page_selected(page))
         return (struct reaction){.opens = selected_tree(table)};
     if (key == PRESS_RIGHT || key == 'l' || key == '>') {
@@ -248,25 +282,15 @@ static void deinit(struct page *page)
     array_free(&table->changes);
 }
 
-struct page *table_page(struct subject *subject, const struct metric_set *set,
-                        const struct table_request *asked, struct error *error)
+/* Null if the request names a column that there is not. */
+static struct page *fill_table(struct table_page *table, const struct metric_set *set,
+                               struct table_request request, struct error *error)
 {
-    static const struct page_kind kind = {
-        "Enter open  < > sort  o columns  t tree  c callers  d callees  s slowest  / search  e "
-        "edit",
-        add_headings,
-        add_cells,
-        name_of,
-        .function = function_of,
-        .react = react,
-        .deinit = deinit,
-    };
-    struct table_page *table = page_create(sizeof *table, &kind, subject, NULL);
-    struct table_request request = *asked;
+    struct subject *subject = table->page.subject;
     char *self = "self";
 
     request.is_diff = table->is_diff = subject_is_diff(subject) && !set->of_threads;
-    request.profile = &subject->sets[NEW].sum;
+    request.profile = table->lines ? &table->lines->profile : &subject->sets[NEW].sum;
     table->by_verdict = shows_verdicts(table) && !request.sort_keys.count;
     /* The call tree has the totals already. */
     if (!request.sort_keys.count)
@@ -282,4 +306,49 @@ struct page *table_page(struct subject *subject, const struct metric_set *set,
     }
     sort_rows(table);
     return &table->page;
+}
+
+struct page *table_page(struct subject *subject, const struct metric_set *set,
+                        const struct table_request *request, struct error *error)
+{
+    static const struct page_kind kind = {
+        "Enter open  < > sort  o columns  t tree  c callers  d callees  s slowest  / search  e "
+        "edit",
+        add_headings,
+        add_cells,
+        name_of,
+        .function = function_of,
+        .react = react,
+        .deinit = deinit,
+    };
+
+    return fill_table(page_create(sizeof(struct table_page), &kind, subject, NULL), set, *request,
+                      error);
+}
+
+struct reaction open_lines(struct subject *subject)
+{
+    static const struct page_kind kind = {
+        "Enter source  Esc back  < > sort  o columns  / search  e edit",
+        add_headings,
+        add_cells,
+        line_name,
+        .is_estimate = is_estimated_line,
+        .react = react,
+        .deinit = deinit,
+    };
+    struct error error;
+    const struct line_times *lines = subject_lines(subject, &error);
+    struct table_page *table;
+    char *fields[] = {"total", "self", "self-percent", "self-error"};
+
+    if (!lines)
+        return (struct reaction){.message = copy_text(error.text)};
+    table = page_create(sizeof *table, &kind, subject, NULL);
+    table->lines = lines;
+    return (struct reaction){
+        .opens = fill_table(
+            table, &function_metrics,
+            (struct table_request){.fields = {fields, COUNT_OF(fields), COUNT_OF(fields)}},
+            &error)};
 }

@@ -63,6 +63,7 @@ struct page *help_page(struct subject *subject)
         "  t            the call tree\n"
         "  f            the table of functions\n"
         "  T            the table of threads\n"
+        "  L            the table of source lines, in a profile\n"
         "  v            an overview: what was recorded, and any warnings\n"
         "  Esc          back to the page before; Backspace too\n"
         "  q            quit\n"
@@ -72,6 +73,7 @@ struct page *help_page(struct subject *subject)
         "  d            its callees\n"
         "  s            its slowest calls; Enter replays one\n"
         "  x            why its slowest call, or the selected one, was slow\n"
+        "  a            its source with the time of each line, in a profile\n"
         "  i            its whole name, and all its numbers\n"
         "  e            open $EDITOR at its source line\n"
         "\n"
@@ -94,7 +96,7 @@ struct page *help_page(struct subject *subject)
         "  < >          sort by another column; Left and Right too\n"
         "  r            reverse the order\n"
         "  o            choose the columns, or any sort key\n"
-        "  Enter        the function's callees, or the thread's call tree\n"
+        "  Enter        the function's callees, the thread's call tree, or the line's source\n"
         "\n"
         "In a diff, a change is new minus old, for one run\n"
         "  b            show both sides in the table\n"
@@ -103,7 +105,9 @@ struct page *help_page(struct subject *subject)
         "\n"
         "Marks\n"
         "  *            self time that is mostly the tracer's, under --no-compensate\n"
-        "  -            no percentage, as those are of the time on the CPU\n"
+        "  ~            self time that is an estimate from samples\n"
+        "  -            not known; or no percentage, as those are of the time on the CPU\n"
+        "  (sampled)    in a replay: no timed call, but where samples found the thread\n"
         "  (as measured)  single calls keep the tracer's cost, which sums have subtracted\n"
         "  (muted)      seen only until it was muted; later time is in its callers\n"
         "  [12]         the depth of a line that cannot be indented as it should\n";
@@ -191,6 +195,11 @@ struct page *details_page(struct subject *subject, uint32_t pair)
     print_fact(&printout.output, "Module", function->module_path);
     print_fact(&printout.output, "Source", source);
     print_fact(&printout.output, "Note", subject_is_muted(subject, pair) ? MUTED_NOTE : "");
+    print_fact(&printout.output, "Note",
+               subject_lacks_durations(subject, pair) && subject_is_estimated(subject, pair)
+                   ? "Its times are estimates from samples"
+               : subject_is_estimated(subject, pair) ? "Its self time is an estimate from samples"
+                                                     : "");
     putc('\n', printout.output.file);
     print_numbers(&printout.output, subject, pair);
     free(full->name);

@@ -17,7 +17,8 @@ struct tree_page {
     struct call_tree shape;
     ARRAY(struct tree_sums) sums[SIDES]; /* these two by node of the shape */
     ARRAY(uint64_t) on_cpu_ns;           /* of a lone trace */
-    uint64_t folded_ns;                  /* the longest path that lacks its branches */
+    bool is_of_callers;
+    uint64_t folded_ns; /* the longest path that lacks its branches */
 };
 
 static const struct tree_page *tree_of(const struct page *page)
@@ -51,11 +52,23 @@ static void add_headings(struct page *page, struct table *table)
     }
 }
 
+/* Among callers, every line has the figures of the function at the top. */
+static uint32_t measured_function(const struct page *page, uint32_t node)
+{
+    uint32_t top = page->lines.items[0].item;
+
+    return tree_of(page)->shape.nodes.items[tree_of(page)->is_of_callers ? top : node].function;
+}
+
 /* A count is of all the function's calls, on whatever path. */
 static bool lacks_calls(const struct page *page, uint32_t node)
 {
-    return subject_function(page->subject, tree_of(page)->shape.nodes.items[node].function)
-        ->lacks_durations;
+    return subject_lacks_durations(page->subject, measured_function(page, node));
+}
+
+static bool is_estimate(const struct page *page, uint32_t node)
+{
+    return subject_is_estimated(page->subject, measured_function(page, node));
 }
 
 static void add_changes(const struct page *page, uint32_t node, struct table *table)
@@ -129,6 +142,7 @@ static const struct page_kind tree_kind = {
     add_headings,
     add_cells,
     name_of,
+    .is_estimate = is_estimate,
     .function = function_of,
     .deinit = deinit,
 };
@@ -253,6 +267,7 @@ struct page *relatives_page(struct subject *subject, uint32_t function, enum rel
     bool is_whole = true;
 
     chosen[function] = true;
+    tree->is_of_callers = callers;
     for (int side = subject->first_side; side < SIDES; side++) {
         const struct subject_side *own = &subject->sides[side];
         struct tree_source source = {own->trace, .indexes = own->pair_in_trace};

@@ -161,6 +161,8 @@ void trace_close(struct trace *trace)
     map_clear(&trace->malformed->offsets, NULL);
     free(trace->malformed);
     close(trace->descriptor);
+    if (trace->lines_descriptor)
+        close(trace->lines_descriptor);
     free(trace->path);
 }
 

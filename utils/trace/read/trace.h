@@ -115,6 +115,7 @@ struct block_filter;
 struct trace {
     char *path;
     int descriptor;
+    int lines_descriptor; /* of the recording, if this is a copy that lacks its lines; else 0 */
     uint64_t size;
     uint64_t calls_size; /* roughly, of what its filter leaves */
     ARRAY(struct run) runs;

@@ -34,7 +34,19 @@
 /**
  * `bounds` has one more item than `counts`.
  * @typedef {Named & {numbers: Numbers, bounds: number[], counts: number[], slowest: SlowCall[],
- *     counters: [string, string][]}} ReportFunction
+ *     counters: [string, string][], listings?: number[]}} ReportFunction
+ */
+
+/** Its line, total, self and text. @typedef {[number, number, number, string]} SourceRow */
+
+/** A function's lines in one file. @typedef {{name: string, file: string, warning?: string, rows: SourceRow[]}} Listing */
+
+/**
+ * @typedef {object} LinesData
+ * @property {(Named & {numbers: Numbers, file: string, line: number, listings: number[]})[]} rows of `report --lines`
+ * @property {Listing[]} listings
+ * @property {number} on_cpu_ns
+ * @property {string} note
  */
 
 /**
@@ -52,13 +64,13 @@
  * @property {number} tid
  * @property {number} run
  * @property {number} origin where its run starts on the timeline
- * @property {number} calls
+ * @property {number} [calls] missing if they were not all counted
  */
 
 /**
  * `lead` is the time from the end of the span before it in its row. `merged` is 0 for one call.
  * @typedef {Record<"lead" | "length" | "uncharged" | "self" | "merged" | "off_cpu" | "kernel" |
- *     "function" | "kind" | "origin" | "end" | "has_values", NumberList>} SpanData
+ *     "function" | "kind" | "origin" | "end" | "is_sampled" | "has_values", NumberList>} SpanData
  */
 
 /**
@@ -101,7 +113,7 @@
  * @typedef {PageData & {
  *     page: "report", functions: ReportFunction[], on_cpu_ns: number, omits_off_cpu: boolean, has_all_edges: boolean,
  *     edges: Record<"caller" | "callee" | "calls" | "total", NumberList>,
- *     top_down: TreeData, bottom_up: TreeData, timeline: TimelineData}} ReportData
+ *     top_down: TreeData, bottom_up: TreeData, timeline: TimelineData, lines?: LinesData}} ReportData
  */
 
 /**

@@ -27,7 +27,12 @@ class DiffPage {
     /** @param {"old" | "new"} side @param {string} key @returns {Column["value"]} */
     const of = (side, key) => index => functions[index][side]?.[key];
     /** @param {string} key @returns {Column["value"]} */
-    const change = key => index => (of("new", key)(index) ?? 0) - (of("old", key)(index) ?? 0);
+    const change = key => index => {
+      const [before, after] = [functions[index].old, functions[index].new].map(side => side ? side[key] : 0);
+      return before === undefined || after === undefined ? undefined : after - before;
+    };
+    /** @type {Column["text"]} */
+    const self = (ns, index) => selfText(functions[index], ns);
     /** @param {number} index */
     const tone = index => ["slower", "faster"].includes(functions[index].verdict) ? functions[index].verdict
       : functions[index].what ? "" : "soft";
@@ -38,8 +43,8 @@ class DiffPage {
 
     return [
       {title: "Verdict", value: index => verdicts.indexOf(functions[index].status), text: rank => verdicts[rank], tone},
-      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: timeText},
-      {title: "New self", value: index => newSelf(functions[index]), text: timeText},
+      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: self},
+      {title: "New self", value: index => newSelf(functions[index]), text: self},
       {title: "Self change", value: index => functions[index].change_ns, text: timeChange, tone, isWide: true},
       {title: "Total change", value: index => functions[index].total_change_ns, text: timeChange, isWide: true, isOptional: true},
       {title: "New calls", value: of("new", "calls"), text: countText, isOptional: true},
@@ -68,11 +73,14 @@ class DiffPage {
       matchedText: () => `${lacksPaths(tree) ? "at least " : ""}${
         percentText(matchedTime(this.shell, tree, widths), widths[0])} of the time`,
       change: node => Math.sign(changes[node]) * Math.sqrt(Math.abs(changes[node]) / largest),
-      facts: node => [
-        ["Total", text(sides("total", node), briefTimeText)],
-        ...node ? /** @type {[string, string][]} */ (
-          [["Self", text(sides("self", node), briefTimeText)], ["Calls", text(sides("calls", node), countText)]]) : [],
-      ],
+      facts: node => {
+        const named = node ? this.shell.named(tree.function[node]) : OTHER_FUNCTIONS;
+        return /** @type {[string, string][]} */ ([
+          ["Total", marked(named.estimated && named.untimed, text(sides("total", node), briefTimeText))],
+          ...node ? [["Self", marked(named.estimated, text(sides("self", node), briefTimeText))]] : [],
+          ...node && !named.untimed ? [["Calls", text(sides("calls", node), countText)]] : [],
+        ]);
+      },
     };
   }
 

@@ -109,8 +109,7 @@ function choice(titles, choose) {
 
 /** @param {Named} named */
 function badges(named) {
-  return [named.kind !== "function" && KIND_TITLES[named.kind], named.muted && "muted",
-    named.estimated && "estimated"]
+  return [named.kind !== "function" && KIND_TITLES[named.kind], named.muted && "muted"]
     .map(text => text && make("span", {className: "badge"}, text));
 }
 

@@ -79,6 +79,7 @@ class Lanes {
 
   /** @param {number} span */
   kind(span) {
+    if (this.spans.is_sampled[span]) return "sampled";
     return this.spans.merged[span] ? "merged" : this.data.kinds[this.spans.kind[span]];
   }
 

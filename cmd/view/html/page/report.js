@@ -11,6 +11,43 @@ function isOffCpu(named) {
   return named.kind === "schedule";
 }
 
+/** @typedef {(Named & {numbers: Numbers})[]} TimedRows */
+
+/** @param {TimedRows} rows @param {number} onCpuNs @returns {Column[]} */
+function timeColumns(rows, onCpuNs) {
+  /** @param {number} index */
+  const selfOnCpu = index => isOffCpu(rows[index]) ? undefined : rows[index].numbers.self_ns;
+  const mostSelf = Math.max(...rows.map((_, index) => selfOnCpu(index) ?? 0));
+  const isWide = rows.some(named => named.estimated);
+
+  return [
+    {title: "Total", value: index => rows[index].numbers.total_ns, text: (ns, index) => totalText(rows[index], ns), isWide},
+    {
+      title: "Self",
+      value: index => rows[index].numbers.self_ns,
+      text: (ns, index) => selfText(rows[index], ns),
+      tone: index => isMostlyTracer(rows[index].numbers) ? "starred" : "",
+      isWide,
+    },
+    {title: "Self %", value: selfOnCpu, text: ns => percentText(ns, onCpuNs), share: ns => ns / mostSelf},
+  ];
+}
+
+/** @param {TimedRows} rows @returns {Column} */
+function errorColumn(rows) {
+  return {title: "Self ±", value: index => rows[index].numbers.self_error_ns, text: briefTimeText, isOptional: true};
+}
+
+/** @param {Named} named @param {number} ns */
+function totalText(named, ns, format = timeText) {
+  return marked(named.estimated && named.untimed, format(ns));
+}
+
+/** @param {Named} named @param {number} ns */
+function selfText(named, ns, format = timeText) {
+  return marked(named.estimated, format(ns));
+}
+
 /** @implements {Details} */
 class ReportPage {
   /** @param {ReportData} data */
@@ -27,10 +64,12 @@ class ReportPage {
     this.hasOffCpu = this.onCpuTimes[0] < data.top_down.total[0];
     this.clockNote = leftOut && `Single calls are on the real clock. The figures for all calls leave out ${leftOut}.`;
     this.timeline = new TimelineView(this.shell, data.timeline, this.clockNote);
+    this.lines = data.lines && new LinesView(this.shell, data.lines, data.functions);
     this.views = [
       new FlameView(this.shell, [this.topDown(data), this.bottomUp(data), ...this.onCpu(data)]),
       new TableView(this.shell, columns, columns[1], data.table_note + (hasStars ? starNote : "")),
       this.timeline,
+      ...this.lines ? [this.lines] : [],
     ];
   }
 
@@ -38,19 +77,19 @@ class ReportPage {
   columns({functions, on_cpu_ns}) {
     /** @param {string} key @returns {Column["value"]} */
     const of = key => index => functions[index].numbers[key];
-    /** @param {number} index */
-    const selfOnCpu = index => isOffCpu(functions[index]) ? undefined : functions[index].numbers.self_ns;
-    const mostSelf = Math.max(...functions.map((_, index) => selfOnCpu(index) ?? 0));
-    /** @param {number} index */
-    const tone = index => isMostlyTracer(functions[index].numbers) ? "starred" : "";
+    const hasEstimates = functions.some(named => named.estimated);
+    /** @type {Column["text"]} */
+    const averageText = (ns, index) => totalText(functions[index], ns, briefTimeText);
 
     return [
-      {title: "Total", value: of("total_ns"), text: timeText},
-      {title: "Self", value: of("self_ns"), text: timeText, tone},
-      {title: "Self %", value: selfOnCpu, text: ns => percentText(ns, on_cpu_ns), share: ns => ns / mostSelf},
+      ...timeColumns(functions, on_cpu_ns),
+      ...hasEstimates ? [errorColumn(functions)] : [],
       {title: "Calls", value: of("calls"), text: countText},
-      {title: "Median", value: of("p50_ns"), text: briefTimeText, isOptional: true},
-      {title: "p99", value: of("p99_ns"), text: briefTimeText, isOptional: true},
+      // Of a counted function, only the average is known.
+      ...hasEstimates ? [{title: "Average", value: of("total_avg_ns"), text: averageText, isOptional: true}] : [
+        {title: "Median", value: of("p50_ns"), text: briefTimeText, isOptional: true},
+        {title: "p99", value: of("p99_ns"), text: briefTimeText, isOptional: true},
+      ],
       {title: "Max", value: of("total_max_ns"), text: timeText},
     ];
   }
@@ -83,19 +122,24 @@ class ReportPage {
       note: `Callers above their callees; width is total time.${shares} Double-click to zoom.${
         mergedPathsText(tree)}${tree_note}`,
       matchedText: () => this.matchedText(),
-      facts: node => /** @type {[string, string][]} */ ([
-        ...this.hasOffCpu ? [["Total", timeText(tree.total[node])]] : [],
-        [this.hasOffCpu ? "On the CPU" : "Total", this.shareText(this.onCpuTimes[node])],
-        ...node ? [["Self", timeText(tree.self[node])]] : [],
-        ...node && !this.data.functions[tree.function[node]].untimed ? [["Calls", countText(tree.calls[node])]] : [],
-      ]),
+      facts: node => {
+        const named = node ? this.shell.named(tree.function[node]) : OTHER_FUNCTIONS;
+        return /** @type {[string, string][]} */ ([
+          ...this.hasOffCpu ? [["Total", totalText(named, tree.total[node])]] : [],
+          [this.hasOffCpu ? "On the CPU" : "Total", totalText(named, this.onCpuTimes[node], ns => this.shareText(ns))],
+          ...node ? [["Self", selfText(named, tree.self[node])]] : [],
+          ...node && !named.untimed ? [["Calls", countText(tree.calls[node])]] : [],
+        ]);
+      },
     };
   }
 
   /** @param {ReportData} data @returns {FlameMode} */
   bottomUp({bottom_up: tree}) {
     /** @param {number} node */
-    const hasShare = node => node ? !isOffCpu(this.shell.named(tree.function[tree.depth.lastIndexOf(1, node)])) : !this.hasOffCpu;
+    const topOf = node => node ? this.shell.named(tree.function[tree.depth.lastIndexOf(1, node)]) : OTHER_FUNCTIONS;
+    /** @param {number} node */
+    const hasShare = node => node ? !isOffCpu(topOf(node)) : !this.hasOffCpu;
 
     return {
       title: "Bottom-up",
@@ -107,7 +151,7 @@ class ReportPage {
       matchedText: () => this.matchedText(),
       facts: node => [
         [tree.depth[node] > 1 ? "Self time of the top function" : "Self",
-          hasShare(node) ? this.shareText(tree.total[node]) : timeText(tree.total[node])],
+          selfText(topOf(node), tree.total[node], hasShare(node) ? ns => this.shareText(ns) : timeText)],
       ],
     };
   }
@@ -131,7 +175,7 @@ class ReportPage {
       linkList(this.hasOffCpu ? "Most self time on the CPU" : "Most self time", hottest.slice(0, 10).map(index => ({
         label: labelOf(functions[index]),
         remark: percentText(functions[index].numbers.self_ns, on_cpu_ns),
-        figure: briefTimeText(functions[index].numbers.self_ns),
+        figure: selfText(functions[index], functions[index].numbers.self_ns, briefTimeText),
         share: functions[index].numbers.self_ns / functions[hottest[0]].numbers.self_ns,
         follow: () => this.shell.select(index, null),
       })), 10),
@@ -146,7 +190,8 @@ class ReportPage {
     return [
       ...functionHeading(named),
       context,
-      card("All its calls", make("dl", {className: "tiles"}, ...tiles([...this.figures(named.numbers), ...named.counters]))),
+      card("All its calls", make("dl", {className: "tiles"}, ...tiles([...this.figures(named), ...named.counters]))),
+      this.lines && linkList("Hottest lines", this.lines.linksOf(named), 5),
       this.histogram(named),
       linkList("Slowest calls", named.slowest.map(call => ({
         label: `at ${momentText(call.start, Math.max(call.start / 1e4, 1))}${call.values ? ` ${call.values}` : ""}`,
@@ -162,15 +207,17 @@ class ReportPage {
     ];
   }
 
-  /** @param {Numbers} numbers @returns {[string, string][]} */
-  figures(numbers) {
+  /** @param {ReportFunction} named @returns {[string, string][]} */
+  figures(named) {
+    const {numbers} = named;
     /** @type {[string, number | undefined, (value: number) => string][]} */
     const figures = [
-      ["Total", numbers.total_ns, timeText],
-      ["Self", numbers.self_ns, timeText],
+      ["Total", numbers.total_ns, ns => totalText(named, ns)],
+      ["Self", numbers.self_ns, ns => selfText(named, ns)],
+      ["Self ±", numbers.self_error_ns, briefTimeText],
       ["Calls", numbers.calls, countText],
       ["Min", numbers.total_min_ns, timeText],
-      ["Average", numbers.total_avg_ns, timeText],
+      ["Average", numbers.total_avg_ns, ns => totalText(named, ns)],
       ["Max", numbers.total_max_ns, timeText],
       ["Median", numbers.p50_ns, briefTimeText],
       ["p90", numbers.p90_ns, briefTimeText],
@@ -205,7 +252,7 @@ class ReportPage {
     return [...edges[own].keys()].filter(edge => edges[own][edge] === index).map(edge => ({
       label: labelOf(functions[edges[other][edge]]),
       remark: functions[edges.callee[edge]].untimed ? "" : `${countText(edges.calls[edge])}×`,
-      figure: briefTimeText(edges.total[edge]),
+      figure: totalText(functions[edges.callee[edge]], edges.total[edge], briefTimeText),
       share: edges.total[edge] / functions[index].numbers.total_ns,
       follow: () => this.shell.select(edges[other][edge], null),
     }));

@@ -31,7 +31,9 @@ class Shell {
     this.selected = null;
     /** The view that the card in the panel is true of. @type {View | null} */
     this.cardOwner = null;
-    /** Null without a search. @type {boolean[] | null} */
+    /** Null without a search. @type {((label: string) => boolean) | null} */
+    this.test = null;
+    /** Likewise. @type {boolean[] | null} */
     this.matched = null;
     this.input = /** @type {HTMLInputElement} */ (byId("search"));
 
@@ -116,13 +118,13 @@ class Shell {
   search() {
     let status;
     try {
-      const test = searchFor(this.input.value);
+      const test = this.test = searchFor(this.input.value);
       this.matched = test && this.functions.map(named => test(named.label));
       status = this.matched && [counted(this.matched.filter(Boolean).length, "function"), this.view?.matchedText?.()]
         .filter(Boolean).join(", ");
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      this.matched = null;
+      this.matched = this.test = null;
       status = "Not a valid regular expression";
     }
     byId("matches").textContent = status;

@@ -6,6 +6,7 @@ const ROW_HEIGHT = 18;
 /** Hue, its spread over the functions, and saturation. @type {Record<string, number[]>} */
 const KIND_COLORS = {
   function: [10, 38, 82],
+  sampled: [24, 22, 46],
   library: [158, 24, 46],
   span: [88, 24, 48],
   kernel: [250, 24, 58],
@@ -47,7 +48,8 @@ class Palette {
     const [hue, spread, saturation] = KIND_COLORS[colorGroup(kind)];
     const hash = named && spread ? this.hash(named) : 0x8080;
     const shade = (hash >> 8 & 255) / 255;
-    const lightness = kind === "merged" ? (this.isDark ? 52 : 83) : (this.isDark ? 57 : 68) + 10 * shade;
+    const paler = kind === "sampled" ? 13 : 0;
+    const lightness = kind === "merged" ? (this.isDark ? 52 : 83) : (this.isDark ? 57 : 68) + 10 * shade + paler;
     return `hsl(${hue + spread * (hash & 255) / 255} ${this.isDark ? saturation * 0.82 : saturation}% ${lightness}%)`;
   }
 

@@ -1,4 +1,4 @@
-// The table of functions. It grows as it is scrolled.
+// A table of functions or lines. It grows as it is scrolled.
 "use strict";
 
 const ROWS_AT_A_TIME = 150;
@@ -14,6 +14,15 @@ const ROWS_AT_A_TIME = 150;
  * @property {boolean} [isOptional] it makes room for the names in a narrow window
  */
 
+/**
+ * What a table shows, and which of it is selected. The shell is that for the functions.
+ * @typedef {object} Rows
+ * @property {Named[]} functions
+ * @property {number | null} selected
+ * @property {(index: number) => boolean} isDimmed
+ * @property {(index: number, context: null) => void} select
+ */
+
 /** @param {Column} column */
 function columnClasses(column) {
   return `${column.isWide ? "wide" : ""} ${column.isOptional ? "optional" : ""}`;
@@ -22,14 +31,14 @@ function columnClasses(column) {
 /** @implements {View} */
 class TableView {
   /**
-   * @param {Shell} shell
+   * @param {Rows} rows
    * @param {Column[]} columns
    * @param {Column | null} sorted null keeps the order that the functions come in
    * @param {string} note
    */
-  constructor(shell, columns, sorted, note) {
+  constructor(rows, columns, sorted, note, noun = "Function") {
     this.title = "Functions";
-    this.shell = shell;
+    this.rows = rows;
     this.columns = columns;
     /** @type {Column | "name" | null} */
     this.sorted = sorted;
@@ -48,8 +57,8 @@ class TableView {
     });
     this.headings = new Map(/** @type {const} */ (["name", ...columns]).map(column => [column,
       make("th", {scope: "col", className: column === "name" ? "" : columnClasses(column)},
-        make("button", {onclick: () => this.sortBy(column)}, column === "name" ? "Function" : column.title))]));
-    this.empty = make("p", {className: "empty"}, "No function matches.");
+        make("button", {onclick: () => this.sortBy(column)}, column === "name" ? noun : column.title))]));
+    this.empty = make("p", {className: "empty"}, `No ${noun.toLowerCase()} matches.`);
     this.scroller = make("div", {className: "scroller"},
       make("table", {className: "functions", role: "grid"},
         make("thead", {}, make("tr", {}, ...this.headings.values())), this.body), this.empty);
@@ -69,9 +78,13 @@ class TableView {
 
   /** @param {number} a @param {number} b */
   compare(a, b) {
-    const {sorted, shell: {functions}} = this;
+    const {sorted, rows: {functions}} = this;
     if (sorted === "name") return functions[a].label < functions[b].label ? -1 : 1;
     return sorted ? (sorted.value(b) ?? -Infinity) - (sorted.value(a) ?? -Infinity) || a - b : a - b;
+  }
+
+  rowsInSearch() {
+    return [...this.rows.functions.keys()].filter(index => !this.rows.isDimmed(index));
   }
 
   refresh() {
@@ -79,8 +92,7 @@ class TableView {
 
     for (const [column, heading] of this.headings)
       heading.ariaSort = column !== this.sorted ? null : (column === "name") === this.isReversed ? "descending" : "ascending";
-    this.order = [...this.shell.functions.keys()].filter(index => !this.shell.isDimmed(index))
-      .sort((a, b) => direction * this.compare(a, b));
+    this.order = this.rowsInSearch().sort((a, b) => direction * this.compare(a, b));
     this.empty.hidden = this.order.length > 0;
     this.body.replaceChildren();
     this.scroller.scrollTop = 0;
@@ -95,7 +107,7 @@ class TableView {
 
   /** @param {number} index */
   row(index) {
-    const named = this.shell.functions[index];
+    const named = this.rows.functions[index];
     const cells = this.columns.map(column => {
       const value = column.value(index);
       const tone = value === undefined ? "soft" : column.share ? "share" : column.tone?.(index) ?? "";
@@ -103,7 +115,7 @@ class TableView {
         value === undefined ? "–" : column.text(value, index));
       return column.share ? withShare(cell, column.share(value ?? 0)) : cell;
     });
-    return make("tr", {tabIndex: -1, onclick: () => this.shell.select(index, null)},
+    return make("tr", {tabIndex: -1, onclick: () => this.rows.select(index, null)},
       make("td", {title: named.label},
         make("div", {className: "labelled"}, nameElement(named.label), ...badges(named))),
       ...cells);
@@ -111,7 +123,7 @@ class TableView {
 
   /** Tab reaches one row; the arrows reach the others. */
   markSelection() {
-    const at = this.order.indexOf(this.shell.selected ?? -1);
+    const at = this.order.indexOf(this.rows.selected ?? -1);
     const reached = at >= 0 && at < this.body.rows.length ? at : 0;
 
     [...this.body.rows].forEach((row, position) => {
@@ -126,7 +138,7 @@ class TableView {
     const to = Math.max(0, Math.min(at + step, this.order.length - 1));
 
     if (to >= this.body.rows.length) this.grow();
-    this.shell.select(this.order[to], null);
+    this.rows.select(this.order[to], null);
     this.body.rows[to].focus();
   }
 

@@ -8,6 +8,7 @@ const COUNT_FORMAT = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
 /** @type {Record<string, string>} */
 const KIND_TITLES = {
   function: "function",
+  sampled: "sampled",
   library: "library",
   span: "span",
   syscall: "system call",
@@ -30,6 +31,11 @@ function unitFor(ns) {
 function timeText(ns) {
   const [size, unit] = unitFor(ns);
   return `${(ns / size).toFixed(size > 1 ? 3 : 0)} ${unit}`;
+}
+
+/** @param {boolean | undefined} isEstimate @param {string} text */
+function marked(isEstimate, text) {
+  return isEstimate ? `~${text}` : text;
 }
 
 /** With three figures. @param {number} ns */

@@ -272,14 +272,19 @@ class TimelineView {
     /** @type {[string, string | 0][]} */
     const facts = [["Thread", this.lanes.title(lane)], ["Start", momentText(start, 1)]];
 
-    if (span !== null) {
+    if (span !== null && spans.is_sampled[span]) {
+      facts.push(["Its share", `~${briefTimeText(end - start - spans.uncharged[span])}`],
+        ["Tracer, not counted", spans.uncharged[span] && timeText(spans.uncharged[span])],
+        ["Note", "from samples, so it may be several calls, or part of one"]);
+    } else if (span !== null) {
       const duration = timeText(end - start - spans.uncharged[span]);
       if (spans.merged[span]) {
         facts.push(["Time in them", duration], ["The longest", labelOf(this.shell.named(spans.function[span]))],
           ["Off the CPU", spans.off_cpu[span] && timeText(spans.off_cpu[span])],
           ["In the kernel", spans.kernel[span] && timeText(spans.kernel[span])]);
       } else {
-        facts.push(["Duration", duration], ["Self", timeText(spans.self[span])],
+        facts.push(["Duration", duration],
+          ["Self", marked(this.shell.named(spans.function[span]).estimated, timeText(spans.self[span]))],
           ["Tracer, not counted", spans.uncharged[span] && timeText(spans.uncharged[span])],
           ["Note", [data.origins[spans.origin[span]], data.ends[spans.end[span]]].filter(Boolean).join(", ")]);
       }
@@ -309,6 +314,7 @@ class TimelineView {
 
   /** @param {Place} place @param {[string, string][]} facts @param {string | null | undefined} values */
   callCard({lane, start, end, span}, facts, values) {
+    if (span !== null && this.lanes.spans.is_sampled[span]) return card("Sampled here", factList(facts));
     return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
       values && make("p", {className: "values"}, values), factList(facts),
       this.clockNote && make("p", {className: "soft"}, this.clockNote),

@@ -73,7 +73,7 @@ class TimelinePainter {
     const {surface, palette} = this;
     const {context} = surface;
     const title = `${lane.isCollapsed ? "▸" : "▾"} ${this.lanes.title(lane)}`;
-    const remarks = [`process ${lane.pid}`, counted(lane.calls, "call")];
+    const remarks = [`process ${lane.pid}`, ...lane.calls === undefined ? [] : [counted(lane.calls, "call")]];
 
     if (this.lanes.hasRuns) remarks.unshift(`run ${lane.run + 1}`);
     surface.rectangle(0, y, this.width, LANE_TITLE_HEIGHT, palette.panel);
