@@ -77,7 +77,7 @@ $(BUILD)/flags:
 	@$(shell mkdir -p $(@D))$(file >$@,$(ALL_FLAGS))
 
 demo: all $(REAL)/duktape-pg
-	$(BUILD)/ftr record -d $(BUILD)/demo.data $(REAL)/duktape-pg 10
+	$(BUILD)/ftr record --profile -d $(BUILD)/demo.data $(REAL)/duktape-pg 200
 	$(BUILD)/ftr report --no-pager -s self -n 15 $(BUILD)/demo.data
 
 clean:

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REQUESTS = 20000, LETTERS = 12, REPLY_SIZE = 600 };
+enum { REQUESTS = 200000, LETTERS = 12, REPLY_SIZE = 600 };
 
 struct entry {
     struct entry *next;
@@ -10,7 +10,7 @@ struct entry {
     long count;
 };
 
-static struct entry **buckets;
+static struct entry entries[REQUESTS], **buckets;
 static size_t bucket_count, entry_count;
 static unsigned long seed = 1;
 
@@ -35,6 +35,15 @@ size_t hash(const char *word)
     for (int i = 0; i < hashed_letters; i++)
         sum = sum * 31 + word[i];
     return sum;
+}
+
+int same_word(const char *a, const char *b)
+{
+    for (int i = 0; i < LETTERS; i++) {
+        if (a[i] != b[i])
+            return 0;
+    }
+    return 1;
 }
 
 void insert(struct entry *entry)
@@ -70,15 +79,12 @@ long count_word(const char *word)
     if (entry_count == bucket_count)
         grow_table();
     for (entry = buckets[hash(word) % bucket_count]; entry; entry = entry->next) {
-        if (strcmp(entry->word, word) == 0)
+        if (same_word(entry->word, word))
             return ++entry->count;
     }
-    entry = calloc(1, sizeof *entry);
-    if (!entry)
-        abort();
+    entry = &entries[entry_count++];
     memcpy(entry->word, word, sizeof entry->word);
     insert(entry);
-    entry_count++;
     return ++entry->count;
 }
 

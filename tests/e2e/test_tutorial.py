@@ -4,14 +4,16 @@ import re
 import shutil
 
 import harness
+import machine
 
 DOC = harness.ROOT / "doc"
 # A command with its continuation lines, then its output.
 STEP = re.compile(r"^    \$ (.*\n(?:    > .*\n)*)((?:\n*    (?!\$ ).*\n)*)", re.M)
 # Table headings, exit statuses and numbers of calls. A busy machine changes the rest.
-STEADY = [r"^[A-Za-z0-9 %#]*(?:Function|FUNCTION|Callers)$", r"^\d+$",
-          r"[\d,]+ calls in \d+ thread", r"slowest of [\d,]+ calls", r"calls [\d,]+ -> [\d,]+",
-          r"failed: the calls .*", r"\b20,000 handle$"]
+STEADY = [r"^[A-Za-z0-9 %#+/-]*(?:Function|FUNCTION|Callers|Source)$", r"^\d+$",
+          r"[\d,]+ calls (?:in \d+ thread|\()", r"slowest of [\d,]+ calls",
+          r"calls [\d,]+ -> [\d,]+", r"failed: the calls .*",
+          r"\d+ signature = .*"]
 
 
 def steps():
@@ -36,6 +38,7 @@ def run(command, folder):
 
 
 def test_tutorial(tmp_path):
+    machine.need_events("user")
     shutil.copy(DOC / "tutorial.c", tmp_path)
     checked = set()
     for command, shown in steps():
