@@ -102,15 +102,32 @@ enum hook_kind arch_kind_to_bypass(uintptr_t hook_return)
     return HOOK_NONE;
 }
 
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass)
+bool arch_can_replace_call(uintptr_t hook_return)
 {
+    (void)hook_return;
+    return true;
+}
+
+bool arch_make_call_pad(struct call_pad *pad, uintptr_t hook_return, uintptr_t bypass, int attempt)
+{
+    (void)pad, (void)hook_return, (void)bypass, (void)attempt;
+    return false;
+}
+
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass, bool jumps_back)
+{
+    (void)jumps_back;
     (void)hook_return;
     (void)bypass;
     return (struct code_store){0};
 }
 
 /* An edit is one instruction here, so there are no landing pads. */
-const unsigned char arch_landing_unwind_table[1];
+const unsigned char *arch_unwind_table_for(uintptr_t address)
+{
+    (void)address;
+    return NULL;
+}
 
 uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump)
 {

@@ -28,8 +28,8 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
  * bytes then lead to, and the jump from there to the trampoline; or 0 if that is out of reach.
  */
 uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump);
-/* An .eh_frame_hdr for any landing pad. */
-extern const unsigned char arch_landing_unwind_table[];
+/* The .eh_frame_hdr for an address in a landing pad or a bypass. */
+const unsigned char *arch_unwind_table_for(uintptr_t address);
 
 typedef void hook_t(void);
 
@@ -41,13 +41,14 @@ enum hook_kind { HOOK_MCOUNT, HOOK_FENTRY, HOOK_PATCHED, HOOK_PAIRED, HOOK_NONE 
  * site. So only the hooks of functions with no rule may be sent there. There is one for each kind
  * of hook before HOOK_PAIRED.
  */
-enum { BYPASS_KINDS = HOOK_PAIRED, BYPASS_SIZE = 64 };
+enum { BYPASS_KINDS = HOOK_PAIRED, BYPASS_SIZE = 64, LARGEST_PAD = 14 };
 
 /* One function's own, which adds 1 in the thread's row and returns. Else it goes on to the hook. */
 struct counting_bypass {
     enum hook_kind kind;
     uint32_t column;
     uintptr_t function; /* for HOOK_PAIRED, where a compiler can merge the calls of several */
+    uintptr_t back;     /* unless it is 0, the code jumps to the bypass, which jumps back to here */
 };
 
 /* Writes them all, for no gate, in the order of their kinds. */
@@ -68,10 +69,21 @@ struct counting_trampoline {
 bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
                                    uint32_t column);
 uintptr_t arch_bypass_gate(uintptr_t bypass);
-/* Of a compiler's call of a hook. HOOK_NONE unless one store can send it elsewhere. */
+/* Of a compiler's call of a hook. HOOK_NONE unless it can be sent elsewhere. */
 enum hook_kind arch_kind_to_bypass(uintptr_t hook_return);
+/* Whether one store can replace all of that call. */
+bool arch_can_replace_call(uintptr_t hook_return);
 /* That store, for a bypass within reach. */
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass);
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass, bool jumps_back);
+
+/* Any other call changes by one byte, and so comes to a landing pad that goes on to the bypass. */
+struct call_pad {
+    uintptr_t place;
+    uint8_t code[LARGEST_PAD];
+    struct code_store store;
+};
+/* Each attempt, from 0, gives another place. False if there is no more. */
+bool arch_make_call_pad(struct call_pad *pad, uintptr_t hook_return, uintptr_t bypass, int attempt);
 /* The runtime provides this. */
 bool is_bypass(uintptr_t address);
 

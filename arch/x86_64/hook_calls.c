@@ -3,13 +3,11 @@
  * one byte, so that a thread sees either instruction whole.
  */
 #include "arch/contract/patching.h"
-#include "arch/x86_64/counting_trampoline.h"
 #include "arch/x86_64/plt.h"
 
 enum {
     CALL = 0xe8,
     JUMP = 0xe9,
-    RETURN = 0xc3,
     JUMP_SIZE = 5,
     INDIRECT = 0xff,
     CALL_THROUGH_SLOT = 0x15,
@@ -31,7 +29,7 @@ static bool read_code(const void *context, uint64_t address, uint8_t *bytes)
 static uintptr_t hook_in(uintptr_t slot)
 {
     return arch_is_readable(slot) && arch_is_readable(slot + sizeof slot - 1) &&
-                   is_hook(*(const uintptr_t *)slot)
+                   (is_hook(*(const uintptr_t *)slot) || is_bypass(*(const uintptr_t *)slot))
                ? *(const uintptr_t *)slot
                : 0;
 }
@@ -71,7 +69,7 @@ static struct hook_call find_call(uintptr_t hook_return)
 
     if (!arch_is_readable(hook_return - 6))
         return (struct hook_call){0};
-    if (end[-5] == CALL)
+    if (end[-5] == CALL || (end[-5] == JUMP && is_bypass(operand_of_call(hook_return))))
         return (struct hook_call){end - 5, hook_behind(operand_of_call(hook_return))};
     if (end[-6] == INDIRECT && end[-5] == CALL_THROUGH_SLOT)
         return (struct hook_call){end - 6, hook_in(operand_of_call(hook_return))};
@@ -85,129 +83,26 @@ struct code_store arch_disable_call(uintptr_t hook_return)
     if (!call.hook)
         return (struct code_store){0};
     return (struct code_store){
-        (uintptr_t)call.start, 1, {*call.start == CALL ? TEST_IMMEDIATE : TEST_MEMORY}};
-}
-
-static void put_filter_member(uint8_t *place, const void *member)
-{
-    int32_t offset = (const char *)member - (const char *)__builtin_thread_pointer();
-
-    __builtin_memcpy(place, &offset, sizeof offset);
-}
-
-void arch_write_bypasses(uint8_t *bypasses, bool counts_calls)
-{
-    static const uint8_t code[BYPASS_SIZE] =
-        "\x64\x81\x3c\x25....\xff\xff\xff\xff\x75\x20" /* cmpl $GATE_OFF, %fs:gate; jne */
-        "\x64\x48\x3b\x24\x25....\x73\x15"             /* cmp %fs:high, %rsp; jae */
-        "\x64\x48\x3b\x24\x25....\x72\x0a"             /* cmp %fs:low, %rsp; jb */
-        "\x64\x66\xff\x04\x25....\xc3"                 /* incw %fs:skipped; ret */
-        "\xff\x25\0\0\0\0";                            /* jmp to the address that follows */
-    hook_t *const hooks[BYPASS_KINDS] = {ftr_mcount, ftr_fentry, ftr_patched_entry};
-    const uint8_t with_frame_pointer = 0x2c;
-
-    for (int kind = 0; kind < BYPASS_KINDS; kind++) {
-        uint8_t *bypass = bypasses + kind * BYPASS_SIZE;
-
-        __builtin_memcpy(bypass, code, sizeof code);
-        put_filter_member(bypass + 4, &ftr_filter.gate);
-        put_filter_member(bypass + 19, &ftr_filter.high);
-        put_filter_member(bypass + 30, &ftr_filter.low);
-        put_filter_member(bypass + 41, &ftr_filter.skipped);
-        __builtin_memcpy(bypass + 52, &hooks[kind], sizeof *hooks);
-        if (!counts_calls)
-            bypass[37] = RETURN;
-        if (hooks[kind] == ftr_mcount)
-            bypass[17] = bypass[28] = with_frame_pointer;
-    }
-}
-
-/* Fills in the five instructions that all counting code has. */
-static void put_increment(uint8_t *code, uint32_t column)
-{
-    uintptr_t epoch = (uintptr_t)&ftr_process.epoch;
-    uint32_t offset = column * sizeof *ftr_filter.counts;
-
-    __builtin_memcpy(code + 1, &epoch, sizeof epoch);
-    put_filter_member(code + 13, &ftr_filter.counts_epoch);
-    put_filter_member(code + 24, &ftr_filter.counts);
-    __builtin_memcpy(code + 31, &offset, sizeof offset);
-}
-
-static void make_paired_counting_bypass(uint8_t *code, struct counting_bypass bypass)
-{
-    static const uint8_t model[BYPASS_SIZE] =
-        "\x48\xb8........\x48\x39\xc7\x75\x24"     /* movabs $function, %rax; cmp %rax, %rdi; jne */
-        "\xa1........\x64\x3b\x04\x25....\x75\x11" /* movabs epoch, %eax; cmp %fs:epoch; jne */
-        "\x64\x48\x8b\x04\x25....\x48\xff\x80....\xc3" /* mov %fs:counts, %rax; incq; ret */
-        "\x48\xb8........\xff\xe0";                    /* movabs $hook, %rax; jmp *%rax */
-    hook_t *const hook = ftr_paired_enter;
-
-    __builtin_memcpy(code, model, sizeof model);
-    __builtin_memcpy(code + 2, &bypass.function, sizeof bypass.function);
-    put_increment(code + 15, bypass.column);
-    __builtin_memcpy(code + 53, &hook, sizeof hook);
-}
-
-/* It changes only the flags. If the thread may not count, it jumps to `uncounted`, in reach. */
-static void put_counting(uint8_t *code, uint32_t column, int uncounted)
-{
-    static const uint8_t model[COUNTING_ROOM_SIZE] =
-        "\x48\x89\x44\x24\xf8"                     /* mov %rax, -8(%rsp) */
-        "\xa1........\x64\x3b\x04\x25....\x75."    /* movabs epoch, %eax; cmp %fs:epoch; jne */
-        "\x64\x48\x8b\x04\x25....\x48\xff\x80...." /* mov %fs:counts, %rax; incq */
-        "\x48\x8b\x44\x24\xf8";                    /* mov -8(%rsp), %rax */
-
-    __builtin_memcpy(code, model, sizeof model);
-    put_increment(code + 5, column);
-    code[23] = uncounted - 24;
-}
-
-bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uintptr_t bypasses,
-                               uintptr_t place)
-{
-    /* ret; mov -8(%rsp), %rax; jmp to the last jump of the filter's bypass */
-    static const uint8_t ends[BYPASS_SIZE - COUNTING_ROOM_SIZE] = "\xc3\x48\x8b\x44\x24\xf8\xe9";
-    int32_t distance = bypasses + (size_t)bypass.kind * BYPASS_SIZE + 46 - (place + 56);
-
-    if (bypass.kind == HOOK_PAIRED) {
-        make_paired_counting_bypass(code, bypass);
-        return true;
-    }
-    put_counting(code, bypass.column, COUNTING_ROOM_SIZE + 1);
-    __builtin_memcpy(code + COUNTING_ROOM_SIZE, ends, sizeof ends);
-    __builtin_memcpy(code + 52, &distance, sizeof distance);
-    return true;
-}
-
-bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
-                                   uint32_t column)
-{
-    trampoline->place = hook_return + SHORT_JUMP_SIZE;
-    trampoline->head = SHORT_JUMP_SIZE;
-    trampoline->size = COUNTING_ROOM_SIZE;
-    put_counting(trampoline->code, column, -UNCOUNTED_DISTANCE);
-    return true;
-}
-
-uintptr_t arch_bypass_gate(uintptr_t bypass)
-{
-    return bypass + 8;
+        (uintptr_t)call.start, 1, {*call.start == INDIRECT ? TEST_MEMORY : TEST_IMMEDIATE}};
 }
 
 enum hook_kind arch_kind_to_bypass(uintptr_t hook_return)
 {
     struct hook_call call = find_call(hook_return);
 
-    if ((uintptr_t)call.start / ARCH_CODE_LINE != (hook_return - 1) / ARCH_CODE_LINE)
-        return HOOK_NONE;
     return call.hook == (uintptr_t)ftr_mcount         ? HOOK_MCOUNT
            : call.hook == (uintptr_t)ftr_fentry       ? HOOK_FENTRY
            : call.hook == (uintptr_t)ftr_paired_enter ? HOOK_PAIRED
                                                       : HOOK_NONE;
 }
 
-struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass)
+bool arch_can_replace_call(uintptr_t hook_return)
+{
+    return (uintptr_t)find_call(hook_return).start / ARCH_CODE_LINE ==
+           (hook_return - 1) / ARCH_CODE_LINE;
+}
+
+struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass, bool jumps_back)
 {
     struct hook_call call = find_call(hook_return);
     /* A prefix that changes nothing makes a direct call as long as an indirect one. */
@@ -216,9 +111,26 @@ struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass)
 
     if (!call.hook)
         return (struct code_store){0};
-    store.bytes[store.size - JUMP_SIZE] = CALL;
+    store.bytes[store.size - JUMP_SIZE] = jumps_back ? JUMP : CALL;
     __builtin_memcpy(store.bytes + store.size - sizeof distance, &distance, sizeof distance);
     return store;
+}
+
+/* The top byte of the displacement moves the call's target, or its slot, by a multiple of 16 MB. */
+bool arch_make_call_pad(struct call_pad *pad, uintptr_t hook_return, uintptr_t bypass, int attempt)
+{
+    static const uint8_t jump[] = {INDIRECT, 0x25, 0, 0, 0, 0}; /* to the address that follows */
+    struct hook_call call = find_call(hook_return);
+    int top = ((const int8_t *)hook_return)[-1] - 1 - attempt;
+
+    if (!call.hook || top < INT8_MIN)
+        return false;
+    pad->place = operand_of_call(hook_return) - ((uintptr_t)(1 + attempt) << 24) -
+                 (*call.start == INDIRECT ? sizeof jump : 0);
+    __builtin_memcpy(pad->code, jump, sizeof jump);
+    __builtin_memcpy(pad->code + sizeof jump, &bypass, sizeof bypass);
+    pad->store = (struct code_store){hook_return - 1, 1, {top}};
+    return true;
 }
 
 void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size)

@@ -124,13 +124,24 @@ static enum hook_kind kind_to_bypass(uintptr_t end)
     return shared_load(arch_hook_pointer(end)) == ftr_patched_entry ? HOOK_PATCHED : HOOK_NONE;
 }
 
-static bool redirect(uintptr_t end, enum hook_kind kind, uintptr_t bypass)
+static struct code_store store_for_pad(uintptr_t end, uintptr_t bypass)
+{
+    struct call_pad pad;
+
+    for (int attempt = 0; arch_make_call_pad(&pad, end, bypass, attempt); attempt++)
+        if (landing_pad_place(pad.place, pad.code, sizeof pad.code))
+            return pad.store;
+    return (struct code_store){0};
+}
+
+static bool redirect(uintptr_t end, enum hook_kind kind, uintptr_t bypass, bool jumps_back)
 {
     struct code_store store;
 
     if (kind == HOOK_PATCHED)
         return shared_replace(arch_hook_pointer(end), ftr_patched_entry, (hook_t *)bypass);
-    store = arch_take_bypass(end, bypass);
+    store = arch_can_replace_call(end) ? arch_take_bypass(end, bypass, jumps_back)
+                                       : store_for_pad(end, bypass);
     return store.place && live_code_store(store.place, store.bytes, store.size);
 }
 
@@ -140,7 +151,7 @@ bool hook_call_take_bypass(uintptr_t end)
     enum hook_kind kind = module.end ? kind_to_bypass(end) : HOOK_NONE;
     uintptr_t bypasses = kind < HOOK_PAIRED ? bypasses_near(module) : 0;
 
-    return bypasses && redirect(end, kind, bypasses + (size_t)kind * BYPASS_SIZE);
+    return bypasses && redirect(end, kind, bypasses + (size_t)kind * BYPASS_SIZE, false);
 }
 
 static bool count_in_trampoline(uintptr_t end, uint32_t column)
@@ -160,15 +171,18 @@ static bool count_in_trampoline(uintptr_t end, uint32_t column)
 
 bool hook_call_start_counting(const struct site *site, uint32_t column)
 {
-    uintptr_t end = site_hook_return(site), bypass;
+    uintptr_t end = site_hook_return(site), place;
     struct module module = module_at(end);
-    enum hook_kind kind = module.end ? kind_to_bypass(end) : HOOK_NONE;
+    struct counting_bypass bypass = {module.end ? kind_to_bypass(end) : HOOK_NONE, column,
+                                     site_callee(site), 0};
 
-    if (kind == HOOK_NONE || kind == HOOK_PATCHED)
-        return kind == HOOK_PATCHED && count_in_trampoline(end, column);
-    bypass =
-        counting_bypass_near(module, (struct counting_bypass){kind, column, site_callee(site)});
-    return bypass && redirect(end, kind, bypass);
+    if (bypass.kind == HOOK_NONE || bypass.kind == HOOK_PATCHED)
+        return bypass.kind == HOOK_PATCHED && count_in_trampoline(end, column);
+    /* Two jumps cost half as much as a call and its return. */
+    if (bypass.kind != HOOK_PAIRED && arch_can_replace_call(end))
+        bypass.back = end;
+    place = counting_bypass_near(module, bypass);
+    return place && redirect(end, bypass.kind, place, bypass.back);
 }
 
 bool hook_call_take_out(struct site *site, uintptr_t end)

@@ -23,14 +23,28 @@ void ftr_muted_exit(struct site *site, uintptr_t hook_return)
     record_stall(start);
 }
 
+/* Each call that cannot be changed, and each switch, makes the next try come later. */
+static uint32_t failed_tries;
+
+static bool is_time_to_try(void)
+{
+    static uint32_t chances;
+
+    return ++chances % (1 + failed_tries) == 0;
+}
+
+static void note_failed_try(void)
+{
+    const uint32_t most_failures = 256;
+
+    failed_tries += failed_tries < most_failures;
+}
+
 void ftr_often_skipped(struct site *site)
 {
-    /* Each call that cannot be changed, and each switch, makes the next try come later. */
-    static uint32_t failures, chances;
-    const uint32_t most_failures = 256;
     uint64_t start;
 
-    if (runtime.phase != PHASE_RECORDING || !site->tag || ++chances % (1 + failures))
+    if (runtime.phase != PHASE_RECORDING || !site->tag || !is_time_to_try())
         return;
     start = pool_ticks();
     with_tables_locked() {
@@ -38,7 +52,7 @@ void ftr_often_skipped(struct site *site)
             site_take_hook_out(site);
         else if (!runtime.settings.filter.is_used || site->stub & STUB_HAS_RULE ||
                  !hook_call_take_bypass(site_callee(site)))
-            failures += failures < most_failures;
+            note_failed_try();
         bypasses_set_gate(ftr_gate);
     }
     record_stall(start);
@@ -49,10 +63,12 @@ static __attribute__((noinline)) void start_counting(const struct site *site, ui
     uint64_t start = pool_ticks();
     bool has_changed = false;
 
-    if (!can_change_code())
+    if (!can_change_code() || !is_time_to_try())
         return;
     with_tables_locked() {
         has_changed = hook_call_start_counting(site, column);
+        if (!has_changed)
+            note_failed_try();
         live_code_close();
     }
     if (has_changed)

@@ -87,7 +87,7 @@ bool landing_pad_find_object(void *address, struct dl_find_object *found)
     found->dlfo_map_start = (void *)page;
     found->dlfo_map_end = (void *)(page + ARCH_PAGE_SIZE);
     found->dlfo_link_map = (struct link_map *)own_module();
-    found->dlfo_eh_frame = (void *)arch_landing_unwind_table;
+    found->dlfo_eh_frame = (void *)arch_unwind_table_for((uintptr_t)address);
     return true;
 }
 
@@ -107,30 +107,38 @@ static bool claim_pad_page(uintptr_t page)
         pages_unmap(mapped, ARCH_PAGE_SIZE);
     if ((uintptr_t)mapped != page)
         return false;
+    pool_note_generated(page, ARCH_PAGE_SIZE);
     *lazy_item(&pad_pages, pad_page_count) = page;
     shared_store(&pad_page_count, pad_page_count + 1);
     return true;
 }
 
 /* Nothing runs a pad until it is whole. */
-static bool make_landing_pad(uintptr_t code, const struct code_edit *edit)
+bool landing_pad_place(uintptr_t pad, const uint8_t *code, size_t size)
 {
-    static const uint8_t unused[2 * MAX_EDIT_SIZE];
-    uint8_t jump[MAX_EDIT_SIZE];
-    uintptr_t pad = arch_landing(code, edit, jump), page = pad & -ARCH_PAGE_SIZE;
-    /* Another pad may end in zeros, but none starts with one. */
-    uintptr_t first = pad - page < MAX_EDIT_SIZE ? page : pad - (MAX_EDIT_SIZE - 1);
+    /* Another pad may end in this many zeros, but none starts with one. */
+    enum { MOST_ZEROS = 4 };
+    static const uint8_t unused[MOST_ZEROS + LARGEST_PAD];
+    uintptr_t page = pad & -ARCH_PAGE_SIZE;
+    uintptr_t first = pad - page < MOST_ZEROS ? page : pad - MOST_ZEROS;
 
-    if (!pad || pad - page > ARCH_PAGE_SIZE - sizeof jump || !claim_pad_page(page))
+    if (!pad || pad - page > ARCH_PAGE_SIZE - size || !claim_pad_page(page))
         return false;
-    if (has_bytes(pad, jump, sizeof jump))
+    if (has_bytes(pad, code, size))
         return true;
-    if (!has_bytes(first, unused, pad + sizeof jump - first))
+    if (!has_bytes(first, unused, pad + size - first))
         return false;
-    for (size_t i = 0; i < sizeof jump; i++)
-        if (!live_code_store(pad + i, jump + i, 1))
+    for (size_t i = 0; i < size; i++)
+        if (!live_code_store(pad + i, code + i, 1))
             return false;
     return true;
+}
+
+static bool make_landing_pad(uintptr_t code, const struct code_edit *edit)
+{
+    uint8_t jump[MAX_EDIT_SIZE];
+
+    return landing_pad_place(arch_landing(code, edit, jump), jump, sizeof jump);
 }
 
 static bool is_made(uintptr_t code, const struct code_edit *edit)

@@ -104,6 +104,8 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
 bool live_code_store(uintptr_t place, const void *bytes, size_t size);
 void live_code_close(void);
 bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size);
+/* False if something else is there. */
+bool landing_pad_place(uintptr_t pad, const uint8_t *code, size_t size);
 enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 /* Gives the program its own bytes back; while off, only where the edit is sure to be made again. */
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);

@@ -7,6 +7,7 @@
 #include "utils/base/text.h"
 
 enum { TRAP = 0xcc, TRAMPOLINE_ALIGNMENT = 16 };
+_Static_assert(TRAMPOLINE_ALIGNMENT + COUNTING_ROOM_SIZE < 64, "DW_CFA_advance_loc must span it");
 
 /* Ends with a displacement, which is made to lead to a place in the image. */
 struct pending_edit {

@@ -1,0 +1,80 @@
+/* Steps through counted calls, and unwinds the stack at each instruction. Prints the calls made. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <ucontext.h>
+#include <unwind.h>
+
+enum { TRAP_FLAG = 0x100, ROUND = 20000, MOST_ROUNDS = 2000 };
+
+typedef long function_t(long);
+extern function_t *placed[];
+
+static void *volatile outer_return;
+static volatile bool was_in_hook;
+
+static _Unwind_Reason_Code look_for_outer(struct _Unwind_Context *frame, void *found)
+{
+    *(bool *)found |= _Unwind_GetIP(frame) == (_Unwind_Ptr)outer_return;
+    return _URC_NO_REASON;
+}
+
+static void on_step(int number, siginfo_t *info, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    Dl_info here, program;
+    bool found = false;
+
+    (void)number, (void)info;
+    _Unwind_Backtrace(look_for_outer, &found);
+    if (!found)
+        abort();
+    /* The hook may block signals, which a step cannot survive. */
+    if (dladdr((void *)registers[REG_RIP], &here) && dladdr(placed, &program) &&
+        here.dli_fbase != program.dli_fbase) {
+        was_in_hook = true;
+        registers[REG_EFL] &= ~TRAP_FLAG;
+    }
+}
+
+static __attribute__((noinline)) void *step_through(void *function)
+{
+    outer_return = __builtin_return_address(0);
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+    if (((function_t *)function)(1) != 0x1001)
+        abort();
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~TRAP_FLAG);
+    return NULL;
+}
+
+int main(void)
+{
+    long calls = 0;
+    pthread_t thread;
+
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    do {
+        was_in_hook = false;
+        for (function_t **each = placed; *each; each++) {
+            for (long i = 1; i < ROUND; i++)
+                (*each)(i);
+            step_through(*each);
+        }
+        calls += ROUND;
+    } while (was_in_hook && calls < (long)ROUND * MOST_ROUNDS);
+    if (was_in_hook)
+        return 1;
+    /* A thread's first call is not counted there, and goes on to the hook. */
+    for (function_t **each = placed; *each; each++) {
+        was_in_hook = false;
+        if (pthread_create(&thread, NULL, step_through, *each) || pthread_join(thread, NULL) ||
+            !was_in_hook)
+            return 2;
+    }
+    printf("%ld\n", calls + 1);
+    return 0;
+}
