@@ -7,6 +7,7 @@
 #include "cmd/view/info/trace_info.h"
 #include "cmd/view/replay/call_lines.h"
 #include "cmd/view/report/graph_table.h"
+#include "cmd/view/report/line_times.h"
 #include "cmd/view/report/report_table.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/bare_trace.h"
@@ -14,6 +15,7 @@
 #include "utils/analysis/diff/match.h"
 #include "utils/analysis/profile/tree_reading.h"
 #include "utils/filter/read_filter.h"
+#include "utils/sampling/estimation.h"
 
 /* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
 enum { MOST_ENTRIES_SHOWN = 1000 };
@@ -151,12 +153,28 @@ static struct timing timing_for(size_t size)
                            .hide_off_cpu = size & 2};
 }
 
-static void show(const struct trace *trace)
+/* Without the text of the source, as the input could name any file. */
+static void show_lines(struct export_job job, struct filters *filters)
+{
+    struct line_times lines;
+    struct error error;
+
+    if (line_times_read(&lines, job.trace, filters, NAME_SHORT, &error)) {
+        job.lines = &lines;
+        export_html(&job);
+        texts_free(&job.remarks);
+    }
+    line_times_deinit(&lines);
+}
+
+static void show(const struct trace *trace, struct filters *filters)
 {
     struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
     struct catalog catalog = {0};
     AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     struct named_trace named = name_trace(trace, NAME_FULL);
+    struct export_job job = {
+        trace, &catalog, indexes, "", .file = output.file, .warnings = &(texts_t){0}};
 
     name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
     show_profile(&output, trace, &catalog, indexes);
@@ -165,8 +183,9 @@ static void show(const struct trace *trace)
     print_event_rows(&output, &named, NAME_FULL, true);
     named_trace_deinit(&named);
     show_answers(&output, trace, &catalog, indexes);
-    export_one((struct export_job){trace, &catalog, indexes, "", .file = output.file,
-                                   .warnings = &(texts_t){0}});
+    export_one(job);
+    if (trace->sites != SITES_SHOWN)
+        show_lines(job, filters);
     match_with_itself(trace);
     catalog_deinit(&catalog);
     fclose(output.file);
@@ -188,9 +207,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (memory_trace_open_through(&trace, file.items, file.count, &timing, &error)) {
         if (trace.modules.count + trace.functions.count + trace.threads.count <=
             MOST_ENTRIES_SHOWN) {
-            trace.sites = SITES_SHOWN;
+            trace.sites = size % 5 ? SITES_SHOWN : trace.sites;
+            /* If this fails, the trace is still as it was recorded. */
+            if (size % 7)
+                trace_add_estimates(&trace, size / 7 % (FRAME_LINE + 1), &error);
             trace_add_filter(&trace, &filters, &(struct muted_set){0}, size & 64 ? SIZE_MAX : 0);
-            show(&trace);
+            show(&trace, &filters);
         }
         trace_close(&trace);
     }

@@ -2,10 +2,7 @@
 
 #include "utils/trace/block.h"
 
-static int sections_of(const struct block_header *header)
-{
-    return header->type == BLOCK_CALLS ? 4 : header->type == BLOCK_CONTINUATION ? 3 : 1;
-}
+enum { MOST_SECTIONS = 8 };
 
 bytes_t trace_to_bare(const bytes_t *file)
 {
@@ -18,11 +15,16 @@ bytes_t trace_to_bare(const bytes_t *file)
         const uint64_t fields[] = {header.type,     header.number,   header.thread,
                                    header.sequence, header.begin_ns, header.end_ns};
         struct cursor payload = cursor_take(&rest, header.size);
+        size_t count_at;
 
         for (size_t i = 0; i < COUNT_OF(fields); i++)
             bytes_put_varint(&bare, fields[i]);
-        while (payload.left && section_read(&payload, decompressor, MAX_BLOCK_SIZE, &section))
+        count_at = bare.count;
+        bytes_put_varint(&bare, 0);
+        while (payload.left && section_read(&payload, decompressor, MAX_BLOCK_SIZE, &section)) {
             bytes_put_sized(&bare, section.items, section.count);
+            bare.items[count_at]++;
+        }
     }
     array_free(&section);
     ZSTD_freeDCtx(decompressor);
@@ -45,7 +47,7 @@ bytes_t trace_from_bare(const void *data, size_t size)
         header.begin_ns = cursor_varint(&rest);
         header.end_ns = cursor_varint(&rest);
         payload.count = 0;
-        for (int i = 0; i < sections_of(&header); i++) {
+        for (uint64_t left = cursor_varint(&rest) % MOST_SECTIONS; left; left--) {
             struct cursor section = cursor_sized(&rest);
 
             section_put(&payload, compressor, section.next, section.left);

@@ -1,7 +1,7 @@
 /*
  * A trace without checksums or compression, so that a changed byte reaches the parsers behind them.
- * A block is the varints type, number, thread, sequence, begin_ns and end_ns, then its sections,
- * each with its size first: four for calls, and else one.
+ * A block is the varints type, number, thread, sequence, begin_ns, end_ns and the number of its
+ * sections, then those, each with its size first.
  */
 #ifndef FTR_TESTS_SUPPORT_BARE_TRACE_H
 #define FTR_TESTS_SUPPORT_BARE_TRACE_H

@@ -5,6 +5,7 @@
 #include "tests/support/memory_trace.h"
 #include "tests/support/plain_pool.h"
 #include "tests/support/pool_steps.h"
+#include "utils/trace/kernel/writer.h"
 
 static bool save(const char *folder, size_t number, const void *data, size_t size)
 {
@@ -114,6 +115,72 @@ static bytes_t noted_trace(void)
     return memory_writer_finish(&writer);
 }
 
+/* In turn: in the program with and without lines, in libc, in the counting code and in a hook. */
+static void add_samples(struct trace_writer *writer)
+{
+    struct kernel_symbol symbols[] = {{.name = "main", .module = "/bin/app", .address = 16},
+                                      {.name = "handle", .module = "/bin/app", .address = 32},
+                                      {.name = "parse", .module = "/bin/app", .address = 48},
+                                      {.name = "malloc", .module = "/lib/libc.so.6", .address = 64},
+                                      {.name = "", .module = "libmcount.so"},
+                                      {.name = "mcount", .module = "/lib/libmcount.so"}};
+    struct kernel_thread threads[] = {{.pid = 1, .tid = 1}, {.pid = 1, .tid = 2}};
+    struct kernel_writer out;
+
+    kernel_writer_init(&out, writer, 0);
+    for (uint32_t turn = 0; turn < 15; turn++) {
+        struct kernel_symbol *stack[] = {&symbols[1 + turn % 5], &symbols[1], &symbols[0]};
+
+        kernel_writer_add(&out, &(struct kernel_event){.time_ns = 300 + 400 * turn,
+                                                       .kind = KERNEL_SAMPLE,
+                                                       .thread = &threads[turn % 7 == 6],
+                                                       .stack = stack,
+                                                       .stack_size = COUNT_OF(stack),
+                                                       .sites = (uint32_t[]){turn % 3, 1, 0}});
+    }
+    kernel_writer_finish(&out, 7000);
+    kernel_writer_deinit(&out);
+}
+
+/* A run of --profile, with a counted function, samples, lines and an inlined function. */
+static bytes_t profiled_trace(void)
+{
+    static const char *const names[] = {"main", "handle", "parse"};
+    static const struct site_entry sites[] = {{.id = 1, .file = "app.c", .line = 4},
+                                              {.id = 2, .file = "app.c", .line = 9},
+                                              {2, "app.h", 3, "step", "app.h", 2, 0}};
+    struct trace_writer writer;
+    struct call_encoder thread;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/bin/app", .is_program = 1});
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        trace_writer_add_function(&writer, (struct function_entry){.address = 16 * (i + 1),
+                                                                   .symbol = names[i],
+                                                                   .file = "app.c",
+                                                                   .line = 3 * i + 1,
+                                                                   .kind = FUNCTION_PG});
+    trace_writer_add(&writer, ENTRY_FACT,
+                     &(struct fact_entry){PROFILE_TOPIC, PROFILE_WITH_COUNTS, "", 400});
+    trace_writer_add(&writer, ENTRY_HOOK_COST,
+                     &(struct hook_cost){FUNCTION_PG, 4500, 7500, 2000, 900});
+    trace_writer_add(&writer, ENTRY_TRAIT, &(struct trait_entry){2, TRAIT_MUTED, 0});
+    encoder_init(&thread, &writer,
+                 trace_writer_add_thread(&writer, (struct thread_entry){.pid = 1, .tid = 1}));
+    encoder_enter(&thread, 10, 0);
+    for (uint64_t ns = 1000; ns <= 4000; ns += 1000) {
+        encoder_enter(&thread, ns, 1 + (ns == 1000));
+        encoder_leave(&thread, ns + 900, CALL_RETURNED);
+    }
+    encoder_leave(&thread, 5000, CALL_RETURNED);
+    encoder_deinit(&thread);
+    trace_writer_add(&writer, ENTRY_COUNT, &(struct count_entry){0, 2, 70});
+    add_samples(&writer);
+    for (size_t i = 0; i < COUNT_OF(sites); i++)
+        trace_writer_add(&writer, ENTRY_SITE, &sites[i]);
+    return memory_writer_finish(&writer);
+}
+
 /* As it is, and bare. Frees the file. */
 static bool save_trace(const char *folder, size_t number, bytes_t file)
 {
@@ -170,7 +237,8 @@ int main(int argc, char **argv)
     if (argc == 3 && same_text(argv[1], "trace"))
         return !save_trace(argv[2], 0, sample_trace()) ||
                !save_trace(argv[2], 1, scheduled_trace()) ||
-               !save_trace(argv[2], 2, noted_trace()) || !save_trace(argv[2], 3, deep_trace());
+               !save_trace(argv[2], 2, noted_trace()) || !save_trace(argv[2], 3, deep_trace()) ||
+               !save_trace(argv[2], 4, profiled_trace());
     if (argc == 3 && same_text(argv[1], "chunks"))
         return !save_steps(argv[2]);
     if (argc == 3 && same_text(argv[1], "options"))

@@ -99,7 +99,7 @@ struct listings find_listings(const struct catalog *catalog, const struct profil
     }
     array_free(&lines);
     array_for_each(function, &catalog->functions)
-        if ((*function)->frame != FRAME_LINE)
+        if (listings.all.items && (*function)->frame != FRAME_LINE)
             note_definition(&listings, *function);
     return listings;
 }
