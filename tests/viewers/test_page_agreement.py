@@ -171,3 +171,11 @@ def test_a_diff_has_the_terminals_verdicts_notes_and_advice(browser, tmp_path, w
     if work is regression:
         browser.click(f"{NAMES} >> text=parse")
         assert f"The verdict is on {rows['parse'][3]}" in browser.text("aside")
+
+
+def test_advice_of_two_lines_is_one_note(browser, tmp_path):
+    write_builds(tmp_path, lambda side, slowness: [
+        ("parse", int((100_000 + 2_000_000 * side) * slowness)), *split_helper(side, slowness)])
+    assert ftr(tmp_path, "diff", "-o", "d.html", "old.data", "new.data").status == 0
+    browser.open(tmp_path / "d.html")
+    assert "verdicts unknown. For a firm verdict" in browser.text("#banners")

@@ -3,7 +3,7 @@ from export_subjects import SCRIPT_TAG, export
 from harness import ftr
 from lined_profile import write
 from page import FIRST_CALL_ROW, NOTE, ROW, click_at, halves, links, selected
-from traces import refusal
+from traces import Trace, refusal
 
 
 def cells(browser, selector):
@@ -69,3 +69,20 @@ def test_source_needs_a_page_and_lines(tmp_path):
     assert "--profile" in refusal(tmp_path, "export", "--source", "-o", "a.html")
     assert "--format=html" in refusal(tmp_path, "export", "--source", "-o", "a.svg")
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_a_diff_claims_no_calls_that_were_not_counted(browser, tmp_path):
+    for name, end in ("old.data", 1000), ("new.data", 1500):
+        trace = Trace()
+        trace.fact("profile", "time", "", 100)
+        for function in "main", "parse":
+            trace.function(function)
+        trace.mute("parse")
+        trace.thread().call("main", 0, end, ("parse", 0, 100))
+        trace.sample(end - 100, "main", "parse")
+        trace.write(tmp_path, name)
+    assert ftr(tmp_path, "diff", "-o", "diff.html", "old.data", "new.data").status == 0
+    browser.open(tmp_path / "diff.html")
+    [row] = [row for row in cells(browser, ".functions") if row[0] == "parse"]
+    assert row[2:4] + row[-2:] == ["~1.000 µs", "~1.500 µs", "–", "–"]
+    assert "calls" not in browser.text("#figures")

@@ -87,8 +87,9 @@ static void add_heading(struct html_page *page, const struct diff *diff)
         const struct run_set *set = &judgement->sides[side];
 
         json_set_count(page->document, side == OLD ? "old_runs" : "new_runs", set->runs.count);
-        page_add_pair(figures, side == OLD ? "Old calls per run" : "New calls per run",
-                      count_text(set->sum.calls / MAX(set->runs.count, 1)).text);
+        page_add_pair(
+            figures, side == OLD ? "Old calls per run" : "New calls per run",
+            set->sum.lacks_calls ? "" : count_text(set->sum.calls / MAX(set->runs.count, 1)).text);
         page_describe_runs(json_add_list(page->document, side == OLD ? "old_facts" : "facts"),
                            &diff->traces[side]);
     }
@@ -160,6 +161,8 @@ void write_diff_page(FILE *file, const struct judgement *judgement, const struct
     struct diff diff = {judgement, traces, warnings, notes, .command = command};
     char *advice = functions_advice(judgement, false);
 
+    for (char *end = advice; end && (end = strchr(end, '\n'));)
+        *end = ' ';
     if (advice)
         array_add(notes, advice);
     add_preemption_note(notes, &judgement->sides[NEW].sum);

@@ -7,11 +7,12 @@ class DiffPage {
   constructor(data) {
     const [verdict, ...remarks] = typeset(data.verdict_text).trim().split("\n");
     const tree = data.top_down;
+    const estimateNote = data.functions.some(named => named.estimated) ? " ~ marks an estimate from samples." : "";
 
     this.data = data;
     this.shell = new Shell(data, data.functions);
     this.views = [
-      new TableView(this.shell, this.columns(data.functions), null, data.table_note),
+      new TableView(this.shell, this.columns(data.functions), null, data.table_note + estimateNote),
       new FlameView(this.shell, [
         this.flame("New widths", tree.total, tree.self),
         this.flame("Old widths", tree.old_total ?? tree.total, tree.old_self ?? tree.self),
@@ -31,6 +32,7 @@ class DiffPage {
       const [before, after] = [functions[index].old, functions[index].new].map(side => side ? side[key] : 0);
       return before === undefined || after === undefined ? undefined : after - before;
     };
+    const isWide = functions.some(named => named.estimated);
     /** @type {Column["text"]} */
     const self = (ns, index) => selfText(functions[index], ns);
     /** @param {number} index */
@@ -43,8 +45,8 @@ class DiffPage {
 
     return [
       {title: "Verdict", value: index => verdicts.indexOf(functions[index].status), text: rank => verdicts[rank], tone},
-      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: self},
-      {title: "New self", value: index => newSelf(functions[index]), text: self},
+      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: self, isWide},
+      {title: "New self", value: index => newSelf(functions[index]), text: self, isWide},
       {title: "Self change", value: index => functions[index].change_ns, text: timeChange, tone, isWide: true},
       {title: "Total change", value: index => functions[index].total_change_ns, text: timeChange, isWide: true, isOptional: true},
       {title: "New calls", value: of("new", "calls"), text: countText, isOptional: true},
@@ -121,8 +123,9 @@ class DiffPage {
       context,
       card("Plain averages per run", make("table", {className: "sides"},
         make("tr", {}, make("td"), make("th", {scope: "col"}, "Old"), make("th", {scope: "col"}, "New")),
-        row("Total", "total_ns", timeText), row("Self", "self_ns", timeText), row("Calls", "calls", countText),
-        row("Average", "total_avg_ns", timeText), row("Max", "total_max_ns", timeText),
+        row("Total", "total_ns", ns => totalText(named, ns)), row("Self", "self_ns", ns => selfText(named, ns)),
+        row("Calls", "calls", countText),
+        row("Average", "total_avg_ns", ns => totalText(named, ns)), row("Max", "total_max_ns", timeText),
         row("Asleep", "sleep_ns", timeText), row("Pre-empted", "preempted_ns", timeText)),
       Math.abs(plainChange - named.change_ns) >= 2 && make("p", {className: "soft"},
         `These give ${signed(plainChange, timeText)} of self time. The verdict is on ${
