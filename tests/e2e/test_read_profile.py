@@ -114,6 +114,19 @@ def test_calls_shorter_than_the_period_share_their_samples(tmp_path):
     has(functions(tmp_path)["handle"], total_min_ns=10, total_max_ns=10)
 
 
+def test_a_sample_weighs_the_same_at_either_end_of_a_call(tmp_path):
+    """Each call is in parse for its first half, and in next_char for its second."""
+    trace, thread = start()
+    calls = [("handle", time, time + 200) for time in range(0, 33_000, 330)]
+    thread.call("main", 0, 33_000, *calls)
+    for time in range(5, 33_000, PERIOD):
+        if time % 330 < 200:
+            trace.sample(time, "main", "handle", "parse" if time % 330 < 100 else "next_char")
+    trace.write(tmp_path)
+    found = times(tmp_path)
+    assert found["parse"] == found["next_char"] == (10_000, 10_000)
+
+
 def test_a_counted_function_stays_around_its_timed_callee(tmp_path):
     trace, thread = start()
     thread.enter(0, "main").arguments(200, level=3).call("log", 200, 700).leave(800)
@@ -201,8 +214,8 @@ def test_a_library_call_has_the_time_of_the_code_that_it_leads_to(tmp_path):
     memcpy, malloc, puts = ((f"{name}@plt", "/bin/app", 0) for name in ("memcpy", "malloc", "puts"))
     with_library_calls(tmp_path, [memcpy, ("__memcpy_avx", "/lib/libc.so.6", 0x900)], [memcpy],
                        [malloc, MALLOC], [puts, ("_IO_puts", "/lib/libc.so.6", 0x700)], [puts])
-    assert paths(tmp_path) == {"main;memcpy;__memcpy_avx": 99, "main;memcpy": 100,
-                               "main;malloc": 100, "main;_IO_puts": 100, "main;puts@plt": 101}
+    assert paths(tmp_path) == {"main;memcpy;__memcpy_avx": 100, "main;memcpy": 100,
+                               "main;malloc": 100, "main;_IO_puts": 100, "main;puts@plt": 100}
     has(functions(tmp_path)["malloc"], calls=10, self_avg_ns=10)
 
 

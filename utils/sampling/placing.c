@@ -17,15 +17,25 @@ struct frames {
     size_t count;
 };
 
+/* What a sample has yet to get of its timed function's self time. */
+struct credit {
+    struct frames frames;
+    uint64_t ns;
+};
+
 struct placed_function {
-    struct frames held; /* what its last sample had inside it */
-    uint64_t held_ns;   /* how much more of its self time that may stand for */
+    ARRAY(struct credit) credits; /* the newest last */
+    uint64_t weight_ns;           /* of each sample */
+    struct frames held;           /* what its last sample had inside it */
+    uint64_t held_ns;             /* how much more of its self time that may stand for */
     /* Of the samples in its self time, as the first pass has counted them. */
     uint64_t samples;
+    uint64_t program_samples;
     uint64_t generated_samples;
     uint64_t counting_samples; /* in a hook */
     uint64_t spent_ns;
-    double counting_share;
+    double counting_share; /* 0 in the first pass */
+    double counting_due_ns;
     uint64_t entered_ns; /* when a call of it was last timed */
     /* Its last place in the stack that is being matched, if the stamp is the current one. */
     uint64_t stamp;
@@ -141,22 +151,40 @@ static void open_frames(struct placing *placing, struct placed_thread *thread, s
     close_frames(thread, place);
 }
 
-/* Gives the time up to then to what is held for the innermost timed call. */
+static void give(struct placing *placing, struct placed_thread *thread, struct frames frames,
+                 uint64_t ns)
+{
+    struct placed_function *placed = &placing->functions[array_last(&thread->calls)->function];
+
+    open_frames(placing, thread, frames);
+    thread->now_ns += ns;
+    placed->held_ns -= MIN(ns, placed->held_ns);
+    if (!placing->writer)
+        placed->spent_ns += ns;
+    placed->counting_due_ns += (double)ns * placed->counting_share;
+    if (placed->counting_due_ns >= 1) {
+        uint64_t paid_ns = MIN(placed->counting_due_ns, ns);
+
+        encoder_pause(&thread->encoder, thread->now_ns, paid_ns);
+        placed->counting_due_ns -= paid_ns;
+    }
+}
+
+/* Gives the innermost timed call's time up to then to the credits, and then to its last sample. */
 static void spend(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
 {
     struct placed_function *placed = &placing->functions[array_last(&thread->calls)->function];
-    uint64_t held_ns = MIN(until_ns - thread->now_ns, placed->held_ns);
 
-    if (held_ns) {
-        open_frames(placing, thread, placed->held);
-        thread->now_ns += held_ns;
-        placed->held_ns -= held_ns;
-        if (!placing->writer)
-            placed->spent_ns += held_ns;
-        else if (placed->counting_share > 0)
-            encoder_pause(&thread->encoder, thread->now_ns,
-                          (double)held_ns * placed->counting_share);
+    while (thread->now_ns < until_ns && placed->credits.count) {
+        struct credit *credit = array_last(&placed->credits);
+        uint64_t ns = MIN(until_ns - thread->now_ns, credit->ns);
+
+        give(placing, thread, credit->frames, ns);
+        credit->ns -= ns;
+        placed->credits.count -= !credit->ns;
     }
+    if (thread->now_ns < until_ns && placed->held_ns)
+        give(placing, thread, placed->held, MIN(until_ns - thread->now_ns, placed->held_ns));
     if (thread->now_ns < until_ns)
         open_frames(placing, thread, (struct frames){0});
     thread->now_ns = until_ns;
@@ -222,6 +250,7 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
             continue;
         if (!placing->writer) {
             placed->samples++;
+            placed->program_samples += sample->place == IN_PROGRAM;
             placed->generated_samples += sample->place == IN_GENERATED_CODE;
             placed->counting_samples += is_in_counting_hook(placing, sample);
         }
@@ -229,6 +258,8 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
             continue;
         placed->held = inside_timed_calls(placing, thread, sample->stack);
         placed->held_ns = MOST_PERIODS * placing->period_ns;
+        if (placed->weight_ns)
+            array_add(&placed->credits, {placed->held, placed->weight_ns});
         spend(placing, thread, sample->time_ns);
     }
     if (takes_samples && thread->now_ns < until_ns)
@@ -478,6 +509,14 @@ static uint64_t set_counting_shares(struct placed_function *functions, uint32_t 
     return all_ns;
 }
 
+/* The samples that are in no function's code leave more time to the others. */
+static void set_weight(struct placed_function *function, uint64_t period_ns)
+{
+    if (function->program_samples)
+        function->weight_ns =
+            MIN(function->spent_ns, function->samples * period_ns) / function->program_samples;
+}
+
 struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
                                 bool compensates, struct trace_writer *writer)
 {
@@ -491,10 +530,14 @@ struct placed_run place_samples(const struct run_samples *samples, uint64_t peri
     take_calls(&placing);
     if (compensates)
         run.counting_ns = set_counting_shares(functions, count, most_generated_ns(samples));
+    for (uint32_t i = 0; i < count; i++)
+        set_weight(&functions[i], placing.period_ns);
     placing.writer = writer;
     take_calls(&placing);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         run.estimates[i] |= run_samples_exceed_calls(samples, i) ? EXCEEDS_CALLS : 0;
+        array_free(&functions[i].credits);
+    }
     map_clear(&placing.bridges, free);
     array_free(&placing.bridge);
     coverage_deinit(&placing.coverage);

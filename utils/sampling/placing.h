@@ -2,8 +2,10 @@
  * Shares a timed call's self time out among the functions that samples have found inside it, as
  * inherited calls. So the timed calls keep their totals, and all self times still add up.
  *
- * A sample stands for its timed function's self time since that function's sample before. Where the
- * function's steps are shorter than the period, that spreads the sample over several calls. The
+ * All samples of a timed function have the same weight, since more for those at the end of a step
+ * would favour what the function does last. A sample first takes the time just before it. What it
+ * has left is a *credit*, for the function's later time that has no sample. Where the steps are
+ * shorter than the period, that spreads the sample over several calls. The
  * frames between a timed call and its timed caller come from its site, and from the samples
  * next to it that lead there.
  *
