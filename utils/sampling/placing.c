@@ -162,8 +162,8 @@ static void give(struct placing *placing, struct placed_thread *thread, struct f
     if (!placing->writer)
         placed->spent_ns += ns;
     placed->counting_due_ns += (double)ns * placed->counting_share;
-    if (placed->counting_due_ns >= 1) {
-        uint64_t paid_ns = MIN(placed->counting_due_ns, ns);
+    if (placed->counting_due_ns > 0.5) {
+        uint64_t paid_ns = MIN((uint64_t)llround(placed->counting_due_ns), ns);
 
         encoder_pause(&thread->encoder, thread->now_ns, paid_ns);
         placed->counting_due_ns -= paid_ns;
