@@ -2,8 +2,8 @@
 #include "cmd/options/recording.h"
 
 enum { KEY_PROFILE = FIRST_LONG_KEY };
-/* About perf's rate, and a prime. */
-enum { PROFILE_SAMPLE_HZ = 3989 };
+/* Primes. In a virtual machine, each thousand samples a second cost the program about 3%. */
+enum { COUNTS_SAMPLE_HZ = 1999, TIME_SAMPLE_HZ = 997 };
 /* The hooks are too large a part of a shorter call for its time to be true. */
 enum { LEAST_TIMED_NS = 100 };
 
@@ -39,7 +39,7 @@ static void finish(const struct parser *parser, void *input)
     options->kernel.wants_sites = true;
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)
-        options->kernel.sample_hz = PROFILE_SAMPLE_HZ;
+        options->kernel.sample_hz = options->muting.counts ? COUNTS_SAMPLE_HZ : TIME_SAMPLE_HZ;
     options->patching.is_implied = !options->patching.wanted.typed.count;
     if (options->patching.is_implied)
         array_add(&options->patching.wanted.typed, filters.match == MATCH_GLOB ? "*" : ".");

@@ -59,21 +59,26 @@ class Run:
         self.process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
                                         stderr=subprocess.DEVNULL)
         self.queued = self.seconds = 0.0
+        self.ran: dict[Path, float] = {}
 
-    def look(self) -> None:
+    def look(self, other: "Run") -> None:
         """At its end, `seconds` is the wall time less the program's waits for that CPU."""
         pid = self.process.pid
         if self.seconds:
             return
         if self.process.poll() is not None:
             assert self.process.returncode == 0, self.process.args
-            self.seconds = time.perf_counter() - self.start - self.queued
+            # Several threads also wait for each other, and always have one that is ready to run.
+            queued = sum(other.ran.values()) if len(self.ran) > 1 else self.queued
+            self.seconds = time.perf_counter() - self.start - queued
             return
         with contextlib.suppress(OSError):
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
             for each in children if self.is_traced else [str(pid)]:
-                waited = int(Path(f"/proc/{each}/schedstat").read_text().split()[1]) / 1e9
-                self.queued = max(self.queued, waited)
+                for thread in Path(f"/proc/{each}/task").iterdir():
+                    ran_ns, waited_ns, _ = (thread / "schedstat").read_text().split()
+                    self.ran[thread] = int(ran_ns) / 1e9
+                    self.queued = max(self.queued, int(waited_ns) / 1e9)
 
 
 def ratio(before: Sequence[Word], program: Sequence[Word], base: Sequence[Word]) -> float:
@@ -83,8 +88,8 @@ def ratio(before: Sequence[Word], program: Sequence[Word], base: Sequence[Word])
         runs = Run(before, program), Run([], base)
         while not all(run.seconds for run in runs):
             time.sleep(0.002)
-            for run in runs:
-                run.look()
+            runs[0].look(runs[1])
+            runs[1].look(runs[0])
         ratios.append(runs[0].seconds / runs[1].seconds)
     return median(ratios)
 
