@@ -9,7 +9,10 @@
 /* The middle half of the weight decides, so one function must have no more than a quarter. */
 #define TRIMMED_SHARE 0.25
 
-enum { FEWEST_REFERENCES = 4 };
+/* Of a profile's time: the few functions that it has timed may have run only at its start. */
+#define LEAST_COVERAGE 0.2
+
+enum { FEWEST_REFERENCES = 4, FEWEST_SAMPLES = 100 };
 
 struct reference_function {
     const struct function_pair *pair;
@@ -48,7 +51,7 @@ static void find_references(const struct run_set *sides, const function_pairs_t 
                             references_t *references)
 {
     size_t runs = sides[OLD].runs.count + sides[NEW].runs.count;
-    double all_ns = 0;
+    double all_ns = 0, covered_ns = 0;
 
     for (int side = OLD; side < SIDES; side++)
         array_for_each(run, &sides[side].runs)
@@ -65,9 +68,16 @@ static void find_references(const struct run_set *sides, const function_pairs_t 
                 time_ns += run->functions[pair->sides[side]->index].self.working_ns;
             }
         }
-        if (!isnan(sum) && time_ns > LEAST_SHARE * all_ns && has_steady_hooks(sides, pair))
-            array_add(references, {pair, sum / runs, sqrt(time_ns), 0});
+        if (isnan(sum) || time_ns <= LEAST_SHARE * all_ns || !has_steady_hooks(sides, pair) ||
+            time_ns / runs < (double)FEWEST_SAMPLES *
+                                 MAX(pair->sides[OLD]->sample_ns, pair->sides[NEW]->sample_ns))
+            continue;
+        array_add(references, {pair, sum / runs, sqrt(time_ns), 0});
+        covered_ns += time_ns;
     }
+    if ((sides[OLD].sum.has_estimates || sides[NEW].sum.has_estimates) &&
+        covered_ns < LEAST_COVERAGE * all_ns)
+        references->count = 0;
 }
 
 static double total_weight(const references_t *references)

@@ -31,6 +31,18 @@ static struct split_time elapsed_time(const struct profile *profile)
         MAX((double)(last_ns - first_ns) - uncharged_ns - preempted_ns - asleep_ns, 0), asleep_ns};
 }
 
+/* One thread's stall does not hold up the others, so a run takes at least as long as its work. */
+static double least_elapsed_ns(const struct profile *profile, const struct run *run, double cpu_ns)
+{
+    double least_ns = run->start.cpus ? cpu_ns / run->start.cpus : 0;
+
+    if (profile->lacks_switches || count_threads(profile) < 2)
+        return 0;
+    array_for_each(thread, &profile->threads)
+        least_ns = MAX(least_ns, (double)thread->run_ns - thread->sleep_ns - thread->preempted_ns);
+    return least_ns;
+}
+
 static struct split_time time_in_calls(const struct run_function *functions,
                                        const struct catalog *catalog)
 {
@@ -60,15 +72,16 @@ static struct run_values values_of_run(const struct run_set *set, const struct r
 {
     const struct catalog *catalog = &set->catalog;
     struct run_function *functions = allocate(catalog->functions.count, sizeof *functions);
-    struct split_time in_calls;
+    struct split_time in_calls, elapsed = elapsed_time(profile);
 
     for (size_t i = 0; i < catalog->functions.count; i++)
         functions[i] = function_values(catalog->functions.items[i], &profile->functions.items[i]);
     in_calls = time_in_calls(functions, catalog);
+    elapsed.working_ns =
+        MAX(elapsed.working_ns, least_elapsed_ns(profile, run, in_calls.working_ns));
     return (struct run_values){.date_ns = run->start.date_ns,
                                .end = run->end,
-                               .program =
-                                   set->span == SPAN_OF_CALLS ? in_calls : elapsed_time(profile),
+                               .program = set->span == SPAN_OF_CALLS ? in_calls : elapsed,
                                .cpu_ns = in_calls.working_ns,
                                .calls = profile->calls,
                                .threads = count_threads(profile),
