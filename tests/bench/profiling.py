@@ -10,10 +10,8 @@ import costs
 from measuring import FTR, REAL, ROUNDS, Scoreboard, Word, ftr_json, output
 from truth import Shares, hottest, stem
 
-# Each program's arguments, for over a second untraced.
-PROGRAMS: dict[str, list[Word]] = {
-    "duktape": [costs.WORKLOADS["duktape"].rounds], "json": [costs.WORKLOADS["json"].rounds],
-    "interpreters": [4, 150]}
+# Each program's arguments, for about six seconds of CPU time untraced.
+PROGRAMS: dict[str, list[Word]] = {"duktape": [3000], "json": [5000], "interpreters": [4, 750]}
 SHORT_RUNS: dict[str, list[Word]] = {
     "duktape": [ROUNDS["duktape"]], "json": [ROUNDS["json"]], "interpreters": [4, 10]}
 # The least overlap, in points below perf's with itself, and the most run time.
@@ -116,7 +114,7 @@ def hottest_line(times: Iterable[tuple[str, int]]) -> str:
 
 def profile_lines(board: Scoreboard) -> None:
     """The program's self times by inlined function and by line, beside perf's."""
-    for name in "duktape", "json":
+    for name in PROGRAMS:
         runs = [perf_places(REAL / f"{name}-plain", PROGRAMS[name]) for _ in range(2)]
         reference, again = (shares_of(name, ((symbol, 1) for symbol, _ in run)) for run in runs)
         ceiling = overlap(reference, again)

@@ -157,3 +157,16 @@ def test_stripped_code_matches_only_in_the_same_build(tmp_path, build_id, expect
     build(tmp_path, "old", [dict(symbol="")], 10, build_id="aa")
     build(tmp_path, "new", [dict(symbol="")], 20, build_id=build_id)
     assert matches(tmp_path) == expected
+
+
+@pytest.mark.parametrize("threads, elapsed_ns", [(8, 2000), (2, 1000)])
+def test_a_stall_of_one_thread_does_not_shorten_the_work_of_the_others(tmp_path, threads,
+                                                                       elapsed_ns):
+    """The trace is of four CPUs. Its threads each work for 1,000 ns."""
+    trace = Trace(has_switches=True)
+    trace.thread(100).enter(0, "work").stall(1500, 1500).leave(2500)
+    for tid in range(101, 100 + threads):
+        trace.thread(tid).call("work", 0, 1000)
+    trace.write(tmp_path)
+    document = json.loads(output(tmp_path, "diff", "ftr.data", "ftr.data", "--format=json"))
+    assert document["program"]["old_ns"] == elapsed_ns

@@ -197,6 +197,16 @@ def test_a_hook_that_only_counts_is_subtracted_too(tmp_path, caller, total):
     assert times(tmp_path)["main"][0] == total
 
 
+def test_the_hooks_of_calls_just_before_the_muting_are_subtracted(tmp_path):
+    trace, thread = start()
+    trace.hook_cost(0, 0)
+    thread.enter(0, "main").numbers(1000, traces.HIDDEN_COST, 400).leave(1000)
+    for time in range(50, 1000, PERIOD):
+        trace.sample(time, "main", "parse")
+    trace.write(tmp_path)
+    assert times(tmp_path) == {"main": (600, 0), "parse": (600, 600)}
+
+
 def with_library_calls(folder, *stacks):
     trace, thread = start()
     libc = trace.module("/lib/libc.so.6")

@@ -4,12 +4,11 @@
 
 #include "utils/filter/group_filter.h"
 #include "utils/sampling/coverage.h"
+#include "utils/sampling/weights.h"
 #include "utils/trace/read/reader.h"
 
 /* A sample stands for no more, as there may be none in the kernel or while they are lost. */
 enum { MOST_PERIODS = 16 };
-/* Added to a function's samples, so that one or two in a hook do not take all of its time. */
-enum { PRIOR_SAMPLES = 2 };
 
 /* A part of a sample's stack. */
 struct frames {
@@ -25,16 +24,8 @@ struct credit {
 
 struct placed_function {
     ARRAY(struct credit) credits; /* the newest last */
-    uint64_t weight_ns;           /* of each sample */
     struct frames held;           /* what its last sample had inside it */
     uint64_t held_ns;             /* how much more of its self time that may stand for */
-    /* Of the samples in its self time, as the first pass has counted them. */
-    uint64_t samples;
-    uint64_t program_samples;
-    uint64_t generated_samples;
-    uint64_t counting_samples; /* in a hook */
-    uint64_t spent_ns;
-    double counting_share; /* 0 in the first pass */
     double counting_due_ns;
     uint64_t entered_ns; /* when a call of it was last timed */
     /* Its last place in the stack that is being matched, if the stamp is the current one. */
@@ -68,6 +59,7 @@ struct placing {
     uint64_t period_ns;
     struct trace_writer *writer; /* null in the first pass */
     struct placed_function *functions;
+    struct function_weights *weights; /* which the first pass counts for the second */
     uint8_t *estimates;
     uint64_t stamp;
     struct map bridges;  /* the last frames that were seen between two timed functions */
@@ -154,14 +146,15 @@ static void open_frames(struct placing *placing, struct placed_thread *thread, s
 static void give(struct placing *placing, struct placed_thread *thread, struct frames frames,
                  uint64_t ns)
 {
-    struct placed_function *placed = &placing->functions[array_last(&thread->calls)->function];
+    uint32_t function = array_last(&thread->calls)->function;
+    struct placed_function *placed = &placing->functions[function];
 
     open_frames(placing, thread, frames);
     thread->now_ns += ns;
     placed->held_ns -= MIN(ns, placed->held_ns);
     if (!placing->writer)
-        placed->spent_ns += ns;
-    placed->counting_due_ns += (double)ns * placed->counting_share;
+        placing->weights[function].spent_ns += ns;
+    placed->counting_due_ns += (double)ns * placing->weights[function].counting_share;
     if (placed->counting_due_ns > 0.5) {
         uint64_t paid_ns = MIN((uint64_t)llround(placed->counting_due_ns), ns);
 
@@ -244,22 +237,23 @@ static void take_step(struct placing *placing, struct placed_thread *thread, uin
 
     for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
         struct placed_function *placed = &placing->functions[function];
+        struct function_weights *weights = &placing->weights[function];
         const struct timer_sample *sample = thread->next;
 
         if (!takes_samples || sample->time_ns < thread->now_ns)
             continue;
         if (!placing->writer) {
-            placed->samples++;
-            placed->program_samples += sample->place == IN_PROGRAM;
-            placed->generated_samples += sample->place == IN_GENERATED_CODE;
-            placed->counting_samples += is_in_counting_hook(placing, sample);
+            weights->samples++;
+            weights->program_samples += sample->place == IN_PROGRAM;
+            weights->generated_samples += sample->place == IN_GENERATED_CODE;
+            weights->counting_samples += is_in_counting_hook(placing, sample);
         }
         if (sample->place != IN_PROGRAM)
             continue;
         placed->held = inside_timed_calls(placing, thread, sample->stack);
         placed->held_ns = MOST_PERIODS * placing->period_ns;
-        if (placed->weight_ns)
-            array_add(&placed->credits, {placed->held, placed->weight_ns});
+        if (weights->weight_ns)
+            array_add(&placed->credits, {placed->held, weights->weight_ns});
         spend(placing, thread, sample->time_ns);
     }
     if (takes_samples && thread->now_ns < until_ns)
@@ -349,6 +343,16 @@ static uint64_t half_hook_ns(const struct placing *placing, const struct placed_
     return howmany(MAX(cost->inside_ps, cost->outside_ps) / 2, PS_PER_NS);
 }
 
+/* The end of an event's step that is the tracer's, apart from the event's own hook. */
+static uint64_t tracer_ns(const struct stored_event *event)
+{
+    struct cursor note = event->note;
+
+    if (event->operation == OP_NOTE)
+        return event->id == NOTE_HIDDEN_COST ? cursor_varint(&note) : 0;
+    return event->operation == OP_STALL || event->operation == OP_PAUSE ? event->amount : 0;
+}
+
 static void take_event(struct placing *placing, struct placed_thread *thread,
                        const struct stored_event *event)
 {
@@ -357,7 +361,7 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
     uint64_t step_ns = event->time_ns - thread->now_ns, hooks_ns = thread->trailing_ns + hook_ns;
     uint64_t exposed_ns = MIN(exposed_cost_ps(hooks_ns * PS_PER_NS, step_ns) / PS_PER_NS, step_ns);
     uint64_t leading_ns = hooks_ns ? exposed_ns * hook_ns / hooks_ns : 0;
-    uint64_t until_ns = event->time_ns - (is_uncharged ? MIN(event->amount, step_ns) : leading_ns);
+    uint64_t until_ns = event->time_ns - (MIN(tracer_ns(event), step_ns) ?: leading_ns);
 
     /* The hooks' time is not shared out, so compensation finds it where it looks for it. */
     thread->now_ns = MIN(thread->now_ns + exposed_ns - leading_ns, until_ns);
@@ -478,60 +482,21 @@ static void take_calls(struct placing *placing)
             finish_thread(placing, id);
 }
 
-/* Beside real programs' own work, counting takes up to half as long as an empty function's call. */
-static double most_generated_ns(const struct run_samples *samples)
-{
-    const struct trace *trace = samples->trace;
-    double ps = 0;
-
-    array_for_each(count, &trace->counts)
-        if (&trace->runs.items[trace->threads.items[count->thread].run] == samples->run)
-            ps += (double)count->calls *
-                  samples->run->hook_costs[trace->functions.items[count->function].kind].bare_ps;
-    return ps > 0 ? ps / 2 / PS_PER_NS : INFINITY;
-}
-
-/* From the first pass. Returns the whole cost. */
-static uint64_t set_counting_shares(struct placed_function *functions, uint32_t count,
-                                    double most_ns)
-{
-    double generated_ns = 0, scale, all_ns = 0;
-
-    for (const struct placed_function *each = functions; each < functions + count; each++)
-        generated_ns +=
-            (double)each->spent_ns * each->generated_samples / (each->samples + PRIOR_SAMPLES);
-    scale = generated_ns > most_ns ? most_ns / generated_ns : 1;
-    for (struct placed_function *each = functions; each < functions + count; each++) {
-        each->counting_share = (scale * each->generated_samples + each->counting_samples) /
-                               (each->samples + PRIOR_SAMPLES);
-        all_ns += each->spent_ns * each->counting_share;
-    }
-    return all_ns;
-}
-
-/* The samples that are in no function's code leave more time to the others. */
-static void set_weight(struct placed_function *function, uint64_t period_ns)
-{
-    if (function->program_samples)
-        function->weight_ns =
-            MIN(function->spent_ns, function->samples * period_ns) / function->program_samples;
-}
-
 struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
                                 bool compensates, struct trace_writer *writer)
 {
     uint32_t count = run_samples_function_count(samples);
     AUTO_FREE struct placed_function *functions = allocate(count + 1, sizeof *functions);
+    AUTO_FREE struct function_weights *weights = allocate(count + 1, sizeof *weights);
     struct placed_run run = {allocate(count, 1), 0};
-    struct placing placing = {samples, MIN(period_ns, NS_PER_S), NULL, functions,
-                              .estimates = run.estimates};
+    struct placing placing = {samples, MIN(period_ns, NS_PER_S),  NULL, functions,
+                              weights, .estimates = run.estimates};
 
     /* Without this first pass, each function would keep all of its time up to its first sample. */
     take_calls(&placing);
     if (compensates)
-        run.counting_ns = set_counting_shares(functions, count, most_generated_ns(samples));
-    for (uint32_t i = 0; i < count; i++)
-        set_weight(&functions[i], placing.period_ns);
+        run.counting_ns = weights_set_counting_shares(weights, samples);
+    weights_set(weights, samples, placing.period_ns);
     placing.writer = writer;
     take_calls(&placing);
     for (uint32_t i = 0; i < count; i++) {

@@ -12,10 +12,8 @@
  * A sample outside all timed calls becomes outermost calls of one period, if the process was being
  * traced then.
  *
- * The cost of counting is the share of a timed function's samples that were in the counting code.
- * Compensation takes that share from each of its steps alike, so that no one call stands out. The
- * generated code also gets the samples of slow instructions just before it, so its cost is capped
- * by the number of calls.
+ * Compensation takes the cost of counting (weights.h) from each of a function's steps alike, so
+ * that no one call stands out.
  */
 #ifndef FTR_UTILS_SAMPLING_PLACING_H
 #define FTR_UTILS_SAMPLING_PLACING_H

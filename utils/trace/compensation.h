@@ -34,6 +34,12 @@ static inline uint64_t exposed_cost_ps(uint64_t cost_ps, uint64_t step_ns)
     return cost_ps - MIN(hidden_ps, cost_ps / 2);
 }
 
+/* Beside a real program's work, generated code counts a call in up to half an empty call's time. */
+static inline uint64_t most_counting_ps(const struct hook_cost *cost)
+{
+    return cost->bare_ps / 2;
+}
+
 /* The part of a hook that comes after its timestamp. */
 ALWAYS_INLINE uint64_t trailing_cost_ps(const struct hook_cost *cost, bool returns)
 {

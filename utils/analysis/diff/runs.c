@@ -1,5 +1,7 @@
 #include "utils/analysis/diff/runs.h"
 
+#include "utils/trace/compensation.h"
+
 static size_t count_threads(const struct profile *profile)
 {
     size_t count = 0;
@@ -92,8 +94,6 @@ static struct run_values values_of_run(const struct run_set *set, const struct r
 static void add_counting_costs(const struct run_set *set, const struct trace *trace, uint32_t index,
                                struct run_values *values)
 {
-    /* Of a timed call's hooks, for a run with few samples. */
-    const double least_share = 0.02;
     const struct run *run = &trace->runs.items[index];
     double calls = 0;
 
@@ -101,13 +101,14 @@ static void add_counting_costs(const struct run_set *set, const struct trace *tr
         calls += trace->threads.items[count->thread].run == index ? count->calls : 0;
     array_for_each(count, &trace->counts) {
         const struct trace_thread *thread = &trace->threads.items[count->thread];
-        const struct hook_cost *cost =
-            &run->hook_costs[trace->functions.items[count->function].kind];
+        /* The middle of what generated code may cost, unless samples have found more in a hook. */
+        double usual_ns =
+            most_counting_ps(&run->hook_costs[trace->functions.items[count->function].kind]) / 2.0 /
+            PS_PER_NS;
 
         if (thread->run == index && !thread->is_hidden && count->calls)
             values->functions[set->indexes[count->function]].hooks_ns +=
-                count->calls * MAX(run->counting_ns / calls,
-                                   least_share * (cost->inside_ps + cost->outside_ps) / 1000);
+                count->calls * MAX(usual_ns, run->counting_ns / calls - usual_ns);
     }
 }
 
