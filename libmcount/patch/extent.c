@@ -88,13 +88,18 @@ bool is_clear_of_stack(uintptr_t address)
     return runtime.initial_stack - address >= STACK_GAP;
 }
 
-/* Just below the module, or where the kernel likes; else from far above, to leave the heap room. */
+/* Close below the module, or where the kernel likes; else from far above, to leave the heap room.
+ */
 uintptr_t extent_map_near(const struct extent *extent, size_t size)
 {
     uintptr_t found = 0;
 
     if (extent->start >= LOWEST_ADDRESS + size)
         found = map_in_reach(extent, extent->start - size, size, 0);
+    /* Past what is there already. Processors predict a far jump more slowly. */
+    for (size_t gap = ARCH_PAGE_SIZE;
+         !found && gap <= SEARCH_STEP && extent->start >= LOWEST_ADDRESS + size + gap; gap *= 2)
+        found = map_in_reach(extent, extent->start - size - gap, size, MAP_FIXED_NOREPLACE);
     for (intptr_t hint = page_below(extent->start + ARCH_JUMP_REACH - SEARCH_STEP - size);
          !found && hint >= LOWEST_ADDRESS && hint > (intptr_t)extent->end - ARCH_JUMP_REACH;
          hint -= SEARCH_STEP)
