@@ -75,6 +75,7 @@ def test_samples_give_a_counted_function_its_time_by_site(tmp_path):
     expected = [(0, "leaf", None, 1000), (1, "main (a.c:5)", None, 700),
                 (1, "main (a.c:4)", None, 300)]
     assert rows(tmp_path) == rows(tmp_path, "-D", "2") == expected
+    assert [node["self_ns"] for node in document(tmp_path, *SITES)["nodes"]] == [1000, 700, 300]
 
 
 def test_what_has_no_sites_is_refused(tmp_path):

@@ -137,6 +137,41 @@ def test_a_counted_function_stays_around_its_timed_callee(tmp_path):
     assert "level=3" in harness.output(tmp_path, "explain", "log")
 
 
+def test_recursion_goes_on_inside_a_call_that_was_timed_before_the_counting(tmp_path):
+    trace, thread = start()
+    thread.call("main", 0, 200, ("parse", 0, 200))
+    for time in 50, 150:
+        trace.sample(time, "main", "parse", "next_char", "parse", "next_char")
+    trace.write(tmp_path)
+    assert paths(tmp_path) == {"main;parse;next_char;parse;next_char": 200}
+
+
+def test_explain_takes_no_samples_for_a_call_that_has_lost_its_start(tmp_path):
+    trace, thread = start()
+    thread.call("main", 0, 1000, ("parse", 0, 10), ("parse", 10, 20), ("parse", 20, 60))
+    for time in range(150, 1000, PERIOD):
+        trace.sample(time, "main", "parse")
+    trace.write(tmp_path)
+    answer = document(tmp_path, "explain", "parse")["answer"]
+    assert "40 ns" in answer and "ring" not in answer and "(by samples)" not in answer
+
+
+def test_a_self_time_gets_no_verdict_between_a_profile_and_a_full_trace(tmp_path):
+    full, profile = traces.Trace(), traces.Trace()
+    for run in range(5):
+        if run:
+            full.run(date=2 * run)
+            profile.run(date=2 * run + 1)
+        full.thread().call("main", 0, 1100, ("handle", 100, 1100))
+        one_request(profile).end()
+        full.end()
+    full.write(tmp_path, "full")
+    profile.write(tmp_path, "profile")
+    rows = {row["name"]: row for row in document(tmp_path, "diff", "full", "profile")["functions"]}
+    assert rows["handle"]["verdict"] == "unknown"
+    assert "different number" not in harness.output(tmp_path, "diff", "profile", "full")
+
+
 def test_a_timed_call_with_no_sample_is_inside_the_function_that_has_its_site(tmp_path):
     trace, thread = start()
     thread.enter(0, "main")

@@ -78,7 +78,7 @@ def test_without_debug_information_a_site_is_its_return_address(tmp_path):
     assert (labels[f"worker+{after_call - start:#x}"], labels["jumps (tail call)"]) == (11, 7)
 
 
-@pytest.mark.parametrize("options", ["-H hot", "-F hot", "-D 3", "-t 1ns -N naps", "-r 0~100s"])
+@pytest.mark.parametrize("options", ["-H hot", "-F hot", "-D 3", "-C leaf -N naps", "-r 0~100s"])
 def test_sites_outlast_blocks_and_filters(tmp_path, options):
     recording.build(tmp_path, "call_sites.c")
     recording.record(tmp_path, "./app", 300_000)

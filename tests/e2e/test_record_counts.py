@@ -111,7 +111,8 @@ def test_counting_at_each_place_in_a_cache_line(tmp_path, call):
         + f'.data\n.globl placed\nplaced: .quad {", ".join(names)}, 0\n'
         + '.section .note.GNU-stack, ""\n')
     harness.build(tmp_path, [recording.SOURCES / "stepped_counts.c", tmp_path / "placed.s"],
-                  ["$CC -O2 -fno-omit-frame-pointer -fPIE -pie stepped_counts.c placed.s -o app"])
+                  ["$CC -O2 -D_GNU_SOURCE -fno-omit-frame-pointer -fPIE -pie stepped_counts.c "
+                   "placed.s -o app"])
     made = int(record(tmp_path, *PROFILE, "-P", "^at" if not call else "^main$", "./app").out)
     threads, counted = calls_by_thread(tmp_path)
     assert set(counted) == set(names)

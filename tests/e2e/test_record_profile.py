@@ -72,7 +72,8 @@ def test_what_cannot_be_meant_is_refused(tmp_path, options, message):
     assert message in record(tmp_path, *options, "true", status=125).err
 
 
-@pytest.mark.parametrize("flags", ["", "-fno-plt", "-fno-pie -no-pie", "-fcf-protection -Wl,-z,now"])
+@pytest.mark.parametrize("flags", ["", "-fno-plt", "-fno-pie -no-pie",
+                                   "-fcf-protection -Wl,-z,now"])
 def test_a_library_call_has_the_time_of_the_code_that_libc_chooses(tmp_path, flags):
     machine.need_events("user")
     recording.build(tmp_path, "fills.c", "gcc", f"-O2 -g {flags}")

@@ -91,23 +91,32 @@ static bool is_always_timed(const struct placing *placing, uint32_t function)
 static struct frames inside_timed_calls(struct placing *placing, const struct placed_thread *thread,
                                         const struct sampled_stack *stack)
 {
-    size_t depth = thread->calls.count;
+    const struct timed_call *end = thread->calls.items + thread->calls.count, *call = end;
+    const struct timed_call *outermost = end - MIN(thread->calls.count, MOST_STACK_FRAMES);
+    size_t place = 0;
 
     placing->stamp++;
     for (size_t i = 0; i < stack->count; i++) {
         placing->functions[stack->frames[i]].stamp = placing->stamp;
         placing->functions[stack->frames[i]].last_place = i;
     }
-    for (size_t i = depth; i-- > depth - MIN(depth, MOST_STACK_FRAMES);) {
-        uint32_t function = thread->calls.items[i].function;
-        size_t place = placing->functions[function].last_place + 1;
+    for (; call > outermost; call--) {
+        const struct placed_function *placed = &placing->functions[call[-1].function];
 
-        /* An outer call of a counted function says nothing of a frame of the same name. */
-        if (placing->functions[function].stamp == placing->stamp &&
-            (i + 1 == depth || is_always_timed(placing, function)))
-            return (struct frames){stack->frames + place, stack->count - place};
+        if (placed->stamp == placing->stamp && is_always_timed(placing, call[-1].function)) {
+            place = placed->last_place + 1;
+            break;
+        }
     }
-    return (struct frames){stack->frames, stack->count};
+    /* The timed calls of a function that is counted by now are its outermost ones. */
+    for (; call < end; call++) {
+        const struct placed_function *placed = &placing->functions[call->function];
+
+        if (placed->stamp == placing->stamp && placed->last_place >= place)
+            while (stack->frames[place++] != call->function)
+                continue;
+    }
+    return (struct frames){stack->frames + place, stack->count - place};
 }
 
 /* Not by a return, which compensation and the filters would take for a hook. */

@@ -125,9 +125,10 @@ void muting_watch(struct muting *muting, const struct call_stack *stack,
         judge(muting, stack, call->function);
 }
 
-static bool may_be_handler(const struct watched_function *watched)
+static bool may_be_handler(const struct muting *muting, const struct watched_function *watched)
 {
-    return watched->is_outermost && watched->has_callees && watched->calls_in_period;
+    return watched->is_outermost && watched->has_callees && watched->calls_in_period &&
+           watched->mean_ns >= muting->options->least_ns;
 }
 
 static void mute_costliest(struct muting *muting)
@@ -138,14 +139,14 @@ static void mute_costliest(struct muting *muting)
     heap_t costliest = {0};
 
     array_for_each(function, &muting->spared)
-        handlers += may_be_handler(&muting->functions.items[*function]);
+        handlers += may_be_handler(muting, &muting->functions.items[*function]);
     array_for_each(function, &muting->spared) {
         struct watched_function *watched = &muting->functions.items[*function];
         uint64_t cost = fraction * watched->calls_in_period / (watched->mean_ns + 1);
 
         calls += watched->calls_in_period;
         if (watched->calls_in_period &&
-            !(may_be_handler(watched) && handlers <= MOST_HANDLERS &&
+            !(may_be_handler(muting, watched) && handlers <= MOST_HANDLERS &&
               watched->spared_calls < stretches(muting, HANDLER_STRETCHES)))
             heap_push(&costliest, (struct heap_entry){~cost, *function, watched});
     }

@@ -16,7 +16,7 @@
 struct muting_options {
     uint64_t calls; /* 0 without --auto-mute */
     uint64_t mean_ns;
-    uint64_t least_ns; /* a leaf that is shorter is muted at once, whatever its caller */
+    uint64_t least_ns; /* a shorter function is no handler, and as a leaf it is muted at once */
     struct muted_set from;
     bool counts; /* the calls of muted functions */
 };

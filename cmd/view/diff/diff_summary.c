@@ -219,9 +219,8 @@ char *describe_change(const struct function_pair *pair, const struct function_ve
     if (verdict->calls.old > 0 && verdict->calls.estimate == -verdict->calls.old)
         return copy_text("gone");
     if (verdict->self.depends_on_hooks && !is_flagged(verdict->calls.verdict))
-        return copy_text(pair_function(pair)->sample_ns
-                             ? "has a different share of the tracer's cost"
-                             : "makes a different number of calls");
+        return copy_text(is_estimated(pair) ? "has a different share of the tracer's cost"
+                                            : "makes a different number of calls");
     if (part > 1 - NOTABLE_PART)
         return copy_text(often);
     return fabs(part) < NOTABLE_PART ? copy_text(each) : format_text("%s, and %s", often, each);

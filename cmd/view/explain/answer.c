@@ -100,7 +100,8 @@ static void put_cause(FILE *out, const struct explanation *explanation, const st
         fputs(" or in a muted function that it calls", out);
     else if (calls->has_samples && cause->kind == CAUSE_ASLEEP)
         fputs(" or in a function that it calls and that is not timed", out);
-    if (explained_function(explanation, cause->node)->lacks_durations)
+    if (explained_function(explanation, cause->node)->lacks_durations &&
+        explained_function(explanation, cause->node) != explanation->function)
         fputs(" (by samples)", out);
     put_callers(out, explanation, cause->node);
     if (!explained_function(explanation, cause->node)->lacks_durations &&

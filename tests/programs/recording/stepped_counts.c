@@ -1,5 +1,4 @@
 /* Steps through counted calls, and unwinds the stack at each instruction. Prints the calls made. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>

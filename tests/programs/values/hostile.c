@@ -104,7 +104,7 @@ KEEP void among_files(void)
     CHECK(measure(between, 1) == 5 && measure(after, 1) == 5);
 }
 
-static UNTRACED void count_times(int times)
+static UNTRACED __attribute__((noinline)) void count_times(int times)
 {
     while (times--)
         CHECK(count("text", 1) == 5);
@@ -135,7 +135,7 @@ KEEP void replace_plan(void)
     count_times(4);
     memcpy(pool->plan_space + offset, &(struct plan){.actions = ACTION_TRACE_OFF},
            sizeof(struct plan));
-    pool_state_plan(pool, pool->last_probe, offset);
+    pool_state_plan(pool, pool->probes[pool->last_probe].hook, offset);
     pool_publish_changes(pool);
     once();
     count_times(1);

@@ -30,4 +30,11 @@ static inline struct function *pair_function(const struct function_pair *pair)
     return pair->sides[NEW] ? pair->sides[NEW] : pair->sides[OLD];
 }
 
+/* Whether samples have given it its self time, on either side. */
+static inline bool is_estimated(const struct function_pair *pair)
+{
+    return (pair->sides[OLD] && pair->sides[OLD]->sample_ns) ||
+           (pair->sides[NEW] && pair->sides[NEW]->sample_ns);
+}
+
 #endif

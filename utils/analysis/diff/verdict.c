@@ -258,6 +258,15 @@ static double mean_self_ns(const struct judgement *judgement, const struct funct
     return raw.old + raw.estimate / 2;
 }
 
+/* Beside a full trace, only a profile has the time of untraced callees out of a self time. */
+static void doubt(struct change *change)
+{
+    if (!is_flagged(change->verdict))
+        return;
+    change->verdict = VERDICT_UNKNOWN;
+    change->depends_on_hooks = true;
+}
+
 /* Each function gets its share of the time as its share of the chance of a false alarm. */
 static void judge_functions(struct judgement *judgement)
 {
@@ -282,6 +291,9 @@ static void judge_functions(struct judgement *judgement)
                   (struct question){pair, SELF_TIME, FUNCTIONS_FALSE_ALARM * share,
                                     LEAST_FUNCTION_CHANGE, LEAST_IMPACT * all_ns, *overhead}),
             judge_calls(judgement, pair, pairs->count)};
+        if (judgement->sides[OLD].sum.has_estimates != judgement->sides[NEW].sum.has_estimates &&
+            is_estimated(pair))
+            doubt(&judgement->functions[pair - pairs->items].self);
     }
 }
 

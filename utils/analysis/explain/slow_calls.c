@@ -175,6 +175,9 @@ static void take_left_out(struct call_search *search, const struct call_part *pa
     struct searched_thread *thread = &search->threads[part->event.thread];
     uint64_t *total_ns;
 
+    /* Samples are inherited calls too, but not such as have lost their start. */
+    if (search->calls->trace->traits.items[part->call.function].lacks_durations)
+        return;
     array_extend(&thread->left_out_ns, part->event.depth + 1);
     total_ns = &thread->left_out_ns.items[part->event.depth];
     *total_ns += part->event.total_ns;
@@ -297,10 +300,6 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
     array_for_each(traits, &calls->trace->traits) {
         calls->has_muting |= traits->muted;
         calls->has_samples |= traits->sample_ns != 0;
-        /* Samples are inherited calls too, but not such as have lost their start. */
-        if (traits->lacks_durations &&
-            calls->chosen[calls->indexes[traits - calls->trace->traits.items]])
-            calls->left_out_ns = 0;
     }
 }
 

@@ -139,6 +139,13 @@ static void take_block(void *argument, void *result)
 
     total_up(block);
     call_tree_find_parts(block);
+    /* The site of a sample is a frame inside its function, but no callee. */
+    array_for_each(node, &block->nodes) {
+        if (!node->parent || !sites->keys.all.items[node->function].is_sample)
+            continue;
+        block->nodes.items[node->parent].sums.self_ns += node->sums.self_ns;
+        node->sums.self_ns = 0;
+    }
     call_tree_find_chosen(block, sites->is_chosen, &paths);
     array_for_each(path, &paths) {
         uint32_t node = leaf_for(sites, block, path->node);
