@@ -170,3 +170,18 @@ def test_a_stall_of_one_thread_does_not_shorten_the_work_of_the_others(tmp_path,
     trace.write(tmp_path)
     document = json.loads(output(tmp_path, "diff", "ftr.data", "ftr.data", "--format=json"))
     assert document["program"]["old_ns"] == elapsed_ns
+
+
+def test_a_changed_function_among_disturbed_ones_is_not_taken_for_drift(tmp_path):
+    """Five equal functions. In each run, one of the four that do not change is disturbed."""
+    for side, changed_ns in ("old", 1000), ("new", 2500):
+        trace = Trace(date=side == "new")
+        for run in range(8):
+            if run:
+                trace.run(date=2 * run + (side == "new"))
+            speed = 1 + run % 3
+            others = [(f"f{i}", speed * (1600 if i == run % 4 else 1000)) for i in range(4)]
+            in_a_row(trace, [("changed", speed * changed_ns), *others]).end()
+        trace.write(tmp_path, side)
+    program = json.loads(output(tmp_path, *DIFF, "--format=json"))["program"]
+    assert program["change_ns"] / program["old_ns"] == pytest.approx(1500 / 5600, abs=0.01)

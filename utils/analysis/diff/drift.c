@@ -9,6 +9,8 @@
 /* The middle half of the weight decides, so one function must have no more than a quarter. */
 #define TRIMMED_SHARE 0.25
 
+/* In the logarithm of its time: a function that has moved this far from the rest has changed. */
+#define MOST_OWN_CHANGE 0.25
 /* Of a profile's time: the few functions that it has timed may have run only at its start. */
 #define LEAST_COVERAGE 0.2
 
@@ -121,6 +123,42 @@ static double trimmed_mean(references_t *references)
     return sum / (high - low);
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double median_log_time(const struct run_set *side, const struct function *function)
+{
+    size_t count = side->runs.count;
+    AUTO_FREE double *values = allocate(count, sizeof *values);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = log_time_per_call(&side->runs.items[i], function);
+    qsort(values, count, sizeof *values, compare_numbers);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* It would take the trimmed place of a disturbed one on one side only, and so pass for drift. */
+static void drop_changed(const struct run_set *sides, references_t *references)
+{
+    size_t kept = 0, unchanged = 0;
+    double usual;
+
+    array_for_each(reference, references)
+        reference->excess = median_log_time(&sides[NEW], reference->pair->sides[NEW]) -
+                            median_log_time(&sides[OLD], reference->pair->sides[OLD]);
+    usual = trimmed_mean(references);
+    array_for_each(reference, references)
+        unchanged += fabs(reference->excess - usual) <= MOST_OWN_CHANGE;
+    if (unchanged + 1 < FEWEST_REFERENCES)
+        return;
+    array_for_each(reference, references)
+        if (fabs(reference->excess - usual) <= MOST_OWN_CHANGE)
+            references->items[kept++] = *reference;
+    references->count = kept;
+}
+
 double *estimate_drift(const struct run_set *sides, const function_pairs_t *pairs)
 {
     references_t references = {0};
@@ -130,6 +168,8 @@ double *estimate_drift(const struct run_set *sides, const function_pairs_t *pair
     find_references(sides, pairs, &references);
     if (references.count >= FEWEST_REFERENCES) {
         drift = allocate(sides[OLD].runs.count + sides[NEW].runs.count, sizeof *drift);
+        cap_weights(&references);
+        drop_changed(sides, &references);
         cap_weights(&references);
     }
     for (int side = OLD; drift && side < SIDES; side++) {
