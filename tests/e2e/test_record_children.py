@@ -153,8 +153,9 @@ def test_patching_a_child_is_not_charged_to_its_parent(tmp_path, way, options):
     recording.build(tmp_path, "waiter.c")
     big = harness.BUILD / "real" / "duktape-plain"
     recording.record(tmp_path, *options, "-P", ".", "./app", way, f"{big} 0 > /dev/null; true")
+    # Not by its id, as ids wrap around.
     parent, *others = sorted(harness.report(tmp_path, "--task")["threads"],
-                             key=lambda thread: thread["tid"])
+                             key=lambda each: (each["name"], each["start"]) != ("app", "main"))
     patching_ns = parent["stalled_ns"]
     assert patching_ns > 5_000_000
     if way == "beside_a_sleeper":
