@@ -68,22 +68,17 @@ struct placing {
     struct coverage coverage;
 };
 
-static enum function_kind kind_of(const struct placing *placing, uint32_t function)
+static bool is_muted(const struct run_samples *samples, uint32_t function)
 {
-    struct id_range known = placing->samples->run->functions;
-
-    return function < known.count
-               ? placing->samples->trace->functions.items[known.first + function].kind
-               : FUNCTION_OTHER;
+    return function < samples->run->functions.count &&
+           samples->trace->traits.items[samples->run->functions.first + function].muted;
 }
 
 /* A sample can find such a function outside its call, just before its hook or just after. */
 static bool is_always_timed(const struct placing *placing, uint32_t function)
 {
-    const struct run_samples *samples = placing->samples;
-
-    return is_traced(kind_of(placing, function)) &&
-           !samples->trace->traits.items[samples->run->functions.first + function].muted;
+    return is_traced(run_samples_kind(placing->samples, function)) &&
+           !is_muted(placing->samples, function);
 }
 
 /* What the stack has inside the timed calls. It lacks those that are inlined or have tail-called.
@@ -228,21 +223,19 @@ static void take_step_outside(struct placing *placing, struct placed_thread *thr
 /* Where no code could be generated for it, a function that is no longer timed calls the hook. */
 static bool is_in_counting_hook(const struct placing *placing, const struct timer_sample *sample)
 {
-    const struct run_samples *samples = placing->samples;
     uint32_t caller;
 
     if (sample->place != IN_RUNTIME || !sample->stack)
         return false;
     caller = sample->stack->frames[sample->stack->count - 1];
-    return caller < samples->run->functions.count &&
-           samples->trace->traits.items[samples->run->functions.first + caller].muted &&
+    return is_muted(placing->samples, caller) &&
            placing->functions[caller].entered_ns + placing->period_ns < sample->time_ns;
 }
 
 static void take_step(struct placing *placing, struct placed_thread *thread, uint64_t until_ns)
 {
     uint32_t function = array_last(&thread->calls)->function;
-    bool takes_samples = !is_kernel_side(kind_of(placing, function));
+    bool takes_samples = !is_kernel_side(run_samples_kind(placing->samples, function));
 
     for (; thread->next < thread->end && thread->next->time_ns < until_ns; thread->next++) {
         struct placed_function *placed = &placing->functions[function];
@@ -312,7 +305,7 @@ static struct frames frames_around(struct placing *placing, const struct placed_
         frames_of_call_site(placing->samples, entry->function, entry->site);
     frame_list_t *bridge = &placing->bridge;
 
-    if (!placing->writer || is_kernel_side(kind_of(placing, entry->function)))
+    if (!placing->writer || is_kernel_side(run_samples_kind(placing->samples, entry->function)))
         return (struct frames){0};
     find_bridge(placing, thread, entry->function);
     if (site &&
@@ -346,9 +339,9 @@ static uint64_t half_hook_ns(const struct placing *placing, const struct placed_
 
     if (event->operation != OP_ENTER && event->operation != CALL_RETURNED)
         return 0;
-    cost = &costs[kind_of(placing, event->operation == OP_ENTER
-                                       ? event->function
-                                       : array_last(&thread->calls)->function)];
+    cost = &costs[run_samples_kind(placing->samples, event->operation == OP_ENTER
+                                                         ? event->function
+                                                         : array_last(&thread->calls)->function)];
     return howmany(MAX(cost->inside_ps, cost->outside_ps) / 2, PS_PER_NS);
 }
 

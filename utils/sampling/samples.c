@@ -212,11 +212,6 @@ static samples_t *samples_of(struct run_samples *samples, const struct kernel_th
     return known ? &known->samples : NULL;
 }
 
-static enum function_kind kind_of(const struct run_samples *samples, uint32_t function)
-{
-    return run_samples_function(samples, function).kind;
-}
-
 static void note_library_sample(struct run_samples *samples, uint32_t function, bool has_count)
 {
     array_extend(&samples->library_samples, samples->run->functions.count);
@@ -246,15 +241,15 @@ static void find_frames(struct run_samples *samples, const struct kernel_event *
         uint32_t function = is_of_runtime(symbol) ? NO_FUNCTION : function_for(samples, symbol);
 
         if (function == NO_FUNCTION || (is_plt_frame(symbol) && i > event->id &&
-                                        kind_of(samples, function) != FUNCTION_LIBRARY))
+                                        run_samples_kind(samples, function) != FUNCTION_LIBRARY))
             continue;
         /* A library call and its function may be one. */
         if (function != caller || !is_plt_frame(event->stack[i + 1])) {
             array_add(frames, function);
-            if (kind_of(samples, function) == FUNCTION_LIBRARY)
+            if (run_samples_kind(samples, function) == FUNCTION_LIBRARY)
                 note_library_sample(samples, function,
                                     is_plt_frame(symbol) || caller == NO_FUNCTION ||
-                                        is_traced(kind_of(samples, caller)));
+                                        is_traced(run_samples_kind(samples, caller)));
         }
         if (has_lines)
             add_source_frames(samples, event->sites[i], symbol->module);

@@ -71,6 +71,16 @@ static inline const struct thread_entry *run_samples_thread(const struct run_sam
 /* Whether a library function's time is notably also that of calls which no hook has seen. */
 bool run_samples_exceed_calls(const struct run_samples *samples, uint32_t function);
 
+/* What only samples have seen is FUNCTION_OTHER. */
+static inline enum function_kind run_samples_kind(const struct run_samples *samples,
+                                                  uint32_t function)
+{
+    struct id_range known = samples->run->functions;
+
+    return function < known.count ? samples->trace->functions.items[known.first + function].kind
+                                  : FUNCTION_OTHER;
+}
+
 static inline bool is_traced(enum function_kind kind)
 {
     return kind != FUNCTION_OTHER && kind != FUNCTION_LIBRARY;
