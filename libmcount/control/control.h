@@ -12,8 +12,7 @@
  *     for a plan    hide the site, so that the next call gets one with or without TAG_ACTS
  *
  * Calls that are open return through their stubs as before, and record their exits. A hook that has
- * been sent to a bypass stays there, so a function must have its filter's rule from its first
- * call.
+ * been sent to a bypass must leave it before its function can have a filter's rule.
  *
  * While tracing is off, every hook comes to control_call_while_off. Once that has cost more than
  * putting the hooks back would, the process is *idle*, and mutes each site that is called often.
@@ -63,17 +62,53 @@ bool site_is_to_be_muted(const struct site *site);
 /* Whether that is for good, by its plan. */
 bool site_is_muted_by_plan(const struct site *site);
 
-/* hook_calls.c */
+/* call_changes.c: each needs the lock, as do those of the next two files. */
+struct call_change {
+    uintptr_t end;            /* where the call of the hook returns to */
+    struct site *site;        /* for which it was taken out */
+    struct module module;     /* that the call is in */
+    struct code_store change; /* with no place for a trampoline's pointer */
+    uint8_t original[sizeof(uintptr_t)];
+    uint8_t tail[sizeof(uint32_t)]; /* the bytes before `end`, once it is made */
+    bool is_unwanted;
+};
+struct call_changes {
+    LAZY_ARRAY(struct call_change) items;
+    uint32_t count;
+};
+/* Call it before the change is made. */
+struct call_change call_change_at(struct site *site, uintptr_t end, struct code_store change);
+bool call_changes_note(struct call_changes *list, struct call_change call);
+/* Removes those for which `undo` returns true, and returns how many. */
+uint32_t call_changes_remove(struct call_changes *list, bool (*undo)(struct call_change *call));
+/* Whether it is in a library while a dlclose is under way. That sets hook_calls_await_unload. */
+bool call_change_must_wait(const struct call_change *call);
+bool call_change_is_loaded(const struct call_change *call);
+/* Only over the runtime's own change: the library may have been loaded afresh, or patched since. */
+bool call_change_undo(const struct call_change *call);
+
+/* redirects.c */
 /* Sends it to a bypass, if it can. */
 bool hook_call_take_bypass(uintptr_t end);
 /* Has generated code count the calls of a site in that column, in place of the hook, if it can. */
 bool hook_call_start_counting(const struct site *site, uint32_t column);
+/* Undoes those two for every call. One that is out of the code follows when it is put back. */
+void hook_calls_leave_bypasses(void);
+void redirects_undo_unwanted(void);
+
+/* hook_calls.c */
 /* False if the call that returns to `end` is still there. */
 bool hook_call_take_out(struct site *site, uintptr_t end);
 void hook_calls_take_out_patches(void);
 /* Puts back those whose sites are no longer muted, and returns how many. */
 uint32_t hook_calls_put_back(void);
+/*
+ * For a finished process. Gives each compiler's call its file's bytes again, and undoes each patch
+ * that one store can undo. While hook_calls_await_unload is then set, call it again.
+ */
+void hook_calls_restore_all(void);
 extern bool hook_calls_await_unload; /* some of them must wait for the end of a dlclose */
+extern bool hook_calls_stay;         /* they have been restored, and none may change again */
 
 /* listener.c */
 /* Once the runtime's handlers are installed. */
@@ -107,7 +142,8 @@ static inline uintptr_t site_hook_return(const struct site *site)
 /* That takes system calls, which a sandbox may have forbidden. */
 static inline bool can_change_code(void)
 {
-    return !runtime.has_ended_in_sandbox && !has_system_call(forbidden_calls, SYS_rt_sigprocmask);
+    return !shared_load(&hook_calls_stay) && !runtime.has_ended_in_sandbox &&
+           !has_system_call(forbidden_calls, SYS_rt_sigprocmask);
 }
 
 #pragma GCC visibility pop
