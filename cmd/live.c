@@ -63,7 +63,7 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     command.record.keeps_output = true;
     command.record.quiet = command.replay.view.quiet;
-    if (is_misplaced_command(*parser->program))
+    if (parser->program && is_misplaced_command(*parser->program))
         say("'%s' is not a program; for the command, put it first: 'ftr %s [OPTION...]'",
             *parser->program, *parser->program);
     else

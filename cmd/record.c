@@ -28,6 +28,9 @@ static void check_combination(const struct parser *parser, void *input)
 {
     const struct record_command *command = input;
 
+    if (command->options.pid && command->runs > 1)
+        usage_error(parser, "--repeat runs a program again, so it does not go with -p; --append "
+                            "adds a recording to a trace");
     if (same_text(command->path, "-") && command->runs > 1 &&
         (command->options.duration_ns || command->options.most_bytes))
         usage_error(parser, "a limit ends the stream of -d -, so it does not go with --repeat");

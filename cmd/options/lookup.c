@@ -21,7 +21,6 @@ static const struct foreign_option {
     {"replay", "auto-args", 'a', "it shows the values that 'ftr record -a' has recorded"},
     {"replay", "format", 0, "'ftr export --format=csv' gives a row for each call"},
     {NULL, "input", 'i', "a trace to read is an argument, or follows -d"},
-    {NULL, "pid", 'p', "ftr starts the program itself, and cannot attach to one"},
     {NULL, "flame-graph", 0, "see 'ftr export --format=folded', or svg or html"},
     {NULL, "graphviz", 0, "see 'ftr export --format=dot'"},
     {NULL, "disable", 0, "did you mean --trace=off?"},

@@ -4,7 +4,7 @@
 #include "cmd/base/message.h"
 #include "cmd/options/filters.h"
 
-enum { KEY_CLOCK = FIRST_LONG_KEY, KEY_DROP, KEY_NO_SCHED };
+enum { KEY_CLOCK = FIRST_LONG_KEY, KEY_DROP, KEY_NO_SCHED, KEY_CHILDREN };
 
 static const char *const clocks[] = {"auto", "monotonic", NULL};
 
@@ -12,7 +12,13 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 {
     struct record_options *options = input;
 
-    if (key == KEY_DROP)
+    if (key == 'p' && options->pid)
+        usage_error(parser, "-p takes one process; --children adds those that it has started");
+    if (key == 'p')
+        options->pid = option_count_in(parser, "-p", value, 1, MAX_PIDS);
+    else if (key == KEY_CHILDREN)
+        options->takes_children = true;
+    else if (key == KEY_DROP)
         options->drop = true;
     else if (key == KEY_NO_SCHED)
         options->no_sched = true;
@@ -26,13 +32,22 @@ static void finish(const struct parser *parser, void *input)
 
     options->command = parser->program;
     options->filters.kernel_full = true;
-    if (!options->command)
+    if (options->command && options->pid)
+        usage_error(parser, "-p attaches to a running process, so leave out '%s'",
+                    options->command[0]);
+    if (options->takes_children && !options->pid)
+        usage_error(parser, "--children goes with -p; those of a PROGRAM are always traced");
+    if (!options->command && !options->pid)
         usage_error(parser, "name the program to run, as in '%s ./app'", parser->argv[0]);
     if (options->filters.tids.count)
         usage_error(parser, "thread ids are not known before the program runs; use --thread NAME");
 }
 
 static const struct option_row rows[] = {
+    {"pid", 'p', "PID", .help = "Attach to this running process, in place of a PROGRAM",
+     .details = "Ctrl-C or --duration ends the recording, and the process goes on as it was."},
+    {"children", KEY_CHILDREN, .flags = IS_RARE,
+     .help = "With -p, also attach to the processes that it has already started"},
     {"drop", KEY_DROP, .flags = IS_RARE,
      .help = "When the recorder falls behind, lose records instead of making the program wait"},
     {"no-sched", KEY_NO_SCHED, .flags = IS_RARE, .alias = "no-event",

@@ -12,7 +12,9 @@
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
 
 struct record_options {
-    char **command;
+    char **command;      /* null with a pid */
+    pid_t pid;           /* to attach to, or 0 */
+    bool takes_children; /* that it has already */
     struct filters filters;
     struct patch_choice patching;
     struct kernel_request kernel;

@@ -45,7 +45,11 @@ struct pool_settings recorder_settings(const struct record_options *options)
     settings.has_wanted_calls =
         compacted_under_ns(options) && filters_effects(&options->filters) & WANTED_EFFECTS;
     settings.asks_for_plans |= settings.has_wanted_calls;
-    memcpy(settings.signal_actions, options->signal_actions, sizeof options->signal_actions);
+    /* A running process keeps its handlers, so there only a signal to ftr acts. */
+    if (options->pid)
+        settings.wake_signal = 0;
+    else
+        memcpy(settings.signal_actions, options->signal_actions, sizeof options->signal_actions);
     return settings;
 }
 
@@ -78,6 +82,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     if (options->muting.calls && !options->ring_size && !options->drop)
         muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
+    self->injector = (struct injector){.session = self->session};
     self->filter =
         (struct record_filter){&options->filters,
                                &self->rules,
@@ -108,7 +113,8 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 losses,
                                 writer,
                                 .checked_ns = timebase->first.ns,
-                                .columns = &self->plans.columns};
+                                .columns = &self->plans.columns,
+                                .members = &self->session->members};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){pool_source_methods,
@@ -271,7 +277,7 @@ void recorder_run(struct recorder *self)
                            &(struct fact_entry){"stopped", "", reason, self->stopped_ns},
                            &(struct run_end){.end_ns = self->stopped_ns});
     destination_end_stream(self->destination);
-    if (!self->options->quiet && !self->writer.failure)
+    if (!self->options->quiet && !self->writer.failure && !self->options->pid)
         say("the recording has stopped, as %s; the trace is ready, and the program goes on",
             reason);
 }

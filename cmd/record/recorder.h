@@ -10,6 +10,7 @@
 
 #include <sys/utsname.h>
 
+#include "cmd/record/inject/injector.h"
 #include "cmd/record/options.h"
 #include "cmd/record/output/record_filter.h"
 #include "cmd/record/ring/snapshots.h"
@@ -37,6 +38,7 @@ struct recorder {
     struct switches switches;
     struct record_filter filter;
     struct series series;
+    struct injector injector;
     struct streams streams;
     struct kernel_recorder kernel;
     struct pool_source chunks;

@@ -110,6 +110,8 @@ void drain_finish(struct drain *drain)
     drain_round(drain, true);
     kernel_recorder_flush(drain->kernel, true);
     streams_finish(drain->streams);
+    if (drain->after_records)
+        drain->after_records(drain->after_context);
     site_writer_finish(&drain->streams->probes->sites);
     drain_flush(drain);
 }

@@ -38,6 +38,9 @@ struct drain {
     uint64_t flushed_ns;
     uint64_t moved_ns; /* to another CPU */
 
+    /* Called once the last records are taken, before the slow work that ends a trace; or null. */
+    void (*after_records)(void *context);
+    void *after_context;
     uint64_t wakings; /* rounds that woke a thread */
     uint32_t stopping;
 };

@@ -51,6 +51,7 @@ static void answer(const struct pool_source *source, uint32_t index)
     memcpy(&request, shared, sizeof request);
     memcpy(&data, request.data, sizeof data);
     request.path[sizeof request.path - 1] = '\0';
+    members_note(&source->session->members, request.pid);
     streams_add_process(source->streams, request.pid, request.parent_pid);
     if (request.kind == REQUEST_PLAN && source->plans) {
         plans_answer(source->plans, data.probe);

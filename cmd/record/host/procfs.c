@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "utils/base/text.h"
+#include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"
 
 enum { LONGEST_PATH = 96 };
@@ -39,7 +40,8 @@ static bool read_about(pid_t pid, pid_t tid, const char *name, char *text, size_
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
 {
     const char *name, *after_name;
-    char line[256];
+    uint64_t ticks;
+    char line[512];
 
     if (!read_about(pid, tid, "stat", line, sizeof line))
         return false;
@@ -49,9 +51,14 @@ bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
     if (name && after_name)
         snprintf(status->name, sizeof status->name, "%.*s", (int)(after_name - name - 1), name + 1);
     errno = ESRCH;
-    return name && after_name &&
-           sscanf(after_name, ") %c %d %*d %*d %*d %*d %u", &status->state, &status->parent,
-                  &status->flags) == 3;
+    if (!name || !after_name ||
+        sscanf(
+            after_name,
+            ") %c %d %*d %*d %*d %*d %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
+            &status->state, &status->parent, &status->flags, &ticks) != 4)
+        return false;
+    status->start_ns = ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    return true;
 }
 
 bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted)
@@ -101,19 +108,19 @@ bool process_may_await_child(pid_t pid, pid_t tid)
            (same_text(name, "ppoll") && !arguments[2]) || (strstr(name, "select") && !arguments[4]);
 }
 
-enum answer process_is_descendant(pid_t pid)
+enum answer process_any_ancestor(pid_t pid, number_test_t *test, void *context)
 {
     const int most_retries = 16;
     struct thread_status status = {.parent = pid};
 
     for (int retries = 0; status.parent > 0;) {
+        if (test(context, status.parent))
+            return ANSWER_YES;
         if (!process_read_status(status.parent, status.parent, &status)) {
             if (++retries == most_retries)
                 return is_shortage(errno) ? ANSWER_UNKNOWN : ANSWER_NO;
             /* Most likely an ancestor has just ended, so the chain has changed. */
             status.parent = pid;
-        } else if (status.parent == getpid()) {
-            return ANSWER_YES;
         }
     }
     return ANSWER_NO;
@@ -127,16 +134,13 @@ void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
         snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
-/* Of the numbers in one of a process's folders. Not by opendir, which allocates. */
-static enum answer any_entry(pid_t pid, const char *name, number_test_t *test, void *context)
+/* Of the numbers in a folder. Not by opendir, which allocates. */
+static enum answer any_in_folder(const char *path, number_test_t *test, void *context)
 {
     _Alignas(struct dirent64) char entries[1024];
-    char path[LONGEST_PATH];
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool passes = false;
-    int folder;
 
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return answer_of_failure();
     for (ssize_t size; !passes && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
@@ -149,6 +153,19 @@ static enum answer any_entry(pid_t pid, const char *name, number_test_t *test, v
     }
     close(folder);
     return passes ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer any_entry(pid_t pid, const char *name, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return any_in_folder(path, test, context);
+}
+
+enum answer process_any(number_test_t *test, void *context)
+{
+    return any_in_folder("/proc", test, context);
 }
 
 /* Of the numbers in a file, each of which a space follows. */

@@ -21,11 +21,10 @@ struct thread_status {
     char name[64];
     char state;
     pid_t parent;
-    unsigned flags; /* the kernel's PF_* */
+    unsigned flags;    /* the kernel's PF_* */
+    uint64_t start_ns; /* on CLOCK_BOOTTIME, rounded down */
 };
 
-/* The recorder adopts orphans, so its whole tree stays below it. */
-enum answer process_is_descendant(pid_t pid);
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
 bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted);
 /* Whether it has a handler for the signal. */
@@ -42,6 +41,9 @@ enum answer process_can_write_to(pid_t pid, const struct stat *file);
 /* Each of these calls a test with one number after another, until the test passes. */
 typedef bool number_test_t(void *context, int number);
 enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context);
+enum answer process_any(number_test_t *test, void *context);
+/* The process itself comes first. */
+enum answer process_any_ancestor(pid_t pid, number_test_t *test, void *context);
 enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context);
 /* Of the recorder's main thread. */
 enum answer process_any_own_child(number_test_t *test, void *context);

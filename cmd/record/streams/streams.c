@@ -76,6 +76,7 @@ static struct stream *add(struct streams *streams, const struct stream_origin *o
     map_put(&streams->by_id, origin->id, stream);
     if (origin->foreign)
         return stream;
+    members_note(streams->members, origin->pid);
     /* The id has come back, or there was an exec: the older of the two is over. */
     if (other && other->origin.id > origin->id) {
         stream->superseded = true;

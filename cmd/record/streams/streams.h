@@ -9,6 +9,7 @@
 #include "cmd/record/nesting/spans.h"
 #include "cmd/record/streams/calibration.h"
 #include "cmd/record/streams/stream.h"
+#include "cmd/record/transport/members.h"
 #include "cmd/record/values/notes.h"
 #include "utils/base/heap.h"
 
@@ -30,6 +31,7 @@ struct streams {
     struct trace_writer *writer;
     uint64_t checked_ns; /* when the threads were last checked for life */
     const struct count_columns *columns;
+    struct members *members;
 
     size_t alive_at_check;
     ARRAY(struct stream *) all;

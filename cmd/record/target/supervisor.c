@@ -36,7 +36,7 @@ static bool add_other_child(void *other_children, pid_t child)
     return false;
 }
 
-bool supervisor_start(struct supervisor *supervisor, struct error *error)
+int take_over_signals(sigset_t *given_mask)
 {
     sigset_t handled, blocked;
 
@@ -49,15 +49,20 @@ bool supervisor_start(struct supervisor *supervisor, struct error *error)
         sigaddset(&handled, harmless[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&handled, number);
-    supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
-    /* qemu-user does not know this option. */
-    if (supervisor->signals < 0 || (prctl(PR_SET_CHILD_SUBREAPER, 1) && errno != EINVAL))
-        return fail(error, "cannot watch the program: %m");
     /* Blocked, these two are errors from write() instead. */
     blocked = handled;
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, &supervisor->given.signal_mask);
+    sigprocmask(SIG_BLOCK, &blocked, given_mask);
+    return signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+bool supervisor_start(struct supervisor *supervisor, struct error *error)
+{
+    supervisor->signals = take_over_signals(&supervisor->given.signal_mask);
+    /* qemu-user does not know this option. */
+    if (supervisor->signals < 0 || (prctl(PR_SET_CHILD_SUBREAPER, 1) && errno != EINVAL))
+        return fail(error, "cannot watch the program: %m");
     supervisor->given.ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     if (process_any_own_child(add_other_child, &supervisor->other_children) == ANSWER_UNKNOWN)
         return fail(error, "cannot watch the program: %m");

@@ -14,7 +14,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "cmd/record/host/procfs.h"
 #include "libmcount/abi/ring.h"
 #include "utils/base/units.h"
 
@@ -115,7 +114,7 @@ void session_listen_in_folder(struct session *session)
     listener = listen_at(&address, strlen(address.sun_path));
     if (listener < 0)
         return;
-    /* The process may have become another user. Only descendants are served all the same. */
+    /* The process may have become another user. Only members are served all the same. */
     if (chmod(address.sun_path, 0666) == 0 &&
         shared_replace(&session->file_listener, -1, listener)) {
         kill(getpid(), SIGCHLD);
@@ -138,7 +137,8 @@ static bool set_robust_futex(struct session *session)
            errno == ENOSYS;
 }
 
-bool session_init(struct session *session, struct pool_settings settings, struct error *error)
+bool session_init(struct session *session, struct pool_settings settings, pid_t target,
+                  struct error *error)
 {
     struct stat pid_namespace;
 
@@ -153,6 +153,8 @@ bool session_init(struct session *session, struct pool_settings settings, struct
     if (session->pool == MAP_FAILED)
         return fail(error, "cannot map %s of shared memory: %m",
                     size_text(pool_size(&session->settings)).text);
+    members_init(&session->members, target);
+    members_note(&session->members, target);
     if (start_listening(session) && set_robust_futex(session)) {
         session->pool->settings = session->settings;
         return true;
@@ -170,6 +172,7 @@ void session_deinit(struct session *session)
     session_stop_serving(session);
     if (session->memory >= 0)
         close(session->memory);
+    members_deinit(&session->members);
 }
 
 /* The segment's owner may attach it, and the peer may have become another user. */
@@ -244,7 +247,7 @@ static void answer(struct session *session)
     enum answer is_ours;
 
     getsockopt(session->connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    is_ours = process_is_descendant(peer.pid);
+    is_ours = members_include(&session->members, peer.pid);
     if (is_ours == ANSWER_UNKNOWN ||
         (is_ours == ANSWER_YES && !send_pool(session, session->connection, &peer))) {
         session->shortage = errno;
@@ -271,7 +274,7 @@ void session_serve(struct session *session, int listener)
 
 void session_report(const struct session *session, struct losses *losses)
 {
-    if (session->listener < 0)
+    if (session->listener < 0 && session->failures)
         losses_report(losses,
                       format_text("the recorder could take on no more processes (%s), so the "
                                   "later ones ran untraced",

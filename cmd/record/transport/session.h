@@ -1,5 +1,5 @@
 /*
- * The pool, and the socket that hands it to the recorder's descendants and to no one else. Neither
+ * The pool, and the socket that hands it to the recording's members and to no one else. Neither
  * has a name in any file system, so nothing is left behind however the recorder ends. Only for a
  * process in another network namespace is there a second socket, which is a file.
  */
@@ -9,6 +9,7 @@
 #include <linux/futex.h>
 
 #include "cmd/record/transport/losses.h"
+#include "cmd/record/transport/members.h"
 #include "utils/base/error.h"
 
 struct session {
@@ -23,13 +24,16 @@ struct session {
     uint64_t unserved;             /* processes that did not get the pool, for lack of a resource */
     int shortage;                  /* the error number of that, or of giving up */
     char name[40];
+    struct members members;
     /* The kernel walks this when the recorder dies, and marks the pool's recorder_alive. */
     struct robust_list_head robust_head;
     struct robust_list robust_entry;
 };
 
-/* Call it on the main thread, with SIGXFSZ blocked. The session must not move. */
-bool session_init(struct session *session, struct pool_settings settings, struct error *error);
+/* Call it on the main thread, with SIGXFSZ blocked. The session must not move. `target` is the
+ * process to attach to, or 0. */
+bool session_init(struct session *session, struct pool_settings settings, pid_t target,
+                  struct error *error);
 void session_deinit(struct session *session);
 /* Answers the connections that are waiting. */
 void session_serve(struct session *session, int listener);
