@@ -132,7 +132,7 @@ const struct command record_command = {
     .run = run,
     .options = &own_options,
     .arguments = ARGUMENTS_PROGRAM,
-    .usage = "[--] PROGRAM [ARGS...]",
+    .usage = "{[--] PROGRAM [ARGS...] | -p PID}",
     .summary = "run a program and write its calls to a trace",
     .description = "Runs a program and writes its calls to a trace. Build the program with -pg or "
                    "-finstrument-functions, or add '-P .' to patch an ordinary build.",
@@ -145,10 +145,11 @@ const struct command record_command = {
          "An ordinary build, without the cost of its shortest functions"},
         {"ftr record -d new.data --repeat 5 ./app", "Several runs, for a verdict from 'ftr diff'"},
         {"ftr record --ring 8M --snapshot-over handle_request=5ms ./app",
-         "Only what led up to a slow call"}),
+         "Only what led up to a slow call"},
+        {"ftr record -p 1234 --duration 10s", "Ten seconds of a process that is running"}),
     .statuses = recording_statuses,
     .variables = NAMES("PATH"),
     .related = NAMES("live", "report", "replay", "info"),
-    .pages = NAMES("recording.md", "filters.md", "patching.md", "arguments.md", "kernel.md",
-                   "counters.md", "big-programs.md"),
+    .pages = NAMES("recording.md", "attach.md", "filters.md", "patching.md", "arguments.md",
+                   "kernel.md", "counters.md", "big-programs.md"),
 };

@@ -39,6 +39,7 @@ static void finish(const struct parser *parser, void *input)
     if (choice->nested_library_calls && choice->no_library_calls)
         usage_error(parser,
                     "-l asks for more library calls and --no-libcall for none; leave one out");
+    choice->no_library_calls |= options->pid && !asks_for_library_calls(choice);
     compile(parser, "-P", &choice->wanted, options->filters.match);
     compile(parser, "-U", &choice->excluded, options->filters.match);
     if (choice->wanted.compiled.count)
@@ -54,7 +55,8 @@ static const struct option_row rows[] = {
     {"nest-libcall", 'l', .flags = IS_RARE,
      .help = "Also record the calls from one library to another"},
     {"force", KEY_FORCE, .flags = IS_RARE,
-     .help = "Also record the library calls of shells and other helpers that are not instrumented"},
+     .help = "Also record the library calls of shells and other helpers that are not instrumented",
+     .details = "With -p, library calls are recorded only under this option or -l."},
     {0},
 };
 

@@ -1,5 +1,8 @@
-/* --profile, which stands for several other options of recording. */
+/* --profile, which stands for several other options of recording, and the defaults of -p. */
 #include "cmd/options/recording.h"
+
+#include "cmd/record/host/procfs.h"
+#include "cmd/record/symbols/loaded_modules.h"
 
 enum { KEY_PROFILE = FIRST_LONG_KEY };
 /* Primes. In a virtual machine, each thousand samples a second cost the program about 3%. */
@@ -20,18 +23,55 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     options->muting.counts = !value || option_choice(parser, "--profile", value, modes) == 0;
 }
 
-static void finish(const struct parser *parser, void *input)
+static bool leaves_out_calls(struct filters filters)
 {
-    struct record_options *options = input;
-    struct filters filters = options->filters;
-
-    if (!options->is_profile)
-        return;
     /* Neither this nor @trace leaves out a call that has a hook. */
     filters.no_library_calls = false;
     if (!(filters_effects(&filters) & ~(EFFECT_TRACE | UNFILTERING_EFFECTS)))
         filters.triggers.count = 0;
-    if (filters_change_calls(&filters))
+    return filters_change_calls(&filters);
+}
+
+static void imply_all_functions(struct record_options *options)
+{
+    options->patching.is_implied = true;
+    array_add(&options->patching.wanted.typed, options->filters.match == MATCH_GLOB ? "*" : ".");
+}
+
+static bool is_instrumented(void *context, pid_t pid)
+{
+    (void)context;
+    return has_instrumented_module(pid);
+}
+
+/* What -p means with no choice of functions. */
+static void choose_for_process(struct record_options *options)
+{
+    const struct filters *filters = &options->filters;
+
+    if (options->kernel.sample_hz && !filters_change_calls(filters) && !filters->triggers.count &&
+        !wants_values(&options->values) && !options->counters.settings.count)
+        options->only_samples = true;
+    else if (has_instrumented_module(options->pid) ||
+             (options->takes_children &&
+              process_any_descendant(options->pid, is_instrumented, NULL) == ANSWER_YES))
+        return;
+    else if (leaves_out_calls(*filters))
+        imply_all_functions(options);
+    else
+        options->is_profile = options->muting.counts = true;
+}
+
+static void finish(const struct parser *parser, void *input)
+{
+    struct record_options *options = input;
+
+    if (options->pid && !options->is_profile && !options->patching.wanted.typed.count &&
+        !asks_for_library_calls(&options->patching))
+        choose_for_process(options);
+    if (!options->is_profile)
+        return;
+    if (leaves_out_calls(options->filters))
         usage_error(parser, "--profile counts every call, so give the filters to 'ftr report'");
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
@@ -40,9 +80,8 @@ static void finish(const struct parser *parser, void *input)
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)
         options->kernel.sample_hz = options->muting.counts ? COUNTS_SAMPLE_HZ : TIME_SAMPLE_HZ;
-    options->patching.is_implied = !options->patching.wanted.typed.count;
-    if (options->patching.is_implied)
-        array_add(&options->patching.wanted.typed, filters.match == MATCH_GLOB ? "*" : ".");
+    if (!options->patching.wanted.typed.count)
+        imply_all_functions(options);
 }
 
 const struct option_group profile_option = {

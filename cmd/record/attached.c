@@ -6,6 +6,7 @@
 #include "cmd/base/message.h"
 #include "cmd/record/recorder.h"
 #include "cmd/record/recording.h"
+#include "cmd/record/target/refusals.h"
 #include "cmd/record/target/running.h"
 #include "cmd/record/target/supervisor.h"
 #include "utils/base/units.h"
@@ -17,12 +18,24 @@ struct attachment {
     struct recording *recording;
     struct running_process process;
     int signals;
-    bool is_inside; /* some process may have the runtime */
+    uint64_t start_ns; /* on CLOCK_BOOTTIME */
+    size_t children;   /* that were entered */
+    bool is_inside;    /* some process may have the runtime */
     bool could_not_leave;
     uint32_t has_all_records;
     uint32_t has_left;
     uint8_t *is_visited; /* by pid, while leaving */
 };
+
+static void write_pause_fact(struct recorder *recorder)
+{
+    uint64_t pause_ns = recorder->injector.longest_pause_ns;
+    AUTO_FREE char *text = format_text("ftr stopped the process for at most %s at a time",
+                                       brief_duration_text(pause_ns).text);
+
+    trace_writer_add(&recorder->writer, ENTRY_FACT,
+                     &(struct fact_entry){"pause", "", text, pause_ns});
+}
 
 /* On the draining thread, which waits so that the process's pause does not share a CPU with it. */
 static void let_main_thread_leave(void *argument)
@@ -34,6 +47,8 @@ static void let_main_thread_leave(void *argument)
     kill(getpid(), SIGCHLD);
     while (!shared_load(&self->has_left))
         futex_wait(&self->has_left, false, NS_PER_S);
+    if (!self->recording->options->only_samples)
+        write_pause_fact(self->recording->recorder);
 }
 
 struct sweep {
@@ -58,6 +73,21 @@ static bool leave_process(void *argument, pid_t pid)
     return false;
 }
 
+/* A daemon's parent may have ended before the daemon has made a call. */
+static bool note_orphan(void *argument, pid_t pid)
+{
+    struct attachment *self = argument;
+    struct session *session = &self->recording->session;
+    struct thread_status status;
+
+    /* Its start is rounded down, to a tick of the clock. */
+    if (!self->is_visited[pid] && process_read_status(pid, pid, &status) &&
+        status.start_ns + NS_PER_S > self->start_ns && !process_descends_from(pid, getpid()) &&
+        session_is_mapped_by(session, pid))
+        members_note(&session->members, pid);
+    return false;
+}
+
 /* A process that has not been left yet may start another at any moment. */
 static void leave(struct attachment *self)
 {
@@ -69,6 +99,9 @@ static void leave(struct attachment *self)
     session_stop_serving(&recording->session);
     while (sweep.has_found_more) {
         sweep.has_found_more = false;
+        members_any(&recording->session.members, leave_process, &sweep);
+        if (!shared_load(&recording->lacks_memory))
+            process_any(note_orphan, self);
         members_any(&recording->session.members, leave_process, &sweep);
     }
     shared_store(&self->has_left, true);
@@ -100,14 +133,17 @@ static bool read_signals(struct attachment *self)
             wake_recorder(recorder->session->pool);
         else if (recorder->switches.signal_actions[number])
             switches_take_signal(&recorder->switches, number);
-        else if (number != SIGCHLD && number != SIGWINCH && number != SIGURG &&
-                 !(number == SIGHUP && action.sa_handler == SIG_IGN))
+        else if (number == SIGTSTP)
+            say("the process would have to wait for a suspended ftr; Ctrl-C leaves it");
+        else if (number != SIGCHLD && number != SIGWINCH && number != SIGURG && number != SIGTTIN &&
+                 number != SIGTTOU && !(number == SIGHUP && action.sa_handler == SIG_IGN))
             return self->recording->result.interrupted = true;
     }
     return false;
 }
 
-static void await_end(struct attachment *self)
+/* Returns why, unless the draining thread has ended the recording. */
+static const char *await_end(struct attachment *self)
 {
     struct recording *recording = self->recording;
     struct session *session = &recording->session;
@@ -124,19 +160,30 @@ static void await_end(struct attachment *self)
         for (int i = 0; i < 2; i++)
             if (events[i].revents)
                 session_serve(session, events[i].fd);
-        if (read_signals(self) || events[3].revents)
-            return;
+        if (events[3].revents)
+            return "the process has ended";
+        if (read_signals(self))
+            return "it was interrupted";
     }
+    return NULL;
 }
 
 static bool enter_child(void *argument, pid_t pid)
 {
     struct attachment *self = argument;
+    struct recording *recording = self->recording;
+    struct thread_status status;
     struct error error;
 
-    members_note(&self->recording->session.members, pid);
-    if (!injector_enter(&self->recording->recorder->injector, pid, &error))
-        warn("cannot attach to process %d: %s", pid, error.text);
+    /* One that has started just now has the runtime from its parent. */
+    if (process_descends_from(pid, getpid()) || session_is_mapped_by(&recording->session, pid))
+        return false;
+    members_note(&recording->session.members, pid);
+    if (may_watch(pid, &error) && may_enter(pid, &error) &&
+        injector_enter(&recording->recorder->injector, pid, &error))
+        self->children++;
+    else if (process_read_status(pid, pid, &status) && status.state != THREAD_ZOMBIE)
+        warn("cannot attach to process %d (%s): %s", pid, status.name, error.text);
     return false;
 }
 
@@ -144,12 +191,63 @@ static bool enter(struct attachment *self, struct error *error)
 {
     struct recording *recording = self->recording;
 
+    if (read_signals(self))
+        return fail(error, "ftr was interrupted first");
+    if (recording->options->only_samples)
+        return true;
     self->is_inside = true;
     if (!injector_enter(&recording->recorder->injector, recording->target.pid, error))
-        return false;
+        return offer_samples(recording->target.pid, error);
     if (recording->options->takes_children)
         process_any_descendant(recording->target.pid, enter_child, self);
     return true;
+}
+
+static const char *what_is_recorded(const struct record_options *options)
+{
+    if (options->only_samples)
+        return "samples";
+    if (options->is_profile)
+        return "a profile";
+    if (options->patching.is_implied)
+        return "its functions";
+    if (options->patching.wanted.compiled.count)
+        return "the functions of -P";
+    return options->patching.no_library_calls ? "its instrumented functions" : "its library calls";
+}
+
+static bool is_any(void *context, pid_t pid)
+{
+    (void)context;
+    return !process_descends_from(pid, getpid());
+}
+
+static void announce(const struct attachment *self)
+{
+    const struct record_options *options = self->recording->options;
+    AUTO_FREE char *children = format_text(" and %s more", count_text(self->children).text);
+    AUTO_FREE char *duration =
+        format_text(" for %s", brief_duration_text(options->duration_ns).text);
+
+    say("attached to process %d (%s)%s, recording %s%s; Ctrl-C leaves it running", options->pid,
+        self->process.name, self->children ? children : "", what_is_recorded(options),
+        options->duration_ns ? duration : "");
+    if (!options->takes_children &&
+        process_any_descendant(options->pid, is_any, NULL) == ANSWER_YES)
+        say("the processes that it has already started are traced only with --children");
+}
+
+/* Returns why it is over, unless the draining thread has ended it. */
+static const char *record_until_end(struct attachment *self)
+{
+    struct recording *recording = self->recording;
+
+    switches_limit(&recording->recorder->switches, clock_ns(CLOCK_MONOTONIC),
+                   recording->options->duration_ns);
+    wake_recorder(recording->session.pool);
+    if (!recording->options->quiet)
+        announce(self);
+    return await_end(self);
 }
 
 /* Returns whether all went well, and says why if not. */
@@ -162,6 +260,7 @@ static bool attach_and_record(struct attachment *self, struct recording *recordi
     pid_t pid = recording->target.pid;
     struct run_end end = {0};
     struct error error;
+    const char *reason = NULL;
     bool is_attached;
 
     recorder->drain.after_records = let_main_thread_leave;
@@ -174,7 +273,7 @@ static bool attach_and_record(struct attachment *self, struct recording *recordi
     is_attached =
         enter(self, &error) && (!replaces || destination_commit(destination, pid, &error));
     if (is_attached)
-        await_end(self);
+        reason = record_until_end(self);
     else
         say("cannot attach to process %d: %s", pid, error.text);
     end.end_ns = clock_ns(CLOCK_MONOTONIC);
@@ -182,6 +281,9 @@ static bool attach_and_record(struct attachment *self, struct recording *recordi
     futex_wait(&self->has_all_records, false, LAST_ROUND_NS);
     leave(self);
     recording_await_drainer(recording);
+    if (reason && !recorder->stopped_ns)
+        trace_writer_add(&recorder->writer, ENTRY_FACT,
+                         &(struct fact_entry){"stopped", "", reason, end.end_ns});
     if (!is_attached)
         recorder_finish(recorder, NULL);
     return is_attached && recording_finish(recording, end) && !self->could_not_leave;
@@ -191,7 +293,7 @@ static void record_process(struct attachment *self, struct recording *recording)
 {
     sigset_t given_mask;
 
-    self->signals = take_over_signals(&given_mask);
+    self->signals = take_over_signals(&given_mask, false);
     if (self->signals < 0) {
         say("cannot watch for signals: %m");
     } else if (recording_open(recording)) {
@@ -203,14 +305,39 @@ static void record_process(struct attachment *self, struct recording *recording)
     sigprocmask(SIG_SETMASK, &given_mask, NULL);
 }
 
+/* A terminal or a pipe may lead to an ancestor, which would then wait for ftr as ftr for it. */
+static bool check_output(const struct recording *recording, struct error *error)
+{
+    const struct destination *destination = recording->destination;
+    struct stat output;
+
+    if (!(destination->is_stream || recording->options->keeps_output) ||
+        !process_descends_from(getpid(), recording->options->pid) ||
+        (fstat(destination->is_stream ? destination->descriptor : STDOUT_FILENO, &output) == 0 &&
+         S_ISREG(output.st_mode)))
+        return true;
+    return fail(error, "ftr runs under it, so each might wait for the other over ftr's output; "
+                       "record to a file, or run ftr elsewhere");
+}
+
+static bool may_attach(const struct recording *recording, struct error *error)
+{
+    const struct record_options *options = recording->options;
+
+    return procfs_check(error) && may_watch(options->pid, error) &&
+           (options->only_samples ||
+            (may_enter(options->pid, error) && check_output(recording, error)));
+}
+
 void record_attached(struct recording *recording)
 {
     AUTO_FREE uint8_t *is_visited = allocate(MAX_PIDS, 1);
-    struct attachment self = {recording, .is_visited = is_visited};
+    struct attachment self = {recording, .start_ns = clock_ns(CLOCK_BOOTTIME),
+                              .is_visited = is_visited};
     struct memory_handler usual;
     struct error error;
 
-    if (!procfs_check(&error) ||
+    if (!may_attach(recording, &error) ||
         !running_process_init(&self.process, recording->options->pid, &error)) {
         say("cannot attach to process %d: %s", recording->options->pid, error.text);
         return;

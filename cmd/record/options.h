@@ -15,6 +15,7 @@ struct record_options {
     char **command;      /* null with a pid */
     pid_t pid;           /* to attach to, or 0 */
     bool takes_children; /* that it has already */
+    bool only_samples;   /* so nothing is put into it */
     struct filters filters;
     struct patch_choice patching;
     struct kernel_request kernel;

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/record/patch/outcome.h"
+#include "cmd/record/patch/preparation.h"
 #include "cmd/record/ring/short_calls.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
@@ -195,6 +197,39 @@ static bool open_kernel_events(struct recorder *self)
     return is_default;
 }
 
+struct preparation {
+    struct patcher *patcher;
+    pid_t target;
+    bool has_hooks;
+};
+
+static bool prepare_process(void *argument, pid_t pid)
+{
+    struct preparation *preparation = argument;
+
+    if (!process_descends_from(pid, getpid()) || pid == preparation->target)
+        preparation->has_hooks |= patcher_prepare(preparation->patcher, pid);
+    return false;
+}
+
+/* False if there would be nothing to record, and so no reason to touch the process. */
+static bool prepare_patches(struct recorder *self)
+{
+    const struct record_options *options = self->options;
+    struct preparation preparation = {&self->patcher, .target = options->pid};
+
+    prepare_process(&preparation, options->pid);
+    if (options->takes_children)
+        process_any_descendant(options->pid, prepare_process, &preparation);
+    if (summarise_preparation(&self->patcher) || preparation.has_hooks)
+        return true;
+    say_why_unpatched(&self->patcher);
+    say("cannot attach to process %d: no function would be traced; choose others with -P, or take "
+        "only samples with --sample",
+        options->pid);
+    return false;
+}
+
 struct recorder *recorder_create(struct record_options *options, struct session *session,
                                  struct destination *destination, const char *program)
 {
@@ -209,14 +244,15 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);
     build_stream_parts(self, session->pool, &session->settings);
-    if (!open_kernel_events(self)) {
+    if ((options->pid && !options->only_samples && !prepare_patches(self)) ||
+        !open_kernel_events(self)) {
         recorder_destroy(self);
         return NULL;
     }
     self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
     self->start.date_ns = clock_ns(CLOCK_REALTIME);
     switches_start(&self->switches, !options->filters.starts_off, self->start.start_ns,
-                   options->duration_ns);
+                   options->pid ? 0 : options->duration_ns);
     return self;
 }
 
@@ -259,6 +295,10 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     record_filter_start(&self->filter);
     if (target->untraced)
         untraced_add(&self->losses.untraced, &self->writer, target->untraced, target->command[0]);
+    if (options->pid)
+        trace_writer_add(
+            &self->writer, ENTRY_FACT,
+            &(struct fact_entry){"attached", "", "to a process that was running", options->pid});
     if (options->is_profile)
         write_profile_fact(self);
     counters_write_facts(&options->counters, &self->writer);

@@ -53,7 +53,7 @@ struct recorder {
 /* What the session must tell the runtime, for these options. */
 struct pool_settings recorder_settings(const struct record_options *options);
 
-/* Before the target runs. `program` is its path, or null. Null if kernel events are refused. */
+/* Before the target runs. `program` is its path, or null. Null after saying why it is of no use. */
 struct recorder *recorder_create(struct record_options *options, struct session *session,
                                  struct destination *destination, const char *program);
 /* Opens the trace, once the target runs and before it has been given the pool. */

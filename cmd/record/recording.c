@@ -32,7 +32,8 @@ bool recording_open(struct recording *recording)
     struct record_options *options = recording->options;
     struct error error;
 
-    if (!session_init(&recording->session, recorder_settings(options), options->pid, &error)) {
+    if (!session_init(&recording->session, recorder_settings(options), options->pid,
+                      !options->only_samples, &error)) {
         say("%s", error.text);
         return false;
     }

@@ -60,6 +60,7 @@ static char *extras_text(const struct recorder *recorder)
 {
     uint64_t stalled_ns = recorder->streams.stalled_ns, muted = recorder->muting.count;
     uint64_t snapshots = recorder->retention.kept.count;
+    uint64_t pause_ns = recorder->options->pid ? recorder->injector.longest_pause_ns : 0;
     AUTO_FREE char *stalls =
         format_text("; threads waited %s for the recorder", brief_duration_text(stalled_ns).text);
     bool is_profile = recorder->options->is_profile;
@@ -70,10 +71,11 @@ static char *extras_text(const struct recorder *recorder)
         format_text("; %s function%s %s", count_text(muted).text, plural(muted), fate);
     AUTO_FREE char *saved =
         format_text("; %s snapshot%s", count_text(snapshots).text, plural(snapshots));
+    AUTO_FREE char *pause = format_text("; longest pause %s", brief_duration_text(pause_ns).text);
 
-    return format_text("%s%s%s", stalled_ns < NOTABLE_STALL_NS ? "" : stalls,
+    return format_text("%s%s%s%s", stalled_ns < NOTABLE_STALL_NS ? "" : stalls,
                        muted || (recorder->options->muting.calls && !is_profile) ? muting : "",
-                       snapshots ? saved : "");
+                       snapshots ? saved : "", pause_ns ? pause : "");
 }
 
 static char *contents_text(const struct recorder *recorder)
@@ -82,6 +84,9 @@ static char *contents_text(const struct recorder *recorder)
     AUTO_FREE char *events =
         format_text(", %s kernel events", count_text(writer->kernel_events).text);
 
+    if (recorder->options->only_samples)
+        return format_text("%s sample%s", count_text(writer->samples).text,
+                           plural(writer->samples));
     return format_text("%s call%s in %s thread%s%s", count_text(writer->calls).text,
                        plural(writer->calls), count_text(writer->active_threads).text,
                        plural(writer->active_threads),
@@ -155,7 +160,9 @@ static void suggest_saving(const struct recorder *recorder, uint64_t elapsed_ns)
     uint64_t cost_ns = calls * (cost->inside_ps + cost->outside_ps) / PS_PER_NS;
     const char *saving = best_saving(recorder);
 
-    if (saving && cost_ns >= MAX(NOTABLE_COST_NS, MIN(elapsed_ns, children_cpu_ns()) / 4))
+    if (!recorder->options->pid)
+        elapsed_ns = MIN(elapsed_ns, children_cpu_ns());
+    if (saving && cost_ns >= MAX(NOTABLE_COST_NS, elapsed_ns / 4))
         say("the hooks took about %s; %s", brief_duration_text(cost_ns).text, saving);
 }
 
@@ -213,11 +220,14 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     counters_warn(recorder->session->pool);
     warn_of_faults(recorder);
     untraced_warn(&recorder->losses.untraced, is_empty && target->untraced);
-    if (writer->calls || !recorder->stopped_ns)
+    if (writer->calls || !recorder->stopped_ns || options->pid)
         summarise_patching(&recorder->patcher, writer->calls, options->quiet);
     if (is_empty && options->filters.starts_off)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
+    else if (is_empty && options->pid && !writer->functions)
+        warn("no calls were recorded: process %d made none of the traced calls meanwhile%s",
+             options->pid, extras);
     else if (is_empty && (writer->functions || recorder->stopped_ns))
         warn("no calls were recorded: the filters or limits have left none; loosen them");
     else if (is_empty)

@@ -18,6 +18,7 @@ enum {
     LEAST_ADDRESS_SPACE = 32 << 20,
     MOST_INTERPRETERS = 5, /* of a script, and of its interpreter in turn */
     PROGRAM_HEAD_SIZE = 256,
+    LOADER_VERSIONS_END = 32 << 10, /* the names of its versions are among its first bytes */
 };
 
 /* Only a loader that has this version has what the runtime imports. */
@@ -53,14 +54,13 @@ static inline bool must_not_preload(enum untraced_cause cause)
     return cause && cause != UNTRACED_STATIC && cause != UNTRACED_PRIVILEGED;
 }
 
-/* The names of a loader's versions are among its first bytes. */
 static inline enum untraced_cause judge_loader(int file)
 {
-    const long searched = 32 << 10;
     char text[1024];
     long size;
 
-    for (long offset = 0; offset < searched; offset += sizeof text - sizeof NEEDED_VERSION) {
+    for (long offset = 0; offset < LOADER_VERSIONS_END;
+         offset += sizeof text - sizeof NEEDED_VERSION) {
         size = SYSCALL(pread64, file, text, sizeof text - 1, offset);
         if (size < 0)
             return TRACED;

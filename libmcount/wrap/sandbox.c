@@ -3,9 +3,9 @@
  * and from then on the runtime makes no system call that it might refuse. If recording needs one of
  * those, the process's tracing ends there.
  */
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
+#include "libmcount/abi/seccomp.h"
 #include "libmcount/wrap/wrap.h"
 
 enum { WORDS = SYSTEM_CALL_LIMIT / 64, DENY_WRITE_EXECUTE = 65 /* PR_SET_MDWE */ };
@@ -16,11 +16,9 @@ static bool may_harm;
 extern const uint16_t __start_ftr_system_calls[] __attribute__((visibility("hidden")));
 extern const uint16_t __stop_ftr_system_calls[] __attribute__((visibility("hidden")));
 
-/* The runtime does without the others, at the price of a name or some speed. */
 static bool can_record(const uint64_t *forbidden)
 {
-    static const uint16_t needed[] = {SYS_rt_sigprocmask, SYS_futex,    SYS_gettid, SYS_getpid,
-                                      SYS_mmap,           SYS_mprotect, SYS_mremap};
+    static const uint16_t needed[] = {NEEDED_SYSTEM_CALLS};
 
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
         if (has_system_call(forbidden, needed[i]))
@@ -57,6 +55,8 @@ static bool can_be_installed(const struct sock_fprog *filter)
 
 static void find_forbidden(const struct sock_fprog *filter, uint64_t *forbidden)
 {
+    size_t size = filter ? filter->len * sizeof(struct accumulator) : 0;
+    struct accumulator *states = filter ? map_private(size) : NULL;
     uint64_t seen[WORDS] = {0};
 
     for (const uint16_t *each = __start_ftr_system_calls; each < __stop_ftr_system_calls; each++) {
@@ -66,12 +66,14 @@ static void find_forbidden(const struct sock_fprog *filter, uint64_t *forbidden)
         if (has_system_call(seen, *each))
             continue;
         seen[*each / 64] |= bit;
-        outcomes = filter ? seccomp_outcomes(filter, *each) : MAY_HARM;
+        outcomes = states ? seccomp_outcomes(filter, *each, states) : MAY_HARM;
         /* The pool tells a new image not to peek. */
         may_harm |= outcomes & MAY_HARM && *each != SYS_process_vm_readv;
         if (outcomes & MAY_HARM || !(outcomes & MAY_ALLOW))
             forbidden[*each / 64] |= bit;
     }
+    if (states)
+        pages_unmap((uintptr_t)states, size);
 }
 
 /* Null stands for a filter that forbids everything. */

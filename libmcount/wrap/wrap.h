@@ -65,11 +65,6 @@ void sandbox_watch(const struct extent *program, const struct system_calls *call
 /* A filter outlives exec, and a new image would not know what to avoid. */
 bool sandbox_rules_out_start(void);
 
-/* seccomp_filter.c */
-enum seccomp_outcome { MAY_ALLOW = 1, MAY_FAIL = 2, MAY_HARM = 4 };
-/* What the filter may do about a system call, whatever its arguments. */
-unsigned seccomp_outcomes(const struct sock_fprog *filter, uint32_t number);
-
 #pragma GCC visibility pop
 
 #endif

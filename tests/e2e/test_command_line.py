@@ -71,6 +71,7 @@ def test_help_is_short_and_leaves_nothing_out(folder, command):
     assert len(examples(short)) >= 2 and examples(short) == examples(full)
 
 
+NO_PID = str(1 << 22)
 # What stops an example here, after its options have been accepted.
 LACKING = {"record": "./app: no such program", "import": "cannot (open|read)",
            "system": "lacks the events", "tui": "needs a terminal", "annotate": "has no samples"}
@@ -81,8 +82,11 @@ def test_examples_work(folder, command):
     for words in examples(output(folder, command, "--help")):
         if words[0] == "cc":
             continue
+        # An example's pid may be a stranger's here.
+        words = [NO_PID if word == "1234" else word for word in words]
         result = ftr(folder, *itertools.takewhile(lambda word: word not in ("|", ">"), words[1:]))
-        lacking = LACKING.get(words[1] if words[1] in COMMANDS else "record")
+        lacking = NO_PID if NO_PID in words else LACKING.get(
+            words[1] if words[1] in COMMANDS else "record")
         assert "--help" not in result.err, words
         assert re.search(lacking, result.err) if lacking else result.status == 0, (words, result)
 

@@ -14,7 +14,7 @@ PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
 	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz \
-	gfortran llvm xz-utils \
+	gfortran llvm xz-utils strace redis-server nginx \
 	$(if $(filter x86_64,$(ARCH)),libc6-i386)
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
 	libluajit-5.1-dev
@@ -33,7 +33,7 @@ PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shell
 	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev
 PACKAGES_fuzz := $(PYTEST_PACKAGES) $(CLANG_PACKAGES)
 PACKAGES_bench := $(CLANG_PACKAGES) $(NPM_PACKAGES) python3 nlohmann-json3-dev uftrace linux-perf \
-	time chromium libc6-dbg llvm redis-server redis-tools
+	time chromium libc6-dbg llvm redis-server redis-tools nginx
 
 PACKAGES := $(sort $(BUILD_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
 MISSING_PACKAGES = $(patsubst %=installed,%,$(filter-out \

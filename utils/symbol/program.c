@@ -30,6 +30,7 @@ struct program_traits program_inspect(const char *path)
     elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     traits.is_elf = elf && elf_kind(elf) == ELF_K_ELF;
     if (traits.is_elf) {
+        traits.machine = elf64_getehdr(elf) ? elf64_getehdr(elf)->e_machine : EM_NONE;
         linkage_init(&linkage, elf);
         traits.has_hooks = linkage_imports(&linkage, is_entry_hook);
         traits.needs_asan = linkage_imports(&linkage, starts_asan);

@@ -6,6 +6,7 @@
 
 struct program_traits {
     bool is_elf;
+    int machine; /* EM_NONE unless it is a 64-bit one */
     bool has_hooks;
     bool needs_asan;
     const char *hazard; /* why its language rules patching out, or null */

@@ -36,7 +36,14 @@ void switches_start(struct switches *switches, bool on, uint64_t now_ns, uint64_
     if (!on)
         switch_all(switches, false, now_ns);
     switches->passed_on = switches->pool->tracing;
-    switches->end_ns = duration_ns ? now_ns + duration_ns : 0;
+    switches_limit(switches, now_ns, duration_ns);
+}
+
+void switches_limit(struct switches *switches, uint64_t now_ns, uint64_t duration_ns)
+{
+    uint64_t off_ns = MIN(pool_time_off_ns(switches->pool, now_ns), now_ns);
+
+    shared_store(&switches->end_ns, duration_ns ? now_ns - off_ns + duration_ns : 0);
 }
 
 void switches_take_signal(struct switches *switches, int signal)

@@ -25,6 +25,8 @@ void switches_init(struct switches *switches, struct pool *pool, const uint8_t *
                    uint32_t trigger_actions);
 /* Just before the program starts. */
 void switches_start(struct switches *switches, bool on, uint64_t now_ns, uint64_t duration_ns);
+/* Lets --duration count from now. */
+void switches_limit(struct switches *switches, uint64_t now_ns, uint64_t duration_ns);
 /* Asks for what --signal says. */
 void switches_take_signal(struct switches *switches, int signal);
 /* For the draining thread: wakes the processes, if tracing has been switched for all of them. */

@@ -68,14 +68,39 @@ bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted)
     return process_read_status(pid, tid, &status) && status.state == (char)wanted;
 }
 
+bool process_read_field(pid_t pid, pid_t tid, const char *name, char *value, size_t size)
+{
+    char text[16384], label[64];
+    int length = snprintf(label, sizeof label, "\n%s:\t", name);
+    const char *line =
+        read_about(pid, tid, "status", text, sizeof text) ? strstr(text, label) : NULL;
+
+    snprintf(value, size, "%.*s", line ? (int)strcspn(line + length, "\n") : 0,
+             line ? line + length : "");
+    return line;
+}
+
+uint64_t process_read_number(pid_t pid, pid_t tid, const char *name, int base)
+{
+    char value[32];
+
+    process_read_field(pid, tid, name, value, sizeof value);
+    return strtoull(value, NULL, base);
+}
+
 bool process_catches(pid_t pid, int signal)
 {
-    const char *const label = "\nSigCgt:";
-    char text[16384];
-    const char *line =
-        read_about(pid, pid, "status", text, sizeof text) ? strstr(text, label) : NULL;
+    return process_read_number(pid, pid, "SigCgt", 16) >> (signal - 1) & 1;
+}
 
-    return line && strtoull(line + strlen(label), NULL, 16) >> (signal - 1) & 1;
+bool process_is_in_other_namespace(pid_t pid, const char *kind)
+{
+    char own_path[LONGEST_PATH], path[LONGEST_PATH];
+    struct stat own, other;
+
+    snprintf(own_path, sizeof own_path, "/proc/self/ns/%s", kind);
+    snprintf(path, sizeof path, "/proc/%d/ns/%s", pid, kind);
+    return stat(own_path, &own) == 0 && stat(path, &other) == 0 && !is_same_inode(&own, &other);
 }
 
 static bool is_pipe(pid_t pid, int descriptor)
@@ -192,6 +217,21 @@ enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context
     return any_entry(pid, "fd", test, context);
 }
 
+enum answer process_any_thread(pid_t pid, number_test_t *test, void *context)
+{
+    return any_entry(pid, "task", test, context);
+}
+
+static bool is_same_number(void *wanted, int number)
+{
+    return number == *(int *)wanted;
+}
+
+bool process_descends_from(pid_t pid, pid_t ancestor)
+{
+    return process_any_ancestor(pid, is_same_number, &ancestor) == ANSWER_YES;
+}
+
 enum answer process_any_own_child(number_test_t *test, void *context)
 {
     return any_listed("/proc/thread-self/children", test, context);
@@ -290,6 +330,17 @@ bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
     is_read = pread(descriptor, bytes, size, address) == (ssize_t)size;
     close(descriptor);
     return is_read;
+}
+
+uint64_t process_read_auxiliary(pid_t pid, uint64_t type)
+{
+    uint64_t entries[128][2] = {{0}};
+
+    read_about(pid, pid, "auxv", (char *)entries, sizeof entries);
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        if (entries[i][0] == type)
+            return entries[i][1];
+    return 0;
 }
 
 char *without_deletion_mark(const char *path)

@@ -27,6 +27,13 @@ struct thread_status {
 
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
 bool process_has_state(pid_t pid, pid_t tid, enum proc_state wanted);
+/* A line of its `status`, after the name. If there is none, it is empty, or 0. */
+bool process_read_field(pid_t pid, pid_t tid, const char *name, char *value, size_t size);
+uint64_t process_read_number(pid_t pid, pid_t tid, const char *name, int base);
+/* Than the recorder. `kind` is a name in /proc/PID/ns. */
+bool process_is_in_other_namespace(pid_t pid, const char *kind);
+/* Or is that process. */
+bool process_descends_from(pid_t pid, pid_t ancestor);
 /* Whether it has a handler for the signal. */
 bool process_catches(pid_t pid, int signal);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
@@ -35,12 +42,15 @@ bool process_may_await_child(pid_t pid, pid_t tid);
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
 /* False if it is gone, or may not be inspected. */
 bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+/* What getauxval would give there. */
+uint64_t process_read_auxiliary(pid_t pid, uint64_t type);
 /* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */
 enum answer process_can_write_to(pid_t pid, const struct stat *file);
 
 /* Each of these calls a test with one number after another, until the test passes. */
 typedef bool number_test_t(void *context, int number);
 enum answer process_any_descriptor(pid_t pid, number_test_t *test, void *context);
+enum answer process_any_thread(pid_t pid, number_test_t *test, void *context);
 enum answer process_any(number_test_t *test, void *context);
 /* The process itself comes first. */
 enum answer process_any_ancestor(pid_t pid, number_test_t *test, void *context);

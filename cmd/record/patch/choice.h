@@ -22,6 +22,12 @@ struct patch_choice {
     struct patch_patterns excluded; /* -U */
 };
 
+/* A running process has its library calls recorded only then. */
+static inline bool asks_for_library_calls(const struct patch_choice *choice)
+{
+    return choice->nested_library_calls || choice->traces_helpers;
+}
+
 struct patch_info;
 
 /* The C library, the loader, unwinders and sanitizers, which `@*` leaves out. */

@@ -14,6 +14,8 @@ static const char *const failures[PATCH_OUTCOMES] = {
     [PATCH_NO_LOADS] = "the loader cannot be watched",
 };
 
+enum { MOST_EXPLAINED = 5 };
+
 #define SOME_LIBRARIES "some libraries"
 #define UNKNOWN_STUB "its PLT entry has a form that ftr does not understand"
 
@@ -133,29 +135,44 @@ static void warn_of_unknown_stubs(const struct patch_info *info)
              name_of(info), count_text(count).text, plural(count));
 }
 
-static bool was_loaded(const struct patcher *patcher, const struct pattern *pattern)
+/* Among the first `count` binaries. */
+static bool was_loaded(const struct patcher *patcher, const struct pattern *pattern, size_t count)
 {
-    array_for_each(binary, &patcher->binaries->all)
-        if (pattern_fits_module(pattern, (*binary)->module.path))
+    for (size_t i = 0; i < count; i++)
+        if (pattern_fits_module(pattern, patcher->binaries->all.items[i]->module.path))
             return true;
     return false;
 }
 
-static void warn_of_unmatched(const struct patcher *patcher, const struct patch_patterns *patterns,
+static void warn_if_unmatched(const struct patcher *patcher, const struct pattern *pattern,
                               const char *option)
 {
-    array_for_each(pattern, &patterns->compiled) {
-        bool is_for_program = !pattern->module && patterns == &patcher->choice->wanted;
-        AUTO_FREE char *complaint = pattern_complaint(
-            pattern, option,
-            is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
+    bool is_for_program = !pattern->module && same_text(option, "-P");
+    AUTO_FREE char *complaint = pattern_complaint(
+        pattern, option,
+        is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
 
-        if (!was_loaded(patcher, pattern))
-            warn("%s '%s' matches nothing: no %s was loaded", option, pattern->typed,
-                 pattern->module);
-        else if (!pattern->has_matched)
-            warn("%s", complaint);
+    if (!was_loaded(patcher, pattern, patcher->binaries->all.count))
+        warn("%s '%s' matches nothing: no %s was loaded", option, pattern->typed, pattern->module);
+    else if (!pattern->has_matched)
+        warn("%s", complaint);
+}
+
+bool summarise_preparation(const struct patcher *patcher)
+{
+    bool awaits_library = false;
+
+    if (!patcher->choice || patcher->choice->is_implied || !patcher->prepared_binaries)
+        return false;
+    array_for_each(pattern, &patcher->choice->wanted.compiled) {
+        if (was_loaded(patcher, pattern, patcher->prepared_binaries)) {
+            warn_if_unmatched(patcher, pattern, "-P");
+            continue;
+        }
+        warn("-P '%s' matches nothing so far: no %s is loaded", pattern->typed, pattern->module);
+        awaits_library = true;
     }
+    return awaits_library;
 }
 
 /* For a library, only if -P has taken functions that show the lack. */
@@ -192,6 +209,23 @@ static void say_stripped(const infos_t *stripped)
         say("%s and %s more are stripped, so only the functions that they export have names; "
             "install their debug symbols for the rest",
             name_of(*stripped->items), count_text(stripped->count - 1).text);
+}
+
+void say_why_unpatched(const struct patcher *patcher)
+{
+    size_t count = 0;
+
+    array_for_each(info, &patcher->infos) {
+        for (size_t i = 0; *info && i < (*info)->functions.count && count++ < MOST_EXPLAINED; i++) {
+            const struct candidate *function = &(*info)->functions.items[i];
+            AUTO_FREE char *label = function_label(&(*info)->binary->module, &function->symbol);
+
+            say("%s cannot be patched: %s", label, function->refusal);
+        }
+        if (*info && (*info)->is_named && !(*info)->functions.count && (*info)->binary->symbols &&
+            binary_is_stripped((*info)->binary->symbols))
+            say_stripped(&(infos_t){.items = (const struct patch_info **)info, .count = 1});
+    }
 }
 
 static void say_what_is_unseen(const struct patcher *patcher, const struct patch_info *info,
@@ -246,9 +280,12 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
     }
     say_stripped(&stripped);
     array_free(&stripped);
-    if (!patcher->choice->is_implied)
-        warn_of_unmatched(patcher, &patcher->choice->wanted, "-P");
-    warn_of_unmatched(patcher, &patcher->choice->excluded, "-U");
+    array_for_each(pattern, &patcher->choice->wanted.compiled)
+        if (!patcher->choice->is_implied &&
+            !was_loaded(patcher, pattern, patcher->prepared_binaries))
+            warn_if_unmatched(patcher, pattern, "-P");
+    array_for_each(pattern, &patcher->choice->excluded.compiled)
+        warn_if_unmatched(patcher, pattern, "-U");
     if (has_helper && !has_calls && !quiet && !patcher->choice->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "
             "only with --force");

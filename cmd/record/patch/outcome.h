@@ -10,5 +10,9 @@ void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *
                          const struct symbol *callee);
 /* Prints the warnings and, unless `quiet`, the notes. */
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet);
+/* Before attaching, of the patterns that match nothing. Returns whether one awaits a library. */
+bool summarise_preparation(const struct patcher *patcher);
+/* Where no function could be patched. */
+void say_why_unpatched(const struct patcher *patcher);
 
 #endif

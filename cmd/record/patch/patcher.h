@@ -57,6 +57,7 @@ struct patcher {
     uint32_t outcomes;                /* of no set */
     struct map called_by_jit;         /* a set of probes */
     size_t called_by_jit_count;
+    size_t prepared_binaries; /* how many were known before attaching */
 };
 
 /* `program` is the path of the one that the user named, or null if it was not found. */

@@ -27,15 +27,13 @@ static void read_command(pid_t pid, const char *name, texts_t *words)
 bool running_process_init(struct running_process *process, pid_t pid, struct error *error)
 {
     struct target_program *program = &process->program;
-    struct thread_status status;
 
     *process = (struct running_process){.program.pid = pid};
-    if (!process_read_status(pid, pid, &status))
-        return fail(error, "there is no such process");
     process->handle = syscall(SYS_pidfd_open, pid, 0);
     if (process->handle < 0)
         return fail(error, "cannot watch it: %m");
-    read_command(pid, status.name, &process->words);
+    process_read_thread_name(pid, pid, process->name, sizeof process->name);
+    read_command(pid, process->name, &process->words);
     program->command = process->words.items;
     /* By this name it can be read even if it is deleted, or in another mount namespace. */
     program->path = format_text("/proc/%d/exe", pid);

@@ -8,6 +8,7 @@
 
 struct running_process {
     struct target_program program;
+    char name[THREAD_NAME_SIZE];
     texts_t words; /* of its command */
     int handle;    /* a pidfd */
 };

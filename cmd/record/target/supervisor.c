@@ -36,13 +36,18 @@ static bool add_other_child(void *other_children, pid_t child)
     return false;
 }
 
-int take_over_signals(sigset_t *given_mask)
+int take_over_signals(sigset_t *given_mask, bool may_be_suspended)
 {
     sigset_t handled, blocked;
 
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, SIGIO);
+    if (!may_be_suspended) {
+        sigaddset(&handled, SIGTSTP);
+        sigaddset(&handled, SIGTTIN);
+        sigaddset(&handled, SIGTTOU);
+    }
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&handled, passed_on[i]);
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
@@ -59,7 +64,7 @@ int take_over_signals(sigset_t *given_mask)
 
 bool supervisor_start(struct supervisor *supervisor, struct error *error)
 {
-    supervisor->signals = take_over_signals(&supervisor->given.signal_mask);
+    supervisor->signals = take_over_signals(&supervisor->given.signal_mask, true);
     /* qemu-user does not know this option. */
     if (supervisor->signals < 0 || (prctl(PR_SET_CHILD_SUBREAPER, 1) && errno != EINVAL))
         return fail(error, "cannot watch the program: %m");

@@ -34,7 +34,7 @@ struct supervisor {
 /* Whether --signal may take this one: it has no use of its own to the recorder or the kernel. */
 bool supervisor_can_act_on(int signal);
 /* Blocks all that would kill the recorder. Returns a signalfd for them and SIGCHLD, or -1. */
-int take_over_signals(sigset_t *given_mask);
+int take_over_signals(sigset_t *given_mask, bool may_be_suspended);
 /* Takes the signals over, and keeps in `given` how they were. */
 bool supervisor_start(struct supervisor *supervisor, struct error *error);
 void supervisor_deinit(struct supervisor *supervisor);

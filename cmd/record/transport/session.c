@@ -3,19 +3,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/nsfs.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "libmcount/abi/ring.h"
+#include "utils/base/text.h"
 #include "utils/base/units.h"
+
+#define POOL_NAME "ftr"
 
 /* In place of the second socket, once there may be none. */
 enum { CLOSED = -2 };
@@ -55,7 +62,7 @@ static void *create_segment(struct session *session)
 
 static void *create_memory(struct session *session)
 {
-    session->memory = memfd_create("ftr", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    session->memory = memfd_create(POOL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (session->memory < 0)
         return MAP_FAILED;
     if (ftruncate(session->memory, pool_size(&session->settings)))
@@ -66,11 +73,50 @@ static void *create_memory(struct session *session)
                 session->memory, 0);
 }
 
-/* Returns the socket, or -1. */
-static int listen_at(const struct sockaddr_un *address, size_t length)
+static int new_socket(void)
 {
-    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
 
+/* Who may not enter the namespace as they are may own the user namespace that it belongs to. */
+static bool enter_network(int network)
+{
+    int owner;
+
+    if (setns(network, CLONE_NEWNET) == 0)
+        return true;
+    owner = ioctl(network, NS_GET_USERNS);
+    if (owner >= 0) {
+        setns(owner, CLONE_NEWUSER);
+        close(owner);
+    }
+    return setns(network, CLONE_NEWNET) == 0;
+}
+
+/* An abstract name is known only in its socket's network namespace. */
+static int new_socket_beside(pid_t pid)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/ns/net", pid);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC), status = 0;
+    /* There is no way back from a user namespace, so a child goes there, with our descriptors. */
+    pid_t child = descriptor < 0 ? -1 : syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, NULL);
+
+    if (!child) {
+        int made = enter_network(descriptor) ? new_socket() : -1;
+
+        _exit(made < 0 || dup3(made, descriptor, O_CLOEXEC) < 0 || close(made) ? errno : 0);
+    }
+    if (child > 0 && waitpid(child, &status, __WCLONE) == child && !status)
+        return descriptor;
+    status = status ? WEXITSTATUS(status) : errno;
+    close(descriptor);
+    errno = status;
+    return -1;
+}
+
+/* Returns the socket, or -1. */
+static int listen_at(int listener, const struct sockaddr_un *address, size_t length)
+{
     if (listener >= 0 && (bind(listener, (const struct sockaddr *)address,
                                offsetof(struct sockaddr_un, sun_path) + length) ||
                           listen(listener, SOMAXCONN))) {
@@ -80,7 +126,7 @@ static int listen_at(const struct sockaddr_un *address, size_t length)
     return listener;
 }
 
-static bool start_listening(struct session *session)
+static bool start_listening(struct session *session, pid_t target)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     uint64_t *network = &session->settings.network;
@@ -88,7 +134,9 @@ static bool start_listening(struct session *session)
         snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
 
     memcpy(address.sun_path + 1, session->name, length);
-    session->listener = listen_at(&address, 1 + length);
+    session->listener = listen_at(
+        process_is_in_other_namespace(target, "net") ? new_socket_beside(target) : new_socket(),
+        &address, 1 + length);
     if (session->listener < 0)
         return false;
     getsockopt(session->listener, SOL_SOCKET, SO_NETNS_COOKIE, network,
@@ -111,7 +159,7 @@ void session_listen_in_folder(struct session *session)
 
     if (shared_load(&session->file_listener) != -1)
         return;
-    listener = listen_at(&address, strlen(address.sun_path));
+    listener = listen_at(new_socket(), &address, strlen(address.sun_path));
     if (listener < 0)
         return;
     /* The process may have become another user. Only members are served all the same. */
@@ -138,8 +186,9 @@ static bool set_robust_futex(struct session *session)
 }
 
 bool session_init(struct session *session, struct pool_settings settings, pid_t target,
-                  struct error *error)
+                  bool is_entered, struct error *error)
 {
+    pid_t peer = is_entered ? target : 0;
     struct stat pid_namespace;
 
     if (stat("/proc/self/ns/pid", &pid_namespace))
@@ -155,11 +204,18 @@ bool session_init(struct session *session, struct pool_settings settings, pid_t 
                     size_text(pool_size(&session->settings)).text);
     members_init(&session->members, target);
     members_note(&session->members, target);
-    if (start_listening(session) && set_robust_futex(session)) {
+    if (session->memory < 0 && process_is_in_other_namespace(peer, "ipc")) {
+        error_set(error, "under a limit on file size, ftr cannot share memory with a process in "
+                         "another IPC namespace; lift the limit with 'ulimit -f unlimited'");
+    } else if (start_listening(session, peer) && set_robust_futex(session)) {
         session->pool->settings = session->settings;
         return true;
+    } else {
+        error_set(error, "cannot open a socket for the program to reach the recorder%s: %m",
+                  process_is_in_other_namespace(peer, "net")
+                      ? ", in its network namespace (run ftr as root)"
+                      : "");
     }
-    error_set(error, "cannot open a socket for the program to reach the recorder: %m");
     session_deinit(session);
     return false;
 }
@@ -270,6 +326,28 @@ void session_serve(struct session *session, int listener)
         answer(session);
         close_socket(&session->connection);
     }
+}
+
+bool is_pool_mapping(const struct file_mapping *mapping)
+{
+    return !mapping->offset && (same_text(mapping->path, "/memfd:" POOL_NAME) ||
+                                same_text(mapping->path, "/SYSV00000000"));
+}
+
+bool session_is_mapped_by(const struct session *session, pid_t pid)
+{
+    /* The kernel shows a segment's id as its inode. */
+    struct stat pool = {.st_ino = session->segment};
+    mappings_t mappings = {0};
+    bool is_mapped = false;
+
+    if (session->memory >= 0)
+        fstat(session->memory, &pool);
+    process_list_mappings(pid, UINT64_MAX, &mappings);
+    array_for_each(mapping, &mappings)
+        is_mapped |= is_pool_mapping(mapping) && mapping->inode == pool.st_ino;
+    mappings_free(&mappings);
+    return is_mapped;
 }
 
 void session_report(const struct session *session, struct losses *losses)

@@ -1,7 +1,7 @@
 /*
  * The pool, and the socket that hands it to the recording's members and to no one else. Neither
  * has a name in any file system, so nothing is left behind however the recorder ends. Only for a
- * process in another network namespace is there a second socket, which is a file.
+ * process that has moved to another network namespace is there a second socket, which is a file.
  */
 #ifndef FTR_CMD_RECORD_TRANSPORT_SESSION_H
 #define FTR_CMD_RECORD_TRANSPORT_SESSION_H
@@ -31,9 +31,9 @@ struct session {
 };
 
 /* Call it on the main thread, with SIGXFSZ blocked. The session must not move. `target` is the
- * process to attach to, or 0. */
+ * process to attach to, or 0; only one that `is_entered` must be able to reach the pool. */
 bool session_init(struct session *session, struct pool_settings settings, pid_t target,
-                  struct error *error);
+                  bool is_entered, struct error *error);
 void session_deinit(struct session *session);
 /* Answers the connections that are waiting. */
 void session_serve(struct session *session, int listener);
@@ -41,6 +41,9 @@ void session_serve(struct session *session, int listener);
 void session_listen_in_folder(struct session *session);
 /* Processes that start from now on run untraced, and do not wait. */
 void session_stop_serving(struct session *session);
+/* Whether it may be the start of some session's pool. */
+bool is_pool_mapping(const struct file_mapping *mapping);
+bool session_is_mapped_by(const struct session *session, pid_t pid);
 /* Tells of the processes that ran untraced because the recorder ran out of something. */
 void session_report(const struct session *session, struct losses *losses);
 

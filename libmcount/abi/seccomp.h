@@ -1,7 +1,21 @@
 /* Runs a filter on a system call's number alone. Its jumps go forward, so one pass does it. */
-#include <linux/seccomp.h>
+#ifndef FTR_LIBMCOUNT_ABI_SECCOMP_H
+#define FTR_LIBMCOUNT_ABI_SECCOMP_H
 
-#include "libmcount/wrap/wrap.h"
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#include "cpu.h"
+
+/* The runtime does without the others, at the price of a name or some speed. */
+#define NEEDED_SYSTEM_CALLS                                                                        \
+    SYS_rt_sigprocmask, SYS_futex, SYS_gettid, SYS_getpid, SYS_mmap, SYS_mprotect, SYS_mremap
+
+enum seccomp_outcome { MAY_ALLOW = 1, MAY_FAIL = 2, MAY_HARM = 4 };
 
 /* Of the accumulator before an instruction. Nothing is known of any other register. */
 struct accumulator {
@@ -15,7 +29,7 @@ struct filter_run {
     unsigned outcomes;
 };
 
-static void reach(struct filter_run *run, uint64_t place, struct accumulator state)
+static inline void reach(struct filter_run *run, uint64_t place, struct accumulator state)
 {
     struct accumulator *old = &run->states[place < run->filter->len ? place : 0];
 
@@ -27,7 +41,7 @@ static void reach(struct filter_run *run, uint64_t place, struct accumulator sta
         old->kind = UNKNOWN;
 }
 
-static enum seccomp_outcome outcome_of(uint32_t action)
+static inline enum seccomp_outcome outcome_of(uint32_t action)
 {
     switch (action & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ALLOW:
@@ -41,7 +55,7 @@ static enum seccomp_outcome outcome_of(uint32_t action)
     }
 }
 
-static bool holds(const struct sock_filter *jump, uint32_t value)
+static inline bool holds(const struct sock_filter *jump, uint32_t value)
 {
     switch (BPF_OP(jump->code)) {
     case BPF_JEQ:
@@ -55,8 +69,8 @@ static bool holds(const struct sock_filter *jump, uint32_t value)
     }
 }
 
-static struct accumulator after(const struct sock_filter *step, struct accumulator state,
-                                uint32_t number)
+static inline struct accumulator after(const struct sock_filter *step, struct accumulator state,
+                                       uint32_t number)
 {
     switch (step->code) {
     case BPF_LD | BPF_W | BPF_ABS:
@@ -76,7 +90,7 @@ static struct accumulator after(const struct sock_filter *step, struct accumulat
     }
 }
 
-static void take_step(struct filter_run *run, uint32_t place, uint32_t number)
+static inline void take_step(struct filter_run *run, uint32_t place, uint32_t number)
 {
     const struct sock_filter *step = &run->filter->filter[place];
     struct accumulator state = run->states[place];
@@ -96,17 +110,18 @@ static void take_step(struct filter_run *run, uint32_t place, uint32_t number)
     }
 }
 
-unsigned seccomp_outcomes(const struct sock_fprog *filter, uint32_t number)
+/* What it may do, whatever the arguments. `states` has room for one for each instruction. */
+static inline unsigned seccomp_outcomes(const struct sock_fprog *filter, uint32_t number,
+                                        struct accumulator *states)
 {
-    size_t size = filter->len * sizeof(struct accumulator);
-    struct filter_run run = {filter, map_private(size), 0};
+    struct filter_run run = {filter, states, 0};
 
-    if (!run.states)
-        return MAY_HARM;
-    run.states[0].kind = KNOWN;
     for (uint32_t place = 0; place < filter->len; place++)
-        if (run.states[place].kind != UNREACHED)
+        states[place] = (struct accumulator){place ? UNREACHED : KNOWN, 0};
+    for (uint32_t place = 0; place < filter->len; place++)
+        if (states[place].kind != UNREACHED)
             take_step(&run, place, number);
-    pages_unmap((uintptr_t)run.states, size);
     return run.outcomes;
 }
+
+#endif
