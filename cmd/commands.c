@@ -1,13 +1,14 @@
 #include "cmd/options/command.h"
 
-extern const struct command record_command, live_command, replay_command, report_command,
-    diff_command, graph_command, explain_command, annotate_command, system_command, tui_command,
-    export_command, info_command, dump_command, import_command;
+extern const struct command record_command, live_command, top_command, replay_command,
+    report_command, diff_command, graph_command, explain_command, annotate_command, system_command,
+    tui_command, export_command, info_command, dump_command, import_command;
 
 const struct command *const commands[] = {
-    &record_command, &live_command,    &replay_command,   &report_command, &diff_command,
-    &graph_command,  &explain_command, &annotate_command, &system_command, &tui_command,
-    &export_command, &info_command,    &dump_command,     &import_command, NULL};
+    &record_command,   &live_command,   &top_command,    &replay_command,
+    &report_command,   &diff_command,   &graph_command,  &explain_command,
+    &annotate_command, &system_command, &tui_command,    &export_command,
+    &info_command,     &dump_command,   &import_command, NULL};
 
 const struct command *find_command(const char *name)
 {
@@ -61,7 +62,7 @@ const struct command overview = {
                       {"ftr report -s self", "Where did the time go?"},
                       {"ftr explain handle_request", "Why was its slowest call slow?"},
                       {"ftr diff ftr.data.old ftr.data", "Did my change make it slower?"}),
-    .statuses = TERMS({"record, live",
+    .statuses = TERMS({"record, live, top",
                        "The program's own status, or 128 + the signal that killed it; 125 if ftr "
                        "failed, 126 if the program cannot be run, 127 if it was not found"},
                       {"diff --fail-over", "1 if the limit is passed"},

@@ -41,6 +41,14 @@ void health_add(struct health *health, const struct trace *trace)
                   loss->records == 1 ? " was" : "s were", loss->cause);
 }
 
+void warn_of_health(const struct trace *trace)
+{
+    struct health health = {0};
+
+    health_add(&health, trace);
+    warn_all(&health.warnings);
+}
+
 void note_distortions(const struct profile *profile, bool rows_are_marked)
 {
     texts_t notes = {0};
@@ -313,15 +321,13 @@ int print_trace(const struct trace *trace, const struct view_options *view,
                 const void *context)
 {
     struct named_trace named = name_trace(trace, view->names);
-    struct health health = {0};
     struct output output;
     int status;
 
     output_open(&output, &view->output);
     print(context, &output, &named);
     status = output_close(&output);
-    health_add(&health, trace);
-    warn_all(&health.warnings);
+    warn_of_health(trace);
     named_trace_deinit(&named);
     return status;
 }

@@ -17,6 +17,9 @@ struct health {
 /* Call it after the calls have been decoded. */
 void health_add(struct health *health, const struct trace *trace);
 
+/* For one trace alone. */
+void warn_of_health(const struct trace *trace);
+
 static inline struct completeness health_summary(const struct health *health)
 {
     return (struct completeness){!health->incomplete, health->lost};

@@ -53,7 +53,8 @@ static void print(const void *input, const struct output *output, const struct n
 {
     const struct replay_options *options = input;
 
-    print_call_lines(output, named, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER,
+    print_line_headings(output, &options->layout);
+    print_call_lines(output, named, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER, 0,
                      &options->layout);
 }
 

@@ -44,6 +44,14 @@ static bool is_instrumented(void *context, pid_t pid)
     return has_instrumented_module(pid);
 }
 
+static void profile_if_possible(struct record_options *options)
+{
+    if (leaves_out_calls(options->filters))
+        imply_all_functions(options);
+    else
+        options->is_profile = options->muting.counts = true;
+}
+
 /* What -p means with no choice of functions. */
 static void choose_for_process(struct record_options *options)
 {
@@ -56,18 +64,19 @@ static void choose_for_process(struct record_options *options)
              (options->takes_children &&
               process_any_descendant(options->pid, is_instrumented, NULL) == ANSWER_YES))
         return;
-    else if (leaves_out_calls(*filters))
-        imply_all_functions(options);
     else
-        options->is_profile = options->muting.counts = true;
+        profile_if_possible(options);
 }
 
 static void finish(const struct parser *parser, void *input)
 {
     struct record_options *options = input;
+    bool has_choice = options->is_profile || options->patching.wanted.typed.count ||
+                      asks_for_library_calls(&options->patching);
 
-    if (options->pid && !options->is_profile && !options->patching.wanted.typed.count &&
-        !asks_for_library_calls(&options->patching))
+    if (!has_choice && options->prefers_profile)
+        profile_if_possible(options);
+    else if (!has_choice && options->pid)
         choose_for_process(options);
     if (!options->is_profile)
         return;

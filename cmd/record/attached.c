@@ -272,6 +272,7 @@ static bool attach_and_record(struct attachment *self, struct recording *recordi
     }
     is_attached =
         enter(self, &error) && (!replaces || destination_commit(destination, pid, &error));
+    feed_has_target(&recorder->feed, is_attached);
     if (is_attached)
         reason = record_until_end(self);
     else

@@ -5,6 +5,7 @@
 #include "cmd/record/control/muting.h"
 #include "cmd/record/counters/counters.h"
 #include "cmd/record/kernel/request.h"
+#include "cmd/record/output/feed.h"
 #include "cmd/record/output/series.h"
 #include "cmd/record/patch/choice.h"
 #include "cmd/record/target/launch.h"
@@ -26,10 +27,12 @@ struct record_options {
     uint64_t duration_ns;
     uint64_t most_bytes;
     struct rotation rotation;
+    struct feed_options feed;
     uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
     struct counter_choice counters;
     struct value_requests values;
     bool is_profile;
+    bool prefers_profile; /* where no functions are chosen */
     bool drop;
     bool no_sched;
     enum clock_choice clock;

@@ -169,7 +169,8 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                  options->ring_size ? snapshots_take_round : drain_take_records,
                                  &self->snapshots,
                                  settings->backlog,
-                                 .flushed_ns = timebase->first.ns};
+                                 .flushed_ns = timebase->first.ns,
+                                 .feed = &self->feed};
 }
 
 /* False if an event that the user has asked for by name cannot be had. */
@@ -292,6 +293,9 @@ void recorder_start(struct recorder *self, const struct target_program *target)
     if (options->rotation.size)
         trace_writer_add(&self->writer, ENTRY_FACT,
                          &(struct fact_entry){"series", "", "one of the files of --rotate", 0});
+    self->feed = (struct feed){options->feed, self->destination, &self->writer, *start,
+                               .awaits_target = options->pid};
+    feed_start(&self->feed);
     record_filter_start(&self->filter);
     if (target->untraced)
         untraced_add(&self->losses.untraced, &self->writer, target->untraced, target->command[0]);
@@ -317,7 +321,9 @@ void recorder_run(struct recorder *self)
                            &(struct fact_entry){"stopped", "", reason, self->stopped_ns},
                            &(struct run_end){.end_ns = self->stopped_ns});
     destination_end_stream(self->destination);
-    if (!self->options->quiet && !self->writer.failure && !self->options->pid)
+    feed_finish(&self->feed);
+    if (!self->options->quiet && !self->writer.failure && !self->options->pid &&
+        !self->feed.lacks_viewer)
         say("the recording has stopped, as %s; the trace is ready, and the program goes on",
             reason);
 }
@@ -327,6 +333,8 @@ void recorder_finish(struct recorder *self, const struct run_end *end)
     values_summarise(&self->values, self->session->pool);
     binaries_report(&self->binaries, &self->losses);
     trace_writer_deinit(&self->writer, end);
+    if (end)
+        feed_finish(&self->feed);
 }
 
 void recorder_destroy(struct recorder *self)

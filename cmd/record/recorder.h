@@ -38,6 +38,7 @@ struct recorder {
     struct switches switches;
     struct record_filter filter;
     struct series series;
+    struct feed feed;
     struct injector injector;
     struct streams streams;
     struct kernel_recorder kernel;

@@ -89,6 +89,7 @@ bool recording_finish(struct recording *recording, struct run_end end)
     if (recorder->stopped_ns)
         end.end_ns = MIN(end.end_ns, recorder->stopped_ns);
     recorder_finish(recorder, &end);
+    recording->result.has_trace = true;
     return recorder_summarise(recorder, &recording->target, &end);
 }
 

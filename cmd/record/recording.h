@@ -14,6 +14,7 @@
 struct run_result {
     int status; /* for ftr to exit with */
     uint64_t calls;
+    bool has_trace; /* with an end */
     bool interrupted;
     bool sched_refused;
     bool lacks_output; /* despite `keeps_output` */

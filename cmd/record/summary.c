@@ -240,7 +240,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     say_untraced_time(recorder, target);
     suggest_saving(recorder, end->end_ns - recorder->start.start_ns);
     /* Without a file, the replay that follows says it. */
-    if (place || !writer->calls)
+    if ((place || !writer->calls) && !options->feed.interval_ns)
         note_death(end, writer->calls && !recorder->stopped_ns);
     return true;
 }

@@ -11,8 +11,9 @@ from harness import FTR, build, finish, ftr, output, start
 from help_pages import COMMANDS, described, examples, option_names
 from traces import Trace, play
 
-RUN_A_PROGRAM = ("record", "live")
-ARGUMENTS = {"record": ["./app"], "live": ["./app"], "diff": ["old.data", "new.data"],
+RUN_A_PROGRAM = ("record", "live", "top")
+ARGUMENTS = {"record": ["./app"], "live": ["./app"], "top": ["./app"],
+             "diff": ["old.data", "new.data"],
              "explain": ["handle_request"], "export": ["--format=csv"], "import": ["uftrace.data"],
              "annotate": ["handle_request"]}
 
@@ -73,7 +74,8 @@ def test_help_is_short_and_leaves_nothing_out(folder, command):
 
 NO_PID = str(1 << 22)
 # What stops an example here, after its options have been accepted.
-LACKING = {"record": "./app: no such program", "import": "cannot (open|read)",
+LACKING = {"record": "./app: no such program", "top": "./app: no such program",
+           "import": "cannot (open|read)",
            "system": "lacks the events", "tui": "needs a terminal", "annotate": "has no samples"}
 
 
@@ -131,7 +133,7 @@ def test_abbreviations_and_order(folder):
     ("report --sort-by=self", 2, "did you mean --sort?"),
     ("report --json", 2, "did you mean --format=json?"),
     ("report --append", 2, "it is an option of record\n"),
-    ("report -P .", 2, "it is an option of record, live\n"),
+    ("report -P .", 2, "it is an option of record, live, top\n"),
     ("report --s", 2, "write one of --sort, --srcline, --sort-column, --size-filter\n"),
     ("report --task=1", 2, "--task takes no value"),
     ("report -qs", 2, "-qs needs a value, as in --sort=KEYS"),

@@ -48,7 +48,7 @@ static void show_calls(const struct output *output, const struct named_trace *na
 
     for (; layout.field_count < LINE_FIELDS; layout.field_count++)
         layout.fields[layout.field_count] = layout.field_count;
-    print_call_lines(output, named, IN_TIME_ORDER, &layout);
+    print_call_lines(output, named, IN_TIME_ORDER, 0, &layout);
 }
 
 static void match_with_itself(const struct trace *trace)

@@ -334,6 +334,9 @@ static void take(struct thread_filter *filter, const struct stored_event *event)
     } else if (event->operation == OP_PAUSE) {
         filter->uncharged_ns += event->amount;
         filter->backlog.sums.paused_ns += event->amount;
+        /* One of no length says that the open calls have lasted until now. */
+        if (!event->amount && filter->visible)
+            emit(filter, event, 0);
     } else {
         filter->uncharged_ns += event->operation == OP_STALL ? event->amount : 0;
         if (event->operation == OP_GAP || filter->visible || filter->backlog.encoder.has_started)

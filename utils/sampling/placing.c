@@ -484,6 +484,20 @@ static void take_calls(struct placing *placing)
             finish_thread(placing, id);
 }
 
+/* A process that was traced before an excerpt may have no timed call in it. */
+static void cover_earlier_threads(struct placing *placing)
+{
+    const struct run *run = placing->samples->run;
+
+    for (uint32_t i = 0; run->is_excerpt && i < run->threads.count; i++) {
+        const struct trace_thread *thread =
+            &placing->samples->trace->threads.items[run->threads.first + i];
+
+        if (thread->restart.offset || !thread->last_offset)
+            coverage_add(&placing->coverage, thread->entry.pid, run->start.start_ns, true);
+    }
+}
+
 struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
                                 bool compensates, struct trace_writer *writer)
 {
@@ -494,6 +508,7 @@ struct placed_run place_samples(const struct run_samples *samples, uint64_t peri
     struct placing placing = {samples, MIN(period_ns, NS_PER_S),  NULL, functions,
                               weights, .estimates = run.estimates};
 
+    cover_earlier_threads(&placing);
     /* Without this first pass, each function would keep all of its time up to its first sample. */
     take_calls(&placing);
     if (compensates)

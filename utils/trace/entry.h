@@ -145,6 +145,9 @@ struct call_site_entry {
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
 #define DROPPED_TOPIC "dropped"
 
+/* Of the fact that marks a stretch of a longer run. A thread's first block may have any number. */
+#define EXCERPT_TOPIC "excerpt"
+
 /* Of the fact that marks --profile. Its number is the time between samples, or 0 without any. */
 #define PROFILE_TOPIC "profile"
 #define PROFILE_WITH_COUNTS "counts" /* its name, if muted functions are counted */

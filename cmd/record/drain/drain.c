@@ -84,6 +84,19 @@ static void release_program(struct drain *drain)
     switches_release(drain->switches);
 }
 
+static void end_excerpt(struct drain *drain)
+{
+    uint64_t end_ns = drain->timebase->to.ns;
+
+    /* A thread may sleep, or run where there are no hooks, for a whole excerpt. */
+    array_for_each(stream, &drain->streams->all)
+        if (drain->feed->options.measures_time)
+            stream_last_until(*stream, end_ns);
+    drain->flushed_ns = end_ns;
+    drain_flush(drain);
+    feed_advance(drain->feed, end_ns);
+}
+
 void drain_round(struct drain *drain, bool is_last)
 {
     struct trace_writer *writer = drain->writer;
@@ -93,7 +106,11 @@ void drain_round(struct drain *drain, bool is_last)
     drain->take_round(drain->context, drain, round);
     shared_add(&drain->pool->rounds, 1);
     drain_wake_threads(drain);
-    if (round.start_ns - drain->flushed_ns >= FLUSH_NS || series_is_due(drain->series, writer)) {
+    if (!is_last && !writer->is_full && !writer->failure &&
+        feed_is_due(drain->feed, drain->timebase->to.ns, &drain->stopping)) {
+        end_excerpt(drain);
+    } else if (round.start_ns - drain->flushed_ns >= FLUSH_NS ||
+               series_is_due(drain->series, writer)) {
         drain->flushed_ns = round.start_ns;
         drain_flush(drain);
         if (series_is_due(drain->series, writer) && !is_last && !writer->is_full &&
@@ -122,6 +139,8 @@ static const char *limit_reached(const struct drain *drain)
 
     if (drain->writer->is_full)
         return "it has reached --max-size";
+    if (drain->feed->lacks_viewer)
+        return "nobody is watching";
     if (now_ns >= switches_deadline_ns(drain->switches, now_ns))
         return "its --duration is over";
     return switches_finish_is_asked(drain->switches) ? "it was told to finish" : NULL;
@@ -164,7 +183,8 @@ const char *drain_run(struct drain *drain)
         idle = start_ns - busy_ns > KEEP_POLLING_NS;
         shared_swap(&pool->recorder_asleep, idle);
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
-        deadline_ns = switches_deadline_ns(drain->switches, start_ns + spent_ns);
+        deadline_ns = MIN(switches_deadline_ns(drain->switches, start_ns + spent_ns),
+                          feed_deadline_ns(drain->feed));
         if (!idle && spent_ns >= POLL_NS)
             continue;
         sleep_ns = MIN(idle ? kernel_recorder_longest_sleep_ns(drain->kernel, LIFE_CHECK_NS)

@@ -14,6 +14,7 @@
 #include "cmd/record/control/switches.h"
 #include "cmd/record/drain/pool_source.h"
 #include "cmd/record/kernel/recorder.h"
+#include "cmd/record/output/feed.h"
 #include "cmd/record/output/series.h"
 
 struct drain_round {
@@ -36,6 +37,7 @@ struct drain {
     void *context;
     uint32_t backlog; /* as in the pool's settings */
     uint64_t flushed_ns;
+    struct feed *feed;
     uint64_t moved_ns; /* to another CPU */
 
     /* Called once the last records are taken, before the slow work that ends a trace; or null. */

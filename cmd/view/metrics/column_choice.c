@@ -98,7 +98,8 @@ static void add_found_columns(struct column_choice *choice, const struct table_r
     if (choice->set->of_threads && has_several_hosts(request->profile))
         add_keys(choice, request->mode, "host", &choice->shown);
     for (const struct metric *metric = choice->set->metrics; metric->key; metric++)
-        if (metric->counter || (metric->need == NEED_ESTIMATE && !request->is_diff))
+        if (metric->counter ||
+            (metric->need == NEED_ESTIMATE && !request->is_diff && !choice->set->rates))
             add_once(&choice->shown, metric);
 }
 
@@ -137,7 +138,9 @@ bool column_choice_init(struct column_choice *choice, const struct metric_set *s
     move_to_end(&choice->shown, set->always_last);
     move_to_end(&choice->shown, "source");
 
-    if (!choice->sort_keys.count)
+    if (!choice->sort_keys.count && set->rates)
+        add_keys(choice, request->mode, "cpu,self", &choice->sort_keys);
+    else if (!choice->sort_keys.count)
         add_keys(choice, request->mode, request->mode == MODE_SUMS ? "total" : "avg",
                  &choice->sort_keys);
     add_tie_break(choice);

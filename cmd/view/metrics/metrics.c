@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/view/text/call_words.h"
+#include "utils/base/units.h"
 
 #define NUMBER(name, expression)                                                                   \
     static number_t name(const struct profile_row *row)                                            \
@@ -140,6 +141,25 @@ const struct metric_set function_metrics = {
     .always_last = "name",
 };
 
+NUMBER(call_rate, (number_t)row->stats->calls *NS_PER_S / MAX(row->profile->interval_ns, 1))
+NUMBER(self_cpu, 100.0L * stats_self_ns(row->stats) / MAX(row->profile->interval_ns, 1))
+NUMBER(total_cpu, 100.0L * stats_on_cpu_ns(row->stats) / MAX(row->profile->interval_ns, 1))
+
+static const struct metric rates[] = {
+    {"calls-per-second", "Calls/s", VALUE_RATE, .number = call_rate, .basis = OF_COUNT},
+    {"cpu", "CPU %", VALUE_PERCENT, .number = self_cpu, .need = NEED_SWITCHES},
+    {"total-cpu", "Total CPU %", VALUE_PERCENT, .number = total_cpu, .need = NEED_SWITCHES},
+    {0},
+};
+
+const struct metric_set interval_metrics = {
+    .metrics = of_functions,
+    .aliases = function_aliases,
+    .defaults = {"calls-per-second,cpu,avg,p99,max"},
+    .always_last = "name",
+    .rates = rates,
+};
+
 NUMBER(total_percent, percent_of_cpu(row, stats_on_cpu_ns(row->stats)))
 
 static const struct metric of_nodes[] = {
@@ -211,6 +231,8 @@ struct metric_set *metric_set_create(const struct metric_set *base, const struct
     ARRAY(struct metric) metrics = {0};
     const struct metric *metric = base->metrics;
 
+    for (const struct metric *rate = base->rates; rate && rate->key; rate++)
+        array_add(&metrics, *rate);
     for (; metric->key && !metric->text; metric++)
         if (metric->need != NEED_ESTIMATE || !profile || profile->has_estimates)
             array_add(&metrics, *metric);
@@ -258,12 +280,14 @@ static void list_keys(const struct metric_set *set, enum key_use use, keys_t *ke
 
 char *metric_list(const struct metric_set *set)
 {
+    struct metric_set *whole = metric_set_create(set, NULL);
     keys_t keys = {0};
     char *list;
 
-    list_keys(set, KEY_TO_SORT_BY, &keys);
+    list_keys(whole, KEY_TO_SORT_BY, &keys);
     list = join_list(keys.items);
     array_free(&keys);
+    metric_set_destroy(whole);
     return list;
 }
 

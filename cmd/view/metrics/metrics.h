@@ -67,9 +67,11 @@ struct metric_set {
     const char *diff_defaults[MODES];
     const char *always_last; /* the column that says what a row is */
     bool of_threads;
+    const struct metric *rates; /* if it is of an interval, these come before `metrics` */
 };
 
 extern const struct metric_set function_metrics;
+extern const struct metric_set interval_metrics; /* the functions in `top` */
 extern const struct metric_set thread_metrics;
 /* A node's row has only the sums in its stats, and the whole tree's time as its profile's. */
 extern const struct metric_set graph_metrics;

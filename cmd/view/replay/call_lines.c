@@ -242,7 +242,7 @@ static void print_death(struct printer *printer)
     AUTO_FREE char *outcome = describe_outcome(run);
 
     flush(printer);
-    if (run->end.outcome == RUN_KILLED && printer->thread != NO_THREAD)
+    if (run->end.outcome == RUN_KILLED && (printer->thread != NO_THREAD || run->is_excerpt))
         fprintf(printer->output->file,
                 "# The program was %s. The unfinished calls were open then.\n", outcome);
 }
@@ -269,7 +269,7 @@ static void switch_thread(struct printer *printer, uint32_t index)
     }
 }
 
-static void print_heading(const struct output *output, const struct line_layout *layout)
+void print_line_headings(const struct output *output, const struct line_layout *layout)
 {
     if (!layout->field_count)
         return;
@@ -388,9 +388,9 @@ static __attribute__((noinline, hot)) void put_plain_lines(struct printer *print
     reader->fast = fast;
 }
 
-static void print_events(struct printer *printer, enum event_order order)
+static void print_events(struct printer *printer, enum event_order order, unsigned options)
 {
-    struct reader reader = reader_open(printer->trace, order, WITH_VALUES, NULL);
+    struct reader reader = reader_open(printer->trace, order, options | WITH_VALUES, NULL);
     bool is_usual = has_plain_lines(printer);
 
     for (struct call_event event = {0}; reader_advance(&reader, printer->has_entry, &event);) {
@@ -404,11 +404,12 @@ static void print_events(struct printer *printer, enum event_order order)
         }
     }
     reader_close(&reader);
+    print_held_entry(printer, NULL);
     print_death(printer);
 }
 
 void print_call_lines(const struct output *output, const struct named_trace *named,
-                      enum event_order order, const struct line_layout *layout)
+                      enum event_order order, unsigned options, const struct line_layout *layout)
 {
     /* An escaped byte takes four, and a thread's name is a text like any other. */
     const size_t longest_task = 4 * MAX_TEXT_LENGTH + NAME_WIDTH;
@@ -430,8 +431,7 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
     /* One event can give two lines: that of the entry that was waiting, and its own. */
     printer.end = printer.buffer =
         allocate(FLUSH_SIZE + 2 * (LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest + longest_task), 1);
-    print_heading(output, layout);
-    print_events(&printer, order);
+    print_events(&printer, order, options);
     for (size_t i = 0; i < count; i++)
         function_text_deinit(&printer.functions[i]);
     free(printer.functions);

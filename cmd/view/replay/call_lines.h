@@ -7,8 +7,9 @@
 #include "utils/catalog/catalog.h"
 #include "utils/trace/read/reader.h"
 
-/* `indexes` is what catalog_add gave for the timeline's trace. */
+void print_line_headings(const struct output *output, const struct line_layout *layout);
+/* `options` are event_options. */
 void print_call_lines(const struct output *output, const struct named_trace *named,
-                      enum event_order order, const struct line_layout *layout);
+                      enum event_order order, unsigned options, const struct line_layout *layout);
 
 #endif

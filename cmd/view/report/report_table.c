@@ -22,10 +22,13 @@ profile_rows_t report_rows(const struct column_choice *choice, const struct cata
             if (thread->has_start_function && !thread->is_hidden)
                 array_add(&rows, {profile, functions[thread->start_function], .thread = thread});
     } else {
-        array_for_each(stats, &profile->functions)
-            if (!stats_is_empty(stats))
-                array_add(&rows,
-                          {profile, functions[stats - profile->functions.items], .stats = stats});
+        array_for_each(stats, &profile->functions) {
+            const struct function *function = functions[stats - profile->functions.items];
+
+            /* The ends of an interval cut each sleep, so its calls would mean nothing. */
+            if (!stats_is_empty(stats) && !(choice->set->rates && is_off_cpu(function->kind)))
+                array_add(&rows, {profile, function, .stats = stats});
+        }
     }
     array_order(&rows, most, compare_rows, (void *)&choice->sort_keys);
     return rows;

@@ -7,7 +7,7 @@
 struct result result_start(const struct output *output, enum format format,
                            struct completeness completeness)
 {
-    struct result result = {output, format, allocated(json_object())};
+    struct result result = {output, format, .document = allocated(json_object())};
 
     json_object_set_new(result.document, "complete", json_boolean(completeness.complete));
     json_set_count(result.document, "lost", completeness.lost);
@@ -19,7 +19,8 @@ void result_finish(const struct result *result)
     /* ASCII only, so that no control character reaches a terminal. */
     if (result->format == FORMAT_JSON) {
         json_dumpf(result->document, result->output->file,
-                   JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+                   (result->is_one_line ? JSON_COMPACT : JSON_INDENT(2)) | JSON_ENSURE_ASCII |
+                       JSON_REAL_PRECISION(12));
         putc('\n', result->output->file);
     }
     json_decref(result->document);
@@ -39,8 +40,9 @@ char *machine_key(const char *key, enum value_kind kind)
 
 json_t *json_value(enum value_kind kind, number_t value)
 {
-    return kind == VALUE_PERCENT ? json_real(roundl(value * 100) / 100)
-                                 : json_integer(llroundl(MAX(MIN(value, INT64_MAX), -INT64_MAX)));
+    return kind == VALUE_PERCENT || kind == VALUE_RATE
+               ? json_real(roundl(value * 100) / 100)
+               : json_integer(llroundl(MAX(MIN(value, INT64_MAX), -INT64_MAX)));
 }
 
 void json_set_text(json_t *object, const char *key, const char *text)

@@ -17,6 +17,7 @@ enum value_kind {
     VALUE_COUNT,
     VALUE_ID, /* a number without separators */
     VALUE_PERCENT,
+    VALUE_RATE, /* a count that may have a fraction */
 };
 
 /* Wide enough for any 64-bit count or time, and for its negative. */
@@ -31,6 +32,7 @@ struct result {
     const struct output *output;
     enum format format;
     json_t *document;
+    bool is_one_line; /* in JSON; the view may set it */
 };
 
 /* The document starts with the keys that every command's has. */

@@ -67,9 +67,11 @@ static char *number_text(const struct cell *cell, enum format format)
 
     if (cell->kind == VALUE_PERCENT)
         return format_text("%s%.2Lf%s", sign, size, is_plain ? "" : "%");
+    if (cell->kind == VALUE_RATE && (is_plain || size < 100))
+        return format_text("%.*Lf", is_plain ? 2 : 1, size);
     if (is_plain || cell->kind == VALUE_ID)
         put_number(digits.text, whole, 0, ' ');
-    else if (cell->kind == VALUE_COUNT)
+    else if (cell->kind == VALUE_COUNT || cell->kind == VALUE_RATE)
         digits = count_text(whole);
     else
         put_duration(digits.text, whole);

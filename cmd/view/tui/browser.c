@@ -19,6 +19,9 @@ struct browser {
     size_t height;
     char search[LONGEST_SEARCH + MB_LEN_MAX];
     bool is_over;
+    const struct live_source *source; /* null for a trace that stands still */
+    bool is_paused;
+    char *selection; /* the function that the cursor follows, even while it has no row */
 };
 
 static struct page *top_page(const struct browser *browser)
@@ -37,6 +40,39 @@ static void start_over(struct browser *browser, struct page *page)
     while (browser->stack.count > 1)
         go_back(browser);
     browser->stack.items[0] = page;
+}
+
+static void renew_table(struct browser *browser)
+{
+    struct page *table = browser->functions;
+
+    if (top_page(browser) != table)
+        return;
+    if (!browser->selection)
+        browser->selection = table_page_selection(table);
+    if (!browser->is_paused && browser->source->renew(browser->source->context)) {
+        page_destroy(browser->tree);
+        browser->tree = NULL;
+        table_page_renew(table, browser->selection);
+    }
+    free(table->note);
+    table->note =
+        format_text("%s%s", browser->is_paused ? "Paused at " : "", browser->subject->status);
+}
+
+/* Draws the page. Whatever else than a key makes that due again gives PRESS_NOTHING. */
+static int await_key(struct browser *browser, const char *message, bool typing)
+{
+    const struct live_source *source = browser->source;
+    int key;
+
+    if (source)
+        renew_table(browser);
+    browser->height = draw_page(top_page(browser), message, typing);
+    key = source ? screen_key_or_news(source->descriptor) : screen_key();
+    if (key == PRESS_NEWS)
+        return source->take_news(source->context) ? PRESS_NOTHING : PRESS_HANGUP;
+    return key;
 }
 
 static struct reaction search(struct browser *browser, bool backwards)
@@ -75,8 +111,7 @@ static struct reaction ask_and_search(struct browser *browser)
     for (int key = PRESS_NOTHING; key != PRESS_ENTER; edit_line(typed, key)) {
         AUTO_FREE char *prompt = format_text("/%s", typed);
 
-        draw_page(top_page(browser), prompt, true);
-        key = screen_key();
+        key = await_key(browser, prompt, true);
         browser->is_over = key == PRESS_HANGUP;
         if (browser->is_over || key == PRESS_ESCAPE || (key == PRESS_BACKSPACE && !*typed))
             return (struct reaction){.is_handled = true};
@@ -133,8 +168,25 @@ static bool is_one_of(int key, const char *keys)
     return key > 0 && key <= CHAR_MAX && strchr(keys, key);
 }
 
+static struct reaction act_on_source(struct browser *browser, int key)
+{
+    const struct live_source *source = browser->source;
+
+    if (key == 'w')
+        return (struct reaction){.message = source->save(source->context)};
+    if (key == 'O')
+        return (struct reaction){.opens = text_page(browser->subject, copy_text("Output"),
+                                                    source->output(source->context))};
+    browser->is_paused = !browser->is_paused;
+    return (struct reaction){.is_handled = true};
+}
+
 static struct reaction act(struct browser *browser, int key)
 {
+    if (browser->source && is_one_of(key, "wO "))
+        return act_on_source(browser, key);
+    if (key == 't' && !browser->tree)
+        browser->tree = call_tree_page(browser->subject);
     if (is_one_of(key, "cdsSxXaie"))
         return act_on_function(browser, key);
     switch (key) {
@@ -173,12 +225,16 @@ static char *take_key(struct browser *browser, int key)
     struct reaction reaction = {0};
 
     /* These may go through the whole trace again. */
-    if (is_one_of(key, "cdsSxXaLvr") || (key == PRESS_ENTER && !page->is_outline))
+    if (is_one_of(key, "cdsSxXaLvrt") || (key == PRESS_ENTER && !page->is_outline)) {
         draw_page(page, "Working...", false);
+        subject_read_calls(browser->subject);
+    }
     if (page->kind->react)
         reaction = page->kind->react(page, key);
     if (!is_reaction(&reaction) && !page_navigate(page, key, browser->height))
         reaction = act(browser, key);
+    free(browser->selection);
+    browser->selection = NULL;
     if (reaction.closes)
         go_back(browser);
     if (reaction.opens)
@@ -204,19 +260,41 @@ static char *first_message(const struct subject *subject)
 
 static void run(struct browser *browser)
 {
-    char *message = first_message(browser->subject);
+    char *message = browser->source ? NULL : first_message(browser->subject);
 
     while (!browser->is_over) {
-        int key;
+        int key = await_key(browser, message, false);
 
-        browser->height = draw_page(top_page(browser), message, false);
-        key = screen_key();
         if (key != PRESS_NOTHING) {
             free(message);
             message = take_key(browser, key);
         }
     }
     free(message);
+}
+
+/* Frees the pages. */
+static bool run_on_screen(struct browser *browser, struct page *first, bool color,
+                          struct error *error)
+{
+    bool opened;
+
+    array_add(&browser->stack, first);
+    progress_stop();
+    opened = screen_open(color, error);
+    if (opened) {
+        /* It would stop the recorder too, and with that the program. */
+        if (browser->source)
+            screen_forbid_stop();
+        run(browser);
+        screen_close();
+    }
+    start_over(browser, NULL);
+    array_free(&browser->stack);
+    page_destroy(browser->tree);
+    page_destroy(browser->functions);
+    free(browser->selection);
+    return opened;
 }
 
 bool browse(struct subject *subject, const struct table_request *request, bool color,
@@ -226,21 +304,20 @@ bool browse(struct subject *subject, const struct table_request *request, bool c
                               .functions = table_page(subject, &function_metrics, request, error)};
     bool starts_with_table =
         subject_is_diff(subject) || request->sort_keys.count || request->fields.count;
-    bool opened;
 
     if (!browser.functions)
         return false;
     browser.tree = call_tree_page(subject);
-    array_add(&browser.stack, starts_with_table ? browser.functions : browser.tree);
-    progress_stop();
-    opened = screen_open(color, error);
-    if (opened) {
-        run(&browser);
-        screen_close();
-    }
-    start_over(&browser, NULL);
-    array_free(&browser.stack);
-    page_destroy(browser.tree);
-    page_destroy(browser.functions);
-    return opened;
+    return run_on_screen(&browser, starts_with_table ? browser.functions : browser.tree, color,
+                         error);
+}
+
+bool browse_live(struct subject *subject, const struct live_source *source,
+                 const struct table_request *request, bool color, struct error *error)
+{
+    struct browser browser = {.subject = subject,
+                              .functions = table_page(subject, &interval_metrics, request, error),
+                              .source = source};
+
+    return browser.functions && run_on_screen(&browser, browser.functions, color, error);
 }

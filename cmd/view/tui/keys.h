@@ -16,6 +16,7 @@ enum {
     PRESS_END,
     PRESS_BACKSPACE,
     PRESS_NOTHING, /* a key without a meaning, or a change of the terminal's size */
+    PRESS_NEWS,    /* no key: a recording that goes on has more to show */
     PRESS_HANGUP,  /* the terminal is gone */
 };
 

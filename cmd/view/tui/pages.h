@@ -16,6 +16,11 @@ struct page *relatives_page(struct subject *subject, uint32_t function, enum rel
 struct page *table_page(struct subject *subject, const struct metric_set *set,
                         const struct table_request *request, struct error *error);
 
+/* The label of its selected function, for the caller to free; null at the top of the table. */
+char *table_page_selection(const struct page *page);
+/* For a table of functions whose subject has been replaced. It selects that label, if it can. */
+void table_page_renew(struct page *page, const char *selection);
+
 /* These open a page, or say why there is none. */
 struct reaction open_lines(struct subject *subject);
 /* At the function's hottest line, or at this one if it is a line. */

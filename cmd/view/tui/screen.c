@@ -3,6 +3,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <term.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ bool screen_is_there(struct error *error)
     return true;
 }
 
-static bool check_type(struct error *error)
+bool screen_is_usable(struct error *error)
 {
     const char *name = getenv("TERM");
     bool can_move;
@@ -50,7 +51,7 @@ static void restore_at(int number)
 
 bool screen_open(bool color, struct error *error)
 {
-    if (!check_type(error))
+    if (!screen_is_usable(error))
         return false;
     restore_at(SIGINT);
     restore_at(SIGTERM);
@@ -66,6 +67,17 @@ bool screen_open(bool color, struct error *error)
         init_pair(STYLE_RED, COLOR_RED, -1);
     }
     return true;
+}
+
+void screen_forbid_stop(void)
+{
+    struct termios modes;
+
+    if (tcgetattr(STDIN_FILENO, &modes))
+        return;
+    modes.c_cc[VSUSP] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    def_prog_mode();
 }
 
 void screen_close(void)
@@ -151,6 +163,17 @@ static int special_key(wint_t code)
     return PRESS_NOTHING;
 }
 
+static int key_of(int kind, wint_t code)
+{
+    if (kind == KEY_CODE_YES)
+        return special_key(code);
+    if (code == CONTROL('l'))
+        clearok(curscr, true);
+    if (code == DELETE || code == '\b')
+        return PRESS_BACKSPACE;
+    return code <= LAST_CHARACTER_KEY ? (int)code : PRESS_NOTHING;
+}
+
 int screen_key(void)
 {
     wint_t code;
@@ -160,11 +183,22 @@ int screen_key(void)
     kind = get_wch(&code);
     if (kind == ERR)
         return errno == EINTR || errno == EILSEQ ? PRESS_NOTHING : PRESS_HANGUP;
-    if (kind == KEY_CODE_YES)
-        return special_key(code);
-    if (code == CONTROL('l'))
-        clearok(curscr, true);
-    if (code == DELETE || code == '\b')
-        return PRESS_BACKSPACE;
-    return code <= LAST_CHARACTER_KEY ? (int)code : PRESS_NOTHING;
+    return key_of(kind, code);
+}
+
+int screen_key_or_news(int descriptor)
+{
+    struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {descriptor, POLLIN, 0}};
+    wint_t code;
+    int kind;
+
+    /* ncurses may have read a key already, or have a change of size to tell of. */
+    nodelay(stdscr, true);
+    kind = get_wch(&code);
+    nodelay(stdscr, false);
+    if (kind != ERR)
+        return key_of(kind, code);
+    if (poll(events, COUNT_OF(events), -1) < 0)
+        return PRESS_NOTHING;
+    return events[0].revents ? screen_key() : PRESS_NEWS;
 }

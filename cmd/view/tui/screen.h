@@ -16,7 +16,11 @@ struct look {
 
 /* Fails unless standard input and output are a terminal. */
 bool screen_is_there(struct error *error);
+/* Fails if the terminal's type will not do. */
+bool screen_is_usable(struct error *error);
 bool screen_open(bool color, struct error *error);
+/* Ctrl-Z then does nothing, until the screen is closed. */
+void screen_forbid_stop(void);
 void screen_close(void);
 /* Gives the terminal back as it was, until the next screen_show. */
 void screen_suspend(void);
@@ -32,5 +36,7 @@ void screen_put(size_t row, size_t column, const char *text, struct look look);
 void screen_show(bool typing);
 /* Waits for it. */
 int screen_key(void);
+/* The same, but gives PRESS_NEWS when the descriptor can be read. */
+int screen_key_or_news(int descriptor);
 
 #endif

@@ -3,21 +3,7 @@
 #include "cmd/view/diff/diff_table.h"
 #include "utils/analysis/profile/tree_reading.h"
 
-/* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
-static void fold_lone_trace(struct subject *subject, const struct trace *trace)
-{
-    struct run_set *set = &subject->sets[NEW];
-
-    set->catalog.split_off_cpu = true;
-    set->sum.wants_percentiles = true;
-    set->indexes = catalog_add(&set->catalog, trace);
-    profile_add(&set->sum, trace, EVERY_RUN, &set->catalog, set->indexes);
-    array_for_each(function, &set->catalog.functions)
-        array_add(&subject->judgement.pairs, {{NULL, *function}});
-}
-
-static void add_side(struct subject *subject, enum side which, const struct trace *trace,
-                     enum name_style names)
+static void add_side(struct subject *subject, enum side which, const struct trace *trace)
 {
     const struct run_set *set = &subject->sets[which];
     struct subject_side *side = &subject->sides[which];
@@ -29,30 +15,63 @@ static void add_side(struct subject *subject, enum side which, const struct trac
         side->pair_in_trace[i] = side->pair_of[set->indexes[i]];
     side->for_calls = trace->timing.is_chosen ? *trace : trace_as_measured(trace);
     call_tree_init(&side->tree);
-    side->tree.wants_parts = true;
-    side->tree.most_paths = PATHS_IN_A_VIEW;
-    call_tree_add(&side->tree, (struct tree_source){trace, .indexes = side->pair_in_trace});
-    side->named = name_trace(&side->for_calls, names);
+}
+
+void subject_read_calls(struct subject *subject)
+{
+    for (int which = subject->first_side; which < SIDES; which++) {
+        struct subject_side *side = &subject->sides[which];
+
+        if (side->named.trace)
+            continue;
+        side->tree.wants_parts = true;
+        side->tree.most_paths = PATHS_IN_A_VIEW;
+        call_tree_add(&side->tree,
+                      (struct tree_source){side->trace, .indexes = side->pair_in_trace});
+        side->named = name_trace(&side->for_calls, subject->names);
+    }
+}
+
+void subject_init_folded(struct subject *subject, const struct trace *trace, struct run_set *set,
+                         enum name_style names)
+{
+    *subject = (struct subject){.first_side = NEW, .sets[NEW] = *set, .names = names};
+    array_for_each(function, &set->catalog.functions)
+        array_add(&subject->judgement.pairs, {{NULL, *function}});
+    *set = (struct run_set){0};
+    add_side(subject, NEW, trace);
+}
+
+/* Unlike a side of a diff, it keeps a function's clones apart, as a report does. */
+static void init_lone_trace(struct subject *subject, const struct trace *trace,
+                            enum name_style names)
+{
+    struct run_set set = {.catalog.split_off_cpu = true, .sum.wants_percentiles = true};
+
+    set.indexes = catalog_add(&set.catalog, trace);
+    profile_add(&set.sum, trace, EVERY_RUN, &set.catalog, set.indexes);
+    name_functions(set.catalog.functions.items, set.catalog.functions.count, names);
+    subject_init_folded(subject, trace, &set, names);
 }
 
 void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
                   enum name_style names, struct filters *filters)
 {
     enum program_span span = span_under(filters);
-    const struct catalog *catalog = &subject->sets[NEW].catalog;
 
-    *subject = (struct subject){.first_side = old ? OLD : NEW, .filters = filters, .names = names};
     if (old) {
+        *subject = (struct subject){.first_side = OLD, .names = names};
         run_set_init(&subject->sets[OLD], old, DETAIL_PERCENTILES, span);
         run_set_init(&subject->sets[NEW], new, DETAIL_PERCENTILES, span);
         judgement_init(&subject->judgement, subject->sets);
         name_pairs(&subject->judgement.pairs, names);
-        add_side(subject, OLD, old, names);
+        add_side(subject, OLD, old);
+        add_side(subject, NEW, new);
     } else {
-        fold_lone_trace(subject, new);
-        name_functions(catalog->functions.items, catalog->functions.count, names);
+        init_lone_trace(subject, new, names);
     }
-    add_side(subject, NEW, new, names);
+    subject->filters = filters;
+    subject_read_calls(subject);
 }
 
 void subject_deinit(struct subject *subject)
@@ -60,6 +79,7 @@ void subject_deinit(struct subject *subject)
     if (subject->lines)
         line_times_deinit(subject->lines);
     free(subject->lines);
+    free(subject->status);
     judgement_deinit(&subject->judgement);
     for (int which = subject->first_side; which < SIDES; which++) {
         struct subject_side *side = &subject->sides[which];
@@ -93,6 +113,8 @@ struct line_times *subject_lines(struct subject *subject, struct error *error)
 
     if (subject_is_diff(subject))
         error_set(error, "A diff has no lines; open one of the traces");
+    else if (subject->status)
+        error_set(error, "top has no lines; record with 'ftr record --profile' for them");
     else if (!subject->lines && line_times_read(&lines, subject->sides[NEW].trace, subject->filters,
                                                 subject->names, error))
         subject->lines = memcpy(allocate(1, sizeof lines), &lines, sizeof lines);

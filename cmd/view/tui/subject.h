@@ -29,6 +29,7 @@ struct subject {
     struct run_set sets[SIDES]; /* a lone trace's has no runs */
     struct judgement judgement; /* a lone trace's has only the pairs */
     const texts_t *warnings;    /* set by the caller */
+    char *status;               /* likewise, for an interval of `top`; it is freed here */
     /* The lines are read when they are first wanted. */
     struct filters *filters;
     enum name_style names;
@@ -38,6 +39,11 @@ struct subject {
 /* Reads all the calls. `old` is null for a lone trace. */
 void subject_init(struct subject *subject, const struct trace *old, const struct trace *new,
                   enum name_style names, struct filters *filters);
+/* Of a lone trace whose profile has been made, and takes that. Its calls are not read yet. */
+void subject_init_folded(struct subject *subject, const struct trace *trace, struct run_set *set,
+                         enum name_style names);
+/* Any page but a table needs this first. It does nothing if they have been read. */
+void subject_read_calls(struct subject *subject);
 void subject_deinit(struct subject *subject);
 
 static inline bool subject_is_diff(const struct subject *subject)

@@ -101,7 +101,7 @@ static char *name_of(const struct page *page, uint32_t item)
                                               : "");
 }
 
-static void sort_rows(struct table_page *table)
+static void list_rows(struct table_page *table)
 {
     struct page *page = &table->page;
     const struct run_set *set = &page->subject->sets[NEW];
@@ -117,7 +117,7 @@ static void sort_rows(struct table_page *table)
             report_rows(&table->choice, table->lines ? &table->lines->catalog : &set->catalog,
                         table->lines ? &table->lines->profile : &set->sum, SIZE_MAX);
     count = table->rows.count + table->changes.count;
-    page->lines.count = page->widths.count = page->cursor = 0;
+    page->lines.count = 0;
     for (size_t i = 0; i < count; i++)
         page_add_line(page, table->reversed ? count - 1 - i : i, 0, 0);
     page_refresh(page);
@@ -130,6 +130,27 @@ static void sort_rows(struct table_page *table)
                                                   : "Functions",
                     table->by_verdict ? "verdict and " : "", table->choice.sort_keys.items[0]->key,
                     table->reversed ? ", reversed" : "");
+}
+
+static void sort_rows(struct table_page *table)
+{
+    table->page.widths.count = table->page.cursor = 0;
+    list_rows(table);
+}
+
+char *table_page_selection(const struct page *page)
+{
+    return page->cursor ? name_of(page, page_selected(page)->item) : NULL;
+}
+
+void table_page_renew(struct page *page, const char *selection)
+{
+    struct table_page *table = (struct table_page *)page;
+
+    list_rows(table);
+    for (uint32_t line = 0; selection && line < page->lines.count; line++)
+        if (same_text(table->rows.items[page->lines.items[line].item].function->label, selection))
+            page_select(page, line);
 }
 
 static size_t place_of(const metrics_t *columns, const struct metric *column)
@@ -293,7 +314,7 @@ static struct page *fill_table(struct table_page *table, const struct metric_set
     request.profile = table->lines ? &table->lines->profile : &subject->sets[NEW].sum;
     table->by_verdict = shows_verdicts(table) && !request.sort_keys.count;
     /* The call tree has the totals already. */
-    if (!request.sort_keys.count)
+    if (!request.sort_keys.count && !set->rates)
         request.sort_keys = (texts_t){&self, 1, 1};
     if (!column_choice_init(&table->choice, set, &request, error)) {
         page_destroy(&table->page);
@@ -321,9 +342,13 @@ struct page *table_page(struct subject *subject, const struct metric_set *set,
         .react = react,
         .deinit = deinit,
     };
+    static struct page_kind live_kind;
 
-    return fill_table(page_create(sizeof(struct table_page), &kind, subject, NULL), set, *request,
-                      error);
+    live_kind = kind;
+    live_kind.hints = "< > sort  / search  c callers  w save  Space pause  s slowest  o columns";
+    return fill_table(
+        page_create(sizeof(struct table_page), set->rates ? &live_kind : &kind, subject, NULL), set,
+        *request, error);
 }
 
 struct reaction open_lines(struct subject *subject)

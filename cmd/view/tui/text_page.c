@@ -58,6 +58,13 @@ struct page *text_page(struct subject *subject, char *title, char *content)
 
 struct page *help_page(struct subject *subject)
 {
+    static const char live_help[] =
+        "In top\n"
+        "  w            save the last seconds as a trace\n"
+        "  Space        pause the table, or go on; it also stands still under another page\n"
+        "  O            what the program and the recorder have written\n"
+        "  q            quit: leave an attached process, or send SIGTERM to a launched one\n"
+        "\n";
     static const char help[] =
         "Pages\n"
         "  t            the call tree\n"
@@ -112,7 +119,8 @@ struct page *help_page(struct subject *subject)
         "  (muted)      seen only until it was muted; later time is in its callers\n"
         "  [12]         the depth of a line that cannot be indented as it should\n";
 
-    return text_page(subject, copy_text("Help"), copy_text(help));
+    return text_page(subject, copy_text("Help"),
+                     format_text("%s%s", subject->status ? live_help : "", help));
 }
 
 struct page *overview_page(struct subject *subject)

@@ -12,13 +12,14 @@ struct fold {
     enum stats_detail detail;
     struct pieces pieces;
     struct stitching stitching;
-    pthread_mutex_t lock; /* for the threads */
+    pthread_mutex_t lock; /* for the threads and the parts */
     struct thread_stats *threads;
     uint32_t first_thread;
     bool is_compensated;
     const struct run_counters *run_counters; /* by run, from first_run on */
     uint32_t first_run;
     const uint32_t *tree_keys; /* null if no trees are wanted */
+    call_parts_t *parts;
 };
 
 /* What an open call has had so far. */
@@ -51,6 +52,15 @@ static void add_whole_call(struct profile_worker *worker, const struct whole_cal
     }
 }
 
+static void list_part(struct fold *fold, const struct call_event *leave)
+{
+    pthread_mutex_lock(&fold->lock);
+    array_add(fold->parts,
+              {leave->thread, leave->call->function, leave->depth, leave->call->origin, leave->end,
+               leave->call->start_ns, leave->time_ns, leave->total_ns, leave->self_ns});
+    pthread_mutex_unlock(&fold->lock);
+}
+
 /* A call that is inherited or runs in pieces, or an event that is no call. */
 static void take_rare(struct profile_worker *worker, struct call_event event,
                       struct thread_stats *thread)
@@ -64,6 +74,8 @@ static void take_rare(struct profile_worker *worker, struct call_event event,
         if (pieces_add(&worker->fold->pieces, &event, &whole))
             add_whole_call(worker, &whole);
     } else if (event.kind == EVENT_LEAVE) {
+        if (worker->fold->parts)
+            list_part(worker->fold, &event);
         add_whole_call(worker, &(struct whole_call){.function = event.call->function,
                                                     .total_ns = event.total_ns,
                                                     .self_ns = event.self_ns});
@@ -211,7 +223,7 @@ ALWAYS_INLINE bool add_ended_call(struct profile_worker *worker, const struct ca
         thread->run_ns += leave->total_ns;
         offer_start_function(thread, index, leave->total_ns);
     }
-    if (unlikely(!is_whole_call(leave)))
+    if (unlikely(!is_whole_call(leave) || (leave->end == CALL_UNFINISHED && worker->fold->parts)))
         return false;
     stats_add_call(stats, leave->total_ns, leave->self_ns, worker->fold->detail);
     return true;
@@ -440,7 +452,8 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
                         trace->timing.compensate,
                         run_counters,
                         runs.first,
-                        profile->paths.take ? indexes : NULL};
+                        profile->paths.take ? indexes : NULL,
+                        profile->parts};
     size_t worker_count = walk_worker_count(trace);
     bool is_metered = profile->counters.count || has_kernel_work(trace);
     struct walk walk = {.visit = is_metered ? fold_metered_block : fold_plain_block,

@@ -29,12 +29,28 @@ struct thread_stats {
     bool has_start_function;
 };
 
+/* A call that is inherited or unfinished, as far as the trace has it. */
+struct call_part {
+    uint32_t thread;
+    uint32_t function; /* of the trace */
+    size_t depth;
+    enum call_origin origin;
+    enum call_end end;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t total_ns;
+    uint64_t self_ns;
+};
+typedef ARRAY(struct call_part) call_parts_t;
+
 /* All zero is an empty one. Adding a trace adds to what is there. */
 struct profile {
     /* Set by the caller. */
     bool wants_percentiles;
     bool wants_only_sums;   /* and no minimum, maximum or deviation */
     struct tree_sink paths; /* if it is set, the same pass gives each block's tree to it */
+    call_parts_t *parts;    /* if it is set, it gets those, and they are time without a call */
+    uint64_t interval_ns;   /* that it is of, for rates */
 
     bool is_compensated_unasked;
     bool has_estimates; /* some run is of --profile */

@@ -129,7 +129,7 @@ static void use_stored_stack(struct call_decoder *decoder)
 
     *stack = decoder->buffers->stored_stack;
     decoder->buffers->stored_stack = spare;
-    if (block->restart && !block->follows_damage) {
+    if (block->restart && !block->follows_damage && !(decoder->set->options & ACROSS_EXCERPTS)) {
         struct block_buffers restart = {0};
 
         if (read_block(decoder, block->restart, NULL, &restart))
@@ -201,6 +201,8 @@ static void open_calls(struct call_decoder *decoder)
     const struct calls_block *block = &decoder->block;
 
     use_stored_stack(decoder);
+    if (decoder->set->options & ACROSS_EXCERPTS)
+        return;
     if (block->follows_damage)
         call_stack_restart(&decoder->stack, CALL_INHERITED);
     if (decoder->gives_parts && !block->is_first)
@@ -208,7 +210,7 @@ static void open_calls(struct call_decoder *decoder)
     if (block->block.header.begin_ns < decoder->window.from_ns)
         move_to_range(decoder);
     if (decoder->set->options & WITH_OPEN_CALLS) {
-        decoder->has_gap = block->follows_damage;
+        decoder->has_gap = block->follows_damage && !(block->is_first && decoder->run->is_excerpt);
         decoder->calls_to_enter = decoder->stack.calls.count;
     }
 }

@@ -36,6 +36,8 @@ enum event_options {
     WITH_OPEN_CALLS = 1 << 6,
     /* As WITH_VALUES, for a loop that shows few of them: each must go through decoder_unpack. */
     WITH_STORED_VALUES = 1 << 7,
+    /* For excerpts that are read one after another: a call is entered and left only where it is. */
+    ACROSS_EXCERPTS = 1 << 8,
 };
 
 /* Its pointers are valid until the next event. */

@@ -48,6 +48,8 @@ static bool end_block(struct call_decoder *decoder, struct call_event *event)
 {
     if (!decoder->at_range_end && decoder->stack.now_ns != decoder->end_ns)
         decoder->malformed = true;
+    if (decoder->set->options & ACROSS_EXCERPTS)
+        return false;
     if ((decoder->at_range_end || decoder->block.is_last || decoder->malformed) &&
         leave_call(decoder, decoder->at_range_end ? CALL_CONTINUES : CALL_UNFINISHED, event))
         return true;

@@ -117,6 +117,7 @@ static void add_fact(struct trace *trace, struct run *run, const struct fact_ent
 {
     bool counts_dropped = same_text(fact->topic, DROPPED_TOPIC);
 
+    run->is_excerpt |= same_text(fact->topic, EXCERPT_TOPIC);
     if (counts_dropped && run->has_dropped) {
         entry_free(ENTRY_FACT, &trace->facts.items[run->dropped_fact]);
         trace->facts.items[run->dropped_fact] = *fact;
@@ -294,7 +295,7 @@ static bool note_calls(struct loader *loader, const struct block *block)
         thread->restart = *block;
         if (thread->last_offset)
             add_flaw(trace, thread->last_offset, FLAW_PRECEDES_DAMAGE);
-        if (!trace->damage.places && !run->has_dropped)
+        if (!trace->damage.places && !run->has_dropped && (thread->last_offset || !run->is_excerpt))
             damage_add(&trace->damage, block->offset);
     }
     if (thread->restart.offset)

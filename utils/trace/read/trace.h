@@ -43,6 +43,7 @@ struct run {
     struct id_range threads;
     struct id_range facts;
     bool has_dropped; /* snapshots, so its threads may lack blocks without any damage */
+    bool is_excerpt;  /* its threads may have started earlier */
     uint32_t dropped_fact;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
     /* These three are by id too. */

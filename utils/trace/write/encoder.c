@@ -48,6 +48,7 @@ static void write_block(struct call_encoder *encoder)
     if (writer->is_full)
         return;
     writer->calls += encoder->calls;
+    writer->blocks_of_calls++;
     writer->active_threads += !encoder->has_written;
     encoder->has_written = true;
 }
@@ -118,20 +119,22 @@ void encoder_deinit(struct call_encoder *encoder)
 
 static void start_block(struct call_encoder *encoder, uint64_t time_ns)
 {
+    bool starts_file = encoder->file != encoder->writer->file && !is_diverted(encoder);
+
     if (!encoder->has_started)
         encoder->stack.now_ns = time_ns;
     encoder->has_started = true;
+    encoder->file = encoder->writer->file;
     /* The file before has counted the open calls, and their time so far. */
-    if (encoder->file != encoder->writer->file && !is_diverted(encoder)) {
-        encoder->file = encoder->writer->file;
+    if (starts_file && !encoder->writer->is_excerpted) {
         encoder->header.sequence = 0;
         call_stack_restart(&encoder->stack, CALL_INHERITED);
     }
     encoder->header.begin_ns = encoder->stack.now_ns;
-    encoder->header.type =
-        !encoder->header.sequence || is_worth_a_stack(encoder, encoder->events_since_stack)
-            ? BLOCK_CALLS
-            : BLOCK_CONTINUATION;
+    encoder->header.type = !encoder->header.sequence || starts_file ||
+                                   is_worth_a_stack(encoder, encoder->events_since_stack)
+                               ? BLOCK_CALLS
+                               : BLOCK_CONTINUATION;
     encoder->most_events = encoder->writer->block_events;
     if (is_diverted(encoder))
         encoder->most_events = MIN(encoder->most_events, MOST_DIVERTED_EVENTS);

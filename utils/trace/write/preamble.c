@@ -11,8 +11,7 @@ void preamble_add(struct preamble *preamble, enum entry_type type, const void *e
 {
     if (type == ENTRY_THREAD)
         keep_thread(preamble, entry);
-    else if (type != ENTRY_RUN_START && type != ENTRY_RUN_END && type != ENTRY_LOSS &&
-             type != ENTRY_COUNT)
+    else if (entry_outlasts_file(type))
         entry_put(&preamble->entries, type, entry);
 }
 

@@ -15,7 +15,14 @@ struct preamble {
     ARRAY(uint32_t) spare_threads; /* in earlier ones */
 };
 
-/* Keeps an entry, unless it is true of one file only. */
+/* The others are true of one file only. */
+static inline bool entry_outlasts_file(enum entry_type type)
+{
+    return type != ENTRY_RUN_START && type != ENTRY_RUN_END && type != ENTRY_LOSS &&
+           type != ENTRY_COUNT;
+}
+
+/* Keeps an entry, if it is one of those. */
 void preamble_add(struct preamble *preamble, enum entry_type type, const void *entry);
 void preamble_end_thread(struct preamble *preamble, uint32_t id);
 /* False if there is no id to spare. */

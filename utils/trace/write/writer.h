@@ -45,9 +45,11 @@ struct trace_writer {
     size_t block_events;
     uint32_t file;
     bool is_series;
+    bool is_excerpted;        /* its threads' blocks and open calls go on from file to file */
     struct preamble preamble; /* of a series */
     uint64_t calls;
     uint64_t counted_calls;
+    uint64_t blocks_of_calls;
     uint64_t kernel_events;
     uint64_t samples;         /* among those */
     uint64_t suspended_calls; /* the last id given to one */
