@@ -20,7 +20,7 @@ RUNTIME_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgen
 	-ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fasynchronous-unwind-tables -Wno-missing-prototypes $(filter -Werror,$(CFLAGS))
 RUNTIME_LINK := -shared -nostartfiles -Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs \
-	-Wl,--hash-style=gnu,-T,libmcount/runtime.ld
+	-Wl,--hash-style=gnu,-e,ftr_injection,-T,libmcount/runtime.ld
 
 RUNTIME_SOURCES := $(wildcard libmcount/*/*.c arch/$(ARCH)/*.[cS]) arch/common/memory.c
 MAIN_SOURCES := cmd/main.c cmd/allocator.c

@@ -4,6 +4,14 @@
  */
 SECTIONS
 {
+    HIDDEN(ftr_state_end = .);
     .ftr_sites ALIGN(CONSTANT(MAXPAGESIZE)) + 2 * CONSTANT(MAXPAGESIZE) : { *(.ftr_sites) }
 }
 INSERT AFTER .bss;
+
+/* Leaving a process resets all variables but the kept ones: see abi/attach.h. */
+SECTIONS
+{
+    .ftr_data : { *(.ftr_kept) HIDDEN(ftr_state = .); *(.data .data.rel .data.rel.local) }
+}
+INSERT BEFORE .bss;

@@ -10,6 +10,7 @@
 
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_RELOCATION(kind) R_AARCH64_##kind
+#define ARCH_TLS_RELOCATION R_AARCH64_TLS_TPREL
 #define ARCH_CALLS_UNTYPED_SLOTS 0
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 /* The kernel chooses among 4, 16 and 64 KiB. Only the runtime can ask. */

@@ -75,6 +75,8 @@ struct site {
 
 /* Matches no epoch, so the hooks take the slow path. */
 #define NO_EPOCH UINT32_MAX
+/* The process's while it has none. 0 would match a thread whose TLS an attach has missed. */
+#define EPOCH_UNSET 0x80000000
 
 /* What the hooks need of a thread. They use it only while `epoch` is the process's. */
 struct hook_writer {
@@ -113,8 +115,10 @@ struct hook_filter {
 struct process_page {
     uint32_t image;
     uint32_t tables_lock; /* "the lock": for sites and modules */
-    uint32_t epoch;       /* new each time that tracing is turned on; 0 until then */
+    uint32_t epoch;       /* new each time that tracing is turned on; 0 after a fork */
     uint32_t threads_lock;
+    uint32_t loader_lock; /* taken before the others: see wrap/loader_events.c */
+    uint32_t loader_waits;
 };
 
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, frame) == SITE_FRAME &&

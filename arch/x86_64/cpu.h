@@ -10,6 +10,7 @@
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELOCATION(kind) R_X86_64_##kind
+#define ARCH_TLS_RELOCATION R_X86_64_TPOFF64
 /* Whether the address slot of a symbol with no type counts as an import that may be called. */
 #define ARCH_CALLS_UNTYPED_SLOTS 1
 #define ARCH_AUDIT AUDIT_ARCH_X86_64

@@ -84,7 +84,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     if (options->muting.calls && !options->ring_size && !options->drop)
         muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
-    self->injector = (struct injector){.session = self->session};
+    self->injector = (struct injector){self->session, .patcher = &self->patcher};
     self->filter =
         (struct record_filter){&options->filters,
                                &self->rules,
@@ -119,15 +119,9 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 .members = &self->session->members};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
-    self->chunks = (struct pool_source){pool_source_methods,
-                                        pool,
-                                        streams,
-                                        losses,
-                                        self->session,
-                                        &self->binaries,
-                                        probes,
-                                        &self->patcher,
-                                        .plans = &self->plans};
+    self->chunks = (struct pool_source){
+        pool_source_methods, pool,   streams,        losses,          self->session,
+        &self->binaries,     probes, &self->patcher, &self->injector, .plans = &self->plans};
     self->rings = (struct ring_source){ring_source_methods,
                                        pool,
                                        timebase,
@@ -339,6 +333,7 @@ void recorder_finish(struct recorder *self, const struct run_end *end)
 
 void recorder_destroy(struct recorder *self)
 {
+    injector_deinit(&self->injector);
     snapshots_deinit(&self->snapshots);
     retention_deinit(&self->retention);
     mute_sampler_deinit(&self->sampler);

@@ -181,6 +181,7 @@ enum request_kind {
     REQUEST_TELL_DELAY,      /* the runtime has just held the process up for the data's ns */
     REQUEST_SOCKET,          /* listen in SOCKET_FOLDER too */
     REQUEST_CALLER,          /* the question of abi/caller.h */
+    REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
 };
 
 struct request {

@@ -7,8 +7,9 @@
  * system calls and uses general registers only.
  *
  * A folder calls only those before it: base, transport, counters, patch, sites, values, control,
- * hooks, wrap. Three things lead back up on purpose: a guard's observer, the handler of a thread's
- * exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when it cannot append.
+ * hooks, wrap, attach. Three things lead back up on purpose: a guard's observer, the handler of a
+ * thread's exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when it cannot
+ * append.
  */
 #ifndef FTR_LIBMCOUNT_BASE_BASE_H
 #define FTR_LIBMCOUNT_BASE_BASE_H
@@ -20,9 +21,13 @@
 
 #include "arch/contract/patching.h"
 #include "arch/contract/values.h"
+#include "libmcount/abi/attach.h"
 #include "libmcount/base/lazy_array.h"
 
 #define EXPORT __attribute__((visibility("default")))
+
+/* Of a variable that keeps its value when the recorder leaves: see abi/attach.h. */
+#define KEPT __attribute__((section(".ftr_kept")))
 
 #pragma GCC visibility push(hidden)
 
@@ -69,6 +74,7 @@ struct runtime {
     struct pool *pool; /* only its head */
     size_t pool_size;
     struct pool_settings settings;
+    bool is_copy;          /* the recorder has written it here, and the loader does not know it */
     bool is_wiped_on_fork; /* ftr_process is, so a child's hooks find a new epoch */
     bool uses_rings;       /* from the end of its start-up */
     int connected_pid;     /* of the process that fetched the pool, as the recorder sees it */
@@ -83,7 +89,13 @@ struct runtime {
     const char *session; /* the value of SESSION_VARIABLE; null when not run by a recorder */
 };
 extern struct runtime runtime;
+extern struct injection ftr_injection;
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* of this library */
+
+static inline bool is_helper(void)
+{
+    return (uintptr_t)__builtin_thread_pointer() == ftr_injection.helper_pointer;
+}
 
 /* The hooks do nothing from now on. */
 static inline void runtime_detach(void)
@@ -91,7 +103,7 @@ static inline void runtime_detach(void)
     runtime.phase = PHASE_DETACHED;
     ftr_is_off = true;
     shared_store(&ftr_gate, GATE_OFF);
-    shared_store(&ftr_process.epoch, 0);
+    shared_store(&ftr_process.epoch, EPOCH_UNSET);
 }
 
 /* guard.c */
@@ -106,6 +118,7 @@ extern struct guard_observer {
     bool (*pause)(void);
     void (*resume)(void);
 } guard_observer;
+extern uint32_t open_guards;
 void signals_block(struct guard *guard);
 void signals_restore(const struct guard *guard);
 /* Waits, though not for long, until other threads have left the guards that they are in. */
@@ -117,6 +130,8 @@ void guards_forget_other_threads(void);
 bool guards_watch_forks(void);
 void lock(uint32_t *word);
 void unlock(uint32_t *const *held);
+/* For a tenth of a millisecond or so. */
+void sleep_briefly(void);
 
 /* Each of these runs the statement after it. Hold a lock of ftr_process only inside a guard. */
 #define with_guard()                                                                               \
@@ -130,6 +145,13 @@ void unlock(uint32_t *const *held);
 #define with_tables_locked()                                                                       \
     with_guard()                                                                                   \
         with_lock(tables)
+
+/* own_mappings.c: until the first is called, the others do nothing. */
+bool own_mappings_start(void);
+void own_mapping_add(uintptr_t start, size_t size, bool is_inherited);
+/* The mapping around that address is about to be unmapped, or must stay for good. */
+void own_mapping_forget(uintptr_t address);
+void own_mappings_unmap_all(void);
 
 /* ignored_signals.c */
 void ignored_signals_start(void);
@@ -173,13 +195,28 @@ bool pages_are_excluded(uintptr_t address);
 /* The value of an entry of its dynamic section, or 0. */
 uintptr_t dynamic_number(const struct link_map *map, int64_t tag);
 const void *dynamic_address(const struct link_map *map, int64_t tag);
-/* The default version of a function that it defines, or null. */
+/* The default version of a symbol that it defines, or null. */
+const ElfW(Sym) * find_symbol(const struct link_map *map, const char *name);
 const ElfW(Sym) * find_function(const struct link_map *map, const char *name);
 /* One more than the last symbol's index, if it has a GNU hash table. */
 uint32_t symbol_count(const struct link_map *map);
 const struct link_map *own_module(void);
-/* The first module after this library that defines it, among those that are never unloaded. */
+bool is_libc(const struct link_map *map);
+/* Whether it came with the program, and so is never unloaded. */
+bool is_permanent(const struct link_map *map);
+/* The first of those that defines it and that a wrapper stands in front of. */
 const struct link_map *next_definer(const char *name);
+
+/* A word in which the loader puts a symbol's address for a module's code. */
+struct address_slot {
+    uintptr_t *place; /* null after the last */
+    const char *name;
+    size_t next;
+};
+struct address_slot address_slot_from(const struct link_map *map, size_t index);
+#define for_each_address_slot(slot, map)                                                           \
+    for (struct address_slot slot = address_slot_from(map, 0); (slot).place;                       \
+         (slot) = address_slot_from(map, (slot).next))
 
 /* Keeps a symbol's value before it is changed. It needs the lock, and fails without memory. */
 bool symbol_keep_original(const ElfW(Sym) * symbol);

@@ -11,11 +11,11 @@ enum { STACK_NEEDED = 1024 };
 enum { UNLOCKED, LOCKED, CONTENDED };
 
 struct runtime runtime;
-uint64_t forbidden_calls[SYSTEM_CALL_LIMIT / 64];
+KEPT uint64_t forbidden_calls[SYSTEM_CALL_LIMIT / 64];
 struct guard_observer guard_observer;
 /* 0 if the kernel wipes ftr_process. Else the process that it is for, negated during a wipe. */
 static int page_owner;
-static uint32_t open_guards;
+uint32_t open_guards;
 
 /* Does what MADV_WIPEONFORK would have done, where it is refused or ignored. */
 static void wipe_after_fork(void)
@@ -81,6 +81,11 @@ void guards_wait(void)
 {
     if (!has_system_call(forbidden_calls, SYS_futex))
         guards_wait_by_futex();
+}
+
+void sleep_briefly(void)
+{
+    SYSCALL(nanosleep, (&(struct timespec){0, 50000}), NULL);
 }
 
 void guards_forget_other_threads(void)

@@ -158,6 +158,7 @@ void forbid_peeking(void)
 
 void pages_unmap(uintptr_t start, size_t size)
 {
+    own_mapping_forget(start);
     pages_suspend();
     SYSCALL(munmap, start, size);
     pages_resume();

@@ -17,7 +17,10 @@ void *map_private(size_t size)
     long start = SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-    return start < 0 ? NULL : (void *)start;
+    if (start < 0)
+        return NULL;
+    own_mapping_add(start, size, true);
+    return (void *)start;
 }
 
 /* With an old size of 0, mremap maps the same file again, and as far on as it is asked to. */
@@ -31,6 +34,7 @@ static char *map_after(char *end, size_t size)
     if (start < 0)
         return NULL;
     SYSCALL(munmap, start, ARCH_PAGE_SIZE);
+    own_mapping_add(start + ARCH_PAGE_SIZE, size, true);
     return (char *)start + ARCH_PAGE_SIZE;
 }
 

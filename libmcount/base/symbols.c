@@ -19,8 +19,8 @@ struct original {
     uintptr_t value;
 };
 
-static LAZY_ARRAY(struct original) originals;
-static uint32_t original_count;
+static KEPT LAZY_ARRAY(struct original) originals;
+static KEPT uint32_t original_count;
 
 uintptr_t dynamic_number(const struct link_map *map, int64_t tag)
 {
@@ -58,7 +58,6 @@ static const ElfW(Sym) * if_defines(const struct link_map *map, uint32_t index, 
         text_after((const char *)dynamic_address(map, DT_STRTAB) + symbol->st_name, name);
 
     return rest && !*rest && symbol->st_shndx != SHN_UNDEF &&
-                   ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
                    !(versions && versions[index] & VERSION_HIDDEN)
                ? symbol
                : NULL;
@@ -77,7 +76,7 @@ static const ElfW(Sym) *
     return NULL;
 }
 
-const ElfW(Sym) * find_function(const struct link_map *map, const char *name)
+const ElfW(Sym) * find_symbol(const struct link_map *map, const char *name)
 {
     const uint32_t *gnu_hash = dynamic_address(map, DT_GNU_HASH);
     const uint32_t *hash = dynamic_address(map, DT_HASH);
@@ -88,6 +87,37 @@ const ElfW(Sym) * find_function(const struct link_map *map, const char *name)
         if (if_defines(map, index, name))
             return if_defines(map, index, name);
     return NULL;
+}
+
+const ElfW(Sym) * find_function(const struct link_map *map, const char *name)
+{
+    const ElfW(Sym) *symbol = find_symbol(map, name);
+
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol : NULL;
+}
+
+struct address_slot address_slot_from(const struct link_map *map, size_t index)
+{
+    size_t first_count = dynamic_number(map, DT_RELASZ) / sizeof(ElfW(Rela));
+    size_t count = first_count + dynamic_number(map, DT_PLTRELSZ) / sizeof(ElfW(Rela));
+    const ElfW(Rela) *first = dynamic_address(map, DT_RELA),
+                     *second = dynamic_address(map, DT_JMPREL);
+
+    for (; index < count; index++) {
+        const ElfW(Rela) *entry =
+            index < first_count ? first + index : second + index - first_count;
+        uint32_t type = ELF64_R_TYPE(entry->r_info);
+        const ElfW(Sym) * symbols;
+
+        if (type != ARCH_RELOCATION(GLOB_DAT) && type != ARCH_RELOCATION(JUMP_SLOT))
+            continue;
+        symbols = dynamic_address(map, DT_SYMTAB);
+        return (struct address_slot){(uintptr_t *)(map->l_addr + entry->r_offset),
+                                     (const char *)dynamic_address(map, DT_STRTAB) +
+                                         symbols[ELF64_R_SYM(entry->r_info)].st_name,
+                                     index + 1};
+    }
+    return (struct address_slot){0};
 }
 
 uint32_t symbol_count(const struct link_map *map)
@@ -121,6 +151,7 @@ bool symbol_keep_original(const ElfW(Sym) * symbol)
 
     if (!original)
         return false;
+    own_mapping_forget((uintptr_t)original);
     /* An entry that is there already was that of an unloaded libc. */
     original->value = symbol->st_value;
     if (!original->symbol) {
@@ -141,18 +172,40 @@ void *original_function(const struct link_map *map, const ElfW(Sym) * symbol)
 
 const struct link_map *own_module(void)
 {
-    const struct link_map *map = _r_debug.r_map;
+    static struct link_map copy = {
+        .l_addr = (uintptr_t)__ehdr_start, .l_name = ftr_injection.path, .l_ld = _DYNAMIC};
+    const struct link_map *map = runtime.is_copy ? &copy : _r_debug.r_map;
 
     while (map && map->l_ld != _DYNAMIC)
         map = map->l_next;
     return map;
 }
 
+bool is_libc(const struct link_map *map)
+{
+    return find_function(map, "gnu_get_libc_version");
+}
+
+bool is_permanent(const struct link_map *map)
+{
+    for (const struct link_map *other = runtime.last_permanent; other; other = other->l_prev)
+        if (other == map)
+            return true;
+    return false;
+}
+
+/* A copy comes before every module. Its helper must not run what a sanitizer puts before libc. */
 const struct link_map *next_definer(const char *name)
 {
-    for (const struct link_map *map = own_module();
-         map && map != runtime.last_permanent && (map = map->l_next);)
-        if (find_function(map, name))
+    const struct link_map *own = own_module();
+    bool wants_glibc = runtime.is_copy && !find_function(own, name);
+
+    for (const struct link_map *map = runtime.is_copy ? _r_debug.r_map
+                                      : own           ? own->l_next
+                                                      : NULL;
+         map; map = map == runtime.last_permanent ? NULL : map->l_next)
+        if (find_function(map, name) &&
+            (!wants_glibc || is_libc(map) || map->l_addr == _r_debug.r_ldbase))
             return map;
     return NULL;
 }

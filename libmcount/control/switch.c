@@ -34,7 +34,7 @@ static void close_gate(void)
     shared_store(&ftr_gate, GATE_OFF);
     bypasses_set_gate(GATE_OFF);
     /* No thread's epoch matches now, so a hook that is past the gate leaves its fast path. */
-    shared_swap(&ftr_process.epoch, 0);
+    shared_swap(&ftr_process.epoch, EPOCH_UNSET);
 }
 
 /* This needs no RECORD_OFF, as none of the program's calls is open in the trace. */

@@ -50,6 +50,8 @@ static long map_event(size_t index, int tid)
         return descriptor;
     address = SYSCALL(mmap, NULL, mapping_size(index), PROT_READ, MAP_SHARED, descriptor, 0);
     SYSCALL(close, descriptor);
+    if (address >= 0)
+        own_mapping_add(address, mapping_size(index), false);
     /* The kernel's word for too much locked memory. */
     return address == -EPERM ? -ENOMEM : address;
 }

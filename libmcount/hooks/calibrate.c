@@ -23,10 +23,10 @@ void calibrate_hooks(void)
         untraced = ticks < untraced ? ticks : untraced;
     }
     ftr_record(RECORD_CALIBRATING, 0);
-    sites_count_as_own(true);
+    sites_are_own = true;
     time_calls(arch_empty_pg);
     time_calls(arch_empty_paired);
     time_calls(arch_nesting_pg);
-    sites_count_as_own(false);
+    sites_are_own = false;
     ftr_record(RECORD_CALIBRATED, untraced);
 }

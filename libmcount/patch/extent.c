@@ -37,7 +37,8 @@ bool extent_read(struct extent *extent, uintptr_t start)
     if (!arch_is_readable(start) || !text_after((const char *)header->e_ident, ELFMAG) ||
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
         return false;
-    *extent = extent_from(start, (const void *)(start + header->e_phoff), header->e_phnum);
+    *extent = extent_from(header->e_type == ET_EXEC ? 0 : start,
+                          (const void *)(start + header->e_phoff), header->e_phnum);
     return true;
 }
 
@@ -62,7 +63,8 @@ bool extent_find(struct extent *extent, const struct link_map *map)
 {
     if (map != _r_debug.r_map)
         return extent_read(extent, map->l_addr) ||
-               NEXT(dl_iterate_phdr)(take_if_sought, &(struct extent_search){map, extent});
+               (!is_helper() &&
+                NEXT(dl_iterate_phdr)(take_if_sought, &(struct extent_search){map, extent}));
     *extent =
         extent_from(map->l_addr, (const void *)NEXT(getauxval)(AT_PHDR), NEXT(getauxval)(AT_PHNUM));
     return true;
@@ -105,8 +107,10 @@ uintptr_t extent_map_near(const struct extent *extent, size_t size)
          hint -= SEARCH_STEP)
         if ((uintptr_t)hint <= extent->start || is_clear_of_stack(hint))
             found = map_in_reach(extent, hint, size, MAP_FIXED_NOREPLACE);
-    if (found)
-        pool_note_generated(found, size);
+    if (!found)
+        return 0;
+    own_mapping_add(found, size, true);
+    pool_note_generated(found, size);
     return found;
 }
 
@@ -145,6 +149,7 @@ static void replace_with_copy(uintptr_t start, size_t size)
     copy_bytes(copy, (const void *)start, size);
     __builtin___clear_cache(copy, copy + size);
     SYSCALL(mprotect, copy, size, PROT_READ | PROT_EXEC);
+    own_mapping_forget((uintptr_t)copy);
     SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
 }
 

@@ -81,14 +81,9 @@ bool landing_pad_find_object(void *address, struct dl_find_object *found)
 {
     uintptr_t page = (uintptr_t)address & -ARCH_PAGE_SIZE;
 
-    if (!is_pad_page(page) && !is_bypass((uintptr_t)address))
-        return false;
-    found->dlfo_flags = 0;
-    found->dlfo_map_start = (void *)page;
-    found->dlfo_map_end = (void *)(page + ARCH_PAGE_SIZE);
-    found->dlfo_link_map = (struct link_map *)own_module();
-    found->dlfo_eh_frame = (void *)arch_unwind_table_for((uintptr_t)address);
-    return true;
+    return (is_pad_page(page) || is_bypass((uintptr_t)address)) &&
+           describe_object(found, own_module(), page, ARCH_PAGE_SIZE,
+                           arch_unwind_table_for((uintptr_t)address));
 }
 
 static bool claim_pad_page(uintptr_t page)
@@ -107,6 +102,7 @@ static bool claim_pad_page(uintptr_t page)
         pages_unmap(mapped, ARCH_PAGE_SIZE);
     if ((uintptr_t)mapped != page)
         return false;
+    own_mapping_add(page, ARCH_PAGE_SIZE, true);
     pool_note_generated(page, ARCH_PAGE_SIZE);
     *lazy_item(&pad_pages, pad_page_count) = page;
     shared_store(&pad_page_count, pad_page_count + 1);

@@ -17,6 +17,44 @@ const struct r_debug *next_namespace(const struct r_debug *state)
     return loader_state()->r_version > 1 ? (const struct r_debug *)longer->r_next : NULL;
 }
 
+struct module running_module(const struct link_map *map)
+{
+    struct dl_find_object found;
+
+    if (NEXT(_dl_find_object)(map->l_ld, &found) || found.dlfo_link_map != map ||
+        !arch_is_readable((uintptr_t)map->l_ld))
+        return (struct module){0};
+    /* The loader gives a program with gaps between its segments one range for each segment. */
+    return (struct module){map == _r_debug.r_map ? runtime.program_start
+                                                 : (uintptr_t)found.dlfo_map_start,
+                           (uintptr_t)found.dlfo_map_end, 0, is_permanent(map)};
+}
+
+bool running_change_add(struct running_change change)
+{
+    if (!ftr_injection.changes) {
+        static struct running_change *room;
+
+        room = room ?: map_private(MAX_RUNNING_CHANGES * sizeof change);
+        ftr_injection.changes = (uintptr_t)room;
+    }
+    if (!ftr_injection.changes || ftr_injection.change_count == MAX_RUNNING_CHANGES)
+        return false;
+    ((struct running_change *)ftr_injection.changes)[ftr_injection.change_count++] = change;
+    return true;
+}
+
+bool describe_object(struct dl_find_object *found, const struct link_map *map, uintptr_t start,
+                     size_t size, const void *unwind_table)
+{
+    found->dlfo_flags = 0;
+    found->dlfo_map_start = (void *)start;
+    found->dlfo_map_end = (void *)(start + size);
+    found->dlfo_link_map = (struct link_map *)map;
+    found->dlfo_eh_frame = (void *)unwind_table;
+    return true;
+}
+
 void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table)
 {
     code->segments[0] = (ElfW(Phdr)){.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = size};

@@ -11,6 +11,7 @@ struct loaded {
     bool permanent;
     bool is_new;
     bool is_gone;
+    bool is_replaced;    /* by a later entry; threads may still be in its trampolines */
     bool awaits_library; /* for a function that it calls and nothing defines yet */
     uint32_t set;
     uint32_t set_size; /* stored last, for those who read without the lock */
@@ -74,7 +75,7 @@ static struct applied_set describe_set(const struct loaded *owner)
                                 owner->permanent,
                                 (hook_t **)owner->set_start,
                                 owner->layout.hook_count,
-                                owner->layout.edit_count,
+                                owner->is_replaced ? 0 : owner->layout.edit_count,
                                 (const void *)(owner->set_start + owner->layout.edits)};
 }
 
@@ -114,14 +115,8 @@ bool patch_find_object(void *address, struct dl_find_object *found)
 {
     const struct loaded *owner = set_around((uintptr_t)address);
 
-    if (!owner)
-        return false;
-    found->dlfo_flags = 0;
-    found->dlfo_map_start = (void *)owner->set_start;
-    found->dlfo_map_end = (void *)(owner->set_start + owner->set_size);
-    found->dlfo_link_map = owner->map;
-    found->dlfo_eh_frame = (void *)(owner->set_start + owner->layout.unwind_table);
-    return true;
+    return owner && describe_object(found, owner->map, owner->set_start, owner->set_size,
+                                    (const void *)(owner->set_start + owner->layout.unwind_table));
 }
 
 /* Only where the program's own instructions can fault. Most programs then see none. */
@@ -165,6 +160,13 @@ static bool fetch(const struct loaded *module, size_t size)
     return offset >= size;
 }
 
+static bool leave_to_recorder(const struct loaded *module, int kind)
+{
+    return running_change_add((struct running_change){
+        kind, module->set, module->extent.start, module->set_start,
+        module->set_start + module->layout.edits, module->layout.edit_count});
+}
+
 /* The trampolines come first: where executable memory is refused, the module stays untouched. */
 static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
 {
@@ -179,6 +181,8 @@ static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
     if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
                 PROT_READ | PROT_EXEC))
         return PATCH_NOT_ALLOWED;
+    if (is_helper())
+        return leave_to_recorder(module, CHANGE_APPLY_SET) ? PATCH_APPLIED : PATCH_NO_ROOM;
     return extent_edit(&module->extent, (const void *)(start + layout->edits), layout->edit_count);
 }
 
@@ -210,17 +214,60 @@ static void list_scope(void)
         for_each_loaded(each) {
             int own_rank = each->permanent ? 0 : 2 - each->is_new;
 
-            if (own_rank == rank && request.set.scope_size < MAX_PATCH_SCOPE)
+            if (own_rank == rank && !each->is_replaced && request.set.scope_size < MAX_PATCH_SCOPE)
                 request.set.scope[request.set.scope_size++] = each->binary;
         }
     }
 }
 
+/* Null without memory. The entry counts once its map is stored. */
+static struct loaded *add_entry(struct loaded module)
+{
+    struct link_map *map = module.map;
+    struct loaded *place;
+    uint32_t index = 0;
+
+    while (index < loaded_count && lazy_item(&loaded, index)->map)
+        index++;
+    place = lazy_item(&loaded, index);
+    if (!place)
+        return NULL;
+    module.map = NULL;
+    *place = module;
+    /* Last, as unwinders and hooks read the list without a lock. */
+    shared_store(&place->map, map);
+    if (index == loaded_count)
+        shared_store(&loaded_count, loaded_count + 1);
+    return place;
+}
+
+/* The old set moves to an entry of its own, so that the modules stay in the loader's order. */
+static bool drop_set(struct loaded *module)
+{
+    struct loaded old = *module;
+
+    old.is_replaced = true;
+    old.is_new = old.awaits_library = false;
+    with_lock(tables) {
+        if (!add_entry(old))
+            return false;
+        shared_store(&module->set_size, 0);
+    }
+    return leave_to_recorder(&old, CHANGE_UNDO_SET);
+}
+
 static void patch(struct loaded *module)
 {
-    list_scope();
-    module->set = ask(PATCH_ASK_SET, module->binary);
-    if (!module->set || module->set >= MAX_BINARIES)
+    bool is_wanted = needs & (module == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES);
+    uint32_t set;
+
+    if (is_wanted)
+        list_scope();
+    set = is_wanted ? ask(PATCH_ASK_SET, module->binary) : 0;
+    if (module->set_size && (set == module->set || !drop_set(module)))
+        return;
+    module->set = set;
+    if (!set || set >= MAX_BINARIES)
         return;
     module->layout = request.set.layout;
     module->awaits_library = request.set.needs & PATCH_NEEDS_LOADS;
@@ -262,10 +309,9 @@ static void scan(const struct extent *extent, uint32_t binary, bool permanent)
         pages_give_up(SLOW_NOT_DIVERTED, binary);
 }
 
-static void add(struct link_map *map, bool permanent)
+static void add(struct link_map *map)
 {
-    struct loaded module = {.permanent = permanent, .is_new = true}, *place;
-    uint32_t index = 0;
+    struct loaded module = {map, .permanent = is_permanent(map), .is_new = true};
 
     if (map->l_ld == _DYNAMIC || (kernel_module && map->l_addr == kernel_module) ||
         map->l_addr == _r_debug.r_ldbase)
@@ -274,20 +320,11 @@ static void add(struct link_map *map, bool permanent)
         pages_give_up(SLOW_LOADS_UNSEEN, 0);
         return;
     }
-    while (index < loaded_count && lazy_item(&loaded, index)->map)
-        index++;
-    place = lazy_item(&loaded, index);
-    if (!place) {
+    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
+    if (!add_entry(module)) {
         pages_give_up(SLOW_LOADS_UNSEEN, 0);
         tell(0, PATCH_NO_ROOM);
-        return;
     }
-    module.binary = pool_ask(REQUEST_IDENTIFY, map->l_name, module.extent.start);
-    *place = module;
-    /* Last, as unwinders and hooks read the list without a lock. */
-    shared_store(&place->map, map);
-    if (index == loaded_count)
-        shared_store(&loaded_count, loaded_count + 1);
 }
 
 /* Entries are mostly in the loader's order, so the search goes on from the last one found. */
@@ -298,24 +335,24 @@ static struct loaded *find(const struct link_map *map)
     for (uint32_t i = 0; i < loaded_count; i++) {
         uint32_t index = (last_found + i) % loaded_count;
 
-        if (lazy_item(&loaded, index)->map == map)
+        if (lazy_item(&loaded, index)->map == map && !lazy_item(&loaded, index)->is_replaced)
             return lazy_item(&loaded, last_found = index);
     }
     return NULL;
 }
 
-static void patch_new_modules(bool permanent)
+/* A library that is on its way in is left to the thread that loads it. */
+static void patch_new_modules(void)
 {
     for_each_map(map)
-        if (!find(map))
-            add(map, permanent);
+        if (!find(map) && (!is_helper() || running_module(map).end))
+            add(map);
     for_each_loaded(each) {
         if (!each->is_new)
             continue;
-        if (needs & (each == loaded.first ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES))
-            patch(each);
-        if (needs & PATCH_NEEDS_SCAN)
-            scan(&each->extent, each->binary, permanent);
+        patch(each);
+        if (needs & PATCH_NEEDS_SCAN && !is_helper())
+            scan(&each->extent, each->binary, each->permanent);
         for_each_loaded(caller)
             if (caller->awaits_library && caller->set_size && !caller->is_new)
                 take_out_doubled(caller, each);
@@ -329,7 +366,7 @@ bool patches_forget_unloaded(void)
 {
     bool any = false;
 
-    if (!needs)
+    if (!loaded_count)
         return false;
     for_each_loaded(each)
         each->is_gone = true;
@@ -339,6 +376,9 @@ bool patches_forget_unloaded(void)
         if (module)
             module->is_gone = false;
     }
+    for_each_loaded(each)
+        if (each->is_replaced)
+            each->is_gone = find(each->map)->is_gone;
     /* Under the lock, as another thread may be switching one of these trampolines. */
     with_lock(tables) {
         for_each_loaded(each) {
@@ -366,7 +406,7 @@ void patches_add_loaded(void)
 {
     if (!needs)
         return;
-    patch_new_modules(false);
+    patch_new_modules();
     end_scan();
 }
 
@@ -383,18 +423,45 @@ static void scan_loader(void)
         pages_give_up(SLOW_LOADS_UNSEEN, 0);
 }
 
-uint32_t patches_start(struct system_calls *filter_calls)
+static uint32_t ask_for_needs(struct system_calls *filter_calls)
 {
+    uint32_t answer;
+
     kernel_module = NEXT(getauxval)(AT_SYSINFO_EHDR);
-    add(_r_debug.r_map, true);
+    if (!loaded_count)
+        add(_r_debug.r_map);
     if (!loaded_count)
         return 0;
-    needs = ask(PATCH_ASK_NEEDS, loaded.first->binary);
+    answer = ask(PATCH_ASK_NEEDS, loaded.first->binary);
     *filter_calls = request.calls;
+    return answer;
+}
+
+void patches_plan_for_running(struct system_calls *filter_calls)
+{
+    /* libc's system calls can be diverted only before it runs. */
+    needs = (ask_for_needs(filter_calls) & ~PATCH_NEEDS_SCAN) | (needs & PATCH_NEEDS_SCAN);
+    patches_forget_unloaded();
+    for_each_loaded(each)
+        each->is_new = !each->is_replaced;
+    if (needs || loaded_count > 1)
+        patch_new_modules();
+}
+
+void patches_list_for_undoing(void)
+{
+    for_each_loaded(each)
+        if (each->set_size && !each->is_replaced)
+            leave_to_recorder(each, CHANGE_UNDO_SET);
+}
+
+uint32_t patches_start(struct system_calls *filter_calls)
+{
+    needs = ask_for_needs(filter_calls);
     if (shared_load(&runtime.pool->sandboxed))
         needs &= ~PATCH_NEEDS_SCAN;
     if (needs)
-        patch_new_modules(true);
+        patch_new_modules();
     return needs;
 }
 

@@ -4,7 +4,8 @@
  *
  * A module is edited before any of its code runs, so an edit can be of several bytes, and no page
  * is writable and executable at once. Once threads may be running there, only one store at a time
- * is safe: that of module_store, or that of live_code.c.
+ * is safe: that of module_store, or that of live_code.c. Other edits wait for the recorder to stop
+ * every thread, and are its work.
  */
 #ifndef FTR_LIBMCOUNT_PATCH_PATCH_H
 #define FTR_LIBMCOUNT_PATCH_PATCH_H
@@ -56,6 +57,10 @@ void patches_finish_start(bool is_watched);
 /* When the loader's list has changed. The first returns whether any module has gone. */
 bool patches_forget_unloaded(void);
 void patches_add_loaded(void);
+/* For a helper that holds the loader: these add running changes, and edit nothing themselves. */
+/* Asks for each module's set anew, in place of any that it has. */
+void patches_plan_for_running(struct system_calls *filter_calls);
+void patches_list_for_undoing(void);
 /* For an address in a patch set, or in a module that has been numbered for one; else zero. */
 struct module patch_module_at(uintptr_t address);
 bool patch_is_trampoline(uintptr_t address);
@@ -70,6 +75,13 @@ int patch_show_trampolines(module_visitor_t *visit, void *context);
 /* Of the first namespace, and of the one after another, or null. */
 const struct r_debug *loader_state(void);
 const struct r_debug *next_namespace(const struct r_debug *state);
+/* For a helper: a module with no number, which is zero until the loader has relocated it. */
+struct module running_module(const struct link_map *map);
+/* Leaves a change to the recorder's next pause. False without memory. */
+bool running_change_add(struct running_change change);
+/* Fills in an answer of _dl_find_object, and returns true. */
+bool describe_object(struct dl_find_object *found, const struct link_map *map, uintptr_t start,
+                     size_t size, const void *unwind_table);
 void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table);
 /* Shows code to a caller of dl_iterate_phdr, as a module with the runtime's name. */
 int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,

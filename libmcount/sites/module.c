@@ -14,14 +14,6 @@ void modules_start(void)
     }
 }
 
-static bool is_permanent(const struct link_map *map)
-{
-    for (const struct link_map *other = runtime.last_permanent; other; other = other->l_prev)
-        if (other == map)
-            return true;
-    return false;
-}
-
 /*
  * The loader indexes a library only after running its ifunc resolvers. This thread is then inside
  * dlopen, so the list stands still. The dynamic section is past a library's code.
@@ -48,7 +40,7 @@ bool module_find(uintptr_t address, struct dl_find_object *found)
     arch_save_vectors(&vectors);
     indexed = NEXT(_dl_find_object)((void *)address, found) == 0;
     arch_restore_vectors(&vectors);
-    return indexed;
+    return indexed || copy_find_object((void *)address, found);
 }
 
 /* The loader gives a program with gaps between its segments one range for each segment. */
@@ -82,8 +74,10 @@ struct module module_at(uintptr_t address)
         return module;
     module.start = first_mapped_byte(&found);
     module.end = (uintptr_t)found.dlfo_map_end;
-    module.permanent = is_permanent(found.dlfo_link_map);
-    module.binary = pool_ask(REQUEST_IDENTIFY, found.dlfo_link_map->l_name, module.start);
+    module.permanent = is_permanent(found.dlfo_link_map) || found.dlfo_link_map->l_ld == _DYNAMIC;
+    /* A copy of the runtime is in no file. */
+    if (!runtime.is_copy || module.start != (uintptr_t)__ehdr_start)
+        module.binary = pool_ask(REQUEST_IDENTIFY, found.dlfo_link_map->l_name, module.start);
     if ((module.permanent || !unloads_under_way) && lazy_item(&modules, module_count)) {
         *lazy_item(&modules, module_count) = module;
         shared_store(&module_count, module_count + 1);
@@ -112,7 +106,8 @@ bool module_is_loaded(struct module module, uintptr_t address)
 
     if (!now.end && module_find(address, &found))
         now = module_at(address);
-    return now.binary == module.binary && now.start == module.start;
+    /* With the recorder gone, a module that is found again gets no number. */
+    return (now.binary == module.binary || !now.binary) && now.start == module.start;
 }
 
 void modules_forget_loaded(void)

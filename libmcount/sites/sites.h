@@ -2,9 +2,10 @@
  * The table of sites that the hooks search, and their stubs: see arch/contract/hooks.h.
  *
  * The hooks take no lock, so a site is never unlinked or freed, and its addresses, tag and stub
- * never change. It is made hidden, and published when it is complete. It is hidden again if its
- * code may have been unloaded, or its tag is out of date. The next call then finds no site, and the
- * same one is published again if it still fits. Whatever changes the table needs the lock.
+ * never change while a recorder is there. It is made hidden, and published when it is complete. It
+ * is hidden again if its code may have been unloaded, or its tag is out of date. The next call then
+ * finds no site, and the same one is published again if it still fits. Whatever changes the table
+ * needs the lock.
  */
 #ifndef FTR_LIBMCOUNT_SITES_SITES_H
 #define FTR_LIBMCOUNT_SITES_SITES_H
@@ -42,8 +43,6 @@ static inline void site_hide(struct site *site)
 /* site.c */
 extern uint32_t last_site; /* they are numbered from 1 as they are made */
 extern bool sites_are_own; /* those that are being made are the calibration's */
-/* Brackets that. */
-void sites_count_as_own(bool own);
 /* Whether the program has made a traced call. */
 bool sites_exist(void);
 /* Finds such a site, hidden or not, or makes a hidden one. With a `stub` of 0 it has its own. */
@@ -53,6 +52,10 @@ struct site *site_obtain(const struct site_key *key, uint32_t tag, int32_t stub,
 void site_publish(struct site *site, bool permanent);
 /* Addresses may now mean other functions. 1 and -1 bracket a dlclose; 0 is for one that is over. */
 void sites_follow_unload(int change);
+/* At the end, so that the exit of a call that is still open needs no pool. */
+void sites_drop_plans(void);
+/* With no thread in a hook. A stub keeps its caller, so only a site of that caller can reuse it. */
+void sites_retire(void);
 
 /* stubs.c */
 /* These two need the lock, and take the numbers in order. */
@@ -63,6 +66,8 @@ struct site *site_numbered(uint32_t number);
 bool stubs_own_mapping(uintptr_t start, uintptr_t end);
 /* As the loader would answer, were the blocks after the first its modules. */
 bool stubs_find_object(void *address, struct dl_find_object *found);
+/* Likewise for a copy of the runtime, with its first block. */
+bool copy_find_object(void *address, struct dl_find_object *found);
 int stubs_show_blocks(module_visitor_t *visit, void *context);
 
 /* module.c */

@@ -12,10 +12,10 @@ enum {
     BLOCK_SIZE = UNWIND_TABLE + ARCH_LARGEST_PAGE,
 };
 
-static unsigned char *blocks[MAX_BLOCKS];
-static uint32_t block_count;
-static struct generated_code later_block;
-static uint32_t stubs_written; /* the number of the first site that has none */
+static KEPT unsigned char *blocks[MAX_BLOCKS];
+static KEPT uint32_t block_count;
+static KEPT struct generated_code later_block;
+static KEPT uint32_t stubs_written; /* the number of the first site that has none */
 
 static unsigned char *open_first_block(void)
 {
@@ -32,6 +32,7 @@ static unsigned char *map_block(void)
 
     if (!block)
         return NULL;
+    own_mapping_forget((uintptr_t)block);
     /* After mlockall, it would count against the program's limit. */
     SYSCALL(munlock, block, BLOCK_SIZE);
     copy_bytes(block + UNWIND_TABLE, ftr_unwind_table, ftr_unwind_table_end - ftr_unwind_table);
@@ -103,12 +104,17 @@ bool stubs_find_object(void *address, struct dl_find_object *found)
 {
     unsigned char *block = block_around((uintptr_t)address, STUB_DISTANCE);
 
-    if (!block || NEXT(_dl_find_object)(&runtime, found))
-        return false;
-    found->dlfo_map_start = block;
-    found->dlfo_map_end = block + BLOCK_SIZE;
-    found->dlfo_eh_frame = block + UNWIND_TABLE;
-    return true;
+    return block &&
+           describe_object(found, own_module(), (uintptr_t)block, BLOCK_SIZE, block + UNWIND_TABLE);
+}
+
+bool copy_find_object(void *address, struct dl_find_object *found)
+{
+    extern const char __GNU_EH_FRAME_HDR[] __attribute__((visibility("hidden")));
+    uintptr_t start = (uintptr_t)__ehdr_start;
+
+    return runtime.is_copy && (uintptr_t)address - start < FIRST_BLOCK_END - start &&
+           describe_object(found, own_module(), start, FIRST_BLOCK_END - start, __GNU_EH_FRAME_HDR);
 }
 
 int stubs_show_blocks(module_visitor_t *visit, void *context)

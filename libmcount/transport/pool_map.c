@@ -22,6 +22,7 @@ static char *map_part(struct pool_memory *source, size_t offset, size_t size)
         source->failed = true;
         return NULL;
     }
+    own_mapping_add(start, size, true);
     SYSCALL(madvise, start, size, MADV_DONTDUMP);
     return (char *)start;
 }
@@ -97,6 +98,7 @@ bool pool_map_segment(int segment)
 
     if (start < 0)
         return false;
+    own_mapping_add(start, runtime.pool_size, true);
     SYSCALL(madvise, start, runtime.pool_size, MADV_DONTDUMP);
     runtime.pool = (struct pool *)start;
     source.whole = (char *)start;

@@ -230,13 +230,18 @@ static void append_unwinding(struct stream_writer *stream, struct unwinding *unw
         try_append(stream, (struct pending_record){ticks, RECORD_UNWINDER, 0, NULL, 0});
 }
 
+static uint32_t epoch_if_set(void)
+{
+    return shared_load(&ftr_process.epoch) & ~EPOCH_UNSET;
+}
+
 uint32_t current_epoch(void)
 {
-    if (!shared_load(&ftr_process.epoch) && !ftr_is_off)
+    if (!epoch_if_set() && !ftr_is_off)
         with_lock(tables)
-            if (!ftr_process.epoch && !ftr_is_off)
+            if (!epoch_if_set() && !ftr_is_off)
                 shared_store(&ftr_process.epoch, pool_new_id());
-    return shared_load(&ftr_process.epoch);
+    return epoch_if_set();
 }
 
 static int try_append_if_on(struct stream_writer *stream, struct pending_record what)

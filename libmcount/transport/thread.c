@@ -11,6 +11,8 @@ static LAZY_ARRAY(struct thread) threads;
 static uint32_t thread_count;
 static uint32_t next_sweep; /* a count of threads */
 static struct thread *free_threads;
+static bool has_key;
+static pthread_key_t own_key;
 static pthread_key_t exit_key = PREALLOCATED_KEYS;
 
 void threads_start(void (*on_exit)(void *))
@@ -20,14 +22,23 @@ void threads_start(void (*on_exit)(void *))
     /* glibc numbers the uses of a key. A second use is not mistaken for another libc's first. */
     if (NEXT(pthread_key_create)(&first, NULL) == 0)
         NEXT(pthread_key_delete)(first);
-    NEXT(pthread_key_create)(&exit_key, on_exit);
+    has_key = NEXT(pthread_key_create)(&own_key, on_exit) == 0;
+    if (has_key)
+        exit_key = own_key;
+}
+
+void threads_stop(void)
+{
+    threads_leave_keys_alone();
+    if (shared_swap(&has_key, false))
+        NEXT(pthread_key_delete)(own_key);
 }
 
 void thread_watch_exit(void)
 {
     pthread_key_t key = shared_load(&exit_key);
 
-    if (key < PREALLOCATED_KEYS)
+    if (key < PREALLOCATED_KEYS && !is_helper())
         NEXT(pthread_setspecific)(key, this_thread);
 }
 

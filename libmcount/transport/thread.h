@@ -119,6 +119,7 @@ extern __thread struct thread *this_thread;
 
 /* `on_exit` is called as each thread that has a state ends. */
 void threads_start(void (*on_exit)(void *));
+void threads_stop(void);
 /* This thread's state, which is made if need be; null without memory. Block signals first. */
 struct thread *thread_claim(void);
 /* The same for code that may be outside a guard, where no record has made it. */

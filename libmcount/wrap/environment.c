@@ -56,10 +56,10 @@ static void remove_added(char **environment)
 void environment_start(char **environment)
 {
     /* The program may overwrite its environment, as daemons do to set their title. */
-    static char session[SESSION_NAME_SIZE];
+    char *session = ftr_injection.session;
     const char *value = environment_value(environment, SESSION);
 
-    if (!value || text_length(value) >= sizeof session)
+    if (!value || text_length(value) >= sizeof ftr_injection.session)
         return;
     if (text_after(value, ADDED)) {
         value = text_after(value, ADDED);

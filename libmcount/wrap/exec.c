@@ -171,8 +171,10 @@ static size_t prepare_shell(const char *command)
     size_t size = environment_room(environ, kind);
     void *room = size && kind == CHILD_WITHOUT_RUNTIME ? map_private(size) : NULL;
 
-    if (room)
+    if (room) {
+        own_mapping_forget((uintptr_t)room);
         environ = environment_adapt(environ, kind, room);
+    }
     if (!command || !size || kind != CHILD_WITH_RUNTIME)
         return 1;
     size = SHELL_SYNTAX + quoted_length(runtime.path) + quoted_length(runtime.session) +

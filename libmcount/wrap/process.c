@@ -52,6 +52,7 @@ void listen_again(void)
 /* The inherited calls run from now, even if the child makes no new one for a long time. */
 static void start_child(void)
 {
+    shared_replace(&ftr_process.epoch, 0, EPOCH_UNSET);
     guards_forget_other_threads();
     pages_forget_other_threads();
     record_hint(RECORD_ALIVE, 0);
@@ -62,20 +63,26 @@ static void start_child(void)
 void watch_threads_and_forks(void)
 {
     threads_start(on_thread_exit);
-    __register_atfork(before_fork, after_fork, start_child, NULL);
+    if (!runtime.is_copy)
+        __register_atfork(before_fork, after_fork, start_child, NULL);
 }
 
-EXPORT pid_t _Fork(void)
+pid_t fork_by(pid_t (*function)(void))
 {
     pid_t child;
 
     before_fork();
-    child = NEXT(_Fork)();
+    child = function();
     if (child == 0)
         start_child();
     else
         after_fork();
     return child;
+}
+
+EXPORT pid_t _Fork(void)
+{
+    return fork_by(NEXT(_Fork));
 }
 
 void ftr_before_vfork(void)

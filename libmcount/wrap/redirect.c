@@ -5,7 +5,7 @@
  */
 #include "libmcount/wrap/wrap.h"
 
-enum { MAX_NAMESPACES = 16 /* as in glibc */ };
+enum { MAX_NAMESPACES = 16 /* as in glibc */, HOOK_NAMES = 5 /* the first of those below */ };
 
 /* Another libc has state of its own, such as errno, so most wrappers must not stand in for it. */
 static const char *const shared_by_namespaces[] = {
@@ -23,7 +23,7 @@ static const char *const shared_by_namespaces[] = {
 };
 
 static uint32_t module_counts[MAX_NAMESPACES];
-static bool has_other_libc;
+static KEPT bool has_other_libc;
 
 /* 0 if this architecture has no such function. */
 static uintptr_t own_function(const char *name, bool in_other_namespace)
@@ -43,11 +43,6 @@ static bool redirect(const struct link_map *libc, const char *name, uintptr_t ta
         return true;
     return symbol_keep_original(symbol) &&
            module_store(libc->l_addr, (uintptr_t *)&symbol->st_value, target - libc->l_addr);
-}
-
-static bool is_libc(const struct link_map *map)
-{
-    return find_function(map, "gnu_get_libc_version");
 }
 
 /* A name that another library wraps is left alone, as that may ask for libc's own definition. */
@@ -72,7 +67,7 @@ void redirect_libc(const char *path)
 {
     static bool is_redirected;
 
-    if (runtime.phase != PHASE_RECORDING || shared_load(&is_redirected))
+    if (runtime.phase != PHASE_RECORDING || runtime.is_copy || shared_load(&is_redirected))
         return;
     with_tables_locked()
         shared_store(&is_redirected, is_redirected || redirect_exports());
@@ -119,20 +114,15 @@ void *function_of_other_libc(uintptr_t caller, const char *name)
 }
 
 /* From version 2.41 on, glibc announces modules only after it has bound their symbols. */
-static bool rebind(const struct link_map *map, const struct link_map *libc, int table, int size)
+static bool rebind(const struct link_map *map, const struct link_map *libc)
 {
-    const ElfW(Rela) *entry = dynamic_address(map, table);
-    const ElfW(Sym) *symbols = dynamic_address(map, DT_SYMTAB);
-    const char *names = dynamic_address(map, DT_STRTAB);
-
-    for (size_t left = dynamic_number(map, size) / sizeof *entry; left; left--, entry++) {
-        const char *name = names + symbols[ELF64_R_SYM(entry->r_info)].st_name;
-        const ElfW(Sym) *symbol = *name ? find_function(libc, name) : NULL;
-        uintptr_t *slot = (uintptr_t *)(map->l_addr + entry->r_offset);
+    for_each_address_slot(slot, map)
+    {
+        const ElfW(Sym) *symbol = find_function(libc, slot.name);
 
         if (symbol && symbol_has_original(symbol) &&
-            *slot == (uintptr_t)original_function(libc, symbol) &&
-            !module_store(map->l_addr, slot, libc->l_addr + symbol->st_value))
+            *slot.place == (uintptr_t)original_function(libc, symbol) &&
+            !module_store(map->l_addr, slot.place, libc->l_addr + symbol->st_value))
             return false;
     }
     return true;
@@ -151,7 +141,7 @@ static bool redirect_namespace(const struct link_map *first_new)
     for (size_t i = count; done && i-- > 0;)
         done = redirect(libc, shared_by_namespaces[i], own_function(shared_by_namespaces[i], true));
     for (const struct link_map *map = first_new; done && map; map = map->l_next)
-        done = rebind(map, libc, DT_RELA, DT_RELASZ) && rebind(map, libc, DT_JMPREL, DT_PLTRELSZ);
+        done = rebind(map, libc);
     return done;
 }
 
@@ -180,4 +170,27 @@ void namespaces_follow_loader(void)
 
     for (int i = 1; i < MAX_NAMESPACES && (each = next_namespace(each)); i++)
         follow_namespace(each->r_map, &module_counts[i]);
+}
+
+static void give_hook_back(const struct link_map *first, const char *name)
+{
+    const struct link_map *libc = first ? libc_in_namespace_of(first) : NULL;
+    const ElfW(Sym) *symbol = libc ? find_function(libc, name) : NULL;
+    uintptr_t hook = own_function(name, true), original;
+
+    if (!symbol || libc->l_addr + symbol->st_value != hook)
+        return;
+    original = (uintptr_t)original_function(libc, symbol);
+    module_store(libc->l_addr, (uintptr_t *)&symbol->st_value, original - libc->l_addr);
+    for (const struct link_map *map = first; map; map = map->l_next)
+        if (running_module(map).end)
+            for_each_address_slot(slot, map) if (*slot.place == hook)
+                module_store(map->l_addr, slot.place, original);
+}
+
+void namespaces_give_hooks_back(void)
+{
+    for (const struct r_debug *each = loader_state(); (each = next_namespace(each));)
+        for (int i = 0; i < HOOK_NAMES; i++)
+            give_hook_back(each->r_map, shared_by_namespaces[i]);
 }

@@ -5,7 +5,7 @@
 
 #include "libmcount/wrap/wrap.h"
 
-static bool attach(void)
+bool runtime_connect(void)
 {
     if (!runtime.session)
         return false;
@@ -17,41 +17,43 @@ static bool attach(void)
     return runtime.settings.magic == POOL_MAGIC;
 }
 
-static void start_patching(const struct extent *program)
+static void start_patching(void)
 {
     struct system_calls filter_calls = {0};
     uint32_t needs = patches_start(&filter_calls);
+    struct extent program;
 
-    sandbox_watch(program, &filter_calls);
+    extent_find(&program, _r_debug.r_map);
+    sandbox_watch(&program, &filter_calls);
     patches_finish_start(needs & (PATCH_NEEDS_LOADS | PATCH_NEEDS_SCAN) && loader_watch(false));
 }
 
-static void start_recording(const struct extent *program)
+void runtime_start_recording(void)
 {
     /* Without the wipe, a forked child's hooks would write into its parent's chunk. */
     bool is_wiped = guards_watch_forks();
-    uint64_t start_ns;
 
     runtime.is_wiped_on_fork = is_wiped;
     ftr_counts_calls = runtime.settings.counts_calls;
     runtime.phase = PHASE_RECORDING;
-    start_ns = clock_now_ns();
     counters_start();
     watch_threads_and_forks();
     pool_ask(REQUEST_HOLD_MAPPED, "", 0);
-    sites_resolve_early();
+    if (!runtime.is_copy)
+        sites_resolve_early();
     early_flush();
     if (runtime.settings.use_counter && __rseq_size && is_wiped)
         ftr_rseq_cs_offset = __rseq_offset + offsetof(struct rseq, rseq_cs);
     /* The calibration needs the fast path, an ordinary chunk, and tracing to be on. */
+    shared_store(&ftr_gate, 0);
+    shared_store(&ftr_is_off, false);
     calibrate_hooks();
     streams_start_rings();
     changes_start();
     /* The runtime's own handlers come first, so that their signals do not count as ignored. */
-    watch_control_signals();
+    if (!runtime.is_copy)
+        watch_control_signals();
     ignored_signals_start();
-    start_patching(program);
-    pool_tell_delay(start_ns);
 }
 
 /* A daemon may write its title over the original. */
@@ -66,24 +68,36 @@ static void keep_program_name(void)
     runtime.program = name;
 }
 
-/* The library is linked with -z initfirst, so this runs before every other constructor. */
-static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
+void runtime_describe_program(void)
 {
     struct extent program;
 
+    extent_find(&program, _r_debug.r_map);
+    runtime.program_start = program.start;
+    keep_program_name();
+}
+
+/* The library is linked with -z initfirst, so this runs before every other constructor. */
+static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
+{
     (void)argc;
     with_guard() {
         runtime.initial_stack = (uintptr_t)argv;
         runtime.main_thread = __builtin_thread_pointer();
-        extent_find(&program, _r_debug.r_map);
-        runtime.program_start = program.start;
-        keep_program_name();
+        ftr_injection.tls_depth = (char *)runtime.main_thread - (char *)&this_thread;
+        runtime_describe_program();
         environment_start(environment);
         modules_start();
-        if (attach())
-            start_recording(&program);
-        else
+        if (runtime_connect()) {
+            uint64_t start_ns = clock_now_ns();
+
+            ftr_injection.stage = COPY_STARTED;
+            runtime_start_recording();
+            start_patching();
+            pool_tell_delay(start_ns);
+        } else {
             runtime.phase = PHASE_DETACHED;
+        }
     }
 }
 

@@ -76,8 +76,9 @@ static void note_lookup(void)
 EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
 {
     note_lookup();
-    return NEXT(_dl_find_object)(address, found) == 0 || stubs_find_object(address, found) ||
-                   patch_find_object(address, found) || landing_pad_find_object(address, found)
+    return NEXT(_dl_find_object)(address, found) == 0 || copy_find_object(address, found) ||
+                   stubs_find_object(address, found) || patch_find_object(address, found) ||
+                   landing_pad_find_object(address, found)
                ? 0
                : -1;
 }
@@ -86,15 +87,26 @@ static int show_generated_code(module_visitor_t *visit, void *context)
 {
     int result = stubs_show_blocks(visit, context);
 
-    return result ? result : patch_show_trampolines(visit, context);
+    if (result)
+        return result;
+    shared_add(&ftr_injection.visitors, 1);
+    result = patch_show_trampolines(visit, context);
+    shared_add(&ftr_injection.visitors, -1);
+    return result;
+}
+
+static int show_runtime(module_visitor_t *visit, void *context)
+{
+    const ElfW(Ehdr) *own = (const void *)__ehdr_start;
+
+    return show_as_module(visit, context, (uintptr_t)own,
+                          (const void *)(__ehdr_start + own->e_phoff), own->e_phnum);
 }
 
 /* The loader lists the modules of its caller's namespace, so this must end in a jump. */
 int iterate_in_other_namespace(module_visitor_t *visit, void *context)
 {
-    const ElfW(Ehdr) *own = (const void *)__ehdr_start;
-    int result = show_as_module(visit, context, (uintptr_t)own,
-                                (const void *)(__ehdr_start + own->e_phoff), own->e_phnum);
+    int result = show_runtime(visit, context);
 
     note_lookup();
     if (!result)
@@ -107,6 +119,8 @@ EXPORT int dl_iterate_phdr(module_visitor_t *visit, void *context)
     int result = NEXT(dl_iterate_phdr)(visit, context);
 
     note_lookup();
+    if (!result && runtime.is_copy)
+        result = show_runtime(visit, context);
     return result ? result : show_generated_code(visit, context);
 }
 
@@ -121,6 +135,9 @@ EXPORT int backtrace(void **frames, int size)
         found = nearby;
         room = FRAMES_ON_STACK;
     }
+    /* The recorder may leave while the unwinder writes there. */
+    if (found != nearby)
+        own_mapping_forget((uintptr_t)found);
     count = NEXT(backtrace)(found, room < INT32_MAX ? room : INT32_MAX);
     /* The first frame is this function's. */
     for (int i = 1; i < count && kept < size; i++)

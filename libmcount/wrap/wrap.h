@@ -12,6 +12,11 @@
 
 #pragma GCC visibility push(hidden)
 
+/* start.c: the steps of the start-up, for a preloaded runtime and a copy alike. */
+void runtime_describe_program(void);
+bool runtime_connect(void);
+void runtime_start_recording(void);
+
 /* environment.c */
 void environment_start(char **environment);
 const char *environment_value(char *const *environment, const char *prefix);
@@ -39,11 +44,20 @@ int exec_at(int folder, const char *path, char *const arguments[], char *const e
 
 /* process.c */
 void watch_threads_and_forks(void);
+pid_t fork_by(pid_t (*function)(void));
 /* In a new child, and after an exec that has failed. */
 void listen_again(void);
 
-/* loader_events.c: call it with the lock, or with only one thread. */
+/* loader_events.c */
+/* Call it with the lock, or with only one thread. */
 bool loader_watch(bool may_be_running);
+void loader_unwatch(void);
+/*
+ * For a helper. While it holds the loader, no module goes, and none that is not running starts. It
+ * must release the loader whatever the outcome.
+ */
+enum helper_outcome loader_hold(void);
+void loader_release(void);
 
 /* redirect.c */
 /* Before a dlopen with RTLD_DEEPBIND, and before a dlmopen. */
@@ -51,6 +65,7 @@ void redirect_libc(const char *path);
 void redirect_other_namespaces(const char *path);
 /* Call it when the loader's list has changed, with signals blocked. */
 void namespaces_follow_loader(void);
+void namespaces_give_hooks_back(void);
 /* A function of the libc that the code at `caller` uses, if that is another than the runtime's. */
 void *function_of_other_libc(uintptr_t caller, const char *name);
 

@@ -98,11 +98,18 @@ struct fixup {
     int8_t set_times;
 };
 
+/* One that a patch has moved, other than the first. A thread that is there goes on in the copy. */
+struct moved_instruction {
+    uint64_t original; /* from the module's first mapped byte */
+    uint32_t copy;
+};
+
 /* A patch set as the runtime maps it, but for the fixups. */
 struct patch_image {
     struct patch_layout layout;
     bytes_t bytes;
-    ARRAY(struct fixup) fixups; /* by offset */
+    ARRAY(struct fixup) fixups;            /* by offset */
+    ARRAY(struct moved_instruction) moves; /* likewise */
 };
 
 /* Library calls first, then functions. Each gives the address that its hook returns to. */

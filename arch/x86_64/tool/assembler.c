@@ -244,6 +244,8 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
     call = put_hook_call(assembler);
     array_for_each(instruction, &assembler->moved) {
         copies[instruction - assembler->moved.items] = here(image);
+        if (instruction != assembler->moved.items)
+            array_add(&image->moves, {in_module(assembler, instruction->address), here(image)});
         runs_on = true;
         if (instruction->is_padding && instruction->bytes[0] != TRAP)
             continue;

@@ -41,6 +41,7 @@ static void answer(const struct pool_source *source, uint32_t index)
     struct request *shared = pool_chunk(source->pool, index), request;
     union {
         uint32_t probe;
+        uint32_t is_edited;
         uint64_t delay_ns;
         struct patch_request patch;
         struct caller_request call;
@@ -61,6 +62,8 @@ static void answer(const struct pool_source *source, uint32_t index)
         session_listen_in_folder(source->session);
     } else if (request.kind == REQUEST_PATCH) {
         patcher_answer(source->patcher, &data.patch, source->pool);
+    } else if (request.kind == REQUEST_EDIT) {
+        data.is_edited = source->injector && injector_edit(source->injector);
     } else if (request.kind == REQUEST_CALLER) {
         callee = probes_target(source->probes, data.call.probe);
         data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);

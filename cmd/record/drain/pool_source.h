@@ -7,6 +7,7 @@
 #define FTR_CMD_RECORD_DRAIN_POOL_SOURCE_H
 
 #include "cmd/record/control/plans.h"
+#include "cmd/record/inject/injector.h"
 #include "cmd/record/patch/patcher.h"
 #include "cmd/record/streams/streams.h"
 #include "cmd/record/transport/session.h"
@@ -21,6 +22,7 @@ struct pool_source {
     struct binaries *binaries;
     struct probes *probes;
     struct patcher *patcher;
+    struct injector *injector;
     struct plans *plans; /* null where no runtime asks, as in tests */
 
     bool is_queued[CHUNKS];

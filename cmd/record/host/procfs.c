@@ -41,7 +41,7 @@ bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
 {
     const char *name, *after_name;
     uint64_t ticks;
-    char line[512];
+    char line[1024];
 
     if (!read_about(pid, tid, "stat", line, sizeof line))
         return false;
@@ -57,6 +57,10 @@ bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
             ") %c %d %*d %*d %*d %*d %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
             &status->state, &status->parent, &status->flags, &ticks) != 4)
         return false;
+    /* It is the 39th field, and the name is the second. */
+    for (int field = 2; field < 39 && after_name; field++)
+        after_name = strchr(after_name + 1, ' ');
+    status->cpu = after_name ? strtol(after_name, NULL, 10) : 0;
     status->start_ns = ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
     return true;
 }
@@ -112,21 +116,46 @@ static bool is_pipe(pid_t pid, int descriptor)
     return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-bool process_may_await_child(pid_t pid, pid_t tid)
+bool process_read_blocked_call(pid_t pid, pid_t tid, struct blocked_call *call)
 {
     char line[256], *rest = line;
-    uint64_t arguments[5];
-    const char *name;
     long number;
 
     if (!read_about(pid, tid, "syscall", line, sizeof line))
         return false;
     number = strtol(line, &rest, 10);
-    name = rest == line ? NULL : arch_system_call_name(number);
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = strtoull(rest, &rest, 16);
-    if (!name)
+    *call = (struct blocked_call){.name = arch_system_call_name(number) ?: ""};
+    for (size_t i = 0; number >= 0 && i < COUNT_OF(call->arguments); i++)
+        call->arguments[i] = strtoull(rest, &rest, 16);
+    call->stack_pointer = strtoull(rest, &rest, 16);
+    call->program_counter = strtoull(rest, &rest, 16);
+    return rest != line;
+}
+
+bool process_read_scheduling(pid_t pid, pid_t tid, struct scheduling *scheduling)
+{
+    const char *last_ran, *switches;
+    char text[4096];
+    uint64_t ms, ns;
+
+    if (!read_about(pid, tid, "sched", text, sizeof text) ||
+        !(last_ran = strstr(text, "\nse.exec_start ")) ||
+        !(switches = strstr(text, "\nnr_voluntary_switches ")) ||
+        sscanf(last_ran, "%*s : %" SCNu64 ".%" SCNu64, &ms, &ns) != 2)
         return false;
+    scheduling->last_ran_ns = ms * NS_PER_MS + ns;
+    return sscanf(switches, "%*s : %" SCNu64, &scheduling->switches) == 1;
+}
+
+bool process_may_await_child(pid_t pid, pid_t tid)
+{
+    struct blocked_call call;
+    const uint64_t *arguments = call.arguments;
+    const char *name;
+
+    if (!process_read_blocked_call(pid, tid, &call))
+        return false;
+    name = call.name;
     return starts_with(name, "wait") || same_text(name, "rt_sigsuspend") ||
            (same_text(name, "read") && is_pipe(pid, arguments[0])) ||
            (same_text(name, "poll") && (int)arguments[2] < 0) ||
@@ -354,7 +383,7 @@ char *without_deletion_mark(const char *path)
 }
 
 /* A new library is usually the lowest mapping, so stopping at it leaves most of the list unread. */
-bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
+static bool list_mappings(pid_t pid, uint64_t last_start, bool wants_code, mappings_t *mappings)
 {
     AUTO_FREE char *path = format_text("/proc/%d/maps", pid), *line = NULL;
     FILE *file = fopen(path, "re");
@@ -368,7 +397,8 @@ bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
                    &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
                    &path_at) != 5 ||
-            (line[path_at] != '/' && !starts_with(line + path_at, VDSO_PATH)))
+            (wants_code ? permissions[2] != 'x'
+                        : line[path_at] != '/' && !starts_with(line + path_at, VDSO_PATH)))
             continue;
         line[strcspn(line, "\n")] = '\0';
         mapping.executable = permissions[2] == 'x';
@@ -378,6 +408,16 @@ bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
     if (file)
         fclose(file);
     return file;
+}
+
+bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
+{
+    return list_mappings(pid, last_start, false, mappings);
+}
+
+bool process_list_code(pid_t pid, mappings_t *mappings)
+{
+    return list_mappings(pid, UINT64_MAX, true, mappings);
 }
 
 void mappings_free(mappings_t *mappings)

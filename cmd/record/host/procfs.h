@@ -15,7 +15,12 @@ typedef ARRAY(pid_t) pids_t;
 /* With ANSWER_UNKNOWN, errno says why. A process that is gone gives ANSWER_NO. */
 enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
 
-enum proc_state { THREAD_RUNNABLE = 'R', THREAD_ZOMBIE = 'Z' };
+enum proc_state {
+    THREAD_RUNNABLE = 'R',
+    THREAD_SLEEPING = 'S',
+    THREAD_STOPPED = 'T',
+    THREAD_ZOMBIE = 'Z'
+};
 
 struct thread_status {
     char name[64];
@@ -23,6 +28,19 @@ struct thread_status {
     pid_t parent;
     unsigned flags;    /* the kernel's PF_* */
     uint64_t start_ns; /* on CLOCK_BOOTTIME, rounded down */
+    int cpu;           /* on which it last ran */
+};
+
+struct blocked_call {
+    const char *name; /* empty if it is blocked in none */
+    uint64_t arguments[6];
+    uint64_t stack_pointer;
+    uint64_t program_counter;
+};
+
+struct scheduling {
+    uint64_t last_ran_ns; /* on the scheduler's clock of its CPU */
+    uint64_t switches;    /* those by which it went to sleep */
 };
 
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status);
@@ -34,6 +52,9 @@ uint64_t process_read_number(pid_t pid, pid_t tid, const char *name, int base);
 bool process_is_in_other_namespace(pid_t pid, const char *kind);
 /* Or is that process. */
 bool process_descends_from(pid_t pid, pid_t ancestor);
+/* False if the thread is running. */
+bool process_read_blocked_call(pid_t pid, pid_t tid, struct blocked_call *call);
+bool process_read_scheduling(pid_t pid, pid_t tid, struct scheduling *scheduling);
 /* Whether it has a handler for the signal. */
 bool process_catches(pid_t pid, int signal);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
@@ -73,6 +94,8 @@ typedef ARRAY(struct file_mapping) mappings_t;
 
 /* By address, up to the one at `last_start`. False, with errno set, if it cannot be inspected. */
 bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings);
+/* All that is executable. The path is empty where there is no file. */
+bool process_list_code(pid_t pid, mappings_t *mappings);
 void mappings_free(mappings_t *mappings);
 /* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
 char *without_deletion_mark(const char *path);

@@ -1,19 +1,42 @@
-/* Puts the runtime into a process that is running, and takes it out again. */
+/*
+ * Puts the runtime into a process that is running, has it apply changes, and takes it out again.
+ * libmcount/abi/attach.h says how.
+ */
 #ifndef FTR_CMD_RECORD_INJECT_INJECTOR_H
 #define FTR_CMD_RECORD_INJECT_INJECTOR_H
 
+#include <pthread.h>
+
+#include "cmd/record/host/thread_stack.h"
+#include "cmd/record/inject/runtime_file.h"
+#include "cmd/record/patch/patcher.h"
 #include "cmd/record/transport/session.h"
 
 struct injector {
     struct session *session;
+    struct patcher *patcher;
+    /* On the draining thread, just after the hooks have gone in. It may be null. */
+    void (*take_stacks)(void *context, pid_t pid, const thread_stacks_t *stacks);
+    void *context;
 
     uint64_t longest_pause_ns;
+    struct runtime_file file;
+    pthread_mutex_t lock; /* the draining thread holds it while it uses these: */
+    struct visit *visit;  /* whose helper is at work, or null */
+    bool is_entering;
+    struct error edit_error;
 };
 
-/* On the main thread, with the draining thread running. It serves the socket meanwhile. */
+void injector_deinit(struct injector *injector);
+
+/* These are for the main thread. Entering and updating need the draining thread to be running. */
 bool injector_enter(struct injector *injector, pid_t pid, struct error *error);
-/* True at once if the process has no runtime of this session. */
-bool injector_leave(struct injector *injector, pid_t pid, struct error *error);
+/* The process applies the pool's changes now, and with `repatch` asks for its patches again. */
 bool injector_update(struct injector *injector, pid_t pid, bool repatch, struct error *error);
+/* Both are true at once if the process has no runtime of this session. */
+bool injector_leave(struct injector *injector, pid_t pid, struct error *error);
+
+/* For the draining thread: the answer to REQUEST_EDIT. */
+bool injector_edit(struct injector *injector);
 
 #endif

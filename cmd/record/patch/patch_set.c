@@ -33,6 +33,7 @@ static void set_destroy(struct patch_set *set)
     array_free(&set->code->trampolines);
     array_free(&set->image.bytes);
     array_free(&set->image.fixups);
+    array_free(&set->image.moves);
     free(set);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/record/inject/runtime_file.h"
 #include "utils/trace/read/scanner.h"
 
 #define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)
@@ -59,31 +60,6 @@ struct target_program launch_prepare(char *const *command, bool quiet)
         access(local, X_OK) == 0 && program_inspect(local).has_hooks)
         say("running %s; for the instrumented one in this folder, say %s", target.path, local);
     return target;
-}
-
-/* Beside ftr in the build folder, or where `make install` puts it. */
-static char *find_runtime(struct error *error)
-{
-    static const char *const places[] = {".", "../lib/ftr"};
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    int self_folder = self ? basename(self) - self : 0;
-
-    for (size_t i = 0; self && i < COUNT_OF(places); i++) {
-        AUTO_FREE char *guess = format_text("%.*s%s", self_folder, self, places[i]);
-        AUTO_FREE char *folder = realpath(guess, NULL);
-        AUTO_FREE char *path = format_text("%s/" RUNTIME_NAME, folder ? folder : guess);
-
-        if (!folder || access(path, R_OK))
-            continue;
-        if (!strpbrk(path, " :"))
-            return copy_text(path);
-        /* LD_PRELOAD cannot quote its separators. The descriptor stays open for the run. */
-        return format_text("/proc/%d/fd/%d/" RUNTIME_NAME, getpid(),
-                           open(folder, O_PATH | O_CLOEXEC));
-    }
-    error_set(error, "cannot find " RUNTIME_NAME " in %.*s or %.*s../lib/ftr: reinstall ftr",
-              self_folder, self ? self : "", self_folder, self ? self : "");
-    return NULL;
 }
 
 static void prepend_variable(const char *name, const char *value)

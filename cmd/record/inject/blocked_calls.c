@@ -1,0 +1,318 @@
+#include "cmd/record/inject/blocked_calls.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "arch/contract/tool/kernel.h"
+#include "cmd/record/host/timebase.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+enum { NO_TIMEOUT = CALL_ARGUMENTS, MOST_PIECES = 64 };
+
+/* Those that signal(7) says fail with EINTR after a stop, having done nothing. */
+static const struct interrupted_call {
+    const char *name;
+    uint8_t timeout; /* which argument it is */
+    bool is_in_ms;   /* else it points to a timespec */
+} interrupted_calls[] = {
+    {"epoll_wait", 3, true},
+    {"epoll_pwait", 3, true},
+    {"epoll_pwait2", 3, false},
+    {"rt_sigtimedwait", 2, false},
+    {"semtimedop", 3, false},
+    {"io_getevents", 4, false},
+    {"semop", NO_TIMEOUT, false},
+    {"io_uring_enter", NO_TIMEOUT, false},
+    /* On a socket with a timeout. */
+    {"accept", NO_TIMEOUT, false},
+    {"accept4", NO_TIMEOUT, false},
+    {"connect", NO_TIMEOUT, false},
+    {"read", NO_TIMEOUT, false},
+    {"readv", NO_TIMEOUT, false},
+    {"recvfrom", NO_TIMEOUT, false},
+    {"recvmsg", NO_TIMEOUT, false},
+    {"recvmmsg", NO_TIMEOUT, false},
+    {"write", NO_TIMEOUT, false},
+    {"writev", NO_TIMEOUT, false},
+    {"sendto", NO_TIMEOUT, false},
+    {"sendmsg", NO_TIMEOUT, false},
+    {"sendmmsg", NO_TIMEOUT, false},
+    {"sendfile", NO_TIMEOUT, false},
+    {"splice", NO_TIMEOUT, false},
+};
+
+#define ARGUMENT(thread, index) REGISTER((thread)->registers, arguments[index])
+
+static const struct interrupted_call *interrupted_call_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(interrupted_calls); i++)
+        if (same_text(interrupted_calls[i].name, name))
+            return &interrupted_calls[i];
+    return NULL;
+}
+
+static const char *name_of_call(const struct stopped_thread *thread)
+{
+    return arch_system_call_name(REGISTER(thread->registers, call)) ?: "";
+}
+
+static bool has_timeout(const struct interrupted_call *call, uint64_t argument)
+{
+    return call->is_in_ms ? (int)argument > 0 : argument != 0;
+}
+
+struct sleep_search {
+    pid_t pid;
+    sleeps_t *sleeps;
+};
+
+static bool add_if_timed(void *argument, pid_t tid)
+{
+    const struct sleep_search *search = argument;
+    const struct interrupted_call *kind;
+    struct scheduling scheduling;
+    struct thread_status status;
+    struct blocked_call call;
+
+    if (process_read_blocked_call(search->pid, tid, &call) &&
+        (kind = interrupted_call_named(call.name)) && kind->timeout != NO_TIMEOUT &&
+        has_timeout(kind, call.arguments[kind->timeout]) &&
+        process_read_scheduling(search->pid, tid, &scheduling) && scheduling.last_ran_ns &&
+        process_read_status(search->pid, tid, &status) && status.state == 'S')
+        array_add(search->sleeps, {tid, status.cpu, scheduling.switches, scheduling.last_ran_ns});
+    return false;
+}
+
+/* How far CLOCK_MONOTONIC is ahead of that CPU's scheduler clock, at most. */
+static bool measure_clock_of(int cpu, uint64_t *ahead_ns)
+{
+    struct scheduling own;
+    cpu_set_t only;
+
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    /* The yield brings this thread's own time up to date. */
+    if (sched_setaffinity(0, sizeof only, &only) || sched_yield() ||
+        !process_read_scheduling(getpid(), gettid(), &own))
+        return false;
+    *ahead_ns = clock_ns(CLOCK_MONOTONIC) - own.last_ran_ns;
+    return true;
+}
+
+/*
+ * The kernel does not tell how much of a timeout is left, but the call began before the thread last
+ * ran. That time is on a clock which leaves out interrupts and steal time, and so errs towards a
+ * longer sleep.
+ */
+void sleeps_measure(const struct remote *remote, sleeps_t *sleeps)
+{
+    cpu_set_t allowed, done;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    process_any_thread(remote->pid, add_if_timed, &(struct sleep_search){remote->pid, sleeps});
+    array_sort_by(sleeps, tid);
+    CPU_ZERO(&done);
+    array_for_each(first, sleeps) {
+        uint64_t ahead_ns = 0;
+        bool is_known;
+
+        if (CPU_ISSET(first->cpu, &done))
+            continue;
+        CPU_SET(first->cpu, &done);
+        is_known = measure_clock_of(first->cpu, &ahead_ns);
+        array_for_each(sleep, sleeps)
+            if (sleep->cpu == first->cpu)
+                sleep->since_ns = is_known ? sleep->since_ns + ahead_ns : 0;
+    }
+    if (sleeps->count)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+static bool has_switched(const struct remote *remote, const struct timed_sleep *sleep, int times)
+{
+    struct scheduling now;
+
+    return process_read_scheduling(remote->pid, sleep->tid, &now) &&
+           now.switches == sleep->switches + times;
+}
+
+void sleep_check(const struct remote *remote, struct timed_sleep *sleep)
+{
+    if (!has_switched(remote, sleep, 0) ||
+        !process_has_state(remote->pid, sleep->tid, THREAD_SLEEPING))
+        sleep->since_ns = 0;
+}
+
+const struct timed_sleep *sleep_of(const sleeps_t *sleeps, pid_t tid)
+{
+    const struct timed_sleep *found = array_at_or_below(sleeps, tid, (uint64_t)tid);
+
+    return found && found->tid == (uint64_t)tid ? found : NULL;
+}
+
+/* Code that makes the call by an instruction of its own may count on the register afterwards. */
+static bool is_last_use_of_arguments(const struct remote *remote,
+                                     const struct stopped_thread *thread)
+{
+    return REGISTER(thread->registers, program_counter) - remote->libc_start <
+           remote->libc_end - remote->libc_start;
+}
+
+static void shorten_timeout(const struct remote *remote, struct stopped_thread *thread,
+                            const struct interrupted_call *call, uint64_t slept_ns)
+{
+    uint64_t *argument = &ARGUMENT(thread, call->timeout), left_ns;
+    uint64_t place = REGISTER(thread->registers, stack_pointer) - arch_threads.red_zone;
+    struct timespec timeout;
+
+    if (call->is_in_ms) {
+        *argument = (uint32_t)*argument - MIN(slept_ns / NS_PER_MS, (uint32_t)*argument);
+        return;
+    }
+    if (!remote_read(remote, *argument, &timeout, sizeof timeout) || timeout.tv_sec > UINT32_MAX)
+        return;
+    left_ns = timeout.tv_sec * NS_PER_S + timeout.tv_nsec;
+    left_ns -= MIN(slept_ns, left_ns);
+    timeout = (struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S};
+    /* Below a remote call's frame. A signal handler that writes there has ended the call. */
+    place -= LARGEST_RESUME_FRAME * sizeof place + sizeof timeout;
+    if (remote_write_stack(thread->tid, place, &timeout, sizeof timeout))
+        *argument = place;
+}
+
+void blocked_call_restart(const struct remote *remote, struct stopped_thread *thread,
+                          const sleeps_t *sleeps)
+{
+    /* NTP can make the two clocks differ by half of this. */
+    const uint64_t drift = 1000;
+    const struct timed_sleep *sleep = sleep_of(sleeps, thread->tid);
+    const struct interrupted_call *call;
+    uint64_t now_ns;
+
+    if (!is_in_system_call(&thread->registers) ||
+        REGISTER(thread->registers, result) != (uint64_t)-EINTR ||
+        !(call = interrupted_call_named(name_of_call(thread))))
+        return;
+    REGISTER(thread->registers, result) = -ERESTARTNOHAND;
+    now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (sleep && sleep->since_ns && sleep->since_ns < now_ns && call->timeout != NO_TIMEOUT &&
+        has_timeout(call, ARGUMENT(thread, call->timeout)) &&
+        is_last_use_of_arguments(remote, thread) && has_switched(remote, sleep, 1))
+        shorten_timeout(remote, thread, call, (now_ns - sleep->since_ns) / drift * (drift - 1));
+    thread_store_registers(thread);
+}
+
+/* A file's short write has another cause, and a short datagram is whole. */
+static bool is_stream(const struct stopped_thread *thread, bool is_receiving)
+{
+    char path[64], protocol[32] = "";
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", thread->tid, (int)ARGUMENT(thread, 0));
+    if (!is_receiving)
+        return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+}
+
+/* What the transfer code finds on its stack. */
+struct transfer {
+    struct transfer_frame frame;
+    struct msghdr message;
+    struct iovec pieces[MOST_PIECES];
+};
+
+/* Gives how many are left, or 0 if that is none or too many. */
+static size_t find_pieces_left(const struct remote *remote, uint64_t address, uint64_t count,
+                               struct transfer *transfer)
+{
+    uint64_t done = transfer->frame.count;
+    struct iovec *first = transfer->pieces;
+
+    for (; count && remote_read(remote, address, first, sizeof *first) && first->iov_len <= done;
+         count--, address += sizeof *first)
+        done -= first->iov_len;
+    if (count > MOST_PIECES || !remote_read(remote, address, first, count * sizeof *first))
+        return 0;
+    *first = (struct iovec){(char *)first->iov_base + done, first->iov_len - done};
+    return count;
+}
+
+/* Sets the arguments for the rest, and gives how much of `transfer` they need; or 0. */
+static size_t ask_for_rest(const struct remote *remote, struct stopped_thread *thread,
+                           struct transfer *transfer, uint64_t place)
+{
+    uint64_t *data = &ARGUMENT(thread, 1), *size = &ARGUMENT(thread, 2);
+    uint64_t pieces = place + offsetof(struct transfer, pieces);
+    const char *name = name_of_call(thread);
+    bool is_receiving = same_text(name, "recvfrom");
+    struct msghdr given;
+    size_t count;
+
+    if (same_text(name, "write") || same_text(name, "sendto") ||
+        (is_receiving && (ARGUMENT(thread, 3) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL)) {
+        if (transfer->frame.count >= *size || !is_stream(thread, is_receiving))
+            return 0;
+        *data += transfer->frame.count;
+        *size -= transfer->frame.count;
+        return sizeof transfer->frame;
+    }
+    if (same_text(name, "writev")) {
+        count = *size = find_pieces_left(remote, *data, *size, transfer);
+        *data = pieces;
+    } else if (same_text(name, "sendmsg") && remote_read(remote, *data, &given, sizeof given)) {
+        count = find_pieces_left(remote, (uintptr_t)given.msg_iov, given.msg_iovlen, transfer);
+        transfer->message = (struct msghdr){.msg_iov = (void *)pieces, .msg_iovlen = count};
+        *data = place + offsetof(struct transfer, message);
+    } else {
+        return 0;
+    }
+    return count && is_stream(thread, false) ? sizeof *transfer : 0;
+}
+
+/* As if the thread had come back from the transfer code, where an earlier pause has left it. */
+static bool leave_transfer_code(const struct remote *remote, struct stopped_thread *thread)
+{
+    struct transfer_frame frame;
+
+    if (!remote_read(remote, REGISTER(thread->registers, stack_pointer), &frame, sizeof frame))
+        return false;
+    REGISTER(thread->registers, result) += frame.count;
+    ARGUMENT(thread, 1) = frame.arguments[0];
+    ARGUMENT(thread, 2) = frame.arguments[1];
+    REGISTER(thread->registers, program_counter) = frame.program_counter;
+    REGISTER(thread->registers, stack_pointer) = frame.stack_pointer;
+    return true;
+}
+
+/* If the call was short for a reason of its own, the rest fails at once, and the result stays. */
+void blocked_call_continue_transfer(const struct remote *remote, struct stopped_thread *thread)
+{
+    uint64_t resume = remote->transfer_code + arch_threads.call_size, place;
+    struct stopped_thread next = *thread;
+    struct transfer transfer = {0};
+    size_t size;
+
+    if (!remote->transfer_code || thread->state == STOP_IN_KERNEL ||
+        !is_in_system_call(&next.registers) || (int64_t)REGISTER(next.registers, result) <= 0 ||
+        (REGISTER(next.registers, program_counter) == resume &&
+         !leave_transfer_code(remote, &next)))
+        return;
+    transfer.frame = (struct transfer_frame){REGISTER(next.registers, result),
+                                             {ARGUMENT(&next, 1), ARGUMENT(&next, 2)},
+                                             REGISTER(next.registers, program_counter),
+                                             REGISTER(next.registers, stack_pointer)};
+    place = (transfer.frame.stack_pointer - arch_threads.red_zone - sizeof transfer) / 16 * 16;
+    size = ask_for_rest(remote, &next, &transfer, place);
+    if (!size || !remote_write_stack(next.tid, place, &transfer, size))
+        return;
+    REGISTER(next.registers, stack_pointer) = place;
+    REGISTER(next.registers, program_counter) = resume;
+    REGISTER(next.registers, result) = -ERESTARTNOHAND;
+    thread_store_registers(&next);
+}

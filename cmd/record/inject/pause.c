@@ -1,0 +1,302 @@
+#include "cmd/record/inject/pause.h"
+
+#include <elf.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/record/host/timebase.h"
+#include "cmd/record/inject/blocked_calls.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+
+/* After this long, a thread that has not stopped is looked at. */
+#define USUAL_STOP_NS (2 * NS_PER_MS)
+#define LONGEST_VFORK_NS (8 * NS_PER_MS)
+#define PATIENCE_NS (3 * NS_PER_S)
+/* Another ftr's tracer is gone by then, and a debugger is not. */
+#define OTHER_TRACER_NS (300 * NS_PER_MS)
+
+enum {
+    TRACER_STACK_SIZE = 256 << 10,
+    WATCHDOG_S = 5,
+    POLL_US = 20,
+    FIRST_BACK_OFF_US = 200,
+    LONGEST_BACK_OFF_US = 50000,
+};
+
+struct attempt {
+    struct pause pause;
+    pause_work_t *work;
+    void *context;
+    sleeps_t sleeps;
+    enum pause_result result;
+    int refusal;       /* the error number of a thread that could not be seized */
+    size_t listed;     /* threads, in the last listing */
+    size_t next_known; /* listings have the same order, so a search starts here */
+    uint64_t start_ns;
+};
+
+static bool move_registers(enum __ptrace_request request, const struct stopped_thread *thread)
+{
+    struct iovec place = {(void *)&thread->registers, sizeof thread->registers};
+
+    return ptrace(request, thread->tid, NT_PRSTATUS, &place) == 0;
+}
+
+bool thread_store_registers(const struct stopped_thread *thread)
+{
+    return move_registers(PTRACE_SETREGSET, thread);
+}
+
+/* 0 if there is no news. The first thread's end is for the process's parent to take. */
+static int look_for_stop(pid_t tid, bool may_reap, int flags)
+{
+    siginfo_t news = {0};
+
+    if (waitid(P_PID, tid, &news, WEXITED | WSTOPPED | WNOWAIT | __WALL | flags))
+        return -1;
+    if (!news.si_pid || news.si_code == CLD_TRAPPED)
+        return news.si_status;
+    if (may_reap)
+        waitpid(tid, NULL, __WALL);
+    return -1;
+}
+
+int thread_await_stop(pid_t tid)
+{
+    return look_for_stop(tid, false, 0);
+}
+
+static bool seize_if_new(void *argument, pid_t tid)
+{
+    struct attempt *attempt = argument;
+    struct pause *pause = &attempt->pause;
+    struct stopped_thread thread = {.tid = tid};
+    struct thread_status status;
+
+    attempt->listed++;
+    for (size_t i = 0; i < pause->threads.count; i++)
+        if (pause->threads.items[attempt->next_known++ % pause->threads.count].tid == tid)
+            return false;
+    if (tid == pause->remote->helper) {
+        thread.state = STOP_GONE;
+    } else if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD)) {
+        int failure = errno;
+
+        thread.state = STOP_GONE;
+        if (failure != ESRCH && process_read_status(pause->remote->pid, tid, &status) &&
+            !strchr("ZX", status.state))
+            attempt->refusal = failure;
+    }
+    array_add(&pause->threads, thread);
+    return attempt->refusal;
+}
+
+static void collect(struct attempt *attempt, struct stopped_thread *thread)
+{
+    struct pause *pause = &attempt->pause;
+    int status = look_for_stop(thread->tid, thread->tid != pause->remote->pid, WNOHANG);
+
+    if (!status)
+        return;
+    thread->state = status >> 8 == PTRACE_EVENT_STOP ? STOP_PLAIN : STOP_AT_SIGNAL;
+    if (status < 0 || !move_registers(PTRACE_GETREGSET, thread)) {
+        thread->state = STOP_GONE;
+        return;
+    }
+    pause->was_stopped |= thread->state == STOP_PLAIN && (uint8_t)status != SIGTRAP;
+    blocked_call_restart(pause->remote, thread, &attempt->sleeps);
+}
+
+/* The child of a vfork runs the process's code too, until its parent goes on. */
+static void look_at_late_thread(struct attempt *attempt, struct stopped_thread *thread,
+                                uint64_t waited_ns)
+{
+    pid_t pid = attempt->pause.remote->pid;
+    struct thread_status status = {0};
+    struct blocked_call call;
+
+    if (process_read_status(pid, thread->tid, &status) && status.state == THREAD_ZOMBIE &&
+        thread->tid == pid)
+        thread->state = STOP_GONE;
+    if (status.state != 'D' || !process_read_blocked_call(pid, thread->tid, &call))
+        return;
+    if (starts_with(call.name, "clone") || same_text(call.name, "vfork")) {
+        if (waited_ns < LONGEST_VFORK_NS)
+            return;
+        attempt->result = PAUSE_AGAIN;
+        error_set(attempt->pause.error, "its thread %d is waiting in vfork", thread->tid);
+    }
+    thread->state = STOP_IN_KERNEL;
+    REGISTER(thread->registers, call) = -1;
+    REGISTER(thread->registers, program_counter) = call.program_counter;
+    REGISTER(thread->registers, stack_pointer) = call.stack_pointer;
+}
+
+/* Even if the attempt has failed: a thread that is let go too early would get its EINTR. */
+static void await_threads(struct attempt *attempt)
+{
+    for (size_t left = 1; left;) {
+        uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - attempt->start_ns;
+
+        left = 0;
+        array_for_each(thread, &attempt->pause.threads) {
+            if (thread->state == STOP_AWAITED || thread->state == STOP_IN_KERNEL)
+                collect(attempt, thread);
+            if (thread->state == STOP_AWAITED && waited_ns > USUAL_STOP_NS)
+                look_at_late_thread(attempt, thread, waited_ns);
+            left += thread->state == STOP_AWAITED;
+        }
+        if (left)
+            usleep(POLL_US);
+    }
+}
+
+/* Those that sleep go first, so that the others run for as long as they can. */
+static void interrupt_threads(struct attempt *attempt)
+{
+    struct pause *pause = &attempt->pause;
+
+    if (!attempt->start_ns) {
+        array_for_each(sleep, &attempt->sleeps) {
+            sleep_check(pause->remote, sleep);
+            ptrace(PTRACE_INTERRUPT, sleep->tid, NULL, NULL);
+        }
+        attempt->start_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+    array_for_each(thread, &pause->threads)
+        if (thread->state == STOP_AWAITED && !sleep_of(&attempt->sleeps, thread->tid))
+            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
+/* A listing can skip a thread while another ends. */
+static size_t count_threads(pid_t pid)
+{
+    struct stat status = {.st_nlink = 2};
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    stat(path, &status);
+    return status.st_nlink - 2;
+}
+
+/*
+ * The kernel does not discard an ignored signal for a traced thread, and may wake another thread
+ * for it. So all are seized before any is stopped.
+ */
+static void stop_threads(struct attempt *attempt)
+{
+    struct pause *pause = &attempt->pause;
+    size_t known, kept = 0;
+
+    do {
+        known = pause->threads.count;
+        attempt->listed = 0;
+        if (process_any_thread(pause->remote->pid, seize_if_new, attempt) == ANSWER_UNKNOWN)
+            attempt->refusal = errno;
+        interrupt_threads(attempt);
+        await_threads(attempt);
+    } while (
+        !attempt->refusal && attempt->result == PAUSE_DONE &&
+        (pause->threads.count != known || attempt->listed < count_threads(pause->remote->pid)));
+    array_for_each(thread, &pause->threads)
+        if (thread->state != STOP_GONE)
+            pause->threads.items[kept++] = *thread;
+    pause->threads.count = kept;
+}
+
+static void *trace_and_work(void *argument)
+{
+    struct attempt *attempt = argument;
+    struct pause *pause = &attempt->pause;
+
+    prctl(PR_SET_TIMERSLACK, 1);
+    sleeps_measure(pause->remote, &attempt->sleeps);
+    attempt->result = PAUSE_DONE;
+    stop_threads(attempt);
+    if (!attempt->refusal && (remote_is_gone(pause->remote) || !pause->threads.count)) {
+        attempt->result = PAUSE_FAILED;
+        pause->remote->is_ending = true;
+        error_set(pause->error, "it has ended, or started another program");
+    } else if (attempt->refusal) {
+        attempt->result = pause->waited_ns < OTHER_TRACER_NS ? PAUSE_AGAIN : PAUSE_FAILED;
+        error_set(pause->error, "ptrace cannot stop it (%s); is a debugger attached to it?",
+                  strerror(attempt->refusal));
+    } else if (attempt->result == PAUSE_DONE) {
+        attempt->result = PAUSE_FAILED;
+        attempt->result = attempt->work(pause, attempt->context);
+    }
+    array_for_each(thread, &pause->threads)
+        blocked_call_continue_transfer(pause->remote, thread);
+    return NULL;
+}
+
+static int run_tracer_process(void *attempt)
+{
+    sigset_t blocked;
+
+    /* Out of reach of what is sent to the recorder's group. The alarm ends a pause that hangs. */
+    setpgid(0, 0);
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    alarm(WATCHDOG_S);
+    trace_and_work(attempt);
+    return 0;
+}
+
+static void run_tracer(struct attempt *attempt, bool as_thread)
+{
+    static char stack[TRACER_STACK_SIZE];
+    struct remote *remote = attempt->pause.remote;
+    pthread_t thread;
+    pid_t tracer;
+
+    attempt->result = PAUSE_FAILED;
+    error_set(attempt->pause.error, "the recorder cannot start a tracer, or that has been killed");
+    if (as_thread) {
+        if (pthread_create(&thread, NULL, trace_and_work, attempt) == 0)
+            pthread_join(thread, NULL);
+    } else {
+        tracer = clone(run_tracer_process, stack + sizeof stack,
+                       CLONE_VM | CLONE_VFORK | CLONE_FILES, attempt);
+        if (tracer > 0)
+            waitpid(tracer, NULL, __WCLONE);
+    }
+    if (attempt->start_ns)
+        remote->longest_pause_ns =
+            MAX(remote->longest_pause_ns, clock_ns(CLOCK_MONOTONIC) - attempt->start_ns);
+    array_free(&attempt->pause.threads);
+    array_free(&attempt->sleeps);
+}
+
+bool pause_process(struct remote *remote, pause_work_t *work, void *context, struct error *error)
+{
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    unsigned back_off_us = FIRST_BACK_OFF_US;
+    bool as_thread = false;
+
+    if (!arch_threads.is_supported)
+        return fail(error, "ftr cannot enter a running process on this architecture");
+    for (uint64_t waited_ns = 0; waited_ns < PATIENCE_NS;
+         waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns) {
+        struct attempt attempt = {
+            {remote, .waited_ns = waited_ns, .error = error}, work, .context = context};
+
+        run_tracer(&attempt, as_thread);
+        if (attempt.result != PAUSE_AGAIN)
+            return attempt.result == PAUSE_DONE;
+        as_thread ^= attempt.refusal == EPERM;
+        usleep(back_off_us);
+        back_off_us = MIN(back_off_us * 3 / 2, LONGEST_BACK_OFF_US);
+    }
+    return false;
+}

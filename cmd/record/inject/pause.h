@@ -1,0 +1,52 @@
+/*
+ * A *pause* stops every thread of a process with ptrace, does some work, and lets them all go on as
+ * if nothing had happened.
+ *
+ * The tracer is a short-lived process that shares the recorder's memory. So it finishes its work
+ * even if the recorder is killed, and its end releases all threads at once. It never takes a
+ * thread's stop from the kernel, so a signal that was on its way is still delivered then. Where
+ * only an ancestor may trace, the tracer is a thread instead.
+ */
+#ifndef FTR_CMD_RECORD_INJECT_PAUSE_H
+#define FTR_CMD_RECORD_INJECT_PAUSE_H
+
+#include "arch/contract/tool/threads.h"
+#include "cmd/record/inject/remote.h"
+
+enum stop_state {
+    STOP_AWAITED,
+    STOP_PLAIN,
+    STOP_AT_SIGNAL,
+    /* In a wait that nothing interrupts. It stops before it runs again, but of its registers only
+     * the program counter and the stack pointer are known, and none can be set. */
+    STOP_IN_KERNEL,
+    STOP_GONE,
+};
+
+struct stopped_thread {
+    pid_t tid;
+    enum stop_state state;
+    struct thread_registers registers;
+};
+
+struct pause {
+    struct remote *remote;
+    ARRAY(struct stopped_thread) threads; /* the work finds none that is awaited or gone */
+    bool was_stopped;                     /* by a signal, before the pause */
+    uint64_t waited_ns;                   /* since the first attempt */
+    struct error *error;
+};
+
+enum pause_result { PAUSE_DONE, PAUSE_AGAIN, PAUSE_FAILED };
+
+/* With PAUSE_AGAIN it runs again a little later. It says why in the error, for the last attempt. */
+typedef enum pause_result pause_work_t(struct pause *pause, void *context);
+
+bool pause_process(struct remote *remote, pause_work_t *work, void *context, struct error *error);
+
+bool thread_store_registers(const struct stopped_thread *thread);
+/* Waits until the thread, which has been resumed, stops again. Gives the status, or -1 if it ends.
+ */
+int thread_await_stop(pid_t tid);
+
+#endif
