@@ -14,6 +14,10 @@ import recording
 PLAIN = "-O2 -g"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="It takes root.")
+CAP_SYS_ADMIN = 21
+reads_filters = pytest.mark.skipif(
+    not int(recording.process_status("self", "CapEff"), 16) >> CAP_SYS_ADMIN & 1,
+    reason="Reading a seccomp filter takes CAP_SYS_ADMIN.")
 
 
 def build(folder, flags=PLAIN, command="$CC $CFLAGS -DWITH_SECCOMP obedient.c -lseccomp -o app"):
@@ -60,10 +64,15 @@ class Obedient:
         self.send(command)
         return int(recording.read_line(self.process.stdout))
 
+    def await_sleep(self):
+        recording.wait_until(lambda: all(recording.process_status(tid, "State") == "S"
+                                         for tid in os.listdir(f"/proc/{self.pid}/task")))
+
 
 @contextlib.contextmanager
 def running(folder, through=(), is_child=False):
     """At the end it must still work, and have had no signal."""
+    need_no_seccomp()
     with recording.running([*through, "./app"], folder) as process:
         target = Obedient(process, is_child)
         yield target
@@ -95,3 +104,16 @@ class Recorder:
 def attached(folder, pid, *options, ftr=(harness.FTR,)):
     with recording.running([*ftr, "record", "-p", pid, *options], folder) as process:
         yield Recorder(process)
+
+
+def need_no_seccomp():
+    if recording.process_status("self", "Seccomp") != "0":
+        pytest.skip("The tests run under a seccomp filter, as in a container, so ftr refuses.")
+
+
+def need_ptrace_on_any_own_process():
+    """obedient.c allows it under Yama, and other programs do not."""
+    need_no_seccomp()
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if yama.exists() and int(yama.read_text()) > (0 if os.getuid() else 2):
+        pytest.skip("Yama forbids ptrace here.")

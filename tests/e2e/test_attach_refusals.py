@@ -9,7 +9,7 @@ import harness
 import machine
 import obedient
 import recording
-from obedient import NOBODY, needs_root
+from obedient import NOBODY, needs_root, reads_filters
 
 OFFER = "--sample alone works"
 
@@ -179,3 +179,51 @@ def test_a_limit_on_file_size_and_another_ipc_namespace(folder):
                               target.pid], folder)
     assert result.status == 125 and "ulimit -f" in result.err
     assert not (folder / "ftr.data").exists()
+
+
+@reads_filters
+@pytest.mark.parametrize("command, cause", [
+    ("kill-on clone", "may kill it for the system call clone"),
+    ("kill-on getcpu", "may kill it for the system call getcpu"),
+    ("kill-on restart_syscall", "may kill it for the system call restart_syscall"),
+    ("fail-on mprotect", "forbids the system call mprotect"),
+    ("filtered-thread", "may kill it for the system call mremap")])
+def test_a_seccomp_filter_that_is_in_the_way(folder, command, cause):
+    with obedient.running(folder) as target:
+        assert target.do(command) == 0
+        # Its sleep is one that the kernel would resume by that call.
+        if command.endswith("restart_syscall"):
+            target.do("thread")
+        target.await_sleep()
+        message = untouched_refusal(folder, target.pid)
+        assert cause in message
+        check_samples_are_offered(folder, target.pid, message)
+
+
+def test_a_seccomp_filter_that_cannot_be_read():
+    user = NOBODY if os.getuid() == 0 else []
+    with obedient.open_folder() as folder, obedient.running(folder, user) as target:
+        target.do("fail-on reboot")
+        assert "must run as root" in untouched_refusal(folder, target.pid, ftr=[*user, "./ftr"])
+
+
+def test_strict_seccomp(folder):
+    with obedient.running(folder) as target:
+        assert target.do("strict") == 0
+        assert "strict mode" in untouched_refusal(folder, target.pid)
+
+
+def test_a_policy_against_new_code(folder):
+    with obedient.running(folder) as target:
+        if target.do("deny-code"):
+            pytest.skip("This kernel has no PR_SET_MDWE.")
+        message = untouched_refusal(folder, target.pid)
+        assert "executable" in message
+        check_samples_are_offered(folder, target.pid, message)
+
+
+def test_a_process_that_may_not_read_the_cycle_counter(folder):
+    machine.need_cycle_counter()
+    with obedient.running(folder) as target:
+        assert target.do("deny-counter") == 0
+        assert "cycle counter" in refusal(folder, target.pid)

@@ -9,6 +9,7 @@
 #include "cmd/base/message.h"
 #include "cmd/record/host/timebase.h"
 #include "cmd/record/inject/running_changes.h"
+#include "cmd/record/inject/sandbox.h"
 #include "cmd/record/inject/visit.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -34,6 +35,7 @@ struct errand {
     struct injector *injector;
     struct visit *visit;
     enum helper_order order;
+    struct sandbox_check sandbox;
     struct running_changes changes;
     thread_stacks_t stacks;
     char session[SESSION_NAME_SIZE]; /* that the runtime must be of */
@@ -72,6 +74,8 @@ static enum pause_result borrow_thread_and_give_order(struct errand *errand, str
     enum pause_result result = PAUSE_AGAIN;
     struct remote_caller caller;
 
+    if (thread && !sandbox_allows(&errand->sandbox, pause, thread))
+        return PAUSE_FAILED;
     if (thread && !visit->runtime.start && copy_borrow_bytes(visit, pause, &borrowed) != PAUSE_DONE)
         return PAUSE_FAILED;
     error_set(pause->error, "none of its threads comes to a stop");
@@ -180,6 +184,8 @@ static bool run_errand(struct injector *injector, struct visit *visit, enum help
              order == ORDER_START ? injector->session->name : visit->injection.session);
     if (order == ORDER_FREE && visit->injection.stage == COPY_UNDONE)
         running_changes_read(&errand.changes, &visit->remote, &visit->injection);
+    errand.sandbox = (struct sandbox_check){visit->file, injector->session, order == ORDER_START,
+                                            process_has_seccomp(visit->remote.pid)};
     visit->remote.helper = 0;
     pthread_mutex_lock(&injector->lock);
     is_done = (order == ORDER_FREE && !visit->runtime.is_copy && !errand.changes.writes.count) ||

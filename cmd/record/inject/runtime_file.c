@@ -7,6 +7,7 @@
 #include "cpu.h"
 #include "utils/base/text.h"
 #include "utils/symbol/mapped_file.h"
+#include "utils/symbol/sections.h"
 
 /* Beside ftr in the build folder, or where `make install` puts it. */
 char *find_runtime(struct error *error)
@@ -71,6 +72,21 @@ static void note_relocations(struct runtime_file *runtime, Elf *elf)
     }
 }
 
+static void note_system_call(struct runtime_file *runtime, uint16_t number)
+{
+    array_for_each(known, &runtime->system_calls)
+        if (*known == number)
+            return;
+    array_add(&runtime->system_calls, number);
+}
+
+static void note_system_calls(struct runtime_file *runtime, Elf *elf)
+{
+    for (struct cursor numbers = section_bytes(elf, "ftr_system_calls");
+         numbers.left >= sizeof(uint16_t);)
+        note_system_call(runtime, cursor_fixed(&numbers, sizeof(uint16_t)));
+}
+
 bool runtime_file_init(struct runtime_file *runtime, struct error *error)
 {
     struct mapped_file *file;
@@ -88,6 +104,7 @@ bool runtime_file_init(struct runtime_file *runtime, struct error *error)
             load_segment(runtime, &segments[i], file->bytes.next + segments[i].p_offset);
     if (segments) {
         note_relocations(runtime, file->elf);
+        note_system_calls(runtime, file->elf);
         runtime->injection = header->e_entry;
     }
     if (file)
@@ -101,6 +118,7 @@ void runtime_file_deinit(struct runtime_file *runtime)
 {
     free(runtime->path);
     array_free(&runtime->image);
+    array_free(&runtime->system_calls);
     array_free(&runtime->relocations);
     *runtime = (struct runtime_file){0};
 }

@@ -23,6 +23,7 @@ struct runtime_file {
     uint64_t data_start;
     uint64_t injection;
     uint8_t blank_tls[STATIC_TLS_SIZE];
+    ARRAY(uint16_t) system_calls;             /* that it may make, each once */
     ARRAY(struct own_relocation) relocations; /* but for its imports, which it binds itself */
 };
 

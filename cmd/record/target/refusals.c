@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cmd/record/inject/sandbox.h"
 #include "cmd/record/transport/session.h"
 #include "utils/base/text.h"
 #include "utils/symbol/program.h"
@@ -189,13 +190,13 @@ bool offer_samples(pid_t pid, struct error *error)
 
 bool may_enter(pid_t pid, struct error *error)
 {
-    if (ARCH_ELF_MACHINE != EM_X86_64)
+    if (!arch_threads.is_supported)
         error_set(error,
                   "ftr can enter a running process only on x86-64; start it under ftr instead");
     else if (check_permission(pid, error) && check_recorder(pid, error) &&
              process_any_thread(pid, is_unfit_thread, &(struct thread_check){pid, error}) !=
                  ANSWER_YES &&
-             check_program(pid, error))
+             check_program(pid, error) && sandbox_may_allow(pid, error))
         return true;
     return offer_samples(pid, error);
 }

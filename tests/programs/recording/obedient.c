@@ -54,7 +54,7 @@ KEEP void *spin(void *unused)
 static UNTRACED void *wait_for_ever(void *unused)
 {
     for (;;)
-        pause();
+        sleep(1000);
     return unused;
 }
 
@@ -126,6 +126,24 @@ static UNTRACED long restrict_call(const char *name, int kills)
 #endif
 }
 
+static UNTRACED void *wait_under_filter(void *barrier)
+{
+    CHECK(restrict_call("mremap", 1) == 0);
+    pthread_barrier_wait(barrier);
+    return wait_for_ever(NULL);
+}
+
+static UNTRACED long start_filtered_thread(void)
+{
+    static pthread_barrier_t barrier;
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK(pthread_create(&thread, NULL, wait_under_filter, &barrier) == 0);
+    pthread_barrier_wait(&barrier);
+    return 0;
+}
+
 static UNTRACED long obey(const char *verb, const char *object)
 {
     long number = strtol(object, NULL, 10);
@@ -140,6 +158,8 @@ static UNTRACED long obey(const char *verb, const char *object)
         return start_thread(*verb == 's' ? spin : wait_for_ever);
     if (!strcmp(verb, "kill-on") || !strcmp(verb, "fail-on"))
         return restrict_call(object, *verb == 'k');
+    if (!strcmp(verb, "filtered-thread"))
+        return start_filtered_thread();
     if (!strcmp(verb, "zombie"))
         return leave_zombie();
     if (!strcmp(verb, "signals"))
@@ -150,6 +170,8 @@ static UNTRACED long obey(const char *verb, const char *object)
         return prctl(PR_SET_DUMPABLE, 0);
     if (!strcmp(verb, "deny-code"))
         return prctl(SET_MDWE, 1, 0, 0, 0);
+    if (!strcmp(verb, "deny-counter"))
+        return prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
     if (!strcmp(verb, "strict"))
         return prctl(PR_SET_SECCOMP, 1);
     if (!strcmp(verb, "run"))
