@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@
 
 /* What the viewer has to show the rest, once ftr has been interrupted. */
 enum { GRACE_MS = 1000, CHECK_MS = 100 };
+/* On a busy machine, the viewer falls behind rather than take the CPU from a server. */
+enum { NICENESS = 10 };
 
 /* In shared memory, as the recorder reaps its children without a look at their statuses. */
 struct viewer_outcome {
@@ -67,9 +70,11 @@ static _Noreturn void run_viewer(struct viewer *viewer, const struct viewing *vi
     sigfillset(&blocked);
     for (size_t i = 0; i < COUNT_OF(heeded); i++)
         sigdelset(&blocked, heeded[i]);
-    /* That recorder does not stop, so the shell would go on waiting. */
-    if (is_attached)
+    if (is_attached) {
+        /* That recorder does not stop, so the shell would go on waiting. */
         sigaddset(&blocked, SIGTSTP);
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    }
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     signal(SIGTERM, SIG_DFL);
     prctl(PR_SET_NAME, "trace-viewer");
@@ -118,7 +123,7 @@ static bool await_viewer(pid_t viewer, int socket)
     return true;
 }
 
-static int record_for(pid_t viewer, struct record_options *options,
+static int record_for(pid_t viewer, struct record_options *options, const struct viewing *viewing,
                       const struct viewer_outcome *outcome, struct destination *destination)
 {
     struct run_result result;
@@ -128,7 +133,7 @@ static int record_for(pid_t viewer, struct record_options *options,
     is_interrupted |= result.interrupted || !result.has_trace;
     if (!await_viewer(viewer, options->feed.socket)) {
         /* Not to a terminal that is stopped, or to the same full pipe. */
-        if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+        if (!viewing->reads_keys && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
             warn("the output was behind, so its end is missing");
     } else if (!outcome->has_succeeded && !result.interrupted) {
         return EXIT_FTR_FAILED;
@@ -163,7 +168,7 @@ int record_and_view(struct record_options *options, const struct viewing *viewin
         options->feed.socket = sockets[0];
         if (viewing->prepare)
             viewing->prepare(viewing->context);
-        status = record_for(pid, options, viewer.outcome, &destination);
+        status = record_for(pid, options, viewing, viewer.outcome, &destination);
         close(sockets[0]);
     }
     destination_deinit(&destination);

@@ -12,6 +12,8 @@
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
 
+enum { QUICKLY_READ_BYTES = 1 << 20 };
+
 struct watch {
     const struct watch_options *options;
     struct viewer *viewer;
@@ -110,15 +112,16 @@ bool watch_in_tables(struct viewer *viewer, void *context)
 }
 
 /* What is left of the last interval may be too short to say anything. */
-static void take_whole_history(struct watch *watch)
+static void take_last_seconds(struct watch *watch)
 {
+    const struct history last = history_end(&watch->history, QUICKLY_READ_BYTES);
     struct interval_reader reader = watch->reader;
     struct interval *whole = NULL;
     struct error error;
     int descriptor = open_scratch_file(&error);
 
     reader.calls = (struct spanning_calls){0};
-    if (descriptor >= 0 && history_write(&watch->history, descriptor, "a temporary trace", &error))
+    if (descriptor >= 0 && history_write(&last, descriptor, "a temporary trace", &error))
         whole = interval_read(&reader, descriptor, 0, true, &error);
     else if (descriptor >= 0)
         close(descriptor);
@@ -136,7 +139,7 @@ static bool take_news(void *context)
         return false;
     held_output_trim(watch->options->held);
     if (watch->viewer->note.is_last)
-        take_whole_history(watch);
+        take_last_seconds(watch);
     return true;
 }
 
@@ -164,17 +167,19 @@ static char *status_text(const struct watch *watch)
 static bool renew_subject(void *context)
 {
     struct watch *watch = context;
+    char *status;
 
     if (!watch->latest)
         return false;
     drop_subject(watch);
     watch->shown = watch->latest;
     watch->latest = NULL;
+    status = status_text(watch);
     subject_init_folded(&watch->subject, &watch->shown->trace, &watch->shown->set,
                         watch->options->view.names);
     health_add(&watch->health, &watch->shown->trace);
     watch->subject.warnings = &watch->health.warnings;
-    watch->subject.status = status_text(watch);
+    watch->subject.status = status;
     return true;
 }
 

@@ -150,8 +150,9 @@ def has_usual_modes(screen):
 
 
 def test_the_screen_sorts_searches_shows_callers_and_saves(folder):
-    with screen_of(folder) as screen:
-        screen.shows("Functions by cpu", r"Calls/s CPU % Total avg p99 Total max Function$",
+    with screen_of(folder, size=(80, 24)) as screen:
+        screen.shows("Functions by cpu", r" s: [1-9]\d* calls, \d+\.\d% of a CPU$",
+                     r"Calls/s CPU % Total avg p99 Total max Function$",
                      r"% .* burn$", without="attention")
         screen.press("C-z", ">").shows("by total-avg", "round_trip$", "nap$")
         screen.press("Space").shows("Paused at")

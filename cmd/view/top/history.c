@@ -49,6 +49,17 @@ void history_add(struct history *history, int descriptor, uint64_t length_ns)
         drop_oldest(history);
 }
 
+struct history history_end(const struct history *history, uint64_t most_bytes)
+{
+    struct history end = *history;
+
+    for (; end.excerpts.count > 2 && end.size > most_bytes; end.excerpts.count--) {
+        end.size -= end.excerpts.items->size;
+        end.length_ns -= end.excerpts.items++->length_ns;
+    }
+    return end;
+}
+
 void history_clear(struct history *history)
 {
     while (history->excerpts.count)

@@ -21,6 +21,8 @@ struct history {
 
 /* Takes the descriptor, and drops the oldest that are no longer wanted or have no room. */
 void history_add(struct history *history, int descriptor, uint64_t length_ns);
+/* A view of its newest excerpts: two if it has them, and more up to that size. */
+struct history history_end(const struct history *history, uint64_t most_bytes);
 void history_clear(struct history *history);
 /* It must have an excerpt. `name` is for messages. */
 bool history_write(const struct history *history, int descriptor, const char *name,

@@ -12,6 +12,7 @@ enum {
     WIDEST_CELL = 32,
     /* Columns are left out until the names have this much room, or half of the screen. */
     LEAST_NAME_WIDTH = 28,
+    LEAST_LIVE_NAME_WIDTH = 18, /* so that all of top's columns fit in 80 */
     LEAST_INDENTED_WIDTH = 20,
     /* On a lower screen, only the title, the headings and the last row surround the lines. */
     ROOMY_HEIGHT = 10,
@@ -79,7 +80,8 @@ static void scroll_to_cursor(struct page *page, size_t height)
 static void choose_columns(struct page *page, struct layout *layout)
 {
     const struct table *table = &layout->table;
-    size_t least = MIN(LEAST_NAME_WIDTH, screen_width() / 2);
+    size_t least =
+        MIN(page->subject->status ? LEAST_LIVE_NAME_WIDTH : LEAST_NAME_WIDTH, screen_width() / 2);
 
     array_extend(&page->widths, table->columns.count);
     for (size_t row = 0; row <= layout->line_count; row++) {

@@ -20,6 +20,7 @@ struct fold {
     uint32_t first_run;
     const uint32_t *tree_keys; /* null if no trees are wanted */
     call_parts_t *parts;
+    const struct run *runs;
 };
 
 /* What an open call has had so far. */
@@ -54,10 +55,13 @@ static void add_whole_call(struct profile_worker *worker, const struct whole_cal
 
 static void list_part(struct fold *fold, const struct call_event *leave)
 {
+    /* Samples make millions of calls that are inherited later. */
+    if (leave->call->origin != CALL_ENTERED &&
+        leave->call->start_ns > fold->runs[leave->run].start.start_ns)
+        return;
     pthread_mutex_lock(&fold->lock);
-    array_add(fold->parts,
-              {leave->thread, leave->call->function, leave->depth, leave->call->origin, leave->end,
-               leave->call->start_ns, leave->time_ns, leave->total_ns, leave->self_ns});
+    array_add(fold->parts, {leave->thread, leave->call->function, leave->depth, leave->call->origin,
+                            leave->end, leave->time_ns, leave->total_ns, leave->self_ns});
     pthread_mutex_unlock(&fold->lock);
 }
 
@@ -453,7 +457,8 @@ void profile_add(struct profile *profile, const struct trace *trace, uint32_t ru
                         run_counters,
                         runs.first,
                         profile->paths.take ? indexes : NULL,
-                        profile->parts};
+                        profile->parts,
+                        trace->runs.items};
     size_t worker_count = walk_worker_count(trace);
     bool is_metered = profile->counters.count || has_kernel_work(trace);
     struct walk walk = {.visit = is_metered ? fold_metered_block : fold_plain_block,

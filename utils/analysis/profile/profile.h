@@ -29,14 +29,13 @@ struct thread_stats {
     bool has_start_function;
 };
 
-/* A call that is inherited or unfinished, as far as the trace has it. */
+/* A call that is unfinished, or inherited at the start of its run, as far as the trace has it. */
 struct call_part {
     uint32_t thread;
     uint32_t function; /* of the trace */
     size_t depth;
     enum call_origin origin;
     enum call_end end;
-    uint64_t start_ns;
     uint64_t end_ns;
     uint64_t total_ns;
     uint64_t self_ns;

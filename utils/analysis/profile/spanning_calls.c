@@ -18,12 +18,10 @@ static void count_call(struct profile *profile, const uint32_t *indexes,
     stats->self_correction_ns -= call->self_ns;
 }
 
-/* Whether it was open at the excerpt's start, and is the rest of `earlier`. */
-static bool continues(const struct trace *trace, const struct call_part *part,
-                      const struct call_part *earlier)
+static bool continues(const struct call_part *part, const struct call_part *earlier)
 {
-    return part->origin == CALL_INHERITED && part->start_ns <= trace->runs.items->start.start_ns &&
-           part->thread == earlier->thread && part->function == earlier->function;
+    return part->origin == CALL_INHERITED && part->thread == earlier->thread &&
+           part->function == earlier->function;
 }
 
 static bool stays_open(const struct trace *trace, const struct call_part *part)
@@ -50,7 +48,7 @@ void profile_add_excerpt(struct profile *profile, const struct trace *trace,
         /* A call that does not go on has ended with its thread. */
         for (; next < before.count && before.items[next].thread < part->thread; next++)
             count_call(profile, indexes, &before.items[next]);
-        if (next < before.count && continues(trace, part, &before.items[next])) {
+        if (next < before.count && continues(part, &before.items[next])) {
             part->total_ns += before.items[next].total_ns;
             part->self_ns += before.items[next++].self_ns;
         } else if (part->origin != CALL_ENTERED) {
