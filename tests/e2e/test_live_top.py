@@ -1,9 +1,8 @@
 """`ftr top`, off a terminal and in tmux."""
 import collections
-import csv
-import io
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -96,12 +95,15 @@ def test_a_counted_function_has_only_the_columns_that_are_known(folder):
 
 
 def test_only_the_last_seconds_are_saved_and_every_reader_opens_them(folder):
-    result = ftr(folder, "top", "--interval=50ms", "--iterations=12", "--keep=200ms", "-d",
-                 "ftr.data", "-P", ".", "-n", "2", "-s", "total", "./app", "idles")
-    assert result.status == 0 and " are in ftr.data" in result.err, result.err
-    assert "killed" not in result.err
-    assert "attention" in result.err and "attention" not in result.out
-    assert result.out.count("Calls/s") == 12 and result.out.count("\n") == 12 * 5 - 1
+    with running([*TOP, "--keep=500ms", "-d", "ftr.data", "-P", ".", "./app", "idles"], folder,
+                 stdin=subprocess.DEVNULL) as top:
+        while "nap" not in rows_of(json.loads(read_line(top.stdout))):
+            continue
+        for _ in range(15):
+            read_line(top.stdout)
+        top.send_signal(signal.SIGTERM)
+        result = finish(top)
+    assert result.status == 128 + signal.SIGTERM and "attention" in result.err
     assert info(folder)["complete"] and len(info(folder)["runs"]) == 1
     replay = output(folder, "replay")
     assert "main() { /* inherited */" in replay and "gap" not in replay and "ask" not in replay
@@ -111,12 +113,16 @@ def test_only_the_last_seconds_are_saved_and_every_reader_opens_them(folder):
         assert result.status == 0 and "incomplete" not in result.err, (command, result.err)
 
 
-def test_csv_has_one_heading(folder):
-    text = output(folder, "top", "--format=csv", "--interval=50ms", "--iterations=8", "-f",
-                  "calls", "./app", "idles")
-    rows = list(csv.DictReader(io.StringIO(text)))
-    assert list(rows[0]) == ["start_ns", "interval_ns", "calls", "name"]
-    assert all(row["start_ns"].isdigit() for row in rows)
+def test_text_has_a_heading_for_each_table_and_csv_has_one(folder):
+    words = "top", "--interval=50ms", "-n", "1", "-f", "calls"
+    result = ftr(folder, *words, "--iterations=3", "./app", "idles")
+    assert (result.status, result.out.count("Calls  Function\n")) == (0, 3), result.err
+    assert "killed" not in result.err
+    with running([FTR, *words, "--format=csv", "./app", "serves"], folder) as top:
+        lines = [read_line(top.stdout) for _ in range(4)]
+        finish(top)
+    assert lines[0] == "start_ns,interval_ns,calls,name"
+    assert all(re.fullmatch(r"\d+,\d+,\d*,\S+", line) for line in lines[1:])
 
 
 def test_a_closed_pipe_ends_a_launched_program(folder):
@@ -161,7 +167,7 @@ def test_the_screen_sorts_searches_shows_callers_and_saves(folder):
         screen.press("c").shows("Callers of nap", "- round_trip$", "idles$")
         screen.press("Escape", "t").shows("Call tree", "- main$")
         screen.press("O").shows(r"asked for \\x1b\[7mattention")
-        screen.press("f").resize(50, 12).shows(r"\(\d more columns?\)")
+        screen.press("f").resize(50, 12).shows("Calls/s", without="p99")
         screen.press("w").shows("The last .* are in ftr.data")
         assert counts(folder)["round_trip"]
         screen.press("q").shows("asked for attention", "^exit 0$", without="killed")
