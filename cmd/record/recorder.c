@@ -84,7 +84,8 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     if (options->muting.calls && !options->ring_size && !options->drop)
         muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
-    self->injector = (struct injector){self->session, .patcher = &self->patcher};
+    self->injector =
+        (struct injector){self->session, &self->patcher, &self->kernel, .context = &self->context};
     self->filter =
         (struct record_filter){&options->filters,
                                &self->rules,
@@ -92,6 +93,20 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                                &self->writer,
                                .feeds_muting = options->muting.calls && !options->ring_size,
                                .counts_muted_calls = self->session->settings.counts_calls};
+}
+
+static enum context_use context_use_for(const struct record_options *options)
+{
+    /* The hooks count levels from the outermost traced call, and so must the recorder. */
+    if (options->filters.depth)
+        return CONTEXT_NONE;
+    if (options->ring_size)
+        return CONTEXT_IN_RING;
+    /* A launched program would show every thread only if all its functions are traced. */
+    return options->filters.starts_off || !options->patching.no_library_calls ||
+                   (options->patching.wanted.typed.count && !options->patching.is_implied)
+               ? CONTEXT_ABOVE_CALLS
+               : CONTEXT_FROM_START;
 }
 
 /* The parts that take the program's records, from the pool or the rings to the encoders. */
@@ -116,7 +131,10 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 writer,
                                 .checked_ns = timebase->first.ns,
                                 .columns = &self->plans.columns,
+                                .is_attached = options->pid,
                                 .members = &self->session->members};
+    self->context =
+        (struct context_finder){&self->binaries, probes, streams, context_use_for(options)};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){
@@ -233,8 +251,11 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     self->options = options;
     self->session = session;
     self->destination = destination;
-    options->kernel.has_share_timer =
-        kernel_request_is_empty(&options->kernel) && !options->quiet && !options->ring_size;
+    options->kernel.has_share_timer = kernel_request_is_empty(&options->kernel) &&
+                                      !options->quiet && !options->ring_size && !options->pid;
+    options->kernel.wants_sites |= options->only_samples;
+    options->kernel.pid = options->pid;
+    options->kernel.takes_children = options->takes_children;
     /* Before the program starts: a record from before the first reading counts as damage. */
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);
@@ -258,10 +279,13 @@ static void write_profile_fact(struct recorder *self)
     AUTO_FREE char *text =
         format_text("short, frequent functions are %s, and %s", counts ? "counted" : "muted",
                     hz ? "sampled" : "there are no samples");
+    struct fact_entry fact = {PROFILE_TOPIC, counts ? PROFILE_WITH_COUNTS : "time", text,
+                              hz ? NS_PER_S / hz : 0};
 
-    trace_writer_add(&self->writer, ENTRY_FACT,
-                     &(struct fact_entry){PROFILE_TOPIC, counts ? PROFILE_WITH_COUNTS : "time",
-                                          text, hz ? NS_PER_S / hz : 0});
+    if (self->options->only_samples)
+        fact = (struct fact_entry){PROFILE_TOPIC, PROFILE_OF_SAMPLES, "no call is timed or counted",
+                                   fact.number};
+    trace_writer_add(&self->writer, ENTRY_FACT, &fact);
 }
 
 void recorder_start(struct recorder *self, const struct target_program *target)
@@ -297,7 +321,7 @@ void recorder_start(struct recorder *self, const struct target_program *target)
         trace_writer_add(
             &self->writer, ENTRY_FACT,
             &(struct fact_entry){"attached", "", "to a process that was running", options->pid});
-    if (options->is_profile)
+    if (options->is_profile || options->only_samples)
         write_profile_fact(self);
     counters_write_facts(&options->counters, &self->writer);
     kernel_recorder_start(&self->kernel, target->pid, start->start_ns);

@@ -15,6 +15,7 @@
 #include "cmd/record/output/record_filter.h"
 #include "cmd/record/ring/snapshots.h"
 #include "cmd/record/target/target.h"
+#include "cmd/record/unwind/context_finder.h"
 
 struct recorder {
     struct record_options *options;
@@ -41,6 +42,7 @@ struct recorder {
     struct feed feed;
     struct injector injector;
     struct streams streams;
+    struct context_finder context;
     struct kernel_recorder kernel;
     struct pool_source chunks;
     struct ring_source rings;

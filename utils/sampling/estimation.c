@@ -136,6 +136,8 @@ static void set_traits(struct trace *copy, const struct trace *trace, uint32_t r
         if (!period_ns)
             continue;
         traits->frame = i < found->frames.count ? found->frames.items[i] : FRAME_CALL;
+        /* It was open at the attach, and has no hook. */
+        traits->lacks_calls |= copy->functions.items[new.first + i].kind == FUNCTION_OTHER;
         traits->lacks_durations |= i >= old.count || estimates[i] & ESTIMATED_TOTAL;
         traits->lacks_averages = estimates[i] & EXCEEDS_CALLS;
         if (traits->lacks_durations || estimates[i])

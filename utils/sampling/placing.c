@@ -208,7 +208,8 @@ static void take_step_outside(struct placing *placing, struct placed_thread *thr
         const struct timer_sample *sample = thread->next;
 
         if (!placing->writer || sample->place != IN_PROGRAM || sample->time_ns < thread->now_ns ||
-            !coverage_has(&placing->coverage, thread->pid, sample->time_ns))
+            !(placing->samples->has_only_samples ||
+              coverage_has(&placing->coverage, thread->pid, sample->time_ns)))
             continue;
         spend_outside(placing, thread,
                       sample->time_ns - MIN(placing->period_ns, sample->time_ns - thread->now_ns));

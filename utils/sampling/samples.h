@@ -39,6 +39,7 @@ struct library_samples {
 struct run_samples {
     const struct trace *trace;
     const struct run *run;
+    bool has_only_samples; /* so all of them are used */
     struct map by_tid;
     struct map pids; /* of the run's threads */
     struct rb_tree stacks;

@@ -151,6 +151,7 @@ struct call_site_entry {
 /* Of the fact that marks --profile. Its number is the time between samples, or 0 without any. */
 #define PROFILE_TOPIC "profile"
 #define PROFILE_WITH_COUNTS "counts" /* its name, if muted functions are counted */
+#define PROFILE_OF_SAMPLES "samples" /* its name, if nothing is traced */
 
 union any_entry {
     struct site_entry site;

@@ -33,6 +33,22 @@ uint64_t arch_slot_at(const struct loadable *file, uint64_t address, bool is_in_
     return 0;
 }
 
+struct call_span arch_find_calls_of(const struct loadable *file, uint64_t function, uint64_t size)
+{
+    (void)file;
+    (void)function;
+    (void)size;
+    return (struct call_span){0, 0};
+}
+
+bool arch_call_may_repeat(struct disassembler *code, uint64_t function_end, uint64_t return_address)
+{
+    (void)code;
+    (void)function_end;
+    (void)return_address;
+    return true;
+}
+
 bool arch_read_stub(memory_reader_t *read, void *context, uint64_t address,
                     struct stub_targets *targets)
 {

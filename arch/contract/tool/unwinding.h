@@ -34,6 +34,17 @@ uint64_t arch_call_target(const struct loadable *file, uint64_t return_address);
 /* The GOT slot that a PLT entry jumps through, or that the call which ends there leads to; or 0. */
 uint64_t arch_slot_at(const struct loadable *file, uint64_t address, bool is_in_call);
 
+/* The first and the last of the direct calls and jumps to a function from outside it; or 0. */
+struct call_span {
+    uint64_t first;
+    uint64_t last;
+};
+struct call_span arch_find_calls_of(const struct loadable *file, uint64_t function, uint64_t size);
+/* False if the code cannot come back to the call before a return address, without returning. */
+struct disassembler;
+bool arch_call_may_repeat(struct disassembler *code, uint64_t function_end,
+                          uint64_t return_address);
+
 /* Reads a process's memory. */
 typedef bool memory_reader_t(void *context, uint64_t address, void *bytes, size_t size);
 

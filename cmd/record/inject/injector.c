@@ -188,8 +188,10 @@ static bool run_errand(struct injector *injector, struct visit *visit, enum help
                                             process_has_seccomp(visit->remote.pid)};
     visit->remote.helper = 0;
     pthread_mutex_lock(&injector->lock);
+    kernel_recorder_expect_helper(injector->kernel);
     is_done = (order == ORDER_FREE && !visit->runtime.is_copy && !errand.changes.writes.count) ||
               pause_process(&visit->remote, start_errand, &errand, error);
+    kernel_recorder_add_helper(injector->kernel, visit->remote.helper);
     injector->visit = visit;
     injector->is_entering = order == ORDER_START;
     pthread_mutex_unlock(&injector->lock);
@@ -240,8 +242,11 @@ static bool edit_visited(struct injector *injector, struct visit *visit)
     if (injector->is_entering)
         running_changes_prepare_pages(&errand.changes, &visit->remote);
     is_done = pause_process(&visit->remote, edit_code, &errand, &injector->edit_error);
-    if (is_done && injector->is_entering && injector->take_stacks)
-        injector->take_stacks(injector->context, visit->remote.pid, &errand.stacks);
+    if (is_done && injector->is_entering) {
+        kernel_recorder_add_runtime(injector->kernel, visit->remote.pid, visit->runtime.start,
+                                    injector->file.path);
+        context_finder_take(injector->context, visit->remote.pid, &errand.stacks);
+    }
     if (errand.changes.refused)
         warn("%s of the functions and calls to patch in process %d are not traced, as its code "
              "there is not that of the file",

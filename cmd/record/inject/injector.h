@@ -7,17 +7,17 @@
 
 #include <pthread.h>
 
-#include "cmd/record/host/thread_stack.h"
 #include "cmd/record/inject/runtime_file.h"
+#include "cmd/record/kernel/recorder.h"
 #include "cmd/record/patch/patcher.h"
 #include "cmd/record/transport/session.h"
+#include "cmd/record/unwind/context_finder.h"
 
 struct injector {
     struct session *session;
     struct patcher *patcher;
-    /* On the draining thread, just after the hooks have gone in. It may be null. */
-    void (*take_stacks)(void *context, pid_t pid, const thread_stacks_t *stacks);
-    void *context;
+    struct kernel_recorder *kernel;
+    const struct context_finder *context;
 
     uint64_t longest_pause_ns;
     struct runtime_file file;

@@ -26,7 +26,7 @@ void cpu_shares_start_timer(struct cpu_shares *shares, struct perf_rings *rings)
                                          .exclude_kernel = 1};
 
     if (!perf_rings_attach(rings, attributes, false,
-                           (struct sample_meaning){FROM_SHARE_TIMER, NULL}))
+                           (struct sample_meaning){.source = FROM_SHARE_TIMER}))
         cpu_shares_start(shares, PERIOD_NS);
 }
 

@@ -112,10 +112,22 @@ bool function_graph_open(struct function_graph *graph, const struct tracing_fold
            configure(graph, depth, buffer_size, error) && open_pipes(graph, error);
 }
 
-bool function_graph_start(struct function_graph *graph, pid_t program, struct error *error)
+bool function_graph_start(struct function_graph *graph, const pids_t *threads, struct error *error)
 {
-    return set_number(graph, "set_ftrace_pid", program, error) &&
-           ftrace_set(graph->folder, "tracing_on", "1", error);
+    bytes_t list = {0};
+    bool is_started;
+
+    array_for_each(tid, threads) {
+        AUTO_FREE char *word = format_text("%d ", *tid);
+
+        bytes_put_text(&list, word);
+    }
+    /* An empty list would mean everyone. */
+    is_started = !threads->count ||
+                 (ftrace_set(graph->folder, "set_ftrace_pid", bytes_as_text(&list), error) &&
+                  ftrace_set(graph->folder, "tracing_on", "1", error));
+    array_free(&list);
+    return is_started;
 }
 
 uint64_t function_graph_lost(const struct function_graph *graph)

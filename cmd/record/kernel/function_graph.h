@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_KERNEL_FUNCTION_GRAPH_H
 #define FTR_CMD_RECORD_KERNEL_FUNCTION_GRAPH_H
 
+#include "cmd/record/host/procfs.h"
 #include "cmd/record/kernel/ftrace_guard.h"
 #include "cmd/record/kernel/names.h"
 
@@ -36,8 +37,8 @@ struct function_graph {
 /* Close it even if this fails. `buffer_size` is for each CPU. */
 bool function_graph_open(struct function_graph *graph, const struct tracing_folder *folder,
                          uint64_t depth, size_t buffer_size, struct error *error);
-/* Follows the process and its descendants. */
-bool function_graph_start(struct function_graph *graph, pid_t program, struct error *error);
+/* Follows the threads and their descendants. */
+bool function_graph_start(struct function_graph *graph, const pids_t *threads, struct error *error);
 /* All the events that were written over, which the pipes do not always count. */
 uint64_t function_graph_lost(const struct function_graph *graph);
 /* False if ftrace could not be put back as it was. */

@@ -45,6 +45,29 @@ static uint32_t read_32(struct cursor *body)
     return cursor_fixed(body, sizeof(uint32_t));
 }
 
+/* Of an event that a thread has twice, the copy that was seen first is the one that counts. */
+static bool is_repeat(struct perf_decoder *decoder, const struct perf_rings *rings, uint32_t type,
+                      struct cursor body, struct cursor ids)
+{
+    struct cursor *fields = type == PERF_RECORD_SAMPLE ? &body : &ids;
+    uint64_t id = type == PERF_RECORD_SAMPLE ? cursor_word(fields) : 0;
+    uint32_t pid = read_32(fields), tid = read_32(fields);
+    struct sample_meaning *meaning, *first;
+    struct known_thread *known;
+
+    cursor_word(fields); /* the time */
+    meaning = map_get(&rings->meanings, id ?: cursor_word(fields));
+    if (type == PERF_RECORD_LOST || !meaning || !meaning->place || tid == NO_ID || pid == NO_ID)
+        return false;
+    if (type == PERF_RECORD_EXIT && !map_get(&decoder->threads.by_tid, tid))
+        return true;
+    known = threads_get(&decoder->threads, pid, tid, NULL);
+    first = map_get(&known->events, meaning->place);
+    if (!first)
+        map_put(&known->events, meaning->place, first = meaning);
+    return first != meaning;
+}
+
 static struct known_thread *thread_on(struct perf_decoder *decoder, uint32_t cpu, uint32_t pid,
                                       uint32_t tid)
 {
@@ -170,16 +193,30 @@ static void decode_switch(struct perf_decoder *decoder, uint16_t misc, struct cu
 {
     struct known_thread *known = read_thread(decoder, ids, event);
 
-    known->is_followed = true;
+    known->is_followed = !known->is_helper;
     event->kind = kernel_switch_kind(misc);
     if (known->has_exited && event->kind == KERNEL_SLEEP)
         decoder->ended_tid = known->thread.tid;
 }
 
+/* It waits for a helper thread that is being started, as this may be the one. */
+static bool is_helper(struct perf_decoder *decoder, uint32_t tid)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&decoder->helpers_lock);
+    for (size_t i = 0; i < MIN(decoder->helper_count, MOST_HELPERS) && !found; i++) {
+        found = decoder->helpers[i] == tid;
+        decoder->helpers[i] *= !found;
+    }
+    pthread_mutex_unlock(&decoder->helpers_lock);
+    return found && !decoder->is_system_wide;
+}
+
 static void decode_task(struct perf_decoder *decoder, uint32_t type, struct cursor *body,
                         struct cursor *ids, struct kernel_event *event)
 {
-    struct known_thread *known = read_thread(decoder, ids, event);
+    struct known_thread *known = read_thread(decoder, ids, event), *child;
 
     if (type == PERF_RECORD_EXIT) {
         event->kind = KERNEL_EXIT;
@@ -191,7 +228,12 @@ static void decode_task(struct perf_decoder *decoder, uint32_t type, struct curs
     event->value = read_32(body);
     read_32(body); /* the parent's pid */
     event->id = read_32(body);
-    threads_fork(&decoder->threads, known, event->value, event->id);
+    child = threads_fork(&decoder->threads, known, event->value, event->id);
+    if (child && is_helper(decoder, event->id)) {
+        child->is_helper = true;
+        child->is_followed = false;
+        event->thread = &child->thread;
+    }
 }
 
 /* One thread can name another, which is then the event's. */
@@ -202,7 +244,7 @@ static void decode_name(struct perf_decoder *decoder, uint16_t misc, struct curs
     struct known_thread *known = threads_get(&decoder->threads, pid, tid, "");
 
     kernel_thread_rename(&known->thread, body->next, body->left);
-    known->is_followed = true;
+    known->is_followed = !known->is_helper;
     event->thread = &known->thread;
     event->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? KERNEL_EXEC : KERNEL_RENAME;
     if (event->kind == KERNEL_EXEC)
@@ -241,7 +283,7 @@ static void decode_loss(struct perf_ring *ring, struct cursor *body, struct kern
 bool perf_decode(struct perf_decoder *decoder, struct perf_rings *rings, struct perf_ring *ring,
                  const struct perf_event_header *record, struct kernel_event *event)
 {
-    const size_t ids_size = 2 * sizeof(uint64_t);
+    const size_t ids_size = (2 + ring->has_ids) * sizeof(uint64_t);
     struct cursor body = cursor_over(record + 1, record->size - sizeof *record), ids = body;
 
     /* The ring's own event ends each record with the current thread and the time. */
@@ -249,6 +291,8 @@ bool perf_decode(struct perf_decoder *decoder, struct perf_rings *rings, struct 
     if (decoder->ended_tid)
         threads_forget(&decoder->threads, decoder->ended_tid);
     decoder->ended_tid = 0;
+    if (rings->may_repeat && is_repeat(decoder, rings, record->type, body, ids))
+        return false;
     *event = (struct kernel_event){.cpu = ring->cpu};
     switch (record->type) {
     case PERF_RECORD_SAMPLE:

@@ -7,6 +7,8 @@
 #include "cmd/record/kernel/threads.h"
 #include "cmd/record/kernel/tracepoints.h"
 
+enum { MOST_HELPERS = 256 };
+
 /* All zero is ready. */
 struct perf_decoder {
     bool is_system_wide;
@@ -22,6 +24,11 @@ struct perf_decoder {
     struct kernel_symbol *stack[MOST_STACK_FRAMES];
     uint32_t stack_sites[MOST_STACK_FRAMES];
     struct sites sites;
+    /* The latest of the runtime's helper threads, until their start is decoded. Leaving must need
+     * no memory. */
+    pthread_mutex_t helpers_lock;
+    uint32_t helpers[MOST_HELPERS];
+    size_t helper_count;
 };
 
 /* What an event must ask for, for its samples to be decoded. */

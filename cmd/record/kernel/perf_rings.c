@@ -13,7 +13,10 @@
 
 enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
 
-static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
+/* Whose an event is, if not a running thread's. */
+enum { WHOLE_CPU = -1, LAUNCHED = 0 };
+
+static int open_event(struct perf_event_attr attributes, pid_t owner, int cpu)
 {
     int descriptor;
 
@@ -24,22 +27,24 @@ static int open_event(struct perf_event_attr attributes, bool cpu_wide, int cpu)
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
     /* Off in the recorder, and on in each child from its exec. */
-    attributes.disabled = 1;
-    attributes.inherit = attributes.enable_on_exec = !cpu_wide;
+    attributes.disabled = owner <= LAUNCHED;
+    attributes.enable_on_exec = owner == LAUNCHED;
+    attributes.inherit = owner != WHOLE_CPU;
     /* Kernels before 6.0 do not count an event's losses. */
     for (attributes.read_format = PERF_FORMAT_LOST;; attributes.read_format = 0) {
-        descriptor = syscall(SYS_perf_event_open, &attributes, cpu_wide ? -1 : 0, cpu, -1,
-                             PERF_FLAG_FD_CLOEXEC);
+        descriptor =
+            syscall(SYS_perf_event_open, &attributes, owner, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (descriptor >= 0 || errno != EINVAL || !attributes.read_format)
             return descriptor;
     }
 }
 
-static bool open_ring(struct perf_ring *ring, const struct perf_ring_options *options)
+static struct perf_event_attr switch_attributes(const struct perf_ring_options *options)
 {
-    struct perf_event_attr attributes = {
+    return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = options->is_for_running ? PERF_SAMPLE_IDENTIFIER : 0,
         .context_switch = 1,
         .task = 1,
         .comm = 1,
@@ -50,17 +55,27 @@ static bool open_ring(struct perf_ring *ring, const struct perf_ring_options *op
         .watermark = 1,
         .wakeup_watermark = options->size / 8,
     };
+}
 
+static void ask_for_signal(int descriptor)
+{
+    fcntl(descriptor, F_SETOWN, getpid());
+    fcntl(descriptor, F_SETFL, O_ASYNC);
+}
+
+static bool open_ring(struct perf_ring *ring, const struct perf_ring_options *options)
+{
     ring->size = options->size;
-    ring->descriptor = open_event(attributes, options->cpu_wide, ring->cpu);
+    ring->has_ids = options->is_for_running;
+    ring->descriptor =
+        open_event(switch_attributes(options), options->cpu_wide ? WHOLE_CPU : LAUNCHED, ring->cpu);
     ring->header = ring->descriptor < 0
                        ? MAP_FAILED
                        : mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED,
                               ring->descriptor, 0);
     if (ring->header == MAP_FAILED)
         return false;
-    fcntl(ring->descriptor, F_SETOWN, getpid());
-    fcntl(ring->descriptor, F_SETFL, O_ASYNC);
+    ask_for_signal(ring->descriptor);
     return true;
 }
 
@@ -81,6 +96,7 @@ void perf_rings_close(struct perf_rings *rings)
     array_free(&rings->attached);
     array_free(&rings->cpu_wide);
     array_free(&rings->wrapped);
+    array_free(&rings->wanted);
 }
 
 /* Returns 0, or errno. `mapping` says which step failed. */
@@ -146,29 +162,57 @@ bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
     array_for_each(ring, &rings->all)
         if (options.needs_backlog && ring->size < wanted)
             perf_ring_add_backlog(ring, wanted);
+    if (!failure && options.is_for_running)
+        array_add(&rings->wanted, {switch_attributes(&options), {.source = FROM_SWITCHES}});
     return !failure || perf_explain(failure, options.cpu_wide ? 0 : 2, error);
 }
 
-int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
-                      struct sample_meaning meaning)
+static int attach_to_each(struct perf_rings *rings, struct wanted_event event, pid_t owner)
 {
-    attributes.sample_type |= PERF_SAMPLE_IDENTIFIER;
     array_for_each(ring, &rings->all) {
-        int descriptor = open_event(attributes, cpu_wide, ring->cpu);
+        int descriptor = open_event(event.attributes, owner, ring->cpu);
         uint64_t id;
 
         if (descriptor < 0)
             return errno;
         array_add(&rings->attached, descriptor);
-        if (cpu_wide)
+        if (owner == WHOLE_CPU)
             array_add(&rings->cpu_wide, descriptor);
         if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) ||
             ioctl(descriptor, PERF_EVENT_IOC_ID, &id))
             return errno;
-        map_put(&rings->meanings, id,
-                memcpy(allocate(1, sizeof meaning), &meaning, sizeof meaning));
+        if (event.meaning.source == FROM_SWITCHES)
+            ask_for_signal(descriptor);
+        *(struct sample_meaning *)map_intern(&rings->meanings, id, sizeof event.meaning) =
+            event.meaning;
+        event.meaning.place += event.meaning.place > 0;
     }
     return 0;
+}
+
+/* For running threads it is opened on the recorder all the same, to see if it is allowed. */
+int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
+                      struct sample_meaning meaning)
+{
+    struct wanted_event event = {attributes, meaning};
+
+    event.attributes.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (rings->wanted.count && !cpu_wide)
+        array_add(&rings->wanted, event);
+    return attach_to_each(rings, event, cpu_wide ? WHOLE_CPU : LAUNCHED);
+}
+
+int perf_rings_follow(struct perf_rings *rings, pid_t tid)
+{
+    int failure = 0;
+
+    for (size_t i = 0; i < rings->wanted.count && !failure; i++) {
+        struct wanted_event event = rings->wanted.items[i];
+
+        event.meaning.place = 1 + i * rings->all.count;
+        failure = attach_to_each(rings, event, tid);
+    }
+    return failure;
 }
 
 void perf_rings_enable(const struct perf_rings *rings)
@@ -202,7 +246,7 @@ int perf_probe(bool cpu_wide)
 {
     int descriptor = open_event(
         (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
-        cpu_wide, sched_getcpu());
+        cpu_wide ? WHOLE_CPU : LAUNCHED, sched_getcpu());
 
     return descriptor < 0 ? errno : close(descriptor);
 }
@@ -304,7 +348,7 @@ uint64_t perf_ring_peek(struct perf_ring *ring)
     time_at = header->type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t)
               : header->type == PERF_RECORD_THROTTLE || header->type == PERF_RECORD_UNTHROTTLE
                   ? sizeof *header
-                  : header->size - sizeof(uint64_t);
+                  : header->size - (1 + ring->has_ids) * sizeof(uint64_t);
     /* An interrupt can put its records before one that had its time already. */
     return MAX(ring->last_ns, *(const uint64_t *)ring_at(ring, ring->tail + time_at));
 }

@@ -1,7 +1,8 @@
 /*
  * perf's rings, one for each CPU, on the clock of the trace. Each belongs to an event that reports
  * switches and tasks; other events are attached to it. An event is either the whole CPU's, or
- * follows the programs that this thread starts, from their exec.
+ * follows the programs that this thread starts, from their exec, or follows threads that run
+ * already (running.h).
  */
 #ifndef FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
 #define FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
@@ -19,13 +20,21 @@ enum sample_source {
     FROM_MINOR_FAULT,
     FROM_MAJOR_FAULT,
     FROM_TIMER,
-    FROM_SHARE_TIMER
+    FROM_SHARE_TIMER,
+    FROM_SWITCHES, /* and tasks and mappings, of a thread that ran already; it has no samples */
 };
 
 /* What the samples of an attached event mean. */
 struct sample_meaning {
     enum sample_source source;
     struct tracepoint *tracepoint;
+    uint32_t place; /* in a running thread's set of events, from 1; else 0 */
+};
+
+/* An event that each running thread gets on each CPU. */
+struct wanted_event {
+    struct perf_event_attr attributes;
+    struct sample_meaning meaning;
 };
 
 /* A larger ring in ordinary memory, to which records are moved. They keep their positions. */
@@ -50,6 +59,7 @@ struct perf_ring {
     uint64_t full_at; /* the head when it last had no room, until that is reported; else 0 */
     uint64_t last_ns;
     size_t largest_record;
+    bool has_ids;  /* each record that is no sample ends with its event's id */
     bool was_full; /* a loss has been reported, and the kernel has yet to say how large */
 };
 
@@ -60,10 +70,13 @@ struct perf_rings {
     ARRAY(int) cpu_wide; /* of either kind */
     struct map meanings; /* by an attached event's id */
     bytes_t wrapped;
+    ARRAY(struct wanted_event) wanted; /* none unless it is for running threads */
+    bool may_repeat;                   /* a thread may have an event twice */
 };
 
 struct perf_ring_options {
     bool cpu_wide;
+    bool is_for_running; /* threads */
     bool reports_mappings;
     size_t size;        /* a power of two */
     bool may_shrink;    /* if there is too little memory that may be locked */
@@ -78,6 +91,8 @@ void perf_rings_close(struct perf_rings *rings);
 /* Its samples start with an id, a pid, a tid and a time. Returns 0, or errno. */
 int perf_rings_attach(struct perf_rings *rings, struct perf_event_attr attributes, bool cpu_wide,
                       struct sample_meaning meaning);
+/* Gives a running thread all the events that are not CPU-wide. Returns 0, or errno. */
+int perf_rings_follow(struct perf_rings *rings, pid_t tid);
 /* Starts the CPU-wide events. */
 void perf_rings_enable(const struct perf_rings *rings);
 /* All the records that found no room, reported or not; 0 if the kernel does not say. */

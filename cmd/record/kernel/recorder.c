@@ -77,26 +77,6 @@ static void write_facts(const struct kernel_recorder *recorder, struct trace_wri
                              &(struct fact_entry){TRACEPOINTS_TOPIC, tracepoint->name, "", 0});
 }
 
-void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns)
-{
-    struct error error;
-
-    if (!recorder->is_open)
-        return;
-    recorder->start_ns = start_ns;
-    ring_copier_start(&recorder->source.copier, &recorder->source.rings);
-    kernel_writer_init(&recorder->out, recorder->writer, start_ns);
-    recorder->out.holds_blocks = recorder->request->is_for_ring;
-    routing_init(&recorder->routing, recorder->request, recorder->shows_sched, recorder->streams,
-                 start_ns);
-    write_facts(recorder, recorder->writer);
-    if (recorder->request->function_depth &&
-        !function_graph_start(&recorder->source.graph, program, &error)) {
-        warn("%s", error.text);
-        losses_add(recorder->losses, 0, "ftrace could not be started");
-    }
-}
-
 static void take(void *context, const struct kernel_event *event)
 {
     struct kernel_recorder *recorder = context;
@@ -120,6 +100,96 @@ static void take(void *context, const struct kernel_event *event)
     routing_add(&recorder->routing, event);
 }
 
+/* No switch will say what a running process's thread is doing at the start, so /proc does. */
+static void take_first_state(void *context, pid_t pid, pid_t tid)
+{
+    struct kernel_recorder *recorder = context;
+    struct known_threads *threads = &recorder->source.decoder.threads;
+    struct thread_status status;
+    struct known_thread *known;
+
+    if (!process_read_status(pid, tid, &status) || status.state == THREAD_ZOMBIE)
+        return;
+    known = threads_get(threads, pid, tid, status.name);
+    known->is_followed = true;
+    threads_memory(threads, known);
+    if (status.state != THREAD_RUNNABLE)
+        take(recorder,
+             &(struct kernel_event){recorder->start_ns, KERNEL_SLEEP, .flags = FLAG_EARLIER,
+                                    .cpu = status.cpu, .thread = &known->thread});
+}
+
+static void list_thread(void *threads, pid_t pid, pid_t tid)
+{
+    (void)pid;
+    array_add((pids_t *)threads, tid);
+}
+
+/* A thread that starts between the listing and ftrace's taking it is in the next listing. */
+static void start_kernel_functions(struct kernel_recorder *recorder, pid_t program)
+{
+    const int most_listings = 8;
+    pids_t threads = {0};
+    struct error error;
+    pid_t newest = 0;
+
+    for (int count = 0; count < most_listings; count++) {
+        threads.count = 0;
+        if (recorder->request->pid)
+            running_visit(&recorder->source.running, list_thread, &threads);
+        else
+            array_add(&threads, program);
+        if (!threads.count || *array_last(&threads) == newest)
+            break;
+        newest = *array_last(&threads);
+        if (!function_graph_start(&recorder->source.graph, &threads, &error)) {
+            warn("%s", error.text);
+            losses_add(recorder->losses, 0, "ftrace could not be started");
+            break;
+        }
+    }
+    array_free(&threads);
+}
+
+void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns)
+{
+    if (!recorder->is_open)
+        return;
+    recorder->start_ns = start_ns;
+    ring_copier_start(&recorder->source.copier, &recorder->source.rings);
+    kernel_writer_init(&recorder->out, recorder->writer, start_ns);
+    recorder->out.holds_blocks = recorder->request->is_for_ring;
+    routing_init(&recorder->routing, recorder->request, recorder->shows_sched, recorder->streams,
+                 start_ns);
+    write_facts(recorder, recorder->writer);
+    running_visit(&recorder->source.running, take_first_state, recorder);
+    if (recorder->request->function_depth)
+        start_kernel_functions(recorder, program);
+}
+
+void kernel_recorder_add_runtime(struct kernel_recorder *recorder, pid_t pid, uint64_t start,
+                                 const char *path)
+{
+    const struct kernel_request *request = recorder->request;
+
+    if (recorder->is_open && !kernel_request_is_empty(request))
+        threads_add_runtime(&recorder->source.decoder.threads, pid, start, path);
+}
+
+void kernel_recorder_expect_helper(struct kernel_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->source.decoder.helpers_lock);
+}
+
+void kernel_recorder_add_helper(struct kernel_recorder *recorder, pid_t tid)
+{
+    struct perf_decoder *decoder = &recorder->source.decoder;
+
+    if (tid)
+        decoder->helpers[decoder->helper_count++ % MOST_HELPERS] = tid;
+    pthread_mutex_unlock(&decoder->helpers_lock);
+}
+
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)
 {
     if (!recorder->is_open)
@@ -128,6 +198,7 @@ void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)
     recorder->has_threads |= recorder->streams->all.count;
     routing_begin_round(&recorder->routing);
     kernel_source_read(&recorder->source, until_ns, take, recorder);
+    routing_end_round(&recorder->routing, until_ns);
 }
 
 void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
@@ -158,7 +229,13 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         losses_add(recorder->losses, 0,
                    "a thread in another pid namespace was not found in the kernel's events");
     recorder->routing.given_up = 0;
-    /* There is always the program's exec. */
+    if (is_last && recorder->source.running.missed)
+        losses_report(recorder->losses,
+                      format_text("the kernel's events of %s thread%s are missing (%s)",
+                                  count_text(recorder->source.running.missed).text,
+                                  plural(recorder->source.running.missed),
+                                  recorder->source.running.first.text));
+    /* There is always the program's exec, or the pause in which it was entered. */
     if (is_last && recorder->has_threads && !recorder->has_events) {
         warn(NO_EVENTS "; time off the CPU is in the functions' own time");
         losses_add(recorder->losses, 0, NO_EVENTS);
@@ -201,7 +278,7 @@ uint64_t kernel_recorder_longest_sleep_ns(const struct kernel_recorder *recorder
     const struct perf_rings *rings = &recorder->source.rings;
     size_t sample_size = LARGEST_SAMPLE + recorder->source.stack_copy_size;
 
-    if (!rings->attached.count || request->has_share_timer)
+    if (!rings->attached.count || kernel_request_is_empty(request))
         return usual_ns;
     /* Samples alone come at a known rate, and a ring is meant to be left on. */
     if (request->is_for_ring && !request->categories && !request->tracepoints.count &&

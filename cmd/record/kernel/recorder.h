@@ -28,7 +28,8 @@ struct kernel_recorder {
     bool has_threads; /* that are traced */
 };
 
-/* Covers the programs that this thread starts from now on. False if something cannot be had. */
+/* Covers the request's process, or else the programs that this thread starts from now on. False if
+ * something cannot be had. */
 bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error);
 /* Puts back what it has changed. */
 void kernel_recorder_close(struct kernel_recorder *recorder);
@@ -37,6 +38,15 @@ pid_t kernel_recorder_helper(const struct kernel_recorder *recorder);
 
 /* Call it while the program waits for the pool, before the first round. */
 void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint64_t start_ns);
+/* On the draining thread: the process has a copy of the runtime's file at `start`. */
+void kernel_recorder_add_runtime(struct kernel_recorder *recorder, pid_t pid, uint64_t start,
+                                 const char *path);
+/*
+ * Call these before and after starting a helper thread, whose events are then left out. The tid is
+ * the recorder's for it, or 0 if it did not start. The draining thread may wait in between.
+ */
+void kernel_recorder_expect_helper(struct kernel_recorder *recorder);
+void kernel_recorder_add_helper(struct kernel_recorder *recorder, pid_t tid);
 /* Call it after the scan of the pool, so that a thread that was in a call has its stream. */
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns);
 /* Hands what is pending to the writer. The last flush also marks the end of the events. */

@@ -3,6 +3,7 @@
 #define FTR_CMD_RECORD_KERNEL_REQUEST_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "utils/base/text.h"
 
@@ -47,6 +48,8 @@ struct kernel_request {
     uint64_t buffer_size; /* for each CPU; 0 for the default */
     bool is_for_ring;     /* kernel blocks are written only at snapshots, and not by default */
     bool has_share_timer; /* see cpu_shares.h; only if nothing else is asked for */
+    pid_t pid;            /* of the process that runs already, or 0 */
+    bool takes_children;  /* that it has already */
 };
 
 /* Adds "syscall,bh,sched:sched_switch". */

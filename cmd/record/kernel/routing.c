@@ -1,5 +1,6 @@
 #include "cmd/record/kernel/routing.h"
 
+#include "libmcount/abi/attach.h"
 #include "utils/analysis/system/mode_names.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/description.h"
@@ -131,6 +132,17 @@ void routing_deinit(struct routing *routing)
     array_free(&routing->note);
 }
 
+/* For a thread that was off the CPU before it had a stream. */
+static void add_time_off(struct routing *routing, struct stream *stream)
+{
+    const struct task *task = map_get(&routing->modes.tasks, stream->origin.tid);
+    const struct mode_frame *frame = task && task->frames.count ? array_last(&task->frames) : NULL;
+
+    if (frame && frame->mode >= STORED_MODES && routing->shows_sched)
+        off_cpu_enter(&stream->off_cpu, frame, task->frames.count,
+                      kernel_function_of(&routing->functions, frame));
+}
+
 void routing_begin_round(struct routing *routing)
 {
     routing->superseded.count = routing->unmatched.count = 0;
@@ -141,7 +153,10 @@ void routing_begin_round(struct routing *routing)
 
         if (stream->superseded && origin->pid == origin->tid)
             array_add(&routing->superseded, stream);
-        if (!origin->foreign || stream->dead)
+        if (stream->context_ns && !stream->off_cpu.queue.count)
+            add_time_off(routing, stream);
+        /* A helper thread's events have been left out. */
+        if (!origin->foreign || stream->dead || same_text(origin->name, HELPER_NAME))
             continue;
         if (stream->kernel_tid)
             map_put(&routing->foreign, stream->kernel_tid, stream);
@@ -151,23 +166,31 @@ void routing_begin_round(struct routing *routing)
     }
 }
 
-static uint32_t thread_at(const struct routing *routing, uint32_t cpu, uint64_t ns)
+static struct cpu_turn turn_at(const struct routing *routing, uint32_t cpu, uint64_t ns)
 {
     const struct cpu_turns *turns = cpu < routing->cpus.count ? &routing->cpus.items[cpu] : NULL;
 
     for (uint64_t back = 1; turns && back <= MIN(turns->count, REMEMBERED_TURNS); back++)
         if (turns->latest[(turns->count - back) % REMEMBERED_TURNS].start_ns <= ns)
-            return turns->latest[(turns->count - back) % REMEMBERED_TURNS].tid;
-    return NO_THREAD;
+            return turns->latest[(turns->count - back) % REMEMBERED_TURNS];
+    return (struct cpu_turn){.tid = NO_THREAD};
 }
 
 static void match(struct routing *routing, struct stream *stream)
 {
+    struct cpu_turn turn = turn_at(routing, stream->origin.cpu, stream->origin.on_cpu_ns);
     struct stream *before;
 
-    stream->kernel_tid = thread_at(routing, stream->origin.cpu, stream->origin.on_cpu_ns);
+    stream->kernel_tid = turn.tid;
     if (stream->kernel_tid == NO_THREAD) {
         routing->given_up++;
+        return;
+    }
+    if (routing->streams->is_attached) {
+        before = map_get(&routing->streams->by_tid, turn.tid);
+        streams_identify(routing->streams, stream, turn.pid, turn.tid);
+        if (before && before->superseded)
+            array_add(&routing->superseded, before);
         return;
     }
     /* There was an exec. */
@@ -182,15 +205,27 @@ static void add_turn(struct routing *routing, const struct kernel_event *event, 
 
     array_extend(&routing->cpus, event->cpu + 1);
     turns = &routing->cpus.items[event->cpu];
-    turns->latest[turns->count % REMEMBERED_TURNS].start_ns = event->time_ns;
-    turns->latest[turns->count++ % REMEMBERED_TURNS].tid = tid;
+    turns->latest[turns->count++ % REMEMBERED_TURNS] =
+        (struct cpu_turn){event->time_ns, event->thread ? event->thread->pid : 0, tid};
+}
+
+static void match_before(struct routing *routing, uint64_t ns)
+{
+    while (heap_least_key(&routing->unmatched) < ns)
+        match(routing, heap_pop(&routing->unmatched).value);
+}
+
+/* The ids that a thread is announced with must be known by its first record. */
+void routing_end_round(struct routing *routing, uint64_t until_ns)
+{
+    if (routing->streams->is_attached)
+        match_before(routing, until_ns + 1);
 }
 
 /* Before the event is given to any stream. */
 static void follow_cpus(struct routing *routing, const struct kernel_event *event)
 {
-    while (heap_least_key(&routing->unmatched) < event->time_ns)
-        match(routing, heap_pop(&routing->unmatched).value);
+    match_before(routing, event->time_ns);
     if (event->kind == KERNEL_RUN || event->kind == KERNEL_EXEC) {
         add_turn(routing, event, event->thread->tid);
     } else if (event->kind == KERNEL_SLEEP || event->kind == KERNEL_PREEMPT ||
@@ -253,6 +288,14 @@ static void lose(struct routing *routing, const struct kernel_event *event)
     send_mark(routing, tid, event->time_ns);
 }
 
+static void check_context(struct routing *routing, const struct kernel_event *sample)
+{
+    struct stream *stream = stream_of(routing, sample->thread->tid);
+
+    if (stream && stream->tracker.context)
+        context_note_stack_pointer(stream->tracker.context, sample->stack_pointer, sample->time_ns);
+}
+
 void routing_add(struct routing *routing, const struct kernel_event *event)
 {
     bool is_mark =
@@ -267,6 +310,8 @@ void routing_add(struct routing *routing, const struct kernel_event *event)
     }
     if (event->kind == KERNEL_WAKE)
         remember_waker(routing, event);
+    if (event->kind == KERNEL_SAMPLE && event->stack_pointer)
+        check_context(routing, event);
     modes_add(&routing->modes, event);
     if (is_mark && stream_of(routing, event->thread->tid))
         mark_event(routing, event);

@@ -14,8 +14,9 @@
 enum { REMEMBERED_TURNS = 1024 };
 
 struct cpu_turns {
-    struct {
+    struct cpu_turn {
         uint64_t start_ns;
+        uint32_t pid;
         uint32_t tid;
     } latest[REMEMBERED_TURNS];
     uint64_t count;
@@ -45,6 +46,7 @@ void routing_deinit(struct routing *routing);
 
 /* The streams must stay until the round's last event has been added. */
 void routing_begin_round(struct routing *routing);
+void routing_end_round(struct routing *routing, uint64_t until_ns);
 void routing_add(struct routing *routing, const struct kernel_event *event);
 
 #endif

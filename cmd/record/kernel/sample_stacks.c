@@ -58,12 +58,12 @@ static uint64_t behind_stub(void *context, uint64_t address)
     uint64_t *caller = map_get(&memory->stubs, address);
     struct stub_targets targets;
 
-    if (!memory->runtime.end)
+    if (!memory->runtime.end && !memory->ran_untraced)
         return 0;
     if (!caller) {
         caller = map_intern(&memory->stubs, address, sizeof *caller);
         if (arch_read_stub(read_memory, context, address, &targets) &&
-            memory_map_is_runtime(memory, targets.hook))
+            (memory->ran_untraced || memory_map_is_runtime(memory, targets.hook)))
             *caller = targets.caller;
     }
     return *caller;
@@ -86,7 +86,7 @@ static bool read_user_state(struct cursor *body, struct stack_sample *sample)
 
 /* `chain` starts with the program counter. */
 static size_t find_user_frames(struct sampled_process *process, struct cursor chain,
-                               struct cursor *body, struct stack_frame *frames, size_t most)
+                               struct cursor *body, struct unwound_frame *frames, size_t most)
 {
     struct stack_sample sample = {.chain = chain};
     size_t count = 0;
@@ -98,7 +98,7 @@ static size_t find_user_frames(struct sampled_process *process, struct cursor ch
     }
     for (; chain.left && count < most; count++)
         frames[count] =
-            (struct stack_frame){.address = cursor_word(&chain), .is_return_address = count > 0};
+            (struct unwound_frame){.address = cursor_word(&chain), .is_return_address = count > 0};
     return count;
 }
 
@@ -119,7 +119,7 @@ static void add_frame(struct perf_decoder *decoder, struct kernel_event *event, 
  */
 static struct kernel_symbol *find_plt_frame(struct perf_decoder *decoder,
                                             struct sampled_process *process,
-                                            const struct stack_frame *frame,
+                                            const struct unwound_frame *frame,
                                             const struct kernel_symbol *symbol,
                                             const struct kernel_event *event)
 {
@@ -146,11 +146,12 @@ static void add_user_frames(struct perf_decoder *decoder, struct known_thread *k
 {
     struct sampled_process process = {threads_memory(&decoder->threads, known), known->thread.pid};
     struct kernel_symbols *symbols = &decoder->names.symbols;
-    struct stack_frame frames[MOST_STACK_FRAMES];
+    struct unwound_frame frames[MOST_STACK_FRAMES];
     size_t count =
         find_user_frames(&process, chain, body, frames, MOST_STACK_FRAMES - event->stack_size);
 
-    for (const struct stack_frame *frame = frames;
+    event->stack_pointer = count ? frames->stack_pointer : 0;
+    for (const struct unwound_frame *frame = frames;
          frame < frames + count && event->stack_size < MOST_STACK_FRAMES; frame++) {
         uint64_t address = frame->address - frame->is_return_address;
         struct kernel_symbol *symbol =

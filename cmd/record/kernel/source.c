@@ -63,6 +63,7 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
 {
     struct perf_ring_options options = {
         .cpu_wide = request->system_wide,
+        .is_for_running = request->pid && !request->system_wide,
         .reports_mappings = request->sample_hz || request->has_share_timer ||
                             request->categories & (CATEGORY_SYSCALL | CATEGORY_FAULT),
         .size = ring_size(request),
@@ -79,7 +80,7 @@ static bool open_rings(struct kernel_source *source, const struct kernel_request
 static bool attach_tracepoints(struct kernel_source *source, bool system_wide, struct error *error)
 {
     array_for_each(tracepoint, &source->tracepoints) {
-        struct sample_meaning meaning = {FROM_TRACEPOINT, tracepoint};
+        struct sample_meaning meaning = {FROM_TRACEPOINT, .tracepoint = tracepoint};
         int failure =
             perf_rings_attach(&source->rings, sample_attributes(&meaning),
                               system_wide || tracepoint->categories & CPU_WIDE_CATEGORIES, meaning);
@@ -97,7 +98,7 @@ static bool attach_tracepoints(struct kernel_source *source, bool system_wide, s
 static int attach_software(struct kernel_source *source, enum sample_source from, uint64_t period,
                            const struct kernel_request *request, bool *lacks_kernel)
 {
-    struct sample_meaning meaning = {from, NULL};
+    struct sample_meaning meaning = {.source = from};
     struct perf_event_attr attributes = sample_attributes(&meaning);
 
     *lacks_kernel = perf_probe(request->system_wide) != 0;
@@ -147,6 +148,29 @@ static bool needs_function_names(const struct kernel_source *source,
            (request->sample_hz && !request->implies_samples && !source->lacks_kernel_samples);
 }
 
+static void drop_event(void *context, const struct kernel_event *event)
+{
+    (void)context;
+    (void)event;
+}
+
+/* The recording has not begun, and the rings must not overflow meanwhile. */
+static void read_early_events(void *source)
+{
+    kernel_source_read(source, clock_ns(CLOCK_MONOTONIC), drop_event, NULL);
+}
+
+static bool follow_running(struct kernel_source *source, const struct kernel_request *request,
+                           struct error *error)
+{
+    source->running = (struct running_threads){request, .rings = &source->rings};
+    if (!running_open(&source->running, read_early_events, source, error))
+        return false;
+    /* Threads without events may have changed the names and mappings that were read so far. */
+    threads_forget_all(&source->decoder.threads);
+    return true;
+}
+
 bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
                         struct error *error)
 {
@@ -169,12 +193,14 @@ bool kernel_source_open(struct kernel_source *source, const struct kernel_reques
         return false;
     if (request->has_share_timer)
         cpu_shares_start_timer(&source->decoder.shares, &source->rings);
-    else if (request->sample_hz && !request->system_wide && !request->is_for_ring)
+    else if (request->sample_hz && !request->system_wide && !request->is_for_ring && !request->pid)
         cpu_shares_start(&source->decoder.shares, NS_PER_S / request->sample_hz);
     source->lacks_function_names =
         needs_function_names(source, request) && !names_load_functions(&source->decoder.names);
     if (source->lacks_function_names && request->function_depth)
         return fail(error, "kernel functions: " HIDDEN_ADDRESSES);
+    if (request->pid && !follow_running(source, request, error))
+        return !kernel_request_is_empty(request) && fail_for("kernel events", error);
     perf_rings_enable(&source->rings);
     return true;
 }
@@ -186,6 +212,7 @@ bool kernel_source_close(struct kernel_source *source)
     ring_copier_stop(&source->copier);
     perf_rings_close(&source->rings);
     perf_decoder_deinit(&source->decoder);
+    running_deinit(&source->running);
     tracepoints_free(&source->tracepoints);
     tracing_folder_close(&source->folder);
     array_free(&source->waiting);
@@ -207,12 +234,23 @@ static uint64_t peek(struct kernel_source *source, size_t input)
     return next_ns == UINT64_MAX && perf_ring_has_overflowed(ring) ? ring->last_ns : next_ns;
 }
 
+static bool take_record(struct kernel_source *source, struct perf_ring *ring,
+                        struct kernel_event *event)
+{
+    if (!perf_decode(&source->decoder, &source->rings, ring, perf_ring_take(&source->rings, ring),
+                     event) ||
+        (event->thread && known_thread_of(event)->is_helper))
+        return false;
+    if (event->kind == KERNEL_FORK)
+        running_note_fork(&source->running, event, ring->last_ns);
+    return true;
+}
+
 static bool take_from_ring(struct kernel_source *source, struct perf_ring *ring,
                            struct kernel_event *event)
 {
     if (ring->tail != ring->head)
-        return perf_decode(&source->decoder, &source->rings, ring,
-                           perf_ring_take(&source->rings, ring), event);
+        return take_record(source, ring, event);
     perf_ring_release(ring);
     ring->full_at = 0;
     ring->was_full = true;
@@ -234,7 +272,7 @@ static bool take_from_pipe(struct kernel_source *source, struct graph_pipe *pipe
     if (event->kind == KERNEL_LOST)
         return true;
     known = map_get(&source->decoder.threads.by_tid, tid);
-    if (!known || known->has_exited)
+    if (!known || known->has_exited || known->is_helper)
         return false;
     event->thread = &known->thread;
     return true;

@@ -5,6 +5,7 @@
 #include "cmd/record/kernel/function_graph.h"
 #include "cmd/record/kernel/perf_records.h"
 #include "cmd/record/kernel/ring_copier.h"
+#include "cmd/record/kernel/running.h"
 #include "utils/base/heap.h"
 
 /* All zero is a source of nothing. It must not move once it is open. */
@@ -15,6 +16,7 @@ struct kernel_source {
     tracepoints_t tracepoints;
     struct perf_decoder decoder;
     struct function_graph graph;
+    struct running_threads running;
     heap_t waiting;
     size_t stack_copy_size; /* in each timer sample */
     uint64_t last_ns;
@@ -25,7 +27,8 @@ struct kernel_source {
     bool lacks_function_names;
 };
 
-/* Close it even if this fails. It covers the programs that this thread starts from now on. */
+/* Close it even if this fails. It covers the request's process, or else the programs that this
+ * thread starts from now on. */
 bool kernel_source_open(struct kernel_source *source, const struct kernel_request *request,
                         struct error *error);
 /* False if ftrace could not be put back as it was. */

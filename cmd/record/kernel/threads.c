@@ -1,6 +1,7 @@
 #include "cmd/record/kernel/threads.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ static struct memory_map *memory_map_create(const struct memory_map *parent)
     if (parent) {
         map->runtime = parent->runtime;
         map->program = parent->program;
+        map->ran_untraced = parent->ran_untraced;
         array_for_each(range, &parent->ranges)
             array_add(&map->ranges, *range);
     }
@@ -81,13 +83,16 @@ void memory_map_add(struct memory_map *map, struct known_threads *threads,
                     const struct file_mapping *mapping)
 {
     struct code_range added = {mapping->start, mapping->end, mapping->offset, NULL};
+    bool is_anonymous = starts_with(mapping->path, "//anon");
     size_t kept = 0;
 
+    /* A copy of the runtime can be known before the record of its memory is read. */
     array_for_each(range, &map->ranges)
-        if (range->start < added.start || range->end > added.end)
+        if (range->start < added.start || range->end > added.end ||
+            (is_anonymous && range->start == map->runtime.start))
             map->ranges.items[kept++] = *range;
     map->ranges.count = kept;
-    if (starts_with(mapping->path, "//anon")) {
+    if (is_anonymous) {
         add_generated_code(map, threads, mapping);
         return;
     }
@@ -107,20 +112,38 @@ static int open_if_same(const char *path, uint64_t inode)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static void open_file(struct sampled_file *file, pid_t pid)
+/* The file may be in another mount namespace, or deleted. Only root may follow map_files. */
+static int open_in_process(const struct sampled_file *file, pid_t pid)
 {
     AUTO_FREE char *under_root = format_text("/proc/%d/root%s", pid, file->path);
-    int descriptor;
+    AUTO_FREE char *program = format_text("/proc/%d/exe", pid);
+    const char *const routes[] = {under_root, file->path, program};
+    mappings_t mappings = {0};
+    int descriptor = -1;
 
+    for (size_t i = 0; i < COUNT_OF(routes) && descriptor < 0; i++)
+        descriptor = open_if_same(routes[i], file->inode);
+    if (descriptor < 0 && file->inode)
+        process_list_mappings(pid, UINT64_MAX, &mappings);
+    array_for_each(mapping, &mappings) {
+        AUTO_FREE char *link = format_text("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                           mapping->start, mapping->end);
+
+        if (descriptor < 0 && mapping->inode == file->inode && same_text(mapping->path, file->path))
+            descriptor = open_if_same(link, file->inode);
+    }
+    mappings_free(&mappings);
+    return descriptor;
+}
+
+static void open_file(struct sampled_file *file, pid_t pid)
+{
     file->was_opened = true;
     if (same_text(file->path, VDSO_PATH)) {
         file->rules = unwind_rules_of_vdso();
         return;
     }
-    descriptor = open_if_same(file->path, file->inode);
-    if (descriptor < 0)
-        descriptor = open_if_same(under_root, file->inode);
-    file->binary = binary_create(descriptor, file->path);
+    file->binary = binary_create(open_in_process(file, pid), file->path);
     file->rules = file->binary ? unwind_rules_create(file->binary) : NULL;
 }
 
@@ -216,8 +239,10 @@ static void destroy(void *item)
 {
     struct known_thread *thread = item;
 
-    if (thread)
-        memory_map_release(thread->memory);
+    if (!thread)
+        return;
+    memory_map_release(thread->memory);
+    map_clear(&thread->events, NULL);
     free(thread);
 }
 
@@ -246,13 +271,13 @@ struct known_thread *threads_get(struct known_threads *threads, uint32_t pid, ui
     return known;
 }
 
-void threads_fork(struct known_threads *threads, const struct known_thread *parent, uint32_t pid,
-                  uint32_t tid)
+struct known_thread *threads_fork(struct known_threads *threads, const struct known_thread *parent,
+                                  uint32_t pid, uint32_t tid)
 {
     struct known_thread *child;
 
     if (tid == parent->thread.tid)
-        return;
+        return NULL;
     child = add(threads, pid, tid);
     kernel_thread_rename(&child->thread, parent->thread.name, TASK_NAME_SIZE);
     child->thread.is_kernel = parent->thread.is_kernel;
@@ -261,6 +286,7 @@ void threads_fork(struct known_threads *threads, const struct known_thread *pare
         (child->memory = parent->memory)->users++;
     else if (parent->memory)
         child->memory = memory_map_create(parent->memory);
+    return child;
 }
 
 void threads_exec(struct known_thread *thread)
@@ -275,6 +301,11 @@ void threads_forget(struct known_threads *threads, uint32_t tid)
     destroy(map_remove(&threads->by_tid, tid));
 }
 
+void threads_forget_all(struct known_threads *threads)
+{
+    map_clear(&threads->by_tid, destroy);
+}
+
 struct memory_map *threads_memory(struct known_threads *threads, struct known_thread *thread)
 {
     struct known_thread *leader;
@@ -285,7 +316,11 @@ struct memory_map *threads_memory(struct known_threads *threads, struct known_th
     leader = threads_get(threads, thread->thread.pid, thread->thread.pid, NULL);
     if (!leader->memory) {
         leader->memory = memory_map_create(NULL);
+        leader->memory->ran_untraced = true;
         process_list_mappings(thread->thread.pid, UINT64_MAX, &mappings);
+        /* A leader that has ended has none. */
+        if (!mappings.count)
+            process_list_mappings(thread->thread.tid, UINT64_MAX, &mappings);
         array_for_each(mapping, &mappings)
             if (mapping->executable)
                 memory_map_add(leader->memory, threads, mapping);
@@ -295,9 +330,27 @@ struct memory_map *threads_memory(struct known_threads *threads, struct known_th
     return thread->memory = leader->memory;
 }
 
+void threads_add_runtime(struct known_threads *threads, pid_t pid, uint64_t start, const char *path)
+{
+    struct memory_map *map = threads_memory(threads, threads_get(threads, pid, pid, NULL));
+    struct stat status = {0};
+    struct sampled_file *file;
+    struct loadable loadable;
+
+    stat(path, &status);
+    file = file_of(threads, &(struct file_mapping){.inode = status.st_ino, .path = (char *)path});
+    if (!file->was_opened)
+        open_file(file, getpid());
+    if (!file->binary || !loadable_init(&loadable, binary_file(file->binary)->elf))
+        return;
+    map->runtime = (struct code_range){start, start + loadable.end, 0, file};
+    array_add(&map->ranges, map->runtime);
+    loadable_deinit(&loadable);
+}
+
 void threads_deinit(struct known_threads *threads)
 {
-    map_clear(&threads->by_tid, destroy);
+    threads_forget_all(threads);
     array_for_each(file, &threads->files) {
         map_clear(&(*file)->functions, NULL);
         unwind_rules_destroy((*file)->rules);

@@ -69,12 +69,36 @@ void off_cpu_take_delays(struct off_cpu_queue *off_cpu, struct tracker *tracker,
 
         if (delay.end_ns > until_ns)
             return;
-        if (delay.end_ns <= *last_ns || !tracker->open.frames.count)
+        if (delay.end_ns <= *last_ns || !tracker_depth(tracker))
             continue;
         tracker_stall(tracker, delay.end_ns, delay.end_ns - MAX(delay.start_ns, *last_ns));
         *last_ns = delay.end_ns;
     }
     off_cpu->delays.count = off_cpu->delays_taken = 0;
+}
+
+static bool is_time_off(const struct off_cpu_interval *interval)
+{
+    return interval->function && is_off_cpu(interval->function->kind);
+}
+
+uint64_t off_cpu_since_ns(const struct off_cpu_queue *off_cpu)
+{
+    const struct off_cpu_interval *last =
+        off_cpu->first < off_cpu->queue.count ? array_last(&off_cpu->queue) : NULL;
+
+    return last && is_time_off(last) && last->end_ns == UINT64_MAX ? last->start_ns : UINT64_MAX;
+}
+
+uint64_t off_cpu_back_ns(const struct off_cpu_queue *off_cpu, uint64_t ns)
+{
+    uint64_t back_ns = ns;
+
+    for (size_t i = off_cpu->first;
+         i < off_cpu->queue.count && off_cpu->queue.items[i].start_ns <= ns; i++)
+        if (off_cpu->queue.items[i].end_ns != UINT64_MAX)
+            back_ns = MAX(back_ns, off_cpu->queue.items[i].end_ns);
+    return back_ns;
 }
 
 static void free_mark(const struct off_cpu_interval *interval)

@@ -63,6 +63,11 @@ static inline uint64_t off_cpu_next_ns(const struct off_cpu_queue *off_cpu)
                                                  : UINT64_MAX;
 }
 
+/* When the thread left the CPU, if it is still off; else UINT64_MAX. */
+uint64_t off_cpu_since_ns(const struct off_cpu_queue *off_cpu);
+/* The end of what the thread was in at `ns`, if that is over; else `ns`. */
+uint64_t off_cpu_back_ns(const struct off_cpu_queue *off_cpu, uint64_t ns);
+
 /*
  * Takes out those that start before `until_ns`, and writes what lies between `*last_ns` and then as
  * calls, moving `*last_ns` on. With a null tracker it only takes them out. With `keeps_rest`,

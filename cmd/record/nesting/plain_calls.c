@@ -86,6 +86,11 @@ ALWAYS_INLINE bool is_plain_entry(const struct loop_input *input, const struct l
     return likely(is_callee(top, slot, false)) || is_further_down(input, top, slot);
 }
 
+ALWAYS_INLINE bool fits_context(const struct tracker *tracker, uint32_t tag, uint64_t slot)
+{
+    return !tracker->context || context_fits(tracker->context, tag >> RECORD_DETAIL_SHIFT, slot);
+}
+
 ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state *state,
                               uint32_t kind, uint32_t tag)
 {
@@ -100,6 +105,7 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
     function = probe->function;
     site = probe->site;
     if (unlikely(function > LAST_BATCH_FUNCTION) ||
+        (unlikely(top == state->outside) && !fits_context(input->tracker, tag, slot)) ||
         unlikely(!is_plain_entry(input, state, kind, probe, slot)) ||
         !find_time(input, &state->batch, state->next, &ns))
         return false;

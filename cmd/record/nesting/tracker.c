@@ -45,6 +45,7 @@ void tracker_deinit(struct tracker *tracker)
     if (tracker->announced)
         trace_writer_end_thread(tracker->encoder.writer, tracker->thread.id);
     open_calls_free(&tracker->open);
+    context_destroy(tracker->context);
 }
 
 void tracker_announce(struct tracker *tracker)
@@ -73,9 +74,33 @@ static void end_calls(struct tracker *tracker, uint64_t ns, size_t kept, enum ca
     }
 }
 
+static void end_context(struct tracker *tracker, uint64_t ns, size_t kept, enum call_end end)
+{
+    for (; tracker->context_depth > kept; tracker->context_depth--) {
+        context_forget_fits(tracker->context);
+        encoder_leave(&tracker->encoder, ns, end);
+    }
+}
+
+void tracker_show_context(struct tracker *tracker, uint64_t ns, size_t depth)
+{
+    struct context *context = tracker->context;
+
+    end_context(tracker, ns, depth, CALL_RETURNED);
+    for (; tracker->context_depth < depth; tracker->context_depth++) {
+        tracker_announce(tracker);
+        context_forget_fits(context);
+        encoder_inherit(&tracker->encoder, ns,
+                        probes_function_of(context->probes,
+                                           &context->frames.items[tracker->context_depth].target));
+    }
+}
+
 void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end)
 {
     end_calls(tracker, ns, 0, end);
+    /* Their returns make no records, so the lack of one shows nothing. */
+    end_context(tracker, ns, 0, end == CALL_UNWOUND ? CALL_RETURNED : end);
 }
 
 static void abandon(struct tracker *tracker, uint64_t ns, struct parked_stack *stack)
@@ -159,7 +184,7 @@ static bool go_to(struct tracker *tracker, uint64_t ns, struct stack_place place
         tracker_announce(tracker);
         map_remove(&tracker->image->parked, parked_stack_key(place.parked));
         leave_other_stacks(tracker, ns);
-        if (!live || tracker->open.frames.count + place.count > MAX_DEPTH) {
+        if (!live || tracker_depth(tracker) + place.count > MAX_DEPTH) {
             abandon(tracker, ns, place.parked);
             return false;
         }
@@ -222,7 +247,7 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
             end_calls(tracker, ns, tracker->open.frames.count - 1, CALL_RETURNED);
         }
     }
-    if (tracker->open.frames.count == MAX_DEPTH) {
+    if (tracker_depth(tracker) == MAX_DEPTH) {
         tracker->too_deep++;
         return;
     }
@@ -233,8 +258,9 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
     encoder_set_site(&tracker->encoder, probe.site);
 }
 
-/* An exit that matches nothing belongs to a call from before a gap or an unseen fork. */
-void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
+/* An exit that matches nothing belongs to a call from before a gap, an unseen fork or the attach.
+ */
+bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
                   uint64_t place)
 {
     size_t depth = 0;
@@ -248,6 +274,7 @@ void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
                   first_ended(array_last(&tracker->open.frames)) - tracker->open.frames.items,
                   kind == RECORD_UNWIND ? CALL_UNWOUND : CALL_RETURNED);
     tracker->watcher.notify = NULL;
+    return found.count;
 }
 
 void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer)

@@ -12,8 +12,8 @@
 #define FTR_CMD_RECORD_NESTING_TRACKER_H
 
 #include "cmd/record/host/workers.h"
+#include "cmd/record/nesting/context.h"
 #include "cmd/record/nesting/image.h"
-#include "cmd/record/symbols/probes.h"
 #include "utils/trace/write/encoder.h"
 
 /* Less is routine: a call seen for the first time, or a new chunk. */
@@ -41,7 +41,9 @@ struct exit_watcher {
 
 struct tracker {
     struct exit_watcher watcher;
-    struct open_calls open; /* in step with the encoder's stack */
+    struct context *context; /* null unless ftr has attached to the thread, or to its parent */
+    size_t context_depth;    /* how many of its calls are at the bottom of the encoder's stack */
+    struct open_calls open;  /* in step with the rest of that */
     struct call_encoder encoder;
     struct thread_entry thread;
     bool announced; /* the thread is in the trace */
@@ -61,8 +63,8 @@ void tracker_announce(struct tracker *tracker);
 
 void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                    uint64_t slot);
-/* For RECORD_UNWIND, the function is ignored. */
-void tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
+/* For RECORD_UNWIND, the function is ignored. False if no open call matches. */
+bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
                   uint64_t place);
 /* Ends, at an earlier time than its own, the calls that a record shows to have been unwound. */
 void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
@@ -78,11 +80,19 @@ void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_ra
 void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns);
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records);
+/* With no traced call open: ends or opens calls of the context, until this many are open. */
+void tracker_show_context(struct tracker *tracker, uint64_t ns, size_t depth);
 /* Opens a forked child's copies of its parent's calls. */
 void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_calls *calls,
                      const site_numbers_t *sites);
 /* Whether a record at this address cannot involve a stack that other threads use. */
 bool tracker_is_private(const struct tracker *tracker, uint64_t address);
+
+/* With the context. */
+static inline size_t tracker_depth(const struct tracker *tracker)
+{
+    return tracker->context_depth + tracker->open.frames.count;
+}
 
 /* For an entry that is known to be inside all of them, on the thread's own stack. */
 void open_calls_add(struct open_calls *calls, uint32_t kind, uint32_t function, uint64_t slot);

@@ -1,5 +1,8 @@
 #include "cmd/record/streams/records.h"
 
+#include "cmd/record/streams/attached.h"
+#include "libmcount/abi/ring.h"
+
 static void remember_fork(struct streams *streams, const struct stream *stream, uint32_t id)
 {
     struct fork_point *fork = &streams->forks[streams->fork_count++ % REMEMBERED_FORKS];
@@ -8,23 +11,33 @@ static void remember_fork(struct streams *streams, const struct stream *stream, 
     open_calls_copy(&fork->calls, &stream->tracker.open);
     fork->sites.count = 0;
     array_for_each(call, &stream->tracker.encoder.stack.calls)
-        array_add(&fork->sites, call->site);
+        if ((size_t)(call - stream->tracker.encoder.stack.calls.items) >=
+            stream->tracker.context_depth)
+            array_add(&fork->sites, call->site);
+    context_destroy(fork->context);
+    fork->context = context_copy(stream->tracker.context);
+    fork->context_depth = stream->tracker.context_depth;
     array_extend(&fork->sites, fork->calls.frames.count);
 }
 
-static bool take_call(struct streams *streams, struct tracker *tracker, uint64_t ns,
+static bool take_call(struct streams *streams, struct stream *stream, uint64_t ns,
                       const struct record *record)
 {
     struct probe_meaning probe =
         probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT);
     uint32_t kind = (uint8_t)record->tag;
 
-    if (!probe.known)
+    /* The stub of an earlier attach has no probe of this recording's. */
+    if (!probe.known && !(streams->is_attached && kind == RECORD_EXIT))
         return false;
-    if (kind == RECORD_EXIT || kind == RECORD_EXIT_PAIRED)
-        tracker_exit(tracker, ns, kind, probe.function, record_value(record));
-    else
-        tracker_enter(tracker, ns, kind, probe, record_value(record));
+    if (record_enters(kind)) {
+        attached_enter(stream, ns, record, probe);
+        tracker_enter(&stream->tracker, ns, kind, probe, record_value(record));
+    } else if (!(probe.known &&
+                 tracker_exit(&stream->tracker, ns, kind, probe.function, record_value(record))) &&
+               streams->is_attached) {
+        attached_exit(stream, ns, record, probe);
+    }
     return true;
 }
 
@@ -35,7 +48,7 @@ static void turn_off(struct streams *streams, struct image *image, uint64_t ns)
     array_for_each(each, &streams->all) {
         struct stream *stream = *each;
 
-        if (stream->tracker.image != image)
+        if (stream->is_waiting ? stream->own_pid != image->pid : stream->tracker.image != image)
             continue;
         stream_take_off_cpu(stream, ns, true);
         stream->last_ns = MAX(stream->last_ns, ns);
@@ -90,7 +103,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
     case RECORD_EXEC:
     case RECORD_ALIVE:
         /* A vfork child shares its parent's image, and leaves it as it is. */
-        if (stream->origin.pid == tracker->image->pid)
+        if (stream->own_pid == tracker->image->pid)
             tracker->image->replacing = kind == RECORD_EXEC;
         stream->replaced = kind == RECORD_EXEC;
         return true;
@@ -125,7 +138,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         tracker_end_all(tracker, ns, CALL_UNWOUND);
         return true;
     default:
-        return record_is_call(kind) && take_call(streams, tracker, ns, record);
+        return record_is_call(kind) && take_call(streams, stream, ns, record);
     }
 }
 
@@ -183,6 +196,8 @@ bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
     if (!probe.known)
         return false;
     tracker_announce(tracker);
+    if (!tracker->open.frames.count)
+        attached_enter(stream, ns, entry, probe);
     take_parts(streams, stream, ns, entry,
                cursor_over(data + 1, MIN(data->tag >> RECORD_DETAIL_SHIFT, room)), false);
     if ((uint8_t)data->tag == RECORD_PASSED_OVER)

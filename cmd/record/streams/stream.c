@@ -1,6 +1,7 @@
 #include "cmd/record/streams/stream.h"
 
 #include "cmd/record/nesting/plain_calls.h"
+#include "cmd/record/streams/attached.h"
 #include "cmd/record/streams/left_out.h"
 #include "cmd/record/streams/records.h"
 #include "utils/base/units.h"
@@ -49,7 +50,7 @@ static void release_first_chunk(struct stream *stream)
 /* Without a chunk it is waiting or dropping records; after an exec it is another program. */
 static bool is_in_its_calls(const struct stream *stream)
 {
-    return (stream->queue.count || stream->withheld) && !stream->replaced &&
+    return (stream->queue.count || stream->withheld || stream->is_waiting) && !stream->replaced &&
            !stream->tracker.image->replacing && !stream->tracker.image->is_off;
 }
 
@@ -64,17 +65,21 @@ void stream_take_off_cpu(struct stream *stream, uint64_t until_ns, bool wanted)
 
 void stream_destroy(struct streams *streams, struct stream *stream)
 {
-    uint64_t end_ns = stream->last_ns;
+    uint64_t end_ns;
 
+    attached_end_round(stream, UINT64_MAX);
+    end_ns = stream->last_ns;
     /* A thread that ends without a chunk, while records are being dropped, could not say so. */
-    if (!stream->queue.count && !stream->withheld && losses_lacked_chunks(streams->losses))
+    if (!stream->queue.count && !stream->withheld && (stream->started || !stream->is_waiting) &&
+        losses_lacked_chunks(streams->losses))
         tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     if (is_in_its_calls(stream) && stream->withheld != WITHHELD_DROPPED) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->off_cpu.last_return_ns));
         stream_take_off_cpu(stream, end_ns, true);
     }
-    tracker_end_all(&stream->tracker, end_ns, CALL_UNFINISHED);
+    tracker_end_all(&stream->tracker, end_ns,
+                    stream->is_waiting && stream->dead ? CALL_UNWOUND : CALL_UNFINISHED);
     off_cpu_deinit(&stream->off_cpu);
     while (stream->queue.count)
         release_first_chunk(stream);
@@ -86,7 +91,7 @@ void stream_destroy(struct streams *streams, struct stream *stream)
 
 void stream_last_until(struct stream *stream, uint64_t ns)
 {
-    if (!is_in_its_calls(stream) || !stream->tracker.open.frames.count || ns <= stream->last_ns)
+    if (!is_in_its_calls(stream) || !tracker_depth(&stream->tracker) || ns <= stream->last_ns)
         return;
     off_cpu_take(&stream->off_cpu, &stream->tracker, &stream->last_ns, ns, true);
     encoder_pause(&stream->tracker.encoder, stream->last_ns = ns, 0);
@@ -112,6 +117,7 @@ static void start(struct streams *streams, struct stream *stream, uint64_t ns)
         source->start(source, stream, ns);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
         if (streams->forks[i].id == stream->origin.fork_id) {
+            attached_inherit(stream, ns, &streams->forks[i]);
             tracker_inherit(&stream->tracker, ns, &streams->forks[i].calls,
                             &streams->forks[i].sites);
             return;
@@ -200,7 +206,7 @@ static bool take_with_payload(struct streams *streams, struct stream *stream, ui
     start_ns = MIN(MAX(start_ns, stream->last_ns), ns);
     stream_take_off_cpu(stream, start_ns, true);
     stream_take_off_cpu(stream, ns, false);
-    if (stream->tracker.open.frames.count && start_ns < ns)
+    if (tracker_depth(&stream->tracker) && start_ns < ns)
         encoder_pause(&stream->tracker.encoder, ns, ns - start_ns);
     taken = record_take_payload(streams, stream, ns, record, cursor_over(payload, size)) &&
             record_take(streams, stream, ns, record);
@@ -257,8 +263,10 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
     *next = last + 1;
     if (result == DAMAGED)
         return result;
+    attached_begin(stream, *ns);
     if (!stream->started)
         start(streams, stream, *ns);
+    attached_show_over(stream, *ns, &record);
     if (stream->follows_unwinder && follow_unwinder(streams, stream, *ns, &record))
         return TAKEN;
     if (last == first) {
@@ -348,6 +356,10 @@ uint64_t stream_drain(struct streams *streams, struct stream *stream, uint64_t t
                 break;
         }
         release_first_chunk(stream);
+    }
+    if (!stream->rounds_behind) {
+        attached_begin(stream, streams->timebase->to.ns);
+        attached_end_round(stream, streams->timebase->to.ns);
     }
     /* A thread that switches often and calls nothing must not fill the recorder's memory. */
     if (!stream->rounds_behind && !stream->withheld)

@@ -56,6 +56,11 @@ struct stream {
     /* A stall after RECORD_UNWINDER waits for the record that shows in which call it was. */
     struct record held_stall;
     uint64_t held_stall_ns;
+    /* See attached.h. */
+    uint64_t context_ns; /* from when its context is to be shown, until it is; else 0 */
+    pid_t own_pid;       /* as its namespace has them */
+    pid_t own_tid;
+    bool is_waiting;
     bool follows_unwinder;
     bool started;
     bool calibrating;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/record/host/procfs.h"
+#include "cmd/record/streams/attached.h"
 #include "utils/base/units.h"
 
 enum { NEW_STREAMS_PER_CHECK = 256, BUSY_SMALL_CHUNKS = 16 };
@@ -57,35 +58,151 @@ static struct image *image_of(struct streams *streams, const struct stream_origi
     return image;
 }
 
-static struct stream *add(struct streams *streams, const struct stream_origin *origin)
+static void leave_image(struct streams *streams, struct image *image)
+{
+    /* A thread that has made no call yet may still resume a coroutine. */
+    if (--image->streams == 0 && (image->replacing || map_is_empty(&image->parked)))
+        image_destroy(map_remove(&streams->images, image->id));
+}
+
+static struct stack_range stack_of(const struct stream_origin *origin)
+{
+    return (struct stack_range){origin->stack_low, origin->stack_high};
+}
+
+static struct stream *create(struct streams *streams, const struct stream_origin *origin)
 {
     struct stream *stream = allocate(1, sizeof *stream);
-    struct stream *other = map_get(&streams->by_tid, origin->tid);
-    struct thread_entry thread = {.pid = origin->pid,
-                                  .tid = origin->tid,
-                                  .name = stream->origin.name,
-                                  .parent_pid = add_traced_process(streams, origin)};
+    struct thread_entry thread = {
+        .pid = origin->pid, .tid = origin->tid, .name = stream->origin.name};
 
+    if (!origin->foreign || !streams->is_attached)
+        thread.parent_pid = add_traced_process(streams, origin);
     stream->origin = *origin;
     stream->origin.name[THREAD_NAME_SIZE - 1] = '\0';
+    stream->own_pid = origin->pid;
+    stream->own_tid = origin->tid;
     stream->offset = sizeof(struct chunk);
     tracker_init(&stream->tracker, streams->writer, image_of(streams, origin), thread,
-                 (struct stack_range){origin->stack_low, origin->stack_high});
-    count_row_find(streams, stream);
+                 stack_of(origin));
     array_add(&streams->all, stream);
-    map_put(&streams->by_id, origin->id, stream);
-    if (origin->foreign)
-        return stream;
-    members_note(streams->members, origin->pid);
-    /* The id has come back, or there was an exec: the older of the two is over. */
-    if (other && other->origin.id > origin->id) {
+    return stream;
+}
+
+/* The id has come back, or there was an exec: the older of the two is over. */
+static void index_by_tid(struct streams *streams, struct stream *stream)
+{
+    struct stream *other = map_get(&streams->by_tid, stream->origin.tid);
+
+    if (other && other->origin.id > stream->origin.id) {
         stream->superseded = true;
     } else {
-        if (other)
+        if (other && other != stream)
             other->superseded = true;
-        map_put(&streams->by_tid, origin->tid, stream);
+        map_put(&streams->by_tid, stream->origin.tid, stream);
+    }
+}
+
+/* The last of a process's or a thread's ids is that of its own namespace. */
+static pid_t read_own_id(pid_t pid, pid_t tid, const char *field)
+{
+    char ids[512];
+
+    process_read_field(pid, tid, field, ids, sizeof ids);
+    return strtol(strrchr(ids, '\t') ?: ids, NULL, 10);
+}
+
+void streams_add_waiting(struct streams *streams, pid_t pid, pid_t tid, struct context *context,
+                         uint64_t context_ns)
+{
+    struct stream_origin origin = {.pid = pid, .tid = tid};
+    struct thread_status status;
+    struct stream *stream;
+
+    if (map_get(&streams->by_tid, tid) || !process_read_status(pid, tid, &status)) {
+        context_destroy(context);
+        return;
+    }
+    origin.parent_pid = status.parent;
+    memcpy(origin.name, status.name, sizeof origin.name);
+    stream = create(streams, &origin);
+    stream->is_waiting = true;
+    stream->tracker.context = context;
+    stream->context_ns = context_ns;
+    if (process_is_in_other_namespace(pid, "pid")) {
+        stream->own_pid = read_own_id(pid, tid, "NStgid");
+        stream->own_tid = read_own_id(pid, tid, "NSpid");
+    }
+    /* Only then does it need the kernel's events. */
+    if (context_ns)
+        index_by_tid(streams, stream);
+}
+
+/* Threads in two namespaces can have the same ids, but hardly the same stack. */
+static bool is_waiting_for(const struct stream *stream, const struct stream_origin *origin)
+{
+    if (!stream->is_waiting || stream->superseded || stream->own_pid != origin->pid ||
+        stream->own_tid != origin->tid)
+        return false;
+    return origin->foreign ? range_has(stack_of(origin), stream->tracker.context->stack_pointer)
+                           : stream->origin.tid == origin->tid;
+}
+
+static struct stream *take_over_waiting(struct streams *streams, const struct stream_origin *origin)
+{
+    struct stream *stream = NULL;
+    struct stream_origin known;
+
+    array_for_each(each, &streams->all)
+        if (is_waiting_for(*each, origin))
+            stream = *each;
+    if (!stream)
+        return NULL;
+    known = stream->origin;
+    stream->is_waiting = false;
+    stream->origin = *origin;
+    stream->origin.pid = known.pid;
+    stream->origin.tid = known.tid;
+    stream->origin.foreign = false;
+    memcpy(stream->origin.name, known.name, sizeof known.name);
+    leave_image(streams, stream->tracker.image);
+    stream->tracker.image = image_of(streams, origin);
+    stream->tracker.own_stack = stack_of(origin);
+    /* The calls of a coroutine keep their slots while it is suspended, so checks prove nothing. */
+    if (!range_has(stack_of(origin), stream->tracker.context->stack_pointer)) {
+        tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
+        context_cut(stream->tracker.context, 0);
     }
     return stream;
+}
+
+static struct stream *add(struct streams *streams, const struct stream_origin *origin)
+{
+    struct stream *stream = streams->is_attached ? take_over_waiting(streams, origin) : NULL;
+
+    stream = stream ?: create(streams, origin);
+    count_row_find(streams, stream);
+    map_put(&streams->by_id, origin->id, stream);
+    if (!stream->origin.foreign)
+        index_by_tid(streams, stream);
+    return stream;
+}
+
+void streams_identify(struct streams *streams, struct stream *stream, pid_t pid, pid_t tid)
+{
+    struct stream_origin *origin = &stream->origin;
+    struct thread_entry *thread = &stream->tracker.thread;
+    pid_t parent = 0;
+
+    array_for_each(other, &streams->all)
+        if ((*other)->own_pid == origin->parent_pid && !(*other)->origin.foreign)
+            parent = (*other)->origin.pid;
+    origin->foreign = false;
+    origin->parent_pid = parent;
+    thread->pid = origin->pid = pid;
+    thread->tid = origin->tid = tid;
+    thread->parent_pid = add_traced_process(streams, origin);
+    index_by_tid(streams, stream);
 }
 
 struct stream *streams_get(struct streams *streams, const struct stream_origin *origin)
@@ -102,9 +219,7 @@ static void remove_stream(struct streams *streams, struct stream *stream)
         map_remove(&streams->by_tid, stream->origin.tid);
     streams->too_deep += stream->tracker.too_deep;
     stream_destroy(streams, stream);
-    /* A thread that has made no call yet may still resume a coroutine. */
-    if (--image->streams == 0 && (image->replacing || map_is_empty(&image->parked)))
-        image_destroy(map_remove(&streams->images, image->id));
+    leave_image(streams, image);
 }
 
 void streams_remove_dead(struct streams *streams)
@@ -136,6 +251,7 @@ void streams_deinit(struct streams *streams)
     for (size_t i = 0; i < REMEMBERED_FORKS; i++) {
         open_calls_free(&streams->forks[i].calls);
         array_free(&streams->forks[i].sites);
+        context_destroy(streams->forks[i].context);
     }
     map_clear(&streams->processes, free);
     calibration_deinit(&streams->calibration);
@@ -240,6 +356,8 @@ static void drain_busy_stream(void *argument, size_t job, struct worker *worker)
 void streams_drain(struct streams *streams)
 {
     streams->busy.count = 0;
+    array_for_each(stream, &streams->all)
+        attached_check(streams, *stream);
     array_for_each(stream, &streams->all) {
         if (is_busy(*stream))
             array_add(&streams->busy, *stream);

@@ -20,6 +20,8 @@ struct fork_point {
     uint32_t id;
     struct open_calls calls;
     site_numbers_t sites; /* of those */
+    struct context *context;
+    size_t context_depth;
 };
 
 struct streams {
@@ -31,6 +33,7 @@ struct streams {
     struct trace_writer *writer;
     uint64_t checked_ns; /* when the threads were last checked for life */
     const struct count_columns *columns;
+    bool is_attached; /* so foreign threads get the recorder's ids, and exits may lack entries */
     struct members *members;
 
     size_t alive_at_check;
@@ -54,6 +57,11 @@ struct streams {
 
 /* Makes it if it is new. */
 struct stream *streams_get(struct streams *streams, const struct stream_origin *origin);
+/* For a thread that ftr has just attached to: see attached.h. It takes the context. */
+void streams_add_waiting(struct streams *streams, pid_t pid, pid_t tid, struct context *context,
+                         uint64_t context_ns);
+/* A foreign stream's thread has turned out to have these ids, and is foreign no more. */
+void streams_identify(struct streams *streams, struct stream *stream, pid_t pid, pid_t tid);
 /* `parent` is 0 if it is not known. */
 struct tree_process *streams_add_process(struct streams *streams, pid_t pid, pid_t parent);
 /* The runtime has just held a process up, and so any ancestor that is waiting for it. */

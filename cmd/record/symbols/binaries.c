@@ -29,6 +29,7 @@ void binaries_deinit(struct binaries *binaries)
         struct numbered_binary *binary = *each;
 
         binary_destroy(binary->symbols);
+        map_clear(&binary->call_spans, free);
         linkage_deinit(&binary->linkage);
         loadable_deinit(&binary->file);
         free((char *)binary->module.path);

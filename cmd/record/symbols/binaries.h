@@ -29,6 +29,7 @@ struct numbered_binary {
     struct loadable file;
     struct linkage linkage;
     struct binary *symbols; /* null until they are needed */
+    struct map call_spans;  /* of functions, by their addresses, as they are needed */
     /* Of generated code, which the patcher fills in and frees. */
     const struct numbered_binary *patched;
     ARRAY(struct trampoline) trampolines; /* in the order of their hooks */

@@ -60,6 +60,19 @@ void identify_loaded_modules(struct binaries *binaries, pid_t pid, binary_list_t
     array_free(&requests);
 }
 
+struct numbered_binary *identify_loaded_module(struct binaries *binaries, pid_t pid, uint64_t start)
+{
+    struct numbered_binary *binary = NULL;
+    requests_t requests = {0};
+
+    list_requests(pid, &requests);
+    array_for_each(request, &requests)
+        if (request->address == start && files_find(&binaries->files, request))
+            binary = binaries_get(binaries, binaries_answer(binaries, request));
+    array_free(&requests);
+    return binary;
+}
+
 bool has_instrumented_module(pid_t pid)
 {
     struct held_files files = {0};

@@ -59,7 +59,9 @@ struct probe_target probes_target(struct probes *probes, uint32_t id)
 /* Reading libc's DWARF for a library call would take longer than most programs run. */
 struct binary *probe_target_binary(const struct probe_target *target)
 {
-    return target->kind == FUNCTION_LIBRARY ? NULL : target->binary->symbols;
+    bool is_in_library = target->kind == FUNCTION_OTHER && !target->binary->module.is_program;
+
+    return target->kind == FUNCTION_LIBRARY || is_in_library ? NULL : target->binary->symbols;
 }
 
 static uint32_t write_function(struct probes *probes, const struct probe_target *target)
@@ -91,7 +93,9 @@ static uint64_t key_of(const struct probe_target *target)
 {
     if (target->kind == FUNCTION_LIBRARY)
         return (uint64_t)target->probe.binary << 32 | target->probe.offset;
-    return (uint64_t)target->binary->number << 32 |
+    /* One without a hook may yet be patched. */
+    return (uint64_t)(target->kind == FUNCTION_OTHER) << 63 |
+           (uint64_t)target->binary->number << 32 |
            (uint32_t)(target->symbol.address - target->binary->module.base);
 }
 
@@ -109,6 +113,11 @@ static struct known_function *function_of(struct probes *probes, const struct pr
     map_put(&probes->functions, key_of(target), function);
     array_extend(&probes->by_id, function->called.id + 1);
     return probes->by_id.items[function->called.id] = function;
+}
+
+uint32_t probes_function_of(struct probes *probes, const struct probe_target *target)
+{
+    return function_of(probes, target)->called.id;
 }
 
 static struct probe_meaning remember(struct probes *probes, uint32_t id, struct probe_meaning found)
@@ -187,6 +196,24 @@ struct probe_meaning probes_resolve(struct probes *probes, uint32_t id)
         return meaning;
     meaning.site = add_site(probes, site, meaning);
     return remember(probes, id, meaning);
+}
+
+struct call_place probes_call_place(struct probes *probes, uint32_t id)
+{
+    struct probe_meaning meaning = probes_resolve(probes, id);
+    struct probe site =
+        meaning.known ? *(volatile struct probe *)&probes->pool->probes[id] : (struct probe){0};
+    struct probe_target own = probes_target(probes, site.hook);
+    const struct numbered_binary *binary = binaries_get(probes->binaries, site.binary);
+
+    if (own.binary && meaning.inlined && site.form == SITE_OF_CALL) {
+        binary = own.binary;
+        site.offset = own.probe.offset + own.probe.distance;
+    }
+    if (!own.binary || !binary || site.form == SITE_OF_JUMP)
+        return (struct call_place){0};
+    return (struct call_place){binary, binary->module.base + site.offset - 1,
+                               own.kind == FUNCTION_PAIRED};
 }
 
 bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)

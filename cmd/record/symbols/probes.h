@@ -23,6 +23,13 @@ struct probe_target {
     struct probe probe;
 };
 
+/* Where a call was made. */
+struct call_place {
+    const struct numbered_binary *binary; /* null if that is not known */
+    uint64_t address;                     /* in the calling instruction */
+    bool is_paired;
+};
+
 struct probes {
     /* All MAX_PROBES are there from the start, as the hot loop reads them without the lock. */
     ARRAY(struct probe_meaning) meanings;
@@ -50,6 +57,10 @@ struct probe_target probes_target(struct probes *probes, uint32_t id);
 struct binary *probe_target_binary(const struct probe_target *target);
 /* Not `known` if the pool has no such probe. */
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
+/* The id of a function that no probe has led to. Without a hook, its kind is FUNCTION_OTHER. */
+uint32_t probes_function_of(struct probes *probes, const struct probe_target *target);
+/* Of a site's probe. */
+struct call_place probes_call_place(struct probes *probes, uint32_t id);
 /* Whether the probe is in a function that has been resolved, or in a compiler's clone of it. */
 bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function);
 

@@ -77,26 +77,26 @@ static bool join_chain(struct walk *walk)
     return true;
 }
 
-static bool step(struct walk *walk, const struct unwind_rule *rule, struct stack_frame *caller)
+static bool step(struct walk *walk, const struct unwind_rule *rule, struct unwound_frame *caller)
 {
     const uint64_t *registers = walk->frame.registers;
 
     if (!rule->registers[arch_unwinding.program_counter].count)
         return false;
     if (!walk->is_in_chain && step_by_rule(walk, rule))
-        *caller = (struct stack_frame){.address = registers[arch_unwinding.program_counter],
-                                       .is_return_address = !rule->is_signal_frame,
-                                       .stack_pointer = registers[arch_unwinding.stack_pointer]};
+        *caller = (struct unwound_frame){.address = registers[arch_unwinding.program_counter],
+                                         .is_return_address = !rule->is_signal_frame,
+                                         .stack_pointer = registers[arch_unwinding.stack_pointer]};
     else if (rule->has_frame_pointer && (walk->is_in_chain || join_chain(walk)) && walk->chain.left)
         *caller =
-            (struct stack_frame){.address = cursor_word(&walk->chain), .is_return_address = true};
+            (struct unwound_frame){.address = cursor_word(&walk->chain), .is_return_address = true};
     else
         return false;
     return caller->address;
 }
 
 static void pass_stubs(struct walk *walk, const struct process_code *code,
-                       struct stack_frame *frame)
+                       struct unwound_frame *frame)
 {
     for (int i = 0; i < MOST_STUBS_IN_A_ROW; i++) {
         uint64_t caller = code->behind_stub(code->context, frame->address);
@@ -109,7 +109,7 @@ static void pass_stubs(struct walk *walk, const struct process_code *code,
 }
 
 static const struct unwind_rule *rule_of(const struct process_code *code,
-                                         const struct stack_frame *frame)
+                                         const struct unwound_frame *frame)
 {
     uint64_t offset;
     struct unwind_rules *rules =
@@ -119,7 +119,7 @@ static const struct unwind_rule *rule_of(const struct process_code *code,
 }
 
 size_t unwind_stack(const struct stack_sample *sample, const struct process_code *code,
-                    struct stack_frame *frames, size_t most)
+                    struct unwound_frame *frames, size_t most)
 {
     struct walk walk = {.sample = sample,
                         .stack = {sample->registers[arch_unwinding.stack_pointer], sample->stack},
@@ -127,9 +127,9 @@ size_t unwind_stack(const struct stack_sample *sample, const struct process_code
     size_t count = 1;
 
     memcpy(walk.frame.registers, sample->registers, sizeof sample->registers);
-    frames[0] = (struct stack_frame){.address = sample->registers[arch_unwinding.program_counter],
-                                     .stack_pointer = walk.stack.address};
-    for (struct stack_frame *frame = frames; count < most; frame++, count++) {
+    frames[0] = (struct unwound_frame){.address = sample->registers[arch_unwinding.program_counter],
+                                       .stack_pointer = walk.stack.address};
+    for (struct unwound_frame *frame = frames; count < most; frame++, count++) {
         const struct unwind_rule *rule = rule_of(code, frame);
 
         /* A sample in a stub itself must not count as its caller's. */

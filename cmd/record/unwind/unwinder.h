@@ -14,7 +14,7 @@ struct stack_sample {
     struct cursor chain; /* the return addresses that the frame pointer leads to, as words */
 };
 
-struct stack_frame {
+struct unwound_frame {
     uint64_t address;
     /* Just above the slot of a return address. 0 past the copy, where only the chain is known. */
     uint64_t stack_pointer;
@@ -32,6 +32,6 @@ struct process_code {
 
 /* Gives from 1 to `most` frames, innermost first. The last one's address may be in no file. */
 size_t unwind_stack(const struct stack_sample *sample, const struct process_code *code,
-                    struct stack_frame *frames, size_t most);
+                    struct unwound_frame *frames, size_t most);
 
 #endif

@@ -179,8 +179,10 @@ static struct task *place_task(struct modes *modes, const struct kernel_event *e
     return task;
 }
 
-static void switch_out(struct modes *modes, struct task *task, bool sleeps)
+static void switch_out(struct modes *modes, struct task *task, const struct kernel_event *event)
 {
+    bool sleeps = event->kind == KERNEL_SLEEP;
+
     if (!task->thread.tid || (task->exited && sleeps))
         task_pop_to(modes, task, 0);
     else
@@ -188,7 +190,7 @@ static void switch_out(struct modes *modes, struct task *task, bool sleeps)
                   (struct mode_frame){.mode = sleeps ? MODE_ASLEEP : MODE_PREEMPTED,
                                       .state = sleeps ? STATE_ASLEEP : STATE_PREEMPTED});
     *(sleeps ? &task->totals.sleeps : &task->totals.preemptions) +=
-        !task->exited && is_counted(modes, task->since_ns);
+        !task->exited && !(event->flags & FLAG_EARLIER) && is_counted(modes, task->since_ns);
     modes->cpus.items[task->cpu]->is_switching = modes->is_system_wide;
     leave_cpu(modes, task);
 }
@@ -212,7 +214,7 @@ static void take_own_event(struct modes *modes, const struct kernel_event *event
     } else if (event->kind == KERNEL_LEAVE) {
         task_leave(modes, task, event);
     } else if (event->kind == KERNEL_SLEEP || event->kind == KERNEL_PREEMPT) {
-        switch_out(modes, task, event->kind == KERNEL_SLEEP);
+        switch_out(modes, task, event);
     } else if (event->kind == KERNEL_FORK) {
         add_child(modes, event);
     } else if (event->kind == KERNEL_EXIT && task->thread.tid) {

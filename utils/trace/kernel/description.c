@@ -118,6 +118,10 @@ static void describe_sample(const struct kernel_event *event, bytes_t *note)
 void kernel_event_describe(const struct kernel_event *event, bytes_t *note)
 {
     switch (event->kind) {
+    case KERNEL_SLEEP:
+        if (event->flags & FLAG_EARLIER)
+            put_text_field(note, "since", "earlier");
+        break;
     case KERNEL_FORK:
         put_number_field(note, "pid", event->value);
         put_number_field(note, "tid", event->id);

@@ -74,6 +74,7 @@ enum kernel_flag {
     FLAG_WRITE = 64,
     FLAG_REQUEUED = 128,
     FLAG_NO_RESULT = 256,
+    FLAG_EARLIER = 512, /* a sleep that began before the recording */
 };
 
 /* A place in the block that is being written. */
@@ -115,7 +116,8 @@ struct kernel_event {
     struct cursor fields;         /* as a note holds them */
     struct kernel_symbol **stack; /* innermost first */
     size_t stack_size;
-    const uint32_t *sites; /* of each frame of a sample, with 0 for none; or null */
+    const uint32_t *sites;  /* of each frame of a sample, with 0 for none; or null */
+    uint64_t stack_pointer; /* of a sample's user code, or 0; never stored */
 };
 
 /* Each symbol once, so that pointers can be compared. All zero is an empty one. */
