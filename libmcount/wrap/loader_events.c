@@ -110,7 +110,7 @@ enum helper_outcome loader_hold(void)
     for (int i = 0; can_hold && i < MOST_WAITS; i++) {
         bool loader_waits = shared_load(&ftr_process.loader_waits);
 
-        if (!shared_load(&unloads_under_way) &&
+        if (!is_unloading && !shared_load(&unloads_under_way) &&
             (loader_waits ? !has_state(RT_DELETE) : is_at_rest()))
             return HELPER_DONE;
         /* A library that is on its way out must go first. */

@@ -266,6 +266,14 @@ enum answer process_any_own_child(number_test_t *test, void *context)
     return any_listed("/proc/thread-self/children", test, context);
 }
 
+enum answer process_any_child(pid_t pid, pid_t tid, number_test_t *test, void *context)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, tid);
+    return any_listed(path, test, context);
+}
+
 struct descent {
     pid_t parent;
     number_test_t *test;
@@ -286,10 +294,8 @@ static bool visit_child(void *argument, pid_t child)
 static bool visit_children(void *argument, pid_t tid)
 {
     struct descent *descent = argument;
-    char path[LONGEST_PATH];
 
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", descent->parent, tid);
-    if (any_listed(path, visit_child, descent) == ANSWER_UNKNOWN)
+    if (process_any_child(descent->parent, tid, visit_child, descent) == ANSWER_UNKNOWN)
         descent->answer = ANSWER_UNKNOWN;
     return descent->answer != ANSWER_NO;
 }

@@ -76,6 +76,7 @@ enum answer process_any(number_test_t *test, void *context);
 /* The process itself comes first. */
 enum answer process_any_ancestor(pid_t pid, number_test_t *test, void *context);
 enum answer process_any_descendant(pid_t pid, number_test_t *test, void *context);
+enum answer process_any_child(pid_t pid, pid_t tid, number_test_t *test, void *context);
 /* Of the recorder's main thread. */
 enum answer process_any_own_child(number_test_t *test, void *context);
 

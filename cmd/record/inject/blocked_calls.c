@@ -65,25 +65,39 @@ static bool has_timeout(const struct interrupted_call *call, uint64_t argument)
     return call->is_in_ms ? (int)argument > 0 : argument != 0;
 }
 
-struct sleep_search {
+struct surveying {
     pid_t pid;
-    sleeps_t *sleeps;
+    struct survey *survey;
 };
 
-static bool add_if_timed(void *argument, pid_t tid)
+static bool is_any(void *context, int number)
 {
-    const struct sleep_search *search = argument;
-    const struct interrupted_call *kind;
+    (void)context, (void)number;
+    return true;
+}
+
+/*
+ * The kernel discards an ignored signal only if the thread that it is sent to is not traced, and
+ * may otherwise wake any thread for it. So the threads that get signals go last: the first one, and
+ * those with children. Before that, those go first whose calls would show such a waking.
+ */
+static bool survey_thread(void *argument, pid_t tid)
+{
+    const struct surveying *self = argument;
+    const struct interrupted_call *kind = NULL;
+    bool gets_signals = tid == self->pid || process_any_child(self->pid, tid, is_any, NULL);
     struct scheduling scheduling;
     struct thread_status status;
     struct blocked_call call;
 
-    if (process_read_blocked_call(search->pid, tid, &call) &&
-        (kind = interrupted_call_named(call.name)) && kind->timeout != NO_TIMEOUT &&
-        has_timeout(kind, call.arguments[kind->timeout]) &&
-        process_read_scheduling(search->pid, tid, &scheduling) && scheduling.last_ran_ns &&
-        process_read_status(search->pid, tid, &status) && status.state == 'S')
-        array_add(search->sleeps, {tid, status.cpu, scheduling.switches, scheduling.last_ran_ns});
+    if (process_read_blocked_call(self->pid, tid, &call))
+        kind = interrupted_call_named(call.name);
+    array_add(&self->survey->order, {(uint64_t)(2 * gets_signals + !kind) << 32 | tid});
+    if (kind && kind->timeout != NO_TIMEOUT && has_timeout(kind, call.arguments[kind->timeout]) &&
+        process_read_scheduling(self->pid, tid, &scheduling) && scheduling.last_ran_ns &&
+        process_read_status(self->pid, tid, &status) && status.state == THREAD_SLEEPING)
+        array_add(&self->survey->sleeps,
+                  {tid, status.cpu, scheduling.switches, scheduling.last_ran_ns});
     return false;
 }
 
@@ -108,16 +122,16 @@ static bool measure_clock_of(int cpu, uint64_t *ahead_ns)
  * ran. That time is on a clock which leaves out interrupts and steal time, and so errs towards a
  * longer sleep.
  */
-void sleeps_measure(const struct remote *remote, sleeps_t *sleeps)
+static void convert_clocks(struct survey *survey)
 {
     cpu_set_t allowed, done;
 
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
+    if (!survey->sleeps.count || sched_getaffinity(0, sizeof allowed, &allowed)) {
+        survey->sleeps.count = 0;
         return;
-    process_any_thread(remote->pid, add_if_timed, &(struct sleep_search){remote->pid, sleeps});
-    array_sort_by(sleeps, tid);
+    }
     CPU_ZERO(&done);
-    array_for_each(first, sleeps) {
+    array_for_each(first, &survey->sleeps) {
         uint64_t ahead_ns = 0;
         bool is_known;
 
@@ -125,12 +139,25 @@ void sleeps_measure(const struct remote *remote, sleeps_t *sleeps)
             continue;
         CPU_SET(first->cpu, &done);
         is_known = measure_clock_of(first->cpu, &ahead_ns);
-        array_for_each(sleep, sleeps)
+        array_for_each(sleep, &survey->sleeps)
             if (sleep->cpu == first->cpu)
                 sleep->since_ns = is_known ? sleep->since_ns + ahead_ns : 0;
     }
-    if (sleeps->count)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+void survey_threads(const struct remote *remote, struct survey *survey)
+{
+    process_any_thread(remote->pid, survey_thread, &(struct surveying){remote->pid, survey});
+    array_sort_by(&survey->order, rank_and_id);
+    array_sort_by(&survey->sleeps, tid);
+    convert_clocks(survey);
+}
+
+void survey_free(struct survey *survey)
+{
+    array_free(&survey->order);
+    array_free(&survey->sleeps);
 }
 
 static bool has_switched(const struct remote *remote, const struct timed_sleep *sleep, int times)
@@ -141,18 +168,20 @@ static bool has_switched(const struct remote *remote, const struct timed_sleep *
            now.switches == sleep->switches + times;
 }
 
-void sleep_check(const struct remote *remote, struct timed_sleep *sleep)
+static struct timed_sleep *sleep_of(const struct survey *survey, pid_t tid)
 {
-    if (!has_switched(remote, sleep, 0) ||
-        !process_has_state(remote->pid, sleep->tid, THREAD_SLEEPING))
-        sleep->since_ns = 0;
-}
-
-const struct timed_sleep *sleep_of(const sleeps_t *sleeps, pid_t tid)
-{
-    const struct timed_sleep *found = array_at_or_below(sleeps, tid, (uint64_t)tid);
+    struct timed_sleep *found = array_at_or_below(&survey->sleeps, tid, (uint64_t)tid);
 
     return found && found->tid == (uint64_t)tid ? found : NULL;
+}
+
+void sleep_check(const struct remote *remote, const struct survey *survey, pid_t tid)
+{
+    struct timed_sleep *sleep = sleep_of(survey, tid);
+
+    if (sleep &&
+        (!has_switched(remote, sleep, 0) || !process_has_state(remote->pid, tid, THREAD_SLEEPING)))
+        sleep->since_ns = 0;
 }
 
 /* Code that makes the call by an instruction of its own may count on the register afterwards. */
@@ -186,11 +215,11 @@ static void shorten_timeout(const struct remote *remote, struct stopped_thread *
 }
 
 void blocked_call_restart(const struct remote *remote, struct stopped_thread *thread,
-                          const sleeps_t *sleeps)
+                          const struct survey *survey)
 {
     /* NTP can make the two clocks differ by half of this. */
     const uint64_t drift = 1000;
-    const struct timed_sleep *sleep = sleep_of(sleeps, thread->tid);
+    const struct timed_sleep *sleep = sleep_of(survey, thread->tid);
     const struct interrupted_call *call;
     uint64_t now_ns;
 
@@ -208,16 +237,23 @@ void blocked_call_restart(const struct remote *remote, struct stopped_thread *th
 }
 
 /* A file's short write has another cause, and a short datagram is whole. */
-static bool is_stream(const struct stopped_thread *thread, bool is_receiving)
+static bool is_stream(pid_t tid, int descriptor, bool is_receiving)
 {
     char path[64], protocol[32] = "";
     struct stat status;
 
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", thread->tid, (int)ARGUMENT(thread, 0));
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
     if (!is_receiving)
         return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
     return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+}
+
+bool blocked_call_may_be_cut_short(pid_t tid, const struct blocked_call *call)
+{
+    const struct interrupted_call *kind = interrupted_call_named(call->name);
+
+    return kind && (kind->timeout != NO_TIMEOUT || is_stream(tid, call->arguments[0], false));
 }
 
 /* What the transfer code finds on its stack. */
@@ -256,7 +292,8 @@ static size_t ask_for_rest(const struct remote *remote, struct stopped_thread *t
 
     if (same_text(name, "write") || same_text(name, "sendto") ||
         (is_receiving && (ARGUMENT(thread, 3) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL)) {
-        if (transfer->frame.count >= *size || !is_stream(thread, is_receiving))
+        if (transfer->frame.count >= *size ||
+            !is_stream(thread->tid, ARGUMENT(thread, 0), is_receiving))
             return 0;
         *data += transfer->frame.count;
         *size -= transfer->frame.count;
@@ -272,7 +309,7 @@ static size_t ask_for_rest(const struct remote *remote, struct stopped_thread *t
     } else {
         return 0;
     }
-    return count && is_stream(thread, false) ? sizeof *transfer : 0;
+    return count && is_stream(thread->tid, ARGUMENT(thread, 0), false) ? sizeof *transfer : 0;
 }
 
 /* As if the thread had come back from the transfer code, where an earlier pause has left it. */

@@ -21,17 +21,27 @@ struct timed_sleep {
     uint64_t switches;
     uint64_t since_ns; /* on that CPU's scheduler clock; then on CLOCK_MONOTONIC, or 0 if unknown */
 };
-typedef ARRAY(struct timed_sleep) sleeps_t;
+
+struct ranked_thread {
+    uint64_t rank_and_id; /* in the high and the low half */
+};
+
+struct survey {
+    ARRAY(struct ranked_thread) order; /* in which to stop them */
+    ARRAY(struct timed_sleep) sleeps;  /* by id */
+};
 
 /* Before a pause. It moves the calling thread from CPU to CPU. */
-void sleeps_measure(const struct remote *remote, sleeps_t *sleeps);
+void survey_threads(const struct remote *remote, struct survey *survey);
+void survey_free(struct survey *survey);
 /* Just before the thread is interrupted. */
-void sleep_check(const struct remote *remote, struct timed_sleep *sleep);
-const struct timed_sleep *sleep_of(const sleeps_t *sleeps, pid_t tid);
+void sleep_check(const struct remote *remote, const struct survey *survey, pid_t tid);
 
+/* Of a thread that waits for a lock of the kernel's, and must then not be left to wake unseen. */
+bool blocked_call_may_be_cut_short(pid_t tid, const struct blocked_call *call);
 /* As soon as the thread has stopped. */
 void blocked_call_restart(const struct remote *remote, struct stopped_thread *thread,
-                          const sleeps_t *sleeps);
+                          const struct survey *survey);
 /* At the end of the pause, as it needs the runtime. */
 void blocked_call_continue_transfer(const struct remote *remote, struct stopped_thread *thread);
 

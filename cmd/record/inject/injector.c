@@ -116,6 +116,9 @@ static enum pause_result start_errand(struct pause *pause, void *argument)
     if (errand->is_overtaken)
         return PAUSE_DONE;
     if (errand->order == ORDER_FREE && visit->injection.stage == COPY_UNDONE) {
+        error_set(pause->error, "a thread of it stays in vfork");
+        if (pause->may_have_vfork_child)
+            return PAUSE_AGAIN;
         running_changes_make(&errand->changes, &visit->remote);
         errand->changes.writes.count = 0;
         if (!visit->runtime.is_copy)
@@ -218,6 +221,9 @@ static enum pause_result edit_code(struct pause *pause, void *argument)
     resume_points_t points = {0};
     bool is_moved;
 
+    error_set(pause->error, "a thread of it stays in vfork");
+    if (pause->may_have_vfork_child)
+        return PAUSE_AGAIN;
     stacks_free(&errand->stacks);
     stacks_read(pause, &points, errand->order == ORDER_START ? &errand->stacks : NULL);
     is_moved =

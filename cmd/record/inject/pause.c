@@ -19,6 +19,7 @@
 /* After this long, a thread that has not stopped is looked at. */
 #define USUAL_STOP_NS (2 * NS_PER_MS)
 #define LONGEST_VFORK_NS (8 * NS_PER_MS)
+#define LONGEST_LOCK_NS NS_PER_S
 #define PATIENCE_NS (3 * NS_PER_S)
 /* Another ftr's tracer is gone by then, and a debugger is not. */
 #define OTHER_TRACER_NS (300 * NS_PER_MS)
@@ -35,11 +36,11 @@ struct attempt {
     struct pause pause;
     pause_work_t *work;
     void *context;
-    sleeps_t sleeps;
+    struct survey survey;
     enum pause_result result;
     int refusal;       /* the error number of a thread that could not be seized */
     size_t listed;     /* threads, in the last listing */
-    size_t next_known; /* listings have the same order, so a search starts here */
+    size_t next_known; /* most are in the order of a listing, so a search starts here */
     uint64_t start_ns;
 };
 
@@ -74,17 +75,12 @@ int thread_await_stop(pid_t tid)
     return look_for_stop(tid, false, 0);
 }
 
-static bool seize_if_new(void *argument, pid_t tid)
+static void seize(struct attempt *attempt, pid_t tid)
 {
-    struct attempt *attempt = argument;
     struct pause *pause = &attempt->pause;
     struct stopped_thread thread = {.tid = tid};
     struct thread_status status;
 
-    attempt->listed++;
-    for (size_t i = 0; i < pause->threads.count; i++)
-        if (pause->threads.items[attempt->next_known++ % pause->threads.count].tid == tid)
-            return false;
     if (tid == pause->remote->helper) {
         thread.state = STOP_GONE;
     } else if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD)) {
@@ -96,6 +92,18 @@ static bool seize_if_new(void *argument, pid_t tid)
             attempt->refusal = failure;
     }
     array_add(&pause->threads, thread);
+}
+
+static bool seize_if_new(void *argument, pid_t tid)
+{
+    struct attempt *attempt = argument;
+    const struct pause *pause = &attempt->pause;
+
+    attempt->listed++;
+    for (size_t i = 0; i < pause->threads.count; i++)
+        if (pause->threads.items[attempt->next_known++ % pause->threads.count].tid == tid)
+            return false;
+    seize(attempt, tid);
     return attempt->refusal;
 }
 
@@ -112,10 +120,9 @@ static void collect(struct attempt *attempt, struct stopped_thread *thread)
         return;
     }
     pause->was_stopped |= thread->state == STOP_PLAIN && (uint8_t)status != SIGTRAP;
-    blocked_call_restart(pause->remote, thread, &attempt->sleeps);
+    blocked_call_restart(pause->remote, thread, &attempt->survey);
 }
 
-/* The child of a vfork runs the process's code too, until its parent goes on. */
 static void look_at_late_thread(struct attempt *attempt, struct stopped_thread *thread,
                                 uint64_t waited_ns)
 {
@@ -131,9 +138,10 @@ static void look_at_late_thread(struct attempt *attempt, struct stopped_thread *
     if (starts_with(call.name, "clone") || same_text(call.name, "vfork")) {
         if (waited_ns < LONGEST_VFORK_NS)
             return;
-        attempt->result = PAUSE_AGAIN;
-        error_set(attempt->pause.error, "its thread %d is waiting in vfork", thread->tid);
+        attempt->pause.may_have_vfork_child = true;
     }
+    if (waited_ns < LONGEST_LOCK_NS && blocked_call_may_be_cut_short(thread->tid, &call))
+        return;
     thread->state = STOP_IN_KERNEL;
     REGISTER(thread->registers, call) = -1;
     REGISTER(thread->registers, program_counter) = call.program_counter;
@@ -159,23 +167,6 @@ static void await_threads(struct attempt *attempt)
     }
 }
 
-/* Those that sleep go first, so that the others run for as long as they can. */
-static void interrupt_threads(struct attempt *attempt)
-{
-    struct pause *pause = &attempt->pause;
-
-    if (!attempt->start_ns) {
-        array_for_each(sleep, &attempt->sleeps) {
-            sleep_check(pause->remote, sleep);
-            ptrace(PTRACE_INTERRUPT, sleep->tid, NULL, NULL);
-        }
-        attempt->start_ns = clock_ns(CLOCK_MONOTONIC);
-    }
-    array_for_each(thread, &pause->threads)
-        if (thread->state == STOP_AWAITED && !sleep_of(&attempt->sleeps, thread->tid))
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-}
-
 /* A listing can skip a thread while another ends. */
 static size_t count_threads(pid_t pid)
 {
@@ -187,25 +178,39 @@ static size_t count_threads(pid_t pid)
     return status.st_nlink - 2;
 }
 
-/*
- * The kernel does not discard an ignored signal for a traced thread, and may wake another thread
- * for it. So all are seized before any is stopped.
- */
+static void interrupt_from(struct attempt *attempt, size_t first)
+{
+    struct pause *pause = &attempt->pause;
+
+    for (size_t i = first; i < pause->threads.count; i++) {
+        sleep_check(pause->remote, &attempt->survey, pause->threads.items[i].tid);
+        if (pause->threads.items[i].state == STOP_AWAITED)
+            ptrace(PTRACE_INTERRUPT, pause->threads.items[i].tid, NULL, NULL);
+    }
+}
+
+/* All are seized before any is stopped, as a signal for a stopped one wakes another. */
 static void stop_threads(struct attempt *attempt)
 {
     struct pause *pause = &attempt->pause;
-    size_t known, kept = 0;
+    size_t known = 0, kept = 0;
+    bool has_more;
 
+    array_for_each(thread, &attempt->survey.order)
+        if (!attempt->refusal)
+            seize(attempt, (uint32_t)thread->rank_and_id);
     do {
-        known = pause->threads.count;
         attempt->listed = 0;
-        if (process_any_thread(pause->remote->pid, seize_if_new, attempt) == ANSWER_UNKNOWN)
+        if (!attempt->refusal &&
+            process_any_thread(pause->remote->pid, seize_if_new, attempt) == ANSWER_UNKNOWN)
             attempt->refusal = errno;
-        interrupt_threads(attempt);
+        attempt->start_ns = attempt->start_ns ?: clock_ns(CLOCK_MONOTONIC);
+        interrupt_from(attempt, known);
         await_threads(attempt);
-    } while (
-        !attempt->refusal && attempt->result == PAUSE_DONE &&
-        (pause->threads.count != known || attempt->listed < count_threads(pause->remote->pid)));
+        has_more = pause->threads.count != known;
+        known = pause->threads.count;
+    } while (!attempt->refusal &&
+             (has_more || attempt->listed < count_threads(pause->remote->pid)));
     array_for_each(thread, &pause->threads)
         if (thread->state != STOP_GONE)
             pause->threads.items[kept++] = *thread;
@@ -218,8 +223,9 @@ static void *trace_and_work(void *argument)
     struct pause *pause = &attempt->pause;
 
     prctl(PR_SET_TIMERSLACK, 1);
-    sleeps_measure(pause->remote, &attempt->sleeps);
-    attempt->result = PAUSE_DONE;
+    survey_threads(pause->remote, &attempt->survey);
+    /* Where that is allowed. The threads that it wakes would take its CPU, half-way through. */
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
     stop_threads(attempt);
     if (!attempt->refusal && (remote_is_gone(pause->remote) || !pause->threads.count)) {
         attempt->result = PAUSE_FAILED;
@@ -229,8 +235,7 @@ static void *trace_and_work(void *argument)
         attempt->result = pause->waited_ns < OTHER_TRACER_NS ? PAUSE_AGAIN : PAUSE_FAILED;
         error_set(pause->error, "ptrace cannot stop it (%s); is a debugger attached to it?",
                   strerror(attempt->refusal));
-    } else if (attempt->result == PAUSE_DONE) {
-        attempt->result = PAUSE_FAILED;
+    } else {
         attempt->result = attempt->work(pause, attempt->context);
     }
     array_for_each(thread, &pause->threads)
@@ -275,7 +280,7 @@ static void run_tracer(struct attempt *attempt, bool as_thread)
         remote->longest_pause_ns =
             MAX(remote->longest_pause_ns, clock_ns(CLOCK_MONOTONIC) - attempt->start_ns);
     array_free(&attempt->pause.threads);
-    array_free(&attempt->sleeps);
+    survey_free(&attempt->survey);
 }
 
 bool pause_process(struct remote *remote, pause_work_t *work, void *context, struct error *error)

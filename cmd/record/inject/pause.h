@@ -33,6 +33,7 @@ struct pause {
     struct remote *remote;
     ARRAY(struct stopped_thread) threads; /* the work finds none that is awaited or gone */
     bool was_stopped;                     /* by a signal, before the pause */
+    bool may_have_vfork_child;            /* which runs on in the process's memory */
     uint64_t waited_ns;                   /* since the first attempt */
     struct error *error;
 };
