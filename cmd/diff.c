@@ -36,12 +36,13 @@ static void print_summary(const struct result *result, struct column_choice choi
                           const struct judgement *judgement, const struct trace *traces)
 {
     choice.most_rows = choice.most_rows == SIZE_MAX ? ROWS_IN_SUMMARY : choice.most_rows;
-    if (!judgement->has_enough_runs) {
+    if (!judgement->has_enough_runs || judgement->is_mixed) {
         fputs("\nThe largest changes in self time:\n", result->output->file);
         fputs(result->format == FORMAT_MARKDOWN ? "\n" : "", result->output->file);
         print_diff(result, &choice, &(struct diff_policy){0}, judgement, true);
     }
-    print_changes(result->output, result->format, judgement, traces, choice.most_rows);
+    if (!judgement->is_mixed)
+        print_changes(result->output, result->format, judgement, traces, choice.most_rows);
 }
 
 static int show_diff(const struct diff_command *command, const struct column_choice *choice,
@@ -124,6 +125,9 @@ static void warn_of_unlike_sides(const struct run_set *sides, const struct trace
     if (sides[OLD].sum.lacking_modes != sides[NEW].sum.lacking_modes)
         texts_add(warnings, "the traces have different kernel events, which look like changes; "
                             "record both with the same -E");
+    if (sides[OLD].is_switched || sides[NEW].is_switched)
+        texts_add(warnings, "tracing was switched by 'ftr control', so only the stretches when it "
+                            "was on are compared; they must have had the same work");
     if (!same_text(arguments_of(&traces[OLD]), arguments_of(&traces[NEW])))
         texts_add(warnings,
                   "the two programs were given different arguments; 'ftr info' shows them");
@@ -140,6 +144,8 @@ static int judge_sides(const struct diff_command *command, const struct column_c
 
     health_add(&health, &traces[OLD]);
     health_add(&health, &traces[NEW]);
+    health_add_changes(&health, &traces[OLD]);
+    health_add_changes(&health, &traces[NEW]);
     warn_of_unlike_sides(sides, traces, &health.warnings);
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);

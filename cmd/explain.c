@@ -71,6 +71,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
 
     slow_calls_find(calls, MAX(command->listed, command->call));
     health_add(health, calls->trace);
+    health_add_changes(health, calls->trace);
     if (!calls->slowest.count && calls->left_out_ns) {
         say("no call of %s starts here. One of at least %s is left out: %s", command->function,
             brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));

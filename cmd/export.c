@@ -166,10 +166,12 @@ static int export_trace(const struct export_command *command, const struct trace
     if (!out->name || isatty(fileno(out->file)) || is_standard_output(out->file))
         progress_yield_to(out->file);
     health_add(&health, trace);
+    health_add_changes(&health, trace);
     command->format->write(&job);
     /* Malformed calls are found only as they are read. */
     texts_free(&health.warnings);
     health_add(&health, trace);
+    health_add_changes(&health, trace);
     written = export_file_close(out, &error);
     warn_all(&health.warnings);
     if (!command->view.quiet)

@@ -66,6 +66,8 @@ static bool can_decide(const struct gate *gate, const struct judgement *judgemen
 {
     if (!complete)
         return fail(error, "a trace is incomplete; record it again");
+    if (judgement->is_mixed)
+        return fail(error, "the filters were replaced during a run; choose one stretch with -r");
     for (int side = OLD; side < SIDES; side++) {
         array_for_each(run, &judgement->sides[side].runs) {
             const struct run_end *first = &judgement->sides[OLD].runs.items[0].end;

@@ -17,6 +17,7 @@
 #include "utils/filter/read_filter.h"
 #include "utils/import/uftrace.h"
 #include "utils/sampling/estimation.h"
+#include "utils/trace/read/changes.h"
 #include "utils/trace/read/scanner.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -47,6 +48,19 @@ void warn_of_health(const struct trace *trace)
 
     health_add(&health, trace);
     warn_all(&health.warnings);
+}
+
+void health_add_changes(struct health *health, const struct trace *trace)
+{
+    const struct run *run;
+    const struct fact_entry *change = trace_mixing_change(trace, &run);
+
+    if (change)
+        texts_add(&health->warnings,
+                  "the filters of %s were replaced during the run, so it has other calls before "
+                  "and after; "
+                  "'ftr info' lists the changes, and -r %" PRIu64 "ns~ reads what follows the last",
+                  trace->path, change->number - run->start.start_ns);
 }
 
 void note_distortions(const struct profile *profile, bool rows_are_marked)
@@ -400,6 +414,7 @@ bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct he
         if (sum->visit && !sum->visit(sum, sum->context))
             return false;
         health_add(health, trace);
+        health_add_changes(health, trace);
         warn_if_empty(trace, traces);
     }
     return check_filters(traces);

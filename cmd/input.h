@@ -16,6 +16,8 @@ struct health {
 
 /* Call it after the calls have been decoded. */
 void health_add(struct health *health, const struct trace *trace);
+/* For a view that adds calls up or compares them, and so would hide that the filters changed. */
+void health_add_changes(struct health *health, const struct trace *trace);
 
 /* For one trace alone. */
 void warn_of_health(const struct trace *trace);

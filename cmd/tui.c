@@ -19,8 +19,10 @@ static int show(struct tui_command *command, struct trace *traces, size_t count)
 
     subject_init(&subject, count == SIDES ? &traces[OLD] : NULL, &traces[count - 1],
                  command->view.names, &command->traces.filters);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         health_add(&health, &traces[i]);
+        health_add_changes(&health, &traces[i]);
+    }
     subject.warnings = &health.warnings;
     shown = browse(&subject, &command->request, output_wants_color(&command->view.output), &error);
     if (!shown)

@@ -71,6 +71,7 @@ BEGIN_HIDDEN ftr_run_capture
     START_SEQUENCE arch_capture_sequence, .Lstart, %rdx, .Lgive_up
     mov %fs:WRITER_CHUNK(%rdx), %rax
     mov (%rax), %r10d                          /* its `used` */
+    or CHUNK_NOTICE(%rax), %r10d
     movzwl COMPILED_ROOM(%r8), %ecx
     add %r10, %rcx
     mov %fs:WRITER_LIMIT(%rdx), %edx

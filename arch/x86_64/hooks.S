@@ -84,6 +84,7 @@
     START_SEQUENCE .L\name\()_sequence, .L\name\()_start, %rdx, .L\name\()_slowly
     mov %fs:WRITER_CHUNK(%rdx), %rax
     mov (%rax), %ecx                           /* its `used` */
+    or CHUNK_NOTICE(%rax), %ecx
 .endm
 
 .macro END_APPEND name, value, size

@@ -3,7 +3,7 @@
 #
 # The build adds `_ftr_describe COMMAND`, which fails if there is no such command. It sets
 #   commands    all their names
-#   arguments   what follows the options: files, function (then files) or program
+#   arguments   what follows the options: files, function (then files), action or program
 #   options     the long options, with = after those that need a value
 #   values      by long option, the kind of its value and the choices; by letter, the long option
 
@@ -106,6 +106,8 @@ _ftr()
         _ftr_option
     elif [[ $arguments == program ]]; then
         _ftr_program "$cword"
+    elif [[ $arguments == action ]]; then
+        mapfile -t COMPREPLY < <(compgen -W 'on off snapshot finish status filter' -- "$cur")
     elif [[ $arguments == files ]] || ((given)); then
         _filedir
     fi

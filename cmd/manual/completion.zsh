@@ -3,7 +3,7 @@
 #
 # The build adds `_ftr_describe COMMAND`, which fails if there is no such command. It sets
 #   subcommands   all their names and summaries
-#   arguments     what follows the options: files, function (then files) or program
+#   arguments     what follows the options: files, function (then files), action or program
 #   specs         the options, for _arguments
 
 # _ftr_value KIND [CHOICE...]
@@ -44,6 +44,7 @@ _ftr() {
 
     case $arguments in
     program) specs+=('(-)1:program: _command_names -e' '*::argument: _normal') ;;
+    action) specs+=('*:action:(on off snapshot finish status filter)') ;;
     function)
         # A mere message about the word would keep an option from being inserted.
         [[ $PREFIX == -* ]] || specs+=('1:function: ')

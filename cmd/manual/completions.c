@@ -2,7 +2,7 @@
 #include "cmd/manual/manual.h"
 
 /* By enum argument_kind. */
-static const char *const argument_kinds[] = {"files", "function", "program"};
+static const char *const argument_kinds[] = {"files", "function", "action", "program"};
 
 static const char *value_kind(const struct option_row *row)
 {

@@ -125,8 +125,7 @@ static void parse_signal(const struct parser *parser, const char *value, uint8_t
                     name);
 }
 
-static void parse_snapshot_over(const struct parser *parser, const char *value,
-                                struct filters *filters)
+void parse_snapshot_over(const struct parser *parser, const char *value, struct filters *filters)
 {
     const char *sign = strrchr(value, '=');
     AUTO_FREE char *pattern = sign ? copy_prefix(value, sign - value) : NULL;
@@ -137,6 +136,8 @@ static void parse_snapshot_over(const struct parser *parser, const char *value,
         parser, filters, "--snapshot-over", pattern,
         (struct function_rule){.effects = EFFECT_SNAPSHOT_OVER,
                                .over_ns = option_time(parser, "--snapshot-over", sign + 1)});
+    free(array_last(&filters->triggers)->typed);
+    array_last(&filters->triggers)->typed = copy_text(value);
 }
 
 static void check_combination(const struct parser *parser, void *input)

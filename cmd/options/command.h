@@ -15,6 +15,7 @@ struct term {
 enum argument_kind {
     ARGUMENTS_FILES,
     ARGUMENTS_FUNCTION_AND_FILES,
+    ARGUMENTS_ACTION,  /* of `control` */
     ARGUMENTS_PROGRAM, /* the options end there, and the exit status is the program's */
 };
 

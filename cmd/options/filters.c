@@ -102,9 +102,11 @@ void add_trigger(const struct parser *parser, struct filters *filters, const cha
     char *pattern = copy_text(text);
     const char *condition = split_condition(pattern);
 
-    add_pattern(parser, filters,
-                (struct trigger){.option = option, .pattern_text = pattern, .rule = rule},
-                condition);
+    add_pattern(
+        parser, filters,
+        (struct trigger){
+            .option = option, .typed = copy_text(text), .pattern_text = pattern, .rule = rule},
+        condition);
 }
 
 /* FUNC@ACTIONS or FUNC@MODULE@ACTIONS; or, as in uftrace, FUNC@libNAME,ACTIONS. */
@@ -126,8 +128,11 @@ static void add_actions(const struct parser *parser, struct filters *filters, co
     array_for_each(item, &items)
         parse_action(parser, *item, &rule);
     texts_free(&items);
-    add_pattern(parser, filters,
-                (struct trigger){.option = "-T", .pattern_text = pattern, .rule = rule}, condition);
+    add_pattern(
+        parser, filters,
+        (struct trigger){
+            .option = "-T", .typed = copy_text(text), .pattern_text = pattern, .rule = rule},
+        condition);
 }
 
 void add_tids(const struct parser *parser, const char *list, selectors_t *tids)

@@ -69,21 +69,13 @@ const struct option_group recording_options = {
                    {.group = &counter_options}, {.group = &file_options}),
 };
 
-static void patterns_deinit(struct patch_patterns *patterns)
-{
-    array_for_each(pattern, &patterns->compiled)
-        pattern_deinit(pattern);
-    array_free(&patterns->compiled);
-}
-
 void record_options_deinit(struct record_options *options)
 {
     /* Few programs need the decoder for their library calls, so only now is that known. */
     if (arch_decoder_failure())
         warn("some library calls may be missing: %s", arch_decoder_failure());
     filters_deinit(&options->filters);
-    patterns_deinit(&options->patching.wanted);
-    patterns_deinit(&options->patching.excluded);
+    patch_choice_deinit(&options->patching);
     value_requests_deinit(&options->values);
     muted_set_deinit(&options->muting.from);
 }

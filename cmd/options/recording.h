@@ -11,6 +11,7 @@ extern const struct option_group recording_options, patch_options, value_options
 
 void record_options_deinit(struct record_options *options);
 
+void parse_snapshot_over(const struct parser *parser, const char *value, struct filters *filters);
 /* A size that a trace can be held to. */
 uint64_t option_file_size(const struct parser *parser, const char *option, const char *value);
 

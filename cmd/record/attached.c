@@ -153,7 +153,8 @@ static const char *await_end(struct attachment *self)
         struct pollfd events[] = {{session->listener, POLLIN, 0},
                                   {shared_load(&session->file_listener), POLLIN, 0},
                                   {self->signals, POLLIN, 0},
-                                  {self->process.handle, POLLIN, 0}};
+                                  {self->process.handle, POLLIN, 0},
+                                  {recording->recorder->controller.server.events, POLLIN, 0}};
 
         /* A failure to write releases the process, and wakes nobody. */
         poll(events, COUNT_OF(events), LIFE_CHECK_NS / NS_PER_MS);
@@ -164,6 +165,8 @@ static const char *await_end(struct attachment *self)
             return "the process has ended";
         if (read_signals(self))
             return "it was interrupted";
+        if (events[4].revents)
+            controller_serve(&recording->recorder->controller);
     }
     return NULL;
 }

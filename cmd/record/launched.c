@@ -29,6 +29,8 @@ static void give_up_for_memory(void *argument)
 
     recording_give_up(launch->recording, has_started && !launch->supervisor.done);
     if (has_started) {
+        launch->supervisor.commands.serve = NULL;
+        server_close(&launch->recording->recorder->controller.server);
         session_stop_serving(&launch->recording->session);
         await_target(launch);
     }
@@ -57,6 +59,8 @@ static int record_target(struct launch *launch, struct recording *recording)
         recorder_finish(recorder, NULL);
         return status;
     }
+    launch->supervisor.commands = (struct watched_descriptor){
+        recorder->controller.server.events, controller_serve, &recorder->controller};
     status = await_target(launch);
     end = (struct run_end){clock_ns(CLOCK_MONOTONIC), WIFEXITED(status) ? RUN_EXITED : RUN_KILLED,
                            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};

@@ -11,7 +11,7 @@
 
 enum { MOST_WORKERS = 32 };
 
-static uint64_t compacted_under_ns(const struct record_options *options)
+uint64_t recorder_compacts_under_ns(const struct record_options *options)
 {
     /* Each reading of a counter is an increase since the one before, so none may be left out. */
     return options->ring_size && !options->counters.settings.count
@@ -45,7 +45,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
     };
 
     settings.has_wanted_calls =
-        compacted_under_ns(options) && filters_effects(&options->filters) & WANTED_EFFECTS;
+        recorder_compacts_under_ns(options) && filters_effects(&options->filters) & WANTED_EFFECTS;
     settings.asks_for_plans |= settings.has_wanted_calls;
     /* A running process keeps its handlers, so there only a signal to ftr acts. */
     if (options->pid)
@@ -84,6 +84,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     if (options->muting.calls && !options->ring_size && !options->drop)
         muting_limit_lead(&self->muting, pool, self->session->settings.backlog / 4);
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
+    self->switches.ring_space = self->session->settings.ring_space;
     self->injector =
         (struct injector){self->session, &self->patcher, &self->kernel, .context = &self->context};
     self->filter =
@@ -149,7 +150,7 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                        writer,
                                        &self->chunks,
                                        settings->ring_space,
-                                       .short_call_ns = compacted_under_ns(options)};
+                                       .short_call_ns = recorder_compacts_under_ns(options)};
     self->sampler =
         (struct mute_sampler){pool, timebase, probes, &self->rings, .muting = &self->muting};
     self->disk = (struct disk_work){pool, &self->chunks, writer};
@@ -260,6 +261,9 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     timebase_init(&self->timebase, session->settings.use_counter);
     build_code_parts(self, session->pool, program);
     build_stream_parts(self, session->pool, &session->settings);
+    self->controller = (struct controller){self, .server.events = -1};
+    self->drain.between_rounds = commands_take_turn;
+    self->drain.between_context = &self->controller;
     if ((options->pid && !options->only_samples && !prepare_patches(self)) ||
         !open_kernel_events(self)) {
         recorder_destroy(self);

@@ -10,6 +10,7 @@
 
 #include <sys/utsname.h>
 
+#include "cmd/record/controller.h"
 #include "cmd/record/inject/injector.h"
 #include "cmd/record/options.h"
 #include "cmd/record/output/record_filter.h"
@@ -51,10 +52,13 @@ struct recorder {
     struct retention retention;
     struct snapshots snapshots;
     struct drain drain;
+    struct controller controller;
 };
 
 /* What the session must tell the runtime, for these options. */
 struct pool_settings recorder_settings(const struct record_options *options);
+/* A ring may leave out the calls that are shorter: see ring/short_calls.h. */
+uint64_t recorder_compacts_under_ns(const struct record_options *options);
 
 /* Before the target runs. `program` is its path, or null. Null after saying why it is of no use. */
 struct recorder *recorder_create(struct record_options *options, struct session *session,
@@ -68,6 +72,8 @@ void recorder_finish(struct recorder *recorder, const struct run_end *end);
 /* Tells the user how it went (summary.c). False if the trace could not be written. */
 bool recorder_summarise(const struct recorder *recorder, const struct target_program *target,
                         const struct run_end *end);
+/* For the caller to free. Null if the trace is not kept. */
+char *recorder_trace_path(const struct recorder *recorder);
 void recorder_destroy(struct recorder *recorder);
 
 #endif

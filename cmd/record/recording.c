@@ -48,6 +48,8 @@ void recording_close(struct recording *recording)
 {
     recording->result.calls = recording->recorder->writer.calls;
     recording->result.sched_refused = !recording->recorder->kernel.is_open;
+    controller_deinit(&recording->recorder->controller,
+                      recording->result.status != EXIT_FTR_FAILED);
     recorder_destroy(recording->recorder);
     session_deinit(&recording->session);
 }
@@ -57,6 +59,7 @@ static void *run_drain(void *argument)
     struct recording *recording = argument;
 
     recorder_run(recording->recorder);
+    controller_end_rounds(&recording->recorder->controller);
     sem_post(&recording->drained);
     return NULL;
 }
@@ -66,6 +69,7 @@ bool recording_start(struct recording *recording, struct error *error)
     int failure;
 
     recorder_start(recording->recorder, &recording->target);
+    controller_start(&recording->recorder->controller, recording->target.pid);
     sigbus_guard_install();
     failure = pthread_create(&recording->drainer, NULL, run_drain, recording);
     return !failure || fail(error, "cannot start a thread: %s", strerror(failure));

@@ -188,8 +188,7 @@ static void report_failed_write(const struct trace_writer *writer, const char *p
         size_text(writer->size).text);
 }
 
-/* Null if the trace is not kept. */
-static char *place_of(const struct recorder *recorder)
+char *recorder_trace_path(const struct recorder *recorder)
 {
     const struct destination *destination = recorder->destination;
 
@@ -205,7 +204,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
 {
     const struct record_options *options = recorder->options;
     const struct trace_writer *writer = &recorder->writer;
-    AUTO_FREE char *place = place_of(recorder);
+    AUTO_FREE char *place = recorder_trace_path(recorder);
     uint64_t lost = recorder->losses.records;
     bool is_empty = lacks_contents(recorder);
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)

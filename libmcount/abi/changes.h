@@ -6,14 +6,21 @@
  *
  *     plans[probe]    the offset of the probe's plan, or 0 for none; and PLAN_MUTED, or not
  *     tracing         on, off, or finished for good
+ *     cuts            how often the recorder has ended all open calls, which then record no exit
+ *     filter_changes  how often it has replaced the filters, in `settings` and in the plans
  *
  * Then it publishes them, by raising the pool's `changes`. A process looks at that count when a
  * thread needs a new chunk or site, at a hook while tracing is off, at a call of ftr.h, and at a
  * signal of --signal. A process that gets such a signal states `tracing` for all.
  *
- * Nothing else wakes a process whose hooks are out. So each process that has had a traced call, and
- * still has the runtime's handler for the wake signal, says so in `listeners`. The recorder sends
- * that signal to them after each switch, and while it does, the process cannot drop the handler.
+ * The recorder can also put a *notice* in every chunk. The chunk then looks full to the hooks, so
+ * its thread looks before its next record.
+ *
+ * None of that reaches a process whose hooks are out as tracing is off. It says so in `idle`, and
+ * `ftr control` has the injector wake it. For --signal, each process that has had a traced call,
+ * and still has the runtime's handler for the wake signal, says so in `listeners`. The recorder
+ * sends that signal to them after each switch, and while it does, the process cannot drop the
+ * handler.
  *
  * A plan's bytes never change once they are stated, as a thread may still be reading them.
  */
@@ -35,6 +42,10 @@ struct plan {
 
 /* Beside the offset in an item of `plans`. Without PLAN_MADE, the runtime may ask for the rest. */
 enum { PLAN_MADE = 1, PLAN_MUTED = 2, PLAN_INLINED = 4 };
+
+enum { NOTICE_GIVEN = 1 << 30 };
+/* In place of a pid in `idle`: several share the slot. In slot 0, it stands for any process. */
+enum { IDLE_MANY = -1 };
 
 enum tracing { TRACING_ON, TRACING_OFF, TRACING_FINISHED };
 
@@ -74,6 +85,27 @@ static inline void pool_state_tracing(struct pool *pool, enum tracing tracing, i
            !shared_replace(&pool->tracing, old,
                            (uint64_t)pid << 32 | (((uint32_t)old | UINT16_MAX) + 1 + tracing)));
     pool_publish_changes(pool);
+}
+
+/* With a full barrier, so that either the process sees a switch or the recorder sees this. */
+static inline void pool_note_idle(struct pool *pool, int32_t pid)
+{
+    int32_t *slot = &pool->idle[pid ? 1 + pid % (IDLE_SLOTS - 1) : 0];
+
+    if (!pid || (!shared_replace(slot, 0, pid) && shared_load(slot) != pid))
+        shared_swap(slot, IDLE_MANY);
+}
+
+static inline void pool_note_not_idle(struct pool *pool, int32_t pid)
+{
+    shared_replace(&pool->idle[1 + pid % (IDLE_SLOTS - 1)], pid, 0);
+}
+
+static inline bool pool_may_be_idle(const struct pool *pool, int32_t pid)
+{
+    int32_t noted = shared_load(&pool->idle[1 + pid % (IDLE_SLOTS - 1)]);
+
+    return noted == pid || noted == IDLE_MANY || shared_load(&pool->idle[0]);
 }
 
 /* --duration stands still from any process's switch off, until any is seen to be on. */

@@ -16,6 +16,7 @@
 /* The kind of a record is the low byte of its tag, and its detail is the rest. */
 #define RECORD_DETAIL_SHIFT 8
 #define RECORD_SIZE 16
+#define CHUNK_NOTICE 4
 
 /* Calls. The value is where the return address is on the stack; the detail is a probe. */
 #define RECORD_ENTER 1
@@ -110,6 +111,7 @@ enum {
     MAX_PIDS = 1 << 22,
     CALL_COUNTS = 1024,
     GENERATED_RANGES = 256,
+    IDLE_SLOTS = 1024,
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
@@ -156,7 +158,8 @@ struct stream_origin {
 };
 
 struct chunk {
-    uint32_t used; /* bytes, this header included; storing it commits a record */
+    uint32_t used;   /* bytes, this header included; storing it commits a record */
+    uint32_t notice; /* the hooks OR it into `used`: see abi/changes.h */
     uint32_t sequence;
     /* In a ring. */
     uint32_t next;
@@ -169,7 +172,7 @@ struct chunk {
     uint8_t follows_hint; /* the first record after those must stay */
     uint8_t is_awaited;   /* its thread waits, in its next hook, for a snapshot's copying */
     struct stream_origin origin;
-    struct record records[];
+    _Alignas(RECORD_SIZE) struct record records[];
 };
 
 enum request_kind {
@@ -240,6 +243,7 @@ enum snapshot_cause {
     SNAPSHOT_SLOW_CALL,   /* likewise */
     SNAPSHOT_SIGNAL,      /* the detail is its number */
     SNAPSHOT_PROGRAM,
+    SNAPSHOT_COMMAND,
     SNAPSHOT_COPYING, /* no request: the recorder is at work on the last one */
 };
 
@@ -307,7 +311,7 @@ struct untraced {
     char path[252];
 };
 
-/* Written once by the recorder. The runtime works from a copy. */
+/* Written by the recorder. The runtime works from a copy, in which only the filters ever change. */
 struct pool_settings {
     uint64_t magic;
     uint64_t network;        /* the cookie of its network namespace */
@@ -345,10 +349,13 @@ struct pool {
     uint32_t calibrated;
     uint32_t finish_asked;
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
-    uint32_t changes;        /* see abi/changes.h for these four, `plans` and `listeners` */
+    uint32_t changes;        /* see abi/changes.h for these seven, `plans` and `listeners` */
+    uint32_t cuts;
+    uint32_t filter_changes;
     uint64_t tracing;
     uint64_t off_since_ns;
     uint64_t off_ns;
+    int32_t idle[IDLE_SLOTS];
     uint32_t sandboxed;       /* some process is under a seccomp filter */
     uint32_t slow_reads;      /* a tag of enum slow_reads, for the first read that it has slowed */
     uint32_t counter_failure; /* why a thread last could not open one: an error number */
@@ -383,6 +390,7 @@ struct pool {
 
 _Static_assert(sizeof(struct record) == RECORD_SIZE, "the hooks write 16 bytes");
 _Static_assert(sizeof(struct chunk) % RECORD_SIZE == 0, "records must not straddle cache lines");
+_Static_assert(offsetof(struct chunk, notice) == CHUNK_NOTICE, "the hooks read it");
 _Static_assert(sizeof(struct request) <= SMALL_CHUNK_SIZE, "a request travels in a small chunk");
 
 static inline void *pool_chunk(struct pool *pool, uint32_t index)

@@ -2,9 +2,12 @@
 #include "libmcount/control/control.h"
 
 static uint32_t first_image;
-/* The pool's `changes` and `tracing`, as they were last applied. */
+/* The pool's words, as they were last applied. */
 static uint32_t applied_changes;
 static uint64_t applied_tracing;
+static uint32_t applied_cuts;
+static uint32_t applied_filters;
+static bool has_replaced_filters; /* so a site may be from before plans were asked for */
 
 void changes_start(void)
 {
@@ -12,6 +15,8 @@ void changes_start(void)
     control_start(tracing_of(applied_tracing) == TRACING_ON);
     has_finished = tracing_of(applied_tracing) == TRACING_FINISHED;
     first_image = origin_image();
+    /* The program that this one has replaced may have been idle. */
+    control_tell_idle();
     has_started = true;
 }
 
@@ -47,6 +52,8 @@ static bool may_be_out_of_date(const struct site *site)
     bool has_plan = pool_plan_word(site_probe(site)) >= PLAN_ALIGNMENT;
 
     return has_plan != !!(site->tag & TAG_ACTS) ||
+           (has_replaced_filters && runtime.settings.asks_for_plans &&
+            !(pool_plan_word(site_probe(site)) & PLAN_MADE)) ||
            ((uint8_t)site->tag == RECORD_ENTER_TAIL && stub_site(site->caller)->tag & TAG_ACTS);
 }
 
@@ -120,39 +127,67 @@ uint32_t sites_apply_changes(void)
     return count;
 }
 
-/* Two threads can be here with different words, so each goes on until it has applied the latest. */
-static void apply_tracing(void)
+static void take_new_filters(void)
 {
-    uint64_t stated = shared_load(&runtime.pool->tracing), done = stated;
-    /* A child that is forked half-way through has the last word, and must still switch. */
-    static uint32_t switching_image;
-    bool was_cut_short = switching_image && switching_image != origin_image();
+    const struct pool_settings *stated = &runtime.pool->settings;
 
-    switching_image = origin_image();
-    while (shared_swap(&applied_tracing, stated) != stated || done != stated || was_cut_short) {
-        control_switch(tracing_of(stated) == TRACING_ON);
-        was_cut_short = false;
-        done = stated;
-        stated = shared_load(&runtime.pool->tracing);
-    }
-    switching_image = 0;
+    runtime.settings.asks_for_plans = stated->asks_for_plans;
+    runtime.settings.has_wanted_calls = stated->has_wanted_calls;
+    bypasses_set_gate(GATE_OFF);
+    hook_calls_leave_bypasses();
+    has_replaced_filters = true;
+    sites_apply_changes();
+    /* After the sites, so that no call of a function with a rule is skipped. */
+    control_set_filter(stated->filter);
+}
+
+/* Needs the lock. Returns whether it has turned tracing off. */
+static bool apply_stated(void)
+{
+    /* Read before what it counts, so that a change which comes meanwhile stays pending. */
+    uint32_t changes = shared_load(&runtime.pool->changes), cuts = shared_load(&runtime.pool->cuts);
+    uint32_t filters = shared_load(&runtime.pool->filter_changes);
+    uint64_t tracing = shared_load(&runtime.pool->tracing);
+    bool is_stated = tracing != applied_tracing, on = tracing_of(tracing) == TRACING_ON;
+    bool has_stopped;
+
+    /* That has come just now, and stays pending. */
+    if (tracing_of(tracing) == TRACING_FINISHED)
+        return false;
+    has_stopped = is_stated && !on && control_set(false);
+    /* Counts and filters share their words of TLS. */
+    if (filters != applied_filters && !runtime.settings.counts_calls)
+        take_new_filters();
+    else
+        sites_apply_changes();
+    /* Each thread then starts with a RECORD_RESUME. */
+    if (cuts != applied_cuts)
+        shared_swap(&ftr_process.epoch, 0);
+    if (is_stated && on)
+        control_set(true);
+    /* Stored last: other threads wait for the lock, and a child that is forked now does the rest.
+     */
+    applied_filters = filters;
+    applied_cuts = cuts;
+    shared_store(&applied_tracing, tracing);
+    shared_store(&applied_changes, changes);
+    return has_stopped;
 }
 
 void changes_apply(void)
 {
-    /* Read before what it counts, so that a change which comes meanwhile stays pending. */
-    uint32_t changes = shared_load(&runtime.pool->changes);
+    uint64_t tracing = shared_load(&runtime.pool->tracing);
+    bool has_stopped = false;
 
     /* A recorder that has left needs no RECORD_OFF. */
-    if (!pool_recorder_alive() ||
-        tracing_of(shared_load(&runtime.pool->tracing)) == TRACING_FINISHED) {
+    if (!pool_recorder_alive() || tracing_of(tracing) == TRACING_FINISHED) {
         control_finish_process();
         return;
     }
-    apply_tracing();
-    with_tables_locked() {
-        sites_apply_changes();
-        /* Stored last, so that a child which is forked half-way through does the rest. */
-        shared_store(&applied_changes, changes);
-    }
+    if (tracing != shared_load(&applied_tracing))
+        counters_mark(false);
+    with_tables_locked()
+        has_stopped = apply_stated();
+    if (has_stopped)
+        stream_append(0, RECORD_OFF, 0, NULL, 0);
 }

@@ -31,6 +31,12 @@ extern bool has_finished; /* for good */
 extern bool is_idle;
 void control_start(bool on);
 void control_switch(bool on);
+/* These two need the lock. The first returns whether it has switched, and records nothing. */
+bool control_set(bool on);
+void control_set_filter(struct hook_filter_settings filter);
+/* Tells the recorder whether a switch must wake this process. */
+void control_tell_idle(void);
+void control_start_child(void);
 /* Ends this process's tracing, and takes out every hook that it knows of. */
 void control_finish_process(void);
 /* Takes those among enum action that switch this process's tracing, or finish the recording. */

@@ -43,6 +43,26 @@ void control_start(bool on)
     (on ? open_gate : close_gate)();
 }
 
+void control_tell_idle(void)
+{
+    int pid = SYSCALL(getpid);
+
+    if (shared_load(&has_idle_sites))
+        pool_note_idle(runtime.pool, origin_is_foreign(pid) ? 0 : pid);
+    else if (pool_may_be_idle(runtime.pool, pid) && !origin_is_foreign(pid))
+        pool_note_not_idle(runtime.pool, pid);
+}
+
+void control_start_child(void)
+{
+    if (runtime.phase == PHASE_RECORDING && has_idle_sites) {
+        control_tell_idle();
+        /* A switch may have come before the recorder could know of this process. */
+        if (changes_are_pending())
+            changes_apply();
+    }
+}
+
 /* Needs the lock. */
 static void leave_idle(void)
 {
@@ -51,6 +71,7 @@ static void leave_idle(void)
         turns_until_idle = TURNS_FOR_A_HOOK * sites_apply_changes() + last_site / SITES_FOR_A_TURN;
         /* Last, so that a child which is forked half-way through does the rest. */
         shared_store(&has_idle_sites, false);
+        control_tell_idle();
     }
     turns_until_idle = turns_until_idle > LEAST_TURNS ? turns_until_idle : LEAST_TURNS;
     shared_store(&turns_off, 0);
@@ -61,6 +82,15 @@ void control_leave_idle(void)
     if (runtime.phase == PHASE_RECORDING && shared_load(&has_idle_sites))
         with_tables_locked()
             leave_idle();
+}
+
+/* A hook that is out as tracing is off may have a trigger now. */
+void control_set_filter(struct hook_filter_settings filter)
+{
+    runtime.settings.filter = filter;
+    leave_idle();
+    if (!ftr_is_off)
+        open_gate();
 }
 
 /* The hooks come back first, so that no thread records only some of its calls. */
@@ -76,6 +106,15 @@ static void note_switch(bool on)
         pool_note_switch(runtime.pool, on, clock_now_ns());
 }
 
+bool control_set(bool on)
+{
+    if (on != ftr_is_off || (on && has_finished))
+        return false;
+    (on ? turn_on : close_gate)();
+    note_switch(on);
+    return true;
+}
+
 void control_switch(bool on)
 {
     bool has_switched;
@@ -83,13 +122,8 @@ void control_switch(bool on)
     if (runtime.phase != PHASE_RECORDING || on != ftr_is_off)
         return;
     counters_mark(false);
-    with_tables_locked() {
-        has_switched = on == ftr_is_off && !(on && has_finished);
-        if (has_switched) {
-            (on ? turn_on : close_gate)();
-            note_switch(on);
-        }
-    }
+    with_tables_locked()
+        has_switched = control_set(on);
     if (has_switched && !on)
         stream_append(0, RECORD_OFF, 0, NULL, 0);
 }
@@ -166,9 +200,12 @@ void control_call_while_off(struct site *site)
         if (!is_idle && wake_signal && guard.signal_mask >> (wake_signal - 1) & 1) {
             leave_idle();
         } else if (ftr_is_off) {
-            shared_store(&has_idle_sites, true);
+            if (!shared_swap(&has_idle_sites, true))
+                control_tell_idle();
             shared_store(&is_idle, true);
-            site_mute_while_idle(site);
+            /* The recorder may have switched tracing on, and found no need to wake anyone. */
+            if (!changes_are_pending())
+                site_mute_while_idle(site);
         }
     }
 }

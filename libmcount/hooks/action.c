@@ -52,8 +52,11 @@ void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_regi
     actions = call.plan.actions;
     /* First, so that the call which turns tracing on is in the trace, and that which ends it is
      * not. */
-    if (actions & (ACTION_FINISH | ACTION_TRACE_ON | ACTION_TRACE_OFF))
+    if (actions & (ACTION_FINISH | ACTION_TRACE_ON | ACTION_TRACE_OFF)) {
+        /* An earlier switch that is still pending must not undo this one. */
+        follow_changes();
         control_act(actions);
+    }
     if (!ftr_is_off)
         enter(&call, site);
     /* After the record, so that a snapshot has this call, and its time excludes the capture. */

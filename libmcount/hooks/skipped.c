@@ -53,7 +53,7 @@ void ftr_often_skipped(struct site *site)
         else if (!runtime.settings.filter.is_used || site->stub & STUB_HAS_RULE ||
                  !hook_call_take_bypass(site_callee(site)))
             note_failed_try();
-        bypasses_set_gate(ftr_gate);
+        bypasses_set_gate(ftr_gate ?: GATE_OFF);
     }
     record_stall(start);
 }
@@ -87,6 +87,8 @@ void ftr_count_call(struct site *site)
         if (ftr_is_off)
             return;
         stream_count_call(column);
+        /* That may have opened a chunk, which has no notice. */
+        follow_changes();
     }
     if ((uint16_t)(++ftr_filter.skipped * scatter) >= chosen)
         return;

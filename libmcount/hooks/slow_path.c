@@ -21,8 +21,9 @@ void ftr_record_slowly_with(uint32_t tag, uintptr_t value, const struct record *
     if (runtime.phase == PHASE_EARLY) {
         early_append(tag, value);
     } else if (runtime.phase == PHASE_RECORDING) {
+        follow_changes();
         stream_append_or_skip(tag, value, data, size);
-        /* Afterwards, as the append may find the recorder gone. */
+        /* Again, as the append takes a notice away, and may find the recorder gone. */
         follow_changes();
         control_note_recording();
     }

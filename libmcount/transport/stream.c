@@ -172,6 +172,9 @@ static void update_writer(const struct stream_writer *stream)
     if (stream != &this_thread->stream)
         return;
     ftr_writer.epoch = NO_EPOCH;
+    /* A full barrier, as the caller looks for changes next. */
+    if (stream->chunk)
+        shared_swap(&stream->chunk->notice, 0);
     /* A child on the same TLS would find ftr_writer too, and write to this chunk. */
     if (stream->chunk && stream->epoch && !this_thread->sharers && (int32_t)rseq->cpu_id >= 0)
         ftr_writer = (struct hook_writer){stream->epoch, chunk_limit(stream), stream->chunk};

@@ -56,6 +56,7 @@ static void start_child(void)
     guards_forget_other_threads();
     pages_forget_other_threads();
     record_hint(RECORD_ALIVE, 0);
+    control_start_child();
     listen_again();
 }
 

@@ -133,7 +133,7 @@ def test_abbreviations_and_order(folder):
     ("report --sort-by=self", 2, "did you mean --sort?"),
     ("report --json", 2, "did you mean --format=json?"),
     ("report --append", 2, "it is an option of record\n"),
-    ("report -P .", 2, "it is an option of record, live, top\n"),
+    ("report -P .", 2, "it is an option of record, live, top, control\n"),
     ("report --s", 2, "write one of --sort, --srcline, --sort-column, --size-filter\n"),
     ("report --task=1", 2, "--task takes no value"),
     ("report -qs", 2, "-qs needs a value, as in --sort=KEYS"),
@@ -189,6 +189,8 @@ def test_mistyped_value(folder, command):
     for option, value in FIXED_VALUES.items():
         if option == "--output-fields" and command in ("live", "replay"):
             value = "elapsed"
+        if option == "--format" and command == "control":
+            value = "json"
         # The browser looks for a terminal first; its own tests have these.
         if option[2:] in options and (command, value) not in (("tui", "self"), ("tui", "total")):
             assert f"did you mean '{value}'?" in refused(folder, command, option, mistyped(value))

@@ -63,6 +63,7 @@ static void selectors_free(selectors_t *selectors)
 void filters_deinit(struct filters *filters)
 {
     array_for_each(trigger, &filters->triggers) {
+        free(trigger->typed);
         free(trigger->pattern_text);
         free(trigger->beyond_glob);
         pattern_deinit(&trigger->pattern);

@@ -53,6 +53,7 @@ struct function_rule {
 /* One -F, -N, -H, -C, -T or --snapshot-over. */
 struct trigger {
     const char *option;
+    char *typed; /* the option's whole value */
     char *pattern_text;
     struct pattern pattern;
     struct function_rule rule;

@@ -106,6 +106,19 @@ bool pattern_init(struct pattern *pattern, const char *text, enum match_style st
     return false;
 }
 
+struct pattern pattern_copy(const struct pattern *pattern)
+{
+    struct pattern copy;
+    struct error error;
+
+    pattern_init(&copy, pattern->typed,
+                 pattern->regex     ? MATCH_REGEX
+                 : pattern->is_glob ? MATCH_GLOB
+                                    : MATCH_NAME,
+                 &error);
+    return copy;
+}
+
 void pattern_deinit(struct pattern *pattern)
 {
     if (pattern->regex)

@@ -35,6 +35,8 @@ struct pattern {
 
 bool pattern_init(struct pattern *pattern, const char *text, enum match_style style,
                   struct error *error);
+/* The copy has matched nothing yet. */
+struct pattern pattern_copy(const struct pattern *pattern);
 void pattern_deinit(struct pattern *pattern);
 /* Whether it ends in `@*`. */
 bool pattern_is_for_all_modules(const struct pattern *pattern);

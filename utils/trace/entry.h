@@ -153,6 +153,13 @@ struct call_site_entry {
 #define PROFILE_WITH_COUNTS "counts" /* its name, if muted functions are counted */
 #define PROFILE_OF_SAMPLES "samples" /* its name, if nothing is traced */
 
+/* Of the facts that mark what `ftr control` has changed. Their numbers are times, and never fall.
+ */
+#define CONTROL_TOPIC "control"
+#define CONTROL_ON "on"
+#define CONTROL_OFF "off"
+#define CONTROL_FILTER "filter" /* its text has the options that hold from then on */
+
 union any_entry {
     struct site_entry site;
     struct call_site_entry call_site;

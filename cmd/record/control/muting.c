@@ -65,6 +65,12 @@ void muting_add_function(struct muting *muting, const struct function_entry *fun
         mute(muting, function->id);
 }
 
+void muting_keep(struct muting *muting, uint32_t function)
+{
+    if (can_be_muted(&muting->rules->functions.items[function]))
+        rule_table_mute(muting->rules, function);
+}
+
 static bool is_muted(const struct muting *muting, uint32_t function)
 {
     return muting->rules->functions.items[function].effects & EFFECT_MUTED;

@@ -80,6 +80,8 @@ static inline bool muting_is_automatic(const struct muting *muting)
 /* Mutes a new function if --mute-from has it. */
 void muting_add_function(struct muting *muting, const struct function_entry *function,
                          const struct module_entry *module);
+/* Call it when a muted function has got a new rule. It stays muted, unless that needs its calls. */
+void muting_keep(struct muting *muting, uint32_t function);
 /* Takes note of a call that has just left the stack. */
 void muting_watch(struct muting *muting, const struct call_stack *stack,
                   const struct open_call *call, enum call_end end, uint64_t total_ns);

@@ -73,6 +73,38 @@ static uint16_t count_for(struct plans *plans, uint32_t function)
     return plans->counted.count - 1;
 }
 
+struct probe_capture {
+    size_t payload_size;
+    bytes_t program;
+};
+
+static const struct probe_capture *capture_at(struct plans *plans, uint32_t probe)
+{
+    struct probe_capture *capture = map_get(&plans->captures, probe);
+
+    if (!capture) {
+        map_put(&plans->captures, probe, capture = allocate(1, sizeof *capture));
+        capture->payload_size = values_plan(plans->values, probe, &capture->program);
+    }
+    return capture;
+}
+
+static void capture_destroy(void *capture)
+{
+    array_free(&((struct probe_capture *)capture)->program);
+    free(capture);
+}
+
+static bool is_stored(const struct plans *plans, uint32_t offset, const struct plan *plan,
+                      const bytes_t *program)
+{
+    const unsigned char *place = plans->pool->plan_space + offset;
+
+    return offset && sizeof *plan + program->count <= PLAN_SPACE - offset &&
+           memcmp(place, plan, sizeof *plan) == 0 &&
+           (!program->count || memcmp(place + sizeof *plan, program->items, program->count) == 0);
+}
+
 /* Returns its offset, or 0. */
 static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *program)
 {
@@ -87,7 +119,6 @@ static uint32_t store(struct plans *plans, struct plan plan, const bytes_t *prog
         return 0;
     }
     place = plans->pool->plan_space + offset;
-    plan.program_size = program->count;
     memcpy(place, &plan, sizeof plan);
     if (program->count)
         memcpy(place + sizeof plan, program->items, program->count);
@@ -99,9 +130,9 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
 {
     struct probe_meaning meaning = probes_resolve(plans->probes, probe);
     const struct function_rule *rule;
-    bytes_t program = {0};
+    const struct probe_capture *capture;
+    uint32_t offset = plans->planned.items[probe] & -PLAN_ALIGNMENT;
     struct plan plan;
-    uint32_t offset;
 
     if (!meaning.known)
         return 0;
@@ -125,9 +156,11 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     }
     plan.payload_size += plans->counters_size;
     plan.actions |= plans->marks_wanted_calls && may_be_wanted(rule) ? ACTION_WANTED : 0;
-    plan.payload_size += values_plan(plans->values, probe, &program);
-    offset = plan.actions || plan.payload_size ? store(plans, plan, &program) : 0;
-    array_free(&program);
+    capture = capture_at(plans, probe);
+    plan.payload_size += capture->payload_size;
+    plan.program_size = capture->program.count;
+    if (!is_stored(plans, offset, &plan, &capture->program))
+        offset = plan.actions || plan.payload_size ? store(plans, plan, &capture->program) : 0;
     return offset | (meaning.inlined ? PLAN_INLINED : 0);
 }
 
@@ -140,6 +173,17 @@ void plans_answer(struct plans *plans, uint32_t probe)
         plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
     /* Whoever has a site for the probe has asked too, so there is nothing to publish. */
     pool_state_plan(plans->pool, probe, plans->planned.items[probe]);
+}
+
+/* The runtime asks for the others, if it needs them. */
+void plans_renew(struct plans *plans)
+{
+    for (size_t probe = 0; probe < plans->planned.count; probe++) {
+        if (!plans->planned.items[probe])
+            continue;
+        plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
+        pool_state_plan(plans->pool, probe, plans->planned.items[probe]);
+    }
 }
 
 static bool is_known_hook(const struct probes *probes, uint32_t probe)
@@ -175,5 +219,6 @@ void plans_deinit(struct plans *plans)
 {
     array_free(&plans->planned);
     array_free(&plans->counted);
+    map_clear(&plans->captures, capture_destroy);
     columns_deinit(&plans->columns);
 }

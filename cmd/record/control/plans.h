@@ -24,6 +24,7 @@ struct plans {
 
     ARRAY(uint32_t) planned; /* by probe: a copy of `plans` that the program cannot change */
     ARRAY(uint32_t) counted; /* the functions that `every` applies to */
+    struct map captures;     /* by probe: what it takes of values, which no filter changes */
     struct count_columns columns;
     uint32_t space_used;
     bool ran_out;
@@ -35,6 +36,8 @@ uint32_t actions_for(uint32_t effects);
 struct hook_filter_settings hook_filter_for(const struct filters *filters, bool sees_kernel);
 /* Mutes the probes of the functions that the rules have muted since. */
 void plans_follow_rules(struct plans *plans);
+/* Makes the plans again, for new rules. The caller publishes them. */
+void plans_renew(struct plans *plans);
 void plans_answer(struct plans *plans, uint32_t probe);
 void plans_deinit(struct plans *plans);
 

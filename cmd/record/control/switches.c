@@ -59,6 +59,35 @@ void switches_take_signal(struct switches *switches, int signal)
     wake_recorder(switches->pool);
 }
 
+/* Only this thread frees a chunk, so none can become a request meanwhile. */
+static void give_notice(struct switches *switches)
+{
+    struct pool *pool = switches->pool;
+    uint32_t ring_end = shared_load(&pool->ring_end);
+
+    for (uint32_t index = 0; index < CHUNKS; index++)
+        if (shared_load(&pool->states[index]) == CHUNK_ACTIVE)
+            shared_swap(&((struct chunk *)pool_chunk(pool, index))->notice, NOTICE_GIVEN);
+    for (uint32_t index = 0; index < MIN(ring_end, switches->ring_space); index++)
+        if (shared_load(&pool->ring_taken[index]))
+            shared_swap(&ring_chunk(pool, index)->notice, NOTICE_GIVEN);
+}
+
+void switches_cut(struct switches *switches)
+{
+    shared_add(&switches->pool->cuts, 1);
+    pool_publish_changes(switches->pool);
+    give_notice(switches);
+}
+
+void switches_command(struct switches *switches, bool on)
+{
+    switch_all(switches, on, clock_ns(CLOCK_MONOTONIC));
+    shared_store(&switches->passed_on, shared_load(&switches->pool->tracing));
+    if (!on)
+        switches_cut(switches);
+}
+
 static bool wake_process(void *context, int pid)
 {
     struct switches *switches = context;
@@ -67,7 +96,7 @@ static bool wake_process(void *context, int pid)
     bool is_sent;
 
     /* One that has a signal pending will see this switch too. */
-    if (pid == tracing_stated_by(switches->passed_on) ||
+    if (pid == tracing_stated_by(shared_load(&switches->passed_on)) ||
         !shared_replace(entry, LISTENING, LISTENING | BEING_WOKEN | WAKE_IS_PENDING))
         return false;
     /* The entry may be a stray write, or that of a process which had this id and was killed. */
@@ -76,13 +105,19 @@ static bool wake_process(void *context, int pid)
     return false;
 }
 
+void switches_signal(struct switches *switches, pid_t pid)
+{
+    if (wake_signal_among(switches->signal_actions))
+        wake_process(switches, pid);
+}
+
 void switches_pass_on(struct switches *switches)
 {
     uint64_t stated = shared_load(&switches->pool->tracing);
 
     if (stated == switches->passed_on || !wake_signal_among(switches->signal_actions))
         return;
-    switches->passed_on = stated;
+    shared_store(&switches->passed_on, stated);
     process_any_descendant(getpid(), wake_process, switches);
 }
 
@@ -105,12 +140,14 @@ void switches_count_as_on(struct switches *switches, uint64_t from_ns, uint64_t 
 void switches_finish(struct switches *switches)
 {
     pool_state_tracing(switches->pool, TRACING_FINISHED, 0);
+    give_notice(switches);
 }
 
 /* Where nothing can ask, the word was set by a stray write. */
 bool switches_finish_is_asked(const struct switches *switches)
 {
-    return switches->may_finish && shared_load(&switches->pool->finish_asked);
+    return switches->must_finish ||
+           (switches->may_finish && shared_load(&switches->pool->finish_asked));
 }
 
 void switches_release(struct switches *switches)

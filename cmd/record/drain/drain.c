@@ -172,6 +172,8 @@ const char *drain_run(struct drain *drain)
                  sleep_ns;
         bool idle;
 
+        if (drain->between_rounds)
+            drain->between_rounds(drain->between_context);
         if (shared_load(&drain->stopping) || (limit = limit_reached(drain)))
             break;
         switches_pass_on(drain->switches);

@@ -43,6 +43,9 @@ struct drain {
     /* Called once the last records are taken, before the slow work that ends a trace; or null. */
     void (*after_records)(void *context);
     void *after_context;
+    /* Called between two rounds, and may run more of them; or null. */
+    void (*between_rounds)(void *context);
+    void *between_context;
     uint64_t wakings; /* rounds that woke a thread */
     uint32_t stopping;
 };

@@ -9,7 +9,7 @@ struct recorded_thread {
     bool has_missed; /* calls, while it had another name */
 };
 
-static void add_function(struct record_filter *filter, const struct function_entry *function)
+static void add_rule(struct record_filter *filter, const struct function_entry *function)
 {
     const struct module_entry *module = &filter->modules.items[function->module];
     struct function_rule *rule = rule_table_add(filter->rules, function, module, false);
@@ -17,7 +17,18 @@ static void add_function(struct record_filter *filter, const struct function_ent
     if (rule->effects & EFFECT_COLOR)
         trace_writer_add(filter->writer, ENTRY_TRAIT,
                          &(struct trait_entry){function->id, TRAIT_COLOR, rule->color});
-    muting_add_function(filter->muting, function, module);
+}
+
+static void add_function(struct record_filter *filter, const struct function_entry *function)
+{
+    struct function_entry *copy = array_push(&filter->functions);
+
+    *copy = *function;
+    copy->symbol = copy_text(function->symbol ?: "");
+    copy->file = copy_text(function->file ?: "");
+    copy->aliases = copy_text(function->aliases ?: "");
+    add_rule(filter, function);
+    muting_add_function(filter->muting, function, &filter->modules.items[function->module]);
 }
 
 static void add_thread(struct record_filter *filter, const struct thread_entry *entry)
@@ -181,6 +192,39 @@ void record_filter_start(struct record_filter *filter)
         count_calls};
 }
 
+void record_filter_renew(struct record_filter *filter, bool has_library_calls)
+{
+    struct filters wanted = *filter->filters;
+    struct rule_table old = *filter->rules;
+
+    rule_table_init(filter->rules, filter->filters);
+    array_for_each(function, &filter->functions) {
+        add_rule(filter, function);
+        if (old.functions.items[function->id].effects & EFFECT_MUTED)
+            muting_keep(filter->muting, function->id);
+    }
+    rule_table_deinit(&old);
+    wanted.no_library_calls &= has_library_calls;
+    /* It stays in the way for good, as its encoders number the threads' blocks from now on. */
+    if (filters_change_calls(&wanted))
+        filter->writer->hooks.on_calls = on_calls;
+}
+
+void record_filter_renew_thread(struct record_filter *filter, const struct thread_entry *entry,
+                                const struct call_encoder *encoder)
+{
+    bool is_new = !map_get(&filter->threads, entry->id);
+    struct recorded_thread *thread;
+
+    if (!filter->writer->hooks.on_calls)
+        return;
+    add_thread(filter, entry);
+    thread = map_get(&filter->threads, entry->id);
+    if (is_new)
+        encoder_take_over(&thread->filter.backlog.encoder, encoder);
+    filter_catch_up(&thread->filter);
+}
+
 void record_filter_deinit(struct record_filter *filter)
 {
     /* Only threads without an event are left, which write nothing. */
@@ -188,6 +232,9 @@ void record_filter_deinit(struct record_filter *filter)
         thread_destroy(thread);
     array_for_each(module, &filter->modules)
         entry_free(ENTRY_MODULE, module);
+    array_for_each(function, &filter->functions)
+        entry_free(ENTRY_FUNCTION, function);
+    array_free(&filter->functions);
     array_free(&filter->modules);
     array_free(&filter->muted_calls);
     array_free(&filter->muted_functions);

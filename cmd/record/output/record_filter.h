@@ -19,6 +19,7 @@ struct record_filter {
 
     struct hook_cost costs[FUNCTION_KINDS];
     ARRAY(struct module_entry) modules;
+    ARRAY(struct function_entry) functions; /* for new rules */
     struct map threads;
     /* The calls of muted functions among one thread's pending events. */
     ARRAY(uint64_t) muted_calls; /* by function */
@@ -30,6 +31,10 @@ struct record_filter {
 
 /* Hooks it into its writer, once that is open. It must not move afterwards. */
 void record_filter_start(struct record_filter *filter);
+/* These two follow new filters. No call may be open or pending. The second is for each thread. */
+void record_filter_renew(struct record_filter *filter, bool has_library_calls);
+void record_filter_renew_thread(struct record_filter *filter, const struct thread_entry *entry,
+                                const struct call_encoder *encoder);
 /* After the writer's end. */
 void record_filter_deinit(struct record_filter *filter);
 

@@ -28,6 +28,8 @@ static inline bool asks_for_library_calls(const struct patch_choice *choice)
     return choice->nested_library_calls || choice->traces_helpers;
 }
 
+void patch_choice_deinit(struct patch_choice *choice);
+
 struct patch_info;
 
 /* The C library, the loader, unwinders and sanitizers, which `@*` leaves out. */

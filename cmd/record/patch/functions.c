@@ -22,6 +22,19 @@ static const struct {
     {"*__intercept[io][or]*", OF_SANITIZER},
 };
 
+static void patterns_deinit(struct patch_patterns *patterns)
+{
+    array_for_each(pattern, &patterns->compiled)
+        pattern_deinit(pattern);
+    array_free(&patterns->compiled);
+}
+
+void patch_choice_deinit(struct patch_choice *choice)
+{
+    patterns_deinit(&choice->wanted);
+    patterns_deinit(&choice->excluded);
+}
+
 bool is_support_library(const char *path)
 {
     static const char *const names[] = {"libc.so*",      "libc-[0-9]*",    "ld-*.so*",

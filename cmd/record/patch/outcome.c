@@ -115,12 +115,12 @@ void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *
     patcher->called_by_jit_count++;
 }
 
-static void warn_of_failures(const char *name, uint32_t outcomes)
+static void tell_failures(const char *name, uint32_t outcomes, texts_t *warnings)
 {
     for (int outcome = PATCH_APPLIED + 1; outcome < PATCH_OUTCOMES; outcome++)
         if (outcomes & 1 << outcome)
-            warn("cannot patch %s, so library calls and -P miss their calls: %s", name,
-                 failures[outcome]);
+            texts_add(warnings, "cannot patch %s, so library calls and -P miss their calls: %s",
+                      name, failures[outcome]);
 }
 
 static void warn_of_unknown_stubs(const struct patch_info *info)
@@ -144,8 +144,8 @@ static bool was_loaded(const struct patcher *patcher, const struct pattern *patt
     return false;
 }
 
-static void warn_if_unmatched(const struct patcher *patcher, const struct pattern *pattern,
-                              const char *option)
+static void tell_if_unmatched(const struct patcher *patcher, const struct pattern *pattern,
+                              const char *option, texts_t *warnings)
 {
     bool is_for_program = !pattern->module && same_text(option, "-P");
     AUTO_FREE char *complaint = pattern_complaint(
@@ -153,25 +153,29 @@ static void warn_if_unmatched(const struct patcher *patcher, const struct patter
         is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
 
     if (!was_loaded(patcher, pattern, patcher->binaries->all.count))
-        warn("%s '%s' matches nothing: no %s was loaded", option, pattern->typed, pattern->module);
+        texts_add(warnings, "%s '%s' matches nothing: no %s was loaded", option, pattern->typed,
+                  pattern->module);
     else if (!pattern->has_matched)
-        warn("%s", complaint);
+        array_add(warnings, copy_text(complaint));
 }
 
 bool summarise_preparation(const struct patcher *patcher)
 {
     bool awaits_library = false;
+    texts_t warnings = {0};
 
     if (!patcher->choice || patcher->choice->is_implied || !patcher->prepared_binaries)
         return false;
     array_for_each(pattern, &patcher->choice->wanted.compiled) {
         if (was_loaded(patcher, pattern, patcher->prepared_binaries)) {
-            warn_if_unmatched(patcher, pattern, "-P");
+            tell_if_unmatched(patcher, pattern, "-P", &warnings);
             continue;
         }
-        warn("-P '%s' matches nothing so far: no %s is loaded", pattern->typed, pattern->module);
+        texts_add(&warnings, "-P '%s' matches nothing so far: no %s is loaded", pattern->typed,
+                  pattern->module);
         awaits_library = true;
     }
+    warn_all(&warnings);
     return awaits_library;
 }
 
@@ -250,9 +254,32 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
             name_of(info));
 }
 
-void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
+void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warnings)
 {
     size_t patched = 0, wanted = 0;
+
+    tell_failures(SOME_LIBRARIES, patcher->outcomes, warnings);
+    array_for_each(info, &patcher->infos) {
+        if (*info)
+            tell_failures(name_of(*info), (*info)->outcomes, warnings);
+        patched += was_applied(*info) ? (*info)->patchable : 0;
+        wanted += was_applied(*info) ? (*info)->functions.count : 0;
+    }
+    array_for_each(pattern, &patcher->choice->wanted.compiled)
+        if (!patcher->choice->is_implied &&
+            !was_loaded(patcher, pattern, patcher->prepared_binaries))
+            tell_if_unmatched(patcher, pattern, "-P", warnings);
+    array_for_each(pattern, &patcher->choice->excluded.compiled)
+        tell_if_unmatched(patcher, pattern, "-U", warnings);
+    if (wanted)
+        texts_add(notes, "patched %s of %s function%s%s", count_text(patched).text,
+                  count_text(wanted).text, plural(wanted),
+                  patched < wanted ? "; 'ftr info' lists the others, and why" : "");
+}
+
+void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
+{
+    texts_t notes = {0}, warnings = {0};
     bool has_helper = false;
     infos_t stripped = {0};
 
@@ -263,33 +290,24 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
     /* With no info, no program has loaded the runtime, and the summary says why. */
     if (!patcher->choice || !patcher->infos.count)
         return;
-    warn_of_failures(SOME_LIBRARIES, patcher->outcomes);
     array_for_each(each, &patcher->infos) {
         const struct patch_info *info = *each;
 
-        if (info)
-            warn_of_failures(name_of(info), info->outcomes);
         has_helper |= info && info->binary->module.is_program && !info->sets.count;
         if (!was_applied(info))
             continue;
         warn_of_unknown_stubs(info);
-        patched += info->patchable;
-        wanted += info->functions.count;
         if (!quiet)
             say_what_is_unseen(patcher, info, has_calls, &stripped);
     }
     say_stripped(&stripped);
     array_free(&stripped);
-    array_for_each(pattern, &patcher->choice->wanted.compiled)
-        if (!patcher->choice->is_implied &&
-            !was_loaded(patcher, pattern, patcher->prepared_binaries))
-            warn_if_unmatched(patcher, pattern, "-P");
-    array_for_each(pattern, &patcher->choice->excluded.compiled)
-        warn_if_unmatched(patcher, pattern, "-U");
+    patching_tell(patcher, &notes, &warnings);
+    warn_all(&warnings);
     if (has_helper && !has_calls && !quiet && !patcher->choice->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "
             "only with --force");
-    if (wanted && !quiet)
-        say("patched %s of %s function%s%s", count_text(patched).text, count_text(wanted).text,
-            plural(wanted), patched < wanted ? "; 'ftr info' lists the others, and why" : "");
+    if (notes.count && !quiet)
+        say("%s", *notes.items);
+    texts_free(&notes);
 }

@@ -8,6 +8,8 @@
 void note_outcome(struct patcher *patcher, const struct patch_set *set, enum patch_outcome outcome);
 void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *binary,
                          const struct symbol *callee);
+/* How much of the present choice has been patched, and what has failed. */
+void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warnings);
 /* Prints the warnings and, unless `quiet`, the notes. */
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet);
 /* Before attaching, of the patterns that match nothing. Returns whether one awaits a library. */

@@ -34,9 +34,27 @@ void patcher_deinit(struct patcher *patcher)
 {
     array_for_each(info, &patcher->infos)
         patch_info_destroy(*info);
+    array_for_each(info, &patcher->retired)
+        patch_info_destroy(*info);
     array_free(&patcher->infos);
+    array_free(&patcher->retired);
     array_free(&patcher->sets);
     map_clear(&patcher->called_by_jit, NULL);
+}
+
+void patcher_choose_again(struct patcher *patcher, struct patch_choice *choice)
+{
+    array_for_each(info, &patcher->infos) {
+        if (*info && (*info)->sets.count) {
+            disassembler_destroy((*info)->code);
+            (*info)->code = NULL;
+            array_add(&patcher->retired, *info);
+        } else {
+            patch_info_destroy(*info);
+        }
+    }
+    patcher->infos.count = patcher->prepared_binaries = 0;
+    patcher->choice = choice;
 }
 
 static uint32_t find_needs(struct patcher *patcher, uint32_t binary)

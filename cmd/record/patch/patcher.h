@@ -52,10 +52,11 @@ struct patcher {
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;
-    ARRAY(struct patch_info *) infos; /* by binary; null for most */
-    ARRAY(struct patch_set *) sets;   /* likewise */
-    uint32_t outcomes;                /* of no set */
-    struct map called_by_jit;         /* a set of probes */
+    ARRAY(struct patch_info *) infos;   /* by binary; null for most */
+    ARRAY(struct patch_set *) sets;     /* likewise */
+    ARRAY(struct patch_info *) retired; /* of earlier choices, whose sets may still be in use */
+    uint32_t outcomes;                  /* of no set */
+    struct map called_by_jit;           /* a set of probes */
     size_t called_by_jit_count;
     size_t prepared_binaries; /* how many were known before attaching */
 };
@@ -64,6 +65,8 @@ struct patcher {
 void patcher_init(struct patcher *patcher, struct patch_choice *choice, const char *program,
                   bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer);
 void patcher_deinit(struct patcher *patcher);
+/* Whoever asks from now on gets sets for this choice. */
+void patcher_choose_again(struct patcher *patcher, struct patch_choice *choice);
 
 /* Answers in place, or in the chunk that the request names. */
 void patcher_answer(struct patcher *patcher, struct patch_request *request, struct pool *pool);

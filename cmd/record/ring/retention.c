@@ -12,10 +12,10 @@ enum { REST_PER_WORK = 50 };
 
 enum { ALWAYS_SAID = 16 };
 
-/* A signal comes from a person, who wants that moment. */
+/* A signal or a command comes from a person, who wants that moment. */
 static uint64_t worth_of(const struct snapshot *snapshot)
 {
-    return snapshot->is_by_signal ? UINT64_MAX : snapshot->call_ns;
+    return snapshot->is_by_user ? UINT64_MAX : snapshot->call_ns;
 }
 
 static size_t slowest_kept(const struct retention *retention)

@@ -12,7 +12,7 @@ struct snapshot {
     uint64_t ns;
     char *cause;
     bool is_last; /* of the recording, which does not count */
-    bool is_by_signal;
+    bool is_by_user;
     /* Of the slowest call that asked for it. If none did, 0 and UINT64_MAX. */
     uint64_t call_ns;
     uint64_t call_start_ns;

@@ -37,6 +37,8 @@ static char *cause_text(struct snapshots *snapshots, uint32_t cause)
 
     if (kind == SNAPSHOT_AT_END)
         return copy_text("the end of the recording");
+    if (kind == SNAPSHOT_COMMAND)
+        return copy_text("ftr control");
     if (kind == SNAPSHOT_SIGNAL)
         return sigabbrev_np(detail) ? format_text("SIG%s", sigabbrev_np(detail))
                                     : format_text("signal %" PRIu32, detail);
@@ -57,7 +59,7 @@ static struct snapshot describe(const struct timebase *timebase, uint32_t cause,
     return (struct snapshot){
         .ns = ns,
         .is_last = cause == SNAPSHOT_AT_END,
-        .is_by_signal = (uint8_t)cause == SNAPSHOT_SIGNAL,
+        .is_by_user = (uint8_t)cause == SNAPSHOT_SIGNAL || cause == SNAPSHOT_COMMAND,
         .call_ns = timebase_duration_ns(timebase, call / MAX_PROBES * SLOW_CALL_UNIT_TICKS)};
 }
 
@@ -74,7 +76,7 @@ static struct snapshot take_request(struct snapshots *snapshots, uint32_t cause,
     struct snapshot snapshot = describe(timebase, cause, call, ns);
 
     snapshot.call_start_ns = call ? end_ns - MIN(snapshot.call_ns, end_ns) : UINT64_MAX;
-    if (call && !snapshot.is_by_signal && !snapshot.is_last)
+    if (call && !snapshot.is_by_user && !snapshot.is_last)
         cause = record_tag(SNAPSHOT_SLOW_CALL, call % MAX_PROBES);
     snapshot.cause = cause_text(snapshots, cause);
     return snapshot;

@@ -29,6 +29,8 @@ void count_row_flush(const struct streams *streams, struct stream *stream)
             streams->losses->is_damaged = true;
             continue;
         }
+        if (streams->drops_late_counts && stream->tracker.image->is_off)
+            continue;
         tracker_announce(&stream->tracker);
         trace_writer_add(streams->writer, ENTRY_COUNT,
                          &(struct count_entry){stream->tracker.thread.id,

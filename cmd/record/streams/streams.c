@@ -235,6 +235,17 @@ void streams_remove_dead(struct streams *streams)
     streams->all.count = kept;
 }
 
+void streams_cut(struct streams *streams, uint64_t ns)
+{
+    array_for_each(stream, &streams->all) {
+        stream_last_until(*stream, ns);
+        tracker_end_all(&(*stream)->tracker, (*stream)->last_ns, CALL_UNFINISHED);
+    }
+    /* Until a RECORD_RESUME. */
+    array_for_each(stream, &streams->all)
+        (*stream)->tracker.image->is_off |= ns != 0;
+}
+
 void streams_finish(struct streams *streams)
 {
     array_for_each(stream, &streams->all)

@@ -48,6 +48,7 @@ struct streams {
     struct calibration calibration;
     struct fork_point forks[REMEMBERED_FORKS];
     size_t fork_count;
+    bool drops_late_counts; /* of a process that is cut off, and has yet to notice */
     uint64_t stalled_ns;
     uint64_t too_deep; /* calls of the streams that are gone */
 };
@@ -70,6 +71,8 @@ void streams_share_delay(struct streams *streams, pid_t pid, uint64_t delay_ns);
 void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent);
 /* Takes every stream's records up to the timebase's `to`. */
 void streams_drain(struct streams *streams);
+/* Ends the open calls as unfinished: at that time or, with 0, at their threads' last records. */
+void streams_cut(struct streams *streams, uint64_t ns);
 void streams_remove_dead(struct streams *streams);
 /* Ends every thread's calls. */
 void streams_finish(struct streams *streams);

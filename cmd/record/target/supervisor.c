@@ -219,6 +219,7 @@ static int check_leftovers(struct supervisor *supervisor)
 
 int supervise(struct supervisor *supervisor, struct switches *switches, pid_t program)
 {
+    const struct watched_descriptor *commands = &supervisor->commands;
     struct session *session = supervisor->session;
 
     supervisor->program = program;
@@ -226,7 +227,8 @@ int supervise(struct supervisor *supervisor, struct switches *switches, pid_t pr
     while (!supervisor->done) {
         struct pollfd events[] = {{session->listener, POLLIN, 0},
                                   {supervisor->signals, POLLIN, 0},
-                                  {shared_load(&session->file_listener), POLLIN, 0}};
+                                  {shared_load(&session->file_listener), POLLIN, 0},
+                                  {commands->serve ? commands->descriptor : -1, POLLIN, 0}};
         unsigned timeout_ms = check_leftovers(supervisor);
 
         if (descriptors_check(supervisor->descriptors, supervisor->ended_ns))
@@ -242,6 +244,8 @@ int supervise(struct supervisor *supervisor, struct switches *switches, pid_t pr
             session_serve(session, shared_load(&session->file_listener));
         if (events[1].revents)
             read_signals(supervisor, switches);
+        if (events[3].revents)
+            commands->serve(commands->context);
     }
     descriptors_restore_errors(supervisor->descriptors);
     return supervisor->status;

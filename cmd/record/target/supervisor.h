@@ -12,12 +12,19 @@
 #include "cmd/record/target/signal_sentinel.h"
 #include "cmd/record/transport/session.h"
 
+struct watched_descriptor {
+    int descriptor;
+    void (*serve)(void *context); /* when it is readable; null for none */
+    void *context;
+};
+
 struct supervisor {
     struct session *session;
     struct descriptors *descriptors;
     struct given_state given;
     bool quiet;
 
+    struct watched_descriptor commands;
     int signals;
     pids_t other_children; /* not the program's, such as a shell's >(...) leaves */
     struct signal_sentinel sentinel;

@@ -164,6 +164,12 @@ void print_verdict(const struct output *output, enum format format,
     bool markdown = format == FORMAT_MARKDOWN;
 
     print_headline(output, judgement, markdown);
+    if (judgement->is_mixed) {
+        fputs("The filters were replaced during a run, which would pass for a change in the "
+              "program.\n",
+              output->file);
+        return;
+    }
     print_doubts(output->file, judgement, markdown);
     if (!is_of_elapsed_time(headline))
         print_other_time(output->file, "The program's time", &judgement->program);

@@ -4,6 +4,7 @@
 #include "cmd/view/explain/explanation.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
+#include "utils/trace/read/changes.h"
 
 /* A call within this of the median needs no explaining. */
 #define ORDINARY_EXCESS 0.1
@@ -147,6 +148,21 @@ static void put_dropped(FILE *out, const struct trace *trace)
     }
 }
 
+/* Such a call did not hang, and need not have been slow. */
+static void put_cut(FILE *out, const struct trace *trace, const struct slow_call *slow)
+{
+    changes_t changes =
+        run_changes(trace, &trace->runs.items[trace->threads.items[slow->call.thread].run]);
+    bool is_cut = false;
+
+    array_for_each(change, &changes)
+        is_cut |= !slow->finished && (*change)->number == slow->call.end_ns;
+    if (is_cut)
+        fputs(". It was still open at a change by 'ftr control', so its end is not in the trace",
+              out);
+    array_free(&changes);
+}
+
 const char *left_out_reason(const struct slow_calls *calls)
 {
     return calls->left_out_is_inherited
@@ -164,6 +180,7 @@ char *answer_text(const struct explanation *explanation)
         calls->stats.calls > 1 && slow->call.total_ns <= (1 + ORDINARY_EXCESS) * median_ns;
     struct printout sentence;
     FILE *out = printout_start(&sentence);
+    const struct run *run;
 
     fprintf(out, "%s: ", explanation->function->label);
     if (explanation->function->muted || explanation->function->lacks_durations)
@@ -200,6 +217,11 @@ char *answer_text(const struct explanation *explanation)
     if (calls->left_out_ns > calls->slowest.items[0].call.total_ns)
         fprintf(out, ". A longer call, of at least %s, is left out: %s",
                 brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));
+    put_cut(out, calls->trace, slow);
+    if (calls->stats.calls > 1 && trace_mixing_change(calls->trace, &run))
+        fputs(". The filters were replaced during the run, so a difference in what the calls "
+              "contain may be theirs",
+              out);
     put_dropped(out, calls->trace);
     fputc('.', out);
     return printout_finish(&sentence);

@@ -4,6 +4,7 @@
 
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
+#include "utils/trace/read/changes.h"
 
 /* Perfetto drops a slice more than 255 deep, and then gives its end to the wrong one. */
 enum { DEEPEST_SLICE = 250 };
@@ -216,6 +217,31 @@ static struct sliced_thread *place_threads(const struct trace *trace, const uint
     return threads;
 }
 
+/* They are of no thread, so each run's get a track like that of an idle CPU. */
+static void put_changes(struct slicer *slicer, uint32_t run, uint64_t shift_ns)
+{
+    enum { NO_CPU = 1 << 24 };
+    const struct trace *trace = slicer->trace;
+    const struct run *whole = &trace->runs.items[run];
+    changes_t changes = run_changes(trace, whole);
+    struct slice_thread track = {UINT32_MAX - run, run, .name = "ftr control", .is_idle = true,
+                                 .idle_cpu = NO_CPU};
+
+    if (!changes.count)
+        return;
+    track.pid = whole->threads.count ? trace->threads.items[whole->threads.first].entry.pid : 0;
+    slicer->writer->start_thread(slicer->self, &track, changes.items[0]->number + shift_ns);
+    array_for_each(change, &changes) {
+        AUTO_FREE char *name = format_text("ftr:%s", (*change)->name);
+
+        slicer->writer->instant(slicer->self, &track, (*change)->number + shift_ns, name,
+                                named_values(slicer, (struct cursor){0}, NULL, "options",
+                                             *(*change)->text ? (*change)->text : NULL));
+    }
+    slicer->writer->end_thread(slicer->self, &track);
+    array_free(&changes);
+}
+
 void write_slices(struct export_job *job, const struct slice_writer *writer, void *self)
 {
     AUTO_FREE struct slice_name *names = name_slices(job);
@@ -235,6 +261,8 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
         end_thread(&slicer, &threads[i]);
         array_free(&threads[i].counters);
     }
+    for (uint32_t run = 0; run < job->trace->runs.count; run++)
+        put_changes(&slicer, run, shifts_ns[run]);
     write_kernel_slices(job, writer, self, shifts_ns);
     if (slicer.too_deep)
         texts_add(&job->remarks,

@@ -3,6 +3,7 @@
 #include "cmd/view/html/timeline.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
+#include "utils/trace/read/changes.h"
 
 enum {
     PAGE_LANES = 1000,
@@ -169,6 +170,28 @@ static void add_spans(struct html_page *page, json_t *object, const struct lane_
     page_add_column(page, table, "has_values", count, spans[i].values != NULL);
 }
 
+/* As marks in the first lane of their run. */
+static void add_changes(const struct lane_layout *layout, struct timeline *timeline)
+{
+    const struct trace *trace = layout->trace;
+    uint32_t last_run = UINT32_MAX;
+
+    array_for_each(thread, &layout->threads) {
+        uint32_t run = trace->threads.items[*thread].run;
+        changes_t changes =
+            run == last_run ? (changes_t){0} : run_changes(trace, &trace->runs.items[run]);
+
+        array_for_each(change, &changes) {
+            AUTO_FREE char *words = change_words(*change);
+
+            array_add(&timeline->instants, {INSTANT_MARK, layout->lanes[*thread], (*change)->number,
+                                            1, format_text("ftr control: %s", words)});
+        }
+        array_free(&changes);
+        last_run = run;
+    }
+}
+
 static void add_instants(json_t *parent, const struct lane_layout *layout,
                          const struct timeline *timeline)
 {
@@ -258,6 +281,7 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     timeline_build(&timeline);
     add_rows(page, object, &timeline);
     add_spans(page, object, layout, &timeline, places);
+    add_changes(layout, &timeline);
     add_instants(object, layout, &timeline);
     add_words(object);
     page_set_text(object, "replay", "%s", replay);

@@ -7,6 +7,7 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/reader.h"
+#include "utils/trace/read/changes.h"
 
 /* A number that the trace has no value for. */
 #define UNKNOWN UINT64_MAX
@@ -38,6 +39,12 @@ static uint64_t hook_ns(const struct hook_cost *cost)
     return cost->kind ? (cost->inside_ps + cost->outside_ps + 500) / 1000 : UNKNOWN;
 }
 
+static uint64_t off_ns(const struct trace *trace, const struct run *run)
+{
+    return run_off_ns(
+        trace, run, (struct window){run->start.start_ns, run->start.start_ns + run_length_ns(run)});
+}
+
 /* What only JSON says of a run. Text has the modules and the facts in a form of its own. */
 static void run_to_json(json_t *object, const struct trace *trace, const struct run *run)
 {
@@ -47,6 +54,7 @@ static void run_to_json(json_t *object, const struct trace *trace, const struct 
         json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
                        run->end.code);
     json_set_count(object, "start_ns", run->start.start_ns);
+    json_set_count(object, "off_ns", off_ns(trace, run));
     modules = json_add_list(object, "modules");
     for (uint32_t i = 0; i < run->modules.count; i++) {
         json_t *module = json_add_object(modules);
@@ -153,6 +161,23 @@ static int compare_topics(const void *a, const void *b, void *context)
     return strcmp(((const struct fact_entry *)a)->topic, ((const struct fact_entry *)b)->topic);
 }
 
+static void print_changes(const struct output *output, const struct trace *trace,
+                          const struct run *run)
+{
+    changes_t changes = run_changes(trace, run);
+
+    array_for_each(change, &changes) {
+        AUTO_FREE char *words = change_words(*change);
+        AUTO_FREE char *text = format_text(
+            "at %s: %s", duration_text((*change)->number - run->start.start_ns).text, words);
+
+        print_line(output, change == changes.items ? "Control" : "", text);
+    }
+    if (off_ns(trace, run))
+        print_line(output, "Tracing off", duration_text(off_ns(trace, run)).text);
+    array_free(&changes);
+}
+
 /* For the caller to free. */
 static char *modules_and_facts(const struct output *output, const struct trace *trace,
                                const struct run *run)
@@ -169,8 +194,10 @@ static char *modules_and_facts(const struct output *output, const struct trace *
 
         print_line(&printout.output, i ? "" : "Modules", text);
     }
+    print_changes(&printout.output, trace, run);
     for (uint32_t i = 0; i < run->facts.count; i++)
-        array_add(&facts, trace->facts.items[run->facts.first + i]);
+        if (!same_text(trace->facts.items[run->facts.first + i].topic, CONTROL_TOPIC))
+            array_add(&facts, trace->facts.items[run->facts.first + i]);
     array_order(&facts, SIZE_MAX, compare_topics, NULL);
     array_for_each(fact, &facts) {
         bool is_first = fact == facts.items || !same_text(fact->topic, fact[-1].topic);

@@ -6,6 +6,7 @@
 #include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
+#include "utils/trace/read/changes.h"
 
 enum {
     FLUSH_SIZE = 64 << 10,
@@ -37,6 +38,11 @@ struct printer {
     char tid[sizeof(struct number_text)];
     size_t tid_length;
     struct piece task;
+    /* Of `ftr control`, in that run. */
+    changes_t changes;
+    size_t next_change;
+    uint64_t next_change_ns;
+    bool is_by_thread;
     /* An entry waits for the event after it, since a call with nothing inside is one line. */
     bool has_entry;
     struct call_event entry;
@@ -236,12 +242,47 @@ static void flush(struct printer *printer)
     printer->end = printer->buffer;
 }
 
-static void print_death(struct printer *printer)
+static void go_to_change(struct printer *printer, size_t index)
+{
+    printer->next_change = index;
+    printer->next_change_ns =
+        index < printer->changes.count ? printer->changes.items[index]->number : UINT64_MAX;
+}
+
+static void print_changes_before(struct printer *printer, uint64_t ns)
+{
+    const struct output *output = printer->output;
+    uint64_t start_ns = printer->trace->runs.items[printer->run].start.start_ns;
+
+    for (flush(printer); printer->next_change_ns < ns;
+         go_to_change(printer, printer->next_change + 1)) {
+        AUTO_FREE char *words = change_words(printer->changes.items[printer->next_change]);
+
+        fprintf(output->file, "%s# ftr control", style_on(output, STYLE_BOLD));
+        /* An excerpt does not know when its recording began. */
+        if (!printer->trace->runs.items[printer->run].is_excerpt)
+            fprintf(output->file, ", at %s",
+                    duration_text(printer->next_change_ns - start_ns).text);
+        fputs(": ", output->file);
+        put_printable(output, words);
+        fprintf(output->file, "%s\n", style_off(output, STYLE_BOLD));
+    }
+}
+
+static void start_run(struct printer *printer, uint32_t run)
+{
+    printer->run = run;
+    array_free(&printer->changes);
+    printer->changes = run_changes(printer->trace, &printer->trace->runs.items[run]);
+    go_to_change(printer, 0);
+}
+
+static void end_run(struct printer *printer)
 {
     const struct run *run = &printer->trace->runs.items[printer->run];
     AUTO_FREE char *outcome = describe_outcome(run);
 
-    flush(printer);
+    print_changes_before(printer, UINT64_MAX);
     if (run->end.outcome == RUN_KILLED && (printer->thread != NO_THREAD || run->is_excerpt))
         fprintf(printer->output->file,
                 "# The program was %s. The unfinished calls were open then.\n", outcome);
@@ -252,9 +293,15 @@ static void switch_thread(struct printer *printer, uint32_t index)
     const struct trace_thread *thread = &printer->trace->threads.items[index];
 
     if (thread->run != printer->run) {
-        print_death(printer);
-        printer->run = thread->run;
+        end_run(printer);
+        start_run(printer, thread->run);
         fprintf(printer->output->file, "# Run %" PRIu32 "\n", thread->run + 1);
+    }
+    /* Each thread has them all. */
+    if (printer->is_by_thread && printer->changes.count && printer->thread != NO_THREAD &&
+        printer->trace->threads.items[printer->thread].run == thread->run) {
+        print_changes_before(printer, UINT64_MAX);
+        go_to_change(printer, 0);
     }
     printer->thread = index;
     printer->tid_length =
@@ -330,12 +377,14 @@ static void print_held_entry(struct printer *printer, const struct call_event *l
 
 static void print_event(struct printer *printer, const struct call_event *event)
 {
-    bool ends_leaf =
-        printer->has_entry && event->kind == EVENT_LEAVE && event->thread == printer->thread;
+    bool ends_leaf = printer->has_entry && event->kind == EVENT_LEAVE &&
+                     event->thread == printer->thread && event->time_ns <= printer->next_change_ns;
 
     print_held_entry(printer, ends_leaf ? event : NULL);
     if (event->thread != printer->thread)
         switch_thread(printer, event->thread);
+    if (unlikely(event->time_ns > printer->next_change_ns))
+        print_changes_before(printer, event->time_ns);
     if (event->kind == EVENT_ENTER && !printer->layout->flat)
         hold_entry(printer, event);
     else if (event->kind == EVENT_ENTER)
@@ -356,7 +405,7 @@ static __attribute__((noinline, hot)) void put_plain_lines(struct printer *print
     const struct function_text *held =
         printer->has_entry ? text_of(printer, printer->call.function) : NULL;
     char *end = printer->end, *full = printer->buffer + FLUSH_SIZE;
-    const uint64_t turn_end_ns = reader->turn_end_ns;
+    const uint64_t turn_end_ns = MIN(reader->turn_end_ns, printer->next_change_ns);
     struct fast_decoder fast = reader->fast;
     struct call_event event = {0};
 
@@ -405,7 +454,7 @@ static void print_events(struct printer *printer, enum event_order order, unsign
     }
     reader_close(&reader);
     print_held_entry(printer, NULL);
-    print_death(printer);
+    end_run(printer);
 }
 
 void print_call_lines(const struct output *output, const struct named_trace *named,
@@ -420,6 +469,7 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
                               .indexes = named->indexes,
                               .functions = allocate(count, sizeof *printer.functions),
                               .thread = NO_THREAD,
+                              .is_by_thread = order == IN_THREAD_ORDER,
                               .task = padded_name("")};
 
     for (size_t i = 0; i < count; i++) {
@@ -431,6 +481,7 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
     /* One event can give two lines: that of the entry that was waiting, and its own. */
     printer.end = printer.buffer =
         allocate(FLUSH_SIZE + 2 * (LINE_OVERHEAD + 2 * DEEPEST_INDENT + longest + longest_task), 1);
+    start_run(&printer, 0);
     print_events(&printer, order, options);
     for (size_t i = 0; i < count; i++)
         function_text_deinit(&printer.functions[i]);
@@ -438,4 +489,5 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
     free(printer.task.text);
     free(printer.buffer);
     array_free(&printer.arguments);
+    array_free(&printer.changes);
 }

@@ -1,6 +1,7 @@
 #include "utils/analysis/diff/runs.h"
 
 #include "utils/trace/compensation.h"
+#include "utils/trace/read/changes.h"
 
 static size_t count_threads(const struct profile *profile)
 {
@@ -12,7 +13,8 @@ static size_t count_threads(const struct profile *profile)
 }
 
 /* With several threads, one's time off the CPU is another's work, and belongs to the program. */
-static struct split_time elapsed_time(const struct profile *profile)
+static struct split_time elapsed_time(const struct profile *profile, const struct trace *trace,
+                                      const struct run *run)
 {
     uint64_t first_ns = UINT64_MAX, last_ns = 0, uncharged_ns = 0, asleep_ns = 0, preempted_ns = 0;
     size_t threads = 0;
@@ -29,6 +31,7 @@ static struct split_time elapsed_time(const struct profile *profile)
     }
     if (!threads)
         return (struct split_time){0, 0};
+    uncharged_ns += run_off_ns(trace, run, (struct window){first_ns, last_ns});
     return (struct split_time){
         MAX((double)(last_ns - first_ns) - uncharged_ns - preempted_ns - asleep_ns, 0), asleep_ns};
 }
@@ -69,12 +72,12 @@ static struct run_function function_values(const struct function *function,
         {stats_self_ns(stats), 0}, total, .calls = function->lacks_calls ? 0 : stats->calls};
 }
 
-static struct run_values values_of_run(const struct run_set *set, const struct run *run,
-                                       const struct profile *profile)
+static struct run_values values_of_run(const struct run_set *set, const struct trace *trace,
+                                       const struct run *run, const struct profile *profile)
 {
     const struct catalog *catalog = &set->catalog;
     struct run_function *functions = allocate(catalog->functions.count, sizeof *functions);
-    struct split_time in_calls, elapsed = elapsed_time(profile);
+    struct split_time in_calls, elapsed = elapsed_time(profile, trace, run);
 
     for (size_t i = 0; i < catalog->functions.count; i++)
         functions[i] = function_values(catalog->functions.items[i], &profile->functions.items[i]);
@@ -122,7 +125,7 @@ static struct run_values measure_run(const struct run_set *set, const struct tra
     double outer_ps = 0;
 
     profile_add(&profile, &measured, run, &set->catalog, set->indexes);
-    values = values_of_run(set, &trace->runs.items[run], &profile);
+    values = values_of_run(set, trace, &trace->runs.items[run], &profile);
     for (size_t i = 0; i < set->catalog.functions.count; i++) {
         const struct function_stats *stats = &profile.functions.items[i];
         const struct hook_cost *cost = &costs[set->catalog.functions.items[i]->kind];
@@ -151,10 +154,15 @@ void run_set_init(struct run_set *set, const struct trace *trace, enum stats_det
     for (uint32_t run = 0; run < trace->runs.count; run++) {
         struct profile profile = {.wants_percentiles = detail == DETAIL_PERCENTILES,
                                   .wants_only_sums = detail == DETAIL_SUMS};
+        changes_t changes = run_changes(trace, &trace->runs.items[run]);
         struct run_values values;
 
+        array_for_each(change, &changes)
+            set->is_switched |= !same_text((*change)->name, CONTROL_FILTER);
+        array_free(&changes);
+        set->is_mixed |= run_mixing_change(trace, &trace->runs.items[run]) != NULL;
         profile_add(&profile, trace, run, &set->catalog, set->indexes);
-        values = values_of_run(set, &trace->runs.items[run], &profile);
+        values = values_of_run(set, trace, &trace->runs.items[run], &profile);
         if (trace->timing.compensate) {
             array_add(&set->runs, measure_run(set, trace, run, &values));
             free(values.functions);

@@ -54,6 +54,9 @@ struct run_set {
     struct profile sum; /* with the trace's timing, so compensated as a rule */
     enum program_span span;
     bool has_threads; /* some run has several */
+    /* By `ftr control`, in some run. */
+    bool is_switched;
+    bool is_mixed; /* see run_mixing_change */
     ARRAY(struct run_values) runs;
 };
 

@@ -219,6 +219,8 @@ static struct change judge(const struct judgement *judgement, struct question qu
     /* The placing of code moves the hooks' time too. That part of `least` goes in the interval. */
     placing = question.least_share * MIN(question.overhead.taken[OLD], change.old);
     compensate(&change, &question.overhead, placing);
+    if (judgement->is_mixed)
+        change.verdict = VERDICT_UNKNOWN;
     if (change.verdict == VERDICT_UNKNOWN)
         return change;
     /* What stands out only against the rest, and did not itself move that way, has not changed. */
@@ -342,6 +344,7 @@ void judgement_init(struct judgement *judgement, const struct run_set *sides)
         .sides = sides,
         .has_cpu_time = !sides[OLD].sum.lacks_switches && !sides[NEW].sum.lacks_switches,
         .has_enough_runs = MIN(sides[OLD].runs.count, sides[NEW].runs.count) >= FEWEST_RUNS,
+        .is_mixed = sides[OLD].is_mixed || sides[NEW].is_mixed,
         .in_turn = were_run_in_turn(sides)};
     match_functions(&sides[OLD].catalog, &sides[NEW].catalog, &judgement->pairs);
     if (judgement->has_enough_runs)

@@ -58,6 +58,7 @@ struct judgement {
     struct overhead cpu_overhead;
     bool has_cpu_time;
     bool has_enough_runs;
+    bool is_mixed; /* a run's filters were replaced, so every verdict is unknown */
     bool in_turn;
     /* Times are scaled by these, where the difference between the sides could be drift. */
     double *drift;

@@ -12,6 +12,15 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
         .writer = writer, .header.thread = thread, .most_events = writer->block_events};
 }
 
+void encoder_take_over(struct call_encoder *encoder, const struct call_encoder *earlier)
+{
+    encoder->header.sequence = earlier->header.sequence;
+    encoder->stack.now_ns = earlier->stack.now_ns;
+    encoder->has_started = earlier->has_started;
+    encoder->has_written = earlier->has_written;
+    encoder->file = earlier->file;
+}
+
 static void pack(const struct call_encoder *encoder, const struct compressors *compressors,
                  bytes_t *payload)
 {

@@ -37,6 +37,8 @@ void encoder_init(struct call_encoder *encoder, struct trace_writer *writer, uin
 /* Writes what is pending. Calls that are still open read as unfinished. */
 void encoder_deinit(struct call_encoder *encoder);
 void encoder_flush(struct call_encoder *encoder);
+/* Has a new encoder go on with the blocks of one that has no open call and nothing pending. */
+void encoder_take_over(struct call_encoder *encoder, const struct call_encoder *earlier);
 /* Forgets the pending events. */
 void encoder_clear(struct call_encoder *encoder);
 /* Does the slow part of the next flush now, without touching the writer. */
