@@ -18,6 +18,7 @@ import speed
 import truth
 import values
 import viewers
+import watching
 import xray
 from measuring import Scoreboard
 
@@ -29,6 +30,7 @@ PARTS = {part.__name__: part for part in (
     costs.tracing_off, costs.recording_less,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
+    watching.top, watching.follow,
     reading.billion_calls, reading.filtered_report, reading.many_paths,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes,
     profiling.profile_truth, profiling.profile_lines, profiling.profile_cost,
