@@ -102,6 +102,6 @@ def follow(board: Scoreboard) -> None:
         board.check("from a rare call to its line",
                     f"{median(delays) * 1000:.0f} ms, at most {max(delays) * 1000:.0f} ms",
                     "under 250 ms", max(delays) < 0.25)
-        with attached(server, "live", "-P", "^dict", stdout=subprocess.PIPE) as recorder:
+        with attached(server, "live", "-P", ".", stdout=subprocess.PIPE) as recorder:
             check_steady(board, "memory and temporary files, unread",
                          sizes_under_load(server, recorder.pid))
