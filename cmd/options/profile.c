@@ -3,6 +3,7 @@
 
 #include "cmd/record/host/procfs.h"
 #include "cmd/record/symbols/loaded_modules.h"
+#include "cmd/record/target/refusals.h"
 
 enum { KEY_PROFILE = FIRST_LONG_KEY };
 /* Primes. In a virtual machine, each thousand samples a second cost the program about 3%. */
@@ -52,6 +53,17 @@ static void profile_if_possible(struct record_options *options)
         options->is_profile = options->muting.counts = true;
 }
 
+/* Of a process that will be refused, the refusal is all that the user needs to hear. */
+static bool is_ordinary_build(const struct record_options *options)
+{
+    struct error ignored;
+
+    return may_watch(options->pid, &ignored) && may_enter(options->pid, &ignored) &&
+           !has_instrumented_module(options->pid) &&
+           !(options->takes_children &&
+             process_any_descendant(options->pid, is_instrumented, NULL) == ANSWER_YES);
+}
+
 /* What -p means with no choice of functions. */
 static void choose_for_process(struct record_options *options)
 {
@@ -60,11 +72,7 @@ static void choose_for_process(struct record_options *options)
     if (options->kernel.sample_hz && !filters_change_calls(filters) && !filters->triggers.count &&
         !wants_values(&options->values) && !options->counters.settings.count)
         options->only_samples = true;
-    else if (has_instrumented_module(options->pid) ||
-             (options->takes_children &&
-              process_any_descendant(options->pid, is_instrumented, NULL) == ANSWER_YES))
-        return;
-    else
+    else if (is_ordinary_build(options))
         profile_if_possible(options);
 }
 

@@ -1,5 +1,6 @@
 /* The recording of a process that runs already, from entering it to leaving it as it was. */
 #include <poll.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -14,6 +15,9 @@
 /* A draining thread that cannot write, as to a full pipe, must not keep ftr in the process. */
 #define LAST_ROUND_NS NS_PER_S
 
+/* Pieces this small stay with malloc when they are freed. */
+enum { RESERVE_PIECES = 32, RESERVE_PIECE_SIZE = 64 << 10 };
+
 struct attachment {
     struct recording *recording;
     struct running_process process;
@@ -22,9 +26,12 @@ struct attachment {
     size_t children;   /* that were entered */
     bool is_inside;    /* some process may have the runtime */
     bool could_not_leave;
+    bool leaves_for_memory;
+    pid_t being_left;
     uint32_t has_all_records;
     uint32_t has_left;
-    uint8_t *is_visited; /* by pid, while leaving */
+    void *reserve[RESERVE_PIECES]; /* for leaving, once memory has run out */
+    uint8_t *is_visited;           /* by pid, while leaving */
 };
 
 static void write_pause_fact(struct recorder *recorder)
@@ -65,6 +72,7 @@ static bool leave_process(void *argument, pid_t pid)
     if (self->is_visited[pid])
         return false;
     self->is_visited[pid] = sweep->has_found_more = true;
+    self->being_left = pid;
     if (!injector_leave(&self->recording->recorder->injector, pid, &error)) {
         say("cannot leave process %d: %s; it records nothing more, but keeps its hooks", pid,
             error.text);
@@ -92,29 +100,53 @@ static bool note_orphan(void *argument, pid_t pid)
 static void leave(struct attachment *self)
 {
     struct recording *recording = self->recording;
-    struct sweep sweep = {self, .has_found_more = self->is_inside};
+    struct sweep sweep = {self, self->is_inside && recording->recorder->injector.file.is_usable};
 
-    self->is_inside = false;
     switches_release(&recording->recorder->switches);
     session_stop_serving(&recording->session);
+    if (sweep.has_found_more)
+        leave_process(&sweep, recording->target.pid);
     while (sweep.has_found_more) {
         sweep.has_found_more = false;
-        members_any(&recording->session.members, leave_process, &sweep);
         if (!shared_load(&recording->lacks_memory))
             process_any(note_orphan, self);
-        members_any(&recording->session.members, leave_process, &sweep);
+        if (members_any(&recording->session.members, leave_process, &sweep) == ANSWER_UNKNOWN) {
+            say("cannot look for the process's children (%m); any that were traced keep their "
+                "hooks");
+            self->could_not_leave = true;
+        }
     }
+    self->is_inside = false;
     shared_store(&self->has_left, true);
     futex_wake(&self->has_left, 1);
+}
+
+static void free_reserve(struct attachment *self)
+{
+    for (int i = 0; i < RESERVE_PIECES; i++)
+        free(shared_swap(&self->reserve[i], NULL));
 }
 
 static void give_up_for_memory(void *argument)
 {
     struct attachment *self = argument;
 
+    free_reserve(self);
+    /* It fails unless this thread holds the lock, which it would never give back. */
+    if (self->is_inside)
+        pthread_mutex_unlock(&self->recording->recorder->injector.lock);
     recording_give_up(self->recording, self->is_inside);
-    if (self->is_inside && getpid() == self->recording->own_pid)
-        leave(self);
+    /* Even if it was leaving that ran out, the reserve is good for one more try. */
+    if (self->is_inside && getpid() == self->recording->own_pid) {
+        if (self->leaves_for_memory) {
+            fputs("ftr: cannot leave; the process records nothing more, but keeps its hooks\n",
+                  stderr);
+        } else {
+            self->leaves_for_memory = true;
+            self->is_visited[self->being_left] = false;
+            leave(self);
+        }
+    }
     _exit(EXIT_FTR_FAILED);
 }
 
@@ -253,25 +285,37 @@ static const char *record_until_end(struct attachment *self)
     return await_end(self);
 }
 
+static bool give_up(struct recording *recording, off_t earlier_size)
+{
+    recorder_finish(recording->recorder, NULL);
+    destination_take_back(recording->destination, earlier_size);
+    return false;
+}
+
 /* Returns whether all went well, and says why if not. */
 static bool attach_and_record(struct attachment *self, struct recording *recording)
 {
     struct recorder *recorder = recording->recorder;
     struct destination *destination = recording->destination;
-    /* Such a trace is named last, so that a failure to attach leaves the earlier one in place. */
+    /* Such a trace is named last, so that a failure to attach leaves the earlier ones in place. */
     bool replaces = destination->mode == DESTINATION_REPLACE;
     pid_t pid = recording->target.pid;
     struct run_end end = {0};
     struct error error;
     const char *reason = NULL;
+    off_t earlier_size;
     bool is_attached;
 
     recorder->drain.after_records = let_main_thread_leave;
     recorder->drain.after_context = self;
-    if ((!replaces && !destination_commit(destination, pid, &error)) ||
-        !recording_start(recording, &error)) {
+    if (!replaces && !destination_commit(destination, pid, &error)) {
         say("%s", error.text);
         return false;
+    }
+    earlier_size = lseek(destination->descriptor, 0, SEEK_CUR);
+    if (!recording_start(recording, &error)) {
+        say("%s", error.text);
+        return give_up(recording, earlier_size);
     }
     is_attached =
         enter(self, &error) && (!replaces || destination_commit(destination, pid, &error));
@@ -289,8 +333,8 @@ static bool attach_and_record(struct attachment *self, struct recording *recordi
         trace_writer_add(&recorder->writer, ENTRY_FACT,
                          &(struct fact_entry){"stopped", "", reason, end.end_ns});
     if (!is_attached)
-        recorder_finish(recorder, NULL);
-    return is_attached && recording_finish(recording, end) && !self->could_not_leave;
+        return give_up(recording, earlier_size);
+    return recording_finish(recording, end) && !self->could_not_leave;
 }
 
 static void record_process(struct attachment *self, struct recording *recording)
@@ -347,8 +391,11 @@ void record_attached(struct recording *recording)
         return;
     }
     recording->target = self.process.program;
+    for (int i = 0; i < RESERVE_PIECES; i++)
+        self.reserve[i] = reallocate(NULL, RESERVE_PIECE_SIZE, 1);
     usual = set_memory_handler((struct memory_handler){give_up_for_memory, &self});
     record_process(&self, recording);
     set_memory_handler(usual);
+    free_reserve(&self);
     running_process_deinit(&self.process);
 }

@@ -86,7 +86,8 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     switches_init(&self->switches, pool, options->signal_actions, actions_for(self->rules.effects));
     self->switches.ring_space = self->session->settings.ring_space;
     self->injector =
-        (struct injector){self->session, &self->patcher, &self->kernel, .context = &self->context};
+        (struct injector){self->session, &self->patcher, &self->kernel, .context = &self->context,
+                          .lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
     self->filter =
         (struct record_filter){&options->filters,
                                &self->rules,

@@ -224,7 +224,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     if (is_empty && options->filters.starts_off)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
-    else if (is_empty && options->pid && !writer->functions)
+    else if (is_empty && options->pid && !filters_change_calls(&options->filters))
         warn("no calls were recorded: process %d made none of the traced calls meanwhile%s",
              options->pid, extras);
     else if (is_empty && (writer->functions || recorder->stopped_ns))

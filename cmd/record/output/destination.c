@@ -328,6 +328,19 @@ void destination_discard(const struct destination *destination)
         unlink(destination->temporary_path);
 }
 
+void destination_take_back(struct destination *destination, off_t earlier_size)
+{
+    AUTO_FREE char *now = path_of_descriptor(destination->descriptor);
+
+    if (!destination->path || destination->temporary_path)
+        return;
+    /* As a temporary file, it goes when the destination is finished. */
+    if (!earlier_size && now)
+        destination->temporary_path = copy_text(now);
+    else if (ftruncate(destination->descriptor, earlier_size))
+        warn("cannot take the empty run out of %s: %m", destination->path);
+}
+
 void destination_deinit(struct destination *destination)
 {
     destination_discard(destination);

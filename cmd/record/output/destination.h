@@ -32,6 +32,8 @@ bool destination_init(struct destination *destination, const char *path, enum de
                       struct error *error);
 /* Gives the file its name. A %p is the program's pid, or ftr's own if that is 0. */
 bool destination_commit(struct destination *destination, pid_t program, struct error *error);
+/* Undoes a run that came to nothing, in a file that was committed at that size. */
+void destination_take_back(struct destination *destination, off_t earlier_size);
 /* Lets a pipe's reader see the end. Whatever is written later is dropped. */
 void destination_end_stream(const struct destination *destination);
 /* Closes the file, and tells the user if the run is not under its name. */

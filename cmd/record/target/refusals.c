@@ -126,10 +126,15 @@ static bool has_recent_glibc(pid_t pid, uint64_t loader)
 static bool check_program(pid_t pid, struct error *error)
 {
     AUTO_FREE char *path = format_text("/proc/%d/exe", pid);
-    struct program_traits traits = program_inspect(path);
-    uint64_t loader = process_read_auxiliary(pid, AT_BASE);
+    struct program_traits traits;
     char name[PATH_MAX] = "";
+    uint64_t loader;
 
+    errno = 0;
+    traits = program_inspect(path);
+    loader = process_read_auxiliary(pid, AT_BASE);
+    if (is_shortage(errno))
+        return fail(error, "cannot read /proc: %m");
     if (traits.is_elf && traits.machine != ARCH_ELF_MACHINE)
         return fail(error, "it %s", untraced_reason(UNTRACED_FOREIGN));
     if (traits.hazard && !traits.has_hooks)
