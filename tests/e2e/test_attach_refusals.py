@@ -222,8 +222,11 @@ def test_a_policy_against_new_code(folder):
         check_samples_are_offered(folder, target.pid, message)
 
 
-def test_a_process_that_may_not_read_the_cycle_counter(folder):
+@pytest.mark.parametrize("options", [[], ["--append"], ["--append", "-d", "new.data"],
+                                     ["--rotate=1M", "-d", "new.data"]])
+def test_a_late_refusal_leaves_no_trace_either(folder, options):
+    """The runtime is in the process, and the trace is open, before this cause shows."""
     machine.need_cycle_counter()
     with obedient.running(folder) as target:
         assert target.do("deny-counter") == 0
-        assert "cycle counter" in refusal(folder, target.pid)
+        assert "cycle counter" in refusal(folder, target.pid, *options)
