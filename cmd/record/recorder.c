@@ -67,8 +67,8 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     }
     binaries_init(&self->binaries);
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
-    patcher_init(&self->patcher, &options->patching, program, reads_pointers, &self->binaries,
-                 &self->writer);
+    patcher_init(&self->patcher, &options->patching, program, reads_pointers && !options->pid,
+                 &self->binaries, &self->writer);
     self->patcher.counts_calls = self->session->settings.counts_calls;
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
     rule_table_init(&self->rules, &options->filters);

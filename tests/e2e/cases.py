@@ -41,6 +41,10 @@ UNREPEATABLE = ["coroutine_preempted", "die_stack_overflow", "fork_from_thread",
                 "signal_storm", "signal_storm_jump"]
 
 
+def load(name):
+    return json.loads((CASES / name / "case.json").read_text())
+
+
 def skip_if_unsupported(case, cc, flags):
     for pattern, reason in case.get("skip", {}).items():
         if pattern in f"{cc} {flags}":
@@ -72,7 +76,7 @@ def expected_calls(case, folder):
 
 
 def check_case(tmp_path, name, cc, mode, more_flags=""):
-    case = json.loads((CASES / name / "case.json").read_text())
+    case = load(name)
     flags = f"{MODES[mode]} {more_flags}".strip()
     skip_if_unsupported(case, cc, flags)
     # A folder for each run, as some programs replace their own files.

@@ -27,6 +27,7 @@ struct arch_threads {
     uint8_t program_counter;
     uint8_t stack_pointer;
     uint8_t thread_pointer;
+    uint8_t flags;  /* with all clear, it does not single-step itself */
     uint8_t call;   /* the number of the system call that the thread is in, or a negative one */
     uint8_t result; /* it also takes the number of a new call */
     uint8_t arguments[CALL_ARGUMENTS];

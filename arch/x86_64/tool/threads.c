@@ -10,6 +10,7 @@ const struct arch_threads arch_threads = {
     .program_counter = AT(rip),
     .stack_pointer = AT(rsp),
     .thread_pointer = AT(fs_base),
+    .flags = AT(eflags),
     .call = AT(orig_rax),
     .result = AT(rax),
     .arguments = {AT(rdi), AT(rsi), AT(rdx), AT(r10), AT(r8), AT(r9)},
@@ -40,7 +41,6 @@ void arch_enter_function(struct thread_registers *registers, uint64_t function, 
 {
     registers->words[AT(rip)] = function;
     registers->words[AT(rsp)] = stack_top / 16 * 16 - sizeof function;
-    registers->words[AT(eflags)] = 0;
 }
 
 /* It is a ucontext_t, with the user's code segment and a pointer to the vectors just above it. */

@@ -112,7 +112,8 @@ static enum pause_result start_errand(struct pause *pause, void *argument)
     error_set(pause->error, "the helper thread of an earlier ftr is still at work in it");
     if (!visit_read(visit) || visit_has_helper(visit, pause))
         return pause->was_stopped ? PAUSE_FAILED : PAUSE_AGAIN;
-    errand->is_overtaken = !is_at_stage_for(errand);
+    errand->is_overtaken =
+        !is_at_stage_for(errand) || (errand->order == ORDER_UNDO && visit_find_recorder(visit));
     if (errand->is_overtaken)
         return PAUSE_DONE;
     if (errand->order == ORDER_FREE && visit->injection.stage == COPY_UNDONE) {
@@ -221,6 +222,10 @@ static enum pause_result edit_code(struct pause *pause, void *argument)
     resume_points_t points = {0};
     bool is_moved;
 
+    /* The helper then waits no longer, and a library may have gone. */
+    error_set(pause->error, "the recording has ended");
+    if (!visit_find_recorder(visit))
+        return PAUSE_FAILED;
     error_set(pause->error, "a thread of it stays in vfork");
     if (pause->may_have_vfork_child)
         return PAUSE_AGAIN;
@@ -342,6 +347,8 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
     is_done =
         choose_own_runtime(injector, &visit) ||
         (make_way(injector, &visit, error) && run_errand(injector, &visit, ORDER_START, error));
+    if (!is_done && visit.runtime.is_copy && visit.injection.stage == COPY_BLANK)
+        copy_mark_used(&visit, false);
     visit_deinit(&visit);
     return is_done;
 }

@@ -33,7 +33,7 @@ void injector_deinit(struct injector *injector);
 bool injector_enter(struct injector *injector, pid_t pid, struct error *error);
 /* The process applies the pool's changes now, and with `repatch` asks for its patches again. */
 bool injector_update(struct injector *injector, pid_t pid, bool repatch, struct error *error);
-/* Both are true at once if the process has no runtime of this session. */
+/* Once the session has been released. Both are true at once if the process has no runtime of it. */
 bool injector_leave(struct injector *injector, pid_t pid, struct error *error);
 
 /* For the draining thread: the answer to REQUEST_EDIT. */

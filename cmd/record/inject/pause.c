@@ -264,17 +264,20 @@ static void run_tracer(struct attempt *attempt, bool as_thread)
     struct remote *remote = attempt->pause.remote;
     pthread_t thread;
     pid_t tracer;
+    int status;
 
     attempt->result = PAUSE_FAILED;
-    error_set(attempt->pause.error, "the recorder cannot start a tracer, or that has been killed");
+    error_set(attempt->pause.error, "the recorder cannot start a tracer");
     if (as_thread) {
         if (pthread_create(&thread, NULL, trace_and_work, attempt) == 0)
             pthread_join(thread, NULL);
     } else {
         tracer = clone(run_tracer_process, stack + sizeof stack,
                        CLONE_VM | CLONE_VFORK | CLONE_FILES, attempt);
-        if (tracer > 0)
-            waitpid(tracer, NULL, __WCLONE);
+        if (tracer > 0 && waitpid(tracer, &status, __WCLONE) == tracer && status) {
+            attempt->result = PAUSE_FAILED;
+            error_set(attempt->pause.error, "the recorder's tracer has been killed");
+        }
     }
     if (attempt->start_ns)
         remote->longest_pause_ns =

@@ -76,6 +76,7 @@ bool remote_caller_start(struct remote_caller *caller, const struct remote *remo
         write_resume_frame(thread->tid, &resumed, caller->signal_mask);
     REGISTER(*calling, program_counter) = code + arch_threads.call_size;
     REGISTER(*calling, call) = -1;
+    REGISTER(*calling, flags) = 0;
     if (!REGISTER(*calling, stack_pointer) || !thread_store_registers(&caller->calling))
         return false;
     /* Only now that the thread would undo this by itself. */

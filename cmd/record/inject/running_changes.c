@@ -132,11 +132,8 @@ bool running_changes_move_threads(const struct running_changes *changes, const s
             continue;
         array_for_each(point, points) {
             uint64_t copy = copy_of(change, patcher, point->address);
-            /* Such a thread may be in a system call that will start again. */
-            bool is_unsure = point->thread->state == STOP_IN_KERNEL &&
-                             copy_of(change, patcher, point->address - arch_threads.call_size);
 
-            if (is_unsure || (copy && !resume_point_move(pause, point, copy)))
+            if (copy && !resume_point_move(pause, point, copy))
                 return false;
         }
     }

@@ -3,8 +3,6 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "cmd/record/inject/blocked_calls.h"
-
 /* A signal handler that has gone deeper than this is not seen. */
 enum { MOST_READ = 256 << 10, FRAME_ALIGNMENT = 16, MOST_STACKS = 4 };
 
@@ -63,10 +61,7 @@ void stacks_read(struct pause *pause, resume_points_t *points, thread_stacks_t *
     array_for_each(thread, &pause->threads) {
         uint64_t start = REGISTER(thread->registers, stack_pointer);
 
-        array_add(points,
-                  {.thread = thread,
-                   .address = REGISTER(thread->registers, program_counter) -
-                              (will_restart(&thread->registers) ? arch_threads.call_size : 0)});
+        array_add(points, {thread, .address = REGISTER(thread->registers, program_counter)});
         for (int i = 0; start && i < MOST_STACKS; i++) {
             size_t size = read_stack(thread, start, bytes);
 
@@ -91,6 +86,6 @@ bool resume_point_move(const struct pause *pause, const struct resume_point *poi
         return remote_write(pause->remote, point->saved_at, &address, sizeof address);
     if (point->thread->state == STOP_IN_KERNEL)
         return false;
-    REGISTER(point->thread->registers, program_counter) += address - point->address;
+    REGISTER(point->thread->registers, program_counter) = address;
     return thread_store_registers(point->thread);
 }

@@ -8,7 +8,7 @@
 /* Where a thread is, or where a signal has interrupted it. */
 struct resume_point {
     struct stopped_thread *thread;
-    uint64_t address;  /* of the next instruction, or of a system call that may start again */
+    uint64_t address;
     uint64_t saved_at; /* 0 for the thread's own program counter */
     /* A handler that has returned leaves its frame behind, and this one looks like that. */
     bool may_be_stale;

@@ -211,7 +211,8 @@ static void send_block(long turn)
         block[i] = (char)(i / 1000);
     message.msg_iov = pieces;
     message.msg_iovlen = 2;
-    REQUIRE((turn % 2 ? write(pipe_ends[1], block, BLOCK) : writev(pipe_ends[1], pieces, 2)) == BLOCK);
+    REQUIRE((turn % 2 ? write(pipe_ends[1], block, BLOCK) : writev(pipe_ends[1], pieces, 2)) ==
+            BLOCK);
     REQUIRE((turn % 2 ? send(socket_ends[1], block, BLOCK, 0)
                       : sendmsg(socket_ends[1], &message, 0)) == BLOCK);
 }
@@ -234,10 +235,10 @@ static struct worker {
     unsigned rest_us; // so that two cores leave ftr some time
     std::atomic<long> turns;
 } workers[] = {
-    {compute, 0, {}},        {allocate, 100, {}},       {load, 100, {}},
-    {catch_exception, 50, {}}, {jump, 20, {}},          {start_children, 1000, {}},
-    {start_thread, 100, {}}, {send_signal, 0, {}},      {wait_for_events, 0, {}},
-    {send_block, 0, {}},     {receive_block, 0, {}},
+    {compute, 0, {}},          {allocate, 100, {}},    {load, 100, {}},
+    {catch_exception, 50, {}}, {jump, 20, {}},         {start_children, 1000, {}},
+    {start_thread, 100, {}},   {send_signal, 0, {}},   {wait_for_events, 0, {}},
+    {send_block, 0, {}},       {receive_block, 0, {}},
 };
 
 static void *run(void *argument)
@@ -253,7 +254,8 @@ static void *run(void *argument)
 static int count_changed_bytes(dl_phdr_info *module, size_t size, void *count)
 {
     bool is_file = size == sizeof *module && (!*module->dlpi_name || *module->dlpi_name == '/');
-    int file = is_file ? open(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", O_RDONLY) : -1;
+    int file =
+        is_file ? open(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", O_RDONLY) : -1;
 
     for (int i = 0; file >= 0 && i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) &segment = module->dlpi_phdr[i];
@@ -262,8 +264,10 @@ static int count_changed_bytes(dl_phdr_info *module, size_t size, void *count)
         if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
             continue;
         std::vector<char> bytes(segment.p_filesz);
-        REQUIRE(pread(file, bytes.data(), bytes.size(), (off_t)segment.p_offset) == (ssize_t)bytes.size());
-        for (size_t at = memcmp(bytes.data(), code, bytes.size()) ? 0 : bytes.size(); at < bytes.size(); at++)
+        REQUIRE(pread(file, bytes.data(), bytes.size(), (off_t)segment.p_offset) ==
+                (ssize_t)bytes.size());
+        for (size_t at = memcmp(bytes.data(), code, bytes.size()) ? 0 : bytes.size();
+             at < bytes.size(); at++)
             *static_cast<long *>(count) += bytes[at] != code[at];
     }
     if (file >= 0)

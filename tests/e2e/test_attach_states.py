@@ -1,0 +1,162 @@
+"""Attaching to a process in each of the states in which other ways of doing it go wrong."""
+import contextlib
+import os
+import select
+import signal
+from pathlib import Path
+
+import pytest
+
+import harness
+import obedient
+import recording
+
+SOURCES = [harness.PROGRAMS / "attaching" / "awkward.cpp", harness.PROGRAMS / "cases" / "case.h"]
+FUNCTIONS = ["-P", "counted", "-P", "spin_until", "-P", "wait_and_.*"]
+
+
+@contextlib.contextmanager
+def awkward(folder, state, link=""):
+    harness.build(folder, SOURCES, [f"$CXX $CFLAGS awkward.cpp -pthread {link} -o app"],
+                  flags=obedient.PLAIN)
+    with recording.running(["prlimit", "--nofile=64", "./app", state], folder) as process:
+        assert recording.read_line(process.stdout) == "ready"
+        yield process
+        result = harness.finish(process)
+        assert (result.status, result.out) == (0, "done\n"), result.err
+
+
+def attach_briefly(folder, pid, *options):
+    result = harness.ftr(folder, "record", "-p", pid, "--duration", "1ms", *options)
+    assert result.status == 0, result.err
+
+
+STATES = ["in_malloc", "holding_the_loader", "in_first_bytes", "interrupted_in_first_bytes",
+          "far_from_the_loader", "out_of_descriptors"]
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_it_goes_on_while_attached(tmp_path, state):
+    with awkward(tmp_path, state) as process:
+        with obedient.attached(tmp_path, process.pid, *FUNCTIONS) as recorder:
+            process.stdin.write(b"\n")
+            assert recorder.finish().status == 0
+    assert not recording.facts(tmp_path, "not patched")
+    assert recording.counts(tmp_path)["counted"] >= 1
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_it_goes_on_after_ftr_has_left(tmp_path, state):
+    with awkward(tmp_path, state) as process:
+        code = obedient.code_of(process.pid)
+        for _ in range(2):
+            attach_briefly(tmp_path, process.pid, *FUNCTIONS)
+        assert obedient.code_of(process.pid) == code
+        process.stdin.write(b"\n")
+
+
+def test_a_restartable_sequence_is_aborted(tmp_path):
+    with awkward(tmp_path, "in_restartable_sequence") as process:
+        for _ in range(5):
+            attach_briefly(tmp_path, process.pid, *FUNCTIONS)
+        process.send_signal(signal.SIGUSR1)
+
+
+def test_a_timeout_ends_however_often_ftr_comes(tmp_path):
+    if "se.exec_start" not in Path("/proc/self/sched").read_text():
+        pytest.skip("This kernel does not tell when a thread last ran.")
+    with awkward(tmp_path, "in_long_timeout") as process:
+        recording.wait_until(lambda: harness.ftr(tmp_path, "record", "-p", process.pid, "--duration",
+                                                 "1ms", *FUNCTIONS) and
+                             select.select([process.stdout], [], [], 0)[0])
+
+
+@pytest.mark.parametrize("attaches_again", [False, True])
+@pytest.mark.parametrize("state, link", [("returning_later", ""), ("throwing_later", ""),
+                                         ("throwing_later", "-static-libgcc -static-libstdc++")])
+def test_a_call_that_is_open_when_ftr_leaves(tmp_path, state, link, attaches_again):
+    with awkward(tmp_path, state, link) as process:
+        with obedient.attached(tmp_path, process.pid, *FUNCTIONS) as recorder:
+            process.stdin.write(b"\n")
+            assert recording.read_line(process.stdout) == "ready"
+            recorder.leave()
+        assert any(name.startswith("wait_and") and count == 1
+                   for name, count in recording.counts(tmp_path).items())
+        if not attaches_again:
+            process.stdin.write(b"\n")
+            return
+        with obedient.attached(tmp_path, process.pid, *FUNCTIONS) as recorder:
+            process.stdin.write(b"\n")
+            assert recorder.finish().status == 0
+        profile = harness.report(tmp_path)
+        assert profile["complete"]
+        assert +harness.call_counts({"functions": recording.rows(tmp_path)}) == {
+            "counted": 2 if state == "returning_later" else 1}
+
+
+def states_of(pid):
+    return {recording.process_status(tid, "State") for tid in os.listdir(f"/proc/{pid}/task")}
+
+
+def stop(pid):
+    os.kill(pid, signal.SIGSTOP)
+    recording.wait_until(lambda: states_of(pid) == {"T"})
+
+
+def test_a_stopped_process_stays_stopped(tmp_path):
+    obedient.build(tmp_path)
+    with obedient.running(tmp_path) as target:
+        code = obedient.code_of(target.pid)
+        stop(target.pid)
+        target.send("work 10")
+        with obedient.attached(tmp_path, target.pid, "-P", "handle") as recorder:
+            recording.wait_until(lambda: states_of(target.pid) == {"T"})
+            assert not select.select([target.process.stdout], [], [], 0)[0]
+            os.kill(target.pid, signal.SIGCONT)
+            assert recording.read_line(target.process.stdout) == "10"
+            stop(target.pid)
+            recorder.leave()
+        recording.wait_until(lambda: states_of(target.pid) == {"T"})
+        assert obedient.code_of(target.pid) == code
+        assert recording.counts(tmp_path)["handle"] == 10
+        os.kill(target.pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("flags, options", [(obedient.PLAIN, ["-P", ".", "-a"]),
+                                            (obedient.PLAIN, ["--profile"]),
+                                            (obedient.PLAIN, ["-P", ".", "--ring", "1M"]),
+                                            (recording.PG, ["-N", "parse", "--force"]),
+                                            (harness.MODES["instrument"], [])])
+def test_attaching_again_takes_no_more_memory(tmp_path, flags, options):
+    obedient.build(tmp_path, flags)
+    with obedient.running(tmp_path) as target:
+        def held():
+            return (recording.process_status(target.pid, "VmSize"),
+                    os.listdir(f"/proc/{target.pid}/fd"), os.listdir(f"/proc/{target.pid}/task"))
+
+        before, after = held(), []
+        for _ in range(4):
+            with obedient.attached(tmp_path, target.pid, *options) as recorder:
+                target.do("work 30000")
+                recorder.leave()
+            after.append(held())
+        assert after == after[:1] * 4 and after[0][1:] == before[1:]
+        assert "memfd" not in Path(f"/proc/{target.pid}/maps").read_text()
+
+
+def test_it_goes_on_if_the_tracer_is_killed_at_any_step(tmp_path):
+    obedient.build(tmp_path)
+    for step in range(1, 1000):
+        with obedient.running(tmp_path) as target:
+            blocked = recording.process_status(target.pid, "SigBlk")
+            result = harness.run(["strace", "-f", "-o", "/dev/null", "-e", "trace=ptrace", "-e",
+                                  f"inject=ptrace:signal=KILL:when={step}", harness.FTR, "record",
+                                  "-p", target.pid, "-P", "handle", "--duration", "1ms"], tmp_path)
+            assert target.do("work 10") == 10
+            assert recording.process_status(target.pid, "SigBlk") == blocked
+            attach_briefly(tmp_path, target.pid, "-P", "handle")
+            assert target.do("work 10") == 10
+        if result.status == 0:
+            break
+        assert "has been killed" in result.err
+    assert 20 < step < 999

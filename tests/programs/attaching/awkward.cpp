@@ -1,0 +1,247 @@
+// Gets into the state that its argument names, prints "ready", and stays there until a line comes.
+// Then it checks that it has noticed nothing, and prints "done".
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/rseq.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "case.h"
+
+extern "C" {
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+// It loops in the bytes that a patch replaces.
+void spin_until(volatile char *flag);
+// Gives 1 if the kernel has sent it to its abort address.
+int spin_in_sequence(volatile char *flag, void *rseq_cs);
+}
+
+__asm__(".text\n"
+        ".type spin_until, @function\n"
+        "spin_until: .cfi_startproc\n"
+        "    nop\n"
+        "1:  cmpb $0, (%rdi)\n"
+        "    je 1b\n"
+        "    ret\n"
+        ".cfi_endproc; .size spin_until, . - spin_until\n"
+        "spin_in_sequence: lea 4f(%rip), %rax\n"
+        "    mov %rax, (%rsi)\n"
+        "1:  cmpq $0, (%rsi)\n" // Only one that was not aborted finds this cleared.
+        "    jne 1b\n"
+        "2:  xor %eax, %eax\n"
+        "    ret\n"
+        "    .long 0x53053053\n"
+        "3:  mov $1, %eax\n"
+        "    ret\n"
+        ".data; .p2align 5\n"
+        "4:  .quad 0, 1b, 2b - 1b, 3b\n"
+        ".text");
+
+static volatile char is_over;
+static std::atomic<bool> holds_allocator, is_in_place;
+
+static void say(const char *line)
+{
+    CHECK(write(STDOUT_FILENO, line, strlen(line)) > 0);
+}
+
+static void await_line()
+{
+    char byte;
+
+    say("ready\n");
+    CHECK(read(STDIN_FILENO, &byte, 1) == 1);
+}
+
+// Whoever allocates while the allocator is held has taken a lock that it should not have.
+extern "C" void *malloc(size_t size)
+{
+    CHECK(!holds_allocator);
+    return __libc_malloc(size);
+}
+
+extern "C" void *calloc(size_t count, size_t size)
+{
+    CHECK(!holds_allocator);
+    return __libc_calloc(count, size);
+}
+
+extern "C" {
+COUNTED(counted)
+
+KEEP void wait_and_throw()
+{
+    await_line();
+    throw 7;
+}
+
+KEEP long wait_and_return()
+{
+    await_line();
+    return counted(41);
+}
+}
+
+static void in_malloc()
+{
+    holds_allocator = true;
+    await_line();
+    CHECK(counted(1) == 2);
+    holds_allocator = false;
+}
+
+static void holding_the_loader()
+{
+    dl_iterate_phdr([](dl_phdr_info *, size_t, void *) { return await_line(), 1; }, nullptr);
+}
+
+static void beside(void *(*function)(void *), void (*meanwhile)(pthread_t))
+{
+    pthread_t thread;
+
+    CHECK(pthread_create(&thread, nullptr, function, nullptr) == 0);
+    while (!is_in_place)
+        usleep(1000);
+    meanwhile(thread);
+    await_line();
+    is_over = 1;
+    CHECK(pthread_join(thread, nullptr) == 0);
+}
+
+static void *spin(void *)
+{
+    is_in_place = true;
+    spin_until(&is_over);
+    return nullptr;
+}
+
+static void in_first_bytes()
+{
+    beside(spin, [](pthread_t) {});
+}
+
+static void wait_if_in_first_bytes(int, siginfo_t *, void *context)
+{
+    greg_t interrupted = static_cast<ucontext_t *>(context)->uc_mcontext.gregs[REG_RIP];
+
+    if (interrupted != reinterpret_cast<greg_t>(spin_until) + 1 &&
+        interrupted != reinterpret_cast<greg_t>(spin_until) + 4)
+        return;
+    is_in_place = true;
+    while (!is_over)
+        usleep(1000);
+}
+
+static void interrupted_in_first_bytes()
+{
+    beside(spin, [](pthread_t thread) {
+        struct sigaction action = {};
+
+        action.sa_sigaction = wait_if_in_first_bytes;
+        action.sa_flags = SA_SIGINFO;
+        sigaction(SIGUSR1, &action, nullptr);
+        for (is_in_place = false; !is_in_place; usleep(1000))
+            pthread_kill(thread, SIGUSR1);
+    });
+}
+
+// With one thread, that is the one which ftr borrows. A signal ends it.
+static void in_restartable_sequence()
+{
+    rseq *area =
+        reinterpret_cast<rseq *>(static_cast<char *>(__builtin_thread_pointer()) + __rseq_offset);
+
+    signal(SIGUSR1, [](int) { is_over = 1; });
+    say("ready\n");
+    while (!is_over)
+        CHECK(spin_in_sequence(&is_over, &area->rseq_cs) == 1);
+}
+
+static void in_long_timeout()
+{
+    const int timeout_ms = 1500;
+    timespec start, end;
+    epoll_event event;
+
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    say("ready\n");
+    CHECK(epoll_wait(epoll_create1(0), &event, 1, timeout_ms) == 0);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    CHECK((end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000 >=
+          timeout_ms - 1);
+}
+
+// These two make their second call while ftr is attached, and end it after ftr has left.
+static void returning_later()
+{
+    await_line();
+    CHECK(wait_and_return() == 42);
+}
+
+static void throwing_later()
+{
+    await_line();
+    try {
+        wait_and_throw();
+        CHECK(false);
+    } catch (int thrown) {
+        CHECK(thrown == 7);
+    }
+}
+
+static void far_from_the_loader()
+{
+    CHECK(mmap(nullptr, 8UL << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
+          MAP_FAILED);
+    await_line();
+}
+
+static void out_of_descriptors()
+{
+    while (dup(STDIN_FILENO) >= 0)
+        continue;
+    CHECK(errno == EMFILE);
+    await_line();
+}
+
+int main(int argc, char **argv)
+{
+#define STATE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    static const struct {
+        const char *name;
+        void (*function)();
+    } states[] = {STATE(in_malloc),
+                  STATE(holding_the_loader),
+                  STATE(in_first_bytes),
+                  STATE(interrupted_in_first_bytes),
+
+                  STATE(in_restartable_sequence),
+                  STATE(in_long_timeout),
+                  STATE(returning_later),
+                  STATE(throwing_later),
+                  STATE(far_from_the_loader),
+                  STATE(out_of_descriptors)};
+
+    for (const auto &state : states) {
+        if (argc == 2 && strcmp(argv[1], state.name) == 0) {
+            state.function();
+            CHECK(counted(0) == 1);
+            say("done\n");
+            return 0;
+        }
+    }
+    return 2;
+}
