@@ -33,6 +33,15 @@ static void take_records(struct recorder *recorder)
     drain_flush(&recorder->drain);
 }
 
+/* At the last round. */
+static void end_open_calls(struct recorder *recorder)
+{
+    if (recorder->options->ring_size)
+        snapshots_cut(&recorder->snapshots);
+    else
+        streams_cut(&recorder->streams, recorder->timebase.to.ns);
+}
+
 static void turn_on(struct controller *self)
 {
     struct recorder *recorder = self->recorder;
@@ -50,8 +59,7 @@ static void turn_off(struct controller *self)
 
     switches_command(&recorder->switches, false);
     take_records(recorder);
-    if (!recorder->options->ring_size)
-        streams_cut(&recorder->streams, recorder->timebase.to.ns);
+    end_open_calls(recorder);
     recorder->streams.drops_late_counts = true;
     note_tracing(self, true, true, recorder->timebase.to.ns);
 }
@@ -87,8 +95,9 @@ static void replace_filters(struct controller *self)
         return;
     drain_round(&recorder->drain, false);
     ns = recorder->timebase.to.ns;
-    /* A ring's records are yet to be read, so its calls end where the last snapshot left them. */
-    streams_cut(&recorder->streams, options->ring_size ? 0 : ns);
+    end_open_calls(recorder);
+    /* Those that an earlier snapshot has left open were judged by the old filters too. */
+    streams_cut(&recorder->streams, 0);
     drain_flush(&recorder->drain);
     refilter(self);
     filters = filters_text(&options->filters);

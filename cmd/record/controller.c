@@ -39,16 +39,23 @@ struct waking {
     bool has_woken_more;
 };
 
+static bool may_be_idle(const struct controller *self, pid_t pid)
+{
+    const struct pool *pool = self->recorder->session->pool;
+
+    return pool_may_be_idle(pool, pid) ||
+           (pool_may_be_idle(pool, 0) && process_is_in_other_namespace(pid, "pid"));
+}
+
 /* A busy process may well come back by itself, and one with --signal has a handler. */
 static bool leaves_idle(const struct controller *self, pid_t pid)
 {
     const unsigned moments = 100, moment_us = 1000;
-    struct switches *switches = &self->recorder->switches;
 
-    switches_signal(switches, pid);
-    for (unsigned i = 0; i < moments && pool_may_be_idle(switches->pool, pid); i++)
+    switches_signal(&self->recorder->switches, pid);
+    for (unsigned i = 0; i < moments && may_be_idle(self, pid); i++)
         usleep(moment_us);
-    return !pool_may_be_idle(switches->pool, pid);
+    return !may_be_idle(self, pid);
 }
 
 static const char *consequence(const struct controller *self)
@@ -68,8 +75,8 @@ static bool wake_process(void *argument, pid_t pid)
     struct recorder *recorder = self->recorder;
     struct error error;
 
-    if (!(self->wakes_all || pool_may_be_idle(recorder->session->pool, pid)) ||
-        map_put(&waking->visited, pid, self) || !is_traced(self, pid))
+    if (!(self->wakes_all || may_be_idle(self, pid)) || map_put(&waking->visited, pid, self) ||
+        !is_traced(self, pid))
         return false;
     if (injector_update(&recorder->injector, pid, self->repatches, &error)) {
         waking->has_woken_more = true;

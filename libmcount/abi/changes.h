@@ -44,7 +44,8 @@ struct plan {
 enum { PLAN_MADE = 1, PLAN_MUTED = 2, PLAN_INLINED = 4 };
 
 enum { NOTICE_GIVEN = 1 << 30 };
-/* In place of a pid in `idle`: several share the slot. In slot 0, it stands for any process. */
+/* In place of a pid in `idle`: several share the slot. Slot 0 is for all of other pid namespaces.
+ */
 enum { IDLE_MANY = -1 };
 
 enum tracing { TRACING_ON, TRACING_OFF, TRACING_FINISHED };
@@ -87,10 +88,15 @@ static inline void pool_state_tracing(struct pool *pool, enum tracing tracing, i
     pool_publish_changes(pool);
 }
 
+static inline size_t idle_slot(int32_t pid)
+{
+    return pid ? 1 + pid % (IDLE_SLOTS - 1) : 0;
+}
+
 /* With a full barrier, so that either the process sees a switch or the recorder sees this. */
 static inline void pool_note_idle(struct pool *pool, int32_t pid)
 {
-    int32_t *slot = &pool->idle[pid ? 1 + pid % (IDLE_SLOTS - 1) : 0];
+    int32_t *slot = &pool->idle[idle_slot(pid)];
 
     if (!pid || (!shared_replace(slot, 0, pid) && shared_load(slot) != pid))
         shared_swap(slot, IDLE_MANY);
@@ -98,14 +104,14 @@ static inline void pool_note_idle(struct pool *pool, int32_t pid)
 
 static inline void pool_note_not_idle(struct pool *pool, int32_t pid)
 {
-    shared_replace(&pool->idle[1 + pid % (IDLE_SLOTS - 1)], pid, 0);
+    shared_replace(&pool->idle[idle_slot(pid)], pid, 0);
 }
 
 static inline bool pool_may_be_idle(const struct pool *pool, int32_t pid)
 {
-    int32_t noted = shared_load(&pool->idle[1 + pid % (IDLE_SLOTS - 1)]);
+    int32_t noted = shared_load(&pool->idle[idle_slot(pid)]);
 
-    return noted == pid || noted == IDLE_MANY || shared_load(&pool->idle[0]);
+    return noted == IDLE_MANY || (pid && noted == pid);
 }
 
 /* --duration stands still from any process's switch off, until any is seen to be on. */

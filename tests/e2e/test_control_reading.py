@@ -101,3 +101,18 @@ def test_diff_leaves_the_time_off_out(folder):
     [run] = json.loads(harness.output(folder, "info", "--format=json", "switched.data"))["runs"]
     assert "tracing was switched" in result.err
     assert json.loads(result.out)["program"]["old_ns"] <= run["elapsed_ns"] - run["off_ns"]
+
+
+def test_top_has_rates_of_the_time_that_tracing_was_on(tmp_path):
+    recording.build(tmp_path, "controlled.c")
+    command = [harness.FTR, "top", "--format=json", "--interval", "100s", "./app", 1, 1]
+    with recording.running(command, tmp_path) as process:
+        pid = recording.read_line(process.stderr).split()[0]
+        process.stdin.write(b"send 100\n")
+        assert recording.read_line(process.stderr) == "done"
+        harness.output(tmp_path, "control", pid, "off")
+        [interval] = map(json.loads, harness.finish(process).out.splitlines())
+    [row] = [row for row in interval["functions"] if row["name"] == "request"]
+    assert interval["off_ns"] > 0
+    assert row["calls_per_second"] == pytest.approx(
+        100e9 / (interval["interval_ns"] - interval["off_ns"]), rel=1e-3)

@@ -7,6 +7,7 @@ import time
 import pytest
 
 import harness
+import obedient
 import recording
 from controlling import (UNTIL_IDLE, WAYS, attached_server, counts, needs_ptrace, of_requests,
                          server, socket_name)
@@ -87,15 +88,47 @@ def test_off_reaches_children_that_start_later(tmp_path):
     assert counts(tmp_path) == of_requests(120)
 
 
-def test_open_calls_end_at_the_switch(tmp_path):
-    with server(tmp_path, shape=(1, 1)) as app:
+@pytest.mark.parametrize("mode", ["plain", "ring", "profile"])
+def test_open_calls_end_at_the_switch(tmp_path, mode):
+    with server(tmp_path, *MODES[mode], shape=(1, 1)) as app:
         app.control("off")
         before = app.status()
         time.sleep(0.3)
         app.do("send 1")
         app.end()
-    for row in recording.rows(tmp_path, "--no-compensate"):
-        assert row["total_ns"] <= before["elapsed_ns"] - before["off_ns"]
+    totals = {row["name"]: row["total_ns"] for row in recording.rows(tmp_path, "--no-compensate")}
+    assert 0 < max(totals["main"], totals["work"]) <= before["elapsed_ns"] - before["off_ns"]
+
+
+@needs_ptrace
+def test_a_profile_has_the_samples_of_a_stretch_with_only_counted_calls(tmp_path):
+    with server(tmp_path, "--profile", shape=(1, 1)) as app:
+        app.do("send 1000000", "send 1000000")
+        app.control("off")
+        app.do("send 20000000")
+        mark_stretch(app, 20000000, 0)
+        if "no samples" in recording.facts(tmp_path, "profile")["counts"]:
+            pytest.skip("There are no samples here.")
+        app.end()
+    [run] = recording.info(tmp_path)["runs"]
+    off, on, _ = (fact["number"] - run["start_ns"] for fact in run["facts"]
+                  if fact["topic"] == "control")
+    assert "request" in {row["name"] for row in recording.rows(tmp_path, "-r", f"{on}ns~")}
+    assert not recording.rows(tmp_path, "-r", f"{off + 1}ns~{on}ns")
+
+
+@needs_ptrace
+@obedient.needs_root
+def test_on_reaches_another_pid_namespace(tmp_path):
+    recording.build(tmp_path, "controlled.c")
+    command = [harness.FTR, "record", "--trace=off", "unshare", "-pf", "./app", 2, 2]
+    with recording.running(command, tmp_path) as process:
+        app = recording.Puppet(process)
+        for sent, action in (UNTIL_IDLE, "on"), (100, "off"), (7, "status"):
+            app.do(f"send {sent}")
+            harness.output(tmp_path, "control", process.pid, action)
+        assert app.finish().status == 0
+    assert counts(tmp_path) == of_requests(100)
 
 
 def test_a_trigger_still_switches_after_a_command(tmp_path):

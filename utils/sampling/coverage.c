@@ -1,12 +1,5 @@
 #include "utils/sampling/coverage.h"
 
-#include "utils/base/array.h"
-
-struct edge {
-    uint64_t time_ns;
-    bool starts;
-};
-
 struct edges {
     ARRAY(struct edge) all;
     bool is_sorted;
@@ -26,10 +19,15 @@ void coverage_add(struct coverage *coverage, uint64_t pid, uint64_t time_ns, boo
     array_add(&edges->all, {time_ns, starts});
 }
 
+void coverage_add_for_all(struct coverage *coverage, uint64_t time_ns, bool starts)
+{
+    array_add(&coverage->of_all, {time_ns, starts});
+}
+
 bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns)
 {
     struct edges *edges = map_get(&coverage->by_pid, pid);
-    const struct edge *last;
+    const struct edge *last, *of_all = array_at_or_below(&coverage->of_all, time_ns, time_ns);
 
     if (!edges)
         return false;
@@ -37,7 +35,7 @@ bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns)
         array_sort(&edges->all, compare_edges);
     edges->is_sorted = true;
     last = array_at_or_below(&edges->all, time_ns, time_ns);
-    return last && last->starts;
+    return last && (of_all && of_all->time_ns >= last->time_ns ? of_all : last)->starts;
 }
 
 static void free_edges(void *edges)
@@ -49,4 +47,5 @@ static void free_edges(void *edges)
 void coverage_deinit(struct coverage *coverage)
 {
     map_clear(&coverage->by_pid, free_edges);
+    array_free(&coverage->of_all);
 }

@@ -126,6 +126,32 @@ static void trim_kernel_events(struct snapshots *snapshots, struct drain *drain)
                          snapshots->ring_size, snapshots->streams->alive_at_check);
 }
 
+static void drain_until(struct snapshots *snapshots, struct clock_reading *from,
+                        struct clock_reading to)
+{
+    if (to.ns <= from->ns)
+        return;
+    timebase_set(snapshots->timebase, *from, to);
+    streams_drain(snapshots->streams);
+    *from = to;
+}
+
+static void drain_copies(struct snapshots *snapshots, struct drain *drain)
+{
+    struct clock_reading from = snapshots->readings.items[0];
+    size_t cut = 0;
+
+    array_for_each(reading, &snapshots->readings) {
+        for (; cut < snapshots->cuts.count && snapshots->cuts.items[cut].ns <= reading->ns; cut++) {
+            drain_until(snapshots, &from, snapshots->cuts.items[cut]);
+            streams_cut(snapshots->streams, from.ns);
+        }
+        drain_until(snapshots, &from, *reading);
+        pool_source_answer(drain->chunks);
+    }
+    snapshots->readings.count = snapshots->cuts.count = 0;
+}
+
 static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint32_t cause,
                           uint64_t ns)
 {
@@ -145,13 +171,7 @@ static void take_snapshot(struct snapshots *snapshots, struct drain *drain, uint
     /* Only now, so that the reading is later than the last record in the copies. */
     read_clocks(snapshots);
     drain_collect(drain);
-    for (size_t i = 1; i < snapshots->readings.count; i++) {
-        timebase_set(snapshots->timebase, snapshots->readings.items[i - 1],
-                     snapshots->readings.items[i]);
-        streams_drain(snapshots->streams);
-        pool_source_answer(drain->chunks);
-    }
-    snapshots->readings.count = 0;
+    drain_copies(snapshots, drain);
     ring_source_end_window(snapshots->rings, ns);
     streams_remove_dead(snapshots->streams);
     kernel_recorder_end_window(drain->kernel);
@@ -192,7 +212,13 @@ void snapshots_take_round(void *context, struct drain *drain, struct drain_round
     disk_work_do(snapshots->disk, NULL, NULL);
 }
 
+void snapshots_cut(struct snapshots *snapshots)
+{
+    array_add(&snapshots->cuts, snapshots->timebase->to);
+}
+
 void snapshots_deinit(struct snapshots *snapshots)
 {
+    array_free(&snapshots->cuts);
     array_free(&snapshots->readings);
 }

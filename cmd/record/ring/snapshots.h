@@ -23,10 +23,13 @@ struct snapshots {
     uint64_t ring_size;
 
     ARRAY(struct clock_reading) readings; /* of the rounds since the last snapshot */
+    ARRAY(struct clock_reading) cuts;     /* among those */
 };
 
 /* A drain's `take_round`, with the snapshots as its context. */
 void snapshots_take_round(void *context, struct drain *drain, struct drain_round round);
+/* The open calls end at the last round, once a snapshot has read the records up to there. */
+void snapshots_cut(struct snapshots *snapshots);
 void snapshots_deinit(struct snapshots *snapshots);
 
 #endif

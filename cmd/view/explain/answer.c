@@ -151,16 +151,11 @@ static void put_dropped(FILE *out, const struct trace *trace)
 /* Such a call did not hang, and need not have been slow. */
 static void put_cut(FILE *out, const struct trace *trace, const struct slow_call *slow)
 {
-    changes_t changes =
-        run_changes(trace, &trace->runs.items[trace->threads.items[slow->call.thread].run]);
-    bool is_cut = false;
+    const struct run *run = &trace->runs.items[trace->threads.items[slow->call.thread].run];
 
-    array_for_each(change, &changes)
-        is_cut |= !slow->finished && (*change)->number == slow->call.end_ns;
-    if (is_cut)
+    if (!slow->finished && run_changes_at(trace, run, slow->call.end_ns))
         fputs(". It was still open at a change by 'ftr control', so its end is not in the trace",
               out);
-    array_free(&changes);
 }
 
 const char *left_out_reason(const struct slow_calls *calls)

@@ -39,12 +39,6 @@ static uint64_t hook_ns(const struct hook_cost *cost)
     return cost->kind ? (cost->inside_ps + cost->outside_ps + 500) / 1000 : UNKNOWN;
 }
 
-static uint64_t off_ns(const struct trace *trace, const struct run *run)
-{
-    return run_off_ns(
-        trace, run, (struct window){run->start.start_ns, run->start.start_ns + run_length_ns(run)});
-}
-
 /* What only JSON says of a run. Text has the modules and the facts in a form of its own. */
 static void run_to_json(json_t *object, const struct trace *trace, const struct run *run)
 {
@@ -54,7 +48,7 @@ static void run_to_json(json_t *object, const struct trace *trace, const struct 
         json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
                        run->end.code);
     json_set_count(object, "start_ns", run->start.start_ns);
-    json_set_count(object, "off_ns", off_ns(trace, run));
+    json_set_count(object, "off_ns", run_whole_off_ns(trace, run));
     modules = json_add_list(object, "modules");
     for (uint32_t i = 0; i < run->modules.count; i++) {
         json_t *module = json_add_object(modules);
@@ -173,8 +167,8 @@ static void print_changes(const struct output *output, const struct trace *trace
 
         print_line(output, change == changes.items ? "Control" : "", text);
     }
-    if (off_ns(trace, run))
-        print_line(output, "Tracing off", duration_text(off_ns(trace, run)).text);
+    if (run_whole_off_ns(trace, run))
+        print_line(output, "Tracing off", duration_text(run_whole_off_ns(trace, run)).text);
     array_free(&changes);
 }
 

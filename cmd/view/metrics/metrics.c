@@ -141,9 +141,9 @@ const struct metric_set function_metrics = {
     .always_last = "name",
 };
 
-NUMBER(call_rate, (number_t)row->stats->calls *NS_PER_S / MAX(row->profile->interval_ns, 1))
-NUMBER(self_cpu, 100.0L * stats_self_ns(row->stats) / MAX(row->profile->interval_ns, 1))
-NUMBER(total_cpu, 100.0L * stats_on_cpu_ns(row->stats) / MAX(row->profile->interval_ns, 1))
+NUMBER(call_rate, (number_t)row->stats->calls *NS_PER_S / profile_traced_ns(row->profile))
+NUMBER(self_cpu, 100.0L * stats_self_ns(row->stats) / profile_traced_ns(row->profile))
+NUMBER(total_cpu, 100.0L * stats_on_cpu_ns(row->stats) / profile_traced_ns(row->profile))
 
 static const struct metric rates[] = {
     {"calls-per-second", "Calls/s", VALUE_RATE, .number = call_rate, .basis = OF_COUNT},

@@ -59,7 +59,7 @@ static uint64_t calls_in(const struct interval *interval)
 
 static number_t cpu_percent(const struct profile *profile)
 {
-    return 100.0L * profile_on_cpu_ns(profile) / profile->interval_ns;
+    return 100.0L * profile_on_cpu_ns(profile) / profile_traced_ns(profile);
 }
 
 char *interval_text(const struct interval *interval)
@@ -71,10 +71,13 @@ char *interval_text(const struct interval *interval)
     AUTO_FREE char *cpu = format_text(", %.1Lf%% of a CPU", cpu_percent(profile));
     AUTO_FREE char *skipped = format_text("; the %s before were skipped, as top was behind",
                                           brief_duration_text(interval->skipped_ns).text);
+    AUTO_FREE char *off =
+        format_text("; tracing was off for %s", brief_duration_text(profile->off_ns).text);
 
-    return format_text("%.3f s to %.3f s: %s%s%s", (double)interval->start_ns / NS_PER_S,
+    return format_text("%.3f s to %.3f s: %s%s%s%s", (double)interval->start_ns / NS_PER_S,
                        (double)(interval->start_ns + profile->interval_ns) / NS_PER_S, counted,
-                       profile->lacks_switches ? "" : cpu, interval->skipped_ns ? skipped : "");
+                       profile->lacks_switches ? "" : cpu, profile->off_ns ? off : "",
+                       interval->skipped_ns ? skipped : "");
 }
 
 static void describe(json_t *document, const struct interval *interval)
@@ -84,6 +87,7 @@ static void describe(json_t *document, const struct interval *interval)
     json_set_count(document, "start_ns", interval->start_ns);
     json_set_count(document, "interval_ns", profile->interval_ns);
     json_set_count(document, "skipped_ns", interval->skipped_ns);
+    json_set_count(document, "off_ns", profile->off_ns);
     if (!profile->lacks_calls)
         json_set_count(document, "calls", calls_in(interval));
     if (!profile->lacks_switches)

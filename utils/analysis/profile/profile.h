@@ -50,6 +50,7 @@ struct profile {
     struct tree_sink paths; /* if it is set, the same pass gives each block's tree to it */
     call_parts_t *parts;    /* if it is set, it gets those, and they are time without a call */
     uint64_t interval_ns;   /* that it is of, for rates */
+    uint64_t off_ns;        /* the part of that in which tracing was off */
 
     bool is_compensated_unasked;
     bool has_estimates; /* some run is of --profile */
@@ -97,5 +98,12 @@ static inline bool preemption_is_large(const struct profile *profile)
 }
 
 void profile_deinit(struct profile *profile);
+
+/* What its rates are of. A trigger may have switched a process on while the recording was off. */
+static inline uint64_t profile_traced_ns(const struct profile *profile)
+{
+    return profile->off_ns < profile->interval_ns ? profile->interval_ns - profile->off_ns
+                                                  : MAX(profile->interval_ns, 1);
+}
 
 #endif

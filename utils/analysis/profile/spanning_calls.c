@@ -1,5 +1,7 @@
 #include "utils/analysis/profile/spanning_calls.h"
 
+#include "utils/trace/read/changes.h"
+
 static int compare_places(const void *left, const void *right)
 {
     const struct call_part *a = left, *b = right;
@@ -27,7 +29,8 @@ static bool continues(const struct call_part *part, const struct call_part *earl
 static bool stays_open(const struct trace *trace, const struct call_part *part)
 {
     return part->end == CALL_UNFINISHED &&
-           part->end_ns >= trace->threads.items[part->thread].end_ns;
+           part->end_ns >= trace->threads.items[part->thread].end_ns &&
+           !run_changes_at(trace, trace->runs.items, part->end_ns);
 }
 
 void profile_add_excerpt(struct profile *profile, const struct trace *trace,
@@ -42,6 +45,7 @@ void profile_add_excerpt(struct profile *profile, const struct trace *trace,
     profile_add(profile, trace, EVERY_RUN, catalog, indexes);
     profile->parts = NULL;
     profile->interval_ns = MAX(run_length_ns(trace->runs.items), 1);
+    profile->off_ns = run_whole_off_ns(trace, trace->runs.items);
     calls->open = (call_parts_t){0};
     array_sort(&parts, compare_places);
     array_for_each(part, &parts) {

@@ -31,6 +31,17 @@ changes_t run_changes(const struct trace *trace, const struct run *run)
     return changes;
 }
 
+bool run_changes_at(const struct trace *trace, const struct run *run, uint64_t time_ns)
+{
+    for (uint32_t i = 0; i < run->facts.count; i++) {
+        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
+
+        if (fact->number == time_ns && is_change(fact, NULL))
+            return true;
+    }
+    return false;
+}
+
 uint64_t run_off_ns(const struct trace *trace, const struct run *run, struct window window)
 {
     uint64_t off_ns = 0, last_ns = 0;

@@ -9,8 +9,16 @@ typedef ARRAY(const struct fact_entry *) changes_t;
 
 /* Those in the part of the run that is read, in order. The caller frees the array. */
 changes_t run_changes(const struct trace *trace, const struct run *run);
+/* Whether there is one at just that time, which then has ended the open calls. */
+bool run_changes_at(const struct trace *trace, const struct run *run, uint64_t time_ns);
 /* For how much of that time tracing was off, as far as it is marked. */
 uint64_t run_off_ns(const struct trace *trace, const struct run *run, struct window window);
+
+static inline uint64_t run_whole_off_ns(const struct trace *trace, const struct run *run)
+{
+    return run_off_ns(
+        trace, run, (struct window){run->start.start_ns, run->start.start_ns + run_length_ns(run)});
+}
 
 /*
  * The last change of filters that has tracing on at some time before it and after it, in the part
