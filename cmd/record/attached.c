@@ -210,11 +210,12 @@ static bool enter_child(void *argument, pid_t pid)
     struct thread_status status;
     struct error error;
 
-    /* One that has started just now has the runtime from its parent. */
-    if (process_descends_from(pid, getpid()) || session_is_mapped_by(&recording->session, pid))
+    if (process_descends_from(pid, getpid()))
         return false;
     members_note(&recording->session.members, pid);
-    if (may_watch(pid, &error) && may_enter(pid, &error) &&
+    /* One that has started just now has the runtime from its parent, or a part of it. */
+    if ((session_is_mapped_by(&recording->session, pid) ||
+         (may_watch(pid, &error) && may_enter(pid, &error))) &&
         injector_enter(&recording->recorder->injector, pid, &error))
         self->children++;
     else if (process_read_status(pid, pid, &status) && status.state != THREAD_ZOMBIE)

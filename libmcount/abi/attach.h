@@ -58,7 +58,9 @@ struct running_change {
     uint64_t place; /* of the word, or the module's first mapped byte */
     uint64_t value; /* the word's, or where the set is */
     uint64_t edits;
-    uint64_t edit_count;
+    uint32_t edit_count;
+    uint32_t
+        hook_count; /* its trampolines call nothing until the recorder points them to the hook */
 };
 
 /* Memory that the runtime has mapped, and that leaving unmaps. A free entry has no start. */
@@ -78,6 +80,7 @@ struct injection {
     uint64_t transfer_code_end;
     uint64_t state; /* its variables, but for those that it keeps from one attach to the next */
     uint64_t state_end;
+    uint64_t patched_entry;
     uint64_t open_guards;
     uint64_t pool; /* where the pointer to it is */
 
@@ -92,8 +95,9 @@ struct injection {
     char path[RUNTIME_PATH_SIZE];
 
     char session[SESSION_NAME_SIZE];
-    int64_t tls_depth; /* how far below the thread pointer a preloaded runtime's TLS is */
-    uint32_t visitors; /* threads in a callback of the program's, with a pointer to a table */
+    int64_t tls_depth;   /* how far below the thread pointer a preloaded runtime's TLS is */
+    uint32_t visitors;   /* threads in a callback of the program's, with a pointer to a table */
+    uint32_t is_entered; /* a child that was forked before the last pause of an attach has 0 */
     uint32_t stage;
     uint32_t outcome;
     uint64_t blank_state;

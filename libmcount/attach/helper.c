@@ -186,6 +186,7 @@ KEPT struct injection ftr_injection = {
     .transfer_code_end = (uintptr_t)ftr_transfer_code_end,
     .state = (uintptr_t)ftr_state,
     .state_end = (uintptr_t)ftr_state_end,
+    .patched_entry = (uintptr_t)ftr_patched_entry,
     .open_guards = (uintptr_t)&open_guards,
     .pool = (uintptr_t)&runtime.pool,
 };

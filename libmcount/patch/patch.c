@@ -160,11 +160,16 @@ static bool fetch(const struct loaded *module, size_t size)
     return offset >= size;
 }
 
+static void skip_hook(void)
+{
+}
+
 static bool leave_to_recorder(const struct loaded *module, int kind)
 {
-    return running_change_add((struct running_change){
-        kind, module->set, module->extent.start, module->set_start,
-        module->set_start + module->layout.edits, module->layout.edit_count});
+    return running_change_add(
+        (struct running_change){kind, module->set, module->extent.start, module->set_start,
+                                module->set_start + module->layout.edits, module->layout.edit_count,
+                                module->layout.hook_count});
 }
 
 /* The trampolines come first: where executable memory is refused, the module stays untouched. */
@@ -176,7 +181,7 @@ static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
     if (!is_sound(layout) || !fetch(module, size))
         return PATCH_CODE_DIFFERS;
     for (uint32_t i = 0; i < layout->hook_count; i++)
-        ((hook_t **)start)[i] = ftr_patched_entry;
+        ((hook_t **)start)[i] = is_helper() ? skip_hook : ftr_patched_entry;
     __builtin___clear_cache((char *)start + layout->code, (char *)start + layout->unwind_table);
     if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
                 PROT_READ | PROT_EXEC))
@@ -275,10 +280,6 @@ static void patch(struct loaded *module)
     tell(module->set, apply(module));
 }
 
-static void skip_doubled_hook(void)
-{
-}
-
 /* A new library records these calls itself. Each store is safe while threads run the trampoline. */
 static void take_out_doubled(const struct loaded *caller, const struct loaded *library)
 {
@@ -289,8 +290,7 @@ static void take_out_doubled(const struct loaded *caller, const struct loaded *l
     count = ask(PATCH_ASK_DOUBLED, caller->set);
     for (uint32_t i = 0; i < count && i < most; i++)
         if (request.doubled.hooks[i] < caller->layout.hook_count)
-            shared_store((hook_t **)caller->set_start + request.doubled.hooks[i],
-                         skip_doubled_hook);
+            shared_store((hook_t **)caller->set_start + request.doubled.hooks[i], skip_hook);
 }
 
 static void scan(const struct extent *extent, uint32_t binary, bool permanent)

@@ -58,6 +58,7 @@ static enum pause_result give_order(struct errand *errand, struct pause *pause,
         return result;
     if (errand->order == ORDER_START) {
         snprintf(injection->session, sizeof injection->session, "%s", errand->session);
+        injection->is_entered = false;
         snprintf(injection->path, sizeof injection->path, "%s", visit->file->path);
     }
     result = visit_start_helper(visit, pause, caller, errand->order);
@@ -89,6 +90,13 @@ static enum pause_result borrow_thread_and_give_order(struct errand *errand, str
     return result;
 }
 
+static pid_t find_other_recorder(const struct injector *injector, const struct visit *visit)
+{
+    return same_text(visit->injection.session, injector->session->name)
+               ? 0
+               : visit_find_recorder(visit);
+}
+
 static bool is_at_stage_for(const struct errand *errand)
 {
     const struct injection *injection = &errand->visit->injection;
@@ -113,15 +121,16 @@ static enum pause_result start_errand(struct pause *pause, void *argument)
     if (!visit_read(visit) || visit_has_helper(visit, pause))
         return pause->was_stopped ? PAUSE_FAILED : PAUSE_AGAIN;
     errand->is_overtaken =
-        !is_at_stage_for(errand) || (errand->order == ORDER_UNDO && visit_find_recorder(visit));
+        !is_at_stage_for(errand) ||
+        (errand->order == ORDER_UNDO && find_other_recorder(errand->injector, visit));
     if (errand->is_overtaken)
         return PAUSE_DONE;
     if (errand->order == ORDER_FREE && visit->injection.stage == COPY_UNDONE) {
         error_set(pause->error, "a thread of it stays in vfork");
         if (pause->may_have_vfork_child)
             return PAUSE_AGAIN;
-        running_changes_make(&errand->changes, &visit->remote);
-        errand->changes.writes.count = 0;
+        if (!running_changes_edit_some(&errand->changes, &visit->remote))
+            return PAUSE_GO_ON;
         if (!visit->runtime.is_copy)
             return PAUSE_DONE;
         result = copy_clear(visit, pause);
@@ -208,7 +217,7 @@ static bool run_errand(struct injector *injector, struct visit *visit, enum help
     if (errand.is_overtaken && order == ORDER_START)
         is_done = fail(error, "another ftr has just attached to it");
     /* Its code is its own again. What is left takes only memory, and the next attach frees it. */
-    if (order == ORDER_FREE && !errand.changes.writes.count &&
+    if (order == ORDER_FREE && errand.changes.made == errand.changes.writes.count &&
         same_text(errand.session, injector->session->name))
         is_done = true;
     running_changes_free(&errand.changes);
@@ -237,10 +246,15 @@ static enum pause_result edit_code(struct pause *pause, void *argument)
     error_set(pause->error, "a thread of it stays blocked in code that is to be patched");
     if (!is_moved)
         return PAUSE_AGAIN;
+    if (!running_changes_edit_some(&errand->changes, &visit->remote))
+        return PAUSE_GO_ON;
     if (errand->order == ORDER_START)
         copy_start_tls(visit, pause, false);
     error_set(pause->error, "the system does not let ftr write to its tables");
-    return running_changes_make(&errand->changes, &visit->remote) ? PAUSE_DONE : PAUSE_FAILED;
+    return running_changes_switch_on(&errand->changes, &visit->remote, &visit->injection) &&
+                   visit_set_entered(visit)
+               ? PAUSE_DONE
+               : PAUSE_FAILED;
 }
 
 static bool edit_visited(struct injector *injector, struct visit *visit)
@@ -298,7 +312,7 @@ static bool make_way(struct injector *injector, struct visit *visit, struct erro
                                "that version once more");
         if (!visit_choose_runtime(visit, *runtime))
             continue;
-        recorder = visit_find_recorder(visit);
+        recorder = find_other_recorder(injector, visit);
         if (recorder)
             return fail(error, "another ftr (process %d) is recording it", recorder);
         if (!leave_runtime(injector, visit, error))
@@ -345,7 +359,8 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
         return false;
     /* A child may have it from its parent. */
     is_done =
-        choose_own_runtime(injector, &visit) ||
+        (choose_own_runtime(injector, &visit) &&
+         (!visit.runtime.is_copy || visit.injection.is_entered)) ||
         (make_way(injector, &visit, error) && run_errand(injector, &visit, ORDER_START, error));
     if (!is_done && visit.runtime.is_copy && visit.injection.stage == COPY_BLANK)
         copy_mark_used(&visit, false);

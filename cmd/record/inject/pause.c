@@ -28,6 +28,7 @@ enum {
     TRACER_STACK_SIZE = 256 << 10,
     WATCHDOG_S = 5,
     POLL_US = 20,
+    BETWEEN_PARTS_US = 4000,
     FIRST_BACK_OFF_US = 200,
     LONGEST_BACK_OFF_US = 50000,
 };
@@ -300,6 +301,11 @@ bool pause_process(struct remote *remote, pause_work_t *work, void *context, str
             {remote, .waited_ns = waited_ns, .error = error}, work, .context = context};
 
         run_tracer(&attempt, as_thread);
+        if (attempt.result == PAUSE_GO_ON) {
+            usleep(BETWEEN_PARTS_US);
+            start_ns = clock_ns(CLOCK_MONOTONIC);
+            continue;
+        }
         if (attempt.result != PAUSE_AGAIN)
             return attempt.result == PAUSE_DONE;
         as_thread ^= attempt.refusal == EPERM;

@@ -38,9 +38,12 @@ struct pause {
     struct error *error;
 };
 
-enum pause_result { PAUSE_DONE, PAUSE_AGAIN, PAUSE_FAILED };
+enum pause_result { PAUSE_DONE, PAUSE_GO_ON, PAUSE_AGAIN, PAUSE_FAILED };
 
-/* With PAUSE_AGAIN it runs again a little later. It says why in the error, for the last attempt. */
+/*
+ * After PAUSE_GO_ON it gets another pause for the rest of its work. After PAUSE_AGAIN it is tried
+ * again for a few seconds, and has said in the error what is in the way.
+ */
 typedef enum pause_result pause_work_t(struct pause *pause, void *context);
 
 bool pause_process(struct remote *remote, pause_work_t *work, void *context, struct error *error);

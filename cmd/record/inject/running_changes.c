@@ -1,6 +1,11 @@
 #include "cmd/record/inject/running_changes.h"
 
+#include "cmd/record/host/timebase.h"
 #include "cpu.h"
+#include "utils/base/units.h"
+
+/* In one pause. That is time for a thousand pages or so. */
+#define EDITING_NS (3 * NS_PER_MS)
 
 enum { MOST_EDITS = 1 << 24 };
 
@@ -159,13 +164,38 @@ static void write_page(struct running_changes *changes, const struct remote *rem
     changes->refused += wanted - made;
 }
 
-bool running_changes_make(struct running_changes *changes, const struct remote *remote)
+bool running_changes_edit_some(struct running_changes *changes, const struct remote *remote)
+{
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + EDITING_NS;
+    struct page_of_writes page = {.end =
+                                      changes->made ? changes->writes.items + changes->made : NULL};
+
+    while (clock_ns(CLOCK_MONOTONIC) < end_ns && read_next_page(changes, remote, &page)) {
+        write_page(changes, remote, &page);
+        changes->made = page.end - changes->writes.items;
+    }
+    return changes->made == changes->writes.count;
+}
+
+static bool point_to_hook(const struct running_change *change, const struct remote *remote,
+                          uint64_t hook)
+{
+    size_t count = MIN(change->hook_count, MOST_EDITS);
+    AUTO_FREE uint64_t *pointers = allocate(count + 1, sizeof *pointers);
+
+    for (size_t i = 0; i < count; i++)
+        pointers[i] = hook;
+    return remote_write(remote, change->value, pointers, count * sizeof *pointers);
+}
+
+bool running_changes_switch_on(const struct running_changes *changes, const struct remote *remote,
+                               const struct injection *injection)
 {
     array_for_each(change, &changes->all)
-        if (change->kind == CHANGE_WORD &&
-            !remote_write(remote, change->place, &change->value, sizeof change->value))
+        if (change->kind == CHANGE_WORD
+                ? !remote_write(remote, change->place, &change->value, sizeof change->value)
+                : change->kind == CHANGE_APPLY_SET &&
+                      !point_to_hook(change, remote, injection->patched_entry))
             return false;
-    for (struct page_of_writes page = {0}; read_next_page(changes, remote, &page);)
-        write_page(changes, remote, &page);
     return true;
 }

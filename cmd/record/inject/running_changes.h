@@ -17,7 +17,8 @@ struct code_write {
 struct running_changes {
     ARRAY(struct running_change) all;
     ARRAY(struct code_write) writes; /* in order */
-    size_t refused;                  /* edits that did not find the file's bytes, or failed */
+    size_t made;
+    size_t refused; /* edits that did not find the file's bytes, or failed */
 };
 
 /* Before the pause. It leaves out the edits that the runtime has undone by itself. */
@@ -31,7 +32,10 @@ void running_changes_prepare_pages(const struct running_changes *changes,
 /* Takes threads out of the instructions that patches replace. False if one cannot move yet. */
 bool running_changes_move_threads(const struct running_changes *changes, const struct pause *pause,
                                   const struct patcher *patcher, const resume_points_t *points);
-/* False if a word could not be written, and then no code has been. */
-bool running_changes_make(struct running_changes *changes, const struct remote *remote);
+/* Goes on with the edits for a part of a pause. False if some are left for another. */
+bool running_changes_edit_some(struct running_changes *changes, const struct remote *remote);
+/* Then this makes all hooks and wrappers work at once. */
+bool running_changes_switch_on(const struct running_changes *changes, const struct remote *remote,
+                               const struct injection *injection);
 
 #endif

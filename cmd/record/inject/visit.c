@@ -71,6 +71,15 @@ bool visit_write(const struct visit *visit)
                         &visit->injection, sizeof visit->injection);
 }
 
+/* By itself, as the helper is not stopped. */
+bool visit_set_entered(const struct visit *visit)
+{
+    return remote_write(&visit->remote,
+                        visit->runtime.start + visit->file->injection +
+                            offsetof(struct injection, is_entered),
+                        &(uint32_t){true}, sizeof visit->injection.is_entered);
+}
+
 bool visit_has_helper(const struct visit *visit, const struct pause *pause)
 {
     array_for_each(thread, &pause->threads)

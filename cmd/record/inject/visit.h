@@ -23,8 +23,9 @@ void visit_deinit(struct visit *visit);
 void visit_look(struct visit *visit);
 bool visit_choose_runtime(struct visit *visit, struct loaded_runtime runtime);
 bool visit_read(struct visit *visit);
-/* These three need a pause. */
+/* These four need a pause. */
 bool visit_write(const struct visit *visit);
+bool visit_set_entered(const struct visit *visit);
 bool visit_has_helper(const struct visit *visit, const struct pause *pause);
 /* It first writes the injection. */
 enum pause_result visit_start_helper(struct visit *visit, struct pause *pause,
