@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -11,7 +10,7 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
-enum { NO_TIMEOUT = CALL_ARGUMENTS, MOST_PIECES = 64 };
+enum { NO_TIMEOUT = CALL_ARGUMENTS };
 
 /* Those that signal(7) says fail with EINTR after a stop, having done nothing. */
 static const struct interrupted_call {
@@ -45,8 +44,6 @@ static const struct interrupted_call {
     {"splice", NO_TIMEOUT, false},
 };
 
-#define ARGUMENT(thread, index) REGISTER((thread)->registers, arguments[index])
-
 static const struct interrupted_call *interrupted_call_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(interrupted_calls); i++)
@@ -55,7 +52,7 @@ static const struct interrupted_call *interrupted_call_named(const char *name)
     return NULL;
 }
 
-static const char *name_of_call(const struct stopped_thread *thread)
+const char *name_of_call(const struct stopped_thread *thread)
 {
     return arch_system_call_name(REGISTER(thread->registers, call)) ?: "";
 }
@@ -96,8 +93,7 @@ static bool survey_thread(void *argument, pid_t tid)
     if (kind && kind->timeout != NO_TIMEOUT && has_timeout(kind, call.arguments[kind->timeout]) &&
         process_read_scheduling(self->pid, tid, &scheduling) && scheduling.last_ran_ns &&
         process_read_status(self->pid, tid, &status) && status.state == THREAD_SLEEPING)
-        array_add(&self->survey->sleeps,
-                  {tid, status.cpu, scheduling.switches, scheduling.last_ran_ns});
+        array_add(&self->survey->sleeps, {tid, status.cpu, scheduling, 0});
     return false;
 }
 
@@ -141,7 +137,7 @@ static void convert_clocks(struct survey *survey)
         is_known = measure_clock_of(first->cpu, &ahead_ns);
         array_for_each(sleep, &survey->sleeps)
             if (sleep->cpu == first->cpu)
-                sleep->since_ns = is_known ? sleep->since_ns + ahead_ns : 0;
+                sleep->since_ns = is_known ? sleep->scheduling.last_ran_ns + ahead_ns : 0;
     }
     sched_setaffinity(0, sizeof allowed, &allowed);
 }
@@ -160,12 +156,12 @@ void survey_free(struct survey *survey)
     array_free(&survey->sleeps);
 }
 
-static bool has_switched(const struct remote *remote, const struct timed_sleep *sleep, int times)
+static bool has_only_stopped(const struct remote *remote, const struct timed_sleep *sleep)
 {
     struct scheduling now;
 
     return process_read_scheduling(remote->pid, sleep->tid, &now) &&
-           now.switches == sleep->switches + times;
+           now.switches == sleep->scheduling.switches + 1;
 }
 
 static struct timed_sleep *sleep_of(const struct survey *survey, pid_t tid)
@@ -178,9 +174,10 @@ static struct timed_sleep *sleep_of(const struct survey *survey, pid_t tid)
 void sleep_check(const struct remote *remote, const struct survey *survey, pid_t tid)
 {
     struct timed_sleep *sleep = sleep_of(survey, tid);
+    struct scheduling now;
 
-    if (sleep &&
-        (!has_switched(remote, sleep, 0) || !process_has_state(remote->pid, tid, THREAD_SLEEPING)))
+    if (sleep && (!process_read_scheduling(remote->pid, tid, &now) ||
+                  now.last_ran_ns != sleep->scheduling.last_ran_ns))
         sleep->since_ns = 0;
 }
 
@@ -231,13 +228,12 @@ void blocked_call_restart(const struct remote *remote, struct stopped_thread *th
     now_ns = clock_ns(CLOCK_MONOTONIC);
     if (sleep && sleep->since_ns && sleep->since_ns < now_ns && call->timeout != NO_TIMEOUT &&
         has_timeout(call, ARGUMENT(thread, call->timeout)) &&
-        is_last_use_of_arguments(remote, thread) && has_switched(remote, sleep, 1))
+        is_last_use_of_arguments(remote, thread) && has_only_stopped(remote, sleep))
         shorten_timeout(remote, thread, call, (now_ns - sleep->since_ns) / drift * (drift - 1));
     thread_store_registers(thread);
 }
 
-/* A file's short write has another cause, and a short datagram is whole. */
-static bool is_stream(pid_t tid, int descriptor, bool is_receiving)
+bool is_stream(pid_t tid, int descriptor, bool is_receiving)
 {
     char path[64], protocol[32] = "";
     struct stat status;
@@ -254,102 +250,4 @@ bool blocked_call_may_be_cut_short(pid_t tid, const struct blocked_call *call)
     const struct interrupted_call *kind = interrupted_call_named(call->name);
 
     return kind && (kind->timeout != NO_TIMEOUT || is_stream(tid, call->arguments[0], false));
-}
-
-/* What the transfer code finds on its stack. */
-struct transfer {
-    struct transfer_frame frame;
-    struct msghdr message;
-    struct iovec pieces[MOST_PIECES];
-};
-
-/* Gives how many are left, or 0 if that is none or too many. */
-static size_t find_pieces_left(const struct remote *remote, uint64_t address, uint64_t count,
-                               struct transfer *transfer)
-{
-    uint64_t done = transfer->frame.count;
-    struct iovec *first = transfer->pieces;
-
-    for (; count && remote_read(remote, address, first, sizeof *first) && first->iov_len <= done;
-         count--, address += sizeof *first)
-        done -= first->iov_len;
-    if (count > MOST_PIECES || !remote_read(remote, address, first, count * sizeof *first))
-        return 0;
-    *first = (struct iovec){(char *)first->iov_base + done, first->iov_len - done};
-    return count;
-}
-
-/* Sets the arguments for the rest, and gives how much of `transfer` they need; or 0. */
-static size_t ask_for_rest(const struct remote *remote, struct stopped_thread *thread,
-                           struct transfer *transfer, uint64_t place)
-{
-    uint64_t *data = &ARGUMENT(thread, 1), *size = &ARGUMENT(thread, 2);
-    uint64_t pieces = place + offsetof(struct transfer, pieces);
-    const char *name = name_of_call(thread);
-    bool is_receiving = same_text(name, "recvfrom");
-    struct msghdr given;
-    size_t count;
-
-    if (same_text(name, "write") || same_text(name, "sendto") ||
-        (is_receiving && (ARGUMENT(thread, 3) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL)) {
-        if (transfer->frame.count >= *size ||
-            !is_stream(thread->tid, ARGUMENT(thread, 0), is_receiving))
-            return 0;
-        *data += transfer->frame.count;
-        *size -= transfer->frame.count;
-        return sizeof transfer->frame;
-    }
-    if (same_text(name, "writev")) {
-        count = *size = find_pieces_left(remote, *data, *size, transfer);
-        *data = pieces;
-    } else if (same_text(name, "sendmsg") && remote_read(remote, *data, &given, sizeof given)) {
-        count = find_pieces_left(remote, (uintptr_t)given.msg_iov, given.msg_iovlen, transfer);
-        transfer->message = (struct msghdr){.msg_iov = (void *)pieces, .msg_iovlen = count};
-        *data = place + offsetof(struct transfer, message);
-    } else {
-        return 0;
-    }
-    return count && is_stream(thread->tid, ARGUMENT(thread, 0), false) ? sizeof *transfer : 0;
-}
-
-/* As if the thread had come back from the transfer code, where an earlier pause has left it. */
-static bool leave_transfer_code(const struct remote *remote, struct stopped_thread *thread)
-{
-    struct transfer_frame frame;
-
-    if (!remote_read(remote, REGISTER(thread->registers, stack_pointer), &frame, sizeof frame))
-        return false;
-    REGISTER(thread->registers, result) += frame.count;
-    ARGUMENT(thread, 1) = frame.arguments[0];
-    ARGUMENT(thread, 2) = frame.arguments[1];
-    REGISTER(thread->registers, program_counter) = frame.program_counter;
-    REGISTER(thread->registers, stack_pointer) = frame.stack_pointer;
-    return true;
-}
-
-/* If the call was short for a reason of its own, the rest fails at once, and the result stays. */
-void blocked_call_continue_transfer(const struct remote *remote, struct stopped_thread *thread)
-{
-    uint64_t resume = remote->transfer_code + arch_threads.call_size, place;
-    struct stopped_thread next = *thread;
-    struct transfer transfer = {0};
-    size_t size;
-
-    if (!remote->transfer_code || thread->state == STOP_IN_KERNEL ||
-        !is_in_system_call(&next.registers) || (int64_t)REGISTER(next.registers, result) <= 0 ||
-        (REGISTER(next.registers, program_counter) == resume &&
-         !leave_transfer_code(remote, &next)))
-        return;
-    transfer.frame = (struct transfer_frame){REGISTER(next.registers, result),
-                                             {ARGUMENT(&next, 1), ARGUMENT(&next, 2)},
-                                             REGISTER(next.registers, program_counter),
-                                             REGISTER(next.registers, stack_pointer)};
-    place = (transfer.frame.stack_pointer - arch_threads.red_zone - sizeof transfer) / 16 * 16;
-    size = ask_for_rest(remote, &next, &transfer, place);
-    if (!size || !remote_write_stack(next.tid, place, &transfer, size))
-        return;
-    REGISTER(next.registers, stack_pointer) = place;
-    REGISTER(next.registers, program_counter) = resume;
-    REGISTER(next.registers, result) = -ERESTARTNOHAND;
-    thread_store_registers(&next);
 }

@@ -18,8 +18,8 @@ enum {
 struct timed_sleep {
     uint64_t tid;
     int cpu;
-    uint64_t switches;
-    uint64_t since_ns; /* on that CPU's scheduler clock; then on CLOCK_MONOTONIC, or 0 if unknown */
+    struct scheduling scheduling;
+    uint64_t since_ns; /* when it last ran, on CLOCK_MONOTONIC; 0 if that is not known */
 };
 
 struct ranked_thread {
@@ -44,6 +44,13 @@ void blocked_call_restart(const struct remote *remote, struct stopped_thread *th
                           const struct survey *survey);
 /* At the end of the pause, as it needs the runtime. */
 void blocked_call_continue_transfer(const struct remote *remote, struct stopped_thread *thread);
+
+#define ARGUMENT(thread, index) REGISTER((thread)->registers, arguments[index])
+
+/* Empty if it is in none. */
+const char *name_of_call(const struct stopped_thread *thread);
+/* A file's short write has another cause, and a short datagram is whole. */
+bool is_stream(pid_t tid, int descriptor, bool is_receiving);
 
 static inline bool is_in_system_call(const struct thread_registers *registers)
 {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "cmd/record/inject/visit.h"
+#include "cmd/record/inject/tracee.h"
 #include "cpu.h"
 #include "utils/base/units.h"
 
@@ -39,20 +39,20 @@ static uint64_t find_spare_bytes(const struct remote *remote, const struct file_
     return 0;
 }
 
-enum pause_result copy_borrow_bytes(struct visit *visit, struct pause *pause,
+enum pause_result copy_borrow_bytes(struct tracee *tracee, struct pause *pause,
                                     struct borrowed_bytes *borrowed)
 {
-    const struct injection *injection = injection_in(visit->file);
+    const struct injection *injection = injection_in(tracee->file);
 
-    runtime_file_relocate(visit->file, 0, 0);
+    runtime_file_relocate(tracee->file, 0, 0);
     borrowed->size = injection->call_code_end - injection->call_code;
-    array_for_each(code, &visit->code) {
+    array_for_each(code, &tracee->code) {
         borrowed->address =
-            *code->path == '/' ? find_spare_bytes(&visit->remote, code, borrowed->size) : 0;
+            *code->path == '/' ? find_spare_bytes(&tracee->remote, code, borrowed->size) : 0;
         if (borrowed->address && borrowed->size <= sizeof borrowed->original &&
-            remote_read(&visit->remote, borrowed->address, borrowed->original, borrowed->size) &&
-            remote_write(&visit->remote, borrowed->address,
-                         visit->file->image.items + injection->call_code, borrowed->size))
+            remote_read(&tracee->remote, borrowed->address, borrowed->original, borrowed->size) &&
+            remote_write(&tracee->remote, borrowed->address,
+                         tracee->file->image.items + injection->call_code, borrowed->size))
             return PAUSE_DONE;
     }
     borrowed->address = 0;
@@ -98,7 +98,7 @@ static uint64_t tls_of(const struct remote *remote, const struct stopped_thread 
 }
 
 /* A copy of another build has a part of its own, and so has one that came a moment ago. */
-static enum pause_result choose_tls(struct visit *visit, struct pause *pause,
+static enum pause_result choose_tls(struct tracee *tracee, struct pause *pause,
                                     const struct stopped_thread *thread, uint64_t *offset)
 {
     bool is_unused = false;
@@ -106,7 +106,7 @@ static enum pause_result choose_tls(struct visit *visit, struct pause *pause,
     for (*offset = arch_threads.spare_tls;
          *offset < arch_threads.spare_tls + arch_threads.spare_tls_size;
          *offset += STATIC_TLS_SIZE) {
-        if (!tls_of(&visit->remote, thread, *offset, &is_unused)) {
+        if (!tls_of(&tracee->remote, thread, *offset, &is_unused)) {
             error_set(pause->error, "its threads are not those of glibc");
             return PAUSE_AGAIN;
         }
@@ -114,18 +114,19 @@ static enum pause_result choose_tls(struct visit *visit, struct pause *pause,
             break;
     }
     if (*offset != arch_threads.spare_tls)
-        visit_look(visit);
-    array_for_each(other, &visit->runtimes)
+        tracee_look(tracee);
+    array_for_each(other, &tracee->runtimes)
         is_unused &= !other->is_copy || !(other->is_of_this_build || other->is_used);
     error_set(pause->error, "another ftr is in it, or too many versions of ftr have been");
     return is_unused ? PAUSE_DONE : PAUSE_FAILED;
 }
 
-enum pause_result copy_load(struct visit *visit, struct pause *pause, struct remote_caller *caller)
+enum pause_result copy_load(struct tracee *tracee, struct pause *pause,
+                            struct remote_caller *caller)
 {
-    struct runtime_file *file = visit->file;
+    struct runtime_file *file = tracee->file;
     struct injection *injection = injection_in(file);
-    enum pause_result result = choose_tls(visit, pause, caller->thread, &injection->tls_offset);
+    enum pause_result result = choose_tls(tracee, pause, caller->thread, &injection->tls_offset);
     long start, failure = -EFAULT;
 
     if (result != PAUSE_DONE)
@@ -139,40 +140,40 @@ enum pause_result copy_load(struct visit *visit, struct pause *pause, struct rem
         return fail_to_call(pause, start, "map memory for the runtime");
     start += ARCH_PAGE_SIZE;
     runtime_file_relocate(file, start, injection->tls_offset);
-    if (remote_write(&visit->remote, start, file->image.items, file->image.count))
+    if (remote_write(&tracee->remote, start, file->image.items, file->image.count))
         failure = remote_call(caller, mprotect, start, file->data_start, PROT_READ | PROT_EXEC);
     if (failure) {
         remote_call(caller, munmap, start - ARCH_PAGE_SIZE, ARCH_PAGE_SIZE + file->size);
         return fail_to_call(pause, failure, "make memory executable");
     }
-    visit_choose_runtime(visit, (struct loaded_runtime){start, true, true, false});
-    copy_start_tls(visit, pause, true);
+    tracee_choose_runtime(tracee, (struct loaded_runtime){start, true, true, false});
+    copy_start_tls(tracee, pause, true);
     return PAUSE_DONE;
 }
 
-void copy_mark_used(const struct visit *visit, bool is_used)
+void copy_mark_used(const struct tracee *tracee, bool is_used)
 {
-    remote_write(&visit->remote, visit->runtime.start + COPY_IS_USED_AT, &is_used, 1);
+    remote_write(&tracee->remote, tracee->runtime.start + COPY_IS_USED_AT, &is_used, 1);
 }
 
-void copy_start_tls(const struct visit *visit, const struct pause *pause, bool for_all)
+void copy_start_tls(const struct tracee *tracee, const struct pause *pause, bool for_all)
 {
     array_for_each(thread, &pause->threads) {
         bool is_unused;
-        uint64_t tls = tls_of(&visit->remote, thread, visit->injection.tls_offset, &is_unused);
+        uint64_t tls = tls_of(&tracee->remote, thread, tracee->injection.tls_offset, &is_unused);
 
         if (tls && (for_all || is_unused))
-            remote_write(&visit->remote, tls, visit->file->blank_tls, STATIC_TLS_SIZE);
+            remote_write(&tracee->remote, tls, tracee->file->blank_tls, STATIC_TLS_SIZE);
     }
 }
 
 /* The transfer code uses no variable, and a thread may be there for a long time. */
-static bool is_in_runtime(const struct visit *visit, uint64_t address)
+static bool is_in_runtime(const struct tracee *tracee, uint64_t address)
 {
-    const struct injection *injection = &visit->injection;
-    uint64_t offset = address - visit->runtime.start;
+    const struct injection *injection = &tracee->injection;
+    uint64_t offset = address - tracee->runtime.start;
 
-    return offset >= visit->file->code_start && offset < visit->file->code_end &&
+    return offset >= tracee->file->code_start && offset < tracee->file->code_end &&
            !(address >= injection->transfer_code && address < injection->transfer_code_end);
 }
 
@@ -180,13 +181,14 @@ static bool is_in_runtime(const struct visit *visit, uint64_t address)
  * A trampoline can have a loop or a system call of the program's, and so may hold a thread for
  * good. After a while, such code is taken off the list and stays.
  */
-static bool are_mappings_unused(const struct visit *visit, const resume_points_t *points,
+static bool are_mappings_unused(const struct tracee *tracee, const resume_points_t *points,
                                 bool has_waited)
 {
-    size_t count = MIN(visit->injection.mapping_count, MAX_OWN_MAPPINGS);
+    size_t count = MIN(tracee->injection.mapping_count, MAX_OWN_MAPPINGS);
     AUTO_FREE struct own_mapping *mappings = allocate(count + 1, sizeof *mappings);
 
-    if (!remote_read(&visit->remote, visit->injection.mappings, mappings, count * sizeof *mappings))
+    if (!remote_read(&tracee->remote, tracee->injection.mappings, mappings,
+                     count * sizeof *mappings))
         return false;
     array_for_each(point, points) {
         for (size_t i = 0; i < count; i++) {
@@ -195,7 +197,7 @@ static bool are_mappings_unused(const struct visit *visit, const resume_points_t
                 continue;
             if (!has_waited)
                 return false;
-            remote_write(&visit->remote, visit->injection.mappings + i * sizeof *mappings,
+            remote_write(&tracee->remote, tracee->injection.mappings + i * sizeof *mappings,
                          &(struct own_mapping){0}, sizeof *mappings);
         }
     }
@@ -203,39 +205,39 @@ static bool are_mappings_unused(const struct visit *visit, const resume_points_t
 }
 
 /* A thread in a guard may be in libc just now. A fork can leave the count of those too high. */
-static bool is_unused(const struct visit *visit, struct pause *pause)
+static bool is_unused(const struct tracee *tracee, struct pause *pause)
 {
     bool has_waited = pause->waited_ns > DOUBT_NS, is_free = true;
     resume_points_t points = {0};
     uint32_t guards = 0;
 
-    remote_read(&visit->remote, visit->injection.open_guards, &guards, sizeof guards);
-    if (!has_waited && (guards || visit->injection.visitors))
+    remote_read(&tracee->remote, tracee->injection.open_guards, &guards, sizeof guards);
+    if (!has_waited && (guards || tracee->injection.visitors))
         return false;
     stacks_read(pause, &points, NULL);
     array_for_each(point, &points)
         is_free &= point->thread->state != STOP_IN_KERNEL &&
-                   (!is_in_runtime(visit, point->address) || (has_waited && point->may_be_stale));
-    is_free = is_free && are_mappings_unused(visit, &points, has_waited);
+                   (!is_in_runtime(tracee, point->address) || (has_waited && point->may_be_stale));
+    is_free = is_free && are_mappings_unused(tracee, &points, has_waited);
     array_free(&points);
     return is_free;
 }
 
-enum pause_result copy_clear(struct visit *visit, struct pause *pause)
+enum pause_result copy_clear(struct tracee *tracee, struct pause *pause)
 {
-    struct injection *injection = &visit->injection;
-    size_t size = MIN(injection->state_end - injection->state, visit->file->size);
+    struct injection *injection = &tracee->injection;
+    size_t size = MIN(injection->state_end - injection->state, tracee->file->size);
     AUTO_FREE uint8_t *blank = allocate(size, 1);
 
     error_set(pause->error, "one of its threads stays inside the runtime of an earlier recording");
-    if (!is_unused(visit, pause))
+    if (!is_unused(tracee, pause))
         return pause->was_stopped ? PAUSE_FAILED : PAUSE_AGAIN;
-    if (!remote_read(&visit->remote, injection->blank_state, blank, size))
+    if (!remote_read(&tracee->remote, injection->blank_state, blank, size))
         return PAUSE_FAILED;
     /* First, as it points into the rest. */
-    copy_start_tls(visit, pause, true);
-    remote_write(&visit->remote, injection->state, blank, size);
+    copy_start_tls(tracee, pause, true);
+    remote_write(&tracee->remote, injection->state, blank, size);
     injection->visitors = 0;
     injection->stage = COPY_CLEARED;
-    return visit_write(visit) ? PAUSE_DONE : PAUSE_FAILED;
+    return tracee_write(tracee) ? PAUSE_DONE : PAUSE_FAILED;
 }

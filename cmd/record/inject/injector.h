@@ -21,8 +21,8 @@ struct injector {
 
     uint64_t longest_pause_ns;
     struct runtime_file file;
-    pthread_mutex_t lock; /* the draining thread holds it while it uses these: */
-    struct visit *visit;  /* whose helper is at work, or null */
+    pthread_mutex_t lock;  /* the draining thread holds it while it uses these: */
+    struct tracee *tracee; /* whose helper is at work, or null */
     bool is_entering;
     struct error edit_error;
 };
