@@ -16,8 +16,8 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
-/* After this long, a thread that has not stopped is looked at. */
-#define USUAL_STOP_NS (2 * NS_PER_MS)
+/* If no thread has stopped for this long, those that are left are looked at. */
+#define USUAL_STOP_NS NS_PER_MS
 #define LONGEST_VFORK_NS (8 * NS_PER_MS)
 #define LONGEST_LOCK_NS NS_PER_S
 #define PATIENCE_NS (3 * NS_PER_S)
@@ -28,6 +28,7 @@ enum {
     TRACER_STACK_SIZE = 256 << 10,
     WATCHDOG_S = 5,
     POLL_US = 20,
+    POLL_US_FOR_EACH = 3,
     BETWEEN_PARTS_US = 4000,
     FIRST_BACK_OFF_US = 200,
     LONGEST_BACK_OFF_US = 50000,
@@ -152,19 +153,26 @@ static void look_at_late_thread(struct attempt *attempt, struct stopped_thread *
 /* Even if the attempt has failed: a thread that is let go too early would get its EINTR. */
 static void await_threads(struct attempt *attempt)
 {
-    for (size_t left = 1; left;) {
-        uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - attempt->start_ns;
+    uint64_t changed_ns = clock_ns(CLOCK_MONOTONIC);
 
+    for (size_t left = SIZE_MAX, before; left;) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        bool is_stuck = now_ns - changed_ns > USUAL_STOP_NS;
+
+        before = left;
         left = 0;
         array_for_each(thread, &attempt->pause.threads) {
             if (thread->state == STOP_AWAITED || thread->state == STOP_IN_KERNEL)
                 collect(attempt, thread);
-            if (thread->state == STOP_AWAITED && waited_ns > USUAL_STOP_NS)
-                look_at_late_thread(attempt, thread, waited_ns);
+            if (thread->state == STOP_AWAITED && is_stuck)
+                look_at_late_thread(attempt, thread, now_ns - attempt->start_ns);
             left += thread->state == STOP_AWAITED;
         }
+        if (is_stuck || left != before)
+            changed_ns = now_ns;
+        /* They may need this CPU to get to their stops. */
         if (left)
-            usleep(POLL_US);
+            usleep(POLL_US + POLL_US_FOR_EACH * left);
     }
 }
 
