@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "cmd/record/inject/tracee.h"
 #include "cpu.h"
@@ -33,7 +34,7 @@ static uint64_t find_spare_bytes(const struct remote *remote, const struct file_
         uint64_t end = start + each->p_offset + each->p_memsz;
 
         if (each->p_type == PT_LOAD && each->p_flags & PF_X && end > code->start &&
-            end + size <= code->end && code->end - end < ARCH_PAGE_SIZE)
+            end + size <= code->end && code->end - end < (size_t)getpagesize())
             return code->end - size;
     }
     return 0;
@@ -64,7 +65,7 @@ enum pause_result copy_borrow_bytes(struct tracee *tracee, struct pause *pause,
 static uint64_t find_loader(pid_t tid)
 {
     return process_read_auxiliary(tid, AT_BASE)
-               ?: process_read_auxiliary(tid, AT_PHDR) / ARCH_PAGE_SIZE * ARCH_PAGE_SIZE;
+               ?: process_read_auxiliary(tid, AT_PHDR) / getpagesize() * getpagesize();
 }
 
 /* A jump must reach it from the loader, and gigabytes may have been mapped below that. */
@@ -135,15 +136,15 @@ enum pause_result copy_load(struct tracee *tracee, struct pause *pause,
     memcpy(injection->blank_tls, file->blank_tls, sizeof file->blank_tls);
     memcpy(file->image.items + COPY_MARK_AT, COPY_MARK, strlen(COPY_MARK));
     /* With a page before it, so that its code is never one mapping with other code. */
-    start = map_near(caller, injection->loader, ARCH_PAGE_SIZE + file->size);
+    start = map_near(caller, injection->loader, getpagesize() + file->size);
     if (start < 0)
         return fail_to_call(pause, start, "map memory for the runtime");
-    start += ARCH_PAGE_SIZE;
+    start += getpagesize();
     runtime_file_relocate(file, start, injection->tls_offset);
     if (remote_write(&tracee->remote, start, file->image.items, file->image.count))
         failure = remote_call(caller, mprotect, start, file->data_start, PROT_READ | PROT_EXEC);
     if (failure) {
-        remote_call(caller, munmap, start - ARCH_PAGE_SIZE, ARCH_PAGE_SIZE + file->size);
+        remote_call(caller, munmap, start - getpagesize(), getpagesize() + file->size);
         return fail_to_call(pause, failure, "make memory executable");
     }
     tracee_choose_runtime(tracee, (struct loaded_runtime){start, true, true, false});
@@ -193,7 +194,7 @@ static bool are_mappings_unused(const struct tracee *tracee, const resume_points
     array_for_each(point, points) {
         for (size_t i = 0; i < count; i++) {
             if (!mappings[i].start ||
-                (point->address - mappings[i].start) / ARCH_PAGE_SIZE >= mappings[i].pages)
+                (point->address - mappings[i].start) / getpagesize() >= mappings[i].pages)
                 continue;
             if (!has_waited)
                 return false;

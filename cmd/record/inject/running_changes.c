@@ -31,6 +31,8 @@ static bool finds_its_bytes(const struct code_write *write, const uint8_t *code)
             memcmp(code + 1, edit->before + 1, edit->size - 1) == 0);
 }
 
+enum { LEAST_PAGE_SIZE = 4096 };
+
 /* The writes that start in one page, with the bytes that they cover. */
 struct page_of_writes {
     const struct code_write *first;
@@ -38,7 +40,7 @@ struct page_of_writes {
     uint64_t start;
     size_t size;
     bool is_read;
-    uint8_t code[ARCH_PAGE_SIZE + MAX_EDIT_SIZE];
+    uint8_t code[LEAST_PAGE_SIZE + MAX_EDIT_SIZE];
 };
 
 static bool read_next_page(const struct running_changes *changes, const struct remote *remote,
@@ -50,8 +52,8 @@ static bool read_next_page(const struct running_changes *changes, const struct r
     if (!changes->writes.count || page->first == last)
         return false;
     page->start = address_of(page->first);
-    for (page->size = 0;
-         page->end < last && address_of(page->end) / ARCH_PAGE_SIZE == page->start / ARCH_PAGE_SIZE;
+    for (page->size = 0; page->end < last &&
+                         address_of(page->end) / LEAST_PAGE_SIZE == page->start / LEAST_PAGE_SIZE;
          page->end++)
         page->size = MAX(page->size, address_of(page->end) + page->end->edit.size - page->start);
     page->is_read = remote_read(remote, page->start, page->code, page->size);

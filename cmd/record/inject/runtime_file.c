@@ -43,13 +43,13 @@ static void load_segment(struct runtime_file *runtime, const Elf64_Phdr *segment
     }
     if (segment->p_type != PT_LOAD)
         return;
-    runtime->size = roundup(segment->p_vaddr + segment->p_memsz, ARCH_PAGE_SIZE);
+    runtime->size = roundup(segment->p_vaddr + segment->p_memsz, getpagesize());
     if (segment->p_flags & PF_X) {
         runtime->code_start = segment->p_vaddr;
         runtime->code_end = segment->p_vaddr + segment->p_memsz;
     }
     if (segment->p_flags & PF_W)
-        runtime->data_start = segment->p_vaddr / ARCH_PAGE_SIZE * ARCH_PAGE_SIZE;
+        runtime->data_start = segment->p_vaddr / getpagesize() * getpagesize();
     if (segment->p_filesz) {
         array_extend(&runtime->image, segment->p_vaddr + segment->p_filesz);
         memcpy(runtime->image.items + segment->p_vaddr, bytes, segment->p_filesz);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "cpu.h"
 #include "utils/base/text.h"
@@ -131,7 +132,7 @@ enum pause_result tracee_start_helper(struct tracee *tracee, struct pause *pause
                                       struct remote_caller *caller, enum helper_order order)
 {
     struct injection *injection = &tracee->injection;
-    size_t tls_size = roundup((uint32_t)injection->tls_depth + OTHER_TLS_SIZE, ARCH_PAGE_SIZE);
+    size_t tls_size = roundup((uint32_t)injection->tls_depth + OTHER_TLS_SIZE, getpagesize());
     size_t size = HELPER_STACK_SIZE + tls_size + DESCRIPTOR_SIZE;
     long memory, result;
     uint64_t pointer;
