@@ -227,10 +227,21 @@ static bool prepare_process(void *argument, pid_t pid)
     return false;
 }
 
+/* As for java, whose program only loads a library. */
+static void fall_back_to_samples(struct record_options *options)
+{
+    if (!options->quiet)
+        say("no function of the program can be patched, so ftr takes only samples; -P '.@*' "
+            "traces those of its libraries");
+    options->only_samples = true;
+    options->is_profile = options->kernel.implies_samples = false;
+    options->muting.calls = 0;
+}
+
 /* False if there would be nothing to record, and so no reason to touch the process. */
 static bool prepare_patches(struct recorder *self)
 {
-    const struct record_options *options = self->options;
+    struct record_options *options = self->options;
     struct preparation preparation = {&self->patcher, .target = options->pid};
 
     prepare_process(&preparation, options->pid);
@@ -238,6 +249,10 @@ static bool prepare_patches(struct recorder *self)
         process_any_descendant(options->pid, prepare_process, &preparation);
     if (summarise_preparation(&self->patcher) || preparation.has_hooks)
         return true;
+    if (options->is_profile && options->patching.is_implied) {
+        fall_back_to_samples(options);
+        return true;
+    }
     say_why_unpatched(&self->patcher);
     say("cannot attach to process %d: no function would be traced; choose others with -P, or take "
         "only samples with --sample",

@@ -115,6 +115,9 @@ static bool lacks_contents(const struct recorder *recorder)
 
     if (writer->calls || writer->counted_calls || recorder->losses.records || writer->has_losses)
         return false;
+    /* A running process may spend all the time in the calls that it had open. */
+    if (options->pid && writer->samples)
+        return false;
     /* In a ring, they may all have started before the window. */
     if (options->is_profile)
         return !(options->ring_size && writer->active_threads);

@@ -42,6 +42,14 @@ def record_work(folder, target, *options, command="work 100", **others):
     return result
 
 
+def await_spinning(target):
+    def user_ticks():
+        return int(Path(f"/proc/{target.pid}/stat").read_text().split()[13])
+
+    enough = user_ticks() + 5
+    recording.wait_until(lambda: user_ticks() >= enough)
+
+
 def called(folder):
     return {name: calls for name, calls in recording.counts(folder).items() if calls}
 
@@ -342,15 +350,36 @@ def test_a_filter_that_comes_later_keeps_ftr_from_harm(folder, target):
     assert target.do("work 100000") == 100000
 
 
+def test_a_profile_of_a_process_that_is_stuck_in_one_call(folder, target):
+    machine.need_events("user")
+    target.do("spin")
+    await_spinning(target)
+    with attached(folder, target.pid) as recorder:
+        await_spinning(target)
+        assert "warning: no calls" not in recorder.leave().err
+    assert recording.rows(folder, "-s", "self")[0]["name"] == "spin"
+
+
+def test_a_program_with_nothing_to_patch_is_sampled(folder, target):
+    machine.need_events("user")
+    target.do("spin")
+    await_spinning(target)
+    with attached(folder, target.pid, "-U", ".") as recorder:
+        await_spinning(target)
+        said = recorder.leave().err
+    assert "takes only samples" in said and "pause" not in said and "warning" not in said
+    assert recording.rows(folder, "-s", "self")[0]["name"] == "spin"
+
+
 def test_samples_alone_put_nothing_into_a_static_program(tmp_path):
     machine.need_events("user")
     obedient.build(tmp_path, command="$CC $CFLAGS -static obedient.c -o app")
     with obedient.running(tmp_path) as target:
         target.do("spin")
-        target.do("work 1")
+        await_spinning(target)
         maps = Path(f"/proc/{target.pid}/maps").read_text()
         with attached(tmp_path, target.pid, "--sample") as recorder:
-            target.do("work 2000000")
+            await_spinning(target)
             assert Path(f"/proc/{target.pid}/maps").read_text() == maps
             assert "pause" not in recorder.leave().err
     assert "spin" in harness.output(tmp_path, "system", "--by=sample")
