@@ -20,21 +20,31 @@ static enum answer answer_of_failure(void)
     return errno == ENOENT || errno == ESRCH ? ANSWER_NO : ANSWER_UNKNOWN;
 }
 
+static int open_about(pid_t pid, pid_t tid, const char *name)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_text(int file, char *text, size_t size)
+{
+    ssize_t length = pread(file, text, size - 1, 0);
+
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
 /* Reads the start of one of a thread's files, as a text. */
 static bool read_about(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
 {
-    char path[LONGEST_PATH];
-    ssize_t length;
-    int file;
+    int file = open_about(pid, tid, name);
+    bool is_read = file >= 0 && read_text(file, text, size);
 
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    length = read(file, text, size - 1);
-    close(file);
-    text[MAX(length, 0)] = '\0';
-    return length >= 0;
+    if (file >= 0)
+        close(file);
+    return is_read;
 }
 
 bool process_read_status(pid_t pid, pid_t tid, struct thread_status *status)
@@ -132,14 +142,18 @@ bool process_read_blocked_call(pid_t pid, pid_t tid, struct blocked_call *call)
     return rest != line;
 }
 
-bool process_read_scheduling(pid_t pid, pid_t tid, struct scheduling *scheduling)
+int process_open_scheduling(pid_t pid, pid_t tid)
+{
+    return open_about(pid, tid, "sched");
+}
+
+bool scheduling_read(int file, struct scheduling *scheduling)
 {
     const char *last_ran, *switches;
     char text[4096];
     uint64_t ms, ns;
 
-    if (!read_about(pid, tid, "sched", text, sizeof text) ||
-        !(last_ran = strstr(text, "\nse.exec_start ")) ||
+    if (!read_text(file, text, sizeof text) || !(last_ran = strstr(text, "\nse.exec_start ")) ||
         !(switches = strstr(text, "\nnr_voluntary_switches ")) ||
         sscanf(last_ran, "%*s : %" SCNu64 ".%" SCNu64, &ms, &ns) != 2)
         return false;

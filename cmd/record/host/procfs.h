@@ -54,7 +54,9 @@ bool process_is_in_other_namespace(pid_t pid, const char *kind);
 bool process_descends_from(pid_t pid, pid_t ancestor);
 /* False if the thread is running. */
 bool process_read_blocked_call(pid_t pid, pid_t tid, struct blocked_call *call);
-bool process_read_scheduling(pid_t pid, pid_t tid, struct scheduling *scheduling);
+/* Opening takes most of the time, so the file can be read again and again. -1 if it fails. */
+int process_open_scheduling(pid_t pid, pid_t tid);
+bool scheduling_read(int file, struct scheduling *scheduling);
 /* Whether it has a handler for the signal. */
 bool process_catches(pid_t pid, int signal);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */

@@ -10,7 +10,7 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
-enum { NO_TIMEOUT = CALL_ARGUMENTS };
+enum { NO_TIMEOUT = CALL_ARGUMENTS, SPARE_DESCRIPTORS = 64 };
 
 /* Those that signal(7) says fail with EINTR after a stop, having done nothing. */
 static const struct interrupted_call {
@@ -73,6 +73,21 @@ static bool is_any(void *context, int number)
     return true;
 }
 
+static void add_sleep(const struct surveying *self, pid_t tid)
+{
+    struct timed_sleep sleep = {tid, .file = process_open_scheduling(self->pid, tid)};
+    struct thread_status status;
+
+    if (sleep.file + SPARE_DESCRIPTORS < sysconf(_SC_OPEN_MAX) &&
+        scheduling_read(sleep.file, &sleep.scheduling) && sleep.scheduling.last_ran_ns &&
+        process_read_status(self->pid, tid, &status) && status.state == THREAD_SLEEPING) {
+        sleep.cpu = status.cpu;
+        array_add(&self->survey->sleeps, sleep);
+    } else if (sleep.file >= 0) {
+        close(sleep.file);
+    }
+}
+
 /*
  * The kernel discards an ignored signal only if the thread that it is sent to is not traced, and
  * may otherwise wake any thread for it. So the threads that get signals go last: the first one, and
@@ -83,22 +98,18 @@ static bool survey_thread(void *argument, pid_t tid)
     const struct surveying *self = argument;
     const struct interrupted_call *kind = NULL;
     bool gets_signals = tid == self->pid || process_any_child(self->pid, tid, is_any, NULL);
-    struct scheduling scheduling;
-    struct thread_status status;
     struct blocked_call call;
 
     if (process_read_blocked_call(self->pid, tid, &call))
         kind = interrupted_call_named(call.name);
     array_add(&self->survey->order, {(uint64_t)(2 * gets_signals + !kind) << 32 | tid});
-    if (kind && kind->timeout != NO_TIMEOUT && has_timeout(kind, call.arguments[kind->timeout]) &&
-        process_read_scheduling(self->pid, tid, &scheduling) && scheduling.last_ran_ns &&
-        process_read_status(self->pid, tid, &status) && status.state == THREAD_SLEEPING)
-        array_add(&self->survey->sleeps, {tid, status.cpu, scheduling, 0});
+    if (kind && kind->timeout != NO_TIMEOUT && has_timeout(kind, call.arguments[kind->timeout]))
+        add_sleep(self, tid);
     return false;
 }
 
 /* How far CLOCK_MONOTONIC is ahead of that CPU's scheduler clock, at most. */
-static bool measure_clock_of(int cpu, uint64_t *ahead_ns)
+static bool measure_clock_of(int cpu, int own_file, uint64_t *ahead_ns)
 {
     struct scheduling own;
     cpu_set_t only;
@@ -107,7 +118,7 @@ static bool measure_clock_of(int cpu, uint64_t *ahead_ns)
     CPU_SET(cpu, &only);
     /* The yield brings this thread's own time up to date. */
     if (sched_setaffinity(0, sizeof only, &only) || sched_yield() ||
-        !process_read_scheduling(getpid(), gettid(), &own))
+        !scheduling_read(own_file, &own))
         return false;
     *ahead_ns = clock_ns(CLOCK_MONOTONIC) - own.last_ran_ns;
     return true;
@@ -121,11 +132,11 @@ static bool measure_clock_of(int cpu, uint64_t *ahead_ns)
 static void convert_clocks(struct survey *survey)
 {
     cpu_set_t allowed, done;
+    int own_file;
 
-    if (!survey->sleeps.count || sched_getaffinity(0, sizeof allowed, &allowed)) {
-        survey->sleeps.count = 0;
+    if (!survey->sleeps.count || sched_getaffinity(0, sizeof allowed, &allowed))
         return;
-    }
+    own_file = process_open_scheduling(getpid(), gettid());
     CPU_ZERO(&done);
     array_for_each(first, &survey->sleeps) {
         uint64_t ahead_ns = 0;
@@ -134,12 +145,13 @@ static void convert_clocks(struct survey *survey)
         if (CPU_ISSET(first->cpu, &done))
             continue;
         CPU_SET(first->cpu, &done);
-        is_known = measure_clock_of(first->cpu, &ahead_ns);
+        is_known = measure_clock_of(first->cpu, own_file, &ahead_ns);
         array_for_each(sleep, &survey->sleeps)
             if (sleep->cpu == first->cpu)
                 sleep->since_ns = is_known ? sleep->scheduling.last_ran_ns + ahead_ns : 0;
     }
     sched_setaffinity(0, sizeof allowed, &allowed);
+    close(own_file);
 }
 
 void survey_threads(const struct remote *remote, struct survey *survey)
@@ -152,16 +164,17 @@ void survey_threads(const struct remote *remote, struct survey *survey)
 
 void survey_free(struct survey *survey)
 {
+    array_for_each(sleep, &survey->sleeps)
+        close(sleep->file);
     array_free(&survey->order);
     array_free(&survey->sleeps);
 }
 
-static bool has_only_stopped(const struct remote *remote, const struct timed_sleep *sleep)
+static bool has_only_stopped(const struct timed_sleep *sleep)
 {
     struct scheduling now;
 
-    return process_read_scheduling(remote->pid, sleep->tid, &now) &&
-           now.switches == sleep->scheduling.switches + 1;
+    return scheduling_read(sleep->file, &now) && now.switches == sleep->scheduling.switches + 1;
 }
 
 static struct timed_sleep *sleep_of(const struct survey *survey, pid_t tid)
@@ -171,13 +184,13 @@ static struct timed_sleep *sleep_of(const struct survey *survey, pid_t tid)
     return found && found->tid == (uint64_t)tid ? found : NULL;
 }
 
-void sleep_check(const struct remote *remote, const struct survey *survey, pid_t tid)
+void sleep_check(const struct survey *survey, pid_t tid)
 {
     struct timed_sleep *sleep = sleep_of(survey, tid);
     struct scheduling now;
 
-    if (sleep && (!process_read_scheduling(remote->pid, tid, &now) ||
-                  now.last_ran_ns != sleep->scheduling.last_ran_ns))
+    if (sleep &&
+        (!scheduling_read(sleep->file, &now) || now.last_ran_ns != sleep->scheduling.last_ran_ns))
         sleep->since_ns = 0;
 }
 
@@ -228,7 +241,7 @@ void blocked_call_restart(const struct remote *remote, struct stopped_thread *th
     now_ns = clock_ns(CLOCK_MONOTONIC);
     if (sleep && sleep->since_ns && sleep->since_ns < now_ns && call->timeout != NO_TIMEOUT &&
         has_timeout(call, ARGUMENT(thread, call->timeout)) &&
-        is_last_use_of_arguments(remote, thread) && has_only_stopped(remote, sleep))
+        is_last_use_of_arguments(remote, thread) && has_only_stopped(sleep))
         shorten_timeout(remote, thread, call, (now_ns - sleep->since_ns) / drift * (drift - 1));
     thread_store_registers(thread);
 }

@@ -18,6 +18,7 @@ enum {
 struct timed_sleep {
     uint64_t tid;
     int cpu;
+    int file; /* that its scheduling is read from */
     struct scheduling scheduling;
     uint64_t since_ns; /* when it last ran, on CLOCK_MONOTONIC; 0 if that is not known */
 };
@@ -35,7 +36,7 @@ struct survey {
 void survey_threads(const struct remote *remote, struct survey *survey);
 void survey_free(struct survey *survey);
 /* Just before the thread is interrupted. */
-void sleep_check(const struct remote *remote, const struct survey *survey, pid_t tid);
+void sleep_check(const struct survey *survey, pid_t tid);
 
 /* Of a thread that waits for a lock of the kernel's, and must then not be left to wake unseen. */
 bool blocked_call_may_be_cut_short(pid_t tid, const struct blocked_call *call);

@@ -41,7 +41,6 @@ struct attempt {
     struct survey survey;
     enum pause_result result;
     int refusal;       /* the error number of a thread that could not be seized */
-    size_t listed;     /* threads, in the last listing */
     size_t next_known; /* most are in the order of a listing, so a search starts here */
     uint64_t start_ns;
 };
@@ -101,7 +100,6 @@ static bool seize_if_new(void *argument, pid_t tid)
     struct attempt *attempt = argument;
     const struct pause *pause = &attempt->pause;
 
-    attempt->listed++;
     for (size_t i = 0; i < pause->threads.count; i++)
         if (pause->threads.items[attempt->next_known++ % pause->threads.count].tid == tid)
             return false;
@@ -176,15 +174,20 @@ static void await_threads(struct attempt *attempt)
     }
 }
 
-/* A listing can skip a thread while another ends. */
-static size_t count_threads(pid_t pid)
+/* Those that are stopped start no more. A listing would not do, as it can skip one. */
+static bool has_unknown_threads(const struct pause *pause)
 {
-    struct stat status = {.st_nlink = 2};
+    const struct remote *remote = pause->remote;
+    struct stat status = {0};
+    size_t known = 0;
     char path[64];
 
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    snprintf(path, sizeof path, "/proc/%d/task", remote->pid);
     stat(path, &status);
-    return status.st_nlink - 2;
+    /* After the count, so that one which ends meanwhile leads to another look. */
+    array_for_each(thread, &pause->threads)
+        known += thread->state != STOP_GONE || tgkill(remote->pid, thread->tid, 0) == 0;
+    return status.st_nlink > 2 + known;
 }
 
 static void interrupt_from(struct attempt *attempt, size_t first)
@@ -192,7 +195,7 @@ static void interrupt_from(struct attempt *attempt, size_t first)
     struct pause *pause = &attempt->pause;
 
     for (size_t i = first; i < pause->threads.count; i++) {
-        sleep_check(pause->remote, &attempt->survey, pause->threads.items[i].tid);
+        sleep_check(&attempt->survey, pause->threads.items[i].tid);
         if (pause->threads.items[i].state == STOP_AWAITED)
             ptrace(PTRACE_INTERRUPT, pause->threads.items[i].tid, NULL, NULL);
     }
@@ -203,23 +206,19 @@ static void stop_threads(struct attempt *attempt)
 {
     struct pause *pause = &attempt->pause;
     size_t known = 0, kept = 0;
-    bool has_more;
 
     array_for_each(thread, &attempt->survey.order)
         if (!attempt->refusal)
             seize(attempt, (uint32_t)thread->rank_and_id);
     do {
-        attempt->listed = 0;
         if (!attempt->refusal &&
             process_any_thread(pause->remote->pid, seize_if_new, attempt) == ANSWER_UNKNOWN)
             attempt->refusal = errno;
         attempt->start_ns = attempt->start_ns ?: clock_ns(CLOCK_MONOTONIC);
         interrupt_from(attempt, known);
         await_threads(attempt);
-        has_more = pause->threads.count != known;
         known = pause->threads.count;
-    } while (!attempt->refusal &&
-             (has_more || attempt->listed < count_threads(pause->remote->pid)));
+    } while (!attempt->refusal && has_unknown_threads(pause));
     array_for_each(thread, &pause->threads)
         if (thread->state != STOP_GONE)
             pause->threads.items[kept++] = *thread;
