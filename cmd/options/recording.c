@@ -72,7 +72,7 @@ const struct option_group recording_options = {
 void record_options_deinit(struct record_options *options)
 {
     /* Few programs need the decoder for their library calls, so only now is that known. */
-    if (arch_decoder_failure())
+    if (arch_decoder_failure() && !options->patching.no_library_calls)
         warn("some library calls may be missing: %s", arch_decoder_failure());
     filters_deinit(&options->filters);
     patch_choice_deinit(&options->patching);

@@ -106,7 +106,7 @@ static enum context_use context_use_for(const struct record_options *options)
         return CONTEXT_IN_RING;
     /* A launched program would show every thread only if all its functions are traced. */
     return options->filters.starts_off || !options->patching.no_library_calls ||
-                   (options->patching.wanted.typed.count && !options->patching.is_implied)
+                   (options->patching.wanted.compiled.count && !options->patching.is_implied)
                ? CONTEXT_ABOVE_CALLS
                : CONTEXT_FROM_START;
 }
@@ -135,8 +135,8 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 .columns = &self->plans.columns,
                                 .is_attached = options->pid,
                                 .members = &self->session->members};
-    self->context =
-        (struct context_finder){&self->binaries, probes, streams, context_use_for(options)};
+    self->context = (struct context_finder){
+        &self->binaries, probes, streams, self->session, &self->rules, context_use_for(options)};
     self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){

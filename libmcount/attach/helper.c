@@ -104,7 +104,11 @@ static enum helper_outcome start(void)
     runtime.session = ftr_injection.session;
     /* Before any lock is taken, so that a child does not inherit it. */
     guards_watch_forks();
-    return own_mappings_start() ? with_loader_held(start_with_loader_held) : HELPER_NO_MEMORY;
+    outcome = own_mappings_start() ? with_loader_held(start_with_loader_held) : HELPER_NO_MEMORY;
+    /* The calls that were open may have changed the filters. */
+    if (outcome == HELPER_DONE)
+        changes_apply();
+    return outcome;
 }
 
 /* A loader that never comes to rest has been stopped, or is that of a parent's other thread. */

@@ -288,3 +288,15 @@ def test_without_privileges():
     assert nested_counts(RESULTS, trace("user"))["touch", "linux:page-fault"] == 300
     samples = table("user", "sample")
     assert samples["user"] == samples["samples"] > 0 and "kernel" not in samples
+
+
+def test_attached():
+    calls = nested_counts(RESULTS, trace("attached"))
+    assert callees(calls, "handle") == {"getppid": 20, "parse": 20}
+    assert callees(calls, "getppid") == {"__x64_sys_getppid": 20}
+    assert [row["name"] for row in table("attached", "thread")["threads"]] == ["obedient"] * 2
+
+
+def test_attached_with_the_whole_machine():
+    calls = nested_counts(RESULTS, trace("attached-wide"))
+    assert callees(calls, "handle") == {"getppid": 20, "parse": 20}

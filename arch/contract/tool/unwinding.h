@@ -40,7 +40,7 @@ struct call_span {
     uint64_t last;
 };
 struct call_span arch_find_calls_of(const struct loadable *file, uint64_t function, uint64_t size);
-/* False if the code cannot come back to the call before a return address, without returning. */
+/* False if the code after a call can neither come back to that call, nor end in a tail call. */
 struct disassembler;
 bool arch_call_may_repeat(struct disassembler *code, uint64_t function_end,
                           uint64_t return_address);

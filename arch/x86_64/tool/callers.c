@@ -3,6 +3,7 @@
 
 #include "arch/x86_64/tool/instruction.h"
 #include "utils/base/map.h"
+#include "utils/base/text.h"
 
 enum { MOST_FOLLOWED = 1 << 14 };
 
@@ -25,11 +26,30 @@ struct call_span arch_find_calls_of(const struct loadable *file, uint64_t functi
     return span;
 }
 
-static bool is_in_plt(const struct disassembler *code, uint64_t address)
+/* The callee would take over the frame, and might leave the old slots in it as they are. */
+static bool is_tail_call(struct disassembler *code, const struct instruction *instruction)
 {
-    const struct section *section = loadable_section_at(code->file, address);
+    struct frame_rule rule;
 
-    return section && section->is_plt;
+    return is_jump(instruction) && (!loadable_frame_at(code->file, instruction->address, &rule) ||
+                                    (rule.base == RSP && rule.offset == sizeof(uint64_t)));
+}
+
+/* What follows such a call is unrelated code. */
+static bool ends_process(const struct disassembler *code, const struct instruction *instruction)
+{
+    static const char *const names[] = {"__stack_chk_fail", "__assert_fail", "abort", "exit",
+                                        "_exit"};
+    struct dynamic_symbol symbol;
+
+    if (instruction->flow != FLOW_CALL ||
+        !linkage_slot_symbol(code->linkage, follow_stub(code->file, instruction->target).slot,
+                             &symbol))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (same_text(symbol.name, names[i]))
+            return true;
+    return false;
 }
 
 bool arch_call_may_repeat(struct disassembler *code, uint64_t function_end, uint64_t return_address)
@@ -45,11 +65,13 @@ bool arch_call_may_repeat(struct disassembler *code, uint64_t function_end, uint
         uint64_t address = waiting.items[--waiting.count];
         struct instruction next;
 
-        if (map_put(&seen, address, code) || is_in_plt(code, address))
+        if (map_put(&seen, address, code))
             continue;
         repeats = followed >= MOST_FOLLOWED || !decode(code, address, &next) ||
-                  next.flow == FLOW_INDIRECT_JUMP || end_of(&next) == return_address;
-        if (!repeats && goes_on(&next) && end_of(&next) != function_end)
+                  next.flow == FLOW_INDIRECT_JUMP || is_tail_call(code, &next) ||
+                  end_of(&next) == return_address;
+        if (!repeats && goes_on(&next) && end_of(&next) != function_end &&
+            !ends_process(code, &next))
             array_add(&waiting, end_of(&next));
         if (!repeats && is_jump(&next))
             array_add(&waiting, next.target);

@@ -3,6 +3,7 @@
 #include "arch/contract/tool/patching.h"
 #include "cmd/record/symbols/loaded_modules.h"
 #include "cmd/record/unwind/unwinder.h"
+#include "libmcount/abi/changes.h"
 #include "utils/symbol/program.h"
 
 enum {
@@ -221,6 +222,29 @@ static void add_frames(struct search *search, const struct thread_stack *stack,
     context->roots = is_whole && context->intact;
 }
 
+/* The hooks skip what is outside every call of -F, and have not seen this one start. */
+static void follow_filters(const struct context_finder *finder, struct context *context, pid_t tid)
+{
+    struct hook_filter_settings *filter = &finder->session->settings.filter;
+    struct pool *pool = finder->session->pool;
+
+    if (!filter->is_used || filter->starts_inside)
+        return;
+    /* A short call is over by now, and should not cost the whole run its speed. */
+    context_check(context, tid, context->found_ns);
+    for (size_t i = 0, count = context_count_lasting(context); i < count; i++) {
+        uint32_t function = probes_function_of(finder->probes, &context->frames.items[i].target);
+
+        filter->starts_inside |=
+            !!(finder->rules->functions.items[function].effects & EFFECT_FILTER);
+    }
+    if (!filter->starts_inside)
+        return;
+    pool->settings.filter = *filter;
+    shared_add(&pool->filter_changes, 1);
+    pool_publish_changes(pool);
+}
+
 static struct context *find_context(struct search *search, const struct thread_stack *stack)
 {
     AUTO_FREE struct unwound_frame *frames = allocate(MOST_FRAMES, sizeof *frames);
@@ -239,6 +263,7 @@ static struct context *find_context(struct search *search, const struct thread_s
     add_frames(search, stack, frames, count, context);
     if (search->finder->use == CONTEXT_IN_RING)
         context_cut(context, context_count_lasting(context));
+    follow_filters(search->finder, context, stack->tid);
     return context;
 }
 

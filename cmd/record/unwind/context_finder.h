@@ -4,6 +4,8 @@
 
 #include "cmd/record/host/thread_stack.h"
 #include "cmd/record/streams/streams.h"
+#include "cmd/record/transport/session.h"
+#include "utils/filter/rules.h"
 
 enum context_use {
     CONTEXT_NONE,
@@ -16,6 +18,8 @@ struct context_finder {
     struct binaries *binaries;
     struct probes *probes;
     struct streams *streams;
+    struct session *session;
+    const struct rule_table *rules;
     enum context_use use;
 };
 
