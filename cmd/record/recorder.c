@@ -137,7 +137,11 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 .members = &self->session->members};
     self->context = (struct context_finder){
         &self->binaries, probes, streams, self->session, &self->rules, context_use_for(options)};
-    self->kernel = (struct kernel_recorder){&options->kernel, streams, losses, writer,
+    self->kernel = (struct kernel_recorder){&options->kernel,
+                                            streams,
+                                            losses,
+                                            writer,
+                                            &self->injector.lock,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){
         pool_source_methods, pool,   streams,        losses,          self->session,

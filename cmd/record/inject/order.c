@@ -193,7 +193,6 @@ bool order_run(struct injector *injector, struct tracee *tracee, enum helper_ord
                                            process_has_seccomp(tracee->remote.pid)};
     tracee->remote.helper = 0;
     pthread_mutex_lock(&injector->lock);
-    kernel_recorder_expect_helper(injector->kernel);
     is_done = (kind == ORDER_FREE && !tracee->runtime.is_copy && !order.changes.writes.count) ||
               pause_process(&tracee->remote, start_order, &order, error);
     kernel_recorder_add_helper(injector->kernel, tracee->remote.helper);

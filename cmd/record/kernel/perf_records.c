@@ -204,12 +204,12 @@ static bool is_helper(struct perf_decoder *decoder, uint32_t tid)
 {
     bool found = false;
 
-    pthread_mutex_lock(&decoder->helpers_lock);
+    pthread_mutex_lock(decoder->helpers_lock);
     for (size_t i = 0; i < MIN(decoder->helper_count, MOST_HELPERS) && !found; i++) {
         found = decoder->helpers[i] == tid;
         decoder->helpers[i] *= !found;
     }
-    pthread_mutex_unlock(&decoder->helpers_lock);
+    pthread_mutex_unlock(decoder->helpers_lock);
     return found && !decoder->is_system_wide;
 }
 

@@ -9,7 +9,7 @@
 
 enum { MOST_HELPERS = 256 };
 
-/* All zero is ready. */
+/* It is ready when it has its lock, and the rest is zero. */
 struct perf_decoder {
     bool is_system_wide;
     bool was_throttled;
@@ -26,7 +26,7 @@ struct perf_decoder {
     struct sites sites;
     /* The latest of the runtime's helper threads, until their start is decoded. Leaving must need
      * no memory. */
-    pthread_mutex_t helpers_lock;
+    pthread_mutex_t *helpers_lock;
     uint32_t helpers[MOST_HELPERS];
     size_t helper_count;
 };

@@ -14,6 +14,7 @@ enum { LARGEST_SAMPLE = 4096 };
 bool kernel_recorder_open(struct kernel_recorder *recorder, struct error *error)
 {
     recorder->source.decoder.threads.pool = recorder->losses->pool;
+    recorder->source.decoder.helpers_lock = recorder->helpers_lock;
     recorder->is_open = kernel_source_open(&recorder->source, recorder->request, error);
     if (!recorder->is_open) {
         kernel_recorder_close(recorder);
@@ -176,18 +177,12 @@ void kernel_recorder_add_runtime(struct kernel_recorder *recorder, pid_t pid, ui
         threads_add_runtime(&recorder->source.decoder.threads, pid, start, path);
 }
 
-void kernel_recorder_expect_helper(struct kernel_recorder *recorder)
-{
-    pthread_mutex_lock(&recorder->source.decoder.helpers_lock);
-}
-
 void kernel_recorder_add_helper(struct kernel_recorder *recorder, pid_t tid)
 {
     struct perf_decoder *decoder = &recorder->source.decoder;
 
     if (tid)
         decoder->helpers[decoder->helper_count++ % MOST_HELPERS] = tid;
-    pthread_mutex_unlock(&decoder->helpers_lock);
 }
 
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns)

@@ -14,6 +14,7 @@ struct kernel_recorder {
     struct streams *streams;
     struct losses *losses;
     struct trace_writer *writer;
+    pthread_mutex_t *helpers_lock;
     bool shows_sched;
 
     bool is_open; /* else it records nothing */
@@ -41,11 +42,8 @@ void kernel_recorder_start(struct kernel_recorder *recorder, pid_t program, uint
 /* On the draining thread: the process has a copy of the runtime's file at `start`. */
 void kernel_recorder_add_runtime(struct kernel_recorder *recorder, pid_t pid, uint64_t start,
                                  const char *path);
-/*
- * Call these before and after starting a helper thread, whose events are then left out. The tid is
- * the recorder's for it, or 0 if it did not start. The draining thread may wait in between.
+/* Leaves out the events of a helper thread; 0 is none. Hold `helpers_lock` since before its start.
  */
-void kernel_recorder_expect_helper(struct kernel_recorder *recorder);
 void kernel_recorder_add_helper(struct kernel_recorder *recorder, pid_t tid);
 /* Call it after the scan of the pool, so that a thread that was in a call has its stream. */
 void kernel_recorder_round(struct kernel_recorder *recorder, uint64_t until_ns);
