@@ -132,8 +132,9 @@ static int run(struct parser *parser)
 
     parse_options(parser, &command);
     command.record.quiet = command.watch.view.quiet;
-    command.watch.name = name = parser->program ? copy_text(*parser->program)
-                                                : format_text("process %d", command.record.pid);
+    name = parser->program ? copy_text(*parser->program)
+                           : format_text("process %d", command.record.pid);
+    command.watch.name = name;
     status =
         !command.prints && screen_is_there(&error) ? show_screen(&command) : print_tables(&command);
     record_options_deinit(&command.record);

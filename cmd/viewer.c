@@ -23,7 +23,8 @@ enum { NICENESS = 10 };
 
 /* In shared memory, as the recorder reaps its children without a look at their statuses. */
 struct viewer_outcome {
-    bool has_succeeded;
+    enum { VIEWER_RUNS, VIEWER_SUCCEEDED, VIEWER_FAILED } state;
+    bool is_busy;
     bool has_quit;
 };
 
@@ -42,6 +43,11 @@ int viewer_next(struct viewer *viewer)
 void viewer_answer(const struct viewer *viewer)
 {
     feed_answer(viewer->socket);
+}
+
+void viewer_set_busy(const struct viewer *viewer, bool is_busy)
+{
+    shared_store(&viewer->outcome->is_busy, is_busy);
 }
 
 void viewer_quit(const struct viewer *viewer)
@@ -63,7 +69,7 @@ static bool close_if_inherited(void *unused, int descriptor)
 static _Noreturn void run_viewer(struct viewer *viewer, const struct viewing *viewing,
                                  bool is_attached)
 {
-    static const int heeded[] = {SIGTERM, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
+    static const int heeded[] = {SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
     sigset_t blocked;
 
     /* The recorder gets the group's signals too, and decides what they mean. */
@@ -75,14 +81,19 @@ static _Noreturn void run_viewer(struct viewer *viewer, const struct viewing *vi
         sigaddset(&blocked, SIGTSTP);
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     }
+    /* Only the screen has anything to put back. */
+    if (viewing->reads_keys)
+        sigdelset(&blocked, SIGTERM);
+    else
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    signal(SIGTERM, SIG_DFL);
     prctl(PR_SET_NAME, "trace-viewer");
     progress_turn_off();
     process_any_descriptor(getpid(), close_if_inherited, NULL);
     if (!viewing->reads_keys)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    viewer->outcome->has_succeeded = viewing->view(viewer, viewing->context);
+    viewer->outcome->state =
+        viewing->view(viewer, viewing->context) ? VIEWER_SUCCEEDED : VIEWER_FAILED;
     _exit(0);
 }
 
@@ -109,18 +120,21 @@ static bool has_ended(int socket, int timeout_ms)
 }
 
 /* False if it had to be ended. */
-static bool await_viewer(pid_t viewer, int socket)
+static bool await_viewer(pid_t viewer, int socket, const struct viewing *viewing,
+                         const struct viewer_outcome *outcome)
 {
+    int waited_ms = 0;
+
     while (!is_interrupted && !has_ended(socket, CHECK_MS))
         continue;
     shutdown(socket, SHUT_WR);
-    if (!has_ended(socket, GRACE_MS)) {
-        kill(viewer, SIGTERM);
-        has_ended(socket, GRACE_MS);
-        return false;
-    }
-    waitpid(viewer, NULL, 0);
-    return true;
+    while (waited_ms < GRACE_MS && !has_ended(socket, CHECK_MS))
+        waited_ms += shared_load(&outcome->is_busy) ? 0 : CHECK_MS;
+    if (waited_ms >= GRACE_MS)
+        kill(viewer, viewing->reads_keys ? SIGTERM : SIGKILL);
+    if (has_ended(socket, GRACE_MS))
+        waitpid(viewer, NULL, 0);
+    return waited_ms < GRACE_MS;
 }
 
 static int record_for(pid_t viewer, struct record_options *options, const struct viewing *viewing,
@@ -131,11 +145,12 @@ static int record_for(pid_t viewer, struct record_options *options, const struct
     catch_interruptions();
     result = record_run(options, destination);
     is_interrupted |= result.interrupted || !result.has_trace;
-    if (!await_viewer(viewer, options->feed.socket)) {
+    if (!await_viewer(viewer, options->feed.socket, viewing, outcome)) {
         /* Not to a terminal that is stopped, or to the same full pipe. */
         if (!viewing->reads_keys && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
             warn("the output was behind, so its end is missing");
-    } else if (!outcome->has_succeeded && !result.interrupted) {
+    } else if (outcome->state == VIEWER_FAILED ||
+               (outcome->state == VIEWER_RUNS && !result.interrupted)) {
         return EXIT_FTR_FAILED;
     }
     return outcome->has_quit && result.status == 128 + SIGTERM ? 0 : result.status;

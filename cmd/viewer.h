@@ -32,6 +32,8 @@ int record_and_view(struct record_options *options, const struct viewing *viewin
 int viewer_next(struct viewer *viewer);
 /* Says that the viewer is ready for another. */
 void viewer_answer(const struct viewer *viewer);
+/* While it is busy with work that is sure to end, an interrupted ftr waits for it. */
+void viewer_set_busy(const struct viewer *viewer, bool is_busy);
 /* Makes the recorder leave an attached process, or send SIGTERM to a launched one. */
 void viewer_quit(const struct viewer *viewer);
 

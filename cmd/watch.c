@@ -1,7 +1,6 @@
 #include "cmd/watch.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "cmd/base/message.h"
@@ -26,12 +25,13 @@ struct watch {
     struct interval *shown;
     struct subject subject;
     struct health health;
+    bool is_dismissed;
 };
 
 static struct watch watch_start(struct viewer *viewer, const struct watch_options *options)
 {
-    return (struct watch){options, viewer, .reader = {options->name, options->view.names},
-                          .history = {options->kept_ns}};
+    return (struct watch){options, viewer, .reader = {options->name, .names = options->view.names},
+                          .history = {.wanted_ns = options->kept_ns}};
 }
 
 /* Returns whether all has gone well, and says why if not. */
@@ -56,10 +56,12 @@ static bool take_interval(struct watch *watch)
     if (note->skipped_ns)
         history_clear(&watch->history);
     interval_destroy(watch->latest);
+    viewer_set_busy(watch->viewer, true);
     watch->latest = interval_read(&watch->reader, fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
                                   note->skipped_ns, note->is_last, &watch->error);
     history_add(&watch->history, descriptor,
                 watch->latest ? run_length_ns(watch->latest->trace.runs.items) : 0);
+    viewer_set_busy(watch->viewer, false);
     viewer_answer(watch->viewer);
     watch->has_failed = !watch->latest;
     if (!watch->latest || !note->is_before_start)
@@ -77,11 +79,13 @@ static char *save_history(const struct watch *watch, struct error *error)
     if (!destination_init(&destination, watch->options->path ?: DEFAULT_TRACE, DESTINATION_REPLACE,
                           error))
         return NULL;
+    viewer_set_busy(watch->viewer, true);
     if (history_write(&watch->history, destination.descriptor, destination.path, error) &&
         destination_commit(&destination, 0, error) && destination_finish(&destination, true, error))
         message = format_text("the last %s are in %s",
                               brief_duration_text(watch->history.length_ns).text, destination.path);
     destination_deinit(&destination);
+    viewer_set_busy(watch->viewer, false);
     return message;
 }
 
@@ -92,6 +96,7 @@ bool watch_in_tables(struct viewer *viewer, void *context)
     AUTO_FREE char *saved = NULL;
     struct output output;
     uint64_t printed = 0;
+    bool is_written;
 
     options->view.output.no_pager = true;
     output_open(&output, &options->view.output);
@@ -108,7 +113,8 @@ bool watch_in_tables(struct viewer *viewer, void *context)
         watch.has_failed = !(saved = save_history(&watch, &watch.error));
     if (saved && !options->view.quiet)
         say("%s", saved);
-    return watch_finish(&watch) & (output_close(&output) == 0);
+    is_written = output_close(&output) == 0;
+    return watch_finish(&watch) && is_written;
 }
 
 /* What is left of the last interval may be too short to say anything. */
@@ -135,6 +141,8 @@ static bool take_news(void *context)
 {
     struct watch *watch = context;
 
+    /* After the last interval, the only news is that ftr is ending. */
+    watch->is_dismissed = watch->viewer->note.is_last;
     if (!take_interval(watch))
         return false;
     held_output_trim(watch->options->held);
@@ -186,11 +194,8 @@ static bool renew_subject(void *context)
 static char *save_at_key(void *context)
 {
     struct error error;
-    char *message = save_history(context, &error) ?: copy_text(error.text);
 
-    if (starts_with(message, "the last "))
-        *message = 'T';
-    return message;
+    return save_history(context, &error) ?: copy_text(error.text);
 }
 
 static char *held_text(void *context)
@@ -208,7 +213,8 @@ bool watch_on_screen(struct viewer *viewer, void *context)
     if (take_news(&watch) && renew_subject(&watch))
         watch.has_failed |= !browse_live(&watch.subject, &source, &options->request,
                                          output_wants_color(&options->view.output), &watch.error);
-    viewer_quit(viewer);
+    if (!watch.is_dismissed)
+        viewer_quit(viewer);
     held_output_show(options->held);
     drop_subject(&watch);
     return watch_finish(&watch);

@@ -45,13 +45,13 @@ def test_following_is_the_default(tmp_path, target):
     with watching(tmp_path, target, "-a", "--no-sched") as recorder:
         target.call(1)
         assert "DURATION" in read_line(recorder.process.stdout)
-        while "| take(text=\"" not in (line := read_line(recorder.process.stdout)):
+        while " take(text=\"" not in (line := read_line(recorder.process.stdout)):
             assert line
         recorder.leave()
     with watching(tmp_path, target, "--no-follow") as recorder:
         assert not obedient.children(recorder.process.pid)
         target.call(3)
-        assert recorder.leave().out.count("| take()") == 3
+        assert recorder.leave().out.count(" take()") == 3
 
 
 def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(tmp_path, target):
@@ -65,7 +65,7 @@ def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(tmp_pat
         shown = skipped = 0
         with open(recorder.process.stdout.fileno(), errors="replace", closefd=False) as lines:
             for line in lines:
-                shown += "| [0] enter take(" in line
+                shown += "] enter take(" in line
                 skipped += sum(int(number.replace(",", ""))
                                for number in re.findall(r"^# Skipped ([\d,]+) calls in ", line))
                 if shown + skipped > calls:

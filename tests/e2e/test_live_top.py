@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import FTR, finish, ftr, output, report
+from harness import FTR, finish, ftr, output, report, run
 from recording import build, counts, info, read_line, running, wait_until
 from terminal import Terminal
 
@@ -101,7 +101,8 @@ def test_only_the_last_seconds_are_saved_and_every_reader_opens_them(folder):
             continue
         for _ in range(15):
             read_line(top.stdout)
-        top.send_signal(signal.SIGTERM)
+        # As timeout(1) does.
+        os.killpg(top.pid, signal.SIGTERM)
         result = finish(top)
     assert result.status == 128 + signal.SIGTERM and "attention" in result.err
     assert info(folder)["complete"] and len(info(folder)["runs"]) == 1
@@ -123,6 +124,14 @@ def test_text_has_a_heading_for_each_table_and_csv_has_one(folder):
         finish(top)
     assert lines[0] == "start_ns,interval_ns,calls,name"
     assert all(re.fullmatch(r"\d+,\d+,\d*,\S+", line) for line in lines[1:])
+
+
+@pytest.mark.parametrize("words, advice", [("-d /missing/trace", "cannot create /missing/trace"),
+                                           (">/dev/full", "cannot write the output")])
+def test_a_failure_to_write_is_in_the_status(folder, words, advice):
+    command = f'exec "$0" top --interval=50ms --iterations=2 {words} ./app idles'
+    result = run(["sh", "-c", command, FTR], folder)
+    assert result.status == 125 and advice in result.err, result.err
 
 
 def test_a_closed_pipe_ends_a_launched_program(folder):
@@ -168,7 +177,7 @@ def test_the_screen_sorts_searches_shows_callers_and_saves(folder):
         screen.press("Escape", "t").shows("Call tree", "- main$")
         screen.press("O").shows(r"asked for \\x1b\[7mattention")
         screen.press("f").resize(50, 12).shows("Calls/s", without="p99")
-        screen.press("w").shows("The last .* are in ftr.data")
+        screen.press("w").shows("the last .* are in ftr.data")
         assert counts(folder)["round_trip"]
         screen.press("q").shows("asked for attention", "^exit 0$", without="killed")
         assert has_usual_modes(screen)

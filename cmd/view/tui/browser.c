@@ -70,7 +70,7 @@ static int await_key(struct browser *browser, const char *message, bool typing)
         renew_table(browser);
     browser->height = draw_page(top_page(browser), message, typing);
     key = source ? screen_key_or_news(source->descriptor) : screen_key();
-    if (key == PRESS_NEWS)
+    if (source && key == PRESS_NEWS)
         return source->take_news(source->context) ? PRESS_NOTHING : PRESS_HANGUP;
     return key;
 }
