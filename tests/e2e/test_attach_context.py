@@ -164,6 +164,17 @@ def test_values_and_counters(tmp_path):
     assert kernel.by_name(recording.rows(tmp_path))["handle"]["calls"] == 3
 
 
+def test_many_outermost_calls_with_values(tmp_path):
+    obedient.build(tmp_path)
+    with obedient.running(tmp_path) as target:
+        with obedient.attached(tmp_path, target.pid, "-P", "parse", "-a") as ftr:
+            target.do("work 50000")
+            ftr.leave()
+    calls = [line.split("|")[1] for line in
+             recording.lines_with(harness.output(tmp_path, "replay", "--no-sched"), "parse(")]
+    assert [call.split(")")[0] for call in calls] == [f"   parse(value={n}" for n in range(50000)]
+
+
 def test_a_profile(tmp_path):
     machine.need_events("user")
     with serving(tmp_path) as target:

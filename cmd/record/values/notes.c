@@ -234,12 +234,40 @@ static bool take_one(struct value_notes *notes, const struct loop_limits *limits
     return true;
 }
 
+/*
+ * The loops take no outermost call, and those are most calls where few functions are traced. So for
+ * one batch, they get a caller that is not in the trace, and that no record can end.
+ */
+static bool add_false_caller(struct tracker *tracker)
+{
+    struct open_calls *open = &tracker->open;
+    struct stack_frame root = *open->frames.items;
+
+    if (open->frames.count > 1 || open->segments.items->kind != STACK_OWN ||
+        (tracker->context && root.slot >= tracker->context->fits_below))
+        return false;
+    *open->frames.items = call_frame(RECORD_ENTER, UINT32_MAX, root.slot + 1, true);
+    root.is_root = false;
+    array_add(&open->frames, root);
+    return true;
+}
+
+static void remove_false_caller(struct open_calls *open)
+{
+    struct stack_frame *frames = open->frames.items;
+
+    memmove(frames, frames + 1, --open->frames.count * sizeof *frames);
+    frames->is_root = true;
+    open->segments.count = open->frames.count > 0;
+}
+
 static const struct record *take_batch(struct value_notes *notes, struct tracker *tracker,
                                        const struct loop_limits *limits, const struct record *next,
                                        const struct record *end)
 {
     struct call_encoder *encoder = &tracker->encoder;
     struct loop_state state = {.next = next, .end = end, .batch = batch_begin(encoder)};
+    bool has_false_caller = add_false_caller(tracker);
 
     array_reserve(&tracker->open.frames,
                   tracker->open.frames.count + state.batch.end - state.batch.next);
@@ -248,6 +276,8 @@ static const struct record *take_batch(struct value_notes *notes, struct tracker
         shortcuts_take_calls(&notes->shortcuts, notes->writer.scalars, limits, &state);
     while (take_one(notes, limits, &state));
     tracker->open.frames.count = state.top + 1 - tracker->open.frames.items;
+    if (has_false_caller)
+        remove_false_caller(&tracker->open);
     batch_end(encoder, &state.batch);
     return state.next;
 }
