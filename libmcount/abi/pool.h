@@ -79,6 +79,8 @@
 
 /* Holds the name of the recorder's abstract socket, which hands out the pool. */
 #define SESSION_VARIABLE "FTR_SESSION"
+/* Under -p, this and a key follow the name. By the key, the recorder knows an orphan. */
+#define SESSION_KEY_MARK '.'
 #define SESSION_NAME_SIZE 64
 /* A process in another network namespace needs a file for the socket, which has that name here. */
 #define SOCKET_FOLDER "/tmp/"

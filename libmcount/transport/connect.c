@@ -39,12 +39,19 @@ static long receive_pool(int connection)
     return runtime.pool_size && pool_map_segment(handshake.segment) ? 0 : -ENOMEM;
 }
 
+char *append_socket_name(char *end)
+{
+    for (const char *name = runtime.session; *name && *name != SESSION_KEY_MARK; name++)
+        *end++ = *name;
+    return text_append(end, "");
+}
+
 /* Without a folder, the name is an abstract one. */
 static long connect_in(int connection, const char *folder)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    char *end = text_append(folder ? text_append(address.sun_path, folder) : address.sun_path + 1,
-                            runtime.session);
+    char *end =
+        append_socket_name(folder ? text_append(address.sun_path, folder) : address.sun_path + 1);
 
     return SYSCALL(connect, connection, &address, end - (char *)&address);
 }

@@ -17,6 +17,8 @@
 
 /* connect.c */
 bool connect_to_recorder(void);
+/* As text_append. */
+char *append_socket_name(char *end);
 
 /* pool_map.c */
 struct pool_arrays {

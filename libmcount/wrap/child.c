@@ -29,7 +29,7 @@ static bool can_reach_recorder(void)
         return true;
     with_guard()
         pool_ask(REQUEST_SOCKET, "", 0);
-    text_append(text_append(path, SOCKET_FOLDER), runtime.session);
+    append_socket_name(text_append(path, SOCKET_FOLDER));
     return SYSCALL(faccessat, AT_FDCWD, path, W_OK) == 0;
 }
 

@@ -240,6 +240,17 @@ def test_a_program_that_is_started_meanwhile(folder, target):
     assert called(folder) == {"handle": 5}
 
 
+def test_a_program_that_an_orphan_starts(folder, target):
+    for name in "orders", "answers":
+        os.mkfifo(folder / name)
+    with attached(folder, target.pid, *HANDLE) as recorder:
+        assert target.do("run ./app < orders > answers &") == 0
+        (folder / "orders").write_text("work 5\n")
+        assert (folder / "answers").read_text() == "0\n5\n"
+        recorder.leave()
+    assert called(folder) == {"handle": 5}
+
+
 def test_a_process_whose_first_recorder_has_been_killed(folder):
     launcher = [harness.FTR, "record", "-d", "first.data", *HANDLE]
     with obedient.running(folder, launcher, is_child=True) as target:
@@ -260,7 +271,11 @@ def test_a_stranger_does_not_get_the_pool(folder, target):
         with socket.socket(socket.AF_UNIX) as stranger:
             stranger.connect(name.replace("@", "\0"))
             assert stranger.recvmsg(64, 64)[:2] == (b"", [])
+        guessed = {"FTR_SESSION": name[1:], "LD_PRELOAD": str(harness.BUILD / "libmcount.so")}
+        assert harness.run(["sh", "-c", "echo work 5 | ./app"], folder, env=guessed).out == "0\n5\n"
+        target.do("work 1")
         recorder.leave()
+    assert called(folder) == {"handle": 1}
 
 
 def test_a_second_ftr_is_refused(folder, target):

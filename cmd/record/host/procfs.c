@@ -392,6 +392,25 @@ uint64_t process_read_auxiliary(pid_t pid, uint64_t type)
     return 0;
 }
 
+bool process_environment_has(pid_t pid, const char *text)
+{
+    char path[LONGEST_PATH], piece[4096];
+    ssize_t size = sizeof piece;
+    bool is_found = false;
+    int file;
+
+    snprintf(path, sizeof path, "/proc/%d/environ", pid);
+    file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    for (off_t at = 0; !is_found && size == sizeof piece; at += sizeof piece - strlen(text)) {
+        size = pread(file, piece, sizeof piece, at);
+        is_found = size > 0 && memmem(piece, size, text, strlen(text));
+    }
+    close(file);
+    return is_found;
+}
+
 char *without_deletion_mark(const char *path)
 {
     static const char mark[] = " (deleted)";

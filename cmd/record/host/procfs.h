@@ -65,6 +65,8 @@ bool process_may_await_child(pid_t pid, pid_t tid);
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
 /* False if it is gone, or may not be inspected. */
 bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+/* Anywhere in the one that it was started with. The text must be short. */
+bool process_environment_has(pid_t pid, const char *text);
 /* What getauxval would give there. */
 uint64_t process_read_auxiliary(pid_t pid, uint64_t type);
 /* Whether it has a descriptor that is open for writing on a file, a pipe or a socket. */

@@ -244,7 +244,7 @@ int supervise(struct supervisor *supervisor, struct switches *switches, pid_t pr
             session_serve(session, shared_load(&session->file_listener));
         if (events[1].revents)
             read_signals(supervisor, switches);
-        if (events[3].revents)
+        if (events[3].revents && commands->serve)
             commands->serve(commands->context);
     }
     descriptors_restore_errors(supervisor->descriptors);

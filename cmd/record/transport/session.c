@@ -134,6 +134,9 @@ static bool start_listening(struct session *session, pid_t target)
         snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
 
     memcpy(address.sun_path + 1, session->name, length);
+    if (target)
+        snprintf(session->name + length, sizeof session->name - length, "%c%08x%08x",
+                 SESSION_KEY_MARK, arc4random(), arc4random());
     session->listener = listen_at(
         process_is_in_other_namespace(target, "net") ? new_socket_beside(target) : new_socket(),
         &address, 1 + length);
@@ -148,7 +151,8 @@ static struct sockaddr_un file_address(const struct session *session)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    snprintf(address.sun_path, sizeof address.sun_path, SOCKET_FOLDER "%s", session->name);
+    snprintf(address.sun_path, sizeof address.sun_path, SOCKET_FOLDER "%.*s",
+             (int)(strchrnul(session->name, SESSION_KEY_MARK) - session->name), session->name);
     return address;
 }
 
@@ -297,13 +301,42 @@ static void back_off(struct session *session)
     session_stop_serving(session);
 }
 
+static bool has_served_user(const struct session *session, uid_t user)
+{
+    for (size_t i = 0; i < session->user_count; i++)
+        if (session->users[i] == user)
+            return true;
+    return false;
+}
+
+/*
+ * A member's orphan has no ancestor to show, but has the key in its environment. Other users can
+ * glimpse that in the command line of `system`'s shell, so it does not do for a new user.
+ */
+static enum answer judge_peer(struct session *session, const struct ucred *peer)
+{
+    enum answer is_member = members_include(&session->members, peer->pid);
+    bool is_known_user = has_served_user(session, peer->uid);
+
+    if (is_member == ANSWER_YES && !is_known_user && session->user_count < COUNT_OF(session->users))
+        session->users[session->user_count++] = peer->uid;
+    if (is_member != ANSWER_NO || !strchr(session->name, SESSION_KEY_MARK) ||
+        !process_environment_has(peer->pid, session->name))
+        return is_member;
+    errno = EPERM;
+    if (!is_known_user)
+        return ANSWER_UNKNOWN;
+    members_note(&session->members, peer->pid);
+    return ANSWER_YES;
+}
+
 static void answer(struct session *session)
 {
     struct ucred peer = {0};
     enum answer is_ours;
 
     getsockopt(session->connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    is_ours = members_include(&session->members, peer.pid);
+    is_ours = judge_peer(session, &peer);
     if (is_ours == ANSWER_UNKNOWN ||
         (is_ours == ANSWER_YES && !send_pool(session, session->connection, &peer))) {
         session->shortage = errno;

@@ -23,7 +23,9 @@ struct session {
     unsigned failures;             /* to accept, in a row */
     uint64_t unserved;             /* processes that did not get the pool, for lack of a resource */
     int shortage;                  /* the error number of that, or of giving up */
-    char name[40];
+    char name[SESSION_NAME_SIZE - 1]; /* the runtime may put a sign before it */
+    uid_t users[16];                  /* of the members that it has served */
+    size_t user_count;
     struct members members;
     /* The kernel walks this when the recorder dies, and marks the pool's recorder_alive. */
     struct robust_list_head robust_head;
