@@ -23,6 +23,10 @@ build/real/many-functions: tests/bench/many_functions.c
 	gcc $(VARIANT_pg) -c $< -o $@.o
 	gcc $(VARIANT_pg) -DWITH_MAIN $< $$(yes $@.o | head -n 99) -o $@
 
+build/real/obedient: tests/programs/recording/obedient.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -Itests/programs/cases $< -o $@
+
 # For the comparison with XRay, both tracers get clang's code, with every function instrumented.
 CLANG_pg := -O2 -g -pg
 CLANG_xray := -O2 -g -fxray-instrument -fxray-instruction-threshold=1 \
@@ -32,4 +36,4 @@ build/real/clang-json-%: tests/programs/real/json_driver.cpp
 	clang++ $(CLANG_$*) $< -o $@
 
 bench: $(addprefix build/real/,system-calls first-event threads-plain threads-pg many-functions \
-	branching interpreters-plain interpreters-pg clang-json-pg clang-json-xray)
+	branching obedient interpreters-plain interpreters-pg clang-json-pg clang-json-xray)

@@ -3,6 +3,7 @@ import os
 import sys
 import tempfile
 
+import attaching
 import changes
 import costs
 import counters
@@ -25,7 +26,7 @@ from measuring import Scoreboard
 PARTS = {part.__name__: part for part in (
     speed.hook, speed.peers, xray.xray, speed.long_trace, speed.start_up,
     scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
-    patched.patched_call, patched.large_program,
+    patched.patched_call, patched.large_program, attaching.attach,
     counters.counters, kernel_cost.kernel_events, values.values,
     costs.tracing_off, costs.recording_less,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,

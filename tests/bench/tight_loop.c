@@ -24,10 +24,14 @@ static UNTRACED double now_ns(void)
 int main(int argc, char **argv)
 {
     long turns = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    double start_ns = now_ns();
+    double start_ns;
 
     if (turns <= 0)
         return 0;
+    /* Time for ftr to attach. */
+    if (strcmp(argv[1], "later") == 0 && (puts("ready") < 0 || fflush(stdout) || getchar() == EOF))
+        return 1;
+    start_ns = now_ns();
     if (strcmp(argv[1], "counter") == 0) {
         for (long turn = 0; turn < turns; turn++) {
             __asm__ volatile("" : : "r"(arch_ticks()));
