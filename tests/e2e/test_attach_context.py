@@ -159,6 +159,7 @@ def test_values_and_counters(tmp_path):
             target.do("work 3")
             ftr.leave()
     replay = harness.output(tmp_path, "replay")
+    assert "main() { /* inherited */" in replay and "|   handle(value=0) {" in replay, replay
     for value in range(3):
         assert f"|     parse(value={value}) = {value + 1};" in replay, replay
     assert kernel.by_name(recording.rows(tmp_path))["handle"]["calls"] == 3

@@ -183,6 +183,10 @@ static bool take_parts(struct streams *streams, struct stream *stream, uint64_t 
 bool record_take_payload(struct streams *streams, struct stream *stream, uint64_t ns,
                          const struct record *record, struct cursor payload)
 {
+    /* First, as the next call to be opened gets the arguments. */
+    if (stream->tracker.context && record_enters((uint8_t)record->tag))
+        attached_enter(stream, ns, record,
+                       probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT));
     return take_parts(streams, stream, ns, record, payload, true);
 }
 
