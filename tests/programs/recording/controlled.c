@@ -12,12 +12,14 @@
  */
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -187,12 +189,15 @@ int main(int argc, char **argv)
         serve(processes);
         return 0;
     }
+    /* Without ftr, -pg starts a timer whose signal interrupts waits. */
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
     threads = strtol(argv[2], NULL, 10);
     workers = processes * threads;
     for (int i = 0; i < workers; i++)
         check(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets[i]));
     for (int process = 1; process < processes; process++) {
         if (!fork()) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
             start_workers(process * threads, threads);
             _exit(0);
         }
