@@ -1,5 +1,7 @@
 #include "utils/sampling/coverage.h"
 
+#include "utils/base/text.h"
+
 struct edges {
     ARRAY(struct edge) all;
     bool is_sorted;
@@ -19,9 +21,19 @@ void coverage_add(struct coverage *coverage, uint64_t pid, uint64_t time_ns, boo
     array_add(&edges->all, {time_ns, starts});
 }
 
-void coverage_add_for_all(struct coverage *coverage, uint64_t time_ns, bool starts)
+void coverage_add_changes(struct coverage *coverage, const struct trace *trace,
+                          const struct run *run)
 {
-    array_add(&coverage->of_all, {time_ns, starts});
+    bool is_on = true;
+
+    for (uint32_t i = 0; i < run->facts.count; i++) {
+        const struct fact_entry *fact = &trace->facts.items[run->facts.first + i];
+
+        if (!same_text(fact->topic, CONTROL_TOPIC))
+            continue;
+        is_on = same_text(fact->name, CONTROL_ON) || (is_on && !same_text(fact->name, CONTROL_OFF));
+        array_add(&coverage->of_all, {MAX(fact->number, run->start.start_ns), is_on});
+    }
 }
 
 bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns)

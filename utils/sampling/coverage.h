@@ -6,8 +6,7 @@
 #ifndef FTR_UTILS_SAMPLING_COVERAGE_H
 #define FTR_UTILS_SAMPLING_COVERAGE_H
 
-#include "utils/base/array.h"
-#include "utils/base/map.h"
+#include "utils/trace/read/trace.h"
 
 struct edge {
     uint64_t time_ns;
@@ -22,8 +21,9 @@ struct coverage {
 
 /* In any order, but all before the first question. */
 void coverage_add(struct coverage *coverage, uint64_t pid, uint64_t time_ns, bool starts);
-/* For the processes that have been traced before. In the order of time. */
-void coverage_add_for_all(struct coverage *coverage, uint64_t time_ns, bool starts);
+/* They apply to the processes that have been traced before. */
+void coverage_add_changes(struct coverage *coverage, const struct trace *trace,
+                          const struct run *run);
 bool coverage_has(struct coverage *coverage, uint64_t pid, uint64_t time_ns);
 void coverage_deinit(struct coverage *coverage);
 

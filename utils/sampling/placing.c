@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "utils/base/text.h"
 #include "utils/filter/group_filter.h"
 #include "utils/sampling/coverage.h"
 #include "utils/sampling/weights.h"
@@ -500,21 +499,6 @@ static void cover_earlier_threads(struct placing *placing)
     }
 }
 
-static void cover_changes(struct placing *placing)
-{
-    const struct run *run = placing->samples->run;
-    bool is_on = true;
-
-    for (uint32_t i = 0; i < run->facts.count; i++) {
-        const struct fact_entry *fact = &placing->samples->trace->facts.items[run->facts.first + i];
-
-        if (!same_text(fact->topic, CONTROL_TOPIC))
-            continue;
-        is_on = same_text(fact->name, CONTROL_ON) || (is_on && !same_text(fact->name, CONTROL_OFF));
-        coverage_add_for_all(&placing->coverage, MAX(fact->number, run->start.start_ns), is_on);
-    }
-}
-
 struct placed_run place_samples(const struct run_samples *samples, uint64_t period_ns,
                                 bool compensates, struct trace_writer *writer)
 {
@@ -526,7 +510,7 @@ struct placed_run place_samples(const struct run_samples *samples, uint64_t peri
                               weights, .estimates = run.estimates};
 
     cover_earlier_threads(&placing);
-    cover_changes(&placing);
+    coverage_add_changes(&placing.coverage, samples->trace, samples->run);
     /* Without this first pass, each function would keep all of its time up to its first sample. */
     take_calls(&placing);
     if (compensates)

@@ -45,14 +45,14 @@ void server_close(struct control_server *server)
     while (server->client_count)
         close(remove_client(server, 0));
     close(server->listener);
-    close(server->bell);
+    close(shared_swap(&server->bell, -1));
     close(server->events);
     server->events = -1;
 }
 
 void server_ring(const struct control_server *server)
 {
-    eventfd_write(server->bell, 1);
+    eventfd_write(shared_load(&server->bell), 1);
 }
 
 static short state_of(int descriptor)
