@@ -50,17 +50,12 @@ static bool list_names(names_t *names, struct error *error)
 /* Its effective id, or -1. The owner of its folder is root if it has ever changed its user. */
 static uid_t user_of(pid_t pid)
 {
-    AUTO_FREE char *path = format_text("/proc/%d/status", pid), *line = NULL;
-    FILE *file = fopen(path, "re");
-    size_t capacity = 0;
-    uid_t user = -1;
+    char ids[64], *effective;
 
-    /* NOLINTNEXTLINE(cert-err34-c): the kernel writes it */
-    while (file && getline(&line, &capacity, file) > 0 && sscanf(line, "Uid: %*u %u", &user) != 1)
-        continue;
-    if (file)
-        fclose(file);
-    return user;
+    if (!process_read_field(pid, pid, "Uid", ids, sizeof ids))
+        return -1;
+    effective = ids + strspn(ids, " \t");
+    return strtoul(effective + strcspn(effective, " \t"), NULL, 10);
 }
 
 /* Root also takes the recorder of the user whose process it has named. */
