@@ -165,8 +165,7 @@ static bool apply_stated(void)
         shared_swap(&ftr_process.epoch, 0);
     if (is_stated && on)
         control_set(true);
-    /* Stored last: other threads wait for the lock, and a child that is forked now does the rest.
-     */
+    /* Last, so that other threads wait for the lock, and a child forked now does the rest. */
     applied_filters = filters;
     applied_cuts = cuts;
     shared_store(&applied_tracing, tracing);
@@ -188,6 +187,7 @@ void changes_apply(void)
         counters_mark(false);
     with_tables_locked()
         has_stopped = apply_stated();
-    if (has_stopped)
+    /* If tracing is on again already, it would end calls that are still open. */
+    if (has_stopped && ftr_is_off)
         stream_append(0, RECORD_OFF, 0, NULL, 0);
 }
