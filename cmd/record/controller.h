@@ -42,8 +42,7 @@ struct controller {
     uint64_t off_since_ns;
     uint64_t off_ns; /* before that */
     uint64_t changes;
-    /* As they were given to `record`, once they have been replaced. Its next run starts with them.
-     */
+    /* As given to `record`, once they have been replaced. Its next run starts with them. */
     bool has_first_filters;
     bool has_first_patterns;
     struct filters first_filters;

@@ -6,7 +6,7 @@
  *
  *     plans[probe]    the offset of the probe's plan, or 0 for none; and PLAN_MUTED, or not
  *     tracing         on, off, or finished for good
- *     cuts            how often the recorder has ended all open calls, which then record no exit
+ *     cuts            how often the recorder has ended all open calls, whose exits it then ignores
  *     filter_changes  how often it has replaced the filters, in `settings` and in the plans
  *
  * Then it publishes them, by raising the pool's `changes`. A process looks at that count when a
@@ -44,8 +44,7 @@ struct plan {
 enum { PLAN_MADE = 1, PLAN_MUTED = 2, PLAN_INLINED = 4 };
 
 enum { NOTICE_GIVEN = 1 << 30 };
-/* In place of a pid in `idle`: several share the slot. Slot 0 is for all of other pid namespaces.
- */
+/* In place of a pid in `idle`: several share the slot. Slot 0 is for other pid namespaces. */
 enum { IDLE_MANY = -1 };
 
 enum tracing { TRACING_ON, TRACING_OFF, TRACING_FINISHED };

@@ -105,8 +105,7 @@ static bool try_recorder(void *argument, pid_t pid)
     return search->found.count || search->has_met_other_user;
 }
 
-/* A recorder may itself be the child of another, and a process may be unable to load the runtime.
- */
+/* A recorder may be the child of another, and a process may be unable to load the runtime. */
 static void try_names(struct search *search)
 {
     struct thread_status status;
