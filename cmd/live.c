@@ -128,6 +128,8 @@ static int run(struct parser *parser)
 
     parse_options(parser, &command);
     command.record.keeps_output = !command.follows;
+    /* Each wait of a server's main loop would bury the calls. */
+    command.replay.layout.hides_idle_time = command.record.pid;
     command.record.quiet = command.replay.view.quiet;
     if (parser->program && is_misplaced_command(*parser->program))
         say("'%s' is not a program; for the command, put it first: 'ftr %s [OPTION...]'",

@@ -3,11 +3,12 @@ import contextlib
 import json
 import re
 import signal
+import threading
 
 import pytest
 
 import obedient
-from harness import FTR, ftr
+from harness import FTR, TIMEOUT_S, ftr
 from recording import build, read_line, running, wait_until
 from terminal import Terminal
 
@@ -54,6 +55,15 @@ def test_following_is_the_default(tmp_path, target):
         assert recorder.leave().out.count(" take()") == 3
 
 
+@pytest.mark.parametrize("options", [[], ["--flat"], ["--no-follow"]])
+def test_the_waits_between_calls_have_no_lines(tmp_path, target, options):
+    with watching(tmp_path, target, *options) as recorder:
+        for _ in range(20):
+            target.call(1)
+        lines = recorder.leave().out
+    assert len(re.findall(r"take\(\)|enter take", lines)) == 20 and "asleep" not in lines, lines
+
+
 def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(tmp_path, target):
     calls = 100_000
     with watching(tmp_path, target, "-a", "--max-string=1000", "--flat") as recorder:
@@ -63,6 +73,10 @@ def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(tmp_pat
         target.process.stdin.write(b"1\n")
         assert read_line(target.process.stdout)
         shown = skipped = 0
+        # This ends the wait below, if some calls are never accounted for.
+        deadline = threading.Timer(TIMEOUT_S, recorder.process.terminate)
+        deadline.daemon = True
+        deadline.start()
         with open(recorder.process.stdout.fileno(), errors="replace", closefd=False) as lines:
             for line in lines:
                 shown += "] enter take(" in line
@@ -70,6 +84,8 @@ def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(tmp_pat
                                for number in re.findall(r"^# Skipped ([\d,]+) calls in ", line))
                 if shown + skipped > calls:
                     break
+        assert not deadline.finished.is_set()
+        deadline.cancel()
         recorder.leave()
     assert shown and skipped and shown + skipped == calls + 1
 

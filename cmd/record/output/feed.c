@@ -118,6 +118,12 @@ static void replace_file(struct feed *feed, int descriptor)
     feed->destination->descriptor = feed->writer->descriptor = descriptor;
 }
 
+static bool has_news(const struct feed *feed)
+{
+    return feed->options.measures_time || feed->writer->blocks_of_calls != feed->blocks_before ||
+           feed->note.skipped_ns || is_full(feed);
+}
+
 void feed_advance(struct feed *feed, uint64_t now_ns)
 {
     struct trace_writer *writer = feed->writer;
@@ -125,8 +131,7 @@ void feed_advance(struct feed *feed, uint64_t now_ns)
     struct error error;
     int next;
 
-    if (!feed->options.measures_time && writer->blocks_of_calls == feed->blocks_before &&
-        !is_full(feed))
+    if (!has_news(feed))
         return;
     next = open_scratch_file(&error);
     if (next < 0) {

@@ -375,14 +375,26 @@ static void print_held_entry(struct printer *printer, const struct call_event *l
     printer->call.origin = CALL_ENTERED;
 }
 
+static bool is_hidden_as_idle(const struct printer *printer, const struct call_event *event)
+{
+    return printer->layout->hides_idle_time && event->depth &&
+           (event->kind == EVENT_ENTER || event->kind == EVENT_LEAVE) &&
+           event->call[-1].origin == CALL_INHERITED &&
+           text_of(printer, event->call->function)->is_off_cpu;
+}
+
 static void print_event(struct printer *printer, const struct call_event *event)
 {
     bool ends_leaf = printer->has_entry && event->kind == EVENT_LEAVE &&
                      event->thread == printer->thread && event->time_ns <= printer->next_change_ns;
+    bool is_hidden = is_hidden_as_idle(printer, event);
 
+    printer->has_entry &= !(is_hidden && ends_leaf);
     print_held_entry(printer, ends_leaf ? event : NULL);
     if (event->thread != printer->thread)
         switch_thread(printer, event->thread);
+    if (is_hidden && printer->layout->flat)
+        return;
     if (unlikely(event->time_ns > printer->next_change_ns))
         print_changes_before(printer, event->time_ns);
     if (event->kind == EVENT_ENTER && !printer->layout->flat)

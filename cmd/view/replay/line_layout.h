@@ -26,6 +26,7 @@ struct line_layout {
     size_t field_count;
     bool flat;
     bool source;
+    bool hides_idle_time; /* off the CPU, directly in an inherited call */
 };
 
 struct line_layout default_line_layout(void);
