@@ -63,16 +63,18 @@ void context_cut(struct context *context, size_t count)
 static size_t count_intact(const struct context *context, pid_t tid)
 {
     const struct context_frame *frames = context->frames.items;
-    uint64_t low = frames[context->intact - 1].slot;
-    size_t size = frames->slot + sizeof low - low, count = 0;
-    AUTO_FREE char *stack = reallocate(NULL, size, 1);
-    ssize_t read = process_vm_readv(tid, &(struct iovec){stack, size}, 1,
-                                    &(struct iovec){(void *)low, size}, 1, 0);
+    struct iovec slots[MOST_CONTEXT_FRAMES];
+    uint64_t values[MOST_CONTEXT_FRAMES];
+    struct iovec all = {values, context->intact * sizeof *values};
+    size_t count = 0;
+    ssize_t size;
 
-    if (read != (ssize_t)size)
-        return read < 0 && errno == ESRCH ? context->intact : context->roots;
-    while (count < context->intact &&
-           memcmp(stack + (frames[count].slot - low), &frames[count].slot_value, sizeof low) == 0)
+    for (size_t i = 0; i < context->intact; i++)
+        slots[i] = (struct iovec){(void *)frames[i].slot, sizeof *values};
+    size = process_vm_readv(tid, &all, 1, slots, context->intact, 0);
+    if (size != (ssize_t)all.iov_len)
+        return size < 0 && errno == ESRCH ? context->intact : context->roots;
+    while (count < context->intact && values[count] == frames[count].slot_value)
         count++;
     return count;
 }

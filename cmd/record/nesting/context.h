@@ -24,7 +24,7 @@ struct context_frame {
     bool is_lasting;
 };
 
-enum { FITTING_CALLS = 64 };
+enum { MOST_CONTEXT_FRAMES = 1024 /* as one system call can read */, FITTING_CALLS = 64 };
 
 struct context {
     struct probes *probes;

@@ -6,11 +6,8 @@
 #include "libmcount/abi/changes.h"
 #include "utils/symbol/program.h"
 
-enum {
-    MOST_FRAMES = 1024,
-    /* How far into a function the compiler's hook can be. */
-    LONGEST_PROLOGUE = 128,
-};
+/* How far into a function the compiler's hook can be. */
+enum { LONGEST_PROLOGUE = 128 };
 
 /* A binary as the process has it. */
 struct module {
@@ -247,7 +244,7 @@ static void follow_filters(const struct context_finder *finder, struct context *
 
 static struct context *find_context(struct search *search, const struct thread_stack *stack)
 {
-    AUTO_FREE struct unwound_frame *frames = allocate(MOST_FRAMES, sizeof *frames);
+    AUTO_FREE struct unwound_frame *frames = allocate(MOST_CONTEXT_FRAMES, sizeof *frames);
     struct context *context = allocate(1, sizeof *context);
     struct stack_sample sample = {.stack = cursor_over(stack->bytes.items, stack->bytes.count)};
     size_t count;
@@ -259,7 +256,7 @@ static struct context *find_context(struct search *search, const struct thread_s
         return context;
     memcpy(sample.registers, stack->registers, sizeof sample.registers);
     count = unwind_stack(&sample, &(struct process_code){find_rules, behind_stub, search}, frames,
-                         MOST_FRAMES);
+                         MOST_CONTEXT_FRAMES);
     add_frames(search, stack, frames, count, context);
     if (search->finder->use == CONTEXT_IN_RING)
         context_cut(context, context_count_lasting(context));
