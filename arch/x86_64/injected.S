@@ -31,17 +31,18 @@ LABEL ftr_call_code_end
 
 /* A system call clobbers %rcx, so the program has nothing in it. A thread can be cancelled here. */
 BEGIN_HIDDEN ftr_transfer_code
-    CFA_AT(32)
-    RIP_AT(24)
+    CFA_AT(40)
+    RIP_AT(32)
     syscall
     xor %ecx, %ecx
     test %rax, %rax
     cmovs %rcx, %rax
     add (%rsp), %rax
-    mov 8(%rsp), %rsi
-    mov 16(%rsp), %rdx
-    mov 24(%rsp), %rcx
-    mov 32(%rsp), %rsp
+    mov 8(%rsp), %rdi
+    mov 16(%rsp), %rsi
+    mov 24(%rsp), %rdx
+    mov 32(%rsp), %rcx
+    mov 40(%rsp), %rsp
     .cfi_def_cfa %rsp, 0
     .cfi_register %rip, %rcx
     jmp *%rcx

@@ -14,6 +14,9 @@
  *
  * In that pause no thread is inside the runtime, and the recorder writes the blank state over the
  * runtime's variables. Every stage is safe to stay in, and any recorder can go on from any stage.
+ *
+ * If a thread may be inside a copy for good, that copy stays UNDONE, and the next attach loads
+ * another. A later copy's wrappers go on to an earlier one's, so only the last is ever started.
  */
 #ifndef FTR_LIBMCOUNT_ABI_ATTACH_H
 #define FTR_LIBMCOUNT_ABI_ATTACH_H
@@ -22,7 +25,7 @@
 
 /* In the padding of a copy's e_ident, where every version of ftr finds them. */
 #define COPY_MARK "ftr"
-enum { COPY_MARK_AT = 12, COPY_IS_USED_AT = 15 };
+enum { COPY_NUMBER_AT = 11, COPY_MARK_AT = 12, COPY_IS_USED_AT = 15 };
 
 #define HELPER_NAME "ftr-helper"
 
@@ -88,6 +91,8 @@ struct injection {
     uint64_t helper_memory;
     uint64_t helper_size;
     uint64_t helper_pointer; /* its thread pointer, by which a pause knows it */
+    uint64_t libc_start;     /* of its code */
+    uint64_t libc_end;
     /* And these only for a copy. */
     uint64_t loader;     /* where its ELF header is */
     uint64_t tls_offset; /* from the thread pointer */
@@ -98,6 +103,8 @@ struct injection {
     int64_t tls_depth;   /* how far below the thread pointer a preloaded runtime's TLS is */
     uint32_t visitors;   /* threads in a callback of the program's, with a pointer to a table */
     uint32_t is_entered; /* a child that was forked before the last pause of an attach has 0 */
+    uint32_t has_hidden_frames; /* see may_preempt_coroutines */
+    uint32_t unmade_edits;      /* which those have ruled out */
     uint32_t stage;
     uint32_t outcome;
     uint64_t blank_state;

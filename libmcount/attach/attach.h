@@ -15,6 +15,16 @@
 /* binding.c: until this is done, nothing may use libc or the loader. */
 enum helper_outcome copy_bind(void);
 
+/* handlers.c */
+/*
+ * Whether a timer's handler may switch to another stack. The place that it has interrupted is then
+ * kept where the recorder does not find it. This needs the loader to be held.
+ */
+bool may_preempt_coroutines(void);
+/* The timer of -pg counts the helper's time too, and would wake a thread that has used none. */
+void helper_take_profiling_signals(void);
+void helper_leave_profiling_signals(void);
+
 /* takeover.c: each needs the loader to be held. */
 /* Leaves most of the stores to the recorder's next pause. */
 enum helper_outcome wrappers_take_over(void);

@@ -58,8 +58,7 @@ static bool bind_imports(const struct r_debug *state)
 {
     const struct link_map *own = own_module();
 
-    for_each_address_slot(slot, own)
-    {
+    for_each_address_slot(slot, own) {
         *slot.place = (uintptr_t)find_import(state, slot.name);
         if (!*slot.place)
             return false;

@@ -84,8 +84,10 @@ static enum helper_outcome with_loader_held(enum helper_outcome (*work)(void))
 {
     enum helper_outcome outcome = loader_hold();
 
-    if (outcome == HELPER_DONE)
+    if (outcome == HELPER_DONE) {
+        ftr_injection.has_hidden_frames = may_preempt_coroutines();
         outcome = work();
+    }
     loader_release();
     return outcome;
 }
@@ -120,6 +122,7 @@ static void undo_changes(void)
     for (int i = 0; !is_done && i < most_tries; i++) {
         is_done = loader_hold() != HELPER_DONE;
         ftr_injection.change_count = 0;
+        ftr_injection.has_hidden_frames |= may_preempt_coroutines();
         if (runtime.is_copy)
             wrappers_give_back();
         with_lock(tables) {
@@ -155,6 +158,11 @@ static enum helper_outcome free_memory(void)
 
 static enum helper_outcome carry_out(enum helper_order order)
 {
+    /* A program that is just starting holds it, and counts on having one thread. */
+    if (!runtime.is_copy && order != ORDER_START) {
+        lock(&ftr_process.loader_lock);
+        loader_release();
+    }
     switch (order) {
     case ORDER_START:
         return start();
@@ -173,12 +181,14 @@ static _Noreturn void helper_main(enum helper_order order)
     uintptr_t memory = ftr_injection.helper_memory;
     size_t size = ftr_injection.helper_size;
 
-    ftr_injection.changes = ftr_injection.change_count = 0;
+    helper_take_profiling_signals();
+    ftr_injection.changes = ftr_injection.change_count = ftr_injection.unmade_edits = 0;
     SYSCALL(prctl, PR_SET_NAME, HELPER_NAME);
     SYSCALL(madvise, memory, size, MADV_DONTFORK);
     /* A descriptor in the program's table would change the numbers that the program gets. */
     ftr_injection.outcome =
         SYSCALL(close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) ? HELPER_NOT_ALLOWED : carry_out(order);
+    helper_leave_profiling_signals();
     arch_unmap_and_exit(memory, size);
 }
 

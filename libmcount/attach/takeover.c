@@ -72,8 +72,9 @@ static struct wrapper wrapper_named(const char *name)
     const ElfW(Sym) *symbol = find_function(own_module(), name);
     struct wrapper found = {name, WHILE_ATTACHED, NULL};
 
-    for_each_special(each) if (text_after(name, each->name) && text_after(each->name, name)) found =
-        *each;
+    for_each_special(each)
+        if (text_after(name, each->name) && text_after(each->name, name))
+            found = *each;
     if (symbol)
         found.function = __ehdr_start + symbol->st_value;
     if (!found.function)
@@ -123,7 +124,8 @@ static bool change_definitions(enum step step)
 
     for (uint32_t i = 1, count = symbol_count(own); i < count; i++)
         done &= change_definition(step, names + symbols[i].st_name);
-    for_each_special(each) done &= !each->function || change_definition(step, each->name);
+    for_each_special(each)
+        done &= !each->function || change_definition(step, each->name);
     return done;
 }
 
@@ -152,7 +154,15 @@ static bool take_step(enum step step)
 
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
         if (running_module(map).end)
-            for_each_address_slot(slot, map) done &= change_slot(step, map, slot);
+            for_each_address_slot(slot, map)
+                done &= change_slot(step, map, slot);
+    /* Another libc starts threads too. Its other wrappers are those of wrap/redirect.c. */
+    for (const struct r_debug *each = loader_state(); (each = next_namespace(each));)
+        for (const struct link_map *map = each->r_map; map; map = map->l_next)
+            if (running_module(map).end)
+                for_each_address_slot(slot, map)
+                    done &=
+                        !text_after(slot.name, "_dl_allocate_tls") || change_slot(step, map, slot);
     return done;
 }
 

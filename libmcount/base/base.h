@@ -17,6 +17,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #include "arch/contract/patching.h"
@@ -154,6 +155,10 @@ void own_mapping_forget(uintptr_t address);
 void own_mappings_unmap_all(void);
 
 /* ignored_signals.c */
+/* SIG_ERR if the kernel does not tell. */
+sighandler_t signal_handler(int number);
+/* Whether the profiling of -pg was running when the recorder came. */
+bool is_profiled_by_libc(void);
 void ignored_signals_start(void);
 /* As a mask. None of them has a handler. */
 uint64_t ignored_signals(void);

@@ -22,8 +22,7 @@ static uint64_t bit_of(int number)
     return number > 0 && number < SIGNAL_COUNT ? UINT64_C(1) << (number - 1) : 0;
 }
 
-/* SIG_ERR if the kernel does not tell. */
-static sighandler_t handler_of(int number)
+sighandler_t signal_handler(int number)
 {
     struct {
         sighandler_t handler;
@@ -34,9 +33,16 @@ static sighandler_t handler_of(int number)
     return action.handler;
 }
 
+bool is_profiled_by_libc(void)
+{
+    uintptr_t handler = (uintptr_t)signal_handler(SIGPROF);
+
+    return handler >= ftr_injection.libc_start && handler < ftr_injection.libc_end;
+}
+
 bool signal_find_if_ignored(int number)
 {
-    sighandler_t handler = handler_of(number);
+    sighandler_t handler = signal_handler(number);
     bool is_ignored =
         handler == SIG_IGN || (handler == SIG_DFL && (number == SIGCHLD || number == SIGCONT ||
                                                       number == SIGURG || number == SIGWINCH));
@@ -51,7 +57,7 @@ static void find_unseen_handlers(void)
 {
     for (uint64_t left = shared_load(&ignored); left; left &= left - 1) {
         int number = __builtin_ctzll(left) + 1;
-        sighandler_t handler = handler_of(number);
+        sighandler_t handler = signal_handler(number);
 
         if (handler != SIG_IGN && handler != SIG_DFL && handler != SIG_ERR)
             __atomic_and_fetch(&ignored, ~bit_of(number), __ATOMIC_SEQ_CST);

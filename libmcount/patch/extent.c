@@ -37,8 +37,7 @@ bool extent_read(struct extent *extent, uintptr_t start)
     if (!arch_is_readable(start) || !text_after((const char *)header->e_ident, ELFMAG) ||
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > ARCH_PAGE_SIZE)
         return false;
-    *extent = extent_from(header->e_type == ET_EXEC ? 0 : start,
-                          (const void *)(start + header->e_phoff), header->e_phnum);
+    *extent = extent_from(start, (const void *)(start + header->e_phoff), header->e_phnum);
     return true;
 }
 
@@ -61,6 +60,10 @@ static int take_if_sought(struct dl_phdr_info *module, size_t size, void *contex
 /* BOLT and patchelf move the program headers, and a library's first address need not be 0. */
 bool extent_find(struct extent *extent, const struct link_map *map)
 {
+    if (map != _r_debug.r_map && is_helper() && extent_read(extent, running_module(map).start)) {
+        *extent = extent_from(map->l_addr, extent->segments, extent->segment_count);
+        return true;
+    }
     if (map != _r_debug.r_map)
         return extent_read(extent, map->l_addr) ||
                (!is_helper() &&
@@ -243,18 +246,25 @@ static int protection_at(const struct extent *extent, uintptr_t address)
     return protection;
 }
 
+/* The program may have made the page writable, and must then find it so afterwards. */
 bool module_store(uintptr_t start, uintptr_t *place, uintptr_t value)
 {
     uintptr_t page = page_below((uintptr_t)place);
+    bool is_writable =
+        SYSCALL(madvise, page, ARCH_PAGE_SIZE, MADV_POPULATE_WRITE) == 0 && !is_emulated();
     struct extent extent;
-    int protection =
-        extent_read(&extent, start) ? protection_at(&extent, (uintptr_t)place) : PROT_NONE;
+    int protection = PROT_NONE;
 
-    if (!protection || SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection | PROT_WRITE))
+    /* Its segments are counted from its first address, which need not be 0. */
+    if (extent_read(&extent, start))
+        protection = protection_at(&extent, (uintptr_t)place - start + extent.start);
+    if (!is_writable &&
+        (!protection || SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection | PROT_WRITE)))
         return false;
     shared_store(place, value);
     __builtin___clear_cache((char *)place, (char *)(place + 1));
-    SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection);
+    if (!is_writable)
+        SYSCALL(mprotect, page, ARCH_PAGE_SIZE, protection);
     return true;
 }
 

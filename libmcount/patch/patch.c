@@ -164,12 +164,32 @@ static void skip_hook(void)
 {
 }
 
+/* A thread can come back to any of the program's instructions, so only one store is safe. */
+static void edit_by_single_stores(const struct loaded *module, bool applies)
+{
+    const struct code_edit *edits = (const void *)(module->set_start + module->layout.edits);
+
+    with_lock(tables) {
+        for (const struct code_edit *each = edits; each < edits + module->layout.edit_count; each++)
+            if (!applies)
+                edit_undo(module->extent.start, each, UNDO_AT_END);
+            else if (!has_bytes(module->extent.start + each->offset, each->before, each->size) ||
+                     !edit_redo(module->extent.start, each))
+                ftr_injection.unmade_edits++;
+        live_code_close();
+    }
+}
+
 static bool leave_to_recorder(const struct loaded *module, int kind)
 {
-    return running_change_add(
-        (struct running_change){kind, module->set, module->extent.start, module->set_start,
-                                module->set_start + module->layout.edits, module->layout.edit_count,
-                                module->layout.hook_count});
+    bool is_made = kind == CHANGE_APPLY_SET && ftr_injection.has_hidden_frames;
+
+    if (is_made)
+        edit_by_single_stores(module, true);
+    return running_change_add((struct running_change){
+        kind, module->set, module->extent.start, module->set_start,
+        module->set_start + module->layout.edits, is_made ? 0 : module->layout.edit_count,
+        module->layout.hook_count});
 }
 
 /* The trampolines come first: where executable memory is refused, the module stays untouched. */
@@ -258,6 +278,8 @@ static bool drop_set(struct loaded *module)
             return false;
         shared_store(&module->set_size, 0);
     }
+    if (ftr_injection.has_hidden_frames)
+        edit_by_single_stores(&old, false);
     return leave_to_recorder(&old, CHANGE_UNDO_SET);
 }
 

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "libmcount/wrap/wrap.h"
@@ -17,14 +18,32 @@
         room ? environment_adapt(given, kind, __builtin_alloca(room)) : (given);                   \
     })
 
+/* The timer of -pg outlives an exec, and a preloaded runtime installs no handler for it. */
+static struct itimerval stop_profiling_timer(void)
+{
+    struct itimerval timer = {{0, 0}, {0, 0}}, none = timer;
+
+    if (runtime.is_copy && is_profiled_by_libc())
+        SYSCALL(setitimer, ITIMER_PROF, &none, &timer);
+    return timer;
+}
+
+static void restart_profiling_timer(const struct itimerval *timer)
+{
+    if (timer->it_value.tv_sec || timer->it_value.tv_usec)
+        SYSCALL(setitimer, ITIMER_PROF, timer, NULL);
+}
+
 /* An exec that returns has failed, and the old image goes on. */
 #define EXEC(call)                                                                                 \
     ({                                                                                             \
+        struct itimerval timer = stop_profiling_timer();                                           \
         int status;                                                                                \
         record_hint(RECORD_EXEC, 0);                                                               \
         listener_count_leaving(1);                                                                 \
         status = (call);                                                                           \
         listener_count_leaving(-1);                                                                \
+        restart_profiling_timer(&timer);                                                           \
         listen_again();                                                                            \
         record_hint(RECORD_ALIVE, 0);                                                              \
         status;                                                                                    \

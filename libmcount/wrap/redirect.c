@@ -116,8 +116,7 @@ void *function_of_other_libc(uintptr_t caller, const char *name)
 /* From version 2.41 on, glibc announces modules only after it has bound their symbols. */
 static bool rebind(const struct link_map *map, const struct link_map *libc)
 {
-    for_each_address_slot(slot, map)
-    {
+    for_each_address_slot(slot, map) {
         const ElfW(Sym) *symbol = find_function(libc, slot.name);
 
         if (symbol && symbol_has_original(symbol) &&
@@ -184,8 +183,9 @@ static void give_hook_back(const struct link_map *first, const char *name)
     module_store(libc->l_addr, (uintptr_t *)&symbol->st_value, original - libc->l_addr);
     for (const struct link_map *map = first; map; map = map->l_next)
         if (running_module(map).end)
-            for_each_address_slot(slot, map) if (*slot.place == hook)
-                module_store(map->l_addr, slot.place, original);
+            for_each_address_slot(slot, map)
+                if (*slot.place == hook)
+                    module_store(map->l_addr, slot.place, original);
 }
 
 void namespaces_give_hooks_back(void)

@@ -91,9 +91,11 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
         if (runtime_connect()) {
             uint64_t start_ns = clock_now_ns();
 
-            ftr_injection.stage = COPY_STARTED;
-            runtime_start_recording();
-            start_patching();
+            with_lock(loader) {
+                shared_store(&ftr_injection.stage, COPY_STARTED);
+                runtime_start_recording();
+                start_patching();
+            }
             pool_tell_delay(start_ns);
         } else {
             runtime.phase = PHASE_DETACHED;

@@ -32,7 +32,9 @@ def attach_briefly(folder, pid, *options):
 
 
 STATES = ["in_malloc", "holding_the_loader", "in_first_bytes", "interrupted_in_first_bytes",
-          "far_from_the_loader", "out_of_descriptors"]
+          "far_from_the_loader", "out_of_descriptors",
+          "with_threads_of_another_libc", "reading_devices", "awaiting_io_uring",
+          "with_writable_slots"]
 
 
 @pytest.mark.parametrize("state", STATES)
@@ -53,6 +55,43 @@ def test_it_goes_on_after_ftr_has_left(tmp_path, state):
             attach_briefly(tmp_path, process.pid, *FUNCTIONS)
         assert obedient.code_of(process.pid) == code
         process.stdin.write(b"\n")
+
+
+@pytest.mark.parametrize("state, flags", [("in_unmasked_handler", ""), ("in_deep_handler", ""),
+                                          ("with_preempted_coroutines", "-DWITH_COROUTINES")])
+def test_a_signal_handler_may_hold_a_thread_inside_the_hooks(tmp_path, state, flags):
+    with awkward(tmp_path, state, flags) as process:
+        code = obedient.code_of(process.pid)
+        for _ in range(4):
+            attach_briefly(tmp_path, process.pid, *FUNCTIONS, "--duration", "350ms")
+        assert obedient.code_of(process.pid) == code
+        process.stdin.write(b"\n")
+
+
+def test_the_timer_of_pg_does_not_wake_an_idle_program(tmp_path):
+    with awkward(tmp_path, "polling", "-pg") as process:
+        for _ in range(30):
+            attach_briefly(tmp_path, process.pid)
+        process.stdin.write(b"\n")
+
+
+def test_the_timer_of_pg_does_not_kill_the_next_program(tmp_path):
+    with awkward(tmp_path, "starting_again", "-pg") as process:
+        with obedient.attached(tmp_path, process.pid) as recorder:
+            process.stdin.write(b"\n")
+            assert recorder.finish().status == 0
+    assert recording.counts(tmp_path)["computing"] == 1
+
+
+def test_a_library_whose_first_address_is_not_zero(tmp_path):
+    harness.build(tmp_path, [harness.PROGRAMS / "recording" / "obedient.c", SOURCES[1]], [
+        "$CC $CFLAGS -shared -fPIC -Wl,-Ttext-segment=0x200000 obedient.c -o libmoved.so",
+        "$CC libmoved.so -Wl,-rpath,'$ORIGIN' -o app"], flags=obedient.PLAIN)
+    with obedient.running(tmp_path) as target:
+        with obedient.attached(tmp_path, target.pid, "-P", "handle@libmoved.so") as recorder:
+            target.do("work 10")
+            recorder.leave()
+    assert recording.counts(tmp_path)["handle"] == 10
 
 
 def test_a_restartable_sequence_is_aborted(tmp_path):

@@ -44,7 +44,7 @@ extern const struct arch_threads arch_threads;
 
 struct transfer_frame {
     uint64_t count;
-    uint64_t arguments[2]; /* the second and the third */
+    uint64_t arguments[3];
     uint64_t program_counter;
     uint64_t stack_pointer;
 };

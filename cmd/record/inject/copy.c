@@ -98,27 +98,20 @@ static uint64_t tls_of(const struct remote *remote, const struct stopped_thread 
     return pointer + offset;
 }
 
-/* A copy of another build has a part of its own, and so has one that came a moment ago. */
-static enum pause_result choose_tls(struct tracee *tracee, struct pause *pause,
+/* Each copy has a part of its own. If that is in use, another copy has come a moment ago. */
+static enum pause_result choose_tls(const struct tracee *tracee, struct pause *pause,
                                     const struct stopped_thread *thread, uint64_t *offset)
 {
     bool is_unused = false;
 
-    for (*offset = arch_threads.spare_tls;
-         *offset < arch_threads.spare_tls + arch_threads.spare_tls_size;
-         *offset += STATIC_TLS_SIZE) {
-        if (!tls_of(&tracee->remote, thread, *offset, &is_unused)) {
-            error_set(pause->error, "its threads are not those of glibc");
-            return PAUSE_AGAIN;
-        }
-        if (is_unused)
-            break;
-    }
-    if (*offset != arch_threads.spare_tls)
-        tracee_look(tracee);
-    array_for_each(other, &tracee->runtimes)
-        is_unused &= !other->is_copy || !(other->is_of_this_build || other->is_used);
-    error_set(pause->error, "another ftr is in it, or too many versions of ftr have been");
+    *offset = arch_threads.spare_tls + (uint64_t)tracee->copy_count * STATIC_TLS_SIZE;
+    error_set(pause->error, "it has no room for another copy of the runtime; restart it");
+    if (*offset >= arch_threads.spare_tls + arch_threads.spare_tls_size)
+        return PAUSE_FAILED;
+    error_set(pause->error, "its threads are not those of glibc");
+    if (!tls_of(&tracee->remote, thread, *offset, &is_unused))
+        return PAUSE_AGAIN;
+    error_set(pause->error, "another ftr has just attached to it");
     return is_unused ? PAUSE_DONE : PAUSE_FAILED;
 }
 
@@ -135,6 +128,7 @@ enum pause_result copy_load(struct tracee *tracee, struct pause *pause,
     injection->loader = find_loader(caller->thread->tid);
     memcpy(injection->blank_tls, file->blank_tls, sizeof file->blank_tls);
     memcpy(file->image.items + COPY_MARK_AT, COPY_MARK, strlen(COPY_MARK));
+    file->image.items[COPY_NUMBER_AT] = tracee->copy_count;
     /* With a page before it, so that its code is never one mapping with other code. */
     start = map_near(caller, injection->loader, getpagesize() + file->size);
     if (start < 0)
@@ -147,7 +141,8 @@ enum pause_result copy_load(struct tracee *tracee, struct pause *pause,
         remote_call(caller, munmap, start - getpagesize(), getpagesize() + file->size);
         return fail_to_call(pause, failure, "make memory executable");
     }
-    tracee_choose_runtime(tracee, (struct loaded_runtime){start, true, true, false});
+    tracee_choose_runtime(tracee,
+                          (struct loaded_runtime){start, true, true, false, tracee->copy_count});
     copy_start_tls(tracee, pause, true);
     return PAUSE_DONE;
 }
@@ -206,22 +201,28 @@ static bool are_mappings_unused(const struct tracee *tracee, const resume_points
 }
 
 /* A thread in a guard may be in libc just now. A fork can leave the count of those too high. */
-static bool is_unused(const struct tracee *tracee, struct pause *pause)
+static enum pause_result check_unused(const struct tracee *tracee, struct pause *pause)
 {
-    bool has_waited = pause->waited_ns > DOUBT_NS, is_free = true;
+    bool has_waited = pause->waited_ns > DOUBT_NS;
+    enum pause_result result = PAUSE_DONE;
     resume_points_t points = {0};
     uint32_t guards = 0;
 
+    if (tracee->injection.has_hidden_frames)
+        return PAUSE_FAILED;
     remote_read(&tracee->remote, tracee->injection.open_guards, &guards, sizeof guards);
     if (!has_waited && (guards || tracee->injection.visitors))
-        return false;
+        return PAUSE_AGAIN;
     stacks_read(pause, &points, NULL);
+    /* A signal frame may also be what a handler has left behind. */
     array_for_each(point, &points)
-        is_free &= point->thread->state != STOP_IN_KERNEL &&
-                   (!is_in_runtime(tracee, point->address) || (has_waited && point->may_be_stale));
-    is_free = is_free && are_mappings_unused(tracee, &points, has_waited);
+        if (result != PAUSE_FAILED &&
+            (point->thread->state == STOP_IN_KERNEL || is_in_runtime(tracee, point->address)))
+            result = point->saved_at && has_waited ? PAUSE_FAILED : PAUSE_AGAIN;
+    if (result == PAUSE_DONE && !are_mappings_unused(tracee, &points, has_waited))
+        result = PAUSE_AGAIN;
     array_free(&points);
-    return is_free;
+    return result;
 }
 
 enum pause_result copy_clear(struct tracee *tracee, struct pause *pause)
@@ -229,10 +230,11 @@ enum pause_result copy_clear(struct tracee *tracee, struct pause *pause)
     struct injection *injection = &tracee->injection;
     size_t size = MIN(injection->state_end - injection->state, tracee->file->size);
     AUTO_FREE uint8_t *blank = allocate(size, 1);
+    enum pause_result result = check_unused(tracee, pause);
 
-    error_set(pause->error, "one of its threads stays inside the runtime of an earlier recording");
-    if (!is_unused(tracee, pause))
-        return pause->was_stopped ? PAUSE_FAILED : PAUSE_AGAIN;
+    error_set(pause->error, "one of its threads stays inside the runtime");
+    if (result != PAUSE_DONE)
+        return pause->was_stopped ? PAUSE_FAILED : result;
     if (!remote_read(&tracee->remote, injection->blank_state, blank, size))
         return PAUSE_FAILED;
     /* First, as it points into the rest. */

@@ -1,5 +1,7 @@
 #include "cmd/record/inject/injector.h"
 
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cmd/base/message.h"
@@ -69,6 +71,11 @@ static bool edit_tracee(struct injector *injector, struct tracee *tracee)
                                     injector->file.path);
         context_finder_take(injector->context, tracee->remote.pid, &editing.stacks);
     }
+    if (tracee->injection.unmade_edits)
+        warn(
+            "%s of the functions to patch in process %d are not traced, as its signal handlers may "
+            "switch stacks; start it under ftr to trace them",
+            count_text(tracee->injection.unmade_edits).text, tracee->remote.pid);
     if (editing.changes.refused)
         warn("%s of the functions and calls to patch in process %d are not traced, as its code "
              "there is not that of the file",
@@ -107,6 +114,10 @@ static bool make_way(struct injector *injector, struct tracee *tracee, struct er
         if (runtime->is_copy && runtime->is_used && !runtime->is_of_this_build)
             return fail(error, "another version of ftr is in it, or was killed there; attach with "
                                "that version once more");
+        if (runtime->is_copy && runtime->number >= tracee->copy_count) {
+            tracee->copy_count = runtime->number + 1;
+            copy = (struct loaded_runtime){0};
+        }
         if (!tracee_choose_runtime(tracee, *runtime))
             continue;
         recorder = find_other_recorder(injector, tracee);
@@ -114,7 +125,9 @@ static bool make_way(struct injector *injector, struct tracee *tracee, struct er
             return fail(error, "another ftr (process %d) is recording it", recorder);
         if (!leave_runtime(injector, tracee, error))
             return false;
-        copy = runtime->is_copy ? *runtime : copy;
+        if (runtime->is_copy && runtime->number + 1 == tracee->copy_count &&
+            tracee->injection.stage == COPY_BLANK)
+            copy = *runtime;
     }
     tracee_choose_runtime(tracee, copy);
     return true;
@@ -138,6 +151,15 @@ static bool open_tracee(struct injector *injector, struct tracee *tracee, pid_t 
     return false;
 }
 
+/* As after vfork. Stopping its threads would not stop all that run its code. */
+static bool is_in_parents_memory(pid_t pid)
+{
+    struct thread_status status;
+
+    return process_read_status(pid, pid, &status) &&
+           syscall(SYS_kcmp, pid, status.parent, KCMP_VM, 0, 0) == 0;
+}
+
 static bool choose_own_runtime(struct injector *injector, struct tracee *tracee)
 {
     array_for_each(runtime, &tracee->runtimes)
@@ -152,6 +174,8 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
     struct tracee tracee;
     bool is_done;
 
+    if (is_in_parents_memory(pid))
+        return fail(error, "it shares its parent's memory; attach to the parent");
     if (!open_tracee(injector, &tracee, pid, error))
         return false;
     /* A child may have it from its parent. */
@@ -159,8 +183,6 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
         (choose_own_runtime(injector, &tracee) &&
          (!tracee.runtime.is_copy || tracee.injection.is_entered)) ||
         (make_way(injector, &tracee, error) && order_run(injector, &tracee, ORDER_START, error));
-    if (!is_done && tracee.runtime.is_copy && tracee.injection.stage == COPY_BLANK)
-        copy_mark_used(&tracee, false);
     tracee_deinit(&tracee);
     return is_done;
 }
@@ -173,6 +195,8 @@ static bool order_own_runtime(struct injector *injector, pid_t pid, enum helper_
     struct tracee tracee;
 
     for (int i = 0; !is_done && is_gone && i < MOST_EXECS; i++) {
+        if (is_in_parents_memory(pid))
+            return true;
         if (!open_tracee(injector, &tracee, pid, error))
             return injector->file.is_usable && errno == ESRCH;
         is_done = !choose_own_runtime(injector, &tracee) ||

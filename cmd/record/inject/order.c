@@ -54,8 +54,8 @@ static enum pause_result give_order(struct order *order, struct pause *pause,
         snprintf(injection->path, sizeof injection->path, "%s", tracee->file->path);
     }
     result = tracee_start_helper(tracee, pause, caller, order->kind);
-    if (result == PAUSE_DONE && tracee->runtime.is_copy)
-        copy_mark_used(tracee, order->kind != ORDER_FREE);
+    if (result == PAUSE_DONE && order->kind == ORDER_START)
+        copy_mark_used(tracee, true);
     return result;
 }
 
@@ -205,11 +205,12 @@ bool order_run(struct injector *injector, struct tracee *tracee, enum helper_ord
     injector->tracee = NULL;
     injector->longest_pause_ns = MAX(injector->longest_pause_ns, tracee->remote.longest_pause_ns);
     pthread_mutex_unlock(&injector->lock);
+    if (tracee->remote.helper && tracee->runtime.is_copy && tracee->injection.stage != COPY_STARTED)
+        copy_mark_used(tracee, false);
     if (order.is_overtaken && kind == ORDER_START)
         is_done = fail(error, "another ftr has just attached to it");
-    /* Its code is its own again. What is left takes only memory, and the next attach frees it. */
-    if (kind == ORDER_FREE && order.changes.made == order.changes.writes.count &&
-        same_text(order.session, injector->session->name))
+    /* Its code is its own again. What is left takes only memory. */
+    if (kind == ORDER_FREE && order.changes.made == order.changes.writes.count)
         is_done = true;
     running_changes_free(&order.changes);
     return is_done;

@@ -146,6 +146,7 @@ static void add_if_runtime(const struct runtime_file *runtime, const struct remo
         memcmp(head, ELFMAG, SELFMAG) != 0 ||
         (loaded.is_copy && memcmp(head + COPY_MARK_AT, COPY_MARK, strlen(COPY_MARK)) != 0))
         return;
+    loaded.number = head[COPY_NUMBER_AT];
     loaded.is_used = head[COPY_IS_USED_AT];
     loaded.is_of_this_build =
         memcmp(head + EI_NIDENT, runtime->image.items + EI_NIDENT, sizeof head - EI_NIDENT) == 0;

@@ -39,7 +39,9 @@ struct loaded_runtime {
     uint64_t start;
     bool is_copy; /* else it was preloaded */
     bool is_of_this_build;
-    bool is_used; /* of a copy: some recorder has entered, and has not quite left */
+    /* Of a copy. */
+    bool is_used;    /* some recorder has entered, and has not undone its changes */
+    unsigned number; /* in the order in which they came */
 };
 typedef ARRAY(struct loaded_runtime) loaded_runtimes_t;
 

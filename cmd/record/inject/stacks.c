@@ -3,8 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-/* A signal handler that has gone deeper than this is not seen. */
-enum { MOST_READ = 256 << 10, FRAME_ALIGNMENT = 16, MOST_STACKS = 4 };
+enum { MOST_READ = 256 << 10, MOST_READS = 36, FRAME_ALIGNMENT = 16 };
 
 /* glibc puts a thread's descriptor just above its stack. Any other stack is read to its end. */
 static size_t read_stack(const struct stopped_thread *thread, uint64_t from, uint8_t *bytes)
@@ -16,12 +15,12 @@ static size_t read_stack(const struct stopped_thread *thread, uint64_t from, uin
 }
 
 /* While a handler runs, its signal is blocked, unless it has asked for that not to be. */
-static bool may_be_stale(const struct stopped_thread *thread, const struct signal_frame *frame)
+static bool may_be_in_handler(const struct stopped_thread *thread)
 {
-    uint64_t mask;
+    uint64_t mask = 0;
 
-    return ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask) == 0 &&
-           mask == frame->signal_mask;
+    ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask);
+    return mask;
 }
 
 /* Gives the stack pointer that an interrupted thread had on another stack, or 0. */
@@ -35,8 +34,7 @@ static uint64_t find_signal_frames(struct stopped_thread *thread, uint64_t start
          at += FRAME_ALIGNMENT) {
         if (!arch_read_signal_frame(bytes + at, start + at, &frame))
             continue;
-        array_add(points, {thread, frame.program_counter, start + at + frame.program_counter_at,
-                           may_be_stale(thread, &frame)});
+        array_add(points, {thread, frame.program_counter, start + at + frame.program_counter_at});
         if (!other_stack && frame.stack_pointer - start >= size)
             other_stack = frame.stack_pointer;
     }
@@ -62,12 +60,17 @@ void stacks_read(struct pause *pause, resume_points_t *points, thread_stacks_t *
         uint64_t start = REGISTER(thread->registers, stack_pointer);
 
         array_add(points, {thread, .address = REGISTER(thread->registers, program_counter)});
-        for (int i = 0; start && i < MOST_STACKS; i++) {
+        for (int i = 0; start && i < MOST_READS; i++) {
             size_t size = read_stack(thread, start, bytes);
+            uint64_t other;
 
             if (stacks && !i)
                 keep_stack(thread, bytes, size, stacks);
-            start = find_signal_frames(thread, start, bytes, size, points);
+            other = find_signal_frames(thread, start, bytes, size, points);
+            if (!other && size == MOST_READ && may_be_in_handler(thread))
+                start += MOST_READ - SIGNAL_FRAME_SIZE;
+            else
+                start = other;
         }
     }
 }

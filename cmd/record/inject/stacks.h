@@ -10,8 +10,6 @@ struct resume_point {
     struct stopped_thread *thread;
     uint64_t address;
     uint64_t saved_at; /* 0 for the thread's own program counter */
-    /* A handler that has returned leaves its frame behind, and this one looks like that. */
-    bool may_be_stale;
 };
 typedef ARRAY(struct resume_point) resume_points_t;
 

@@ -39,8 +39,10 @@ void tracee_look(struct tracee *tracee)
     process_list_code(tracee->remote.tid, &tracee->code);
     find_loaded_runtimes(tracee->file, &tracee->remote, &tracee->code, &tracee->runtimes);
     array_for_each(code, &tracee->code) {
+        /* Its code may be in several pieces by now. */
         if (same_text(basename(code->path), "libc.so.6")) {
-            tracee->remote.libc_start = code->start;
+            if (code->start != tracee->remote.libc_end)
+                tracee->remote.libc_start = code->start;
             tracee->remote.libc_end = code->end;
         }
     }
@@ -146,6 +148,8 @@ enum pause_result tracee_start_helper(struct tracee *tracee, struct pause *pause
     injection->helper_memory = memory;
     injection->helper_size = size;
     injection->helper_pointer = pointer;
+    injection->libc_start = tracee->remote.libc_start;
+    injection->libc_end = tracee->remote.libc_end;
     injection->outcome = HELPER_CUT_SHORT;
     /* A descriptor starts with its own address, the loader's table, and its own address again. */
     remote_write(&tracee->remote, pointer, (uint64_t[]){pointer, 0, pointer}, 3 * sizeof pointer);

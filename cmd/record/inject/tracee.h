@@ -11,6 +11,7 @@ struct tracee {
     struct remote remote;
     mappings_t code;
     loaded_runtimes_t runtimes;
+    unsigned copy_count;
     struct loaded_runtime runtime; /* it starts at 0 until there is one */
     struct injection injection;    /* as it was last read */
 };

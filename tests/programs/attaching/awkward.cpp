@@ -7,11 +7,16 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <linux/io_uring.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/rseq.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -214,6 +219,165 @@ static void out_of_descriptors()
     await_line();
 }
 
+// The rest are busy until the line comes.
+static bool has_line()
+{
+    pollfd input = {STDIN_FILENO, POLLIN, 0};
+
+    return poll(&input, 1, 0) == 1;
+}
+
+static void call_until_line()
+{
+    while (!has_line())
+        call_times(counted, 100000);
+}
+
+static void every_3_ms(void (*handler)(int), int flags)
+{
+    const itimerval timer = {{0, 3000}, {0, 3000}};
+    struct sigaction action = {};
+
+    action.sa_handler = handler;
+    action.sa_flags = flags | SA_RESTART;
+    CHECK(sigaction(SIGALRM, &action, nullptr) == 0 &&
+          setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+    say("ready\n");
+}
+
+template <size_t depth>
+static void sleep_in_handler(int)
+{
+    static volatile bool is_sleeping;
+    volatile char room[depth];
+
+    if (is_sleeping)
+        return;
+    is_sleeping = true;
+    room[0] = 0;
+    for (int i = 0; i < 100 && !has_line(); i++)
+        usleep(3000 + room[0]);
+    is_sleeping = false;
+    // So that the next signal finds the thread at work again.
+    ualarm(3000, 3000);
+}
+
+static void in_unmasked_handler()
+{
+    every_3_ms(sleep_in_handler<1>, SA_NODEFER);
+    call_until_line();
+}
+
+static void in_deep_handler()
+{
+    every_3_ms(sleep_in_handler<1 << 20>, 0);
+    call_until_line();
+}
+
+#ifdef WITH_COROUTINES
+static void with_preempted_coroutines()
+{
+    static ucontext_t contexts[16], finished;
+    static char stacks[16][1 << 16];
+    static unsigned current;
+
+    for (unsigned i = 0; i < 16; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = {stacks[i], 0, sizeof stacks[i]};
+        contexts[i].uc_link = &finished;
+        makecontext(&contexts[i], call_until_line, 0);
+    }
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    sigprocmask(SIG_BLOCK, &timer, nullptr);
+    every_3_ms(
+        [](int) { current++, swapcontext(&contexts[(current - 1) % 16], &contexts[current % 16]); },
+        0);
+    swapcontext(&finished, contexts);
+}
+#endif
+
+static void with_threads_of_another_libc()
+{
+    void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+    auto create = reinterpret_cast<decltype(&pthread_create)>(dlsym(libc, "pthread_create"));
+    auto join = reinterpret_cast<decltype(&pthread_join)>(dlsym(libc, "pthread_join"));
+    pthread_t thread;
+
+    for (bool is_first = true; !has_line(); is_first = false) {
+        CHECK(create(
+                  &thread, nullptr, [](void *none) { return call_times(counted, 9), none; },
+                  nullptr) == 0);
+        CHECK(join(thread, nullptr) == 0 && usleep(500) == 0);
+        if (is_first)
+            say("ready\n");
+    }
+}
+
+static void reading_devices()
+{
+    static char bytes[4 << 20];
+    int zero = open("/dev/zero", O_RDONLY);
+
+    for (say("ready\n"); !has_line();)
+        CHECK(read(zero, bytes, sizeof bytes) == sizeof bytes &&
+              getrandom(bytes, 1 << 18, 0) == 1 << 18);
+}
+
+static void awaiting_io_uring()
+{
+    io_uring_params sizes = {};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &sizes);
+
+    if (ring < 0)
+        return await_line();
+    char *queues = static_cast<char *>(
+        mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING));
+    auto *request = static_cast<io_uring_sqe *>(
+        mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES));
+
+    request->opcode = IORING_OP_POLL_ADD;
+    request->poll_events = POLLIN;
+    *reinterpret_cast<unsigned *>(queues + sizes.sq_off.tail) = 1;
+    say("ready\n");
+    CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, nullptr, 0) == 1);
+    CHECK(*reinterpret_cast<unsigned *>(queues + sizes.cq_off.tail) == 1);
+}
+
+static void with_writable_slots()
+{
+    volatile long *slot;
+
+    __asm__("lea dlsym@GOTPCREL(%%rip), %0" : "=r"(slot));
+    CHECK(mprotect(reinterpret_cast<void *>(reinterpret_cast<long>(slot) & -4096L), 4096,
+                   PROT_READ | PROT_WRITE) == 0);
+    await_line();
+    *slot = *slot;
+}
+
+// Built with -pg, it has a timer that counts CPU time.
+static void polling()
+{
+    pollfd input = {STDIN_FILENO, POLLIN, 0};
+
+    say("ready\n");
+    CHECK(poll(&input, 1, -1) == 1);
+}
+
+static void starting_again()
+{
+    await_line();
+    execl("./app", "./app", "computing", nullptr);
+    CHECK(false);
+}
+
+static void computing()
+{
+    while (clock() < CLOCKS_PER_SEC / 10)
+        call_times(counted, 1000);
+}
+
 int main(int argc, char **argv)
 {
 #define STATE(name)                                                                                \
@@ -223,17 +387,31 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*function)();
-    } states[] = {STATE(in_malloc),
-                  STATE(holding_the_loader),
-                  STATE(in_first_bytes),
-                  STATE(interrupted_in_first_bytes),
+    } states[] = {
+        STATE(in_malloc),
+        STATE(holding_the_loader),
+        STATE(in_first_bytes),
+        STATE(interrupted_in_first_bytes),
 
-                  STATE(in_restartable_sequence),
-                  STATE(in_long_timeout),
-                  STATE(returning_later),
-                  STATE(throwing_later),
-                  STATE(far_from_the_loader),
-                  STATE(out_of_descriptors)};
+        STATE(in_restartable_sequence),
+        STATE(in_long_timeout),
+        STATE(returning_later),
+        STATE(throwing_later),
+        STATE(far_from_the_loader),
+        STATE(out_of_descriptors),
+        STATE(in_unmasked_handler),
+        STATE(in_deep_handler),
+#ifdef WITH_COROUTINES
+        STATE(with_preempted_coroutines),
+#endif
+        STATE(with_threads_of_another_libc),
+        STATE(reading_devices),
+        STATE(awaiting_io_uring),
+        STATE(with_writable_slots),
+        STATE(polling),
+        STATE(starting_again),
+        STATE(computing),
+    };
 
     for (const auto &state : states) {
         if (argc == 2 && strcmp(argv[1], state.name) == 0) {
