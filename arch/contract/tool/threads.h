@@ -33,6 +33,7 @@ struct arch_threads {
     uint8_t arguments[CALL_ARGUMENTS];
     uint8_t by_dwarf_number[UNWIND_REGISTERS];
     uint8_t call_size; /* of the instruction */
+    uint8_t call_instruction[4];
     uint8_t red_zone;
     /* The part of glibc's thread descriptor that it never uses, from the thread pointer. */
     uint16_t spare_tls;

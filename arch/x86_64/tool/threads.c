@@ -18,6 +18,7 @@ const struct arch_threads arch_threads = {
                         AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
                         AT(rip)},
     .call_size = 2,
+    .call_instruction = {0x0f, 0x05},
     .red_zone = 128,
     /* __glibc_unused2, which glibc keeps only because sanitizers count on the header's size. */
     .spare_tls = 128,

@@ -112,6 +112,20 @@ static bool leave_transfer_code(const struct remote *remote, struct stopped_thre
     return true;
 }
 
+/*
+ * A thread can stop just after the kernel has set it back to start its call again. It then has the
+ * call's number in the place of a result.
+ */
+static bool has_moved_bytes(const struct remote *remote, const struct thread_registers *registers)
+{
+    uint8_t next[sizeof arch_threads.call_instruction];
+
+    return is_in_system_call(registers) && (int64_t)REGISTER(*registers, result) > 0 &&
+           (REGISTER(*registers, result) != REGISTER(*registers, call) ||
+            (remote_read(remote, REGISTER(*registers, program_counter), next, sizeof next) &&
+             memcmp(next, arch_threads.call_instruction, arch_threads.call_size) != 0));
+}
+
 /* If the call was short for a reason of its own, the rest fails at once, and the result stays. */
 void blocked_call_continue_transfer(const struct remote *remote, struct stopped_thread *thread)
 {
@@ -120,7 +134,7 @@ void blocked_call_continue_transfer(const struct remote *remote, struct stopped_
     struct transfer transfer = {0};
 
     if (!remote->transfer_code || thread->state == STOP_IN_KERNEL ||
-        !is_in_system_call(&next.registers) || (int64_t)REGISTER(next.registers, result) <= 0 ||
+        !has_moved_bytes(remote, &next.registers) ||
         (REGISTER(next.registers, program_counter) == resume &&
          !leave_transfer_code(remote, &next)))
         return;
