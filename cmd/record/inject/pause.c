@@ -232,8 +232,6 @@ static void *trace_and_work(void *argument)
 
     prctl(PR_SET_TIMERSLACK, 1);
     survey_threads(pause->remote, &attempt->survey);
-    /* Where that is allowed. The threads that it wakes would take its CPU, half-way through. */
-    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
     stop_threads(attempt);
     if (!attempt->refusal && (remote_is_gone(pause->remote) || !pause->threads.count)) {
         attempt->result = PAUSE_FAILED;
@@ -270,10 +268,15 @@ static void run_tracer(struct attempt *attempt, bool as_thread)
 {
     static char stack[TRACER_STACK_SIZE];
     struct remote *remote = attempt->pause.remote;
+    int policy = sched_getscheduler(0), status;
+    struct sched_param priority = {0};
     pthread_t thread;
     pid_t tracer;
-    int status;
 
+    /* Where that is allowed: the threads that the tracer wakes would take its CPU, and this one's.
+     */
+    sched_getparam(0, &priority);
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){MAX(priority.sched_priority, 1)});
     attempt->result = PAUSE_FAILED;
     error_set(attempt->pause.error, "the recorder cannot start a tracer");
     if (as_thread) {
@@ -290,6 +293,7 @@ static void run_tracer(struct attempt *attempt, bool as_thread)
     if (attempt->start_ns)
         remote->longest_pause_ns =
             MAX(remote->longest_pause_ns, clock_ns(CLOCK_MONOTONIC) - attempt->start_ns);
+    sched_setscheduler(0, policy, &priority);
     array_free(&attempt->pause.threads);
     survey_free(&attempt->survey);
 }
