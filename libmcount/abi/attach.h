@@ -45,6 +45,7 @@ enum helper_outcome {
     HELPER_DONE,
     HELPER_LOADER_BUSY,
     HELPER_OTHER_LIBC,
+    HELPER_NEEDS_TLS, /* it has raised tls_depth */
     HELPER_NO_RECORDER,
     HELPER_NO_MEMORY,
     HELPER_NOT_ALLOWED,
@@ -100,7 +101,7 @@ struct injection {
     char path[RUNTIME_PATH_SIZE];
 
     char session[SESSION_NAME_SIZE];
-    int64_t tls_depth;   /* how far below the thread pointer a preloaded runtime's TLS is */
+    int64_t tls_depth;   /* how far below its thread pointer a helper needs memory */
     uint32_t visitors;   /* threads in a callback of the program's, with a pointer to a table */
     uint32_t is_entered; /* a child that was forked before the last pause of an attach has 0 */
     uint32_t has_hidden_frames; /* see may_preempt_coroutines */

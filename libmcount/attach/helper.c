@@ -99,6 +99,11 @@ static enum helper_outcome start(void)
 
     if (outcome != HELPER_DONE)
         return outcome;
+    /* From version 2.41 on, glibc has the rseq area below all of the static TLS. */
+    if (-__rseq_offset > ftr_injection.tls_depth) {
+        ftr_injection.tls_depth = -__rseq_offset;
+        return HELPER_NEEDS_TLS;
+    }
     SYSCALL(prctl, PR_GET_TSC, &counter);
     if (counter != PR_TSC_ENABLE)
         return HELPER_NO_COUNTER;

@@ -85,6 +85,8 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
         runtime.initial_stack = (uintptr_t)argv;
         runtime.main_thread = __builtin_thread_pointer();
         ftr_injection.tls_depth = (char *)runtime.main_thread - (char *)&this_thread;
+        if (-__rseq_offset > ftr_injection.tls_depth)
+            ftr_injection.tls_depth = -__rseq_offset;
         runtime_describe_program();
         environment_start(environment);
         modules_start();

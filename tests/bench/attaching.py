@@ -82,7 +82,7 @@ def measure_pause(board: Scoreboard) -> None:
         pauses = list(pauses_ms(process.pid))
     board.check("longest pause with 100 threads",
                 f"{median(pauses):.1f} ms (at worst {max(pauses):.1f} ms)", "under 10 ms",
-                median(pauses) < 10)
+                max(pauses) < 10)
 
 
 def check_throughput(board: Scoreboard, name: str, untouched: Callable[[], float],

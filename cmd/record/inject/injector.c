@@ -133,6 +133,13 @@ static bool make_way(struct injector *injector, struct tracee *tracee, struct er
     return true;
 }
 
+static bool start_runtime(struct injector *injector, struct tracee *tracee, struct error *error)
+{
+    return order_run(injector, tracee, ORDER_START, error) ||
+           (tracee->injection.outcome == HELPER_NEEDS_TLS &&
+            order_run(injector, tracee, ORDER_START, error));
+}
+
 static bool open_tracee(struct injector *injector, struct tracee *tracee, pid_t pid,
                         struct error *error)
 {
@@ -179,10 +186,9 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
     if (!open_tracee(injector, &tracee, pid, error))
         return false;
     /* A child may have it from its parent. */
-    is_done =
-        (choose_own_runtime(injector, &tracee) &&
-         (!tracee.runtime.is_copy || tracee.injection.is_entered)) ||
-        (make_way(injector, &tracee, error) && order_run(injector, &tracee, ORDER_START, error));
+    is_done = (choose_own_runtime(injector, &tracee) &&
+               (!tracee.runtime.is_copy || tracee.injection.is_entered)) ||
+              (make_way(injector, &tracee, error) && start_runtime(injector, &tracee, error));
     tracee_deinit(&tracee);
     return is_done;
 }

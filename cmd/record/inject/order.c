@@ -21,6 +21,7 @@ static const char *const outcome_texts[HELPER_OUTCOMES] = {
     [HELPER_CUT_SHORT] = "it has ended, or started another program",
     [HELPER_LOADER_BUSY] = "it stays in the middle of loading or unloading a library",
     [HELPER_OTHER_LIBC] = "its C library is not glibc 2.35 or later",
+    [HELPER_NEEDS_TLS] = "its thread-local storage is too large",
     [HELPER_NO_RECORDER] = "it cannot reach the recorder, or map the shared memory",
     [HELPER_NO_MEMORY] = "it has too little memory left for the runtime",
     [HELPER_NOT_ALLOWED] = "the system does not let the runtime change its code or its tables",
