@@ -193,6 +193,7 @@ bool session_init(struct session *session, struct pool_settings settings, pid_t 
                   bool is_entered, struct error *error)
 {
     pid_t peer = is_entered ? target : 0;
+    bool has_own_network = process_is_in_other_namespace(peer, "net");
     struct stat pid_namespace;
 
     if (stat("/proc/self/ns/pid", &pid_namespace))
@@ -216,9 +217,7 @@ bool session_init(struct session *session, struct pool_settings settings, pid_t 
         return true;
     } else {
         error_set(error, "cannot open a socket for the program to reach the recorder%s: %m",
-                  process_is_in_other_namespace(peer, "net")
-                      ? ", in its network namespace (run ftr as root)"
-                      : "");
+                  has_own_network ? ", in its network namespace (run ftr as root)" : "");
     }
     session_deinit(session);
     return false;
