@@ -127,6 +127,11 @@ static int run(struct parser *parser)
     int status = EXIT_NOT_FOUND;
 
     parse_options(parser, &command);
+    if (command.record.only_samples)
+        usage_error(parser,
+                    "--sample alone has no calls to show; use 'ftr top -p %d --sample' or "
+                    "'ftr record -p %d --sample'",
+                    command.record.pid, command.record.pid);
     command.record.keeps_output = !command.follows;
     /* Each wait of a server's main loop would bury the calls. */
     command.replay.layout.hides_idle_time = command.record.pid;

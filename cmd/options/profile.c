@@ -64,16 +64,13 @@ static bool is_ordinary_build(const struct record_options *options)
              process_any_descendant(options->pid, is_instrumented, NULL) == ANSWER_YES);
 }
 
-/* What -p means with no choice of functions. */
-static void choose_for_process(struct record_options *options)
+static bool asks_only_for_samples(const struct record_options *options)
 {
     const struct filters *filters = &options->filters;
 
-    if (options->kernel.sample_hz && !filters_change_calls(filters) && !filters->triggers.count &&
-        !wants_values(&options->values) && !options->counters.settings.count)
-        options->only_samples = true;
-    else if (is_ordinary_build(options))
-        profile_if_possible(options);
+    return options->pid && options->kernel.sample_hz && !filters_change_calls(filters) &&
+           !filters->triggers.count && !wants_values(&options->values) &&
+           !options->counters.settings.count;
 }
 
 static void finish(const struct parser *parser, void *input)
@@ -82,10 +79,11 @@ static void finish(const struct parser *parser, void *input)
     bool has_choice = options->is_profile || options->patching.wanted.typed.count ||
                       asks_for_library_calls(&options->patching);
 
-    if (!has_choice && options->prefers_profile)
+    if (!has_choice && asks_only_for_samples(options))
+        options->only_samples = true;
+    else if (!has_choice &&
+             (options->prefers_profile || (options->pid && is_ordinary_build(options))))
         profile_if_possible(options);
-    else if (!has_choice && options->pid)
-        choose_for_process(options);
     if (!options->is_profile)
         return;
     if (leaves_out_calls(options->filters))

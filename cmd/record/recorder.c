@@ -69,6 +69,7 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
     patcher_init(&self->patcher, &options->patching, program, reads_pointers && !options->pid,
                  &self->binaries, &self->writer);
+    self->patcher.has_file = self->destination->path || self->destination->is_stream;
     self->patcher.counts_calls = self->session->settings.counts_calls;
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
     rule_table_init(&self->rules, &options->filters);
@@ -97,6 +98,14 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
                                .counts_muted_calls = self->session->settings.counts_calls};
 }
 
+static bool names_some_functions(const struct patch_choice *choice)
+{
+    array_for_each(pattern, &choice->wanted.compiled)
+        if (!pattern->module && pattern_matches_any_name(pattern))
+            return false;
+    return choice->wanted.compiled.count;
+}
+
 static enum context_use context_use_for(const struct record_options *options)
 {
     /* The hooks count levels from the outermost traced call, and so must the recorder. */
@@ -106,7 +115,7 @@ static enum context_use context_use_for(const struct record_options *options)
         return CONTEXT_IN_RING;
     /* A launched program would show every thread only if all its functions are traced. */
     return options->filters.starts_off || !options->patching.no_library_calls ||
-                   (options->patching.wanted.compiled.count && !options->patching.is_implied)
+                   names_some_functions(&options->patching)
                ? CONTEXT_ABOVE_CALLS
                : CONTEXT_FROM_START;
 }

@@ -101,6 +101,7 @@ static void follow_filters(struct recorder *recorder)
             record_filter_renew_thread(&recorder->filter, &(*stream)->tracker.thread,
                                        &(*stream)->tracker.encoder);
     plans_renew(&recorder->plans);
+    context_finder_follow_filters(&recorder->context, recorder->options->filters.depth);
     recorder->switches.may_finish |= actions_for(recorder->rules.effects) & ACTION_FINISH;
     shared_add(&recorder->session->pool->filter_changes, 1);
 }

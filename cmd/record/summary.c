@@ -224,7 +224,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     untraced_warn(&recorder->losses.untraced, is_empty && target->untraced);
     if (writer->calls || !recorder->stopped_ns || options->pid)
         summarise_patching(&recorder->patcher, writer->calls, options->quiet);
-    if (is_empty && options->filters.starts_off)
+    if (is_empty && options->filters.starts_off && !recorder->controller.changes)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
     else if (is_empty && options->pid && !filters_change_calls(&options->filters))
@@ -241,8 +241,9 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
         return true;
     say_untraced_time(recorder, target);
     suggest_saving(recorder, end->end_ns - recorder->start.start_ns);
-    /* Without a file, the replay that follows says it. */
-    if ((place || !writer->calls) && !options->feed.interval_ns)
-        note_death(end, writer->calls && !recorder->stopped_ns);
+    /* Without a file, the replay says it. `top` has none, and sends SIGTERM itself. */
+    if (options->feed.interval_ns ? options->feed.measures_time && end->code != SIGTERM
+                                  : place || !writer->calls)
+        note_death(end, place && writer->calls && !recorder->stopped_ns);
     return true;
 }

@@ -60,6 +60,9 @@ def test_case(tmp_path, name, mode):
         while "attach" not in said:
             said += recording.read_line(recorder.stderr) or "attach: it has said no more"
         process.send_signal(signal.SIGCONT)
+        # The leak check at exit needs ptrace, which one tracer has at a time; see doc/attach.md.
+        if name == "address_sanitizer":
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         time.sleep(longest_s * random.random() * 2)
         recorder.send_signal(signal.SIGINT)
         traced, recorded = harness.finish(process), harness.finish(recorder)

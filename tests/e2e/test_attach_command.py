@@ -397,4 +397,6 @@ def test_samples_alone_put_nothing_into_a_static_program(tmp_path):
             await_spinning(target)
             assert Path(f"/proc/{target.pid}/maps").read_text() == maps
             assert "pause" not in recorder.leave().err
+        assert "spin" in harness.output(tmp_path, "top", "-p", target.pid, "--sample",
+                                        "--interval=200ms", "--iterations=3")
     assert "spin" in harness.output(tmp_path, "system", "--by=sample")

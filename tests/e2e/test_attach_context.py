@@ -93,14 +93,15 @@ def test_all_functions(tmp_path, flags, options):
         [0, 0, 1, 1, 5]
 
 
-def test_a_sleeping_thread_is_off_the_cpu_in_its_calls(tmp_path):
+@pytest.mark.parametrize("flags, options", [(recording.PG, []), (obedient.PLAIN, ["-P", "."])])
+def test_a_sleeping_thread_is_off_the_cpu_in_its_calls(tmp_path, flags, options):
     machine.need_events("user")
-    with serving(tmp_path, recording.PG) as target:
+    with serving(tmp_path, flags) as target:
         target.do("thread")
         tasks = f"/proc/{target.pid}/task"
         recording.wait_until(lambda: all(recording.process_status(tid, "State") == "S"
                                          for tid in os.listdir(tasks)))
-        record(tmp_path, target, "spin")
+        record(tmp_path, target, "spin", *options)
     rows = kernel.by_name(harness.report(tmp_path)["functions"])
     assert rows["held"]["calls"] == 0 and rows["held"]["total_ns"] > rows["spin"]["total_ns"] / 2
     inside = harness.report(tmp_path, "-F", "held")["functions"]
@@ -143,6 +144,19 @@ def test_filters(tmp_path, options, expected):
             ftr.leave()
     found = paths(tmp_path) if recording.info(tmp_path)["runs"][0]["calls"] else {}
     assert found == expected
+
+
+@pytest.mark.parametrize("first, later, expected", [
+    (["-F", "helper"], ["-F", "serve"], {"serve": 10, "serve large_frame helper": 10}),
+    ([], ["-D", "2"], {"": 10})])
+def test_filters_that_come_later(tmp_path, first, later, expected):
+    with serving(tmp_path, recording.PG) as target:
+        with obedient.attached(tmp_path, target.pid, *first) as ftr:
+            harness.output(tmp_path, "control", target.pid, "filter", *later)
+            target.do("direct")
+            target.do("deep")
+            ftr.leave()
+    assert paths(tmp_path) == expected
 
 
 def test_the_ring(tmp_path):

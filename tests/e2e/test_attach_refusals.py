@@ -57,6 +57,12 @@ def test_usage(folder, arguments, complaint):
     assert result.status == 125 and complaint in result.err and "--help" in result.err
 
 
+def test_samples_alone_have_no_calls_to_show(folder):
+    with obedient.running(folder) as target:
+        result = harness.ftr(folder, "-p", target.pid, "--sample", "--duration=20ms")
+    assert result.status == 125 and f"'ftr top -p {target.pid} --sample'" in result.err
+
+
 def test_no_such_process(folder):
     beyond_every_pid = 1 << 22
     message = refusal(folder, beyond_every_pid)

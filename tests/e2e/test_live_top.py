@@ -134,6 +134,11 @@ def test_a_failure_to_write_is_in_the_status(folder, words, advice):
     assert result.status == 125 and advice in result.err, result.err
 
 
+def test_a_crash_of_a_launched_program_is_told(folder):
+    said = ftr(folder, "top", "sh", "-c", "kill -SEGV $$").err
+    assert "killed by signal 11" in said and "ftr replay" not in said
+
+
 def test_a_closed_pipe_ends_a_launched_program(folder):
     with running([*TOP, "./app", "idles"], folder, stdin=subprocess.DEVNULL) as top:
         read_line(top.stdout)

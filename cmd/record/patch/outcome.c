@@ -274,7 +274,8 @@ void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warni
     if (wanted)
         texts_add(notes, "patched %s of %s function%s%s", count_text(patched).text,
                   count_text(wanted).text, plural(wanted),
-                  patched < wanted ? "; 'ftr info' lists the others, and why" : "");
+                  patched < wanted && patcher->has_file ? "; 'ftr info' lists the others, and why"
+                                                        : "");
 }
 
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)

@@ -49,6 +49,7 @@ struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
     bool scans_system_calls;
     bool counts_calls;
+    bool has_file; /* in which the user can look the refusals up */
     struct stat named_program;
     struct binaries *binaries;
     struct trace_writer *writer;

@@ -190,7 +190,9 @@ bool offer_samples(pid_t pid, struct error *error)
 {
     const struct error cause = *error;
 
-    return may_sample(pid) && fail(error, "%s. --sample alone works on it as it is", cause.text);
+    return may_sample(pid) &&
+           fail(error, "%s. --sample alone works on it as it is, in 'ftr record' or 'ftr top'",
+                cause.text);
 }
 
 bool may_enter(pid_t pid, struct error *error)

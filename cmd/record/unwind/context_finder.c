@@ -220,7 +220,8 @@ static void add_frames(struct search *search, const struct thread_stack *stack,
 }
 
 /* The hooks skip what is outside every call of -F, and have not seen this one start. */
-static void follow_filters(const struct context_finder *finder, struct context *context, pid_t tid)
+static void follow_filters(const struct context_finder *finder, struct context *context, pid_t tid,
+                           uint64_t now_ns)
 {
     struct hook_filter_settings *filter = &finder->session->settings.filter;
     struct pool *pool = finder->session->pool;
@@ -228,7 +229,7 @@ static void follow_filters(const struct context_finder *finder, struct context *
     if (!filter->is_used || filter->starts_inside)
         return;
     /* A short call is over by now, and should not cost the whole run its speed. */
-    context_check(context, tid, context->found_ns);
+    context_check(context, tid, now_ns);
     for (size_t i = 0, count = context_count_lasting(context); i < count; i++) {
         uint32_t function = probes_function_of(finder->probes, &context->frames.items[i].target);
 
@@ -260,7 +261,7 @@ static struct context *find_context(struct search *search, const struct thread_s
     add_frames(search, stack, frames, count, context);
     if (search->finder->use == CONTEXT_IN_RING)
         context_cut(context, context_count_lasting(context));
-    follow_filters(search->finder, context, stack->tid);
+    follow_filters(search->finder, context, stack->tid, context->found_ns);
     return context;
 }
 
@@ -275,4 +276,19 @@ void context_finder_take(const struct context_finder *finder, pid_t pid,
                             finder->use == CONTEXT_FROM_START ? search.start_ns : 0);
     map_clear(&search.modules, module_destroy);
     mappings_free(&search.mappings);
+}
+
+void context_finder_follow_filters(struct context_finder *finder, bool counts_levels)
+{
+    if (counts_levels)
+        finder->use = CONTEXT_NONE;
+    array_for_each(each, &finder->streams->all) {
+        struct stream *stream = *each;
+
+        if (stream->tracker.context && counts_levels)
+            context_cut(stream->tracker.context, 0);
+        else if (stream->tracker.context)
+            follow_filters(finder, stream->tracker.context, stream->origin.tid,
+                           clock_ns(CLOCK_MONOTONIC));
+    }
 }

@@ -26,5 +26,7 @@ struct context_finder {
 /* On the draining thread, once the hooks are in and before a record of the process is read. */
 void context_finder_take(const struct context_finder *finder, pid_t pid,
                          const thread_stacks_t *stacks);
+/* When the filters have been replaced, and no call is shown as open. */
+void context_finder_follow_filters(struct context_finder *finder, bool counts_levels);
 
 #endif
