@@ -73,7 +73,7 @@ static struct wrapper wrapper_named(const char *name)
     struct wrapper found = {name, WHILE_ATTACHED, NULL};
 
     for_each_special(each)
-        if (text_after(name, each->name) && text_after(each->name, name))
+        if (text_length(name) == text_length(each->name) && text_after(name, each->name))
             found = *each;
     if (symbol)
         found.function = __ehdr_start + symbol->st_value;

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from typing import IO, Any
 
 from measuring import FTR, Scoreboard, Word
 from servers import Redis, cpu_seconds_of, running
@@ -16,9 +17,10 @@ LOADED_SECONDS, RARE_CALLS = 40, 20
 
 
 @contextlib.contextmanager
-def attached(server: Redis, *words: Word, **options) -> Iterator[subprocess.Popen[bytes]]:
+def attached(server: Redis, *words: Word, stdout: int | IO[Any]
+             ) -> Iterator[subprocess.Popen[bytes]]:
     command = [str(word) for word in (FTR, *words, "-p", server.process.pid)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as recorder:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=stdout) as recorder:
         if not any(b"attached to process" in line for line in recorder.stderr or ()):
             raise SystemExit("ftr did not attach")
         try:

@@ -68,7 +68,8 @@ def test_case(tmp_path, name, mode):
         traced, recorded = harness.finish(process), harness.finish(recorder)
     assert (traced.status, traced.out) == (untraced.status, untraced.out), (traced.err, said)
     if "cannot attach" in said:
-        assert any(words in said and name.startswith(start) for words, start in REFUSALS.items()), said
+        assert any(words in said and name.startswith(start)
+                   for words, start in REFUSALS.items()), said
     else:
         # The signal may come when it is already ending.
         assert recorded.status in (0, 128 + signal.SIGINT), recorded.err

@@ -105,8 +105,8 @@ def test_a_timeout_ends_however_often_ftr_comes(tmp_path):
     if "se.exec_start" not in Path("/proc/self/sched").read_text():
         pytest.skip("This kernel does not tell when a thread last ran.")
     with awkward(tmp_path, "in_long_timeout") as process:
-        recording.wait_until(lambda: harness.ftr(tmp_path, "record", "-p", process.pid, "--duration",
-                                                 "1ms", *FUNCTIONS) and
+        recording.wait_until(lambda: harness.ftr(tmp_path, "record", "-p", process.pid,
+                                                 "--duration=1ms", *FUNCTIONS) and
                              select.select([process.stdout], [], [], 0)[0])
 
 

@@ -14,7 +14,8 @@ import obedient
 import recording
 
 ROUNDS = int(os.environ.get("FTR_ROUNDS", "30"))
-SOURCES = [harness.PROGRAMS / "attaching" / name for name in ("restless.cpp", "restless_plugin.cpp")]
+SOURCES = [harness.PROGRAMS / "attaching" / name
+           for name in ("restless.cpp", "restless_plugin.cpp")]
 BUILDS = {"plain": "-O2 -g", "unaligned": "-Os -g -fno-pie -no-pie", "pg": harness.MODES["O2-pg"],
           "instrument": harness.MODES["instrument"]}
 PATCHES = ["-P", ".", "-P", ".@plugin.so"]

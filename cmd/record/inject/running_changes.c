@@ -49,7 +49,7 @@ static bool read_next_page(const struct running_changes *changes, const struct r
     const struct code_write *last = changes->writes.items + changes->writes.count;
 
     page->first = page->end = page->end ?: changes->writes.items;
-    if (!changes->writes.count || page->first == last)
+    if (!page->first || page->first == last)
         return false;
     page->start = address_of(page->first);
     for (page->size = 0; page->end < last &&
