@@ -67,22 +67,13 @@ static const struct wrapper {
     for (const struct wrapper *(each) = special;                                                   \
          (each) < special + sizeof special / sizeof *special; (each)++)
 
-static bool is_named(const struct wrapper *wrapper, const char *name)
-{
-    const char *own = wrapper->name;
-
-    for (; *own && *own == *name; own++)
-        name++;
-    return *own == *name;
-}
-
 static struct wrapper wrapper_named(const char *name)
 {
     const ElfW(Sym) *symbol = find_function(own_module(), name);
     struct wrapper found = {name, WHILE_ATTACHED, NULL};
 
     for_each_special(each)
-        if (is_named(each, name))
+        if (text_equals(each->name, name))
             found = *each;
     if (symbol)
         found.function = __ehdr_start + symbol->st_value;

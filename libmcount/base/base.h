@@ -238,6 +238,7 @@ void *next_definition(void **cache, const char *name);
 
 /* text.c: libc's string functions may be the program's, or not yet relocated. */
 void copy_bytes(void *to, const void *from, size_t size);
+bool text_equals(const char *text, const char *other);
 bool text_contains(const char *text, const char *part);
 /* Returns the new end, where it has put a NUL. */
 char *text_append(char *end, const char *text);

@@ -54,10 +54,9 @@ static const ElfW(Sym) * if_defines(const struct link_map *map, uint32_t index, 
 {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_address(map, DT_SYMTAB) + index;
     const ElfW(Versym) *versions = dynamic_address(map, DT_VERSYM);
-    const char *rest =
-        text_after((const char *)dynamic_address(map, DT_STRTAB) + symbol->st_name, name);
+    const char *names = dynamic_address(map, DT_STRTAB);
 
-    return rest && !*rest && symbol->st_shndx != SHN_UNDEF &&
+    return text_equals(names + symbol->st_name, name) && symbol->st_shndx != SHN_UNDEF &&
                    !(versions && versions[index] & VERSION_HIDDEN)
                ? symbol
                : NULL;

@@ -12,6 +12,13 @@ void copy_bytes(void *to, const void *from, size_t size)
         ((volatile unsigned char *)to)[i] = ((const unsigned char *)from)[i];
 }
 
+bool text_equals(const char *text, const char *other)
+{
+    for (; *text && *text == *other; text++)
+        other++;
+    return *text == *other;
+}
+
 bool text_contains(const char *text, const char *part)
 {
     for (; *text; text++)
