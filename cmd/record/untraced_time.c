@@ -1,6 +1,7 @@
 #include "cmd/record/untraced_time.h"
 
 #include "cmd/base/message.h"
+#include "utils/symbol/standard_library.h"
 
 enum { MOST_NAMED = 3, STANDARD_DEVIATIONS = 3 };
 

@@ -14,13 +14,19 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/writer.h"
+#include "utils/trace/resources/writer.h"
 #include "utils/trace/write/encoder.h"
 
 enum { MOST_ARGUMENTS = 12 };
 
+struct thread_resources {
+    struct resource_writer heap, locks;
+};
+
 struct script {
     struct trace_writer writer;
     ARRAY(struct call_encoder) threads;
+    ARRAY(struct thread_resources) resources; /* of each thread */
     struct filters filters;
     struct rule_table rules;
     struct muting muting;
@@ -48,6 +54,11 @@ static void close_run(struct script *script, const struct run_end *end)
     array_for_each(thread, &script->threads)
         encoder_deinit(thread);
     array_free(&script->threads);
+    array_for_each(each, &script->resources) {
+        resource_writer_deinit(&each->heap);
+        resource_writer_deinit(&each->locks);
+    }
+    array_free(&script->resources);
     if (script->samples.writer) {
         kernel_writer_flush(&script->samples);
         kernel_writer_deinit(&script->samples);
@@ -125,7 +136,6 @@ COMMAND(inherit, encoder_inherit(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(stall, encoder_stall(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(add_pause, encoder_pause(line->thread, line->time_ns, NUMBER(0)))
 COMMAND(gap, encoder_gap(line->thread, line->time_ns, NUMBER(0)))
-COMMAND(flush, encoder_flush(line->thread))
 
 COMMAND(add_fact, trace_writer_add(&script->writer, ENTRY_FACT,
                                    &(struct fact_entry){TEXT(0), TEXT(1), TEXT(2), NUMBER(0)}))
@@ -180,6 +190,43 @@ static void add_sample(struct script *script, const struct arguments *line)
     script->frame_count = 0;
 }
 
+COMMAND(add_stack,
+        trace_writer_add(&script->writer, ENTRY_STACK,
+                         &(struct stack_entry){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)}))
+COMMAND(add_variable, trace_writer_add(&script->writer, ENTRY_VARIABLE,
+                                       &(struct variable_entry){NUMBER(0), NUMBER(1), TEXT(0),
+                                                                NUMBER(2), NUMBER(3)}))
+
+static struct thread_resources *resources_of(struct script *script, const struct arguments *line)
+{
+    array_extend(&script->resources, script->threads.count);
+    return &script->resources.items[line->thread - script->threads.items];
+}
+
+static void set_image(struct script *script, const struct arguments *line)
+{
+    struct thread_resources *own = resources_of(script, line);
+    struct image_ids ids = {NUMBER(0), NUMBER(1)};
+
+    resource_writer_init(&own->heap, &script->writer, BLOCK_HEAP, line->thread->header.thread, ids);
+    resource_writer_init(&own->locks, &script->writer, BLOCK_LOCKS, line->thread->header.thread,
+                         ids);
+}
+
+static void add_event(struct resource_writer *out, const struct arguments *line)
+{
+    if (out->writer)
+        resource_writer_add(out,
+                            &(struct resource_event){NUMBER(0), NUMBER(3), NUMBER(5), NUMBER(4),
+                                                     NUMBER(1), .detail = NUMBER(2)});
+}
+
+COMMAND(add_heap_event, add_event(&resources_of(script, line)->heap, line))
+COMMAND(add_lock_event, add_event(&resources_of(script, line)->locks, line))
+COMMAND(flush, encoder_flush(line->thread);
+        resource_writer_flush(&resources_of(script, line)->heap);
+        resource_writer_flush(&resources_of(script, line)->locks))
+
 static const struct verb {
     const char *name;
     const char *layout; /* n: number, t: text, T: thread, @: that thread's time */
@@ -210,13 +257,18 @@ static const struct verb {
     {"sample", "nnn", add_sample, false}, /* tid, time, pid */
     {"call-site", "nnnnttnn", add_call_site, false}, /* as in struct call_site_entry */
     {"call-line", "ntnttn", add_call_line, false},
-    {"from", "Tn", set_call_site, true},  /* the number of the last entry's site */
-    {"site", "ntnttnn", add_site, false}, /* as in struct site_entry */
-    {"at", "nn", set_site, false},        /* frame, its site from now on */
-    {"field", "ttnnn", add_field, false}, /* of the next note, as in struct field */
-    {"varint", "n", add_varint, false},   /* of the next note */
-    {"note", "T@n", add_note, false},     /* enum note_type */
-    {"flush", "T", flush, false},         /* ends the thread's block */
+    {"from", "Tn", set_call_site, true},        /* the number of the last entry's site */
+    {"site", "ntnttnn", add_site, false},       /* as in struct site_entry */
+    {"at", "nn", set_site, false},              /* frame, its site from now on */
+    {"field", "ttnnn", add_field, false},       /* of the next note, as in struct field */
+    {"varint", "n", add_varint, false},         /* of the next note */
+    {"note", "T@n", add_note, false},           /* enum note_type */
+    {"flush", "T", flush, false},               /* ends the thread's blocks */
+    {"stack", "nnnn", add_stack, false},        /* as in struct stack_entry */
+    {"variable", "nntnn", add_variable, false}, /* as in struct variable_entry */
+    {"image", "Tnn", set_image, false}, /* as in struct image_ids; needed for the next two */
+    {"heap", "Tnnnnnn", add_heap_event, false}, /* time, kind, detail, address, stack, value */
+    {"lock", "Tnnnnnn", add_lock_event, false}, /* likewise */
 };
 
 static const char *unescape(char *text)

@@ -47,9 +47,14 @@ static inline void bytes_put_varint(bytes_t *bytes, uint64_t value)
         bytes_put_long_varint(bytes, value);
 }
 
+static inline uint64_t zigzag(int64_t value)
+{
+    return (uint64_t)value << 1 ^ -(uint64_t)(value < 0);
+}
+
 static inline void bytes_put_signed(bytes_t *bytes, int64_t value)
 {
-    bytes_put_varint(bytes, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
+    bytes_put_varint(bytes, zigzag(value));
 }
 
 struct cursor {

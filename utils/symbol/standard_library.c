@@ -17,6 +17,15 @@ static bool matches_any(const char *text, const char *const *globs)
     return false;
 }
 
+bool is_support_library(const char *path)
+{
+    static const char *const names[] = {
+        "libc.so*",         "libc-[0-9]*",   "ld-*.so*",     "libgcc_s[.-]*", "libunwind[.-]*",
+        "lib[almt]san.so*", "libhwasan.so*", "libubsan.so*", "libclang_rt.*", NULL};
+
+    return matches_any(basename(path), names);
+}
+
 static bool is_standard_module(const char *path)
 {
     static const char *const names[] = {"libstdc++.so*", "libc++.so*", "libc++abi.so*",

@@ -10,5 +10,7 @@
 
 /* `file` is where DWARF says that the function is defined, or empty. `module` is a path. */
 bool is_of_standard_library(const char *symbol, const char *module, const char *file);
+/* The C library, the loader, unwinders and sanitizers. */
+bool is_support_library(const char *path);
 
 #endif

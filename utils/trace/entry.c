@@ -7,6 +7,7 @@ static const char *const layouts[] = {
     [ENTRY_HOOK_COST] = "nnnnn",      [ENTRY_FACT] = "tttn",          [ENTRY_TRAIT] = "nnn",
     [ENTRY_PATTERN] = "nnnntt",       [ENTRY_EARLY_CALL] = "nnnn",    [ENTRY_COUNT] = "nnn",
     [ENTRY_SITE] = "ntnttnn",         [ENTRY_CALL_SITE] = "nnnnttnn", [ENTRY_CALL_LINE] = "ntnttn",
+    [ENTRY_STACK] = "nnnn",           [ENTRY_VARIABLE] = "nntnn",
 };
 
 union field {

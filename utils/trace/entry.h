@@ -142,6 +142,23 @@ struct call_site_entry {
     uint64_t offset; /* of the return address, from there; 0 if that is not known */
 };
 
+/* A call in the stack of an allocation or a lock. Ids rise from 1. */
+struct stack_entry {
+    uint64_t id;
+    uint64_t parent; /* a lower id, or 0 */
+    uint64_t function;
+    uint64_t site; /* 1 more than the id of its call site, or 0 */
+};
+
+/* The variable that a lock is in. */
+struct variable_entry {
+    uint64_t program; /* as struct image_ids has it */
+    uint64_t address; /* of the lock */
+    const char *symbol;
+    uint64_t offset; /* of the lock, in the variable */
+    uint64_t size;
+};
+
 /* Of the fact that counts a run's dropped snapshots. A later one replaces it. */
 #define DROPPED_TOPIC "dropped"
 
@@ -161,6 +178,8 @@ struct call_site_entry {
 #define CONTROL_FILTER "filter" /* its text has the options that hold from then on */
 
 union any_entry {
+    struct stack_entry stack;
+    struct variable_entry variable;
     struct site_entry site;
     struct call_site_entry call_site;
     struct count_entry count;

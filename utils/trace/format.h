@@ -24,6 +24,8 @@ enum block_type {
     BLOCK_CALLS = 2,
     BLOCK_KERNEL = 3,
     BLOCK_CONTINUATION = 4, /* calls, without the stack: that is as the block before left it */
+    BLOCK_HEAP = 5,
+    BLOCK_LOCKS = 6,
 };
 
 /* The first that has it, so that an earlier release refuses only the traces that it cannot read. */
@@ -48,6 +50,8 @@ enum entry_type {
     ENTRY_SITE = 13,
     ENTRY_CALL_SITE = 14,
     ENTRY_CALL_LINE = 15,
+    ENTRY_STACK = 16,
+    ENTRY_VARIABLE = 17,
 };
 
 enum trait {

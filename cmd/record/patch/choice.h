@@ -32,8 +32,6 @@ void patch_choice_deinit(struct patch_choice *choice);
 
 struct patch_info;
 
-/* The C library, the loader, unwinders and sanitizers, which `@*` leaves out. */
-bool is_support_library(const char *path);
 /* Whether a pattern has the binary's own name after its @. */
 bool patterns_name(const struct patch_choice *choice, const struct numbered_binary *binary);
 /* Whether a pattern applies: one with no module is for the program, if `is_chosen_program`. */

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "cmd/record/patch/jit.h"
+#include "utils/symbol/standard_library.h"
 
 #define USED_BY_HOOK "the hook depends on it"
 #define OF_SANITIZER "it is part of a sanitizer"
@@ -33,18 +34,6 @@ void patch_choice_deinit(struct patch_choice *choice)
 {
     patterns_deinit(&choice->wanted);
     patterns_deinit(&choice->excluded);
-}
-
-bool is_support_library(const char *path)
-{
-    static const char *const names[] = {"libc.so*",      "libc-[0-9]*",    "ld-*.so*",
-                                        "libgcc_s[.-]*", "libunwind[.-]*", "lib[almt]san.so*",
-                                        "libhwasan.so*", "libubsan.so*",   "libclang_rt.*"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (fnmatch(names[i], basename(path), 0) == 0)
-            return true;
-    return false;
 }
 
 static bool applies(const struct pattern *pattern, const struct numbered_binary *binary,

@@ -228,6 +228,15 @@ static bool take_entry(struct loader *loader, enum entry_type type, union any_en
     case ENTRY_CALL_LINE:
         array_add(&run->call_lines, entry->site);
         return true;
+    case ENTRY_STACK:
+        if (entry->stack.parent >= entry->stack.id ||
+            (run->stacks.count && entry->stack.id <= array_last(&run->stacks)->id))
+            return false;
+        array_add(&run->stacks, entry->stack);
+        return true;
+    case ENTRY_VARIABLE:
+        array_add(&run->variables, entry->variable);
+        return true;
     case ENTRY_PATTERN:
         if (run->patterns.count && entry->pattern.id <= array_last(&run->patterns)->id)
             return false;
@@ -272,6 +281,14 @@ static void thread_add_block(struct trace *trace, struct trace_thread *thread,
     array_add(continuations, *block);
 }
 
+/* Of a block that belongs to a thread. */
+static bool has_sound_header(struct loader *loader, const struct block_header *header)
+{
+    return header->number && header->begin_ns <= header->end_ns && header->end_ns < MAX_TIME_NS &&
+           fill_up_to(loader, ENTRY_THREAD, &array_last(&loader->trace->runs)->threads,
+                      header->thread + UINT64_C(1));
+}
+
 static bool note_calls(struct loader *loader, const struct block *block)
 {
     const struct block_header *header = &block->header;
@@ -279,8 +296,7 @@ static bool note_calls(struct loader *loader, const struct block *block)
     struct run *run = array_last(&trace->runs);
     struct trace_thread *thread;
 
-    if (header->begin_ns > header->end_ns || header->end_ns >= MAX_TIME_NS ||
-        !fill_up_to(loader, ENTRY_THREAD, &run->threads, header->thread + UINT64_C(1)))
+    if (!has_sound_header(loader, header))
         return false;
     thread = &trace->threads.items[run->threads.first + header->thread];
     /* Readers rely on a thread's time never going back. */
@@ -312,6 +328,23 @@ static void note_kernel_events(struct run *run, const struct block_header *heade
         run->kernel_end_ns = MAX(run->kernel_end_ns, header->end_ns);
 }
 
+static bool note_resource_events(struct loader *loader, const struct block *block)
+{
+    struct cursor payload = cursor_over(loader->payload.items, loader->payload.count), ids;
+    struct run *run = array_last(&loader->trace->runs);
+    struct resource_block noted = {.block = *block};
+
+    if (!has_sound_header(loader, &block->header) ||
+        !section_read(&payload, loader->decompressor, MAX_BLOCK_SIZE, &loader->entries))
+        return false;
+    ids = cursor_over(loader->entries.items, loader->entries.count);
+    noted.ids.image = cursor_varint(&ids);
+    noted.ids.program = cursor_varint(&ids);
+    array_add(&run->resource_blocks, noted);
+    run->last_ns = MAX(run->last_ns, block->header.end_ns);
+    return true;
+}
+
 static void mark_counted_functions(struct trace *trace, const struct run *run)
 {
     const struct fact_entry *profile = trace_fact(trace, run, PROFILE_TOPIC, NULL);
@@ -340,6 +373,7 @@ static void finish_run(struct loader *loader)
     run = array_last(&loader->trace->runs);
     mark_counted_functions(loader->trace, run);
     array_order(&run->call_lines, SIZE_MAX, compare_ids, NULL);
+    array_sort_by(&run->variables, address);
     run->may_lack_functions =
         fill_up_to(loader, ENTRY_FUNCTION, &run->functions, run->functions.count + UINT64_C(1));
 }
@@ -364,9 +398,11 @@ static void load_block(struct loader *loader, const struct block *block)
     if (intact && header->type == BLOCK_ENTRIES)
         intact = load_entries(loader);
     else if (intact && has_calls(block))
-        intact = header->number && note_calls(loader, block);
+        intact = note_calls(loader, block);
     else if (intact && header->type == BLOCK_KERNEL)
         note_kernel_events(array_last(&trace->runs), header);
+    else if (intact && has_resource_events(block))
+        intact = note_resource_events(loader, block);
     if (!intact) {
         add_flaw(trace, block->offset, FLAW_DAMAGED);
         damage_add(&trace->damage, block->offset);

@@ -20,6 +20,11 @@ static inline bool has_calls(const struct block *block)
     return block->header.type == BLOCK_CALLS || block->header.type == BLOCK_CONTINUATION;
 }
 
+static inline bool has_resource_events(const struct block *block)
+{
+    return block->header.type == BLOCK_HEAP || block->header.type == BLOCK_LOCKS;
+}
+
 struct damage {
     uint64_t places;
     uint64_t first_offset;

@@ -135,6 +135,11 @@ void trace_close(struct trace *trace)
         array_for_each(line, &run->call_lines)
             entry_free(ENTRY_CALL_LINE, line);
         array_free(&run->call_lines);
+        array_free(&run->stacks);
+        array_for_each(variable, &run->variables)
+            entry_free(ENTRY_VARIABLE, variable);
+        array_free(&run->variables);
+        array_free(&run->resource_blocks);
     }
     array_for_each(module, &trace->modules)
         entry_free(ENTRY_MODULE, module);

@@ -18,6 +18,7 @@
 #include "utils/trace/entry.h"
 #include "utils/trace/read/scanner.h"
 #include "utils/trace/read/timing.h"
+#include "utils/trace/resources/event.h"
 
 /* The functions that stand in for lost ones have addresses from here up. */
 #define LOST_FUNCTION_ADDRESS (UINT64_C(1) << 63)
@@ -29,12 +30,17 @@ struct id_range {
 
 typedef ARRAY(struct site_entry) site_entries_t;
 
+struct resource_block {
+    struct block block;
+    struct image_ids ids;
+};
+
 struct run {
     struct run_start start;
     struct run_end end;
     bool ended;
     bool may_lack_functions; /* its last function stands in for all that would come after it */
-    uint64_t last_ns;        /* of any call */
+    uint64_t last_ns;        /* of any call, allocation or lock */
     uint64_t kernel_end_ns;  /* 0 if it has no kernel events */
     struct hook_cost hook_costs[FUNCTION_KINDS]; /* 0 where unknown */
     uint64_t counting_ns; /* of --profile: the cost that samples have shown, and is left out */
@@ -46,10 +52,13 @@ struct run {
     bool is_excerpt;  /* its threads may have started earlier */
     uint32_t dropped_fact;
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
-    /* These three are by id too. */
+    /* These four are by id too. */
     site_entries_t sites;
     ARRAY(struct call_site_entry) call_sites;
     site_entries_t call_lines;
+    ARRAY(struct stack_entry) stacks;
+    ARRAY(struct variable_entry) variables; /* by address */
+    ARRAY(struct resource_block) resource_blocks;
 };
 
 /* Until the program's end or, if that was not recorded, as long as anything was. */
