@@ -19,6 +19,7 @@
 #include "utils/sampling/estimation.h"
 #include "utils/trace/read/changes.h"
 #include "utils/trace/read/scanner.h"
+#include "utils/trace/resources/reader.h"
 
 void health_add(struct health *health, const struct trace *trace)
 {
@@ -286,8 +287,8 @@ static bool apply_choice(struct trace *trace, struct trace_choice *choice,
     return true;
 }
 
-/* After the last trace, as a name may be in only one. An empty result would look like an answer. */
-static bool check_filters(const struct trace_choice *choice)
+/* An empty result would look like an answer. */
+bool check_filters(const struct trace_choice *choice)
 {
     texts_t complaints = {0};
     bool leaves_nothing = filters_complain(&choice->filters, &complaints);
@@ -310,6 +311,26 @@ bool input_open(struct trace *trace, const char *path, struct trace_choice *choi
     if (!open_one_of_several(trace, path, choice, VALUES_SHOWN))
         return false;
     if (check_filters(choice))
+        return true;
+    trace_close(trace);
+    return false;
+}
+
+bool input_open_events(struct trace *trace, const char *path, const struct trace_choice *choice,
+                       enum block_type type)
+{
+    const struct trace_choice plain = {.timing = {choice->timing.start, choice->timing.end}};
+    struct error error;
+
+    if (!open_unfiltered(trace, path, &plain, VALUES_UNUSED))
+        return false;
+    if (!trace_has_resources(trace, type))
+        say("%s has no %s; record with 'ftr record %s'", trace->path,
+            type == BLOCK_HEAP ? "allocations" : "locks",
+            type == BLOCK_HEAP ? "--heap" : "--locks");
+    else if (!check_timing(trace, &plain, &error))
+        say("%s", error.text);
+    else
         return true;
     trace_close(trace);
     return false;

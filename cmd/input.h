@@ -52,6 +52,11 @@ struct summed_traces {
 
 /* These print the error, if any. */
 bool input_open(struct trace *trace, const char *path, struct trace_choice *choice);
+/* For BLOCK_HEAP or BLOCK_LOCKS, which it must have. The filters are left to a path_finder. */
+bool input_open_events(struct trace *trace, const char *path, const struct trace_choice *choice,
+                       enum block_type type);
+/* Says what has matched nothing; false if nothing is left. Call it after the last trace. */
+bool check_filters(const struct trace_choice *choice);
 /* Returns the exit status that `show` gives for the one chosen trace. Frees the choice. */
 int input_show(struct trace_choice *choice, int (*show)(void *command, const struct trace *trace),
                void *command);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "utils/analysis/stacks/paths.h"
+
 enum {
     KEY_MATCH = FIRST_LONG_KEY,
     KEY_THREAD,
@@ -253,3 +255,31 @@ static const struct option_row rows[] = {
 
 const struct option_group filter_options = {
     .title = "Filters and triggers", .rows = rows, .take = take_option, .finish = compile};
+
+static void compile_for_paths(const struct parser *parser, void *input)
+{
+    const char *unfit = filter_unfit_for_paths(input);
+
+    if (unfit)
+        usage_error(parser, "%s is for calls; a stack has no arguments", unfit);
+    compile(parser, input);
+}
+
+static const struct option_row path_rows[] = {
+    {"filter", 'F', "FUNC", .help = "Only what happened in FUNC, or in what it calls",
+     .details = "FUNC is a name, or else a regular expression. It may be an inlined function or a "
+                "library's. Every filter of functions may be repeated."},
+    {"notrace", 'N', "FUNC", .help = "Not what happened in FUNC, nor in what it calls"},
+    {"hide", 'H', "FUNC", .help = "Take FUNC out of the paths, so that its callers count"},
+    {"depth", 'D', "N", IS_RARE, .help = "Cut the paths after N levels, counted anew at each -F"},
+    {"loc-filter", 'L', "PATH", IS_RARE | TAKES_FILE,
+     .help = "Only functions defined in this file or folder stay in the paths"},
+    {"tid", KEY_THREAD_ID, "TID,...", IS_RARE, .help = "Only these threads"},
+    {"thread", KEY_THREAD, "NAME", IS_RARE, .help = "Only threads of this name, or glob"},
+    {"match", KEY_MATCH, "STYLE", IS_RARE, .choices = styles,
+     .help = "Patterns are regex (default) or glob"},
+    {0},
+};
+
+const struct option_group path_filter_options = {
+    .title = "Filters", .rows = path_rows, .take = take_option, .finish = compile_for_paths};

@@ -7,6 +7,8 @@
 
 /* Its input is a struct filters, which is compiled once all the options are known. */
 extern const struct option_group filter_options;
+/* Those of them that apply to the paths of allocations and locks. */
+extern const struct option_group path_filter_options;
 
 /* As -F, -N, -H, -C and --snapshot-over do. */
 void add_trigger(const struct parser *parser, struct filters *filters, const char *option,

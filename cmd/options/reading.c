@@ -188,6 +188,12 @@ const struct option_group call_options = {
                    {.group = &file_options}),
 };
 
+const struct option_group path_options = {
+    .finish = check_calls,
+    .parts = PARTS({&path_filter_options, .offset = offsetof(struct trace_choice, filters)},
+                   {.group = &file_options}),
+};
+
 static void add_times_up(const struct parser *parser, void *input)
 {
     struct trace_choice *traces = input;

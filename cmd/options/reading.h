@@ -39,6 +39,7 @@ struct trace_choice {
 /* The input of each of these. */
 extern const struct option_group trace_options; /* which traces, and -r */
 extern const struct option_group call_options;  /* which of their calls */
+extern const struct option_group path_options;  /* which of their allocations or locks */
 /* A command that adds times up compensates by default; one that shows single calls does not. */
 extern const struct option_group summing_options;
 extern const struct option_group compensate_option;

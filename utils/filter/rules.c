@@ -35,19 +35,35 @@ static void resolve_label(struct pattern *pattern, const struct catalog *catalog
     pattern_set_meaning(pattern, is_shown || only, is_shown ? NULL : only);
 }
 
+static bool may_be_label(const struct trigger *trigger)
+{
+    return strpbrk(trigger->pattern.name, "<([{.+$\\");
+}
+
+static bool may_have_labels(const struct filters *filters)
+{
+    array_for_each(trigger, &filters->triggers)
+        if (may_be_label(trigger))
+            return true;
+    return false;
+}
+
+void filters_resolve_labels_in(struct filters *filters, struct catalog *catalog)
+{
+    if (may_have_labels(filters))
+        name_functions(catalog->functions.items, catalog->functions.count, NAME_SHORT);
+    array_for_each(trigger, &filters->triggers)
+        if (may_be_label(trigger))
+            resolve_label(&trigger->pattern, catalog);
+}
+
 void filters_resolve_labels(struct filters *filters, const struct trace *trace)
 {
     struct catalog catalog = {0};
 
-    array_for_each(trigger, &filters->triggers) {
-        if (!strpbrk(trigger->pattern.name, "<([{.+$\\"))
-            continue;
-        if (!catalog.functions.count) {
-            free(catalog_add(&catalog, trace));
-            name_functions(catalog.functions.items, catalog.functions.count, NAME_SHORT);
-        }
-        resolve_label(&trigger->pattern, &catalog);
-    }
+    if (may_have_labels(filters))
+        free(catalog_add(&catalog, trace));
+    filters_resolve_labels_in(filters, &catalog);
     catalog_deinit(&catalog);
 }
 

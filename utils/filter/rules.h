@@ -35,6 +35,7 @@ enum effect {
     UNFILTERING_EFFECTS = EFFECT_COLOR | SWITCHING_EFFECTS | SNAPSHOT_EFFECTS,
 };
 
+struct catalog;
 struct trace;
 struct trigger;
 
@@ -111,6 +112,8 @@ struct rule_table {
 bool filters_compile(struct filters *filters, struct error *error);
 /* Makes a label that the trace shows, such as `area()`, select only its own function. */
 void filters_resolve_labels(struct filters *filters, const struct trace *trace);
+/* The same, among a catalog's functions, which may get other names by it. */
+void filters_resolve_labels_in(struct filters *filters, struct catalog *catalog);
 void filters_deinit(struct filters *filters);
 uint32_t filters_effects(const struct filters *filters);
 /* Whether they can take out calls, or add notes. */

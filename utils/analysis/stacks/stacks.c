@@ -5,28 +5,12 @@
 #include "utils/symbol/name.h"
 #include "utils/symbol/standard_library.h"
 
-/* The runtime keeps no more, so only damage can. */
-enum { MOST_ENTRIES = 4096 };
-
-static const struct stack_entry *entry_of(const struct run *run, uint64_t id)
-{
-    const struct stack_entry *entry = array_at_or_below(&run->stacks, id, id);
-
-    return entry && entry->id == id && entry->function < run->functions.count ? entry : NULL;
-}
-
 static struct place place_of_entry(const struct run *run, const struct stack_entry *entry)
 {
     const struct call_site_entry *site =
         entry->site ? array_at_or_below(&run->call_sites, id, entry->site - 1) : NULL;
 
     return site && site->id == entry->site - 1 ? place_of_call(run, site) : (struct place){0};
-}
-
-static uint32_t function_of(const struct stacks *stacks, const struct run *run,
-                            const struct stack_entry *entry)
-{
-    return stacks->indexes[run->functions.first + entry->function];
 }
 
 /* It is the same function as a copy that is not inlined. */
@@ -52,15 +36,15 @@ static uint32_t *add_inlined_functions(struct stacks *stacks, const struct run *
     AUTO_FREE bool *is_added = allocate(run->call_lines.count + 1, sizeof *is_added);
 
     array_for_each(entry, &run->stacks) {
-        const struct stack_entry *parent = entry_of(run, entry->parent);
+        const struct stack_entry *parent = stack_entry_of(run, entry->parent);
         struct source_lines lines = place_of_entry(run, entry).lines;
 
         for (size_t i = 1; parent && i < lines.count; i++) {
             size_t index = &lines.items[i] - run->call_lines.items;
 
             if (!is_added[index])
-                indexes[index] =
-                    add_inlined(stacks->catalog, function_of(stacks, run, parent), &lines.items[i]);
+                indexes[index] = add_inlined(
+                    stacks->catalog, function_of_entry(stacks, run, parent), &lines.items[i]);
             is_added[index] = true;
         }
     }
@@ -84,40 +68,39 @@ void stacks_deinit(struct stacks *stacks)
     array_free(&stacks->owners);
 }
 
-/* Adds, innermost first, the frames that make a call from this place in `caller`. */
-static void add_callers(const struct stacks *stacks, const struct run *run, struct place place,
-                        uint32_t caller, path_t *frames)
+void add_calling_frames(const struct stacks *stacks, const struct run *run,
+                        const struct stack_entry *entry, path_t *frames)
 {
     const uint32_t *inlined = stacks->inlined[run - stacks->trace->runs.items];
+    const struct stack_entry *parent = stack_entry_of(run, entry->parent);
+    struct place place = place_of_entry(run, entry);
 
-    if (!place.lines.count)
-        array_add(frames, {caller, "", 0, place.offset});
-    for (size_t i = place.lines.count; i-- > 0;) {
+    if (!parent)
+        return;
+    array_add(frames, {function_of_entry(stacks, run, parent), "", 0, place.offset});
+    for (size_t i = 0; i < place.lines.count; i++) {
         const struct site_entry *line = &place.lines.items[i];
 
-        array_add(frames, {i ? inlined[line - run->call_lines.items] : caller, line->file,
-                           line->line, i ? 0 : place.offset});
+        if (i)
+            array_add(frames, {.function = inlined[line - run->call_lines.items]});
+        array_last(frames)->file = line->file;
+        array_last(frames)->line = line->line;
     }
 }
 
 void stack_frames(const struct stacks *stacks, const struct run *run, uint32_t id, path_t *frames)
 {
-    const struct stack_entry *entry = entry_of(run, id), *parent;
+    ARRAY(const struct stack_entry *) entries = {0};
 
     frames->count = 0;
-    if (entry)
-        array_add(frames, {function_of(stacks, run, entry), "", 0, 0});
-    for (size_t i = 0; entry && i < MOST_ENTRIES && (parent = entry_of(run, entry->parent)); i++) {
-        add_callers(stacks, run, place_of_entry(run, entry), function_of(stacks, run, parent),
-                    frames);
-        entry = parent;
-    }
-    for (size_t i = 0; i < frames->count / 2; i++) {
-        struct path_frame inner = frames->items[i];
-
-        frames->items[i] = frames->items[frames->count - 1 - i];
-        frames->items[frames->count - 1 - i] = inner;
-    }
+    for (const struct stack_entry *entry = stack_entry_of(run, id);
+         entry && entries.count < MOST_STACK_FRAMES; entry = stack_entry_of(run, entry->parent))
+        array_add(&entries, entry);
+    for (size_t i = entries.count; i-- > 0;)
+        add_calling_frames(stacks, run, entries.items[i], frames);
+    if (entries.count)
+        array_add(frames, {function_of_entry(stacks, run, entries.items[0]), .file = ""});
+    array_free(&entries);
 }
 
 static enum code_owner find_owner(const struct function *function)
@@ -140,23 +123,4 @@ enum code_owner owner_of(struct stacks *stacks, uint32_t function)
     if (!stacks->owners.items[function])
         stacks->owners.items[function] = find_owner(stacks->catalog->functions.items[function]);
     return stacks->owners.items[function];
-}
-
-void path_of_frames(struct stacks *stacks, path_t *frames)
-{
-    enum code_owner best = OWNER_STANDARD;
-    size_t end = 0, kept = 0;
-
-    /* The last is the allocator or the lock's function, even if it is the program's own. */
-    frames->count -= frames->count > 1;
-    for (size_t i = 0; i < frames->count; i++) {
-        if (owner_of(stacks, frames->items[i].function) >= best) {
-            best = owner_of(stacks, frames->items[i].function);
-            end = i + 1;
-        }
-    }
-    for (size_t i = 0; i < end; i++)
-        if (best == OWNER_STANDARD || owner_of(stacks, frames->items[i].function) != OWNER_STANDARD)
-            frames->items[kept++] = frames->items[i];
-    frames->count = kept;
 }
