@@ -62,8 +62,8 @@ void sites_retire(void);
 bool stubs_make_room(uint32_t number);
 bool stubs_write_up_to(uint32_t number);
 struct site *site_numbered(uint32_t number);
-/* Whether it lies within one block. */
-bool stubs_own_mapping(uintptr_t start, uintptr_t end);
+/* Whether `start` is in the runtime or a block. Moves `end` down to where that answer changes. */
+bool stubs_own_range(uintptr_t start, uintptr_t *end);
 /* As the loader would answer, were the blocks after the first its modules. */
 bool stubs_find_object(void *address, struct dl_find_object *found);
 /* Likewise for a copy of the runtime, with its first block. */

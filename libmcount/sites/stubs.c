@@ -91,13 +91,19 @@ bool is_stub(uintptr_t address)
     return block_around(address, STUB_DISTANCE);
 }
 
-bool stubs_own_mapping(uintptr_t start, uintptr_t end)
+bool stubs_own_range(uintptr_t start, uintptr_t *end)
 {
-    const unsigned char *block = block_around(start, BLOCK_SIZE);
+    bool is_own = false;
 
-    if (start >= (uintptr_t)ftr_stubs && end <= FIRST_BLOCK_END)
-        return true;
-    return block && end <= (uintptr_t)block + BLOCK_SIZE;
+    for (uint32_t i = 0, count = shared_load(&block_count) ?: 1; i < count; i++) {
+        uintptr_t low = i ? (uintptr_t)blocks[i] : (uintptr_t)__ehdr_start;
+        uintptr_t high = i ? low + BLOCK_SIZE : FIRST_BLOCK_END, next = start < low ? low : high;
+
+        is_own |= start >= low && start < high;
+        if (start < next && next < *end)
+            *end = next;
+    }
+    return is_own;
 }
 
 bool stubs_find_object(void *address, struct dl_find_object *found)

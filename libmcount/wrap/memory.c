@@ -62,15 +62,16 @@ static size_t visit_mappings(enum lock_task task, int flags)
     if (maps.file < 0)
         return SIZE_MAX;
     while (next_mapping(&maps, &each)) {
-        bool is_own = each.is_pool || stubs_own_mapping(each.start, each.end) ||
-                      (each.start >= (uintptr_t)__ehdr_start && each.end <= (uintptr_t)ftr_stubs);
-        size_t size = each.end - each.start;
+        /* The kernel makes one mapping of neighbours that are alike, whoever has made them. */
+        for (uintptr_t start = each.start, end; start < (end = each.end); start = end) {
+            bool is_own = each.is_pool || stubs_own_range(start, &end);
 
-        total += is_own ? 0 : size;
-        if (is_own && task == UNLOCK_RUNTIME)
-            SYSCALL(munlock, each.start, size);
-        else if (!is_own && task == LOCK_PROGRAM)
-            SYSCALL(mlock2, each.start, size, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
+            total += is_own ? 0 : end - start;
+            if (is_own && task == UNLOCK_RUNTIME)
+                SYSCALL(munlock, start, end - start);
+            else if (!is_own && task == LOCK_PROGRAM)
+                SYSCALL(mlock2, start, end - start, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
+        }
     }
     SYSCALL(close, maps.file);
     return total;

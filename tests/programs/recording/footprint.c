@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <gc.h>
 #include <link.h>
 #include <pthread.h>
@@ -70,6 +71,24 @@ KEEP void make_garbage(void)
     printf("%zu\n", GC_get_heap_size());
 }
 
+/* The kernel merges this page with the runtime's last mapping, unless another is there already. */
+static UNTRACED int map_after_runtime(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    const long page = sysconf(_SC_PAGESIZE);
+    uintptr_t end = 0;
+
+    (void)size, (void)unused;
+    if (!strstr(module->dlpi_name, "libmcount.so"))
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD)
+            end = module->dlpi_addr + module->dlpi_phdr[i].p_vaddr + module->dlpi_phdr[i].p_memsz;
+    CHECK(mmap((void *)((end + page - 1) & -page), page, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED ||
+          errno == EEXIST);
+    return 1;
+}
+
 /* With a limit that leaves 256 KiB over the argument, which is the untraced address space. */
 KEEP void lock_memory(void)
 {
@@ -77,6 +96,7 @@ KEEP void lock_memory(void)
     const uid_t nobody = 65534;
 
     call_times(step, 200000);
+    CHECK(dl_iterate_phdr(map_after_runtime, NULL) == 1);
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) == 0);
     CHECK(getuid() != 0 || setuid(nobody) == 0);
     CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0 && status_kb("VmLck:") << 10 > own * 3 / 4);
