@@ -15,7 +15,7 @@ import recording
 
 # What ftr must say if it does not attach, and the cases of which it may say that.
 REFUSALS = {"seccomp": "", "loading or unloading": "", "no function would be traced": "",
-            "statically linked": "link_", "vfork": ""}
+            "statically linked": "link_", "vfork": "", "leak check": "address_sanitizer"}
 
 
 def start_and_stop(command, folder, environment, longest_s):
@@ -60,9 +60,6 @@ def test_case(tmp_path, name, mode):
         while "attach" not in said:
             said += recording.read_line(recorder.stderr) or "attach: it has said no more"
         process.send_signal(signal.SIGCONT)
-        # The leak check at exit needs ptrace, which one tracer has at a time; see doc/attach.md.
-        if name == "address_sanitizer":
-            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         time.sleep(longest_s * random.random() * 2)
         recorder.send_signal(signal.SIGINT)
         traced, recorded = harness.finish(process), harness.finish(recorder)

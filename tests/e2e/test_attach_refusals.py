@@ -135,6 +135,36 @@ def test_other_kinds_of_program(tmp_path, command, cause):
         check_samples_are_offered(tmp_path, target.pid, message)
 
 
+@pytest.mark.parametrize("compiler", [
+    "gcc -fsanitize=address", "gcc -fsanitize=leak", "gcc -fsanitize=address -static-libasan -s",
+    "clang -fsanitize=address", "gcc -Wl,--no-as-needed -lasan"])
+def test_a_program_with_a_leak_check(tmp_path, compiler):
+    obedient.build(tmp_path, command=f"{compiler} $CFLAGS obedient.c -o app")
+    with obedient.running(tmp_path) as target:
+        message = untouched_refusal(tmp_path, target.pid)
+        assert "leak check" in message
+        check_samples_are_offered(tmp_path, target.pid, message)
+
+
+def test_a_leak_check_that_comes_by_exec_is_not_paused(tmp_path):
+    obedient.build(tmp_path, command="$CC $CFLAGS -fsanitize=leak obedient.c -o app")
+    obedient.need_ptrace_on_any_own_process()
+    with recording.running(["sh", "-c", "echo; read line; exec ./app"], tmp_path) as process:
+        recording.read_line(process.stdout)
+        with obedient.attached(tmp_path, process.pid, "-P", "handle@app") as recorder:
+            process.stdin.write(b"\n")
+            target = obedient.Obedient(process, False)
+            assert target.do("work 10") == 10
+            target.await_sleep()
+            switches = recording.process_status(target.pid, "voluntary_ctxt_switches")
+            recorder.leave()
+        assert recording.process_status(target.pid, "voluntary_ctxt_switches") == switches
+        assert recording.counts(tmp_path)["handle"] == 10
+        hooked = obedient.code_of(target.pid)
+        assert target.do("work 100000") == 100000
+        assert obedient.code_of(target.pid) != hooked
+
+
 def test_a_32_bit_program(tmp_path):
     (tmp_path / "app.s").write_text("""
         .globl _start

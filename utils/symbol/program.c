@@ -17,6 +17,14 @@ static bool starts_asan(const char *name)
     return same_text(name, "__asan_init");
 }
 
+/* A runtime that is linked in imports the last two, in case the program has them. */
+static bool shows_leak_check(const char *name)
+{
+    return starts_asan(name) || same_text(name, "__lsan_init") ||
+           same_text(name, "__lsan_is_turned_off") ||
+           same_text(name, "__lsan_default_suppressions");
+}
+
 struct program_traits program_inspect(const char *path)
 {
     struct program_traits traits = {0};
@@ -34,6 +42,7 @@ struct program_traits program_inspect(const char *path)
         linkage_init(&linkage, elf);
         traits.has_hooks = linkage_imports(&linkage, is_entry_hook);
         traits.needs_asan = linkage_imports(&linkage, starts_asan);
+        traits.checks_leaks = linkage_imports(&linkage, shows_leak_check);
         traits.hazard = language_hazard(&linkage);
         linkage_deinit(&linkage);
     }

@@ -9,6 +9,7 @@ struct program_traits {
     int machine; /* EM_NONE unless it is a 64-bit one */
     bool has_hooks;
     bool needs_asan;
+    bool checks_leaks;  /* it loads or contains LeakSanitizer */
     const char *hazard; /* why its language rules patching out, or null */
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/record/inject/leak_check.h"
 #include "cmd/record/inject/order.h"
 #include "cmd/record/inject/running_changes.h"
 #include "utils/base/text.h"
@@ -221,7 +222,8 @@ bool injector_update(struct injector *injector, pid_t pid, bool repatch, struct 
     return order_own_runtime(injector, pid, repatch ? ORDER_REPATCH : ORDER_UPDATE, error);
 }
 
+/* A runtime that cannot be given the order takes its hooks out when it finds the recorder gone. */
 bool injector_leave(struct injector *injector, pid_t pid, struct error *error)
 {
-    return order_own_runtime(injector, pid, ORDER_UNDO, error);
+    return order_own_runtime(injector, pid, ORDER_UNDO, error) || process_checks_leaks(pid);
 }

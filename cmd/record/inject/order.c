@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cmd/record/host/timebase.h"
+#include "cmd/record/inject/leak_check.h"
 #include "cmd/record/inject/running_changes.h"
 #include "cmd/record/inject/sandbox.h"
 #include "utils/base/text.h"
@@ -186,6 +187,8 @@ bool order_run(struct injector *injector, struct tracee *tracee, enum helper_ord
     struct order order = {injector, tracee, .kind = kind};
     bool is_done;
 
+    if (process_checks_leaks(tracee->remote.tid))
+        return fail(error, LEAK_CHECK_REASON);
     snprintf(order.session, sizeof order.session, "%s",
              kind == ORDER_START ? injector->session->name : tracee->injection.session);
     if (kind == ORDER_FREE && tracee->injection.stage == COPY_UNDONE)

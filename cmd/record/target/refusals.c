@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cmd/record/inject/leak_check.h"
 #include "cmd/record/inject/sandbox.h"
 #include "cmd/record/transport/session.h"
 #include "utils/base/text.h"
@@ -139,6 +140,8 @@ static bool check_program(pid_t pid, struct error *error)
         return fail(error, "it %s", untraced_reason(UNTRACED_FOREIGN));
     if (traits.hazard && !traits.has_hooks)
         return fail(error, "its functions cannot be traced, as %s", traits.hazard);
+    if (process_checks_leaks(pid))
+        return fail(error, LEAK_CHECK_REASON "; start it under ftr instead");
     /* Then the kernel knows the loader as the program, whose headers follow its first bytes. */
     if (!loader && readlink(path, name, sizeof name - 1) > 0 && is_named_like_a_loader(name))
         loader = process_read_auxiliary(pid, AT_PHDR);
