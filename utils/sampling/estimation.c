@@ -158,12 +158,25 @@ static void move_sites(struct run *copy, struct run *run)
     run->call_lines = empty.call_lines;
 }
 
+static void move_resources(struct run *copy, struct run *run)
+{
+    const struct run empty = *copy;
+
+    copy->stacks = run->stacks;
+    copy->variables = run->variables;
+    copy->resource_blocks = run->resource_blocks;
+    run->stacks = empty.stacks;
+    run->variables = empty.variables;
+    run->resource_blocks = empty.resource_blocks;
+}
+
 /* What has no place in the blocks, or had a place that is gone. */
 static void move_findings(struct trace *copy, struct trace *trace, const estimates_t *estimates)
 {
     for (uint32_t run = 0; run < estimates->count; run++) {
         set_traits(copy, trace, run, &estimates->items[run]);
         move_sites(&copy->runs.items[run], &trace->runs.items[run]);
+        move_resources(&copy->runs.items[run], &trace->runs.items[run]);
         copy->runs.items[run].counting_ns = estimates->items[run].placed.counting_ns;
     }
     array_for_each(call, &trace->early_calls) {
@@ -248,6 +261,7 @@ bool trace_add_estimates(struct trace *trace, enum frame_kind finest, struct err
     if (is_open) {
         if (has_sites(trace))
             copy.lines_descriptor = fcntl(trace->descriptor, F_DUPFD_CLOEXEC, 1);
+        copy.resources_descriptor = fcntl(trace->descriptor, F_DUPFD_CLOEXEC, 1);
         move_findings(&copy, trace, &estimates);
         trace_close(trace);
         *trace = copy;

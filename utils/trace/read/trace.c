@@ -168,6 +168,8 @@ void trace_close(struct trace *trace)
     close(trace->descriptor);
     if (trace->lines_descriptor)
         close(trace->lines_descriptor);
+    if (trace->resources_descriptor)
+        close(trace->resources_descriptor);
     free(trace->path);
 }
 

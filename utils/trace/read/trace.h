@@ -125,7 +125,8 @@ struct block_filter;
 struct trace {
     char *path;
     int descriptor;
-    int lines_descriptor; /* of the recording, if this is a copy that lacks its lines; else 0 */
+    int lines_descriptor;     /* of the recording, if this is a copy that lacks its lines; else 0 */
+    int resources_descriptor; /* likewise, if it lacks the blocks of its `resource_blocks` */
     uint64_t size;
     uint64_t calls_size; /* roughly, of what its filter leaves */
     ARRAY(struct run) runs;

@@ -89,8 +89,8 @@ static bool read_columns(struct resource_reader *reader, struct open_block *open
     const struct block *block = &open->block->block;
     struct cursor payload;
 
-    if (!block_read_payload(reader->trace->descriptor, block->offset, &block->header,
-                            &reader->payload))
+    if (!block_read_payload(reader->trace->resources_descriptor ?: reader->trace->descriptor,
+                            block->offset, &block->header, &reader->payload))
         return false;
     payload = cursor_over(reader->payload.items, reader->payload.count);
     for (int i = 0; i < RESOURCE_COLUMNS; i++) {
