@@ -4,6 +4,7 @@
 
 #include "cmd/base/message.h"
 #include "cmd/gate.h"
+#include "cmd/group_by.h"
 #include "cmd/input.h"
 #include "cmd/options/filters.h"
 #include "cmd/view/diff/diff_summary.h"
@@ -46,8 +47,8 @@ static void print_summary(const struct result *result, struct column_choice choi
 }
 
 static int show_diff(const struct diff_command *command, const struct column_choice *choice,
-                     const struct judgement *judgement, const struct trace *traces,
-                     const struct health *health)
+                     const struct judgement *judgement, const struct group_diff *groups,
+                     const struct trace *traces, const struct health *health)
 {
     const struct table_options *options = &command->options;
     enum format format = options->request.format;
@@ -64,7 +65,11 @@ static int show_diff(const struct diff_command *command, const struct column_cho
         print_verdict(&output, format, judgement, !asks_for_table(command));
     else
         set_verdicts(result.document, judgement);
-    if (in_words && !asks_for_table(command)) {
+    if (options->group_by.function) {
+        fputs(in_words ? "\n" : "", output.file);
+        print_group_diff(&result, &groups->columns, &options->policy, &groups->verdicts,
+                         by_verdict);
+    } else if (in_words && !asks_for_table(command)) {
         print_summary(&result, *choice, judgement, traces);
     } else {
         fputs(in_words ? "\n" : "", output.file);
@@ -138,9 +143,10 @@ static int judge_sides(const struct diff_command *command, const struct column_c
 {
     const struct table_options *options = &command->options;
     struct judgement judgement;
-    struct gate_result gate;
+    struct group_diff groups = {0};
+    struct gate_result gate = {0};
     struct health health = {0};
-    int status;
+    int status = EXIT_UNUSABLE;
 
     health_add(&health, &traces[OLD]);
     health_add(&health, &traces[NEW]);
@@ -149,14 +155,19 @@ static int judge_sides(const struct diff_command *command, const struct column_c
     warn_of_unlike_sides(sides, traces, &health.warnings);
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
-    gate = gate_decide(&command->gate, &judgement, traces, !health.incomplete);
-    status = options->request.format == FORMAT_HTML
-                 ? write_html(command, &judgement, &gate, traces, &health)
-                 : show_diff(command, choice, &judgement, traces, &health);
+    if (!options->group_by.function ||
+        group_diff_init(&groups, options, &judgement, traces, &health.warnings)) {
+        gate =
+            gate_decide(&command->gate, &judgement, &groups.verdicts, traces, !health.incomplete);
+        status = options->request.format == FORMAT_HTML
+                     ? write_html(command, &judgement, &gate, traces, &health)
+                     : show_diff(command, choice, &judgement, &groups, traces, &health);
+    }
     warn_all(&health.warnings);
     if (status == 0)
         status = gate_report(&gate, &judgement, options->view.quiet);
     array_free(&gate.checks);
+    group_diff_deinit(&groups);
     judgement_deinit(&judgement);
     return status;
 }
@@ -175,6 +186,8 @@ static int compare_traces(const struct diff_command *command, const struct trace
                      span_under(&command->options.traces.filters));
     request.is_diff = true;
     request.profile = &sides[NEW].sum;
+    if (command->options.group_by.function)
+        request.fields.count = request.sort_keys.count = 0;
     if (column_choice_init(&choice, &function_metrics, &request, &error))
         status = judge_sides(command, &choice, sides, traces);
     else
@@ -214,7 +227,8 @@ static void check_page_options(const struct parser *parser, struct diff_command 
         usage_error(parser, "-o is for --format=html; the other formats go to standard output");
     if (options->request.format != FORMAT_HTML)
         return;
-    if (asks_for_table(command) || options->request.most_rows != SIZE_MAX)
+    if (asks_for_table(command) || options->request.most_rows != SIZE_MAX ||
+        options->group_by.function)
         usage_error(parser, "the page has every function and sorts its own table, so --format=html "
                             "takes no options for rows or columns");
     if (!command->output && isatty(STDOUT_FILENO))
@@ -251,7 +265,7 @@ static void finish(const struct parser *parser, void *input)
     if (traces->paths.count != SIDES)
         usage_error(parser,
                     "name two traces, as in 'ftr diff " DEFAULT_TRACE ".old " DEFAULT_TRACE "'");
-    if (!gate_is_set(&command->gate))
+    if (!gate_is_set(&command->gate) || command->options.group_by.function)
         array_for_each(function, &command->gate.functions)
             add_trigger(parser, &traces->filters, "-F", *function,
                         (struct function_rule){.effects = EFFECT_FILTER});
@@ -312,6 +326,7 @@ const struct command diff_command = {
     .examples =
         TERMS({"ftr diff ftr.data.old ftr.data", "The last two recordings"},
               {"ftr diff --fail-over 10% --format=markdown old.data new.data", "A gate for CI"},
+              {"ftr diff --group-by handle_request@kind old.data new.data", "Each kind of request"},
               {"ftr diff -o diff.html old.data new.data", "A web page"},
               {"ftr diff -s self --diff-policy full,percent old.data new.data",
                "Every function, with old, new and the change in percent"}),

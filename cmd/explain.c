@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "cmd/base/message.h"
+#include "cmd/group_by.h"
 #include "cmd/input.h"
 #include "cmd/view/explain/explanation.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
+#include "utils/trace/read/scanner.h"
 
 enum { KEY_CALL = FIRST_LONG_KEY };
 enum { MOST_LISTED = 100000 };
@@ -15,6 +17,7 @@ struct explain_command {
     struct trace_choice traces;
     enum format format;
     const char *function;
+    struct group_by group_by;
     uint64_t listed;
     uint64_t call; /* from 1 */
 };
@@ -41,8 +44,14 @@ static void take_argument(void *input, char *argument)
 
 static void check_function(const struct parser *parser, void *input)
 {
-    const struct explain_command *command = input;
+    struct explain_command *command = input;
 
+    /* --group-by names the function already. */
+    if (command->group_by.function && command->function && is_trace_file(command->function)) {
+        array_add(&command->traces.paths, command->function);
+        command->function = NULL;
+    }
+    command->function = command->function ?: command->group_by.function;
     if (!command->function)
         usage_error(parser, "name a function; 'ftr report -s max' lists those with a slow call");
     if (command->traces.paths.count == 1 && access(command->traces.paths.items[0], F_OK) &&
@@ -67,6 +76,7 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
 {
     struct explanation explanation;
     struct output output;
+    uint64_t all_calls;
     int status;
 
     slow_calls_find(calls, MAX(command->listed, command->call));
@@ -88,7 +98,12 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
             count_text(command->call).text);
         return EXIT_UNUSABLE;
     }
+    all_calls = calls->stats.calls;
     explanation = explain_call(calls, catalog, command->call - 1, command->listed);
+    if (calls->group && !*calls->group && calls->stats.calls == all_calls) {
+        say_value_is_lacking(&command->group_by, calls->trace->path, &(texts_t){0});
+        return EXIT_UNUSABLE;
+    }
     output_open(&output, &command->view.output);
     print_explanation(&output, command->format, &explanation, health_summary(health));
     status = output_close(&output);
@@ -103,6 +118,21 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
     return status;
 }
 
+static bool check_grouped_function(const struct explain_command *command,
+                                   const struct catalog *catalog, const bool *chosen,
+                                   struct error *error)
+{
+    const char *grouped = command->group_by.function;
+    AUTO_FREE bool *same = allocate(catalog->functions.count, sizeof *same);
+
+    return !grouped ||
+           (find_one_function(catalog->functions.items, catalog->functions.count, grouped, same,
+                              error) &&
+            (memcmp(same, chosen, catalog->functions.count * sizeof *same) == 0 ||
+             fail(error, "--group-by must name the function that is explained, %s, and not %s",
+                  command->function, grouped)));
+}
+
 static int explain(void *input, const struct trace *trace)
 {
     const struct explain_command *command = input;
@@ -114,8 +144,10 @@ static int explain(void *input, const struct trace *trace)
     int status = EXIT_UNUSABLE;
     struct error error;
 
+    calls.group_by = command->group_by.function ? &command->group_by.value : NULL;
     if (find_one_function(catalog->functions.items, catalog->functions.count, command->function,
-                          chosen, &error)) {
+                          chosen, &error) &&
+        check_grouped_function(command, catalog, chosen, &error)) {
         status = show(command, &calls, catalog, &health);
     } else {
         say("%s", error.text);
@@ -131,9 +163,12 @@ static int run(struct parser *parser)
 {
     struct explain_command command = {
         .traces = {.most = 1, .wants_estimates = true}, .listed = 5, .call = 1};
+    int status;
 
     parse_options(parser, &command);
-    return input_show(&command.traces, explain, &command);
+    status = input_show(&command.traces, explain, &command);
+    group_by_deinit(&command.group_by);
+    return status;
 }
 
 static const struct option_row rows[] = {
@@ -150,6 +185,9 @@ static const struct option_group own_options = {
     .parts =
         PARTS({FORMAT_OPTION(format_names, "text (default), csv (the list) or json"),
                .offset = offsetof(struct explain_command, format)},
+              {GROUP_BY_OPTION("Compare the call only with those that have the same value",
+                               "ARG is as in 'ftr report'. FUNC need not be named again."),
+               .offset = offsetof(struct explain_command, group_by)},
               {&compensate_option, .offset = offsetof(struct explain_command, traces)},
               {&trace_options, .offset = offsetof(struct explain_command, traces)},
               {&call_options, .offset = offsetof(struct explain_command, traces), .is_rare = true},

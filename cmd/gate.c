@@ -204,6 +204,35 @@ static void make_checks(const struct gate *gate, const struct judgement *judgeme
                                   judge_calls(judgement, *subject, subjects->count), gate->calls));
 }
 
+/* A group that is new cannot be slower, and a minor one can only fail. */
+static void check_group(const struct judged_group *group, struct headline check, checks_t *checks)
+{
+    if (check.measure != CALLS && !check.change.has_interval)
+        check.gate = group->is_new ? OUTCOME_NONE : OUTCOME_UNKNOWN;
+    if (check.gate == OUTCOME_FAILED || (check.gate && !group->is_minor))
+        array_add(checks, check);
+}
+
+static bool check_groups(const struct gate *gate, const struct group_verdicts *groups,
+                         checks_t *checks, struct error *error)
+{
+    if (array_last(&groups->groups)->group->merged)
+        return fail(error, "there are too many values to judge each; choose some with -F and if:");
+    array_for_each(group, &groups->groups) {
+        const struct function_pair *pair = &groups->judgement.pairs.items[group->function.index];
+        const struct function_verdict *verdict =
+            &groups->judgement.functions[group->function.index];
+
+        if (gate->time.is_set)
+            check_group(group, check_limit(pair, TOTAL_TIME, verdict->self, gate->time), checks);
+        if (gate->cpu.is_set)
+            check_group(group, check_limit(pair, CPU_TIME, group->cpu, gate->cpu), checks);
+        if (gate->calls.is_set)
+            check_group(group, check_limit(pair, CALLS, verdict->calls, gate->calls), checks);
+    }
+    return checks->count || fail(error, "no value has 1%% of the time in both traces");
+}
+
 static void set_headline(struct headline *headline, const struct gate_result *result)
 {
     array_for_each(check, &result->checks)
@@ -218,18 +247,20 @@ static void set_headline(struct headline *headline, const struct gate_result *re
 }
 
 struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
-                               const struct trace *traces, bool complete)
+                               const struct group_verdicts *groups, const struct trace *traces,
+                               bool complete)
 {
     struct gate_result result = {OUTCOME_NONE, {0}, {{0}}};
     subjects_t subjects = {0};
 
     if (!gate_is_set(gate))
         return result;
-    if (can_decide(gate, judgement, complete, &result.refusal) &&
-        pick_subjects(gate, judgement, &subjects, &result.refusal))
-        make_checks(gate, judgement, traces, &subjects, &result.checks);
-    else
+    if (!can_decide(gate, judgement, complete, &result.refusal) ||
+        !(groups->groups.count ? check_groups(gate, groups, &result.checks, &result.refusal)
+                               : pick_subjects(gate, judgement, &subjects, &result.refusal)))
         result.outcome = OUTCOME_UNKNOWN;
+    else if (!groups->groups.count)
+        make_checks(gate, judgement, traces, &subjects, &result.checks);
     array_for_each(check, &result.checks)
         result.outcome = MAX(result.outcome, check->gate);
     set_headline(&judgement->headline, &result);
@@ -258,7 +289,9 @@ static void describe_check(texts_t *notes, const struct headline *check,
                          "narrow the range");
     if (check->gate != OUTCOME_UNKNOWN)
         return;
-    if (change->depends_on_hooks)
+    if (!change->has_interval && check->measure != CALLS)
+        texts_add(notes, "fewer than %d runs of a side have such a call", FEWEST_RUNS);
+    else if (change->depends_on_hooks)
         texts_add(notes, "the tracer's own cost could put it on either side of the limit. %s",
                   advice);
     else if (!check->pair && check->measure == TOTAL_TIME &&

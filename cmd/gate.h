@@ -3,7 +3,7 @@
 #ifndef FTR_CMD_GATE_H
 #define FTR_CMD_GATE_H
 
-#include "utils/analysis/diff/verdict.h"
+#include "utils/analysis/diff/group_verdicts.h"
 #include "utils/base/text.h"
 
 enum { EXIT_LIMIT_PASSED = 1 };
@@ -39,10 +39,11 @@ static inline bool gate_is_set(const struct gate *gate)
 
 /*
  * Makes the check that decides the gate the judgement's headline. Its pairs must be named. The
- * caller frees the checks.
+ * caller frees the checks. If there are groups, the limits are on each of those.
  */
 struct gate_result gate_decide(const struct gate *gate, struct judgement *judgement,
-                               const struct trace *traces, bool complete);
+                               const struct group_verdicts *groups, const struct trace *traces,
+                               bool complete);
 /* Adds the sentences that say what was found. */
 void gate_describe(texts_t *notes, const struct gate_result *result,
                    const struct judgement *judgement, bool quiet);

@@ -254,7 +254,8 @@ static bool open_unfiltered(struct trace *trace, const char *path,
     struct error error;
 
     progress_start();
-    if (!open_source(trace, path, &choice->timing, values, &error)) {
+    if (!open_source(trace, path, &choice->timing, choice->wants_values ? VALUES_SHOWN : values,
+                     &error)) {
         if (!suggest_other_file(path))
             say("%s", error.text);
         return false;

@@ -1,5 +1,6 @@
 #include "cmd/base/message.h"
 #include "cmd/diff.h"
+#include "cmd/group_by.h"
 #include "cmd/input.h"
 #include "cmd/view/report/histogram_table.h"
 #include "cmd/view/report/line_times.h"
@@ -33,6 +34,9 @@ static void check_combination(const struct parser *parser, void *input)
     if (command->options.traces.finest_frame == FRAME_LINE &&
         (command->by_thread || command->compared || command->histogram_of))
         usage_error(parser, "--lines does not go with --task, --diff or --histogram");
+    if (command->options.group_by.function && (command->by_thread || command->histogram_of ||
+                                               command->options.traces.finest_frame == FRAME_LINE))
+        usage_error(parser, "--group-by does not go with --task, --histogram or --lines");
     if (command->options.has_policy && !command->compared)
         usage_error(parser, "--diff-policy and --sort-column need --diff");
 }
@@ -175,9 +179,12 @@ static int run(struct parser *parser)
     int status;
 
     parse_options(parser, &command);
-    status = command.compared ? diff_traces(&command.options, command.options.traces.paths.items[0],
-                                            command.compared)
-                              : report(&command);
+    if (command.compared)
+        status =
+            diff_traces(&command.options, *command.options.traces.paths.items, command.compared);
+    else
+        status =
+            command.options.group_by.function ? report_groups(&command.options) : report(&command);
     table_options_deinit(&command.options);
     return status;
 }
@@ -222,6 +229,7 @@ const struct command report_command = {
     .examples =
         TERMS({"ftr report -s self -n 20", "The hot spots"},
               {"ftr report --avg-total -s max", "The functions with the slowest single calls"},
+              {"ftr report --group-by handle_request@kind", "Which kind of request is slow"},
               {"ftr report --format=csv -f all > profile.csv", "Every column, for a spreadsheet"}),
     .statuses = reading_statuses,
     .variables = viewing_variables,

@@ -102,7 +102,10 @@ static void choose_times(const struct parser *parser, void *input)
 {
     struct table_options *options = input;
 
-    (void)parser;
+    options->traces.wants_values = options->group_by.function;
+    if (options->group_by.function && options->request.source)
+        usage_error(parser,
+                    "--srcline does not go with --group-by, whose rows are of one function");
     if (table_request_needs_measured_times(&options->request) &&
         !options->traces.timing.is_chosen) {
         options->traces.timing.is_chosen = true;
@@ -119,6 +122,10 @@ const struct option_group table_options = {
                      "trace recorded with --counter NAME also has total-NAME and self-NAME."),
          .offset = offsetof(struct table_options, request)},
         {.group = &row_options},
+        {GROUP_BY_OPTION("A row for each value of an argument of FUNC",
+                         "ARG is a parameter's name, argN or retval, or a member of one, as in "
+                         "'call@c->cmd->name'. Record it with -a, -A or -R."),
+         .offset = offsetof(struct table_options, group_by)},
         {&summing_options, .offset = offsetof(struct table_options, traces)},
         {&trace_options, .offset = offsetof(struct table_options, traces)},
         {&call_options, .offset = offsetof(struct table_options, traces)},
@@ -134,5 +141,6 @@ void table_request_free_keys(struct table_request *request)
 void table_options_deinit(struct table_options *options)
 {
     trace_choice_deinit(&options->traces);
+    group_by_deinit(&options->group_by);
     table_request_free_keys(&options->request);
 }

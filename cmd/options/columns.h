@@ -12,6 +12,7 @@ struct table_options {
     struct table_request request;
     struct diff_policy policy;
     bool has_policy;
+    struct group_by group_by;
 };
 extern const struct option_group table_options;
 void table_options_deinit(struct table_options *options);

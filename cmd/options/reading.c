@@ -74,6 +74,15 @@ const struct option_group view_options = {
     .parts = PARTS({&quiet_option, .offset = offsetof(struct view_options, quiet)}),
 };
 
+void take_group_by(struct parser *parser, void *input, int key, char *value)
+{
+    struct error error;
+
+    (void)key;
+    if (!group_by_parse(input, value, &error))
+        usage_error(parser, "--group-by: %s", error.text);
+}
+
 static void take_trace(void *input, char *path)
 {
     struct trace_choice *traces = input;

@@ -4,6 +4,7 @@
 
 #include "cmd/options/convert.h"
 #include "cmd/view/text/output.h"
+#include "utils/analysis/values/grouping.h"
 #include "utils/catalog/catalog.h"
 #include "utils/filter/rules.h"
 
@@ -26,11 +27,19 @@ extern const struct option_group quiet_option;
         .rows = ROWS({"format", FIRST_LONG_KEY, "FORMAT", .choices = (names), .help = (text)})})
 void take_format(struct parser *parser, void *input, int key, char *value);
 
+/* Its input is a struct group_by. */
+#define GROUP_BY_OPTION(text, more)                                                                \
+    (&(const struct option_group){.take = take_group_by,                                           \
+                                  .rows = ROWS({"group-by", FIRST_LONG_KEY, "FUNC@ARG",            \
+                                                .help = (text), .details = (more)})})
+void take_group_by(struct parser *parser, void *input, int key, char *value);
+
 /* The traces to read, from -d and the arguments, and how to look at them. */
 struct trace_choice {
     size_t most; /* set by the command; 0 for any number */
     ARRAY(const char *) paths;
     struct timing timing;
+    bool wants_values;    /* in a command that adds times up */
     bool wants_estimates; /* from the samples of --profile */
     enum frame_kind finest_frame;
     enum site_use sites;

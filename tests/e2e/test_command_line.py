@@ -28,7 +28,10 @@ def folder(tmp_path_factory):
         trace.hook_cost(1, 1)
         trace.call_site("malloc", "main")
         request = ("handle_request", 10**8, ("_ZN6Parser5parseEv", 10**8, ("malloc", 10**8)))
-        play(trace.thread(), 0, "main", 1000, *[request] * 10)
+        thread, time = trace.thread().enter(0, "main"), 1000
+        for kind in range(10):
+            time = play(thread.arguments(time, kind=kind), time, *request)
+        thread.leave(time)
         trace.end(4 * 10**9)
     trace.write(folder)
     for name in ("old.data", "new.data", "ftr.data.old"):

@@ -23,12 +23,12 @@ enum note_type {
     NOTE_PASSED_OVER = 127,
 };
 
-enum { MAX_NOTE_SIZE = 1 << 20 };
+enum { MAX_NOTE_SIZE = 1 << 20, FLOAT_POSITIONS = 1000 };
 
 struct field {
     const char *name;  /* may be empty */
     const char *text;  /* the value as it is shown, but any bytes */
-    uint32_t position; /* N for argN, else 0 */
+    uint32_t position; /* N for argN and its members, FLOAT_POSITIONS + N for fpargN, else 0 */
     bool is_number;
     int64_t number;
 };

@@ -5,8 +5,9 @@
 #include <stdint.h>
 
 #include "utils/symbol/pattern.h"
+#include "utils/trace/value_name.h"
 
-enum { DEFAULT_STRING_LENGTH = 64, LONGEST_STRING = 2048, LAST_POSITION = 64 };
+enum { DEFAULT_STRING_LENGTH = 64, LONGEST_STRING = 2048 };
 
 enum spec_kind { SPEC_ARGUMENT, SPEC_FLOAT_ARGUMENT, SPEC_RESULT };
 enum spec_place { PLACE_BY_CONVENTION, PLACE_REGISTER, PLACE_STACK };

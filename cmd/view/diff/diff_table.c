@@ -97,7 +97,7 @@ diff_rows_t diff_rows(const struct judgement *judgement, const metrics_t *sort_k
 }
 
 /* A function that is new has no percentages. */
-static json_t *change_to_json(json_t *values, const struct change *change)
+json_t *change_to_json(json_t *values, const struct change *change)
 {
     json_set_value(values, "old", VALUE_TIME, change->old);
     json_set_value(values, "change", VALUE_TIME, change->estimate);

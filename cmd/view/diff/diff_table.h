@@ -34,6 +34,8 @@ void diff_add_columns(struct table *table, const struct metric *metric,
 void diff_add_cells(struct table *table, const struct metric *metric, const struct diff_row *row,
                     const struct diff_policy *policy);
 
+/* Adds the keys of a change in time, and returns the object. */
+json_t *change_to_json(json_t *values, const struct change *change);
 /* What print_verdict says, as keys of JSON. */
 void set_verdicts(json_t *document, const struct judgement *judgement);
 void print_diff(const struct result *result, const struct column_choice *choice,

@@ -166,6 +166,24 @@ const char *left_out_reason(const struct slow_calls *calls)
                : "it started before the range. Start -r earlier to see it";
 }
 
+/* Its place among the slowest calls of its group, from 0. */
+static size_t rank_in_group(const struct explanation *explanation)
+{
+    size_t rank = 0;
+
+    for (size_t i = 0; i < explanation->rank; i++)
+        rank += is_in_group(explanation->calls, &explanation->calls->slowest.items[i].values);
+    return rank;
+}
+
+static void put_group(FILE *out, const struct slow_calls *calls)
+{
+    AUTO_FREE char *name = printable_text(calls->group_by->text);
+    AUTO_FREE char *value = printable_text(calls->group);
+
+    fprintf(out, " with %s%s%s%s", *value ? "" : "no ", name, *value ? "=" : "", value);
+}
+
 char *answer_text(const struct explanation *explanation)
 {
     const struct slow_calls *calls = explanation->calls;
@@ -182,13 +200,15 @@ char *answer_text(const struct explanation *explanation)
         put_muting(out, explanation);
     if (calls->stats.calls == 1)
         fputs("its only", out);
-    else if (explanation->rank)
-        fprintf(out, "number %zu by time of %s", explanation->rank + 1,
+    else if (rank_in_group(explanation))
+        fprintf(out, "number %zu by time of %s", rank_in_group(explanation) + 1,
                 count_text(calls->stats.calls).text);
     else
         fprintf(out, "the slowest of %s", count_text(calls->stats.calls).text);
-    fprintf(out, "%s call%s took %s%s", calls->is_recursive ? " outermost" : "",
-            plural(calls->stats.calls), slow->finished ? "" : "at least ",
+    fprintf(out, "%s call%s", calls->is_recursive ? " outermost" : "", plural(calls->stats.calls));
+    if (calls->group)
+        put_group(out, calls);
+    fprintf(out, " took %s%s", slow->finished ? "" : "at least ",
             brief_duration_text(slow->call.total_ns).text);
     if (calls->stats.calls == 1)
         fputs(", so there is none to compare it with", out);

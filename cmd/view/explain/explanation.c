@@ -5,6 +5,7 @@
 
 #include "cmd/view/metrics/metrics.h"
 #include "cmd/view/table/outline.h"
+#include "cmd/view/table/shown_value.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
@@ -299,9 +300,10 @@ static void print_text(const struct result *result, const struct explanation *ex
         putc('\n', output->file);
     }
     if (typical_calls)
-        fprintf(output->file, "\n%s %zu against the mean of %s call%s near the median:\n",
+        fprintf(output->file, "\n%s %zu against the mean of %s call%s near the median%s:\n",
                 is_part ? "The recorded part of call" : "Call", explanation->rank + 1,
-                count_text(typical_calls).text, plural(typical_calls));
+                count_text(typical_calls).text, plural(typical_calls),
+                explanation->calls->group ? " of its group" : "");
     else
         fprintf(output->file, "\nWhere the %stime of call %zu went:\n", is_part ? "recorded " : "",
                 explanation->rank + 1);
@@ -352,6 +354,8 @@ static void fill_document(const struct result *result, const struct explanation 
     json_set_count(document, "calls", explanation->calls->stats.calls);
     json_set_count(document, "median_ns", stats_percentile_ns(&explanation->calls->stats, 50));
     json_set_count(document, "rank", explanation->rank + 1);
+    if (explanation->calls->group)
+        shown_value_to_json(json_set_object(document, "group"), explanation->calls->group);
     add_cause(document, explanation);
     add_dropped(document, explanation->calls->trace);
     json_set_text(document, "replay", command);

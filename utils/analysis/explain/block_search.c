@@ -47,6 +47,8 @@ void search_goal_init(struct search_goal *goal, const struct slow_calls *calls)
 {
     const struct trace *trace = calls->trace;
 
+    goal->group_by = calls->group_by;
+    goal->group = calls->group;
     goal->functions = allocate(trace->functions.count, sizeof *goal->functions);
     for (size_t i = 0; i < trace->functions.count; i++)
         goal->functions[i] = (struct searched_function){
@@ -172,6 +174,18 @@ static void raise_standard(struct search_worker *worker, uint64_t total_ns, uint
     heap_push(&worker->slowest, (struct heap_entry){.key = total_ns});
 }
 
+static bool is_of_other_group(const struct search_worker *worker, struct call_event leave)
+{
+    const struct value_name *name = worker->goal->group_by;
+    const bytes_t *arguments = &worker->sums.extras.values.arguments;
+    struct cursor fields = name->is_result
+                               ? decoder_unpack(worker->decoder, leave.note_type, leave.values)
+                               : decoder_unpack(worker->decoder, worker->arguments_type,
+                                                cursor_over(arguments->items, arguments->count));
+
+    return !value_has_text(group_of_call(name, fields, fields), worker->goal->group);
+}
+
 ALWAYS_INLINE void end_chosen_call(struct search_worker *worker, const struct call_event *leave,
                                    bool compares, bool goes_on)
 {
@@ -179,7 +193,10 @@ ALWAYS_INLINE void end_chosen_call(struct search_worker *worker, const struct ca
     bool is_ordinary = !goes_on && !worker->is_continued && leave->call->origin == CALL_ENTERED &&
                        (leave->end == CALL_RETURNED || leave->end == CALL_UNWOUND);
 
-    if (unlikely(!is_ordinary || stands_out(worker, leave->total_ns, leave->time_ns, compares))) {
+    if (unlikely(worker->goal->group) && is_ordinary && is_of_other_group(worker, *leave)) {
+        /* It does not count. */
+    } else if (unlikely(!is_ordinary ||
+                        stands_out(worker, leave->total_ns, leave->time_ns, compares))) {
         if (is_ordinary)
             raise_standard(worker, leave->total_ns, leave->time_ns);
         hand_on_call(worker, *leave, goes_on);
@@ -289,7 +306,8 @@ ALWAYS_INLINE bool take_leaf(struct search_worker *worker, const struct searched
         call_sums_add(&worker->sums, call_tree_child(&findings->tree, node, function->index), sums);
         return true;
     }
-    if (worker->depth || function->is_preemption || stands_out(worker, total_ns, end_ns, compares))
+    if (worker->depth || function->is_preemption || worker->goal->group ||
+        stands_out(worker, total_ns, end_ns, compares))
         return false;
     if (!compares) {
         stats_add_call(&worker->stats, total_ns, total_ns, DETAIL_PERCENTILES);

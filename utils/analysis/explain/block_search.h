@@ -16,6 +16,8 @@ struct search_goal {
     uint32_t first_bucket;             /* of the typical calls */
     uint32_t last_bucket;
     /* search_goal_init sets the rest. */
+    const struct value_name *group_by;
+    const char *group; /* null if every call counts */
     struct searched_function *functions;
     ARRAY(struct early_call_entry) early_calls; /* the chosen ones, sorted */
 };

@@ -40,6 +40,18 @@ static void extras_add(struct call_extras *into, const struct call_extras *from)
     into->hidden_hooks_ns += from->hidden_hooks_ns;
 }
 
+static struct shown_value group_of(const struct slow_calls *calls, const struct call_values *values)
+{
+    return group_of_call(calls->group_by,
+                         cursor_over(values->arguments.items, values->arguments.count),
+                         cursor_over(values->result.items, values->result.count));
+}
+
+bool is_in_group(const struct slow_calls *calls, const struct call_values *values)
+{
+    return !calls->group || value_has_text(group_of(calls, values), calls->group);
+}
+
 /* Whether an earlier window of its thread, which ended at `cut_off_ns`, has the same call. */
 static bool was_seen_before(uint64_t cut_off_ns, const struct whole_call *call,
                             uint64_t before_window_ns)
@@ -64,7 +76,7 @@ static void compare_call(struct call_search *search, const struct whole_call *ca
         calls->hidden_hooks_ns += sums->extras.hidden_hooks_ns;
         array_for_each(node, &sums->touched)
             tree_sums_add(&calls->compared.items[*node], sums->by_node.items[*node]);
-    } else if (!sums->extras.before_window_ns &&
+    } else if (!sums->extras.before_window_ns && is_in_group(calls, &sums->extras.values) &&
                add_other_call(&search->goal, &calls->tree, &calls->peers, call->total_ns, sums) &&
                !calls->typical_calls++) {
         values_add(&calls->typical_values, &sums->extras.values);
@@ -79,7 +91,8 @@ static void rank_call(struct call_search *search, const struct whole_call *call,
     bool is_full = search->slowest.count == search->goal.most;
     struct slow_call *slow;
 
-    if (!was_seen_before(*cut_off_ns, call, extras->before_window_ns))
+    if (!was_seen_before(*cut_off_ns, call, extras->before_window_ns) &&
+        is_in_group(search->calls, &extras->values))
         stats_add_call(&search->calls->stats, call->total_ns, call->self_ns, DETAIL_PERCENTILES);
     if (last && last->event.end == CALL_UNFINISHED)
         *cut_off_ns = call->end_ns;
@@ -303,6 +316,23 @@ void slow_calls_find(struct slow_calls *calls, size_t most)
     }
 }
 
+/* Counts the calls again, as the median is now that of a group. */
+static void choose_group(struct slow_calls *calls, const struct slow_call *slow)
+{
+    struct shown_value value = group_of(calls, &slow->values);
+    struct call_search search = {.goal.most = 1, .calls = calls};
+
+    calls->group = copy_prefix(value.text, value.length);
+    histogram_deinit(&calls->stats.totals);
+    calls->stats = (struct function_stats){0};
+    run_search(&search);
+    array_for_each(entry, &search.slowest) {
+        call_values_free(&((struct slow_call *)entry->value)->values);
+        free(entry->value);
+    }
+    array_free(&search.slowest);
+}
+
 void slow_calls_compare(struct slow_calls *calls, size_t rank)
 {
     const struct histogram *totals = &calls->stats.totals;
@@ -311,10 +341,12 @@ void slow_calls_compare(struct slow_calls *calls, size_t rank)
         .calls = calls,
         .compared_before_window_ns = slow->before_window_ns,
         .goal.compared = &slow->call,
-        .goal.compared_window = {slow_call_start_ns(slow, 0), slow->call.end_ns},
-        .goal.first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT),
-        .goal.last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT)};
+        .goal.compared_window = {slow_call_start_ns(slow, 0), slow->call.end_ns}};
 
+    if (calls->group_by)
+        choose_group(calls, slow);
+    search.goal.first_bucket = histogram_percentile_bucket(totals, TYPICAL_FROM_PERCENT);
+    search.goal.last_bucket = histogram_percentile_bucket(totals, TYPICAL_TO_PERCENT);
     run_search(&search);
     array_extend(&calls->compared, calls->tree.nodes.count);
     array_extend(&calls->peers, calls->tree.nodes.count);
@@ -327,6 +359,7 @@ void slow_calls_deinit(struct slow_calls *calls)
 {
     histogram_deinit(&calls->stats.totals);
     call_tree_deinit(&calls->tree);
+    free(calls->group);
     array_for_each(slow, &calls->slowest)
         call_values_free(&slow->values);
     call_values_free(&calls->typical_values);

@@ -4,6 +4,8 @@
  * outermost calls count. The call's peers are those that took under half as long: where it takes a
  * path that typical calls do not, it can be compared with the peers that do.
  *
+ * With `group_by`, the calls that it is compared with are only those that have the same value.
+ *
  * A muted function is part of its caller here, since only the earliest calls would show it.
  */
 #ifndef FTR_UTILS_ANALYSIS_EXPLAIN_SLOW_CALLS_H
@@ -11,7 +13,7 @@
 
 #include "utils/analysis/profile/call_tree.h"
 #include "utils/analysis/profile/stats.h"
-#include "utils/base/bytes.h"
+#include "utils/analysis/values/grouping.h"
 #include "utils/trace/read/pieces.h"
 
 enum { MOST_CALLERS = 64 };
@@ -48,8 +50,10 @@ typedef ARRAY(struct peer_sums) peers_t;
 struct slow_calls {
     const struct trace *trace;
     const uint32_t *indexes;
-    const bool *chosen; /* by index in the catalog */
+    const bool *chosen;                /* by index in the catalog */
+    const struct value_name *group_by; /* may be null */
 
+    char *group; /* of the compared call; from then on `stats` are of that group */
     struct function_stats stats;
     bool is_recursive;
     bool has_muting; /* of any function */
@@ -68,10 +72,12 @@ struct slow_calls {
     uint64_t hidden_hooks_ns;          /* in that call, of the calls that filters have taken out */
 };
 
-/* Set the first three members, and the rest to zero. */
+/* Set the first four members, and the rest to zero. */
 void slow_calls_find(struct slow_calls *calls, size_t most);
 /* Fills in the tree, for one of `slowest`. */
 void slow_calls_compare(struct slow_calls *calls, size_t rank);
+/* Whether it belongs with the compared call. All do until that is chosen. */
+bool is_in_group(const struct slow_calls *calls, const struct call_values *values);
 void slow_calls_deinit(struct slow_calls *calls);
 
 #endif
