@@ -104,7 +104,7 @@ struct injection {
     int64_t tls_depth;   /* how far below its thread pointer a helper needs memory */
     uint32_t visitors;   /* threads in a callback of the program's, with a pointer to a table */
     uint32_t is_entered; /* a child that was forked before the last pause of an attach has 0 */
-    uint32_t has_hidden_frames; /* see may_preempt_coroutines */
+    uint32_t has_hidden_frames; /* see cmd/record/inject/hidden_frames.h */
     uint32_t unmade_edits;      /* which those have ruled out */
     uint32_t stage;
     uint32_t outcome;

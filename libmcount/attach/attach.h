@@ -17,8 +17,9 @@ enum helper_outcome copy_bind(void);
 
 /* handlers.c */
 /*
- * Whether a timer's handler may switch to another stack. The place that it has interrupted is then
- * kept where the recorder does not find it. This needs the loader to be held.
+ * Whether a timer's handler may switch to another stack, though the recorder's search of memory
+ * has found no sign of that: it may not have run yet, or the stacks may lie within a thread's own.
+ * This needs the loader to be held.
  */
 bool may_preempt_coroutines(void);
 /* The timer of -pg counts the helper's time too, and would wake a thread that has used none. */

@@ -13,16 +13,32 @@ static bool switches_contexts(const struct link_map *map)
     return false;
 }
 
+static int timer_of(int number)
+{
+    if (number == SIGALRM)
+        return ITIMER_REAL;
+    return number == SIGVTALRM ? ITIMER_VIRTUAL : number == SIGPROF ? ITIMER_PROF : -1;
+}
+
+/* A scheduler's time slice is well under a second. */
+static bool ticks_often(int timer)
+{
+    struct itimerval times = {{0, 0}, {0, 0}};
+
+    return timer >= 0 && SYSCALL(getitimer, timer, &times) == 0 && !times.it_interval.tv_sec &&
+           times.it_interval.tv_usec;
+}
+
 bool may_preempt_coroutines(void)
 {
     for (int number = 1; number < SIGNAL_COUNT; number++) {
         struct dl_find_object found;
 
-        if ((number == SIGALRM || number == SIGVTALRM || number == SIGPROF ||
-             number >= FIRST_REAL_TIME) &&
+        if ((timer_of(number) >= 0 || number >= FIRST_REAL_TIME) &&
             NEXT(_dl_find_object)((void *)signal_handler(number), &found) == 0 &&
-            (switches_contexts(found.dlfo_link_map) ||
-             (!is_libc(found.dlfo_link_map) && switches_contexts(_r_debug.r_map))))
+            !is_libc(found.dlfo_link_map) &&
+            (ticks_often(timer_of(number)) || switches_contexts(found.dlfo_link_map) ||
+             switches_contexts(_r_debug.r_map)))
             return true;
     }
     return false;

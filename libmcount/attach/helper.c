@@ -85,7 +85,7 @@ static enum helper_outcome with_loader_held(enum helper_outcome (*work)(void))
     enum helper_outcome outcome = loader_hold();
 
     if (outcome == HELPER_DONE) {
-        ftr_injection.has_hidden_frames = may_preempt_coroutines();
+        ftr_injection.has_hidden_frames |= may_preempt_coroutines();
         outcome = work();
     }
     loader_release();

@@ -68,6 +68,34 @@ def test_a_signal_handler_may_hold_a_thread_inside_the_hooks(tmp_path, state, fl
         process.stdin.write(b"\n")
 
 
+@contextlib.contextmanager
+def suspended(folder, how):
+    harness.build(folder, [harness.PROGRAMS / "attaching" / "suspended.c", SOURCES[1]],
+                  ["$CC $CFLAGS -D_GNU_SOURCE suspended.c -o app"], flags=obedient.PLAIN)
+    with recording.running(["./app", how], folder) as process:
+        assert recording.read_line(process.stdout) == "ready"
+        yield process
+        result = harness.finish(process)
+        assert (result.status, result.out) == (0, "done\n"), result.err
+
+
+@pytest.mark.parametrize("how", ["by_switching", "by_copying", "within_the_stack"])
+def test_no_patch_lands_where_a_suspended_coroutine_goes_on(tmp_path, how):
+    with suspended(tmp_path, how) as process:
+        with obedient.attached(tmp_path, process.pid, "-P", "spin_until") as recorder:
+            process.stdin.write(b"\n")
+            assert recorder.finish().status == 0
+
+
+def test_a_coroutine_that_is_suspended_in_the_hooks_goes_on_after_ftr_has_left(tmp_path):
+    with suspended(tmp_path, "in_the_hooks") as process:
+        with obedient.attached(tmp_path, process.pid, "-P", "counted") as recorder:
+            process.stdin.write(b"\n")
+            assert recording.read_line(process.stdout) == "ready"
+            recorder.leave()
+        process.stdin.write(b"\n")
+
+
 def test_the_timer_of_pg_does_not_wake_an_idle_program(tmp_path):
     with awkward(tmp_path, "polling", "-pg") as process:
         for _ in range(30):

@@ -38,6 +38,9 @@ struct arch_threads {
     /* The part of glibc's thread descriptor that it never uses, from the thread pointer. */
     uint16_t spare_tls;
     uint16_t spare_tls_size;
+    /* A word of each context that a signal has saved, and how far below it the stack pointer is. */
+    uint64_t context_mark;
+    uint8_t context_stack;
 };
 extern const struct arch_threads arch_threads;
 

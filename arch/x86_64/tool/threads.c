@@ -23,6 +23,9 @@ const struct arch_threads arch_threads = {
     /* __glibc_unused2, which glibc keeps only because sanitizers count on the header's size. */
     .spare_tls = 128,
     .spare_tls_size = 512,
+    /* The user's code and stack segments. */
+    .context_mark = 0x002b000000000033,
+    .context_stack = (REG_CSGSFS - REG_RSP) * sizeof(greg_t),
 };
 
 /* In the order in which injected.S pops them. */

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -105,6 +106,15 @@ uint64_t process_read_number(pid_t pid, pid_t tid, const char *name, int base)
 bool process_catches(pid_t pid, int signal)
 {
     return process_read_number(pid, pid, "SigCgt", 16) >> (signal - 1) & 1;
+}
+
+bool process_catches_any(pid_t pid)
+{
+    const uint64_t of_libc = UINT64_C(3) << (__SIGRTMIN - 1);
+    char mask[32];
+
+    return !process_read_field(pid, pid, "SigCgt", mask, sizeof mask) ||
+           strtoull(mask, NULL, 16) & ~of_libc;
 }
 
 bool process_is_in_other_namespace(pid_t pid, const char *kind)
@@ -421,8 +431,19 @@ char *without_deletion_mark(const char *path)
     return copy_prefix(path, length);
 }
 
+enum mapping_kind { MAPS_FILE, MAPS_CODE, MAPS_DATA };
+
+static bool is_of_kind(enum mapping_kind kind, const char *permissions, const char *path)
+{
+    if (kind == MAPS_FILE)
+        return *path == '/' || starts_with(path, VDSO_PATH);
+    return kind == MAPS_CODE ? permissions[2] == 'x'
+                             : permissions[1] == 'w' && permissions[3] == 'p';
+}
+
 /* A new library is usually the lowest mapping, so stopping at it leaves most of the list unread. */
-static bool list_mappings(pid_t pid, uint64_t last_start, bool wants_code, mappings_t *mappings)
+static bool list_mappings(pid_t pid, uint64_t last_start, enum mapping_kind kind,
+                          mappings_t *mappings)
 {
     AUTO_FREE char *path = format_text("/proc/%d/maps", pid), *line = NULL;
     FILE *file = fopen(path, "re");
@@ -436,8 +457,7 @@ static bool list_mappings(pid_t pid, uint64_t last_start, bool wants_code, mappi
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
                    &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
                    &path_at) != 5 ||
-            (wants_code ? permissions[2] != 'x'
-                        : line[path_at] != '/' && !starts_with(line + path_at, VDSO_PATH)))
+            !is_of_kind(kind, permissions, line + path_at))
             continue;
         line[strcspn(line, "\n")] = '\0';
         mapping.executable = permissions[2] == 'x';
@@ -451,12 +471,17 @@ static bool list_mappings(pid_t pid, uint64_t last_start, bool wants_code, mappi
 
 bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings)
 {
-    return list_mappings(pid, last_start, false, mappings);
+    return list_mappings(pid, last_start, MAPS_FILE, mappings);
 }
 
 bool process_list_code(pid_t pid, mappings_t *mappings)
 {
-    return list_mappings(pid, UINT64_MAX, true, mappings);
+    return list_mappings(pid, UINT64_MAX, MAPS_CODE, mappings);
+}
+
+bool process_list_data(pid_t pid, mappings_t *mappings)
+{
+    return list_mappings(pid, UINT64_MAX, MAPS_DATA, mappings);
 }
 
 void mappings_free(mappings_t *mappings)

@@ -59,6 +59,8 @@ int process_open_scheduling(pid_t pid, pid_t tid);
 bool scheduling_read(int file, struct scheduling *scheduling);
 /* Whether it has a handler for the signal. */
 bool process_catches(pid_t pid, int signal);
+/* But for the two that libc keeps for itself. True if that cannot be read. */
+bool process_catches_any(pid_t pid);
 /* Whether it is blocked for as long as a child takes: in a wait, or on a pipe with no timeout. */
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */
@@ -101,6 +103,8 @@ typedef ARRAY(struct file_mapping) mappings_t;
 bool process_list_mappings(pid_t pid, uint64_t last_start, mappings_t *mappings);
 /* All that is executable. The path is empty where there is no file. */
 bool process_list_code(pid_t pid, mappings_t *mappings);
+/* All that is private and writable. */
+bool process_list_data(pid_t pid, mappings_t *mappings);
 void mappings_free(mappings_t *mappings);
 /* A copy of a path as /proc gives it, less what that adds once the file is deleted. */
 char *without_deletion_mark(const char *path);

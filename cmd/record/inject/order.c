@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cmd/record/host/timebase.h"
+#include "cmd/record/inject/hidden_frames.h"
 #include "cmd/record/inject/leak_check.h"
 #include "cmd/record/inject/running_changes.h"
 #include "cmd/record/inject/sandbox.h"
@@ -38,6 +39,7 @@ struct order {
     struct running_changes changes;
     char session[SESSION_NAME_SIZE]; /* that the runtime must be of */
     bool is_overtaken;               /* another recorder has done it, or has come since */
+    bool has_hidden_frames;
 };
 
 static enum pause_result give_order(struct order *order, struct pause *pause,
@@ -52,9 +54,10 @@ static enum pause_result give_order(struct order *order, struct pause *pause,
         return result;
     if (order->kind == ORDER_START) {
         snprintf(injection->session, sizeof injection->session, "%s", order->session);
-        injection->is_entered = false;
+        injection->is_entered = injection->has_hidden_frames = false;
         snprintf(injection->path, sizeof injection->path, "%s", tracee->file->path);
     }
+    injection->has_hidden_frames |= order->has_hidden_frames;
     result = tracee_start_helper(tracee, pause, caller, order->kind);
     if (result == PAUSE_DONE && order->kind == ORDER_START)
         copy_mark_used(tracee, true);
@@ -127,6 +130,7 @@ static enum pause_result start_order(struct pause *pause, void *argument)
             return PAUSE_GO_ON;
         if (!tracee->runtime.is_copy)
             return PAUSE_DONE;
+        tracee->injection.has_hidden_frames |= order->has_hidden_frames;
         result = copy_clear(tracee, pause);
     }
     return result == PAUSE_DONE ? borrow_thread_and_give_order(order, pause) : result;
@@ -181,6 +185,15 @@ static bool await_helper(struct order *order, struct error *error)
                 outcome_texts[tracee->injection.outcome] ?: order->injector->edit_error.text);
 }
 
+/* Those orders replace code, or clear the runtime, where a suspended coroutine may go on. */
+static bool must_look_for_hidden_frames(const struct tracee *tracee, enum helper_order kind)
+{
+    if (kind == ORDER_START)
+        return true;
+    return !tracee->injection.has_hidden_frames &&
+           (kind == ORDER_REPATCH || (kind == ORDER_FREE && tracee->runtime.is_copy));
+}
+
 bool order_run(struct injector *injector, struct tracee *tracee, enum helper_order kind,
                struct error *error)
 {
@@ -193,6 +206,8 @@ bool order_run(struct injector *injector, struct tracee *tracee, enum helper_ord
              kind == ORDER_START ? injector->session->name : tracee->injection.session);
     if (kind == ORDER_FREE && tracee->injection.stage == COPY_UNDONE)
         running_changes_read(&order.changes, &tracee->remote, &tracee->injection);
+    order.has_hidden_frames =
+        must_look_for_hidden_frames(tracee, kind) && may_have_hidden_frames(&tracee->remote);
     order.sandbox = (struct sandbox_check){tracee->file, injector->session, kind == ORDER_START,
                                            process_has_seccomp(tracee->remote.pid)};
     tracee->remote.helper = 0;

@@ -233,44 +233,39 @@ static void call_until_line()
         call_times(counted, 100000);
 }
 
-static void every_3_ms(void (*handler)(int), int flags)
+// A timer that repeats would make ftr keep the runtime, wherever the threads are.
+static void in_3_ms(void (*handler)(int), int flags)
 {
-    const itimerval timer = {{0, 3000}, {0, 3000}};
     struct sigaction action = {};
 
     action.sa_handler = handler;
     action.sa_flags = flags | SA_RESTART;
-    CHECK(sigaction(SIGALRM, &action, nullptr) == 0 &&
-          setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+    CHECK(sigaction(SIGALRM, &action, nullptr) == 0);
+    ualarm(3000, 0);
     say("ready\n");
 }
 
 template <size_t depth>
 static void sleep_in_handler(int)
 {
-    static volatile bool is_sleeping;
     volatile char room[depth];
 
-    if (is_sleeping)
-        return;
-    is_sleeping = true;
     room[0] = 0;
     for (int i = 0; i < 100 && !has_line(); i++)
         usleep(3000 + room[0]);
-    is_sleeping = false;
     // So that the next signal finds the thread at work again.
-    ualarm(3000, 3000);
+    ualarm(3000, 0);
 }
 
 static void in_unmasked_handler()
 {
-    every_3_ms(sleep_in_handler<1>, SA_NODEFER);
+    in_3_ms(sleep_in_handler<1>, SA_NODEFER);
     call_until_line();
 }
 
 static void in_deep_handler()
 {
-    every_3_ms(sleep_in_handler<1 << 20>, 0);
+    in_3_ms(sleep_in_handler<1 << 20>, 0);
     call_until_line();
 }
 
@@ -291,9 +286,10 @@ static void with_preempted_coroutines()
     sigemptyset(&timer);
     sigaddset(&timer, SIGALRM);
     sigprocmask(SIG_BLOCK, &timer, nullptr);
-    every_3_ms(
+    in_3_ms(
         [](int) { current++, swapcontext(&contexts[(current - 1) % 16], &contexts[current % 16]); },
         0);
+    ualarm(3000, 3000);
     swapcontext(&finished, contexts);
 }
 #endif
