@@ -31,18 +31,21 @@ LABEL ftr_call_code_end
 
 /* A system call clobbers %rcx, so the program has nothing in it. A thread can be cancelled here. */
 BEGIN_HIDDEN ftr_transfer_code
-    CFA_AT(40)
-    RIP_AT(32)
+    CFA_AT(16)
+    RIP_AT(8)
     syscall
     xor %ecx, %ecx
     test %rax, %rax
     cmovs %rcx, %rax
     add (%rsp), %rax
-    mov 8(%rsp), %rdi
-    mov 16(%rsp), %rsi
-    mov 24(%rsp), %rdx
-    mov 32(%rsp), %rcx
-    mov 40(%rsp), %rsp
+    mov 24(%rsp), %rdi
+    mov 32(%rsp), %rsi
+    mov 40(%rsp), %rdx
+    mov 48(%rsp), %r10
+    mov 56(%rsp), %r8
+    mov 64(%rsp), %r9
+    mov 8(%rsp), %rcx
+    mov 16(%rsp), %rsp
     .cfi_def_cfa %rsp, 0
     .cfi_register %rip, %rcx
     jmp *%rcx

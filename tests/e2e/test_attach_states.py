@@ -16,14 +16,24 @@ FUNCTIONS = ["-P", "counted", "-P", "spin_until", "-P", "wait_and_.*"]
 
 
 @contextlib.contextmanager
-def awkward(folder, state, link=""):
-    harness.build(folder, SOURCES, [f"$CXX $CFLAGS awkward.cpp -pthread {link} -o app"],
-                  flags=obedient.PLAIN)
+def in_state(folder, state):
     with recording.running(["prlimit", "--nofile=64", "./app", state], folder) as process:
         assert recording.read_line(process.stdout) == "ready"
         yield process
         result = harness.finish(process)
         assert (result.status, result.out) == (0, "done\n"), result.err
+
+
+def awkward(folder, state, link=""):
+    harness.build(folder, SOURCES, [f"$CXX $CFLAGS awkward.cpp -pthread {link} -o app"],
+                  flags=obedient.PLAIN)
+    return in_state(folder, state)
+
+
+def c_program(folder, source, state):
+    harness.build(folder, [harness.PROGRAMS / "attaching" / source, SOURCES[1]],
+                  [f"$CC $CFLAGS -D_GNU_SOURCE {source} -pthread -o app"], flags=obedient.PLAIN)
+    return in_state(folder, state)
 
 
 def attach_briefly(folder, pid, *options):
@@ -68,27 +78,16 @@ def test_a_signal_handler_may_hold_a_thread_inside_the_hooks(tmp_path, state, fl
         process.stdin.write(b"\n")
 
 
-@contextlib.contextmanager
-def suspended(folder, how):
-    harness.build(folder, [harness.PROGRAMS / "attaching" / "suspended.c", SOURCES[1]],
-                  ["$CC $CFLAGS -D_GNU_SOURCE suspended.c -o app"], flags=obedient.PLAIN)
-    with recording.running(["./app", how], folder) as process:
-        assert recording.read_line(process.stdout) == "ready"
-        yield process
-        result = harness.finish(process)
-        assert (result.status, result.out) == (0, "done\n"), result.err
-
-
 @pytest.mark.parametrize("how", ["by_switching", "by_copying", "within_the_stack"])
 def test_no_patch_lands_where_a_suspended_coroutine_goes_on(tmp_path, how):
-    with suspended(tmp_path, how) as process:
+    with c_program(tmp_path, "suspended.c", how) as process:
         with obedient.attached(tmp_path, process.pid, "-P", "spin_until") as recorder:
             process.stdin.write(b"\n")
             assert recorder.finish().status == 0
 
 
 def test_a_coroutine_that_is_suspended_in_the_hooks_goes_on_after_ftr_has_left(tmp_path):
-    with suspended(tmp_path, "in_the_hooks") as process:
+    with c_program(tmp_path, "suspended.c", "in_the_hooks") as process:
         with obedient.attached(tmp_path, process.pid, "-P", "counted") as recorder:
             process.stdin.write(b"\n")
             assert recording.read_line(process.stdout) == "ready"
@@ -163,6 +162,17 @@ def test_a_call_that_is_open_when_ftr_leaves(tmp_path, state, link, attaches_aga
 
 def states_of(pid):
     return {recording.process_status(tid, "State") for tid in os.listdir(f"/proc/{pid}/task")}
+
+
+@pytest.mark.parametrize("call", ["sendfile", "splice", "sendmmsg", "recvmmsg", "recvmsg",
+                                  "tcp_recvmsg", "read", "readv", "tcp_recv_with_mark"])
+def test_a_blocked_transfer_goes_on(tmp_path, call):
+    with c_program(tmp_path, "transfers.c", call) as process:
+        for is_last in False, True:
+            recording.wait_until(lambda: states_of(process.pid) == {"S"})
+            attach_briefly(tmp_path, process.pid, "-P", "counted")
+            process.stdin.write(b"\n")
+            assert is_last or recording.read_line(process.stdout) == "ready"
 
 
 def stop(pid):

@@ -48,9 +48,9 @@ extern const struct arch_threads arch_threads;
 
 struct transfer_frame {
     uint64_t count;
-    uint64_t arguments[3];
     uint64_t program_counter;
     uint64_t stack_pointer;
+    uint64_t arguments[CALL_ARGUMENTS];
 };
 
 /* Gives its size in words. It must end just below the red zone. */

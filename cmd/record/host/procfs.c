@@ -136,6 +136,31 @@ static bool is_pipe(pid_t pid, int descriptor)
     return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+bool process_is_in_other_network_class(pid_t pid)
+{
+    char own[4096], other[4096], *rest = NULL;
+
+    if (!read_about(pid, pid, "cgroup", other, sizeof other) ||
+        !read_about(getpid(), getpid(), "cgroup", own, sizeof own))
+        return errno != ENOENT;
+    for (char *line = other; (line = strtok_r(line, "\n", &rest)); line = NULL) {
+        const char *same = strstr(own, line);
+
+        if ((strstr(line, "net_cls") || strstr(line, "net_prio")) &&
+            !(same && same[strlen(line)] == '\n'))
+            return true;
+    }
+    return false;
+}
+
+bool process_stat_descriptor(pid_t tid, int descriptor, struct stat *status)
+{
+    char path[LONGEST_PATH];
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
+    return stat(path, status) == 0;
+}
+
 bool process_read_blocked_call(pid_t pid, pid_t tid, struct blocked_call *call)
 {
     char line[256], *rest = line;

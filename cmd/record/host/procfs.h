@@ -50,6 +50,9 @@ bool process_read_field(pid_t pid, pid_t tid, const char *name, char *value, siz
 uint64_t process_read_number(pid_t pid, pid_t tid, const char *name, int base);
 /* Than the recorder. `kind` is a name in /proc/PID/ns. */
 bool process_is_in_other_namespace(pid_t pid, const char *kind);
+/* By the cgroups net_cls and net_prio, which only version 1 has. */
+bool process_is_in_other_network_class(pid_t pid);
+bool process_stat_descriptor(pid_t tid, int descriptor, struct stat *status);
 /* Or is that process. */
 bool process_descends_from(pid_t pid, pid_t ancestor);
 /* False if the thread is running. */

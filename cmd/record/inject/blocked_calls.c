@@ -1,8 +1,6 @@
 #include "cmd/record/inject/blocked_calls.h"
 
 #include <sched.h>
-#include <stdio.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "arch/contract/tool/kernel.h"
@@ -246,21 +244,17 @@ void blocked_call_restart(const struct remote *remote, struct stopped_thread *th
     thread_store_registers(thread);
 }
 
-bool is_stream(pid_t tid, int descriptor, bool is_receiving)
+bool is_stream(pid_t tid, int descriptor)
 {
-    char path[64], protocol[32] = "";
     struct stat status;
 
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
-    if (!is_receiving)
-        return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+    return process_stat_descriptor(tid, descriptor, &status) && !S_ISREG(status.st_mode) &&
+           !S_ISBLK(status.st_mode);
 }
 
 bool blocked_call_may_be_cut_short(pid_t tid, const struct blocked_call *call)
 {
     const struct interrupted_call *kind = interrupted_call_named(call->name);
 
-    return kind && (kind->timeout != NO_TIMEOUT || is_stream(tid, call->arguments[0], false));
+    return kind && (kind->timeout != NO_TIMEOUT || is_stream(tid, call->arguments[0]));
 }

@@ -50,8 +50,8 @@ void blocked_call_continue_transfer(const struct remote *remote, struct stopped_
 
 /* Empty if it is in none. */
 const char *name_of_call(const struct stopped_thread *thread);
-/* A file's short write has another cause, and a short datagram is whole. */
-bool is_stream(pid_t tid, int descriptor, bool is_receiving);
+/* A file's short write has another cause. */
+bool is_stream(pid_t tid, int descriptor);
 
 static inline bool is_in_system_call(const struct thread_registers *registers)
 {
