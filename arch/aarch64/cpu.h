@@ -17,6 +17,9 @@
 #define ARCH_PAGE_SIZE arch_page_size()
 #define ARCH_LARGEST_PAGE 65536
 #define ARCH_READS_DIRECTLY 0
+/* In a struct wrapped_call. */
+#define ARCH_SCRATCH_REGISTERS 18
+#define ARCH_RESULT_REGISTER 0
 #define ARCH_JUMP_REACH (128 << 20)
 #define ARCH_COUNTER_CLOCKSOURCE "arch_sys_counter"
 /* glibc's thread descriptor ends at the thread pointer, and static TLS lies above that. */
@@ -40,6 +43,17 @@ static inline uint64_t arch_ticks(void)
     /* Or the counter could be read ahead of the instructions before it. */
     __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
     return ticks;
+}
+
+/* arch_ticks sees to that itself. */
+static inline void arch_order_ticks(void)
+{
+}
+
+/* Of a word that has a return address, which may be signed. */
+static inline uintptr_t arch_plain_address(uintptr_t word)
+{
+    return word << 16 >> 16;
 }
 
 /* Leaves errno and the vector registers alone. A failure is a negative error number. */

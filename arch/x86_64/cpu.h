@@ -20,6 +20,9 @@
 #define ARCH_COUNTER_CLOCKSOURCE "tsc"
 /* Whether arch_copy_directly can succeed. */
 #define ARCH_READS_DIRECTLY 1
+/* In a struct wrapped_call. */
+#define ARCH_SCRATCH_REGISTERS 9
+#define ARCH_RESULT_REGISTER 6
 #define ARCH_JUMP_REACH INT32_MAX
 /* glibc's thread descriptor starts at the thread pointer, and static TLS lies below it. */
 #define ARCH_DESCRIPTOR_OFFSET 0
@@ -39,6 +42,18 @@ static inline void arch_increment(uint64_t *count)
 static inline uint64_t arch_ticks(void)
 {
     return __builtin_ia32_rdtsc();
+}
+
+/* No later reading of the counter is made before the instructions so far are done. */
+static inline void arch_order_ticks(void)
+{
+    __asm__ volatile("lfence" ::: "memory");
+}
+
+/* Of a word that has a return address. */
+static inline uintptr_t arch_plain_address(uintptr_t word)
+{
+    return word;
 }
 
 /* Leaves errno and the vector registers alone. A failure is a negative error number. */

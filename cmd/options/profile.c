@@ -70,14 +70,15 @@ static bool asks_only_for_samples(const struct record_options *options)
 
     return options->pid && options->kernel.sample_hz && !filters_change_calls(filters) &&
            !filters->triggers.count && !wants_values(&options->values) &&
-           !options->counters.settings.count;
+           !options->counters.settings.count && !wants_resources(&options->resources);
 }
 
 static void finish(const struct parser *parser, void *input)
 {
     struct record_options *options = input;
     bool has_choice = options->is_profile || options->patching.wanted.typed.count ||
-                      asks_for_library_calls(&options->patching);
+                      asks_for_library_calls(&options->patching) ||
+                      (wants_resources(&options->resources) && !options->prefers_profile);
 
     if (!has_choice && asks_only_for_samples(options))
         options->only_samples = true;

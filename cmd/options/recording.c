@@ -63,7 +63,8 @@ const struct option_group recording_options = {
     .rows = rows,
     .take = take_option,
     .finish = finish,
-    .parts = PARTS({.group = &profile_option}, {.group = &patch_options}, {.group = &value_options},
+    .parts = PARTS({.group = &profile_option}, {.group = &patch_options},
+                   {.group = &resource_options}, {.group = &value_options},
                    {&filter_options, .offset = offsetof(struct record_options, filters)},
                    {.group = &kernel_options}, {.group = &bound_options},
                    {.group = &counter_options}, {.group = &file_options}),
@@ -77,5 +78,6 @@ void record_options_deinit(struct record_options *options)
     filters_deinit(&options->filters);
     patch_choice_deinit(&options->patching);
     value_requests_deinit(&options->values);
+    resource_request_deinit(&options->resources);
     muted_set_deinit(&options->muting.from);
 }

@@ -7,7 +7,7 @@
 
 /* The input of each is a struct record_options. The first has the others as its parts. */
 extern const struct option_group recording_options, patch_options, value_options, kernel_options,
-    counter_options, bound_options, profile_option;
+    counter_options, bound_options, profile_option, resource_options;
 
 void record_options_deinit(struct record_options *options);
 

@@ -249,6 +249,10 @@ static const char *what_is_recorded(const struct record_options *options)
         return "its functions";
     if (options->patching.wanted.compiled.count)
         return "the functions of -P";
+    if (wants_resources(&options->resources))
+        return !options->resources.locks  ? "its allocations"
+               : !options->resources.heap ? "its locks"
+                                          : "its allocations and locks";
     return options->patching.no_library_calls ? "its instrumented functions" : "its library calls";
 }
 

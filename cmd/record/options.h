@@ -8,6 +8,7 @@
 #include "cmd/record/output/feed.h"
 #include "cmd/record/output/series.h"
 #include "cmd/record/patch/choice.h"
+#include "cmd/record/resources/request.h"
 #include "cmd/record/target/launch.h"
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_MONOTONIC };
@@ -31,6 +32,7 @@ struct record_options {
     uint8_t signal_actions[SIGNAL_COUNT]; /* enum action */
     struct counter_choice counters;
     struct value_requests values;
+    struct resource_request resources;
     bool is_profile;
     bool prefers_profile; /* where no functions are chosen */
     bool drop;

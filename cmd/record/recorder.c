@@ -5,6 +5,7 @@
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/preparation.h"
+#include "cmd/record/patch/wrapping.h"
 #include "cmd/record/ring/short_calls.h"
 #include "utils/base/cpus.h"
 #include "utils/base/units.h"
@@ -40,6 +41,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .wake_signal = wake_signal_among(options->signal_actions),
         .has_duration = options->duration_ns != 0,
         .counts_calls = options->muting.counts && !chunks && !filter.is_used,
+        .records_locks = options->resources.locks,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
@@ -67,11 +69,14 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     }
     binaries_init(&self->binaries);
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
-    patcher_init(&self->patcher, &options->patching, program, reads_pointers && !options->pid,
-                 &self->binaries, &self->writer);
+    patcher_init(&self->patcher, &options->patching, chooser_for(&options->resources), program,
+                 reads_pointers && !options->pid, &self->binaries, &self->writer);
     self->patcher.has_file = self->destination->path || self->destination->is_stream;
     self->patcher.counts_calls = self->session->settings.counts_calls;
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
+    self->resources = (struct resources){&options->resources, .stacks.probes = &self->probes,
+                                         .variables.writer = &self->writer};
+    self->steps.binaries = &self->binaries;
     rule_table_init(&self->rules, &options->filters);
     self->plans =
         (struct plans){pool,          &self->probes,
@@ -143,7 +148,9 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                 .checked_ns = timebase->first.ns,
                                 .columns = &self->plans.columns,
                                 .is_attached = options->pid,
-                                .members = &self->session->members};
+                                .members = &self->session->members,
+                                .resources =
+                                    wants_resources(&options->resources) ? &self->resources : NULL};
     self->context = (struct context_finder){
         &self->binaries, probes, streams, self->session, &self->rules, context_use_for(options)};
     self->kernel = (struct kernel_recorder){&options->kernel,
@@ -153,8 +160,9 @@ static void build_stream_parts(struct recorder *self, struct pool *pool,
                                             &self->injector.lock,
                                             .shows_sched = !options->no_sched};
     self->chunks = (struct pool_source){
-        pool_source_methods, pool,   streams,        losses,          self->session,
-        &self->binaries,     probes, &self->patcher, &self->injector, .plans = &self->plans};
+        pool_source_methods,  pool,   streams,        losses,          self->session,
+        &self->binaries,      probes, &self->patcher, &self->injector, .plans = &self->plans,
+        .steps = &self->steps};
     self->rings = (struct ring_source){ring_source_methods,
                                        pool,
                                        timebase,
@@ -282,7 +290,8 @@ struct recorder *recorder_create(struct record_options *options, struct session 
     self->session = session;
     self->destination = destination;
     options->kernel.has_share_timer = kernel_request_is_empty(&options->kernel) &&
-                                      !options->quiet && !options->ring_size && !options->pid;
+                                      !options->quiet && !options->ring_size && !options->pid &&
+                                      !wants_resources(&options->resources);
     options->kernel.wants_sites |= options->only_samples;
     options->kernel.pid = options->pid;
     options->kernel.takes_children = options->takes_children;
@@ -356,6 +365,7 @@ void recorder_start(struct recorder *self, const struct target_program *target)
             &(struct fact_entry){"attached", "", "to a process that was running", options->pid});
     if (options->is_profile || options->only_samples)
         write_profile_fact(self);
+    resources_write_facts(&self->resources, &self->writer);
     counters_write_facts(&options->counters, &self->writer);
     kernel_recorder_start(&self->kernel, target->pid, start->start_ns);
 }
@@ -383,6 +393,7 @@ void recorder_finish(struct recorder *self, const struct run_end *end)
 {
     values_summarise(&self->values, self->session->pool);
     binaries_report(&self->binaries, &self->losses);
+    report_unwrapped(&self->patcher, &self->losses);
     trace_writer_deinit(&self->writer, end);
     if (end)
         feed_finish(&self->feed);
@@ -401,6 +412,8 @@ void recorder_destroy(struct recorder *self)
     muting_deinit(&self->muting);
     plans_deinit(&self->plans);
     rule_table_deinit(&self->rules);
+    step_finder_deinit(&self->steps);
+    resources_deinit(&self->resources);
     values_deinit(&self->values);
     patcher_deinit(&self->patcher);
     probes_deinit(&self->probes);

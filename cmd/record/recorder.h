@@ -34,6 +34,8 @@ struct recorder {
     struct probes probes;
     struct patcher patcher;
     struct values values;
+    struct resources resources;
+    struct step_finder steps;
     struct rule_table rules;
     struct plans plans;
     struct muting muting;

@@ -7,6 +7,7 @@
 
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
+#include "cmd/record/patch/wrapping.h"
 #include "cmd/record/untraced_time.h"
 #include "utils/base/units.h"
 
@@ -41,6 +42,15 @@ static void explain_no_calls(const struct record_options *options,
              name, rebuild);
 }
 
+static void explain_no_resources(const struct target_program *target)
+{
+    if (target->untraced)
+        warn("nothing was recorded: %s %s", target->command[0], untraced_reason(target->untraced));
+    else
+        warn("nothing was recorded: shells, scripts and the stripped programs that they start are "
+             "left alone; name the program itself, or add --force");
+}
+
 static void warn_of_faults(const struct recorder *recorder)
 {
     texts_t complaints = {0};
@@ -50,6 +60,11 @@ static void warn_of_faults(const struct recorder *recorder)
              "incomplete; look for a stray write in it");
     if (recorder->plans.ran_out)
         warn("there was no room for the triggers or values of some functions; name fewer");
+    if (recorder->resources.stacks.has_cut_stacks)
+        warn("there were too many different stacks, so the later ones have only their innermost "
+             "functions");
+    if (has_wrapped_any(&recorder->patcher))
+        resource_request_complain(&recorder->options->resources, &complaints);
     retention_summarise(&recorder->retention);
     if (recorder->writer.functions)
         filters_complain(&recorder->options->filters, &complaints);
@@ -107,6 +122,27 @@ static char *profile_text(const struct recorder *recorder)
                        count_text(writer->counted_calls).text, samples);
 }
 
+/* Takes the text about calls, which is left out if there are none. */
+static char *add_resources(const struct recorder *recorder, char *calls)
+{
+    const struct resources *resources = &recorder->resources;
+    AUTO_FREE char *allocations = format_text(
+        "%s allocation%s", count_text(resources->allocations).text, plural(resources->allocations));
+    AUTO_FREE char *locks = format_text("%s lock%s taken", count_text(resources->acquisitions).text,
+                                        plural(resources->acquisitions));
+    bytes_t list = {0};
+
+    if (!wants_resources(resources->request) || recorder->writer.calls ||
+        !kernel_request_is_empty(&recorder->options->kernel))
+        bytes_put_text(&list, calls);
+    if (resources->request->heap)
+        bytes_put_item(&list, ", ", allocations);
+    if (resources->request->locks)
+        bytes_put_item(&list, ", ", locks);
+    free(calls);
+    return bytes_as_text(&list);
+}
+
 /* Kernel events are worth having alone, but a profile's samples need calls to belong to. */
 static bool lacks_contents(const struct recorder *recorder)
 {
@@ -115,6 +151,8 @@ static bool lacks_contents(const struct recorder *recorder)
 
     if (writer->calls || writer->counted_calls || recorder->losses.records || writer->has_losses)
         return false;
+    if (wants_resources(&options->resources))
+        return !has_wrapped_any(&recorder->patcher);
     /* A running process may spend all the time in the calls that it had open. */
     if (options->pid && writer->samples)
         return false;
@@ -212,7 +250,8 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     bool is_empty = lacks_contents(recorder);
     AUTO_FREE char *losses = lost ? format_text("%s records lost", count_text(lost).text)
                                   : copy_text(writer->has_losses ? "some lost" : "none lost");
-    AUTO_FREE char *contents = (options->is_profile ? profile_text : contents_text)(recorder);
+    AUTO_FREE char *contents =
+        add_resources(recorder, (options->is_profile ? profile_text : contents_text)(recorder));
     AUTO_FREE char *extras = extras_text(recorder);
 
     if (writer->failure) {
@@ -224,7 +263,9 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     untraced_warn(&recorder->losses.untraced, is_empty && target->untraced);
     if (writer->calls || !recorder->stopped_ns || options->pid)
         summarise_patching(&recorder->patcher, writer->calls, options->quiet);
-    if (is_empty && options->filters.starts_off && !recorder->controller.changes)
+    if (is_empty && wants_resources(&options->resources))
+        explain_no_resources(target);
+    else if (is_empty && options->filters.starts_off && !recorder->controller.changes)
         warn("no calls were recorded: tracing starts off, and was not turned on before a call that "
              "is kept");
     else if (is_empty && options->pid && !filters_change_calls(&options->filters))

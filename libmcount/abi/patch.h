@@ -30,7 +30,7 @@ enum {
 /* Whether an edit can be undone, and made again, while threads run the code. */
 enum edit_kind {
     EDIT_STAYS,     /* no one store undoes it */
-    EDIT_UNTIL_END, /* its trampoline also leads to another's hook, which the own bytes would not */
+    EDIT_UNTIL_END, /* its trampoline also leads to another's hook or to a wrapper */
     EDIT_ONE_WAY,   /* it can only be undone */
     EDIT_WHOLE,     /* it is within one instruction, so it can be made again */
     EDIT_BY_LANDING /* it covers several, so it is made again by way of a landing pad */
@@ -53,6 +53,7 @@ struct patch_layout {
     uint32_t edits;
     uint32_t edit_count;
     uint32_t has_functions; /* and not only library calls */
+    uint32_t has_wrappers;  /* of abi/wrapped.h; they jump through the word before the code */
 };
 
 enum patch_step {

@@ -69,6 +69,9 @@
 #define LEFT_OUT_HOOKS 0
 #define LEFT_OUT_PAUSES 1
 
+/* This kind and all above it are the events of abi/wrapped.h. */
+#define RECORD_RESOURCE 64
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>
@@ -97,6 +100,8 @@ enum {
 
     MAX_PROBES = 1 << 22,
     LAST_SITE_PROBE = MAX_PROBES / 2, /* the rest are for hooks, as calls are lost without one */
+    LAST_FRAME_PROBE = LAST_SITE_PROBE / 4 * 3, /* but for outermost ones */
+    NO_CALLER = MAX_PROBES - 1,
     PROBE_LINKS = 4,
     MAX_BINARIES = 1 << 16,
     BINARY_HEAD_SIZE = 1024,
@@ -147,6 +152,7 @@ struct record {
 struct stream_origin {
     uint32_t id;
     uint32_t image;   /* the address space: new after fork and exec */
+    uint32_t program; /* the image that its last exec made */
     uint32_t fork_id; /* of the RECORD_FORK whose open calls it inherits, or 0 */
     int32_t pid;
     int32_t tid;
@@ -187,6 +193,7 @@ enum request_kind {
     REQUEST_SOCKET,          /* listen in SOCKET_FOLDER too */
     REQUEST_CALLER,          /* the question of abi/caller.h */
     REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
+    REQUEST_STEP,            /* the question of abi/wrapped.h */
 };
 
 struct request {
@@ -195,6 +202,7 @@ struct request {
     uint64_t address;
     int32_t parent_pid;
     uint32_t binary; /* the answer */
+    uint32_t program;
     union {
         struct {
             unsigned char head[BINARY_HEAD_SIZE];
@@ -231,7 +239,7 @@ struct hook_filter_settings {
     uint8_t counts_levels; /* by -D or a trigger */
 };
 
-enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS };
+enum payload_part { PART_NAME = 1, PART_VALUES, PART_COUNTERS, PART_NUMBER };
 
 /* A payload is a list of parts, each padded to PART_ALIGNMENT. */
 struct part_header {
@@ -251,9 +259,10 @@ enum snapshot_cause {
 
 /* What the address in a site's probe is. */
 enum site_form {
-    SITE_OF_CALL, /* the return address */
-    SITE_OF_JUMP, /* the hook of the function whose return address a tail call has taken over */
-    SITE_OF_HOOK, /* the return address of a paired hook that is far from its function */
+    SITE_OF_CALL,  /* the return address */
+    SITE_OF_JUMP,  /* the hook of the function whose return address a tail call has taken over */
+    SITE_OF_HOOK,  /* the return address of a paired hook that is far from its function */
+    SITE_OF_FRAME, /* a return address in a stack, whose `hook` is the frame outside or NO_CALLER */
 };
 
 /*
@@ -261,7 +270,8 @@ enum site_form {
  * -finstrument-functions it is the function, and `distance` is from there to the hook's call.
  *
  * A site has a probe too, so that a record tells where its call came from. That has the caller's
- * binary and offset, and names the hook's probe, whose plan and column it shares.
+ * binary and offset, and names the hook's probe, whose plan and column it shares. So has a frame of
+ * a stack, whose `distance` is 1 if it stands for the wrapped function itself.
  */
 struct probe {
     uint32_t offset; /* from the binary's first mapped byte */
@@ -330,8 +340,9 @@ struct pool_settings {
     struct hook_filter_settings filter;
     uint16_t wake_signal; /* of --signal, if one switches tracing: see abi/changes.h */
     uint16_t has_duration;
-    uint8_t counts_calls;                     /* of muted functions: see abi/counts.h */
-    uint8_t signal_actions[SIGNAL_COUNT + 2]; /* the rest is in place of padding */
+    uint8_t counts_calls; /* of muted functions: see abi/counts.h */
+    uint8_t records_locks;
+    uint8_t signal_actions[SIGNAL_COUNT + 1]; /* the rest is in place of padding */
     struct counter_settings counters;
 };
 

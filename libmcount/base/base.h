@@ -7,9 +7,9 @@
  * system calls and uses general registers only.
  *
  * A folder calls only those before it: base, transport, counters, patch, sites, values, control,
- * hooks, wrap, attach. Three things lead back up on purpose: a guard's observer, the handler of a
- * thread's exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when it cannot
- * append.
+ * hooks, resources, wrap, attach. Three things lead back up on purpose: a guard's observer, the
+ * handler of a thread's exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when
+ * it cannot append.
  */
 #ifndef FTR_LIBMCOUNT_BASE_BASE_H
 #define FTR_LIBMCOUNT_BASE_BASE_H
@@ -79,6 +79,7 @@ struct runtime {
     bool is_wiped_on_fork; /* ftr_process is, so a child's hooks find a new epoch */
     bool uses_rings;       /* from the end of its start-up */
     int connected_pid;     /* of the process that fetched the pool, as the recorder sees it */
+    uint32_t first_image;  /* which a forked child keeps */
     uintptr_t initial_stack;
     uintptr_t program_start;
     void *main_thread; /* its thread pointer */

@@ -85,7 +85,7 @@ bool hook_call_take_out(struct site *site, uintptr_t end)
     bool is_trampoline = patch_is_trampoline(end);
     struct code_store change = {0};
 
-    if (hook_calls_stay)
+    if (hook_calls_stay || patch_has_moved_call(end))
         return false;
     /* Code that is in no binary is the program's own making, and may change at any moment. */
     if (module_recall(end).end && !is_trampoline)

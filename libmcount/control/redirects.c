@@ -13,7 +13,7 @@ static bool store_and_note(uintptr_t end, struct code_store store)
 
 static enum hook_kind kind_to_bypass(uintptr_t end)
 {
-    if (hook_calls_stay)
+    if (hook_calls_stay || patch_has_moved_call(end))
         return HOOK_NONE;
     if (!patch_is_trampoline(end))
         return arch_kind_to_bypass(end);

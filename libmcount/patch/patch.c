@@ -2,6 +2,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "arch/contract/wrapping.h"
 #include "libmcount/patch/patch.h"
 
 struct loaded {
@@ -20,6 +21,7 @@ struct loaded {
     struct generated_code code;
 };
 
+bool patches_have_wrappers;
 static LAZY_ARRAY(struct loaded) loaded;
 static uint32_t loaded_count;
 static uint32_t needs;
@@ -97,6 +99,22 @@ void patches_visit_sets(void (*visit)(const struct applied_set *set))
     }
 }
 
+bool patch_has_moved_call(uintptr_t end)
+{
+    for_each_loaded(each) {
+        struct applied_set set = describe_set(each);
+
+        if (!each->set_size || !each->layout.has_wrappers || end < each->extent.start ||
+            end > each->extent.end)
+            continue;
+        for (const struct code_edit *edit = set.edits; edit < set.edits + set.edit_count; edit++)
+            if (edit->kind == EDIT_UNTIL_END &&
+                end - 1 - (set.module_start + edit->offset) < 2 * MAX_EDIT_SIZE)
+                return true;
+    }
+    return false;
+}
+
 struct module patch_module_at(uintptr_t address)
 {
     const struct loaded *owner = set_around(address);
@@ -133,7 +151,7 @@ int patch_show_trampolines(module_visitor_t *visit, void *context)
 
 static bool is_sound(const struct patch_layout *layout)
 {
-    return layout->hook_count <= layout->code / sizeof(hook_t *) &&
+    return layout->hook_count < layout->code / sizeof(hook_t *) &&
            layout->code < layout->unwind_table && layout->unwind_table < layout->edits &&
            (layout->code | layout->edits) % ARCH_PAGE_SIZE == 0;
 }
@@ -202,6 +220,9 @@ static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
         return PATCH_CODE_DIFFERS;
     for (uint32_t i = 0; i < layout->hook_count; i++)
         ((hook_t **)start)[i] = is_helper() ? skip_hook : ftr_patched_entry;
+    if (layout->has_wrappers)
+        ((hook_t **)(start + layout->code))[-1] = ftr_wrapper;
+    patches_have_wrappers |= layout->has_wrappers;
     __builtin___clear_cache((char *)start + layout->code, (char *)start + layout->unwind_table);
     if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,
                 PROT_READ | PROT_EXEC))

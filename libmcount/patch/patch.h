@@ -64,6 +64,9 @@ void patches_list_for_undoing(void);
 /* For an address in a patch set, or in a module that has been numbered for one; else zero. */
 struct module patch_module_at(uintptr_t address);
 bool patch_is_trampoline(uintptr_t address);
+/* Whether the call of a hook that ends there may lie under the patch of a wrapped function. */
+bool patch_has_moved_call(uintptr_t end);
+extern bool patches_have_wrappers;
 /* These two need the lock. */
 struct applied_set patch_set_at(uintptr_t trampoline);
 void patches_visit_sets(void (*visit)(const struct applied_set *set));

@@ -4,6 +4,7 @@
 static LAZY_ARRAY(struct module) modules;
 static uint32_t module_count;
 uint32_t unloads_under_way;
+uint32_t unload_count;
 
 void modules_start(void)
 {
@@ -112,6 +113,7 @@ bool module_is_loaded(struct module module, uintptr_t address)
 
 void modules_forget_loaded(void)
 {
+    shared_store(&unload_count, unload_count + 1);
     for (uint32_t i = module_count; i-- > 0;)
         if (!lazy_item(&modules, i)->permanent)
             *lazy_item(&modules, i) = *lazy_item(&modules, --module_count);

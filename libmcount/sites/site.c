@@ -15,6 +15,11 @@ bool sites_exist(void)
     return has_program_sites;
 }
 
+void sites_note_use(void)
+{
+    has_program_sites = true;
+}
+
 static int32_t offset_of(const struct site *site)
 {
     return (uintptr_t)site - (uintptr_t)ftr_sites;

@@ -43,8 +43,9 @@ static inline void site_hide(struct site *site)
 /* site.c */
 extern uint32_t last_site; /* they are numbered from 1 as they are made */
 extern bool sites_are_own; /* those that are being made are the calibration's */
-/* Whether the program has made a traced call. */
+/* Whether the program has made a traced call, or a wrapped one, which the second notes. */
 bool sites_exist(void);
+void sites_note_use(void);
 /* Finds such a site, hidden or not, or makes a hidden one. With a `stub` of 0 it has its own. */
 struct site *site_obtain(const struct site_key *key, uint32_t tag, int32_t stub,
                          enum loss_cause *cause);
@@ -72,6 +73,7 @@ int stubs_show_blocks(module_visitor_t *visit, void *context);
 
 /* module.c */
 extern uint32_t unloads_under_way;
+extern uint32_t unload_count; /* it changes whenever a library may have gone */
 void modules_start(void);
 /* Needs the lock. */
 struct module module_at(uintptr_t address);

@@ -103,6 +103,7 @@ void origin_describe(struct stream_origin *origin, int tid)
 {
     *origin = (struct stream_origin){
         .id = pool_new_id(), .image = origin_image(), .pid = SYSCALL(getpid), .tid = tid};
+    origin->program = runtime.first_image;
     origin->parent_pid = SYSCALL(getppid);
     origin->foreign = origin_is_foreign(origin->pid);
     if (origin->foreign)

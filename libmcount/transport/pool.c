@@ -192,6 +192,7 @@ static int start_request(enum request_kind kind, uintptr_t address)
     request->parent_pid = request->pid == SYSCALL(getpid) ? SYSCALL(getppid) : 0;
     request->address = address;
     request->binary = 0;
+    request->program = runtime.first_image;
     return index;
 }
 

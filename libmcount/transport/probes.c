@@ -50,11 +50,18 @@ static bool can_reach_probe(uint32_t id)
            (!runtime.settings.counts_calls || lazy_item(&pool_arrays.probe_columns, id));
 }
 
+static bool is_inner_frame(struct probe probe)
+{
+    return probe.form == SITE_OF_FRAME && probe.hook != NO_CALLER && !probe.distance;
+}
+
 static uint32_t create_probe(struct probe probe, enum loss_cause *cause)
 {
     uint32_t id;
 
-    if (probe.hook && shared_load(&runtime.pool->last_probe) >= LAST_SITE_PROBE)
+    /* Past the limit on frames, a stack can still have its innermost one. */
+    if (probe.hook && shared_load(&runtime.pool->last_probe) >=
+                          (is_inner_frame(probe) ? LAST_FRAME_PROBE : LAST_SITE_PROBE))
         return 0;
     id = shared_add(&runtime.pool->last_probe, 1);
     if (!id || id >= MAX_PROBES) {

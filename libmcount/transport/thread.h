@@ -96,6 +96,15 @@ struct call_filter {
     struct filter_frame frames[MOST_FILTER_FRAMES];
 };
 
+/* See resources/stack_walk.c. */
+struct stack_walker {
+    struct walk_memory *memory; /* mapped at its first walk, and kept */
+    const uintptr_t *user;      /* where the walk that is using that has started; or null */
+    uintptr_t low, high;        /* of the thread's own stack */
+    uint32_t count;             /* of the frames of its last stack */
+    uint32_t unloads;           /* that there had been then */
+};
+
 struct thread {
     struct thread *next_free;
     struct {
@@ -113,6 +122,7 @@ struct thread {
     uint32_t timed_count;
     struct timed_call timed[MOST_TIMED];
     struct call_filter filter;
+    struct stack_walker walker;
 };
 
 extern __thread struct thread *this_thread;

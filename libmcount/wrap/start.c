@@ -34,6 +34,7 @@ void runtime_start_recording(void)
     bool is_wiped = guards_watch_forks();
 
     runtime.is_wiped_on_fork = is_wiped;
+    runtime.first_image = origin_image();
     ftr_counts_calls = runtime.settings.counts_calls;
     runtime.phase = PHASE_RECORDING;
     counters_start();

@@ -40,6 +40,8 @@ static long watched_syscall(long number, long a, long b, long c, long d, long e)
 /* The others may be clone or vfork, which must find the caller's own frame. */
 void *ftr_before_syscall(long number)
 {
+    if (number == SYS_futex && runtime.settings.records_locks && patches_have_wrappers)
+        return (void *)watched_futex;
     return number == SYS_seccomp || number == SYS_prctl || number == SYS_rt_sigaction ||
                    number == SYS_execve || number == SYS_execveat
                ? (void *)watched_syscall

@@ -8,7 +8,7 @@
 
 #include <linux/filter.h>
 
-#include "libmcount/hooks/hooks.h"
+#include "libmcount/resources/resources.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -34,6 +34,8 @@ struct binary {
     bool is_stripped;
     bool has_fortran;
     symbols_t symbols;
+    symbols_t variables;
+    bool has_sorted_variables;
     texts_t names; /* copies of the string tables, and shortened names */
     ARRAY(struct unwind_entry) unwind_entries;
     ARRAY(struct code_segment) code;
@@ -90,6 +92,9 @@ static bool read_symbols(struct binary *binary, const struct mapped_file *from, 
             array_add(&binary->symbols,
                       {symbol.st_value, symbol.st_size, without_version(binary, name),
                        local ? file : "", local && *file});
+        else if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_value)
+            array_add(&binary->variables,
+                      {symbol.st_value, symbol.st_size, without_version(binary, name), "", local});
     }
     return true;
 }
@@ -212,6 +217,7 @@ void binary_destroy(struct binary *binary)
     array_for_each(segment, &binary->code)
         free(segment->bytes);
     array_free(&binary->symbols);
+    array_free(&binary->variables);
     texts_free(&binary->names);
     array_free(&binary->unwind_entries);
     array_free(&binary->code);
@@ -257,6 +263,17 @@ struct symbol binary_function_at(const struct binary *binary, uint64_t address)
     if (entry && address - entry->address < size)
         return (struct symbol){entry->address, size, "", "", false};
     return (struct symbol){address, 0, "", "", false};
+}
+
+const struct symbol *binary_variable_at(struct binary *binary, uint64_t address)
+{
+    const struct symbol *variable;
+
+    if (!binary->has_sorted_variables)
+        array_sort(&binary->variables, compare_symbols);
+    binary->has_sorted_variables = true;
+    variable = array_at_or_below(&binary->variables, address, address);
+    return variable && address - variable->address < variable->size ? variable : NULL;
 }
 
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions)

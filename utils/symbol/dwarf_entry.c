@@ -34,6 +34,22 @@ const char *entry_name(Dwarf_Die *entry)
     return dwarf_diename(entry) ?: "";
 }
 
+static int stop_at_first(Dwarf_Die *instance, void *context)
+{
+    (void)instance;
+    (void)context;
+    return DWARF_CB_ABORT;
+}
+
+bool is_inlined_elsewhere(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die abstract;
+
+    return dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &abstract) &&
+           dwarf_func_inline_instances(&abstract, stop_at_first, NULL) > 0;
+}
+
 bool is_cxx(int language)
 {
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||

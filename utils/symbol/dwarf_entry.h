@@ -13,6 +13,8 @@ uint64_t entry_number(Dwarf_Die *entry, unsigned attribute, uint64_t absent);
 const char *entry_name(Dwarf_Die *entry);
 /* A constant in any form of up to 64 bits. */
 bool attribute_constant(Dwarf_Attribute *attribute, uint64_t *value);
+/* Of a function that has code: whether the compiler has also inlined it. */
+bool is_inlined_elsewhere(Dwarf_Die *function);
 bool is_cxx(int language);
 /* Whether a member function of this name constructs the class. */
 bool names_constructor(const char *function, const char *class_name);

@@ -18,6 +18,7 @@
 #define OP_PUSH 0xa9bf7bf0U
 #define OP_POP 0xa8c17bf0U
 #define OP_ADRP_X16 0x90000010U
+#define OP_ADR_X17 0x10000011U
 #define OP_LOAD_X16 0xf9400210U
 #define OP_CALL_X16 0xd63f0200U
 #define OP_LOAD_NEARBY 0x58000000U
@@ -46,7 +47,7 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
                                    bool counts_calls)
 {
     struct assembler *assembler = allocate(1, sizeof *assembler);
-    uint32_t start = roundup(trampolines * sizeof(uint64_t), ARCH_LARGEST_PAGE);
+    uint32_t start = roundup((trampolines + 1) * sizeof(uint64_t), ARCH_LARGEST_PAGE);
 
     (void)counts_calls;
     *assembler = (struct assembler){
@@ -133,16 +134,23 @@ static void put_moved(struct assembler *assembler, uint64_t address)
     }
 }
 
+/* Sets x16 to a word of the image. */
+static void put_own_load(struct assembler *assembler, uint32_t offset)
+{
+    uint32_t pages = (offset >> 12) - (here(&assembler->image) >> 12);
+
+    put(assembler, OP_ADRP_X16 | bits(pages, 0, 2) << 29 | bits(pages, 2, 19) << 5);
+    put(assembler, OP_LOAD_X16 | bits(offset, 3, 9) << 10);
+}
+
 /* Gives the address that the hook returns to. */
 static uint32_t put_hook_call(struct assembler *assembler)
 {
-    uint32_t hook = assembler->image.layout.hook_count++ * sizeof(uint64_t), pages, callee;
+    uint32_t callee;
 
     put(assembler, OP_PUSH);
     put_rule(assembler, 16, link_in_slot, sizeof link_in_slot);
-    pages = (hook >> 12) - (here(&assembler->image) >> 12);
-    put(assembler, OP_ADRP_X16 | bits(pages, 0, 2) << 29 | bits(pages, 2, 19) << 5);
-    put(assembler, OP_LOAD_X16 | bits(hook, 3, 9) << 10);
+    put_own_load(assembler, assembler->image.layout.hook_count++ * sizeof(uint64_t));
     put(assembler, OP_CALL_X16);
     callee = here(&assembler->image);
     put(assembler, OP_POP);
@@ -222,12 +230,36 @@ static void put_dispatchers(struct assembler *assembler)
     }
 }
 
-uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function)
+/* Gives the address of the description, which the moved code must follow. */
+static uint32_t put_wrapper_jump(struct assembler *assembler, const struct candidate *function)
 {
-    uint32_t callee;
+    struct patch_image *image = &assembler->image;
+
+    if (here(image) % sizeof(uint64_t))
+        put(assembler, OP_NOP);
+    put_own_load(assembler, wrapper_cell(image));
+    put(assembler, OP_ADR_X17 | 2 << 5);
+    put(assembler, OP_BR | 16 << 5);
+    put_description(image, function->wrapped, function->symbol.address - assembler->file->base);
+    put_rule(assembler, 0, NULL, 0);
+    return *array_last(&image->wrapped);
+}
+
+uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function,
+                                bool is_traced)
+{
+    uint32_t callee = 0;
 
     array_add(&assembler->edits, {function->moved_start, here(&assembler->image), OP_B});
-    callee = put_hook_call(assembler);
+    if (is_traced)
+        callee = put_hook_call(assembler);
+    else
+        assembler->image.layout.hook_count++;
+    if (function->wrapped.role) {
+        uint32_t description = put_wrapper_jump(assembler, function);
+
+        callee = callee ?: description;
+    }
     put_moved(assembler, function->moved_start);
     return callee;
 }

@@ -113,7 +113,7 @@ static const char *judge(struct loadable *file, const struct candidate *function
 
     if (function->symbol.size < INSTRUCTION_SIZE || function->symbol.address % INSTRUCTION_SIZE)
         return "its symbol has no size";
-    if (findings & IS_INSTRUMENTED)
+    if (findings & IS_INSTRUMENTED && !function->wrapped.role)
         return "it is instrumented already";
     if (findings & RUNS_EARLY)
         return "an ifunc resolver runs it, before the program can be patched";

@@ -33,6 +33,22 @@ static inline void put_module_address(struct patch_image *image, uint64_t offset
     put_with_fixup(image, offset, 8, 1, 0);
 }
 
+/* The word through which the trampolines of wrapped functions jump. */
+static inline uint32_t wrapper_cell(const struct patch_image *image)
+{
+    return image->layout.code - sizeof(uint64_t);
+}
+
+/* `patched` is from the module's first mapped byte. */
+static inline void put_description(struct patch_image *image, struct wrapped_function function,
+                                   uint64_t patched)
+{
+    array_add(&image->wrapped, here(image));
+    put_module_address(image, patched);
+    bytes_put(&image->bytes, &function.attempt, sizeof function - sizeof function.address);
+    image->layout.has_wrappers = true;
+}
+
 /* Fills in four bytes that were left for later. */
 static inline void set_word(struct patch_image *image, uint32_t offset, uint32_t value)
 {

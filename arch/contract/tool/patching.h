@@ -11,6 +11,7 @@
 
 #include "libmcount/abi/caller.h"
 #include "libmcount/abi/patch.h"
+#include "libmcount/abi/wrapped.h"
 #include "utils/symbol/binary.h"
 #include "utils/symbol/linkage.h"
 #include "utils/symbol/loadable.h"
@@ -51,6 +52,7 @@ struct candidate {
     const char *refusal;
     uint64_t moved_start;
     uint64_t moved_end;
+    struct wrapped_function wrapped; /* with no role unless it is to be */
 };
 typedef ARRAY(struct candidate) candidates_t;
 
@@ -110,6 +112,7 @@ struct patch_image {
     bytes_t bytes;
     ARRAY(struct fixup) fixups;            /* by offset */
     ARRAY(struct moved_instruction) moves; /* likewise */
+    ARRAY(uint32_t) wrapped;               /* where their descriptions are */
 };
 
 /* Library calls first, then functions. Each gives the address that its hook returns to. */
@@ -118,7 +121,9 @@ struct assembler;
 struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses, size_t trampolines,
                                    bool counts_calls);
 uint32_t assembler_add_library_call(struct assembler *assembler, struct import *import);
-uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function);
+/* One that is only wrapped has a hook that nothing calls. It gives its description's address. */
+uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function,
+                                bool is_traced);
 /* Also destroys it. */
 struct patch_image assembler_finish(struct assembler *assembler);
 

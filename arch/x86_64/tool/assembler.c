@@ -50,7 +50,7 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
 
     *assembler = (struct assembler){.code = code, .uses = uses, .counts_calls = counts_calls};
     assembler->moves_heap_end = linkage_imports(code->linkage, is_heap_call);
-    assembler->image.layout.code = roundup(trampolines * sizeof(uint64_t), ARCH_PAGE_SIZE);
+    assembler->image.layout.code = roundup((trampolines + 1) * sizeof(uint64_t), ARCH_PAGE_SIZE);
     array_extend(&assembler->image.bytes, assembler->image.layout.code);
     return assembler;
 }
@@ -225,12 +225,32 @@ static enum edit_kind kind_of_patch(const struct assembler *assembler, uint64_t 
                : EDIT_BY_LANDING;
 }
 
-uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function)
+/* Gives the address of the description, which the moved code must follow. */
+static uint32_t put_wrapper_jump(struct assembler *assembler, const struct candidate *function)
+{
+    const uint32_t two_instructions = 13;
+    struct patch_image *image = &assembler->image;
+    uint32_t description;
+
+    stand_for(assembler, function->moved_start, false);
+    PUT(image, 0x4c, 0x89, 0x5c, 0x24, 0xf0); /* mov %r11, -16(%rsp) */
+    description = roundup(here(image) + two_instructions, sizeof(uint64_t));
+    PUT(image, 0x4c, 0x8d, 0x1d); /* lea description(%rip), %r11 */
+    put_own_displacement(image, description);
+    PUT(image, 0xff, 0x25); /* jmp *wrapper(%rip) */
+    put_own_displacement(image, wrapper_cell(image));
+    pad_to(image, sizeof(uint64_t), TRAP);
+    put_description(image, function->wrapped, in_module(assembler, function->symbol.address));
+    return description;
+}
+
+uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function,
+                                bool is_traced)
 {
     struct patch_image *image = &assembler->image;
     struct unwind_table *unwinding = &assembler->unwinding;
     uint32_t start = here(image);
-    struct hook_call call;
+    struct hook_call call = {start, 0};
     size_t first_row = unwinding->rows.count;
     AUTO_FREE uint32_t *copies = NULL;
     bool runs_on = true;
@@ -241,7 +261,15 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
     assembler->inner_jumps.count = 0;
     assembler->has_moved_library_call = false;
     stand_for(assembler, function->moved_start, false);
-    call = put_hook_call(assembler);
+    if (is_traced)
+        call = put_hook_call(assembler);
+    else
+        image->layout.hook_count++;
+    if (function->wrapped.role) {
+        uint32_t description = put_wrapper_jump(assembler, function);
+
+        call.end = call.end ?: description;
+    }
     array_for_each(instruction, &assembler->moved) {
         copies[instruction - assembler->moved.items] = here(image);
         if (instruction != assembler->moved.items)
@@ -265,7 +293,8 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
               {start, here(image), first_row, unwinding->rows.count - first_row});
     array_add(&assembler->edits,
               {function->moved_start, JUMP_SIZE, call.start, image->layout.hook_count - 1,
-               kind_of_patch(assembler, function->moved_start)});
+               function->wrapped.role ? EDIT_UNTIL_END
+                                      : kind_of_patch(assembler, function->moved_start)});
     pad_to(image, TRAMPOLINE_ALIGNMENT, TRAP);
     return call.end;
 }

@@ -212,7 +212,7 @@ static const char *judge(struct examiner *examiner, struct candidate *function,
 
     if (!function->symbol.size)
         return "its symbol has no size";
-    if (is_instrumented)
+    if (is_instrumented && !function->wrapped.role)
         return "it is instrumented already";
     if (findings->runs_early)
         return "an ifunc resolver runs it, before the program can be patched";

@@ -71,6 +71,7 @@ void drain_flush(struct drain *drain)
     kernel_recorder_flush(drain->kernel, false);
     array_for_each(stream, &drain->streams->all) {
         encoder_flush(&(*stream)->tracker.encoder);
+        resource_stream_flush(&(*stream)->resources);
         count_row_flush(drain->streams, *stream);
     }
     find_lines(drain, shared_load(&drain->pool->doorbell), FINDING_LINES_NS);

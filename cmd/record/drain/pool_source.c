@@ -35,6 +35,17 @@ static bool queue_chunk(struct pool_source *source, uint32_t index)
     return source->is_queued[index] = true;
 }
 
+static uint32_t answer_about_files(const struct pool_source *source, const struct request *request)
+{
+    uint32_t binary = binaries_answer(source->binaries, request);
+    struct resources *resources = source->streams->resources;
+
+    if (binary && resources && resources->request->locks)
+        variables_add_module(&resources->variables, request->program, request->address,
+                             binaries_get(source->binaries, binary));
+    return binary;
+}
+
 /* Hands the question to the part that knows the answer. */
 static void answer(const struct pool_source *source, uint32_t index)
 {
@@ -45,6 +56,7 @@ static void answer(const struct pool_source *source, uint32_t index)
         uint64_t delay_ns;
         struct patch_request patch;
         struct caller_request call;
+        struct step_request step;
     } data;
     struct probe_target callee;
 
@@ -67,8 +79,10 @@ static void answer(const struct pool_source *source, uint32_t index)
     } else if (request.kind == REQUEST_CALLER) {
         callee = probes_target(source->probes, data.call.probe);
         data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);
+    } else if (request.kind == REQUEST_STEP && source->steps) {
+        step_finder_answer(source->steps, &data.step);
     } else {
-        shared->binary = binaries_answer(source->binaries, &request);
+        shared->binary = answer_about_files(source, &request);
     }
     memcpy(shared->data, &data, sizeof data);
     shared_store(&source->pool->states[index], CHUNK_ANSWERED);

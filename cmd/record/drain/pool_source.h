@@ -11,6 +11,7 @@
 #include "cmd/record/patch/patcher.h"
 #include "cmd/record/streams/streams.h"
 #include "cmd/record/transport/session.h"
+#include "cmd/record/unwind/steps.h"
 
 struct pool_source {
     struct chunk_source source;
@@ -24,6 +25,7 @@ struct pool_source {
     struct patcher *patcher;
     struct injector *injector;
     struct plans *plans; /* null where no runtime asks, as in tests */
+    struct step_finder *steps;
 
     bool is_queued[CHUNKS];
     uint64_t freed;

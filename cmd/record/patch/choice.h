@@ -30,6 +30,13 @@ static inline bool asks_for_library_calls(const struct patch_choice *choice)
 
 void patch_choice_deinit(struct patch_choice *choice);
 
+/* Says which functions are wrapped. Without `describe`, none is. */
+struct wrap_chooser {
+    bool (*describe)(void *context, struct numbered_binary *binary, const struct symbol *symbol,
+                     struct wrapped_function *wrapped);
+    void *context;
+};
+
 struct patch_info;
 
 /* Whether a pattern has the binary's own name after its @. */
@@ -37,6 +44,11 @@ bool patterns_name(const struct patch_choice *choice, const struct numbered_bina
 /* Whether a pattern applies: one with no module is for the program, if `is_chosen_program`. */
 bool patterns_reach(const struct patch_choice *choice, const struct numbered_binary *binary,
                     bool is_chosen_program);
+/* Adds all of the binary's functions, by address, with the refusals that need no decoding. */
+void list_functions(struct patch_info *info, candidates_t *functions);
+/* Null if none starts there. */
+struct candidate *candidate_at(const candidates_t *functions, uint64_t address);
+bool is_fragment(const char *symbol);
 /* Finds the functions that -P names: each has either a refusal or code to move. */
 void choose_functions(struct patch_choice *choice, struct patch_info *info, bool is_chosen_program,
                       struct disassembler *code);

@@ -92,7 +92,7 @@ static bool has_suffix(const char *symbol, const char *suffix)
 }
 
 /* As gcc, clang and BOLT name them. A number or another suffix may follow. */
-static bool is_fragment(const char *symbol)
+bool is_fragment(const char *symbol)
 {
     return has_suffix(symbol, ".cold") || has_suffix(symbol, ".warm") ||
            has_suffix(symbol, ".__part");
@@ -137,42 +137,62 @@ static bool wants_all_the_rest(const struct patch_choice *choice,
 
 /* A function is wanted, or not, by any of its names. */
 static void match_name(struct patch_choice *choice, const struct numbered_binary *binary,
-                       bool is_chosen_program, struct candidate *function)
+                       bool is_chosen_program, const struct symbol *symbol,
+                       struct candidate *function)
 {
     struct function_names names;
 
-    function->is_fragment |= is_fragment(function->symbol.name);
-    if (function->is_fragment) {
-        function->is_wanted = false;
+    if (!function || function->is_fragment)
         return;
-    }
     if (wants_all_the_rest(choice, binary, is_chosen_program)) {
         function->is_wanted = true;
-    } else {
-        function_names_init_in(&names, binary->symbols, &function->symbol, binary->module.path);
-        array_for_each(pattern, &choice->wanted.compiled)
-            if (applies(pattern, binary, is_chosen_program))
-                function->is_wanted |= pattern_matches(pattern, &names);
-        if (has_match(&choice->excluded, &names))
-            function->refusal = "-U excludes it";
-        function_names_deinit(&names);
+        return;
     }
-    function->refusal = refusal_by_name(function->symbol.name) ?: function->refusal;
+    function_names_init_in(&names, binary->symbols, symbol, binary->module.path);
+    array_for_each(pattern, &choice->wanted.compiled)
+        if (applies(pattern, binary, is_chosen_program))
+            function->is_wanted |= pattern_matches(pattern, &names);
+    if (has_match(&choice->excluded, &names))
+        function->refusal = refusal_by_name(symbol->name) ?: "-U excludes it";
+    function_names_deinit(&names);
 }
 
-static void add_function(struct patch_choice *choice, struct patch_info *info,
-                         bool is_chosen_program, const struct symbol *symbol)
+static void add_function(struct patch_info *info, const struct symbol *symbol,
+                         candidates_t *functions)
 {
-    const struct numbered_binary *binary = info->binary;
-    candidates_t *functions = &info->functions;
-    const struct section *section = loadable_section_at(&binary->file, symbol->address);
+    const struct section *section = loadable_section_at(&info->binary->file, symbol->address);
+    struct candidate *function;
 
     if (!section || !section->is_code || section->is_plt)
         return;
     if (!functions->count || array_last(functions)->symbol.address != symbol->address)
         array_add(functions, {.refusal = refusal_by_place(info, symbol->address)});
-    array_last(functions)->symbol = *symbol;
-    match_name(choice, binary, is_chosen_program, array_last(functions));
+    function = array_last(functions);
+    function->symbol = *symbol;
+    function->is_fragment |= is_fragment(symbol->name);
+    function->refusal = refusal_by_name(symbol->name) ?: function->refusal;
+}
+
+void list_functions(struct patch_info *info, candidates_t *functions)
+{
+    symbols_t unnamed = {0};
+    size_t count;
+    const struct symbol *named = binary_symbols(info->binary->symbols, &count);
+
+    for (size_t i = 0; i < count; i++)
+        add_function(info, &named[i], functions);
+    binary_add_unnamed(info->binary->symbols, &unnamed);
+    array_for_each(symbol, &unnamed)
+        add_function(info, symbol, functions);
+    array_free(&unnamed);
+    array_sort_by(functions, symbol.address);
+}
+
+struct candidate *candidate_at(const candidates_t *functions, uint64_t address)
+{
+    struct candidate *function = array_at_or_below(functions, symbol.address, address);
+
+    return function && function->symbol.address == address ? function : NULL;
 }
 
 void choose_functions(struct patch_choice *choice, struct patch_info *info, bool is_chosen_program,
@@ -181,19 +201,18 @@ void choose_functions(struct patch_choice *choice, struct patch_info *info, bool
     struct numbered_binary *binary = info->binary;
     candidates_t *functions = &info->functions;
     const struct symbol *named;
-    symbols_t unnamed = {0};
     size_t count, kept = 0;
 
     if (!numbered_symbols(binary))
         return;
+    list_functions(info, functions);
     named = binary_symbols(binary->symbols, &count);
     for (size_t i = 0; i < count; i++)
-        add_function(choice, info, is_chosen_program, &named[i]);
-    binary_add_unnamed(binary->symbols, &unnamed);
-    array_for_each(symbol, &unnamed)
-        add_function(choice, info, is_chosen_program, symbol);
-    array_free(&unnamed);
-    array_sort_by(functions, symbol.address);
+        match_name(choice, binary, is_chosen_program, &named[i],
+                   candidate_at(functions, named[i].address));
+    array_for_each(function, functions)
+        if (!*function->symbol.name)
+            match_name(choice, binary, is_chosen_program, &function->symbol, function);
     array_for_each(function, functions)
         if (!function->refusal && function->symbol.size < choice->least_size)
             function->refusal = "it is smaller than -Z allows";

@@ -248,7 +248,7 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
     else if (lacks_names(patcher, info))
         array_add(stripped, info);
     else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
-             !patcher->choice->no_library_calls)
+             !patcher->choice->no_library_calls && !patcher->wrapping.describe)
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
             name_of(info));
@@ -305,7 +305,8 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
     array_free(&stripped);
     patching_tell(patcher, &notes, &warnings);
     warn_all(&warnings);
-    if (has_helper && !has_calls && !quiet && !patcher->choice->no_library_calls)
+    if (has_helper && !has_calls && !quiet && !patcher->wrapping.describe &&
+        !patcher->choice->no_library_calls)
         say("shells, interpreters of scripts and other helpers have their library calls recorded "
             "only with --force");
     if (notes.count && !quiet)

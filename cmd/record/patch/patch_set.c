@@ -1,6 +1,7 @@
 #include "cmd/record/patch/patch_set.h"
 
 #include "arch/contract/tool/decoder.h"
+#include "cmd/record/patch/wrapping.h"
 #include "utils/symbol/language.h"
 
 /* In place of a binary's number: the import gets no trampoline. */
@@ -34,6 +35,7 @@ static void set_destroy(struct patch_set *set)
     array_free(&set->image.bytes);
     array_free(&set->image.fixups);
     array_free(&set->image.moves);
+    array_free(&set->image.wrapped);
     free(set);
 }
 
@@ -46,6 +48,7 @@ void patch_info_destroy(struct patch_info *info)
     disassembler_destroy(info->code);
     array_free(&info->sets);
     array_free(&info->functions);
+    array_free(&info->wrapped);
     array_free(&info->imports);
     array_free(&info->uses);
     array_free(&info->mapping_calls.sites);
@@ -60,14 +63,18 @@ struct disassembler *code_of(struct patch_info *info)
     return info->code;
 }
 
-/* A stripped program that the user did not name is a helper, such as a shell. */
+bool is_chosen_program(struct patch_info *program)
+{
+    return numbered_symbols(program->binary) &&
+           (program->is_named || !binary_is_stripped(program->binary->symbols));
+}
+
 static bool takes_plain_patterns(const struct patcher *patcher, struct patch_info *info)
 {
     struct numbered_binary *binary = info->binary;
 
     return binary->module.is_program && patcher->choice->wanted.compiled.count &&
-           !(patcher->choice->is_implied && binary->has_hooks) && numbered_symbols(binary) &&
-           (info->is_named || !binary_is_stripped(binary->symbols));
+           !(patcher->choice->is_implied && binary->has_hooks) && is_chosen_program(info);
 }
 
 static const char *hazard_by_symbols(struct numbered_binary *binary)
@@ -101,16 +108,17 @@ static void analyse_functions(struct patcher *patcher, struct patch_info *info)
 bool is_traced_program(struct patcher *patcher, struct patch_info *program)
 {
     analyse_functions(patcher, program);
-    return program->is_named || program->binary->has_hooks || program->patchable ||
-           patcher->choice->traces_helpers;
+    /* Whoever asks only for allocations or locks does not pay for library calls. */
+    return (program->is_named &&
+            (!patcher->wrapping.describe || patcher->choice->nested_library_calls)) ||
+           program->binary->has_hooks || program->patchable || patcher->choice->traces_helpers;
 }
 
 static bool traces_function(struct patch_info *library, uint64_t address, uint64_t size)
 {
-    const struct candidate *function =
-        array_at_or_below(&library->functions, symbol.address, address);
+    const struct candidate *function = candidate_at(&library->functions, address);
 
-    if (function && function->symbol.address == address && !function->refusal)
+    if (function && !function->refusal)
         return true;
     return library->binary->has_hooks && arch_is_instrumented(code_of(library), address, size);
 }
@@ -212,11 +220,41 @@ bool bind_late(struct patcher *patcher, const struct patch_info *caller,
     return false;
 }
 
+static void add_function(struct patch_set *set, struct assembler *assembler,
+                         const struct candidate *function, bool is_traced)
+{
+    array_add(&set->code->trampolines,
+              {assembler_add_function(assembler, function, is_traced), FUNCTION_PATCHED,
+               set->info->binary, function->symbol, NULL});
+}
+
+/* A function has one patch, which may serve both to trace it and to wrap it. */
+static void add_functions(struct patch_set *set, struct assembler *assembler)
+{
+    const struct patch_info *info = set->info;
+
+    array_for_each(function, &info->functions) {
+        const struct candidate *wrapped = candidate_at(&info->wrapped, function->symbol.address);
+
+        if (wrapped && !wrapped->refusal)
+            function->wrapped = wrapped->wrapped;
+        if (!function->refusal)
+            add_function(set, assembler, function, true);
+    }
+    array_for_each(function, &info->wrapped) {
+        const struct candidate *traced = candidate_at(&info->functions, function->symbol.address);
+
+        if (!function->refusal && (!traced || traced->refusal))
+            add_function(set, assembler, function, false);
+    }
+}
+
 static void assemble(struct patcher *patcher, struct patch_set *set)
 {
     struct patch_info *info = set->info;
     struct assembler *assembler = assembler_create(
-        code_of(info), &info->uses, info->imports.count + info->patchable, patcher->counts_calls);
+        code_of(info), &info->uses, info->imports.count + info->patchable + info->wrapped.count,
+        patcher->counts_calls);
 
     for (size_t i = 0; i < info->imports.count; i++) {
         struct import *import = &info->imports.items[i];
@@ -233,12 +271,9 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
                        binaries_get(patcher->binaries, set->bindings[i]));
         set->awaits_library |= !set->bindings[i];
     }
-    array_for_each(function, &info->functions)
-        if (!function->refusal)
-            array_add(&set->code->trampolines,
-                      {assembler_add_function(assembler, function), FUNCTION_PATCHED, info->binary,
-                       function->symbol, NULL});
+    add_functions(set, assembler);
     set->image = assembler_finish(assembler);
+    link_attempts(&set->image);
     set->image.layout.has_functions = set->code->trampolines.count &&
                                       array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED;
 }
@@ -259,12 +294,15 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info
     struct patch_set *set;
     struct numbered_binary *code;
 
+    choose_wrapped(patcher, info);
     /* `@*` leaves a helper's libraries alone. */
     if (info != scope->items[0] && !patterns_name(patcher->choice, info->binary) &&
-        !is_traced_program(patcher, scope->items[0]))
+        !is_traced_program(patcher, scope->items[0]) &&
+        !(patcher->wrapping.describe &&
+          (info->wrapped.count || is_chosen_program(scope->items[0]))))
         return NULL;
     analyse_functions(patcher, info);
-    if (!has_calls && !info->functions.count)
+    if (!has_calls && !info->functions.count && !info->wrapped.count)
         return NULL;
     /* Even where they are not recorded, so that the imports are the same for all of its sets. */
     if (!info->has_imports && !patcher->choice->no_library_calls &&

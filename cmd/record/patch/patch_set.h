@@ -10,6 +10,8 @@ typedef ARRAY(struct patch_info *) scope_t;
 struct patch_info *patch_info_of(struct patcher *patcher, uint32_t binary);
 void patch_info_destroy(struct patch_info *info);
 struct disassembler *code_of(struct patch_info *info);
+/* A stripped program that the user did not name is a helper, such as a shell. */
+bool is_chosen_program(struct patch_info *program);
 /* Whether the library calls of this program, and of its libraries with -l, are recorded. */
 bool is_traced_program(struct patcher *patcher, struct patch_info *program);
 

@@ -19,12 +19,15 @@ static bool is_launcher(const char *path)
     return false;
 }
 
-void patcher_init(struct patcher *patcher, struct patch_choice *choice, const char *program,
-                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer)
+void patcher_init(struct patcher *patcher, struct patch_choice *choice,
+                  struct wrap_chooser wrapping, const char *program, bool scans_system_calls,
+                  struct binaries *binaries, struct trace_writer *writer)
 {
-    *patcher = (struct patcher){
-        .scans_system_calls = scans_system_calls, .binaries = binaries, .writer = writer};
-    if (choice->wanted.compiled.count || !choice->no_library_calls)
+    *patcher = (struct patcher){.wrapping = wrapping,
+                                .scans_system_calls = scans_system_calls,
+                                .binaries = binaries,
+                                .writer = writer};
+    if (choice->wanted.compiled.count || !choice->no_library_calls || wrapping.describe)
         patcher->choice = choice;
     if (program && !is_launcher(program))
         stat(program, &patcher->named_program);
@@ -64,6 +67,9 @@ static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
 
     if (!program)
         return 0;
+    if (patcher->wrapping.describe &&
+        (is_chosen_program(program) || is_traced_program(patcher, program)))
+        return everything;
     array_for_each(pattern, &patcher->choice->wanted.compiled)
         if (pattern->module &&
             (!pattern_is_for_all_modules(pattern) || is_traced_program(patcher, program)))

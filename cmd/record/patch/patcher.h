@@ -35,6 +35,8 @@ struct patch_info {
     bool has_functions;
     candidates_t functions; /* those that -P names */
     size_t patchable;
+    bool has_wrapped;
+    candidates_t wrapped;
     bool has_imports;
     const char *why_no_imports;
     imports_t imports;
@@ -47,6 +49,7 @@ struct patch_info {
 
 struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
+    struct wrap_chooser wrapping;
     bool scans_system_calls;
     bool counts_calls;
     bool has_file; /* in which the user can look the refusals up */
@@ -63,8 +66,9 @@ struct patcher {
 };
 
 /* `program` is the path of the one that the user named, or null if it was not found. */
-void patcher_init(struct patcher *patcher, struct patch_choice *choice, const char *program,
-                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer);
+void patcher_init(struct patcher *patcher, struct patch_choice *choice,
+                  struct wrap_chooser wrapping, const char *program, bool scans_system_calls,
+                  struct binaries *binaries, struct trace_writer *writer);
 void patcher_deinit(struct patcher *patcher);
 /* Whoever asks from now on gets sets for this choice. */
 void patcher_choose_again(struct patcher *patcher, struct patch_choice *choice);

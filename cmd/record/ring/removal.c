@@ -50,7 +50,8 @@ static void choose_blocks(struct trace_copy *copy)
     for (size_t number = copy->blocks.count; number-- > 0;) {
         const struct block_header *header = &copy->blocks.items[number].header;
 
-        if (header->type == BLOCK_KERNEL && is_of_snapshot(copy, number))
+        if ((header->type == BLOCK_KERNEL || has_resource_events(&copy->blocks.items[number])) &&
+            is_of_snapshot(copy, number))
             copy->is_cut[number] = !is_needed(copy, header, &needed_kernel_bytes);
         if (!has_calls(&copy->blocks.items[number]) || header->thread >= copy->writer->threads)
             continue;
@@ -169,7 +170,7 @@ static bool copy_blocks(struct trace_copy *copy)
             return false;
         if (copy->is_cut[number] && has_calls(block))
             count_cut_calls(copy, &block->header);
-        else if (copy->is_cut[number])
+        else if (copy->is_cut[number] && block->header.type == BLOCK_KERNEL)
             count_cut_events(copy);
         else if (block->header.type == BLOCK_ENTRIES && is_of_snapshot(copy, number))
             keep_names(copy);

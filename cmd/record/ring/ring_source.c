@@ -20,6 +20,7 @@ struct ring_reader {
     struct stream *stream;
     struct ring_position next; /* nothing before it is wanted */
     bool continues;            /* the stream has taken all up to `next` */
+    bool follows_hole;         /* its window does not start with the thread */
     bool is_waiting;           /* for the recorder, which its next record will tell */
     struct ring_position checkpoint;
     size_t intervals_at_checkpoint;
@@ -296,6 +297,7 @@ static void open_window(struct ring_reader *reader, const struct chunk *copy,
     tracker_end_all(&stream->tracker, stream->last_ns, CALL_UNFINISHED);
     stream->started = false;
     reader->start_ticks = start_ticks;
+    reader->follows_hole = copy->sequence || first != copy->records;
     reader->open.count = 0;
     for (size_t i = 0; i < count; i++)
         array_add(&reader->open, entries[i]);
@@ -309,6 +311,8 @@ static void start_window(struct chunk_source *source, struct stream *stream, uin
     const struct ring_reader *reader = map_get(&rings->readers, stream->origin.id);
     struct map seen = {0};
 
+    if (reader->follows_hole)
+        resources_add_gap(rings->streams->resources, &stream->resources, ns);
     for (size_t next = 0; next < reader->open.count; next++) {
         const struct record *data = &reader->open.items[next], *entry;
         uint32_t function;

@@ -115,7 +115,7 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
     case RECORD_LEFT_OUT:
         return true; /* it was taken with the time off the CPU */
     case RECORD_LOST:
-        tracker_gap(tracker, stream->last_ns, ns, value);
+        stream_add_gap(streams, stream, ns, value);
         return true;
     case RECORD_MARK:
     case RECORD_SPAN:
@@ -131,10 +131,11 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         turn_off(streams, tracker->image, ns);
         return true;
     case RECORD_RESUME:
-        tracker->image->is_off = false;
+        stream_resume(streams, stream, ns);
         tracker_end_all(tracker, stream->last_ns, CALL_UNFINISHED);
         return true;
     case RECORD_THREAD_EXIT:
+        stream->resources.has_exited = true;
         tracker_end_all(tracker, ns, CALL_UNWOUND);
         return true;
     default:

@@ -63,6 +63,20 @@ void stream_take_off_cpu(struct stream *stream, uint64_t until_ns, bool wanted)
         off_cpu_take_delays(&stream->off_cpu, &stream->tracker, &stream->last_ns, until_ns);
 }
 
+void stream_add_gap(struct streams *streams, struct stream *stream, uint64_t ns, uint64_t records)
+{
+    tracker_gap(&stream->tracker, stream->last_ns, ns, records);
+    if (stream->resources.tracker)
+        resources_add_gap(streams->resources, &stream->resources, ns);
+}
+
+void stream_resume(struct streams *streams, struct stream *stream, uint64_t ns)
+{
+    if (stream->tracker.image->is_off)
+        resources_add_gap(streams->resources, &stream->resources, ns);
+    stream->tracker.image->is_off = false;
+}
+
 void stream_destroy(struct streams *streams, struct stream *stream)
 {
     uint64_t end_ns;
@@ -72,7 +86,7 @@ void stream_destroy(struct streams *streams, struct stream *stream)
     /* A thread that ends without a chunk, while records are being dropped, could not say so. */
     if (!stream->queue.count && !stream->withheld && (stream->started || !stream->is_waiting) &&
         losses_lacked_chunks(streams->losses))
-        tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
+        stream_add_gap(streams, stream, stream->last_ns, 0);
     /* A call that hangs has no last record, but it has lasted for as long as its thread has. */
     if (is_in_its_calls(stream) && stream->withheld != WITHHELD_DROPPED) {
         end_ns = MAX(end_ns, MAX(stream->alive_ns, stream->off_cpu.last_return_ns));
@@ -80,6 +94,10 @@ void stream_destroy(struct streams *streams, struct stream *stream)
     }
     tracker_end_all(&stream->tracker, end_ns,
                     stream->is_waiting && stream->dead ? CALL_UNWOUND : CALL_UNFINISHED);
+    /* A process that ends while tracing is off may have freed anything. */
+    if (stream->dead && stream->resources.writers && stream->tracker.image->is_off)
+        resources_add_gap(streams->resources, &stream->resources, end_ns);
+    resources_end_thread(streams->resources, &stream->resources, end_ns, stream->replaced);
     off_cpu_deinit(&stream->off_cpu);
     while (stream->queue.count)
         release_first_chunk(stream);
@@ -101,7 +119,7 @@ static void note_damage(struct streams *streams, struct stream *stream)
 {
     stream->last_ns = MAX(stream->last_ns, streams->timebase->first.ns);
     if (!stream->in_damage)
-        tracker_gap(&stream->tracker, stream->last_ns, stream->last_ns, 0);
+        stream_add_gap(streams, stream, stream->last_ns, 0);
     streams->losses->is_damaged = stream->in_damage = stream->started = true;
 }
 
@@ -112,7 +130,7 @@ static void start(struct streams *streams, struct stream *stream, uint64_t ns)
     off_cpu_take(&stream->off_cpu, NULL, &stream->last_ns, ns, true);
     stream->started = true;
     stream->last_ns = ns;
-    stream->tracker.image->is_off = false;
+    stream_resume(streams, stream, ns);
     if (source->start)
         source->start(source, stream, ns);
     for (size_t i = 0; stream->origin.fork_id && i < REMEMBERED_FORKS; i++) {
@@ -158,8 +176,8 @@ static bool needs_turn(const struct stream *stream, const struct record *record)
 {
     uint32_t kind = (uint8_t)record->tag;
 
-    if (stream->started &&
-        (kind == RECORD_STALL || kind == RECORD_UNWINDER || kind == RECORD_LEFT_OUT))
+    if (stream->started && (is_resource_record(kind) || kind == RECORD_STALL ||
+                            kind == RECORD_UNWINDER || kind == RECORD_LEFT_OUT))
         return false;
     return !stream->started || kind > RECORD_JUMP ||
            !tracker_is_private(&stream->tracker, record_value(record));
@@ -266,6 +284,11 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
     attached_begin(stream, *ns);
     if (!stream->started)
         start(streams, stream, *ns);
+    if (is_resource_record(record.tag) && streams->resources) {
+        resources_take(streams->resources, &stream->resources, *ns,
+                       size == RECORD_SIZE && last != first ? first : NULL, record);
+        return TAKEN;
+    }
     attached_show_over(stream, *ns, &record);
     if (stream->follows_unwinder && follow_unwinder(streams, stream, *ns, &record))
         return TAKEN;
@@ -279,8 +302,8 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
     return taken ? TAKEN : DAMAGED;
 }
 
-static const struct record *take_quickly(struct streams *streams, struct stream *stream,
-                                         const struct record *next, const struct record *end)
+static const struct record *take_calls(struct streams *streams, struct stream *stream,
+                                       const struct record *next, const struct record *end)
 {
     uint64_t until_ns = off_cpu_next_ns(&stream->off_cpu);
     struct tracker *tracker = &stream->tracker;
@@ -293,6 +316,21 @@ static const struct record *take_quickly(struct streams *streams, struct stream 
                                 end, until_ns);
     stream->last_ns = MAX(stream->last_ns, tracker->encoder.stack.now_ns);
     return next;
+}
+
+static const struct record *take_quickly(struct streams *streams, struct stream *stream,
+                                         const struct record *next, const struct record *end)
+{
+    for (;;) {
+        const struct record *after_calls = take_calls(streams, stream, next, end);
+
+        if (!streams->resources || !stream->started)
+            return after_calls;
+        next = resources_take_quickly(streams->resources, &stream->resources, streams->timebase,
+                                      after_calls, end);
+        if (next == after_calls)
+            return next;
+    }
 }
 
 static enum take_result drain_chunk(struct streams *streams, struct stream *stream,

@@ -8,6 +8,7 @@
 
 #include "cmd/record/counters/counters.h"
 #include "cmd/record/nesting/off_cpu.h"
+#include "cmd/record/resources/resources.h"
 #include "cmd/record/streams/count_row.h"
 
 struct stream;
@@ -43,6 +44,7 @@ struct stream {
     struct off_cpu_queue off_cpu;
     struct thread_counters counters;
     struct count_row row;
+    struct resource_stream resources;
     ARRAY(struct queued_chunk) queue; /* by sequence */
     enum withheld withheld;
     uint32_t kernel_tid; /* of a foreign one, as perf has it; 0 until that is known */
@@ -74,6 +76,10 @@ struct stream {
 void stream_destroy(struct streams *streams, struct stream *stream);
 void stream_add_chunk(struct stream *stream, struct queued_chunk chunk);
 
+/* Records were lost, up to that time. */
+void stream_add_gap(struct streams *streams, struct stream *stream, uint64_t ns, uint64_t records);
+/* It has made a record, so tracing is on. */
+void stream_resume(struct streams *streams, struct stream *stream, uint64_t ns);
 /* Moves past the thread's time off the CPU up to then, and if `wanted` puts that in the trace. */
 void stream_take_off_cpu(struct stream *stream, uint64_t until_ns, bool wanted);
 /* The thread has made no record from its last until now. */

@@ -182,6 +182,8 @@ static struct stream *add(struct streams *streams, const struct stream_origin *o
 
     stream = stream ?: create(streams, origin);
     count_row_find(streams, stream);
+    stream->resources =
+        (struct resource_stream){&stream->tracker, .ids = {origin->image, origin->program}};
     map_put(&streams->by_id, origin->id, stream);
     if (!stream->origin.foreign)
         index_by_tid(streams, stream);

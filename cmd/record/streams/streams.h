@@ -35,6 +35,7 @@ struct streams {
     const struct count_columns *columns;
     bool is_attached; /* so foreign threads get the recorder's ids, and exits may lack entries */
     struct members *members;
+    struct resources *resources; /* null if none are asked for */
 
     size_t alive_at_check;
     ARRAY(struct stream *) all;

@@ -120,6 +120,17 @@ uint32_t probes_function_of(struct probes *probes, const struct probe_target *ta
     return function_of(probes, target)->called.id;
 }
 
+struct called_function *probes_called_function(struct probes *probes,
+                                               const struct probe_target *target)
+{
+    struct probe_target traced = *target;
+    struct known_function *function;
+
+    traced.kind = FUNCTION_PG;
+    function = map_get(&probes->functions, key_of(&traced)) ?: function_of(probes, target);
+    return &function->called;
+}
+
 static struct probe_meaning remember(struct probes *probes, uint32_t id, struct probe_meaning found)
 {
     struct probe_meaning *meaning = &probes->meanings.items[id];

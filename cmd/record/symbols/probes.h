@@ -59,6 +59,9 @@ struct binary *probe_target_binary(const struct probe_target *target);
 struct probe_meaning probes_resolve(struct probes *probes, uint32_t id);
 /* The id of a function that no probe has led to. Without a hook, its kind is FUNCTION_OTHER. */
 uint32_t probes_function_of(struct probes *probes, const struct probe_target *target);
+/* The same for its call sites. A function that is traced is not written a second time. */
+struct called_function *probes_called_function(struct probes *probes,
+                                               const struct probe_target *target);
 /* Of a site's probe. */
 struct call_place probes_call_place(struct probes *probes, uint32_t id);
 /* Whether the probe is in a function that has been resolved, or in a compiler's clone of it. */

@@ -52,15 +52,23 @@ uint16_t site_writer_add_jump(struct site_writer *sites, struct called_function 
                (struct written_site){called, binary, caller.address, .form = SITE_OF_JUMP}, caller);
 }
 
-/* Finds the function that the code really calls there, if that is another, which has no hook. */
-static bool find_jumping_function(const struct written_site *site, struct symbol *found)
+uint16_t site_writer_add_call(struct site_writer *sites, struct called_function *called,
+                              struct numbered_binary *binary, uint32_t offset)
 {
-    const struct numbered_binary *binary = site->binary;
-    uint64_t target = binary->symbols ? arch_call_target(&binary->file, site->address) : 0;
+    struct written_site site = {called, binary, binary->module.base + offset, .form = SITE_OF_CALL};
+
+    return add(sites, called, site, caller_of(&site));
+}
+
+bool find_jumping_function(const struct numbered_binary *binary, uint32_t offset,
+                           const struct called_function *called, struct symbol *found)
+{
+    uint64_t target =
+        binary->symbols ? arch_call_target(&binary->file, binary->module.base + offset) : 0;
     const struct section *section = target ? loadable_section_at(&binary->file, target) : NULL;
 
     if (!target || (section && section->is_plt) ||
-        (binary == site->called->binary && target == site->called->symbol.address))
+        (binary == called->binary && target == called->symbol.address))
         return false;
     *found = binary_function_at(binary->symbols, target);
     /* Such thunks stand for a call through a pointer. */
@@ -75,7 +83,8 @@ uint16_t site_writer_add(struct site_writer *sites, struct called_function *call
                                 .lacks_name = !binary->symbols};
     struct symbol caller = caller_of(&site);
 
-    if (form == SITE_OF_JUMP || (form == SITE_OF_CALL && find_jumping_function(&site, &caller)))
+    if (form == SITE_OF_JUMP ||
+        (form == SITE_OF_CALL && find_jumping_function(binary, offset, called, &caller)))
         return site_writer_add_jump(sites, called, binary, caller);
     /* The hook of a clone names the original, and so looks like that of an inlined copy. */
     if (form == SITE_OF_HOOK && have_same_stem(caller.name, called->symbol.name) &&

@@ -32,11 +32,17 @@ struct site_writer {
     size_t next;                      /* to find the lines of */
 };
 
-/* These two return the site's number, or 0 for none. `called` must outlast the writer's work. */
+/* These three return the site's number, or 0 for none. `called` must outlast the writer's work. */
 uint16_t site_writer_add(struct site_writer *sites, struct called_function *called,
                          struct numbered_binary *binary, uint32_t offset, enum site_form form);
 uint16_t site_writer_add_jump(struct site_writer *sites, struct called_function *called,
                               struct numbered_binary *binary, struct symbol caller);
+/* For a return address, whether or not the code there calls that function directly. */
+uint16_t site_writer_add_call(struct site_writer *sites, struct called_function *called,
+                              struct numbered_binary *binary, uint32_t offset);
+/* Finds the function that the code before a return address really calls, if that is another. */
+bool find_jumping_function(const struct numbered_binary *binary, uint32_t offset,
+                           const struct called_function *called, struct symbol *found);
 /* For a few more sites, in some microseconds each. False if none is left for now. */
 bool site_writer_find_lines(struct site_writer *sites);
 /* Finds all the names and lines that are still missing. */

@@ -173,13 +173,20 @@ static const struct unwind_rule *rule_without_row(struct unwind_rules *rules, ui
 const struct unwind_rule *unwind_rule_at(struct unwind_rules *rules, uint64_t offset,
                                          bool is_in_call)
 {
-    AUTO_FREE Dwarf_Frame *row = NULL;
-    uint64_t address = rules->file.base + offset, end;
-    struct unwind_rule *rule;
+    uint64_t address = rules->file.base + offset;
 
-    if (rules->binary && !binary_address_of(rules->binary, offset, &address))
-        return NULL;
-    rule = map_at_or_above(&rules->rows, address);
+    return !rules->binary || binary_address_of(rules->binary, offset, &address)
+               ? unwind_rule_for(rules, address, is_in_call)
+               : NULL;
+}
+
+const struct unwind_rule *unwind_rule_for(struct unwind_rules *rules, uint64_t address,
+                                          bool is_in_call)
+{
+    struct unwind_rule *rule = map_at_or_above(&rules->rows, address);
+    AUTO_FREE Dwarf_Frame *row = NULL;
+    uint64_t end;
+
     if (rule && rule->start <= address)
         return rule;
     if (dwarf_cfi_addrframe(loadable_frames(&rules->file), address, &row))

@@ -41,7 +41,10 @@ void unwind_rules_destroy(struct unwind_rules *rules);
  */
 const struct unwind_rule *unwind_rule_at(struct unwind_rules *rules, uint64_t offset,
                                          bool is_in_call);
-/* Likewise: the symbol that a PLT entry or a call there leads to by way of the GOT; or null. */
+/* The same by the file's own address. */
+const struct unwind_rule *unwind_rule_for(struct unwind_rules *rules, uint64_t address,
+                                          bool is_in_call);
+/* As the first: the symbol that a PLT entry or a call there leads to by way of the GOT; or null. */
 const char *unwind_import_at(struct unwind_rules *rules, uint64_t offset, bool is_in_call);
 
 #endif

@@ -1,0 +1,132 @@
+#include "cmd/record/resources/resources.h"
+
+#include "cmd/record/nesting/hot_loop.h"
+#include "utils/trace/resources/writer.h"
+
+enum { RECENT_LOCKS = 64, PAYLOAD_RECORDS = sizeof(struct number_payload) / RECORD_SIZE };
+
+struct thread_writers {
+    struct resource_writer heap;
+    struct resource_writer locks;
+    uint64_t recent_locks[RECENT_LOCKS]; /* whose names have been looked for */
+};
+
+void resources_write_facts(const struct resources *resources, struct trace_writer *writer)
+{
+    if (resources->request->heap)
+        trace_writer_add(
+            writer, ENTRY_FACT,
+            &(struct fact_entry){RESOURCES_TOPIC, RESOURCES_HEAP, "allocations are recorded", 0});
+    if (resources->request->locks)
+        trace_writer_add(
+            writer, ENTRY_FACT,
+            &(struct fact_entry){RESOURCES_TOPIC, RESOURCES_LOCKS, "locks are recorded", 0});
+}
+
+void resources_deinit(struct resources *resources)
+{
+    stack_writer_deinit(&resources->stacks);
+    variables_deinit(&resources->variables);
+}
+
+static struct thread_writers *writers_of(struct resource_stream *stream)
+{
+    struct tracker *tracker = stream->tracker;
+
+    if (likely(stream->writers))
+        return stream->writers;
+    tracker_announce(tracker);
+    stream->writers = allocate(1, sizeof *stream->writers);
+    resource_writer_init(&stream->writers->heap, tracker->encoder.writer, BLOCK_HEAP,
+                         tracker->thread.id, stream->ids);
+    resource_writer_init(&stream->writers->locks, tracker->encoder.writer, BLOCK_LOCKS,
+                         tracker->thread.id, stream->ids);
+    return stream->writers;
+}
+
+void resources_take(struct resources *resources, struct resource_stream *stream, uint64_t ns,
+                    const struct record *data, struct record record)
+{
+    struct thread_writers *writers = writers_of(stream);
+    struct resource_event event = {
+        .time_ns = ns,
+        .address = record_value(&record),
+        .value = data ? load_word(data + 1, sizeof(struct part_header)) : 0,
+        .stack = stack_entry_of(&resources->stacks, record.tag >> RECORD_DETAIL_SHIFT),
+        .kind = (uint8_t)record.tag / DETAILS_PER_EVENT - 1,
+        .detail = record.tag % DETAILS_PER_EVENT};
+    uint64_t *recent = &writers->recent_locks[event.address / sizeof event.address % RECENT_LOCKS];
+
+    resources->allocations += event.kind == HEAP_ALLOCATE;
+    if (is_heap_event(event.kind)) {
+        resource_writer_add(&writers->heap, &event);
+        return;
+    }
+    resources->acquisitions += event.kind == LOCK_ACQUIRE || event.kind == LOCK_ACQUIRE_SHARED;
+    resources->waits += event.kind == LOCK_WAIT;
+    if (*recent != event.address)
+        variables_name(&resources->variables, stream->ids.program, *recent = event.address);
+    resource_writer_add(&writers->locks, &event);
+}
+
+const struct record *resources_take_quickly(struct resources *resources,
+                                            struct resource_stream *stream,
+                                            const struct timebase *timebase,
+                                            const struct record *next, const struct record *end)
+{
+    const struct loop_clock clock = clock_until(timebase, UINT64_MAX);
+
+    while (next < end) {
+        bool has_data =
+            tag_of(next) == record_tag(RECORD_DATA, RECORD_SIZE) && end - next > PAYLOAD_RECORDS;
+        const struct record *last = next + (has_data ? PAYLOAD_RECORDS : 0);
+        struct record record = *(const volatile struct record *)last;
+        uint64_t ns;
+
+        if (!is_resource_record(record.tag) || !time_of(&clock, last, &ns))
+            break;
+        resources_take(resources, stream, ns, has_data ? next : NULL, record);
+        next = last + 1;
+    }
+    return next;
+}
+
+static void add_to_both(const struct resources *resources, struct resource_stream *stream,
+                        struct resource_event event)
+{
+    if (resources->request->heap)
+        resource_writer_add(&writers_of(stream)->heap, &event);
+    if (resources->request->locks)
+        resource_writer_add(&writers_of(stream)->locks, &event);
+}
+
+void resources_add_gap(struct resources *resources, struct resource_stream *stream, uint64_t ns)
+{
+    if (resources)
+        add_to_both(resources, stream, (struct resource_event){ns, .kind = RESOURCE_GAP});
+}
+
+void resource_stream_flush(struct resource_stream *stream)
+{
+    if (stream->writers) {
+        resource_writer_flush(&stream->writers->heap);
+        resource_writer_flush(&stream->writers->locks);
+    }
+}
+
+void resources_end_thread(struct resources *resources, struct resource_stream *stream, uint64_t ns,
+                          bool has_executed)
+{
+    enum thread_end end = has_executed         ? THREAD_EXECUTED
+                          : stream->has_exited ? THREAD_EXITED
+                                               : THREAD_WAS_CUT_OFF;
+
+    if (!resources || !(stream->writers || has_executed))
+        return;
+    add_to_both(resources, stream,
+                (struct resource_event){ns, .value = end, .kind = RESOURCE_THREAD_END});
+    resource_writer_deinit(&stream->writers->heap);
+    resource_writer_deinit(&stream->writers->locks);
+    free(stream->writers);
+    stream->writers = NULL;
+}
