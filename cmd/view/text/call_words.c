@@ -29,6 +29,16 @@ char *function_source(const struct function *function)
                           : copy_text(function->file);
 }
 
+char *frame_text(const struct catalog *catalog, const struct path_frame *frame)
+{
+    const char *label = catalog->functions.items[frame->function]->label;
+    AUTO_FREE char *file = printable_text(basename(frame->file));
+
+    if (frame->line)
+        return format_text("%s (%s:%" PRIu64 ")", label, file, frame->line);
+    return frame->offset ? format_text("%s+0x%" PRIx64, label, frame->offset) : copy_text(label);
+}
+
 size_t scope_length(const char *label)
 {
     const char *colon = memrchr(label, ':', strcspn(label, "(<[ "));

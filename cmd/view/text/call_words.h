@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_VIEW_TEXT_CALL_WORDS_H
 #define FTR_CMD_VIEW_TEXT_CALL_WORDS_H
 
+#include "utils/analysis/stacks/stacks.h"
 #include "utils/base/bytes.h"
 #include "utils/catalog/catalog.h"
 
@@ -27,6 +28,8 @@ static inline bool is_sampled_call(const struct function_traits *traits, enum ca
 #define MUTED_NOTE "Muted: its numbers stop where it was muted; its later time is in its callers"
 /* "file:line", as far as it is known. The caller frees it. */
 char *function_source(const struct function *function);
+/* "lookup (cache.c:31)", or without a line "lookup+0x2c". The caller frees it. */
+char *frame_text(const struct catalog *catalog, const struct path_frame *frame);
 /* The length of "std::vector::" in "std::vector::at(int)". */
 size_t scope_length(const char *label);
 /* "(a=1, b=2) = 0", not yet printable; empty without values. The caller frees it. */

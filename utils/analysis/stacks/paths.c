@@ -79,7 +79,7 @@ uint32_t path_extend(struct path_tree *tree, uint32_t path, struct path_frame fr
                      *node;
     bool is_new;
 
-    if (wanted.length > MOST_STACK_FRAMES)
+    if (wanted.length > MOST_PATH_FRAMES)
         return path;
     wanted.frame.offset = frame.line ? 0 : frame.offset;
     node = rb_intern(&tree->by_frame, &wanted, sizeof wanted, compare_nodes, NULL, &is_new);
@@ -90,7 +90,7 @@ uint32_t path_extend(struct path_tree *tree, uint32_t path, struct path_frame fr
     return node->index;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a path has at most MOST_STACK_FRAMES */
+/* NOLINTNEXTLINE(misc-no-recursion): a path has at most MOST_PATH_FRAMES */
 uint32_t path_without_lines(struct path_tree *tree, uint32_t path)
 {
     struct path_node *node = tree->nodes.items[path];

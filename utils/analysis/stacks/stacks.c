@@ -94,7 +94,7 @@ void stack_frames(const struct stacks *stacks, const struct run *run, uint32_t i
 
     frames->count = 0;
     for (const struct stack_entry *entry = stack_entry_of(run, id);
-         entry && entries.count < MOST_STACK_FRAMES; entry = stack_entry_of(run, entry->parent))
+         entry && entries.count < MOST_PATH_FRAMES; entry = stack_entry_of(run, entry->parent))
         array_add(&entries, entry);
     for (size_t i = entries.count; i-- > 0;)
         add_calling_frames(stacks, run, entries.items[i], frames);

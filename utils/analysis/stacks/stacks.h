@@ -8,7 +8,7 @@
 #include "utils/catalog/catalog.h"
 
 /* The runtime keeps no more, so only damage can. */
-enum { MOST_STACK_FRAMES = 4096 };
+enum { MOST_PATH_FRAMES = 4096 };
 
 struct path_frame {
     uint32_t function; /* in the catalog */

@@ -1,0 +1,95 @@
+#include "cmd/view/locks/lock_words.h"
+
+#include <inttypes.h>
+
+#include "cmd/view/text/call_words.h"
+#include "utils/base/text.h"
+
+const char *lock_kind_word(const struct lock_source *source, uint32_t name)
+{
+    static const char *const words[LOCK_KINDS] = {
+        [LOCK_MUTEX] = "mutex",         [LOCK_RWLOCK] = "rwlock", [LOCK_CONDITION] = "condition",
+        [LOCK_SEMAPHORE] = "semaphore", [LOCK_THREAD] = "join",   [LOCK_FUTEX] = "futex"};
+
+    return words[source->names.items[name]->kind];
+}
+
+static char *variable_text(const struct variable_entry *variable, enum name_style style)
+{
+    AUTO_FREE char *name = name_in_style(variable->symbol, style);
+    AUTO_FREE char *printable = printable_text(name);
+
+    return variable->offset ? format_text("%s+0x%" PRIx64, printable, variable->offset)
+                            : copy_text(printable);
+}
+
+char *lock_name_text(const struct lock_source *source, uint32_t name)
+{
+    const struct lock_name *lock = source->names.items[name];
+
+    return lock->variable    ? variable_text(lock->variable, source->style)
+           : lock->has_place ? frame_text(&source->catalog, &lock->place)
+                             : copy_text("(unknown)");
+}
+
+char *lock_phrase(const struct lock_source *source, uint32_t name)
+{
+    const struct lock_name *lock = source->names.items[name];
+    AUTO_FREE char *text = lock_name_text(source, name);
+
+    if (lock->variable)
+        return copy_text(text);
+    return lock->has_place ? format_text("the %s in %s", lock_kind_word(source, name), text)
+                           : format_text("a %s", lock_kind_word(source, name));
+}
+
+char *lock_path_text(const struct lock_source *source, uint32_t path, size_t most)
+{
+    const struct path_node *node = source->tree.nodes.items[path];
+    size_t count = MIN(node->length, most);
+    AUTO_FREE const char **labels = allocate(count + 1, sizeof *labels);
+    AUTO_FREE char *last = count ? frame_text(&source->catalog, &node->frame) : NULL;
+
+    if (!count)
+        return copy_text("(unknown)");
+    for (size_t i = 0; i < count; i++, node = source->tree.nodes.items[node->parent])
+        labels[i] = i ? source->catalog.functions.items[node->frame.function]->label : last;
+    return caller_chain_text(labels, count, !node->length);
+}
+
+char *thread_text(const struct trace *trace, uint32_t thread)
+{
+    const struct thread_entry *entry = &trace->threads.items[thread].entry;
+    AUTO_FREE char *name = printable_text(entry->name);
+
+    return format_text("%s%s(tid %" PRIu64 ")", name, *name ? " " : "", entry->tid);
+}
+
+void lock_to_json(json_t *object, const struct lock_source *source, uint32_t name)
+{
+    AUTO_FREE char *text = lock_name_text(source, name);
+
+    json_set_text(object, "name", text);
+    json_set_text(object, "kind", lock_kind_word(source, name));
+}
+
+void lock_path_to_json(json_t *object, const struct lock_source *source, uint32_t path)
+{
+    const struct path_frame *last = &source->tree.nodes.items[path]->frame;
+    json_t *list = json_add_list(object, "path");
+    path_t frames = {0};
+
+    path_frames(&source->tree, path, &frames);
+    array_for_each(frame, &frames)
+        json_add_text(list, source->catalog.functions.items[frame->function]->label);
+    array_free(&frames);
+    json_set_text(object, "file", last->line ? last->file : "");
+    json_object_set_new(object, "line",
+                        last->line ? json_value(VALUE_ID, last->line) : json_null());
+}
+
+void thread_to_json(json_t *object, const struct trace *trace, uint32_t thread)
+{
+    json_set_text(object, "thread", trace->threads.items[thread].entry.name);
+    json_set_count(object, "tid", trace->threads.items[thread].entry.tid);
+}

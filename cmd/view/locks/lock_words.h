@@ -1,0 +1,25 @@
+/* What the views call locks, and the threads and paths that use them. */
+#ifndef FTR_CMD_VIEW_LOCKS_LOCK_WORDS_H
+#define FTR_CMD_VIEW_LOCKS_LOCK_WORDS_H
+
+#include "cmd/view/table/json.h"
+#include "utils/analysis/locks/source.h"
+
+const char *lock_kind_word(const struct lock_source *source, uint32_t name);
+
+/* The texts are printable, and the caller frees them. */
+/* "table_lock", "shards+0x40", or a place: "lookup (cache.c:31)". */
+char *lock_name_text(const struct lock_source *source, uint32_t name);
+/* For a sentence: "table_lock", "the mutex in lookup (cache.c:31)". */
+char *lock_phrase(const struct lock_source *source, uint32_t name);
+/* "main > serve > lookup (cache.c:31)". Of a path longer than `most`, the end. */
+char *lock_path_text(const struct lock_source *source, uint32_t path, size_t most);
+/* "janitor (tid 4711)". */
+char *thread_text(const struct trace *trace, uint32_t thread);
+
+/* These set "name" and "kind"; "path", "file" and "line"; and "thread" and "tid". */
+void lock_to_json(json_t *object, const struct lock_source *source, uint32_t name);
+void lock_path_to_json(json_t *object, const struct lock_source *source, uint32_t path);
+void thread_to_json(json_t *object, const struct trace *trace, uint32_t thread);
+
+#endif

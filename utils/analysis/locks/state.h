@@ -1,0 +1,149 @@
+/* What the files of the tracker share. */
+#ifndef FTR_UTILS_ANALYSIS_LOCKS_STATE_H
+#define FTR_UTILS_ANALYSIS_LOCKS_STATE_H
+
+#include <sys/queue.h>
+
+#include "utils/analysis/locks/tracker.h"
+
+struct hold {
+    struct rb_node node;
+    struct lock_user holder;
+    uint64_t start_ns;
+    uint64_t blocking_ns; /* less the lock's `share_ns`, until the hold ends */
+    uint64_t depth;       /* 0 if only a waiter has told of it */
+    bool is_shared;
+    bool is_kept;
+};
+
+TAILQ_HEAD(waiter_list, thread_state);
+
+/* There may be millions, so this has only what must last while nobody uses the lock. */
+struct lock {
+    struct rb_node node;
+    uint64_t address;
+    struct lock_id id;
+    struct lock_user last; /* holder or waker */
+    struct busy_lock *busy;
+    uint8_t kind;
+    bool is_counted;
+    bool is_posted_by_holder; /* a semaphore was, the last time */
+};
+
+/* The rest of a lock, while it is held or waited for. */
+struct busy_lock {
+    LIST_ENTRY(busy_lock) link;
+    struct lock *lock;
+    struct address_space *space;
+    size_t references; /* by threads */
+    struct rb_tree holds;
+    size_t hold_count;
+    const struct hold *next_hold; /* in the search for a deadlock */
+    uint64_t taken_ns;
+    uint64_t last_ns;       /* of its last release or wake */
+    uint64_t blocked_count; /* of the waiters whose time is being blamed */
+    uint64_t blamed_ns;     /* up to this time */
+    uint64_t share_ns;      /* of a holder that had always been there */
+    uint64_t contended_ns;  /* likewise of a waiter, for a futex or a semaphore */
+    struct waiter_list sleepers;
+    struct waiter_list woken;     /* of a condition variable's waiters */
+    struct waiter_list signalled; /* of a mutex: those of them that will need it */
+};
+
+struct address_space {
+    struct rb_tree locks;
+    LIST_HEAD(, busy_lock) busy;
+    LIST_HEAD(, thread_state) waiters; /* of its image, also for locks that are shared */
+};
+
+enum wait_stage {
+    STAGE_ASLEEP,
+    STAGE_PASSED_OVER, /* its futex or semaphore has had a wake */
+    STAGE_SIGNALLED,
+    STAGE_RELOCKING, /* it was signalled, and `wait` is now that for the mutex */
+};
+
+enum search_mark { UNSEARCHED, ON_SEARCH_PATH, SEARCHED };
+
+struct thread_state {
+    struct lock *lock; /* that it waits for, or null */
+    struct lock_wait wait;
+    enum wait_stage stage;
+    bool is_kept;
+    struct lock *mutex;     /* of a wait for a condition variable, if that is known */
+    struct lock *condition; /* of such a wait, which `lock` is not in the last stage */
+    LIST_ENTRY(thread_state) in_image;
+    TAILQ_ENTRY(thread_state) in_lock;
+    TAILQ_ENTRY(thread_state) in_mutex;
+
+    struct resource_event release; /* its last event, if that was one */
+    struct address_space *image;
+    uint32_t image_id;
+    uint64_t end_ns; /* 0 while it lives */
+    bool has_exited;
+    struct lock *final_lock; /* that it still waited for at its end */
+    enum search_mark mark;
+};
+
+struct lock_tracker {
+    struct lock_source *source;
+    const struct run *run;
+    struct window window;
+    const struct lock_observer *observer;
+    struct thread_state *threads; /* the run's */
+    struct map by_tid;
+    struct map spaces;
+    uint32_t serials;
+    uint64_t now_ns;
+};
+
+static inline struct thread_state *state_of(const struct lock_tracker *tracker, uint32_t thread)
+{
+    return &tracker->threads[thread - tracker->run->threads.first];
+}
+
+static inline bool has_owner(const struct lock *lock)
+{
+    return lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK;
+}
+
+static inline uint64_t time_since(const struct lock_tracker *tracker, uint64_t start_ns)
+{
+    return window_part(tracker->window, MIN(start_ns, tracker->now_ns), tracker->now_ns);
+}
+
+/* holds.c */
+struct hold *find_hold(const struct lock *lock, uint32_t thread);
+void blame(const struct lock_tracker *tracker, const struct lock *lock, struct lock_user holder,
+           uint64_t start_ns, uint64_t blocking_ns);
+/* Call it before the holders or `blocked_count` change. */
+void blame_holders(const struct lock_tracker *tracker, const struct lock *lock);
+void acquire(const struct lock_tracker *tracker, struct lock *lock,
+             const struct resource_event *event);
+void release(const struct lock_tracker *tracker, struct lock *lock, uint32_t thread);
+void end_holds(const struct lock_tracker *tracker, struct lock *lock);
+/* `holder` is the thread that the waiter saw in the lock, or NO_THREAD. */
+void start_blocking(const struct lock_tracker *tracker, struct thread_state *thread,
+                    uint32_t holder);
+void end_blocking(const struct lock_tracker *tracker, struct thread_state *thread);
+void report_wait(const struct lock_tracker *tracker, struct thread_state *thread);
+
+/* wakes.c */
+void wake_sleepers(const struct lock_tracker *tracker, struct lock *lock,
+                   const struct resource_event *event);
+/* Returns whether it had to wait at all. */
+bool end_sleep(const struct lock_tracker *tracker, struct thread_state *thread, bool was_woken);
+
+/* conditions.c */
+void signal_condition(const struct lock_tracker *tracker, struct lock *condition,
+                      const struct resource_event *event);
+/* Those that a hold of the mutex has kept from going on now wait for the mutex. */
+void block_signalled(const struct lock_tracker *tracker, struct lock *mutex);
+/* For a thread that has woken although the signal was thought to be another's. */
+void take_back_signal(const struct lock_tracker *tracker, struct lock *condition);
+void leave_condition(struct thread_state *thread);
+
+/* deadlock.c */
+void find_blocked_threads(const struct lock_tracker *tracker, blocked_threads_t *blocked);
+
+#endif
