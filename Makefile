@@ -12,7 +12,7 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarc
 # Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
 TUNING := -fno-tree-slp-vectorize
 LIBRARIES := -ldw -lelf -lzstd -llzma -lz -ldeflate -liberty -ljansson -ltracefs -ltraceevent \
-	-lncursesw -lm -pthread
+	-lncursesw -lsqlite3 -lm -pthread
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
 # and none of the user's own instrumentation.

@@ -53,9 +53,17 @@ static void put_head(const char *name, const struct command *command)
 
 static void put_description(const struct command *command)
 {
+    const char *table;
+    char *columns;
+
     put_between(".SH DESCRIPTION\n", command->description, "\n");
     if (command->details)
         put_between(".PP\n", command->details, "\n");
+    for (size_t i = 0; command->describe_table && (columns = command->describe_table(i, &table));
+         i++) {
+        put_term(&(struct term){table, columns});
+        free(columns);
+    }
 }
 
 static void put_choices(const struct option_row *row)

@@ -27,6 +27,8 @@ struct command {
     const char *usage; /* its arguments, as in "[TRACE...]" */
     const char *summary;
     const char *description;
+    /* May be null. The columns of an SQL table, for the caller to free; null after the last. */
+    char *(*describe_table)(size_t index, const char **name);
     const struct term *examples;
     /* The short help leaves out the rest. */
     const char *details;

@@ -119,6 +119,18 @@ static void put_examples(FILE *out, const struct term *examples)
     }
 }
 
+static void put_tables(FILE *out, const struct command *command)
+{
+    const char *name;
+    char *columns;
+
+    fputs("\nTables:\n", out);
+    for (size_t i = 0; (columns = command->describe_table(i, &name)); i++) {
+        put_term(out, name, 13, columns);
+        free(columns);
+    }
+}
+
 static void put_usage(FILE *out, const struct command *command)
 {
     fprintf(out, "Usage: ftr %s [OPTION...] %s\n", command->name, command->usage);
@@ -134,6 +146,8 @@ static void print_help(FILE *out, const struct parser *parser, bool in_full)
         fputc('\n', out);
         put_wrapped(out, 0, 0, command->details);
     }
+    if (command->describe_table)
+        put_tables(out, command);
     put_options(out, &parser->table, in_full);
     if (in_full) {
         fputs("\nExit status:\n", out);

@@ -213,6 +213,12 @@ static void add_times_up(const struct parser *parser, void *input)
     traces->wants_estimates = true;
 }
 
+const struct option_group on_cpu_option = {
+    .take = take_trace_option,
+    .rows =
+        ROWS({"on-cpu", KEY_ON_CPU, .help = "Leave out the time that threads were off the CPU"}),
+};
+
 const struct option_group summing_options = {
     .take = take_trace_option,
     .finish = add_times_up,
@@ -221,8 +227,8 @@ const struct option_group summing_options = {
          .help = "Times as measured, with the tracer's own cost"},
         {"compensate", KEY_COMPENSATE, .flags = IS_RARE,
          .help = "Subtract the tracer's cost (default), and fail if the trace does not say it"},
-        {"inline", KEY_INLINE, .help = "Show inlined functions, in a trace of --profile"},
-        {"on-cpu", KEY_ON_CPU, .help = "Leave out the time that threads were off the CPU"}),
+        {"inline", KEY_INLINE, .help = "Show inlined functions, in a trace of --profile"}),
+    .parts = PARTS({.group = &on_cpu_option}),
 };
 
 const struct option_group compensate_option = {

@@ -52,6 +52,7 @@ extern const struct option_group path_options;  /* which of their allocations or
 /* A command that adds times up compensates by default; one that shows single calls does not. */
 extern const struct option_group summing_options;
 extern const struct option_group compensate_option;
+extern const struct option_group on_cpu_option; /* part of summing_options */
 
 /* Takes back the defaults of summing_options. */
 void trace_choice_use_real_clock(struct trace_choice *traces);

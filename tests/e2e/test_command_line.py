@@ -15,7 +15,7 @@ RUN_A_PROGRAM = ("record", "live", "top")
 ARGUMENTS = {"record": ["./app"], "live": ["./app"], "top": ["./app"],
              "diff": ["old.data", "new.data"],
              "explain": ["handle_request"], "export": ["--format=csv"], "import": ["uftrace.data"],
-             "annotate": ["handle_request"]}
+             "annotate": ["handle_request"], "query": ["SELECT 1"]}
 
 
 @pytest.fixture(scope="module")

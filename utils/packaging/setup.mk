@@ -4,7 +4,7 @@
 
 BUILD_PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev \
 	liblzma-dev libdeflate-dev libbsd-dev libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev \
-	libncurses-dev $(if $(filter x86_64,$(ARCH)),libipt-dev) duktape-dev
+	libncurses-dev libsqlite3-dev $(if $(filter x86_64,$(ARCH)),libipt-dev) duktape-dev
 PYTEST_PACKAGES := python3 python3-pytest python3-pytest-xdist libcmocka-dev
 CLANG_PACKAGES := clang libclang-rt-dev
 # Debian's npm conflicts with other builds of Node.js.

@@ -22,14 +22,11 @@ struct csv {
     uint64_t last_id;
 };
 
-/* A negative number is no formula, and stays a number. */
 static char *values_cell(struct cursor values)
 {
     AUTO_FREE char *text = fields_text(values, ", ");
-    const char *digits = text + (*text == '-');
 
-    return *digits && !digits[strspn(digits, "0123456789.")] ? copy_text(text)
-                                                             : csv_text_cell(text);
+    return csv_text_cell(text);
 }
 
 static char *put_count(char *end, uint64_t count)

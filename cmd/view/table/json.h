@@ -18,7 +18,12 @@ enum value_kind {
     VALUE_ID, /* a number without separators */
     VALUE_PERCENT,
     VALUE_RATE, /* a count that may have a fraction */
+    /* Numbers without a unit, which are written as they are. */
+    VALUE_INTEGER,
+    VALUE_REAL,
 };
+
+enum { REAL_DIGITS = 15 };
 
 /* Wide enough for any 64-bit count or time, and for its negative. */
 typedef long double number_t;
@@ -32,12 +37,18 @@ struct result {
     const struct output *output;
     enum format format;
     json_t *document;
-    bool is_one_line; /* in JSON; the view may set it */
+    bool is_one_line;      /* in JSON; the view may set it */
+    const char *open_list; /* the key of one whose start has been printed */
+    bool has_printed_item;
 };
 
 /* The document starts with the keys that every command's has. */
 struct result result_start(const struct output *output, enum format format,
                            struct completeness completeness);
+void result_set_completeness(const struct result *result, struct completeness completeness);
+/* Prints and removes the items so far of a list that is too long to hold. It comes first in JSON.
+ */
+void result_flush(struct result *result, const char *key);
 void result_finish(const struct result *result);
 
 /* "total-avg" of a time is "total_avg_ns" in CSV and JSON. The caller frees it. */

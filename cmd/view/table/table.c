@@ -22,6 +22,7 @@ void table_add_column(struct table *table, const char *title, const char *key, e
                   {copy_text(title ?: ""),
                    key && flags & EXACT_KEY ? copy_text(key) : machine_key(key ?: "", kind), kind,
                    flags});
+    array_extend(&table->widths, table->columns.count);
     table->has_sort_key |= is_kept && flags & SORT_KEY;
 }
 
@@ -57,13 +58,18 @@ static void free_cells(struct table *table)
     table->cells.count = 0;
 }
 
+void table_flush(struct table *table)
+{
+    write_table(table);
+    free_cells(table);
+    table->was_flushed = true;
+}
+
 void table_add_cell(struct table *table, struct cell *cell)
 {
     /* JSON has every column, so its rows are passed on at once, and not held twice. */
-    if (!table->next && table->list && !table->has_sort_key) {
-        write_table(table);
-        free_cells(table);
-    }
+    if (!table->next && table->list && !table->has_sort_key)
+        table_flush(table);
     if (table->is_kept.items[table->next]) {
         const struct column *column =
             &table->columns.items[table->cells.count % table->columns.count];
@@ -204,5 +210,6 @@ void table_deinit(struct table *table)
     }
     array_free(&table->is_kept);
     array_free(&table->columns);
+    array_free(&table->widths);
     array_free(&table->cells);
 }

@@ -77,14 +77,18 @@ struct table {
     ARRAY(bool) is_kept;          /* for each declared column */
     ARRAY(struct column) columns; /* the kept ones, with their own title and machine key */
     ARRAY(struct cell) cells;     /* of those, row by row */
+    ARRAY(size_t) widths;         /* of the kept ones in text, so far */
     size_t next;                  /* the declared column that the next cell is for */
     uint32_t last_id;             /* of a tree's rows, with that one's depth */
     uint32_t depth;
     bool has_sort_key;
+    bool was_flushed;
 };
 
 /* In JSON the rows are a list under `key` in the result. */
 struct table table_start(const struct result *result, const char *key);
+/* Writes the rows so far, for a table that is too long to hold. It cannot sort or hide columns. */
+void table_flush(struct table *table);
 /* Writes the table, and frees it. */
 void table_finish(struct table *table);
 void table_deinit(struct table *table);

@@ -35,6 +35,11 @@ char *code_span(const char *text)
     return bytes_as_text(&span);
 }
 
+static bool is_negative_number(const char *text)
+{
+    return *text == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789.")];
+}
+
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
 char *csv_text_cell(const char *text)
 {
@@ -44,7 +49,7 @@ char *csv_text_cell(const char *text)
     bytes_t cell = {0};
 
     bytes_put(&cell, "\"", quoted);
-    bytes_put(&cell, "'", *start && strchr("=+-@", *start));
+    bytes_put(&cell, "'", *start && strchr("=+-@", *start) && !is_negative_number(printable));
     for (const char *next = printable; *next; next++) {
         bytes_put(&cell, "\"", *next == '"');
         array_add(&cell, *next);
@@ -55,16 +60,19 @@ char *csv_text_cell(const char *text)
 
 static char *number_text(const struct cell *cell, enum format format)
 {
-    bool is_change = cell->type == CELL_CHANGE, is_plain = format == FORMAT_CSV;
-    number_t size = is_change ? fabsl(cell->number) : cell->number;
+    bool has_sign = cell->type == CELL_CHANGE || cell->kind == VALUE_INTEGER;
+    bool is_plain = format == FORMAT_CSV || cell->kind == VALUE_INTEGER;
+    number_t size = has_sign ? fabsl(cell->number) : cell->number;
     uint64_t whole = size < UINT64_MAX ? roundl(size) : UINT64_MAX;
-    const char *sign = !is_change                      ? ""
+    const char *sign = !has_sign                       ? ""
                        : cell->number < 0              ? "-"
                        : cell->number > 0 && !is_plain ? "+"
                                                        : "";
     struct number_text digits = {{0}};
     char text[1 + sizeof digits];
 
+    if (cell->kind == VALUE_REAL)
+        return format_text("%.*Lg", REAL_DIGITS, cell->number);
     if (cell->kind == VALUE_PERCENT)
         return format_text("%s%.2Lf%s", sign, size, is_plain ? "" : "%");
     if (cell->kind == VALUE_RATE && (is_plain || size < 100))
@@ -149,7 +157,7 @@ static void write_line(const struct table *table, size_t row, const char *start,
 
 static void write_csv(const struct table *table, size_t rows)
 {
-    for (size_t row = table->continues; row <= rows; row++)
+    for (size_t row = table->continues || table->was_flushed; row <= rows; row++)
         write_line(table, row, "", ",", "\n");
 }
 
@@ -191,7 +199,7 @@ static void write_text_row(const struct table *table, size_t row, const size_t *
 /* The texts are made twice, since to keep them would double the table. */
 static void write_text(const struct table *table, size_t rows)
 {
-    AUTO_FREE size_t *widths = allocate(table->columns.count, sizeof *widths);
+    size_t *widths = table->widths.items;
 
     for (size_t row = 0; row <= rows; row++) {
         for (size_t place = 0; place < table->columns.count; place++) {
@@ -201,7 +209,7 @@ static void write_text(const struct table *table, size_t rows)
             widths[place] = MAX(widths[place], MIN(width, WIDEST_PADDED));
         }
     }
-    for (size_t row = 0; row <= rows; row++)
+    for (size_t row = table->was_flushed; row <= rows; row++)
         write_text_row(table, row, widths);
 }
 

@@ -52,6 +52,11 @@ struct reader_state *reader_state_group(struct reader_state *state, const struct
     return state;
 }
 
+void reader_state_skip_thread(struct reader_state *state, uint32_t thread)
+{
+    state->pass.skips_thread[thread] = true;
+}
+
 void reader_state_destroy(struct reader_state *state)
 {
     if (state->grouper)

@@ -35,6 +35,8 @@ struct reader_state *reader_state_create(const struct trace *trace, enum event_o
                                          unsigned options, const bool *threads);
 struct reader_state *reader_state_group(struct reader_state *state,
                                         const struct group_rules *rules);
+/* The thread gives nothing after the block that is being read. For the order of the file. */
+void reader_state_skip_thread(struct reader_state *state, uint32_t thread);
 void reader_state_destroy(struct reader_state *state);
 struct call_decoder *reader_state_next(struct reader_state *state, bool takes_exit,
                                        struct call_event *event, uint64_t *turn_end_ns);
