@@ -18,6 +18,7 @@ enum {
     START,
     TOTAL,
     SELF,
+    OUTER,
     CALLER,
     NESTED,
     PID,
@@ -40,6 +41,7 @@ static const struct sql_column columns[] = {
     [START] = {"start_ns", DATUM_INTEGER, IS_INSTANT | IS_PRIMARY},
     [TOTAL] = {"total_ns", DATUM_INTEGER, 0},
     [SELF] = {"self_ns", DATUM_INTEGER, 0},
+    [OUTER] = {"outer_ns", DATUM_INTEGER, 0},
     [CALLER] = {"caller", DATUM_NAME, IS_SORTABLE | MAY_BE_NULL},
     [NESTED] = {"nested", DATUM_INTEGER, IS_SORTABLE},
     [PID] = {"pid", DATUM_INTEGER, IS_SORTABLE},
@@ -60,7 +62,7 @@ struct entered_call {
 
 struct call_thread {
     ARRAY(struct entered_call) stack;
-    ARRAY(uint32_t) open_calls; /* of each name, if `nested` is wanted */
+    ARRAY(uint32_t) open_calls; /* of each name, if nesting is to be found */
     uint64_t last_start_ns;
     uint64_t ties;
     size_t open_wanted;
@@ -73,6 +75,7 @@ struct call_source {
     struct trace trace; /* with the range that is read */
     struct numbered_calls calls;
     bool skips_blocks;
+    bool finds_nesting;
     struct key_range starts;
     struct key_range ids;
     bool *wants_function;
@@ -151,6 +154,7 @@ static void open_calls(void *state, const struct row_request *request)
         request->columns,
         *trace,
         .skips_blocks = may_skip_blocks(trace, request->columns),
+        .finds_nesting = request->columns & (COLUMN_BIT(NESTED) | COLUMN_BIT(OUTER)),
         .starts = conditions_range(request->conditions, START),
         .ids = conditions_range(request->conditions, ID),
         .wants_function = allocate(trace->functions.count, sizeof *source->wants_function),
@@ -191,7 +195,7 @@ ALWAYS_INLINE void enter(struct call_source *source, const struct call_event *ev
                                is_wanted ? values_text(source, ARGUMENTS, event->values) : NULL});
     thread->open_wanted += is_wanted;
     source->open_wanted += is_wanted;
-    if (source->columns & COLUMN_BIT(NESTED)) {
+    if (source->finds_nesting) {
         uint32_t name = source->subject->labels[event->call->function];
 
         array_extend(&thread->open_calls, (size_t)name + 1);
@@ -231,11 +235,11 @@ ALWAYS_INLINE bool leave(struct call_source *source, const struct call_event *ev
 {
     const column_set_t common = COLUMN_BIT(NAME) | COLUMN_BIT(DEPTH) | COLUMN_BIT(START) |
                                 COLUMN_BIT(TOTAL) | COLUMN_BIT(SELF) | COLUMN_BIT(NESTED) |
-                                COLUMN_BIT(ORIGIN);
+                                COLUMN_BIT(OUTER) | COLUMN_BIT(ORIGIN);
     struct call_thread *thread = &source->threads[event->thread];
     const struct entered_call *call = &thread->stack.items[--thread->stack.count];
     uint32_t name = source->subject->labels[event->call->function];
-    bool is_nested = source->columns & COLUMN_BIT(NESTED) && --thread->open_calls.items[name];
+    bool is_nested = source->finds_nesting && --thread->open_calls.items[name];
 
     if (!call->is_wanted)
         return false;
@@ -246,6 +250,7 @@ ALWAYS_INLINE bool leave(struct call_source *source, const struct call_event *ev
     row[START] = integer_datum(event->call->start_ns);
     row[TOTAL] = integer_datum(event->total_ns);
     row[SELF] = integer_datum(event->self_ns);
+    row[OUTER] = integer_datum(is_nested ? 0 : event->total_ns);
     row[NESTED] = integer_datum(is_nested);
     row[ORIGIN] = name_datum(source->origins[event->call->origin]);
     if (source->columns & ~common)

@@ -1,5 +1,6 @@
 #include "cmd/view/query/database.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "utils/base/text.h"
@@ -85,6 +86,16 @@ bool database_fail(const struct database *database, struct error *error)
     return fail(error, "the query failed: %s", sqlite3_errmsg(database->connection));
 }
 
+/* It may be in a text or a comment. */
+static bool has_word(const char *sql, const char *word)
+{
+    for (const char *found = sql; (found = strcasestr(found, word)); found++)
+        if ((found == sql || !isalpha((unsigned char)found[-1])) &&
+            !isalpha((unsigned char)found[strlen(word)]))
+            return true;
+    return false;
+}
+
 static void complain_of_table(const char *typed, struct error *error)
 {
     AUTO_FREE char *names = NULL;
@@ -102,7 +113,7 @@ static void complain_of_column(const char *sql, const char *typed, struct error 
     struct suggestion suggestion = {.typed = dot ? dot + 1 : typed};
 
     for (const struct sql_table *const *table = sql_tables; *table; table++)
-        for (size_t i = 0; strcasestr(sql, (*table)->name) && i < (*table)->column_count; i++)
+        for (size_t i = 0; has_word(sql, (*table)->name) && i < (*table)->column_count; i++)
             if (!((*table)->columns[i].traits & IS_HIDDEN))
                 suggestion_offer(&suggestion, (*table)->columns[i].name);
     if (suggestion.best && strcasecmp(suggestion.best, suggestion.typed) != 0)
@@ -153,7 +164,9 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql, struc
     sqlite3_stmt *statement;
     const char *rest;
 
-    database->may_have_right_join = strcasestr(sql, "right") || strcasestr(sql, "full");
+    database->key_use = has_word(sql, "right") || has_word(sql, "full") ? KEYS_ALWAYS
+                        : has_word(sql, "or")                           ? KEYS_UNLESS_SORTED
+                                                                        : KEYS_UNUSED;
     if (sqlite3_prepare_v2(database->connection, sql, -1, &statement, &rest))
         complain(database, sql, error);
     else if (!statement)

@@ -11,7 +11,7 @@ struct database {
     sqlite3 *connection;
     struct query_subject *subject;
     ARRAY(struct plan *) plans;
-    bool may_have_right_join;
+    enum primary_key_use key_use;
     bool was_refused;     /* the statement would do more than read */
     size_t sorting_bytes; /* the budget of a sorted scan */
     size_t most_bytes;    /* for SQLite's own memory, and again for the indexes of joins */

@@ -152,7 +152,7 @@ static column_set_t take_order(struct plan *plan, sqlite3_index_info *info)
 }
 
 struct plan *plan_create(const struct sql_table *table, const struct trace *trace,
-                         bool always_needs_keys, sqlite3_index_info *info)
+                         enum primary_key_use key_use, sqlite3_index_info *info)
 {
     struct plan *plan = allocate(1, sizeof *plan);
     column_set_t sort_keys;
@@ -163,9 +163,9 @@ struct plan *plan_create(const struct sql_table *table, const struct trace *trac
     plan->columns = (info->colUsed & (COLUMN_BIT(table->column_count) - 1)) | sort_keys;
     array_for_each(constraint, &plan->constraints)
         plan->columns |= COLUMN_BIT(constraint->column);
-    /* SQLite does not say when it will ask for these, as it does to unite the branches of an OR. */
     for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].traits & IS_PRIMARY && (!sort_keys || always_needs_keys))
+        if (table->columns[i].traits & IS_PRIMARY &&
+            key_use >= (sort_keys ? KEYS_ALWAYS : KEYS_UNLESS_SORTED))
             plan->columns |= COLUMN_BIT(i);
     row_layout_pack(&plan->order.layout, table, plan->columns & ~sort_keys);
     return plan;

@@ -27,9 +27,16 @@ struct plan {
     struct row_index *index;
 };
 
-/* Answers xBestIndex. `always_needs_keys`: SQLite may ask even a sorted scan for primary keys. */
+/* SQLite does not announce that it will ask for the primary key, which is costly to keep. */
+enum primary_key_use {
+    KEYS_UNUSED,
+    KEYS_UNLESS_SORTED, /* it may unite the rows of the branches of an OR */
+    KEYS_ALWAYS,        /* it may note the rows that a RIGHT or FULL JOIN has matched */
+};
+
+/* Answers xBestIndex. */
 struct plan *plan_create(const struct sql_table *table, const struct trace *trace,
-                         bool always_needs_keys, sqlite3_index_info *info);
+                         enum primary_key_use key_use, sqlite3_index_info *info);
 void plan_destroy(struct plan *plan);
 
 /* Adds those that the values of xFilter make. */

@@ -4,14 +4,17 @@ void row_layout_pack(struct row_layout *layout, const struct sql_table *table, c
 {
     for (size_t i = 0; i < table->column_count; i++) {
         const struct sql_column *column = &table->columns[i];
-        bool is_difference = column->traits & (IS_SERIAL | IS_INSTANT);
+        enum row_packing packing = PACKED_NUMBER;
 
         if (!(columns & COLUMN_BIT(i)))
             continue;
-        layout->packed[layout->packed_count++] = (struct packed_column){
-            i, column->type, column->traits & MAY_BE_NULL || column->type == DATUM_REAL,
-            is_difference};
-        layout->difference_count += is_difference;
+        if (column->traits & MAY_BE_NULL || column->type == DATUM_REAL ||
+            column->type == DATUM_TEXT)
+            packing = PACKED_WITH_TYPE;
+        else if (column->traits & (IS_SERIAL | IS_INSTANT))
+            packing = PACKED_DIFFERENCE;
+        layout->packed[layout->packed_count++] = (struct packed_column){i, column->type, packing};
+        layout->difference_count += packing == PACKED_DIFFERENCE;
     }
 }
 
@@ -27,17 +30,19 @@ static inline int compare_keys(const void *wanted, const void *item, void *argum
 }
 
 /* Most searches are for a group that was wanted a moment ago. */
-static inline struct row_group **recent_slot(struct row_groups *groups, const int64_t *keys)
+static inline struct row_group **recent_slot(struct row_groups *groups, const int64_t *keys,
+                                             size_t count)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint64_t hash = 0;
 
-    for (size_t i = 0; i < groups->layout->key_count; i++)
+    for (size_t i = 0; i < count; i++)
         hash = (hash + keys[i]) * golden_ratio;
     return &groups->recent[hash >> (64 - RECENT_GROUP_BITS)];
 }
 
-struct row_group *row_groups_find(struct row_groups *groups, const struct datum *row)
+static __attribute__((noinline)) struct row_group *find_by_keys(struct row_groups *groups,
+                                                                const struct datum *row)
 {
     struct row_layout *layout = (struct row_layout *)groups->layout;
     int64_t keys[MOST_COLUMNS];
@@ -46,7 +51,7 @@ struct row_group *row_groups_find(struct row_groups *groups, const struct datum 
 
     for (size_t i = 0; i < layout->key_count; i++)
         keys[i] = datum_key(row[layout->keys[i]]) >> layout->key_shift;
-    slot = recent_slot(groups, keys);
+    slot = recent_slot(groups, keys, layout->key_count);
     if (likely(*slot && compare_keys(keys, *slot, layout) == 0))
         return *slot;
     place = rb_search(&groups->tree, keys, compare_keys, layout);
@@ -59,6 +64,21 @@ struct row_group *row_groups_find(struct row_groups *groups, const struct datum 
     return *slot;
 }
 
+struct row_group *row_groups_find(struct row_groups *groups, const struct datum *row)
+{
+    const struct row_layout *layout = groups->layout;
+
+    /* The usual case, without the loops. */
+    if (likely(layout->key_count == 1)) {
+        int64_t key = datum_key(row[layout->keys[0]]) >> layout->key_shift;
+        struct row_group *group = *recent_slot(groups, &key, 1);
+
+        if (likely(group && group->numbers[0] == key))
+            return group;
+    }
+    return find_by_keys(groups, row);
+}
+
 struct row_group *row_groups_from(struct row_groups *groups, int64_t key)
 {
     int64_t keys[MOST_COLUMNS];
@@ -66,7 +86,7 @@ struct row_group *row_groups_from(struct row_groups *groups, int64_t key)
     struct rb_place place;
 
     keys[0] = key >> groups->layout->key_shift;
-    slot = recent_slot(groups, keys);
+    slot = recent_slot(groups, keys, 1);
     if (*slot && (*slot)->numbers[0] == keys[0])
         return *slot;
     place = rb_search(&groups->tree, keys, compare_keys, (void *)groups->layout);
@@ -86,6 +106,44 @@ void row_groups_deinit(struct row_groups *groups)
     rb_clear(&groups->tree, free_group);
 }
 
+/*
+ * A number has seven bits to a byte, as a varint does, but the trailing zeros of its first byte
+ * give its length. So packing and unpacking have no branch on the length, which could not be
+ * predicted.
+ */
+enum { PACKED_BITS = 56 };
+
+ALWAYS_INLINE void pack_number(bytes_t *bytes, uint64_t number)
+{
+    uint8_t *to = array_reserve(bytes, bytes->count + PACKING_ROOM) + bytes->count;
+    unsigned more_bytes = (63 - __builtin_clzll(number | 1)) / 7;
+
+    if (unlikely(number >> PACKED_BITS)) {
+        *to++ = 0;
+        more_bytes = sizeof number;
+    } else {
+        number = (number << 1 | 1) << more_bytes;
+    }
+    memcpy(to, &number, sizeof number);
+    bytes->count += 1 + more_bytes;
+}
+
+ALWAYS_INLINE uint64_t unpack_number(const uint8_t **next)
+{
+    uint64_t word;
+    unsigned size;
+
+    memcpy(&word, *next, sizeof word);
+    if (unlikely(!(uint8_t)word)) {
+        memcpy(&word, *next + 1, sizeof word);
+        *next += 1 + sizeof word;
+        return word;
+    }
+    size = __builtin_ctzll(word) + 1;
+    *next += size;
+    return word << (64 - 8 * size) >> (64 - 7 * size);
+}
+
 size_t row_group_add(struct row_group *group, const struct row_layout *layout,
                      const struct datum *row)
 {
@@ -97,17 +155,20 @@ size_t row_group_add(struct row_group *group, const struct row_layout *layout,
         struct packed_column packed = layout->packed[i];
         const struct datum *datum = &row[packed.column];
 
-        if (packed.has_any_type)
-            bytes_put_varint(bytes, datum->type);
-        if (unlikely(datum->type == DATUM_TEXT)) {
-            bytes_put_sized(bytes, datum->text, strlen(datum->text) + 1);
-        } else if (datum->type != DATUM_NULL && packed.is_difference) {
-            bytes_put_signed(bytes, (uint64_t)datum->number - *last);
-            *last = datum->number;
-        } else if (datum->type != DATUM_NULL) {
-            bytes_put_varint(bytes, datum->number);
+        if (likely(packed.packing == PACKED_NUMBER)) {
+            pack_number(bytes, datum->number);
+        } else if (packed.packing == PACKED_DIFFERENCE) {
+            uint64_t difference = (uint64_t)datum->number - *last;
+
+            pack_number(bytes, difference << 1 ^ -(difference >> 63));
+            *last++ = datum->number;
+        } else {
+            pack_number(bytes, datum->type);
+            if (datum->type == DATUM_TEXT)
+                bytes_put(bytes, datum->text, strlen(datum->text) + 1);
+            else if (datum->type != DATUM_NULL)
+                pack_number(bytes, datum->number);
         }
-        last += packed.is_difference;
     }
     group->row_count++;
     return bytes->count - before;
@@ -123,7 +184,7 @@ void row_group_empty(struct row_group *group, const struct row_layout *layout)
 void group_reader_start(struct group_reader *reader, const struct row_layout *layout,
                         const struct row_group *group)
 {
-    reader->bytes = cursor_over(group->rows.items, group->rows.count);
+    reader->next = group->rows.items;
     reader->rows_left = group->row_count;
     memset(reader->last, 0, layout->difference_count * sizeof *reader->last);
 }
@@ -131,6 +192,7 @@ void group_reader_start(struct group_reader *reader, const struct row_layout *la
 bool group_reader_next(struct group_reader *reader, const struct row_layout *layout,
                        struct datum *row)
 {
+    const uint8_t *next = reader->next;
     int64_t *last = reader->last;
 
     if (!reader->rows_left)
@@ -139,15 +201,21 @@ bool group_reader_next(struct group_reader *reader, const struct row_layout *lay
     for (size_t i = 0; i < layout->packed_count; i++) {
         struct packed_column packed = layout->packed[i];
         struct datum *datum = &row[packed.column];
+        uint64_t number = unpack_number(&next);
 
-        datum->type = packed.has_any_type ? cursor_varint(&reader->bytes) : packed.type;
-        if (unlikely(datum->type == DATUM_TEXT))
-            datum->text = (const char *)cursor_sized(&reader->bytes).next;
-        else if (datum->type != DATUM_NULL && packed.is_difference)
-            datum->number = *last = (uint64_t)*last + cursor_signed(&reader->bytes);
-        else if (datum->type != DATUM_NULL)
-            datum->number = cursor_varint(&reader->bytes);
-        last += packed.is_difference;
+        if (likely(packed.packing == PACKED_NUMBER)) {
+            *datum = (struct datum){packed.type, .number = number};
+        } else if (packed.packing == PACKED_DIFFERENCE) {
+            *last = (uint64_t)*last + (number >> 1 ^ -(number & 1));
+            *datum = integer_datum(*last++);
+        } else if (number == DATUM_TEXT) {
+            *datum = text_datum((const char *)next);
+            next += strlen((const char *)next) + 1;
+        } else {
+            *datum =
+                (struct datum){number, .number = number == DATUM_NULL ? 0 : unpack_number(&next)};
+        }
     }
+    reader->next = next;
     return true;
 }

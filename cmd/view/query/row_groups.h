@@ -16,11 +16,14 @@ struct row_group {
     int64_t numbers[];
 };
 
+enum row_packing { PACKED_NUMBER, PACKED_DIFFERENCE, PACKED_WITH_TYPE };
+/* Packing a number touches this many bytes, however few it takes. */
+enum { PACKING_ROOM = 1 + sizeof(uint64_t) };
+
 struct packed_column {
     uint8_t column;
-    uint8_t type;      /* enum datum_type */
-    bool has_any_type; /* so each value starts with its own */
-    bool is_difference;
+    uint8_t type;    /* enum datum_type */
+    uint8_t packing; /* enum row_packing */
 };
 
 struct row_layout {
@@ -59,7 +62,7 @@ void row_group_empty(struct row_group *group, const struct row_layout *layout);
 
 /* Gives a group's rows in the order in which they were added. */
 struct group_reader {
-    struct cursor bytes;
+    const uint8_t *next;
     uint64_t rows_left;
     int64_t last[MOST_COLUMNS];
 };

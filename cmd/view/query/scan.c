@@ -1,7 +1,7 @@
 #include "cmd/view/query/scan.h"
 
 /* A look-up unpacks all of a group, and a group costs about as much memory as ten rows. */
-enum { SERIAL_SHIFT = 3, INSTANT_SHIFT = 11, GROUP_BYTES = 112 };
+enum { SERIAL_SHIFT = 4, INSTANT_SHIFT = 11, GROUP_BYTES = 112 };
 
 struct row_index *row_index_create(const struct sql_table *table, const struct row_request *request,
                                    int column, size_t most_bytes)

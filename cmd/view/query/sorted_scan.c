@@ -1,5 +1,7 @@
 #include "cmd/view/query/sorted_scan.h"
 
+#include <malloc.h>
+
 enum { MOST_LATER_PASSES = 8 };
 
 struct sorted_scan {
@@ -95,6 +97,8 @@ static void start_pass(struct sorted_scan *sorted)
 {
     size_t room = sorted->budget_bytes;
 
+    /* The groups before have left holes in the heap, which these would not fit. */
+    malloc_trim(0);
     for (sorted->packed_end = sorted->next; sorted->packed_end < sorted->ordered.count;
          sorted->packed_end++) {
         struct row_group *group = sorted->ordered.items[sorted->packed_end];
@@ -102,7 +106,7 @@ static void start_pass(struct sorted_scan *sorted)
         if (group->full_size > room)
             break;
         room -= group->full_size;
-        array_reserve(&group->rows, group->full_size);
+        array_reserve(&group->rows, group->full_size + PACKING_ROOM);
     }
     sorted->is_in_pass = true;
     scan_start(sorted->scan);

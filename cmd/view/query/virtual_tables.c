@@ -72,8 +72,8 @@ static int make_plan(sqlite3_vtab *base, sqlite3_index_info *info)
     struct database *database = table->database;
 
     info->idxNum = database->plans.count;
-    array_add(&database->plans, plan_create(table->table, database->subject->trace,
-                                            database->may_have_right_join, info));
+    array_add(&database->plans,
+              plan_create(table->table, database->subject->trace, database->key_use, info));
     return SQLITE_OK;
 }
 
