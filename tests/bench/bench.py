@@ -12,6 +12,7 @@ import long_runs
 import kernel_cost
 import patched
 import profiling
+import querying
 import reading
 import scale
 import servers
@@ -32,7 +33,7 @@ PARTS = {part.__name__: part for part in (
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,
     watching.top, watching.follow,
-    reading.billion_calls, reading.filtered_report, reading.many_paths,
+    reading.billion_calls, reading.filtered_report, reading.many_paths, querying.query,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes,
     profiling.profile_truth, profiling.profile_lines, profiling.profile_cost,
     changes.profile_changes)}

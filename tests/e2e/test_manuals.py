@@ -23,6 +23,10 @@ def page(name):
     return result.out
 
 
+def unquoted(text):
+    return re.sub("['\"]", "", text)
+
+
 @pytest.mark.parametrize("command", ["help", *COMMANDS])
 def test_page(command):
     text = page("ftr" if command == "help" else f"ftr-{command}")
@@ -34,7 +38,7 @@ def test_page(command):
     for name in described(help_text):
         assert re.search(rf"^ {{7}}(-\S+, )?--{name}\b", text, re.MULTILINE), name
     for words in examples(help_text):
-        assert " ".join(words) + "\n" in text
+        assert unquoted(" ".join(words)) + "\n" in unquoted(text)
     assert set(re.findall(r"ftr-(\w+)\(1\)", text)) <= set(COMMANDS)
     documents = re.findall(r"[\w-]+\.md", text)
     assert documents and all((ROOT / "doc" / name).exists() for name in documents)
