@@ -72,12 +72,6 @@ static inline struct known_address *address_find(uintptr_t address)
  */
 uint32_t stack_walk(const uintptr_t *link, const void *callee, bool is_allocation);
 
-/* wrapper.c */
-bool resources_are_recorded(void);
-/* A value of 0 takes no room. */
-void record_resource(enum resource_event_kind kind, unsigned detail, uint32_t frame,
-                     uintptr_t address, uint64_t value);
-
 /* heap.c */
 void wrap_allocator(struct wrapped_call *call, const struct wrapped_function *function);
 
@@ -86,6 +80,31 @@ void wrap_lock_function(struct wrapped_call *call, const struct wrapped_function
 /* In place of libc's syscall(SYS_futex, ...). */
 long watched_futex(long number, void *address, long operation, long count, long other_count,
                    long other_address, long mask);
+
+static inline bool resources_are_recorded(void)
+{
+    /* With no hook running, nothing else would notice that tracing is to be switched on. */
+    if (ftr_is_off && runtime.phase == PHASE_RECORDING && !is_helper())
+        follow_changes();
+    return !ftr_is_off && runtime.phase == PHASE_RECORDING && !is_helper();
+}
+
+/* A value of 0 takes no room. */
+static inline void record_resource(enum resource_event_kind kind, unsigned detail, uint32_t frame,
+                                   uintptr_t address, uint64_t value)
+{
+    uint32_t tag = record_tag(record_kind_of(kind, detail), frame);
+
+    if (value) {
+        struct number_payload payload = {{.tag = record_tag(RECORD_DATA, RECORD_SIZE)},
+                                         {PART_NUMBER, .size = sizeof value},
+                                         value};
+
+        ftr_record_with(tag, address, &payload.head, sizeof payload);
+    } else {
+        ftr_record(tag, address);
+    }
+}
 
 #pragma GCC visibility pop
 

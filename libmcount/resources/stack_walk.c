@@ -76,26 +76,40 @@ static inline bool step_out(struct walk *walk, struct walked_frame *frame)
     return true;
 }
 
+static inline bool is_same_frame(const struct walked_frame *old, const struct walked_frame *frame)
+{
+    return old->slot == frame->slot && old->word == frame->word &&
+           (!old->needs_pointer || old->pointer == frame->pointer);
+}
+
+/* The innermost of the frames before `end` that is no longer on the stack, or null. */
+static inline const struct walked_frame *find_changed(const struct walked_frame *first,
+                                                      const struct walked_frame *end)
+{
+    while (end-- > first)
+        if (__builtin_expect(*end->slot != end->word, 0) ||
+            (__builtin_expect(end->pointer_slot != NULL, 0) && *end->pointer_slot != end->pointer))
+            return end;
+    return NULL;
+}
+
 /* Whether the last stack is still there, from this frame outwards. */
 static inline bool joins_last(struct walk *walk, const struct walked_frame *frame)
 {
     struct walked_frame *old = walk->last + walk->shared;
+    const struct walked_frame *changed;
 
     while (old > walk->last && old[-1].slot < frame->slot)
         old--;
     walk->shared = old - walk->last;
-    if (old-- == walk->last || old->slot != frame->slot || old->word != frame->word ||
-        (old->needs_pointer && old->pointer != frame->pointer))
+    if (old-- == walk->last || !is_same_frame(old, frame))
         return false;
-    for (const struct walked_frame *outer = old; outer-- > walk->last;) {
-        if (*outer->slot != outer->word ||
-            (outer->pointer_slot && *outer->pointer_slot != outer->pointer)) {
-            walk->shared = outer - walk->last;
-            return false;
-        }
-    }
-    old->pointer_slot = old->needs_pointer ? frame->pointer_slot : NULL;
-    return true;
+    changed = find_changed(walk->last, old);
+    if (changed)
+        walk->shared = changed - walk->last;
+    else
+        old->pointer_slot = old->needs_pointer ? frame->pointer_slot : NULL;
+    return !changed;
 }
 
 static inline const struct known_address *look_up(uintptr_t address)
@@ -217,7 +231,8 @@ static inline bool is_in_use(const struct stack_walker *walker, const struct wal
     return walker->user && !(walk->is_on_own_stack && link >= walker->user);
 }
 
-uint32_t stack_walk(const uintptr_t *link, const void *callee, bool is_allocation)
+static __attribute__((noinline)) uint32_t walk_anew(const uintptr_t *link, const void *callee,
+                                                    bool is_allocation)
 {
     struct thread *thread = this_thread;
     const struct known_address *known;
@@ -237,13 +252,15 @@ uint32_t stack_walk(const uintptr_t *link, const void *callee, bool is_allocatio
         return walk_few(link, known, is_allocation);
     walk.shared = walk.is_on_own_stack && !walker->user ? walker->count : 0;
     walker->user = link;
+    walker->walks++;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     walk.fresh = walker->memory->fresh;
     walk.last = walker->memory->last;
     walk.room = MOST_FRAMES;
     frame = INSIDE_ALLOCATOR;
     if (collect(&walk, link, is_allocation)) {
-        frame = number_all(&walk, known);
+        walker->frame = frame = number_all(&walk, known);
+        walker->callee = callee;
         walker->count = frame && walk.is_on_own_stack && !walk.has_passed_allocator
                             ? walk.shared + walk.count
                             : 0;
@@ -251,4 +268,29 @@ uint32_t stack_walk(const uintptr_t *link, const void *callee, bool is_allocatio
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     walker->user = NULL;
     return frame ?: walk_few(link, known, is_allocation);
+}
+
+/* By a signal handler that has made a walk of its own. */
+static inline bool was_interrupted(const struct stack_walker *walker, uint32_t walks)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return shared_load(&walker->walks) != walks;
+}
+
+/* A loop comes here with the very same stack again and again. */
+uint32_t stack_walk(const uintptr_t *link, const void *callee, bool is_allocation)
+{
+    const struct stack_walker *walker = this_thread ? &this_thread->walker : NULL;
+    uint32_t walks = walker ? shared_load(&walker->walks) : 0, count = walker ? walker->count : 0;
+
+    if (count && walker->callee == callee && !walker->user &&
+        walker->unloads == shared_load(&unload_count)) {
+        const struct walked_frame *last = walker->memory->last, *innermost = last + count - 1;
+        uint32_t frame = walker->frame;
+
+        if (is_same_frame(innermost, &(struct walked_frame){link + 1, link[1], .pointer = *link}) &&
+            !find_changed(last, innermost) && !was_interrupted(walker, walks))
+            return frame;
+    }
+    return walk_anew(link, callee, is_allocation);
 }

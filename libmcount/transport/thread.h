@@ -101,8 +101,12 @@ struct stack_walker {
     struct walk_memory *memory; /* mapped at its first walk, and kept */
     const uintptr_t *user;      /* where the walk that is using that has started; or null */
     uintptr_t low, high;        /* of the thread's own stack */
-    uint32_t count;             /* of the frames of its last stack */
-    uint32_t unloads;           /* that there had been then */
+    uint32_t walks;
+    /* Of its last stack. */
+    uint32_t count;
+    const void *callee;
+    uint32_t frame;
+    uint32_t unloads;
 };
 
 struct thread {

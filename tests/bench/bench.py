@@ -14,6 +14,7 @@ import patched
 import profiling
 import querying
 import reading
+import resources
 import scale
 import servers
 import speed
@@ -29,6 +30,7 @@ PARTS = {part.__name__: part for part in (
     scale.busy_threads, scale.many_threads, scale.growth, scale.many_functions,
     patched.patched_call, patched.large_program, attaching.attach,
     counters.counters, kernel_cost.kernel_events, values.values,
+    resources.heap, resources.locks,
     costs.tracing_off, costs.recording_less,
     long_runs.muting, long_runs.ring, importing.uftrace_folder, viewers.perfetto, viewers.page,
     servers.redis, servers.redis_events, long_runs.compaction,

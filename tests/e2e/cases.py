@@ -75,7 +75,7 @@ def expected_calls(case, folder):
     return expected
 
 
-def check_case(tmp_path, name, cc, mode, more_flags=""):
+def check_case(tmp_path, name, cc, mode, more_flags="", more_options=()):
     case = load(name)
     flags = f"{MODES[mode]} {more_flags}".strip()
     skip_if_unsupported(case, cc, flags)
@@ -89,8 +89,8 @@ def check_case(tmp_path, name, cc, mode, more_flags=""):
     untraced = harness.run(command, untraced_folder, env=environment)
     assert untraced.status == case["exit"], f"fails even untraced: {untraced.err}"
 
-    traced = harness.ftr(traced_folder, "record", *options_for(case, mode, traced_folder), *command,
-                         env=environment)
+    traced = harness.ftr(traced_folder, "record", *options_for(case, mode, traced_folder),
+                         *more_options, *command, env=environment)
     assert traced.status == case["exit"], traced.err
     assert traced.out == untraced.out
     assert not list(traced_folder.rglob("gmon.out"))

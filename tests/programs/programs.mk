@@ -31,6 +31,10 @@ $(REAL)/loop-%: tests/bench/tight_loop.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) -D_GNU_SOURCE -Iarch/$(ARCH) $^ -o $@
 
+$(REAL)/lock_loop-%: tests/bench/lock_loop.c
+	@mkdir -p $(@D)
+	gcc $(VARIANT_$*) $^ -pthread -o $@
+
 $(REAL)/long_run-%: tests/programs/recording/long_run.c
 	@mkdir -p $(@D)
 	gcc $(VARIANT_$*) -I. -Itests/programs/cases $^ -pthread -rdynamic -o $@
@@ -42,4 +46,4 @@ $(REAL)/%.so: tests/bench/%.c
 TESTED_PROGRAMS := $(REAL)/duktape-gcov $(REAL)/json-gcov
 MEASURED_PROGRAMS := $(addprefix $(REAL)/,duktape-plain duktape-pg json-plain json-pg \
 	loop-plain loop-pg loop-instrument halves-plain halves-pg halves-instrument planted-pg \
-	long_run-pg empty_hook.so fixed_time.so)
+	lock_loop-plain long_run-pg empty_hook.so fixed_time.so)

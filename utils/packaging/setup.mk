@@ -33,7 +33,7 @@ PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shell
 	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev
 PACKAGES_fuzz := $(PYTEST_PACKAGES) $(CLANG_PACKAGES)
 PACKAGES_bench := $(CLANG_PACKAGES) $(NPM_PACKAGES) python3 nlohmann-json3-dev uftrace linux-perf \
-	time chromium libc6-dbg llvm redis-server redis-tools nginx wrk
+	time chromium libc6-dbg llvm redis-server redis-tools nginx wrk valgrind heaptrack
 
 PACKAGES := $(sort $(BUILD_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
 MISSING_PACKAGES = $(patsubst %=installed,%,$(filter-out \

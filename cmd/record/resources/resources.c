@@ -45,17 +45,17 @@ static struct thread_writers *writers_of(struct resource_stream *stream)
 }
 
 void resources_take(struct resources *resources, struct resource_stream *stream, uint64_t ns,
-                    const struct record *data, struct record record)
+                    const struct record *data, uint32_t tag, uint64_t address)
 {
     struct thread_writers *writers = writers_of(stream);
     struct resource_event event = {
         .time_ns = ns,
-        .address = record_value(&record),
+        .address = address,
         .value = data ? load_word(data + 1, sizeof(struct part_header)) : 0,
-        .stack = stack_entry_of(&resources->stacks, record.tag >> RECORD_DETAIL_SHIFT),
-        .kind = (uint8_t)record.tag / DETAILS_PER_EVENT - 1,
-        .detail = record.tag % DETAILS_PER_EVENT};
-    uint64_t *recent = &writers->recent_locks[event.address / sizeof event.address % RECENT_LOCKS];
+        .stack = stack_entry_of(&resources->stacks, tag >> RECORD_DETAIL_SHIFT),
+        .kind = (uint8_t)tag / DETAILS_PER_EVENT - 1,
+        .detail = tag % DETAILS_PER_EVENT};
+    uint64_t *recent = &writers->recent_locks[address / sizeof address % RECENT_LOCKS];
 
     resources->allocations += event.kind == HEAP_ALLOCATE;
     if (is_heap_event(event.kind)) {
@@ -64,8 +64,8 @@ void resources_take(struct resources *resources, struct resource_stream *stream,
     }
     resources->acquisitions += event.kind == LOCK_ACQUIRE || event.kind == LOCK_ACQUIRE_SHARED;
     resources->waits += event.kind == LOCK_WAIT;
-    if (*recent != event.address)
-        variables_name(&resources->variables, stream->ids.program, *recent = event.address);
+    if (*recent != address)
+        variables_name(&resources->variables, stream->ids.program, *recent = address);
     resource_writer_add(&writers->locks, &event);
 }
 
@@ -80,12 +80,12 @@ const struct record *resources_take_quickly(struct resources *resources,
         bool has_data =
             tag_of(next) == record_tag(RECORD_DATA, RECORD_SIZE) && end - next > PAYLOAD_RECORDS;
         const struct record *last = next + (has_data ? PAYLOAD_RECORDS : 0);
-        struct record record = *(const volatile struct record *)last;
+        uint32_t tag = tag_of(last);
         uint64_t ns;
 
-        if (!is_resource_record(record.tag) || !time_of(&clock, last, &ns))
+        if (!is_resource_record(tag) || !time_of(&clock, last, &ns))
             break;
-        resources_take(resources, stream, ns, has_data ? next : NULL, record);
+        resources_take(resources, stream, ns, has_data ? next : NULL, tag, slot_of(last));
         next = last + 1;
     }
     return next;
@@ -104,6 +104,20 @@ void resources_add_gap(struct resources *resources, struct resource_stream *stre
 {
     if (resources)
         add_to_both(resources, stream, (struct resource_event){ns, .kind = RESOURCE_GAP});
+}
+
+void resources_skip_hole(struct resources *resources, struct resource_stream *stream, uint64_t ns)
+{
+    struct resource_writer *locks = stream->writers ? &stream->writers->locks : NULL;
+
+    if (resources && resources->request->heap)
+        resource_writer_add(&writers_of(stream)->heap,
+                            &(struct resource_event){ns, .kind = RESOURCE_GAP});
+    /* Nothing more is known of what it held or waited for at its last event. */
+    if (locks && locks->header.end_ns)
+        resource_writer_add(locks,
+                            &(struct resource_event){locks->header.end_ns, .value = THREAD_EXITED,
+                                                     .kind = RESOURCE_THREAD_END});
 }
 
 void resource_stream_flush(struct resource_stream *stream)

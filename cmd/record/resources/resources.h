@@ -38,7 +38,7 @@ void resources_deinit(struct resources *resources);
 
 /* `data` is the record's payload of one number, or null. */
 void resources_take(struct resources *resources, struct resource_stream *stream, uint64_t ns,
-                    const struct record *data, struct record record);
+                    const struct record *data, uint32_t tag, uint64_t address);
 /* Takes such records for as long as they are of this round. Returns the first that it has not. */
 const struct record *resources_take_quickly(struct resources *resources,
                                             struct resource_stream *stream,
@@ -46,6 +46,8 @@ const struct record *resources_take_quickly(struct resources *resources,
                                             const struct record *next, const struct record *end);
 /* Some of the image's events are missing before this time. */
 void resources_add_gap(struct resources *resources, struct resource_stream *stream, uint64_t ns);
+/* The same where a ring has written over them. That leaves other threads' locks as they were. */
+void resources_skip_hole(struct resources *resources, struct resource_stream *stream, uint64_t ns);
 void resource_stream_flush(struct resource_stream *stream);
 /* Writes all that is pending, and frees it. */
 void resources_end_thread(struct resources *resources, struct resource_stream *stream, uint64_t ns,

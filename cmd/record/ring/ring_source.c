@@ -312,7 +312,7 @@ static void start_window(struct chunk_source *source, struct stream *stream, uin
     struct map seen = {0};
 
     if (reader->follows_hole)
-        resources_add_gap(rings->streams->resources, &stream->resources, ns);
+        resources_skip_hole(rings->streams->resources, &stream->resources, ns);
     for (size_t next = 0; next < reader->open.count; next++) {
         const struct record *data = &reader->open.items[next], *entry;
         uint32_t function;

@@ -286,7 +286,8 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
         start(streams, stream, *ns);
     if (is_resource_record(record.tag) && streams->resources) {
         resources_take(streams->resources, &stream->resources, *ns,
-                       size == RECORD_SIZE && last != first ? first : NULL, record);
+                       size == RECORD_SIZE && last != first ? first : NULL, record.tag,
+                       record_value(&record));
         return TAKEN;
     }
     attached_show_over(stream, *ns, &record);

@@ -1,7 +1,7 @@
 #include "utils/trace/resources/writer.h"
 
 /* With the bounds on a file's size, which count the operations of calls. */
-enum { OPERATIONS_PER_EVENT = MAX_BLOCK_EVENTS / MOST_RESOURCE_EVENTS };
+enum { OPERATIONS_PER_EVENT = MAX_BLOCK_EVENTS / MOST_RESOURCE_EVENTS, EVENTS_AT_ONCE = 32 };
 
 void resource_writer_init(struct resource_writer *out, struct trace_writer *writer,
                           enum block_type type, uint32_t thread, struct image_ids ids)
@@ -18,17 +18,28 @@ void resource_writer_deinit(struct resource_writer *out)
         array_free(&out->columns[i]);
 }
 
+/* Before so many events. A quiet thread's columns stay small. */
+static __attribute__((noinline)) void make_room(struct resource_writer *out)
+{
+    for (int i = COLUMN_KINDS; i < RESOURCE_COLUMNS; i++)
+        array_reserve(&out->columns[i],
+                      out->columns[i].count + (size_t)EVENTS_AT_ONCE * LONGEST_VARINT);
+}
+
 static inline void put(bytes_t *column, uint64_t number)
 {
-    array_reserve(column, column->count + LONGEST_VARINT);
-    column->count = store_varint(column->items + column->count, number) - column->items;
+    uint8_t *start = column->items;
+
+    column->count = store_varint(start + column->count, number) - start;
 }
 
 void resource_writer_add(struct resource_writer *out, const struct resource_event *event)
 {
     uint64_t time_ns = MAX(event->time_ns, out->header.end_ns);
 
-    if (!out->count)
+    if (unlikely(out->count % EVENTS_AT_ONCE == 0))
+        make_room(out);
+    if (unlikely(!out->count))
         out->header.begin_ns = out->header.end_ns = time_ns;
     put(&out->columns[COLUMN_KINDS], event->kind);
     put(&out->columns[COLUMN_KINDS], event->detail);
