@@ -58,7 +58,11 @@ void drain_wake_threads(struct drain *drain)
 static uint64_t find_lines(struct drain *drain, uint32_t doorbell, uint64_t most_ns)
 {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), spent_ns = 0;
+    const struct step_finder *steps = drain->chunks->steps;
 
+    /* One line can take long, and a program that is meeting new stacks would soon wait for it. */
+    if (steps && start_ns - steps->asked_ns < NS_PER_S)
+        return most_ns;
     while (spent_ns < most_ns && shared_load(&drain->pool->doorbell) == doorbell &&
            site_writer_find_lines(&drain->streams->probes->sites))
         spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;

@@ -5,12 +5,43 @@
 #include "cmd/record/patch/patch_set.h"
 #include "utils/symbol/name.h"
 
+/* Keeps only those that are wanted. False if any of them is refused. */
+static bool judge(struct patch_info *info, const candidates_t *wanted, bool decodes_all)
+{
+    candidates_t *functions = &info->wrapped;
+    bool are_accepted = true;
+    size_t kept = 0;
+
+    functions->count = 0;
+    list_functions(info, functions);
+    array_for_each(each, wanted) {
+        struct candidate *function = candidate_at(functions, each->symbol.address);
+
+        /* Of one function's several names, that of --allocator says most. */
+        if (function && each->wrapped.detail >= function->wrapped.detail) {
+            function->symbol.name = each->symbol.name;
+            function->wrapped = each->wrapped;
+        }
+    }
+    array_for_each(function, functions)
+        function->is_wanted = function->wrapped.role || (decodes_all && !function->is_fragment);
+    arch_judge_candidates(code_of(info), functions);
+    array_for_each(function, functions) {
+        if (function->wrapped.role) {
+            are_accepted &= !function->refusal;
+            functions->items[kept++] = *function;
+        }
+    }
+    functions->count = kept;
+    return are_accepted;
+}
+
 void choose_wrapped(const struct patcher *patcher, struct patch_info *info)
 {
     struct numbered_binary *binary = info->binary;
-    candidates_t wanted = {0}, *functions = &info->wrapped;
     const struct symbol *symbols;
-    size_t count = 0, kept = 0;
+    candidates_t wanted = {0};
+    size_t count = 0;
 
     if (info->has_wrapped || !patcher->wrapping.describe || !numbered_symbols(binary))
         return;
@@ -24,25 +55,10 @@ void choose_wrapped(const struct patcher *patcher, struct patch_info *info)
                                        &function.wrapped))
             array_add(&wanted, function);
     }
-    if (!wanted.count)
-        return;
-    list_functions(info, functions);
-    array_for_each(each, &wanted) {
-        struct candidate *function = candidate_at(functions, each->symbol.address);
-
-        /* Of one function's several names, that of --allocator says most. */
-        if (function && each->wrapped.detail >= function->wrapped.detail) {
-            function->symbol.name = each->symbol.name;
-            function->wrapped = each->wrapped;
-            function->is_wanted = true;
-        }
-    }
+    /* In code that is not decoded, any bytes that look like a jump into a patch rule it out. */
+    if (wanted.count && !judge(info, &wanted, false))
+        judge(info, &wanted, true);
     array_free(&wanted);
-    arch_judge_candidates(code_of(info), functions);
-    array_for_each(function, functions)
-        if (function->is_wanted)
-            functions->items[kept++] = *function;
-    functions->count = kept;
 }
 
 static struct wrapped_function *description_at(struct patch_image *image, uint32_t offset)

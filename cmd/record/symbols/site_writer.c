@@ -111,7 +111,7 @@ static bool are_same_lines(const source_frames_t *a, const source_frames_t *b)
 
 static const char *name_in_dwarf(const struct called_function *called)
 {
-    struct source_index *index = called->kind != FUNCTION_LIBRARY && called->binary->symbols
+    struct source_index *index = called->kind != FUNCTION_LIBRARY && called->binary->has_traced_code
                                      ? binary_debug_info(called->binary->symbols)
                                      : NULL;
     Dwarf_Die function, unit;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "cmd/record/unwind/rules.h"
+#include "utils/base/units.h"
 
 enum { WORD = sizeof(uint64_t), FRAME_END = -1 };
 
@@ -60,6 +61,7 @@ void step_finder_answer(struct step_finder *finder, struct step_request *request
     struct unwind_rules *rules = map_get(&finder->rules, request->binary);
     const struct unwind_rule *rule;
 
+    finder->asked_ns = clock_ns(CLOCK_MONOTONIC);
     request->step = (struct frame_step){0};
     /* As for samples, stacks there follow frame pointers alone. */
     if (!arch_unwinding.perf_registers) {

@@ -9,7 +9,8 @@
 struct step_finder {
     const struct binaries *binaries;
 
-    struct map rules; /* by binary */
+    struct map rules;  /* by binary */
+    uint64_t asked_ns; /* when it last was */
 };
 
 void step_finder_answer(struct step_finder *finder, struct step_request *request);
