@@ -104,9 +104,12 @@ static int show(const struct explain_command *command, struct slow_calls *calls,
         say_value_is_lacking(&command->group_by, calls->trace->path, &(texts_t){0});
         return EXIT_UNUSABLE;
     }
+    if (command->format != FORMAT_CSV)
+        explanation.chain = wait_chain_create(calls, explanation.rank, command->view.names);
     output_open(&output, &command->view.output);
     print_explanation(&output, command->format, &explanation, health_summary(health));
     status = output_close(&output);
+    wait_chain_destroy(explanation.chain);
     if (status || command->view.quiet || output.reader_left)
         return status;
     note_tracer_share(&explanation);
@@ -210,6 +213,6 @@ const struct command explain_command = {
         {"ftr explain --call 2 -r 1s~ Parser::parse", "The second slowest after the first second"}),
     .statuses = reading_statuses,
     .variables = viewing_variables,
-    .related = NAMES("report", "replay", "graph"),
-    .pages = NAMES("answers.md"),
+    .related = NAMES("report", "replay", "graph", "locks"),
+    .pages = NAMES("answers.md", "locks.md"),
 };

@@ -4,6 +4,8 @@
 #include "cmd/options/reading.h"
 #include "cmd/options/recording.h"
 #include "cmd/record/target/launch.h"
+#include "utils/analysis/locks/tracker.h"
+#include "utils/base/text.h"
 
 enum { KEY_APPEND = FIRST_LONG_KEY, KEY_REPEAT, KEY_ROTATE };
 
@@ -12,6 +14,7 @@ struct record_command {
     const char *path;
     uint64_t runs;
     bool append;
+    bool was_interrupted;
 };
 
 static void parse_rotation(const struct parser *parser, const char *value,
@@ -61,6 +64,7 @@ static int record_runs(struct record_command *command, struct destination *desti
 
         command->options.has_later_runs = run < command->runs;
         result = record_run(&command->options, destination);
+        command->was_interrupted = result.interrupted;
         if (run == command->runs)
             return result.status;
         if (result.status || result.interrupted || !result.calls) {
@@ -69,6 +73,25 @@ static int record_runs(struct record_command *command, struct destination *desti
         }
         command->options.no_sched |= result.sched_refused;
     }
+}
+
+/* That takes a pass over the locks, so it is left out where the program has ended by itself. */
+static void tell_of_deadlock(const struct record_command *command, const char *path, int status)
+{
+    const struct record_options *options = &command->options;
+    AUTO_FREE char *word = NULL;
+    struct error error;
+    struct trace trace;
+
+    if (!options->resources.locks || options->quiet || !path ||
+        !(status || command->was_interrupted || options->pid || options->duration_ns) ||
+        !trace_open(&trace, path, NULL, &error))
+        return;
+    word = shell_words(
+        (char *[]){"ftr", "locks", same_text(path, DEFAULT_TRACE) ? NULL : (char *)path, NULL});
+    if (trace.runs.count && ends_in_deadlock(&trace, array_last(&trace.runs)))
+        say("the recording ends in a deadlock; to see it, run: %s", word);
+    trace_close(&trace);
 }
 
 static int record(struct record_command *command)
@@ -90,6 +113,8 @@ static int record(struct record_command *command)
     if (!destination_finish(&destination, command->options.quiet, &error)) {
         say("%s", error.text);
         status = EXIT_FTR_FAILED;
+    } else {
+        tell_of_deadlock(command, destination.path, status);
     }
     destination_deinit(&destination);
     return status;

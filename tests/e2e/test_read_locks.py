@@ -231,7 +231,7 @@ def test_a_deadlock_and_its_bystander(tmp_path):
     assert [thread["thread"] for thread in document(tmp_path, "locks")["blocked"]] == ["late"]
     assert output(tmp_path, "locks").startswith(
         "Deadlock at the end:\n"
-        "  alice (tid 101) has waited 500 ms for right, held by bob (tid 102) since "
+        "  alice (tid 101) has waited 500 ms for right, which bob (tid 102) took in "
         "refund (app.c:8)\n      credit (app.c:4)\n      pay\n")
     has(lock_rows(tmp_path)["right"], holders={"refund": 500 * MS - 30})
 
@@ -257,7 +257,7 @@ def test_deadlocks_with_oneself_a_reader_a_join_and_a_signal(tmp_path):
         [("boss", "stop", "stop (app.c:2)", "worker"), ("worker", "say", "log", "boss")],
         [("sleeper", "s", "queue", "pusher"), ("pusher", "p", "outer", "sleeper")]]
     text = output(tmp_path, "locks")
-    assert "own, which it holds itself since a" in text and "for worker (tid 105) to end" in text
+    assert "own, which it took itself in a" in text and "for worker (tid 105) to end" in text
 
 
 def test_a_holder_that_has_ended_or_runs_is_no_deadlock(tmp_path):

@@ -1,13 +1,15 @@
 /* The sentence that an explanation leads with. */
 #include <math.h>
 
-#include "cmd/view/explain/explanation.h"
+#include "cmd/view/explain/waiting.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/read/changes.h"
 
 /* A call within this of the median needs no explaining. */
 #define ORDINARY_EXCESS 0.1
+/* A wait with this much of the extra time is the whole answer. */
+#define WAIT_SHARE 0.5
 
 enum { PATH_END = 3 };
 
@@ -118,6 +120,42 @@ static void put_cause(FILE *out, const struct explanation *explanation, const st
         put_most_time(out, explanation, cause->node);
 }
 
+static void put_waiting(FILE *out, const struct explanation *explanation)
+{
+    fprintf(out, "%s %s", brief_duration_text(explanation->chain->excess_ns).text,
+            explanation->calls->typical_calls ? "more " : "");
+    put_wait_chain(out, explanation->chain);
+}
+
+static void put_causes(FILE *out, const struct explanation *explanation, bool is_ordinary)
+{
+    bool is_part = explanation->calls->slowest.items[explanation->rank].before_window_ns;
+    const struct wait_chain *chain = is_ordinary ? NULL : explanation->chain;
+    bool has_cause = !is_ordinary && explanation->cause.kind != CAUSE_NONE;
+
+    if (chain || has_cause)
+        fputs(is_part ? ". That part has " : "; ", out);
+    if (chain &&
+        (!has_cause || chain->excess_ns >= WAIT_SHARE * excess_total_ns(explanation->calls, 0))) {
+        put_waiting(out, explanation);
+        return;
+    }
+    if (has_cause)
+        put_cause(out, explanation, &explanation->cause);
+    else if (is_part)
+        put_most_time(out, explanation, 0);
+    if (explanation->other_cause.kind != CAUSE_NONE) {
+        fputs(". Apart from pre-emption, ", out);
+        put_cause(out, explanation, &explanation->other_cause);
+    }
+    if (chain) {
+        fputs(". The call spent ", out);
+        put_waiting(out, explanation);
+    } else if (has_cause && lacks_lock_events(explanation)) {
+        fputs(". To see which thread it waited for, record with --locks", out);
+    }
+}
+
 /* The calls after its muting are not there, so this comes before anything is said of the others. */
 static void put_muting(FILE *out, const struct explanation *explanation)
 {
@@ -219,16 +257,7 @@ char *answer_text(const struct explanation *explanation)
     if (slow->before_window_ns)
         fprintf(out, ". The --ring held only %s of it, up to its end",
                 brief_duration_text(calls->compared.items[0].total_ns).text);
-    if (!is_ordinary && explanation->cause.kind != CAUSE_NONE) {
-        fputs(slow->before_window_ns ? ". That part has " : "; ", out);
-        put_cause(out, explanation, &explanation->cause);
-    } else if (slow->before_window_ns) {
-        put_most_time(out, explanation, 0);
-    }
-    if (explanation->other_cause.kind != CAUSE_NONE) {
-        fputs(". Apart from pre-emption, ", out);
-        put_cause(out, explanation, &explanation->other_cause);
-    }
+    put_causes(out, explanation, is_ordinary);
     if (calls->left_out_ns > calls->slowest.items[0].call.total_ns)
         fprintf(out, ". A longer call, of at least %s, is left out: %s",
                 brief_duration_text(calls->left_out_ns).text, left_out_reason(calls));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cmd/view/explain/waiting.h"
 #include "cmd/view/metrics/metrics.h"
 #include "cmd/view/table/outline.h"
 #include "cmd/view/table/shown_value.h"
@@ -57,17 +58,26 @@ bool slow_call_lacks_switches(const struct explanation *explanation, const struc
     return run_lacks_switches(explanation->calls->trace, run_of(explanation, slow));
 }
 
+/* NO_THREAD stands for all. */
+static char *replay_of_window(const struct trace *trace, uint32_t thread, struct window window)
+{
+    AUTO_FREE char *start = replay_command_start(trace->path);
+    AUTO_FREE char *choice =
+        thread == NO_THREAD
+            ? copy_text("")
+            : format_text(" --tid %" PRIu64, trace->threads.items[thread].entry.tid);
+
+    return format_text("%s%s -r %" PRIu64 ".%09" PRIu64 "~%" PRIu64 ".%09" PRIu64, start, choice,
+                       window.from_ns / NS_PER_S, window.from_ns % NS_PER_S,
+                       window.to_ns / NS_PER_S, window.to_ns % NS_PER_S);
+}
+
 static char *replay_command(const struct explanation *explanation)
 {
-    const struct slow_call *slow = &explanation->calls->slowest.items[explanation->rank];
-    AUTO_FREE char *start = replay_command_start(explanation->calls->trace->path);
-    AUTO_FREE char *thread =
-        format_text(" --tid %" PRIu64, thread_of(explanation, slow)->entry.tid);
+    const struct whole_call *call = &explanation->calls->slowest.items[explanation->rank].call;
 
-    return format_text("%s%s -r %" PRIu64 ".%09" PRIu64 "~%" PRIu64 ".%09" PRIu64, start,
-                       slow->call.migrated ? "" : thread, slow->call.start_ns / NS_PER_S,
-                       slow->call.start_ns % NS_PER_S, slow->call.end_ns / NS_PER_S,
-                       slow->call.end_ns % NS_PER_S);
+    return replay_of_window(explanation->calls->trace, call->migrated ? NO_THREAD : call->thread,
+                            (struct window){call->start_ns, call->end_ns});
 }
 
 static char *callers_text(const struct explanation *explanation, const struct slow_call *slow,
@@ -280,6 +290,16 @@ static void print_other_call(const struct output *output, const struct explanati
               output->file);
 }
 
+static void print_holder_command(const struct output *output, const struct wait_chain *chain)
+{
+    AUTO_FREE char *command = replay_of_window(
+        chain->source.trace, array_last(&chain->links)->holder.thread, chain->window);
+
+    fputs("To see the thread that held it up:\n  ", output->file);
+    put_printable(output, command);
+    putc('\n', output->file);
+}
+
 static void print_text(const struct result *result, const struct explanation *explanation)
 {
     const struct output *output = result->output;
@@ -289,7 +309,7 @@ static void print_text(const struct result *result, const struct explanation *ex
 
     fprintf(output->file, "%s%s%s\n\n", style_on(output, STYLE_BOLD), answer,
             style_off(output, STYLE_BOLD));
-    if (explanation->cause.kind == CAUSE_PREEMPTED)
+    if (explanation->cause.kind == CAUSE_PREEMPTED && !explanation->chain)
         print_other_call(output, explanation);
     print_slowest(result, explanation);
     if (has_values(&explanation->calls->typical_values)) {
@@ -311,6 +331,8 @@ static void print_text(const struct result *result, const struct explanation *ex
     fputs("\nTo see that call:\n  ", output->file);
     put_printable(output, command);
     putc('\n', output->file);
+    if (explanation->chain && explanation->chain->activity.time_ns)
+        print_holder_command(output, explanation->chain);
 }
 
 static void add_cause(json_t *document, const struct explanation *explanation)
@@ -357,6 +379,8 @@ static void fill_document(const struct result *result, const struct explanation 
     if (explanation->calls->group)
         shown_value_to_json(json_set_object(document, "group"), explanation->calls->group);
     add_cause(document, explanation);
+    if (explanation->chain)
+        add_wait_chain(document, explanation->chain);
     add_dropped(document, explanation->calls->trace);
     json_set_text(document, "replay", command);
     print_slowest(result, explanation);

@@ -4,6 +4,7 @@
 
 #include "cmd/view/table/json.h"
 #include "utils/analysis/explain/cause.h"
+#include "utils/analysis/explain/wait_chain.h"
 
 struct explanation {
     const struct slow_calls *calls; /* compared already */
@@ -13,6 +14,7 @@ struct explanation {
     size_t listed; /* how many of the slowest to list */
     struct cause cause;
     struct cause other_cause; /* if that is pre-emption, and much is left without it */
+    struct wait_chain *chain; /* the caller may set it, and then destroys it */
 };
 
 /* Compares the call of this rank, which slow_calls_find has found. */

@@ -25,16 +25,18 @@ static void print_holder(FILE *file, struct lock_source *source,
                          const struct blocked_thread *blocked)
 {
     struct lock_user holder = blocked->wait.last;
+    const struct path_node *path = source->tree.nodes.items[path_of_user(source, holder).path];
     AUTO_FREE char *thread = thread_text(source->trace, holder.thread);
-    AUTO_FREE char *path = lock_path_text(source, path_of_user(source, holder).path, 1);
+    AUTO_FREE char *place = path->length ? frame_text(&source->catalog, &path->frame) : NULL;
 
     if (holder.thread == blocked->wait.waiter.thread)
-        fputs(", which it holds itself", file);
+        fputs(", which it took itself", file);
     else
-        fprintf(file, ", held by %s%s", thread,
-                blocked->holder_has_exited ? ", which has ended," : "");
-    if (holder.stack)
-        fprintf(file, " since %s", path);
+        fprintf(file, ", which %s took", thread);
+    if (place)
+        fprintf(file, " in %s", place);
+    if (blocked->holder_has_exited)
+        fputs(" before it ended", file);
 }
 
 static void print_blocked(FILE *file, struct lock_source *source,
@@ -54,27 +56,16 @@ static void print_blocked(FILE *file, struct lock_source *source,
     print_stack(file, source, wait->waiter);
 }
 
-static void add_user(json_t *object, struct lock_source *source, struct lock_user user)
-{
-    thread_to_json(object, source->trace, user.thread);
-    lock_path_to_json(object, source, path_of_user(source, user).path);
-}
-
 static void add_blocked(json_t *list, struct lock_source *source,
                         const struct blocked_thread *blocked)
 {
     const struct lock_wait *wait = &blocked->wait;
-    json_t *object = json_add_object(list), *holder;
+    json_t *object = json_add_object(list);
+    json_t *holder = wait_to_json(object, source, wait->lock.name, wait->waiter, wait->last);
 
-    add_user(object, source, wait->waiter);
     json_set_count(object, "wait_ns", waited_ns(blocked));
-    lock_to_json(json_set_object(object, "lock"), source, wait->lock.name);
-    if (wait->last.thread == NO_THREAD) {
-        json_object_set_new(object, "holder", json_null());
-        return;
-    }
-    add_user(holder = json_set_object(object, "holder"), source, wait->last);
-    json_object_set_new(holder, "exited", json_boolean(blocked->holder_has_exited));
+    if (holder)
+        json_object_set_new(holder, "exited", json_boolean(blocked->holder_has_exited));
 }
 
 static void print_heading(const struct output *output, const struct lock_source *source,

@@ -199,10 +199,11 @@ static void print_text(const struct result *result, const struct lock_summary *s
                 uncontended ? "\n" : "");
     if (rows.count)
         print_rows(result, summary, rows.items, rows.count);
-    if (rows.count < contended + uncontended)
-        fprintf(file, "and %s more, %s of them contended\n",
-                count_text(contended + uncontended - rows.count).text,
-                count_text(contended - MIN(rows.count, contended)).text);
+    if (rows.count < contended)
+        fprintf(file, "and %s more with contention\n", count_text(contended - rows.count).text);
+    else if (rows.count < contended + uncontended)
+        fprintf(file, "and %s more without contention\n",
+                count_text(contended + uncontended - rows.count).text);
     for (size_t i = 0; i < MIN(details, rows.count) && i < contended; i++)
         print_details(result, summary->source, rows.items[i], request);
     has_more = print_idle_rows(result, summary, request) || contended > details ||

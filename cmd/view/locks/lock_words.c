@@ -65,14 +65,6 @@ char *thread_text(const struct trace *trace, uint32_t thread)
     return format_text("%s%s(tid %" PRIu64 ")", name, *name ? " " : "", entry->tid);
 }
 
-void lock_to_json(json_t *object, const struct lock_source *source, uint32_t name)
-{
-    AUTO_FREE char *text = lock_name_text(source, name);
-
-    json_set_text(object, "name", text);
-    json_set_text(object, "kind", lock_kind_word(source, name));
-}
-
 void lock_path_to_json(json_t *object, const struct lock_source *source, uint32_t path)
 {
     const struct path_frame *last = &source->tree.nodes.items[path]->frame;
@@ -88,8 +80,26 @@ void lock_path_to_json(json_t *object, const struct lock_source *source, uint32_
                         last->line ? json_value(VALUE_ID, last->line) : json_null());
 }
 
-void thread_to_json(json_t *object, const struct trace *trace, uint32_t thread)
+static json_t *user_to_json(json_t *object, struct lock_source *source, struct lock_user user)
 {
-    json_set_text(object, "thread", trace->threads.items[thread].entry.name);
-    json_set_count(object, "tid", trace->threads.items[thread].entry.tid);
+    const struct thread_entry *thread = &source->trace->threads.items[user.thread].entry;
+
+    json_set_text(object, "thread", thread->name);
+    json_set_count(object, "tid", thread->tid);
+    lock_path_to_json(object, source, path_of_user(source, user).path);
+    return object;
+}
+
+json_t *wait_to_json(json_t *object, struct lock_source *source, uint32_t name,
+                     struct lock_user waiter, struct lock_user holder)
+{
+    json_t *lock = json_set_object(user_to_json(object, source, waiter), "lock");
+    AUTO_FREE char *text = lock_name_text(source, name);
+
+    json_set_text(lock, "name", text);
+    json_set_text(lock, "kind", lock_kind_word(source, name));
+    if (holder.thread != NO_THREAD)
+        return user_to_json(json_set_object(object, "holder"), source, holder);
+    json_object_set_new(object, "holder", json_null());
+    return NULL;
 }

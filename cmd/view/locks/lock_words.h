@@ -17,9 +17,10 @@ char *lock_path_text(const struct lock_source *source, uint32_t path, size_t mos
 /* "janitor (tid 4711)". */
 char *thread_text(const struct trace *trace, uint32_t thread);
 
-/* These set "name" and "kind"; "path", "file" and "line"; and "thread" and "tid". */
-void lock_to_json(json_t *object, const struct lock_source *source, uint32_t name);
+/* Sets "path", "file" and "line". */
 void lock_path_to_json(json_t *object, const struct lock_source *source, uint32_t path);
-void thread_to_json(json_t *object, const struct trace *trace, uint32_t thread);
+/* Sets the waiter's keys, "lock" and "holder". Returns the last, or null if that is unknown. */
+json_t *wait_to_json(json_t *object, struct lock_source *source, uint32_t name,
+                     struct lock_user waiter, struct lock_user holder);
 
 #endif

@@ -186,6 +186,15 @@ static bool is_of_other_group(const struct search_worker *worker, struct call_ev
     return !value_has_text(group_of_call(name, fields, fields), worker->goal->group);
 }
 
+ALWAYS_INLINE void count_typical(struct block_findings *findings, uint64_t start_ns,
+                                 uint64_t end_ns)
+{
+    if (unlikely(findings->typical_calls < SAMPLES_OF_A_BLOCK))
+        findings->typical_samples[findings->typical_calls] =
+            (struct call_sample){findings->thread, start_ns, end_ns};
+    findings->typical_calls++;
+}
+
 ALWAYS_INLINE void end_chosen_call(struct search_worker *worker, const struct call_event *leave,
                                    bool compares, bool goes_on)
 {
@@ -201,8 +210,9 @@ ALWAYS_INLINE void end_chosen_call(struct search_worker *worker, const struct ca
             raise_standard(worker, leave->total_ns, leave->time_ns);
         hand_on_call(worker, *leave, goes_on);
     } else if (compares) {
-        findings->typical_calls += add_other_call(worker->goal, &findings->tree, &findings->peers,
-                                                  leave->total_ns, &worker->sums);
+        if (add_other_call(worker->goal, &findings->tree, &findings->peers, leave->total_ns,
+                           &worker->sums))
+            count_typical(findings, leave->call->start_ns, leave->time_ns);
     } else {
         stats_add_call(&worker->stats, leave->total_ns, leave->self_ns, DETAIL_PERCENTILES);
     }
@@ -317,7 +327,7 @@ ALWAYS_INLINE bool take_leaf(struct search_worker *worker, const struct searched
         add_peer(findings->peers.items, sums);
     if (is_typical(worker->goal, total_ns)) {
         tree_sums_add(&findings->tree.nodes.items->sums, sums);
-        findings->typical_calls++;
+        count_typical(findings, end_ns - total_ns, end_ns);
     }
     return true;
 }

@@ -54,6 +54,8 @@ struct call_part {
     ARRAY(uint32_t) callers; /* as in a slow_call */
 };
 
+enum { SAMPLES_OF_A_BLOCK = 32 };
+
 struct block_findings {
     uint32_t thread;
     bool ends_thread;
@@ -62,6 +64,7 @@ struct block_findings {
     struct call_tree tree;
     peers_t peers;
     uint64_t typical_calls;
+    struct call_sample typical_samples[SAMPLES_OF_A_BLOCK];
 };
 
 void search_goal_init(struct search_goal *goal, const struct slow_calls *calls);

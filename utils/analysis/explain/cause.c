@@ -2,8 +2,6 @@
 
 #include "utils/trace/compensation.h"
 
-/* With less of the excess than this, a callee or own code is one cause among others. */
-#define LEADING_SHARE 0.4
 /* Most typical calls do not make such a call at all. */
 #define RARE_CALLS 0.5
 /* With this much of its excess pre-empted, a callee only happened to be running then. */

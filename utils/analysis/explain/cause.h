@@ -5,6 +5,9 @@
 #include "utils/analysis/explain/slow_calls.h"
 #include "utils/catalog/catalog.h"
 
+/* With less of the excess than this, a callee or own code is one cause among others. */
+#define LEADING_SHARE 0.4
+
 enum cause_kind {
     CAUSE_NONE, /* the call is no slower than a typical one, or there is no other */
     CAUSE_EXTRA_CALLEE,

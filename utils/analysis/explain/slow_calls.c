@@ -2,7 +2,7 @@
 
 #include "utils/analysis/explain/block_search.h"
 
-enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60 };
+enum { TYPICAL_FROM_PERCENT = 40, TYPICAL_TO_PERCENT = 60, MOST_SAMPLES = 100000 };
 
 struct searched_thread {
     /* Of its chosen call, in the blocks so far. */
@@ -60,6 +60,12 @@ static bool was_seen_before(uint64_t cut_off_ns, const struct whole_call *call,
            cut_off_ns + before_window_ns >= call->start_ns;
 }
 
+static void add_sample(struct slow_calls *calls, struct call_sample sample)
+{
+    if (calls->typical_samples.count < MOST_SAMPLES)
+        array_add(&calls->typical_samples, sample);
+}
+
 static void compare_call(struct call_search *search, const struct whole_call *call,
                          const struct call_sums *sums)
 {
@@ -77,9 +83,10 @@ static void compare_call(struct call_search *search, const struct whole_call *ca
         array_for_each(node, &sums->touched)
             tree_sums_add(&calls->compared.items[*node], sums->by_node.items[*node]);
     } else if (!sums->extras.before_window_ns && is_in_group(calls, &sums->extras.values) &&
-               add_other_call(&search->goal, &calls->tree, &calls->peers, call->total_ns, sums) &&
-               !calls->typical_calls++) {
-        values_add(&calls->typical_values, &sums->extras.values);
+               add_other_call(&search->goal, &calls->tree, &calls->peers, call->total_ns, sums)) {
+        if (!calls->typical_calls++)
+            values_add(&calls->typical_values, &sums->extras.values);
+        add_sample(calls, (struct call_sample){call->thread, call->start_ns, call->end_ns});
     }
 }
 
@@ -228,6 +235,8 @@ static void take_block(void *argument, void *result)
     }
     /* Only now, since the first typical call is among the parts. */
     calls->typical_calls += block->typical_calls;
+    for (size_t i = 0; i < MIN(block->typical_calls, SAMPLES_OF_A_BLOCK); i++)
+        add_sample(calls, block->typical_samples[i]);
     array_extend(&calls->peers, calls->tree.nodes.count);
     for (size_t node = 0; node < block->tree.nodes.count; node++)
         tree_sums_add(&calls->tree.nodes.items[places[node]].sums,
@@ -350,6 +359,7 @@ void slow_calls_compare(struct slow_calls *calls, size_t rank)
     run_search(&search);
     array_extend(&calls->compared, calls->tree.nodes.count);
     array_extend(&calls->peers, calls->tree.nodes.count);
+    array_sort_by(&calls->typical_samples, start_ns);
     /* A call that windows only inherit was made once, however many of them have it. */
     array_for_each(sums, &calls->compared)
         sums->calls += !sums->calls && sums->total_ns;
@@ -364,6 +374,7 @@ void slow_calls_deinit(struct slow_calls *calls)
         call_values_free(&slow->values);
     call_values_free(&calls->typical_values);
     array_free(&calls->slowest);
+    array_free(&calls->typical_samples);
     array_free(&calls->compared);
     array_free(&calls->peers);
 }

@@ -47,6 +47,13 @@ struct peer_sums {
 };
 typedef ARRAY(struct peer_sums) peers_t;
 
+struct call_sample {
+    uint32_t thread;
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+typedef ARRAY(struct call_sample) call_samples_t;
+
 struct slow_calls {
     const struct trace *trace;
     const uint32_t *indexes;
@@ -67,6 +74,7 @@ struct slow_calls {
     struct call_tree tree;
     uint64_t typical_calls;
     struct call_values typical_values; /* of the first of them */
+    call_samples_t typical_samples;    /* a few from each block */
     ARRAY(struct tree_sums) compared;  /* for each node, of the one call */
     peers_t peers;                     /* for each node */
     uint64_t hidden_hooks_ns;          /* in that call, of the calls that filters have taken out */

@@ -103,3 +103,18 @@ void find_blocked_threads(const struct lock_tracker *tracker, blocked_threads_t 
         if (thread->final_lock && thread->is_kept && thread->wait.is_contention)
             add_blocked(tracker, thread, 0, blocked);
 }
+
+bool ends_in_deadlock(const struct trace *trace, const struct run *run)
+{
+    blocked_threads_t blocked = {0};
+    struct lock_source source;
+    bool has_cycle;
+
+    lock_source_init(&source, trace, NULL, NAME_MANGLED);
+    track_locks(&source, run, trace_window(trace, run),
+                &(struct lock_observer){.blocked = &blocked});
+    has_cycle = blocked.count && blocked.items[0].deadlock;
+    array_free(&blocked);
+    lock_source_deinit(&source);
+    return has_cycle;
+}

@@ -60,5 +60,6 @@ struct lock_observer {
 
 void track_locks(struct lock_source *source, const struct run *run, struct window window,
                  const struct lock_observer *observer);
+bool ends_in_deadlock(const struct trace *trace, const struct run *run);
 
 #endif

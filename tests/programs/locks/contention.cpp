@@ -1,0 +1,71 @@
+/* A planted holder among C++'s locks, with an idle worker beside it. */
+#include <atomic>
+#include <condition_variable>
+#include <fstream>
+#include <future>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <sys/syscall.h>
+#include <thread>
+#include <unistd.h>
+
+namespace store
+{
+
+std::shared_mutex index_lock;
+
+struct Account {
+    std::mutex lock;
+};
+
+std::atomic<int> waiting_tid;
+
+void keep_waiting()
+{
+    for (long call = -1; call != SYS_futex; usleep(500))
+        std::ifstream("/proc/self/task/" + std::to_string(waiting_tid) + "/syscall") >> call;
+    waiting_tid = 0;
+    usleep(150000);
+}
+
+void audit(Account &account, std::promise<void> &started)
+{
+    std::shared_lock index(index_lock);
+    {
+        std::lock_guard guard(account.lock);
+
+        started.set_value();
+        keep_waiting();
+    }
+    keep_waiting();
+}
+
+void deposit(Account &account)
+{
+    waiting_tid = gettid();
+    std::lock_guard guard(account.lock);
+}
+
+void reindex()
+{
+    waiting_tid = gettid();
+    std::unique_lock index(index_lock);
+}
+
+} // namespace store
+
+int main()
+{
+    auto account = std::make_unique<store::Account>();
+    std::promise<void> started, finished;
+    std::thread idler([&] { finished.get_future().wait(); });
+    std::thread auditor([&] { store::audit(*account, started); });
+
+    started.get_future().wait();
+    store::deposit(*account);
+    store::reindex();
+    finished.set_value();
+    auditor.join();
+    idler.join();
+}
