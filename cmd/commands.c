@@ -2,28 +2,14 @@
 
 extern const struct command record_command, control_command, live_command, top_command,
     replay_command, report_command, diff_command, graph_command, explain_command, annotate_command,
-    locks_command, system_command, tui_command, query_command, export_command, info_command,
-    dump_command, import_command;
+    heap_command, locks_command, system_command, tui_command, query_command, export_command,
+    info_command, dump_command, import_command;
 
-const struct command *const commands[] = {&record_command,
-                                          &live_command,
-                                          &top_command,
-                                          &control_command,
-                                          &replay_command,
-                                          &report_command,
-                                          &diff_command,
-                                          &graph_command,
-                                          &explain_command,
-                                          &annotate_command,
-                                          &locks_command,
-                                          &system_command,
-                                          &tui_command,
-                                          &query_command,
-                                          &export_command,
-                                          &info_command,
-                                          &dump_command,
-                                          &import_command,
-                                          NULL};
+const struct command *const commands[] = {
+    &record_command, &live_command,  &top_command,    &control_command, &replay_command,
+    &report_command, &diff_command,  &graph_command,  &explain_command, &annotate_command,
+    &heap_command,   &locks_command, &system_command, &tui_command,     &query_command,
+    &export_command, &info_command,  &dump_command,   &import_command,  NULL};
 
 const struct command *find_command(const char *name)
 {

@@ -1,6 +1,7 @@
 #include "utils/base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -59,6 +60,14 @@ size_t text_width(const char *text)
     for (int size; (size = mbtowc(&character, text, MB_CUR_MAX)) > 0; text += size)
         width += MAX(wcwidth(character), 0);
     return width;
+}
+
+bool matches_any_glob(const char *text, const char *const *globs)
+{
+    for (; *globs; globs++)
+        if (fnmatch(*globs, text, 0) == 0)
+            return true;
+    return false;
 }
 
 char *trimmed_text(const char *text)

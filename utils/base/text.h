@@ -32,6 +32,9 @@ static inline bool starts_with_any(const char *text, const char *const *prefixes
     return false;
 }
 
+/* Likewise. */
+bool matches_any_glob(const char *text, const char *const *globs);
+
 static inline bool same_text(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

@@ -1,7 +1,6 @@
 #include "utils/symbol/standard_library.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "utils/base/text.h"
 #include "utils/symbol/name.h"
@@ -9,21 +8,13 @@
 
 #define DIGITS "0123456789"
 
-static bool matches_any(const char *text, const char *const *globs)
-{
-    for (; *globs; globs++)
-        if (fnmatch(*globs, text, 0) == 0)
-            return true;
-    return false;
-}
-
 bool is_support_library(const char *path)
 {
     static const char *const names[] = {
         "libc.so*",         "libc-[0-9]*",   "ld-*.so*",     "libgcc_s[.-]*", "libunwind[.-]*",
         "lib[almt]san.so*", "libhwasan.so*", "libubsan.so*", "libclang_rt.*", NULL};
 
-    return matches_any(basename(path), names);
+    return matches_any_glob(basename(path), names);
 }
 
 static bool is_standard_module(const char *path)
@@ -31,7 +22,7 @@ static bool is_standard_module(const char *path)
     static const char *const names[] = {"libstdc++.so*", "libc++.so*", "libc++abi.so*",
                                         "libstd-????????????????.so", NULL};
 
-    return matches_any(basename(path), names);
+    return matches_any_glob(basename(path), names);
 }
 
 static bool is_standard_file(const char *file)
@@ -47,7 +38,7 @@ static bool is_standard_file(const char *file)
     /* A relative path can start with any of those folders. */
     AUTO_FREE char *path = format_text("%s%s", *file == '/' ? "" : "/", file);
 
-    return matches_any(path, paths);
+    return matches_any_glob(path, paths);
 }
 
 /* A function that is not mangled, or the outermost name of one that is. */
@@ -95,7 +86,7 @@ static bool is_standard_cxx(const char *encoding)
     if (*at == 'S')
         return at[1] && strchr("tabsiod", at[1]);
     if (!isdigit((unsigned char)*at))
-        return matches_any(encoding, placements);
+        return matches_any_glob(encoding, placements);
     at += strspn(at, DIGITS);
     /* An abridged symbol has its scopes as text. */
     return starts_with(at, "std::") || is_reserved_name(at);

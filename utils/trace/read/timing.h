@@ -46,6 +46,11 @@ static inline bool window_overlaps(struct window window, uint64_t begin_ns, uint
     return MAX(begin_ns, window.from_ns) <= MIN(end_ns, window.to_ns);
 }
 
+static inline uint64_t window_length_ns(struct window window)
+{
+    return window.to_ns - MIN(window.from_ns, window.to_ns);
+}
+
 /* The nearest time that it has. */
 static inline uint64_t window_clamp(struct window window, uint64_t time_ns)
 {
