@@ -5,21 +5,26 @@
 #include "cmd/base/message.h"
 #include "cmd/gate.h"
 #include "cmd/group_by.h"
+#include "cmd/heap_diff.h"
 #include "cmd/input.h"
 #include "cmd/options/filters.h"
 #include "cmd/view/diff/diff_summary.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/export_file.h"
 #include "cmd/view/html/diff_page.h"
+#include "cmd/view/text/notes.h"
 #include "utils/symbol/mapped_file.h"
+#include "utils/trace/resources/reader.h"
 
-enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER };
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_FAIL_OVER, KEY_HEAP };
 enum { ROWS_IN_SUMMARY = 10 };
 
 struct diff_command {
     struct table_options options;
     struct gate gate;
     bool shows_all;
+    bool wants_only_heap;
+    struct heap_diff *heap; /* if it is compared too */
     const char *output;
     const char *typed;
 };
@@ -75,6 +80,10 @@ static int show_diff(const struct diff_command *command, const struct column_cho
         fputs(in_words ? "\n" : "", output.file);
         print_diff(&result, choice, &options->policy, judgement, by_verdict);
     }
+    if (command->heap && format != FORMAT_CSV) {
+        fputs(in_words ? "\n" : "", output.file);
+        print_heap_diff(&result, command->heap, judgement->headline.gate);
+    }
     result_finish(&result);
     status = output_close(&output);
     if (!options->view.quiet && !output.reader_left)
@@ -117,13 +126,23 @@ static bool are_one_recording(const struct trace *traces)
     return stat(traces[OLD].path, &old) == 0 && leads_to(traces[NEW].path, &old);
 }
 
-/* Differences between the recordings that would pass for changes in the program. */
-static void warn_of_unlike_sides(const struct run_set *sides, const struct trace *traces,
-                                 texts_t *warnings)
+/* Differences between the recordings would pass for changes in the program. */
+static void check_recordings(struct health *health, const struct trace *traces)
 {
+    texts_t *warnings = &health->warnings;
+
+    health_add(health, &traces[OLD]);
+    health_add(health, &traces[NEW]);
     if (are_one_recording(traces))
         texts_add(warnings, "both sides are the same recording, so nothing can differ; record the "
                             "new build with another -d");
+    if (!same_text(arguments_of(&traces[OLD]), arguments_of(&traces[NEW])))
+        texts_add(warnings,
+                  "the two programs were given different arguments; 'ftr info' shows them");
+}
+
+static void warn_of_unlike_sides(const struct run_set *sides, texts_t *warnings)
+{
     if (sides[OLD].sum.lacks_switches != sides[NEW].sum.lacks_switches)
         texts_add(warnings, "only one trace has time off the CPU, so self times differ by that; "
                             "--no-sched compares like with like");
@@ -133,9 +152,6 @@ static void warn_of_unlike_sides(const struct run_set *sides, const struct trace
     if (sides[OLD].is_switched || sides[NEW].is_switched)
         texts_add(warnings, "tracing was switched by 'ftr control', so only the stretches when it "
                             "was on are compared; they must have had the same work");
-    if (!same_text(arguments_of(&traces[OLD]), arguments_of(&traces[NEW])))
-        texts_add(warnings,
-                  "the two programs were given different arguments; 'ftr info' shows them");
 }
 
 static int judge_sides(const struct diff_command *command, const struct column_choice *choice,
@@ -148,11 +164,10 @@ static int judge_sides(const struct diff_command *command, const struct column_c
     struct health health = {0};
     int status = EXIT_UNUSABLE;
 
-    health_add(&health, &traces[OLD]);
-    health_add(&health, &traces[NEW]);
+    check_recordings(&health, traces);
     health_add_changes(&health, &traces[OLD]);
     health_add_changes(&health, &traces[NEW]);
-    warn_of_unlike_sides(sides, traces, &health.warnings);
+    warn_of_unlike_sides(sides, &health.warnings);
     judgement_init(&judgement, sides);
     name_pairs(&judgement.pairs, options->view.names);
     if (!options->group_by.function ||
@@ -164,8 +179,14 @@ static int judge_sides(const struct diff_command *command, const struct column_c
                      : show_diff(command, choice, &judgement, &groups, traces, &health);
     }
     warn_all(&health.warnings);
-    if (status == 0)
-        status = gate_report(&gate, &judgement, options->view.quiet);
+    if (status == 0) {
+        texts_t notes = {0};
+
+        gate_describe(&notes, &gate, &judgement, options->view.quiet);
+        say_notes(&notes);
+        status = status_of_outcome(command->heap ? report_heap_gate(command->heap, gate.outcome)
+                                                 : gate.outcome);
+    }
     array_free(&gate.checks);
     group_diff_deinit(&groups);
     judgement_deinit(&judgement);
@@ -198,14 +219,64 @@ static int compare_traces(const struct diff_command *command, const struct trace
     return status;
 }
 
+static int compare_heaps(struct diff_command *command, const struct trace *traces)
+{
+    struct health health = {0};
+    struct heap_diff heap;
+    struct output output;
+    struct result result;
+    int status;
+
+    if (!heap_diff_read_alone(&heap, &command->options, &command->gate, traces, command->shows_all))
+        return EXIT_UNUSABLE;
+    check_recordings(&health, traces);
+    output_open(&output, &command->options.view.output);
+    result = result_start(&output, command->options.request.format, health_summary(&health));
+    print_heap_diff(&result, &heap, OUTCOME_NONE);
+    result_finish(&result);
+    status = output_close(&output);
+    warn_all(&health.warnings);
+    status = status ?: status_of_outcome(report_heap_gate(&heap, OUTCOME_NONE));
+    heap_diff_deinit(&heap);
+    return status;
+}
+
+static int compare_calls_and_heaps(struct diff_command *command, const struct trace *traces)
+{
+    struct heap_diff heap;
+    int status;
+
+    if (!heap_diff_read_too(&heap, &command->options, &command->gate, traces))
+        return EXIT_UNUSABLE;
+    command->heap = &heap;
+    status = compare_traces(command, traces);
+    command->heap = NULL;
+    heap_diff_deinit(&heap);
+    return status;
+}
+
 static int run_diff(struct diff_command *command, const char *old, const char *new)
 {
+    struct trace_choice *choice = &command->options.traces;
+    bool has_limit = gate_has_heap_limit(&command->gate), has_heaps, is_of_heap;
     struct trace traces[SIDES];
     int status;
 
-    if (!input_open_pair(traces, old, new, &command->options.traces))
+    if (!input_open_both(traces, old, new, choice))
         return EXIT_UNUSABLE;
-    status = compare_traces(command, traces);
+    has_heaps = trace_has_resources(&traces[OLD], BLOCK_HEAP) &&
+                trace_has_resources(&traces[NEW], BLOCK_HEAP);
+    is_of_heap = !gate_is_set(&command->gate) &&
+                 (command->wants_only_heap || has_limit ||
+                  (has_heaps && !(trace_has_calls(&traces[OLD]) && trace_has_calls(&traces[NEW]))));
+    if (is_of_heap)
+        status = compare_heaps(command, traces);
+    else if (!input_choose_pair(traces, choice))
+        return EXIT_UNUSABLE;
+    else if (has_limit || (has_heaps && !filter_unfit_for_paths(&choice->filters)))
+        status = compare_calls_and_heaps(command, traces);
+    else
+        status = compare_traces(command, traces);
     trace_close(&traces[OLD]);
     trace_close(&traces[NEW]);
     return status;
@@ -244,6 +315,9 @@ static void take_option(struct parser *parser, void *input, int key, char *value
     case KEY_ALL:
         command->shows_all = true;
         break;
+    case KEY_HEAP:
+        command->wants_only_heap = true;
+        break;
     case KEY_FAIL_OVER:
         if (!gate_parse_limit(&command->gate, value, &error))
             usage_error(parser, "--fail-over: %s", error.text);
@@ -265,6 +339,11 @@ static void finish(const struct parser *parser, void *input)
     if (traces->paths.count != SIDES)
         usage_error(parser,
                     "name two traces, as in 'ftr diff " DEFAULT_TRACE ".old " DEFAULT_TRACE "'");
+    if (gate_is_set(&command->gate) && command->wants_only_heap)
+        usage_error(parser, "--heap compares no times or calls, so it takes no limit on them");
+    if (gate_is_set(&command->gate) && gate_has_heap_limit(&command->gate) &&
+        command->gate.functions.count)
+        usage_error(parser, "with -F, give the limits on the heap in a command of their own");
     if (!gate_is_set(&command->gate) || command->options.group_by.function)
         array_for_each(function, &command->gate.functions)
             add_trigger(parser, &traces->filters, "-F", *function,
@@ -292,7 +371,11 @@ static const struct option_row rows[] = {
     {"fail-over", KEY_FAIL_OVER, "LIMIT",
      .help = "Exit with 1 if the program is slower by more than LIMIT, as in 10%, beyond noise",
      .details = "With cpu:10%, the limit is on the CPU time of all threads. With calls:10%, it is "
-                "on the number of calls, and one run a side will do."},
+                "on the number of calls, and one run a side will do. So it will for a limit on the "
+                "heap: allocations:10%, bytes:10%, peak:10%, leaked:0% or short-lived:10%."},
+    {"heap", KEY_HEAP, .help = "Compare only the allocations of two traces of --heap",
+     .details = "That is the default if a trace has no calls, or the only limits are on the heap. "
+                "-s then takes the keys of 'ftr heap'."},
     {"filter", 'F', "FUNC", .help = "Only FUNC and what it calls",
      .details = "With --fail-over it filters nothing, and the limit is on FUNC's total time or "
                 "calls instead of the program's."},
@@ -327,6 +410,7 @@ const struct command diff_command = {
         TERMS({"ftr diff ftr.data.old ftr.data", "The last two recordings"},
               {"ftr diff --fail-over 10% --format=markdown old.data new.data", "A gate for CI"},
               {"ftr diff --group-by handle_request@kind old.data new.data", "Each kind of request"},
+              {"ftr diff --fail-over allocations:10% old.data new.data", "A gate without noise"},
               {"ftr diff -o diff.html old.data new.data", "A web page"},
               {"ftr diff -s self --diff-policy full,percent old.data new.data",
                "Every function, with old, new and the change in percent"}),

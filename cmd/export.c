@@ -5,12 +5,14 @@
 #include "cmd/input.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/export_file.h"
+#include "cmd/view/heap/heap_table.h"
 #include "cmd/view/report/line_times.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"
+#include "utils/trace/resources/reader.h"
 
-enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT, KEY_SOURCE };
+enum { KEY_ALL = FIRST_LONG_KEY, KEY_FOLD, KEY_FORMAT, KEY_SOURCE, KEY_WEIGHT };
 
 static const struct export_format {
     const char *name;
@@ -21,19 +23,21 @@ static const struct export_format {
     bool lists_calls; /* instead of adding their times up */
     bool has_only_real_times;
     bool has_lines;
+    bool takes_heap;
 } formats[] = {
-    {"html", export_html, ".html, .htm", "flame graph, functions and timeline", .is_binary = true},
+    {"html", export_html, ".html, .htm", "flame graph, functions and timeline", .is_binary = true,
+     .takes_heap = true},
     {"perfetto", export_perfetto, ".pftrace, .perfetto-trace, .perfetto",
      "every call, for Perfetto", .is_binary = true, .lists_calls = true,
      .has_only_real_times = true},
     {"chrome", export_chrome, ".json", "every call, as Trace Event JSON", .lists_calls = true,
      .has_only_real_times = true},
     {"pprof", export_pprof, ".pb.gz, .pprof", "for pprof and profile stores", .is_binary = true,
-     .has_lines = true},
+     .has_lines = true, .takes_heap = true},
     {"callgrind", export_callgrind, ".callgrind", "for KCachegrind", .has_lines = true},
     {"folded", export_folded, ".folded", "for flame graph tools and speedscope",
-     .is_binary = false},
-    {"svg", export_svg, ".svg", "a flame graph as a picture", .is_binary = false},
+     .takes_heap = true},
+    {"svg", export_svg, ".svg", "a flame graph as a picture", .takes_heap = true},
     {"dot", export_dot, ".dot, .gv", "the call graph, for Graphviz", .is_binary = false},
     {"csv", export_csv, ".csv", "a row for each call, for SQL or pandas", .lists_calls = true},
 };
@@ -47,6 +51,8 @@ struct export_command {
     double least_percent;
     bool has_least_percent;
     bool wants_source;
+    enum heap_measure weight;
+    bool has_weight;
 };
 
 static const struct export_format *format_of_file(const char *path)
@@ -109,6 +115,11 @@ static void check_usage(const struct parser *parser, void *input)
         usage_error(parser, "--fold and --all are for --format=dot");
     if (command->wants_source && command->format->write != export_html)
         usage_error(parser, "--source is for --format=html");
+    if (command->has_weight && !command->format->takes_heap)
+        usage_error(parser, "--weight is for the formats html, svg, folded and pprof");
+    if (command->has_weight && (command->wants_source || timing->omit_off_cpu))
+        usage_error(parser, "%s is for times, so it does not go with --weight",
+                    command->wants_source ? "--source" : "--on-cpu");
     if (((timing->compensate && command->traces.timing.is_chosen) || timing->omit_off_cpu) &&
         command->format->has_only_real_times)
         usage_error(parser, "--format=%s places calls at their real times, so it cannot %s",
@@ -121,8 +132,13 @@ static void check_usage(const struct parser *parser, void *input)
 static void take_option(struct parser *parser, void *input, int key, char *value)
 {
     struct export_command *command = input;
+    struct error error;
 
-    if (key == KEY_FORMAT) {
+    if (key == KEY_WEIGHT) {
+        command->has_weight = choose_heap_weight("--weight", value, &command->weight, &error);
+        if (!command->has_weight)
+            usage_error(parser, "%s", error.text);
+    } else if (key == KEY_FORMAT) {
         command->format = &formats[option_choice(parser, "--format", value, name_formats().items)];
     } else if (key == KEY_SOURCE) {
         command->wants_source = true;
@@ -142,73 +158,127 @@ static bool is_standard_output(FILE *file)
            is_same_inode(&own, &standard);
 }
 
-static int export_trace(const struct export_command *command, const struct trace *trace,
-                        struct line_times *lines, struct export_file *out)
+static int write_job(const struct export_command *command, struct export_job *job)
 {
-    struct catalog catalog = {0};
-    AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     struct health health = {0};
-    struct export_job job = {trace,
-                             &catalog,
-                             indexes,
-                             command->typed,
-                             .least_percent = command->least_percent,
-                             .names = command->view.names,
-                             .has_inlined_frames = command->traces.finest_frame != FRAME_CALL,
-                             .lines = lines,
-                             .wants_source = command->wants_source,
-                             .warnings = &health.warnings,
-                             .file = out->file};
+    struct export_file out;
     struct error error;
+    texts_t notes = {0};
     bool written;
 
-    name_functions(catalog.functions.items, catalog.functions.count, command->view.names);
-    if (!out->name || isatty(fileno(out->file)) || is_standard_output(out->file))
-        progress_yield_to(out->file);
-    health_add(&health, trace);
-    health_add_changes(&health, trace);
-    command->format->write(&job);
+    if (!export_file_open(&out, command->output, &error))
+        return say_error(&error);
+    job->file = out.file;
+    job->warnings = &health.warnings;
+    if (!out.name || isatty(fileno(out.file)) || is_standard_output(out.file))
+        progress_yield_to(out.file);
+    health_add(&health, job->trace);
+    health_add_changes(&health, job->trace);
+    command->format->write(job);
     /* Malformed calls are found only as they are read. */
     texts_free(&health.warnings);
-    health_add(&health, trace);
-    health_add_changes(&health, trace);
-    written = export_file_close(out, &error);
+    health_add(&health, job->trace);
+    health_add_changes(&health, job->trace);
+    job->warnings = NULL;
+    written = export_file_close(&out, &error);
     warn_all(&health.warnings);
-    if (!command->view.quiet)
-        note_muted(&catalog);
-    warn_all(&job.remarks);
+    if (!command->view.quiet && job->is_of_heap)
+        add_heap_notes(&notes, job->heap);
+    else if (!command->view.quiet)
+        add_muting_note(&notes, job->catalog);
+    say_notes(&notes);
+    warn_all(&job->remarks);
     if (!written)
         say("%s", error.text);
-    else if (out->size && !command->view.quiet)
-        say("wrote %s, %s", out->name, size_text(out->size).text);
-    catalog_deinit(&catalog);
+    else if (out.size && !command->view.quiet)
+        say("wrote %s, %s", out.name, size_text(out.size).text);
     return written ? 0 : EXIT_UNUSABLE;
 }
 
-static int write_file(void *input, const struct trace *trace)
+static void read_heap(struct export_job *job, struct heap_profile *heap)
 {
-    struct export_command *command = input;
-    bool has_lines =
-        command->wants_source || (command->format->write == export_html && trace->lines_descriptor);
+    heap_profile_add(heap, job->trace, job->filters);
+    name_functions(heap->catalog.functions.items, heap->catalog.functions.count, job->names);
+    job->heap = heap;
+}
+
+static int export_heap(struct export_command *command, struct export_job job,
+                       struct heap_profile *heap)
+{
+    if (!check_events(job.trace, &command->traces, BLOCK_HEAP))
+        return EXIT_UNUSABLE;
+    read_heap(&job, heap);
+    job.catalog = &heap->catalog;
+    job.is_of_heap = true;
+    return check_filters(&command->traces) ? write_job(command, &job) : EXIT_UNUSABLE;
+}
+
+/* The page has the allocations too. */
+static int export_calls(struct export_command *command, struct export_job job,
+                        struct heap_profile *heap)
+{
+    const struct trace *trace = job.trace;
+    bool is_page = command->format->write == export_html;
+    const char *unfit = filter_unfit_for_paths(job.filters);
+    struct catalog catalog = {0};
+    AUTO_FREE uint32_t *indexes = catalog_add(&catalog, trace);
     struct line_times lines = {0};
-    struct export_file out;
     struct error error;
     int status;
 
-    if ((has_lines &&
-         !line_times_read(&lines, trace, &command->traces.filters, command->view.names, &error)) ||
-        !export_file_open(&out, command->output, &error))
+    name_functions(catalog.functions.items, catalog.functions.count, job.names);
+    job.catalog = &catalog;
+    job.indexes = indexes;
+    job.lines = command->wants_source || (is_page && trace->lines_descriptor) ? &lines : NULL;
+    if (is_page && trace_has_resources(trace, BLOCK_HEAP) && unfit)
+        texts_add(&job.remarks, "%s is for calls, so the page leaves the allocations out", unfit);
+    else if (is_page && trace_has_resources(trace, BLOCK_HEAP))
+        read_heap(&job, heap);
+    if (job.lines && !line_times_read(&lines, trace, job.filters, job.names, &error))
         status = say_error(&error);
     else
-        status = export_trace(command, trace, has_lines ? &lines : NULL, &out);
+        status = write_job(command, &job);
+    texts_free(&job.remarks);
     line_times_deinit(&lines);
+    catalog_deinit(&catalog);
+    return status;
+}
+
+static int export_trace(struct export_command *command)
+{
+    struct trace trace;
+    struct heap_profile heap;
+    struct export_job job = {&trace,
+                             .command = command->typed,
+                             .least_percent = command->least_percent,
+                             .names = command->view.names,
+                             .has_inlined_frames = command->traces.finest_frame != FRAME_CALL,
+                             .wants_source = command->wants_source,
+                             .weight = command->weight,
+                             .filters = &command->traces.filters};
+    bool is_of_heap;
+    int status;
+
+    if (!input_open_unfiltered(&trace, command->traces.paths.items[0], &command->traces,
+                               VALUES_SHOWN))
+        return EXIT_UNUSABLE;
+    is_of_heap = command->has_weight || (command->format->takes_heap && !trace_has_calls(&trace) &&
+                                         trace_has_resources(&trace, BLOCK_HEAP));
+    if (!is_of_heap && !input_choose_calls(&trace, &command->traces))
+        return EXIT_UNUSABLE;
+    heap_profile_init(&heap);
+    status = (is_of_heap ? export_heap : export_calls)(command, job, &heap);
+    heap_profile_deinit(&heap);
+    trace_close(&trace);
     return status;
 }
 
 static int run(struct parser *parser)
 {
     AUTO_FREE char *typed = typed_command(parser->argv);
-    struct export_command command = {.traces.most = 1, .typed = typed, .least_percent = 1};
+    struct export_command command = {
+        .traces.most = 1, .typed = typed, .least_percent = 1, .weight = HEAP_BYTES};
+    int status;
 
     parse_options(parser, &command);
     if (command.format->lists_calls && command.traces.finest_frame != FRAME_CALL)
@@ -218,13 +288,20 @@ static int run(struct parser *parser)
         trace_choice_use_real_clock(&command.traces);
     if (command.format->has_lines)
         command.traces.sites = SITES_SHOWN;
-    return input_show(&command.traces, write_file, &command);
+    status = export_trace(&command);
+    trace_choice_deinit(&command.traces);
+    return status;
 }
 
 static const struct option_row rows[] = {
     {"output", 'o', "FILE", TAKES_FILE, .help = "The file to write (default: standard output)"},
     {"format", KEY_FORMAT, "FORMAT", .list = list_formats, .describe = describe_format,
      .help = "What to write", .details = "Without it, the extension of FILE decides:"},
+    {"weight", KEY_WEIGHT, "WHAT", .choices = heap_weight_names,
+     .help = "Instead of time: allocations, bytes, peak, leaked or short-lived",
+     .details =
+         "It needs a trace of --heap, and is for html, svg, folded and pprof. A trace that has "
+         "allocations and no calls is weighed by bytes."},
     {"source", KEY_SOURCE, .help = "In the page of a profile, include the text of the source",
      .details = "It is read now, from the files that the trace names."},
     {"fold", KEY_FOLD, "PERCENT",
@@ -254,6 +331,7 @@ const struct command export_command = {
     .examples = TERMS(
         {"ftr export -o report.html", "A flame graph, the functions and a timeline, for a browser"},
         {"ftr export -r 1.5s~2s -o slow.pftrace", "Half a second of calls, for Perfetto"},
+        {"ftr export --weight=leaked -o leaks.svg", "A flame graph of the leaks, after --heap"},
         {"ftr export --format=dot | dot -Tpdf > calls.pdf", "The call graph, drawn by Graphviz"}),
     .statuses = reading_statuses,
     .variables = NAMES("TMPDIR"),

@@ -1,9 +1,7 @@
 #include "cmd/gate.h"
 
-#include "cmd/base/message.h"
 #include "cmd/view/diff/diff_advice.h"
 #include "cmd/view/diff/diff_summary.h"
-#include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 
@@ -17,16 +15,27 @@ typedef ARRAY(const struct function_pair *) subjects_t;
 
 bool gate_parse_limit(struct gate *gate, const char *text, struct error *error)
 {
-    static const char *const kinds[] = {"time", "cpu", "calls", NULL};
+    enum { OF_CALLS = 3 };
+    const char *kinds[OF_CALLS + HEAP_WEIGHTS + 1] = {"time", "cpu", "calls"};
     const char *colon = strchr(text, ':');
     AUTO_FREE char *kind = colon ? copy_prefix(text, colon - text) : copy_text(kinds[0]);
     struct limit *limit;
     int index;
 
+    memcpy(kinds + OF_CALLS, heap_weight_names, HEAP_WEIGHTS * sizeof *kinds);
     if (!choose("the kind of limit", kind, kinds, &index, error))
         return false;
-    limit = (struct limit *[]){&gate->time, &gate->cpu, &gate->calls}[index];
+    limit = index < OF_CALLS ? (struct limit *[]){&gate->time, &gate->cpu, &gate->calls}[index]
+                             : &gate->heap[index - OF_CALLS];
     return limit->is_set = parse_percent(colon ? colon + 1 : text, &limit->percent, error);
+}
+
+bool gate_has_heap_limit(const struct gate *gate)
+{
+    for (size_t i = 0; i < COUNT_OF(gate->heap); i++)
+        if (gate->heap[i].is_set)
+            return true;
+    return false;
 }
 
 /* A trace also names the functions that ran only outside the range that is read. */
@@ -312,15 +321,4 @@ void gate_describe(texts_t *notes, const struct gate_result *result,
         texts_add(notes, "--fail-over cannot decide: %s", result->refusal.text);
     array_for_each(check, &result->checks)
         describe_check(notes, check, judgement, quiet);
-}
-
-int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet)
-{
-    texts_t notes = {0};
-
-    gate_describe(&notes, result, judgement, quiet);
-    say_notes(&notes);
-    return result->outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
-           : result->outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
-                                                : 0;
 }

@@ -3,7 +3,9 @@
 #ifndef FTR_CMD_GATE_H
 #define FTR_CMD_GATE_H
 
+#include "cmd/base/message.h"
 #include "utils/analysis/diff/group_verdicts.h"
+#include "utils/analysis/heap/heap_profile.h"
 #include "utils/base/text.h"
 
 enum { EXIT_LIMIT_PASSED = 1 };
@@ -20,7 +22,8 @@ struct gate {
     struct limit time;
     struct limit cpu;
     struct limit calls;
-    texts_t functions; /* as typed; none for the whole program */
+    struct limit heap[HEAP_WEIGHTS]; /* see heap_diff.h */
+    texts_t functions;               /* as typed; none for the whole program */
 };
 
 struct gate_result {
@@ -29,9 +32,12 @@ struct gate_result {
     struct error refusal;
 };
 
-/* "10%", "time:10%", "cpu:10%" or "calls:10%". */
+/* "10%", "time:10%", "cpu:10%", "calls:10%", or a weight of the heap, as in "bytes:10%". */
 bool gate_parse_limit(struct gate *gate, const char *text, struct error *error);
 
+bool gate_has_heap_limit(const struct gate *gate);
+
+/* On the calls. */
 static inline bool gate_is_set(const struct gate *gate)
 {
     return gate->time.is_set || gate->cpu.is_set || gate->calls.is_set;
@@ -47,7 +53,12 @@ struct gate_result gate_decide(const struct gate *gate, struct judgement *judgem
 /* Adds the sentences that say what was found. */
 void gate_describe(texts_t *notes, const struct gate_result *result,
                    const struct judgement *judgement, bool quiet);
-/* Says what was found, and returns the exit status. */
-int gate_report(const struct gate_result *result, const struct judgement *judgement, bool quiet);
+
+static inline int status_of_outcome(enum outcome outcome)
+{
+    return outcome == OUTCOME_FAILED    ? EXIT_LIMIT_PASSED
+           : outcome == OUTCOME_UNKNOWN ? EXIT_UNUSABLE
+                                        : 0;
+}
 
 #endif

@@ -23,12 +23,14 @@ static void add_sort_keys(const struct parser *parser, struct heap_command *comm
                           const char *list)
 {
     texts_t items = {0};
+    struct error error;
 
     split_list(list, &items);
     if (!items.count)
         array_add(&items, copy_text(list));
     array_for_each(item, &items)
-        array_add(&command->sort_keys, option_heap_weight(parser, "-s", *item));
+        if (!choose_heap_weight("-s", *item, array_push(&command->sort_keys), &error))
+            usage_error(parser, "%s", error.text);
     texts_free(&items);
 }
 

@@ -10,6 +10,7 @@
 #include "cmd/view/text/call_words.h"
 #include "cmd/view/text/notes.h"
 #include "utils/analysis/diff/overhead.h"
+#include "utils/analysis/stacks/paths.h"
 #include "utils/base/activity.h"
 #include "utils/base/scratch.h"
 #include "utils/base/units.h"
@@ -108,11 +109,17 @@ void say_not_called(const struct catalog *catalog, const bool *chosen)
 
 void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
 {
-    array_for_each(run, &trace->runs)
-        if (run->last_ns)
-            return;
-    if (choice->paths.count == 1 && trace_is_complete(trace) &&
-        !filters_change_calls(&choice->filters))
+    bool has_heap = trace_has_resources(trace, BLOCK_HEAP);
+    bool has_locks = trace_has_resources(trace, BLOCK_LOCKS);
+
+    if (trace_has_calls(trace))
+        return;
+    if (has_heap || has_locks)
+        warn("%s has no calls; %s%s%s", trace->path,
+             has_heap ? "'ftr heap' shows its allocations" : "",
+             has_heap && has_locks ? ", and " : "", has_locks ? "'ftr locks' shows its locks" : "");
+    else if (choice->paths.count == 1 && trace_is_complete(trace) &&
+             !filters_change_calls(&choice->filters))
         warn("%s has no calls; record it again, and 'ftr record' says why", trace->path);
 }
 
@@ -152,7 +159,7 @@ static bool check_timing(const struct trace *trace, const struct trace_choice *c
             "%s does not say what its hooks cost, so --compensate cannot be used; leave it out",
             trace->path);
     array_for_each(run, &trace->runs)
-        if (timing->omit_off_cpu && run->last_ns && !run->start.has_switches)
+        if (timing->omit_off_cpu && run->has_calls && !run->start.has_switches)
             return fail(error,
                         "%s was recorded without context switches, so --on-cpu cannot be used",
                         trace->path);
@@ -182,9 +189,6 @@ static int save_standard_input(struct error *error)
     close(descriptor);
     return -1;
 }
-
-/* Converting a recording is faster without its arguments and results. */
-enum values_use { VALUES_UNUSED, VALUES_SHOWN };
 
 /* Into a file without a name. Returns its descriptor, or -1. */
 static int convert_uftrace(const char *folder, enum values_use values, struct error *error)
@@ -248,8 +252,8 @@ static bool suggest_other_file(const char *path)
     return true;
 }
 
-static bool open_unfiltered(struct trace *trace, const char *path,
-                            const struct trace_choice *choice, enum values_use values)
+bool input_open_unfiltered(struct trace *trace, const char *path, const struct trace_choice *choice,
+                           enum values_use values)
 {
     struct error error;
 
@@ -303,13 +307,13 @@ bool check_filters(const struct trace_choice *choice)
 static bool open_one_of_several(struct trace *trace, const char *path, struct trace_choice *choice,
                                 enum values_use values)
 {
-    return open_unfiltered(trace, path, choice, values) &&
+    return input_open_unfiltered(trace, path, choice, values) &&
            apply_choice(trace, choice, &(struct muted_set){0});
 }
 
-bool input_open(struct trace *trace, const char *path, struct trace_choice *choice)
+bool input_choose_calls(struct trace *trace, struct trace_choice *choice)
 {
-    if (!open_one_of_several(trace, path, choice, VALUES_SHOWN))
+    if (!apply_choice(trace, choice, &(struct muted_set){0}))
         return false;
     if (check_filters(choice))
         return true;
@@ -317,21 +321,39 @@ bool input_open(struct trace *trace, const char *path, struct trace_choice *choi
     return false;
 }
 
+bool input_open(struct trace *trace, const char *path, struct trace_choice *choice)
+{
+    return input_open_unfiltered(trace, path, choice, VALUES_SHOWN) &&
+           input_choose_calls(trace, choice);
+}
+
+bool check_events(const struct trace *trace, const struct trace_choice *choice,
+                  enum block_type type)
+{
+    const char *what = type == BLOCK_HEAP ? "allocations" : "locks";
+    const char *unfit = filter_unfit_for_paths(&choice->filters);
+    struct error error;
+
+    if (!trace_has_resources(trace, type))
+        say("%s has no %s; record with 'ftr record %s'", trace->path, what,
+            type == BLOCK_HEAP ? "--heap" : "--locks");
+    else if (unfit)
+        say("%s is for calls, and does not apply to %s", unfit, what);
+    else if (timing_has_range(&trace->timing) && !check_range(trace, &error))
+        say("%s", error.text);
+    else
+        return true;
+    return false;
+}
+
 bool input_open_events(struct trace *trace, const char *path, const struct trace_choice *choice,
                        enum block_type type)
 {
     const struct trace_choice plain = {.timing = {choice->timing.start, choice->timing.end}};
-    struct error error;
 
-    if (!open_unfiltered(trace, path, &plain, VALUES_UNUSED))
+    if (!input_open_unfiltered(trace, path, &plain, VALUES_UNUSED))
         return false;
-    if (!trace_has_resources(trace, type))
-        say("%s has no %s; record with 'ftr record %s'", trace->path,
-            type == BLOCK_HEAP ? "allocations" : "locks",
-            type == BLOCK_HEAP ? "--heap" : "--locks");
-    else if (!check_timing(trace, &plain, &error))
-        say("%s", error.text);
-    else
+    if (check_events(trace, choice, type))
         return true;
     trace_close(trace);
     return false;
@@ -387,21 +409,28 @@ static void find_muted(const struct trace *traces, struct muted_set *muted)
              muted->count);
 }
 
-bool input_open_pair(struct trace *traces, const char *old, const char *new,
-                     struct trace_choice *choice)
+bool input_open_both(struct trace *traces, const char *old, const char *new,
+                     const struct trace_choice *choice)
+{
+    if (!input_open_unfiltered(&traces[0], old, choice, VALUES_UNUSED))
+        return false;
+    if (input_open_unfiltered(&traces[1], new, choice, VALUES_UNUSED))
+        return true;
+    trace_close(&traces[0]);
+    return false;
+}
+
+bool input_choose_pair(struct trace *traces, struct trace_choice *choice)
 {
     struct muted_set muted = {0};
-    bool is_open[2] = {open_unfiltered(&traces[0], old, choice, VALUES_UNUSED), false};
+    bool is_open[2] = {true, true};
 
-    is_open[1] = is_open[0] && open_unfiltered(&traces[1], new, choice, VALUES_UNUSED);
-    if (is_open[1]) {
-        find_muted(traces, &muted);
-        /* Both are measured in the same way. */
-        traces[0].timing.compensate &= trace_knows_hook_costs(&traces[1]);
-        traces[1].timing.compensate &= trace_knows_hook_costs(&traces[0]);
-        if (traces[0].timing.compensate && traces[1].timing.compensate)
-            pool_hook_costs(traces);
-    }
+    find_muted(traces, &muted);
+    /* Both are measured in the same way. */
+    traces[0].timing.compensate &= trace_knows_hook_costs(&traces[1]);
+    traces[1].timing.compensate &= trace_knows_hook_costs(&traces[0]);
+    if (traces[0].timing.compensate && traces[1].timing.compensate)
+        pool_hook_costs(traces);
     for (int side = 0; side < 2 && is_open[0] && is_open[1]; side++)
         is_open[side] = apply_choice(&traces[side], choice, &muted);
     muted_set_deinit(&muted);

@@ -65,10 +65,23 @@ int print_trace(const struct trace *trace, const struct view_options *view,
                 void (*print)(const void *context, const struct output *,
                               const struct named_trace *),
                 const void *context);
-/* The two sides of a diff. A function that either has muted is hidden in both. */
-bool input_open_pair(struct trace *traces, const char *old, const char *new,
-                     struct trace_choice *choice);
 bool input_sum(struct summed_traces *sum, struct trace_choice *traces, struct health *health);
 void summed_traces_deinit(struct summed_traces *sum);
+
+/* Converting a recording is faster without its arguments and results. */
+enum values_use { VALUES_UNUSED, VALUES_SHOWN };
+
+/* The two steps of input_open, between which a command can turn to the allocations instead. */
+bool input_open_unfiltered(struct trace *trace, const char *path, const struct trace_choice *choice,
+                           enum values_use values);
+/* It closes the trace if it fails. */
+bool input_choose_calls(struct trace *trace, struct trace_choice *choice);
+/* The same for the sides of a diff. A function that either has muted is hidden in both. */
+bool input_open_both(struct trace *traces, const char *old, const char *new,
+                     const struct trace_choice *choice);
+bool input_choose_pair(struct trace *traces, struct trace_choice *choice);
+/* Says so if the trace lacks such events, or the choice does not fit them. */
+bool check_events(const struct trace *trace, const struct trace_choice *choice,
+                  enum block_type type);
 
 #endif

@@ -68,7 +68,7 @@ static bool print_excerpt(const struct output *output, int descriptor,
         say("%s", error.text);
         return false;
     }
-    if (!*has_headings && trace.runs.items->last_ns) {
+    if (!*has_headings && trace.runs.items->has_calls) {
         print_line_headings(output, &options->layout);
         *has_headings = true;
     }

@@ -48,7 +48,8 @@ static int run(struct parser *parser)
     count = command.traces.paths.count;
     if (!screen_is_there(&error))
         say("%s", error.text);
-    else if (count == SIDES ? input_open_pair(traces, paths[OLD], paths[NEW], &command.traces)
+    else if (count == SIDES ? input_open_both(traces, paths[OLD], paths[NEW], &command.traces) &&
+                                  input_choose_pair(traces, &command.traces)
                             : input_open(traces, paths[0], &command.traces))
         status = show(&command, traces, count);
     trace_choice_deinit(&command.traces);

@@ -5,7 +5,6 @@
 #include "cmd/base/progress.h"
 #include "cmd/options/filters.h"
 #include "cmd/options/help.h"
-#include "utils/analysis/heap/heap_profile.h"
 
 enum {
     KEY_COLOR = FIRST_LONG_KEY,
@@ -203,15 +202,6 @@ const struct option_group path_options = {
     .parts = PARTS({&path_filter_options, .offset = offsetof(struct trace_choice, filters)},
                    {.group = &file_options}),
 };
-
-int option_heap_weight(const struct parser *parser, const char *option, const char *value)
-{
-    if (is_choice(value, "peak-bytes"))
-        return HEAP_PEAK_BYTES;
-    if (is_choice(value, "leaked-bytes"))
-        return HEAP_LEAKED_BYTES;
-    return option_choice(parser, option, value, heap_weight_names);
-}
 
 static void add_times_up(const struct parser *parser, void *input)
 {

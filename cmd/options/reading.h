@@ -54,9 +54,6 @@ extern const struct option_group summing_options;
 extern const struct option_group compensate_option;
 extern const struct option_group on_cpu_option; /* part of summing_options */
 
-/* One of heap_weight_names, or its key in JSON. Returns an enum heap_measure. */
-int option_heap_weight(const struct parser *parser, const char *option, const char *value);
-
 /* Takes back the defaults of summing_options. */
 void trace_choice_use_real_clock(struct trace_choice *traces);
 void trace_choice_deinit(struct trace_choice *traces);

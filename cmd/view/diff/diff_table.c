@@ -112,17 +112,23 @@ json_t *change_to_json(json_t *values, const struct change *change)
     return values;
 }
 
-void set_verdicts(json_t *document, const struct judgement *judgement)
+void set_gate_outcome(json_t *document, enum outcome outcome)
 {
     static const char *const outcomes[] = {NULL, "passed", "unknown", "failed"};
+
+    if (outcome)
+        json_set_text(document, "gate", outcomes[outcome]);
+}
+
+void set_verdicts(json_t *document, const struct judgement *judgement)
+{
     const struct headline *headline = &judgement->headline;
     /* The verdict is on time, so it does not follow a limit on calls. */
     const struct change *leading =
         headline->measure == CALLS ? &judgement->program : &headline->change;
 
     json_set_text(document, "verdict", verdict_name(leading->verdict));
-    if (headline->gate)
-        json_set_text(document, "gate", outcomes[headline->gate]);
+    set_gate_outcome(document, headline->gate);
     if (needs_advice(judgement)) {
         AUTO_FREE char *advice = recording_advice(judgement, false);
 

@@ -36,6 +36,7 @@ void diff_add_cells(struct table *table, const struct metric *metric, const stru
 
 /* Adds the keys of a change in time, and returns the object. */
 json_t *change_to_json(json_t *values, const struct change *change);
+void set_gate_outcome(json_t *document, enum outcome outcome);
 /* What print_verdict says, as keys of JSON. */
 void set_verdicts(json_t *document, const struct judgement *judgement);
 void print_diff(const struct result *result, const struct column_choice *choice,

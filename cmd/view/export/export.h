@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "utils/analysis/heap/heap_rows.h"
 #include "utils/analysis/profile/paths.h"
 #include "utils/base/text.h"
 #include "utils/catalog/catalog.h"
@@ -21,6 +22,10 @@ struct export_job {
     bool has_inlined_frames;  /* by --inline */
     struct line_times *lines; /* for the page of a profile that has them; else null */
     bool wants_source;
+    struct heap_profile *heap; /* named; null unless the export has allocations */
+    enum heap_measure weight;
+    bool is_of_heap;         /* it has nothing else, and `catalog` is the heap's */
+    struct filters *filters; /* for reading the allocations again */
     FILE *file;
     texts_t remarks;         /* for the user, about what the format could not hold */
     const texts_t *warnings; /* about the trace, as far as is known before its calls are read */

@@ -1,4 +1,4 @@
-/* Folded stacks: a line for each path, with its self time in nanoseconds. */
+/* Folded stacks: a line for each path, with its self time in nanoseconds or its own weight. */
 #include <inttypes.h>
 
 #include "cmd/view/export/tree_parts.h"

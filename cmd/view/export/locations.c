@@ -48,6 +48,7 @@ void locations_deinit(struct locations *locations)
     free(locations->counts);
     site_keys_deinit(&locations->keys);
     free(locations->last);
+    free(locations->heap_lines);
     rb_clear(&locations->by_lines, free);
 }
 
@@ -81,6 +82,26 @@ static uint32_t intern(struct locations *locations, uint32_t function, struct so
     if (is_new)
         known->index = add_location(locations, wanted.location);
     return known->index;
+}
+
+uint32_t *locate_heap_paths(struct locations *locations, const struct export_job *job)
+{
+    size_t count = job->heap->paths.count;
+    uint32_t *found = allocate(count + 1, sizeof *found);
+
+    *locations =
+        (struct locations){job, .heap_lines = allocate(count + 1, sizeof(struct site_entry))};
+    for (uint32_t function = 0; function < job->catalog->functions.count; function++)
+        add_location(locations, (struct location){.function = function});
+    for (size_t path = 1; path < count; path++) {
+        const struct path_frame *frame = &job->heap->tree.nodes.items[path]->frame;
+
+        locations->heap_lines[path] =
+            (struct site_entry){.file = frame->file, .line = frame->line, .symbol = ""};
+        found[path] = intern(locations, frame->function,
+                             (struct source_lines){&locations->heap_lines[path], 1});
+    }
+    return found;
 }
 
 /* NO_LOCATION if the key's place is in another function, such as one that a filter hides. */

@@ -23,11 +23,15 @@ struct locations {
     struct site_keys keys;
     struct last_location *last; /* by key */
     struct rb_tree by_lines;
+    struct site_entry *heap_lines; /* by path */
     bool has_call_sites;
     bool is_profile;
 };
 
 void locations_init(struct locations *locations, const struct export_job *job);
+/* Instead of that, for the heap. Returns the location of each path's end, for the caller to free.
+ */
+uint32_t *locate_heap_paths(struct locations *locations, const struct export_job *job);
 void locations_deinit(struct locations *locations);
 
 /* Makes a tree of locations, without totals, from one of site keys. It adds to the sums above. */

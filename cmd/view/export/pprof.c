@@ -1,4 +1,6 @@
-/* pprof's profile.proto, gzipped: a sample for each path by line, with its calls and its self time.
+/*
+ * pprof's profile.proto, gzipped: a sample for each path by line, with its calls and its self time,
+ * or with its allocations.
  */
 #define ZLIB_CONST
 #include <zlib.h>
@@ -18,6 +20,7 @@ enum {
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE = 14,
 };
 enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2 };
@@ -32,6 +35,20 @@ enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4, LINE_NUMBE
 enum { FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE = 5 };
 
 enum { GZIP_WINDOW = 16 + MAX_WBITS, BATCH_SIZE = 64 << 10 };
+
+/* The first four are those of Go's heap profiles, where "in use" is at the end. */
+static const struct heap_type {
+    const char *type;
+    const char *unit;
+    enum heap_measure measure;
+} heap_types[] = {
+    {"alloc_objects", "count", HEAP_ALLOCATIONS},
+    {"alloc_space", "bytes", HEAP_BYTES},
+    {"inuse_objects", "count", HEAP_LEAKED_BLOCKS},
+    {"inuse_space", "bytes", HEAP_LEAKED_BYTES},
+    {"peak_space", "bytes", HEAP_PEAK_BYTES},
+    {"short_lived_objects", "count", HEAP_SHORT_LIVED},
+};
 
 /* pprof has the file of a line in its function, so there is one for each name and file. */
 struct pprof_function {
@@ -87,6 +104,23 @@ static void put_value_type(struct pprof *pprof, unsigned field, const char *type
     proto_end(&pprof->out, start);
 }
 
+static void put_sample_types(struct pprof *pprof)
+{
+    if (!pprof->job->is_of_heap) {
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, "calls", "count");
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+        put_value_type(pprof, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
+        return;
+    }
+    for (const struct heap_type *each = heap_types; each < heap_types + COUNT_OF(heap_types);
+         each++) {
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, each->type, each->unit);
+        if (each->measure == pprof->job->weight)
+            proto_number(&pprof->out, PROFILE_DEFAULT_TYPE, add_string(pprof, each->type));
+    }
+    put_value_type(pprof, PROFILE_PERIOD_TYPE, "space", "bytes");
+}
+
 static void put_header(struct pprof *pprof)
 {
     const struct trace *trace = pprof->job->trace;
@@ -94,9 +128,7 @@ static void put_header(struct pprof *pprof)
     uint64_t duration_ns = 0;
 
     add_string(pprof, "");
-    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "calls", "count");
-    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
-    put_value_type(pprof, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
+    put_sample_types(pprof);
     proto_number(&pprof->out, PROFILE_PERIOD, 1);
     proto_number(&pprof->out, PROFILE_COMMENT, add_string(pprof, title));
     array_for_each(warning, pprof->job->warnings)
@@ -288,6 +320,41 @@ static void put_counts(struct pprof *pprof)
     }
 }
 
+static void put_heap_sample(struct pprof *pprof, uint32_t path, const struct heap_sums *sums,
+                            const uint32_t *locations)
+{
+    struct path_node *const *nodes = pprof->job->heap->tree.nodes.items;
+    bytes_t *out = &pprof->out;
+    size_t start = proto_begin(out, PROFILE_SAMPLE), list = proto_begin(out, SAMPLE_LOCATIONS);
+
+    for (; path != EMPTY_PATH; path = nodes[path]->parent)
+        bytes_put_varint(out, locations[path] + 1);
+    proto_end(out, list);
+    for (size_t i = 0; i < COUNT_OF(heap_types); i++)
+        proto_number(out, SAMPLE_VALUES, sums->of[heap_types[i].measure]);
+    proto_end(out, start);
+}
+
+static void put_heap(struct pprof *pprof)
+{
+    const struct heap_profile *heap = pprof->job->heap;
+    AUTO_FREE uint32_t *locations = locate_heap_paths(&pprof->locations, pprof->job);
+
+    array_for_each(path, &heap->paths) {
+        if (!heap_sums_are_empty(&path->sums))
+            put_heap_sample(pprof, path - heap->paths.items, &path->sums, locations);
+        if (pprof->out.count >= BATCH_SIZE)
+            compress_out(pprof, Z_NO_FLUSH);
+    }
+}
+
+static void put_calls(struct pprof *pprof, struct export_job *job)
+{
+    locations_init(&pprof->locations, job);
+    read_tree_parts(job, (struct tree_reading){NULL, put_part, pprof, &pprof->locations});
+    put_counts(pprof);
+}
+
 void export_pprof(struct export_job *job)
 {
     struct pprof pprof = {.job = job};
@@ -296,9 +363,10 @@ void export_pprof(struct export_job *job)
                      Z_DEFAULT_STRATEGY) != Z_OK)
         allocated(NULL);
     put_header(&pprof);
-    locations_init(&pprof.locations, job);
-    read_tree_parts(job, (struct tree_reading){NULL, put_part, &pprof, &pprof.locations});
-    put_counts(&pprof);
+    if (job->is_of_heap)
+        put_heap(&pprof);
+    else
+        put_calls(&pprof, job);
     put_locations(&pprof);
     compress_out(&pprof, Z_FINISH);
     deflateEnd(&pprof.gzip);

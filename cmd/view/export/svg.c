@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "cmd/view/export/tree_parts.h"
+#include "cmd/view/heap/heap_table.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
@@ -14,6 +15,8 @@ struct picture {
     uint64_t all_ns;
     uint64_t doubt_ns;
     double scale; /* pixels a nanosecond */
+    bool is_of_heap;
+    struct number_text (*amount_text)(uint64_t amount);
 };
 
 static void put_markup_free(FILE *file, const char *text)
@@ -54,10 +57,13 @@ static void put_box(const struct picture *picture, const struct function *functi
 
     fputs("<g><title>", file);
     put_markup_free(file, label);
-    fprintf(file, "%s\n%s (%.2f%%), self %s", function->muted ? MUTED_MARK : "",
-            duration_text(sums.total_ns).text, 100.0 * sums.total_ns / picture->all_ns,
-            duration_text(sums.self_ns).text);
-    if (function->lacks_durations)
+    fprintf(file, "%s\n%s (%.2f%%), self %s",
+            function->muted && !picture->is_of_heap ? MUTED_MARK : "",
+            picture->amount_text(sums.total_ns).text, 100.0 * sums.total_ns / picture->all_ns,
+            picture->amount_text(sums.self_ns).text);
+    if (picture->is_of_heap)
+        fputs("</title>", file);
+    else if (function->lacks_durations)
         fputs(", by samples</title>", file);
     else
         fprintf(file, ", %s call%s</title>", count_text(sums.calls).text, plural(sums.calls));
@@ -89,8 +95,9 @@ static void put_heading(const struct export_job *job, const struct picture *pict
             "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
             WIDTH, height, WIDTH, height, MARGIN);
     put_markup_free(job->file, title);
-    fprintf(job->file, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#626676\">%s in all threads.",
-            MARGIN, duration_text(picture->all_ns).text);
+    fprintf(job->file, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#626676\">%s%s%s in all threads.",
+            MARGIN, picture->amount_text(picture->all_ns).text, job->is_of_heap ? " " : "",
+            job->is_of_heap ? heap_column(job->heap, job->weight).noun : "");
     if (picture->doubt_ns)
         fprintf(job->file, " There are too many paths to count them all: each may lack up to %s.",
                 brief_duration_text(picture->doubt_ns).text);
@@ -105,8 +112,9 @@ static void put_picture(const struct export_job *job, const struct long_paths *p
 {
     const struct call_tree *tree = &paths->tree;
     uint64_t all_ns = tree->nodes.items[0].sums.total_ns;
-    struct picture picture = {job->file, all_ns, paths->doubt_ns,
-                              (WIDTH - 2.0 * MARGIN) / MAX(all_ns, 1)};
+    struct picture picture = {job->file,       all_ns,
+                              paths->doubt_ns, (WIDTH - 2.0 * MARGIN) / MAX(all_ns, 1),
+                              job->is_of_heap, job->is_of_heap ? count_text : duration_text};
     AUTO_FREE uint64_t *free_ns = allocate(tree->nodes.count, sizeof *free_ns);
     size_t rows = 0, left_out = 0;
     struct traversal traversal;

@@ -58,7 +58,9 @@ bool read_tree_parts(struct export_job *job, struct tree_reading reading)
     struct tree_parts parts;
     struct tree_sink sink = tree_parts_start(&parts, job, reading);
 
-    if (reading.locations)
+    if (job->is_of_heap)
+        heap_call_tree(&parts.part, job->heap, job->weight);
+    else if (reading.locations)
         read_site_trees(&reading.locations->keys, NULL, sink);
     else
         read_block_trees(job->trace, job->indexes, NULL, sink);

@@ -4,17 +4,18 @@
 
 #include "utils/base/units.h"
 
+static const struct heap_column columns[HEAP_MEASURES] = {
+    [HEAP_ALLOCATIONS] = {"Allocations", "allocations", "allocations", false},
+    [HEAP_BYTES] = {"Bytes", "bytes", "bytes allocated", true},
+    [HEAP_PEAK_BYTES] = {"At peak", "peak_bytes", "bytes at the peak", true},
+    [HEAP_LEAKED_BYTES] = {"Leaked", "leaked_bytes", "bytes leaked", true},
+    [HEAP_SHORT_LIVED] = {"Short-lived", "short_lived", "short-lived allocations", false},
+    [HEAP_LEAKED_BLOCKS] = {NULL, "leaked_blocks", "blocks", false},
+    [HEAP_LIBRARY_BYTES] = {"Libraries' own", "library_bytes", "bytes", true},
+};
+
 struct heap_column heap_column(const struct heap_profile *profile, enum heap_measure measure)
 {
-    static const struct heap_column columns[HEAP_MEASURES] = {
-        [HEAP_ALLOCATIONS] = {"Allocations", "allocations", "allocations", false},
-        [HEAP_BYTES] = {"Bytes", "bytes", "bytes allocated", true},
-        [HEAP_PEAK_BYTES] = {"At peak", "peak_bytes", "bytes at the peak", true},
-        [HEAP_LEAKED_BYTES] = {"Leaked", "leaked_bytes", "bytes leaked", true},
-        [HEAP_SHORT_LIVED] = {"Short-lived", "short_lived", "short-lived allocations", false},
-        [HEAP_LEAKED_BLOCKS] = {NULL, "leaked_blocks", "blocks", false},
-        [HEAP_LIBRARY_BYTES] = {"Libraries' own", "library_bytes", "bytes", true},
-    };
     struct heap_column column = columns[measure];
 
     if (measure == HEAP_LEAKED_BYTES && heap_ended_early(profile)) {
@@ -22,6 +23,19 @@ struct heap_column heap_column(const struct heap_profile *profile, enum heap_mea
         column.noun = "bytes not freed";
     }
     return column;
+}
+
+bool choose_heap_weight(const char *what, const char *typed, enum heap_measure *weight,
+                        struct error *error)
+{
+    int index = 0;
+
+    while (index < HEAP_WEIGHTS && !is_choice(typed, columns[index].key))
+        index++;
+    if (index == HEAP_WEIGHTS && !choose(what, typed, heap_weight_names, &index, error))
+        return false;
+    *weight = index;
+    return true;
 }
 
 /* "1,250,000 bytes (1.2 MB)". The caller frees it. */

@@ -15,6 +15,10 @@ struct heap_column {
 /* What is leaked has other words if the program had no chance to free it. */
 struct heap_column heap_column(const struct heap_profile *profile, enum heap_measure measure);
 
+/* By its name, or its key in JSON. `what` is for the message. */
+bool choose_heap_weight(const char *what, const char *typed, enum heap_measure *weight,
+                        struct error *error);
+
 /* The sums of all of it. The profile's functions must be named. */
 void print_heap_totals(const struct result *result, const struct heap_profile *profile);
 void print_heap_rows(const struct result *result, const struct heap_profile *profile,

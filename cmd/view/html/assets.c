@@ -5,7 +5,7 @@
 #define SCRIPTS(EACH)                                                                              \
     EACH(data) EACH(text) EACH(elements) EACH(surface) EACH(flame) EACH(lanes)                     \
     EACH(timeline_painter) EACH(timeline) EACH(table) EACH(shell) EACH(lines) EACH(report) \
-    EACH(diff) EACH(main)
+    EACH(diff) EACH(memory) EACH(heap) EACH(main)
 /* clang-format on */
 
 #define EMBED(name, extension)                                                                     \

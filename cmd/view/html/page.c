@@ -83,6 +83,21 @@ void page_describe_runs(json_t *facts, const struct trace *trace)
         page_add_pair(facts, all[i][0], all[i][1]);
 }
 
+json_t *page_add_title(struct html_page *page, const struct export_job *job)
+{
+    AUTO_FREE char *title = trace_title(job->trace);
+    json_t *facts = json_add_list(page->document, "facts");
+
+    page_set_text(page->document, "title", "%s", title);
+    page_set_text(page->document, "subtitle", "%s", job->command);
+    page_add_messages(page, "warnings", job->warnings);
+    if (!job->warnings->count && !trace_is_complete(job->trace))
+        json_add_text(json_object_get(page->document, "warnings"),
+                      "The trace is damaged; this is what is intact");
+    page_describe_runs(facts, job->trace);
+    return facts;
+}
+
 uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all)
 {
     uint32_t *places = allocate(all, sizeof *places);

@@ -9,6 +9,8 @@
 #include "cmd/view/metrics/metrics.h"
 #include "utils/analysis/profile/call_tree.h"
 
+struct export_job;
+
 struct html_page {
     json_t *document;
     bytes_t columns;
@@ -48,6 +50,8 @@ void page_add_pair(json_t *list, const char *name, const char *text);
 void page_add_messages(struct html_page *page, const char *key, const texts_t *messages);
 /* Facts about the first run, and how many there are. */
 void page_describe_runs(json_t *facts, const struct trace *trace);
+/* Of the page of one trace, with its warnings and its facts. Returns the list of those. */
+json_t *page_add_title(struct html_page *page, const struct export_job *job);
 /* For each of `all` functions its place among the `count` ranked ones, or else PAGE_FUNCTIONS. */
 uint32_t *page_places(const uint32_t *ranked, size_t count, size_t all);
 /* Its label, kind, module and source, and whether it is muted. */

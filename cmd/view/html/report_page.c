@@ -1,5 +1,6 @@
 /* The page of one trace. */
 #include "cmd/view/export/tree_parts.h"
+#include "cmd/view/html/heap_data.h"
 #include "cmd/view/html/lines_data.h"
 #include "cmd/view/html/timeline_data.h"
 #include "cmd/view/text/notes.h"
@@ -13,6 +14,7 @@ struct report {
     const struct export_job *job;
     struct profile profile;
     struct survey survey;
+    struct heap_data *heap; /* may be null */
     struct call_graph graph;
     struct long_paths callees;
     struct long_paths callers;
@@ -65,20 +67,11 @@ static void add_notes(struct html_page *page, const struct report *report)
 
 static void add_heading(struct html_page *page, const struct report *report)
 {
-    const struct trace *trace = report->job->trace;
-    AUTO_FREE char *title = trace_title(trace);
-    json_t *facts = json_add_list(page->document, "facts");
+    json_t *facts = page_add_title(page, report->job);
 
     page_set_text(page->document, "page", "report");
-    page_set_text(page->document, "title", "%s", title);
-    page_set_text(page->document, "subtitle", "%s", report->job->command);
-    page_add_messages(page, "warnings", report->job->warnings);
-    if (!report->job->warnings->count && !trace_is_complete(trace))
-        json_add_text(json_object_get(page->document, "warnings"),
-                      "The trace is damaged; this is what is intact");
     add_notes(page, report);
     add_figures(page, report);
-    page_describe_runs(facts, trace);
     page_add_pair(facts, "Tracer's cost",
                   report->job->trace->timing.compensate ? "subtracted" : "");
     page_add_pair(facts, "Off the CPU", report->job->trace->timing.omit_off_cpu ? "left out" : "");
@@ -218,6 +211,8 @@ static void fill(struct html_page *page, void *context)
                    "doubt", report->callers.doubt_ns);
     page_note_shortening(page, report->is_shortened);
     lane_layout_deinit(&lanes);
+    if (report->heap)
+        page_add_heap(page, report->heap);
 }
 
 static int compare_totals(const void *left, const void *right, void *functions)
@@ -262,10 +257,11 @@ static void read_sums(struct report *report, struct export_job *job)
         report->callers.doubt_ns += LEAST_SHARE_OF_CALLERS * report->graph.total_ns + 1;
 }
 
-void export_html(struct export_job *job)
+static void write_report(struct export_job *job, struct heap_data *heap)
 {
     size_t count = job->catalog->functions.count;
-    struct report report = {job, .profile.wants_percentiles = true, .single_calls = *job};
+    struct report report = {job, .heap = heap, .profile.wants_percentiles = true,
+                            .single_calls = *job};
     struct trace real_times = trace_as_measured(job->trace);
 
     read_sums(&report, job);
@@ -287,4 +283,16 @@ void export_html(struct export_job *job)
     survey_deinit(&report.survey);
     profile_deinit(&report.profile);
     array_free(&report.ranked);
+}
+
+void export_html(struct export_job *job)
+{
+    struct heap_data *heap = job->heap ? heap_data_create(job) : NULL;
+
+    if (job->is_of_heap)
+        write_page(job->file, page_add_heap, heap);
+    else
+        write_report(job, heap);
+    if (heap)
+        heap_data_destroy(heap);
 }

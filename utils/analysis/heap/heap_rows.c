@@ -47,33 +47,24 @@ heap_rows_t heap_rows(struct heap_profile *profile, enum heap_grouping grouping,
     return rows;
 }
 
-uint32_t *heap_graft(struct call_tree *tree, const struct heap_profile *profile)
-{
-    struct path_node *const *nodes = profile->tree.nodes.items;
-    size_t count = profile->paths.count;
-    uint32_t *places = allocate(count + 1, sizeof *places);
-
-    /* First they only mark the paths that lead to something. */
-    for (size_t path = count; path-- > 1;) {
-        places[path] |= !heap_sums_are_empty(&profile->paths.items[path].sums);
-        places[nodes[path]->parent] |= places[path];
-    }
-    places[EMPTY_PATH] = 0;
-    for (size_t path = 1; path < count; path++)
-        if (places[path])
-            places[path] =
-                call_tree_child(tree, places[nodes[path]->parent], nodes[path]->frame.function);
-    return places;
-}
-
 void heap_call_tree(struct call_tree *tree, const struct heap_profile *profile,
                     enum heap_measure weight)
 {
-    AUTO_FREE uint32_t *places = heap_graft(tree, profile);
+    struct path_node *const *nodes = profile->tree.nodes.items;
+    size_t count = profile->paths.count;
+    AUTO_FREE bool *has_weight = allocate(count + 1, sizeof *has_weight);
+    AUTO_FREE uint32_t *places = allocate(count + 1, sizeof *places);
 
-    array_for_each(path, &profile->paths)
-        tree_sums_add(&tree->nodes.items[places[path - profile->paths.items]].sums,
-                      (struct tree_sums){.calls = path->sums.of[HEAP_ALLOCATIONS],
-                                         .self_ns = path->sums.of[weight]});
+    for (size_t path = count; path-- > 1;) {
+        has_weight[path] |= profile->paths.items[path].sums.of[weight] > 0;
+        has_weight[nodes[path]->parent] |= has_weight[path];
+    }
+    for (size_t path = 1; path < count; path++) {
+        if (!has_weight[path])
+            continue;
+        places[path] =
+            call_tree_child(tree, places[nodes[path]->parent], nodes[path]->frame.function);
+        tree->nodes.items[places[path]].sums.self_ns += profile->paths.items[path].sums.of[weight];
+    }
     total_up(tree);
 }

@@ -21,10 +21,8 @@ typedef ARRAY(struct heap_row) heap_rows_t;
 heap_rows_t heap_rows(struct heap_profile *profile, enum heap_grouping grouping,
                       const enum heap_measure *keys);
 
-/* Fills an empty tree. Its times are the weight, and its calls are the node's own allocations. */
+/* Fills an empty tree. The weight takes the place of its times, and it has no calls. */
 void heap_call_tree(struct call_tree *tree, const struct heap_profile *profile,
                     enum heap_measure weight);
-/* For each path, its node in a tree to which it is added without sums. The caller frees it. */
-uint32_t *heap_graft(struct call_tree *tree, const struct heap_profile *profile);
 
 #endif

@@ -146,7 +146,7 @@ static enum verdict judge(struct library_data *data, const struct stack_entry *e
     enum verdict verdict = VERDICT_NONE;
     path_t frames = {0};
 
-    for (size_t depth = 0; entry && !verdict && depth < MOST_STACK_FRAMES; depth++) {
+    for (size_t depth = 0; entry && !verdict && depth < MOST_PATH_FRAMES; depth++) {
         frames.count = 0;
         add_calling_frames(data->stacks, data->run, entry, &frames);
         for (size_t i = frames.count; !verdict && i-- > 0;)

@@ -319,6 +319,7 @@ static bool note_calls(struct loader *loader, const struct block *block)
                 memcpy(allocate(1, sizeof *block), &thread->restart, sizeof *block));
     thread_add_block(trace, thread, block);
     run->last_ns = MAX(run->last_ns, header->end_ns);
+    run->has_calls = true;
     return true;
 }
 

@@ -207,6 +207,14 @@ const struct fact_entry *trace_fact(const struct trace *trace, const struct run 
     return NULL;
 }
 
+bool trace_has_calls(const struct trace *trace)
+{
+    array_for_each(run, &trace->runs)
+        if (run->has_calls)
+            return true;
+    return false;
+}
+
 bool trace_has_call_sites(const struct trace *trace)
 {
     array_for_each(run, &trace->runs)
@@ -218,7 +226,7 @@ bool trace_has_call_sites(const struct trace *trace)
 bool trace_knows_hook_costs(const struct trace *trace)
 {
     array_for_each(run, &trace->runs)
-        if (run->last_ns && !run->hook_costs[FUNCTION_PG].kind &&
+        if (run->has_calls && !run->hook_costs[FUNCTION_PG].kind &&
             !run->hook_costs[FUNCTION_PAIRED].kind)
             return false;
     return true;

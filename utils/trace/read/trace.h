@@ -39,6 +39,7 @@ struct run {
     struct run_start start;
     struct run_end end;
     bool ended;
+    bool has_calls;
     bool may_lack_functions; /* its last function stands in for all that would come after it */
     uint64_t last_ns;        /* of any call, allocation or lock */
     uint64_t kernel_end_ns;  /* 0 if it has no kernel events */
@@ -185,6 +186,7 @@ static inline bool compensates_by_block(const struct trace *trace)
     return trace->calls_size >= 128 << 10;
 }
 
+bool trace_has_calls(const struct trace *trace);
 bool trace_has_call_sites(const struct trace *trace);
 /* Whether every run that has calls says what its hooks cost. */
 bool trace_knows_hook_costs(const struct trace *trace);

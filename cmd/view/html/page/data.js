@@ -107,7 +107,25 @@
  * @property {boolean} is_compensated
  * @property {string} table_note
  * @property {string} tree_note
+ * @property {HeapData} [heap]
  */
+
+/** A measure of allocations, which its trees have for times. @typedef {{title: string, noun: string, is_size: boolean, top_down: TreeData, bottom_up: TreeData}} HeapWeight */
+
+/** Each list of numbers has one for each weight. @typedef {Named & {own: number[], with_callees: number[], lines: {label: string, own: number[]}[]}} HeapFunction */
+
+/**
+ * The memory in use, in equal steps of time.
+ * @typedef {object} HistoryData
+ * @property {number[]} functions of each band
+ * @property {NumberList} bands the bytes of each, step by step
+ * @property {NumberList} allocations
+ * @property {number} start
+ * @property {number} step
+ * @property {number} runs
+ */
+
+/** @typedef {PageData & {functions: HeapFunction[], weights: Record<string, HeapWeight>, chosen: number, history: HistoryData}} HeapData */
 
 /**
  * @typedef {PageData & {

@@ -71,6 +71,12 @@ function countText(count) {
   return COUNT_FORMAT.format(count);
 }
 
+/** @param {number} bytes */
+function sizeText(bytes) {
+  const power = bytes < 1000 ? 0 : Math.floor(Math.log10(bytes / 0.99995) / 3);
+  return power ? `${(bytes / 1000 ** power).toFixed(1)} ${"kMGTPE"[power - 1]}B` : `${bytes} B`;
+}
+
 /** "1 call", "2 calls". @param {number} count @param {string} noun */
 function counted(count, noun) {
   return `${countText(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
