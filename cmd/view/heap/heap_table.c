@@ -1,7 +1,6 @@
 #include "cmd/view/heap/heap_table.h"
 
-#include <inttypes.h>
-
+#include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 
 static const struct heap_column columns[HEAP_MEASURES] = {
@@ -96,15 +95,6 @@ static const struct function *function_of(const struct heap_profile *profile,
     return profile->catalog.functions.items[frame->function];
 }
 
-char *heap_line_text(const struct heap_profile *profile, const struct path_frame *frame)
-{
-    const char *label = function_of(profile, frame)->label;
-
-    if (frame->line)
-        return format_text("%s (%s:%" PRIu64 ")", label, basename(frame->file), frame->line);
-    return frame->offset ? format_text("%s+0x%" PRIx64, label, frame->offset) : copy_text(label);
-}
-
 static void add_path_cells(struct table *table, const struct heap_profile *profile, uint32_t path)
 {
     json_t *list = table_add_json(table, json_array);
@@ -127,7 +117,7 @@ static void add_place_cells(struct table *table, const struct heap_profile *prof
                             const struct path_frame *frame, bool is_line)
 {
     const struct function *function = function_of(profile, frame);
-    AUTO_FREE char *shown = heap_line_text(profile, frame);
+    AUTO_FREE char *shown = frame_text(&profile->catalog, frame);
     uint64_t line = is_line ? frame->line : function->line;
 
     table_add_text(table, shown);

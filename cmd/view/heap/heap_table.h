@@ -23,8 +23,6 @@ bool choose_heap_weight(const char *what, const char *typed, enum heap_measure *
 void print_heap_totals(const struct result *result, const struct heap_profile *profile);
 void print_heap_rows(const struct result *result, const struct heap_profile *profile,
                      enum heap_grouping grouping, const heap_rows_t *rows);
-/* "parse (parser.c:12)", or with the offset of the call. The caller frees it. */
-char *heap_line_text(const struct heap_profile *profile, const struct path_frame *frame);
 /* Why some figures mean less than their names say. */
 void add_heap_notes(texts_t *notes, const struct heap_profile *profile);
 

@@ -51,13 +51,16 @@ static const char *const libc_caches[] = {"*doallocate",   "nss_database_*",
 static const char *const standard_caches[] = {
     /* C++: the pool for exceptions, locales, the standard streams and time zones. */
     "_GLOBAL__sub_I_eh_alloc*", "std::locale::_Impl::*", "std::locale::locale(char const\\*)",
-    "std::locale::global(*", "std::__use_cache<*", "std::ios_base::Init::*",
+    "std::locale::global(*", "std::__use_cache<*", "std::__1::locale::*", "std::ios_base::Init::*",
     "std::ios_base::sync_with_stdio(*", "std::chrono::*tzdb*", "__cxa_get_globals*",
     "__cxa_thread_atexit",
     /* Rust: the standard streams, the threads' records, and the symbols of backtraces. */
     "std::io::stdio::stdin", "std::io::stdio::stdout", "std::io::stdio::_print",
     "std::thread::current::*", "std::sys*::stack_overflow::*", "std::sys*::register_dtor*",
-    "std::sys::thread_local::destructors::*", "std::backtrace_rs::symbolize::*", NULL};
+    "std::sys::thread_local::destructors::*", "*std::backtrace_rs::symbolize::*", NULL};
+
+/* Rust's library has its own copies of these crates, which only their callers tell apart. */
+static const char *const backtrace_crates[] = {"*gimli::*", "*addr2line::*", NULL};
 
 /* "fopen" of _IO_new_fopen, and "strdup" of __GI___strdup. */
 static const char *plain_name(const char *symbol)
@@ -97,7 +100,10 @@ static enum role find_role(struct stacks *stacks, const struct function *functio
         return ROLE_RUST_START;
     if (strstr(name, "::__rust_begin_short_backtrace"))
         return ROLE_RUST_MAIN;
-    return owner_of(stacks, function->index) == OWNER_PROGRAM ? ROLE_PROGRAM : ROLE_NEUTRAL;
+    return owner_of(stacks, function->index) == OWNER_PROGRAM &&
+                   !matches_any_glob(name, backtrace_crates)
+               ? ROLE_PROGRAM
+               : ROLE_NEUTRAL;
 }
 
 static enum role role_of(struct library_data *data, uint32_t function)

@@ -103,12 +103,23 @@ void stack_frames(const struct stacks *stacks, const struct run *run, uint32_t i
     array_free(&entries);
 }
 
+/* What the C library puts into every program, and the inline functions of its headers. */
+static bool is_linked_in_libc(const struct function *function)
+{
+    static const char *const symbols[] = {"_start", "atexit", "at_quick_exit", "*pthread_atfork",
+                                          NULL};
+    static const char *const headers[] = {"/usr/*include/*bits/*.h", "/usr/*include/stdio.h",
+                                          "/usr/*include/stdlib.h", NULL};
+
+    return matches_any_glob(function->symbol, symbols) || matches_any_glob(function->file, headers);
+}
+
 static enum code_owner find_owner(const struct function *function)
 {
     static const char *const system_folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/",
                                                  NULL};
 
-    if (is_support_library(function->module_path) || same_text(function->symbol, "_start") ||
+    if (is_support_library(function->module_path) || is_linked_in_libc(function) ||
         is_of_standard_library(function->symbol, function->module_path,
                                function->line ? function->file : ""))
         return OWNER_STANDARD;
