@@ -2,8 +2,8 @@
 import re
 import shlex
 
-COMMANDS = ("record live top control replay report diff graph explain annotate locks system tui "
-            "query export info dump import").split()
+COMMANDS = ("record live top control replay report diff graph explain annotate heap locks system "
+            "tui query export info dump import").split()
 
 
 def option_names(text):

@@ -22,7 +22,8 @@ class Locker:
         self.calls.event("image", image, 1)
 
     def event(self, time, kind, lock=Lock(0, 0), path="", value=0):
-        self.calls.event("lock", time, kind, *lock, self.trace.stack_of(path), value)
+        stack = self.trace.stack_of(path and path + " > lock_function")
+        self.calls.event("lock", time, kind, *lock, stack, value)
         return self
 
     def hold(self, lock, start, end, path, shared=False):
@@ -53,7 +54,7 @@ class LockTrace(Trace):
     def run(self, **run):
         super().run(**run)
         self.fact("resources", "locks")
-        self.stack_ids, self.addresses, self.tids = {}, 0x5000, 99
+        self.addresses, self.tids = 0x5000, 99
         self.function("lock_function", self.module("/lib/libc.so.6"))
 
     def lock(self, kind, name="", offset=0):
@@ -66,19 +67,6 @@ class LockTrace(Trace):
         self.tids += len(names)
         return [Locker(self, name, self.tids - len(names) + 1 + index, image, pid)
                 for index, name in enumerate(names)]
-
-    def stack_of(self, path):
-        parent, caller, line = 0, "", ""
-        for frame in [*path.split(" > "), "lock_function"] if path else []:
-            name, _, next_line = frame.partition(":")
-            if (parent, name, line) not in self.stack_ids:
-                self.stack_ids[parent, name, line] = len(self.stack_ids) + 1
-                if line:
-                    self.call_site(name, caller, ("app.c", int(line)), offset=int(line))
-                self.add("stack", len(self.stack_ids), parent, self.number_of(name),
-                         len(self.call_sites) if line else 0)
-            parent, caller, line = self.stack_ids[parent, name, line], name, next_line
-        return parent
 
 
 def lock_rows(folder, *arguments):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import FTR, build, finish, ftr, output, start
+from heap_traces import ALLOCATE
 from help_pages import COMMANDS, described, examples, option_names
 from traces import Trace, play
 
@@ -26,12 +27,16 @@ def folder(tmp_path_factory):
         if run:
             trace.run()
         trace.hook_cost(1, 1)
+        trace.fact("resources", "heap")
+        trace.fact("resources", "locks")
         trace.call_site("malloc", "main")
         request = ("handle_request", 10**8, ("_ZN6Parser5parseEv", 10**8, ("malloc", 10**8)))
         thread, time = trace.thread().enter(0, "main"), 1000
         for kind in range(10):
             time = play(thread.arguments(time, kind=kind), time, *request)
-        thread.leave(time)
+        thread.leave(time).event("image", 1, 1)
+        stack = trace.stack_of("main > handle_request > xmalloc > malloc")
+        thread.event("heap", time, ALLOCATE, 0, 16, stack, 100)
         trace.end(4 * 10**9)
     trace.write(folder)
     for name in ("old.data", "new.data", "ftr.data.old"):
@@ -183,6 +188,9 @@ FIXED_VALUES = {
     "--clock": "monotonic", "--event": "syscall", "--counter": "page-faults", "--sort": "self",
     "--output-fields": "total", "--diff-policy": "compact", "--sort-column": "change",
     "--by": "syscall", "--per": "thread", "--weight": "size", "--format": "csv"}
+OWN_VALUES = {("live", "--output-fields"): "elapsed", ("replay", "--output-fields"): "elapsed",
+              ("control", "--format"): "json", ("heap", "--sort"): "leaked",
+              ("heap", "--by"): "function", ("export", "--weight"): "leaked"}
 
 
 @pytest.mark.parametrize("command", COMMANDS[:-1])
@@ -190,10 +198,7 @@ def test_mistyped_value(folder, command):
     options = option_names(output(folder, command, "--usage"))
     assert options & {option[2:] for option in FIXED_VALUES}
     for option, value in FIXED_VALUES.items():
-        if option == "--output-fields" and command in ("live", "replay"):
-            value = "elapsed"
-        if option == "--format" and command == "control":
-            value = "json"
+        value = OWN_VALUES.get((command, option), value)
         # The browser looks for a terminal first; its own tests have these.
         if option[2:] in options and (command, value) not in (("tui", "self"), ("tui", "total")):
             assert f"did you mean '{value}'?" in refused(folder, command, option, mistyped(value))

@@ -114,7 +114,7 @@ class Trace:
         """A run before this one is cut short, unless it was ended."""
         self.add("run", start, date, command, host, has_switches)
         self.modules, self.functions, self.threads = (itertools.count() for _ in range(3))
-        self.symbols, self.call_sites = {}, []
+        self.symbols, self.call_sites, self.stack_ids = {}, [], {}
         self.ended = False
         self.module(program, build_id, base, is_program=True)
 
@@ -185,6 +185,20 @@ class Trace:
         for line in lines:
             self.add("call-line", site, *(*line, "", "", 0)[:5])
         return self.call_sites.count(function)
+
+    def stack_of(self, path):
+        """The id of a stack such as "main > work:12 > malloc", where 12 is a line of app.c."""
+        parent, caller, line = 0, "", ""
+        for frame in path.split(" > ") if path else []:
+            name, _, next_line = frame.partition(":")
+            if (parent, name, line) not in self.stack_ids:
+                self.stack_ids[parent, name, line] = len(self.stack_ids) + 1
+                if line:
+                    self.call_site(name, caller, ("app.c", int(line)), offset=int(line))
+                self.add("stack", len(self.stack_ids), parent, self.number_of(name),
+                         len(self.call_sites) if line else 0)
+            parent, caller, line = self.stack_ids[parent, name, line], name, next_line
+        return parent
 
     def mute(self, function):
         self.add("trait", self.number_of(function), MUTED, 0)
