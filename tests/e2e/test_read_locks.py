@@ -25,7 +25,8 @@ def test_the_holder_is_blamed_and_not_the_waiter_before(tmp_path):
     rows = lock_rows(tmp_path)
     assert list(rows) == ["table_lock", "shards+0x40"]
     has(rows["table_lock"], kind="mutex", acquisitions=3, contentions=2, wait_ns=7010 + 6120,
-        hold_ns=8090, wait_max_ns=7010, waiters={"serve > get": 7010, "serve > put": 6120},
+        hold_ns=8090, wait_max_ns=7010, handover_ns=2 * 10 + 20,
+        waiters={"serve > get": 7010, "serve > put": 6120},
         holders={"sweep > compact": 7010 + 6010, "serve > get": 110})
     has(rows["shards+0x40"], acquisitions=1, contentions=0, hold_ns=300, waiters={})
 

@@ -1,6 +1,7 @@
 """`explain` across threads, on traces with exact times."""
 import pytest
 
+from harness import output
 from lock_traces import CONDITION, FUTEX, MS, MUTEX, SEMAPHORE, THREAD, WAIT, LockTrace
 from traces import Trace, document, has, play
 
@@ -119,3 +120,22 @@ def test_without_the_events_it_names_the_option(tmp_path, function, advises):
     play(thread, 1000, "handle", 10, (function, 10, (asleep, MS)))
     answer, links = explained(trace, tmp_path)
     assert "more asleep in" in answer and ("record with --locks" in answer) == advises and not links
+
+
+@pytest.mark.parametrize("kind, words", [(MUTEX, "a release"), (FUTEX, "a release"),
+                                         (CONDITION, "the signal")])
+def test_a_thread_that_let_go_at_once_is_not_blamed_for_a_slow_waking(tmp_path, kind, words):
+    trace, main, quick = server("quick")
+    lock = trace.lock(kind, "lock")
+    start, end = slow_call(main, 100)
+    if kind == MUTEX:
+        quick.hold(lock, start - MS, start + MS, "put")
+    else:
+        quick.wake(lock, start + MS, "put")
+    main.wait(lock, start, end, "handle")
+    play(quick.calls, start, "unrelated", 100 * MS)
+    answer, (link,) = explained(trace, tmp_path)
+    assert answer == (f"100 ms more waiting for lock, of which 99.0 ms came after {words}, until "
+                      "the next thread had a CPU.")
+    assert link["handover_ns"] == 99 * MS and "activity" not in link["holder"]
+    assert ("99% of the waiting came after" in output(tmp_path, "locks")) == (kind != CONDITION)

@@ -107,7 +107,11 @@ static void put_link(FILE *out, const struct wait_chain *chain, const struct cha
 
     if (chain->source.names.items[link->name]->kind != LOCK_THREAD) {
         fprintf(out, "for %s", lock);
-        if (has_holder)
+        if (link->is_handover)
+            fprintf(out, ", of which %s came after %s, until the next thread had a CPU",
+                    brief_duration_text(link->handover_ns).text,
+                    link->is_contention ? "a release" : "the signal");
+        else if (has_holder)
             put_holder(out, chain, link, path);
         else
             fputs(link->is_contention ? ", whose holder is not known"
@@ -157,7 +161,8 @@ void put_wait_chain(FILE *out, struct wait_chain *chain)
         put_link(out, chain, link, &taken);
         array_free(&taken);
     }
-    if (array_last(&chain->links)->holder.thread == chain->links.items[0].waiter.thread)
+    if (array_last(&chain->links)->holder.thread == chain->links.items[0].waiter.thread &&
+        !array_last(&chain->links)->is_handover)
         fputs(", which is this call's own thread", out);
     put_activity(out, chain, &doing, last);
     array_free(&doing);
@@ -184,6 +189,7 @@ void add_wait_chain(json_t *document, struct wait_chain *chain)
 
         holder = wait_to_json(object, &chain->source, link->name, link->waiter, link->holder);
         json_set_count(object, "wait_ns", link->wait_ns);
+        json_set_count(object, "handover_ns", link->handover_ns);
         if (link == chain->links.items)
             json_set_count(object, "excess_ns", chain->excess_ns);
         if (holder)
@@ -223,7 +229,7 @@ bool lacks_lock_events(const struct explanation *explanation)
     const struct slow_calls *calls = explanation->calls;
     const struct cause *cause = &explanation->cause;
     nodes_t path = {0};
-    bool is_wait = false;
+    bool has_wait = false;
 
     if (cause->kind == CAUSE_NONE || cause->kind == CAUSE_PREEMPTED ||
         trace_has_resources(calls->trace, BLOCK_LOCKS))
@@ -233,7 +239,7 @@ bool lacks_lock_events(const struct explanation *explanation)
     for (uint32_t node = cause->node; node; node = calls->tree.nodes.items[node].parent)
         array_add(&path, node);
     array_for_each(node, &path)
-        is_wait |= is_lock_function(explained_function(explanation, *node));
+        has_wait |= is_lock_function(explained_function(explanation, *node));
     array_free(&path);
-    return is_wait;
+    return has_wait;
 }

@@ -37,8 +37,11 @@ enum {
     EVENT_TYPE = 9,
     EVENT_NAME_ID = 10,
     EVENT_TRACK = 11,
+    EVENT_CATEGORY = 22,
     EVENT_NAME = 23,
     EVENT_COUNTER_VALUE = 30,
+    EVENT_FLOW = 47,
+    EVENT_FLOW_END = 48,
 };
 enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum { ANNOTATION_NUMBER = 4, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
@@ -70,9 +73,15 @@ struct sequence {
     ARRAY(uint8_t) interned;     /* a bit for each name */
 };
 
-static uint64_t thread_track(const struct slice_thread *thread)
+static uint64_t main_track(const struct slice_thread *thread)
 {
     return (uint64_t)thread->index * TRACKS_OF_A_THREAD + 1;
+}
+
+static uint64_t thread_track(const struct slice_thread *thread)
+{
+    return thread->side ? UINT64_C(1) << 63 | (uint64_t)thread->side << 32 | thread->index
+                        : main_track(thread);
 }
 
 static uint64_t process_track(const struct slice_thread *thread)
@@ -146,13 +155,15 @@ static void describe_task(struct perfetto *perfetto, const struct slice_thread *
     proto_end(out, packet);
 }
 
-static void describe_idle_cpu(struct perfetto *perfetto, const struct slice_thread *thread)
+static void describe_named_track(struct perfetto *perfetto, const struct slice_thread *thread)
 {
     bytes_t *out = &perfetto->out;
     size_t packet = begin_packet(perfetto, thread->state), track = proto_begin(out, PACKET_TRACK);
 
     proto_number(out, TRACK_ID, thread_track(thread));
     proto_text(out, TRACK_NAME, thread->name);
+    if (thread->side)
+        proto_number(out, TRACK_PARENT, main_track(thread));
     proto_end(out, track);
     proto_end(out, packet);
 }
@@ -164,8 +175,8 @@ static void start_thread(void *self, struct slice_thread *thread, uint64_t time_
 
     *sequence = (struct sequence){.id = ++perfetto->sequences, .now_ns = time_ns};
     put_defaults(perfetto, thread);
-    if (thread->is_idle) {
-        describe_idle_cpu(perfetto, thread);
+    if (thread->is_idle || thread->side) {
+        describe_named_track(perfetto, thread);
         return;
     }
     if (thread->pid == thread->tid)
@@ -343,6 +354,24 @@ static void count(void *self, struct slice_thread *thread, uint64_t time_ns, uin
     end_event(perfetto, open);
 }
 
+static void put_linked(void *self, struct slice_thread *thread, const struct linked_slice *slice)
+{
+    struct perfetto *perfetto = self;
+    struct open_event open =
+        begin_event(perfetto, thread->state, slice->start_ns, TYPE_BEGIN, slice->values);
+
+    proto_text(&perfetto->out, EVENT_NAME, slice->name);
+    proto_text(&perfetto->out, EVENT_CATEGORY, "lock");
+    for (size_t i = 0; !slice->is_target && i < slice->flows.count; i++)
+        proto_fixed(&perfetto->out, EVENT_FLOW, slice->flows.items[i]);
+    end_event(perfetto, open);
+    /* Perfetto goes by time, and a wait may start before the hold that causes it. */
+    open = begin_event(perfetto, thread->state, slice->end_ns, TYPE_END, (struct cursor){0});
+    for (size_t i = 0; slice->is_target && i < slice->flows.count; i++)
+        proto_fixed(&perfetto->out, EVENT_FLOW_END, slice->flows.items[i]);
+    end_event(perfetto, open);
+}
+
 struct open_ftrace {
     size_t starts[4];
 };
@@ -400,8 +429,8 @@ static void wake(void *self, const struct kernel_event *event, uint64_t time_ns)
 
 void export_perfetto(struct export_job *job)
 {
-    static const struct slice_writer writer = {start_thread, end_thread, begin,      end,
-                                               instant,      count,      switch_cpu, wake};
+    static const struct slice_writer writer = {start_thread, end_thread, begin, end,       instant,
+                                               count,        switch_cpu, wake,  put_linked};
     struct perfetto perfetto = {.file = job->file, .sequences = FTRACE_SEQUENCE};
 
     /* With room for one plain event past a full batch. */

@@ -21,3 +21,9 @@ void proto_text(bytes_t *out, unsigned field, const char *text)
     bytes_put_varint(out, field << WIRE_BITS | WIRE_SIZED);
     bytes_put_sized(out, printable, strlen(printable));
 }
+
+void proto_fixed(bytes_t *out, unsigned field, uint64_t value)
+{
+    bytes_put_varint(out, field << WIRE_BITS | WIRE_FIXED);
+    bytes_put_fixed(out, value, sizeof value);
+}

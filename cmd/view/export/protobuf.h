@@ -4,7 +4,7 @@
 
 #include "utils/base/bytes.h"
 
-enum { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_BITS = 3, ONE_BYTE_VARINTS = 128 };
+enum { WIRE_VARINT = 0, WIRE_FIXED = 1, WIRE_SIZED = 2, WIRE_BITS = 3, ONE_BYTE_VARINTS = 128 };
 
 /* For a hot loop that has reserved the room. Returns the end. */
 ALWAYS_INLINE uint8_t *proto_number_at(uint8_t *end, unsigned small_field, uint64_t value)
@@ -44,6 +44,7 @@ ALWAYS_INLINE void proto_end(bytes_t *out, size_t start)
         proto_end_long(out, start);
 }
 
+void proto_fixed(bytes_t *out, unsigned field, uint64_t value);
 /* Made printable, since a string must be UTF-8 and some viewers run in a terminal. */
 void proto_text(bytes_t *out, unsigned field, const char *text);
 

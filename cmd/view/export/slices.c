@@ -203,16 +203,21 @@ static uint64_t *shift_runs(const struct trace *trace)
     return shifts_ns;
 }
 
+struct slice_thread slice_thread_of(const struct trace *trace, uint32_t index)
+{
+    const struct trace_thread *thread = &trace->threads.items[index];
+
+    return (struct slice_thread){index, thread->run, thread->entry.pid, thread->entry.tid,
+                                 .name = thread->entry.name};
+}
+
 static struct sliced_thread *place_threads(const struct trace *trace, const uint64_t *shifts_ns)
 {
     struct sliced_thread *threads = allocate(trace->threads.count, sizeof *threads);
 
     for (uint32_t index = 0; index < trace->threads.count; index++) {
-        const struct trace_thread *thread = &trace->threads.items[index];
-
-        threads[index].thread = (struct slice_thread){
-            index, thread->run, thread->entry.pid, thread->entry.tid, .name = thread->entry.name};
-        threads[index].shift_ns = shifts_ns[thread->run];
+        threads[index].thread = slice_thread_of(trace, index);
+        threads[index].shift_ns = shifts_ns[threads[index].thread.run];
     }
     return threads;
 }
@@ -264,6 +269,8 @@ void write_slices(struct export_job *job, const struct slice_writer *writer, voi
     for (uint32_t run = 0; run < job->trace->runs.count; run++)
         put_changes(&slicer, run, shifts_ns[run]);
     write_kernel_slices(job, writer, self, shifts_ns);
+    if (writer->put_linked)
+        write_lock_slices(job, writer, self, shifts_ns);
     if (slicer.too_deep)
         texts_add(&job->remarks,
                   "left out %s call%s more than %d deep, which Perfetto "

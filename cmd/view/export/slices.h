@@ -23,7 +23,20 @@ struct slice_thread {
     const char *name; /* only while it is being started */
     bool is_idle;     /* no thread, but what a CPU does while it has none */
     uint32_t idle_cpu;
-    void *state; /* the writer's */
+    uint32_t side; /* from 1 for a further track of the thread, which has its own name */
+    void *state;   /* the writer's */
+};
+
+typedef ARRAY(uint64_t) flows_t;
+
+/* A flow leads from the start of one slice to the end of another, which has the same id. */
+struct linked_slice {
+    const char *name;
+    struct cursor values;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    bool is_target;
+    flows_t flows;
 };
 
 /* Values are lists of fields, each with a name. A thread may be started again after its end. */
@@ -41,15 +54,21 @@ struct slice_writer {
     void (*switch_cpu)(void *self, uint32_t cpu, uint64_t time_ns, const struct kernel_thread *last,
                        enum kernel_event_kind why, const struct kernel_thread *next);
     void (*wake)(void *self, const struct kernel_event *event, uint64_t time_ns);
+    /* Null where a thread has only one track. */
+    void (*put_linked)(void *self, struct slice_thread *thread, const struct linked_slice *slice);
 };
 
 enum { MOST_SLICE_COUNTERS = 64 };
 
 void write_slices(struct export_job *job, const struct slice_writer *writer, void *self);
 
-/* Its second half. Each run's times are moved by its shift. */
+/* Its later parts. Each run's times are moved by its shift. */
 void write_kernel_slices(const struct export_job *job, const struct slice_writer *writer,
                          void *self, const uint64_t *shifts_ns);
+void write_lock_slices(struct export_job *job, const struct slice_writer *writer, void *self,
+                       const uint64_t *shifts_ns);
+
+struct slice_thread slice_thread_of(const struct trace *trace, uint32_t index);
 
 /* Its text says no more than its number does. */
 bool is_plain_number(const struct field *field);

@@ -39,6 +39,7 @@ static void print_rows(const struct result *result, const struct lock_summary *s
     table_add_column(&table, NULL, "instances", VALUE_COUNT, 0);
     table_add_column(&table, NULL, "idle-waits", VALUE_COUNT, 0);
     table_add_column(&table, NULL, "idle", VALUE_TIME, 0);
+    table_add_column(&table, NULL, "handover", VALUE_TIME, 0);
     table_add_column(&table, "Kind", NULL, VALUE_TEXT, 0);
     table_add_column(&table, "Lock", NULL, VALUE_TEXT, 0);
     table_add_json_column(&table, "waiters");
@@ -64,6 +65,7 @@ static void print_rows(const struct result *result, const struct lock_summary *s
         table_add_number(&table, row->locks);
         table_add_number(&table, row->idle_waits);
         table_add_number(&table, row->idle_ns);
+        table_add_number(&table, row->handover_ns);
         table_add_words(&table, kind);
         table_add_text(&table, shown);
         add_paths(&table, source, &row->waiters, "wait_ns");
@@ -120,6 +122,10 @@ static void print_details(const struct result *result, struct lock_source *sourc
     print_paths(result, source, row, false, request);
     if (row->wait_ns)
         print_paths(result, source, row, true, request);
+    if (row->handover_ns > row->wait_ns / 2)
+        fprintf(output->file,
+                "  %.0f%% of the waiting came after a release, until the next thread had a CPU.\n",
+                100.0 * row->handover_ns / row->wait_ns);
 }
 
 typedef ARRAY(const struct lock_row *) row_list_t;

@@ -57,6 +57,28 @@ char *lock_path_text(const struct lock_source *source, uint32_t path, size_t mos
     return caller_chain_text(labels, count, !node->length);
 }
 
+char *lock_user_path_text(struct lock_source *source, struct lock_user user)
+{
+    enum { MOST_FRAMES = 12 };
+
+    return lock_path_text(source, path_of_user(source, user).path, MOST_FRAMES);
+}
+
+char *lock_span_text(const struct lock_source *source, const struct lock_span *span)
+{
+    enum lock_kind kind = source->names.items[span->lock.name]->kind;
+    AUTO_FREE char *lock = lock_phrase(source, span->lock.name);
+
+    if (kind == LOCK_THREAD)
+        return copy_text(is_wait(span) ? "waits for a thread to end" : "ends");
+    return format_text("%s %s",
+                       is_wait(span)                               ? "waits for"
+                       : span->kind == SPAN_HOLD                   ? "holds"
+                       : kind == LOCK_MUTEX || kind == LOCK_RWLOCK ? "releases"
+                                                                   : "signals",
+                       lock);
+}
+
 char *thread_text(const struct trace *trace, uint32_t thread)
 {
     const struct thread_entry *entry = &trace->threads.items[thread].entry;

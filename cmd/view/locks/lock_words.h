@@ -3,7 +3,7 @@
 #define FTR_CMD_VIEW_LOCKS_LOCK_WORDS_H
 
 #include "cmd/view/table/json.h"
-#include "utils/analysis/locks/source.h"
+#include "utils/analysis/locks/spans.h"
 
 const char *lock_kind_word(const struct lock_source *source, uint32_t name);
 
@@ -14,6 +14,10 @@ char *lock_name_text(const struct lock_source *source, uint32_t name);
 char *lock_phrase(const struct lock_source *source, uint32_t name);
 /* "main > serve > lookup (cache.c:31)". Of a path longer than `most`, the end. */
 char *lock_path_text(const struct lock_source *source, uint32_t path, size_t most);
+/* Likewise, with as much as a timeline has room for. */
+char *lock_user_path_text(struct lock_source *source, struct lock_user user);
+/* "waits for table_lock", "holds table_lock", "signals ready". */
+char *lock_span_text(const struct lock_source *source, const struct lock_span *span);
 /* "janitor (tid 4711)". */
 char *thread_text(const struct trace *trace, uint32_t thread);
 

@@ -118,6 +118,10 @@ static void gather_parts(const struct chain_search *search, const periods_t *per
             split_wait(&search->log, wait, parts);
     }
     array_sort_by(parts, start_ns);
+    array_for_each(part, parts)
+        if (part->is_handover)
+            link->handover_ns += periods_part(periods, part->start_ns, part->end_ns);
+    link->is_handover = link->handover_ns > link->wait_ns / 2;
 }
 
 static uint32_t path_of_part(struct lock_source *source, const struct wait_part *part)
@@ -212,7 +216,7 @@ static void follow_chain(const struct chain_search *search, uint32_t name)
         array_free(&periods);
         periods = held;
         thread = link.holder.thread;
-        has_holder = periods.count && !is_among_waiters(chain, thread);
+        has_holder = periods.count && !link.is_handover && !is_among_waiters(chain, thread);
     } while (has_holder && chain->links.count < MOST_LINKS &&
              find_main_wait(search, thread, &periods, &name));
     if (has_holder) {

@@ -15,6 +15,8 @@ struct chain_link {
     bool is_contention;
     struct lock_user waiter; /* of the longest */
     uint64_t wait_ns;
+    uint64_t handover_ns; /* of that, after a release or a wake */
+    bool is_handover;     /* mostly, so the chain ends here */
     /* Of the path that caused most of it, and the thread that had most of that. */
     struct lock_user holder;
     uint64_t blocking_ns;

@@ -28,10 +28,10 @@ void report_wait(const struct lock_tracker *tracker, struct thread_state *thread
 }
 
 void blame(const struct lock_tracker *tracker, const struct lock *lock, struct lock_user holder,
-           uint64_t start_ns, uint64_t blocking_ns)
+           uint64_t start_ns, uint64_t blocking_ns, bool is_handover)
 {
-    report_hold(tracker,
-                &(struct lock_hold){lock->id, holder, start_ns, tracker->now_ns, blocking_ns, 0});
+    report_hold(tracker, &(struct lock_hold){lock->id, holder, start_ns, tracker->now_ns,
+                                             blocking_ns, .is_handover = is_handover});
 }
 
 void blame_holders(const struct lock_tracker *tracker, const struct lock *lock)
@@ -44,7 +44,7 @@ void blame_holders(const struct lock_tracker *tracker, const struct lock *lock)
     if (!waited_ns)
         return;
     if (!busy->hold_count) {
-        blame(tracker, lock, lock->last, start_ns, waited_ns);
+        blame(tracker, lock, lock->last, start_ns, waited_ns, lock->last.thread != NO_THREAD);
         return;
     }
     busy->share_ns += waited_ns / busy->hold_count;
@@ -80,7 +80,7 @@ static void end_hold(const struct lock_tracker *tracker, struct lock *lock, stru
     }
     report_hold(tracker, &(struct lock_hold){lock->id, hold->holder, hold->start_ns,
                                              tracker->now_ns, hold->blocking_ns + busy->share_ns,
-                                             hold->is_kept ? held_ns : 0});
+                                             .held_ns = hold->is_kept ? held_ns : 0});
     rb_remove(&busy->holds, hold);
     busy->hold_count--;
     free(hold);

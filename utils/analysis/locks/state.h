@@ -115,7 +115,7 @@ static inline uint64_t time_since(const struct lock_tracker *tracker, uint64_t s
 /* holds.c */
 struct hold *find_hold(const struct lock *lock, uint32_t thread);
 void blame(const struct lock_tracker *tracker, const struct lock *lock, struct lock_user holder,
-           uint64_t start_ns, uint64_t blocking_ns);
+           uint64_t start_ns, uint64_t blocking_ns, bool is_handover);
 /* Call it before the holders or `blocked_count` change. */
 void blame_holders(const struct lock_tracker *tracker, const struct lock *lock);
 void acquire(const struct lock_tracker *tracker, struct lock *lock,

@@ -54,6 +54,7 @@ static void take_hold(void *summary, const struct lock_hold *hold)
     struct lock_row *row = row_of(summary, hold->lock);
 
     row->hold_ns += hold->held_ns;
+    row->handover_ns += hold->is_handover ? hold->blocking_ns : 0;
     if (hold->blocking_ns)
         add_time(summary, &row->holders, hold->holder, hold->blocking_ns);
 }

@@ -19,6 +19,7 @@ struct lock_row {
     uint64_t hold_ns;
     uint64_t contentions;
     uint64_t wait_ns;
+    uint64_t handover_ns; /* of that */
     uint64_t longest_wait_ns;
     uint64_t idle_waits;
     uint64_t idle_ns;

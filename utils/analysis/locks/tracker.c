@@ -132,6 +132,7 @@ static void end_wait(const struct lock_tracker *tracker, struct thread_state *th
         has_waited = end_sleep(tracker, thread, end == WAIT_WOKEN);
     wait->end_ns = MAX(tracker->now_ns, wait->start_ns);
     wait->last_ns = wait->last_ns ?: wait->end_ns;
+    wait->is_unfinished = end != WAIT_WOKEN;
     wait->idle_ns = time_since(tracker, wait->start_ns) - wait->contended_ns;
     if (has_waited)
         report_wait(tracker, thread);

@@ -28,9 +28,10 @@ struct lock_wait {
     struct lock_user last;
     uint64_t last_ns;
     bool is_contention;
+    bool is_unfinished; /* it timed out, or the recording ended */
 };
 
-/* Also the time from a release to the next acquisition, and that between two wakes of a futex. */
+/* Also the time between two wakes of a futex, and a *handover*: that from a release on. */
 struct lock_hold {
     struct lock_id lock;
     struct lock_user holder;
@@ -38,6 +39,7 @@ struct lock_hold {
     uint64_t end_ns;
     uint64_t blocking_ns;
     uint64_t held_ns; /* 0 unless the filters keep its acquisition */
+    bool is_handover;
 };
 
 /* A wait that was still going on when the recording ended. */

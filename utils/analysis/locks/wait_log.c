@@ -76,30 +76,27 @@ static size_t first_hold_of(const struct wait_log *log, const struct lock_wait *
     return low;
 }
 
-static void add_part(wait_parts_t *parts, size_t first, struct wait_part part)
+const struct lock_hold *next_hold_of(const struct wait_log *log, const struct lock_wait *wait,
+                                     const struct lock_hold *hold)
 {
-    struct wait_part *last = parts->count > first ? array_last(parts) : NULL;
+    size_t index = hold ? (size_t)(hold + 1 - log->holds.items) : first_hold_of(log, wait);
 
-    if (last && last->user.thread == part.user.thread && last->user.stack == part.user.stack &&
-        part.start_ns <= last->end_ns)
-        *last = (struct wait_part){part.user, MIN(last->start_ns, part.start_ns), part.end_ns};
-    else
-        array_add(parts, part);
+    if (!wait->is_contention || index == log->holds.count)
+        return NULL;
+    hold = &log->holds.items[index];
+    return hold->lock.serial == wait->lock.serial && hold->start_ns < wait->end_ns ? hold : NULL;
 }
 
 void split_wait(const struct wait_log *log, const struct lock_wait *wait, wait_parts_t *parts)
 {
+    uint64_t last_ns = MIN(MAX(wait->last_ns, wait->start_ns), wait->end_ns);
     size_t first = parts->count;
 
-    for (size_t i = first_hold_of(log, wait); wait->is_contention && i < log->holds.count; i++) {
-        const struct lock_hold *hold = &log->holds.items[i];
-
-        if (hold->lock.serial != wait->lock.serial || hold->start_ns >= wait->end_ns)
-            break;
-        add_part(parts, first,
-                 (struct wait_part){hold->holder, MAX(hold->start_ns, wait->start_ns),
-                                    MIN(hold->end_ns, wait->end_ns)});
-    }
-    if (parts->count == first && wait->last.thread != NO_THREAD)
-        array_add(parts, {wait->last, wait->start_ns, wait->end_ns});
+    for (const struct lock_hold *hold = NULL; (hold = next_hold_of(log, wait, hold));)
+        array_add(parts, {hold->holder, MAX(hold->start_ns, wait->start_ns),
+                          MIN(hold->end_ns, wait->end_ns), hold->is_handover});
+    if (parts->count > first || wait->last.thread == NO_THREAD)
+        return;
+    array_add(parts, {wait->last, wait->start_ns, last_ns, false});
+    array_add(parts, {wait->last, last_ns, wait->end_ns, true});
 }

@@ -23,16 +23,20 @@ struct wait_part {
     struct lock_user user;
     uint64_t start_ns;
     uint64_t end_ns;
+    bool is_handover; /* that thread had already let go */
 };
 typedef ARRAY(struct wait_part) wait_parts_t;
 
 /* These two can be those of an observer. */
 void wait_log_add_wait(void *log, const struct lock_wait *wait);
 void wait_log_add_hold(void *log, const struct lock_hold *hold);
-/* Call it before split_wait. */
+/* Call it before the two below. */
 void wait_log_finish(struct wait_log *log);
 void wait_log_deinit(struct wait_log *log);
 
+/* The hold after `hold`, or the first for null, that has caused some of the wait; or null. */
+const struct lock_hold *next_hold_of(const struct wait_log *log, const struct lock_wait *wait,
+                                     const struct lock_hold *hold);
 /* Adds the parts whose thread is known. Those of readers overlap. */
 void split_wait(const struct wait_log *log, const struct lock_wait *wait, wait_parts_t *parts);
 

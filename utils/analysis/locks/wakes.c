@@ -34,7 +34,7 @@ void wake_sleepers(const struct lock_tracker *tracker, struct lock *lock,
     }
     lock->last = hold ? hold->holder : (struct lock_user){event->thread, event->stack};
     lock->is_posted_by_holder = hold;
-    blame(tracker, lock, lock->last, busy->last_ns, blocking_ns);
+    blame(tracker, lock, lock->last, busy->last_ns, blocking_ns, false);
     busy->last_ns = tracker->now_ns;
 }
 
@@ -74,7 +74,7 @@ bool end_sleep(const struct lock_tracker *tracker, struct thread_state *thread, 
     if (is_lock) {
         wait->contended_ns += time_since(tracker, rest_start_ns);
         blame(tracker, lock, wait->last, rest_start_ns,
-              thread->is_kept ? time_since(tracker, rest_start_ns) : 0);
+              thread->is_kept ? time_since(tracker, rest_start_ns) : 0, was_woken && has_had_wake);
     }
     wait->is_contention = is_lock || wait->contended_ns;
     return true;
