@@ -54,7 +54,10 @@ struct compiled_step {
     uint8_t size;
     uint8_t place; /* of a register, or on the stack */
     struct item_word pointer;
-    struct item_word length;
+    union {
+        struct item_word length;
+        uint16_t offset; /* from the pointer */
+    };
 };
 
 struct compiled_capture {

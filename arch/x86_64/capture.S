@@ -21,6 +21,15 @@
     mov (%rax, %rcx), \to
 .endm
 
+/* Loads the step's pointer plus its offset into %rdx, unless the pointer is null. */
+.macro LOAD_ADDRESS
+    LOAD_WORD STEP_POINTER, %rdx
+    cmp $PAGE_SIZE, %rdx
+    jb .Lmissing
+    movzwl STEP_OFFSET(%r8), %eax
+    add %rax, %rdx
+.endm
+
 /* Gives up unless the %ecx bytes at %rdx, and two words more, are in one known page. */
 .macro CHECK_PAGE
     mov %edx, %eax
@@ -104,9 +113,7 @@ BEGIN_HIDDEN ftr_run_capture
     mov %rdi, (%rsp, %rax, 8)
     cmpb $STEP_OBJECT, (%r8)
     jne .Lno_object
-    LOAD_WORD STEP_POINTER, %rdx
-    cmp $PAGE_SIZE, %rdx
-    jb .Lmissing
+    LOAD_ADDRESS
 .Lsized:
     movzbl STEP_SIZE(%r8), %ecx
 .Lcopy:
@@ -128,9 +135,7 @@ BEGIN_HIDDEN ftr_run_capture
     cmpb $STEP_TEXT, (%r8)
     jb .Lcounted_or_stack
     ja .Lvector
-    LOAD_WORD STEP_POINTER, %rdx
-    cmp $PAGE_SIZE, %rdx
-    jb .Lmissing
+    LOAD_ADDRESS
     movzbl STEP_SIZE(%r8), %ecx
     CHECK_PAGE
     mov %rcx, %rbp

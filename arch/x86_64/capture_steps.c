@@ -10,6 +10,7 @@ _Static_assert(offsetof(struct compiled_step, index) == STEP_INDEX &&
                    offsetof(struct compiled_step, place) == STEP_PLACE &&
                    offsetof(struct compiled_step, pointer) == STEP_POINTER &&
                    offsetof(struct compiled_step, length) == STEP_LENGTH &&
+                   offsetof(struct compiled_step, offset) == STEP_OFFSET &&
                    PART_VALUES == PART_VALUES_NUMBER && offsetof(struct part_header, size) == 2 &&
                    offsetof(struct part_header, missing) == 4,
                "capture.S knows this layout");
@@ -69,11 +70,10 @@ static bool compile_step(struct capture_step step, struct compiled_step *steps, 
         to->place = step.offset;
         return to->place == step.offset;
     case CAPTURE_MEMORY:
-        to->kind = STEP_OBJECT;
-        return true;
     case CAPTURE_TEXT:
-        to->kind = STEP_TEXT;
-        return true;
+        to->kind = step.kind == CAPTURE_TEXT ? STEP_TEXT : STEP_OBJECT;
+        to->offset = step.offset;
+        return to->offset == step.offset;
     case CAPTURE_COUNTED:
         to->kind = STEP_COUNTED;
         /* Only a missing pointer is noticed. */

@@ -49,6 +49,7 @@
 #define STEP_PLACE 3
 #define STEP_POINTER 4
 #define STEP_LENGTH 6
+#define STEP_OFFSET 6
 
 /* Of struct diversion. */
 #define MAX_DIVERSIONS 40

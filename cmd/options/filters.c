@@ -224,8 +224,9 @@ static void compile(const struct parser *parser, void *input)
 
 static const struct option_row rows[] = {
     {"filter", 'F', "FUNC", .help = "Only FUNC and all that it calls",
-     .details = "FUNC is a name, or else a regular expression. Add @MODULE for one library's, or a "
-                "condition such as @if:arg1==2. Every filter of functions may be repeated."},
+     .details =
+         "FUNC is a name, or else a regular expression. Add @MODULE for one library's, or a "
+         "condition such as '@if:len>2 && retval!=0'. Every filter of functions may be repeated."},
     {"notrace", 'N', "FUNC", .help = "Not FUNC, nor what it calls"},
     {"hide", 'H', "FUNC", IS_RARE, .help = "Not FUNC itself; its callees move up"},
     {"hide-std", KEY_HIDE_STD, .flags = IS_RARE,

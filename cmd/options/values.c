@@ -36,12 +36,12 @@ static void finish(const struct parser *parser, void *input)
     struct record_options *options = input;
     struct error error;
 
-    /* A filter's condition needs the argument that it tests. */
+    /* A filter's condition needs the values that it tests. */
     array_for_each(trigger, &options->filters.triggers)
-        if (trigger->condition.position &&
-            !value_requests_add_argument(&options->values, trigger->pattern_text,
-                                         trigger->condition.position, &error))
-            usage_error(parser, "%s: %s", trigger->option, error.text);
+        array_for_each(comparison, &trigger->condition.comparisons)
+            if (!value_requests_add_value(&options->values, trigger->pattern_text,
+                                          &comparison->name, &error))
+                usage_error(parser, "%s: %s", trigger->option, error.text);
     if (!value_requests_compile(&options->values, options->filters.match, &error))
         usage_error(parser, "%s", error.text);
     if (wants_values(&options->values))
@@ -53,10 +53,11 @@ static const struct option_row rows[] = {
      .details = "That is, those of the functions built with -g, and of common ones of the C "
                 "library."},
     {"argument", 'A', "FUNC[@SPECS]", IS_RARE, .help = "Record these functions' arguments",
-     .details = "A spec is argN or fpargN, then perhaps /FORMAT (one of d i u x o c s S f p, and a "
+     .details = "A spec is a parameter's name, argN or fpargN, or a member of one, as in "
+                "'call@c->cmd->name'. Then may come /FORMAT (one of d i u x o c s S f p, and a "
                 "size in bits) and %REGISTER or %stack+N, as in 'parse@arg1/s,arg3/x32'."},
     {"retval", 'R', "FUNC[@SPEC]", IS_RARE, .help = "Record these functions' return values",
-     .details = "The spec is retval[/FORMAT]."},
+     .details = "The spec is retval or a member such as retval->size, then perhaps /FORMAT."},
     {"max-string", KEY_MAX_STRING, "BYTES", IS_RARE,
      .help = "Cut recorded strings at this length (default 64)"},
     {"no-deref", KEY_NO_DEREF, .flags = IS_RARE,

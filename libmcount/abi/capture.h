@@ -46,8 +46,8 @@ enum capture_kind {
     CAPTURE_STACK,        /* at `offset` from just above the return address */
     CAPTURE_ADDRESS,      /* the hook's return address plus `offset` */
     /* These read through `pointer`. */
-    CAPTURE_MEMORY,
-    CAPTURE_TEXT,    /* up to a NUL */
+    CAPTURE_MEMORY,  /* from `offset` on */
+    CAPTURE_TEXT,    /* likewise, up to a NUL */
     CAPTURE_COUNTED, /* as many bytes as `length` says */
     CAPTURE_CODE,    /* gives a struct code_place */
 };

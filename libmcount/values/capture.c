@@ -38,6 +38,12 @@ static inline bool item_word(const struct capture_run *run, size_t count, struct
     return true;
 }
 
+/* A null pointer stays null, as a large offset could lead from it to memory that is there. */
+static inline uintptr_t member_address(uint64_t pointer, int32_t offset)
+{
+    return pointer < ARCH_PAGE_SIZE ? 0 : pointer + offset;
+}
+
 static size_t within_page(uintptr_t address, size_t size)
 {
     size_t left = ARCH_PAGE_SIZE - address % ARCH_PAGE_SIZE;
@@ -185,9 +191,10 @@ static __attribute__((noinline)) long take_step(struct capture_run *run, size_t 
         *(unaligned_word *)to = run->call->hook_return + step.offset;
         return step.size;
     case CAPTURE_MEMORY:
-        return read_memory(run, peek, to, pointer, step.size);
+        return read_memory(run, peek, to, member_address(pointer, step.offset), step.size);
     case CAPTURE_TEXT:
-        return read_text(run, to, pointer, step.size < room ? step.size : room - 1);
+        return read_text(run, to, member_address(pointer, step.offset),
+                         step.size < room ? step.size : room - 1);
     case CAPTURE_COUNTED:
         return item_word(run, index, step.length, &length)
                    ? read_counted(run, to, pointer, step.size < room ? step.size : room, length)
@@ -238,11 +245,10 @@ static inline size_t copy_object(const struct capture_run *run, size_t index,
     size_t size = padded_item(step->size);
     uint64_t pointer;
 
-    return step->kind == CAPTURE_MEMORY && size - 1 < room &&
-                   item_word(run, index, word, &pointer) && within_page(pointer, size) == size &&
-                   pages_read(to, pointer, size)
-               ? size
-               : 0;
+    if (step->kind != CAPTURE_MEMORY || size - 1 >= room || !item_word(run, index, word, &pointer))
+        return 0;
+    pointer = member_address(pointer, step->offset);
+    return within_page(pointer, size) == size && pages_read(to, pointer, size) ? size : 0;
 }
 
 /* Adds PART_VALUES. */

@@ -11,6 +11,7 @@ import emulation
 import harness
 import patching
 import signatures
+import values
 from emulation import PROTECTED
 from printed_values import DEAD_STORES, check_dead_stores, shown_calls, values_of
 
@@ -185,3 +186,15 @@ def test_members_are_true_or_unknown(tmp_path, cc, flags):
     replay = harness.output(tmp_path, "replay", "--flat")
     check_dead_stores(printed, replay, lambda name: False)
     assert "{used=1, other=401}" in replay or cc == "clang"
+
+
+def test_paths_to_members_and_bad_pointers_on_them(tmp_path):
+    """qemu-user has no process_vm_readv, so only what is passed by value is sure to be read."""
+    harness.build(tmp_path, [values.SOURCES / "members.c", values.SOURCES / "hidden.c"],
+                  ["$CC $CFLAGS members.c hidden.c -o app"], "gcc", "-O2 -g -pg")
+    assert record(tmp_path, "-A", "call@c->cmd->fullname;by_value@small.y", "-N",
+                  "scale@if:factor<1 || retval>2") == "done\n"
+    replay = emulation.native(tmp_path, "replay")
+    assert replay.count("call(c->cmd->fullname=") == 5 and "? (c=NULL)" in replay
+    assert "by_value(small.y=2.5)" in replay
+    assert re.findall(r"scale\((.*)\)", replay) == ["factor=1"]

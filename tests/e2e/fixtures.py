@@ -58,6 +58,9 @@ def commands_for(trace):
         yield from ("report --inline", "report --lines")
     if trace.stem == "call-sites":
         yield "graph --callers leaf --sites"
+    if trace.stem == "members":
+        for value in "arg1->cmd->name", "fparg1", "retval->size":
+            yield f"report --group-by leaf@{value}"
     if trace.suffix == ".0002":
         yield f"report {trace.with_suffix('.0001').name}"
 

@@ -177,7 +177,7 @@ def test_the_recorder_s_own_filters_change_with_no_pause(tmp_path, first):
 
 @pytest.mark.parametrize("words", [
     ["-F", "*a"], ["-T", "parse"], ["-T", "parse@dept=2"], ["-D", "0"], ["-t", "fast"],
-    ["-P", "["], ["-F", "parse@if:x==2"]])
+    ["-P", "["], ["-F", "parse@if:x"]])
 def test_a_bad_filter_gets_the_error_of_record_and_changes_nothing(tmp_path, words):
     with server(tmp_path, "-F", "parse") as app:
         result = app.try_control("filter", "-N", "leaf", *words)

@@ -66,6 +66,13 @@ def test_aliases_select_their_functions(name, symbol):
     assert [row["symbol"] for row in rows] == [symbol]
 
 
+def test_a_floating_argument_without_a_name_is_an_fparg():
+    trace = next(path for path in fixtures.TRACES if path.stem == "members")
+    names = harness.output(trace.parent, "query", "SELECT name FROM arguments WHERE call = 1",
+                           trace.name, "--format=csv")
+    assert names.split() == ["name", "c->cmd->name", "fparg1", "retval->size"]
+
+
 def test_a_lost_pattern_gives_no_wrong_value(tmp_path):
     def fields(trace):
         (tmp_path / "ftr.data").write_bytes(trace)

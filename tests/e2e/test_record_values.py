@@ -179,7 +179,7 @@ def test_specs_without_debug_information(tmp_path):
 
 
 @pytest.mark.parametrize("option, value, words", [
-    ("-A", "f@arg0", "counts from 1"), ("-A", "f@arg", "counts from 1"),
+    ("-A", "f@arg0", "counts from 1"), ("-A", "f@arg65", "counts from 1"),
     ("-A", "f@agr1", "expected argN"), ("-A", "f@arg1/q", "one of d i u x"),
     ("-A", "f@arg1/i12", "8, 16, 32 or 64"), ("-A", "f@fparg1/s", "only a size"),
     ("-A", "f@arg1%rbx", "neither a register"), ("-A", "f@arg1%stack+0", "words from 1"),

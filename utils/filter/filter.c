@@ -18,6 +18,7 @@ void filter_deinit(struct thread_filter *filter)
     array_free(&filter->calls);
     array_free(&filter->deferred);
     array_free(&filter->attached);
+    lookahead_deinit(&filter->lookahead);
 }
 
 static const struct function_rule *rule_of(const struct thread_filter *filter, uint32_t function)
@@ -82,10 +83,11 @@ static uint32_t effects_on_call(const struct thread_filter *filter,
     struct cursor arguments =
         cursor_over(filter->attached.items,
                     filter->attached_type == NOTE_ARGUMENTS ? filter->attached.count : 0);
-    uint32_t effects = rule->effects;
+    uint32_t effects = rule->effects | (rule->needs_result ? filter->result_effects : 0);
 
     array_for_each(trigger, &rule->conditional)
-        if (condition_holds(&(*trigger)->condition, arguments))
+        if (!(*trigger)->condition.needs_result &&
+            condition_holds(&(*trigger)->condition, arguments, (struct cursor){0}))
             effects |= (*trigger)->rule.effects;
     return effects;
 }
@@ -312,7 +314,7 @@ static uint64_t defer_ns(const struct thread_filter *filter)
     struct filtered_call outside = outside_any_call(filter);
     const struct filtered_call *call = filter->calls.count ? array_last(&filter->calls) : &outside;
 
-    if (filter->attached_type)
+    if (filter->attached_type || filter->lookahead.depth)
         return 0;
     if (!reaches_callees(call) || filter->rules->effects & EFFECT_CALLER)
         return UINT64_MAX;
@@ -373,10 +375,38 @@ void filter_stop_forwarding(struct thread_filter *filter)
     batch_end(encoder, batch);
 }
 
+/* The filter's own time stands still while the events wait. */
+static void look_ahead(struct thread_filter *filter, const struct stored_event *event)
+{
+    struct lookahead *ahead = &filter->lookahead;
+    struct held_events held;
+
+    filter->now_ns = ahead->start_ns;
+    if (!lookahead_take(ahead, filter->rules, event))
+        return;
+    held = (struct held_events){ahead->start_ns,
+                                cursor_over(ahead->events.items, ahead->events.count)};
+    filter->is_replaying = true;
+    for (struct stored_event next; held_events_next(&held, &next, &filter->result_effects);)
+        filter_take(filter, next);
+    filter->is_replaying = false;
+}
+
 void filter_take_slowly(struct thread_filter *filter, struct stored_event event)
 {
+    if (unlikely(filter->lookahead.depth)) {
+        look_ahead(filter, &event);
+        return;
+    }
     if (filter->deferred.count)
         judge_deferred(filter);
+    if (operation_enters(event.operation) &&
+        unlikely(rule_of(filter, event.function)->needs_result) && !filter->is_replaying) {
+        lookahead_start(&filter->lookahead, filter->rules, &event,
+                        filter->attached_type == NOTE_ARGUMENTS ? &filter->attached : NULL);
+        filter->defer_ns = filter->attached_type = 0;
+        return;
+    }
     take(filter, &event);
     if (filter->backlog.held.count > MOST_HELD + filter->calls.count)
         keep_open_calls(filter);
@@ -386,7 +416,7 @@ void filter_take_slowly(struct thread_filter *filter, struct stored_event event)
 
 void filter_end_calls(struct thread_filter *filter, uint64_t ns)
 {
-    while (filter->calls.count || filter->deferred.count)
+    while (filter->calls.count || filter->deferred.count || filter->lookahead.depth)
         filter_take(filter, (struct stored_event){.operation = CALL_UNFINISHED, .time_ns = ns});
 }
 

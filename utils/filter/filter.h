@@ -3,7 +3,7 @@
  *
  * Whether a call is *visible* is known at its entry, from its callers: -F, -N, -H, -D. Whether it
  * is *wanted* may be known only at its end: -t, -C. A visible call is kept if it, or any call
- * inside it, is wanted.
+ * inside it, is wanted. Under a condition on its result, it is first read to its end: lookahead.h.
  *
  * Most calls that are left out have no rule, and nothing but such calls inside. They are only
  * *deferred*: their entries wait in a list, and are judged only if something else comes of them.
@@ -14,7 +14,7 @@
 #define FTR_UTILS_FILTER_FILTER_H
 
 #include "utils/filter/backlog.h"
-#include "utils/filter/rules.h"
+#include "utils/filter/lookahead.h"
 #include "utils/trace/compensation.h"
 
 enum { HIDING_EFFECTS = EFFECT_HIDE | EFFECT_MUTED | EFFECT_NOTRACE };
@@ -63,6 +63,9 @@ struct thread_filter {
     bool passes_over; /* the next call that `every` applies to */
     enum note_type attached_type;
     bytes_t attached;
+    struct lookahead lookahead;
+    bool is_replaying;       /* its events */
+    uint32_t result_effects; /* of the entry among those that is being taken */
     /* While calls are forwarded, the encoder and what follows from the calls and their hooks is
      * stale. */
     bool is_forwarding;

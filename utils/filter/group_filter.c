@@ -269,7 +269,8 @@ bool filter_take_group(struct thread_filter *filter, const struct grouped_block 
     struct group_context context = context_of(filter);
     struct backlog *backlog = &filter->backlog;
 
-    if (!result->is_ready || filter->attached_type || !is_same_context(&context, &result->context))
+    if (!result->is_ready || filter->lookahead.depth || filter->attached_type ||
+        !is_same_context(&context, &result->context))
         return false;
     if (result->is_wanted)
         filter_keep_open_calls(filter);

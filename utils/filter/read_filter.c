@@ -343,11 +343,11 @@ static uint64_t *find_group_limits(const struct read_filter *filter, const struc
     return limits_ns;
 }
 
-/* Whether a condition may yet have to be reported as one that no call has a value for. */
+/* Whether a condition may yet have to be reported: it lacks a value, or has to give up. */
 static bool awaits_values(const struct filters *filters)
 {
     array_for_each(trigger, &filters->triggers)
-        if (trigger->condition.position && !trigger->condition.has_seen_value)
+        if (trigger->condition.needs_result || condition_unseen_values(&trigger->condition))
             return true;
     return false;
 }

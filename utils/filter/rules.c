@@ -247,7 +247,8 @@ static void apply_triggers(struct rule_table *table, struct function_rule *rule,
             trigger->beyond_glob = copy_text(names.brief);
         trigger->has_matched_muted |=
             is_muted && trigger->rule.effects & ~(EFFECT_HIDE | EFFECT_COLOR);
-        if (trigger->condition.position)
+        rule->needs_result |= trigger->condition.needs_result;
+        if (trigger->condition.text)
             array_add(&rule->conditional, trigger);
         else
             add_effects(rule, &trigger->rule);
@@ -341,6 +342,30 @@ static void complain_of_inexactness(const struct filters *filters, texts_t *comp
                       "finish miss what is in the others; give them to 'ftr record' instead"));
 }
 
+/* Returns whether it can have held for any call. */
+static bool check_condition(const struct trigger *trigger, texts_t *complaints)
+{
+    const struct condition *condition = &trigger->condition;
+
+    if (condition->has_given_up) {
+        texts_add(complaints,
+                  "%s '%s': a call made millions of others before it returned, and was kept "
+                  "whatever its result",
+                  trigger->option, trigger->typed);
+        return true;
+    }
+    array_for_each(comparison, &condition->comparisons) {
+        AUTO_FREE char *option = value_option(&comparison->name, trigger->pattern_text);
+
+        if (!comparison->has_seen_value)
+            texts_add(complaints, "%s '%s': no call has a %s for %s; record with -a or %s",
+                      trigger->option, trigger->pattern_text,
+                      comparison->kind == CONSTANT_TEXT ? "value" : "number", comparison->name.text,
+                      option);
+    }
+    return condition_unseen_values(condition) < condition->comparisons.count;
+}
+
 bool filters_complain(const struct filters *filters, texts_t *complaints)
 {
     uint32_t wanted = filters_effects(filters) & (EFFECT_FILTER | EFFECT_CALLER), found = 0;
@@ -357,16 +382,10 @@ bool filters_complain(const struct filters *filters, texts_t *complaints)
         &filters->thread_names,
         "no thread is named '%s'; 'ftr report --task' lists those of a whole trace", complaints);
     array_for_each(trigger, &filters->triggers) {
-        const struct condition *condition = &trigger->condition;
-
         if (!trigger->pattern.has_matched)
             array_add(complaints, pattern_complaint(&trigger->pattern, trigger->option,
                                                     "function that was called"));
-        else if (condition->position && !condition->has_seen_value)
-            array_add(complaints,
-                      format_text("%s '%s': no call has a value for arg%u; record with -a or -A",
-                                  trigger->option, trigger->pattern_text, condition->position));
-        else
+        else if (!trigger->condition.text || check_condition(trigger, complaints))
             found |= trigger->rule.effects;
     }
     if (!complaints->count && filters->has_filtered_calls && !filters->has_kept_calls)

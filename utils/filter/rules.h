@@ -48,7 +48,8 @@ struct function_rule {
     enum mark_color color;
     enum function_kind kind;
     char *name;                          /* if any rule wants backtraces or snapshots */
-    ARRAY(struct trigger *) conditional; /* those that depend on its arguments */
+    ARRAY(struct trigger *) conditional; /* those that depend on its values */
+    bool needs_result;                   /* one of those does */
 };
 
 /* One -F, -N, -H, -C, -T or --snapshot-over. */

@@ -7,6 +7,11 @@
 
 enum { DEEPEST_NESTING = 64 };
 
+struct pointer_origin {
+    struct type_store *store;
+    Dwarf_Die entry;
+};
+
 static const struct type unknown = {.kind = TYPE_UNKNOWN, .passing = PASS_UNKNOWN};
 static const struct type address = SCALAR_TYPE(TYPE_POINTER, POINTER_SIZE);
 
@@ -19,7 +24,7 @@ void type_store_deinit(struct type_store *store)
     array_for_each(memory, &store->memory)
         free(*memory);
     array_free(&store->memory);
-    array_free(&store->definitions.classes);
+    definitions_deinit(&store->definitions);
 }
 
 static bool describes_types(Dwarf_Die *unit)
@@ -126,11 +131,14 @@ static struct type read_base(struct type_store *store, Dwarf_Die *entry, uint64_
     return type.kind == TYPE_UNKNOWN || !size || size > 16 ? unknown : type;
 }
 
-static struct type read_pointer(Dwarf_Die *entry)
+static struct type read_pointer(struct type_store *store, Dwarf_Die *entry)
 {
+    struct pointer_origin *origin = keep(store, allocate(1, sizeof *origin));
     struct type type = address;
     Dwarf_Die target;
 
+    *origin = (struct pointer_origin){store, *entry};
+    type.origin = origin;
     if (dwarf_tag(entry) != DW_TAG_pointer_type)
         type.kind = TYPE_REFERENCE;
     if (!bare_type(entry, &target))
@@ -312,7 +320,7 @@ static void read_members(struct type_store *store, Dwarf_Die *entry, int depth, 
             type->kind = TYPE_UNKNOWN;
             is_unknown = true;
         } else if (tag == DW_TAG_inheritance && entry_number(child, DW_AT_virtuality, 0)) {
-            special.non_trivial = true;
+            special.non_trivial = type->has_virtual_base = true;
         } else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
                    !entry_flag(child, DW_AT_declaration)) {
             if (!read_member(store, child, depth, &member)) {
@@ -401,7 +409,7 @@ static struct type read_new_type(struct type_store *store, Dwarf_Die *entry, int
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        return read_pointer(entry);
+        return read_pointer(store, entry);
     case DW_TAG_ptr_to_member_type:
         return read_member_pointer(entry);
     case DW_TAG_unspecified_type:
@@ -433,24 +441,50 @@ static const struct type *read_type(struct type_store *store, Dwarf_Die *entry, 
     return type;
 }
 
+const struct type *type_with_target(const struct type *pointer)
+{
+    struct pointer_origin origin;
+    struct type copy = *pointer;
+    uintptr_t key;
+
+    if (!pointer->origin)
+        return pointer;
+    origin = *pointer->origin;
+    /* The same entry has no target where it is a member. */
+    key = ~(uintptr_t)origin.entry.addr;
+    if (!map_get(&origin.store->by_entry, key)) {
+        copy.target = type_of(origin.store, &origin.entry, 0);
+        map_put(&origin.store->by_entry, key, (void *)keep_type(origin.store, copy));
+    }
+    return map_get(&origin.store->by_entry, key);
+}
+
+const struct type *type_pointee(const struct type *pointer, struct error *error)
+{
+    const struct type *type = type_with_target(pointer)->target;
+    struct pointer_origin origin = pointer->origin ? *pointer->origin : (struct pointer_origin){0};
+    Dwarf_Die target;
+
+    if (type && type->kind != TYPE_UNKNOWN)
+        return type;
+    if (!origin.store || !bare_type(&origin.entry, &target)) {
+        error_set(error, "is a pointer to void, or to a type that is not known");
+        return NULL;
+    }
+    if (dwarf_hasattr(&target, DW_AT_declaration) &&
+        !definitions_find_in_c(&origin.store->definitions, &target, error))
+        return NULL;
+    return read_type(origin.store, &target, 0);
+}
+
 const struct type *type_store_read(struct type_store *store, Dwarf_Die *owner)
 {
     const struct type *type;
-    struct type pointer;
     Dwarf_Die entry;
-    uintptr_t key;
 
     if (!bare_type(owner, &entry))
         return NULL;
     type = read_type(store, &entry, 0);
-    if (type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE)
-        return type;
-    /* The same entry has no target where it is a member. */
-    key = ~(uintptr_t)entry.addr;
-    if (!map_get(&store->by_entry, key)) {
-        pointer = *type;
-        pointer.target = type_of(store, &entry, 0);
-        map_put(&store->by_entry, key, (void *)keep_type(store, pointer));
-    }
-    return map_get(&store->by_entry, key);
+    return type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE ? type_with_target(type)
+                                                                      : type;
 }

@@ -7,6 +7,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "utils/base/error.h"
 #include "utils/base/map.h"
 #include "utils/symbol/definitions.h"
 #include "utils/symbol/type.h"
@@ -24,5 +25,9 @@ void type_store_deinit(struct type_store *store);
 bool type_store_covers(struct type_store *store, Dwarf_Die *unit);
 /* The type of a parameter, or the result of a function. Null for void. */
 const struct type *type_store_read(struct type_store *store, Dwarf_Die *owner);
+/* The same pointer or reference, with its target. */
+const struct type *type_with_target(const struct type *pointer);
+/* What it points to, even if its unit only declares that. The error is to follow its name. */
+const struct type *type_pointee(const struct type *pointer, struct error *error);
 
 #endif

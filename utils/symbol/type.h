@@ -62,9 +62,11 @@ struct type {
     size_t count; /* of members, enumerators or elements */
     const struct member *members;
     const struct enumerator *enumerators;
-    bool is_signed;     /* an enum */
-    bool is_flags;      /* an enum whose values may be combined */
-    uint8_t pointer_at; /* a string's */
+    const struct pointer_origin *origin; /* of a pointer from DWARF, for type_pointee */
+    bool has_virtual_base;               /* which is not among its members */
+    bool is_signed;                      /* an enum */
+    bool is_flags;                       /* an enum whose values may be combined */
+    uint8_t pointer_at;                  /* a string's */
     uint8_t length_at;
 };
 

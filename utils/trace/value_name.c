@@ -1,6 +1,7 @@
 #include "utils/trace/value_name.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "utils/base/text.h"
 
@@ -73,7 +74,7 @@ static bool read_position(const char *word, uint32_t *position, struct error *er
     number = strtoul(digits, &end, 10);
     if (end == digits || *end)
         return true;
-    *position = number + (is_float ? FLOAT_POSITIONS : 0);
+    *position = MIN(MAX(number, 1), LAST_POSITION) + (is_float ? FLOAT_POSITIONS : 0);
     return (number && number <= LAST_POSITION) ||
            fail(error, "%sargN counts from 1 to %d", is_float ? "fp" : "", LAST_POSITION);
 }
@@ -113,6 +114,16 @@ void value_name_deinit(struct value_name *name)
     free(name->text);
     free(name->format);
     *name = (struct value_name){0};
+}
+
+struct position_name position_name(uint32_t position)
+{
+    bool is_float = position > FLOAT_POSITIONS;
+    struct position_name name;
+
+    snprintf(name.text, sizeof name.text, "%sarg%u", is_float ? "fp" : "",
+             position - (is_float ? FLOAT_POSITIONS : 0));
+    return name;
 }
 
 bool path_next(const char **path, struct path_step *step)

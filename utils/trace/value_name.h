@@ -24,6 +24,12 @@ bool value_name_take(struct value_name *name, const char **text, struct error *e
 bool value_name_parse(struct value_name *name, const char *text, struct error *error);
 void value_name_deinit(struct value_name *name);
 
+/* "argN" or "fpargN", for a field that has no name. */
+struct position_name {
+    char text[sizeof "fparg4294967295"];
+};
+struct position_name position_name(uint32_t position);
+
 struct path_step {
     const char *member; /* null for an element; it is not ended by a NUL */
     size_t length;

@@ -50,9 +50,10 @@ static void pass_selectors(struct wire *wire, selectors_t *selectors)
 static void pass_trigger(struct wire *wire, struct trigger *trigger)
 {
     static const char *const options[] = {"-T", "-F", "-N", "-H", "-C", "--snapshot-over"};
-    struct condition *condition = &trigger->condition;
+    char *condition = trigger->condition.text;
     struct function_rule *rule = &trigger->rule;
     size_t option = COUNT_OF(options) - 1;
+    struct error error;
 
     while (wire->out && option && !same_text(options[option], trigger->option))
         option--;
@@ -65,12 +66,11 @@ static void pass_trigger(struct wire *wire, struct trigger *trigger)
     PASS(wire, rule->least_ns);
     PASS(wire, rule->over_ns);
     PASS(wire, rule->color);
-    PASS(wire, condition->position);
-    for (size_t i = 0; i < COUNT_OF(condition->holds); i++)
-        PASS(wire, condition->holds[i]);
-    PASS(wire, condition->is_number);
-    PASS(wire, condition->number);
-    pass_text(wire, &condition->text);
+    pass_text(wire, &condition);
+    if (!wire->out && *condition && !condition_parse(&trigger->condition, condition, &error))
+        cursor_fail(&wire->in);
+    if (!wire->out)
+        free(condition);
 }
 
 static void pass_filters(struct wire *wire, struct filters *filters)

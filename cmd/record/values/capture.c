@@ -92,6 +92,31 @@ static bool layout_word(const struct value_layout *layout, uint64_t offset, stru
     return word->item < MAX_CAPTURE_STEPS;
 }
 
+void capture_follow_path(struct value_capture *capture, struct captured_value *value,
+                         const struct member_path *path, size_t size)
+{
+    uint64_t unstored = value->unstored;
+
+    value->unstored = 0;
+    for (size_t i = 1; i < path->places.count; i++, unstored = 0) {
+        uint64_t offset = path->places.items[i].bit_offset / 8;
+        bool is_last = i + 1 == path->places.count, is_text = is_last && value->is_inline_text;
+        struct capture_step step = {is_text ? CAPTURE_TEXT : CAPTURE_MEMORY,
+                                    is_last ? size : POINTER_SIZE, .offset = offset};
+        uint64_t unknown = offset < MOST_VALUE_BYTES ? unstored >> offset : 0;
+        bool can_read = capture->follows_pointers && step.size && !(is_text && unknown & 1) &&
+                        layout_word(&value->layout, 0, &step.pointer);
+        int item = can_read ? find_or_add(capture, step) : -1;
+
+        value->layout = layout_of_item(item, item < 0 || is_text ? 0 : step.size, unknown);
+        if (item < 0) {
+            value->is_inline_text = false;
+            return;
+        }
+        array_add(&value->loads, {item, path->places.items[i - 1].name_length});
+    }
+}
+
 /* The insides of the standard library's classes would crowd out the rest of the line. */
 static bool has_public_members(const struct type *type)
 {
@@ -236,8 +261,10 @@ size_t capture_payload_size(const struct value_capture *capture)
 
 void capture_deinit(struct value_capture *capture)
 {
-    array_for_each(value, &capture->values)
+    array_for_each(value, &capture->values) {
         free(value->name);
+        array_free(&value->loads);
+    }
     array_free(&capture->values);
     array_free(&capture->steps);
 }

@@ -6,10 +6,9 @@
 #ifndef FTR_CMD_RECORD_VALUES_CAPTURE_H
 #define FTR_CMD_RECORD_VALUES_CAPTURE_H
 
+#include "cmd/record/values/member_path.h"
 #include "libmcount/abi/capture.h"
-#include "utils/base/array.h"
 #include "utils/symbol/placement.h"
-#include "utils/symbol/type.h"
 
 /* As an item's number, these say that a byte is not in the payload. */
 enum { BYTE_UNKNOWN = 0xff, BYTE_CONSTANT = 0xfe };
@@ -18,6 +17,12 @@ enum { DEEPEST_MEMBER = 6 };
 /* Where each byte of a value is in the payload. For a constant, `at` is the byte. */
 struct value_layout {
     struct item_word bytes[MOST_VALUE_BYTES];
+};
+
+/* A step that reads through a pointer on the way to a member. */
+struct member_load {
+    uint8_t item;
+    size_t name_length; /* how much of the value's name is the pointer's */
 };
 
 struct captured_value {
@@ -29,6 +34,11 @@ struct captured_value {
     uint64_t unstored;       /* a bit for each byte there that may be out of date */
     struct item_word length; /* of text without a NUL, unless BYTE_UNKNOWN */
     struct value_layout layout;
+    /* Of a member. */
+    ARRAY(struct member_load) loads;
+    bool is_inline_text; /* the last of those gives it */
+    uint8_t bit_offset;
+    uint8_t bit_size;
 };
 
 /* Set the first two members, and the rest to zero. */
@@ -42,6 +52,12 @@ struct value_capture {
 /* `hook_offset` is from the function's address to its hook's return address, or 0. */
 struct value_layout capture_place(struct value_capture *capture, const struct placement *placement,
                                   size_t size, int64_t hook_offset);
+/*
+ * The value's layout starts as that of the path's first place, and its `unstored` as that of the
+ * second object. This adds the steps that lead on, and makes it the member, of `size` bytes.
+ */
+void capture_follow_path(struct value_capture *capture, struct captured_value *value,
+                         const struct member_path *path, size_t size);
 /* Once all values are there: adds the steps that read through their pointers. */
 void capture_follow_pointers(struct value_capture *capture);
 /* How many steps the two start with alike. */

@@ -18,6 +18,7 @@ struct choice {
     struct prologue *prologue;
     struct value_capture *entry;
     struct value_capture *exit;
+    spec_problems_t *problems;
 };
 
 /* A value, before it is in a capture. */
@@ -27,44 +28,6 @@ struct value_candidate {
     struct placement placement;
     unsigned position;
 };
-
-static struct value_spec *find_spec(const value_specs_t *specs, const struct value_spec *like)
-{
-    array_for_each(spec, specs)
-        if (spec->kind == like->kind && spec->position == like->position)
-            return spec;
-    return NULL;
-}
-
-static void add_request(const struct value_request *request, struct wanted_values *wanted,
-                        bool *has_specs)
-{
-    array_for_each(spec, &request->specs) {
-        struct value_spec *earlier = find_spec(&wanted->specs, spec);
-
-        if (!earlier)
-            array_add(&wanted->specs, *spec);
-        else if (request->source != ASKED_BY_FILTER)
-            *earlier = *spec;
-        *has_specs |= spec->kind != SPEC_RESULT && request->source != ASKED_BY_FILTER;
-    }
-    wanted->all_arguments |= !request->specs.count && request->source == ASKED_ARGUMENTS;
-    wanted->result |= !request->specs.count && request->source == ASKED_RESULT;
-}
-
-bool find_wanted_values(struct value_requests *requests, const struct function_names *names,
-                        struct wanted_values *wanted)
-{
-    bool has_specs = false;
-
-    *wanted = (struct wanted_values){requests->everything, requests->everything, {0}};
-    array_for_each(request, &requests->list)
-        if (pattern_matches(&request->pattern, names))
-            add_request(request, wanted, &has_specs);
-    /* Specs say which arguments are wanted, and not only how. */
-    wanted->all_arguments &= !has_specs;
-    return wanted->all_arguments || wanted->result || wanted->specs.count;
-}
 
 static const struct type *float_type(unsigned bits)
 {
@@ -185,13 +148,17 @@ static enum spec_kind kind_of(const struct parameter *parameter)
 }
 
 static struct value_candidate declared_parameter(const struct choice *choice,
-                                                 const struct parameter *parameter,
-                                                 unsigned position)
+                                                 const struct parameter *parameter)
 {
+    unsigned position = kind_of(parameter) == SPEC_ARGUMENT ? 0 : FLOAT_POSITIONS;
+
+    for (const struct parameter *each = choice->signature->parameters.items; each <= parameter;
+         each++)
+        position += kind_of(each) == kind_of(parameter);
     return (struct value_candidate){
         parameter, parameter->type,
         choice->parameters[parameter - choice->signature->parameters.items],
-        kind_of(parameter) == SPEC_ARGUMENT && !choice->signature->is_incomplete ? position : 0};
+        choice->signature->is_incomplete ? 0 : position};
 }
 
 /* Where the last of `count` more arguments of this type goes. */
@@ -222,7 +189,7 @@ static bool find_argument(const struct choice *choice, const struct value_spec *
     const struct type *passed = spec->kind == SPEC_ARGUMENT ? &word_type : float_type(spec->bits);
     unsigned position = 0;
 
-    *found = (struct value_candidate){.position = spec->kind == SPEC_ARGUMENT ? spec->position : 0};
+    *found = (struct value_candidate){.position = spec->name.position};
     if (spec->place != PLACE_BY_CONVENTION) {
         place_bytes(&found->placement, 0, MOST_VALUE_BYTES,
                     spec->place == PLACE_REGISTER
@@ -236,7 +203,7 @@ static bool find_argument(const struct choice *choice, const struct value_spec *
     for (size_t i = 0; signature && i < signature->parameters.count; i++) {
         if (kind_of(&signature->parameters.items[i]) == spec->kind &&
             ++position == spec->position) {
-            *found = declared_parameter(choice, &signature->parameters.items[i], position);
+            *found = declared_parameter(choice, &signature->parameters.items[i]);
             return true;
         }
     }
@@ -257,63 +224,177 @@ static bool find_result(const struct choice *choice, const struct value_spec *sp
     return true;
 }
 
-static bool add_spec(struct choice *choice, const struct value_spec *spec)
+static bool find_parameter(const struct choice *choice, const struct value_spec *spec,
+                           struct value_candidate *found)
 {
-    bool is_result = spec->kind == SPEC_RESULT;
-    struct value_candidate candidate;
+    const struct parameter *parameter = named_parameter(choice->signature, spec);
 
-    if (!(is_result ? find_result : find_argument)(choice, spec, &candidate))
+    if (parameter)
+        *found = declared_parameter(choice, parameter);
+    return parameter;
+}
+
+/* Moves on to the bytes from `offset`. Only the stack has any past those that are placed. */
+static struct placement placement_from(struct placement whole, uint64_t offset)
+{
+    struct origin last = whole.bytes[MOST_VALUE_BYTES - 1];
+    struct placement part = {0};
+
+    for (uint64_t at = 0; at < MOST_VALUE_BYTES; at++)
+        if (offset + at < MOST_VALUE_BYTES)
+            part.bytes[at] = whole.bytes[offset + at];
+        else if (last.kind == ORIGIN_STACK)
+            part.bytes[at] = (struct origin){
+                ORIGIN_STACK, 0, last.offset + (int64_t)(offset + at - (MOST_VALUE_BYTES - 1))};
+    return part;
+}
+
+/* Of the object that the root points to, however large. Only its first bytes can be checked. */
+static uint64_t unstored_in_first(const struct choice *choice, const struct value_candidate *root)
+{
+    struct type pointer = *root->type, target = pointer.target ? *pointer.target : pointer;
+
+    if (!root->parameter)
+        return unstored_behind_result(choice);
+    if (is_aggregate(root->type) && !root->placement.indirect)
+        return 0;
+    target.size = MIN(target.size, MOST_VALUE_BYTES);
+    pointer.target = pointer.target ? &target : NULL;
+    return unstored_bytes(choice->subject, choice->signature, &pointer, &root->placement);
+}
+
+/* Characters that are too many for one step, or whose number the type does not give. */
+static bool is_inline_text(const struct value_spec *spec, const struct member_path *path)
+{
+    const struct type *type = path->type;
+
+    if (path->places.count == 1 || type->kind != TYPE_ARRAY || type->target->size != 1)
         return false;
-    apply_format(spec, &candidate);
-    add_value(choice, is_result ? choice->exit : choice->entry, &candidate);
-    return true;
+    return type->target->kind == TYPE_CHAR && type->count > 1 && type->count <= MOST_VALUE_BYTES
+               ? false
+               : spec->format == 's' || (!spec->format && type->target->kind == TYPE_CHAR);
 }
 
-static void add_all_arguments(struct choice *choice)
+static void add_member(struct choice *choice, struct value_capture *capture,
+                       const struct value_spec *spec, const struct value_candidate *root,
+                       const char *name, const struct member_path *path)
 {
-    unsigned position = 0;
+    bool keeps_type = path->type->kind == TYPE_ARRAY && spec->format == 's';
+    struct captured_value value = {.name = copy_text(name),
+                                   .position = root->position,
+                                   .type = keeps_type ? path->type : type_for(spec, path->type),
+                                   .length = {BYTE_UNKNOWN, 0},
+                                   .is_inline_text = is_inline_text(spec, path),
+                                   .bit_offset = array_last(&path->places)->bit_offset % 8,
+                                   .bit_size = path->bit_size};
+    size_t size = path->bit_size ? howmany(value.bit_offset + path->bit_size, 8)
+                                 : MIN(MIN(value.type->size, path->type->size), MOST_VALUE_BYTES);
 
-    array_for_each(parameter, &choice->signature->parameters) {
-        struct value_candidate candidate;
-
-        position += kind_of(parameter) == SPEC_ARGUMENT;
-        candidate = declared_parameter(choice, parameter, position);
-        add_value(choice, choice->entry, &candidate);
-    }
+    if (value.is_inline_text)
+        size = MIN(path->type->count > 1 ? path->type->count : SIZE_MAX, capture->string_length);
+    value.layout = lay_out(choice, capture,
+                           placement_from(root->placement, path->places.items->bit_offset / 8),
+                           path->places.count > 1 ? POINTER_SIZE : size);
+    if (path->places.count > 1 && capture->follows_pointers)
+        value.unstored = unstored_in_first(choice, root);
+    capture_follow_path(capture, &value, path, size);
+    array_add(&capture->values, value);
 }
 
-static bool has_position(const struct value_capture *capture, const struct value_spec *spec)
+static bool has_value(const struct value_capture *capture, const char *name, unsigned position)
 {
     array_for_each(value, &capture->values)
-        if (spec->kind == SPEC_ARGUMENT && value->position == spec->position)
+        if (same_text(value->name, name) && value->position == position)
             return true;
     return false;
 }
 
-const struct value_spec *choose_values(const struct wanted_values *wanted,
-                                       const struct subject_function *subject,
-                                       const struct signature *signature,
-                                       struct value_capture *entry, struct value_capture *exit)
+/* A member is named after its parameter, however the spec names that. */
+static void add_path(struct choice *choice, struct value_capture *capture,
+                     const struct value_spec *spec, const struct value_candidate *root)
+{
+    const char *steps = spec->name.path;
+    AUTO_FREE char *name = root->parameter && *root->parameter->name
+                               ? format_text("%s%s", root->parameter->name, steps)
+                               : copy_text(spec->name.text);
+    struct member_path path = {0};
+    struct error error;
+
+    if (has_value(capture, name, root->position))
+        return;
+    if (!root->type)
+        error_set(&error, "the type of %.*s is not known; build with -g",
+                  (int)(steps - spec->name.text), spec->name.text);
+    if (root->type && member_path_find(&path, name, strlen(name) - strlen(steps), root->type,
+                                       root->placement.indirect, &error))
+        add_member(choice, capture, spec, root, name, &path);
+    else
+        array_add(choice->problems, {spec, copy_text(error.text)});
+    array_free(&path.places);
+}
+
+static bool has_whole_value(const struct value_capture *capture,
+                            const struct value_candidate *candidate)
+{
+    if (candidate->parameter)
+        return has_value(capture, candidate->parameter->name, candidate->position) &&
+               (candidate->position || *candidate->parameter->name);
+    return candidate->position && has_value(capture, "", candidate->position);
+}
+
+static bool add_spec(struct choice *choice, const struct value_spec *spec)
+{
+    struct value_capture *capture = spec->kind == SPEC_RESULT ? choice->exit : choice->entry;
+    struct value_candidate candidate;
+
+    if (!(spec->kind == SPEC_RESULT      ? find_result
+          : spec->kind == SPEC_PARAMETER ? find_parameter
+                                         : find_argument)(choice, spec, &candidate))
+        return false;
+    if (spec->name.path && *spec->name.path) {
+        add_path(choice, capture, spec, &candidate);
+    } else if (!has_whole_value(capture, &candidate)) {
+        apply_format(spec, &candidate);
+        add_value(choice, capture, &candidate);
+    }
+    return true;
+}
+
+static bool has_whole_result(const value_specs_t *specs)
+{
+    array_for_each(spec, specs)
+        if (spec->kind == SPEC_RESULT && !*spec->name.path)
+            return true;
+    return false;
+}
+
+void choose_values(const struct wanted_values *wanted, const struct subject_function *subject,
+                   const struct signature *signature, struct value_capture *entry,
+                   struct value_capture *exit, spec_problems_t *problems)
 {
     AUTO_FREE struct placement *parameters =
         allocate(signature ? signature->parameters.count + 1 : 1, sizeof *parameters);
     struct choice choice = {subject, signature, parameters, {0}, subject_prologue(subject),
-                            entry,   exit};
-    const struct value_spec *missing = NULL;
+                            entry,   exit,      problems};
 
     if (signature)
         locate_values(subject, signature, parameters, &choice.result);
-    if (signature && wanted->all_arguments)
-        add_all_arguments(&choice);
+    for (size_t i = 0; signature && wanted->all_arguments && i < signature->parameters.count; i++) {
+        struct value_candidate candidate =
+            declared_parameter(&choice, &signature->parameters.items[i]);
+
+        add_value(&choice, entry, &candidate);
+    }
+    if (signature && wanted->result && !has_whole_result(&wanted->specs))
+        add_spec(&choice, &(struct value_spec){.kind = SPEC_RESULT});
     array_for_each(spec, &wanted->specs)
-        if (!has_position(entry, spec) && !add_spec(&choice, spec))
-            missing = spec;
+        if (!add_spec(&choice, spec))
+            array_add(
+                problems,
+                {spec, spec->kind == SPEC_PARAMETER ? why_no_parameter(signature, spec) : NULL});
     if (signature && wanted->all_arguments && signature->is_variadic)
         array_add(&entry->values, {.name = copy_text("")});
-    if (signature && wanted->result && !exit->values.count)
-        add_spec(&choice, &(struct value_spec){.kind = SPEC_RESULT});
     prologue_destroy(choice.prologue);
     capture_follow_pointers(entry);
     capture_follow_pointers(exit);
-    return missing;
 }

@@ -3,24 +3,18 @@
 #define FTR_CMD_RECORD_VALUES_CHOICE_H
 
 #include "cmd/record/values/capture.h"
-#include "cmd/record/values/requests.h"
 #include "cmd/record/values/value_location.h"
+#include "cmd/record/values/wanted.h"
 
-/* What the requests that match a function add up to. */
-struct wanted_values {
-    bool all_arguments;
-    bool result;
-    value_specs_t specs;
+struct spec_problem {
+    const struct value_spec *spec;
+    char *cause; /* null if the function has no such position, or no result */
 };
+typedef ARRAY(struct spec_problem) spec_problems_t;
 
-/* False if there are none. Free the specs either way. */
-bool find_wanted_values(struct value_requests *requests, const struct function_names *names,
-                        struct wanted_values *wanted);
-
-/* `signature` is null if it is not known. Gives a spec that names nothing, or null. */
-const struct value_spec *choose_values(const struct wanted_values *wanted,
-                                       const struct subject_function *subject,
-                                       const struct signature *signature,
-                                       struct value_capture *entry, struct value_capture *exit);
+/* `signature` is null if it is not known. The caller frees the problems and their causes. */
+void choose_values(const struct wanted_values *wanted, const struct subject_function *subject,
+                   const struct signature *signature, struct value_capture *entry,
+                   struct value_capture *exit, spec_problems_t *problems);
 
 #endif

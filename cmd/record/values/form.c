@@ -349,13 +349,42 @@ static void put_part(struct form_builder *builder, struct part part)
     }
 }
 
+/* Names the first pointer on the way to a member that could not be followed, if there is one. */
+static bool put_failed_load(struct form_builder *builder, const struct captured_value *value)
+{
+    static const struct type address = SCALAR_TYPE(TYPE_POINTER, POINTER_SIZE);
+
+    array_for_each(load, &value->loads) {
+        struct item_word pointer = builder->capture->steps.items[load->item].pointer;
+        struct value_layout layout = layout_of_item(pointer.item, MOST_VALUE_BYTES, 0);
+        AUTO_FREE char *name = copy_prefix(value->name, load->name_length);
+
+        if (is_there(builder, load->item))
+            continue;
+        builder->wants_number = false;
+        put_word(builder, "? (");
+        put_word(builder, name);
+        put_word(builder, "=");
+        put_leaf(builder, (struct part){&address, &layout, .bit_offset = 8 * pointer.at},
+                 (struct capture_step){0});
+        put_word(builder, ")");
+        return true;
+    }
+    return false;
+}
+
 static void put_value(struct form_builder *builder, const struct captured_value *value)
 {
-    struct part whole = {.type = value->type, .layout = &value->layout};
+    struct part whole = {value->type, &value->layout, value->bit_offset,
+                         .bit_size = value->bit_size};
     struct capture_step behind = step_behind_value(builder->capture, value);
     int item = value->indirect ? item_of(builder, behind) : NO_ITEM;
 
-    if (item != NO_ITEM)
+    if (put_failed_load(builder, value))
+        return;
+    if (value->is_inline_text)
+        put_packing(builder, PACK_STRING, array_last(&value->loads)->item, &(struct leaf){0});
+    else if (item != NO_ITEM)
         put_item(builder, item, value->type);
     else if (value->indirect)
         put_word(builder, "?");

@@ -21,8 +21,20 @@ void missing_values_add_undescribed(struct missing_values *missing, const char *
                        example ?: function);
 }
 
+static void add_unmet(struct missing_values *missing, const char *function, const char *name,
+                      const char *cause)
+{
+    array_for_each(known, &missing->specs) {
+        if (known->name == name) {
+            known->count++;
+            return;
+        }
+    }
+    array_add(&missing->specs, {name, format_text("%s: %s", function, cause), 1});
+}
+
 void missing_values_add_spec(struct missing_values *missing, const char *function,
-                             const struct value_spec *spec)
+                             const struct value_spec *spec, const char *cause)
 {
     AUTO_FREE char *example =
         spec->kind == SPEC_RESULT
@@ -30,7 +42,10 @@ void missing_values_add_spec(struct missing_values *missing, const char *functio
             : format_text("%s has no %sarg%u", function, spec->kind == SPEC_ARGUMENT ? "" : "fp",
                           spec->position);
 
-    missing_values_add(missing, MISSING_PARAMETER, example);
+    if (cause)
+        add_unmet(missing, function, spec->name.text, cause);
+    else
+        missing_values_add(missing, MISSING_PARAMETER, example);
 }
 
 static void tell(const struct value_requests *requests, struct trace_writer *writer,
@@ -70,6 +85,13 @@ static void report_causes(const struct missing_values *missing,
                              missing->causes[cause].example),
                  count);
     }
+    array_for_each(spec, &missing->specs)
+        tell(requests, writer, "no such member",
+             spec->count == 1
+                 ? format_text("%s was not recorded in %s", spec->name, spec->example)
+                 : format_text("%s was not recorded in %s functions, such as %s", spec->name,
+                               count_text(spec->count).text, spec->example),
+             spec->count);
 }
 
 void missing_values_report(const struct missing_values *missing, struct value_requests *requests,
@@ -82,7 +104,7 @@ void missing_values_report(const struct missing_values *missing, struct value_re
             request->source == ASKED_BY_FILTER)
             continue;
         complaint = pattern_complaint(&request->pattern, request_option(request), "traced call");
-        warn("%s", complaint);
+        warn("%s", request->complaint ?: complaint);
     }
     report_causes(missing, requests, writer);
     if (is_sandboxed && !requests->no_pointers)
@@ -124,4 +146,7 @@ void missing_values_deinit(struct missing_values *missing)
 {
     for (int cause = 0; cause < MISSING_CAUSES; cause++)
         free(missing->causes[cause].example);
+    array_for_each(spec, &missing->specs)
+        free(spec->example);
+    array_free(&missing->specs);
 }

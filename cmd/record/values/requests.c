@@ -7,8 +7,6 @@
 
 enum { LAST_STACK_WORD = 4096 };
 
-static const char *const spec_words[] = {"arg", "fparg", "retval"};
-
 static bool take_number(const char **text, unsigned *number)
 {
     char *end;
@@ -36,7 +34,7 @@ static bool parse_format(const char **text, struct value_spec *spec, struct erro
         spec->format = *(*text)++;
     has_size = take_number(text, &spec->bits);
     if ((!spec->format && !has_size) || (spec->format && !strchr("diuxocsSfp", spec->format)) ||
-        (**text && **text != '%'))
+        **text)
         return fail(error, "after / comes one of d i u x o c s S f p, a size in bits, or both");
     if (spec->kind == SPEC_FLOAT_ARGUMENT && spec->format && spec->format != 'f')
         return fail(error, "an fparg takes only a size");
@@ -72,47 +70,68 @@ static bool parse_place(const char *text, struct value_spec *spec, struct error 
 
 static bool parse_spec(const char *text, struct value_spec *spec, struct error *error)
 {
+    const struct value_name *name = &spec->name;
+    const char *format;
+
     *spec = (struct value_spec){0};
-    while (spec->kind < COUNT_OF(spec_words) && !take_word(&text, spec_words[spec->kind]))
-        spec->kind++;
-    if (spec->kind == COUNT_OF(spec_words))
-        return fail(error, "expected argN, fpargN or retval");
-    if (spec->kind != SPEC_RESULT &&
-        (!take_number(&text, &spec->position) || !spec->position || spec->position > LAST_POSITION))
-        return fail(error, "%sN counts from 1 to %d", spec_words[spec->kind], LAST_POSITION);
-    if (take_word(&text, "/") && !parse_format(&text, spec, error))
+    if (!value_name_take(&spec->name, &text, error))
         return false;
-    if (take_word(&text, "%"))
-        return parse_place(text, spec, error);
-    return !*text || fail(error, "expected /FORMAT or %%PLACE before '%s'", text);
+    spec->position = name->position % FLOAT_POSITIONS;
+    spec->kind = name->is_result                    ? SPEC_RESULT
+                 : name->position > FLOAT_POSITIONS ? SPEC_FLOAT_ARGUMENT
+                 : name->position                   ? SPEC_ARGUMENT
+                                                    : SPEC_PARAMETER;
+    format = name->format;
+    if (take_word(&format, "/") && !parse_format(&format, spec, error))
+        return false;
+    if (!take_word(&text, "%"))
+        return !*text || fail(error, "expected ->, ., [N], /FORMAT or %%PLACE before '%s'", text);
+    if (spec->kind == SPEC_PARAMETER || *name->path)
+        return fail(error, "only a plain argN or fpargN takes a %%place");
+    return parse_place(text, spec, error);
 }
 
-/* Anything else is a module. A slip such as `agr1` should not be taken for one. */
-static bool is_meant_as_spec(const char *item)
+/* Such slips as `agr1`, `arg1s` and `retvl` should not be taken for a module or a parameter. */
+static bool is_mistyped(const char *item)
 {
+    static const char *const words[] = {"arg", "fparg", "retval"};
     AUTO_FREE char *word = copy_prefix(item, strcspn(item, "0123456789/%"));
-    const char *rest = item + strlen(word);
+    const char *number = item + strlen(word), *rest = number + strspn(number, "0123456789");
     struct suggestion suggestion = {.typed = word};
 
-    for (size_t i = 0; i < COUNT_OF(spec_words); i++)
-        suggestion_offer(&suggestion, spec_words[i]);
-    if (strchr(item, '%'))
-        return true;
-    return suggestion.best &&
-           (!suggestion.distance || *rest || suggestion.best == spec_words[SPEC_RESULT]);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        suggestion_offer(&suggestion, words[i]);
+    if (suggestion.best == words[SPEC_RESULT])
+        return suggestion.distance && strchr(word, 'v') && strchr(word, 'l');
+    return suggestion.best && rest > number && strlen(word) == strlen(suggestion.best) &&
+           (suggestion.distance || isalpha((unsigned char)*rest));
+}
+
+static bool may_be_module(const char *item)
+{
+    return !strpbrk(item, "<>[]/%&=") && !strstr(item, "..") && *item != '.' &&
+           !strchr(".-", item[strlen(item) - 1]) && (*item != '*' || !item[1]);
 }
 
 static bool add_item(struct value_request *request, const char *item, struct error *error)
 {
-    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *text = without_blanks(item), *name = NULL;
+    struct value_spec spec;
     struct error cause;
+    bool is_spec = parse_spec(text, &spec, &cause);
+    bool is_module = !spec.name.position && !spec.name.is_result && !strchr(request->text, '@') &&
+                     may_be_module(item);
 
-    if (is_meant_as_spec(item) || strchr(request->text, '@')) {
-        AUTO_FREE char *spec = without_blanks(item);
-
-        return parse_spec(spec, array_push(&request->specs), &cause) ||
-               fail(error, "'%s': %s", spec, cause.text);
-    }
+    is_spec &= !is_module || request->source == ASKED_ARGUMENTS;
+    if (is_spec)
+        array_add(&request->specs, spec);
+    else
+        value_name_deinit(&spec.name);
+    if (is_mistyped(text))
+        return fail(error, "'%s': expected argN, fpargN or retval", text);
+    if (!is_module)
+        return is_spec || fail(error, "syntax error in '%s': %s", text, cause.text);
+    request->module_spec = is_spec ? request->specs.count : 0;
     name = request->text;
     request->text = format_text("%s@%s", name, item);
     return true;
@@ -162,14 +181,13 @@ bool value_requests_add(struct value_requests *requests, enum request_source sou
     return requests->list.count > before || fail(error, "name a function; '.' stands for all");
 }
 
-bool value_requests_add_argument(struct value_requests *requests, const char *pattern,
-                                 unsigned position, struct error *error)
+bool value_requests_add_value(struct value_requests *requests, const char *pattern,
+                              const struct value_name *name, struct error *error)
 {
-    if (!position || position > LAST_POSITION)
-        return fail(error, "argN counts from 1 to %d", LAST_POSITION);
+    AUTO_FREE char *text = format_text("%s%s", name->text, name->format);
+
     array_add(&requests->list, {.source = ASKED_BY_FILTER, .text = copy_text(pattern)});
-    array_add(&array_last(&requests->list)->specs, {.kind = SPEC_ARGUMENT, .position = position});
-    return true;
+    return parse_spec(text, array_push(&array_last(&requests->list)->specs), error);
 }
 
 bool value_requests_compile(struct value_requests *requests, enum match_style style,
@@ -177,9 +195,13 @@ bool value_requests_compile(struct value_requests *requests, enum match_style st
 {
     struct error cause;
 
-    array_for_each(request, &requests->list)
-        if (!pattern_init(&request->pattern, request->text, style, &cause))
+    array_for_each(request, &requests->list) {
+        AUTO_FREE char *name = copy_prefix(request->text, strcspn(request->text, "@"));
+
+        if (!pattern_init(&request->pattern, request->text, style, &cause) ||
+            (request->module_spec && !pattern_init(&request->in_any_module, name, style, &cause)))
             return fail(error, "%s: %s", request_option(request), cause.text);
+    }
     return true;
 }
 
@@ -188,6 +210,10 @@ void value_requests_deinit(struct value_requests *requests)
     array_for_each(request, &requests->list) {
         free(request->text);
         pattern_deinit(&request->pattern);
+        pattern_deinit(&request->in_any_module);
+        free(request->complaint);
+        array_for_each(spec, &request->specs)
+            value_name_deinit(&spec->name);
         array_free(&request->specs);
     }
     array_free(&requests->list);

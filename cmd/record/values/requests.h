@@ -9,10 +9,11 @@
 
 enum { DEFAULT_STRING_LENGTH = 64, LONGEST_STRING = 2048 };
 
-enum spec_kind { SPEC_ARGUMENT, SPEC_FLOAT_ARGUMENT, SPEC_RESULT };
+enum spec_kind { SPEC_ARGUMENT, SPEC_FLOAT_ARGUMENT, SPEC_RESULT, SPEC_PARAMETER };
 enum spec_place { PLACE_BY_CONVENTION, PLACE_REGISTER, PLACE_STACK };
 
 struct value_spec {
+    struct value_name name; /* a copy of the spec shares it */
     enum spec_kind kind;
     unsigned position; /* from 1, among the parameters of its kind */
     char format;       /* 0 to go by the type */
@@ -29,6 +30,13 @@ struct value_request {
     char *text; /* of the pattern, with its module */
     struct pattern pattern;
     value_specs_t specs; /* with none, the signature says what there is */
+    /*
+     * In `f@len`, the word is a module if f is in one of that name, and otherwise a parameter. Then
+     * this is its spec's number from 1, and the other two are used.
+     */
+    size_t module_spec;
+    struct pattern in_any_module;
+    char *complaint; /* of a function to which neither applies */
 };
 
 /* All zero asks for nothing. */
@@ -43,9 +51,9 @@ struct value_requests {
 /* "PATTERN[@MODULE][@SPEC,...]", or several with semicolons between them. */
 bool value_requests_add(struct value_requests *requests, enum request_source source,
                         const char *text, struct error *error);
-/* Adds argN to whatever else is recorded of these functions. */
-bool value_requests_add_argument(struct value_requests *requests, const char *pattern,
-                                 unsigned position, struct error *error);
+/* Adds it to whatever else is recorded of these functions. */
+bool value_requests_add_value(struct value_requests *requests, const char *pattern,
+                              const struct value_name *name, struct error *error);
 /* Once all are there. */
 bool value_requests_compile(struct value_requests *requests, enum match_style style,
                             struct error *error);

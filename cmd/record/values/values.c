@@ -86,13 +86,12 @@ static bool find_signature(struct values *values, const struct probe_target *tar
 }
 
 static struct function_values *choose_for(struct values *values, const struct probe_target *target,
+                                          struct subject_function subject,
+                                          const struct signature *signature,
                                           const struct wanted_values *wanted, const char *name)
 {
     struct function_values *function = allocate(1, sizeof *function);
-    struct subject_function subject = {.symbol = target->symbol};
-    struct signature signature = {0};
-    bool is_known = find_signature(values, target, &subject, &signature);
-    const struct value_spec *missing;
+    spec_problems_t problems = {0};
 
     array_extend(&values->calls, target->binary->number + 1);
     subject.calls = &values->calls.items[target->binary->number];
@@ -101,16 +100,39 @@ static struct function_values *choose_for(struct values *values, const struct pr
     function->entry.capture = function->exit.capture = (struct value_capture){
         .string_length = values->requests->string_length ?: DEFAULT_STRING_LENGTH,
         .follows_pointers = !values->requests->no_pointers};
-    missing = choose_values(wanted, &subject, is_known ? &signature : NULL,
-                            &function->entry.capture, &function->exit.capture);
-    if (missing)
-        missing_values_add_spec(&values->missing, name, missing);
+    choose_values(wanted, &subject, signature, &function->entry.capture, &function->exit.capture,
+                  &problems);
+    array_for_each(problem, &problems) {
+        missing_values_add_spec(&values->missing, name, problem->spec, problem->cause);
+        free(problem->cause);
+    }
+    array_free(&problems);
     /* -a promises library functions only as far as the table goes. */
-    if (!is_known && !wanted->specs.count &&
+    if (!signature && !wanted->specs.count &&
         (target->kind != FUNCTION_LIBRARY || !values->requests->everything))
         missing_values_add_undescribed(&values->missing, name, subject.binary,
                                        target->symbol.address);
-    signature_deinit(&signature);
+    return function;
+}
+
+/* Null if nothing is recorded of it. */
+static struct function_values *values_of(struct values *values, const struct probe_target *target,
+                                         const struct function_names *names)
+{
+    struct subject_function subject = {.symbol = target->symbol};
+    struct function_values *function = NULL;
+    struct signature storage = {0};
+    const struct signature *signature =
+        find_signature(values, target, &subject, &storage) ? &storage : NULL;
+    struct wanted_values wanted;
+    bool is_wanted = find_wanted_values(values->requests, names, signature, &wanted);
+
+    if (is_wanted && target->kind == FUNCTION_PAIRED)
+        missing_values_add(&values->missing, MISSING_HOOK, names->brief);
+    else if (is_wanted)
+        function = choose_for(values, target, subject, signature, &wanted, names->brief);
+    array_free(&wanted.specs);
+    signature_deinit(&storage);
     return function;
 }
 
@@ -143,21 +165,15 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
                                      : (struct probe_target){0};
     struct function_values *function = NULL;
     struct function_names names;
-    struct wanted_values wanted;
-    bool is_wanted;
 
     if (!target.binary)
         return 0;
     function_names_init_in(&names, probe_target_binary(&target), &target.symbol,
                            target.binary->module.path);
-    is_wanted = find_wanted_values(values->requests, &names, &wanted);
     /* The runtime measures its hooks on functions of its own. */
-    is_wanted &= target.kind == FUNCTION_LIBRARY || !same_text(names.module, RUNTIME_NAME);
-    if (is_wanted && target.kind == FUNCTION_PAIRED)
-        missing_values_add(&values->missing, MISSING_HOOK, names.brief);
-    else if (is_wanted)
-        function = choose_for(values, &target, &wanted, names.brief);
-    array_free(&wanted.specs);
+    if (may_want_values(values->requests, &names) &&
+        (target.kind == FUNCTION_LIBRARY || !same_text(names.module, RUNTIME_NAME)))
+        function = values_of(values, &target, &names);
     function_names_deinit(&names);
     if (!function)
         return 0;

@@ -45,7 +45,8 @@ static struct cursor named_values(struct slicer *slicer, struct cursor values, c
     for (uint32_t count = 1; field_read(&values, &field); count++) {
         char made[sizeof(struct number_text)];
 
-        snprintf(made, sizeof made, "arg%" PRIu32, field.position ? field.position : count);
+        snprintf(made, sizeof made, "arg%" PRIu32,
+                 field.position && field.position < FLOAT_POSITIONS ? field.position : count);
         if (!*field.name)
             field.name = unnamed ? unnamed : made;
         field_put(&slicer->values, field);

@@ -1,11 +1,11 @@
 /* The table `arguments`: a row for each recorded argument and result. */
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "cmd/view/query/numbered_calls.h"
 #include "cmd/view/query/schema.h"
 #include "utils/base/text.h"
+#include "utils/trace/value_name.h"
 
 enum { CALL, NAME, NUMBER, TEXT, FUNCTION, ROW_ID };
 
@@ -33,12 +33,9 @@ static void open_arguments(void *state, const struct row_request *request)
 
 static uint32_t name_of(struct name_set *names, const struct field *field, bool is_result)
 {
-    char numbered[sizeof "arg4294967295"];
-
     if (*field->name || is_result)
         return name_set_add(names, *field->name ? field->name : "retval");
-    snprintf(numbered, sizeof numbered, "arg%u", field->position);
-    return name_set_add(names, numbered);
+    return name_set_add(names, position_name(field->position).text);
 }
 
 /* A floating value is stored only as its text. */

@@ -75,8 +75,7 @@ static void note_names(texts_t *names, struct cursor fields, bool of_result)
         if (*field.name || of_result)
             array_add(names, copy_text(*field.name ? field.name : "retval"));
         else if (field.position)
-            texts_add(names, "%sarg%u", field.position > FLOAT_POSITIONS ? "fp" : "",
-                      field.position % FLOAT_POSITIONS);
+            array_add(names, copy_text(position_name(field.position).text));
 }
 
 static struct shown_value value_at(struct grouping *grouping, const struct call_decoder *decoder,
