@@ -1,9 +1,10 @@
 """`ftr locks` on traces with exact times."""
+import json
 import random
 
 import pytest
 
-from harness import output
+from harness import ftr, output
 from lock_traces import (ACQUIRE, CONDITION, DESTROY, EXITED, FUTEX, GAP, GIVE_UP, MS, MUTEX,
                          OF_PROCESSES, RELEASE, RWLOCK, SEMAPHORE, THREAD, THREAD_END, US, WAIT,
                          WAKE, LockTrace, lock_rows)
@@ -235,6 +236,21 @@ def test_a_deadlock_and_its_bystander(tmp_path):
         "  alice (tid 101) has waited 500 ms for right, which bob (tid 102) took in "
         "refund (app.c:8)\n      credit (app.c:4)\n      pay\n")
     has(lock_rows(tmp_path)["right"], holders={"refund": 500 * MS - 30})
+
+
+@pytest.mark.parametrize("is_whole, wait_ns", [(True, 500 * MS - 30), (False, 10)])
+def test_a_deadlock_in_a_snapshot_or_after_the_recorder_was_killed(tmp_path, is_whole, wait_ns):
+    trace = LockTrace()
+    alice, bob = trace.lockers("alice", "bob")
+    left, right = trace.lock(MUTEX, "left"), trace.lock(MUTEX, "right")
+    alice.hold(left, 10, None, "pay").event(30, WAIT, right, "pay")
+    bob.hold(right, 20, None, "refund").event(40, WAIT, left, "refund")
+    if is_whole:
+        trace.end(500 * MS)
+    trace.write(tmp_path, end=is_whole)
+    (deadlock,) = json.loads(ftr(tmp_path, "locks", "--format=json").out)["deadlocks"]
+    assert [thread["holder"]["thread"] for thread in deadlock["threads"]] == ["bob", "alice"]
+    assert deadlock["threads"][0]["wait_ns"] == wait_ns
 
 
 def test_deadlocks_with_oneself_a_reader_a_join_and_a_signal(tmp_path):

@@ -193,10 +193,14 @@ static void take_gap(struct lock_tracker *tracker, const struct resource_event *
     end_all_holds(tracker, space_of(tracker, event->ids.program, true));
 }
 
-/* The locks that are in use stay, as they may be part of a deadlock. */
+/*
+ * The locks that are in use stay, as they may be part of a deadlock. So do the waits whose threads
+ * have no end, as in a snapshot, unless that end may have been lost to damage.
+ */
 static void end_image(struct lock_tracker *tracker, struct address_space *image)
 {
-    end_waits(tracker, image);
+    if (tracker->source->trace->damage.places)
+        end_waits(tracker, image);
     for (struct lock *lock = rb_first(&image->locks), *next; lock; lock = next) {
         next = rb_next(lock);
         if (!lock->busy) {
@@ -270,9 +274,14 @@ static void free_space(struct lock_tracker *tracker, struct address_space *space
 
 static void finish(struct lock_tracker *tracker)
 {
-    for (uint32_t i = 0; i < tracker->run->threads.count; i++)
-        if (tracker->threads[i].lock)
-            end_wait(tracker, &tracker->threads[i], WAIT_GIVEN_UP);
+    tracker->now_ns =
+        MAX(tracker->now_ns, tracker->run->start.start_ns + run_length_ns(tracker->run));
+    for (uint32_t i = 0; i < tracker->run->threads.count; i++) {
+        if (!tracker->threads[i].lock)
+            continue;
+        end_wait(tracker, &tracker->threads[i], WAIT_CUT_OFF);
+        tracker->threads[i].end_ns = tracker->now_ns;
+    }
     if (tracker->observer->blocked)
         find_blocked_threads(tracker, tracker->observer->blocked);
     for (uint32_t i = 0; i < tracker->run->threads.count; i++)
