@@ -1,8 +1,9 @@
 /*
  * The table `calls`: the rows of `export --format=csv`, each where its call ends.
  *
- * Whether a call is wanted is decided at its entry. A thread is finished once no wanted call of it
- * is open and no more can start, and the reading ends when all threads are.
+ * Most queries need only each call's exit. For ids, values or an upper bound on the start, calls
+ * are followed from their entries. A thread is then finished once no wanted call of it is open and
+ * no more can start, and the reading ends when all threads are.
  */
 #include "cmd/view/export/export.h"
 #include "cmd/view/query/numbered_calls.h"
@@ -54,6 +55,10 @@ static const struct sql_column columns[] = {
     [ROW_ID] = ROW_ID_COLUMN,
 };
 
+#define ID_COLUMNS (COLUMN_BIT(ID) | COLUMN_BIT(PARENT))
+#define VALUE_COLUMNS (COLUMN_BIT(ARGUMENTS) | COLUMN_BIT(RESULT))
+#define FOLLOWED_COLUMNS (ID_COLUMNS | VALUE_COLUMNS | COLUMN_BIT(ROW_ID))
+
 struct entered_call {
     bool is_wanted;
     uint64_t tie; /* how many of the thread's earlier calls start at the same time */
@@ -76,6 +81,7 @@ struct call_source {
     struct numbered_calls calls;
     bool skips_blocks;
     bool finds_nesting;
+    bool follows_calls;
     struct key_range starts;
     struct key_range ids;
     bool *wants_function;
@@ -138,7 +144,7 @@ static void choose_threads(struct call_source *source, const conditions_t *condi
 /* Ids count all the calls before. Compensation and a running filter also carry state along. */
 static bool may_skip_blocks(const struct trace *trace, column_set_t wanted)
 {
-    return !(wanted & (COLUMN_BIT(ID) | COLUMN_BIT(PARENT))) && !trace->timing.compensate &&
+    return !(wanted & ID_COLUMNS) && !trace->timing.compensate &&
            (!trace->filter || trace->filter->is_cached);
 }
 
@@ -146,7 +152,7 @@ static void open_calls(void *state, const struct row_request *request)
 {
     const struct trace *trace = request->subject->trace;
     AUTO_FREE bool *chosen = allocate(trace->threads.count, sizeof *chosen);
-    bool has_values = request->columns & (COLUMN_BIT(ARGUMENTS) | COLUMN_BIT(RESULT));
+    bool has_values = request->columns & VALUE_COLUMNS;
     struct call_source *source = state;
 
     *source = (struct call_source){
@@ -159,6 +165,7 @@ static void open_calls(void *state, const struct row_request *request)
         .ids = conditions_range(request->conditions, ID),
         .wants_function = allocate(trace->functions.count, sizeof *source->wants_function),
         .threads = allocate(trace->threads.count, sizeof *source->threads)};
+    source->follows_calls = request->columns & FOLLOWED_COLUMNS || source->starts.high < INT64_MAX;
     name_terms(source, &request->subject->names);
     choose_threads(source, request->conditions, chosen);
     /* The calls that are open there seem to start there, which is just too early to be wanted. */
@@ -181,7 +188,7 @@ static char *values_text(const struct call_source *source, int column, struct cu
     return values.left && source->columns & COLUMN_BIT(column) ? fields_text(values, ", ") : NULL;
 }
 
-ALWAYS_INLINE void enter(struct call_source *source, const struct call_event *event)
+ALWAYS_INLINE void follow_entry(struct call_source *source, const struct call_event *event)
 {
     struct call_thread *thread = &source->threads[event->thread];
     int64_t start_ns = event->call->start_ns, id = source->calls.last_id;
@@ -195,67 +202,70 @@ ALWAYS_INLINE void enter(struct call_source *source, const struct call_event *ev
                                is_wanted ? values_text(source, ARGUMENTS, event->values) : NULL});
     thread->open_wanted += is_wanted;
     source->open_wanted += is_wanted;
-    if (source->finds_nesting) {
-        uint32_t name = source->subject->labels[event->call->function];
-
-        array_extend(&thread->open_calls, (size_t)name + 1);
-        thread->open_calls.items[name]++;
-    }
     if (unlikely(start_ns > source->starts.high && !thread->open_wanted))
         finish_thread(source, event->thread);
 }
 
-ALWAYS_INLINE void fill_rare_columns(struct call_source *source, const struct call_event *event,
-                                     const struct entered_call *call, struct datum *row)
+/* Sets the FOLLOWED_COLUMNS, and returns true, if the call is wanted. */
+ALWAYS_INLINE bool follow_exit(struct call_source *source, const struct call_event *event,
+                               struct datum *row)
 {
-    const struct trace_thread *thread = &source->trace.threads.items[event->thread];
-
-    row[ID] = integer_datum(call_id(&source->calls, event));
-    row[PARENT] = integer_datum(enclosing_call_id(&source->calls, event));
-    row[CALLER] = event->depth ? name_datum(source->subject->labels[event->call[-1].function])
-                               : (struct datum){DATUM_NULL};
-    row[TID] = integer_datum(thread->entry.tid);
-    row[PID] = integer_datum(thread->entry.pid);
-    row[RUN] = integer_datum(thread->run + 1);
-    row[KIND] =
-        name_datum(source->kinds[source->trace.functions.items[event->call->function].kind]);
-    row[ENDING] = name_datum(source->endings[event->end]);
-    row[ROW_ID] = integer_datum(call->tie * source->trace.threads.count + event->thread);
-    if (source->columns & (COLUMN_BIT(ARGUMENTS) | COLUMN_BIT(RESULT))) {
-        free(source->arguments);
-        free(source->result);
-        row[ARGUMENTS] = text_datum(source->arguments = call->arguments);
-        row[RESULT] = text_datum(source->result = values_text(source, RESULT, event->values));
-    }
-}
-
-/* Returns whether it has made a row. */
-ALWAYS_INLINE bool leave(struct call_source *source, const struct call_event *event,
-                         struct datum *row)
-{
-    const column_set_t common = COLUMN_BIT(NAME) | COLUMN_BIT(DEPTH) | COLUMN_BIT(START) |
-                                COLUMN_BIT(TOTAL) | COLUMN_BIT(SELF) | COLUMN_BIT(NESTED) |
-                                COLUMN_BIT(OUTER) | COLUMN_BIT(ORIGIN);
     struct call_thread *thread = &source->threads[event->thread];
     const struct entered_call *call = &thread->stack.items[--thread->stack.count];
-    uint32_t name = source->subject->labels[event->call->function];
-    bool is_nested = source->finds_nesting && --thread->open_calls.items[name];
 
     if (!call->is_wanted)
         return false;
     thread->open_wanted--;
     source->open_wanted--;
-    row[NAME] = name_datum(name);
-    row[DEPTH] = integer_datum(event->depth);
-    row[START] = integer_datum(event->call->start_ns);
+    row[ID] = integer_datum(call_id(&source->calls, event));
+    row[PARENT] = integer_datum(enclosing_call_id(&source->calls, event));
+    row[ROW_ID] = integer_datum(call->tie * source->trace.threads.count + event->thread);
+    if (source->columns & VALUE_COLUMNS) {
+        free(source->arguments);
+        free(source->result);
+        row[ARGUMENTS] = text_datum(source->arguments = call->arguments);
+        row[RESULT] = text_datum(source->result = values_text(source, RESULT, event->values));
+    }
+    return true;
+}
+
+/* Counts the open calls of the function, and returns whether the thread has another. */
+ALWAYS_INLINE bool is_nested(struct call_source *source, const struct call_event *event)
+{
+    struct call_thread *thread = &source->threads[event->thread];
+    uint32_t name = source->subject->labels[event->call->function];
+
+    if (event->kind == EVENT_LEAVE)
+        return --thread->open_calls.items[name];
+    array_extend(&thread->open_calls, (size_t)name + 1);
+    return thread->open_calls.items[name]++;
+}
+
+ALWAYS_INLINE void fill_row(const struct call_source *source, const struct call_event *event,
+                            bool nested, struct datum *row)
+{
+    const column_set_t usual =
+        COLUMN_BIT(NAME) | COLUMN_BIT(TOTAL) | COLUMN_BIT(SELF) | COLUMN_BIT(OUTER);
+    const struct trace_thread *thread = &source->trace.threads.items[event->thread];
+    const struct open_call *call = event->call;
+    const uint32_t *labels = source->subject->labels;
+
+    row[NAME] = name_datum(labels[call->function]);
     row[TOTAL] = integer_datum(event->total_ns);
     row[SELF] = integer_datum(event->self_ns);
-    row[OUTER] = integer_datum(is_nested ? 0 : event->total_ns);
-    row[NESTED] = integer_datum(is_nested);
-    row[ORIGIN] = name_datum(source->origins[event->call->origin]);
-    if (source->columns & ~common)
-        fill_rare_columns(source, event, call, row);
-    return true;
+    row[OUTER] = integer_datum(nested ? 0 : event->total_ns);
+    if (!(source->columns & ~usual))
+        return;
+    row[TID] = integer_datum(thread->entry.tid);
+    row[DEPTH] = integer_datum(event->depth);
+    row[START] = integer_datum(call->start_ns);
+    row[CALLER] = event->depth ? name_datum(labels[call[-1].function]) : (struct datum){DATUM_NULL};
+    row[NESTED] = integer_datum(nested);
+    row[PID] = integer_datum(thread->entry.pid);
+    row[RUN] = integer_datum(thread->run + 1);
+    row[KIND] = name_datum(source->kinds[source->trace.functions.items[call->function].kind]);
+    row[ORIGIN] = name_datum(source->origins[call->origin]);
+    row[ENDING] = name_datum(source->endings[event->end]);
 }
 
 static void release(struct call_thread *thread)
@@ -266,26 +276,49 @@ static void release(struct call_thread *thread)
     array_free(&thread->open_calls);
 }
 
-static inline bool has_more(const struct call_source *source)
+ALWAYS_INLINE bool next_event(struct call_source *source, bool follows, struct call_event *event)
 {
-    return source->open_wanted ||
-           (source->unfinished_threads && (int64_t)source->calls.last_id < source->ids.high);
+    if (!follows)
+        return source->unfinished_threads && reader_next(&source->calls.reader, event);
+    return (source->open_wanted ||
+            (source->unfinished_threads && (int64_t)source->calls.last_id < source->ids.high)) &&
+           numbered_calls_next(&source->calls, event);
+}
+
+ALWAYS_INLINE bool find_row(struct call_source *source, bool follows, struct datum *row)
+{
+    for (struct call_event event; next_event(source, follows, &event);) {
+        if (event.kind == EVENT_ENTER) {
+            if (source->finds_nesting)
+                is_nested(source, &event);
+            if (follows)
+                follow_entry(source, &event);
+        } else if (event.kind == EVENT_LEAVE) {
+            bool nested = source->finds_nesting && is_nested(source, &event);
+
+            if (follows ? follow_exit(source, &event, row)
+                        : source->wants_function[event.call->function]) {
+                fill_row(source, &event, nested, row);
+                return true;
+            }
+        } else if (event.kind == EVENT_THREAD_END) {
+            release(&source->threads[event.thread]);
+        }
+    }
+    return false;
+}
+
+static __attribute__((noinline)) bool find_followed_row(struct call_source *source,
+                                                        struct datum *row)
+{
+    return find_row(source, true, row);
 }
 
 static bool next_call(void *state, struct datum *row)
 {
     struct call_source *source = state;
 
-    for (struct call_event event;
-         has_more(source) && numbered_calls_next(&source->calls, &event);) {
-        if (event.kind == EVENT_ENTER)
-            enter(source, &event);
-        else if (event.kind == EVENT_LEAVE && leave(source, &event, row))
-            return true;
-        else if (event.kind == EVENT_THREAD_END)
-            release(&source->threads[event.thread]);
-    }
-    return false;
+    return source->follows_calls ? find_followed_row(source, row) : find_row(source, false, row);
 }
 
 static void close_calls(void *state)

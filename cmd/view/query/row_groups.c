@@ -1,20 +1,24 @@
 #include "cmd/view/query/row_groups.h"
 
+/* Packing a number touches this many bytes, however few it takes. */
+enum { PACKING_ROOM = 1 + sizeof(uint64_t) };
+
 void row_layout_pack(struct row_layout *layout, const struct sql_table *table, column_set_t columns)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         const struct sql_column *column = &table->columns[i];
-        enum row_packing packing = PACKED_NUMBER;
+        struct packed_columns *packed = &layout->numbers;
 
         if (!(columns & COLUMN_BIT(i)))
             continue;
         if (column->traits & MAY_BE_NULL || column->type == DATUM_REAL ||
             column->type == DATUM_TEXT)
-            packing = PACKED_WITH_TYPE;
+            packed = &layout->with_types;
         else if (column->traits & (IS_SERIAL | IS_INSTANT))
-            packing = PACKED_DIFFERENCE;
-        layout->packed[layout->packed_count++] = (struct packed_column){i, column->type, packing};
-        layout->difference_count += packing == PACKED_DIFFERENCE;
+            packed = &layout->differences;
+        packed->columns[packed->count++] = i;
+        layout->types[i] = column->type;
+        layout->room += PACKING_ROOM + (packed == &layout->with_types);
     }
 }
 
@@ -58,7 +62,7 @@ static __attribute__((noinline)) struct row_group *find_by_keys(struct row_group
     if (!place.order)
         return *slot = (struct row_group *)place.node;
     *slot =
-        allocate(1, sizeof **slot + (layout->key_count + layout->difference_count) * sizeof *keys);
+        allocate(1, sizeof **slot + (layout->key_count + layout->differences.count) * sizeof *keys);
     memcpy((*slot)->numbers, keys, layout->key_count * sizeof *keys);
     rb_insert_at(&groups->tree, place, *slot);
     return *slot;
@@ -113,19 +117,18 @@ void row_groups_deinit(struct row_groups *groups)
  */
 enum { PACKED_BITS = 56 };
 
-ALWAYS_INLINE void pack_number(bytes_t *bytes, uint64_t number)
+/* Returns its end. */
+ALWAYS_INLINE uint8_t *pack_number(uint8_t *to, uint64_t number)
 {
-    uint8_t *to = array_reserve(bytes, bytes->count + PACKING_ROOM) + bytes->count;
-    unsigned more_bytes = (63 - __builtin_clzll(number | 1)) / 7;
+    uint8_t more_bytes = (uint8_t)(63 ^ __builtin_clzll(number | 1)) / 7;
 
     if (unlikely(number >> PACKED_BITS)) {
-        *to++ = 0;
-        more_bytes = sizeof number;
-    } else {
-        number = (number << 1 | 1) << more_bytes;
+        *to = 0;
+        return mempcpy(to + 1, &number, sizeof number);
     }
+    number = (number << 1 | 1) << more_bytes;
     memcpy(to, &number, sizeof number);
-    bytes->count += 1 + more_bytes;
+    return to + 1 + more_bytes;
 }
 
 ALWAYS_INLINE uint64_t unpack_number(const uint8_t **next)
@@ -144,41 +147,48 @@ ALWAYS_INLINE uint64_t unpack_number(const uint8_t **next)
     return word << (64 - 8 * size) >> (64 - 7 * size);
 }
 
+static __attribute__((noinline)) void
+pack_with_types(bytes_t *bytes, const struct row_layout *layout, const struct datum *row)
+{
+    for (size_t i = 0; i < layout->with_types.count; i++) {
+        const struct datum *datum = &row[layout->with_types.columns[i]];
+
+        array_reserve(bytes, bytes->count + 1 + PACKING_ROOM);
+        bytes->items[bytes->count++] = datum->type;
+        if (datum->type == DATUM_TEXT)
+            bytes_put(bytes, datum->text, strlen(datum->text) + 1);
+        else if (datum->type != DATUM_NULL)
+            bytes->count = pack_number(bytes->items + bytes->count, datum->number) - bytes->items;
+    }
+}
+
 size_t row_group_add(struct row_group *group, const struct row_layout *layout,
                      const struct datum *row)
 {
-    int64_t *last = group->numbers + layout->key_count;
-    bytes_t *bytes = &group->rows;
-    size_t before = bytes->count;
+    size_t before = group->rows.count;
+    uint8_t *to = array_reserve(&group->rows, before + layout->room) + before;
 
-    for (size_t i = 0; i < layout->packed_count; i++) {
-        struct packed_column packed = layout->packed[i];
-        const struct datum *datum = &row[packed.column];
+    for (size_t i = 0, count = layout->numbers.count; i < count; i++)
+        to = pack_number(to, row[layout->numbers.columns[i]].number);
+    for (size_t i = 0; i < layout->differences.count; i++) {
+        int64_t *last = &group->numbers[layout->key_count + i];
+        uint64_t difference = (uint64_t)row[layout->differences.columns[i]].number - *last;
 
-        if (likely(packed.packing == PACKED_NUMBER)) {
-            pack_number(bytes, datum->number);
-        } else if (packed.packing == PACKED_DIFFERENCE) {
-            uint64_t difference = (uint64_t)datum->number - *last;
-
-            pack_number(bytes, difference << 1 ^ -(difference >> 63));
-            *last++ = datum->number;
-        } else {
-            pack_number(bytes, datum->type);
-            if (datum->type == DATUM_TEXT)
-                bytes_put(bytes, datum->text, strlen(datum->text) + 1);
-            else if (datum->type != DATUM_NULL)
-                pack_number(bytes, datum->number);
-        }
+        *last = *last + difference;
+        to = pack_number(to, difference << 1 ^ -(difference >> 63));
     }
+    group->rows.count = to - group->rows.items;
     group->row_count++;
-    return bytes->count - before;
+    if (layout->with_types.count)
+        pack_with_types(&group->rows, layout, row);
+    return group->rows.count - before;
 }
 
 void row_group_empty(struct row_group *group, const struct row_layout *layout)
 {
     array_free(&group->rows);
     group->row_count = 0;
-    memset(group->numbers + layout->key_count, 0, layout->difference_count * sizeof(int64_t));
+    memset(group->numbers + layout->key_count, 0, layout->differences.count * sizeof(int64_t));
 }
 
 void group_reader_start(struct group_reader *reader, const struct row_layout *layout,
@@ -186,36 +196,47 @@ void group_reader_start(struct group_reader *reader, const struct row_layout *la
 {
     reader->next = group->rows.items;
     reader->rows_left = group->row_count;
-    memset(reader->last, 0, layout->difference_count * sizeof *reader->last);
+    memset(reader->last, 0, layout->differences.count * sizeof *reader->last);
+}
+
+/* Returns true, so that its caller ends in a jump here and saves no registers. */
+static __attribute__((noinline)) bool
+unpack_with_types(struct group_reader *reader, const struct row_layout *layout, struct datum *row)
+{
+    for (size_t i = 0; i < layout->with_types.count; i++) {
+        struct datum *datum = &row[layout->with_types.columns[i]];
+
+        datum->type = *reader->next++;
+        if (datum->type == DATUM_TEXT) {
+            datum->text = (const char *)reader->next;
+            reader->next += strlen(datum->text) + 1;
+        } else if (datum->type != DATUM_NULL) {
+            datum->number = unpack_number(&reader->next);
+        }
+    }
+    return true;
 }
 
 bool group_reader_next(struct group_reader *reader, const struct row_layout *layout,
                        struct datum *row)
 {
     const uint8_t *next = reader->next;
-    int64_t *last = reader->last;
 
     if (!reader->rows_left)
         return false;
     reader->rows_left--;
-    for (size_t i = 0; i < layout->packed_count; i++) {
-        struct packed_column packed = layout->packed[i];
-        struct datum *datum = &row[packed.column];
-        uint64_t number = unpack_number(&next);
+    for (size_t i = 0, count = layout->numbers.count; i < count; i++) {
+        size_t column = layout->numbers.columns[i];
 
-        if (likely(packed.packing == PACKED_NUMBER)) {
-            *datum = (struct datum){packed.type, .number = number};
-        } else if (packed.packing == PACKED_DIFFERENCE) {
-            *last = (uint64_t)*last + (number >> 1 ^ -(number & 1));
-            *datum = integer_datum(*last++);
-        } else if (number == DATUM_TEXT) {
-            *datum = text_datum((const char *)next);
-            next += strlen((const char *)next) + 1;
-        } else {
-            *datum =
-                (struct datum){number, .number = number == DATUM_NULL ? 0 : unpack_number(&next)};
-        }
+        row[column].type = layout->types[column];
+        row[column].number = unpack_number(&next);
+    }
+    for (size_t i = 0; i < layout->differences.count; i++) {
+        uint64_t folded = unpack_number(&next);
+
+        reader->last[i] += folded >> 1 ^ -(folded & 1);
+        row[layout->differences.columns[i]] = integer_datum(reader->last[i]);
     }
     reader->next = next;
-    return true;
+    return !layout->with_types.count || unpack_with_types(reader, layout, row);
 }

@@ -16,23 +16,21 @@ struct row_group {
     int64_t numbers[];
 };
 
-enum row_packing { PACKED_NUMBER, PACKED_DIFFERENCE, PACKED_WITH_TYPE };
-/* Packing a number touches this many bytes, however few it takes. */
-enum { PACKING_ROOM = 1 + sizeof(uint64_t) };
-
-struct packed_column {
-    uint8_t column;
-    uint8_t type;    /* enum datum_type */
-    uint8_t packing; /* enum row_packing */
+struct packed_columns {
+    size_t count;
+    uint8_t columns[MOST_COLUMNS];
 };
 
 struct row_layout {
     size_t key_count;
     uint8_t keys[MOST_COLUMNS]; /* their columns */
     unsigned key_shift;         /* so many low bits are dropped, so that neighbours share a group */
-    size_t packed_count;
-    struct packed_column packed[MOST_COLUMNS];
-    size_t difference_count;
+    /* A row is packed in this order. */
+    struct packed_columns numbers;
+    struct packed_columns differences; /* from the group's row before */
+    struct packed_columns with_types;
+    uint8_t types[MOST_COLUMNS]; /* enum datum_type */
+    size_t room;                 /* packing a row may touch this many bytes more than it takes */
 };
 
 /* Adds the columns that are to be kept of each row. */
@@ -64,7 +62,7 @@ void row_group_empty(struct row_group *group, const struct row_layout *layout);
 struct group_reader {
     const uint8_t *next;
     uint64_t rows_left;
-    int64_t last[MOST_COLUMNS];
+    uint64_t last[MOST_COLUMNS];
 };
 
 void group_reader_start(struct group_reader *reader, const struct row_layout *layout,

@@ -106,7 +106,7 @@ static void start_pass(struct sorted_scan *sorted)
         if (group->full_size > room)
             break;
         room -= group->full_size;
-        array_reserve(&group->rows, group->full_size + PACKING_ROOM);
+        array_reserve(&group->rows, group->full_size + sorted->order->layout.room);
     }
     sorted->is_in_pass = true;
     scan_start(sorted->scan);
@@ -155,13 +155,21 @@ static bool start_next_group(struct sorted_scan *sorted, struct datum *row)
     return true;
 }
 
-bool sorted_scan_next(struct sorted_scan *sorted, struct datum *row)
+static __attribute__((noinline)) bool next_in_any_group(struct sorted_scan *sorted,
+                                                        struct datum *row)
 {
     while (!(sorted->is_in_pass ? next_in_pass(sorted, row)
                                 : group_reader_next(&sorted->reader, &sorted->order->layout, row)))
         if (!start_next_group(sorted, row))
             return false;
     return true;
+}
+
+bool sorted_scan_next(struct sorted_scan *sorted, struct datum *row)
+{
+    if (likely(sorted->reader.rows_left))
+        return group_reader_next(&sorted->reader, &sorted->order->layout, row);
+    return next_in_any_group(sorted, row);
 }
 
 void sorted_scan_destroy(struct sorted_scan *sorted)
