@@ -52,7 +52,7 @@ static unsigned check_sorting(size_t budget_bytes)
     row_layout_pack(&order.layout, &table, ~COLUMN_BIT(KEY));
     sorted = sorted_scan_create(&scan, &order, budget_bytes);
     for (; sorted_scan_next(sorted, row); count++) {
-        int64_t key = datum_key(row[KEY]);
+        int64_t key = datum_key(&row[KEY]);
 
         assert_true(key > last_key || (key == last_key && row[SERIAL].number > last_serial));
         last_key = key;
@@ -60,7 +60,7 @@ static unsigned check_sorting(size_t budget_bytes)
         make_row(last_serial, expected);
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
             assert_int_equal(row[i].type, expected[i].type);
-            assert_int_equal(datum_key(row[i]), datum_key(expected[i]));
+            assert_int_equal(datum_key(&row[i]), datum_key(&expected[i]));
         }
     }
     assert_int_equal(count, ROWS);

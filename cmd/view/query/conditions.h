@@ -49,7 +49,7 @@ static inline bool condition_allows(const struct key_condition *condition, int64
 static inline bool conditions_allow_row(const conditions_t *conditions, const struct datum *row)
 {
     array_for_each(condition, conditions)
-        if (!condition_allows(condition, datum_key(row[condition->column])))
+        if (!condition_allows(condition, datum_key(&row[condition->column])))
             return false;
     return true;
 }

@@ -32,13 +32,13 @@ void name_set_deinit(struct name_set *names)
     array_free(&names->by_number);
 }
 
-int64_t rare_datum_key(struct datum datum)
+int64_t rare_datum_key(const struct datum *datum)
 {
-    if (datum.type == DATUM_TEXT)
-        return crc32_z(0, (const uint8_t *)datum.text, strlen(datum.text));
-    if (datum.type == DATUM_NULL)
+    if (datum->type == DATUM_TEXT)
+        return crc32_z(0, (const uint8_t *)datum->text, strlen(datum->text));
+    if (datum->type == DATUM_NULL)
         return NULL_KEY;
-    return datum.real >= 0x1p63   ? INT64_MAX
-           : datum.real > -0x1p63 ? (int64_t)floor(datum.real)
-                                  : INT64_MIN;
+    return datum->real >= 0x1p63   ? INT64_MAX
+           : datum->real > -0x1p63 ? (int64_t)floor(datum->real)
+                                   : INT64_MIN;
 }

@@ -71,13 +71,14 @@ static inline struct datum datum_if(bool is_known, struct datum datum)
 }
 
 #define NULL_KEY INT64_MIN
-int64_t rare_datum_key(struct datum datum);
+int64_t rare_datum_key(const struct datum *datum);
 
 /* Equal values have equal keys, and a larger number never has a smaller one. */
-static inline int64_t datum_key(struct datum datum)
+static inline int64_t datum_key(const struct datum *datum)
 {
-    return likely(datum.type == DATUM_INTEGER || datum.type == DATUM_NAME) ? datum.number
-                                                                           : rare_datum_key(datum);
+    return likely(datum->type == DATUM_INTEGER || datum->type == DATUM_NAME)
+               ? datum->number
+               : rare_datum_key(datum);
 }
 
 #endif

@@ -214,7 +214,7 @@ static struct key_range keys_equal_to(const struct sql_column *column, sqlite3_v
         /* Either side may be converted, depending on where the number comes from. */
         return EVERY_KEY;
     }
-    return datum.type ? (struct key_range){datum_key(datum), datum_key(datum)} : NO_KEY;
+    return datum.type ? (struct key_range){datum_key(&datum), datum_key(&datum)} : NO_KEY;
 }
 
 static struct key_range keys_within(int operation, sqlite3_value *bound)
@@ -223,8 +223,8 @@ static struct key_range keys_within(int operation, sqlite3_value *bound)
 
     if (!datum.type)
         return sqlite3_value_type(bound) == SQLITE_NULL ? NO_KEY : EVERY_KEY;
-    return is_lower_bound(operation) ? (struct key_range){datum_key(datum), INT64_MAX}
-                                     : (struct key_range){INT64_MIN, datum_key(datum)};
+    return is_lower_bound(operation) ? (struct key_range){datum_key(&datum), INT64_MAX}
+                                     : (struct key_range){INT64_MIN, datum_key(&datum)};
 }
 
 static int compare_listed(const void *a, const void *b)

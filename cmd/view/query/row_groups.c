@@ -54,7 +54,7 @@ static __attribute__((noinline)) struct row_group *find_by_keys(struct row_group
     struct rb_place place;
 
     for (size_t i = 0; i < layout->key_count; i++)
-        keys[i] = datum_key(row[layout->keys[i]]) >> layout->key_shift;
+        keys[i] = datum_key(&row[layout->keys[i]]) >> layout->key_shift;
     slot = recent_slot(groups, keys, layout->key_count);
     if (likely(*slot && compare_keys(keys, *slot, layout) == 0))
         return *slot;
@@ -74,7 +74,7 @@ struct row_group *row_groups_find(struct row_groups *groups, const struct datum 
 
     /* The usual case, without the loops. */
     if (likely(layout->key_count == 1)) {
-        int64_t key = datum_key(row[layout->keys[0]]) >> layout->key_shift;
+        int64_t key = datum_key(&row[layout->keys[0]]) >> layout->key_shift;
         struct row_group *group = *recent_slot(groups, &key, 1);
 
         if (likely(group && group->numbers[0] == key))
