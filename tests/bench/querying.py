@@ -14,12 +14,12 @@ def typical_seconds(sql: str) -> float:
 def query(board: Scoreboard) -> None:
     """A GROUP BY against report, a join, and a condition on time."""
     output(FTR, "record", "--no-libcall", REAL / "duktape-pg", 23)
-    for ours, theirs in (([], ["--no-compensate"]), (["--compensate"], [])):
-        groups = ftr_json("query", SUMS, *ours)["rows"]
+    for timing in ("--no-compensate", "--compensate"):
+        groups = ftr_json("query", SUMS, timing)["rows"]
         reported = {(row["label"], row["calls"], row["total_ns"], row["self_ns"])
-                    for row in ftr_json("report", *theirs)["functions"]}
+                    for row in ftr_json("report", timing)["functions"]}
         wrong = reported ^ {tuple(row.values()) for row in groups}
-        board.check(" ".join(["GROUP BY name", *ours]), f"{len(groups)} rows, {len(wrong)} differ",
+        board.check(f"GROUP BY name, {timing}", f"{len(groups)} rows, {len(wrong)} differ",
                     "report's numbers", len(groups) > 100 and not wrong)
     count = sum(row["calls"] for row in groups)
     rate = count / typical_seconds(SUMS) / 1e6
@@ -29,9 +29,11 @@ def query(board: Scoreboard) -> None:
     board.check("its memory", f"{peak:.0f} MB", "under 64 MB", peak < 64)
 
     join = "SELECT sum(p.self_ns > c.self_ns) FROM calls c JOIN calls p ON p.id = c.parent"
+    peak = peak_megabytes(FTR, "query", join)
     board.note("every call joined with its parent",
-               f"{seconds(FTR, 'query', join):.1f} s, in {peak_megabytes(FTR, 'query', join):.0f} MB")
-    start = ftr_json("query", "SELECT start_ns FROM calls WHERE id = 5000000")["rows"][0]["start_ns"]
+               f"{seconds(FTR, 'query', join):.1f} s, in {peak:.0f} MB")
+    middle = "SELECT start_ns FROM calls WHERE id = 5000000"
+    start = ftr_json("query", middle)["rows"][0]["start_ns"]
     scan = "SELECT sum(self_ns) FROM calls"
     part = typical_seconds(f"{scan} WHERE start_ns BETWEEN {start} AND {start} + 1000000")
     board.note("a sum of all calls, and of a millisecond's",

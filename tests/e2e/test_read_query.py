@@ -116,7 +116,8 @@ def test_muted_calls_are_not_silently_missing(tmp_path):
     trace.write(tmp_path)
     assert "lacks calls of 1 muted function" in ftr(tmp_path, "query", "SELECT 1").err
     assert ftr(tmp_path, "query", "-q", "SELECT 1").err == ""
-    assert rows(tmp_path, "SELECT name, counted_calls FROM functions WHERE muted") == [("tiny", 500)]
+    assert rows(tmp_path, "SELECT name, counted_calls FROM functions WHERE muted") == [
+        ("tiny", 500)]
 
 
 def test_help_and_manual_have_every_column(server):

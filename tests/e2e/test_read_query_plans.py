@@ -89,7 +89,8 @@ SKIPPING = [
 JOINS = [
     "SELECT c.id, p.name, p.total_ns FROM calls c LEFT JOIN calls p ON p.id = c.parent",
     "SELECT p.id, (SELECT sum(total_ns) FROM calls WHERE parent = p.id) FROM calls p",
-    "SELECT * FROM calls c JOIN arguments a ON a.call = c.id WHERE a.name = 'n' AND c.tid IN (1, 2)",
+    "SELECT * FROM calls c JOIN arguments a ON a.call = c.id "
+    "WHERE a.name = 'n' AND c.tid IN (1, 2)",
     "SELECT * FROM arguments a CROSS JOIN calls c ON a.call = c.id AND c.name LIKE 'a%'",
     "SELECT a.call, b.call, b.text FROM arguments a JOIN arguments b ON a.number = b.number",
     "SELECT a.call, b.call FROM arguments a JOIN arguments b USING (text) WHERE a.call < 99",
