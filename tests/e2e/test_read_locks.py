@@ -214,6 +214,26 @@ def test_the_stack_tells_what_a_futex_is_for(tmp_path, frames, wait_ns):
     has(lock_rows(tmp_path)["WORD"], wait_ns=wait_ns, idle_ns=90 - wait_ns)
 
 
+def test_a_lock_that_is_made_of_condition_variables(tmp_path):
+    trace = LockTrace()
+    writer, reader = trace.lockers("writer", "reader")
+    inner, gate = trace.lock(MUTEX, "index"), trace.lock(CONDITION, "index", 0x28)
+    reader.sleep(gate, inner, 10, 100, "get > _ZNSt3__119__shared_mutex_base11lock_sharedEv")
+    writer.hold(inner, 90, 92, "put").wake(gate, 95, "put", 0)
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["index+0x28"], idle_ns=0, waiters={"get": 90}, holders={"put": 90})
+
+
+def test_a_lock_is_not_named_after_its_own_functions(tmp_path):
+    trace = LockTrace()
+    (thread,) = trace.lockers("worker")
+    for start, caller in (10, "_ZN3std5first17h0123456789abcdefE"), (50, "_ZN3std4last17h0123456789abcdefE"):
+        thread.wait(trace.lock(FUTEX), start, start + 5, f"{caller} > {CONTENDED} > "
+                    "_ZN3std3sys4unix5futex10futex_wait17h0123456789abcdefE")
+    trace.write(tmp_path)
+    assert sorted(lock_rows(tmp_path)) == ["std::first", "std::last"]
+
+
 def cycles(folder):
     return [[(thread["thread"], " > ".join(thread["path"]), thread["lock"]["name"],
               thread["holder"]["thread"]) for thread in deadlock["threads"]]

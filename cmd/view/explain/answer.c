@@ -151,8 +151,8 @@ static void put_causes(FILE *out, const struct explanation *explanation, bool is
     if (chain) {
         fputs(". The call spent ", out);
         put_waiting(out, explanation);
-    } else if (has_cause && lacks_lock_events(explanation)) {
-        fputs(". To see which thread it waited for, record with --locks", out);
+    } else if (has_cause) {
+        put_lock_advice(out, explanation);
     }
 }
 

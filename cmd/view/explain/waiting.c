@@ -1,7 +1,5 @@
 #include "cmd/view/explain/waiting.h"
 
-#include <fnmatch.h>
-
 #include "cmd/view/locks/lock_words.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -199,47 +197,52 @@ void add_wait_chain(json_t *document, struct wait_chain *chain)
     }
 }
 
-static bool is_lock_function(const struct function *function)
+static bool has_other_threads(const struct trace *trace, uint32_t thread)
 {
-    static const char *const globs[] = {"pthread_mutex_*lock",
-                                        "pthread_rwlock_*lock",
-                                        "pthread_cond_*wait",
-                                        "pthread_*join*",
-                                        "sem_*wait",
-                                        "mtx_*lock",
-                                        "cnd_*wait",
-                                        "thrd_join",
-                                        "std::*mutex::lock*",
-                                        "std::condition_variable::wait*",
-                                        "std::thread::join",
-                                        "std::*::*_contended",
-                                        "std::*Condvar::wait*",
-                                        "std::*::futex_wait",
-                                        NULL};
-    AUTO_FREE char *name = name_in_style(function->symbol, NAME_SHORT);
+    struct id_range all = run_of_thread(trace, thread)->threads;
 
-    for (const char *const *glob = globs; *glob; glob++)
-        if (fnmatch(*glob, name, 0) == 0 && !strstr(name, "unlock"))
+    for (uint32_t other = all.first; other < all.first + all.count; other++)
+        if (other != thread &&
+            trace->threads.items[other].entry.pid == trace->threads.items[thread].entry.pid)
             return true;
     return false;
 }
 
-bool lacks_lock_events(const struct explanation *explanation)
+static bool is_in_lock_function(const struct explanation *explanation)
 {
-    const struct slow_calls *calls = explanation->calls;
     const struct cause *cause = &explanation->cause;
     nodes_t path = {0};
     bool has_wait = false;
 
-    if (cause->kind == CAUSE_NONE || cause->kind == CAUSE_PREEMPTED ||
-        trace_has_resources(calls->trace, BLOCK_LOCKS))
-        return false;
     if (cause->kind == CAUSE_EXTRA_CALLEE || cause->kind == CAUSE_MORE_CALLS)
-        follow_most_time(calls, cause->node, &path);
-    for (uint32_t node = cause->node; node; node = calls->tree.nodes.items[node].parent)
+        follow_most_time(explanation->calls, cause->node, &path);
+    for (uint32_t node = cause->node; node;
+         node = explanation->calls->tree.nodes.items[node].parent)
         array_add(&path, node);
     array_for_each(node, &path)
-        has_wait |= is_lock_function(explained_function(explanation, *node));
+        has_wait |= role_of_function(explained_function(explanation, *node)) != ROLE_NONE;
     array_free(&path);
     return has_wait;
+}
+
+/* The call that slept was not recorded, so it may be a lock's. */
+static bool is_unexplained_sleep(const struct explanation *explanation)
+{
+    const struct slow_calls *calls = explanation->calls;
+    uint64_t kind = explained_function(explanation, explanation->cause.node)->kind;
+
+    return explanation->cause.kind == CAUSE_ASLEEP && kind != FUNCTION_LIBRARY &&
+           !is_kernel_side(kind) &&
+           has_other_threads(calls->trace, calls->slowest.items[explanation->rank].call.thread);
+}
+
+void put_lock_advice(FILE *out, const struct explanation *explanation)
+{
+    if (explanation->cause.kind == CAUSE_PREEMPTED ||
+        trace_has_resources(explanation->calls->trace, BLOCK_LOCKS))
+        return;
+    if (is_in_lock_function(explanation))
+        fputs(". To see which thread it waited for, record with --locks", out);
+    else if (is_unexplained_sleep(explanation))
+        fputs(". To see whether it waited for another thread, record with --locks", out);
 }

@@ -8,7 +8,7 @@
  */
 void put_wait_chain(FILE *out, struct wait_chain *chain);
 void add_wait_chain(json_t *document, struct wait_chain *chain);
-/* Whether the cause looks like a wait for another thread, which the trace cannot follow. */
-bool lacks_lock_events(const struct explanation *explanation);
+/* A sentence, if the cause looks like a wait for another thread, which the trace cannot follow. */
+void put_lock_advice(FILE *out, const struct explanation *explanation);
 
 #endif

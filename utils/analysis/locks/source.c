@@ -1,9 +1,5 @@
 #include "utils/analysis/locks/source.h"
 
-#include "utils/base/text.h"
-
-enum futex_use { FUTEX_UNJUDGED, FUTEX_OF_LOCK, FUTEX_OF_EVENT };
-
 /* An address moves from run to run, but not within its page. */
 enum { PAGE_OFFSET_MASK = 0xfff };
 
@@ -19,7 +15,8 @@ void lock_source_init(struct lock_source *source, const struct trace *trace,
 
 void lock_source_deinit(struct lock_source *source)
 {
-    map_clear(&source->futex_uses, free);
+    map_clear(&source->stack_roles, free);
+    array_free(&source->roles);
     rb_clear(&source->by_identity, free);
     array_free(&source->names);
     path_finder_deinit(&source->finder);
@@ -69,6 +66,28 @@ static const struct variable_entry *find_variable(const struct run *run,
     return NULL;
 }
 
+static enum wait_role role_at(struct lock_source *source, const struct path_frame *frame)
+{
+    enum wait_role *role;
+
+    array_extend(&source->roles, frame->function + 1);
+    role = &source->roles.items[frame->function];
+    if (!*role)
+        *role = role_of_function(source->catalog.functions.items[frame->function]);
+    return *role;
+}
+
+/* Where the program's code is inlined into the library's, a path ends in the lock's own functions.
+ */
+static struct path_frame place_of_path(struct lock_source *source, uint32_t path)
+{
+    const struct path_node *node = source->tree.nodes.items[path];
+
+    while (node->length > 1 && role_at(source, &node->frame) != ROLE_NONE)
+        node = source->tree.nodes.items[node->parent];
+    return node->frame;
+}
+
 uint32_t name_lock(struct lock_source *source, const struct resource_event *event)
 {
     struct lock_name wanted = {
@@ -82,63 +101,30 @@ uint32_t name_lock(struct lock_source *source, const struct resource_event *even
 
     wanted.has_place = !wanted.variable && path != EMPTY_PATH;
     if (wanted.has_place)
-        wanted.place = source->tree.nodes.items[path]->frame;
+        wanted.place = place_of_path(source, path);
     name = rb_intern(&source->by_identity, &wanted, sizeof wanted, compare_names, NULL, &is_new);
     if (is_new)
         array_add(&source->names, name);
     return name->index;
 }
 
-static bool has_any(const char *name, const char *const *parts)
-{
-    for (; *parts; parts++)
-        if (strstr(name, *parts))
-            return true;
-    return false;
-}
-
 /*
- * None of these calls the program back, so any frame will do. A lock's function decides, since
- * parking_lot's locks park, and a condition variable ends by taking its mutex.
+ * None of these functions calls the program back, so any frame will do. A lock's function decides,
+ * since parking_lot's locks park, and a condition variable ends by taking its mutex.
  */
-static enum futex_use judge_futex(struct lock_source *source, struct lock_user waiter)
-{
-    static const char *const of_locks[] = {"lock_contended", "read_contended",    "write_contended",
-                                           "RawMutex",       "RawRwLock",         "g_mutex_lock",
-                                           "Mutex::Lock",    "Mutex::ReaderLock", NULL};
-    static const char *const of_events[] = {
-        /* Rust's std, parking_lot and crossbeam. */
-        "Condvar", "thread::park", "Parker", "sync::mpmc", "sync::mpsc", "crossbeam_channel",
-        /* C++'s futures, and atomic waits with the latches and semaphores that are made of them. */
-        "__atomic_futex_unsigned", "__atomic_wait", "__platform_wait", "__libcpp_atomic_wait",
-        /* GLib and Abseil. */
-        "g_cond_wait", "CondVar::Wait", NULL};
-    enum futex_use use = FUTEX_OF_LOCK;
-    path_t frames = {0};
-
-    stack_frames(&source->finder.stacks, run_of_thread(source->trace, waiter.thread), waiter.stack,
-                 &frames);
-    for (size_t i = 0; i < frames.count; i++) {
-        AUTO_FREE char *name = name_in_style(
-            source->catalog.functions.items[frames.items[i].function]->symbol, NAME_SHORT);
-
-        if (has_any(name, of_locks)) {
-            use = FUTEX_OF_LOCK;
-            break;
-        }
-        if (has_any(name, of_events))
-            use = FUTEX_OF_EVENT;
-    }
-    array_free(&frames);
-    return use;
-}
-
-bool is_idle_futex_wait(struct lock_source *source, struct lock_user waiter)
+enum wait_role role_of_wait(struct lock_source *source, struct lock_user waiter)
 {
     uint64_t run = source->trace->threads.items[waiter.thread].run;
-    enum futex_use *use = map_intern(&source->futex_uses, run << 32 | waiter.stack, sizeof *use);
+    enum wait_role *role = map_intern(&source->stack_roles, run << 32 | waiter.stack, sizeof *role);
+    path_t frames = {0};
 
-    if (*use == FUTEX_UNJUDGED)
-        *use = judge_futex(source, waiter);
-    return *use == FUTEX_OF_EVENT;
+    if (*role)
+        return *role;
+    stack_frames(&source->finder.stacks, run_of_thread(source->trace, waiter.thread), waiter.stack,
+                 &frames);
+    *role = ROLE_NONE;
+    array_for_each(frame, &frames)
+        *role = MAX(*role, role_at(source, frame));
+    array_free(&frames);
+    return *role;
 }

@@ -6,6 +6,7 @@
 #ifndef FTR_UTILS_ANALYSIS_LOCKS_SOURCE_H
 #define FTR_UTILS_ANALYSIS_LOCKS_SOURCE_H
 
+#include "utils/analysis/locks/roles.h"
 #include "utils/analysis/stacks/paths.h"
 #include "utils/trace/read/pass.h"
 
@@ -34,7 +35,8 @@ struct lock_source {
     enum name_style style;
     ARRAY(struct lock_name *) names;
     struct rb_tree by_identity;
-    struct map futex_uses; /* by run and stack */
+    ARRAY(enum wait_role) roles; /* of each function; 0 until it is needed */
+    struct map stack_roles;      /* by run and stack */
 };
 
 /* `filters` may be null. The source must stay in place. */
@@ -45,8 +47,8 @@ void lock_source_deinit(struct lock_source *source);
 struct event_path path_of_user(struct lock_source *source, struct lock_user user);
 /* Its index in `names`, for the first event that takes a lock or waits for it. */
 uint32_t name_lock(struct lock_source *source, const struct resource_event *event);
-/* Whether the stack shows the futex to be under a condition variable, a channel or the like. */
-bool is_idle_futex_wait(struct lock_source *source, struct lock_user waiter);
+/* What the stack shows a futex or a condition variable to be part of. */
+enum wait_role role_of_wait(struct lock_source *source, struct lock_user waiter);
 
 static inline enum lock_kind kind_of_lock(const struct resource_event *event)
 {

@@ -19,13 +19,18 @@ static int compare_locks(const void *wanted, const void *item, void *unused)
     return COMPARE(event->address, lock->address) ?: COMPARE(kind_of_lock(event), lock->kind);
 }
 
+static struct address_space *space_of_event(struct lock_tracker *tracker,
+                                            const struct resource_event *event)
+{
+    return event->detail & LOCK_OF_PROCESSES ? space_of(tracker, event->ids.program, true)
+                                             : state_of(tracker, event->thread)->image;
+}
+
 /* Null if the lock is not known and `may_add` is false. Give it back by put_lock. */
 static struct lock *get_lock(struct lock_tracker *tracker, const struct resource_event *event,
                              bool may_add)
 {
-    struct address_space *space = event->detail & LOCK_OF_PROCESSES
-                                      ? space_of(tracker, event->ids.program, true)
-                                      : state_of(tracker, event->thread)->image;
+    struct address_space *space = space_of_event(tracker, event);
     struct rb_place place = rb_search(&space->locks, event, compare_locks, NULL);
     struct lock *lock = (struct lock *)place.node;
 
@@ -92,7 +97,7 @@ static void start_wait(struct lock_tracker *tracker, struct thread_state *thread
     else
         TAILQ_INSERT_TAIL(&lock->busy->sleepers, thread, in_lock);
     if (lock->kind == LOCK_FUTEX)
-        thread->wait.is_contention = !is_idle_futex_wait(tracker->source, waiter);
+        thread->wait.is_contention = role_of_wait(tracker->source, waiter) != ROLE_EVENT;
     if (lock->kind == LOCK_CONDITION) {
         thread->condition = lock;
         thread->mutex = thread->release.kind ? get_lock(tracker, &thread->release, true) : NULL;
@@ -241,13 +246,29 @@ static void start_thread(struct lock_tracker *tracker, struct thread_state *thre
             thread);
 }
 
-static void take_thread_event(struct lock_tracker *tracker, const struct resource_event *event)
+/* libc++ makes a shared_mutex of condition variables, which then do what a lock's futex does. */
+static void recast_condition(struct lock_tracker *tracker, struct resource_event *event)
+{
+    struct resource_event as_futex = *event;
+
+    as_futex.detail = LOCK_FUTEX | (event->detail & LOCK_OF_PROCESSES);
+    if (event->kind == LOCK_WAIT
+            ? role_of_wait(tracker->source, (struct lock_user){event->thread, event->stack}) ==
+                  ROLE_LOCK
+            : rb_find(&space_of_event(tracker, event)->locks, &as_futex, compare_locks, NULL) !=
+                  NULL)
+        *event = as_futex;
+}
+
+static void take_thread_event(struct lock_tracker *tracker, struct resource_event *event)
 {
     struct thread_state *thread = state_of(tracker, event->thread);
     enum lock_kind kind = kind_of_lock(event);
 
     if (unlikely(!thread->image || thread->image_id != event->ids.image || thread->end_ns))
         start_thread(tracker, thread, event);
+    if (kind == LOCK_CONDITION)
+        recast_condition(tracker, event);
     if (thread->lock)
         end_wait_by(tracker, thread, event);
     if (event->kind == RESOURCE_THREAD_END) {
