@@ -17,7 +17,7 @@ enum resource_event_kind {
     LOCK_ACQUIRE = 7,        /* which ends the thread's wait for it, if there is one */
     LOCK_ACQUIRE_SHARED = 8, /* for reading */
     LOCK_RELEASE = 9,        /* of a semaphore, a post by any thread */
-    LOCK_WAIT = 10,          /* the value is the id of the holder or of the joined thread, or 0 */
+    LOCK_WAIT = 10,          /* the value: the holder's or joined tid, a futex's word + 1, or 0 */
     LOCK_GIVE_UP = 11,       /* the wait has ended by a timeout, a signal or an error */
     LOCK_WOKEN = 12,         /* from a condition variable, a futex or a join */
     LOCK_WAKE = 13,          /* the value is how many at most, or 0 for all */

@@ -226,7 +226,9 @@ long watched_futex(long number, void *address, long operation, long count, long 
 
     if (is_recorded)
         record_resource(waits ? LOCK_WAIT : LOCK_WAKE, detail, frame, (uintptr_t)address,
-                        waits || (int)count == INT_MAX ? 0 : (unsigned)count);
+                        waits                   ? (uint32_t)count + UINT64_C(1)
+                        : (int)count == INT_MAX ? 0
+                                                : (unsigned)count);
     result = NEXT(syscall)(number, address, operation, count, other_count, other_address, mask);
     if (is_recorded && waits)
         record_resource(result ? LOCK_GIVE_UP : LOCK_WOKEN, detail, frame, (uintptr_t)address, 0);

@@ -7,7 +7,7 @@ import pytest
 from harness import ftr, output
 from lock_traces import (ACQUIRE, CONDITION, DESTROY, EXITED, FUTEX, GAP, GIVE_UP, MS, MUTEX,
                          OF_PROCESSES, RELEASE, RWLOCK, SEMAPHORE, THREAD, THREAD_END, US, WAIT,
-                         WAKE, LockTrace, lock_rows)
+                         WAKE, WOKEN, LockTrace, lock_rows)
 from traces import Trace, document, has, refusal, table
 
 
@@ -212,6 +212,19 @@ def test_the_stack_tells_what_a_futex_is_for(tmp_path, frames, wait_ns):
     waker.wake(word, 95, "push")
     trace.write(tmp_path)
     has(lock_rows(tmp_path)["WORD"], wait_ns=wait_ns, idle_ns=90 - wait_ns)
+
+
+@pytest.mark.parametrize("words, contentions", [
+    ([2, 2], 2), ([0, 1, 2, 3], 0), ([2, 3, 2], 1), ([2**32 - 1] * 2, 0), ([2**31 - 1, 2**32 - 1], 2)])
+def test_without_names_the_word_tells_what_a_futex_is_for(tmp_path, words, contentions):
+    trace = LockTrace()
+    (thread,) = trace.lockers("worker")
+    trace.symbols["stripped"] = trace.function("")
+    futex = trace.lock(FUTEX, "WORD")
+    for turn, word in enumerate(words):
+        thread.event(10 * turn, WAIT, futex, "stripped", word + 1).event(10 * turn + 5, WOKEN, futex)
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["WORD"], contentions=contentions, idle_waits=len(words) - contentions)
 
 
 def test_a_lock_that_is_made_of_condition_variables(tmp_path):

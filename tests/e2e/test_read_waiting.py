@@ -3,7 +3,7 @@ import pytest
 
 from harness import output
 from lock_traces import CONDITION, FUTEX, MS, MUTEX, SEMAPHORE, THREAD, WAIT, LockTrace
-from traces import Trace, document, has, play
+from traces import LIBRARY, PG, Trace, document, has, play
 
 START = 1000 * MS
 
@@ -111,7 +111,8 @@ def test_a_holder_that_the_recorder_held_up_and_a_deadlock(tmp_path):
 
 
 @pytest.mark.parametrize("function, advises", [("pthread_mutex_lock", True), ("read", False),
-                                               ("_ZNSt6thread4joinEv", True)])
+                                               ("_ZNSt6thread4joinEv", True),
+                                               ("_ZNSt3__119__shared_mutex_base4lockEv", True)])
 def test_without_the_events_it_names_the_option(tmp_path, function, advises):
     trace = Trace(has_switches=True)
     thread, (asleep, _) = trace.thread(), trace.off_cpu()
@@ -120,6 +121,18 @@ def test_without_the_events_it_names_the_option(tmp_path, function, advises):
     play(thread, 1000, "handle", 10, (function, 10, (asleep, MS)))
     answer, links = explained(trace, tmp_path)
     assert "more asleep in" in answer and ("record with --locks" in answer) == advises and not links
+
+
+@pytest.mark.parametrize("kind, threads, advises", [(PG, 2, True), (PG, 1, False), (LIBRARY, 2, False)])
+def test_a_sleep_in_an_unrecorded_call_may_be_a_wait(tmp_path, kind, threads, advises):
+    trace = Trace(has_switches=True)
+    thread, (asleep, _) = trace.thread(100, 100), trace.off_cpu()
+    trace.function("fetch", kind=kind)
+    trace.thread(101, 100 if threads == 2 else 101).call("other", 0, 10)
+    for turn in range(9):
+        play(thread, 100 * turn, "handle", 10, ("fetch", 10))
+    play(thread, 1000, "handle", 10, ("fetch", 10, (asleep, MS)))
+    assert ("whether it waited for another thread" in explained(trace, tmp_path)[0]) == advises
 
 
 @pytest.mark.parametrize("kind, words", [(MUTEX, "a release"), (FUTEX, "a release"),

@@ -82,3 +82,7 @@ def test_rust(tmp_path):
     assert contended(tmp_path) == {
         "contention::TABLE": ("contention::lookup", "contention::compact")}
     has(lock_rows(tmp_path)["contention::TABLE"], kind="futex")
+    assert harness.run(["strip", "app"], tmp_path).status == 0
+    assert harness.ftr(tmp_path, "record", "--locks", "./app").status == 0
+    assert sum(wait_ns >= LEAST_NS for row in lock_rows(tmp_path).values()
+               for wait_ns in row["waiters"].values()) == 1

@@ -48,3 +48,17 @@ enum wait_role role_of_function(const struct function *function)
            : matches_any(name, primitives) ? ROLE_PRIMITIVE
                                            : ROLE_NONE;
 }
+
+/*
+ * A contended mutex is 2, in Rust as in most others, and Rust's RwLock has a bit for readers that
+ * wait. A condition variable counts its signals, so it is 2 only in passing. All ones is a parked
+ * thread, but also a RwLock for which both readers and writers wait.
+ */
+enum wait_role role_of_futex_word(uint32_t word, enum wait_role so_far)
+{
+    enum { MUTEX_CONTENDED = 2, READERS_WAITING = 1 << 30 };
+
+    if (word != MUTEX_CONTENDED && !(word & READERS_WAITING))
+        return ROLE_EVENT;
+    return so_far != ROLE_NONE ? so_far : word == UINT32_MAX ? ROLE_EVENT : ROLE_LOCK;
+}

@@ -13,5 +13,7 @@ enum wait_role {
 };
 
 enum wait_role role_of_function(const struct function *function);
+/* For a function without a name, by the value that it waits on and by its earlier waits. */
+enum wait_role role_of_futex_word(uint32_t word, enum wait_role so_far);
 
 #endif

@@ -108,23 +108,40 @@ uint32_t name_lock(struct lock_source *source, const struct resource_event *even
     return name->index;
 }
 
+struct stack_role {
+    enum wait_role role;
+    bool is_stripped; /* the function that waits has no name */
+};
+
 /*
  * None of these functions calls the program back, so any frame will do. A lock's function decides,
  * since parking_lot's locks park, and a condition variable ends by taking its mutex.
  */
-enum wait_role role_of_wait(struct lock_source *source, struct lock_user waiter)
+static struct stack_role judge_stack(struct lock_source *source, const struct resource_event *wait)
 {
-    uint64_t run = source->trace->threads.items[waiter.thread].run;
-    enum wait_role *role = map_intern(&source->stack_roles, run << 32 | waiter.stack, sizeof *role);
+    struct stack_role known = {.role = ROLE_NONE};
     path_t frames = {0};
 
-    if (*role)
-        return *role;
-    stack_frames(&source->finder.stacks, run_of_thread(source->trace, waiter.thread), waiter.stack,
+    stack_frames(&source->finder.stacks, run_of_thread(source->trace, wait->thread), wait->stack,
                  &frames);
-    *role = ROLE_NONE;
     array_for_each(frame, &frames)
-        *role = MAX(*role, role_at(source, frame));
+        known.role = MAX(known.role, role_at(source, frame));
+    known.is_stripped =
+        known.role == ROLE_NONE && frames.count > 1 &&
+        !*source->catalog.functions.items[frames.items[frames.count - 2].function]->symbol;
     array_free(&frames);
-    return *role;
+    return known;
+}
+
+enum wait_role role_of_wait(struct lock_source *source, const struct resource_event *wait)
+{
+    uint64_t run = source->trace->threads.items[wait->thread].run;
+    struct stack_role *known =
+        map_intern(&source->stack_roles, run << 32 | wait->stack, sizeof *known);
+
+    if (!known->role)
+        *known = judge_stack(source, wait);
+    if (known->is_stripped && kind_of_lock(wait) == LOCK_FUTEX && wait->value)
+        known->role = role_of_futex_word(wait->value - 1, known->role);
+    return known->role;
 }

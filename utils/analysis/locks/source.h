@@ -48,7 +48,7 @@ struct event_path path_of_user(struct lock_source *source, struct lock_user user
 /* Its index in `names`, for the first event that takes a lock or waits for it. */
 uint32_t name_lock(struct lock_source *source, const struct resource_event *event);
 /* What the stack shows a futex or a condition variable to be part of. */
-enum wait_role role_of_wait(struct lock_source *source, struct lock_user waiter);
+enum wait_role role_of_wait(struct lock_source *source, const struct resource_event *wait);
 
 static inline enum lock_kind kind_of_lock(const struct resource_event *event)
 {

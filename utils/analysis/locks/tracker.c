@@ -97,7 +97,7 @@ static void start_wait(struct lock_tracker *tracker, struct thread_state *thread
     else
         TAILQ_INSERT_TAIL(&lock->busy->sleepers, thread, in_lock);
     if (lock->kind == LOCK_FUTEX)
-        thread->wait.is_contention = role_of_wait(tracker->source, waiter) != ROLE_EVENT;
+        thread->wait.is_contention = role_of_wait(tracker->source, event) != ROLE_EVENT;
     if (lock->kind == LOCK_CONDITION) {
         thread->condition = lock;
         thread->mutex = thread->release.kind ? get_lock(tracker, &thread->release, true) : NULL;
@@ -252,11 +252,9 @@ static void recast_condition(struct lock_tracker *tracker, struct resource_event
     struct resource_event as_futex = *event;
 
     as_futex.detail = LOCK_FUTEX | (event->detail & LOCK_OF_PROCESSES);
-    if (event->kind == LOCK_WAIT
-            ? role_of_wait(tracker->source, (struct lock_user){event->thread, event->stack}) ==
-                  ROLE_LOCK
-            : rb_find(&space_of_event(tracker, event)->locks, &as_futex, compare_locks, NULL) !=
-                  NULL)
+    if (event->kind == LOCK_WAIT ? role_of_wait(tracker->source, event) == ROLE_LOCK
+                                 : rb_find(&space_of_event(tracker, event)->locks, &as_futex,
+                                           compare_locks, NULL) != NULL)
         *event = as_futex;
 }
 
