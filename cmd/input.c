@@ -349,7 +349,8 @@ bool check_events(const struct trace *trace, const struct trace_choice *choice,
 bool input_open_events(struct trace *trace, const char *path, const struct trace_choice *choice,
                        enum block_type type)
 {
-    const struct trace_choice plain = {.timing = {choice->timing.start, choice->timing.end}};
+    const struct trace_choice plain = {
+        .timing = {.start = choice->timing.start, .end = choice->timing.end}};
 
     if (!input_open_unfiltered(trace, path, &plain, VALUES_UNUSED))
         return false;

@@ -223,7 +223,8 @@ static bool find_in_field(const struct value_name *name, const struct field *fie
     const char *rest;
 
     if (!name->is_result && (!name->position || name->position != field->position) &&
-        (length != (size_t)(name->path - name->text) || memcmp(field->name, name->text, length)))
+        (length != (size_t)(name->path - name->text) ||
+         memcmp(field->name, name->text, length) != 0))
         return false;
     rest = path_after(name->path, field->name + length);
     *value =

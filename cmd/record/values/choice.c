@@ -227,7 +227,8 @@ static bool find_result(const struct choice *choice, const struct value_spec *sp
 static bool find_parameter(const struct choice *choice, const struct value_spec *spec,
                            struct value_candidate *found)
 {
-    const struct parameter *parameter = named_parameter(choice->signature, spec);
+    const struct parameter *parameter =
+        choice->signature ? named_parameter(choice->signature, spec) : NULL;
 
     if (parameter)
         *found = declared_parameter(choice, parameter);

@@ -83,8 +83,11 @@ static bool take_call_event(struct event_list *list, const struct call_event *ev
             listed->words =
                 words_of_call(event, named_function(list->named, event->call->function));
     } else if (event->kind == EVENT_NOTE) {
-        listed->words = note_words(event->note_type, event->values, trace, event->thread);
-        return !has_copy || !is_kernel_mark(trace, thread->run, listed->words.symbol);
+        struct event_words words =
+            note_words(event->note_type, event->values, trace, event->thread);
+
+        listed->words = words;
+        return !has_copy || !is_kernel_mark(trace, thread->run, words.symbol);
     } else {
         listed->words = break_words(event->kind, event->id, event->amount);
     }

@@ -47,7 +47,7 @@ static struct datum number_of(const struct field *field)
     if (field->is_number)
         return integer_datum(field->number);
     if (!isdigit((unsigned char)field->text[*field->text == '-']))
-        return (struct datum){DATUM_NULL};
+        return (struct datum){.type = DATUM_NULL};
     real = strtod(field->text, &end);
     return datum_if(!*end && isfinite(real), (struct datum){DATUM_REAL, .real = real});
 }

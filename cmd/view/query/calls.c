@@ -259,7 +259,8 @@ ALWAYS_INLINE void fill_row(const struct call_source *source, const struct call_
     row[TID] = integer_datum(thread->entry.tid);
     row[DEPTH] = integer_datum(event->depth);
     row[START] = integer_datum(call->start_ns);
-    row[CALLER] = event->depth ? name_datum(labels[call[-1].function]) : (struct datum){DATUM_NULL};
+    row[CALLER] =
+        event->depth ? name_datum(labels[call[-1].function]) : (struct datum){.type = DATUM_NULL};
     row[NESTED] = integer_datum(nested);
     row[PID] = integer_datum(thread->entry.pid);
     row[RUN] = integer_datum(thread->run + 1);

@@ -67,7 +67,7 @@ static inline struct datum known_text_datum(const char *text)
 
 static inline struct datum datum_if(bool is_known, struct datum datum)
 {
-    return is_known ? datum : (struct datum){DATUM_NULL};
+    return is_known ? datum : (struct datum){.type = DATUM_NULL};
 }
 
 #define NULL_KEY INT64_MIN

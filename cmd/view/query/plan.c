@@ -185,7 +185,7 @@ static struct datum number_of_value(sqlite3_value *value)
     sqlite3_value *copy =
         sqlite3_value_type(value) == SQLITE_TEXT ? allocated(sqlite3_value_dup(value)) : NULL;
     int type = sqlite3_value_numeric_type(value = copy ? copy : value);
-    struct datum datum = {DATUM_NULL};
+    struct datum datum = {.type = DATUM_NULL};
 
     if (type == SQLITE_INTEGER)
         datum = integer_datum(sqlite3_value_int64(value));

@@ -24,10 +24,10 @@ void row_layout_pack(struct row_layout *layout, const struct sql_table *table, c
 
 static inline int compare_keys(const void *wanted, const void *item, void *argument)
 {
-    const struct row_layout *layout = argument;
     const int64_t *keys = wanted, *others = ((const struct row_group *)item)->numbers;
+    const size_t *count = argument;
 
-    for (size_t i = 0; i < layout->key_count; i++)
+    for (size_t i = 0; i < *count; i++)
         if (keys[i] != others[i])
             return COMPARE(keys[i], others[i]);
     return 0;
@@ -48,22 +48,22 @@ static inline struct row_group **recent_slot(struct row_groups *groups, const in
 static __attribute__((noinline)) struct row_group *find_by_keys(struct row_groups *groups,
                                                                 const struct datum *row)
 {
-    struct row_layout *layout = (struct row_layout *)groups->layout;
+    const struct row_layout *layout = groups->layout;
+    size_t count = layout->key_count;
     int64_t keys[MOST_COLUMNS];
     struct row_group **slot;
     struct rb_place place;
 
-    for (size_t i = 0; i < layout->key_count; i++)
+    for (size_t i = 0; i < count; i++)
         keys[i] = datum_key(&row[layout->keys[i]]) >> layout->key_shift;
-    slot = recent_slot(groups, keys, layout->key_count);
-    if (likely(*slot && compare_keys(keys, *slot, layout) == 0))
+    slot = recent_slot(groups, keys, count);
+    if (likely(*slot && compare_keys(keys, *slot, &count) == 0))
         return *slot;
-    place = rb_search(&groups->tree, keys, compare_keys, layout);
+    place = rb_search(&groups->tree, keys, compare_keys, &count);
     if (!place.order)
         return *slot = (struct row_group *)place.node;
-    *slot =
-        allocate(1, sizeof **slot + (layout->key_count + layout->differences.count) * sizeof *keys);
-    memcpy((*slot)->numbers, keys, layout->key_count * sizeof *keys);
+    *slot = allocate(1, sizeof **slot + (count + layout->differences.count) * sizeof *keys);
+    memcpy((*slot)->numbers, keys, count * sizeof *keys);
     rb_insert_at(&groups->tree, place, *slot);
     return *slot;
 }
@@ -85,15 +85,14 @@ struct row_group *row_groups_find(struct row_groups *groups, const struct datum 
 
 struct row_group *row_groups_from(struct row_groups *groups, int64_t key)
 {
-    int64_t keys[MOST_COLUMNS];
-    struct row_group **slot;
+    int64_t wanted = key >> groups->layout->key_shift;
+    size_t count = 1;
+    struct row_group **slot = recent_slot(groups, &wanted, count);
     struct rb_place place;
 
-    keys[0] = key >> groups->layout->key_shift;
-    slot = recent_slot(groups, keys, 1);
-    if (*slot && (*slot)->numbers[0] == keys[0])
+    if (*slot && (*slot)->numbers[0] == wanted)
         return *slot;
-    place = rb_search(&groups->tree, keys, compare_keys, (void *)groups->layout);
+    place = rb_search(&groups->tree, &wanted, compare_keys, &count);
     if (!place.order)
         *slot = (struct row_group *)place.node;
     return place.node && place.order > 0 ? rb_next(place.node) : place.node;
