@@ -102,6 +102,16 @@ def test_recursion_timeouts_and_holders_whose_start_was_not_seen(tmp_path):
     has(rows["early"], holders={"": 105})
 
 
+def test_a_holder_whose_event_comes_late_is_not_unknown(tmp_path):
+    trace = LockTrace()
+    slow, waiter = trace.lockers("slow", "waiter")
+    lock = trace.lock(MUTEX, "lock")
+    waiter.hold(lock, 1, 2, "get").wait(lock, 10, 100, "get")
+    slow.hold(lock, 90, 95, "put")
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["lock"], holders={"put": 90})
+
+
 def test_an_address_is_shared_only_where_the_lock_says_so(tmp_path):
     trace = LockTrace()
     (parent,), (child,) = trace.lockers("parent"), trace.lockers("child", image=2, pid=101)

@@ -120,6 +120,9 @@ void acquire(const struct lock_tracker *tracker, struct lock *lock,
     struct hold *hold;
 
     if (has_owner(lock)) {
+        /* It has had the lock for a while if it was pre-empted before it could say so. */
+        if (lock->last.thread == NO_THREAD && !lock->busy->hold_count)
+            intern_hold(tracker, lock, event->thread);
         blame_holders(tracker, lock);
         end_conflicting_holds(tracker, lock, event->thread, is_shared);
     }

@@ -175,8 +175,10 @@ static void forget_final_lock(struct thread_state *thread)
 
 static void end_waits(struct lock_tracker *tracker, struct address_space *space)
 {
-    for (struct thread_state *thread; (thread = LIST_FIRST(&space->waiters));)
+    for (struct thread_state *thread = LIST_FIRST(&space->waiters), *next; thread; thread = next) {
+        next = LIST_NEXT(thread, in_image);
         end_wait(tracker, thread, WAIT_GIVEN_UP);
+    }
 }
 
 static void end_all_holds(struct lock_tracker *tracker, struct address_space *space)
