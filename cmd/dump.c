@@ -19,8 +19,10 @@ static void print(const void *input, const struct output *output, const struct n
         return;
     }
     print_raw_records(output, named);
-    if (reads_kernel_blocks)
+    if (reads_kernel_blocks) {
         print_kernel_records(output, named->trace, command->view.names);
+        print_resource_records(output, named);
+    }
 }
 
 static int show(void *input, const struct trace *trace)
@@ -53,7 +55,8 @@ const struct command dump_command = {
     .usage = "[TRACE]",
     .summary = "the raw records",
     .description = "Shows a trace's modules, functions and threads, then each block of calls with "
-                   "its records, in the order of the file, and then the kernel's events.",
+                   "its records, in the order of the file. Then come the kernel's events, and "
+                   "those of --heap and --locks.",
     .examples = TERMS({"ftr dump --demangle=no old.data", "A trace as it is stored"},
                       {"ftr dump --format=csv > events.csv", "Every event, for SQL or pandas"}),
     .statuses = reading_statuses,

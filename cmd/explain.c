@@ -148,9 +148,11 @@ static int explain(void *input, const struct trace *trace)
     struct error error;
 
     calls.group_by = command->group_by.function ? &command->group_by.value : NULL;
-    if (find_one_function(catalog->functions.items, catalog->functions.count, command->function,
-                          chosen, &error) &&
-        check_grouped_function(command, catalog, chosen, &error)) {
+    if (warn_if_only_resources(trace)) {
+        health_add(&health, trace);
+    } else if (find_one_function(catalog->functions.items, catalog->functions.count,
+                                 command->function, chosen, &error) &&
+               check_grouped_function(command, catalog, chosen, &error)) {
         status = show(command, &calls, catalog, &health);
     } else {
         say("%s", error.text);

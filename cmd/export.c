@@ -227,6 +227,9 @@ static int export_calls(struct export_command *command, struct export_job job,
     int status;
 
     name_functions(catalog.functions.items, catalog.functions.count, job.names);
+    /* A timeline has the kernel's events and the waits for locks. */
+    if (!command->format->has_only_real_times)
+        warn_if_only_resources(trace);
     job.catalog = &catalog;
     job.indexes = indexes;
     job.lines = command->wants_source || (is_page && trace->lines_descriptor) ? &lines : NULL;

@@ -107,19 +107,22 @@ void say_not_called(const struct catalog *catalog, const bool *chosen)
             (*function)->label);
 }
 
-void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
+bool warn_if_only_resources(const struct trace *trace)
 {
     bool has_heap = trace_has_resources(trace, BLOCK_HEAP);
     bool has_locks = trace_has_resources(trace, BLOCK_LOCKS);
 
-    if (trace_has_calls(trace))
-        return;
-    if (has_heap || has_locks)
-        warn("%s has no calls; %s%s%s", trace->path,
-             has_heap ? "'ftr heap' shows its allocations" : "",
-             has_heap && has_locks ? ", and " : "", has_locks ? "'ftr locks' shows its locks" : "");
-    else if (choice->paths.count == 1 && trace_is_complete(trace) &&
-             !filters_change_calls(&choice->filters))
+    if (trace_has_calls(trace) || !(has_heap || has_locks))
+        return false;
+    warn("%s has no calls; %s%s%s", trace->path, has_heap ? "'ftr heap' shows its allocations" : "",
+         has_heap && has_locks ? ", and " : "", has_locks ? "'ftr locks' shows its locks" : "");
+    return true;
+}
+
+void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
+{
+    if (!trace_has_calls(trace) && !warn_if_only_resources(trace) && choice->paths.count == 1 &&
+        trace_is_complete(trace) && !filters_change_calls(&choice->filters))
         warn("%s has no calls; record it again, and 'ftr record' says why", trace->path);
 }
 

@@ -36,6 +36,8 @@ void note_sleep(const struct profile *profile, const struct column_choice *choic
 void say_not_called(const struct catalog *catalog, const bool *chosen);
 /* A table without rows would look like a fault of the reader. */
 void warn_if_empty(const struct trace *trace, const struct trace_choice *choice);
+/* Of a trace of --heap or --locks that has no calls, it names the command that reads it. */
+bool warn_if_only_resources(const struct trace *trace);
 
 /* Several traces, folded. */
 struct summed_traces {

@@ -27,6 +27,7 @@ static int show(struct tui_command *command, struct trace *traces, size_t count)
     shown = browse(&subject, &command->request, output_wants_color(&command->view.output), &error);
     if (!shown)
         say("%s", error.text);
+    warn_if_only_resources(&traces[count - 1]);
     warn_all(&health.warnings);
     subject_deinit(&subject);
     for (size_t i = 0; i < count; i++)

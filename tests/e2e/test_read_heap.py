@@ -1,13 +1,15 @@
 """`ftr heap` on traces with exact contents."""
 import collections
 import random
+from xml.etree import ElementTree
 
 import pytest
 
 from harness import ftr, output
-from heap_traces import (EXECUTED, GAP, RESIZE, RESTORE, THREAD_END, WEIGHTS, HeapTrace, heap_rows,
-                         server_trace)
-from traces import KILLED, Trace, column, document, has, refusal, table
+from heap_traces import (ALLOCATE, EXECUTED, GAP, RESIZE, RESTORE, THREAD_END, WEIGHTS, HeapTrace,
+                         heap_rows, server_trace)
+from lock_traces import ACQUIRE, MUTEX
+from traces import KILLED, Trace, column, document, has, pick, refusal, table
 
 PARSE, LOAD, RENAME = (4, 1060, 1000, 0, 3), (2, 350, 350, 50, 0), (1, 7, 0, 7, 0)
 
@@ -140,3 +142,78 @@ def test_random_events_against_a_model(tmp_path, seed):
     trace.write(tmp_path)
     assert heap_rows(tmp_path) == {name: tuple(row[key] for key in WEIGHTS)
                                    for name, row in sums.items()}
+
+
+def mixed_trace():
+    trace = server_trace()
+    trace.fact("resources", "locks")
+    thread = trace.heap_thread("locker").calls.call("work", 15, 25)
+    thread.event("lock", 22, ACQUIRE, MUTEX, 0x50, trace.stack_of("work > take"), 0)
+    trace.run()
+    trace.heap_thread().allocate(0x40, 9, "again", allocator=2)
+    return trace
+
+
+def test_info(tmp_path):
+    mixed_trace().write(tmp_path)
+    first, second = document(tmp_path, "info")["runs"]
+    has(first, allocations=7, acquisitions=1, calls=1, threads=3, processes=1)
+    assert second["allocations"] == 1 and "acquisitions" not in second
+    assert document(tmp_path, "info", "-r", "15ns~35ns")["runs"][0]["allocations"] == 2
+    (run, _) = document(tmp_path, "info", "--thread", "locker")["runs"]
+    assert run["threads"] == 1 and "allocations" not in run
+
+
+def test_dump(tmp_path):
+    mixed_trace().write(tmp_path)
+    rows = [pick(row, "time_ns", "kind", "address", "symbol", "fields")
+            for row in table(tmp_path, "dump")]
+    assert [row[:2] for row in rows[:7]] == [
+        ("10", "heap-allocate"), ("15", "enter"), ("20", "heap-allocate"), ("22", "lock-acquire"),
+        ("25", "exit"), ("30", "heap-allocate"), ("40", "heap-free")]
+    assert rows[3][2:4] == ("0x50", "take") and rows[3][4].startswith("lock=mutex stack=")
+    assert len(rows) == 16
+    assert rows[-1] == ("10", "heap-allocate", "0x40", "malloc", "size=9 allocator=2 stack=2")
+    text = output(tmp_path, "dump")
+    assert "stack 2 run=1 parent=1 malloc\n" in text and text.count("\nheap-block ") == 3
+    assert text.endswith(" heap-allocate address=0x40 malloc size=9 allocator=2 stack=2\n")
+    assert column(tmp_path, "kind", "dump", "-r", "21ns~23ns").count("lock-acquire") == 1
+    assert column(tmp_path, "kind", "dump", "-F", "work") == ["enter", "exit"]
+
+
+@pytest.mark.parametrize("command", ["report", "replay", "graph", "explain parse",
+                                     "export --format=dot", "export --format=csv"])
+def test_commands_for_calls_point_to_heap(tmp_path, command):
+    server_trace().write(tmp_path)
+    assert "has no calls; 'ftr heap' shows" in ftr(tmp_path, *command.split()).err
+
+
+@pytest.mark.parametrize("options, lines", [
+    ([], {"main;load 350", "main;rename 7", "serve;parse 60", "serve;reply;parse 1000"}),
+    (["--weight=allocations", "-F", "serve"], {"serve;parse 3", "serve;reply;parse 1"}),
+    (["--weight=peak"], {"main;load 350", "serve;reply;parse 1000"}),
+    (["--weight=leaked"], {"main;load 50", "main;rename 7"}),
+    (["--weight=short-lived"], {"serve;parse 3"})])
+def test_weights_of_the_flame_graph(tmp_path, options, lines):
+    server_trace().write(tmp_path)
+    assert set(output(tmp_path, "export", "--format=folded", *options).splitlines()) == lines
+
+
+def test_the_picture_has_bytes_and_no_times(tmp_path):
+    server_trace().write(tmp_path)
+    picture = ElementTree.fromstring(output(tmp_path, "export", "--format=svg", "--weight=leaked"))
+    (title,) = (each.text for each in picture.findall(".//{*}title") if "load" in each.text)
+    assert "50 (87.72%)" in title and "bytes leaked" in "".join(picture.itertext())
+
+
+@pytest.mark.parametrize("known", [{"file": "/src/lib.c", "line": 5}, {},
+                                   {"file": "lib.c", "local": True}])
+def test_a_function_is_one_row_with_its_inlined_copies(tmp_path, known):
+    trace = HeapTrace()
+    trace.function("grow", **known)
+    thread = trace.heap_thread().allocate(1, 10, "main > grow")
+    site = trace.call_site("malloc", "main", ("app.c", 3), ("/src/lib.c", 6, "grow", "/src/lib.c", 5))
+    trace.add("stack", 4, trace.stack_of("main"), trace.number_of("malloc"), site)
+    thread.calls.event("heap", 20, ALLOCATE, 0, 2, 4, 200)
+    trace.write(tmp_path)
+    assert heap_rows(tmp_path) == {"grow": (2, 210, 210, 210, 0)}

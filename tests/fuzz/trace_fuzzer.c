@@ -4,6 +4,7 @@
 #include "cmd/view/dump/raw_records.h"
 #include "cmd/view/explain/explanation.h"
 #include "cmd/view/export/export.h"
+#include "cmd/view/heap/heap_table.h"
 #include "cmd/view/info/trace_info.h"
 #include "cmd/view/replay/call_lines.h"
 #include "cmd/view/report/graph_table.h"
@@ -16,6 +17,7 @@
 #include "utils/analysis/profile/tree_reading.h"
 #include "utils/filter/read_filter.h"
 #include "utils/sampling/estimation.h"
+#include "utils/trace/resources/reader.h"
 
 /* A few bytes can ask for 131,072 stand-ins. Showing them all is right, but slow. */
 enum { MOST_ENTRIES_SHOWN = 1000 };
@@ -167,6 +169,32 @@ static void show_lines(struct export_job job, struct filters *filters)
     line_times_deinit(&lines);
 }
 
+static void show_heap(const struct output *output, struct export_job job, struct filters *filters)
+{
+    static void (*const formats[])(struct export_job *) = {export_html, export_pprof, export_folded,
+                                                           export_svg};
+    struct result result = {.output = output};
+    size_t size = job.trace->size;
+    struct heap_profile heap;
+    heap_rows_t rows;
+
+    heap_profile_init(&heap);
+    heap_profile_add(&heap, job.trace, filters);
+    name_functions(heap.catalog.functions.items, heap.catalog.functions.count, NAME_SHORT);
+    rows = heap_rows(&heap, size % 3, (enum heap_measure[]){HEAP_WEIGHTS});
+    print_heap_totals(&result, &heap);
+    print_heap_rows(&result, &heap, size % 3, &rows);
+    job.heap = &heap;
+    job.catalog = &heap.catalog;
+    job.filters = filters;
+    job.is_of_heap = true;
+    job.weight = size % HEAP_WEIGHTS;
+    formats[size % COUNT_OF(formats)](&job);
+    texts_free(&job.remarks);
+    array_free(&rows);
+    heap_profile_deinit(&heap);
+}
+
 static void show(const struct trace *trace, struct filters *filters)
 {
     struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
@@ -180,12 +208,15 @@ static void show(const struct trace *trace, struct filters *filters)
     show_profile(&output, trace, &catalog, indexes);
     show_calls(&output, &named);
     print_raw_records(&output, &named);
+    print_resource_records(&output, &named);
     print_event_rows(&output, &named, NAME_FULL, true);
     named_trace_deinit(&named);
     show_answers(&output, trace, &catalog, indexes);
     export_one(job);
     if (trace->sites != SITES_SHOWN)
         show_lines(job, filters);
+    if (trace_has_resources(trace, BLOCK_HEAP))
+        show_heap(&output, job, filters);
     match_with_itself(trace);
     catalog_deinit(&catalog);
     fclose(output.file);

@@ -6,6 +6,7 @@
 #include "tests/support/plain_pool.h"
 #include "tests/support/pool_steps.h"
 #include "utils/trace/kernel/writer.h"
+#include "utils/trace/resources/writer.h"
 
 static bool save(const char *folder, size_t number, const void *data, size_t size)
 {
@@ -181,6 +182,51 @@ static bytes_t profiled_trace(void)
     return memory_writer_finish(&writer);
 }
 
+/* A run of --heap and --locks, with two images and every kind of event. */
+static bytes_t resource_trace(void)
+{
+    static const char *const names[] = {"main", "load", "strdup", "malloc"};
+    struct trace_writer writer;
+
+    memory_writer_init(&writer);
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/bin/app", .is_program = 1});
+    trace_writer_add_module(&writer, (struct module_entry){.path = "/lib/libc.so.6"});
+    trace_writer_add(&writer, ENTRY_FACT,
+                     &(struct fact_entry){RESOURCES_TOPIC, RESOURCES_HEAP, "", 0});
+    trace_writer_add(&writer, ENTRY_FACT,
+                     &(struct fact_entry){RESOURCES_TOPIC, RESOURCES_LOCKS, "", 0});
+    for (uint64_t i = 0; i < COUNT_OF(names); i++) {
+        trace_writer_add_function(
+            &writer,
+            (struct function_entry){.module = i / 2, .address = 16 * i, .symbol = names[i]});
+        trace_writer_add(&writer, ENTRY_STACK, &(struct stack_entry){i + 1, i, i, i == 2});
+    }
+    trace_writer_add(&writer, ENTRY_CALL_SITE,
+                     &(struct call_site_entry){0, 2, 1, false, "app", "load", 16, 9});
+    trace_writer_add(&writer, ENTRY_CALL_LINE, &(struct site_entry){.file = "app.c", .line = 4});
+    trace_writer_add(&writer, ENTRY_CALL_LINE,
+                     &(struct site_entry){.file = "app.h", .line = 2, .symbol = "step"});
+    for (uint32_t image = 1; image <= 2; image++) {
+        uint32_t thread =
+            trace_writer_add_thread(&writer, (struct thread_entry){.pid = image, .tid = image});
+        struct resource_writer heap, locks;
+
+        resource_writer_init(&heap, &writer, BLOCK_HEAP, thread, (struct image_ids){image, 1});
+        resource_writer_init(&locks, &writer, BLOCK_LOCKS, thread, (struct image_ids){image, 1});
+        for (uint64_t turn = 0; turn < 30; turn++) {
+            uint8_t kind = turn % 2 ? HEAP_ALLOCATE : 1 + turn / 2;
+
+            resource_writer_add(kind < LOCK_ACQUIRE ? &heap : &locks,
+                                &(struct resource_event){250 * turn + image, 16 * (turn / 3), turn,
+                                                         turn % 5, kind,
+                                                         .detail = kind >= LOCK_ACQUIRE});
+        }
+        resource_writer_deinit(&heap);
+        resource_writer_deinit(&locks);
+    }
+    return memory_writer_finish(&writer);
+}
+
 /* As it is, and bare. Frees the file. */
 static bool save_trace(const char *folder, size_t number, bytes_t file)
 {
@@ -238,7 +284,8 @@ int main(int argc, char **argv)
         return !save_trace(argv[2], 0, sample_trace()) ||
                !save_trace(argv[2], 1, scheduled_trace()) ||
                !save_trace(argv[2], 2, noted_trace()) || !save_trace(argv[2], 3, deep_trace()) ||
-               !save_trace(argv[2], 4, profiled_trace());
+               !save_trace(argv[2], 4, profiled_trace()) ||
+               !save_trace(argv[2], 5, resource_trace());
     if (argc == 3 && same_text(argv[1], "chunks"))
         return !save_steps(argv[2]);
     if (argc == 3 && same_text(argv[1], "options"))

@@ -310,6 +310,7 @@ static void add_thread_rows(struct run_rules *rules, struct trace *trace, uint32
 
 static void choose_threads(struct trace *trace, struct filters *filters)
 {
+    trace->is_filtered = filters_change_calls(filters);
     array_for_each(thread, &trace->threads)
         thread->is_hidden |= !filters_keep_thread(filters, &thread->entry);
 }

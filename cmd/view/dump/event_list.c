@@ -21,8 +21,10 @@ void event_list_init(struct event_list *list, const struct named_trace *named,
     *list = (struct event_list){named, names,
                                 .has_kernel_blocks = allocate(trace->runs.count, sizeof(bool)),
                                 .kernel_has_ended = !reads_kernel_blocks};
-    if (reads_kernel_blocks)
+    if (reads_kernel_blocks) {
         find_kernel_blocks(trace, list->has_kernel_blocks);
+        resource_events_init(&list->resources, trace);
+    }
     calls_in_step_init(&list->calls, trace);
     kernel_reader_init(&list->kernel, trace);
 }
@@ -31,6 +33,7 @@ void event_list_deinit(struct event_list *list)
 {
     event_words_free(&list->event.words);
     kernel_reader_deinit(&list->kernel);
+    resource_events_deinit(&list->resources);
     calls_in_step_deinit(&list->calls);
     free(list->has_kernel_blocks);
 }
@@ -108,27 +111,52 @@ static void take_kernel_event(struct event_list *list)
     list->has_next_kernel = false;
 }
 
+static void take_resource_event(struct event_list *list, struct resource_source *source)
+{
+    const struct resource_event *event = &source->event;
+
+    list->event = (struct listed_event){
+        source->run,    event->time_ns,
+        NO_NUMBER,      list->named->trace->threads.items[event->thread].entry.tid,
+        event->address, .words = resource_event_words(list->named, source)};
+    resource_events_advance(&list->resources, source);
+}
+
 const struct listed_event *event_list_next(struct event_list *list)
 {
+    struct resource_source *resource = resource_events_peek(&list->resources);
     const struct call_event *event;
+    uint64_t until_ns;
+    uint32_t run;
 
     while (!list->has_next_kernel && !list->kernel_has_ended) {
         list->kernel_has_ended = !kernel_reader_next(&list->kernel, &list->next_kernel);
         list->has_next_kernel =
             !list->kernel_has_ended && is_dumped(list->named->trace, &list->next_kernel);
     }
+    run = list->has_next_kernel ? list->kernel.run : UINT32_MAX;
+    until_ns = list->next_kernel.time_ns;
+    if (resource &&
+        (COMPARE(resource->run, run) ?: COMPARE(resource->event.time_ns, until_ns)) < 0) {
+        run = resource->run;
+        until_ns = resource->event.time_ns;
+    } else {
+        resource = NULL;
+    }
     do {
         if (!list->event.plain_call) {
             event_words_free(&list->event.words);
             list->event.words = (struct event_words){0};
         }
-        event =
-            calls_in_step_next(&list->calls, list->has_next_kernel ? list->kernel.run : UINT32_MAX,
-                               list->next_kernel.time_ns);
+        event = calls_in_step_next(&list->calls, run, until_ns);
     } while (event && !take_call_event(list, event));
-    if (!event && !list->has_next_kernel)
-        return NULL;
-    if (!event)
+    if (event)
+        return &list->event;
+    if (resource)
+        take_resource_event(list, resource);
+    else if (list->has_next_kernel)
         take_kernel_event(list);
+    else
+        return NULL;
     return &list->event;
 }

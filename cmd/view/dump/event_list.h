@@ -1,8 +1,8 @@
-/* Every event of a trace in the order of time, those of the calls merged with the kernel's. */
+/* Every event of a trace in the order of time: the calls', the kernel's, the heap's and locks'. */
 #ifndef FTR_CMD_VIEW_DUMP_EVENT_LIST_H
 #define FTR_CMD_VIEW_DUMP_EVENT_LIST_H
 
-#include "cmd/view/text/event_words.h"
+#include "cmd/view/dump/resource_events.h"
 #include "utils/analysis/system/calls_in_step.h"
 #include "utils/trace/kernel/reader.h"
 
@@ -28,6 +28,7 @@ struct event_list {
     struct kernel_event next_kernel;
     bool has_next_kernel;
     bool kernel_has_ended;
+    struct resource_events resources; /* read only if the kernel's blocks are */
     struct listed_event event;
 };
 

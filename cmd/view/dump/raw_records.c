@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cmd/view/text/call_words.h"
-#include "cmd/view/text/event_words.h"
+#include "cmd/view/dump/resource_events.h"
+#include "utils/analysis/stacks/stacks.h"
 #include "utils/base/units.h"
 #include "utils/trace/kernel/reader.h"
 #include "utils/trace/read/walk.h"
@@ -147,6 +147,52 @@ void print_kernel_records(const struct output *output, const struct trace *trace
         print_words(output, place, kernel_event_words(&event, names));
     }
     kernel_reader_deinit(&reader);
+}
+
+static void print_resource_entries(const struct output *output, const struct named_trace *named,
+                                   const struct run *run)
+{
+    ptrdiff_t index = run - named->trace->runs.items;
+
+    array_for_each(entry, &run->stacks) {
+        fprintf(output->file, "stack %" PRIu64 " run=%td parent=%" PRIu64 " ", entry->id, index,
+                entry->parent);
+        finish_line(output,
+                    stack_entry_of(run, entry->id)
+                        ? named_function(named, run->functions.first + entry->function)->label
+                        : "");
+    }
+    array_for_each(variable, &run->variables) {
+        fprintf(output->file, "variable run=%td address=0x%" PRIx64 " offset=%" PRIu64 " ", index,
+                variable->address, variable->offset);
+        finish_line(output, variable->symbol);
+    }
+    array_for_each(each, &run->resource_blocks)
+        fprintf(output->file,
+                "%s-block offset=%" PRIu64 " size=%" PRIu32 " thread=%" PRIu32 " image=%" PRIu32
+                "\n",
+                each->block.header.type == BLOCK_HEAP ? "heap" : "lock", each->block.offset,
+                each->block.header.size, run->threads.first + each->block.header.thread,
+                each->ids.image);
+}
+
+void print_resource_records(const struct output *output, const struct named_trace *named)
+{
+    struct resource_events events;
+    char place[32];
+
+    array_for_each(run, &named->trace->runs)
+        print_resource_entries(output, named, run);
+    resource_events_init(&events, named->trace);
+    for (struct resource_source *source;
+         !ferror(output->file) && (source = resource_events_peek(&events));
+         resource_events_advance(&events, source)) {
+        print_start(output, source->event.time_ns,
+                    named->trace->threads.items[source->event.thread].entry.tid);
+        snprintf(place, sizeof place, " address=0x%" PRIx64, source->event.address);
+        print_words(output, place, resource_event_words(named, source));
+    }
+    resource_events_deinit(&events);
 }
 
 void print_raw_records(const struct output *output, const struct named_trace *named)

@@ -8,5 +8,7 @@
 void print_raw_records(const struct output *output, const struct named_trace *named);
 void print_kernel_records(const struct output *output, const struct trace *trace,
                           enum name_style names);
+/* The stacks, the blocks and the events of --heap and --locks. */
+void print_resource_records(const struct output *output, const struct named_trace *named);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "cmd/view/heap/heap_table.h"
 #include "utils/base/units.h"
+#include "utils/trace/resources/reader.h"
 
 enum { LINES_OF_A_FUNCTION = 20 };
 /* Of a weight: a path of callers with less is not followed. */
@@ -100,7 +101,7 @@ static void read_history(struct heap_data *data)
         data->history.functions[band] = band < largest.count ? largest.items[band] : UINT32_MAX;
     array_free(&largest);
     array_for_each(run, &trace->runs)
-        if (run_has_heap(trace, run))
+        if (run_has_resources(trace, run, BLOCK_HEAP))
             data->history.length_ns += window_length_ns(heap_window(trace, run));
     heap_profile_init(&again);
     again.history = &data->history;

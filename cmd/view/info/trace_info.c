@@ -8,6 +8,7 @@
 #include "utils/base/units.h"
 #include "utils/trace/kernel/reader.h"
 #include "utils/trace/read/changes.h"
+#include "utils/trace/resources/reader.h"
 
 /* A number that the trace has no value for. */
 #define UNKNOWN UINT64_MAX
@@ -32,6 +33,27 @@ static struct untimed *find_untimed(const struct trace *trace)
         runs[reader.run].samples += event.kind == KERNEL_SAMPLE;
     kernel_reader_deinit(&reader);
     return runs;
+}
+
+/* Of the allocations, or of the acquisitions of locks, in the range. It marks their threads. */
+static uint64_t count_resource_events(const struct trace *trace, const struct run *run,
+                                      enum block_type type, bool *is_active)
+{
+    struct window window = trace_window(trace, run);
+    struct resource_reader reader;
+    uint64_t count = 0;
+
+    if (trace->is_filtered || !run_has_resources(trace, run, type))
+        return UNKNOWN;
+    resource_reader_init(&reader, trace, run, type);
+    for (struct resource_event event; resource_reader_next(&reader, &event);) {
+        is_active[event.thread - run->threads.first] = true;
+        count += window_has(window, event.time_ns) &&
+                 (event.kind == HEAP_ALLOCATE || event.kind == LOCK_ACQUIRE ||
+                  event.kind == LOCK_ACQUIRE_SHARED);
+    }
+    resource_reader_deinit(&reader);
+    return count;
 }
 
 static uint64_t hook_ns(const struct hook_cost *cost)
@@ -73,12 +95,15 @@ static void add_run(struct table *table, const struct trace *trace, const struct
 {
     AUTO_FREE char *outcome = describe_outcome(run), *date = date_text(run->start.date_ns);
     uint64_t calls = 0, stalled_ns = 0, threads = 0, processes = 0, functions = 0;
+    AUTO_FREE bool *is_active = allocate(run->threads.count + 1, sizeof *is_active);
+    uint64_t allocations = count_resource_events(trace, run, BLOCK_HEAP, is_active);
+    uint64_t acquisitions = count_resource_events(trace, run, BLOCK_LOCKS, is_active);
     const struct run_start *start = &run->start;
     struct map pids = {0};
     json_t *rest;
 
     for (uint32_t i = run->threads.first; i < run->threads.first + run->threads.count; i++) {
-        if (!trace->threads.items[i].is_hidden) {
+        if (!trace->threads.items[i].is_hidden || is_active[i - run->threads.first]) {
             threads++;
             processes += !map_put(&pids, trace->threads.items[i].entry.pid, &pids);
         }
@@ -115,6 +140,8 @@ static void add_run(struct table *table, const struct trace *trace, const struct
         {"cpus", "CPUs", VALUE_COUNT, start->cpus, NULL},
         {"clock", "Clock", VALUE_TEXT, 0, start->clock},
         {"recorder", "Recorder", VALUE_TEXT, 0, start->recorder},
+        {"allocations", "Allocations", VALUE_COUNT, allocations, NULL},
+        {"acquisitions", "Locks taken", VALUE_COUNT, acquisitions, NULL},
         {"timed-calls", "Timed calls", VALUE_COUNT, untimed ? calls - untimed->counted_calls : 0,
          NULL},
         {"counted-calls", "Counted calls", VALUE_COUNT,

@@ -5,13 +5,19 @@
 #include "cmd/view/text/call_words.h"
 #include "utils/base/text.h"
 
-const char *lock_kind_word(const struct lock_source *source, uint32_t name)
+const char *word_of_lock_kind(unsigned kind)
 {
     static const char *const words[LOCK_KINDS] = {
         [LOCK_MUTEX] = "mutex",         [LOCK_RWLOCK] = "rwlock", [LOCK_CONDITION] = "condition",
         [LOCK_SEMAPHORE] = "semaphore", [LOCK_THREAD] = "join",   [LOCK_FUTEX] = "futex"};
 
-    return words[source->names.items[name]->kind];
+    kind &= ~LOCK_OF_PROCESSES;
+    return kind < LOCK_KINDS ? words[kind] : NULL;
+}
+
+const char *lock_kind_word(const struct lock_source *source, uint32_t name)
+{
+    return word_of_lock_kind(source->names.items[name]->kind);
 }
 
 static char *variable_text(const struct variable_entry *variable, enum name_style style)

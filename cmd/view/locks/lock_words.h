@@ -5,6 +5,8 @@
 #include "cmd/view/table/json.h"
 #include "utils/analysis/locks/spans.h"
 
+/* Null for a kind that this release does not know. */
+const char *word_of_lock_kind(unsigned kind);
 const char *lock_kind_word(const struct lock_source *source, uint32_t name);
 
 /* The texts are printable, and the caller frees them. */

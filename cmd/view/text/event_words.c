@@ -6,7 +6,7 @@
 #include "utils/symbol/name.h"
 #include "utils/trace/kernel/description.h"
 
-static char *take_fields_text(bytes_t *note)
+char *take_fields_text(bytes_t *note)
 {
     char *text = fields_text(cursor_over(note->items, note->count), " ");
 

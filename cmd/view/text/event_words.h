@@ -19,6 +19,8 @@ struct event_words note_words(enum note_type type, struct cursor note, const str
 struct event_words break_words(enum event_kind kind, uint64_t id, uint64_t amount);
 struct event_words kernel_event_words(const struct kernel_event *event, enum name_style names);
 void event_words_free(struct event_words *words);
+/* The fields of a note, as words have them. Frees the note. */
+char *take_fields_text(bytes_t *note);
 
 /* Whether a kernel event is one to show, given how the trace is looked at. */
 bool is_dumped(const struct trace *trace, const struct kernel_event *event);

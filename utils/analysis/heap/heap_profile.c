@@ -300,7 +300,7 @@ void heap_profile_add(struct heap_profile *profile, const struct trace *trace,
     path_finder_init(&finder, trace, &profile->catalog, &profile->tree, filters);
     activity_begin("reading allocations", trace->size);
     array_for_each(run, &trace->runs) {
-        if (!run_has_heap(trace, run))
+        if (!run_has_resources(trace, run, BLOCK_HEAP))
             continue;
         read_run(profile, &finder, run);
         profile->runs++;

@@ -59,11 +59,6 @@ void heap_profile_deinit(struct heap_profile *profile);
 void heap_profile_add(struct heap_profile *profile, const struct trace *trace,
                       struct filters *filters);
 
-static inline bool run_has_heap(const struct trace *trace, const struct run *run)
-{
-    return trace_fact(trace, run, RESOURCES_TOPIC, RESOURCES_HEAP);
-}
-
 /* The part of a run that is read. It ends before it starts if there is none. */
 struct window heap_window(const struct trace *trace, const struct run *run);
 

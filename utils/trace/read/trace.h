@@ -142,6 +142,7 @@ struct trace {
     struct timing timing;
     enum site_use sites;         /* may be set before samples or a filter are added */
     struct block_filter *filter; /* null if it has none */
+    bool is_filtered;            /* by that, or by a choice of threads */
     struct damage damage;        /* that opening has found */
     struct malformed_blocks *malformed;
     struct map flaws;         /* by the offset of a block of calls */

@@ -174,11 +174,16 @@ bool resource_reader_next(struct resource_reader *reader, struct resource_event 
     return false;
 }
 
+bool run_has_resources(const struct trace *trace, const struct run *run, enum block_type type)
+{
+    return trace_fact(trace, run, RESOURCES_TOPIC,
+                      type == BLOCK_HEAP ? RESOURCES_HEAP : RESOURCES_LOCKS);
+}
+
 bool trace_has_resources(const struct trace *trace, enum block_type type)
 {
     array_for_each(run, &trace->runs)
-        if (trace_fact(trace, run, RESOURCES_TOPIC,
-                       type == BLOCK_HEAP ? RESOURCES_HEAP : RESOURCES_LOCKS))
+        if (run_has_resources(trace, run, type))
             return true;
     return false;
 }

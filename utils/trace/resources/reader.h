@@ -29,7 +29,8 @@ void resource_reader_deinit(struct resource_reader *reader);
 /* False at the end. Malformed blocks are added to the trace's damage. */
 bool resource_reader_next(struct resource_reader *reader, struct resource_event *event);
 
-/* Whether any run was recorded with --heap, or with --locks. */
+/* Whether this run, or any, was recorded with --heap or with --locks. */
+bool run_has_resources(const struct trace *trace, const struct run *run, enum block_type type);
 bool trace_has_resources(const struct trace *trace, enum block_type type);
 
 #endif
