@@ -21,18 +21,20 @@ int compare_frames(const struct function *a, const struct function *b)
                ?: COMPARE(a->site.is_inlined, b->site.is_inlined);
 }
 
+static int compare_sources(const void *left, const void *right, void *unused)
+{
+    const struct function *a = left, *b = right;
+
+    (void)unused;
+    return strcmp(a->symbol, b->symbol) ?: strcmp(a->module, b->module) ?: COMPARE(a->module_twin, b->module_twin) ?: strcmp(a->file, b->file);
+}
+
 static int compare_identities(const void *left, const void *right, void *catalog)
 {
     const struct function *a = left, *b = right;
     bool merge_clones = ((const struct catalog *)catalog)->merge_clones;
-    int order = strcmp(a->symbol, b->symbol);
+    int order = compare_sources(a, b, NULL);
 
-    if (!order)
-        order = strcmp(a->module, b->module);
-    if (!order)
-        order = COMPARE(a->module_twin, b->module_twin);
-    if (!order)
-        order = strcmp(a->file, b->file);
     if (!order)
         order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
     if (!order)
@@ -67,6 +69,23 @@ uint32_t catalog_intern(struct catalog *catalog, const struct function *wanted)
     function->file = copy_text(wanted->file);
     array_add(&catalog->functions, function);
     return function->index;
+}
+
+uint32_t catalog_intern_inlined(struct catalog *catalog, const struct function *wanted)
+{
+    /* A symbol table has only the file's name for a local function, and nothing for others. */
+    char *files[] = {basename(wanted->file), ""};
+    struct function plain = *wanted;
+
+    for (size_t i = 0; *wanted->symbol && i < COUNT_OF(files); i++) {
+        struct rb_place place;
+
+        plain.file = files[i];
+        place = rb_search(&catalog->by_identity, &plain, compare_sources, NULL);
+        if (!place.order && !((struct function *)place.node)->line)
+            return ((struct function *)place.node)->index;
+    }
+    return catalog_intern(catalog, wanted);
 }
 
 static int compare_modules(const void *left, const void *right)

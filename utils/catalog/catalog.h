@@ -57,6 +57,8 @@ struct catalog {
 uint32_t *catalog_add(struct catalog *catalog, const struct trace *trace);
 /* Copies it, unless it is there already. Returns its index. */
 uint32_t catalog_intern(struct catalog *catalog, const struct function *wanted);
+/* Likewise, but it is also there already if a copy is that only the symbol table has described. */
+uint32_t catalog_intern_inlined(struct catalog *catalog, const struct function *wanted);
 void catalog_deinit(struct catalog *catalog);
 
 /* One trace with its functions named, for a view of its single calls. */

@@ -59,7 +59,10 @@ static char *detail_text(const struct function *function, enum detail detail)
     case DETAIL_MODULE_PATH:
         return copy_text(function->module_path);
     default:
-        return format_text("0x%" PRIx64, function->address);
+        /* A function that a stack has only inlined has no address. */
+        return !function->address && function->line
+                   ? format_text("%s:%" PRIu64, basename(function->file), function->line)
+                   : format_text("0x%" PRIx64, function->address);
     }
 }
 

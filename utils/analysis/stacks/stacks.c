@@ -18,7 +18,7 @@ static uint32_t add_inlined(struct catalog *catalog, uint32_t caller, const stru
 {
     const struct function *outer = catalog->functions.items[caller];
 
-    return catalog_intern(
+    return catalog_intern_inlined(
         catalog,
         &(struct function){.module = outer->module,
                            .module_twin = outer->module_twin,
