@@ -212,7 +212,8 @@ def test_a_function_is_one_row_with_its_inlined_copies(tmp_path, known):
     trace = HeapTrace()
     trace.function("grow", **known)
     thread = trace.heap_thread().allocate(1, 10, "main > grow")
-    site = trace.call_site("malloc", "main", ("app.c", 3), ("/src/lib.c", 6, "grow", "/src/lib.c", 5))
+    site = trace.call_site("malloc", "main", ("app.c", 3),
+                           ("/src/lib.c", 6, "grow", "/src/lib.c", 5))
     trace.add("stack", 4, trace.stack_of("main"), trace.number_of("malloc"), site)
     thread.calls.event("heap", 20, ALLOCATE, 0, 2, 4, 200)
     trace.write(tmp_path)

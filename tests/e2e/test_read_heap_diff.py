@@ -26,9 +26,9 @@ def write(folder, name, blocks, runs=1, call_ns=0, **ending):
 
 def write_sides(folder, **options):
     """10% more allocations, 20% more bytes, twice the peak, and the same leak."""
-    leak = [("main > load", 100)]
-    write(folder, "old.data", 9 * [("main > parse", 100)] + leak, **options)
-    write(folder, "new.data", 9 * [("main > parse", 100)] + [("main > copy", 200)] + leak, **options)
+    parses, leak = 9 * [("main > parse", 100)], [("main > load", 100)]
+    write(folder, "old.data", parses + leak, **options)
+    write(folder, "new.data", parses + [("main > copy", 200)] + leak, **options)
 
 
 def test_changes(tmp_path):
@@ -45,7 +45,8 @@ def test_changes(tmp_path):
 @pytest.mark.parametrize("options, status", [
     ("allocations:10%", 0), ("allocations:9.9%", 1), ("bytes:20%", 0), ("bytes:10%", 1),
     ("peak:99%", 1), ("leaked:0%", 0), ("short-lived:11%", 1),
-    ("bytes:10% --fail-over allocations:50%", 1), ("bytes:0% -F parse", 0), ("bytes:500% -F copy", 1)])
+    ("bytes:10% --fail-over allocations:50%", 1), ("bytes:0% -F parse", 0),
+    ("bytes:500% -F copy", 1)])
 def test_the_gate_needs_one_run_a_side(tmp_path, options, status):
     write_sides(tmp_path)
     result = ftr(tmp_path, "diff", "--fail-over", *options.split(), "--format=json", *SIDES)

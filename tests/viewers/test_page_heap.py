@@ -8,19 +8,22 @@ from page import NOTE, ROW, click_at, links, selected, show
 
 
 def rows(browser):
-    return browser.evaluate("""[...document.querySelectorAll(".view:not([hidden]) .functions tbody tr")]
+    return browser.evaluate("""
+        [...document.querySelectorAll(".view:not([hidden]) .functions tbody tr")]
         .map(row => [...row.cells].map(cell => cell.textContent))""")
 
 
 def test_the_flame_graph_and_the_table(browser, tmp_path):
     show(browser, tmp_path, server_trace())
     assert "Width is bytes allocated" in browser.text(NOTE)
-    assert links(browser, "Most bytes leaked") == [["load", "87.72%", "50 B"], ["rename", "12.28%", "7 B"]]
+    assert links(browser, "Most bytes leaked") == [["load", "87.72%", "50 B"],
+                                                   ["rename", "12.28%", "7 B"]]
     browser.click(".view:visible .choice button >> text='Leaked'")
     assert "Width is bytes leaked" in browser.text(NOTE)
     click_at(browser, 0.5, 2 * ROW + ROW // 2)
     assert selected(browser) == "load"
-    assert [line[0] for line in links(browser, "Lines by bytes allocated")] == ["app.c:11", "app.c:10"]
+    assert [line[0] for line in links(browser, "Lines by bytes allocated")] == [
+        "app.c:11", "app.c:10"]
     browser.press("3")
     assert rows(browser)[:3] == [["parse", "4", "1.1 kB", "1.0 kB", "0 B", "3"],
                                  ["load", "2", "350 B", "350 B", "50 B", "0"],
@@ -32,7 +35,8 @@ def test_memory_over_time(browser, tmp_path):
     browser.press("4")
     browser.click("text='Show the peak'")
     title = browser.on("aside section[aria-label*='kB at']", "getAttribute", "aria-label")
-    assert [(link[0], link[-1]) for link in links(browser, title)] == [("parse", "1.0 kB"), ("load", "350 B")]
+    assert [(link[0], link[-1]) for link in links(browser, title)] == [
+        ("parse", "1.0 kB"), ("load", "350 B")]
     # The spike lasts from 90 to 100 of 130 ns, and only it reaches the top of the chart.
     assert browser.pixel(0.75, 60) != browser.pixel(0.6, 60) == browser.pixel(0.9, 60)
 
@@ -53,9 +57,11 @@ def test_a_trace_with_calls_has_both(browser, tmp_path):
 def test_pprof_has_every_weight(tmp_path):
     server_trace().write(tmp_path)
     path, lines = export(tmp_path, "pprof", "--weight=peak"), heap_rows(tmp_path, "--by=line")
-    for index, name in enumerate(["alloc_objects", "alloc_space", "", "inuse_space", "short_lived_objects"]):
-        text = quietly(tmp_path, "go", "tool", "pprof", "-symbolize=none", "-top", "-lines", "-unit=B" if "objects" not in name else "-unit=count",
-                       "-nodefraction=0", *[f"-sample_index={name}"] * bool(name), path)
+    for index, options in enumerate([
+            "-sample_index=alloc_objects", "-sample_index=alloc_space -unit=B", "-unit=B",
+            "-sample_index=inuse_space -unit=B", "-sample_index=short_lived_objects"]):
+        text = quietly(tmp_path, "go", "tool", "pprof", "-symbolize=none", "-top", "-lines",
+                       "-nodefraction=0", *options.split(), path)
         found = re.findall(r"^ *([1-9]\d*)B? .*%  (\w+) app.c(:\d+)$", text, re.M)
         assert {function + line: int(own) for own, function, line in found} == {
             line: sums[index] for line, sums in lines.items() if sums[index]}, text
