@@ -15,12 +15,11 @@
 #define NOTABLE_STALL_NS (100 * NS_PER_MS)
 #define NOTABLE_COST_NS (200 * NS_PER_MS)
 
-static void explain_no_calls(const struct record_options *options,
-                             const struct target_program *target)
+static void explain_no_calls(const struct recorder *recorder, const struct target_program *target)
 {
     const struct program_traits *traits = &target->traits;
     const char *name = target->command[0];
-    const char *rebuild = options->patching.wanted.compiled.count
+    const char *rebuild = recorder->options->patching.wanted.compiled.count
                               ? "build it with -pg or -finstrument-functions"
                               : "build it with -pg or -finstrument-functions, or add -P .";
 
@@ -32,6 +31,8 @@ static void explain_no_calls(const struct record_options *options,
              rebuild);
     else if (target->untraced)
         warn("no calls were recorded: %s %s", name, untraced_reason(target->untraced));
+    else if (count_patched_functions(&recorder->patcher))
+        warn("no calls were recorded: %s ended before it called a patched function", name);
     else if (traits->has_hooks)
         warn("no calls were recorded: %s ended before it called an instrumented function", name);
     else if (traits->is_elf)
@@ -274,7 +275,7 @@ bool recorder_summarise(const struct recorder *recorder, const struct target_pro
     else if (is_empty && (writer->functions || recorder->stopped_ns))
         warn("no calls were recorded: the filters or limits have left none; loosen them");
     else if (is_empty)
-        explain_no_calls(options, target);
+        explain_no_calls(recorder, target);
     else if (lost || (place && !options->quiet))
         say("%s, %s%s%s, %s%s", contents, size_text(writer->size).text, place ? " in " : "",
             place ? place : "", losses, extras);

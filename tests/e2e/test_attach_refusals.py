@@ -199,6 +199,40 @@ def test_a_process_that_another_ftr_has_launched(folder):
         assert f"another ftr, process {target.process.pid}" in message and "ftr control" in message
 
 
+def test_another_ftr_that_is_in_a_pause(folder):
+    slowly = ["strace", "-f", "-o", "/dev/null", "-e", "inject=ptrace:delay_exit=2s:when=1"]
+    with obedient.running(folder) as target, recording.running(
+            [*slowly, harness.FTR, "record", "-p", target.pid, "-d", "first.data",
+             "--duration=1ms"], folder):
+        recording.wait_until(lambda: recording.process_status(target.pid, "TracerPid") != "0")
+        result = harness.ftr(folder, "record", "-p", target.pid, "--duration=1ms")
+        # On a slow machine the first may be gone by then.
+        assert result.status == 0 or "another ftr" in result.err, result.err
+        assert "debugger" not in result.err
+
+
+def test_two_ftrs_that_come_together(folder):
+    with obedient.running(folder) as target:
+        record = [harness.FTR, "record", "-p", target.pid, "-P", "handle", "--duration=1ms", "-d"]
+        for _ in range(20):
+            both = [harness.start([*record, name], folder) for name in ("one.data", "two.data")]
+            results = [harness.finish(each) for each in both]
+            assert all(each.status == 0 or "another ftr" in each.err for each in results), results
+        assert harness.run([*record, "last.data"], folder).status == 0
+
+
+def test_too_few_descriptors(folder):
+    statuses = set()
+    with obedient.running(folder) as target:
+        for limit in range(4, 26):
+            result = harness.run(["prlimit", f"--nofile={limit}", harness.FTR, "record", "-p",
+                                  target.pid, "-P", "handle", "--duration=1ms"], folder)
+            statuses.add(result.status)
+            assert result.status == 0 or "Too many open files" in result.err.splitlines()[-1]
+            assert "cannot leave" not in result.err and "cannot reach" not in result.err
+    assert statuses == {0, 125}
+
+
 @pytest.mark.parametrize("options, complaint", [
     (["-P", "handel"], "the nearest: handle"), (["-P", "handle", "-Z", "9999"], "smaller than -Z")])
 def test_nothing_to_trace(folder, options, complaint):

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+import machine
 import obedient
 from harness import FTR, TIMEOUT_S, ftr
 from recording import build, read_line, running, wait_until
@@ -106,6 +107,15 @@ def test_the_intervals_have_every_call(tmp_path, target):
         lines += recorder.leave().out.splitlines()
     assert sum(json.loads(line)["calls"] for line in lines) == 3000
     assert json.loads(lines[0])["start_ns"] == 0
+
+
+def test_samples_alone_give_no_count_of_calls(tmp_path, target):
+    if machine.refusal("user"):
+        pytest.skip(machine.refusal("user"))
+    top = ["top", "-p", target.pid, "--sample", "--interval=50ms", "--iterations=1"]
+    assert re.match(r"# .* s: samples only, .*% of a CPU\n", ftr(tmp_path, *top).out)
+    keys = json.loads(ftr(tmp_path, *top, "--format=json").out)
+    assert "cpu_percent" in keys and "calls" not in keys
 
 
 @pytest.mark.parametrize("quits", [True, False], ids=["q", "hang-up"])

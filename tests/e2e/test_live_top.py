@@ -212,3 +212,10 @@ def test_a_signal_leaves_the_terminal_as_it_was(folder, number):
 def test_a_failure_to_start_is_shown(folder):
     with Terminal(folder, "top", "./missing") as screen:
         screen.shows("no such program", "^exit 127$")
+
+
+def test_a_patched_program_without_calls_is_not_told_to_instrument(tmp_path):
+    (tmp_path / "app.c").write_text("int idle(int n) { return n * n + 9; } int main() {}")
+    subprocess.run("gcc app.c -o app", shell=True, cwd=tmp_path, check=True)
+    said = ftr(tmp_path, "top", "-P", "idle", "--no-libcall", "./app").err
+    assert "ended before it called a patched function" in said and "instrument" not in said

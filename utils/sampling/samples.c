@@ -283,11 +283,9 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
 void run_samples_init(struct run_samples *samples, const struct trace *trace, uint32_t run,
                       enum frame_kind finest)
 {
-    const struct fact_entry *fact = trace_fact(trace, &trace->runs.items[run], PROFILE_TOPIC, NULL);
-
     *samples = (struct run_samples){trace, .run = &trace->runs.items[run],
                                     .source = {finest, .shows_sites = trace->sites == SITES_SHOWN}};
-    samples->has_only_samples = fact && same_text(fact->name, PROFILE_OF_SAMPLES);
+    samples->has_only_samples = run_has_only_samples(trace, samples->run);
     samples->by_address = sorted_functions(samples, order_by_address);
     samples->by_name = sorted_functions(samples, order_by_name);
     for (uint32_t id = 0; id < samples->run->threads.count; id++) {

@@ -112,6 +112,10 @@ static enum pause_result choose_tls(const struct tracee *tracee, struct pause *p
     if (!tls_of(&tracee->remote, thread, *offset, &is_unused))
         return PAUSE_AGAIN;
     error_set(pause->error, "another ftr has just attached to it");
+    /* The thread may be that ftr's helper, which has none. Any other thread then tells. */
+    array_for_each(other, &pause->threads)
+        if (is_unused && other != thread && tls_of(&tracee->remote, other, *offset, &is_unused))
+            break;
     return is_unused ? PAUSE_DONE : PAUSE_FAILED;
 }
 

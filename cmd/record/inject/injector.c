@@ -1,6 +1,8 @@
 #include "cmd/record/inject/injector.h"
 
+#include <fcntl.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -126,6 +128,9 @@ static bool make_way(struct injector *injector, struct tracee *tracee, struct er
             return fail(error, "another ftr (process %d) is recording it", recorder);
         if (!leave_runtime(injector, tracee, error))
             return false;
+        /* Its recorder had not yet connected a moment ago. */
+        if (tracee->injection.stage == COPY_STARTED)
+            return fail(error, "another ftr has just attached to it");
         if (runtime->is_copy && runtime->number + 1 == tracee->copy_count &&
             tracee->injection.stage == COPY_BLANK)
             copy = *runtime;
@@ -139,6 +144,22 @@ static bool start_runtime(struct injector *injector, struct tracee *tracee, stru
     return order_run(injector, tracee, ORDER_START, error) ||
            (tracee->injection.outcome == HELPER_NEEDS_TLS &&
             order_run(injector, tracee, ORDER_START, error));
+}
+
+/* Without a few to spare, a file of /proc that cannot be opened would pass for one that is gone. */
+static bool check_spare_descriptors(enum helper_order kind, struct error *error)
+{
+    /* A start also takes the helper's connection, and the binaries that it names. */
+    enum { USUAL = 3, FOR_START = 6 };
+    int spare[FOR_START], count = 0, wanted = kind == ORDER_START ? FOR_START : USUAL;
+
+    while (count < wanted && (spare[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    if (count < wanted)
+        error_set(error, "ftr has run out of file descriptors (%m); raise ulimit -n");
+    for (int i = 0; i < count; i++)
+        close(spare[i]);
+    return count == wanted;
 }
 
 static bool open_tracee(struct injector *injector, struct tracee *tracee, pid_t pid,
@@ -184,7 +205,7 @@ bool injector_enter(struct injector *injector, pid_t pid, struct error *error)
 
     if (is_in_parents_memory(pid))
         return fail(error, "it shares its parent's memory; attach to the parent");
-    if (!open_tracee(injector, &tracee, pid, error))
+    if (!check_spare_descriptors(ORDER_START, error) || !open_tracee(injector, &tracee, pid, error))
         return false;
     /* A child may have it from its parent. */
     is_done = (choose_own_runtime(injector, &tracee) &&
@@ -204,6 +225,8 @@ static bool order_own_runtime(struct injector *injector, pid_t pid, enum helper_
     for (int i = 0; !is_done && is_gone && i < MOST_EXECS; i++) {
         if (is_in_parents_memory(pid))
             return true;
+        if (!check_spare_descriptors(order, error))
+            return kill(pid, 0) && errno == ESRCH;
         if (!open_tracee(injector, &tracee, pid, error))
             return injector->file.is_usable && errno == ESRCH;
         is_done = !choose_own_runtime(injector, &tracee) ||

@@ -41,6 +41,7 @@ struct attempt {
     struct survey survey;
     enum pause_result result;
     int refusal;       /* the error number of a thread that could not be seized */
+    pid_t refused;     /* that thread, or 0 */
     size_t next_known; /* most are in the order of a listing, so a search starts here */
     uint64_t start_ns;
 };
@@ -76,6 +77,22 @@ int thread_await_stop(pid_t tid)
     return look_for_stop(tid, false, 0);
 }
 
+enum tracer_kind find_tracer(pid_t pid, pid_t tid, struct error *error)
+{
+    pid_t tracer = process_read_number(pid, tid, "TracerPid", 10);
+    struct thread_status other, own;
+
+    if (!tracer || !process_read_status(tracer, tracer, &other))
+        return TRACER_NONE;
+    if (process_read_status(getpid(), getpid(), &own) && same_text(other.name, own.name)) {
+        error_set(error, "another ftr is pausing it just now; try again when that has left");
+        return TRACER_FTR;
+    }
+    error_set(error, "a debugger or tracer has it (%s, process %d); detach that first", other.name,
+              tracer);
+    return TRACER_OTHER;
+}
+
 static void seize(struct attempt *attempt, pid_t tid)
 {
     struct pause *pause = &attempt->pause;
@@ -89,8 +106,10 @@ static void seize(struct attempt *attempt, pid_t tid)
 
         thread.state = STOP_GONE;
         if (failure != ESRCH && process_read_status(pause->remote->pid, tid, &status) &&
-            !strchr("ZX", status.state))
+            !strchr("ZX", status.state)) {
             attempt->refusal = failure;
+            attempt->refused = tid;
+        }
     }
     array_add(&pause->threads, thread);
 }
@@ -239,8 +258,8 @@ static void *trace_and_work(void *argument)
         error_set(pause->error, "it has ended, or started another program");
     } else if (attempt->refusal) {
         attempt->result = pause->waited_ns < OTHER_TRACER_NS ? PAUSE_AGAIN : PAUSE_FAILED;
-        error_set(pause->error, "ptrace cannot stop it (%s); is a debugger attached to it?",
-                  strerror(attempt->refusal));
+        if (find_tracer(pause->remote->pid, attempt->refused, pause->error) == TRACER_NONE)
+            error_set(pause->error, "ptrace cannot stop it (%s)", strerror(attempt->refusal));
     } else {
         attempt->result = attempt->work(pause, attempt->context);
     }

@@ -48,6 +48,10 @@ typedef enum pause_result pause_work_t(struct pause *pause, void *context);
 
 bool pause_process(struct remote *remote, pause_work_t *work, void *context, struct error *error);
 
+enum tracer_kind { TRACER_NONE, TRACER_FTR, TRACER_OTHER };
+/* Unless there is none, the error says who has the thread. */
+enum tracer_kind find_tracer(pid_t pid, pid_t tid, struct error *error);
+
 bool thread_store_registers(const struct stopped_thread *thread);
 /* Waits until the thread, which has been resumed, stops again. Gives the status, or -1 if it ends.
  */

@@ -254,15 +254,23 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
             name_of(info));
 }
 
+size_t count_patched_functions(const struct patcher *patcher)
+{
+    size_t count = 0;
+
+    array_for_each(info, &patcher->infos)
+        count += was_applied(*info) ? (*info)->patchable : 0;
+    return count;
+}
+
 void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warnings)
 {
-    size_t patched = 0, wanted = 0;
+    size_t patched = count_patched_functions(patcher), wanted = 0;
 
     tell_failures(SOME_LIBRARIES, patcher->outcomes, warnings);
     array_for_each(info, &patcher->infos) {
         if (*info)
             tell_failures(name_of(*info), (*info)->outcomes, warnings);
-        patched += was_applied(*info) ? (*info)->patchable : 0;
         wanted += was_applied(*info) ? (*info)->functions.count : 0;
     }
     array_for_each(pattern, &patcher->choice->wanted.compiled)

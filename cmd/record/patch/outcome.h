@@ -8,6 +8,7 @@
 void note_outcome(struct patcher *patcher, const struct patch_set *set, enum patch_outcome outcome);
 void note_calls_from_jit(struct patcher *patcher, const struct numbered_binary *binary,
                          const struct symbol *callee);
+size_t count_patched_functions(const struct patcher *patcher);
 /* How much of the present choice has been patched, and what has failed. */
 void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warnings);
 /* Prints the warnings and, unless `quiet`, the notes. */

@@ -52,7 +52,9 @@ bool may_watch(pid_t pid, struct error *error)
     struct thread_status status;
 
     if (!process_read_status(pid, pid, &status))
-        return fail(error, "there is no such process; 'pgrep NAME' gives the id of one");
+        return is_shortage(errno)
+                   ? fail(error, "cannot read /proc: %m")
+                   : fail(error, "there is no such process; 'pgrep NAME' gives the id of one");
     if (leader != pid)
         return fail(error, "that is the id of a thread; for its process, say -p %d", leader);
     if (pid == getpid())
@@ -100,15 +102,11 @@ struct thread_check {
 static bool is_unfit_thread(void *argument, pid_t tid)
 {
     const struct thread_check *check = argument;
-    pid_t tracer = process_read_number(check->pid, tid, "TracerPid", 10);
-    char text[64] = "?";
+    char text[64];
 
-    if (tracer) {
-        process_read_thread_name(tracer, tracer, text, sizeof text);
-        return !fail(check->error,
-                     "a debugger or tracer has it (%s, process %d); detach that first", text,
-                     tracer);
-    }
+    /* Another ftr's pause is over in a moment, and what that is doing shows then. */
+    if (find_tracer(check->pid, tid, check->error) == TRACER_OTHER)
+        return true;
     process_read_field(check->pid, tid, "x86_Thread_features", text, sizeof text);
     return strstr(text, "shstk") &&
            !fail(check->error, "it has a shadow stack, which forbids replacing return addresses; "

@@ -57,6 +57,11 @@ static uint64_t calls_in(const struct interval *interval)
     return calls;
 }
 
+static bool has_only_samples(const struct interval *interval)
+{
+    return run_has_only_samples(&interval->trace, interval->trace.runs.items);
+}
+
 static number_t cpu_percent(const struct profile *profile)
 {
     return 100.0L * profile_on_cpu_ns(profile) / profile_traced_ns(profile);
@@ -75,7 +80,8 @@ char *interval_text(const struct interval *interval)
         format_text("; tracing was off for %s", brief_duration_text(profile->off_ns).text);
 
     return format_text("%.3f s to %.3f s: %s%s%s%s", (double)interval->start_ns / NS_PER_S,
-                       (double)(interval->start_ns + profile->interval_ns) / NS_PER_S, counted,
+                       (double)(interval->start_ns + profile->interval_ns) / NS_PER_S,
+                       has_only_samples(interval) ? "samples only" : counted,
                        profile->lacks_switches ? "" : cpu, profile->off_ns ? off : "",
                        interval->skipped_ns ? skipped : "");
 }
@@ -88,7 +94,7 @@ static void describe(json_t *document, const struct interval *interval)
     json_set_count(document, "interval_ns", profile->interval_ns);
     json_set_count(document, "skipped_ns", interval->skipped_ns);
     json_set_count(document, "off_ns", profile->off_ns);
-    if (!profile->lacks_calls)
+    if (!profile->lacks_calls && !has_only_samples(interval))
         json_set_count(document, "calls", calls_in(interval));
     if (!profile->lacks_switches)
         json_set_value(document, "cpu", VALUE_PERCENT, cpu_percent(profile));

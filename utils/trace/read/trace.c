@@ -215,6 +215,11 @@ bool trace_has_calls(const struct trace *trace)
     return false;
 }
 
+bool run_has_only_samples(const struct trace *trace, const struct run *run)
+{
+    return trace_fact(trace, run, PROFILE_TOPIC, PROFILE_OF_SAMPLES);
+}
+
 bool trace_has_call_sites(const struct trace *trace)
 {
     array_for_each(run, &trace->runs)

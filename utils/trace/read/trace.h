@@ -201,6 +201,9 @@ static inline struct scanner trace_scan(const struct trace *trace)
 const struct fact_entry *trace_fact(const struct trace *trace, const struct run *run,
                                     const char *topic, const char *name);
 
+/* Whether no call was traced in it, as with --sample alone. */
+bool run_has_only_samples(const struct trace *trace, const struct run *run);
+
 /* Any thread may call it. */
 void trace_note_malformed(const struct trace *trace, uint64_t offset);
 
