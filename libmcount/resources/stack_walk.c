@@ -17,6 +17,8 @@ struct walked_frame {
     const struct known_address *known;
     uint32_t probe;
     bool needs_pointer; /* to unwind it or one of its callers */
+    /* Its callee has realigned the stack. Then its slot can move and leave the old word behind. */
+    bool can_move;
 };
 
 struct walk_memory {
@@ -73,7 +75,15 @@ static inline bool step_out(struct walk *walk, struct walked_frame *frame)
     frame->word = *frame->slot;
     frame->pointer_slot = saved;
     frame->pointer = saved ? *saved : frame->pointer;
+    frame->can_move = step.kind == STEP_REALIGNED;
     return true;
+}
+
+/* Takes from a fresh walk how the frame was reached, which is what find_changed checks. */
+static inline void note_callee(struct walked_frame *kept, const struct walked_frame *fresh)
+{
+    kept->pointer_slot = kept->needs_pointer || fresh->can_move ? fresh->pointer_slot : NULL;
+    kept->can_move = fresh->can_move;
 }
 
 static inline bool is_same_frame(const struct walked_frame *old, const struct walked_frame *frame)
@@ -82,13 +92,14 @@ static inline bool is_same_frame(const struct walked_frame *old, const struct wa
            (!old->needs_pointer || old->pointer == frame->pointer);
 }
 
-/* The innermost of the frames before `end` that is no longer on the stack, or null. */
+/* The innermost of the frames before `end` that may no longer be on the stack, or null. */
 static inline const struct walked_frame *find_changed(const struct walked_frame *first,
                                                       const struct walked_frame *end)
 {
     while (end-- > first)
         if (__builtin_expect(*end->slot != end->word, 0) ||
-            (__builtin_expect(end->pointer_slot != NULL, 0) && *end->pointer_slot != end->pointer))
+            (__builtin_expect(end->pointer_slot != NULL, 0) &&
+             (*end->pointer_slot != end->pointer || end->can_move)))
             return end;
     return NULL;
 }
@@ -108,7 +119,7 @@ static inline bool joins_last(struct walk *walk, const struct walked_frame *fram
     if (changed)
         walk->shared = changed - walk->last;
     else
-        old->pointer_slot = old->needs_pointer ? frame->pointer_slot : NULL;
+        note_callee(old, frame);
     return !changed;
 }
 
@@ -180,7 +191,7 @@ static inline uint32_t number_all(struct walk *walk, const struct known_address 
         *next = walk->fresh[i];
         next->probe = probe;
         next->needs_pointer = needs_pointer;
-        next->pointer_slot = needs_pointer ? next->pointer_slot : NULL;
+        note_callee(next, &walk->fresh[i]);
     }
     return frame_of(probe, callee, true);
 }
