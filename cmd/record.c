@@ -149,6 +149,7 @@ static const struct option_group own_options = {
     .take = take_option,
     .finish = check_combination,
     .parts = PARTS({&recording_options, .offset = offsetof(struct record_command, options)},
+                   {&resource_options, .offset = offsetof(struct record_command, options)},
                    {&quiet_option, .offset = offsetof(struct record_command, options.quiet)}),
 };
 
@@ -176,5 +177,5 @@ const struct command record_command = {
     .variables = NAMES("PATH"),
     .related = NAMES("live", "report", "replay", "info"),
     .pages = NAMES("recording.md", "attach.md", "filters.md", "patching.md", "arguments.md",
-                   "kernel.md", "counters.md", "big-programs.md"),
+                   "locks.md", "heap.md", "kernel.md", "counters.md", "big-programs.md"),
 };
