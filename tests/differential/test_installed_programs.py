@@ -2,6 +2,7 @@
 import functools
 import glob
 import os
+import re
 import shlex
 import shutil
 
@@ -11,7 +12,8 @@ import harness
 from installed_programs import PROGRAMS
 
 INPUTS = harness.PROGRAMS / "differential"
-MODES = {"default": [], "-a": ["-a"], "-l": ["-l"], "-P": ["-P", "."]}
+MODES = {"default": [], "-a": ["-a"], "-l": ["-l"], "-P": ["-P", "."],
+         "resources": ["--heap", "--locks"]}
 
 
 def run_in(folder, program, tracer):
@@ -49,6 +51,10 @@ def test_same_as_untraced(untraced, name, mode):
                               [harness.FTR, "record", *program.options, *MODES[mode], *libraries])
     assert result == expected, messages
     # A run that traced nothing would prove nothing.
-    assert program.has_calls == bool(harness.report(folder, "--no-sched")["functions"]), messages
+    if mode == "resources":
+        assert re.search(r" [1-9][\d,]* allocation", messages) or not program.has_calls, messages
+    else:
+        profile = harness.report(folder, "--no-sched")
+        assert program.has_calls == bool(profile["functions"]), messages
     assert "none lost" in messages or not program.has_calls, messages
     (folder / "ftr.data").unlink()

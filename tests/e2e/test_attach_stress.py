@@ -20,7 +20,7 @@ BUILDS = {"plain": "-O2 -g", "unaligned": "-Os -g -fno-pie -no-pie", "pg": harne
           "instrument": harness.MODES["instrument"]}
 PATCHES = ["-P", ".", "-P", ".@plugin.so"]
 CHOICES = [[], ["--ring", "1M"], ["--profile"], ["-F", "step_throw", "-N", "step_leaf"],
-           ["-A", "step_leaf@arg1"], ["--force"], ["--auto-mute"]]
+           ["-A", "step_leaf@arg1"], ["--force"], ["--auto-mute"], ["--heap", "--locks"]]
 
 
 @contextlib.contextmanager

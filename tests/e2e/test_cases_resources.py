@@ -13,4 +13,6 @@ RUNS = [(name, mode) for number, name in enumerate(cases.NAMES) for mode in MODE
 
 @pytest.mark.parametrize("name, mode", RUNS)
 def test_case(tmp_path, name, mode):
-    cases.check_case(tmp_path, name, "gcc", mode, more_options=["--heap", "--locks"])
+    # A sanitizer's malloc cannot be wrapped; test_record_allocators.py has what ftr says then.
+    options = ["--locks"] if name == "address_sanitizer" else ["--heap", "--locks"]
+    cases.check_case(tmp_path, name, "gcc", mode, more_options=options)

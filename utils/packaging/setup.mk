@@ -14,7 +14,8 @@ PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
 	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz \
-	gfortran llvm xz-utils strace redis-server nginx \
+	gfortran llvm xz-utils strace redis-server nginx libjemalloc-dev libtcmalloc-minimal4 \
+	libmimalloc2.0 \
 	$(if $(filter x86_64,$(ARCH)),libc6-i386)
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
 	libluajit-5.1-dev

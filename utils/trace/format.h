@@ -34,6 +34,12 @@ static inline uint16_t version_of_block(enum block_type type)
     return type == BLOCK_CONTINUATION ? 2 : 1;
 }
 
+/* An address space, and the first one of its program: a fork changes only the former. */
+struct image_ids {
+    uint32_t image;
+    uint32_t program;
+};
+
 enum entry_type {
     ENTRY_RUN_START = 1,
     ENTRY_RUN_END = 2,

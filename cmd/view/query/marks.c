@@ -39,7 +39,7 @@ static bool next_mark(void *state, struct datum *row)
 {
     struct mark_source *source = state;
     const struct trace *trace = source->subject->trace;
-    struct call_event event;
+    struct call_event event = {0};
 
     do
         if (!numbered_calls_next(&source->calls, &event))

@@ -18,7 +18,6 @@
 #include "utils/trace/entry.h"
 #include "utils/trace/read/scanner.h"
 #include "utils/trace/read/timing.h"
-#include "utils/trace/resources/event.h"
 
 /* The functions that stand in for lost ones have addresses from here up. */
 #define LOST_FUNCTION_ADDRESS (UINT64_C(1) << 63)

@@ -9,6 +9,7 @@
 #define FTR_UTILS_TRACE_RESOURCES_EVENT_H
 
 #include "libmcount/abi/resources.h"
+#include "utils/trace/format.h"
 
 /* Of the facts that say what a run has recorded. Their names are these two. */
 #define RESOURCES_TOPIC "resources"
@@ -26,12 +27,6 @@ enum resource_column {
 };
 
 enum { MOST_RESOURCE_EVENTS = 1 << 15 }; /* in a block */
-
-/* An address space, and the first one of its program: a fork changes only the former. */
-struct image_ids {
-    uint32_t image;
-    uint32_t program;
-};
 
 struct resource_event {
     uint64_t time_ns;

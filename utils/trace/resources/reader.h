@@ -8,6 +8,7 @@
 
 #include "utils/base/heap.h"
 #include "utils/trace/read/trace.h"
+#include "utils/trace/resources/event.h"
 
 struct resource_reader {
     const struct trace *trace;
