@@ -22,6 +22,7 @@ enum resource_event_kind {
     LOCK_WOKEN = 12,         /* from a condition variable, a futex or a join */
     LOCK_WAKE = 13,          /* the value is how many at most, or 0 for all */
     LOCK_DESTROY = 14,
+    LOCK_STALL = 15, /* the thread starts to wait for the recorder; the value is for how long */
 
     RESOURCE_EVENT_KINDS,
     RESOURCE_IMAGE_END, /* never stored: it follows the last event of an image */

@@ -67,13 +67,12 @@ struct step_request {
     struct frame_step step;
 };
 
-/* The detail of an event's record is the probe of its innermost frame, and the value its address.
- */
+/* An event's record has the probe of its innermost frame as detail, and its address as value. */
 enum { DETAILS_PER_EVENT = 16 };
 _Static_assert((HEAP_ALLOCATE + 1) * DETAILS_PER_EVENT == RECORD_RESOURCE &&
-                   (RESOURCE_EVENT_KINDS + 1) * DETAILS_PER_EVENT <= UINT8_MAX + 1 &&
+                   (LOCK_DESTROY + 2) * DETAILS_PER_EVENT <= UINT8_MAX + 1 &&
                    (int)MOST_ALLOCATORS <= DETAILS_PER_EVENT,
-               "every event has a kind of record");
+               "every event of the runtime's has a kind of record");
 
 static inline uint32_t record_kind_of(enum resource_event_kind kind, unsigned detail)
 {

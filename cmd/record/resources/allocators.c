@@ -115,8 +115,7 @@ static int rank(const struct parameter *parameter, bool is_block)
            2 * (strcasestr(name, "size") || strcasestr(name, "bytes") || strcasestr(name, "len"));
 }
 
-/* A context comes before the block. Two sizes could be an old and a new one, or to be multiplied.
- */
+/* A context comes before the block. Two sizes could be an old and a new one, or factors. */
 static bool guess_parameter(struct subject_allocator *subject, bool is_block, size_t *index)
 {
     size_t candidates = 0, ties = 0;

@@ -1,5 +1,4 @@
-/* The allocators and lock functions that are wrapped by their names, and what their arguments are.
- */
+/* The allocators and lock functions that are wrapped by name, and what their arguments are. */
 #include "cmd/record/resources/request.h"
 
 struct known_function {

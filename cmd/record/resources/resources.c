@@ -120,6 +120,18 @@ void resources_skip_hole(struct resources *resources, struct resource_stream *st
                                                      .kind = RESOURCE_THREAD_END});
 }
 
+void resource_stream_add_stall(struct resource_stream *stream, uint64_t end_ns, uint64_t ns)
+{
+    struct resource_writer *locks = stream->writers ? &stream->writers->locks : NULL;
+    uint64_t last_ns = locks ? locks->header.end_ns : 0;
+
+    if (!last_ns || end_ns <= last_ns)
+        return;
+    ns = MIN(ns, end_ns - last_ns);
+    resource_writer_add(locks,
+                        &(struct resource_event){end_ns - ns, .value = ns, .kind = LOCK_STALL});
+}
+
 void resource_stream_flush(struct resource_stream *stream)
 {
     if (stream->writers) {

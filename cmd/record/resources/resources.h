@@ -48,6 +48,8 @@ const struct record *resources_take_quickly(struct resources *resources,
 void resources_add_gap(struct resources *resources, struct resource_stream *stream, uint64_t ns);
 /* The same where a ring has written over them. That leaves other threads' locks as they were. */
 void resources_skip_hole(struct resources *resources, struct resource_stream *stream, uint64_t ns);
+/* The thread has waited for the recorder, perhaps with a lock for which others wait. */
+void resource_stream_add_stall(struct resource_stream *stream, uint64_t end_ns, uint64_t ns);
 void resource_stream_flush(struct resource_stream *stream);
 /* Writes all that is pending, and frees it. */
 void resources_end_thread(struct resources *resources, struct resource_stream *stream, uint64_t ns,

@@ -290,6 +290,9 @@ static enum take_result take_slowly(struct streams *streams, struct stream *stre
                        record_value(&record));
         return TAKEN;
     }
+    if ((uint8_t)record.tag == RECORD_STALL)
+        resource_stream_add_stall(&stream->resources, *ns,
+                                  timebase_duration_ns(streams->timebase, record_value(&record)));
     attached_show_over(stream, *ns, &record);
     if (stream->follows_unwinder && follow_unwinder(streams, stream, *ns, &record))
         return TAKEN;

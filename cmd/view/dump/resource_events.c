@@ -15,6 +15,7 @@ static const struct event_names {
     [LOCK_RELEASE] = {"release", NULL},     [LOCK_WAIT] = {"wait", "for"},
     [LOCK_GIVE_UP] = {"give-up", NULL},     [LOCK_WOKEN] = {"woken", NULL},
     [LOCK_WAKE] = {"wake", "most"},         [LOCK_DESTROY] = {"destroy", NULL},
+    [LOCK_STALL] = {"stall", "ns"},
 };
 
 static bool next_in_run(const struct trace *trace, struct resource_source *source)

@@ -333,7 +333,7 @@ void track_locks(struct lock_source *source, const struct run *run, struct windo
         tracker.now_ns = MAX(tracker.now_ns, event.time_ns);
         if (event.kind == RESOURCE_IMAGE_END)
             end_image(&tracker, space_of(&tracker, event.ids.image, false));
-        else if (event.kind != RESOURCE_GAP)
+        else if (event.kind != RESOURCE_GAP && event.kind != LOCK_STALL)
             take_thread_event(&tracker, &event);
     }
     resource_reader_deinit(&reader);
