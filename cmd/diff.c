@@ -391,7 +391,8 @@ static const struct option_group own_options = {
         PARTS({FORMAT_OPTION(NAMES("text", "csv", "json", "markdown", "html"),
                              "text (default), csv, json, markdown or html"),
                .offset = offsetof(struct diff_command, options.request.format)},
-              {&table_options, .offset = offsetof(struct diff_command, options), .is_rare = true}),
+              {&table_options, .offset = offsetof(struct diff_command, options), .is_rare = true},
+              {&library_option, .offset = offsetof(struct diff_command, options.traces.filters)}),
 };
 
 const struct command diff_command = {

@@ -3,6 +3,7 @@
 #include "cmd/base/message.h"
 #include "cmd/base/progress.h"
 #include "cmd/input.h"
+#include "cmd/options/filters.h"
 #include "cmd/view/export/export.h"
 #include "cmd/view/export/export_file.h"
 #include "cmd/view/heap/heap_table.h"
@@ -320,6 +321,7 @@ static const struct option_group own_options = {
     .parts = PARTS({&summing_options, .offset = offsetof(struct export_command, traces)},
                    {&trace_options, .offset = offsetof(struct export_command, traces)},
                    {&call_options, .offset = offsetof(struct export_command, traces)},
+                   {&library_option, .offset = offsetof(struct export_command, traces.filters)},
                    {&view_options, .offset = offsetof(struct export_command, view)}),
 };
 

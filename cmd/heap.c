@@ -105,7 +105,11 @@ static int show(const struct heap_command *command, struct heap_profile *profile
     name_functions(profile->catalog.functions.items, profile->catalog.functions.count,
                    command->view.names);
     add_heap_notes(&notes, profile);
-    if (command->grouping == HEAP_BY_FUNCTION && isatty(STDOUT_FILENO))
+    if (profile->library_allocations > profile->total.of[HEAP_ALLOCATIONS] / 2 &&
+        isatty(STDOUT_FILENO))
+        texts_add(&notes,
+                  "most allocations are in the system's libraries; --libraries shows where");
+    else if (command->grouping == HEAP_BY_FUNCTION && isatty(STDOUT_FILENO))
         add_wrapper_note(&notes, profile, &rows);
     rows.count = MIN(rows.count, command->most_rows);
     output_open(&output, &command->view.output);

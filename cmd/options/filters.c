@@ -282,5 +282,26 @@ static const struct option_row path_rows[] = {
     {0},
 };
 
+static void take_libraries(struct parser *parser, void *input, int key, char *value)
+{
+    (void)parser, (void)key, (void)value;
+    ((struct filters *)input)->paths_enter_libraries = true;
+}
+
+static const struct option_row library_rows[] = {
+    {"libraries", FIRST_LONG_KEY, .flags = IS_RARE,
+     .help = "Follow allocations and locks into the system's libraries",
+     .details = "Otherwise they belong to the program's function that called the library. The C, "
+                "C++ and Rust libraries stay out of the paths."},
+    {0},
+};
+
+const struct option_group library_option = {.rows = library_rows, .take = take_libraries};
+
 const struct option_group path_filter_options = {
-    .title = "Filters", .rows = path_rows, .take = take_option, .finish = compile_for_paths};
+    .title = "Filters",
+    .rows = path_rows,
+    .take = take_option,
+    .finish = compile_for_paths,
+    .parts = PARTS({.group = &library_option}),
+};

@@ -9,6 +9,8 @@
 extern const struct option_group filter_options;
 /* Those of them that apply to the paths of allocations and locks. */
 extern const struct option_group path_filter_options;
+/* One of those, for the commands that read both calls and allocations. */
+extern const struct option_group library_option;
 
 /* As -F, -N, -H, -C and --snapshot-over do. */
 void add_trigger(const struct parser *parser, struct filters *filters, const char *option,

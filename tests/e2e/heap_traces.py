@@ -9,9 +9,9 @@ WEIGHTS = "allocations", "bytes", "peak_bytes", "leaked_bytes", "short_lived"
 class HeapThread:
     """Each event comes 10 ns after the trace's last. A path is as for Trace.stack_of."""
 
-    def __init__(self, trace, name, tid, image):
+    def __init__(self, trace, name, tid, image, pid, parent_pid):
         self.trace = trace
-        self.calls = trace.thread(tid, 99 + image, name)
+        self.calls = trace.thread(tid, pid or 99 + image, name, parent_pid)
         self.calls.event("image", image, 1)
 
     def event(self, kind, address=0, value=0, path="", allocator=0):
@@ -36,9 +36,9 @@ class HeapTrace(Trace):
         for name in "malloc", "strdup", "fopen", "printf", "_IO_file_doallocate", "localtime":
             self.function(name, libc)
 
-    def heap_thread(self, name="app", image=1):
+    def heap_thread(self, name="app", image=1, pid=0, parent_pid=0):
         self.tids += 1
-        return HeapThread(self, name, self.tids, image)
+        return HeapThread(self, name, self.tids, image, pid, parent_pid)
 
     def end(self, time=0, **ending):
         super().end(time or self.now + 10, **ending)

@@ -94,6 +94,32 @@ def test_a_fork_an_exec_and_a_gap(tmp_path):
     assert "4,000 bytes may have been freed unseen" in ftr(tmp_path, "heap").err
 
 
+@pytest.mark.parametrize("order", ["parent child", "child parent", "child parent child"])
+def test_the_exec_of_a_vfork_child_hides_no_leak(tmp_path, order):
+    trace = HeapTrace()
+    parent = trace.heap_thread()
+    for index, who in enumerate(order.split()):
+        if who == "parent":
+            parent.allocate(1, 100, "main")
+        else:
+            trace.heap_thread(pid=200 + index, parent_pid=100).event(THREAD_END, value=EXECUTED)
+    trace.write(tmp_path)
+    has(document(tmp_path, "heap"), leaked_bytes=100)
+
+
+def test_libraries_of_the_system(tmp_path):
+    trace = HeapTrace()
+    trace.function("inflate", trace.module("/usr/lib/libz.so.1"))
+    thread = trace.heap_thread().allocate(1, 100, "main > inflate > strdup")
+    thread.allocate(2, 5, "main > inflate > callback")
+    trace.write(tmp_path)
+    assert list(heap_rows(tmp_path, "--by=path")) == ["main", "main > inflate > callback"]
+    assert list(heap_rows(tmp_path, "--libraries")) == ["inflate", "callback"]
+    assert "main;inflate 100\n" in output(tmp_path, "export", "--format=folded", "--libraries")
+    changes = document(tmp_path, "diff", "--libraries", "ftr.data", "ftr.data")["heap"]
+    assert {row["name"] for row in changes["functions"]} == {"inflate", "callback"}
+
+
 def test_what_a_killed_program_holds_is_not_called_leaked(tmp_path):
     trace = server_trace()
     trace.end(outcome=KILLED, code=9)

@@ -88,7 +88,8 @@ struct filters {
     bool starts_off;
     bool no_library_calls;
     bool hides_std;
-    bool keeps_thread_time; /* what a hidden call has no caller for goes to its thread's row */
+    bool paths_enter_libraries; /* the system's libraries count as the program */
+    bool keeps_thread_time;     /* what a hidden call has no caller for goes to its thread's row */
     bool kernel_only;
     bool kernel_full;
     bool carries_nothing; /* for a replay, which adds nothing up */

@@ -11,6 +11,7 @@ const char *const heap_weight_names[] = {"allocations", "bytes",       "peak",
 struct heap_image {
     struct live_blocks blocks;
     uint64_t gap_serial; /* the blocks up to this one may have been freed unseen */
+    uint64_t pid;        /* of the process that it belongs to */
     bool has_executed;
 };
 
@@ -144,6 +145,7 @@ static void take_allocation(struct heap_reading *reading, struct heap_thread *th
     thread->resized.serial = 0;
     add_to_sums(profile, &block, HEAP_ALLOCATIONS, 1);
     add_to_sums(profile, &block, HEAP_BYTES, block.size);
+    profile->library_allocations += block.is_counted && found.goes_on_in_library;
     if (profile->history)
         profile->history->allocations[profile->history->step] += block.is_counted;
     hold(reading, block, event->time_ns);
@@ -225,6 +227,16 @@ static void reach_time(struct heap_reading *reading, uint64_t time_ns)
     }
 }
 
+/* A child of vfork only borrows its parent's image, which outlives the child's exec. */
+static void note_process(struct heap_image *image, const struct thread_entry *thread, bool executes)
+{
+    if (unlikely(image->pid != thread->pid) && (!image->pid || image->pid != thread->parent_pid)) {
+        image->pid = thread->pid;
+        image->has_executed = false;
+    }
+    image->has_executed |= executes && image->pid == thread->pid;
+}
+
 static void take_event(struct heap_reading *reading, const struct resource_event *event)
 {
     struct heap_thread *thread = &reading->threads[event->thread - reading->run->threads.first];
@@ -234,6 +246,10 @@ static void take_event(struct heap_reading *reading, const struct resource_event
         reading->image_id = event->ids.image;
         reading->image = map_intern(&reading->images, reading->image_id, sizeof *reading->image);
     }
+    if (event->kind != RESOURCE_IMAGE_END)
+        note_process(reading->image,
+                     &reading->finder->stacks.trace->threads.items[event->thread].entry,
+                     event->kind == RESOURCE_THREAD_END && event->value == THREAD_EXECUTED);
     switch (event->kind) {
     case HEAP_ALLOCATE:
         take_allocation(reading, thread, event);
@@ -247,9 +263,6 @@ static void take_event(struct heap_reading *reading, const struct resource_event
         break;
     case RESOURCE_GAP:
         reading->image->gap_serial = reading->serial;
-        break;
-    case RESOURCE_THREAD_END:
-        reading->image->has_executed |= event->value == THREAD_EXECUTED;
         break;
     case RESOURCE_IMAGE_END:
         end_image(reading, map_remove(&reading->images, reading->image_id));

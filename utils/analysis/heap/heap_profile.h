@@ -43,10 +43,11 @@ struct heap_profile {
     struct path_tree tree;
     ARRAY(struct heap_path) paths; /* by their indexes in the tree, which may have more */
     struct heap_sums total;
-    uint64_t peaks;         /* how many times the peak has risen */
-    uint64_t peak_ns;       /* from the start of its run */
-    size_t runs;            /* that were recorded with --heap */
-    size_t unfinished_runs; /* whose recording ended before the program did */
+    uint64_t peaks;               /* how many times the peak has risen */
+    uint64_t peak_ns;             /* from the start of its run */
+    uint64_t library_allocations; /* made by the system's libraries, for the program */
+    size_t runs;                  /* that were recorded with --heap */
+    size_t unfinished_runs;       /* whose recording ended before the program did */
     size_t killed_runs;
     uint64_t doubtful_bytes;      /* that were live at a gap, and were not seen to be freed */
     uint32_t unknown_path;        /* stands for the empty one, and has a function; 0 until needed */

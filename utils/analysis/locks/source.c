@@ -27,7 +27,7 @@ void lock_source_deinit(struct lock_source *source)
 struct event_path path_of_user(struct lock_source *source, struct lock_user user)
 {
     if (user.thread == NO_THREAD)
-        return (struct event_path){EMPTY_PATH, false};
+        return (struct event_path){.path = EMPTY_PATH};
     return path_of_event(&source->finder, run_of_thread(source->trace, user.thread),
                          &(struct resource_event){.stack = user.stack, .thread = user.thread});
 }

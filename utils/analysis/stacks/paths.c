@@ -188,6 +188,8 @@ static void take_frame(struct path_finder *finder, struct partial_path *partial,
 {
     enum code_owner owner = owner_of(&finder->stacks, frame.function);
 
+    if (owner == OWNER_SYSTEM && finder->rules.filters->paths_enter_libraries)
+        owner = OWNER_PROGRAM;
     if (!apply_rule(finder, partial, frame.function) ||
         (owner == OWNER_STANDARD && partial->owner > OWNER_STANDARD))
         return;
@@ -240,7 +242,8 @@ static struct event_path find_whole(struct path_finder *finder, const struct run
         apply_rule(finder, &partial, function);
     else
         take_frame(finder, &partial, (struct path_frame){function, .file = ""});
-    return (struct event_path){partial.path, partial.is_inside && !partial.is_blocked};
+    return (struct event_path){partial.path, partial.is_inside && !partial.is_blocked,
+                               partial.path != partial.extended};
 }
 
 struct event_path path_of_event(struct path_finder *finder, const struct run *run,
@@ -251,13 +254,15 @@ struct event_path path_of_event(struct path_finder *finder, const struct run *ru
     bool keeps_thread = finder->keeps_thread[event->thread];
 
     if (!entry)
-        return (struct event_path){EMPTY_PATH, keeps_thread && outside_any_frame(finder).is_inside};
+        return (struct event_path){EMPTY_PATH, keeps_thread && outside_any_frame(finder).is_inside,
+                                   false};
     own = &known[entry - run->stacks.items];
     if (unlikely(!own->has_whole)) {
         own->whole = find_whole(finder, run, known, entry);
         own->has_whole = true;
     }
-    return (struct event_path){own->whole.path, own->whole.is_kept && keeps_thread};
+    return (struct event_path){own->whole.path, own->whole.is_kept && keeps_thread,
+                               own->whole.goes_on_in_library};
 }
 
 const char *filter_unfit_for_paths(const struct filters *filters)

@@ -2,7 +2,8 @@
  * The *path* of an allocation or a lock is the program's own functions in its stack, inlined ones
  * included. The C, C++ and Rust libraries are left out of it. So are the system's other libraries
  * at its inner end, where the program has called them. The last function of a path is then the one
- * that the event belongs to. A stack with nothing of the program's stays whole.
+ * that the event belongs to. --libraries keeps those. A stack with nothing of the program's stays
+ * whole.
  *
  * -F and -N choose events by any function of the stack. -H and -L take functions out of the path,
  * and -D cuts it short, so that the event belongs to a caller.
@@ -45,7 +46,8 @@ void path_frames(const struct path_tree *tree, uint32_t path, path_t *frames);
 
 struct event_path {
     uint32_t path;
-    bool is_kept; /* by -F, -N, --tid and --thread; it has its path either way */
+    bool is_kept;            /* by -F, -N, --tid and --thread; it has its path either way */
+    bool goes_on_in_library; /* one of the system's, which the path leaves out */
 };
 
 /* Finds the paths of one trace's events. A stack that it has met costs one look-up in an array. */
