@@ -214,6 +214,11 @@ static int export_heap(struct export_command *command, struct export_job job,
     return check_filters(&command->traces) ? write_job(command, &job) : EXIT_UNUSABLE;
 }
 
+static bool has_lock_page(const struct export_command *command, const struct trace *trace)
+{
+    return command->format->write == export_html && trace_has_resources(trace, BLOCK_LOCKS);
+}
+
 /* The page has the allocations too. */
 static int export_calls(struct export_command *command, struct export_job job,
                         struct heap_profile *heap)
@@ -229,7 +234,7 @@ static int export_calls(struct export_command *command, struct export_job job,
 
     name_functions(catalog.functions.items, catalog.functions.count, job.names);
     /* A timeline has the kernel's events and the waits for locks. */
-    if (!command->format->has_only_real_times)
+    if (!command->format->has_only_real_times && !has_lock_page(command, trace))
         warn_if_only_resources(trace);
     job.catalog = &catalog;
     job.indexes = indexes;
@@ -266,8 +271,9 @@ static int export_trace(struct export_command *command)
     if (!input_open_unfiltered(&trace, command->traces.paths.items[0], &command->traces,
                                VALUES_SHOWN))
         return EXIT_UNUSABLE;
-    is_of_heap = command->has_weight || (command->format->takes_heap && !trace_has_calls(&trace) &&
-                                         trace_has_resources(&trace, BLOCK_HEAP));
+    is_of_heap = command->has_weight ||
+                 (command->format->takes_heap && !trace_has_calls(&trace) &&
+                  trace_has_resources(&trace, BLOCK_HEAP) && !has_lock_page(command, &trace));
     if (!is_of_heap && !input_choose_calls(&trace, &command->traces))
         return EXIT_UNUSABLE;
     heap_profile_init(&heap);

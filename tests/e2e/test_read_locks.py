@@ -102,14 +102,16 @@ def test_recursion_timeouts_and_holders_whose_start_was_not_seen(tmp_path):
     has(rows["early"], holders={"": 105})
 
 
-def test_a_holder_whose_event_comes_late_is_not_unknown(tmp_path):
+@pytest.mark.parametrize("is_seen, was_last", [(False, False), (True, False), (True, True)])
+def test_a_holder_whose_event_comes_late_has_held_the_lock(tmp_path, is_seen, was_last):
     trace = LockTrace()
     slow, waiter = trace.lockers("slow", "waiter")
     lock = trace.lock(MUTEX, "lock")
-    waiter.hold(lock, 1, 2, "get").wait(lock, 10, 100, "get")
+    (slow if was_last else waiter).hold(lock, 1, 2, "before")
+    waiter.wait(lock, 10, 100, "get", slow if is_seen else None)
     slow.hold(lock, 90, 95, "put")
     trace.write(tmp_path)
-    has(lock_rows(tmp_path)["lock"], holders={"put": 90})
+    has(lock_rows(tmp_path)["lock"], holders={"put": 90}, hold_ns=1 + 85, handover_ns=5)
 
 
 def test_an_address_is_shared_only_where_the_lock_says_so(tmp_path):

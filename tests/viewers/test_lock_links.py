@@ -2,6 +2,7 @@
 import pytest
 from export_subjects import SCRIPT_TAG, export
 from lock_traces import CONDITION, FUTEX, GIVE_UP, MUTEX, RELEASE, RWLOCK, THREAD, WAIT, LockTrace
+from page import FIRST_CALL_ROW, NOTE, ROW, click_at, links, selected
 from test_timelines import query
 from traces import play
 
@@ -88,3 +89,40 @@ def test_holds_that_do_not_nest_keep_their_lengths(tmp_path):
     trace.write(tmp_path)
     flows, = query(export(tmp_path, "perfetto"), FLOWS)
     assert [flow[5:8] for flow in flows] == [["holds head", 100, 200], ["holds tail", 200, 200]]
+
+
+def test_the_page_leads_from_a_call_to_its_wait_and_on_to_the_holder(browser, tmp_path):
+    queue(tmp_path)
+    browser.open(export(tmp_path, "html"))
+    browser.press("3")
+    assert "An arrow leads" in browser.text(NOTE)
+    click_at(browser, 0.5, FIRST_CALL_ROW)
+    assert browser.text(".card .values") == f"holds {SCRIPT_TAG}"
+    assert links(browser, "Waiters") == [[SCRIPT_TAG, "first 101", "6.00 µs"],
+                                         [SCRIPT_TAG, "second 102", "5.00 µs"]]
+    browser.press("]", "]", "ArrowDown")
+    assert selected(browser) == "put"
+    browser.click("section[aria-label='Its waits'] button")
+    assert browser.facts(".card") == {
+        "Thread": "second 102", "Start": "3.000 µs", "Duration": "6.010 µs",
+        "After a release": "20 ns", "In": "serve > put (app.c:5)",
+        "Held by": "janitor 100, in sweep > compact (app.c:7)"}
+    assert [link[1:] for link in links(browser, "Caused by")] == [["janitor 100", "5.00 µs"],
+                                                                  ["first 101", "990 ns"]]
+    browser.click("section[aria-label='Caused by'] button >> nth=0")
+    assert browser.facts(".card")["Duration"] == "7.000 µs"
+    browser.press("ArrowDown")
+    assert selected(browser) == "sweep"
+
+
+@pytest.mark.parametrize("has_calls, options", [(False, []), (True, ["--thread", "first"])])
+def test_a_holder_without_calls_is_on_the_page(browser, tmp_path, has_calls, options):
+    queue(tmp_path, has_calls)
+    browser.open(export(tmp_path, "html", *options))
+    assert len(browser.texts("[role=tab]")) == (3 if has_calls else 1)
+    browser.click("section[aria-label='Longest waits for locks'] button >> nth=0")
+    assert browser.facts(".card")["Held by"].startswith("janitor 100")
+    # The arrow crosses the empty space under the holder's row.
+    drawn = browser.evaluate(f"""document.querySelector(".view:not([hidden]) canvas").getContext("2d")
+        .getImageData(0, {FIRST_CALL_ROW + ROW // 2 + 4}, 1000, 1).data.filter(byte => byte && byte < 60).length""")
+    assert drawn == 2 * 3

@@ -25,7 +25,7 @@ struct export_job {
     struct heap_profile *heap; /* named; null unless the export has allocations */
     enum heap_measure weight;
     bool is_of_heap;         /* it has nothing else, and `catalog` is the heap's */
-    struct filters *filters; /* for reading the allocations again */
+    struct filters *filters; /* for the paths of allocations and locks */
     FILE *file;
     texts_t remarks;         /* for the user, about what the format could not hold */
     const texts_t *warnings; /* about the trace, as far as is known before its calls are read */

@@ -28,6 +28,8 @@ static void put_span(struct lock_slicer *slicer, struct slice_thread *track,
 
     slicer->values.count = 0;
     put_text_field(&slicer->values, "path", path);
+    if (span->handover_ns)
+        put_text_field(&slicer->values, "after_release", duration_text(span->handover_ns).text);
     if (span->is_unfinished)
         put_text_field(&slicer->values, "ftr:end", "unfinished");
     if (is_wait(span) && flows.count) {

@@ -3,7 +3,7 @@
 
 /* clang-format off */
 #define SCRIPTS(EACH)                                                                              \
-    EACH(data) EACH(text) EACH(elements) EACH(surface) EACH(flame) EACH(lanes)                     \
+    EACH(data) EACH(text) EACH(elements) EACH(surface) EACH(flame) EACH(lanes) EACH(locks)         \
     EACH(timeline_painter) EACH(timeline) EACH(table) EACH(shell) EACH(lines) EACH(report) \
     EACH(diff) EACH(memory) EACH(heap) EACH(main)
 /* clang-format on */

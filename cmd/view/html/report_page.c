@@ -5,6 +5,7 @@
 #include "cmd/view/html/timeline_data.h"
 #include "cmd/view/text/notes.h"
 #include "utils/base/units.h"
+#include "utils/trace/resources/reader.h"
 
 enum { PAGE_EDGES = 60000, MOST_BARS = 40 };
 /* Of all the time: a path of callers with less is not followed. */
@@ -32,6 +33,9 @@ static void add_figures(struct html_page *page, const struct report *report)
     uint64_t threads = 0, on_cpu_ns = profile_on_cpu_ns(profile);
     AUTO_FREE char *tracer = format_text("≈ %.0f%%", profile_tracer_percent(profile));
 
+    if (!trace_has_calls(report->job->trace) &&
+        trace_has_resources(report->job->trace, BLOCK_LOCKS))
+        return;
     array_for_each(thread, &profile->threads)
         threads += thread->has_start_function;
     page_add_pair(figures, threads > 1 ? "Time, all threads" : "Time",
@@ -197,7 +201,7 @@ static void fill(struct html_page *page, void *context)
     AUTO_FREE uint64_t *off_cpu_ns = times_off_cpu(job, &report->callees.tree);
     struct lane_layout lanes;
 
-    lane_layout_init(&lanes, page, job->trace, &report->profile);
+    lane_layout_init(&lanes, page, job, &report->profile);
     add_heading(page, report);
     page_add_timeline(page, &lanes, &report->single_calls, &report->profile, &report->survey,
                       places);

@@ -1,15 +1,18 @@
 #include "cmd/view/html/timeline_data.h"
 
+#include "cmd/view/html/lock_data.h"
 #include "cmd/view/html/timeline.h"
 #include "cmd/view/text/call_words.h"
 #include "utils/base/units.h"
 #include "utils/trace/read/changes.h"
+#include "utils/trace/resources/reader.h"
 
 enum {
     PAGE_LANES = 1000,
     PAGE_LONG_CALLS = 100000,
     PAGE_CALLS_WITH_VALUES = 30000,
     PAGE_INSTANTS = 10000,
+    PAGE_WAITS = 20000,
     PAGE_DETAILED_FUNCTIONS = 1000,
 };
 
@@ -32,14 +35,29 @@ static int compare_places(const void *left, const void *right, void *threads)
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(first, second);
 }
 
-void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
-                      const struct trace *trace, const struct profile *profile)
+/* A holder has a lane even if it has no calls, or a filter has left it none. */
+static void read_locks(struct lane_layout *layout, const struct html_page *page,
+                       const struct export_job *job, bool *has_locks)
 {
+    layout->locks = allocate(1, sizeof *layout->locks);
+    lock_spans_init(layout->locks, job->trace, job->filters, job->names,
+                    page_room(page, PAGE_WAITS));
+    array_for_each(span, &layout->locks->spans)
+        has_locks[span->user.thread] = true;
+}
+
+void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
+                      const struct export_job *job, const struct profile *profile)
+{
+    const struct trace *trace = job->trace;
+    AUTO_FREE bool *has_locks = allocate(trace->threads.count + 1, sizeof *has_locks);
     size_t room = page_room(page, PAGE_LANES);
 
     *layout =
         (struct lane_layout){trace, allocate(trace->threads.count, sizeof *layout->lanes),
                              .origins_ns = allocate(trace->runs.count, sizeof *layout->origins_ns)};
+    if (trace_has_resources(trace, BLOCK_LOCKS))
+        read_locks(layout, page, job, has_locks);
     for (size_t run = 1; run < trace->runs.count; run++)
         layout->origins_ns[run] =
             layout->origins_ns[run - 1] + run_length_ns(&trace->runs.items[run - 1]);
@@ -47,7 +65,8 @@ void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
         const struct thread_stats *stats = &profile->threads.items[thread];
 
         layout->lanes[thread] = NO_LANE;
-        if (!trace->threads.items[thread].is_hidden && stats->first_ns <= stats->last_ns)
+        if (has_locks[thread] ||
+            (!trace->threads.items[thread].is_hidden && stats->first_ns <= stats->last_ns))
             array_add(&layout->threads, thread);
     }
     layout->left_out = layout->threads.count - MIN(layout->threads.count, room);
@@ -59,12 +78,15 @@ void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
 
 void lane_layout_deinit(struct lane_layout *layout)
 {
+    if (layout->locks)
+        lock_spans_deinit(layout->locks);
+    free(layout->locks);
     free(layout->lanes);
     free(layout->origins_ns);
     array_free(&layout->threads);
 }
 
-static uint64_t page_time(const struct lane_layout *layout, uint32_t thread, uint64_t time_ns)
+uint64_t page_time(const struct lane_layout *layout, uint32_t thread, uint64_t time_ns)
 {
     uint32_t run = layout->trace->threads.items[thread].run;
 
@@ -107,7 +129,7 @@ static uint64_t add_lanes(json_t *object, const struct lane_layout *layout,
         json_set_count(lane, "origin", layout->origins_ns[stats->run]);
         if (!profile->lacks_calls)
             json_set_count(lane, "calls", stats->calls);
-        sum_ns = MIN(sum_ns + stats->last_ns - stats->first_ns, MAX_TIME_NS);
+        sum_ns = MIN(sum_ns + stats->last_ns - MIN(stats->first_ns, stats->last_ns), MAX_TIME_NS);
     }
     return sum_ns;
 }
@@ -238,7 +260,7 @@ static void add_note(json_t *object, const struct lane_layout *layout,
         fprintf(note,
                 "%s calls%s are merged into grey boxes:", count_text(timeline->merged_calls).text,
                 has_samples ? " and sampled frames" : "");
-    else if (!layout->left_out)
+    else if (!layout->left_out && timeline->spans.count)
         fprintf(note, "Every %scall is drawn.", has_samples ? "timed " : "");
     if (timeline->merged_calls && timeline->least_ns)
         fprintf(note, " those under %s, except around each function's slowest calls%s",
@@ -250,6 +272,11 @@ static void add_note(json_t *object, const struct lane_layout *layout,
                 duration_text(timeline->least_with_values_ns).text);
     if (timeline->merges_instants)
         fputs(" Marks that are close together are merged.", note);
+    if (layout->locks)
+        fputs(" An arrow leads from a wait for a lock to its holder.", note);
+    if (layout->locks && layout->locks->least_wait_ns)
+        fprintf(note, " Waits under %s are left out.",
+                duration_text(layout->locks->least_wait_ns).text);
     if (layout->left_out)
         fprintf(note, " Left out: the %s thread%s with the least time.",
                 count_text(layout->left_out).text, plural(layout->left_out));
@@ -284,6 +311,8 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     add_changes(layout, &timeline);
     add_instants(object, layout, &timeline);
     add_words(object);
+    if (layout->locks)
+        page_add_locks(page, object, layout);
     page_set_text(object, "replay", "%s", replay);
     add_note(object, layout, &timeline, survey->is_deeper, profile->has_estimates);
     timeline_deinit(&timeline);

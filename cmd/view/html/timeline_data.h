@@ -4,6 +4,7 @@
 
 #include "cmd/view/html/page.h"
 #include "cmd/view/html/survey.h"
+#include "utils/analysis/locks/spans.h"
 
 struct lane_layout {
     const struct trace *trace;
@@ -11,11 +12,13 @@ struct lane_layout {
     uint64_t *origins_ns; /* of each run */
     ARRAY(uint32_t) threads;
     size_t left_out;
+    struct lock_spans *locks; /* null if the trace has none */
 };
 
 void lane_layout_init(struct lane_layout *layout, const struct html_page *page,
-                      const struct trace *trace, const struct profile *profile);
+                      const struct export_job *job, const struct profile *profile);
 void lane_layout_deinit(struct lane_layout *layout);
+uint64_t page_time(const struct lane_layout *layout, uint32_t thread, uint64_t time_ns);
 
 /* `places` gives each function's place on the page. Completes the survey's slowest calls. */
 void page_add_timeline(struct html_page *page, const struct lane_layout *layout,

@@ -110,6 +110,18 @@ static void end_conflicting_holds(const struct lock_tracker *tracker, struct loc
     }
 }
 
+/* A thread may be pre-empted between taking a lock and recording that. Only its waiters show it. */
+static void start_late_hold(const struct lock_tracker *tracker, const struct lock *lock,
+                            uint32_t thread)
+{
+    struct busy_lock *busy = lock->busy;
+
+    if (busy->blocked_count && !busy->hold_count &&
+        (lock->last.thread == NO_THREAD || (lock->last.thread == thread && busy->has_seen_last)))
+        intern_hold(tracker, lock, thread)->start_ns = MIN(busy->blamed_ns, tracker->now_ns);
+    busy->has_seen_last = false;
+}
+
 void acquire(const struct lock_tracker *tracker, struct lock *lock,
              const struct resource_event *event)
 {
@@ -120,16 +132,14 @@ void acquire(const struct lock_tracker *tracker, struct lock *lock,
     struct hold *hold;
 
     if (has_owner(lock)) {
-        /* It has had the lock for a while if it was pre-empted before it could say so. */
-        if (lock->last.thread == NO_THREAD && !lock->busy->hold_count)
-            intern_hold(tracker, lock, event->thread);
+        start_late_hold(tracker, lock, event->thread);
         blame_holders(tracker, lock);
         end_conflicting_holds(tracker, lock, event->thread, is_shared);
     }
     hold = intern_hold(tracker, lock, event->thread);
     if (!hold->depth++) {
         hold->holder = user;
-        hold->start_ns = lock->busy->taken_ns = tracker->now_ns;
+        lock->busy->taken_ns = tracker->now_ns;
         hold->is_shared = is_shared;
         hold->is_kept = is_kept;
     }
@@ -167,6 +177,7 @@ void start_blocking(const struct lock_tracker *tracker, struct thread_state *thr
     thread->wait.is_contention = true;
     if (lock->busy->hold_count)
         return;
+    lock->busy->has_seen_last |= holder != NO_THREAD && holder == lock->last.thread;
     /* The holder's event is yet to come, or came before the recording. */
     if (holder != NO_THREAD && holder != lock->last.thread)
         intern_hold(tracker, lock, holder);

@@ -21,6 +21,7 @@ struct main_holds {
         uint64_t part_ns;
     } longest[MOST_CAUSES + 1];
     size_t count;
+    uint64_t handover_ns;
 };
 
 static struct main_holds find_main_holds(const struct wait_log *log, const struct lock_wait *wait)
@@ -33,6 +34,7 @@ static struct main_holds find_main_holds(const struct wait_log *log, const struc
         uint64_t part_ns = window_part(window, hold->start_ns, hold->end_ns);
         size_t place = holds.count;
 
+        holds.handover_ns += hold->is_handover ? part_ns : 0;
         if (hold->is_handover || !part_ns)
             continue;
         for (; place && holds.longest[place - 1].part_ns < part_ns; place--)
@@ -57,6 +59,7 @@ static void add_wait(struct lock_spans *spans, const struct wait_log *log,
                                     .is_unfinished = wait->is_unfinished});
     struct main_holds holds = find_main_holds(log, wait);
 
+    spans->spans.items[id].handover_ns = holds.handover_ns;
     for (size_t i = 0; i < holds.count; i++) {
         const struct lock_hold *hold = holds.longest[i].hold;
         struct lock_span cause = {hold->lock, hold->holder, hold->start_ns, hold->end_ns,

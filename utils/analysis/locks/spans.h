@@ -16,8 +16,9 @@ struct lock_span {
     uint64_t end_ns;
     enum lock_span_kind kind;
     bool is_unfinished;
-    uint32_t row; /* among its thread's waits, or among its causes; a row has no overlaps */
-    uint32_t id;  /* while they are being ordered */
+    uint64_t handover_ns; /* of contention */
+    uint32_t row;         /* among its thread's waits, or among its causes; a row has no overlaps */
+    uint32_t id;          /* while they are being ordered */
 };
 
 /* Indexes of spans. */

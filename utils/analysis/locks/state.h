@@ -45,6 +45,7 @@ struct busy_lock {
     uint64_t blamed_ns;     /* up to this time */
     uint64_t share_ns;      /* of a holder that had always been there */
     uint64_t contended_ns;  /* likewise of a waiter, for a futex or a semaphore */
+    bool has_seen_last;     /* a waiter has seen the last holder in it, after that one's release */
     struct waiter_list sleepers;
     struct waiter_list woken;     /* of a condition variable's waiters */
     struct waiter_list signalled; /* of a mutex: those of them that will need it */

@@ -83,12 +83,22 @@
  */
 
 /**
+ * Waits for locks, and their causes. `kind` is an index in LOCK_KINDS, and `label` and `path` are in `texts`.
+ * @typedef {object} LockData
+ * @property {Record<"lane" | "starts_row" | "start" | "length" | "handover" | "kind" | "is_unfinished" |
+ *     "label" | "path", NumberList>} spans
+ * @property {Record<"wait" | "cause", NumberList>} links
+ * @property {string[]} texts
+ */
+
+/**
  * @typedef {object} TimelineData
  * @property {LaneData[]} lanes
  * @property {Record<"lane" | "depth" | "count", NumberList>} rows
  * @property {SpanData} spans
  * @property {string[]} values of the spans that have some, in their order
  * @property {Instant[]} instants
+ * @property {LockData} [locks]
  * @property {string[]} kinds
  * @property {string[]} origins
  * @property {string[]} ends

@@ -9,7 +9,7 @@ const LANE_HEAD_HEIGHT = LANE_TITLE_HEIGHT + STRIP_HEIGHT;
 /** The spans from `first` up to `end`. @typedef {{first: number, end: number}} Row */
 
 /**
- * @typedef {LaneData & {rows: Row[], instants: Instant[], offCpu: number[], from: number, to: number,
+ * @typedef {LaneData & {rows: Row[], lockRows: Row[], instants: Instant[], offCpu: number[], from: number, to: number,
  *     top: number, height: number, isCollapsed: boolean}} Lane
  */
 
@@ -31,7 +31,7 @@ function firstPassing(low, high, passes) {
 class Lanes {
   /** @param {TimelineData} data */
   constructor(data) {
-    const count = data.spans.length.length;
+    const count = data.spans.length.length + (data.locks?.spans.length.length ?? 0);
 
     this.data = data;
     this.spans = data.spans;
@@ -43,10 +43,13 @@ class Lanes {
     this.kinds = new Set();
     /** @type {Lane[]} */
     this.all = data.lanes.map(lane => ({
-      ...lane, rows: [], instants: [], offCpu: [], from: Infinity, to: 0, top: 0, height: 0, isCollapsed: false,
+      ...lane, rows: [], lockRows: [], instants: [], offCpu: [], from: Infinity, to: 0, top: 0, height: 0,
+      isCollapsed: false,
     }));
     for (let row = 0, first = 0; row < data.rows.count.length; first += data.rows.count[row++])
       this.addRow(this.all[data.rows.lane[row]], data.rows.depth[row], {first, end: first + data.rows.count[row]});
+    /** @type {LockSpans | undefined} */
+    this.locks = data.locks && new LockSpans(this, data.locks);
     for (const instant of data.instants) {
       const lane = this.all[instant.lane];
       lane.instants.push(instant);
@@ -77,8 +80,19 @@ class Lanes {
     lane.to = Math.max(lane.to, time);
   }
 
-  /** @param {number} span */
+  /** The locks, if the span is one of theirs. @param {number | null} span */
+  locksWith(span) {
+    return span !== null && this.locks && span >= this.locks.first ? this.locks : null;
+  }
+
+  /** @param {Lane} lane @param {number} depth */
+  row(lane, depth) {
+    return depth < 0 ? lane.lockRows[-1 - depth] : lane.rows[depth];
+  }
+
+  /** @param {number} span @returns {string} */
   kind(span) {
+    if (this.locks && span >= this.locks.first) return this.locks.kind(span);
     if (this.spans.is_sampled[span]) return "sampled";
     return this.spans.merged[span] ? "merged" : this.data.kinds[this.spans.kind[span]];
   }
@@ -88,14 +102,14 @@ class Lanes {
     let top = RULER_HEIGHT;
     for (const lane of this.all) {
       lane.top = top;
-      top += lane.height = LANE_HEAD_HEIGHT + (lane.isCollapsed ? 0 : lane.rows.length * ROW_HEIGHT + 8);
+      top += lane.height = LANE_HEAD_HEIGHT + (lane.isCollapsed ? 0 : (lane.lockRows.length + lane.rows.length) * ROW_HEIGHT + 8);
     }
     return top;
   }
 
   /** @param {Lane} lane @param {number} depth */
   rowTop(lane, depth) {
-    return lane.top + LANE_HEAD_HEIGHT + depth * ROW_HEIGHT;
+    return lane.top + LANE_HEAD_HEIGHT + (lane.lockRows.length + depth) * ROW_HEIGHT;
   }
 
   /** A title stays under the ruler while its lane scrolls by. @param {Lane} lane @param {number} scrolled */

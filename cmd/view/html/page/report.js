@@ -62,10 +62,11 @@ class ReportPage {
     this.shell = new Shell(data, data.functions);
     this.onCpuTimes = Float64Array.from(data.top_down.total, (ns, node) => ns - (data.top_down.off_cpu?.[node] ?? 0));
     this.hasOffCpu = this.onCpuTimes[0] < data.top_down.total[0];
-    this.clockNote = leftOut && `Single calls are on the real clock. The figures for all calls leave out ${leftOut}.`;
+    this.clockNote = leftOut && data.functions.length
+      ? `Single calls are on the real clock. The figures for all calls leave out ${leftOut}.` : "";
     this.timeline = new TimelineView(this.shell, data.timeline, this.clockNote);
     this.lines = data.lines && new LinesView(this.shell, data.lines, data.functions);
-    this.views = [
+    this.views = !data.functions.length && data.timeline.locks ? [this.timeline] : [
       new FlameView(this.shell, [this.topDown(data), this.bottomUp(data), ...this.onCpu(data)]),
       new TableView(this.shell, columns, columns[1], data.table_note + (hasStars ? starNote : "")),
       this.timeline,
@@ -179,6 +180,7 @@ class ReportPage {
         share: functions[index].numbers.self_ns / functions[hottest[0]].numbers.self_ns,
         follow: () => this.shell.select(index, null),
       })), 10),
+      this.timeline.lanes.locks?.longest(place => this.timeline.goToLock(place)),
       make("h3", {}, "Recording"),
       factList(facts),
     ];

@@ -14,6 +14,10 @@ const KIND_COLORS = {
   asleep: [212, 0, 52],
   preempted: [338, 0, 62],
   merged: [225, 0, 8],
+  contention: [355, 0, 95],
+  idle: [195, 0, 28],
+  hold: [290, 0, 62],
+  wake: [140, 0, 70],
 };
 
 /** The entry of KIND_COLORS for a kind. @param {string} kind */

@@ -20,6 +20,10 @@ const KIND_TITLES = {
   asleep: "asleep",
   preempted: "pre-empted",
   merged: "merged",
+  contention: "waits for a lock",
+  idle: "idle",
+  hold: "holds a lock",
+  wake: "wakes",
 };
 
 /** @param {number} ns */

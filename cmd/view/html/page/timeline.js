@@ -150,7 +150,7 @@ class TimelineView {
 
   /** @param {Lane} lane @param {number} depth @param {number} time @param {number} reach */
   placeNear(lane, depth, time, reach) {
-    const span = this.lanes.nearest(lane.rows[depth], time, reach);
+    const span = this.lanes.nearest(this.lanes.row(lane, depth), time, reach);
     return span === null ? null : this.place(lane, depth, span);
   }
 
@@ -233,17 +233,18 @@ class TimelineView {
 
   /** @param {number} byLanes @param {number} byDepth @param {number} bySpans */
   neighbour(byLanes, byDepth, bySpans) {
-    const lanes = this.lanes.all.filter(lane => lane.rows.length);
-    if (!this.selection) return lanes[0] && this.placeNear(lanes[0], 0, (this.from + this.to) / 2, Infinity);
+    const lanes = this.lanes.all.filter(lane => lane.rows.length + lane.lockRows.length);
+    /** @param {Lane} lane @param {number} time */
+    const enter = (lane, time) => lane && this.placeNear(lane, lane.rows.length ? 0 : -1, time, Infinity);
+
+    if (!this.selection) return enter(lanes[0], (this.from + this.to) / 2);
     const {lane, depth, span, start, end} = this.selection;
     const middle = (start + end) / 2;
 
-    if (byLanes) {
-      const other = lanes[lanes.indexOf(lane) + byLanes];
-      return other && this.placeNear(other, 0, middle, Infinity);
-    }
-    if (byDepth || span === null) return this.placeNear(lane, depth + byDepth, middle, (end - start) / 2);
-    const row = lane.rows[depth];
+    if (byLanes) return enter(lanes[lanes.indexOf(lane) + byLanes], middle);
+    if (byDepth || span === null)
+      return this.placeNear(lane, depth + byDepth, middle, Math.min(depth, depth + byDepth) < 0 ? Infinity : (end - start) / 2);
+    const row = this.lanes.row(lane, depth);
     return span + bySpans >= row.first && span + bySpans < row.end ? this.place(lane, depth, span + bySpans) : null;
   }
 
@@ -262,17 +263,22 @@ class TimelineView {
     const named = this.shell.named(spans.function[span]);
     const kind = this.lanes.kind(span);
 
+    if (this.lanes.locks && span >= this.lanes.locks.first) return this.lanes.locks.label(span);
     if (kind === "merged") return `${countText(spans.merged[span])} merged`;
     return kind === "asleep" || kind === "preempted" ? KIND_TITLES[kind] : labelOf(named) + (values.get(span) ?? "");
   }
 
   /** @param {Place} place @returns {[string, string][]} */
-  facts({lane, span, start, end}) {
+  facts(place) {
+    const {lane, span, start, end} = place;
     const {spans, data} = this.lanes;
+    const locks = this.lanes.locksWith(span);
     /** @type {[string, string | 0][]} */
     const facts = [["Thread", this.lanes.title(lane)], ["Start", momentText(start, 1)]];
 
-    if (span !== null && spans.is_sampled[span]) {
+    if (locks) {
+      facts.push(...locks.facts(place));
+    } else if (span !== null && spans.is_sampled[span]) {
       facts.push(["Its share", `~${briefTimeText(end - start - spans.uncharged[span])}`],
         ["Tracer, not counted", spans.uncharged[span] && timeText(spans.uncharged[span])],
         ["Note", "from samples, so it may be several calls, or part of one"]);
@@ -313,10 +319,15 @@ class TimelineView {
   }
 
   /** @param {Place} place @param {[string, string][]} facts @param {string | null | undefined} values */
-  callCard({lane, start, end, span}, facts, values) {
+  callCard(place, facts, values) {
+    const {lane, start, end, span} = place;
+    const links = this.lanes.locks?.section(place, other => this.goToLock(other));
+
+    if (this.lanes.locksWith(span))
+      return card("", make("p", {className: "values"}, this.label(span ?? 0)), factList(facts), links);
     if (span !== null && this.lanes.spans.is_sampled[span]) return card("Sampled here", factList(facts));
     return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
-      values && make("p", {className: "values"}, values), factList(facts),
+      values && make("p", {className: "values"}, values), factList(facts), links,
       this.clockNote && make("p", {className: "soft"}, this.clockNote),
       make("code", {},
         `${this.lanes.data.replay} --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
@@ -328,7 +339,7 @@ class TimelineView {
 
     this.selection = place;
     if (!place || place.span === null) return this.shell.select(null, null);
-    this.shell.select(spans.merged[place.span] ? null : spans.function[place.span],
+    this.shell.select(spans.merged[place.span] || place.depth < 0 ? null : spans.function[place.span],
       this.callCard(place, this.facts(place), values.get(place.span)));
     this.shell.speak(this.describe(place));
   }
@@ -349,6 +360,16 @@ class TimelineView {
     this.arrange();
     this.surface.element.scrollTop =
       Math.max(lane.top - RULER_HEIGHT, this.lanes.rowTop(lane, place.depth) - this.surface.height / 2);
+    this.reveal(place);
+    this.focus();
+  }
+
+  /** @param {Place} place */
+  goToLock(place) {
+    this.shell.open(this);
+    this.select(place);
+    if (place.end > place.start) this.showSelection();
+    this.panTo(place.start, place.end);
     this.reveal(place);
     this.focus();
   }

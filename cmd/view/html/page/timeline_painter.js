@@ -1,6 +1,9 @@
 // Draws the part of the timeline that is in view. The work is bounded by pixels, not by spans.
 "use strict";
 
+const LEAST_LINKED_PIXELS = 12;
+const MOST_ARROWS = 200;
+
 class TimelinePainter {
   /** @param {TimelineView} view */
   constructor(view) {
@@ -31,11 +34,50 @@ class TimelinePainter {
     for (const time of ticks) surface.rectangle(Math.round(this.x(time)), 0, 1, this.height, palette.raised);
     for (const lane of this.lanes.all)
       if (lane.top + lane.height > this.top && lane.top < this.top + this.height) this.paintLane(lane);
+    this.paintLinks();
     if (view.selection && !view.selection.lane.isCollapsed) {
       const {lane, depth, start, end} = view.selection;
       surface.outline(this.x(start), this.x(end), this.lanes.rowTop(lane, depth) - this.top);
     }
     this.paintRuler(ticks, step);
+  }
+
+  /** Those of the selection; or, if that is not a lock's span, of the contention that is wide enough. */
+  paintLinks() {
+    const {lanes, view: {selection, from, to}} = this;
+    const {locks} = lanes;
+    const chosen = selection && lanes.locksWith(selection.span) ? [selection] : null;
+
+    if (!locks) return;
+    const places = chosen ?? locks.places.filter(place => Math.min(place.end, to) - Math.max(place.start, from) >
+      LEAST_LINKED_PIXELS * this.nsPerPixel && locks.kind(place.span ?? 0) === "contention");
+    for (const place of places.slice(0, MOST_ARROWS)) {
+      for (const other of locks.linked[locks.index(place)].slice(0, MOST_ARROWS))
+        this.paintArrow(locks.isWait(place) ? place : other, locks.isWait(place) ? other : place, chosen ? 1 : 0.55);
+    }
+  }
+
+  /** Within what the two have in common, at a place that keeps a chain's arrows apart.
+   * @param {Place} wait @param {Place} cause @param {number} alpha */
+  paintArrow(wait, cause, alpha) {
+    const {context} = this.surface;
+    const start = Math.max(wait.start, cause.start, this.view.from);
+    const end = Math.min(wait.end, cause.end, this.view.to);
+    const x = Math.round(this.x(start + (end - start) * (0.3 + this.lanes.all.indexOf(wait.lane) % 9 / 20)));
+    const [tail, head] = [wait, cause].map(({lane, depth}) =>
+      (lane.isCollapsed ? lane.top + LANE_TITLE_HEIGHT : this.lanes.rowTop(lane, depth)) + ROW_HEIGHT / 2 - this.top);
+    const back = head > tail ? -7 : 7;
+
+    if (start > end) return;
+    context.globalAlpha = alpha;
+    this.surface.rectangle(x - 1, tail, 2, head + back - tail, this.palette.text);
+    context.beginPath();
+    context.arc(x, tail, 3, 0, 2 * Math.PI);
+    context.moveTo(x, head);
+    context.lineTo(x - 4, head + back);
+    context.lineTo(x + 4, head + back);
+    context.fill();
+    context.globalAlpha = 1;
   }
 
   /** @param {number[]} ticks @param {number} step */
@@ -62,8 +104,9 @@ class TimelinePainter {
   paintLane(lane) {
     const y = lane.top + LANE_TITLE_HEIGHT - this.top;
 
-    if (!lane.isCollapsed) lane.rows.forEach((row, depth) => this.paintRow(row, this.lanes.rowTop(lane, depth) - this.top));
-    this.paintStates(lane, y + 6);
+    for (let depth = -lane.lockRows.length; !lane.isCollapsed && depth < lane.rows.length; depth++)
+      this.paintRow(this.lanes.row(lane, depth), this.lanes.rowTop(lane, depth) - this.top);
+    if (lane.rows.length) this.paintStates(lane, y + 6);
     this.paintInstants(lane, y);
     this.paintTitle(lane, this.lanes.titleTop(lane, this.top) - this.top);
   }
@@ -73,8 +116,9 @@ class TimelinePainter {
     const {surface, palette} = this;
     const {context} = surface;
     const title = `${lane.isCollapsed ? "▸" : "▾"} ${this.lanes.title(lane)}`;
-    const remarks = [`process ${lane.pid}`, ...lane.calls === undefined ? [] : [counted(lane.calls, "call")]];
+    const remarks = [`process ${lane.pid}`];
 
+    if (lane.calls !== undefined && lane.rows.length) remarks.push(counted(lane.calls, "call"));
     if (this.lanes.hasRuns) remarks.unshift(`run ${lane.run + 1}`);
     surface.rectangle(0, y, this.width, LANE_TITLE_HEIGHT, palette.panel);
     context.save();
