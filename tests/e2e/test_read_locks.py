@@ -6,8 +6,8 @@ import pytest
 
 from harness import ftr, output
 from lock_traces import (ACQUIRE, CONDITION, DESTROY, EXITED, FUTEX, GAP, GIVE_UP, MS, MUTEX,
-                         OF_PROCESSES, RELEASE, RWLOCK, SEMAPHORE, THREAD, THREAD_END, US, WAIT,
-                         WAKE, WOKEN, LockTrace, lock_rows)
+                         OF_PROCESSES, RELEASE, RWLOCK, SEMAPHORE, STALL, THREAD, THREAD_END, US,
+                         WAIT, WAKE, WOKEN, LockTrace, lock_rows)
 from traces import Trace, document, has, refusal, table
 
 
@@ -16,7 +16,8 @@ def queue_behind_a_janitor(folder):
     janitor, first, second = trace.lockers("janitor", "first", "second")
     table_lock, quiet = trace.lock(MUTEX, "table_lock"), trace.lock(MUTEX, "shards", 0x40)
     janitor.hold(table_lock, 1000, 9000, "sweep > compact:7").hold(quiet, 9100, 9400, "sweep")
-    first.event(2000, WAIT, table_lock, "serve > get:3").hold(table_lock, 9010, 9100, "serve > get:3")
+    first.event(2000, WAIT, table_lock, "serve > get:3")
+    first.hold(table_lock, 9010, 9100, "serve > get:3")
     second.wait(table_lock, 3000, 9120, "serve > put:5")
     trace.write(folder)
 
@@ -47,11 +48,65 @@ def test_text_and_csv(tmp_path):
     (["-F", "put"], {"serve > put": 6120}, {"sweep > compact": 6010, "serve > get": 110}),
     (["--thread", "first"], {"serve > get": 7010}, {"sweep > compact": 7010}),
     (["-N", "put", "-H", "compact"], {"serve > get": 7010}, {"sweep": 7010}),
-    (["-r", "2500ns~4000ns"], {"serve > get": 1500, "serve > put": 1000}, {"sweep > compact": 2500}),
+    (["-r", "2500ns~4000ns"], {"serve > get": 1500, "serve > put": 1000},
+     {"sweep > compact": 2500}),
 ])
 def test_filters_choose_the_waiters(tmp_path, options, waiters, holders):
     queue_behind_a_janitor(tmp_path)
     has(lock_rows(tmp_path, *options)["table_lock"], waiters=waiters, holders=holders)
+
+
+def test_a_holders_stall_is_not_contention_down_a_chain(tmp_path):
+    trace = LockTrace()
+    writer, reader, early, late, other = trace.lockers("writer", "reader", "early", "late", "other")
+    inner, outer, apart = (trace.lock(MUTEX, name) for name in ("inner", "outer", "apart"))
+    writer.hold(inner, 100, None, "write").event(1000, STALL, value=5000).event(7000, RELEASE, inner)
+    reader.hold(outer, 200, None, "read").wait(inner, 300, 7010, "read").event(7100, RELEASE, outer)
+    early.wait(outer, 400, 7110, "get")
+    late.hold(apart, 500, None, "put").wait(outer, 4000, 7120, "put").event(7200, RELEASE, apart)
+    other.wait(apart, 600, 7200, "scan")
+    trace.write(tmp_path)
+    rows = lock_rows(tmp_path)
+    has(rows["inner"], waiters={"read": 6710 - 5000}, hold_ns=6900 - 5000, idle_ns=0)
+    has(rows["outer"], waiters={"get": 6710 - 5000, "put": 3120 - 2000}, hold_ns=6900 - 5000)
+    has(rows["apart"], waiters={"scan": 6600 - 2000}, hold_ns=6700 - 2000)
+    has(lock_rows(tmp_path, "-r", "5000ns~6500ns")["inner"], wait_ns=500, hold_ns=500)
+
+
+@pytest.mark.parametrize("has_waited, is_seen", [(True, False), (False, True), (False, False)])
+def test_a_stall_before_an_acquisition_is_recorded(tmp_path, has_waited, is_seen):
+    trace = LockTrace()
+    before, taker, waiter = trace.lockers("before", "taker", "waiter")
+    lock = trace.lock(MUTEX, "lock")
+    before.hold(lock, 100, 900, "before")
+    if has_waited:
+        taker.event(200, WAIT, lock, "take")
+    taker.event(1000, STALL, value=MS).hold(lock, MS + 1000, MS + 1100, "take")
+    waiter.wait(lock, 2000 if is_seen else 300, MS + 1100, "wait", taker if is_seen else None)
+    trace.write(tmp_path)
+    assert lock_rows(tmp_path)["lock"]["waiters"]["wait"] == (100 if is_seen else 800)
+
+
+def test_a_stall_after_a_signal(tmp_path):
+    trace = LockTrace()
+    sleeper, waker = trace.lockers("sleeper", "waker")
+    lock, ready = trace.lock(MUTEX, "lock"), trace.lock(CONDITION, "ready")
+    sleeper.sleep(ready, lock, MS, 9 * MS, "work")
+    waker.hold(lock, 2 * MS, None, "add").event(2 * MS, STALL, value=MS).wake(ready, 4 * MS, "add")
+    waker.event(6 * MS, STALL, value=2 * MS).event(9 * MS - 1, RELEASE, lock)
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["lock"], waiters={"work": 3 * MS})
+
+
+def test_another_threads_stall_shortens_no_wait(tmp_path):
+    trace = LockTrace()
+    holder, waiter, other = trace.lockers("holder", "waiter", "other")
+    lock = trace.lock(MUTEX, "lock")
+    holder.hold(lock, 100, 9000, "hold")
+    waiter.wait(lock, 200, 9000, "wait")
+    other.event(1000, STALL, value=5000)
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["lock"], wait_ns=8800, hold_ns=8900)
 
 
 def test_refusals(tmp_path):
@@ -343,10 +398,11 @@ def test_the_blame_adds_up_whatever_the_events(tmp_path, seed):
     threads = trace.lockers(*"abcde")
     locks = [trace.lock(kind, f"lock{kind}") for kind in range(MUTEX, FUTEX + 1)]
     kinds = [GAP, THREAD_END, DESTROY, *4 * [ACQUIRE, ACQUIRE + 1, GIVE_UP, GIVE_UP + 1, WAKE],
-             *12 * [WAIT, RELEASE]]
+             *12 * [WAIT, RELEASE], *3 * [STALL]]
     for step in range(1, 5000):
-        rng.choice(threads).event(step * 20 * US, rng.choice(kinds), rng.choice(locks),
-                                  rng.choice("fgh"), rng.choice([0, 1, 101]))
+        kind = rng.choice(kinds)
+        value = rng.randrange(200 * US) if kind == STALL else rng.choice([0, 1, 101])
+        rng.choice(threads).event(step * 20 * US, kind, rng.choice(locks), rng.choice("fgh"), value)
     trace.write(tmp_path)
     for options in [], ["-N", "g", "-r", "20ms~70ms"]:
         assert sum(row["wait_ns"] > 0 for row in lock_rows(tmp_path, *options).values()) == 4

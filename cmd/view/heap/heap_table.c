@@ -109,7 +109,8 @@ static void add_path_cells(struct table *table, const struct heap_profile *profi
         bytes_put_text(&text, text.count ? " > " : "");
         bytes_put_text(&text, function_of(profile, frame)->label);
     }
-    table_add_text(table, joined = bytes_as_text(&text));
+    joined = bytes_as_text(&text);
+    table_add_text(table, joined);
     array_free(&frames);
 }
 

@@ -287,7 +287,7 @@ static void read_run(struct heap_profile *profile, struct path_finder *finder,
                                    finder,
                                    run,
                                    window,
-                                   .library_data = {&finder->stacks, run},
+                                   .library_data = {.stacks = &finder->stacks, .run = run},
                                    .threads =
                                        allocate(run->threads.count + 1, sizeof *reading.threads)};
     struct resource_reader reader;

@@ -35,7 +35,7 @@ heap_rows_t heap_rows(struct heap_profile *profile, enum heap_grouping grouping,
         if (heap_sums_are_empty(&path->sums))
             continue;
         group = group_of(&profile->tree, path - profile->paths.items, grouping);
-        array_extend(&numbers, group + 1);
+        array_extend(&numbers, group + (size_t)1);
         if (!numbers.items[group]) {
             array_add(&rows, {.path = profile->tree.nodes.items[group]});
             numbers.items[group] = rows.count;

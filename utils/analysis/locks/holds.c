@@ -38,8 +38,11 @@ void blame_holders(const struct lock_tracker *tracker, const struct lock *lock)
 {
     struct busy_lock *busy = lock->busy;
     uint64_t start_ns = busy->blamed_ns;
-    uint64_t waited_ns = busy->blocked_count * time_since(tracker, start_ns);
+    uint64_t stalls_ns = stalled_so_far(tracker, &busy->stalls);
+    uint64_t waited_ns = busy->blocked_count *
+                         (time_since(tracker, start_ns) - (stalls_ns - busy->blamed_stalls_ns));
 
+    busy->blamed_stalls_ns = stalls_ns;
     busy->blamed_ns = MAX(tracker->now_ns, start_ns);
     if (!waited_ns)
         return;
@@ -56,13 +59,20 @@ static struct hold *intern_hold(const struct lock_tracker *tracker, const struct
 {
     struct busy_lock *busy = lock->busy;
     struct rb_place place = rb_search(&busy->holds, &thread, compare_holders, NULL);
+    struct thread_state *holder = state_of(tracker, thread);
     struct hold *hold;
 
     if (!place.order)
         return (struct hold *)place.node;
     hold = reallocate(NULL, 1, sizeof *hold);
-    *hold = (struct hold){
-        .holder.thread = thread, .start_ns = tracker->now_ns, .blocking_ns = -busy->share_ns};
+    *hold = (struct hold){.lock = lock,
+                          .holder.thread = thread,
+                          .start_ns = tracker->now_ns,
+                          .blocking_ns = -busy->share_ns,
+                          .stalled_ns = stalled_so_far(tracker, &holder->stalls),
+                          .lock_stalls_ns = stalled_so_far(tracker, &busy->stalls)};
+    if (has_owner(lock))
+        LIST_INSERT_HEAD(&holder->holds, hold, in_thread);
     rb_insert_at(&busy->holds, place, hold);
     busy->hold_count++;
     return hold;
@@ -71,10 +81,13 @@ static struct hold *intern_hold(const struct lock_tracker *tracker, const struct
 static void end_hold(const struct lock_tracker *tracker, struct lock *lock, struct hold *hold)
 {
     struct busy_lock *busy = lock->busy;
-    uint64_t end_ns = state_of(tracker, hold->holder.thread)->end_ns ?: tracker->now_ns;
+    const struct thread_state *holder = state_of(tracker, hold->holder.thread);
+    uint64_t end_ns = holder->end_ns ?: tracker->now_ns;
     uint64_t held_ns = window_part(tracker->window, hold->start_ns, MAX(end_ns, hold->start_ns));
 
+    held_ns -= MIN(held_ns, stalled_so_far(tracker, &holder->stalls) - hold->stalled_ns);
     if (has_owner(lock)) {
+        LIST_REMOVE(hold, in_thread);
         lock->last = hold->holder;
         busy->last_ns = tracker->now_ns;
     }
@@ -132,6 +145,7 @@ void acquire(const struct lock_tracker *tracker, struct lock *lock,
     struct hold *hold;
 
     if (has_owner(lock)) {
+        take_late_stall(tracker, lock, event->thread);
         start_late_hold(tracker, lock, event->thread);
         blame_holders(tracker, lock);
         end_conflicting_holds(tracker, lock, event->thread, is_shared);
@@ -175,6 +189,9 @@ void start_blocking(const struct lock_tracker *tracker, struct thread_state *thr
     blame_holders(tracker, lock);
     lock->busy->blocked_count += thread->is_kept;
     thread->wait.is_contention = true;
+    thread->lock_stalls_ns = lock->busy->blamed_stalls_ns;
+    LIST_INSERT_HEAD(&lock->busy->blocked, thread, in_blocked);
+    join_stall(tracker, thread, holder);
     if (lock->busy->hold_count)
         return;
     lock->busy->has_seen_last |= holder != NO_THREAD && holder == lock->last.thread;
@@ -193,7 +210,9 @@ void end_blocking(const struct lock_tracker *tracker, struct thread_state *threa
 
     blame_holders(tracker, lock);
     lock->busy->blocked_count -= thread->is_kept;
-    wait->contended_ns = time_since(tracker, wait->start_ns);
+    LIST_REMOVE(thread, in_blocked);
+    wait->contended_ns = time_since(tracker, wait->start_ns) -
+                         (lock->busy->blamed_stalls_ns - thread->lock_stalls_ns);
     /* A reader may get in beside other readers, which have not kept it out. */
     if (hold && !(hold->is_shared && lock->busy->last_ns > wait->start_ns)) {
         wait->last = hold->holder;

@@ -6,12 +6,23 @@
 
 #include "utils/analysis/locks/tracker.h"
 
+/* The times when a thread or a lock was kept by the recorder. The last may not be over yet. */
+struct stalls {
+    uint64_t start_ns; /* of the last */
+    uint64_t end_ns;
+    uint64_t total_ns;
+};
+
 struct hold {
     struct rb_node node;
+    LIST_ENTRY(hold) in_thread; /* if the lock has an owner */
+    const struct lock *lock;
     struct lock_user holder;
     uint64_t start_ns;
-    uint64_t blocking_ns; /* less the lock's `share_ns`, until the hold ends */
-    uint64_t depth;       /* 0 if only a waiter has told of it */
+    uint64_t blocking_ns;    /* less the lock's `share_ns`, until the hold ends */
+    uint64_t stalled_ns;     /* its thread's total at the start */
+    uint64_t lock_stalls_ns; /* its lock's */
+    uint64_t depth;          /* 0 if only a waiter has told of it */
     bool is_shared;
     bool is_kept;
 };
@@ -46,6 +57,9 @@ struct busy_lock {
     uint64_t share_ns;      /* of a holder that had always been there */
     uint64_t contended_ns;  /* likewise of a waiter, for a futex or a semaphore */
     bool has_seen_last;     /* a waiter has seen the last holder in it, after that one's release */
+    struct stalls stalls;
+    uint64_t blamed_stalls_ns; /* their total at `blamed_ns` */
+    LIST_HEAD(, thread_state) blocked;
     struct waiter_list sleepers;
     struct waiter_list woken;     /* of a condition variable's waiters */
     struct waiter_list signalled; /* of a mutex: those of them that will need it */
@@ -76,6 +90,11 @@ struct thread_state {
     LIST_ENTRY(thread_state) in_image;
     TAILQ_ENTRY(thread_state) in_lock;
     TAILQ_ENTRY(thread_state) in_mutex;
+    LIST_ENTRY(thread_state) in_blocked;
+    uint64_t lock_stalls_ns; /* the lock's total when the wait began, or at the signal */
+
+    LIST_HEAD(, hold) holds;
+    struct stalls stalls;
 
     struct resource_event release; /* its last event, if that was one */
     struct address_space *image;
@@ -113,6 +132,13 @@ static inline uint64_t time_since(const struct lock_tracker *tracker, uint64_t s
     return window_part(tracker->window, MIN(start_ns, tracker->now_ns), tracker->now_ns);
 }
 
+static inline uint64_t stalled_so_far(const struct lock_tracker *tracker,
+                                      const struct stalls *stalls)
+{
+    return stalls->total_ns -
+           window_part(tracker->window, MIN(tracker->now_ns, stalls->end_ns), stalls->end_ns);
+}
+
 /* holds.c */
 struct hold *find_hold(const struct lock *lock, uint32_t thread);
 void blame(const struct lock_tracker *tracker, const struct lock *lock, struct lock_user holder,
@@ -143,6 +169,13 @@ void block_signalled(const struct lock_tracker *tracker, struct lock *mutex);
 /* For a thread that has woken although the signal was thought to be another's. */
 void take_back_signal(const struct lock_tracker *tracker, struct lock *condition);
 void leave_condition(struct thread_state *thread);
+
+/* stalls.c */
+void start_stall(const struct lock_tracker *tracker, struct thread_state *thread, uint64_t end_ns);
+/* For a new waiter, whose lock or whose `holder` may be in a stall. */
+void join_stall(const struct lock_tracker *tracker, struct thread_state *waiter, uint32_t holder);
+/* For a thread that has stalled between taking the lock and recording that. */
+void take_late_stall(const struct lock_tracker *tracker, const struct lock *lock, uint32_t thread);
 
 /* deadlock.c */
 void find_blocked_threads(const struct lock_tracker *tracker, blocked_threads_t *blocked);

@@ -138,7 +138,8 @@ static void end_wait(const struct lock_tracker *tracker, struct thread_state *th
     wait->end_ns = MAX(tracker->now_ns, wait->start_ns);
     wait->last_ns = wait->last_ns ?: wait->end_ns;
     wait->is_unfinished = end != WAIT_WOKEN;
-    wait->idle_ns = time_since(tracker, wait->start_ns) - wait->contended_ns;
+    if (!has_owner(thread->lock))
+        wait->idle_ns = time_since(tracker, wait->start_ns) - wait->contended_ns;
     if (has_waited)
         report_wait(tracker, thread);
     if (end == WAIT_CUT_OFF) {
@@ -333,7 +334,9 @@ void track_locks(struct lock_source *source, const struct run *run, struct windo
         tracker.now_ns = MAX(tracker.now_ns, event.time_ns);
         if (event.kind == RESOURCE_IMAGE_END)
             end_image(&tracker, space_of(&tracker, event.ids.image, false));
-        else if (event.kind != RESOURCE_GAP && event.kind != LOCK_STALL)
+        else if (event.kind == LOCK_STALL)
+            start_stall(&tracker, state_of(&tracker, event.thread), event.time_ns + event.value);
+        else if (event.kind != RESOURCE_GAP)
             take_thread_event(&tracker, &event);
     }
     resource_reader_deinit(&reader);

@@ -5,7 +5,8 @@
  * A wait is *contention* if another thread's use of a lock caused it, and *idle* if the thread
  * waited for something to happen. Each nanosecond of contention is blamed on one hold, so the
  * holds' `blocking_ns` add up to the waits' `contended_ns`. Both count only the trace's range, and
- * only the waits that the filters keep. An event takes the same time however many threads wait.
+ * only the waits that the filters keep, and neither counts a holder's stalls. Except for a stall,
+ * an event takes the same time however many threads wait.
  */
 #ifndef FTR_UTILS_ANALYSIS_LOCKS_TRACKER_H
 #define FTR_UTILS_ANALYSIS_LOCKS_TRACKER_H

@@ -21,8 +21,7 @@ void wake_sleepers(const struct lock_tracker *tracker, struct lock *lock,
 
     busy->contended_ns += period_ns;
     /* Those that have come since the last wake have waited for only a part of the period. */
-    TAILQ_FOREACH_REVERSE(thread, &busy->sleepers, waiter_list, in_lock)
-    {
+    TAILQ_FOREACH_REVERSE(thread, &busy->sleepers, waiter_list, in_lock) {
         uint64_t own_ns = is_lock ? time_since(tracker, thread->wait.start_ns) : 0;
 
         if (thread->stage != STAGE_ASLEEP)
