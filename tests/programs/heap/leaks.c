@@ -1,5 +1,7 @@
 /* Makes the C library set up much of its own data, and leaks 1,437 bytes if it has an argument. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <grp.h>

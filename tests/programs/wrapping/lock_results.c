@@ -1,5 +1,7 @@
 /* Prints what glibc's locks answer in unusual cases. With an argument, it never stops counting. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -38,7 +40,7 @@ static void make(pthread_mutex_t *mutex, int (*set)(pthread_mutexattr_t *, int),
 static void *count(void *unused)
 {
     for (int turn = 0; turn < TURNS; turn++) {
-        void *volatile block = malloc(turn % 100);
+        void *volatile block = malloc(turn % 100 + 1);
 
         errno = EDOM;
         pthread_mutex_lock(&counter_lock);
@@ -156,9 +158,10 @@ int main(int argc, char **argv)
     mtx_init(&c11_lock, mtx_plain);
     if (argc > 1 && (puts("ready") < 0 || fflush(stdout)))
         return 1;
-    do
-        count_in_threads();
-    while (argc > 1);
+    count_in_threads();
+    if (argc > 1)
+        for (;;)
+            count_in_threads();
     printf("%ld\n", counted);
     show_mutexes();
     SHOW(pthread_rwlock_timedwrlock(&shared, &invalid));

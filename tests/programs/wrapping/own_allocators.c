@@ -38,8 +38,10 @@ KEEP void array_delete(void *array)
 
 KEEP void *tagged_new(size_t size, long b, long c, long d, long e, long f, long g, long h, double i)
 {
+    char *tag = malloc(size + 16);
+
     sum += b + 2 * c + 3 * d + 4 * e + 5 * f + 6 * g + 7 * h + (long)i;
-    return (char *)malloc(size + 16) + 16;
+    return tag + 16;
 }
 
 KEEP void tagged_delete(void *block)

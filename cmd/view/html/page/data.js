@@ -120,9 +120,15 @@
  * @property {HeapData} [heap]
  */
 
-/** A measure of allocations, which its trees have for times. @typedef {{title: string, noun: string, is_size: boolean, top_down: TreeData, bottom_up: TreeData}} HeapWeight */
+/**
+ * A measure of allocations, which its trees have for times.
+ * @typedef {{title: string, noun: string, is_size: boolean, top_down: TreeData, bottom_up: TreeData}} HeapWeight
+ */
 
-/** Each list of numbers has one for each weight. @typedef {Named & {own: number[], with_callees: number[], lines: {label: string, own: number[]}[]}} HeapFunction */
+/**
+ * Each list of numbers has one for each weight.
+ * @typedef {Named & {own: number[], with_callees: number[], lines: {label: string, own: number[]}[]}} HeapFunction
+ */
 
 /**
  * The memory in use, in equal steps of time.
@@ -135,7 +141,10 @@
  * @property {number} runs
  */
 
-/** @typedef {PageData & {functions: HeapFunction[], weights: Record<string, HeapWeight>, chosen: number, history: HistoryData}} HeapData */
+/**
+ * @typedef {PageData & {functions: HeapFunction[], weights: Record<string, HeapWeight>, chosen: number,
+ *   history: HistoryData}} HeapData
+ */
 
 /**
  * @typedef {PageData & {

@@ -49,13 +49,15 @@ class HeapPage {
   /** What the two directions share. @param {HeapWeight} weight @param {TreeData} tree @param {string} note */
   mode(weight, tree, note) {
     const {top_down: whole, noun} = weight;
-    const merged = tree.left_out ? ` ${counted(tree.left_out, "path")} of up to ${amountText(weight, tree.least)} each are merged.` : "";
+    const merged = tree.left_out
+      ? ` ${counted(tree.left_out, "path")} of up to ${amountText(weight, tree.least)} each are merged.` : "";
 
     return {
       title: weight.title,
       tree,
       widths: tree.total,
-      note: whole.total[0] ? `${note} Width is ${noun}. Double-click to zoom.${merged}${this.data.tree_note}` : `There are no ${noun}.`,
+      note: whole.total[0]
+        ? `${note} Width is ${noun}. Double-click to zoom.${merged}${this.data.tree_note}` : `There are no ${noun}.`,
       matchedText: () => `${lacksPaths(whole) ? "at least " : ""}${
         percentText(matchedTime(this.shell, whole, whole.total), whole.total[0])} of the ${noun}`,
     };

@@ -130,7 +130,7 @@ class MemoryView {
   }
 
   /** @param {string} text @param {number} x @param {number} y @param {CanvasTextAlign} align */
-  write(text, x, y, align) {
+  caption(text, x, y, align) {
     Object.assign(this.surface.context, {fillStyle: this.surface.palette.soft, textAlign: align});
     this.surface.context.fillText(text, x, y);
   }
@@ -160,7 +160,7 @@ class MemoryView {
 
     for (let bytes = 0; bytes <= this.most; bytes += tick) {
       surface.rectangle(CHART.left, base - bytes * scale, surface.width - CHART.left - CHART.right, 1, surface.palette.line);
-      this.write(sizeText(bytes), CHART.left - 6, base - bytes * scale, "right");
+      this.caption(sizeText(bytes), CHART.left - 6, base - bytes * scale, "right");
     }
     for (const band of [...this.shown].reverse()) {
       const index = this.history.functions[band];
@@ -177,7 +177,7 @@ class MemoryView {
     const most = Math.max(...allocations);
 
     this.area(Array.from(allocations, count => count && Math.max(CHART.rate * count / most, 1)), base, this.surface.palette.soft);
-    this.write(`Allocations, up to ${countText(most)} in ${briefTimeText(step)}`, CHART.left, base - CHART.rate - 9, "left");
+    this.caption(`Allocations, up to ${countText(most)} in ${briefTimeText(step)}`, CHART.left, base - CHART.rate - 9, "left");
   }
 
   /** @param {number} y */
@@ -188,7 +188,7 @@ class MemoryView {
     this.surface.rectangle(CHART.left, y, (end - start) * scale, 1, this.surface.palette.line);
     for (let ns = Math.ceil(start / tick) * tick; ns < end - 30 / scale; ns += tick) {
       this.surface.rectangle(CHART.left + (ns - start) * scale, y, 1, 5, this.surface.palette.soft);
-      this.write(momentText(ns, tick, end), CHART.left + (ns - start) * scale, y + 14, "center");
+      this.caption(momentText(ns, tick, end), CHART.left + (ns - start) * scale, y + 14, "center");
     }
   }
 
