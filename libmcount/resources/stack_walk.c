@@ -92,10 +92,20 @@ static inline bool is_same_frame(const struct walked_frame *old, const struct wa
            (!old->needs_pointer || old->pointer == frame->pointer);
 }
 
+/* 0 if the frame's return address is still there, and nothing else of it needs checking. */
+static inline uintptr_t doubt_about(const struct walked_frame *frame)
+{
+    return (*frame->slot ^ frame->word) | (uintptr_t)frame->pointer_slot;
+}
+
 /* The innermost of the frames before `end` that may no longer be on the stack, or null. */
 static inline const struct walked_frame *find_changed(const struct walked_frame *first,
                                                       const struct walked_frame *end)
 {
+    /* Branches are the limit, so one serves four frames. */
+    while (end >= first + 4 && !(doubt_about(end - 1) | doubt_about(end - 2) |
+                                 doubt_about(end - 3) | doubt_about(end - 4)))
+        end -= 4;
     while (end-- > first)
         if (__builtin_expect(*end->slot != end->word, 0) ||
             (__builtin_expect(end->pointer_slot != NULL, 0) &&
