@@ -61,6 +61,8 @@ def commands_for(trace):
     if trace.stem == "members":
         for value in "arg1->cmd->name", "fparg1", "retval->size":
             yield f"report --group-by leaf@{value}"
+    if trace.name.startswith(("heap", "locks")):
+        yield from ("heap", "heap --by=line", "heap --by=path", "locks --all", "explain handle")
     if trace.suffix == ".0002":
         yield f"report {trace.with_suffix('.0001').name}"
 

@@ -34,7 +34,8 @@ def name_of(trace):
 @pytest.mark.parametrize("trace", fixtures.TRACES, ids=name_of)
 def test_results_are_unchanged(trace):
     results = fixtures.expected_results(trace)
-    assert {"info", "report", "graph --all"} <= set(results)
+    assert "info" in results
+    assert {"report", "graph --all"} <= set(results) or {"heap", "locks --all"} & set(results)
     found = [difference for command, expected in results.items()
              for difference in differences(expected, fixtures.result_of(command, trace), command)]
     assert not found, "\n".join(found[:20])
@@ -96,8 +97,9 @@ def test_every_part_of_the_format_is_in_a_fixture():
         for part, number in trace_anatomy.parts(trace.read_bytes()):
             found[part].add(number)
     assert found == {
-        "block": {1, 2, 3, 4}, "entry": {*range(1, 16)}, "function": {*range(13)}, "trait": {1, 2},
-        "section": {"call sites"},
+        "block": {*range(1, 7)}, "entry": {*range(1, 18)}, "function": {*range(13)},
+        "trait": {1, 2}, "section": {"call sites"}, "resource event": {*range(1, 16)},
+        "allocator": {0, 1, 2}, "lock": {*range(7), 9},
         "open call": {0, 1, 2}, "operation": {*range(12), 32}, "note": {*range(1, 8)},
         "conversion": {*"duxpsn"}, "kernel event": {*range(1, 18)}, "mode": {*range(10)}}
 

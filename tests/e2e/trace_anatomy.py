@@ -7,7 +7,7 @@ import struct
 import zlib
 
 HEADER = struct.Struct("<4sHHIIIIQQIII")
-ENTRIES, CALLS, KERNEL_EVENTS, CONTINUATION = 1, 2, 3, 4
+ENTRIES, CALLS, KERNEL_EVENTS, CONTINUATION, HEAP_EVENTS, LOCK_EVENTS = range(1, 7)
 FUNCTION_ENTRY, THREAD_ENTRY, TRAIT_ENTRY, PATTERN_ENTRY, COUNT_ENTRY = 4, 5, 9, 10, 12
 NOTE, FIRST_SHORT_ENTER, LONG_STEP, RESUMED = 10, 32, 255, 1
 OPERAND_COUNTS = {3: 1, 4: 1, 5: 3, 6: 1, 7: 2, 8: 1, 9: 1, 11: 1}
@@ -123,9 +123,19 @@ def kernel_parts(threads, symbols, events, times, sites=None):
     assert not times.has_more()
 
 
+def resource_parts(image, kinds, *columns):
+    image.numbers(2)
+    while kinds.has_more():
+        kind, detail = kinds.numbers(2)
+        assert len([column.number() for column in columns]) == 4
+        yield from (("resource event", kind), ("lock" if kind > 6 else "allocator", detail))
+    assert not any(column.has_more() for column in (image, *columns))
+
+
 def parts(trace):
     """Pairs such as ("operation", 9), for all that the trace uses."""
     readers = {ENTRIES: entry_parts, CALLS: call_parts, KERNEL_EVENTS: kernel_parts,
+               HEAP_EVENTS: resource_parts, LOCK_EVENTS: resource_parts,
                CONTINUATION: lambda *sections: call_parts(Reader(), *sections)}
     for kind, sections in blocks(trace):
         yield "block", kind
