@@ -60,7 +60,8 @@ def test_a_holders_stall_is_not_contention_down_a_chain(tmp_path):
     trace = LockTrace()
     writer, reader, early, late, other = trace.lockers("writer", "reader", "early", "late", "other")
     inner, outer, apart = (trace.lock(MUTEX, name) for name in ("inner", "outer", "apart"))
-    writer.hold(inner, 100, None, "write").event(1000, STALL, value=5000).event(7000, RELEASE, inner)
+    writer.hold(inner, 100, None, "write").event(1000, STALL, value=5000)
+    writer.event(7000, RELEASE, inner)
     reader.hold(outer, 200, None, "read").wait(inner, 300, 7010, "read").event(7100, RELEASE, outer)
     early.wait(outer, 400, 7110, "get")
     late.hold(apart, 500, None, "put").wait(outer, 4000, 7120, "put").event(7200, RELEASE, apart)
@@ -282,14 +283,16 @@ def test_the_stack_tells_what_a_futex_is_for(tmp_path, frames, wait_ns):
 
 
 @pytest.mark.parametrize("words, contentions", [
-    ([2, 2], 2), ([0, 1, 2, 3], 0), ([2, 3, 2], 1), ([2**32 - 1] * 2, 0), ([2**31 - 1, 2**32 - 1], 2)])
+    ([2, 2], 2), ([0, 1, 2, 3], 0), ([2, 3, 2], 1), ([2**32 - 1] * 2, 0),
+    ([2**31 - 1, 2**32 - 1], 2)])
 def test_without_names_the_word_tells_what_a_futex_is_for(tmp_path, words, contentions):
     trace = LockTrace()
     (thread,) = trace.lockers("worker")
     trace.symbols["stripped"] = trace.function("")
     futex = trace.lock(FUTEX, "WORD")
     for turn, word in enumerate(words):
-        thread.event(10 * turn, WAIT, futex, "stripped", word + 1).event(10 * turn + 5, WOKEN, futex)
+        thread.event(10 * turn, WAIT, futex, "stripped", word + 1)
+        thread.event(10 * turn + 5, WOKEN, futex)
     trace.write(tmp_path)
     has(lock_rows(tmp_path)["WORD"], contentions=contentions, idle_waits=len(words) - contentions)
 
@@ -307,7 +310,8 @@ def test_a_lock_that_is_made_of_condition_variables(tmp_path):
 def test_a_lock_is_not_named_after_its_own_functions(tmp_path):
     trace = LockTrace()
     (thread,) = trace.lockers("worker")
-    for start, caller in (10, "_ZN3std5first17h0123456789abcdefE"), (50, "_ZN3std4last17h0123456789abcdefE"):
+    for start, caller in ((10, "_ZN3std5first17h0123456789abcdefE"),
+                          (50, "_ZN3std4last17h0123456789abcdefE")):
         thread.wait(trace.lock(FUTEX), start, start + 5, f"{caller} > {CONTENDED} > "
                     "_ZN3std3sys4unix5futex10futex_wait17h0123456789abcdefE")
     trace.write(tmp_path)

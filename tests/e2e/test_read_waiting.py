@@ -35,7 +35,8 @@ def test_the_holder_is_named_and_not_the_waiter_before(tmp_path, options):
     lock = trace.lock(MUTEX, "table_lock")
     start, end = slow_call(main, 234)
     janitor.hold(lock, start - MS, end - MS, "sweep > compact")
-    play(janitor.calls, start - 2 * MS, "sweep", 0, ("compact", 4 * MS, ("rewrite_table", 230 * MS)))
+    play(janitor.calls, start - 2 * MS, "sweep", 0,
+         ("compact", 4 * MS, ("rewrite_table", 230 * MS)))
     other.event(start - 1, WAIT, lock, "get").hold(lock, end - MS, end, "get")
     main.wait(lock, start, end, "handle")
     answer, (link,) = explained(trace, tmp_path, *options)
@@ -107,7 +108,8 @@ def test_a_holder_that_the_recorder_held_up_and_a_deadlock(tmp_path):
     trace.lines.pop()
     trace.ended = False
     janitor.hang(right, start, end, "sweep")
-    assert explained(trace, tmp_path)[0].endswith("main in handle, which is this call's own thread.")
+    assert explained(trace, tmp_path)[0].endswith(
+        "main in handle, which is this call's own thread.")
 
 
 @pytest.mark.parametrize("function, advises", [("pthread_mutex_lock", True), ("read", False),
@@ -123,7 +125,8 @@ def test_without_the_events_it_names_the_option(tmp_path, function, advises):
     assert "more asleep in" in answer and ("record with --locks" in answer) == advises and not links
 
 
-@pytest.mark.parametrize("kind, threads, advises", [(PG, 2, True), (PG, 1, False), (LIBRARY, 2, False)])
+@pytest.mark.parametrize("kind, threads, advises",
+                         [(PG, 2, True), (PG, 1, False), (LIBRARY, 2, False)])
 def test_a_sleep_in_an_unrecorded_call_may_be_a_wait(tmp_path, kind, threads, advises):
     trace = Trace(has_switches=True)
     thread, (asleep, _) = trace.thread(100, 100), trace.off_cpu()

@@ -7,8 +7,9 @@ from test_timelines import query
 from traces import play
 
 FLOWS = """
-    with named as (select slice.id, slice.name, ts, dur, arg_set_id, thread.name as thread from slice
-                   join thread_track on thread_track.id = track_id join thread using (utid))
+    with named as (select slice.id, slice.name, ts, dur, arg_set_id, thread.name as thread
+                   from slice join thread_track on thread_track.id = track_id
+                   join thread using (utid))
     select wait.thread, wait.name, wait.ts, wait.dur, cause.thread, cause.name, cause.ts, cause.dur,
            extract_arg(cause.arg_set_id, 'debug.path')
     from flow join named wait on wait.id = slice_in join named cause on cause.id = slice_out
@@ -40,9 +41,11 @@ def test_flows_lead_from_the_holds_to_the_wait(tmp_path, has_calls):
            from slice where category = 'lock' order by ts""")
     waits, holds = f"waits for {SCRIPT_TAG}", f"holds {SCRIPT_TAG}"
     compact = ["janitor", holds, 1000, 7000, "sweep > compact (app.c:7)"]
-    assert flows == [["first", waits, 2000, 6010, *compact], ["second", waits, 3000, 6010, *compact],
-                     ["second", waits, 3000, 6010, "first", holds, 8010, 990, "serve > get (app.c:3)"]]
-    assert slices == [[0, None, None], *[[0, "janitor (tid 100)", compact[-1]]] * 2, [0, None, None]]
+    assert flows == [
+        ["first", waits, 2000, 6010, *compact], ["second", waits, 3000, 6010, *compact],
+        ["second", waits, 3000, 6010, "first", holds, 8010, 990, "serve > get (app.c:3)"]]
+    assert slices == [[0, None, None], *[[0, "janitor (tid 100)", compact[-1]]] * 2,
+                      [0, None, None]]
 
 
 def test_a_filter_chooses_waits_and_a_range_cuts_them(tmp_path):
@@ -55,8 +58,8 @@ def test_a_filter_chooses_waits_and_a_range_cuts_them(tmp_path):
 def test_wakes_readers_crossed_holds_and_a_deadlock(tmp_path):
     trace = LockTrace()
     a, b, c = trace.lockers(*"abc")
-    left, right, ready = trace.lock(MUTEX, "left"), trace.lock(RWLOCK, "right"), trace.lock(CONDITION, "ready")
-    word = trace.lock(FUTEX, "WORD")
+    left, right = trace.lock(MUTEX, "left"), trace.lock(RWLOCK, "right")
+    ready, word = trace.lock(CONDITION, "ready"), trace.lock(FUTEX, "WORD")
     a.sleep(ready, left, 10, 100, "idle").wait(word, 200, 300, "get")
     b.hold(left, 80, 85, "post").wake(ready, 90, "post").wake(word, 290, "put")
     a.wait(trace.lock(THREAD), 400, 450, "stop", c, GIVE_UP).wait(right, 510, 700, "write")
@@ -67,7 +70,8 @@ def test_wakes_readers_crossed_holds_and_a_deadlock(tmp_path):
     trace.write(tmp_path)
     flows, unfinished = query(
         export(tmp_path, "perfetto"), FLOWS,
-        "select ts from slice where extract_arg(arg_set_id, 'debug.ftr:end') = 'unfinished' order by ts")
+        """select ts from slice where extract_arg(arg_set_id, 'debug.ftr:end') = 'unfinished'
+           order by ts""")
     assert [flow[:2] + flow[4:8] for flow in flows] == [
         ["a", "waits for ready", "b", "signals ready", 90, 0],
         ["a", "waits for WORD", "b", "holds WORD", 200, 90],
@@ -123,6 +127,7 @@ def test_a_holder_without_calls_is_on_the_page(browser, tmp_path, has_calls, opt
     browser.click("section[aria-label='Longest waits for locks'] button >> nth=0")
     assert browser.facts(".card")["Held by"].startswith("janitor 100")
     # The arrow crosses the empty space under the holder's row.
-    drawn = browser.evaluate(f"""document.querySelector(".view:not([hidden]) canvas").getContext("2d")
-        .getImageData(0, {FIRST_CALL_ROW + ROW // 2 + 4}, 1000, 1).data.filter(byte => byte && byte < 60).length""")
+    drawn = browser.evaluate(f"""document.querySelector(".view:not([hidden]) canvas")
+        .getContext("2d").getImageData(0, {FIRST_CALL_ROW + ROW // 2 + 4}, 1000, 1)
+        .data.filter(byte => byte && byte < 60).length""")
     assert drawn == 2 * 3
