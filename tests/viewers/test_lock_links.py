@@ -3,7 +3,7 @@ import pytest
 from export_subjects import SCRIPT_TAG, export
 from lock_traces import CONDITION, FUTEX, GIVE_UP, MUTEX, RELEASE, RWLOCK, THREAD, WAIT, LockTrace
 from page import FIRST_CALL_ROW, NOTE, ROW, click_at, links, selected
-from test_timelines import query
+from perfetto_sql import query
 from traces import play
 
 FLOWS = """

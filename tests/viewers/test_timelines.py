@@ -1,31 +1,18 @@
 """The perfetto and chrome exports, in Perfetto's trace processor."""
 import collections
-import json
 
 import pytest
-from browser import HERE, TOOLS
 from export_subjects import SCRIPT_TAG, START, deep, expected, export, varied
-from harness import ftr, run
+from harness import ftr
 from kernel import system
 from kernel_traces import make
+from perfetto_sql import query
 
 SLICES = """select id, parent_id, name, dur, extract_arg(arg_set_id, '{0}.ftr:origin') from slice
             where name not in ('checkpoint', 'ftr:gap') order by depth"""
-PROBLEMS = "select name, value from stats where value > 0 and severity != 'info' or " \
-           "value > 0 and name glob '*track_event*' or value > 0 and name glob '*misplaced*'"
 PREFIX = {"perfetto": "debug", "chrome": "args"}
 
 both = pytest.mark.parametrize("form", PREFIX)
-
-
-def query(path, *queries):
-    # Without the optimising compiler, which would take five times as long as the queries.
-    result = run(["node", "--liftoff-only", HERE / "trace_processor.js", TOOLS / "perfetto", path,
-                  PROBLEMS, *queries], path.parent)
-    assert result.status == 0, result.err[-2000:]
-    problems, *tables = json.loads(result.out)
-    assert problems == []
-    return tables
 
 
 def profile(slices):
