@@ -35,11 +35,6 @@ char *code_span(const char *text)
     return bytes_as_text(&span);
 }
 
-static bool is_negative_number(const char *text)
-{
-    return *text == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789.")];
-}
-
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
 char *csv_text_cell(const char *text)
 {
@@ -49,7 +44,7 @@ char *csv_text_cell(const char *text)
     bytes_t cell = {0};
 
     bytes_put(&cell, "\"", quoted);
-    bytes_put(&cell, "'", *start && strchr("=+-@", *start) && !is_negative_number(printable));
+    bytes_put(&cell, "'", *start && strchr("=+-@", *start));
     for (const char *next = printable; *next; next++) {
         bytes_put(&cell, "\"", *next == '"');
         array_add(&cell, *next);
