@@ -49,6 +49,11 @@ def test_each_value_has_exact_figures(served):
     assert groups(served, *BY_KIND, "ftr.data", "ftr.data", "-n", 1) == [("sort", 2, 4000)]
 
 
+def test_a_negative_number_is_no_formula(tmp_path):
+    serve(Trace(), [("-0.25", 20), ('"-1+2"', 10)]).write(tmp_path)
+    assert column(tmp_path, "value", "report", *BY_KIND) == ["-0.25", "'-1+2"]
+
+
 def test_formats_order_and_columns(served):
     assert column(served, "value", "report", *BY_KIND)[:4] == ["sort", "get", 'a,"b', "-3"]
     assert table(served, "report", *BY_KIND, "-s", "calls", "-f", "calls,p90", "-n", 1) == [

@@ -165,7 +165,7 @@ def test_each_kind_of_value_in_each_format(server):
         {"a": 1, "a:1": -2**63, "b-c": 0.35, "d": None, "e": "", "f": "00ff", "g": "Inf",
          "h": "-1"}]}
     assert output(server, "query", "--format=csv", sql) == (
-        "a,a:1,b-c,d,e,f,g,h\n1,-9223372036854775808,0.35,,,00ff,Inf,'-1\n")
+        "a,a:1,b-c,d,e,f,g,h\n1,-9223372036854775808,0.35,,,00ff,Inf,-1\n")
     assert output(server, "query", sql) == (
         "  a                   a:1   b-c  d  e  f       g  h\n"
         "  1  -9223372036854775808  0.35  -     00ff  Inf  -1\n")

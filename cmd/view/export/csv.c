@@ -26,7 +26,7 @@ static char *values_cell(struct cursor values)
 {
     AUTO_FREE char *text = fields_text(values, ", ");
 
-    return csv_text_cell(text);
+    return csv_value_cell(text);
 }
 
 static char *put_count(char *end, uint64_t count)

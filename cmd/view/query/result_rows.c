@@ -53,7 +53,7 @@ static void add_cell(struct table *table, sqlite3_stmt *statement, int column)
         cell = (struct cell){CELL_NUMBER, VALUE_REAL,
                              .number = sqlite3_column_double(statement, column)};
     } else if (type != SQLITE_NULL && table->format != FORMAT_JSON) {
-        cell = (struct cell){CELL_TEXT, .text = text_of(statement, column)};
+        cell = (struct cell){CELL_TEXT, VALUE_REAL, .text = text_of(statement, column)};
     } else if (type != SQLITE_NULL) {
         AUTO_FREE char *text = text_of(statement, column), *valid = valid_text(text);
 

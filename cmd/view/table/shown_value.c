@@ -43,14 +43,5 @@ void shown_value_to_json(json_t *object, const char *text)
 
 void table_add_shown_value(struct table *table, const char *text)
 {
-    AUTO_FREE char *plain = unquoted(text);
-    json_t *number = number_of(text);
-
-    /* As text, a negative one would be taken for a formula. */
-    if (json_is_integer(number))
-        table_add_cell(table,
-                       &(struct cell){CELL_CHANGE, VALUE_ID, .number = json_integer_value(number)});
-    else
-        table_add_text(table, plain);
-    json_decref(number);
+    table_add_cell(table, &(struct cell){CELL_TEXT, VALUE_REAL, .text = unquoted(text)});
 }

@@ -46,7 +46,7 @@ enum cell_type {
     CELL_NUMBER,
     CELL_CHANGE,
     CELL_FLAG,
-    CELL_TEXT,  /* from a trace, so any bytes */
+    CELL_TEXT,  /* from a trace, so any bytes; of the kind VALUE_REAL, it may be a number */
     CELL_WORDS, /* our own, which need no escaping */
     CELL_JSON,
 };

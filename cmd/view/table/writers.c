@@ -53,6 +53,14 @@ char *csv_text_cell(const char *text)
     return bytes_as_text(&cell);
 }
 
+char *csv_value_cell(const char *text)
+{
+    const char *digits = text + (*text == '-');
+
+    return *digits && !digits[strspn(digits, "0123456789.")] ? copy_text(text)
+                                                             : csv_text_cell(text);
+}
+
 static char *number_text(const struct cell *cell, enum format format)
 {
     bool has_sign = cell->type == CELL_CHANGE || cell->kind == VALUE_INTEGER;
@@ -89,7 +97,7 @@ static char *escaped_text(const struct cell *cell, enum format format)
     AUTO_FREE char *printable = NULL;
 
     if (format == FORMAT_CSV)
-        return csv_text_cell(text);
+        return (cell->kind == VALUE_REAL ? csv_value_cell : csv_text_cell)(text);
     if (format == FORMAT_TEXT && !cell->depth)
         return printable_text(text);
     printable = printable_text(text);

@@ -17,6 +17,8 @@ struct shown_cell show_cell(const struct table *table, size_t row, size_t place)
 
 /* Any text, as a cell of CSV. The caller frees it, as the next. */
 char *csv_text_cell(const char *text);
+/* For an argument or a result. A negative number is no formula, and stays a number. */
+char *csv_value_cell(const char *text);
 /* Markdown that shows printable text as it is. */
 char *code_span(const char *text);
 
