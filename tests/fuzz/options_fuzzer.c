@@ -1,11 +1,13 @@
 /* Gives the input to each parser of an option's value. */
 #include "cmd/gate.h"
+#include "cmd/record/resources/request.h"
 #include "cmd/view/metrics/column_choice.h"
 #include "cmd/view/replay/call_lines.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/memory_trace.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
+#include "utils/filter/condition.h"
 
 static void choose_columns(const struct metric_set *set, const struct table_request *request)
 {
@@ -63,7 +65,22 @@ static void parse_as_amounts(const char *value)
     if (timing_parse_range(&timing, value, &error))
         assert(timing_window(&timing, 0).from_ns <= timing_window(&timing, 0).to_ns);
     if (gate_parse_limit(&gate, value, &error))
-        assert(gate.time.is_set != gate.calls.is_set);
+        assert(gate_is_set(&gate) != gate_has_heap_limit(&gate));
+}
+
+static void parse_as_expressions(const char *value)
+{
+    struct resource_request request = {0};
+    struct condition condition = {0};
+    struct error error;
+
+    /* With no values, every comparison is unknown. */
+    if (condition_parse(&condition, value, &error))
+        assert(!condition_holds(&condition, (struct cursor){0}, (struct cursor){0}));
+    condition_deinit(&condition);
+    if (resource_request_add_allocator(&request, value, &error))
+        assert(request.heap && strchr(value, ':'));
+    resource_request_deinit(&request);
 }
 
 static const struct catalog *sample_catalog(void)
@@ -111,6 +128,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(layout.field_count <= LINE_FIELDS);
     parse_as_columns(value);
     parse_as_amounts(value);
+    parse_as_expressions(value);
     look_up(value);
     quote(value);
     return 0;

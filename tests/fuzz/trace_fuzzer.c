@@ -6,6 +6,7 @@
 #include "cmd/view/export/export.h"
 #include "cmd/view/heap/heap_table.h"
 #include "cmd/view/info/trace_info.h"
+#include "cmd/view/locks/lock_tables.h"
 #include "cmd/view/replay/call_lines.h"
 #include "cmd/view/report/graph_table.h"
 #include "cmd/view/report/line_times.h"
@@ -102,7 +103,9 @@ static void explain(const struct output *output, const struct trace *trace,
     if (calls.slowest.count) {
         struct explanation explanation = explain_call(&calls, catalog, 0, calls.slowest.count);
 
+        explanation.chain = wait_chain_create(&calls, 0, NAME_SHORT);
         print_explanation(output, FORMAT_TEXT, &explanation, (struct completeness){0});
+        wait_chain_destroy(explanation.chain);
     }
     slow_calls_deinit(&calls);
 }
@@ -195,6 +198,21 @@ static void show_heap(const struct output *output, struct export_job job, struct
     heap_profile_deinit(&heap);
 }
 
+static void show_locks(const struct output *output, const struct trace *trace,
+                       struct filters *filters)
+{
+    struct result result = {.output = output};
+    struct lock_summary summary;
+    struct lock_source source;
+
+    lock_source_init(&source, trace, filters, NAME_SHORT);
+    lock_summary_init(&summary, &source);
+    print_blocked_threads(&result, &summary);
+    print_locks(&result, &summary, (struct lock_request){.shows_all = trace->size % 2});
+    lock_summary_deinit(&summary);
+    lock_source_deinit(&source);
+}
+
 static void show(const struct trace *trace, struct filters *filters)
 {
     struct output output = {.file = allocated(fopen("/dev/null", "we")), .color = true};
@@ -217,6 +235,8 @@ static void show(const struct trace *trace, struct filters *filters)
         show_lines(job, filters);
     if (trace_has_resources(trace, BLOCK_HEAP))
         show_heap(&output, job, filters);
+    if (trace_has_resources(trace, BLOCK_LOCKS))
+        show_locks(&output, trace, filters);
     match_with_itself(trace);
     catalog_deinit(&catalog);
     fclose(output.file);

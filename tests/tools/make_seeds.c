@@ -182,7 +182,31 @@ static bytes_t profiled_trace(void)
     return memory_writer_finish(&writer);
 }
 
-/* A run of --heap and --locks, with two images and every kind of event. */
+/* Threads that take turns at each kind of lock, stall, and end while they wait. */
+static void add_contention(struct trace_writer *writer)
+{
+    static const uint8_t kinds[] = {LOCK_WAIT, LOCK_ACQUIRE, LOCK_STALL, LOCK_WAKE, LOCK_RELEASE};
+    const uint64_t step_ns = 30000, turns = LOCK_FUTEX * COUNT_OF(kinds) + 1;
+
+    for (uint32_t tid = 3; tid <= 5; tid++) {
+        uint32_t thread =
+            trace_writer_add_thread(writer, (struct thread_entry){.pid = 3, .tid = tid});
+        struct resource_writer locks;
+
+        resource_writer_init(&locks, writer, BLOCK_LOCKS, thread, (struct image_ids){3, 1});
+        for (uint64_t turn = 0; turn < turns; turn++) {
+            uint8_t lock = turn / COUNT_OF(kinds) % LOCK_FUTEX + 1;
+
+            resource_writer_add(&locks,
+                                &(struct resource_event){step_ns * (turn + UINT64_C(3) * tid),
+                                                         UINT64_C(64) * lock, 3, tid % 5,
+                                                         kinds[turn % COUNT_OF(kinds)], lock});
+        }
+        resource_writer_deinit(&locks);
+    }
+}
+
+/* A run of --heap and --locks, with several images and every kind of event. */
 static bytes_t resource_trace(void)
 {
     static const char *const names[] = {"main", "load", "strdup", "malloc"};
@@ -224,6 +248,7 @@ static bytes_t resource_trace(void)
         resource_writer_deinit(&heap);
         resource_writer_deinit(&locks);
     }
+    add_contention(&writer);
     return memory_writer_finish(&writer);
 }
 
@@ -267,10 +292,17 @@ static bool save_steps(const char *folder)
 
 static bool save_values(const char *folder)
 {
-    static const char *const values[] = {
-        "total, Self_Max,call",  "+all,none",   "+elapsed,addr,task", " 18446744073709551615 ",
-        "it's \xc3\xa9\x1b\xff", "1.5ms ~ 2 s", "5.000000100~",       "calls:12.5%",
-        " Box::get() "};
+    static const char *const values[] = {"total, Self_Max,call",
+                                         "+all,none",
+                                         "+elapsed,addr,task",
+                                         " 18446744073709551615 ",
+                                         "it's \xc3\xa9\x1b\xff",
+                                         "1.5ms ~ 2 s",
+                                         "5.000000100~",
+                                         "calls:12.5%",
+                                         " Box::get() ",
+                                         "Pool::get@n*arg2:put@p",
+                                         "!(c->argv[1].s==\"a\" || retval<-1.5) && n>2"};
     bool saved = true;
 
     for (size_t i = 0; saved && i < COUNT_OF(values); i++)
