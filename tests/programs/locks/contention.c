@@ -8,6 +8,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 
 enum { SLOW_US = 150000, USUAL_CALLS = 20 };
@@ -18,17 +19,25 @@ static sem_t started;
 static atomic_int waiting_tid, janitor_tid;
 static int has_job;
 
+/* A thread also sleeps on a futex while it waits for the recorder. */
+static int is_own_futex(uintptr_t address)
+{
+    return address == (uintptr_t)&table_lock || address == (uintptr_t)&log_lock ||
+           address - (uintptr_t)&ready < sizeof ready;
+}
+
 static void await_sleep(const atomic_int *tid)
 {
-    for (long call = -1; call != SYS_futex; usleep(500)) {
-        char text[64];
+    for (int is_asleep = 0; !is_asleep; usleep(500)) {
+        char text[64], *rest;
         FILE *file;
 
         snprintf(text, sizeof text, "/proc/self/task/%d/syscall", *tid);
         if (!(file = fopen(text, "re")))
             continue;
         if (fgets(text, sizeof text, file))
-            call = strtol(text, NULL, 10);
+            is_asleep =
+                strtol(text, &rest, 10) == SYS_futex && is_own_futex(strtoul(rest, NULL, 16));
         fclose(file);
     }
 }

@@ -1,5 +1,4 @@
 /* A planted holder among C++'s locks, with an idle worker beside it. */
-#include <atomic>
 #include <condition_variable>
 #include <fstream>
 #include <future>
@@ -19,13 +18,15 @@ struct Account {
     std::mutex lock;
 };
 
-std::atomic<int> waiting_tid;
-
-void keep_waiting()
+/* The address matters, since a thread also sleeps on a futex while it waits for the recorder. */
+template <typename Lock>
+void keep_waiting(const Lock &lock)
 {
-    for (long call = -1; call != SYS_futex; usleep(500))
-        std::ifstream("/proc/self/task/" + std::to_string(waiting_tid) + "/syscall") >> call;
-    waiting_tid = 0;
+    uintptr_t futex = 0;
+
+    for (long call = -1; call != SYS_futex || futex - (uintptr_t)&lock >= sizeof lock; usleep(500))
+        std::ifstream("/proc/self/task/" + std::to_string(getpid()) + "/syscall") >> call >>
+            std::hex >> futex;
     usleep(150000);
 }
 
@@ -36,20 +37,18 @@ void audit(Account &account, std::promise<void> &started)
         std::lock_guard guard(account.lock);
 
         started.set_value();
-        keep_waiting();
+        keep_waiting(account.lock);
     }
-    keep_waiting();
+    keep_waiting(index_lock);
 }
 
 void deposit(Account &account)
 {
-    waiting_tid = gettid();
     std::lock_guard guard(account.lock);
 }
 
 void reindex()
 {
-    waiting_tid = gettid();
     std::unique_lock index(index_lock);
 }
 
