@@ -197,10 +197,10 @@ static void add_contention(struct trace_writer *writer)
         for (uint64_t turn = 0; turn < turns; turn++) {
             uint8_t lock = turn / COUNT_OF(kinds) % LOCK_FUTEX + 1;
 
-            resource_writer_add(&locks,
-                                &(struct resource_event){step_ns * (turn + UINT64_C(3) * tid),
-                                                         UINT64_C(64) * lock, 3, tid % 5,
-                                                         kinds[turn % COUNT_OF(kinds)], lock});
+            resource_writer_add(
+                &locks, &(struct resource_event){step_ns * (turn + UINT64_C(3) * tid),
+                                                 UINT64_C(64) * lock, 3, tid % 5,
+                                                 kinds[turn % COUNT_OF(kinds)], .detail = lock});
         }
         resource_writer_deinit(&locks);
     }
