@@ -2,7 +2,7 @@
 #ifndef FTR_UTILS_ANALYSIS_EXPLAIN_THREAD_ACTIVITY_H
 #define FTR_UTILS_ANALYSIS_EXPLAIN_THREAD_ACTIVITY_H
 
-#include "utils/analysis/explain/periods.h"
+#include "utils/base/periods.h"
 #include "utils/trace/read/trace.h"
 
 enum activity_state { STATE_UNKNOWN, STATE_RUNNING, STATE_ASLEEP, STATE_PREEMPTED, STATE_STALLED };

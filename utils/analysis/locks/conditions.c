@@ -31,7 +31,6 @@ void signal_condition(const struct lock_tracker *tracker, struct lock *condition
         TAILQ_INSERT_TAIL(&busy->woken, thread, in_lock);
         TAILQ_INSERT_TAIL(&thread->mutex->busy->signalled, thread, in_mutex);
         thread->stage = STAGE_SIGNALLED;
-        thread->lock_stalls_ns = stalled_so_far(tracker, &thread->mutex->busy->stalls);
         thread->wait.last = condition->last;
         thread->wait.last_ns = tracker->now_ns;
     }
@@ -44,8 +43,7 @@ void block_signalled(const struct lock_tracker *tracker, struct lock *mutex)
     for (struct thread_state *thread; hold && (thread = TAILQ_FIRST(&mutex->busy->signalled));) {
         struct lock_wait *wait = &thread->wait;
         uint64_t start_ns = MAX(wait->last_ns, hold->start_ns);
-        uint64_t stalled_ns = stalled_so_far(tracker, &mutex->busy->stalls) -
-                              MAX(thread->lock_stalls_ns, hold->lock_stalls_ns);
+        uint64_t stalled_ns = stalled_since(tracker, &mutex->busy->stalls, start_ns);
 
         if (tracker->now_ns < start_ns + stalled_ns + WAKING_NS)
             return;
@@ -57,7 +55,6 @@ void block_signalled(const struct lock_tracker *tracker, struct lock *mutex)
         thread->lock = mutex;
         thread->stage = STAGE_RELOCKING;
         start_blocking(tracker, thread, NO_THREAD);
-        thread->lock_stalls_ns -= stalled_ns;
         hold->blocking_ns += thread->is_kept ? time_since(tracker, start_ns) - stalled_ns : 0;
     }
 }

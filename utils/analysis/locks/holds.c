@@ -38,11 +38,8 @@ void blame_holders(const struct lock_tracker *tracker, const struct lock *lock)
 {
     struct busy_lock *busy = lock->busy;
     uint64_t start_ns = busy->blamed_ns;
-    uint64_t stalls_ns = stalled_so_far(tracker, &busy->stalls);
-    uint64_t waited_ns = busy->blocked_count *
-                         (time_since(tracker, start_ns) - (stalls_ns - busy->blamed_stalls_ns));
+    uint64_t waited_ns = busy->blocked_count * unstalled_since(tracker, &busy->stalls, start_ns);
 
-    busy->blamed_stalls_ns = stalls_ns;
     busy->blamed_ns = MAX(tracker->now_ns, start_ns);
     if (!waited_ns)
         return;
@@ -59,7 +56,6 @@ static struct hold *intern_hold(const struct lock_tracker *tracker, const struct
 {
     struct busy_lock *busy = lock->busy;
     struct rb_place place = rb_search(&busy->holds, &thread, compare_holders, NULL);
-    struct thread_state *holder = state_of(tracker, thread);
     struct hold *hold;
 
     if (!place.order)
@@ -68,11 +64,9 @@ static struct hold *intern_hold(const struct lock_tracker *tracker, const struct
     *hold = (struct hold){.lock = lock,
                           .holder.thread = thread,
                           .start_ns = tracker->now_ns,
-                          .blocking_ns = -busy->share_ns,
-                          .stalled_ns = stalled_so_far(tracker, &holder->stalls),
-                          .lock_stalls_ns = stalled_so_far(tracker, &busy->stalls)};
+                          .blocking_ns = -busy->share_ns};
     if (has_owner(lock))
-        LIST_INSERT_HEAD(&holder->holds, hold, in_thread);
+        LIST_INSERT_HEAD(&state_of(tracker, thread)->holds, hold, in_thread);
     rb_insert_at(&busy->holds, place, hold);
     busy->hold_count++;
     return hold;
@@ -85,7 +79,7 @@ static void end_hold(const struct lock_tracker *tracker, struct lock *lock, stru
     uint64_t end_ns = holder->end_ns ?: tracker->now_ns;
     uint64_t held_ns = window_part(tracker->window, hold->start_ns, MAX(end_ns, hold->start_ns));
 
-    held_ns -= MIN(held_ns, stalled_so_far(tracker, &holder->stalls) - hold->stalled_ns);
+    held_ns -= MIN(held_ns, stalled_since(tracker, &holder->stalls, hold->start_ns));
     if (has_owner(lock)) {
         LIST_REMOVE(hold, in_thread);
         lock->last = hold->holder;
@@ -189,7 +183,6 @@ void start_blocking(const struct lock_tracker *tracker, struct thread_state *thr
     blame_holders(tracker, lock);
     lock->busy->blocked_count += thread->is_kept;
     thread->wait.is_contention = true;
-    thread->lock_stalls_ns = lock->busy->blamed_stalls_ns;
     LIST_INSERT_HEAD(&lock->busy->blocked, thread, in_blocked);
     join_stall(tracker, thread, holder);
     if (lock->busy->hold_count)
@@ -211,8 +204,7 @@ void end_blocking(const struct lock_tracker *tracker, struct thread_state *threa
     blame_holders(tracker, lock);
     lock->busy->blocked_count -= thread->is_kept;
     LIST_REMOVE(thread, in_blocked);
-    wait->contended_ns = time_since(tracker, wait->start_ns) -
-                         (lock->busy->blamed_stalls_ns - thread->lock_stalls_ns);
+    wait->contended_ns = unstalled_since(tracker, &lock->busy->stalls, wait->start_ns);
     /* A reader may get in beside other readers, which have not kept it out. */
     if (hold && !(hold->is_shared && lock->busy->last_ns > wait->start_ns)) {
         wait->last = hold->holder;

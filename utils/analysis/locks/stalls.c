@@ -9,17 +9,13 @@
 /* From the end of a stall to the event that needed the room. */
 #define RESUMING_NS (20 * NS_PER_US)
 
-/* Returns whether that makes the last stall longer. */
-static bool add_stall(const struct lock_tracker *tracker, struct stalls *stalls, uint64_t start_ns,
-                      uint64_t end_ns)
+/* From now on. Returns whether any of it is new. */
+static bool add_stall(const struct lock_tracker *tracker, periods_t *stalls, uint64_t end_ns)
 {
-    start_ns = MAX(start_ns, stalls->end_ns);
-    if (end_ns <= start_ns)
-        return false;
-    stalls->total_ns += window_part(tracker->window, start_ns, end_ns);
-    stalls->start_ns = start_ns > stalls->end_ns ? start_ns : stalls->start_ns;
-    stalls->end_ns = end_ns;
-    return true;
+    size_t count = stalls->count;
+
+    periods_add(stalls, tracker->now_ns, end_ns);
+    return stalls->count > count;
 }
 
 typedef ARRAY(struct thread_state *) thread_states_t;
@@ -29,7 +25,7 @@ static void stop_lock(const struct lock_tracker *tracker, const struct lock *loc
 {
     struct thread_state *waiter;
 
-    if (add_stall(tracker, &lock->busy->stalls, tracker->now_ns, end_ns))
+    if (add_stall(tracker, &lock->busy->stalls, end_ns))
         LIST_FOREACH(waiter, &lock->busy->blocked, in_blocked)
             array_add(stalled, waiter);
 }
@@ -41,7 +37,7 @@ static void stop_threads(const struct lock_tracker *tracker, thread_states_t *st
         struct thread_state *thread = stalled->items[--stalled->count];
         const struct hold *hold;
 
-        if (add_stall(tracker, &thread->stalls, tracker->now_ns, end_ns))
+        if (add_stall(tracker, &thread->stalls, end_ns))
             LIST_FOREACH(hold, &thread->holds, in_thread)
                 stop_lock(tracker, hold->lock, end_ns, stalled);
     }
@@ -66,17 +62,19 @@ void join_stall(const struct lock_tracker *tracker, struct thread_state *waiter,
     thread_states_t stalled = {0};
 
     if (holder != NO_THREAD)
-        stop_lock(tracker, lock, state_of(tracker, holder)->stalls.end_ns, &stalled);
-    if (lock->busy->stalls.end_ns > tracker->now_ns)
+        stop_lock(tracker, lock, stalls_end_ns(&state_of(tracker, holder)->stalls), &stalled);
+    if (stalls_end_ns(&lock->busy->stalls) > tracker->now_ns)
         array_add(&stalled, waiter);
-    stop_threads(tracker, &stalled, lock->busy->stalls.end_ns);
+    stop_threads(tracker, &stalled, stalls_end_ns(&lock->busy->stalls));
 }
 
 void take_late_stall(const struct lock_tracker *tracker, const struct lock *lock, uint32_t thread)
 {
-    const struct stalls *own = &state_of(tracker, thread)->stalls;
+    const periods_t *own = &state_of(tracker, thread)->stalls;
     struct busy_lock *busy = lock->busy;
 
-    if (busy->blocked_count && !busy->hold_count && own->end_ns + RESUMING_NS > tracker->now_ns)
-        add_stall(tracker, &busy->stalls, MAX(own->start_ns, busy->blamed_ns), own->end_ns);
+    if (busy->blocked_count && !busy->hold_count && own->count &&
+        array_last(own)->end_ns + RESUMING_NS > tracker->now_ns)
+        periods_add(&busy->stalls, MAX(array_last(own)->start_ns, busy->blamed_ns),
+                    array_last(own)->end_ns);
 }

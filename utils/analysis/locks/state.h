@@ -5,13 +5,7 @@
 #include <sys/queue.h>
 
 #include "utils/analysis/locks/tracker.h"
-
-/* The times when a thread or a lock was kept by the recorder. The last may not be over yet. */
-struct stalls {
-    uint64_t start_ns; /* of the last */
-    uint64_t end_ns;
-    uint64_t total_ns;
-};
+#include "utils/base/periods.h"
 
 struct hold {
     struct rb_node node;
@@ -19,10 +13,8 @@ struct hold {
     const struct lock *lock;
     struct lock_user holder;
     uint64_t start_ns;
-    uint64_t blocking_ns;    /* less the lock's `share_ns`, until the hold ends */
-    uint64_t stalled_ns;     /* its thread's total at the start */
-    uint64_t lock_stalls_ns; /* its lock's */
-    uint64_t depth;          /* 0 if only a waiter has told of it */
+    uint64_t blocking_ns; /* less the lock's `share_ns`, until the hold ends */
+    uint64_t depth;       /* 0 if only a waiter has told of it */
     bool is_shared;
     bool is_kept;
 };
@@ -57,8 +49,7 @@ struct busy_lock {
     uint64_t share_ns;      /* of a holder that had always been there */
     uint64_t contended_ns;  /* likewise of a waiter, for a futex or a semaphore */
     bool has_seen_last;     /* a waiter has seen the last holder in it, after that one's release */
-    struct stalls stalls;
-    uint64_t blamed_stalls_ns; /* their total at `blamed_ns` */
+    periods_t stalls;       /* of its holders */
     LIST_HEAD(, thread_state) blocked;
     struct waiter_list sleepers;
     struct waiter_list woken;     /* of a condition variable's waiters */
@@ -91,10 +82,10 @@ struct thread_state {
     TAILQ_ENTRY(thread_state) in_lock;
     TAILQ_ENTRY(thread_state) in_mutex;
     LIST_ENTRY(thread_state) in_blocked;
-    uint64_t lock_stalls_ns; /* the lock's total when the wait began, or at the signal */
 
     LIST_HEAD(, hold) holds;
-    struct stalls stalls;
+    periods_t
+        stalls; /* its own, and those of a lock that it waited for; the last may not be over */
 
     struct resource_event release; /* its last event, if that was one */
     struct address_space *image;
@@ -132,11 +123,24 @@ static inline uint64_t time_since(const struct lock_tracker *tracker, uint64_t s
     return window_part(tracker->window, MIN(start_ns, tracker->now_ns), tracker->now_ns);
 }
 
-static inline uint64_t stalled_so_far(const struct lock_tracker *tracker,
-                                      const struct stalls *stalls)
+static inline uint64_t stalls_end_ns(const periods_t *stalls)
 {
-    return stalls->total_ns -
-           window_part(tracker->window, MIN(tracker->now_ns, stalls->end_ns), stalls->end_ns);
+    return stalls->count ? array_last(stalls)->end_ns : 0;
+}
+
+static inline uint64_t stalled_since(const struct lock_tracker *tracker, const periods_t *stalls,
+                                     uint64_t start_ns)
+{
+    if (likely(start_ns >= MIN(stalls_end_ns(stalls), tracker->now_ns)))
+        return 0;
+    return periods_part(stalls, window_clamp(tracker->window, start_ns),
+                        window_clamp(tracker->window, tracker->now_ns));
+}
+
+static inline uint64_t unstalled_since(const struct lock_tracker *tracker, const periods_t *stalls,
+                                       uint64_t start_ns)
+{
+    return time_since(tracker, start_ns) - stalled_since(tracker, stalls, start_ns);
 }
 
 /* holds.c */

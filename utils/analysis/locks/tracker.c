@@ -70,6 +70,7 @@ static void put_lock(struct lock *lock, bool is_destroyed)
         free(lock);
     }
     LIST_REMOVE(busy, link);
+    array_free(&busy->stalls);
     free(busy);
 }
 
@@ -310,6 +311,8 @@ static void finish(struct lock_tracker *tracker)
         forget_final_lock(&tracker->threads[i]);
     for (struct address_space *space; (space = map_pop(&tracker->spaces));)
         free_space(tracker, space);
+    for (uint32_t i = 0; i < tracker->run->threads.count; i++)
+        array_free(&tracker->threads[i].stalls);
     map_clear(&tracker->by_tid, NULL);
 }
 

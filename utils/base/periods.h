@@ -1,6 +1,6 @@
 /* A set of times, as stretches that rise and do not overlap. */
-#ifndef FTR_UTILS_ANALYSIS_EXPLAIN_PERIODS_H
-#define FTR_UTILS_ANALYSIS_EXPLAIN_PERIODS_H
+#ifndef FTR_UTILS_BASE_PERIODS_H
+#define FTR_UTILS_BASE_PERIODS_H
 
 #include "utils/base/array.h"
 
