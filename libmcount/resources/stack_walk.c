@@ -102,7 +102,7 @@ static inline uintptr_t doubt_about(const struct walked_frame *frame)
 static inline const struct walked_frame *find_changed(const struct walked_frame *first,
                                                       const struct walked_frame *end)
 {
-    /* Branches are the limit, so one serves four frames. */
+    /* One branch serves four frames, which deep stacks gain from. */
     while (end >= first + 4 && !(doubt_about(end - 1) | doubt_about(end - 2) |
                                  doubt_about(end - 3) | doubt_about(end - 4)))
         end -= 4;

@@ -52,6 +52,11 @@ static inline uint64_t zigzag(int64_t value)
     return (uint64_t)value << 1 ^ -(uint64_t)(value < 0);
 }
 
+static inline int64_t unzigzag(uint64_t folded)
+{
+    return folded >> 1 ^ -(folded & 1);
+}
+
 static inline void bytes_put_signed(bytes_t *bytes, int64_t value)
 {
     bytes_put_varint(bytes, zigzag(value));
@@ -129,9 +134,7 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 
 static inline int64_t cursor_signed(struct cursor *cursor)
 {
-    uint64_t folded = cursor_varint(cursor);
-
-    return folded >> 1 ^ -(folded & 1);
+    return unzigzag(cursor_varint(cursor));
 }
 
 /* These are for the caller to free. All that is left, up to any NUL. */

@@ -24,9 +24,10 @@ int compare_frames(const struct function *a, const struct function *b)
 static int compare_sources(const void *left, const void *right, void *unused)
 {
     const struct function *a = left, *b = right;
+    int order = strcmp(a->symbol, b->symbol) ?: strcmp(a->module, b->module);
 
     (void)unused;
-    return strcmp(a->symbol, b->symbol) ?: strcmp(a->module, b->module) ?: COMPARE(a->module_twin, b->module_twin) ?: strcmp(a->file, b->file);
+    return order ?: COMPARE(a->module_twin, b->module_twin) ?: strcmp(a->file, b->file);
 }
 
 static int compare_identities(const void *left, const void *right, void *catalog)

@@ -34,11 +34,9 @@ static const char *find_separator(const char *text)
 
 static char *copy_trimmed(const char *text, size_t length)
 {
-    size_t blanks = MIN(strspn(text, " \t"), length);
+    AUTO_FREE char *part = copy_prefix(text, length);
 
-    while (length > blanks && strchr(" \t", text[length - 1]))
-        length--;
-    return copy_prefix(text + blanks, length - blanks);
+    return trimmed_text(part);
 }
 
 static bool parse_side(struct allocator_function *side, const char *text, size_t length,

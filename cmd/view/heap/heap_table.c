@@ -106,8 +106,7 @@ static void add_path_cells(struct table *table, const struct heap_profile *profi
     array_for_each(frame, &frames) {
         if (list)
             json_add_text(list, function_of(profile, frame)->label);
-        bytes_put_text(&text, text.count ? " > " : "");
-        bytes_put_text(&text, function_of(profile, frame)->label);
+        bytes_put_item(&text, " > ", function_of(profile, frame)->label);
     }
     joined = bytes_as_text(&text);
     table_add_text(table, joined);

@@ -174,7 +174,7 @@ size_t row_group_add(struct row_group *group, const struct row_layout *layout,
         uint64_t difference = (uint64_t)row[layout->differences.columns[i]].number - *last;
 
         *last = *last + difference;
-        to = pack_number(to, difference << 1 ^ -(difference >> 63));
+        to = pack_number(to, zigzag(difference));
     }
     group->rows.count = to - group->rows.items;
     group->row_count++;
@@ -231,9 +231,7 @@ bool group_reader_next(struct group_reader *reader, const struct row_layout *lay
         row[column].number = unpack_number(&next);
     }
     for (size_t i = 0; i < layout->differences.count; i++) {
-        uint64_t folded = unpack_number(&next);
-
-        reader->last[i] += folded >> 1 ^ -(folded & 1);
+        reader->last[i] += unzigzag(unpack_number(&next));
         row[layout->differences.columns[i]] = integer_datum(reader->last[i]);
     }
     reader->next = next;

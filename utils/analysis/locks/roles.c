@@ -1,7 +1,5 @@
 #include "utils/analysis/locks/roles.h"
 
-#include <fnmatch.h>
-
 #include "utils/base/text.h"
 
 static const char *const of_locks[] = {
@@ -30,23 +28,15 @@ static const char *const primitives[] = {
     "std::*mutex::lock*", "std::*condition_variable*::*wait*", "std::*thread::join",
     "std::*::futex_wait", NULL};
 
-static bool matches_any(const char *name, const char *const *globs)
-{
-    for (; *globs; globs++)
-        if (fnmatch(*globs, name, 0) == 0)
-            return true;
-    return false;
-}
-
 enum wait_role role_of_function(const struct function *function)
 {
     AUTO_FREE char *name = name_in_style(function->symbol, NAME_SHORT);
 
-    return strstr(name, "unlock")          ? ROLE_NONE
-           : matches_any(name, of_locks)   ? ROLE_LOCK
-           : matches_any(name, of_events)  ? ROLE_EVENT
-           : matches_any(name, primitives) ? ROLE_PRIMITIVE
-                                           : ROLE_NONE;
+    return strstr(name, "unlock")               ? ROLE_NONE
+           : matches_any_glob(name, of_locks)   ? ROLE_LOCK
+           : matches_any_glob(name, of_events)  ? ROLE_EVENT
+           : matches_any_glob(name, primitives) ? ROLE_PRIMITIVE
+                                                : ROLE_NONE;
 }
 
 /*
