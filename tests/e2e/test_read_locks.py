@@ -99,6 +99,20 @@ def test_a_stall_after_a_signal(tmp_path):
     has(lock_rows(tmp_path)["lock"], waiters={"work": 3 * MS})
 
 
+@pytest.mark.parametrize("kind", [FUTEX, SEMAPHORE])
+def test_a_wakers_stall_is_not_contention(tmp_path, kind):
+    trace = LockTrace()
+    holder, early, late = trace.lockers("holder", "early", "late")
+    lock = trace.lock(kind, "lock")
+    if kind == SEMAPHORE:
+        holder.hold(lock, 100, None, "hold")
+    holder.event(1000, STALL, value=5000).wake(lock, 7000, "hold")
+    early.wait(lock, 200, 7000 + 10, "get")
+    late.wait(lock, 4000, 7000 + 10, "put")
+    trace.write(tmp_path)
+    has(lock_rows(tmp_path)["lock"], waiters={"get": 6810 - 5000, "put": 3010 - 2000}, idle_ns=0)
+
+
 def test_another_threads_stall_shortens_no_wait(tmp_path):
     trace = LockTrace()
     holder, waiter, other = trace.lockers("holder", "waiter", "other")

@@ -78,3 +78,14 @@ void take_late_stall(const struct lock_tracker *tracker, const struct lock *lock
         periods_add(&busy->stalls, MAX(array_last(own)->start_ns, busy->blamed_ns),
                     array_last(own)->end_ns);
 }
+
+void take_wakers_stalls(const struct lock_tracker *tracker, const struct lock *lock,
+                        uint32_t thread)
+{
+    const periods_t *own = &state_of(tracker, thread)->stalls;
+    struct busy_lock *busy = lock->busy;
+
+    for (size_t i = array_count_up_to(own, end_ns, busy->last_ns); i < own->count; i++)
+        periods_add(&busy->stalls, MAX(own->items[i].start_ns, busy->last_ns),
+                    MIN(own->items[i].end_ns, tracker->now_ns));
+}

@@ -180,6 +180,9 @@ void start_stall(const struct lock_tracker *tracker, struct thread_state *thread
 void join_stall(const struct lock_tracker *tracker, struct thread_state *waiter, uint32_t holder);
 /* For a thread that has stalled between taking the lock and recording that. */
 void take_late_stall(const struct lock_tracker *tracker, const struct lock *lock, uint32_t thread);
+/* The holder of a futex or a semaphore is known only at its wake, for the time since the last. */
+void take_wakers_stalls(const struct lock_tracker *tracker, const struct lock *lock,
+                        uint32_t thread);
 
 /* deadlock.c */
 void find_blocked_threads(const struct lock_tracker *tracker, blocked_threads_t *blocked);

@@ -139,8 +139,8 @@ static void end_wait(const struct lock_tracker *tracker, struct thread_state *th
     wait->end_ns = MAX(tracker->now_ns, wait->start_ns);
     wait->last_ns = wait->last_ns ?: wait->end_ns;
     wait->is_unfinished = end != WAIT_WOKEN;
-    if (!has_owner(thread->lock))
-        wait->idle_ns = time_since(tracker, wait->start_ns) - wait->contended_ns;
+    wait->idle_ns =
+        unstalled_since(tracker, &thread->lock->busy->stalls, wait->start_ns) - wait->contended_ns;
     if (has_waited)
         report_wait(tracker, thread);
     if (end == WAIT_CUT_OFF) {

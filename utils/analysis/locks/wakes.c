@@ -15,14 +15,18 @@ void wake_sleepers(const struct lock_tracker *tracker, struct lock *lock,
     struct busy_lock *busy = lock->busy;
     const struct hold *hold = find_hold(lock, event->thread);
     bool is_lock = lock->kind == LOCK_FUTEX || hold;
-    uint64_t period_ns = is_lock ? time_since(tracker, busy->last_ns) : 0;
-    uint64_t blocking_ns = busy->blocked_count * period_ns;
+    uint64_t period_ns, blocking_ns;
     struct thread_state *thread;
 
+    if (is_lock)
+        take_wakers_stalls(tracker, lock, event->thread);
+    period_ns = is_lock ? unstalled_since(tracker, &busy->stalls, busy->last_ns) : 0;
+    blocking_ns = busy->blocked_count * period_ns;
     busy->contended_ns += period_ns;
     /* Those that have come since the last wake have waited for only a part of the period. */
     TAILQ_FOREACH_REVERSE(thread, &busy->sleepers, waiter_list, in_lock) {
-        uint64_t own_ns = is_lock ? time_since(tracker, thread->wait.start_ns) : 0;
+        uint64_t own_ns =
+            is_lock ? unstalled_since(tracker, &busy->stalls, thread->wait.start_ns) : 0;
 
         if (thread->stage != STAGE_ASLEEP)
             break;
