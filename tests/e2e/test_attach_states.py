@@ -42,7 +42,7 @@ def attach_briefly(folder, pid, *options):
 
 
 STATES = ["in_malloc", "holding_the_loader", "in_first_bytes", "interrupted_in_first_bytes",
-          "far_from_the_loader", "out_of_descriptors",
+          "far_from_the_loader", "out_of_descriptors", "below_the_stack",
           "with_threads_of_another_libc", "reading_devices", "awaiting_io_uring",
           "with_writable_slots"]
 

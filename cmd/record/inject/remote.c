@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -57,6 +58,8 @@ bool remote_write_stack(pid_t tid, uint64_t address, const void *bytes, size_t s
 {
     struct iovec local = {(void *)bytes, size}, remote = {(void *)address, size};
 
+    /* A peek grows the main thread's stack, as its own access would. The write below does not. */
+    ptrace(PTRACE_PEEKDATA, tid, address, NULL);
     return process_vm_writev(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 

@@ -160,6 +160,20 @@ static void interrupted_in_first_bytes()
     });
 }
 
+// The only thread waits with its stack pointer in a part of the stack that is not mapped yet.
+static void below_the_stack()
+{
+    long result = SYS_read;
+    char byte;
+
+    say("ready\n");
+    __asm__ volatile("sub $0x100000, %%rsp; syscall; add $0x100000, %%rsp"
+                     : "+a"(result)
+                     : "D"(STDIN_FILENO), "S"(&byte), "d"(1L)
+                     : "rcx", "r11", "memory");
+    CHECK(result == 1);
+}
+
 // With one thread, that is the one which ftr borrows. A signal ends it.
 static void in_restartable_sequence()
 {
@@ -393,6 +407,7 @@ int main(int argc, char **argv)
         STATE(in_long_timeout),
         STATE(returning_later),
         STATE(throwing_later),
+        STATE(below_the_stack),
         STATE(far_from_the_loader),
         STATE(out_of_descriptors),
         STATE(in_unmasked_handler),
