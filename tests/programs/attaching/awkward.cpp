@@ -289,17 +289,24 @@ static void with_preempted_coroutines()
     static ucontext_t contexts[16], finished;
     static char stacks[16][1 << 16];
     static unsigned current;
+    static sigset_t timer;
+    // swapcontext sets the mask before the stack, so a coroutine lets the timer in only once it
+    // runs.
+    void (*start)() = [] {
+        sigprocmask(SIG_UNBLOCK, &timer, nullptr);
+        call_until_line();
+        sigprocmask(SIG_BLOCK, &timer, nullptr);
+    };
 
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    sigprocmask(SIG_BLOCK, &timer, nullptr);
     for (unsigned i = 0; i < 16; i++) {
         getcontext(&contexts[i]);
         contexts[i].uc_stack = {stacks[i], 0, sizeof stacks[i]};
         contexts[i].uc_link = &finished;
-        makecontext(&contexts[i], call_until_line, 0);
+        makecontext(&contexts[i], start, 0);
     }
-    sigset_t timer;
-    sigemptyset(&timer);
-    sigaddset(&timer, SIGALRM);
-    sigprocmask(SIG_BLOCK, &timer, nullptr);
     in_3_ms(
         [](int) { current++, swapcontext(&contexts[(current - 1) % 16], &contexts[current % 16]); },
         0);
