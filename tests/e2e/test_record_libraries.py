@@ -2,6 +2,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -199,6 +200,16 @@ def test_no_option_for_a_child_that_cannot_be_traced(sampled):
     ["./app-pg", "naps", 4000, "linked", 600], ["-q", "./app-pg", "linked", 300]])
 def test_no_hint(sampled, command):
     assert HINT not in record(sampled, *command).err
+
+
+def test_the_hint_beside_a_process_that_keeps_pre_empting(sampled):
+    cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    with subprocess.Popen([*cpu, "./app", "naps", "1000000"], cwd=sampled) as neighbour:
+        try:
+            result = record(sampled, *cpu, "./app", "linked", 900)
+        finally:
+            neighbour.kill()
+    assert hint_of(result)[0] == "liblinked.so"
 
 
 def test_no_hint_for_a_patched_file_under_another_name(sampled):

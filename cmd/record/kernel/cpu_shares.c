@@ -9,7 +9,7 @@
 /* Of a thread's CPU time. */
 #define PERIOD_NS (4 * NS_PER_MS)
 /* At a few microseconds each, these come to about 1% of the CPU time. */
-enum { FREE_SWITCHES = 2000, SWITCHES_PER_SAMPLE = 10 };
+enum { FREE_SLEEPS = 2000, SLEEPS_PER_SAMPLE = 10 };
 
 void cpu_shares_start(struct cpu_shares *shares, uint64_t period_ns)
 {
@@ -65,10 +65,9 @@ static uint64_t stop_timer(struct cpu_shares *shares, const struct perf_rings *r
     return is_known ? cpu_ns : 0;
 }
 
-void cpu_shares_note_switch(struct cpu_shares *shares, const struct perf_rings *rings)
+void cpu_shares_note_sleep(struct cpu_shares *shares, const struct perf_rings *rings)
 {
-    if (shares->period_ns &&
-        ++shares->switches > FREE_SWITCHES + shares->samples * SWITCHES_PER_SAMPLE)
+    if (shares->period_ns && ++shares->sleeps > FREE_SLEEPS + shares->samples * SLEEPS_PER_SAMPLE)
         stop_timer(shares, rings);
 }
 

@@ -21,7 +21,7 @@ struct cpu_shares {
     ARRAY(struct cpu_share) all;
     uint64_t period_ns; /* 0 unless it is counting */
     uint64_t samples;
-    uint64_t switches;
+    uint64_t sleeps;
     /* The CPU time of all processes, in the kernel too, as a number of samples. 0 if unknown. */
     uint64_t whole;
 };
@@ -34,7 +34,10 @@ void cpu_shares_finish(struct cpu_shares *shares, const struct perf_rings *rings
 
 /* Attaches the slow timer and starts. Its samples end with the user's program counter. */
 void cpu_shares_start_timer(struct cpu_shares *shares, struct perf_rings *rings);
-/* That timer makes each switch dearer, so it stops for good in a program that has many. */
-void cpu_shares_note_switch(struct cpu_shares *shares, const struct perf_rings *rings);
+/*
+ * That timer makes each switch dearer, so it stops for good in a program that sleeps often.
+ * Pre-emptions do not count, or the answer would depend on what else the machine runs.
+ */
+void cpu_shares_note_sleep(struct cpu_shares *shares, const struct perf_rings *rings);
 
 #endif

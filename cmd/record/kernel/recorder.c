@@ -92,8 +92,8 @@ static void take(void *context, const struct kernel_event *event)
         event = &at_start;
     }
     recorder->has_events = true;
-    if (event->kind == KERNEL_RUN && recorder->request->has_share_timer)
-        cpu_shares_note_switch(&recorder->source.decoder.shares, &recorder->source.rings);
+    if (event->kind == KERNEL_SLEEP && recorder->request->has_share_timer)
+        cpu_shares_note_sleep(&recorder->source.decoder.shares, &recorder->source.rings);
     if (event->kind == KERNEL_LOST)
         recorder->lost += MAX(event->value, 1);
     if (!recorder->request->is_for_ring || !kernel_request_is_empty(recorder->request))
