@@ -1,7 +1,7 @@
 /* The options for library calls and patching. */
 #include "cmd/options/recording.h"
 
-enum { KEY_FORCE = FIRST_LONG_KEY };
+enum { KEY_FORCE = FIRST_LONG_KEY, KEY_NO_PYTHON };
 
 static void take_option(struct parser *parser, void *input, int key, char *value)
 {
@@ -12,6 +12,8 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         choice->nested_library_calls = true;
     else if (key == KEY_FORCE)
         choice->traces_helpers = true;
+    else if (key == KEY_NO_PYTHON)
+        choice->no_python = true;
     else if (key == 'P')
         array_add(&choice->wanted.typed, value);
     else
@@ -40,6 +42,7 @@ static void finish(const struct parser *parser, void *input)
         usage_error(parser,
                     "-l asks for more library calls and --no-libcall for none; leave one out");
     choice->no_library_calls |= options->pid && !asks_for_library_calls(choice);
+    choice->no_python |= options->pid != 0;
     compile(parser, "-P", &choice->wanted, options->filters.match);
     compile(parser, "-U", &choice->excluded, options->filters.match);
     if (choice->wanted.compiled.count)
@@ -57,6 +60,8 @@ static const struct option_row rows[] = {
     {"force", KEY_FORCE, .flags = IS_RARE,
      .help = "Also record the library calls of shells and other helpers that are not instrumented",
      .details = "With -p, library calls are recorded only under this option or -l."},
+    {"no-python", KEY_NO_PYTHON, .flags = IS_RARE,
+     .help = "Trace a Python interpreter as any other program, without the Python functions"},
     {0},
 };
 

@@ -92,6 +92,7 @@ static void finish(const struct parser *parser, void *input)
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
     options->muting.least_ns = LEAST_TIMED_NS;
+    options->muting.spares_python = true;
     options->kernel.wants_sites = true;
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)

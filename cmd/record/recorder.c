@@ -42,6 +42,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .has_duration = options->duration_ns != 0,
         .counts_calls = options->muting.counts && !chunks && !filter.is_used,
         .records_locks = options->resources.locks,
+        .traces_python = !options->patching.no_python,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };

@@ -107,7 +107,8 @@ enum patch_outcome {
 struct patch_request {
     uint32_t step;
     uint32_t binary;
-    uint32_t answer; /* the needs, the patch set's number, or how many hooks are doubled */
+    uint32_t has_python; /* that is traced, in the process that asks */
+    uint32_t answer;     /* the needs, the patch set's number, or how many hooks are doubled */
     union {
         struct {
             struct patch_layout layout;

@@ -26,6 +26,14 @@
 #define RECORD_EXIT_PAIRED 5  /* the value is only somewhere in the call's frame */
 #define RECORD_UNWIND 6       /* the unwinder passed this call; no probe */
 
+/*
+ * In the low bits of a paired record's value. A call of an interpreter's has no place on the stack,
+ * so it shares the slot of the innermost open call, and its value only says which stack that is.
+ */
+#define SLOT_SHARED 1
+#define EXIT_UNWOUND 2
+#define EXIT_UNFINISHED 4
+
 /* Hints about stacks. */
 /* longjmp to the stack pointer in the value; the detail is the probe of its target, if it matters
  */
@@ -194,6 +202,8 @@ enum request_kind {
     REQUEST_CALLER,          /* the question of abi/caller.h */
     REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
     REQUEST_STEP,            /* the question of abi/wrapped.h */
+    REQUEST_PYTHON_NAME,     /* these two are of abi/python.h */
+    REQUEST_PYTHON_COST,
 };
 
 struct request {
@@ -309,6 +319,11 @@ enum untraced_cause {
     UNTRACED_NO_COUNTER,
     /* Of a library. */
     UNTRACED_OWN_HOOKS,
+    /* Of a program's Python code. */
+    UNTRACED_PYTHON_BUILD,
+    UNTRACED_PYTHON_PROFILER,
+    UNTRACED_PYTHON_STACKS,
+    UNTRACED_SUBINTERPRETER,
     UNTRACED_BEING_WRITTEN,
 };
 
@@ -342,7 +357,8 @@ struct pool_settings {
     uint16_t has_duration;
     uint8_t counts_calls; /* of muted functions: see abi/counts.h */
     uint8_t records_locks;
-    uint8_t signal_actions[SIGNAL_COUNT + 1]; /* the rest is in place of padding */
+    uint8_t traces_python;
+    uint8_t signal_actions[SIGNAL_COUNT];
     struct counter_settings counters;
 };
 
@@ -360,6 +376,7 @@ struct pool {
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;
     uint32_t calibrated;
+    uint32_t python_calibrated;
     uint32_t finish_asked;
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
     uint32_t changes;        /* see abi/changes.h for these seven, `plans` and `listeners` */

@@ -95,6 +95,14 @@ static inline uint64_t lowest_alive_after(uint32_t kind, uint64_t slot)
     return slot + (kind == RECORD_ENTER || kind == RECORD_EXIT || kind == RECORD_UNWIND);
 }
 
+/* The slot of an entry, inside the call whose slot is `top`: UINT64_MAX for none. */
+static inline uint64_t slot_inside(uint64_t top, uint64_t value, uint64_t stack_high)
+{
+    if (!(value & SLOT_SHARED))
+        return value;
+    return top < stack_high ? top : stack_high - sizeof top;
+}
+
 /*
  * Each of `open` has, in place of its time, where its entry is among the `size` records at `first`,
  * and how many records of payload come before that. This puts those records in their place.
@@ -154,8 +162,8 @@ static inline uint32_t follow_open_calls(const struct record *first, const struc
         if (record_enters(kind) && count < MOST_CONTEXT) {
             uint64_t payload = next == after_data ? next - data : 0;
 
-            open[count++] = record_make(payload << 32 | (next - first), slot, kind);
-            top = slot;
+            top = slot_inside(top, slot, origin->stack_high);
+            open[count++] = record_make(payload << 32 | (next - first), top, kind);
         } else if (kind == RECORD_EXIT_PAIRED && count && count < MOST_CONTEXT &&
                    (uint8_t)open[count - 1].tag == RECORD_ENTER_PAIRED) {
             top = --count ? record_value(&open[count - 1]) : UINT64_MAX;

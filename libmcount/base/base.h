@@ -7,9 +7,9 @@
  * system calls and uses general registers only.
  *
  * A folder calls only those before it: base, transport, counters, patch, sites, values, control,
- * hooks, resources, wrap, attach. Three things lead back up on purpose: a guard's observer, the
- * handler of a thread's exit, and ftr_record, which like a hook goes on to hooks/slow_path.c when
- * it cannot append.
+ * hooks, python, resources, wrap, attach. Three things lead back up on purpose: a guard's observer,
+ * the handler of a thread's exit, and ftr_record, which like a hook goes on to hooks/slow_path.c
+ * when it cannot append.
  */
 #ifndef FTR_LIBMCOUNT_BASE_BASE_H
 #define FTR_LIBMCOUNT_BASE_BASE_H
@@ -77,6 +77,7 @@ struct runtime {
     struct pool_settings settings;
     bool is_copy;          /* the recorder has written it here, and the loader does not know it */
     bool is_wiped_on_fork; /* ftr_process is, so a child's hooks find a new epoch */
+    bool has_python;       /* whose calls are traced */
     bool uses_rings;       /* from the end of its start-up */
     int connected_pid;     /* of the process that fetched the pool, as the recorder sees it */
     uint32_t first_image;  /* which a forked child keeps */

@@ -87,6 +87,8 @@ void control_leave_idle(void)
 /* A hook that is out as tracing is off may have a trigger now. */
 void control_set_filter(struct hook_filter_settings filter)
 {
+    /* It knows calls by their slots, so it cannot tell which are inside a Python function. */
+    filter.is_used &= !runtime.has_python;
     runtime.settings.filter = filter;
     leave_idle();
     if (!ftr_is_off)

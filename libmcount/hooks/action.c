@@ -70,7 +70,7 @@ void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers 
     struct hooked_call call;
 
     describe(&call, tag, slot, registers);
-    if (ftr_is_off && (uint8_t)tag == RECORD_EXIT_PAIRED)
+    if (ftr_is_off && (uint8_t)tag == RECORD_EXIT_PAIRED && registers)
         follow_while_off(site_find(0, arch_paired_function(registers)));
     if (!ftr_is_off && (!shared_load(&ftr_gate) || filter_exit(&call)))
         capture_record(&call);

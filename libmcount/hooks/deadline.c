@@ -17,9 +17,14 @@ static void keep_timed(struct thread *thread, uint32_t count)
     ftr_timed_slot = count ? thread->timed[count - 1].slot : 0;
 }
 
+static uintptr_t timed_slot_of(const struct hooked_call *call)
+{
+    return slot_inside(ftr_timed_slot ?: UINTPTR_MAX, (uintptr_t)call->slot, UINTPTR_MAX);
+}
+
 void deadline_start(const struct hooked_call *call)
 {
-    uintptr_t slot = (uintptr_t)call->slot;
+    uintptr_t slot = timed_slot_of(call);
     /* Tail calls and inlined ones share their caller's slot. */
     uintptr_t lowest_alive = slot + ((uint8_t)call->tag == RECORD_ENTER);
     struct thread *thread = call->plan.actions & ACTION_TIMED ? thread_obtain() : this_thread;
@@ -49,7 +54,7 @@ void deadline_start(const struct hooked_call *call)
 void deadline_check(const struct hooked_call *call)
 {
     bool is_paired = (uint8_t)call->tag == RECORD_EXIT_PAIRED;
-    uintptr_t slot = (uintptr_t)call->slot;
+    uintptr_t slot = timed_slot_of(call);
     struct thread *thread = this_thread;
     uint32_t place;
 

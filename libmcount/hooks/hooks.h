@@ -49,6 +49,8 @@ bool filter_count_span(int change);
 /* new_site.c */
 extern bool has_paired_sites; /* of the program */
 void sites_resolve_early(void);
+/* A paired entry's site, for a function that is in no binary. The addresses are only its key. */
+struct site *site_for_probe(uintptr_t caller, uintptr_t callee, const struct probe *probe);
 
 /* api.c */
 void watch_control_signals(void);

@@ -32,14 +32,11 @@ static bool needs_plan(const struct site_key *key)
            (runtime.settings.filter.is_used && key->kind == RECORD_ENTER_PAIRED);
 }
 
-/* Returns 0, having counted the loss, if there is no room. */
-static uint32_t make_tag(const struct site_key *key, bool *permanent)
+static struct probe probe_in_binary(const struct site_key *key, bool *permanent)
 {
     struct module module = module_at(key->callee);
     struct probe probe = {.offset = key->callee - module.start, .binary = module.binary};
     uintptr_t hook_return = paired_hook_return(key->caller, key->callee);
-    enum loss_cause cause;
-    uint32_t id;
 
     if (key->kind == RECORD_ENTER_PAIRED || key->kind == RECORD_EXIT_PAIRED)
         probe.distance =
@@ -47,6 +44,16 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
     /* An inlined copy can be in another module than its function. */
     *permanent =
         module.permanent && (key->kind != RECORD_ENTER_PAIRED || module_at(hook_return).permanent);
+    return probe;
+}
+
+/* Returns 0, having counted the loss, if there is no room. */
+static uint32_t make_tag(const struct site_key *key, bool *permanent)
+{
+    struct probe probe = key->probe ? *key->probe : probe_in_binary(key, permanent);
+    enum loss_cause cause;
+    uint32_t id;
+
     /* Such a site is only there to have its hook taken out. */
     if (has_finished)
         return record_tag(key->kind, 0);
@@ -57,7 +64,7 @@ static uint32_t make_tag(const struct site_key *key, bool *permanent)
     }
     if (!sites_are_own && !(pool_plan_word(id) & PLAN_MADE) && needs_plan(key))
         pool_exchange(REQUEST_PLAN, &(uint32_t){id}, sizeof id);
-    if (!sites_are_own && key->kind != RECORD_EXIT_PAIRED)
+    if (!sites_are_own && key->kind != RECORD_EXIT_PAIRED && !key->probe)
         id = caller_probe(key, id, permanent);
     return record_tag(key->kind, id) | (pool_plan_word(id) >= PLAN_ALIGNMENT ? TAG_ACTS : 0);
 }
@@ -100,7 +107,7 @@ static struct site *find_or_add(const struct site_key *key, int32_t stub)
 static __attribute__((noinline)) struct site *find_or_add_tail(const struct site_key *key)
 {
     const struct site *replaced = stub_site(key->caller);
-    struct site_key plain = {replaced->caller, key->callee, RECORD_ENTER, key->frame};
+    struct site_key plain = {replaced->caller, key->callee, RECORD_ENTER, .frame = key->frame};
     const struct site *site = find_or_add(&plain, 0);
 
     if (site && capture_needs_exit_of(site_probe(replaced), site_probe(site)))
@@ -111,7 +118,7 @@ static __attribute__((noinline)) struct site *find_or_add_tail(const struct site
     return site ? find_or_add(key, site->stub & ~STUB_FLAGS) : NULL;
 }
 
-static const struct site *add_site(const struct site_key *key)
+static struct site *add_site(const struct site_key *key)
 {
     uint64_t start = runtime.phase == PHASE_RECORDING ? pool_ticks() : 0;
     uint32_t refusals = shared_load(&refusals_left);
@@ -142,7 +149,8 @@ static bool can_add_sites(void)
 
 const struct site *ftr_entry_site(uintptr_t callee, const uintptr_t *slot, bool after_prologue)
 {
-    struct site_key key = {*slot, callee, is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER, 0};
+    struct site_key key = {*slot, callee,
+                           .kind = is_stub(*slot) ? RECORD_ENTER_TAIL : RECORD_ENTER};
 
     if (!can_add_sites())
         return NULL;
@@ -156,7 +164,7 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
                                    const uintptr_t *frame)
 {
     struct site_key key = {hook_return, function,
-                           hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED, 0};
+                           .kind = hook_return ? RECORD_ENTER_PAIRED : RECORD_EXIT_PAIRED};
     uintptr_t caller = hook_return ? paired_caller(function, hook_return, return_address) : 0;
     /* The site for all callers has the frame. In a crowded table, it takes the further callers. */
     const struct site *shared = caller != hook_return ? site_find(hook_return, function) : NULL;
@@ -176,12 +184,17 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
     return add_site(&key);
 }
 
+struct site *site_for_probe(uintptr_t caller, uintptr_t callee, const struct probe *probe)
+{
+    return add_site(&(struct site_key){caller, callee, RECORD_ENTER_PAIRED, .probe = probe});
+}
+
 /* There is only one thread yet, so these tags can still change. */
 void sites_resolve_early(void)
 {
     for (uint32_t index = 1; index <= last_site; index++) {
         struct site *site = &ftr_sites[index];
-        struct site_key key = {site->caller, site->callee, (uint8_t)site->tag, 0};
+        struct site_key key = {site->caller, site->callee, .kind = (uint8_t)site->tag};
         bool permanent;
 
         site->tag = make_tag(&key, &permanent);

@@ -44,6 +44,7 @@ static uint32_t ask(enum patch_step step, uint32_t binary)
 {
     request.step = step;
     request.binary = binary;
+    request.has_python = runtime.has_python;
     request.answer = 0;
     return pool_exchange(REQUEST_PATCH, &request, sizeof request) ? request.answer : 0;
 }

@@ -99,17 +99,19 @@ static void keep_deferred(struct compaction *work)
         put_from_source(work, work->stack[work->decided].place, work->stack[work->decided].before);
 }
 
-static inline void push(struct compaction *work, uint64_t slot, struct source_record place)
+static inline uint64_t innermost_slot(const struct compaction *work)
 {
+    return work->depth ? work->stack[work->depth - 1].slot : UINT64_MAX;
+}
+
+static inline void push(struct compaction *work, uint64_t value, struct source_record place)
+{
+    uint64_t slot = slot_inside(innermost_slot(work), value, work->origin->stack_high);
+
     if (work->depth == MOST_OPEN)
         work->has_failed = true;
     else
         work->stack[work->depth++] = (struct open_entry){slot, place, work->left_out};
-}
-
-static inline uint64_t innermost_slot(const struct compaction *work)
-{
-    return work->depth ? work->stack[work->depth - 1].slot : UINT64_MAX;
 }
 
 static void keep(struct compaction *work, struct source_record place, bool is_on_own_stack)

@@ -7,6 +7,8 @@
 
 #include "libmcount/transport/transport.h"
 
+#include "libmcount/abi/untraced.h"
+
 enum {
     /* With this many chunks waiting, the recorder is behind and more memory will not help. */
     SMALL_BACKLOG = SMALL_CHUNKS / 4,
@@ -27,6 +29,12 @@ uint32_t pool_new_id(void)
 {
     /* Never 0 or all ones, which mean "none", whatever the program did to the counter. */
     return shared_add(&runtime.pool->last_id, 1) % INT32_MAX + 1;
+}
+
+void note_untraced(enum untraced_cause cause, const char *path)
+{
+    if (runtime.pool)
+        pool_note_untraced(runtime.pool, cause, path);
 }
 
 void pool_count_loss(enum loss_cause cause, uint64_t records)

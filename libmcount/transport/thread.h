@@ -109,6 +109,18 @@ struct stack_walker {
     uint32_t unloads;
 };
 
+struct python_call {
+    const void *identity;
+    uint32_t exit_tag; /* 0 unless its entry was recorded */
+    bool is_builtin;
+};
+
+/* See python/calls.c. */
+struct python_calls {
+    LAZY_ARRAY(struct python_call) open; /* its memory is kept */
+    uint32_t count;
+};
+
 struct thread {
     struct thread *next_free;
     struct {
@@ -127,6 +139,7 @@ struct thread {
     struct timed_call timed[MOST_TIMED];
     struct call_filter filter;
     struct stack_walker walker;
+    struct python_calls python;
 };
 
 extern __thread struct thread *this_thread;

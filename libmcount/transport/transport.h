@@ -45,6 +45,7 @@ enum { POOL_CONGESTED = -1, POOL_EXHAUSTED = -2 };
 uint64_t pool_ticks(void);
 uint32_t pool_new_id(void);
 void pool_count_loss(enum loss_cause cause, uint64_t records);
+void note_untraced(enum untraced_cause cause, const char *path);
 /* Call it before that memory becomes executable. */
 void pool_note_generated(uintptr_t start, size_t size);
 /* The index of a chunk, or why there is none. */

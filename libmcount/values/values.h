@@ -19,7 +19,7 @@ struct hooked_call {
     uint32_t tag;
     bool is_entry;
     uintptr_t *slot; /* for RECORD_EXIT_PAIRED, only somewhere in the frame */
-    const struct arch_registers *registers; /* of no use for the paired kinds */
+    const struct arch_registers *registers; /* null for Python */
     uintptr_t hook_return;                  /* at an entry */
     struct plan plan;
     const unsigned char *program;

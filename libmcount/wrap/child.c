@@ -7,12 +7,6 @@
 
 #include "libmcount/abi/untraced.h"
 
-void note_untraced(enum untraced_cause cause, const char *path)
-{
-    if (runtime.pool)
-        pool_note_untraced(runtime.pool, cause, path);
-}
-
 /* An abstract socket belongs to a network namespace. For any other, the recorder makes a file. */
 static bool can_reach_recorder(void)
 {

@@ -3,6 +3,7 @@
 #include <sys/gmon.h>
 #include <sys/rseq.h>
 
+#include "libmcount/python/python.h"
 #include "libmcount/wrap/wrap.h"
 
 bool runtime_connect(void)
@@ -97,6 +98,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
             with_lock(loader) {
                 shared_store(&ftr_injection.stage, COPY_STARTED);
                 runtime_start_recording();
+                python_watch();
                 start_patching();
             }
             pool_tell_delay(start_ns);

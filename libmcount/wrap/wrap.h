@@ -35,7 +35,6 @@ struct exec_target {
     const void *actions; /* of posix_spawn, which may change the folder first; or null */
 };
 enum child_kind child_judge(struct exec_target program, char *const *environment);
-void note_untraced(enum untraced_cause cause, const char *path);
 
 /* exec.c */
 int exec_path(const char *path, char *const arguments[], char *const environment[]);

@@ -40,8 +40,7 @@ static int compare_identities(const void *left, const void *right, void *catalog
         order = COMPARE(identifying_address(a, merge_clones), identifying_address(b, merge_clones));
     if (!order)
         order = compare_frames(a, b);
-    /* DWARF may give an inlined function only a bare name, such as a lambda's operator(). */
-    if (!order && a->frame == FRAME_INLINED && !merge_clones)
+    if (!order && is_known_by_line(a) && !merge_clones)
         order = COMPARE(a->line, b->line);
     if (!order && is_off_cpu(a->kind) && is_off_cpu(b->kind))
         order = COMPARE(a->address, b->address);

@@ -46,6 +46,12 @@ struct function {
     char *label; /* printable, with just enough added to be unique */
 };
 
+/* One file can have several with its name: lambdas, or a property's getter and setter. */
+static inline bool is_known_by_line(const struct function *function)
+{
+    return function->frame == FRAME_INLINED || function->kind == FUNCTION_PYTHON;
+}
+
 struct catalog {
     ARRAY(struct function *) functions;
     struct rb_tree by_identity;

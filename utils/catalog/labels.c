@@ -46,7 +46,7 @@ static char *detail_text(const struct function *function, enum detail detail)
 {
     switch (detail) {
     case DETAIL_FILE_NAME:
-        return function->frame == FRAME_INLINED && function->line
+        return is_known_by_line(function) && function->line
                    ? format_text("%s:%" PRIu64, basename(function->file), function->line)
                    : copy_text(basename(function->file));
     case DETAIL_MODULE:

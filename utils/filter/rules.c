@@ -186,7 +186,8 @@ static bool is_left_out(struct filters *filters, const struct function_entry *fu
     /* Without a line, the file is only the unit that the function was compiled in. */
     if (filters->hides_std && function->kind != FUNCTION_SPAN &&
         is_of_standard_library(function->symbol, module->path,
-                               function->line ? function->file : ""))
+                               function->line || is_of_python(function->kind) ? function->file
+                                                                              : ""))
         return true;
     /* Nothing says how large a span or a library's function is. */
     return !located || (function->size && function->size < filters->least_size) ||

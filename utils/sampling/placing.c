@@ -226,7 +226,7 @@ static bool is_in_counting_hook(const struct placing *placing, const struct time
 {
     uint32_t caller;
 
-    if (sample->place != IN_RUNTIME || !sample->stack)
+    if (sample->place != IN_RUNTIME || !sample->stack || !sample->stack->count)
         return false;
     caller = sample->stack->frames[sample->stack->count - 1];
     return is_muted(placing->samples, caller) &&

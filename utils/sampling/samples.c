@@ -228,17 +228,40 @@ bool run_samples_exceed_calls(const struct run_samples *samples, uint32_t functi
                samples->library_samples.items[function].all;
 }
 
-/* Gives the sample's frames, outermost first, without the kernel's and the runtime's. */
-static void find_frames(struct run_samples *samples, const struct kernel_event *event,
+/* The frame that runs the innermost Python call, or else the stack's size. */
+static size_t find_python_frame(const struct run_samples *samples, const struct kernel_event *event)
+{
+    for (size_t i = event->id; samples->has_python && i < event->stack_size; i++)
+        if (starts_with(event->stack[i]->name, "_PyEval_EvalFrameDefault"))
+            return i;
+    return event->stack_size;
+}
+
+/* The interpreter's work is that of the Python function, unless its own functions are traced. */
+static bool is_left_out(const struct run_samples *samples, const struct kernel_symbol *symbol,
+                        const char *interpreter)
+{
+    return is_of_runtime(symbol) || (interpreter && same_text(symbol->module, interpreter) &&
+                                     find_function(samples, symbol) == NO_FUNCTION);
+}
+
+/*
+ * Gives the sample's frames, outermost first, without the kernel's and the runtime's. Under Python,
+ * they start inside the innermost Python call. Returns whether they do.
+ */
+static bool find_frames(struct run_samples *samples, const struct kernel_event *event,
                         bool has_lines)
 {
     frame_list_t *frames = &samples->frames;
+    size_t end = find_python_frame(samples, event);
+    const char *interpreter = end < event->stack_size ? event->stack[end]->module : NULL;
     uint32_t caller = NO_FUNCTION;
 
     frames->count = 0;
-    for (size_t i = event->stack_size; i-- > event->id;) {
+    for (size_t i = end; i-- > event->id;) {
         const struct kernel_symbol *symbol = event->stack[i];
-        uint32_t function = is_of_runtime(symbol) ? NO_FUNCTION : function_for(samples, symbol);
+        uint32_t function =
+            is_left_out(samples, symbol, interpreter) ? NO_FUNCTION : function_for(samples, symbol);
 
         if (function == NO_FUNCTION || (is_plt_frame(symbol) && i > event->id &&
                                         run_samples_kind(samples, function) != FUNCTION_LIBRARY))
@@ -255,6 +278,7 @@ static void find_frames(struct run_samples *samples, const struct kernel_event *
             add_source_frames(samples, event->sites[i], symbol->module);
         caller = function;
     }
+    return interpreter;
 }
 
 void run_samples_add(struct run_samples *samples, const struct kernel_event *event)
@@ -273,8 +297,8 @@ void run_samples_add(struct run_samples *samples, const struct kernel_event *eve
     innermost = event->stack[event->id];
     if (is_of_runtime(innermost))
         sample.place = innermost->address ? IN_RUNTIME : IN_GENERATED_CODE;
-    find_frames(samples, event, event->sites && sample.place == IN_PROGRAM);
-    if (frames->count)
+    array_reserve(frames, 1);
+    if (find_frames(samples, event, event->sites && sample.place == IN_PROGRAM) || frames->count)
         sample.stack = intern_stack(
             samples, (struct sampled_stack){.frames = frames->items, .count = frames->count});
     array_add(list, sample);
@@ -286,6 +310,8 @@ void run_samples_init(struct run_samples *samples, const struct trace *trace, ui
     *samples = (struct run_samples){trace, .run = &trace->runs.items[run],
                                     .source = {finest, .shows_sites = trace->sites == SITES_SHOWN}};
     samples->has_only_samples = run_has_only_samples(trace, samples->run);
+    for (uint32_t id = 0; id < samples->run->functions.count; id++)
+        samples->has_python |= entry_of(samples, id)->kind == FUNCTION_PYTHON;
     samples->by_address = sorted_functions(samples, order_by_address);
     samples->by_name = sorted_functions(samples, order_by_name);
     for (uint32_t id = 0; id < samples->run->threads.count; id++) {

@@ -19,7 +19,8 @@ enum sample_place { IN_PROGRAM, IN_RUNTIME, IN_GENERATED_CODE };
 
 struct timer_sample {
     uint64_t time_ns;
-    const struct sampled_stack *stack; /* of the program's frames, and null if it has none */
+    const struct sampled_stack
+        *stack; /* of the program's frames; null if it is all the runtime's */
     enum sample_place place;
 };
 typedef ARRAY(struct timer_sample) samples_t;
@@ -40,6 +41,7 @@ struct run_samples {
     const struct trace *trace;
     const struct run *run;
     bool has_only_samples; /* so all of them are used */
+    bool has_python;
     struct map by_tid;
     struct map pids; /* of the run's threads */
     struct rb_tree stacks;

@@ -49,6 +49,9 @@ static void add_symbol(struct function_names *names, const char *symbol, const c
 
     array_add(&names->symbols, copy_text(symbol));
     add_rust_names(brief, &names->others);
+    /* `json.JSONDecoder.decode` is also `JSONDecoder.decode` and `decode`. */
+    for (const char *dot = python_name(symbol); dot && (dot = strchr(dot, '.'));)
+        array_add(&names->others, copy_text(++dot));
     if (nested)
         array_add(&names->others, nested);
     if (fortran)

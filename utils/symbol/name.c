@@ -15,6 +15,11 @@ struct name_parts {
     char **result;
 };
 
+const char *python_name(const char *symbol)
+{
+    return starts_with(symbol, PYTHON_PREFIX) ? symbol + strlen(PYTHON_PREFIX) : NULL;
+}
+
 size_t symbol_stem_length(const char *symbol)
 {
     static const char *const suffixes[] = {
@@ -22,7 +27,7 @@ size_t symbol_stem_length(const char *symbol)
         ".llvm.", ".__uniq.",    ".specialized.", ".localalias", NULL};
 
     for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
-        if (starts_with_any(dot, suffixes))
+        if (starts_with_any(dot, suffixes) && !python_name(symbol))
             return dot - symbol;
     return strlen(symbol);
 }
@@ -41,7 +46,7 @@ static char *demangle(const char *symbol)
 
 char *full_name(const char *symbol)
 {
-    return demangle(symbol) ?: copy_text(symbol);
+    return demangle(symbol) ?: copy_text(python_name(symbol) ?: symbol);
 }
 
 static bool is_word_character(char character)
@@ -149,7 +154,7 @@ static void find_parts(struct name_parts *parts)
 static struct name_parts parts_create(const char *symbol)
 {
     char *demangled = demangle(symbol);
-    struct name_parts parts = {.text = demangled ? demangled : copy_text(symbol)};
+    struct name_parts parts = {.text = demangled ?: copy_text(python_name(symbol) ?: symbol)};
 
     parts.part_end = allocate(strlen(parts.text) + 1, sizeof *parts.part_end);
     parts.shown = allocate(strlen(parts.text) + 1, sizeof *parts.shown);

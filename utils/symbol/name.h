@@ -10,6 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The symbol of a Python function is this, and then its name. */
+#define PYTHON_PREFIX "py::"
+/* Null for any other symbol. */
+const char *python_name(const char *symbol);
+
 /* All results are for the caller to free. A symbol that is not mangled is its own name. */
 char *full_name(const char *symbol);
 char *short_name(const char *symbol);

@@ -171,8 +171,20 @@ static bool is_standard_v0_rust(const char *symbol)
     return is_standard_crate(name + (*name == '_'), length);
 }
 
+/* A built-in function has the file of its extension module, or none if the interpreter has it. */
+static bool is_standard_python(const char *file)
+{
+    static const char *const paths[] = {"<frozen *>", "*/lib*/python3.[0-9]*/*",
+                                        "*/lib*/python3[0-9]*.zip/*", NULL};
+    static const char *const packages[] = {"*/site-packages/*", "*/dist-packages/*", NULL};
+
+    return !*file || (matches_any_glob(file, paths) && !matches_any_glob(file, packages));
+}
+
 bool is_of_standard_library(const char *symbol, const char *module, const char *file)
 {
+    if (python_name(symbol))
+        return is_standard_python(file);
     if (is_standard_module(module))
         return true;
     if (*file)

@@ -1,7 +1,8 @@
 /*
- * Tells the functions of the C++ and Rust standard libraries from the user's. Most are templates or
- * generics that are compiled into the user's module, so the module rarely says. The source file
- * does, and without one the symbol's outermost namespace or its crate is the best guess.
+ * Tells the functions of the C++, Rust and Python standard libraries from the user's. Most are
+ * templates or generics that are compiled into the user's module, so the module rarely says. The
+ * source file does, and without one the symbol's outermost namespace or its crate is the best
+ * guess.
  */
 #ifndef FTR_UTILS_SYMBOL_STANDARD_LIBRARY_H
 #define FTR_UTILS_SYMBOL_STANDARD_LIBRARY_H

@@ -95,8 +95,15 @@ enum function_kind {
     FUNCTION_IRQ = 10,
     FUNCTION_SOFTIRQ = 11, /* and the other bottom halves */
     FUNCTION_KERNEL = 12,  /* a function of the kernel itself */
+    FUNCTION_PYTHON = 13,
+    FUNCTION_BUILT_IN = 14, /* a function in C, as Python code calls it */
     FUNCTION_KINDS,
 };
+
+static inline int is_of_python(uint64_t function_kind)
+{
+    return function_kind == FUNCTION_PYTHON || function_kind == FUNCTION_BUILT_IN;
+}
 
 #define SCHEDULE_SYMBOL "linux:schedule"
 

@@ -40,16 +40,19 @@ void muting_limit_lead(struct muting *muting, struct pool *pool, uint32_t most_f
     pool->most_full = muting->most_full = most_full;
 }
 
-static bool can_be_muted(const struct function_rule *rule)
+static bool can_be_muted(const struct muting *muting, uint32_t function)
 {
+    const struct function_rule *rule = &muting->rules->functions.items[function];
+
     return !rule->effects && !rule->conditional.count && !is_kernel_side(rule->kind) &&
-           rule->kind != FUNCTION_SPAN;
+           rule->kind != FUNCTION_SPAN &&
+           !(is_of_python(rule->kind) && muting->options->spares_python);
 }
 
 /* Unless a filter or a trigger needs to see its calls. */
 static void mute(struct muting *muting, uint32_t function)
 {
-    if (!can_be_muted(&muting->rules->functions.items[function]))
+    if (!can_be_muted(muting, function))
         return;
     rule_table_mute(muting->rules, function);
     muting->count++;
@@ -67,7 +70,7 @@ void muting_add_function(struct muting *muting, const struct function_entry *fun
 
 void muting_keep(struct muting *muting, uint32_t function)
 {
-    if (can_be_muted(&muting->rules->functions.items[function]))
+    if (can_be_muted(muting, function))
         rule_table_mute(muting->rules, function);
 }
 
@@ -101,7 +104,7 @@ static void judge(struct muting *muting, const struct call_stack *stack, uint32_
     if (!watched->has_callees &&
         (!watched->is_outermost || watched->mean_ns < muting->options->least_ns))
         mute(muting, function);
-    else if (!watched->is_short && can_be_muted(&muting->rules->functions.items[function]))
+    else if (!watched->is_short && can_be_muted(muting, function))
         array_add(&muting->spared, function);
     watched->is_short = true;
 }
@@ -122,7 +125,7 @@ void muting_watch(struct muting *muting, const struct call_stack *stack,
     watched = &muting->functions.items[call->function];
     watched->total_ns += total_ns;
     watched->calls_with_callees += call->children_ns > 0;
-    if (watched->is_short && can_be_muted(&muting->rules->functions.items[call->function])) {
+    if (watched->is_short && can_be_muted(muting, call->function)) {
         watched->spared_calls += UINT64_C(1) + muting->unseen_per_call;
         watched->calls_in_period++;
         muting->spent++;

@@ -18,7 +18,8 @@ struct muting_options {
     uint64_t mean_ns;
     uint64_t least_ns; /* a shorter function is no handler, and as a leaf it is muted at once */
     struct muted_set from;
-    bool counts; /* the calls of muted functions */
+    bool counts;        /* the calls of muted functions */
+    bool spares_python; /* as a sample does not show which Python function it is in */
 };
 
 static inline void muting_use_defaults(struct muting_options *options)

@@ -100,6 +100,8 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
     uint32_t function;
     uint16_t site;
 
+    if (kind == RECORD_ENTER_PAIRED && slot & SLOT_SHARED)
+        slot = top == state->outside ? outermost_slot(input->tracker, slot) : top->slot;
     if (unlikely(!shared_load(&probe->known)))
         return false;
     function = probe->function;

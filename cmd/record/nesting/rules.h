@@ -1,7 +1,7 @@
 /*
  * The rules of nesting: how a record relates to the innermost open call, `top`. A call's *slot* is
  * the address of its return address. Stacks grow down, so a callee's slot is below its caller's,
- * except that a tail call or an inlined call has the same one.
+ * except that a tail call, an inlined call or a Python call has the same one.
  *
  * The two fast loops (plain_calls.c, values/shortcuts.c) take the records that fit `top` by these
  * rules. For any other, tracker.c first finds the stack and the call that it does fit.
@@ -13,6 +13,7 @@
 
 #include "libmcount/abi/pool.h"
 #include "utils/base/memory.h"
+#include "utils/trace/format.h"
 
 enum {
     /* Addresses this near are on one stack. */
@@ -63,10 +64,19 @@ ALWAYS_INLINE bool shares_slot(const struct stack_frame *other, uint8_t kind, bo
                                                       : kind != RECORD_ENTER;
 }
 
+ALWAYS_INLINE enum call_end shared_call_end(uint64_t value)
+{
+    return value & EXIT_UNWOUND      ? CALL_UNWOUND
+           : value & EXIT_UNFINISHED ? CALL_UNFINISHED
+                                     : CALL_RETURNED;
+}
+
 /* A paired exit gives only an address somewhere in its call's frame. */
 ALWAYS_INLINE bool is_exit_of(const struct stack_frame *top, uint8_t kind, uint32_t function,
                               uint64_t slot)
 {
+    if (kind == RECORD_EXIT_PAIRED && slot & SLOT_SHARED)
+        return top->function == function && shared_call_end(slot) == CALL_RETURNED;
     return likely(top->function == function) &&
            (top->slot == slot || (kind != RECORD_EXIT && top->slot - slot <= NEAR_BYTES));
 }

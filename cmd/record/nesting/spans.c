@@ -42,12 +42,9 @@ static void begin(struct spans *spans, struct tracker *tracker, uint64_t ns, con
 {
     uint32_t function = function_for(spans, tracker->encoder.writer, *name ? name : "(span)");
     bool is_in_last_call = !(record->tag >> RECORD_DETAIL_SHIFT);
-    uint64_t slot = record_value(record);
+    uint64_t slot =
+        tracker_slot_for(tracker, record_value(record) | (is_in_last_call ? SLOT_SHARED : 0));
 
-    if (is_in_last_call && tracker->open.frames.count)
-        slot = array_last(&tracker->open.frames)->slot;
-    else if (is_in_last_call && range_has(tracker->own_stack, slot))
-        slot = tracker->own_stack.high - 1;
     tracker_enter(tracker, ns, RECORD_ENTER_PAIRED,
                   (struct probe_meaning){.function = function, .known = true, .inlined = true},
                   slot);

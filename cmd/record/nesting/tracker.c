@@ -277,6 +277,18 @@ bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
     return found.count;
 }
 
+void tracker_exit_shared(struct tracker *tracker, uint64_t ns, uint32_t function, enum call_end end)
+{
+    size_t depth = tracker->open.frames.count;
+
+    while (depth && tracker->open.frames.items[depth - 1].function != function)
+        depth--;
+    if (!depth)
+        return;
+    end_calls(tracker, ns, depth, end == CALL_RETURNED ? CALL_UNWOUND : end);
+    end_calls(tracker, ns, depth - 1, end);
+}
+
 void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer)
 {
     struct stack_place place = locate_stack(tracker, stack_pointer, true);

@@ -66,6 +66,9 @@ void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct p
 /* For RECORD_UNWIND, the function is ignored. False if no open call matches. */
 bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
                   uint64_t place);
+/* For an exit with SLOT_SHARED. It ends the innermost call of that function. */
+void tracker_exit_shared(struct tracker *tracker, uint64_t ns, uint32_t function,
+                         enum call_end end);
 /* Ends, at an earlier time than its own, the calls that a record shows to have been unwound. */
 void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                     uint64_t address);
@@ -92,6 +95,22 @@ bool tracker_is_private(const struct tracker *tracker, uint64_t address);
 static inline size_t tracker_depth(const struct tracker *tracker)
 {
     return tracker->context_depth + tracker->open.frames.count;
+}
+
+/* For a call that has no place on the stack where `address` is: above all that it may call. */
+static inline uint64_t outermost_slot(const struct tracker *tracker, uint64_t address)
+{
+    return (range_has(tracker->own_stack, address) ? tracker->own_stack.high - 1 : address) &
+           -sizeof address;
+}
+
+/* For an entry with this value. */
+static inline uint64_t tracker_slot_for(const struct tracker *tracker, uint64_t value)
+{
+    if (!(value & SLOT_SHARED))
+        return value;
+    return tracker->open.frames.count ? array_last(&tracker->open.frames)->slot
+                                      : outermost_slot(tracker, value);
 }
 
 /* For an entry that is known to be inside all of them, on the thread's own stack. */

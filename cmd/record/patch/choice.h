@@ -15,6 +15,7 @@ struct patch_patterns {
 struct patch_choice {
     uint64_t least_size; /* -Z */
     bool no_library_calls;
+    bool no_python;
     bool is_implied;                /* `wanted` is only for programs that are not instrumented */
     bool nested_library_calls;      /* -l */
     bool traces_helpers;            /* --force */

@@ -1,6 +1,7 @@
 #include "cmd/record/patch/patch_set.h"
 
 #include "arch/contract/tool/decoder.h"
+#include "cmd/record/patch/python.h"
 #include "cmd/record/patch/wrapping.h"
 #include "utils/symbol/language.h"
 
@@ -72,9 +73,12 @@ bool is_chosen_program(struct patch_info *program)
 static bool takes_plain_patterns(const struct patcher *patcher, struct patch_info *info)
 {
     struct numbered_binary *binary = info->binary;
+    const struct patch_choice *choice = patcher->choice;
 
-    return binary->module.is_program && patcher->choice->wanted.compiled.count &&
-           !(patcher->choice->is_implied && binary->has_hooks) && is_chosen_program(info);
+    return binary->module.is_program && choice->wanted.compiled.count &&
+           !(choice->is_implied &&
+             (binary->has_hooks || (!choice->no_python && is_python_itself(binary)))) &&
+           is_chosen_program(info);
 }
 
 static const char *hazard_by_symbols(struct numbered_binary *binary)
@@ -170,12 +174,40 @@ static bool defines(const struct patch_info *library, const struct import *impor
            (found->is_defined || import->is_address);
 }
 
-static uint32_t bind(struct patcher *patcher, const struct patch_info *caller,
-                     struct import *import, const scope_t *scope)
+enum library_calls { NO_CALLS, CALLS_OF_EXTENSION, ALL_CALLS };
+
+static bool leaves_extension(const struct import *import, const scope_t *scope)
 {
     struct dynamic_symbol found;
 
-    if (!import->is_called)
+    if (import->symbol.is_defined)
+        return false;
+    array_for_each(each, scope)
+        if (defines(*each, import, &found))
+            return is_worth_showing_in_python((*each)->binary);
+    return false;
+}
+
+/* Most do not, and need not be disassembled. */
+static bool extension_calls_out(struct patch_info *info, const scope_t *scope)
+{
+    imports_t imports = {0};
+    bool found = false;
+
+    arch_find_imports(&info->binary->linkage, &imports);
+    array_for_each(import, &imports)
+        found = found || leaves_extension(import, scope);
+    array_free(&imports);
+    return found;
+}
+
+static uint32_t bind(struct patcher *patcher, const struct patch_info *caller,
+                     struct import *import, const scope_t *scope, enum library_calls calls)
+{
+    struct dynamic_symbol found;
+
+    if (calls == NO_CALLS || !import->is_called ||
+        (calls == CALLS_OF_EXTENSION && !leaves_extension(import, scope)))
         return NOT_RECORDED;
     array_for_each(each, scope) {
         struct numbered_binary *library = (*each)->binary;
@@ -278,42 +310,57 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
                                       array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED;
 }
 
-static bool records_library_calls(struct patcher *patcher, struct patch_info *info,
-                                  const scope_t *scope)
+bool follows_python_rules(const struct patcher *patcher)
 {
-    return !patcher->choice->no_library_calls &&
-           (info == scope->items[0] || patcher->choice->nested_library_calls) &&
-           is_traced_program(patcher, scope->items[0]);
+    return !patcher->choice->no_library_calls && !patcher->choice->nested_library_calls &&
+           !patcher->wrapping.describe;
+}
+
+static enum library_calls library_calls_of(struct patcher *patcher, struct patch_info *info,
+                                           const scope_t *scope, bool has_python)
+{
+    const struct patch_choice *choice = patcher->choice;
+
+    if (has_python && follows_python_rules(patcher)) {
+        if (is_python_extension(info->binary))
+            return extension_calls_out(info, scope) ? CALLS_OF_EXTENSION : NO_CALLS;
+        if (is_python_itself(info->binary) && !choice->traces_helpers)
+            return NO_CALLS;
+    }
+    return !choice->no_library_calls && (info == scope->items[0] || choice->nested_library_calls) &&
+                   is_traced_program(patcher, scope->items[0])
+               ? ALL_CALLS
+               : NO_CALLS;
 }
 
 struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info,
-                                const scope_t *scope)
+                                const scope_t *scope, bool has_python)
 {
-    bool has_calls = records_library_calls(patcher, info, scope);
+    enum library_calls calls = library_calls_of(patcher, info, scope, has_python);
     AUTO_FREE uint32_t *bindings = NULL;
     struct patch_set *set;
     struct numbered_binary *code;
 
     choose_wrapped(patcher, info);
     /* `@*` leaves a helper's libraries alone. */
-    if (info != scope->items[0] && !patterns_name(patcher->choice, info->binary) &&
+    if (info != scope->items[0] && !patterns_name(patcher->choice, info->binary) && !has_python &&
         !is_traced_program(patcher, scope->items[0]) &&
         !(patcher->wrapping.describe &&
           (info->wrapped.count || is_chosen_program(scope->items[0]))))
         return NULL;
     analyse_functions(patcher, info);
-    if (!has_calls && !info->functions.count && !info->wrapped.count)
+    if (calls == NO_CALLS && !info->functions.count && !info->wrapped.count)
         return NULL;
     /* Even where they are not recorded, so that the imports are the same for all of its sets. */
     if (!info->has_imports && !patcher->choice->no_library_calls &&
-        (info->binary->module.is_program || patcher->choice->nested_library_calls))
+        (info->binary->module.is_program || patcher->choice->nested_library_calls ||
+         is_python_extension(info->binary)))
         info->why_no_imports =
             find_library_calls(info->binary, code_of(info), &info->imports, &info->uses);
     info->has_imports = true;
     bindings = allocate(info->imports.count + 1, sizeof *bindings);
     for (size_t i = 0; i < info->imports.count; i++)
-        bindings[i] =
-            has_calls ? bind(patcher, info, &info->imports.items[i], scope) : NOT_RECORDED;
+        bindings[i] = bind(patcher, info, &info->imports.items[i], scope, calls);
     array_for_each(known, &info->sets)
         if (memcmp((*known)->bindings, bindings, info->imports.count * sizeof *bindings) == 0)
             return *known;

@@ -15,9 +15,12 @@ bool is_chosen_program(struct patch_info *program);
 /* Whether the library calls of this program, and of its libraries with -l, are recorded. */
 bool is_traced_program(struct patcher *patcher, struct patch_info *program);
 
+/* Whether, with Python, the rules of python.h take the place of the usual ones. */
+bool follows_python_rules(const struct patcher *patcher);
+
 /* `scope` starts with the program. Null if there is nothing to patch and nothing to report. */
 struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info,
-                                const scope_t *scope);
+                                const scope_t *scope, bool has_python);
 /*
  * Tells a library call with no definition of a library that may have one. Returns whether the
  * trampoline must then skip its hook, as when that library records the call itself.

@@ -60,13 +60,15 @@ void patcher_choose_again(struct patcher *patcher, struct patch_choice *choice)
     patcher->choice = choice;
 }
 
-static uint32_t find_needs(struct patcher *patcher, uint32_t binary)
+static uint32_t find_needs(struct patcher *patcher, uint32_t binary, bool has_python)
 {
     const uint32_t everything = PATCH_NEEDS_PROGRAM | PATCH_NEEDS_LIBRARIES | PATCH_NEEDS_LOADS;
     struct patch_info *program = patch_info_of(patcher, binary);
 
     if (!program)
         return 0;
+    if (has_python && follows_python_rules(patcher))
+        return everything;
     if (patcher->wrapping.describe &&
         (is_chosen_program(program) || is_traced_program(patcher, program)))
         return everything;
@@ -92,7 +94,7 @@ static uint32_t give_set(struct patcher *patcher, struct patch_request *request)
             array_add(&scope, library);
     }
     if (info && scope.count)
-        set = patch_set_for(patcher, info, &scope);
+        set = patch_set_for(patcher, info, &scope, request->has_python);
     array_free(&scope);
     if (!set)
         return 0;
@@ -152,7 +154,7 @@ static uint32_t answer(struct patcher *patcher, struct patch_request *request, s
 
     switch (request->step) {
     case PATCH_ASK_NEEDS:
-        return find_needs(patcher, request->binary);
+        return find_needs(patcher, request->binary, request->has_python);
     case PATCH_ASK_SET:
         return give_set(patcher, request);
     case PATCH_ASK_PIECE:

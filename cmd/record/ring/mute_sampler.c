@@ -40,6 +40,7 @@ static void follow_call(struct mute_sampler *sampler, const struct record *recor
         end_call(sampler, is_fresh && kind == RECORD_EXIT && innermost_slot(sampler) == slot);
     if (record_enters(kind)) {
         call_stack_push(&sampler->stack, probe.function, CALL_ENTERED);
+        slot = slot_inside(innermost_slot(sampler), slot, UINT64_MAX);
         array_add(&sampler->slots, slot);
     } else if (kind == RECORD_EXIT_PAIRED && sampler->slots.count &&
                array_last(&sampler->stack.calls)->function == probe.function) {

@@ -46,18 +46,22 @@ static uint64_t best_step_ps(struct calibration *calibration, uint32_t kind)
     return best_ps;
 }
 
-static struct hook_cost cost_of(struct calibration *calibration, uint32_t enter, uint32_t exit,
-                                uint64_t untraced_ps)
+/* The call, the return and the loop are the program's own. */
+static struct hook_cost cost_between(uint64_t inside_ps, uint64_t outside_ps, uint64_t nested_ps,
+                                     uint64_t untraced_ps)
 {
-    uint64_t inside_ps = best_step_ps(calibration, exit);
-    uint64_t outside_ps = best_step_ps(calibration, enter);
-    uint64_t nested_ps = exit == RECORD_EXIT ? best_step_ps(calibration, NESTED_EXIT) : 0;
-
-    /* The call, the return and the loop are the program's own. */
     return (struct hook_cost){0, inside_ps - MIN(untraced_ps / 2, inside_ps),
                               outside_ps - MIN(untraced_ps / 2, outside_ps),
                               nested_ps - MIN((inside_ps + outside_ps) / 2, nested_ps),
                               untraced_ps};
+}
+
+static struct hook_cost cost_of(struct calibration *calibration, uint32_t enter, uint32_t exit,
+                                uint64_t untraced_ps)
+{
+    return cost_between(best_step_ps(calibration, exit), best_step_ps(calibration, enter),
+                        exit == RECORD_EXIT ? best_step_ps(calibration, NESTED_EXIT) : 0,
+                        untraced_ps);
 }
 
 static void write_cost(struct calibration *calibration, struct trace_writer *writer,
@@ -84,6 +88,22 @@ void calibration_write(struct calibration *calibration, struct trace_writer *wri
         write_cost(calibration, writer, FUNCTION_PAIRED,
                    cost_of(calibration, RECORD_ENTER_PAIRED, RECORD_EXIT_PAIRED, untraced_ps));
     calibration_deinit(calibration);
+}
+
+static uint64_t python_call_ps(const struct timebase *timebase, uint64_t ticks)
+{
+    return timebase_duration_ns(timebase, MIN(ticks, UINT32_MAX)) * 1000 / PYTHON_CALIBRATION_CALLS;
+}
+
+void calibration_write_python(struct calibration *calibration, struct trace_writer *writer,
+                              const struct timebase *timebase, const struct python_cost *cost)
+{
+    uint64_t outside = cost->traced - MIN(cost->inside, cost->traced);
+
+    write_cost(calibration, writer, python_kind_of(cost->form),
+               cost_between(python_call_ps(timebase, cost->inside),
+                            python_call_ps(timebase, outside), 0,
+                            python_call_ps(timebase, cost->untraced)));
 }
 
 void calibration_deinit(struct calibration *calibration)

@@ -6,7 +6,8 @@
 #ifndef FTR_CMD_RECORD_STREAMS_CALIBRATION_H
 #define FTR_CMD_RECORD_STREAMS_CALIBRATION_H
 
-#include "libmcount/abi/pool.h"
+#include "cmd/record/host/timebase.h"
+#include "cmd/record/symbols/python.h"
 #include "utils/trace/write/writer.h"
 
 struct calibration {
@@ -21,6 +22,9 @@ void calibration_add(struct calibration *calibration, uint32_t kind, uint64_t ns
 /* `untraced_ns` is what CALIBRATION_CALLS took without hooks. Frees the steps. */
 void calibration_write(struct calibration *calibration, struct trace_writer *writer,
                        uint64_t untraced_ns);
+/* The runtime has timed those calls itself. */
+void calibration_write_python(struct calibration *calibration, struct trace_writer *writer,
+                              const struct timebase *timebase, const struct python_cost *cost);
 void calibration_deinit(struct calibration *calibration);
 
 #endif

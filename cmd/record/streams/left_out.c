@@ -55,6 +55,14 @@ static uint64_t cost_of_hooks_ns(const struct hook_cost *cost, uint64_t hooks, u
     return hooks ? hooks * exposed_cost_ps(hook_ps, own_ns / hooks) / PS_PER_NS : 0;
 }
 
+/* The calls that were left out were most likely of the same sort as their caller. */
+static enum function_kind kind_inside(const struct streams *streams, const struct stack_frame *call)
+{
+    if (is_of_python(probes_kind_of(streams->probes, call->function)))
+        return FUNCTION_PYTHON;
+    return call->is_paired ? FUNCTION_PAIRED : FUNCTION_PG;
+}
+
 void left_out_take(struct streams *streams, struct stream *stream, uint64_t ns,
                    const struct record *record)
 {
@@ -71,8 +79,7 @@ void left_out_take(struct streams *streams, struct stream *stream, uint64_t ns,
         return;
     cost.on_cpu_ns = on_cpu_until(stream, ns);
     cost.hooks_ns = cost_of_hooks_ns(
-        &streams->calibration
-             .costs[array_last(&open->frames)->is_paired ? FUNCTION_PAIRED : FUNCTION_PG],
+        &streams->calibration.costs[kind_inside(streams, array_last(&open->frames))],
         record_value(record), cost.on_cpu_ns - MIN(cost.paused_ns, cost.on_cpu_ns));
     while (off_cpu_next_ns(off_cpu) < ns) {
         struct off_cpu_interval next = off_cpu->queue.items[off_cpu->first];

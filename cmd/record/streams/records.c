@@ -32,7 +32,11 @@ static bool take_call(struct streams *streams, struct stream *stream, uint64_t n
         return false;
     if (record_enters(kind)) {
         attached_enter(stream, ns, record, probe);
-        tracker_enter(&stream->tracker, ns, kind, probe, record_value(record));
+        tracker_enter(&stream->tracker, ns, kind, probe,
+                      tracker_slot_for(&stream->tracker, record_value(record)));
+    } else if (kind == RECORD_EXIT_PAIRED && record_value(record) & SLOT_SHARED) {
+        tracker_exit_shared(&stream->tracker, ns, probe.function,
+                            shared_call_end(record_value(record)));
     } else if (!(probe.known &&
                  tracker_exit(&stream->tracker, ns, kind, probe.function, record_value(record))) &&
                streams->is_attached) {
@@ -207,7 +211,8 @@ bool record_inherit(struct streams *streams, struct stream *stream, uint64_t ns,
                cursor_over(data + 1, MIN(data->tag >> RECORD_DETAIL_SHIFT, room)), false);
     if ((uint8_t)data->tag == RECORD_PASSED_OVER)
         record_take(streams, stream, ns, data);
-    open_calls_add(&tracker->open, (uint8_t)entry->tag, probe.function, record_value(entry));
+    open_calls_add(&tracker->open, (uint8_t)entry->tag, probe.function,
+                   tracker_slot_for(tracker, record_value(entry)));
     encoder_inherit(&tracker->encoder, ns, probe.function);
     encoder_set_site(&tracker->encoder, probe.site);
     return true;

@@ -22,6 +22,7 @@ void probes_deinit(struct probes *probes)
 {
     map_clear(&probes->functions, free);
     site_writer_deinit(&probes->sites);
+    python_functions_deinit(&probes->python);
     array_free(&probes->by_id);
     array_free(&probes->meanings);
 }
@@ -31,18 +32,24 @@ static struct probe_target trampoline_target(const struct numbered_binary *code,
     const struct trampoline *found = array_at_or_below(&code->trampolines, callee, probe.offset);
 
     return found && found->callee == probe.offset
-               ? (struct probe_target){found->kind, found->binary, found->symbol, probe}
+               ? (struct probe_target){found->kind, found->binary, found->symbol, .probe = probe}
                : (struct probe_target){0};
 }
 
 struct probe_target probes_target(struct probes *probes, uint32_t id)
 {
+    const struct named_python_function *python;
     struct numbered_binary *binary;
     struct probe probe;
 
     if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
         return (struct probe_target){0};
     probe = *(volatile struct probe *)&probes->pool->probes[id];
+    python = python_function_at(&probes->python, probe);
+    if (python)
+        return (struct probe_target){python->kind, python->module,
+                                     (struct symbol){.name = python->symbol, .file = python->file},
+                                     probe, python->line};
     binary = probe.hook ? NULL : binaries_get(probes->binaries, probe.binary);
     if (binary && binary->patched)
         return trampoline_target(binary, probe);
@@ -53,7 +60,7 @@ struct probe_target probes_target(struct probes *probes, uint32_t id)
         numbered_symbols(binary)
             ? binary_function_at(binary->symbols, binary->module.base + probe.offset)
             : (struct symbol){probe.offset, 0, "", "", false},
-        probe};
+        .probe = probe};
 }
 
 /* Reading libc's DWARF for a library call would take longer than most programs run. */
@@ -71,6 +78,7 @@ static uint32_t write_function(struct probes *probes, const struct probe_target 
     struct function_entry entry = {.address = symbol->address,
                                    .size = symbol->size,
                                    .symbol = symbol->name,
+                                   .line = target->line,
                                    .is_local = symbol->local,
                                    .kind = target->kind};
     struct binary *own = probe_target_binary(target);
@@ -88,10 +96,10 @@ static uint32_t write_function(struct probes *probes, const struct probe_target 
     return trace_writer_add_function(probes->writer, entry);
 }
 
-/* Several names of a library can share an address, and an ifunc has none. */
+/* Several names of a library can share an address, and an ifunc or Python has none. */
 static uint64_t key_of(const struct probe_target *target)
 {
-    if (target->kind == FUNCTION_LIBRARY)
+    if (target->kind == FUNCTION_LIBRARY || is_of_python(target->kind))
         return (uint64_t)target->probe.binary << 32 | target->probe.offset;
     /* One without a hook may yet be patched. */
     return (uint64_t)(target->kind == FUNCTION_OTHER) << 63 |
@@ -161,7 +169,7 @@ static struct probe_meaning resolve_hook(struct probes *probes, uint32_t id)
     if (!target.binary)
         return (struct probe_meaning){0};
     function = function_of(probes, &target);
-    inlined = target.probe.distance > function->first_hook;
+    inlined = target.probe.distance > function->first_hook || is_of_python(target.kind);
     if (target.probe.distance && !inlined)
         function->first_hook = target.probe.distance;
     return remember(probes, id, (struct probe_meaning){function->called.id, .inlined = inlined});
@@ -227,10 +235,21 @@ struct call_place probes_call_place(struct probes *probes, uint32_t id)
                                own.kind == FUNCTION_PAIRED};
 }
 
+static const struct known_function *function_with_id(const struct probes *probes, uint32_t id)
+{
+    return id < probes->by_id.count ? probes->by_id.items[id] : NULL;
+}
+
+enum function_kind probes_kind_of(const struct probes *probes, uint32_t function)
+{
+    const struct known_function *known = function_with_id(probes, function);
+
+    return known ? known->called.kind : FUNCTION_OTHER;
+}
+
 bool probes_is_in(struct probes *probes, uint32_t id, uint32_t function)
 {
-    const struct known_function *known =
-        function < probes->by_id.count ? probes->by_id.items[function] : NULL;
+    const struct known_function *known = function_with_id(probes, function);
     struct probe_target target = probes_target(probes, id);
 
     if (!known || !target.binary || known->called.binary != target.binary)

@@ -5,13 +5,14 @@
 #ifndef FTR_CMD_RECORD_SYMBOLS_PROBES_H
 #define FTR_CMD_RECORD_SYMBOLS_PROBES_H
 
+#include "cmd/record/symbols/python.h"
 #include "cmd/record/symbols/site_writer.h"
 
 struct probe_meaning {
     uint32_t function;
     uint16_t site; /* its number among the function's, or 0 */
     bool known;
-    bool inlined; /* an -finstrument-functions entry that has no frame of its own */
+    bool inlined; /* a paired entry that has no frame of its own */
 };
 
 /* The function that a probe is in, or that it stands before. */
@@ -21,6 +22,7 @@ struct probe_target {
     /* A library function has the name that it is called by, and no address if it is an ifunc. */
     struct symbol symbol;
     struct probe probe;
+    uint32_t line; /* only for Python */
 };
 
 /* Where a call was made. */
@@ -39,6 +41,7 @@ struct probes {
     struct map functions; /* by binary and offset */
     ARRAY(struct known_function *) by_id;
     struct site_writer sites;
+    struct python_functions python;
 };
 
 void probes_init(struct probes *probes, struct pool *pool, const struct binaries *binaries,
@@ -62,6 +65,8 @@ uint32_t probes_function_of(struct probes *probes, const struct probe_target *ta
 /* The same for its call sites. A function that is traced is not written a second time. */
 struct called_function *probes_called_function(struct probes *probes,
                                                const struct probe_target *target);
+/* FUNCTION_OTHER unless it is one of these functions. */
+enum function_kind probes_kind_of(const struct probes *probes, uint32_t function);
 /* Of a site's probe. */
 struct call_place probes_call_place(struct probes *probes, uint32_t id);
 /* Whether the probe is in a function that has been resolved, or in a compiler's clone of it. */

@@ -31,6 +31,14 @@ static const char *const reasons[UNTRACED_BEING_WRITTEN] = {
                             "with --clock=monotonic",
     [UNTRACED_OWN_HOOKS] = "was loaded by dlmopen or with RTLD_DEEPBIND, and the system refused to "
                            "let ftr bind its hooks",
+    [UNTRACED_PYTHON_BUILD] = "has a Python whose functions ftr cannot trace; it knows CPython 3.9 "
+                              "to 3.14, but not their free-threaded builds",
+    [UNTRACED_PYTHON_PROFILER] =
+        "set a Python profiler of its own, so ftr stepped aside, and lacks "
+        "that thread's Python calls while the profiler was in place",
+    [UNTRACED_PYTHON_STACKS] = "switched between Python stacks, as greenlets do, which ftr cannot "
+                               "follow; the counts are right, but nesting and times are not",
+    [UNTRACED_SUBINTERPRETER] = "started a Python subinterpreter, whose functions ftr cannot trace",
 };
 
 const char *untraced_reason(enum untraced_cause cause)

@@ -67,6 +67,8 @@ static void report_causes(const struct missing_values *missing,
         {"instrument-functions",
          "-finstrument-functions cannot give arguments or return values (%s function%s, such as "
          "%s); build with -pg, or without either and use -P"},
+        {"Python", "ftr cannot record the arguments or results of Python functions (%s function%s, "
+                   "such as %s)"},
         {"no signature", "no values for %s function%s without debug information, such as %s; "
                          "build with -g, or give specs, as in -A 'NAME@arg1/s'"},
         {"no such value", "a spec names a value that is not there, in %s function%s: %s (argN "

@@ -8,6 +8,7 @@
 
 enum missing_cause {
     MISSING_HOOK,
+    MISSING_IN_PYTHON,
     MISSING_SIGNATURE,
     MISSING_PARAMETER,
     MISSING_DEBUG_FILE,

@@ -127,8 +127,10 @@ static struct function_values *values_of(struct values *values, const struct pro
     struct wanted_values wanted;
     bool is_wanted = find_wanted_values(values->requests, names, signature, &wanted);
 
-    if (is_wanted && target->kind == FUNCTION_PAIRED)
-        missing_values_add(&values->missing, MISSING_HOOK, names->brief);
+    if (is_wanted && (target->kind == FUNCTION_PAIRED || is_of_python(target->kind)))
+        missing_values_add(&values->missing,
+                           target->kind == FUNCTION_PAIRED ? MISSING_HOOK : MISSING_IN_PYTHON,
+                           names->brief);
     else if (is_wanted)
         function = choose_for(values, target, subject, signature, &wanted, names->brief);
     array_free(&wanted.specs);

@@ -6,7 +6,7 @@
 #include "utils/trace/read/trace.h"
 
 /* Kinds of function that cost the same share a class. A hook is twice that, plus 1 for a return. */
-enum { MOST_COST_CLASSES = 4, MOST_HOOKS = 2 * MOST_COST_CLASSES };
+enum { MOST_COST_CLASSES = 5, MOST_HOOKS = 2 * MOST_COST_CLASSES };
 
 /* As debts. */
 struct step_cost_row {
