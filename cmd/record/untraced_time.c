@@ -1,6 +1,7 @@
 #include "cmd/record/untraced_time.h"
 
 #include "cmd/base/message.h"
+#include "cmd/record/patch/python.h"
 #include "utils/symbol/standard_library.h"
 
 enum { MOST_NAMED = 3, STANDARD_DEVIATIONS = 3 };
@@ -24,15 +25,18 @@ static bool may_be_at(const struct numbered_binary *binary, const char *path,
 }
 
 /* Even in part: then the user has chosen. A file that is gone may have been anything. */
-static bool may_be_traced(const struct patcher *patcher, const char *path)
+static bool may_be_traced(const struct recorder *recorder, const char *path)
 {
+    const struct patcher *patcher = &recorder->patcher;
+    bool has_python = !map_is_empty(&recorder->probes.python.by_place);
     struct program_traits traits = program_inspect(path);
     struct stat status;
 
     if (!traits.is_elf || traits.has_hooks || stat(path, &status))
         return true;
     array_for_each(binary, &patcher->binaries->all)
-        if ((*binary)->has_hooks && may_be_at(*binary, path, &status))
+        if (may_be_at(*binary, path, &status) &&
+            ((*binary)->has_hooks || (has_python && is_python_itself(*binary))))
             return true;
     array_for_each(info, &patcher->infos)
         if (*info && (*info)->functions.count && may_be_at((*info)->binary, path, &status))
@@ -61,7 +65,7 @@ static void add_share(places_t *places, const struct recorder *recorder, const s
 {
     const struct patcher *patcher = &recorder->patcher;
     bool is_helper = !is_file(share->program, &patcher->named_program) &&
-                     !may_be_traced(patcher, share->program);
+                     !may_be_traced(recorder, share->program);
     /* Patching a helper also records its calls of the C library. */
     bool goes_to_program = !share->has_runtime || (is_helper && is_support_library(share->file));
     const char *path = goes_to_program ? share->program : share->file;
@@ -69,7 +73,7 @@ static void add_share(places_t *places, const struct recorder *recorder, const s
 
     /* Other lines of the summary tell of the program on the command line. */
     if (path == share->program ? is_file(path, command) || !is_helper
-                               : may_be_traced(patcher, path))
+                               : may_be_traced(recorder, path))
         return;
     if (same_text(basename(path), RUNTIME_NAME))
         return;
@@ -98,7 +102,7 @@ static bool is_surely_most(uint64_t samples, uint64_t whole)
 /* Null unless the pattern selects the file, and reads the same on a terminal. */
 static char *pattern_for(const char *path, const char *any_name, enum match_style style)
 {
-    const char *name = basename(path), *suffix = strstr(name, ".so");
+    const char *name = basename(path), *suffix = strstr(name, ".cpython-") ?: strstr(name, ".so");
     AUTO_FREE char *text = format_text(
         "%s@%.*s", any_name, suffix && suffix > name ? (int)(suffix - name) : INT_MAX, name);
     AUTO_FREE char *printed = printable_text(text);

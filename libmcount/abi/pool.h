@@ -112,6 +112,9 @@ enum {
     NO_CALLER = MAX_PROBES - 1,
     PROBE_LINKS = 4,
     MAX_BINARIES = 1 << 16,
+    PYTHON_BINARY = MAX_BINARIES - 1, /* see abi/python.h */
+    PYTHON_NAME_SPACE = 16 << 20,
+    PYTHON_NAME_BLOCK = 64 << 10, /* no name crosses a multiple of this */
     BINARY_HEAD_SIZE = 1024,
     THREAD_NAME_SIZE = 16,
     REQUEST_DATA_SIZE = SMALL_CHUNK_SIZE - 64,
@@ -202,8 +205,7 @@ enum request_kind {
     REQUEST_CALLER,          /* the question of abi/caller.h */
     REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
     REQUEST_STEP,            /* the question of abi/wrapped.h */
-    REQUEST_PYTHON_NAME,     /* these two are of abi/python.h */
-    REQUEST_PYTHON_COST,
+    REQUEST_PYTHON_COST,     /* of abi/python.h */
 };
 
 struct request {
@@ -377,6 +379,7 @@ struct pool {
     uint32_t last_probe;
     uint32_t calibrated;
     uint32_t python_calibrated;
+    uint32_t python_names_used;
     uint32_t finish_asked;
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
     uint32_t changes;        /* see abi/changes.h for these seven, `plans` and `listeners` */
@@ -414,6 +417,7 @@ struct pool {
     uint32_t plans[MAX_PROBES];
     uint8_t listeners[MAX_PIDS];
     unsigned char plan_space[PLAN_SPACE];
+    unsigned char python_names[PYTHON_NAME_SPACE];
     unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
 };

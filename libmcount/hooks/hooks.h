@@ -50,7 +50,7 @@ bool filter_count_span(int change);
 extern bool has_paired_sites; /* of the program */
 void sites_resolve_early(void);
 /* A paired entry's site, for a function that is in no binary. The addresses are only its key. */
-struct site *site_for_probe(uintptr_t caller, uintptr_t callee, const struct probe *probe);
+struct site *site_for_probe(uintptr_t caller, uintptr_t callee, uint32_t probe);
 
 /* api.c */
 void watch_control_signals(void);

@@ -50,14 +50,14 @@ static struct probe probe_in_binary(const struct site_key *key, bool *permanent)
 /* Returns 0, having counted the loss, if there is no room. */
 static uint32_t make_tag(const struct site_key *key, bool *permanent)
 {
-    struct probe probe = key->probe ? *key->probe : probe_in_binary(key, permanent);
+    struct probe probe = key->probe ? (struct probe){0} : probe_in_binary(key, permanent);
     enum loss_cause cause;
     uint32_t id;
 
     /* Such a site is only there to have its hook taken out. */
     if (has_finished)
         return record_tag(key->kind, 0);
-    id = pool_probe(probe, &cause);
+    id = key->probe ?: pool_probe(probe, &cause);
     if (!id) {
         give_up(cause);
         return 0;
@@ -184,7 +184,7 @@ const struct site *ftr_paired_site(uintptr_t function, uintptr_t hook_return,
     return add_site(&key);
 }
 
-struct site *site_for_probe(uintptr_t caller, uintptr_t callee, const struct probe *probe)
+struct site *site_for_probe(uintptr_t caller, uintptr_t callee, uint32_t probe)
 {
     return add_site(&(struct site_key){caller, callee, RECORD_ENTER_PAIRED, .probe = probe});
 }

@@ -4,7 +4,7 @@
  */
 #include "libmcount/python/python.h"
 
-enum { ATTEMPTS = 4, FORMS = 2 };
+enum { ATTEMPTS = 12, FORMS = 2 };
 
 static const char source[] = "def empty():\n"
                              "    pass\n"

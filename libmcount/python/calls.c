@@ -20,21 +20,15 @@ static bool is_over(void)
 
 static __attribute__((noinline)) struct site *add_site(uintptr_t key, struct py_object *called)
 {
-    struct python_function function = {0};
-    struct python_errors errors;
     uint64_t start;
-    bool is_named;
+    uint32_t probe;
 
     if (python_stopwatch || python_is_starting || is_over())
         return NULL;
     start = pool_ticks();
-    errors = python_errors_save();
-    names_describe(called, &function);
-    python_errors_restore(&errors);
-    with_guard()
-        is_named = pool_exchange(REQUEST_PYTHON_NAME, &function, sizeof function);
+    probe = names_probe_of(called);
     record_stall(start);
-    return is_named ? site_for_probe(PYTHON_CALLER, key, &function.probe) : NULL;
+    return probe ? site_for_probe(PYTHON_CALLER, key, probe) : NULL;
 }
 
 static __attribute__((noinline)) void follow_while_python_is_off(void)

@@ -1,6 +1,15 @@
 /* Finds the name and the place of what is called. It runs none of the program's code for that. */
 #include "libmcount/python/python.h"
 
+struct python_function {
+    enum python_form form;
+    uint32_t line;
+    uint32_t binary;
+    char owner[PYTHON_NAME_SIZE];
+    char name[PYTHON_NAME_SIZE];
+    char file[PYTHON_FILE_SIZE];
+};
+
 /*
  * Among a code object's extra words. An address would not do as its key: the interpreter reuses
  * addresses, and code that is compiled again and again must not get a site each time.
@@ -147,11 +156,6 @@ static void describe_builtin(struct py_object *called, struct python_function *f
     }
 }
 
-void names_describe(struct py_object *called, struct python_function *function)
-{
-    (called->type == py.PyCode_Type ? describe_code : describe_builtin)(called, function);
-}
-
 /* FNV-1a. */
 static uint64_t add_to_hash(uint64_t hash, const char *text)
 {
@@ -159,6 +163,58 @@ static uint64_t add_to_hash(uint64_t hash, const char *text)
         hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
     while (*text++);
     return hash;
+}
+
+static uint64_t hash_of(const struct python_function *function)
+{
+    uint64_t numbers = (uint64_t)function->line << 32 | function->binary << 8 | function->form;
+
+    return add_to_hash(add_to_hash(add_to_hash(numbers, function->owner), function->name),
+                       function->file);
+}
+
+/* Returns its place in the pool, or 0. */
+static uint32_t write_name(const struct python_function *function)
+{
+    struct python_name name = {function->line, function->form, function->binary, ""};
+    char *end = text_append(text_append(name.texts, function->owner) + 1, function->name) + 1;
+    uint32_t size = text_append(end, function->file) + 1 - (char *)&name, place;
+    unsigned char(*block)[PYTHON_NAME_BLOCK];
+
+    do {
+        if (shared_load(&runtime.pool->python_names_used) >= PYTHON_NAME_SPACE)
+            return 0;
+        place = shared_add(&runtime.pool->python_names_used, size) - size + 1;
+    } while (place % PYTHON_NAME_BLOCK + size > PYTHON_NAME_BLOCK);
+    block = place < PYTHON_NAME_SPACE
+                ? lazy_item(&pool_arrays.python_names, place / PYTHON_NAME_BLOCK)
+                : NULL;
+    if (!block)
+        return 0;
+    copy_bytes(*block + place % PYTHON_NAME_BLOCK, &name, size);
+    return place;
+}
+
+uint32_t names_probe_of(struct py_object *called)
+{
+    struct python_errors errors = python_errors_save();
+    struct python_function function = {0};
+    enum loss_cause cause;
+    uint32_t id, *place;
+    uint64_t hash;
+
+    (called->type == py.PyCode_Type ? describe_code : describe_builtin)(called, &function);
+    python_errors_restore(&errors);
+    hash = hash_of(&function);
+    id = pool_probe((struct probe){hash >> 32, PYTHON_BINARY, .distance = hash >> 16}, &cause);
+    if (!id) {
+        pool_count_loss(cause, 1);
+        return 0;
+    }
+    place = &lazy_item(&pool_arrays.probes, id)->form;
+    if (!shared_load(place))
+        shared_replace(place, 0, write_name(&function));
+    return id;
 }
 
 static __attribute__((noinline)) uintptr_t make_key(struct py_object *code)
@@ -170,9 +226,7 @@ static __attribute__((noinline)) uintptr_t make_key(struct py_object *code)
     struct python_function function = {0};
 
     describe_code(code, &function);
-    key = add_to_hash(add_to_hash(add_to_hash(function.line, function.owner), function.name),
-                      function.file);
-    key = lowest_key + key % lowest_key;
+    key = lowest_key + hash_of(&function) % lowest_key;
     py.PyUnstable_Code_SetExtra(code, key_index, (void *)key);
     if (python_minor < QUALIFIED_MINOR)
         qualify_inner_code(code);

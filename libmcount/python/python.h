@@ -77,8 +77,8 @@ extern uint64_t *python_stopwatch;
 bool names_start(void);
 /* Equal for code objects that have the same name and place. `code` must be the one that runs. */
 uintptr_t names_key_of(struct py_object *code);
-/* For a code object that is running, or a built-in function or method. */
-void names_describe(struct py_object *called, struct python_function *function);
+/* For a code object that is running, or a built-in function or method. 0 if there is no room. */
+uint32_t names_probe_of(struct py_object *called);
 
 /* calibrate.c: starts the reporter, and tells the recorder what it costs. */
 bool python_start_calibrated(void);

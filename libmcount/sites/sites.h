@@ -23,7 +23,7 @@ struct site_key {
     uintptr_t callee;
     uint32_t kind;
     int32_t frame;
-    const struct probe *probe; /* null unless the function is in no binary */
+    uint32_t probe; /* 0 unless the function is in no binary */
 };
 
 static inline uintptr_t site_callee(const struct site *site)

@@ -56,6 +56,8 @@ static void share_arrays(struct pool_memory *source)
     if (runtime.pool->settings.wake_signal)
         SHARE(source, listeners);
     SHARE(source, plan_space);
+    if (runtime.pool->settings.traces_python)
+        SHARE(source, python_names);
     SHARE(source, large);
     SHARE(source, small);
     if (runtime.pool->settings.counts_calls) {

@@ -81,7 +81,7 @@ static uint64_t place_of(struct probe probe)
 
 static bool is_same_probe(struct probe a, struct probe b)
 {
-    return place_of(a) == place_of(b) && a.hook == b.hook && a.form == b.form;
+    return place_of(a) == place_of(b) && a.hook == b.hook && (!a.hook || a.form == b.form);
 }
 
 /* Its top bits are well mixed. */

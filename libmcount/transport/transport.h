@@ -28,6 +28,7 @@ struct pool_arrays {
     LAZY_ARRAY(uint32_t) plans;
     LAZY_ARRAY(uint8_t) listeners;
     LAZY_ARRAY(unsigned char[PLAN_BLOCK]) plan_space;
+    LAZY_ARRAY(unsigned char[PYTHON_NAME_BLOCK]) python_names;
     LAZY_ARRAY(char[LARGE_CHUNK_SIZE]) large;
     LAZY_ARRAY(char[SMALL_CHUNK_SIZE]) small;
     LAZY_ARRAY(char[LARGE_CHUNK_SIZE]) rings;

@@ -46,11 +46,11 @@ static bool choose_by_any_name(struct function *const *functions, size_t count, 
         const struct function *function = functions[i];
         struct function_names names;
 
-        function_names_init(&names,
-                            (struct function_identity){
-                                function->symbol, function->module_path, function->aliases,
-                                function->file, .address = function->address,
-                                .offset = function->offset, .is_fortran = function->is_fortran});
+        function_names_init(
+            &names, (struct function_identity){
+                        function->symbol, function->module_path, function->aliases, function->file,
+                        .address = function->address, .offset = function->offset,
+                        .is_fortran = function->is_fortran, .line = function->line});
         if (pattern_matches(&pattern, &names))
             found = chosen[i] = true;
         function_names_deinit(&names);

@@ -236,11 +236,11 @@ static void apply_triggers(struct rule_table *table, struct function_rule *rule,
     AUTO_FREE char *aliases = aliases_of(function);
     struct function_names names;
 
-    function_names_init(&names,
-                        (struct function_identity){function->symbol, module->path, aliases,
-                                                   function->file, .address = function->address,
-                                                   .offset = function->address - module->base,
-                                                   .is_fortran = function->is_fortran});
+    function_names_init(&names, (struct function_identity){
+                                    function->symbol, module->path, aliases, function->file,
+                                    .address = function->address,
+                                    .offset = function->address - module->base,
+                                    .is_fortran = function->is_fortran, .line = function->line});
     array_for_each(trigger, &table->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;

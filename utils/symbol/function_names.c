@@ -178,12 +178,14 @@ bool function_has_detail(const struct function_names *names, const char *detail)
     const struct function_identity *identity = &names->identity;
     AUTO_FREE char *address = format_text("0x%" PRIx64, identity->address);
     AUTO_FREE char *bracketed = format_text("[%s]", detail), *file = NULL;
+    AUTO_FREE char *place = format_text("%s:%" PRIu64, identity->file ?: "", identity->line);
     uint64_t line;
 
     if (starts_with(detail, "clone "))
         return same_text(strchr(identity->symbol, '.') ?: "", detail + strlen("clone "));
     if (same_text(detail, address) || same_text(bracketed, names->module) ||
-        path_ends_in(identity->module_path, detail) || path_ends_in(identity->file, detail))
+        path_ends_in(identity->module_path, detail) || path_ends_in(identity->file, detail) ||
+        path_ends_in(place, detail))
         return true;
     file = identity->binary ? binary_source_of(identity->binary, identity->address, &line) : NULL;
     return path_ends_in(file, detail);

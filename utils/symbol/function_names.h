@@ -16,6 +16,7 @@ struct function_identity {
     uint64_t address;
     uint64_t offset; /* in the module */
     bool is_fortran;
+    uint64_t line;
 };
 
 struct function_names {
@@ -37,7 +38,8 @@ void function_names_deinit(struct function_names *names);
 
 /* A whole name or its last parts, with any of its template arguments and parameters. */
 bool function_is_named(const struct function_names *names, const char *typed);
-/* What a label has in square brackets: a file, a module, an address or a clone's suffix. */
+/* What a label has in square brackets: a file and maybe a line, a module, an address or a clone's
+ * suffix. */
 bool function_has_detail(const struct function_names *names, const char *detail);
 
 #endif

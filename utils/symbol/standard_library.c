@@ -172,19 +172,23 @@ static bool is_standard_v0_rust(const char *symbol)
 }
 
 /* A built-in function has the file of its extension module, or none if the interpreter has it. */
-static bool is_standard_python(const char *file)
+static bool is_standard_python(const char *name, const char *file)
 {
     static const char *const paths[] = {"<frozen *>", "*/lib*/python3.[0-9]*/*",
                                         "*/lib*/python3[0-9]*.zip/*", NULL};
     static const char *const packages[] = {"*/site-packages/*", "*/dist-packages/*", NULL};
+    /* What the library compiles as it runs, and the import hooks that come with an environment. */
+    static const char *const names[] = {"namedtuple_*",      "*__create_fn__", "*.find_spec",
+                                        "_distutils_hack.*", "_virtualenv.*",  NULL};
 
-    return !*file || (matches_any_glob(file, paths) && !matches_any_glob(file, packages));
+    return !*file || matches_any_glob(name, names) ||
+           (matches_any_glob(file, paths) && !matches_any_glob(file, packages));
 }
 
 bool is_of_standard_library(const char *symbol, const char *module, const char *file)
 {
     if (python_name(symbol))
-        return is_standard_python(file);
+        return is_standard_python(python_name(symbol), file);
     if (is_standard_module(module))
         return true;
     if (*file)

@@ -57,7 +57,6 @@ static void answer(const struct pool_source *source, uint32_t index)
         struct patch_request patch;
         struct caller_request call;
         struct step_request step;
-        struct python_function python;
         struct python_cost python_cost;
     } data;
     struct probe_target callee;
@@ -83,8 +82,6 @@ static void answer(const struct pool_source *source, uint32_t index)
         data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);
     } else if (request.kind == REQUEST_STEP && source->steps) {
         step_finder_answer(source->steps, &data.step);
-    } else if (request.kind == REQUEST_PYTHON_NAME) {
-        python_functions_answer(&source->probes->python, source->binaries, &data.python);
     } else if (request.kind == REQUEST_PYTHON_COST) {
         calibration_write_python(&source->streams->calibration, source->streams->writer,
                                  source->streams->timebase, &data.python_cost);

@@ -43,7 +43,7 @@ void binaries_deinit(struct binaries *binaries)
 
 static bool has_room(struct binaries *binaries)
 {
-    binaries->ran_out |= binaries->all.count == MAX_BINARIES;
+    binaries->ran_out |= binaries->all.count == PYTHON_BINARY;
     return !binaries->ran_out;
 }
 
@@ -183,5 +183,5 @@ void binaries_report(struct binaries *binaries, struct losses *losses)
     if (binaries->ran_out)
         losses_report(losses, format_text("the run had more than %s binaries, and the functions of "
                                           "the later ones are not told apart",
-                                          count_text(MAX_BINARIES - 1).text));
+                                          count_text(PYTHON_BINARY - 1).text));
 }

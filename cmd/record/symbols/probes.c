@@ -36,20 +36,26 @@ static struct probe_target trampoline_target(const struct numbered_binary *code,
                : (struct probe_target){0};
 }
 
+static struct probe_target python_target(struct probes *probes, struct probe probe)
+{
+    const struct python_function *function =
+        python_function_at(&probes->python, probes->pool, probes->binaries, probe.form);
+
+    return (struct probe_target){function->kind, function->module,
+                                 (struct symbol){.name = function->symbol, .file = function->file},
+                                 probe, function->line};
+}
+
 struct probe_target probes_target(struct probes *probes, uint32_t id)
 {
-    const struct named_python_function *python;
     struct numbered_binary *binary;
     struct probe probe;
 
     if (id == 0 || id >= MAX_PROBES || id > shared_load(&probes->pool->last_probe))
         return (struct probe_target){0};
     probe = *(volatile struct probe *)&probes->pool->probes[id];
-    python = python_function_at(&probes->python, probe);
-    if (python)
-        return (struct probe_target){python->kind, python->module,
-                                     (struct symbol){.name = python->symbol, .file = python->file},
-                                     probe, python->line};
+    if (probe.binary == PYTHON_BINARY && !probe.hook)
+        return python_target(probes, probe);
     binary = probe.hook ? NULL : binaries_get(probes->binaries, probe.binary);
     if (binary && binary->patched)
         return trampoline_target(binary, probe);
@@ -96,10 +102,12 @@ static uint32_t write_function(struct probes *probes, const struct probe_target 
     return trace_writer_add_function(probes->writer, entry);
 }
 
-/* Several names of a library can share an address, and an ifunc or Python has none. */
+/* Several names of a library can share an address, and an ifunc has none. */
 static uint64_t key_of(const struct probe_target *target)
 {
-    if (target->kind == FUNCTION_LIBRARY || is_of_python(target->kind))
+    if (is_of_python(target->kind))
+        return (uint64_t)PYTHON_BINARY << 32 | target->probe.form;
+    if (target->kind == FUNCTION_LIBRARY)
         return (uint64_t)target->probe.binary << 32 | target->probe.offset;
     /* One without a hook may yet be patched. */
     return (uint64_t)(target->kind == FUNCTION_OTHER) << 63 |

@@ -2,9 +2,6 @@
 
 #include "utils/symbol/name.h"
 
-/* A program that makes up names for the code that it compiles must not fill the memory. */
-enum { MOST_FUNCTIONS = 1 << 18 };
-
 #define MAIN_MODULE "__main__"
 #define BUILT_IN_MODULE "builtins"
 
@@ -33,102 +30,72 @@ static struct numbered_binary *module_named(struct python_functions *functions, 
     return &module->binary;
 }
 
-static char *module_name_of(const struct python_function *request)
+static char *module_name_of(enum python_form form, const char *owner, const char *file)
 {
-    const char *frozen = "<frozen ", *dot = strrchr(request->owner, '.');
+    const char *frozen = "<frozen ", *dot = strrchr(owner, '.');
 
-    if (request->form == PYTHON_METHOD)
-        return dot ? copy_prefix(request->owner, dot - request->owner) : copy_text(BUILT_IN_MODULE);
-    if (request->form != PYTHON_CODE)
-        return copy_text(*request->owner ? request->owner : BUILT_IN_MODULE);
+    if (form == PYTHON_METHOD)
+        return dot ? copy_prefix(owner, dot - owner) : copy_text(BUILT_IN_MODULE);
+    if (form != PYTHON_CODE)
+        return copy_text(*owner ? owner : BUILT_IN_MODULE);
     /* The import system renames its own modules once it is up. */
-    if (starts_with(request->file, frozen) && starts_with(request->owner, "_frozen_"))
-        return copy_prefix(request->file + strlen(frozen),
-                           strcspn(request->file + strlen(frozen), ">"));
+    if (starts_with(file, frozen) && starts_with(owner, "_frozen_"))
+        return copy_prefix(file + strlen(frozen), strcspn(file + strlen(frozen), ">"));
     /* The second is the main module in a process that multiprocessing has spawned. */
-    return copy_text(!*request->owner || same_text(request->owner, "__mp_main__") ? MAIN_MODULE
-                                                                                  : request->owner);
+    return copy_text(!*owner || same_text(owner, "__mp_main__") ? MAIN_MODULE : owner);
 }
 
-static char *symbol_of(const struct python_function *request, const char *module)
+/* A script can be /src/./app.py in one process, and /src/app.py in its children. */
+static char *plain_path(const char *file)
 {
-    if (request->form == PYTHON_CODE && same_text(module, MAIN_MODULE))
-        return format_text(PYTHON_PREFIX "%s", request->name);
-    return format_text(PYTHON_PREFIX "%s.%s",
-                       request->form == PYTHON_METHOD ? request->owner : module, request->name);
+    return (*file == '/' && strstr(file, "./") ? realpath(file, NULL) : NULL) ?: copy_text(file);
 }
 
-static int compare_functions(const void *left, const void *right, void *unused)
+static char *take_text(struct cursor *texts)
 {
-    const struct named_python_function *a = left, *b = right;
+    char *text = cursor_text(*texts);
 
-    (void)unused;
-    return COMPARE(a->line, b->line)
-               ?: COMPARE(a->kind, b->kind)
-               ?: strcmp(a->symbol, b->symbol)
-               ?: strcmp(a->file, b->file);
+    cursor_skip(texts, strlen(text) + 1);
+    return text;
 }
 
-static uint32_t number_of(struct python_functions *functions, struct named_python_function wanted,
-                          const char *module)
+static void describe(struct python_functions *functions, const struct binaries *binaries,
+                     const struct python_name *described, struct python_function *function)
 {
-    struct named_python_function *function;
-    bool is_new;
-
-    if (functions->numbered.count >= MOST_FUNCTIONS &&
-        !rb_find(&functions->by_name, &wanted, compare_functions, NULL)) {
-        wanted = (struct named_python_function){
-            .kind = wanted.kind, .symbol = PYTHON_PREFIX "(further functions)", .file = ""};
-        module = MAIN_MODULE;
-    }
-    function =
-        rb_intern(&functions->by_name, &wanted, sizeof wanted, compare_functions, NULL, &is_new);
-    if (!is_new)
-        return function->number;
-    function->symbol = copy_text(wanted.symbol);
-    function->file = copy_text(wanted.file);
-    function->module = module_named(functions, module);
-    array_add(&functions->numbered, function);
-    return function->number = functions->numbered.count;
-}
-
-void python_functions_answer(struct python_functions *functions, struct binaries *binaries,
-                             struct python_function *request)
-{
+    struct cursor texts = cursor_over(described->texts, sizeof described->texts);
+    AUTO_FREE char *owner = take_text(&texts), *name = take_text(&texts), *file = take_text(&texts);
     const struct numbered_binary *code =
-        request->binary ? binaries_get(binaries, request->binary) : NULL;
-    AUTO_FREE char *module = NULL, *symbol = NULL;
+        described->binary ? binaries_get(binaries, described->binary) : NULL;
+    AUTO_FREE char *module = module_name_of(described->form, owner, file);
 
-    request->owner[sizeof request->owner - 1] = request->name[sizeof request->name - 1] =
-        request->file[sizeof request->file - 1] = '\0';
-    module = module_name_of(request);
-    symbol = symbol_of(request, module);
-    functions->binary = functions->binary ?: binaries_add_generated(binaries, NULL);
-    request->probe = (struct probe){0};
-    if (functions->binary)
-        request->probe =
-            (struct probe){number_of(functions,
-                                     (struct named_python_function){
-                                         .kind = python_kind_of(request->form),
-                                         .symbol = symbol,
-                                         .file = code ? (char *)code->module.path : request->file,
-                                         .line = request->line},
-                                     module),
-                           .binary = functions->binary->number};
+    *function = (struct python_function){
+        python_kind_of(described->form), module_named(functions, module),
+        described->form == PYTHON_CODE && same_text(module, MAIN_MODULE)
+            ? format_text(PYTHON_PREFIX "%s", name)
+            : format_text(PYTHON_PREFIX "%s.%s", described->form == PYTHON_METHOD ? owner : module,
+                          name),
+        code ? copy_text(code->module.path) : plain_path(file), described->line};
 }
 
-const struct named_python_function *python_function_at(const struct python_functions *functions,
-                                                       struct probe probe)
+const struct python_function *python_function_at(struct python_functions *functions,
+                                                 const struct pool *pool,
+                                                 const struct binaries *binaries, uint32_t place)
 {
-    return functions->binary && probe.binary == functions->binary->number && !probe.hook &&
-                   probe.offset - 1 < functions->numbered.count
-               ? functions->numbered.items[probe.offset - 1]
-               : NULL;
+    struct python_function *function = map_intern(&functions->by_place, place, sizeof *function);
+    struct python_name described = {.texts = "\0(further functions)"};
+
+    if (function->symbol)
+        return function;
+    if (place && place < PYTHON_NAME_SPACE)
+        memcpy(&described, pool->python_names + place,
+               MIN(sizeof described, PYTHON_NAME_SPACE - place));
+    describe(functions, binaries, &described, function);
+    return function;
 }
 
 static void function_destroy(void *pointer)
 {
-    struct named_python_function *function = pointer;
+    struct python_function *function = pointer;
 
     free(function->symbol);
     free(function->file);
@@ -143,7 +110,6 @@ static void module_destroy(void *module)
 
 void python_functions_deinit(struct python_functions *functions)
 {
-    rb_clear(&functions->by_name, function_destroy);
+    map_clear(&functions->by_place, function_destroy);
     rb_clear(&functions->modules, module_destroy);
-    array_free(&functions->numbered);
 }
