@@ -95,7 +95,7 @@ TEST(an_event_has_its_stack)
     struct trace trace;
     size_t deepest = 0;
 
-    open_trace(&trace, &(struct timing){.start = {BOUND_ABSOLUTE, 5000000}});
+    open_trace(&trace, &(struct timing){.start = {BOUND_ABSOLUTE, .ns = 5000000}});
     reader = reader_open(&trace, IN_TIME_ORDER, 0, NULL);
     for (struct call_event event = {0}; reader_next(&reader, &event);) {
         if (event.kind == EVENT_ENTER)
@@ -122,8 +122,9 @@ TEST(a_pass_does_not_change_the_next)
 
 TEST(a_filter_that_runs_in_each_pass_gives_what_its_cache_does)
 {
-    const struct timing timings[] = {{.compensate = true},
-                                     {{BOUND_ABSOLUTE, 3000000}, .end = {BOUND_ABSOLUTE, 9000000}}};
+    const struct timing timings[] = {
+        {.compensate = true},
+        {{BOUND_ABSOLUTE, .ns = 3000000}, .end = {BOUND_ABSOLUTE, .ns = 9000000}}};
 
     for (size_t i = 0; i < COUNT_OF(timings); i++) {
         struct filters filters = {.least_ns = 30, .depth = 6};

@@ -177,6 +177,15 @@ struct variable_entry {
 #define CONTROL_OFF "off"
 #define CONTROL_FILTER "filter" /* its text has the options that hold from then on */
 
+/* Of the facts that say when the wall clock was set. The name is the date, and the number the time.
+ */
+#define CLOCK_STEP_TOPIC "clock step"
+
+struct clock_step {
+    uint64_t time_ns;
+    uint64_t date_ns; /* the same moment, since 1970 */
+};
+
 union any_entry {
     struct stack_entry stack;
     struct variable_entry variable;

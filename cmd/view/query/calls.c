@@ -170,7 +170,8 @@ static void open_calls(void *state, const struct row_request *request)
     choose_threads(source, request->conditions, chosen);
     /* The calls that are open there seem to start there, which is just too early to be wanted. */
     if (source->skips_blocks && source->starts.low > 1 && !trace->timing.start.kind)
-        source->trace.timing.start = (struct time_bound){BOUND_ABSOLUTE, source->starts.low - 1};
+        source->trace.timing.start =
+            (struct time_bound){BOUND_ABSOLUTE, .ns = source->starts.low - 1};
     numbered_calls_open(&source->calls, &source->trace, has_values ? WITH_VALUES : 0,
                         source->skips_blocks ? chosen : NULL);
 }

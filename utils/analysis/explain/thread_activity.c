@@ -22,8 +22,8 @@ static void read_tree(const struct trace *trace, uint32_t thread, const periods_
     threads[thread].is_hidden = false;
     chosen[thread] = true;
     whole.filter = NULL;
-    whole.timing.start = (struct time_bound){BOUND_ABSOLUTE, periods->items[0].start_ns};
-    whole.timing.end = (struct time_bound){BOUND_ABSOLUTE, array_last(periods)->end_ns};
+    whole.timing.start = (struct time_bound){BOUND_ABSOLUTE, .ns = periods->items[0].start_ns};
+    whole.timing.end = (struct time_bound){BOUND_ABSOLUTE, .ns = array_last(periods)->end_ns};
     reader = reader_open(&whole, IN_FILE_ORDER, 0, chosen);
     for (struct call_event event; reader_next(&reader, &event);) {
         uint64_t until_ns = MAX(periods_until(periods, event.time_ns), done_ns);

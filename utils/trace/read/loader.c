@@ -2,6 +2,7 @@
 
 #include "utils/base/activity.h"
 #include "utils/base/text.h"
+#include "utils/trace/read/wall_clock.h"
 
 enum {
     /* Bounds the memory that a damaged file can claim. */
@@ -117,6 +118,7 @@ static void add_fact(struct trace *trace, struct run *run, const struct fact_ent
 {
     bool counts_dropped = same_text(fact->topic, DROPPED_TOPIC);
 
+    run_add_clock_step(run, fact);
     run->is_excerpt |= same_text(fact->topic, EXCERPT_TOPIC);
     if (counts_dropped && run->has_dropped) {
         entry_free(ENTRY_FACT, &trace->facts.items[run->dropped_fact]);

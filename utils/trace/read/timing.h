@@ -8,17 +8,20 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-#include "utils/base/error.h"
+#include "utils/base/dates.h"
 
 enum bound_kind {
     BOUND_NONE,
     BOUND_ELAPSED,  /* from the start of each run */
     BOUND_ABSOLUTE, /* on the trace's clock */
+    BOUND_DATE,     /* since 1970 */
+    BOUND_WALL,     /* as it was typed; opening a trace makes it a date */
 };
 
 struct time_bound {
     enum bound_kind kind;
     uint64_t ns;
+    struct wall_time wall;
 };
 
 struct timing {
@@ -68,14 +71,23 @@ static inline bool timing_has_range(const struct timing *timing)
     return timing->start.kind || timing->end.kind;
 }
 
+static inline bool timing_has_bound(const struct timing *timing, enum bound_kind kind)
+{
+    return timing->start.kind == kind || timing->end.kind == kind;
+}
+
 /* If so, the calls that are open at a block's start depend on the block before. */
 static inline bool timing_is_adjusted(const struct timing *timing)
 {
     return timing_has_range(timing) || timing->compensate || timing->hide_off_cpu;
 }
 
+/* For a range of dates it gives those, and for one of BOUND_WALL all time. */
 struct window timing_window(const struct timing *timing, uint64_t run_start_ns);
-/* "START~END", where either may be left out. A time with a unit is elapsed; without, absolute. */
+/*
+ * "START~END", where either may be left out. A time with a colon is of the wall clock, one with a
+ * unit is elapsed, and any other is absolute.
+ */
 bool timing_parse_range(struct timing *timing, const char *text, struct error *error);
 
 #endif

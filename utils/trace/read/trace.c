@@ -8,6 +8,7 @@
 #include "utils/base/text.h"
 #include "utils/trace/read/loader.h"
 #include "utils/trace/read/pass.h"
+#include "utils/trace/read/wall_clock.h"
 
 /* A later format may lay out its headers in another way: only the magic and version stay. */
 static bool check_start(const struct trace *trace, struct error *error)
@@ -56,7 +57,8 @@ bool trace_open_descriptor(struct trace *trace, int descriptor, const char *name
     if (timing)
         trace->timing = *timing;
     pthread_mutex_init(&trace->malformed->lock, NULL);
-    if (!check_file(trace, error) || !trace_load(trace, error)) {
+    if (!check_file(trace, error) || !trace_load(trace, error) ||
+        !trace_settle_range(trace, error)) {
         trace_close(trace);
         return false;
     }
@@ -139,6 +141,7 @@ void trace_close(struct trace *trace)
         array_for_each(variable, &run->variables)
             entry_free(ENTRY_VARIABLE, variable);
         array_free(&run->variables);
+        array_free(&run->clock_steps);
         array_free(&run->resource_blocks);
     }
     array_for_each(module, &trace->modules)

@@ -51,6 +51,7 @@ struct run {
     bool has_dropped; /* snapshots, so its threads may lack blocks without any damage */
     bool is_excerpt;  /* its threads may have started earlier */
     uint32_t dropped_fact;
+    ARRAY(struct clock_step) clock_steps; /* by time; see wall_clock.h */
     ARRAY(struct pattern_entry) patterns; /* by id, with gaps only after damage */
     /* These four are by id too. */
     site_entries_t sites;
@@ -174,10 +175,15 @@ static inline struct trace trace_as_measured(const struct trace *trace)
     return measured;
 }
 
+/* From the first moment with one of those dates to the last. In wall_clock.c. */
+struct window run_window_of_dates(const struct run *run, struct window dates);
+
 /* The part of a run that is read. */
 static inline struct window trace_window(const struct trace *trace, const struct run *run)
 {
-    return timing_window(&trace->timing, run->start.start_ns);
+    struct window window = timing_window(&trace->timing, run->start.start_ns);
+
+    return timing_has_bound(&trace->timing, BOUND_DATE) ? run_window_of_dates(run, window) : window;
 }
 
 /* In a large trace each block is compensated alone, so that the blocks can be shared out. */
