@@ -237,6 +237,11 @@ void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
         snprintf(name, size, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
+bool process_read_first_argument(pid_t pid, char *text, size_t size)
+{
+    return read_about(pid, pid, "cmdline", text, size);
+}
+
 /* Of the numbers in a folder. Not by opendir, which allocates. */
 static enum answer any_in_folder(const char *path, number_test_t *test, void *context)
 {

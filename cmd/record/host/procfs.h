@@ -68,6 +68,8 @@ bool process_catches_any(pid_t pid);
 bool process_may_await_child(pid_t pid, pid_t tid);
 /* Leaves `name` as it is if the thread is gone. */
 void process_read_thread_name(pid_t pid, pid_t tid, char *name, size_t size);
+/* As it is now, which is what `ps` shows. It is cut to fit. */
+bool process_read_first_argument(pid_t pid, char *text, size_t size);
 /* False if it is gone, or may not be inspected. */
 bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
 /* Anywhere in the one that it was started with. The text must be short. */
