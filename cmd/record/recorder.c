@@ -307,8 +307,9 @@ struct recorder *recorder_create(struct record_options *options, struct session 
         recorder_destroy(self);
         return NULL;
     }
-    self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
-    self->start.date_ns = clock_ns(CLOCK_REALTIME);
+    self->drain.wall_clock = read_wall_clock();
+    self->start.start_ns = self->drain.wall_clock.time_ns;
+    self->start.date_ns = self->drain.wall_clock.date_ns;
     switches_start(&self->switches, !options->filters.starts_off, self->start.start_ns,
                    options->pid ? 0 : options->duration_ns);
     return self;

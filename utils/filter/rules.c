@@ -132,12 +132,15 @@ static void note_miss(struct selector *selector, const char *name)
     }
 }
 
-/* The kernel keeps 15 bytes of a thread's name. */
+/* The kernel keeps 15 bytes of a thread's name. A title goes on from those, or after a colon. */
 static bool is_thread_name(const char *typed, const char *name)
 {
     const size_t kept = 15;
+    const char *colon = strstr(name, ": ");
+    AUTO_FREE char *own =
+        copy_prefix(name, MIN(colon ? (size_t)(colon - name) : strlen(name), kept));
 
-    return same_text(typed, name) || fnmatch(typed, name, 0) == 0 ||
+    return same_text(typed, name) || fnmatch(typed, name, 0) == 0 || fnmatch(typed, own, 0) == 0 ||
            (strlen(name) == kept && starts_with(typed, name));
 }
 

@@ -108,6 +108,7 @@ void drain_round(struct drain *drain, bool is_last)
     struct drain_round round = {clock_ns(CLOCK_MONOTONIC), is_last,
                                 shared_swap(&drain->pool->starved, 0)};
 
+    note_clock_step(&drain->wall_clock, writer);
     drain->take_round(drain->context, drain, round);
     shared_add(&drain->pool->rounds, 1);
     drain_wake_threads(drain);

@@ -13,6 +13,7 @@
 
 #include "cmd/record/control/switches.h"
 #include "cmd/record/drain/pool_source.h"
+#include "cmd/record/host/clock_steps.h"
 #include "cmd/record/kernel/recorder.h"
 #include "cmd/record/output/feed.h"
 #include "cmd/record/output/series.h"
@@ -39,6 +40,7 @@ struct drain {
     uint64_t flushed_ns;
     struct feed *feed;
     uint64_t moved_ns; /* to another CPU */
+    struct clock_step wall_clock;
 
     /* Called once the last records are taken, before the slow work that ends a trace; or null. */
     void (*after_records)(void *context);

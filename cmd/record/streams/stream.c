@@ -24,6 +24,22 @@ void stream_add_chunk(struct stream *stream, struct queued_chunk chunk)
     stream->queue.items[place] = chunk;
 }
 
+static void set_name(struct stream *stream, const char *name)
+{
+    stream->tracker.thread.name = name;
+    if (stream->tracker.announced)
+        trace_writer_add(stream->tracker.encoder.writer, ENTRY_THREAD, &stream->tracker.thread);
+}
+
+void stream_follow_title(struct stream *stream, uint64_t now_ns)
+{
+    const struct stream_origin *origin = &stream->origin;
+
+    if (origin->pid == origin->tid && !origin->foreign && !stream->dead &&
+        process_title_refresh(&stream->title, origin->pid, origin->name, now_ns))
+        set_name(stream, stream->title.text);
+}
+
 static void follow_name(struct stream *stream, const struct chunk *chunk)
 {
     char name[THREAD_NAME_SIZE] = {0};
@@ -32,8 +48,8 @@ static void follow_name(struct stream *stream, const struct chunk *chunk)
     if (stream->in_damage || same_text(name, stream->origin.name))
         return;
     memcpy(stream->origin.name, name, sizeof name);
-    if (stream->tracker.announced)
-        trace_writer_add(stream->tracker.encoder.writer, ENTRY_THREAD, &stream->tracker.thread);
+    stream->title = (struct process_title){0};
+    set_name(stream, stream->origin.name);
 }
 
 static void release_first_chunk(struct stream *stream)

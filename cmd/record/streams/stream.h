@@ -7,6 +7,7 @@
 #define FTR_CMD_RECORD_STREAMS_STREAM_H
 
 #include "cmd/record/counters/counters.h"
+#include "cmd/record/host/process_title.h"
 #include "cmd/record/nesting/off_cpu.h"
 #include "cmd/record/resources/resources.h"
 #include "cmd/record/streams/count_row.h"
@@ -40,6 +41,7 @@ enum withheld {
 
 struct stream {
     struct stream_origin origin;
+    struct process_title title; /* if it is its process's first thread */
     struct tracker tracker;
     struct off_cpu_queue off_cpu;
     struct thread_counters counters;
@@ -72,6 +74,8 @@ struct stream {
     bool dead;
 };
 
+/* A process's first thread is named by its title, once that has been seen. */
+void stream_follow_title(struct stream *stream, uint64_t now_ns);
 /* Ends the open calls, and gives the chunks back. */
 void stream_destroy(struct streams *streams, struct stream *stream);
 void stream_add_chunk(struct stream *stream, struct queued_chunk chunk);

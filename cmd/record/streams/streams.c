@@ -314,6 +314,7 @@ void streams_check(struct streams *streams, uint64_t now_ns, bool is_urgent)
                 refresh_name(stream);
             }
         }
+        stream_follow_title(stream, now_ns);
         alive += !stream->dead;
     }
     if (due) {
