@@ -18,8 +18,10 @@
 #include "utils/filter/read_filter.h"
 #include "utils/import/uftrace.h"
 #include "utils/sampling/estimation.h"
+#include "utils/trace/kernel/reader.h"
 #include "utils/trace/read/changes.h"
 #include "utils/trace/read/scanner.h"
+#include "utils/trace/read/wall_clock.h"
 #include "utils/trace/resources/reader.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -119,11 +121,66 @@ bool warn_if_only_resources(const struct trace *trace)
     return true;
 }
 
+static bool has_samples(const struct trace *trace)
+{
+    struct kernel_reader reader;
+    bool found = false;
+
+    kernel_reader_init(&reader, trace);
+    for (struct kernel_event event; !found && kernel_reader_next(&reader, &event);)
+        found = event.kind == KERNEL_SAMPLE;
+    kernel_reader_deinit(&reader);
+    return found;
+}
+
+/* What there is to see in a trace without calls, or null. */
+static const char *other_contents(const struct trace *trace)
+{
+    bool is_of_samples = false, has_events = false;
+
+    array_for_each(run, &trace->runs) {
+        is_of_samples |= run_has_only_samples(trace, run);
+        has_events |= trace_fact(trace, run, "events", NULL) != NULL;
+    }
+    if (has_samples(trace))
+        return is_of_samples
+                   ? ", only samples; 'ftr report' and 'ftr graph' show where the time went"
+                   : ", but it has samples; 'ftr system --by=sample' shows them";
+    if (is_of_samples)
+        return " and no samples: only samples were asked for, and the process hardly ran meanwhile";
+    return has_events ? ", but it has kernel events; 'ftr system' shows them" : NULL;
+}
+
 void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
 {
-    if (!trace_has_calls(trace) && !warn_if_only_resources(trace) && choice->paths.count == 1 &&
-        trace_is_complete(trace) && !filters_change_calls(&choice->filters))
+    const char *others;
+
+    if (trace_has_calls(trace) || warn_if_only_resources(trace))
+        return;
+    if ((others = other_contents(trace)))
+        warn("%s has no calls%s", trace->path, others);
+    else if (choice->paths.count == 1 && trace_is_complete(trace) &&
+             !filters_change_calls(&choice->filters))
         warn("%s has no calls; record it again, and 'ftr record' says why", trace->path);
+}
+
+void warn_of_rough_dates(const struct trace *trace)
+{
+    if (trace->runs.count && starts_with(trace->runs.items->start.recorder, "uftrace"))
+        warn("uftrace keeps the date only to the second, so the times of day in %s may be off by "
+             "that much",
+             trace->path);
+}
+
+static bool fail_outside_dates(const struct trace *trace, struct error *error)
+{
+    const struct run *first = trace->runs.items, *last = array_last(&trace->runs);
+
+    return fail(
+        error, "the range is outside %s, which %s from %s to %s, local time", trace->path,
+        first == last ? "lasts" : "has runs",
+        local_date_text(run_date_ns(first, first->start.start_ns)).text,
+        local_date_text(run_date_ns(last, last->start.start_ns + run_extent_ns(last))).text);
 }
 
 /* An empty result would look like an answer. */
@@ -132,6 +189,8 @@ static bool check_range(const struct trace *trace, struct error *error)
     const struct run *run = NULL;
     uint64_t length_ns = 0;
 
+    if (timing_has_bound(&trace->timing, BOUND_DATE))
+        warn_of_rough_dates(trace);
     array_for_each(each, &trace->runs) {
         uint64_t end_ns = each->start.start_ns + run_extent_ns(each);
 
@@ -140,8 +199,9 @@ static bool check_range(const struct trace *trace, struct error *error)
         run = each;
         length_ns = MAX(length_ns, run_extent_ns(run));
     }
-    if (run &&
-        (trace->timing.start.kind == BOUND_ABSOLUTE || trace->timing.end.kind == BOUND_ABSOLUTE))
+    if (run && timing_has_bound(&trace->timing, BOUND_DATE))
+        return fail_outside_dates(trace, error);
+    if (run && timing_has_bound(&trace->timing, BOUND_ABSOLUTE))
         return fail(error,
                     "the range is outside %s, whose clock starts at %" PRIu64 ".%09" PRIu64
                     "; for times from its start, give units, as in 1.5s~2s",

@@ -38,6 +38,8 @@ void say_not_called(const struct catalog *catalog, const bool *chosen);
 void warn_if_empty(const struct trace *trace, const struct trace_choice *choice);
 /* Of a trace of --heap or --locks that has no calls, it names the command that reads it. */
 bool warn_if_only_resources(const struct trace *trace);
+/* For whoever shows times of day, or chooses by them. */
+void warn_of_rough_dates(const struct trace *trace);
 
 /* Several traces, folded. */
 struct summed_traces {

@@ -1,6 +1,10 @@
 #include "cmd/replay.h"
 
+#include "cmd/base/message.h"
 #include "cmd/input.h"
+#include "utils/trace/read/wall_clock.h"
+
+enum { WIDEST_TASK = 64 };
 
 enum { KEY_BY_THREAD = FIRST_LONG_KEY, KEY_FLAT, KEY_SRCLINE };
 
@@ -33,13 +37,14 @@ static void take_option(struct parser *parser, void *input, int key, char *value
 
 static char *list_fields(void)
 {
-    return join_list(
-        NAMES("duration", "tid", "time", "delta", "elapsed", "addr", "task", "module", "none"));
+    return join_list(NAMES("duration", "tid", "time", "wall", "date", "delta", "elapsed", "addr",
+                           "task", "module", "none"));
 }
 
 static const struct option_row rows[] = {
     {"output-fields", 'f', "FIELDS", TAKES_LIST, .list = list_fields, .help = "Show these columns",
-     .details = "With a leading +, they are added to the default, duration,tid."},
+     .details = "With a leading +, they are added to the default, duration,tid. wall is the local "
+                "time of day, as a log has it, and date is that with its day."},
     {"by-thread", KEY_BY_THREAD, .help = "One thread after another, not interleaved by time"},
     {"flat", KEY_FLAT, .flags = IS_RARE,
      .help = "A line for each entry and each exit, with its depth"},
@@ -52,10 +57,14 @@ const struct option_group replay_options = {.rows = rows, .take = take_option};
 static void print(const void *input, const struct output *output, const struct named_trace *named)
 {
     const struct replay_options *options = input;
+    struct line_layout layout = options->layout;
 
-    print_line_headings(output, &options->layout);
+    array_for_each(thread, &named->trace->threads)
+        if (!thread->is_hidden)
+            layout.task_width = MAX(layout.task_width, strnlen(thread->entry.name, WIDEST_TASK));
+    print_line_headings(output, &layout);
     print_call_lines(output, named, options->by_thread ? IN_THREAD_ORDER : IN_TIME_ORDER, 0,
-                     &options->layout);
+                     &layout);
 }
 
 int replay_trace(const struct trace *trace, const struct replay_options *options)
@@ -66,7 +75,17 @@ int replay_trace(const struct trace *trace, const struct replay_options *options
 static int show(void *input, const struct trace *trace)
 {
     const struct replay_command *command = input;
+    const struct line_layout *layout = &command->options.layout;
+    struct error error;
 
+    if (layout_has_field(layout, FIELD_WALL) || layout_has_field(layout, FIELD_DATE)) {
+        if (!check_dates(trace, &error)) {
+            say("%s", error.text);
+            return EXIT_UNUSABLE;
+        }
+        if (!timing_has_bound(&trace->timing, BOUND_DATE))
+            warn_of_rough_dates(trace);
+    }
     warn_if_empty(trace, &command->traces);
     return replay_trace(trace, &command->options);
 }
@@ -99,6 +118,7 @@ const struct command replay_command = {
     .examples =
         TERMS({"ftr replay -t 1ms", "Only the slow calls, with their callers"},
               {"ftr replay -F handle_request -D 2", "One function and what it calls directly"},
+              {"ftr replay -f +wall -r 14:05:09~14:05:10", "The calls around a line of a log"},
               {"ftr replay -f +elapsed,module --by-thread old.data",
                "Another trace, a thread at a time, with more columns"}),
     .statuses = reading_statuses,

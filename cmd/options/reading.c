@@ -143,8 +143,10 @@ static const struct option_row trace_rows[] = {
      .details =
          "It may also be an argument. A uftrace recording will do, and - is standard input."},
     {"time-range", 'r', "START~END", .help = "Only this stretch of time, as in 1.5s~2s or 800ms~",
-     .details = "With units, times count from the start of each run. Without, they are seconds as "
-                "'ftr replay -f time' shows them."},
+     .details =
+         "With units, times count from the start of each run. Without, they are seconds as "
+         "'ftr replay -f time' shows them. Times of day, as in 14:05:09.250~14:05:10, are local "
+         "unless they have a zone."},
     {0},
 };
 

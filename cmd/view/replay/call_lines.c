@@ -7,6 +7,7 @@
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/trace/read/changes.h"
+#include "utils/trace/read/wall_clock.h"
 
 enum {
     FLUSH_SIZE = 64 << 10,
@@ -20,8 +21,17 @@ enum {
 };
 
 static const char *const field_headings[LINE_FIELDS] = {
-    "  DURATION", "    TID  ",    "             TIME", "     DELTA",
-    "   ELAPSED", "     ADDRESS", "           TASK",   "         MODULE",
+    "  DURATION",        "    TID  ",
+    "             TIME", "     DELTA",
+    "   ELAPSED",        "     ADDRESS",
+    "           TASK",   "         MODULE",
+    "      WALL TIME",   "      DATE       WALL TIME",
+};
+
+/* The text of the last date, as the local time is slow to find. */
+struct date_cache {
+    uint64_t second;
+    struct number_text date;
 };
 
 struct printer {
@@ -38,6 +48,7 @@ struct printer {
     char tid[sizeof(struct number_text)];
     size_t tid_length;
     struct piece task;
+    struct date_cache *date_cache;
     /* Of `ftr control`, in that run. */
     changes_t changes;
     size_t next_change;
@@ -65,6 +76,18 @@ static char *put_styled_duration(const struct output *output, char *end, uint64_
     return stpcpy(end, style_off(output, duration_style(ns)));
 }
 
+/* Leaves out the first `skipped` characters. */
+static char *put_date(const struct printer *printer, char *end, uint64_t time_ns, size_t skipped)
+{
+    uint64_t date_ns = run_date_ns(&printer->trace->runs.items[printer->run], time_ns);
+    struct date_cache *cache = printer->date_cache;
+
+    if (cache->second != date_ns / NS_PER_S)
+        *cache = (struct date_cache){date_ns / NS_PER_S, local_date_text(date_ns)};
+    return put_number(mempcpy(end, cache->date.text + skipped, MICROSECONDS_AT - skipped),
+                      date_ns % NS_PER_S / NS_PER_US, LOCAL_DATE_LENGTH - MICROSECONDS_AT, '0');
+}
+
 static char *put_field(const struct printer *printer, char *end, enum line_field field,
                        const struct call_event *event, const struct function_text *function,
                        const uint64_t *duration_ns)
@@ -81,6 +104,9 @@ static char *put_field(const struct printer *printer, char *end, enum line_field
     case FIELD_TIME:
         end = put_number(end, event->time_ns / NS_PER_S, TIME_WIDTH - 10, ' ');
         return put_number(PUT_LITERAL(end, "."), event->time_ns % NS_PER_S, 9, '0');
+    case FIELD_WALL:
+    case FIELD_DATE:
+        return put_date(printer, end, event->time_ns, field == FIELD_WALL ? TIME_OF_DAY_AT : 0);
     case FIELD_DELTA:
         return put_duration(end, event->time_ns - MIN(event->previous_ns, event->time_ns));
     case FIELD_ELAPSED:
@@ -288,6 +314,11 @@ static void end_run(struct printer *printer)
                 "# The program was %s. The unfinished calls were open then.\n", outcome);
 }
 
+static size_t task_width(const struct line_layout *layout)
+{
+    return MAX(layout->task_width, NAME_WIDTH);
+}
+
 static void switch_thread(struct printer *printer, uint32_t index)
 {
     const struct trace_thread *thread = &printer->trace->threads.items[index];
@@ -308,11 +339,9 @@ static void switch_thread(struct printer *printer, uint32_t index)
         PUT_LITERAL(put_number(PUT_LITERAL(printer->tid, "["), thread->entry.tid, TID_WIDTH, ' '),
                     "]") -
         printer->tid;
-    for (size_t i = 0; i < printer->layout->field_count; i++) {
-        if (printer->layout->fields[i] == FIELD_TASK) {
-            free(printer->task.text);
-            printer->task = padded_name(thread->entry.name);
-        }
+    if (layout_has_field(printer->layout, FIELD_TASK)) {
+        free(printer->task.text);
+        printer->task = padded_name(thread->entry.name, task_width(printer->layout));
     }
 }
 
@@ -322,7 +351,9 @@ void print_line_headings(const struct output *output, const struct line_layout *
         return;
     fputs(style_on(output, STYLE_BOLD), output->file);
     for (size_t i = 0; i < layout->field_count; i++)
-        fprintf(output->file, "%s%s", i ? " " : "#", field_headings[layout->fields[i]]);
+        fprintf(output->file, "%s%*s", i ? " " : "#",
+                layout->fields[i] == FIELD_TASK ? (int)task_width(layout) : 0,
+                field_headings[layout->fields[i]]);
     fprintf(output->file, "   FUNCTION%s\n", style_off(output, STYLE_BOLD));
 }
 
@@ -473,7 +504,7 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
                       enum event_order order, unsigned options, const struct line_layout *layout)
 {
     /* An escaped byte takes four, and a thread's name is a text like any other. */
-    const size_t longest_task = 4 * MAX_TEXT_LENGTH + NAME_WIDTH;
+    const size_t longest_task = 4 * MAX_TEXT_LENGTH + task_width(layout);
     size_t count = named->catalog.functions.count, longest = 0;
     struct printer printer = {.output = output,
                               .layout = layout,
@@ -482,7 +513,8 @@ void print_call_lines(const struct output *output, const struct named_trace *nam
                               .functions = allocate(count, sizeof *printer.functions),
                               .thread = NO_THREAD,
                               .is_by_thread = order == IN_THREAD_ORDER,
-                              .task = padded_name("")};
+                              .task = padded_name("", task_width(layout)),
+                              .date_cache = &(struct date_cache){.second = UINT64_MAX}};
 
     for (size_t i = 0; i < count; i++) {
         struct function_text *text = &printer.functions[i];

@@ -2,20 +2,20 @@
 
 #include "utils/base/text.h"
 
-const char *const line_field_names[] = {"duration", "tid",  "time",   "delta", "elapsed",
-                                        "addr",     "task", "module", "none",  NULL};
+const char *const line_field_names[] = {"duration", "tid",    "time", "delta", "elapsed", "addr",
+                                        "task",     "module", "wall", "date",  "none",    NULL};
 
 struct line_layout default_line_layout(void)
 {
     return (struct line_layout){.fields = {FIELD_DURATION, FIELD_TID}, .field_count = 2};
 }
 
-static void add_field(struct line_layout *layout, enum line_field field)
+bool layout_has_field(const struct line_layout *layout, enum line_field field)
 {
     for (size_t i = 0; i < layout->field_count; i++)
         if (layout->fields[i] == field)
-            return;
-    layout->fields[layout->field_count++] = field;
+            return true;
+    return false;
 }
 
 bool parse_line_fields(const char *list, struct line_layout *layout, struct error *error)
@@ -31,8 +31,8 @@ bool parse_line_fields(const char *list, struct line_layout *layout, struct erro
 
         known = choose("-f", names.items[i] + (*names.items[i] == '+'), line_field_names, &field,
                        error);
-        if (known && field < LINE_FIELDS)
-            add_field(layout, field);
+        if (known && field < LINE_FIELDS && !layout_has_field(layout, field))
+            layout->fields[layout->field_count++] = field;
     }
     texts_free(&names);
     return known;

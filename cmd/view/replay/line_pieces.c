@@ -13,12 +13,12 @@ static struct piece piece_of(char *text)
     return (struct piece){reallocate(text, MAX(length + 1, PIECE_CHUNK), 1), length};
 }
 
-struct piece padded_name(const char *name)
+struct piece padded_name(const char *name, size_t width)
 {
     AUTO_FREE char *printable = printable_text(name);
 
-    return piece_of(format_text("%*s%s", (int)(NAME_WIDTH - MIN(text_width(printable), NAME_WIDTH)),
-                                "", printable));
+    return piece_of(
+        format_text("%*s%s", (int)(width - MIN(text_width(printable), width)), "", printable));
 }
 
 /* Qualifiers may follow them. The brackets of "operator()" are its name. */
@@ -57,7 +57,7 @@ void function_text_init(struct function_text *text, const struct function *funct
         (struct function_text){piece_of(copy_text(label)),
                                piece_of(format_text("%.*s%s%s", length, label,
                                                     has_parameters ? "" : "()", label + length)),
-                               padded_name(function->module),
+                               padded_name(function->module, NAME_WIDTH),
                                piece_of(printable_text(source)),
                                length,
                                has_parameters ? 0 : 2,

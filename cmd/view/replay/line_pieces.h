@@ -29,7 +29,7 @@ struct function_text {
 void function_text_init(struct function_text *text, const struct function *function);
 void function_text_deinit(struct function_text *text);
 /* Printable, and aligned to the right in NAME_WIDTH. The caller frees its text. */
-struct piece padded_name(const char *name);
+struct piece padded_name(const char *name, size_t width);
 
 /* These two may write up to PIECE_CHUNK bytes past the end that they return. */
 ALWAYS_INLINE char *put_piece(char *end, struct piece piece)
