@@ -6,7 +6,14 @@ struct info_command {
     struct view_options view;
     struct trace_choice traces;
     enum format format;
+    bool lists_all;
 };
+
+static void take_option(struct parser *parser, void *input, int key, char *value)
+{
+    (void)parser, (void)key, (void)value;
+    ((struct info_command *)input)->lists_all = true;
+}
 
 static int show(void *input, const struct trace *trace)
 {
@@ -19,7 +26,7 @@ static int show(void *input, const struct trace *trace)
 
     profile_add(&sum.profile, trace, EVERY_RUN, &sum.catalog, indexes);
     output_open(&output, &command->view.output);
-    print_trace_info(&output, command->format, trace, &sum.profile);
+    print_trace_info(&output, command->format, trace, &sum.profile, command->lists_all);
     status = output_close(&output);
     health_add(&health, trace);
     warn_all(&health.warnings);
@@ -36,6 +43,10 @@ static int run(struct parser *parser)
 }
 
 static const struct option_group own_options = {
+    .rows =
+        ROWS({"all", FIRST_LONG_KEY, .help = "Name every function that was not patched or seen",
+              .details = "Otherwise a long list has a line for each reason. JSON always has all."}),
+    .take = take_option,
     .parts =
         PARTS({FORMAT_OPTION(format_names, "text (default), csv (a row for each run) or json"),
                .offset = offsetof(struct info_command, format)},

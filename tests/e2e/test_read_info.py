@@ -4,7 +4,7 @@ import json
 import pytest
 
 from harness import ftr, output
-from traces import KILLED, UNWOUND, Trace, has, in_a_row, refusal, table
+from traces import KILLED, UNWOUND, Trace, document, has, in_a_row, refusal, table
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +83,30 @@ def test_a_trace_without_calls_says_so(tmp_path, command):
     Trace().write(tmp_path)
     result = ftr(tmp_path, command)
     assert result.status == 0 and "has no calls" in result.err
+
+
+def test_long_lists_have_a_line_for_each_reason(tmp_path):
+    trace = Trace()
+    for number in range(1003):
+        trace.fact("not patched", f"f{number}", "it is short" if number != 7 else "it is odd")
+    trace.write(tmp_path)
+    text = output(tmp_path, "info")
+    assert "f0, f1, f2 and 999 more: it is short" in text and "f7: it is odd" in text
+    assert "'ftr info --all' lists all 1,003" in text and text.count("it is short") == 1
+    assert output(tmp_path, "info", "--all").count("it is short") == 1002
+    assert len(document(tmp_path, "info")["runs"][0]["facts"]) == 1003
+
+
+@pytest.mark.parametrize("fact, is_sampled, advice", [
+    (("profile", "samples", "", 1000), True, "only samples; 'ftr report'"),
+    (("profile", "samples", "", 1000), False, "hardly ran"),
+    (("events", "sample"), True, "'ftr system --by=sample'"),
+    (("events", "syscall"), False, "kernel events; 'ftr system'"),
+    (("other",), False, "record it again")])
+def test_a_trace_without_calls_names_what_it_has(tmp_path, fact, is_sampled, advice):
+    trace = Trace()
+    trace.fact(*fact)
+    if is_sampled:
+        trace.sample(10, ("main", "/bin/app", 0x1000))
+    trace.write(tmp_path)
+    assert advice in ftr(tmp_path, "replay").err

@@ -40,7 +40,7 @@ static void show_profile(const struct output *output, const struct trace *trace,
             print_report(&result, &choice, catalog, &profile);
         result_finish(&result);
         column_choice_deinit(&choice);
-        print_trace_info(output, format, trace, &profile);
+        print_trace_info(output, format, trace, &profile, false);
     }
     profile_deinit(&profile);
 }
@@ -152,10 +152,11 @@ static void export_one(struct export_job job)
 /* The size picks the timing and the filter, so that the input stays a plain trace. */
 static struct timing timing_for(size_t size)
 {
-    return (struct timing){.start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, size & 4 ? 3010 : 0},
-                           .end = {size & 8 ? BOUND_ELAPSED : BOUND_NONE, size & 8 ? 6020 : 0},
-                           .compensate = size & 1,
-                           .hide_off_cpu = size & 2};
+    return (struct timing){
+        .start = {size & 4 ? BOUND_ELAPSED : BOUND_NONE, .ns = size & 4 ? 3010 : 0},
+        .end = {size & 8 ? BOUND_ELAPSED : BOUND_NONE, .ns = size & 8 ? 6020 : 0},
+        .compensate = size & 1,
+        .hide_off_cpu = size & 2};
 }
 
 /* Without the text of the source, as the input could name any file. */

@@ -8,10 +8,14 @@
 #include "utils/base/units.h"
 #include "utils/trace/kernel/reader.h"
 #include "utils/trace/read/changes.h"
+#include "utils/trace/read/wall_clock.h"
 #include "utils/trace/resources/reader.h"
 
 /* A number that the trace has no value for. */
 #define UNKNOWN UINT64_MAX
+
+/* A topic with more facts has a line for each reason, with so many of its names. */
+enum { LONGEST_LIST = 20, NAMES_OF_A_REASON = 3 };
 
 /* What a run of --profile has besides its timed calls. */
 struct untimed {
@@ -70,6 +74,8 @@ static void run_to_json(json_t *object, const struct trace *trace, const struct 
         json_set_count(object, run->end.outcome == RUN_EXITED ? "exit_status" : "signal",
                        run->end.code);
     json_set_count(object, "start_ns", run->start.start_ns);
+    if (run->start.date_ns)
+        json_set_count(object, "date_ns", run_date_ns(run, run->start.start_ns));
     json_set_count(object, "off_ns", run_whole_off_ns(trace, run));
     modules = json_add_list(object, "modules");
     for (uint32_t i = 0; i < run->modules.count; i++) {
@@ -93,7 +99,8 @@ static void run_to_json(json_t *object, const struct trace *trace, const struct 
 static void add_run(struct table *table, const struct trace *trace, const struct run *run,
                     const struct profile *profile, const struct untimed *untimed)
 {
-    AUTO_FREE char *outcome = describe_outcome(run), *date = date_text(run->start.date_ns);
+    AUTO_FREE char *outcome = describe_outcome(run),
+                   *date = date_text(run_date_ns(run, run->start.start_ns));
     uint64_t calls = 0, stalled_ns = 0, threads = 0, processes = 0, functions = 0;
     AUTO_FREE bool *is_active = allocate(run->threads.count + 1, sizeof *is_active);
     uint64_t allocations = count_resource_events(trace, run, BLOCK_HEAP, is_active);
@@ -199,9 +206,73 @@ static void print_changes(const struct output *output, const struct trace *trace
     array_free(&changes);
 }
 
+static int compare_texts(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return strcmp(((const struct fact_entry *)a)->text, ((const struct fact_entry *)b)->text);
+}
+
+/* The facts have the same text. */
+static char *facts_text(const struct run *run, const struct fact_entry *facts, size_t count)
+{
+    AUTO_FREE char *names = NULL;
+    bytes_t list = {0};
+
+    if (same_text(facts->topic, CLOCK_STEP_TOPIC))
+        return format_text(
+            "at %s: %s",
+            duration_text(facts->number - MIN(run->start.start_ns, facts->number)).text,
+            facts->text);
+    for (size_t i = 0; i < MIN(count, NAMES_OF_A_REASON); i++)
+        bytes_put_item(&list, ", ", facts[i].name);
+    names = bytes_as_text(&list);
+    if (count > NAMES_OF_A_REASON)
+        return format_text("%s and %s more: %s", names, count_text(count - NAMES_OF_A_REASON).text,
+                           facts->text);
+    return format_text("%s%s%s", names, *names && *facts->text ? ": " : "", facts->text);
+}
+
+/* As "not patched": the text of each fact is a reason, which thousands may share. */
+static bool has_reasons(const char *topic)
+{
+    return starts_with(topic, "not ");
+}
+
+static void print_topic(const struct output *output, const struct run *run,
+                        const struct fact_entry *all, size_t count, bool lists_all)
+{
+    bool is_by_reason = !lists_all && count > LONGEST_LIST && has_reasons(all->topic);
+    AUTO_FREE char *title = printable_text(all->topic);
+    ARRAY(struct fact_entry) facts = {0};
+    bool is_cut = false;
+
+    *title = toupper((unsigned char)*title);
+    for (size_t i = 0; i < count; i++)
+        array_add(&facts, all[i]);
+    if (is_by_reason)
+        array_order(&facts, SIZE_MAX, compare_texts, NULL);
+    for (size_t first = 0, end; first < count; first = end) {
+        AUTO_FREE char *text = NULL;
+
+        for (end = first + 1; is_by_reason && end < count &&
+                              same_text(facts.items[end].text, facts.items[first].text);)
+            end++;
+        text = facts_text(run, &facts.items[first], end - first);
+        print_line(output, first ? "" : title, text);
+        is_cut |= end - first > NAMES_OF_A_REASON;
+    }
+    if (is_cut) {
+        AUTO_FREE char *text =
+            format_text("('ftr info --all' lists all %s)", count_text(count).text);
+
+        print_line(output, "", text);
+    }
+    array_free(&facts);
+}
+
 /* For the caller to free. */
 static char *modules_and_facts(const struct output *output, const struct trace *trace,
-                               const struct run *run)
+                               const struct run *run, bool lists_all)
 {
     ARRAY(struct fact_entry) facts = {0};
     struct printout printout;
@@ -220,14 +291,10 @@ static char *modules_and_facts(const struct output *output, const struct trace *
         if (!same_text(trace->facts.items[run->facts.first + i].topic, CONTROL_TOPIC))
             array_add(&facts, trace->facts.items[run->facts.first + i]);
     array_order(&facts, SIZE_MAX, compare_topics, NULL);
-    array_for_each(fact, &facts) {
-        bool is_first = fact == facts.items || !same_text(fact->topic, fact[-1].topic);
-        AUTO_FREE char *title = printable_text(is_first ? fact->topic : "");
-        AUTO_FREE char *text =
-            format_text("%s%s%s", fact->name, *fact->name && *fact->text ? ": " : "", fact->text);
-
-        *title = toupper((unsigned char)*title);
-        print_line(&printout.output, title, text);
+    for (size_t first = 0, end = 0; first < facts.count; first = end) {
+        while (end < facts.count && same_text(facts.items[end].topic, facts.items[first].topic))
+            end++;
+        print_topic(&printout.output, run, &facts.items[first], end - first, lists_all);
     }
     array_free(&facts);
     return printout_finish(&printout);
@@ -243,12 +310,12 @@ static const char *value_text(const struct cell *cell, struct number_text *room)
 
 /* Text turns the table over, with a line for each column. A later run shows only what differs. */
 static void print_run_text(const struct table *table, const struct trace *trace, size_t index,
-                           const char *first_rest)
+                           const char *first_rest, bool lists_all)
 {
     const struct output *output = table->output;
     AUTO_FREE char *number = format_text("%s%s", count_text(index + 1).text,
                                          index ? ", where it differs from run 1" : "");
-    AUTO_FREE char *rest = modules_and_facts(output, trace, &trace->runs.items[index]);
+    AUTO_FREE char *rest = modules_and_facts(output, trace, &trace->runs.items[index], lists_all);
     struct number_text room;
 
     putc('\n', output->file);
@@ -307,7 +374,7 @@ static void file_to_json(json_t *document, const struct trace *trace, const stru
 }
 
 void print_trace_info(const struct output *output, enum format format, const struct trace *trace,
-                      const struct profile *profile)
+                      const struct profile *profile, bool lists_all)
 {
     struct result result = result_start(
         output, format, (struct completeness){trace_is_complete(trace), trace_lost_records(trace)});
@@ -320,11 +387,12 @@ void print_trace_info(const struct output *output, enum format format, const str
         add_run(&table, trace, run, profile, untimed ? &untimed[run - trace->runs.items] : NULL);
     if (format == FORMAT_TEXT) {
         AUTO_FREE char *first_rest =
-            trace->runs.count ? modules_and_facts(output, trace, trace->runs.items) : NULL;
+            trace->runs.count ? modules_and_facts(output, trace, trace->runs.items, lists_all)
+                              : NULL;
 
         print_file_text(output, trace, profile);
         for (size_t i = 0; i < trace->runs.count; i++)
-            print_run_text(&table, trace, i, first_rest);
+            print_run_text(&table, trace, i, first_rest, lists_all);
         table_deinit(&table);
     } else {
         table_finish(&table);

@@ -146,7 +146,7 @@ struct page *overview_page(struct subject *subject)
             fputs(side == OLD ? "\nOld\n" : "\nNew\n", output->file);
         }
         print_trace_info(output, FORMAT_TEXT, subject->sides[side].trace,
-                         subject_is_diff(subject) ? &whole : &set->sum);
+                         subject_is_diff(subject) ? &whole : &set->sum, false);
         profile_deinit(&whole);
     }
     return text_page(subject, copy_text("Overview"), printout_finish(&printout));
