@@ -58,7 +58,7 @@ def test_prologues(tmp_path, flags):
     assert not set(calls) & set(refused) and not any(".cold" in name for name in calls)
     patched, total = map(int, re.search(r"patched (\d+) of (\d+) functions", result.err).groups())
     assert total - patched == len(refused)
-    assert f"case_at_start: {JUMPED_INTO}" in harness.output(tmp_path, "info")
+    assert f"case_at_start: {JUMPED_INTO}" in harness.output(tmp_path, "info", "--all")
 
 
 def test_jump_from_code_that_is_not_disassembled(tmp_path):
@@ -97,11 +97,20 @@ def test_choosing_functions(tmp_path, options, expected, refused):
     assert recording.facts(tmp_path, "not patched") == refused
 
 
+@pytest.mark.parametrize("typed", ["libde", "demo", "libdemo.so.9"])
+def test_a_library_is_suggested_and_then_enough(tmp_path, typed):
+    patching.build_caller(tmp_path)
+    assert "did you mean @libdemo?" in recording.record(tmp_path, "-P", f".@{typed}", "./app").err
+    result = recording.record(tmp_path, "-P", ".@libdemo", "./app", library_calls=True)
+    assert "patched" in result.err and "add -P ." not in result.err
+
+
 def test_patterns_that_are_wrong(tmp_path):
     patching.build_caller(tmp_path)
     result = recording.record(tmp_path, "-P", "in_a_lop", "-P", "plain", "-P", ".@libdemon",
                               "./app")
     assert "-P '.@libdemon' matches nothing: no libdemon was loaded" in result.err
+    assert "was loaded; did you mean @libdemo?" in result.err
     assert result.out == "ran\n" and "the nearest: in_a_loop" in result.err
     assert "-P 'plain' matches no function of the program (for a library's" in result.err
     result = recording.record(tmp_path, "-P", "(", "./app", status=125)

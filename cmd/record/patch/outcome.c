@@ -14,7 +14,7 @@ static const char *const failures[PATCH_OUTCOMES] = {
     [PATCH_NO_LOADS] = "the loader cannot be watched",
 };
 
-enum { MOST_EXPLAINED = 5 };
+enum { MOST_EXPLAINED = 5, MOST_SUGGESTED = 3 };
 
 #define SOME_LIBRARIES "some libraries"
 #define UNKNOWN_STUB "its PLT entry has a form that ftr does not understand"
@@ -131,7 +131,7 @@ static void warn_of_unknown_stubs(const struct patch_info *info)
         count += has_unknown_stub(import);
     if (count)
         warn("the calls from %s to %s library function%s are not recorded: its PLT has a form "
-             "that ftr does not understand; 'ftr info' lists them",
+             "that ftr does not understand; 'ftr info --all' lists them",
              name_of(info), count_text(count).text, plural(count));
 }
 
@@ -144,6 +144,42 @@ static bool was_loaded(const struct patcher *patcher, const struct pattern *patt
     return false;
 }
 
+/* "libssl" of "/usr/lib/libssl.so.3". The caller frees it. */
+static char *library_stem(const char *path)
+{
+    const char *name = basename(path), *suffix = strstr(name, ".so");
+
+    return suffix ? copy_prefix(name, suffix - name) : copy_text(name);
+}
+
+/* "; did you mean @libpython3.11?", or an empty text. The caller frees it. */
+static char *suggest_modules(const struct patcher *patcher, const char *typed)
+{
+    AUTO_FREE char *part = library_stem(typed), *items = NULL;
+    struct suggestion nearest = {.typed = part};
+    texts_t names = {0};
+    bytes_t list = {0};
+    size_t count = 0;
+
+    array_for_each(binary, &patcher->binaries->all)
+        if (!(*binary)->patched && !same_text(basename((*binary)->module.path), RUNTIME_NAME))
+            array_add(&names, library_stem((*binary)->module.path));
+    array_for_each(name, &names) {
+        AUTO_FREE char *item = format_text("@%s", *name);
+
+        suggestion_offer(&nearest, *name);
+        if (strcasestr(*name, part) && count++ < MOST_SUGGESTED)
+            bytes_put_item(&list, " or ", item);
+    }
+    if (!count && nearest.best) {
+        bytes_put_text(&list, "@");
+        bytes_put_text(&list, nearest.best);
+    }
+    texts_free(&names);
+    items = bytes_as_text(&list);
+    return *items ? format_text("; did you mean %s?", items) : copy_text("");
+}
+
 static void tell_if_unmatched(const struct patcher *patcher, const struct pattern *pattern,
                               const char *option, texts_t *warnings)
 {
@@ -152,11 +188,14 @@ static void tell_if_unmatched(const struct patcher *patcher, const struct patter
         pattern, option,
         is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
 
-    if (!was_loaded(patcher, pattern, patcher->binaries->all.count))
-        texts_add(warnings, "%s '%s' matches nothing: no %s was loaded", option, pattern->typed,
-                  pattern->module);
-    else if (!pattern->has_matched)
+    if (!was_loaded(patcher, pattern, patcher->binaries->all.count)) {
+        AUTO_FREE char *suggestion = suggest_modules(patcher, pattern->module);
+
+        texts_add(warnings, "%s '%s' matches nothing: no %s was loaded%s", option, pattern->typed,
+                  pattern->module, suggestion);
+    } else if (!pattern->has_matched) {
         array_add(warnings, copy_text(complaint));
+    }
 }
 
 bool summarise_preparation(const struct patcher *patcher)
@@ -167,12 +206,15 @@ bool summarise_preparation(const struct patcher *patcher)
     if (!patcher->choice || patcher->choice->is_implied || !patcher->prepared_binaries)
         return false;
     array_for_each(pattern, &patcher->choice->wanted.compiled) {
+        AUTO_FREE char *suggestion = NULL;
+
         if (was_loaded(patcher, pattern, patcher->prepared_binaries)) {
             tell_if_unmatched(patcher, pattern, "-P", &warnings);
             continue;
         }
-        texts_add(&warnings, "-P '%s' matches nothing so far: no %s is loaded", pattern->typed,
-                  pattern->module);
+        suggestion = suggest_modules(patcher, pattern->module);
+        texts_add(&warnings, "-P '%s' matches nothing so far: no %s is loaded%s", pattern->typed,
+                  pattern->module, suggestion);
         awaits_library = true;
     }
     warn_all(&warnings);
@@ -232,6 +274,15 @@ void say_why_unpatched(const struct patcher *patcher)
     }
 }
 
+/* Then the program on the command line may be only a wrapper, or the host of a library. */
+static bool is_other_code_wanted(const struct patcher *patcher)
+{
+    array_for_each(binary, &patcher->binaries->all)
+        if ((*binary)->has_traced_code)
+            return true;
+    return patcher->choice->wanted.compiled.count && !patcher->choice->is_implied;
+}
+
 static void say_what_is_unseen(const struct patcher *patcher, const struct patch_info *info,
                                bool has_calls, infos_t *stripped)
 {
@@ -248,7 +299,8 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
     else if (lacks_names(patcher, info))
         array_add(stripped, info);
     else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
-             !patcher->choice->no_library_calls && !patcher->wrapping.describe)
+             !patcher->choice->no_library_calls && !patcher->wrapping.describe &&
+             !is_other_code_wanted(patcher))
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
             name_of(info));
@@ -282,8 +334,9 @@ void patching_tell(const struct patcher *patcher, texts_t *notes, texts_t *warni
     if (wanted)
         texts_add(notes, "patched %s of %s function%s%s", count_text(patched).text,
                   count_text(wanted).text, plural(wanted),
-                  patched < wanted && patcher->has_file ? "; 'ftr info' lists the others, and why"
-                                                        : "");
+                  patched < wanted && patcher->has_file
+                      ? "; 'ftr info --all' lists the others, and why"
+                      : "");
 }
 
 void summarise_patching(const struct patcher *patcher, bool has_calls, bool quiet)
@@ -294,7 +347,7 @@ void summarise_patching(const struct patcher *patcher, bool has_calls, bool quie
 
     if (patcher->called_by_jit_count && !quiet)
         say("calls from a JIT's code to %s function%s are not recorded, as the JIT may read their "
-            "return addresses; 'ftr info' lists them",
+            "return addresses; 'ftr info --all' lists them",
             count_text(patcher->called_by_jit_count).text, plural(patcher->called_by_jit_count));
     /* With no info, no program has loaded the runtime, and the summary says why. */
     if (!patcher->choice || !patcher->infos.count)
