@@ -4,11 +4,20 @@
 #include "cmd/view/report/graph_table.h"
 #include "cmd/view/report/process_tree.h"
 #include "cmd/view/text/notes.h"
+#include "utils/analysis/profile/call_order.h"
 #include "utils/analysis/profile/site_tree.h"
 #include "utils/base/units.h"
 #include "utils/catalog/lookup.h"
 
-enum { KEY_ALL = FIRST_LONG_KEY, KEY_CALLERS, KEY_FOLD, KEY_SITES, KEY_TASK };
+enum {
+    KEY_ALL = FIRST_LONG_KEY,
+    KEY_CALL_ORDER,
+    KEY_CALLERS,
+    KEY_COLLAPSE,
+    KEY_FOLD,
+    KEY_SITES,
+    KEY_TASK
+};
 
 struct graph_command {
     struct view_options view;
@@ -18,7 +27,10 @@ struct graph_command {
     const char *callers_of;
     bool by_task;
     bool has_fold;
+    bool in_call_order;
+    bool collapses_recursion;
     struct call_tree tree;
+    struct call_order order;
 };
 
 static void take_option(struct parser *parser, void *input, int key, char *value)
@@ -29,6 +41,10 @@ static void take_option(struct parser *parser, void *input, int key, char *value
         command->callers_of = value;
     else if (key == KEY_TASK)
         command->by_task = true;
+    else if (key == KEY_CALL_ORDER)
+        command->in_call_order = true;
+    else if (key == KEY_COLLAPSE)
+        command->collapses_recursion = true;
     else if (key == KEY_SITES)
         command->request.is_of_sites = true;
     else
@@ -48,6 +64,22 @@ static void check_combination(const struct parser *parser, void *input)
                     "--sites lists the places that call one function; name it with --callers FUNC");
     if (command->by_task && (command->columns.sort_keys.count || command->columns.fields.count))
         usage_error(parser, "-s and -f do not go with --task; 'ftr report --task' has them");
+    if (command->in_call_order && (command->callers_of || command->columns.sort_keys.count))
+        usage_error(parser, "choose one of --call-order and %s",
+                    command->callers_of ? "--callers" : "-s");
+    if (command->collapses_recursion && (command->by_task || command->request.is_of_sites))
+        usage_error(parser, "choose one of --collapse-recursion and %s",
+                    command->by_task ? "--task" : "--sites");
+}
+
+static bool add_call_order(struct summed_traces *sum, void *input)
+{
+    struct graph_command *command = input;
+
+    call_order_add(&command->order, &command->tree,
+                   (struct tree_source){&sum->last, .indexes = sum->last_indexes});
+    command->request.ranks = command->order.ranks.items;
+    return true;
 }
 
 /* The rows of call sites have the names of their functions, but are never meant. */
@@ -165,7 +197,7 @@ static int show(struct graph_command *command, struct summed_traces *sum, struct
 static int run(struct parser *parser)
 {
     struct graph_command command = {.request.least_percent = 1};
-    struct summed_traces sum = {.profile.wants_only_sums = true};
+    struct summed_traces sum = {.profile.wants_only_sums = true, .context = &command};
     struct health health = {0};
     int status = EXIT_UNUSABLE;
     struct column_choice choice;
@@ -174,6 +206,7 @@ static int run(struct parser *parser)
     parse_options(parser, &command);
     call_tree_init(&command.tree);
     command.tree.wants_parts = true;
+    command.tree.collapses_recursion = command.collapses_recursion;
     /* A path that only one trace has folded would show the other's callees as all there are. */
     if (command.request.least_percent && command.traces.paths.count <= 1)
         command.tree.most_paths = PATHS_IN_A_VIEW;
@@ -181,9 +214,9 @@ static int run(struct parser *parser)
         command.traces.sites = SITES_SHOWN;
         command.request.least_percent *= command.has_fold;
         sum.visit = add_sites;
-        sum.context = &command;
     } else if (!command.by_task) {
         sum.tree = &command.tree;
+        sum.visit = command.in_call_order ? add_call_order : NULL;
     }
     command.request.choice = &choice;
     command.request.is_of_callers = command.callers_of;
@@ -193,6 +226,7 @@ static int run(struct parser *parser)
         status = show(&command, &sum, &health);
     warn_all(&health.warnings);
     call_tree_deinit(&command.tree);
+    array_free(&command.order.ranks);
     summed_traces_deinit(&sum);
     column_choice_deinit(&choice);
     table_request_free_keys(&command.columns);
@@ -209,6 +243,9 @@ static const struct option_row rows[] = {
     {"callers", KEY_CALLERS, "FUNC", .help = "Turn the tree over: who calls FUNC, and so on up"},
     {"sites", KEY_SITES, .help = "With --callers: each place that calls FUNC, by file and line"},
     {"task", KEY_TASK, .help = "The tree of processes and threads"},
+    {"collapse-recursion", KEY_COLLAPSE, .help = "Add a recursive call to the outer call's row",
+     .details = "What it calls goes below that row too, so a > b > a > c is shown as a > c."},
+    {"call-order", KEY_CALL_ORDER, .help = "Branches in the order of their first calls"},
     {"fold", KEY_FOLD, "PERCENT", .help = "Fold branches with less of the time (default 1%)"},
     {"all", KEY_ALL, .help = "Fold nothing"},
     {0},

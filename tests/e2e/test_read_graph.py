@@ -64,3 +64,43 @@ def test_callers_are_not_marked_and_depth_is_explained(tmp_path):
     assert "*" not in output(tmp_path, "graph", "--no-compensate", "--callers", "work")
     assert "deeper calls of work are left out" in ftr(
         tmp_path, "graph", "--callers", "work", "-D", "3").err
+
+
+def test_collapsed_recursion(tmp_path):
+    trace = Trace()
+    play(trace.thread(), 0, "main", 1, ("a", 2, ("a", 4, ("b", 8, ("a", 16, ("c", 32))))),
+         ("b", 64))
+    trace.write(tmp_path)
+    options = ["--all", "--collapse-recursion"]
+    main, b, *a = [(0, "main", 127, 1), (1, "b", 64, 1), (1, "a", 62, 3), (2, "c", 32, 1),
+                   (2, "b", 8, 1)]
+    assert nodes(tmp_path, *options) == [main, b, *a]
+    assert nodes(tmp_path, *options, "--call-order") == [main, a[0], a[2], a[1], b]
+    assert nodes(tmp_path, *options, "ftr.data", "ftr.data")[2] == (1, "a", 124, 6)
+    assert nodes(tmp_path, *options, "--callers", "c") == [
+        (0, "c", 32, 1), (1, "a", 32, 1), (2, "main", 32, 1)]
+
+
+def test_collapsed_recursion_across_blocks(tmp_path):
+    trace = Trace()
+    thread = trace.thread()
+    for depth in range(6):
+        thread.enter(10 * depth, "ab"[depth % 2]).flush()
+    for depth in range(6):
+        thread.leave(60 + 10 * depth).flush()
+    trace.write(tmp_path)
+    assert nodes(tmp_path, "--collapse-recursion") == [(0, "a", 110, 3), (1, "b", 50, 3)]
+
+
+def test_call_order_is_by_time_across_threads(tmp_path):
+    trace = Trace()
+    trace.thread().call("main", 0, 900, ("late", 300, 800)).flush()
+    trace.thread(101).call("main", 0, 900, ("first", 10, 50), ("second", 100, 200),
+                           ("first", 400, 410))
+    trace.write(tmp_path)
+    other = Trace()
+    other.thread().call("main", 0, 900, ("other", 1, 800))
+    other.write(tmp_path, "other.data")
+    assert [node[1] for node in nodes(tmp_path, "--call-order", "ftr.data", "other.data")] == [
+        "main", "first", "second", "late", "other"]
+    assert "choose one" in refusal(tmp_path, "graph", "--call-order", "-s", "self")

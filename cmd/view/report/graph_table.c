@@ -97,6 +97,8 @@ static int compare_nodes(const void *left, const void *right, void *argument)
     struct profile_row a_row, b_row;
     int order = COMPARE(nodes[a].parent, nodes[b].parent);
 
+    if (!order && graph->request->ranks)
+        order = COMPARE(graph->request->ranks[a], graph->request->ranks[b]);
     if (order)
         return order;
     a_row = node_row(graph, a, &a_stats);

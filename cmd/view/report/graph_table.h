@@ -9,8 +9,9 @@
 struct graph_request {
     double least_percent; /* of the whole tree's time, or of the part of it that is sorted by */
     const struct column_choice *choice; /* of graph_metrics */
-    bool is_of_callers;                 /* so every line has times of the function at its root */
-    bool is_of_sites;                   /* those callers are rows of FRAME_SITE */
+    const uint32_t *ranks; /* by node: an order that takes the place of the sort keys; or null */
+    bool is_of_callers;    /* so every line has times of the function at its root */
+    bool is_of_sites;      /* those callers are rows of FRAME_SITE */
 };
 
 /* Whether branches are sorted, and so folded, by a part of their time. */

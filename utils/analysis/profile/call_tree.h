@@ -34,7 +34,8 @@ struct call_tree {
     bool is_frozen; /* new nodes are closed */
     /* The caller may set these while the tree is empty. */
     bool wants_parts;
-    size_t most_paths; /* roughly; 0 for any number */
+    bool collapses_recursion; /* see tree_reading.h */
+    size_t most_paths;        /* roughly; 0 for any number */
 };
 
 void call_tree_init(struct call_tree *tree);
@@ -53,8 +54,9 @@ ALWAYS_INLINE uint32_t *call_tree_bucket(const struct call_tree *tree, uint32_t 
     return &tree->buckets[mixed * (uint64_t)tree->bucket_count >> 32];
 }
 
-/* Adds the child if it is not there. */
-ALWAYS_INLINE uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+/* 0 if it is not there. */
+ALWAYS_INLINE uint32_t call_tree_find_child(const struct call_tree *tree, uint32_t parent,
+                                            uint32_t function)
 {
     const struct tree_node *nodes = tree->nodes.items;
 
@@ -62,7 +64,24 @@ ALWAYS_INLINE uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, 
          index = nodes[index].next)
         if (likely(nodes[index].parent == parent && nodes[index].function == function))
             return index;
-    return call_tree_add_child(tree, parent, function);
+    return 0;
+}
+
+/* Adds the child if it is not there. */
+ALWAYS_INLINE uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+    uint32_t index = call_tree_find_child(tree, parent, function);
+
+    return likely(index) ? index : call_tree_add_child(tree, parent, function);
+}
+
+/* The function's node on the path to `node`, which may be that node itself; or 0. */
+static inline uint32_t call_tree_find_above(const struct call_tree *tree, uint32_t node,
+                                            uint32_t function)
+{
+    while (node && tree->nodes.items[node].function != function)
+        node = tree->nodes.items[node].parent;
+    return node;
 }
 
 static inline void tree_sums_add(struct tree_sums *into, struct tree_sums from)

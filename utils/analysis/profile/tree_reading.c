@@ -110,13 +110,38 @@ static bool prune(struct call_tree *tree)
     return true;
 }
 
+/* For a block's tree, whose totals are void afterwards. */
+static void collapse_recursion(struct call_tree *tree)
+{
+    AUTO_FREE uint32_t *places = allocate(tree->nodes.count, sizeof *places);
+    struct call_tree collapsed;
+
+    call_tree_init(&collapsed);
+    for (uint32_t index = 1; index < tree->nodes.count; index++) {
+        const struct tree_node *node = &tree->nodes.items[index];
+        uint32_t above = places[node->parent];
+        /* The kernel's work stays where it is, as its place says which part of the time it is. */
+        uint32_t outer = node->function >> KIND_SHIFT
+                             ? 0
+                             : call_tree_find_above(&collapsed, above, node->function);
+
+        places[index] = outer ?: call_tree_child(&collapsed, above, node->function);
+        tree_sums_add(&collapsed.nodes.items[places[index]].sums, node->sums);
+    }
+    call_tree_deinit(tree);
+    *tree = collapsed;
+}
+
 static void take_block(void *argument, void *result)
 {
     struct tree_reader *reader = argument;
     struct call_tree *tree = reader->tree, *block = &((struct block_tree *)result)->tree, callees;
 
+    /* Block by block, as it is recursion that makes more paths than a tree may hold. */
+    if (tree->collapses_recursion)
+        collapse_recursion(block);
     /* These views need each call's time in the block where its callees have theirs. */
-    if (reader->view != ALL_PATHS)
+    if (reader->view != ALL_PATHS || tree->collapses_recursion)
         total_up(block);
     if (tree->wants_parts)
         call_tree_find_parts(block);
@@ -178,6 +203,7 @@ void call_tree_add(struct call_tree *tree, struct tree_source source)
     } else {
         call_tree_init(&own);
         own.wants_parts = tree->wants_parts;
+        own.collapses_recursion = tree->collapses_recursion;
         own.most_paths = tree->most_paths;
         read_tree(&(struct tree_reader){.tree = &own}, source);
         call_tree_merge(tree, &own);
@@ -208,6 +234,7 @@ uint64_t longest_folded_ns(const struct call_tree *tree)
 static void take_settings(struct call_tree *into, const struct call_tree *from)
 {
     into->wants_parts = from->wants_parts;
+    into->collapses_recursion = from->collapses_recursion;
     into->most_paths = from->most_paths;
     into->lacks_switches = from->lacks_switches;
     into->lacking_modes = from->lacking_modes;

@@ -3,6 +3,9 @@
  * as many paths as calls. Past the bound, the first pass only finds the longest paths, and a second
  * one sums them. So every node's sums are exact, and each node has either all of its children or,
  * if it `has_folded`, none.
+ *
+ * In a tree that `collapses_recursion`, a call of a function that is on its path already goes back
+ * to that node: a > b > a > c becomes a > c. So a total is still the sum of the self times below.
  */
 #ifndef FTR_UTILS_ANALYSIS_PROFILE_TREE_READING_H
 #define FTR_UTILS_ANALYSIS_PROFILE_TREE_READING_H
