@@ -118,7 +118,7 @@ const struct command replay_command = {
     .examples =
         TERMS({"ftr replay -t 1ms", "Only the slow calls, with their callers"},
               {"ftr replay -F handle_request -D 2", "One function and what it calls directly"},
-              {"ftr replay -f +wall -r 14:05:09~14:05:10", "The calls around a line of a log"},
+              {"ftr replay -f +wall", "With the time of day, to compare with a log"},
               {"ftr replay -f +elapsed,module --by-thread old.data",
                "Another trace, a thread at a time, with more columns"}),
     .statuses = reading_statuses,

@@ -22,7 +22,7 @@ ARGUMENTS = {"record": ["./app"], "live": ["./app"], "top": ["./app"],
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """It has the traces and the functions that the examples name."""
-    folder, trace = tmp_path_factory.mktemp("examples"), Trace()
+    folder, trace = tmp_path_factory.mktemp("examples"), Trace(date=10**18)
     for run in range(3):
         if run:
             trace.run()

@@ -188,7 +188,7 @@ static void tell_if_unmatched(const struct patcher *patcher, const struct patter
         pattern, option,
         is_for_program ? "function of the program (for a library's, add @LIB)" : "function");
 
-    if (!was_loaded(patcher, pattern, patcher->binaries->all.count)) {
+    if (pattern->module && !was_loaded(patcher, pattern, patcher->binaries->all.count)) {
         AUTO_FREE char *suggestion = suggest_modules(patcher, pattern->module);
 
         texts_add(warnings, "%s '%s' matches nothing: no %s was loaded%s", option, pattern->typed,
@@ -208,7 +208,7 @@ bool summarise_preparation(const struct patcher *patcher)
     array_for_each(pattern, &patcher->choice->wanted.compiled) {
         AUTO_FREE char *suggestion = NULL;
 
-        if (was_loaded(patcher, pattern, patcher->prepared_binaries)) {
+        if (!pattern->module || was_loaded(patcher, pattern, patcher->prepared_binaries)) {
             tell_if_unmatched(patcher, pattern, "-P", &warnings);
             continue;
         }
