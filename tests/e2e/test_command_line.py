@@ -25,7 +25,7 @@ def folder(tmp_path_factory):
     folder, trace = tmp_path_factory.mktemp("examples"), Trace(date=10**18)
     for run in range(3):
         if run:
-            trace.run()
+            trace.run(date=10**18 + run * 10**10)
         trace.hook_cost(1, 1)
         trace.fact("resources", "heap")
         trace.fact("resources", "locks")
