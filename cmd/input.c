@@ -20,6 +20,7 @@
 #include "utils/sampling/estimation.h"
 #include "utils/trace/read/changes.h"
 #include "utils/trace/read/scanner.h"
+#include "utils/trace/read/wall_clock.h"
 #include "utils/trace/resources/reader.h"
 
 void health_add(struct health *health, const struct trace *trace)
@@ -107,23 +108,23 @@ void say_not_called(const struct catalog *catalog, const bool *chosen)
             (*function)->label);
 }
 
-bool warn_if_only_resources(const struct trace *trace)
+void warn_of_rough_dates(const struct trace *trace)
 {
-    bool has_heap = trace_has_resources(trace, BLOCK_HEAP);
-    bool has_locks = trace_has_resources(trace, BLOCK_LOCKS);
-
-    if (trace_has_calls(trace) || !(has_heap || has_locks))
-        return false;
-    warn("%s has no calls; %s%s%s", trace->path, has_heap ? "'ftr heap' shows its allocations" : "",
-         has_heap && has_locks ? ", and " : "", has_locks ? "'ftr locks' shows its locks" : "");
-    return true;
+    if (trace->runs.count && starts_with(trace->runs.items->start.recorder, "uftrace"))
+        warn("uftrace keeps the date only to the second, so the times of day in %s may be off by "
+             "that much",
+             trace->path);
 }
 
-void warn_if_empty(const struct trace *trace, const struct trace_choice *choice)
+static bool fail_outside_dates(const struct trace *trace, struct error *error)
 {
-    if (!trace_has_calls(trace) && !warn_if_only_resources(trace) && choice->paths.count == 1 &&
-        trace_is_complete(trace) && !filters_change_calls(&choice->filters))
-        warn("%s has no calls; record it again, and 'ftr record' says why", trace->path);
+    const struct run *first = trace->runs.items, *last = array_last(&trace->runs);
+
+    return fail(
+        error, "the range is outside %s, which %s from %s to %s, local time", trace->path,
+        first == last ? "lasts" : "has runs",
+        local_date_text(run_date_ns(first, first->start.start_ns)).text,
+        local_date_text(run_date_ns(last, last->start.start_ns + run_extent_ns(last))).text);
 }
 
 /* An empty result would look like an answer. */
@@ -132,6 +133,8 @@ static bool check_range(const struct trace *trace, struct error *error)
     const struct run *run = NULL;
     uint64_t length_ns = 0;
 
+    if (timing_has_bound(&trace->timing, BOUND_DATE))
+        warn_of_rough_dates(trace);
     array_for_each(each, &trace->runs) {
         uint64_t end_ns = each->start.start_ns + run_extent_ns(each);
 
@@ -140,8 +143,9 @@ static bool check_range(const struct trace *trace, struct error *error)
         run = each;
         length_ns = MAX(length_ns, run_extent_ns(run));
     }
-    if (run &&
-        (trace->timing.start.kind == BOUND_ABSOLUTE || trace->timing.end.kind == BOUND_ABSOLUTE))
+    if (run && timing_has_bound(&trace->timing, BOUND_DATE))
+        return fail_outside_dates(trace, error);
+    if (run && timing_has_bound(&trace->timing, BOUND_ABSOLUTE))
         return fail(error,
                     "the range is outside %s, whose clock starts at %" PRIu64 ".%09" PRIu64
                     "; for times from its start, give units, as in 1.5s~2s",

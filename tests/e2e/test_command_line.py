@@ -22,10 +22,10 @@ ARGUMENTS = {"record": ["./app"], "live": ["./app"], "top": ["./app"],
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """It has the traces and the functions that the examples name."""
-    folder, trace = tmp_path_factory.mktemp("examples"), Trace()
+    folder, trace = tmp_path_factory.mktemp("examples"), Trace(date=10**18)
     for run in range(3):
         if run:
-            trace.run()
+            trace.run(date=10**18 + run * 10**10)
         trace.hook_cost(1, 1)
         trace.fact("resources", "heap")
         trace.fact("resources", "locks")
