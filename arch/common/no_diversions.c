@@ -4,6 +4,11 @@
 
 const char arch_copy_sequence[1], arch_capture_sequence[1];
 
+/* Nor does it patch an SDT probe. */
+void ftr_sdt_hook(void)
+{
+}
+
 uint8_t arch_compile_capture(const volatile struct capture_step *steps, size_t count,
                              struct compiled_capture *compiled)
 {

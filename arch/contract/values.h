@@ -83,6 +83,10 @@ _Static_assert(sizeof(struct compiled_capture) == COMPILED_SIZE &&
 uint8_t arch_compile_capture(const volatile struct capture_step *steps, size_t count,
                              struct compiled_capture *compiled);
 
+/* What the trampoline of an SDT probe calls. It calls the second, and keeps even the flags. */
+void ftr_sdt_hook(void);
+void ftr_sdt_event(uintptr_t hook_return, const struct arch_registers *registers);
+
 /* The runtime defines these. */
 extern const struct capture_table *ftr_captures; /* null until one is needed */
 extern uint64_t ftr_page_generation;

@@ -5,6 +5,7 @@
 #include "cmd/record/kernel/perf_rings.h"
 #include "cmd/record/kernel/tracepoints.h"
 #include "cmd/view/text/output.h"
+#include "utils/symbol/sdt.h"
 
 enum { KEY_KERNEL_BUFFER = FIRST_LONG_KEY, KEY_LIST_EVENTS, KEY_SAMPLE, KEY_SYSTEM_WIDE };
 enum {
@@ -89,15 +90,38 @@ static _Noreturn void list_events(const struct parser *parser)
     exit(output_close(&output) ? usage_status(parser) : 0);
 }
 
+static void add_events(const struct parser *parser, struct record_options *options,
+                       const char *list)
+{
+    texts_t items = {0};
+    struct error error;
+
+    split_list(list, &items);
+    if (!items.count)
+        usage_error(parser, "-E: name some events; --list-events shows them");
+    array_for_each(item, &items) {
+        if (!starts_with(*item, SDT_PREFIX)) {
+            if (!kernel_request_add(&options->kernel, *item, &error))
+                usage_error(parser, "-E: %s", error.text);
+            continue;
+        }
+        if (!strpbrk(*item + strlen(SDT_PREFIX), ":*") || strchr(*item, '@'))
+            usage_error(parser,
+                        "-E: write '%s' as sdt:PROVIDER:NAME, and any formats as in "
+                        "-A 'sdt:PROVIDER:NAME@arg1/s'",
+                        *item);
+        array_add(&options->values.sdt_patterns, copy_text(*item));
+    }
+    texts_free(&items);
+}
+
 static void take_option(struct parser *parser, void *input, int key, char *value)
 {
     struct kernel_request *request = &((struct record_options *)input)->kernel;
-    struct error error;
 
     switch (key) {
     case 'E':
-        if (!kernel_request_add(request, value, &error))
-            usage_error(parser, "-E: %s", error.text);
+        add_events(parser, input, value);
         break;
     case 'k':
     case 'K':
@@ -136,8 +160,9 @@ static char *describe_category(size_t index)
 
 static const struct option_row rows[] = {
     {"event", 'E', "LIST", TAKES_LIST, .list = list_categories, .describe = describe_category,
-     .help = "Record these kernel events",
-     .details = "Each is a tracepoint, as subsystem:name, or a category:"},
+     .help = "Record these kernel events or SDT probes",
+     .details = "Each is a probe of the program's, as sdt:provider:name; a tracepoint, as "
+                "subsystem:name; or a category:"},
     {"list-events", KEY_LIST_EVENTS, .flags = IS_RARE,
      .help = "Show the events that this machine offers"},
     {"system-wide", KEY_SYSTEM_WIDE, .flags = IS_RARE,

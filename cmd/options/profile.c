@@ -77,6 +77,7 @@ static void finish(const struct parser *parser, void *input)
 {
     struct record_options *options = input;
     bool has_choice = options->is_profile || options->patching.wanted.typed.count ||
+                      options->values.sdt_patterns.count ||
                       asks_for_library_calls(&options->patching) ||
                       (wants_resources(&options->resources) && !options->prefers_profile);
 

@@ -18,6 +18,12 @@ static void take_option(struct parser *parser, void *input, int key, char *value
                                 &error))
             usage_error(parser, "-%c: %s", key, error.text);
         break;
+    case 'W':
+        if (same_text(value, "cpu"))
+            usage_error(parser, "-W watches only variables; write one of this name as var:cpu");
+        array_add(&requests->typed_watched,
+                  value + (starts_with(value, "var:") ? strlen("var:") : 0));
+        break;
     case KEY_MAX_STRING:
         requests->string_length =
             MIN(option_positive_count(parser, "--max-string", value), LONGEST_STRING + 1);
@@ -44,6 +50,10 @@ static void finish(const struct parser *parser, void *input)
                 usage_error(parser, "%s: %s", trigger->option, error.text);
     if (!value_requests_compile(&options->values, options->filters.match, &error))
         usage_error(parser, "%s", error.text);
+    array_for_each(text, &options->values.typed_watched)
+        if (!pattern_init(array_push(&options->values.watched), *text, options->filters.match,
+                          &error))
+            usage_error(parser, "-W: %s", error.text);
     if (wants_values(&options->values))
         require_decoder(parser, "recording values");
 }
@@ -58,6 +68,8 @@ static const struct option_row rows[] = {
                 "size in bits) and %REGISTER or %stack+N, as in 'parse@arg1/s,arg3/x32'."},
     {"retval", 'R', "FUNC[@SPEC]", IS_RARE, .help = "Record these functions' return values",
      .details = "The spec is retval or a member such as retval->size, then perhaps /FORMAT."},
+    {"watch", 'W', "VAR[@LIB]", IS_RARE, .help = "Mark each change of this global variable",
+     .details = "It is read at the start and the end of every traced call."},
     {"max-string", KEY_MAX_STRING, "BYTES", IS_RARE,
      .help = "Cut recorded strings at this length (default 64)"},
     {"no-deref", KEY_NO_DEREF, .flags = IS_RARE,

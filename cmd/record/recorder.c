@@ -5,6 +5,7 @@
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/preparation.h"
+#include "cmd/record/patch/sdt_sites.h"
 #include "cmd/record/patch/wrapping.h"
 #include "cmd/record/ring/short_calls.h"
 #include "utils/base/cpus.h"
@@ -70,8 +71,9 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     }
     binaries_init(&self->binaries);
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
-    patcher_init(&self->patcher, &options->patching, chooser_for(&options->resources), program,
-                 reads_pointers && !options->pid, &self->binaries, &self->writer);
+    patcher_init(&self->patcher, &options->patching, chooser_for(&options->resources),
+                 &options->values.sdt_patterns, program, reads_pointers && !options->pid,
+                 &self->binaries, &self->writer);
     self->patcher.has_file = self->destination->path || self->destination->is_stream;
     self->patcher.counts_calls = self->session->settings.counts_calls;
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
@@ -395,6 +397,7 @@ void recorder_finish(struct recorder *self, const struct run_end *end)
 {
     values_summarise(&self->values, self->session->pool);
     binaries_report(&self->binaries, &self->losses);
+    report_sdt_sites(&self->patcher, &self->losses);
     report_unwrapped(&self->patcher, &self->losses);
     trace_writer_deinit(&self->writer, end);
     if (end)

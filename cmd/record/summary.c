@@ -152,6 +152,8 @@ static bool lacks_contents(const struct recorder *recorder)
 
     if (writer->calls || writer->counted_calls || recorder->losses.records || writer->has_losses)
         return false;
+    if (options->values.sdt_patterns.count)
+        return !writer->active_threads;
     if (wants_resources(&options->resources))
         return !has_wrapped_any(&recorder->patcher);
     /* A running process may spend all the time in the calls that it had open. */

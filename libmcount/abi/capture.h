@@ -96,6 +96,17 @@ enum slow_reads {
     SLOW_SANDBOX, /* which makes no reads at all */
 };
 
+/* Which variables of a binary -W watches. The probe of each has its offset. */
+enum { MOST_WATCHED = 16, MOST_WATCHED_BYTES = 64 };
+struct watch_request {
+    uint32_t binary;
+    uint32_t count;
+    struct {
+        uint32_t offset;
+        uint32_t size;
+    } variables[MOST_WATCHED];
+};
+
 struct code_place {
     uint32_t binary;
     uint32_t offset;

@@ -41,9 +41,13 @@ struct code_edit {
     uint16_t size;
     uint8_t before[MAX_EDIT_SIZE];
     uint8_t after[MAX_EDIT_SIZE];
-    uint32_t hook : 29; /* that it leads to */
+    uint32_t hook : 28; /* that it leads to */
     uint32_t kind : 3;
+    uint32_t is_semaphore : 1; /* of an SDT probe, and so in the module's data */
 };
+
+/* The last words before the code, counted backwards, lead to the runtime. */
+enum { WRAPPER_CELL = 1, SDT_CELL, SHARED_CELLS = SDT_CELL };
 
 /* Offsets are from the start of the patch set. The code and the edits start on a page. */
 struct patch_layout {
@@ -53,7 +57,7 @@ struct patch_layout {
     uint32_t edits;
     uint32_t edit_count;
     uint32_t has_functions; /* and not only library calls */
-    uint32_t has_wrappers;  /* of abi/wrapped.h; they jump through the word before the code */
+    uint32_t has_wrappers;  /* of abi/wrapped.h, or SDT probes */
 };
 
 enum patch_step {

@@ -59,7 +59,7 @@
 /* A payload of `detail` bytes follows, and then the record that it is for. Unless its value is 0,
  * its time is when the runtime began on the slow part of gathering it. */
 #define RECORD_DATA 19
-/* Of ftr.h. The first two have a name in their payload. */
+/* Of ftr.h. The first two have a name in their payload; or a mark has a probe, and values. */
 #define RECORD_MARK 20
 #define RECORD_SPAN 21 /* with a detail of 1, the call that it is in may not be in the trace */
 #define RECORD_SPAN_END 22
@@ -206,6 +206,7 @@ enum request_kind {
     REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
     REQUEST_STEP,            /* the question of abi/wrapped.h */
     REQUEST_PYTHON_COST,     /* of abi/python.h */
+    REQUEST_WATCHED,         /* of abi/capture.h */
 };
 
 struct request {
@@ -238,6 +239,7 @@ enum action {
     ACTION_EVERY = 1 << 9,
     ACTION_KEEP = 1 << 10,     /* the recorder's filter needs the call, even if it is not shown */
     ACTION_KEEP_ALL = 1 << 11, /* and all inside it, as the rule depends on an argument */
+    ACTION_WATCH = 1 << 12,    /* look at the variables of -W */
     ACTION_WANTED = 1 << 15,   /* a ring must keep the call, however short it is */
 };
 

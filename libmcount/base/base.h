@@ -245,6 +245,13 @@ bool text_contains(const char *text, const char *part);
 /* Returns the new end, where it has put a NUL. */
 char *text_append(char *end, const char *text);
 
+/* FNV-1a. */
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+static inline uint64_t hash_byte(uint64_t hash, unsigned char byte)
+{
+    return (hash ^ byte) * UINT64_C(0x100000001b3);
+}
+
 #pragma GCC visibility pop
 
 #endif

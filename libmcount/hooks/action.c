@@ -57,6 +57,8 @@ void ftr_entry_action(struct site *site, uintptr_t *slot, const struct arch_regi
         follow_changes();
         control_act(actions);
     }
+    if (!ftr_is_off && actions & ACTION_WATCH)
+        watch_variables();
     if (!ftr_is_off)
         enter(&call, site);
     /* After the record, so that a snapshot has this call, and its time excludes the capture. */
@@ -72,6 +74,8 @@ void ftr_exit_action(uint32_t tag, uintptr_t *slot, const struct arch_registers 
     describe(&call, tag, slot, registers);
     if (ftr_is_off && (uint8_t)tag == RECORD_EXIT_PAIRED && registers)
         follow_while_off(site_find(0, arch_paired_function(registers)));
+    if (!ftr_is_off && call.plan.actions & ACTION_WATCH)
+        watch_variables();
     if (!ftr_is_off && (!shared_load(&ftr_gate) || filter_exit(&call)))
         capture_record(&call);
     deadline_check(&call);

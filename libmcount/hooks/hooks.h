@@ -51,6 +51,11 @@ extern bool has_paired_sites; /* of the program */
 void sites_resolve_early(void);
 /* A paired entry's site, for a function that is in no binary. The addresses are only its key. */
 struct site *site_for_probe(uintptr_t caller, uintptr_t callee, uint32_t probe);
+/* For a hook at `callee` that records a mark. */
+struct site *site_for_mark(uintptr_t caller, uintptr_t callee);
+
+/* events.c */
+void watch_variables(void);
 
 /* api.c */
 void watch_control_signals(void);

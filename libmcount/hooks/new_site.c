@@ -189,6 +189,11 @@ struct site *site_for_probe(uintptr_t caller, uintptr_t callee, uint32_t probe)
     return add_site(&(struct site_key){caller, callee, RECORD_ENTER_PAIRED, .probe = probe});
 }
 
+struct site *site_for_mark(uintptr_t caller, uintptr_t callee)
+{
+    return add_site(&(struct site_key){caller, callee, .kind = RECORD_MARK});
+}
+
 /* There is only one thread yet, so these tags can still change. */
 void sites_resolve_early(void)
 {

@@ -130,13 +130,15 @@ static bool fits(const struct extent *extent, const struct code_edit *edit)
     for (int i = 0; i < extent->segment_count; i++) {
         const ElfW(Phdr) *segment = &extent->segments[i];
         uintptr_t offset = (uintptr_t)code - (extent->bias + segment->p_vaddr);
+        bool is_data = segment->p_type == PT_LOAD && segment->p_flags & PF_W;
 
-        is_inside |= is_plain_code(segment) && offset < segment->p_filesz &&
-                     edit->size <= segment->p_filesz - offset;
+        is_inside |= (edit->is_semaphore ? is_data : is_plain_code(segment)) &&
+                     offset < segment->p_filesz && edit->size <= segment->p_filesz - offset;
     }
     if (!is_inside || edit->size > MAX_EDIT_SIZE)
         return false;
-    for (int i = 0; i < edit->size; i++)
+    /* Another tracer may have raised a semaphore. */
+    for (int i = 0; !edit->is_semaphore && i < edit->size; i++)
         if (code[i] != edit->before[i])
             return false;
     return true;
@@ -188,7 +190,10 @@ enum patch_outcome extent_edit(const struct extent *extent, const struct code_ed
     for (size_t i = 0; is_writable && i < count; i++) {
         char *code = (char *)extent->start + edits[i].offset;
 
-        copy_bytes(code, edits[i].after, edits[i].size);
+        if (edits[i].is_semaphore)
+            ++*(uint16_t *)code;
+        else
+            copy_bytes(code, edits[i].after, edits[i].size);
         __builtin___clear_cache(code, code + edits[i].size);
     }
     protect_code(extent, PROT_READ | PROT_EXEC);
@@ -216,7 +221,7 @@ bool extent_divert(const struct extent *extent, const struct system_calls *calls
         if (has_veneer && !veneers &&
             !(veneers = (uint8_t *)extent_map_near(extent, ARCH_PAGE_SIZE)))
             return false;
-        edits[i].offset = site.offset;
+        edits[i] = (struct code_edit){.offset = site.offset};
         if (site.offset >= extent->end - extent->start ||
             !arch_divert_system_call((const uint8_t *)extent->start + site.offset, site,
                                      site.number == ANY_SYSTEM_CALL ? before_any : handler,

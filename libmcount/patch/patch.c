@@ -152,7 +152,7 @@ int patch_show_trampolines(module_visitor_t *visit, void *context)
 
 static bool is_sound(const struct patch_layout *layout)
 {
-    return layout->hook_count < layout->code / sizeof(hook_t *) &&
+    return (uint64_t)layout->hook_count + SHARED_CELLS <= layout->code / sizeof(hook_t *) &&
            layout->code < layout->unwind_table && layout->unwind_table < layout->edits &&
            (layout->code | layout->edits) % ARCH_PAGE_SIZE == 0;
 }
@@ -221,8 +221,8 @@ static enum patch_outcome fill_and_edit(struct loaded *module, size_t size)
         return PATCH_CODE_DIFFERS;
     for (uint32_t i = 0; i < layout->hook_count; i++)
         ((hook_t **)start)[i] = is_helper() ? skip_hook : ftr_patched_entry;
-    if (layout->has_wrappers)
-        ((hook_t **)(start + layout->code))[-1] = ftr_wrapper;
+    ((hook_t **)(start + layout->code))[-WRAPPER_CELL] = ftr_wrapper;
+    ((hook_t **)(start + layout->code))[-SDT_CELL] = ftr_sdt_hook;
     patches_have_wrappers |= layout->has_wrappers;
     __builtin___clear_cache((char *)start + layout->code, (char *)start + layout->unwind_table);
     if (SYSCALL(mprotect, start + layout->code, layout->edits - layout->code,

@@ -156,11 +156,10 @@ static void describe_builtin(struct py_object *called, struct python_function *f
     }
 }
 
-/* FNV-1a. */
 static uint64_t add_to_hash(uint64_t hash, const char *text)
 {
     do
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+        hash = hash_byte(hash, *text);
     while (*text++);
     return hash;
 }
@@ -169,8 +168,9 @@ static uint64_t hash_of(const struct python_function *function)
 {
     uint64_t numbers = (uint64_t)function->line << 32 | function->binary << 8 | function->form;
 
-    return add_to_hash(add_to_hash(add_to_hash(numbers, function->owner), function->name),
-                       function->file);
+    return add_to_hash(
+        add_to_hash(add_to_hash(HASH_START ^ numbers, function->owner), function->name),
+        function->file);
 }
 
 /* Returns its place in the pool, or 0. */

@@ -74,6 +74,14 @@ char *cursor_text(struct cursor cursor)
     return copy_prefix(cursor.left ? (const char *)cursor.next : "", cursor.left);
 }
 
+char *cursor_take_text(struct cursor *cursor)
+{
+    char *text = cursor_text(*cursor);
+
+    cursor_skip(cursor, strlen(text) + 1);
+    return text;
+}
+
 char *cursor_hex(struct cursor cursor)
 {
     char *text = allocate(2 * cursor.left + 1, 1);

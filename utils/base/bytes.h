@@ -139,6 +139,8 @@ static inline int64_t cursor_signed(struct cursor *cursor)
 
 /* These are for the caller to free. All that is left, up to any NUL. */
 NEVER_NULL char *cursor_text(struct cursor cursor);
+/* The same, and moves past that NUL. It fails if there is none. */
+NEVER_NULL char *cursor_take_text(struct cursor *cursor);
 /* All that is left, as two hexadecimal digits a byte. */
 NEVER_NULL char *cursor_hex(struct cursor cursor);
 /* The next line without its end, or null after the last. */

@@ -265,14 +265,19 @@ struct symbol binary_function_at(const struct binary *binary, uint64_t address)
     return (struct symbol){address, 0, "", "", false};
 }
 
-const struct symbol *binary_variable_at(struct binary *binary, uint64_t address)
+const symbols_t *binary_variables(struct binary *binary)
 {
-    const struct symbol *variable;
-
     if (!binary->has_sorted_variables)
         array_sort(&binary->variables, compare_symbols);
     binary->has_sorted_variables = true;
-    variable = array_at_or_below(&binary->variables, address, address);
+    return &binary->variables;
+}
+
+const struct symbol *binary_variable_at(struct binary *binary, uint64_t address)
+{
+    const symbols_t *variables = binary_variables(binary);
+    const struct symbol *variable = array_at_or_below(variables, address, address);
+
     return variable && address - variable->address < variable->size ? variable : NULL;
 }
 

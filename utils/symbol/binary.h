@@ -48,6 +48,8 @@ const struct symbol *binary_symbols(const struct binary *binary, size_t *count);
 void binary_add_unnamed(const struct binary *binary, symbols_t *functions);
 /* The function around an address. Where nothing says, one that starts there. */
 struct symbol binary_function_at(const struct binary *binary, uint64_t address);
+/* By address. */
+const symbols_t *binary_variables(struct binary *binary);
 /* The variable around an address, or null. */
 const struct symbol *binary_variable_at(struct binary *binary, uint64_t address);
 /* Where a byte of the file is loaded. False unless it is in an executable segment. */

@@ -4,6 +4,7 @@
 
 #include "utils/base/error.h"
 #include "utils/symbol/debug_file.h"
+#include "utils/symbol/dwarf_entry.h"
 #include "utils/symbol/dwarf_type.h"
 #include "utils/symbol/sections.h"
 #include "utils/symbol/split_dwarf.h"
@@ -185,11 +186,8 @@ static char *first_line(Dwarf_Die *unit, uint64_t address, uint64_t *line)
     return absolute_path(unit, dwarf_linesrc(row, NULL, NULL));
 }
 
-static struct range *find_function(struct source_index *index, const struct range *covering,
-                                   uint64_t address)
+static struct unit *index_unit(struct source_index *index, struct unit *unit)
 {
-    struct unit *unit = &index->units.items[covering->unit];
-
     if (!unit->indexed) {
         if (unit->is_skeleton &&
             (unit->obstacle = split_dwarf_open(&index->split, &unit->contents)))
@@ -198,7 +196,13 @@ static struct range *find_function(struct source_index *index, const struct rang
         array_sort_by(&unit->functions, start);
         unit->indexed = true;
     }
-    return find_range(&unit->functions, address);
+    return unit;
+}
+
+static struct range *find_function(struct source_index *index, const struct range *covering,
+                                   uint64_t address)
+{
+    return find_range(&index_unit(index, &index->units.items[covering->unit])->functions, address);
 }
 
 char *source_index_find(struct source_index *index, uint64_t address, uint64_t *line)
@@ -276,6 +280,43 @@ bool source_index_function(struct source_index *index, uint64_t address, Dwarf_D
     *function = found->die;
     *unit = covering->die;
     return true;
+}
+
+static bool is_variable_at(Dwarf_Die *entry, uint64_t address)
+{
+    Dwarf_Attribute location, indexed;
+    Dwarf_Addr found;
+    Dwarf_Op *steps;
+    size_t count;
+
+    if (dwarf_tag(entry) != DW_TAG_variable || !dwarf_attr(entry, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &steps, &count) || count != 1)
+        return false;
+    if (steps->atom == DW_OP_addr)
+        return steps->number == address;
+    return !dwarf_getlocation_attr(&location, steps, &indexed) &&
+           !dwarf_formaddr(&indexed, &found) && found == address;
+}
+
+static bool find_variable(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *variable)
+{
+    for_each_child(child, scope) {
+        *variable = *child;
+        if (is_variable_at(child, address) ||
+            (depth && find_variable(child, address, depth - 1, variable)))
+            return true;
+    }
+    return false;
+}
+
+bool source_index_variable(struct source_index *index, uint64_t address, Dwarf_Die *variable)
+{
+    const int deepest_scope = 16;
+
+    array_for_each(unit, &index->units)
+        if (find_variable(&index_unit(index, unit)->contents, address, deepest_scope, variable))
+            return true;
+    return false;
 }
 
 char *source_index_obstacle(struct source_index *index, uint64_t address)

@@ -35,6 +35,8 @@ void source_index_frames(struct source_index *index, uint64_t address, source_fr
 /* The entries of the function that starts at `address`, and of the unit that has its lines. */
 bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function,
                            Dwarf_Die *unit);
+/* The entry of the variable that starts at `address`. It reads every unit up to that one. */
+bool source_index_variable(struct source_index *index, uint64_t address, Dwarf_Die *variable);
 /* Why DWARF that exists was not read for a function that was asked about; or null. To be freed. */
 char *source_index_obstacle(struct source_index *index, uint64_t address);
 bool source_index_same_unit(struct source_index *index, uint64_t address, uint64_t other);

@@ -47,7 +47,7 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
                                    bool counts_calls)
 {
     struct assembler *assembler = allocate(1, sizeof *assembler);
-    uint32_t start = roundup((trampolines + 1) * sizeof(uint64_t), ARCH_LARGEST_PAGE);
+    uint32_t start = roundup((trampolines + SHARED_CELLS) * sizeof(uint64_t), ARCH_LARGEST_PAGE);
 
     (void)counts_calls;
     *assembler = (struct assembler){

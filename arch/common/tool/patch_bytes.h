@@ -36,7 +36,7 @@ static inline void put_module_address(struct patch_image *image, uint64_t offset
 /* The word through which the trampolines of wrapped functions jump. */
 static inline uint32_t wrapper_cell(const struct patch_image *image)
 {
-    return image->layout.code - sizeof(uint64_t);
+    return image->layout.code - WRAPPER_CELL * sizeof(uint64_t);
 }
 
 /* `patched` is from the module's first mapped byte. */

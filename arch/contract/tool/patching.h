@@ -106,6 +106,12 @@ struct moved_instruction {
     uint32_t copy;
 };
 
+struct sdt_hook {
+    uint32_t callee; /* where in the patch set its call of the runtime returns to */
+    const struct sdt_probe *probe;
+};
+typedef ARRAY(struct sdt_hook) sdt_hooks_t;
+
 /* A patch set as the runtime maps it, but for the fixups. */
 struct patch_image {
     struct patch_layout layout;
@@ -113,6 +119,7 @@ struct patch_image {
     ARRAY(struct fixup) fixups;            /* by offset */
     ARRAY(struct moved_instruction) moves; /* likewise */
     ARRAY(uint32_t) wrapped;               /* where their descriptions are */
+    sdt_hooks_t sdt_hooks;                 /* in order */
 };
 
 /* Library calls first, then functions. Each gives the address that its hook returns to. */

@@ -1,9 +1,11 @@
 /* Writes trampolines, and the edits that lead to them. */
 #include "arch/common/tool/patch_bytes.h"
+#include "arch/contract/tool/sdt.h"
 #include "arch/x86_64/counting_trampoline.h"
 #include "arch/x86_64/tool/instruction.h"
 #include "arch/x86_64/tool/unwind_table.h"
 #include "cpu.h"
+#include "utils/base/map.h"
 #include "utils/base/text.h"
 
 enum { TRAP = 0xcc, TRAMPOLINE_ALIGNMENT = 16 };
@@ -30,12 +32,13 @@ struct assembler {
     struct patch_image image;
     struct unwind_table unwinding;
     ARRAY(struct pending_edit) edits;
+    const sdt_sites_t *sdt_sites;
     bool moves_heap_end;
     bool counts_calls;
     /* Of the function at hand. */
     instructions_t moved;
     ARRAY(struct inner_jump) inner_jumps;
-    bool has_moved_library_call;
+    bool has_other_hook; /* of a library call that has been moved, or of an SDT probe */
 };
 
 static bool is_heap_call(const char *name)
@@ -50,7 +53,8 @@ struct assembler *assembler_create(struct disassembler *code, slot_uses_t *uses,
 
     *assembler = (struct assembler){.code = code, .uses = uses, .counts_calls = counts_calls};
     assembler->moves_heap_end = linkage_imports(code->linkage, is_heap_call);
-    assembler->image.layout.code = roundup((trampolines + 1) * sizeof(uint64_t), ARCH_PAGE_SIZE);
+    assembler->image.layout.code =
+        roundup((trampolines + SHARED_CELLS) * sizeof(uint64_t), ARCH_PAGE_SIZE);
     array_extend(&assembler->image.bytes, assembler->image.layout.code);
     return assembler;
 }
@@ -120,10 +124,10 @@ uint32_t assembler_add_library_call(struct assembler *assembler, struct import *
     return call.end;
 }
 
-static void stand_for(struct assembler *assembler, uint64_t address, bool has_pushed)
+static void stand_for(struct assembler *assembler, uint64_t address, uint8_t pushed)
 {
     array_add(&assembler->unwinding.rows,
-              {here(&assembler->image), in_module(assembler, address), has_pushed});
+              {here(&assembler->image), in_module(assembler, address), pushed});
 }
 
 /* The cell that the instruction is to read instead of a GOT slot, or 0. */
@@ -136,7 +140,7 @@ static uint32_t take_slot_use(struct assembler *assembler, const struct instruct
     if (!use || use->operand != operand)
         return 0;
     use->is_moved = true;
-    assembler->has_moved_library_call |= use->import->cell != 0;
+    assembler->has_other_hook |= use->import->cell != 0;
     return use->import->cell;
 }
 
@@ -182,7 +186,7 @@ static void put_call(struct assembler *assembler, const struct instruction *call
 
     PUT(image, 0xff, 0x35, call->flow == FLOW_CALL ? JUMP_SIZE : call->size, 0, 0, 0);
     jump = here(image);
-    stand_for(assembler, call->address, true);
+    stand_for(assembler, call->address, sizeof(uint64_t));
     if (call->flow == FLOW_CALL) {
         PUT(image, JUMP);
         put_displacement(assembler, call->target, 0);
@@ -210,7 +214,7 @@ static bool put_moved(struct assembler *assembler, const struct instruction *ins
 /* Of the function at hand, once it has been moved. */
 static enum edit_kind kind_of_patch(const struct assembler *assembler, uint64_t start)
 {
-    if (assembler->has_moved_library_call)
+    if (assembler->has_other_hook)
         return EDIT_UNTIL_END;
     /* A thread that loops in the function's own bytes would come to a new patch in mid-call. */
     array_for_each(jump, &assembler->inner_jumps)
@@ -232,7 +236,7 @@ static uint32_t put_wrapper_jump(struct assembler *assembler, const struct candi
     struct patch_image *image = &assembler->image;
     uint32_t description;
 
-    stand_for(assembler, function->moved_start, false);
+    stand_for(assembler, function->moved_start, 0);
     PUT(image, 0x4c, 0x89, 0x5c, 0x24, 0xf0); /* mov %r11, -16(%rsp) */
     description = roundup(here(image) + two_instructions, sizeof(uint64_t));
     PUT(image, 0x4c, 0x8d, 0x1d); /* lea description(%rip), %r11 */
@@ -242,6 +246,37 @@ static uint32_t put_wrapper_jump(struct assembler *assembler, const struct candi
     pad_to(image, sizeof(uint64_t), TRAP);
     put_description(image, function->wrapped, in_module(assembler, function->symbol.address));
     return description;
+}
+
+void assembler_set_sdt_sites(struct assembler *assembler, const sdt_sites_t *sites)
+{
+    assembler->sdt_sites = sites;
+}
+
+static void put_sdt_call(struct assembler *assembler, const struct sdt_probe *probe)
+{
+    const uint8_t red_zone = 128;
+    struct patch_image *image = &assembler->image;
+
+    stand_for(assembler, probe->address, 0);
+    PUT(image, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp */
+    stand_for(assembler, probe->address, red_zone);
+    PUT(image, 0xff, 0x15); /* call *sdt_hook(%rip) */
+    put_own_displacement(image, image->layout.code - SDT_CELL * sizeof(uint64_t));
+    array_add(&image->sdt_hooks, {here(image), probe});
+    PUT(image, 0x48, 0x8d, 0xa4, 0x24, red_zone, 0, 0, 0); /* lea 128(%rsp), %rsp */
+    stand_for(assembler, probe->address, 0);
+    assembler->has_other_hook = true;
+    image->layout.has_wrappers = true;
+}
+
+static void put_sdt_call_at(struct assembler *assembler, uint64_t address)
+{
+    const struct sdt_site *site =
+        assembler->sdt_sites ? array_at_or_below(assembler->sdt_sites, address, address) : NULL;
+
+    if (site && site->address == address)
+        put_sdt_call(assembler, site->probe);
 }
 
 uint32_t assembler_add_function(struct assembler *assembler, const struct candidate *function,
@@ -259,8 +294,8 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
                  function->moved_end - function->moved_start, &assembler->moved);
     copies = allocate(assembler->moved.count, sizeof *copies);
     assembler->inner_jumps.count = 0;
-    assembler->has_moved_library_call = false;
-    stand_for(assembler, function->moved_start, false);
+    assembler->has_other_hook = false;
+    stand_for(assembler, function->moved_start, 0);
     if (is_traced)
         call = put_hook_call(assembler);
     else
@@ -275,13 +310,14 @@ uint32_t assembler_add_function(struct assembler *assembler, const struct candid
         if (instruction != assembler->moved.items)
             array_add(&image->moves, {in_module(assembler, instruction->address), here(image)});
         runs_on = true;
+        put_sdt_call_at(assembler, instruction->address);
         if (instruction->is_padding && instruction->bytes[0] != TRAP)
             continue;
-        stand_for(assembler, instruction->address, false);
+        stand_for(assembler, instruction->address, 0);
         runs_on = put_moved(assembler, instruction);
     }
     if (runs_on) {
-        stand_for(assembler, function->moved_end, false);
+        stand_for(assembler, function->moved_end, 0);
         PUT(image, JUMP);
         put_displacement(assembler, function->moved_end, 0);
     }
@@ -307,7 +343,7 @@ static void put_edit(struct assembler *assembler, const struct pending_edit *pen
                              {0},
                              {JUMP},
                              pending->hook,
-                             pending->kind};
+                             .kind = pending->kind};
     uint32_t displacement = here(image) + offsetof(struct code_edit, after) + edit.size - 4;
 
     if (edit.offset % ARCH_CODE_LINE + edit.size > ARCH_CODE_LINE)
@@ -316,6 +352,25 @@ static void put_edit(struct assembler *assembler, const struct pending_edit *pen
     bytes_put(&image->bytes, &edit, sizeof edit);
     set_word(image, displacement, pending->destination - (edit.offset + edit.size));
     array_add(&image->fixups, {displacement, 4, -1, 1});
+}
+
+/* Each only once, as a probe can be in many places. */
+static void put_semaphores(struct assembler *assembler)
+{
+    struct patch_image *image = &assembler->image;
+    struct map written = {0};
+
+    array_for_each(hook, &image->sdt_hooks) {
+        uint64_t semaphore = hook->probe->semaphore;
+        struct code_edit edit = {in_module(assembler, semaphore), sizeof(uint16_t), .after = {1},
+                                 image->layout.hook_count - 1,    EDIT_STAYS,       true};
+
+        if (!semaphore || map_put(&written, semaphore, hook))
+            continue;
+        bytes_put(&image->bytes, &edit, sizeof edit);
+        image->layout.edit_count++;
+    }
+    map_clear(&written, NULL);
 }
 
 struct patch_image assembler_finish(struct assembler *assembler)
@@ -333,6 +388,7 @@ struct patch_image assembler_finish(struct assembler *assembler)
     image->layout.edit_count = assembler->edits.count;
     array_for_each(edit, &assembler->edits)
         put_edit(assembler, edit);
+    put_semaphores(assembler);
     finished = *image;
     array_free(&assembler->unwinding.ranges);
     array_free(&assembler->unwinding.rows);

@@ -39,6 +39,7 @@ struct analysis {
     struct findings *findings;
     ARRAY(struct candidate *) queue;
     struct leads leads;
+    arrivals_t *all_arrivals; /* if not null, they are collected */
 };
 
 /* Some of the queue's functions, for one thread to examine. */
@@ -91,6 +92,8 @@ static void arrive(const struct analysis *analysis, uint64_t address)
 {
     struct candidate *function = function_before(&analysis->index, address - 1);
 
+    if (function && analysis->all_arrivals && address < analysis->code->file->end)
+        array_add(analysis->all_arrivals, {address});
     if (function && is_in_patch(function, address))
         refuse(function, JUMPED_INTO);
 }
@@ -138,6 +141,8 @@ static uint64_t follow_table(const struct examiner *examiner, struct candidate *
 
         if (!can_be_case(examiner, function, target))
             break;
+        if (examiner->analysis->all_arrivals)
+            add_arrival(examiner, target);
         if (is_in_patch(function, target))
             refuse(function, JUMPED_INTO);
     }
@@ -182,12 +187,14 @@ static void follow_instructions(const struct examiner *examiner, struct candidat
         if (!each->target || each->target - start < own_size)
             continue;
         add_arrival(examiner, each->target);
-        other = is_jump(each) ? function_around(&analysis->index, each->target) : NULL;
+        other = is_jump(each) && !analysis->all_arrivals
+                    ? function_around(&analysis->index, each->target)
+                    : NULL;
         if (other)
             array_add(&examiner->leads->edges, {function, other, each->target});
     }
     findings_of(analysis, function)->jumps_indirectly = jumps_indirectly;
-    if (jumps_indirectly && function->moved_end)
+    if (jumps_indirectly && (function->moved_end || analysis->all_arrivals))
         follow_tables(examiner, function);
 }
 
@@ -413,7 +420,8 @@ static void search_for_labels(const struct analysis *analysis, const struct sect
         const struct candidate *function =
             word < analysis->code->file->end ? function_around(&analysis->index, word) : NULL;
 
-        if (function && findings_of(analysis, function)->jumps_indirectly)
+        if (function &&
+            (analysis->all_arrivals || findings_of(analysis, function)->jumps_indirectly))
             arrive(analysis, word);
     }
 }
@@ -442,9 +450,9 @@ static void follow_edges(const struct analysis *analysis)
     }
 }
 
-void arch_judge_candidates(struct disassembler *code, candidates_t *functions)
+static void analyse(struct disassembler *code, candidates_t *functions, arrivals_t *all_arrivals)
 {
-    struct analysis analysis = {.code = code, .functions = functions};
+    struct analysis analysis = {code, functions, .all_arrivals = all_arrivals};
 
     if (!functions->count)
         return;
@@ -453,7 +461,9 @@ void arch_judge_candidates(struct disassembler *code, candidates_t *functions)
     find_unnamed_fragments(&analysis);
     find_early_functions(&analysis);
     array_for_each(function, functions)
-        if (function->is_wanted && !function->refusal)
+        if (all_arrivals)
+            enqueue(&analysis, function);
+        else if (function->is_wanted && !function->refusal)
             enqueue_with_neighbours(&analysis, function);
     examine_queue(&analysis);
     array_for_each(function, functions)
@@ -467,4 +477,15 @@ void arch_judge_candidates(struct disassembler *code, candidates_t *functions)
     array_free(&analysis.queue);
     function_index_deinit(&analysis.index);
     free(analysis.findings);
+}
+
+void arch_judge_candidates(struct disassembler *code, candidates_t *functions)
+{
+    analyse(code, functions, NULL);
+}
+
+void find_all_arrivals(struct disassembler *code, candidates_t *functions, arrivals_t *arrivals)
+{
+    analyse(code, functions, arrivals);
+    array_sort_by(arrivals, address);
 }

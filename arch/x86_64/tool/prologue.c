@@ -38,7 +38,7 @@ static uint64_t end_of_loops(const instructions_t *body, uint64_t start, uint64_
     return end;
 }
 
-static bool is_target(const instructions_t *body, uint64_t address)
+bool is_target(const instructions_t *body, uint64_t address)
 {
     array_for_each(instruction, body)
         if (lands_in(body, instruction, address, address + 1))
@@ -46,7 +46,7 @@ static bool is_target(const instructions_t *body, uint64_t address)
     return false;
 }
 
-static bool is_padded(struct disassembler *code, uint64_t address, uint64_t end)
+bool is_padded(struct disassembler *code, uint64_t address, uint64_t end)
 {
     struct instruction padding;
 
@@ -71,6 +71,18 @@ static bool can_return_to_original(const struct instruction *call, uint64_t move
     return end_of(call) >= moved_start + JUMP_SIZE;
 }
 
+bool can_be_moved(const struct disassembler *code, const struct instruction *instruction,
+                  uint64_t moved_start)
+{
+    const struct loadable *file = code->file;
+
+    return !instruction->is_fixed &&
+           (!is_call(instruction) || can_return_to_original(instruction, moved_start)) &&
+           (!instruction->operand ||
+            (instruction->operand >= file->base && instruction->operand <= file->end)) &&
+           (!instruction->target || loadable_section_at(file, instruction->target));
+}
+
 static const char *check_moved(struct disassembler *code, const instructions_t *body,
                                uint64_t start, uint64_t end)
 {
@@ -86,15 +98,10 @@ static const char *check_moved(struct disassembler *code, const instructions_t *
         is_reached = is_reached || is_target(body, each->address);
         if (!is_reached && !each->is_padding)
             return JUMPED_INTO;
-        if (is_call(each) && !can_return_to_original(each, start))
+        if (!can_be_moved(code, each, start))
             return CANNOT_MOVE;
         if (is_call(each) && end_of(each) < end)
             return JUMPED_INTO;
-        if (each->is_fixed ||
-            (each->operand &&
-             (each->operand < code->file->base || each->operand > code->file->end)) ||
-            (each->target && !loadable_section_at(code->file, each->target)))
-            return CANNOT_MOVE;
         is_reached = is_reached && goes_on(each);
     }
     return NULL;

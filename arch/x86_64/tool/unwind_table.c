@@ -28,8 +28,10 @@ static void put_range(const struct unwind_table *table, const struct unwind_rang
         /* Rows are an instruction apart, so the short form has room. */
         PUT(image, DW_CFA_advance_loc | (row->offset - reached));
         reached = row->offset;
-        if (i && row->has_pushed != row[-1].has_pushed)
-            PUT(image, DW_CFA_def_cfa_offset, row->has_pushed ? 8 : 0);
+        if (i && row->pushed != row[-1].pushed) {
+            PUT(image, DW_CFA_def_cfa_offset);
+            bytes_put_varint(&image->bytes, row->pushed);
+        }
         if (i == 0 || row->original != row[-1].original) {
             PUT(image, DW_CFA_val_expression, RIP, 9, DW_OP_const8u);
             put_module_address(image, row->original + 1);

@@ -14,7 +14,7 @@
 struct unwind_row {
     uint32_t offset;
     uint32_t original;
-    bool has_pushed; /* the return address of a moved call */
+    uint8_t pushed; /* bytes: the return address of a moved call, or the red zone */
 };
 
 /* One with no rows is at a function's first instruction throughout. */

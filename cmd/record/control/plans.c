@@ -149,6 +149,7 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
         plan.actions |= filter_actions(rule, plans->rules->filters);
         plan.levels = levels_for(rule->depth);
     }
+    plan.actions |= plans->values->requests->watched.count ? ACTION_WATCH : 0;
     if (rule->effects & EFFECT_EVERY) {
         plan.actions |= ACTION_EVERY;
         plan.every = rule->every;
@@ -164,11 +165,35 @@ static uint32_t make_plan(struct plans *plans, uint32_t probe)
     return offset | (meaning.inlined ? PLAN_INLINED : 0);
 }
 
+/* Gives the offset of its plan, or null unless it is an event's probe. No filter changes that. */
+static const uint32_t *plan_event(struct plans *plans, uint32_t probe)
+{
+    uint32_t *offset = map_get(&plans->events, probe);
+    bytes_t program = {0};
+    size_t size = offset ? 0 : values_plan_event(plans->values, probe, &program);
+
+    if (size) {
+        offset = map_intern(&plans->events, probe, sizeof *offset);
+        *offset = store(plans,
+                        (struct plan){.payload_size = size + plans->counters_size,
+                                      .program_size = program.count},
+                        &program);
+    }
+    array_free(&program);
+    return offset;
+}
+
 void plans_answer(struct plans *plans, uint32_t probe)
 {
+    const uint32_t *event;
+
     if (probe >= MAX_PROBES)
         return;
     array_extend(&plans->planned, probe + 1);
+    if (!plans->planned.items[probe] && (event = plan_event(plans, probe))) {
+        pool_state_plan(plans->pool, probe, *event);
+        return;
+    }
     if (!plans->planned.items[probe])
         plans->planned.items[probe] = make_plan(plans, probe) | PLAN_MADE;
     /* Whoever has a site for the probe has asked too, so there is nothing to publish. */
@@ -219,6 +244,7 @@ void plans_deinit(struct plans *plans)
 {
     array_free(&plans->planned);
     array_free(&plans->counted);
+    map_clear(&plans->events, free);
     map_clear(&plans->captures, capture_destroy);
     columns_deinit(&plans->columns);
 }

@@ -25,6 +25,7 @@ struct plans {
     ARRAY(uint32_t) planned; /* by probe: a copy of `plans` that the program cannot change */
     ARRAY(uint32_t) counted; /* the functions that `every` applies to */
     struct map captures;     /* by probe: what it takes of values, which no filter changes */
+    struct map events;       /* the offsets of their plans, by probe */
     struct count_columns columns;
     uint32_t space_used;
     bool ran_out;

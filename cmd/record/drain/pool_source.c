@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "cmd/record/patch/jit.h"
+#include "cmd/record/values/events.h"
 
 enum { CHUNKS_AT_ONCE = 128 };
 _Static_assert(CHUNKS % CHUNKS_AT_ONCE == 0 && CHUNK_FREE == 0, "for skip_free");
@@ -58,6 +59,7 @@ static void answer(const struct pool_source *source, uint32_t index)
         struct caller_request call;
         struct step_request step;
         struct python_cost python_cost;
+        struct watch_request watch;
     } data;
     struct probe_target callee;
 
@@ -82,6 +84,8 @@ static void answer(const struct pool_source *source, uint32_t index)
         data.call.is_left_alone = jit_leaves_alone(source->patcher, &data.call, &callee);
     } else if (request.kind == REQUEST_STEP && source->steps) {
         step_finder_answer(source->steps, &data.step);
+    } else if (request.kind == REQUEST_WATCHED && source->plans) {
+        events_answer_watch(source->plans->values, &data.watch);
     } else if (request.kind == REQUEST_PYTHON_COST) {
         calibration_write_python(&source->streams->calibration, source->streams->writer,
                                  source->streams->timebase, &data.python_cost);

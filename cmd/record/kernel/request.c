@@ -16,7 +16,7 @@ const struct category_row category_rows[] = {
     {0},
 };
 
-static bool add_item(struct kernel_request *request, const char *item, struct error *error)
+bool kernel_request_add(struct kernel_request *request, const char *item, struct error *error)
 {
     const char *names[COUNT_OF(category_rows)];
     struct error unknown;
@@ -32,17 +32,4 @@ static bool add_item(struct kernel_request *request, const char *item, struct er
         return fail(error, "%.800s (a tracepoint is written subsystem:name)", unknown.text);
     request->categories |= category_rows[index].categories;
     return true;
-}
-
-bool kernel_request_add(struct kernel_request *request, const char *list, struct error *error)
-{
-    texts_t items = {0};
-    bool is_good;
-
-    split_list(list, &items);
-    is_good = items.count || fail(error, "name some events; --list-events shows them");
-    array_for_each(item, &items)
-        is_good = is_good && add_item(request, *item, error);
-    texts_free(&items);
-    return is_good;
 }

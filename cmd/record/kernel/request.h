@@ -52,8 +52,8 @@ struct kernel_request {
     bool takes_children;  /* that it has already */
 };
 
-/* Adds "syscall,bh,sched:sched_switch". */
-bool kernel_request_add(struct kernel_request *request, const char *list, struct error *error);
+/* Adds "syscall", "bh" or "sched:sched_switch". */
+bool kernel_request_add(struct kernel_request *request, const char *item, struct error *error);
 
 static inline bool kernel_request_is_empty(const struct kernel_request *request)
 {

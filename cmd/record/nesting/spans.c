@@ -50,16 +50,6 @@ static void begin(struct spans *spans, struct tracker *tracker, uint64_t ns, con
                   slot);
 }
 
-static void mark(struct tracker *tracker, uint64_t ns, const char *name)
-{
-    bytes_t note = {0};
-
-    field_put(&note, (struct field){.text = name});
-    tracker_announce(tracker);
-    encoder_note(&tracker->encoder, ns, NOTE_MARK, note.items, note.count);
-    array_free(&note);
-}
-
 bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
                       const struct record *record, struct cursor name)
 {
@@ -67,7 +57,7 @@ bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
     bool is_span = (uint8_t)record->tag == RECORD_SPAN;
 
     if (record->tag == RECORD_MARK)
-        mark(tracker, ns, text);
+        tracker_mark(tracker, ns, text, cursor_over(NULL, 0));
     else if (is_span)
         begin(spans, tracker, ns, text, record);
     return record->tag == RECORD_MARK || is_span;

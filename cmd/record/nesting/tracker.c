@@ -358,6 +358,18 @@ void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_ra
     image_declare_stack(tracker->image, range);
 }
 
+void tracker_mark(struct tracker *tracker, uint64_t ns, const char *name, struct cursor fields)
+{
+    bytes_t note = {0};
+
+    field_put(&note, (struct field){.text = name});
+    if (fields.left)
+        bytes_put(&note, fields.next, fields.left);
+    tracker_announce(tracker);
+    encoder_note(&tracker->encoder, ns, NOTE_MARK, note.items, note.count);
+    array_free(&note);
+}
+
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
 {
     if (tracker->announced)

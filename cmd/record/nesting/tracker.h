@@ -81,6 +81,8 @@ void tracker_end_inlined(struct tracker *tracker, uint64_t ns);
 /* A new coroutine starts here, so whatever was parked here is over. */
 void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_range range);
 void tracker_end_all(struct tracker *tracker, uint64_t ns, enum call_end end);
+/* `fields` follow its name. */
+void tracker_mark(struct tracker *tracker, uint64_t ns, const char *name, struct cursor fields);
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns);
 void tracker_gap(struct tracker *tracker, uint64_t from_ns, uint64_t to_ns, uint64_t records);
 /* With no traced call open: ends or opens calls of the context, until this many are open. */

@@ -300,7 +300,7 @@ static void say_what_is_unseen(const struct patcher *patcher, const struct patch
         array_add(stripped, info);
     else if (info->is_named && !info->binary->has_hooks && has_calls && !info->functions.count &&
              !patcher->choice->no_library_calls && !patcher->wrapping.describe &&
-             !is_other_code_wanted(patcher))
+             !patcher->sdt_patterns->count && !is_other_code_wanted(patcher))
         say("%s is not instrumented, so the trace has its library calls but not its own functions; "
             "add -P . or build it with -pg",
             name_of(info));

@@ -2,6 +2,7 @@
 
 #include "arch/contract/tool/decoder.h"
 #include "cmd/record/patch/python.h"
+#include "cmd/record/patch/sdt_sites.h"
 #include "cmd/record/patch/wrapping.h"
 #include "utils/symbol/language.h"
 
@@ -37,6 +38,8 @@ static void set_destroy(struct patch_set *set)
     array_free(&set->image.fixups);
     array_free(&set->image.moves);
     array_free(&set->image.wrapped);
+    array_free(&set->image.sdt_hooks);
+    set->code->sdt_hooks = set->image.sdt_hooks;
     free(set);
 }
 
@@ -50,6 +53,9 @@ void patch_info_destroy(struct patch_info *info)
     array_free(&info->sets);
     array_free(&info->functions);
     array_free(&info->wrapped);
+    sdt_probes_free(&info->sdt_probes);
+    array_free(&info->sdt_sites);
+    array_free(&info->sdt_patches);
     array_free(&info->imports);
     array_free(&info->uses);
     array_free(&info->mapping_calls.sites);
@@ -285,7 +291,8 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
 {
     struct patch_info *info = set->info;
     struct assembler *assembler = assembler_create(
-        code_of(info), &info->uses, info->imports.count + info->patchable + info->wrapped.count,
+        code_of(info), &info->uses,
+        info->imports.count + info->patchable + info->wrapped.count + info->sdt_patches.count,
         patcher->counts_calls);
 
     for (size_t i = 0; i < info->imports.count; i++) {
@@ -303,11 +310,16 @@ static void assemble(struct patcher *patcher, struct patch_set *set)
                        binaries_get(patcher->binaries, set->bindings[i]));
         set->awaits_library |= !set->bindings[i];
     }
+    assembler_set_sdt_sites(assembler, &info->sdt_sites);
     add_functions(set, assembler);
+    array_for_each(patch, &info->sdt_patches)
+        assembler_add_function(assembler, patch, false);
     set->image = assembler_finish(assembler);
+    set->code->sdt_hooks = set->image.sdt_hooks;
     link_attempts(&set->image);
-    set->image.layout.has_functions = set->code->trampolines.count &&
-                                      array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED;
+    set->image.layout.has_functions =
+        info->sdt_patches.count || (set->code->trampolines.count &&
+                                    array_last(&set->code->trampolines)->kind == FUNCTION_PATCHED);
 }
 
 bool follows_python_rules(const struct patcher *patcher)
@@ -343,13 +355,16 @@ struct patch_set *patch_set_for(struct patcher *patcher, struct patch_info *info
 
     choose_wrapped(patcher, info);
     /* `@*` leaves a helper's libraries alone. */
-    if (info != scope->items[0] && !patterns_name(patcher->choice, info->binary) && !has_python &&
+    if (!find_sdt_sites(patcher, info) && info != scope->items[0] &&
+        !patterns_name(patcher->choice, info->binary) && !has_python &&
         !is_traced_program(patcher, scope->items[0]) &&
         !(patcher->wrapping.describe &&
           (info->wrapped.count || is_chosen_program(scope->items[0]))))
         return NULL;
     analyse_functions(patcher, info);
-    if (calls == NO_CALLS && !info->functions.count && !info->wrapped.count)
+    judge_sdt_sites(info);
+    if (calls == NO_CALLS && !info->functions.count && !info->wrapped.count &&
+        !info->sdt_sites.count)
         return NULL;
     /* Even where they are not recorded, so that the imports are the same for all of its sets. */
     if (!info->has_imports && !patcher->choice->no_library_calls &&

@@ -20,14 +20,16 @@ static bool is_launcher(const char *path)
 }
 
 void patcher_init(struct patcher *patcher, struct patch_choice *choice,
-                  struct wrap_chooser wrapping, const char *program, bool scans_system_calls,
-                  struct binaries *binaries, struct trace_writer *writer)
+                  struct wrap_chooser wrapping, const texts_t *sdt_patterns, const char *program,
+                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer)
 {
     *patcher = (struct patcher){.wrapping = wrapping,
+                                .sdt_patterns = sdt_patterns,
                                 .scans_system_calls = scans_system_calls,
                                 .binaries = binaries,
                                 .writer = writer};
-    if (choice->wanted.compiled.count || !choice->no_library_calls || wrapping.describe)
+    if (choice->wanted.compiled.count || !choice->no_library_calls || wrapping.describe ||
+        sdt_patterns->count)
         patcher->choice = choice;
     if (program && !is_launcher(program))
         stat(program, &patcher->named_program);
@@ -67,7 +69,7 @@ static uint32_t find_needs(struct patcher *patcher, uint32_t binary, bool has_py
 
     if (!program)
         return 0;
-    if (has_python && follows_python_rules(patcher))
+    if (patcher->sdt_patterns->count || (has_python && follows_python_rules(patcher)))
         return everything;
     if (patcher->wrapping.describe &&
         (is_chosen_program(program) || is_traced_program(patcher, program)))

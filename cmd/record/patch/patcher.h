@@ -8,7 +8,7 @@
 #ifndef FTR_CMD_RECORD_PATCH_PATCHER_H
 #define FTR_CMD_RECORD_PATCH_PATCHER_H
 
-#include "arch/contract/tool/patching.h"
+#include "arch/contract/tool/sdt.h"
 #include "cmd/record/patch/choice.h"
 
 struct patch_set {
@@ -37,6 +37,11 @@ struct patch_info {
     size_t patchable;
     bool has_wrapped;
     candidates_t wrapped;
+    bool has_sdt_sites;
+    bool has_sdt_patches;
+    sdt_probes_t sdt_probes; /* all of them */
+    sdt_sites_t sdt_sites;   /* of those that -E names */
+    candidates_t sdt_patches;
     bool has_imports;
     const char *why_no_imports;
     imports_t imports;
@@ -50,6 +55,7 @@ struct patch_info {
 struct patcher {
     struct patch_choice *choice; /* null to patch nothing */
     struct wrap_chooser wrapping;
+    const texts_t *sdt_patterns;
     bool scans_system_calls;
     bool counts_calls;
     bool has_file; /* in which the user can look the refusals up */
@@ -67,8 +73,8 @@ struct patcher {
 
 /* `program` is the path of the one that the user named, or null if it was not found. */
 void patcher_init(struct patcher *patcher, struct patch_choice *choice,
-                  struct wrap_chooser wrapping, const char *program, bool scans_system_calls,
-                  struct binaries *binaries, struct trace_writer *writer);
+                  struct wrap_chooser wrapping, const texts_t *sdt_patterns, const char *program,
+                  bool scans_system_calls, struct binaries *binaries, struct trace_writer *writer);
 void patcher_deinit(struct patcher *patcher);
 /* Whoever asks from now on gets sets for this choice. */
 void patcher_choose_again(struct patcher *patcher, struct patch_choice *choice);

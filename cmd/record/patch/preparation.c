@@ -29,9 +29,9 @@ bool patcher_prepare(struct patcher *patcher, pid_t pid)
             needs & (module == modules.items ? PATCH_NEEDS_PROGRAM : PATCH_NEEDS_LIBRARIES)
                 ? ask(patcher, PATCH_ASK_SET, *module, &modules)
                 : 0;
+        const struct numbered_binary *code = binaries_get(patcher->binaries, set);
 
-        has_hooks |=
-            (*module)->has_hooks || binaries_get(patcher->binaries, set)->trampolines.count;
+        has_hooks |= (*module)->has_hooks || code->trampolines.count || code->sdt_hooks.count;
         if (needs & PATCH_NEEDS_SCAN)
             ask(patcher, PATCH_ASK_CALLS, *module, &modules);
     }

@@ -178,7 +178,7 @@ static bool take_parts(struct streams *streams, struct stream *stream, uint64_t 
             taken =
                 !wants_counters || counters_take(&stream->counters, &stream->tracker, ns, bytes);
         else if (part == PART_VALUES && streams->values)
-            taken = notes_take(streams->values, &stream->tracker, record->tag, missing, bytes);
+            taken = notes_take(streams->values, &stream->tracker, ns, record->tag, missing, bytes);
         if (!taken)
             return false;
     }

@@ -2,6 +2,7 @@
 #ifndef FTR_CMD_RECORD_SYMBOLS_BINARIES_H
 #define FTR_CMD_RECORD_SYMBOLS_BINARIES_H
 
+#include "arch/contract/tool/patching.h"
 #include "cmd/record/symbols/held_files.h"
 #include "cmd/record/transport/losses.h"
 #include "utils/base/text.h"
@@ -33,6 +34,7 @@ struct numbered_binary {
     /* Of generated code, which the patcher fills in and frees. */
     const struct numbered_binary *patched;
     ARRAY(struct trampoline) trampolines; /* in the order of their hooks */
+    sdt_hooks_t sdt_hooks;
 };
 
 struct binaries {

@@ -51,19 +51,12 @@ static char *plain_path(const char *file)
     return (*file == '/' && strstr(file, "./") ? realpath(file, NULL) : NULL) ?: copy_text(file);
 }
 
-static char *take_text(struct cursor *texts)
-{
-    char *text = cursor_text(*texts);
-
-    cursor_skip(texts, strlen(text) + 1);
-    return text;
-}
-
 static void describe(struct python_functions *functions, const struct binaries *binaries,
                      const struct python_name *described, struct python_function *function)
 {
     struct cursor texts = cursor_over(described->texts, sizeof described->texts);
-    AUTO_FREE char *owner = take_text(&texts), *name = take_text(&texts), *file = take_text(&texts);
+    AUTO_FREE char *owner = cursor_take_text(&texts), *name = cursor_take_text(&texts),
+                   *file = cursor_take_text(&texts);
     const struct numbered_binary *code =
         described->binary ? binaries_get(binaries, described->binary) : NULL;
     AUTO_FREE char *module = module_name_of(described->form, owner, file);

@@ -79,6 +79,17 @@ struct value_layout capture_place(struct value_capture *capture, const struct pl
     return layout;
 }
 
+struct value_layout capture_read(struct value_capture *capture, struct capture_step pointer,
+                                 int32_t offset, size_t size)
+{
+    int item = find_or_add(capture, pointer);
+
+    if (item >= 0)
+        item = find_or_add(
+            capture, (struct capture_step){CAPTURE_MEMORY, size, {item, 0}, .offset = offset});
+    return layout_of_item(item, item < 0 ? 0 : size, 0);
+}
+
 /* False unless the eight bytes from `offset` on lie together in one item. */
 static bool layout_word(const struct value_layout *layout, uint64_t offset, struct item_word *word)
 {

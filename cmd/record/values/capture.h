@@ -52,6 +52,9 @@ struct value_capture {
 /* `hook_offset` is from the function's address to its hook's return address, or 0. */
 struct value_layout capture_place(struct value_capture *capture, const struct placement *placement,
                                   size_t size, int64_t hook_offset);
+/* For `size` bytes at `offset` from the address that the step gives. */
+struct value_layout capture_read(struct value_capture *capture, struct capture_step pointer,
+                                 int32_t offset, size_t size);
 /*
  * The value's layout starts as that of the path's first place, and its `unstored` as that of the
  * second object. This adds the steps that lead on, and makes it the member, of `size` bytes.

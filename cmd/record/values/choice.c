@@ -52,7 +52,7 @@ static const struct type *integer_type(const struct value_spec *spec, const stru
     return &types[strchr(formats, format) - formats][63 - __builtin_clzll(size)];
 }
 
-static const struct type *type_for(const struct value_spec *spec, const struct type *declared)
+const struct type *type_for_spec(const struct value_spec *spec, const struct type *declared)
 {
     static const struct type text = SCALAR_TYPE(TYPE_TEXT, POINTER_SIZE);
     static const struct type code = SCALAR_TYPE(TYPE_FUNCTION_POINTER, POINTER_SIZE);
@@ -76,7 +76,7 @@ static void apply_format(const struct value_spec *spec, struct value_candidate *
     const struct type *declared = candidate->type;
     bool indirect = candidate->placement.indirect;
 
-    candidate->type = type_for(spec, declared);
+    candidate->type = type_for_spec(spec, declared);
     if (!declared || candidate->type == declared)
         return;
     candidate->placement.indirect = false;
@@ -219,7 +219,7 @@ static bool find_result(const struct choice *choice, const struct value_spec *sp
     if (choice->signature)
         return (found->type = choice->signature->result) != NULL;
     if (!is_clone(choice->subject->symbol.name))
-        arch_place_call(&(struct signature){.result = type_for(spec, NULL)}, NULL,
+        arch_place_call(&(struct signature){.result = type_for_spec(spec, NULL)}, NULL,
                         &found->placement);
     return true;
 }
@@ -283,7 +283,8 @@ static void add_member(struct choice *choice, struct value_capture *capture,
     bool keeps_type = path->type->kind == TYPE_ARRAY && spec->format == 's';
     struct captured_value value = {.name = copy_text(name),
                                    .position = root->position,
-                                   .type = keeps_type ? path->type : type_for(spec, path->type),
+                                   .type =
+                                       keeps_type ? path->type : type_for_spec(spec, path->type),
                                    .length = {BYTE_UNKNOWN, 0},
                                    .is_inline_text = is_inline_text(spec, path),
                                    .bit_offset = array_last(&path->places)->bit_offset % 8,

@@ -12,6 +12,8 @@ struct spec_problem {
 };
 typedef ARRAY(struct spec_problem) spec_problems_t;
 
+/* What the spec makes of a value, whose declared type may be null. */
+const struct type *type_for_spec(const struct value_spec *spec, const struct type *declared);
 /* `signature` is null if it is not known. The caller frees the problems and their causes. */
 void choose_values(const struct wanted_values *wanted, const struct subject_function *subject,
                    const struct signature *signature, struct value_capture *entry,

@@ -14,8 +14,11 @@ void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t functio
                      struct function_values *values)
 {
     array_extend(&notes->by_probe, probe + 1);
+    notes->by_probe.items[probe] = values;
+    if (values->event_name)
+        return;
     array_extend(&notes->by_function, function + 1);
-    notes->by_probe.items[probe] = notes->by_function.items[function] = values;
+    notes->by_function.items[function] = values;
 }
 
 void notes_deinit(struct value_notes *notes)
@@ -24,6 +27,7 @@ void notes_deinit(struct value_notes *notes)
         if (*values) {
             shown_values_deinit(&(*values)->entry);
             shown_values_deinit(&(*values)->exit);
+            free((*values)->event_name);
         }
         free(*values);
     }
@@ -74,19 +78,24 @@ static void attach_result(void *context, struct call_encoder *encoder, uint32_t 
     }
 }
 
-bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag, uint32_t missing,
-                struct cursor payload)
+bool notes_take(struct value_notes *notes, struct tracker *tracker, uint64_t ns, uint32_t tag,
+                uint32_t missing, struct cursor payload)
 {
     struct function_values *values = values_for_tag(notes, tag);
     uint8_t kind = tag;
 
-    if (!values || (kind != RECORD_ENTER && kind != RECORD_ENTER_TAIL && kind != RECORD_EXIT))
+    if (!values || (values->event_name
+                        ? kind != RECORD_MARK
+                        : kind != RECORD_ENTER && kind != RECORD_ENTER_TAIL && kind != RECORD_EXIT))
         return false;
     notes->bytes.count = 0;
     bytes_put(&notes->bytes, payload.next, payload.left);
     array_extend(&notes->bytes, payload.left + PACKING_SIZE);
     notes->payload = read_payload(missing, notes->bytes.items, payload.left);
-    if (kind == RECORD_EXIT) {
+    if (kind == RECORD_MARK) {
+        tracker_mark(tracker, ns, values->event_name,
+                     write_fields(&notes->writer, &values->entry, &notes->payload));
+    } else if (kind == RECORD_EXIT) {
         notes->exiting = values;
         tracker->watcher = (struct exit_watcher){attach_result, notes};
     } else {

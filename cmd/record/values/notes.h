@@ -7,6 +7,7 @@
 struct function_values {
     struct shown_values entry;
     struct shown_values exit;
+    char *event_name; /* null for a function's */
 };
 typedef ARRAY(struct function_values *) value_table_t;
 
@@ -24,14 +25,14 @@ struct value_notes {
     struct field_writer writer;
 };
 
-/* Takes `values`. */
+/* Takes `values`. For an event's, `function` is ignored. */
 void notes_add_probe(struct value_notes *notes, uint32_t probe, uint32_t function,
                      struct function_values *values);
 void notes_deinit(struct value_notes *notes);
 
 /* Takes a record's PART_VALUES, just before the record itself. False if it should have none. */
-bool notes_take(struct value_notes *notes, struct tracker *tracker, uint32_t tag, uint32_t missing,
-                struct cursor payload);
+bool notes_take(struct value_notes *notes, struct tracker *tracker, uint64_t ns, uint32_t tag,
+                uint32_t missing, struct cursor payload);
 /* As take_plain_calls, for calls with and without values. */
 const struct record *notes_take_calls(struct value_notes *notes, struct tracker *tracker,
                                       const struct probes *probes, const struct timebase *timebase,

@@ -207,6 +207,11 @@ bool value_requests_compile(struct value_requests *requests, enum match_style st
 
 void value_requests_deinit(struct value_requests *requests)
 {
+    array_for_each(pattern, &requests->watched)
+        pattern_deinit(pattern);
+    array_free(&requests->watched);
+    array_free(&requests->typed_watched);
+    texts_free(&requests->sdt_patterns);
     array_for_each(request, &requests->list) {
         free(request->text);
         pattern_deinit(&request->pattern);

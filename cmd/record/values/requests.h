@@ -42,6 +42,9 @@ struct value_request {
 /* All zero asks for nothing. */
 struct value_requests {
     ARRAY(struct value_request) list;
+    ARRAY(struct pattern) watched;     /* -W */
+    ARRAY(const char *) typed_watched; /* the same, which wait for --match */
+    texts_t sdt_patterns;              /* of -E */
     bool everything;
     bool no_pointers;
     bool was_reported;      /* what could not be had, by an earlier run of --repeat */
@@ -66,7 +69,8 @@ static inline const char *request_option(const struct value_request *request)
 
 static inline bool wants_values(const struct value_requests *requests)
 {
-    return requests->everything || requests->list.count;
+    return requests->everything || requests->list.count || requests->typed_watched.count ||
+           requests->sdt_patterns.count;
 }
 
 #endif

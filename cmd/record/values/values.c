@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/record/values/choice.h"
+#include "cmd/record/values/events.h"
 #include "cmd/record/values/libc_table.h"
 #include "cmd/record/values/usage.h"
 #include "utils/symbol/name.h"
@@ -61,6 +62,7 @@ void values_deinit(struct values *values)
         array_free(&index->calls);
     }
     map_clear(&values->function_names, free);
+    map_clear(&values->watched, NULL);
     array_free(&values->calls);
     notes_deinit(&values->notes);
     texts_free(&values->parameter_names);
@@ -85,6 +87,12 @@ static bool find_signature(struct values *values, const struct probe_target *tar
     return index && signature_read(index, target->symbol.address, signature);
 }
 
+struct value_capture value_capture_for(const struct value_requests *requests)
+{
+    return (struct value_capture){.string_length = requests->string_length ?: DEFAULT_STRING_LENGTH,
+                                  .follows_pointers = !requests->no_pointers};
+}
+
 static struct function_values *choose_for(struct values *values, const struct probe_target *target,
                                           struct subject_function subject,
                                           const struct signature *signature,
@@ -97,9 +105,7 @@ static struct function_values *choose_for(struct values *values, const struct pr
     subject.calls = &values->calls.items[target->binary->number];
     if (target->kind == FUNCTION_PG)
         subject.hook_return = target->binary->module.base + target->probe.offset;
-    function->entry.capture = function->exit.capture = (struct value_capture){
-        .string_length = values->requests->string_length ?: DEFAULT_STRING_LENGTH,
-        .follows_pointers = !values->requests->no_pointers};
+    function->entry.capture = function->exit.capture = value_capture_for(values->requests);
     choose_values(wanted, &subject, signature, &function->entry.capture, &function->exit.capture,
                   &problems);
     array_for_each(problem, &problems) {
@@ -138,26 +144,37 @@ static struct function_values *values_of(struct values *values, const struct pro
     return function;
 }
 
-static uint16_t put_steps(const struct value_capture *capture, bytes_t *program)
+static uint16_t put_steps(const struct value_capture *capture, bool is_shown, bytes_t *program)
 {
     array_for_each(step, &capture->steps)
         bytes_put(program, step, sizeof *step);
-    return capture->values.count ? capture->steps.count + 1 : 0;
+    return is_shown ? capture->steps.count + 1 : 0;
 }
 
-static size_t write_program(const struct value_capture *entry, const struct value_capture *exit,
-                            bytes_t *program)
+static size_t write_program(const struct function_values *values, bytes_t *program)
 {
+    const struct value_capture *entry = &values->entry.capture, *exit = &values->exit.capture;
     size_t size = MAX(capture_payload_size(entry), capture_payload_size(exit));
+    bool has_entry = entry->values.count || values->event_name;
     struct capture_header header = {0};
 
-    if (!entry->values.count && !exit->values.count)
+    if (!has_entry && !exit->values.count)
         return 0;
     bytes_put(program, &header, sizeof header);
-    header.entry = put_steps(entry, program);
-    header.exit = put_steps(exit, program);
+    header.entry = put_steps(entry, has_entry, program);
+    header.exit = put_steps(exit, exit->values.count, program);
     memcpy(program->items, &header, sizeof header);
     return sizeof(struct part_header) + size;
+}
+
+size_t values_plan_event(struct values *values, uint32_t probe, bytes_t *program)
+{
+    struct function_values *event = event_values_at(values, probe);
+
+    if (!event)
+        return 0;
+    notes_add_probe(&values->notes, probe, 0, event);
+    return write_program(event, program);
 }
 
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
@@ -181,7 +198,7 @@ size_t values_plan(struct values *values, uint32_t probe, bytes_t *program)
         return 0;
     notes_add_probe(&values->notes, probe, probes_resolve(values->probes, probe).function,
                     function);
-    return write_program(&function->entry.capture, &function->exit.capture, program);
+    return write_program(function, program);
 }
 
 void values_summarise(const struct values *values, const struct pool *pool)
@@ -192,6 +209,8 @@ void values_summarise(const struct values *values, const struct pool *pool)
 
     if (!wants_values(values->requests))
         return;
+    if (!values->requests->was_reported)
+        events_report_unwatched(values);
     missing_values_report_slow(values->requests, (uint8_t)slow,
                                binary ? binary->module.path : "a library", values->writer);
     missing_values_report(&values->missing, values->requests, shared_load(&pool->sandboxed),

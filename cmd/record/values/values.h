@@ -17,6 +17,8 @@ struct values {
 
     ARRAY(struct call_index) calls; /* by binary */
     struct map function_names;      /* by binary and address */
+    struct map watched;             /* the variables, by binary and offset */
+    size_t watched_count;           /* with those past the limit */
     texts_t parameter_names;
     struct missing_values missing;
     struct value_notes notes;
@@ -32,6 +34,10 @@ void values_init(struct values *values, struct value_requests *requests, struct 
                  const struct binaries *binaries, struct trace_writer *writer);
 void values_deinit(struct values *values);
 
+/* One with no values yet. */
+struct value_capture value_capture_for(const struct value_requests *requests);
+/* For the probe of an SDT probe or a watched variable, as the next; else 0. */
+size_t values_plan_event(struct values *values, uint32_t probe, bytes_t *program);
 /* Appends the probe's capture program, and gives the room that its payload needs; or 0. */
 size_t values_plan(struct values *values, uint32_t probe, bytes_t *program);
 /* Tells the user, and the trace, what could not be recorded. */

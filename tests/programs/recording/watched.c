@@ -1,87 +1,37 @@
-/* Programs to watch while they run. */
-#include "scenario.h"
+/* Changes some global variables, each in a function of its own. */
+#include <unistd.h>
 
-#include <pthread.h>
-#include <time.h>
+#define APART __attribute__((noinline))
 
-COUNTED(tiny)
+enum phase { STARTING, RUNNING } phase;
+int counter = -1;
+const char *volatile title = "none";
+struct {
+    short x;
+    double y;
+} point;
 
-KEEP void ask(const char *text)
+APART void count(int step)
 {
-    printf("asked %s\n", text);
-    fflush(stdout);
+    static volatile unsigned calls;
+
+    counter += step;
+    calls++;
 }
 
-/* Returns at the next line of input. */
-KEEP int hold(void)
+APART void start(void)
 {
-    char line[32];
-
-    return fgets(line, sizeof line, stdin) ? (int)strtol(line, NULL, 10) : -1;
+    phase = RUNNING;
+    title = "first";
+    point.y = 0.5;
 }
 
-KEEP void *work(void *times)
+int main(void)
 {
-    call_times(tiny, (long)times);
-    return NULL;
-}
-
-/* For each line with a number, a new thread makes that many calls. */
-KEEP void serves(void)
-{
-    for (long times; (times = hold()) >= 0;) {
-        pthread_t thread;
-
-        CHECK(pthread_create(&thread, NULL, work, (void *)times) == 0);
-        CHECK(pthread_join(thread, NULL) == 0);
-        fprintf(stderr, "done %ld\n", times);
-    }
-}
-
-KEEP void take(const char *text)
-{
-    ESCAPE(text);
-}
-
-static void take_noise(void)
-{
-    char text[1000] = "";
-
-    for (size_t i = 0; i + 1 < sizeof text; i++)
-        text[i] = (char)('#' + random() % 56);
-    take(text);
-}
-
-/* With their arguments, few calls make a large trace. */
-KEEP void babbles(void)
-{
-    repeat_on_request(take_noise);
-}
-
-KEEP void burn(void)
-{
-    for (volatile int i = 0; i < 300000; i++)
-        continue;
-}
-
-KEEP void nap(void)
-{
-    nanosleep(&(struct timespec){0, 2000000}, NULL);
-}
-
-KEEP void round_trip(void)
-{
-    burn();
-    nap();
-    EFFECT();
-}
-
-/* It needs no input, and ends when the file named `stop` is there. */
-KEEP void idles(void)
-{
-    ask("for \033[7mattention");
-    CHECK(hold() == -1);
-    while (access("stop", F_OK))
-        round_trip();
-    abort();
+    count(2);
+    count(0);
+    optind = 5;
+    start();
+    counter = 9;
+    count(0);
 }
