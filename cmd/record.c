@@ -160,22 +160,26 @@ const struct command record_command = {
     .arguments = ARGUMENTS_PROGRAM,
     .usage = "{[--] PROGRAM [ARGS...] | -p PID}",
     .summary = "run a program and write its calls to a trace",
-    .description = "Runs a program and writes its calls to a trace. Build the program with -pg or "
-                   "-finstrument-functions, or add '-P .' to patch an ordinary build.",
+    .description = "Runs a program and writes its calls to a trace. --profile and '-P .' patch an "
+                   "ordinary build; one with -pg or -finstrument-functions needs neither.",
     .details = "Options end at PROGRAM; all that follows is the program's. Its threads and child "
                "processes are traced too, so PROGRAM may be a script that starts the real one. "
                "Calls into shared libraries and time off the CPU are recorded by default.",
-    .examples = TERMS(
-        {"ftr record ./app input.txt", "Every call, into ftr.data"},
-        {"ftr record -P . --auto-mute ./app",
-         "An ordinary build, without the cost of its shortest functions"},
-        {"ftr record -d new.data --repeat 5 ./app", "Several runs, for a verdict from 'ftr diff'"},
-        {"ftr record --ring 8M --snapshot-over handle_request=5ms ./app",
-         "Only what led up to a slow call"},
-        {"ftr record -p 1234 --duration 10s", "Ten seconds of a process that is running"}),
+    .examples =
+        TERMS({"ftr record --profile ./app", "Where does the time go? Then 'ftr report -s self'"},
+              {"ftr record -P . ./app",
+               "Why is a call slow? This times every one. Then 'ftr explain FUNC'"},
+              {"ftr record ./app.py", "The same for Python, with the native calls that it makes"},
+              {"ftr record -p 1234 --duration 10s", "What is a running process doing?"},
+              {"ftr record -P . --ring 8M --auto-mute --snapshot-over handle=5ms ./server",
+               "Leave it on, and keep only what led up to a slow request"},
+              {"ftr record --profile --repeat 5 -d new.data ./app",
+               "Did my change make it slower? Then 'ftr diff old.data new.data'"}),
+    .leads_with_examples = true,
     .statuses = recording_statuses,
     .variables = NAMES("PATH"),
     .related = NAMES("live", "report", "replay", "info"),
-    .pages = NAMES("recording.md", "attach.md", "filters.md", "patching.md", "arguments.md",
-                   "locks.md", "heap.md", "kernel.md", "counters.md", "big-programs.md"),
+    .pages = NAMES("cpp-and-rust.md", "python.md", "servers.md", "ci.md", "recording.md",
+                   "attach.md", "filters.md", "patching.md", "arguments.md", "locks.md", "heap.md",
+                   "kernel.md", "counters.md", "big-programs.md"),
 };

@@ -176,8 +176,7 @@ const struct command top_command = {
     .arguments = ARGUMENTS_PROGRAM,
     .usage = "{-p PID | [--] PROGRAM [ARGS...]}",
     .summary = "a live table of a running program's functions",
-    .description = "Shows each second how often a program calls its functions, how much of a CPU "
-                   "they take, and how long the calls last. Press ? there for the keys.",
+    .description = "Shows a live table of a program's functions. Press ? there for the keys.",
     .details = "Without -P or a filter it records as --profile does. Off a terminal it prints a "
                "table for each interval. Quitting leaves an attached process as it was, and "
                "sends SIGTERM to a PROGRAM.",

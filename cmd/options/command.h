@@ -30,6 +30,7 @@ struct command {
     /* May be null. The columns of an SQL table, for the caller to free; null after the last. */
     char *(*describe_table)(size_t index, const char **name);
     const struct term *examples;
+    bool leads_with_examples; /* as it has too many options to start from */
     /* The short help leaves out the rest. */
     const char *details;
     const struct term *statuses;

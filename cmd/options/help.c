@@ -148,6 +148,8 @@ static void print_help(FILE *out, const struct parser *parser, bool in_full)
     }
     if (command->describe_table)
         put_tables(out, command);
+    if (command->leads_with_examples)
+        put_examples(out, command->examples);
     put_options(out, &parser->table, in_full);
     if (in_full) {
         fputs("\nExit status:\n", out);
@@ -158,7 +160,8 @@ static void print_help(FILE *out, const struct parser *parser, bool in_full)
                 command->name);
         put_names(out, &parser->table, true);
     }
-    put_examples(out, command->examples);
+    if (!command->leads_with_examples)
+        put_examples(out, command->examples);
 }
 
 void print_overview(FILE *out)

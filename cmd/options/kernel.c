@@ -160,9 +160,9 @@ static char *describe_category(size_t index)
 
 static const struct option_row rows[] = {
     {"event", 'E', "LIST", TAKES_LIST, .list = list_categories, .describe = describe_category,
-     .help = "Record these kernel events or SDT probes",
-     .details = "Each is a probe of the program's, as sdt:provider:name; a tracepoint, as "
-                "subsystem:name; or a category:"},
+     .help = "Record these kernel events",
+     .details = "Each is a tracepoint, as subsystem:name; one of the program's SDT "
+                "probes, as sdt:provider:name; or a category:"},
     {"list-events", KEY_LIST_EVENTS, .flags = IS_RARE,
      .help = "Show the events that this machine offers"},
     {"system-wide", KEY_SYSTEM_WIDE, .flags = IS_RARE,

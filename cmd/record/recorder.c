@@ -5,6 +5,7 @@
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/preparation.h"
+#include "cmd/record/patch/python.h"
 #include "cmd/record/patch/sdt_sites.h"
 #include "cmd/record/patch/wrapping.h"
 #include "cmd/record/ring/short_calls.h"
@@ -267,10 +268,16 @@ static bool prepare_patches(struct recorder *self)
 {
     struct record_options *options = self->options;
     struct preparation preparation = {&self->patcher, .target = options->pid};
+    bool has_python = false;
 
     prepare_process(&preparation, options->pid);
     if (options->takes_children)
         process_any_descendant(options->pid, prepare_process, &preparation);
+    array_for_each(binary, &self->binaries.all)
+        has_python |= is_python_itself(*binary);
+    if (has_python && !options->quiet)
+        say("Python functions are traced only in a program that ftr starts, so this recording has "
+            "only native ones");
     if (summarise_preparation(&self->patcher) || preparation.has_hooks)
         return true;
     if (options->is_profile && options->patching.is_implied) {

@@ -12,6 +12,7 @@ import long_runs
 import kernel_cost
 import patched
 import profiling
+import python
 import querying
 import reading
 import resources
@@ -38,7 +39,7 @@ PARTS = {part.__name__: part for part in (
     reading.billion_calls, reading.filtered_report, reading.many_paths, querying.query,
     truth.halves, truth.against_perf, truth.verdicts, changes.changes,
     profiling.profile_truth, profiling.profile_lines, profiling.profile_cost,
-    changes.profile_changes)}
+    changes.profile_changes, python.python)}
 
 
 def main() -> None:

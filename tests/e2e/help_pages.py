@@ -17,6 +17,6 @@ def described(help_text):
 
 
 def examples(help_text):
-    lines = help_text.split("\nExamples:\n")[1].splitlines()
-    assert lines and all(line.startswith("  ") for line in lines), "it must end with its examples"
+    lines = help_text.split("\nExamples:\n")[1].split("\n\n")[0].splitlines()
+    assert lines and all(line.startswith("  ") for line in lines)
     return [words for words in (shlex.split(line, comments=True) for line in lines) if words]

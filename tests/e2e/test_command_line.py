@@ -80,9 +80,14 @@ def test_help_is_short_and_leaves_nothing_out(folder, command):
     assert len(examples(short)) >= 2 and examples(short) == examples(full)
 
 
+def test_record_leads_with_tasks(folder):
+    text = output(folder, "record", "--help")
+    assert len(examples(text.split("\nOptions:")[0])) >= 5
+
+
 NO_PID = str(1 << 22)
 # What stops an example here, after its options have been accepted.
-LACKING = {"record": "./app: no such program", "top": "./app: no such program",
+LACKING = {"record": r"\./[a-z.]+: no such program", "top": "./app: no such program",
            "import": "cannot (open|read)",
            "system": "lacks the events", "tui": "needs a terminal", "annotate": "has no samples"}
 

@@ -97,7 +97,7 @@ def test_every_part_of_the_format_is_in_a_fixture():
         for part, number in trace_anatomy.parts(trace.read_bytes()):
             found[part].add(number)
     assert found == {
-        "block": {*range(1, 7)}, "entry": {*range(1, 18)}, "function": {*range(13)},
+        "block": {*range(1, 7)}, "entry": {*range(1, 18)}, "function": {*range(15)},
         "trait": {1, 2}, "section": {"call sites"}, "resource event": {*range(1, 16)},
         "allocator": {0, 1, 2}, "lock": {*range(7), 9},
         "open call": {0, 1, 2}, "operation": {*range(12), 32}, "note": {*range(1, 8)},
