@@ -1,5 +1,7 @@
-"""The traces that each consumer is tried on, and a browser."""
+"""The traces that each consumer is tried on, and the browsers."""
 import collections
+import contextlib
+import functools
 
 import pytest
 from browser import HERE, Browser
@@ -38,7 +40,13 @@ def subject(request, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    opened = Browser()
-    yield opened
-    opened.close()
+def browsers():
+    """Gives a browser by name. Each is started when it is first needed."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(contextlib.closing(Browser(name))))
+
+
+# Firefox takes seconds to start, so its tests go to one worker.
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.xdist_group("one"))])
+def browser(request, browsers):
+    return browsers(request.param)

@@ -1,4 +1,6 @@
 """Finds and reads the parts of the HTML page, in a browser."""
+import json
+
 import pytest
 from export_subjects import SCRIPT_TAG, export
 from traces import Trace, play
@@ -20,9 +22,9 @@ def about(exact_ns):
     return pytest.approx(exact_ns, rel=5e-4)
 
 
-def show(browser, folder, trace, theme="light"):
+def show(browser, folder, trace):
     trace.write(folder)
-    browser.open(export(folder, "html"), theme)
+    browser.open(export(folder, "html"))
 
 
 def halves():
@@ -33,12 +35,45 @@ def halves():
     return trace
 
 
+def in_view(browser):
+    """The length and the start of what the timeline shows."""
+    return tuple(ns(part) for part in browser.text("output").split(" from "))
+
+
 def selected(browser):
     return browser.text("aside h2")
 
 
-def click_at(browser, share, y, how="click"):
-    browser.mouse(how, *browser.point(share, y))
+def click_at(browser, share, y):
+    browser.mouse("click", *browser.point(share, y))
+
+
+def open_view(browser):
+    return browser.text("[role=tab][aria-selected=true]")
+
+
+def outlines(browser):
+    """Has the view drawn again. Gives the heights of the selected box, and of the marked ones."""
+    return browser.evaluate("""(() => {
+        const {outline, mark} = Surface.prototype, heights = [[], []];
+        Surface.prototype.outline = (left, right, y) => heights[0].push(y);
+        Surface.prototype.mark = (left, right, y) => heights[1].push(y);
+        document.querySelector(".view:not([hidden]) .surface").dispatchEvent(new Event("scroll"));
+        return new Promise(done => requestAnimationFrame(() => {
+            Object.assign(Surface.prototype, {outline, mark});
+            done(heights);
+        }));
+    })()""")
+
+
+def is_on_screen(browser, selector):
+    """Whether nothing covers or cuts off the element's two ends."""
+    return browser.evaluate(f"""(() => {{
+        const element = document.querySelector({json.dumps(selector)});
+        const {{left, right, top, bottom}} = element.getBoundingClientRect();
+        return [left + 2, right - 20].every(
+            x => element.contains(document.elementFromPoint(x, (top + bottom) / 2)));
+    }})()""")
 
 
 def links(browser, title):

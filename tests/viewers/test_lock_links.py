@@ -1,5 +1,6 @@
 """Perfetto and the page lead from a wait for a lock to its holder."""
 import pytest
+from browser import chromium_only
 from export_subjects import SCRIPT_TAG, export
 from lock_traces import CONDITION, FUTEX, GIVE_UP, MUTEX, RELEASE, RWLOCK, THREAD, WAIT, LockTrace
 from page import FIRST_CALL_ROW, NOTE, ROW, click_at, links, selected
@@ -120,6 +121,7 @@ def test_the_page_leads_from_a_call_to_its_wait_and_on_to_the_holder(browser, tm
 
 
 @pytest.mark.parametrize("has_calls, options", [(False, []), (True, ["--thread", "first"])])
+@chromium_only
 def test_a_holder_without_calls_is_on_the_page(browser, tmp_path, has_calls, options):
     queue(tmp_path, has_calls)
     browser.open(export(tmp_path, "html", *options))

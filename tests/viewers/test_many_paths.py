@@ -1,6 +1,7 @@
 """A call tree that is too large to hold at once."""
 import os
 
+from browser import chromium_only
 from consumers import drawn_profile
 from export_subjects import expected, export
 from harness import FTR, PROGRAMS, build, ftr, run
@@ -13,6 +14,7 @@ def record(folder, depth):
     return expected(folder)
 
 
+@chromium_only
 def test_the_parts_add_up(browser, tmp_path):
     report = record(tmp_path, 18)
     assert drawn_profile(tmp_path) == report

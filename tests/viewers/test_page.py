@@ -1,24 +1,21 @@
-"""The page and the SVG picture, in headless Chromium."""
+"""The page and the SVG picture, in a browser."""
 import collections
 import random
 import re
 
 import pytest
+from browser import chromium_only
 from export_subjects import SCRIPT_TAG, deep, expected, export, two_builds, varied
 from harness import output
-from page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, links, ns, selected,
-                  show)
+from page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, in_view, links, ns,
+                  open_view, selected, show)
 from traces import Trace, play
 
 # Reads the page's data again, and gives it to a function.
 WITH_DATA = "unpack(byId('data').textContent).then({})"
 
 
-def in_view(browser):
-    """The length and the start of what the timeline shows."""
-    return tuple(ns(part) for part in browser.text("output").split(" from "))
-
-
+@chromium_only
 def test_the_table_and_the_timeline_add_up_to_the_report(browser, subject):
     browser.open(export(subject.folder, "html", *subject.options))
     browser.press("2")
@@ -66,7 +63,7 @@ def test_flame_graph_by_mouse(browser, tmp_path):
     assert selected(browser) == "parse"
     assert browser.pixel(0.4, 3.2 * ROW)[3] == 0
 
-    click_at(browser, 0.61, 2.5 * ROW, "dblclick")
+    browser.double_click(*browser.point(0.61, 2.5 * ROW))
     assert selected(browser) == "render" and browser.pixel(0.4, 3.2 * ROW)[3] == 255
     click_at(browser, 0.6, 3.5 * ROW)
     assert browser.facts("aside .facts") == {
@@ -81,6 +78,7 @@ def test_flame_graph_by_mouse(browser, tmp_path):
     assert selected(browser) == "render"
 
 
+@chromium_only
 def test_flame_graph_without_the_time_off_the_cpu(browser, tmp_path):
     trace = Trace(has_switches=True)
     asleep, preempted = trace.off_cpu()
@@ -101,10 +99,10 @@ def test_search(browser, tmp_path):
     assert browser.pixel(0.25, 3.2 * ROW)[3] == 255 and browser.pixel(0.25, 2.2 * ROW)[3] < 100
     assert browser.search("/^(parse|copy)$/") == "2 functions, 70.00% of the time"
     assert browser.search("alert(1") == "1 function, 20.00% of the time"
-    assert browser.search("/(/") == "Not a valid regular expression"
     assert browser.search("") == "" and browser.pixel(0.25, 2.2 * ROW)[3] == 255
 
 
+@chromium_only
 def test_table_and_details(browser, tmp_path):
     show(browser, tmp_path, varied())
     browser.click("role=tab[name='Functions']")
@@ -156,6 +154,7 @@ def test_timeline_by_mouse(browser, tmp_path):
     assert in_view(browser) == (100_000, 0)
 
 
+@chromium_only
 def test_timeline_has_the_kernel_marks_and_gaps(browser, tmp_path):
     show(browser, tmp_path, varied())
     browser.press("3")
@@ -197,19 +196,7 @@ def test_keyboard_alone(browser, tmp_path):
     assert not browser.on("#help", "isVisible")
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_themes(browser, tmp_path, theme):
-    def is_dark():
-        color = browser.evaluate("getComputedStyle(document.body).backgroundColor")
-        return int(re.search(r"\d+", color)[0]) < 128
-
-    show(browser, tmp_path, halves(), theme)
-    before = browser.pixel(0.5, 1.2 * ROW)
-    assert is_dark() == (theme == "dark")
-    browser.click("#theme")
-    assert is_dark() != (theme == "dark") and browser.pixel(0.5, 1.2 * ROW) != before
-
-
+@chromium_only
 def test_a_long_trace_is_merged_but_not_around_the_slowest_call(browser, tmp_path):
     trace = Trace()
     thread, time = trace.thread().enter(0, "main"), 0
@@ -229,13 +216,14 @@ def test_a_long_trace_is_merged_but_not_around_the_slowest_call(browser, tmp_pat
     browser.press("2")
     browser.click(f"{NAMES} >> text=request")
     browser.click("section[aria-label='Slowest calls'] button >> nth=0")
-    assert browser.text("[role=tab][aria-selected=true]") == "Timeline"
+    assert open_view(browser) == "Timeline"
     assert f"{merged:,} calls are merged" in browser.text(NOTE) and merged > 0 and steps >= 90
     assert browser.facts("aside .facts")["Duration"] == "1.900 µs" and in_view(browser)[0] == 2850
     click_at(browser, 0.5, FIRST_CALL_ROW + 2 * ROW)
     assert selected(browser) == "step"
 
 
+@chromium_only
 def test_a_page_that_would_be_too_large_says_what_it_leaves_out(browser, tmp_path):
     trace, noise = Trace(), random.Random(1)
     for number in range(12_000):
@@ -253,12 +241,14 @@ def test_a_page_that_would_be_too_large_says_what_it_leaves_out(browser, tmp_pat
     assert "Left out: the 700 threads" in browser.text(NOTE)
 
 
+@chromium_only
 def test_a_long_qualified_name_keeps_its_end(browser, tmp_path):
     show(browser, tmp_path, halves())
     assert browser.evaluate("[30, 14, 6].map(room => fitted('alpha::beta::run(a::b)', room))") == [
         "alpha::beta::run(a::b)", "…ta::run(a::b)", "…run(…"]
 
 
+@chromium_only
 def test_a_deep_an_empty_and_an_incomplete_trace(browser, tmp_path):
     show(browser, tmp_path, deep(2000))
     assert "Below 512 calls deep" in browser.text(NOTE)
@@ -297,6 +287,7 @@ def test_diff(browser, tmp_path):
     assert selected(browser) == "legacy" and blue > red
 
 
+@chromium_only
 def test_svg(browser, subject):
     browser.open(export(subject.folder, "svg", *subject.options))
     boxes = browser.evaluate("""[...document.querySelectorAll("g")].map(group => [

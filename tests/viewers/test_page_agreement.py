@@ -1,21 +1,11 @@
 """The page says what the terminal says, and its panel agrees with its graphs."""
 import pytest
+from browser import chromium_only
 from export_subjects import export
 from harness import ftr
-from page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, links, ns, selected,
-                  show)
+from page import (FIRST_CALL_ROW, NAMES, NOTE, ROW, about, click_at, halves, links, ns, outlines,
+                  selected, show)
 from traces import Trace, document, functions, play
-
-# Has the view drawn again, and gives the height of each outline.
-OUTLINES = """(() => {
-    const real = Surface.prototype.outline, rows = [];
-    Surface.prototype.outline = (left, right, y) => rows.push(y);
-    document.querySelector("#search").dispatchEvent(new Event("input"));
-    return new Promise(done => requestAnimationFrame(() => {
-        Surface.prototype.outline = real;
-        done(rows);
-    }));
-})()"""
 
 
 def table(browser, key):
@@ -42,6 +32,7 @@ def busy_beside_idle(scale=1):
 
 
 @pytest.mark.parametrize("options", [[], ["--no-compensate"], ["--on-cpu"], ["--no-sched"]])
+@chromium_only
 def test_numbers_and_notes_are_those_of_report_and_graph(browser, tmp_path, options):
     busy_beside_idle(scale=100).write(tmp_path)
     browser.open(export(tmp_path, "html", *options))
@@ -68,6 +59,7 @@ def test_numbers_and_notes_are_those_of_report_and_graph(browser, tmp_path, opti
     assert browser.search("work").startswith(f"1 function, {share} of the time")
 
 
+@chromium_only
 def test_single_calls_are_on_the_real_clock(browser, tmp_path):
     show(browser, tmp_path, busy_beside_idle())
     assert ns(table(browser, "2")["work"][0]) == functions(tmp_path)["work"]["total_ns"] < 7000
@@ -82,6 +74,7 @@ def test_single_calls_are_on_the_real_clock(browser, tmp_path):
     assert "real clock" not in browser.text(NOTE)
 
 
+@chromium_only
 def test_a_search_gives_one_share_in_every_mode(browser, tmp_path):
     """Bottom-up, each leaf is too small for its callers to be followed."""
     trace = Trace()
@@ -95,14 +88,15 @@ def test_a_search_gives_one_share_in_every_mode(browser, tmp_path):
         assert browser.search("/^p/") == "2 functions, 10.00% of the time"
 
 
+@chromium_only
 def test_the_outline_and_the_card_follow_the_panel(browser, tmp_path):
     show(browser, tmp_path, halves())
     click_at(browser, 0.3, 2.5 * ROW)
-    assert selected(browser) == "parse" and browser.evaluate(OUTLINES) == [2 * ROW]
+    assert selected(browser) == "parse" and outlines(browser) == [[2 * ROW], []]
     browser.click("section[aria-label='Callees'] button")
-    assert selected(browser) == "copy" and browser.evaluate(OUTLINES) == [3 * ROW] * 2
+    assert selected(browser) == "copy" and outlines(browser) == [[], [3 * ROW] * 2]
     browser.click("aside button >> text=✕")
-    assert browser.evaluate(OUTLINES) == []
+    assert outlines(browser) == [[], []]
 
     for leave in ("button >> text=Bottom-up", "role=tab[name='Timeline']"):
         click_at(browser, 0.3, 1.5 * ROW)
@@ -112,9 +106,9 @@ def test_the_outline_and_the_card_follow_the_panel(browser, tmp_path):
         assert "ON THIS PATH" not in browser.text("aside") and selected(browser) == name
 
     click_at(browser, 0.75, FIRST_CALL_ROW + 2 * ROW)
-    assert len(browser.evaluate(OUTLINES)) == 1
+    assert len(outlines(browser)[0]) == 1
     browser.click("section[aria-label='Callers'] button >> nth=0")
-    assert browser.evaluate(OUTLINES) == []
+    assert outlines(browser)[0] == []
     click_at(browser, 0.75, FIRST_CALL_ROW + 2 * ROW)
     assert "THIS CALL" in browser.text("aside")
     browser.press("2")
@@ -146,6 +140,7 @@ def regression(side, slowness):
 
 @pytest.mark.parametrize("work", [split_helper, regression])
 @pytest.mark.parametrize("gate", [[], ["--fail-over", "10%"]])
+@chromium_only
 def test_a_diff_has_the_terminals_verdicts_notes_and_advice(browser, tmp_path, work, gate):
     write_builds(tmp_path, work)
     told = ftr(tmp_path, "diff", *gate, "old.data", "new.data")
@@ -173,6 +168,7 @@ def test_a_diff_has_the_terminals_verdicts_notes_and_advice(browser, tmp_path, w
         assert f"The verdict is on {rows['parse'][3]}" in browser.text("aside")
 
 
+@chromium_only
 def test_advice_of_two_lines_is_one_note(browser, tmp_path):
     write_builds(tmp_path, lambda side, slowness: [
         ("parse", int((100_000 + 2_000_000 * side) * slowness)), *split_helper(side, slowness)])

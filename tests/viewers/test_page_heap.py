@@ -1,6 +1,7 @@
 """Allocations in the page, and in go tool pprof."""
 import re
 
+from browser import chromium_only
 from consumers import quietly
 from export_subjects import SCRIPT_TAG, export
 from heap_traces import heap_rows, server_trace
@@ -13,6 +14,7 @@ def rows(browser):
         .map(row => [...row.cells].map(cell => cell.textContent))""")
 
 
+@chromium_only
 def test_the_flame_graph_and_the_table(browser, tmp_path):
     show(browser, tmp_path, server_trace())
     assert "Width is bytes allocated" in browser.text(NOTE)
@@ -41,6 +43,7 @@ def test_memory_over_time(browser, tmp_path):
     assert browser.pixel(0.75, 60) != browser.pixel(0.6, 60) == browser.pixel(0.9, 60)
 
 
+@chromium_only
 def test_a_trace_with_calls_has_both(browser, tmp_path):
     trace = server_trace()
     thread = trace.heap_thread().allocate(9, 5000, SCRIPT_TAG)

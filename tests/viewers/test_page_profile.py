@@ -1,4 +1,5 @@
 """The page of a recording of --profile: its estimates, lines and source."""
+from browser import chromium_only
 from export_subjects import SCRIPT_TAG, export
 from harness import ftr
 from lined_profile import write
@@ -12,6 +13,7 @@ def cells(browser, selector):
         .map(row => [...row.cells].map(cell => cell.textContent))""")
 
 
+@chromium_only
 def test_estimates_are_marked_and_samples_are_no_calls(browser, tmp_path):
     write(tmp_path)
     browser.open(export(tmp_path, "html"))
@@ -44,6 +46,7 @@ def test_lines_are_there_without_their_text(browser, tmp_path):
     assert "--source" in browser.text(NOTE)
 
 
+@chromium_only
 def test_source_is_there_on_request_and_stays_text(browser, tmp_path):
     write(tmp_path)
     (tmp_path / "app.c").write_bytes(f"\n{SCRIPT_TAG}\n{{\n\tstep();\x1b\r\n".encode())
@@ -56,6 +59,7 @@ def test_source_is_there_on_request_and_stays_text(browser, tmp_path):
     assert "has changed since the recording" in browser.text(".source .banner")
 
 
+@chromium_only
 def test_a_piped_profile_has_its_lines(browser, tmp_path):
     write(tmp_path)
     with open(tmp_path / "ftr.data") as piped:
@@ -71,6 +75,7 @@ def test_source_needs_a_page_and_lines(tmp_path):
     assert not list(tmp_path.glob("a.*"))
 
 
+@chromium_only
 def test_a_diff_claims_no_calls_that_were_not_counted(browser, tmp_path):
     for name, end in ("old.data", 1000), ("new.data", 1500):
         trace = Trace()

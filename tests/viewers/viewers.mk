@@ -1,5 +1,6 @@
-# The exports in their real consumers, the page in Chromium, and the checks of its JavaScript.
-# Beyond Debian's packages, this needs npm and micromamba; what they install stays in build/.
+# The exports in their real consumers, the page in Chromium and Firefox, and the checks of its
+# JavaScript. Beyond Debian's packages, this needs npm and micromamba; what they install stays in
+# build/.
 .PHONY: test-viewers lint-javascript
 
 VIEWER_TOOLS := build/viewers
@@ -19,7 +20,7 @@ $(VIEWER_TOOLS)/perfetto/engine_bundle.js:
 
 test-viewers: all $(addprefix $(BUILD)/tests/tools/,make_trace make_kernel_trace) \
 		$(NODE_MODULES)/.package-lock.json $(VIEWER_TOOLS)/perfetto/engine_bundle.js
-	$(PYTEST) tests/viewers
+	$(PYTEST) --dist loadgroup tests/viewers
 
 bench: $(NODE_MODULES)/.package-lock.json
 

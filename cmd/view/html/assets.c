@@ -2,10 +2,11 @@
 #include "cmd/view/html/page.h"
 
 /* clang-format off */
+#define HEAD_SCRIPTS(EACH) EACH(start) EACH(theme)
 #define SCRIPTS(EACH)                                                                              \
-    EACH(data) EACH(text) EACH(elements) EACH(surface) EACH(flame) EACH(lanes) EACH(locks)         \
-    EACH(timeline_painter) EACH(timeline) EACH(table) EACH(shell) EACH(lines) EACH(report) \
-    EACH(diff) EACH(memory) EACH(heap) EACH(main)
+    EACH(data) EACH(text) EACH(elements) EACH(address) EACH(search) EACH(surface) EACH(flame)      \
+    EACH(lanes) EACH(locks) EACH(timeline_matches) EACH(timeline_painter) EACH(timeline)           \
+    EACH(table) EACH(shell) EACH(lines) EACH(report) EACH(diff) EACH(memory) EACH(heap) EACH(main)
 /* clang-format on */
 
 #define EMBED(name, extension)                                                                     \
@@ -21,6 +22,7 @@
 
 EMBED(page, html)
 EMBED(page, css)
+HEAD_SCRIPTS(EMBED_SCRIPT)
 SCRIPTS(EMBED_SCRIPT)
 
 #define DATA_TAG "<script id=\"data\" type=\"application/octet-stream\">"
@@ -31,9 +33,13 @@ void write_assets(FILE *file, const char *base64)
     const struct {
         const char *reference, *before, *text, *after;
     } parts[] = {
+        /* clang-format off */
+        HEAD_SCRIPTS(SCRIPT_ROW)
         {"<link rel=\"stylesheet\" href=\"page.css\">", "<style>", asset_page_css, "</style>"},
         {DATA_TAG, DATA_TAG, base64, ""},
-        SCRIPTS(SCRIPT_ROW)};
+        SCRIPTS(SCRIPT_ROW)
+        /* clang-format on */
+    };
     const char *rest = asset_page_html;
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

@@ -313,6 +313,7 @@ void page_add_timeline(struct html_page *page, const struct lane_layout *layout,
     add_words(object);
     if (layout->locks)
         page_add_locks(page, object, layout);
+    json_set_count(object, "lanes_left_out", layout->left_out);
     page_set_text(object, "replay", "%s", replay);
     add_note(object, layout, &timeline, survey->is_deeper, profile->has_estimates);
     timeline_deinit(&timeline);

@@ -94,6 +94,7 @@
 /**
  * @typedef {object} TimelineData
  * @property {LaneData[]} lanes
+ * @property {number} lanes_left_out
  * @property {Record<"lane" | "depth" | "count", NumberList>} rows
  * @property {SpanData} spans
  * @property {string[]} values of the spans that have some, in their order

@@ -32,7 +32,7 @@ class DiffPage {
       const [before, after] = [functions[index].old, functions[index].new].map(side => side ? side[key] : 0);
       return before === undefined || after === undefined ? undefined : after - before;
     };
-    const isWide = functions.some(named => named.estimated);
+    const size = functions.some(named => named.estimated) ? "wide" : undefined;
     /** @type {Column["text"]} */
     const self = (ns, index) => selfText(functions[index], ns);
     /** @param {number} index */
@@ -41,16 +41,18 @@ class DiffPage {
     /** @param {number} ns */
     const timeChange = ns => signed(ns, timeText);
     /** @param {DiffFunction} named */
+    const oldSelf = named => named.old && named.old_self_ns;
+    /** @param {DiffFunction} named */
     const newSelf = named => named.new && named.old_self_ns + named.change_ns;
 
     return [
       {title: "Verdict", value: index => verdicts.indexOf(functions[index].status), text: rank => verdicts[rank], tone},
-      {title: "Old self", value: index => functions[index].old && functions[index].old_self_ns, text: self, isWide},
-      {title: "New self", value: index => newSelf(functions[index]), text: self, isWide},
-      {title: "Self change", value: index => functions[index].change_ns, text: timeChange, tone, isWide: true},
-      {title: "Total change", value: index => functions[index].total_change_ns, text: timeChange, isWide: true, isOptional: true},
-      {title: "New calls", value: of("new", "calls"), text: countText, isOptional: true},
-      {title: "Calls change", value: change("calls"), text: calls => signed(calls, countText), isWide: true},
+      {title: "Old self", value: index => oldSelf(functions[index]), text: self, size, shownFrom: 660},
+      {title: "New self", value: index => newSelf(functions[index]), text: self, size, shownFrom: 660},
+      {title: "Self change", value: index => functions[index].change_ns, text: timeChange, tone, size: "wide"},
+      {title: "Total change", value: index => functions[index].total_change_ns, text: timeChange, size: "wide", shownFrom: 940},
+      {title: "New calls", value: of("new", "calls"), text: countText, shownFrom: 940},
+      {title: "Calls change", value: change("calls"), text: calls => signed(calls, countText), size: "wide", shownFrom: 660},
     ];
   }
 

@@ -97,14 +97,26 @@ function linkList(title, links, shown = 8) {
 
 /** Buttons of which one is pressed. @param {string[]} titles @param {(index: number) => void} choose */
 function choice(titles, choose) {
-  const buttons = titles.map((title, index) => make("button", {
-    ariaPressed: String(index === 0),
-    onclick() {
-      buttons.forEach((button, other) => { button.ariaPressed = String(other === index); });
-      choose(index);
-    },
-  }, title));
-  return make("div", {className: "choice"}, ...buttons);
+  return make("div", {className: "choice"},
+    ...titles.map((title, index) => make("button", {ariaPressed: String(index === 0), onclick: () => choose(index)}, title)));
+}
+
+/** @param {HTMLElement} buttons of a choice @param {number} index */
+function pressChoice(buttons, index) {
+  [...buttons.children].forEach((button, other) => { button.ariaPressed = String(other === index); });
+}
+
+/** A command with a button that copies it. @param {string} text */
+function command(text) {
+  const code = make("code", {}, text);
+  const button = make("button", {ariaLive: "polite", onblur: () => { button.textContent = "Copy"; }}, "Copy");
+
+  button.onclick = () => {
+    getSelection()?.selectAllChildren(code);
+    // A page that is served over plain HTTP has no navigator.clipboard.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  };
+  return make("div", {className: "command"}, code, button);
 }
 
 /** @param {Named} named */
@@ -141,11 +153,13 @@ function showTooltip(event, lines) {
   tooltip.style.top = `${below + height < innerHeight ? below : event.clientY - height - 8}px`;
 }
 
-/** Runs the action that belongs to a key. @param {KeyboardEvent} event @param {Record<string, () => void>} actions */
+/** The action of each key. `step` is -1 with Shift, and otherwise 1. @typedef {Record<string, (step: number) => void>} Keys */
+
+/** @param {KeyboardEvent} event @param {Keys} actions */
 function onKey(event, actions) {
   const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   event.stopPropagation();
-  action();
+  action(event.shiftKey ? -1 : 1);
 }

@@ -17,10 +17,14 @@
 /** Places the nodes of a tree. A node's descendants are the nodes from it up to its `ends`. */
 class FlameLayout {
   /** @param {FlameMode} mode */
-  constructor({tree: {depth}, widths}) {
+  constructor({tree, widths}) {
+    const {depth} = tree;
     const count = depth.length;
     const path = [0];
 
+    this.tree = tree;
+    /** @type {Uint32Array | null} */
+    this.ids = null;
     this.parents = new Uint32Array(count);
     this.ends = new Uint32Array(count).fill(count);
     this.lefts = new Float64Array(count);
@@ -40,6 +44,22 @@ class FlameLayout {
     for (let child = node + 1; child < this.ends[node]; child = this.ends[child]) found.push(child);
     return found;
   }
+
+  /** A number for each node that depends on the names on its path, so that it holds after the next export.
+   * @param {Named[]} functions */
+  pathIds(functions) {
+    if (this.ids) return this.ids;
+    const hashes = functions.map(named => textHash(named.label));
+    const ids = this.ids = new Uint32Array(this.parents.length);
+    const taken = new Set([0]);
+
+    for (let node = 1; node < ids.length; node++) {
+      ids[node] = Math.imul(ids[this.parents[node]] + 1, 0x9e3779b1) ^ (hashes[this.tree.function[node]] ?? 0);
+      while (taken.has(ids[node])) ids[node]++;
+      taken.add(ids[node]);
+    }
+    return ids;
+  }
 }
 
 /** @implements {View} */
@@ -48,18 +68,29 @@ class FlameView {
   constructor(shell, modes) {
     this.title = "Flame graph";
     this.shell = shell;
+    this.modes = modes;
     this.mode = modes[0];
     this.layout = new FlameLayout(this.mode);
     this.zoomed = 0;
     this.selected = 0;
+    /** The function that was last scrolled to. @type {number | null} */
+    this.revealed = null;
     this.surface = new Surface("Flame graph. Arrow keys select, Enter zooms.", () => this.paint());
     this.reset = make("button", {onclick: () => this.zoom(0), disabled: true}, "Reset zoom");
     this.legend = make("div", {className: "legend"});
     this.note = make("p", {className: "note"}, this.mode.note);
+    this.choice = choice(modes.map(mode => mode.title), index => this.setMode(modes[index]));
     this.element = make("div", {},
-      make("div", {className: "tools"},
-        choice(modes.map(mode => mode.title), index => this.setMode(modes[index])), this.reset, this.legend),
-      this.surface.element, this.note);
+      make("div", {className: "tools"}, this.choice, this.reset, this.legend), this.surface.element, this.note);
+    /** @type {Keys} */
+    this.keys = {
+      ArrowUp: () => this.move(this.layout.parents[this.selected]),
+      ArrowDown: () => this.move(this.visibleChildren(this.selected)[0]),
+      ArrowLeft: () => this.moveAlong(-1),
+      ArrowRight: () => this.moveAlong(1),
+      Enter: () => this.zoom(this.selected),
+      Escape: () => this.zoom(0),
+    };
     this.listen(this.surface.element);
   }
 
@@ -72,14 +103,29 @@ class FlameView {
     };
     element.onclick = event => this.select(this.nodeAt(event) ?? 0);
     element.ondblclick = event => this.zoom(this.nodeAt(event) ?? 0);
-    element.onkeydown = event => onKey(event, {
-      ArrowUp: () => this.move(this.layout.parents[this.selected]),
-      ArrowDown: () => this.move(this.visibleChildren(this.selected)[0]),
-      ArrowLeft: () => this.moveAlong(-1),
-      ArrowRight: () => this.moveAlong(1),
-      Enter: () => this.zoom(this.selected),
-      Escape: () => this.zoom(0),
-    });
+  }
+
+  /** @returns {State} */
+  state() {
+    /** @param {number} node */
+    const id = node => node > 0 && this.layout.pathIds(this.shell.functions)[node].toString(36);
+    return {mode: this.mode !== this.modes[0] && addressName(this.mode), path: id(this.selected), zoom: id(this.zoomed)};
+  }
+
+  /** @param {Address} address */
+  restore(address) {
+    const mode = address.titled("mode", this.modes) ?? this.modes[0];
+    /** @param {string} text */
+    const find = text => {
+      const node = this.layout.pathIds(this.shell.functions).indexOf(parseInt(text, 36));
+      return node > 0 && mode.widths[node] > 0 ? node : undefined;
+    };
+
+    if (mode !== this.mode) this.setMode(mode);
+    this.zoom(address.lookUp("zoom", find) ?? 0);
+    const node = address.lookUp("path", find);
+    if (node) this.select(node);
+    this.revealed = null;
   }
 
   /** @param {FlameMode} mode */
@@ -87,13 +133,15 @@ class FlameView {
     this.mode = mode;
     this.layout = new FlameLayout(mode);
     this.note.textContent = mode.note;
+    this.revealed = null;
+    pressChoice(this.choice, this.modes.indexOf(mode));
     this.shell.dropCard();
     this.zoom(0);
-    this.shell.search();
+    this.refresh();
   }
 
   focus() {
-    this.surface.element.focus();
+    this.surface.element.focus({preventScroll: true});
   }
 
   refresh() {
@@ -113,13 +161,9 @@ class FlameView {
 
   /** @param {boolean} isOwn */
   markSelection(isOwn) {
-    if (!isOwn) this.selected = 0;
+    if (isOwn) this.revealed = this.shell.selected;
+    else this.selected = 0;
     this.surface.redraw();
-  }
-
-  /** A function that was chosen elsewhere has all its boxes outlined. @param {number} node */
-  isOutlined(node) {
-    return node > 0 && (this.selected ? node === this.selected : this.mode.tree.function[node] === this.shell.selected);
   }
 
   /** @param {number} node */
@@ -218,10 +262,35 @@ class FlameView {
         if (to - from >= 1) surface.box(from, to, y + ROW_HEIGHT, surface.palette.color("merged"), "merged paths", false);
       }
     });
-    this.eachBox((node, left, right) => {
-      if (this.isOutlined(node)) surface.outline(left, right, tree.depth[node] * ROW_HEIGHT - top);
-    });
+    const marked = this.paintMarks();
+    deepest = marked.reduce((depth, node) => Math.max(depth, tree.depth[node]), deepest);
     surface.setContentHeight(Math.max((deepest + 2) * ROW_HEIGHT, height));
+    if (this.revealed !== this.shell.selected && marked.length) this.reveal(marked);
+    this.revealed = this.shell.selected;
+  }
+
+  /** Marks each box of the selected function, even one that is too thin to be drawn. Returns their nodes. */
+  paintMarks() {
+    const {surface, zoomed, layout: {lefts, ends}, mode: {tree, widths}} = this;
+    const scale = surface.width / (widths[zoomed] || 1);
+    const nodes = [];
+
+    for (let node = 1; node < ends[zoomed]; node++) {
+      if (ends[node] <= zoomed || !widths[node] || (tree.function[node] !== this.shell.selected && node !== this.selected))
+        continue;
+      const left = (lefts[node] - lefts[zoomed]) * scale;
+      surface[node === this.selected ? "outline" : "mark"](
+        left, left + widths[node] * scale, tree.depth[node] * ROW_HEIGHT - surface.top);
+      nodes.push(node);
+    }
+    return nodes;
+  }
+
+  /** Scrolls to the selected one of the nodes, or else to the widest. @param {number[]} nodes */
+  reveal(nodes) {
+    const {tree, widths} = this.mode;
+    const node = this.selected || nodes.reduce((widest, each) => widths[each] > widths[widest] ? each : widest);
+    this.surface.reveal(tree.depth[node] * ROW_HEIGHT);
   }
 }
 

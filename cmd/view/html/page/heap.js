@@ -37,7 +37,7 @@ class HeapPage {
       value: index => functions[index].own[at],
       text: amount => amountText(weight, amount),
       share: at === chosen ? amount => amount / most : undefined,
-      isWide: true,
+      size: "wide",
     }));
   }
 

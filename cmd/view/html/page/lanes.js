@@ -50,7 +50,9 @@ class Lanes {
       this.addRow(this.all[data.rows.lane[row]], data.rows.depth[row], {first, end: first + data.rows.count[row]});
     /** @type {LockSpans | undefined} */
     this.locks = data.locks && new LockSpans(this, data.locks);
-    for (const instant of data.instants) {
+    /** In order of time; the data has them thread by thread. */
+    this.instants = [...data.instants].sort((a, b) => a.time - b.time);
+    for (const instant of this.instants) {
       const lane = this.all[instant.lane];
       lane.instants.push(instant);
       lane.from = Math.min(lane.from, instant.time);
@@ -129,6 +131,35 @@ class Lanes {
     const ahead = after < row.end ? this.starts[after] - time : Infinity;
     const behind = after > row.first ? time - this.ends[after - 1] : Infinity;
     return Math.min(ahead, behind) > reach ? null : ahead <= behind ? after : after - 1;
+  }
+
+  /** @param {Lane} lane @param {number} depth @param {number} span @returns {Place} */
+  place(lane, depth, span) {
+    return {lane, depth, span, start: this.starts[span], end: this.ends[span]};
+  }
+
+  /** @param {Lane} lane @param {number} depth @param {number} time @param {number} reach */
+  placeNear(lane, depth, time, reach) {
+    const span = this.nearest(this.row(lane, depth), time, reach);
+    return span === null ? null : this.place(lane, depth, span);
+  }
+
+  /** @param {number} span not one of the locks */
+  placeOf(span) {
+    const {lane, depth} = this.data.rows;
+    const row = firstPassing(0, lane.length, at => this.all[lane[at]].rows[depth[at]].end > span);
+    return this.place(this.all[lane[row]], depth[row], span);
+  }
+
+  /** Calls that take no time may share their start and end. @param {Lane} lane @param {number} depth
+   * @param {number} start @param {number} end @param {number | null} index of the function to prefer */
+  placeAt(lane, depth, start, end, index) {
+    const row = this.row(lane, depth);
+    let found;
+
+    for (let span = row && this.firstReaching(row.first, row, end); row && span < row.end && this.ends[span] === end; span++)
+      if (this.starts[span] === start && (!found || this.spans.function[span] === index)) found = this.place(lane, depth, span);
+    return found;
   }
 
   /** @param {Lane} lane */

@@ -12,11 +12,17 @@ class LinesView {
     this.shell = shell;
     this.data = data;
     this.functions = functions;
+    this.labels = rows.map(row => row.label);
+    /** The row that is being selected. @type {number | null} */
+    this.picked = null;
+    /** The line that was asked for. @type {{file?: string, line?: number}} */
+    this.shown = {};
     /** @type {Rows} */
     this.rows = {
       functions: rows,
       selected: null,
-      isDimmed: index => shell.test !== null && !shell.test(rows[index].label),
+      isDimmed: index => shell.found.labels?.has(rows[index].label) === false,
+      isMarked: index => this.selectedListings().some(listing => rows[index].listings.includes(listing)),
       select: index => this.selectRow(index),
     };
     this.table = new TableView(this.rows, [...columns, errorColumn(rows)], columns[1], data.note, "Line");
@@ -27,15 +33,32 @@ class LinesView {
     this.table.scroller.after(this.source);
   }
 
+  selectedListings() {
+    return this.functions[this.shell.selected ?? -1]?.listings ?? [];
+  }
+
   /** @param {number} index of a row of the table */
   selectRow(index) {
-    const {listings, file, line} = this.data.rows[index];
+    const {listings} = this.data.rows[index];
     const owner = this.functions.findIndex(named => named.listings?.some(listing => listings.includes(listing)));
 
+    this.picked = index;
     this.shell.select(owner < 0 ? null : owner, null);
-    this.rows.selected = index;
-    this.table.markSelection();
-    this.show(listings, file, line);
+  }
+
+  /** @returns {State} */
+  state() {
+    const {selected} = this.rows;
+    return {...this.table.state(), ...selected === null ? this.shown : labelState("row", this.data.rows, selected)};
+  }
+
+  /** @param {Address} address */
+  restore(address) {
+    const row = address.labelled("row", this.data.rows);
+
+    this.table.restore(address);
+    if (row === undefined) this.show(this.selectedListings(), address.text("file"), address.number("line"));
+    else this.selectRow(row);
   }
 
   /** Marks that line, or else the hottest. @param {number[]} numbers @param {string} [file] @param {number} [line] */
@@ -53,6 +76,7 @@ class LinesView {
     };
 
     this.target = null;
+    this.shown = {file, line};
     fill(this.source, listings.length ? listings.flatMap(listing => [
       make("h2", {}, listing.name, soft(` in ${listing.file}`)),
       listing.warning && make("p", {className: "banner"}, `Warning: ${listing.warning}`),
@@ -65,8 +89,13 @@ class LinesView {
   }
 
   reveal() {
-    this.target?.classList.add("chosen");
-    this.target?.scrollIntoView({block: "center", inline: "start"});
+    const {target, source} = this;
+
+    if (!target) return;
+    target.classList.add("chosen");
+    // scrollIntoView would scroll a narrow window's whole page too.
+    source.scrollBy(-source.scrollLeft,
+      target.getBoundingClientRect().top - source.getBoundingClientRect().top - source.clientHeight / 2);
   }
 
   /** For the side panel. @param {ReportFunction} named @returns {Link[]} */
@@ -81,15 +110,19 @@ class LinesView {
         share: total / numbers.total_ns,
         follow: () => {
           this.shell.open(this);
+          this.markSelection();
           this.show(listings, file, line);
         },
       }));
   }
 
   markSelection() {
-    this.rows.selected = null;
+    const row = this.data.rows[this.picked ?? -1];
+
+    this.rows.selected = this.picked;
+    this.picked = null;
     this.table.markSelection();
-    this.show(this.functions[this.shell.selected ?? -1]?.listings ?? []);
+    this.show(row?.listings ?? this.selectedListings(), row?.file, row?.line);
   }
 
   refresh() {

@@ -33,21 +33,31 @@ class MemoryView {
       this.surface.element,
       make("p", {className: "note"}, `The most that was in use in each ${briefTimeText(history.step)}, by the function that ` +
         `allocated it.${runs > 1 ? ` The ${runs} runs follow each other.` : ""} Click for the figures of a moment.`));
+    /** @type {Keys} */
+    this.keys = {ArrowLeft: () => this.move(-5), ArrowRight: () => this.move(5), Escape: () => shell.select(null, null)};
     this.listen(this.surface.element);
   }
 
   /** @param {HTMLElement} element */
   listen(element) {
-    /** @param {number} steps */
-    const move = steps => this.mark(this.clamped((this.marked ?? 0) + steps));
-
     element.onpointermove = event => showTooltip(event, this.describe(this.stepAt(event)));
     element.onclick = event => this.mark(this.stepAt(event));
-    element.onkeydown = event => onKey(event, {
-      ArrowLeft: () => move(-5),
-      ArrowRight: () => move(5),
-      Escape: () => this.shell.select(null, null),
-    });
+  }
+
+  /** @param {number} steps */
+  move(steps) {
+    this.mark(this.clamped((this.marked ?? 0) + steps));
+  }
+
+  /** @returns {State} */
+  state() {
+    return {step: this.marked ?? false};
+  }
+
+  /** @param {Address} address */
+  restore(address) {
+    const step = address.number("step", this.totals.length);
+    if (step !== undefined) this.mark(step);
   }
 
   /** @param {number} step */
@@ -114,7 +124,7 @@ class MemoryView {
   }
 
   focus() {
-    this.surface.element.focus();
+    this.surface.element.focus({preventScroll: true});
   }
 
   refresh() {

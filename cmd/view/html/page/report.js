@@ -18,24 +18,30 @@ function timeColumns(rows, onCpuNs) {
   /** @param {number} index */
   const selfOnCpu = index => isOffCpu(rows[index]) ? undefined : rows[index].numbers.self_ns;
   const mostSelf = Math.max(...rows.map((_, index) => selfOnCpu(index) ?? 0));
-  const isWide = rows.some(named => named.estimated);
+  const size = rows.some(named => named.estimated) ? "wide" : undefined;
 
   return [
-    {title: "Total", value: index => rows[index].numbers.total_ns, text: (ns, index) => totalText(rows[index], ns), isWide},
+    {title: "Total", value: index => rows[index].numbers.total_ns, text: (ns, index) => totalText(rows[index], ns), size},
     {
       title: "Self",
       value: index => rows[index].numbers.self_ns,
       text: (ns, index) => selfText(rows[index], ns),
       tone: index => isMostlyTracer(rows[index].numbers) ? "starred" : "",
-      isWide,
+      size,
     },
-    {title: "Self %", value: selfOnCpu, text: ns => percentText(ns, onCpuNs), share: ns => ns / mostSelf},
+    {title: "Self %", value: selfOnCpu, text: ns => percentText(ns, onCpuNs), share: ns => ns / mostSelf, size: "narrow"},
   ];
+}
+
+/** Of times with three figures.
+ * @param {string} title @param {Column["value"]} value @param {Column["text"]} text @returns {Column} */
+function briefColumn(title, value, text = briefTimeText) {
+  return {title, value, text, size: "narrow", shownFrom: 800};
 }
 
 /** @param {TimedRows} rows @returns {Column} */
 function errorColumn(rows) {
-  return {title: "Self ±", value: index => rows[index].numbers.self_error_ns, text: briefTimeText, isOptional: true};
+  return briefColumn("Self ±", index => rows[index].numbers.self_error_ns);
 }
 
 /** @param {Named} named @param {number} ns */
@@ -64,7 +70,7 @@ class ReportPage {
     this.hasOffCpu = this.onCpuTimes[0] < data.top_down.total[0];
     this.clockNote = leftOut && data.functions.length
       ? `Single calls are on the real clock. The figures for all calls leave out ${leftOut}.` : "";
-    this.timeline = new TimelineView(this.shell, data.timeline, this.clockNote);
+    this.timeline = new TimelineView(this.shell, data.timeline, data.functions, this.clockNote);
     this.lines = data.lines && new LinesView(this.shell, data.lines, data.functions);
     this.views = !data.functions.length && data.timeline.locks ? [this.timeline] : [
       new FlameView(this.shell, [this.topDown(data), this.bottomUp(data), ...this.onCpu(data)]),
@@ -87,10 +93,8 @@ class ReportPage {
       ...hasEstimates ? [errorColumn(functions)] : [],
       {title: "Calls", value: of("calls"), text: countText},
       // Of a counted function, only the average is known.
-      ...hasEstimates ? [{title: "Average", value: of("total_avg_ns"), text: averageText, isOptional: true}] : [
-        {title: "Median", value: of("p50_ns"), text: briefTimeText, isOptional: true},
-        {title: "p99", value: of("p99_ns"), text: briefTimeText, isOptional: true},
-      ],
+      ...hasEstimates ? [briefColumn("Average", of("total_avg_ns"), averageText)]
+        : [briefColumn("Median", of("p50_ns")), briefColumn("p99", of("p99_ns"))],
       {title: "Max", value: of("total_max_ns"), text: timeText},
     ];
   }

@@ -1,4 +1,4 @@
-// The frame around the views: heading, tabs, search, theme, and the panel of details.
+// The frame around the views: heading, tabs, search box, keys, and the panel of details.
 "use strict";
 
 /**
@@ -8,7 +8,12 @@
  * @property {() => void} refresh for a new search or theme, and on being opened
  * @property {() => void} focus
  * @property {(isOwn: boolean) => void} markSelection after each change; `isOwn` if it was made in this view
+ * @property {() => State} state its part of the address
+ * @property {(address: Address) => void} restore once it is open, and the address's function is selected
+ * @property {Keys} [keys] they work wherever the focus is
+ * @property {string[]} [labels] to search besides those of the functions
  * @property {() => string} [matchedText]
+ * @property {(step: number) => void} [nextMatch]
  */
 
 /**
@@ -31,10 +36,13 @@ class Shell {
     this.selected = null;
     /** The view that the card in the panel is true of. @type {View | null} */
     this.cardOwner = null;
-    /** Null without a search. @type {((label: string) => boolean) | null} */
-    this.test = null;
-    /** Likewise. @type {boolean[] | null} */
+    /** @type {Found} */
+    this.found = {};
+    /** For each function; null without a search. @type {boolean[] | null} */
     this.matched = null;
+    this.isSearching = false;
+    /** What Enter asked for while the search was running. @type {(() => void) | null} */
+    this.afterSearch = null;
     this.input = /** @type {HTMLInputElement} */ (byId("search"));
 
     document.title = `${data.title} · ftr`;
@@ -47,24 +55,27 @@ class Shell {
     ]);
   }
 
-  /** @param {View[]} views @param {Details} details */
-  start(views, details) {
+  /** @param {View[]} views @param {Details} details @param {() => void} onChange for one that no event caused */
+  start(views, details, onChange) {
     for (const view of views) {
       Object.assign(view.element, {className: "view", role: "tabpanel", ariaLabel: view.title});
-      this.tabs.set(view, make("button", {role: "tab", onclick: () => this.open(view)}, view.title));
+      this.tabs.set(view, make("button", {role: "tab", onclick: () => this.enter(view)}, view.title));
     }
     fill(byId("tabs"), [...this.tabs.values()]);
     fill(byId("views"), views.map(view => view.element));
     this.details = details;
     this.listen(views);
-    this.open(views[0]);
-    this.select(null, null);
+    this.listenToSearch(onChange);
   }
 
   /** @param {View[]} views */
   listen(views) {
     const help = /** @type {HTMLDialogElement} */ (byId("help"));
-    const switchTheme = () => this.setTheme(document.documentElement.dataset.theme !== "dark");
+    /** @param {() => void} change */
+    const themed = change => () => {
+      change();
+      this.view?.refresh();
+    };
     /** @param {number} step */
     const nextTab = step => {
       const view = views[(views.findIndex(each => each === this.view) + step + views.length) % views.length];
@@ -72,29 +83,77 @@ class Shell {
       this.tabs.get(view)?.focus();
     };
     /** @type {Record<string, () => void>} */
-    const keys = {"/": () => this.input.select(), "?": () => help.showModal(), "t": switchTheme};
+    const keys = {"/": () => this.input.select(), "?": () => help.showModal(), "t": themed(switchTheme)};
 
-    views.forEach((view, index) => {
-      keys[index + 1] = () => {
-        this.open(view);
-        view.focus();
-      };
-    });
+    views.forEach((view, index) => { keys[index + 1] = () => this.enter(view); });
     document.onkeydown = event => {
-      if (event.target !== this.input && !help.open) onKey(event, keys);
+      const target = /** @type {Element} */ (event.target);
+      // Enter presses a button, and the arrows scroll the panel.
+      const isNative = event.key === "Enter" ? target.closest("button") : /^Arrow/.test(event.key) && target.closest("aside");
+      if (target !== this.input && !help.open) onKey(event, isNative ? keys : {...this.view?.keys, ...keys});
     };
-    this.input.oninput = () => this.search();
-    this.input.onkeydown = event => onKey(event, {Enter: () => this.view?.focus()});
+    byId("views").onclick = event => {
+      const button = /** @type {Element} */ (event.target).closest(".tools button");
+      // A button keeps the focus only if the keyboard pressed it, and can press it again.
+      if (button && (event.detail || button.matches(":disabled"))) this.view?.focus();
+    };
     byId("tabs").onkeydown = event => onKey(event, {ArrowLeft: () => nextTab(-1), ArrowRight: () => nextTab(1)});
-    byId("theme").onclick = switchTheme;
+    byId("theme").onclick = event => {
+      keys.t();
+      if (event.detail) this.view?.focus();
+    };
     byId("show-help").onclick = keys["?"];
-    DARK_PREFERRED.onchange = event => this.setTheme(event.matches);
+    DARK_PREFERRED.onchange = themed(applyTheme);
   }
 
-  /** @param {boolean} isDark */
-  setTheme(isDark) {
-    applyTheme(isDark);
-    this.view?.refresh();
+  /** @param {() => void} onChange */
+  listenToSearch(onChange) {
+    /** @param {number} step */
+    const accept = step => {
+      if (this.isSearching) {
+        this.afterSearch = () => {
+          accept(step);
+          onChange();
+        };
+      } else if (this.matched && this.view?.nextMatch) {
+        this.view.nextMatch(step);
+      } else if (this.matched || !this.found.remark) {
+        this.view?.focus();
+      }
+    };
+
+    this.input.oninput = () => this.search();
+    this.input.onkeydown = event => onKey(event, {Enter: accept, ArrowDown: () => this.view?.focus()});
+  }
+
+  /** What holds in every view and subject. @returns {State} */
+  sharedState() {
+    return {...labelState("function", this.functions, this.selected), search: this.input.value};
+  }
+
+  /** @returns {State} */
+  state() {
+    return {view: this.view ? addressName(this.view) : "", ...this.sharedState(), ...this.view?.state()};
+  }
+
+  /** @param {Address} address */
+  restore(address) {
+    const views = [...this.tabs.keys()];
+    const view = address.titled("view", views) ?? views[0];
+    const hadFocus = byId("views").contains(document.activeElement);
+
+    this.input.value = address.text("search");
+    this.open(view);
+    this.search();
+    this.select(address.labelled("function", this.functions) ?? null, null);
+    view.restore(address);
+    if (hadFocus) view.focus();
+  }
+
+  /** @param {View} view */
+  enter(view) {
+    this.open(view);
+    view.focus();
   }
 
   /** @param {View} view */
@@ -107,7 +166,8 @@ class Shell {
       tab.tabIndex = each === view ? 0 : -1;
     }
     if (this.cardOwner && this.cardOwner !== view) this.dropCard();
-    this.search();
+    view.refresh();
+    this.showStatus();
   }
 
   /** The function stays selected. */
@@ -116,19 +176,32 @@ class Shell {
   }
 
   search() {
-    let status;
-    try {
-      const test = this.test = searchFor(this.input.value);
-      this.matched = test && this.functions.map(named => test(named.label));
-      status = this.matched && [counted(this.matched.filter(Boolean).length, "function"), this.view?.matchedText?.()]
-        .filter(Boolean).join(", ");
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      this.matched = this.test = null;
-      status = "Not a valid regular expression";
-    }
-    byId("matches").textContent = status;
-    this.view?.refresh();
+    const labels = [this.functions.map(named => named.label), ...[...this.tabs.keys()].map(view => view.labels ?? [])].flat();
+
+    this.isSearching = true;
+    this.afterSearch = null;
+    SEARCHER.find(this.input.value, labels, found => {
+      this.isSearching = false;
+      this.found = found;
+      this.matched = found.labels ? this.functions.map(named => Boolean(found.labels?.has(named.label))) : null;
+      this.view?.refresh();
+      this.showStatus();
+      this.afterSearch?.();
+    });
+    if (this.isSearching) this.showStatus();
+  }
+
+  showStatus() {
+    const {matched, isSearching, found: {remark}} = this;
+    const status = byId("matches");
+    const counts = matched && [counted(matched.filter(Boolean).length, "function"), this.view?.matchedText?.()]
+      .filter(Boolean).join(", ");
+    const text = isSearching ? "Searching…" : [remark, counts].filter(Boolean).join(": ");
+
+    // A screen reader would read the same text out again.
+    if (status.textContent !== text) status.textContent = text;
+    status.ariaBusy = String(isSearching);
+    status.className = remark && !matched && !isSearching ? "failed" : "";
   }
 
   /** @param {number} index */
@@ -156,21 +229,18 @@ class Shell {
     this.cardOwner = context ? this.view : null;
     if (!this.details) return;
     fill(panel, this.selected === null
-      ? [context, ...this.details.ofTrace()] : [close, ...this.details.ofFunction(this.selected, context)]);
+      ? [context && close, context, ...this.details.ofTrace()] : [close, ...this.details.ofFunction(this.selected, context)]);
+    // Only on a phone can the page scroll.
+    if (document.body.classList.toggle("has-selection", this.selected !== null || Boolean(context)))
+      scrollBy(0, byId("tabs").getBoundingClientRect().top);
     panel.scrollTop = 0;
-    if (hadFocus) panel.focus();
+    if (hadFocus) panel.focus({preventScroll: true});
     for (const view of this.tabs.keys()) view.markSelection(view === this.cardOwner);
+    this.showStatus();
   }
 
   /** For screen readers, which cannot see a canvas. @param {string[]} lines */
   speak(lines) {
     byId("spoken").textContent = lines.join(". ");
   }
-}
-
-const DARK_PREFERRED = matchMedia("(prefers-color-scheme: dark)");
-
-/** @param {boolean} isDark */
-function applyTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
 }

@@ -39,6 +39,7 @@ class Palette {
     this.text = variable("text");
     this.soft = variable("soft");
     this.accent = variable("accent");
+    this.marked = variable("marked");
     this.slower = variable("slower");
     this.sans = variable("sans");
     this.mono = variable("mono");
@@ -60,11 +61,7 @@ class Palette {
   /** @param {Named} named */
   hash(named) {
     let hash = this.hashes.get(named);
-    if (hash === undefined) {
-      hash = 0;
-      for (const letter of named.label) hash = Math.imul(hash ^ letter.charCodeAt(0), 0x9e3779b1) >>> 7;
-      this.hashes.set(named, hash);
-    }
+    if (hash === undefined) this.hashes.set(named, hash = textHash(named.label));
     return hash;
   }
 
@@ -175,11 +172,17 @@ class Surface {
     this.context.fillText(fitted(label, room), x + 4, y + ROW_HEIGHT / 2, width - 6);
   }
 
-  /** @param {number} left @param {number} right @param {number} y */
-  outline(left, right, y) {
+  /** Around the selected box. @param {number} left @param {number} right @param {number} y */
+  outline(left, right, y, color = this.palette.text) {
     const x = Math.max(left, -2);
-    this.context.strokeStyle = this.palette.text;
+    this.context.strokeStyle = color;
     this.context.lineWidth = 2;
     this.context.strokeRect(x, y, Math.max(Math.min(right, this.width + 3) - x - 1, 1), ROW_HEIGHT - 1);
+  }
+
+  /** Around each other box of the selected function. @param {number} left @param {number} right @param {number} y */
+  mark(left, right, y) {
+    if (right - left > 4) this.outline(left, right, y, this.palette.marked);
+    else this.rectangle(Math.floor(left), y, Math.max(right - left, 2), ROW_HEIGHT - 1, this.palette.marked);
   }
 }

@@ -1,4 +1,4 @@
-// Numbers as ftr prints them, and what a search means.
+// Numbers and names as ftr prints them.
 "use strict";
 
 /** @type {[number, string][]} */
@@ -109,16 +109,9 @@ function fitted(label, room) {
   return text.length > room ? `${text.slice(0, room - 1)}…` : text;
 }
 
-/**
- * Text is looked for as it is, in any case; /text/ is a regular expression. Null for no search.
- * @param {string} typed
- * @returns {((label: string) => boolean) | null}
- * @throws {SyntaxError}
- */
-function searchFor(typed) {
-  const text = typed.trim().toLowerCase();
-  if (!text) return null;
-  if (!/^\/.+\/$/.test(text)) return label => label.toLowerCase().includes(text);
-  const pattern = new RegExp(typed.trim().slice(1, -1), "i");
-  return label => pattern.test(label);
+/** @param {string} text */
+function textHash(text) {
+  let hash = 0;
+  for (const letter of text) hash = Math.imul(hash ^ letter.charCodeAt(0), 0x9e3779b1) >>> 7;
+  return hash;
 }

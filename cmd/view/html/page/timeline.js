@@ -9,10 +9,11 @@ const ZOOM_STEP = 1.6;
 
 /** @implements {View} */
 class TimelineView {
-  /** @param {Shell} shell @param {TimelineData} data @param {string} clockNote */
-  constructor(shell, data, clockNote) {
+  /** @param {Shell} shell @param {TimelineData} data @param {ReportFunction[]} functions @param {string} clockNote */
+  constructor(shell, data, functions, clockNote) {
     this.title = "Timeline";
     this.shell = shell;
+    this.functions = functions;
     this.clockNote = clockNote;
     this.lanes = new Lanes(data);
     this.from = this.lanes.from;
@@ -21,6 +22,10 @@ class TimelineView {
     this.selection = null;
     /** @type {Instant | null} */
     this.instant = null;
+    /** The spans that the search finds, and the search that they are of. @type {[boolean[], SpanMatches] | null} */
+    this.searched = null;
+    /** The spans of the selected function, and its index. @type {[number, SpanMatches] | null} */
+    this.picked = null;
     /** The pixels being dragged over on the ruler. @type {[number, number] | null} */
     this.brush = null;
     /** @type {Surface} */
@@ -29,6 +34,10 @@ class TimelineView {
       new TimelinePainter(this).paint();
     });
     this.reset = make("button", {onclick: () => this.showAll()}, "Reset zoom");
+    this.steps = [
+      make("button", {onclick: () => this.nextMatch(-1), ariaLabel: "Previous match", title: "Previous match (Shift+N)"}, "‹"),
+      make("button", {onclick: () => this.nextMatch(1), ariaLabel: "Next match", title: "Next match (N)"}, "›"),
+    ];
     this.range = make("output", {className: "soft", ariaLive: "off"});
     this.legend = make("div", {className: "legend"});
     this.element = make("div", {},
@@ -36,10 +45,10 @@ class TimelineView {
         make("div", {className: "choice"},
           make("button", {onclick: () => this.zoom(ZOOM_STEP), ariaLabel: "Zoom out", title: "Zoom out (S)"}, "−"),
           make("button", {onclick: () => this.zoom(1 / ZOOM_STEP), ariaLabel: "Zoom in", title: "Zoom in (W)"}, "+")),
-        this.reset, this.range, this.legend),
+        this.reset, make("div", {className: "choice"}, ...this.steps), this.range, this.legend),
       this.surface.element, make("p", {className: "note"}, `${typeset(data.note)} ${clockNote}`.trim()));
     this.listenToMouse(this.surface.element);
-    this.listenToKeys(this.surface.element);
+    this.keys = this.makeKeys();
     this.showAll();
   }
 
@@ -65,9 +74,9 @@ class TimelineView {
     }, {passive: false});
   }
 
-  /** @param {HTMLElement} element */
-  listenToKeys(element) {
-    element.onkeydown = event => onKey(event, {
+  /** @returns {Keys} */
+  makeKeys() {
+    return {
       "w": () => this.zoom(1 / ZOOM_STEP),
       "s": () => this.zoom(ZOOM_STEP),
       "+": () => this.zoom(1 / ZOOM_STEP),
@@ -75,7 +84,8 @@ class TimelineView {
       "a": () => this.pan(-0.2),
       "d": () => this.pan(0.2),
       "c": () => this.selection && this.collapse(this.selection.lane),
-      "m": () => this.nextInstant(),
+      "m": step => this.nextInstant(step),
+      "n": step => this.nextMatch(step),
       "[": () => this.move(-1, 0, 0),
       "]": () => this.move(1, 0, 0),
       "ArrowUp": () => this.move(0, -1, 0),
@@ -84,7 +94,41 @@ class TimelineView {
       "ArrowRight": () => this.move(0, 0, 1),
       "Enter": () => this.showSelection(),
       "Escape": () => this.showAll(),
-    });
+    };
+  }
+
+  /** @returns {State} */
+  state() {
+    const {selection: place, instant, lanes} = this;
+    return {
+      call: place ? [lanes.all.indexOf(place.lane), place.depth, place.start, place.end].join("_") : "",
+      mark: instant ? lanes.instants.indexOf(instant) : "",
+      ...this.reset.disabled ? {} : {from: Math.round(this.from), to: Math.round(this.to)},
+    };
+  }
+
+  /** @param {Address} address */
+  restore(address) {
+    const {lanes} = this;
+    const instant = lanes.instants[address.number("mark", lanes.instants.length) ?? -1];
+    const place = address.lookUp("call", text => this.selectAt(text.split("_").map(Number)));
+
+    if (place) this.reveal(place);
+    else if (instant) this.goToInstant(instant);
+    this.show(address.number("from") ?? lanes.from, address.number("to") ?? lanes.to);
+  }
+
+  /** @param {number[]} numbers of an address's `call` */
+  selectAt([laneIndex, depth, start, end]) {
+    const {lanes, shell: {selected}} = this;
+    const lane = lanes.all[laneIndex];
+    const place = lane && lanes.placeAt(lane, depth, start, end, selected);
+    const call = this.functions[selected ?? -1]?.slowest
+      .find(each => each.lane === laneIndex && each.start === start && each.end === end);
+
+    if (selected !== null && call) return this.selectSlowCall(selected, call);
+    if (place) this.select(place);
+    return place;
   }
 
   /** A press that goes nowhere is a click. @param {PointerEvent} press */
@@ -145,18 +189,8 @@ class TimelineView {
         .sort((a, b) => Math.abs(a.time - time) - Math.abs(b.time - time));
       return {lane, instant: near.find(instant => instant.kind === "gap") ?? near[0], place: null};
     }
-    return {lane, place: this.placeNear(lane, Math.floor((y - this.lanes.rowTop(lane, 0)) / ROW_HEIGHT), time, 2 * pixel)};
-  }
-
-  /** @param {Lane} lane @param {number} depth @param {number} time @param {number} reach */
-  placeNear(lane, depth, time, reach) {
-    const span = this.lanes.nearest(this.lanes.row(lane, depth), time, reach);
-    return span === null ? null : this.place(lane, depth, span);
-  }
-
-  /** @param {Lane} lane @param {number} depth @param {number} span @returns {Place} */
-  place(lane, depth, span) {
-    return {lane, depth, span, start: this.lanes.starts[span], end: this.lanes.ends[span]};
+    const depth = Math.floor((y - this.lanes.rowTop(lane, 0)) / ROW_HEIGHT);
+    return {lane, place: this.lanes.placeNear(lane, depth, time, 2 * pixel)};
   }
 
   /** @param {number} x */
@@ -235,26 +269,73 @@ class TimelineView {
   neighbour(byLanes, byDepth, bySpans) {
     const lanes = this.lanes.all.filter(lane => lane.rows.length + lane.lockRows.length);
     /** @param {Lane} lane @param {number} time */
-    const enter = (lane, time) => lane && this.placeNear(lane, lane.rows.length ? 0 : -1, time, Infinity);
+    const enter = (lane, time) => lane && this.lanes.placeNear(lane, lane.rows.length ? 0 : -1, time, Infinity);
 
     if (!this.selection) return enter(lanes[0], (this.from + this.to) / 2);
     const {lane, depth, span, start, end} = this.selection;
     const middle = (start + end) / 2;
 
     if (byLanes) return enter(lanes[lanes.indexOf(lane) + byLanes], middle);
-    if (byDepth || span === null)
-      return this.placeNear(lane, depth + byDepth, middle, Math.min(depth, depth + byDepth) < 0 ? Infinity : (end - start) / 2);
+    const reach = Math.min(depth, depth + byDepth) < 0 ? Infinity : (end - start) / 2;
+    if (byDepth || span === null) return this.lanes.placeNear(lane, depth + byDepth, middle, reach);
     const row = this.lanes.row(lane, depth);
-    return span + bySpans >= row.first && span + bySpans < row.end ? this.place(lane, depth, span + bySpans) : null;
+    return span + bySpans >= row.first && span + bySpans < row.end ? this.lanes.place(lane, depth, span + bySpans) : null;
   }
 
-  nextInstant() {
-    const {instants} = this.lanes.data;
-    const instant = instants[(this.instant ? instants.indexOf(this.instant) + 1 : 0) % instants.length];
-    if (!instant) return;
+  /** Where a step starts: at the selection, or else at the edge of the view. @param {number} step */
+  startOfStep(step) {
+    return this.instant?.time ?? this.selection?.start ?? (step > 0 ? this.from : this.to + 1);
+  }
+
+  /** @param {number} step */
+  nextInstant(step) {
+    const {instants} = this.lanes;
+    const at = this.instant ? instants.indexOf(this.instant) + step
+      : firstPassing(0, instants.length, place => instants[place].time >= this.startOfStep(step)) + Math.min(step, 0);
+    const instant = instants.at(at % instants.length);
+    if (instant) this.goToInstant(instant);
+  }
+
+  /** @param {Instant} instant */
+  goToInstant(instant) {
     this.selectInstant(instant);
+    this.arrange();
     this.surface.reveal(this.lanes.all[instant.lane].top, RULER_HEIGHT);
     this.panTo(instant.time, instant.time);
+  }
+
+  get searchedSpans() {
+    const {matched} = this.shell;
+    if (matched !== this.searched?.[0])
+      this.searched = matched && [matched, new SpanMatches(this.lanes, this.functions, index => matched[index])];
+    return this.searched?.[1];
+  }
+
+  get pickedSpans() {
+    const {selected} = this.shell;
+    if (selected !== this.picked?.[0]) {
+      this.picked = selected === null ? null
+        : [selected, new SpanMatches(this.lanes, this.functions, index => index === selected)];
+    }
+    return this.picked?.[1];
+  }
+
+  /** Without a search, the matches are the calls of the selected function. @param {number} step */
+  nextMatch(step) {
+    const span = (this.searchedSpans ?? this.pickedSpans)?.next(step, this.startOfStep(step), this.selection?.span ?? -1);
+    if (span === undefined) return;
+    const place = this.lanes.placeOf(span);
+    const length = place.end - place.start;
+    const shown = this.to - this.from;
+
+    this.select(place);
+    this.reveal(place);
+    if (length < shown / 100 || length > shown) this.showSelection();
+    else if (place.start < this.from || place.end > this.to) this.pan((place.start + length / 2 - this.from) / shown - 0.5);
+  }
+
+  matchedText() {
+    return this.searchedSpans?.text(this.selection?.span ?? null) ?? "";
   }
 
   /** @param {number} span */
@@ -329,8 +410,7 @@ class TimelineView {
     return card(span !== null && this.lanes.spans.merged[span] ? `${this.label(span)}, too small to draw` : "This call",
       values && make("p", {className: "values"}, values), factList(facts), links,
       this.clockNote && make("p", {className: "soft"}, this.clockNote),
-      make("code", {},
-        `${this.lanes.data.replay} --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
+      command(`${this.lanes.data.replay} --tid ${lane.tid} -r ${start - lane.origin}ns~${end - lane.origin}ns`));
   }
 
   /** @param {Place | null} place */
@@ -338,6 +418,7 @@ class TimelineView {
     const {spans, values} = this.lanes;
 
     this.selection = place;
+    this.instant = null;
     if (!place || place.span === null) return this.shell.select(null, null);
     this.shell.select(spans.merged[place.span] || place.depth < 0 ? null : spans.function[place.span],
       this.callCard(place, this.facts(place), values.get(place.span)));
@@ -345,21 +426,28 @@ class TimelineView {
   }
 
   /** @param {number} index of its function @param {SlowCall} call */
-  goTo(index, call) {
+  selectSlowCall(index, call) {
     const lane = this.lanes.all[call.lane ?? 0];
-    const found = this.placeNear(lane, call.depth, (call.start + call.end) / 2, 0);
-    const isDrawn = found?.start === call.start && found.end === call.end && !this.lanes.spans.merged[found.span ?? 0];
-    const place = isDrawn ? found
+    const found = this.lanes.placeAt(lane, call.depth, call.start, call.end, index);
+    const place = found && !this.lanes.spans.merged[found.span ?? 0] ? found
       : {lane, depth: Math.min(call.depth, lane.rows.length - 1), span: null, start: call.start, end: call.end};
 
-    this.shell.open(this);
     this.selection = place;
+    this.instant = null;
     this.shell.select(index, this.callCard(place,
-      isDrawn ? this.facts(place) : [...this.facts(place), ["Duration", timeText(call.total)]], call.values));
+      place === found ? this.facts(place) : [...this.facts(place), ["Duration", timeText(call.total)]], call.values));
+    return place;
+  }
+
+  /** @param {number} index of its function @param {SlowCall} call */
+  goTo(index, call) {
+    this.shell.open(this);
+    const place = this.selectSlowCall(index, call);
+
     this.showSelection();
     this.arrange();
     this.surface.element.scrollTop =
-      Math.max(lane.top - RULER_HEIGHT, this.lanes.rowTop(lane, place.depth) - this.surface.height / 2);
+      Math.max(place.lane.top - RULER_HEIGHT, this.lanes.rowTop(place.lane, place.depth) - this.surface.height / 2);
     this.reveal(place);
     this.focus();
   }
@@ -376,20 +464,25 @@ class TimelineView {
 
   /** @param {boolean} isOwn */
   markSelection(isOwn) {
-    if (!isOwn) this.selection = null;
+    if (!isOwn) this.selection = this.instant = null;
+    this.redraw();
+  }
+
+  redraw() {
+    for (const button of this.steps) button.disabled = !this.shell.matched && this.shell.selected === null;
     this.surface.redraw();
   }
 
   focus() {
-    this.surface.element.focus();
+    this.surface.element.focus({preventScroll: true});
   }
 
   refresh() {
     const palette = this.surface.palette = new Palette();
-    const kinds = new Set(this.lanes.data.instants.map(instant => instant.kind));
+    const kinds = new Set(this.lanes.instants.map(instant => instant.kind));
 
     fill(this.legend, [...palette.legend(this.lanes.kinds),
       ...[...kinds].map(kind => legendItem(instantColor(palette, kind), kind))]);
-    this.surface.redraw();
+    this.redraw();
   }
 }

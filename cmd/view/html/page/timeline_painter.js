@@ -14,6 +14,8 @@ class TimelinePainter {
     this.width = view.surface.width;
     this.height = view.surface.height;
     this.top = view.surface.top;
+    this.searched = view.searchedSpans?.spans ?? [];
+    this.picked = view.pickedSpans?.spans ?? [];
     this.nsPerPixel = (view.to - view.from) / this.width;
   }
 
@@ -38,6 +40,11 @@ class TimelinePainter {
     if (view.selection && !view.selection.lane.isCollapsed) {
       const {lane, depth, start, end} = view.selection;
       surface.outline(this.x(start), this.x(end), this.lanes.rowTop(lane, depth) - this.top);
+    }
+    if (view.instant) {
+      const {top, height} = this.lanes.all[view.instant.lane];
+      surface.rectangle(Math.round(this.x(view.instant.time)), top + LANE_TITLE_HEIGHT - this.top, 1, height - LANE_TITLE_HEIGHT,
+        palette.text);
     }
     this.paintRuler(ticks, step);
   }
@@ -148,6 +155,26 @@ class TimelinePainter {
       this.surface.box(x, isThin ? x + 1 : right, y, this.palette.color(kind, named),
         right - left > 20 ? view.label(span) : "", view.shell.isDimmed(index));
       span = isThin ? lanes.firstReaching(span + 1, row, view.from + (x + 1.5) * this.nsPerPixel) : span + 1;
+    }
+    // A pixel shows only the first of its spans, which would hide the ones that are looked for.
+    this.eachInView(this.searched, row, (span, left, right) => {
+      const color = this.palette.color(lanes.kind(span), view.shell.named(lanes.spans.function[span]));
+      if (right - left < 2) this.surface.rectangle(Math.floor(left), y, 2, ROW_HEIGHT - 1, color);
+    });
+    this.eachInView(this.picked, row, (_, left, right) => this.surface.mark(left, right, y));
+  }
+
+  /** Visits those of the spans that are in the row, and no more than two in a pixel.
+   * @param {number[]} spans in order @param {Row} row @param {(span: number, left: number, right: number) => void} visit */
+  eachInView(spans, row, visit) {
+    const {starts, ends} = this.lanes;
+    const end = firstPassing(0, spans.length, at => spans[at] >= row.end);
+    let at = firstPassing(0, end, place => spans[place] >= row.first && ends[spans[place]] >= this.view.from);
+
+    while (at < end && starts[spans[at]] <= this.view.to) {
+      const span = spans[at];
+      visit(span, this.x(starts[span]), this.x(ends[span]));
+      at = firstPassing(at + 1, end, place => ends[spans[place]] >= starts[span] + this.nsPerPixel);
     }
   }
 
