@@ -9,7 +9,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[1] / "build" / "viewers"
-PROGRAMS = {"chromium": "chromium", "firefox": "firefox-esr"}
+PROGRAMS = {"chromium": "chromium-headless-shell", "firefox": "firefox-esr"}
 IS_OPEN = "document.querySelector('[role=tabpanel], .empty[role=alert]')"
 # Firefox is slow to drive, so it is spared the slow tests, and those of the page's data.
 chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
