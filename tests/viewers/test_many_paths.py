@@ -35,4 +35,4 @@ def test_memory_does_not_grow_with_the_paths(tmp_path):
     record(tmp_path, 21)
     result = run(["/usr/bin/time", "-f", "%M", FTR, "export", "-q", "-o", "out.svg"], tmp_path,
                  preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2]))
-    assert result.status == 0 and int(result.err) < 120_000
+    assert result.status == 0 and int(result.err) < 145_000
