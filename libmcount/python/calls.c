@@ -3,8 +3,6 @@
 
 /* In place of a return address. It is in no module, so there is no hook to take out there. */
 enum { PYTHON_CALLER = 1 };
-/* A profiler or a debugger that raises an exception can upset the order now and then. */
-enum { MISMATCHES_OF_GREENLETS = 8 };
 
 uint64_t *python_stopwatch;
 
@@ -110,15 +108,17 @@ static inline void leave(const struct python_call *call, uintptr_t end)
 /* It has calls inside it that were never reported to end, or it began before the tracing did. */
 static __attribute__((noinline)) void leave_outer_call(const void *identity, uintptr_t end)
 {
-    static uint32_t mismatches;
     struct python_calls *calls = &this_thread->python;
     uint32_t depth = calls->count;
     bool skips_code = false;
 
     for (; depth && lazy_item(&calls->open, depth - 1)->identity != identity; depth--)
         skips_code |= !lazy_item(&calls->open, depth - 1)->is_builtin;
-    if (skips_code && ++mismatches == MISMATCHES_OF_GREENLETS)
+    /* Otherwise a trace function has raised an exception. */
+    if (skips_code && python_has_greenlets) {
+        python_has_greenlets = false;
         python_note(UNTRACED_PYTHON_STACKS);
+    }
     while (depth && calls->count >= depth)
         leave(innermost(), calls->count == depth ? end : EXIT_UNFINISHED);
 }
@@ -133,13 +133,18 @@ void python_leave_code(const void *identity, uintptr_t end)
         leave_outer_call(identity, end);
 }
 
-/* The interpreter reports the return of some that it has not shown to be built-in at the call. */
-void python_leave_builtin(const struct py_method_definition *definition, uintptr_t end)
+bool python_is_in_builtin(const struct py_method_definition *definition)
 {
     const struct python_call *call = innermost();
 
-    if (call && call->identity == definition)
-        leave(call, end);
+    return call && call->identity == definition;
+}
+
+/* The interpreter reports the return of some that it has not shown to be built-in at the call. */
+void python_leave_builtin(const struct py_method_definition *definition, uintptr_t end)
+{
+    if (python_is_in_builtin(definition))
+        leave(innermost(), end);
 }
 
 void python_cut_calls(void)

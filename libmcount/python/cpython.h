@@ -16,7 +16,11 @@ struct py_object {
     const struct py_type *type;
 };
 
-enum { PY_METHOD_WITHOUT_ARGUMENTS = 0x4, PY_METHOD_WITH_VECTOR = 0x80 };
+enum {
+    PY_METHOD_WITHOUT_ARGUMENTS = 0x4,
+    PY_METHOD_WITH_ONE_ARGUMENT = 0x8,
+    PY_METHOD_WITH_VECTOR = 0x80,
+};
 
 struct py_method_definition {
     const char *name;
@@ -31,7 +35,9 @@ struct py_type {
     struct py_object head;
     ssize_t size;
     const char *name;
-    void *before_flags[17];
+    ssize_t sizes[2];
+    void (*destroy)(struct py_object *object);
+    void *before_flags[14];
     unsigned long flags;
     void *before_methods[7];
     const struct py_method_definition *methods; /* up to one without a name; or null */
@@ -129,13 +135,10 @@ typedef int py_audit_hook_t(const char *event, struct py_object *arguments, void
              (struct py_object *, const char *, const char *))                                     \
     FUNCTION(int, PyUnicode_CompareWithASCIIString, (struct py_object *, const char *))            \
     FUNCTION(struct py_object *, PyUnicode_FromFormat, (const char *, ...))                        \
-    FUNCTION(int, PyUnstable_Code_GetExtra, (struct py_object *, ssize_t, void **))                \
-    FUNCTION(int, PyUnstable_Code_SetExtra, (struct py_object *, ssize_t, void *))                 \
-    FUNCTION(ssize_t, PyUnstable_Eval_RequestCodeExtraIndex, (void (*)(struct py_object *)))       \
     OBJECT(struct py_object, _Py_NoneStruct)                                                       \
     OBJECT(const struct py_type, PyCFunction_Type)                                                 \
     OBJECT(const struct py_type, PyCMethod_Type)                                                   \
-    OBJECT(const struct py_type, PyCode_Type)                                                      \
+    OBJECT(struct py_type, PyCode_Type)                                                            \
     OBJECT(const struct py_type, PyLong_Type)                                                      \
     OBJECT(const struct py_type, PyMethodDescr_Type)                                               \
     OBJECT(const struct py_type, PyType_Type)

@@ -15,20 +15,7 @@ static void *find_definition(const char *name)
     return NULL;
 }
 
-/* Before 3.12, PyUnstable_Code_GetExtra was _PyCode_GetExtra, and so on. */
-static void *find_in_any_version(const char *name)
-{
-    const char *unstable = text_after(name, "PyUnstable_");
-    void *found = find_definition(name);
-    char older[64];
-
-    if (found || !unstable)
-        return found;
-    text_append(text_append(older, "_Py"), unstable);
-    return find_definition(older);
-}
-
-#define BIND_OBJECT(type, name) is_whole &= (py.name = find_in_any_version(#name)) != NULL;
+#define BIND_OBJECT(type, name) is_whole &= (py.name = find_definition(#name)) != NULL;
 #define BIND_FUNCTION(result, name, parameters) BIND_OBJECT(result, name)
 
 bool python_bind(void)

@@ -10,20 +10,6 @@ struct python_function {
     char file[PYTHON_FILE_SIZE];
 };
 
-/*
- * Among a code object's extra words. An address would not do as its key: the interpreter reuses
- * addresses, and code that is compiled again and again must not get a site each time.
- */
-static ssize_t key_index, name_index;
-
-bool names_start(void)
-{
-    key_index = py.PyUnstable_Eval_RequestCodeExtraIndex(NULL);
-    if (python_minor < QUALIFIED_MINOR)
-        name_index = py.PyUnstable_Eval_RequestCodeExtraIndex(py.Py_DecRef);
-    return key_index >= 0 && name_index >= 0;
-}
-
 static void copy_end(char *to, size_t size, const char *text)
 {
     size_t length = text_length(text);
@@ -54,11 +40,11 @@ static void copy_attribute(char *to, size_t size, struct py_object *object, cons
 /* A new reference, or null. */
 static struct py_object *qualified_name(struct py_object *code)
 {
-    void *name = NULL;
+    const struct known_code *known = codes_find(code);
+    struct py_object *name = known ? known->name : NULL;
 
     if (python_minor >= QUALIFIED_MINOR)
         return py.PyObject_GetAttrString(code, "co_qualname");
-    py.PyUnstable_Code_GetExtra(code, name_index, &name);
     py.Py_IncRef(name);
     return name ?: py.PyObject_GetAttrString(code, "co_name");
 }
@@ -83,13 +69,12 @@ static void qualify_inner_code(struct py_object *code)
     struct py_object *constants = outer ? py.PyObject_GetAttrString(code, "co_consts") : NULL;
 
     for (ssize_t i = constants ? py.PyTuple_Size(constants) : 0; i-- > 0;) {
-        struct py_object *inner = py.PyTuple_GetItem(constants, i), *name, *whole;
+        struct py_object *inner = py.PyTuple_GetItem(constants, i), *name;
+        struct known_code *known = inner->type == py.PyCode_Type ? codes_obtain(inner) : NULL;
 
-        if (inner->type != py.PyCode_Type || !(name = py.PyObject_GetAttrString(inner, "co_name")))
+        if (!known || known->name || !(name = py.PyObject_GetAttrString(inner, "co_name")))
             continue;
-        whole = py.PyUnicode_FromFormat("%U%s%U", outer, separator, name);
-        if (whole && py.PyUnstable_Code_SetExtra(inner, name_index, whole))
-            py.Py_DecRef(whole);
+        known->name = py.PyUnicode_FromFormat("%U%s%U", outer, separator, name);
         py.Py_DecRef(name);
     }
     py.Py_DecRef(constants);
@@ -151,7 +136,8 @@ static void describe_builtin(struct py_object *called, struct python_function *f
     with_tables_locked() {
         struct module module = module_at((uintptr_t)definition->code);
 
-        if (module.start != module_at((uintptr_t)py.Py_DecRef).start)
+        if (module.start != module_at((uintptr_t)py.Py_DecRef).start &&
+            module.start != (uintptr_t)__ehdr_start)
             function->binary = module.binary;
     }
 }
@@ -224,10 +210,12 @@ static __attribute__((noinline)) uintptr_t make_key(struct py_object *code)
     uint64_t start = pool_ticks(), key;
     struct python_errors errors = python_errors_save();
     struct python_function function = {0};
+    struct known_code *known;
 
     describe_code(code, &function);
     key = lowest_key + hash_of(&function) % lowest_key;
-    py.PyUnstable_Code_SetExtra(code, key_index, (void *)key);
+    if ((known = codes_obtain(code)))
+        known->key = key;
     if (python_minor < QUALIFIED_MINOR)
         qualify_inner_code(code);
     python_errors_restore(&errors);
@@ -237,8 +225,7 @@ static __attribute__((noinline)) uintptr_t make_key(struct py_object *code)
 
 uintptr_t names_key_of(struct py_object *code)
 {
-    void *key = NULL;
+    const struct known_code *known = codes_find(code);
 
-    py.PyUnstable_Code_GetExtra(code, key_index, &key);
-    return (uintptr_t)key ?: make_key(code);
+    return known && known->key ? known->key : make_key(code);
 }

@@ -41,6 +41,7 @@ long python_number(struct py_object *object, const char *attribute);
 extern int python_minor;
 /* It is importing `site`, which is as little the program's work as the loader's is. */
 extern bool python_is_starting;
+extern bool python_has_greenlets;
 /* Call it at the start-up, with only one thread. */
 void python_watch(void);
 void python_note(enum untraced_cause cause);
@@ -68,14 +69,31 @@ void python_enter_code(const void *identity, struct py_object *code);
 void python_leave_code(const void *identity, uintptr_t end);
 void python_enter_builtin(const struct py_method_definition *definition, struct py_object *called);
 void python_leave_builtin(const struct py_method_definition *definition, uintptr_t end);
+/* Whether that is the thread's innermost call. */
+bool python_is_in_builtin(const struct py_method_definition *definition);
 /* Nothing more will be known of the thread's open calls. */
 void python_cut_calls(void);
 /* While it is not null, nothing is recorded, and this adds up the ticks inside the inner calls. */
 extern uint64_t *python_stopwatch;
 
+/* set_profile.c */
+void set_profile_wrap(void);
+
+/* codes.c */
+struct known_code {
+    const struct py_object *code; /* null in a free entry */
+    uintptr_t key;                /* 0 until it has run */
+    struct known_code *next;
+    struct py_object *name; /* before 3.11, its qualified one; or null */
+};
+bool codes_start(void);
+struct known_code *codes_find(const struct py_object *code);
+/* Null without memory. */
+struct known_code *codes_obtain(const struct py_object *code);
+
 /* names.c */
-bool names_start(void);
-/* Equal for code objects that have the same name and place. `code` must be the one that runs. */
+/* Equal for all code of one name and place, however often it is compiled. `code` must be the one
+ * that runs. */
 uintptr_t names_key_of(struct py_object *code);
 /* For a code object that is running, or a built-in function or method. 0 if there is no room. */
 uint32_t names_probe_of(struct py_object *called);

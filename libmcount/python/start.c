@@ -11,6 +11,7 @@
 
 int python_minor;
 bool python_is_starting;
+bool python_has_greenlets;
 const struct python_reporter *python_reporter;
 static enum { UNHOOKED, HOOKED, STARTED } stage;
 
@@ -20,10 +21,10 @@ void python_note(enum untraced_cause cause)
         note_untraced(cause, runtime.program);
 }
 
-static bool is_import_of_site(const char *event, struct py_object *arguments)
+static bool is_import_of(const char *module, const char *event, struct py_object *arguments)
 {
     return text_equals(event, "import") &&
-           !py.PyUnicode_CompareWithASCIIString(py.PyTuple_GetItem(arguments, 0), "site");
+           !py.PyUnicode_CompareWithASCIIString(py.PyTuple_GetItem(arguments, 0), module);
 }
 
 static void start(void)
@@ -33,7 +34,8 @@ static void start(void)
 
     stage = STARTED;
     python_reporter = python_minor < MONITORING_MINOR ? &python_profiler : &python_monitor;
-    if (!names_start() || !python_start_calibrated()) {
+    set_profile_wrap();
+    if (!codes_start() || !python_start_calibrated()) {
         python_reporter = NULL;
         python_note(UNTRACED_PYTHON_BUILD);
     }
@@ -53,9 +55,11 @@ static int take_audit(const char *event, struct py_object *arguments, void *unus
         python_reporter = NULL;
     } else if (stage == HOOKED && runtime.phase == PHASE_RECORDING && py.Py_IsInitialized()) {
         start();
-        python_is_starting = is_import_of_site(event, arguments);
+        python_is_starting = is_import_of("site", event, arguments);
     } else if (text_equals(event, "cpython.PyInterpreterState_New")) {
         python_note(UNTRACED_SUBINTERPRETER);
+    } else if (is_import_of("greenlet", event, arguments)) {
+        python_has_greenlets = true;
     } else if (python_reporter == &python_profiler) {
         profiler_take_audit(event);
     }

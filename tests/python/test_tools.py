@@ -18,7 +18,7 @@ def own_counts(python, *options):
 def test_the_programs_own_tool(python, scenario):
     result = python.record("profilers.py", scenario)
     assert result.out == python.run("profilers.py", scenario).out
-    assert result.out in ("[1]\n", "['call', 'return']\n", "True\n")
+    assert result.out in ("[1]\n", "['call', 'return', 'c_call']\n", "True\n")
     shares_place = python.minor < 12 and scenario != "debugger"
     assert (STEPPED_ASIDE in result.err) == shares_place
     assert [python.counts().get(name, 0) for name in ("before", "during", "after")] == [
@@ -128,6 +128,16 @@ def test_values_are_refused_with_the_cause(debian):
     result = debian.record("server.py", 2, options=["-A", "handle@arg1"])
     assert "cannot record the arguments or results of Python functions" in result.err
     assert debian.counts()["handle"] == 2
+
+
+def test_another_user_of_code_objects_hears_only_of_its_own(python):
+    result = python.record("-c", """if True:
+        import ctypes, sys
+        freed = []
+        free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(freed.append)
+        prefix = "PyUnstable_" if sys.version_info >= (3, 12) else "_Py"
+        print(ctypes.pythonapi[prefix + "Eval_RequestCodeExtraIndex"](free), eval("1"), freed)""")
+    assert result.out == "0 1 []\n"
 
 
 def test_the_status_and_the_traceback_stay(python):

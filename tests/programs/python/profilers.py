@@ -28,7 +28,7 @@ def set_profile():
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
     during()
     sys.setprofile(None)
-    print([event for event, name in events if name == "during"])
+    print([event for event, _ in events])
 
 
 def debugger():
