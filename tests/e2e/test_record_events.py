@@ -58,8 +58,8 @@ def test_a_probe_is_inside_its_call(tmp_path):
 
 def test_a_probe_of_a_library(tmp_path):
     recording.build(tmp_path, "exceptions.cpp")
-    if "libstdcxx" not in harness.run(["sh", "-c", "readelf -n $(ldd app | grep -o '/.*stdc++[^ ]*')"],
-                                      tmp_path).out:
+    notes = harness.run(["sh", "-c", "readelf -n $(ldd app | grep -o '/.*stdc++[^ ]*')"], tmp_path)
+    if "libstdcxx" not in notes.out:
         pytest.skip("This libstdc++ has no probes.")
     record(tmp_path, "-E", "sdt:libstdcxx:*", "./app", "catch_rethrown")
     assert [mark.split()[0].split(":")[2] for mark in marks(tmp_path)] == [
@@ -97,8 +97,8 @@ def test_mistakes(tmp_path, option, typed, status, message):
     assert message in record(tmp_path, option, typed, "./app", status=status).err
 
 
-@pytest.mark.parametrize("cc, flags", [("gcc", "-O2 -g -pg"), ("clang", "-O1 -g -finstrument-functions"),
-                                       ("gcc", "-O2 -pg -no-pie")])
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "-O2 -g -pg"), ("clang", "-O1 -g -finstrument-functions"), ("gcc", "-O2 -pg -no-pie")])
 def test_a_change_is_inside_the_call_that_made_it(tmp_path, cc, flags):
     recording.build(tmp_path, "watched.c", cc, flags)
     record(tmp_path, "-W", "var:counter", "./app")

@@ -1,4 +1,4 @@
-"""The commands of the tutorial and the task pages work, and print what those show, apart from times."""
+"""The commands of the tutorial and the task pages print what those show, apart from times."""
 import os
 import re
 import shutil
@@ -78,4 +78,5 @@ def test_task_page(tmp_path, page):
             os.kill(int(server.read_text()), signal.SIGKILL)
         raise
     shown = squeezed(shown for _, shown in steps(page))
-    assert [each for each in ANSWERS[page] if each not in shown or each not in printed] == [], printed
+    for answer in ANSWERS[page]:
+        assert answer in shown and answer in printed

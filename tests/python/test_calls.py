@@ -12,7 +12,8 @@ import recording
 from interpreters import ENVIRONMENT, SOURCES
 
 SHAPES = {
-    "exceptions": "thrower:unwound leaf exceptions.<locals>.<lambda>:unwound(list.pop:unwound) leaf",
+    "exceptions": "thrower:unwound leaf "
+                  "exceptions.<locals>.<lambda>:unwound(list.pop:unwound) leaf",
     "generators": "builtins.sum(numbers(leaf) numbers(leaf) numbers) builtins.next(numbers(leaf)) "
                   "generator.throw:unwound(numbers:unwound)",
     "coroutines": "coroutine.send(outer(inner(Pause.__await__))) "
@@ -89,7 +90,8 @@ def test_children_in_a_virtual_environment(python):
                               env=dict(ENVIRONMENT, PATH=path))
     assert result.out.split() == ["14", "14", "14", "9", "None"]
     assert len(result.err.splitlines()) == 1, result.err
-    assert [row["calls"] for row in recording.rows(python.folder) if row["name"] == "square"] == [13]
+    assert [row["calls"] for row in recording.rows(python.folder)
+            if row["name"] == "square"] == [13]
 
 
 @pytest.mark.parametrize("flags, options, inside", [

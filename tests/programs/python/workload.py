@@ -55,6 +55,7 @@ if len(sys.argv) == 1:
 else:
     profile = cProfile.Profile()
     profile.runcall(counted)
-    print(json.dumps([[getattr(each.code, "co_filename", ""), getattr(each.code, "co_firstlineno", 0),
+    print(json.dumps([[getattr(each.code, "co_filename", ""),
+                       getattr(each.code, "co_firstlineno", 0),
                        getattr(each.code, "co_name", each.code), each.callcount]
                       for each in profile.getstats()]))
