@@ -141,6 +141,7 @@ typedef int py_audit_hook_t(const char *event, struct py_object *arguments, void
     OBJECT(struct py_type, PyCode_Type)                                                            \
     OBJECT(const struct py_type, PyLong_Type)                                                      \
     OBJECT(const struct py_type, PyMethodDescr_Type)                                               \
-    OBJECT(const struct py_type, PyType_Type)
+    OBJECT(const struct py_type, PyType_Type)                                                      \
+    OBJECT(const struct py_type, PyUnicode_Type)
 
 #endif

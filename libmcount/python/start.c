@@ -21,10 +21,15 @@ void python_note(enum untraced_cause cause)
         note_untraced(cause, runtime.program);
 }
 
+/* By sys.audit, the program can raise any event with any arguments. */
 static bool is_import_of(const char *module, const char *event, struct py_object *arguments)
 {
-    return text_equals(event, "import") &&
-           !py.PyUnicode_CompareWithASCIIString(py.PyTuple_GetItem(arguments, 0), module);
+    struct py_object *name = text_equals(event, "import") && py.PyTuple_Size(arguments) > 0
+                                 ? py.PyTuple_GetItem(arguments, 0)
+                                 : NULL;
+
+    return name && name->type == py.PyUnicode_Type &&
+           !py.PyUnicode_CompareWithASCIIString(name, module);
 }
 
 static void start(void)

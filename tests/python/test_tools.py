@@ -140,6 +140,21 @@ def test_another_user_of_code_objects_hears_only_of_its_own(python):
     assert result.out == "0 1 []\n"
 
 
+def test_odd_names_and_events(python):
+    result = python.record("-c", """if True:
+        import sys
+        sys.audit("import"), sys.audit("import", 1)
+        path = "/no\\udcff/" + "long/" * 400 + "../x.py"
+        for name in 7, "\\033[2J", "é" * 500:
+            space = {"__name__": name}
+            exec(compile("def f(): pass", path, "exec"), space)
+            space["f"]()
+        print("done")""")
+    assert result.out == "done\n"
+    assert "\033" not in harness.output(python.folder, "replay")
+    assert sum(calls for name, calls in python.counts().items() if name.split(".")[-1] == "f") == 3
+
+
 def test_the_status_and_the_traceback_stay(python):
     source = "import sys\ndef fail(): raise OSError(sys.getprofile())\nfail()"
     untraced = python.run("-c", source)
