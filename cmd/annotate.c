@@ -62,10 +62,13 @@ static int annotate(const struct annotate_command *command, const struct summed_
     listings = find_listings(&sum->catalog, &sum->profile, &sum->last);
     numbers = choose_listings(&listings, &sum->catalog, chosen);
     if (!numbers.count) {
+        size_t first = 0;
+
+        while (!chosen[first])
+            first++;
         listings_deinit(&listings);
-        say("no sample has a line of %s: it ran too briefly, is filtered out, or was built "
-            "without -g",
-            command->function);
+        say("no sample has a line of %s: %s", command->function,
+            why_no_listing(sum->catalog.functions.items[first]));
         return EXIT_UNUSABLE;
     }
     output_open(&output, &command->view.output);

@@ -112,8 +112,8 @@ static bool add_sites(struct summed_traces *sum, void *input)
     if (!choose_callees(command, catalog, chosen, &ignored))
         return true;
     if (!trace_has_call_sites(&sum->last)) {
-        say("%s has no call sites, as it was imported or an earlier ftr recorded it; record it "
-            "again, or leave out --sites",
+        say("%s has no call sites: it was imported, has only Python's calls, or is of an earlier "
+            "ftr; leave out --sites, or record native code again",
             sum->last.path);
         return false;
     }

@@ -87,6 +87,8 @@ def test_a_profile_times_every_python_call(debian):
     debian.record("server.py", 20000, options=["--profile"])
     [tiny] = [row for row in recording.rows(debian.folder) if row["name"] == "tiny"]
     assert tiny["calls"] == 20000 and not tiny.get("muted")
+    result = harness.ftr(debian.folder, "annotate", "tiny")
+    assert result.status == 2 and "only native functions have lines" in result.err
 
 
 @pytest.mark.parametrize("options", [[], ["-t", "100ms"], ["--auto-mute"]])

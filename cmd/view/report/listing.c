@@ -133,6 +133,13 @@ void add_listings_of(const struct listings *listings, const struct function *fun
             array_add(numbers, i);
 }
 
+const char *why_no_listing(const struct function *function)
+{
+    return is_of_python(function->kind) ? "only native functions have lines in samples"
+                                        : "it ran too briefly, is filtered out, or was built "
+                                          "without -g";
+}
+
 static FILE *open_source(const char *path, uint64_t date_ns, char **warning)
 {
     struct stat status;

@@ -34,6 +34,8 @@ typedef ARRAY(uint32_t) listing_numbers_t;
 /* Adds the function's places in `all`, its own file's first. It may be of another catalog. */
 void add_listings_of(const struct listings *listings, const struct function *function,
                      listing_numbers_t *numbers);
+/* Why that may have found none, as a clause. */
+const char *why_no_listing(const struct function *function);
 
 struct source_line {
     uint64_t line;

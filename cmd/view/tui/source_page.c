@@ -123,10 +123,8 @@ struct reaction open_source(struct subject *subject, const struct function *func
         return (struct reaction){.message = copy_text(error.text)};
     add_listings_of(&lines->listings, function, &numbers);
     if (!numbers.count)
-        return (struct reaction){
-            .message = format_text("No sample has a line of %s: it ran too briefly, or was built "
-                                   "without -g",
-                                   function->label)};
+        return (struct reaction){.message = format_text("No sample has a line of %s: %s",
+                                                        function->label, why_no_listing(function))};
     page = page_create(sizeof *page, &kind, subject,
                        format_text("Source of %s (times from samples)", function->name));
     page->page.name_heading = "Source";
