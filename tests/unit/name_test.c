@@ -1,6 +1,8 @@
 #include "tests/support/unit.h"
 
 #include "utils/base/memory.h"
+#include "utils/base/text.h"
+#include "utils/symbol/bare_symbol.h"
 #include "utils/symbol/name.h"
 
 TEST(short_names_drop_bracketed_parts)
@@ -31,6 +33,36 @@ TEST(short_names_drop_bracketed_parts)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_made_text(short_name(cases[i][0]), cases[i][1]);
+}
+
+/* As clang 23 mangles them. */
+TEST(constraints_of_cxx20_are_passed_over)
+{
+    static const char *const cases[][2] = {
+        {"_Z5twiceITkSt8integraliET_S0_", "twice"},
+        {"_Z8constantITnDaLi3EEiv", "constant"},
+        {"_Z4sizeITtTpTyESt6vectorEiv", "size"},
+        {"_ZN3BoxIiE3getEvQsr3stdE15is_arithmetic_vIT_E", "Box::get"},
+        {"_ZN3BoxIiEC2ITkSt14convertible_toIT_EiEES3_", "Box::Box"},
+        {"_ZN3BoxIiEF4peekES0_Qsr3stdE8integralIT_E", "Box::peek"},
+        {"_ZZ4wideIiQgtstT_Li1EES0_S0_ENKUlS0_E_clIiEEDaS0_", "wide::{lambda#1}::operator()"},
+        {"_ZNSt4spanIcLm18446744073709551615EEC2ILm256EQooeqT0_L_ZSt14dynamic_extentEeqTL0__T0_"
+         "EERAT__c",
+         "std::span::span"},
+        {"_ZNKSt6ranges7__imove9_IterMoveclIRPiQoo11__adl_imoveIT_ErqTDTdeclsr3stdE7declvalIS5_"
+         "EEEEEENS1_8__resultIS5_E4typeEOS5_",
+         "std::ranges::__imove::_IterMove::operator()"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_made_text(short_name(cases[i][0]), cases[i][1]);
+        /* Nothing is read past the end of one that is cut short. */
+        for (size_t length = 0; cases[i][0][length]; length++) {
+            AUTO_FREE char *part = copy_prefix(cases[i][0], length), *bare = bare_symbol(part);
+
+            assert_true(!bare || strlen(bare) <= length + 1);
+        }
+    }
 }
 
 TEST(full_names_keep_them)
@@ -65,6 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_names_drop_bracketed_parts),
+        cmocka_unit_test(constraints_of_cxx20_are_passed_over),
         cmocka_unit_test(full_names_keep_them),
         cmocka_unit_test(just_enough_is_put_back),
     };

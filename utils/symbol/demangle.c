@@ -1,12 +1,17 @@
 #include "utils/symbol/demangle.h"
 
 #include <libdeflate.h>
-#include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "utils/base/bytes.h"
 #include "utils/base/text.h"
+#include "utils/symbol/bare_symbol.h"
 
 enum {
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT,
@@ -125,7 +130,10 @@ static char *print_with(void *(*print)(void *), const char *symbol)
 char *abridged_symbol(const char *symbol)
 {
     AUTO_FREE char *scopes = print_with(print_scopes, symbol);
+    AUTO_FREE char *bare = scopes ? NULL : bare_symbol(symbol);
 
+    if (bare)
+        scopes = print_with(print_scopes, bare);
     return scopes ? format_text("_Z%zu%sI9#%08xE", strlen(scopes), scopes,
                                 libdeflate_crc32(0, symbol, strlen(symbol)))
                   : NULL;

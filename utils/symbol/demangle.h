@@ -1,6 +1,7 @@
 /*
- * C++ and Rust symbols of any length. One whose name is too large to print is abridged to its
- * scopes and a checksum in the place of the template arguments: `app::solver::iterate<#1c291ca3>`.
+ * C++ and Rust symbols of any length. One whose name is too large to print, or that libiberty
+ * cannot read (bare_symbol.h), is abridged to its scopes and a checksum in the place of the
+ * template arguments: `app::solver::iterate<#1c291ca3>`.
  */
 #ifndef FTR_UTILS_SYMBOL_DEMANGLE_H
 #define FTR_UTILS_SYMBOL_DEMANGLE_H
