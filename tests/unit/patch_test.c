@@ -54,6 +54,12 @@ TEST(finds_sizes_and_displacements)
         {BYTES("\x62\xf1\x7c\x18\x58\xc1"), 0},                 /* vaddps {rn-sae} */
         {BYTES("\x62\xf1\x7c\x48\xc2\x88\x10\x01\0\0\x02"), 0}, /* vcmpleps 0x110(%rax) */
         {BYTES("\xc5\xfb\x93\xc1"), 0},                         /* kmovd */
+        {BYTES("\xf3\x48\x0f\x1e\xc8"), 0},                     /* rdsspq */
+        {BYTES("\xf3\x48\x0f\xae\xe9"), 0},                     /* incsspq */
+        {BYTES("\xf3\x0f\xc7\xf8"), 0},                         /* rdpid */
+        {BYTES("\x0f\x01\xe8"), 0},                             /* serialize */
+        {BYTES("\x48\x0f\x38\xf9\x05\x10\0\0\0"), 5},           /* movdiri */
+        {BYTES("\x66\x0f\x3a\xce\x05\x10\0\0\0\x01"), 5},       /* gf2p8affineqb $1 */
     };
     struct sample sample;
 

@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include "arch/contract/tool/decoder.h"
+#include "arch/x86_64/tool/new_instruction.h"
 #include "arch/x86_64/tool/operands.h"
-#include "arch/x86_64/tool/vector_instruction.h"
 #include "utils/symbol/program.h"
 
 /* The general register that a name is part of. */
@@ -236,7 +236,7 @@ bool decode_with_capstone(struct disassembler *code, struct cursor bytes, uint64
                                         .replaces = NO_REGISTER};
     if (!bytes.left || *bytes.next == EVEX ||
         !cs_disasm_iter(code->capstone, &bytes.next, &bytes.left, &address, code->decoded))
-        return decode_vector_instruction(bytes, instruction);
+        return decode_new_instruction(bytes, instruction);
     id = code->decoded->id;
     instruction->size = code->decoded->size;
     instruction->is_padding = id == X86_INS_NOP || id == X86_INS_INT3;

@@ -1,11 +1,40 @@
-#include "arch/x86_64/tool/vector_instruction.h"
+#include "arch/x86_64/tool/new_instruction.h"
 
 enum { MAP_0F = 1, MAP_0F38, MAP_0F3A, MAP_HALF_FLOATS = 5, MAP_MORE_HALF_FLOATS };
+
+/* `first` has been read: a mandatory prefix, a REX prefix or the escape. */
+static int read_legacy_map(struct cursor *bytes, uint8_t first)
+{
+    enum { ESCAPE = 0x0f, REX_BITS = 0x40, UIRET = 0xec };
+
+    if (first == 0x66 || first == 0xf2 || first == 0xf3)
+        first = cursor_fixed(bytes, 1);
+    if ((first & 0xf0) == REX_BITS)
+        first = cursor_fixed(bytes, 1);
+    if (first != ESCAPE || bytes->left < 2)
+        return 0;
+    switch (*bytes->next) {
+    case 0x38:
+    case 0x3a:
+        return cursor_fixed(bytes, 1) == 0x38 ? MAP_0F38 : MAP_0F3A;
+    case 0x01: /* serialize, rdpkru, rstorssp */
+        return bytes->next[1] == UIRET ? 0 : MAP_0F;
+    case 0x1c: /* cldemote */
+    case 0x1e: /* rdssp */
+    case 0xae: /* incssp, tpause, ptwrite */
+    case 0xc7: /* rdpid */
+        return MAP_0F;
+    default:
+        return 0;
+    }
+}
 
 /* Reads the prefix, and gives its map of opcodes or 0. */
 static int read_map(struct cursor *bytes)
 {
-    switch (cursor_fixed(bytes, 1)) {
+    uint8_t first = cursor_fixed(bytes, 1);
+
+    switch (first) {
     case VEX_SHORT:
         cursor_skip(bytes, 1);
         return MAP_0F;
@@ -14,7 +43,7 @@ static int read_map(struct cursor *bytes)
     case EVEX:
         return cursor_fixed(bytes, 3) & 0x07;
     default:
-        return 0;
+        return read_legacy_map(bytes, first);
     }
 }
 
@@ -25,7 +54,7 @@ static bool has_immediate(int map, uint8_t opcode)
                               (opcode >= 0xc4 && opcode <= 0xc6)));
 }
 
-bool decode_vector_instruction(struct cursor bytes, struct instruction *instruction)
+bool decode_new_instruction(struct cursor bytes, struct instruction *instruction)
 {
     enum { NO_DISPLACEMENT, SHORT_DISPLACEMENT, LONG_DISPLACEMENT, REGISTER_OPERAND };
     const int has_index_byte = 4, no_base = 5;
