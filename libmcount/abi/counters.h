@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
-enum { MAX_COUNTERS = 8 };
+enum { MAX_COUNTERS = 8, MAX_CORE_KINDS = 4 };
 
 /* How a thread reads a counter. None of these needs a descriptor. */
 enum counter_source {
@@ -22,6 +22,11 @@ struct counter_spec {
     uint16_t type;
     uint8_t source;
     uint8_t where;
+    /*
+     * A hybrid processor has a PMU for each kind of core, and the counter an event on each. These
+     * are their types, as far as the first 0. On any other processor there are none.
+     */
+    uint16_t pmus[MAX_CORE_KINDS];
     uint32_t unused; /* in place of padding, as the settings are compared as bytes */
 };
 
@@ -40,13 +45,24 @@ struct counter_reading {
     uint64_t failures; /* stretches that are missing from it */
 };
 
+static inline unsigned counter_events(const struct counter_spec *spec)
+{
+    unsigned count = 1;
+
+    while (count < MAX_CORE_KINDS && spec->pmus[count])
+        count++;
+    return count;
+}
+
 /* For the recorder's trial, and then for each thread. `attributes` must be all zero. */
-static inline void counter_describe(const struct counter_spec *spec,
+static inline void counter_describe(const struct counter_spec *spec, unsigned event,
                                     struct perf_event_attr *attributes)
 {
     attributes->size = sizeof *attributes;
     attributes->type = spec->type;
     attributes->config = spec->config;
+    if (spec->type == PERF_TYPE_HARDWARE)
+        attributes->config |= (uint64_t)spec->pmus[event] << PERF_PMU_TYPE_SHIFT;
     attributes->exclude_user = !(spec->where & COUNT_USER);
     attributes->exclude_kernel = !(spec->where & COUNT_KERNEL);
     attributes->exclude_hv = spec->where != (COUNT_USER | COUNT_KERNEL);
@@ -59,7 +75,7 @@ static inline void counter_describe(const struct counter_spec *spec,
     }
 }
 
-/* The page of the event's state, and for a software event one for its ring. */
+/* Of each event: the page of its state, and for a software event one for its ring. */
 static inline unsigned counter_pages(const struct counter_spec *spec)
 {
     return spec->source == SOURCE_SOFTWARE ? 2 : 1;

@@ -12,11 +12,12 @@ static uint64_t empty_stretch[MAX_COUNTERS];
 
 static bool read_raw(size_t index, struct raw_count *raw)
 {
+    const struct counter_spec *spec = &runtime.settings.counters.specs[index];
     counter_page_t *page = this_thread->counting.pages[index];
     struct timespec time;
     struct rusage usage;
 
-    switch (runtime.settings.counters.specs[index].source) {
+    switch (spec->source) {
     case SOURCE_CPU_TIME:
         time.tv_sec = time.tv_nsec = 0;
         if (SYSCALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time))
@@ -32,7 +33,10 @@ static bool read_raw(size_t index, struct raw_count *raw)
     case SOURCE_SOFTWARE:
         return page && read_software_count(page, raw);
     default:
-        return page && read_hardware_count(page, raw);
+        if (!page)
+            return false;
+        return *spec->pmus ? read_hybrid_count(page, counter_events(spec), ARCH_PAGE_SIZE, raw)
+                           : read_hardware_count(page, raw);
     }
 }
 

@@ -34,26 +34,54 @@ static bool is_perf_event(size_t index)
 
 static size_t mapping_size(size_t index)
 {
-    return counter_pages(&runtime.settings.counters.specs[index]) * (size_t)ARCH_PAGE_SIZE;
+    const struct counter_spec *spec = &runtime.settings.counters.specs[index];
+
+    return (size_t)ARCH_PAGE_SIZE * counter_pages(spec) * counter_events(spec);
 }
 
-static long map_event(size_t index, int tid)
+static int event_count(size_t index)
+{
+    return counter_events(&runtime.settings.counters.specs[index]);
+}
+
+/* At `place`, unless that is 0. */
+static long map_event(const struct counter_spec *spec, unsigned event, int tid, long place)
 {
     struct perf_event_attr attributes;
     long descriptor, address;
 
     for (size_t i = 0; i < sizeof attributes; i++)
         ((volatile char *)&attributes)[i] = 0;
-    counter_describe(&runtime.settings.counters.specs[index], &attributes);
+    counter_describe(spec, event, &attributes);
     descriptor = SYSCALL(perf_event_open, &attributes, tid, -1, -1, 0);
     if (descriptor < 0)
         return descriptor;
-    address = SYSCALL(mmap, NULL, mapping_size(index), PROT_READ, MAP_SHARED, descriptor, 0);
+    address = SYSCALL(mmap, place, (size_t)ARCH_PAGE_SIZE * counter_pages(spec), PROT_READ,
+                      MAP_SHARED | (place ? MAP_FIXED : 0), descriptor, 0);
     SYSCALL(close, descriptor);
-    if (address >= 0)
-        own_mapping_add(address, mapping_size(index), false);
     /* The kernel's word for too much locked memory. */
     return address == -EPERM ? -ENOMEM : address;
+}
+
+/* The pages of a counter's events lie side by side. */
+static long map_counter(size_t index, int tid)
+{
+    const struct counter_spec *spec = &runtime.settings.counters.specs[index];
+    long start = event_count(index) == 1 ? map_event(spec, 0, tid, 0)
+                                         : SYSCALL(mmap, NULL, mapping_size(index), PROT_NONE,
+                                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    for (int i = 0; start >= 0 && event_count(index) > 1 && i < event_count(index); i++) {
+        long result = map_event(spec, i, tid, start + i * (long)ARCH_PAGE_SIZE);
+
+        if (result < 0) {
+            SYSCALL(munmap, start, mapping_size(index));
+            return result;
+        }
+    }
+    if (start >= 0)
+        own_mapping_add(start, mapping_size(index), false);
+    return start;
 }
 
 static void open_in_own_table(void *argument)
@@ -68,9 +96,11 @@ static void open_in_own_table(void *argument)
     for (size_t i = 0; i < counter_count(); i++) {
         if (!is_perf_event(i))
             continue;
-        result = shared_add(&mappings, 1) > MOST_MAPPINGS ? -ENOSPC : map_event(i, request->tid);
+        result = shared_add(&mappings, event_count(i)) > MOST_MAPPINGS
+                     ? -ENOSPC
+                     : map_counter(i, request->tid);
         if (result < 0) {
-            shared_add(&mappings, -1);
+            shared_add(&mappings, -event_count(i));
             report_failure(result);
         } else {
             request->pages[i] = (counter_page_t *)result;
@@ -123,7 +153,7 @@ void counter_events_close(counter_page_t **pages)
     for (size_t i = 0; i < counter_count(); i++) {
         if (pages[i]) {
             pages_unmap((uintptr_t)pages[i], mapping_size(i));
-            shared_add(&mappings, -1);
+            shared_add(&mappings, -event_count(i));
         }
         pages[i] = NULL;
     }

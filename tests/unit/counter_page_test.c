@@ -70,6 +70,41 @@ TEST(an_event_that_lost_its_register_says_so)
     assert_false(read_hardware_count(&page, &raw));
 }
 
+TEST(a_hybrid_processor_has_the_sum_of_its_kinds_of_core)
+{
+    struct perf_event_mmap_page pages[2];
+    struct raw_count raw;
+
+    start_page();
+    pages[0] = pages[1] = page;
+    pages[0].index = 0;
+    pages[1].time_enabled = 70 + 70 + 5;
+    registers[2] = 7;
+    assert_true(read_hybrid_count(pages, 2, sizeof *pages, &raw));
+    assert_int_equal(raw.count, 2007);
+    assert_int_equal(raw.missed, 0);
+    /* A millisecond on a core where its event had no register. */
+    pages[1].time_enabled += 1000000;
+    assert_true(read_hybrid_count(pages, 2, sizeof *pages, &raw));
+    assert_true(raw.missed > 0);
+    /* The other kind of core may lack a seventh register. */
+    pages[1].index = 7;
+    assert_false(read_hybrid_count(pages, 2, sizeof *pages, &raw));
+    pages[1].index = 0;
+    assert_false(read_hybrid_count(pages, 2, sizeof *pages, &raw));
+}
+
+TEST(a_hybrid_reading_that_was_interrupted_is_made_again)
+{
+    struct raw_count raw;
+
+    start_page();
+    registers[0] = 7;
+    moves_during_reading = true;
+    assert_true(read_hybrid_count(&page, 1, sizeof page, &raw));
+    assert_int_equal(raw.count, 5007);
+}
+
 TEST(a_ring_gives_its_last_count_and_shows_what_it_lacks)
 {
     struct {
@@ -95,6 +130,8 @@ int main(void)
         cmocka_unit_test(a_register_is_signed_and_added_to_the_offset),
         cmocka_unit_test(a_reading_that_was_interrupted_is_made_again),
         cmocka_unit_test(an_event_that_lost_its_register_says_so),
+        cmocka_unit_test(a_hybrid_processor_has_the_sum_of_its_kinds_of_core),
+        cmocka_unit_test(a_hybrid_reading_that_was_interrupted_is_made_again),
         cmocka_unit_test(a_ring_gives_its_last_count_and_shows_what_it_lacks),
     };
 

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cmd/record/counters/core_kinds.h"
 #include "cmd/record/counters/counters.h"
 #include "libmcount/abi/counters.h"
 #include "utils/base/text.h"
@@ -135,7 +136,7 @@ static bool add_counter(struct counter_choice *choice, const char *typed, struct
         return fail(error, "--counter: at most %d can be read at once", MAX_COUNTERS);
     memcpy(choice->names[settings->count], name, sizeof name);
     settings->specs[settings->count++] =
-        (struct counter_spec){counter.config, counter.type, counter.source, where, 0};
+        (struct counter_spec){counter.config, counter.type, counter.source, .where = where};
     return true;
 }
 
@@ -156,7 +157,7 @@ static int open_event(struct counter_spec spec)
 {
     struct perf_event_attr attributes = {0};
 
-    counter_describe(&spec, &attributes);
+    counter_describe(&spec, 0, &attributes);
     return syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -166,9 +167,10 @@ static bool explain_refusal(struct counter_spec spec, const char *name, struct e
 
     /* Without the right to count in the kernel, it is not yet known whether there is a PMU. */
     if (failure == EACCES && spec.where & COUNT_KERNEL) {
-        int descriptor =
-            open_event((struct counter_spec){spec.config, spec.type, spec.source, COUNT_USER, 0});
+        int descriptor;
 
+        spec.where = COUNT_USER;
+        descriptor = open_event(spec);
         failure = descriptor < 0 ? errno : 0;
         if (descriptor >= 0)
             close(descriptor);
@@ -211,8 +213,8 @@ static bool check_hardware(int descriptor, const struct perf_event_mmap_page *pa
                     name);
     if (!page->cap_user_rdpmc)
         return fail(error,
-                    "cannot count %s: programs may not read the PMU; "
-                    "/sys/bus/event_source/devices/cpu/rdpmc must be 1",
+                    "cannot count %s: programs may not read the PMU; " PMU_FOLDER
+                    "/cpu*/rdpmc must be 1",
                     name);
     if (always_advances && !count)
         return fail(error, "cannot count %s: this machine's PMU accepts it but counts nothing",
@@ -240,14 +242,62 @@ static bool try_event(struct counter_spec spec, const char *name, struct error *
     return works;
 }
 
+static bool is_unknown_to_pmu(struct counter_spec spec)
+{
+    int descriptor = open_event(spec);
+
+    if (descriptor < 0)
+        return errno == ENOENT || errno == EINVAL;
+    close(descriptor);
+    return false;
+}
+
+/*
+ * An event counts only while its thread is on its kind of core, so the trial goes to each. A raw
+ * code means something else on each kind, and the kernel takes it for the performance cores.
+ */
+static bool try_on_each_kind(struct counter_spec *spec, const struct core_kinds *kinds,
+                             const char *name, struct error *error)
+{
+    struct cpu_list allowed = {0};
+    struct counter_spec one = *spec;
+    size_t count = 0;
+    bool works = true;
+
+    error_set(error, "cannot count %s: ftr may not run on the kind of core that counts it", name);
+    sched_getaffinity(0, sizeof allowed, allowed.sets);
+    for (const struct core_kind *kind = kinds->all; works && kind < kinds->all + kinds->count;
+         kind++) {
+        /* It fails for cores outside the cpuset, where the program cannot run either. */
+        if ((spec->type == PERF_TYPE_RAW && kind->pmu != PERF_TYPE_RAW) ||
+            sched_setaffinity(0, sizeof kind->cpus, kind->cpus.sets))
+            continue;
+        *one.pmus = kind->pmu;
+        if (try_event(one, name, error))
+            spec->pmus[count++] = kind->pmu;
+        else
+            works = is_unknown_to_pmu(one);
+    }
+    sched_setaffinity(0, sizeof allowed, allowed.sets);
+    return works && count;
+}
+
 bool counters_try(struct counter_choice *choice, struct error *error)
 {
     struct counter_settings *settings = &choice->settings;
+    struct core_kinds kinds = {0};
+    bool works = true;
 
     settings->seccomp_mode = prctl(PR_GET_SECCOMP);
-    for (size_t i = 0; i < settings->count; i++)
-        if (settings->specs[i].source >= SOURCE_SOFTWARE &&
-            !try_event(settings->specs[i], choice->names[i], error))
-            return false;
-    return true;
+    if (settings->count)
+        core_kinds_find(&kinds, PMU_FOLDER);
+    for (size_t i = 0; works && i < settings->count; i++) {
+        struct counter_spec *spec = &settings->specs[i];
+
+        if (spec->source == SOURCE_HARDWARE && kinds.count)
+            works = try_on_each_kind(spec, &kinds, choice->names[i], error);
+        else if (spec->source >= SOURCE_SOFTWARE)
+            works = try_event(*spec, choice->names[i], error);
+    }
+    return works;
 }
