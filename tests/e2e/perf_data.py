@@ -57,13 +57,14 @@ def events(machine, streams, missing, tid):
     return b"".join(data)
 
 
-def contents(machine, streams=None, missing=(), builds=None, piped=False, tid=0):
+def contents(machine, streams=None, missing=(), builds=None, piped=False, tid=0,
+             release="6.1.0"):
     """`missing` has the (CPU, piece) pairs to leave out. With `tid`, as by --per-thread."""
     exclude_kernel = 0 if machine.kernel else 1 << 5
     attrs = [attr(PT_TYPE, 0x601 | 1 << 13 | pt.MTC_PERIOD << 14, exclude_kernel),
              attr(SOFTWARE_TYPE, DUMMY, 1 << 26)]
     build_ids = b"".join(build_id(*pair) for pair in (builds or {}).items())
-    features = {2: build_ids, 3: text("bench"), 4: text("6.1.0"), 6: text("x86_64"),
+    features = {2: build_ids, 3: text("bench"), 4: text(release), 6: text("x86_64"),
                 7: struct.pack("<II", 2, 2), 9: text("GenuineIntel,6,143,8"),
                 11: struct.pack("<I", 3) + text("perf") + text("record") + text("a b")}
     data = events(machine, streams, missing, tid)

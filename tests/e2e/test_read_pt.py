@@ -1,6 +1,7 @@
 """Intel PT streams, encoded from programs that really ran, an instruction at a time."""
 import collections
 import json
+import os
 import re
 import shutil
 import struct
@@ -252,6 +253,16 @@ def test_a_perf_data_that_is_cut_short(tmp_path, run):
     (tmp_path / "perf.data").write_bytes(contents[:len(contents) * 3 // 4])
     assert "damaged or cut short" in convert(tmp_path, "perf.data")
     assert not harness.report(tmp_path)["complete"]
+
+
+def test_a_vdso_without_a_build_id_is_that_of_the_same_kernel(tmp_path):
+    """As under `perf record --buildid-mmap`."""
+    subjects.build(tmp_path, "clock.c", "-O2")
+    machine = Machine(pt.single_step(tmp_path, "./app", with_vdso=True))
+    assert convert(tmp_path, save_perf(tmp_path, machine, release=os.uname().release)) == ""
+    found = harness.call_counts(harness.report(tmp_path))
+    assert found["read_clock"] == 3 and harness.report(tmp_path)["complete"]
+    assert "missing binary [vdso]" in convert(tmp_path, save_perf(tmp_path, machine, release="4.0"))
 
 
 def test_symfs_and_missing_binaries(tmp_path, run):

@@ -84,7 +84,7 @@ static void list_mappings(pid_t tid)
     while (fgets(line, sizeof line, maps))
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %4095[^\n]", &start, &end,
                    rights, &offset, path) == 5 &&
-            rights[2] == 'x' && path[0] == '/')
+            rights[2] == 'x' && (path[0] == '/' || same_text(path, "[vdso]")))
             printf("%x map %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", tid, start, end, offset,
                    path);
     fclose(maps);

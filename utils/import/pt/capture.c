@@ -222,6 +222,8 @@ void capture_close(struct capture *capture)
     }
     array_for_each(file, &capture->files)
         foreign_close(file);
+    if (capture->vdso_copy > 0)
+        close(capture->vdso_copy);
     map_clear(&capture->spaces_by_cr3, NULL);
     array_free(&capture->streams);
     array_free(&capture->files);

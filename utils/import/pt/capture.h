@@ -61,6 +61,7 @@ struct capture {
     uint64_t space_count;
     uint64_t kernel_text; /* where perf found the kernel, or 0 */
     const char *kernel_build_id;
+    int vdso_copy; /* its descriptor, if above 0 */
 
     /* What decoding has met. */
     uint64_t instructions;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "utils/import/pt/vdso.h"
+
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define TSC_PACKET_BITS ((UINT64_C(1) << 56) - 1)
 
@@ -15,7 +17,7 @@ static const char *build_id_of(const struct sideband *sideband, const char *path
     return "";
 }
 
-/* perf keeps a copy of what it traced, and only there is the vdso to be found. */
+/* perf keeps a copy of what it traced. */
 static void add_places(struct code_file *file, const char *symfs)
 {
     const char *home = getenv("HOME"), *id = file->build_id;
@@ -42,21 +44,24 @@ static void note_mapping(const struct sideband *sideband, struct capture *captur
     if (record->type == PERF_RECORD_MMAP2)
         identity = cursor_take(&body, 32);
     name = cursor_text(body);
+    build_id =
+        record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID
+            ? cursor_hex(cursor_take(&identity, cursor_fixed(&identity, 4) & UINT8_MAX))
+            : copy_text(build_id_of(sideband, starts_with(name, KERNEL_NAME) ? KERNEL_NAME : name));
     if (starts_with(name, KERNEL_NAME)) {
         /* Its "offset" is the address of the symbol that follows the name. */
         capture->kernel_text = mapping.offset;
-        if (*build_id_of(sideband, KERNEL_NAME))
-            capture->kernel_build_id =
-                capture_keep(capture, copy_text(build_id_of(sideband, KERNEL_NAME)));
+        if (*build_id)
+            capture->kernel_build_id = capture_keep(capture, copy_text(build_id));
     }
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA || is_kernel_address(mapping.start) || !*name)
         return;
-    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-        build_id = cursor_hex(cursor_take(&identity, cursor_fixed(&identity, 4) & UINT8_MAX));
-    mapping.file = file =
-        code_file_of(&capture->code, name, build_id ? build_id : build_id_of(sideband, name));
+    mapping.file = file = code_file_of(&capture->code, name, build_id);
     if (!file->places.count)
         add_places(file, capture->request->symfs);
+    /* A 32-bit process has another one, under the same name. */
+    if (same_text(name, "[vdso]") && mapping.start > UINT32_MAX)
+        offer_own_vdso(capture, file);
     array_add(&space_at(&capture->spaces, pid, record->time_ns)->mappings, mapping);
 }
 
