@@ -121,7 +121,7 @@ bool arch_make_counting_bypass(uint8_t *code, struct counting_bypass bypass, uin
 bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintptr_t hook_return,
                                    uint32_t column)
 {
-    static const uint8_t model[COUNTING_ROOM_SIZE] =
+    static const uint8_t model[COUNTING_ROOM_SIZE + 1] =
         "\x48\x89\x44\x24\xf8"                     /* mov %rax, -8(%rsp) */
         "\xa1........\x64\x3b\x04\x25....\x75."    /* movabs epoch, %eax; cmp %fs:epoch; jne */
         "\x64\x48\x8b\x04\x25....\x48\xff\x80...." /* mov %fs:counts, %rax; incq */
@@ -129,8 +129,8 @@ bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintp
 
     trampoline->place = hook_return + SHORT_JUMP_SIZE;
     trampoline->head = SHORT_JUMP_SIZE;
-    trampoline->size = sizeof model;
-    __builtin_memcpy(trampoline->code, model, sizeof model);
+    trampoline->size = COUNTING_ROOM_SIZE;
+    __builtin_memcpy(trampoline->code, model, COUNTING_ROOM_SIZE);
     put_increment(trampoline->code + 5, column);
     trampoline->code[23] = -UNCOUNTED_DISTANCE - 24;
     return true;

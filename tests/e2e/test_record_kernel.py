@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import event_probe
 import harness
 import machine
 from kernel import build, by_name, callees, events, nested_counts, system
@@ -159,7 +160,7 @@ def test_an_event_that_cannot_be_had_stops_the_recording(tmp_path):
     mounts = Path("/proc/mounts").read_text().count("tracefs")
     result = harness.ftr(tmp_path, "record", "-E", "sched:sched_swich", "touch", "ran")
     assert result.status == 125 and [path.name for path in tmp_path.iterdir()] == ["ftr.data"]
-    if machine.read_tracefs("events/sched/sched_switch/id"):
+    if event_probe.read_tracefs("events/sched/sched_switch/id"):
         assert "did you mean sched:sched_switch" in result.err
     else:
         assert "needs root" in result.err or "needs CONFIG_" in result.err

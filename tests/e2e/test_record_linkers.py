@@ -1,5 +1,6 @@
 """Every call counts once, whichever linker made the program and whatever rewrote it afterwards."""
 import re
+import shutil
 
 import pytest
 
@@ -7,6 +8,7 @@ import cases
 import patching
 import recording
 
+BOLT = shutil.which("llvm-bolt") or "llvm-bolt-16"
 RETPOLINE = "-fuse-ld=lld -Wl,-z,retpolineplt"
 LINKERS = [f"-fuse-ld={name}" for name in ("bfd", "gold", "lld", "mold")]
 FORMS = [
@@ -67,7 +69,7 @@ def test_program_that_calls_only_through_pointers(tmp_path):
 
 
 def bolt(options=""):
-    return f"llvm-bolt-16 {options} $file -o new >log && mv new $file"
+    return f"{BOLT} {options} $file -o new >log && mv new $file"
 
 
 @pytest.mark.parametrize("cc, hooks", [("gcc", ""), ("clang", "-pg")])

@@ -57,7 +57,8 @@ def test_classes(tmp_path, cc, level):
                                       "ignored(label=?, n=1) = ?;"]),
 ])
 def test_what_the_optimiser_took_is_unknown(tmp_path, cc, flags, options, lines):
-    build(tmp_path, "optimised.c", cc, flags)
+    # C23 has no old-style definitions.
+    build(tmp_path, "optimised.c", cc, f"{flags} -std=gnu17")
     record(tmp_path, "-a", *options, "./app")
     shown = replayed(tmp_path, "swapped", "lessened", "ignored", "old_style")[::2]
     assert [re.sub(r"(\.[a-z]+\.\d)+", "", line) for line in shown] == [

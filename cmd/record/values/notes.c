@@ -200,7 +200,7 @@ static bool take_one(struct value_notes *notes, const struct loop_limits *limits
     struct encoder_batch *batch = &state->batch;
     const struct probe_meaning *probe;
     struct valued_record call;
-    uint64_t slot, start_ns;
+    uint64_t slot, start_ns = 0;
     size_t ending = 0;
     uint32_t kind;
     bool is_timed;

@@ -144,9 +144,18 @@ static void start_children(long turn)
     reap(child, 3);
     if (turn % 4)
         return;
+    // From 2.41 on glibc blocks signals during fork, and a SIGCHLD then would wake another thread.
+    int has_forked[2];
+    char byte = 0;
+
+    REQUIRE(pipe(has_forked) == 0);
     child = fork();
-    if (!child)
-        _exit((int)step_leaf(3));
+    if (!child) {
+        close(has_forked[1]);
+        _exit((int)(read(has_forked[0], &byte, 1) + step_leaf(3)));
+    }
+    close(has_forked[0]);
+    close(has_forked[1]);
     reap(child, 4);
 }
 

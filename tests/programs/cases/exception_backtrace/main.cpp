@@ -1,12 +1,15 @@
 /* A library call throws, and destructors walk the stack while it is being unwound. */
 #include "case.h"
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <unwind.h>
 
 static long walks_to_main;
 static void *main_start;
+/* Empty, as clang's -finstrument-functions cannot link libstdc++ 14's making of one from a text. */
+static const std::string no_number;
 
 /* Personality routines, such as LuaJIT's, find their own frame by its CFA. */
 static UNTRACED _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *)
@@ -33,7 +36,7 @@ extern "C" KEEP int descend(int depth)
 {
     Guard guard;
 
-    return depth ? descend(depth - 1) + 1 : std::stoi("not a number");
+    return depth ? descend(depth - 1) + 1 : std::stoi(no_number);
 }
 
 extern "C" KEEP void afterwards()

@@ -9,7 +9,11 @@ static KEEP long chosen(long value)
 
 static KEEP long (*choose(void))(long)
 {
-    return chosen;
+    long (*choice)(long) = chosen;
+
+    /* Or clang makes the choice itself. */
+    __asm__("" : "+r"(choice));
+    return choice;
 }
 
 long dispatch(long value) __attribute__((ifunc("choose"), visibility("hidden")));
