@@ -16,7 +16,7 @@ $(GUEST)/obedient: tests/programs/recording/obedient.c tests/programs/cases/case
 
 test-guest: all $(GUEST)/kernel/vmlinuz $(GUEST)/app $(GUEST)/obedient
 	tests/guest/boot $(GUEST)/kernel $(GUEST)/results tests/guest/job \
-		$(BUILD)/ftr $(BUILD)/libmcount.so $(GUEST)/app $(GUEST)/obedient
+		$(BUILD)/ftr $(BUILD)/libmcount.so $(GUEST)/app $(GUEST)/obedient /usr/bin/setpriv
 	tests/guest/boot $(GUEST)/kernel $(GUEST)/attach-results tests/guest/attach-job \
 		$(BUILD)/ftr $(BUILD)/libmcount.so $(GUEST)/obedient
 	$(PYTEST) tests/guest

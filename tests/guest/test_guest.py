@@ -83,7 +83,7 @@ def test_the_list_of_events():
 
 
 @pytest.mark.parametrize("label, name, least", [
-    ("^LOC:", "local_timer", 100), ("^RES:", "reschedule", 0),
+    ("^ *LOC:", "local_timer", 100), ("^ *RES:", "reschedule", 0),
     ("virtio0-req.0$", "virtio0-req.0", 0), ("virtio0-req.1$", "virtio0-req.1", 0)])
 def test_interrupts(label, name, least):
     for cpu in 0, 1:
@@ -270,6 +270,7 @@ def test_ftrace_is_put_back(end):
     ("stopped", "its buffer holds a trace"), ("refused-sample", "perf_event_paranoid must be 2"),
     ("user-wide", "perf_event_paranoid at 0 or less"), ("user-tracefs", "read access to tracefs"),
     ("user-tracepoint", "syscall: Permission denied: it needs root, CAP_PERFMON"),
+    ("perfmon-refused", "perf_event_paranoid at 0 or less, or at 2 with CAP_PERFMON"),
     ("user-functions", "root"), ("container", "pid namespace")])
 def test_what_cannot_be_had_is_an_error(name, complaint):
     assert result(name).status == 125 and complaint in result(name).err
@@ -288,6 +289,17 @@ def test_without_privileges():
     assert nested_counts(RESULTS, trace("user"))["touch", "linux:page-fault"] == 300
     samples = table("user", "sample")
     assert samples["user"] == samples["samples"] > 0 and "kernel" not in samples
+
+
+def test_cap_perfmon_passes_level_2():
+    assert len(table("perfmon", "cpu")["cpus"]) == 2
+
+
+def test_only_present_cpus_have_events():
+    """Each has a ring and a timer, which every new thread inherits."""
+    assert len(lines_with(result("present").out, "[perf_event]")) == 2 * 2
+    assert "a CPU was added" in result("added").err
+    assert not harness.report(RESULTS, "added.data")["complete"]
 
 
 def test_attached():

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,6 +13,8 @@
 #include "utils/trace/kernel/event.h"
 
 enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
+/* PERF_FORMAT_LOST, which the headers of Linux have from 6.0 on. */
+enum { FORMAT_LOST = 1 << 4 };
 
 /* Whose an event is, if not a running thread's. */
 enum { WHOLE_CPU = -1, LAUNCHED = 0 };
@@ -31,7 +34,7 @@ static int open_event(struct perf_event_attr attributes, pid_t owner, int cpu)
     attributes.enable_on_exec = owner == LAUNCHED;
     attributes.inherit = owner != WHOLE_CPU;
     /* Kernels before 6.0 do not count an event's losses. */
-    for (attributes.read_format = PERF_FORMAT_LOST;; attributes.read_format = 0) {
+    for (attributes.read_format = FORMAT_LOST;; attributes.read_format = 0) {
         descriptor =
             syscall(SYS_perf_event_open, &attributes, owner, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (descriptor >= 0 || errno != EINVAL || !attributes.read_format)
@@ -99,15 +102,54 @@ void perf_rings_close(struct perf_rings *rings)
     array_free(&rings->wanted);
 }
 
+/*
+ * A new thread gets a copy of each CPU's events, and a virtual machine may leave room for hundreds
+ * of CPUs that it does not have. Those that are only offline count, as they may be switched on.
+ */
+static bool read_present_cpus(struct cpu_list *present)
+{
+    struct cpu_list usable = {0};
+
+    if (!cpu_list_read(present, "/sys/devices/system/cpu/present"))
+        return false;
+    /* A container can have a list of its own making. */
+    sched_getaffinity(0, sizeof usable, usable.sets);
+    CPU_OR_S(sizeof usable, present->sets, present->sets, usable.sets);
+    return true;
+}
+
+size_t perf_ring_count(void)
+{
+    struct cpu_list present;
+
+    return read_present_cpus(&present) ? cpu_list_count(&present)
+                                       : (size_t)sysconf(_SC_NPROCESSORS_CONF);
+}
+
+bool perf_rings_find_new_cpus(struct perf_rings *rings)
+{
+    size_t known = cpu_list_count(&rings->cpus);
+    struct cpu_list present;
+
+    if (!read_present_cpus(&present))
+        return false;
+    CPU_OR_S(sizeof present, rings->cpus.sets, rings->cpus.sets, present.sets);
+    return cpu_list_count(&rings->cpus) > known;
+}
+
 /* Returns 0, or errno. `mapping` says which step failed. */
 static int open_all(struct perf_rings *rings, const struct perf_ring_options *options,
                     bool *mapping)
 {
-    /* A container can hide CPUs from sysconf, so go on until the kernel knows of no more. */
+    /* Without a list, go on until the kernel knows of no more. */
+    if (!read_present_cpus(&rings->cpus))
+        memset(&rings->cpus, UINT8_MAX, sizeof rings->cpus);
     for (int cpu = 0; cpu < MOST_CPUS; cpu++) {
         struct perf_ring ring = {.cpu = cpu};
         int failure;
 
+        if (!cpu_list_has(&rings->cpus, cpu))
+            continue;
         if (open_ring(&ring, options)) {
             array_add(&rings->all, ring);
             if (options->cpu_wide)
@@ -128,6 +170,18 @@ static int open_all(struct perf_rings *rings, const struct perf_ring_options *op
     return 0;
 }
 
+/* Debian's and Ubuntu's kernels have levels above 2, which ask for CAP_SYS_ADMIN. */
+static bool is_closed_to_perfmon(void)
+{
+    FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
+    int level = 0;
+    bool is_closed = file && fscanf(file, "%d", &level) == 1 && level > 2;
+
+    if (file)
+        fclose(file);
+    return is_closed;
+}
+
 bool perf_explain(int failure, int level, struct error *error)
 {
     if (failure == EMFILE)
@@ -140,6 +194,11 @@ bool perf_explain(int failure, int level, struct error *error)
         return fail(error,
                     "%s: kernel.perf_event_paranoid must be 2 or less, and perf_event_open allowed",
                     strerror(failure));
+    if (is_closed_to_perfmon())
+        return fail(error,
+                    "%s: it needs root, or kernel.perf_event_paranoid at %d or less, or at 2 with "
+                    "CAP_PERFMON",
+                    strerror(failure), level);
     return fail(error,
                 "%s: it needs root, CAP_PERFMON, or kernel.perf_event_paranoid at %d or less",
                 strerror(failure), level);

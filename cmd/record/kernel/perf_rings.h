@@ -1,8 +1,8 @@
 /*
- * perf's rings, one for each CPU, on the clock of the trace. Each belongs to an event that reports
- * switches and tasks; other events are attached to it. An event is either the whole CPU's, or
- * follows the programs that this thread starts, from their exec, or follows threads that run
- * already (running.h).
+ * perf's rings, one for each CPU that is present, on the clock of the trace. Each belongs to an
+ * event that reports switches and tasks; other events are attached to it. An event is either the
+ * whole CPU's, or follows the programs that this thread starts, from their exec, or follows threads
+ * that run already (running.h).
  */
 #ifndef FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
 #define FTR_CMD_RECORD_KERNEL_PERF_RINGS_H
@@ -10,6 +10,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 
+#include "cmd/record/host/cpu_list.h"
 #include "utils/base/bytes.h"
 #include "utils/base/error.h"
 #include "utils/base/map.h"
@@ -66,6 +67,7 @@ struct perf_ring {
 /* All zero has no rings. */
 struct perf_rings {
     ARRAY(struct perf_ring) all;
+    struct cpu_list cpus; /* that were present at the start */
     ARRAY(int) attached;
     ARRAY(int) cpu_wide; /* of either kind */
     struct map meanings; /* by an attached event's id */
@@ -83,6 +85,8 @@ struct perf_ring_options {
     bool needs_backlog; /* of `size`, if it does shrink */
 };
 
+/* How many there would be, at most. */
+size_t perf_ring_count(void);
 /* The error says what is missing. A filling ring sends SIGIO. */
 bool perf_rings_open(struct perf_rings *rings, struct perf_ring_options options,
                      struct error *error);
@@ -97,6 +101,9 @@ int perf_rings_follow(struct perf_rings *rings, pid_t tid);
 void perf_rings_enable(const struct perf_rings *rings);
 /* All the records that found no room, reported or not; 0 if the kernel does not say. */
 uint64_t perf_rings_lost(const struct perf_rings *rings);
+/* Whether a CPU has been added to the machine, whose events are then missing. True once for each.
+ */
+bool perf_rings_find_new_cpus(struct perf_rings *rings);
 
 /* Returns 0 if this user may open events of the kernel's side, else errno. */
 int perf_probe(bool cpu_wide);

@@ -220,6 +220,10 @@ void kernel_recorder_flush(struct kernel_recorder *recorder, bool is_last)
         losses_add(recorder->losses, 0,
                    "the kernel throttled sampling; lower the rate of --sample");
     recorder->source.decoder.was_throttled = false;
+    if (perf_rings_find_new_cpus(&recorder->source.rings))
+        losses_report(recorder->losses,
+                      copy_text("a CPU was added to the machine, and has no kernel events; time on "
+                                "it may show as time off the CPU"));
     if (recorder->routing.given_up)
         losses_add(recorder->losses, 0,
                    "a thread in another pid namespace was not found in the kernel's events");

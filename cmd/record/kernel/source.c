@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ enum {
 static size_t ring_size(const struct kernel_request *request)
 {
     bool is_quiet = kernel_request_is_empty(request);
-    size_t size = is_quiet ? QUIET_RING : BUSY_RING, cpus = sysconf(_SC_NPROCESSORS_CONF);
+    size_t size = is_quiet ? QUIET_RING : BUSY_RING, cpus = perf_ring_count();
 
     if (request->buffer_size) {
         for (size = getpagesize(); size < request->buffer_size;)
