@@ -16,6 +16,8 @@ FTR = BUILD / "ftr"
 CACHE = ROOT / "build" / "programs"
 # Far beyond any honest run: it only turns a hang into a failure.
 TIMEOUT_S = 120
+# No test may ask a server for debug files, other than one that it has started.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 CXX = {"gcc": "g++", "clang": "clang++"}
 MODES = {

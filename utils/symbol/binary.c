@@ -178,7 +178,7 @@ struct binary *binary_create_from(struct mapped_file *file, const char *path)
     binary->file = mapped_file_share(file);
     binary->build_id = build_id_text(file->elf);
     read_segments(binary);
-    if (!find_section(file->elf, SHT_PROGBITS, ".debug_info")) {
+    if (!has_own_debug_info(file->elf)) {
         binary->debug_file = open_debug_file(file->elf, path, DEBUG_ROOT);
         binary->shortage = binary->debug_file ? 0 : errno;
     }
@@ -392,7 +392,7 @@ char *binary_why_no_debug_info(struct binary *binary, uint64_t address)
 
     if (!sources)
         return format_text("%s was overwritten while it ran", name);
-    if (binary->debug_file || find_section(elf, SHT_PROGBITS, ".debug_info"))
+    if (binary->debug_file || has_own_debug_info(elf))
         return source_index_obstacle(sources, address);
     if ((link = dwelf_elf_gnu_debuglink(elf, &checksum)))
         return format_text("the debug file of %s, %s, is missing or of another build", name, link);

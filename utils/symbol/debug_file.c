@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "utils/base/error.h"
+#include "utils/symbol/downloads.h"
+#include "utils/symbol/sections.h"
 
 struct debug_search {
     const char *build_id;
@@ -56,9 +58,20 @@ static struct debug_search search_by_id(const char *id, const char *root)
     return search;
 }
 
-struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root)
+/* Returns what the search has found, on this machine or else on a server. */
+static struct mapped_file *end_search(struct debug_search *search, const char *owner)
 {
-    AUTO_FREE char *id = build_id_text(elf);
+    char *path = search->found || search->shortage ? NULL : download_wait(search->build_id, owner);
+
+    if (path)
+        try_path(search, path);
+    errno = search->shortage;
+    return search->found;
+}
+
+static struct debug_search search_locally(Elf *elf, const char *id, const char *path,
+                                          const char *root)
+{
     struct debug_search search = search_by_id(id, root);
     const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
     int folder = basename(path) - path;
@@ -68,24 +81,64 @@ struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root
         try_path(&search, format_text("%.*s.debug/%s", folder, path, link));
         try_path(&search, format_text("%s%.*s%s", root, folder, path, link));
     }
-    errno = search.shortage;
-    return search.found;
+    return search;
 }
 
-struct mapped_file *open_shared_debug_file(Dwarf *dwarf, const char *path, const char *root)
+struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root)
 {
-    const void *id_bytes = NULL;
-    const char *link = NULL;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
-    AUTO_FREE char *id = cursor_hex(cursor_over(id_bytes, MAX(size, 0)));
-    struct debug_search search = search_by_id(id, root);
-    /* A relative link starts where the file really is, and .build-id holds symbolic links. */
-    AUTO_FREE char *real = size > 0 ? realpath(path, NULL) : NULL;
-    const char *start = real ? real : path;
+    AUTO_FREE char *id = build_id_text(elf);
+    struct debug_search search = search_locally(elf, id, path, root);
 
-    if (size > 0)
+    return end_search(&search, path);
+}
+
+struct mapped_file *open_shared_debug_file(const struct mapped_file *file, const char *owner,
+                                           const char *root)
+{
+    Elf_Data *data = elf_getdata(find_section(file->elf, SHT_PROGBITS, ".gnu_debugaltlink"), NULL);
+    /* A path, and then a build-id. */
+    struct cursor section = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+    AUTO_FREE char *link = cursor_text(section), *id = NULL;
+    struct debug_search search;
+
+    cursor_skip(&section, strlen(link) + 1);
+    id = cursor_hex(section);
+    search = search_by_id(id, root);
+    if (*id) {
+        /* A relative link starts where the file really is, and .build-id holds symbolic links. */
+        AUTO_FREE char *real = realpath(file->path, NULL);
+        const char *start = real ? real : file->path;
+
         try_path(&search, format_text("%.*s%s", *link == '/' ? 0 : (int)(basename(start) - start),
                                       start, link));
-    errno = search.shortage;
-    return search.found;
+    }
+    return end_search(&search, owner);
+}
+
+bool has_own_debug_info(Elf *elf)
+{
+    return find_section(elf, SHT_PROGBITS, ".debug_info");
+}
+
+void request_debug_file(Elf *elf, const char *path)
+{
+    AUTO_FREE char *id = build_id_text(elf);
+    struct debug_search search;
+
+    if (has_own_debug_info(elf))
+        return;
+    search = search_locally(elf, id, path, DEBUG_ROOT);
+    if (!search.found)
+        download_start(id, path);
+    mapped_file_release(search.found);
+}
+
+void await_debug_files(Elf *elf, const char *path)
+{
+    struct mapped_file *file =
+        has_own_debug_info(elf) ? NULL : open_debug_file(elf, path, DEBUG_ROOT);
+
+    if (file)
+        mapped_file_release(open_shared_debug_file(file, path, DEBUG_ROOT));
+    mapped_file_release(file);
 }

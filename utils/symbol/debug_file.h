@@ -1,8 +1,7 @@
-/* Separate debug files, looked for where gdb looks. */
+/* Separate debug files, looked for where gdb looks: on this machine, then on servers (downloads.h).
+ */
 #ifndef FTR_UTILS_SYMBOL_DEBUG_FILE_H
 #define FTR_UTILS_SYMBOL_DEBUG_FILE_H
-
-#include <elfutils/libdw.h>
 
 #include "utils/symbol/mapped_file.h"
 
@@ -16,6 +15,12 @@ char *build_id_text(Elf *elf);
  */
 struct mapped_file *open_debug_file(Elf *elf, const char *path, const char *root);
 /* Likewise the file in which dwz keeps what several debug files share. */
-struct mapped_file *open_shared_debug_file(Dwarf *dwarf, const char *path, const char *root);
+struct mapped_file *open_shared_debug_file(const struct mapped_file *file, const char *owner,
+                                           const char *root);
+
+bool has_own_debug_info(Elf *elf);
+/* To have a binary's debug files at hand later. Request those of all binaries first. */
+void request_debug_file(Elf *elf, const char *path);
+void await_debug_files(Elf *elf, const char *path);
 
 #endif

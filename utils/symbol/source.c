@@ -90,7 +90,7 @@ struct source_index *source_index_create(struct mapped_file *file, const char *b
         return index;
     read_units(index);
     /* libdw would find this one too, but would keep a descriptor for it. */
-    index->shared_file = open_shared_debug_file(index->dwarf, file->path, DEBUG_ROOT);
+    index->shared_file = open_shared_debug_file(file, binary_path, DEBUG_ROOT);
     if (index->shared_file)
         index->shared = begin(index, index->shared_file);
     else

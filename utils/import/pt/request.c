@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "utils/import/pt/outputs.h"
+#include "utils/symbol/downloads.h"
 
 bool list_line(struct capture *capture, const char *format, ...)
 {
@@ -91,8 +92,13 @@ static bool run_request(struct capture *capture, struct error *error)
 bool import_pt(struct import_job *import, const struct pt_request *request, struct error *error)
 {
     struct capture capture = {.request = request, .import = import};
-    bool is_done = capture_open(&capture, error) && run_request(&capture, error);
+    AUTO_FREE char *missed = NULL;
+    bool is_done;
 
+    downloads_begin();
+    is_done = capture_open(&capture, error) && run_request(&capture, error);
     capture_close(&capture);
+    if ((missed = downloads_end()))
+        import_warn(import, "%s", missed);
     return is_done;
 }
