@@ -11,8 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-n
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DFTR_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH) $(WARNINGS)
 # Merging neighbouring fields into vector moves stalls the encoder's and decoder's loops.
 TUNING := -fno-tree-slp-vectorize
-LIBRARIES := -ldw -lelf -lzstd -llzma -lz -ldeflate -liberty -ljansson -ltracefs -ltraceevent \
-	-lncursesw -lsqlite3 -lm -pthread
+LIBRARIES :=
 
 # The runtime runs inside hooks: no vector registers, no hidden calls into libc, no lazy binding,
 # and none of the user's own instrumentation.
@@ -26,7 +25,7 @@ RUNTIME_SOURCES := $(wildcard libmcount/*/*.c arch/$(ARCH)/*.[cS]) arch/common/m
 MAIN_SOURCES := cmd/main.c cmd/allocator.c
 TOOL_SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find utils cmd -name '*.c'))) \
 	$(wildcard arch/$(ARCH)/tool/*.c) arch/common/tool/imports.c
-include arch/$(ARCH)/arch.mk
+include arch/$(ARCH)/arch.mk utils/packaging/libraries.mk
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:%=$(BUILD)/runtime/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%=$(BUILD)/objects/%.o)
 
@@ -49,6 +48,7 @@ include $(wildcard cmd/*/*.mk cmd/*/*/*.mk tests/*/*.mk tests/*/*/*.mk) tests/te
 
 $(BUILD)/ftr: $(MAIN_SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/libftr.a
 	$(BRIEFLY)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	@$(TELL_LEFT_OUT)
 
 $(BUILD)/libftr.a: $(TOOL_OBJECTS)
 	@$(RM) $@
@@ -57,7 +57,7 @@ $(BUILD)/libftr.a: $(TOOL_OBJECTS)
 $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) libmcount/runtime.ld
 	$(BRIEFLY)$(CC) $(RUNTIME_LINK) $(RUNTIME_OBJECTS) -o $@
 
-$(BUILD)/objects/%.o: % $(BUILD)/flags | $(FETCHED_LIBRARIES)
+$(BUILD)/objects/%.o: % $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(BRIEFLY)$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c $< -o $@
 
@@ -74,7 +74,7 @@ ifneq ($(MAKECMDGOALS),install)
 endif
 endif
 $(BUILD)/flags:
-	@$(shell mkdir -p $(@D))$(file >$@,$(ALL_FLAGS))
+	@$(CHECK_LIBRARIES)$(shell mkdir -p $(@D))$(file >$@,$(ALL_FLAGS))
 
 demo: all $(REAL)/duktape-pg
 	$(BUILD)/ftr record --profile -d $(BUILD)/demo.data $(REAL)/duktape-pg 200

@@ -7,7 +7,7 @@ PYTHON := /usr/bin/python3
 # One more than there are cores, as many tests spend part of their time waiting.
 WORKERS := $(shell echo $$(($$(nproc) + 1)))
 PYTEST := FTR_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
-	$(PYTHON) -m pytest -q -rs -n $(WORKERS) -p no:cacheprovider
+	$(PYTHON) -m pytest -q -rfEs -n $(WORKERS) -p no:cacheprovider
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
@@ -92,6 +92,7 @@ lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	tests/lint/check-layers
 	tests/lint/check-links
 	tests/lint/check-runtime $(STRICT_GCC)/libmcount.so build/sanitized/libmcount.so
+	tests/lint/check-versions $(STRICT_GCC)/ftr $(STRICT_GCC)/libmcount.so
 	shellcheck $(SHELL_SCRIPTS)
 	$(PYTHON) -m flake8 tests $(PYTHON_LINTERS)
 	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir build/mypy tests/bench $(PYTHON_LINTERS)

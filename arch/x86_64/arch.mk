@@ -1,2 +1,3 @@
 RUNTIME_FLAGS += -mno-red-zone -fcf-protection=none
-LIBRARIES += -lipt
+ARCH_UNLINKED := capstone
+ARCH_OPTIONAL := libipt

@@ -3,6 +3,7 @@
 
 #include "cmd/base/message.h"
 #include "cmd/record/recorder.h"
+#include "utils/base/random.h"
 
 void controller_start(struct controller *self, pid_t target)
 {
@@ -12,7 +13,7 @@ void controller_start(struct controller *self, pid_t target)
     self->target = target;
     self->is_off = recorder->options->filters.starts_off;
     self->off_since_ns = recorder->start.start_ns;
-    arc4random_buf(&name.random, sizeof name.random);
+    name.random = random_bits();
     if (!server_open(&self->server, name) && !recorder->options->quiet)
         warn("'ftr control' will not reach this recording: %m");
 }

@@ -98,9 +98,10 @@ def test_arguments(tmp_path):
 
 
 def test_functions_threads_and_marks(varied, server):
-    assert rows(varied, "SELECT * FROM functions WHERE name IN ('main', 'init [b.c]', 'tiny')") == [
-        ("main", "main", "app", "/src/app.c", 7, 16, 0, 0),
+    assert rows(varied, "SELECT * FROM functions WHERE name IN ('main', 'init [b.c]', 'tiny') "
+                "ORDER BY name") == [
         ("init [b.c]", "init", "app", "b.c", 1, 16, 0, 0),
+        ("main", "main", "app", "/src/app.c", 7, 16, 0, 0),
         ("tiny", "tiny", "app", None, None, 16, 1, 0)]
     assert rows(varied, "SELECT * FROM threads") == [
         (100, 100, "app", None, 1), (101, 100, "worker", None, 1), (200, 200, "child", 100, 1),

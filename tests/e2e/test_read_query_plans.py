@@ -1,5 +1,6 @@
 """What ftr query skips, sorts and looks up itself, against SQLite on plain tables of the rows."""
 import collections
+import functools
 import random
 import re
 import sqlite3
@@ -59,6 +60,12 @@ def folder(tmp_path_factory):
     data[[found.start() for found in re.finditer(b"\x89FTR", data)][20] + 53] ^= 1
     (folder / "damaged").write_bytes(data)
     return folder
+
+
+@functools.cache
+def sqlite_version(folder):
+    """That of ftr's, which need not be Python's."""
+    return tuple(map(int, rows(folder, "SELECT sqlite_version()")[0][0].split(".")))
 
 
 def plain_tables(folder, options):
@@ -132,6 +139,8 @@ def test_same_rows_as_from_plain_tables(folder, options, queries):
     database = plain_tables(folder, options.split())
     compared = list if queries is ORDERED else collections.Counter
     for sql in queries:
+        if re.search("(RIGHT|FULL) JOIN", sql) and sqlite_version(folder) < (3, 39):
+            continue
         expected = database.execute(sql).fetchall()
         assert expected, sql
         assert compared(rows(folder, sql, *options.split())) == compared(expected), sql
@@ -144,6 +153,9 @@ def test_conditions_that_nothing_meets(folder):
 
 
 def test_sqlite_does_not_sort_the_groups(folder):
+    if sqlite_version(folder) < (3, 38):
+        pytest.skip("This SQLite takes an IN one value at a time.")
+
     def sorts(key):
         return "B-TREE" in output(folder, "query", "EXPLAIN QUERY PLAN SELECT sum(self_ns) "
                                   f"FROM calls WHERE tid IN (1, 2) GROUP BY {key}")

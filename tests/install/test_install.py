@@ -127,6 +127,29 @@ def test_the_tarball_builds(clone, folder):
     check_use(folder / "prefix", folder)
 
 
+def test_a_build_without_the_optional_libraries_says_what_it_lacks(clone, folder):
+    optional = "libipt", "libtracefs", "libdebuginfod"
+    said = make(clone, f"BUILD={folder}", f"WITHOUT={' '.join(optional)}", f"{folder}/ftr",
+                f"{folder}/libmcount.so")
+    assert all(f"built without {name}, so it lacks" in said for name in optional)
+    assert not re.search("libipt|libtrace", shell(folder, "ldd", "ftr"))
+    shell(folder, "gcc", "-pg", "-s", f"-I{clone}/libmcount", "-x", "c", "-", input=PROGRAM)
+    for words, status, name in [
+            ("record -E syscall ./a.out", 125, "libtracefs"), ("record -k ./a.out", 125, "libtracefs"),
+            ("record -E sched:sched_switch ./a.out", 125, "libtracefs"),
+            ("record --list-events", 0, "libtracefs"), ("import a.out", 2, "libipt"),
+            ("record ./a.out", 0, "libdebuginfod")]:
+        result = harness.run([folder / "ftr", *words.split()], folder,
+                             env={**ENVIRONMENT, "DEBUGINFOD_URLS": f"file://{folder}"})
+        assert result.status == status and f"built without {name}" in result.out + result.err
+
+
+def test_a_missing_library_is_named(clone, folder):
+    result = harness.run(["make", f"BUILD={folder}"], clone,
+                         env={**ENVIRONMENT, "PKG_CONFIG_LIBDIR": str(folder)})
+    assert result.status and re.search("cannot be built without libdw .*sqlite3", result.err)
+
+
 def the_package():
     architecture = shell("/", "dpkg", "--print-architecture").strip()
     return harness.BUILD / f"ftr_{VERSION}_{architecture}.deb"
@@ -151,6 +174,7 @@ def test_the_package_depends_on_each_library_that_ftr_names():
     depends = shell("/", "dpkg-deb", "--field", the_package(), "Depends")
     names = set(re.findall(rb"(?<=\0)lib\w+\.so\.\d+(?=\0)", harness.FTR.read_bytes()))
     assert len(names) > 5
-    for name in names:
+    assert "libdebuginfod1" in shell("/", "dpkg-deb", "--field", the_package(), "Suggests")
+    for name in names - {b"libdebuginfod.so.1"}:
         owners = shell("/", "dpkg", "--search", f"*/{name.decode()}")
         assert set(re.findall(r"^[^:]+", owners, re.M)) & set(re.split(r"[\s,]+", depends)), name

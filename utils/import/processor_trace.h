@@ -51,10 +51,11 @@ static inline bool import_pt(struct import_job *import, const struct pt_request 
                              struct error *error)
 {
     (void)import;
-    return fail(error,
-                "%s is no uftrace recording, and this build of ftr cannot read Intel "
-                "Processor Trace: convert it on x86-64",
-                request->inputs.items[0]);
+    return fail(
+        error,
+        "%s is no uftrace recording, and this ftr cannot read Intel Processor Trace: it was "
+        "built without libipt, which exists for x86-64",
+        request->inputs.items[0]);
 }
 #else
 /* A listing writes no trace, but it may leave warnings in `import`. */

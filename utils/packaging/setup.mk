@@ -2,20 +2,24 @@
 # By itself, `make setup` installs what the build and the demo need.
 .PHONY: setup
 
-BUILD_PACKAGES := build-essential libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev \
+BUILD_PACKAGES := build-essential pkgconf libelf-dev libdw-dev libzstd-dev zlib1g-dev libiberty-dev \
 	liblzma-dev libdeflate-dev libbsd-dev libjansson-dev libcapstone-dev libtracefs-dev libtraceevent-dev \
-	libncurses-dev libsqlite3-dev $(if $(filter x86_64,$(ARCH)),libipt-dev) duktape-dev
+	libncurses-dev libsqlite3-dev libdebuginfod-dev $(if $(filter x86_64,$(ARCH)),libipt-dev) \
+	duktape-dev
 PYTEST_PACKAGES := python3 python3-pytest python3-pytest-xdist libcmocka-dev
 CLANG_PACKAGES := clang libclang-rt-dev
 # Debian's npm conflicts with other builds of Node.js.
 NPM_PACKAGES := $(if $(shell command -v npm),,npm)
+# These have other names in Debian 12 than in later releases.
+RENAMED_PACKAGES := $(if $(filter 12.%,$(file </etc/debian_version)), \
+	bolt-16 libtcmalloc-minimal4 libmimalloc2.0,llvm-bolt libtcmalloc-minimal4t64 libmimalloc3)
 
 PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
-	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld bolt-16 dwz \
-	gfortran llvm xz-utils strace redis-server nginx libjemalloc-dev libtcmalloc-minimal4 \
-	libmimalloc2.0 \
+	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld dwz \
+	gfortran llvm xz-utils strace redis-server nginx libjemalloc-dev $(RENAMED_PACKAGES) \
+	systemtap-sdt-dev python3-dev python3-venv python3-numpy \
 	$(if $(filter x86_64,$(ARCH)),libc6-i386)
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
 	libluajit-5.1-dev
@@ -28,10 +32,14 @@ PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
 PACKAGES_fixtures := $(PACKAGES_test-guest)
 PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium golang-go graphviz sqlite3 \
-	valgrind time
+	valgrind time firefox-esr
 PACKAGES_test-aarch64 := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) qemu-user g++-aarch64-linux-gnu
 PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shellcheck flake8 mypy \
-	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev
+	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev \
+	python3-dev
+PACKAGES_test-debian-13 := debootstrap
+PACKAGES_test-compilers := $(PACKAGES_test)
+PACKAGES_test-oldest := $(PACKAGES_test)
 PACKAGES_fuzz := $(PYTEST_PACKAGES) $(CLANG_PACKAGES)
 PACKAGES_bench := $(CLANG_PACKAGES) $(NPM_PACKAGES) python3 nlohmann-json3-dev uftrace linux-perf \
 	time chromium libc6-dbg llvm redis-server redis-tools nginx wrk valgrind heaptrack

@@ -4,6 +4,11 @@
 #include <libdeflate.h>
 #include <unistd.h>
 
+#if ZSTD_VERSION_NUMBER < 10501
+#define ZSTD_ps_enable ZSTD_lcm_huffman
+#define ZSTD_ps_disable ZSTD_lcm_uncompressed
+#endif
+
 /* Below this, zstd's own framing costs more than it saves. */
 enum { SMALLEST_COMPRESSED = 64 };
 

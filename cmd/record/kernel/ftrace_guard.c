@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 /* A killed recorder's pipes may close a little after the one to the guardian. */

@@ -1,6 +1,7 @@
 #include "cmd/record/kernel/function_graph.h"
 
 #include <kbuffer.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "arch/contract/tool/kernel.h"

@@ -29,7 +29,7 @@ struct perf_event_attr sample_attributes(const struct sample_meaning *meaning)
 
     if (meaning->source == FROM_TRACEPOINT) {
         attributes.type = PERF_TYPE_TRACEPOINT;
-        attributes.config = meaning->tracepoint->format->id;
+        attributes.config = meaning->tracepoint->number;
         /* Without the period, a tracepoint that counts nanoseconds gives a sample for each. */
         attributes.sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
     }

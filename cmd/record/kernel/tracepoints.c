@@ -97,6 +97,7 @@ static bool add(tracepoints_t *found, const struct tracepoint_row *row, const ch
     added->asked_as = category ? category : added->name;
     if (!added->format)
         return fail(error, "%s: cannot read the format of %s in tracefs", added->asked_as, name);
+    added->number = added->format->id;
     return find_field(added, "common_flags", &added->context, error) &&
            find_field(added, row->id, &added->id, error) &&
            find_field(added, row->value, &added->value, error) &&

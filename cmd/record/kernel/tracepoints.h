@@ -13,6 +13,7 @@ struct tracepoint {
     enum kernel_event_kind kind;
     enum mode mode;
     uint32_t flags;
+    int number; /* by which perf knows it */
     struct tep_event *format;
     const struct tep_format_field *context;
     const struct tep_format_field *id;

@@ -2,17 +2,37 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <sys/mount.h>
+#include <linux/mount.h>
+#include <mntent.h>
+#include <sys/syscall.h>
+#include <tracefs.h>
 #include <unistd.h>
 
+/* Before version 1.6, libtracefs looks for it only by a function that also mounts it for everyone.
+ */
+static char *find_mounted(void)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    char *path = NULL;
+
+    if (!table)
+        return NULL;
+    for (const struct mntent *entry; !path && (entry = getmntent(table));)
+        if (same_text(entry->mnt_type, "tracefs"))
+            path = copy_text(entry->mnt_dir);
+    endmntent(table);
+    return path;
+}
+
+/* glibc wraps these system calls only from 2.36 on. */
 static int mount_privately(void)
 {
-    int context = fsopen("tracefs", FSOPEN_CLOEXEC), mount = -1, failure;
+    int context = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1, failure;
 
     if (context < 0)
         return -1;
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-        mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+        mount = syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
     failure = errno;
     close(context);
     errno = failure;
@@ -22,19 +42,17 @@ static int mount_privately(void)
 bool tracing_folder_open(struct tracing_folder *folder, struct error *error)
 {
     AUTO_FREE char *probe = NULL;
-    const char *mounted;
 
     if (folder->path)
         return true;
     folder->mount = -1;
-    if (tracefs_tracing_dir_is_mounted(false, &mounted) == 1)
-        folder->path = copy_text(mounted);
-    else if ((folder->mount = mount_privately()) >= 0)
+    folder->path = find_mounted();
+    if (!folder->path && (folder->mount = mount_privately()) < 0)
+        return errno == ENODEV
+                   ? fail(error, "the kernel has no tracefs: it needs CONFIG_FTRACE")
+                   : fail(error, "tracefs is not mounted, and mounting it needs root (%m)");
+    if (!folder->path)
         folder->path = format_text("/proc/self/fd/%d", folder->mount);
-    else if (errno == ENODEV)
-        return fail(error, "the kernel has no tracefs: it needs CONFIG_FTRACE");
-    else
-        return fail(error, "tracefs is not mounted, and mounting it needs root (%m)");
     probe = format_text("%s/events/header_page", folder->path);
     if (faccessat(AT_FDCWD, probe, R_OK, AT_EACCESS)) {
         error_set(error, "cannot read %s/events (%m): it needs root, or read access to tracefs",
@@ -86,9 +104,9 @@ struct tep_event *tracing_folder_format(const struct tracing_folder *folder, con
 {
     AUTO_FREE char *words = copy_text(name);
     char *event_name = words, *system = strsep(&event_name, ":");
+    AUTO_FREE char *file = format_text("events/%s/%s/format", system, event_name);
     int size;
-    AUTO_FREE char *text =
-        tracefs_event_file_read(folder->top, system, event_name, "format", &size);
+    AUTO_FREE char *text = tracefs_instance_file_read(folder->top, file, &size);
     struct tep_event *event = NULL;
 
     if (text)

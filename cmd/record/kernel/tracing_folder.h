@@ -2,7 +2,7 @@
 #ifndef FTR_CMD_RECORD_KERNEL_TRACING_FOLDER_H
 #define FTR_CMD_RECORD_KERNEL_TRACING_FOLDER_H
 
-#include <tracefs/tracefs.h>
+#include <sys/types.h>
 
 #include "utils/base/text.h"
 

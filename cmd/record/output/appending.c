@@ -7,6 +7,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "utils/base/random.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/symbol/mapped_file.h"
@@ -61,7 +62,7 @@ bool is_being_recorded(const char *path)
 char *waiting_path_for(const char *path)
 {
     return format_text("%s" WAITING "%016" PRIx64 "%08x", path, clock_ns(CLOCK_REALTIME),
-                       arc4random());
+                       (uint32_t)random_bits());
 }
 
 /* In a folder that others can write to, only the user's own files count. */

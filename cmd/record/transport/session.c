@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/nsfs.h>
 #include <sched.h>
@@ -19,6 +20,7 @@
 #include <unistd.h>
 
 #include "libmcount/abi/ring.h"
+#include "utils/base/random.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 
@@ -130,13 +132,12 @@ static bool start_listening(struct session *session, pid_t target)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     uint64_t *network = &session->settings.network;
-    int length =
-        snprintf(session->name, sizeof session->name, "ftr-%08x%08x", arc4random(), arc4random());
+    int length = snprintf(session->name, sizeof session->name, "ftr-%016" PRIx64, random_bits());
 
     memcpy(address.sun_path + 1, session->name, length);
     if (target)
-        snprintf(session->name + length, sizeof session->name - length, "%c%08x%08x",
-                 SESSION_KEY_MARK, arc4random(), arc4random());
+        snprintf(session->name + length, sizeof session->name - length, "%c%016" PRIx64,
+                 SESSION_KEY_MARK, random_bits());
     session->listener = listen_at(
         process_is_in_other_namespace(target, "net") ? new_socket_beside(target) : new_socket(),
         &address, 1 + length);

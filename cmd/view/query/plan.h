@@ -5,9 +5,8 @@
 #ifndef FTR_CMD_VIEW_QUERY_PLAN_H
 #define FTR_CMD_VIEW_QUERY_PLAN_H
 
-#include <sqlite3.h>
-
 #include "cmd/view/query/sorted_scan.h"
+#include "cmd/view/query/sqlite.h"
 
 struct constraint {
     int column;

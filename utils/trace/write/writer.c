@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "utils/base/random.h"
 #include "utils/symbol/demangle.h"
 
 enum { PENDING_ENTRIES = 256 << 10, PENDING_OUTPUT = 256 << 10, CLOSING_BYTES = 512 };
@@ -159,7 +160,7 @@ void trace_writer_init(struct trace_writer *writer, int descriptor, const struct
                                     .start_ns = start->start_ns,
                                     .most_bytes = UINT64_MAX,
                                     .block_events = MAX_BLOCK_EVENTS,
-                                    .run = arc4random()};
+                                    .run = random_bits()};
     compressors_init(&writer->compressors);
     trace_writer_add(writer, ENTRY_RUN_START, start);
     trace_writer_flush(writer);
@@ -218,7 +219,7 @@ uint64_t trace_writer_next_file(struct trace_writer *writer, int descriptor,
     trace_writer_close_run(writer, NULL, &(struct run_end){.end_ns = start->start_ns});
     size = writer->size;
     writer->descriptor = descriptor;
-    writer->run = arc4random();
+    writer->run = random_bits();
     writer->blocks = 0;
     writer->file++;
     trace_writer_add(writer, ENTRY_RUN_START, start);

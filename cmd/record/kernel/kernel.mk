@@ -1,2 +1,0 @@
-# libtracefs's header includes libtraceevent's by its bare name.
-PROJECT_FLAGS += -isystem /usr/include/traceevent
