@@ -135,7 +135,8 @@ def test_a_build_without_the_optional_libraries_says_what_it_lacks(clone, folder
     assert not re.search("libipt|libtrace", shell(folder, "ldd", "ftr"))
     shell(folder, "gcc", "-pg", "-s", f"-I{clone}/libmcount", "-x", "c", "-", input=PROGRAM)
     for words, status, name in [
-            ("record -E syscall ./a.out", 125, "libtracefs"), ("record -k ./a.out", 125, "libtracefs"),
+            ("record -E syscall ./a.out", 125, "libtracefs"),
+            ("record -k ./a.out", 125, "libtracefs"),
             ("record -E sched:sched_switch ./a.out", 125, "libtracefs"),
             ("record --list-events", 0, "libtracefs"), ("import a.out", 2, "libipt"),
             ("record ./a.out", 0, "libdebuginfod")]:
