@@ -32,27 +32,44 @@ static struct mapped_file *try_path(struct split_dwarf *split, char *path)
     return file;
 }
 
+/* The string section as `get` gives it, if that is where `name` lies. */
+static Elf_Data *strings_with(Elf *elf, const char *name, Elf_Data *(*get)(Elf_Scn *, Elf_Data *))
+{
+    Elf_Data *data = get(find_section(elf, SHT_PROGBITS, ".debug_str"), NULL);
+
+    return data && (uintptr_t)name - (uintptr_t)data->d_buf < data->d_size ? data : NULL;
+}
+
+/* Older versions of libdw read a section's translated data, and newer ones its raw data. */
+static void set_buffers(Elf_Data *translated, Elf_Data *raw, void *buffer)
+{
+    if (translated)
+        translated->d_buf = buffer;
+    if (raw)
+        raw->d_buf = buffer;
+}
+
 /*
  * libdw joins a skeleton only with the file that the skeleton names, and before 0.191 it knows no
  * packages. So for this one call it is shown a string section that has `path` in place of `name`.
  */
 static bool join(struct split_dwarf *split, Dwarf_Die *unit, const char *name, const char *path)
 {
-    Elf_Data *strings =
-        elf_getdata(find_section(split->skeletons->elf, SHT_PROGBITS, ".debug_str"), NULL);
-    uintptr_t offset = strings ? (uintptr_t)name - (uintptr_t)strings->d_buf : 0;
+    Elf_Data *strings = strings_with(split->skeletons->elf, name, elf_getdata);
+    Elf_Data *raw = strings_with(split->skeletons->elf, name, elf_rawdata);
+    const Elf_Data *either = strings ?: raw;
     AUTO_FREE char *stand_in = NULL;
-    void *real = strings ? strings->d_buf : NULL;
+    void *real = either ? either->d_buf : NULL;
     Dwarf_Die contents = {0};
 
-    if (strings && offset < strings->d_size) {
-        strings->d_buf = stand_in = allocate(strings->d_size + strlen(path) + 1, 1);
-        memcpy(stand_in + offset, path, strlen(path) + 1);
+    if (either) {
+        stand_in = allocate(either->d_size + strlen(path) + 1, 1);
+        memcpy(stand_in + (name - (const char *)real), path, strlen(path) + 1);
     }
+    set_buffers(strings, raw, stand_in);
     errno = 0;
     dwarf_cu_info(unit->cu, NULL, NULL, NULL, &contents, NULL, NULL, NULL);
-    if (strings)
-        strings->d_buf = real;
+    set_buffers(strings, raw, real);
     if (contents.addr)
         *unit = contents;
     else
