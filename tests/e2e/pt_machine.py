@@ -21,11 +21,10 @@ MMAP, COMM, EXIT, FORK, MMAP2, AUX, ITRACE_START, SWITCH = 1, 3, 4, 7, 10, 11, 1
 OUT, PREEMPTED, BY_EXEC = 0x2000, 0x4000, 0x2000
 
 
-def single_step(folder, *command, with_vdso=False):
+def single_step(folder, *command):
     result = harness.run([TOOLS / "single_step", *command], folder)
     assert result.status == 0, result.err
-    return [line.split(" ", 5) for line in result.out.splitlines()
-            if with_vdso or not line.endswith("[vdso]")]
+    return [line.split(" ", 5) for line in result.out.splitlines()]
 
 
 def build_kernel(folder):

@@ -258,7 +258,7 @@ def test_a_perf_data_that_is_cut_short(tmp_path, run):
 def test_a_vdso_without_a_build_id_is_that_of_the_same_kernel(tmp_path):
     """As under `perf record --buildid-mmap`."""
     subjects.build(tmp_path, "clock.c", "-O2")
-    machine = Machine(pt.single_step(tmp_path, "./app", with_vdso=True))
+    machine = Machine(pt.single_step(tmp_path, "--vdso", "./app"))
     assert convert(tmp_path, save_perf(tmp_path, machine, release=os.uname().release)) == ""
     found = harness.call_counts(harness.report(tmp_path))
     assert found["read_clock"] == 3 and harness.report(tmp_path)["complete"]

@@ -1,7 +1,7 @@
 /*
  * Runs a program and its descendants an instruction at a time, and lists what they do:
  *
- *     single_step [--after-sigurg] PROGRAM [ARGS] > LOG
+ *     single_step [--after-sigurg | --vdso] PROGRAM [ARGS] > LOG
  *
  *     TID start PID PARENT_TID ADDRESS        PARENT_TID is 0 for the first
  *     TID KIND COUNT ADDRESS NEXT TARGET      a branch, the last of COUNT instructions
@@ -9,9 +9,11 @@
  *     TID exec                                these two come before their system call
  *     TID map START END OFFSET PATH           all that is executable now
  *
+ * Only with --vdso is the program told of the vDSO, whose code is in no file.
  * Numbers are hexadecimal. A thread's last system call has the target 0.
  */
 #include <capstone/capstone.h>
+#include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -38,6 +40,7 @@ struct thread {
 static struct map threads;
 static csh disassembler;
 static cs_insn *instruction;
+static bool shows_vdso;
 
 static const char *kind_of_instruction(void)
 {
@@ -84,7 +87,7 @@ static void list_mappings(pid_t tid)
     while (fgets(line, sizeof line, maps))
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %4095[^\n]", &start, &end,
                    rights, &offset, path) == 5 &&
-            rights[2] == 'x' && (path[0] == '/' || same_text(path, "[vdso]")))
+            rights[2] == 'x' && (path[0] == '/' || (shows_vdso && same_text(path, "[vdso]"))))
             printf("%x map %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", tid, start, end, offset,
                    path);
     fclose(maps);
@@ -126,12 +129,29 @@ static void finish_step(struct thread *thread)
     take_step(thread, &registers);
 }
 
+/* Just after an exec. The auxiliary vector follows the arguments and the environment. */
+static void hide_vdso(pid_t pid)
+{
+    struct user_regs_struct registers;
+    uint64_t *place;
+
+    if (shows_vdso || ptrace(PTRACE_GETREGS, pid, 0, &registers))
+        return;
+    place = (uint64_t *)registers.rsp;
+    for (int ends = 0; ends < 2; place++)
+        ends += ptrace(PTRACE_PEEKDATA, pid, place, 0) == 0;
+    for (long type; (type = ptrace(PTRACE_PEEKDATA, pid, place, 0)) > AT_NULL; place += 2)
+        if (type == AT_SYSINFO_EHDR)
+            ptrace(PTRACE_POKEDATA, pid, place, AT_IGNORE);
+}
+
 static void take_event(struct thread *thread, int event, struct map *early)
 {
     unsigned long child;
 
     if (event == PTRACE_EVENT_EXEC) {
         printf("%x exec\n", thread->tid);
+        hide_vdso(thread->tid);
     } else {
         ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child);
         if (!map_remove(early, child))
@@ -148,6 +168,7 @@ static pid_t launch(char **command)
 
     if (pid) {
         waitpid(pid, NULL, 0);
+        hide_vdso(pid);
         return pid;
     }
     /* Under ptrace, even an ignored signal would make a system call start again. */
@@ -162,10 +183,12 @@ static pid_t launch(char **command)
 int main(int argc, char **argv)
 {
     bool waits = argc > 2 && same_text(argv[1], "--after-sigurg");
-    pid_t first = launch(argv + 1 + waits);
+    pid_t first;
     struct map early = {0}; /* threads that stopped before their parents told of them */
     int status, failures = 0;
 
+    shows_vdso = argc > 2 && same_text(argv[1], "--vdso");
+    first = launch(argv + 1 + waits + shows_vdso);
     if (ptrace(PTRACE_SETOPTIONS, first, 0,
                PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) {
         perror("single_step: ptrace");
