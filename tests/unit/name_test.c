@@ -9,6 +9,7 @@ TEST(short_names_drop_bracketed_parts)
 {
     static const char *const cases[][2] = {
         {"f.isra.0", "f.isra.0"},
+        {"__isoc23_strtol", "strtol"},
         {"not(mangled)", "not(mangled)"},
         {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
         {"_ZN12_GLOBAL__N_11fEv", "(anonymous namespace)::f"},

@@ -13,6 +13,8 @@
 #include "utils/base/text.h"
 #include "utils/symbol/bare_symbol.h"
 
+#define C23_PREFIX "__isoc23_"
+
 enum {
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT,
     /* libiberty works on the stack, and by default refuses a symbol that is longer. */
@@ -144,6 +146,9 @@ char *demangle_symbol(const char *symbol)
     AUTO_FREE char *abridged = NULL;
     char *name;
 
+    /* From 2.38 on, glibc's headers give this prefix to calls of strtol, sscanf and their kin. */
+    if (starts_with(symbol, C23_PREFIX))
+        return copy_text(symbol + strlen(C23_PREFIX));
     if (!starts_with(symbol, "_Z") && !starts_with(symbol, "_R"))
         return NULL;
     /* Rust's older symbols are valid C++ too. */

@@ -62,11 +62,11 @@ bool has_zstd_sections(Elf *elf)
 static bool unpack_zstd(struct mapped_file *file, Elf_Scn *section, size_t size)
 {
     size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
     GElf_Shdr header;
     void *contents;
 
-    if (!data || size / LARGEST_RATIO > data->d_size || !gelf_getshdr(section, &header))
+    if (!data || !raw || size / LARGEST_RATIO > data->d_size || !gelf_getshdr(section, &header))
         return false;
     array_add(&file->unpacked, contents = allocate(size + 1, 1));
     if (ZSTD_decompress(contents, size, (char *)data->d_buf + skipped, data->d_size - skipped) !=
@@ -75,6 +75,8 @@ static bool unpack_zstd(struct mapped_file *file, Elf_Scn *section, size_t size)
     data->d_buf = contents;
     data->d_size = header.sh_size = size;
     data->d_type = ELF_T_BYTE;
+    /* Newer versions of libdw read this one. */
+    *raw = *data;
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     return gelf_update_shdr(section, &header);
 }

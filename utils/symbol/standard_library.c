@@ -31,7 +31,7 @@ static bool is_standard_file(const char *file)
         /* C++ headers as they are installed, and the trees in which the libraries are built. */
         "*/include/c++/[0-9]*/*", "*/include/*-*/c++/[0-9]*/*", "*/include/*c++/v[0-9]/*",
         "*/include/g++-v[0-9]*/*", "*/libstdc++-v3/*", "*/libcxx/include/*", "*/libcxx/src/*",
-        "*/third_party/libc++/*", "*/libcxxabi/src/*",
+        "*/third_party/libc++/*", "*/libcxxabi/src/*", "*/lib/gcc/*/include/c++/*",
         /* Rust's, from rustup or a distribution, with the crates that it is built from. */
         "/rustc/*/library/*", "*/rustlib/src/rust/library/*", "*/rustc-[0-9]*/library/*",
         "*/rustc-[0-9]*/vendor/*", "/rust/deps/*", "/cargo/registry/src/*/hashbrown-*", NULL};
