@@ -99,7 +99,10 @@ def test_libraries_that_share_an_address(tmp_path):
                    [f"-DINNER={name} -o {name}.so" for name in ("first", "second")])
     uftrace(tmp_path, "record", "./app", "plugins", "./first.so", "./second.so", "./first.so")
     assert differences(tmp_path, "run") == {}
-    assert [our_rows(tmp_path)[name][0] for name in ("first", "second")] == [4, 2]
+    # Later versions of uftrace do not record that a library is loaded again.
+    has_reload = (tmp_path / "uftrace.data" / "task.txt").read_text().count("first.so") == 2
+    assert [our_rows(tmp_path)[name][0] for name in ("first", "second")] == (
+        [4, 2] if has_reload else [2, 4])
 
 
 @pytest.mark.parametrize("options", [[], ["-a"]])

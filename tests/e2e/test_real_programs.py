@@ -61,7 +61,7 @@ def test_compiler_is_patched_alike_on_one_core_and_on_all(tmp_path):
     """It is large enough for every thread to examine some, and for a patch set of many pieces."""
     (tmp_path / "line.c").write_text("int next(int x) { return x + 1; }\n")
     compiler = harness.run(["gcc", "-print-prog-name=cc1"], tmp_path).out.strip()
-    command = [compiler, "-quiet", "-O2", "line.c", "-o", "-"]
+    command = [compiler, "-quiet", "-ffreestanding", "-O2", "line.c", "-o", "-"]
     untraced = harness.run(command, tmp_path).out
     assert "next:" in untraced
     verdicts = []

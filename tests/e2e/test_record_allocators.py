@@ -10,7 +10,7 @@ import wrapping
 from traces import document
 
 PRELOADED = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
-             "mimalloc": "libmimalloc.so.2"}
+             "mimalloc": "libmimalloc.so.[23]"}
 OWN = ["--allocator", "pool_get:pool_put", "--allocator", "array_new@count*each:array_delete",
        "--allocator", "tagged_new@size:tagged_delete",
        "--allocator", "resize@new_size:resize@block"]

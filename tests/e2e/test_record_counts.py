@@ -35,6 +35,7 @@ def calls_by_thread(folder):
     """Each thread's calls by function, in an order that runs share; and the sums of the counted."""
     threads, counted = collections.defaultdict(collections.Counter), collections.Counter()
     for thread, name, calls, is_counted in trace_anatomy.calls((folder / "ftr.data").read_bytes()):
+        name = name.removeprefix("__isoc23_")
         if not name.startswith("linux:"):
             threads[thread][name] += calls
             counted[name] += calls * is_counted

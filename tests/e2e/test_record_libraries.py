@@ -134,7 +134,8 @@ def test_exceptions_and_threads_in_the_standard_library(tmp_path, flags):
     harness.build(tmp_path, [tmp_path / "main.cpp"], ["$CXX $CFLAGS main.cpp -pthread -o app"],
                   flags=f"-O1 {flags}")
     assert record(tmp_path, "-P", ".@*", "./app").out == "12\nstoi\nstoi\n"
-    assert {name.split(".")[0] for name in patched(tmp_path)} - {"libm"} == {"app", "libstdc++"}
+    libraries = {name.split(".")[0] for name in patched(tmp_path)}
+    assert libraries - {"libm", "libdl"} == {"app", "libstdc++"}
     assert recording.counts(tmp_path)["std::__throw_out_of_range"] == 1
 
 

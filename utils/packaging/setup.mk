@@ -12,7 +12,8 @@ CLANG_PACKAGES := clang libclang-rt-dev
 NPM_PACKAGES := $(if $(shell command -v npm),,npm)
 # These have other names in Debian 12 than in later releases.
 RENAMED_PACKAGES := $(if $(filter 12.%,$(file </etc/debian_version)), \
-	bolt-16 libtcmalloc-minimal4 libmimalloc2.0,llvm-bolt libtcmalloc-minimal4t64 libmimalloc3)
+	bolt-16 libtcmalloc-minimal4 libmimalloc2.0, \
+	binutils-gold llvm-bolt libtcmalloc-minimal4t64 libmimalloc3)
 
 PACKAGES_dist := git
 PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace linux-perf \

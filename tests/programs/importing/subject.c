@@ -92,8 +92,9 @@ __attribute__((cold)) MARKER(rarely)
 
 KEEP void spin(void)
 {
+    /* The compiler must not see the count, or it takes two turns at a time. */
     for (int turn = 0; turn < 2000; turn++)
-        EFFECT();
+        __asm__ volatile("" : "+r"(turn));
 }
 
 KEEP void calls(void)
