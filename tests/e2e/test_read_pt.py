@@ -288,9 +288,10 @@ def test_symfs_and_missing_binaries(tmp_path, run):
 
 
 def test_the_instruction_flow(tmp_path, family):
-    machine = Machine(family.log, pt.build_kernel(tmp_path))
-    machine.ratio = 31
-    machine.cpus[0].sync()
+    class SpeedsUp(Machine):
+        ratio = property(lambda self: 31 if self.system_calls > 1 else 20, lambda self, _: None)
+
+    machine = SpeedsUp(family.log, pt.build_kernel(tmp_path))
     listing = harness.output(tmp_path, "import", "--disassemble", *machine.save_raw(tmp_path),
                              *KERNEL, *CLOCK_OPTIONS)
     assert re.search(r"\nfunction after_exec \(app\)\n +500\.\d{9}  0000\w{12}  other +\w", listing)

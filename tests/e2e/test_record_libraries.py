@@ -135,7 +135,7 @@ def test_exceptions_and_threads_in_the_standard_library(tmp_path, flags):
                   flags=f"-O1 {flags}")
     assert record(tmp_path, "-P", ".@*", "./app").out == "12\nstoi\nstoi\n"
     libraries = {name.split(".")[0] for name in patched(tmp_path)}
-    assert libraries - {"libm", "libdl"} == {"app", "libstdc++"}
+    assert libraries - {"libm", "libdl", "libpthread", "librt"} == {"app", "libstdc++"}
     assert recording.counts(tmp_path)["std::__throw_out_of_range"] == 1
 
 

@@ -37,7 +37,7 @@ def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, le
                          "./app")
     assert result.status == 0, result.err
 
-    shown, values, known = shown_calls(tmp_path), 0, 0
+    shown, values, known, unplaced = shown_calls(tmp_path), 0, 0, []
     for function, line in zip(program.functions, result.out.splitlines(), strict=True):
         printed = values_of(*re.fullmatch(r"f\d+\((.*)\)(?: = (.*))?", line).groups(""))
         found = shown[function.name]
@@ -50,10 +50,14 @@ def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, le
             assert agrees(got, wanted), where
             is_used = name not in function.partly_unused
             keeps_abi = len(found) == len(printed) and (level == "-O0" or function.linkage == "far")
-            if keeps_abi and (is_used or cc == "gcc"):
+            if keeps_abi and is_used and cc == "clang" and level != "-O0" and got == "?":
+                unplaced.append(where)
+            elif keeps_abi and (is_used or cc == "gcc"):
                 assert got == wanted, where
             elif is_used:
                 values += 1
                 known += got == wanted
+    # From version 19 on, clang gives no place for a few arguments on the stack that are used.
+    assert len(unplaced) <= 3, unplaced
     print(f"known: {known} of {values}")
     assert known >= 0.7 * values

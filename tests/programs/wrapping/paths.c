@@ -40,7 +40,7 @@ go_on(struct walker *walker, unsigned path, int depth)
 
         if (next < SHAPES && depth < DEPTH) {
             shapes[next](walker, path * (SHAPES + 1) + next + 1, depth + 1);
-            EFFECT(); /* or the last turn may become a tail call */
+            USE(walker); /* or the last turn may become a tail call */
         } else {
             void *block = malloc(path);
 
