@@ -32,7 +32,8 @@ OLDEST_CC := gcc --sysroot=$(SYSROOT) -isystem tests/systems/glibc-2.35 -B$(SYSR
 $(SYSROOT)/libraries: tests/systems/fetch-oldest
 	$< $(OLDEST)
 
-test-oldest: $(SYSROOT)/libraries $(TEST_TOOLS)
+test-oldest: $(SYSROOT)/libraries
+	$(MAKE) $(TEST_TOOLS)
 	$(MAKE) BUILD=$(OLDEST)/build CC='$(OLDEST_CC)' CFLAGS='-O0 -Werror' all
 	! nm -D $(OLDEST)/build/ftr $(OLDEST)/build/libmcount.so | grep -E 'GLIBC_2\.(3[6-9]|[4-9][0-9])'
 	ln -sfn $(abspath $(BUILD))/tests $(OLDEST)/build/tests
