@@ -77,6 +77,7 @@ static void finish(const struct parser *parser, void *input)
 {
     struct record_options *options = input;
     bool has_choice = options->is_profile || options->patching.wanted.typed.count ||
+                      options->values.sdt_patterns.count ||
                       asks_for_library_calls(&options->patching) ||
                       (wants_resources(&options->resources) && !options->prefers_profile);
 
@@ -92,6 +93,7 @@ static void finish(const struct parser *parser, void *input)
     if (!options->muting.calls)
         muting_use_defaults(&options->muting);
     options->muting.least_ns = LEAST_TIMED_NS;
+    options->muting.spares_python = true;
     options->kernel.wants_sites = true;
     options->kernel.implies_samples = !options->kernel.sample_hz;
     if (options->kernel.implies_samples)

@@ -5,6 +5,8 @@
 #include "cmd/base/message.h"
 #include "cmd/record/patch/outcome.h"
 #include "cmd/record/patch/preparation.h"
+#include "cmd/record/patch/python.h"
+#include "cmd/record/patch/sdt_sites.h"
 #include "cmd/record/patch/wrapping.h"
 #include "cmd/record/ring/short_calls.h"
 #include "utils/base/cpus.h"
@@ -42,6 +44,7 @@ struct pool_settings recorder_settings(const struct record_options *options)
         .has_duration = options->duration_ns != 0,
         .counts_calls = options->muting.counts && !chunks && !filter.is_used,
         .records_locks = options->resources.locks,
+        .traces_python = !options->patching.no_python,
         .ring_chunks = chunks,
         .ring_space = chunks ? MIN(MAX(2 * busy_threads * chunks, least_space), MAX_RING_SPACE) : 0,
     };
@@ -69,8 +72,9 @@ static void build_code_parts(struct recorder *self, struct pool *pool, const cha
     }
     binaries_init(&self->binaries);
     probes_init(&self->probes, pool, &self->binaries, &self->writer);
-    patcher_init(&self->patcher, &options->patching, chooser_for(&options->resources), program,
-                 reads_pointers && !options->pid, &self->binaries, &self->writer);
+    patcher_init(&self->patcher, &options->patching, chooser_for(&options->resources),
+                 &options->values.sdt_patterns, program, reads_pointers && !options->pid,
+                 &self->binaries, &self->writer);
     self->patcher.has_file = self->destination->path || self->destination->is_stream;
     self->patcher.counts_calls = self->session->settings.counts_calls;
     values_init(&self->values, &options->values, &self->probes, &self->binaries, &self->writer);
@@ -264,10 +268,16 @@ static bool prepare_patches(struct recorder *self)
 {
     struct record_options *options = self->options;
     struct preparation preparation = {&self->patcher, .target = options->pid};
+    bool has_python = false;
 
     prepare_process(&preparation, options->pid);
     if (options->takes_children)
         process_any_descendant(options->pid, prepare_process, &preparation);
+    array_for_each(binary, &self->binaries.all)
+        has_python |= is_python_itself(*binary);
+    if (has_python && !options->quiet)
+        say("Python functions are traced only in a program that ftr starts, so this recording has "
+            "only native ones");
     if (summarise_preparation(&self->patcher) || preparation.has_hooks)
         return true;
     if (options->is_profile && options->patching.is_implied) {
@@ -307,8 +317,9 @@ struct recorder *recorder_create(struct record_options *options, struct session 
         recorder_destroy(self);
         return NULL;
     }
-    self->start.start_ns = clock_ns(CLOCK_MONOTONIC);
-    self->start.date_ns = clock_ns(CLOCK_REALTIME);
+    self->drain.wall_clock = read_wall_clock();
+    self->start.start_ns = self->drain.wall_clock.time_ns;
+    self->start.date_ns = self->drain.wall_clock.date_ns;
     switches_start(&self->switches, !options->filters.starts_off, self->start.start_ns,
                    options->pid ? 0 : options->duration_ns);
     return self;
@@ -393,6 +404,7 @@ void recorder_finish(struct recorder *self, const struct run_end *end)
 {
     values_summarise(&self->values, self->session->pool);
     binaries_report(&self->binaries, &self->losses);
+    report_sdt_sites(&self->patcher, &self->losses);
     report_unwrapped(&self->patcher, &self->losses);
     trace_writer_deinit(&self->writer, end);
     if (end)

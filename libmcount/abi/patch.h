@@ -41,9 +41,13 @@ struct code_edit {
     uint16_t size;
     uint8_t before[MAX_EDIT_SIZE];
     uint8_t after[MAX_EDIT_SIZE];
-    uint32_t hook : 29; /* that it leads to */
+    uint32_t hook : 28; /* that it leads to */
     uint32_t kind : 3;
+    uint32_t is_semaphore : 1; /* of an SDT probe, and so in the module's data */
 };
+
+/* The last words before the code, counted backwards, lead to the runtime. */
+enum { WRAPPER_CELL = 1, SDT_CELL, SHARED_CELLS = SDT_CELL };
 
 /* Offsets are from the start of the patch set. The code and the edits start on a page. */
 struct patch_layout {
@@ -53,7 +57,7 @@ struct patch_layout {
     uint32_t edits;
     uint32_t edit_count;
     uint32_t has_functions; /* and not only library calls */
-    uint32_t has_wrappers;  /* of abi/wrapped.h; they jump through the word before the code */
+    uint32_t has_wrappers;  /* of abi/wrapped.h, or SDT probes */
 };
 
 enum patch_step {
@@ -107,7 +111,8 @@ enum patch_outcome {
 struct patch_request {
     uint32_t step;
     uint32_t binary;
-    uint32_t answer; /* the needs, the patch set's number, or how many hooks are doubled */
+    uint32_t has_python; /* that is traced, in the process that asks */
+    uint32_t answer;     /* the needs, the patch set's number, or how many hooks are doubled */
     union {
         struct {
             struct patch_layout layout;

@@ -26,6 +26,14 @@
 #define RECORD_EXIT_PAIRED 5  /* the value is only somewhere in the call's frame */
 #define RECORD_UNWIND 6       /* the unwinder passed this call; no probe */
 
+/*
+ * In the low bits of a paired record's value. A call of an interpreter's has no place on the stack,
+ * so it shares the slot of the innermost open call, and its value only says which stack that is.
+ */
+#define SLOT_SHARED 1
+#define EXIT_UNWOUND 2
+#define EXIT_UNFINISHED 4
+
 /* Hints about stacks. */
 /* longjmp to the stack pointer in the value; the detail is the probe of its target, if it matters
  */
@@ -51,7 +59,7 @@
 /* A payload of `detail` bytes follows, and then the record that it is for. Unless its value is 0,
  * its time is when the runtime began on the slow part of gathering it. */
 #define RECORD_DATA 19
-/* Of ftr.h. The first two have a name in their payload. */
+/* Of ftr.h. The first two have a name in their payload; or a mark has a probe, and values. */
 #define RECORD_MARK 20
 #define RECORD_SPAN 21 /* with a detail of 1, the call that it is in may not be in the trace */
 #define RECORD_SPAN_END 22
@@ -104,6 +112,9 @@ enum {
     NO_CALLER = MAX_PROBES - 1,
     PROBE_LINKS = 4,
     MAX_BINARIES = 1 << 16,
+    PYTHON_BINARY = MAX_BINARIES - 1, /* see abi/python.h */
+    PYTHON_NAME_SPACE = 16 << 20,
+    PYTHON_NAME_BLOCK = 64 << 10, /* no name crosses a multiple of this */
     BINARY_HEAD_SIZE = 1024,
     THREAD_NAME_SIZE = 16,
     REQUEST_DATA_SIZE = SMALL_CHUNK_SIZE - 64,
@@ -194,6 +205,8 @@ enum request_kind {
     REQUEST_CALLER,          /* the question of abi/caller.h */
     REQUEST_EDIT,            /* make the running changes of abi/attach.h; the data says if it has */
     REQUEST_STEP,            /* the question of abi/wrapped.h */
+    REQUEST_PYTHON_COST,     /* of abi/python.h */
+    REQUEST_WATCHED,         /* of abi/capture.h */
 };
 
 struct request {
@@ -226,6 +239,7 @@ enum action {
     ACTION_EVERY = 1 << 9,
     ACTION_KEEP = 1 << 10,     /* the recorder's filter needs the call, even if it is not shown */
     ACTION_KEEP_ALL = 1 << 11, /* and all inside it, as the rule depends on an argument */
+    ACTION_WATCH = 1 << 12,    /* look at the variables of -W */
     ACTION_WANTED = 1 << 15,   /* a ring must keep the call, however short it is */
 };
 
@@ -309,6 +323,11 @@ enum untraced_cause {
     UNTRACED_NO_COUNTER,
     /* Of a library. */
     UNTRACED_OWN_HOOKS,
+    /* Of a program's Python code. */
+    UNTRACED_PYTHON_BUILD,
+    UNTRACED_PYTHON_PROFILER,
+    UNTRACED_PYTHON_STACKS,
+    UNTRACED_SUBINTERPRETER,
     UNTRACED_BEING_WRITTEN,
 };
 
@@ -342,7 +361,8 @@ struct pool_settings {
     uint16_t has_duration;
     uint8_t counts_calls; /* of muted functions: see abi/counts.h */
     uint8_t records_locks;
-    uint8_t signal_actions[SIGNAL_COUNT + 1]; /* the rest is in place of padding */
+    uint8_t traces_python;
+    uint8_t signal_actions[SIGNAL_COUNT];
     struct counter_settings counters;
 };
 
@@ -360,6 +380,8 @@ struct pool {
     uint32_t last_id;         /* of streams, images and forks */
     uint32_t last_probe;
     uint32_t calibrated;
+    uint32_t python_calibrated;
+    uint32_t python_names_used;
     uint32_t finish_asked;
     uint32_t snapshot_asked; /* a tag of enum snapshot_cause, until the rings are copied */
     uint32_t changes;        /* see abi/changes.h for these seven, `plans` and `listeners` */
@@ -397,6 +419,7 @@ struct pool {
     uint32_t plans[MAX_PROBES];
     uint8_t listeners[MAX_PIDS];
     unsigned char plan_space[PLAN_SPACE];
+    unsigned char python_names[PYTHON_NAME_SPACE];
     unsigned char large[LARGE_CHUNKS][LARGE_CHUNK_SIZE];
     unsigned char small[SMALL_CHUNKS][SMALL_CHUNK_SIZE];
 };

@@ -132,12 +132,15 @@ static void note_miss(struct selector *selector, const char *name)
     }
 }
 
-/* The kernel keeps 15 bytes of a thread's name. */
+/* The kernel keeps 15 bytes of a thread's name. A title goes on from those, or after a colon. */
 static bool is_thread_name(const char *typed, const char *name)
 {
     const size_t kept = 15;
+    const char *colon = strstr(name, ": ");
+    AUTO_FREE char *own =
+        copy_prefix(name, MIN(colon ? (size_t)(colon - name) : strlen(name), kept));
 
-    return same_text(typed, name) || fnmatch(typed, name, 0) == 0 ||
+    return same_text(typed, name) || fnmatch(typed, name, 0) == 0 || fnmatch(typed, own, 0) == 0 ||
            (strlen(name) == kept && starts_with(typed, name));
 }
 
@@ -186,7 +189,8 @@ static bool is_left_out(struct filters *filters, const struct function_entry *fu
     /* Without a line, the file is only the unit that the function was compiled in. */
     if (filters->hides_std && function->kind != FUNCTION_SPAN &&
         is_of_standard_library(function->symbol, module->path,
-                               function->line ? function->file : ""))
+                               function->line || is_of_python(function->kind) ? function->file
+                                                                              : ""))
         return true;
     /* Nothing says how large a span or a library's function is. */
     return !located || (function->size && function->size < filters->least_size) ||
@@ -235,11 +239,11 @@ static void apply_triggers(struct rule_table *table, struct function_rule *rule,
     AUTO_FREE char *aliases = aliases_of(function);
     struct function_names names;
 
-    function_names_init(&names,
-                        (struct function_identity){function->symbol, module->path, aliases,
-                                                   function->file, .address = function->address,
-                                                   .offset = function->address - module->base,
-                                                   .is_fortran = function->is_fortran});
+    function_names_init(&names, (struct function_identity){
+                                    function->symbol, module->path, aliases, function->file,
+                                    .address = function->address,
+                                    .offset = function->address - module->base,
+                                    .is_fortran = function->is_fortran, .line = function->line});
     array_for_each(trigger, &table->filters->triggers) {
         if (!pattern_matches(&trigger->pattern, &names))
             continue;

@@ -49,6 +49,9 @@ static void add_symbol(struct function_names *names, const char *symbol, const c
 
     array_add(&names->symbols, copy_text(symbol));
     add_rust_names(brief, &names->others);
+    /* `json.JSONDecoder.decode` is also `JSONDecoder.decode` and `decode`. */
+    for (const char *dot = python_name(symbol); dot && (dot = strchr(dot, '.'));)
+        array_add(&names->others, copy_text(++dot));
     if (nested)
         array_add(&names->others, nested);
     if (fortran)
@@ -175,12 +178,14 @@ bool function_has_detail(const struct function_names *names, const char *detail)
     const struct function_identity *identity = &names->identity;
     AUTO_FREE char *address = format_text("0x%" PRIx64, identity->address);
     AUTO_FREE char *bracketed = format_text("[%s]", detail), *file = NULL;
+    AUTO_FREE char *place = format_text("%s:%" PRIu64, identity->file ?: "", identity->line);
     uint64_t line;
 
     if (starts_with(detail, "clone "))
         return same_text(strchr(identity->symbol, '.') ?: "", detail + strlen("clone "));
     if (same_text(detail, address) || same_text(bracketed, names->module) ||
-        path_ends_in(identity->module_path, detail) || path_ends_in(identity->file, detail))
+        path_ends_in(identity->module_path, detail) || path_ends_in(identity->file, detail) ||
+        path_ends_in(place, detail))
         return true;
     file = identity->binary ? binary_source_of(identity->binary, identity->address, &line) : NULL;
     return path_ends_in(file, detail);

@@ -42,25 +42,12 @@ static void begin(struct spans *spans, struct tracker *tracker, uint64_t ns, con
 {
     uint32_t function = function_for(spans, tracker->encoder.writer, *name ? name : "(span)");
     bool is_in_last_call = !(record->tag >> RECORD_DETAIL_SHIFT);
-    uint64_t slot = record_value(record);
+    uint64_t slot =
+        tracker_slot_for(tracker, record_value(record) | (is_in_last_call ? SLOT_SHARED : 0));
 
-    if (is_in_last_call && tracker->open.frames.count)
-        slot = array_last(&tracker->open.frames)->slot;
-    else if (is_in_last_call && range_has(tracker->own_stack, slot))
-        slot = tracker->own_stack.high - 1;
     tracker_enter(tracker, ns, RECORD_ENTER_PAIRED,
                   (struct probe_meaning){.function = function, .known = true, .inlined = true},
                   slot);
-}
-
-static void mark(struct tracker *tracker, uint64_t ns, const char *name)
-{
-    bytes_t note = {0};
-
-    field_put(&note, (struct field){.text = name});
-    tracker_announce(tracker);
-    encoder_note(&tracker->encoder, ns, NOTE_MARK, note.items, note.count);
-    array_free(&note);
 }
 
 bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
@@ -70,7 +57,7 @@ bool spans_take_named(struct spans *spans, struct tracker *tracker, uint64_t ns,
     bool is_span = (uint8_t)record->tag == RECORD_SPAN;
 
     if (record->tag == RECORD_MARK)
-        mark(tracker, ns, text);
+        tracker_mark(tracker, ns, text, cursor_over(NULL, 0));
     else if (is_span)
         begin(spans, tracker, ns, text, record);
     return record->tag == RECORD_MARK || is_span;

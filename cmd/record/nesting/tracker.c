@@ -277,6 +277,18 @@ bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
     return found.count;
 }
 
+void tracker_exit_shared(struct tracker *tracker, uint64_t ns, uint32_t function, enum call_end end)
+{
+    size_t depth = tracker->open.frames.count;
+
+    while (depth && tracker->open.frames.items[depth - 1].function != function)
+        depth--;
+    if (!depth)
+        return;
+    end_calls(tracker, ns, depth, end == CALL_RETURNED ? CALL_UNWOUND : end);
+    end_calls(tracker, ns, depth - 1, end);
+}
+
 void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer)
 {
     struct stack_place place = locate_stack(tracker, stack_pointer, true);
@@ -344,6 +356,18 @@ void tracker_declare_stack(struct tracker *tracker, uint64_t ns, struct stack_ra
     while ((stack = map_at_or_above(parked, range.low)) && parked_stack_key(stack) < range.high)
         abandon(tracker, ns, map_remove(parked, parked_stack_key(stack)));
     image_declare_stack(tracker->image, range);
+}
+
+void tracker_mark(struct tracker *tracker, uint64_t ns, const char *name, struct cursor fields)
+{
+    bytes_t note = {0};
+
+    field_put(&note, (struct field){.text = name});
+    if (fields.left)
+        bytes_put(&note, fields.next, fields.left);
+    tracker_announce(tracker);
+    encoder_note(&tracker->encoder, ns, NOTE_MARK, note.items, note.count);
+    array_free(&note);
 }
 
 void tracker_stall(struct tracker *tracker, uint64_t ns, uint64_t duration_ns)
