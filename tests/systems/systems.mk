@@ -38,4 +38,4 @@ test-oldest: $(SYSROOT)/libraries
 	! nm -D $(OLDEST)/build/ftr $(OLDEST)/build/libmcount.so | grep -E 'GLIBC_2\.(3[6-9]|[4-9][0-9])'
 	ln -sfn $(abspath $(BUILD))/tests $(OLDEST)/build/tests
 	$(subst $(abspath $(BUILD)),$(abspath $(OLDEST))/build,$(PYTEST)) \
-		$(addprefix tests/e2e/test_,read_query*.py record_debug*.py record_kernel.py tutorial.py)
+		$(addprefix tests/e2e/test_,read_query*.py record_debug*.py record_kernel.py record_names.py)
