@@ -1,6 +1,7 @@
 """Intel PT streams, encoded from programs that really ran, an instruction at a time."""
 import collections
 import json
+import os
 import re
 import shutil
 import struct
@@ -254,6 +255,16 @@ def test_a_perf_data_that_is_cut_short(tmp_path, run):
     assert not harness.report(tmp_path)["complete"]
 
 
+def test_a_vdso_without_a_build_id_is_that_of_the_same_kernel(tmp_path):
+    """As under `perf record --buildid-mmap`."""
+    subjects.build(tmp_path, "clock.c", "-O2")
+    machine = Machine(pt.single_step(tmp_path, "--vdso", "./app"))
+    assert convert(tmp_path, save_perf(tmp_path, machine, release=os.uname().release)) == ""
+    found = harness.call_counts(harness.report(tmp_path))
+    assert found["read_clock"] == 3 and harness.report(tmp_path)["complete"]
+    assert "missing binary [vdso]" in convert(tmp_path, save_perf(tmp_path, machine, release="4.0"))
+
+
 def test_symfs_and_missing_binaries(tmp_path, run):
     machine = Machine(run.log)
     app, paths = str(run.folder / "app"), {line[5] for line in run.log if line[1] == "map"}
@@ -277,9 +288,10 @@ def test_symfs_and_missing_binaries(tmp_path, run):
 
 
 def test_the_instruction_flow(tmp_path, family):
-    machine = Machine(family.log, pt.build_kernel(tmp_path))
-    machine.ratio = 31
-    machine.cpus[0].sync()
+    class SpeedsUp(Machine):
+        ratio = property(lambda self: 31 if self.system_calls > 1 else 20, lambda self, _: None)
+
+    machine = SpeedsUp(family.log, pt.build_kernel(tmp_path))
     listing = harness.output(tmp_path, "import", "--disassemble", *machine.save_raw(tmp_path),
                              *KERNEL, *CLOCK_OPTIONS)
     assert re.search(r"\nfunction after_exec \(app\)\n +500\.\d{9}  0000\w{12}  other +\w", listing)

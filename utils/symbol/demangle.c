@@ -1,12 +1,19 @@
 #include "utils/symbol/demangle.h"
 
 #include <libdeflate.h>
-#include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "utils/base/bytes.h"
 #include "utils/base/text.h"
+#include "utils/symbol/bare_symbol.h"
+
+#define C23_PREFIX "__isoc23_"
 
 enum {
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT,
@@ -125,7 +132,10 @@ static char *print_with(void *(*print)(void *), const char *symbol)
 char *abridged_symbol(const char *symbol)
 {
     AUTO_FREE char *scopes = print_with(print_scopes, symbol);
+    AUTO_FREE char *bare = scopes ? NULL : bare_symbol(symbol);
 
+    if (bare)
+        scopes = print_with(print_scopes, bare);
     return scopes ? format_text("_Z%zu%sI9#%08xE", strlen(scopes), scopes,
                                 libdeflate_crc32(0, symbol, strlen(symbol)))
                   : NULL;
@@ -136,6 +146,9 @@ char *demangle_symbol(const char *symbol)
     AUTO_FREE char *abridged = NULL;
     char *name;
 
+    /* From 2.38 on, glibc's headers give this prefix to calls of strtol, sscanf and their kin. */
+    if (starts_with(symbol, C23_PREFIX))
+        return copy_text(symbol + strlen(C23_PREFIX));
     if (!starts_with(symbol, "_Z") && !starts_with(symbol, "_R"))
         return NULL;
     /* Rust's older symbols are valid C++ too. */
