@@ -62,8 +62,9 @@ SOURCES = $(shell find arch cmd doc libmcount utils tests -name '*.c' -o -name '
 HEADERS = $(shell find arch cmd libmcount utils tests -name '*.h')
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci arch cmd libmcount utils tests) \
 	$(wildcard cmd/*/*.bash)
-PYTHON_LINTERS := tests/lint/check-layers tests/lint/check-links
-TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra
+PYTHON_SCRIPTS := tests/lint/check-layers tests/lint/check-links $(wildcard doc/*.py)
+TIDY_FLAGS := -D_GNU_SOURCE -I. -Itests/programs/cases -I$(DUKTAPE) -Iarch/$(ARCH) -Wall -Wextra \
+	$(addprefix -isystem ,$(wildcard /usr/include/python3*))
 
 # The analyzer's own bound on the paths of one function makes it nine times slower.
 ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
@@ -94,6 +95,7 @@ lint: strict-gcc strict-clang $(addprefix build/tidy/,$(SOURCES))
 	tests/lint/check-runtime $(STRICT_GCC)/libmcount.so build/sanitized/libmcount.so
 	tests/lint/check-versions $(STRICT_GCC)/ftr $(STRICT_GCC)/libmcount.so
 	shellcheck $(SHELL_SCRIPTS)
-	$(PYTHON) -m flake8 tests $(PYTHON_LINTERS)
-	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir build/mypy tests/bench $(PYTHON_LINTERS)
+	/usr/bin/rustfmt --check --edition 2021 $(shell find doc tests/programs -name '*.rs')
+	$(PYTHON) -m flake8 tests $(PYTHON_SCRIPTS)
+	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir build/mypy tests/bench $(PYTHON_SCRIPTS)
 	! grep -rnE --include='*.py' '^\s*(from|import)\s+test_' tests

@@ -5,6 +5,7 @@
 
 #include "cmd/base/message.h"
 #include "cmd/record/recorder.h"
+#include "cmd/record/symbols/early_downloads.h"
 #include "cmd/record/symbols/sigbus_guard.h"
 
 void recording_give_up(struct recording *recording, bool releases_target)
@@ -37,10 +38,13 @@ bool recording_open(struct recording *recording)
         say("%s", error.text);
         return false;
     }
+    download_early(options->pid, options->takes_children, recording->target.path);
     recording->recorder = recorder_create(options, &recording->session, recording->destination,
                                           recording->target.path);
-    if (!recording->recorder)
+    if (!recording->recorder) {
         session_deinit(&recording->session);
+        finish_downloads();
+    }
     return recording->recorder;
 }
 
@@ -52,6 +56,7 @@ void recording_close(struct recording *recording)
                       recording->result.status != EXIT_FTR_FAILED);
     recorder_destroy(recording->recorder);
     session_deinit(&recording->session);
+    finish_downloads();
 }
 
 static void *run_drain(void *argument)

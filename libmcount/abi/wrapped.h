@@ -26,6 +26,7 @@ enum wrapped_flag {
     WRAP_IS_TIMED = 2,
     WRAP_STORES_RESULT = 4, /* through its first argument, and returns 0 */
     WRAP_MAY_USE_STACK = 8, /* for further arguments */
+    WRAP_RETURNS_TEXT = 16, /* which gives the size */
 };
 
 struct wrapped_function {

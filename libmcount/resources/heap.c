@@ -36,6 +36,7 @@ static void allocate(struct wrapped_call *call, const struct wrapped_function *f
 {
     /* The description goes if the recorder leaves during the call. */
     const unsigned allocator = function->detail;
+    const bool returns_text = function->flags & WRAP_RETURNS_TEXT;
     const uintptr_t old = argument(call, function->block);
     const uintptr_t *stored =
         function->flags & WRAP_STORES_RESULT ? (void *)argument(call, 1) : NULL;
@@ -54,6 +55,8 @@ static void allocate(struct wrapped_call *call, const struct wrapped_function *f
     block = call->registers[ARCH_RESULT_REGISTER];
     if (stored)
         block = (int)block ? 0 : *stored;
+    while (returns_text && block && ((const char *)block)[size - 1])
+        size++;
     /* Or the clock could be read before another thread has freed this block. */
     arch_order_ticks();
     if (block)

@@ -20,7 +20,7 @@ PACKAGES_test := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) nlohmann-json3-dev uftrace
 	libc6-dbg rustc valgrind tmux zsh bash-completion man-db groff-base libc++-dev libc++abi-dev \
 	libunwind8 libluajit-5.1-dev libgc-dev libseccomp-dev musl-tools mold lld dwz \
 	gfortran llvm xz-utils strace redis-server nginx libjemalloc-dev $(RENAMED_PACKAGES) \
-	systemtap-sdt-dev python3-dev python3-venv python3-numpy \
+	systemtap-sdt-dev \
 	$(if $(filter x86_64,$(ARCH)),libc6-i386)
 PACKAGES_test-unwinders := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev libc++abi-dev libunwind8 \
 	libluajit-5.1-dev
@@ -28,17 +28,17 @@ PACKAGES_test-differential := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev li
 	$(if $(shell command -v node),,nodejs) chezscheme default-jdk-headless emacs-nox erlang-base \
 	gawk gdb git golang-go guile-3.0 jq lua5.4 luajit mold mono-mcs mono-runtime ocaml openssl perl \
 	php-cli pypy3 redis-tools ruby rustc sbcl shellcheck sqlite3 swi-prolog-core tcc tcl w3m xz-utils
-PACKAGES_test-python := $(PYTEST_PACKAGES) python3-dev python3-venv python3-numpy
+PACKAGES_test-python := $(PYTEST_PACKAGES) python3-dev python3-venv python3-greenlet
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
 PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio
 PACKAGES_fixtures := $(PACKAGES_test-guest)
-PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium golang-go graphviz sqlite3 \
-	valgrind time firefox-esr
+PACKAGES_test-viewers := $(PYTEST_PACKAGES) $(NPM_PACKAGES) chromium-headless-shell firefox-esr \
+	golang-go graphviz sqlite3 valgrind time
 PACKAGES_test-aarch64 := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) qemu-user g++-aarch64-linux-gnu
 PACKAGES_lint := $(CLANG_PACKAGES) $(NPM_PACKAGES) clang-format clang-tidy shellcheck flake8 mypy \
 	libcmocka-dev nlohmann-json3-dev g++-aarch64-linux-gnu libluajit-5.1-dev libgc-dev libseccomp-dev \
-	python3-dev
+	python3-dev systemtap-sdt-dev rustfmt
 PACKAGES_test-debian-13 := debootstrap
 PACKAGES_test-compilers := $(PACKAGES_test)
 PACKAGES_test-oldest := $(PACKAGES_test)

@@ -54,6 +54,8 @@ static const struct known_function mimalloc_functions[] = {
     {"heap_calloc", ALLOCATES(3, .count = 2)},
     {"heap_realloc", ALLOCATES(3, .block = 2)},
     {"heap_malloc_aligned", ALLOCATES(2)},
+    {"heap_strdup", ALLOCATES(0, .flags = WRAP_RETURNS_TEXT)},
+    {"heap_strndup", ALLOCATES(0, .flags = WRAP_RETURNS_TEXT)},
     {"free_size", FREES},
     {"free_aligned", FREES},
     {"free_size_aligned", FREES},

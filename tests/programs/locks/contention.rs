@@ -14,7 +14,10 @@ fn nap(us: u64) {
 
 fn main_waits_for(address: usize) -> bool {
     let call = fs::read_to_string(format!("/proc/self/task/{}/syscall", process::id())).unwrap();
-    let first = call.split(' ').nth(1).and_then(|word| usize::from_str_radix(&word[2..], 16).ok());
+    let first = call
+        .split(' ')
+        .nth(1)
+        .and_then(|word| usize::from_str_radix(&word[2..], 16).ok());
 
     first.map_or(false, |word| word.wrapping_sub(address) < 16)
 }
