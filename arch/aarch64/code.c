@@ -123,9 +123,9 @@ struct code_store arch_take_bypass(uintptr_t hook_return, uintptr_t bypass, bool
 }
 
 /* An edit is one instruction here, so there are no landing pads. */
-const unsigned char *arch_unwind_table_for(uintptr_t address)
+const unsigned char *arch_unwind_table(bool of_bypasses)
 {
-    (void)address;
+    (void)of_bypasses;
     return NULL;
 }
 

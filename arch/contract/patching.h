@@ -28,8 +28,9 @@ void arch_store_code(uint8_t *place, const uint8_t *bytes, size_t size);
  * bytes then lead to, and the jump from there to the trampoline; or 0 if that is out of reach.
  */
 uintptr_t arch_landing(uintptr_t code, const struct code_edit *edit, uint8_t *jump);
-/* The .eh_frame_hdr for an address in a landing pad or a bypass. */
-const unsigned char *arch_unwind_table_for(uintptr_t address);
+/* The .eh_frame_hdr of every landing pad, or of every bypass; null where there are none. */
+const unsigned char *arch_unwind_table(bool of_bypasses);
+enum { BARE_UNWIND_HEADER_SIZE = 8 }; /* theirs has no index */
 
 typedef void hook_t(void);
 

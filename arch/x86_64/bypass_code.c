@@ -12,8 +12,8 @@ enum {
 };
 
 __attribute__((visibility("hidden"))) hook_t ftr_mcount, ftr_fentry, ftr_paired_enter;
-__attribute__((visibility("hidden"))) extern const unsigned char ftr_return_unwind_table[],
-    ftr_jump_unwind_table[];
+__attribute__((visibility("hidden"))) extern const unsigned char ftr_pad_unwind_table[],
+    ftr_bypass_unwind_table[];
 
 static void put_filter_member(uint8_t *place, const void *member)
 {
@@ -136,12 +136,9 @@ bool arch_make_counting_trampoline(struct counting_trampoline *trampoline, uintp
     return true;
 }
 
-const unsigned char *arch_unwind_table_for(uintptr_t address)
+const unsigned char *arch_unwind_table(bool of_bypasses)
 {
-    const uint8_t *code = (const uint8_t *)(address & -BYPASS_SIZE);
-
-    return is_bypass(address) && *code == 0x49 && code[BACK_AT] != RETURN ? ftr_jump_unwind_table
-                                                                          : ftr_return_unwind_table;
+    return of_bypasses ? ftr_bypass_unwind_table : ftr_pad_unwind_table;
 }
 
 uintptr_t arch_bypass_gate(uintptr_t bypass)

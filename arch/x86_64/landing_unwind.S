@@ -22,15 +22,27 @@
     .4byte 0
 .endm
 
+/* Pushes %rip & -64, the start of the bypass. */
+#define BYPASS 0x80, 0, 0x09, -64, 0x1a
+/* Pushes 1 if it jumps back: its first byte is 0x49, and byte 40 is no `ret`. Else 0. */
+#define JUMPS_BACK \
+    BYPASS, 0x94, 1, 0x08, 0x49, 0x29, BYPASS, 0x23, 40, 0x94, 1, 0x08, 0xc3, 0x2e, 0x1a
+
     .section .rodata
-START_TABLE ftr_return_unwind_table
+START_TABLE ftr_pad_unwind_table
     .byte 0x0c, 7, 8, 0x90, 1                  /* def_cfa %rsp, 8; offset %rip, -8 */
 END_TABLE
 
-/* For a bypass that jumps back. Its last word says where to, and it has pushed that at byte 51. */
-START_TABLE ftr_jump_unwind_table
-    /* def_cfa_expression: %rsp + (((%rip & 63) >= 51) << 3) */
-    .byte 0x0f, 13, 0x77, 0, 0x80, 0, 0x08, 63, 0x1a, 0x08, 51, 0x2a, 0x33, 0x24, 0x22
-    /* expression %rip: (%rip & -64) + 56 */
-    .byte 0x10, 16, 7, 0x80, 0, 0x09, -64, 0x1a, 0x23, 56
+/*
+ * Most bypasses are called, as a pad is. One that jumps back has its way back in its last word, and
+ * has pushed that at byte 51. One table serves both, as dl_iterate_phdr is not told the address.
+ */
+START_TABLE ftr_bypass_unwind_table
+    /* def_cfa_expression: %rsp + 8 - ((JUMPS_BACK & ((%rip & 63) < 51)) << 3) */
+    .byte 0x0f, 4f - . - 1, 0x77, 8, JUMPS_BACK, 0x80, 0, 0x08, 63, 0x1a, 0x08, 51, 0x2d, 0x1a
+    .byte 0x33, 0x24, 0x1c
+4:
+    /* expression %rip: %rsp + JUMPS_BACK * (BYPASS + 56 - %rsp) */
+    .byte 0x10, 16, 5f - . - 1, 0x77, 0, JUMPS_BACK, BYPASS, 0x23, 56, 0x77, 0, 0x1c, 0x1e, 0x22
+5:
 END_TABLE

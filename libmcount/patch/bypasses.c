@@ -9,6 +9,7 @@ enum { MOST_AREAS = 8, COUNTING_AREA_SIZE = 2 * COUNT_COLUMNS * BYPASS_SIZE };
 static struct area {
     uintptr_t start;
     uint32_t used;
+    struct generated_code code;
 } areas[MOST_AREAS];
 static uint32_t area_count;
 static LAZY_ARRAY(uintptr_t) newest; /* counting bypass, by column */
@@ -26,10 +27,26 @@ bool is_bypass(uintptr_t address)
     return false;
 }
 
+bool bypass_find_object(void *address, struct dl_find_object *found)
+{
+    return is_bypass((uintptr_t)address) &&
+           describe_object(found, own_module(), (uintptr_t)address & -ARCH_PAGE_SIZE,
+                           ARCH_PAGE_SIZE, arch_unwind_table(true));
+}
+
+int bypasses_show(module_visitor_t *visit, void *context)
+{
+    int result = 0;
+
+    for (uint32_t i = 0; !result && arch_unwind_table(true) && i < shared_load(&area_count); i++)
+        result = show_as_module(visit, context, areas[i].start, areas[i].code.segments, 2);
+    return result;
+}
+
 static struct area *area_near(struct module module)
 {
     size_t size = area_size();
-    uintptr_t start;
+    uintptr_t start, table;
 
     for (uint32_t i = 0; i < area_count; i++)
         if (areas[i].used < size && is_in_reach(module.start, module.end, areas[i].start, size))
@@ -44,7 +61,11 @@ static struct area *area_near(struct module module)
         pages_unmap(start, size);
         return NULL;
     }
-    areas[area_count] = (struct area){start, BYPASS_KINDS * BYPASS_SIZE};
+    table = (uintptr_t)arch_unwind_table(true) - start;
+    areas[area_count] =
+        (struct area){start,
+                      BYPASS_KINDS * BYPASS_SIZE,
+                      {{code_segment(0, size), unwind_segment(table, BARE_UNWIND_HEADER_SIZE)}}};
     shared_store(&area_count, area_count + 1);
     return &areas[area_count - 1];
 }

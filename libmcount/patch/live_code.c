@@ -17,7 +17,11 @@ enum { MOST_PAD_PAGES = 2048 };
 
 static uintptr_t open_page;
 static bool was_writable;
-static LAZY_ARRAY(uintptr_t) pad_pages;
+/* The pages as one module at LOWEST_PAD, since a program may do much for each that it is shown. */
+static struct {
+    ElfW(Phdr) unwind_table;
+    ElfW(Phdr) pages[MOST_PAD_PAGES];
+} * pad_segments;
 static uint32_t pad_page_count;
 
 void live_code_close(void)
@@ -72,7 +76,7 @@ bool has_bytes(uintptr_t place, const uint8_t *bytes, size_t size)
 static bool is_pad_page(uintptr_t page)
 {
     for (uint32_t i = shared_load(&pad_page_count); i-- > 0;)
-        if (*lazy_item(&pad_pages, i) == page)
+        if (pad_segments->pages[i].p_vaddr == page - LOWEST_PAD)
             return true;
     return false;
 }
@@ -81,9 +85,24 @@ bool landing_pad_find_object(void *address, struct dl_find_object *found)
 {
     uintptr_t page = (uintptr_t)address & -ARCH_PAGE_SIZE;
 
-    return (is_pad_page(page) || is_bypass((uintptr_t)address)) &&
-           describe_object(found, own_module(), page, ARCH_PAGE_SIZE,
-                           arch_unwind_table_for((uintptr_t)address));
+    return is_pad_page(page) &&
+           describe_object(found, own_module(), page, ARCH_PAGE_SIZE, arch_unwind_table(false));
+}
+
+int landing_pads_show(module_visitor_t *visit, void *context)
+{
+    uint32_t count = shared_load(&pad_page_count);
+
+    return count ? show_as_module(visit, context, LOWEST_PAD, (const void *)pad_segments, 1 + count)
+                 : 0;
+}
+
+static bool has_room_for_pad_page(void)
+{
+    if (!pad_segments && (pad_segments = map_private(sizeof *pad_segments)))
+        pad_segments->unwind_table = unwind_segment(
+            (uintptr_t)arch_unwind_table(false) - LOWEST_PAD, BARE_UNWIND_HEADER_SIZE);
+    return pad_segments && pad_page_count < MOST_PAD_PAGES;
 }
 
 static bool claim_pad_page(uintptr_t page)
@@ -92,8 +111,7 @@ static bool claim_pad_page(uintptr_t page)
 
     if (is_pad_page(page))
         return arch_is_readable(page);
-    if ((intptr_t)page < LOWEST_PAD || !is_clear_of_stack(page) ||
-        pad_page_count == MOST_PAD_PAGES || !lazy_item(&pad_pages, pad_page_count))
+    if ((intptr_t)page < LOWEST_PAD || !is_clear_of_stack(page) || !has_room_for_pad_page())
         return false;
     mapped = SYSCALL(mmap, page, ARCH_PAGE_SIZE, PROT_READ | PROT_EXEC,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
@@ -104,7 +122,7 @@ static bool claim_pad_page(uintptr_t page)
         return false;
     own_mapping_add(page, ARCH_PAGE_SIZE, true);
     pool_note_generated(page, ARCH_PAGE_SIZE);
-    *lazy_item(&pad_pages, pad_page_count) = page;
+    pad_segments->pages[pad_page_count] = code_segment(page - LOWEST_PAD, ARCH_PAGE_SIZE);
     shared_store(&pad_page_count, pad_page_count + 1);
     return true;
 }

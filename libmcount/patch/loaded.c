@@ -55,13 +55,20 @@ bool describe_object(struct dl_find_object *found, const struct link_map *map, u
     return true;
 }
 
+ElfW(Phdr) code_segment(size_t offset, size_t size)
+{
+    return (ElfW(Phdr)){PT_LOAD, PF_R | PF_X, .p_vaddr = offset, .p_memsz = size};
+}
+
+ElfW(Phdr) unwind_segment(size_t offset, size_t size)
+{
+    return (ElfW(Phdr)){PT_GNU_EH_FRAME, PF_R, .p_vaddr = offset, .p_memsz = size};
+}
+
 void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table)
 {
-    code->segments[0] = (ElfW(Phdr)){.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = size};
-    code->segments[1] = (ElfW(Phdr)){.p_type = PT_GNU_EH_FRAME,
-                                     .p_flags = PF_R,
-                                     .p_vaddr = unwind_table,
-                                     .p_memsz = size - unwind_table};
+    code->segments[0] = code_segment(0, size);
+    code->segments[1] = unwind_segment(unwind_table, size - unwind_table);
 }
 
 /* Without the members that count loads, an unwinder leaves these out of its cache. */

@@ -85,6 +85,8 @@ bool running_change_add(struct running_change change);
 /* Fills in an answer of _dl_find_object, and returns true. */
 bool describe_object(struct dl_find_object *found, const struct link_map *map, uintptr_t start,
                      size_t size, const void *unwind_table);
+ElfW(Phdr) code_segment(size_t offset, size_t size);
+ElfW(Phdr) unwind_segment(size_t offset, size_t size);
 void generated_code_describe(struct generated_code *code, size_t size, size_t unwind_table);
 /* Shows code to a caller of dl_iterate_phdr, as a module with the runtime's name. */
 int show_as_module(module_visitor_t *visit, void *context, uintptr_t start,
@@ -126,8 +128,9 @@ enum undoing { UNDO_WHILE_OFF, UNDO_TO_MUTE, UNDO_AT_END };
 void edit_undo(uintptr_t module_start, const struct code_edit *edit, enum undoing reason);
 /* False if it has been undone, and cannot be made again. */
 bool edit_redo(uintptr_t module_start, const struct code_edit *edit);
-/* For a landing pad or a bypass. This one needs no lock. */
+/* These two need no lock. */
 bool landing_pad_find_object(void *address, struct dl_find_object *found);
+int landing_pads_show(module_visitor_t *visit, void *context);
 
 /* bypasses.c: each needs the lock. */
 /* Their address, or 0. */
@@ -136,6 +139,9 @@ uintptr_t bypasses_near(struct module module);
 uintptr_t counting_bypass_near(struct module module, struct counting_bypass bypass);
 /* They then serve the threads whose filters are for that gate. None is for GATE_OFF. */
 void bypasses_set_gate(uint32_t gate);
+/* These two need no lock. */
+bool bypass_find_object(void *address, struct dl_find_object *found);
+int bypasses_show(module_visitor_t *visit, void *context);
 
 /* mappings.c */
 /* Diverts the calls of libc or the loader. Call it with only one thread. */

@@ -78,7 +78,7 @@ EXPORT int _dl_find_object(void *address, struct dl_find_object *found)
     note_lookup();
     return NEXT(_dl_find_object)(address, found) == 0 || copy_find_object(address, found) ||
                    stubs_find_object(address, found) || patch_find_object(address, found) ||
-                   landing_pad_find_object(address, found)
+                   landing_pad_find_object(address, found) || bypass_find_object(address, found)
                ? 0
                : -1;
 }
@@ -91,6 +91,10 @@ static int show_generated_code(module_visitor_t *visit, void *context)
         return result;
     shared_add(&ftr_injection.visitors, 1);
     result = patch_show_trampolines(visit, context);
+    if (!result)
+        result = bypasses_show(visit, context);
+    if (!result)
+        result = landing_pads_show(visit, context);
     shared_add(&ftr_injection.visitors, -1);
     return result;
 }

@@ -7,6 +7,7 @@ import pytest
 
 import harness
 import recording
+import stepping
 import trace_anatomy
 from recording import record
 
@@ -101,23 +102,14 @@ def test_a_signal_handler_loses_no_count(tmp_path, way):
     assert dict(thread)["leaf"] == made and counted["leaf"]
 
 
-@pytest.mark.parametrize("call", ["call *__fentry__@GOTPCREL(%rip)", "call __fentry__@PLT", ""])
+@pytest.mark.parametrize("call", [*stepping.HOOK_CALLS, ""])
 def test_counting_at_each_place_in_a_cache_line(tmp_path, call):
     """The program checks that it does not call the hook any more, and unwinds at each step."""
-    names = [f"at{offset}" for offset in range(56, 65)]
-    (tmp_path / "placed.s").write_text(
-        "".join(f".p2align 6\n.skip {name[2:]}, 0xcc\n.type {name}, @function\n"
-                f"{name}: .cfi_startproc\n{call}\nlea 0x1000(%rdi), %rax\nret\n.cfi_endproc\n"
-                f".size {name}, . - {name}\n" for name in names)
-        + f'.data\n.globl placed\nplaced: .quad {", ".join(names)}, 0\n'
-        + '.section .note.GNU-stack, ""\n')
-    harness.build(tmp_path, [recording.SOURCES / "stepped_counts.c", tmp_path / "placed.s"],
-                  ["$CC -O2 -D_GNU_SOURCE -fno-omit-frame-pointer -fPIE -pie stepped_counts.c "
-                   "placed.s -o app"])
+    stepping.build(tmp_path, call)
     made = int(record(tmp_path, *PROFILE, "-P", "^at" if not call else "^main$", "./app").out)
     threads, counted = calls_by_thread(tmp_path)
-    assert set(counted) == set(names)
-    assert all(sum(dict(thread).get(name, 0) for thread in threads) == made for name in names)
+    assert set(counted) == set(stepping.NAMES)
+    assert all(sum(dict(thread).get(name, 0) for thread in threads) == made for name in counted)
 
 
 def test_functions_past_the_last_column_are_counted_from_their_records(tmp_path):

@@ -7,6 +7,7 @@ import call_tree
 import cases
 import harness
 import recording
+import stepping
 
 SOURCES = harness.PROGRAMS / "unwinders"
 FETCHED = harness.ROOT / "build" / "unwinders"
@@ -73,6 +74,18 @@ def test_calls_end_where_they_were_unwound(tmp_path, unwinder, scenario):
     recording.record(tmp_path, "./app", scenario)
     assert call_tree.shapes(tmp_path) == [
         f"main({scenario}({recording.EXCEPTIONS[scenario]} caught after))"]
+
+
+@pytest.mark.parametrize("call", stepping.HOOK_CALLS)
+def test_dl_iterate_phdr_lists_the_bypasses(tmp_path, call):
+    stepping.build(tmp_path, call, *UNWINDERS["libgcc-portable"][:2])
+    recording.record(tmp_path, "--profile", "--auto-mute=1000,1s", "-P", "^main$", "./app")
+
+
+def test_dl_iterate_phdr_lists_the_landing_pads(tmp_path):
+    """These bytes put the pad 255 MB below the program."""
+    stepping.build(tmp_path, "xor %eax, %eax\nadd $-16, %eax", *UNWINDERS["libgcc-portable"][:2])
+    recording.record(tmp_path, "-P", "^at", "./app", "pad")
 
 
 def build(folder, source, cc, flags, libraries):

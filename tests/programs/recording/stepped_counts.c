@@ -5,8 +5,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <ucontext.h>
 #include <unwind.h>
+
+#include "libmcount/ftr.h"
 
 enum { TRAP_FLAG = 0x100, ROUND = 20000, MOST_ROUNDS = 2000 };
 
@@ -50,12 +53,29 @@ static __attribute__((noinline)) void *step_through(void *function)
     return NULL;
 }
 
-int main(void)
+/* A patch that has been taken out comes back as another jump, to a landing pad. */
+static int step_through_landing_pad(void)
+{
+    char before[5];
+
+    memcpy(before, placed[0], sizeof before);
+    placed[0](1);
+    ftr_trace_off();
+    for (long i = 0; i < ROUND; i++)
+        placed[0](i);
+    ftr_trace_on();
+    step_through(placed[0]);
+    return !was_in_hook || memcmp(before, placed[0], sizeof before) == 0;
+}
+
+int main(int count, char **words)
 {
     long calls = 0;
     pthread_t thread;
 
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    if (count > 1 && strcmp(words[1], "pad") == 0)
+        return step_through_landing_pad();
     do {
         was_in_hook = false;
         for (function_t **each = placed; *each; each++) {
