@@ -100,7 +100,7 @@ def test_mistakes(tmp_path, option, typed, status, message):
 @pytest.mark.parametrize("cc, flags", [
     ("gcc", "-O2 -g -pg"), ("clang", "-O1 -g -finstrument-functions"), ("gcc", "-O2 -pg -no-pie")])
 def test_a_change_is_inside_the_call_that_made_it(tmp_path, cc, flags):
-    recording.build(tmp_path, "watched.c", cc, flags)
+    recording.build(tmp_path, "globals.c", cc, flags)
     record(tmp_path, "-W", "var:counter", "./app")
     assert [line.removeprefix("/* watch:counter ") for line in lines(tmp_path)] == [
         "value=-1 */", "main() {", "count() {", "value=1 */", "} /* count */", "count();",
@@ -108,7 +108,7 @@ def test_a_change_is_inside_the_call_that_made_it(tmp_path, cc, flags):
 
 
 def test_values_are_shown_by_their_types(tmp_path):
-    recording.build(tmp_path, "watched.c")
+    recording.build(tmp_path, "globals.c")
     record(tmp_path, "-W", "^(phase|title|point)$", "-W", "calls", "-W", "optind", "./app")
     assert sorted(mark.replace("calls.0", "calls") for mark in marks(tmp_path)) == sorted([
         "watch:phase value=STARTING", "watch:phase value=RUNNING", 'watch:title value="none"',
@@ -118,6 +118,6 @@ def test_values_are_shown_by_their_types(tmp_path):
 
 
 def test_a_variable_of_a_library(tmp_path):
-    recording.build(tmp_path, "watched.c", flags="-O2 -pg -fPIC")
+    recording.build(tmp_path, "globals.c", flags="-O2 -pg -fPIC")
     record(tmp_path, "-W", "optind@libc", "./app")
     assert marks(tmp_path) == ["watch:optind value=1", "watch:optind value=5"]
