@@ -34,6 +34,8 @@ enum {
     RUNTIME_PATH_SIZE = 1024,
     MAX_RUNNING_CHANGES = 1 << 16,
     MAX_OWN_MAPPINGS = 1 << 15,
+    MAX_STUB_BLOCKS = 32,
+    STUB_BLOCK_CODE_SIZE = 1 << 20,
 };
 
 enum copy_stage { COPY_BLANK, COPY_STARTED, COPY_UNDONE, COPY_CLEARED };
@@ -86,7 +88,8 @@ struct injection {
     uint64_t state_end;
     uint64_t patched_entry;
     uint64_t open_guards;
-    uint64_t pool; /* where the pointer to it is */
+    uint64_t stub_blocks; /* MAX_STUB_BLOCKS pointers, of which the later may be null */
+    uint64_t pool;        /* where the pointer to it is */
 
     /* The recorder writes these before it starts a helper. */
     uint64_t helper_memory;

@@ -207,5 +207,6 @@ KEPT struct injection ftr_injection = {
     .state_end = (uintptr_t)ftr_state_end,
     .patched_entry = (uintptr_t)ftr_patched_entry,
     .open_guards = (uintptr_t)&open_guards,
+    .stub_blocks = (uintptr_t)stub_blocks,
     .pool = (uintptr_t)&runtime.pool,
 };

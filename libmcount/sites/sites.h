@@ -60,6 +60,7 @@ void sites_drop_plans(void);
 void sites_retire(void);
 
 /* stubs.c */
+extern unsigned char *stub_blocks[];
 /* These two need the lock, and take the numbers in order. */
 bool stubs_make_room(uint32_t number);
 bool stubs_write_up_to(uint32_t number);

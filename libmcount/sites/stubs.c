@@ -7,12 +7,14 @@
 #define FIRST_BLOCK_END ((uintptr_t)(ftr_site_buckets + SITE_BUCKETS))
 
 enum {
-    MAX_BLOCKS = MAX_SITES / BLOCK_SITES,
     UNWIND_TABLE = 2 * STUB_DISTANCE, /* in a block after the first */
     BLOCK_SIZE = UNWIND_TABLE + ARCH_LARGEST_PAGE,
 };
 
-static KEPT unsigned char *blocks[MAX_BLOCKS];
+_Static_assert(MAX_STUB_BLOCKS == MAX_SITES / BLOCK_SITES && STUB_BLOCK_CODE_SIZE == STUB_DISTANCE,
+               "the recorder knows the blocks");
+
+KEPT unsigned char *stub_blocks[MAX_STUB_BLOCKS];
 static KEPT uint32_t block_count;
 static KEPT struct generated_code later_block;
 static KEPT uint32_t stubs_written; /* the number of the first site that has none */
@@ -44,15 +46,16 @@ static unsigned char *map_block(void)
 
 struct site *site_numbered(uint32_t number)
 {
-    return (struct site *)(blocks[number / BLOCK_SITES] + STUB_DISTANCE) + number % BLOCK_SITES;
+    return (struct site *)(stub_blocks[number / BLOCK_SITES] + STUB_DISTANCE) +
+           number % BLOCK_SITES;
 }
 
 bool stubs_make_room(uint32_t number)
 {
     if (number / BLOCK_SITES < block_count)
         return true;
-    blocks[block_count] = block_count ? map_block() : open_first_block();
-    if (!blocks[block_count])
+    stub_blocks[block_count] = block_count ? map_block() : open_first_block();
+    if (!stub_blocks[block_count])
         return false;
     shared_store(&block_count, block_count + 1);
     return true;
@@ -81,8 +84,8 @@ bool stubs_write_up_to(uint32_t number)
 static unsigned char *block_around(uintptr_t address, size_t size)
 {
     for (uint32_t i = 0, count = shared_load(&block_count); i < count; i++)
-        if (address - (uintptr_t)blocks[i] < size)
-            return blocks[i];
+        if (address - (uintptr_t)stub_blocks[i] < size)
+            return stub_blocks[i];
     return NULL;
 }
 
@@ -96,7 +99,7 @@ bool stubs_own_range(uintptr_t start, uintptr_t *end)
     bool is_own = false;
 
     for (uint32_t i = 0, count = shared_load(&block_count) ?: 1; i < count; i++) {
-        uintptr_t low = i ? (uintptr_t)blocks[i] : (uintptr_t)__ehdr_start;
+        uintptr_t low = i ? (uintptr_t)stub_blocks[i] : (uintptr_t)__ehdr_start;
         uintptr_t high = i ? low + BLOCK_SIZE : FIRST_BLOCK_END, next = start < low ? low : high;
 
         is_own |= start >= low && start < high;
@@ -128,6 +131,6 @@ int stubs_show_blocks(module_visitor_t *visit, void *context)
     int result = 0;
 
     for (uint32_t i = 1; !result && i < shared_load(&block_count); i++)
-        result = show_as_module(visit, context, (uintptr_t)blocks[i], later_block.segments, 2);
+        result = show_as_module(visit, context, (uintptr_t)stub_blocks[i], later_block.segments, 2);
     return result;
 }

@@ -31,7 +31,8 @@ def awkward(folder, state, link=""):
 
 
 def c_program(folder, source, state):
-    harness.build(folder, [harness.PROGRAMS / "attaching" / source, SOURCES[1]],
+    harness.build(folder, [harness.PROGRAMS / "attaching" / source, SOURCES[1],
+                           SOURCES[1].with_name("single_step.h")],
                   [f"$CC $CFLAGS -D_GNU_SOURCE {source} -pthread -o app"], flags=obedient.PLAIN)
     return in_state(folder, state)
 
@@ -173,6 +174,15 @@ def test_a_blocked_transfer_goes_on(tmp_path, call):
             attach_briefly(tmp_path, process.pid, "-P", "counted")
             process.stdin.write(b"\n")
             assert is_last or recording.read_line(process.stdout) == "ready"
+
+
+def test_a_thread_on_its_way_back_from_the_entry_hook_keeps_its_trampoline(tmp_path):
+    with c_program(tmp_path, "stepping.c", "") as process:
+        with obedient.attached(tmp_path, process.pid, "-P", "counted") as recorder:
+            process.stdin.write(b"\n")
+            assert recording.read_line(process.stdout) == "ready"
+            recorder.leave()
+        process.stdin.write(b"\n")
 
 
 def stop(pid):

@@ -177,6 +177,15 @@ static bool is_in_runtime(const struct tracee *tracee, uint64_t address)
            !(address >= injection->transfer_code && address < injection->transfer_code_end);
 }
 
+/* An entry hook returns by way of a stub, and so perhaps to a trampoline. */
+static bool is_in_stub(const uint64_t *blocks, uint64_t address)
+{
+    for (int i = 0; i < MAX_STUB_BLOCKS && blocks[i]; i++)
+        if (address - blocks[i] < STUB_BLOCK_CODE_SIZE)
+            return true;
+    return false;
+}
+
 /*
  * A trampoline can have a loop or a system call of the program's, and so may hold a thread for
  * good. After a while, such code is taken off the list and stays.
@@ -210,9 +219,11 @@ static enum pause_result check_unused(const struct tracee *tracee, struct pause 
     bool has_waited = pause->waited_ns > DOUBT_NS;
     enum pause_result result = PAUSE_DONE;
     resume_points_t points = {0};
+    uint64_t blocks[MAX_STUB_BLOCKS];
     uint32_t guards = 0;
 
-    if (tracee->injection.has_hidden_frames)
+    if (tracee->injection.has_hidden_frames ||
+        !remote_read(&tracee->remote, tracee->injection.stub_blocks, blocks, sizeof blocks))
         return PAUSE_FAILED;
     remote_read(&tracee->remote, tracee->injection.open_guards, &guards, sizeof guards);
     if (!has_waited && (guards || tracee->injection.visitors))
@@ -221,7 +232,8 @@ static enum pause_result check_unused(const struct tracee *tracee, struct pause 
     /* A signal frame may also be what a handler has left behind. */
     array_for_each(point, &points)
         if (result != PAUSE_FAILED &&
-            (point->thread->state == STOP_IN_KERNEL || is_in_runtime(tracee, point->address)))
+            (point->thread->state == STOP_IN_KERNEL || is_in_runtime(tracee, point->address) ||
+             is_in_stub(blocks, point->address)))
             result = point->saved_at && has_waited ? PAUSE_FAILED : PAUSE_AGAIN;
     if (result == PAUSE_DONE && !are_mappings_unused(tracee, &points, has_waited))
         result = PAUSE_AGAIN;
