@@ -56,16 +56,17 @@ static __attribute__((noinline)) void *step_through(void *function)
 /* A patch that has been taken out comes back as another jump, to a landing pad. */
 static int step_through_landing_pad(void)
 {
-    char before[5];
+    const unsigned char *code = (const unsigned char *)placed[0];
+    unsigned char before[5];
 
-    memcpy(before, placed[0], sizeof before);
+    memcpy(before, code, sizeof before);
     placed[0](1);
     ftr_trace_off();
     for (long i = 0; i < ROUND; i++)
         placed[0](i);
     ftr_trace_on();
     step_through(placed[0]);
-    return !was_in_hook || memcmp(before, placed[0], sizeof before) == 0;
+    return !was_in_hook || memcmp(before, code, sizeof before) == 0;
 }
 
 int main(int count, char **words)
