@@ -110,3 +110,13 @@ def test_filtering_goes_on_after_a_deep_recursion(app):
 def test_a_backtrace_names_a_hidden_caller(app):
     record(app, "-H", "above_sleep", "-T", "sleeps@backtrace", "./app", "above_sleep")
     assert "main > above_sleep" in harness.output(app, "replay")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_span_after_a_catch_far_up_is_not_in_the_unwound_call(tmp_path, way):
+    """The untraced frames keep the handler's calls from writing over f0's return address."""
+    cc, flags, patches = WAYS[way]
+    recording.build(tmp_path, "sideways.cpp", cc, flags)
+    thrown = "c(" + "b(" * 40 + "0(t)" + ")" * 41
+    record(tmp_path, *patches, "./app", f"{thrown}p(1())p({thrown})1()")
+    assert "".join(shapes(tmp_path)).replace(":unwound", "") == "f0 span(f1) span(f0) f1"

@@ -157,6 +157,10 @@ void record_show_unwound(struct streams *streams, struct stream *stream,
         probe = probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT);
     if (probe.known || kind == RECORD_UNWIND || kind == RECORD_JUMP)
         tracker_unwind(&stream->tracker, stream->last_ns, kind, probe, record_value(record));
+    /* These have the caller's stack pointer. If it has jumped there, its slot is just below. */
+    else if (kind == RECORD_SPAN || kind == RECORD_SPAN_END || kind == RECORD_MARK)
+        tracker_unwind(&stream->tracker, stream->last_ns, RECORD_JUMP, probe,
+                       record_value(record) - sizeof(void *));
 }
 
 static bool take_parts(struct streams *streams, struct stream *stream, uint64_t ns,
