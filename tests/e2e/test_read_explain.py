@@ -27,6 +27,8 @@ def serve(folder, slow_calls, name="ftr.data"):
     ((9200, ("alloc", 100)), 100, "own-code", "parse", "code of parse itself"),
     ((200, ("alloc", 100, ("sleep", 9000))), 100, "asleep", "alloc", "asleep in alloc"),
     ((200, ("alloc", 100), ("preempt", 9000)), 100, "preempted", "parse", "pre-empted in parse"),
+    ((3200, ("alloc", 100), ("preempt", 6000)), 100, "own-code", "parse",
+     "code of parse itself; 6.00 us of that pre-empted"),
     ((3200, ("alloc", 100)), 3100, "spread", "handle", "spread over"),
 ])
 def test_causes(tmp_path, parse, rest, kind, name, words):

@@ -167,7 +167,15 @@ struct cause find_cause(const struct slow_calls *calls, const struct catalog *ca
         double own_ns =
             calls->compared.items[cause.node].self_ns - usual_at(&search, cause.node).self_ns;
         double leader_ns = leader ? excess_in_question(&search, leader) : 0;
+        bool leads_by_preemption = leader && kind_at(calls, catalog, leader) == FUNCTION_PREEMPTED;
 
+        /* On a busy machine, slow code is also pre-empted in proportion. */
+        if (leads_by_preemption && own_ns > (1 - BYSTANDER_SHARE) * (own_ns + leader_ns) &&
+            own_ns + leader_ns >= leading_ns) {
+            cause = cause_at(&search, CAUSE_OWN_CODE, cause.node, own_ns + leader_ns);
+            cause.preempted_ns = leader_ns;
+            return cause;
+        }
         if (MAX(own_ns, leader_ns) < leading_ns) {
             cause.kind = CAUSE_SPREAD;
         } else if (!leader || own_ns >= leader_ns) {
