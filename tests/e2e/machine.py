@@ -19,6 +19,11 @@ def refusal(events, *through):
     return result.err.strip()
 
 
+@functools.cache
+def compiler_version(cc):
+    return int(harness.run([cc, "-dumpversion"], "/").out.split(".")[0])
+
+
 def need_events(events, *through):
     if reason := refusal(events, *through):
         pytest.skip(f"This machine refuses {events} events: {reason}")

@@ -67,7 +67,8 @@ def test_an_inlined_copy_with_hooks_is_called_where_it_is_inlined(tmp_path, cc):
     row, = sites(tmp_path, "inlined")
     has(row, name="main", calls=5)
     # The line table of gcc 14 gives the call of the hook to the loop around it.
-    assert row["line"] in (line_of("inlines"), line_of("inlines") - (cc == "gcc"))
+    may_be_early = cc == "gcc" and machine.compiler_version(cc) >= 14
+    assert row["line"] in (line_of("inlines"), line_of("inlines") - may_be_early)
 
 
 def test_without_debug_information_a_site_is_its_return_address(tmp_path):

@@ -8,6 +8,7 @@ import re
 import pytest
 
 import harness
+import machine
 import signatures
 from printed_values import agrees, shown_calls, values_of
 
@@ -58,6 +59,7 @@ def test_values_equal_those_that_the_program_prints(tmp_path, seed, language, le
                 values += 1
                 known += got == wanted
     # From version 19 on, clang gives no place for a few arguments on the stack that are used.
-    assert len(unplaced) <= 3, unplaced
+    assert len(unplaced) <= (3 if machine.compiler_version(cc) >= 19 else 0), unplaced
     print(f"known: {known} of {values}")
-    assert known >= 0.7 * values
+    is_debian_12s = machine.compiler_version(cc) <= {"gcc": 12, "clang": 14}[cc]
+    assert known >= (0.75 if is_debian_12s else 0.7) * values
