@@ -47,14 +47,6 @@ static struct {
     struct error library_failure;
 } downloads = {PTHREAD_MUTEX_INITIALIZER, .has_ended = PTHREAD_COND_INITIALIZER};
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 #ifdef WITHOUT_LIBDEBUGINFOD
 static bool load_library(struct error *error)
 {
@@ -95,7 +87,7 @@ static int note_progress(debuginfod_client *client, long received, long size)
     pthread_mutex_lock(&downloads.lock);
     /* Until a server answers, the size is 0 or less, and the other number only counts turns. */
     if (size > 0 && received != download->received)
-        downloads.heard_ns = now_ns();
+        downloads.heard_ns = clock_ns(CLOCK_MONOTONIC);
     download->received = received;
     is_cancelled = !downloads.is_on;
     pthread_mutex_unlock(&downloads.lock);
@@ -134,7 +126,7 @@ static void *run_download(void *argument)
     download->failure = failure;
     download->is_done = true;
     downloads.running--;
-    downloads.heard_ns = now_ns();
+    downloads.heard_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_cond_broadcast(&downloads.has_ended);
     pthread_mutex_unlock(&downloads.lock);
     return NULL;
@@ -165,7 +157,7 @@ static void sleep_until(uint64_t ns)
 /* For this download, or if it is null for room to start one. */
 static void wait_for(const struct download *download)
 {
-    uint64_t start_ns = now_ns(), time_ns = start_ns;
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), time_ns = start_ns;
     bool is_over_limit = !downloads.waiting_left_ns;
     uint64_t *left_ns = is_over_limit ? &downloads.reserve_left_ns : &downloads.waiting_left_ns;
     uint64_t last_ns = start_ns + (is_over_limit ? MIN(MOMENT_NS, *left_ns) : *left_ns);
@@ -179,7 +171,7 @@ static void wait_for(const struct download *download)
             break;
         }
         sleep_until(until_ns);
-        time_ns = now_ns();
+        time_ns = clock_ns(CLOCK_MONOTONIC);
     }
     *left_ns -= MIN(*left_ns, time_ns - start_ns);
 }
@@ -198,7 +190,7 @@ static struct download *find_or_start(const char *build_id, const char *owner)
     array_add(&downloads.all, download);
     wait_for(NULL);
     if (!downloads.running)
-        downloads.heard_ns = now_ns();
+        downloads.heard_ns = clock_ns(CLOCK_MONOTONIC);
     download->failure = *downloads.library_failure.text     ? ELIBACC
                         : downloads.running == MOST_RUNNING ? EBUSY
                                                             : start_thread(download);
@@ -291,13 +283,13 @@ static char *describe_missed(void)
 
 char *downloads_end(void)
 {
-    uint64_t last_ns = now_ns() + CANCELLING_NS;
+    uint64_t last_ns = clock_ns(CLOCK_MONOTONIC) + CANCELLING_NS;
     char *warning;
 
     pthread_mutex_lock(&downloads.lock);
     warning = describe_missed();
     downloads.is_on = false;
-    while (downloads.running && now_ns() < last_ns)
+    while (downloads.running && clock_ns(CLOCK_MONOTONIC) < last_ns)
         sleep_until(last_ns);
     /* A thread that is stuck, as in looking up a host's name, still uses its download. */
     array_for_each(download, &downloads.all) {

@@ -1,17 +1,18 @@
 #include "cmd/record/counters/core_kinds.h"
 
 #include <glob.h>
-#include <stdio.h>
+
+#include "cmd/record/host/setting.h"
 
 static bool read_kind(struct core_kind *kind, const char *folder)
 {
     AUTO_FREE char *type = format_text("%s/type", folder), *cpus = format_text("%s/cpus", folder);
-    FILE *file = fopen(type, "re");
-    bool is_read = file && fscanf(file, "%hu", &kind->pmu) == 1;
+    int pmu;
 
-    if (file)
-        fclose(file);
-    return is_read && cpu_list_read(&kind->cpus, cpus);
+    if (!read_setting(type, &pmu))
+        return false;
+    kind->pmu = pmu;
+    return cpu_list_read(&kind->cpus, cpus);
 }
 
 /* The one PMU of other processors is "cpu". Here they are cpu_core, cpu_atom and cpu_lowpower. */

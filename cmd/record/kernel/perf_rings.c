@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "cmd/record/host/setting.h"
 #include "utils/trace/kernel/event.h"
 
 enum { SMALLEST_RING = 32 << 10, LOST_RECORD_SIZE = 48 };
@@ -173,13 +173,9 @@ static int open_all(struct perf_rings *rings, const struct perf_ring_options *op
 /* Debian's and Ubuntu's kernels have levels above 2, which ask for CAP_SYS_ADMIN. */
 static bool is_closed_to_perfmon(void)
 {
-    FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-    int level = 0;
-    bool is_closed = file && fscanf(file, "%d", &level) == 1 && level > 2;
+    int level;
 
-    if (file)
-        fclose(file);
-    return is_closed;
+    return read_setting("/proc/sys/kernel/perf_event_paranoid", &level) && level > 2;
 }
 
 bool perf_explain(int failure, int level, struct error *error)

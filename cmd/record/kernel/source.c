@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/record/host/setting.h"
 #include "cmd/record/host/timebase.h"
 #include "cmd/record/kernel/sample_stacks.h"
 #include "utils/base/units.h"
@@ -124,16 +124,11 @@ static bool attach_faults(struct kernel_source *source, const struct kernel_requ
 static bool attach_timer(struct kernel_source *source, const struct kernel_request *request,
                          struct error *error)
 {
-    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
-    uint64_t most_hz;
-    bool is_too_fast =
-        file && fscanf(file, "%" SCNu64, &most_hz) == 1 && request->sample_hz > most_hz;
-    int failure;
+    int most_hz, failure;
 
-    if (file)
-        fclose(file);
-    if (is_too_fast)
-        return fail(error, "samples: kernel.perf_event_max_sample_rate allows %" PRIu64 " a second",
+    if (read_setting("/proc/sys/kernel/perf_event_max_sample_rate", &most_hz) &&
+        request->sample_hz > (uint64_t)most_hz)
+        return fail(error, "samples: kernel.perf_event_max_sample_rate allows %d a second",
                     most_hz);
     source->stack_copy_size = sample_stack_size(source->rings.all.items, request->sample_hz);
     failure = attach_software(source, FROM_TIMER, NS_PER_S / request->sample_hz, request,

@@ -13,6 +13,7 @@
 #include "utils/symbol/program.h"
 
 #define SYSCALL(name, ...) syscall(SYS_##name, ##__VA_ARGS__)
+#include "cmd/record/host/setting.h"
 #include "libmcount/abi/untraced.h"
 
 enum { PF_KTHREAD = 0x00200000 };
@@ -74,15 +75,11 @@ bool may_watch(pid_t pid, struct error *error)
 /* Opening a process's memory takes the same right as ptrace. */
 static bool check_permission(pid_t pid, struct error *error)
 {
-    FILE *setting;
     int scope = 0;
 
     if (may_open(pid, "mem"))
         return true;
-    if ((setting = fopen("/proc/sys/kernel/yama/ptrace_scope", "re"))) {
-        scope = fgetc(setting) - '0';
-        fclose(setting);
-    }
+    read_setting("/proc/sys/kernel/yama/ptrace_scope", &scope);
     if (scope == 1 || scope == 2)
         return fail(error,
                     "Yama lets %s use ptrace on it (" YAMA_SETTING " is %d); run ftr as root, or "
