@@ -87,8 +87,10 @@ def test_no_patch_lands_where_a_suspended_coroutine_goes_on(tmp_path, how):
             assert recorder.finish().status == 0
 
 
-def test_a_coroutine_that_is_suspended_in_the_hooks_goes_on_after_ftr_has_left(tmp_path):
-    with c_program(tmp_path, "suspended.c", "in_the_hooks") as process:
+@pytest.mark.parametrize("source, state", [("suspended.c", "in_the_hooks"), ("stepping.c", "")])
+def test_a_call_that_is_held_in_the_hooks_goes_on_after_ftr_has_left(tmp_path, source, state):
+    """One is in a suspended coroutine, and the other in a stub on its way back to a trampoline."""
+    with c_program(tmp_path, source, state) as process:
         with obedient.attached(tmp_path, process.pid, "-P", "counted") as recorder:
             process.stdin.write(b"\n")
             assert recording.read_line(process.stdout) == "ready"
@@ -174,15 +176,6 @@ def test_a_blocked_transfer_goes_on(tmp_path, call):
             attach_briefly(tmp_path, process.pid, "-P", "counted")
             process.stdin.write(b"\n")
             assert is_last or recording.read_line(process.stdout) == "ready"
-
-
-def test_a_thread_on_its_way_back_from_the_entry_hook_keeps_its_trampoline(tmp_path):
-    with c_program(tmp_path, "stepping.c", "") as process:
-        with obedient.attached(tmp_path, process.pid, "-P", "counted") as recorder:
-            process.stdin.write(b"\n")
-            assert recording.read_line(process.stdout) == "ready"
-            recorder.leave()
-        process.stdin.write(b"\n")
 
 
 def stop(pid):
