@@ -17,7 +17,7 @@ def folder(tmp_path_factory):
     """mixed.data has its filters replaced half-way, and switched.data only before the first on."""
     path = tmp_path_factory.mktemp("changed")
     with server(path, "--no-sched", "--trace=off", shape=(1, 1)) as app:
-        app.control("filter", "-t", "1ns")
+        app.control("filter", "-t", "1ns", "-T", "leaf@trace")
         for pause in 0.5, 0:
             app.control("on")
             app.do("send 1")

@@ -205,7 +205,8 @@ def test_the_trace_is_whole_when_finish_returns(tmp_path, mode):
 
 
 def test_status_is_the_same_by_any_pid(tmp_path):
-    with server(tmp_path, "-N", "other", "-t", "1ns", "--trace=off") as app:
+    # A leaf can take less than one step of the clock.
+    with server(tmp_path, "-N", "other", "-t", "1ns", "-T", "leaf@trace", "--trace=off") as app:
         mark_stretch(app, 100, 0)
         status = app.status(app.recorder)
         assert len(set(status["processes"])) == 3 and app.pid in status["processes"]
@@ -214,7 +215,7 @@ def test_status_is_the_same_by_any_pid(tmp_path):
             "changes")} == {
             "tracing": "off", "recorder_pid": app.recorder, "pid": app.pid, "attached": False,
             "command": "./app 3 2", "trace": "ftr.data", "calls": 400, "changes": 2,
-            "filters": "-N other -t 1ns --no-libcall"}
+            "filters": "-N other -T leaf@trace -t 1ns --no-libcall"}
         assert 0 < status["off_ns"] < status["elapsed_ns"]
         assert status["size"] == (tmp_path / "ftr.data").stat().st_size
         for pid in status["processes"]:
